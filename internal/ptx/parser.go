@@ -12,6 +12,11 @@ type parser struct {
 	lexer lexer
 	tok   token
 	err   error
+
+	depth       int      // of whatever nests: blocks, expressions, initializers
+	initialized int      // bytes of initial values so far
+	source      Location // from the function's latest .loc
+	inCall      bool     // parentheses hold a list, not an expression
 }
 
 func newParser(src []byte) *parser {
@@ -39,6 +44,12 @@ func (p *parser) advance() token {
 		p.fail(ErrSyntax, "%v is never closed", p.tok)
 	}
 	return t
+}
+
+// peek returns the token after the current one.
+func (p *parser) peek() token {
+	ahead := p.lexer
+	return ahead.next()
 }
 
 func (p *parser) at(text string) bool { return p.tok.text == text }
@@ -88,6 +99,15 @@ func (p *parser) list(closing string, item func()) {
 	}
 	p.expect(closing)
 }
+
+// enter counts one level of nesting until leave is called.
+func (p *parser) enter() {
+	if p.depth++; p.depth > MaxNesting {
+		p.fail(ErrLimit, "nesting is deeper than %d levels", MaxNesting)
+	}
+}
+
+func (p *parser) leave() { p.depth-- }
 
 // skipBraces steps over a group in braces and all that it holds.
 func (p *parser) skipBraces() {

@@ -23,6 +23,13 @@ type Variable struct {
 	Pointer bool
 	// Managed marks a variable with the .managed attribute.
 	Managed bool
+	// Extern marks a variable that another module defines or, in shared
+	// memory, an array that the launch gives its size.
+	Extern bool
+	// Init holds the first bytes of the initial value; the rest are zero.
+	Init []byte
+	// Relocations lists the parts of the initial value that are addresses.
+	Relocations []Relocation
 }
 
 func (v *Variable) elementSize() int { return v.Type.Size() * v.Vector }
@@ -130,4 +137,25 @@ func (p *parser) sizeOf(v *Variable, dims []int) int {
 		}
 	}
 	return int(size)
+}
+
+// variables reads a declaration of one or more variables.
+func (p *parser) variables(extern bool) []*Variable {
+	common := p.qualifiers()
+	common.Extern = extern
+	var vars []*Variable
+	for more := true; more; more = p.accept(",") {
+		v := p.declarator(common)
+		if p.accept("=") {
+			p.initializer(v)
+		}
+		vars = append(vars, v)
+	}
+	p.expect(";")
+	return vars
+}
+
+func (p *parser) atVariable() bool {
+	_, ok := spaceNamed(p.tok.text)
+	return ok
 }
