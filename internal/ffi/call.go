@@ -1,0 +1,62 @@
+// Package ffi loads C libraries and calls them without cgo.
+//
+// On linux/amd64 a call goes through runtime.cgocall into an assembly
+// trampoline. Other platforms, and builds with the tag gust_portable, call
+// through purego on a locked thread.
+package ffi
+
+import "unsafe"
+
+// maxWords bounds the integer registers and stack slots of one call.
+const maxWords = 24
+
+// Func is the address of a C function.
+type Func uintptr
+
+// Arg is an integer or a pointer. A pointer stays a pointer until C runs, so
+// the collector keeps its target alive and a growing stack adjusts it.
+type Arg struct {
+	// The trampoline adds the two fields, of which one is zero.
+	ptr  unsafe.Pointer
+	word uintptr
+}
+
+type integer interface {
+	~int | ~int8 | ~int16 | ~int32 | ~int64 | ~uint | ~uint8 | ~uint16 | ~uint32 | ~uint64 | ~uintptr
+}
+
+// Int passes an integer, an enum or a handle.
+func Int[T integer](v T) Arg { return Arg{word: uintptr(v)} }
+
+// Ptr passes a typed pointer.
+func Ptr[T any](p *T) Arg { return Arg{ptr: unsafe.Pointer(p)} }
+
+// Pointer passes a void pointer.
+func Pointer(p unsafe.Pointer) Arg { return Arg{ptr: p} }
+
+// Scope is a context that must be current on the thread during a call, with
+// the C functions that arrange it. Each returns a 32-bit status, 0 for success.
+//
+// Where the thread has no context, this one is set and stays, which makes the
+// next call cheaper. Any other is covered by a push and uncovered by a pop:
+// setting it again could revive a pointer to a context destroyed meanwhile.
+type Scope struct {
+	Context uintptr
+	Get     Func // (context *)
+	Set     Func // (context)
+	Push    Func // (context)
+	Pop     Func // (context *)
+}
+
+// Call calls fn, within scope unless that is nil, and returns the integer
+// result register, whose bits above the C result's width are undefined. If the
+// context cannot be made current, fn is not called and that status is returned.
+//
+// Pointers may point into the stack, so fn must not call back into Go on the
+// same thread: use [CallGeneral] for such functions.
+func Call(scope *Scope, fn Func, args ...Arg) uintptr {
+	if len(args) > maxWords {
+		panic("ffi: too many arguments")
+	}
+	return call(scope, fn, args)
+}

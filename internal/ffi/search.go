@@ -1,0 +1,101 @@
+package ffi
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+)
+
+// rootVariables name the environment variables that point at a toolkit.
+var rootVariables = []string{"CUDA_PATH", "CUDA_HOME", "ROCM_PATH", "CONDA_PREFIX"}
+
+// Find loads the first of the file names that exports symbol. It asks the
+// system's loader for each, and then looks in [Folders].
+func Find(names []string, symbol string) (*Library, error) {
+	failure := &NotFoundError{Names: names, Folders: Folders()}
+	for _, name := range names {
+		l, err := Open(name, symbol)
+		if err == nil {
+			return l, nil
+		}
+		// The loader names the file that it lacks. Any other text means that it
+		// found this one and could not use it.
+		if runtime.GOOS == "linux" && !strings.HasPrefix(err.Error(), name+": cannot open") &&
+			!strings.Contains(err.Error(), name+": No such file") {
+			failure.Broken = append(failure.Broken, err.Error())
+		}
+	}
+	for _, folder := range failure.Folders {
+		for _, name := range names {
+			path := filepath.Join(folder, name)
+			if _, err := os.Stat(path); err != nil {
+				continue
+			}
+			l, err := Open(path, symbol)
+			if err == nil {
+				return l, nil
+			}
+			failure.Broken = append(failure.Broken, err.Error())
+		}
+	}
+	return nil, failure
+}
+
+// Folders returns the existing library folders of the toolkits that the
+// environment names, then those of the usual installations.
+func Folders() []string {
+	var roots []string
+	for _, variable := range rootVariables {
+		if root := os.Getenv(variable); root != "" {
+			roots = append(roots, root)
+		}
+	}
+	inside := []string{"lib", "lib64", "targets/x86_64-linux/lib", "targets/sbsa-linux/lib"}
+	if runtime.GOOS == "windows" {
+		inside = []string{"bin", `bin\x64`, `Library\bin`, `Library\bin\x64`}
+		roots = append(roots, newestFirst(filepath.Join(os.Getenv("ProgramFiles"), `NVIDIA GPU Computing Toolkit\CUDA\v*`))...)
+	} else {
+		roots = append(roots, "/usr/lib/wsl", "/usr/local/nvidia", "/run/opengl-driver", "/usr/local/cuda", "/opt/cuda", "/opt/rocm")
+		roots = append(roots, newestFirst("/usr/local/cuda-*")...)
+	}
+	var folders []string
+	for _, root := range roots {
+		for _, sub := range inside {
+			folder, err := filepath.Abs(filepath.Join(root, sub))
+			if err != nil || slices.Contains(folders, folder) {
+				continue
+			}
+			if _, err := os.Stat(folder); err == nil {
+				folders = append(folders, folder)
+			}
+		}
+	}
+	return folders
+}
+
+func newestFirst(pattern string) []string {
+	matches, _ := filepath.Glob(pattern)
+	slices.Reverse(matches)
+	return matches
+}
+
+// NotFoundError says where [Find] looked.
+type NotFoundError struct {
+	Names   []string
+	Folders []string
+	Broken  []string // why files that exist could not be loaded
+}
+
+func (e *NotFoundError) Error() string {
+	names := strings.Join(e.Names, " or ")
+	if len(e.Broken) > 0 {
+		return fmt.Sprintf("%s could not be loaded: %s", names, strings.Join(e.Broken, "; "))
+	}
+	if len(e.Folders) == 0 {
+		return fmt.Sprintf("%s was not found by the system's loader, and none of %s names a toolkit", names, strings.Join(rootVariables, ", "))
+	}
+	return fmt.Sprintf("%s was not found by the system's loader or in %s", names, strings.Join(e.Folders, ", "))
+}

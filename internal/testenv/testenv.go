@@ -1,0 +1,97 @@
+// Package testenv gives gust's own tests what they need from the machine, and
+// decides whether its absence is a skip or a failure.
+package testenv
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// Need is something optional that a test depends on, as GUST_REQUIRE names it.
+type Need string
+
+// The needs of the test suite.
+const (
+	CC      Need = "cc"      // a C compiler
+	CUDA    Need = "cuda"    // a real GPU and its driver
+	NVRTC   Need = "nvrtc"   // the NVRTC library
+	Toolkit Need = "toolkit" // CUDA's headers, stub driver and tools, under CUDA_PATH or CUDA_HOME
+)
+
+// Missing skips the test, or fails it if GUST_REQUIRE lists need.
+func Missing(t testing.TB, need Need, why error) {
+	t.Helper()
+	if slices.Contains(strings.Split(os.Getenv("GUST_REQUIRE"), ","), string(need)) {
+		t.Fatalf("GUST_REQUIRE lists %s, which is missing: %v", need, why)
+	}
+	t.Skipf("needs %s: %v", need, why)
+}
+
+// ToolkitPath returns the path of a file or folder of the CUDA toolkit, such as
+// "include", "bin/ptxas" or "lib/stubs".
+func ToolkitPath(t testing.TB, name string) string {
+	t.Helper()
+	for _, root := range []string{os.Getenv("CUDA_PATH"), os.Getenv("CUDA_HOME"), "/usr/local/cuda"} {
+		for _, sub := range []string{"targets/x86_64-linux", "targets/sbsa-linux", "."} {
+			path := filepath.Join(root, sub, name)
+			if _, err := os.Stat(path); root != "" && err == nil {
+				return path
+			}
+		}
+	}
+	Missing(t, Toolkit, &os.PathError{Op: "find", Path: name, Err: os.ErrNotExist})
+	return ""
+}
+
+// CompileC runs the C compiler with args, and returns the path of its output,
+// a temporary file of that name.
+func CompileC(t testing.TB, name string, args ...string) string {
+	t.Helper()
+	cc, err := exec.LookPath("cc")
+	if runtime.GOOS == "windows" {
+		t.Skip("the C fixtures use POSIX")
+	}
+	if err != nil {
+		Missing(t, CC, err)
+	}
+	out := filepath.Join(t.TempDir(), name)
+	if log, err := exec.Command(cc, append([]string{"-O2", "-Wall", "-o", out}, args...)...).CombinedOutput(); err != nil {
+		t.Fatalf("cc %s: %v\n%s", strings.Join(args, " "), err, log)
+	}
+	return out
+}
+
+// SharedLibrary is [CompileC] for a shared library.
+func SharedLibrary(t testing.TB, name string, args ...string) string {
+	t.Helper()
+	return CompileC(t, name, append([]string{"-shared", "-fPIC", "-pthread"}, args...)...)
+}
+
+const childVariable = "GUST_TEST_CHILD"
+
+// InOwnProcess runs the calling test again in a new process, with env added to
+// the environment. It reports true in that process. In the first it reports
+// false, having passed on the other's failure or skip. Kernel faults, and
+// whatever depends on the libraries loaded so far, need this.
+func InOwnProcess(t *testing.T, env ...string) bool {
+	t.Helper()
+	if os.Getenv(childVariable) == t.Name() {
+		return true
+	}
+	pattern := "^" + strings.ReplaceAll(t.Name(), "/", "$/^") + "$"
+	cmd := exec.Command(os.Args[0], "-test.run", pattern, "-test.v", "-test.timeout=2m")
+	cmd.Env = slices.Concat(os.Environ(), env, []string{childVariable + "=" + t.Name()})
+	out, err := cmd.CombinedOutput()
+	switch log := string(out); {
+	case err == nil && strings.Contains(log, "--- SKIP: "+t.Name()+" "):
+		t.Skip(log)
+	case err != nil || !strings.Contains(log, "--- PASS: "+t.Name()+" "):
+		t.Fatalf("in its own process: %v\n%s", err, log)
+	}
+	return false
+}
