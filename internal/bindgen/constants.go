@@ -1,0 +1,112 @@
+package main
+
+import (
+	"math"
+	"strings"
+
+	"modernc.org/cc/v4"
+)
+
+func integer(v cc.Value) (int64, bool) {
+	switch v := v.(type) {
+	case cc.Int64Value:
+		return int64(v), true
+	case cc.UInt64Value:
+		return int64(v), true
+	}
+	return 0, false
+}
+
+// writeConstants declares the enums and the integer macros. An enum that no
+// signature or field names holds flags for a plain integer, and so its
+// constants are untyped.
+func (g *generator) writeConstants() {
+	enumerators := map[string]bool{}
+	for _, t := range g.typedefs {
+		enum, isEnum := t.typ.(*cc.EnumType)
+		if _, named := g.typeNames[t.name]; !isEnum || !named || t.target != "" {
+			continue
+		}
+		for _, e := range enum.Enumerators() {
+			enumerators[e.Token.SrcStr()] = true
+		}
+		if t.name == g.status {
+			g.writeErrors(enum)
+		} else {
+			g.writeEnum(t.name, enum)
+		}
+	}
+
+	var body file
+	for _, m := range g.macros {
+		name, first := m.Name.SrcStr(), m.ReplacementList()[0].SrcStr()
+		if g.trimPrefix(name) == name || g.matches(g.skip, name) {
+			continue
+		}
+		if enumerators[first] && len(m.ReplacementList()) == 1 {
+			body.printf("%s = %s // %s", g.declareConstant(g.exported(name), name), g.exported(first), name)
+		} else if value, ok := integer(m.Value()); ok {
+			g.writeConstant(&body, name, g.castType(m), value)
+		}
+	}
+	if body.Len() > 0 {
+		g.constantsFile.printf("// The constants that the headers define as macros.\nconst (\n%s)", body.String())
+	}
+}
+
+// castType returns the named type that a macro casts its value to, or "".
+func (g *generator) castType(m *cc.Macro) string {
+	for _, token := range m.ReplacementList() {
+		if name, ok := g.typeNames[token.SrcStr()]; ok {
+			return name
+		}
+	}
+	return ""
+}
+
+func (g *generator) declareConstant(goName, cName string) string {
+	g.declare(goName, cName)
+	g.fact(cName, goName)
+	return goName
+}
+
+func (g *generator) writeConstant(f *file, cName, typ string, value int64) {
+	f.printf("%s %s = %d // %s", g.declareConstant(g.exported(cName), cName), typ, value, cName)
+}
+
+func (g *generator) writeEnum(cName string, enum *cc.EnumType) {
+	f, typ := &g.constantsFile, ""
+	if name := g.typeNames[cName]; g.typed[name] {
+		typ = name
+		underlying := "int32"
+		if enum.Max() > math.MaxInt32 {
+			underlying = "uint32"
+		}
+		g.documentType(f, typ, cName)
+		f.printf("type %s %s\n", typ, underlying)
+		g.fact("sizeof("+cName+")", "unsafe.Sizeof("+typ+"(0))")
+	}
+	f.printf("// The values of %s.\nconst (", cName)
+	for _, e := range enum.Enumerators() {
+		value, _ := integer(e.Value())
+		g.writeConstant(f, e.Token.SrcStr(), typ, value)
+	}
+	f.printf(")\n")
+}
+
+func (g *generator) writeErrors(enum *cc.EnumType) {
+	f := &g.errorsFile
+	var cases file
+	f.printf("// The failures of %s.\nconst (", g.status)
+	for _, e := range enum.Enumerators() {
+		if value, _ := integer(e.Value()); value != 0 {
+			cName := e.Token.SrcStr()
+			name := g.declareConstant("Err"+g.exported(strings.TrimPrefix(cName, g.errorPrefix)), cName)
+			f.printf("%s Error = %d // %s", name, value, cName)
+			cases.printf("case %s:\nreturn %q", name, cName)
+		}
+	}
+	f.printf(")\n")
+	f.printf("// name returns the C name of e, or \"\" if the header has none.")
+	f.printf("func (e Error) name() string {\nswitch e {\n%s}\nreturn \"\"\n}", cases.String())
+}

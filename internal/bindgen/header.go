@@ -1,0 +1,140 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"modernc.org/cc/v4"
+)
+
+const predefined = `
+#define __GNUC__ 4
+#define __LP64__ 1
+int __predefined_declarator;
+`
+
+// standardShims replace the system's headers, so that the output is the same
+// everywhere. They avoid long, whose width differs on Windows.
+var standardShims = map[string]string{
+	"stddef.h": "#pragma once\ntypedef unsigned long long size_t;",
+	"stdlib.h": "#include <stddef.h>",
+	"stdint.h": `#pragma once
+		typedef signed char int8_t; typedef unsigned char uint8_t;
+		typedef short int16_t; typedef unsigned short uint16_t;
+		typedef int int32_t; typedef unsigned uint32_t;
+		typedef long long int64_t; typedef unsigned long long uint64_t;`,
+}
+
+// A header holds what a library's own files declare, in their order.
+type header struct {
+	functions []*cc.Declarator
+	typedefs  []typedef
+	macros    []*cc.Macro // without parameters, and not empty
+}
+
+type typedef struct {
+	name   string
+	typ    cc.Type
+	target string // the typedef that this one merely renames, if any
+}
+
+// parse reads a library's headers from the folder include.
+func parse(lib *library, include string) (*header, error) {
+	include, err := filepath.Abs(include)
+	if err != nil {
+		return nil, err
+	}
+	ast, err := translate(lib, include)
+	if err != nil {
+		return nil, err
+	}
+	own := func(n cc.Node) bool { return strings.HasPrefix(n.Position().Filename, include) }
+
+	h := new(header)
+	for unit := ast.TranslationUnit; unit != nil; unit = unit.TranslationUnit {
+		if d := unit.ExternalDeclaration.Declaration; d != nil {
+			for list := d.InitDeclaratorList; list != nil; list = list.InitDeclaratorList {
+				if declarator := list.InitDeclarator.Declarator; own(declarator) {
+					h.add(declarator, d.DeclarationSpecifiers)
+				}
+			}
+		}
+	}
+	for _, m := range ast.Macros {
+		if own(m) && !m.IsFnLike && len(m.ReplacementList()) > 0 {
+			h.macros = append(h.macros, m)
+		}
+	}
+	slices.SortFunc(h.macros, func(a, b *cc.Macro) int {
+		p, q := a.Position(), b.Position()
+		return cmp.Or(cmp.Compare(p.Filename, q.Filename), cmp.Compare(p.Line, q.Line))
+	})
+	return h, nil
+}
+
+func (h *header) add(d *cc.Declarator, specifiers *cc.DeclarationSpecifiers) {
+	switch {
+	case d.IsTypename():
+		t := typedef{name: d.Name(), typ: d.Type()}
+		plain := d.Pointer == nil && d.DirectDeclarator.Case == cc.DirectDeclaratorIdent
+		for s := specifiers; plain && s != nil; s = s.DeclarationSpecifiers {
+			if s.TypeSpecifier != nil && s.TypeSpecifier.Case == cc.TypeSpecifierTypeName {
+				t.target = s.TypeSpecifier.Token.SrcStr()
+			}
+		}
+		h.typedefs = append(h.typedefs, t)
+	case d.Type().Kind() == cc.Function && !d.IsStatic():
+		h.functions = append(h.functions, d)
+	}
+}
+
+func translate(lib *library, include string) (*cc.AST, error) {
+	shimFolder, err := os.MkdirTemp("", "bindgen")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(shimFolder) }()
+	shims := maps.Clone(standardShims)
+	maps.Copy(shims, lib.shims)
+	for name, text := range shims {
+		file := filepath.Join(shimFolder, name)
+		if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+			return nil, err
+		}
+		if err := os.WriteFile(file, []byte(text+"\n"), 0o644); err != nil {
+			return nil, err
+		}
+	}
+
+	// All supported platforms lay out the accepted types as this one does.
+	abi, err := cc.NewABI("linux", "amd64")
+	if err != nil {
+		return nil, err
+	}
+	folders := []string{shimFolder, include}
+	config := &cc.Config{
+		ABI:             abi,
+		IncludePaths:    folders,
+		SysIncludePaths: folders,
+		DefaultSizeT:    cc.ULongLong,
+		EvalAllMacros:   true,
+		Header:          true,
+	}
+	return cc.Translate(config, []cc.Source{
+		{Name: "<predefined>", Value: predefined},
+		{Name: "<library>", Value: includes(lib)},
+	})
+}
+
+func includes(lib *library) string {
+	var b strings.Builder
+	for _, name := range lib.headers {
+		fmt.Fprintf(&b, "#include <%s>\n", name)
+	}
+	return b.String()
+}

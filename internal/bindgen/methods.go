@@ -1,0 +1,175 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"modernc.org/cc/v4"
+)
+
+func (g *generator) writeMethods(list []function) {
+	f := &g.symbolsFile
+	f.printf("// A symbol is an index into symbols.\ntype symbol int\n\nconst (")
+	for i, fn := range list {
+		g.declare("Lib."+fn.name, fn.symbol)
+		g.writeMethod(method{fn, g.classify(fn)})
+		if i == 0 {
+			f.printf("sym%s symbol = iota", fn.name)
+		} else {
+			f.printf("sym%s", fn.name)
+		}
+	}
+	f.printf(")\n\nvar symbols = []binding.Symbol{")
+	for _, fn := range list {
+		if fn.since == 0 {
+			f.printf("sym%s: {Name: %q},", fn.name, fn.symbol)
+		} else {
+			f.printf("sym%s: {Name: %q, Since: %d},", fn.name, fn.symbol, fn.since)
+		}
+	}
+	f.printf("}")
+}
+
+type method struct {
+	function
+	params []parameter
+}
+
+// each joins what format gives for the parameters in the given roles.
+func (m method) each(format func(parameter) string, roles ...role) string {
+	var b strings.Builder
+	for _, p := range m.params {
+		if slices.Contains(roles, p.role) {
+			b.WriteString(format(p) + ", ")
+		}
+	}
+	return b.String()
+}
+
+// declarations lists names with types, giving a run of one type only once.
+func (m method) declarations(roles ...role) string {
+	params := slices.DeleteFunc(slices.Clone(m.params), func(p parameter) bool { return !slices.Contains(roles, p.role) })
+	var b strings.Builder
+	for i, p := range params {
+		if i+1 < len(params) && params[i+1].typ == p.typ {
+			fmt.Fprintf(&b, "%s, ", p.name)
+		} else {
+			fmt.Fprintf(&b, "%s %s, ", p.name, p.typ)
+		}
+	}
+	return b.String()
+}
+
+func typeOf(p parameter) string { return p.typ }
+func nameOf(p parameter) string { return p.name }
+
+func (g *generator) writeMethod(m method) {
+	f := &g.methodsFile
+	if g.versions != nil && m.since > g.versions.baseline {
+		f.printf("// %s calls %s, which needs %s %d.%d.", m.name, m.symbol, g.versions.product, m.since/1000, m.since%1000/10)
+	} else {
+		f.printf("// %s calls %s.", m.name, m.symbol)
+	}
+	g.writeNote(f, m.name)
+	if m.deprecated {
+		f.printf("//\n// Deprecated: The C function is deprecated.")
+	}
+
+	results, call := "error", "call"
+	if named := m.declarations(result, textResult); named != "" {
+		results = "(" + named + "err error)"
+	}
+	if g.needsGeneralCall(m) {
+		call = "callGeneral"
+	}
+	switch returned, _ := g.typeName(m.typ.Result()); {
+	case m.typ.IsVariadic():
+		g.errorf("%s: it is variadic", m.symbol)
+	case isText(m.typ.Result()) && results == "error" && call == "call" && !g.seam:
+		results, call = "(string, error)", "callText"
+	case returned != "Error":
+		g.errorf("%s: it returns %s", m.symbol, m.typ.Result())
+	}
+
+	f.printf("func (l *Lib) %s(%s) %s {", m.name, m.declarations(input, text), results)
+	if g.seam {
+		g.writeSeam(m)
+	}
+	g.writeCall(m, call)
+	f.printf("}\n")
+}
+
+func (g *generator) needsGeneralCall(m method) bool {
+	base, _ := splitVersion(m.symbol)
+	return g.matches(g.reentrant, base) || slices.ContainsFunc(parameters(m.typ), func(p *cc.Parameter) bool {
+		t := p.Type()
+		return isRecord(t) || isCallback(t) || t.Kind() == cc.Float || t.Kind() == cc.Double
+	})
+}
+
+func (g *generator) writeSeam(m method) {
+	args := m.each(func(p parameter) string {
+		if p.borrowed {
+			return "binding.Borrow(" + p.name + ")"
+		}
+		return p.name
+	}, input, text)
+	f := &g.methodsFile
+	f.printf("if impl, ok := l.impl.(interface {\n%s(Context, %s) (%serror)\n}); ok {",
+		m.name, m.each(typeOf, input, text), m.each(typeOf, result, textResult))
+	f.printf("return impl.%s(l.context, %s)\n}", m.name, args)
+}
+
+func (g *generator) writeCall(m method, call string) {
+	f := &g.methodsFile
+	results := m.each(nameOf, result, textResult)
+	for _, p := range m.params {
+		switch p.role {
+		case text:
+			f.printf("%sC, err := binding.CString(%q, %[1]s)", p.name, m.symbol+": "+p.name)
+			if call == "callText" {
+				results = `"", `
+			}
+			f.printf("if err != nil {\nreturn %serr\n}", results)
+		case textResult:
+			f.printf("var %sC *byte", p.name)
+		}
+	}
+	call = fmt.Sprintf("l.%s(sym%s, %s)", call, m.name, m.each(argument, input, text, result, textResult))
+	returned := m.each(func(p parameter) string {
+		if p.role == textResult {
+			return "ffi.GoString(" + p.name + "C)"
+		}
+		return p.name
+	}, result, textResult)
+	if returned == "" {
+		f.printf("return %s", call)
+	} else {
+		f.printf("err = %s\nreturn %serr", call, returned)
+	}
+}
+
+// argument returns the expression that passes p to C.
+func argument(p parameter) string {
+	format := "ffi.Int(%s)"
+	switch {
+	case p.role == text:
+		format = "ffi.Ptr(%sC)"
+	case p.role == textResult:
+		format = "ffi.Ptr(&%sC)"
+	case p.role == result:
+		format = "ffi.Ptr(&%s)"
+	case p.isPointer():
+		format = "ffi.Ptr(%s)"
+	case p.record:
+		format = "ffi.Struct(%s)"
+	case p.typ == "unsafe.Pointer":
+		format = "ffi.Pointer(%s)"
+	case p.typ == "float32":
+		format = "ffi.Float32(%s)"
+	case p.typ == "float64":
+		format = "ffi.Float64(%s)"
+	}
+	return fmt.Sprintf(format, p.name)
+}

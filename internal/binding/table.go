@@ -1,0 +1,45 @@
+// Package binding is what the code that internal/bindgen generates needs at run
+// time, whatever the library.
+package binding
+
+import (
+	"sync/atomic"
+
+	"github.com/gustgpu/gust/internal/ffi"
+)
+
+// Symbol is a function that a library may export.
+type Symbol struct {
+	Name  string
+	Since int // the version that introduced it, or 0 if that is unknown
+}
+
+// Table looks up a library's symbols, each on its first use. It is safe for
+// concurrent use.
+type Table struct {
+	library   *ffi.Library
+	symbols   []Symbol
+	addresses []atomic.Uintptr
+}
+
+// NewTable returns a table of the symbols in library.
+func NewTable(library *ffi.Library, symbols []Symbol) *Table {
+	return &Table{library, symbols, make([]atomic.Uintptr, len(symbols))}
+}
+
+// Path returns the file that the library was loaded from.
+func (t *Table) Path() string { return t.library.Path() }
+
+// Func returns the function of the i'th symbol, or 0 if the library lacks it.
+func (t *Table) Func(i int) ffi.Func {
+	if address := t.addresses[i].Load(); address != 0 {
+		return ffi.Func(address)
+	}
+	return t.resolve(i)
+}
+
+func (t *Table) resolve(i int) ffi.Func {
+	fn := t.library.Lookup(t.symbols[i].Name)
+	t.addresses[i].Store(uintptr(fn))
+	return fn
+}
