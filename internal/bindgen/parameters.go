@@ -3,6 +3,7 @@ package main
 import (
 	"regexp"
 	"slices"
+	"strings"
 
 	"modernc.org/cc/v4"
 )
@@ -57,12 +58,15 @@ func (g *generator) classify(f function) []parameter {
 			p.typ = g.goType(t, where)
 		}
 		p.borrowed = p.isPointer() && g.matches(g.borrowed, where)
+		if slices.ContainsFunc(list, func(other parameter) bool { return other.name == p.name }) {
+			g.errorf("%s: two parameters are named %s: rename one", base, p.name)
+		}
 		list[i] = p
 	}
 	return list
 }
 
-func (p parameter) isPointer() bool { return p.role == input && p.typ[0] == '*' }
+func (p parameter) isPointer() bool { return p.role == input && strings.HasPrefix(p.typ, "*") }
 
 func (g *generator) role(where string, c *cc.Parameter, all []*cc.Parameter) role {
 	t := c.Type()
