@@ -1,0 +1,236 @@
+package softgpu
+
+import (
+	"maps"
+	"slices"
+	"sync"
+
+	"github.com/gustgpu/gust/cuda/driver"
+)
+
+const (
+	// contextAPIVersion is what the driver reports for every context made
+	// through the entry points of CUDA 3.2 or later.
+	contextAPIVersion = 3020
+
+	// Lower numbers are higher priorities.
+	leastPriority, greatestPriority = 0, -5
+)
+
+// A gpuContext is a CUDA context. A primary one outlives its activations.
+type gpuContext struct {
+	d      *Driver
+	handle handle
+	device *device
+	flags  uint32
+	active bool
+
+	legacy, perThread *stream
+	// busy holds the streams that have work, destroyed ones included.
+	busy map[*stream]struct{}
+
+	// stalls counts the calls that hold up new work until the old has ended.
+	stalls  int
+	resumed sync.Cond
+}
+
+func (c *gpuContext) kind() string       { return "context" }
+func (c *gpuContext) owner() *gpuContext { return c }
+
+func (d *Driver) newContext(dev *device, flags uint32) *gpuContext {
+	c := &gpuContext{d: d, handle: newHandle(), device: dev, flags: flags, busy: map[*stream]struct{}{}}
+	c.resumed.L = &d.mu
+	c.legacy, c.perThread = c.newStream(0, 0), c.newStream(0, 0)
+	return c
+}
+
+func (c *gpuContext) activate() {
+	c.active = true
+	c.d.objects[c.handle] = c
+}
+
+// usable returns the error of a call that needs c. Destruction comes before a
+// fault, as on hardware.
+func (c *gpuContext) usable() error {
+	if !c.active {
+		return driver.ErrContextIsDestroyed
+	}
+	return c.d.fault()
+}
+
+// wait returns when the work submitted to c so far has ended.
+func (c *gpuContext) wait() error {
+	var tails []mark
+	for s := range c.busy {
+		tails = append(tails, s.tail())
+	}
+	return c.d.await(tails...)
+}
+
+// stall is wait, but holds up whoever submits work to c meanwhile. The calls
+// that take memory away from a context do this on hardware, which is how they
+// deadlock a program whose pending work needs a later submission.
+func (c *gpuContext) stall() error {
+	c.stalls++
+	err := c.wait()
+	c.stalls--
+	c.resumed.Broadcast()
+	return err
+}
+
+// destroy waits for c's work, and frees all that c owns.
+func (c *gpuContext) destroy() {
+	d := c.d
+	c.active = false
+	maps.DeleteFunc(d.objects, func(_ handle, obj object) bool { return obj.owner() == c })
+	// A primary context may be retained and used again during the wait.
+	regions := slices.DeleteFunc(slices.Clone(d.memory.regions), func(r *region) bool { return r.ctx != c })
+	_ = c.wait() // destroying a context is the one thing that works after a fault
+	for _, r := range regions {
+		d.memory.unmap(r)
+	}
+}
+
+// context returns the context that h names, which may be an inactive primary.
+func (d *Driver) context(h driver.Context) (*gpuContext, error) {
+	if !d.initialized {
+		return nil, driver.ErrNotInitialized
+	}
+	if c, ok := d.objects[handle(h)].(*gpuContext); ok {
+		return c, nil
+	}
+	for _, dev := range d.devices {
+		if dev.primary.handle == handle(h) {
+			return dev.primary, nil
+		}
+	}
+	return nil, driver.ErrInvalidContext
+}
+
+// inContext runs f, under the lock, on the context that a call acts in.
+func inContext[V any](d *Driver, scope driver.Context, f func(*gpuContext) (V, error)) (v V, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	c, err := d.current(scope)
+	if err != nil {
+		return v, err
+	}
+	return f(c)
+}
+
+// DevicePrimaryCtxRetain implements cuDevicePrimaryCtxRetain.
+func (d *Driver) DevicePrimaryCtxRetain(_ driver.Context, h driver.Device) (driver.Context, error) {
+	return onDevice(d, h, func(dev *device) (driver.Context, error) {
+		if err := d.fault(); err != nil {
+			return 0, err
+		}
+		dev.retains++
+		dev.primary.activate()
+		return driver.Context(dev.primary.handle), nil
+	})
+}
+
+// DevicePrimaryCtxRelease implements cuDevicePrimaryCtxRelease.
+func (d *Driver) DevicePrimaryCtxRelease(_ driver.Context, h driver.Device) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	dev, err := d.device(h)
+	if err != nil {
+		return err
+	}
+	if dev.retains == 0 {
+		return driver.ErrInvalidContext
+	}
+	if dev.retains--; dev.retains == 0 {
+		dev.primary.destroy()
+	}
+	return nil
+}
+
+// DevicePrimaryCtxGetState implements cuDevicePrimaryCtxGetState.
+func (d *Driver) DevicePrimaryCtxGetState(_ driver.Context, h driver.Device) (flags uint32, active int32, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	dev, err := d.device(h)
+	if err != nil {
+		return 0, 0, err
+	}
+	return dev.primary.flags, int32(min(dev.retains, 1)), nil
+}
+
+// CtxCreate implements cuCtxCreate, without execution affinity or graphics.
+func (d *Driver) CtxCreate(scope driver.Context, params *driver.CtxCreateParams, flags uint32, h driver.Device) (driver.Context, error) {
+	if params != nil && *params != (driver.CtxCreateParams{}) {
+		return 0, driver.ErrNotSupported
+	}
+	return d.CtxCreateV2(scope, flags, h)
+}
+
+// CtxCreateV2 implements cuCtxCreate_v2. The flags are kept but have no effect.
+func (d *Driver) CtxCreateV2(_ driver.Context, flags uint32, h driver.Device) (driver.Context, error) {
+	return onDevice(d, h, func(dev *device) (driver.Context, error) {
+		if flags&^driver.CtxFlagsMask != 0 {
+			return 0, driver.ErrInvalidValue
+		}
+		if err := d.fault(); err != nil {
+			return 0, err
+		}
+		c := d.newContext(dev, flags)
+		c.activate()
+		d.push(thisGoroutine(), c)
+		return driver.Context(c.handle), nil
+	})
+}
+
+// CtxDestroy implements cuCtxDestroy.
+func (d *Driver) CtxDestroy(_, h driver.Context) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	c, err := d.context(h)
+	if err != nil {
+		return err
+	}
+	if c == c.device.primary {
+		return driver.ErrInvalidContext
+	}
+	if g := thisGoroutine(); d.top(g) == c {
+		d.pop(g)
+	}
+	c.destroy()
+	return nil
+}
+
+// CtxGetDevice implements cuCtxGetDevice.
+func (d *Driver) CtxGetDevice(scope driver.Context) (driver.Device, error) {
+	return inContext(d, scope, func(c *gpuContext) (driver.Device, error) { return c.device.ordinal, nil })
+}
+
+// CtxGetFlags implements cuCtxGetFlags.
+func (d *Driver) CtxGetFlags(scope driver.Context) (uint32, error) {
+	return inContext(d, scope, func(c *gpuContext) (uint32, error) { return c.flags, nil })
+}
+
+// CtxGetApiVersion implements cuCtxGetApiVersion.
+func (d *Driver) CtxGetApiVersion(scope, h driver.Context) (uint32, error) { //nolint:revive // the seam goes by the binding's name
+	if h != 0 {
+		scope = h
+	}
+	return inContext(d, scope, func(*gpuContext) (uint32, error) { return contextAPIVersion, nil })
+}
+
+// CtxGetStreamPriorityRange implements cuCtxGetStreamPriorityRange.
+func (d *Driver) CtxGetStreamPriorityRange(scope driver.Context) (least, greatest int32, err error) {
+	greatest, err = inContext(d, scope, func(*gpuContext) (int32, error) { return greatestPriority, nil })
+	return leastPriority, greatest, err
+}
+
+// CtxSynchronize implements cuCtxSynchronize.
+func (d *Driver) CtxSynchronize(scope driver.Context) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	c, err := d.current(scope)
+	if err != nil {
+		return err
+	}
+	return c.wait()
+}

@@ -1,0 +1,105 @@
+// Package softgpu is the CUDA driver, written in Go, for devices that are
+// simulated on the CPU.
+//
+// A [Driver] has a method for each driver call that it implements, with the
+// name and signature of that method of [driver.Lib] and one more parameter in
+// front: the scope, which is the context that the Lib is bound to, or zero.
+// Where CUDA's documentation leaves room, a method does what NVIDIA's driver
+// was measured to do, its waits and stalls included, since code that is tested
+// here is going to run there.
+//
+// One mutex guards a Driver and all its objects. It is released while a call
+// waits, and while an operation runs. A stream is a queue of operation values,
+// each with the marks in other streams that it must follow; a goroutine serves
+// the queue for as long as it is not empty.
+package softgpu
+
+import (
+	"context"
+	"sync"
+	"time"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/seam"
+)
+
+const (
+	// DefaultMemory is a device's memory, in bytes, unless Options gives it.
+	DefaultMemory = 1 << 30
+
+	driverVersion = 13000
+)
+
+// Options configures a [Driver]. A field that is not positive takes its default.
+type Options struct {
+	// Devices is the number of devices, by default one.
+	Devices int
+	// Memory is the size of each device's memory in bytes, by default
+	// [DefaultMemory]. Only what is allocated is taken from the host.
+	Memory int64
+	// Clock gives events their times, by default [time.Now]. It must not call
+	// the Driver.
+	Clock func() time.Time
+}
+
+// A Driver stands for one loaded copy of the CUDA driver. It shares no state
+// with any other, and holds no goroutine while its streams are empty.
+type Driver struct {
+	clock   func() time.Time
+	devices []*device
+	memory  addressSpace
+
+	// healthy ends with the first fault, which is its cause.
+	healthy context.Context
+	poison  context.CancelCauseFunc
+
+	mu          sync.Mutex
+	initialized bool
+	objects     map[handle]object
+	stacks      map[goroutine][]*gpuContext
+	pinned      budget
+}
+
+// New returns a driver in the state of a library that has just been loaded:
+// most calls fail until [Driver.Init].
+func New(opts Options) *Driver {
+	if opts.Memory <= 0 {
+		opts.Memory = DefaultMemory
+	}
+	if opts.Clock == nil {
+		opts.Clock = time.Now
+	}
+	d := &Driver{
+		clock:   opts.Clock,
+		objects: map[handle]object{},
+		stacks:  map[goroutine][]*gpuContext{},
+		pinned:  budget{limit: max(minPinnedLimit, uint64(opts.Memory))},
+	}
+	d.healthy, d.poison = context.WithCancelCause(context.Background())
+	for i := range max(1, opts.Devices) {
+		d.devices = append(d.devices, d.newDevice(driver.Device(i), uint64(opts.Memory)))
+	}
+	return d
+}
+
+// Lib returns a [driver.Lib] whose calls go to impl: a *[Driver], or a type that
+// embeds one so as to override some of its methods.
+func Lib(impl interface{ Live() []Resource }) *driver.Lib {
+	return seam.NewLib(impl).(*driver.Lib)
+}
+
+// Init implements cuInit.
+func (d *Driver) Init(_ driver.Context, flags uint32) error {
+	if flags != 0 {
+		return driver.ErrInvalidValue
+	}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.initialized = true
+	return nil
+}
+
+// DriverGetVersion implements cuDriverGetVersion.
+func (d *Driver) DriverGetVersion(driver.Context) (int32, error) {
+	return driverVersion, nil
+}

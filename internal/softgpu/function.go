@@ -1,0 +1,141 @@
+package softgpu
+
+import (
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/softgpu/machine"
+)
+
+// registersPerThread is reported for every kernel. Registers never run out
+// here, and this is the most that does not limit occupancy on hardware.
+const registersPerThread = registerFileSize / maxThreadsPerMultiprocessor
+
+type function struct {
+	owned
+	module *module
+	kernel *machine.Kernel
+
+	maxDynamicShared int32
+	// carveout is a hint about a cache, and so is only reported.
+	carveout int32
+}
+
+func (f *function) kind() string { return "function" }
+
+func (m *module) newFunction(k *machine.Kernel) *function {
+	return &function{
+		owned:            m.ctx.newOwned(),
+		module:           m,
+		kernel:           k,
+		maxDynamicShared: int32(defaultSharedPerBlock - k.SharedSize),
+		carveout:         driver.SharedMemCarveoutDefault,
+	}
+}
+
+// function returns a copy of the function that h names, to read without the lock.
+func (d *Driver) function(h driver.Function) (function, error) {
+	return inspect(d, h, func(f *function) function { return *f })
+}
+
+// FuncGetName implements cuFuncGetName.
+func (d *Driver) FuncGetName(_ driver.Context, h driver.Function) (string, error) {
+	return inspect(d, h, func(f *function) string { return f.kernel.Name })
+}
+
+// FuncGetModule implements cuFuncGetModule.
+func (d *Driver) FuncGetModule(_ driver.Context, h driver.Function) (driver.Module, error) {
+	return inspect(d, h, func(f *function) driver.Module { return driver.Module(f.module.handle) })
+}
+
+// FuncGetParamInfo implements cuFuncGetParamInfo.
+func (d *Driver) FuncGetParamInfo(_ driver.Context, h driver.Function, index uint64) (offset, size uint64, err error) {
+	f, err := d.function(h)
+	if err != nil {
+		return 0, 0, err
+	}
+	if index >= uint64(len(f.kernel.Params)) {
+		return 0, 0, driver.ErrInvalidValue
+	}
+	p := f.kernel.Params[index]
+	return uint64(p.Offset), uint64(p.Size), nil
+}
+
+// FuncGetAttribute implements cuFuncGetAttribute.
+func (d *Driver) FuncGetAttribute(_ driver.Context, attribute driver.FunctionAttribute, h driver.Function) (int32, error) {
+	f, err := d.function(h)
+	if err != nil {
+		return 0, err
+	}
+	switch attribute {
+	case driver.FuncAttributeMaxThreadsPerBlock:
+		return int32(f.kernel.MaxThreads), nil
+	case driver.FuncAttributeSharedSizeBytes:
+		return int32(f.kernel.SharedSize), nil
+	case driver.FuncAttributeLocalSizeBytes:
+		return int32(f.kernel.LocalSize), nil
+	case driver.FuncAttributeNumRegs:
+		return registersPerThread, nil
+	case driver.FuncAttributePTXVersion, driver.FuncAttributeBinaryVersion:
+		return 10*computeMajor + computeMinor, nil
+	case driver.FuncAttributeMaxDynamicSharedSizeBytes:
+		return f.maxDynamicShared, nil
+	case driver.FuncAttributePreferredSharedMemoryCarveout:
+		return f.carveout, nil
+	}
+	if attribute < 0 || attribute >= driver.FuncAttributeMax {
+		return 0, driver.ErrInvalidValue
+	}
+	return 0, nil
+}
+
+// FuncSetAttribute implements cuFuncSetAttribute, for the attributes that do
+// not concern clusters.
+func (d *Driver) FuncSetAttribute(_ driver.Context, h driver.Function, attribute driver.FunctionAttribute, value int32) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	f, err := find[*function](d, h)
+	switch {
+	case err != nil:
+		return err
+	case attribute == driver.FuncAttributeMaxDynamicSharedSizeBytes && value >= 0 && int(value) <= maxSharedPerBlock-f.kernel.SharedSize:
+		f.maxDynamicShared = value
+	case attribute == driver.FuncAttributePreferredSharedMemoryCarveout && value >= driver.SharedMemCarveoutDefault && value <= driver.SharedMemCarveoutMaxShared:
+		f.carveout = value
+	default:
+		return driver.ErrInvalidValue
+	}
+	return nil
+}
+
+// OccupancyMaxPotentialBlockSize implements cuOccupancyMaxPotentialBlockSize,
+// without the callback, which would be C. Of the block sizes that keep the most
+// threads resident, it picks the largest.
+func (d *Driver) OccupancyMaxPotentialBlockSize(_ driver.Context, h driver.Function, callback driver.OccupancyB2DSize, dynamicShared uint64, limit int32) (minGrid, block int32, err error) {
+	f, err := d.function(h)
+	switch {
+	case err != nil:
+		return 0, 0, err
+	case callback != 0:
+		return 0, 0, driver.ErrNotSupported
+	case limit < 0:
+		return 0, 0, driver.ErrInvalidValue
+	case limit == 0 || int(limit) > f.kernel.MaxThreads:
+		limit = int32(f.kernel.MaxThreads)
+	}
+	var best int32
+	for warps := (limit + warpSize - 1) / warpSize; warps > 0; warps-- {
+		size := min(warps*warpSize, limit)
+		if blocks := f.residentBlocks(warps, dynamicShared); blocks > 0 && blocks*size > best*block {
+			best, block = blocks, size
+		}
+	}
+	return best * multiprocessors(), block, nil
+}
+
+// residentBlocks returns how many blocks one multiprocessor would hold.
+func (f *function) residentBlocks(warps int32, dynamicShared uint64) int32 {
+	if dynamicShared > uint64(f.maxDynamicShared) {
+		return 0
+	}
+	shared := int32(f.kernel.SharedSize) + int32(dynamicShared) + reservedSharedPerBlock
+	return min(maxBlocksPerMultiprocessor, maxThreadsPerMultiprocessor/(warps*warpSize), sharedPerMultiprocessor/shared)
+}

@@ -1,0 +1,117 @@
+package softgpu
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"unsafe"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/softgpu/machine"
+)
+
+// A launch is the operation that runs a kernel.
+type launch struct {
+	function *function
+	machine.Launch
+}
+
+func (l *launch) run(d *Driver) error {
+	err := l.function.module.instance.Run(d.healthy, l.function.kernel, l.Launch)
+	if err == nil {
+		return nil
+	}
+	return detailed(faultCode(err), err)
+}
+
+func faultCode(err error) driver.Error {
+	if fault, ok := errors.AsType[*machine.Fault](err); ok {
+		switch fault.Kind {
+		case machine.IllegalAddress:
+			return driver.ErrIllegalAddress
+		case machine.MisalignedAddress:
+			return driver.ErrMisalignedAddress
+		case machine.StackOverflow:
+			return driver.ErrHardwareStackError
+		case machine.InvalidTarget:
+			return driver.ErrInvalidPC
+		case machine.InvalidBarrier:
+			return driver.ErrIllegalInstruction
+		}
+	}
+	return driver.ErrLaunchFailed
+}
+
+func (l *launch) check() error {
+	f := l.function
+	if l.DynamicShared > int(f.maxDynamicShared) {
+		return fmt.Errorf("%d bytes of dynamic shared memory, where %s has opted in to %d", l.DynamicShared, f.kernel.Name, f.maxDynamicShared)
+	}
+	return f.kernel.Check(l.Launch)
+}
+
+// gather copies k's arguments from either of the two forms that a launch takes.
+// Both may point into the caller's stack, so neither is kept.
+func gather(k *machine.Kernel, separate, extra *unsafe.Pointer) ([]byte, error) {
+	switch {
+	case separate != nil && extra != nil:
+		return nil, errors.New("the arguments are given in both forms")
+	case extra != nil:
+		return gatherPacked(k, extra)
+	case separate == nil:
+		return nil, nil
+	}
+	params := make([]byte, k.ParamSize)
+	for i, arg := range unsafe.Slice(separate, len(k.Params)) {
+		p := k.Params[i]
+		if arg == nil {
+			return nil, fmt.Errorf("the pointer to argument %s is null", p.Name)
+		}
+		copy(params[p.Offset:], unsafe.Slice((*byte)(arg), p.Size))
+	}
+	return params, nil
+}
+
+func gatherPacked(k *machine.Kernel, extra *unsafe.Pointer) ([]byte, error) {
+	// A key is a small integer, which must never be loaded as a pointer.
+	const wordSize = unsafe.Sizeof(uintptr(0))
+	var buffer *byte
+	var size *uint64
+	for entry := unsafe.Pointer(extra); *(*uintptr)(entry) != driver.LaunchParamEnd; entry = unsafe.Add(entry, 2*wordSize) {
+		switch key, value := *(*uintptr)(entry), unsafe.Add(entry, wordSize); key {
+		case driver.LaunchParamBufferPointer:
+			buffer = *(**byte)(value)
+		case driver.LaunchParamBufferSize:
+			size = *(**uint64)(value)
+		default:
+			return nil, fmt.Errorf("unknown key %d among the extra options", key)
+		}
+	}
+	if buffer == nil || size == nil {
+		return nil, nil
+	}
+	return slices.Clone(unsafe.Slice(buffer, min(*size, uint64(k.ParamSize)))), nil
+}
+
+// LaunchKernel implements cuLaunchKernel.
+func (d *Driver) LaunchKernel(scope driver.Context, h driver.Function, gridX, gridY, gridZ, blockX, blockY, blockZ, dynamicShared uint32, on driver.Stream, params, extra *unsafe.Pointer) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s, f, err := admitWith[*function](d, scope, on, h)
+	if err != nil {
+		return err
+	}
+	l := &launch{f, machine.Launch{
+		Grid:          machine.Dim{X: gridX, Y: gridY, Z: gridZ},
+		Block:         machine.Dim{X: blockX, Y: blockY, Z: blockZ},
+		DynamicShared: int(dynamicShared),
+	}}
+	if l.Params, err = gather(f.kernel, params, extra); err == nil {
+		err = l.check()
+	}
+	if err != nil {
+		return detailed(driver.ErrInvalidValue, err)
+	}
+	s.submit(l)
+	return nil
+}

@@ -1,0 +1,121 @@
+package softgpu
+
+import (
+	"sync"
+
+	"github.com/gustgpu/gust/cuda/driver"
+)
+
+type stream struct {
+	owned
+	flags uint32
+	// priority is only reported: all streams run at once.
+	priority int32
+
+	// queue holds the operations that have not ended, the running one first.
+	queue    []task
+	retired  uint64
+	progress sync.Cond
+}
+
+func (s *stream) kind() string { return "stream" }
+
+func (c *gpuContext) newStream(flags uint32, priority int32) *stream {
+	s := &stream{owned: c.newOwned(), flags: flags, priority: priority}
+	s.progress.L = &c.d.mu
+	return s
+}
+
+func (s *stream) blocking() bool { return s.flags&driver.StreamNonBlocking == 0 }
+
+// stream returns the stream that h names, if the driver is usable.
+func (d *Driver) stream(scope driver.Context, h driver.Stream) (*stream, error) {
+	if h != 0 && h != driver.StreamLegacy && h != driver.StreamPerThread {
+		return find[*stream](d, h)
+	}
+	c, err := d.current(scope)
+	switch {
+	case err != nil:
+		return nil, err
+	case h == driver.StreamPerThread:
+		return c.perThread, nil
+	}
+	return c.legacy, nil
+}
+
+// inspectStream is [inspect] for streams, which the default ones need.
+func inspectStream[V any](d *Driver, scope driver.Context, h driver.Stream, get func(*stream) V) (v V, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s, err := d.stream(scope, h)
+	if err != nil {
+		return v, err
+	}
+	return get(s), nil
+}
+
+// finish waits for or polls the work that a stream's completion covers, which
+// for the legacy stream includes that of the blocking streams.
+func (d *Driver) finish(scope driver.Context, h driver.Stream, when timing) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s, err := d.stream(scope, h)
+	if err != nil {
+		return err
+	}
+	marks := []mark{s.tail()}
+	if s == s.ctx.legacy {
+		marks = append(marks, s.implicit()...)
+	}
+	if when == synchronous {
+		return d.await(marks...)
+	}
+	return poll(marks...)
+}
+
+// StreamCreate implements cuStreamCreate.
+func (d *Driver) StreamCreate(scope driver.Context, flags uint32) (driver.Stream, error) {
+	return d.StreamCreateWithPriority(scope, flags, leastPriority)
+}
+
+// StreamCreateWithPriority implements cuStreamCreateWithPriority.
+func (d *Driver) StreamCreateWithPriority(scope driver.Context, flags uint32, priority int32) (driver.Stream, error) {
+	return inContext(d, scope, func(c *gpuContext) (driver.Stream, error) {
+		if flags&^driver.StreamNonBlocking != 0 {
+			return 0, driver.ErrInvalidValue
+		}
+		s := c.newStream(flags, min(max(priority, greatestPriority), leastPriority))
+		d.objects[s.handle] = s
+		return driver.Stream(s.handle), nil
+	})
+}
+
+// StreamDestroy implements cuStreamDestroy. Pending work still runs.
+func (d *Driver) StreamDestroy(_ driver.Context, h driver.Stream) error {
+	return forget[*stream](d, h)
+}
+
+// StreamQuery implements cuStreamQuery.
+func (d *Driver) StreamQuery(scope driver.Context, h driver.Stream) error {
+	return d.finish(scope, h, asynchronous)
+}
+
+// StreamSynchronize implements cuStreamSynchronize.
+func (d *Driver) StreamSynchronize(scope driver.Context, h driver.Stream) error {
+	return d.finish(scope, h, synchronous)
+}
+
+// StreamGetCtx implements cuStreamGetCtx.
+func (d *Driver) StreamGetCtx(scope driver.Context, h driver.Stream) (driver.Context, error) {
+	return inspectStream(d, scope, h, func(s *stream) driver.Context { return driver.Context(s.ctx.handle) })
+}
+
+// StreamGetFlags implements cuStreamGetFlags.
+func (d *Driver) StreamGetFlags(scope driver.Context, h driver.Stream) (uint32, error) {
+	return inspectStream(d, scope, h, func(s *stream) uint32 { return s.flags })
+}
+
+// StreamGetPriority implements cuStreamGetPriority.
+func (d *Driver) StreamGetPriority(scope driver.Context, h driver.Stream) (int32, error) {
+	return inspectStream(d, scope, h, func(s *stream) int32 { return s.priority })
+}
