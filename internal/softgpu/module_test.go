@@ -2,6 +2,7 @@ package softgpu_test
 
 import (
 	"bytes"
+	"debug/elf"
 	"encoding/binary"
 	"fmt"
 	"regexp"
@@ -64,17 +65,24 @@ func fatbin(text string) string {
 	return string(b) + text
 }
 
+// emptyCubin returns an ELF header for a CUDA device, and one null section.
+func emptyCubin() string {
+	const size, machineCUDA = 64, 190
+	header := elf.Header64{Machine: machineCUDA, Shoff: size, Shentsize: size, Shnum: 1}
+	copy(header.Ident[:], elf.ELFMAG+"\x02\x01") // 64 bits, little-endian
+	return string(must(binary.Append(nil, binary.LittleEndian, header))) + string(make([]byte, size))
+}
+
 func TestBinaryImages(t *testing.T) {
 	r := newSoftRig(t, softgpu.Options{})
 	r.ok(errorOf(r.loadLogged(fatbin(kernels), 256)))
 
-	cubin := "\x7fELF\x02\x01\x01" + strings.Repeat("\x00", 11) + "\xbe" + strings.Repeat("\x00", 45) // a header alone
-	log, err := r.loadLogged(cubin, 256)
+	log, err := r.loadLogged(emptyCubin(), 256)
 	r.want(err, driver.ErrNoBinaryForGPU)
 	if !strings.Contains(log, "runs only PTX") {
 		t.Errorf("the log is %q, and does not say what runs", log)
 	}
-	short, _ := r.loadLogged(cubin, 8)
+	short, _ := r.loadLogged(emptyCubin(), 8)
 	equal(r, "a log cut short", short, log[:7])
 	r.want(errorOf(r.ModuleLoadData(nil)), driver.ErrInvalidValue)
 }
