@@ -1,0 +1,282 @@
+package poll
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// Queue is an in-order queue of a device, such as a stream.
+type Queue interface {
+	// Idle reports, without blocking, whether all work so far is complete.
+	Idle() (bool, error)
+	// Mark appends a marker. Like any submission, it blocks if the queue is full.
+	Mark() (Marker, error)
+}
+
+// Lane orders the submissions to a [Queue] and numbers them from 1. A number is
+// enough to find out later whether that work is complete, so submitting costs
+// no marker: one is appended only when somebody needs to wait.
+type Lane struct {
+	poller    *Poller
+	queue     Queue
+	submitted atomic.Uint64
+	completed atomic.Uint64
+	exposed   atomic.Bool
+
+	submit sync.Mutex // held across each submission
+	probe  sync.Mutex // held across Idle
+
+	mu     sync.Mutex
+	last   *Watch                // the latest fence
+	next   atomic.Pointer[Watch] // a fence that waits to be appended
+	fences uint64
+	sealed bool // written under all three locks, so read under any
+
+	parked bySeq // belongs to the poller's goroutine
+}
+
+// Lane returns a lane for q whose watches p serves.
+func (p *Poller) Lane(q Queue) *Lane { return &Lane{poller: p, queue: q} }
+
+// Expose notes that work may reach the queue without passing through l.
+func (l *Lane) Expose() { l.exposed.Store(true) }
+
+// Begin starts a submission and returns its number. The submission ends with
+// [Lane.End], and others wait until then.
+func (l *Lane) Begin() uint64 {
+	l.submit.Lock()
+	return l.begin()
+}
+
+func (l *Lane) begin() uint64 {
+	if l.next.Load() != nil { // or the fence would also wait for this work
+		l.flush()
+	}
+	return l.submitted.Load() + 1
+}
+
+// BeginContext is Begin for a caller that may give up while another submission
+// is blocked on a full queue.
+func (l *Lane) BeginContext(ctx context.Context) (uint64, error) {
+	if ctx.Done() == nil {
+		return l.Begin(), nil
+	}
+	if !l.submit.TryLock() {
+		locked := make(chan struct{})
+		go func() {
+			l.submit.Lock()
+			select {
+			case locked <- struct{}{}:
+			case <-ctx.Done():
+				l.submit.Unlock()
+			}
+		}()
+		select {
+		case <-locked:
+		case <-ctx.Done():
+			return 0, ctx.Err()
+		}
+	}
+	return l.begin(), nil
+}
+
+// End ends a submission. The number is published only now, so that whoever
+// reads it and then finds the queue idle knows that this work is complete.
+func (l *Lane) End() {
+	l.submitted.Add(1)
+	l.submit.Unlock()
+}
+
+// Mark returns a joined watch on the submission in progress, which nobody shares.
+func (l *Lane) Mark() (*Watch, error) {
+	m, err := l.queue.Mark()
+	if err != nil {
+		return nil, err
+	}
+	w := l.poller.Watch(m, l, l.submitted.Load()+1)
+	w.waiters, w.dropped = 1, true
+	return w, nil
+}
+
+// Reached reports whether the work up to seq is known to be complete.
+func (l *Lane) Reached(seq uint64) bool { return l.completed.Load() >= seq }
+
+// Advance notes that the work up to seq is complete.
+func (l *Lane) Advance(seq uint64) {
+	for old := l.completed.Load(); old < seq && !l.completed.CompareAndSwap(old, seq); {
+		old = l.completed.Load()
+	}
+}
+
+// Idle reports whether all work so far is complete.
+func (l *Lane) Idle() (bool, error) {
+	l.probe.Lock()
+	defer l.probe.Unlock()
+	return l.idle()
+}
+
+func (l *Lane) idle() (bool, error) {
+	if l.sealed {
+		if !l.last.poll() {
+			return false, nil
+		}
+		return l.last.err == nil, l.last.err
+	}
+	seq := l.submitted.Load()
+	idle, err := l.queue.Idle()
+	if idle {
+		l.Advance(seq)
+	}
+	return idle, err
+}
+
+// Wait waits for the work submitted so far.
+func (l *Lane) Wait(ctx context.Context) error {
+	var idle bool
+	var err error
+	done := func() bool {
+		if l.probe.TryLock() {
+			idle, err = l.idle()
+			l.probe.Unlock()
+		}
+		return idle || err != nil
+	}
+	if spin(ctx, done) {
+		return err
+	}
+	return l.Fence().Wait(ctx)
+}
+
+// Fence returns a joined watch that follows the work submitted so far. It does
+// not block.
+func (l *Lane) Fence() *Watch {
+	if l.exposed.Load() {
+		return l.fence(^uint64(0))
+	}
+	return l.fence(l.submitted.Load())
+}
+
+// Settle blocks until the work up to seq is complete or has failed.
+func (l *Lane) Settle(seq uint64) {
+	for !l.Reached(seq) {
+		fence := l.fence(seq)
+		if fence.Settle(); !fence.failed() {
+			return
+		}
+		// If only the marker failed, the work goes on.
+		if idle, err := l.Idle(); idle || err != nil {
+			return
+		}
+		time.Sleep(longNap)
+	}
+}
+
+func (l *Lane) fence(seq uint64) *Watch {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.sealed || l.last != nil && l.last.seq >= seq && !l.last.failed() {
+		return l.last.Join()
+	}
+	next := l.next.Load()
+	if next == nil {
+		next = l.newFence()
+		l.next.Store(next)
+		// With no submission since an unfinished fence, only foreign work can lie
+		// between the two. Let waiters gather, or a crowd would fill the queue.
+		var delay time.Duration
+		if l.last != nil && l.last.seq == next.seq && !l.last.Finished() {
+			delay = longNap
+		}
+		go func() { // a full queue blocks this goroutine instead of the caller
+			time.Sleep(delay)
+			l.submit.Lock()
+			defer l.submit.Unlock()
+			l.flush()
+		}()
+	}
+	return next.Join()
+}
+
+// newFence numbers a fence for what has been published. It may go in behind one
+// more submission, which errs on the safe side.
+func (l *Lane) newFence() *Watch {
+	l.fences++
+	w := l.poller.Watch(nil, l, l.submitted.Load())
+	w.rank = l.fences
+	return w
+}
+
+// flush appends the waiting fence, if any. The caller holds l.submit.
+func (l *Lane) flush() {
+	l.mu.Lock()
+	w := l.next.Swap(nil)
+	if w != nil {
+		l.promote(w)
+	}
+	l.mu.Unlock()
+	if w != nil {
+		l.record(w)
+	}
+}
+
+// promote makes w the latest fence.
+func (l *Lane) promote(w *Watch) {
+	if l.last != nil {
+		l.last.Drop()
+	}
+	l.last = w
+}
+
+func (l *Lane) record(w *Watch) {
+	if m, err := l.queue.Mark(); err != nil {
+		w.Fail(err)
+	} else if !w.Replace(m) {
+		m.Release()
+	}
+}
+
+// Seal appends a last fence and returns it, joined. From then on l does not
+// touch its queue. The caller has already stopped further submissions.
+func (l *Lane) Seal() *Watch {
+	l.submit.Lock()
+	defer l.submit.Unlock()
+	l.probe.Lock()
+	idle, err := l.idle()
+	l.mu.Lock()
+	waiting := l.next.Swap(nil)
+	w := l.newFence().Join()
+	l.promote(w)
+	l.sealed = true
+	l.mu.Unlock()
+	l.probe.Unlock()
+
+	for _, f := range []*Watch{waiting, w} {
+		switch {
+		case f == nil:
+			continue
+		case idle || err != nil:
+			f.Fail(err)
+		default:
+			l.record(f)
+		}
+		f.Drop()
+	}
+	return w
+}
+
+// Quiesce reports whether the queue is idle. If so, it stays idle until Resume.
+func (l *Lane) Quiesce() bool {
+	if !l.submit.TryLock() {
+		return false
+	}
+	if idle, err := l.Idle(); idle || err != nil {
+		return true
+	}
+	l.submit.Unlock()
+	return false
+}
+
+// Resume follows a successful Quiesce.
+func (l *Lane) Resume() { l.submit.Unlock() }

@@ -1,0 +1,144 @@
+package poll
+
+import (
+	"cmp"
+	"container/heap"
+	"runtime"
+	"slices"
+	"sync"
+	"time"
+)
+
+// The poller slows down as the latest activity recedes, so that its delay stays
+// a small part of the wait.
+const (
+	eagerTime = 200 * time.Microsecond // until then it does not sleep
+	shortTime = 10 * time.Millisecond  // until then it takes short naps
+	shortNap  = 20 * time.Microsecond
+	longNap   = time.Millisecond
+)
+
+// Poller serves all the parked waiters of one context with one goroutine, which
+// exists only while there are any. The zero value is ready for use.
+type Poller struct {
+	live sync.WaitGroup // unfinished watches
+
+	mu      sync.Mutex
+	running bool
+	urgent  bool
+	added   []*Watch
+	wake    chan struct{}
+
+	// These belong to the goroutine.
+	lanes []*Lane  // those with watches in Lane.parked
+	loose []*Watch // those without a lane
+}
+
+// Drain returns once every watch has finished and released its marker. No new
+// ones may be made meanwhile.
+func (p *Poller) Drain() { p.live.Wait() }
+
+func (p *Poller) add(w *Watch, urgent bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.added = append(p.added, w)
+	p.urgent = p.urgent || urgent
+	if p.wake == nil {
+		p.wake = make(chan struct{}, 1)
+	}
+	if !p.running {
+		p.running = true
+		go p.run()
+		return
+	}
+	select {
+	case p.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (p *Poller) run() {
+	var timer *time.Timer
+	active := now() - eagerTime
+	for finished := false; ; finished = p.sweep() {
+		urgent, added, more := p.collect()
+		if !more {
+			return
+		}
+		if urgent {
+			active = now()
+		}
+		switch quiet := now() - active; {
+		case finished: // the waiters that were woken are queued behind this goroutine
+			runtime.Gosched()
+		case added || quiet < yieldAfter:
+		case quiet < eagerTime:
+			runtime.Gosched()
+		case quiet < shortTime:
+			nap(shortNap)
+		default:
+			if timer == nil {
+				timer = time.NewTimer(longNap)
+			}
+			timer.Reset(longNap)
+			select {
+			case <-timer.C:
+			case <-p.wake:
+			}
+		}
+	}
+}
+
+// collect takes over the watches added since the last call. When nothing is
+// left to poll it reports no more, and the goroutine must end.
+func (p *Poller) collect() (urgent, added, more bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, w := range p.added {
+		if w.lane == nil {
+			p.loose = append(p.loose, w)
+			continue
+		}
+		if len(w.lane.parked) == 0 {
+			p.lanes = append(p.lanes, w.lane)
+		}
+		heap.Push(&w.lane.parked, w)
+	}
+	urgent, added = p.urgent, len(p.added) > 0
+	clear(p.added)
+	p.added, p.urgent = p.added[:0], false
+	p.running = len(p.lanes)+len(p.loose) > 0
+	return urgent, added, p.running
+}
+
+// sweep polls each lane up to its first unfinished watch, so that its cost
+// follows the number of lanes and not of waiters. It reports any progress.
+func (p *Poller) sweep() (finished bool) {
+	p.lanes = slices.DeleteFunc(p.lanes, func(l *Lane) bool {
+		for len(l.parked) > 0 && l.parked[0].serve() {
+			heap.Pop(&l.parked)
+			finished = true
+		}
+		return len(l.parked) == 0
+	})
+	before := len(p.loose)
+	p.loose = slices.DeleteFunc(p.loose, (*Watch).serve)
+	return finished || len(p.loose) < before
+}
+
+// bySeq is a heap of watches in the order of their lane.
+type bySeq []*Watch
+
+func (h bySeq) Len() int { return len(h) }
+func (h bySeq) Less(i, j int) bool {
+	return cmp.Or(cmp.Compare(h[i].seq, h[j].seq), cmp.Compare(h[i].rank, h[j].rank)) < 0
+}
+func (h bySeq) Swap(i, j int) { h[i], h[j] = h[j], h[i] }
+func (h *bySeq) Push(w any)   { *h = append(*h, w.(*Watch)) }
+
+func (h *bySeq) Pop() any {
+	last := len(*h) - 1
+	w := (*h)[last]
+	*h = slices.Delete(*h, last, last+1)
+	return w
+}

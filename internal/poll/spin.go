@@ -1,0 +1,50 @@
+package poll
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// spinTime covers a short kernel or copy, for which parking and waking
+	// would cost more than the work.
+	spinTime = 100 * time.Microsecond
+	// yieldAfter is when a spinner starts to share its processor. Yielding wakes
+	// idle threads, which costs microseconds, so it does not start at once.
+	yieldAfter = 30 * time.Microsecond
+)
+
+var (
+	spinners    atomic.Int32
+	maxSpinners = int32(max(1, runtime.GOMAXPROCS(0)/2))
+	epoch       = time.Now()
+)
+
+// now reads only the monotonic clock, which is half the cost of time.Now.
+func now() time.Duration { return time.Since(epoch) }
+
+// spin calls done until it reports true, for a short while. It makes no call at
+// all when too many goroutines spin: they would queue on the driver's locks,
+// and the runtime would start a thread for each.
+func spin(ctx context.Context, done func() bool) bool {
+	defer spinners.Add(-1)
+	if spinners.Add(1) > maxSpinners {
+		return false
+	}
+	if done() {
+		return true
+	}
+	for start := now(); !done(); {
+		elapsed := now() - start
+		if elapsed < yieldAfter {
+			continue
+		}
+		if elapsed > spinTime || ctx.Err() != nil {
+			return false
+		}
+		runtime.Gosched()
+	}
+	return true
+}

@@ -1,0 +1,232 @@
+// Package poll waits for a device's work in the way Go programs wait: with
+// channels and contexts, and with no thread blocked inside a driver.
+//
+// A [Watch] is one completion that goroutines wait for. A waiter spins briefly
+// and then leaves it to the [Poller]. A [Lane] numbers the work of one in-order
+// queue and remembers how much of it is known to be complete.
+package poll
+
+import (
+	"context"
+	"errors"
+	"sync"
+)
+
+// Marker is a point in a device's work, such as a recorded event.
+type Marker interface {
+	// Query reports, without blocking, whether the point has been passed. An
+	// error means that it never will be.
+	Query() (bool, error)
+	// Release follows the last Query. It must not wait for the device.
+	Release()
+}
+
+var errAbandoned = errors.New("nobody was waiting")
+
+// closed serves every watch that completes before anyone asks for its channel.
+var closed = func() chan struct{} {
+	c := make(chan struct{})
+	close(c)
+	return c
+}()
+
+// Closed returns a closed channel.
+func Closed() <-chan struct{} { return closed }
+
+// Watch is one completion. Its owner keeps it, so that later waiters can share
+// it, until [Watch.Drop]. Each waiter calls [Watch.Join], which the owner must
+// order before Drop, and then one of Wait, Done and Settle.
+type Watch struct {
+	poller *Poller
+	lane   *Lane // nil if the position is unknown
+	seq    uint64
+	rank   uint64 // orders the fences that follow one submission, from 1
+
+	mu       sync.Mutex
+	marker   Marker // nil until a fence is recorded, and after completion
+	done     chan struct{}
+	err      error
+	waiters  int
+	finished bool
+	dropped  bool
+	spinning bool
+	queued   bool // the poller has it
+}
+
+// Watch returns a watch on m, which follows the work of lane up to seq. The
+// lane is nil where that is not known.
+func (p *Poller) Watch(m Marker, lane *Lane, seq uint64) *Watch {
+	p.live.Add(1)
+	return &Watch{poller: p, marker: m, lane: lane, seq: seq}
+}
+
+// Join counts the caller as a waiter, and returns w.
+func (w *Watch) Join() *Watch {
+	w.mu.Lock()
+	w.waiters++
+	w.mu.Unlock()
+	return w
+}
+
+// Rejoin is Join, unless w has finished.
+func (w *Watch) Rejoin() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.waiters++
+	return !w.finished
+}
+
+// Finished reports whether the completion has been seen.
+func (w *Watch) Finished() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.finished
+}
+
+// Drop ends the owner's interest, and reports whether waiters remain.
+func (w *Watch) Drop() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.dropped = true
+	w.abandon()
+	return !w.finished
+}
+
+// Replace gives w another marker for the same point, without releasing the old
+// one. If w has finished it reports false, and m remains the caller's.
+func (w *Watch) Replace(m Marker) bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if !w.finished {
+		w.marker = m
+	}
+	return !w.finished
+}
+
+// Fail finishes w with err, unless it has finished.
+func (w *Watch) Fail(err error) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.finish(err)
+}
+
+// Wait returns the outcome, or the error of ctx if that ends first.
+func (w *Watch) Wait(ctx context.Context) error {
+	if w.spin(ctx) {
+		return w.err
+	}
+	select {
+	case <-w.park(true):
+	case <-ctx.Done():
+		if !w.poll() {
+			w.Leave()
+			return ctx.Err()
+		}
+	}
+	return w.err
+}
+
+// Done returns a channel that is closed on completion.
+func (w *Watch) Done() <-chan struct{} { return w.park(true) }
+
+// Settle is Wait for callers that are in no hurry: nothing spins on their account.
+func (w *Watch) Settle() { <-w.park(false) }
+
+// Leave undoes Join for a caller that will not wait after all.
+func (w *Watch) Leave() {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.waiters--
+	w.abandon()
+}
+
+// spin polls for a short while, unless someone else is doing that for w.
+func (w *Watch) spin(ctx context.Context) bool {
+	w.mu.Lock()
+	finished, alone := w.finished, !w.spinning && !w.queued && w.marker != nil
+	w.spinning = w.spinning || alone
+	w.mu.Unlock()
+	if finished || !alone {
+		return finished
+	}
+	if spin(ctx, w.poll) {
+		return true
+	}
+	w.mu.Lock()
+	w.spinning = false
+	w.mu.Unlock()
+	return false
+}
+
+// park hands w to the poller.
+func (w *Watch) park(urgent bool) <-chan struct{} {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.finished {
+		return closed
+	}
+	if w.done == nil {
+		w.done = make(chan struct{})
+	}
+	if !w.queued {
+		w.queued = true
+		w.poller.add(w, urgent)
+	}
+	return w.done
+}
+
+// poll asks the marker, and reports whether w has finished.
+func (w *Watch) poll() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.query()
+}
+
+// serve is poll for the poller. It reports whether the poller is done with w.
+func (w *Watch) serve() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.queued = w.waiters > 0 && !w.query()
+	return !w.queued
+}
+
+func (w *Watch) query() bool {
+	if w.marker == nil {
+		return w.finished
+	}
+	passed, err := w.marker.Query()
+	if passed && w.lane != nil {
+		w.lane.Advance(w.seq)
+	}
+	if passed || err != nil {
+		w.finish(err)
+	}
+	return w.finished
+}
+
+func (w *Watch) abandon() {
+	if w.dropped && w.waiters == 0 {
+		w.finish(errAbandoned)
+	}
+}
+
+func (w *Watch) finish(err error) {
+	if w.finished {
+		return
+	}
+	w.finished, w.err = true, err
+	if w.marker != nil {
+		w.marker.Release()
+		w.marker = nil
+	}
+	w.poller.live.Done()
+	if w.done != nil {
+		close(w.done)
+	}
+}
+
+func (w *Watch) failed() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.err != nil
+}
