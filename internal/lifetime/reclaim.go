@@ -1,0 +1,70 @@
+package lifetime
+
+import (
+	"runtime"
+	"runtime/metrics"
+	"sync/atomic"
+	"time"
+)
+
+const (
+	// ReclaimTime bounds how long [Reclaim] waits for releases.
+	ReclaimTime = 2 * time.Second
+	// cleanupTime bounds its wait for the runtime's cleanups, which other
+	// packages' cleanups may be holding up.
+	cleanupTime = 200 * time.Millisecond
+	reclaimPoll = 200 * time.Microsecond
+)
+
+// These span all domains, since contexts share a device's memory.
+var (
+	unreleased atomic.Int64  // objects closed and not yet released
+	releases   atomic.Uint64 // objects released so far
+	hurrying   atomic.Int32  // callers that wait for releases
+)
+
+// Releases counts the objects released so far in the process.
+func Releases() uint64 { return releases.Load() }
+
+// Reclaim is for an allocation that ran out of memory, and that began when
+// [Releases] was seen. It calls retry whenever releases have happened, collects
+// garbage when none are left, and gives up when that finds nothing or after
+// [ReclaimTime]. It reports whether retry succeeded, and if not, how many
+// releases still wait for work.
+func Reclaim(seen uint64, retry func() bool) (ok bool, waiting int64) {
+	hurrying.Add(1)
+	defer hurrying.Add(-1)
+	var collected time.Time
+	fruitless := false // nothing was released since the last collection
+	for deadline := time.Now().Add(ReclaimTime); time.Now().Before(deadline); {
+		// In this order, as a release is counted before it leaves unreleased.
+		waiting = unreleased.Load()
+		switch n := releases.Load(); {
+		case n != seen:
+			if retry() {
+				return true, 0
+			}
+			seen, fruitless = n, false
+		case fruitless && waiting == 0:
+			return false, 0
+		case !fruitless && (waiting == 0 || time.Since(collected) > cleanupTime):
+			collect()
+			collected, fruitless = time.Now(), true
+		default:
+			time.Sleep(reclaimPoll)
+		}
+	}
+	return false, waiting
+}
+
+// collect runs the collector, and waits for the cleanups that it queued.
+func collect() {
+	runtime.GC()
+	samples := []metrics.Sample{{Name: "/gc/cleanups/queued:cleanups"}, {Name: "/gc/cleanups/executed:cleanups"}}
+	metrics.Read(samples)
+	queued := samples[0].Value.Uint64()
+	for start := time.Now(); samples[1].Value.Uint64() < queued && time.Since(start) < cleanupTime; {
+		time.Sleep(reclaimPoll)
+		metrics.Read(samples)
+	}
+}
