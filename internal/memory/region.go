@@ -1,0 +1,97 @@
+// Package memory describes a range of an allocation, in the form that copies
+// and launches need whichever layer made the buffer.
+package memory
+
+import (
+	"reflect"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+)
+
+// Region is a range of memory that a device can reach.
+type Region struct {
+	Life    *lifetime.Object // of the whole allocation
+	Address uint64           // as the device sees it
+	Host    unsafe.Pointer   // as the host sees it; nil for device memory
+	Size    int              // in bytes
+	Err     error            // why the region cannot be used, such as bad bounds
+}
+
+// Overlaps reports whether r and other share a byte.
+func (r Region) Overlaps(other Region) bool {
+	return r.Address < other.Address+uint64(other.Size) && other.Address < r.Address+uint64(r.Size)
+}
+
+// Span is what buffers are. Only types that embed a [View] can be one.
+type Span interface{ region() Region }
+
+// SpanOf is a Span of elements of type T.
+type SpanOf[T any] interface {
+	Span
+	element() *T
+}
+
+// View is a Region of elements of type T.
+type View[T any] struct{ r Region }
+
+// ViewOf returns r as elements of type T.
+func ViewOf[T any](r Region) View[T] { return View[T]{r} }
+
+func (v *View[T]) region() Region { return v.r }
+func (*View[T]) element() *T      { return nil }
+
+var errNil = failure.Invalidf("the buffer is nil, or was not made by gust")
+
+// RegionOf returns the region of s, which may be nil. It does not make s escape.
+func RegionOf(s Span) Region {
+	if v := reflect.ValueOf(s); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+		return Region{Err: errNil}
+	}
+	// A call through an interface makes the compiler assume that s escapes, and
+	// with it every scalar that shares a ...any with it. The only method that can
+	// be reached here is View's, which returns what is on the heap already.
+	region := hide(s).region()
+	if region.Life == nil && region.Err == nil {
+		region.Err = errNil
+	}
+	return region
+}
+
+// hide returns s, by a route that escape analysis does not follow. It must not
+// be interrupted by a move of the stack.
+//
+//go:nosplit
+//go:noinline
+//go:nocheckptr
+//go:norace
+func hide(s Span) Span {
+	words := *(*[2]uintptr)(unsafe.Pointer(&s))
+	return *(*Span)(unsafe.Pointer(&words))
+}
+
+// Len returns the number of elements of type T in r.
+func Len[T any](r Region) int {
+	if r.Size == 0 {
+		return 0
+	}
+	return r.Size / SizeOf[T]()
+}
+
+// Slice returns elements i to j-1 of r. Bad bounds give an empty region with Err set.
+func Slice[T any](r Region, i, j int) Region {
+	if r.Err != nil {
+		return r
+	}
+	if n := Len[T](r); i < 0 || j < i || j > n {
+		return Region{Life: r.Life, Err: failure.Invalidf("the view [%d:%d] is out of range for %d elements of %v", i, j, n, r.Life)}
+	}
+	offset := i * SizeOf[T]()
+	r.Address += uint64(offset)
+	r.Size = (j - i) * SizeOf[T]()
+	if r.Host != nil && r.Size > 0 { // an empty view must not point past its allocation
+		r.Host = unsafe.Add(r.Host, offset)
+	}
+	return r
+}

@@ -1,0 +1,35 @@
+package launch
+
+import (
+	"reflect"
+
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/pack"
+)
+
+// Call is a kernel with a copy of its arguments, as a kernel's With method
+// makes it. It can be launched any number of times, from any goroutine.
+type Call pack.Call
+
+// Using returns c with further memory that the kernel uses, though it is no
+// argument: buffers that it reaches through a table of pointers or a struct.
+// Like the arguments, they are checked at the launch and outlive its work.
+func (c Call) Using(memory ...Memory) Call { return Call((*pack.Call)(&c).Reaching(memory)) }
+
+// Memory is a [Span] of any element type.
+type Memory = memory.Span
+
+// Span is a range of elements that a device can reach: one of gust's buffers,
+// or a view of one. Other packages cannot implement it.
+type Span[T any] interface {
+	memory.SpanOf[T]
+	// Len returns the number of elements.
+	Len() int
+}
+
+// Param describes a parameter of a kernel whose code does not.
+type Param pack.Param
+
+// ParamOf describes a parameter by its counterpart in Go: ParamOf[int32]() for a
+// C int, ParamOf[*float32]() for a pointer, and a struct type for a struct.
+func ParamOf[T any]() Param { return Param(pack.ParamOf(reflect.TypeFor[T]())) }

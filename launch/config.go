@@ -1,0 +1,31 @@
+// Package launch describes kernel launches, apart from any device: a [Config]
+// says how many threads run, and a [Call] says what they run.
+//
+// Making either cannot fail. A mistake is reported by the launch that uses it.
+package launch
+
+import "github.com/gustgpu/gust/internal/pack"
+
+// Config is the shape of a launch. Start from [Over], [Over2], [Over3] or
+// [Grid]. A size of zero is no work, and nothing is launched.
+type Config pack.Config
+
+// Over runs at least n threads. It rounds up to whole blocks, so the kernel must
+// check its index. Unless [Config.Block] sets their size, gust chooses one.
+func Over(n int) Config { return Config(pack.NewConfig([]int{n}, true)) }
+
+// Over2 is [Over] in two dimensions.
+func Over2(x, y int) Config { return Config(pack.NewConfig([]int{x, y}, true)) }
+
+// Over3 is [Over] in three dimensions.
+func Over3(x, y, z int) Config { return Config(pack.NewConfig([]int{x, y, z}, true)) }
+
+// Grid runs exactly that many blocks, in one to three dimensions.
+// [Config.Block] must give their size.
+func Grid(blocks ...int) Config { return Config(pack.NewConfig(blocks, false)) }
+
+// Block returns c with that many threads in each block, in one to three dimensions.
+func (c Config) Block(threads ...int) Config { return Config(pack.Config(c).WithBlock(threads)) }
+
+// Shared returns c with that many bytes of dynamic shared memory for each block.
+func (c Config) Shared(bytes int) Config { return Config(pack.Config(c).WithShared(bytes)) }
