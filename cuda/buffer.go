@@ -1,0 +1,167 @@
+package cuda
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+	"unsafe"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/stage"
+)
+
+// view makes a type a launch.Span, under a name that keeps the field unexported.
+type view[T any] = memory.View[T]
+
+// Buffer is an array in device memory, or a view of part of one. T may be any
+// type without Go pointers.
+type Buffer[T any] struct {
+	view[T]
+	owner bool
+}
+
+// Alloc allocates n elements of device memory, whose contents are undefined.
+func Alloc[T any](cu *Context, n int) (*Buffer[T], error) {
+	r, err := newRegion[T](cu, n, "allocate", func(r *memory.Region) (lifetime.Spec, error) {
+		if r.Size == 0 { // the driver refuses that
+			return lifetime.Spec{Kind: "buffer"}, nil
+		}
+		address, err := reclaiming(func() (driver.DevicePtr, error) { return cu.core.lib.MemAlloc(uint64(r.Size)) })
+		r.Address = uint64(address)
+		return deviceSpec(cu.core, address, Owned()), err
+	})
+	return newBuffer[T](r, true, err)
+}
+
+// WrapBuffer makes a Buffer from n elements of the context's device memory.
+func WrapBuffer[T any](cu *Context, address driver.DevicePtr, n int, own Ownership) (*Buffer[T], error) {
+	r, err := newRegion[T](cu, n, "wrap", func(r *memory.Region) (lifetime.Spec, error) {
+		r.Address = uint64(address)
+		return deviceSpec(cu.core, address, own), checkAddress[T](r.Address, n)
+	})
+	return newBuffer[T](r, true, err)
+}
+
+func deviceSpec(core *core, address driver.DevicePtr, own Ownership) lifetime.Spec {
+	return own.spec("buffer", lifetime.Stalling, func() error { return core.lib.MemFree(address) })
+}
+
+func newBuffer[T any](r memory.Region, owner bool, err error) (*Buffer[T], error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Buffer[T]{memory.ViewOf[T](r), owner}, nil
+}
+
+// newRegion makes a region of n elements, whose addresses create fills in.
+func newRegion[T any](cu *Context, n int, verb string, create func(*memory.Region) (lifetime.Spec, error)) (r memory.Region, err error) {
+	op := func() string { return fmt.Sprintf("%s %d elements of %v", verb, n, reflect.TypeFor[T]()) }
+	if cu == nil {
+		return r, fail(op(), nil, errNil("context"))
+	}
+	if r.Size, err = memory.Size[T](n); err == nil {
+		r.Life, err = cu.life.New(func() (lifetime.Spec, error) { return create(&r) })
+	}
+	if err != nil {
+		return r, fail(op(), cu, err)
+	}
+	return r, nil
+}
+
+func checkAddress[T any](address uint64, n int) error {
+	if address == 0 && n > 0 {
+		return errNil("address")
+	}
+	if align := uint64(reflect.TypeFor[T]().Align()); address%align != 0 {
+		return failure.Invalidf("the address %#x is not a multiple of %d, as the element type needs", address, align)
+	}
+	return nil
+}
+
+// Len returns the number of elements.
+func (b *Buffer[T]) Len() int { return memory.Len[T](memory.RegionOf(b)) }
+
+// Slice returns a view of elements i to j-1, which shares b's memory and its
+// life. If the bounds are out of range, the view is empty, and every operation on
+// it fails with an error that gives them.
+func (b *Buffer[T]) Slice(i, j int) *Buffer[T] {
+	return &Buffer[T]{view: memory.ViewOf[T](memory.Slice[T](memory.RegionOf(b), i, j))}
+}
+
+// Handle returns the device address of the first element. A kernel that gets it
+// some other way than as an argument must declare b with [launch.Call.Using].
+func (b *Buffer[T]) Handle() driver.DevicePtr { return driver.DevicePtr(memory.RegionOf(b).Address) }
+
+// Write copies src, which must be as long as b, into b. The copy follows the
+// earlier work of s and precedes its later work.
+//
+// Write returns when src is free again. For a slice of more than 1 MiB, or when
+// many are queued, it first waits for that earlier work. If it fails or ctx ends,
+// part of b may have been written. It never touches src after it returns.
+func (b *Buffer[T]) Write(ctx context.Context, s *Stream, src []T) error {
+	return b.transfer(ctx, "write a buffer", stage.ToDevice, s, src)
+}
+
+// Read copies b into dst, which must be as long, after the earlier work of s.
+// If it fails or ctx ends, part of dst may have been written. It never touches
+// dst after it returns.
+func (b *Buffer[T]) Read(ctx context.Context, s *Stream, dst []T) error {
+	return b.transfer(ctx, "read a buffer", stage.FromDevice, s, dst)
+}
+
+func (b *Buffer[T]) transfer(ctx context.Context, op string, dir stage.Direction, s *Stream, host []T) error {
+	r := memory.RegionOf(b)
+	if s == nil {
+		return fail(op, nil, errNil("stream"))
+	}
+	// The hold keeps the staging memory, which goes with the context.
+	return fail(op, s, holding(s.life, func() error {
+		switch n := memory.Len[T](r); {
+		case r.Err != nil:
+			return r.Err
+		case r.Life.Closed() || r.Life.Domain() != &s.core.domain:
+			return s.errForeign(r.Life)
+		case len(host) != n:
+			return failure.Invalidf("the slice has %d elements and %v has %d; slice one to match", len(host), r.Life, n)
+		}
+		return s.core.staging.Transfer(ctx, dir, s.lane, &staged{s, r}, memory.Bytes(host))
+	}))
+}
+
+// staged is the device's side of a Write or a Read.
+type staged struct {
+	s *Stream
+	memory.Region
+}
+
+func (t *staged) Copy(dir stage.Direction, pinned []byte, offset int, seq uint64) error {
+	s := t.s
+	if s.life.Closed() { // a borrowed handle may be gone
+		return s.life.ErrClosed()
+	}
+	if err := s.use(t.Life, seq); err != nil {
+		return err
+	}
+	device, host, size := driver.DevicePtr(t.Address)+driver.DevicePtr(offset), unsafe.Pointer(&pinned[0]), uint64(len(pinned))
+	if dir == stage.ToDevice {
+		return s.core.lib.MemcpyHtoDAsync(device, host, size, s.handle)
+	}
+	return s.core.lib.MemcpyDtoHAsync(host, device, size, s.handle)
+}
+
+// Close frees the buffer once the work that uses it is complete, and ends all its
+// views. A view cannot be closed by itself.
+func (b *Buffer[T]) Close() error { return closeRegion(memory.RegionOf(b), b != nil && b.owner) }
+
+func closeRegion(r memory.Region, owner bool) error {
+	switch {
+	case r.Life == nil:
+		return fail("close", nil, r.Err)
+	case !owner:
+		return fail("close", nil, failure.Invalidf("this is a view into %v; close that instead", r.Life))
+	}
+	return closeObject(r.Life)
+}

@@ -1,0 +1,207 @@
+package cuda
+
+import (
+	"context"
+	"runtime"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+)
+
+// Context is an address space on a device, and makes the objects that live in
+// it. Objects can be used together if their contexts have the same [Context.Handle].
+type Context struct {
+	device   *Device
+	core     *core
+	life     *lifetime.Object
+	borrowed bool
+}
+
+// PrimaryContext opens the context that the device shares with the CUDA runtime
+// and its libraries. Most programs want this one. Each call returns a Context
+// of its own, to be closed on its own.
+func (d *Device) PrimaryContext() (*Context, error) {
+	handle, err := reclaiming(func() (driver.Context, error) { return d.lib.DevicePrimaryCtxRetain(d.handle) })
+	if err != nil {
+		return nil, fail("open the primary context", d, err)
+	}
+	return d.newContext(handle, Owned(), func() error { return d.lib.DevicePrimaryCtxRelease(d.handle) }), nil
+}
+
+// Scheduling is how a thread waits inside the driver. It concerns foreign code
+// and raw calls, as gust's own waits poll.
+type Scheduling uint8
+
+// The ways for a thread to wait.
+const (
+	ScheduleAuto  Scheduling = iota // the driver chooses
+	ScheduleSpin                    // it keeps its core
+	ScheduleYield                   // it spins, and yields to other threads
+	ScheduleBlock                   // it sleeps
+)
+
+var schedulingFlags = [...]uint32{driver.CtxSchedAuto, driver.CtxSchedSpin, driver.CtxSchedYield, driver.CtxSchedBlockingSync}
+
+// ContextOptions are the options of [Device.NewContext].
+type ContextOptions struct {
+	Scheduling Scheduling
+}
+
+// NewContext creates a context that nothing else shares.
+func (d *Device) NewContext(opts *ContextOptions) (*Context, error) {
+	const op = "create a context"
+	o := valueOf(opts)
+	if int(o.Scheduling) >= len(schedulingFlags) {
+		return nil, fail(op, d, failure.Invalidf("%d is no Scheduling", o.Scheduling))
+	}
+	handle, err := reclaiming(func() (driver.Context, error) {
+		// The driver pushes the new context on the thread that creates it.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		handle, err := d.lib.CtxCreateV2(schedulingFlags[o.Scheduling], d.handle)
+		if err == nil {
+			_, _ = d.lib.CtxPopCurrent() // fails only on an empty stack
+		}
+		return handle, err
+	})
+	if err != nil {
+		return nil, fail(op, d, err)
+	}
+	return d.newContext(handle, Owned(), func() error { return d.lib.CtxDestroy(handle) }), nil
+}
+
+// valueOf returns the options, or the defaults for nil.
+func valueOf[T any](opts *T) (value T) {
+	if opts != nil {
+		value = *opts
+	}
+	return value
+}
+
+// WrapContext makes a Context from a native context of d. A primary context
+// cannot be [Owned]: borrow it, or call [Device.PrimaryContext].
+func (d *Device) WrapContext(handle driver.Context, own Ownership) (*Context, error) {
+	const op = "wrap a context"
+	if handle == 0 {
+		return nil, fail(op, d, errNil("handle"))
+	}
+	device, err := d.lib.In(handle).CtxGetDevice()
+	if err != nil {
+		return nil, fail(op, d, err)
+	}
+	if device != d.handle {
+		return nil, fail(op, d, failure.Invalidf("it is a context of device %d, not of device %d", device, d.handle))
+	}
+	return d.newContext(handle, own, func() error { return d.lib.CtxDestroy(handle) }), nil
+}
+
+func (d *Device) newContext(handle driver.Context, own Ownership, destroy func() error) *Context {
+	core := openCore(d.lib, handle)
+	release := own.spec("", lifetime.Unknown, destroy).Release
+	life := core.domain.NewRoot(lifetime.Spec{Kind: "context", Cost: lifetime.Unknown, Release: func() {
+		core.close()
+		release()
+	}}, lifetime.TrackerOf(d))
+	return &Context{device: d, core: core, life: life, borrowed: own.borrowed()}
+}
+
+// Device returns the context's device.
+func (cu *Context) Device() *Device { return cu.device }
+
+// Handle returns the native context.
+func (cu *Context) Handle() driver.Context { return cu.core.handle }
+
+// Lib returns the driver, bound so that each raw call runs in this context.
+func (cu *Context) Lib() *driver.Lib { return cu.core.lib }
+
+// String names the context as errors do.
+func (cu *Context) String() string { return cu.life.String() }
+
+// holding runs f while the object cannot be released.
+func holding(life *lifetime.Object, f func() error) error {
+	if !life.Hold() {
+		return life.ErrClosed()
+	}
+	defer life.Unhold()
+	return f()
+}
+
+// Do calls f on a locked thread with the context current, as C libraries expect,
+// and returns f's error as it is.
+func (cu *Context) Do(f func() error) (err error) {
+	failed := holding(cu.life, func() error {
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		if err := cu.device.lib.CtxPushCurrent(cu.core.handle); err != nil {
+			return err
+		}
+		defer func() { _, _ = cu.device.lib.CtxPopCurrent() }()
+		err = f()
+		return nil
+	})
+	if failed != nil {
+		return fail("make the context current", cu, failed)
+	}
+	return err
+}
+
+// Memory returns the bytes that are free on the device, and its total.
+func (cu *Context) Memory() (free, total int64, err error) {
+	err = holding(cu.life, func() error {
+		f, t, err := cu.core.lib.MemGetInfo()
+		free, total = int64(f), int64(t)
+		return err
+	})
+	return free, total, fail("read the free memory", cu, err)
+}
+
+// Wait waits for all the work submitted to the context so far, by foreign code too.
+func (cu *Context) Wait(ctx context.Context) error { return fail("wait", cu, cu.wait(ctx)) }
+
+func (cu *Context) wait(ctx context.Context) error {
+	if !cu.life.Hold() {
+		return cu.life.ErrClosed()
+	}
+	for _, lane := range cu.core.domain.Lanes() {
+		if err := lane.Wait(ctx); err != nil {
+			cu.life.Unhold()
+			return err
+		}
+	}
+	// Only the driver knows of foreign streams, and its wait cannot be cancelled.
+	result := make(chan error, 1)
+	go func() {
+		defer cu.life.Unhold()
+		select {
+		case cu.core.syncing <- struct{}{}:
+			result <- cu.core.lib.CtxSynchronize()
+			<-cu.core.syncing
+		case <-ctx.Done():
+		}
+	}()
+	select {
+	case err := <-result:
+		return err
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// Reclaim waits until all of the context's objects that are closed have been
+// released, and after Close, the context itself. Allocations do this by
+// themselves when memory runs out; call it before something else needs the memory.
+func (cu *Context) Reclaim(ctx context.Context) error {
+	return fail("wait for releases", cu, cu.life.Flush(ctx))
+}
+
+// Close closes the context and every object that it made. Pending work goes on.
+//
+// For a [Borrowed] context alone, Close waits for that work and for the
+// releases, since the owner may destroy the handle as soon as it returns.
+func (cu *Context) Close() error {
+	if err := closeObject(cu.life); err != nil || !cu.borrowed {
+		return err
+	}
+	return cu.Reclaim(context.Background())
+}

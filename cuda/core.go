@@ -1,0 +1,152 @@
+package cuda
+
+import (
+	"errors"
+	"sync"
+	"unsafe"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/poll"
+	"github.com/gustgpu/gust/internal/stage"
+)
+
+// core is gust's state for one native context. Every [Context] of that handle
+// shares it, so two packages that each open the primary context can exchange
+// objects. It refers to no public object, or those could never be collected.
+type core struct {
+	coreKey
+	lib     *driver.Lib // bound to the context
+	domain  lifetime.Domain
+	poller  poll.Poller
+	staging *stage.Pool
+	syncing chan struct{} // held by the one thread that may block in the driver
+	users   int           // guarded by cores.mu
+
+	mu     sync.Mutex
+	spares map[uint32][]driver.Event // by their flags
+	slabs  []unsafe.Pointer          // the staging pool's memory
+}
+
+type coreKey struct {
+	driver string // software drivers have no path, but never share a handle
+	handle driver.Context
+}
+
+var cores = struct {
+	mu   sync.Mutex
+	open map[coreKey]*core
+}{open: make(map[coreKey]*core)}
+
+func openCore(lib *driver.Lib, handle driver.Context) *core {
+	cores.mu.Lock()
+	defer cores.mu.Unlock()
+	key := coreKey{lib.Path(), handle}
+	c := cores.open[key]
+	if c == nil {
+		c = &core{coreKey: key, lib: lib.In(handle), syncing: make(chan struct{}, 1), spares: make(map[uint32][]driver.Event)}
+		c.staging = stage.NewPool(c.pin)
+		cores.open[key] = c
+	}
+	c.users++
+	return c
+}
+
+// close ends one use. By the last, every stream has drained.
+func (c *core) close() {
+	cores.mu.Lock()
+	c.users--
+	last := c.users == 0
+	if last {
+		delete(cores.open, c.coreKey)
+	}
+	cores.mu.Unlock()
+	if !last {
+		return
+	}
+	c.poller.Drain()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for _, spares := range c.spares {
+		for _, event := range spares {
+			_ = c.lib.EventDestroy(event)
+		}
+	}
+	for _, slab := range c.slabs {
+		_ = c.lib.MemFreeHost(slab)
+	}
+}
+
+func (c *core) pin(size int) (unsafe.Pointer, error) {
+	slab, err := c.lib.MemHostAlloc(uint64(size), 0)
+	if err == nil {
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.slabs = append(c.slabs, slab)
+	}
+	return slab, err
+}
+
+// marker is a native event as package poll sees it.
+type marker struct {
+	core  *core
+	event driver.Event
+	flags uint32
+	spare bool // the event is the marker's, and becomes a spare afterwards
+}
+
+func (m *marker) Query() (bool, error) { return ready(m.core.lib.EventQuery(m.event)) }
+
+func (m *marker) Release() {
+	if m.spare {
+		c := m.core
+		c.mu.Lock()
+		defer c.mu.Unlock()
+		c.spares[m.flags] = append(c.spares[m.flags], m.event)
+	}
+}
+
+// ready turns the answer to a query into a result.
+func ready(err error) (bool, error) {
+	if err == nil {
+		return true, nil
+	}
+	if errors.Is(err, driver.ErrNotReady) {
+		return false, nil
+	}
+	return false, err
+}
+
+// mark records a spare event with those flags on stream.
+func (c *core) mark(stream driver.Stream, flags uint32) (m *marker, err error) {
+	m = &marker{core: c, flags: flags, spare: true}
+	c.mu.Lock()
+	if spares := c.spares[flags]; len(spares) > 0 {
+		m.event, c.spares[flags] = spares[len(spares)-1], spares[:len(spares)-1]
+	}
+	c.mu.Unlock()
+	if m.event == 0 {
+		if m.event, err = c.lib.EventCreate(flags); err != nil {
+			return nil, err
+		}
+	}
+	if err := c.lib.EventRecord(m.event, stream); err != nil {
+		m.Release()
+		return nil, err
+	}
+	return m, nil
+}
+
+// relay returns a marker that follows the present recording of event, whatever
+// becomes of the event itself.
+func (c *core) relay(event driver.Event) (*marker, error) {
+	stream, err := c.lib.StreamCreate(driver.StreamNonBlocking)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = c.lib.StreamDestroy(stream) }() // its work goes on
+	if err := c.lib.StreamWaitEvent(stream, event, 0); err != nil {
+		return nil, err
+	}
+	return c.mark(stream, driver.EventDisableTiming)
+}

@@ -1,0 +1,148 @@
+package cuda
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+)
+
+// The causes that errors match with [errors.Is]. An error also matches the
+// [driver.Error] behind it, if there is one, and [errors.ErrUnsupported] where
+// the driver or the device lacks a feature.
+var (
+	// ErrNoDriver means that no usable NVIDIA driver is installed.
+	ErrNoDriver = failure.ErrNoDriver
+	// ErrNoDevice means that the driver has no such device.
+	ErrNoDevice = failure.ErrNoDevice
+	// ErrInvalid means that an argument is wrong. Nothing was done.
+	ErrInvalid = failure.ErrInvalid
+	// ErrClosed means that an object, or the context that made it, is closed.
+	ErrClosed = failure.ErrClosed
+	// ErrWrongContext means that objects of two contexts were used together.
+	ErrWrongContext = failure.ErrWrongContext
+	// ErrNotFound means that a module has no kernel or variable of that name.
+	ErrNotFound = failure.ErrNotFound
+	// ErrOutOfMemory means that memory ran out, even after everything closed or
+	// unreachable was given time to be released.
+	ErrOutOfMemory = failure.ErrOutOfMemory
+	// ErrDeviceLost means that a kernel faulted or the hardware failed. It is
+	// permanent, and takes down every context of the process.
+	ErrDeviceLost = failure.ErrDeviceLost
+
+	// ErrNotRecorded means that an event has no time, as it was never recorded.
+	ErrNotRecorded = errors.New("never recorded")
+	// ErrUntimed means that an event has no time, as it was not made to be timed.
+	ErrUntimed = errors.New("not timed")
+	// ErrNotFinished means that an event has no time yet.
+	ErrNotFinished = errors.New("not finished")
+)
+
+// Error is the type of this package's errors.
+type Error struct {
+	Op     string // what was attempted, such as "launch saxpy"
+	Object string // on what, such as "stream #2"; may be empty
+	Err    error  // the cause
+	Remedy string // what to do about it, unless the cause says so
+}
+
+func (e *Error) Error() string {
+	text := "cuda: " + e.Op
+	if e.Object != "" {
+		text += " (" + e.Object + ")"
+	}
+	text += ": " + e.Err.Error()
+	if e.Remedy != "" {
+		text += "; " + e.Remedy
+	}
+	return text
+}
+
+// Unwrap returns the cause.
+func (e *Error) Unwrap() error { return e.Err }
+
+// CompileError is the cause of an error when a compiler refuses source code.
+type CompileError struct {
+	Summary string // the first error, with its line
+	Log     string // all that the compiler said
+}
+
+func (e *CompileError) Error() string { return e.Summary }
+
+func compileError(log string) *CompileError {
+	summary, _, _ := strings.Cut(strings.TrimSpace(log), "\n")
+	for line := range strings.Lines(log) {
+		if strings.Contains(line, "error") {
+			summary = line
+			break
+		}
+	}
+	return &CompileError{Summary: strings.TrimSpace(summary), Log: log}
+}
+
+// fail makes the error that a public function returns. It passes nil through,
+// and object may be nil.
+func fail(op string, object fmt.Stringer, err error) error {
+	if err == nil {
+		return nil
+	}
+	e := &Error{Op: op, Err: err}
+	if object != nil {
+		e.Object = object.String()
+	}
+	if code, ok := errors.AsType[driver.Error](err); ok {
+		var cause error
+		if cause, e.Remedy = explain(code); cause != nil {
+			e.Err = failure.Newf(cause, "%w", err)
+		}
+	}
+	return e
+}
+
+// explain returns the cause that a driver's code stands for, and a remedy.
+func explain(code driver.Error) (cause error, remedy string) {
+	switch code {
+	case driver.ErrIllegalAddress, driver.ErrMisalignedAddress, driver.ErrInvalidAddressSpace, driver.ErrInvalidPC,
+		driver.ErrIllegalInstruction, driver.ErrHardwareStackError, driver.ErrAssert, driver.ErrLaunchFailed,
+		driver.ErrLaunchTimeout, driver.ErrTensorMemoryLeak, driver.ErrECCUncorrectable, driver.ErrNVLinkUncorrectable,
+		driver.ErrContained, driver.ErrExternalDevice, driver.ErrMPSClientTerminated:
+		return ErrDeviceLost, "the device is lost: earlier work caused this, not this call, and the process must restart"
+	case driver.ErrOutOfMemory:
+		return ErrOutOfMemory, "close what is no longer needed, or ask for less"
+	case driver.ErrStubLibrary:
+		return ErrNoDriver, "that is the CUDA toolkit's stub, which is only for linking: install the NVIDIA driver, and take the stubs folder off the library path"
+	case driver.ErrSystemDriverMismatch, driver.ErrCompatNotSupportedOnDevice:
+		return ErrNoDriver, "the driver's library and its kernel module do not match: restart the machine, or reinstall the driver"
+	case driver.ErrNoDevice:
+		return ErrNoDevice, "check nvidia-smi and CUDA_VISIBLE_DEVICES, and that a container was given the GPU"
+	case driver.ErrUnsupportedPTXVersion:
+		return errors.ErrUnsupported, "update the driver, or compile to a cubin or with an older toolkit"
+	case driver.ErrNoBinaryForGPU:
+		return errors.ErrUnsupported, "compile for this device's compute capability, or to PTX"
+	case driver.ErrInvalidValue, driver.ErrInvalidHandle, driver.ErrInvalidImage, driver.ErrInvalidPTX:
+		return ErrInvalid, ""
+	case driver.ErrLaunchOutOfResources:
+		return ErrInvalid, "use a smaller block, or fewer registers"
+	case driver.ErrContextIsDestroyed:
+		return ErrClosed, "code outside gust destroyed or reset the context"
+	}
+	return nil, ""
+}
+
+// reclaiming calls allocate, and if that runs out of memory, calls it again as
+// closed and unreachable objects are released.
+func reclaiming[T any](allocate func() (T, error)) (result T, err error) {
+	enough := func() bool {
+		result, err = allocate()
+		return !errors.Is(err, driver.ErrOutOfMemory)
+	}
+	if seen := lifetime.Releases(); !enough() {
+		if ok, waiting := lifetime.Reclaim(seen, enough); !ok && waiting > 0 {
+			err = fmt.Errorf("%w, and after %v the release of %d closed objects still waits for running work", err, lifetime.ReclaimTime, waiting)
+		}
+	}
+	return result, err
+}

@@ -1,0 +1,301 @@
+package cuda
+
+import (
+	"context"
+	"errors"
+	"math"
+	"sync"
+	"time"
+	"unsafe"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/poll"
+)
+
+// Event marks a point in a stream, and can be recorded again and again. Each
+// method refers to the recording that is current when it is called. An event
+// that was never recorded counts as complete.
+type Event struct {
+	cu   *Context
+	life *lifetime.Object
+	*eventState
+}
+
+// eventState is the part of an Event that its release needs.
+type eventState struct {
+	core  *core
+	flags uint32 // 0 for a foreign event, whose flags are unknown
+
+	mu      sync.Mutex
+	handle  driver.Event
+	exposed bool        // foreign code has the handle, and may record it too
+	lane    *poll.Lane  // where gust last recorded it
+	seq     uint64      // and in which submission
+	watch   *poll.Watch // on the current recording, if anyone has waited
+}
+
+// EventOptions are the options of [Context.NewEvent].
+type EventOptions struct {
+	// Timed allows [Event.Since]. It makes recording several times as costly.
+	Timed bool
+}
+
+// NewEvent creates an event.
+func (cu *Context) NewEvent(opts *EventOptions) (*Event, error) {
+	state := &eventState{core: cu.core, flags: driver.EventDisableTiming}
+	if valueOf(opts).Timed {
+		state.flags = driver.EventDefault
+	}
+	e, err := cu.newEvent(state, Owned(), func() (driver.Event, error) { return cu.core.lib.EventCreate(state.flags) })
+	return e, fail("create an event", cu, err)
+}
+
+// WrapEvent makes an Event from a native event of this context, which may be the
+// CUDA runtime's.
+func (cu *Context) WrapEvent(handle driver.Event, own Ownership) (*Event, error) {
+	e, err := cu.newEvent(&eventState{core: cu.core, exposed: true}, own, func() (driver.Event, error) {
+		if handle == 0 {
+			return 0, errNil("handle")
+		}
+		return handle, nil
+	})
+	return e, fail("wrap an event", cu, err)
+}
+
+func (cu *Context) newEvent(state *eventState, own Ownership, create func() (driver.Event, error)) (*Event, error) {
+	life, err := cu.life.New(func() (spec lifetime.Spec, err error) {
+		if state.handle, err = reclaiming(create); err != nil {
+			return spec, err
+		}
+		spec = own.spec("event", lifetime.Prompt, state.destroy)
+		release := spec.Release
+		spec.Release = func() {
+			state.letGo()
+			release()
+		}
+		if own.borrowed() { // the handle may be gone once Close returns
+			spec.Closing = state.letGo
+		}
+		return spec, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Event{cu, life, state}, nil
+}
+
+// Context returns the context that made the event.
+func (e *Event) Context() *Context { return e.cu }
+
+// Handle returns the native event, which is valid until Close.
+func (e *Event) Handle() driver.Event {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.exposed = true
+	return e.handle
+}
+
+// String names the event as errors do.
+func (e *Event) String() string { return e.life.String() }
+
+// lock locks e unless it is closed. Its release takes the lock too, so the
+// handle stays valid until it is unlocked.
+func (e *Event) lock() error {
+	e.mu.Lock()
+	if e.life.Closed() {
+		e.mu.Unlock()
+		return e.life.ErrClosed()
+	}
+	return nil
+}
+
+func (e *Event) record(s *Stream, seq uint64) error {
+	if err := e.lock(); err != nil {
+		return err
+	}
+	defer e.mu.Unlock()
+	// A native event knows only its last recording. If that one has waiters, they
+	// keep the native event, and e goes on with a spare.
+	if e.awaited() {
+		next, err := e.core.mark(s.handle, e.flags)
+		if err != nil {
+			return err
+		}
+		e.handOver()
+		e.handle = next.event
+	} else if err := e.core.lib.EventRecord(e.handle, s.handle); err != nil {
+		return err
+	}
+	e.lane, e.seq = s.lane, seq
+	return nil
+}
+
+// awaited ends e's interest in the watch on its recording, and reports whether
+// that still needs the native event. It cannot have an exposed one, and is given
+// a relay instead.
+func (e *eventState) awaited() bool {
+	w := e.watch
+	if w == nil {
+		return false
+	}
+	waiters := w.Drop()
+	if waiters && !e.exposed {
+		return true
+	}
+	if waiters {
+		if relay, err := e.core.relay(e.handle); err != nil {
+			w.Fail(err)
+		} else if !w.Replace(relay) {
+			relay.Release()
+		}
+	}
+	e.watch = nil
+	return false
+}
+
+// handOver gives the native event to the watch on its recording.
+func (e *eventState) handOver() {
+	if m := (&marker{e.core, e.handle, e.flags, true}); !e.watch.Replace(m) {
+		m.Release()
+	}
+	e.watch, e.handle = nil, 0
+}
+
+// letGo leaves the waiters of a closed event with all that they need.
+func (e *eventState) letGo() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.awaited() {
+		e.handOver()
+	}
+}
+
+func (e *eventState) destroy() error {
+	if e.handle == 0 {
+		return nil
+	}
+	return e.core.lib.EventDestroy(e.handle)
+}
+
+// query asks the driver. The caller has locked e.
+func (e *eventState) query() (bool, error) {
+	done, err := ready(e.core.lib.EventQuery(e.handle))
+	if done && e.lane != nil && !e.exposed {
+		e.lane.Advance(e.seq)
+	}
+	return done, err
+}
+
+// Query reports whether the work before the event is complete.
+func (e *Event) Query() (done bool, err error) {
+	if err = e.lock(); err == nil {
+		done, err = e.query()
+		e.mu.Unlock()
+	}
+	if err != nil {
+		return false, fail("query", e, err)
+	}
+	return done, nil
+}
+
+// Err returns why the work before the event failed, or [ErrClosed]. Like the
+// method of a [context.Context], it is nil while the work is pending.
+func (e *Event) Err() error {
+	_, err := e.Query()
+	return err
+}
+
+// join returns a joined watch on the current recording, or nil and its outcome.
+func (e *Event) join() (*poll.Watch, error) {
+	if err := e.lock(); err != nil {
+		return nil, err
+	}
+	defer e.mu.Unlock()
+	if e.watch != nil && e.watch.Rejoin() {
+		return e.watch, nil
+	}
+	e.watch = nil
+	if done, err := e.query(); done || err != nil {
+		return nil, err
+	}
+	lane := e.lane
+	if e.exposed {
+		lane = nil
+	}
+	e.watch = e.core.poller.Watch(&marker{core: e.core, event: e.handle}, lane, e.seq)
+	return e.watch.Join(), nil
+}
+
+// Wait waits for the work before the event.
+func (e *Event) Wait(ctx context.Context) error {
+	w, err := e.join()
+	if w != nil {
+		err = w.Wait(ctx)
+	}
+	return fail("wait", e, err)
+}
+
+// Done returns a channel that is closed when the work before the event is
+// complete or has failed. [Event.Err] then says which.
+func (e *Event) Done() <-chan struct{} {
+	if w, _ := e.join(); w != nil {
+		return w.Done()
+	}
+	return poll.Closed()
+}
+
+// Since returns the device's time from start to e, which is negative if e came
+// first. Both must be timed, recorded and complete. The driver gives it as float32
+// milliseconds, so it steps by half a microsecond at best, and by 2 µs at 17 s.
+func (e *Event) Since(start *Event) (time.Duration, error) {
+	ms, err := e.since(start)
+	return time.Duration(math.Round(float64(ms) * 1e6)), fail("measure the time to an event", e, err)
+}
+
+func (e *Event) since(start *Event) (float32, error) {
+	if start == nil {
+		return 0, errNil("start event")
+	}
+	pair := []*Event{start, e}
+	if start == e {
+		pair = pair[:1]
+	} else if uintptr(unsafe.Pointer(e)) < uintptr(unsafe.Pointer(start)) { // one locking order
+		pair[0], pair[1] = e, start
+	}
+	for _, event := range pair {
+		if err := event.lock(); err != nil {
+			return 0, err
+		}
+		defer event.mu.Unlock()
+	}
+	if start.core != e.core {
+		return 0, failure.Newf(ErrWrongContext, "%v belongs to another context", start)
+	}
+	for _, event := range [...]*Event{start, e} {
+		if event.flags&driver.EventDisableTiming != 0 {
+			return 0, failure.Newf(ErrUntimed, "%v is not timed; create it with EventOptions.Timed", event)
+		}
+		if event.lane == nil && !event.exposed {
+			return 0, failure.Newf(ErrNotRecorded, "%v was never recorded", event)
+		}
+	}
+
+	ms, err := e.core.lib.EventElapsedTime(start.handle, e.handle)
+	if errors.Is(err, errors.ErrUnsupported) {
+		ms, err = e.core.lib.EventElapsedTimeV1(start.handle, e.handle)
+	}
+	switch {
+	case errors.Is(err, driver.ErrNotReady):
+		err = failure.Newf(ErrNotFinished, "the work before one of the events is not finished; wait for both first")
+	case errors.Is(err, driver.ErrInvalidHandle) && (start.lane == nil || e.lane == nil):
+		err = failure.Newf(ErrNotRecorded, "one of the events was never recorded, or is foreign and not timed: %w", err)
+	case errors.Is(err, driver.ErrInvalidHandle):
+		err = failure.Newf(ErrUntimed, "a foreign event is not timed: %w", err)
+	}
+	return ms, err
+}
+
+// Close closes the event. Waits that have begun go on.
+func (e *Event) Close() error { return closeObject(e.life) }

@@ -1,0 +1,294 @@
+package cuda
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"reflect"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/internal/image"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/launch"
+)
+
+// Module is code that is loaded on a device: kernels and their global variables.
+type Module struct {
+	cu         *Context
+	life       *lifetime.Object
+	handle     driver.Module
+	names      map[string]string
+	signatures map[string][]pack.Param // by the name in the code
+
+	mu      sync.Mutex
+	kernels map[string]*Kernel
+}
+
+// ModuleOptions tell gust what a module's code does not.
+type ModuleOptions struct {
+	// PTX is the source of a cubin or a fatbin. It is not loaded, but tells floats
+	// from integers when arguments are checked; otherwise only sizes are known.
+	PTX []byte
+	// Signatures declares the parameters of kernels, by name. A driver before CUDA
+	// 12.4 cannot report those of a cubin, and needs either this or PTX.
+	Signatures map[string][]launch.Param
+	// Names gives kernels and variables further names, such as a C++ expression
+	// for each mangled name.
+	Names map[string]string
+}
+
+// jitLogSize bounds what is kept of the log of the driver's compiler.
+const jitLogSize = 64 << 10
+
+// LoadModule loads PTX, a cubin or a fatbin. If the driver cannot compile it, the
+// error has a [*CompileError].
+//
+// The driver waits for the context's pending work first, and holds up its other
+// streams meanwhile, so load modules before the work starts.
+func (cu *Context) LoadModule(code []byte, opts *ModuleOptions) (*Module, error) {
+	code = bytes.TrimPrefix(code, []byte("\xef\xbb\xbf"))
+	info, err := image.Inspect(code)
+	if err != nil {
+		return nil, fail("load a "+info.Kind.String(), cu, failure.Invalidf("%w", err))
+	}
+	o := valueOf(opts)
+	if info.Kind == image.PTX {
+		o.PTX = code
+		if len(code) == 0 {
+			return nil, fail("load a module", cu, failure.Invalidf("the code is empty"))
+		}
+	} else if o.PTX == nil {
+		o.PTX = info.PTX
+	}
+	m, err := cu.newModule(&o, Owned(), func() (driver.Module, error) { return cu.core.load(code) })
+	return m, fail("load a module", cu, err)
+}
+
+// WrapModule makes a Module from a native module of this context.
+func (cu *Context) WrapModule(handle driver.Module, own Ownership, opts *ModuleOptions) (*Module, error) {
+	o := valueOf(opts)
+	m, err := cu.newModule(&o, own, func() (driver.Module, error) {
+		if handle == 0 {
+			return 0, errNil("handle")
+		}
+		return handle, nil
+	})
+	return m, fail("wrap a module", cu, err)
+}
+
+func (cu *Context) newModule(o *ModuleOptions, own Ownership, create func() (driver.Module, error)) (*Module, error) {
+	m := &Module{cu: cu, names: maps.Clone(o.Names), kernels: make(map[string]*Kernel)}
+	var err error
+	if m.signatures, err = signaturesOf(o.PTX); err != nil {
+		return nil, err
+	}
+	for name, params := range o.Signatures {
+		m.signatures[m.symbol(name)] = declared(params)
+	}
+	lib := cu.core.lib
+	m.life, err = cu.life.New(func() (lifetime.Spec, error) {
+		handle, err := reclaiming(create)
+		m.handle = handle
+		return own.spec("module", lifetime.Stalling, func() error { return lib.ModuleUnload(handle) }), err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+func (c *core) load(code []byte) (driver.Module, error) {
+	// The copy ends in the NUL that PTX needs, and is aligned as a binary needs.
+	words := make([]uint64, len(code)/8+1)
+	copy(memory.Bytes(words), code)
+
+	log := make([]byte, jitLogSize+1)
+	var pin runtime.Pinner // its address travels as an integer
+	pin.Pin(&log[0])
+	defer pin.Unpin()
+	options := []driver.JITOption{driver.JITErrorLogBuffer, driver.JITErrorLogBufferSizeBytes}
+	values := []uintptr{uintptr(unsafe.Pointer(&log[0])), jitLogSize}
+
+	handle, err := c.lib.ModuleLoadDataEx(unsafe.Pointer(&words[0]), uint32(len(options)), &options[0], &values[0])
+	if err != nil && log[0] != 0 {
+		err = fmt.Errorf("%w: %w", err, compileError(ffi.GoString(&log[0])))
+	}
+	return handle, err
+}
+
+// signaturesOf reads the kernels' parameters from text, which may be nil.
+func signaturesOf(text []byte) (map[string][]pack.Param, error) {
+	signatures := make(map[string][]pack.Param)
+	if text == nil {
+		return signatures, nil
+	}
+	// A syntax error is left to the driver, whose log says more.
+	found, err := ptx.Signatures(text)
+	if errors.Is(err, ptx.ErrNotPTX) {
+		return nil, failure.Invalidf("the code is no cubin and no fatbin, and PTX would be UTF-8 text that starts with .version")
+	} else if errors.Is(err, ptx.ErrLimit) {
+		return nil, failure.Invalidf("%w", err)
+	}
+	for _, signature := range found {
+		params := make([]pack.Param, len(signature.Params))
+		for i, p := range signature.Params {
+			params[i] = pack.NewParam(p.Name, p.Size, kindOf(p))
+		}
+		signatures[signature.Name] = params
+	}
+	return signatures, nil
+}
+
+func kindOf(p ptx.Param) pack.Kind {
+	switch class := p.Type.Class(); {
+	case p.Array:
+		return pack.Struct
+	case p.Pointer:
+		return pack.Pointer
+	case class == ptx.Float && p.Size > 2: // Go has no float16, and passes its bits
+		return pack.Float
+	case class == ptx.Signed || class == ptx.Unsigned: // compilers write .u32 for a C int
+		return pack.Integer
+	}
+	return pack.Unknown
+}
+
+func declared(params []launch.Param) []pack.Param {
+	converted := make([]pack.Param, len(params))
+	for i, p := range params {
+		converted[i] = pack.Param(p)
+	}
+	return converted
+}
+
+// symbol returns the name in the code for a name that a user gives.
+func (m *Module) symbol(name string) string {
+	if symbol, ok := m.names[name]; ok {
+		return symbol
+	}
+	return name
+}
+
+// Context returns the context that loaded the module.
+func (m *Module) Context() *Context { return m.cu }
+
+// Handle returns the native module, which is valid until Close.
+func (m *Module) Handle() driver.Module { return m.handle }
+
+// String names the module as errors do.
+func (m *Module) String() string { return m.life.String() }
+
+// Kernel returns the kernel of that name. It lives as long as the module.
+func (m *Module) Kernel(name string) (k *Kernel, err error) {
+	err = holding(m.life, func() error {
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if k = m.kernels[name]; k != nil {
+			return nil
+		}
+		symbol := m.symbol(name)
+		handle, err := reclaiming(func() (driver.Function, error) { return m.cu.core.lib.ModuleGetFunction(m.handle, symbol) })
+		if errors.Is(err, driver.ErrNotFound) || name == "" {
+			return failure.Newf(ErrNotFound, "no such kernel%s", listing(m.Kernels()))
+		} else if err != nil {
+			return err
+		}
+		if k, err = m.cu.newKernel(name, handle, m.life, m.signatures[symbol]); err == nil {
+			m.kernels[name] = k
+		}
+		return err
+	})
+	return k, fail(fmt.Sprintf("find kernel %q", name), m, err)
+}
+
+func listing(names []string) string {
+	const most = 50
+	switch {
+	case len(names) == 0:
+		return ""
+	case len(names) > most:
+		names = append(names[:most:most], fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return "; the module has " + strings.Join(names, ", ")
+}
+
+// Kernels returns the names of the module's kernels, sorted. For a cubin on a
+// driver before CUDA 12.4 it knows only those that [ModuleOptions] told of.
+func (m *Module) Kernels() []string {
+	var symbols []string
+	if holding(m.life, func() (err error) { symbols, err = m.enumerate(); return err }) != nil {
+		symbols = slices.Collect(maps.Keys(m.signatures))
+	}
+	aliases := make(map[string]string, len(m.names))
+	for _, name := range slices.Sorted(maps.Keys(m.names)) {
+		aliases[m.names[name]] = name
+	}
+	for i, symbol := range symbols {
+		if alias, ok := aliases[symbol]; ok {
+			symbols[i] = alias
+		}
+	}
+	slices.Sort(symbols)
+	return symbols
+}
+
+func (m *Module) enumerate() ([]string, error) {
+	lib := m.cu.core.lib
+	count, err := lib.ModuleGetFunctionCount(m.handle)
+	if err != nil || count == 0 {
+		return nil, err
+	}
+	functions := make([]driver.Function, count)
+	if err := lib.ModuleEnumerateFunctions(&functions[0], count, m.handle); err != nil {
+		return nil, err
+	}
+	names := make([]string, count)
+	for i, f := range functions {
+		if names[i], err = lib.FuncGetName(f); err != nil {
+			return nil, err
+		}
+	}
+	return names, nil
+}
+
+// Global returns a view of a __device__ or __constant__ variable of m, which
+// lives as long as the module. Its size must be a multiple of T's.
+func Global[T any](m *Module, name string) (*Buffer[T], error) {
+	op := fmt.Sprintf("find variable %q", name)
+	if m == nil {
+		return nil, fail(op, nil, errNil("module"))
+	}
+	r := memory.Region{Life: m.life}
+	err := holding(m.life, func() error {
+		element, err := memory.Size[T](1)
+		if err != nil {
+			return err
+		}
+		address, size, err := m.cu.core.lib.ModuleGetGlobal(m.handle, m.symbol(name))
+		switch r.Address, r.Size = uint64(address), int(size); {
+		case errors.Is(err, driver.ErrNotFound):
+			return failure.Newf(ErrNotFound, "no such variable")
+		case err != nil:
+			return err
+		case r.Size%element != 0:
+			return failure.Invalidf("its %d bytes are no whole number of %v", size, reflect.TypeFor[T]())
+		}
+		return checkAddress[T](r.Address, 1)
+	})
+	return newBuffer[T](r, false, fail(op, m, err))
+}
+
+// Close unloads the module once the work that uses it is complete, and ends its
+// kernels and variables.
+func (m *Module) Close() error { return closeObject(m.life) }

@@ -1,0 +1,45 @@
+package cuda
+
+import "github.com/gustgpu/gust/internal/lifetime"
+
+// Ownership says what becomes of a wrapped handle when its object is closed.
+// The zero value is [Borrowed]. If wrapping fails, the handle stays the caller's.
+type Ownership struct {
+	owned   bool
+	release func()
+}
+
+// Borrowed leaves the handle to its owner, who must keep it valid until the
+// object is closed and the work that uses it is complete.
+func Borrowed() Ownership { return Ownership{} }
+
+// Owned has gust destroy the handle, as if it had created it.
+func Owned() Ownership { return Ownership{owned: true} }
+
+// ReleasedBy has gust call release in place of destroying the handle. It is
+// called once, on a goroutine of its own, when nothing uses the handle any more.
+func ReleasedBy(release func()) Ownership { return Ownership{release: release} }
+
+func (o Ownership) borrowed() bool { return !o.owned && o.release == nil }
+
+// spec describes an object whose handle gust would end with destroy.
+//
+// A release has nobody to report to, and fails only when the context is lost,
+// which every other call reports. So its error is dropped.
+func (o Ownership) spec(kind string, cost lifetime.Cost, destroy func() error) lifetime.Spec {
+	switch {
+	case o.owned:
+		return lifetime.Spec{Kind: kind, Cost: cost, Release: func() { _ = destroy() }}
+	case o.borrowed():
+		return lifetime.Spec{Kind: kind, Release: func() {}}
+	}
+	return lifetime.Spec{Kind: kind, Cost: lifetime.Unknown, Release: o.release}
+}
+
+// closeObject is the Close method of most types.
+func closeObject(life *lifetime.Object) error {
+	if !life.Close() {
+		return fail("close", nil, life.ErrClosed())
+	}
+	return nil
+}

@@ -1,0 +1,98 @@
+package cuda
+
+import (
+	"runtime"
+	"unsafe"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
+)
+
+// Pinned is an array in host memory that the device can reach, or a view of part
+// of one. [Copy] moves it at the speed of the bus, without blocking, and a kernel
+// can take it as an argument.
+type Pinned[T any] struct {
+	view[T]
+	owner bool
+}
+
+// AllocPinned allocates n zeroed elements of Go memory, and locks them in place.
+func AllocPinned[T any](cu *Context, n int) (*Pinned[T], error) {
+	return newPinned[T](newRegion[T](cu, n, "allocate and pin", func(r *memory.Region) (lifetime.Spec, error) {
+		spec := lifetime.Spec{Kind: "pinned buffer"}
+		if r.Size == 0 {
+			return spec, nil
+		}
+		pages, err := memory.Pages(r.Size)
+		if err != nil {
+			return spec, err
+		}
+		lib, host := cu.core.lib, unsafe.Pointer(&pages[0])
+		pin := new(runtime.Pinner)
+		pin.Pin(host)
+		if _, err := reclaiming(func() (struct{}, error) {
+			return struct{}{}, lib.MemHostRegister(host, uint64(len(pages)), driver.MemHostRegisterDeviceMap)
+		}); err != nil {
+			pin.Unpin()
+			return spec, err
+		}
+		spec = Owned().spec(spec.Kind, lifetime.Stalling, func() error {
+			defer pin.Unpin()
+			return lib.MemHostUnregister(host)
+		})
+		if err = mapHost(lib, host, r); err != nil {
+			spec.Release()
+		}
+		return spec, err
+	}))
+}
+
+// WrapPinned makes a Pinned from n elements that foreign code has pinned and
+// mapped. [Owned] frees them with cuMemFreeHost. Slices from [Pinned.Data] are
+// then foreign memory too, and must not be used after it is freed.
+func WrapPinned[T any](cu *Context, host *T, n int, own Ownership) (*Pinned[T], error) {
+	return newPinned[T](newRegion[T](cu, n, "wrap pinned", func(r *memory.Region) (lifetime.Spec, error) {
+		lib := cu.core.lib
+		spec := own.spec("pinned buffer", lifetime.Stalling, func() error { return lib.MemFreeHost(unsafe.Pointer(host)) })
+		if host == nil {
+			return spec, errNil("address")
+		}
+		return spec, mapHost(lib, unsafe.Pointer(host), r)
+	}))
+}
+
+func mapHost(lib *driver.Lib, host unsafe.Pointer, r *memory.Region) error {
+	address, err := lib.MemHostGetDevicePointer(host, 0)
+	r.Host, r.Address = host, uint64(address)
+	return err
+}
+
+func newPinned[T any](r memory.Region, err error) (*Pinned[T], error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Pinned[T]{memory.ViewOf[T](r), true}, nil
+}
+
+// Data returns the elements. Touch them only while no pending work does. After
+// Close they remain valid, as ordinary Go memory.
+func (p *Pinned[T]) Data() []T {
+	r := memory.RegionOf(p)
+	return unsafe.Slice((*T)(r.Host), memory.Len[T](r))
+}
+
+// Len returns the number of elements.
+func (p *Pinned[T]) Len() int { return memory.Len[T](memory.RegionOf(p)) }
+
+// Slice returns a view of elements i to j-1, as [Buffer.Slice] does.
+func (p *Pinned[T]) Slice(i, j int) *Pinned[T] {
+	return &Pinned[T]{view: memory.ViewOf[T](memory.Slice[T](memory.RegionOf(p), i, j))}
+}
+
+// Handle returns the address by which the device knows the first element.
+func (p *Pinned[T]) Handle() driver.DevicePtr { return driver.DevicePtr(memory.RegionOf(p).Address) }
+
+// Close unlocks the memory once the work that uses it is complete, and ends all
+// its views. A view cannot be closed by itself.
+func (p *Pinned[T]) Close() error { return closeRegion(memory.RegionOf(p), p != nil && p.owner) }

@@ -1,0 +1,210 @@
+package cuda
+
+import (
+	"context"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/poll"
+)
+
+// Stream runs work in the order of its submission. Different streams may run
+// side by side. Submitting returns at once, unless about a thousand operations
+// are pending already: then the driver blocks until there is room.
+type Stream struct {
+	cu     *Context
+	core   *core
+	life   *lifetime.Object
+	lane   *poll.Lane
+	handle driver.Stream
+	frame  pack.Frame // used within a submission
+}
+
+// StreamOptions are the options of [Context.NewStream].
+type StreamOptions struct {
+	// Blocking makes the stream wait for the legacy default stream, and the other
+	// way round.
+	Blocking bool
+	// Priority is higher for lower numbers, and 0 is the lowest. The driver
+	// clamps it to the device's range.
+	Priority int
+}
+
+// NewStream creates a stream.
+func (cu *Context) NewStream(opts *StreamOptions) (*Stream, error) {
+	o := valueOf(opts)
+	flags := uint32(driver.StreamNonBlocking)
+	if o.Blocking {
+		flags = driver.StreamDefault
+	}
+	priority := int32(max(min(o.Priority, 0), -1<<15))
+	s, err := cu.newStream(Owned(), func() (driver.Stream, error) {
+		return cu.core.lib.StreamCreateWithPriority(flags, priority)
+	})
+	return s, fail("create a stream", cu, err)
+}
+
+// WrapStream makes a Stream from a native stream of this context, which may be
+// the CUDA runtime's, or [driver.StreamLegacy].
+func (cu *Context) WrapStream(handle driver.Stream, own Ownership) (*Stream, error) {
+	s, err := cu.newStream(own, func() (driver.Stream, error) {
+		if handle == driver.StreamPerThread {
+			return 0, failure.Invalidf("the per-thread stream changes as goroutines move between threads; create a stream")
+		}
+		owner, err := cu.core.lib.StreamGetCtx(handle)
+		if err == nil && owner != cu.core.handle {
+			err = failure.Newf(ErrWrongContext, "the stream belongs to another context")
+		}
+		return handle, err
+	})
+	if err != nil {
+		return nil, fail("wrap a stream", cu, err)
+	}
+	s.lane.Expose()
+	return s, nil
+}
+
+func (cu *Context) newStream(own Ownership, create func() (driver.Stream, error)) (*Stream, error) {
+	core := cu.core
+	s := &Stream{cu: cu, core: core}
+	life, err := cu.life.New(func() (lifetime.Spec, error) {
+		handle, err := reclaiming(create)
+		if err != nil {
+			return lifetime.Spec{}, err
+		}
+		lane := core.poller.Lane(streamQueue{core, handle})
+		core.domain.AddLane(lane)
+		s.handle, s.lane = handle, lane
+
+		spec := own.spec("stream", lifetime.Prompt, func() error { return core.lib.StreamDestroy(handle) })
+		var last *poll.Watch
+		if own.borrowed() { // the handle may be gone once Close returns
+			spec.Closing = func() { last = lane.Seal() }
+		}
+		spec.Drain = func() {
+			if last == nil {
+				last = lane.Seal()
+			}
+			last.Settle()
+			core.domain.RemoveLane(lane)
+		}
+		return spec, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.life = life
+	return s, nil
+}
+
+// streamQueue is a native stream as package poll sees it.
+type streamQueue struct {
+	core   *core
+	handle driver.Stream
+}
+
+func (q streamQueue) Idle() (bool, error) { return ready(q.core.lib.StreamQuery(q.handle)) }
+
+func (q streamQueue) Mark() (poll.Marker, error) {
+	return q.core.mark(q.handle, driver.EventDisableTiming)
+}
+
+// Context returns the context that made the stream.
+func (s *Stream) Context() *Context { return s.cu }
+
+// Handle returns the native stream, which is valid until Close. Waits on s cover
+// the work that is submitted through it.
+func (s *Stream) Handle() driver.Stream {
+	s.lane.Expose()
+	return s.handle
+}
+
+// String names the stream as errors do.
+func (s *Stream) String() string { return s.life.String() }
+
+// submit runs one submission, numbered seq.
+func (s *Stream) submit(enqueue func(seq uint64) error) error {
+	seq := s.lane.Begin()
+	defer s.lane.End()
+	if s.life.Closed() {
+		return s.life.ErrClosed()
+	}
+	return enqueue(seq)
+}
+
+// use keeps an object of s's context until the submission seq is complete.
+func (s *Stream) use(life *lifetime.Object, seq uint64) error {
+	if life.Domain() != &s.core.domain {
+		return s.errForeign(life)
+	}
+	if !life.Use(s.lane, seq) {
+		return life.ErrClosed()
+	}
+	return nil
+}
+
+// errForeign is the error for an object whose native context is not s's.
+func (s *Stream) errForeign(life *lifetime.Object) error {
+	if life.Closed() {
+		return life.ErrClosed()
+	}
+	return failure.Newf(ErrWrongContext, "%v belongs to another context than the stream; make both from one context", life)
+}
+
+// Record makes e stand for the work submitted to s so far. Those who already
+// wait for an earlier recording of e go on waiting for that one.
+func (s *Stream) Record(e *Event) error {
+	err := s.submit(func(seq uint64) error {
+		if e == nil {
+			return errNil("event")
+		}
+		if e.core != s.core {
+			return s.errForeign(e.life)
+		}
+		return e.record(s, seq)
+	})
+	if err != nil {
+		return fail("record an event", s, err)
+	}
+	return nil
+}
+
+// After makes the later work of s wait, on the device, for the current recording
+// of e. The host does not wait. The event may be of another context.
+func (s *Stream) After(e *Event) error {
+	return fail("order a stream after an event", s, s.submit(func(uint64) error {
+		if e == nil {
+			return errNil("event")
+		}
+		if e.core.driver != s.core.driver {
+			return s.errForeign(e.life)
+		}
+		if err := e.lock(); err != nil {
+			return err
+		}
+		defer e.mu.Unlock()
+		return s.core.lib.StreamWaitEvent(s.handle, e.handle, 0)
+	}))
+}
+
+// Query reports whether all the work submitted so far is complete.
+func (s *Stream) Query() (bool, error) {
+	if s.life.Closed() {
+		return false, fail("query", s, s.life.ErrClosed())
+	}
+	idle, err := s.lane.Idle()
+	return idle, fail("query", s, err)
+}
+
+// Wait waits for the work submitted so far.
+func (s *Stream) Wait(ctx context.Context) error {
+	if s.life.Closed() {
+		return fail("wait", s, s.life.ErrClosed())
+	}
+	return fail("wait", s, s.lane.Wait(ctx))
+}
+
+// Close closes the stream. Its pending work goes on, and so do waits for it.
+func (s *Stream) Close() error { return closeObject(s.life) }
