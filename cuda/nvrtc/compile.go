@@ -1,0 +1,127 @@
+// Package nvrtc compiles CUDA C++ while the program runs.
+//
+// It needs NVIDIA's NVRTC library, from CUDA 12 or 13, but neither a GPU nor the
+// rest of the toolkit. [Compile] picks the target for a device, and
+// [Program.Load] makes a module of the result. Results are cached on disk, and
+// any changed input, an included file too, compiles again.
+//
+// Everything here is safe for concurrent use.
+package nvrtc
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/internal/bigstack"
+	"github.com/gustgpu/gust/internal/failure"
+)
+
+// Options adjust a compilation. Nil and the zero value are the defaults.
+type Options struct {
+	// Filename names the source in messages, and quoted includes are looked for
+	// beside it. The file need not exist. The default is "source.cu".
+	Filename string
+
+	// Headers holds the text of headers in memory, by the name that #include uses.
+	Headers map[string]string
+
+	// IncludeDirs are searched in order, before the toolkit's own folders.
+	IncludeDirs []string
+
+	// Defines are macros, as "NAME" or "NAME=VALUE".
+	Defines []string
+
+	// Names are C++ expressions for kernels and variables, such as "sum<float>"
+	// or "&table". Each is instantiated, and the loaded module knows it by the
+	// same string. What is declared extern "C" needs no entry.
+	Names []string
+
+	// LineInfo records source lines, for profilers and debuggers.
+	LineInfo bool
+
+	// Flags are further NVRTC options, such as "--use_fast_math" or "--std=c++20".
+	// One that might read or write a file turns the cache off.
+	Flags []string
+
+	// CacheDir is the cache's folder. The default is gust/nvrtc in [os.UserCacheDir].
+	CacheDir string
+
+	// NoCache neither reads nor writes the cache.
+	NoCache bool
+}
+
+// Program is compiled code. It holds no resources, and may be loaded any number
+// of times.
+type Program struct {
+	Target string            // such as "sm_90", or "compute_90" for PTX alone
+	PTX    []byte            // without a closing NUL
+	Cubin  []byte            // nil for a "compute_" target
+	Log    string            // the compiler's warnings
+	Names  map[string]string // the symbol of each of [Options.Names]
+	Cached bool              // whether it came from the cache
+}
+
+// Load loads the program into a context: the cubin if there is one, with the
+// PTX beside it to check arguments against.
+func (p *Program) Load(cu *cuda.Context) (*cuda.Module, error) {
+	if p.Cubin == nil {
+		return cu.LoadModule(p.PTX, &cuda.ModuleOptions{Names: p.Names})
+	}
+	return cu.LoadModule(p.Cubin, &cuda.ModuleOptions{PTX: p.PTX, Names: p.Names})
+}
+
+// Compile compiles source for dev. A GPU gets a cubin, which loads even if NVRTC
+// is a minor version ahead of the driver. The software device gets PTX, and so
+// does a GPU that NVRTC is too old to know.
+//
+// A fault in the source is a [*cuda.CompileError]. The source and each of
+// [Options.Headers] are UTF-8, of at most 32 MiB, 1,000 nested brackets and
+// 100,000 tokens in a statement; beyond that the error matches [cuda.ErrInvalid].
+// If NVRTC cannot serve the device or its driver, it matches [errors.ErrUnsupported].
+//
+// When ctx ends Compile returns, and the compiler finishes in the background.
+func Compile(ctx context.Context, dev *cuda.Device, source string, opts *Options) (*Program, error) {
+	if dev == nil {
+		return nil, failure.Invalidf("nvrtc: the device is nil: use CompileFor to compile without one")
+	}
+	software := dev.Lib().Path() == ""
+	return compile(ctx, source, opts, func(lib *library) (string, error) { return lib.targetFor(dev.Info(), software) })
+}
+
+// CompileFor is [Compile] for a named target, and needs no device or driver.
+// "sm_90" gives a cubin and PTX, "compute_90" gives PTX alone, and a suffix, as
+// in "sm_90a", allows that architecture's own instructions.
+func CompileFor(ctx context.Context, target, source string, opts *Options) (*Program, error) {
+	return compile(ctx, source, opts, func(lib *library) (string, error) { return target, lib.checkTarget(target) })
+}
+
+func compile(ctx context.Context, source string, opts *Options, targetOf func(*library) (string, error)) (*Program, error) {
+	if opts == nil {
+		opts = new(Options)
+	}
+	j, err := newJob(source, opts, targetOf)
+	if err != nil {
+		return nil, fmt.Errorf("nvrtc: %w", err)
+	}
+	if ctx.Err() != nil {
+		return nil, j.wrap(ctx.Err())
+	}
+	type result struct {
+		program *Program
+		err     error
+	}
+	done := make(chan result, 1)
+	if err := bigstack.Go(func() {
+		program, err := j.runCached()
+		done <- result{program, err}
+	}); err != nil {
+		return nil, j.wrap(err)
+	}
+	select {
+	case r := <-done:
+		return r.program, r.err
+	case <-ctx.Done():
+		return nil, j.wrap(ctx.Err())
+	}
+}

@@ -1,0 +1,189 @@
+package nvrtc
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"hash"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+)
+
+// maxInputPaths ends a search that links have made endless.
+const maxInputPaths = 100_000
+
+// pureFlag matches the flags that are known to read and write no file.
+var pureFlag = regexp.MustCompile(`^--?(` +
+	`(std|ftz|fmad|prec-sqrt|prec-div|maxrregcount|dopt|Ofc|Ofast-compile|rdc|relocatable-device-code|` +
+	`diag-error|diag-suppress|diag-warn|split-compile|undefine-macro)=[\w+,]+|` +
+	`use_fast_math|extra-device-vectorization|default-device|device-as-default-execution-space|` +
+	`restrict|device-int128|device-float128|minimal|w|disable-warnings|U\w+|` +
+	`(Xptxas|ptxas-options)=(-v|-O\d))$`)
+
+// inputs is everything that a job's result may depend on.
+//
+// NVRTC does not say which files it read, so this finds all that it could read.
+// It follows every #include and __has_include, whatever the conditions around
+// it, into every folder that could answer. A header that appears in front of
+// another therefore changes the hash as an edit does.
+type inputs struct {
+	job     *job
+	hash    hash.Hash
+	unknown bool // there may be more
+
+	exists  map[string]bool   // by path
+	marked  map[string]string // by absolute path, the text after a byte-order mark
+	meaning map[string]string // by name in an #include, the absolute path; "" unless there is just one
+}
+
+func (j *job) inputs() *inputs {
+	in := &inputs{job: j, hash: sha256.New(), exists: map[string]bool{}, marked: map[string]string{}, meaning: map[string]string{}}
+	fmt.Fprintf(in.hash, "%d %q %q %q %q\n", cacheFormat, j.lib.identity, j.filename, j.flags, j.names)
+	for _, flag := range j.extraFlags {
+		in.unknown = in.unknown || !pureFlag.MatchString(flag)
+	}
+	if j.lineInfo { // which records absolute paths
+		folder, err := os.Getwd()
+		in.unknown = in.unknown || err != nil
+		fmt.Fprintf(in.hash, "%q\n", folder)
+	}
+	for _, flag := range j.flags {
+		if definition, ok := strings.CutPrefix(flag, defineFlag); ok {
+			in.scan(j.filename, definition)
+		}
+	}
+	in.add(j.filename, j.source)
+	for _, name := range slices.Sorted(maps.Keys(j.headers)) {
+		in.add(name, j.headers[name])
+	}
+	return in
+}
+
+// fingerprint returns a hash of the job's inputs, and whether that is all of them.
+func (j *job) fingerprint() (string, bool) {
+	in := j.inputs()
+	return fmt.Sprintf("%x", in.hash.Sum(nil)), !in.unknown
+}
+
+// standIns returns headers in memory to replace the files that start with a
+// byte-order mark, which NVRTC refuses. It knows such a header only by the name
+// in the #include, so that one forwards to a second, named by the file's path,
+// whose own includes are then looked for in the right folder.
+func (in *inputs) standIns() map[string]string {
+	headers := map[string]string{}
+	for name, path := range in.meaning {
+		if text, ok := in.marked[path]; ok {
+			headers[name] = `#include "` + path + "\"\n"
+			headers[path] = text
+		}
+	}
+	return headers
+}
+
+func (in *inputs) add(path, text string) {
+	fmt.Fprintf(in.hash, "%q %d\n%s", path, len(text), text)
+	in.scan(path, text)
+}
+
+// scan adds the files that text refers to.
+func (in *inputs) scan(path, text string) {
+	if strings.Contains(text, "??=") || strings.Contains(text, "??/") { // trigraphs for # and \
+		in.unknown = true
+	}
+	l := newLexer(text)
+	var previous, beforePrevious string
+	for token := l.next(); token != ""; token = l.next() {
+		switch token {
+		case "__DATE__", "__TIME__", "__TIMESTAMP__":
+			in.unknown = true
+		case "include", "include_next", "import", "embed":
+			if previous == "#" && !in.follow(path, l) {
+				in.unknown = true // A macro computes the name.
+			}
+		case "__has_include", "__has_include_next", "__has_embed", "_CCCL_HAS_INCLUDE":
+			if previous == "ifdef" || previous == "ifndef" || previous == "defined" || beforePrevious == "defined" && previous == "(" {
+				break
+			}
+			// The toolkit's one wrapper is in this list, so its definition hides nothing.
+			if (l.next() != "(" || !in.follow(path, l)) && !in.job.lib.ownsHeader(path) {
+				in.unknown = true
+			}
+		}
+		previous, beforePrevious = token, previous
+	}
+}
+
+// follow adds every file that the next token could name, seen from the file at
+// path. It reports whether that token is a name.
+func (in *inputs) follow(path string, l *lexer) bool {
+	name, ok := l.headerName()
+	if !ok {
+		return false
+	}
+	folders := in.job.includeDirs
+	if quoted := l.text[l.pos-1] == '"'; quoted {
+		folders = append([]string{filepath.Dir(path), filepath.Dir(in.job.filename)}, folders...)
+	}
+	for _, candidate := range candidates(name, folders) {
+		if !in.addFile(candidate) {
+			continue
+		}
+		absolute, _ := filepath.Abs(candidate)
+		if earlier, met := in.meaning[name]; met && earlier != absolute {
+			absolute = ""
+		}
+		in.meaning[name] = absolute
+	}
+	return true
+}
+
+func candidates(name string, folders []string) (paths []string) {
+	if filepath.IsAbs(name) {
+		return []string{name}
+	}
+	for _, folder := range folders {
+		paths = append(paths, filepath.Join(folder, name))
+		// After a link, .. leads elsewhere than its spelling says.
+		if spelled := folder + "/" + name; strings.Contains(spelled, "..") {
+			parent, base := filepath.Split(spelled)
+			if parent, err := filepath.EvalSymlinks(parent); err == nil {
+				paths = append(paths, filepath.Join(parent, base))
+			}
+		}
+	}
+	return paths
+}
+
+// addFile adds the file at path, and reports whether there is one.
+func (in *inputs) addFile(path string) bool {
+	if exists, seen := in.exists[path]; seen {
+		return exists
+	}
+	in.exists[path] = false
+	info, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || err == nil && info.IsDir() {
+		return false
+	}
+	if err != nil || !info.Mode().IsRegular() || info.Size() > maxSourceSize || len(in.exists) > maxInputPaths {
+		in.unknown = true
+		return false
+	}
+	in.exists[path] = true
+	content, err := os.ReadFile(path)
+	text := string(content)
+	if err != nil || strings.Contains(text, "\x00") { // The lexer cannot read UTF-16.
+		in.unknown = true
+	}
+	if rest, ok := strings.CutPrefix(text, byteOrderMark); ok {
+		absolute, _ := filepath.Abs(path)
+		in.marked[absolute] = rest
+	}
+	in.add(path, text)
+	return true
+}

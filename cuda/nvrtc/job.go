@@ -1,0 +1,233 @@
+package nvrtc
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"maps"
+	"regexp"
+	"runtime"
+	"slices"
+	"strings"
+
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/nvrtcapi"
+)
+
+const defineFlag = "--define-macro="
+
+var (
+	targetFlag = regexp.MustCompile(`^\s*(-arch|--gpu-architecture)\b`)
+	// errorLine matches the diagnostics of the front end, of ptxas and of the
+	// option parser, but not the indented lines that quote the source.
+	errorLine = regexp.MustCompile(`(?m)^(\S.*?[:;] |ptxas )?(catastrophic |internal )?([Ee]rror|fatal)( #\S+)? *:.*`)
+)
+
+// A job is one compilation. It shares nothing with the caller's options, since
+// it may outlive the call.
+type job struct {
+	lib         *library
+	target      string
+	filename    string
+	source      string
+	headers     map[string]string
+	names       []string
+	includeDirs []string
+	lineInfo    bool
+	extraFlags  []string
+	flags       []string // all that NVRTC is given
+	cache       cache
+}
+
+func newJob(source string, opts *Options, targetOf func(*library) (string, error)) (*job, error) {
+	j := &job{
+		filename:   cmp.Or(opts.Filename, "source.cu"),
+		source:     strings.TrimPrefix(source, byteOrderMark),
+		headers:    map[string]string{},
+		names:      slices.Compact(slices.Sorted(slices.Values(opts.Names))),
+		lineInfo:   opts.LineInfo,
+		extraFlags: slices.Clone(opts.Flags),
+		cache:      cacheFor(opts),
+	}
+	for name, text := range opts.Headers {
+		j.headers[name] = strings.TrimPrefix(text, byteOrderMark)
+	}
+	err := j.check(opts)
+	if err != nil {
+		return nil, err
+	}
+	if j.lib, j.target, err = chooseLibrary(targetOf); err != nil {
+		return nil, err
+	}
+	j.includeDirs = slices.Concat(opts.IncludeDirs, j.lib.IncludeDirs)
+
+	// The stack is large already, and the limit belongs to the whole process.
+	j.flags = []string{"--gpu-architecture=" + j.target, "--modify-stack-limit=false"}
+	if j.lib.hasOwnCache() {
+		// It would start the driver, and write files even under NoCache.
+		j.flags = append(j.flags, "--no-cache")
+	}
+	if j.lineInfo {
+		j.flags = append(j.flags, "--generate-line-info")
+	}
+	for _, define := range opts.Defines {
+		j.flags = append(j.flags, defineFlag+define)
+	}
+	for _, folder := range j.includeDirs {
+		j.flags = append(j.flags, "--include-path="+folder)
+	}
+	j.flags = append(j.flags, j.extraFlags...)
+	return j, nil
+}
+
+func (j *job) check(opts *Options) error {
+	headerNames := slices.Sorted(maps.Keys(j.headers))
+	for _, s := range slices.Concat([]string{j.filename}, headerNames, opts.IncludeDirs, opts.Defines, opts.Names, opts.Flags) {
+		if s == "" || strings.ContainsAny(s, "\x00\r\n") {
+			return failure.Invalidf("the option %.80q is empty, or has a NUL byte or a line break", s)
+		}
+		if err := checkSource(fmt.Sprintf("the option %.40q", s), s); err != nil {
+			return err
+		}
+	}
+	if i := slices.IndexFunc(opts.Flags, targetFlag.MatchString); i >= 0 {
+		return failure.Invalidf("the flag %q sets the target: name it with CompileFor", opts.Flags[i])
+	}
+	for _, name := range headerNames {
+		if err := checkSource(name, j.headers[name]); err != nil {
+			return err
+		}
+	}
+	return checkSource(j.filename, j.source)
+}
+
+func (j *job) wrap(err error) error {
+	return fmt.Errorf("nvrtc: compile %s for %s: %w", j.filename, j.target, err)
+}
+
+func (j *job) runCached() (*Program, error) {
+	if j.cache == "" {
+		return j.run()
+	}
+	key, known := j.fingerprint()
+	if !known {
+		return j.run()
+	}
+	if p, ok := j.cache.load(key); ok {
+		return p, nil
+	}
+	p, err := j.run()
+	if err != nil {
+		return nil, err
+	}
+	// A header that was saved meanwhile may or may not be in the result.
+	if again, known := j.fingerprint(); known && again == key {
+		j.cache.store(key, p)
+	}
+	return p, nil
+}
+
+func (j *job) run() (*Program, error) {
+	p, err := j.runWith(j.headers)
+	if refusal, ok := errors.AsType[*cuda.CompileError](err); ok && strings.Contains(refusal.Log, byteOrderMark) {
+		headers := j.inputs().standIns()
+		maps.Copy(headers, j.headers)
+		return j.runWith(headers)
+	}
+	return p, err
+}
+
+func (j *job) runWith(headers map[string]string) (*Program, error) {
+	api := j.lib.api
+	var pins runtime.Pinner
+	defer pins.Unpin()
+
+	var names, texts []string
+	for name, text := range headers {
+		names, texts = append(names, name), append(texts, text)
+	}
+	handle, err := api.CreateProgram(j.source, j.filename, int32(len(texts)), cStrings(&pins, texts), cStrings(&pins, names))
+	if err != nil {
+		return nil, j.wrap(err)
+	}
+	defer api.DestroyProgram(&handle) //nolint:errcheck // It fails only for an invalid handle.
+	for _, name := range j.names {
+		if err := api.AddNameExpression(handle, name); err != nil {
+			return nil, j.wrap(err)
+		}
+	}
+
+	status := api.CompileProgram(handle, int32(len(j.flags)), cStrings(&pins, j.flags))
+	log, err := output(handle, api.GetProgramLogSize, api.GetProgramLog)
+	if err != nil {
+		return nil, j.wrap(errors.Join(status, err))
+	}
+	p := &Program{Target: j.target, Log: strings.TrimSpace(strings.ReplaceAll(string(log), "\x00", ""))}
+	if status != nil {
+		return nil, j.wrap(compileError(status, p.Log))
+	}
+	if err := j.collect(handle, p); err != nil {
+		return nil, j.wrap(err)
+	}
+	return p, nil
+}
+
+// collect fills p from a compiled program.
+func (j *job) collect(handle nvrtcapi.Program, p *Program) (err error) {
+	api := j.lib.api
+	if p.PTX, err = output(handle, api.GetPTXSize, api.GetPTX); err != nil {
+		return err
+	}
+	if p.PTX = bytes.TrimRight(p.PTX, "\x00"); len(p.PTX) == 0 {
+		return failure.Invalidf("the flags %q leave no PTX to load", j.extraFlags)
+	}
+	if p.Cubin, err = output(handle, api.GetCUBINSize, api.GetCUBIN); err != nil {
+		return err
+	}
+	if len(j.names) > 0 {
+		p.Names = map[string]string{}
+	}
+	for _, name := range j.names {
+		if p.Names[name], err = api.GetLoweredName(handle, name); err != nil {
+			return fmt.Errorf("name %q: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func compileError(status error, log string) error {
+	summary := strings.TrimSpace(errorLine.FindString(log))
+	switch {
+	case errors.Is(status, nvrtcapi.ErrInvalidOption):
+		return failure.Invalidf("%s", log)
+	case errors.Is(status, nvrtcapi.ErrBuiltinOperationFailure):
+		return fmt.Errorf("%w: %s", ErrNoLibrary, log)
+	case summary == "":
+		summary = status.Error()
+	case strings.Contains(log, byteOrderMark):
+		summary += " (save the file without a byte-order mark)"
+	}
+	return &cuda.CompileError{Summary: summary, Log: log}
+}
+
+// output fetches one of a program's results, or nil if it is empty.
+func output(handle nvrtcapi.Program, size func(nvrtcapi.Program) (uint64, error), get func(nvrtcapi.Program, *byte) error) ([]byte, error) {
+	n, err := size(handle)
+	if err != nil || n == 0 {
+		return nil, err
+	}
+	data := make([]byte, n)
+	return data, get(handle, &data[0])
+}
+
+// cStrings returns a C array of the strings, valid until pins is released.
+func cStrings(pins *runtime.Pinner, list []string) **byte {
+	array := make([]*byte, len(list)+1)
+	for i, s := range list {
+		array[i] = &append([]byte(s), 0)[0]
+		pins.Pin(array[i])
+	}
+	return &array[0]
+}
