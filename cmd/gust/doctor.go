@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/cuda/nvrtc"
+	"github.com/gustgpu/gust/internal/devicename"
+)
+
+func doctorCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "doctor",
+		Short: "Say where each library was found, or why not and what to do",
+		Long: `Say where each library was found and its version, or why not and what to do.
+Every library is optional, so a missing one does not make this command fail.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
+			examineDriver(table)
+			examineDevices(cmd.Context(), table, examineNVRTC(table))
+			if err := cmd.Context().Err(); err != nil {
+				return err
+			}
+			return table.Flush()
+		},
+	}
+}
+
+func examineDriver(w io.Writer) {
+	fmt.Fprintln(w, "CUDA driver")
+	if lib, err := driver.Load(); err == nil {
+		fmt.Fprintf(w, "  library\t%s\n", lib.Path())
+		if version, err := lib.DriverGetVersion(); err == nil {
+			fmt.Fprintf(w, "  version\t%v\n", cuda.Version{Major: int(version / 1000), Minor: int(version % 1000 / 10)})
+		}
+	}
+	if _, err := cuda.Devices(); err != nil {
+		fmt.Fprintf(w, "  problem\t%v\n", err)
+	}
+}
+
+func examineNVRTC(w io.Writer) (found bool) {
+	fmt.Fprintln(w, "\nNVRTC, which only CUDA C++ needs")
+	info, err := nvrtc.Library()
+	if err != nil {
+		fmt.Fprintf(w, "  problem\t%v\n", err)
+		return false
+	}
+	fmt.Fprintf(w, "  library\t%s\n  version\t%v\n", info.Path, info.Version)
+	if len(info.IncludeDirs) == 0 {
+		fmt.Fprintln(w, "  problem\tno headers lie beside it: to include cuda_fp16.h and the like, install the toolkit's, or name their folder with -I")
+	} else {
+		fmt.Fprintf(w, "  headers\t%s\n", strings.Join(info.IncludeDirs, ", "))
+	}
+	return true
+}
+
+func examineDevices(ctx context.Context, w io.Writer, withNVRTC bool) {
+	fmt.Fprintln(w, "\nDevices")
+	for _, entry := range devicename.List() {
+		fmt.Fprintf(w, "  %s\t%s\n", entry.ID, entry.Device.Info().Name)
+		if target, err := tryDevice(ctx, entry.Device, withNVRTC); err != nil {
+			fmt.Fprintf(w, "\tproblem: %v\n", err)
+		} else if withNVRTC {
+			fmt.Fprintf(w, "\tloads CUDA C++ compiled for %s\n", target)
+		}
+	}
+}
+
+// tryDevice finds what versions alone do not show, such as a device that another
+// process holds, or an NVRTC without its builtins.
+func tryDevice(ctx context.Context, dev *cuda.Device, withNVRTC bool) (target string, err error) {
+	cu, err := dev.PrimaryContext()
+	if err != nil {
+		return "", err
+	}
+	defer cu.Close()
+	if !withNVRTC {
+		return "", nil
+	}
+	program, err := nvrtc.Compile(ctx, dev, "__global__ void nothing() {}", &nvrtc.Options{NoCache: true})
+	if err != nil {
+		return "", err
+	}
+	module, err := program.Load(cu)
+	if err != nil {
+		return "", err
+	}
+	return program.Target, module.Close()
+}
