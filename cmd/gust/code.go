@@ -33,7 +33,9 @@ func readCode(path string, includeDirs, defines []string) (*code, error) {
 		return nil, fmt.Errorf("%s is not a .ptx, .cubin, .fatbin or .cu file", path)
 	}
 	var err error
-	c.content, err = os.ReadFile(path)
+	if c.content, err = os.ReadFile(path); err == nil && len(c.content) == 0 {
+		err = fmt.Errorf("%s is empty", path)
+	}
 	return c, err
 }
 

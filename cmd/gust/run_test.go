@@ -130,7 +130,7 @@ func TestFailuresChangeNothing(t *testing.T) {
 		"run k.txt keep" + one:              {"k.txt", ".fatbin"},
 		"run absent.ptx keep" + one:         {"absent.ptx"},
 		"run cut.cubin keep" + out + one:    {"cut.cubin", "truncated"},
-		"run empty.fatbin keep" + out + one: {"empty.fatbin", "empty"},
+		"run empty.fatbin keep" + out + one: {"empty.fatbin is empty"},
 		"run bad.ptx keep" + out + one:      {"bad.ptx", "nonsense", "29"},
 		"run k.ptx absent" + out + one:      {"absent", "saxpy", "keep"},
 
@@ -153,7 +153,7 @@ func TestFailuresChangeNothing(t *testing.T) {
 func TestFaultChangesNothing(t *testing.T) {
 	if testenv.InOwnProcess(t) {
 		inFolder(t, nil)
-		fails(t, "run k.ptx saxpy f32:2 u64:16 inout:y.npy:y.npy i32:1"+one, "illegal")
+		fails(t, "run k.ptx saxpy f32:2 u64:16 inout:y.npy:y.npy i32:1"+one, "CUDA_ERROR_", "earlier work")
 	}
 }
 
