@@ -16,7 +16,7 @@ func (inGo) EventCreate(cu driver.Context, flags uint32) (driver.Event, error) {
 	return driver.Event(cu)<<8 | driver.Event(flags), nil
 }
 
-func (g inGo) LaunchKernel(_ driver.Context, _ driver.Function, _, _, _, _, _, _, _ uint32, stream driver.Stream, params, _ *unsafe.Pointer) error {
+func (g inGo) LaunchKernel(_ driver.Context, _ driver.Function, _, _, _, _, _, _, _ uint32, stream driver.Stream, params *unsafe.Pointer, _ *uintptr) error {
 	depth := recurse(g.depth)
 	*(*uint64)(*params) = uint64(depth) + uint64(stream)
 	return nil

@@ -2923,11 +2923,9 @@ func (l *Lib) FuncLoad(function Function) error {
 }
 
 // LaunchKernel calls cuLaunchKernel.
-// The array extra holds small integers among its addresses, which are not valid
-// Go pointers: build it as a []uintptr, and convert the address of that.
-func (l *Lib) LaunchKernel(f Function, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes uint32, stream Stream, kernelParams, extra *unsafe.Pointer) error {
+func (l *Lib) LaunchKernel(f Function, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes uint32, stream Stream, kernelParams *unsafe.Pointer, extra *uintptr) error {
 	if impl, ok := l.impl.(interface {
-		LaunchKernel(Context, Function, uint32, uint32, uint32, uint32, uint32, uint32, uint32, Stream, *unsafe.Pointer, *unsafe.Pointer) error
+		LaunchKernel(Context, Function, uint32, uint32, uint32, uint32, uint32, uint32, uint32, Stream, *unsafe.Pointer, *uintptr) error
 	}); ok {
 		return impl.LaunchKernel(l.context, f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, stream, binding.Borrow(kernelParams), binding.Borrow(extra))
 	}
@@ -2935,9 +2933,9 @@ func (l *Lib) LaunchKernel(f Function, gridDimX, gridDimY, gridDimZ, blockDimX, 
 }
 
 // LaunchKernelEx calls cuLaunchKernelEx.
-func (l *Lib) LaunchKernelEx(config *LaunchConfig, f Function, kernelParams, extra *unsafe.Pointer) error {
+func (l *Lib) LaunchKernelEx(config *LaunchConfig, f Function, kernelParams *unsafe.Pointer, extra *uintptr) error {
 	if impl, ok := l.impl.(interface {
-		LaunchKernelEx(Context, *LaunchConfig, Function, *unsafe.Pointer, *unsafe.Pointer) error
+		LaunchKernelEx(Context, *LaunchConfig, Function, *unsafe.Pointer, *uintptr) error
 	}); ok {
 		return impl.LaunchKernelEx(l.context, binding.Borrow(config), f, binding.Borrow(kernelParams), binding.Borrow(extra))
 	}

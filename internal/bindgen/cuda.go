@@ -31,7 +31,6 @@ var cuda = &library{
 		"psize": "size", "pvalue": "value",
 	},
 	notes: map[string]string{
-		"LaunchKernel": "The array extra holds small integers among its addresses, which are not valid\nGo pointers: build it as a []uintptr, and convert the address of that.",
 		"TensorMap":    "C aligns it to 128 bytes, which a Go type cannot ask for:\nplace it at such an address in a larger buffer.",
 		"LogsCallback": "It must not be a Go function: see the package's documentation.",
 	},
@@ -152,6 +151,7 @@ var cuda = &library{
 	types: map[string]string{
 		// Integers, or addresses mixed with integers.
 		"*.userData":        "uintptr",
+		"cuLaunch*.extra":   "*uintptr",
 		"cu*.*ptionValues":  "*uintptr",
 		"cu*.*ptionsValues": "*uintptr",
 		"cuMemImportFromShareableHandle.osHandle":   "uintptr",

@@ -52,7 +52,7 @@ func (l *launch) check() error {
 
 // gather copies k's arguments from either of the two forms that a launch takes.
 // Both may point into the caller's stack, so neither is kept.
-func gather(k *machine.Kernel, separate, extra *unsafe.Pointer) ([]byte, error) {
+func gather(k *machine.Kernel, separate *unsafe.Pointer, extra *uintptr) ([]byte, error) {
 	switch {
 	case separate != nil && extra != nil:
 		return nil, errors.New("the arguments are given in both forms")
@@ -72,8 +72,7 @@ func gather(k *machine.Kernel, separate, extra *unsafe.Pointer) ([]byte, error) 
 	return params, nil
 }
 
-func gatherPacked(k *machine.Kernel, extra *unsafe.Pointer) ([]byte, error) {
-	// A key is a small integer, which must never be loaded as a pointer.
+func gatherPacked(k *machine.Kernel, extra *uintptr) ([]byte, error) {
 	const wordSize = unsafe.Sizeof(uintptr(0))
 	var buffer *byte
 	var size *uint64
@@ -94,7 +93,7 @@ func gatherPacked(k *machine.Kernel, extra *unsafe.Pointer) ([]byte, error) {
 }
 
 // LaunchKernel implements cuLaunchKernel.
-func (d *Driver) LaunchKernel(scope driver.Context, h driver.Function, gridX, gridY, gridZ, blockX, blockY, blockZ, dynamicShared uint32, on driver.Stream, params, extra *unsafe.Pointer) error {
+func (d *Driver) LaunchKernel(scope driver.Context, h driver.Function, gridX, gridY, gridZ, blockX, blockY, blockZ, dynamicShared uint32, on driver.Stream, params *unsafe.Pointer, extra *uintptr) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	s, f, err := admitWith[*function](d, scope, on, h)

@@ -105,7 +105,7 @@ func TestArgumentsAreCopiedAtTheCall(t *testing.T) {
 		driver.LaunchParamBufferSize, uintptr(unsafe.Pointer(size)),
 		driver.LaunchParamEnd,
 	}
-	r.ok(r.LaunchKernel(store, 1, 1, 1, 1, 1, 1, 0, s, nil, (*unsafe.Pointer)(unsafe.Pointer(&packed[0]))))
+	r.ok(r.LaunchKernel(store, 1, 1, 1, 1, 1, 1, 0, s, nil, &packed[0]))
 
 	args.p, args.v = 0, 0
 	open()
