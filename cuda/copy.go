@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/binary"
 
 	"github.com/gustgpu/gust/cuda/driver"
@@ -14,24 +15,63 @@ import (
 // overlap. Each may be a [Buffer] or [Pinned]. For Go slices, see [Buffer.Write].
 func Copy[T any](s *Stream, dst, src launch.Span[T]) error {
 	to, from := memory.RegionOf(dst), memory.RegionOf(src)
-	return s.submitOn("copy", func() error {
-		switch {
-		case to.Size != from.Size:
-			return failure.Invalidf("the destination has %d elements and the source has %d; slice one to match", memory.Len[T](to), memory.Len[T](from))
-		case to.Size == 0:
-			return nil
-		case to.Overlaps(from):
-			return failure.Invalidf("the destination and the source overlap in %v; copy through another buffer", to.Life)
+	if err := checkCopy[T](to, from); err != nil {
+		return fail("copy", nil, err)
+	}
+	if to.Host != nil && from.Host != nil && s != nil {
+		return s.copyOnHost(to, from)
+	}
+	return s.submitOn("copy", func() error { return s.copy(to, from) }, to, from)
+}
+
+func checkCopy[T any](to, from memory.Region) error {
+	switch {
+	case to.Err != nil || from.Err != nil:
+		return cmp.Or(to.Err, from.Err)
+	case to.Size != from.Size:
+		return failure.Invalidf("the destination has %d elements and the source has %d; slice one to match", memory.Len[T](to), memory.Len[T](from))
+	case to.Size > 0 && to.Life.Domain() == from.Life.Domain() && to.Overlaps(from):
+		return failure.Invalidf("the destination and the source overlap in %v; copy through another buffer", to.Life)
+	}
+	return nil
+}
+
+// copy is for regions of which at most one is on the host.
+func (s *Stream) copy(to, from memory.Region) error {
+	lib, size := s.core.lib, uint64(to.Size)
+	switch {
+	case size == 0:
+		return nil
+	case from.Host != nil:
+		return lib.MemcpyHtoDAsync(driver.DevicePtr(to.Address), from.Host, size, s.handle)
+	case to.Host != nil:
+		return lib.MemcpyDtoHAsync(to.Host, driver.DevicePtr(from.Address), size, s.handle)
+	}
+	return lib.MemcpyDtoDAsync(driver.DevicePtr(to.Address), driver.DevicePtr(from.Address), size, s.handle)
+}
+
+// detourSize bounds the device memory that a copy between host buffers takes.
+const detourSize = 16 << 20
+
+// copyOnHost goes by way of the device. The driver would do such a copy on the
+// calling thread, after waiting for the stream.
+func (s *Stream) copyOnHost(to, from memory.Region) error {
+	buffer, err := Alloc[byte](s.cu, min(to.Size, detourSize))
+	if err != nil {
+		return err
+	}
+	defer buffer.Close()
+	detour := memory.RegionOf(buffer)
+	return s.submitOn("copy", func() (err error) {
+		for i := 0; i < to.Size && err == nil; i += detourSize {
+			j := min(i+detourSize, to.Size)
+			part := memory.Slice[byte](detour, 0, j-i)
+			if err = s.copy(part, memory.Slice[byte](from, i, j)); err == nil {
+				err = s.copy(memory.Slice[byte](to, i, j), part)
+			}
 		}
-		lib, size := s.core.lib, uint64(to.Size)
-		switch {
-		case to.Host == nil && from.Host != nil:
-			return lib.MemcpyHtoDAsync(driver.DevicePtr(to.Address), from.Host, size, s.handle)
-		case to.Host != nil && from.Host == nil:
-			return lib.MemcpyDtoHAsync(to.Host, driver.DevicePtr(from.Address), size, s.handle)
-		}
-		return lib.MemcpyDtoDAsync(driver.DevicePtr(to.Address), driver.DevicePtr(from.Address), size, s.handle)
-	}, to, from)
+		return err
+	}, to, from, detour)
 }
 
 // Fill submits work that sets every element of dst to value.

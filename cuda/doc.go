@@ -17,5 +17,7 @@
 // Options come as a pointer to a struct, and nil means the defaults.
 //
 // Each object gives out its native handle with Handle, and a Wrap function makes
-// an object from a foreign one. gust cannot check what is done through either.
+// an object from a foreign one. gust cannot check what is done through either. An
+// object that becomes unreachable is closed by the collector, so keep it, as a
+// deferred Close does, for as long as its handle is in use.
 package cuda
