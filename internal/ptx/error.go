@@ -34,7 +34,7 @@ const (
 // An Error says where and why a module was refused.
 type Error struct {
 	Line   int   // counted from 1
-	Kind   error // ErrNotPTX, ErrSyntax, ErrVersion or ErrLimit
+	Kind   error // from this package: ErrNotPTX, ErrSyntax, ErrVersion or ErrLimit
 	Detail string
 }
 

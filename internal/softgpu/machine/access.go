@@ -1,0 +1,197 @@
+package machine
+
+import (
+	"encoding/binary"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/ptx"
+)
+
+const memoryTypes = valueTypes | byteTypes | 1<<ptx.B8
+
+// A transfer moves one value for each of lanes between a register and memory.
+type transfer func(v *vector, start unsafe.Pointer, offsets *vector, lanes mask)
+
+//go:norace
+//go:nocheckptr
+func loadLanes[T fixedInteger](v *vector, start unsafe.Pointer, offsets *vector, lanes mask) {
+	if lanes == allLanes {
+		for i := range v {
+			v[i] = uint64(*(*T)(unsafe.Add(start, offsets[i])))
+		}
+		return
+	}
+	for ; lanes != 0; lanes = lanes.rest() {
+		v[lanes.first()] = uint64(*(*T)(unsafe.Add(start, offsets[lanes.first()])))
+	}
+}
+
+//go:norace
+//go:nocheckptr
+func storeLanes[T fixedInteger](v *vector, start unsafe.Pointer, offsets *vector, lanes mask) {
+	if lanes == allLanes {
+		for i := range v {
+			*(*T)(unsafe.Add(start, offsets[i])) = T(v[i])
+		}
+		return
+	}
+	for ; lanes != 0; lanes = lanes.rest() {
+		*(*T)(unsafe.Add(start, offsets[lanes.first()])) = T(v[lanes.first()])
+	}
+}
+
+// atomicTransfer returns the transfer of a 4-byte or 8-byte type that uses sync/atomic.
+func atomicTransfer(t ptx.Type, write bool) transfer {
+	n := integerOf(t)
+	return func(v *vector, start unsafe.Pointer, offsets *vector, lanes mask) {
+		for lane := range lanes.all() {
+			switch p := unsafe.Add(start, offsets[lane]); {
+			case write && n.bits == 64:
+				atomic.StoreUint64((*uint64)(p), v[lane])
+			case write:
+				atomic.StoreUint32((*uint32)(p), uint32(v[lane]))
+			case n.bits == 64:
+				v[lane] = atomic.LoadUint64((*uint64)(p))
+			default:
+				v[lane] = n.extend(uint64(atomic.LoadUint32((*uint32)(p))))
+			}
+		}
+	}
+}
+
+// A transferStep loads or stores a scalar or a vector.
+type transferStep struct {
+	ref         *reference
+	move        transfer
+	values      []operand
+	elementSize int
+}
+
+//go:norace
+func (t *transferStep) execute(w *warp, lanes mask) {
+	for lanes != 0 {
+		s := w.locate(t.ref, lanes)
+		if s.lanes == 0 {
+			return
+		}
+		for i, value := range t.values {
+			t.move(w.operand(value), unsafe.Add(s.start, i*t.elementSize), s.offsets, s.lanes)
+		}
+		lanes &^= s.lanes
+	}
+}
+
+// memoryScope consumes a scope. The machine treats them all as the widest.
+func (d *decoder) memoryScope() { d.option(".cta", ".cluster", ".gpu", ".sys") }
+
+// cacheHints consumes the modifiers that only advise the caches.
+func (d *decoder) cacheHints() {
+	d.option(".ca", ".cg", ".cs", ".lu", ".wb", ".wt")
+	d.option(".L1::evict_normal", ".L1::evict_unchanged", ".L1::evict_first", ".L1::evict_last", ".L1::no_allocate")
+	d.option(".L2::evict_normal", ".L2::evict_first", ".L2::evict_last")
+	d.option(".L2::64B", ".L2::128B", ".L2::256B")
+}
+
+// ordered consumes the memory semantics of ld or st, and reports whether the
+// access can communicate with another thread. ordering is .acquire or .release.
+func (d *decoder) ordered(ordering string) bool {
+	d.cacheHints()
+	switch d.option(".weak", ".volatile", ".relaxed", ordering) {
+	case ".relaxed", ordering:
+		d.flag(".mmio")
+		d.memoryScope()
+		return true
+	case ".volatile":
+		return true
+	}
+	return d.flag(".cv")
+}
+
+func lowerLoad(d *decoder) {
+	space, _ := choose(d, spaces)
+	ordered, n, t := d.ordered(".acquire"), d.vectorLength(), d.takeType(memoryTypes)
+	if space == ptx.Global {
+		d.flag(".nc")
+	}
+	values := d.elements(n, t, orWider, d.writable)
+	if space == ptx.Parameter && d.loadKernelParam(values, t) {
+		return
+	}
+	d.emitTransfer(d.reference(space, n*t.Size(), false), values, t, ordered)
+}
+
+// loadKernelParam emits a load from a parameter of the kernel by its name, if
+// that is the next operand. All lanes get the same value, so it is read once.
+func (d *decoder) loadKernelParam(values []operand, t ptx.Type) bool {
+	a, _ := d.peek().(ptx.Address)
+	v, ok := d.scope.find(a.Base).(*variable)
+	size := int64(len(values) * t.Size())
+	if !ok || v.Space != ptx.Parameter || v.inFrame || a.Rest != nil ||
+		a.Offset < 0 || a.Offset > int64(v.Size)-size || (int64(v.offset)+a.Offset)%size != 0 {
+		return false
+	}
+	d.next()
+	for i, value := range values {
+		offset, n := v.offset+int(a.Offset)+i*t.Size(), integerOf(t)
+		d.emitRead(value, func(w *warp, d *vector) {
+			// Reading a whole word is safe because alignedBytes leaves one spare.
+			d.fill(n.extend(binary.LittleEndian.Uint64(w.block.Params[offset : offset+8])))
+		})
+	}
+	return true
+}
+
+func lowerStore(d *decoder) {
+	space, _ := choose(d, spaces)
+	ordered, n, t := d.ordered(".release"), d.vectorLength(), d.takeType(memoryTypes)
+	ref := d.reference(space, n*t.Size(), true)
+	d.emitTransfer(ref, d.elements(n, t, orWider, d.readable), t, ordered)
+}
+
+func (d *decoder) emitTransfer(ref *reference, values []operand, t ptx.Type, ordered bool) {
+	s := &transferStep{ref: ref, move: loopsFor(t).load, values: values, elementSize: t.Size()}
+	if ref.write {
+		s.move = loopsFor(t).store
+	}
+	// Other goroutines see only global memory. sync/atomic has nothing for
+	// narrow values, so those are plain accesses between fences.
+	visible := ordered && (ref.space == ptx.Global || ref.space == ptx.Generic)
+	switch {
+	case visible && t.Size() < 4:
+		d.emit((*warp).fence)
+		d.emit(s.execute)
+		d.emit((*warp).fence)
+		return
+	case visible:
+		s.move = atomicTransfer(t, ref.write)
+	}
+	d.emit(s.execute)
+	if ordered && !ref.write {
+		d.emit(func(w *warp, _ mask) { w.polled = true })
+	}
+}
+
+func lowerPrefetch(d *decoder) {
+	space, _ := choose(d, spaces)
+	d.option(".L1", ".L2")
+	d.cacheHints()
+	d.reference(space, 1, false)
+}
+
+// fence orders the warp's accesses. Go has no fence but an atomic operation.
+func (w *warp) fence(mask) {
+	w.fenceWord.Add(1)
+	w.polled = true
+}
+
+func lowerMembar(d *decoder) {
+	d.require(".cta", ".gl", ".sys")
+	d.emit((*warp).fence)
+}
+
+func lowerFence(d *decoder) {
+	d.option(".sc", ".acq_rel", ".acquire", ".release")
+	d.memoryScope()
+	d.emit((*warp).fence)
+}

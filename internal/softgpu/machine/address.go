@@ -1,0 +1,232 @@
+package machine
+
+import (
+	"math"
+	"sort"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/ptx"
+)
+
+// The top byte of a generic address is zero for global memory, and otherwise
+// the number of its space. Addresses within those spaces have 32 bits.
+const (
+	windowShift = 56
+	// codeWindow plus a function's index is its address.
+	codeWindow = 0x7F << windowShift
+	// sharedBase is where shared memory starts in its space. As on a GPU, it
+	// is not zero, so null is out of bounds.
+	sharedBase = 1024
+	// paramBase is where a kernel's parameters start in the parameter space.
+	// Below it are those of device functions, which are in local memory.
+	paramBase = 1 << 24
+)
+
+var spaces = map[string]ptx.Space{
+	".global": ptx.Global, ".const": ptx.Const, ".local": ptx.Local,
+	".shared": ptx.Shared, ".shared::cta": ptx.Shared,
+	".param": ptx.Parameter, ".param::entry": ptx.Parameter, ".param::func": ptx.Parameter,
+}
+
+// windowOf returns the generic address of a space's address zero.
+func windowOf(space ptx.Space) uint64 {
+	if space == ptx.Global {
+		return 0
+	}
+	return uint64(space) << windowShift
+}
+
+// spaceOf returns the space that a generic address lies in.
+func spaceOf(address uint64) ptx.Space {
+	if address>>windowShift == 0 {
+		return ptx.Global
+	}
+	return ptx.Space(address >> windowShift)
+}
+
+// alignedBytes returns n bytes that are aligned for any atomic access, with
+// capacity for eight more.
+func alignedBytes(n int) []byte {
+	words := make([]uint64, n/8+2)
+	return unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words))[:n]
+}
+
+// A region is a range of addresses and the memory behind it.
+type region struct {
+	base     uint64
+	data     []byte
+	readOnly bool
+	// stride is the distance from data to the next lane's own copy of it. It
+	// is zero for all but local memory.
+	stride uint64
+}
+
+func (r *region) holds(address, size uint64) bool {
+	length := uint64(len(r.data))
+	return size <= length && address-r.base <= length-size
+}
+
+// An allocationCache remembers the allocations that a block used last, so that
+// it rarely has to ask the Memory.
+type allocationCache struct {
+	entries [8]region
+	oldest  int
+}
+
+//go:norace
+func (c *allocationCache) find(m Memory, address uint64) region {
+	for i := range c.entries {
+		if c.entries[i].holds(address, 1) {
+			return c.entries[i]
+		}
+	}
+	var r region
+	r.base, r.data = m.Allocation(address)
+	c.entries[c.oldest] = r
+	c.oldest = (c.oldest + 1) % len(c.entries)
+	return r
+}
+
+// regionAt returns the only region that could hold an address of a space.
+//
+//go:norace
+func (w *warp) regionAt(space ptx.Space, address uint64) (r region) {
+	var window uint64
+	if space == ptx.Generic {
+		space = spaceOf(address)
+		window = windowOf(space)
+		address -= window
+	}
+	switch b := w.block; {
+	case space == ptx.Global:
+		r = b.allocations.find(b.instance.memory, address)
+	case space == ptx.Shared:
+		r = region{base: sharedBase, data: b.shared}
+	case space == ptx.Local, space == ptx.Parameter && address < paramBase:
+		r = region{data: w.local.bytes[:w.frame.localTop()], stride: uint64(w.local.stride)}
+	case space == ptx.Parameter:
+		r = region{base: paramBase, data: b.Params, readOnly: true}
+	case space == ptx.Const:
+		bank := b.instance.constBank
+		if i := sort.Search(len(bank), func(i int) bool { return bank[i].base > address }); i > 0 {
+			r = bank[i-1]
+		}
+	}
+	r.base += window
+	return r
+}
+
+// A reference is a memory operand, and what an instruction does with it.
+type reference struct {
+	space  ptx.Space
+	base   operand
+	offset uint64
+	wrap   uint64 // a mask of the address's bits
+	size   uint64 // a power of two
+	write  bool
+}
+
+// reference consumes an operand in brackets.
+func (d *decoder) reference(space ptx.Space, size int, write bool) *reference {
+	a, ok := d.next().(ptx.Address)
+	if !ok || a.Rest != nil {
+		d.invalid("%s needs an address in brackets", d)
+	}
+	if write && space == ptx.Const {
+		d.invalid("%s writes to constant memory", d)
+	}
+	ref := &reference{space: space, offset: uint64(a.Offset), wrap: math.MaxUint32, size: uint64(size), write: write}
+	wide := true
+	if a.Base == "" {
+		ref.base = d.immediate(0)
+	} else if v, ok := d.lookup(a.Base).(*variable); ok {
+		switch ref.base = d.addressOf(v); {
+		case space == ptx.Generic:
+			ref.offset += windowOf(v.Space)
+		case space != v.Space && (space != ptx.Local || !v.inFrame):
+			d.invalid("%s uses %s, which is in %v", d, v.Name, v.Space)
+		}
+	} else {
+		t := ptx.U64
+		if r, ok := d.scope.find(a.Base).(register); ok && r.Type.Size() == 4 {
+			t, wide = ptx.U32, false
+		}
+		ref.base = d.register(ptx.Name{Text: a.Base}, t, exactly)
+	}
+	if wide && (space == ptx.Generic || space == ptx.Global) {
+		ref.wrap = math.MaxUint64
+	}
+	return ref
+}
+
+// A span is the part of a warp's access that falls in one region, and has been
+// checked against it. Nearly always that is the whole access.
+type span struct {
+	lanes   mask
+	start   unsafe.Pointer
+	offsets *vector // from start, for each of lanes
+	global  bool
+}
+
+func (s span) pointer(lane int) unsafe.Pointer { return unsafe.Add(s.start, s.offsets[lane]) }
+
+// locate returns the span that has the first of lanes, or faults and returns
+// one without lanes. Every access to memory by address goes through it.
+//
+//go:norace
+func (w *warp) locate(ref *reference, lanes mask) span {
+	bases, offsets := w.operand(ref.base), &w.block.scratch
+	address := (bases[lanes.first()] + ref.offset) & ref.wrap
+	r := w.regionAt(ref.space, address)
+	if misaligned := address&(ref.size-1) != 0; misaligned || !r.holds(address, ref.size) || ref.write && r.readOnly {
+		kind := IllegalAddress
+		if misaligned {
+			kind = MisalignedAddress
+		}
+		w.fail(kind, lanes.first(), Access{Space: ref.space, Address: address, Size: int(ref.size), Write: ref.write})
+		return span{}
+	}
+
+	last := uint64(len(r.data)) - ref.size
+	if lanes != allLanes || !ref.allWithin(offsets, bases, r.base, last) {
+		lanes = ref.within(offsets, bases, r.base, last, lanes)
+	}
+	if r.stride != 0 {
+		for lane := range offsets {
+			offsets[lane] += uint64(lane) * r.stride
+		}
+	}
+	global := ref.space == ptx.Global || ref.space == ptx.Generic && spaceOf(address) == ptx.Global
+	return span{lanes: lanes, start: unsafe.Pointer(unsafe.SliceData(r.data)), offsets: offsets, global: global}
+}
+
+// within computes each lane's offset from start. It returns those of lanes
+// whose address is aligned and whose offset is at most last.
+//
+//go:norace
+func (ref *reference) within(offsets, bases *vector, start, last uint64, lanes mask) mask {
+	for m := lanes; m != 0; m = m.rest() {
+		lane := m.first()
+		address := (bases[lane] + ref.offset) & ref.wrap
+		if offsets[lane] = address - start; offsets[lane] > last || address&(ref.size-1) != 0 {
+			lanes &^= 1 << lane
+		}
+	}
+	return lanes
+}
+
+// allWithin is the fast form of within, for a whole warp with nothing wrong.
+//
+//go:norace
+func (ref *reference) allWithin(offsets, bases *vector, start, last uint64) bool {
+	bias, wrap, lowBits := ref.offset-start, ref.wrap, start
+	for lane := range offsets {
+		offset := (bases[lane] + bias) & wrap
+		if offset > last {
+			return false
+		}
+		offsets[lane] = offset
+		lowBits |= offset
+	}
+	return lowBits&(ref.size-1) == 0 && start+last <= wrap
+}

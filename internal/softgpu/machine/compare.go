@@ -1,0 +1,125 @@
+package machine
+
+import (
+	"math"
+
+	"github.com/gustgpu/gust/internal/ptx"
+)
+
+// A comparison is the set of outcomes for which it holds.
+type comparison uint64
+
+const (
+	unordered comparison = 1 << iota
+	less
+	greater
+	equal
+)
+
+var (
+	equalities  = map[string]comparison{".eq": equal, ".ne": less | greater}
+	orderings   = map[string]comparison{".lt": less, ".le": less | equal, ".gt": greater, ".ge": greater | equal}
+	comparisons = map[ptx.Class][]map[string]comparison{
+		ptx.Bits:     {equalities},
+		ptx.Signed:   {equalities, orderings},
+		ptx.Unsigned: {equalities, orderings, {".lo": less, ".ls": less | equal, ".hi": greater, ".hs": greater | equal}},
+		ptx.Float: {equalities, orderings, {
+			".equ": unordered | equal, ".neu": unordered | less | greater,
+			".ltu": unordered | less, ".leu": unordered | less | equal,
+			".gtu": unordered | greater, ".geu": unordered | greater | equal,
+			".num": less | equal | greater, ".nan": unordered,
+		}},
+	}
+	connectives = map[string]vectorOp{".and": andLanes, ".or": orLanes, ".xor": xorLanes}
+)
+
+func (d *decoder) comparison(t ptx.Type) comparison {
+	for _, table := range comparisons[t.Class()] {
+		if c, ok := choose(d, table); ok {
+			return c
+		}
+	}
+	d.invalid("%s needs a comparison", d)
+	return equal
+}
+
+// emitComparison emits the predicate dst = a c b, and returns dst.
+func (d *decoder) emitComparison(dst operand, t ptx.Type, c comparison, a, b operand) operand {
+	if t.Class() == ptx.Float {
+		ftz := d.flushes(t)
+		return d.emitVector(dst, floatLoopsFor[t].compare, d.flushedIf(ftz, a), d.flushedIf(ftz, b), d.immediate(uint64(c)))
+	}
+	// Of three outcomes, a comparison holds either for one or for all but one.
+	inverted := mask(c).count() == 2
+	if inverted {
+		c ^= less | equal | greater
+	}
+	op := loopsFor(t).less
+	if c == equal {
+		op = loopsFor(t).equal
+	}
+	if c == greater {
+		a, b = b, a
+	}
+	return d.emitVector(dst, op, a, b, d.immediate(bit(inverted)))
+}
+
+// emitCondition consumes the inputs of set or setp. It emits p as the
+// comparison and q as its complement, each joined to the third input, if any.
+func (d *decoder) emitCondition(p, q operand) {
+	t := d.takeType(valueTypes)
+	c, a, b := d.comparison(t), d.input(t), d.input(t)
+	connective, joined := choose(d, connectives)
+	if !joined {
+		if d.emitComparison(p, t, c, a, b); q != sink {
+			d.emitNot(q, p)
+		}
+		return
+	}
+	other := d.emitVector(d.temporary(), copyLanes, d.input(ptx.Pred)) // it may be p
+	holds := d.emitComparison(d.temporary(), t, c, a, b)
+	if d.emitVector(p, connective, holds, other); q != sink {
+		d.emitVector(q, connective, d.emitNot(holds, holds), other)
+	}
+}
+
+func lowerSetp(d *decoder) { d.emitCondition(d.destinationPair(ptx.Pred)) }
+
+func lowerSet(d *decoder) {
+	t := d.takeType(int32Types | only(ptx.F32))
+	dst, holds, yes := d.destination(t), d.temporary(), uint64(math.MaxUint32)
+	if t == ptx.F32 {
+		yes = bitsOf(float32(1))
+	}
+	d.emitCondition(holds, sink)
+	d.emitVector(dst, selectLanes, d.immediate(yes), d.immediate(0), holds)
+}
+
+func lowerSelp(d *decoder) {
+	t := d.takeType(valueTypes)
+	d.emitVector(d.destination(t), selectLanes, d.input(t), d.input(t), d.input(ptx.Pred))
+}
+
+func lowerSlct(d *decoder) {
+	t, tested := d.takeType(valueTypes), d.takeType(only(ptx.S32)|only(ptx.F32))
+	dst, a, b, c := d.destination(t), d.input(t), d.input(t), d.input(tested)
+	d.emitVector(dst, selectLanes, a, b, d.emitComparison(d.temporary(), tested, greater|equal, c, d.immediate(0)))
+}
+
+// floatTests classifies a number by its magnitude's bits. PTX counts zero as normal.
+var floatTests = map[string]func(f format, magnitude uint64) bool{
+	".finite":     func(f format, m uint64) bool { return m < f.infinity() },
+	".infinite":   func(f format, m uint64) bool { return m == f.infinity() },
+	".number":     func(f format, m uint64) bool { return m <= f.infinity() },
+	".notanumber": func(f format, m uint64) bool { return m > f.infinity() },
+	".normal":     func(f format, m uint64) bool { return m < f.infinity() && f.flush(m) == m },
+	".subnormal":  func(f format, m uint64) bool { return f.flush(m) != m },
+}
+
+func lowerTestp(d *decoder) {
+	test, t := mustChoose(d, floatTests, "a property to test"), d.takeType(floatTypes)
+	f := formats[t]
+	d.emitScalar(d.destination(ptx.Pred), func(a, _, _, _ uint64) uint64 {
+		return bit(test(f, a&(f.signBit()-1)))
+	}, d.input(t))
+}

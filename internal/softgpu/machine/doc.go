@@ -1,0 +1,39 @@
+// Package machine runs PTX kernels on the CPU.
+//
+// [Compile] checks a parsed module and turns it into a [Program]. The caller
+// allocates the program's [Program.Variables] in a [Memory] of its own, and
+// [Program.Link] gives an [Instance], whose [Instance.Run] runs one launch.
+// The package knows nothing of drivers, streams or allocators.
+//
+// # Execution
+//
+// A register is a vector of 32 lanes, and each PTX instruction is lowered to a
+// few steps that work on a whole warp, so a warp pays for dispatch once. The
+// common steps are loops of their own; the rest call a function for each lane.
+//
+// Lanes that branch apart become separate paths. A warp runs the path that is
+// earliest in the control flow, which lets the others wait for it where the
+// branches meet. That is only a preference: a path that loops for long gives
+// way to the warp's other lanes and to the block's other warps, so threads of
+// a block can wait for each other in any way that they can on sm_70 and later.
+//
+// One goroutine runs one block at a time, and a launch has at most GOMAXPROCS
+// of them. Blocks start in order, so a block may wait for an earlier one but,
+// as CUDA has it, not for a later one.
+//
+// # Memory
+//
+// Global addresses are whatever the [Memory] makes them, below 2^56. The
+// generic addresses of the other spaces lie above. Every access is checked
+// against the allocation that holds it, and fails with a [Fault].
+//
+// Volatile, ordered and atomic accesses use sync/atomic, so they synchronize
+// with Go code that shares the memory. Plain accesses are hidden from Go's race
+// detector, because correct kernels race in ways that Go programs may not.
+//
+// # Accuracy
+//
+// Results that PTX defines exactly are exact, in every rounding mode. The
+// .approx instructions are computed in double precision and rounded, so they
+// are within the documented bounds but can differ from a GPU's last bits.
+package machine

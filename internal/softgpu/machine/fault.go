@@ -1,0 +1,103 @@
+package machine
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gustgpu/gust/internal/ptx"
+)
+
+// A FaultKind says what a thread did wrong.
+type FaultKind uint8
+
+// The kinds of fault.
+const (
+	// IllegalAddress is an access outside every allocation, or a write to
+	// memory that kernels can only read.
+	IllegalAddress FaultKind = iota + 1
+	// MisalignedAddress is an access at an address that is no multiple of its size.
+	MisalignedAddress
+	// Trap is the trap instruction.
+	Trap
+	// StackOverflow is a call that takes a thread beyond [MaxStack].
+	StackOverflow
+	// InvalidTarget is an indirect branch past the end of its list, or an
+	// indirect call of something other than a function with the right prototype.
+	InvalidTarget
+	// InvalidBarrier is a barrier's number or thread count out of range.
+	InvalidBarrier
+	// Deadlock is a block whose threads all wait at barriers or warp-wide
+	// instructions that can never complete. A GPU would hang.
+	Deadlock
+)
+
+func (k FaultKind) String() string {
+	return [...]string{
+		IllegalAddress:    "illegal address",
+		MisalignedAddress: "misaligned address",
+		Trap:              "trap",
+		StackOverflow:     "stack overflow",
+		InvalidTarget:     "invalid branch or call target",
+		InvalidBarrier:    "invalid barrier",
+		Deadlock:          "deadlock",
+	}[k]
+}
+
+// A Fault is the error of a launch in which a thread could not go on.
+type Fault struct {
+	Kind          FaultKind
+	Kernel        string
+	Block, Thread Dim
+	// Line is the instruction's line in the PTX.
+	Line int
+	// File and FileLine are its place in the source, if the PTX records that.
+	File     string
+	FileLine int
+	// Access is that of an IllegalAddress or a MisalignedAddress.
+	Access Access
+}
+
+// An Access is one thread's read or write of memory.
+type Access struct {
+	Space   ptx.Space
+	Address uint64
+	Size    int
+	Write   bool
+}
+
+func (a Access) String() string {
+	verb := "read"
+	if a.Write {
+		verb = "write"
+	}
+	return fmt.Sprintf("%d-byte %s at %v address %#x", a.Size, verb, a.Space, a.Address)
+}
+
+func (f *Fault) Error() string {
+	var s strings.Builder
+	fmt.Fprintf(&s, "%v in kernel %s, block %v, thread %v, PTX line %d", f.Kind, f.Kernel, f.Block, f.Thread, f.Line)
+	if f.File != "" {
+		fmt.Fprintf(&s, " (%s:%d)", f.File, f.FileLine)
+	}
+	if f.Access.Size > 0 {
+		fmt.Fprintf(&s, ": %v", f.Access)
+	}
+	return s.String()
+}
+
+// fail stops the launch with a fault of one lane, in the step that the warp
+// started last.
+func (w *warp) fail(kind FaultKind, lane int, access Access) {
+	g, at := w.block.grid, &w.frame.function.code[w.pc-1]
+	g.fault.CompareAndSwap(nil, &Fault{
+		Kind:     kind,
+		Kernel:   g.kernel.Name,
+		Block:    w.block.index,
+		Thread:   g.Block.index(uint64(w.index*warpSize + lane)),
+		Line:     at.line,
+		File:     g.instance.program.files[at.source.File],
+		FileLine: at.source.Line,
+		Access:   access,
+	})
+	w.active, w.paused = 0, true
+}

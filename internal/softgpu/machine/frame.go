@@ -1,0 +1,107 @@
+package machine
+
+import "unsafe"
+
+// A frame is one call of a function, by the lanes that made it together.
+type frame struct {
+	function  *function
+	registers []vector
+	lanes     mask // that have yet to return
+	localBase int  // where its variables start in each lane's local memory
+	stack     int  // what it and its callers count against MaxStack
+	rankBias  int64
+
+	caller   *frame
+	returnPC int
+	results  []slot // of the caller
+}
+
+func (f *frame) localTop() int { return f.localBase + f.function.localSize }
+
+// stackCost is what one call counts against MaxStack. The fixed part limits
+// the depth of any recursion.
+func (f *function) stackCost() int {
+	const fixed = 64
+	return fixed + f.localAlign + f.localSize + 8*f.registers
+}
+
+func (w *warp) newFrame(fn *function, caller *frame, lanes mask) *frame {
+	var f *frame
+	if b := w.block; len(b.spareFrames) > 0 {
+		last := len(b.spareFrames) - 1
+		f, b.spareFrames = b.spareFrames[last], b.spareFrames[:last]
+	} else {
+		f = new(frame)
+	}
+	if cap(f.registers) < fn.registers {
+		f.registers = make([]vector, fn.registers)
+	}
+	*f = frame{function: fn, registers: f.registers[:fn.registers], lanes: lanes, stack: fn.stackCost(), caller: caller}
+	if caller != nil {
+		f.localBase = alignUp(caller.localTop(), fn.localAlign)
+		f.stack += caller.stack
+		f.rankBias = caller.rankBias - 2*maxWork // more than any rank
+	}
+	w.local.reserve(f.localTop())
+	return f
+}
+
+func (w *warp) leaveFrame(f *frame, lanes mask) {
+	if f.lanes &^= lanes; f.lanes == 0 {
+		w.block.spareFrames = append(w.block.spareFrames, f)
+	}
+}
+
+// localMemory holds the stacks of a warp's lanes, one after another.
+type localMemory struct {
+	bytes  []byte
+	stride int
+}
+
+func (m *localMemory) of(lane int) []byte { return m.bytes[lane*m.stride:][:m.stride] }
+
+// reserve makes each lane's stack at least size bytes long.
+func (m *localMemory) reserve(size int) {
+	if size <= m.stride {
+		return
+	}
+	grown := localMemory{stride: alignUp(max(size, min(2*m.stride, MaxStack)), 16)}
+	grown.bytes = alignedBytes(warpSize * grown.stride)
+	for lane := range warpSize {
+		copy(grown.of(lane), m.of(lane))
+	}
+	*m = grown
+}
+
+// A slot is where an argument or a result is kept: in an operand, or in the
+// frame's local memory.
+type slot struct {
+	size    int
+	inFrame bool
+	offset  int
+	operand operand
+}
+
+// bytesOf returns one lane's value of a slot of f. Like all of the machine, it
+// relies on the host being little-endian.
+func (w *warp) bytesOf(f *frame, s slot, lane int) []byte {
+	if s.inFrame {
+		return w.local.of(lane)[f.localBase+s.offset:][:s.size]
+	}
+	var v *vector
+	if s.operand < 0 {
+		v = w.operand(s.operand)
+	} else {
+		v = &f.registers[s.operand]
+	}
+	return (*[8]byte)(unsafe.Pointer(&v[lane]))[:s.size]
+}
+
+// pass copies the slots of one frame to those of another.
+func (w *warp) pass(to *frame, toSlots []slot, from *frame, fromSlots []slot, lanes mask) {
+	for i, s := range toSlots {
+		for lane := range lanes.all() {
+			copy(w.bytesOf(to, s, lane), w.bytesOf(from, fromSlots[i], lane))
+		}
+	}
+}

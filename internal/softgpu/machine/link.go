@@ -1,0 +1,81 @@
+package machine
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	"github.com/gustgpu/gust/internal/ptx"
+)
+
+// Memory is the global address space that kernels run in.
+type Memory interface {
+	// Allocation returns the allocation that holds addr: its first address and
+	// its bytes. It returns no bytes if there is none.
+	//
+	// It is called from many goroutines, which keep its answers until their
+	// launch ends. Addresses must be below 2^56, and for atomics to work, base
+	// must be aligned like &data[0], modulo 8.
+	Allocation(addr uint64) (base uint64, data []byte)
+}
+
+// An Instance is a [Program] whose variables have their places in a [Memory].
+// It is safe for concurrent use.
+type Instance struct {
+	program   *Program
+	memory    Memory
+	addresses []uint64 // of program.globals
+	constants []vector
+	constBank []region // the .const variables, by address in that space
+}
+
+// Link places the program's variables at the given addresses, one for each of
+// [Program.Variables], and writes their initial values to mem.
+func (p *Program) Link(mem Memory, addresses []uint64) (*Instance, error) {
+	if len(addresses) != len(p.globals) {
+		return nil, fmt.Errorf("link: %d addresses for %d variables", len(addresses), len(p.globals))
+	}
+	in := &Instance{
+		program:   p,
+		memory:    mem,
+		addresses: append([]uint64(nil), addresses...),
+		constants: make([]vector, len(p.constants)),
+	}
+	for i, v := range p.globals {
+		var r region
+		r.base, r.data = mem.Allocation(addresses[i])
+		if !r.holds(addresses[i], uint64(v.Size)) || addresses[i]%uint64(v.Align) != 0 {
+			return nil, fmt.Errorf("link: %s needs %d bytes aligned to %d, which %#x does not have", v.Name, v.Size, v.Align, addresses[i])
+		}
+		data := r.data[addresses[i]-r.base:][:v.Size]
+		in.initialize(v, data)
+		if v.Space == ptx.Const && v.Size > 0 {
+			in.constBank = append(in.constBank, region{base: uint64(v.offset), data: data, readOnly: true})
+		}
+	}
+	for i, c := range p.constants {
+		in.constants[i].fill(in.resolve(c))
+	}
+	return in, nil
+}
+
+func (in *Instance) initialize(v *variable, data []byte) {
+	clear(data[copy(data, v.Init):])
+	for i, r := range v.Relocations {
+		var address [8]byte
+		binary.LittleEndian.PutUint64(address[:], in.resolve(v.referents[i])>>r.Shift)
+		copy(data[r.Offset:], address[:r.Size])
+	}
+}
+
+// A constant is a value that is known once the program is linked.
+type constant struct {
+	value  uint64
+	global *variable // if set, its address is added to value
+}
+
+func (in *Instance) resolve(c constant) uint64 {
+	if c.global == nil {
+		return c.value
+	}
+	return in.addresses[c.global.index] + c.value
+}

@@ -1,0 +1,107 @@
+package machine
+
+import (
+	"iter"
+	"math/bits"
+)
+
+const warpSize = 32
+
+// A mask is a set of lanes, or of anything else that there are at most 32 of.
+type mask uint32
+
+const allLanes = ^mask(0)
+
+func (m mask) count() int { return bits.OnesCount32(uint32(m)) }
+
+func (m mask) has(i int) bool { return m>>i&1 != 0 }
+
+// first returns the lowest member of m, which must not be empty.
+func (m mask) first() int { return bits.TrailingZeros32(uint32(m)) % warpSize }
+
+// rest returns m without its first member.
+func (m mask) rest() mask { return m & (m - 1) }
+
+func (m mask) all() iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for m != 0 && yield(m.first()) {
+			m = m.rest()
+		}
+	}
+}
+
+// A vector holds one register of every lane. A value narrower than 64 bits is
+// in the low bits, and the bits above it are arbitrary: steps that care extend
+// their inputs, and the rest serve every width alike. A predicate is one bit wide.
+//
+// Only one goroutine ever sees a vector. The loops over them are marked
+// go:norace because the race detector would make them ten times slower.
+type vector [warpSize]uint64
+
+//go:norace
+func (v *vector) fill(x uint64) {
+	for i := 0; i < warpSize; i += 4 {
+		v[i], v[i+1], v[i+2], v[i+3] = x, x, x, x
+	}
+}
+
+func (v *vector) set(x uint64, lanes mask) {
+	for lane := range lanes.all() {
+		v[lane] = x
+	}
+}
+
+//go:norace
+func (v *vector) merge(from *vector, lanes mask) {
+	for ; lanes != 0; lanes = lanes.rest() {
+		v[lanes.first()] = from[lanes.first()]
+	}
+}
+
+// truth returns the lanes in which the predicate v holds.
+//
+//go:norace
+func (v *vector) truth() mask {
+	var m uint64
+	for i := warpSize - 4; i >= 0; i -= 4 {
+		m = m<<4 | v[i+3]&1<<3 | v[i+2]&1<<2 | v[i+1]&1<<1 | v[i]&1
+	}
+	return mask(m)
+}
+
+// matching returns those of lanes in which v is x.
+//
+//go:norace
+func (v *vector) matching(x uint64, lanes mask) mask {
+	var m mask
+	for i := range v {
+		m |= mask(bit(v[i] == x)) << i
+	}
+	return m & lanes
+}
+
+func bit(b bool) uint64 {
+	if b {
+		return 1
+	}
+	return 0
+}
+
+// A vectorOp computes all lanes of d, which may be one of its inputs. It must
+// accept any bits, since some lanes are idle.
+type vectorOp func(d, a, b, c *vector)
+
+// A scalarOp computes one lane. It is simpler to write than a vectorOp, and
+// costs a call for each.
+type scalarOp func(a, b, c, d uint64) uint64
+
+//go:norace
+func (op scalarOp) apply(out, a, b, c, d *vector, lanes mask) {
+	for ; lanes != 0; lanes = lanes.rest() {
+		i := lanes.first()
+		out[i] = op(a[i], b[i], c[i], d[i])
+	}
+}
+
+// A reader fills d from the state of a warp.
+type reader func(w *warp, d *vector)
