@@ -1,0 +1,116 @@
+package machine_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/softgpu/machine"
+)
+
+func TestLayout(t *testing.T) {
+	p, err := compile(header + `
+		.global .attribute(.managed) .align 16 .b8 g[5]; .const .u32 c; .shared .u64 s[4];
+		.func f() { st.shared.u64 [s], 0; ret; }
+		.entry a(.param .u8 x, .param .align 8 .b8 y[12], .param .f32 z) .maxntid 8, 4 { .local .u32 l[3]; call f; ret; }
+		.entry b() .reqntid 2, 3 { ret; }`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	kernels := []*machine.Kernel{
+		{
+			Name: "a", ParamSize: 24, SharedSize: 32, LocalSize: 12, MaxThreads: 32,
+			Params: []machine.Param{{Name: "x", Size: 1}, {Name: "y", Offset: 8, Size: 12}, {Name: "z", Offset: 20, Size: 4}},
+		},
+		{Name: "b", MaxThreads: 6, RequiredBlock: machine.Dim{X: 2, Y: 3, Z: 1}},
+	}
+	if diff := cmp.Diff(kernels, p.Kernels(), cmpopts.IgnoreUnexported(machine.Kernel{})); diff != "" {
+		t.Errorf("Kernels (-want +got):\n%s", diff)
+	}
+	variables := []machine.Variable{{Name: "g", Size: 5, Align: 16, Managed: true}, {Name: "c", Size: 4, Align: 4}}
+	if diff := cmp.Diff(variables, p.Variables()); diff != "" {
+		t.Errorf("Variables (-want +got):\n%s", diff)
+	}
+	if _, err := p.Link(new(memory), []uint64{64, 128}); err == nil {
+		t.Error("Link accepted addresses that are not allocated")
+	}
+}
+
+var refused = []struct {
+	declarations, code string
+	kind               error
+	text               string
+}{
+	{"", "wgmma.fence.sync.aligned", errors.ErrUnsupported, "wgmma.fence"},
+	{"", "add.f16 %h0, %h1, %h2", errors.ErrUnsupported, ".f16 in add.f16"},
+	{"", "add.sat.u32 %r0, %r1, %r2", errors.ErrUnsupported, ".sat"},
+	{"", "max.xorsign.abs.f32 %r0, %r1, %r2", errors.ErrUnsupported, ".xorsign"},
+	{"", "cvt.rn.satfinite.e4m3x2.f32 %h0, %r1, %r2", errors.ErrUnsupported, ".e4m3x2"},
+	{"", "ld.shared::cluster.u32 %r0, [%r1]", errors.ErrUnsupported, ".shared::cluster"},
+	{"", "mov.u32 %r0, %clusterid.x", errors.ErrUnsupported, "%clusterid.x"},
+	{".extern .func vprintf();", "call vprintf", errors.ErrUnsupported, "vprintf"},
+	{"", "mov.u32 %r0, %r10", machine.ErrInvalid, "%r10 is not defined"},
+	{"", "bra nowhere", machine.ErrInvalid, "nowhere is not defined"},
+	{"", "add.u32 %r0, %d1, 1", machine.ErrInvalid, "%d1 is a .b64"},
+	{"", ".reg .f32 f; add.u32 %r0, f, 1", machine.ErrInvalid, "f is a .f32"},
+	{"", "add.u32 %r0, %r1, 1.5", machine.ErrInvalid, "constant"},
+	{"", "add.u32 %r0, %r1", machine.ErrInvalid, "too few"},
+	{"", "not.b32 %r0, %r1, %r2", machine.ErrInvalid, "too many"},
+	{"", "fma.f32 %r0, %r1, %r2, %r3", machine.ErrInvalid, "rounding"},
+	{"", "@%r1 ret", machine.ErrInvalid, ".pred"},
+	{"", "again: again: ret", machine.ErrInvalid, "twice"},
+	{".shared .u32 s;", "ld.global.u32 %r0, [s]", machine.ErrInvalid, "is in .shared"},
+	{".func f(.param .u32 x) { ret; }", "call f", machine.ErrInvalid, "0 arguments"},
+	{"", ".shared .b8 s[50000]; st.shared.u8 [s], 0", ptx.ErrLimit, "s does not fit"},
+	{"", ".local .b8 l[1000000]", ptx.ErrLimit, "l does not fit"},
+}
+
+func TestCompileErrors(t *testing.T) {
+	const line = 11 // where kernel puts the body
+	for _, tt := range refused {
+		_, err := compile(kernel(tt.declarations, tt.code+";"))
+		if e, ok := errors.AsType[*ptx.Error](err); !ok || !errors.Is(err, tt.kind) || e.Line != line || !strings.Contains(e.Detail, tt.text) {
+			t.Errorf("%s: got %v, want %q with %q on line %d", tt.code, err, tt.kind, tt.text, line)
+		}
+	}
+}
+
+// FuzzRun checks that any module is refused, or runs until it ends, faults or is stopped.
+func FuzzRun(f *testing.F) {
+	for _, tt := range refused {
+		f.Add(kernel(tt.declarations, tt.code+";"))
+	}
+	for _, src := range []string{saxpyPTX, stencilPTX, matmulPTX} {
+		f.Add(src)
+	}
+	f.Fuzz(func(t *testing.T, src string) {
+		p, err := compile(src)
+		if err != nil {
+			if _, ok := errors.AsType[*ptx.Error](err); !ok {
+				t.Fatalf("error %v has type %T", err, err)
+			}
+			return
+		}
+		for _, v := range p.Variables() {
+			if v.Size > 1<<20 {
+				return
+			}
+		}
+		r := link(t, p)
+		data := mapped(r.memory, make([]uint64, 64))
+		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+		defer cancel()
+		for _, k := range p.Kernels() {
+			err := r.instance.Run(ctx, k, linear(2, 40, data, data, data, 8))
+			if _, fault := errors.AsType[*machine.Fault](err); err != nil && !fault && ctx.Err() == nil && !errors.Is(err, machine.ErrLaunch) {
+				t.Fatal(err)
+			}
+		}
+	})
+}
