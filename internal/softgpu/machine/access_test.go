@@ -21,6 +21,8 @@ func TestSpaces(t *testing.T) {
 			st.shared.u8 [s+2], 200; mov.u32 %r1, rest; mad.lo.u32 %r1, %i, 4, %r1;
 			mov.u32 %r2, %dynamic_smem_size; st.shared.u32 [%r1], %r2; bar.sync 0;
 			ld.shared.s8 %r0, [s+2]; ld.shared.u32 %r2, [%r1]; add.u32 %r0, %r0, %r2;`, want: always(4*33 - 56)},
+		{name: "reserved shared memory", threads: 1, body: `
+			mov.u32 %r1, %reserved_smem_offset_1; st.shared.u32 [%r1+280], 9; ld.shared.u32 %r0, [%r1+280];`, want: always(9)},
 		{name: "vectors", threads: 2, declarations: ".const .align 16 .u32 c[4] = {1, 2, 3, 4};", body: `
 			.reg .v4 .u32 v; ld.const.v4.u32 v, [c]; mov.v2.u32 {%r1, %r2}, {v.w, v.y}; mad.lo.u32 %r0, %r1, 10, %r2;`, want: always(42)},
 	})

@@ -17,6 +17,9 @@ const (
 	// sharedBase is where shared memory starts in its space. As on a GPU, it
 	// is not zero, so null is out of bounds.
 	sharedBase = 1024
+	// reservedBase is where the scratch memory of NVIDIA's cooperative groups
+	// starts. It ends at sharedBase, and exists only in modules that ask for it.
+	reservedBase = 512
 	// paramBase is where a kernel's parameters start in the parameter space.
 	// Below it are those of device functions, which are in local memory.
 	paramBase = 1 << 24
@@ -100,6 +103,8 @@ func (w *warp) regionAt(space ptx.Space, address uint64) (r region) {
 	switch b := w.block; {
 	case space == ptx.Global:
 		r = b.allocations.find(b.instance.memory, address)
+	case space == ptx.Shared && address < sharedBase:
+		r = region{base: reservedBase, data: b.reserved}
 	case space == ptx.Shared:
 		r = region{base: sharedBase, data: b.shared}
 	case space == ptx.Local, space == ptx.Parameter && address < paramBase:

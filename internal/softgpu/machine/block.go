@@ -22,6 +22,7 @@ type block struct {
 	warps    []*warp
 	running  int // warps with threads that have not exited
 	shared   []byte
+	reserved []byte // shared memory from reservedBase
 	barriers [barrierCount]barrier
 	awaited  mask // barriers that the block has used
 
@@ -41,7 +42,10 @@ func (b *block) join(g *grid, core int) {
 	if size > cap(b.shared) {
 		b.shared = alignedBytes(size)
 	}
-	b.shared = b.shared[:size]
+	b.shared, b.reserved = b.shared[:size], nil
+	if g.instance.program.reservesShared {
+		b.reserved = alignedBytes(sharedBase - reservedBase)
+	}
 
 	threads := int(g.Block.count())
 	count := (threads + warpSize - 1) / warpSize
@@ -71,6 +75,7 @@ func (b *block) run(index Dim) bool {
 	b.index, b.running = index, len(b.warps)
 	b.barriers, b.awaited = [barrierCount]barrier{}, 0
 	clear(b.shared) // so that a kernel's results don't depend on which block came before
+	clear(b.reserved)
 	for _, w := range b.warps {
 		w.reset()
 	}

@@ -125,7 +125,9 @@ func (c *compiler) declareFunctions(m *ptx.Module) {
 	}
 	for _, alias := range m.Aliases {
 		c.line = alias.Line
-		c.declare(alias.Name, alias.Line, lookupAs[*function](c, alias.Target, "a function"))
+		if f := lookupAs[*function](c, alias.Target, "a function"); f != nil {
+			c.declare(alias.Name, alias.Line, f)
+		}
 	}
 	for _, decl := range m.Functions {
 		if c.scope.names[decl.Name] == nil {

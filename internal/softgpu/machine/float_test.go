@@ -77,7 +77,7 @@ func TestRoundedArithmetic(t *testing.T) {
 			"fma.T @0, @1, @2, @3": func(z, a, b, c n) n { return z.Add(z.Mul(a, b), c) },
 			"rcp.T @0, @1":         func(z, a, _, _ n) n { return z.Quo(big.NewFloat(1), a) },
 			"abs.F @1, @1; sqrt.T @0, @1": func(z, a, _, _ n) n {
-				return z.SetPrec(200).Set(new(big.Float).SetPrec(400).Sqrt(a.Abs(a))).SetMode(big.ToNearestEven).SetPrec(150)
+				return z.SetMode(big.ToNearestEven).SetPrec(200).Set(new(big.Float).SetPrec(400).Sqrt(a.Abs(a)))
 			},
 			"setp.eq.F %p0, @2, 0.0; selp.F @2, 7.0, @2, %p0; div.T @0, @1, @2": func(z, a, b, _ n) n {
 				return z.Quo(a, pick(b.Sign() == 0, big.NewFloat(7), b))

@@ -33,6 +33,8 @@ type Program struct {
 	globals   []*variable // in .global and .const
 	constants []constant
 	files     map[int]string
+	// reservesShared is set if the code asks where reserved shared memory is.
+	reservesShared bool
 }
 
 // A Kernel is an entry point of a [Program]. Its fields must not be changed.

@@ -2,6 +2,7 @@ package machine
 
 import (
 	"regexp"
+	"strings"
 	"time"
 
 	"github.com/gustgpu/gust/internal/ptx"
@@ -57,6 +58,11 @@ var specials = func() map[string]special {
 		"%dynamic_smem_size": uniform(4, func(w *warp) uint64 { return uint64(w.block.DynamicShared) }),
 		"%total_smem_size":   uniform(4, func(w *warp) uint64 { return uint64(len(w.block.shared)) }),
 
+		"%reserved_smem_offset_begin": fixed(reservedBase),
+		"%reserved_smem_offset_1":     fixed(reservedBase),
+		"%reserved_smem_offset_end":   fixed(sharedBase),
+		"%reserved_smem_offset_cap":   fixed(sharedBase - reservedBase),
+
 		"%clock":          timer(4, 0, 0),
 		"%clock_hi":       timer(4, 0, 32),
 		"%clock64":        timer(8, 0, 0),
@@ -91,6 +97,9 @@ func (d *decoder) specialRegister(n ptx.Name, t ptx.Type) reader {
 		d.lacks("the special register %s%s", n.Text, n.Component)
 	case ok && (!(bitTypes | integerTypes).has(t) || t.Size() > s.size):
 		d.invalid("%s needs a %v, and %s has %d bits", d, t, n.Text, 8*s.size)
+	}
+	if strings.HasPrefix(n.Text, "%reserved_smem") {
+		d.program.reservesShared = true
 	}
 	return s.read
 }

@@ -40,6 +40,9 @@ func TestControlFlow(t *testing.T) {
 		shape:	.callprototype (.reg .u32 _) _ (.reg .u32 _);
 			call (%r0), %d1, (%i), shape;`,
 			want: func(i uint32) uint32 { return i * pick(i%2 == 0, 2, i) }},
+		{name: "an alias", threads: 1, declarations: `
+			.func (.param .u32 y) one() { st.param.u32 [y], 1; ret; }
+			.func (.param .u32 y) unity(); .alias unity, one;`, body: "call (%r0), unity;", want: always(1)},
 		{name: "a struct by value", threads: 5, declarations: `
 			.func (.param .align 8 .b8 out[8]) swap(.param .align 8 .b8 in[8]) {
 				.reg .u32 a, b; ld.param.v2.u32 {a, b}, [in]; st.param.v2.u32 [out], {b, a}; ret;
