@@ -21,6 +21,8 @@ var (
 const (
 	// MaxSourceSize is the longest text, in bytes, that is parsed in full.
 	MaxSourceSize = 64 << 20
+	// MaxNodes bounds the statements, operands and variables of a module together.
+	MaxNodes = 1 << 22
 	// MaxNesting bounds the depth of blocks, expressions and initializers.
 	MaxNesting = 100
 	// MaxRegisters bounds N in a declaration of the form %r<N>.

@@ -66,6 +66,7 @@ type Location struct {
 }
 
 func (p *parser) function() *Function {
+	p.grow()
 	f := &Function{Line: p.tok.line, Kernel: p.advance().text == ".entry"}
 	if !f.Kernel {
 		f.Results = p.parameters()
@@ -112,6 +113,7 @@ func (p *parser) block() *Block {
 	b := &Block{}
 	p.expect("{")
 	for !p.at("}") && !p.atEnd() {
+		p.grow()
 		switch {
 		case p.at("{"):
 			b.Statements = append(b.Statements, p.block())

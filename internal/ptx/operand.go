@@ -55,6 +55,7 @@ func (p *parser) operands(closing string) []Operand {
 }
 
 func (p *parser) operand() Operand {
+	p.grow()
 	switch {
 	case p.accept("{"):
 		return Vector(p.operands("}"))

@@ -14,6 +14,7 @@ type parser struct {
 	err   error
 
 	depth       int      // of whatever nests: blocks, expressions, initializers
+	nodes       int      // in the tree so far
 	initialized int      // bytes of initial values so far
 	source      Location // from the function's latest .loc
 	inCall      bool     // parentheses hold a list, not an expression
@@ -98,6 +99,13 @@ func (p *parser) list(closing string, item func()) {
 		item()
 	}
 	p.expect(closing)
+}
+
+// grow counts one more node of the tree.
+func (p *parser) grow() {
+	if p.nodes++; p.nodes > MaxNodes {
+		p.fail(ErrLimit, "the module has more than %d statements, operands and variables", MaxNodes)
+	}
 }
 
 // enter counts one level of nesting until leave is called.

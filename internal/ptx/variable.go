@@ -107,6 +107,7 @@ func (p *parser) alignment() int {
 
 // declarator reads one name and its extents, and returns v completed with them.
 func (p *parser) declarator(v Variable) *Variable {
+	p.grow()
 	v.Line = p.tok.line
 	v.Name = p.name()
 	if p.accept("<") {
