@@ -19,11 +19,13 @@ type Queue interface {
 // enough to find out later whether that work is complete, so submitting costs
 // no marker: one is appended only when somebody needs to wait.
 type Lane struct {
-	poller    *Poller
-	queue     Queue
-	submitted atomic.Uint64
-	completed atomic.Uint64
-	exposed   atomic.Bool
+	poller      *Poller
+	queue       Queue
+	submitted   atomic.Uint64
+	completed   atomic.Uint64
+	exposed     atomic.Bool
+	spinning    atomic.Bool
+	parkedWaits atomic.Int32
 
 	submit sync.Mutex // held across each submission
 	probe  sync.Mutex // held across Idle
@@ -119,7 +121,7 @@ func (l *Lane) Idle() (bool, error) {
 
 func (l *Lane) idle() (bool, error) {
 	if l.sealed {
-		if !l.last.poll() {
+		if !l.last.Poll() {
 			return false, nil
 		}
 		return l.last.err == nil, l.last.err
@@ -134,18 +136,21 @@ func (l *Lane) idle() (bool, error) {
 
 // Wait waits for the work submitted so far.
 func (l *Lane) Wait(ctx context.Context) error {
-	var idle bool
-	var err error
-	done := func() bool {
-		if l.probe.TryLock() {
-			idle, err = l.idle()
-			l.probe.Unlock()
+	// One spinner is enough, and none is of use while others are parked.
+	if l.parkedWaits.Load() == 0 && l.spinning.CompareAndSwap(false, true) {
+		var idle bool
+		var err error
+		finished := spin(ctx, func() bool {
+			idle, err = l.Idle()
+			return idle || err != nil
+		})
+		l.spinning.Store(false)
+		if finished {
+			return err
 		}
-		return idle || err != nil
 	}
-	if spin(ctx, done) {
-		return err
-	}
+	l.parkedWaits.Add(1)
+	defer l.parkedWaits.Add(-1)
 	return l.Fence().Wait(ctx)
 }
 

@@ -16,6 +16,9 @@ const (
 	shortTime = 10 * time.Millisecond  // until then it takes short naps
 	shortNap  = 20 * time.Microsecond
 	longNap   = time.Millisecond
+	// From then on it sleeps for this part of the quiet time, up to longestNap.
+	napShare   = 100
+	longestNap = 5 * time.Millisecond
 )
 
 // Poller serves all the parked waiters of one context with one goroutine, which
@@ -80,7 +83,7 @@ func (p *Poller) run() {
 			if timer == nil {
 				timer = time.NewTimer(longNap)
 			}
-			timer.Reset(longNap)
+			timer.Reset(min(max(quiet/napShare, longNap), longestNap))
 			select {
 			case <-timer.C:
 			case <-p.wake:

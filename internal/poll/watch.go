@@ -118,7 +118,7 @@ func (w *Watch) Wait(ctx context.Context) error {
 	select {
 	case <-w.park(true):
 	case <-ctx.Done():
-		if !w.poll() {
+		if !w.Poll() {
 			w.Leave()
 			return ctx.Err()
 		}
@@ -149,7 +149,7 @@ func (w *Watch) spin(ctx context.Context) bool {
 	if finished || !alone {
 		return finished
 	}
-	if spin(ctx, w.poll) {
+	if spin(ctx, w.Poll) {
 		return true
 	}
 	w.mu.Lock()
@@ -175,14 +175,14 @@ func (w *Watch) park(urgent bool) <-chan struct{} {
 	return w.done
 }
 
-// poll asks the marker, and reports whether w has finished.
-func (w *Watch) poll() bool {
+// Poll asks the marker, and reports whether w has finished.
+func (w *Watch) Poll() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	return w.query()
 }
 
-// serve is poll for the poller. It reports whether the poller is done with w.
+// serve is Poll for the poller. It reports whether the poller is done with w.
 func (w *Watch) serve() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()

@@ -2,112 +2,213 @@ package stage
 
 import (
 	"context"
+	"runtime"
 	"sync/atomic"
+	"time"
 
 	"github.com/gustgpu/gust/internal/poll"
 )
 
+const (
+	// pieceSize is what the host copies at a time. A transfer of at most one
+	// piece takes halves, so that it too overlaps the two copies.
+	pieceSize = 256 << 10
+	// maxBatch is large enough to hide the cost of a device copy.
+	maxBatch = 4 << 20
+	// soloPieces take less time than a helper takes to wake.
+	soloPieces = 4
+	// maxHelpers can fill the bus, of which one core manages a fraction.
+	maxHelpers = 12
+	// helperPatience is how long a helper waits for more work before it ends.
+	helperPatience = 100 * time.Microsecond
+)
+
+// transfer passes a slice through a slot, which it uses as a ring of pieces.
+//
+// The host copies single pieces, on many goroutines. The device copies batches of
+// them, which only the calling goroutine submits and polls: threads that share
+// the driver's locks spend more time waking each other than copying.
 type transfer struct {
-	dir    Direction
-	lane   *poll.Lane
-	remote Remote
-	host   []byte
+	dir        Direction
+	lane       *poll.Lane
+	remote     Remote
+	host, ring []byte
+	piece      int // its size; all that follows counts pieces
+	total      int
+	capacity   int
+
+	open    atomic.Int64                              // the host may copy the pieces before this one
+	claimed atomic.Int64                              // and has begun those before this one
+	copied  [largeSlot/pieceSize/64 + 1]atomic.Uint64 // a bit for each place in the ring
+	helpers atomic.Int32
+
+	// These belong to the calling goroutine.
+	hostDone, deviceDone int
+	submitted            int
+	batches              []batch
+	seq                  uint64 // of the last submission
 }
 
-// piece is a part of a slot, and the chunk that is passing through it.
-type piece struct {
-	pinned []byte
-	offset int
-	copied *poll.Watch // the device's copy, unless nobody will wait for it
+// batch is a device copy in flight.
+type batch struct {
+	*poll.Watch
+	end int
 }
 
-// maxPieces is the most chunks that one worker keeps in flight.
-const maxPieces = 8
-
-// work moves the chunks that it claims from next through slot, and returns the
-// slot to s. It uses the pieces of the slot in turn, so that the host copies one
-// while the device copies another.
-func (t *transfer) work(ctx context.Context, s *shelf, slot []byte, chunk int, next *atomic.Int64) error {
-	var all [maxPieces]piece
-	pieces := all[:min(max(1, len(slot)/chunk), maxPieces)]
-	// Where the slot can hold everything no piece is used twice, and an upload
-	// needs no markers. Otherwise two pieces suffice, and more would let one
-	// worker claim the chunks of others.
-	marked := t.dir == FromDevice
-	if len(t.host) > len(pieces)*min(chunk, len(slot)) {
-		pieces, marked = pieces[:2], true
+// run does the transfer, and returns slot to s.
+func (t *transfer) run(ctx context.Context, s *shelf, slot []byte) error {
+	t.ring = slot
+	if t.piece = pieceSize; len(t.host) <= pieceSize {
+		t.piece = min(pieceSize/2, len(slot))
 	}
-	var last uint64
-	defer func() {
-		for _, p := range pieces {
-			if p.copied != nil {
-				p.copied.Leave()
-			}
-		}
-		s.put(slot, t.lane, last)
-	}()
+	t.total, t.capacity = (len(t.host)-1)/t.piece+1, len(slot)/t.piece
+	err := t.steer(ctx)
 
-	turn := 0
-	for ; ; turn++ {
-		p := &pieces[turn%len(pieces)]
-		if t.dir == ToDevice && next.Load() >= int64(len(t.host)) {
+	// Let no helper begin another piece, and see out those that have begun.
+	for begun := int(t.claimed.Swap(int64(t.total))); t.collect() < begun; {
+		runtime.Gosched()
+	}
+	for _, b := range t.batches {
+		b.Leave()
+	}
+	s.put(slot, t.lane, t.seq)
+	return err
+}
+
+func (t *transfer) steer(ctx context.Context) error {
+	// The side that goes first may be a ring ahead of the other.
+	hostLead, deviceLead := t.capacity, 0
+	if t.dir == FromDevice {
+		hostLead, deviceLead = 0, t.capacity
+	}
+	for {
+		if t.collect() == t.total && t.submitted == t.total {
 			return nil
 		}
-		if err := t.finish(ctx, p); err != nil {
+		if err := ctx.Err(); err != nil {
 			return err
 		}
-		offset := int(next.Add(int64(chunk))) - chunk
-		if offset >= len(t.host) {
-			break
+		if n := t.nextBatch(min(t.hostDone+deviceLead, t.total) - t.submitted); n > 0 {
+			if err := t.submit(ctx, n); err != nil {
+				return err
+			}
+			continue
 		}
-		p.offset, p.pinned = offset, slot[turn%len(pieces)*chunk:][:min(chunk, len(t.host)-offset)]
-		if err := t.start(ctx, p, marked, &last); err != nil {
-			return err
+
+		open := min(t.deviceDone+hostLead, t.total)
+		t.open.Store(int64(open))
+		claimed := int(t.claimed.Load())
+		// Ask the device only when the host is about to run out of work, and wait
+		// for it only when the host has.
+		if len(t.batches) > 0 && open < t.total && open-claimed <= 4*int(t.helpers.Load()) && (t.hostDone == open || t.batches[0].Poll()) {
+			b := t.batches[0]
+			t.batches, t.deviceDone = t.batches[1:], b.end
+			if err := b.Wait(ctx); err != nil {
+				return err
+			}
+			continue
+		}
+		t.recruit(open - claimed)
+		if !t.copyPiece() && t.hostDone == t.collect() {
+			runtime.Gosched()
 		}
 	}
-	for i := 1; i < len(pieces) && t.dir == FromDevice; i++ {
-		if err := t.finish(ctx, &pieces[(turn+i)%len(pieces)]); err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
-// start enqueues the device's copy of p, and stores its number in seq.
-func (t *transfer) start(ctx context.Context, p *piece, marked bool, seq *uint64) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
+// nextBatch returns how many of the pieces that are ready to submit now. Batches
+// are small only where the device would be waited for: at the start of a
+// download, and at the end of an upload.
+func (t *transfer) nextBatch(ready int) int {
+	left, most := t.total-t.submitted, max(1, maxBatch/t.piece)
+	toWrap := t.capacity - t.submitted%t.capacity
 	if t.dir == ToDevice {
-		copy(p.pinned, t.host[p.offset:])
+		if ready < min(left/2, most/4, toWrap) {
+			return 0
+		}
+		return min(ready, most, toWrap)
 	}
-	n, err := t.lane.BeginContext(ctx)
+	if n := min(max(1, t.submitted), most, left, toWrap); n <= ready {
+		return n
+	}
+	return 0
+}
+
+func (t *transfer) submit(ctx context.Context, n int) error {
+	seq, err := t.lane.BeginContext(ctx)
 	if err != nil {
 		return err
 	}
 	defer t.lane.End()
-	if err := t.remote.Copy(t.dir, p.pinned, p.offset, n); err != nil {
+	offset := t.submitted * t.piece
+	pinned := t.ring[offset%len(t.ring):][:min(n*t.piece, len(t.host)-offset)]
+	if err := t.remote.Copy(t.dir, pinned, offset, seq); err != nil {
 		return err
 	}
-	*seq = n
-	if marked {
-		p.copied, err = t.lane.Mark()
+	// An upload needs to know of a batch's end only to use its place again.
+	marked := t.dir == FromDevice || t.submitted+t.capacity < t.total
+	t.submitted, t.seq = t.submitted+n, seq
+	if !marked {
+		return nil
+	}
+	w, err := t.lane.Mark()
+	if err == nil {
+		t.batches = append(t.batches, batch{w, t.submitted})
 	}
 	return err
 }
 
-// finish waits until the device is done with p, and delivers a download.
-func (t *transfer) finish(ctx context.Context, p *piece) error {
-	copied := p.copied
-	if copied == nil {
-		return nil
+// copyPiece does the host's copy of the next piece, if one is open.
+func (t *transfer) copyPiece() bool {
+	for {
+		i := t.claimed.Load()
+		if i >= t.open.Load() {
+			return false
+		}
+		if !t.claimed.CompareAndSwap(i, i+1) {
+			continue
+		}
+		place := int(i) % t.capacity
+		host, pinned := t.host[int(i)*t.piece:], t.ring[place*t.piece:][:t.piece]
+		if t.dir == ToDevice {
+			copy(pinned, host)
+		} else {
+			copy(host, pinned)
+		}
+		t.copied[place/64].Or(1 << (place % 64))
+		return true
 	}
-	p.copied = nil
-	if err := copied.Wait(ctx); err != nil {
-		return err
+}
+
+// collect advances hostDone over the pieces that the host has copied.
+func (t *transfer) collect() int {
+	for {
+		place := t.hostDone % t.capacity
+		word, bit := &t.copied[place/64], uint64(1)<<(place%64)
+		if word.Load()&bit == 0 {
+			return t.hostDone
+		}
+		word.And(^bit)
+		t.hostDone++
 	}
-	if t.dir == FromDevice {
-		copy(t.host[p.offset:], p.pinned)
+}
+
+// recruit starts as many helpers as that many open pieces can keep busy.
+func (t *transfer) recruit(pieces int) {
+	wanted := (pieces - soloPieces) / 2
+	if wanted <= int(t.helpers.Load()) {
+		return
 	}
-	return nil
+	for range min(wanted, maxHelpers, runtime.GOMAXPROCS(0)-1) - int(t.helpers.Load()) {
+		t.helpers.Add(1)
+		go t.help()
+	}
+}
+
+func (t *transfer) help() {
+	defer t.helpers.Add(-1)
+	for last := time.Now(); t.claimed.Load() < int64(t.total) && time.Since(last) < helperPatience; {
+		if t.copyPiece() {
+			last = time.Now()
+		}
+	}
 }

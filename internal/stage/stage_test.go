@@ -1,0 +1,162 @@
+package stage
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/poll"
+)
+
+// device copies on a goroutine of its own, in order.
+type device struct {
+	memory  []byte
+	work    chan func()
+	pending atomic.Int64
+	lane    *poll.Lane
+	onCopy  func(offset int) error
+}
+
+func newDevice(t *testing.T, size int) *device {
+	d := &device{memory: make([]byte, size), work: make(chan func(), 1024)}
+	d.lane = new(poll.Poller).Lane(d)
+	go func() {
+		for f := range d.work {
+			f()
+			d.pending.Add(-1)
+		}
+	}()
+	t.Cleanup(func() {
+		d.lane.Seal().Settle()
+		close(d.work)
+	})
+	return d
+}
+
+func (d *device) enqueue(f func()) {
+	d.pending.Add(1)
+	d.work <- f
+}
+
+func (d *device) Idle() (bool, error) { return d.pending.Load() == 0, nil }
+
+type flag struct{ atomic.Bool }
+
+func (f *flag) Query() (bool, error) { return f.Load(), nil }
+func (*flag) Release()               {}
+
+func (d *device) Mark() (poll.Marker, error) {
+	f := new(flag)
+	d.enqueue(func() { f.Store(true) })
+	return f, nil
+}
+
+func (d *device) Copy(dir Direction, pinned []byte, offset int, _ uint64) error {
+	if d.onCopy != nil {
+		if err := d.onCopy(offset); err != nil {
+			return err
+		}
+	}
+	to, from := d.memory[offset:][:len(pinned)], pinned
+	if dir == FromDevice {
+		to, from = from, to
+	}
+	d.enqueue(func() { copy(to, from) })
+	return nil
+}
+
+func countingPool() (*Pool, *atomic.Int64) {
+	pinned := new(atomic.Int64)
+	return NewPool(func(size int) (unsafe.Pointer, error) {
+		pinned.Add(int64(size))
+		return unsafe.Pointer(&make([]byte, size)[0]), nil
+	}), pinned
+}
+
+func noise(seed byte, n int) []byte {
+	data := make([]byte, n)
+	_, _ = rand.NewChaCha8([32]byte{seed}).Read(data)
+	return data
+}
+
+func roundTrip(t *testing.T, p *Pool, d *device, data []byte) {
+	back := make([]byte, len(data))
+	err := errors.Join(p.Transfer(t.Context(), ToDevice, d.lane, d, data), p.Transfer(t.Context(), FromDevice, d.lane, d, back))
+	if err != nil || !bytes.Equal(back, data) || !bytes.Equal(d.memory[:len(data)], data) {
+		t.Errorf("%d bytes came back changed: %v", len(data), err)
+	}
+}
+
+func TestRingWraps(t *testing.T) {
+	p, _ := countingPool()
+	p.large.size = 2 << 20
+	d := newDevice(t, 9<<20)
+	random := rand.New(rand.NewPCG(1, 2))
+	for seed := range byte(12) {
+		roundTrip(t, p, d, noise(seed, 1+random.IntN(len(d.memory))))
+	}
+	roundTrip(t, p, d, noise(0, 4<<20))
+}
+
+func TestPinnedMemoryIsBounded(t *testing.T) {
+	p, pinned := countingPool()
+	var wg sync.WaitGroup
+	for i := range 150 {
+		data := noise(byte(i), []int{100, tinySlot, tinySlot + 1, 200 << 10, smallSlot + 1}[i%5])
+		d := newDevice(t, len(data))
+		wg.Go(func() { roundTrip(t, p, d, data) })
+	}
+	wg.Wait()
+	if pinned.Load() > MaxPinned || MaxPinned > 128<<20 {
+		t.Errorf("pinned %d bytes, with a bound of %d", pinned.Load(), MaxPinned)
+	}
+}
+
+// The race detector sees any access to the slice after Transfer has returned.
+func TestStoppingHalfway(t *testing.T) {
+	p, _ := countingPool()
+	p.large.size, p.large.limit = 2<<20, 1
+	d := newDevice(t, 8<<20)
+	broken := errors.New("broken")
+	for _, dir := range []Direction{ToDevice, FromDevice} {
+		for _, want := range []error{context.Canceled, broken} {
+			ctx, cancel := context.WithCancel(t.Context())
+			d.onCopy = func(offset int) error {
+				if offset < 3<<20 {
+					return nil
+				} else if errors.Is(want, broken) {
+					return broken
+				}
+				cancel()
+				return nil
+			}
+			host := noise(1, len(d.memory))
+			if err := p.Transfer(ctx, dir, d.lane, d, host); !errors.Is(err, want) {
+				t.Errorf("got %v, want %v", err, want)
+			}
+			cancel()
+			clear(host)
+			d.onCopy = nil
+			roundTrip(t, p, d, noise(2, 3<<20)) // the only slot came back
+			if !bytes.Equal(host, make([]byte, len(host))) {
+				t.Error("the slice was written after the transfer returned")
+			}
+		}
+	}
+}
+
+func TestPinningFails(t *testing.T) {
+	full := errors.New("full")
+	p := NewPool(func(int) (unsafe.Pointer, error) { return nil, full })
+	d := newDevice(t, 2<<20)
+	for _, n := range []int{1, len(d.memory)} {
+		if err := p.Transfer(t.Context(), ToDevice, d.lane, d, make([]byte, n)); !errors.Is(err, full) {
+			t.Errorf("%d bytes: got %v", n, err)
+		}
+	}
+}
