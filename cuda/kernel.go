@@ -14,11 +14,11 @@ import (
 
 // Kernel is a function that a stream can launch.
 type Kernel struct {
-	name   string
-	life   *lifetime.Object // its module's
-	handle driver.Function
-	params []pack.Param
-	limits pack.Limits
+	name      string
+	life      *lifetime.Object // its module's
+	handle    driver.Function
+	signature pack.Signature
+	limits    pack.Limits
 }
 
 // largestChosenBlock bounds the blocks that gust chooses. Larger ones seldom run
@@ -62,9 +62,11 @@ func (cu *Context) newKernel(name string, handle driver.Function, life *lifetime
 	if err != nil {
 		return nil, err
 	}
-	return &Kernel{name: name, life: life, handle: handle, params: params, limits: pack.Limits{
+	k := &Kernel{name: name, life: life, handle: handle, limits: pack.Limits{
 		Grid: info.MaxGrid, Block: info.MaxBlock, Threads: int(threads), Preferred: int(preferred), Shared: int(shared),
-	}}, nil
+	}}
+	k.signature = pack.Signature{Kernel: k, Params: params}
+	return k, nil
 }
 
 // checkSignature compares a signature with the sizes that the driver reports,
@@ -109,8 +111,12 @@ func (k *Kernel) Handle() driver.Function { return k.handle }
 //   - any other number, a bool, or an array or struct without Go pointers, for
 //     a parameter of just that size.
 //
-// [Stream.Launch] checks them. Up to 12 buffers and numbers cost no allocation.
-func (k *Kernel) With(args ...any) launch.Call { return launch.Call(pack.NewCall(k, args)) }
+// [Stream.Launch] checks them. Up to 12 numbers and buffers, 8 of them buffers,
+// cost no allocation.
+func (k *Kernel) With(args ...any) (call launch.Call) {
+	(*pack.Call)(&call).Init(&k.signature, args)
+	return call
+}
 
 // Launch submits a kernel. It checks config against the limits of the device and
 // of the kernel, and the arguments against its parameters.
@@ -120,23 +126,32 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 	if k == nil {
 		return fail("launch", s, failure.Invalidf("the call has no CUDA kernel; make it with Kernel.With"))
 	}
-	err := s.submit(func(seq uint64) error {
-		if err := s.use(k.life, seq); err != nil {
-			return err
-		}
-		shape, err := (*pack.Config)(&config).Resolve(&k.limits)
-		if err != nil {
-			return err
-		}
-		args, err := s.frame.Pack(c, k.params, func(life *lifetime.Object) error { return s.use(life, seq) })
-		if err != nil || shape.Empty() {
-			return err
-		}
-		g, b := &shape.Grid, &shape.Block
-		return s.core.lib.LaunchKernel(k.handle, g[0], g[1], g[2], b[0], b[1], b[2], shape.Shared, s.handle, args, nil)
-	})
+	seq := s.lane.Begin()
+	var shape pack.Shape
+	err := (*pack.Config)(&config).Resolve(&k.limits, &shape)
+	if err == nil && (s.life.Closed() || !k.life.Reuse(s.lane, seq) || !c.Reuse(s.lane, seq)) {
+		err = s.useCall(k, c, seq)
+	}
+	if g, b := &shape.Grid, &shape.Block; err == nil && !shape.Empty() {
+		err = s.core.lib.LaunchKernel(k.handle, g[0], g[1], g[2], b[0], b[1], b[2], shape.Shared, s.handle, s.frame.Pack(c), nil)
+	}
+	s.lane.End()
 	if err != nil {
 		return fail("launch "+k.name, s, err)
 	}
 	return nil
+}
+
+// useCall checks a call of k, and keeps what it uses for the submission seq.
+func (s *Stream) useCall(k *Kernel, c *pack.Call, seq uint64) error {
+	if s.life.Closed() {
+		return s.life.ErrClosed()
+	}
+	if k.life.Domain() != &s.core.domain {
+		return s.errForeign(k.life)
+	}
+	if err := s.use(k.life, seq); err != nil {
+		return err
+	}
+	return c.Use(func(life *lifetime.Object) error { return s.use(life, seq) })
 }

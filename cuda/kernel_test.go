@@ -164,3 +164,14 @@ func TestHotPathsDoNotAllocate(t *testing.T) {
 		t.Errorf("launch, record and query allocate %v times", allocations)
 	}
 }
+
+// BenchmarkLaunchOverhead measures what gust adds to the driver's launch.
+func BenchmarkLaunchOverhead(b *testing.B) {
+	r := rigOver(b, idleDriver{softgpu.New(softgpu.Options{})})
+	saxpy, x := r.Kernel("saxpy"), cudatest.Upload[float32](r, 0)
+	for i := 0; b.Loop(); i++ {
+		if err := r.S.Launch(launch.Grid(1).Block(32), saxpy.With(float32(i), x, x, i)); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

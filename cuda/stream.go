@@ -14,12 +14,13 @@ import (
 // side by side. Submitting returns at once, unless about a thousand operations
 // are pending already: then the driver blocks until there is room.
 type Stream struct {
-	cu     *Context
-	core   *core
-	life   *lifetime.Object
-	lane   *poll.Lane
-	handle driver.Stream
-	frame  pack.Frame // used within a submission
+	cu      *Context
+	core    *core
+	life    *lifetime.Object
+	lane    *poll.Lane
+	handle  driver.Stream
+	frame   pack.Frame // used within a submission
+	capture *capture   // set on the streams of [Context.Capture]
 }
 
 // StreamOptions are the options of [Context.NewStream].

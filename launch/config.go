@@ -12,20 +12,32 @@ type Config pack.Config
 
 // Over runs at least n threads. It rounds up to whole blocks, so the kernel must
 // check its index. Unless [Config.Block] sets their size, gust chooses one.
-func Over(n int) Config { return Config(pack.NewConfig([]int{n}, true)) }
+func Over(n int) Config { return Over3(n, 1, 1) }
 
 // Over2 is [Over] in two dimensions.
-func Over2(x, y int) Config { return Config(pack.NewConfig([]int{x, y}, true)) }
+func Over2(x, y int) Config { return Over3(x, y, 1) }
 
 // Over3 is [Over] in three dimensions.
-func Over3(x, y, z int) Config { return Config(pack.NewConfig([]int{x, y, z}, true)) }
+func Over3(x, y, z int) (c Config) {
+	(*pack.Config)(&c).SetThreads(x, y, z)
+	return c
+}
 
 // Grid runs exactly that many blocks, in one to three dimensions.
 // [Config.Block] must give their size.
-func Grid(blocks ...int) Config { return Config(pack.NewConfig(blocks, false)) }
+func Grid(blocks ...int) (c Config) {
+	(*pack.Config)(&c).SetGrid(blocks)
+	return c
+}
 
 // Block returns c with that many threads in each block, in one to three dimensions.
-func (c Config) Block(threads ...int) Config { return Config(pack.Config(c).WithBlock(threads)) }
+func (c Config) Block(threads ...int) Config {
+	(*pack.Config)(&c).SetBlock(threads)
+	return c
+}
 
 // Shared returns c with that many bytes of dynamic shared memory for each block.
-func (c Config) Shared(bytes int) Config { return Config(pack.Config(c).WithShared(bytes)) }
+func (c Config) Shared(bytes int) Config {
+	(*pack.Config)(&c).SetShared(bytes)
+	return c
+}

@@ -88,9 +88,15 @@ func (l *Lib) In(cu Context) *Lib {
 }
 
 func (l *Lib) call(s symbol, args ...ffi.Arg) error {
-	fn, err := l.resolve(s)
-	if err != nil {
-		return err
+	var fn ffi.Func
+	if l.table != nil && l.scopeErr == nil {
+		fn = l.table.Resolved(int(s))
+	}
+	if fn == 0 {
+		var err error
+		if fn, err = l.resolve(s); err != nil {
+			return err
+		}
 	}
 	return statusError(ffi.Call(l.scope, fn, args...))
 }

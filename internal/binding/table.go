@@ -32,14 +32,14 @@ func (t *Table) Path() string { return t.library.Path() }
 
 // Func returns the function of the i'th symbol, or 0 if the library lacks it.
 func (t *Table) Func(i int) ffi.Func {
-	if address := t.addresses[i].Load(); address != 0 {
-		return ffi.Func(address)
+	if fn := t.Resolved(i); fn != 0 {
+		return fn
 	}
-	return t.resolve(i)
-}
-
-func (t *Table) resolve(i int) ffi.Func {
 	fn := t.library.Lookup(t.symbols[i].Name)
 	t.addresses[i].Store(uintptr(fn))
 	return fn
 }
+
+// Resolved is Func for a symbol that has been found before, and 0 otherwise. It
+// is small enough to be inlined.
+func (t *Table) Resolved(i int) ffi.Func { return ffi.Func(t.addresses[i].Load()) }

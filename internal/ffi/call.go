@@ -55,8 +55,5 @@ type Scope struct {
 // Pointers may point into the stack, so fn must not call back into Go on the
 // same thread: use [CallGeneral] for such functions.
 func Call(scope *Scope, fn Func, args ...Arg) uintptr {
-	if len(args) > maxWords {
-		panic("ffi: too many arguments")
-	}
 	return call(scope, fn, args)
 }

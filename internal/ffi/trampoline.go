@@ -28,6 +28,9 @@ func cgocall(fn uintptr, arg unsafe.Pointer) int32
 
 func call(scope *Scope, fn Func, args []Arg) uintptr {
 	f := frame{fn: fn, scope: scope, args: args}
+	if len(args) > maxWords {
+		panic("ffi: too many arguments")
+	}
 	cgocall(trampolineAddress, unsafe.Pointer(&f))
 	return f.result
 }

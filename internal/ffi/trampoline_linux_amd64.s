@@ -3,14 +3,19 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// The C stack frame, from SP up: the outgoing arguments (room for all words,
-// though the first six end up in registers), two locals, and saved registers.
-#define CURRENT   (const_maxWords*8)
+// The C stack frame, from SP up: the stack arguments, two locals, and saved registers.
+#define CURRENT   ((const_maxWords-6)*8)
 #define PUSHED    (CURRENT+8)
 #define SAVED_BX  (CURRENT+16)
 #define SAVED_R12 (CURRENT+24)
-#define WORDS     (CURRENT+32)
-#define FRAME     (WORDS+48)
+#define FRAME     (CURRENT+32)
+
+// LOAD puts argument i of the R10 at AX into a register, or goes on if there is none.
+#define LOAD(i, register) \
+	CMPQ R10, $i                             \
+	JEQ  floats                              \
+	MOVQ (i*Arg__size+Arg_ptr)(AX), register \
+	ADDQ (i*Arg__size+Arg_word)(AX), register
 
 GLOBL ·trampolineAddress(SB), NOPTR|RODATA, $8
 DATA ·trampolineAddress(SB)/8, $trampoline<>(SB)
@@ -48,35 +53,26 @@ TEXT trampoline<>(SB), NOSPLIT|NOFRAME, $0
 	JMP   leave
 
 arguments:
-	MOVQ frame_args(BX), SI
-	MOVQ (frame_args+8)(BX), DX
-	XORL CX, CX
+	MOVQ frame_args(BX), AX
+	MOVQ (frame_args+8)(BX), R10
+	LOAD(0, DI)
+	LOAD(1, SI)
+	LOAD(2, DX)
+	LOAD(3, CX)
+	LOAD(4, R8)
+	LOAD(5, R9)
+	SUBQ $6, R10
+	JEQ  floats
+	SHLQ $3, R10
 
-next:
-	CMPQ CX, DX
-	JGE  registers
-	MOVQ Arg_ptr(SI), AX
-	ADDQ Arg_word(SI), AX
-	CMPQ CX, $6
-	JGE  onstack
-	MOVQ AX, WORDS(SP)(CX*8)
-	JMP  stored
+onstack: // from the last down; an Arg is twice the size of a slot
+	MOVQ (5*Arg__size+Arg_ptr)(AX)(R10*2), R11
+	ADDQ (5*Arg__size+Arg_word)(AX)(R10*2), R11
+	MOVQ R11, -8(SP)(R10*1)
+	SUBQ $8, R10
+	JNE  onstack
 
-onstack:
-	MOVQ AX, -48(SP)(CX*8)
-
-stored:
-	ADDQ $Arg__size, SI
-	INCQ CX
-	JMP  next
-
-registers:
-	MOVQ  (WORDS+0)(SP), DI
-	MOVQ  (WORDS+8)(SP), SI
-	MOVQ  (WORDS+16)(SP), DX
-	MOVQ  (WORDS+24)(SP), CX
-	MOVQ  (WORDS+32)(SP), R8
-	MOVQ  (WORDS+40)(SP), R9
+floats:
 	MOVQ  frame_floats(BX), AX
 	TESTQ AX, AX
 	JZ    invoke

@@ -163,6 +163,14 @@ func (o *Object) Use(lane *poll.Lane, seq uint64) bool {
 	return open
 }
 
+// Reuse is a short cut to Use, for when the last Use was on the same lane. If it
+// reports false, call Use.
+func (o *Object) Reuse(lane *poll.Lane, seq uint64) bool {
+	done := o.h.uses.again(lane, seq)
+	runtime.KeepAlive(o)
+	return done
+}
+
 // Close closes o and its children. It reports false if o was closed already.
 func (o *Object) Close() bool {
 	first := o.h.close()
@@ -184,6 +192,7 @@ func (h *handle) close() bool {
 		h.mu.Unlock()
 		return false
 	}
+	h.uses.latest.Store(nil)
 	h.ticket = h.backlog.add()
 	unreleased.Add(1)
 	children := slices.Collect(maps.Keys(h.children))

@@ -2,45 +2,75 @@ package lifetime
 
 import (
 	"maps"
+	"sync/atomic"
 
 	"github.com/gustgpu/gust/internal/poll"
 )
 
-// uses holds, for each lane that uses an object, the last submission that does.
-// Most objects stay on one lane, which costs no map.
+// use is the last submission of one lane that uses an object.
+type use struct {
+	lane *poll.Lane
+	seq  atomic.Uint64
+}
+
+func (u *use) complete() bool { return u.lane == nil || u.lane.Reached(u.seq.Load()) }
+
+// uses holds a use for each lane. Many objects stay on one, which costs no map.
+// All but again need the object's lock.
 type uses struct {
-	lane    *poll.Lane
-	seq     uint64
-	others  map[*poll.Lane]uint64
+	latest  atomic.Pointer[use] // nil once the object is closed
+	first   use
+	others  map[*poll.Lane]*use
 	pruneAt int
 }
 
-func (u *uses) add(lane *poll.Lane, seq uint64) {
-	if u.lane == lane || u.lane == nil || u.lane.Reached(u.seq) {
-		u.lane, u.seq = lane, seq
-		return
+// again renews the latest use without the lock. Whoever replaces latest reads the
+// numbers only afterwards, so either that sees this one, or this sees the change.
+func (us *uses) again(lane *poll.Lane, seq uint64) bool {
+	u := us.latest.Load()
+	if u == nil || u.lane != lane {
+		return false
 	}
-	if u.others == nil {
-		u.others = make(map[*poll.Lane]uint64)
+	u.seq.Store(seq)
+	return us.latest.Load() == u
+}
+
+func (us *uses) add(lane *poll.Lane, seq uint64) {
+	u := &us.first
+	if u.lane == nil {
+		u.lane = lane
+	} else if u.lane != lane {
+		if u = us.others[lane]; u == nil {
+			u = &use{lane: lane}
+			if us.others == nil {
+				us.others = make(map[*poll.Lane]*use)
+			}
+			us.others[lane] = u
+		}
 	}
-	u.others[lane] = seq
+	u.seq.Store(seq)
+	us.latest.Store(u)
 	// A module outlives any number of streams, so forget those that are done.
-	if len(u.others) > u.pruneAt {
-		maps.DeleteFunc(u.others, (*poll.Lane).Reached)
-		u.pruneAt = 2*len(u.others) + 16
+	if len(us.others) > us.pruneAt {
+		us.prune()
 	}
 }
 
-func (u *uses) complete() bool {
-	maps.DeleteFunc(u.others, (*poll.Lane).Reached)
-	return len(u.others) == 0 && (u.lane == nil || u.lane.Reached(u.seq))
+func (us *uses) prune() {
+	maps.DeleteFunc(us.others, func(_ *poll.Lane, u *use) bool { return u.complete() })
+	us.pruneAt = 2*len(us.others) + 16
 }
 
-func (u *uses) settle() {
-	if u.lane != nil {
-		u.lane.Settle(u.seq)
+func (us *uses) complete() bool {
+	us.prune()
+	return len(us.others) == 0 && us.first.complete()
+}
+
+func (us *uses) settle() {
+	if !us.first.complete() {
+		us.first.lane.Settle(us.first.seq.Load())
 	}
-	for lane, seq := range u.others {
-		lane.Settle(seq)
+	for lane, u := range us.others {
+		lane.Settle(u.seq.Load())
 	}
 }

@@ -25,7 +25,10 @@ func (r Region) Overlaps(other Region) bool {
 }
 
 // Span is what buffers are. Only types that embed a [View] can be one.
-type Span interface{ region() Region }
+type Span interface {
+	region() *Region
+	elementType() reflect.Type
+}
 
 // SpanOf is a Span of elements of type T.
 type SpanOf[T any] interface {
@@ -39,28 +42,36 @@ type View[T any] struct{ r Region }
 // ViewOf returns r as elements of type T.
 func ViewOf[T any](r Region) View[T] { return View[T]{r} }
 
-func (v *View[T]) region() Region { return v.r }
-func (*View[T]) element() *T      { return nil }
+func (v *View[T]) region() *Region         { return &v.r }
+func (*View[T]) element() *T               { return nil }
+func (*View[T]) elementType() reflect.Type { return reflect.TypeFor[T]() }
 
-var errNil = failure.Invalidf("the buffer is nil, or was not made by gust")
+// ElementOf returns the type of the elements of s, which must not be nil.
+func ElementOf(s Span) reflect.Type { return s.elementType() }
+
+var nilRegion = Region{Err: failure.Invalidf("the buffer is nil, or was not made by gust")}
 
 // RegionOf returns the region of s, which may be nil. It does not make s escape.
-func RegionOf(s Span) Region {
-	if v := reflect.ValueOf(s); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
-		return Region{Err: errNil}
-	}
+func RegionOf(s Span) Region { return *Peek(s) }
+
+// Peek is [RegionOf] without the copy. The result must be read at once, and not
+// kept: s may be on the stack.
+func Peek(s Span) *Region {
 	// A call through an interface makes the compiler assume that s escapes, and
 	// with it every scalar that shares a ...any with it. The only method that can
-	// be reached here is View's, which returns what is on the heap already.
-	region := hide(s).region()
-	if region.Life == nil && region.Err == nil {
-		region.Err = errNil
+	// be reached here is View's, which keeps nothing.
+	hidden := hide(s)
+	if hidden == nil {
+		return &nilRegion
 	}
-	return region
+	if r := hidden.region(); r.Life != nil || r.Err != nil {
+		return r
+	}
+	return &nilRegion
 }
 
-// hide returns s, by a route that escape analysis does not follow. It must not
-// be interrupted by a move of the stack.
+// hide returns s, or nil if it holds a nil pointer, by a route that escape
+// analysis does not follow. It must not be interrupted by a move of the stack.
 //
 //go:nosplit
 //go:noinline
@@ -68,6 +79,9 @@ func RegionOf(s Span) Region {
 //go:norace
 func hide(s Span) Span {
 	words := *(*[2]uintptr)(unsafe.Pointer(&s))
+	if words[1] == 0 {
+		return nil
+	}
 	return *(*Span)(unsafe.Pointer(&words))
 }
 

@@ -1,10 +1,14 @@
 // Package pack checks a kernel's arguments against its parameters, and lays
 // them out for a driver. Package launch is its public face.
+//
+// A driver's launch evicts everything else from the instruction cache, so each
+// instruction here costs several times its usual time. The common cases are
+// kept short and straight, and all else is out of line.
 package pack
 
 import (
+	"fmt"
 	"math"
-	"reflect"
 	"slices"
 	"unsafe"
 
@@ -13,154 +17,131 @@ import (
 	"github.com/gustgpu/gust/internal/memory"
 )
 
-// Kernel is the kernel of a [Call], in the form of the layer that made it.
-type Kernel interface{ Name() string }
+// Signature is what a [Call] knows of its kernel.
+type Signature struct {
+	Kernel any // in the form of the layer that made it
+	Params []Param
+}
 
-// inline is the number of arguments that a Call holds without allocating.
-const inline = 12
+// A Call holds this many arguments, and buffers among them, without allocating.
+const inlineWords, inlineLives = 12, 8
 
 // Call is a kernel and a copy of its arguments. It is never changed once made.
 type Call struct {
-	kernel Kernel
-	count  int
-	first  [inline]arg
-	extra  *extra
+	signature *Signature
+	extra     *extra
+	buffers   uint64 // a bit for each argument that has a place in lives
+	lives     [inlineLives]*lifetime.Object
+	// Devices are little-endian, so a narrow value starts where its word does.
+	words [inlineWords]uint64
 }
 
 // extra is what few calls have.
 type extra struct {
-	args    []arg              // those beyond the first
-	structs []byte             // the values of composite arguments
-	reached []*lifetime.Object // memory that is not an argument
-	err     error              // the first bad argument
-	bad     int                // its index, or -1 if it is in reached
+	pointers []unsafe.Pointer   // to each value, if words cannot hold them all
+	lives    []*lifetime.Object // further buffers, and memory that is no argument
+	err      error
 }
 
-// class is what an argument is.
-type class uint8
-
-const (
-	anySigned   class = iota // int: fits itself to the parameter
-	anyUnsigned              // uint
-	sized                    // any other integer, or a bool
-	float
-	composite // bits is its offset in extra.structs
-	buffer    // or nil
-)
-
-type arg struct {
-	bits  uint64
-	life  *lifetime.Object
-	size  uint32
-	class class
-	kind  reflect.Kind // for messages
-}
-
-// NewCall copies values, and does not make them escape. A bad one is reported
-// when the call is packed.
-func NewCall(kernel Kernel, values []any) (c Call) {
-	c.kernel, c.count = kernel, len(values)
+// Init fills in a zero Call. It copies values, and does not make them escape.
+// A bad one is reported when the call is used.
+func (c *Call) Init(s *Signature, values []any) {
+	c.signature = s
+	params := s.Params
+	if len(values) != len(params) || len(values) > inlineWords {
+		c.initSlowly(values)
+		return
+	}
+	lives := 0
 	for i, value := range values {
-		a, err := c.argOf(value)
-		if err != nil {
-			c.fail(i, err)
+		p, word := &params[i], &c.words[i]
+		switch v := value.(type) {
+		case int:
+			if *word = uint64(v); p.takesInt(v) {
+				continue
+			}
+		case float32:
+			if *word = uint64(math.Float32bits(v)); p.takes&takesFloat32 != 0 {
+				continue
+			}
+		case memory.Span:
+			if r := memory.Peek(v); r.Err == nil && p.takes&takesBuffer != 0 && lives < inlineLives {
+				*word, c.lives[lives] = r.Address, r.Life
+				c.buffers |= 1 << (i % 64)
+				lives++
+				continue
+			}
+		default:
+			if a := argOf(&values[i]); a.class != composite && p.check(&a) == nil {
+				*word = a.bits
+				continue
+			}
 		}
-		if i < inline {
-			c.first[i] = a
-		} else {
-			c.more().args = append(c.more().args, a)
+		c.initSlowly(values)
+		return
+	}
+}
+
+// initSlowly keeps the arguments on the heap, or else what is wrong with them.
+func (c *Call) initSlowly(values []any) {
+	params := c.signature.Params
+	e := new(extra)
+	*c = Call{signature: c.signature, extra: e}
+	if len(values) != len(params) {
+		e.err = failure.Invalidf("got %d arguments, but the kernel takes %d", len(values), len(params))
+		return
+	}
+	words, lives := make([]uint64, len(values)), 0
+	e.pointers = make([]unsafe.Pointer, len(values))
+	for i := range values {
+		a := argOf(&values[i])
+		if err := params[i].check(&a); err != nil {
+			e.err = c.blame(i, err)
+			return
+		}
+		words[i], e.pointers[i] = a.bits, unsafe.Pointer(&words[i])
+		switch {
+		case a.class == composite:
+			e.pointers[i] = unsafe.Pointer(&slices.Clone(boxed(&values[i], a.size))[0])
+		case a.life == nil:
+		case lives < inlineLives && i < 64:
+			c.lives[lives] = a.life
+			c.buffers |= 1 << i
+			lives++
+		default:
+			e.lives = append(e.lives, a.life)
 		}
 	}
-	return c
+}
+
+func (c *Call) blame(i int, err error) error {
+	if name := c.signature.Params[i].name; name != "" {
+		return fmt.Errorf("argument %d (%s): %w", i+1, name, err)
+	}
+	return fmt.Errorf("argument %d: %w", i+1, err)
 }
 
 // Kernel returns the kernel, which is nil in the zero Call.
-func (c *Call) Kernel() Kernel { return c.kernel }
+func (c *Call) Kernel() any {
+	if c.signature == nil {
+		return nil
+	}
+	return c.signature.Kernel
+}
 
 // Reaching returns c with spans added to the memory that it uses.
 func (c *Call) Reaching(spans []memory.Span) Call {
-	with := *c
-	with.extra = new(extra)
-	if c.extra != nil {
-		*with.extra = *c.extra
+	with, e := *c, new(extra)
+	if with.extra = e; c.extra != nil {
+		*e = *c.extra
 	}
-	reached := slices.Clip(with.extra.reached)
+	e.lives = slices.Clip(e.lives)
 	for _, span := range spans {
-		if r := memory.RegionOf(span); r.Err != nil {
-			with.fail(-1, r.Err)
-		} else {
-			reached = append(reached, r.Life)
+		if r := memory.RegionOf(span); r.Err == nil {
+			e.lives = append(e.lives, r.Life)
+		} else if e.err == nil {
+			e.err = fmt.Errorf("a buffer given to Using: %w", r.Err)
 		}
 	}
-	with.extra.reached = reached
 	return with
-}
-
-func (c *Call) more() *extra {
-	if c.extra == nil {
-		c.extra = new(extra)
-	}
-	return c.extra
-}
-
-func (c *Call) fail(index int, err error) {
-	if e := c.more(); e.err == nil {
-		e.err, e.bad = err, index
-	}
-}
-
-func (c *Call) arg(i int) *arg {
-	if i < inline {
-		return &c.first[i]
-	}
-	return &c.extra.args[i-inline]
-}
-
-func (c *Call) argOf(value any) (arg, error) {
-	switch v := value.(type) {
-	case nil:
-		return arg{class: buffer, size: 8}, nil
-	case float32: // reflection would widen it, which alters a signalling NaN
-		return arg{bits: uint64(math.Float32bits(v)), size: 4, class: float, kind: reflect.Float32}, nil
-	case memory.Span:
-		r := memory.RegionOf(v)
-		return arg{bits: r.Address, life: r.Life, size: 8, class: buffer}, r.Err
-	}
-	v, t := reflect.ValueOf(value), reflect.TypeOf(value)
-	a := arg{size: uint32(min(t.Size(), math.MaxUint32)), class: sized, kind: v.Kind()}
-	switch {
-	case a.kind == reflect.Int:
-		a.bits, a.class = uint64(v.Int()), anySigned
-	case a.kind == reflect.Uint:
-		a.bits, a.class = v.Uint(), anyUnsigned
-	case v.CanInt():
-		a.bits = uint64(v.Int())
-	case v.CanUint():
-		a.bits = v.Uint()
-	case a.kind == reflect.Bool:
-		if v.Bool() {
-			a.bits = 1
-		}
-	case a.kind == reflect.Float32:
-		a.bits, a.class = uint64(math.Float32bits(float32(v.Float()))), float
-	case a.kind == reflect.Float64:
-		a.bits, a.class = math.Float64bits(v.Float()), float
-	case a.kind == reflect.Slice || a.kind == reflect.Pointer:
-		return a, failure.Invalidf("a %v is Go memory, which the device cannot reach; copy it to a buffer and pass that", t)
-	default:
-		if err := memory.CheckPlain(t); err != nil {
-			return a, err
-		}
-		e := c.more()
-		a.bits, a.class = uint64(len(e.structs)), composite
-		e.structs = append(e.structs, boxed(&value, t)...)
-	}
-	return a, nil
-}
-
-// boxed returns the bytes of *value, whose type t holds no pointers. An
-// interface keeps such a value behind its second word. Copying it out through
-// reflection would make every argument of every call escape to the heap.
-func boxed(value *any, t reflect.Type) []byte {
-	return unsafe.Slice((*[2]*byte)(unsafe.Pointer(value))[1], t.Size())
 }

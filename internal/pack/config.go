@@ -7,37 +7,48 @@ import (
 // Config is the shape of a launch as its caller gave it.
 type Config struct {
 	extent, block [3]int
-	rank          uint8 // how many extents were given; 0 in the zero Config
-	inThreads     bool  // the extent counts threads, not blocks
-	hasBlock      bool
-	badRank       bool
 	shared        int
+	form          form
 }
 
-func triple(counts []int) (t [3]int, ok bool) {
-	t = [3]int{1, 1, 1}
-	copy(t[:], counts)
-	return t, len(counts) >= 1 && len(counts) <= len(t)
+// form says which parts of a Config are set.
+type form uint
+
+const (
+	inBlocks  form = 1 << iota // the extent counts blocks
+	inThreads                  // or it counts threads
+	hasBlock
+	badRank
+)
+
+// set stores one to three counts in t.
+func (c *Config) set(t *[3]int, counts []int, f form) {
+	t[1], t[2] = 1, 1
+	switch c.form |= f; len(counts) {
+	case 3:
+		t[2] = counts[2]
+		fallthrough
+	case 2:
+		t[1] = counts[1]
+		fallthrough
+	case 1:
+		t[0] = counts[0]
+	default:
+		c.form |= badRank
+	}
 }
 
-// NewConfig returns a launch over extent, which counts threads or else blocks.
-func NewConfig(extent []int, inThreads bool) Config {
-	t, ok := triple(extent)
-	return Config{extent: t, rank: uint8(min(len(extent), 3)), inThreads: inThreads, badRank: !ok}
-}
+// SetThreads makes a zero Config a launch of at least that many threads.
+func (c *Config) SetThreads(x, y, z int) { c.extent, c.form = [3]int{x, y, z}, inThreads }
 
-// WithBlock returns c with that many threads in a block.
-func (c Config) WithBlock(threads []int) Config {
-	t, ok := triple(threads)
-	c.block, c.hasBlock, c.badRank = t, true, c.badRank || !ok
-	return c
-}
+// SetGrid makes a zero Config a launch of that many blocks.
+func (c *Config) SetGrid(blocks []int) { c.set(&c.extent, blocks, inBlocks) }
 
-// WithShared returns c with that many bytes of dynamic shared memory.
-func (c Config) WithShared(bytes int) Config {
-	c.shared = bytes
-	return c
-}
+// SetBlock sets the threads in a block.
+func (c *Config) SetBlock(threads []int) { c.set(&c.block, threads, hasBlock) }
+
+// SetShared sets the bytes of dynamic shared memory.
+func (c *Config) SetShared(bytes int) { c.shared = bytes }
 
 // Limits are what one kernel allows on one device.
 type Limits struct {
@@ -56,54 +67,66 @@ type Shape struct {
 // Empty reports whether there is no work, and so must be no launch.
 func (s *Shape) Empty() bool { return s.Grid[0] == 0 || s.Grid[1] == 0 || s.Grid[2] == 0 }
 
-const axes = "xyz"
-
-// Resolve checks c against l, and chooses a block if c leaves that open.
-func (c *Config) Resolve(l *Limits) (s Shape, err error) {
-	block := c.block
-	switch {
-	case c.badRank:
-		return s, failure.Invalidf("a grid or a block takes one, two or three sizes")
-	case c.rank == 0:
-		return s, failure.Invalidf("the launch has no size; start from launch.Over or launch.Grid")
-	case c.shared < 0 || c.shared > l.Shared:
-		return s, failure.Invalidf("%d bytes of dynamic shared memory: the kernel can have 0 to %d", c.shared, l.Shared)
-	case c.hasBlock:
-	case !c.inThreads:
-		return s, failure.Invalidf("a grid of blocks needs their size; add Block, or use launch.Over")
-	default:
-		block = c.chooseBlock(l.Preferred)
+// Resolve checks c against l and fills in s, choosing a block if c leaves that open.
+func (c *Config) Resolve(l *Limits, s *Shape) error {
+	x, y, z := c.extent[0], c.extent[1], c.extent[2]
+	bx, by, bz := c.block[0], c.block[1], c.block[2]
+	if c.form == inThreads {
+		bx, by, bz = l.Preferred, 1, 1
+		// Keep a warp along x, where memory is usually contiguous.
+		if y != 1 && bx > warp {
+			bx, by = warp, bx/warp
+		}
 	}
-
-	for i, n := range block {
-		if n < 1 || n > l.Block[i] {
-			return s, failure.Invalidf("a block of %d threads in %c: the device allows 1 to %d", n, axes[i], l.Block[i])
-		}
-		blocks := c.extent[i]
-		if c.inThreads && blocks > 0 {
-			blocks = (blocks-1)/n + 1
-		}
-		if blocks < 0 {
-			return s, failure.Invalidf("the launch has the negative size %d in %c", blocks, axes[i])
-		}
-		if blocks > l.Grid[i] {
-			return s, failure.Invalidf("a grid of %d blocks in %c: the device allows at most %d", blocks, axes[i], l.Grid[i])
-		}
-		s.Grid[i], s.Block[i] = uint32(blocks), uint32(n)
+	if uint(bx-1) >= uint(l.Block[0]) || uint(by-1) >= uint(l.Block[1]) || uint(bz-1) >= uint(l.Block[2]) || x|y|z < 0 {
+		return c.explain(l, [3]int{x, y, z}, [3]int{bx, by, bz})
 	}
-	if threads := block[0] * block[1] * block[2]; threads > l.Threads {
-		return s, failure.Invalidf("a block of %d threads: the kernel allows at most %d on this device", threads, l.Threads)
+	if c.form&inThreads != 0 {
+		x, y, z = blocks(x, bx), blocks(y, by), blocks(z, bz)
 	}
+	if x > l.Grid[0] || y > l.Grid[1] || z > l.Grid[2] || bx*by*bz > l.Threads || uint(c.shared) > uint(l.Shared) || c.form&(inBlocks|inThreads) == 0 || c.form >= badRank {
+		return c.explain(l, [3]int{x, y, z}, [3]int{bx, by, bz})
+	}
+	s.Grid[0], s.Grid[1], s.Grid[2] = uint32(x), uint32(y), uint32(z)
+	s.Block[0], s.Block[1], s.Block[2] = uint32(bx), uint32(by), uint32(bz)
 	s.Shared = uint32(c.shared)
-	return s, nil
+	return nil
 }
 
-// chooseBlock keeps a warp along x, where memory is usually contiguous, and
-// gives the rest to y. Depth comes from the grid.
-func (c *Config) chooseBlock(threads int) [3]int {
-	const warp = 32
-	if c.extent[1] == 1 || threads <= warp {
-		return [3]int{threads, 1, 1}
+const warp = 32
+
+func blocks(threads, block int) int {
+	if block == 1 {
+		return threads
 	}
-	return [3]int{warp, threads / warp, 1}
+	return int((uint(threads) + uint(block) - 1) / uint(block))
+}
+
+// explain says why Resolve refuses c.
+func (c *Config) explain(l *Limits, grid, block [3]int) error {
+	const axes = "xyz"
+	switch {
+	case c.form&badRank != 0:
+		return failure.Invalidf("a grid or a block takes one, two or three sizes")
+	case c.form&(inBlocks|inThreads) == 0:
+		return failure.Invalidf("the launch has no size; start from launch.Over or launch.Grid")
+	case c.form == inBlocks:
+		return failure.Invalidf("a grid of blocks needs their size; add Block, or use launch.Over")
+	case uint(c.shared) > uint(l.Shared):
+		return failure.Invalidf("%d bytes of dynamic shared memory: the kernel can have 0 to %d", c.shared, l.Shared)
+	}
+	for i, n := range block {
+		if n < 1 || n > l.Block[i] {
+			return failure.Invalidf("a block of %d threads in %c: the device allows 1 to %d", n, axes[i], l.Block[i])
+		}
+		if grid[i] < 0 {
+			return failure.Invalidf("the launch has the negative size %d in %c", grid[i], axes[i])
+		}
+	}
+	for i, n := range grid {
+		if n > l.Grid[i] {
+			return failure.Invalidf("a grid of %d blocks in %c: the device allows at most %d", n, axes[i], l.Grid[i])
+		}
+	}
+	return failure.Invalidf("a block of %d threads: the kernel allows at most %d on this device", block[0]*block[1]*block[2], l.Threads)
 }

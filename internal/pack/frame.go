@@ -1,66 +1,67 @@
 package pack
 
 import (
-	"fmt"
+	"math/bits"
 	"unsafe"
 
-	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/poll"
 )
 
 // Frame holds the arguments of one launch at a time, as an array of pointers
-// to their values. Reusing one makes launches free of allocation.
+// to their values. It must not be copied.
 type Frame struct {
-	words    []uint64
-	pointers []unsafe.Pointer
+	words    [inlineWords]uint64
+	pointers [inlineWords]unsafe.Pointer
 }
 
-// Pack checks c against params, and calls use for each allocation that the
-// call uses. The result is valid until the next Pack, and nil for no parameters.
-func (f *Frame) Pack(c *Call, params []Param, use func(*lifetime.Object) error) (*unsafe.Pointer, error) {
-	if c.count != len(params) {
-		return nil, failure.Invalidf("got %d arguments, but the kernel takes %d", c.count, len(params))
+// Pack returns the arguments of c, which [Call.Use] has accepted. They are valid
+// until the next Pack.
+func (f *Frame) Pack(c *Call) *unsafe.Pointer {
+	if e := c.extra; e != nil && e.pointers != nil {
+		return &e.pointers[0]
 	}
-	if len(f.words) < len(params) {
-		f.words, f.pointers = make([]uint64, len(params)), make([]unsafe.Pointer, len(params))
+	if f.words = c.words; f.pointers[0] == nil {
+		for i := range f.words {
+			f.pointers[i] = unsafe.Pointer(&f.words[i])
+		}
 	}
+	return &f.pointers[0]
+}
+
+// Reuse is a short cut to [Call.Use] for the submission seq of lane. It reports
+// whether the call is right, and [lifetime.Object.Reuse] sufficed for all of it.
+func (c *Call) Reuse(lane *poll.Lane, seq uint64) bool {
+	for _, life := range &c.lives {
+		if life == nil {
+			break
+		}
+		if !life.Reuse(lane, seq) {
+			return false
+		}
+	}
+	return c.extra == nil
+}
+
+// Use returns what is wrong with c, or else calls use for each allocation that
+// c uses, up to the first error.
+func (c *Call) Use(use func(*lifetime.Object) error) error {
+	var further []*lifetime.Object
 	if e := c.extra; e != nil {
 		if e.err != nil {
-			return nil, blame(params, e.bad, e.err)
+			return e.err
 		}
-		for _, life := range e.reached {
-			if err := use(life); err != nil {
-				return nil, blame(params, -1, err)
-			}
+		further = e.lives
+	}
+	for n, left := 0, c.buffers; left != 0; n, left = n+1, left&(left-1) {
+		if err := use(c.lives[n]); err != nil {
+			return c.blame(bits.TrailingZeros64(left), err)
 		}
 	}
-	for i := range params {
-		a := c.arg(i)
-		err := params[i].check(a)
-		if err == nil && a.life != nil {
-			err = use(a.life)
-		}
-		if err != nil {
-			return nil, blame(params, i, err)
-		}
-		// Devices are little-endian, so a narrow value starts where its word does.
-		f.words[i], f.pointers[i] = a.bits, unsafe.Pointer(&f.words[i])
-		if a.class == composite {
-			f.pointers[i] = unsafe.Pointer(&c.extra.structs[a.bits])
+	for _, life := range further {
+		if err := use(life); err != nil {
+			return err
 		}
 	}
-	if len(params) == 0 {
-		return nil, nil
-	}
-	return &f.pointers[0], nil
-}
-
-func blame(params []Param, i int, err error) error {
-	switch {
-	case i < 0:
-		return fmt.Errorf("a buffer given to Using: %w", err)
-	case params[i].name == "":
-		return fmt.Errorf("argument %d: %w", i+1, err)
-	}
-	return fmt.Errorf("argument %d (%s): %w", i+1, params[i].name, err)
+	return nil
 }

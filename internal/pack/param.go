@@ -2,6 +2,7 @@ package pack
 
 import (
 	"fmt"
+	"math"
 	"math/bits"
 	"reflect"
 
@@ -27,25 +28,52 @@ type Param struct {
 	name string
 	size int
 	kind Kind
+
+	// What check would say of the common arguments, worked out in advance.
+	takes       uint8
+	least, most int // of the ints that it holds; least > most if none
 }
 
+const (
+	takesFloat32 = 1 << iota
+	takesBuffer
+)
+
 // NewParam describes a parameter. The name may be empty.
-func NewParam(name string, size int, kind Kind) Param { return Param{name, size, kind} }
+func NewParam(name string, size int, kind Kind) Param {
+	p := Param{name: name, size: size, kind: kind, least: 1}
+	if p.matches(float, 4) {
+		p.takes |= takesFloat32
+	}
+	if p.matches(buffer, 8) {
+		p.takes |= takesBuffer
+	}
+	if p.isInteger() {
+		p.least, p.most = math.MinInt64>>(64-8*size), int(min(math.MaxUint64>>(64-8*size), uint64(math.MaxInt)))
+		switch kind {
+		case Signed:
+			p.most = ^p.least
+		case Unsigned:
+			p.least = 0
+		}
+	}
+	return p
+}
 
 // ParamOf describes the parameter that corresponds to a Go type.
 func ParamOf(t reflect.Type) Param {
-	p := Param{size: int(t.Size()), kind: Struct}
+	kind := Struct
 	switch zero := reflect.Zero(t); {
 	case zero.CanInt():
-		p.kind = Signed
+		kind = Signed
 	case zero.CanUint() || t.Kind() == reflect.Bool:
-		p.kind = Unsigned
+		kind = Unsigned
 	case zero.CanFloat():
-		p.kind = Float
+		kind = Float
 	case t.Kind() == reflect.Pointer || t.Kind() == reflect.UnsafePointer:
-		p.kind = Pointer
+		kind = Pointer
 	}
-	return p
+	return NewParam("", int(t.Size()), kind)
 }
 
 // Size returns the size in bytes.
@@ -72,44 +100,36 @@ func (p Param) String() string {
 	return fmt.Sprintf("%d bytes", p.size)
 }
 
-// check fails unless a can be passed for p with nothing lost or reinterpreted.
-func (p *Param) check(a *arg) error {
-	if a.class == anySigned || a.class == anyUnsigned {
-		return p.checkRange(a)
-	}
-	ok := int(a.size) == p.size
-	switch a.class {
-	case sized:
-		ok = ok && p.kind != Float
-	case float:
-		ok = ok && (p.kind == Float || p.kind == Unknown || p.kind == Struct)
-	case buffer:
-		ok = ok && (p.kind == Pointer || p.kind == Integer || p.kind == Unknown || p.kind == Struct)
-	case composite:
-		ok = ok && (p.kind == Struct || p.kind == Unknown)
-	}
-	if !ok {
-		return p.mismatch(a)
-	}
-	return nil
+// accepts holds, for each class of argument that has a size, a bit for each kind
+// of parameter that takes it.
+var accepts = [...]uint8{
+	sized:     ^uint8(1 << Float),
+	float:     1<<Float | 1<<Unknown | 1<<Struct,
+	composite: 1<<Struct | 1<<Unknown,
+	buffer:    1<<Pointer | 1<<Integer | 1<<Unknown | 1<<Struct,
 }
 
-func (p *Param) checkRange(a *arg) error {
-	if p.kind == Float || p.kind == Pointer || p.kind == Struct || p.size > 8 || bits.OnesCount(uint(p.size)) != 1 {
+func (p *Param) matches(c class, size int) bool { return size == p.size && accepts[c]>>p.kind&1 != 0 }
+
+func (p *Param) isInteger() bool {
+	return p.kind <= Unsigned && p.size <= 8 && bits.OnesCount(uint(p.size)) == 1
+}
+
+func (p *Param) takesInt(v int) bool { return p.least <= v && v <= p.most }
+
+// check fails unless a can be passed for p with nothing lost or reinterpreted.
+func (p *Param) check(a *arg) error {
+	switch v := int(a.bits); {
+	case a.err != nil || p.matches(a.class, a.size):
+		return a.err
+	case a.class > anyUnsigned || !p.isInteger():
 		return p.mismatch(a)
-	}
-	width := 8 * p.size
-	if negative := a.class == anySigned && int64(a.bits) < 0; negative {
-		if p.kind == Unsigned || bits.Len64(^a.bits) >= width {
-			return failure.Invalidf("%d does not fit in %v", int64(a.bits), *p)
+	case a.class == anyUnsigned && v < 0:
+		if p.size < 8 || p.kind == Signed {
+			return failure.Invalidf("%d does not fit in %v", a.bits, *p)
 		}
-		return nil
-	}
-	if p.kind == Signed {
-		width--
-	}
-	if bits.Len64(a.bits) > width {
-		return failure.Invalidf("%d does not fit in %v", a.bits, *p)
+	case !p.takesInt(v):
+		return failure.Invalidf("%d does not fit in %v", v, *p)
 	}
 	return nil
 }
