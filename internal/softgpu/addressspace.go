@@ -1,6 +1,7 @@
 package softgpu
 
 import (
+	"fmt"
 	"slices"
 	"sort"
 	"sync"
@@ -38,22 +39,35 @@ const (
 	moduleMemory     memoryKind = "module variable"
 	pinnedMemory     memoryKind = "pinned memory"
 	registeredMemory memoryKind = "registered memory"
+	managedMemory    memoryKind = "managed memory"
+	poolMemory       memoryKind = "pool memory"
+	graphMemory      memoryKind = "graph memory"
+	arrayMemory      memoryKind = "array memory"
+	mappedMemory     memoryKind = "mapped memory"
 )
 
 // A region is a range of addresses that the device can reach.
 type region struct {
-	base uint64
-	data []byte
-	kind memoryKind
-	ctx  *gpuContext
+	base, size uint64
+	bytes      func() []byte
+	kind       memoryKind
+	device     *device
+	// ctx is nil for memory that outlives every context. Such memory has
+	// access instead, and perhaps a pool.
+	ctx    *gpuContext
+	access permissions
+	pool   *pool
+	// freed is set once a stream has been told to free the region.
+	freed bool
 }
 
-func (r *region) end() uint64 { return r.base + uint64(len(r.data)) }
+func (r *region) end() uint64 { return r.base + r.size }
 
-func (r *region) onHost() bool { return r.base < deviceBase }
+func (r *region) onHost() bool { return r.kind == pinnedMemory || r.kind == registeredMemory }
 
-// An addressSpace maps addresses to regions. Changing it takes the driver's
-// lock as well as mu, so holding either is enough to read it.
+// An addressSpace maps addresses to regions. Changing it, or who may reach
+// them, takes the driver's lock as well as mu, so holding either is enough to
+// read it.
 type addressSpace struct {
 	mu      sync.RWMutex
 	regions []*region // disjoint, in order of address
@@ -76,23 +90,53 @@ func (m *addressSpace) overlapping(addr, size uint64) *region {
 // at returns the region that holds addr, or nil.
 func (m *addressSpace) at(addr uint64) *region { return m.overlapping(addr, 1) }
 
-// bytes returns the size bytes at addr, which must lie within one region.
-func (m *addressSpace) bytes(addr, size uint64) ([]byte, error) {
-	r := m.at(addr)
-	if r == nil || size > r.end()-addr {
-		return nil, driver.ErrInvalidValue
+// locate returns the region in which the size bytes at addr start. They must
+// end in it too, or in the mappings that adjoin it. A graph's allocations count
+// even while they are not mapped, since work names them before it runs.
+func (d *Driver) locate(addr, size uint64) (*region, error) {
+	first := d.memory.at(addr)
+	if first == nil {
+		if a := d.graphAllocationAt(addr); a != nil {
+			first = &a.region
+		}
 	}
-	return r.data[addr-r.base:][:size], nil
+	for r := first; r != nil && (r.kind != mappedMemory || len(r.access) > 0); r = d.memory.at(r.end()) {
+		if size <= r.end()-addr {
+			return first, nil
+		}
+		if r.kind != mappedMemory {
+			break
+		}
+	}
+	return nil, driver.ErrInvalidValue
 }
 
-// Allocation implements [machine.Memory].
-func (m *addressSpace) Allocation(addr uint64) (base uint64, data []byte) {
+// A window is the memory behind a range of addresses, a piece for each region.
+type window [][]byte
+
+// from returns the bytes from offset to the end of their piece, at most limit.
+func (w window) from(offset, limit uint64) []byte {
+	for offset >= uint64(len(w[0])) {
+		offset, w = offset-uint64(len(w[0])), w[1:]
+	}
+	return w[0][offset:min(offset+limit, uint64(len(w[0])))]
+}
+
+// window returns the size bytes at addr, for an operation that is about to use
+// them. It was checked when it was submitted, so what is missing now is a fault.
+func (m *addressSpace) window(addr, size uint64) (window, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	if r := m.at(addr); r != nil {
-		return r.base, r.data
+	var w window
+	for end := addr + size; addr < end; {
+		r := m.at(addr)
+		if r == nil {
+			return nil, detailed(driver.ErrIllegalAddress, fmt.Errorf("the memory at %#x was not allocated when a stream came to use it", addr))
+		}
+		w = append(w, r.bytes()[addr-r.base:min(end, r.end())-r.base])
+		addr = r.end()
 	}
-	return 0, nil
+	return w, nil
 }
 
 func (m *addressSpace) insert(r *region) {
@@ -107,8 +151,8 @@ func (m *addressSpace) unmap(r *region) bool {
 	if m.at(r.base) != r {
 		return false
 	}
-	if b := r.ctx.budget(r.kind); b != nil {
-		b.refund(uint64(len(r.data)))
+	if b := r.budget(); b != nil {
+		b.refund(r.size)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

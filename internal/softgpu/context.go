@@ -29,6 +29,10 @@ type gpuContext struct {
 	// busy holds the streams that have work, destroyed ones included.
 	busy map[*stream]struct{}
 
+	// peers holds the contexts whose memory this one's kernels may use. It is
+	// guarded like the address space.
+	peers map[*gpuContext]bool
+
 	// stalls counts the calls that hold up new work until the old has ended.
 	stalls  int
 	resumed sync.Cond
@@ -38,7 +42,7 @@ func (c *gpuContext) kind() string       { return "context" }
 func (c *gpuContext) owner() *gpuContext { return c }
 
 func (d *Driver) newContext(dev *device, flags uint32) *gpuContext {
-	c := &gpuContext{d: d, handle: newHandle(), device: dev, flags: flags, busy: map[*stream]struct{}{}}
+	c := &gpuContext{d: d, handle: newHandle(), device: dev, flags: flags, busy: map[*stream]struct{}{}, peers: map[*gpuContext]bool{}}
 	c.resumed.L = &d.mu
 	c.legacy, c.perThread = c.newStream(0, 0), c.newStream(0, 0)
 	return c
@@ -82,6 +86,9 @@ func (c *gpuContext) stall() error {
 func (c *gpuContext) destroy() {
 	d := c.d
 	c.active = false
+	for _, capture := range c.captures() {
+		capture.abandon()
+	}
 	maps.DeleteFunc(d.objects, func(_ handle, obj object) bool { return obj.owner() == c })
 	// A primary context may be retained and used again during the wait.
 	regions := slices.DeleteFunc(slices.Clone(d.memory.regions), func(r *region) bool { return r.ctx != c })
@@ -116,6 +123,12 @@ func inContext[V any](d *Driver, scope driver.Context, f func(*gpuContext) (V, e
 		return v, err
 	}
 	return f(c)
+}
+
+// withContext is [inContext] for a call without a result.
+func (d *Driver) withContext(scope driver.Context, f func(*gpuContext) error) error {
+	_, err := inContext(d, scope, func(c *gpuContext) (struct{}, error) { return struct{}{}, f(c) })
+	return err
 }
 
 // DevicePrimaryCtxRetain implements cuDevicePrimaryCtxRetain.
@@ -226,11 +239,11 @@ func (d *Driver) CtxGetStreamPriorityRange(scope driver.Context) (least, greates
 
 // CtxSynchronize implements cuCtxSynchronize.
 func (d *Driver) CtxSynchronize(scope driver.Context) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	c, err := d.current(scope)
-	if err != nil {
-		return err
-	}
-	return c.wait()
+	return d.withContext(scope, func(c *gpuContext) error {
+		if err := invalidate(driver.ErrStreamCaptureUnsupported, "a wait for the whole context", c.captures()...); err != nil {
+			return err
+		}
+		defer d.shrinkPools()
+		return c.wait()
+	})
 }

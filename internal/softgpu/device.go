@@ -2,6 +2,7 @@ package softgpu
 
 import (
 	"encoding/binary"
+	"math"
 	"runtime"
 	"unsafe"
 
@@ -60,6 +61,7 @@ var deviceAttributes = map[driver.DeviceAttribute]int32{
 	driver.DeviceAttributeHostRegisterSupported:             1,
 	driver.DeviceAttributeCanUseHostPointerForRegisteredMem: 1,
 	driver.DeviceAttributeCanUse64BitStreamMemOps:           1,
+	driver.DeviceAttributeMemoryPoolsSupported:              1,
 	driver.DeviceAttributeCanUseStreamWaitValueNor:          1,
 }
 
@@ -71,12 +73,30 @@ type device struct {
 	memory  budget
 	primary *gpuContext
 	retains int
+
+	// pools holds every pool that may have some of the device's memory.
+	pools                               []*pool
+	defaultPool, currentPool, graphPool *pool
 }
 
 func (d *Driver) newDevice(ordinal driver.Device, memory uint64) *device {
 	dev := &device{ordinal: ordinal, memory: budget{limit: memory}}
 	dev.primary = d.newContext(dev, 0)
+	dev.defaultPool, dev.graphPool = dev.newPool(), dev.newPool()
+	dev.currentPool, dev.graphPool.threshold = dev.defaultPool, math.MaxUint64
+	d.objects[dev.defaultPool.handle] = dev.defaultPool
 	return dev
+}
+
+// charge takes size bytes of the device's memory, if need be from what its
+// pools keep in reserve.
+func (dev *device) charge(size uint64) error {
+	if size > dev.memory.free() {
+		for _, p := range dev.pools {
+			p.trim(0)
+		}
+	}
+	return dev.memory.charge(size)
 }
 
 func (d *Driver) device(h driver.Device) (*device, error) {
@@ -98,6 +118,16 @@ func onDevice[V any](d *Driver, h driver.Device, f func(*device) (V, error)) (v 
 		return v, err
 	}
 	return f(dev)
+}
+
+// withDevice is [onDevice] for a call without a result.
+func (d *Driver) withDevice(h driver.Device, f func(*device) error) error {
+	_, err := onDevice(d, h, func(dev *device) (struct{}, error) { return struct{}{}, f(dev) })
+	return err
+}
+
+func (dev *device) location() driver.MemLocation {
+	return driver.MemLocation{Type: driver.MemLocationTypeDevice, ID: int32(dev.ordinal)}
 }
 
 // DeviceGetCount implements cuDeviceGetCount.

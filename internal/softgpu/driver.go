@@ -11,7 +11,12 @@
 // One mutex guards a Driver and all its objects. It is released while a call
 // waits, and while an operation runs. A stream is a queue of operation values,
 // each with the marks in other streams that it must follow; a goroutine serves
-// the queue for as long as it is not empty.
+// the queue for as long as it is not empty. Operations hold addresses, and look
+// their memory up when they run, so one that outlives its memory faults.
+//
+// A graph's nodes hold the same values, which never change: a capture puts them
+// there instead of in the queue, and an update replaces them. Launching an
+// executable graph turns its nodes into one operation, a schedule.
 package softgpu
 
 import (
@@ -58,6 +63,11 @@ type Driver struct {
 	objects     map[handle]object
 	stacks      map[goroutine][]*gpuContext
 	pinned      budget
+
+	captures []*capture
+	// captureModes holds the threads whose mode is not the default.
+	captureModes     map[goroutine]driver.StreamCaptureMode
+	graphAllocations []*graphAllocation
 }
 
 // New returns a driver in the state of a library that has just been loaded:
@@ -74,6 +84,8 @@ func New(opts Options) *Driver {
 		objects: map[handle]object{},
 		stacks:  map[goroutine][]*gpuContext{},
 		pinned:  budget{limit: max(minPinnedLimit, uint64(opts.Memory))},
+
+		captureModes: map[goroutine]driver.StreamCaptureMode{},
 	}
 	d.healthy, d.poison = context.WithCancelCause(context.Background())
 	for i := range max(1, opts.Devices) {

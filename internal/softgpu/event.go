@@ -1,6 +1,7 @@
 package softgpu
 
 import (
+	"sync"
 	"time"
 
 	"github.com/gustgpu/gust/cuda/driver"
@@ -12,6 +13,8 @@ type event struct {
 	// last is the newest recording, or nil. Whoever waits takes the recording
 	// of that moment, which a later one does not disturb.
 	last *recording
+	// captured is set instead of last by a recording in a capture.
+	captured *capturePoint
 }
 
 func (e *event) kind() string { return "event" }
@@ -24,26 +27,67 @@ func (e *event) end() mark {
 	return e.last.end
 }
 
+// renew gives e a new recording, which the caller must give an end.
+func (e *event) renew() *recording {
+	e.last, e.captured = &recording{ctx: e.ctx, timed: e.timed}, nil
+	return e.last
+}
+
+// milestone gives e a recording that is completed in the middle of an operation.
+func (e *event) milestone() *recording {
+	r := e.renew()
+	r.own = &timeline{progress: sync.Cond{L: &e.ctx.d.mu}}
+	r.end = mark{r.own, 1}
+	return r
+}
+
+// observable returns the error of a call that asks the host's view of e, which
+// an event that was captured does not have.
+func (e *event) observable() error {
+	switch p := e.captured; {
+	case p == nil:
+		return nil
+	case p.capture.ended():
+		return driver.ErrInvalidValue
+	default:
+		return invalidate(driver.ErrCapturedEvent, "a query of a captured event or a wait for one", p.capture)
+	}
+}
+
 // A recording is the operation that completes an event.
 type recording struct {
+	ctx   *gpuContext
 	end   mark
 	timed bool
 	// time may be read once end is reached.
 	time time.Time
+	// own is the timeline of a milestone. Other recordings end on a stream's.
+	own *timeline
 }
 
-func (r *recording) run(d *Driver) error {
+func (r *recording) run(x executor) error {
 	if r.timed {
-		r.time = d.clock()
+		r.time = x.clock()
+	}
+	if r.own != nil {
+		x.mu.Lock()
+		defer x.mu.Unlock()
+		r.reach()
 	}
 	return nil
 }
 
-// A join is the operation of a stream that waits for an event. The marks that
-// it follows are all that there is to it.
-type join struct{}
+// reach completes a milestone. Doing so again has no effect.
+func (r *recording) reach() { r.own.advance() }
 
-func (join) run(*Driver) error { return nil }
+// A join is the operation that waits for a mark.
+type join mark
+
+func (j join) run(x executor) error {
+	x.mu.Lock()
+	defer x.mu.Unlock()
+	return x.await(mark(j))
+}
 
 // EventCreate implements cuEventCreate.
 func (d *Driver) EventCreate(scope driver.Context, flags uint32) (driver.Event, error) {
@@ -66,14 +110,27 @@ func (d *Driver) EventDestroy(_ driver.Context, h driver.Event) error {
 
 // EventRecord implements cuEventRecord.
 func (d *Driver) EventRecord(scope driver.Context, h driver.Event, on driver.Stream) error {
+	return d.EventRecordWithFlags(scope, h, on, driver.EventRecordDefault)
+}
+
+// EventRecordWithFlags implements cuEventRecordWithFlags.
+func (d *Driver) EventRecordWithFlags(scope driver.Context, h driver.Event, on driver.Stream, flags uint32) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	s, e, err := admitWith[*event](d, scope, on, h)
-	if err != nil {
+	switch {
+	case err != nil:
 		return err
+	case flags&^driver.EventRecordExternal != 0:
+		return driver.ErrInvalidValue
+	case flags != 0:
+		return s.captureExternal(eventRecord{e})
+	case s.capture != nil:
+		s.captureEvent(e)
+	default:
+		r := e.renew()
+		r.end = s.enqueue(task{op: r})
 	}
-	e.last = &recording{timed: e.timed}
-	e.last.end = s.submit(e.last)
 	return nil
 }
 
@@ -90,34 +147,50 @@ func (d *Driver) StreamWaitEvent(scope driver.Context, on driver.Stream, h drive
 	switch {
 	case err != nil:
 		return err
-	case flags != 0:
+	case flags&^driver.EventWaitExternal != 0:
 		return driver.ErrInvalidValue
-	case e.last != nil:
-		s.submit(join{}, e.end())
+	case flags != 0:
+		return s.captureExternal(eventWait{e})
+	case e.captured != nil:
+		return s.follow(e.captured)
+	case e.last == nil:
+	case s.capture != nil:
+		return invalidate(driver.ErrStreamCaptureIsolation, "a wait for an event from outside the capture", s.capture)
+	default:
+		s.enqueue(task{op: join(e.end())})
 	}
 	return nil
 }
 
-// EventQuery implements cuEventQuery.
-func (d *Driver) EventQuery(_ driver.Context, h driver.Event) error {
+// finishEvent waits for or polls the recording that an event has now.
+func (d *Driver) finishEvent(h driver.Event, when timing) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	e, err := find[*event](d, h)
 	if err != nil {
 		return err
 	}
-	return poll(e.end())
+	if err := e.observable(); err != nil {
+		return err
+	}
+	if err := d.uncapturable("a query of an event or a wait for one"); err != nil {
+		return err
+	}
+	if when == asynchronous {
+		return poll(e.end())
+	}
+	defer d.shrinkPools()
+	return d.await(e.end())
+}
+
+// EventQuery implements cuEventQuery.
+func (d *Driver) EventQuery(_ driver.Context, h driver.Event) error {
+	return d.finishEvent(h, asynchronous)
 }
 
 // EventSynchronize implements cuEventSynchronize.
 func (d *Driver) EventSynchronize(_ driver.Context, h driver.Event) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	e, err := find[*event](d, h)
-	if err != nil {
-		return err
-	}
-	return d.await(e.end())
+	return d.finishEvent(h, synchronous)
 }
 
 // EventElapsedTime implements cuEventElapsedTime_v2.
@@ -132,7 +205,7 @@ func (d *Driver) EventElapsedTime(_ driver.Context, start, end driver.Event) (fl
 	if err != nil {
 		return 0, err
 	}
-	if from.end.stream.ctx != to.end.stream.ctx {
+	if from.ctx != to.ctx {
 		return 0, driver.ErrInvalidHandle
 	}
 	if err := poll(from.end, to.end); err != nil {
@@ -149,6 +222,9 @@ func (d *Driver) EventElapsedTimeV1(scope driver.Context, start, end driver.Even
 func (d *Driver) timedRecording(h driver.Event) (*recording, error) {
 	e, err := find[*event](d, h)
 	if err != nil {
+		return nil, err
+	}
+	if err := e.observable(); err != nil {
 		return nil, err
 	}
 	if !e.timed || e.last == nil {

@@ -2,16 +2,34 @@ package softgpu
 
 import (
 	"encoding/binary"
-	"math"
 
 	"github.com/gustgpu/gust/cuda/driver"
 )
 
-// A fill is the operation that sets memory to a repeated element.
-type fill struct{ dst, element []byte }
+// A fill is the operation that sets rows of memory to a repeated element.
+type fill struct {
+	driver.MemsetNodeParams
+	dst side
+}
 
-func (f fill) run(*Driver) error {
-	repeat(f.dst, f.element)
+func (*fill) nodeType() driver.GraphNodeType { return driver.GraphNodeTypeMemset }
+
+func (f *fill) extent() extent { return extent{product(f.Width, uint64(f.ElementSize)), f.Height, 1} }
+
+func (f *fill) run(x executor) error {
+	w, err := f.dst.open(x)
+	if err != nil {
+		return err
+	}
+	element, width := binary.LittleEndian.AppendUint32(nil, f.Value)[:f.ElementSize], f.extent().width
+	for y := range f.Height {
+		// Mappings meet at multiples of any element's size.
+		for done := uint64(0); done < width; {
+			piece := w.from(f.dst.offset(y, 0)+done, width-done)
+			repeat(piece, element)
+			done += uint64(len(piece))
+		}
+	}
 	return nil
 }
 
@@ -21,27 +39,39 @@ func repeat(dst, element []byte) {
 	}
 }
 
-// fill submits a fill of count elements, each the low width bytes of value.
-// Even the synchronous forms wait only for a fill of host memory.
-func (d *Driver) fill(scope driver.Context, on driver.Stream, when timing, dst driver.DevicePtr, value uint32, width, count uint64) error {
+func (d *Driver) newFill(p driver.MemsetNodeParams) (_ *fill, err error) {
+	f, size := &fill{MemsetNodeParams: p}, uint64(p.ElementSize)
+	if size != 1 && size != 2 && size != 4 || uint64(p.Dst)%size != 0 || p.Height > 1 && p.Pitch%size != 0 {
+		return nil, driver.ErrInvalidValue
+	}
+	dst := mapped(p.Dst)
+	dst.pitch = p.Pitch
+	f.dst, err = d.resolve(dst, f.extent())
+	return f, err
+}
+
+// fillRows submits a fill. Even the synchronous forms wait only for a fill of
+// host memory.
+func (d *Driver) fillRows(scope driver.Context, on driver.Stream, when timing, p driver.MemsetNodeParams) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	s, err := d.admit(scope, on)
-	if err != nil || count == 0 {
+	if err != nil || p.Width == 0 || p.Height == 0 {
 		return err
 	}
-	if uint64(dst)%width != 0 || count > math.MaxInt/width {
-		return driver.ErrInvalidValue
-	}
-	data, err := d.memory.bytes(uint64(dst), count*width)
+	f, err := d.newFill(p)
 	if err != nil {
 		return err
 	}
-	end := s.submit(fill{data, binary.LittleEndian.AppendUint32(nil, value)[:width]})
-	if when == synchronous && dst < deviceBase {
+	if end := s.submit(f); when == synchronous && p.Dst < deviceBase {
 		return d.await(end)
 	}
 	return nil
+}
+
+// fill submits a fill of count elements, each the low size bytes of value.
+func (d *Driver) fill(scope driver.Context, on driver.Stream, when timing, dst driver.DevicePtr, value, size uint32, count uint64) error {
+	return d.fillRows(scope, on, when, driver.MemsetNodeParams{Dst: dst, Value: value, ElementSize: size, Width: count, Height: 1})
 }
 
 // MemsetD8 implements cuMemsetD8.

@@ -19,7 +19,7 @@ type function struct {
 	carveout int32
 }
 
-func (f *function) kind() string { return "function" }
+func (f *function) kind() string { return "" }
 
 func (m *module) newFunction(k *machine.Kernel) *function {
 	return &function{
@@ -124,7 +124,7 @@ func (d *Driver) OccupancyMaxPotentialBlockSize(_ driver.Context, h driver.Funct
 	var best int32
 	for warps := (limit + warpSize - 1) / warpSize; warps > 0; warps-- {
 		size := min(warps*warpSize, limit)
-		if blocks := f.residentBlocks(warps, dynamicShared); blocks > 0 && blocks*size > best*block {
+		if blocks := f.residentBlocks(size, dynamicShared); blocks > 0 && blocks*size > best*block {
 			best, block = blocks, size
 		}
 	}
@@ -132,10 +132,11 @@ func (d *Driver) OccupancyMaxPotentialBlockSize(_ driver.Context, h driver.Funct
 }
 
 // residentBlocks returns how many blocks one multiprocessor would hold.
-func (f *function) residentBlocks(warps int32, dynamicShared uint64) int32 {
-	if dynamicShared > uint64(f.maxDynamicShared) {
+func (f *function) residentBlocks(threads int32, dynamicShared uint64) int32 {
+	if int(threads) > f.kernel.MaxThreads || dynamicShared > uint64(f.maxDynamicShared) {
 		return 0
 	}
+	warps := (threads + warpSize - 1) / warpSize
 	shared := int32(f.kernel.SharedSize) + int32(dynamicShared) + reservedSharedPerBlock
 	return min(maxBlocksPerMultiprocessor, maxThreadsPerMultiprocessor/(warps*warpSize), sharedPerMultiprocessor/shared)
 }

@@ -2,14 +2,16 @@ package softgpu
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
 )
 
-// A handle names a context, a stream, an event, a module or a function.
+// A handle names an object of a driver.
 type handle uintptr
 
 // handleTag makes a handle an address that no process can map.
@@ -20,9 +22,14 @@ var handleCount atomic.Uintptr
 
 func newHandle() handle { return handle(handleTag + handleCount.Add(1)) }
 
+// id returns a small number that is as unique as h.
+func (h handle) id() uint64 { return uint64(h - handleTag) }
+
 // An object is what a handle names.
 type object interface {
+	// kind is the object's name in [Driver.Live], or "" if it is part of another.
 	kind() string
+	// owner is nil for an object that outlives every context.
 	owner() *gpuContext
 }
 
@@ -48,6 +55,55 @@ func find[T object, H ~uintptr](d *Driver, h H) (T, error) {
 	return obj, d.fault()
 }
 
+// findValue is [find] for graphs, pools and the other objects whose bad handles
+// the driver calls invalid values.
+func findValue[T object, H ~uintptr | ~uint64](d *Driver, h H) (T, error) {
+	obj, err := find[T](d, handle(h))
+	if errors.Is(err, driver.ErrInvalidHandle) {
+		err = driver.ErrInvalidValue
+	}
+	return obj, err
+}
+
+// query runs f, under the lock, on the object that [findValue] finds.
+func query[T object, H ~uintptr | ~uint64, V any](d *Driver, h H, f func(T) (V, error)) (v V, err error) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	obj, err := findValue[T](d, h)
+	if err != nil {
+		return v, err
+	}
+	return f(obj)
+}
+
+// change is [query] for a call without a result.
+func change[T object, H ~uintptr | ~uint64](d *Driver, h H, f func(T) error) error {
+	_, err := query(d, h, func(obj T) (struct{}, error) { return struct{}{}, f(obj) })
+	return err
+}
+
+// locked runs f under the lock, if the driver is usable.
+func locked[V any](d *Driver, f func() (V, error)) (V, error) {
+	return onDevice(d, 0, func(*device) (v V, _ error) {
+		if err := d.fault(); err != nil {
+			return v, err
+		}
+		return f()
+	})
+}
+
+// exists reports whether h still names an object.
+func (d *Driver) exists(h handle) bool { return d.objects[h] != nil }
+
+// elements returns the C array of count elements at p.
+func elements[T any, N uint32 | uint64](p *T, count N) ([]T, error) {
+	const limit = 1 << 24 // more than any caller means, and safe for unsafe.Slice
+	if count > limit || p == nil && count > 0 {
+		return nil, driver.ErrInvalidValue
+	}
+	return unsafe.Slice(p, count), nil
+}
+
 // inspect returns what get reads from the object that h names.
 func inspect[T object, H ~uintptr, V any](d *Driver, h H, get func(T) V) (v V, err error) {
 	d.mu.Lock()
@@ -71,8 +127,8 @@ func forget[T object, H ~uintptr](d *Driver, h H) error {
 
 // A Resource is something that a caller has acquired and not yet released.
 type Resource struct {
-	// Kind is "context", "stream", "event", "module", "device memory",
-	// "pinned memory" or "registered memory".
+	// Kind is a noun, such as "context", "stream", "graph", "device memory" or
+	// "pool memory".
 	Kind string
 	// ID is the handle or the address.
 	ID uint64
@@ -88,19 +144,26 @@ func (r Resource) String() string {
 }
 
 // Live lists the resources that are alive, for tests that look for leaks.
-// Functions and variables count as part of their modules.
+// Functions and variables count as part of their modules, and nodes as part of
+// their graphs. Memory that a stream has yet to free counts as released.
 func (d *Driver) Live() []Resource {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	var live []Resource
 	for h, obj := range d.objects {
-		if _, inModule := obj.(*function); !inModule {
-			live = append(live, Resource{Kind: obj.kind(), ID: uint64(h)})
+		if kind := obj.kind(); kind != "" {
+			live = append(live, Resource{Kind: kind, ID: uint64(h)})
 		}
 	}
+	list := func(r *region) { live = append(live, Resource{Kind: string(r.kind), ID: r.base, Bytes: int(r.size)}) }
 	for _, r := range d.memory.regions {
-		if r.kind != moduleMemory {
-			live = append(live, Resource{Kind: string(r.kind), ID: r.base, Bytes: len(r.data)})
+		if r.kind != moduleMemory && r.kind != arrayMemory && r.kind != graphMemory && !r.freed {
+			list(r)
+		}
+	}
+	for _, a := range d.graphAllocations {
+		if a.outstanding {
+			list(&a.region)
 		}
 	}
 	slices.SortFunc(live, func(a, b Resource) int { return cmp.Compare(a.ID, b.ID) })

@@ -14,10 +14,13 @@ import (
 type launch struct {
 	function *function
 	machine.Launch
+	cooperative bool
 }
 
-func (l *launch) run(d *Driver) error {
-	err := l.function.module.instance.Run(d.healthy, l.function.kernel, l.Launch)
+func (*launch) nodeType() driver.GraphNodeType { return driver.GraphNodeTypeKernel }
+
+func (l *launch) run(x executor) error {
+	err := l.function.module.instance.Run(x.healthy, l.function.kernel, l.Launch)
 	if err == nil {
 		return nil
 	}
@@ -42,12 +45,39 @@ func faultCode(err error) driver.Error {
 	return driver.ErrLaunchFailed
 }
 
-func (l *launch) check() error {
-	f := l.function
-	if l.DynamicShared > int(f.maxDynamicShared) {
-		return fmt.Errorf("%d bytes of dynamic shared memory, where %s has opted in to %d", l.DynamicShared, f.kernel.Name, f.maxDynamicShared)
+// shape is a launch's sizes, in the order in which CUDA's calls take them.
+func shape(gridX, gridY, gridZ, blockX, blockY, blockZ, dynamicShared uint32) machine.Launch {
+	return machine.Launch{
+		Grid:          machine.Dim{X: gridX, Y: gridY, Z: gridZ},
+		Block:         machine.Dim{X: blockX, Y: blockY, Z: blockZ},
+		DynamicShared: int(dynamicShared),
 	}
-	return f.kernel.Check(l.Launch)
+}
+
+// newLaunch checks a launch of f, and gives it a copy of its arguments.
+func (f *function) newLaunch(l machine.Launch, params *unsafe.Pointer, extra *uintptr) (_ *launch, err error) {
+	l.Params, err = gather(f.kernel, params, extra)
+	switch {
+	case err != nil:
+	case l.DynamicShared > int(f.maxDynamicShared):
+		err = fmt.Errorf("%d bytes of dynamic shared memory, where %s has opted in to %d", l.DynamicShared, f.kernel.Name, f.maxDynamicShared)
+	default:
+		err = f.kernel.Check(l)
+	}
+	if err != nil {
+		return nil, detailed(driver.ErrInvalidValue, err)
+	}
+	return &launch{function: f, Launch: l}, nil
+}
+
+// cooperate makes a new launch cooperative, if all its blocks fit on the device.
+func (l *launch) cooperate() error {
+	perMultiprocessor := l.function.residentBlocks(int32(l.Block.X*l.Block.Y*l.Block.Z), uint64(l.DynamicShared))
+	if uint64(l.Grid.X)*uint64(l.Grid.Y)*uint64(l.Grid.Z) > uint64(perMultiprocessor*multiprocessors()) {
+		return driver.ErrCooperativeLaunchTooLarge
+	}
+	l.cooperative = true
+	return nil
 }
 
 // gather copies k's arguments from either of the two forms that a launch takes.
@@ -100,16 +130,9 @@ func (d *Driver) LaunchKernel(scope driver.Context, h driver.Function, gridX, gr
 	if err != nil {
 		return err
 	}
-	l := &launch{f, machine.Launch{
-		Grid:          machine.Dim{X: gridX, Y: gridY, Z: gridZ},
-		Block:         machine.Dim{X: blockX, Y: blockY, Z: blockZ},
-		DynamicShared: int(dynamicShared),
-	}}
-	if l.Params, err = gather(f.kernel, params, extra); err == nil {
-		err = l.check()
-	}
+	l, err := f.newLaunch(shape(gridX, gridY, gridZ, blockX, blockY, blockZ, dynamicShared), params, extra)
 	if err != nil {
-		return detailed(driver.ErrInvalidValue, err)
+		return err
 	}
 	s.submit(l)
 	return nil

@@ -1,6 +1,8 @@
 package softgpu
 
 import (
+	"slices"
+	"sync"
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
@@ -38,37 +40,69 @@ func (b *budget) charge(size uint64) error {
 
 func (b *budget) refund(size uint64) { b.used -= roundUp(size, granule) }
 
-// budget returns what memory of a kind counts against, or nil.
-func (c *gpuContext) budget(kind memoryKind) *budget {
-	switch kind {
-	case deviceMemory, moduleMemory:
-		return &c.device.memory
-	case pinnedMemory:
-		return &c.d.pinned
+// budget returns what r counts against, or nil. Memory from a pool or a mapping
+// is paid for there.
+func (r *region) budget() *budget {
+	switch r.kind {
+	case deviceMemory, moduleMemory, arrayMemory:
+		return &r.device.memory
+	case pinnedMemory, managedMemory:
+		return &r.ctx.d.pinned
 	default:
 		return nil
 	}
 }
 
-// allocate maps a new region of zeros. Go's heap does not move, so pinned
-// memory can come from it like the rest.
+// allocate maps a new region. Go's heap does not move, so memory that the host
+// reaches too can come from it like the rest.
 func (c *gpuContext) allocate(kind memoryKind, size, align uint64) (*region, error) {
 	if size == 0 {
 		return nil, driver.ErrInvalidValue
 	}
-	if err := c.budget(kind).charge(size); err != nil {
-		return nil, err
-	}
-	r := &region{kind: kind, ctx: c}
-	if kind == pinnedMemory {
-		r.data = alignedBytes(size, align)
-		r.base = addressOf(unsafe.Pointer(&r.data[0]))
+	r := &region{size: size, kind: kind, device: c.device, ctx: c}
+	if b := r.budget(); b == &c.device.memory {
+		if err := c.device.charge(size); err != nil {
+			return nil, err
+		}
+		r.base, r.bytes = newDeviceAddress(size, align), deviceBytes(size)
 	} else {
-		r.data = alignedBytes(size, widestAccess)
-		r.base = newDeviceAddress(size, align)
+		if err := b.charge(size); err != nil {
+			return nil, err
+		}
+		r.place(alignedBytes(size, align))
 	}
 	c.d.memory.insert(r)
 	return r, nil
+}
+
+// place makes r the host memory data, at its own address.
+func (r *region) place(data []byte) {
+	r.base, r.size = addressOf(unsafe.Pointer(&data[0])), uint64(len(data))
+	r.bytes = func() []byte { return data }
+}
+
+// deviceBytes returns the contents of new device memory. They are taken from the
+// host at their first use, so allocations that wait in a stream cost nothing.
+func deviceBytes(size uint64) func() []byte {
+	return sync.OnceValue(func() []byte {
+		data := alignedBytes(size, widestAccess)
+		repeat(data[:min(size, junkLimit)], []byte{junkByte})
+		return data
+	})
+}
+
+// acquire is allocate for a caller, whom a capture may forbid it.
+func (d *Driver) acquire(scope driver.Context, kind memoryKind, size, align uint64) (driver.DevicePtr, error) {
+	return inContext(d, scope, func(c *gpuContext) (driver.DevicePtr, error) {
+		if err := d.uncapturable("an allocation"); err != nil {
+			return 0, err
+		}
+		r, err := c.allocate(kind, size, align)
+		if err != nil {
+			return 0, err
+		}
+		return driver.DevicePtr(r.base), nil
+	})
 }
 
 func alignedBytes(size, align uint64) []byte {
@@ -83,22 +117,20 @@ func addressOf(p unsafe.Pointer) uint64 { return uint64(uintptr(p)) }
 // memory alive and in place is the caller's duty, as it is on hardware.
 func pointerTo(addr uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&addr)) }
 
-// release unmaps the region of that kind which starts at addr, once its
-// context is idle. It returns absent if no such region holds addr.
-func (d *Driver) release(scope driver.Context, kind memoryKind, addr uint64, absent driver.Error) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if _, err := d.current(scope); err != nil {
-		return err
-	}
+// release unmaps the region of one of those kinds which starts at addr, once
+// its context is idle. It returns absent if no region holds addr.
+func (d *Driver) release(addr uint64, absent driver.Error, kinds ...memoryKind) error {
 	r := d.memory.at(addr)
 	switch {
-	case addr == 0 && kind != registeredMemory:
+	case addr == 0 && kinds[0] != registeredMemory:
 		return nil
 	case r == nil:
 		return absent
-	case r.kind != kind || r.base != addr:
+	case !slices.Contains(kinds, r.kind) || r.base != addr || r.freed:
 		return driver.ErrInvalidValue
+	}
+	if err := d.uncapturable("a release of memory"); err != nil {
+		return err
 	}
 	if err := r.ctx.stall(); err != nil {
 		return err
@@ -117,19 +149,22 @@ func (d *Driver) MemGetInfo(scope driver.Context) (free, total uint64, err error
 
 // MemAlloc implements cuMemAlloc.
 func (d *Driver) MemAlloc(scope driver.Context, size uint64) (driver.DevicePtr, error) {
-	return inContext(d, scope, func(c *gpuContext) (driver.DevicePtr, error) {
-		r, err := c.allocate(deviceMemory, size, granule)
-		if err != nil {
-			return 0, err
-		}
-		repeat(r.data[:min(size, junkLimit)], []byte{junkByte})
-		return driver.DevicePtr(r.base), nil
-	})
+	return d.acquire(scope, deviceMemory, size, granule)
 }
 
-// MemFree implements cuMemFree.
+// MemFree implements cuMemFree. It waits for nothing if the memory is from a
+// pool or a graph.
 func (d *Driver) MemFree(scope driver.Context, p driver.DevicePtr) error {
-	return d.release(scope, deviceMemory, uint64(p), driver.ErrInvalidValue)
+	return d.withContext(scope, func(*gpuContext) error {
+		if r, err := d.locate(uint64(p), 1); err != nil || r.pool == nil {
+			return d.release(uint64(p), driver.ErrInvalidValue, deviceMemory, managedMemory)
+		}
+		free, err := d.surrender(p)
+		if err == nil {
+			free.complete(d)
+		}
+		return err
+	})
 }
 
 // MemGetAddressRange implements cuMemGetAddressRange.
@@ -141,26 +176,21 @@ func (d *Driver) MemGetAddressRange(scope driver.Context, p driver.DevicePtr) (d
 	case r == nil:
 		return 0, 0, driver.ErrNotFound
 	}
-	return driver.DevicePtr(r.base), uint64(len(r.data)), nil
+	return driver.DevicePtr(r.base), r.size, nil
 }
 
 // MemHostAlloc implements cuMemHostAlloc. All pinned memory is portable and
 // mapped, as with unified addressing on hardware.
 func (d *Driver) MemHostAlloc(scope driver.Context, size uint64, flags uint32) (unsafe.Pointer, error) {
 	const known = driver.MemHostAllocPortable | driver.MemHostAllocDeviceMap | driver.MemHostAllocWriteCombined
-	return inContext(d, scope, func(c *gpuContext) (unsafe.Pointer, error) {
-		switch {
-		case flags&^known != 0:
-			return nil, driver.ErrInvalidValue
-		case size == 0:
-			return nil, nil
-		}
-		r, err := c.allocate(pinnedMemory, size, pageSize)
-		if err != nil {
-			return nil, err
-		}
-		return unsafe.Pointer(&r.data[0]), nil
-	})
+	switch {
+	case flags&^known != 0:
+		return nil, driver.ErrInvalidValue
+	case size == 0:
+		return nil, d.withContext(scope, func(*gpuContext) error { return nil })
+	}
+	p, err := d.acquire(scope, pinnedMemory, size, pageSize)
+	return pointerTo(uintptr(p)), err
 }
 
 // MemAllocHost implements cuMemAllocHost.
@@ -170,7 +200,9 @@ func (d *Driver) MemAllocHost(scope driver.Context, size uint64) (unsafe.Pointer
 
 // MemFreeHost implements cuMemFreeHost.
 func (d *Driver) MemFreeHost(scope driver.Context, p unsafe.Pointer) error {
-	return d.release(scope, pinnedMemory, addressOf(p), driver.ErrInvalidValue)
+	return d.withContext(scope, func(*gpuContext) error {
+		return d.release(addressOf(p), driver.ErrInvalidValue, pinnedMemory)
+	})
 }
 
 // MemHostRegister implements cuMemHostRegister.
@@ -186,9 +218,14 @@ func (d *Driver) MemHostRegister(scope driver.Context, p unsafe.Pointer, size ui
 	if flags&^known != 0 || size == 0 || !hostRange(base, size) {
 		return driver.ErrInvalidValue
 	}
+	if err := d.uncapturable("a registration of memory"); err != nil {
+		return err
+	}
 	switch r := d.memory.overlapping(base, size); {
 	case r == nil:
-		d.memory.insert(&region{base: base, data: unsafe.Slice((*byte)(p), size), kind: registeredMemory, ctx: c})
+		r = &region{kind: registeredMemory, device: c.device, ctx: c}
+		r.place(unsafe.Slice((*byte)(p), size))
+		d.memory.insert(r)
 		return nil
 	case r.kind == registeredMemory:
 		return driver.ErrHostMemoryAlreadyRegistered
@@ -203,13 +240,15 @@ func hostRange(addr, size uint64) bool {
 
 // MemHostUnregister implements cuMemHostUnregister.
 func (d *Driver) MemHostUnregister(scope driver.Context, p unsafe.Pointer) error {
-	return d.release(scope, registeredMemory, addressOf(p), driver.ErrHostMemoryNotRegistered)
+	return d.withContext(scope, func(*gpuContext) error {
+		return d.release(addressOf(p), driver.ErrHostMemoryNotRegistered, registeredMemory)
+	})
 }
 
 // MemHostGetDevicePointer implements cuMemHostGetDevicePointer.
 func (d *Driver) MemHostGetDevicePointer(scope driver.Context, p unsafe.Pointer, flags uint32) (driver.DevicePtr, error) {
 	return inContext(d, scope, func(*gpuContext) (driver.DevicePtr, error) {
-		if r := d.memory.at(addressOf(p)); flags != 0 || r == nil || !r.onHost() {
+		if r := d.memory.at(addressOf(p)); flags != 0 || r == nil || r.base >= deviceBase {
 			return 0, driver.ErrInvalidValue
 		}
 		return driver.DevicePtr(addressOf(p)), nil

@@ -51,7 +51,7 @@ func (m *module) link(program *machine.Program) (err error) {
 		m.variables = append(m.variables, variable{v.Name, r})
 		addresses = append(addresses, r.base)
 	}
-	if m.instance, err = program.Link(&m.ctx.d.memory, addresses); err != nil {
+	if m.instance, err = program.Link(m.ctx, addresses); err != nil {
 		return detailed(driver.ErrSharedObjectInitFailed, err)
 	}
 	return nil
@@ -162,7 +162,7 @@ func (d *Driver) ModuleGetGlobal(_ driver.Context, h driver.Module, name string)
 	}
 	for _, v := range variables {
 		if v.name == name {
-			return driver.DevicePtr(v.memory.base), uint64(len(v.memory.data)), nil
+			return driver.DevicePtr(v.memory.base), v.memory.size, nil
 		}
 	}
 	return 0, 0, driver.ErrNotFound

@@ -1,6 +1,8 @@
 package softgpu
 
 import (
+	"sync"
+
 	"github.com/gustgpu/gust/cuda/driver"
 )
 
@@ -15,28 +17,49 @@ const (
 	asynchronous timing = true
 )
 
-// An operation is a piece of a stream's work, with all its arguments resolved.
+// An operation is a piece of a stream's work, with all its arguments checked.
 type operation interface {
 	// run does the work, without the driver's lock, and gives up soon after
-	// d.healthy ends. An error is a fault.
-	run(d *Driver) error
+	// x.healthy ends. An error is a fault.
+	run(x executor) error
 }
 
-// A task is an operation in a queue, with the marks that it follows besides
-// its predecessor.
+// An executor is what an operation runs in.
+type executor struct {
+	*Driver
+	// conditions are those of the graph that is running, if any.
+	conditions []*condition
+}
+
+// A task is an operation in a queue.
 type task struct {
-	op    operation
+	op operation
+	// after holds the marks that it follows besides its predecessor.
 	after []mark
+	// milestones are the recordings that op completes on its way. Those that it
+	// does not get to are completed when it ends, so that nobody waits for ever.
+	milestones []*recording
 }
 
-// A mark is the point in a stream at which its first count operations have
-// ended. The zero mark has always been reached.
+// A timeline counts things that end one after another.
+type timeline struct {
+	retired  uint64
+	progress sync.Cond
+}
+
+func (t *timeline) advance() {
+	t.retired++
+	t.progress.Broadcast()
+}
+
+// A mark is the point on a timeline at which count things have ended. The zero
+// mark has always been reached.
 type mark struct {
-	stream *stream
-	count  uint64
+	line  *timeline
+	count uint64
 }
 
-func (m mark) reached() bool { return m.stream == nil || m.stream.retired >= m.count }
+func (m mark) reached() bool { return m.line == nil || m.line.retired >= m.count }
 
 // await returns once the marks are reached, with the fault if there is one. A
 // fault does not cut it short but empties the queues, so that no caller gets
@@ -44,7 +67,7 @@ func (m mark) reached() bool { return m.stream == nil || m.stream.retired >= m.c
 func (d *Driver) await(marks ...mark) error {
 	for _, m := range marks {
 		for !m.reached() {
-			m.stream.progress.Wait()
+			m.line.progress.Wait()
 		}
 	}
 	return d.fault()
@@ -61,7 +84,7 @@ func poll(marks ...mark) error {
 }
 
 // tail returns the mark behind all that has been submitted to s.
-func (s *stream) tail() mark { return mark{s, s.retired + uint64(len(s.queue))} }
+func (s *stream) tail() mark { return mark{&s.timeline, s.retired + uint64(len(s.queue))} }
 
 // implicit returns the pending work of other streams that new work in s must
 // follow: the legacy stream and the blocking streams wait for each other.
@@ -89,6 +112,10 @@ func (d *Driver) admit(scope driver.Context, h driver.Stream) (*stream, error) {
 		switch {
 		case err != nil:
 			return nil, err
+		case s.capture != nil:
+			return s, s.capture.broken
+		case s.entangled():
+			return nil, s.conflict("work on the legacy stream")
 		case s.ctx.stalls > 0:
 			s.ctx.resumed.Wait()
 		case len(s.queue) >= maxPending:
@@ -97,6 +124,17 @@ func (d *Driver) admit(scope driver.Context, h driver.Stream) (*stream, error) {
 			return s, nil
 		}
 	}
+}
+
+// withStream runs f, under the lock, on the stream that admit returns.
+func (d *Driver) withStream(scope driver.Context, h driver.Stream, f func(*stream) error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s, err := d.admit(scope, h)
+	if err != nil {
+		return err
+	}
+	return f(s)
 }
 
 // admitWith is admit for an operation on an object, which must belong to the
@@ -111,10 +149,21 @@ func admitWith[T object, H ~uintptr](d *Driver, scope driver.Context, on driver.
 	return s, obj, err
 }
 
-// submit queues op behind the stream's work and the given marks, and returns
-// the mark of its end. All work enters a stream here.
-func (s *stream) submit(op operation, after ...mark) mark {
-	s.queue = append(s.queue, task{op, append(s.implicit(), after...)})
+// submit queues w, and returns the mark of its end. If s is capturing, w becomes
+// a node instead, and the mark has been reached.
+func (s *stream) submit(w work) mark {
+	if s.capture != nil {
+		s.captureNode(w)
+		return mark{}
+	}
+	return s.enqueue(task{op: w})
+}
+
+// enqueue puts t behind the stream's work, and returns the mark of its end. All
+// work enters a stream here.
+func (s *stream) enqueue(t task) mark {
+	t.after = append(s.implicit(), t.after...)
+	s.queue = append(s.queue, t)
 	if len(s.queue) == 1 {
 		s.ctx.busy[s] = struct{}{}
 		go s.serve()
@@ -122,25 +171,28 @@ func (s *stream) submit(op operation, after ...mark) mark {
 	return s.tail()
 }
 
-// serve runs the queue until it is empty. After a fault it only discards.
+// serve runs the queue until it is empty. After a fault it discards all but
+// callbacks, whose job is to report it.
 func (s *stream) serve() {
 	d := s.ctx.d
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for len(s.queue) > 0 {
 		t := s.queue[0]
-		if d.await(t.after...) == nil {
+		if _, reports := t.op.(callback); d.await(t.after...) == nil || reports {
 			d.mu.Unlock()
-			err := t.op.run(d)
+			err := t.op.run(executor{Driver: d})
 			d.mu.Lock()
 			if err != nil {
 				d.poison(err)
 			}
 		}
+		for _, r := range t.milestones {
+			r.reach()
+		}
 		s.queue[0] = task{}
 		s.queue = s.queue[1:]
-		s.retired++
-		s.progress.Broadcast()
+		s.advance()
 	}
 	delete(s.ctx.busy, s)
 }

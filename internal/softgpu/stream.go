@@ -1,8 +1,6 @@
 package softgpu
 
 import (
-	"sync"
-
 	"github.com/gustgpu/gust/cuda/driver"
 )
 
@@ -13,9 +11,13 @@ type stream struct {
 	priority int32
 
 	// queue holds the operations that have not ended, the running one first.
-	queue    []task
-	retired  uint64
-	progress sync.Cond
+	queue []task
+	timeline
+
+	// capture is nil unless the stream is capturing. The next node that it
+	// captures depends on frontier.
+	capture  *capture
+	frontier []edge
 }
 
 func (s *stream) kind() string { return "stream" }
@@ -63,11 +65,19 @@ func (d *Driver) finish(scope driver.Context, h driver.Stream, when timing) erro
 	if err != nil {
 		return err
 	}
+	const call = "a query of a stream or a wait for one"
+	if err := s.conflict(call); err != nil {
+		return err
+	}
+	if err := d.uncapturable(call); err != nil {
+		return err
+	}
 	marks := []mark{s.tail()}
 	if s == s.ctx.legacy {
 		marks = append(marks, s.implicit()...)
 	}
 	if when == synchronous {
+		defer d.shrinkPools()
 		return d.await(marks...)
 	}
 	return poll(marks...)
@@ -90,9 +100,17 @@ func (d *Driver) StreamCreateWithPriority(scope driver.Context, flags uint32, pr
 	})
 }
 
-// StreamDestroy implements cuStreamDestroy. Pending work still runs.
+// StreamDestroy implements cuStreamDestroy. Pending work still runs, but a
+// capture that began on the stream is lost.
 func (d *Driver) StreamDestroy(_ driver.Context, h driver.Stream) error {
-	return forget[*stream](d, h)
+	_, err := inspect(d, h, func(s *stream) *stream {
+		if s.capture != nil && s.capture.origin == s {
+			s.capture.abandon()
+		}
+		delete(d.objects, s.handle)
+		return s
+	})
+	return err
 }
 
 // StreamQuery implements cuStreamQuery.

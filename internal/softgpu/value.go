@@ -1,6 +1,7 @@
 package softgpu
 
 import (
+	"slices"
 	"sync/atomic"
 	"time"
 	"unsafe"
@@ -31,29 +32,71 @@ func (w word) store(v uint64) {
 	}
 }
 
-// A valueWrite is the operation that stores a word.
-type valueWrite struct {
-	word  word
-	value uint64
+// maxBatch is the most memory operations in one batch.
+const maxBatch = 255
+
+// A batch is the operation that waits on and writes words, one after another.
+type batch struct {
+	ctx   *gpuContext
+	items []driver.StreamBatchMemOpParams
 }
 
-func (w valueWrite) run(*Driver) error {
-	w.word.store(w.value)
+func (batch) nodeType() driver.GraphNodeType { return driver.GraphNodeTypeBatchMemOp }
+
+func (b batch) run(x executor) error {
+	for i := 0; i < len(b.items) && x.healthy.Err() == nil; i++ {
+		op := decodeMemOp(&b.items[i])
+		if op.width == 0 {
+			continue // a barrier, and atomic accesses are ordered already
+		}
+		w, err := x.memory.window(op.addr, op.width)
+		if err != nil {
+			return err
+		}
+		if !op.waits {
+			word(w[0]).store(op.value)
+			continue
+		}
+		for pause := minPollInterval; !op.passes(w[0]) && x.healthy.Err() == nil; pause = min(2*pause, maxPollInterval) {
+			time.Sleep(pause)
+		}
+	}
 	return nil
 }
 
-// A valueWait is the operation that holds its stream until a word passes a test.
-type valueWait struct {
-	word  word
-	value uint64
-	test  uint32
+// A memOp is an item of a batch, taken out of its union.
+type memOp struct {
+	addr, width, value uint64
+	flags              uint32
+	waits, valid       bool
 }
 
-func (w valueWait) passes() bool {
+func decodeMemOp(p *driver.StreamBatchMemOpParams) memOp {
+	// Waits and writes have the same layout.
+	fields := p.WaitValue()
+	op := memOp{addr: uint64(fields.Address), width: 8, value: *fields.Value64(), flags: fields.Flags}
+	switch fields.Operation {
+	case driver.StreamMemOpWaitValue32:
+		op.width = 4
+		fallthrough
+	case driver.StreamMemOpWaitValue64:
+		op.waits, op.valid = true, op.flags <= driver.StreamWaitValueNor
+	case driver.StreamMemOpWriteValue32:
+		op.width = 4
+		fallthrough
+	case driver.StreamMemOpWriteValue64:
+		op.valid = op.flags <= driver.StreamWriteValueNoMemoryBarrier
+	case driver.StreamMemOpBarrier:
+		return memOp{valid: p.MemoryBarrier().Flags <= driver.StreamMemoryBarrierTypeGPU}
+	}
+	return op
+}
+
+func (op memOp) passes(w word) bool {
 	// With the word in the top bits, one set of tests serves both widths.
-	shift := 64 - 8*len(w.word)
-	have, want := w.word.load()<<shift, w.value<<shift
-	switch w.test {
+	shift := 64 - 8*len(w)
+	have, want := w.load()<<shift, op.value<<shift
+	switch op.flags {
 	case driver.StreamWaitValueEq:
 		return have == want
 	case driver.StreamWaitValueAnd:
@@ -65,57 +108,64 @@ func (w valueWait) passes() bool {
 	}
 }
 
-func (w valueWait) run(d *Driver) error {
-	for pause := minPollInterval; !w.passes() && d.healthy.Err() == nil; pause = min(2*pause, maxPollInterval) {
-		time.Sleep(pause)
+func (c *gpuContext) newBatch(list *driver.StreamBatchMemOpParams, count, flags uint32) (batch, error) {
+	if count > maxBatch || flags != 0 {
+		return batch{}, driver.ErrInvalidValue
 	}
-	return nil
+	items, err := elements(list, count)
+	for i := range items {
+		op := decodeMemOp(&items[i])
+		if op.valid && op.width > 0 {
+			r, err := c.d.locate(op.addr, op.width)
+			op.valid = err == nil && r.kind != managedMemory && op.addr%op.width == 0
+		}
+		if !op.valid {
+			return batch{}, driver.ErrInvalidValue
+		}
+	}
+	return batch{c, slices.Clone(items)}, err
 }
 
-// submitOnWord submits the operation that build makes for the word at addr.
-func (d *Driver) submitOnWord(scope driver.Context, on driver.Stream, addr driver.DevicePtr, width uint64, flagsValid bool, build func(word) operation) error {
+// StreamBatchMemOp implements cuStreamBatchMemOp. As the device's attributes
+// say, it cannot flush remote writes.
+func (d *Driver) StreamBatchMemOp(scope driver.Context, on driver.Stream, count uint32, list *driver.StreamBatchMemOpParams, flags uint32) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	s, err := d.admit(scope, on)
 	if err != nil {
 		return err
 	}
-	w, err := d.memory.bytes(uint64(addr), width)
-	if err != nil || uint64(addr)%width != 0 || !flagsValid {
-		return driver.ErrInvalidValue
+	b, err := s.ctx.newBatch(list, count, flags)
+	if err == nil && count > 0 {
+		s.submit(b)
 	}
-	s.submit(build(w))
-	return nil
+	return err
 }
 
-func (d *Driver) waitValue(scope driver.Context, on driver.Stream, addr driver.DevicePtr, width, value uint64, flags uint32) error {
-	return d.submitOnWord(scope, on, addr, width, flags <= driver.StreamWaitValueNor, func(w word) operation {
-		return valueWait{w, value, flags}
-	})
-}
-
-func (d *Driver) writeValue(scope driver.Context, on driver.Stream, addr driver.DevicePtr, width, value uint64, flags uint32) error {
-	return d.submitOnWord(scope, on, addr, width, flags <= driver.StreamWriteValueNoMemoryBarrier, func(w word) operation {
-		return valueWrite{w, value}
-	})
+// memOp submits a batch of one wait or write.
+func (d *Driver) memOp(scope driver.Context, on driver.Stream, kind driver.StreamBatchMemOpType, addr driver.DevicePtr, value uint64, flags uint32) error {
+	var item driver.StreamBatchMemOpParams
+	fields := item.WaitValue()
+	fields.Operation, fields.Address, *fields.Value64(), fields.Flags = kind, addr, value, flags
+	return d.StreamBatchMemOp(scope, on, 1, &item, 0)
 }
 
 // StreamWaitValue32 implements cuStreamWaitValue32.
 func (d *Driver) StreamWaitValue32(scope driver.Context, on driver.Stream, addr driver.DevicePtr, value, flags uint32) error {
-	return d.waitValue(scope, on, addr, 4, uint64(value), flags)
+	return d.memOp(scope, on, driver.StreamMemOpWaitValue32, addr, uint64(value), flags)
 }
 
 // StreamWaitValue64 implements cuStreamWaitValue64.
 func (d *Driver) StreamWaitValue64(scope driver.Context, on driver.Stream, addr driver.DevicePtr, value uint64, flags uint32) error {
-	return d.waitValue(scope, on, addr, 8, value, flags)
+	return d.memOp(scope, on, driver.StreamMemOpWaitValue64, addr, value, flags)
 }
 
 // StreamWriteValue32 implements cuStreamWriteValue32.
 func (d *Driver) StreamWriteValue32(scope driver.Context, on driver.Stream, addr driver.DevicePtr, value, flags uint32) error {
-	return d.writeValue(scope, on, addr, 4, uint64(value), flags)
+	return d.memOp(scope, on, driver.StreamMemOpWriteValue32, addr, uint64(value), flags)
 }
 
 // StreamWriteValue64 implements cuStreamWriteValue64.
 func (d *Driver) StreamWriteValue64(scope driver.Context, on driver.Stream, addr driver.DevicePtr, value uint64, flags uint32) error {
-	return d.writeValue(scope, on, addr, 8, value, flags)
+	return d.memOp(scope, on, driver.StreamMemOpWriteValue64, addr, value, flags)
 }

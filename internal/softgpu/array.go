@@ -1,0 +1,125 @@
+package softgpu
+
+import (
+	"github.com/gustgpu/gust/cuda/driver"
+)
+
+// The largest arrays and textures, in texels, are those of an H100.
+const (
+	max1DWidth                 = 131072
+	max2DWidth, max2DHeight    = 131072, 65536
+	max3DExtent                = 16384
+	maxLinearTexels            = 1 << 28
+	maxPitchedHeight           = 65000
+	maxTexturePitch            = 2097120
+	textureAlign, pitchedAlign = 512, 32
+)
+
+// channelSizes holds the formats that the device has, and the bytes of one
+// channel of each.
+var channelSizes = map[driver.ArrayFormat]uint64{
+	driver.ADFormatUnsignedInt8: 1, driver.ADFormatUnsignedInt16: 2, driver.ADFormatUnsignedInt32: 4,
+	driver.ADFormatSignedInt8: 1, driver.ADFormatSignedInt16: 2, driver.ADFormatSignedInt32: 4,
+	driver.ADFormatHalf: 2, driver.ADFormatFloat: 4,
+}
+
+// texelSize returns the bytes of a texel, or zero if there is no such texel.
+func texelSize(format driver.ArrayFormat, channels uint32) uint64 {
+	if channels != 1 && channels != 2 && channels != 4 {
+		return 0
+	}
+	return channelSizes[format] * uint64(channels)
+}
+
+// An array keeps its texels row after row, in a region whose address no caller
+// is told.
+type array struct {
+	owned
+	driver.Array3DDescriptor
+	extent extent
+	memory *region
+}
+
+func (a *array) kind() string { return "array" }
+
+func (a *array) texelSize() uint64 { return texelSize(a.Format, a.NumChannels) }
+
+func checkArray(desc *driver.Array3DDescriptor) error {
+	const lacking = driver.Array3DLayered | driver.Array3DCubemap | driver.Array3DTextureGather |
+		driver.Array3DSparse | driver.Array3DDeferredMapping
+	if desc == nil || texelSize(desc.Format, desc.NumChannels) == 0 || desc.Flags&^(lacking|driver.Array3DSurfaceLdst) != 0 {
+		return driver.ErrInvalidValue
+	}
+	var fits bool
+	switch {
+	case desc.Flags&lacking != 0:
+		return driver.ErrNotSupported
+	case desc.Depth > 0:
+		fits = desc.Height > 0 && max(desc.Width, desc.Height, desc.Depth) <= max3DExtent
+	case desc.Height > 0:
+		fits = desc.Width <= max2DWidth && desc.Height <= max2DHeight
+	default:
+		fits = desc.Width <= max1DWidth
+	}
+	if !fits {
+		return driver.ErrInvalidValue
+	}
+	return nil
+}
+
+// Array3DCreate implements cuArray3DCreate, for plain arrays of integers and
+// floats.
+func (d *Driver) Array3DCreate(scope driver.Context, desc *driver.Array3DDescriptor) (driver.Array, error) {
+	return inContext(d, scope, func(c *gpuContext) (_ driver.Array, err error) {
+		if err := checkArray(desc); err != nil {
+			return 0, err
+		}
+		if err := d.uncapturable("an allocation"); err != nil {
+			return 0, err
+		}
+		a := &array{owned: c.newOwned(), Array3DDescriptor: *desc}
+		a.extent = extent{a.Width * a.texelSize(), max(a.Height, 1), max(a.Depth, 1)}
+		if a.memory, err = c.allocate(arrayMemory, a.extent.width*a.extent.height*a.extent.depth, granule); err != nil {
+			return 0, err
+		}
+		d.objects[a.handle] = a
+		return driver.Array(a.handle), nil
+	})
+}
+
+// ArrayCreate implements cuArrayCreate.
+func (d *Driver) ArrayCreate(scope driver.Context, desc *driver.ArrayDescriptor) (driver.Array, error) {
+	if desc == nil {
+		return 0, driver.ErrInvalidValue
+	}
+	return d.Array3DCreate(scope, &driver.Array3DDescriptor{Width: desc.Width, Height: desc.Height, Format: desc.Format, NumChannels: desc.NumChannels})
+}
+
+// ArrayDestroy implements cuArrayDestroy. It waits like [Driver.MemFree].
+func (d *Driver) ArrayDestroy(_ driver.Context, h driver.Array) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	a, err := find[*array](d, h)
+	if err != nil {
+		return err
+	}
+	if err := d.release(a.memory.base, driver.ErrInvalidHandle, arrayMemory); err != nil {
+		return err
+	}
+	delete(d.objects, a.handle)
+	return nil
+}
+
+// Array3DGetDescriptor implements cuArray3DGetDescriptor.
+func (d *Driver) Array3DGetDescriptor(_ driver.Context, h driver.Array) (driver.Array3DDescriptor, error) {
+	return inspect(d, h, func(a *array) driver.Array3DDescriptor { return a.Array3DDescriptor })
+}
+
+// ArrayGetDescriptor implements cuArrayGetDescriptor.
+func (d *Driver) ArrayGetDescriptor(scope driver.Context, h driver.Array) (driver.ArrayDescriptor, error) {
+	desc, err := d.Array3DGetDescriptor(scope, h)
+	if err == nil && desc.Depth > 0 {
+		return driver.ArrayDescriptor{}, driver.ErrInvalidValue
+	}
+	return driver.ArrayDescriptor{Width: desc.Width, Height: desc.Height, Format: desc.Format, NumChannels: desc.NumChannels}, err
+}

@@ -1,0 +1,256 @@
+package softgpu
+
+import (
+	"math"
+	"slices"
+	"unsafe"
+
+	"github.com/gustgpu/gust/cuda/driver"
+)
+
+// A gauge is a number of bytes, and the most that it has been.
+type gauge struct{ now, high uint64 }
+
+func (g *gauge) set(n uint64) { g.now, g.high = n, max(g.high, n) }
+
+// A pool keeps the books of stream-ordered memory, in the order of the calls:
+// what one has freed, the next may use. Each allocation still gets an address
+// and bytes of its own, so that a stale pointer faults.
+type pool struct {
+	owned
+	device *device
+	access permissions
+
+	used, reserved gauge
+	// freeing is what streams have been told to free, and have not yet.
+	freeing          uint64
+	threshold, limit uint64
+	destroyed        bool
+	// policies holds the attributes about reuse, which are only reported.
+	policies map[driver.MemPoolAttribute]int32
+}
+
+func (p *pool) kind() string {
+	if p == p.device.defaultPool {
+		return ""
+	}
+	return "memory pool"
+}
+
+func (dev *device) newPool() *pool {
+	p := &pool{
+		owned:  owned{handle: newHandle()},
+		device: dev,
+		access: permissions{dev: driver.MemAccessFlagsProtReadWrite},
+		limit:  math.MaxUint64,
+		policies: map[driver.MemPoolAttribute]int32{
+			driver.MemPoolAttrReuseFollowEventDependencies:   1,
+			driver.MemPoolAttrReuseAllowOpportunistic:        1,
+			driver.MemPoolAttrReuseAllowInternalDependencies: 1,
+		},
+	}
+	dev.pools = append(dev.pools, p)
+	return p
+}
+
+// reserve makes sure that size more bytes can be taken.
+func (p *pool) reserve(size uint64) error {
+	if size > p.device.memory.limit {
+		return driver.ErrOutOfMemory
+	}
+	want := p.used.now + roundUp(size, granule)
+	switch {
+	case want > p.limit:
+		return driver.ErrOutOfMemory
+	case want <= p.reserved.now:
+		return nil
+	}
+	// Charging may trim every pool, so this one must have nothing left to lose.
+	p.trim(0)
+	if err := p.device.charge(want - p.reserved.now); err != nil {
+		return err
+	}
+	p.reserved.set(want)
+	return nil
+}
+
+func (p *pool) take(size uint64) { p.used.set(p.used.now + roundUp(size, granule)) }
+
+func (p *pool) give(size uint64) { p.used.now -= roundUp(size, granule) }
+
+// trim gives idle memory back to the device, but keeps that many bytes.
+func (p *pool) trim(keep uint64) {
+	if keep = max(keep, p.used.now+p.freeing); keep < p.reserved.now {
+		keep = roundUp(keep, granule)
+		p.device.memory.refund(p.reserved.now - keep)
+		p.reserved.now = keep
+	}
+}
+
+// shrinkPools trims every pool to its threshold, as each wait on the host does.
+func (d *Driver) shrinkPools() {
+	for _, dev := range d.devices {
+		dev.pools = slices.DeleteFunc(dev.pools, func(p *pool) bool {
+			p.trim(p.threshold)
+			return p.destroyed && p.reserved.now == 0
+		})
+	}
+}
+
+// figures returns the pool's gauges by the attribute that reads each.
+func (p *pool) figures() map[driver.MemPoolAttribute]*uint64 {
+	return map[driver.MemPoolAttribute]*uint64{
+		driver.MemPoolAttrReleaseThreshold:   &p.threshold,
+		driver.MemPoolAttrUsedMemCurrent:     &p.used.now,
+		driver.MemPoolAttrUsedMemHigh:        &p.used.high,
+		driver.MemPoolAttrReservedMemCurrent: &p.reserved.now,
+		driver.MemPoolAttrReservedMemHigh:    &p.reserved.high,
+	}
+}
+
+func (p *pool) getAttribute(attribute driver.MemPoolAttribute, value unsafe.Pointer) error {
+	if policy, ok := p.policies[attribute]; ok {
+		return put(value, policy)
+	}
+	if figure, ok := p.figures()[attribute]; ok {
+		return put(value, *figure)
+	}
+	return driver.ErrInvalidValue
+}
+
+// put stores the answer of a call whose result is untyped.
+func put[V any](out unsafe.Pointer, v V) error {
+	if out == nil {
+		return driver.ErrInvalidValue
+	}
+	*(*V)(out) = v
+	return nil
+}
+
+func (p *pool) setAttribute(attribute driver.MemPoolAttribute, value unsafe.Pointer) error {
+	switch _, isPolicy := p.policies[attribute]; {
+	case value == nil:
+		return driver.ErrInvalidValue
+	case isPolicy:
+		p.policies[attribute] = *(*int32)(value)
+	case attribute == driver.MemPoolAttrReleaseThreshold:
+		p.threshold = *(*uint64)(value)
+	case attribute == driver.MemPoolAttrUsedMemHigh && *(*uint64)(value) == 0:
+		p.used.high = p.used.now
+	case attribute == driver.MemPoolAttrReservedMemHigh && *(*uint64)(value) == 0:
+		p.reserved.high = p.reserved.now
+	default:
+		return driver.ErrInvalidValue
+	}
+	return nil
+}
+
+// homeOf returns the device that is to hold memory of a given description.
+func (d *Driver) homeOf(kind driver.MemAllocationType, sharing driver.MemAllocationHandleType, where driver.MemLocation) (*device, error) {
+	switch {
+	case kind == driver.MemAllocationTypeManaged || sharing != driver.MemHandleTypeNone:
+		return nil, driver.ErrNotSupported
+	case kind != driver.MemAllocationTypePinned:
+		return nil, driver.ErrInvalidValue
+	}
+	return d.deviceAt(&where)
+}
+
+// MemPoolCreate implements cuMemPoolCreate, for device memory that stays within
+// the process.
+func (d *Driver) MemPoolCreate(_ driver.Context, props *driver.MemPoolProps) (driver.MemoryPool, error) {
+	if props == nil {
+		return 0, driver.ErrInvalidValue
+	}
+	return locked(d, func() (driver.MemoryPool, error) {
+		dev, err := d.homeOf(props.AllocType, props.HandleTypes, props.Location)
+		if err != nil {
+			return 0, err
+		}
+		p := dev.newPool()
+		if props.MaxSize > 0 {
+			p.limit = props.MaxSize
+		}
+		d.objects[p.handle] = p
+		return driver.MemoryPool(p.handle), nil
+	})
+}
+
+// MemPoolDestroy implements cuMemPoolDestroy. Its allocations stay valid.
+func (d *Driver) MemPoolDestroy(_ driver.Context, h driver.MemoryPool) error {
+	return change(d, h, func(p *pool) error {
+		switch dev := p.device; p {
+		case dev.defaultPool:
+			return driver.ErrInvalidValue
+		case dev.currentPool:
+			dev.currentPool = dev.defaultPool
+		}
+		delete(d.objects, p.handle)
+		p.destroyed, p.threshold = true, 0
+		p.trim(0)
+		return nil
+	})
+}
+
+// DeviceGetDefaultMemPool implements cuDeviceGetDefaultMemPool.
+func (d *Driver) DeviceGetDefaultMemPool(_ driver.Context, h driver.Device) (driver.MemoryPool, error) {
+	return onDevice(d, h, func(dev *device) (driver.MemoryPool, error) { return driver.MemoryPool(dev.defaultPool.handle), nil })
+}
+
+// DeviceGetMemPool implements cuDeviceGetMemPool.
+func (d *Driver) DeviceGetMemPool(_ driver.Context, h driver.Device) (driver.MemoryPool, error) {
+	return onDevice(d, h, func(dev *device) (driver.MemoryPool, error) { return driver.MemoryPool(dev.currentPool.handle), nil })
+}
+
+// DeviceSetMemPool implements cuDeviceSetMemPool.
+func (d *Driver) DeviceSetMemPool(_ driver.Context, dev driver.Device, h driver.MemoryPool) error {
+	return change(d, h, func(p *pool) error {
+		if p.device.ordinal != dev {
+			return driver.ErrInvalidValue
+		}
+		p.device.currentPool = p
+		return nil
+	})
+}
+
+// MemPoolTrimTo implements cuMemPoolTrimTo.
+func (d *Driver) MemPoolTrimTo(_ driver.Context, h driver.MemoryPool, keep uint64) error {
+	return change(d, h, func(p *pool) error {
+		p.trim(keep)
+		return nil
+	})
+}
+
+// MemPoolGetAttribute implements cuMemPoolGetAttribute.
+func (d *Driver) MemPoolGetAttribute(_ driver.Context, h driver.MemoryPool, attribute driver.MemPoolAttribute, value unsafe.Pointer) error {
+	return change(d, h, func(p *pool) error { return p.getAttribute(attribute, value) })
+}
+
+// MemPoolSetAttribute implements cuMemPoolSetAttribute.
+func (d *Driver) MemPoolSetAttribute(_ driver.Context, h driver.MemoryPool, attribute driver.MemPoolAttribute, value unsafe.Pointer) error {
+	return change(d, h, func(p *pool) error { return p.setAttribute(attribute, value) })
+}
+
+// MemPoolSetAccess implements cuMemPoolSetAccess. It covers the allocations
+// that exist too.
+func (d *Driver) MemPoolSetAccess(_ driver.Context, h driver.MemoryPool, list *driver.MemAccessDesc, count uint64) error {
+	return change(d, h, func(p *pool) error {
+		grants, err := d.readGrants(list, count)
+		if err != nil {
+			return err
+		}
+		if own, named := grants[p.device]; named && own != driver.MemAccessFlagsProtReadWrite {
+			return driver.ErrInvalidDevice
+		}
+		d.memory.grant(p.access, grants)
+		return nil
+	})
+}
+
+// MemPoolGetAccess implements cuMemPoolGetAccess.
+func (d *Driver) MemPoolGetAccess(_ driver.Context, h driver.MemoryPool, where *driver.MemLocation) (driver.MemAccessFlags, error) {
+	return query(d, h, func(p *pool) (driver.MemAccessFlags, error) {
+		dev, err := d.deviceAt(where)
+		return p.access[dev], err
+	})
+}
