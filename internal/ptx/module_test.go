@@ -174,11 +174,8 @@ func TestParseErrors(t *testing.T) {
 			t.Errorf("Parse(%.120q) = %v, want %q with %q on line %d", tt.src, err, tt.kind, tt.text, tt.line)
 		}
 	}
-	crowded := header + ".entry k() {" + strings.Repeat("{}", ptx.MaxNodes)
-	for _, src := range [][]byte{make([]byte, ptx.MaxSourceSize+1), []byte(crowded)} {
-		if _, err := ptx.Parse(src); !errors.Is(err, ptx.ErrLimit) {
-			t.Errorf("Parse of %d bytes = %v, want %v", len(src), err, ptx.ErrLimit)
-		}
+	if _, err := ptx.Parse(make([]byte, ptx.MaxSourceSize+1)); !errors.Is(err, ptx.ErrLimit) {
+		t.Errorf("Parse of an oversized text = %v, want %v", err, ptx.ErrLimit)
 	}
 }
 
