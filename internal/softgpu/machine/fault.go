@@ -44,7 +44,7 @@ func (k FaultKind) String() string {
 }
 
 // A Fault is the error of a launch in which a thread could not go on.
-type Fault struct {
+type Fault struct { //nolint:errname // a fault is what GPUs call it
 	Kind          FaultKind
 	Kernel        string
 	Block, Thread Dim

@@ -34,8 +34,8 @@ func (m mask) all() iter.Seq[int] {
 // in the low bits, and the bits above it are arbitrary: steps that care extend
 // their inputs, and the rest serve every width alike. A predicate is one bit wide.
 //
-// Only one goroutine ever sees a vector. The loops over them are marked
-// go:norace because the race detector would make them ten times slower.
+// Only one goroutine ever sees a vector. The loops over them are hidden from
+// the race detector, which would only slow them down.
 type vector [warpSize]uint64
 
 //go:norace
