@@ -16,7 +16,11 @@ import (
 // objects. It refers to no public object, or those could never be collected.
 type core struct {
 	coreKey
-	lib     *driver.Lib // bound to the context
+	lib *driver.Lib // bound to the context
+	// bare is bound to none. A launch, a record and a query take their context from
+	// their stream or event, and checking the thread's is a third of what gust
+	// adds to them. So they try bare first, and lib if that fails.
+	bare    *driver.Lib
 	domain  lifetime.Domain
 	poller  poll.Poller
 	staging *stage.Pool
@@ -44,7 +48,7 @@ func openCore(lib *driver.Lib, handle driver.Context) *core {
 	key := coreKey{lib.Path(), handle}
 	c := cores.open[key]
 	if c == nil {
-		c = &core{coreKey: key, lib: lib.In(handle), syncing: make(chan struct{}, 1), spares: make(map[uint32][]driver.Event)}
+		c = &core{coreKey: key, lib: lib.In(handle), bare: lib, syncing: make(chan struct{}, 1), spares: make(map[uint32][]driver.Event)}
 		c.staging = stage.NewPool(c.pin)
 		cores.open[key] = c
 	}
@@ -95,7 +99,14 @@ type marker struct {
 	spare bool // the event is the marker's, and becomes a spare afterwards
 }
 
-func (m *marker) Query() (bool, error) { return ready(m.core.lib.EventQuery(m.event)) }
+func (m *marker) Query() (bool, error) { return m.core.query(m.event) }
+
+func (c *core) query(event driver.Event) (bool, error) {
+	if done, err := ready(c.bare.EventQuery(event)); err == nil {
+		return done, nil
+	}
+	return ready(c.lib.EventQuery(event))
+}
 
 func (m *marker) Release() {
 	if m.spare {

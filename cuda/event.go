@@ -111,22 +111,21 @@ func (e *Event) lock() error {
 	return nil
 }
 
-func (e *Event) record(s *Stream, seq uint64) error {
-	if err := e.lock(); err != nil {
-		return err
-	}
-	defer e.mu.Unlock()
+// record is for a caller that has locked e.
+func (e *eventState) record(s *Stream, seq uint64) error {
 	// A native event knows only its last recording. If that one has waiters, they
 	// keep the native event, and e goes on with a spare.
-	if e.awaited() {
+	if e.watch != nil && e.awaited() {
 		next, err := e.core.mark(s.handle, e.flags)
 		if err != nil {
 			return err
 		}
 		e.handOver()
 		e.handle = next.event
-	} else if err := e.core.lib.EventRecord(e.handle, s.handle); err != nil {
-		return err
+	} else if s.quick.EventRecord(e.handle, s.handle) != nil {
+		if err := e.core.lib.EventRecord(e.handle, s.handle); err != nil {
+			return err
+		}
 	}
 	e.lane, e.seq = s.lane, seq
 	return nil
@@ -181,7 +180,7 @@ func (e *eventState) destroy() error {
 
 // query asks the driver. The caller has locked e.
 func (e *eventState) query() (bool, error) {
-	done, err := ready(e.core.lib.EventQuery(e.handle))
+	done, err := e.core.query(e.handle)
 	if done && e.lane != nil && !e.exposed {
 		e.lane.Advance(e.seq)
 	}

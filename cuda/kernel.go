@@ -133,7 +133,13 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 		err = s.useCall(k, c, seq)
 	}
 	if g, b := &shape.Grid, &shape.Block; err == nil && !shape.Empty() {
-		err = s.core.lib.LaunchKernel(k.handle, g[0], g[1], g[2], b[0], b[1], b[2], shape.Shared, s.handle, s.frame.Pack(c), nil)
+		args := s.frame.Pack(c)
+		for lib := s.quick; ; lib = s.core.lib {
+			err = lib.LaunchKernel(k.handle, g[0], g[1], g[2], b[0], b[1], b[2], shape.Shared, s.handle, args, nil)
+			if err == nil || lib == s.core.lib {
+				break
+			}
+		}
 	}
 	s.lane.End()
 	if err != nil {

@@ -19,8 +19,9 @@ type Stream struct {
 	life    *lifetime.Object
 	lane    *poll.Lane
 	handle  driver.Stream
-	frame   pack.Frame // used within a submission
-	capture *capture   // set on the streams of [Context.Capture]
+	quick   *driver.Lib // core.bare, unless the stream is foreign and may be a default one
+	frame   pack.Frame  // used within a submission
+	capture *capture    // set on the streams of [Context.Capture]
 }
 
 // StreamOptions are the options of [Context.NewStream].
@@ -64,12 +65,13 @@ func (cu *Context) WrapStream(handle driver.Stream, own Ownership) (*Stream, err
 		return nil, fail("wrap a stream", cu, err)
 	}
 	s.lane.Expose()
+	s.quick = cu.core.lib
 	return s, nil
 }
 
 func (cu *Context) newStream(own Ownership, create func() (driver.Stream, error)) (*Stream, error) {
 	core := cu.core
-	s := &Stream{cu: cu, core: core}
+	s := &Stream{cu: cu, core: core, quick: core.bare}
 	life, err := cu.life.New(func() (lifetime.Spec, error) {
 		handle, err := reclaiming(create)
 		if err != nil {
@@ -157,15 +159,21 @@ func (s *Stream) errForeign(life *lifetime.Object) error {
 // Record makes e stand for the work submitted to s so far. Those who already
 // wait for an earlier recording of e go on waiting for that one.
 func (s *Stream) Record(e *Event) error {
-	err := s.submit(func(seq uint64) error {
-		if e == nil {
-			return errNil("event")
+	var err error
+	switch seq := s.lane.Begin(); {
+	case s.life.Closed():
+		err = s.life.ErrClosed()
+	case e == nil:
+		err = errNil("event")
+	case e.core != s.core:
+		err = s.errForeign(e.life)
+	default:
+		if err = e.lock(); err == nil {
+			err = e.record(s, seq)
+			e.mu.Unlock()
 		}
-		if e.core != s.core {
-			return s.errForeign(e.life)
-		}
-		return e.record(s, seq)
-	})
+	}
+	s.lane.End()
 	if err != nil {
 		return fail("record an event", s, err)
 	}

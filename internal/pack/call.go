@@ -72,14 +72,22 @@ func (c *Call) Init(s *Signature, values []any) {
 				continue
 			}
 		default:
-			if a := argOf(&values[i]); a.class != composite && p.check(&a) == nil {
-				*word = a.bits
+			if p.takesScalar(&values[i], word) {
 				continue
 			}
 		}
 		c.initSlowly(values)
 		return
 	}
+}
+
+// takesScalar stores the value in word, if it is no composite and p takes it.
+//
+//go:noinline
+func (p *Param) takesScalar(value *any, word *uint64) bool {
+	a := argOf(value)
+	*word = a.bits
+	return a.class != composite && p.check(&a) == nil
 }
 
 // initSlowly keeps the arguments on the heap, or else what is wrong with them.
