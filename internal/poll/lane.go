@@ -102,6 +102,23 @@ func (l *Lane) Mark() (*Watch, error) {
 	return w, nil
 }
 
+// Checkpoint puts a fence behind the submission in progress, after polling the
+// previous one. A series of them keeps [Lane.Reached] close behind the device,
+// with nobody waiting.
+func (l *Lane) Checkpoint() {
+	l.mu.Lock()
+	last, w := l.last, l.newFence()
+	w.seq++
+	l.mu.Unlock()
+	if last != nil {
+		last.Poll()
+	}
+	l.record(w)
+	l.mu.Lock()
+	l.promote(w)
+	l.mu.Unlock()
+}
+
 // Reached reports whether the work up to seq is known to be complete.
 func (l *Lane) Reached(seq uint64) bool { return l.completed.Load() >= seq }
 

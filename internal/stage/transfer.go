@@ -148,6 +148,10 @@ func (t *transfer) submit(ctx context.Context, n int) error {
 	marked := t.dir == FromDevice || t.submitted+t.capacity < t.total
 	t.submitted, t.seq = t.submitted+n, seq
 	if !marked {
+		// Learning of its end lets a series of uploads reuse slots that are in the cache.
+		if t.submitted == t.total && len(t.ring) == smallSlot {
+			t.lane.Checkpoint()
+		}
 		return nil
 	}
 	w, err := t.lane.Mark()
