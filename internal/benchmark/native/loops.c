@@ -1,0 +1,51 @@
+// The C side of the benchmark: each function repeats what a C program would do,
+// and returns the first failure. It declares the driver's functions itself, so
+// that building it needs no toolkit.
+#include <stdint.h>
+
+typedef void *handle;
+
+int cuLaunchKernel(handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, handle, void **, void **);
+int cuEventRecord(handle, handle);
+int cuEventQuery(handle);
+int cuEventSynchronize(handle);
+int cuStreamSynchronize(handle);
+int cuMemcpyHtoD_v2(uint64_t, const void *, uint64_t);
+int cuMemcpyDtoH_v2(void *, uint64_t, uint64_t);
+int cuMemcpyHtoDAsync_v2(uint64_t, const void *, uint64_t, handle);
+
+#define REPEAT(calls) \
+	for (int64_t i = 0; i < n; i++) { int status; calls; } \
+	return 0
+#define TRY(call) if ((status = (call))) return status
+
+static int launch(handle stream, handle kernel, uint64_t buffer, int i) {
+	float value = 2;
+	void *args[] = {&buffer, &value, &i};
+	return cuLaunchKernel(kernel, 1, 1, 1, 32, 1, 1, 0, stream, args, 0);
+}
+
+int launches(int64_t n, handle stream, handle kernel, uint64_t buffer) {
+	REPEAT(TRY(launch(stream, kernel, buffer, i)));
+}
+
+int records(int64_t n, handle stream, handle event) { REPEAT(TRY(cuEventRecord(event, stream))); }
+
+int queries(int64_t n, handle event) { REPEAT(TRY(cuEventQuery(event))); }
+
+int round_trips(int64_t n, handle stream, handle kernel, uint64_t buffer, handle event) {
+	REPEAT(TRY(launch(stream, kernel, buffer, i)); TRY(cuEventRecord(event, stream)); TRY(cuEventSynchronize(event)));
+}
+
+// The plain copies return, as gust's do, when the host's memory is free again.
+int uploads(int64_t n, uint64_t device, void *host, uint64_t size) {
+	REPEAT(TRY(cuMemcpyHtoD_v2(device, host, size)));
+}
+
+int downloads(int64_t n, uint64_t device, void *host, uint64_t size) {
+	REPEAT(TRY(cuMemcpyDtoH_v2(host, device, size)));
+}
+
+int awaited_uploads(int64_t n, uint64_t device, void *host, uint64_t size, handle stream) {
+	REPEAT(TRY(cuMemcpyHtoDAsync_v2(device, host, size, stream)); TRY(cuStreamSynchronize(stream)));
+}
