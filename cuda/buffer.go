@@ -120,10 +120,12 @@ func (b *Buffer[T]) transfer(ctx context.Context, op string, dir stage.Direction
 	// The hold keeps the staging memory, which goes with the context.
 	return fail(op, s, holding(s.life, func() error {
 		switch n := memory.Len[T](r); {
+		case s.capture != nil:
+			return s.refuseInCapture("a copy to or from a Go slice")
 		case r.Err != nil:
 			return r.Err
-		case r.Life.Closed() || r.Life.Domain() != &s.core.domain:
-			return s.errForeign(r.Life)
+		case r.Life.Closed() || !s.core.accepts(r.Life):
+			return errForeign(r.Life)
 		case len(host) != n:
 			return failure.Invalidf("the slice has %d elements and %v has %d; slice one to match", len(host), r.Life, n)
 		}

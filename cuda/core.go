@@ -49,10 +49,18 @@ func openCore(lib *driver.Lib, handle driver.Context) *core {
 	c := cores.open[key]
 	if c == nil {
 		c = &core{coreKey: key, lib: lib.In(handle), bare: lib, syncing: make(chan struct{}, 1), spares: make(map[uint32][]driver.Event)}
+		c.domain.Owner = c
 		c.staging = stage.NewPool(c.pin)
 		cores.open[key] = c
 	}
 	c.users++
+	return c
+}
+
+// coreOf returns the state of the context that made an object, or nil if that
+// is no CUDA context.
+func coreOf(life *lifetime.Object) *core {
+	c, _ := life.Domain().Owner.(*core)
 	return c
 }
 

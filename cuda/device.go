@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -162,6 +163,24 @@ func describe(lib *driver.Lib, handle driver.Device) (*Device, error) {
 		*field = int(value)
 	}
 	return d, nil
+}
+
+// require fails unless the device has the feature that an attribute stands for.
+func (d *Device) require(attribute driver.DeviceAttribute, feature string) error {
+	has, err := d.lib.DeviceGetAttribute(attribute, d.handle)
+	if err == nil && has == 0 || errors.Is(err, driver.ErrInvalidValue) { // an older driver does not know it
+		return failure.Newf(errors.ErrUnsupported, "%v lacks %s", d, feature)
+	}
+	return err
+}
+
+// requireDriver fails unless the driver is as new as a feature needs. It is for
+// features that have no symbol of their own, whose absence would say so.
+func (d *Device) requireDriver(since Version, feature string) error {
+	if has := d.info.Driver; cmp.Or(has.Major-since.Major, has.Minor-since.Minor) < 0 {
+		return failure.Newf(errors.ErrUnsupported, "%s needs a driver for CUDA %v, and this one is for %v; update it", feature, since, has)
+	}
+	return nil
 }
 
 // Info describes the device.

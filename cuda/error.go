@@ -95,41 +95,41 @@ func fail(op string, object fmt.Stringer, err error) error {
 	}
 	if code, ok := errors.AsType[driver.Error](err); ok {
 		var cause error
-		if cause, e.Remedy = explain(code); cause != nil {
+		if e.Remedy, cause = explain(code); cause != nil {
 			e.Err = failure.Newf(cause, "%w", err)
 		}
 	}
 	return e
 }
 
-// explain returns the cause that a driver's code stands for, and a remedy.
-func explain(code driver.Error) (cause error, remedy string) {
+// explain returns a remedy for a driver's code, and the cause that it stands for.
+func explain(code driver.Error) (remedy string, cause error) {
 	switch code {
 	case driver.ErrIllegalAddress, driver.ErrMisalignedAddress, driver.ErrInvalidAddressSpace, driver.ErrInvalidPC,
 		driver.ErrIllegalInstruction, driver.ErrHardwareStackError, driver.ErrAssert, driver.ErrLaunchFailed,
 		driver.ErrLaunchTimeout, driver.ErrTensorMemoryLeak, driver.ErrECCUncorrectable, driver.ErrNVLinkUncorrectable,
 		driver.ErrContained, driver.ErrExternalDevice, driver.ErrMPSClientTerminated:
-		return ErrDeviceLost, "the device is lost: earlier work caused this, not this call, and the process must restart"
+		return "the device is lost: earlier work caused this, not this call, and the process must restart", ErrDeviceLost
 	case driver.ErrOutOfMemory:
-		return ErrOutOfMemory, "close what is no longer needed, or ask for less"
+		return "close what is no longer needed, or ask for less", ErrOutOfMemory
 	case driver.ErrStubLibrary:
-		return ErrNoDriver, "that is the CUDA toolkit's stub, which is only for linking: install the NVIDIA driver, and take the stubs folder off the library path"
+		return "that is the CUDA toolkit's stub, which is only for linking: install the NVIDIA driver, and take the stubs folder off the library path", ErrNoDriver
 	case driver.ErrSystemDriverMismatch, driver.ErrCompatNotSupportedOnDevice:
-		return ErrNoDriver, "the driver's library and its kernel module do not match: restart the machine, or reinstall the driver"
+		return "the driver's library and its kernel module do not match: restart the machine, or reinstall the driver", ErrNoDriver
 	case driver.ErrNoDevice:
-		return ErrNoDevice, "check nvidia-smi and CUDA_VISIBLE_DEVICES, and that a container was given the GPU"
+		return "check nvidia-smi and CUDA_VISIBLE_DEVICES, and that a container was given the GPU", ErrNoDevice
 	case driver.ErrUnsupportedPTXVersion:
-		return errors.ErrUnsupported, "update the driver, or compile to a cubin or with an older toolkit"
+		return "update the driver, or compile to a cubin or with an older toolkit", errors.ErrUnsupported
 	case driver.ErrNoBinaryForGPU:
-		return errors.ErrUnsupported, "compile for this device's compute capability, or to PTX"
+		return "compile for this device's compute capability, or to PTX", errors.ErrUnsupported
 	case driver.ErrInvalidValue, driver.ErrInvalidHandle, driver.ErrInvalidImage, driver.ErrInvalidPTX:
-		return ErrInvalid, ""
+		return "", ErrInvalid
 	case driver.ErrLaunchOutOfResources:
-		return ErrInvalid, "use a smaller block, or fewer registers"
+		return "use a smaller block, or fewer registers", ErrInvalid
 	case driver.ErrContextIsDestroyed:
-		return ErrClosed, "code outside gust destroyed or reset the context"
+		return "code outside gust destroyed or reset the context", ErrClosed
 	}
-	return nil, ""
+	return "", nil
 }
 
 // reclaiming calls allocate, and if that runs out of memory, calls it again as

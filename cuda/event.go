@@ -55,12 +55,7 @@ func (cu *Context) NewEvent(opts *EventOptions) (*Event, error) {
 // WrapEvent makes an Event from a native event of this context, which may be the
 // CUDA runtime's.
 func (cu *Context) WrapEvent(handle driver.Event, own Ownership) (*Event, error) {
-	e, err := cu.newEvent(&eventState{core: cu.core, exposed: true}, own, func() (driver.Event, error) {
-		if handle == 0 {
-			return 0, errNil("handle")
-		}
-		return handle, nil
-	})
+	e, err := cu.newEvent(&eventState{core: cu.core, exposed: true}, own, given(handle))
 	return e, fail("wrap an event", cu, err)
 }
 

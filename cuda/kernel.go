@@ -154,7 +154,7 @@ func (s *Stream) useCall(k *Kernel, c *pack.Call, seq uint64) error {
 		return s.life.ErrClosed()
 	}
 	if k.life.Domain() != &s.core.domain {
-		return s.errForeign(k.life)
+		return errForeign(k.life)
 	}
 	if err := s.use(k.life, seq); err != nil {
 		return err

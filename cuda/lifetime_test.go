@@ -176,8 +176,8 @@ func TestReleaseWaitsForEveryStream(t *testing.T) {
 
 func TestDroppedMemoryIsReclaimed(t *testing.T) {
 	dev := cudatest.Must(soft.New(&soft.Options{Memory: 16 << 20}))(t)
-	if real := cudatest.New(t).Cu; !isSoftware(real) {
-		dev = real.Device()
+	if actual := cudatest.New(t).Cu; !isSoftware(actual) {
+		dev = actual.Device()
 	}
 	r := cudatest.In(t, cudatest.Keep(dev.PrimaryContext())(t))
 	for range 10 * 8 {

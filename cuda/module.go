@@ -78,12 +78,7 @@ func (cu *Context) LoadModule(code []byte, opts *ModuleOptions) (*Module, error)
 // WrapModule makes a Module from a native module of this context.
 func (cu *Context) WrapModule(handle driver.Module, own Ownership, opts *ModuleOptions) (*Module, error) {
 	o := valueOf(opts)
-	m, err := cu.newModule(&o, own, func() (driver.Module, error) {
-		if handle == 0 {
-			return 0, errNil("handle")
-		}
-		return handle, nil
-	})
+	m, err := cu.newModule(&o, own, given(handle))
 	return m, fail("wrap a module", cu, err)
 }
 
@@ -96,12 +91,7 @@ func (cu *Context) newModule(o *ModuleOptions, own Ownership, create func() (dri
 	for name, params := range o.Signatures {
 		m.signatures[m.symbol(name)] = declared(params)
 	}
-	lib := cu.core.lib
-	m.life, err = cu.life.New(func() (lifetime.Spec, error) {
-		handle, err := reclaiming(create)
-		m.handle = handle
-		return own.spec("module", lifetime.Stalling, func() error { return lib.ModuleUnload(handle) }), err
-	})
+	m.life, m.handle, err = adopt(cu.life, "module", own, lifetime.Stalling, create, cu.core.lib.ModuleUnload)
 	if err != nil {
 		return nil, err
 	}

@@ -36,6 +36,26 @@ func (o Ownership) spec(kind string, cost lifetime.Cost, destroy func() error) l
 	return lifetime.Spec{Kind: kind, Cost: lifetime.Unknown, Release: o.release}
 }
 
+// given stands in for the creation of a handle that is wrapped.
+func given[H ~uintptr](handle H) func() (H, error) {
+	return func() (H, error) {
+		if handle == 0 {
+			return 0, errNil("handle")
+		}
+		return handle, nil
+	}
+}
+
+// adopt makes the life of a handle, as a child of parent.
+func adopt[H any](parent *lifetime.Object, kind string, own Ownership, cost lifetime.Cost, create func() (H, error), destroy func(H) error) (*lifetime.Object, H, error) {
+	var handle H
+	life, err := parent.New(func() (spec lifetime.Spec, err error) {
+		handle, err = reclaiming(create)
+		return own.spec(kind, cost, func() error { return destroy(handle) }), err
+	})
+	return life, handle, err
+}
+
 // closeObject is the Close method of most types.
 func closeObject(life *lifetime.Object) error {
 	if !life.Close() {

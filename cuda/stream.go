@@ -41,12 +41,13 @@ func (cu *Context) NewStream(opts *StreamOptions) (*Stream, error) {
 	if o.Blocking {
 		flags = driver.StreamDefault
 	}
-	priority := int32(max(min(o.Priority, 0), -1<<15))
 	s, err := cu.newStream(Owned(), func() (driver.Stream, error) {
-		return cu.core.lib.StreamCreateWithPriority(flags, priority)
+		return cu.core.lib.StreamCreateWithPriority(flags, nativePriority(o.Priority))
 	})
 	return s, fail("create a stream", cu, err)
 }
+
+func nativePriority(priority int) int32 { return int32(max(min(priority, 0), -1<<15)) }
 
 // WrapStream makes a Stream from a native stream of this context, which may be
 // the CUDA runtime's, or [driver.StreamLegacy].
@@ -139,8 +140,8 @@ func (s *Stream) submit(enqueue func(seq uint64) error) error {
 
 // use keeps an object of s's context until the submission seq is complete.
 func (s *Stream) use(life *lifetime.Object, seq uint64) error {
-	if life.Domain() != &s.core.domain {
-		return s.errForeign(life)
+	if !s.core.accepts(life) {
+		return errForeign(life)
 	}
 	if !life.Use(s.lane, seq) {
 		return life.ErrClosed()
@@ -148,8 +149,8 @@ func (s *Stream) use(life *lifetime.Object, seq uint64) error {
 	return nil
 }
 
-// errForeign is the error for an object whose native context is not s's.
-func (s *Stream) errForeign(life *lifetime.Object) error {
+// errForeign is the error for an object of another native context.
+func errForeign(life *lifetime.Object) error {
 	if life.Closed() {
 		return life.ErrClosed()
 	}
@@ -166,7 +167,7 @@ func (s *Stream) Record(e *Event) error {
 	case e == nil:
 		err = errNil("event")
 	case e.core != s.core:
-		err = s.errForeign(e.life)
+		err = errForeign(e.life)
 	default:
 		if err = e.lock(); err == nil {
 			err = e.record(s, seq)
@@ -188,7 +189,7 @@ func (s *Stream) After(e *Event) error {
 			return errNil("event")
 		}
 		if e.core.driver != s.core.driver {
-			return s.errForeign(e.life)
+			return errForeign(e.life)
 		}
 		if err := e.lock(); err != nil {
 			return err

@@ -22,6 +22,9 @@ const (
 // Domain is the objects and lanes of one native context. The zero value is
 // ready for use.
 type Domain struct {
+	// Owner is the state that a layer keeps for the context. It never changes.
+	Owner any
+
 	prompt, stalling worker
 	quiet            sync.Mutex // keeps new lanes out while stalling releases run
 
