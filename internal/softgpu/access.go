@@ -14,7 +14,7 @@ func (d *Driver) deviceAt(where *driver.MemLocation) (*device, error) {
 	case where == nil || where.Type <= driver.MemLocationTypeInvalid || where.Type > driver.MemLocationTypeHostNUMACurrent:
 		return nil, driver.ErrInvalidValue
 	case where.Type != driver.MemLocationTypeDevice:
-		return nil, driver.ErrNotSupported
+		return nil, lacking("pools and mappings of host memory")
 	}
 	return d.device(driver.Device(where.ID))
 }

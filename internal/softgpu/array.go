@@ -45,15 +45,15 @@ func (a *array) kind() string { return "array" }
 func (a *array) texelSize() uint64 { return texelSize(a.Format, a.NumChannels) }
 
 func checkArray(desc *driver.Array3DDescriptor) error {
-	const lacking = driver.Array3DLayered | driver.Array3DCubemap | driver.Array3DTextureGather |
+	const exotic = driver.Array3DLayered | driver.Array3DCubemap | driver.Array3DTextureGather |
 		driver.Array3DSparse | driver.Array3DDeferredMapping
-	if desc == nil || texelSize(desc.Format, desc.NumChannels) == 0 || desc.Flags&^(lacking|driver.Array3DSurfaceLdst) != 0 {
+	if desc == nil || texelSize(desc.Format, desc.NumChannels) == 0 || desc.Flags&^(exotic|driver.Array3DSurfaceLdst) != 0 {
 		return driver.ErrInvalidValue
 	}
 	var fits bool
 	switch {
-	case desc.Flags&lacking != 0:
-		return driver.ErrNotSupported
+	case desc.Flags&exotic != 0:
+		return lacking("layered, cubemap, gathered and sparse arrays")
 	case desc.Depth > 0:
 		fits = desc.Height > 0 && max(desc.Width, desc.Height, desc.Depth) <= max3DExtent
 	case desc.Height > 0:

@@ -25,6 +25,15 @@ type condition struct {
 
 func (c *condition) kind() string { return "" }
 
+// setCondition is a kernel's call of cudaGraphSetConditional.
+func (x executor) setCondition(h uint64, value uint32) bool {
+	i := slices.IndexFunc(x.conditions, func(c *condition) bool { return c.handle == handle(h) })
+	if i >= 0 {
+		x.conditions[i].value.Store(value)
+	}
+	return i >= 0
+}
+
 // A conditional node chooses among its bodies.
 type conditional struct {
 	form      driver.GraphConditionalNodeType

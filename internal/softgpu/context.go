@@ -24,6 +24,7 @@ type gpuContext struct {
 	device *device
 	flags  uint32
 	active bool
+	settings
 
 	legacy, perThread *stream
 	// busy holds the streams that have work, destroyed ones included.
@@ -42,9 +43,9 @@ func (c *gpuContext) kind() string       { return "context" }
 func (c *gpuContext) owner() *gpuContext { return c }
 
 func (d *Driver) newContext(dev *device, flags uint32) *gpuContext {
-	c := &gpuContext{d: d, handle: newHandle(), device: dev, flags: flags, busy: map[*stream]struct{}{}, peers: map[*gpuContext]bool{}}
+	c := &gpuContext{d: d, handle: newHandle(), device: dev, flags: flags, settings: defaultSettings(), busy: map[*stream]struct{}{}, peers: map[*gpuContext]bool{}}
 	c.resumed.L = &d.mu
-	c.legacy, c.perThread = c.newStream(0, 0), c.newStream(0, 0)
+	c.legacy, c.perThread = c.newStream(0), c.newStream(0)
 	return c
 }
 
@@ -85,7 +86,7 @@ func (c *gpuContext) stall() error {
 // destroy waits for c's work, and frees all that c owns.
 func (c *gpuContext) destroy() {
 	d := c.d
-	c.active = false
+	c.active, c.settings = false, defaultSettings()
 	for _, capture := range c.captures() {
 		capture.abandon()
 	}
@@ -93,8 +94,21 @@ func (c *gpuContext) destroy() {
 	// A primary context may be retained and used again during the wait.
 	regions := slices.DeleteFunc(slices.Clone(d.memory.regions), func(r *region) bool { return r.ctx != c })
 	_ = c.wait() // destroying a context is the one thing that works after a fault
+	c.isolate()
 	for _, r := range regions {
 		d.memory.unmap(r)
+	}
+}
+
+// isolate ends all peer access to c and from it.
+func (c *gpuContext) isolate() {
+	for _, obj := range c.d.objects {
+		if other, ok := obj.(*gpuContext); ok {
+			other.setPeer(c, false)
+		}
+	}
+	for peer := range c.peers {
+		c.setPeer(peer, false)
 	}
 }
 
@@ -174,7 +188,7 @@ func (d *Driver) DevicePrimaryCtxGetState(_ driver.Context, h driver.Device) (fl
 // CtxCreate implements cuCtxCreate, without execution affinity or graphics.
 func (d *Driver) CtxCreate(scope driver.Context, params *driver.CtxCreateParams, flags uint32, h driver.Device) (driver.Context, error) {
 	if params != nil && *params != (driver.CtxCreateParams{}) {
-		return 0, driver.ErrNotSupported
+		return 0, lacking("contexts with execution affinity or graphics")
 	}
 	return d.CtxCreateV2(scope, flags, h)
 }

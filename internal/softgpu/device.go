@@ -28,6 +28,11 @@ const (
 	maxSharedPerBlock       = machine.MaxShared
 	reservedSharedPerBlock  = 1 << 10
 	sharedPerMultiprocessor = maxSharedPerBlock + reservedSharedPerBlock
+	sharedUnit              = 128
+
+	// There is no cache, but the hints about one have their bounds.
+	maxPersistingCache = 30 << 20
+	maxAccessWindow    = 128 << 20
 )
 
 // deviceAttributes holds the attributes that are constant and not zero, which
@@ -63,6 +68,13 @@ var deviceAttributes = map[driver.DeviceAttribute]int32{
 	driver.DeviceAttributeCanUse64BitStreamMemOps:           1,
 	driver.DeviceAttributeMemoryPoolsSupported:              1,
 	driver.DeviceAttributeCanUseStreamWaitValueNor:          1,
+	driver.DeviceAttributeCooperativeLaunch:                 1,
+	driver.DeviceAttributeMemSyncDomainCount:                syncDomains,
+	driver.DeviceAttributeMaxPersistingL2CacheSize:          maxPersistingCache,
+	driver.DeviceAttributeMaxAccessPolicyWindowSize:         maxAccessWindow,
+	driver.DeviceAttributeMaxPitch:                          math.MaxInt32,
+	driver.DeviceAttributeHostNUMAID:                        -1,
+	driver.DeviceAttributeNUMAID:                            -1,
 }
 
 // multiprocessors is the number of cores that run blocks.

@@ -43,7 +43,7 @@ func TestWrapperOverridesMethods(t *testing.T) {
 	lib := softgpu.Lib(fullDriver{r.soft}).In(r.cu)
 	r.want(errorOf(lib.MemAlloc(1)), driver.ErrOutOfMemory)
 	r.ok(lib.CtxSynchronize())
-	r.want(errorOf(lib.IpcGetEventHandle(r.event(0))), errors.ErrUnsupported)
+	r.want(errorOf(lib.IpcGetMemHandle(r.alloc(8))), errors.ErrUnsupported)
 }
 
 func TestErrorNames(t *testing.T) {

@@ -10,6 +10,8 @@ import (
 type event struct {
 	owned
 	timed bool
+	// shared marks an event for other processes, though none can open it.
+	shared bool
 	// last is the newest recording, or nil. Whoever waits takes the recording
 	// of that moment, which a later one does not disturb.
 	last *recording
@@ -97,7 +99,7 @@ func (d *Driver) EventCreate(scope driver.Context, flags uint32) (driver.Event, 
 		if flags&^known != 0 || timed && flags&driver.EventInterprocess != 0 {
 			return 0, driver.ErrInvalidValue
 		}
-		e := &event{owned: c.newOwned(), timed: timed}
+		e := &event{owned: c.newOwned(), timed: timed, shared: flags&driver.EventInterprocess != 0}
 		d.objects[e.handle] = e
 		return driver.Event(e.handle), nil
 	})
@@ -231,4 +233,16 @@ func (d *Driver) timedRecording(h driver.Event) (*recording, error) {
 		return nil, driver.ErrInvalidHandle
 	}
 	return e.last, nil
+}
+
+// IpcGetEventHandle implements cuIpcGetEventHandle, as far as refusing the
+// events that hardware refuses.
+func (d *Driver) IpcGetEventHandle(_ driver.Context, h driver.Event) (none driver.IPCEventHandle, _ error) {
+	switch shared, err := inspect(d, h, func(e *event) bool { return e.shared }); {
+	case err != nil:
+		return none, err
+	case !shared:
+		return none, driver.ErrInvalidHandle
+	}
+	return none, lacking("sharing between processes")
 }

@@ -67,7 +67,9 @@ func (d *Driver) GraphInstantiateWithParams(scope driver.Context, h driver.Graph
 		switch {
 		case p.Flags&^known != 0:
 			return 0, driver.ErrInvalidValue
-		case p.Flags&driver.GraphInstantiateFlagDeviceLaunch != 0, g.parent != nil && g.parent.is(driver.GraphNodeTypeConditional), d.taken(g, 0):
+		case p.Flags&driver.GraphInstantiateFlagDeviceLaunch != 0:
+			return 0, lacking("graphs that kernels launch")
+		case g.parent != nil && g.parent.is(driver.GraphNodeTypeConditional), d.taken(g, 0):
 			return 0, driver.ErrNotSupported
 		case p.Flags&driver.GraphInstantiateFlagUpload != 0:
 			if _, err := d.stream(scope, p.UploadStream); err != nil {

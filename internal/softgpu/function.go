@@ -70,6 +70,8 @@ func (d *Driver) FuncGetAttribute(_ driver.Context, attribute driver.FunctionAtt
 		return int32(f.kernel.MaxThreads), nil
 	case driver.FuncAttributeSharedSizeBytes:
 		return int32(f.kernel.SharedSize), nil
+	case driver.FuncAttributeConstSizeBytes:
+		return int32(f.module.constSize), nil
 	case driver.FuncAttributeLocalSizeBytes:
 		return int32(f.kernel.LocalSize), nil
 	case driver.FuncAttributeNumRegs:
@@ -98,45 +100,18 @@ func (d *Driver) FuncSetAttribute(_ driver.Context, h driver.Function, attribute
 		return err
 	case attribute == driver.FuncAttributeMaxDynamicSharedSizeBytes && value >= 0 && int(value) <= maxSharedPerBlock-f.kernel.SharedSize:
 		f.maxDynamicShared = value
-	case attribute == driver.FuncAttributePreferredSharedMemoryCarveout && value >= driver.SharedMemCarveoutDefault && value <= driver.SharedMemCarveoutMaxShared:
+	case attribute == driver.FuncAttributePreferredSharedMemoryCarveout && validCarveout(value):
 		f.carveout = value
+	case attribute >= driver.FuncAttributeRequiredClusterWidth && attribute <= driver.FuncAttributeClusterSchedulingPolicyPreference:
+		return lacking("clusters")
 	default:
 		return driver.ErrInvalidValue
 	}
 	return nil
 }
 
-// OccupancyMaxPotentialBlockSize implements cuOccupancyMaxPotentialBlockSize,
-// without the callback, which would be C. Of the block sizes that keep the most
-// threads resident, it picks the largest.
-func (d *Driver) OccupancyMaxPotentialBlockSize(_ driver.Context, h driver.Function, callback driver.OccupancyB2DSize, dynamicShared uint64, limit int32) (minGrid, block int32, err error) {
-	f, err := d.function(h)
-	switch {
-	case err != nil:
-		return 0, 0, err
-	case callback != 0:
-		return 0, 0, driver.ErrNotSupported
-	case limit < 0:
-		return 0, 0, driver.ErrInvalidValue
-	case limit == 0 || int(limit) > f.kernel.MaxThreads:
-		limit = int32(f.kernel.MaxThreads)
-	}
-	var best int32
-	for warps := (limit + warpSize - 1) / warpSize; warps > 0; warps-- {
-		size := min(warps*warpSize, limit)
-		if blocks := f.residentBlocks(size, dynamicShared); blocks > 0 && blocks*size > best*block {
-			best, block = blocks, size
-		}
-	}
-	return best * multiprocessors(), block, nil
-}
-
-// residentBlocks returns how many blocks one multiprocessor would hold.
-func (f *function) residentBlocks(threads int32, dynamicShared uint64) int32 {
-	if int(threads) > f.kernel.MaxThreads || dynamicShared > uint64(f.maxDynamicShared) {
-		return 0
-	}
-	warps := (threads + warpSize - 1) / warpSize
-	shared := int32(f.kernel.SharedSize) + int32(dynamicShared) + reservedSharedPerBlock
-	return min(maxBlocksPerMultiprocessor, maxThreadsPerMultiprocessor/(warps*warpSize), sharedPerMultiprocessor/shared)
+// FuncLoad implements cuFuncLoad. Kernels are loaded with their module.
+func (d *Driver) FuncLoad(_ driver.Context, h driver.Function) error {
+	_, err := d.function(h)
+	return err
 }

@@ -14,23 +14,46 @@ import (
 type launch struct {
 	function *function
 	machine.Launch
-	cooperative bool
+	hints hints
+	// These are completed when all blocks have started, and when all have let
+	// their dependents go.
+	atStart, atTrigger []*recording
 }
 
 func (*launch) nodeType() driver.GraphNodeType { return driver.GraphNodeTypeKernel }
 
 func (l *launch) run(x executor) error {
-	err := l.function.module.instance.Run(x.healthy, l.function.kernel, l.Launch)
+	running := l.Launch
+	running.Started, running.Triggered = x.completing(l.atStart), x.completing(l.atTrigger)
+	if len(x.conditions) > 0 {
+		running.SetCondition = x.setCondition
+	}
+	err := l.function.module.instance.Run(x.healthy, l.function.kernel, running)
 	if err == nil {
 		return nil
 	}
 	return detailed(faultCode(err), err)
 }
 
+// completing returns a function that completes the milestones, or nil if there
+// are none.
+func (d *Driver) completing(milestones []*recording) func() {
+	if len(milestones) == 0 {
+		return nil
+	}
+	return func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		for _, r := range milestones {
+			r.reach()
+		}
+	}
+}
+
 func faultCode(err error) driver.Error {
 	if fault, ok := errors.AsType[*machine.Fault](err); ok {
 		switch fault.Kind {
-		case machine.IllegalAddress:
+		case machine.IllegalAddress, machine.InvalidHandle:
 			return driver.ErrIllegalAddress
 		case machine.MisalignedAddress:
 			return driver.ErrMisalignedAddress
@@ -67,7 +90,7 @@ func (f *function) newLaunch(l machine.Launch, params *unsafe.Pointer, extra *ui
 	if err != nil {
 		return nil, detailed(driver.ErrInvalidValue, err)
 	}
-	return &launch{function: f, Launch: l}, nil
+	return &launch{function: f, Launch: l, hints: defaultHints}, nil
 }
 
 // cooperate makes a new launch cooperative, if all its blocks fit on the device.
@@ -76,7 +99,7 @@ func (l *launch) cooperate() error {
 	if uint64(l.Grid.X)*uint64(l.Grid.Y)*uint64(l.Grid.Z) > uint64(perMultiprocessor*multiprocessors()) {
 		return driver.ErrCooperativeLaunchTooLarge
 	}
-	l.cooperative = true
+	l.Cooperative = true
 	return nil
 }
 
@@ -124,16 +147,31 @@ func gatherPacked(k *machine.Kernel, extra *uintptr) ([]byte, error) {
 
 // LaunchKernel implements cuLaunchKernel.
 func (d *Driver) LaunchKernel(scope driver.Context, h driver.Function, gridX, gridY, gridZ, blockX, blockY, blockZ, dynamicShared uint32, on driver.Stream, params *unsafe.Pointer, extra *uintptr) error {
+	return d.launch(scope, h, on, shape(gridX, gridY, gridZ, blockX, blockY, blockZ, dynamicShared), params, extra)
+}
+
+// LaunchCooperativeKernel implements cuLaunchCooperativeKernel.
+func (d *Driver) LaunchCooperativeKernel(scope driver.Context, h driver.Function, gridX, gridY, gridZ, blockX, blockY, blockZ, dynamicShared uint32, on driver.Stream, params *unsafe.Pointer) error {
+	sizes := shape(gridX, gridY, gridZ, blockX, blockY, blockZ, dynamicShared)
+	sizes.Cooperative = true
+	return d.launch(scope, h, on, sizes, params, nil)
+}
+
+func (d *Driver) launch(scope driver.Context, h driver.Function, on driver.Stream, sizes machine.Launch, params *unsafe.Pointer, extra *uintptr) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	s, f, err := admitWith[*function](d, scope, on, h)
 	if err != nil {
 		return err
 	}
-	l, err := f.newLaunch(shape(gridX, gridY, gridZ, blockX, blockY, blockZ, dynamicShared), params, extra)
+	l, err := f.newLaunch(sizes, params, extra)
+	if err == nil && l.Cooperative {
+		err = l.cooperate()
+	}
 	if err != nil {
 		return err
 	}
+	l.hints = s.hints
 	s.submit(l)
 	return nil
 }

@@ -15,6 +15,7 @@ type module struct {
 	instance  *machine.Instance
 	functions []*function
 	variables []variable
+	constSize int
 }
 
 func (m *module) kind() string { return "module" }
@@ -27,7 +28,7 @@ type variable struct {
 
 // load gives the program its variables and handles in c.
 func (c *gpuContext) load(program *machine.Program) (*module, error) {
-	m := &module{owned: c.newOwned()}
+	m := &module{owned: c.newOwned(), constSize: program.ConstSize()}
 	if err := m.link(program); err != nil {
 		m.unmapVariables()
 		return nil, err

@@ -62,8 +62,8 @@ func (n *node) successor(build recipe) (command, error) {
 // inherit gives a launch the attributes of the one that it replaces, since a
 // node's parameters do not include them.
 func inherit(old, next command) (command, error) {
-	if l, ok := old.(*launch); ok && l.cooperative {
-		return next, next.(*launch).cooperate()
+	if l, ok := old.(*launch); ok {
+		return next, next.(*launch).takeAttributes(l)
 	}
 	return next, nil
 }
@@ -192,7 +192,7 @@ func (d *Driver) taggedRecipe(scope driver.Context, p *driver.GraphNodeParams) r
 		case driver.GraphNodeTypeBatchMemOp:
 			return d.batchRecipe((*driver.BatchMemOpNodeParams)(p.MemOp()))()
 		case driver.GraphNodeTypeExtSemasSignal, driver.GraphNodeTypeExtSemasWait:
-			return nil, driver.ErrNotSupported
+			return nil, lacking("external semaphores")
 		}
 		return nil, driver.ErrInvalidValue
 	})
@@ -213,7 +213,7 @@ func (d *Driver) GraphAddNode(scope driver.Context, h driver.Graph, nodes *drive
 	case p.Type != driver.GraphNodeTypeGraph:
 		return d.addNode(h, after, d.taggedRecipe(scope, p))
 	case p.Graph().Ownership != driver.GraphChildGraphOwnershipClone:
-		return 0, driver.ErrNotSupported
+		return 0, lacking("child graphs that are moved")
 	}
 	return d.addChild(h, after, p.Graph().Graph)
 }

@@ -149,7 +149,7 @@ func (p *pool) setAttribute(attribute driver.MemPoolAttribute, value unsafe.Poin
 func (d *Driver) homeOf(kind driver.MemAllocationType, sharing driver.MemAllocationHandleType, where driver.MemLocation) (*device, error) {
 	switch {
 	case kind == driver.MemAllocationTypeManaged || sharing != driver.MemHandleTypeNone:
-		return nil, driver.ErrNotSupported
+		return nil, lacking("managed pools and sharing between processes")
 	case kind != driver.MemAllocationTypePinned:
 		return nil, driver.ErrInvalidValue
 	}

@@ -7,8 +7,7 @@ import (
 type stream struct {
 	owned
 	flags uint32
-	// priority is only reported: all streams run at once.
-	priority int32
+	hints hints
 
 	// queue holds the operations that have not ended, the running one first.
 	queue []task
@@ -22,8 +21,8 @@ type stream struct {
 
 func (s *stream) kind() string { return "stream" }
 
-func (c *gpuContext) newStream(flags uint32, priority int32) *stream {
-	s := &stream{owned: c.newOwned(), flags: flags, priority: priority}
+func (c *gpuContext) newStream(flags uint32) *stream {
+	s := &stream{owned: c.newOwned(), flags: flags, hints: defaultHints}
 	s.progress.L = &c.d.mu
 	return s
 }
@@ -94,7 +93,14 @@ func (d *Driver) StreamCreateWithPriority(scope driver.Context, flags uint32, pr
 		if flags&^driver.StreamNonBlocking != 0 {
 			return 0, driver.ErrInvalidValue
 		}
-		s := c.newStream(flags, min(max(priority, greatestPriority), leastPriority))
+		var value driver.StreamAttrValue
+		*value.Priority() = priority
+		hints, err := defaultHints.with(driver.LaunchAttributePriority, value)
+		if err != nil {
+			return 0, err
+		}
+		s := c.newStream(flags)
+		s.hints = hints
 		d.objects[s.handle] = s
 		return driver.Stream(s.handle), nil
 	})
@@ -135,5 +141,10 @@ func (d *Driver) StreamGetFlags(scope driver.Context, h driver.Stream) (uint32, 
 
 // StreamGetPriority implements cuStreamGetPriority.
 func (d *Driver) StreamGetPriority(scope driver.Context, h driver.Stream) (int32, error) {
-	return inspectStream(d, scope, h, func(s *stream) int32 { return s.priority })
+	return inspectStream(d, scope, h, func(s *stream) int32 { return s.hints.priority() })
+}
+
+// StreamGetId implements cuStreamGetId.
+func (d *Driver) StreamGetId(scope driver.Context, h driver.Stream) (uint64, error) { //nolint:revive // the seam goes by the binding's name
+	return inspectStream(d, scope, h, func(s *stream) uint64 { return s.handle.id() })
 }

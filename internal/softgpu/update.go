@@ -19,7 +19,7 @@ func obstacle(old, next command) driver.GraphExecUpdateResult {
 		switch next := next.(*launch); {
 		case old.function.ctx != next.function.ctx:
 			return driver.GraphExecUpdateErrorUnsupportedFunctionChange
-		case old.cooperative != next.cooperative:
+		case old.Cooperative != next.Cooperative:
 			return driver.GraphExecUpdateErrorAttributesChanged
 		}
 	case *transfer:

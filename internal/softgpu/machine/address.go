@@ -102,7 +102,7 @@ func (w *warp) regionAt(space ptx.Space, address uint64) (r region) {
 	}
 	switch b := w.block; {
 	case space == ptx.Global:
-		r = b.allocations.find(b.instance.memory, address)
+		r = b.allocations.find(b.memory, address)
 	case space == ptx.Shared && address < sharedBase:
 		r = region{base: reservedBase, data: b.reserved}
 	case space == ptx.Shared:

@@ -25,6 +25,7 @@ type block struct {
 	reserved []byte // shared memory from reservedBase
 	barriers [barrierCount]barrier
 	awaited  mask // barriers that the block has used
+	released bool // the block has let the grid's dependents go
 
 	allocations allocationCache
 	spareFrames []*frame
@@ -72,7 +73,7 @@ func (b *block) leave() {
 
 // run runs one block, its warps taking turns, and reports whether it finished.
 func (b *block) run(index Dim) bool {
-	b.index, b.running = index, len(b.warps)
+	b.index, b.running, b.released = index, len(b.warps), false
 	b.barriers, b.awaited = [barrierCount]barrier{}, 0
 	clear(b.shared) // so that a kernel's results don't depend on which block came before
 	clear(b.reserved)
@@ -120,9 +121,10 @@ func (b *block) reportDeadlock() {
 	}
 }
 
-// yield lets other goroutines run, unless it did so a moment ago.
+// yield lets other goroutines run, unless it did so a moment ago. A cooperative
+// grid has more blocks than cores, and they wait for each other all the time.
 func (b *block) yield() {
-	if uptime()-b.lastYield > yieldInterval {
+	if b.Cooperative || uptime()-b.lastYield > yieldInterval {
 		runtime.Gosched()
 		b.lastYield = uptime()
 	}

@@ -30,6 +30,10 @@ type callSite struct{ args, results []slot }
 func lowerCall(d *decoder) {
 	d.flag(".uni")
 	results, name, args := d.list(), d.plainName(d.next()), d.list()
+	if d.scope.find(name) == (external{}) && name == "cudaGraphSetConditional" {
+		d.emitSetCondition(args, results)
+		return
+	}
 	if callee, ok := d.lookup(name).(*function); ok {
 		if callee.decl.Kernel {
 			d.invalid("%s is a kernel, and cannot be called", name)

@@ -24,7 +24,6 @@ type compiler struct {
 	work    int
 
 	constantIndex map[constant]operand
-	constSize     int
 	// indirect stands for the target of any indirect call: its callees are the
 	// functions whose address is taken.
 	indirect *function
@@ -142,7 +141,7 @@ func (c *compiler) declareStatic(decl *ptx.Variable) *variable {
 	c.declareVariable(v)
 	switch v.Space {
 	case ptx.Const:
-		v.offset = c.place(decl, &c.constSize, MaxConst)
+		v.offset = c.place(decl, &c.program.constSize, MaxConst)
 		fallthrough
 	case ptx.Global:
 		v.index = len(c.program.globals)

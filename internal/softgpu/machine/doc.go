@@ -19,7 +19,8 @@
 //
 // One goroutine runs one block at a time, and a launch has at most GOMAXPROCS
 // of them. Blocks start in order, so a block may wait for an earlier one but,
-// as CUDA has it, not for a later one.
+// as CUDA has it, not for a later one. A cooperative launch has a goroutine for
+// every block.
 //
 // # Memory
 //

@@ -29,6 +29,9 @@ const (
 	// Deadlock is a block whose threads all wait at barriers or warp-wide
 	// instructions that can never complete. A GPU would hang.
 	Deadlock
+	// InvalidHandle is a texture, a surface or a graph's condition that does not
+	// exist.
+	InvalidHandle
 )
 
 func (k FaultKind) String() string {
@@ -40,6 +43,7 @@ func (k FaultKind) String() string {
 		InvalidTarget:     "invalid branch or call target",
 		InvalidBarrier:    "invalid barrier",
 		Deadlock:          "deadlock",
+		InvalidHandle:     "invalid handle",
 	}[k]
 }
 

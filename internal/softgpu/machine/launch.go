@@ -38,6 +38,16 @@ type Launch struct {
 	DynamicShared int
 	// Params holds the arguments, laid out as [Kernel.Params] says.
 	Params []byte
+	// Cooperative runs all blocks at once, so that any may wait for any other.
+	// Each takes a goroutine, so the caller must bound the grid.
+	Cooperative bool
+
+	// Started, if set, is called once all blocks have started. Triggered is
+	// called once each has ended or run griddepcontrol.launch_dependents.
+	Started, Triggered func()
+	// SetCondition serves cudaGraphSetConditional, and reports whether handle is
+	// valid. If it is nil, none is.
+	SetCondition func(handle uint64, value uint32) bool
 }
 
 // Check returns an error that matches [ErrLaunch] if k cannot run as l says.
@@ -75,13 +85,18 @@ func (in *Instance) Run(ctx context.Context, k *Kernel, l Launch) error {
 	if err := k.Check(l); err != nil {
 		return err
 	}
-	g := &grid{Launch: l, instance: in, kernel: k, cores: runtime.GOMAXPROCS(0), done: ctx.Done()}
+	g := &grid{Launch: l, instance: in, memory: in.memory, kernel: k, cores: runtime.GOMAXPROCS(0), done: ctx.Done()}
 	g.Params = alignedBytes(k.ParamSize)
 	copy(g.Params, l.Params)
 
+	workers := min(uint64(g.cores), l.Grid.count())
+	if l.Cooperative {
+		workers, g.memory = l.Grid.count(), withWorkspace(in.memory)
+	}
+
 	var others sync.WaitGroup
-	for core := 1; core < g.cores && uint64(core) < l.Grid.count(); core++ {
-		others.Go(func() { g.work(core) })
+	for i := 1; uint64(i) < workers; i++ {
+		others.Go(func() { g.work(i % g.cores) })
 	}
 	g.work(0)
 	others.Wait()
@@ -99,14 +114,16 @@ func (in *Instance) Run(ctx context.Context, k *Kernel, l Launch) error {
 type grid struct {
 	Launch
 	instance *Instance
+	memory   Memory
 	kernel   *Kernel
 	cores    int
 	done     <-chan struct{}
 	fault    atomic.Pointer[Fault] // the first one
 
-	_        [64]byte // keeps the counters off the cache line that blocks read
-	started  atomic.Uint64
-	finished atomic.Uint64
+	_         [64]byte // keeps the counters off the cache line that blocks read
+	started   atomic.Uint64
+	finished  atomic.Uint64
+	triggered atomic.Uint64
 }
 
 // idleBlocks keeps registers and shared memory from one launch to the next.
@@ -119,9 +136,13 @@ func (g *grid) work(core int) {
 	var finished uint64
 	for !g.stopped() {
 		i := g.started.Add(1) - 1
+		if i == g.Grid.count()-1 && g.Started != nil {
+			g.Started()
+		}
 		if i >= g.Grid.count() || !b.run(g.Grid.index(i)) {
 			break
 		}
+		b.trigger()
 		finished++
 	}
 	g.finished.Add(finished)

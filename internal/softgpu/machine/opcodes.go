@@ -85,11 +85,12 @@ var lowerings = map[string]lowering{
 	"nanosleep": lowerNanosleep,
 
 	// Cooperation.
-	"bar":        lowerBarrier,
-	"barrier":    lowerBarrier,
-	"activemask": lowerActivemask,
-	"shfl":       lowerShuffle,
-	"vote":       lowerVote,
-	"match":      lowerMatch,
-	"redux":      lowerRedux,
+	"bar":            lowerBarrier,
+	"barrier":        lowerBarrier,
+	"activemask":     lowerActivemask,
+	"shfl":           lowerShuffle,
+	"vote":           lowerVote,
+	"match":          lowerMatch,
+	"redux":          lowerRedux,
+	"griddepcontrol": lowerGridDependency,
 }

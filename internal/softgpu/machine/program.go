@@ -33,6 +33,7 @@ type Program struct {
 	globals   []*variable // in .global and .const
 	constants []constant
 	files     map[int]string
+	constSize int
 	// reservesShared is set if the code asks where reserved shared memory is.
 	reservesShared bool
 }
@@ -97,6 +98,9 @@ func (p *Program) Kernel(name string) (*Kernel, bool) {
 	}
 	return nil, false
 }
+
+// ConstSize returns the bytes of the program's constant variables.
+func (p *Program) ConstSize() int { return p.constSize }
 
 // Variables returns the variables that [Program.Link] needs addresses for.
 // None has size zero.

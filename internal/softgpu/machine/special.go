@@ -63,6 +63,9 @@ var specials = func() map[string]special {
 		"%reserved_smem_offset_end":   fixed(sharedBase),
 		"%reserved_smem_offset_cap":   fixed(sharedBase - reservedBase),
 
+		"%envreg1": workspaceHalf(32),
+		"%envreg2": workspaceHalf(0),
+
 		"%clock":          timer(4, 0, 0),
 		"%clock_hi":       timer(4, 0, 32),
 		"%clock64":        timer(8, 0, 0),

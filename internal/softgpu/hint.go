@@ -1,0 +1,125 @@
+package softgpu
+
+import (
+	"maps"
+
+	"github.com/gustgpu/gust/cuda/driver"
+)
+
+// hints holds the attributes of a stream or a launch that steer hardware's
+// caches and scheduler. Here they are only reported. A set is never changed, so
+// it is shared freely.
+type hints map[driver.LaunchAttributeID]driver.LaunchAttributeValue
+
+const syncDomains = 4
+
+// defaultHints has an entry for every hint.
+var defaultHints = func() hints {
+	var policy, domains, carveout driver.LaunchAttributeValue
+	*policy.SyncPolicy() = driver.SyncPolicyAuto
+	domains.MemSyncDomainMap().Remote = 1
+	*carveout.Priority() = driver.SharedMemCarveoutDefault
+	return hints{
+		driver.LaunchAttributeAccessPolicyWindow:            {},
+		driver.LaunchAttributePriority:                      {},
+		driver.LaunchAttributeMemSyncDomain:                 {},
+		driver.LaunchAttributeMemSyncDomainMap:              domains,
+		driver.LaunchAttributeSynchronizationPolicy:         policy,
+		driver.LaunchAttributePreferredSharedMemoryCarveout: carveout,
+	}
+}()
+
+func (h hints) get(id driver.LaunchAttributeID) (driver.LaunchAttributeValue, error) {
+	value, ok := h[id]
+	if !ok {
+		return value, driver.ErrInvalidValue
+	}
+	return value, nil
+}
+
+func (h hints) priority() int32 {
+	value := h[driver.LaunchAttributePriority]
+	return *value.Priority()
+}
+
+// with returns h with one hint changed, or h itself and an error.
+func (h hints) with(id driver.LaunchAttributeID, value driver.LaunchAttributeValue) (hints, error) {
+	valid := true
+	switch id {
+	case driver.LaunchAttributePriority:
+		*value.Priority() = min(max(*value.Priority(), greatestPriority), leastPriority)
+	case driver.LaunchAttributeAccessPolicyWindow:
+		w := value.AccessPolicyWindow()
+		valid = w.NumBytes <= maxAccessWindow && w.HitRatio >= 0 && w.HitRatio <= 1 &&
+			uint32(w.HitProp) <= uint32(driver.AccessPropertyPersisting) && uint32(w.MissProp) < uint32(driver.AccessPropertyPersisting)
+	case driver.LaunchAttributeSynchronizationPolicy:
+		valid = *value.SyncPolicy() >= driver.SyncPolicyAuto && *value.SyncPolicy() <= driver.SyncPolicyBlockingSync
+	case driver.LaunchAttributeMemSyncDomain:
+		valid = uint32(*value.MemSyncDomain()) <= uint32(driver.LaunchMemSyncDomainRemote)
+	case driver.LaunchAttributeMemSyncDomainMap:
+		valid = max(value.MemSyncDomainMap().Default, value.MemSyncDomainMap().Remote) < syncDomains
+	case driver.LaunchAttributePreferredSharedMemoryCarveout:
+		valid = validCarveout(int32(*value.SharedMemCarveout()))
+	default:
+		valid = false
+	}
+	if !valid {
+		return h, driver.ErrInvalidValue
+	}
+	h = maps.Clone(h)
+	h[id] = value
+	return h, nil
+}
+
+func validCarveout(percent int32) bool {
+	return percent >= driver.SharedMemCarveoutDefault && percent <= driver.SharedMemCarveoutMaxShared
+}
+
+// useStream runs f, under the lock, on the stream that h names.
+func (d *Driver) useStream(scope driver.Context, h driver.Stream, f func(*stream) error) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s, err := d.stream(scope, h)
+	if err != nil {
+		return err
+	}
+	return f(s)
+}
+
+// StreamGetAttribute implements cuStreamGetAttribute.
+func (d *Driver) StreamGetAttribute(scope driver.Context, h driver.Stream, id driver.StreamAttrID) (value driver.StreamAttrValue, err error) {
+	err = d.useStream(scope, h, func(s *stream) (err error) {
+		if id == driver.LaunchAttributePreferredSharedMemoryCarveout {
+			return driver.ErrInvalidValue
+		}
+		value, err = s.hints.get(id)
+		return err
+	})
+	return value, err
+}
+
+// StreamSetAttribute implements cuStreamSetAttribute.
+func (d *Driver) StreamSetAttribute(scope driver.Context, h driver.Stream, id driver.StreamAttrID, value *driver.StreamAttrValue) error {
+	return d.useStream(scope, h, func(s *stream) (err error) {
+		if value == nil || id == driver.LaunchAttributePreferredSharedMemoryCarveout {
+			return driver.ErrInvalidValue
+		}
+		s.hints, err = s.hints.with(id, *value)
+		return err
+	})
+}
+
+// StreamCopyAttributes implements cuStreamCopyAttributes.
+func (d *Driver) StreamCopyAttributes(scope driver.Context, dst, src driver.Stream) error {
+	return d.useStream(scope, dst, func(to *stream) error {
+		from, err := d.stream(scope, src)
+		switch {
+		case err != nil:
+			return err
+		case from.ctx != to.ctx:
+			return driver.ErrInvalidValue
+		}
+		to.hints = from.hints
+		return nil
+	})
+}

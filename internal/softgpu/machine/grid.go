@@ -1,0 +1,70 @@
+package machine
+
+import (
+	"encoding/binary"
+
+	"github.com/gustgpu/gust/internal/ptx"
+)
+
+// The barrier of NVIDIA's cooperative groups counts in a few zeroed bytes of
+// global memory. Kernels read their address from %envreg1 and %envreg2, which
+// are zero unless the launch is cooperative.
+const workspaceBase, workspaceSize = 1<<windowShift - 4096, 16
+
+// workspace is a Memory with those bytes added.
+type workspace struct {
+	Memory
+	data []byte
+}
+
+func withWorkspace(m Memory) Memory { return workspace{m, alignedBytes(workspaceSize)} }
+
+func (w workspace) Allocation(addr uint64) (base uint64, data []byte) {
+	if addr >= workspaceBase {
+		return workspaceBase, w.data
+	}
+	return w.Memory.Allocation(addr)
+}
+
+func workspaceHalf(shift int) special {
+	return uniform(4, func(w *warp) uint64 { return bit(w.block.Cooperative) * workspaceBase >> shift })
+}
+
+// lowerGridDependency lowers griddepcontrol. There is nothing to wait for,
+// since a caller starts no kernel before those that it depends on have ended.
+func lowerGridDependency(d *decoder) {
+	if d.require(".wait", ".launch_dependents") == ".launch_dependents" {
+		d.emit(func(w *warp, _ mask) { w.block.trigger() })
+	}
+}
+
+// trigger counts b among the blocks that have let the grid's dependents go.
+func (b *block) trigger() {
+	if b.Triggered == nil || b.released {
+		return
+	}
+	if b.released = true; b.triggered.Add(1) == b.Grid.count() {
+		b.Triggered()
+	}
+}
+
+var setConditionPrototype = ptx.Prototype{Params: []*ptx.Variable{
+	{Name: "the handle", Type: ptx.B64, Size: 8},
+	{Name: "the value", Type: ptx.B32, Size: 4},
+}}
+
+// emitSetCondition emits a call of cudaGraphSetConditional, which the driver
+// provides to any module that declares it.
+func (d *decoder) emitSetCondition(args, results ptx.List) {
+	site := d.callSite(&setConditionPrototype, args, results)
+	d.emit(func(w *warp, lanes mask) {
+		for lane := range lanes.all() {
+			handle := binary.LittleEndian.Uint64(w.bytesOf(w.frame, site.args[0], lane))
+			value := binary.LittleEndian.Uint32(w.bytesOf(w.frame, site.args[1], lane))
+			if set := w.block.SetCondition; set == nil || !set(handle, value) {
+				w.fail(InvalidHandle, lane, Access{})
+				return
+			}
+		}
+	})
+}
