@@ -62,12 +62,12 @@ func (c *gpuContext) rights(r *region) driver.MemAccessFlags {
 }
 
 // Allocation implements [machine.Memory], with what the kernels of c can reach.
-func (c *gpuContext) Allocation(addr uint64) (base uint64, data []byte) {
+func (c *gpuContext) Allocation(addr uint64) (base uint64, data []byte, readOnly bool) {
 	m := &c.d.memory
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	if r := m.at(addr); r != nil && c.rights(r) != driver.MemAccessFlagsProtNone {
-		return r.base, r.bytes()
+		return r.base, r.bytes(), c.rights(r) == driver.MemAccessFlagsProtRead
 	}
-	return 0, nil
+	return 0, nil, false
 }

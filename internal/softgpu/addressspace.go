@@ -57,6 +57,9 @@ type region struct {
 	ctx    *gpuContext
 	access permissions
 	pool   *pool
+	// backing is what a mapping shows, and advice describes managed memory.
+	backing *backing
+	advice  []advice
 	// freed is set once a stream has been told to free the region.
 	freed bool
 }

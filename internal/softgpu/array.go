@@ -2,11 +2,13 @@ package softgpu
 
 import (
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/ptx"
 )
 
 // The largest arrays and textures, in texels, are those of an H100.
 const (
 	max1DWidth                 = 131072
+	max1DSurface               = 32768
 	max2DWidth, max2DHeight    = 131072, 65536
 	max3DExtent                = 16384
 	maxLinearTexels            = 1 << 28
@@ -15,20 +17,20 @@ const (
 	textureAlign, pitchedAlign = 512, 32
 )
 
-// channelSizes holds the formats that the device has, and the bytes of one
-// channel of each.
-var channelSizes = map[driver.ArrayFormat]uint64{
-	driver.ADFormatUnsignedInt8: 1, driver.ADFormatUnsignedInt16: 2, driver.ADFormatUnsignedInt32: 4,
-	driver.ADFormatSignedInt8: 1, driver.ADFormatSignedInt16: 2, driver.ADFormatSignedInt32: 4,
-	driver.ADFormatHalf: 2, driver.ADFormatFloat: 4,
+// channelTypes holds the formats that the device has.
+var channelTypes = map[driver.ArrayFormat]ptx.Type{
+	driver.ADFormatUnsignedInt8: ptx.U8, driver.ADFormatUnsignedInt16: ptx.U16, driver.ADFormatUnsignedInt32: ptx.U32,
+	driver.ADFormatSignedInt8: ptx.S8, driver.ADFormatSignedInt16: ptx.S16, driver.ADFormatSignedInt32: ptx.S32,
+	driver.ADFormatHalf: ptx.F16, driver.ADFormatFloat: ptx.F32,
 }
 
 // texelSize returns the bytes of a texel, or zero if there is no such texel.
 func texelSize(format driver.ArrayFormat, channels uint32) uint64 {
-	if channels != 1 && channels != 2 && channels != 4 {
+	t, ok := channelTypes[format]
+	if !ok || channels != 1 && channels != 2 && channels != 4 {
 		return 0
 	}
-	return channelSizes[format] * uint64(channels)
+	return uint64(t.Size()) * uint64(channels)
 }
 
 // An array keeps its texels row after row, in a region whose address no caller

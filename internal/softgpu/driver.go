@@ -58,11 +58,12 @@ type Driver struct {
 	healthy context.Context
 	poison  context.CancelCauseFunc
 
-	mu          sync.Mutex
-	initialized bool
-	objects     map[handle]object
-	stacks      map[goroutine][]*gpuContext
-	pinned      budget
+	mu           sync.Mutex
+	initialized  bool
+	objects      map[handle]object
+	stacks       map[goroutine][]*gpuContext
+	pinned       budget
+	reservations []*reservation
 
 	captures []*capture
 	// captureModes holds the threads whose mode is not the default.

@@ -92,6 +92,12 @@ func locked[V any](d *Driver, f func() (V, error)) (V, error) {
 	})
 }
 
+// whileHealthy is [locked] for a call without a result.
+func (d *Driver) whileHealthy(f func() error) error {
+	_, err := locked(d, func() (struct{}, error) { return struct{}{}, f() })
+	return err
+}
+
 // exists reports whether h still names an object.
 func (d *Driver) exists(h handle) bool { return d.objects[h] != nil }
 
@@ -165,6 +171,9 @@ func (d *Driver) Live() []Resource {
 		if a.outstanding {
 			list(&a.region)
 		}
+	}
+	for _, v := range d.reservations {
+		live = append(live, Resource{Kind: "reserved addresses", ID: v.base, Bytes: int(v.size)})
 	}
 	slices.SortFunc(live, func(a, b Resource) int { return cmp.Compare(a.ID, b.ID) })
 	return live

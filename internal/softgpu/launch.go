@@ -53,7 +53,7 @@ func (d *Driver) completing(milestones []*recording) func() {
 func faultCode(err error) driver.Error {
 	if fault, ok := errors.AsType[*machine.Fault](err); ok {
 		switch fault.Kind {
-		case machine.IllegalAddress, machine.InvalidHandle:
+		case machine.IllegalAddress, machine.InvalidHandle, machine.OutsideSurface:
 			return driver.ErrIllegalAddress
 		case machine.MisalignedAddress:
 			return driver.ErrMisalignedAddress

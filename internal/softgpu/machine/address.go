@@ -84,7 +84,7 @@ func (c *allocationCache) find(m Memory, address uint64) region {
 		}
 	}
 	var r region
-	r.base, r.data = m.Allocation(address)
+	r.base, r.data, r.readOnly = m.Allocation(address)
 	c.entries[c.oldest] = r
 	c.oldest = (c.oldest + 1) % len(c.entries)
 	return r

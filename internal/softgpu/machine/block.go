@@ -28,6 +28,7 @@ type block struct {
 	released bool // the block has let the grid's dependents go
 
 	allocations allocationCache
+	images      map[uint64]*Image // by handle
 	spareFrames []*frame
 	scratch     vector // for one step's use
 	lastYield   time.Duration
@@ -65,7 +66,7 @@ func (b *block) join(g *grid, core int) {
 
 // leave drops what would keep the launch's memory alive while b is idle.
 func (b *block) leave() {
-	b.grid, b.allocations = nil, allocationCache{}
+	b.grid, b.allocations, b.images = nil, allocationCache{}, nil
 	for _, w := range b.warps {
 		w.constants = nil
 	}

@@ -32,6 +32,8 @@ const (
 	// InvalidHandle is a texture, a surface or a graph's condition that does not
 	// exist.
 	InvalidHandle
+	// OutsideSurface is an access beyond the edge of a surface, with .trap.
+	OutsideSurface
 )
 
 func (k FaultKind) String() string {
@@ -44,6 +46,7 @@ func (k FaultKind) String() string {
 		InvalidBarrier:    "invalid barrier",
 		Deadlock:          "deadlock",
 		InvalidHandle:     "invalid handle",
+		OutsideSurface:    "access outside a surface",
 	}[k]
 }
 

@@ -19,9 +19,9 @@ type workspace struct {
 
 func withWorkspace(m Memory) Memory { return workspace{m, alignedBytes(workspaceSize)} }
 
-func (w workspace) Allocation(addr uint64) (base uint64, data []byte) {
+func (w workspace) Allocation(addr uint64) (base uint64, data []byte, readOnly bool) {
 	if addr >= workspaceBase {
-		return workspaceBase, w.data
+		return workspaceBase, w.data, false
 	}
 	return w.Memory.Allocation(addr)
 }

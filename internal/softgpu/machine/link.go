@@ -9,13 +9,17 @@ import (
 
 // Memory is the global address space that kernels run in.
 type Memory interface {
-	// Allocation returns the allocation that holds addr: its first address and
-	// its bytes. It returns no bytes if there is none.
+	// Allocation returns the allocation that holds addr: its first address, its
+	// bytes, and whether kernels may only read them. It returns no bytes if there
+	// is none.
 	//
 	// It is called from many goroutines, which keep its answers until their
 	// launch ends. Addresses must be below 2^56, and for atomics to work, base
 	// must be aligned like &data[0], modulo 8.
-	Allocation(addr uint64) (base uint64, data []byte)
+	Allocation(addr uint64) (base uint64, data []byte, readOnly bool)
+	// Image returns the texture or surface that a handle names, or nil. Its
+	// answers are kept likewise.
+	Image(handle uint64) *Image
 }
 
 // An Instance is a [Program] whose variables have their places in a [Memory].
@@ -42,7 +46,7 @@ func (p *Program) Link(mem Memory, addresses []uint64) (*Instance, error) {
 	}
 	for i, v := range p.globals {
 		var r region
-		r.base, r.data = mem.Allocation(addresses[i])
+		r.base, r.data, _ = mem.Allocation(addresses[i])
 		if !r.holds(addresses[i], uint64(v.Size)) || addresses[i]%uint64(v.Align) != 0 {
 			return nil, fmt.Errorf("link: %s needs %d bytes aligned to %d, which %#x does not have", v.Name, v.Size, v.Align, addresses[i])
 		}

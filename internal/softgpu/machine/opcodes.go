@@ -75,6 +75,13 @@ var lowerings = map[string]lowering{
 	"membar":    lowerMembar,
 	"fence":     lowerFence,
 
+	// Textures and surfaces.
+	"tex":  lowerTex,
+	"suld": lowerSurface,
+	"sust": lowerSurface,
+	"txq":  lowerImageQuery,
+	"suq":  lowerImageQuery,
+
 	// Control flow.
 	"bra":       lowerBranch,
 	"brx":       lowerIndexedBranch,

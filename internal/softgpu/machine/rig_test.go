@@ -35,12 +35,14 @@ func kernel(declarations, body string) string {
 // memory puts allocation i at (i+1)<<32.
 type memory [][]byte
 
-func (m *memory) Allocation(addr uint64) (base uint64, data []byte) {
+func (m *memory) Allocation(addr uint64) (base uint64, data []byte, readOnly bool) {
 	if i := addr>>32 - 1; i < uint64(len(*m)) && addr&(1<<32-1) < uint64(len((*m)[i])) {
-		return addr >> 32 << 32, (*m)[i]
+		return addr >> 32 << 32, (*m)[i], false
 	}
-	return 0, nil
+	return 0, nil, false
 }
+
+func (*memory) Image(uint64) *machine.Image { return nil }
 
 // mapped adds values to m, and returns their address.
 func mapped[T any](m *memory, values []T) uint64 {
