@@ -25,7 +25,12 @@ type Buffer[T any] struct {
 
 // Alloc allocates n elements of device memory, whose contents are undefined.
 func Alloc[T any](cu *Context, n int) (*Buffer[T], error) {
-	r, err := newRegion[T](cu, n, "allocate", func(r *memory.Region) (lifetime.Spec, error) {
+	r, err := allocate[T](cu, n)
+	return newBuffer[T](offerToPeers(r), true, err)
+}
+
+func allocate[T any](cu *Context, n int) (memory.Region, error) {
+	return newRegion[T](cu, n, "allocate", func(r *memory.Region) (lifetime.Spec, error) {
 		if r.Size == 0 { // the driver refuses that
 			return lifetime.Spec{Kind: "buffer"}, nil
 		}
@@ -33,7 +38,6 @@ func Alloc[T any](cu *Context, n int) (*Buffer[T], error) {
 		r.Address = uint64(address)
 		return deviceSpec(cu.core, address, Owned()), err
 	})
-	return newBuffer[T](r, true, err)
 }
 
 // WrapBuffer makes a Buffer from n elements of the context's device memory.
@@ -42,7 +46,7 @@ func WrapBuffer[T any](cu *Context, address driver.DevicePtr, n int, own Ownersh
 		r.Address = uint64(address)
 		return deviceSpec(cu.core, address, own), checkAddress[T](r.Address, n)
 	})
-	return newBuffer[T](r, true, err)
+	return newBuffer[T](offerToPeers(r), true, err)
 }
 
 func deviceSpec(core *core, address driver.DevicePtr, own Ownership) lifetime.Spec {
@@ -75,11 +79,13 @@ func checkAddress[T any](address uint64, n int) error {
 	if address == 0 && n > 0 {
 		return errNil("address")
 	}
-	if align := uint64(reflect.TypeFor[T]().Align()); address%align != 0 {
+	if align := alignOf[T](); address%align != 0 {
 		return failure.Invalidf("the address %#x is not a multiple of %d, as the element type needs", address, align)
 	}
 	return nil
 }
+
+func alignOf[T any]() uint64 { return uint64(reflect.TypeFor[T]().Align()) }
 
 // Len returns the number of elements.
 func (b *Buffer[T]) Len() int { return memory.Len[T](memory.RegionOf(b)) }
@@ -95,6 +101,9 @@ func (b *Buffer[T]) Slice(i, j int) *Buffer[T] {
 // some other way than as an argument must declare b with [launch.Call.Using].
 func (b *Buffer[T]) Handle() driver.DevicePtr { return driver.DevicePtr(memory.RegionOf(b).Address) }
 
+// String names the memory as errors do.
+func (b *Buffer[T]) String() string { return memory.RegionOf(b).String() }
+
 // Write copies src, which must be as long as b, into b. The copy follows the
 // earlier work of s and precedes its later work.
 //
@@ -102,34 +111,41 @@ func (b *Buffer[T]) Handle() driver.DevicePtr { return driver.DevicePtr(memory.R
 // many are queued, it first waits for that earlier work. If it fails or ctx ends,
 // part of b may have been written. It never touches src after it returns.
 func (b *Buffer[T]) Write(ctx context.Context, s *Stream, src []T) error {
-	return b.transfer(ctx, "write a buffer", stage.ToDevice, s, src)
+	return transferRegion(ctx, "write a buffer", stage.ToDevice, s, memory.RegionOf(b), src)
 }
 
 // Read copies b into dst, which must be as long, after the earlier work of s.
 // If it fails or ctx ends, part of dst may have been written. It never touches
 // dst after it returns.
 func (b *Buffer[T]) Read(ctx context.Context, s *Stream, dst []T) error {
-	return b.transfer(ctx, "read a buffer", stage.FromDevice, s, dst)
+	return transferRegion(ctx, "read a buffer", stage.FromDevice, s, memory.RegionOf(b), dst)
 }
 
-func (b *Buffer[T]) transfer(ctx context.Context, op string, dir stage.Direction, s *Stream, host []T) error {
-	r := memory.RegionOf(b)
+func transferRegion[T any](ctx context.Context, op string, dir stage.Direction, s *Stream, r memory.Region, host []T) error {
+	return s.staging(op, r, func() error {
+		if n := memory.Len[T](r); len(host) != n {
+			return failure.Invalidf("the slice has %d elements and %v has %d; slice one to match", len(host), r.Life, n)
+		}
+		return s.core.staging.Transfer(ctx, dir, s.lane, &staged{s, r}, memory.Bytes(host))
+	})
+}
+
+// staging runs a transfer between r and a Go slice, if s can do one. The stream may be nil.
+func (s *Stream) staging(op string, r memory.Region, transfer func() error) error {
 	if s == nil {
 		return fail(op, nil, errNil("stream"))
 	}
 	// The hold keeps the staging memory, which goes with the context.
 	return fail(op, s, holding(s.life, func() error {
-		switch n := memory.Len[T](r); {
-		case s.capture != nil:
-			return s.refuseInCapture("a copy to or from a Go slice")
+		switch err := s.refuseInCapture("a copy to or from a Go slice"); {
+		case err != nil:
+			return err
 		case r.Err != nil:
 			return r.Err
 		case r.Life.Closed() || !s.core.accepts(r.Life):
 			return errForeign(r.Life)
-		case len(host) != n:
-			return failure.Invalidf("the slice has %d elements and %v has %d; slice one to match", len(host), r.Life, n)
 		}
-		return s.core.staging.Transfer(ctx, dir, s.lane, &staged{s, r}, memory.Bytes(host))
+		return transfer()
 	}))
 }
 
@@ -141,10 +157,7 @@ type staged struct {
 
 func (t *staged) Copy(dir stage.Direction, pinned []byte, offset int, seq uint64) error {
 	s := t.s
-	if s.life.Closed() { // a borrowed handle may be gone
-		return s.life.ErrClosed()
-	}
-	if err := s.use(t.Life, seq); err != nil {
+	if err := s.useStaged(t.Life, seq); err != nil {
 		return err
 	}
 	device, host, size := driver.DevicePtr(t.Address)+driver.DevicePtr(offset), unsafe.Pointer(&pinned[0]), uint64(len(pinned))
@@ -152,6 +165,13 @@ func (t *staged) Copy(dir stage.Direction, pinned []byte, offset int, seq uint64
 		return s.core.lib.MemcpyHtoDAsync(device, host, size, s.handle)
 	}
 	return s.core.lib.MemcpyDtoHAsync(host, device, size, s.handle)
+}
+
+func (s *Stream) useStaged(life *lifetime.Object, seq uint64) error {
+	if s.life.Closed() { // a borrowed handle may be gone
+		return s.life.ErrClosed()
+	}
+	return s.use(life, seq)
 }
 
 // Close frees the buffer once the work that uses it is complete, and ends all its

@@ -86,12 +86,11 @@ func TestPrimaryContextsShareObjects(t *testing.T) {
 func TestObjectsOfAnotherContext(t *testing.T) {
 	r := cudatest.New(t)
 	o := cudatest.In(t, cudatest.Keep(r.Cu.Device().NewContext(nil))(t))
-	mine, theirs, event := cudatest.Upload[uint32](r, 1), cudatest.Upload[uint32](o, 1), o.Event()
+	theirs, event := cudatest.Upload[uint32](o, 1), o.Event()
 	for _, err := range []error{
 		r.S.Launch(one, o.Kernel("nothing").With()),
 		r.S.Launch(one, r.Kernel("count").With(theirs)),
 		r.S.Launch(one, r.Kernel("nothing").With().Using(theirs)),
-		cuda.Copy(r.S, mine, theirs),
 		cuda.Fill(r.S, theirs, 0),
 		theirs.Write(r.Ctx, r.S, []uint32{2}),
 		theirs.Read(r.Ctx, r.S, []uint32{2}),

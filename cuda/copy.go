@@ -1,9 +1,7 @@
 package cuda
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/binary"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/failure"
@@ -12,14 +10,15 @@ import (
 )
 
 // Copy submits a copy from src to dst, which must be equally long and must not
-// overlap. Each may be a [Buffer] or [Pinned]. For Go slices, see [Buffer.Write].
+// overlap. Each may be a [Buffer], [Pinned] or [Managed], of any context and
+// device. For Go slices, see [Buffer.Write].
 func Copy[T any](s *Stream, dst, src launch.Span[T]) error {
 	to, from := memory.RegionOf(dst), memory.RegionOf(src)
 	if err := checkCopy[T](to, from); err != nil {
 		return fail("copy", nil, err)
 	}
-	if to.Host != nil && from.Host != nil && s != nil {
-		return s.copyOnHost(to, from)
+	if s != nil && (to.Host != nil && from.Host != nil || s.crosses(to) || s.crosses(from)) {
+		return s.submitCopy(rowOf(to), rowOf(from))
 	}
 	return s.submitOn("copy", func() error { return s.copy(to, from) }, to, from)
 }
@@ -31,9 +30,13 @@ func checkCopy[T any](to, from memory.Region) error {
 	case to.Size != from.Size:
 		return failure.Invalidf("the destination has %d elements and the source has %d; slice one to match", memory.Len[T](to), memory.Len[T](from))
 	case to.Size > 0 && to.Life.Domain() == from.Life.Domain() && to.Overlaps(from):
-		return failure.Invalidf("the destination and the source overlap in %v; copy through another buffer", to.Life)
+		return errOverlap(to)
 	}
 	return nil
+}
+
+func errOverlap(r memory.Region) error {
+	return failure.Invalidf("the destination and the source overlap in %v; copy through another buffer", r.Life)
 }
 
 // copy is for regions of which at most one is on the host.
@@ -48,41 +51,6 @@ func (s *Stream) copy(to, from memory.Region) error {
 		return lib.MemcpyDtoHAsync(to.Host, driver.DevicePtr(from.Address), size, s.handle)
 	}
 	return lib.MemcpyDtoDAsync(driver.DevicePtr(to.Address), driver.DevicePtr(from.Address), size, s.handle)
-}
-
-// detourSize bounds the device memory that a copy between host buffers takes.
-const detourSize = 16 << 20
-
-// copyOnHost goes by way of the device. The driver would do such a copy on the
-// calling thread, after waiting for the stream.
-func (s *Stream) copyOnHost(to, from memory.Region) error {
-	buffer, err := Alloc[byte](s.cu, min(to.Size, detourSize))
-	if err != nil {
-		return err
-	}
-	defer buffer.Close()
-	detour := memory.RegionOf(buffer)
-	return s.submitOn("copy", func() (err error) {
-		for i := 0; i < to.Size && err == nil; i += detourSize {
-			j := min(i+detourSize, to.Size)
-			part := memory.Slice[byte](detour, 0, j-i)
-			if err = s.copy(part, memory.Slice[byte](from, i, j)); err == nil {
-				err = s.copy(memory.Slice[byte](to, i, j), part)
-			}
-		}
-		return err
-	}, to, from, detour)
-}
-
-// Fill submits work that sets every element of dst to value.
-func Fill[T any](s *Stream, dst launch.Span[T], value T) error {
-	r := memory.RegionOf(dst)
-	return s.submitOn("fill", func() error {
-		if r.Size == 0 {
-			return nil
-		}
-		return s.fill(driver.DevicePtr(r.Address), r.Size, memory.Bytes([]T{value}))
-	}, r)
 }
 
 // submitOn submits an operation that uses regions. The stream may be nil.
@@ -101,38 +69,4 @@ func (s *Stream) submitOn(op string, enqueue func() error, regions ...memory.Reg
 		}
 		return enqueue()
 	}))
-}
-
-// fill repeats pattern over size bytes. The driver repeats only aligned words of
-// up to four bytes, so any other pattern is set once, and doubled by copies.
-func (s *Stream) fill(address driver.DevicePtr, size int, pattern []byte) error {
-	unit := 4
-	for len(pattern)%unit != 0 || address%driver.DevicePtr(unit) != 0 {
-		unit /= 2
-	}
-	if bytes.Equal(pattern[unit:], pattern[:len(pattern)-unit]) {
-		return s.memset(address, size, pattern[:unit])
-	}
-	for i := 0; i < len(pattern); i += unit {
-		if err := s.memset(address+driver.DevicePtr(i), unit, pattern[i:i+unit]); err != nil {
-			return err
-		}
-	}
-	for done := len(pattern); done < size; done *= 2 {
-		if err := s.core.lib.MemcpyDtoDAsync(address+driver.DevicePtr(done), address, uint64(min(done, size-done)), s.handle); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (s *Stream) memset(address driver.DevicePtr, size int, word []byte) error {
-	switch n := uint64(size / len(word)); len(word) {
-	case 1:
-		return s.core.lib.MemsetD8Async(address, word[0], n, s.handle)
-	case 2:
-		return s.core.lib.MemsetD16Async(address, binary.NativeEndian.Uint16(word), n, s.handle)
-	default:
-		return s.core.lib.MemsetD32Async(address, binary.NativeEndian.Uint32(word), n, s.handle)
-	}
 }

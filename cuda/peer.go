@@ -1,6 +1,222 @@
 package cuda
 
-import "github.com/gustgpu/gust/internal/lifetime"
+import (
+	"context"
+	"errors"
+	"runtime"
+	"slices"
+	"sync"
+	"weak"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/poll"
+)
+
+// link is one context's access to another's memory.
+type link struct{ from, to weak.Pointer[core] }
+
+func linkOf(from, to *core) link { return link{weak.Make(from), weak.Make(to)} }
+
+// peers has weak keys, so that it keeps no context and no memory alive.
+var peers = struct {
+	changing chan struct{} // held while a link is made or broken
+	links    sync.Map      // the links that are enabled
+	offered  sync.Map      // the lives of the memory that a link opens up
+}{changing: make(chan struct{}, 1)}
+
+// offerToPeers notes that peer access covers r, which may be the zero Region.
+// It does not cover arrays, textures, or memory that has access rights of its own.
+func offerToPeers(r memory.Region) memory.Region {
+	if r.Life != nil {
+		key := weak.Make(r.Life)
+		peers.offered.Store(key, nil)
+		runtime.AddCleanup(r.Life, func(key weak.Pointer[lifetime.Object]) { peers.offered.Delete(key) }, key)
+	}
+	return r
+}
 
 // accepts reports whether work in c may use an object.
-func (c *core) accepts(life *lifetime.Object) bool { return coreOf(life) == c }
+func (c *core) accepts(life *lifetime.Object) bool { return coreOf(life) == c || c.reaches(life) }
+
+func (c *core) reaches(life *lifetime.Object) bool {
+	_, linked := peers.links.Load(linkOf(c, coreOf(life)))
+	if linked {
+		_, linked = peers.offered.Load(weak.Make(life))
+	}
+	return linked
+}
+
+// sameDriver compares drivers that are bound to no context. Their paths would not
+// tell software drivers apart.
+func sameDriver(a, b *driver.Lib) bool { return *a == *b }
+
+// CanAccess reports whether kernels on d can use the memory of another device,
+// once [Context.EnablePeerAccess] allows it. [Copy] works either way.
+func (d *Device) CanAccess(peer *Device) (bool, error) {
+	const op = "ask about peer access"
+	if peer == nil {
+		return false, fail(op, d, errNil("peer"))
+	}
+	if !sameDriver(d.lib, peer.lib) {
+		return false, nil
+	}
+	can, err := d.lib.DeviceCanAccessPeer(d.handle, peer.handle)
+	return can != 0, fail(op, d, err)
+}
+
+// EnablePeerAccess lets the work of cu use peer's memory, present and future, and
+// makes copies between them direct. It goes one way, and holds for every Context
+// of the same handle. Enabling it twice is the same as once.
+func (cu *Context) EnablePeerAccess(peer *Context) error {
+	return fail("enable peer access", cu, cu.changeLink(context.Background(), peer, func(l link) error {
+		err := cu.core.lib.CtxEnablePeerAccess(peer.core.handle, 0)
+		if errors.Is(err, driver.ErrPeerAccessUnsupported) || errors.Is(err, driver.ErrInvalidDevice) {
+			return failure.Newf(errors.ErrUnsupported, "%w: %v cannot reach the memory of %v; use Copy", err, cu.device, peer)
+		}
+		if err != nil && !errors.Is(err, driver.ErrPeerAccessAlreadyEnabled) {
+			return err
+		}
+		if _, known := peers.links.Swap(l, nil); !known {
+			runtime.AddCleanup(peer.core, func(l link) { peers.links.Delete(l) }, l)
+		}
+		return nil
+	}))
+}
+
+// nowhere is a lane that never has work.
+var nowhere poll.Lane
+
+// DisablePeerAccess undoes [Context.EnablePeerAccess]. It first waits for the work
+// of cu, which may be using the access; if ctx ends, the access stays enabled.
+// A graph that uses peer's memory must not be launched afterwards.
+func (cu *Context) DisablePeerAccess(ctx context.Context, peer *Context) error {
+	return fail("disable peer access", cu, cu.changeLink(ctx, peer, func(l link) error {
+		if _, enabled := peers.links.LoadAndDelete(l); !enabled {
+			return failure.Invalidf("access to %v is not enabled", peer)
+		}
+		err := cu.core.withdraw(ctx, peer.core)
+		if err == nil {
+			err = cu.core.lib.CtxDisablePeerAccess(peer.core.handle)
+		}
+		if err != nil {
+			peers.links.Store(l, nil)
+		}
+		return err
+	}))
+}
+
+// withdraw waits until c has no work that uses peer's memory, and can get no
+// more. The link must be gone already.
+func (c *core) withdraw(ctx context.Context, peer *core) error {
+	// Submissions in progress may have seen the link.
+	drain := func() error {
+		for _, lane := range c.domain.Lanes() {
+			if _, err := lane.BeginContext(ctx); err != nil {
+				return err
+			}
+			lane.End()
+			if err := lane.Wait(ctx); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	if err := drain(); err != nil {
+		return err
+	}
+	// A launch does not check memory again whose last use was on the same stream.
+	for key := range peers.offered.Range {
+		if life := key.(weak.Pointer[lifetime.Object]).Value(); life != nil && coreOf(life) == peer {
+			life.Use(&nowhere, 0)
+		}
+	}
+	return drain()
+}
+
+// changeLink calls change while both contexts are held, and nobody else changes a link.
+func (cu *Context) changeLink(ctx context.Context, peer *Context, change func(link) error) error {
+	switch {
+	case peer == nil:
+		return errNil("peer")
+	case peer.core == cu.core:
+		return failure.Invalidf("%v is the same native context, and needs no access", peer)
+	case !sameDriver(cu.device.lib, peer.device.lib):
+		return failure.Newf(errors.ErrUnsupported, "%v belongs to another driver", peer)
+	}
+	select {
+	case peers.changing <- struct{}{}:
+		defer func() { <-peers.changing }()
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+	return holding(cu.life, func() error {
+		return holding(peer.life, func() error { return change(linkOf(cu.core, peer.core)) })
+	})
+}
+
+// crosses reports whether only a copy can bring r and the work of s together.
+func (s *Stream) crosses(r memory.Region) bool {
+	if s.core.accepts(r.Life) {
+		return false
+	}
+	owner := coreOf(r.Life)
+	return owner != nil && sameDriver(owner.bare, s.core.bare)
+}
+
+// submitAcross is submitOn for a copy, whose regions may belong to other contexts.
+func (s *Stream) submitAcross(enqueue func() error, regions ...memory.Region) error {
+	// The others are held rather than used, which would tell the next launch on s
+	// that they have been checked.
+	var held []*lifetime.Object
+	own := slices.DeleteFunc(regions, func(r memory.Region) bool {
+		foreign := s.crosses(r) && r.Life.Hold()
+		if foreign {
+			held = append(held, r.Life)
+		}
+		return foreign
+	})
+	if held == nil {
+		return s.submitOn("copy", enqueue, own...)
+	}
+	unhold := func() {
+		for _, life := range held {
+			life.Unhold()
+		}
+	}
+	if err := s.refuseInCapture("a copy between contexts without peer access"); err != nil {
+		unhold()
+		return fail("copy", s, err)
+	}
+	err := s.submitOn("copy", enqueue, own...)
+	fence := s.lane.Fence() // even a failure may have submitted some parts
+	go func() {
+		fence.Settle()
+		unhold()
+	}()
+	return err
+}
+
+// copyPeer is copyRect where the context of s has no access to one of the rects.
+func (s *Stream) copyPeer(to, from rect) error {
+	lib, dst, src := s.core.lib, coreOf(to.Life).handle, coreOf(from.Life).handle
+	switch dense := to.dense() && from.dense(); {
+	case dense && to.Host == nil && from.Host == nil:
+		return lib.MemcpyPeerAsync(driver.DevicePtr(to.Address), dst, driver.DevicePtr(from.Address), src, uint64(to.Size), s.handle)
+	case dense:
+		return s.copy(to.Region, from.Region)
+	}
+	p, err := describeCopy(to, from)
+	if err != nil {
+		return err
+	}
+	return lib.Memcpy3DPeerAsync(&driver.Memcpy3DPeer{
+		DstContext: dst, DstMemoryType: p.DstMemoryType, DstHost: p.DstHost, DstDevice: p.DstDevice, DstArray: p.DstArray,
+		DstXInBytes: p.DstXInBytes, DstY: p.DstY, DstZ: p.DstZ, DstPitch: p.DstPitch, DstHeight: p.DstHeight,
+		SrcContext: src, SrcMemoryType: p.SrcMemoryType, SrcHost: p.SrcHost, SrcDevice: p.SrcDevice, SrcArray: p.SrcArray,
+		SrcXInBytes: p.SrcXInBytes, SrcY: p.SrcY, SrcZ: p.SrcZ, SrcPitch: p.SrcPitch, SrcHeight: p.SrcHeight,
+		WidthInBytes: p.WidthInBytes, Height: p.Height, Depth: p.Depth,
+	}, s.handle)
+}

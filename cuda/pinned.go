@@ -1,10 +1,13 @@
 package cuda
 
 import (
+	"errors"
+	"fmt"
 	"runtime"
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/memory"
 )
@@ -20,32 +23,58 @@ type Pinned[T any] struct {
 // AllocPinned allocates n zeroed elements of Go memory, and locks them in place.
 func AllocPinned[T any](cu *Context, n int) (*Pinned[T], error) {
 	return newPinned[T](newRegion[T](cu, n, "allocate and pin", func(r *memory.Region) (lifetime.Spec, error) {
-		spec := lifetime.Spec{Kind: "pinned buffer"}
 		if r.Size == 0 {
-			return spec, nil
+			return lifetime.Spec{Kind: "pinned buffer"}, nil
 		}
 		pages, err := memory.Pages(r.Size)
 		if err != nil {
-			return spec, err
+			return lifetime.Spec{}, err
 		}
-		lib, host := cu.core.lib, unsafe.Pointer(&pages[0])
-		pin := new(runtime.Pinner)
-		pin.Pin(host)
-		if _, err := reclaiming(func() (struct{}, error) {
-			return struct{}{}, lib.MemHostRegister(host, uint64(len(pages)), driver.MemHostRegisterDeviceMap)
-		}); err != nil {
-			pin.Unpin()
-			return spec, err
-		}
-		spec = Owned().spec(spec.Kind, lifetime.Stalling, func() error {
-			defer pin.Unpin()
-			return lib.MemHostUnregister(host)
-		})
-		if err = mapHost(lib, host, r); err != nil {
-			spec.Release()
-		}
-		return spec, err
+		return lockPages(cu.core.lib, pages, r)
 	}))
+}
+
+// Pin locks the caller's own memory in place. The system locks whole pages, so
+// data must start at one, and its capacity must reach the end of its last. A page
+// can be pinned only once at a time.
+//
+// Go memory needs no further care. Other memory, such as a mapped file, must stay
+// mapped until Close and then [Context.Reclaim] have returned.
+func Pin[T any](cu *Context, data []T) (*Pinned[T], error) {
+	return newPinned[T](newRegion[T](cu, len(data), "pin", func(r *memory.Region) (lifetime.Spec, error) {
+		if r.Size == 0 {
+			return lifetime.Spec{Kind: "pinned buffer"}, nil
+		}
+		pages, err := memory.PagesOf(memory.Bytes(data[:cap(data)])[:r.Size])
+		if err != nil {
+			return lifetime.Spec{}, fmt.Errorf("%w; pin the whole pages within it, or use AllocPinned", err)
+		}
+		return lockPages(cu.core.lib, pages, r)
+	}))
+}
+
+// lockPages registers pages with the driver, and makes them the memory of r.
+func lockPages(lib *driver.Lib, pages []byte, r *memory.Region) (lifetime.Spec, error) {
+	host, pin := unsafe.Pointer(&pages[0]), new(runtime.Pinner)
+	pin.Pin(host)
+	if _, err := reclaiming(func() (struct{}, error) {
+		return struct{}{}, lib.MemHostRegister(host, uint64(len(pages)), driver.MemHostRegisterDeviceMap|driver.MemHostRegisterPortable)
+	}); err != nil {
+		pin.Unpin()
+		if errors.Is(err, driver.ErrHostMemoryAlreadyRegistered) {
+			err = failure.Invalidf("%w: some of its pages are pinned already; close what pinned them, and call Context.Reclaim", err)
+		}
+		return lifetime.Spec{}, err
+	}
+	spec := Owned().spec("pinned buffer", lifetime.Stalling, func() error {
+		defer pin.Unpin()
+		return lib.MemHostUnregister(host)
+	})
+	err := mapHost(lib, host, r)
+	if err != nil {
+		spec.Release()
+	}
+	return spec, err
 }
 
 // WrapPinned makes a Pinned from n elements that foreign code has pinned and
@@ -72,7 +101,7 @@ func newPinned[T any](r memory.Region, err error) (*Pinned[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Pinned[T]{memory.ViewOf[T](r), true}, nil
+	return &Pinned[T]{memory.ViewOf[T](offerToPeers(r)), true}, nil
 }
 
 // Data returns the elements. Touch them only while no pending work does. After
@@ -92,6 +121,9 @@ func (p *Pinned[T]) Slice(i, j int) *Pinned[T] {
 
 // Handle returns the address by which the device knows the first element.
 func (p *Pinned[T]) Handle() driver.DevicePtr { return driver.DevicePtr(memory.RegionOf(p).Address) }
+
+// String names the memory as errors do.
+func (p *Pinned[T]) String() string { return memory.RegionOf(p).String() }
 
 // Close unlocks the memory once the work that uses it is complete, and ends all
 // its views. A view cannot be closed by itself.

@@ -19,6 +19,14 @@ type Region struct {
 	Err     error            // why the region cannot be used, such as bad bounds
 }
 
+// String names the allocation.
+func (r Region) String() string {
+	if r.Life == nil {
+		return "no memory"
+	}
+	return r.Life.String()
+}
+
 // Overlaps reports whether r and other share a byte.
 func (r Region) Overlaps(other Region) bool {
 	return r.Address < other.Address+uint64(other.Size) && other.Address < r.Address+uint64(r.Size)

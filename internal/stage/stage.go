@@ -10,6 +10,7 @@ import (
 	"context"
 	"unsafe"
 
+	"github.com/gustgpu/gust/internal/memory"
 	"github.com/gustgpu/gust/internal/poll"
 )
 
@@ -55,17 +56,24 @@ func NewPool(pin func(size int) (unsafe.Pointer, error)) *Pool {
 // It returns when host is no longer needed: towards the device, that may be
 // before the data arrives, though it arrives before the lane's later work starts.
 func (p *Pool) Transfer(ctx context.Context, dir Direction, lane *poll.Lane, remote Remote, host []byte) error {
-	if err := ctx.Err(); err != nil || len(host) == 0 {
+	return p.TransferPitched(ctx, dir, lane, remote, host, memory.Box{Width: len(host), Height: 1, Depth: 1}.Packed())
+}
+
+// TransferPitched is [Pool.Transfer] for the bytes of host that layout covers.
+// The remote sees them without the gaps, which are neither read nor written.
+func (p *Pool) TransferPitched(ctx context.Context, dir Direction, lane *poll.Lane, remote Remote, host []byte, layout memory.Layout) error {
+	size := layout.Bytes()
+	if err := ctx.Err(); err != nil || size == 0 {
 		return err
 	}
-	t := &transfer{dir: dir, lane: lane, remote: remote, host: host}
+	t := &transfer{dir: dir, lane: lane, remote: remote, host: host, layout: layout, size: size}
 
 	// A slot that is queued behind long work is lost to others for as long. Small
 	// transfers take that risk, so that they need not wait for the lane. Large
 	// slots are used only once it has drained, so there is always a way forward.
-	if len(host) <= smallSlot {
+	if size <= smallSlot {
 		s := &p.small
-		if len(host) <= tinySlot {
+		if size <= tinySlot {
 			s = &p.tiny
 		}
 		slot, _, err := s.take()

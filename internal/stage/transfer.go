@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gustgpu/gust/internal/memory"
 	"github.com/gustgpu/gust/internal/poll"
 )
 
@@ -33,7 +34,9 @@ type transfer struct {
 	lane       *poll.Lane
 	remote     Remote
 	host, ring []byte
-	piece      int // its size; all that follows counts pieces
+	layout     memory.Layout // of host
+	size       int           // in bytes, without the gaps
+	piece      int           // its size; all that follows counts pieces
 	total      int
 	capacity   int
 
@@ -58,10 +61,10 @@ type batch struct {
 // run does the transfer, and returns slot to s.
 func (t *transfer) run(ctx context.Context, s *shelf, slot []byte) error {
 	t.ring = slot
-	if t.piece = pieceSize; len(t.host) <= pieceSize {
+	if t.piece = pieceSize; t.size <= pieceSize {
 		t.piece = min(pieceSize/2, len(slot))
 	}
-	t.total, t.capacity = (len(t.host)-1)/t.piece+1, len(slot)/t.piece
+	t.total, t.capacity = (t.size-1)/t.piece+1, len(slot)/t.piece
 	err := t.steer(ctx)
 
 	// Let no helper begin another piece, and see out those that have begun.
@@ -140,7 +143,7 @@ func (t *transfer) submit(ctx context.Context, n int) error {
 	}
 	defer t.lane.End()
 	offset := t.submitted * t.piece
-	pinned := t.ring[offset%len(t.ring):][:min(n*t.piece, len(t.host)-offset)]
+	pinned := t.ring[offset%len(t.ring):][:min(n*t.piece, t.size-offset)]
 	if err := t.remote.Copy(t.dir, pinned, offset, seq); err != nil {
 		return err
 	}
@@ -172,14 +175,35 @@ func (t *transfer) copyPiece() bool {
 			continue
 		}
 		place := int(i) % t.capacity
-		host, pinned := t.host[int(i)*t.piece:], t.ring[place*t.piece:][:t.piece]
-		if t.dir == ToDevice {
-			copy(pinned, host)
-		} else {
-			copy(host, pinned)
-		}
+		start := int(i) * t.piece
+		t.exchange(t.ring[place*t.piece:][:min(t.piece, t.size-start)], start)
 		t.copied[place/64].Or(1 << (place % 64))
 		return true
+	}
+}
+
+// exchange copies between pinned and the layout's bytes from start on.
+func (t *transfer) exchange(pinned []byte, start int) {
+	if t.layout.Dense() {
+		t.copy(pinned, t.host[start:])
+		return
+	}
+	for _, part := range t.layout.Parts(start, start+len(pinned)) {
+		corner := t.host[t.layout.Offset(part):]
+		for z := range part.Depth {
+			for y := range part.Height {
+				t.copy(pinned[:part.Width], corner[z*t.layout.Plane+y*t.layout.Row:])
+				pinned = pinned[part.Width:]
+			}
+		}
+	}
+}
+
+func (t *transfer) copy(pinned, host []byte) {
+	if t.dir == ToDevice {
+		copy(pinned, host)
+	} else {
+		copy(host, pinned)
 	}
 }
 

@@ -1,0 +1,214 @@
+package cuda
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"reflect"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/stage"
+)
+
+// Array is a rectangle of texels in the device's own layout, or a view of part of
+// one. It has no address: kernels reach it through a [Texture] or a [Surface].
+//
+// T is a channel, or an array of two or four. A channel is an integer of up to
+// 32 bits, a float32 or a [Half].
+type Array[T any] struct {
+	r     rect
+	desc  driver.Array3DDescriptor // of the whole array
+	owner bool
+}
+
+// Half is the bits of an IEEE 754 float of 16 bits, as the channel of a texel.
+type Half uint16
+
+// ArrayOptions are the options of [AllocArray].
+type ArrayOptions struct {
+	// Surface allows [NewSurface], through which kernels write to the array.
+	Surface bool
+	// Layered makes the last of two or three sizes a number of layers, between
+	// which textures do not interpolate. Views and copies take layers as planes.
+	Layered bool
+}
+
+// AllocArray allocates an array, whose contents are undefined. The size is a
+// width, and optionally a height and a depth; kernels must address the array in
+// just as many dimensions.
+func AllocArray[T any](cu *Context, opts *ArrayOptions, size ...int) (*Array[T], error) {
+	op := fmt.Sprintf("allocate an array of %v %v", size, reflect.TypeFor[T]())
+	desc, err := describeArray[T](valueOf(opts), size)
+	if err != nil {
+		return nil, fail(op, nil, err)
+	}
+	return adoptArray[T](op, cu, Owned(), func() (driver.Array, error) {
+		handle, err := cu.core.lib.Array3DCreate(&desc)
+		if errors.Is(err, driver.ErrInvalidValue) {
+			err = fmt.Errorf("%w: that is beyond the device's largest array of this kind", err)
+		}
+		return handle, err
+	})
+}
+
+func describeArray[T any](o ArrayOptions, size []int) (desc driver.Array3DDescriptor, err error) {
+	if desc.Format, desc.NumChannels, err = texelOf[T](); err != nil {
+		return desc, err
+	}
+	switch b, err := memory.BoxOf[T](size); {
+	case err != nil:
+		return desc, err
+	case b.Bytes() == 0:
+		return desc, failure.Invalidf("an array cannot be empty")
+	case o.Layered && len(size) == 1:
+		return desc, failure.Invalidf("a layered array needs the number of layers after its width")
+	}
+	extent := []*uint64{&desc.Width, &desc.Height, &desc.Depth}
+	if o.Layered {
+		extent[len(size)-1] = &desc.Depth
+		desc.Flags |= driver.Array3DLayered
+	}
+	for i, n := range size {
+		*extent[i] = uint64(n)
+	}
+	if o.Surface {
+		desc.Flags |= driver.Array3DSurfaceLdst
+	}
+	return desc, nil
+}
+
+// WrapArray makes an Array from a native array of the context. T may be any type
+// of the size of its texels.
+func WrapArray[T any](cu *Context, handle driver.Array, own Ownership) (*Array[T], error) {
+	return adoptArray[T]("wrap an array", cu, own, given(handle))
+}
+
+func adoptArray[T any](op string, cu *Context, own Ownership, create func() (driver.Array, error)) (*Array[T], error) {
+	if cu == nil {
+		return nil, fail(op, nil, errNil("context"))
+	}
+	var a *Array[T]
+	life, _, err := adopt(cu.life, "array", own, lifetime.Stalling, func() (driver.Array, error) {
+		handle, err := create()
+		if err == nil {
+			a, err = arrayOf[T](cu.life, handle)
+		}
+		return handle, err
+	}, cu.core.lib.ArrayDestroy)
+	if err != nil {
+		return nil, fail(op, cu, err)
+	}
+	a.r.Life, a.owner = life, true
+	return a, nil
+}
+
+// arrayOf returns a view of the whole of a native array that lives as long as
+// life, which the caller holds.
+func arrayOf[T any](life *lifetime.Object, handle driver.Array) (*Array[T], error) {
+	texel, err := memory.Size[T](1)
+	if err != nil {
+		return nil, err
+	}
+	desc, err := coreOf(life).lib.Array3DGetDescriptor(handle)
+	if err != nil {
+		return nil, err
+	}
+	switch size := texelSize(desc.Format, desc.NumChannels); size {
+	case texel:
+	case 0:
+		return nil, failure.Newf(errors.ErrUnsupported, "its format, %#x, is compressed, planar or unknown", uint32(desc.Format))
+	default:
+		return nil, failure.Invalidf("its texels take %d bytes, and a %v takes %d", size, reflect.TypeFor[T](), texel)
+	}
+	b := memory.Box{Width: int(desc.Width) * texel, Height: max(1, int(desc.Height)), Depth: max(1, int(desc.Depth))}
+	return &Array[T]{r: rect{memory.Region{Life: life}, memory.Layout{Box: b}, handle}, desc: desc}, nil
+}
+
+var channelFormats = map[reflect.Kind]driver.ArrayFormat{
+	reflect.Uint8: driver.ADFormatUnsignedInt8, reflect.Uint16: driver.ADFormatUnsignedInt16, reflect.Uint32: driver.ADFormatUnsignedInt32,
+	reflect.Int8: driver.ADFormatSignedInt8, reflect.Int16: driver.ADFormatSignedInt16, reflect.Int32: driver.ADFormatSignedInt32,
+	reflect.Float32: driver.ADFormatFloat,
+}
+
+// texelOf returns the format that T stands for.
+func texelOf[T any]() (format driver.ArrayFormat, channels uint32, err error) {
+	t, n := reflect.TypeFor[T](), 1
+	if t.Kind() == reflect.Array {
+		t, n = t.Elem(), t.Len()
+	}
+	format, ok := channelFormats[t.Kind()]
+	if !ok || n != 1 && n != 2 && n != 4 {
+		return 0, 0, failure.Invalidf("%v is no texel; use an integer of up to 32 bits, a float32 or a Half, or an array of two or four", reflect.TypeFor[T]())
+	}
+	if t == reflect.TypeFor[Half]() {
+		format = driver.ADFormatHalf
+	}
+	return format, uint32(n), nil
+}
+
+// texelSize returns the bytes of a texel, or 0 if its format has no such size.
+func texelSize(format driver.ArrayFormat, channels uint32) int {
+	switch format {
+	case driver.ADFormatUnsignedInt8, driver.ADFormatSignedInt8,
+		driver.ADFormatUnormInt8X1, driver.ADFormatUnormInt8X2, driver.ADFormatUnormInt8X4,
+		driver.ADFormatSnormInt8X1, driver.ADFormatSnormInt8X2, driver.ADFormatSnormInt8X4:
+		return int(channels)
+	case driver.ADFormatUnsignedInt16, driver.ADFormatSignedInt16, driver.ADFormatHalf,
+		driver.ADFormatUnormInt16X1, driver.ADFormatUnormInt16X2, driver.ADFormatUnormInt16X4,
+		driver.ADFormatSnormInt16X1, driver.ADFormatSnormInt16X2, driver.ADFormatSnormInt16X4:
+		return 2 * int(channels)
+	case driver.ADFormatUnsignedInt32, driver.ADFormatSignedInt32, driver.ADFormatFloat:
+		return 4 * int(channels)
+	case driver.ADFormatUnormInt101010_2:
+		return 4
+	}
+	return 0
+}
+
+func (*Array[T]) cell() *T { return nil }
+
+func (a *Array[T]) rect() rect {
+	if a == nil || a.r.Life == nil {
+		return rect{Region: memory.Region{Err: failure.Invalidf("the array is nil, or was not made by gust")}}
+	}
+	return a.r
+}
+
+// Size returns the number of columns, rows and planes.
+func (a *Array[T]) Size() (width, height, depth int) { return sizeOf[T](a.rect()) }
+
+// Columns returns a view of columns i to j-1, as [Buffer.Slice] does.
+func (a *Array[T]) Columns(i, j int) *Array[T] { return a.cut(memory.Columns, i, j) }
+
+// Rows returns a view of rows i to j-1 of each plane, as [Buffer.Slice] does.
+func (a *Array[T]) Rows(i, j int) *Array[T] { return a.cut(memory.Rows, i, j) }
+
+// Planes returns a view of planes i to j-1, as [Buffer.Slice] does.
+func (a *Array[T]) Planes(i, j int) *Array[T] { return a.cut(memory.Planes, i, j) }
+
+func (a *Array[T]) cut(axis memory.Axis, i, j int) *Array[T] {
+	return &Array[T]{r: cut[T](a.rect(), axis, i, j), desc: valueOf(a).desc}
+}
+
+// Handle returns the native array, the whole of it even for a view.
+func (a *Array[T]) Handle() driver.Array { return a.rect().array }
+
+// String names the array as errors do.
+func (a *Array[T]) String() string { return a.rect().String() }
+
+// Write copies src into a, as [Pitched.Write] does.
+func (a *Array[T]) Write(ctx context.Context, s *Stream, src []T, strides ...int) error {
+	return transferRect(ctx, "write an array", stage.ToDevice, s, a.rect(), src, strides)
+}
+
+// Read copies a into dst, as [Pitched.Read] does.
+func (a *Array[T]) Read(ctx context.Context, s *Stream, dst []T, strides ...int) error {
+	return transferRect(ctx, "read an array", stage.FromDevice, s, a.rect(), dst, strides)
+}
+
+// Close frees the array once the work that uses it is complete, and ends all its
+// views, textures and surfaces. A view cannot be closed by itself.
+func (a *Array[T]) Close() error { return closeRegion(a.rect().Region, valueOf(a).owner) }

@@ -1,0 +1,144 @@
+package cuda
+
+import (
+	"bytes"
+	"encoding/binary"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/launch"
+)
+
+// Fill submits work that sets every element of dst to value.
+func Fill[T any](s *Stream, dst launch.Span[T], value T) error {
+	r := memory.RegionOf(dst)
+	return s.submitOn("fill", func() error { return s.fillRegion(r, memory.Bytes([]T{value})) }, r)
+}
+
+// FillRect is [Fill] for a [Pitched] or an [Array]. It leaves the gaps between rows alone.
+func FillRect[T any](s *Stream, dst Rect[T], value T) error {
+	r, pattern := rectOf(dst), memory.Bytes([]T{value})
+	word, repeats := wordOf(pattern, r.Address|uint64(r.Row))
+	switch {
+	case s == nil || r.Err != nil || r.Bytes() == 0 || r.dense():
+		return s.submitOn("fill", func() error { return s.fillRegion(r.Region, pattern) }, r.Region)
+	case r.array == 0 && repeats:
+		return s.submitOn("fill", func() error { return s.memsetRect(r, pattern[:word]) }, r.Region)
+	case r.array == 0 && r.Host == nil:
+		return s.submitOn("fill", func() error { return s.spread(r, pattern) }, r.Region)
+	}
+	// The driver cannot set an array, and copies within the host would block.
+	detour, err := s.detour("fill", r.Bytes(), len(pattern))
+	if err != nil {
+		return err
+	}
+	defer detour.Life.Close()
+	return s.submitOn("fill", func() error {
+		if err := s.fillRegion(detour, pattern); err != nil {
+			return err
+		}
+		return inParts(r.Box, detour, func(part memory.Box, stop rect) error { return s.copyRect(r.part(part), stop) })
+	}, r.Region, detour)
+}
+
+// wordOf returns the size of the words in which the driver can set pattern at
+// address, and whether they are all the same.
+func wordOf(pattern []byte, address uint64) (size int, repeats bool) {
+	size = 4
+	for (uint64(len(pattern))|address)%uint64(size) != 0 {
+		size /= 2
+	}
+	return size, bytes.Equal(pattern[size:], pattern[:len(pattern)-size])
+}
+
+// seedSize is how much device memory is set word by word. Beyond it, copies are
+// faster, since they write whole cache lines.
+const seedSize = 1 << 20
+
+// fillRegion repeats pattern over r in the fastest way for its kind of memory.
+func (s *Stream) fillRegion(r memory.Region, pattern []byte) error {
+	if r.Size == 0 {
+		return nil
+	}
+	address, done := driver.DevicePtr(r.Address), r.Size
+	if _, repeats := wordOf(pattern, r.Address); !repeats && r.Host == nil {
+		done = min(done, max(1, seedSize/len(pattern))*len(pattern))
+	}
+	err := s.fill(address, done, pattern)
+	for ; err == nil && done < r.Size; done *= 2 {
+		err = s.core.lib.MemcpyDtoDAsync(address+driver.DevicePtr(done), address, uint64(min(done, r.Size-done)), s.handle)
+	}
+	return err
+}
+
+// fill repeats pattern over size bytes. The driver repeats only one word, so any
+// other pattern is set once, and doubled by copies.
+func (s *Stream) fill(address driver.DevicePtr, size int, pattern []byte) error {
+	word, repeats := wordOf(pattern, uint64(address))
+	if repeats {
+		return s.memset(address, size, pattern[:word])
+	}
+	for i := 0; i < len(pattern); i += word {
+		if err := s.memset(address+driver.DevicePtr(i), word, pattern[i:i+word]); err != nil {
+			return err
+		}
+	}
+	for done := len(pattern); done < size; done *= 2 {
+		if err := s.core.lib.MemcpyDtoDAsync(address+driver.DevicePtr(done), address, uint64(min(done, size-done)), s.handle); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// spread fills the first row of r, and doubles it until it covers r.
+func (s *Stream) spread(r rect, pattern []byte) error {
+	err := s.fillRegion(r.part(memory.Box{Width: r.Width, Height: 1, Depth: 1}).Region, pattern)
+	double := func(size, to memory.Box) error {
+		to.Width, to.Height, to.Depth = size.Width, size.Height, size.Depth
+		return s.copyRect(r.part(to), r.part(size))
+	}
+	for y := 1; err == nil && y < r.Height; y *= 2 {
+		err = double(memory.Box{Width: r.Width, Height: min(y, r.Height-y), Depth: 1}, memory.Box{Y: y})
+	}
+	for z := 1; err == nil && z < r.Depth; z *= 2 {
+		err = double(memory.Box{Width: r.Width, Height: r.Height, Depth: min(z, r.Depth-z)}, memory.Box{Z: z})
+	}
+	return err
+}
+
+func (s *Stream) memsetRect(r rect, word []byte) error {
+	rows, planes := r.Height, r.Depth
+	if r.Plane == r.Row*rows { // the rows go on evenly from plane to plane
+		rows, planes = rows*planes, 1
+	}
+	for z := range planes {
+		if err := s.memsetRows(driver.DevicePtr(r.Address+uint64(z*r.Plane)), r.Row, r.Width, rows, word); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Stream) memset(address driver.DevicePtr, size int, word []byte) error {
+	switch n := uint64(size / len(word)); len(word) {
+	case 1:
+		return s.core.lib.MemsetD8Async(address, word[0], n, s.handle)
+	case 2:
+		return s.core.lib.MemsetD16Async(address, binary.NativeEndian.Uint16(word), n, s.handle)
+	default:
+		return s.core.lib.MemsetD32Async(address, binary.NativeEndian.Uint32(word), n, s.handle)
+	}
+}
+
+// memsetRows is memset for rows of width bytes, which start pitch bytes apart.
+func (s *Stream) memsetRows(address driver.DevicePtr, pitch, width, rows int, word []byte) error {
+	switch n := uint64(width / len(word)); len(word) {
+	case 1:
+		return s.core.lib.MemsetD2D8Async(address, uint64(pitch), word[0], n, uint64(rows), s.handle)
+	case 2:
+		return s.core.lib.MemsetD2D16Async(address, uint64(pitch), binary.NativeEndian.Uint16(word), n, uint64(rows), s.handle)
+	default:
+		return s.core.lib.MemsetD2D32Async(address, uint64(pitch), binary.NativeEndian.Uint32(word), n, uint64(rows), s.handle)
+	}
+}
