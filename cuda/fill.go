@@ -71,20 +71,15 @@ func (s *Stream) fillRegion(r memory.Region, pattern []byte) error {
 	return err
 }
 
-// fill repeats pattern over size bytes. The driver repeats only one word, so any
-// other pattern is set once, and doubled by copies.
+// fill repeats pattern over size bytes of any memory. The driver repeats only one
+// word, so the words of a wider pattern are set as the columns of a table.
 func (s *Stream) fill(address driver.DevicePtr, size int, pattern []byte) error {
 	word, repeats := wordOf(pattern, uint64(address))
 	if repeats {
 		return s.memset(address, size, pattern[:word])
 	}
 	for i := 0; i < len(pattern); i += word {
-		if err := s.memset(address+driver.DevicePtr(i), word, pattern[i:i+word]); err != nil {
-			return err
-		}
-	}
-	for done := len(pattern); done < size; done *= 2 {
-		if err := s.core.lib.MemcpyDtoDAsync(address+driver.DevicePtr(done), address, uint64(min(done, size-done)), s.handle); err != nil {
+		if err := s.memsetRows(address+driver.DevicePtr(i), len(pattern), word, size/len(pattern), pattern[i:i+word]); err != nil {
 			return err
 		}
 	}

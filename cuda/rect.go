@@ -21,7 +21,8 @@ type Rect[T any] interface {
 	Size() (width, height, depth int)
 
 	rect() rect
-	cell() *T // lets T be inferred
+	resource() (driver.ResourceDesc, driver.ArrayFormat, error) // for a texture
+	cell() *T                                                   // lets T be inferred
 }
 
 // rect is a Rect in bytes. In linear memory, the region starts at its corner and

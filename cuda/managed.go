@@ -1,0 +1,224 @@
+package cuda
+
+import (
+	"context"
+	"unsafe"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/stage"
+)
+
+// Managed is an array that the host and the device share at one address, or a
+// view of part of one. The driver moves its pages to whoever touches them.
+type Managed[T any] struct {
+	view[T]
+	device *Device
+	owner  bool
+}
+
+// AllocManaged allocates n elements of managed memory, whose contents are undefined.
+func AllocManaged[T any](cu *Context, n int) (*Managed[T], error) {
+	return newManaged[T](cu, n, "allocate managed", func(r *memory.Region) (lifetime.Spec, error) {
+		if err := cu.device.require(driver.DeviceAttributeManagedMemory, "managed memory"); err != nil || r.Size == 0 {
+			return lifetime.Spec{Kind: "managed buffer"}, err
+		}
+		address, err := reclaiming(func() (driver.DevicePtr, error) {
+			return cu.core.lib.MemAllocManaged(uint64(r.Size), driver.MemAttachGlobal)
+		})
+		r.Address = uint64(address)
+		return managedSpec(cu.core, address, Owned()), err
+	})
+}
+
+// WrapManaged makes a Managed from n elements of the context's managed memory.
+func WrapManaged[T any](cu *Context, address driver.DevicePtr, n int, own Ownership) (*Managed[T], error) {
+	return newManaged[T](cu, n, "wrap managed", func(r *memory.Region) (lifetime.Spec, error) {
+		r.Address = uint64(address)
+		err := checkAddress[T](r.Address, n)
+		if err == nil && n > 0 {
+			managed := new(uint32)
+			if cu.core.lib.PointerGetAttribute(unsafe.Pointer(managed), driver.PointerAttributeIsManaged, address) != nil || *managed == 0 {
+				err = failure.Invalidf("the address %#x is not managed memory; use WrapBuffer", address)
+			}
+		}
+		return managedSpec(cu.core, address, own), err
+	})
+}
+
+func managedSpec(core *core, address driver.DevicePtr, own Ownership) lifetime.Spec {
+	spec := deviceSpec(core, address, own)
+	spec.Kind = "managed buffer"
+	return spec
+}
+
+func newManaged[T any](cu *Context, n int, verb string, create func(*memory.Region) (lifetime.Spec, error)) (*Managed[T], error) {
+	r, err := newRegion[T](cu, n, verb, create)
+	if err != nil {
+		return nil, err
+	}
+	return &Managed[T]{memory.ViewOf[T](offerToPeers(r)), cu.device, true}, nil
+}
+
+// UnsafeData returns the elements, or nil once m is closed. Touch them only while
+// no pending work does.
+//
+// The slice is the driver's memory and does not keep m alive. Using it after m is
+// closed or collected can crash the process, so defer Close or call [runtime.KeepAlive].
+func (m *Managed[T]) UnsafeData() []T {
+	r := memory.RegionOf(m)
+	if r.Size == 0 || r.Life.Closed() {
+		return nil
+	}
+	return unsafe.Slice(*(**T)(unsafe.Pointer(&r.Address)), memory.Len[T](r))
+}
+
+// Len returns the number of elements.
+func (m *Managed[T]) Len() int { return memory.Len[T](memory.RegionOf(m)) }
+
+// Slice returns a view of elements i to j-1, as [Buffer.Slice] does.
+func (m *Managed[T]) Slice(i, j int) *Managed[T] {
+	return &Managed[T]{view: memory.ViewOf[T](memory.Slice[T](memory.RegionOf(m), i, j)), device: valueOf(m).device}
+}
+
+// Handle returns the address of the first element.
+func (m *Managed[T]) Handle() driver.DevicePtr { return driver.DevicePtr(memory.RegionOf(m).Address) }
+
+// String names the memory as errors do.
+func (m *Managed[T]) String() string { return memory.RegionOf(m).String() }
+
+// Write copies src into m, as [Buffer.Write] does.
+func (m *Managed[T]) Write(ctx context.Context, s *Stream, src []T) error {
+	return transferRegion(ctx, "write managed memory", stage.ToDevice, s, memory.RegionOf(m), src)
+}
+
+// Read copies m into dst, as [Buffer.Read] does.
+func (m *Managed[T]) Read(ctx context.Context, s *Stream, dst []T) error {
+	return transferRegion(ctx, "read managed memory", stage.FromDevice, s, memory.RegionOf(m), dst)
+}
+
+// Location is where managed pages can be. The zero value is nowhere.
+type Location struct {
+	device *Device
+	host   bool
+}
+
+// OnHost returns the host's memory as a Location.
+func OnHost() Location { return Location{host: true} }
+
+// OnDevice returns a device's memory as a Location.
+func OnDevice(d *Device) Location { return Location{device: d} }
+
+// native returns l as the driver of the memory's device knows it.
+func (l Location) native(owner *Device) (driver.Device, error) {
+	switch {
+	case l.host:
+		return driver.DeviceCPU, nil
+	case l.device == nil:
+		return 0, failure.Invalidf("the location is nowhere; use OnHost, or OnDevice with a device")
+	case !sameDriver(l.device.lib, owner.lib):
+		return 0, failure.Invalidf("%v belongs to another driver than the memory", l.device)
+	}
+	return l.device.handle, l.device.require(driver.DeviceAttributeConcurrentManagedAccess, "the paging of managed memory on demand")
+}
+
+// Prefetch submits work that moves the pages of m to a location, which is faster
+// than their faulting there one by one. It cannot be captured.
+func (m *Managed[T]) Prefetch(s *Stream, to Location) error {
+	r := memory.RegionOf(m)
+	return s.submitOn("prefetch", func() error {
+		if err := s.refuseInCapture("a prefetch"); err != nil {
+			return err
+		}
+		// The stream's device must be able to page, even towards the host.
+		if _, err := OnDevice(s.cu.device).native(m.device); err != nil {
+			return err
+		}
+		device, err := to.native(m.device)
+		if err != nil || r.Size == 0 {
+			return err
+		}
+		// Every driver has this first version, which lacks only NUMA nodes.
+		return s.core.lib.MemPrefetchAsyncV1(driver.DevicePtr(r.Address), uint64(r.Size), device, s.handle)
+	}, r)
+}
+
+// SetReadMostly says whether the pages of m are seldom written. If so, each reader
+// gets a copy of its own, and a write is slow. Like all advice, it covers whole
+// pages and changes only the speed.
+func (m *Managed[T]) SetReadMostly(on bool) error {
+	return m.advise(on, driver.MemAdviseSetReadMostly, driver.MemAdviseUnsetReadMostly, OnHost())
+}
+
+// SetPreferredLocation says where the pages of m should stay, while others reach
+// them from afar. The zero Location withdraws the advice.
+func (m *Managed[T]) SetPreferredLocation(l Location) error {
+	on := l != Location{}
+	if !on {
+		l = OnHost() // the driver ignores it
+	}
+	return m.advise(on, driver.MemAdviseSetPreferredLocation, driver.MemAdviseUnsetPreferredLocation, l)
+}
+
+// SetAccessedBy says whether the pages of m should stay mapped for the processor
+// at a location wherever they are, so that it does not fault on them.
+func (m *Managed[T]) SetAccessedBy(l Location, on bool) error {
+	return m.advise(on, driver.MemAdviseSetAccessedBy, driver.MemAdviseUnsetAccessedBy, l)
+}
+
+func (m *Managed[T]) advise(on bool, set, unset driver.MemAdvise, l Location) error {
+	const op = "advise on managed memory"
+	r := memory.RegionOf(m)
+	if r.Err != nil {
+		return fail(op, nil, r.Err)
+	}
+	if !on {
+		set = unset
+	}
+	return fail(op, r, holding(r.Life, func() error {
+		device, err := l.native(m.device)
+		if err != nil || r.Size == 0 {
+			return err
+		}
+		return coreOf(r.Life).lib.MemAdviseV1(driver.DevicePtr(r.Address), uint64(r.Size), set, device)
+	}))
+}
+
+// Attachment says whose work may use managed memory. It matters on devices that
+// cannot page on demand, such as those of Windows: there the host may touch the
+// memory only while all that work is idle.
+type Attachment uint8
+
+// The attachments.
+const (
+	AttachGlobal Attachment = iota // any stream's, as at first
+	AttachStream                   // only that of the stream given to Attach
+	AttachHost                     // none, on such a device
+)
+
+var attachmentFlags = [...]uint32{driver.MemAttachGlobal, driver.MemAttachSingle, driver.MemAttachHost}
+
+// Attach submits a change to the attachment of the whole of m, which must not be a
+// view. It cannot be captured.
+func (m *Managed[T]) Attach(s *Stream, to Attachment) error {
+	r := memory.RegionOf(m)
+	return s.submitOn("attach managed memory", func() error {
+		switch err := s.refuseInCapture("attaching managed memory"); {
+		case err != nil:
+			return err
+		case int(to) >= len(attachmentFlags):
+			return failure.Invalidf("%d is no Attachment", to)
+		case !m.owner:
+			return failure.Invalidf("this is a view into %v; attach that instead", r)
+		case r.Size == 0:
+			return nil
+		}
+		return s.core.lib.StreamAttachMemAsync(s.handle, driver.DevicePtr(r.Address), 0, attachmentFlags[to])
+	}, r)
+}
+
+// Close frees the memory once the work that uses it is complete, and ends all its
+// views. A view cannot be closed by itself.
+func (m *Managed[T]) Close() error { return closeRegion(memory.RegionOf(m), m != nil && m.owner) }
