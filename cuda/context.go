@@ -41,25 +41,32 @@ const (
 	ScheduleBlock                   // it sleeps
 )
 
-var schedulingFlags = [...]uint32{driver.CtxSchedAuto, driver.CtxSchedSpin, driver.CtxSchedYield, driver.CtxSchedBlockingSync}
+var schedulingFlags = []uint32{driver.CtxSchedAuto, driver.CtxSchedSpin, driver.CtxSchedYield, driver.CtxSchedBlockingSync}
 
 // ContextOptions are the options of [Device.NewContext].
 type ContextOptions struct {
 	Scheduling Scheduling
+	// KeepLocalMemory stops the driver from shrinking the threads' local memory
+	// again after a kernel that needed more.
+	KeepLocalMemory bool
 }
 
 // NewContext creates a context that nothing else shares.
 func (d *Device) NewContext(opts *ContextOptions) (*Context, error) {
 	const op = "create a context"
 	o := valueOf(opts)
-	if int(o.Scheduling) >= len(schedulingFlags) {
-		return nil, fail(op, d, failure.Invalidf("%d is no Scheduling", o.Scheduling))
+	flags, err := native(schedulingFlags, o.Scheduling)
+	if err != nil {
+		return nil, fail(op, d, err)
+	}
+	if o.KeepLocalMemory {
+		flags |= driver.CtxLmemResizeToMax
 	}
 	handle, err := reclaiming(func() (driver.Context, error) {
 		// The driver pushes the new context on the thread that creates it.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		handle, err := d.lib.CtxCreateV2(schedulingFlags[o.Scheduling], d.handle)
+		handle, err := d.lib.CtxCreateV2(flags, d.handle)
 		if err == nil {
 			_, _ = d.lib.CtxPopCurrent() // fails only on an empty stack
 		}
@@ -93,7 +100,22 @@ func (d *Device) WrapContext(handle driver.Context, own Ownership) (*Context, er
 	if device != d.handle {
 		return nil, fail(op, d, failure.Invalidf("it is a context of device %d, not of device %d", device, d.handle))
 	}
+	if own.owned && d.isPrimary(handle) {
+		return nil, fail(op, d, failure.Invalidf("the primary context cannot be Owned; borrow it, or call PrimaryContext"))
+	}
 	return d.newContext(handle, own, func() error { return d.lib.CtxDestroy(handle) }), nil
+}
+
+func (d *Device) isPrimary(handle driver.Context) bool {
+	// Retaining an inactive one would start it, which is slow.
+	if _, active, err := d.lib.DevicePrimaryCtxGetState(d.handle); err != nil || active == 0 {
+		return false
+	}
+	primary, err := d.lib.DevicePrimaryCtxRetain(d.handle)
+	if err == nil {
+		_ = d.lib.DevicePrimaryCtxRelease(d.handle) // it was just retained
+	}
+	return primary == handle
 }
 
 func (d *Device) newContext(handle driver.Context, own Ownership, destroy func() error) *Context {
@@ -120,30 +142,14 @@ func (cu *Context) String() string { return cu.life.String() }
 
 // holding runs f while the object cannot be released.
 func holding(life *lifetime.Object, f func() error) error {
+	if hostThreads.has() {
+		return errInHostFunction
+	}
 	if !life.Hold() {
 		return life.ErrClosed()
 	}
 	defer life.Unhold()
 	return f()
-}
-
-// Do calls f on a locked thread with the context current, as C libraries expect,
-// and returns f's error as it is.
-func (cu *Context) Do(f func() error) (err error) {
-	failed := holding(cu.life, func() error {
-		runtime.LockOSThread()
-		defer runtime.UnlockOSThread()
-		if err := cu.device.lib.CtxPushCurrent(cu.core.handle); err != nil {
-			return err
-		}
-		defer func() { _, _ = cu.device.lib.CtxPopCurrent() }()
-		err = f()
-		return nil
-	})
-	if failed != nil {
-		return fail("make the context current", cu, failed)
-	}
-	return err
 }
 
 // Memory returns the bytes that are free on the device, and its total.
@@ -157,41 +163,38 @@ func (cu *Context) Memory() (free, total int64, err error) {
 }
 
 // Wait waits for all the work submitted to the context so far, by foreign code too.
-func (cu *Context) Wait(ctx context.Context) error { return fail("wait", cu, cu.wait(ctx)) }
-
-func (cu *Context) wait(ctx context.Context) error {
-	if !cu.life.Hold() {
-		return cu.life.ErrClosed()
-	}
-	for _, lane := range cu.core.domain.Lanes() {
-		if err := lane.Wait(ctx); err != nil {
-			cu.life.Unhold()
+// As the driver's wait would break a capture, it also waits for those to end.
+func (cu *Context) Wait(ctx context.Context) error {
+	return fail("wait", cu, holding(cu.life, func() error {
+		if err := checkOutsideCapture(); err != nil {
 			return err
 		}
-	}
-	// Only the driver knows of foreign streams, and its wait cannot be cancelled.
-	result := make(chan error, 1)
-	go func() {
-		defer cu.life.Unhold()
-		select {
-		case cu.core.syncing <- struct{}{}:
-			result <- cu.core.lib.CtxSynchronize()
-			<-cu.core.syncing
-		case <-ctx.Done():
+		for _, lane := range cu.core.domain.Lanes() {
+			if err := lane.Wait(ctx); err != nil {
+				return err
+			}
 		}
-	}()
-	select {
-	case err := <-result:
-		return err
-	case <-ctx.Done():
-		return ctx.Err()
-	}
+		// Only the driver knows of foreign streams, and its wait cannot be cancelled.
+		result := make(chan error, 1)
+		go func() {
+			result <- holding(cu.life, func() error { return cu.core.captures.alone(ctx, cu.core.lib.CtxSynchronize) })
+		}()
+		select {
+		case err := <-result:
+			return err
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}))
 }
 
 // Reclaim waits until all of the context's objects that are closed have been
 // released, and after Close, the context itself. Allocations do this by
 // themselves when memory runs out; call it before something else needs the memory.
 func (cu *Context) Reclaim(ctx context.Context) error {
+	if hostThreads.has() {
+		return fail("wait for releases", cu, errInHostFunction)
+	}
 	return fail("wait for releases", cu, cu.life.Flush(ctx))
 }
 

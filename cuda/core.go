@@ -20,12 +20,12 @@ type core struct {
 	// bare is bound to none. A launch, a record and a query take their context from
 	// their stream or event, and checking the thread's is a third of what gust
 	// adds to them. So they try bare first, and lib if that fails.
-	bare    *driver.Lib
-	domain  lifetime.Domain
-	poller  poll.Poller
-	staging *stage.Pool
-	syncing chan struct{} // held by the one thread that may block in the driver
-	users   int           // guarded by cores.mu
+	bare     *driver.Lib
+	domain   lifetime.Domain
+	poller   poll.Poller
+	staging  *stage.Pool
+	captures captureGate
+	users    int // guarded by cores.mu
 
 	mu     sync.Mutex
 	spares map[uint32][]driver.Event // by their flags
@@ -48,7 +48,7 @@ func openCore(lib *driver.Lib, handle driver.Context) *core {
 	key := coreKey{lib.Path(), handle}
 	c := cores.open[key]
 	if c == nil {
-		c = &core{coreKey: key, lib: lib.In(handle), bare: lib, syncing: make(chan struct{}, 1), spares: make(map[uint32][]driver.Event)}
+		c = &core{coreKey: key, lib: lib.In(handle), bare: lib, spares: make(map[uint32][]driver.Event)}
 		c.domain.Owner = c
 		c.staging = stage.NewPool(c.pin)
 		cores.open[key] = c
@@ -154,6 +154,20 @@ func (c *core) mark(stream driver.Stream, flags uint32) (m *marker, err error) {
 		return nil, err
 	}
 	return m, nil
+}
+
+// order makes the later work of one stream follow the work of another so far.
+func (c *core) order(first, then driver.Stream) error {
+	// Not a spare: in a capture, the event could never be queried again.
+	event, err := c.lib.EventCreate(driver.EventDisableTiming)
+	if err != nil {
+		return err
+	}
+	defer func() { _ = c.lib.EventDestroy(event) }() // the wait goes on
+	if err := c.lib.EventRecord(event, first); err != nil {
+		return err
+	}
+	return c.lib.StreamWaitEvent(then, event, 0)
 }
 
 // relay returns a marker that follows the present recording of event, whatever

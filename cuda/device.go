@@ -17,6 +17,9 @@ type Version struct{ Major, Minor int }
 
 func (v Version) String() string { return fmt.Sprintf("%d.%d", v.Major, v.Minor) }
 
+// versionOf decodes the number that the driver has for a version of CUDA.
+func versionOf(n int) Version { return Version{n / 1000, n % 1000 / 10} }
+
 // oldestDriver is the first version whose symbols this package relies on.
 var oldestDriver = Version{12, 0}
 
@@ -40,7 +43,8 @@ type DeviceInfo struct {
 	MaxThreadsPerBlock int
 	MaxBlock           [3]int // threads in x, y and z
 	MaxGrid            [3]int // blocks in x, y and z
-	SharedPerBlock     int    // bytes of shared memory
+	SharedPerBlock     int    // bytes of shared memory that a kernel can declare
+	MaxSharedPerBlock  int    // and that it can have with dynamic shared memory
 }
 
 var systemDriver = sync.OnceValues(func() (*driver.Lib, error) {
@@ -124,7 +128,7 @@ func describe(lib *driver.Lib, handle driver.Device) (*Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	info.Driver = Version{int(version / 1000), int(version % 1000 / 10)}
+	info.Driver = versionOf(int(version))
 	if info.Driver.Major < oldestDriver.Major {
 		return nil, failure.Newf(ErrNoDriver, "%w: the driver is for CUDA %v; update it to %v or later", errors.ErrUnsupported, info.Driver, oldestDriver)
 	}
@@ -143,18 +147,19 @@ func describe(lib *driver.Lib, handle driver.Device) (*Device, error) {
 	info.Name, info.UUID, info.Memory = ffi.GoString(&name[0]), uuid.Bytes, int64(total)
 
 	for attribute, field := range map[driver.DeviceAttribute]*int{
-		driver.DeviceAttributeComputeCapabilityMajor:  &info.Capability.Major,
-		driver.DeviceAttributeComputeCapabilityMinor:  &info.Capability.Minor,
-		driver.DeviceAttributeMultiprocessorCount:     &info.Multiprocessors,
-		driver.DeviceAttributeWarpSize:                &info.WarpSize,
-		driver.DeviceAttributeMaxThreadsPerBlock:      &info.MaxThreadsPerBlock,
-		driver.DeviceAttributeMaxBlockDimX:            &info.MaxBlock[0],
-		driver.DeviceAttributeMaxBlockDimY:            &info.MaxBlock[1],
-		driver.DeviceAttributeMaxBlockDimZ:            &info.MaxBlock[2],
-		driver.DeviceAttributeMaxGridDimX:             &info.MaxGrid[0],
-		driver.DeviceAttributeMaxGridDimY:             &info.MaxGrid[1],
-		driver.DeviceAttributeMaxGridDimZ:             &info.MaxGrid[2],
-		driver.DeviceAttributeMaxSharedMemoryPerBlock: &info.SharedPerBlock,
+		driver.DeviceAttributeComputeCapabilityMajor:       &info.Capability.Major,
+		driver.DeviceAttributeComputeCapabilityMinor:       &info.Capability.Minor,
+		driver.DeviceAttributeMultiprocessorCount:          &info.Multiprocessors,
+		driver.DeviceAttributeWarpSize:                     &info.WarpSize,
+		driver.DeviceAttributeMaxThreadsPerBlock:           &info.MaxThreadsPerBlock,
+		driver.DeviceAttributeMaxBlockDimX:                 &info.MaxBlock[0],
+		driver.DeviceAttributeMaxBlockDimY:                 &info.MaxBlock[1],
+		driver.DeviceAttributeMaxBlockDimZ:                 &info.MaxBlock[2],
+		driver.DeviceAttributeMaxGridDimX:                  &info.MaxGrid[0],
+		driver.DeviceAttributeMaxGridDimY:                  &info.MaxGrid[1],
+		driver.DeviceAttributeMaxGridDimZ:                  &info.MaxGrid[2],
+		driver.DeviceAttributeMaxSharedMemoryPerBlock:      &info.SharedPerBlock,
+		driver.DeviceAttributeMaxSharedMemoryPerBlockOptin: &info.MaxSharedPerBlock,
 	} {
 		value, err := lib.DeviceGetAttribute(attribute, handle)
 		if err != nil {
@@ -185,6 +190,16 @@ func (d *Device) requireDriver(since Version, feature string) error {
 
 // Info describes the device.
 func (d *Device) Info() DeviceInfo { return d.info }
+
+// Attribute returns any of the driver's facts about the device, for those that
+// [Device.Info] leaves out.
+func (d *Device) Attribute(attribute driver.DeviceAttribute) (int, error) {
+	value, err := reclaiming(func() (int32, error) { return d.lib.DeviceGetAttribute(attribute, d.handle) })
+	if err != nil {
+		return 0, fail(fmt.Sprint("read attribute ", attribute), d, err)
+	}
+	return int(value), nil
+}
 
 // String returns the device's name.
 func (d *Device) String() string { return d.info.Name }

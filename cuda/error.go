@@ -33,6 +33,8 @@ var (
 	// permanent, and takes down every context of the process.
 	ErrDeviceLost = failure.ErrDeviceLost
 
+	// ErrCaptureBroken means that a call which cannot be captured ended a capture.
+	ErrCaptureBroken = errors.New("capture broken")
 	// ErrNotRecorded means that an event has no time, as it was never recorded.
 	ErrNotRecorded = errors.New("never recorded")
 	// ErrUntimed means that an event has no time, as it was not made to be timed.
@@ -99,7 +101,18 @@ func fail(op string, object fmt.Stringer, err error) error {
 			e.Err = failure.Newf(cause, "%w", err)
 		}
 	}
+	if s, ok := object.(*Stream); ok && s.capture != nil {
+		s.capture.suspect(e)
+	}
 	return e
+}
+
+// hint adds advice to err if it has the driver's code.
+func hint(err error, code driver.Error, advice string) error {
+	if errors.Is(err, code) {
+		return fmt.Errorf("%w; %s", err, advice)
+	}
+	return err
 }
 
 // explain returns a remedy for a driver's code, and the cause that it stands for.
@@ -126,6 +139,12 @@ func explain(code driver.Error) (remedy string, cause error) {
 		return "", ErrInvalid
 	case driver.ErrLaunchOutOfResources:
 		return "use a smaller block, or fewer registers", ErrInvalid
+	case driver.ErrCooperativeLaunchTooLarge:
+		return "all blocks must fit on the device at once: launch at most Kernel.Occupancy blocks for each multiprocessor", ErrInvalid
+	case driver.ErrInvalidClusterSize:
+		return "use a cluster of at most 8 blocks, or the size that the kernel was compiled for", ErrInvalid
+	case driver.ErrUnsupportedLimit:
+		return "", errors.ErrUnsupported
 	case driver.ErrContextIsDestroyed:
 		return "code outside gust destroyed or reset the context", ErrClosed
 	}
@@ -135,6 +154,9 @@ func explain(code driver.Error) (remedy string, cause error) {
 // reclaiming calls allocate, and if that runs out of memory, calls it again as
 // closed and unreachable objects are released.
 func reclaiming[T any](allocate func() (T, error)) (result T, err error) {
+	if hostThreads.has() {
+		return result, errInHostFunction
+	}
 	enough := func() bool {
 		result, err = allocate()
 		return !errors.Is(err, driver.ErrOutOfMemory)

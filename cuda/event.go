@@ -25,8 +25,9 @@ type Event struct {
 
 // eventState is the part of an Event that its release needs.
 type eventState struct {
-	core  *core
-	flags uint32 // 0 for a foreign event, whose flags are unknown
+	core    *core
+	flags   uint32
+	foreign bool // its flags are unknown
 
 	mu      sync.Mutex
 	handle  driver.Event
@@ -40,13 +41,26 @@ type eventState struct {
 type EventOptions struct {
 	// Timed allows [Event.Since]. It makes recording several times as costly.
 	Timed bool
+	// Interprocess allows [Event.Share]. Such an event cannot be timed.
+	Interprocess bool
+	// Blocking makes foreign code that waits for the event sleep rather than spin.
+	Blocking bool
 }
 
 // NewEvent creates an event.
 func (cu *Context) NewEvent(opts *EventOptions) (*Event, error) {
-	state := &eventState{core: cu.core, flags: driver.EventDisableTiming}
-	if valueOf(opts).Timed {
-		state.flags = driver.EventDefault
+	o, state := valueOf(opts), &eventState{core: cu.core}
+	if o.Timed && o.Interprocess {
+		return nil, fail("create an event", cu, failure.Invalidf("it cannot be both Timed and Interprocess; create one of each"))
+	}
+	if !o.Timed {
+		state.flags |= driver.EventDisableTiming
+	}
+	if o.Interprocess {
+		state.flags |= driver.EventInterprocess
+	}
+	if o.Blocking {
+		state.flags |= driver.EventBlockingSync
 	}
 	e, err := cu.newEvent(state, Owned(), func() (driver.Event, error) { return cu.core.lib.EventCreate(state.flags) })
 	return e, fail("create an event", cu, err)
@@ -55,7 +69,7 @@ func (cu *Context) NewEvent(opts *EventOptions) (*Event, error) {
 // WrapEvent makes an Event from a native event of this context, which may be the
 // CUDA runtime's.
 func (cu *Context) WrapEvent(handle driver.Event, own Ownership) (*Event, error) {
-	e, err := cu.newEvent(&eventState{core: cu.core, exposed: true}, own, given(handle))
+	e, err := cu.newEvent(&eventState{core: cu.core, foreign: true, exposed: true}, own, given(handle))
 	return e, fail("wrap an event", cu, err)
 }
 
@@ -85,7 +99,10 @@ func (cu *Context) newEvent(state *eventState, own Ownership, create func() (dri
 func (e *Event) Context() *Context { return e.cu }
 
 // Handle returns the native event, which is valid until Close.
-func (e *Event) Handle() driver.Event {
+func (e *Event) Handle() driver.Event { return e.expose() }
+
+// expose returns a handle that stays e's for good.
+func (e *eventState) expose() driver.Event {
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	e.exposed = true
@@ -98,12 +115,36 @@ func (e *Event) String() string { return e.life.String() }
 // lock locks e unless it is closed. Its release takes the lock too, so the
 // handle stays valid until it is unlocked.
 func (e *Event) lock() error {
+	if hostThreads.has() {
+		return errInHostFunction
+	}
 	e.mu.Lock()
 	if e.life.Closed() {
 		e.mu.Unlock()
 		return e.life.ErrClosed()
 	}
 	return nil
+}
+
+// lockEvents locks two events, which may be nil or the same.
+func lockEvents(a, b *Event) (unlock func(), err error) {
+	if uintptr(unsafe.Pointer(a)) > uintptr(unsafe.Pointer(b)) { // one locking order
+		a, b = b, a
+	}
+	if b == nil {
+		return func() {}, nil
+	}
+	if err := b.lock(); err != nil || a == nil || a == b {
+		return b.mu.Unlock, err
+	}
+	if err := a.lock(); err != nil {
+		b.mu.Unlock()
+		return nil, err
+	}
+	return func() {
+		a.mu.Unlock()
+		b.mu.Unlock()
+	}, nil
 }
 
 // record is for a caller that has locked e.
@@ -147,6 +188,14 @@ func (e *eventState) awaited() bool {
 	}
 	e.watch = nil
 	return false
+}
+
+// surrender lets something other than [Stream.Record] record e next. The caller
+// has locked e.
+func (e *eventState) surrender() driver.Event {
+	e.exposed = true
+	e.awaited()
+	return e.handle
 }
 
 // handOver gives the native event to the watch on its recording.
@@ -240,6 +289,19 @@ func (e *Event) Done() <-chan struct{} {
 	return poll.Closed()
 }
 
+// AfterFunc calls f on a goroutine of its own when the work before the event is
+// complete or has failed, with what [Event.Wait] would return. Unlike a host
+// function, f holds up no stream, and may block and use this package.
+func (e *Event) AfterFunc(f func(error)) {
+	w, err := e.join()
+	go func() {
+		if w != nil {
+			err = w.Wait(context.Background())
+		}
+		f(fail("wait", e, err))
+	}()
+}
+
 // Since returns the device's time from start to e, which is negative if e came
 // first. Both must be timed, recorded and complete. The driver gives it as float32
 // milliseconds, so it steps by half a microsecond at best, and by 2 µs at 17 s.
@@ -252,18 +314,11 @@ func (e *Event) since(start *Event) (float32, error) {
 	if start == nil {
 		return 0, errNil("start event")
 	}
-	pair := []*Event{start, e}
-	if start == e {
-		pair = pair[:1]
-	} else if uintptr(unsafe.Pointer(e)) < uintptr(unsafe.Pointer(start)) { // one locking order
-		pair[0], pair[1] = e, start
+	unlock, err := lockEvents(start, e)
+	if err != nil {
+		return 0, err
 	}
-	for _, event := range pair {
-		if err := event.lock(); err != nil {
-			return 0, err
-		}
-		defer event.mu.Unlock()
-	}
+	defer unlock()
 	if start.core != e.core {
 		return 0, failure.Newf(ErrWrongContext, "%v belongs to another context", start)
 	}

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/failure"
@@ -19,6 +20,11 @@ type Kernel struct {
 	handle    driver.Function
 	signature pack.Signature
 	limits    pack.Limits
+
+	core        *core
+	device      *Device
+	usualShared uint32       // the dynamic shared memory that needs no opting in
+	optIn       func() error // to the device's most, once
 }
 
 // largestChosenBlock bounds the blocks that gust chooses. Larger ones seldom run
@@ -62,9 +68,15 @@ func (cu *Context) newKernel(name string, handle driver.Function, life *lifetime
 	if err != nil {
 		return nil, err
 	}
-	k := &Kernel{name: name, life: life, handle: handle, limits: pack.Limits{
-		Grid: info.MaxGrid, Block: info.MaxBlock, Threads: int(threads), Preferred: int(preferred), Shared: int(shared),
+	static, err := lib.FuncGetAttribute(driver.FuncAttributeSharedSizeBytes, handle)
+	if err != nil {
+		return nil, err
+	}
+	most := max(int32(info.MaxSharedPerBlock)-static, shared)
+	k := &Kernel{name: name, life: life, handle: handle, core: cu.core, device: cu.device, usualShared: uint32(shared), limits: pack.Limits{
+		Grid: info.MaxGrid, Block: info.MaxBlock, Threads: int(threads), Preferred: int(preferred), Shared: int(most),
 	}}
+	k.optIn = sync.OnceValue(func() error { return lib.FuncSetAttribute(handle, driver.FuncAttributeMaxDynamicSharedSizeBytes, most) })
 	k.signature = pack.Signature{Kernel: k, Params: params}
 	return k, nil
 }
@@ -116,48 +128,4 @@ func (k *Kernel) Handle() driver.Function { return k.handle }
 func (k *Kernel) With(args ...any) (call launch.Call) {
 	(*pack.Call)(&call).Init(&k.signature, args)
 	return call
-}
-
-// Launch submits a kernel. It checks config against the limits of the device and
-// of the kernel, and the arguments against its parameters.
-func (s *Stream) Launch(config launch.Config, call launch.Call) error {
-	c := (*pack.Call)(&call)
-	k, _ := c.Kernel().(*Kernel)
-	if k == nil {
-		return fail("launch", s, failure.Invalidf("the call has no CUDA kernel; make it with Kernel.With"))
-	}
-	seq := s.lane.Begin()
-	var shape pack.Shape
-	err := (*pack.Config)(&config).Resolve(&k.limits, &shape)
-	if err == nil && (s.life.Closed() || !k.life.Reuse(s.lane, seq) || !c.Reuse(s.lane, seq)) {
-		err = s.useCall(k, c, seq)
-	}
-	if g, b := &shape.Grid, &shape.Block; err == nil && !shape.Empty() {
-		args := s.frame.Pack(c)
-		for lib := s.quick; ; lib = s.core.lib {
-			err = lib.LaunchKernel(k.handle, g[0], g[1], g[2], b[0], b[1], b[2], shape.Shared, s.handle, args, nil)
-			if err == nil || lib == s.core.lib {
-				break
-			}
-		}
-	}
-	s.lane.End()
-	if err != nil {
-		return fail("launch "+k.name, s, err)
-	}
-	return nil
-}
-
-// useCall checks a call of k, and keeps what it uses for the submission seq.
-func (s *Stream) useCall(k *Kernel, c *pack.Call, seq uint64) error {
-	if s.life.Closed() {
-		return s.life.ErrClosed()
-	}
-	if k.life.Domain() != &s.core.domain {
-		return errForeign(k.life)
-	}
-	if err := s.use(k.life, seq); err != nil {
-		return err
-	}
-	return c.Use(func(life *lifetime.Object) error { return s.use(life, seq) })
 }

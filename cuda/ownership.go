@@ -36,6 +36,16 @@ func (o Ownership) spec(kind string, cost lifetime.Cost, destroy func() error) l
 	return lifetime.Spec{Kind: kind, Cost: lifetime.Unknown, Release: o.release}
 }
 
+// andThen returns spec with a further step in its release.
+func andThen(spec lifetime.Spec, step func()) lifetime.Spec {
+	release := spec.Release
+	spec.Release = func() {
+		release()
+		step()
+	}
+	return spec
+}
+
 // given stands in for the creation of a handle that is wrapped.
 func given[H ~uintptr](handle H) func() (H, error) {
 	return func() (H, error) {
@@ -58,6 +68,9 @@ func adopt[H any](parent *lifetime.Object, kind string, own Ownership, cost life
 
 // closeObject is the Close method of most types.
 func closeObject(life *lifetime.Object) error {
+	if hostThreads.has() {
+		return fail("close", life, errInHostFunction)
+	}
 	if !life.Close() {
 		return fail("close", nil, life.ErrClosed())
 	}

@@ -22,6 +22,8 @@ type Stream struct {
 	quick   *driver.Lib // core.bare, unless the stream is foreign and may be a default one
 	frame   pack.Frame  // used within a submission
 	capture *capture    // set on the streams of [Context.Capture]
+	mishap  *mishap
+	spares  *spares
 }
 
 // StreamOptions are the options of [Context.NewStream].
@@ -54,7 +56,10 @@ func nativePriority(priority int) int32 { return int32(max(min(priority, 0), -1<
 func (cu *Context) WrapStream(handle driver.Stream, own Ownership) (*Stream, error) {
 	s, err := cu.newStream(own, func() (driver.Stream, error) {
 		if handle == driver.StreamPerThread {
-			return 0, failure.Invalidf("the per-thread stream changes as goroutines move between threads; create a stream")
+			return 0, failure.Invalidf("the per-thread stream changes as goroutines move between threads; use Stream.DoPerThread")
+		}
+		if status, err := cu.core.lib.StreamIsCapturing(handle); err == nil && status != driver.StreamCaptureStatusNone {
+			return 0, failure.Invalidf("foreign code is capturing the stream, which polling it would break; use Context.Capture")
 		}
 		owner, err := cu.core.lib.StreamGetCtx(handle)
 		if err == nil && owner != cu.core.handle {
@@ -70,9 +75,16 @@ func (cu *Context) WrapStream(handle driver.Stream, own Ownership) (*Stream, err
 	return s, nil
 }
 
+// DefaultStream opens the legacy default stream, which C calls stream 0. It waits
+// for every Blocking stream, and they for it. Each call returns a Stream of its own.
+func (cu *Context) DefaultStream() (*Stream, error) {
+	// Unlike a borrowed handle, this one lasts as long as the context.
+	return cu.WrapStream(driver.StreamLegacy, ReleasedBy(func() {}))
+}
+
 func (cu *Context) newStream(own Ownership, create func() (driver.Stream, error)) (*Stream, error) {
 	core := cu.core
-	s := &Stream{cu: cu, core: core, quick: core.bare}
+	s := &Stream{cu: cu, core: core, quick: core.bare, mishap: new(mishap), spares: new(spares)}
 	life, err := cu.life.New(func() (lifetime.Spec, error) {
 		handle, err := reclaiming(create)
 		if err != nil {
@@ -130,6 +142,9 @@ func (s *Stream) String() string { return s.life.String() }
 
 // submit runs one submission, numbered seq.
 func (s *Stream) submit(enqueue func(seq uint64) error) error {
+	if hostThreads.has() {
+		return errInHostFunction
+	}
 	seq := s.lane.Begin()
 	defer s.lane.End()
 	if s.life.Closed() {
@@ -138,10 +153,14 @@ func (s *Stream) submit(enqueue func(seq uint64) error) error {
 	return enqueue(seq)
 }
 
-// use keeps an object of s's context until the submission seq is complete.
+// use keeps an object of s's context until the submission seq is complete, or in
+// a capture, for as long as the graph.
 func (s *Stream) use(life *lifetime.Object, seq uint64) error {
-	if !s.core.accepts(life) {
-		return errForeign(life)
+	if s.capture != nil {
+		return s.capture.kept.add(life)
+	}
+	if err := s.core.checkUse(life, nil); err != nil {
+		return err
 	}
 	if !life.Use(s.lane, seq) {
 		return life.ErrClosed()
@@ -159,7 +178,13 @@ func errForeign(life *lifetime.Object) error {
 
 // Record makes e stand for the work submitted to s so far. Those who already
 // wait for an earlier recording of e go on waiting for that one.
+//
+// In a capture it only marks a point for [Stream.After], and leaves e as it is.
+// To have the graph record e, add a [RecordOp].
 func (s *Stream) Record(e *Event) error {
+	if s.capture != nil || hostThreads.has() {
+		return fail("record an event", s, s.submit(func(uint64) error { return s.capture.record(s, e) }))
+	}
 	var err error
 	switch seq := s.lane.Begin(); {
 	case s.life.Closed():
@@ -188,6 +213,9 @@ func (s *Stream) After(e *Event) error {
 		if e == nil {
 			return errNil("event")
 		}
+		if s.capture != nil {
+			return s.capture.after(s, e)
+		}
 		if e.core.driver != s.core.driver {
 			return errForeign(e.life)
 		}
@@ -199,21 +227,36 @@ func (s *Stream) After(e *Event) error {
 	}))
 }
 
-// Query reports whether all the work submitted so far is complete.
-func (s *Stream) Query() (bool, error) {
-	if s.life.Closed() {
-		return false, fail("query", s, s.life.ErrClosed())
+// checkWait fails if the host cannot ask about the work of s.
+func (s *Stream) checkWait() error {
+	switch {
+	case hostThreads.has():
+		return errInHostFunction
+	case s.life.Closed():
+		return s.life.ErrClosed()
 	}
-	idle, err := s.lane.Idle()
+	return s.refuseInCapture("waiting on the host")
+}
+
+// Query reports whether all the work submitted so far is complete.
+func (s *Stream) Query() (idle bool, err error) {
+	if err = s.checkWait(); err == nil {
+		idle, err = s.lane.Idle()
+	}
 	return idle, fail("query", s, err)
 }
 
-// Wait waits for the work submitted so far.
+// Wait waits for the work submitted so far. If a host function of s has failed
+// since the last Wait, it returns the first such error.
 func (s *Stream) Wait(ctx context.Context) error {
-	if s.life.Closed() {
-		return fail("wait", s, s.life.ErrClosed())
+	err := s.checkWait()
+	if err == nil {
+		err = s.lane.Wait(ctx)
 	}
-	return fail("wait", s, s.lane.Wait(ctx))
+	if err == nil {
+		err = s.mishap.take()
+	}
+	return fail("wait", s, err)
 }
 
 // Close closes the stream. Its pending work goes on, and so do waits for it.

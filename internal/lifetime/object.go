@@ -39,6 +39,13 @@ type Spec struct {
 	Drain   func() // optional: waits for the object's own work, before Release
 	Release func() // optional
 	Cost    Cost
+
+	// Origin, if set, is the work that makes the object, and so its first use.
+	Origin Submission
+	// Recycler, if set, is offered the object in place of its release.
+	Recycler Recycler
+	// Confinement, if set, names the only place where the object can be used.
+	Confinement any
 }
 
 // Object is the life of one native handle. The collector closes it once it and
@@ -106,6 +113,9 @@ func (o *Object) New(create func() (Spec, error)) (*Object, error) {
 
 func newObject(parent *Object, h *handle) *Object {
 	h.id, h.holds = lastID.Add(1), 1
+	if h.Origin.Lane != nil {
+		h.uses.add(h.Origin.Lane, h.Origin.Seq)
+	}
 	h.tracker.opened(h)
 	o := &Object{h, parent}
 	h.cleanup = runtime.AddCleanup(o, (*handle).collected, h)
@@ -119,6 +129,9 @@ func (h *handle) String() string { return h.Kind + " #" + strconv.FormatUint(h.i
 
 // Domain returns the domain of o's root.
 func (o *Object) Domain() *Domain { return o.h.domain }
+
+// Confinement returns that of o's [Spec].
+func (o *Object) Confinement() any { return o.h.Confinement }
 
 // Closed reports whether o has been closed.
 func (o *Object) Closed() bool {
@@ -195,7 +208,10 @@ func (h *handle) close() bool {
 	h.uses.latest.Store(nil)
 	h.ticket = h.backlog.add()
 	unreleased.Add(1)
-	children := slices.Collect(maps.Keys(h.children))
+	var children []*handle
+	if len(h.children) > 0 {
+		children = slices.Collect(maps.Keys(h.children))
+	}
 	h.mu.Unlock()
 
 	h.cleanup.Stop()
@@ -225,10 +241,18 @@ func (h *handle) unhold() {
 	h.holds--
 	last := h.holds == 0
 	h.mu.Unlock()
-	if !last {
-		return
+	switch {
+	case !last:
+	case h.Recycler != nil && h.uses.completeBut(h.Origin.Lane):
+		h.Recycler.Recycle(Remains{h})
+	default:
+		h.retire()
 	}
-	// Nothing else touches the uses of a closed handle.
+}
+
+// retire releases h after its work. Nothing else touches the uses of a handle
+// that has no holds.
+func (h *handle) retire() {
 	if h.Drain == nil && h.uses.complete() {
 		h.domain.schedule(h)
 		return
@@ -246,6 +270,10 @@ func (h *handle) release() {
 	if h.Release != nil {
 		h.Release()
 	}
+	h.forget()
+}
+
+func (h *handle) forget() {
 	if p := h.parent; p != nil {
 		p.mu.Lock()
 		delete(p.children, h)

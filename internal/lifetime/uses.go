@@ -35,19 +35,48 @@ func (us *uses) again(lane *poll.Lane, seq uint64) bool {
 	return us.latest.Load() == u
 }
 
-func (us *uses) add(lane *poll.Lane, seq uint64) {
-	u := &us.first
-	if u.lane == nil {
-		u.lane = lane
-	} else if u.lane != lane {
-		if u = us.others[lane]; u == nil {
-			u = &use{lane: lane}
-			if us.others == nil {
-				us.others = make(map[*poll.Lane]*use)
-			}
-			us.others[lane] = u
+// on returns the use of a lane.
+func (us *uses) on(lane *poll.Lane) *use {
+	if us.first.lane == nil {
+		us.first.lane = lane
+	}
+	if us.first.lane == lane {
+		return &us.first
+	}
+	u := us.others[lane]
+	if u == nil {
+		u = &use{lane: lane}
+		if us.others == nil {
+			us.others = make(map[*poll.Lane]*use)
+		}
+		us.others[lane] = u
+	}
+	return u
+}
+
+// raise notes a submission that may be older than the lane's last.
+func (us *uses) raise(lane *poll.Lane, seq uint64) {
+	u := us.on(lane)
+	for old := u.seq.Load(); old < seq && !u.seq.CompareAndSwap(old, seq); {
+		old = u.seq.Load()
+	}
+}
+
+// pending returns the last submission of each lane that is not known to be complete.
+func (us *uses) pending() (list []Submission) {
+	if !us.first.complete() {
+		list = append(list, Submission{us.first.lane, us.first.seq.Load()})
+	}
+	for lane, u := range us.others {
+		if !u.complete() {
+			list = append(list, Submission{lane, u.seq.Load()})
 		}
 	}
+	return list
+}
+
+func (us *uses) add(lane *poll.Lane, seq uint64) {
+	u := us.on(lane)
 	u.seq.Store(seq)
 	us.latest.Store(u)
 	// A module outlives any number of streams, so forget those that are done.
@@ -64,6 +93,16 @@ func (us *uses) prune() {
 func (us *uses) complete() bool {
 	us.prune()
 	return len(us.others) == 0 && us.first.complete()
+}
+
+// completeBut reports whether only the work of lane may still be pending.
+func (us *uses) completeBut(lane *poll.Lane) bool {
+	for _, u := range us.others {
+		if u.lane != lane && !u.complete() {
+			return false
+		}
+	}
+	return us.first.lane == lane || us.first.complete()
 }
 
 func (us *uses) settle() {

@@ -1,0 +1,77 @@
+package cuda
+
+import (
+	"context"
+	"sync"
+
+	"github.com/gustgpu/gust/internal/failure"
+)
+
+// captureGate keeps captures apart from the calls that wait for a whole context,
+// which would break them. Captures never wait for each other, so they can nest.
+type captureGate struct {
+	mu       sync.Mutex
+	captures int
+	taken    bool          // by such a call
+	changed  chan struct{} // closed at the next change, if anyone waits
+}
+
+// when calls change under the lock, once it reports that it could.
+func (g *captureGate) when(ctx context.Context, change func() bool) error {
+	for {
+		g.mu.Lock()
+		if change() {
+			if g.changed != nil {
+				close(g.changed)
+				g.changed = nil
+			}
+			g.mu.Unlock()
+			return nil
+		}
+		if g.changed == nil {
+			g.changed = make(chan struct{})
+		}
+		changed := g.changed
+		g.mu.Unlock()
+		select {
+		case <-changed:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// count adds to the number of captures, when no call has the context.
+func (g *captureGate) count(n int) {
+	_ = g.when(context.Background(), func() bool {
+		if !g.taken {
+			g.captures += n
+		}
+		return !g.taken
+	})
+}
+
+// alone calls f while there is no capture and no other such call.
+func (g *captureGate) alone(ctx context.Context, f func() error) error {
+	err := g.when(ctx, func() bool {
+		free := !g.taken && g.captures == 0
+		g.taken = g.taken || free
+		return free
+	})
+	if err != nil {
+		return err
+	}
+	defer func() { _ = g.when(ctx, func() bool { g.taken = false; return true }) }()
+	return f()
+}
+
+// captureThreads are running the function of a capture.
+var captureThreads threadSet
+
+// checkOutsideCapture fails where [captureGate.alone] could wait for its own caller.
+func checkOutsideCapture() error {
+	if captureThreads.has() {
+		return failure.Invalidf("it would wait for the capture that it is called from; do it before or after the capture")
+	}
+	return nil
+}

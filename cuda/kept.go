@@ -1,0 +1,53 @@
+package cuda
+
+import (
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+)
+
+// kept is what a part of a graph uses.
+type kept struct {
+	graph *graphState
+	holds lifetime.Holds
+	effects
+}
+
+// effects are what a graph's launch must prepare.
+type effects struct {
+	records []*eventState // the events that it records
+	calls   []*hostCall
+}
+
+func (e *effects) join(other *effects) {
+	e.records, e.calls = append(e.records, other.records...), append(e.calls, other.calls...)
+}
+
+// add keeps an object of the graph's context.
+func (k *kept) add(life *lifetime.Object) error {
+	if err := k.graph.core.checkUse(life, k.graph); err != nil {
+		return err
+	}
+	// The graph's own buffers are its children, so holding one would hold the graph.
+	if life.Closed() || life.Confinement() == nil && !k.holds.Add(life) {
+		return life.ErrClosed()
+	}
+	return nil
+}
+
+// addAll keeps all that other does.
+func (k *kept) addAll(other *kept) {
+	k.holds.AddAll(&other.holds)
+	k.join(&other.effects)
+}
+
+// checkUse fails unless work of c may use an object. The work is part of a graph,
+// unless that is nil.
+func (c *core) checkUse(life *lifetime.Object, graph *graphState) error {
+	if !c.accepts(life) {
+		return errForeign(life)
+	}
+	if home, ok := life.Confinement().(*graphState); ok && home != graph {
+		return failure.Invalidf("%v exists only inside the graph that allocates it; copy it to another buffer there", life)
+	}
+	return nil
+}

@@ -1,0 +1,225 @@
+package cuda
+
+import (
+	"cmp"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/launch"
+)
+
+var errNoKernel = failure.Invalidf("the call has no CUDA kernel; make it with Kernel.With")
+
+// Launch submits a kernel. It checks config against the limits of the device and
+// of the kernel, and the arguments against its parameters. Dynamic shared memory
+// may be as large as the device allows, with no opting in.
+func (s *Stream) Launch(config launch.Config, call launch.Call) error {
+	c := (*pack.Call)(&call)
+	k, _ := c.Kernel().(*Kernel)
+	if k == nil || hostThreads.has() {
+		return s.LaunchWith(config, call, nil)
+	}
+	seq := s.lane.Begin()
+	var shape pack.Shape
+	err := (*pack.Config)(&config).Resolve(&k.limits, &shape)
+	if err == nil && (s.life.Closed() || !k.life.Reuse(s.lane, seq) || !c.Reuse(s.lane, seq) || shape.Shared > k.usualShared) {
+		err = s.admit(k, c, &shape, seq)
+	}
+	if g, b := &shape.Grid, &shape.Block; err == nil && !shape.Empty() {
+		args := s.frame.Pack(c)
+		for lib := s.quick; ; lib = s.core.lib {
+			err = lib.LaunchKernel(k.handle, g[0], g[1], g[2], b[0], b[1], b[2], shape.Shared, s.handle, args, nil)
+			if err == nil || lib == s.core.lib {
+				break
+			}
+		}
+	}
+	s.lane.End()
+	if err != nil {
+		return fail("launch "+k.name, s, err)
+	}
+	return nil
+}
+
+// admit is [Kernel.admit] for the submission seq.
+func (s *Stream) admit(k *Kernel, c *pack.Call, shape *pack.Shape, seq uint64) error {
+	if s.life.Closed() {
+		return s.life.ErrClosed()
+	}
+	return k.admit(s.core, c, shape, func(life *lifetime.Object) error { return s.use(life, seq) })
+}
+
+// admit checks a call of k in a context, and passes use all that it must keep.
+func (k *Kernel) admit(in *core, c *pack.Call, shape *pack.Shape, use func(*lifetime.Object) error) error {
+	if k.core != in {
+		return errForeign(k.life)
+	}
+	if err := use(k.life); err != nil {
+		return err
+	}
+	if err := k.allowShared(shape.Shared); err != nil {
+		return err
+	}
+	return c.Use(use)
+}
+
+func (k *Kernel) allowShared(bytes uint32) error {
+	if bytes > k.usualShared {
+		return k.optIn()
+	}
+	return nil
+}
+
+// LaunchOptions are the options of [Stream.LaunchWith].
+type LaunchOptions struct {
+	// Cooperative runs all blocks at once, so that they can wait for each other.
+	// [Kernel.Occupancy] says how many fit.
+	Cooperative bool
+	// Cluster groups the blocks, by that many in x, y and z, so that they can reach
+	// each other's shared memory. A zero counts as one. It must divide the grid.
+	Cluster [3]int
+	// Overlap lets the kernel start once the one before it has triggered its
+	// dependents (PTX's griddepcontrol.launch_dependents). It must then wait
+	// (griddepcontrol.wait) before it reads that kernel's results.
+	Overlap bool
+	// Triggered is recorded when every block has triggered its dependents or ended,
+	// and Started when every block has started. Both are for [Stream.After] on other
+	// streams: the host may see them only when the kernel ends. They must not be timed.
+	Triggered, Started *Event
+}
+
+// LaunchWith is [Stream.Launch] with options.
+func (s *Stream) LaunchWith(config launch.Config, call launch.Call, opts *LaunchOptions) error {
+	c, o := (*pack.Call)(&call), valueOf(opts)
+	k, _ := c.Kernel().(*Kernel)
+	if k == nil {
+		return fail("launch", s, errNoKernel)
+	}
+	err := s.submit(func(seq uint64) error {
+		var shape pack.Shape
+		if err := (*pack.Config)(&config).Resolve(&k.limits, &shape); err != nil {
+			return err
+		}
+		if err := s.admit(k, c, &shape, seq); err != nil {
+			return err
+		}
+		attributes, err := o.attributes(s.cu.device, &shape)
+		if err != nil {
+			return err
+		}
+		unlock, err := s.addEvents(&attributes, &o, shape.Empty())
+		if err != nil {
+			return err
+		}
+		defer unlock()
+		if shape.Empty() {
+			return nil
+		}
+		return s.core.lib.LaunchKernelEx(attributes.config(&shape, s.handle), k.handle, s.frame.Pack(c), nil)
+	})
+	if err != nil {
+		return fail("launch "+k.name, s, err)
+	}
+	return nil
+}
+
+// attributeList is the options of a launch in the driver's form.
+type attributeList []driver.LaunchAttribute
+
+// add returns the value of a new attribute, to be set at once.
+func (l *attributeList) add(id driver.LaunchAttributeID) *driver.LaunchAttributeValue {
+	*l = append(*l, driver.LaunchAttribute{ID: id})
+	return &(*l)[len(*l)-1].Value
+}
+
+func (l attributeList) config(shape *pack.Shape, stream driver.Stream) *driver.LaunchConfig {
+	g, b := shape.Grid, shape.Block
+	return &driver.LaunchConfig{
+		GridDimX: g[0], GridDimY: g[1], GridDimZ: g[2], BlockDimX: b[0], BlockDimY: b[1], BlockDimZ: b[2],
+		SharedMemBytes: shape.Shared, Stream: stream, Attrs: first(l), NumAttrs: uint32(len(l)),
+	}
+}
+
+// first returns a list as C takes it.
+func first[T any](list []T) *T {
+	if len(list) == 0 {
+		return nil
+	}
+	return &list[0]
+}
+
+func (o *LaunchOptions) attributes(d *Device, shape *pack.Shape) (list attributeList, err error) {
+	if o.Cooperative {
+		if err := d.require(driver.DeviceAttributeCooperativeLaunch, "cooperative launches"); err != nil {
+			return nil, err
+		}
+		*list.add(driver.LaunchAttributeCooperative).Cooperative() = 1
+	}
+	if o.Overlap {
+		*list.add(driver.LaunchAttributeProgrammaticStreamSerialization).ProgrammaticStreamSerializationAllowed() = 1
+	}
+	if o.Cluster == [3]int{} {
+		return list, nil
+	}
+	var size [3]uint32
+	for i, n := range o.Cluster {
+		if n = cmp.Or(n, 1); n < 0 || n > d.info.Multiprocessors*d.info.WarpSize || int(shape.Grid[i])%n != 0 {
+			return nil, failure.Invalidf("clusters of %v blocks do not divide the grid of %v; round the grid up", o.Cluster, shape.Grid)
+		}
+		size[i] = uint32(n)
+	}
+	*list.add(driver.LaunchAttributeClusterDimension).ClusterDim() = driver.LaunchAttributeValueClusterDim{X: size[0], Y: size[1], Z: size[2]}
+	return list, d.require(driver.DeviceAttributeClusterLaunch, "clusters, which need compute capability 9.0")
+}
+
+// addEvents adds the events that a launch records, and locks them until unlock.
+// For a launch with no work it records them itself.
+func (s *Stream) addEvents(list *attributeList, o *LaunchOptions, empty bool) (unlock func(), err error) {
+	events := []*Event{o.Triggered, o.Started}
+	if o.Started != nil {
+		if o.Started == o.Triggered {
+			return nil, failure.Invalidf("Triggered and Started are one event; give two")
+		}
+		if err := s.cu.device.requireDriver(Version{12, 3}, "LaunchOptions.Started"); err != nil {
+			return nil, err
+		}
+	}
+	for _, e := range events {
+		switch {
+		case e == nil:
+		case e.core != s.core:
+			return nil, errForeign(e.life)
+		case e.flags&driver.EventInterprocess != 0 || e.flags&driver.EventDisableTiming == 0 && !e.foreign:
+			return nil, failure.Invalidf("a launch cannot record %v, as it is Timed or Interprocess; create a plain one", e)
+		}
+	}
+	if unlock, err = lockEvents(o.Triggered, o.Started); err != nil {
+		return nil, err
+	}
+	for _, e := range events {
+		var handle driver.Event
+		switch {
+		case e == nil:
+			continue
+		case s.capture != nil:
+			handle, err = s.capture.standIn(e)
+		default:
+			handle = e.surrender()
+		}
+		if err == nil && empty {
+			err = s.core.lib.EventRecord(handle, s.handle)
+		}
+		switch {
+		case err != nil:
+			unlock()
+			return nil, err
+		case e == o.Triggered:
+			list.add(driver.LaunchAttributeProgrammaticEvent).ProgrammaticEvent().Event = handle
+		default:
+			list.add(driver.LaunchAttributeLaunchCompletionEvent).LaunchCompletionEvent().Event = handle
+		}
+	}
+	return unlock, nil
+}

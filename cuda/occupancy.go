@@ -1,0 +1,112 @@
+package cuda
+
+import (
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/launch"
+)
+
+// KernelInfo describes a kernel as it was compiled for its device.
+type KernelInfo struct {
+	MaxThreadsPerBlock int
+	Registers          int // of each thread
+	// These count bytes.
+	Local, Constant, StaticShared, MaxDynamicShared int
+	// PTX and Binary are the compute capabilities that its code was made for.
+	PTX, Binary Version
+}
+
+// Info describes the kernel.
+func (k *Kernel) Info() (KernelInfo, error) {
+	return asking("describe "+k.name, k.life, func() (KernelInfo, error) {
+		info := KernelInfo{MaxThreadsPerBlock: k.limits.Threads, MaxDynamicShared: k.limits.Shared}
+		var ptx, binary int
+		for attribute, field := range map[driver.FunctionAttribute]*int{
+			driver.FuncAttributeNumRegs:         &info.Registers,
+			driver.FuncAttributeLocalSizeBytes:  &info.Local,
+			driver.FuncAttributeConstSizeBytes:  &info.Constant,
+			driver.FuncAttributeSharedSizeBytes: &info.StaticShared,
+			driver.FuncAttributePTXVersion:      &ptx,
+			driver.FuncAttributeBinaryVersion:   &binary,
+		} {
+			value, err := k.core.lib.FuncGetAttribute(attribute, k.handle)
+			if err != nil {
+				return info, err
+			}
+			*field = int(value)
+		}
+		info.PTX, info.Binary = Version{ptx / 10, ptx % 10}, Version{binary / 10, binary % 10}
+		return info, nil
+	})
+}
+
+// SetCachePreference overrides the context's preference for this kernel.
+func (k *Kernel) SetCachePreference(p CachePreference) error {
+	return setting("set the cache preference of "+k.name, k.life, cachePreferences, p, func(config driver.FuncCache) error {
+		return k.core.lib.FuncSetCacheConfig(k.handle, config)
+	})
+}
+
+// SetSharedCarveout is a finer [Kernel.SetCachePreference]: it asks for a
+// percentage of the most shared memory that a multiprocessor can have. With -1
+// the driver chooses.
+func (k *Kernel) SetSharedCarveout(percent int) error {
+	return fail("set the carveout of "+k.name, k.life, holding(k.life, func() error {
+		if percent < -1 || percent > 100 {
+			return failure.Invalidf("%d is no percentage; give 0 to 100, or -1", percent)
+		}
+		return k.core.lib.FuncSetAttribute(k.handle, driver.FuncAttributePreferredSharedMemoryCarveout, int32(percent))
+	}))
+}
+
+// shape checks config, and readies k for it.
+func (k *Kernel) shape(config launch.Config) (shape pack.Shape, err error) {
+	if err := (*pack.Config)(&config).Resolve(&k.limits, &shape); err != nil {
+		return shape, err
+	}
+	return shape, k.allowShared(shape.Shared)
+}
+
+// Occupancy returns how many blocks of that many threads, and with that much
+// dynamic shared memory, one multiprocessor can run at once.
+func (k *Kernel) Occupancy(threads, shared int) (blocks int, err error) {
+	return asking("find the occupancy of "+k.name, k.life, func() (int, error) {
+		if _, err := k.shape(launch.Grid(1).Block(threads).Shared(shared)); err != nil {
+			return 0, err
+		}
+		n, err := k.core.lib.OccupancyMaxActiveBlocksPerMultiprocessor(k.handle, int32(threads), uint64(shared))
+		return int(n), err
+	})
+}
+
+// SuggestBlock returns the size of block that keeps the most threads running,
+// given its dynamic shared memory, and the number of such blocks that fill the
+// device. [launch.Over] chooses in the same way, among blocks of up to 256 threads.
+func (k *Kernel) SuggestBlock(shared int) (threads, blocks int, err error) {
+	err = holding(k.life, func() error {
+		if _, err := k.shape(launch.Over(1).Shared(shared)); err != nil {
+			return err
+		}
+		grid, block, err := k.core.lib.OccupancyMaxPotentialBlockSize(k.handle, 0, uint64(shared), 0)
+		threads, blocks = int(block), int(grid)
+		return err
+	})
+	return threads, blocks, fail("suggest a block for "+k.name, k.life, err)
+}
+
+// MaxClusters returns how many clusters of a launch the device can run at once.
+func (k *Kernel) MaxClusters(config launch.Config, cluster [3]int) (int, error) {
+	return asking("count the clusters of "+k.name, k.life, func() (int, error) {
+		shape, err := k.shape(config)
+		if err != nil {
+			return 0, err
+		}
+		attributes, err := (&LaunchOptions{Cluster: cluster}).attributes(k.device, &shape)
+		if err != nil {
+			return 0, err
+		}
+		n, err := k.core.lib.OccupancyMaxActiveClusters(k.handle, attributes.config(&shape, 0))
+		return int(n), err
+	})
+}

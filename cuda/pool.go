@@ -1,0 +1,225 @@
+package cuda
+
+import (
+	"math"
+	"unsafe"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
+)
+
+// Pool hands out device memory in the order of a stream. That is far faster than
+// [Alloc], and neither allocating nor freeing holds up other streams.
+type Pool struct {
+	cu   *Context
+	life *lifetime.Object
+	*poolState
+}
+
+// poolState is the part of a Pool that the releases of its buffers need.
+type poolState struct {
+	lib    *driver.Lib
+	handle driver.MemoryPool
+	idle   driver.Stream // frees memory whose work is complete
+}
+
+// PoolOptions are the options of [Context.NewPool].
+type PoolOptions struct {
+	// Limit bounds the pool, in bytes, unless it is 0. The driver rounds it up. It
+	// needs CUDA 12.2.
+	Limit int64
+}
+
+// NewPool creates a pool, which keeps freed memory until [Pool.Trim] or Close.
+func (cu *Context) NewPool(opts *PoolOptions) (*Pool, error) {
+	o, d, lib := valueOf(opts), cu.device, cu.core.lib
+	p, err := cu.newPool(Owned(), func() (driver.MemoryPool, error) {
+		if o.Limit < 0 {
+			return 0, failure.Invalidf("the Limit is %d; give bytes, or 0 for none", o.Limit)
+		}
+		if err := d.requireDriver(Version{12, 2}, "PoolOptions.Limit"); err != nil && o.Limit > 0 {
+			return 0, err
+		}
+		handle, err := lib.MemPoolCreate(&driver.MemPoolProps{AllocType: driver.MemAllocationTypePinned, Location: d.place(), MaxSize: uint64(o.Limit)})
+		if err != nil {
+			return 0, err
+		}
+		if err = setThreshold(lib, handle, math.MaxUint64); err != nil {
+			_ = lib.MemPoolDestroy(handle)
+		}
+		return handle, err
+	})
+	return p, fail("create a pool", cu, err)
+}
+
+// DefaultPool opens the pool that the device shares with the CUDA runtime. Each
+// call returns a Pool of its own.
+func (cu *Context) DefaultPool() (*Pool, error) {
+	p, err := cu.newPool(Borrowed(), func() (driver.MemoryPool, error) { return cu.core.lib.DeviceGetDefaultMemPool(cu.device.handle) })
+	return p, fail("open the default pool", cu, err)
+}
+
+// WrapPool makes a Pool from a native pool of this context's device.
+func (cu *Context) WrapPool(handle driver.MemoryPool, own Ownership) (*Pool, error) {
+	p, err := cu.newPool(own, given(handle))
+	return p, fail("wrap a pool", cu, err)
+}
+
+func (cu *Context) newPool(own Ownership, create func() (driver.MemoryPool, error)) (*Pool, error) {
+	lib := cu.core.lib
+	p := &poolState{lib: lib}
+	life, err := cu.life.New(func() (spec lifetime.Spec, err error) {
+		if p.idle, err = reclaiming(func() (driver.Stream, error) { return lib.StreamCreate(driver.StreamNonBlocking) }); err != nil {
+			return spec, err
+		}
+		endStream := func() { _ = lib.StreamDestroy(p.idle) }
+		if err = cu.device.require(driver.DeviceAttributeMemoryPoolsSupported, "memory pools"); err == nil {
+			p.handle, err = reclaiming(create)
+		}
+		if err != nil {
+			endStream()
+			return spec, err
+		}
+		return andThen(own.spec("pool", lifetime.Stalling, func() error { return lib.MemPoolDestroy(p.handle) }), endStream), nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return &Pool{cu, life, p}, nil
+}
+
+func (d *Device) place() driver.MemLocation {
+	return driver.MemLocation{Type: driver.MemLocationTypeDevice, ID: int32(d.handle)}
+}
+
+func setThreshold(lib *driver.Lib, pool driver.MemoryPool, bytes uint64) error {
+	return lib.MemPoolSetAttribute(pool, driver.MemPoolAttrReleaseThreshold, unsafe.Pointer(&bytes))
+}
+
+// AllocFrom allocates n elements from p, whose contents are undefined. They exist
+// for the later work of s: order any other stream after s before it uses them.
+//
+// Once the buffer is closed, s can reuse its memory at once, and other streams
+// when its work is complete. In a capture the memory is the graph's, as with
+// [AllocIn], and is freed where the capture ends.
+func AllocFrom[T any](p *Pool, s *Stream, n int) (*Buffer[T], error) {
+	const op = "allocate from a pool"
+	switch {
+	case p == nil:
+		return nil, fail(op, nil, errNil("pool"))
+	case s == nil:
+		return nil, fail(op, p, errNil("stream"))
+	case s.core != p.cu.core:
+		return nil, fail(op, p, errForeign(s.life))
+	}
+	size, err := memory.Size[T](n)
+	r := memory.Region{Size: size}
+	if err == nil {
+		// Reclaiming waits for releases, so it must not hold the stream.
+		_, err = reclaiming(func() (struct{}, error) {
+			return struct{}{}, s.submit(func(seq uint64) error { return p.allocate(s, &r, seq) })
+		})
+	}
+	if err != nil {
+		return nil, fail(op, s, failure.Newf(err, "%d elements from %v: %w", n, p, err))
+	}
+	return newBuffer[T](r, true, nil)
+}
+
+func (p *Pool) allocate(s *Stream, r *memory.Region, seq uint64) (err error) {
+	if s.capture != nil {
+		return holding(p.life, func() error {
+			return s.capture.graph.allocate(r, func() (driver.DevicePtr, error) {
+				return p.lib.MemAllocFromPoolAsync(uint64(r.Size), p.handle, s.handle)
+			})
+		})
+	}
+	r.Life, err = p.life.New(func() (lifetime.Spec, error) {
+		if r.Size == 0 {
+			return lifetime.Spec{Kind: "buffer"}, nil
+		}
+		b, err := s.spares.take(p.poolState, r.Size, s.handle)
+		if err != nil {
+			return lifetime.Spec{}, err
+		}
+		r.Address = uint64(b.address)
+		return lifetime.Spec{Kind: "buffer", Release: b.release, Recycler: b, Origin: lifetime.Submission{Lane: s.lane, Seq: seq}}, nil
+	})
+	return err
+}
+
+// PoolUsage counts a pool's bytes.
+type PoolUsage struct {
+	Used, PeakUsed         int64 // in buffers; [Context.Reclaim] first, to leave out the closed ones
+	Reserved, PeakReserved int64 // taken from the device
+}
+
+// Usage returns how much memory the pool has.
+func (p *Pool) Usage() (PoolUsage, error) {
+	return asking("read the usage", p.life, func() (PoolUsage, error) {
+		var u PoolUsage
+		for attribute, field := range map[driver.MemPoolAttribute]*int64{
+			driver.MemPoolAttrUsedMemCurrent: &u.Used, driver.MemPoolAttrUsedMemHigh: &u.PeakUsed,
+			driver.MemPoolAttrReservedMemCurrent: &u.Reserved, driver.MemPoolAttrReservedMemHigh: &u.PeakReserved,
+		} {
+			if err := p.lib.MemPoolGetAttribute(p.handle, attribute, unsafe.Pointer(field)); err != nil {
+				return u, err
+			}
+		}
+		return u, nil
+	})
+}
+
+// Trim gives unused memory back to the device, until the pool is down to keep bytes.
+func (p *Pool) Trim(keep int64) error {
+	return fail("trim", p, holding(p.life, func() error {
+		if keep < 0 {
+			return failure.Invalidf("%d bytes is negative", keep)
+		}
+		// The driver counts memory as unused only once a wait has seen it freed.
+		if err := p.lib.StreamSynchronize(p.idle); err != nil {
+			return err
+		}
+		return p.lib.MemPoolTrimTo(p.handle, uint64(keep))
+	}))
+}
+
+// SetThreshold makes the driver trim the pool to that many bytes whenever a thread
+// waits inside it, as [Context.Wait] and foreign code do. The default pool starts at 0.
+func (p *Pool) SetThreshold(bytes int64) error {
+	return fail("set the threshold", p, holding(p.life, func() error {
+		if bytes < 0 {
+			return failure.Invalidf("%d bytes is negative", bytes)
+		}
+		return setThreshold(p.lib, p.handle, uint64(bytes))
+	}))
+}
+
+// SetPeerAccess says whether the kernels of another device can reach the pool's
+// memory. Peer access between contexts does not cover pools.
+func (p *Pool) SetPeerAccess(peer *Device, allowed bool) error {
+	return fail("set a peer's access", p, holding(p.life, func() error {
+		if peer == nil {
+			return errNil("device")
+		}
+		access := driver.MemAccessDesc{Location: peer.place()}
+		if allowed {
+			access.Flags = driver.MemAccessFlagsProtReadWrite
+		}
+		return p.lib.MemPoolSetAccess(p.handle, &access, 1)
+	}))
+}
+
+// Context returns the context that made the pool.
+func (p *Pool) Context() *Context { return p.cu }
+
+// Handle returns the native pool, which is valid until Close.
+func (p *Pool) Handle() driver.MemoryPool { return p.handle }
+
+// String names the pool as errors do.
+func (p *Pool) String() string { return p.life.String() }
+
+// Close closes the pool and its buffers. Their memory outlives pending work.
+func (p *Pool) Close() error { return closeObject(p.life) }

@@ -1,0 +1,179 @@
+package cuda
+
+import (
+	"context"
+	"slices"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+)
+
+// native returns the driver's value for one of this package's constants.
+func native[N any, C ~uint8](table []N, c C) (n N, err error) {
+	if int(c) >= len(table) {
+		return n, failure.Invalidf("%d is no %T", c, c)
+	}
+	return table[c], nil
+}
+
+// constantOf is the inverse of [native]. A value that it does not know gives the
+// first constant, which leaves the choice to the driver.
+func constantOf[C ~uint8, N comparable](table []N, n N) C { return C(max(slices.Index(table, n), 0)) }
+
+// asking is [holding] for a public method that has a result.
+func asking[T any](op string, life *lifetime.Object, ask func() (T, error)) (result T, err error) {
+	if err = holding(life, func() (err error) { result, err = ask(); return err }); err != nil {
+		return *new(T), fail(op, life, err)
+	}
+	return result, nil
+}
+
+// setting is [holding] for a public method that passes a constant to the driver.
+func setting[N any, C ~uint8](op string, life *lifetime.Object, table []N, c C, set func(N) error) error {
+	return fail(op, life, holding(life, func() error {
+		n, err := native(table, c)
+		if err != nil {
+			return err
+		}
+		return set(n)
+	}))
+}
+
+// ContextInfo describes a context.
+type ContextInfo struct {
+	ContextOptions
+	Primary  bool
+	Borrowed bool
+	// API is the version of the driver's interface that created the context.
+	API Version
+	// HighestPriority is the lowest number that a stream's Priority can have.
+	HighestPriority int
+}
+
+// Info describes the context.
+func (cu *Context) Info() (ContextInfo, error) {
+	return asking("describe", cu.life, func() (info ContextInfo, err error) {
+		lib := cu.core.lib
+		flags, err := lib.CtxGetFlags()
+		if err != nil {
+			return info, err
+		}
+		version, err := lib.CtxGetApiVersion(cu.core.handle)
+		if err != nil {
+			return info, err
+		}
+		_, highest, err := lib.CtxGetStreamPriorityRange()
+		return ContextInfo{
+			ContextOptions: ContextOptions{
+				Scheduling:      constantOf[Scheduling](schedulingFlags, flags&driver.CtxSchedMask),
+				KeepLocalMemory: flags&driver.CtxLmemResizeToMax != 0,
+			},
+			Primary: cu.device.isPrimary(cu.core.handle), Borrowed: cu.borrowed,
+			API: versionOf(int(version)), HighestPriority: int(highest),
+		}, err
+	})
+}
+
+// Limit is a resource of a context whose size can be set.
+type Limit uint8
+
+// The limits.
+const (
+	LimitStack           Limit = iota // bytes of stack for each thread
+	LimitPrintf                       // bytes that buffer the kernels' printf
+	LimitHeap                         // bytes for the kernels' malloc
+	LimitSyncDepth                    // levels of nested launches that can wait, before compute capability 9.0
+	LimitPendingLaunches              // launches that kernels have made and that have not finished
+	LimitL2Fetch                      // bytes that the L2 cache fetches at a time
+	LimitPersistingL2                 // bytes of the L2 cache for an [AccessWindow]
+)
+
+var limits = []driver.Limit{
+	driver.LimitStackSize, driver.LimitPrintfFIFOSize, driver.LimitMallocHeapSize, driver.LimitDevRuntimeSyncDepth,
+	driver.LimitDevRuntimePendingLaunchCount, driver.LimitMaxL2FetchGranularity, driver.LimitPersistingL2CacheSize,
+}
+
+// Limit returns the value of a limit.
+func (cu *Context) Limit(limit Limit) (value int, err error) {
+	err = setting("read a limit", cu.life, limits, limit, func(limit driver.Limit) error {
+		n, err := cu.core.lib.CtxGetLimit(limit)
+		value = int(n)
+		return err
+	})
+	return value, err
+}
+
+// SetLimit sets a limit, which the driver may round. It may wait for the context's
+// pending work and captures, so set limits before the work starts.
+func (cu *Context) SetLimit(limit Limit, value int) error {
+	return setting("set a limit", cu.life, limits, limit, func(limit driver.Limit) error {
+		if value < 0 {
+			return failure.Invalidf("%d is negative", value)
+		}
+		if err := checkOutsideCapture(); err != nil {
+			return err
+		}
+		err := cu.core.captures.alone(context.Background(), func() error { return cu.core.lib.CtxSetLimit(limit, uint64(value)) })
+		return hint(err, driver.ErrInvalidValue, "check its range, and set those of printf and malloc before a kernel uses them")
+	})
+}
+
+// CachePreference says how a multiprocessor should divide its memory between the
+// L1 cache and shared memory. The driver may ignore it.
+type CachePreference uint8
+
+// The preferences.
+const (
+	PreferNone CachePreference = iota
+	PreferShared
+	PreferL1
+	PreferEqual
+)
+
+var cachePreferences = []driver.FuncCache{driver.FuncCachePreferNone, driver.FuncCachePreferShared, driver.FuncCachePreferL1, driver.FuncCachePreferEqual}
+
+// CachePreference returns the preference for kernels that have none of their own.
+func (cu *Context) CachePreference() (CachePreference, error) {
+	return asking("read the cache preference", cu.life, func() (CachePreference, error) {
+		config, err := cu.core.lib.CtxGetCacheConfig()
+		return constantOf[CachePreference](cachePreferences, config), err
+	})
+}
+
+// SetCachePreference sets the preference for kernels that have none of their own.
+func (cu *Context) SetCachePreference(p CachePreference) error {
+	return setting("set the cache preference", cu.life, cachePreferences, p, cu.core.lib.CtxSetCacheConfig)
+}
+
+// BankSize is the width of a bank of shared memory. Devices from compute
+// capability 5.0 on have four bytes, whatever is asked.
+type BankSize uint8
+
+// The sizes of a bank.
+const (
+	BankDefault BankSize = iota
+	BankFourBytes
+	BankEightBytes
+)
+
+var bankSizes = []driver.SharedConfig{driver.SharedMemConfigDefaultBankSize, driver.SharedMemConfigFourByteBankSize, driver.SharedMemConfigEightByteBankSize}
+
+// BankSize returns the width of the banks of shared memory.
+func (cu *Context) BankSize() (BankSize, error) {
+	return asking("read the bank size", cu.life, func() (BankSize, error) {
+		config, err := cu.core.lib.CtxGetSharedMemConfig()
+		return constantOf[BankSize](bankSizes, config), err
+	})
+}
+
+// SetBankSize asks for a width of the banks of shared memory.
+func (cu *Context) SetBankSize(size BankSize) error {
+	return setting("set the bank size", cu.life, bankSizes, size, cu.core.lib.CtxSetSharedMemConfig)
+}
+
+// ResetPersistingL2 makes the lines that an [AccessWindow] left in the L2 cache
+// ordinary again.
+func (cu *Context) ResetPersistingL2() error {
+	return fail("reset the L2 cache", cu, holding(cu.life, cu.core.lib.CtxResetPersistingL2Cache))
+}

@@ -1,0 +1,139 @@
+package cuda
+
+import (
+	"cmp"
+	"runtime"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/launch"
+)
+
+// threadSet knows which threads are inside some kind of call.
+type threadSet struct {
+	calls   atomic.Int32
+	threads sync.Map
+}
+
+// run calls f with the goroutine locked to a thread that is in the set.
+func (t *threadSet) run(f func() error) error {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
+	thread := ffi.Thread()
+	if _, nested := t.threads.LoadOrStore(thread, nil); !nested {
+		defer t.threads.Delete(thread)
+	}
+	t.calls.Add(1)
+	defer t.calls.Add(-1)
+	return f()
+}
+
+// has reports whether the caller is inside run. It is one load while nobody is.
+func (t *threadSet) has() bool { return t.calls.Load() != 0 && t.hasThread() }
+
+func (t *threadSet) hasThread() bool {
+	runtime.LockOSThread() // or the thread could join the set with another goroutine
+	defer runtime.UnlockOSThread()
+	_, ok := t.threads.Load(ffi.Thread())
+	return ok
+}
+
+// Do calls f on a locked thread with the context current, as C libraries expect,
+// and returns f's error as it is.
+func (cu *Context) Do(f func() error) (err error) {
+	failed := holding(cu.life, func() error {
+		if f == nil {
+			return errNil("function")
+		}
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		if err := cu.device.lib.CtxPushCurrent(cu.core.handle); err != nil {
+			return err
+		}
+		defer func() { _, _ = cu.device.lib.CtxPopCurrent() }()
+		err = f()
+		return nil
+	})
+	return cmp.Or(fail("make the context current", cu, failed), err)
+}
+
+// IsCurrent reports whether the context is current on this thread. That is stable
+// only on a locked thread, and matters only to foreign code.
+func (cu *Context) IsCurrent() (is bool, err error) {
+	err = holding(cu.life, func() error {
+		current, err := cu.device.lib.CtxGetCurrent()
+		is = current == cu.core.handle
+		return err
+	})
+	return is, fail("read the current context", cu, err)
+}
+
+const opForeign = "run foreign code"
+
+// Do is [Context.Do] for foreign code that submits work to s. The memory that it
+// lists outlives that work, or in a capture the graph, as a kernel's arguments do.
+func (s *Stream) Do(f func(driver.Stream) error, uses ...launch.Memory) (err error) {
+	failed := holding(s.life, func() error {
+		if f == nil {
+			return errNil("function")
+		}
+		var held lifetime.Holds
+		defer func() {
+			seq := s.lane.Begin()
+			s.lane.End()
+			if s.capture != nil {
+				held.Drop()
+			} else {
+				held.Drop(lifetime.Submission{Lane: s.lane, Seq: seq})
+			}
+		}()
+		if err := s.submit(func(seq uint64) error { return s.holdAll(&held, uses, seq) }); err != nil {
+			return err
+		}
+		err = s.cu.Do(func() error { return f(s.handle) })
+		if s.capture != nil {
+			s.capture.suspect(&Error{Op: opForeign, Object: s.String(), Err: cmp.Or(err, error(driver.ErrStreamCaptureUnsupported))})
+		}
+		return nil
+	})
+	return cmp.Or(fail(opForeign, s, failed), err)
+}
+
+func (s *Stream) holdAll(held *lifetime.Holds, uses []launch.Memory, seq uint64) error {
+	for _, span := range uses {
+		r := memory.RegionOf(span)
+		if r.Err != nil {
+			return r.Err
+		}
+		if err := s.use(r.Life, seq); err != nil {
+			return err
+		}
+		if !held.Add(r.Life) {
+			return r.Life.ErrClosed()
+		}
+	}
+	return nil
+}
+
+// DoPerThread is [Stream.Do] for foreign code that submits to the per-thread
+// default stream. That work follows the earlier work of s, and precedes its later.
+func (s *Stream) DoPerThread(f func() error, uses ...launch.Memory) error {
+	const op = "use the per-thread stream"
+	if err := s.refuseInCapture("work on the per-thread stream"); err != nil {
+		return fail(op, s, err)
+	}
+	if f == nil {
+		return fail(op, s, errNil("function"))
+	}
+	return s.Do(func(stream driver.Stream) (err error) {
+		if err := s.core.order(stream, driver.StreamPerThread); err != nil {
+			return fail(op, s, err)
+		}
+		defer func() { err = cmp.Or(err, fail(op, s, s.core.order(driver.StreamPerThread, stream))) }()
+		return f()
+	}, uses...)
+}
