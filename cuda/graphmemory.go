@@ -48,7 +48,7 @@ func AllocIn[T any](g *Graph, n int, after ...*Node) (*Buffer[T], *Node, error) 
 // allocate makes r a region of g's own memory. The caller has locked g.
 func (g *Graph) allocate(r *memory.Region, create func() (driver.DevicePtr, error)) (err error) {
 	r.Life, err = g.life.New(func() (lifetime.Spec, error) {
-		spec := lifetime.Spec{Kind: "buffer", Confinement: g.graphState}
+		spec := lifetime.Spec{Kind: "buffer", Home: g.graphState}
 		if r.Size == 0 {
 			return spec, nil
 		}
@@ -68,7 +68,7 @@ func FreeOp(buffer launch.Memory) Op {
 		switch g := p.graph.graphState; {
 		case r.Err != nil:
 			return r.Err
-		case r.Life.Confinement() != g:
+		case r.Life.Home() != g:
 			return failure.Invalidf("the graph does not allocate %v; close that instead", r.Life)
 		case r.Size == 0:
 			return p.idle()

@@ -28,7 +28,7 @@ func (k *kept) add(life *lifetime.Object) error {
 		return err
 	}
 	// The graph's own buffers are its children, so holding one would hold the graph.
-	if life.Closed() || life.Confinement() == nil && !k.holds.Add(life) {
+	if life.Closed() || life.Home() != k.graph && !k.holds.Add(life) {
 		return life.ErrClosed()
 	}
 	return nil
@@ -46,7 +46,7 @@ func (c *core) checkUse(life *lifetime.Object, graph *graphState) error {
 	if !c.accepts(life) {
 		return errForeign(life)
 	}
-	if home, ok := life.Confinement().(*graphState); ok && home != graph {
+	if home, ok := life.Home().(*graphState); ok && home != graph {
 		return failure.Invalidf("%v exists only inside the graph that allocates it; copy it to another buffer there", life)
 	}
 	return nil

@@ -63,7 +63,7 @@ func TestImpossibleLaunches(t *testing.T) {
 		"4294967297 blocks in x": launch.Grid(1<<32 + 1).Block(1),
 		"blocks in x":            launch.Over(math.MaxInt),
 		"negative size -1":       launch.Over(-1),
-		"65536 bytes":            one.Shared(64 << 10),
+		"1048576 bytes":          one.Shared(1 << 20),
 		"-1 bytes":               one.Shared(-1),
 		"add Block":              launch.Grid(4),
 		"one, two or three":      launch.Grid(1, 1, 1, 1).Block(1),

@@ -133,7 +133,7 @@ func signaturesOf(text []byte) (map[string][]pack.Param, error) {
 	for _, signature := range found {
 		params := make([]pack.Param, len(signature.Params))
 		for i, p := range signature.Params {
-			params[i] = pack.NewParam(p.Name, p.Size, kindOf(p))
+			params[i] = pack.NewParam(p.Name, p.Size, kindOf(p)).Aligned(p.Align)
 		}
 		signatures[signature.Name] = params
 	}

@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"bytes"
 	"cmp"
 	"encoding/binary"
 
@@ -177,11 +176,9 @@ func FillOp[T any](dst launch.Span[T], value T) Op {
 		if r.Size == 0 {
 			return p.idle()
 		}
-		pattern, unit := memory.Bytes([]T{value}), 4
-		for len(pattern)%unit != 0 || r.Address%uint64(unit) != 0 {
-			unit /= 2
-		}
-		if !bytes.Equal(pattern[unit:], pattern[:len(pattern)-unit]) {
+		pattern := memory.Bytes([]T{value})
+		unit, repeats := wordOf(pattern, r.Address)
+		if !repeats {
 			return failure.Invalidf("the value does not repeat every %d bytes, as one node needs; capture a Fill instead", unit)
 		}
 		var word [4]byte
@@ -249,7 +246,7 @@ func (p *plan) keepEvent(e *Event) error {
 	switch p.event = e; {
 	case e == nil:
 		return errNil("event")
-	case e.core.driver != p.graph.core.driver:
+	case !sameDriver(e.core.bare, p.graph.core.bare):
 		return errForeign(e.life)
 	case !p.holds.Add(e.life):
 		return e.life.ErrClosed()

@@ -42,6 +42,10 @@ func offerToPeers(r memory.Region) memory.Region {
 func (c *core) accepts(life *lifetime.Object) bool { return coreOf(life) == c || c.reaches(life) }
 
 func (c *core) reaches(life *lifetime.Object) bool {
+	if pool, ok := life.Home().(*poolState); ok {
+		_, allowed := pool.peers.Load(weak.Make(c))
+		return allowed
+	}
 	_, linked := peers.links.Load(linkOf(c, coreOf(life)))
 	if linked {
 		_, linked = peers.offered.Load(weak.Make(life))

@@ -2,7 +2,9 @@ package cuda
 
 import (
 	"math"
+	"sync"
 	"unsafe"
+	"weak"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/failure"
@@ -23,6 +25,7 @@ type poolState struct {
 	lib    *driver.Lib
 	handle driver.MemoryPool
 	idle   driver.Stream // frees memory whose work is complete
+	peers  sync.Map      // a weak pointer to each core that has access
 }
 
 // PoolOptions are the options of [Context.NewPool].
@@ -145,7 +148,7 @@ func (p *Pool) allocate(s *Stream, r *memory.Region, seq uint64) (err error) {
 			return lifetime.Spec{}, err
 		}
 		r.Address = uint64(b.address)
-		return lifetime.Spec{Kind: "buffer", Release: b.release, Recycler: b, Origin: lifetime.Submission{Lane: s.lane, Seq: seq}}, nil
+		return lifetime.Spec{Kind: "buffer", Release: b.release, Recycler: b, Home: p.poolState, Origin: lifetime.Submission{Lane: s.lane, Seq: seq}}, nil
 	})
 	return err
 }
@@ -197,18 +200,28 @@ func (p *Pool) SetThreshold(bytes int64) error {
 	}))
 }
 
-// SetPeerAccess says whether the kernels of another device can reach the pool's
-// memory. Peer access between contexts does not cover pools.
-func (p *Pool) SetPeerAccess(peer *Device, allowed bool) error {
+// SetPeerAccess says whether the work of a context on another device may use the
+// pool's memory, which [Context.EnablePeerAccess] does not cover. Wait for that
+// work before you take the access away.
+func (p *Pool) SetPeerAccess(peer *Context, allowed bool) error {
 	return fail("set a peer's access", p, holding(p.life, func() error {
-		if peer == nil {
-			return errNil("device")
+		switch {
+		case peer == nil:
+			return errNil("context")
+		case peer.life.Closed() || !sameDriver(peer.core.bare, p.cu.core.bare):
+			return errForeign(peer.life)
 		}
-		access := driver.MemAccessDesc{Location: peer.place()}
+		access, key := driver.MemAccessDesc{Location: peer.device.place()}, weak.Make(peer.core)
 		if allowed {
 			access.Flags = driver.MemAccessFlagsProtReadWrite
+		} else {
+			p.peers.Delete(key)
 		}
-		return p.lib.MemPoolSetAccess(p.handle, &access, 1)
+		err := p.lib.MemPoolSetAccess(p.handle, &access, 1)
+		if err == nil && allowed {
+			p.peers.Store(key, nil)
+		}
+		return err
 	}))
 }
 

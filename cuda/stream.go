@@ -216,7 +216,7 @@ func (s *Stream) After(e *Event) error {
 		if s.capture != nil {
 			return s.capture.after(s, e)
 		}
-		if e.core.driver != s.core.driver {
+		if !sameDriver(e.core.bare, s.core.bare) {
 			return errForeign(e.life)
 		}
 		if err := e.lock(); err != nil {

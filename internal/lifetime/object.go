@@ -44,8 +44,8 @@ type Spec struct {
 	Origin Submission
 	// Recycler, if set, is offered the object in place of its release.
 	Recycler Recycler
-	// Confinement, if set, names the only place where the object can be used.
-	Confinement any
+	// Home, if set, is what decides where the object can be used, for its layer.
+	Home any
 }
 
 // Object is the life of one native handle. The collector closes it once it and
@@ -130,8 +130,8 @@ func (h *handle) String() string { return h.Kind + " #" + strconv.FormatUint(h.i
 // Domain returns the domain of o's root.
 func (o *Object) Domain() *Domain { return o.h.domain }
 
-// Confinement returns that of o's [Spec].
-func (o *Object) Confinement() any { return o.h.Confinement }
+// Home returns that of o's [Spec].
+func (o *Object) Home() any { return o.h.Home }
 
 // Closed reports whether o has been closed.
 func (o *Object) Closed() bool {

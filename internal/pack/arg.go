@@ -29,6 +29,7 @@ type arg struct {
 	size  int
 	class class
 	kind  reflect.Kind // for messages
+	typ   reflect.Type // of a composite
 	life  *lifetime.Object
 	err   error
 }
@@ -61,7 +62,7 @@ func argOf(value *any) arg {
 	case a.kind == reflect.Slice || a.kind == reflect.Pointer:
 		a.err = failure.Invalidf("a %v is Go memory, which the device cannot reach; copy it to a buffer and pass that", t)
 	default:
-		a.class, a.err = composite, memory.CheckPlain(t)
+		a.class, a.typ, a.err = composite, t, memory.CheckPlain(t)
 	}
 	return a
 }

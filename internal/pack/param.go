@@ -28,6 +28,9 @@ type Param struct {
 	name string
 	size int
 	kind Kind
+	// Of a struct, either may be known.
+	align  int
+	fields reflect.Type
 
 	// What check would say of the common arguments, worked out in advance.
 	takes       uint8
@@ -73,7 +76,17 @@ func ParamOf(t reflect.Type) Param {
 	case t.Kind() == reflect.Pointer || t.Kind() == reflect.UnsafePointer:
 		kind = Pointer
 	}
-	return NewParam("", int(t.Size()), kind)
+	p := NewParam("", int(t.Size()), kind)
+	if kind == Struct {
+		p.fields = t
+	}
+	return p
+}
+
+// Aligned returns p with the alignment that its code gives it.
+func (p Param) Aligned(align int) Param {
+	p.align = align
+	return p
 }
 
 // Size returns the size in bytes.
@@ -120,6 +133,8 @@ func (p *Param) takesInt(v int) bool { return p.least <= v && v <= p.most }
 // check fails unless a can be passed for p with nothing lost or reinterpreted.
 func (p *Param) check(a *arg) error {
 	switch v := int(a.bits); {
+	case a.err == nil && a.class == composite && p.matches(a.class, a.size):
+		return p.checkLayout(a.typ)
 	case a.err != nil || p.matches(a.class, a.size):
 		return a.err
 	case a.class > anyUnsigned || !p.isInteger():
