@@ -39,6 +39,7 @@ var groups = []struct {
 }{
 	{"waiters", (*bench).waiters},
 	{"calls", (*bench).calls},
+	{"graphs", (*bench).graphs},
 	{"copies", (*bench).copies},
 }
 

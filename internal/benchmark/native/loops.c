@@ -10,6 +10,9 @@ int cuEventRecord(handle, handle);
 int cuEventQuery(handle);
 int cuEventSynchronize(handle);
 int cuStreamSynchronize(handle);
+int cuGraphLaunch(handle, handle);
+int cuMemAllocFromPoolAsync(uint64_t *, uint64_t, handle, handle);
+int cuMemFreeAsync(uint64_t, handle);
 int cuMemcpyHtoD_v2(uint64_t, const void *, uint64_t);
 int cuMemcpyDtoH_v2(void *, uint64_t, uint64_t);
 int cuMemcpyHtoDAsync_v2(uint64_t, const void *, uint64_t, handle);
@@ -35,6 +38,17 @@ int queries(int64_t n, handle event) { REPEAT(TRY(cuEventQuery(event))); }
 
 int round_trips(int64_t n, handle stream, handle kernel, uint64_t buffer, handle event) {
 	REPEAT(TRY(launch(stream, kernel, buffer, i)); TRY(cuEventRecord(event, stream)); TRY(cuEventSynchronize(event)));
+}
+
+int graph_launches(int64_t n, handle stream, handle graph) { REPEAT(TRY(cuGraphLaunch(graph, stream))); }
+
+int awaited_hundreds(int64_t n, handle stream, handle kernel, uint64_t buffer) {
+	REPEAT(TRY(launches(100, stream, kernel, buffer)); TRY(cuStreamSynchronize(stream)));
+}
+
+int pooled_pairs(int64_t n, handle stream, handle pool, int64_t sizes) {
+	uint64_t address;
+	REPEAT(TRY(cuMemAllocFromPoolAsync(&address, (1 << 20) + i % sizes * 512, pool, stream)); TRY(cuMemFreeAsync(address, stream)));
 }
 
 // The plain copies return, as gust's do, when the host's memory is free again.

@@ -1,0 +1,55 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/launch"
+)
+
+func (b *bench) graphs() {
+	s := must(b.cu.NewStream(nil))
+	touch, out := must(b.module.Kernel("touch")), must(cuda.Alloc[float32](b.cu, 1))
+	stream := ffi.Int(s.Handle())
+	settle := func() { check(s.Wait(b.ctx)) }
+	graphOf := func(kernels int) *cuda.Executable {
+		g := must(b.cu.Capture(func(s *cuda.Stream) error {
+			for i := range kernels {
+				check(s.Launch(launch.Grid(1).Block(32), touch.With(out, float32(2), i)))
+			}
+			return nil
+		}))
+		defer g.Close()
+		return must(g.Instantiate())
+	}
+
+	fmt.Println(callsHeader)
+	small, large := graphOf(3), graphOf(100)
+	compare("launch a graph of 3 kernels", 100, settle, b.c("graph_launches", stream, ffi.Int(small.Handle())), func(n int) {
+		for range n {
+			check(s.LaunchGraph(small))
+		}
+	})
+	compare("100 kernels and a wait: C's loop, gust's graph", 10, settle, b.c("awaited_hundreds", stream, ffi.Int(touch.Handle()), ffi.Int(out.Handle())), func(n int) {
+		for range n {
+			check(s.LaunchGraph(large))
+			settle()
+		}
+	})
+
+	pool := must(b.cu.NewPool(nil))
+	reclaim := func() { settle(); check(b.cu.Reclaim(b.ctx)) }
+	for _, row := range []struct {
+		name  string
+		sizes int
+	}{{"pooled allocate and free, 1 MiB", 1}, {"the same, each of another size", 64}} {
+		compare(row.name, 2000, reclaim, b.c("pooled_pairs", stream, ffi.Int(pool.Handle()), ffi.Int(row.sizes)), func(n int) {
+			for i := range n {
+				check(must(cuda.AllocFrom[byte](pool, s, 1<<20+i%row.sizes*512)).Close())
+			}
+		})
+	}
+}
