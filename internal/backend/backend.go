@@ -1,0 +1,279 @@
+// Package backend is the interface between gust's scheduler and a vendor's
+// runtime. An adapter implements [Device], [Lane], [Mark] and [Module], and
+// translates each call, keeping no more state than its runtime forces on it.
+//
+// # What the scheduler does, so that an adapter need not
+//
+//   - It checks every range, pitch, launch shape and argument. An adapter gets no
+//     empty operation, and none that its [Info] does not offer.
+//   - It orders commands. An adapter sees in-order lanes, and waits only for marks
+//     that are already submitted to the same device. User events, host tasks, other
+//     devices, barriers and mapping never reach it.
+//   - It decides lifetimes. Nothing is freed or closed while work uses it, nothing
+//     twice, and the device last of all. An adapter needs no finalizer.
+//   - It caches device memory, stages Go slices, polls, and relates the device's
+//     clock to the host's.
+//
+// # What an adapter must do
+//
+// Any method may be called from any goroutine, and concurrently unless it says
+// otherwise. None may wait for the device, except those that allocate, free, load
+// and close. Work must start without a further call, so a runtime that batches is
+// flushed by [Lane.Submit] or, at the latest, by [Mark.Query] and [Lane.Idle],
+// and before another lane waits for it.
+//
+// Errors say which native call failed, and match the causes of package failure
+// where one fits: ErrOutOfMemory starts a reclamation, and ErrDeviceLost is for
+// what is permanent. The scheduler adds the operation and the object.
+//
+// # Addresses
+//
+// Memory is named by 64-bit addresses, and a view is its allocation's address
+// plus an offset. An adapter whose buffers have none makes them up, so that no two
+// allocations overlap and none is at 0, and looks the buffer up when it meets one.
+package backend
+
+import (
+	"time"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/pack"
+)
+
+// Runtime is one vendor's library.
+type Runtime struct {
+	// Name is the first part of its devices' names, as "cuda" is of "cuda:0".
+	Name string
+	// Devices loads the library, the first time, and lists its devices in a stable
+	// order. With none it fails with failure.ErrNoDriver or failure.ErrNoDevice, and
+	// says why.
+	Devices func() ([]*Candidate, error)
+}
+
+// Candidate is a device that can be opened. It holds no resources.
+type Candidate struct {
+	Info Info
+	// Open makes a context on the device.
+	Open func() (Device, error)
+}
+
+// Info describes a device.
+type Info struct {
+	ID       string // such as "cuda:0"; whoever lists the runtimes fills it in
+	Runtime  string // and this
+	Name     string
+	Memory   int64 // in bytes
+	GPU      bool  // false for a device that runs on the host's processors
+	Features Feature
+	// MaxPattern is the longest pattern that a [Fill] takes: a power of two.
+	MaxPattern int
+	// MaxImage holds the largest width, height and depth of a 2D and a 3D image.
+	MaxImage2D, MaxImage3D [3]int
+}
+
+// Feature is a set of things that not every device has.
+type Feature uint32
+
+// The features.
+const (
+	ManagedMemory   Feature = 1 << iota // [Managed], [Prefetch] and [Advise]
+	PinnedArguments                     // a kernel can take the address that [Device.Pin] returns
+	Images                              // [ImageDevice]
+	Graphs                              // [GraphDevice]
+	Priorities                          // [LaneOptions].Priority has an effect
+	Addresses                           // addresses are the device's own, not made up
+)
+
+// Device is a context on one device.
+type Device interface {
+	// Alloc allocates size bytes, aligned for any type. The host pointer is nil
+	// for [OnDevice], and the address may be 0 for [Staging].
+	Alloc(kind MemoryKind, size int) (Allocation, error)
+	// Pin makes whole pages of Go memory, which do not move, fit for asynchronous
+	// copies. Without [PinnedArguments] it may do nothing, and the address is ignored.
+	Pin(pages []byte) (Allocation, error)
+	// WrapMemory takes a foreign handle of at least size bytes of device memory.
+	WrapMemory(handle uintptr, size int, owned bool) (Allocation, error)
+
+	// NewLane creates an in-order queue that can run beside the others.
+	NewLane(opts LaneOptions) (Lane, error)
+	// WrapLane takes a foreign in-order queue of this context.
+	WrapLane(handle uintptr, opts LaneOptions, owned bool) (Lane, error)
+	// WrapMark takes a foreign event of this context. The scheduler only queries
+	// and releases the mark, which destroys the event if it is owned.
+	WrapMark(handle uintptr, owned bool) (Mark, error)
+
+	// LoadModule compiles or loads code, telling its format from its bytes. A
+	// compiler's refusal is a *failure.CompileError, and a format that the device
+	// does not take is errors.ErrUnsupported.
+	LoadModule(code []byte, opts ModuleOptions) (Module, error)
+	// Adopt returns the form for this device of a kernel that did not come from its
+	// LoadModule, as [pack.Call.Kernel] gives it, or says why there is none. It sets
+	// the kernel's Life.
+	Adopt(kernel any) (*Kernel, error)
+
+	// Handle returns the native context.
+	Handle() uintptr
+	// Close follows the release of everything that the device made.
+	Close()
+}
+
+// SharedDevice is a Device whose context another of gust's packages can use too.
+// The objects of one domain can be used together.
+type SharedDevice interface {
+	Domain() *lifetime.Domain
+}
+
+// MemoryKind says where an allocation lives.
+type MemoryKind uint8
+
+// The kinds of memory.
+const (
+	OnDevice MemoryKind = iota
+	Managed             // moves between the host and the device on demand
+	Staging             // host memory that copies fast; no kernel sees it
+)
+
+// Allocation is memory that an adapter made or wrapped.
+type Allocation struct {
+	Address uint64
+	Host    unsafe.Pointer
+	Handle  uintptr // the native buffer, for a device without [Addresses]
+	Free    func()  // may wait for the device; may be nil
+}
+
+// LaneOptions describe a lane.
+type LaneOptions struct {
+	Priority int  // 0 is the default, and lower numbers are more urgent; clamp it
+	Timed    bool // its marks may be [Timed]
+	Copies   bool // a hint: it gets no [Launch] and no [Replay]
+}
+
+// Lane is an in-order native queue: each operation starts after the one before
+// has ended, and sees what that wrote.
+type Lane interface {
+	// Submit appends op, to start once each of after has been passed too. Those are
+	// marks of other lanes. It returns a mark for the end of op, or nil if marking
+	// is [Unmarked]. It keeps neither op nor after, and should not allocate.
+	//
+	// Calls on one lane never overlap, but those on several do, also with one
+	// kernel. The scheduler keeps a lane below [LaneDepth] pending operations.
+	Submit(op *Op, after []Mark, marking Marking) (Mark, error)
+	// Idle reports whether all the work so far is complete, foreign work included.
+	// It may overlap Submit.
+	Idle() (bool, error)
+	// Handle returns the native queue.
+	Handle() uintptr
+	// Close follows the end of the lane's work. Its marks may be released later.
+	Close()
+}
+
+// LaneDepth is how many operations, waits and marks a lane must take without
+// blocking.
+const LaneDepth = 900
+
+// Marking says what Submit returns.
+type Marking uint8
+
+// The markings.
+const (
+	Unmarked Marking = iota
+	Untimed
+	Timed
+)
+
+// Mark is the end of one operation: a native event, from a pool if they cost.
+type Mark interface {
+	// Query reports whether the operation is complete, and its writes visible to the
+	// host. An error means that it never will be. The scheduler asks few marks: one
+	// that has been passed answers for those before it on its lane. So a runtime
+	// whose events are costly to show to the host may arrange that here.
+	Query() (bool, error)
+	// Err returns the failure of this operation alone, after which its lane went on.
+	// It is called once, when the mark is known to have been passed.
+	Err() error
+	// Times returns how long after the end of anchor the operation ended, which may be
+	// negative, and how long it ran. Both marks are [Timed] and passed, and usually
+	// less than a second apart. The anchor is a [Marker] on another lane.
+	Times(anchor Mark) (ended, took time.Duration, err error)
+	// Handle returns the native event, in a form that the host can wait for.
+	Handle() (uintptr, error)
+	// Release ends the use of the mark. Every operation that was told to wait for it
+	// is over by then. Its own may not be, if a wait was given up.
+	Release()
+}
+
+// ModuleOptions are what a user says about code.
+type ModuleOptions struct {
+	Flags      []string                // for the runtime's compiler; refuse them if there is none
+	Signatures map[string][]pack.Param // by kernel, for code that does not tell
+}
+
+// Module is loaded code.
+type Module interface {
+	// Kernel finds a kernel, or fails with failure.ErrNotFound. It is called once
+	// for each name, and leaves the first launch nothing to wait for.
+	Kernel(name string) (*Kernel, error)
+	// Kernels returns the kernels' names, sorted.
+	Kernels() []string
+	// Handle returns the native module.
+	Handle() uintptr
+	// Close releases the module and its kernels.
+	Close()
+}
+
+// Kernel is a kernel of one device.
+type Kernel struct {
+	Name   string
+	Params []pack.Param // what arguments are checked against
+	Limits pack.Limits
+	Handle uintptr          // the native kernel
+	State  any              // the adapter's own, such as a lock for the arguments
+	Life   *lifetime.Object // the scheduler sets it, except for [Device.Adopt]
+}
+
+// ImageDevice is a Device with [Images].
+type ImageDevice interface {
+	// NewImage allocates an image. A depth of 0 makes it 2D. A format that the
+	// device lacks is errors.ErrUnsupported.
+	NewImage(format ImageFormat, width, height, depth int) (Image, error)
+}
+
+// ImageFormat describes a pixel.
+type ImageFormat struct {
+	Kind     pack.Kind // Signed, Unsigned or Float
+	Size     int       // of a channel, in bytes: 1, 2 or 4
+	Channels int       // 1, 2 or 4
+}
+
+// Image is memory in the device's own layout for pictures.
+type Image interface {
+	// Handle returns the native image.
+	Handle() uintptr
+	// Close frees it, and may wait for the device.
+	Close()
+}
+
+// GraphDevice is a Device with [Graphs].
+type GraphDevice interface {
+	// NewGraph makes a native graph, and keeps none of nodes. With
+	// errors.ErrUnsupported, the scheduler submits the operations one by one.
+	NewGraph(nodes []Node) (Graph, error)
+}
+
+// Node is an operation of a graph, other than a [Replay].
+type Node struct {
+	Op    *Op
+	After []int // indices of earlier nodes, each at most once
+}
+
+// Graph is a native graph, ready to be submitted by a [Replay]. Calls that concern
+// one graph never overlap.
+type Graph interface {
+	// Update gives a node other addresses or other arguments of the same kernel, for
+	// later replays only. If it fails, the scheduler makes a new graph.
+	Update(node int, op *Op) error
+	// Close follows the end of the graph's last replay.
+	Close()
+}

@@ -1,0 +1,76 @@
+package backend
+
+import (
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/pack"
+)
+
+// OpKind says what an [Op] does, and so which of its fields count.
+type OpKind uint8
+
+// The kinds of operation.
+const (
+	// Marker does nothing but wait and be marked.
+	Marker OpKind = iota
+	// Launch runs Kernel in Shape, with the arguments of Call, which a [pack.Frame]
+	// lays out. A buffer among them is its address, and nil is 0.
+	Launch
+	// Copy copies Size bytes from Src to Dst. They do not overlap, neither is an
+	// image, and at most one is on the host.
+	Copy
+	// CopyBox is Copy for Extent: bytes in a row, rows and layers. Either side may be
+	// an image, and if both are, they have one format. The two may interleave.
+	CopyBox
+	// Fill repeats Pattern over Size bytes at Dst, which is not on the host. The
+	// pattern's length is a power of two that divides the size and the address.
+	Fill
+	// Prefetch moves Size bytes of managed memory at Dst to the device, or with
+	// ToHost, away from it. It is a hint, and may do no more than a Marker.
+	Prefetch
+	// Advise gives Advice on Size bytes of managed memory at Dst. It is a hint too.
+	Advise
+	// Replay runs Graph.
+	Replay
+)
+
+// Op is one operation for a [Lane]. Fields that its kind does not name hold anything.
+type Op struct {
+	Kind   OpKind
+	Kernel *Kernel
+	Shape  pack.Shape
+	Call   pack.Call
+
+	Dst, Src Place
+	Size     int
+	Extent   [3]int
+	Pattern  []byte
+	ToHost   bool
+	Advice   Advice
+	Graph    Graph
+}
+
+// Place is where a copy or a fill starts. It is an image if Image is set, or else
+// pinned or staging memory if Host is, or else device or managed memory at Address.
+type Place struct {
+	Address uint64
+	Host    unsafe.Pointer
+	// For a [CopyBox], the bytes from one row to the next and from one layer to the
+	// next. Pitch is at least a row's width, and LayerPitch a multiple of Pitch that
+	// holds the rows.
+	Pitch, LayerPitch int
+
+	Image  Image
+	Origin [3]int // in the image: bytes into the row, rows and layers
+}
+
+// Advice says how managed memory is going to be used.
+type Advice uint8
+
+// The advice.
+const (
+	NoAdvice     Advice = iota // undoes the others
+	ReadMostly                 // it is seldom written, so each reader may keep a copy
+	PreferDevice               // it should stay on the device
+	PreferHost                 // it should stay on the host
+)
