@@ -32,6 +32,7 @@ type Call struct {
 	extra     *extra
 	buffers   uint64 // a bit for each argument that has a place in lives
 	lives     [inlineLives]*lifetime.Object
+	extents   [inlineLives]extent
 	// Devices are little-endian, so a narrow value starts where its word does.
 	words [inlineWords]uint64
 }
@@ -40,6 +41,7 @@ type Call struct {
 type extra struct {
 	pointers []unsafe.Pointer   // to each value, if words cannot hold them all
 	lives    []*lifetime.Object // further buffers, and memory that is no argument
+	uses     []memory.Use       // those that extents does not describe
 	err      error
 }
 
@@ -66,7 +68,11 @@ func (c *Call) Init(s *Signature, values []any) {
 			}
 		case memory.Span:
 			if r := memory.Peek(v); r.Err == nil && p.takes&takesBuffer != 0 && lives < inlineLives {
-				*word, c.lives[lives] = r.Address, r.Life
+				access := p.access
+				if declared, ok := value.(*memory.Declared); ok {
+					access = declared.Access
+				}
+				*word, c.lives[lives], c.extents[lives] = r.Address, r.Life, extentOf(r.Size, access)
 				c.buffers |= 1 << (i % 64)
 				lives++
 				continue
@@ -93,7 +99,7 @@ func (p *Param) takesScalar(value *any, word *uint64) bool {
 // initSlowly keeps the arguments on the heap, or else what is wrong with them.
 func (c *Call) initSlowly(values []any) {
 	params := c.signature.Params
-	e := new(extra)
+	e := &extra{uses: usesAmong(values, params)}
 	*c = Call{signature: c.signature, extra: e}
 	if len(values) != len(params) {
 		e.err = failure.Invalidf("got %d arguments, but the kernel takes %d", len(values), len(params))
@@ -143,10 +149,10 @@ func (c *Call) Reaching(spans []memory.Span) Call {
 	if with.extra = e; c.extra != nil {
 		*e = *c.extra
 	}
-	e.lives = slices.Clip(e.lives)
+	e.lives, e.uses = slices.Clip(e.lives), slices.Clip(e.uses)
 	for _, span := range spans {
-		if r := memory.RegionOf(span); r.Err == nil {
-			e.lives = append(e.lives, r.Life)
+		if r := memory.UseOf(span); r.Err == nil {
+			e.lives, e.uses = append(e.lives, r.Life), append(e.uses, r)
 		} else if e.err == nil {
 			e.err = fmt.Errorf("a buffer given to Using: %w", r.Err)
 		}

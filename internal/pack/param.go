@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/memory"
 )
 
 // Kind is what is known about a parameter beyond its size.
@@ -31,6 +32,8 @@ type Param struct {
 	// Of a struct, either may be known.
 	align  int
 	fields reflect.Type
+
+	access memory.Access // of a buffer that is given for it
 
 	// What check would say of the common arguments, worked out in advance.
 	takes       uint8
