@@ -56,6 +56,9 @@ var answers = []struct {
 	{"make a timed interprocess event", running, driver.ErrInvalidValue, func(r *rig) error {
 		return errorOf(r.EventCreate(driver.EventInterprocess))
 	}},
+	{"share a plain event", running, driver.ErrInvalidHandle, func(r *rig) error {
+		return errorOf(r.IpcGetEventHandle(r.event(0)))
+	}},
 	{"record across contexts", running, driver.ErrInvalidHandle, func(r *rig) error {
 		return r.EventRecord(r.event(0), r.sibling().stream())
 	}},
@@ -112,6 +115,19 @@ var answers = []struct {
 	{"write a misaligned value", running, driver.ErrInvalidValue, func(r *rig) error {
 		return r.StreamWriteValue32(r.stream(), r.alloc(16)+1, 1, 0)
 	}},
+	{"write a value to managed memory", running, driver.ErrInvalidValue, func(r *rig) error {
+		return r.StreamWriteValue32(r.stream(), r.managed(16), 1, 0)
+	}},
+	{"submit an empty batch", running, nil, func(r *rig) error { return r.batchOf(0) }},
+	{"submit a batch of 255", running, nil, func(r *rig) error { return r.batchOf(255) }},
+	{"submit a batch of 256", running, driver.ErrInvalidValue, func(r *rig) error { return r.batchOf(256) }},
+	{"submit a batch of 257", running, driver.ErrInvalidValue, func(r *rig) error { return r.batchOf(257) }},
+	// CUDA forbids any call in a host function, but does not refuse this one.
+	{"query an idle stream in a host function", running, nil, func(r *rig) error {
+		s, idle, answer := r.stream(), r.stream(), make(pending, 1)
+		r.ok(r.LaunchHostFunc(s, hostFunction(), r.hosting(func(driver.Error) { answer <- r.bare.StreamQuery(idle) })))
+		return answer.within(patience)
+	}},
 
 	{"allocate nothing", running, driver.ErrInvalidValue, func(r *rig) error {
 		return errorOf(r.MemAlloc(0))
@@ -135,6 +151,9 @@ var answers = []struct {
 	{"launch with 64 KiB shared unasked", running, driver.ErrInvalidValue, func(r *rig) error {
 		return r.LaunchKernel(r.kernel("count"), 1, 1, 1, 1, 1, 1, 64<<10, 0, nil, nil)
 	}},
+	{"launch too many cooperating blocks", running, driver.ErrCooperativeLaunchTooLarge, func(r *rig) error {
+		return r.LaunchCooperativeKernel(r.kernel("count"), 1<<20, 1, 1, 1, 1, 1, 0, 0, nil)
+	}},
 	{"describe the second parameter", running, nil, func(r *rig) error {
 		offset, size, err := r.FuncGetParamInfo(r.kernel("store"), 1)
 		equal(r, "its offset and size", [2]uint64{offset, size}, [2]uint64{8, 4})
@@ -155,6 +174,33 @@ var answers = []struct {
 	}},
 	{"load PTX from the future", running, driver.ErrUnsupportedPTXVersion, func(r *rig) error {
 		return errorOf(r.ModuleLoadData(cString(strings.Replace(kernels, "7.0", "99.0", 1))))
+	}},
+
+	{"capture the legacy stream", running, driver.ErrStreamCaptureUnsupported, func(r *rig) error {
+		return r.StreamBeginCapture(driver.StreamLegacy, relaxed)
+	}},
+	{"query a captured event", running, driver.ErrCapturedEvent, func(r *rig) error {
+		return r.breaking(relaxed, func(s driver.Stream) error { return r.EventQuery(r.recorded(s)) })
+	}},
+	{"wait for a capturing stream", running, driver.ErrStreamCaptureUnsupported, func(r *rig) error {
+		return r.breaking(relaxed, r.StreamSynchronize)
+	}},
+	{"wait for the context during a relaxed capture", running, driver.ErrStreamCaptureUnsupported, func(r *rig) error {
+		return r.breaking(relaxed, func(driver.Stream) error { return r.CtxSynchronize() })
+	}},
+	{"allocate during a global capture", running, driver.ErrStreamCaptureUnsupported, func(r *rig) error {
+		return r.breaking(driver.StreamCaptureModeGlobal, func(driver.Stream) error { return errorOf(r.MemAlloc(16)) })
+	}},
+	{"allocate and free during a relaxed capture", running, nil, func(r *rig) (err error) {
+		r.capture(func(driver.Stream) { err = r.MemFree(must(r.MemAlloc(16))) })
+		return err
+	}},
+	{"end a capture before its fork has joined", running, driver.ErrStreamCaptureUnjoined, func(r *rig) error {
+		s, fork, p := r.stream(), r.stream(), r.alloc(4)
+		r.ok(r.StreamBeginCapture(s, relaxed))
+		r.ok(r.StreamWaitEvent(fork, r.recorded(s), 0))
+		r.ok(r.MemsetD32Async(p, 1, 1, fork))
+		return errorOf(r.StreamEndCapture(s))
 	}},
 
 	{"a fault shows at the wait and stops what follows", afterFault, driver.ErrIllegalAddress, func(r *rig) error {
@@ -191,6 +237,21 @@ var answers = []struct {
 		r.want(errorOf(r.bare.DevicePrimaryCtxRetain(0)), driver.ErrIllegalAddress)
 		return errorOf(r.bare.MemAlloc(16))
 	}},
+}
+
+// batchOf submits n writes, and checks that the last one happened.
+func (r *rig) batchOf(n uint32) error {
+	r.Helper()
+	s, c := r.stream(), r.cell()
+	items := make([]driver.StreamBatchMemOpParams, n+1)
+	for i := range items {
+		items[i] = valueOp(driver.StreamMemOpWriteValue32, c, uint32(i+1))
+	}
+	err := r.StreamBatchMemOp(s, n, &items[0], 0)
+	if r.ok(r.sync(s)); err == nil {
+		equal(r, "the last value", c.Load(), n)
+	}
+	return err
 }
 
 // fault stores through a null pointer. It leaves its module loaded, because a

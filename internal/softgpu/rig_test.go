@@ -4,7 +4,9 @@ import (
 	_ "embed"
 	"errors"
 	"os"
+	"reflect"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -23,6 +25,9 @@ var onHardware = strings.HasPrefix(os.Getenv("GUST_DEVICE"), "cuda")
 
 //go:embed testdata/kernels.ptx
 var kernels string
+
+//go:embed testdata/grids.ptx
+var gridKernels string
 
 const (
 	// patience bounds what should happen at once.
@@ -108,6 +113,19 @@ func (r *rig) want(got, want error) {
 	}
 }
 
+// expect is want for an answer that the rest of the test does not depend on.
+func (r *rig) expect(got, want error) {
+	r.Helper()
+	if !errors.Is(got, want) {
+		r.Errorf("got %v, want %v", got, want)
+	}
+}
+
+func (r *rig) invalid(err error) {
+	r.Helper()
+	r.expect(err, driver.ErrInvalidValue)
+}
+
 func (r *rig) ok(err error) {
 	r.Helper()
 	r.want(err, nil)
@@ -187,6 +205,14 @@ func (r *rig) sibling() *rig {
 	return &other
 }
 
+// peer returns a rig for the second device of a software driver.
+func (r *rig) peer() *rig {
+	other := *r
+	other.cu = must(r.DevicePrimaryCtxRetain(1))
+	other.Lib = r.In(other.cu)
+	return &other
+}
+
 func (r *rig) createContext() driver.Context {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
@@ -207,27 +233,65 @@ func (r *rig) clearThread() {
 
 func cString(s string) unsafe.Pointer { return unsafe.Pointer(unsafe.StringData(s + "\x00")) }
 
-func (r *rig) module() driver.Module {
-	return keep(r, must(r.ModuleLoadData(cString(kernels))), r.ModuleUnload)
+func (r *rig) module() driver.Module { return r.moduleOf(kernels) }
+
+func (r *rig) moduleOf(text string) driver.Module {
+	return keep(r, must(r.ModuleLoadData(cString(text))), r.ModuleUnload)
 }
 
 func (r *rig) kernel(name string) driver.Function {
+	if strings.Contains(gridKernels, ".entry "+name+"(") {
+		return must(r.ModuleGetFunction(r.moduleOf(gridKernels), name))
+	}
 	return must(r.ModuleGetFunction(r.module(), name))
 }
 
-// launch runs one thread of store or spin.
+// arguments returns a launch's list of pointers to values.
+func arguments(pointers ...any) *unsafe.Pointer {
+	list := make([]unsafe.Pointer, len(pointers))
+	for i, p := range pointers {
+		list[i] = reflect.ValueOf(p).UnsafePointer()
+	}
+	return &list[0]
+}
+
+func upload[T any](r *rig, values []T) driver.DevicePtr {
+	r.Helper()
+	p := r.alloc(sizeOf(values))
+	r.ok(r.MemcpyHtoD(p, unsafe.Pointer(&values[0]), sizeOf(values)))
+	r.ok(r.sync(0))
+	return p
+}
+
+func download[T any](r *rig, p driver.DevicePtr, n int) []T {
+	r.Helper()
+	values := make([]T, n)
+	r.ok(r.MemcpyDtoH(unsafe.Pointer(&values[0]), p, sizeOf(values)))
+	return values
+}
+
+func sizeOf[T any](values []T) uint64 { return uint64(len(values)) * uint64(unsafe.Sizeof(values[0])) }
+
+func equalSlices[V comparable](r *rig, what string, got, want []V) {
+	r.Helper()
+	if !slices.Equal(got, want) {
+		r.Errorf("%s are %v, want %v", what, got, want)
+	}
+}
+
+// launch runs one thread of a kernel that takes p, and perhaps v.
 func (r *rig) launch(f driver.Function, s driver.Stream, p driver.DevicePtr, v uint32) error {
 	args := [...]unsafe.Pointer{unsafe.Pointer(&p), unsafe.Pointer(&v)}
 	return r.LaunchKernel(f, 1, 1, 1, 1, 1, 1, 0, s, &args[0], nil)
 }
 
-// warm returns store or spin, after running it once: on hardware a first launch
+// warm returns a kernel that launch can run, after running it once: on hardware a first launch
 // may wait for other streams.
 func (r *rig) warm(name string) driver.Function {
 	r.Helper()
 	f, c := r.kernel(name), r.cell()
 	c.Store(1)
-	r.ok(r.launch(f, 0, c.device(), 1))
+	r.ok(r.launch(f, 0, c.device(), 0))
 	r.ok(r.sync(0))
 	return f
 }

@@ -48,8 +48,8 @@ func TestAtomics(t *testing.T) {
 		{"atom.cas.b16 %h1, [%base+2], 0xBBBB, 1", 0xBBBBAAAA, 0x1AAAA},
 	} {
 		t.Run(tt.code, func(t *testing.T) {
-			r, word := load(t, kernel("", tt.code+"; ret;")), []uint64{tt.start}
-			r.mustRun(t, linear(blocks, threads, mapped(r.memory, word)))
+			word := []uint64{tt.start}
+			execute(t, kernel("", tt.code+"; ret;"), blocks, threads, word)
 			if word[0] != tt.want {
 				t.Errorf("got %#x, want %#x", word[0], tt.want)
 			}

@@ -124,14 +124,11 @@ func runThreadCases(t *testing.T, cases []threadCase) {
 	t.Helper()
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
-			r := load(t, kernel(c.declarations, c.body))
 			got, want := make([]uint32, c.threads), make([]uint32, c.threads)
 			for i := range want {
 				want[i] = c.want(uint32(i))
 			}
-			l := linear(1, c.threads, mapped(r.memory, got))
-			l.DynamicShared = 4 * c.threads
-			r.mustRun(t, l)
+			execute(t, kernel(c.declarations, c.body), 1, c.threads, got)
 			if diff := cmp.Diff(want, got); diff != "" {
 				t.Errorf("results (-want +got):\n%s", diff)
 			}
@@ -159,12 +156,12 @@ func evaluate(t *testing.T, code string, width int, rows [][4]uint64) []uint64 {
 		body += fmt.Sprintf("ld.s16 %%h%[1]d, [%%word+%[2]d]; ld.s32 %%r%[1]d, [%%word+%[2]d]; ld.b64 %%d%[1]d, [%%word+%[2]d];\n", i, 8*(i-1))
 	}
 	widen := map[int]string{1: "selp.u64 %d0, 1, 0, %p0;", 16: "cvt.u64.u16 %d0, %h0;", 32: "cvt.u64.u32 %d0, %r0;"}[width]
-	r := load(t, kernel("", body+code+";"+widen+"st.u64 [%word], %d0; ret;"))
+	src := kernel("", body+code+";"+widen+"st.u64 [%word], %d0; ret;")
 	const threads = 40 // a full warp and a partial one
 	blocks := (len(rows) + threads - 1) / threads
 	data := make([][4]uint64, blocks*threads)
 	copy(data, rows)
-	r.mustRun(t, linear(blocks, threads, mapped(r.memory, data)))
+	execute(t, src, blocks, threads, data)
 	results := make([]uint64, len(rows))
 	for i := range results {
 		results[i] = data[i][0]
