@@ -11,16 +11,25 @@ import (
 
 // Fill submits work that sets every element of dst to value.
 func Fill[T any](s *Stream, dst launch.Span[T], value T) error {
-	r := memory.RegionOf(dst)
-	return s.submitOn("fill", func() error { return s.fillRegion(r, memory.Bytes([]T{value})) }, r)
+	return s.submitFill(rowOf(memory.RegionOf(dst)), memory.Bytes([]T{value}))
 }
 
 // FillRect is [Fill] for a [Pitched] or an [Array]. It leaves the gaps between rows alone.
 func FillRect[T any](s *Stream, dst Rect[T], value T) error {
-	r, pattern := rectOf(dst), memory.Bytes([]T{value})
-	word, repeats := wordOf(pattern, r.Address|uint64(r.Row))
-	switch {
-	case s == nil || r.Err != nil || r.Bytes() == 0 || r.dense():
+	return s.submitFill(rectOf(dst), memory.Bytes([]T{value}))
+}
+
+// A pattern of several words is set a word at a time, which takes about a
+// nanosecond for each. Beyond these numbers of elements, copies are faster: within
+// the device, and from an allocation there to the host.
+const deviceSeed, hostSeed = 4 << 10, 128 << 10
+
+func (s *Stream) submitFill(r rect, pattern []byte) error {
+	if s == nil || r.Err != nil || r.Bytes() == 0 { // the pattern may be empty too
+		return s.submitOn("fill", func() error { return nil }, r.Region)
+	}
+	switch word, repeats := wordOf(pattern, r.Address|uint64(r.Row)); {
+	case r.dense() && (repeats || r.Host == nil || r.Bytes()/len(pattern) <= hostSeed):
 		return s.submitOn("fill", func() error { return s.fillRegion(r.Region, pattern) }, r.Region)
 	case r.array == 0 && repeats:
 		return s.submitOn("fill", func() error { return s.memsetRect(r, pattern[:word]) }, r.Region)
@@ -51,18 +60,11 @@ func wordOf(pattern []byte, address uint64) (size int, repeats bool) {
 	return size, bytes.Equal(pattern[size:], pattern[:len(pattern)-size])
 }
 
-// seedSize is how much device memory is set word by word. Beyond it, copies are
-// faster, since they write whole cache lines.
-const seedSize = 1 << 20
-
 // fillRegion repeats pattern over r in the fastest way for its kind of memory.
 func (s *Stream) fillRegion(r memory.Region, pattern []byte) error {
-	if r.Size == 0 {
-		return nil
-	}
 	address, done := driver.DevicePtr(r.Address), r.Size
 	if _, repeats := wordOf(pattern, r.Address); !repeats && r.Host == nil {
-		done = min(done, max(1, seedSize/len(pattern))*len(pattern))
+		done = min(done, deviceSeed*len(pattern))
 	}
 	err := s.fill(address, done, pattern)
 	for ; err == nil && done < r.Size; done *= 2 {

@@ -170,8 +170,13 @@ func TestFillRectOfEveryKindOfMemory(t *testing.T) {
 }
 
 func TestWideFillDoesNotBlock(t *testing.T) {
+	for _, n := range []int{3, 5001, 300_001} {
+		testWideFill(t, n)
+	}
+}
+
+func testWideFill(t *testing.T, n int) {
 	r := cudatest.New(t)
-	const n = 300_001
 	value := [3]uint32{1, 2, 3}
 	pinned, device := cudatest.Keep(cuda.AllocPinned[[3]uint32](r.Cu, n+2))(t), cudatest.Upload(r, make([][3]uint32, n+2)...)
 	open := r.Gate(r.S)
@@ -272,6 +277,7 @@ func TestRectMistakes(t *testing.T) {
 		{cuda.FillRect(r.S, noPitched.Rows(0, 0), 0), "nil"},
 		{cuda.FillRect(r.S, noArray.Rows(0, 0), 0), "nil"},
 		{cuda.FillRect[int32](r.S, nil, 0), "nil"},
+		{cuda.Fill[struct{}](r.S, nil, struct{}{}), "nil"},
 		{cuda.FillRect(nil, a, 0), "nil"},
 		{cuda.CopyRect(nil, p, p), "nil"},
 		{p.Write(r.Ctx, r.S, make([]int32, 13)), "13 elements, not 12"},

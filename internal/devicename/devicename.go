@@ -69,6 +69,9 @@ func open(name string) (dev *cuda.Device, err error) {
 	default:
 		err = failure.Newf(cuda.ErrNoDevice, "unknown device %q", name)
 	}
+	if e, ok := errors.AsType[*cuda.Error](err); ok && id != "" { // it knows only an index
+		e.Op = fmt.Sprintf("open device %q", name)
+	}
 	if errors.Is(err, cuda.ErrNoDevice) || errors.Is(err, cuda.ErrNoDriver) {
 		var ids []string
 		for _, entry := range List() {

@@ -28,7 +28,7 @@ func BoxOf[T any](size []int) (Box, error) {
 		return Box{}, err
 	}
 	b := Box{Width: width, Height: dims[1], Depth: dims[2]}
-	if b.Height < 0 || b.Depth < 0 || mulAdd(mulAdd(width, b.Height, 0), b.Depth, 0) == math.MaxInt {
+	if b.Height < 0 || b.Depth < 0 || mulAdd(mulAdd(max(width, 1), max(b.Height, 1), 0), max(b.Depth, 1), 0) == math.MaxInt {
 		return Box{}, failure.Invalidf("%v is not a possible size", size)
 	}
 	return b, nil

@@ -10,6 +10,7 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/gustgpu/gust/internal/memory"
 	"github.com/gustgpu/gust/internal/poll"
 )
 
@@ -157,6 +158,27 @@ func TestPinningFails(t *testing.T) {
 	for _, n := range []int{1, len(d.memory)} {
 		if err := p.Transfer(t.Context(), ToDevice, d.lane, d, make([]byte, n)); !errors.Is(err, full) {
 			t.Errorf("%d bytes: got %v", n, err)
+		}
+	}
+}
+
+func TestPitchedTransfersSkipTheGaps(t *testing.T) {
+	p, _ := countingPool()
+	p.large.size = 2 << 20
+	d := newDevice(t, 6<<20)
+	for _, b := range []memory.Box{{Width: 3, Height: 2, Depth: 2}, {Width: 300_001, Height: 2, Depth: 1}, {Width: 1001, Height: 777, Depth: 7}} {
+		layout := memory.Layout{Box: b, Row: b.Width + 3, Plane: (b.Width+3)*b.Height + 5}
+		data := noise(1, layout.Span())
+		back, wantBack := make([]byte, len(data)), make([]byte, len(data))
+		var want []byte
+		for row := range b.Height * b.Depth {
+			at := row/b.Height*layout.Plane + row%b.Height*layout.Row
+			want = append(want, data[at:][:b.Width]...)
+			copy(wantBack[at:], data[at:][:b.Width])
+		}
+		err := errors.Join(p.TransferPitched(t.Context(), ToDevice, d.lane, d, data, layout), p.TransferPitched(t.Context(), FromDevice, d.lane, d, back, layout))
+		if err != nil || !bytes.Equal(d.memory[:len(want)], want) || !bytes.Equal(back, wantBack) {
+			t.Errorf("%+v came back changed: %v", layout, err)
 		}
 	}
 }
