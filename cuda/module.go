@@ -1,20 +1,16 @@
 package cuda
 
 import (
-	"bytes"
 	"errors"
 	"fmt"
 	"maps"
 	"reflect"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
-	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/ffi"
 	"github.com/gustgpu/gust/internal/image"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/memory"
@@ -28,6 +24,7 @@ type Module struct {
 	cu         *Context
 	life       *lifetime.Object
 	handle     driver.Module
+	log        string
 	names      map[string]string
 	signatures map[string][]pack.Param // by the name in the code
 
@@ -35,7 +32,7 @@ type Module struct {
 	kernels map[string]*Kernel
 }
 
-// ModuleOptions tell gust what a module's code does not.
+// ModuleOptions tell gust and the driver what a module's code does not.
 type ModuleOptions struct {
 	// PTX is the source of a cubin or a fatbin. It is not loaded, but tells floats
 	// from integers when arguments are checked; otherwise only sizes are known.
@@ -46,10 +43,9 @@ type ModuleOptions struct {
 	// Names gives kernels and variables further names, such as a C++ expression
 	// for each mangled name.
 	Names map[string]string
+	// JIT says how the driver compiles PTX. A wrapped module is compiled already.
+	JIT JITOptions
 }
-
-// jitLogSize bounds what is kept of the log of the driver's compiler.
-const jitLogSize = 64 << 10
 
 // LoadModule loads PTX, a cubin or a fatbin. If the driver cannot compile it, the
 // error has a [*CompileError].
@@ -57,13 +53,13 @@ const jitLogSize = 64 << 10
 // The driver waits for the context's pending work first, and holds up its other
 // streams meanwhile, so load modules before the work starts.
 func (cu *Context) LoadModule(code []byte, opts *ModuleOptions) (*Module, error) {
-	code = bytes.TrimPrefix(code, []byte("\xef\xbb\xbf"))
 	info, err := image.Inspect(code)
 	if err != nil {
 		return nil, fail("load a "+info.Kind.String(), cu, failure.Invalidf("%w", err))
 	}
 	o := valueOf(opts)
 	if info.Kind == image.PTX {
+		code = image.CleanPTX(code)
 		o.PTX = code
 		if len(code) == 0 {
 			return nil, fail("load a module", cu, failure.Invalidf("the code is empty"))
@@ -71,8 +67,16 @@ func (cu *Context) LoadModule(code []byte, opts *ModuleOptions) (*Module, error)
 	} else if o.PTX == nil {
 		o.PTX = info.PTX
 	}
-	m, err := cu.newModule(&o, Owned(), func() (driver.Module, error) { return cu.core.load(code) })
-	return m, fail("load a module", cu, err)
+	var log string
+	m, err := cu.newModule(&o, Owned(), func() (handle driver.Module, err error) {
+		handle, log, err = o.JIT.load(cu.core.lib, code)
+		return handle, err
+	})
+	if err != nil {
+		return nil, fail("load a module", cu, err)
+	}
+	m.log = log
+	return m, nil
 }
 
 // WrapModule makes a Module from a native module of this context.
@@ -98,25 +102,6 @@ func (cu *Context) newModule(o *ModuleOptions, own Ownership, create func() (dri
 	return m, nil
 }
 
-func (c *core) load(code []byte) (driver.Module, error) {
-	// The copy ends in the NUL that PTX needs, and is aligned as a binary needs.
-	words := make([]uint64, len(code)/8+1)
-	copy(memory.Bytes(words), code)
-
-	log := make([]byte, jitLogSize+1)
-	var pin runtime.Pinner // its address travels as an integer
-	pin.Pin(&log[0])
-	defer pin.Unpin()
-	options := []driver.JITOption{driver.JITErrorLogBuffer, driver.JITErrorLogBufferSizeBytes}
-	values := []uintptr{uintptr(unsafe.Pointer(&log[0])), jitLogSize}
-
-	handle, err := c.lib.ModuleLoadDataEx(unsafe.Pointer(&words[0]), uint32(len(options)), &options[0], &values[0])
-	if err != nil && log[0] != 0 {
-		err = fmt.Errorf("%w: %w", err, compileError(ffi.GoString(&log[0])))
-	}
-	return handle, err
-}
-
 // signaturesOf reads the kernels' parameters from text, which may be nil.
 func signaturesOf(text []byte) (map[string][]pack.Param, error) {
 	signatures := make(map[string][]pack.Param)
@@ -124,7 +109,7 @@ func signaturesOf(text []byte) (map[string][]pack.Param, error) {
 		return signatures, nil
 	}
 	// A syntax error is left to the driver, whose log says more.
-	found, err := ptx.Signatures(text)
+	found, err := ptx.Signatures(image.CleanPTX(text))
 	if errors.Is(err, ptx.ErrNotPTX) {
 		return nil, failure.Invalidf("the code is no cubin and no fatbin, and PTX would be UTF-8 text that starts with .version")
 	} else if errors.Is(err, ptx.ErrLimit) {
@@ -178,6 +163,10 @@ func (m *Module) Handle() driver.Module { return m.handle }
 
 // String names the module as errors do.
 func (m *Module) String() string { return m.life.String() }
+
+// Log returns the warnings and remarks of the driver's compiler. It may be empty
+// if the driver had the compiled code in its cache.
+func (m *Module) Log() string { return m.log }
 
 // Kernel returns the kernel of that name. It lives as long as the module.
 func (m *Module) Kernel(name string) (k *Kernel, err error) {

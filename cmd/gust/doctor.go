@@ -12,6 +12,7 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/cuda/nvrtc"
+	"github.com/gustgpu/gust/cuda/nvtx"
 	"github.com/gustgpu/gust/internal/devicename"
 )
 
@@ -25,7 +26,10 @@ Every library is optional, so a missing one does not make this command fail.`,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 			examineDriver(table)
-			examineDevices(cmd.Context(), table, examineNVRTC(table))
+			withNVRTC := examineNVRTC(table)
+			examineLinker(table)
+			examineNVTX(table)
+			examineDevices(cmd.Context(), table, withNVRTC)
 			if err := cmd.Context().Err(); err != nil {
 				return err
 			}
@@ -61,6 +65,24 @@ func examineNVRTC(w io.Writer) (found bool) {
 		fmt.Fprintf(w, "  headers\t%s\n", strings.Join(info.IncludeDirs, ", "))
 	}
 	return true
+}
+
+func examineLinker(w io.Writer) {
+	fmt.Fprintln(w, "\nnvJitLink, which only linking needs")
+	if info, err := nvrtc.Linker(); err != nil {
+		fmt.Fprintf(w, "  problem\t%v\n", err)
+	} else {
+		fmt.Fprintf(w, "  library\t%s\n  version\t%v\n", info.Path, info.Version)
+	}
+}
+
+func examineNVTX(w io.Writer) {
+	fmt.Fprintln(w, "\nNVTX, which only a profiler's annotations need")
+	if path, err := nvtx.Library(); err != nil {
+		fmt.Fprintf(w, "  problem\t%v\n", err)
+	} else {
+		fmt.Fprintf(w, "  library\t%s\n", path)
+	}
 }
 
 func examineDevices(ctx context.Context, w io.Writer, withNVRTC bool) {

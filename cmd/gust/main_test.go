@@ -82,9 +82,12 @@ func TestDevices(t *testing.T) {
 }
 
 func TestDoctor(t *testing.T) {
-	succeeds(t, "doctor", "CUDA driver", "NVRTC", "soft")
+	succeeds(t, "doctor", "CUDA driver", "NVRTC", "nvJitLink", "NVTX", "soft")
 	info := needNVRTC(t)
 	succeeds(t, "doctor", info.Path, info.Version.String(), "compiled for compute_")
+	testenv.ToolkitPath(t, "lib/libnvJitLink.so")
+	testenv.ToolkitPath(t, "lib/libnvtx3interop.so")
+	succeeds(t, "doctor", string(filepath.Separator)+"libnvJitLink.so", string(filepath.Separator)+"libnvtx3interop.so")
 }
 
 func TestDoctorRecognizesTheStubDriver(t *testing.T) {

@@ -83,7 +83,7 @@ func TestFingerprintCoversEveryOption(t *testing.T) {
 		seen[key] = true
 	}
 	for _, opts := range []Options{
-		{}, {Filename: "a.cu"}, {LineInfo: true}, {IncludeDirs: []string{"a"}}, {Names: []string{"a"}}, {Flags: []string{"--std=c++17"}},
+		{}, {Filename: "a.cu"}, {LineInfo: true}, {Relocatable: true}, {LTO: true}, {IncludeDirs: []string{"a"}}, {Names: []string{"a"}}, {Flags: []string{"--std=c++17"}},
 		{Defines: []string{"a", "b"}}, {Defines: []string{"a b"}},
 		{Headers: map[string]string{"a": "bc"}}, {Headers: map[string]string{"ab": "c"}}, {Headers: map[string]string{"a": "b"}},
 	} {

@@ -1,9 +1,12 @@
-// Package nvrtc compiles CUDA C++ while the program runs.
+// Package nvrtc compiles CUDA C++, and links device code, while the program runs.
 //
 // It needs NVIDIA's NVRTC library, from CUDA 12 or 13, but neither a GPU nor the
 // rest of the toolkit. [Compile] picks the target for a device, and
 // [Program.Load] makes a module of the result. Results are cached on disk, and
 // any changed input, an included file too, compiles again.
+//
+// [Link] joins programs, PTX and the output of other compilers into one, with
+// NVIDIA's nvJitLink library.
 //
 // Everything here is safe for concurrent use.
 package nvrtc
@@ -40,6 +43,14 @@ type Options struct {
 	// LineInfo records source lines, for profilers and debuggers.
 	LineInfo bool
 
+	// Relocatable makes a program for [Link], which may use the functions and
+	// variables of other inputs, and offers its own.
+	Relocatable bool
+
+	// LTO is Relocatable with LTO-IR as the only result, so that [Link] can inline
+	// and optimize across its inputs.
+	LTO bool
+
 	// Flags are further NVRTC options, such as "--use_fast_math" or "--std=c++20".
 	// One that might read or write a file turns the cache off.
 	Flags []string
@@ -51,12 +62,16 @@ type Options struct {
 	NoCache bool
 }
 
-// Program is compiled code. It holds no resources, and may be loaded any number
-// of times.
+// Program is compiled or linked code. It holds no resources, and may be loaded
+// any number of times.
+//
+// Beside a linked cubin, PTX is that of the inputs, joined. It serves as
+// [cuda.ModuleOptions.PTX], and cannot be loaded by itself.
 type Program struct {
 	Target string            // such as "sm_90", or "compute_90" for PTX alone
 	PTX    []byte            // without a closing NUL
 	Cubin  []byte            // nil for a "compute_" target
+	LTOIR  []byte            // in place of both, with [Options.LTO]
 	Log    string            // the compiler's warnings
 	Names  map[string]string // the symbol of each of [Options.Names]
 	Cached bool              // whether it came from the cache
@@ -65,6 +80,9 @@ type Program struct {
 // Load loads the program into a context: the cubin if there is one, with the
 // PTX beside it to check arguments against.
 func (p *Program) Load(cu *cuda.Context) (*cuda.Module, error) {
+	if p.LTOIR != nil {
+		return nil, failure.Invalidf("nvrtc: the program is LTO-IR: pass its Input to Link, and load the result")
+	}
 	if p.Cubin == nil {
 		return cu.LoadModule(p.PTX, &cuda.ModuleOptions{Names: p.Names})
 	}
@@ -104,24 +122,30 @@ func compile(ctx context.Context, source string, opts *Options, targetOf func(*l
 	if err != nil {
 		return nil, fmt.Errorf("nvrtc: %w", err)
 	}
+	return await(ctx, bigstack.Go, j.runCached, j.wrap)
+}
+
+// await has start call run on another thread, and waits for it until ctx ends.
+// Errors that are not run's go through wrap.
+func await(ctx context.Context, start func(func()) error, run func() (*Program, error), wrap func(error) error) (*Program, error) {
 	if ctx.Err() != nil {
-		return nil, j.wrap(ctx.Err())
+		return nil, wrap(ctx.Err())
 	}
 	type result struct {
 		program *Program
 		err     error
 	}
 	done := make(chan result, 1)
-	if err := bigstack.Go(func() {
-		program, err := j.runCached()
+	if err := start(func() {
+		program, err := run()
 		done <- result{program, err}
 	}); err != nil {
-		return nil, j.wrap(err)
+		return nil, wrap(err)
 	}
 	select {
 	case r := <-done:
 		return r.program, r.err
 	case <-ctx.Done():
-		return nil, j.wrap(ctx.Err())
+		return nil, wrap(ctx.Err())
 	}
 }

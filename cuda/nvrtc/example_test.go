@@ -94,3 +94,25 @@ func ExampleLibrary() {
 	fmt.Println(info.Version.Major >= 12)
 	// Output: true
 }
+
+func ExampleLink() {
+	ctx := context.Background()
+	dev, err := soft.Fallback()
+	check(err)
+	solver, err := nvrtc.Compile(ctx, dev, `
+		__device__ float f(float x);
+		extern "C" __global__ void solve(float *x) { *x = f(*x); }`, &nvrtc.Options{LTO: true})
+	check(err)
+	formula, err := nvrtc.Compile(ctx, dev, `__device__ float f(float x) { return x * x; }`, &nvrtc.Options{LTO: true})
+	check(err)
+	program, err := nvrtc.Link(ctx, dev, []nvrtc.Input{solver.Input("solver"), formula.Input("formula")}, nil)
+	check(err)
+
+	cu, err := dev.PrimaryContext()
+	check(err)
+	defer cu.Close()
+	module, err := program.Load(cu)
+	check(err)
+	fmt.Println(module.Kernels())
+	// Output: [solve]
+}

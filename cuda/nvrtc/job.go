@@ -36,6 +36,7 @@ type job struct {
 	names       []string
 	includeDirs []string
 	lineInfo    bool
+	lto         bool
 	extraFlags  []string
 	flags       []string // all that NVRTC is given
 	cache       cache
@@ -48,6 +49,7 @@ func newJob(source string, opts *Options, targetOf func(*library) (string, error
 		headers:    map[string]string{},
 		names:      slices.Compact(slices.Sorted(slices.Values(opts.Names))),
 		lineInfo:   opts.LineInfo,
+		lto:        opts.LTO,
 		extraFlags: slices.Clone(opts.Flags),
 		cache:      cacheFor(opts),
 	}
@@ -72,6 +74,12 @@ func newJob(source string, opts *Options, targetOf func(*library) (string, error
 	if j.lineInfo {
 		j.flags = append(j.flags, "--generate-line-info")
 	}
+	if opts.Relocatable || j.lto {
+		j.flags = append(j.flags, "--relocatable-device-code=true")
+	}
+	if j.lto {
+		j.flags = append(j.flags, "--dlink-time-opt")
+	}
 	for _, define := range opts.Defines {
 		j.flags = append(j.flags, defineFlag+define)
 	}
@@ -84,13 +92,8 @@ func newJob(source string, opts *Options, targetOf func(*library) (string, error
 
 func (j *job) check(opts *Options) error {
 	headerNames := slices.Sorted(maps.Keys(j.headers))
-	for _, s := range slices.Concat([]string{j.filename}, headerNames, opts.IncludeDirs, opts.Defines, opts.Names, opts.Flags) {
-		if s == "" || strings.ContainsAny(s, "\x00\r\n") {
-			return failure.Invalidf("the option %.80q is empty, or has a NUL byte or a line break", s)
-		}
-		if err := checkSource(fmt.Sprintf("the option %.40q", s), s); err != nil {
-			return err
-		}
+	if err := checkOptions(slices.Concat([]string{j.filename}, headerNames, opts.IncludeDirs, opts.Defines, opts.Names, opts.Flags)); err != nil {
+		return err
 	}
 	if i := slices.IndexFunc(opts.Flags, targetFlag.MatchString); i >= 0 {
 		return failure.Invalidf("the flag %q sets the target: name it with CompileFor", opts.Flags[i])
@@ -101,6 +104,18 @@ func (j *job) check(opts *Options) error {
 		}
 	}
 	return checkSource(j.filename, j.source)
+}
+
+func checkOptions(options []string) error {
+	for _, s := range options {
+		if s == "" || strings.ContainsAny(s, "\x00\r\n") {
+			return failure.Invalidf("the option %.80q is empty, or has a NUL byte or a line break", s)
+		}
+		if err := checkSource(fmt.Sprintf("the option %.40q", s), s); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (j *job) wrap(err error) error {
@@ -164,7 +179,7 @@ func (j *job) runWith(headers map[string]string) (*Program, error) {
 	if err != nil {
 		return nil, j.wrap(errors.Join(status, err))
 	}
-	p := &Program{Target: j.target, Log: strings.TrimSpace(strings.ReplaceAll(string(log), "\x00", ""))}
+	p := &Program{Target: j.target, Log: logText(log)}
 	if status != nil {
 		return nil, j.wrap(compileError(status, p.Log))
 	}
@@ -177,14 +192,16 @@ func (j *job) runWith(headers map[string]string) (*Program, error) {
 // collect fills p from a compiled program.
 func (j *job) collect(handle nvrtcapi.Program, p *Program) (err error) {
 	api := j.lib.api
-	if p.PTX, err = output(handle, api.GetPTXSize, api.GetPTX); err != nil {
+	if j.lto {
+		p.LTOIR, err = output(handle, api.GetLTOIRSize, api.GetLTOIR)
+	} else if p.PTX, err = output(handle, api.GetPTXSize, api.GetPTX); err == nil {
+		p.Cubin, err = output(handle, api.GetCUBINSize, api.GetCUBIN)
+	}
+	if err != nil {
 		return err
 	}
-	if p.PTX = bytes.TrimRight(p.PTX, "\x00"); len(p.PTX) == 0 {
+	if p.PTX = bytes.TrimRight(p.PTX, "\x00"); len(p.PTX)+len(p.LTOIR) == 0 {
 		return failure.Invalidf("the flags %q leave no PTX to load", j.extraFlags)
-	}
-	if p.Cubin, err = output(handle, api.GetCUBINSize, api.GetCUBIN); err != nil {
-		return err
 	}
 	if len(j.names) > 0 {
 		p.Names = map[string]string{}
@@ -212,14 +229,18 @@ func compileError(status error, log string) error {
 	return &cuda.CompileError{Summary: summary, Log: log}
 }
 
-// output fetches one of a program's results, or nil if it is empty.
-func output(handle nvrtcapi.Program, size func(nvrtcapi.Program) (uint64, error), get func(nvrtcapi.Program, *byte) error) ([]byte, error) {
+func logText(log []byte) string {
+	return strings.TrimSpace(strings.ReplaceAll(string(log), "\x00", ""))
+}
+
+// output fetches one of the results of a compilation or a link, or nil if it is empty.
+func output[H any](handle H, size func(H) (uint64, error), get func(H, *byte) error) ([]byte, error) {
 	n, err := size(handle)
 	if err != nil || n == 0 {
 		return nil, err
 	}
-	data := make([]byte, n)
-	return data, get(handle, &data[0])
+	data := make([]byte, n+1) // the size of a text may leave out its NUL
+	return data[:n], get(handle, &data[0])
 }
 
 // cStrings returns a C array of the strings, valid until pins is released.

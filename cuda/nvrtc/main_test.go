@@ -21,8 +21,12 @@ func TestMain(m *testing.M) {
 	}
 	// An example cannot skip itself.
 	flag.Parse()
-	if _, err := Library(); err != nil && flag.Lookup("test.skip").Value.String() == "" {
-		_ = flag.Set("test.skip", "^Example")
+	if flag.Lookup("test.skip").Value.String() == "" {
+		if _, err := Library(); err != nil {
+			_ = flag.Set("test.skip", "^Example")
+		} else if _, err := Linker(); err != nil {
+			_ = flag.Set("test.skip", "^ExampleLink")
+		}
 	}
 	m.Run()
 }

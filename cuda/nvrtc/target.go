@@ -36,10 +36,14 @@ func (lib *library) targetFor(device cuda.DeviceInfo, software bool) (string, er
 func (lib *library) checkTarget(target string) error {
 	match := targetName.FindStringSubmatch(target)
 	if match == nil {
-		return failure.Invalidf("%q is not a target such as sm_90 or compute_90", target)
+		return errNoTarget(target)
 	}
 	if architecture, _ := strconv.Atoi(match[1]); !slices.Contains(lib.architectures, int32(architecture)) {
 		return failure.Newf(errors.ErrUnsupported, "NVRTC %v (%s) has no target %s: its architectures are %v", lib.Version, lib.Path, target, lib.architectures)
 	}
 	return nil
+}
+
+func errNoTarget(target string) error {
+	return failure.Invalidf("%q is not a target such as sm_90 or compute_90", target)
 }

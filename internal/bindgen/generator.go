@@ -9,6 +9,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"modernc.org/cc/v4"
 )
 
 // A generator turns one library's header into Go. It collects errors rather
@@ -36,6 +38,7 @@ func generate(lib *library, include string) (map[string][]byte, error) {
 		library: lib, header: h,
 		typed: map[string]bool{}, declared: map[string]string{}, matched: map[string]bool{},
 	}
+	g.dropUnused()
 	g.nameTypes()
 	g.writeMethods(g.boundFunctions())
 	g.writeTypes()
@@ -63,6 +66,16 @@ func generate(lib *library, include string) (map[string][]byte, error) {
 		}
 	}
 	return files, nil
+}
+
+// dropUnused forgets the declarations that library.only leaves out.
+func (g *generator) dropUnused() {
+	if g.only == nil {
+		return
+	}
+	g.functions = slices.DeleteFunc(g.functions, func(d *cc.Declarator) bool { return !g.matches(g.only, d.Name()) })
+	g.typedefs = slices.DeleteFunc(g.typedefs, func(t typedef) bool { return !g.matches(g.only, t.name) })
+	g.macros = slices.DeleteFunc(g.macros, func(m *cc.Macro) bool { return !g.matches(g.only, m.Name.SrcStr()) })
 }
 
 func (g *generator) errorf(format string, args ...any) {
@@ -102,7 +115,7 @@ func (g *generator) override(name string) (string, bool) {
 
 func (g *generator) checkPatterns() {
 	overrides := slices.Sorted(maps.Keys(g.types))
-	for _, pattern := range slices.Concat(g.skip, g.results, g.pointers, g.reentrant, g.borrowed, overrides) {
+	for _, pattern := range slices.Concat(g.only, g.skip, g.results, g.pointers, g.reentrant, g.borrowed, overrides) {
 		if !g.matched[pattern] {
 			g.errorf("pattern %q matches nothing", pattern)
 		}

@@ -117,6 +117,9 @@ func translate(lib *library, include string) (*cc.AST, error) {
 		return nil, err
 	}
 	folders := []string{shimFolder, include}
+	for _, name := range lib.headers { // the parser does not look beside the including file
+		folders = append(folders, filepath.Join(include, filepath.Dir(name)))
+	}
 	config := &cc.Config{
 		ABI:             abi,
 		IncludePaths:    folders,
@@ -133,6 +136,9 @@ func translate(lib *library, include string) (*cc.AST, error) {
 
 func includes(lib *library) string {
 	var b strings.Builder
+	for _, name := range lib.defines {
+		fmt.Fprintf(&b, "#define %s\n", name)
+	}
 	for _, name := range lib.headers {
 		fmt.Fprintf(&b, "#include <%s>\n", name)
 	}

@@ -10,6 +10,7 @@ package main
 //
 //	func (*Lib) callGeneral(symbol, ...ffi.Value) error
 //	func (*Lib) callText(symbol, ...ffi.Arg) (string, error)
+//	func (*Lib) callInteger(symbol, ...ffi.Arg) (uintptr, error)
 //
 // Patterns are those of path.Match. A parameter is matched as
 // "function.parameter", by C names without a version suffix, and a field as
@@ -18,15 +19,20 @@ type library struct {
 	folder  string            // the package, from the repository's root
 	headers []string          // what to include
 	shims   map[string]string // stand-ins for other headers that those include
+	defines []string          // macros to define first
 	skip    []string          // patterns of the typedefs and macros to leave out
+	only    []string          // if set, patterns of all the functions, typedefs and macros to bind
 
 	prefixes       []string          // dropped from names; the first that fits
+	suffix         string            // dropped from the names of functions
 	words          map[string]string // spellings of words, by their upper case
 	rename         map[string]string // Go names, by C name, where the rules give a poor one
 	parameterNames map[string]string // the same for parameters
 	notes          map[string]string // more documentation, by Go name
 
-	status      string // the enum that functions return, whose zero is success
+	// status is the enum that functions return, whose zero is success. Without
+	// one they return nothing or an integer, and the package needs no Error.
+	status      string
 	errorPrefix string // of its other constants
 
 	// versions is nil unless the headers say when each symbol appeared.

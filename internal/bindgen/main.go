@@ -32,7 +32,7 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	for _, lib := range []*library{cuda, nvrtc} {
+	for _, lib := range []*library{cuda, nvrtc, nvJitLink, nvtx} {
 		folder := filepath.Join(root, lib.folder)
 		files, err := generate(lib, include)
 		if err != nil {

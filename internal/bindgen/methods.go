@@ -88,6 +88,9 @@ func (g *generator) writeMethod(m method) {
 		g.errorf("%s: it is variadic", m.symbol)
 	case isText(m.typ.Result()) && results == "error" && call == "call" && !g.seam:
 		results, call = "(string, error)", "callText"
+	case g.status == "" && m.typ.Result().Kind() == cc.Void:
+	case g.status == "" && cc.IsIntegerType(m.typ.Result()) && results == "error" && call == "call" && !g.seam:
+		results, call = "("+g.goType(m.typ.Result(), m.symbol)+", error)", "callInteger"
 	case returned != "Error":
 		g.errorf("%s: it returns %s", m.symbol, m.typ.Result())
 	}
@@ -121,31 +124,37 @@ func (g *generator) writeSeam(m method) {
 	f.printf("return impl.%s(l.context, %s)\n}", m.name, args)
 }
 
-func (g *generator) writeCall(m method, call string) {
+// zeroResults has what goes with an error, for the calls that return C's result.
+var zeroResults = map[string]string{"callText": `"", `, "callInteger": "0, "}
+
+func (g *generator) writeCall(m method, via string) {
 	f := &g.methodsFile
 	results := m.each(nameOf, result, textResult)
 	for _, p := range m.params {
 		switch p.role {
 		case text:
 			f.printf("%sC, err := binding.CString(%q, %[1]s)", p.name, m.symbol+": "+p.name)
-			if call == "callText" {
-				results = `"", `
+			if zero, ok := zeroResults[via]; ok {
+				results = zero
 			}
 			f.printf("if err != nil {\nreturn %serr\n}", results)
 		case textResult:
 			f.printf("var %sC *byte", p.name)
 		}
 	}
-	call = fmt.Sprintf("l.%s(sym%s, %s)", call, m.name, m.each(argument, input, text, result, textResult))
+	call := fmt.Sprintf("l.%s(sym%s, %s)", via, m.name, m.each(argument, input, text, result, textResult))
 	returned := m.each(func(p parameter) string {
 		if p.role == textResult {
 			return "ffi.GoString(" + p.name + "C)"
 		}
 		return p.name
 	}, result, textResult)
-	if returned == "" {
+	switch {
+	case via == "callInteger":
+		f.printf("value, err := %s\nreturn %s(value), err", call, g.goType(m.typ.Result(), m.symbol))
+	case returned == "":
 		f.printf("return %s", call)
-	} else {
+	default:
 		f.printf("err = %s\nreturn %serr", call, returned)
 	}
 }

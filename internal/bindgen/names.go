@@ -77,7 +77,7 @@ func (lib *library) exported(name string) string {
 // methodName keeps a function's spelling, so that it can be looked up in the
 // vendor's documentation.
 func (lib *library) methodName(name string) string {
-	return versionSuffix.ReplaceAllString(lib.trimPrefix(name), "V$1")
+	return versionSuffix.ReplaceAllString(strings.TrimSuffix(lib.trimPrefix(name), lib.suffix), "V$1")
 }
 
 func (lib *library) fieldName(name string) string {

@@ -3,6 +3,8 @@
 package binding
 
 import (
+	"errors"
+	"fmt"
 	"sync/atomic"
 
 	"github.com/gustgpu/gust/internal/ffi"
@@ -38,6 +40,14 @@ func (t *Table) Func(i int) ffi.Func {
 	fn := t.library.Lookup(t.symbols[i].Name)
 	t.addresses[i].Store(uintptr(fn))
 	return fn
+}
+
+// Need is Func with an error, which matches [errors.ErrUnsupported], in place of 0.
+func (t *Table) Need(i int) (ffi.Func, error) {
+	if fn := t.Func(i); fn != 0 {
+		return fn, nil
+	}
+	return 0, fmt.Errorf("%s lacks %s: %w", t.Path(), t.symbols[i].Name, errors.ErrUnsupported)
 }
 
 // Resolved is Func for a symbol that has been found before, and 0 otherwise. It

@@ -58,6 +58,12 @@ func checkELF(code []byte) error {
 	if header[4] != elfClass64 || header[5] != elfLittleEndian || le.Uint16(header[18:]) != elfMachineCUDA {
 		return errors.New("it is an ELF file, but not one for a CUDA device")
 	}
+	return checkTables(code)
+}
+
+// checkTables checks an ELF file that has its whole header.
+func checkTables(code []byte) error {
+	header := code[:elfHeaderSize]
 	sections := sectionTable(header)
 	if sections.count == 0 { // the first section's size holds a count beyond 16 bits
 		first, err := within(code, sections.offset, elfSectionSize, "section table")
@@ -69,7 +75,7 @@ func checkELF(code []byte) error {
 	if names := uint64(le.Uint16(header[62:])); names != elfExtendedIndex && names >= sections.count {
 		return fmt.Errorf("it is damaged: its names are in section %d of %d", names, sections.count)
 	}
-	err = sections.each(code, elfSectionSize, "section table", func(s []byte) error {
+	err := sections.each(code, elfSectionSize, "section table", func(s []byte) error {
 		if !occupiesFile(le.Uint32(s[4:])) {
 			return nil
 		}

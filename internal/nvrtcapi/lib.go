@@ -4,7 +4,6 @@
 package nvrtcapi
 
 import (
-	"errors"
 	"fmt"
 
 	"github.com/gustgpu/gust/internal/binding"
@@ -38,9 +37,9 @@ func (l *Lib) callText(s symbol, args ...ffi.Arg) (text string, err error) {
 }
 
 func (l *Lib) invoke(s symbol, call func(ffi.Func) Error) error {
-	fn := l.table.Func(int(s))
-	if fn == 0 {
-		return fmt.Errorf("%s lacks %s: %w", l.Path(), symbols[s].Name, errors.ErrUnsupported)
+	fn, err := l.table.Need(int(s))
+	if err != nil {
+		return err
 	}
 	if status := call(fn); status != 0 {
 		return status

@@ -17,10 +17,11 @@ type Need string
 
 // The needs of the test suite.
 const (
-	CC      Need = "cc"      // a C compiler
-	CUDA    Need = "cuda"    // a real GPU and its driver
-	NVRTC   Need = "nvrtc"   // the NVRTC library
-	Toolkit Need = "toolkit" // CUDA's headers, stub driver and tools, under CUDA_PATH or CUDA_HOME
+	CC       Need = "cc"       // a C compiler
+	CUDA     Need = "cuda"     // a real GPU and its driver
+	Graphics Need = "graphics" // the loaders and headers of EGL, OpenGL and Vulkan, and NVIDIA's drivers for them
+	NVRTC    Need = "nvrtc"    // the NVRTC library
+	Toolkit  Need = "toolkit"  // CUDA's headers, stub driver and tools, under CUDA_PATH or CUDA_HOME
 )
 
 // Missing skips the test, or fails it if GUST_REQUIRE lists need.

@@ -1,0 +1,11 @@
+package cuda
+
+import (
+	"errors"
+
+	"github.com/gustgpu/gust/internal/failure"
+)
+
+func giveDescriptor(int, func(fd int32) error) error {
+	return failure.Newf(errors.ErrUnsupported, "Windows has no file descriptors; export a Win32 handle")
+}

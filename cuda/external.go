@@ -1,0 +1,164 @@
+package cuda
+
+import (
+	"fmt"
+	"reflect"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
+)
+
+// under returns a stand-in for cu, whose objects are children of life. It is for
+// constructors, and must not reach a user.
+func (cu *Context) under(life *lifetime.Object) *Context {
+	return &Context{device: cu.device, core: cu.core, life: life}
+}
+
+// ExternalMemory is device memory that another API allocated. [MapExternal]
+// and [MapExternalArray] make buffers and arrays of it.
+type ExternalMemory struct {
+	cu     *Context
+	life   *lifetime.Object
+	handle driver.ExternalMemory
+	size   int
+}
+
+// ExternalMemoryOptions are the options of [Context.ImportMemory].
+type ExternalMemoryOptions struct {
+	// Dedicated must be set if the exporter allocated the memory for one
+	// resource alone, as with Vulkan's VkMemoryDedicatedAllocateInfo.
+	Dedicated bool
+}
+
+// ImportMemory imports a whole allocation of size bytes. The exporter must use
+// the same GPU.
+func (cu *Context) ImportMemory(h ExternalHandle, size int, opts *ExternalMemoryOptions) (*ExternalMemory, error) {
+	m, err := cu.newExternalMemory(size, Owned(), func() (driver.ExternalMemory, error) {
+		if h.kind == nil {
+			return 0, errNoHandle
+		}
+		desc := driver.ExternalMemoryHandleDesc{Type: h.kind.memory, Size: uint64(size)}
+		if valueOf(opts).Dedicated {
+			desc.Flags = driver.ExternalMemoryDedicated
+		}
+		return importHandle(h, desc.Handle.FD(), &desc.Handle.Win32().Handle, func() (driver.ExternalMemory, error) {
+			return cu.core.lib.ImportExternalMemory(&desc)
+		})
+	})
+	return m, fail("import memory", cu, err)
+}
+
+// WrapExternalMemory makes an ExternalMemory from a native one of size bytes,
+// which was imported into this context. That serves the other kinds of handle,
+// such as Direct3D's.
+func (cu *Context) WrapExternalMemory(handle driver.ExternalMemory, size int, own Ownership) (*ExternalMemory, error) {
+	m, err := cu.newExternalMemory(size, own, given(handle))
+	return m, fail("wrap external memory", cu, err)
+}
+
+func (cu *Context) newExternalMemory(size int, own Ownership, create func() (driver.ExternalMemory, error)) (m *ExternalMemory, err error) {
+	if size <= 0 {
+		return nil, failure.Invalidf("the size is %d; give that of the exporter's whole allocation, in bytes", size)
+	}
+	m = &ExternalMemory{cu: cu, size: size}
+	m.life, m.handle, err = adopt(cu.life, "external memory", own, lifetime.Stalling, create, cu.core.lib.DestroyExternalMemory)
+	if err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// MapExternal returns a buffer of n elements that starts offset bytes into m.
+// The offset must be aligned as the exporter requires. Buffers that overlap may
+// get different addresses, so map once and use [Buffer.Slice].
+//
+// Closing the buffer unmaps it, and closing m closes the buffer.
+func MapExternal[T any](m *ExternalMemory, offset, n int) (*Buffer[T], error) {
+	if m == nil {
+		return nil, fail("map external memory", nil, errNil("external memory"))
+	}
+	core := m.cu.core
+	r, err := newRegion[T](m.cu.under(m.life), n, "map", func(r *memory.Region) (spec lifetime.Spec, err error) {
+		if err := m.checkRange(offset, r.Size); err != nil {
+			return spec, err
+		}
+		if r.Size == 0 { // the driver refuses that
+			return lifetime.Spec{Kind: "buffer"}, nil
+		}
+		desc := driver.ExternalMemoryBufferDesc{Offset: uint64(offset), Size: uint64(r.Size)}
+		address, err := reclaiming(func() (driver.DevicePtr, error) { return core.lib.ExternalMemoryGetMappedBuffer(m.handle, &desc) })
+		if err != nil {
+			return spec, fmt.Errorf("at offset %d: %w", offset, err)
+		}
+		r.Address, spec = uint64(address), deviceSpec(core, address, Owned())
+		if err = checkAddress[T](r.Address, n); err != nil {
+			spec.Release()
+		}
+		return spec, err
+	})
+	return newBuffer[T](r, true, err)
+}
+
+// MapExternalArray returns the image that starts offset bytes into m. It must have
+// one mipmap level and the device's own layout, which Vulkan calls optimal tiling.
+// T, the options and the size are as for [AllocArray], and must be the exporter's.
+//
+// Closing the array unmaps it, and closing m closes the array.
+func MapExternalArray[T any](m *ExternalMemory, offset int, opts *ArrayOptions, size ...int) (*Array[T], error) {
+	op := fmt.Sprintf("map an array of %v %v", size, reflect.TypeFor[T]())
+	if m == nil {
+		return nil, fail(op, nil, errNil("external memory"))
+	}
+	shape, err := describeArray[T](valueOf(opts), size)
+	if err != nil {
+		return nil, fail(op, m, err)
+	}
+	box, _ := memory.BoxOf[T](size) // describeArray has checked it
+	lib := m.cu.core.lib
+	var a *Array[T]
+	life, _, err := adopt(m.life, "array", Owned(), lifetime.Stalling, func() (driver.MipmappedArray, error) {
+		if err := m.checkRange(offset, box.Bytes()); err != nil {
+			return 0, err
+		}
+		levels, err := lib.ExternalMemoryGetMappedMipmappedArray(m.handle,
+			&driver.ExternalMemoryMipmappedArrayDesc{Offset: uint64(offset), ArrayDesc: shape, NumLevels: 1})
+		if err != nil {
+			return 0, err
+		}
+		first, err := lib.MipmappedArrayGetLevel(levels, 0)
+		if err == nil {
+			a, err = arrayOf[T](m.life, first)
+		}
+		if err != nil {
+			_ = lib.MipmappedArrayDestroy(levels)
+		}
+		return levels, err
+	}, lib.MipmappedArrayDestroy)
+	if err != nil {
+		return nil, fail(op, m, err)
+	}
+	a.r.Life, a.owner = life, true
+	return a, nil
+}
+
+func (m *ExternalMemory) checkRange(offset, size int) error {
+	if offset < 0 || offset > m.size || size > m.size-offset {
+		return failure.Invalidf("%d bytes at offset %d are out of range for %d bytes", size, offset, m.size)
+	}
+	return nil
+}
+
+// Context returns the context that imported the memory.
+func (m *ExternalMemory) Context() *Context { return m.cu }
+
+// Handle returns the native external memory, which is valid until Close.
+func (m *ExternalMemory) Handle() driver.ExternalMemory { return m.handle }
+
+// String names the memory as errors do.
+func (m *ExternalMemory) String() string { return m.life.String() }
+
+// Close closes the buffers and arrays that were mapped from m, and gives up the import once
+// the work that uses them is complete.
+func (m *ExternalMemory) Close() error { return closeObject(m.life) }

@@ -1,0 +1,59 @@
+package nvtx
+
+import (
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/loan"
+	"github.com/gustgpu/gust/internal/nvtxapi"
+)
+
+// NameContext gives a context the name that a profiler shows for it. Like the
+// other naming functions it fails for an object that is nil or closed, with or
+// without a profiler, and does nothing for one of the software device.
+func NameContext(cu *cuda.Context, name string) error {
+	return naming("name a context", cu, func(lib *nvtxapi.Lib, handle uintptr) error {
+		if isNarrow(name) {
+			return lib.NameCuContextA(handle, name)
+		}
+		return lib.NameCuContextW(handle, wide(name))
+	})
+}
+
+// NameStream is [NameContext] for a stream.
+func NameStream(s *cuda.Stream, name string) error {
+	return naming("name a stream", s, func(lib *nvtxapi.Lib, handle uintptr) error {
+		if isNarrow(name) {
+			return lib.NameCuStreamA(handle, name)
+		}
+		return lib.NameCuStreamW(handle, wide(name))
+	})
+}
+
+// NameEvent is [NameContext] for an event.
+func NameEvent(e *cuda.Event, name string) error {
+	return naming("name an event", e, func(lib *nvtxapi.Lib, handle uintptr) error {
+		if isNarrow(name) {
+			return lib.NameCuEventA(handle, name)
+		}
+		return lib.NameCuEventW(handle, wide(name))
+	})
+}
+
+// naming holds the object during the call, as a profiler may pass its handle on
+// to the driver.
+func naming(op string, object any, call func(*nvtxapi.Lib, uintptr) error) error {
+	h := loan.Of(object)
+	if h.Life == nil {
+		return &cuda.Error{Op: op, Err: failure.Invalidf("it is nil")}
+	}
+	if !h.Life.Hold() {
+		return &cuda.Error{Op: op, Err: h.Life.ErrClosed()}
+	}
+	defer h.Life.Unhold()
+	if lib := listener(); lib != nil && h.Native {
+		if err := call(lib, h.Value); err != nil {
+			return &cuda.Error{Op: op, Object: h.Life.String(), Err: err}
+		}
+	}
+	return nil
+}
