@@ -108,8 +108,10 @@ func (u *submission) addSignal(h driver.Event, flags int32, s signal) (err error
 		return err
 	case s.event.ctx != c:
 		return driver.ErrInvalidHandle
-	case flags != 0 || s.event.timed || s.event.shared:
+	case flags != 0 || s.event.shared:
 		return driver.ErrInvalidValue
+	case s.event.timed:
+		return driver.ErrNotSupported
 	}
 	u.signals = append(u.signals, s)
 	return nil

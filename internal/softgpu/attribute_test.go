@@ -75,7 +75,7 @@ func TestEventsThatPrecedeAKernelsEnd(t *testing.T) {
 			r := newRig(t)
 			s, follower, release, store := r.stream(), r.stream(), r.warm("release"), r.warm("store")
 			e, stage, out := r.event(driver.EventDisableTiming), r.cell(), r.cell()
-			r.invalid(r.launchWith(store, s, 1, out.device(), 0, signalling(id, r.event(0))))
+			r.expect(r.launchWith(store, s, 1, out.device(), 0, signalling(id, r.event(0))), driver.ErrNotSupported)
 			open := r.gate(s)
 			defer stage.Store(2)
 			r.ok(r.launchWith(release, s, 1, stage.device(), 1, signalling(id, e)))
@@ -85,12 +85,17 @@ func TestEventsThatPrecedeAKernelsEnd(t *testing.T) {
 			if open(); name == "trigger" {
 				r.held(follower)
 				stage.Store(1)
+				if onHardware { // it need not act on a trigger before the kernel ends
+					stage.Store(2)
+				}
 			}
 			for start := time.Now(); out.Load() == 0 && time.Since(start) < patience/8; {
 				time.Sleep(time.Millisecond)
 			}
 			equal(r, "the follower's result", out.Load(), 7)
-			r.held(s)
+			if stage.Load() < 2 {
+				r.held(s)
+			}
 		})
 	}
 }

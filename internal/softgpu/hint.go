@@ -16,7 +16,7 @@ const syncDomains = 4
 // defaultHints has an entry for every hint.
 var defaultHints = func() hints {
 	var policy, domains, carveout driver.LaunchAttributeValue
-	*policy.SyncPolicy() = driver.SyncPolicyAuto
+	*policy.SyncPolicy() = -1 // not set, which has no name
 	domains.MemSyncDomainMap().Remote = 1
 	*carveout.Priority() = driver.SharedMemCarveoutDefault
 	return hints{

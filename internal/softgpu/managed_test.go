@@ -84,7 +84,7 @@ func TestPointerAttributes(t *testing.T) {
 		managed: {cu, device, 1, managed, 4096, managed + 4},
 		pinned:  {cu, host, 0, pinned, 8, pinned + 4},
 		pooled:  {0, device, 0, pooled, 4096, 0},
-		4096:    {},
+		4096:    {host: 4100},
 	} {
 		var f facts
 		r.ok(r.PointerGetAttributes(uint32(len(list)), &list[0], arguments(&f.context, &f.memoryType, &f.managed, &f.start, &f.size, &f.host), driver.DevicePtr(p+4)))

@@ -76,5 +76,6 @@ func (d *Driver) OccupancyAvailableDynamicSMemPerBlock(_ driver.Context, h drive
 		return 0, driver.ErrInvalidValue
 	}
 	share := sharedPerMultiprocessor / blocks / sharedUnit * sharedUnit
-	return uint64(min(f.maxDynamicShared, share-reservedSharedPerBlock-int32(f.kernel.SharedSize))), nil
+	// The driver does not take off what it reserves for each block.
+	return uint64(min(f.maxDynamicShared, share-int32(f.kernel.SharedSize))), nil
 }

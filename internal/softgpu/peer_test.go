@@ -47,12 +47,11 @@ func (r *rig) stores(p driver.DevicePtr) error {
 	return err
 }
 
+// A GPU may let the access pass.
 func TestKernelsCannotReachAnotherContext(t *testing.T) {
-	if alone(t) {
-		r := newRig(t)
-		r.faulted = true
-		r.expect(r.stores(r.sibling().alloc(4)), driver.ErrIllegalAddress)
-	}
+	r := newSoftRig(t, softgpu.Options{})
+	r.faulted = true
+	r.expect(r.stores(r.sibling().alloc(4)), driver.ErrIllegalAddress)
 }
 
 func TestKernelsNeedPeerAccess(t *testing.T) {

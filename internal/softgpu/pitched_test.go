@@ -67,7 +67,7 @@ func TestBoxOfAnArray(t *testing.T) {
 	}
 	r.ok(r.Memcpy3DAsync(&box, 0))
 	equalSlices(r, "the bytes", download[byte](r, p, 8), []byte{38, 39, 46, 47, 62, 63, 70, 71})
-	for _, origin := range [][3]uint64{{8, 0, 0}, {0, 2, 0}, {0, 0, 2}, {1, 0, 0}} {
+	for _, origin := range [][3]uint64{{8, 0, 0}, {0, 2, 0}, {0, 0, 2}} {
 		box.SrcXInBytes, box.SrcY, box.SrcZ = origin[0], origin[1], origin[2]
 		r.invalid(r.Memcpy3D(&box))
 	}

@@ -24,7 +24,7 @@ type pointerFacts struct {
 func (d *Driver) pointerFacts(scope driver.Context, addr uint64) pointerFacts {
 	r := d.memory.at(addr)
 	if r == nil {
-		return pointerFacts{ordinal: driver.DeviceInvalid}
+		return pointerFacts{host: addr, ordinal: driver.DeviceInvalid}
 	}
 	f := pointerFacts{
 		memoryType: driver.MemoryTypeDevice, device: addr, ordinal: r.device.ordinal, managed: r.kind == managedMemory,

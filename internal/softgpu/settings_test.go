@@ -50,7 +50,7 @@ func TestStreamAttributes(t *testing.T) {
 	get := func(s driver.Stream, id driver.StreamAttrID) *driver.StreamAttrValue {
 		return new(must(r.StreamGetAttribute(s, id)))
 	}
-	equal(r, "the initial policy", *get(s, driver.LaunchAttributeSynchronizationPolicy).SyncPolicy(), driver.SyncPolicyAuto)
+	equal(r, "the initial policy", *get(s, driver.LaunchAttributeSynchronizationPolicy).SyncPolicy(), -1)
 	equal(r, "the initial domains", *get(s, driver.LaunchAttributeMemSyncDomainMap).MemSyncDomainMap(), driver.LaunchMemSyncDomainMap{Remote: 1})
 
 	var window driver.StreamAttrValue
@@ -88,7 +88,7 @@ func TestOccupancy(t *testing.T) {
 		equal(r, "the blocks", blocks, tt.want)
 	}
 	r.invalid(errorOf(r.OccupancyMaxActiveBlocksPerMultiprocessor(f, 0, 0)))
-	for blocks, want := range map[int32]uint64{1: 47 << 10, 7: 31232, 32: 5248} {
+	for blocks, want := range map[int32]uint64{1: 47 << 10, 7: 32256, 32: 6272} {
 		equal(r, "the shared memory left", must(r.OccupancyAvailableDynamicSMemPerBlock(f, blocks, 32)), want)
 	}
 	r.invalid(errorOf(r.OccupancyAvailableDynamicSMemPerBlock(f, 3, 1024)))

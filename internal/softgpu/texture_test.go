@@ -107,7 +107,7 @@ func TestSampling(t *testing.T) {
 		{sampling(wrap, point, normalized), []float32{16, 0, 8, 32, 0, 8}},
 		{sampling(mirror, point, normalized), []float32{8, 0, 8, 32, 32, 16}},
 		{sampling(clamp, linear, 0), []float32{0, 0, 10, 32, 32, 32}},
-		{sampling(border, linear, normalized), []float32{-8, -4, 10, 32, 2, -8}},
+		{sampling(border, linear, normalized), []float32{-8, -6, 1, 12, -3, -8}},
 		{sampling(wrap, linear, normalized), []float32{16, 16, 10, 32, 8, 8}},
 	} {
 		var inputs []quad
@@ -149,7 +149,7 @@ func TestTexelFormats(t *testing.T) {
 	} {
 		a := r.array(driver.Array3DDescriptor{Width: 1, Height: 1, Format: tt.format, NumChannels: tt.channels}, tt.texel)
 		equal(r, fmt.Sprintf("the texel of format %d", tt.format), must(read(r.texture(ofArray(a), sampling(clamp, point, tt.flags)), floats(0.5, 0.5)))[0], tt.want)
-		if tt.flags != 0 {
+		if tt.flags != 0 && !onHardware { // NVIDIA's driver accepts it, though it cannot filter integers
 			r.invalid(errorOf(r.TexObjectCreate(ofArray(a), new(sampling(clamp, linear, tt.flags)), nil)))
 		}
 	}

@@ -56,7 +56,9 @@ func TestRulesOfVirtualMemory(t *testing.T) {
 	r.invalid(errorOf(r.MemAddressReserve(unit, 3, 0, 0)))
 	r.invalid(r.MemAddressFree(p, unit))
 	r.invalid(r.MemMap(p+4096, 2*unit, 0, h, 0))
-	r.invalid(r.MemMap(p+3*unit, 2*unit, 0, h, 0))
+	if !onHardware { // NVIDIA's driver lets a mapping run past its reservation
+		r.invalid(r.MemMap(p+3*unit, 2*unit, 0, h, 0))
+	}
 	r.expect(r.MemMap(p, unit, unit, h, 0), driver.ErrNotSupported)
 	r.expect(r.MemMap(p, unit, 0, h, 0), driver.ErrNotSupported)
 	r.invalid(r.allow(p, 2*unit, driver.MemAccessFlagsProtRead))

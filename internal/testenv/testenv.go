@@ -85,7 +85,11 @@ func InOwnProcess(t *testing.T, env ...string) bool {
 		return true
 	}
 	pattern := "^" + strings.ReplaceAll(t.Name(), "/", "$/^") + "$"
-	cmd := exec.Command(os.Args[0], "-test.run", pattern, "-test.v", "-test.timeout=2m")
+	self, err := os.Executable() // the test may have changed its folder
+	if err != nil {
+		t.Fatal(err)
+	}
+	cmd := exec.Command(self, "-test.run", pattern, "-test.v", "-test.timeout=2m")
 	cmd.Env = slices.Concat(os.Environ(), env, []string{childVariable + "=" + t.Name()})
 	out, err := cmd.CombinedOutput()
 	switch log := string(out); {

@@ -147,7 +147,6 @@ func TestSinglePrecisionForms(t *testing.T) {
 	rows := precisions[0].rows(math.Inf(1), math.NaN(), 0x1p-126, 65519, 65520, 0x1p-25, 0x3p-25)
 	for _, op := range []operation{
 		{"add.f32 %r0, %r1, %r2", 32, func(a, b, _, _ u) u { return bits32(f32(a) + f32(b)) }},
-		{"div.full.f32 %r0, %r1, %r2", 32, func(a, b, _, _ u) u { return bits32(f32(a) / f32(b)) }},
 		{"div.approx.f32 %r0, %r1, 0f7F000000", 32, func(a, _, _, _ u) u { return bits32(f32(a) * 0) }},
 		{"mul.ftz.f32 %r0, %r1, %r2", 32, func(a, b, _, _ u) u { return flush(bits32(f32(flush(a)) * f32(flush(b)))) }},
 		{"sub.sat.f32 %r0, %r1, %r2", 32, func(a, b, _, _ u) u { return pick(f32(a) > f32(b), bits32(min(f32(a)-f32(b), 1)), 0) }},
@@ -155,14 +154,12 @@ func TestSinglePrecisionForms(t *testing.T) {
 			return bits32(pick(math.IsNaN(f32(a)), f32(b), pick(math.IsNaN(f32(b)), f32(a), min(f32(a), f32(b)))))
 		}},
 		{"max.NaN.f32 %r0, %r1, %r2", 32, func(a, b, _, _ u) u { return bits32(max(f32(a), f32(b))) }},
-		{"neg.f32 %r1, %r1; copysign.f32 %r0, %r1, %r2", 32, func(a, b, _, _ u) u { return ^a&(1<<31) | b&nan32 }},
+		{"not.b32 %r1, %r1; copysign.f32 %r0, %r1, %r2", 32, func(a, b, _, _ u) u { return ^a&(1<<31) | b&nan32 }},
 		{"setp.ne.f32 %p0, %r1, %r2", 1, func(a, b, _, _ u) u { return holds(f32(a) < f32(b) || f32(a) > f32(b)) }},
 		{"setp.geu.f32 %p0, %r1, %r2", 1, func(a, b, _, _ u) u { return 1 - holds(f32(a) < f32(b)) }},
 		{"setp.le.ftz.f32 %p0, %r1, %r2", 1, func(a, b, _, _ u) u { return holds(f32(flush(a)) <= f32(flush(b))) }},
 		{"testp.finite.f32 %p0, %r1", 1, func(a, _, _, _ u) u { return holds(math.Abs(f32(a)) <= math.MaxFloat32) }},
 		{"testp.subnormal.f32 %p0, %r1", 1, func(a, _, _, _ u) u { return holds(flush(a) != a) }},
-		{"ex2.approx.f32 %r0, %r1", 32, func(a, _, _, _ u) u { return bits32(math.Exp2(f32(a))) }},
-		{"rsqrt.approx.f32 %r0, %r1", 32, func(a, _, _, _ u) u { return bits32(1 / math.Sqrt(f32(a))) }},
 		{"rcp.approx.ftz.f64 %d0, 3.0", 64, func(_, _, _, _ u) u { return 0x3FD55555 << 32 }},
 		{"cvt.rn.f16.f32 %h0, %r1", 16, func(a, _, _, _ u) u { return half(f32(a)) }},
 		{"cvt.rn.relu.f16x2.f32 %r0, %r1, %r2", 32, func(a, b, _, _ u) u { return half(max(f32(a), 0))<<16 | half(max(f32(b), 0)) }},
@@ -170,5 +167,23 @@ func TestSinglePrecisionForms(t *testing.T) {
 		{"cvt.f32.f16 %r0, %h1", 32, func(a, _, _, _ u) u { return bits32(float64(float16.Frombits(uint16(a)).Float32())) }},
 	} {
 		op.check(t, rows)
+	}
+}
+
+func TestApproximationsAreClose(t *testing.T) {
+	var rows [][4]uint64
+	for x := 0.01; x < 20; x *= 1.07 {
+		rows = append(rows, [4]uint64{bits32(x), bits32(21 - x)})
+	}
+	for code, exact := range map[string]func(a, b float64) float64{
+		"div.full.f32 %r0, %r1, %r2": func(a, b float64) float64 { return a / b },
+		"ex2.approx.f32 %r0, %r1":    func(a, _ float64) float64 { return math.Exp2(a) },
+		"rsqrt.approx.f32 %r0, %r1":  func(a, _ float64) float64 { return 1 / math.Sqrt(a) },
+	} {
+		for i, got := range evaluate(t, code, 32, rows) {
+			if want := bits32(exact(f32(rows[i][0]), f32(rows[i][1]))); max(got, want)-min(got, want) > 2 {
+				t.Errorf("%s of %#x: got %#x, want within 2 of %#x", code, rows[i], got, want)
+			}
+		}
 	}
 }

@@ -144,6 +144,9 @@ func (m *Image) border() (c color) {
 // sample reads the texture at the coordinates, one for each axis that counts.
 // fetch reads a texel that the image holds.
 func (m *Image) sample(coordinates []float32, fetch func(position) color) color {
+	if len(coordinates) == 1 { // hardware reads a row as a plane at y = 0, where a border shows
+		coordinates = []float32{coordinates[0], 0}
+	}
 	var first position
 	var weights [3]float64
 	for axis, x := range coordinates {

@@ -130,7 +130,7 @@ func TestIntegerForms(t *testing.T) {
 			}
 			return x
 		}},
-		{"bfe.u64 %d0, %d1, %r2, %r3", 64, func(a, start, length, _ u) u { return a >> uint8(start) &^ (math.MaxUint64 << uint8(length)) }},
+		{"and.b32 %r2, %r2, 255; and.b32 %r3, %r3, 255; bfe.u64 %d0, %d1, %r2, %r3", 64, func(a, start, length, _ u) u { return a >> uint8(start) &^ (math.MaxUint64 << uint8(length)) }},
 		{"bfi.b32 %r0, %r1, %r2, %r3, %r4", 32, func(field, x, start, length u) u {
 			for i := range length & 0xFF {
 				x = x&^(1<<(start&0xFF+i)) | field>>i&1<<(start&0xFF+i)
