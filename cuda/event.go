@@ -222,10 +222,14 @@ func (e *eventState) destroy() error {
 	return e.core.lib.EventDestroy(e.handle)
 }
 
-// query asks the driver. The caller has locked e.
+// query asks the driver, unless the answer is known. The caller has locked e.
 func (e *eventState) query() (bool, error) {
+	placed := e.lane != nil && !e.exposed
+	if placed && e.lane.Reached(e.seq) {
+		return true, nil
+	}
 	done, err := e.core.query(e.handle)
-	if done && e.lane != nil && !e.exposed {
+	if done && placed {
 		e.lane.Advance(e.seq)
 	}
 	return done, err

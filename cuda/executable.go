@@ -95,27 +95,40 @@ func (cu *Context) newExecutable(state *executableState, own Ownership, create f
 
 // LaunchGraph submits the work of x.
 func (s *Stream) LaunchGraph(x *Executable) error {
-	return fail("launch a graph", s, s.submit(func(seq uint64) error {
-		if err := s.lockGraph(x, seq); err != nil {
-			return err
+	if hostThreads.has() {
+		return fail("launch a graph", s, errInHostFunction)
+	}
+	err := s.lockGraph(x, s.lane.Begin())
+	if err == nil {
+		if e := x.effects; e == nil || len(e.calls)+len(e.records) > 0 {
+			x.announce(s)
 		}
-		defer x.mu.Unlock()
-		if x.effects == nil {
-			x.effects = new(effects)
-			for _, k := range x.kept {
-				x.effects.join(&k.effects)
-			}
+		err = s.core.lib.GraphLaunch(x.handle, s.handle)
+		x.mu.Unlock()
+	}
+	s.lane.End()
+	if err != nil {
+		return fail("launch a graph", s, err)
+	}
+	return nil
+}
+
+// announce tells the host functions and events of x that s is about to launch it.
+func (x *Executable) announce(s *Stream) {
+	if x.effects == nil {
+		x.effects = new(effects)
+		for _, k := range x.kept {
+			x.effects.join(&k.effects)
 		}
-		for _, call := range x.effects.calls {
-			call.report.Store(s.mishap)
-		}
-		for _, e := range x.effects.records {
-			e.mu.Lock()
-			e.surrender()
-			e.mu.Unlock()
-		}
-		return s.core.lib.GraphLaunch(x.handle, s.handle)
-	}))
+	}
+	for _, call := range x.effects.calls {
+		call.report.Store(s.mishap)
+	}
+	for _, e := range x.effects.records {
+		e.mu.Lock()
+		e.surrender()
+		e.mu.Unlock()
+	}
 }
 
 // UploadGraph sends x to the device without running it, which its first launch would
@@ -133,6 +146,8 @@ func (s *Stream) UploadGraph(x *Executable) error {
 // lockGraph locks x, and keeps it for the submission seq.
 func (s *Stream) lockGraph(x *Executable, seq uint64) error {
 	switch {
+	case s.life.Closed():
+		return s.life.ErrClosed()
 	case x == nil:
 		return errNil("executable")
 	case s.capture != nil:

@@ -86,7 +86,8 @@ type LaunchOptions struct {
 	Overlap bool
 	// Triggered is recorded when every block has triggered its dependents or ended,
 	// and Started when every block has started. Both are for [Stream.After] on other
-	// streams: the host may see them only when the kernel ends. They must not be timed.
+	// streams, which the device may still hold until the kernel ends, as it may the
+	// host. They must not be timed.
 	Triggered, Started *Event
 }
 

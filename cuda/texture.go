@@ -66,6 +66,12 @@ func NewTexture[T any](src Rect[T], opts *TextureOptions) (*Texture, error) {
 	if err != nil {
 		return nil, fail(op, r, err)
 	}
+	if r.array != 0 && desc.AddressMode[1] == driver.TRAddressModeBorder {
+		if shape, err := coreOf(r.Life).lib.Array3DGetDescriptor(r.array); err == nil && shape.Height == 0 {
+			// The device samples a row as the edge of a plane, and would blend in its border.
+			desc.AddressMode[1] = driver.TRAddressModeClamp
+		}
+	}
 	lib := coreOf(r.Life).lib
 	v, err := adoptObject(r.Life, "texture", Owned(), func() (driver.TexObject, error) {
 		handle, err := lib.TexObjectCreate(&resource, &desc, nil)

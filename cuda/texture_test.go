@@ -57,6 +57,12 @@ func TestTextureOptions(t *testing.T) {
 	}
 }
 
+func TestARowHasNoBorderAboveIt(t *testing.T) {
+	r := cudatest.New(t)
+	opts := cuda.TextureOptions{Interpolate: true, Edges: [3]cuda.Edge{cuda.EdgeBorder, cuda.EdgeBorder, cuda.EdgeBorder}, Border: [4]float32{-8}}
+	equal(t, sampled[float32](r, memoryKernels(r)("sample1D"), 1, arrayWith(r, []float32{2, 4}, 2), opts, float32(1)), 3)
+}
+
 func TestTextureFormats(t *testing.T) {
 	r := cudatest.New(t)
 	kernel, zero := memoryKernels(r), float32(0)

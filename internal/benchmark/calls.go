@@ -3,7 +3,10 @@
 package main
 
 import (
+	"errors"
 	"fmt"
+	"sync/atomic"
+	"unsafe"
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/internal/ffi"
@@ -38,16 +41,31 @@ func (b *bench) calls() {
 			launchOne(i)
 		}
 	})
+	lib, address, value, index := b.cu.Device().Lib(), out.Handle(), float32(2), int32(0)
+	args := []unsafe.Pointer{unsafe.Pointer(&address), unsafe.Pointer(&value), unsafe.Pointer(&index)}
+	native, function := s.Handle(), touch.Handle()
+	compare("the same through `cuda/driver`, unchecked", n, settle, b.c("launches", stream, kernel, buffer), func(n int) {
+		for range n {
+			check(lib.LaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, native, &args[0], nil))
+		}
+	})
 	compare("record an event", 4*n, settle, b.c("records", stream, event), func(n int) {
 		for range n {
 			check(s.Record(e))
 		}
 	})
-	compare("query an event", 4*n, settle, b.c("queries", event), func(n int) {
+	queries := func(n int) {
 		for range n {
 			must(e.Query())
 		}
-	})
+	}
+	compare("query a complete event", 4*n, settle, b.c("queries", event), queries)
+	gate := must(cuda.AllocPinned[uint32](b.cu, 1))
+	defer gate.Close()
+	check(errors.Join(s.Values(cuda.AwaitValue(gate, cuda.Equal, 1)), s.Record(e), s.Record(foreign)))
+	compare("query a pending event", 4*n, func() {}, b.c("pending_queries", event), queries)
+	atomic.StoreUint32(&gate.Data()[0], 1)
+	settle()
 	roundTrips := b.c("round_trips", stream, kernel, buffer, event)
 	compare("launch, record, `Wait`", n, settle, roundTrips, func(n int) {
 		for i := range n {

@@ -111,7 +111,8 @@ func (t *transfer) steer(ctx context.Context) error {
 			}
 			continue
 		}
-		t.recruit(open - claimed)
+		// The device outruns the host, so a download's helpers start before their pieces open.
+		t.recruit(max(open, t.submitted) - claimed)
 		if !t.copyPiece() && t.hostDone == t.collect() {
 			runtime.Gosched()
 		}

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 typedef void *handle;
+enum { NOT_READY = 600 };
 
 int cuLaunchKernel(handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, handle, void **, void **);
 int cuEventRecord(handle, handle);
@@ -35,6 +36,8 @@ int launches(int64_t n, handle stream, handle kernel, uint64_t buffer) {
 int records(int64_t n, handle stream, handle event) { REPEAT(TRY(cuEventRecord(event, stream))); }
 
 int queries(int64_t n, handle event) { REPEAT(TRY(cuEventQuery(event))); }
+
+int pending_queries(int64_t n, handle event) { REPEAT(TRY(cuEventQuery(event) != NOT_READY)); }
 
 int round_trips(int64_t n, handle stream, handle kernel, uint64_t buffer, handle event) {
 	REPEAT(TRY(launch(stream, kernel, buffer, i)); TRY(cuEventRecord(event, stream)); TRY(cuEventSynchronize(event)));
