@@ -13,6 +13,7 @@ package soft
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
@@ -24,6 +25,10 @@ type Options struct {
 	// Memory is the size of each device's memory in bytes, or 0 for 1 GiB.
 	// Only what is allocated is taken from the host.
 	Memory int64
+
+	// Output takes what kernels print with printf, one call at a time. The
+	// default is standard output.
+	Output io.Writer
 }
 
 // New returns a software device that shares nothing with any other, so that a
@@ -49,7 +54,7 @@ func NewDevices(n int, opts *Options) ([]*cuda.Device, error) {
 	case opts.Memory < 0:
 		return nil, fmt.Errorf("soft: %w: Options.Memory is %d; give a size in bytes, or 0 for the default", cuda.ErrInvalid, opts.Memory)
 	}
-	lib := softgpu.Lib(softgpu.New(softgpu.Options{Devices: n, Memory: opts.Memory}))
+	lib := softgpu.Lib(softgpu.New(softgpu.Options{Devices: n, Memory: opts.Memory, Output: opts.Output}))
 	if err := lib.Init(0); err != nil {
 		return nil, fmt.Errorf("soft: initialize the driver: %w", err)
 	}

@@ -18,6 +18,11 @@ const (
 	S16
 	S32
 	S64
+	U16x2
+	S16x2
+	E4M3x2
+	E5M2x2
+	TF32
 	F16
 	F16x2
 	BF16
@@ -60,6 +65,11 @@ var types = [...]struct {
 	S16:        {".s16", 2, Signed},
 	S32:        {".s32", 4, Signed},
 	S64:        {".s64", 8, Signed},
+	U16x2:      {".u16x2", 4, Unsigned},
+	S16x2:      {".s16x2", 4, Signed},
+	E4M3x2:     {".e4m3x2", 2, Float},
+	E5M2x2:     {".e5m2x2", 2, Float},
+	TF32:       {".tf32", 4, Float},
 	F16:        {".f16", 2, Float},
 	F16x2:      {".f16x2", 4, Float},
 	BF16:       {".bf16", 2, Float},

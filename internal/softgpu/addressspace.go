@@ -43,6 +43,7 @@ const (
 	poolMemory       memoryKind = "pool memory"
 	graphMemory      memoryKind = "graph memory"
 	arrayMemory      memoryKind = "array memory"
+	heapMemory       memoryKind = "heap memory"
 	mappedMemory     memoryKind = "mapped memory"
 )
 

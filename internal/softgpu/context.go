@@ -25,6 +25,8 @@ type gpuContext struct {
 	flags  uint32
 	active bool
 	settings
+	// heap is what kernels have taken with malloc.
+	heap budget
 
 	legacy, perThread *stream
 	// busy holds the streams that have work, destroyed ones included.
@@ -44,7 +46,7 @@ func (c *gpuContext) owner() *gpuContext { return c }
 
 func (d *Driver) newContext(dev *device, flags uint32) *gpuContext {
 	c := &gpuContext{d: d, handle: newHandle(), device: dev, flags: flags, settings: defaultSettings(), busy: map[*stream]struct{}{}, peers: map[*gpuContext]bool{}}
-	c.resumed.L = &d.mu
+	c.resumed.L, c.heap.unit = &d.mu, heapUnit
 	c.legacy, c.perThread = c.newStream(0), c.newStream(0)
 	return c
 }

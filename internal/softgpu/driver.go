@@ -21,6 +21,7 @@ package softgpu
 
 import (
 	"context"
+	"io"
 	"sync"
 	"time"
 
@@ -45,6 +46,8 @@ type Options struct {
 	// Clock gives events their times, by default [time.Now]. It must not call
 	// the Driver.
 	Clock func() time.Time
+	// Output takes what kernels print, a call at a time, and is [os.Stdout] by default.
+	Output io.Writer
 }
 
 // A Driver stands for one loaded copy of the CUDA driver. It shares no state
@@ -53,6 +56,9 @@ type Driver struct {
 	clock   func() time.Time
 	devices []*device
 	memory  addressSpace
+
+	printing sync.Mutex
+	output   io.Writer
 
 	// healthy ends with the first fault, which is its cause.
 	healthy context.Context
@@ -82,6 +88,7 @@ func New(opts Options) *Driver {
 	}
 	d := &Driver{
 		clock:   opts.Clock,
+		output:  opts.Output,
 		objects: map[handle]object{},
 		stacks:  map[goroutine][]*gpuContext{},
 		pinned:  budget{limit: max(minPinnedLimit, uint64(opts.Memory))},

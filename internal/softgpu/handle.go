@@ -163,7 +163,7 @@ func (d *Driver) Live() []Resource {
 	}
 	list := func(r *region) { live = append(live, Resource{Kind: string(r.kind), ID: r.base, Bytes: int(r.size)}) }
 	for _, r := range d.memory.regions {
-		if r.kind != moduleMemory && r.kind != arrayMemory && r.kind != graphMemory && !r.freed {
+		if r.kind != moduleMemory && r.kind != arrayMemory && r.kind != graphMemory && r.kind != heapMemory && !r.freed {
 			list(r)
 		}
 	}

@@ -25,6 +25,7 @@ func (*launch) nodeType() driver.GraphNodeType { return driver.GraphNodeTypeKern
 func (l *launch) run(x executor) error {
 	running := l.Launch
 	running.Started, running.Triggered = x.completing(l.atStart), x.completing(l.atTrigger)
+	running.Print, running.Heap = x.print, l.function.ctx
 	if len(x.conditions) > 0 {
 		running.SetCondition = x.setCondition
 	}
@@ -61,6 +62,8 @@ func faultCode(err error) driver.Error {
 			return driver.ErrHardwareStackError
 		case machine.InvalidTarget:
 			return driver.ErrInvalidPC
+		case machine.Assertion:
+			return driver.ErrAssert
 		case machine.InvalidBarrier:
 			return driver.ErrIllegalInstruction
 		}

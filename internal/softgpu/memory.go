@@ -1,6 +1,7 @@
 package softgpu
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"unsafe"
@@ -26,7 +27,10 @@ const (
 )
 
 // A budget bounds the bytes allocated of one kind of memory.
-type budget struct{ used, limit uint64 }
+type budget struct {
+	used, limit uint64
+	unit        uint64 // in which allocations count, or 0 for a granule
+}
 
 func (b *budget) free() uint64 { return b.limit - min(b.used, b.limit) }
 
@@ -34,11 +38,13 @@ func (b *budget) charge(size uint64) error {
 	if size > b.free() {
 		return driver.ErrOutOfMemory
 	}
-	b.used += roundUp(size, granule)
+	b.used += b.cost(size)
 	return nil
 }
 
-func (b *budget) refund(size uint64) { b.used -= roundUp(size, granule) }
+func (b *budget) refund(size uint64) { b.used -= b.cost(size) }
+
+func (b *budget) cost(size uint64) uint64 { return roundUp(size, cmp.Or(b.unit, granule)) }
 
 // budget returns what r counts against, or nil. Memory from a pool or a mapping
 // is paid for there.
@@ -48,6 +54,8 @@ func (r *region) budget() *budget {
 		return &r.device.memory
 	case pinnedMemory, managedMemory:
 		return &r.ctx.d.pinned
+	case heapMemory:
+		return &r.ctx.heap
 	default:
 		return nil
 	}
@@ -60,16 +68,17 @@ func (c *gpuContext) allocate(kind memoryKind, size, align uint64) (*region, err
 		return nil, driver.ErrInvalidValue
 	}
 	r := &region{size: size, kind: kind, device: c.device, ctx: c}
-	if b := r.budget(); b == &c.device.memory {
-		if err := c.device.charge(size); err != nil {
-			return nil, err
-		}
-		r.base, r.bytes = newDeviceAddress(size, align), deviceBytes(size)
-	} else {
-		if err := b.charge(size); err != nil {
-			return nil, err
-		}
+	charge := r.budget().charge
+	if r.budget() == &c.device.memory {
+		charge = c.device.charge
+	}
+	if err := charge(size); err != nil {
+		return nil, err
+	}
+	if r.budget() == &c.d.pinned {
 		r.place(alignedBytes(size, align))
+	} else {
+		r.base, r.bytes = newDeviceAddress(size, align), deviceBytes(size)
 	}
 	c.d.memory.insert(r)
 	return r, nil

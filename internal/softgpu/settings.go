@@ -6,7 +6,7 @@ import (
 )
 
 // settings size a context's caches and buffers on hardware. Here they are
-// checked and reported, and change nothing.
+// checked and reported, and only the size of the heap has an effect.
 type settings struct {
 	limits map[driver.Limit]uint64
 	cache  driver.FuncCache

@@ -8,7 +8,7 @@ import (
 	"github.com/gustgpu/gust/internal/ptx"
 )
 
-const memoryTypes = valueTypes | byteTypes | 1<<ptx.B8
+const memoryTypes = valueTypes | byteTypes | 1<<ptx.B8 | 1<<ptx.B128
 
 // A transfer moves one value for each of lanes between a register and memory.
 type transfer func(v *vector, start unsafe.Pointer, offsets *vector, lanes mask)
@@ -114,11 +114,36 @@ func lowerLoad(d *decoder) {
 	if space == ptx.Global {
 		d.flag(".nc")
 	}
-	values := d.elements(n, t, orWider, d.writable)
+	size := d.accessSize(n, t)
+	values, t := d.values(n, t, d.writable)
 	if space == ptx.Parameter && d.loadKernelParam(values, t) {
 		return
 	}
-	d.emitTransfer(d.reference(space, n*t.Size(), false), values, t, ordered)
+	d.emitTransfer(d.reference(space, size, false), values, t, ordered)
+	d.cachePolicy()
+}
+
+// values consumes the registers of ld or st, and returns them with their type.
+func (d *decoder) values(n int, t ptx.Type, resolve resolver) ([]operand, ptx.Type) {
+	if t == ptx.B128 {
+		return d.halves(resolve), ptx.B64
+	}
+	return d.elements(n, t, orWider, resolve), t
+}
+
+// cachePolicy consumes a hint that is the last operand.
+func (d *decoder) cachePolicy() {
+	if d.flag(".L2::cache_hint") && len(d.rest) > 0 {
+		d.input(ptx.B64)
+	}
+}
+
+// lowerCacheControl lowers the instructions that only manage the caches.
+func lowerCacheControl(d *decoder) {
+	if d.in.Opcode == "createpolicy" {
+		d.emitVector(d.destination(ptx.B64), copyLanes, d.immediate(0))
+	}
+	d.modifiers, d.rest = nil, nil
 }
 
 // loadKernelParam emits a load from a parameter of the kernel by its name, if
@@ -145,8 +170,10 @@ func (d *decoder) loadKernelParam(values []operand, t ptx.Type) bool {
 func lowerStore(d *decoder) {
 	space, _ := choose(d, spaces)
 	ordered, n, t := d.ordered(".release"), d.vectorLength(), d.takeType(memoryTypes)
-	ref := d.reference(space, n*t.Size(), true)
-	d.emitTransfer(ref, d.elements(n, t, orWider, d.readable), t, ordered)
+	ref := d.reference(space, d.accessSize(n, t), true)
+	values, t := d.values(n, t, d.readable)
+	d.emitTransfer(ref, values, t, ordered)
+	d.cachePolicy()
 }
 
 func (d *decoder) emitTransfer(ref *reference, values []operand, t ptx.Type, ordered bool) {
@@ -186,11 +213,29 @@ func (w *warp) fence(mask) {
 }
 
 func lowerMembar(d *decoder) {
+	if d.proxyFence() {
+		return
+	}
 	d.require(".cta", ".gl", ".sys")
 	d.emit((*warp).fence)
 }
 
+// proxyFence consumes a fence between ways of reaching memory, of which the
+// machine has only one.
+func (d *decoder) proxyFence() bool {
+	if !d.flag(".proxy") {
+		return false
+	}
+	d.require(".alias", ".async")
+	choose(d, spaces)
+	return true
+}
+
 func lowerFence(d *decoder) {
+	if d.proxyFence() {
+		return
+	}
+	d.flag(".mbarrier_init")
 	d.option(".sc", ".acq_rel", ".acquire", ".release")
 	d.memoryScope()
 	d.emit((*warp).fence)

@@ -28,7 +28,8 @@ const (
 var spaces = map[string]ptx.Space{
 	".global": ptx.Global, ".const": ptx.Const, ".local": ptx.Local,
 	".shared": ptx.Shared, ".shared::cta": ptx.Shared,
-	".param": ptx.Parameter, ".param::entry": ptx.Parameter, ".param::func": ptx.Parameter,
+	".shared::cluster": ptx.Shared, // each block is a cluster by itself
+	".param":           ptx.Parameter, ".param::entry": ptx.Parameter, ".param::func": ptx.Parameter,
 }
 
 // windowOf returns the generic address of a space's address zero.
@@ -129,6 +130,15 @@ type reference struct {
 	wrap   uint64 // a mask of the address's bits
 	size   uint64 // a power of two
 	write  bool
+}
+
+// accessSize returns the bytes of n values that are accessed as one.
+func (d *decoder) accessSize(n int, t ptx.Type) int {
+	const widest = 16
+	if n*t.Size() > widest {
+		d.lacks("accesses of more than %d bytes, as in %s", widest, d)
+	}
+	return min(n*t.Size(), widest)
 }
 
 // reference consumes an operand in brackets.

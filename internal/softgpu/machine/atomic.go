@@ -1,7 +1,7 @@
 package machine
 
 import (
-	"slices"
+	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -25,16 +25,30 @@ var reductions = map[string]reduction{
 	".or":   {wordBits, untyped(func(old, b, _, _ uint64) uint64 { return old | b })},
 	".xor":  {wordBits, untyped(func(old, b, _, _ uint64) uint64 { return old ^ b })},
 	".exch": {wordBits, untyped(func(_, b, _, _ uint64) uint64 { return b })},
-	".min":  {wordIntegers, func(t ptx.Type) update { return integerOf(t).minimum }},
-	".max":  {wordIntegers, func(t ptx.Type) update { return integerOf(t).maximum }},
-	".add":  {wordIntegers | floatTypes, atomicAdd},
+	".min":  {wordIntegers | narrowFloats, func(t ptx.Type) update { return atomicExtreme(t, false) }},
+	".max":  {wordIntegers | narrowFloats, func(t ptx.Type) update { return atomicExtreme(t, true) }},
+	".add":  {wordIntegers | anyFloat, atomicAdd},
 	".cas":  {bitTypes, compareAndSwap},
 	".inc":  {only(ptx.U32), untyped(increment)},
 	".dec":  {only(ptx.U32), untyped(decrement)},
 }
 
+func atomicExtreme(t ptx.Type, largest bool) update {
+	switch f := formats[t]; {
+	case t.Class() == ptx.Float:
+		return update(func(old, b, _, _ uint64) uint64 {
+			return f.encode(extreme(f.decode(old), f.decode(b), largest), toNearest)
+		}).each(t)
+	case largest:
+		return integerOf(t).maximum
+	}
+	return integerOf(t).minimum
+}
+
 func atomicAdd(t ptx.Type) update {
-	switch t {
+	switch f := formats[t]; t {
+	case ptx.F16, ptx.F16x2, ptx.BF16, ptx.BF16x2:
+		return update(func(old, b, _, _ uint64) uint64 { return f.fma(f.decode(old), 1, f.decode(b), toNearest) }).each(t)
 	case ptx.F32:
 		return func(old, b, _, global uint64) uint64 {
 			// PTX documents that this flushes subnormals in global memory alone.
@@ -83,35 +97,80 @@ func lowerAtomic(d *decoder) {
 	if space != ptx.Generic && space != ptx.Global && space != ptx.Shared {
 		d.invalid("%s cannot work on %v", d, space)
 	}
-	swaps := slices.Contains(d.modifiers, ".cas")
+	swaps, returns := d.has(".cas"), d.in.Opcode == "atom"
+	if d.peekType() == ptx.B128 && returns {
+		d.emitWideAtomic(space)
+		return
+	}
 	op, ok := choose(d, reductions)
 	if !ok {
 		d.invalid("%s needs an operation", d)
 		op = reductions[".add"]
 	}
-	t := d.takeType(op.types)
-	dst, c := sink, sink
-	if d.in.Opcode == "atom" {
-		dst = d.destination(t)
+	n, t := d.vectorLength(), d.takeType(op.types)
+	if narrowFloats.has(t) {
+		d.require(".noftz")
 	}
-	ref, b := d.reference(space, t.Size(), true), d.input(t)
+	dsts, c := make([]operand, n), sink
+	if returns {
+		dsts = d.elements(n, t, exactly, d.writable)
+	}
+	ref, bs := d.reference(space, d.accessSize(n, t), true), d.elements(n, t, exactly, d.readable)
 	if swaps {
 		c = d.input(t)
 	}
 	u, size := op.of(t), t.Size()
+	d.emitAtomic(ref, returns, func(w *warp, p unsafe.Pointer, lane int, global bool) {
+		var olds [8]uint64 // a destination may be a later element's input
+		for i, b := range bs {
+			b, c := w.operand(b)[lane], w.operand(c)[lane]
+			olds[i] = modify(unsafe.Add(p, i*size), size, func(old uint64) uint64 { return u(old, b, c, bit(global)) })
+		}
+		for i, dst := range dsts {
+			w.operand(dst)[lane] = olds[i]
+		}
+	})
+}
+
+// emitAtomic emits a step that calls apply with each lane's place in memory.
+func (d *decoder) emitAtomic(ref *reference, returns bool, apply func(w *warp, p unsafe.Pointer, lane int, global bool)) {
+	d.cachePolicy()
 	d.emit(func(w *warp, lanes mask) {
-		w.polled = w.polled || dst != sink
-		olds, bs, cs := w.operand(dst), w.operand(b), w.operand(c)
+		w.polled = w.polled || returns
 		for lanes != 0 {
 			s := w.locate(ref, lanes)
 			if s.lanes == 0 {
 				return
 			}
 			for lane := range s.lanes.all() {
-				olds[lane] = modify(s.pointer(lane), size, func(old uint64) uint64 { return u(old, bs[lane], cs[lane], bit(s.global)) })
+				apply(w, s.pointer(lane), lane, s.global)
 			}
 			lanes &^= s.lanes
 		}
+	})
+}
+
+// wideAtomics makes the 128-bit operations atomic among themselves. Go has none that wide.
+var wideAtomics sync.Mutex
+
+func (d *decoder) emitWideAtomic(space ptx.Space) {
+	d.takeType(only(ptx.B128))
+	dsts, ref := d.halves(d.writable), d.reference(space, 16, true)
+	var expected []operand
+	if d.require(".exch", ".cas") == ".cas" {
+		expected = d.halves(d.readable)
+	}
+	replacement := d.halves(d.readable)
+	d.emitAtomic(ref, true, func(w *warp, p unsafe.Pointer, lane int, _ bool) {
+		wideAtomics.Lock()
+		defer wideAtomics.Unlock()
+		words := (*[2]uint64)(p)
+		old := [2]uint64{atomic.LoadUint64(&words[0]), atomic.LoadUint64(&words[1])}
+		if expected == nil || old == [2]uint64{w.operand(expected[0])[lane], w.operand(expected[1])[lane]} {
+			atomic.StoreUint64(&words[0], w.operand(replacement[0])[lane])
+			atomic.StoreUint64(&words[1], w.operand(replacement[1])[lane])
+		}
+		w.operand(dsts[0])[lane], w.operand(dsts[1])[lane] = old[0], old[1]
 	})
 }
 

@@ -166,7 +166,7 @@ func (b *builder) newRegisters(n int) operand {
 func (b *builder) operandOf(r register) operand {
 	o, ok := b.operands[r]
 	if !ok {
-		o = b.newRegisters(r.Vector)
+		o = b.newRegisters(r.Vector * ((r.Type.Size() + 7) / 8))
 		b.operands[r] = o
 	}
 	return o

@@ -30,8 +30,8 @@ type callSite struct{ args, results []slot }
 func lowerCall(d *decoder) {
 	d.flag(".uni")
 	results, name, args := d.list(), d.plainName(d.next()), d.list()
-	if d.scope.find(name) == (external{}) && name == "cudaGraphSetConditional" {
-		d.emitSetCondition(args, results)
+	if b, ok := builtins[name]; ok && d.scope.find(name) == (external{}) {
+		d.emitBuiltin(b, args, results)
 		return
 	}
 	if callee, ok := d.lookup(name).(*function); ok {

@@ -47,7 +47,15 @@ func (d *decoder) comparison(t ptx.Type) comparison {
 func (d *decoder) emitComparison(dst operand, t ptx.Type, c comparison, a, b operand) operand {
 	if t.Class() == ptx.Float {
 		ftz := d.flushes(t)
-		return d.emitVector(dst, floatLoopsFor[t].compare, d.flushedIf(ftz, a), d.flushedIf(ftz, b), d.immediate(uint64(c)))
+		a, b = d.flushedIf(ftz, t, a), d.flushedIf(ftz, t, b)
+		if loop := floatLoopsFor[t].compare; loop != nil {
+			return d.emitVector(dst, loop, a, b, d.immediate(uint64(c)))
+		}
+		f := formats[t]
+		return d.emitScalar(dst, scalarOp(func(a, b, _, _ uint64) uint64 {
+			x, y := f.decode(a), f.decode(b)
+			return uint64(c) >> (bit(x <= y) | bit(x >= y)<<1)
+		}).each(t), a, b)
 	}
 	// Of three outcomes, a comparison holds either for one or for all but one.
 	inverted := mask(c).count() == 2
@@ -66,33 +74,51 @@ func (d *decoder) emitComparison(dst operand, t ptx.Type, c comparison, a, b ope
 
 // emitCondition consumes the inputs of set or setp. It emits p as the
 // comparison and q as its complement, each joined to the third input, if any.
-func (d *decoder) emitCondition(p, q operand) {
-	t := d.takeType(valueTypes)
+// Of pairs, p compares the lower halves and q the upper ones.
+func (d *decoder) emitCondition(t ptx.Type, p, q operand) {
 	c, a, b := d.comparison(t), d.input(t), d.input(t)
+	emitSecond := func(dst, first operand) operand {
+		if halfPairTypes.has(t) {
+			return d.emitVector(dst, loopsFor(ptx.U32).shiftRight, first, d.immediate(16))
+		}
+		return d.emitNot(dst, first)
+	}
 	connective, joined := choose(d, connectives)
 	if !joined {
 		if d.emitComparison(p, t, c, a, b); q != sink {
-			d.emitNot(q, p)
+			emitSecond(q, p)
 		}
 		return
 	}
 	other := d.emitVector(d.temporary(), copyLanes, d.input(ptx.Pred)) // it may be p
 	holds := d.emitComparison(d.temporary(), t, c, a, b)
 	if d.emitVector(p, connective, holds, other); q != sink {
-		d.emitVector(q, connective, d.emitNot(holds, holds), other)
+		d.emitVector(q, connective, emitSecond(holds, holds), other)
 	}
 }
 
-func lowerSetp(d *decoder) { d.emitCondition(d.destinationPair(ptx.Pred)) }
+func lowerSetp(d *decoder) {
+	p, q := d.destinationPair(ptx.Pred)
+	d.emitCondition(d.takeType(valueTypes|narrowFloats), p, q)
+}
 
 func lowerSet(d *decoder) {
-	t := d.takeType(int32Types | only(ptx.F32))
-	dst, holds, yes := d.destination(t), d.temporary(), uint64(math.MaxUint32)
-	if t == ptx.F32 {
-		yes = bitsOf(float32(1))
+	t := d.takeType(int32Types | only(ptx.U16) | only(ptx.S16) | only(ptx.F32) | narrowFloats)
+	compared := d.takeType(valueTypes | narrowFloats)
+	dst, low, yes := d.destination(t), d.temporary(), uint64(math.MaxUint32)
+	if t.Class() == ptx.Float {
+		yes = formats[t].encode(1, toNearest)
 	}
-	d.emitCondition(holds, sink)
-	d.emitVector(dst, selectLanes, d.immediate(yes), d.immediate(0), holds)
+	if halfPairTypes.has(compared) {
+		high := d.temporary()
+		d.emitCondition(compared, low, high)
+		d.emitScalar(dst, func(low, high, _, _ uint64) uint64 { return (high&1<<16 | low&1) * (yes & 0xFFFF) }, low, high)
+		return
+	}
+	if d.emitCondition(compared, low, sink); t == ptx.F16 {
+		d.flag(".ftz") // allowed whatever is compared
+	}
+	d.emitVector(dst, selectLanes, d.immediate(yes), d.immediate(0), low)
 }
 
 func lowerSelp(d *decoder) {

@@ -6,24 +6,23 @@ import (
 	"github.com/gustgpu/gust/internal/ptx"
 )
 
-const (
-	halfTypes        typeSet = 1<<ptx.F16 | 1<<ptx.BF16
-	halfPairTypes    typeSet = 1<<ptx.F16x2 | 1<<ptx.BF16x2
-	convertibleTypes         = integerTypes | byteTypes | floatTypes | halfTypes
-)
+const convertibleTypes = integerTypes | byteTypes | floatTypes | halfTypes
 
 func lowerCvt(d *decoder) {
-	to, from := d.takeType(convertibleTypes|halfPairTypes), d.takeType(convertibleTypes)
+	if d.flag(".pack") {
+		d.emitPackedIntegers()
+		return
+	}
+	const packed = halfPairTypes | bytePairTypes | 1<<ptx.TF32
+	to, from := d.takeType(convertibleTypes|packed), d.takeType(convertibleTypes|bytePairTypes|only(ptx.F16x2))
 	dst, a := d.writable(d.next(), to, orWider), d.readable(d.next(), from, orWider)
+	if packed.has(to) || packed.has(from) {
+		d.emitPackedFloats(dst, a, to, from)
+		return
+	}
 	ftz := (to == ptx.F32 || from == ptx.F32) && d.flag(".ftz")
-	a = d.flushedIf(ftz && from == ptx.F32, a)
+	a = d.flushedIf(ftz && from == ptx.F32, from, a)
 	switch toFloat, fromFloat := to.Class() == ptx.Float, from.Class() == ptx.Float; {
-	case halfPairTypes.has(to):
-		if from != ptx.F32 {
-			d.lacks("%s", d)
-		}
-		convert, b := d.floatToFloat(to, from), d.flushedIf(ftz, d.input(from))
-		d.emitScalar(dst, func(a, b, _, _ uint64) uint64 { return convert(a, 0, 0, 0)<<16 | convert(b, 0, 0, 0) }, a, b)
 	case toFloat:
 		if fromFloat {
 			d.emitScalar(dst, d.floatToFloat(to, from), a)
@@ -31,7 +30,7 @@ func lowerCvt(d *decoder) {
 			d.emitScalar(dst, d.integerToFloat(to, from), a)
 		}
 		if ftz && to == ptx.F32 {
-			d.emitVector(dst, flush32Lanes, dst)
+			d.emitFlush(dst, to, dst)
 		}
 		if d.flag(".sat") {
 			d.emitScalar(dst, formats[to].saturate, dst)

@@ -93,16 +93,23 @@ func mustChoose[V any](d *decoder, table map[string]V, what string) V {
 type typeSet uint32
 
 const (
-	bitTypes      typeSet = 1<<ptx.B16 | 1<<ptx.B32 | 1<<ptx.B64
-	unsignedTypes typeSet = 1<<ptx.U16 | 1<<ptx.U32 | 1<<ptx.U64
-	signedTypes   typeSet = 1<<ptx.S16 | 1<<ptx.S32 | 1<<ptx.S64
-	floatTypes    typeSet = 1<<ptx.F32 | 1<<ptx.F64
-	byteTypes     typeSet = 1<<ptx.U8 | 1<<ptx.S8
-	wordBits      typeSet = 1<<ptx.B32 | 1<<ptx.B64
-	int32Types    typeSet = 1<<ptx.U32 | 1<<ptx.S32
+	bitTypes       typeSet = 1<<ptx.B16 | 1<<ptx.B32 | 1<<ptx.B64
+	unsignedTypes  typeSet = 1<<ptx.U16 | 1<<ptx.U32 | 1<<ptx.U64
+	signedTypes    typeSet = 1<<ptx.S16 | 1<<ptx.S32 | 1<<ptx.S64
+	floatTypes     typeSet = 1<<ptx.F32 | 1<<ptx.F64
+	byteTypes      typeSet = 1<<ptx.U8 | 1<<ptx.S8
+	wordBits       typeSet = 1<<ptx.B32 | 1<<ptx.B64
+	int32Types     typeSet = 1<<ptx.U32 | 1<<ptx.S32
+	shortPairTypes typeSet = 1<<ptx.U16x2 | 1<<ptx.S16x2
+	halfTypes      typeSet = 1<<ptx.F16 | 1<<ptx.BF16
+	halfPairTypes  typeSet = 1<<ptx.F16x2 | 1<<ptx.BF16x2
+	f16Types       typeSet = 1<<ptx.F16 | 1<<ptx.F16x2
+	bytePairTypes  typeSet = 1<<ptx.E4M3x2 | 1<<ptx.E5M2x2
 
 	wordIntegers = int32Types | 1<<ptx.U64 | 1<<ptx.S64
 	integerTypes = unsignedTypes | signedTypes
+	narrowFloats = halfTypes | halfPairTypes
+	anyFloat     = floatTypes | narrowFloats
 	valueTypes   = bitTypes | integerTypes | floatTypes
 )
 
@@ -145,3 +152,6 @@ func byClass(integer, float lowering) lowering {
 		}
 	}
 }
+
+// has reports whether a modifier is left, without consuming it.
+func (d *decoder) has(name string) bool { return slices.Contains(d.modifiers, name) }

@@ -34,6 +34,10 @@ const (
 	InvalidHandle
 	// OutsideSurface is an access beyond the edge of a surface, with .trap.
 	OutsideSurface
+	// Assertion is an assert that failed.
+	Assertion
+	// InvalidFree is a free of something that malloc did not return.
+	InvalidFree
 )
 
 func (k FaultKind) String() string {
@@ -47,6 +51,8 @@ func (k FaultKind) String() string {
 		Deadlock:          "deadlock",
 		InvalidHandle:     "invalid handle",
 		OutsideSurface:    "access outside a surface",
+		Assertion:         "failed assertion",
+		InvalidFree:       "invalid free",
 	}[k]
 }
 
@@ -62,6 +68,8 @@ type Fault struct { //nolint:errname // a fault is what GPUs call it
 	FileLine int
 	// Access is that of an IllegalAddress or a MisalignedAddress.
 	Access Access
+	// Detail says what else is known.
+	Detail string
 }
 
 // An Access is one thread's read or write of memory.
@@ -89,12 +97,17 @@ func (f *Fault) Error() string {
 	if f.Access.Size > 0 {
 		fmt.Fprintf(&s, ": %v", f.Access)
 	}
+	if f.Detail != "" {
+		fmt.Fprintf(&s, ": %s", f.Detail)
+	}
 	return s.String()
 }
 
 // fail stops the launch with a fault of one lane, in the step that the warp
 // started last.
-func (w *warp) fail(kind FaultKind, lane int, access Access) {
+func (w *warp) fail(kind FaultKind, lane int, access Access) { w.failWith(kind, lane, access, "") }
+
+func (w *warp) failWith(kind FaultKind, lane int, access Access, detail string) {
 	g, at := w.block.grid, &w.frame.function.code[w.pc-1]
 	g.fault.CompareAndSwap(nil, &Fault{
 		Kind:     kind,
@@ -105,6 +118,7 @@ func (w *warp) fail(kind FaultKind, lane int, access Access) {
 		File:     g.instance.program.files[at.source.File],
 		FileLine: at.source.Line,
 		Access:   access,
+		Detail:   detail,
 	})
 	w.active, w.paused = 0, true
 }

@@ -13,7 +13,7 @@ type floatInstruction struct {
 	*decoder
 	format
 	t     ptx.Type
-	loops *floatLoops
+	loops floatLoops // none for the narrow types
 	ftz   bool
 	dst   operand
 	args  []operand
@@ -24,25 +24,40 @@ func (d *decoder) floatInstruction(allowed typeSet, inputs int) *floatInstructio
 	f := &floatInstruction{decoder: d, format: formats[t], t: t, loops: floatLoopsFor[t], ftz: d.flushes(t)}
 	f.dst, f.args = d.destination(t), d.inputs(inputs, t)
 	for i, a := range f.args {
-		f.args[i] = d.flushedIf(f.ftz, a)
+		f.args[i] = d.flushedIf(f.ftz, t, a)
 	}
 	return f
 }
 
 // flushes consumes .ftz if it applies to t.
-func (d *decoder) flushes(t ptx.Type) bool { return t == ptx.F32 && d.flag(".ftz") }
+func (d *decoder) flushes(t ptx.Type) bool {
+	return (only(ptx.F32) | f16Types).has(t) && d.flag(".ftz")
+}
 
-func (d *decoder) flushedIf(ftz bool, a operand) operand {
+func (d *decoder) flushedIf(ftz bool, t ptx.Type, a operand) operand {
 	if !ftz {
 		return a
 	}
-	return d.emitVector(d.temporary(), flush32Lanes, a)
+	return d.emitFlush(d.temporary(), t, a)
+}
+
+func (d *decoder) emitFlush(dst operand, t ptx.Type, a operand) operand {
+	if t == ptx.F32 {
+		return d.emitVector(dst, flush32Lanes, a)
+	}
+	f := formats[t]
+	return d.emitScalar(dst, scalarOp(func(a, _, _, _ uint64) uint64 { return f.flush(a) }).each(t), a)
+}
+
+// emitEach emits an operation on bits, for each value that the operands hold.
+func (f *floatInstruction) emitEach(op scalarOp, args ...operand) {
+	f.emitScalar(f.dst, op.each(f.t), args...)
 }
 
 // compute emits the operation as a function of its inputs' values.
 func (f *floatInstruction) compute(op func(a, b, c float64) uint64) {
 	format := f.format
-	f.emitScalar(f.dst, func(a, b, c, _ uint64) uint64 {
+	f.emitEach(func(a, b, c, _ uint64) uint64 {
 		return op(format.decode(a), format.decode(b), format.decode(c))
 	}, f.args...)
 	f.flushResult()
@@ -50,7 +65,10 @@ func (f *floatInstruction) compute(op func(a, b, c float64) uint64) {
 
 // round emits an operation that has a loop for rounding to nearest.
 func (f *floatInstruction) round(r rounding, nearest vectorOp, directed func(a, b, c float64) uint64) {
-	if r != toNearest {
+	if r != toNearest && narrowFloats.has(f.t) {
+		f.invalid("%s can only round to nearest", f.decoder)
+	}
+	if r != toNearest || nearest == nil {
 		f.compute(directed)
 		return
 	}
@@ -60,14 +78,14 @@ func (f *floatInstruction) round(r rounding, nearest vectorOp, directed func(a, 
 
 func (f *floatInstruction) flushResult() {
 	if f.ftz {
-		f.emitVector(f.dst, flush32Lanes, f.dst)
+		f.emitFlush(f.dst, f.t, f.dst)
 	}
 }
 
 // saturate consumes and implements .sat.
 func (f *floatInstruction) saturate() {
-	if f.t == ptx.F32 && f.flag(".sat") {
-		f.emitScalar(f.dst, binary32.saturate, f.dst)
+	if (only(ptx.F32) | f16Types).has(f.t) && f.flag(".sat") {
+		f.emitEach(f.format.saturate, f.dst)
 	}
 }
 
@@ -84,7 +102,7 @@ func (d *decoder) mustRound() rounding { return mustChoose(d, floatRoundings, "a
 // lowerFloatAdd lowers add and sub.
 func lowerFloatAdd(d *decoder) {
 	r, _ := choose(d, floatRoundings)
-	f := d.floatInstruction(floatTypes, 2)
+	f := d.floatInstruction(anyFloat, 2)
 	format, loop, sign := f.format, f.loops.add, 1.0
 	if d.in.Opcode == "sub" {
 		loop, sign = f.loops.subtract, -1
@@ -95,7 +113,7 @@ func lowerFloatAdd(d *decoder) {
 
 func lowerFloatMultiply(d *decoder) {
 	r, _ := choose(d, floatRoundings)
-	f := d.floatInstruction(floatTypes, 2)
+	f := d.floatInstruction(anyFloat, 2)
 	format := f.format
 	f.round(r, f.loops.multiply, func(a, b, _ float64) uint64 { return format.multiply(a, b, r) })
 	f.saturate()
@@ -104,9 +122,12 @@ func lowerFloatMultiply(d *decoder) {
 // lowerFMA lowers fma, and mad, which is the same on floats.
 func lowerFMA(d *decoder) {
 	r := d.mustRound()
-	f := d.floatInstruction(floatTypes, 3)
+	f := d.floatInstruction(anyFloat, 3)
 	format := f.format
 	f.round(r, f.loops.fma, func(a, b, c float64) uint64 { return format.fma(a, b, c, r) })
+	if narrowFloats.has(f.t) && d.flag(".relu") {
+		f.emitEach(func(a, _, _, _ uint64) uint64 { return format.encode(max(format.decode(a), 0), toNearest) }, f.dst)
+	}
 	f.saturate()
 }
 
@@ -184,7 +205,15 @@ var approximations = map[string]func(float64) float64{
 
 func lowerApproximation(d *decoder) {
 	d.require(".approx")
-	d.floatInstruction(only(ptx.F32), 1).approximate(approximations[d.in.Opcode])
+	allowed := only(ptx.F32)
+	if d.in.Opcode == "ex2" || d.in.Opcode == "tanh" {
+		allowed |= narrowFloats
+	}
+	f := d.floatInstruction(allowed, 1)
+	if f.format == bfloat16 {
+		f.ftz = d.flag(".ftz") // a subnormal power gives 1 either way
+	}
+	f.approximate(approximations[d.in.Opcode])
 }
 
 func (f *floatInstruction) approximate(op func(float64) float64) {
@@ -194,11 +223,15 @@ func (f *floatInstruction) approximate(op func(float64) float64) {
 
 // lowerFloatSign lowers abs and neg.
 func lowerFloatSign(d *decoder) {
-	f := d.floatInstruction(floatTypes, 1)
+	f := d.floatInstruction(anyFloat, 1)
+	signs := f.signBit()
+	if halfPairTypes.has(f.t) {
+		signs |= signs << 16
+	}
 	if d.in.Opcode == "neg" {
-		d.emitVector(f.dst, xorLanes, f.args[0], d.immediate(f.signBit()))
+		d.emitVector(f.dst, xorLanes, f.args[0], d.immediate(signs))
 	} else {
-		d.emitVector(f.dst, andLanes, f.args[0], d.immediate(^f.signBit()))
+		d.emitVector(f.dst, andLanes, f.args[0], d.immediate(^signs))
 	}
 }
 
@@ -210,21 +243,38 @@ func lowerCopysign(d *decoder) {
 
 // lowerFloatExtreme lowers min and max.
 func lowerFloatExtreme(d *decoder) {
-	f := d.floatInstruction(floatTypes, 2)
+	f := d.floatInstruction(anyFloat, 2)
 	if len(d.rest) == 1 {
 		d.lacks("%s of three values", d)
 	}
-	format, largest, keepNaN := f.format, d.in.Opcode == "max", f.t == ptx.F32 && d.flag(".NaN")
+	format, largest, keepNaN := f.format, d.in.Opcode == "max", f.t != ptx.F64 && d.flag(".NaN")
+	magnitudes := f.t != ptx.F64 && d.flag(".xorsign")
+	if magnitudes {
+		d.require(".abs")
+	}
 	f.compute(func(a, b, _ float64) uint64 {
-		switch {
-		case math.IsNaN(a) && !keepNaN:
-			a = b
-		case math.IsNaN(b) && !keepNaN:
-		case largest:
-			a = max(a, b)
-		default:
-			a = min(a, b)
+		var sign uint64
+		if magnitudes {
+			sign = format.signBit() * bit(math.Signbit(a) != math.Signbit(b))
+			a, b = math.Abs(a), math.Abs(b)
 		}
-		return format.encode(a, toNearest)
+		x := extreme(a, b, largest)
+		if keepNaN && (math.IsNaN(a) || math.IsNaN(b)) {
+			x = math.NaN()
+		}
+		return format.encode(x, toNearest) | sign*bit(!math.IsNaN(x))
 	})
+}
+
+// extreme returns the larger or the smaller of two values, and a number rather than a NaN.
+func extreme(a, b float64, largest bool) float64 {
+	switch {
+	case math.IsNaN(a):
+		return b
+	case math.IsNaN(b):
+		return a
+	case largest:
+		return max(a, b)
+	}
+	return min(a, b)
 }

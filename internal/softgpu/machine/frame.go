@@ -8,6 +8,7 @@ type frame struct {
 	registers []vector
 	lanes     mask // that have yet to return
 	localBase int  // where its variables start in each lane's local memory
+	allocated int  // the bytes that alloca has put behind its variables
 	stack     int  // what it and its callers count against MaxStack
 	rankBias  int64
 
@@ -16,7 +17,7 @@ type frame struct {
 	results  []slot // of the caller
 }
 
-func (f *frame) localTop() int { return f.localBase + f.function.localSize }
+func (f *frame) localTop() int { return f.localBase + f.function.localSize + f.allocated }
 
 // stackCost is what one call counts against MaxStack. The fixed part limits
 // the depth of any recursion.

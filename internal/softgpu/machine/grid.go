@@ -1,11 +1,5 @@
 package machine
 
-import (
-	"encoding/binary"
-
-	"github.com/gustgpu/gust/internal/ptx"
-)
-
 // The barrier of NVIDIA's cooperative groups counts in a few zeroed bytes of
 // global memory. Kernels read their address from %envreg1 and %envreg2, which
 // are zero unless the launch is cooperative.
@@ -46,25 +40,4 @@ func (b *block) trigger() {
 	if b.released = true; b.triggered.Add(1) == b.Grid.count() {
 		b.Triggered()
 	}
-}
-
-var setConditionPrototype = ptx.Prototype{Params: []*ptx.Variable{
-	{Name: "the handle", Type: ptx.B64, Size: 8},
-	{Name: "the value", Type: ptx.B32, Size: 4},
-}}
-
-// emitSetCondition emits a call of cudaGraphSetConditional, which the driver
-// provides to any module that declares it.
-func (d *decoder) emitSetCondition(args, results ptx.List) {
-	site := d.callSite(&setConditionPrototype, args, results)
-	d.emit(func(w *warp, lanes mask) {
-		for lane := range lanes.all() {
-			handle := binary.LittleEndian.Uint64(w.bytesOf(w.frame, site.args[0], lane))
-			value := binary.LittleEndian.Uint32(w.bytesOf(w.frame, site.args[1], lane))
-			if set := w.block.SetCondition; set == nil || !set(handle, value) {
-				w.fail(InvalidHandle, lane, Access{})
-				return
-			}
-		}
-	})
 }

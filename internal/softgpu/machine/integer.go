@@ -116,9 +116,14 @@ func lowerAdd(d *decoder) {
 		plain, saturated, carrying = subtractLanes, subtractSaturated, bits.Sub64
 	}
 	mode, allowed := d.carryMode()
+	if d.in.Opcode == "add" && !mode.out {
+		allowed |= shortPairTypes
+	}
 	t := d.takeType(allowed)
 	dst, a, b := d.destination(t), d.input(t), d.input(t)
 	switch {
+	case shortPairTypes.has(t):
+		d.emitScalar(dst, scalarOp(func(a, b, _, _ uint64) uint64 { return a + b }).each(t), a, b)
 	case mode != carryMode{}:
 		d.emitCarrying(dst, carrying, t, mode, a, b)
 	case t == ptx.S32 && d.flag(".sat"):
@@ -225,7 +230,11 @@ func lowerSign(d *decoder) {
 
 // lowerExtreme lowers min and max.
 func lowerExtreme(d *decoder) {
-	t := d.takeType(integerTypes)
+	t := d.takeType(integerTypes | shortPairTypes)
+	if shortPairTypes.has(t) {
+		d.emitPairExtreme(t)
+		return
+	}
 	op := loopsFor(t).minimum
 	if d.in.Opcode == "max" {
 		op = loopsFor(t).maximum
@@ -233,6 +242,18 @@ func lowerExtreme(d *decoder) {
 	dst := d.emitVector(d.destination(t), op, d.inputs(2, t)...)
 	if t == ptx.S32 && d.flag(".relu") {
 		d.emitVector(dst, loopsFor(t).maximum, dst, d.immediate(0))
+	}
+}
+
+func (d *decoder) emitPairExtreme(t ptx.Type) {
+	n := integer{16, t == ptx.S16x2}
+	op := scalarOp(n.minimum)
+	if d.in.Opcode == "max" {
+		op = n.maximum
+	}
+	dst := d.emitScalar(d.destination(t), op.each(t), d.inputs(2, t)...)
+	if n.signed && d.flag(".relu") {
+		d.emitScalar(dst, scalarOp(n.maximum).each(t), dst, d.immediate(0))
 	}
 }
 

@@ -48,6 +48,18 @@ type Launch struct {
 	// SetCondition serves cudaGraphSetConditional, and reports whether handle is
 	// valid. If it is nil, none is.
 	SetCondition func(handle uint64, value uint32) bool
+	// Print, if set, takes the text of each printf. Blocks call it concurrently.
+	Print func(text []byte)
+	// Heap serves malloc and free. If it is nil, malloc returns null.
+	Heap Heap
+}
+
+// A Heap allocates global memory for kernels. Blocks call it concurrently.
+type Heap interface {
+	// Malloc returns the address of a new allocation, or zero.
+	Malloc(size uint64) uint64
+	// Free reports false unless Malloc returned address, and it is still allocated.
+	Free(address uint64) bool
 }
 
 // Check returns an error that matches [ErrLaunch] if k cannot run as l says.

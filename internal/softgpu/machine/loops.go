@@ -153,8 +153,8 @@ type hardwareFloat interface{ float32 | float64 }
 // floatLoops holds a type's loops for rounding to nearest.
 type floatLoops struct{ add, subtract, multiply, divide, fma, compare vectorOp }
 
-func floatLoopsOf[T hardwareFloat](fma vectorOp) *floatLoops {
-	return &floatLoops{
+func floatLoopsOf[T hardwareFloat](fma vectorOp) floatLoops {
+	return floatLoops{
 		add:      addFloatLanes[T],
 		subtract: subtractFloatLanes[T],
 		multiply: multiplyFloatLanes[T],
@@ -164,7 +164,7 @@ func floatLoopsOf[T hardwareFloat](fma vectorOp) *floatLoops {
 	}
 }
 
-var floatLoopsFor = map[ptx.Type]*floatLoops{
+var floatLoopsFor = map[ptx.Type]floatLoops{
 	ptx.F32: floatLoopsOf[float32](fma32Lanes),
 	ptx.F64: floatLoopsOf[float64](fma64Lanes),
 }

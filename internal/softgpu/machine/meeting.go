@@ -188,6 +188,13 @@ func lowerRedux(d *decoder) {
 	d.emitVector(d.destination(t), copyLanes, d.meet(kind, d.extended(t)))
 }
 
+func lowerElect(d *decoder) {
+	leader, elected := d.destinationPair(ptx.B32)
+	lowest := d.emitScalar(d.temporary(), func(result, _, _, _ uint64) uint64 { return uint64(mask(result >> 32).first()) }, d.meet(ballot, sink))
+	d.emitVector(elected, loopsFor(ptx.U32).equal, lowest, d.emitRead(d.temporary(), specials["%laneid"].read), d.immediate(0))
+	d.emitVector(leader, copyLanes, lowest)
+}
+
 func lowerActivemask(d *decoder) {
 	dst := d.destination(d.takeType(only(ptx.B32)))
 	d.emit(func(w *warp, lanes mask) { w.operand(dst).set(uint64(lanes), lanes) })

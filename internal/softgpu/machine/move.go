@@ -3,13 +3,15 @@ package machine
 import "github.com/gustgpu/gust/internal/ptx"
 
 func lowerMov(d *decoder) {
-	n, t := d.vectorLength(), d.takeType(valueTypes|only(ptx.Pred))
+	n, t := d.vectorLength(), d.takeType(valueTypes|only(ptx.Pred)|only(ptx.B128))
 	if len(d.rest) != 2 {
 		d.invalid("%s needs two operands", d)
 		return
 	}
 	unpacked, packed := len(d.split(d.rest[0])), len(d.split(d.rest[1]))
 	switch {
+	case t == ptx.B128:
+		d.emitWideMove()
 	case n > 1:
 		dsts, sources := d.elements(n, t, exactly, d.writable), d.elements(n, t, exactly, d.readable)
 		for i, a := range sources {
@@ -32,6 +34,20 @@ func lowerMov(d *decoder) {
 			}
 		}
 		d.emitVector(dst, copyLanes, d.input(t))
+	}
+}
+
+// emitWideMove emits mov.b128, either side of which may be a list of two words.
+func (d *decoder) emitWideMove() {
+	side := func(resolve resolver) []operand {
+		if d.split(d.peek()) != nil {
+			return d.elements(2, ptx.B64, exactly, resolve)
+		}
+		return d.halves(resolve)
+	}
+	dsts, sources := side(d.writable), side(d.readable)
+	for i, dst := range dsts {
+		d.emitVector(dst, copyLanes, sources[i])
 	}
 }
 

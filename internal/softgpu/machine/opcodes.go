@@ -32,6 +32,16 @@ var lowerings = map[string]lowering{
 	"tanh":     lowerApproximation,
 	"copysign": lowerCopysign,
 
+	// Video.
+	"vadd": lowerVideo, "vadd2": lowerVideo, "vadd4": lowerVideo,
+	"vsub": lowerVideo, "vsub2": lowerVideo, "vsub4": lowerVideo,
+	"vmin": lowerVideo, "vmin2": lowerVideo, "vmin4": lowerVideo,
+	"vmax": lowerVideo, "vmax2": lowerVideo, "vmax4": lowerVideo,
+	"vset": lowerVideo, "vset2": lowerVideo, "vset4": lowerVideo,
+	"vabsdiff": lowerVideo, "vabsdiff2": lowerVideo, "vabsdiff4": lowerVideo,
+	"vavrg2": lowerVideo, "vavrg4": lowerVideo,
+	"vshl": lowerVideo, "vshr": lowerVideo,
+
 	// Bits.
 	"and":   lowerLogic(andLanes),
 	"or":    lowerLogic(orLanes),
@@ -61,19 +71,26 @@ var lowerings = map[string]lowering{
 	"testp": lowerTestp,
 
 	// Data movement.
-	"mov":       lowerMov,
-	"cvt":       lowerCvt,
-	"cvta":      lowerCvta,
-	"isspacep":  lowerIsspacep,
-	"ld":        lowerLoad,
-	"ldu":       lowerLoad,
-	"st":        lowerStore,
-	"prefetch":  lowerPrefetch,
-	"prefetchu": lowerPrefetch,
-	"atom":      lowerAtomic,
-	"red":       lowerAtomic,
-	"membar":    lowerMembar,
-	"fence":     lowerFence,
+	"mov":           lowerMov,
+	"cvt":           lowerCvt,
+	"cvta":          lowerCvta,
+	"isspacep":      lowerIsspacep,
+	"ld":            lowerLoad,
+	"ldu":           lowerLoad,
+	"st":            lowerStore,
+	"prefetch":      lowerPrefetch,
+	"prefetchu":     lowerPrefetch,
+	"atom":          lowerAtomic,
+	"red":           lowerAtomic,
+	"membar":        lowerMembar,
+	"fence":         lowerFence,
+	"cp":            lowerAsyncCopy,
+	"alloca":        lowerAlloca,
+	"stacksave":     lowerStackSave,
+	"stackrestore":  lowerStackRestore,
+	"createpolicy":  lowerCacheControl,
+	"applypriority": lowerCacheControl,
+	"discard":       lowerCacheControl,
 
 	// Textures and surfaces.
 	"tex":  lowerTex,
@@ -89,6 +106,7 @@ var lowerings = map[string]lowering{
 	"ret":       lowerReturn,
 	"exit":      lowerExit,
 	"trap":      lowerTrap,
+	"brkpt":     lowerTrap,
 	"nanosleep": lowerNanosleep,
 
 	// Cooperation.
@@ -99,5 +117,7 @@ var lowerings = map[string]lowering{
 	"vote":           lowerVote,
 	"match":          lowerMatch,
 	"redux":          lowerRedux,
+	"elect":          lowerElect,
+	"mbarrier":       lowerMbarrier,
 	"griddepcontrol": lowerGridDependency,
 }

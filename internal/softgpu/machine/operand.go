@@ -165,7 +165,7 @@ func (d *decoder) register(n ptx.Name, t ptx.Type, f fit) operand {
 	switch {
 	case !f.accepts(r.Type, t):
 		d.invalid("%s needs a %v, and %s is a %v", d, t, n.Text, r.Type)
-	case r.Vector == 1 && n.Component == "", r.Vector > 1 && selected && element < r.Vector:
+	case r.Vector == 1 && n.Component == "", t != ptx.B128 && r.Vector > 1 && selected && element < r.Vector:
 		return d.operandOf(r) + operand(element)
 	default:
 		d.invalid("%s%s is not a scalar", n.Text, n.Component)
@@ -173,9 +173,9 @@ func (d *decoder) register(n ptx.Name, t ptx.Type, f fit) operand {
 	return sink
 }
 
-// vectorLength consumes .v2 or .v4. It returns 1 if there is neither.
+// vectorLength consumes .v2, .v4 or .v8. It returns 1 if there is none.
 func (d *decoder) vectorLength() int {
-	if v := d.option(".v2", ".v4"); v != "" {
+	if v := d.option(".v2", ".v4", ".v8"); v != "" {
 		return int(v[2] - '0')
 	}
 	return 1
@@ -214,4 +214,15 @@ func (d *decoder) split(o ptx.Operand) ptx.Vector {
 		}
 	}
 	return parts
+}
+
+// halves consumes a .b128 register, and returns the operands of its lower and
+// upper 64 bits.
+func (d *decoder) halves(resolve resolver) []operand {
+	o := d.next()
+	low := resolve(ptx.Name{Text: d.plainName(o)}, ptx.B128, exactly)
+	if low <= sink {
+		return []operand{low, low}
+	}
+	return []operand{low, low + 1}
 }

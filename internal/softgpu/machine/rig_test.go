@@ -14,7 +14,7 @@ import (
 	"github.com/gustgpu/gust/internal/softgpu/machine"
 )
 
-const header = ".version 8.0\n.target sm_90\n.address_size 64\n"
+const header = ".version 8.3\n.target sm_90\n.address_size 64\n"
 
 // kernel wraps body in a kernel k, which takes one pointer. The body finds that
 // in %base, its global thread number in %i, and the address of the i-th 32-bit

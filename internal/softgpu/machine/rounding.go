@@ -54,6 +54,7 @@ type format struct{ exponent, fraction uint8 }
 var (
 	binary16 = format{5, 10}
 	bfloat16 = format{8, 7}
+	tensor32 = format{8, 10}
 	binary32 = format{8, 23}
 	binary64 = format{11, 52}
 
@@ -68,6 +69,8 @@ var (
 func (f format) signBit() uint64 { return 1 << (f.exponent + f.fraction) }
 
 func (f format) infinity() uint64 { return f.signBit() - 1<<f.fraction }
+
+func (f format) isNaN(x uint64) bool { return x&(f.signBit()-1) > f.infinity() }
 
 // minExponent is that of the smallest normal number.
 func (f format) minExponent() int { return 2 - 1<<(f.exponent-1) }
@@ -90,13 +93,13 @@ func (f format) decode(x uint64) float64 {
 	var magnitude float64
 	switch field, fraction := x&f.infinity(), x&(1<<f.fraction-1); {
 	case field == f.infinity() && fraction != 0:
-		return math.NaN()
+		magnitude = math.Float64frombits(binary64.infinity() | fraction<<(52-f.fraction))
 	case field == f.infinity():
 		magnitude = math.Inf(1)
 	case field == 0:
 		magnitude = math.Ldexp(float64(fraction), f.minExponent()-int(f.fraction))
 	default:
-		magnitude = math.Ldexp(float64(1<<f.fraction|fraction), int(field>>f.fraction)-1+f.minExponent()-int(f.fraction))
+		magnitude = math.Float64frombits((field|fraction)<<(52-f.fraction) + uint64(f.minExponent()-binary64.minExponent())<<52)
 	}
 	if x&f.signBit() != 0 {
 		return -magnitude

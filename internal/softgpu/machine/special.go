@@ -63,6 +63,12 @@ var specials = func() map[string]special {
 		"%reserved_smem_offset_end":   fixed(sharedBase),
 		"%reserved_smem_offset_cap":   fixed(sharedBase - reservedBase),
 
+		"%aggr_smem_size": uniform(4, func(w *warp) uint64 { return uint64(len(w.block.shared)) }),
+
+		// A launch without clusters makes each block a cluster by itself.
+		"%cluster_ctarank":  fixed(0),
+		"%cluster_nctarank": fixed(1),
+
 		"%envreg1": workspaceHalf(32),
 		"%envreg2": workspaceHalf(0),
 
@@ -78,6 +84,8 @@ var specials = func() map[string]special {
 		m["%ntid"+axis] = uniform(4, func(w *warp) uint64 { return w.block.Block.axis(i) })
 		m["%ctaid"+axis] = uniform(4, func(w *warp) uint64 { return w.block.index.axis(i) })
 		m["%nctaid"+axis] = uniform(4, func(w *warp) uint64 { return w.block.Grid.axis(i) })
+		m["%clusterid"+axis], m["%nclusterid"+axis] = m["%ctaid"+axis], m["%nctaid"+axis]
+		m["%cluster_ctaid"+axis], m["%cluster_nctaid"+axis] = fixed(0), fixed(1)
 	}
 	return m
 }()
@@ -86,7 +94,7 @@ func (d Dim) axis(i int) uint64 { return uint64([...]uint32{d.X, d.Y, d.Z}[i]) }
 
 // otherSpecials matches the special registers that the machine lacks, so that
 // they are not reported as undefined names.
-var otherSpecials = regexp.MustCompile(`^%(n?tid$|n?ctaid$|gridid$|n?cluster|is_explicit_cluster$|envreg\d|pm\d|aggr_smem_size$|reserved_smem_offset|current_graph_exec$)`)
+var otherSpecials = regexp.MustCompile(`^%(n?tid$|n?ctaid$|gridid$|n?cluster|is_explicit_cluster$|envreg\d|pm\d|reserved_smem_offset|current_graph_exec$)`)
 
 // specialRegister returns the reader of n as a value of type t, or nil if n is
 // not a special register.

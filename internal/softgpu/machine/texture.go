@@ -143,7 +143,7 @@ func lowerSurface(d *decoder) {
 		values = d.elements(n, t, orWider, d.writable)
 		ref = d.imageReference(true, axes, ptx.S32)
 	}
-	size := n * t.Size()
+	size := d.accessSize(n, t)
 	d.emitImage(ref, func(w *warp, lane int, m *Image) {
 		p := w.position(ref, lane)
 		last := position{(m.Size[0]*m.texelSize()/size - 1) * size, m.Size[1] - 1, m.Size[2] - 1}

@@ -3,6 +3,8 @@ package machine
 import (
 	"iter"
 	"math/bits"
+
+	"github.com/gustgpu/gust/internal/ptx"
 )
 
 const warpSize = 32
@@ -105,3 +107,12 @@ func (op scalarOp) apply(out, a, b, c, d *vector, lanes mask) {
 
 // A reader fills d from the state of a warp.
 type reader func(w *warp, d *vector)
+
+// each returns op for values of type t: if that is a pair of 16-bit values,
+// op works on each half by itself.
+func (op scalarOp) each(t ptx.Type) scalarOp {
+	if !(halfPairTypes | shortPairTypes).has(t) {
+		return op
+	}
+	return func(a, b, c, d uint64) uint64 { return op(a>>16, b>>16, c>>16, d)<<16 | op(a, b, c, d)&0xFFFF }
+}

@@ -1,0 +1,87 @@
+package machine
+
+import "github.com/gustgpu/gust/internal/ptx"
+
+// lowerAsyncCopy lowers cp.async. A copy ends at once, so there is never one to
+// wait for.
+func lowerAsyncCopy(d *decoder) {
+	if d.flag(".bulk") {
+		d.lacks("bulk copies, such as %s", d)
+		d.modifiers = nil
+		return
+	}
+	d.require(".async")
+	switch d.option(".commit_group", ".wait_group", ".wait_all", ".mbarrier") {
+	case "":
+		d.emitAsyncCopy()
+	case ".wait_group":
+		d.input(ptx.U32)
+	case ".mbarrier":
+		d.require(".arrive")
+		arrivals := bit(d.flag(".noinc")) // otherwise it adds the arrival that it then makes
+		d.emitMbarrier(d.mbarrierSpace(), sink, 0, func(m *mbarrier, _ uint64) uint64 { return m.arrive(arrivals) })
+	}
+}
+
+func (d *decoder) emitAsyncCopy() {
+	d.cacheHints()
+	d.require(".shared", ".shared::cta")
+	d.require(".global")
+	var size ptx.Constant
+	if len(d.rest) > 2 {
+		size, _ = d.rest[2].(ptx.Constant)
+	}
+	if size.Bits != 4 && size.Bits != 8 && size.Bits != 16 {
+		d.invalid("%s needs a size of 4, 8 or 16", d)
+		return
+	}
+	to, from := d.reference(ptx.Shared, int(size.Bits), true), d.reference(ptx.Global, int(size.Bits), false)
+	words := make([]operand, size.Bits/4)
+	for i := range words {
+		words[i] = d.emitVector(d.temporary(), copyLanes, d.immediate(0))
+	}
+	d.next()
+	if len(d.rest) > int(bit(d.has(".L2::cache_hint"))) {
+		d.emitPartialLoad(from, words, d.sourceSize(size.Bits))
+	} else {
+		d.emitTransfer(from, words, ptx.U32, false)
+	}
+	d.emitTransfer(to, words, ptx.U32, false)
+	d.cachePolicy()
+}
+
+// sourceSize consumes the number of bytes to read, or a predicate that makes it zero.
+func (d *decoder) sourceSize(whole uint64) operand {
+	name, _ := d.peek().(ptx.Name)
+	if r, ok := d.scope.find(name.Text).(register); ok && r.Type == ptx.Pred {
+		return d.emitVector(d.temporary(), selectLanes, d.immediate(0), d.immediate(whole), d.input(ptx.Pred))
+	}
+	return d.input(ptx.U32)
+}
+
+// emitPartialLoad loads only the first size bytes of words. The rest may lie
+// beyond the allocation, so it goes byte by byte.
+func (d *decoder) emitPartialLoad(from *reference, words []operand, size operand) {
+	value := d.temporary()
+	loads := make([]*transferStep, from.size)
+	for i := range loads {
+		ref := *from
+		ref.offset, ref.size = ref.offset+uint64(i), 1
+		loads[i] = &transferStep{ref: &ref, move: loopsFor(ptx.U8).load, values: []operand{value}, elementSize: 1}
+	}
+	d.emit(func(w *warp, lanes mask) {
+		for i, load := range loads {
+			for lane := range lanes.all() {
+				if uint32(w.operand(size)[lane]) <= uint32(i) {
+					lanes &^= 1 << lane
+				}
+			}
+			if load.execute(w, lanes); w.active == 0 {
+				return
+			}
+			for lane := range lanes.all() {
+				w.operand(words[i/4])[lane] |= w.operand(value)[lane] << (i % 4 * 8)
+			}
+		}
+	})
+}
