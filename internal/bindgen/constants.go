@@ -31,19 +31,22 @@ func (g *generator) writeConstants() {
 			enumerators[e.Token.SrcStr()] = true
 		}
 		if t.name == g.status {
-			g.writeErrors(enum)
+			g.writeErrors(constantsOf(enum))
 		} else {
 			g.writeEnum(t.name, enum)
 		}
 	}
 
 	var body file
+	var failures []constant
 	for _, m := range g.macros {
 		name, first := m.Name.SrcStr(), m.ReplacementList()[0].SrcStr()
 		if g.trimPrefix(name) == name || g.matches(g.skip, name) {
 			continue
 		}
-		if enumerators[first] && len(m.ReplacementList()) == 1 {
+		if value, _ := integer(m.Value()); g.isFailure(m) {
+			failures = append(failures, constant{name, value})
+		} else if enumerators[first] && len(m.ReplacementList()) == 1 {
 			body.printf("%s = %s // %s", g.declareConstant(g.exported(name), name), g.exported(first), name)
 		} else if value, ok := integer(m.Value()); ok {
 			g.writeConstant(&body, name, g.castType(m), value)
@@ -52,6 +55,28 @@ func (g *generator) writeConstants() {
 	if body.Len() > 0 {
 		g.constantsFile.printf("// The constants that the headers define as macros.\nconst (\n%s)", body.String())
 	}
+	if len(failures) > 0 {
+		g.writeErrors(failures)
+	}
+}
+
+type constant struct {
+	name  string
+	value int64
+}
+
+func constantsOf(enum *cc.EnumType) (list []constant) {
+	for _, e := range enum.Enumerators() {
+		value, _ := integer(e.Value())
+		list = append(list, constant{e.Token.SrcStr(), value})
+	}
+	return list
+}
+
+// isFailure reports whether a macro is a value of a status that is no enum.
+func (g *generator) isFailure(m *cc.Macro) bool {
+	value, _ := integer(m.Value())
+	return g.statusParameter != "" && value < 0 && !g.matches(g.skip, m.Name.SrcStr())
 }
 
 // castType returns the named type that a macro casts its value to, or "".
@@ -87,20 +112,22 @@ func (g *generator) writeEnum(cName string, enum *cc.EnumType) {
 		g.fact("sizeof("+cName+")", "unsafe.Sizeof("+typ+"(0))")
 	}
 	f.printf("// The values of %s.\nconst (", cName)
-	for _, e := range enum.Enumerators() {
-		value, _ := integer(e.Value())
-		g.writeConstant(f, e.Token.SrcStr(), typ, value)
+	for _, c := range constantsOf(enum) {
+		if g.members == nil || g.matches(g.members, c.name) {
+			g.writeConstant(f, c.name, typ, c.value)
+		}
 	}
 	f.printf(")\n")
 }
 
-func (g *generator) writeErrors(enum *cc.EnumType) {
+func (g *generator) writeErrors(failures []constant) {
 	f := &g.errorsFile
 	var cases file
 	f.printf("// The failures of %s.\nconst (", g.status)
-	for _, e := range enum.Enumerators() {
-		if value, _ := integer(e.Value()); value != 0 {
-			cName := e.Token.SrcStr()
+	seen := map[int64]bool{0: true} // a value's first name is its current one
+	for _, c := range failures {
+		if cName, value := c.name, c.value; !seen[value] && !g.matches(g.skip, cName) {
+			seen[value] = true
 			name := g.declareConstant("Err"+g.exported(strings.TrimPrefix(cName, g.errorPrefix)), cName)
 			f.printf("%s Error = %d // %s", name, value, cName)
 			cases.printf("case %s:\nreturn %q", name, cName)

@@ -75,7 +75,7 @@ func (g *generator) dropUnused() {
 	}
 	g.functions = slices.DeleteFunc(g.functions, func(d *cc.Declarator) bool { return !g.matches(g.only, d.Name()) })
 	g.typedefs = slices.DeleteFunc(g.typedefs, func(t typedef) bool { return !g.matches(g.only, t.name) })
-	g.macros = slices.DeleteFunc(g.macros, func(m *cc.Macro) bool { return !g.matches(g.only, m.Name.SrcStr()) })
+	g.macros = slices.DeleteFunc(g.macros, func(m *cc.Macro) bool { return !g.isFailure(m) && !g.matches(g.only, m.Name.SrcStr()) })
 }
 
 func (g *generator) errorf(format string, args ...any) {
@@ -115,7 +115,7 @@ func (g *generator) override(name string) (string, bool) {
 
 func (g *generator) checkPatterns() {
 	overrides := slices.Sorted(maps.Keys(g.types))
-	for _, pattern := range slices.Concat(g.only, g.skip, g.results, g.pointers, g.reentrant, g.borrowed, overrides) {
+	for _, pattern := range slices.Concat(g.only, g.members, g.skip, g.results, g.pointers, g.reentrant, g.borrowed, overrides) {
 		if !g.matched[pattern] {
 			g.errorf("pattern %q matches nothing", pattern)
 		}

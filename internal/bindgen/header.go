@@ -27,7 +27,8 @@ var standardShims = map[string]string{
 		typedef signed char int8_t; typedef unsigned char uint8_t;
 		typedef short int16_t; typedef unsigned short uint16_t;
 		typedef int int32_t; typedef unsigned uint32_t;
-		typedef long long int64_t; typedef unsigned long long uint64_t;`,
+		typedef long long int64_t; typedef unsigned long long uint64_t;
+		typedef long long intptr_t; typedef unsigned long long uintptr_t;`,
 }
 
 // A header holds what a library's own files declare, in their order.
@@ -87,7 +88,8 @@ func (h *header) add(d *cc.Declarator, specifiers *cc.DeclarationSpecifiers) {
 				t.target = s.TypeSpecifier.Token.SrcStr()
 			}
 		}
-		h.typedefs = append(h.typedefs, t)
+		// A struct may be announced before it is defined, and the definition counts.
+		h.typedefs = append(slices.DeleteFunc(h.typedefs, func(old typedef) bool { return old.name == t.name }), t)
 	case d.Type().Kind() == cc.Function && !d.IsStatic():
 		h.functions = append(h.functions, d)
 	}

@@ -11,6 +11,8 @@ package main
 //	func (*Lib) callGeneral(symbol, ...ffi.Value) error
 //	func (*Lib) callText(symbol, ...ffi.Arg) (string, error)
 //	func (*Lib) callInteger(symbol, ...ffi.Arg) (uintptr, error)
+//	func (*Lib) callVoid(symbol, ...ffi.Arg) error
+//	func (*Lib) callCreate(symbol, ...ffi.Arg) (uintptr, error)
 //
 // Patterns are those of path.Match. A parameter is matched as
 // "function.parameter", by C names without a version suffix, and a field as
@@ -22,9 +24,11 @@ type library struct {
 	defines []string          // macros to define first
 	skip    []string          // patterns of the typedefs and macros to leave out
 	only    []string          // if set, patterns of all the functions, typedefs and macros to bind
+	members []string          // if set, patterns of all the enums' constants to bind, but for the status's
 
 	prefixes       []string          // dropped from names; the first that fits
 	suffix         string            // dropped from the names of functions
+	typeSuffix     string            // dropped from the names of types
 	words          map[string]string // spellings of words, by their upper case
 	rename         map[string]string // Go names, by C name, where the rules give a poor one
 	parameterNames map[string]string // the same for parameters
@@ -34,6 +38,10 @@ type library struct {
 	// one they return nothing or an integer, and the package needs no Error.
 	status      string
 	errorPrefix string // of its other constants
+	// If the status is an integer type, its failures are the negative macros. A
+	// function may then report it through its last parameter, of this name, which
+	// callCreate appends.
+	statusParameter string
 
 	// versions is nil unless the headers say when each symbol appeared.
 	versions *versions

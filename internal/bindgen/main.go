@@ -1,7 +1,8 @@
 // Bindgen generates gust's raw bindings from C headers. It takes their names,
 // values, layouts and signatures, and never their comments.
 //
-// Run it from the repository's root, with the CUDA toolkit under CUDA_PATH:
+// Run it from the repository's root, with the CUDA toolkit under CUDA_PATH and the
+// other vendors' headers under GUST_RUNTIMES, as scripts/toolchains arranges:
 //
 //	go -C internal/bindgen run .
 //
@@ -32,7 +33,17 @@ func run() error {
 	if err != nil {
 		return err
 	}
-	for _, lib := range []*library{cuda, nvrtc, nvJitLink, nvtx} {
+	runtimes := os.Getenv("GUST_RUNTIMES")
+	if runtimes == "" {
+		return errors.New("set GUST_RUNTIMES to a folder whose include holds CL, hip and level_zero")
+	}
+	return errors.Join(
+		write(include, cuda, nvrtc, nvJitLink, nvtx),
+		write(filepath.Join(runtimes, "include"), openCL, hip, hiprtc, levelZero))
+}
+
+func write(include string, libraries ...*library) error {
+	for _, lib := range libraries {
 		folder := filepath.Join(root, lib.folder)
 		files, err := generate(lib, include)
 		if err != nil {

@@ -86,6 +86,13 @@ func (g *generator) writeMethod(m method) {
 	switch returned, _ := g.typeName(m.typ.Result()); {
 	case m.typ.IsVariadic():
 		g.errorf("%s: it is variadic", m.symbol)
+	case g.statusParameter != "" && returned != "Error":
+		// Such a function's callback is not for Go: it would need a general call.
+		if results, call = "("+g.resultType(m)+", error)", "callInteger"; g.reportsStatus(m.typ) {
+			call = "callCreate"
+		} else if m.typ.Result().Kind() == cc.Void {
+			results, call = "error", "callVoid"
+		}
 	case isText(m.typ.Result()) && results == "error" && call == "call" && !g.seam:
 		results, call = "(string, error)", "callText"
 	case g.status == "" && m.typ.Result().Kind() == cc.Void:
@@ -101,6 +108,19 @@ func (g *generator) writeMethod(m method) {
 	}
 	g.writeCall(m, call)
 	f.printf("}\n")
+}
+
+// resultType returns the Go type of what a function returns. An address is a word.
+func (g *generator) resultType(m method) string {
+	if t := m.typ.Result(); t.Kind() != cc.Void && !isAddress(t) {
+		return g.goType(t, m.symbol)
+	}
+	return "uintptr"
+}
+
+func (g *generator) reportsStatus(t *cc.FunctionType) bool {
+	all := parameters(t)
+	return g.statusParameter != "" && len(all) > 0 && all[len(all)-1].Name() == g.statusParameter
 }
 
 func (g *generator) needsGeneralCall(m method) bool {
@@ -125,7 +145,7 @@ func (g *generator) writeSeam(m method) {
 }
 
 // zeroResults has what goes with an error, for the calls that return C's result.
-var zeroResults = map[string]string{"callText": `"", `, "callInteger": "0, "}
+var zeroResults = map[string]string{"callText": `"", `, "callInteger": "0, ", "callCreate": "0, "}
 
 func (g *generator) writeCall(m method, via string) {
 	f := &g.methodsFile
@@ -150,8 +170,8 @@ func (g *generator) writeCall(m method, via string) {
 		return p.name
 	}, result, textResult)
 	switch {
-	case via == "callInteger":
-		f.printf("value, err := %s\nreturn %s(value), err", call, g.goType(m.typ.Result(), m.symbol))
+	case via == "callInteger" || via == "callCreate":
+		f.printf("value, err := %s\nreturn %s(value), err", call, g.resultType(m))
 	case returned == "":
 		f.printf("return %s", call)
 	default:

@@ -70,7 +70,7 @@ func (lib *library) exported(name string) string {
 		return goName
 	}
 	// Two numbers keep an underscore between them: L2_64B.
-	joined := strings.Join(lib.spell(lib.trimPrefix(name)), " ")
+	joined := strings.Join(lib.spell(strings.TrimSuffix(lib.trimPrefix(name), lib.typeSuffix)), " ")
 	return strings.ReplaceAll(twoNumbers.ReplaceAllString(joined, "${1}_$2"), " ", "")
 }
 

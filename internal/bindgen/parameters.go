@@ -43,6 +43,9 @@ func parameters(t *cc.FunctionType) []*cc.Parameter {
 func (g *generator) classify(f function) []parameter {
 	base, _ := splitVersion(f.symbol)
 	all := parameters(f.typ)
+	if g.reportsStatus(f.typ) {
+		all = all[:len(all)-1]
+	}
 	list := make([]parameter, len(all))
 	for i, c := range all {
 		where, t := base+"."+c.Name(), c.Type()

@@ -40,6 +40,12 @@ func (t typedef) isCurrentVersion() bool {
 // typeName returns the Go name of t, if it is one of the library's typedefs.
 func (g *generator) typeName(t cc.Type) (string, bool) {
 	if t.Typedef() == nil {
+		// After "typedef struct x {…} x", a header may say either.
+		if tagged, ok := t.(interface{ Tag() cc.Token }); ok {
+			tag := tagged.Tag()
+			name, ok := g.typeNames[tag.SrcStr()]
+			return name, ok && tag.SrcStr() != ""
+		}
 		return "", false
 	}
 	name, ok := g.typeNames[t.Typedef().Name()]
@@ -96,7 +102,7 @@ func (g *generator) writeTypes() {
 		name, ok := g.typeNames[t.name]
 		target, renames := g.typeNames[t.target]
 		switch {
-		case !ok, t.isCurrentVersion():
+		case !ok, t.isCurrentVersion(), t.name == g.status:
 		case renames:
 			g.typed[target] = true
 			g.documentType(&g.typesFile, name, t.name)

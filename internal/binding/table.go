@@ -50,6 +50,16 @@ func (t *Table) Need(i int) (ffi.Func, error) {
 	return 0, fmt.Errorf("%s lacks %s: %w", t.Path(), t.symbols[i].Name, errors.ErrUnsupported)
 }
 
+// Missing returns the names of the symbols that the library lacks.
+func (t *Table) Missing() (names []string) {
+	for i, symbol := range t.symbols {
+		if t.Func(i) == 0 {
+			names = append(names, symbol.Name)
+		}
+	}
+	return names
+}
+
 // Resolved is Func for a symbol that has been found before, and 0 otherwise. It
 // is small enough to be inlined.
 func (t *Table) Resolved(i int) ffi.Func { return ffi.Func(t.addresses[i].Load()) }

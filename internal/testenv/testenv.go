@@ -3,6 +3,7 @@
 package testenv
 
 import (
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -21,6 +22,7 @@ const (
 	CUDA     Need = "cuda"     // a real GPU and its driver
 	Graphics Need = "graphics" // the loaders and headers of EGL, OpenGL and Vulkan, and NVIDIA's drivers for them
 	NVRTC    Need = "nvrtc"    // the NVRTC library
+	Runtimes Need = "runtimes" // PoCL, HIP, Level Zero's loader, their headers and clang, under GUST_RUNTIMES
 	Toolkit  Need = "toolkit"  // CUDA's headers, stub driver and tools, under CUDA_PATH or CUDA_HOME
 )
 
@@ -47,6 +49,21 @@ func ToolkitPath(t testing.TB, name string) string {
 	}
 	Missing(t, Toolkit, &os.PathError{Op: "find", Path: name, Err: os.ErrNotExist})
 	return ""
+}
+
+// RuntimesPath returns the path of a file or folder of the other vendors' runtimes,
+// such as "include" or "lib/libOpenCL.so.1".
+func RuntimesPath(t testing.TB, name string) string {
+	t.Helper()
+	root := os.Getenv("GUST_RUNTIMES")
+	if root == "" {
+		Missing(t, Runtimes, errors.New("GUST_RUNTIMES is not set: see scripts/toolchains"))
+	}
+	path := filepath.Join(root, name)
+	if _, err := os.Stat(path); err != nil {
+		Missing(t, Runtimes, err)
+	}
+	return path
 }
 
 // CompileC runs the C compiler with args, and returns the path of its output,
