@@ -1,0 +1,116 @@
+package lifetime_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/poll"
+	"github.com/gustgpu/gust/internal/poll/polltest"
+)
+
+// world is a context with one lane, and the order in which its objects were released.
+type world struct {
+	*testing.T
+	root  *lifetime.Object
+	lane  *poll.Lane
+	queue polltest.Queue
+
+	mu       sync.Mutex
+	released []string
+}
+
+func newWorld(t *testing.T) *world {
+	w, domain := &world{T: t}, new(lifetime.Domain)
+	w.lane = new(poll.Poller).Lane(&w.queue)
+	domain.AddLane(w.lane)
+	w.root = domain.NewRoot(w.spec("root", lifetime.Prompt), nil)
+	t.Cleanup(func() { w.root.Close() })
+	return w
+}
+
+func (w *world) spec(kind string, cost lifetime.Cost) lifetime.Spec {
+	mu, released := &w.mu, &w.released
+	return lifetime.Spec{Kind: kind, Cost: cost, Release: func() {
+		mu.Lock()
+		defer mu.Unlock()
+		*released = append(*released, kind)
+	}}
+}
+
+func (w *world) object(kind string, cost lifetime.Cost) *lifetime.Object {
+	o, err := w.root.New(func() (lifetime.Spec, error) { return w.spec(kind, cost), nil })
+	if err != nil {
+		w.Fatal(err)
+	}
+	return o
+}
+
+// has checks the releases so far, once they are over or have had a moment.
+func (w *world) has(over bool, want ...string) {
+	w.Helper()
+	ctx, cancel := context.WithTimeout(w.Context(), map[bool]time.Duration{false: 10 * time.Millisecond, true: time.Minute}[over])
+	defer cancel()
+	err := w.root.Flush(ctx)
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if over != (err == nil) || !slices.Equal(w.released, want) {
+		w.Fatalf("released %v and then %v, want %v", w.released, err, want)
+	}
+}
+
+func TestReleaseFollowsWorkAndPrecedesTheParents(t *testing.T) {
+	w := newWorld(t)
+	o := w.object("buffer", lifetime.Prompt)
+	w.queue.Submit(w.lane, func(seq uint64) { o.Use(w.lane, seq) })
+	if !w.root.Close() || o.Close() || o.Hold() || o.Reuse(w.lane, 2) || o.Use(w.lane, 2) || !errors.Is(o.ErrClosed(), failure.ErrClosed) {
+		t.Error("the child of a closed parent is usable")
+	}
+	w.has(false)
+	w.queue.Finish(1)
+	w.has(true, "buffer", "root")
+}
+
+func TestHoldsPutOffARelease(t *testing.T) {
+	w := newWorld(t)
+	o := w.object("buffer", lifetime.Prompt)
+	var holds lifetime.Holds
+	holds.Add(o)
+	holds.Add(o)
+	o.Close()
+	w.has(false)
+	holds.Drop(lifetime.Submission{Lane: w.lane, Seq: w.queue.Submit(w.lane)})
+	w.has(false)
+	w.queue.Finish(1)
+	w.has(true, "buffer")
+}
+
+func TestAStallingReleaseWaitsForUnrelatedWork(t *testing.T) {
+	w := newWorld(t)
+	w.queue.Submit(w.lane)
+	w.object("event", lifetime.Prompt).Close()
+	w.has(true, "event")
+	w.object("buffer", lifetime.Stalling).Close()
+	w.has(false, "event")
+	w.queue.Finish(1)
+	w.has(true, "event", "buffer")
+}
+
+func TestReclaimCollectsWhatWasDropped(t *testing.T) {
+	w := newWorld(t)
+	seen := lifetime.Releases()
+	w.object("buffer", lifetime.Stalling)
+	ok, _ := lifetime.Reclaim(seen, func() bool {
+		w.mu.Lock()
+		defer w.mu.Unlock()
+		return slices.Contains(w.released, "buffer")
+	})
+	if !ok {
+		t.Error("the buffer was not released")
+	}
+}
