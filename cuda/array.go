@@ -168,7 +168,7 @@ func texelSize(format driver.ArrayFormat, channels uint32) int {
 	return 0
 }
 
-func (*Array[T]) cell() *T { return nil }
+func (*Array[T]) cell() *T { return nil } //nolint:unused // it satisfies a generic interface
 
 func (a *Array[T]) rect() rect {
 	if a == nil || a.r.Life == nil {

@@ -122,7 +122,7 @@ func ExamplePitched_Write() {
 
 	p, result := must(cuda.AllocPitched[uint8](cu, 3, 2)), make([]uint8, 6)
 	check(p.Write(ctx, s, part.Pix, part.Stride), p.Read(ctx, s, result))
-	fmt.Println(result)
+	fmt.Printf("%d\n", result)
 	// Output: [0 0 0 0 255 0]
 }
 

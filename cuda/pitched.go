@@ -95,7 +95,7 @@ func Reshape[T any](span launch.Span[T], size ...int) *Pitched[T] {
 	return &Pitched[T]{view: memory.ViewOf[T](r), layout: b.Packed(), rank: len(size)}
 }
 
-func (*Pitched[T]) cell() *T { return nil }
+func (*Pitched[T]) cell() *T { return nil } //nolint:unused // it satisfies a generic interface
 
 func (p *Pitched[T]) rect() rect { return rect{Region: memory.RegionOf(p), Layout: valueOf(p).layout} }
 

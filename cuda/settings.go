@@ -162,14 +162,14 @@ var bankSizes = []driver.SharedConfig{driver.SharedMemConfigDefaultBankSize, dri
 // BankSize returns the width of the banks of shared memory.
 func (cu *Context) BankSize() (BankSize, error) {
 	return asking("read the bank size", cu.life, func() (BankSize, error) {
-		config, err := cu.core.lib.CtxGetSharedMemConfig()
+		config, err := cu.core.lib.CtxGetSharedMemConfig() //nolint:staticcheck // deprecated, and without a successor
 		return constantOf[BankSize](bankSizes, config), err
 	})
 }
 
 // SetBankSize asks for a width of the banks of shared memory.
 func (cu *Context) SetBankSize(size BankSize) error {
-	return setting("set the bank size", cu.life, bankSizes, size, cu.core.lib.CtxSetSharedMemConfig)
+	return setting("set the bank size", cu.life, bankSizes, size, cu.core.lib.CtxSetSharedMemConfig) //nolint:staticcheck // deprecated, and without a successor
 }
 
 // ResetPersistingL2 makes the lines that an [AccessWindow] left in the L2 cache

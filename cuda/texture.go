@@ -134,7 +134,7 @@ func (a *Array[T]) resource() (resource driver.ResourceDesc, format driver.Array
 	return resource, a.desc.Format, err
 }
 
-func (p *Pitched[T]) resource() (resource driver.ResourceDesc, format driver.ArrayFormat, err error) {
+func (p *Pitched[T]) resource() (resource driver.ResourceDesc, format driver.ArrayFormat, err error) { //nolint:unused // it satisfies a generic interface
 	format, channels, err := texelOf[T]()
 	width, height, _ := p.Size()
 	switch {

@@ -51,7 +51,7 @@ type View[T any] struct{ r Region }
 func ViewOf[T any](r Region) View[T] { return View[T]{r} }
 
 func (v *View[T]) region() *Region         { return &v.r }
-func (*View[T]) element() *T               { return nil }
+func (*View[T]) element() *T               { return nil } //nolint:unused // it satisfies a generic interface
 func (*View[T]) elementType() reflect.Type { return reflect.TypeFor[T]() }
 
 // ElementOf returns the type of the elements of s, which must not be nil.

@@ -83,7 +83,7 @@ func TestArguments(t *testing.T) {
 		for _, before := range []int{0, inlineWords} {
 			params := append(slices.Repeat([]Param{ParamOf(reflect.TypeFor[int32]())}, before), NewParam("x", c.size, c.kind))
 			args, _, err := packed(callOf(params, append(slices.Repeat([]any{7}, before), c.value)...))
-			if c.refusal == "" && (err != nil || args[before] != c.bytes) || c.refusal != "" && !(refused(err, c.refusal) && refused(err, "(x)")) {
+			if c.refusal == "" && (err != nil || args[before] != c.bytes) || c.refusal != "" && (!refused(err, c.refusal) || !refused(err, "(x)")) {
 				t.Errorf("%T(%[1]v) for %v, after %d others: got %q, %v", c.value, params[before], before, args, err)
 			}
 		}
