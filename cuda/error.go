@@ -3,7 +3,6 @@ package cuda
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/failure"
@@ -38,9 +37,9 @@ var (
 	// ErrNotRecorded means that an event has no time, as it was never recorded.
 	ErrNotRecorded = errors.New("never recorded")
 	// ErrUntimed means that an event has no time, as it was not made to be timed.
-	ErrUntimed = errors.New("not timed")
+	ErrUntimed = failure.ErrUntimed
 	// ErrNotFinished means that an event has no time yet.
-	ErrNotFinished = errors.New("not finished")
+	ErrNotFinished = failure.ErrNotFinished
 )
 
 // Error is the type of this package's errors.
@@ -66,24 +65,9 @@ func (e *Error) Error() string {
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
 
-// CompileError is the cause of an error when a compiler refuses source code.
-type CompileError struct {
-	Summary string // the first error, with its line
-	Log     string // all that the compiler said
-}
-
-func (e *CompileError) Error() string { return e.Summary }
-
-func compileError(log string) *CompileError {
-	summary, _, _ := strings.Cut(strings.TrimSpace(log), "\n")
-	for line := range strings.Lines(log) {
-		if strings.Contains(line, "error") {
-			summary = line
-			break
-		}
-	}
-	return &CompileError{Summary: strings.TrimSpace(summary), Log: log}
-}
+// CompileError is the cause of an error when a compiler refuses source code. Its
+// Summary is the first error, with its line, and its Log all that the compiler said.
+type CompileError = failure.CompileError
 
 // fail makes the error that a public function returns. It passes nil through,
 // and object may be nil.

@@ -99,7 +99,7 @@ func (o *JITOptions) load(lib *driver.Lib, code []byte) (handle driver.Module, l
 
 	handle, err = lib.ModuleLoadDataEx(unsafe.Pointer(&words[0]), uint32(len(s.keys)), &s.keys[0], &s.values[0])
 	if err != nil && *faults != 0 {
-		err = fmt.Errorf("%w: %w", err, compileError(ffi.GoString(faults)))
+		err = fmt.Errorf("%w: %w", err, failure.Compile(ffi.GoString(faults)))
 	}
 	return handle, strings.TrimSpace(ffi.GoString(remarks)), err
 }

@@ -56,6 +56,8 @@ type Candidate struct {
 	Info Info
 	// Open makes a context on the device.
 	Open func() (Device, error)
+	// Native is the device as its vendor's public package has it, if there is one.
+	Native any
 }
 
 // Info describes a device.
@@ -66,6 +68,10 @@ type Info struct {
 	Memory   int64 // in bytes
 	GPU      bool  // false for a device that runs on the host's processors
 	Features Feature
+	// Architecture is the vendor's name for the instruction set, such as "9.0" or
+	// "gfx942". It and Multiprocessors are zero if they are not known.
+	Architecture    string
+	Multiprocessors int
 	// MaxPattern is the longest pattern that a [Fill] takes: a power of two.
 	MaxPattern int
 	// MaxImage holds the largest width, height and depth of a 2D and a 3D image.

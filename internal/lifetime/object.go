@@ -53,6 +53,8 @@ type Spec struct {
 type Object struct {
 	h      *handle
 	parent *Object
+	// History is the scheduler's record of the commands that use the object.
+	History any
 }
 
 // handle is the part of an Object that its parent and its release refer to.
@@ -117,7 +119,7 @@ func newObject(parent *Object, h *handle) *Object {
 		h.uses.add(h.Origin.Lane, h.Origin.Seq)
 	}
 	h.tracker.opened(h)
-	o := &Object{h, parent}
+	o := &Object{h: h, parent: parent}
 	h.cleanup = runtime.AddCleanup(o, (*handle).collected, h)
 	return o
 }

@@ -35,8 +35,8 @@ func (c *Call) AppendUses(uses []memory.Use) []memory.Use {
 	return uses
 }
 
-// usesAmong returns the memory among the arguments of a call.
-func usesAmong(values []any, params []Param) (uses []memory.Use) {
+// usesAmong returns the memory among the arguments of a call, and where each is.
+func usesAmong(values []any, params []Param) (uses []memory.Use, places []int) {
 	for i, value := range values {
 		if span, ok := value.(memory.Span); ok {
 			use := memory.UseOf(span)
@@ -44,11 +44,11 @@ func usesAmong(values []any, params []Param) (uses []memory.Use) {
 				use.Access = params[i].access
 			}
 			if use.Err == nil {
-				uses = append(uses, use)
+				uses, places = append(uses, use), append(places, i)
 			}
 		}
 	}
-	return uses
+	return uses, places
 }
 
 // Err returns what is wrong with the arguments of c.

@@ -42,6 +42,7 @@ type extra struct {
 	pointers []unsafe.Pointer   // to each value, if words cannot hold them all
 	lives    []*lifetime.Object // further buffers, and memory that is no argument
 	uses     []memory.Use       // those that extents does not describe
+	places   []int              // the argument that each of the first uses is
 	err      error
 }
 
@@ -99,7 +100,8 @@ func (p *Param) takesScalar(value *any, word *uint64) bool {
 // initSlowly keeps the arguments on the heap, or else what is wrong with them.
 func (c *Call) initSlowly(values []any) {
 	params := c.signature.Params
-	e := &extra{uses: usesAmong(values, params)}
+	e := new(extra)
+	e.uses, e.places = usesAmong(values, params)
 	*c = Call{signature: c.signature, extra: e}
 	if len(values) != len(params) {
 		e.err = failure.Invalidf("got %d arguments, but the kernel takes %d", len(values), len(params))

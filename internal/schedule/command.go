@@ -1,0 +1,372 @@
+package schedule
+
+import (
+	"context"
+	"fmt"
+	"sync/atomic"
+	"time"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/poll"
+)
+
+// Kind is the type of a command.
+type Kind uint8
+
+// The kinds, as package gust documents them.
+const (
+	KindLaunch Kind = iota
+	KindCopy
+	KindFill
+	KindRead
+	KindWrite
+	KindPrefetch
+	KindAdvise
+	KindMarker
+	KindBarrier
+	KindHost
+	KindNative
+	KindGraph
+	KindUser
+	KindForeign
+)
+
+var kindNames = [...]string{"launch", "copy", "fill", "read", "write", "prefetch", "advise", "marker", "barrier", "host task", "native work", "graph", "user event", "foreign event"}
+
+func (k Kind) String() string {
+	if int(k) >= len(kindNames) {
+		return fmt.Sprint("kind ", uint8(k))
+	}
+	return kindNames[k]
+}
+
+// progress is how far the scheduler has taken a command, whether or not it failed.
+type progress uint8
+
+const (
+	queued    progress = iota // held on the host
+	running                   // a goroutine is working on it
+	submitted                 // on a lane
+	retired
+)
+
+// Command is a command and its event. It is all that a submission allocates.
+type Command struct {
+	id       uint64
+	queue    *Queue // nil for a user event and a foreign one
+	name     string
+	work     *work   // nil once it is retired
+	failure  *mishap // set at most once, before settled
+	details  *details
+	settled  atomic.Bool // its outcome is known
+	kind     Kind
+	stage    progress
+	captured bool // details has its graph
+}
+
+// details are what few commands have.
+type details struct {
+	done   chan struct{}
+	times  Times
+	device *Device          // of a foreign event
+	handle uintptr          // the native event, once it has been given out
+	keeper *lifetime.Object // and its life
+	graph  *graph           // that captured the command,
+	node   int              // and its index there
+}
+
+// Times are the moments in the life of a command, by the host's clock.
+type Times struct{ Queued, Submitted, Started, Ended time.Time }
+
+// work is the state of a command until it is retired, when it is used again.
+type work struct {
+	edges []edge
+	lane  *lane
+	seq   uint64
+	next  *Command // on the lane
+	mark  backend.Mark
+	pins  int // the command itself, and those whose lanes wait for the mark
+	load  int // the native operations that it put on the lane
+	site  site
+	// counted is whether it takes up room in its queue.
+	counted bool
+	// awaitedBy is a lane that has waited for the mark, and need not again.
+	awaitedBy *lane
+
+	slow *slowWork // nil if it went straight to a lane, and nobody waits
+}
+
+type slowWork struct {
+	job        job
+	cursor     int    // the edges before this one are met
+	dependents []edge // held commands with an edge to this one
+	holds      []*lifetime.Object
+	slot       int             // 1 + its index in queue.hosted, or 0
+	ctx        context.Context // may be nil
+	stop       func() bool     // ends the watch on its context
+	first      backend.Mark    // the start of a timed command of several operations
+	watch      *poll.Watch
+	wanted     bool // somebody needs to learn of its end promptly
+	turn       chan struct{}
+	ran        bool // as a host task
+	record     *Record
+}
+
+// site is where a command's work is done.
+type site uint8
+
+const (
+	onDevice site = iota
+	onHost        // by a goroutine of its own
+	bySlices      // by the caller, through staging memory
+	byCaller      // by a user's function, on a lane
+)
+
+// edge leads to a command that another must follow.
+type edge struct {
+	to   *Command
+	pin  *work // whose mark the follower's lane waits for
+	need need
+}
+
+// need says why.
+type need uint8
+
+const (
+	orders  need = 1 << iota // the order must hold even if the follower fails
+	carries                  // a failure passes to the follower
+	ended                    // the host must see the end, and not only the submission
+	shown                    // a timeline draws it
+)
+
+var lastID atomic.Uint64
+
+// hostScheduler guards the events that belong to no queue.
+var hostScheduler scheduler
+
+func (c *Command) scheduler() *scheduler {
+	if c.queue == nil {
+		return &hostScheduler
+	}
+	return c.queue.q.scheduler
+}
+
+func (c *Command) detailed() *details {
+	if c.details == nil {
+		c.details = new(details)
+	}
+	return c.details
+}
+
+func (w *work) slowly() *slowWork {
+	if w.slow == nil {
+		w.slow = new(slowWork)
+	}
+	return w.slow
+}
+
+func (s *scheduler) newWork() *work {
+	last := len(s.spare) - 1
+	if last < 0 {
+		return &work{pins: 1}
+	}
+	w := s.spare[last]
+	s.spare = s.spare[:last]
+	return w
+}
+
+// maxSpares bounds what a burst of commands leaves behind.
+const maxSpares = 2048
+
+// unpin releases the mark of a retired command once no lane needs it.
+func (s *scheduler) unpin(w *work) {
+	if w.pins--; w.pins > 0 {
+		return
+	}
+	if w.mark != nil {
+		w.mark.Release()
+	}
+	if len(s.spare) < maxSpares {
+		clear(w.edges)
+		*w = work{edges: w.edges[:0], pins: 1}
+		s.spare = append(s.spare, w)
+	}
+}
+
+// follow gives c, which is being submitted, an edge to d, which may be nil.
+func (c *Command) follow(d *Command, need need) {
+	if d == nil || d == c {
+		return
+	}
+	w := c.work
+	if d.failure != nil && need&carries != 0 && c.failure == nil {
+		c.failure = c.inherit(d.failure)
+	}
+	if d.stage == retired && (need&shown == 0 || w.slow == nil) { // only an observer cares
+		return
+	}
+	// A repeat is harmless, so a long list is not searched to its start.
+	for i := len(w.edges) - 1; i >= max(0, len(w.edges)-8); i-- {
+		if w.edges[i].to == d {
+			w.edges[i].need |= need
+			return
+		}
+	}
+	w.edges = append(w.edges, edge{to: d, need: need})
+}
+
+// precedes reports whether whatever follows c, which is being submitted, follows d.
+func (d *Command) precedes(c *Command) bool { //nolint:revive // c is the follower throughout
+	return d == c || d.stage == retired || d.queue == c.queue && c.queue != nil && c.queue.q.only != nil && d.failure == nil
+}
+
+// mishap is the failure of one command.
+type mishap struct {
+	err   error
+	cause *cause
+}
+
+// cause is a first failure, which those that follow from it share.
+type cause struct {
+	err error
+	// seen is the latest command to fail by this cause whose error was looked at.
+	// That error tells of the earlier ones too.
+	seen atomic.Uint64
+}
+
+// action names the command in errors.
+func (c *Command) action() string {
+	if c.name == "" {
+		return c.kind.String()
+	}
+	return c.kind.String() + " " + c.name
+}
+
+func (c *Command) place() fmt.Stringer {
+	if c.queue == nil {
+		return nil
+	}
+	return c.queue
+}
+
+func (c *Command) mishap(err error) *mishap {
+	return &mishap{Fail(c.action(), c.place(), err), &cause{err: describe(c.action(), c.place(), err)}}
+}
+
+func (c *Command) inherit(m *mishap) *mishap {
+	err := failure.Newf(failure.ErrDependency, "it depends on a command that failed: %w", m.cause.err)
+	return &mishap{Fail(c.action(), c.place(), err), m.cause}
+}
+
+// fail publishes a failure, unless c has one, and passes it to held dependents.
+func (s *scheduler) fail(c *Command, m *mishap) {
+	if c.settled.Load() {
+		return
+	}
+	c.failure = m
+	c.settle()
+	w := c.work
+	if c.stage == queued {
+		c.vacate()
+		// All that is left of it is its place in the order.
+		kept := w.edges[:0]
+		for _, e := range w.edges {
+			if e.need&orders != 0 {
+				kept = append(kept, e)
+			}
+		}
+		clear(w.edges[len(kept):])
+		w.edges, w.slowly().cursor = kept, 0
+		s.ready = append(s.ready, c)
+	}
+	if w.slow != nil {
+		for _, e := range w.slow.dependents {
+			if e.need&carries != 0 && e.to.stage == queued {
+				s.fail(e.to, e.to.inherit(m))
+			}
+		}
+	}
+}
+
+// settle publishes the outcome.
+func (c *Command) settle() {
+	if c.queue != nil {
+		c.queue.q.tally(c)
+	}
+	c.settled.Store(true)
+	if c.details != nil && c.details.done != nil {
+		close(c.details.done)
+	}
+}
+
+// vacate gives up c's room in its queue.
+func (c *Command) vacate() {
+	if c.work.counted {
+		c.work.counted = false
+		c.queue.q.leave()
+	}
+}
+
+// wake has the held dependents of a command look at their edges again.
+func (s *scheduler) wake(w *slowWork) {
+	for _, e := range w.dependents {
+		if e.to.stage == queued {
+			s.ready = append(s.ready, e.to)
+		}
+	}
+}
+
+// retire ends a command whose work is over, or will never be because of err.
+func (s *scheduler) retire(c *Command, err error) {
+	w, passed := c.work, c.stage == submitted && err == nil
+	c.stage = retired
+	for i := range w.edges {
+		e := &w.edges[i]
+		if d := e.to; d.stage == submitted && passed {
+			d.work.lane.retireThrough(d.work.seq)
+		} else if d.stage == submitted {
+			d.work.lane.poll()
+		}
+		if e.to.failure != nil && e.need&carries != 0 {
+			s.fail(c, c.inherit(e.to.failure))
+		}
+		if e.pin != nil {
+			s.unpin(e.pin)
+		}
+	}
+	if passed && w.mark != nil {
+		err = w.mark.Err()
+	}
+	if err != nil {
+		s.fail(c, c.mishap(err))
+	}
+	if c.queue != nil {
+		c.queue.q.retire(c, passed)
+	}
+	if !c.settled.Load() {
+		c.settle()
+	}
+	if w.slow != nil {
+		s.wake(w.slow)
+		w.slow.end()
+	}
+	c.work = nil
+	s.unpin(w)
+}
+
+func (w *slowWork) end() {
+	if w.watch != nil {
+		w.watch.Fail(nil) // from now on it leaves the mark alone
+	}
+	if w.stop != nil {
+		w.stop()
+	}
+	if w.first != nil {
+		w.first.Release()
+	}
+	for _, life := range w.holds {
+		life.Unhold()
+	}
+}

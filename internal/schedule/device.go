@@ -1,0 +1,228 @@
+// Package schedule runs commands on the devices of package backend, and is all
+// of package gust but its types and its documentation.
+//
+// A command has edges to the earlier ones that it must follow, which come from its
+// queue, its wait list and the history of the memory that it uses. Once each of
+// those is on a lane, the command goes to one too, and the device keeps the order.
+// Until then it is held on the host. It is retired when its end has been seen: by a
+// waiter, by a later submission, or by its queue's timer.
+//
+// A command that fails early keeps its place, and is retired only after those that
+// it follows. Otherwise the ones behind it could overtake them.
+//
+// One lock guards all the commands of a context. It is held while an adapter
+// submits, and never while anything waits or a user's function runs.
+package schedule
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/poll"
+	"github.com/gustgpu/gust/internal/stage"
+)
+
+// Device is an open device.
+type Device struct {
+	d    *device
+	life *lifetime.Object
+}
+
+// device is the part of a Device that releases may refer to.
+type device struct {
+	*scheduler
+	info    backend.Info
+	adapter backend.Device
+	domain  *lifetime.Domain
+	// inner is the parent of what the device makes for itself, which is no user's
+	// to close. It is closed when all of the user's objects have been released.
+	inner   *lifetime.Object
+	poller  poll.Poller
+	staging *stage.Pool
+	cache   cache
+	clock   clock
+
+	allocated, pinned atomic.Int64
+	inFlight          int
+}
+
+// scheduler is shared by the devices of one domain, as their memory is.
+type scheduler struct {
+	mu    sync.Mutex
+	ready []*Command // those whose edges have changed
+	spare []*work
+	users int // guarded by schedulers.mu
+}
+
+var schedulers = struct {
+	mu sync.Mutex
+	of map[*lifetime.Domain]*scheduler
+}{of: make(map[*lifetime.Domain]*scheduler)}
+
+// share adds n to the users of a domain's scheduler.
+func share(domain *lifetime.Domain, n int) *scheduler {
+	schedulers.mu.Lock()
+	defer schedulers.mu.Unlock()
+	s := schedulers.of[domain]
+	if s == nil {
+		s = new(scheduler)
+		schedulers.of[domain] = s
+	}
+	if s.users += n; s.users == 0 {
+		delete(schedulers.of, domain)
+	}
+	return s
+}
+
+// unlock first starts the commands that have become ready.
+func (s *scheduler) unlock() {
+	if len(s.ready) > 0 {
+		s.drain()
+	}
+	s.mu.Unlock()
+}
+
+func (s *scheduler) drain() {
+	for i := 0; i < len(s.ready); i++ {
+		s.advance(s.ready[i])
+	}
+	clear(s.ready)
+	s.ready = s.ready[:0]
+}
+
+// Open opens a device, which reads the host's clock with now. The tracker may be nil.
+func Open(candidate *backend.Candidate, tracker *lifetime.Tracker, now func() time.Time) (*Device, error) {
+	adapter, err := candidate.Open()
+	if err != nil {
+		return nil, Fail("open "+candidate.Info.ID, nil, err)
+	}
+	d := &device{info: candidate.Info, adapter: adapter, domain: new(lifetime.Domain)}
+	if shared, ok := adapter.(backend.SharedDevice); ok {
+		d.domain = shared.Domain()
+	}
+	d.scheduler, d.clock.now = share(d.domain, 1), now
+	d.staging = stage.NewPool(d.pinStaging)
+	d.inner = d.domain.NewRoot(lifetime.Spec{Kind: "device", Cost: lifetime.Unknown, Release: func() {
+		d.poller.Drain()
+		d.clock.close()
+		adapter.Close()
+		share(d.domain, -1)
+	}}, nil)
+	life := d.domain.NewRoot(lifetime.Spec{Kind: "device", Release: func() { d.inner.Close() }}, tracker)
+	return &Device{d, life}, nil
+}
+
+// Fail makes the error that a public function returns. It passes nil through, and
+// object may be nil.
+func Fail(op string, object fmt.Stringer, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("gust: %w", describe(op, object, err))
+}
+
+func describe(op string, object fmt.Stringer, err error) error {
+	if object == nil {
+		return fmt.Errorf("%s: %w", op, err)
+	}
+	return fmt.Errorf("%s (%v): %w", op, object, err)
+}
+
+// ErrNil is the error for a missing argument.
+func ErrNil(what string) error { return failure.Invalidf("the %s is nil", what) }
+
+// Close is the Close method of most types.
+func Close(life *lifetime.Object) error {
+	if !life.Close() {
+		return Fail("close", nil, life.ErrClosed())
+	}
+	return nil
+}
+
+// Info describes the device.
+func (dev *Device) Info() *backend.Info { return &dev.d.info }
+
+// Adapter returns the device's adapter.
+func (dev *Device) Adapter() backend.Device { return dev.d.adapter }
+
+// Life returns the parent of all that the device makes for its user.
+func (dev *Device) Life() *lifetime.Object { return dev.life }
+
+func (dev *Device) String() string { return dev.d.info.ID }
+
+func (d *device) require(feature backend.Feature, what string) error {
+	if d.info.Features&feature == 0 {
+		return failure.Newf(errors.ErrUnsupported, "%s lacks %s", d.info.ID, what)
+	}
+	return nil
+}
+
+// check fails unless work on d may use an object.
+func (d *device) check(life *lifetime.Object) error {
+	switch {
+	case life.Closed():
+		return life.ErrClosed()
+	case life.Domain() != d.domain:
+		return failure.Newf(failure.ErrWrongContext, "%v belongs to another device than the queue; make both from one device", life)
+	}
+	return nil
+}
+
+// DeviceStats is what a device holds at one moment.
+type DeviceStats struct {
+	Allocated, Cached, Pinned int64
+	InFlight                  int
+}
+
+// Stats returns what the device holds.
+func (dev *Device) Stats() DeviceStats {
+	d := dev.d
+	d.mu.Lock()
+	defer d.unlock()
+	return DeviceStats{d.allocated.Load(), d.cache.size(), d.pinned.Load(), d.inFlight}
+}
+
+// Reclaim waits for the release of what has been closed, and empties the cache.
+func (dev *Device) Reclaim(ctx context.Context) error {
+	err := dev.life.Flush(ctx)
+	for range 2 { // what a graph held comes back to the cache in the first round
+		if err == nil {
+			dev.d.cache.empty()
+			err = errors.Join(dev.d.inner.Flush(ctx), dev.life.Flush(ctx))
+		}
+	}
+	return Fail("wait for releases", dev, err)
+}
+
+// Ownership says what becomes of a wrapped handle. The zero value borrows it.
+type Ownership struct {
+	Owned   bool   // the adapter destroys it
+	Release func() // or this is called
+}
+
+// spec describes an object whose adapter lets go of its handle with end.
+func (o Ownership) spec(kind string, cost lifetime.Cost, end func()) lifetime.Spec {
+	spec := lifetime.Spec{Kind: kind, Release: func() {
+		if end != nil {
+			end()
+		}
+		if o.Release != nil {
+			o.Release()
+		}
+	}}
+	if o.Owned {
+		spec.Cost = cost
+	} else if o.Release != nil {
+		spec.Cost = lifetime.Unknown
+	}
+	return spec
+}
+
+var owned = Ownership{Owned: true}

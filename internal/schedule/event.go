@@ -1,0 +1,400 @@
+package schedule
+
+import (
+	"context"
+	"errors"
+	"runtime"
+	"strconv"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/poll"
+)
+
+// Status is how far a command has come.
+type Status uint8
+
+// The statuses, as package gust documents them.
+const (
+	Queued Status = iota
+	Submitted
+	Running
+	Complete
+	Failed
+)
+
+// ID returns the command's number.
+func (c *Command) ID() uint64 { return c.id }
+
+// Kind returns the command's type.
+func (c *Command) Kind() Kind { return c.kind }
+
+// Queue returns the command's queue, or nil.
+func (c *Command) Queue() *Queue { return c.queue }
+
+// Device returns the command's device, or nil.
+func (c *Command) Device() *Device {
+	if c.queue != nil {
+		return c.queue.device
+	}
+	hostScheduler.mu.Lock()
+	defer hostScheduler.unlock()
+	return c.detailed().device
+}
+
+// Name returns the name that its user gave, or its kernel's, or its kind.
+func (c *Command) Name() string {
+	if c.name == "" {
+		return c.kind.String()
+	}
+	return c.name
+}
+
+func (c *Command) String() string { return c.action() + " #" + strconv.FormatUint(c.id, 10) }
+
+// outcome returns the error of a settled command, which now counts as looked at.
+func (c *Command) outcome() error {
+	m := c.failure
+	if m == nil {
+		return nil
+	}
+	for seen := m.cause.seen.Load(); seen < c.id && !m.cause.seen.CompareAndSwap(seen, c.id); {
+		seen = m.cause.seen.Load()
+	}
+	return m.err
+}
+
+// Status asks the device, if the outcome is not yet known.
+func (c *Command) Status() Status {
+	if !c.settled.Load() {
+		if status := c.probe(); !c.settled.Load() {
+			return status
+		}
+	}
+	if c.failure != nil {
+		return Failed
+	}
+	return Complete
+}
+
+func (c *Command) probe() Status {
+	s := c.scheduler()
+	s.mu.Lock()
+	defer s.unlock()
+	if c.stage == submitted {
+		c.work.lane.cover(c)
+	}
+	for i := 0; c.stage == submitted && i < len(c.work.edges); i++ {
+		if e := c.work.edges[i]; e.to.stage == submitted && e.to.work.lane != c.work.lane {
+			if e.to.work.lane.poll(); e.to.stage == submitted {
+				return Submitted
+			}
+		}
+	}
+	if c.stage == submitted {
+		c.work.lane.poll()
+	}
+	switch {
+	case c.stage == queued:
+		return Queued
+	case c.queue == nil || c.stage == submitted && c.work.lane.head != c:
+		return Submitted
+	}
+	return Running
+}
+
+// Err returns the failure, or nil while there is none.
+func (c *Command) Err() error {
+	if c.Status() != Failed {
+		return nil
+	}
+	return c.outcome()
+}
+
+// Done returns a channel that is closed once the outcome is known.
+func (c *Command) Done() <-chan struct{} {
+	if c.settled.Load() {
+		return poll.Closed()
+	}
+	s := c.scheduler()
+	s.mu.Lock()
+	defer s.unlock()
+	done := c.done()
+	c.want()
+	return done
+}
+
+func (c *Command) done() <-chan struct{} {
+	if c.settled.Load() {
+		return poll.Closed()
+	}
+	d := c.detailed()
+	if d.done == nil {
+		d.done = make(chan struct{})
+	}
+	return d.done
+}
+
+// Wait waits for the outcome.
+func (c *Command) Wait(ctx context.Context) error {
+	if err := c.await(ctx); err != nil {
+		return Fail("wait for "+c.String(), c.place(), err)
+	}
+	return c.outcome()
+}
+
+// await fails only if ctx ends first.
+func (c *Command) await(ctx context.Context) error {
+	if c.settled.Load() {
+		return nil
+	}
+	if err := c.awaitLane(ctx); err != nil {
+		return err
+	}
+	select {
+	case <-c.Done():
+	case <-ctx.Done():
+		if !c.settled.Load() {
+			return ctx.Err()
+		}
+	}
+	return nil
+}
+
+// awaitLane sees to the retirement of c, if it is on a lane.
+func (c *Command) awaitLane(ctx context.Context) error {
+	s := c.scheduler()
+	s.mu.Lock()
+	defer s.unlock()
+	if c.stage != submitted {
+		return nil
+	}
+	l := c.work.lane
+	m := l.cover(c)
+	if m == nil {
+		return nil
+	}
+	slow, seq := m.work.slowly(), m.work.seq
+	if slow.watch == nil {
+		slow.watch = l.q.poller.Watch(lentMark{m.work.mark}, l.order, seq)
+	}
+	watch := slow.watch.Join()
+	s.unlock()
+	err := watch.Wait(ctx)
+	s.mu.Lock()
+	switch {
+	case c.stage == retired:
+	case err == nil:
+		l.retireThrough(seq)
+	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
+		return err
+	default:
+		l.failThrough(seq, err)
+	}
+	return nil
+}
+
+// lentMark is a command's mark in the hands of a watch.
+type lentMark struct{ backend.Mark }
+
+func (lentMark) Release() {}
+
+// want has c retired as soon as it ends.
+func (c *Command) want() {
+	if c.stage == retired || c.work.slowly().wanted {
+		return
+	}
+	if c.work.slow.wanted = true; c.stage == submitted {
+		go c.reap()
+	}
+}
+
+func (c *Command) reap() { _ = c.awaitLane(context.Background()) }
+
+// Cancel fails a command that is still held, and reports whether it was.
+func (c *Command) Cancel() bool {
+	cancelled := c.cancel(context.Canceled)
+	if cancelled {
+		_ = c.outcome() // its canceller knows
+	}
+	return cancelled
+}
+
+func (c *Command) cancel(why error) bool {
+	s := c.scheduler()
+	s.mu.Lock()
+	defer s.unlock()
+	if c.stage != queued || c.settled.Load() {
+		return false
+	}
+	s.fail(c, c.mishap(why))
+	return true
+}
+
+// Times returns the times of a complete command.
+func (c *Command) Times() (Times, error) {
+	const op = "read the times of "
+	switch status := c.Status(); {
+	case status == Failed:
+		return Times{}, c.outcome()
+	case c.queue == nil || !c.queue.q.timed:
+		return Times{}, Fail(op+c.String(), c.place(), failure.Newf(failure.ErrUntimed, "it is not timed; use a queue with QueueOptions.Timed"))
+	case status != Complete:
+		return Times{}, Fail(op+c.String(), c.place(), failure.Newf(failure.ErrNotFinished, "it is not finished; wait for it first"))
+	}
+	s := c.scheduler()
+	s.mu.Lock()
+	defer s.unlock()
+	return c.details.times, nil
+}
+
+// newEvent returns an event of no queue, which ends with finish.
+func newEvent(kind Kind) *Command {
+	return &Command{id: lastID.Add(1), kind: kind, stage: running, work: &work{pins: 1}}
+}
+
+func (c *Command) finish(err error) {
+	s := c.scheduler()
+	s.mu.Lock()
+	defer s.unlock()
+	if c.stage != retired {
+		s.retire(c, err)
+	}
+}
+
+// Refused returns an event that has failed, for a command that has no queue.
+func Refused(kind Kind, err error) *Command {
+	c := newEvent(kind)
+	c.finish(err)
+	return c
+}
+
+var errAbandoned = errors.New("its complete function was dropped without being called")
+
+// NewUserEvent returns an event, and the function that ends it.
+func NewUserEvent() (*Command, func(error)) {
+	c := newEvent(KindUser)
+	// Once nobody can end it, its dependents would be held for good.
+	token := new(*Command)
+	*token = c
+	cleanup := runtime.AddCleanup(token, func(c *Command) { go c.finish(errAbandoned) }, c)
+	return c, func(err error) {
+		cleanup.Stop()
+		(*token).finish(err)
+	}
+}
+
+// NewForeignEvent returns an event, and the function that ends it, which is sure to
+// be called.
+func NewForeignEvent() (*Command, func(error)) {
+	c := newEvent(KindForeign)
+	return c, c.finish
+}
+
+// WrapEvent takes a foreign event.
+func (dev *Device) WrapEvent(handle uintptr, own Ownership) (*Command, error) {
+	d := dev.d
+	var mark backend.Mark
+	keeper, err := d.inner.New(func() (spec lifetime.Spec, err error) {
+		switch {
+		case dev.life.Closed():
+			return spec, dev.life.ErrClosed()
+		case handle == 0:
+			return spec, ErrNil("handle")
+		}
+		if mark, err = d.adapter.WrapMark(handle, own.Owned); err != nil {
+			return spec, err
+		}
+		return own.spec("event", lifetime.Prompt, mark.Release), nil
+	})
+	if err == nil && !keeper.Hold() {
+		err = dev.life.ErrClosed()
+	}
+	if err != nil {
+		return nil, Fail("wrap an event", dev, err)
+	}
+	c := newEvent(KindForeign)
+	c.details = &details{device: dev, handle: handle, keeper: keeper}
+	watch := d.poller.Watch(lentMark{mark}, nil, 0).Join()
+	go func() {
+		defer keeper.Unhold()
+		c.finish(watch.Wait(context.Background()))
+	}()
+	return c, nil
+}
+
+// Handle returns a native event that ends with c, and lives as long.
+func (c *Command) Handle(ctx context.Context) (uintptr, error) {
+	handle, err := c.handle(ctx)
+	return handle, Fail("get the handle of "+c.String(), c.place(), err)
+}
+
+func (c *Command) handle(ctx context.Context) (uintptr, error) {
+	s := c.scheduler()
+	s.mu.Lock()
+	defer s.unlock()
+	if d := c.detailed(); d.keeper != nil {
+		if d.keeper.Closed() {
+			return 0, c.errDeviceClosed()
+		}
+		return d.handle, nil
+	}
+	if c.queue == nil {
+		return 0, failure.Newf(errors.ErrUnsupported, "it has no native event")
+	}
+	if c.stage < submitted { // there is nothing on the device to stand for it
+		s.unlock()
+		err := c.await(ctx)
+		s.mu.Lock()
+		if err != nil {
+			return 0, err
+		}
+	}
+	if c.stage == submitted {
+		c.work.lane.cover(c)
+	}
+	if c.failure != nil {
+		return 0, c.outcome()
+	}
+	if c.details.keeper == nil {
+		if err := c.keepMark(); err != nil {
+			return 0, err
+		}
+	}
+	return c.details.handle, nil
+}
+
+func (c *Command) errDeviceClosed() error {
+	return failure.Newf(failure.ErrClosed, "its device is closed")
+}
+
+// keepMark takes c's native event out of the pool, or if it is back there
+// already, makes one that has nothing to wait for.
+func (c *Command) keepMark() (err error) {
+	d := c.queue.q.device
+	if c.queue.device.life.Closed() {
+		return c.errDeviceClosed()
+	}
+	c.details.keeper, err = d.inner.New(func() (spec lifetime.Spec, err error) {
+		var w *work
+		if c.stage == submitted {
+			w = c.work.lane.cover(c).work
+			w.pins++
+		} else {
+			w = &work{pins: 1}
+			if w.mark, err = d.clock.mark(d.adapter); err != nil {
+				return spec, err
+			}
+		}
+		if c.details.handle, err = w.mark.Handle(); err != nil {
+			d.unpin(w)
+		}
+		return lifetime.Spec{Kind: "event", Release: func() {
+			d.mu.Lock()
+			defer d.unlock()
+			d.unpin(w)
+		}}, err
+	})
+	return err
+}

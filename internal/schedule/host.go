@@ -1,0 +1,155 @@
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime/debug"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/stage"
+)
+
+// useEach adds the memory that a user's function declares.
+func (q *queue) useEach(spans []memory.Span) (err error) {
+	for i, span := range spans {
+		err = cmp.Or(err, q.use(fmt.Sprint("memory ", i+1), memory.UseOf(span)))
+	}
+	return err
+}
+
+// Go submits a host task.
+func (v *Queue) Go(task func(context.Context) error, spans []memory.Span) *Command {
+	c, err := v.begin(KindHost, "")
+	if err = cmp.Or(err, v.q.useEach(spans)); task == nil {
+		err = cmp.Or(err, ErrNil("task"))
+	}
+	c.work.site, v.q.job.task = onHost, task
+	return v.commit(c, err)
+}
+
+func (q *queue) runTask(c *Command, ctx context.Context, task func(context.Context) error) { //nolint:revive // ctx is the task's
+	var started Times
+	if q.timed {
+		started.Started = q.clock.now()
+	}
+	guard(func() error { return task(cmp.Or(ctx, context.Background())) }, func(err error) {
+		if q.timed {
+			started.Ended = q.clock.now()
+		}
+		q.mu.Lock()
+		defer q.unlock()
+		if q.timed {
+			t := &c.details.times
+			t.Submitted, t.Started, t.Ended = started.Started, started.Started, started.Ended
+		}
+		q.scheduler.retire(c, err)
+	})
+}
+
+// guard calls a user's function, and then end, however the function ends.
+func guard(f func() error, end func(error)) {
+	err := errors.New("it ended its goroutine")
+	defer func() {
+		if value := recover(); value != nil {
+			err = fmt.Errorf("it panicked: %v\n%s", value, debug.Stack())
+		}
+		end(err)
+	}()
+	err = f()
+}
+
+// byCaller commits c, waits for its turn, and has submit put its work on the lane.
+func (v *Queue) byCaller(c *Command, err error, site site, submit func(*lane) error) {
+	q, turn := v.q, make(chan struct{})
+	c.work.site, c.work.slowly().turn = site, turn
+	done := c.done()
+	v.commit(c, err)
+	select {
+	case <-turn:
+	case <-done:
+		return
+	}
+	l := c.work.lane // nobody else touches these while it is running
+	guard(func() error { return submit(l) }, func(err error) {
+		q.mu.Lock()
+		defer q.unlock()
+		seq := l.order.Begin()
+		if err == nil {
+			c.work.mark, err = l.native.Submit(&markerOp, nil, q.marking)
+		}
+		q.conclude(c, l, nil, seq, err)
+	})
+}
+
+// Native has a user's function submit work to a native queue.
+func (v *Queue) Native(submit func(backend.Lane) error, spans []memory.Span) *Command {
+	c, err := v.begin(KindNative, "")
+	if err = cmp.Or(err, v.q.useEach(spans)); submit == nil {
+		err = cmp.Or(err, ErrNil("function"))
+	}
+	v.byCaller(c, err, byCaller, func(l *lane) error { return submit(l.native) })
+	return c
+}
+
+// Transfer copies between r and the bytes of a Go slice that layout covers. The
+// error bad, if any, is what is wrong with the slice.
+func (v *Queue) Transfer(ctx context.Context, dir stage.Direction, r Rect, host []byte, layout memory.Layout, bad error) error {
+	kind, class, use := KindRead, reads, r.use(memory.Read)
+	if dir == stage.ToDevice {
+		kind, class, use = KindWrite, writes, r.use(memory.Overwrite)
+	}
+	if v == nil {
+		return Fail(kind.String(), nil, ErrNil("queue"))
+	}
+	view := v.WithContext(ctx)
+	if v.ctx != nil && v.ctx != ctx && v.ctx.Done() != nil { // either ends it
+		both, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(v.ctx, cancel)()
+		if view.ctx = both; v.ctx.Err() != nil {
+			view.ctx = v.ctx
+		}
+	}
+	c, err := view.begin(kind, "")
+	if err = cmp.Or(err, v.q.use("the buffer", use), bad); err == nil && r.Host != nil {
+		err = failure.Invalidf("%v is host memory already; use Pinned.Data", r.Life)
+	}
+	v.q.job.class, v.q.job.bytes = class, r.Bytes()
+	view.byCaller(c, err, bySlices, func(l *lane) error {
+		return v.q.staging.TransferPitched(view.ctx, dir, l.order, &remote{lane: l, rect: r}, host, layout)
+	})
+	if dir == stage.FromDevice { // only its retirement shows whether the data is good
+		return c.Wait(ctx)
+	}
+	if c.settled.Load() {
+		return c.outcome()
+	}
+	return nil
+}
+
+// remote is the device's side of a transfer. Its command holds the memory.
+type remote struct {
+	lane *lane
+	rect Rect
+	op   backend.Op
+}
+
+func (r *remote) Copy(dir stage.Direction, pinned []byte, offset int, _ uint64) error {
+	for at, part := range r.rect.Parts(offset, offset+len(pinned)) {
+		to := r.rect.part(part)
+		from := Rect{Region: memory.Region{Host: unsafe.Pointer(&pinned[at])}, Layout: to.Packed()}
+		if dir == stage.FromDevice {
+			to, from = from, to
+		}
+		describeCopy(&r.op, &to, &from)
+		if _, err := r.lane.native.Submit(&r.op, nil, backend.Unmarked); err != nil {
+			return err
+		}
+	}
+	return nil
+}

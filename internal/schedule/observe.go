@@ -1,0 +1,87 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/pack"
+)
+
+// Record tells an observer of one command.
+type Record struct {
+	ID   uint64
+	Kind Kind
+	Name string // as [Command.Name]
+	// Lane is "compute 0", "upload 1", "download 0", "write" or "read" within the
+	// queue, or "host" for a host task, or "" for a command that never ran.
+	Lane string
+	// After has the commands that it followed because of their memory or its wait
+	// list, each once. They may be of other queues, or have ended long before.
+	After []uint64
+	Bytes int        // that it copied or filled
+	Shape pack.Shape // of a launch
+	Times            // the last three are equal if it failed on a lane, or never ran
+	Err   error      // which does not count as looked at
+}
+
+// Observe has observer called for each command that is submitted to a timed queue
+// from now on, when it is retired, until stop returns. [Queue.Wait] retires all that
+// ran. Calls come under the scheduler's lock, from any goroutine, so the observer
+// must be quick and must not call gust. It may keep the record.
+func (v *Queue) Observe(observer func(*Record)) (stop func(), err error) {
+	q := v.q
+	q.mu.Lock()
+	defer q.unlock()
+	switch {
+	case q.closed:
+		return nil, v.life.ErrClosed()
+	case !q.timed:
+		return nil, failure.Newf(failure.ErrUntimed, "%v is not timed; create it with QueueOptions.Timed", v)
+	}
+	q.observers = append(q.observers, &observer)
+	return func() {
+		q.mu.Lock()
+		defer q.unlock()
+		q.poll()
+		q.observers = slices.DeleteFunc(q.observers, func(o *func(*Record)) bool { return o == &observer })
+	}, nil
+}
+
+// note begins the record of a command that is being submitted.
+func (q *queue) note(c *Command) {
+	if len(q.observers) == 0 {
+		return
+	}
+	r := &Record{ID: c.id, Kind: c.kind, Name: c.Name(), Bytes: q.job.bytes}
+	if c.kind == KindLaunch && q.job.op.Kind == backend.Launch && c.failure == nil {
+		r.Shape = q.job.op.Shape
+	}
+	for _, e := range c.work.edges {
+		if e.need&shown != 0 {
+			r.After = append(r.After, e.to.id)
+		}
+	}
+	slices.Sort(r.After)
+	r.After, c.work.slow.record = slices.Compact(r.After), r
+}
+
+// report completes the record of a command that is being retired.
+func (q *queue) report(c *Command) {
+	w := c.work
+	if w.slow == nil || w.slow.record == nil {
+		return
+	}
+	r := w.slow.record
+	if r.Times = c.details.times; c.failure != nil {
+		r.Err = c.failure.err
+	}
+	if w.lane != nil {
+		r.Lane = w.lane.name
+	} else if w.slow.ran {
+		r.Lane = "host"
+	}
+	for _, observer := range q.observers {
+		(*observer)(r)
+	}
+}

@@ -1,0 +1,289 @@
+package schedule
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
+)
+
+// plan is a graph with the arguments that it had at one moment. A launch that is
+// held keeps its plan, whatever becomes of the graph.
+type plan struct {
+	*outline
+	ops []*backend.Op // by node
+}
+
+// outline is the part of a plan that scalars do not affect.
+type outline struct {
+	life   *lifetime.Object // holds all that the operations use
+	users  int              // the graph, and the submissions in progress
+	uses   []memory.Use
+	after  [][]int // by node
+	first  []int   // the first node of each step
+	native *nativeGraph
+}
+
+// nativeGraph is an adapter's graph. The scheduler's lock guards its operations.
+type nativeGraph struct {
+	life   *lifetime.Object
+	after  [][]int
+	ops    []*backend.Op // what its nodes do at present
+	replay []*backend.Op // the one operation that runs it
+	broken atomic.Bool
+}
+
+func (p *plan) with(step int, op *backend.Op) *plan {
+	next := &plan{p.outline, slices.Clone(p.ops)}
+	next.ops[p.first[step]] = op
+	return next
+}
+
+// acquire returns the graph's plan, which stays open until release.
+func (g *graph) acquire(life *lifetime.Object) (*plan, error) {
+	g.changing.Lock()
+	defer g.changing.Unlock()
+	if g.closed {
+		return nil, life.ErrClosed()
+	}
+	if g.native != nil && g.native.broken.Load() {
+		g.setPlan(nil)
+		g.setNative(nil)
+	}
+	if g.plan == nil {
+		p, err := g.newPlan()
+		if err != nil {
+			return nil, err
+		}
+		g.plan = p
+	}
+	g.plan.users++
+	return g.plan, nil
+}
+
+func (g *graph) release(p *plan) {
+	g.changing.Lock()
+	defer g.changing.Unlock()
+	p.leave()
+}
+
+func (o *outline) leave() {
+	if o.users--; o.users == 0 {
+		o.life.Close()
+	}
+}
+
+func (g *graph) setPlan(p *plan) {
+	if g.plan != nil {
+		g.plan.leave()
+	}
+	g.plan = p
+}
+
+func (g *graph) setNative(n *nativeGraph) {
+	if g.native != nil {
+		g.native.life.Close()
+	}
+	g.native = n
+}
+
+// boundOps returns the operations of a step, on the memory that is bound now.
+func (g *graph) boundOps(s *step) []*backend.Op {
+	op := s.op
+	if slices.ContainsFunc(s.uses, func(use memory.Use) bool { return g.bound(use.Region) != use.Region }) {
+		switch op = new(*op); op.Kind {
+		case backend.Launch:
+			op.Call = op.Call.Moved(func(r memory.Region) uint64 { return g.bound(r).Address })
+		case backend.Copy, backend.CopyBox:
+			to, from := g.boundRects(s)
+			describeCopy(op, &to, &from)
+		default:
+			op.Dst.Address = g.bound(s.uses[0].Region).Address
+		}
+	}
+	if op.Kind == backend.Fill {
+		return g.expand(op)
+	}
+	return []*backend.Op{op}
+}
+
+func (g *graph) boundRects(s *step) (to, from Rect) {
+	to, from = s.copied[0], s.copied[1]
+	to.Region, from.Region = g.bound(to.Region), g.bound(from.Region)
+	return to, from
+}
+
+// newPlan orders the steps as a queue would, by stand-ins that never run.
+func (g *graph) newPlan() (*plan, error) {
+	p := &plan{outline: &outline{users: 1}}
+	var (
+		histories = make(map[*lifetime.Object]*history)
+		commands  = make([]*Command, len(g.steps))
+		total     footprint
+		gate      *Command
+		joined    int // the steps before this one are behind it
+	)
+	historyOf := func(life *lifetime.Object) *history {
+		if histories[life] == nil {
+			histories[life] = new(history)
+		}
+		return histories[life]
+	}
+	for i, s := range g.steps {
+		if s.copied != nil {
+			to, from := g.boundRects(s)
+			if err := g.checkOverlap(&to, &from); err != nil {
+				return nil, fmt.Errorf("command %d, as its buffers are bound: %w", i+1, err)
+			}
+		}
+		uses := slices.Clone(s.uses)
+		for k := range uses {
+			uses[k].Region = g.bound(uses[k].Region)
+		}
+		total.add(uses)
+
+		ops := g.boundOps(s)
+		c := &Command{id: uint64(len(p.ops) + len(ops) - 1), work: new(work)} // its last node
+		c.follow(gate, orders)
+		if !g.inOrder {
+			recordUses(c, uses, false, historyOf)
+			for _, k := range s.after {
+				c.follow(commands[k], orders)
+			}
+			for ; s.joins && joined < i; joined++ {
+				c.follow(commands[joined], orders)
+			}
+		}
+		if commands[i] = c; s.gates {
+			gate = c
+		}
+		p.add(ops, c.work.edges)
+	}
+	p.uses = total.uses
+	if err := g.makeNative(p); err != nil {
+		return nil, err
+	}
+	return p, g.keepAll(p)
+}
+
+// add appends the nodes of one step, which follow each other.
+func (p *plan) add(ops []*backend.Op, edges []edge) {
+	var after []int
+	for _, e := range edges {
+		after = append(after, int(e.to.id))
+	}
+	slices.Sort(after)
+	after, p.first = slices.Compact(after), append(p.first, len(p.ops))
+	for _, op := range ops {
+		p.ops, p.after = append(p.ops, op), append(p.after, after)
+		after = []int{len(p.ops) - 1}
+	}
+}
+
+func (g *graph) keepAll(p *plan) (err error) {
+	p.life, err = g.inner.New(func() (lifetime.Spec, error) {
+		holds := new(lifetime.Holds)
+		for _, s := range g.steps {
+			holds.AddAll(&s.holds)
+		}
+		for _, b := range g.bindings {
+			holds.AddAll(&b.holds)
+		}
+		return lifetime.Spec{Kind: "graph", Release: func() { holds.Drop() }}, nil
+	})
+	return err
+}
+
+// makeNative gives p a native graph of its shape, if the device has such things.
+func (g *graph) makeNative(p *plan) (err error) {
+	if g.info.Features&backend.Graphs == 0 || len(p.ops) == 0 {
+		return nil
+	}
+	if n := g.native; n != nil && slices.EqualFunc(n.after, p.after, slices.Equal) {
+		p.native = n
+		return nil
+	}
+	nodes := make([]backend.Node, len(p.ops))
+	for i := range nodes {
+		nodes[i] = backend.Node{Op: p.ops[i], After: p.after[i]}
+	}
+	n := &nativeGraph{after: p.after, ops: slices.Clone(p.ops)}
+	n.life, err = g.inner.New(func() (spec lifetime.Spec, err error) {
+		native, err := reclaiming(g.device, func() (backend.Graph, error) { return g.adapter.(backend.GraphDevice).NewGraph(nodes) })
+		if err != nil {
+			return spec, err
+		}
+		n.replay = []*backend.Op{{Kind: backend.Replay, Graph: native}}
+		return owned.spec("graph", lifetime.Stalling, native.Close), nil
+	})
+	if err == nil {
+		g.setNative(n)
+		p.native = n
+	} else if !errors.Is(err, errors.ErrUnsupported) {
+		return err
+	}
+	return nil
+}
+
+// prepare returns what to submit for p as the submission seq of l: the native graph
+// if that can be brought up to date, and otherwise the operations themselves.
+func (p *plan) prepare(l *lane, seq uint64) []*backend.Op {
+	n := p.native
+	switch {
+	case len(p.ops) == 0:
+		return []*backend.Op{&markerOp}
+	case n == nil || n.broken.Load() || !n.life.Reuse(l.order, seq) && !n.life.Use(l.order, seq):
+		return p.ops
+	}
+	for i, op := range p.ops {
+		if op == n.ops[i] {
+			continue
+		}
+		if op.Kind != n.ops[i].Kind || n.replay[0].Graph.Update(i, op) != nil {
+			n.broken.Store(true)
+			return p.ops
+		}
+		n.ops[i] = op
+	}
+	return n.replay
+}
+
+// load returns how many operations p is expected to put on a lane.
+func (p *plan) load() int {
+	if p.native != nil {
+		return 1
+	}
+	return len(p.ops)
+}
+
+// footprint is what a sequence of commands does to memory, seen from outside.
+type footprint struct {
+	uses        []memory.Use
+	index       map[memory.Region]int
+	overwritten map[*lifetime.Object]memory.Region // the largest such range so far
+}
+
+func (f *footprint) add(uses []memory.Use) {
+	if f.index == nil {
+		f.index, f.overwritten = make(map[memory.Region]int), make(map[*lifetime.Object]memory.Region)
+	}
+	for _, overwrites := range [...]bool{false, true} { // a command reads before it overwrites
+		for _, use := range uses {
+			if use.Host = nil; (use.Access == memory.Overwrite) != overwrites || within(use.Region, f.overwritten[use.Life]) {
+				continue
+			}
+			if i, ok := f.index[use.Region]; !ok {
+				f.index[use.Region], f.uses = len(f.uses), append(f.uses, use)
+			} else if f.uses[i].Access == memory.Read && use.Access != memory.Read {
+				f.uses[i].Access = memory.ReadWrite
+			}
+			if overwrites && use.Size > f.overwritten[use.Life].Size {
+				f.overwritten[use.Life] = use.Region
+			}
+		}
+	}
+}

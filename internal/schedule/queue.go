@@ -1,0 +1,425 @@
+package schedule
+
+import (
+	"cmp"
+	"container/list"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+)
+
+// Queue is a queue, or a view of one that adds something to each command.
+type Queue struct {
+	q      *queue
+	root   *Queue // the queue itself
+	device *Device
+	life   *lifetime.Object
+
+	after   []*Command
+	ctx     context.Context // may be nil
+	name    string
+	capture *graph
+}
+
+// QueueOptions are as package gust documents them.
+type QueueOptions struct {
+	InOrder       bool
+	Timed         bool
+	DiscardEvents bool
+	Priority      int
+	MaxInFlight   int
+}
+
+const defaultInFlight = 1024
+
+// queue is the part of a Queue that its release may refer to. It refers to commands,
+// and through them to the Queue, only until they are retired.
+type queue struct {
+	*device
+	priority int
+	limit    int
+	timed    bool
+	marking  backend.Marking
+
+	only  *lane // of an in-order queue
+	lanes []*lane
+	// gate is what every later command follows: the last one, if the queue is in
+	// order, and otherwise the last barrier.
+	gate   *Command
+	hosted []*Command // those that are queued or running
+	job    job        // of the submission in progress
+	waits  []backend.Mark
+
+	admitted  int       // commands that count against the limit
+	admitting list.List // of a channel for each submission that waits for room
+	pending   int       // commands that are not retired
+	completed uint64
+	failed    uint64
+	unseen    []unseen
+	observers []*func(*Record)
+	adopted   atomic.Pointer[[]adoption]
+
+	timer   *time.Timer
+	ticking bool
+
+	closed  bool
+	closing chan struct{}
+	drained chan struct{} // closed once the queue is closed and nothing is pending
+}
+
+// NewQueue creates a queue.
+func (dev *Device) NewQueue(o QueueOptions) (*Queue, error) {
+	v, err := dev.newQueue(o, owned, dev.d.adapter.NewLane)
+	return v, Fail("create a queue", dev, err)
+}
+
+// WrapQueue makes an in-order queue from a native one.
+func (dev *Device) WrapQueue(handle uintptr, own Ownership, o QueueOptions) (*Queue, error) {
+	o.InOrder = true
+	v, err := dev.newQueue(o, own, func(opts backend.LaneOptions) (backend.Lane, error) {
+		switch {
+		case handle == 0:
+			return nil, ErrNil("handle")
+		case o.Priority != 0:
+			return nil, failure.Invalidf("QueueOptions.Priority is %d, but a wrapped queue keeps its own", o.Priority)
+		}
+		return dev.d.adapter.WrapLane(handle, opts, own.Owned)
+	})
+	return v, Fail("wrap a queue", dev, err)
+}
+
+func (dev *Device) newQueue(o QueueOptions, own Ownership, first func(backend.LaneOptions) (backend.Lane, error)) (*Queue, error) {
+	switch {
+	case o.Timed && o.DiscardEvents:
+		return nil, failure.Invalidf("QueueOptions.Timed needs the events that DiscardEvents leaves out; choose one")
+	case o.MaxInFlight < 0:
+		return nil, failure.Invalidf("QueueOptions.MaxInFlight is %d; give a number of commands, or 0 for %d", o.MaxInFlight, defaultInFlight)
+	}
+	q := &queue{
+		device: dev.d, priority: o.Priority, limit: cmp.Or(o.MaxInFlight, defaultInFlight), timed: o.Timed, marking: backend.Untimed,
+		closing: make(chan struct{}), drained: make(chan struct{}),
+	}
+	if o.Timed {
+		q.marking = backend.Timed
+	} else if o.DiscardEvents {
+		q.marking = backend.Unmarked
+	}
+	life, err := dev.life.New(func() (spec lifetime.Spec, err error) {
+		if o.Timed {
+			if err := q.startClock(); err != nil {
+				return spec, err
+			}
+		}
+		native, err := first(q.laneOptions(compute))
+		if err != nil {
+			return spec, err
+		}
+		if l := q.addLane(native, compute); o.InOrder {
+			q.only = l
+		}
+		spec = own.spec("queue", lifetime.Prompt, q.closeLanes)
+		spec.Closing, spec.Drain = q.close, q.drain
+		if !own.Owned && own.Release == nil { // the handle may be gone once Close returns
+			spec.Closing, spec.Drain, spec.Release = func() { q.close(); q.drain(); q.closeLanes() }, nil, nil
+		}
+		return spec, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	v := &Queue{q: q, device: dev, life: life}
+	v.root = v
+	return v, nil
+}
+
+func (q *queue) close() {
+	q.mu.Lock()
+	defer q.unlock()
+	q.closed = true
+	close(q.closing)
+	q.checkDrained()
+	for _, l := range q.lanes {
+		if l.tail != nil {
+			l.tail.want()
+		}
+	}
+}
+
+func (q *queue) checkDrained() {
+	if q.closed && q.pending == 0 {
+		select {
+		case <-q.drained: // a command was refused since
+		default:
+			close(q.drained)
+		}
+	}
+}
+
+func (q *queue) drain() {
+	<-q.drained
+	for _, l := range q.lanes {
+		l.order.Seal().Settle()
+		q.domain.RemoveLane(l.order)
+	}
+}
+
+func (q *queue) closeLanes() {
+	for _, l := range q.lanes {
+		l.native.Close()
+	}
+}
+
+// Device returns the queue's device.
+func (v *Queue) Device() *Device { return v.device }
+
+// Life returns the queue's life.
+func (v *Queue) Life() *lifetime.Object { return v.life }
+
+func (v *Queue) String() string { return v.life.String() }
+
+// After returns a view whose commands also wait for events.
+func (v *Queue) After(events []*Command) Queue {
+	view := *v
+	view.after = slices.Concat(v.after, events)
+	return view
+}
+
+// WithContext returns a view whose commands end with ctx, until they are submitted.
+func (v *Queue) WithContext(ctx context.Context) Queue {
+	view := *v
+	view.ctx = ctx
+	return view
+}
+
+// Named returns a view whose commands have that name.
+func (v *Queue) Named(name string) Queue {
+	view := *v
+	view.name = name
+	return view
+}
+
+// Handle returns the native queue of an in-order queue.
+func (v *Queue) Handle() (uintptr, error) {
+	var err error
+	switch {
+	case v.life.Closed():
+		err = v.life.ErrClosed()
+	case v.q.only == nil:
+		err = failure.Invalidf("it runs on several native queues; make it with QueueOptions.InOrder")
+	default:
+		v.q.only.order.Expose()
+		return v.q.only.native.Handle(), nil
+	}
+	return 0, Fail("get the handle", v, err)
+}
+
+// admit takes room for one command. It may release the lock meanwhile.
+func (v *Queue) admit() error {
+	q := v.q
+	if q.admitted >= q.limit && q.admitting.Len() == 0 {
+		q.poll()
+	}
+	if q.admitted < q.limit { // leave hands room on, so nobody is waiting
+		q.admitted++
+		q.inFlight++
+		return nil
+	}
+	ctx := cmp.Or(v.ctx, context.Background())
+	granted := make(chan struct{})
+	ticket := q.admitting.PushBack(granted)
+	for _, l := range q.lanes {
+		l.wantRoom()
+	}
+	q.unlock()
+	select {
+	case <-granted:
+	case <-ctx.Done():
+	case <-q.closing:
+	}
+	q.mu.Lock()
+	select {
+	case <-granted:
+		if !q.closed && ctx.Err() == nil {
+			return nil
+		}
+		q.leave()
+	default:
+		q.admitting.Remove(ticket)
+	}
+	if q.closed {
+		return v.life.ErrClosed()
+	}
+	return fmt.Errorf("waiting for room among %d commands in flight: %w", q.limit, ctx.Err())
+}
+
+// leave gives up the room of one command.
+func (q *queue) leave() {
+	if q.admitting.Len() > 0 {
+		close(q.admitting.Remove(q.admitting.Front()).(chan struct{}))
+		return
+	}
+	q.admitted--
+	q.inFlight--
+}
+
+// poll retires the commands that have ended.
+func (q *queue) poll() {
+	for _, l := range q.lanes {
+		l.poll()
+	}
+}
+
+// tickTime is how long a command that nobody waits for may stay unretired.
+const tickTime = 10 * time.Millisecond
+
+func (q *queue) startTicking() {
+	if q.ticking = true; q.timer == nil {
+		q.timer = time.AfterFunc(tickTime, q.tick)
+	} else {
+		q.timer.Reset(tickTime)
+	}
+}
+
+func (q *queue) tick() {
+	q.mu.Lock()
+	defer q.unlock()
+	q.poll()
+	q.job.forget() // or its buffers would stay reachable
+	if q.ticking = slices.ContainsFunc(q.lanes, func(l *lane) bool { return l.head != nil }); q.ticking {
+		q.timer.Reset(tickTime)
+	} else {
+		q.adopted.Store(nil)
+	}
+}
+
+// host and unhost keep the list of commands that are on no lane.
+func (q *queue) host(c *Command) {
+	q.hosted = append(q.hosted, c)
+	c.work.slowly().slot = len(q.hosted)
+}
+
+func (q *queue) unhost(w *slowWork) {
+	if w.slot == 0 {
+		return
+	}
+	n := len(q.hosted) - 1
+	last := q.hosted[n]
+	q.hosted[w.slot-1], last.work.slow.slot = last, w.slot
+	q.hosted[n], q.hosted, w.slot = nil, q.hosted[:n], 0
+}
+
+// retire is the queue's part of [scheduler.retire].
+func (q *queue) retire(c *Command, passed bool) {
+	c.vacate()
+	if c.work.slow != nil {
+		q.unhost(c.work.slow)
+	}
+	if q.gate == c {
+		q.gate = nil
+	}
+	if q.timed {
+		q.time(c, passed)
+		q.report(c)
+	}
+	q.pending--
+	q.checkDrained()
+}
+
+// unseen is a failure that [Queue.Wait] reports unless somebody looks at it.
+type unseen struct {
+	id uint64
+	*mishap
+}
+
+func (u unseen) seen() bool { return u.cause.seen.Load() >= u.id }
+
+// maxUnseen bounds how many are remembered.
+const maxUnseen = 64
+
+// tally counts a command whose outcome is known.
+func (q *queue) tally(c *Command) {
+	if c.failure == nil {
+		q.completed++
+		return
+	}
+	q.failed++
+	u := unseen{c.id, c.failure}
+	q.unseen = slices.DeleteFunc(q.unseen, unseen.seen)
+	if i := slices.IndexFunc(q.unseen, func(old unseen) bool { return old.cause == u.cause }); i >= 0 {
+		q.unseen[i].id = max(q.unseen[i].id, u.id)
+	} else if len(q.unseen) < maxUnseen {
+		q.unseen = append(q.unseen, u)
+	}
+}
+
+// Wait waits for the commands so far, and reports the failures that nobody saw.
+func (v *Queue) Wait(ctx context.Context) error {
+	q := v.q
+	if v.capture != nil {
+		return Fail("wait", v, errCaptured)
+	}
+	if v.life.Closed() {
+		return Fail("wait", v, v.life.ErrClosed())
+	}
+	q.mu.Lock()
+	hosted, tails := slices.Clone(q.hosted), make([]*Command, 0, maxLanes)
+	for _, l := range q.lanes {
+		if l.tail != nil {
+			tails = append(tails, l.tail)
+		}
+	}
+	q.unlock()
+	for _, c := range tails {
+		if err := c.awaitLane(ctx); err != nil {
+			return Fail("wait", v, err)
+		}
+	}
+	// The latest comes first, as it usually answers for the rest.
+	slices.SortFunc(hosted, func(a, b *Command) int { return cmp.Compare(b.id, a.id) })
+	for _, c := range hosted {
+		if err := c.await(ctx); err != nil {
+			return Fail("wait", v, err)
+		}
+	}
+
+	q.mu.Lock()
+	defer q.unlock()
+	var errs []error
+	for _, u := range q.unseen {
+		if !u.seen() {
+			errs = append(errs, u.err)
+		}
+	}
+	q.unseen = nil
+	return errors.Join(errs...)
+}
+
+// QueueStats is a queue's work at one moment.
+type QueueStats struct {
+	Waiting, Queued, Submitted int
+	Complete, Failed           uint64
+}
+
+// Stats counts the queue's commands.
+func (v *Queue) Stats() QueueStats {
+	q := v.q
+	q.mu.Lock()
+	defer q.unlock()
+	q.poll()
+	q.scheduler.drain()
+	stats := QueueStats{Waiting: q.admitting.Len(), Complete: q.completed, Failed: q.failed}
+	for _, c := range q.hosted {
+		if c.stage == queued && c.work.counted {
+			stats.Queued++
+		}
+	}
+	stats.Submitted = q.admitted - stats.Queued
+	return stats
+}

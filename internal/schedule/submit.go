@@ -1,0 +1,411 @@
+package schedule
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
+)
+
+// job is what a command does. A queue builds each in the same place, and only a
+// command that is held takes a copy.
+type job struct {
+	uses   []memory.Use
+	lives  []*lifetime.Object // of all that it needs
+	class  class
+	bytes  int
+	op     backend.Op
+	copied *[2]Rect // for a capture
+
+	// At most one of these is set, and then op does not count.
+	several []*backend.Op
+	task    func(context.Context) error
+	replay  *plan
+}
+
+func (j *job) forget() {
+	clear(j.uses[:cap(j.uses)])
+	clear(j.lives[:cap(j.lives)])
+	*j = job{uses: j.uses[:0], lives: j.lives[:0]}
+}
+
+func (j *job) clone() job {
+	clone := *j
+	clone.uses, clone.lives = slices.Clone(j.uses), slices.Clone(j.lives)
+	return clone
+}
+
+// use adds memory to the job, and returns what is wrong with it, if anything.
+func (q *queue) use(what string, use memory.Use) error {
+	err := use.Err
+	if err == nil {
+		if use.Life.Domain() == q.domain {
+			q.job.uses = append(q.job.uses, use)
+		}
+		q.job.lives = append(q.job.lives, use.Life)
+		err = q.check(use.Life)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	return nil
+}
+
+// begin takes the lock and returns a new command, whose job the caller fills in
+// before it calls commit. An error is why the command was not admitted.
+func (v *Queue) begin(kind Kind, name string) (c *Command, err error) {
+	q := v.q
+	if v.name != "" {
+		name = v.name
+	}
+	c = &Command{queue: v.root, kind: kind, name: name}
+	if q.timed {
+		c.detailed().times.Queued = q.clock.now()
+	}
+	if v.ctx != nil {
+		err = v.ctx.Err()
+	}
+	q.mu.Lock()
+	switch {
+	case q.closed:
+		err = v.life.ErrClosed()
+	case err != nil || v.capture != nil:
+	case q.admitted < q.limit:
+		q.admitted++
+		q.inFlight++
+	default:
+		err = v.admit()
+	}
+	c.id, c.work = lastID.Add(1), q.newWork()
+	c.work.counted = err == nil && v.capture == nil
+	j := &q.job
+	j.uses, j.lives, j.class, j.bytes = j.uses[:0], j.lives[:0], compute, 0
+	if j.several != nil || j.task != nil || j.replay != nil {
+		j.several, j.task, j.replay = nil, nil, nil
+	}
+	return c, err
+}
+
+// commit puts c in its place, submits it if it can go, and releases the lock. A
+// command that is refused with err still takes the place of its outputs' writer.
+func (v *Queue) commit(c *Command, err error) *Command {
+	q, w := v.q, c.work
+	defer q.unlock()
+	if v.capture != nil {
+		v.capture.add(v, c, err)
+		return c
+	}
+	q.pending++
+	if len(q.observers) > 0 {
+		w.slowly()
+	}
+	if len(v.after) > 0 && err == nil {
+		err = v.followList(c)
+	}
+	if err != nil {
+		c.failure = c.mishap(err)
+	} else {
+		c.follow(q.gate, orders)
+		if q.only == nil && (c.kind == KindBarrier || c.kind == KindMarker && len(v.after) == 0) {
+			q.followAll(c)
+		}
+		if q.only != nil || c.kind == KindBarrier {
+			q.gate = c
+		}
+	}
+	recordUses(c, q.job.uses, err != nil, historyOf)
+	if w.slow != nil {
+		q.note(c)
+	}
+	if c.failure != nil || w.site != onDevice || !c.placeable() || !q.place(c, &q.job) {
+		v.hold(c)
+	}
+	return c
+}
+
+// recordUses enters c in the histories of its memory. What it overwrites comes last,
+// so that it cannot hide an earlier failure from its own reads.
+func recordUses(c *Command, uses []memory.Use, refused bool, historyOf func(*lifetime.Object) *history) {
+	overwrites := false
+	for i := range uses {
+		if use := &uses[i]; use.Access == memory.Overwrite {
+			overwrites = true
+		} else if !refused || use.Access != memory.Read {
+			historyOf(use.Life).record(c, use)
+		}
+	}
+	for i := 0; overwrites && i < len(uses); i++ {
+		if use := &uses[i]; use.Access == memory.Overwrite {
+			historyOf(use.Life).record(c, use)
+		}
+	}
+}
+
+// followList gives c the edges of the wait list.
+func (v *Queue) followList(c *Command) error {
+	if i := slices.Index(v.after, nil); i >= 0 {
+		return failure.Invalidf("event %d of the wait list is nil", i+1)
+	}
+	for _, d := range v.after {
+		if d.scheduler() != v.q.scheduler {
+			d = v.q.standIn(d, c)
+		}
+		c.follow(d, carries|shown)
+	}
+	return nil
+}
+
+// standIn returns a command of s that ends with d, which is of another scheduler,
+// for as long as c cares.
+func (s *scheduler) standIn(d, c *Command) *Command {
+	proxy := &Command{id: d.id, kind: d.kind, stage: retired}
+	if d.settled.Load() {
+		proxy.failure = d.failure
+		return proxy
+	}
+	proxy.stage, proxy.work = running, s.newWork()
+	unneeded := c.done()
+	go func() {
+		select {
+		case <-d.Done():
+		case <-unneeded:
+		}
+		s.mu.Lock()
+		defer s.unlock()
+		if d.settled.Load() && d.failure != nil {
+			s.fail(proxy, d.failure)
+		}
+		s.retire(proxy, nil)
+	}()
+	return proxy
+}
+
+// followAll puts c behind every command of the queue.
+func (q *queue) followAll(c *Command) {
+	for _, l := range q.lanes {
+		c.follow(l.tail, orders)
+	}
+	for _, d := range q.hosted {
+		// One that has failed will not run, and what it follows may be another queue's.
+		if d.failure == nil {
+			c.follow(d, orders)
+		}
+	}
+}
+
+// placeable reports whether the device can keep all the order that c needs.
+func (c *Command) placeable() bool {
+	for i := range c.work.edges {
+		if c.work.edges[i].to.stage < submitted {
+			return false
+		}
+	}
+	return true
+}
+
+// hold keeps c on the host, until [scheduler.advance] finds that its time has come.
+func (v *Queue) hold(c *Command) {
+	q, slow := v.q, c.work.slowly()
+	q.host(c)
+	for _, e := range c.work.edges {
+		c.subscribe(e)
+	}
+	m := c.failure
+	if m == nil {
+		slow.job = q.job.clone()
+		for _, life := range slow.job.lives {
+			if !life.Hold() {
+				m = c.mishap(life.ErrClosed())
+				break
+			}
+			slow.holds = append(slow.holds, life)
+		}
+	}
+	q.job.forget()
+	if m != nil {
+		q.fail(c, m)
+		return
+	}
+	if ctx := v.ctx; ctx != nil && ctx.Done() != nil {
+		slow.stop = context.AfterFunc(ctx, func() { c.cancel(ctx.Err()) })
+	}
+	slow.ctx = v.ctx
+	q.ready = append(q.ready, c)
+}
+
+func (c *Command) subscribe(e edge) {
+	if e.to.stage != retired {
+		slow := e.to.work.slowly()
+		slow.dependents = append(slow.dependents, edge{to: c, need: e.need})
+	}
+}
+
+// advance starts a held command if its edges allow.
+func (s *scheduler) advance(c *Command) {
+	if c.stage != queued {
+		return
+	}
+	q, w, slow := c.queue.q, c.work, c.work.slow
+	for ; slow.cursor < len(w.edges); slow.cursor++ {
+		e := w.edges[slow.cursor]
+		if e.to.stage == retired {
+			continue
+		}
+		if e.to.stage != submitted {
+			return
+		}
+		if c.failure != nil || e.need&ended != 0 || w.site == onHost || w.site == bySlices && e.to.work.lane != q.only {
+			e.to.want()
+			return
+		}
+	}
+	switch {
+	case c.failure != nil:
+		s.retire(c, nil)
+	case slow.ctx != nil && slow.ctx.Err() != nil: // its watch may not have run yet
+		s.fail(c, c.mishap(slow.ctx.Err()))
+	case w.site == onHost:
+		c.stage, slow.ran = running, true
+		go q.runTask(c, slow.ctx, slow.job.task)
+	default:
+		if n := len(w.edges); !q.place(c, &slow.job) {
+			for _, e := range w.edges[min(n, len(w.edges)):] {
+				c.subscribe(e)
+			}
+			s.ready = append(s.ready, c)
+		}
+	}
+}
+
+// place submits c, whose edges all lead to lanes. It reports false if c must be
+// held after all: it has failed, or its lane is full.
+func (q *queue) place(c *Command, j *job) bool {
+	w, l := c.work, q.only
+	if l == nil {
+		l = q.choose(c, j.class)
+	}
+	if l.unswept >= sweepEvery {
+		l.sweep()
+	}
+	w.load = 2 + len(j.several)
+	if j.replay != nil {
+		w.load += j.replay.load()
+	}
+	if l.load+w.load+len(w.edges) > backend.LaneDepth && !c.fits(l) {
+		return false
+	}
+	if c.failure != nil { // what was retired just now has failed it
+		return false
+	}
+	waits := q.waits[:0]
+	for i := range w.edges {
+		if d := w.edges[i].to; d.stage == submitted && d.work.lane != l {
+			waits = q.awaitOn(l, &w.edges[i], waits)
+		}
+	}
+	w.load += len(waits)
+
+	seq := l.order.Begin()
+	var err error
+	if w.slow == nil || w.slow.holds == nil {
+		err = useAll(j.lives, l, seq)
+	}
+	if q.timed {
+		c.details.times.Submitted = q.clock.now()
+	}
+	switch {
+	case err != nil:
+	case w.site == onDevice && j.several == nil && j.replay == nil:
+		w.mark, err = l.native.Submit(&j.op, waits, q.marking)
+	default:
+		err = q.submitSeveral(c, j, l, waits, seq)
+	}
+	if err == nil && w.site != onDevice { // its caller goes on from here
+		l.order.End()
+		c.stage, w.lane = running, l
+		close(w.slow.turn)
+		return true
+	}
+	q.conclude(c, l, waits, seq, err)
+	return true
+}
+
+// conclude ends the submission of c, which may have failed halfway.
+func (q *queue) conclude(c *Command, l *lane, waits []backend.Mark, seq uint64, err error) {
+	var broken error
+	if err != nil {
+		c.work.mark, broken = l.native.Submit(&markerOp, waits, backend.Untimed)
+	}
+	l.order.End()
+	l.push(c, seq)
+	if err != nil {
+		q.fail(c, c.mishap(err))
+	}
+	if broken != nil {
+		l.failThrough(seq, broken)
+	}
+}
+
+func useAll(lives []*lifetime.Object, l *lane, seq uint64) error {
+	for _, life := range lives {
+		if !life.Reuse(l.order, seq) && !life.Use(l.order, seq) {
+			return life.ErrClosed()
+		}
+	}
+	return nil
+}
+
+// fits reports whether a lane that seems full can take c. If not, c gets an edge
+// that holds it until a part of the lane has ended.
+func (c *Command) fits(l *lane) bool {
+	l.poll()
+	if l.head == nil || l.load+c.work.load+len(c.work.edges) <= backend.LaneDepth {
+		return true
+	}
+	d := l.head
+	for n := 0; n < sweepEvery && d != l.tail; n++ {
+		d = d.work.next
+	}
+	c.work.edges = append(c.work.edges, edge{to: d, need: ended})
+	return false
+}
+
+// awaitOn adds to waits the mark that keeps l behind the command of an edge.
+func (q *queue) awaitOn(l *lane, e *edge, waits []backend.Mark) []backend.Mark {
+	d := e.to.work.lane.cover(e.to)
+	if d == nil || d.work.awaitedBy == l {
+		return waits
+	}
+	d.work.awaitedBy, e.pin = l, d.work
+	d.work.pins++
+	q.waits = append(waits, d.work.mark)
+	return q.waits
+}
+
+// submitSeveral submits a command that is more than one operation, or the start of
+// one whose caller submits the rest.
+func (q *queue) submitSeveral(c *Command, j *job, l *lane, waits []backend.Mark, seq uint64) (err error) {
+	if q.timed {
+		c.work.slowly().first, err = l.native.Submit(&markerOp, waits, backend.Timed)
+	} else if len(waits) > 0 {
+		_, err = l.native.Submit(&markerOp, waits, backend.Unmarked)
+	}
+	if err != nil || c.work.site != onDevice {
+		return err
+	}
+	ops := j.several
+	if j.replay != nil {
+		ops = j.replay.prepare(l, seq)
+	}
+	for _, op := range ops[:len(ops)-1] {
+		if _, err := l.native.Submit(op, nil, backend.Unmarked); err != nil {
+			return err
+		}
+	}
+	c.work.mark, err = l.native.Submit(ops[len(ops)-1], nil, q.marking)
+	return err
+}
