@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gustgpu/gust/internal/devicename"
+	"github.com/gustgpu/gust"
 )
 
 // deviceRecord is the JSON form of a device. Its keys are kept for good.
@@ -35,9 +35,8 @@ func devicesCommand() *cobra.Command {
 
 func listDevices(w io.Writer, asJSON bool) error {
 	var records []deviceRecord
-	for _, entry := range devicename.List() {
-		info := entry.Device.Info()
-		records = append(records, deviceRecord{entry.ID, info.Name, info.Memory, info.Capability.String(), info.Multiprocessors})
+	for _, info := range gust.Devices() {
+		records = append(records, deviceRecord{info.ID, info.Name, info.Memory, info.Architecture, info.Multiprocessors})
 	}
 	if asJSON {
 		encoder := json.NewEncoder(w)

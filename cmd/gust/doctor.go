@@ -88,8 +88,12 @@ func examineNVTX(w io.Writer) {
 func examineDevices(ctx context.Context, w io.Writer, withNVRTC bool) {
 	fmt.Fprintln(w, "\nDevices")
 	for _, entry := range devicename.List() {
-		fmt.Fprintf(w, "  %s\t%s\n", entry.ID, entry.Device.Info().Name)
-		if target, err := tryDevice(ctx, entry.Device, withNVRTC); err != nil {
+		fmt.Fprintf(w, "  %s\t%s\n", entry.Info.ID, entry.Info.Name)
+		dev, isCUDA := entry.Native.(*cuda.Device)
+		if !isCUDA {
+			continue
+		}
+		if target, err := tryDevice(ctx, dev, withNVRTC); err != nil {
 			fmt.Fprintf(w, "\tproblem: %v\n", err)
 		} else if withNVRTC {
 			fmt.Fprintf(w, "\tloads CUDA C++ compiled for %s\n", target)

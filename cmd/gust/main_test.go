@@ -28,8 +28,8 @@ type outcome struct {
 	stdout, stderr string
 }
 
-// gust runs a command line, whose words are parted by spaces.
-func gust(t *testing.T, line string) outcome {
+// invoke runs a command line, whose words are parted by spaces.
+func invoke(t *testing.T, line string) outcome {
 	t.Helper()
 	var stdout, stderr strings.Builder
 	status := execute(t.Context(), strings.Fields(line), &stdout, &stderr)
@@ -38,7 +38,7 @@ func gust(t *testing.T, line string) outcome {
 
 func succeeds(t *testing.T, line string, inStdout ...string) string {
 	t.Helper()
-	got := gust(t, line)
+	got := invoke(t, line)
 	if got.status != 0 {
 		t.Fatalf("gust %s: status %d: %s", line, got.status, got.stderr)
 	}

@@ -77,7 +77,7 @@ func wantArray(t *testing.T, path string, want *npy.Array) {
 func fails(t *testing.T, line string, inStderr ...string) {
 	t.Helper()
 	before := folder()
-	got := gust(t, line)
+	got := invoke(t, line)
 	if got.status == 0 || !cmp.Equal(before, folder()) {
 		t.Errorf("gust %s: status %d, and in the folder:\n%s", line, got.status, cmp.Diff(before, folder()))
 	}

@@ -12,7 +12,8 @@ import (
 func isSoft(d *cuda.Device) bool { return d.Lib().Path() == "" }
 
 func TestNames(t *testing.T) {
-	hasGPU := len(List()) > 1
+	_, err := cuda.Devices()
+	hasGPU := err == nil
 	for _, c := range []struct {
 		name, variable string
 		soft           bool
@@ -33,12 +34,12 @@ func TestNames(t *testing.T) {
 func TestListedNamesOpen(t *testing.T) {
 	entries := List()
 	for _, entry := range entries {
-		if dev, err := Open(entry.ID); err != nil || dev.String() != entry.Device.String() {
-			t.Errorf("%s is listed as %v, and opens as %v, %v", entry.ID, entry.Device, dev, err)
+		if found, err := Find(entry.Info.ID); err != nil || found.Info != entry.Info {
+			t.Errorf("%+v is listed, and is found as %+v, %v", entry.Info, found, err)
 		}
 	}
-	if last := entries[len(entries)-1]; last.ID != "soft" {
-		t.Errorf("the last device is %s", last.ID)
+	if last := entries[len(entries)-1]; last.Info.ID != "soft" {
+		t.Errorf("the last device is %s", last.Info.ID)
 	}
 }
 

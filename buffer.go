@@ -1,0 +1,131 @@
+package gust
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"reflect"
+
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/schedule"
+	"github.com/gustgpu/gust/internal/stage"
+	"github.com/gustgpu/gust/launch"
+)
+
+// view makes a type a launch.Span, under a name that keeps the field unexported.
+type view[T any] = memory.View[T]
+
+// Buffer is an array in device memory, or a view of part of one. T may be any
+// type without Go pointers.
+type Buffer[T any] struct {
+	view[T]
+	handle uintptr // on a device without addresses
+	owner  bool
+}
+
+// Alloc allocates n elements of device memory, whose contents are undefined. It
+// reuses the memory of closed buffers, so it is cheap enough for each request.
+func Alloc[T any](d *Device, n int) (*Buffer[T], error) {
+	return newBuffer[T](allocate[T](d, n, "allocate", (*schedule.Device).Alloc))
+}
+
+// WrapBuffer makes a Buffer from n elements of native device memory. Commands are
+// ordered by the Buffer, so wrap each allocation only once.
+func WrapBuffer[T any](d *Device, handle uintptr, n int, own Ownership) (*Buffer[T], error) {
+	return newBuffer[T](allocate[T](d, n, "wrap", func(d *schedule.Device, size int) (schedule.Memory, error) {
+		if align := reflect.TypeFor[T]().Align(); handle%uintptr(align) != 0 {
+			return schedule.Memory{}, failure.Invalidf("the address %#x is not a multiple of %d, as the element type needs", handle, align)
+		}
+		return d.WrapMemory(handle, size, own.o)
+	}))
+}
+
+func newBuffer[T any](m schedule.Memory, err error) (*Buffer[T], error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Buffer[T]{memory.ViewOf[T](m.Region), m.Handle, true}, nil
+}
+
+func allocate[T any](d *Device, n int, verb string, create func(*schedule.Device, int) (schedule.Memory, error)) (m schedule.Memory, err error) {
+	op := func() string { return fmt.Sprintf("%s %d elements of %v", verb, n, reflect.TypeFor[T]()) }
+	if d == nil {
+		return m, schedule.Fail(op(), nil, schedule.ErrNil("device"))
+	}
+	size, err := memory.Size[T](n)
+	if err == nil {
+		m, err = create(d.inner(), size)
+	}
+	if err != nil {
+		return m, schedule.Fail(op(), d, err)
+	}
+	return m, nil
+}
+
+// Len returns the number of elements.
+func (b *Buffer[T]) Len() int { return memory.Len[T](memory.RegionOf(b)) }
+
+// Slice returns a view of elements i to j-1, which shares b's memory and its life.
+// Commands on views that do not overlap run side by side. If the bounds are out of
+// range, the view is empty, and every command on it fails with an error that gives them.
+func (b *Buffer[T]) Slice(i, j int) *Buffer[T] {
+	return &Buffer[T]{view: memory.ViewOf[T](memory.Slice[T](memory.RegionOf(b), i, j)), handle: valueOf(b).handle}
+}
+
+// Handle returns the device address of the first element, or where buffers have no
+// addresses, the native buffer, the whole of it even for a view.
+func (b *Buffer[T]) Handle() uintptr {
+	return cmp.Or(valueOf(b).handle, uintptr(memory.RegionOf(b).Address))
+}
+
+// String names the memory as errors do.
+func (b *Buffer[T]) String() string { return memory.RegionOf(b).String() }
+
+// Write copies src, which must be as long as b, into b. It waits for the commands
+// that it must follow, and returns when src is free again, which may be before the
+// data has arrived. It never touches src after it returns, even if ctx ends.
+func (b *Buffer[T]) Write(ctx context.Context, q *Queue, src []T) error {
+	return transferRow(ctx, stage.ToDevice, q, memory.RegionOf(b), src)
+}
+
+// Read copies b into dst, which must be as long. It fails if the command that last
+// wrote b did. It never touches dst after it returns, even if ctx ends.
+func (b *Buffer[T]) Read(ctx context.Context, q *Queue, dst []T) error {
+	return transferRow(ctx, stage.FromDevice, q, memory.RegionOf(b), dst)
+}
+
+func transferRow[T any](ctx context.Context, dir stage.Direction, q *Queue, r memory.Region, host []T) error {
+	var bad error
+	if n := memory.Len[T](r); len(host) != n {
+		bad = failure.Invalidf("the slice has %d elements and %v has %d; slice one to match", len(host), r, n)
+	}
+	row := schedule.RowOf(r)
+	return q.inner().Transfer(ctx, dir, row, memory.Bytes(host), row.Layout, bad)
+}
+
+// Close frees the buffer once the commands that use it have ended, and ends all its
+// views. A view cannot be closed by itself.
+func (b *Buffer[T]) Close() error { return closeRegion(memory.RegionOf(b), valueOf(b).owner) }
+
+func closeRegion(r memory.Region, owner bool) error {
+	switch {
+	case r.Life == nil:
+		return schedule.Fail("close", nil, r.Err)
+	case !owner:
+		return schedule.Fail("close", nil, failure.Invalidf("this is a view into %v; close that instead", r.Life))
+	}
+	return schedule.Close(r.Life)
+}
+
+// Copy submits a copy from src to dst, which must be equally long and must not
+// overlap. Each may be a [Buffer], [Pinned] or [Managed] of the queue's device. For
+// Go slices, see [Buffer.Write].
+func Copy[T any](q *Queue, dst, src launch.Span[T]) *Event {
+	return (*Event)(q.inner().Copy(schedule.RowOf(memory.RegionOf(dst)), schedule.RowOf(memory.RegionOf(src)), memory.SizeOf[T]()))
+}
+
+// Fill submits a command that sets every element of dst to value.
+func Fill[T any](q *Queue, dst launch.Span[T], value T) *Event {
+	return (*Event)(q.inner().Fill(memory.RegionOf(dst), memory.Bytes([]T{value})))
+}

@@ -1,0 +1,74 @@
+package gust
+
+import (
+	"time"
+
+	"github.com/gustgpu/gust/cuda"
+	cudabackend "github.com/gustgpu/gust/internal/backend/cuda"
+	"github.com/gustgpu/gust/internal/devicename"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/loan"
+	"github.com/gustgpu/gust/internal/schedule"
+)
+
+// FromCUDA opens a device in a context of package cuda. Its queues take the buffers
+// and the kernels of that context, and that context's streams take its buffers.
+// Each is closed on its own.
+func FromCUDA(cu *cuda.Context) (*Device, error) {
+	if cu == nil {
+		return nil, schedule.Fail("open a device", nil, schedule.ErrNil("context"))
+	}
+	d, err := schedule.Open(devicename.In(cu), lifetime.TrackerOf(cu.Device()), time.Now)
+	return (*Device)(d), err
+}
+
+// CUDA is the reverse of [FromCUDA]. Each call returns a Context of its own, to be
+// closed on its own. On another vendor's device it fails with [errors.ErrUnsupported].
+func (d *Device) CUDA() (cu *cuda.Context, err error) {
+	if life := d.inner().Life(); life.Hold() {
+		defer life.Unhold()
+		cu, err = cudabackend.Context(d.inner().Adapter())
+	} else {
+		err = life.ErrClosed()
+	}
+	return cu, schedule.Fail("open the CUDA context", d, err)
+}
+
+// FromStream makes an in-order queue that submits to s, so that the work of the two
+// is in one order. Each is closed on its own.
+func (d *Device) FromStream(s *cuda.Stream, opts *QueueOptions) (*Queue, error) {
+	h := loan.Of(s)
+	if err := d.borrow("stream", h); err != nil {
+		return nil, schedule.Fail("wrap a stream", d, err)
+	}
+	q, err := d.WrapQueue(uintptr(s.Handle()), ReleasedBy(h.Life.Unhold), opts)
+	if err != nil {
+		h.Life.Unhold()
+	}
+	return q, err
+}
+
+// FromEvent returns an event that ends with the current recording of e, which may be
+// of any context, and may be recorded again or closed meanwhile.
+func FromEvent(e *cuda.Event) *Event {
+	if e == nil {
+		return (*Event)(schedule.Refused(schedule.KindForeign, schedule.ErrNil("event")))
+	}
+	c, end := schedule.NewForeignEvent()
+	e.AfterFunc(end)
+	return (*Event)(c)
+}
+
+// borrow holds an object of package cuda, which must be of d's context.
+func (d *Device) borrow(kind string, h loan.Handle) error {
+	switch {
+	case h.Life == nil:
+		return schedule.ErrNil(kind)
+	case h.Life.Domain() != d.inner().Life().Domain():
+		return failure.Newf(ErrWrongContext, "%v belongs to another context than the device; see FromCUDA", h.Life)
+	case !h.Life.Hold():
+		return h.Life.ErrClosed()
+	}
+	return nil
+}

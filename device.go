@@ -1,0 +1,117 @@
+package gust
+
+import (
+	"context"
+	"time"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/devicename"
+	"github.com/gustgpu/gust/internal/schedule"
+)
+
+// Device is an open GPU, or a software device.
+type Device schedule.Device
+
+func (d *Device) inner() *schedule.Device { return (*schedule.Device)(d) }
+
+// DeviceInfo describes a device.
+type DeviceInfo struct {
+	ID      string // the name for [Open], such as "cuda:0"
+	Runtime string // whose code and handles it takes: "cuda" for the software device too
+	Name    string
+	Memory  int64 // in bytes
+	GPU     bool  // false for a device that runs on the host's processors
+	// Architecture is the vendor's name for the instruction set, such as "9.0" or
+	// "gfx942". It and Multiprocessors are zero if the runtime does not tell.
+	Architecture    string
+	Multiprocessors int
+	Features        Features
+}
+
+// Features says which of the things that not every device has, this one does.
+type Features struct {
+	Managed         bool // [AllocManaged]
+	Images          bool // [AllocImage]
+	PinnedArguments bool // a kernel can take a [Pinned]
+	Graphs          bool // a [Graph] runs as one native graph, and not command by command
+	Priorities      bool // [QueueOptions].Priority has an effect
+}
+
+func describe(info *backend.Info) DeviceInfo {
+	has := func(f backend.Feature) bool { return info.Features&f != 0 }
+	return DeviceInfo{
+		ID: info.ID, Runtime: info.Runtime, Name: info.Name, Memory: info.Memory, GPU: info.GPU,
+		Architecture: info.Architecture, Multiprocessors: info.Multiprocessors,
+		Features: Features{
+			Managed: has(backend.ManagedMemory), Images: has(backend.Images), PinnedArguments: has(backend.PinnedArguments),
+			Graphs: has(backend.Graphs), Priorities: has(backend.Priorities),
+		},
+	}
+}
+
+// Devices lists what [Open] can open, the software device last. A vendor whose
+// library is missing or broken has no devices, and "gust doctor" says why.
+func Devices() []DeviceInfo {
+	var infos []DeviceInfo
+	for _, c := range devicename.List() {
+		infos = append(infos, describe(&c.Info))
+	}
+	return infos
+}
+
+// Open opens a device by its name: an ID of [Devices], such as "cuda:0", or "soft"
+// for a new software device.
+//
+// The name "" stands for the environment variable GUST_DEVICE, or else the best GPU.
+// The name "any" is the same, with the software device as a last resort.
+func Open(name string) (*Device, error) {
+	candidate, err := devicename.Find(name)
+	if err != nil {
+		return nil, schedule.Fail("open a device", nil, err)
+	}
+	d, err := schedule.Open(candidate, nil, time.Now)
+	return (*Device)(d), err
+}
+
+// Info describes the device.
+func (d *Device) Info() DeviceInfo { return describe(d.inner().Info()) }
+
+// Handle returns the native context, which is valid until Close.
+func (d *Device) Handle() uintptr { return d.inner().Adapter().Handle() }
+
+// String returns the device's ID.
+func (d *Device) String() string { return d.inner().String() }
+
+// DeviceStats is what a device holds at one moment.
+type DeviceStats struct {
+	Allocated int64 // bytes of buffers and images that are not yet released
+	Cached    int64 // bytes of device memory that wait to be allocated again
+	Pinned    int64 // bytes of pinned buffers that are not yet released
+	InFlight  int   // commands that its queues have admitted, and not seen end
+}
+
+// Stats returns what the device holds.
+func (d *Device) Stats() DeviceStats { return DeviceStats(d.inner().Stats()) }
+
+// Reclaim waits until all of the device's objects that are closed have been
+// released, and gives cached memory back. Allocations do this by themselves when
+// memory runs out; call it before something else needs the memory.
+func (d *Device) Reclaim(ctx context.Context) error { return d.inner().Reclaim(ctx) }
+
+// Close closes the device and every object that it made. Pending work goes on.
+func (d *Device) Close() error { return schedule.Close(d.inner().Life()) }
+
+// Ownership says what becomes of a wrapped handle when its object is closed.
+// The zero value is [Borrowed]. If wrapping fails, the handle stays the caller's.
+type Ownership struct{ o schedule.Ownership }
+
+// Borrowed leaves the handle to its owner, who must keep it valid until the
+// object is closed and the work that uses it is complete.
+func Borrowed() Ownership { return Ownership{} }
+
+// Owned has gust destroy the handle, as if it had created it.
+func Owned() Ownership { return Ownership{schedule.Ownership{Owned: true}} }
+
+// ReleasedBy has gust call release in place of destroying the handle. It is
+// called once, on a goroutine of its own, when nothing uses the handle any more.
+func ReleasedBy(release func()) Ownership { return Ownership{schedule.Ownership{Release: release}} }

@@ -1,0 +1,20 @@
+// Package gust runs work on any vendor's GPU, through queues and events.
+//
+// [Open] returns a [Device], which makes buffers, modules and queues. A [Queue]
+// takes commands, and gives an [Event] for each. Commands are ordered by the memory
+// that they read and write, and otherwise run side by side:
+//
+//	gust.Copy(q, x, pinnedX)
+//	gust.Copy(q, y, pinnedY)                         // overlaps the first
+//	q.Launch(launch.Over(n), saxpy.With(a, x, y, n)) // after both
+//	err := y.Read(ctx, q, ys)                        // after the kernel
+//
+// A command that is wrong, or that fails later, fails its event and the commands
+// that depend on it. So it is enough to check the last result, or [Queue.Wait].
+//
+// Everything is safe from any goroutine. Closing what pending work uses is safe too:
+// its release follows that work.
+//
+// The page docs/queues.md is the manual. Package [github.com/gustgpu/gust/cuda] has
+// what only NVIDIA's GPUs do, and shares buffers, streams and events with this one.
+package gust

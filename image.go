@@ -1,0 +1,125 @@
+package gust
+
+import (
+	"context"
+	"fmt"
+	"reflect"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/schedule"
+	"github.com/gustgpu/gust/internal/stage"
+	"github.com/gustgpu/gust/launch"
+)
+
+// Image is a rectangle of pixels in the device's own layout, or a view of part of
+// one. It has no address, and is no kernel's argument: native code reaches it by
+// its handle.
+//
+// T is a channel, or an array of two or four. A channel is an integer of up to 32
+// bits, or a float32.
+type Image[T any] struct {
+	r     schedule.Rect
+	owner bool
+}
+
+// AllocImage allocates an image, whose contents are undefined. The size is a width
+// and a height, and optionally a depth. It needs [Features].Images.
+func AllocImage[T any](d *Device, size ...int) (*Image[T], error) {
+	op := fmt.Sprintf("allocate an image of %v %v", size, reflect.TypeFor[T]())
+	if d == nil {
+		return nil, schedule.Fail(op, nil, schedule.ErrNil("device"))
+	}
+	format, err := formatOf(reflect.TypeFor[T]())
+	if err != nil {
+		return nil, schedule.Fail(op, d, err)
+	}
+	box, err := memory.BoxOf[T](size)
+	if err != nil {
+		return nil, schedule.Fail(op, d, err)
+	}
+	r, err := d.inner().NewImage(format, box, len(size))
+	if err != nil {
+		return nil, schedule.Fail(op, d, err)
+	}
+	return &Image[T]{r, true}, nil
+}
+
+var channelKinds = map[reflect.Kind]pack.Kind{
+	reflect.Uint8: pack.Unsigned, reflect.Uint16: pack.Unsigned, reflect.Uint32: pack.Unsigned,
+	reflect.Int8: pack.Signed, reflect.Int16: pack.Signed, reflect.Int32: pack.Signed, reflect.Float32: pack.Float,
+}
+
+func formatOf(pixel reflect.Type) (backend.ImageFormat, error) {
+	channel, n := pixel, 1
+	if pixel.Kind() == reflect.Array {
+		channel, n = pixel.Elem(), pixel.Len()
+	}
+	kind, ok := channelKinds[channel.Kind()]
+	if !ok || n != 1 && n != 2 && n != 4 {
+		return backend.ImageFormat{}, failure.Invalidf("%v is no pixel; use an integer of up to 32 bits or a float32, or an array of two or four", pixel)
+	}
+	return backend.ImageFormat{Kind: kind, Size: int(channel.Size()), Channels: n}, nil
+}
+
+func (*Image[T]) cell() *T { return nil }
+
+func (m *Image[T]) rect() schedule.Rect {
+	if m == nil || m.r.Life == nil {
+		return schedule.Rect{Region: memory.Region{Err: failure.Invalidf("the image is nil, or was not made by gust")}}
+	}
+	return m.r
+}
+
+// Size returns the number of columns, rows and planes.
+func (m *Image[T]) Size() (width, height, depth int) { return sizeOf[T](m.rect()) }
+
+// Columns returns a view of columns i to j-1, as [Buffer.Slice] does.
+func (m *Image[T]) Columns(i, j int) *Image[T] { return m.cut(memory.Columns, i, j) }
+
+// Rows returns a view of rows i to j-1 of each plane, as [Buffer.Slice] does.
+func (m *Image[T]) Rows(i, j int) *Image[T] { return m.cut(memory.Rows, i, j) }
+
+// Planes returns a view of planes i to j-1, as [Buffer.Slice] does.
+func (m *Image[T]) Planes(i, j int) *Image[T] { return m.cut(memory.Planes, i, j) }
+
+func (m *Image[T]) cut(axis memory.Axis, i, j int) *Image[T] {
+	return &Image[T]{r: m.rect().View(axis, i, j, memory.SizeOf[T]())}
+}
+
+// Do is [Queue.Do] for native work that reads and writes m. The function also gets
+// the native image, the whole of it even for a view.
+func (m *Image[T]) Do(q *Queue, f func(queue, image uintptr) error, uses ...launch.Memory) *Event {
+	if q == nil || f == nil {
+		return (*Event)(schedule.Refused(schedule.KindNative, schedule.ErrNil("queue or the function")))
+	}
+	pixels := memory.ViewOf[T](m.rect().Region)
+	return q.Do(func(queue uintptr) error { return f(queue, m.Handle()) }, append([]launch.Memory{&pixels}, uses...)...)
+}
+
+// Handle returns the native image, the whole of it even for a view.
+func (m *Image[T]) Handle() uintptr {
+	if image := m.rect().Image; image != nil {
+		return image.Native.Handle()
+	}
+	return 0
+}
+
+// String names the image as errors do.
+func (m *Image[T]) String() string { return m.rect().String() }
+
+// Write copies src into m, as [Pitched.Write] does.
+func (m *Image[T]) Write(ctx context.Context, q *Queue, src []T, strides ...int) error {
+	return transferRect(ctx, stage.ToDevice, q, m.rect(), src, strides)
+}
+
+// Read copies m into dst, as [Pitched.Read] does.
+func (m *Image[T]) Read(ctx context.Context, q *Queue, dst []T, strides ...int) error {
+	return transferRect(ctx, stage.FromDevice, q, m.rect(), dst, strides)
+}
+
+// Close frees the image once the commands that use it have ended, and ends all its
+// views. A view cannot be closed by itself.
+func (m *Image[T]) Close() error { return closeRegion(m.rect().Region, valueOf(m).owner) }

@@ -1,0 +1,80 @@
+package gust
+
+import (
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/schedule"
+	"github.com/gustgpu/gust/launch"
+)
+
+// Module is code that is loaded on a device.
+type Module schedule.Module
+
+func (m *Module) inner() *schedule.Module { return (*schedule.Module)(m) }
+
+// ModuleOptions tell gust and the device what a module's code does not.
+type ModuleOptions struct {
+	// Flags go to the runtime's compiler, on a device that takes source code.
+	Flags []string
+	// Signatures declares the parameters of kernels, by name, for code that does
+	// not tell them.
+	Signatures map[string][]launch.Param
+}
+
+// LoadModule loads code in a format of the device's runtime: for CUDA that is PTX,
+// a cubin or a fatbin. If a compiler refuses it, the error has a [*CompileError].
+//
+// It may wait for the device's pending work, so load modules before the work starts.
+func (d *Device) LoadModule(code []byte, opts *ModuleOptions) (*Module, error) {
+	o := valueOf(opts)
+	native := backend.ModuleOptions{Flags: o.Flags, Signatures: make(map[string][]pack.Param)}
+	for name, params := range o.Signatures {
+		native.Signatures[name] = make([]pack.Param, len(params))
+		for i, p := range params {
+			native.Signatures[name][i] = pack.Param(p)
+		}
+	}
+	m, err := d.inner().LoadModule(code, native)
+	return (*Module)(m), err
+}
+
+// Kernel returns the kernel of that name. It lives as long as the module.
+func (m *Module) Kernel(name string) (*Kernel, error) {
+	k, err := m.inner().Kernel(name)
+	return (*Kernel)(k), err
+}
+
+// Kernels returns the names of the module's kernels, sorted.
+func (m *Module) Kernels() []string { return m.inner().Kernels() }
+
+// Handle returns the native module, which is valid until Close.
+func (m *Module) Handle() uintptr { return m.inner().Handle() }
+
+// String names the module as errors do.
+func (m *Module) String() string { return m.inner().Life().String() }
+
+// Close unloads the module once the work that uses its kernels is complete.
+func (m *Module) Close() error { return schedule.Close(m.inner().Life()) }
+
+// Kernel is a function that a queue can launch.
+type Kernel schedule.Kernel
+
+// Name returns the kernel's name.
+func (k *Kernel) Name() string { return (*schedule.Kernel)(k).Native().Name }
+
+// Handle returns the native kernel.
+func (k *Kernel) Handle() uintptr { return (*schedule.Kernel)(k).Native().Handle }
+
+// With returns a call of k with a copy of args. Each may be:
+//
+//   - a buffer, [launch.In] or [launch.Out] of one, or nil, for a pointer;
+//   - an int or a uint, for any integer parameter that holds its value;
+//   - any other number, or an array or struct without Go pointers, for a parameter
+//     of just that size.
+//
+// [Queue.Launch] checks them. Up to 12 numbers and buffers, 8 of them buffers, cost
+// no allocation.
+func (k *Kernel) With(args ...any) (call launch.Call) {
+	(*pack.Call)(&call).Init((*schedule.Kernel)(k).Signature(), args)
+	return call
+}

@@ -1,0 +1,121 @@
+package gust
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/schedule"
+	"github.com/gustgpu/gust/internal/stage"
+	"github.com/gustgpu/gust/launch"
+)
+
+// Rect is a rectangle of elements in up to three dimensions: a [Pitched] or an [Image].
+//
+// For the order of commands, it counts as all the memory from its first element to
+// its last, and writing one with gaps does not count as overwriting that.
+type Rect[T any] interface {
+	// Size returns the number of columns, rows and planes. A dimension that is
+	// missing counts as 1.
+	Size() (width, height, depth int)
+
+	rect() schedule.Rect
+	cell() *T // lets T be inferred
+}
+
+func rectOf[T any](r Rect[T]) schedule.Rect {
+	if r == nil {
+		return schedule.Rect{Region: memory.RegionOf(nil)}
+	}
+	return r.rect()
+}
+
+func sizeOf[T any](r schedule.Rect) (width, height, depth int) {
+	return memory.Len[T](memory.Region{Size: r.Width}), r.Height, r.Depth
+}
+
+// CopyRect is [Copy] for rectangles, which must have the same size and must not
+// overlap. It leaves the gaps between rows alone.
+func CopyRect[T any](q *Queue, dst, src Rect[T]) *Event {
+	return (*Event)(q.inner().Copy(rectOf(dst), rectOf(src), memory.SizeOf[T]()))
+}
+
+func transferRect[T any](ctx context.Context, dir stage.Direction, q *Queue, r schedule.Rect, host []T, strides []int) error {
+	layout, bad := memory.Strided[T](r.Box, len(host), strides)
+	if bad != nil {
+		bad = fmt.Errorf("%v has %s: %w", r.Region, r.SizeText(memory.SizeOf[T]()), bad)
+	}
+	return q.inner().Transfer(ctx, dir, r, memory.Bytes(host), layout, bad)
+}
+
+// Pitched is a view of a buffer as a rectangle. Its rows are a fixed number of bytes
+// apart, and so are its planes. As a kernel's argument it is a pointer to its first
+// element: pass [Pitched.Pitch] beside it.
+type Pitched[T any] struct {
+	view[T]
+	layout memory.Layout
+}
+
+// Reshape returns a view of span as a rectangle with no gaps. The size is a width,
+// and optionally a height and a depth, whose product must be the span's length.
+// If it is not, every command on the view fails with an error that says so.
+//
+// For rows with padding, give the padded width, and take [Pitched.Columns].
+func Reshape[T any](span launch.Span[T], size ...int) *Pitched[T] {
+	r := memory.RegionOf(span)
+	b, err := memory.BoxOf[T](size)
+	switch {
+	case r.Err != nil:
+		err = r.Err
+	case err == nil && b.Bytes() != r.Size:
+		err = failure.Invalidf("%d elements of %v cannot take the shape %v; slice them to match", memory.Len[T](r), r.Life, size)
+	}
+	if err != nil {
+		return &Pitched[T]{view: memory.ViewOf[T](memory.Region{Life: r.Life, Err: err})}
+	}
+	return &Pitched[T]{memory.ViewOf[T](r), b.Packed()}
+}
+
+func (*Pitched[T]) cell() *T { return nil }
+
+func (p *Pitched[T]) rect() schedule.Rect {
+	return schedule.Rect{Region: memory.RegionOf(p), Layout: valueOf(p).layout}
+}
+
+// Size returns the number of columns, rows and planes.
+func (p *Pitched[T]) Size() (width, height, depth int) { return sizeOf[T](p.rect()) }
+
+// Pitch returns the bytes from the start of one row to the next, and from one
+// plane to the next.
+func (p *Pitched[T]) Pitch() (row, plane int) { r := p.rect(); return r.Row, r.Plane }
+
+// Columns returns a view of columns i to j-1, as [Buffer.Slice] does.
+func (p *Pitched[T]) Columns(i, j int) *Pitched[T] { return p.cut(memory.Columns, i, j) }
+
+// Rows returns a view of rows i to j-1 of each plane, as [Buffer.Slice] does.
+func (p *Pitched[T]) Rows(i, j int) *Pitched[T] { return p.cut(memory.Rows, i, j) }
+
+// Planes returns a view of planes i to j-1, as [Buffer.Slice] does.
+func (p *Pitched[T]) Planes(i, j int) *Pitched[T] { return p.cut(memory.Planes, i, j) }
+
+func (p *Pitched[T]) cut(axis memory.Axis, i, j int) *Pitched[T] {
+	r := p.rect().View(axis, i, j, memory.SizeOf[T]())
+	return &Pitched[T]{memory.ViewOf[T](r.Region), r.Layout}
+}
+
+// String names the memory as errors do.
+func (p *Pitched[T]) String() string { return memory.RegionOf(p).String() }
+
+// Write copies src into p, as [Buffer.Write] does. Without strides, src holds the
+// elements row after row, and nothing else. The strides count the elements of src
+// from one row to the next and, optionally, from one plane to the next.
+func (p *Pitched[T]) Write(ctx context.Context, q *Queue, src []T, strides ...int) error {
+	return transferRect(ctx, stage.ToDevice, q, p.rect(), src, strides)
+}
+
+// Read copies p into dst, as [Buffer.Read] does. The strides are as for
+// [Pitched.Write], and the gaps that they leave in dst are not touched.
+func (p *Pitched[T]) Read(ctx context.Context, q *Queue, dst []T, strides ...int) error {
+	return transferRect(ctx, stage.FromDevice, q, p.rect(), dst, strides)
+}
