@@ -1,19 +1,26 @@
 package machine
 
-import "github.com/gustgpu/gust/internal/ptx"
+import (
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/ptx"
+)
 
 // lowerAsyncCopy lowers cp.async. A copy ends at once, so there is never one to
 // wait for.
 func lowerAsyncCopy(d *decoder) {
-	if d.flag(".bulk") {
-		d.lacks("bulk copies, such as %s", d)
-		d.modifiers = nil
-		return
-	}
 	d.require(".async")
+	bulk := d.flag(".bulk")
+	if bulk {
+		d.flag(".read")
+	}
 	switch d.option(".commit_group", ".wait_group", ".wait_all", ".mbarrier") {
 	case "":
-		d.emitAsyncCopy()
+		if bulk {
+			d.emitBulkCopy()
+		} else {
+			d.emitAsyncCopy()
+		}
 	case ".wait_group":
 		d.input(ptx.U32)
 	case ".mbarrier":
@@ -84,4 +91,45 @@ func (d *decoder) emitPartialLoad(from *reference, words []operand, size operand
 			}
 		}
 	})
+}
+
+// emitBulkCopy emits a copy of a row of bytes to or from shared memory, which is
+// what cuda::memcpy_async becomes on sm_90.
+func (d *decoder) emitBulkCopy() {
+	const piece = 16
+	if d.has(".tensor") || d.has(".prefetch") {
+		d.lacks("the instruction %s", d)
+		d.modifiers = nil
+		return
+	}
+	to, from := mustChoose(d, spaces, "a space to copy to"), mustChoose(d, spaces, "a space to copy from")
+	words := []operand{d.temporary(), d.temporary()}
+	mover := func(ref *reference, move transfer) *transferStep {
+		ref.base = d.emitVector(d.temporary(), copyLanes, ref.base)
+		return &transferStep{ref: ref, move: move, values: words, elementSize: piece / 2}
+	}
+	store := mover(d.reference(to, piece, true), loopsFor(ptx.U64).store)
+	load := mover(d.reference(from, piece, false), loopsFor(ptx.U64).load)
+	size := d.input(ptx.U32)
+	d.emit(func(w *warp, lanes mask) {
+		for lane := range lanes.all() {
+			for range uint32(w.operand(size)[lane]) / piece {
+				for _, s := range []*transferStep{load, store} {
+					if s.execute(w, 1<<lane); w.active == 0 {
+						return
+					}
+					w.operand(s.ref.base)[lane] += piece
+				}
+			}
+		}
+	})
+	if d.require(".bulk_group", ".mbarrier::complete_tx::bytes") != ".bulk_group" {
+		d.emitAtomic(d.reference(ptx.Shared, 8, true), true, func(w *warp, p unsafe.Pointer, lane int, _ bool) {
+			m := unpackMbarrier(*(*uint64)(p))
+			m.transactions -= w.operand(size)[lane]
+			m.arrive(0)
+			*(*uint64)(p) = m.pack()
+		})
+	}
+	d.cachePolicy()
 }

@@ -116,23 +116,33 @@ func lowerBrev(d *decoder) {
 	d.emitScalar(d.destination(t), func(a, _, _, _ uint64) uint64 { return bits.Reverse64(a) >> unused }, d.input(t))
 }
 
+// fieldMask has the bits that count of a field's start and length. PTX says
+// eight, but for 64-bit values a GPU takes them all.
+func fieldMask(t ptx.Type) uint64 {
+	if t.Size() == 8 {
+		return math.MaxUint32
+	}
+	return math.MaxUint8
+}
+
 func lowerBfe(d *decoder) {
 	t := d.takeType(wordIntegers)
-	n := integerOf(t)
+	n, m := integerOf(t), fieldMask(t)
 	d.emitScalar(d.destination(t), func(a, start, length, _ uint64) uint64 {
-		field := integer{min(uint(uint8(length)), 64), n.signed}
+		field := integer{uint(min(length&m, 64)), n.signed}
 		if n.signed {
-			return field.extend(uint64(int64(n.extend(a)) >> uint8(start)))
+			return field.extend(uint64(int64(n.extend(a)) >> (start & m)))
 		}
-		return field.extend(n.extend(a) >> uint8(start))
+		return field.extend(n.extend(a) >> (start & m))
 	}, d.input(t), d.input(ptx.U32), d.input(ptx.U32))
 }
 
 func lowerBfi(d *decoder) {
 	t := d.takeType(wordBits)
+	m := fieldMask(t)
 	d.emitScalar(d.destination(t), func(field, into, start, length uint64) uint64 {
-		replaced := lowBits(length&0xFF) << uint8(start)
-		return into&^replaced | field<<uint8(start)&replaced
+		replaced := lowBits(length&m) << (start & m)
+		return into&^replaced | field<<(start&m)&replaced
 	}, d.input(t), d.input(t), d.input(ptx.U32), d.input(ptx.U32))
 }
 

@@ -86,6 +86,12 @@ func TestWideAndAsynchronousAccesses(t *testing.T) {
 		second:	mbarrier.try_wait.parity.shared.b64 %p0, [m], 1; @!%p0 bra second;
 			add.u32 %r0, %r4, %r5;`,
 			want: func(i uint32) uint32 { return 20 + (i ^ 32) }},
+		{name: "a bulk copy", threads: 1, declarations: staged, body: own + `
+			mbarrier.init.shared.b64 [m], 1; fence.proxy.async;
+			cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [s], [g], 16, [m];
+			mbarrier.arrive.expect_tx.shared.b64 %d1, [m], 16;
+		wait:	mbarrier.try_wait.shared.b64 %p0, [m], %d1; @!%p0 bra wait;` + sum,
+			want: always(0x04030201 + 90)},
 		{name: "128-bit compare and swap", threads: 1, declarations: staged, body: `
 			.reg .b128 old, next;
 			ld.global.b128 old, [g]; mov.b64 %d1, 1; mov.b64 %d2, 2; mov.b128 next, {%d1, %d2};
@@ -96,6 +102,8 @@ func TestWideAndAsynchronousAccesses(t *testing.T) {
 			mul.wide.u32 %d1, %i, 4; add.u64 %d2, %d1, 4; alloca.u64 %d3, %d2, 8; alloca.u64 %d4, 8, 8;
 			add.u64 %d3, %d3, %d1; st.local.u32 [%d3], %i; st.local.u32 [%d4], 99; ld.local.u32 %r0, [%d3];`,
 			want: func(i uint32) uint32 { return i }},
+		{name: "the carry of a subtraction", threads: 4, body: "sub.cc.u32 %r1, %i, 2; addc.u32 %r0, 0, 0;",
+			want: func(i uint32) uint32 { return i / 2 }},
 		{name: "elect", threads: 64, body: "elect.sync _|%p0, -1; vote.sync.ballot.b32 %r0, %p0, -1; popc.b32 %r0, %r0;", want: always(1)},
 	})
 }

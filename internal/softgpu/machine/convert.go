@@ -21,7 +21,7 @@ func lowerCvt(d *decoder) {
 		return
 	}
 	ftz := (to == ptx.F32 || from == ptx.F32) && d.flag(".ftz")
-	a = d.flushedIf(ftz && from == ptx.F32, from, a)
+	a = d.flushedIf(ftz && from == ptx.F32 && to != ptx.F16, from, a) // a GPU ignores it on the way to a half
 	switch toFloat, fromFloat := to.Class() == ptx.Float, from.Class() == ptx.Float; {
 	case toFloat:
 		if fromFloat {

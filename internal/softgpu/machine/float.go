@@ -60,26 +60,39 @@ func (f *floatInstruction) compute(op func(a, b, c float64) uint64) {
 	f.emitEach(func(a, b, c, _ uint64) uint64 {
 		return op(format.decode(a), format.decode(b), format.decode(c))
 	}, f.args...)
-	f.flushResult()
-}
-
-// round emits an operation that has a loop for rounding to nearest.
-func (f *floatInstruction) round(r rounding, nearest vectorOp, directed func(a, b, c float64) uint64) {
-	if r != toNearest && narrowFloats.has(f.t) {
-		f.invalid("%s can only round to nearest", f.decoder)
-	}
-	if r != toNearest || nearest == nil {
-		f.compute(directed)
-		return
-	}
-	f.emitVector(f.dst, nearest, f.args...)
-	f.flushResult()
-}
-
-func (f *floatInstruction) flushResult() {
 	if f.ftz {
 		f.emitFlush(f.dst, f.t, f.dst)
 	}
+}
+
+// round emits an operation, by its loop for rounding to nearest if it has one.
+func (f *floatInstruction) round(r rounding, nearest vectorOp, op func(to format, a, b, c float64) uint64) {
+	if r != toNearest && narrowFloats.has(f.t) {
+		f.invalid("%s can only round to nearest", f.decoder)
+	}
+	own, result := f.format, f.dst
+	if f.ftz {
+		result = f.temporary()
+	}
+	if r == toNearest && nearest != nil {
+		f.emitVector(result, nearest, f.args...)
+	} else {
+		f.emitScalar(result, scalarOp(func(a, b, c, _ uint64) uint64 {
+			return op(own, own.decode(a), own.decode(b), own.decode(c))
+		}).each(f.t), f.args...)
+	}
+	if !f.ftz {
+		return
+	}
+	// A GPU rounds as if the exponent had no bound, and then flushes. So what
+	// would round up to the smallest normal number as a subnormal may be lost too.
+	wider, smallest := format{own.exponent + 1, own.fraction}, uint64(1)<<own.fraction
+	f.emitEach(func(x, a, b, c uint64) uint64 {
+		if x&(own.signBit()-1) == smallest && math.Abs(wider.decode(op(wider, own.decode(a), own.decode(b), own.decode(c)))) < own.decode(smallest) {
+			return x & own.signBit()
+		}
+		return own.flush(x)
+	}, append([]operand{result}, f.args...)...)
 }
 
 // saturate consumes and implements .sat.
@@ -103,19 +116,18 @@ func (d *decoder) mustRound() rounding { return mustChoose(d, floatRoundings, "a
 func lowerFloatAdd(d *decoder) {
 	r, _ := choose(d, floatRoundings)
 	f := d.floatInstruction(anyFloat, 2)
-	format, loop, sign := f.format, f.loops.add, 1.0
+	loop, sign := f.loops.add, 1.0
 	if d.in.Opcode == "sub" {
 		loop, sign = f.loops.subtract, -1
 	}
-	f.round(r, loop, func(a, b, _ float64) uint64 { return format.fma(b, sign, a, r) })
+	f.round(r, loop, func(to format, a, b, _ float64) uint64 { return to.fma(b, sign, a, r) })
 	f.saturate()
 }
 
 func lowerFloatMultiply(d *decoder) {
 	r, _ := choose(d, floatRoundings)
 	f := d.floatInstruction(anyFloat, 2)
-	format := f.format
-	f.round(r, f.loops.multiply, func(a, b, _ float64) uint64 { return format.multiply(a, b, r) })
+	f.round(r, f.loops.multiply, func(to format, a, b, _ float64) uint64 { return to.multiply(a, b, r) })
 	f.saturate()
 }
 
@@ -123,9 +135,9 @@ func lowerFloatMultiply(d *decoder) {
 func lowerFMA(d *decoder) {
 	r := d.mustRound()
 	f := d.floatInstruction(anyFloat, 3)
-	format := f.format
-	f.round(r, f.loops.fma, func(a, b, c float64) uint64 { return format.fma(a, b, c, r) })
+	f.round(r, f.loops.fma, func(to format, a, b, c float64) uint64 { return to.fma(a, b, c, r) })
 	if narrowFloats.has(f.t) && d.flag(".relu") {
+		format := f.format
 		f.emitEach(func(a, _, _, _ uint64) uint64 { return format.encode(max(format.decode(a), 0), toNearest) }, f.dst)
 	}
 	f.saturate()
@@ -133,21 +145,21 @@ func lowerFMA(d *decoder) {
 
 func lowerFloatDivide(d *decoder) {
 	f := d.floatInstruction(floatTypes, 2)
-	format, r := f.format, toNearest
+	r := toNearest
 	switch {
 	case f.t == ptx.F32 && d.flag(".approx"):
 		f.compute(func(a, b, _ float64) uint64 {
 			if math.Abs(b) > 0x1p126 {
 				b *= math.Inf(1) // it multiplies by a reciprocal, which underflows
 			}
-			return format.encode(a/b, toNearest)
+			return binary32.encode(a/b, toNearest)
 		})
 		return
 	case f.t == ptx.F32 && d.flag(".full"):
 	default:
 		r = d.mustRound()
 	}
-	f.round(r, f.loops.divide, func(a, b, _ float64) uint64 { return format.divide(a, b, r) })
+	f.round(r, f.loops.divide, func(to format, a, b, _ float64) uint64 { return to.divide(a, b, r) })
 }
 
 // approximateOrRound consumes .approx, which is as good as .rn here, or a rounding modifier.
@@ -178,8 +190,8 @@ func lowerReciprocal(d *decoder) {
 		f.estimate(func(x float64) float64 { return 1 / x })
 		return
 	}
-	format, r := f.format, f.approximateOrRound()
-	f.compute(func(a, _, _ float64) uint64 { return format.divide(1, a, r) })
+	r := f.approximateOrRound()
+	f.round(r, nil, func(to format, a, _, _ float64) uint64 { return to.divide(1, a, r) })
 }
 
 func lowerSqrt(d *decoder) {

@@ -87,22 +87,19 @@ func (d *decoder) carryMode() (mode carryMode, allowed typeSet) {
 	return mode, wordIntegers
 }
 
-// emitCarrying emits dst = a op b, where op is bits.Add64 or bits.Sub64.
-func (d *decoder) emitCarrying(dst operand, op func(a, b, carry uint64) (uint64, uint64), t ptx.Type, mode carryMode, a, b operand) {
+// emitCarrying emits dst = a + b. Without a carry in, it adds first instead.
+func (d *decoder) emitCarrying(dst operand, t ptx.Type, mode carryMode, a, b operand, first uint64) {
 	if d.carry == sink {
 		d.carry = d.newRegisters(1)
 	}
-	carry, width := d.immediate(0), integerOf(t)
+	carry, width := d.immediate(first), integerOf(t)
 	if mode.in {
 		carry = d.carry
 	}
-	result := d.emitScalar(d.temporary(), func(a, b, carry, _ uint64) uint64 {
-		x, _ := op(a, b, carry&1)
-		return x
-	}, a, b, carry)
+	result := d.emitScalar(d.temporary(), func(a, b, carry, _ uint64) uint64 { return a + b + carry&1 }, a, b, carry)
 	if mode.out {
 		d.emitScalar(d.carry, func(a, b, carry, _ uint64) uint64 {
-			x, out := op(width.truncate(a), width.truncate(b), carry&1)
+			x, out := bits.Add64(width.truncate(a), width.truncate(b), carry&1)
 			return out | x>>width.bits
 		}, a, b, carry)
 	}
@@ -111,9 +108,9 @@ func (d *decoder) emitCarrying(dst operand, op func(a, b, carry uint64) (uint64,
 
 // lowerAdd lowers add, addc, sub and subc.
 func lowerAdd(d *decoder) {
-	plain, saturated, carrying := vectorOp(addLanes), scalarOp(addSaturated), bits.Add64
-	if strings.HasPrefix(d.in.Opcode, "sub") {
-		plain, saturated, carrying = subtractLanes, subtractSaturated, bits.Sub64
+	plain, saturated, subtracts := vectorOp(addLanes), scalarOp(addSaturated), strings.HasPrefix(d.in.Opcode, "sub")
+	if subtracts {
+		plain, saturated = subtractLanes, subtractSaturated
 	}
 	mode, allowed := d.carryMode()
 	if d.in.Opcode == "add" && !mode.out {
@@ -124,8 +121,12 @@ func lowerAdd(d *decoder) {
 	switch {
 	case shortPairTypes.has(t):
 		d.emitScalar(dst, scalarOp(func(a, b, _, _ uint64) uint64 { return a + b }).each(t), a, b)
+	case mode != carryMode{} && subtracts:
+		// A GPU adds the complement, so its flag is set when there is no borrow.
+		// NVIDIA's 128-bit division reads that with addc.
+		d.emitCarrying(dst, t, mode, a, d.emitNot(d.temporary(), b), 1)
 	case mode != carryMode{}:
-		d.emitCarrying(dst, carrying, t, mode, a, b)
+		d.emitCarrying(dst, t, mode, a, b, 0)
 	case t == ptx.S32 && d.flag(".sat"):
 		d.emitScalar(dst, saturated, a, b)
 	default:
@@ -159,13 +160,13 @@ func lowerMultiply(d *decoder) {
 	case half == ".hi":
 		high := d.emitScalar(d.temporary(), integerOf(t).high, a, b)
 		if mode != (carryMode{}) {
-			d.emitCarrying(dst, bits.Add64, t, mode, high, c)
+			d.emitCarrying(dst, t, mode, high, c, 0)
 		} else {
 			d.emitHighSum(dst, t, high, c)
 		}
 	case mode != carryMode{}:
 		low := d.emitVector(d.temporary(), loopsFor(t).multiplyAdd, a, b, d.immediate(0))
-		d.emitCarrying(dst, bits.Add64, t, mode, low, c)
+		d.emitCarrying(dst, t, mode, low, c, 0)
 	default:
 		d.emitVector(dst, loopsFor(t).multiplyAdd, a, b, c)
 	}

@@ -87,10 +87,10 @@ func (d *decoder) toTensor32() scalarOp {
 			x = max(x, 0)
 		}
 		bits := tensor32.encode(x, r)
-		if tiesAway && finite(x) {
-			bits = uint64(uint32(a)+1<<(dropped-1)) >> dropped
+		if tiesAway {
+			bits = (uint64(uint32(a)) + bit(finite(x))<<(dropped-1)) >> dropped
 		}
-		if keepFinite && bits&^tensor32.signBit() == tensor32.infinity() {
+		if keepFinite && bits&tensor32.infinity() == tensor32.infinity() {
 			bits--
 		}
 		return bits << dropped

@@ -49,7 +49,7 @@ var refused = []struct {
 }{
 	{"", "wgmma.fence.sync.aligned", errors.ErrUnsupported, "wgmma.fence"},
 	{"", "add.f32x2 %d0, %d1, %d2", errors.ErrUnsupported, ".f32x2"},
-	{"", "cp.async.bulk.commit_group", errors.ErrUnsupported, "cp.async.bulk"},
+	{"", "cp.async.bulk.tensor.1d.global.shared::cta.bulk_group [%d1, {%r1}], [%r2]", errors.ErrUnsupported, "cp.async.bulk.tensor"},
 	{"", "add.sat.u32 %r0, %r1, %r2", errors.ErrUnsupported, ".sat"},
 	{"", "cvt.rn.satfinite.e2m3x2.f32 %h0, %r1, %r2", errors.ErrUnsupported, ".e2m3x2"},
 	{"", "mov.u32 %r0, %pm0", errors.ErrUnsupported, "%pm0"},

@@ -114,5 +114,5 @@ func (op scalarOp) each(t ptx.Type) scalarOp {
 	if !(halfPairTypes | shortPairTypes).has(t) {
 		return op
 	}
-	return func(a, b, c, d uint64) uint64 { return op(a>>16, b>>16, c>>16, d)<<16 | op(a, b, c, d)&0xFFFF }
+	return func(a, b, c, d uint64) uint64 { return op(a>>16, b>>16, c>>16, d>>16)<<16 | op(a, b, c, d)&0xFFFF }
 }

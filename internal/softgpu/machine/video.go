@@ -88,12 +88,19 @@ func (s selection) insert(into uint64, part uint, x int64) uint64 {
 	return into&^field | uint64(x)<<(s.bits*part)&field
 }
 
-func (v *video) result(a, b int64, bits uint) int64 {
-	x := v.op(a, b)
-	if v.saturates {
-		return int64(integer{bits, v.signed}.clamp(uint64(x), integerOf(ptx.S64)))
+// saturate clamps the result of an instruction on one value, as a GPU does. It
+// strays from PTX: a whole unsigned word has no upper bound, and a negative
+// result becomes the largest part of one.
+func (v *video) saturate(x int64, bits uint) int64 {
+	switch n := (integer{bits, v.signed}); {
+	case !v.saturates:
+		return x
+	case bits < 32:
+		return int64(min(uint64(x), n.largest()))
+	case v.signed:
+		return int64(n.clamp(uint64(x), integerOf(ptx.S64)))
 	}
-	return x
+	return max(x, 0)
 }
 
 var secondaryOps = map[string]func(a, b int64) int64{".add": videoOps["vadd"], ".min": videoOps["vmin"], ".max": videoOps["vmax"]}
@@ -109,7 +116,7 @@ func (v *video) emitOne() {
 		c = v.input(ptx.B32)
 	}
 	v.emitScalar(dst, func(a, b, c, _ uint64) uint64 {
-		x := v.result(first.extract(a, 0, v.aSigned), second.extract(b, 0, v.bSigned), out.bits)
+		x := v.saturate(v.op(first.extract(a, 0, v.aSigned), second.extract(b, 0, v.bSigned)), out.bits)
 		if secondary != nil {
 			return uint64(secondary(x, word.extract(c, 0, v.signed)))
 		}
@@ -129,7 +136,10 @@ func (v *video) emitSeveral(n uint) {
 	v.emitScalar(dst, func(a, b, c, _ uint64) uint64 {
 		both := b<<32 | uint64(uint32(a))
 		for _, part := range out.parts {
-			x := v.result(first.extract(both, int(part), v.aSigned), second.extract(both, int(part), v.bSigned), bits)
+			x := v.op(first.extract(both, int(part), v.aSigned), second.extract(both, int(part), v.bSigned))
+			if v.saturates {
+				x = int64(integer{bits, v.signed}.clamp(uint64(x), integerOf(ptx.S64)))
+			}
 			if accumulates {
 				c += uint64(x)
 			} else {
