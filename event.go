@@ -108,7 +108,7 @@ func (e *Event) Cancel() bool { return e.inner().Cancel() }
 // Times are the moments in the life of a command, in this order, by the host's clock.
 type Times struct{ Queued, Submitted, Started, Ended time.Time }
 
-// Duration returns how long the command ran, as the device measured it.
+// Duration returns how long the command ran. The device measured it.
 func (t Times) Duration() time.Duration { return t.Ended.Sub(t.Started) }
 
 // Times returns the times of a complete command. It fails with [ErrUntimed], with

@@ -9,6 +9,7 @@ import (
 )
 
 func init() {
+	bridge.SetTap = func(stream any, tap bridge.Tap) (func(), error) { return stream.(*Stream).setTap(tap) }
 	bridge.KernelOf = func(kernel any) bridge.Kernel {
 		k := kernel.(*Kernel)
 		return bridge.Kernel{Life: k.life, Params: k.signature.Params, Limits: k.limits, AllowShared: k.allowShared}

@@ -161,10 +161,12 @@ func (t *staged) Copy(dir stage.Direction, pinned []byte, offset int, seq uint64
 		return err
 	}
 	device, host, size := driver.DevicePtr(t.Address)+driver.DevicePtr(offset), unsafe.Pointer(&pinned[0]), uint64(len(pinned))
-	if dir == stage.ToDevice {
-		return s.core.lib.MemcpyHtoDAsync(device, host, size, s.handle)
-	}
-	return s.core.lib.MemcpyDtoHAsync(host, device, size, s.handle)
+	return s.traced(stagedStep(dir, pinned), func() error {
+		if dir == stage.ToDevice {
+			return s.core.lib.MemcpyHtoDAsync(device, host, size, s.handle)
+		}
+		return s.core.lib.MemcpyDtoHAsync(host, device, size, s.handle)
+	})
 }
 
 func (s *Stream) useStaged(life *lifetime.Object, seq uint64) error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/memory"
 	"github.com/gustgpu/gust/launch"
@@ -67,6 +68,10 @@ func (s *Stream) submitOn(op string, enqueue func() error, regions ...memory.Reg
 				return err
 			}
 		}
-		return enqueue()
+		step := bridge.Step{Kind: op}
+		for _, r := range regions[:min(1, len(regions))] {
+			step.Bytes = r.Size
+		}
+		return s.traced(step, enqueue)
 	}))
 }

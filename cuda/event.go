@@ -35,6 +35,7 @@ type eventState struct {
 	lane    *poll.Lane  // where gust last recorded it
 	seq     uint64      // and in which submission
 	watch   *poll.Watch // on the current recording, if anyone has waited
+	step    uint64      // the last one before it, if that stream is traced
 }
 
 // EventOptions are the options of [Context.NewEvent].

@@ -5,6 +5,7 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
 )
@@ -103,7 +104,7 @@ func (s *Stream) LaunchGraph(x *Executable) error {
 		if e := x.effects; e == nil || len(e.calls)+len(e.records) > 0 {
 			x.announce(s)
 		}
-		err = s.core.lib.GraphLaunch(x.handle, s.handle)
+		err = s.traced(bridge.Step{Kind: "graph"}, func() error { return s.core.lib.GraphLaunch(x.handle, s.handle) })
 		x.mu.Unlock()
 	}
 	s.lane.End()

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/ffi"
 	"github.com/gustgpu/gust/internal/lifetime"
@@ -104,6 +105,6 @@ func (s *Stream) Call(f func() error) error {
 		} else {
 			call.report.Store(s.mishap)
 		}
-		return s.core.lib.LaunchHostFunc(s.handle, params.Fn, params.UserData)
+		return s.traced(bridge.Step{Kind: "host task"}, func() error { return s.core.lib.LaunchHostFunc(s.handle, params.Fn, params.UserData) })
 	}))
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/pack"
@@ -22,6 +23,10 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 		return s.LaunchWith(config, call, nil)
 	}
 	seq := s.lane.Begin()
+	if s.tap != nil {
+		s.lane.End()
+		return s.LaunchWith(config, call, nil)
+	}
 	var shape pack.Shape
 	err := (*pack.Config)(&config).Resolve(&k.limits, &shape)
 	if err == nil && (s.life.Closed() || !k.life.Reuse(s.lane, seq) || !c.Reuse(s.lane, seq) || shape.Shared > k.usualShared) {
@@ -118,7 +123,10 @@ func (s *Stream) LaunchWith(config launch.Config, call launch.Call, opts *Launch
 		if shape.Empty() {
 			return nil
 		}
-		return s.core.lib.LaunchKernelEx(attributes.config(&shape, s.handle), k.handle, s.frame.Pack(c), nil)
+		native, args := attributes.config(&shape, s.handle), s.frame.Pack(c)
+		return s.traced(bridge.Step{Kind: "launch", Name: k.name, Shape: shape}, func() error {
+			return s.core.lib.LaunchKernelEx(native, k.handle, args, nil)
+		})
 	})
 	if err != nil {
 		return fail("launch "+k.name, s, err)

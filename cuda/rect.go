@@ -231,6 +231,10 @@ func (t *stagedRect) Copy(dir stage.Direction, pinned []byte, offset int, seq ui
 	if err := t.s.useStaged(t.r.Life, seq); err != nil {
 		return err
 	}
+	return t.s.traced(stagedStep(dir, pinned), func() error { return t.copyParts(dir, pinned, offset) })
+}
+
+func (t *stagedRect) copyParts(dir stage.Direction, pinned []byte, offset int) error {
 	for at, part := range t.r.Parts(offset, offset+len(pinned)) {
 		to, from := t.r.part(part), packed(memory.Region{Host: unsafe.Pointer(&pinned[at])}, part)
 		if dir == stage.FromDevice {

@@ -4,6 +4,7 @@ import (
 	"context"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/pack"
@@ -24,6 +25,7 @@ type Stream struct {
 	capture *capture    // set on the streams of [Context.Capture]
 	mishap  *mishap
 	spares  *spares
+	tap     bridge.Tap // of a trace; used within a submission
 }
 
 // StreamOptions are the options of [Context.NewStream].
@@ -196,6 +198,9 @@ func (s *Stream) Record(e *Event) error {
 	default:
 		if err = e.lock(); err == nil {
 			err = e.record(s, seq)
+			if e.step = 0; s.tap != nil {
+				e.step = s.tap.Last()
+			}
 			e.mu.Unlock()
 		}
 	}
@@ -223,6 +228,9 @@ func (s *Stream) After(e *Event) error {
 			return err
 		}
 		defer e.mu.Unlock()
+		if s.tap != nil && e.step != 0 {
+			s.tap.After(e.step)
+		}
 		return s.core.lib.StreamWaitEvent(s.handle, e.handle, 0)
 	}))
 }

@@ -17,7 +17,28 @@ type Kernel struct {
 	AllowShared func(bytes uint32) error
 }
 
+// Step describes one piece of a stream's work.
+type Step struct {
+	Kind  string // as a queue's commands have it, such as "copy"
+	Name  string // of a kernel
+	Bytes int
+	Shape pack.Shape
+}
+
+// Tap watches a stream. The stream's submissions, and so its calls, never overlap.
+type Tap interface {
+	// Begin precedes the submission of a step, and end follows it.
+	Begin(step Step) (end func(error))
+	// Last returns the number of the latest step, or 0.
+	Last() uint64
+	// After notes that the next step waits for another stream's.
+	After(step uint64)
+}
+
 var (
+	// SetTap gives a *cuda.Stream a tap, unless it is captured or has one. Once stop
+	// returns, the stream has let go of it.
+	SetTap func(stream any, tap Tap) (stop func(), err error)
 	// KernelOf describes a *cuda.Kernel.
 	KernelOf func(kernel any) Kernel
 	// Explain gives a driver's error the cause and the remedy that package cuda would.

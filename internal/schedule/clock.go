@@ -1,6 +1,7 @@
 package schedule
 
 import (
+	"cmp"
 	"errors"
 	"runtime"
 	"time"
@@ -21,6 +22,9 @@ const (
 	// successor is worth waiting for.
 	leastPatience, mostPatience = 500 * time.Microsecond, 2 * time.Second
 	patienceShare               = 2000
+	// The clocks' rates are compared over about this much time. A longer gap between
+	// two anchors is too coarse in float32 to count.
+	driftWindow = 16 * time.Second
 )
 
 // clock relates a device's time to the host's. The scheduler's lock guards it.
@@ -28,9 +32,12 @@ type clock struct {
 	now    func() time.Time
 	lane   backend.Lane // has nothing else to do
 	anchor backend.Mark
-	at     time.Time    // when the device passed the anchor
-	tried  time.Time    // when a renewal was last tried
-	late   backend.Mark // an anchor that did not arrive
+	at     time.Time     // when the device passed the anchor
+	spread time.Duration // and how sharply that is known
+	tried  time.Time     // when a renewal was last tried
+	late   backend.Mark  // an anchor that did not arrive
+	// The host's clock gained drift while the device's advanced by baseline.
+	drift, baseline time.Duration
 }
 
 func (k *clock) mark(adapter backend.Device) (mark backend.Mark, err error) {
@@ -54,49 +61,99 @@ func (d *device) startClock() error {
 	return d.clock.renew(d.adapter, mostPatience)
 }
 
-// renew times markers on an idle lane. The device passes each between the start
-// of its submission and the moment that the host sees it.
+// renew replaces the anchor with the sharpest of a few sightings.
 func (k *clock) renew(adapter backend.Device, patience time.Duration) error {
 	k.tried = k.now()
 	if k.late != nil {
 		if passed, err := k.late.Query(); !passed {
-			return errors.Join(err, errNoAnchor)
+			return cmp.Or(err, errNoAnchor)
 		}
 		k.late.Release()
 		k.late = nil
 	}
-	var best time.Duration
-	for try := 0; try == 0 || try < anchorTries && best > anchorSpread; try++ {
-		before := k.now()
-		mark, err := k.mark(adapter)
-		if err != nil {
+	var best sighting
+	for try := 0; try == 0 || try < anchorTries && best.spread > anchorSpread; try++ {
+		next, err := k.sight(adapter, patience)
+		if err != nil && try == 0 {
 			return err
+		} else if err != nil {
+			break
 		}
-		for start := time.Now(); ; {
-			asked := k.now()
-			passed, err := mark.Query()
-			if passed {
-				break
-			}
-			before = asked
-			if waited := time.Since(start); err != nil || waited > patience {
-				if k.late = mark; try > 0 {
-					return nil
-				}
-				return errors.Join(err, errNoAnchor)
-			} else if waited > anchorSpread {
-				runtime.Gosched() // the device may be a goroutine
-			}
+		if try == 0 || next.spread < best.spread {
+			best, next = next, best
 		}
-		if spread := k.now().Sub(before); try == 0 || spread < best {
-			best, k.at = spread, before.Add(spread/2)
-			mark, k.anchor = k.anchor, mark
-		}
-		if mark != nil {
-			mark.Release()
+		if next.mark != nil {
+			next.mark.Release()
 		}
 	}
+	if k.anchor != nil {
+		k.learnDrift(best)
+		k.anchor.Release()
+	}
+	k.anchor, k.at, k.spread = best.mark, best.at, best.spread
 	return nil
+}
+
+// sighting is a mark that the device passed within half of spread from at.
+type sighting struct {
+	mark   backend.Mark
+	at     time.Time
+	spread time.Duration
+}
+
+// sight times a marker on the idle lane. The device passes it after the last
+// question that was answered with no, and before the answer yes.
+func (k *clock) sight(adapter backend.Device, patience time.Duration) (sighting, error) {
+	before := k.now()
+	mark, err := k.mark(adapter)
+	if err != nil {
+		return sighting{}, err
+	}
+	for start := time.Now(); ; {
+		asked := k.now()
+		passed, err := mark.Query()
+		if passed {
+			spread := k.now().Sub(before)
+			return sighting{mark, before.Add(spread / 2), spread}, nil
+		}
+		before = asked
+		if waited := time.Since(start); err != nil || waited > patience {
+			k.late = mark
+			return sighting{}, cmp.Or(err, errNoAnchor)
+		} else if waited > anchorSpread {
+			runtime.Gosched() // the device may be a goroutine
+		}
+	}
+}
+
+// learnDrift compares the clocks from the anchor to its successor.
+func (k *clock) learnDrift(next sighting) {
+	byHost := next.at.Sub(k.at)
+	if byHost > driftWindow || max(k.spread, next.spread) > 2*anchorSpread {
+		return
+	}
+	if byDevice, _, err := next.mark.Times(k.anchor); err == nil {
+		k.drift, k.baseline = k.drift+byHost-byDevice, k.baseline+byDevice
+	}
+	if k.baseline > 2*driftWindow { // rates change with temperature
+		k.drift, k.baseline = k.drift/2, k.baseline/2
+	}
+}
+
+// byHost converts one of the device's durations. Without that, the start of a command
+// of some seconds would be off by a hundred microseconds.
+func (k *clock) byHost(d time.Duration) time.Duration {
+	if k.drift.Abs() <= anchorSpread || k.baseline < d/2 || k.baseline <= 0 { // too little is known
+		return d
+	}
+	return d + time.Duration(float64(d)*float64(k.drift)/float64(k.baseline))
+}
+
+// refresh renews the anchor if that is due.
+func (k *clock) refresh(adapter backend.Device, now time.Time) {
+	if now.Sub(k.tried) > anchorLife {
+		_ = k.renew(adapter, min(max(now.Sub(k.at)/patienceShare, leastPatience), mostPatience)) // the old one has to do
+	}
 }
 
 func (k *clock) close() {
@@ -120,9 +177,7 @@ func (q *queue) time(c *Command, passed bool) {
 		}
 		return
 	}
-	if now.Sub(k.tried) > anchorLife {
-		_ = k.renew(q.adapter, min(max(now.Sub(k.at)/patienceShare, leastPatience), mostPatience))
-	}
+	k.refresh(q.adapter, now)
 	ended, took, err := w.mark.Times(k.anchor)
 	if err == nil && w.slow != nil && w.slow.first != nil {
 		took, _, err = w.mark.Times(w.slow.first)
@@ -131,9 +186,9 @@ func (q *queue) time(c *Command, passed bool) {
 		q.fail(c, c.mishap(err))
 		return
 	}
-	// The duration is the device's own, and exact. So it is moved, and not cut, to
-	// lie between the submission and now, or at least after the submission.
-	t.Ended = k.at.Add(ended)
+	// The duration is exact. So it is moved, and not cut, to lie between the submission
+	// and now, or at least after the submission.
+	t.Ended, took = k.at.Add(ended), k.byHost(took)
 	if t.Ended.After(now) {
 		t.Ended = now
 	}

@@ -65,25 +65,33 @@ func guard(f func() error, end func(error)) {
 
 // byCaller commits c, waits for its turn, and has submit put its work on the lane.
 func (v *Queue) byCaller(c *Command, err error, site site, submit func(*lane) error) {
-	q, turn := v.q, make(chan struct{})
+	if l := v.awaitTurn(c, err, site); l != nil {
+		guard(func() error { return submit(l) }, func(err error) { v.q.endTurn(c, l, err) })
+	}
+}
+
+// awaitTurn commits c, and returns the lane for its work, or nil if it has failed.
+func (v *Queue) awaitTurn(c *Command, err error, site site) *lane {
+	turn := make(chan struct{})
 	c.work.site, c.work.slowly().turn = site, turn
 	done := c.done()
 	v.commit(c, err)
 	select {
 	case <-turn:
+		return c.work.lane // nobody else touches these while it is running
 	case <-done:
-		return
+		return nil
 	}
-	l := c.work.lane // nobody else touches these while it is running
-	guard(func() error { return submit(l) }, func(err error) {
-		q.mu.Lock()
-		defer q.unlock()
-		seq := l.order.Begin()
-		if err == nil {
-			c.work.mark, err = l.native.Submit(&markerOp, nil, q.marking)
-		}
-		q.conclude(c, l, nil, seq, err)
-	})
+}
+
+func (q *queue) endTurn(c *Command, l *lane, err error) {
+	q.mu.Lock()
+	defer q.unlock()
+	seq := l.order.Begin()
+	if err == nil {
+		c.work.mark, err = l.native.Submit(&markerOp, nil, q.marking)
+	}
+	q.conclude(c, l, nil, seq, err)
 }
 
 // Native has a user's function submit work to a native queue.

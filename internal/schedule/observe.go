@@ -3,7 +3,6 @@ package schedule
 import (
 	"slices"
 
-	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/pack"
 )
@@ -14,7 +13,8 @@ type Record struct {
 	Kind Kind
 	Name string // as [Command.Name]
 	// Lane is "compute 0", "upload 1", "download 0", "write" or "read" within the
-	// queue, or "host" for a host task, or "" for a command that never ran.
+	// queue, or "device" if that is in order, or "host" for a host task, or "" for a
+	// command that never ran.
 	Lane string
 	// After has the commands that it followed because of their memory or its wait
 	// list, each once. They may be of other queues, or have ended long before.
@@ -53,8 +53,8 @@ func (q *queue) note(c *Command) {
 	if len(q.observers) == 0 {
 		return
 	}
-	r := &Record{ID: c.id, Kind: c.kind, Name: c.Name(), Bytes: q.job.bytes}
-	if c.kind == KindLaunch && q.job.op.Kind == backend.Launch && c.failure == nil {
+	r := &Record{ID: c.id, Kind: c.kind, Name: c.Name(), Bytes: q.job.bytes, After: q.job.shown}
+	if c.kind == KindLaunch && c.failure == nil {
 		r.Shape = q.job.op.Shape
 	}
 	for _, e := range c.work.edges {

@@ -122,7 +122,7 @@ func (dev *Device) newQueue(o QueueOptions, own Ownership, first func(backend.La
 			return spec, err
 		}
 		if l := q.addLane(native, compute); o.InOrder {
-			q.only = l
+			q.only, l.name = l, "device"
 		}
 		spec = own.spec("queue", lifetime.Prompt, q.closeLanes)
 		spec.Closing, spec.Drain = q.close, q.drain
@@ -291,6 +291,9 @@ func (q *queue) tick() {
 	q.mu.Lock()
 	defer q.unlock()
 	q.poll()
+	if q.timed && q.pending > 0 { // so that the drift is known for the whole of a long command
+		q.clock.refresh(q.adapter, q.clock.now())
+	}
 	q.job.forget() // or its buffers would stay reachable
 	if q.ticking = slices.ContainsFunc(q.lanes, func(l *lane) bool { return l.head != nil }); q.ticking {
 		q.timer.Reset(tickTime)

@@ -20,6 +20,7 @@ type job struct {
 	bytes  int
 	op     backend.Op
 	copied *[2]Rect // for a capture
+	shown  []uint64 // further commands that a timeline draws it after; only a tap sets it
 
 	// At most one of these is set, and then op does not count.
 	several []*backend.Op
@@ -292,6 +293,9 @@ func (q *queue) place(c *Command, j *job) bool {
 		l.sweep()
 	}
 	w.load = 2 + len(j.several)
+	if q.timed {
+		w.load++
+	}
 	if j.replay != nil {
 		w.load += j.replay.load()
 	}

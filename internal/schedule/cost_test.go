@@ -1,0 +1,165 @@
+package schedule_test
+
+import (
+	"runtime"
+	"testing"
+	"time"
+
+	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/schedule"
+	"github.com/gustgpu/gust/launch"
+)
+
+// instant is an adapter whose work is over as soon as it is submitted, so that what is
+// measured is the scheduler's. It has no graphs.
+type instant struct {
+	backend.Device
+	next uint64
+	ops  int
+}
+
+type (
+	instantLane struct {
+		backend.Lane
+		*instant
+	}
+	instantMark   struct{ backend.Mark }
+	instantModule struct{ backend.Module }
+)
+
+func (d *instant) Alloc(_ backend.MemoryKind, size int) (backend.Allocation, error) {
+	d.next += 2 * uint64(size)
+	return backend.Allocation{Address: d.next}, nil
+}
+
+func (d *instant) NewLane(backend.LaneOptions) (backend.Lane, error) {
+	return instantLane{instant: d}, nil
+}
+
+func (*instant) LoadModule([]byte, backend.ModuleOptions) (backend.Module, error) {
+	return instantModule{}, nil
+}
+
+func (*instant) Close() {}
+
+func (l instantLane) Submit(op *backend.Op, _ []backend.Mark, marking backend.Marking) (backend.Mark, error) {
+	if op.Kind != backend.Marker {
+		l.ops++
+	}
+	if marking == backend.Unmarked {
+		return nil, nil
+	}
+	return theMark, nil
+}
+
+var theMark = new(instantMark)
+
+func (instantLane) Idle() (bool, error)   { return true, nil }
+func (instantLane) Handle() uintptr       { return 1 }
+func (instantLane) Close()                {}
+func (*instantMark) Query() (bool, error) { return true, nil }
+func (*instantMark) Err() error           { return nil }
+func (*instantMark) Release()             {}
+func (instantModule) Close()              {}
+
+func (instantModule) Kernel(name string) (*backend.Kernel, error) {
+	pointer, most := pack.NewParam("", 8, pack.Pointer), [3]int{1024, 1024, 1024}
+	return &backend.Kernel{
+		Name: name, Params: []pack.Param{pointer, pointer, pack.NewParam("", 4, pack.Integer)},
+		Limits: pack.Limits{Grid: most, Block: most, Threads: 1024, Preferred: 256},
+	}, nil
+}
+
+type instantRig struct {
+	adapter *instant
+	q       *gust.Queue
+	kernel  *gust.Kernel
+	x, y    *gust.Buffer[byte]
+}
+
+func newInstantRig(t testing.TB, opts gust.QueueOptions) *instantRig {
+	r := &instantRig{adapter: new(instant)}
+	dev := (*gust.Device)(cudatest.Must(schedule.Open(&backend.Candidate{
+		Info: backend.Info{Memory: 1 << 30, MaxPattern: 4, Features: backend.PinnedArguments},
+		Open: func() (backend.Device, error) { return r.adapter, nil },
+	}, nil, time.Now))(t))
+	t.Cleanup(func() { _ = dev.Close() })
+	r.q = cudatest.Must(dev.NewQueue(&opts))(t)
+	r.kernel = cudatest.Must(cudatest.Must(dev.LoadModule([]byte{1}, nil))(t).Kernel("kernel"))(t)
+	r.x, r.y = cudatest.Must(gust.Alloc[byte](dev, 1<<24))(t), cudatest.Must(gust.Alloc[byte](dev, 1<<24))(t)
+	return r
+}
+
+var queueKinds = map[string]gust.QueueOptions{"in order": {InOrder: true}, "out of order": {}, "discarding": {DiscardEvents: true}}
+
+func TestACommandAllocatesOnlyItsEvent(t *testing.T) {
+	for kind, opts := range queueKinds {
+		r, n := newInstantRig(t, opts), 1000
+		for name, submit := range map[string]func(){
+			"launch":   func() { r.q.Launch(launch.Over(n), r.kernel.With(r.x, r.y, n)) },
+			"declared": func() { r.q.Launch(launch.Over(n), r.kernel.With(launch.Out(r.x), launch.In(r.y), n)) },
+			"copy":     func() { gust.Copy(r.q, r.x, r.y) },
+		} {
+			if allocations := testing.AllocsPerRun(2000, func() { submit(); n++ }); allocations > 1 {
+				t.Errorf("%s, %s: %v allocations", kind, name, allocations)
+			}
+		}
+		if err := r.q.Wait(t.Context()); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+// Nobody waits, one buffer is only ever read, and each command writes another range.
+func TestMemoryStaysFlat(t *testing.T) {
+	for kind, opts := range queueKinds {
+		r := newInstantRig(t, opts)
+		heapAfter := func(from, to int) int64 {
+			for i := from; i < to; i++ {
+				r.q.Launch(launch.Over(1), r.kernel.With(r.x.Slice(2*i, 2*i+1), launch.In(r.y), i))
+			}
+			var stats runtime.MemStats
+			runtime.GC()
+			runtime.ReadMemStats(&stats)
+			return int64(stats.HeapAlloc)
+		}
+		const first, n = 10_000, 200_000
+		before := heapAfter(0, first)
+		if grown := heapAfter(first, n) - before; grown > n {
+			t.Errorf("%s: the heap grew by %d bytes over %d commands", kind, grown, n)
+		}
+		if stats := r.q.Stats(); stats.Complete != n {
+			t.Errorf("%s: %+v", kind, stats)
+		}
+	}
+}
+
+func TestReplayWithoutNativeGraphs(t *testing.T) {
+	r := newInstantRig(t, gust.QueueOptions{})
+	const n = 2 * backend.LaneDepth
+	g := cudatest.Must(r.q.Capture(func(q *gust.Queue) error {
+		for i := range n {
+			q.Launch(launch.Over(1), r.kernel.With(r.x, r.y, i))
+		}
+		return nil
+	}))(t)
+	r.q.LaunchGraph(g)
+	if err := r.q.LaunchGraph(g).Wait(t.Context()); err != nil || r.adapter.ops != 2*n {
+		t.Errorf("two replays of %d kernels made %d operations: %v", n, r.adapter.ops, err)
+	}
+}
+
+func BenchmarkLaunch(b *testing.B) {
+	for kind, opts := range queueKinds {
+		b.Run(kind, func(b *testing.B) {
+			r := newInstantRig(b, opts)
+			b.ReportAllocs()
+			for i := 0; b.Loop(); i++ {
+				r.q.Launch(launch.Grid(1).Block(32), r.kernel.With(r.x, nil, i&0xffff))
+			}
+		})
+	}
+}

@@ -1,0 +1,47 @@
+package schedule
+
+import (
+	"slices"
+
+	"github.com/gustgpu/gust/internal/bridge"
+)
+
+// tap turns the steps of a stream into commands of a timed queue on that stream.
+type tap struct {
+	v     *Queue
+	last  uint64
+	after []uint64
+}
+
+// maxTapWaits bounds the waits that a step remembers.
+const maxTapWaits = 64
+
+// Tap returns a tap for the stream that v wraps.
+func (v *Queue) Tap() bridge.Tap { return &tap{v: v} }
+
+func (t *tap) Last() uint64 { return t.last }
+
+func (t *tap) After(step uint64) {
+	if len(t.after) < maxTapWaits && !slices.Contains(t.after, step) {
+		t.after = append(t.after, step)
+	}
+}
+
+func (t *tap) Begin(step bridge.Step) (end func(error)) {
+	kind := KindNative
+	if i := slices.Index(kindNames[:], step.Kind); i >= 0 {
+		kind = Kind(i)
+	} else {
+		step.Name = step.Kind
+	}
+	q := t.v.q
+	c, err := t.v.begin(kind, step.Name)
+	q.job.bytes, q.job.op.Shape, q.job.shown = step.Bytes, step.Shape, t.after
+	t.last, t.after = c.id, nil
+	l := t.v.awaitTurn(c, err, byCaller)
+	return func(err error) {
+		if l != nil {
+			q.endTurn(c, l, err)
+		}
+	}
+}

@@ -1,0 +1,63 @@
+package trace
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/internal/schedule"
+)
+
+// Total sums up the commands of one name and kind. All but Failed count only those
+// that completed.
+type Total struct {
+	Name          string
+	Kind          gust.Kind
+	Count, Failed int
+	Time          time.Duration // that they ran, together
+	Min, Max      time.Duration
+	Bytes         int64 // that they copied or filled
+}
+
+// Summary returns totals for all the commands that have ended, including those that
+// the timeline no longer has, the most time first. After 1000 names, further ones
+// are summed up as "(others)".
+func (t *Trace) Summary() []Total { return t.snapshot().totals }
+
+const maxTotals = 1000
+
+type totalKey struct {
+	name string
+	kind schedule.Kind
+}
+
+type totals map[totalKey]Total
+
+func (ts *totals) add(r *schedule.Record) {
+	if *ts == nil {
+		*ts = make(totals)
+	}
+	key := totalKey{r.Name, r.Kind}
+	if _, known := (*ts)[key]; !known && len(*ts) >= maxTotals {
+		key.name = "(others)"
+	}
+	t := (*ts)[key]
+	if t.Name, t.Kind = key.name, gust.Kind(key.kind); r.Err != nil {
+		t.Failed++
+	} else {
+		took := r.Ended.Sub(r.Started)
+		if t.Count++; t.Count == 1 {
+			t.Min = took
+		}
+		t.Time, t.Min, t.Max, t.Bytes = t.Time+took, min(t.Min, took), max(t.Max, took), t.Bytes+int64(r.Bytes)
+	}
+	(*ts)[key] = t
+}
+
+func (ts totals) sorted() []Total {
+	return slices.SortedFunc(maps.Values(ts), func(a, b Total) int {
+		return cmp.Or(cmp.Compare(b.Time, a.Time), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Kind, b.Kind))
+	})
+}

@@ -1,0 +1,211 @@
+// Package trace records what queues and streams do, and draws it as a timeline.
+//
+//	t := trace.New(nil)
+//	defer t.Close()
+//	err := t.AddQueue("main", q) // made with QueueOptions.Timed
+//	…
+//	err = t.Save("timeline.html") // or .json, for Perfetto
+//
+// A trace has bounded memory: it keeps the latest commands, and totals for all.
+// The page docs/tracing.md describes the two formats.
+package trace
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/internal/bridge"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/schedule"
+)
+
+// Options are the options of [New].
+type Options struct {
+	// MaxCommands is how many of the latest commands the timeline keeps, at about 300
+	// bytes each. If it is not positive, it is 100,000.
+	MaxCommands int
+}
+
+const (
+	defaultCommands = 100_000
+	// What one command may add to a trace.
+	maxName, maxError, maxArrows = 200, 1000, 64
+)
+
+// Trace records the commands of some queues and streams. It is safe from any goroutine.
+type Trace struct {
+	// adding guards sources and closed. The scheduler calls record under its own lock,
+	// so mu must never be held while calling gust.
+	adding  sync.Mutex
+	sources []*source
+	closed  bool
+
+	mu     sync.Mutex
+	ring   []command
+	limit  int
+	count  int // of all the commands so far
+	totals totals
+}
+
+// source is a queue or a stream.
+type source struct {
+	name, device string
+	queue        *gust.Queue // nil once the trace is closed
+	stop         func()
+}
+
+type command struct {
+	*schedule.Record
+	source int
+}
+
+// New returns an empty trace.
+func New(opts *Options) *Trace {
+	t := &Trace{limit: defaultCommands}
+	if opts != nil && opts.MaxCommands > 0 {
+		t.limit = opts.MaxCommands
+	}
+	return t
+}
+
+// AddQueue records the commands that are submitted to q from now on, under a name.
+// The queue must be timed.
+func (t *Trace) AddQueue(name string, q *gust.Queue) error {
+	return t.add("a queue", name, func() (*gust.Queue, error) {
+		if q == nil {
+			return nil, schedule.ErrNil("queue")
+		}
+		return q, nil
+	}, nil)
+}
+
+// AddStream records the launches, copies, fills, graphs and host functions that are
+// submitted to s from now on, under a name. Until the trace is closed, each costs two
+// timed events, and s is not released. A stream can be in one trace at a time.
+func (t *Trace) AddStream(name string, s *cuda.Stream) error {
+	var dev *gust.Device
+	err := t.add("a stream", name, func() (_ *gust.Queue, err error) {
+		if s == nil {
+			return nil, schedule.ErrNil("stream")
+		}
+		if dev, err = gust.FromCUDA(s.Context()); err != nil {
+			return nil, err
+		}
+		return dev.FromStream(s, &gust.QueueOptions{Timed: true})
+	}, func(q *gust.Queue) (func(), error) {
+		untap, err := bridge.SetTap(s, (*schedule.Queue)(q).Tap())
+		return func() {
+			untap()
+			_ = dev.Close() // nobody else has it
+		}, err
+	})
+	if err != nil && dev != nil {
+		_ = dev.Close()
+	}
+	return err
+}
+
+// add observes the queue that open returns. Then attach, if there is one, feeds it.
+func (t *Trace) add(what, name string, open func() (*gust.Queue, error), attach func(*gust.Queue) (func(), error)) (err error) {
+	defer func() {
+		if err != nil {
+			err = fmt.Errorf("trace: add %s: %w", what, err)
+		}
+	}()
+	t.adding.Lock()
+	defer t.adding.Unlock()
+	if t.closed {
+		return errClosed
+	}
+	q, err := open()
+	if err != nil {
+		return err
+	}
+	if slices.ContainsFunc(t.sources, func(s *source) bool { return s.queue.String() == q.String() }) {
+		return failure.Invalidf("%v is in the trace already", q)
+	}
+	index := len(t.sources)
+	stop, err := (*schedule.Queue)(q).Observe(func(r *schedule.Record) { t.record(index, r) })
+	if err != nil {
+		return err
+	}
+	s := &source{name: clip(cmp.Or(name, q.String()), maxName), device: q.Device().Info().Name, queue: q, stop: stop}
+	if attach != nil {
+		detach, err := attach(q)
+		if err != nil {
+			stop()
+			return err
+		}
+		s.stop = func() { stop(); detach() }
+	}
+	t.sources = append(t.sources, s)
+	return nil
+}
+
+var errClosed = failure.Newf(gust.ErrClosed, "the trace is closed")
+
+func clip(text string, most int) string {
+	if len(text) <= most {
+		return text
+	}
+	return strings.ToValidUTF8(text[:most], "") + "…"
+}
+
+func (t *Trace) record(source int, r *schedule.Record) {
+	if len(r.Name) > maxName || len(r.After) > maxArrows { // other traces share the record
+		r = new(*r)
+		r.Name, r.After = clip(r.Name, maxName), slices.Clone(r.After[max(0, len(r.After)-maxArrows):])
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.ring) < t.limit {
+		t.ring = append(t.ring, command{})
+	}
+	t.ring[t.count%t.limit] = command{r, source}
+	t.count++
+	t.totals.add(r)
+}
+
+// snapshot is a trace at one moment.
+type snapshot struct {
+	sources  []source
+	commands []command // in the order in which they ended on each lane
+	dropped  int
+	totals   []Total
+}
+
+func (t *Trace) snapshot() (s snapshot) {
+	t.adding.Lock()
+	defer t.adding.Unlock()
+	for _, source := range t.sources {
+		if s.sources = append(s.sources, *source); source.queue != nil {
+			source.queue.Stats() // asks the device what has ended
+		}
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	oldest := t.count % t.limit % max(1, len(t.ring))
+	s.commands, s.dropped = slices.Concat(t.ring[oldest:], t.ring[:oldest]), t.count-len(t.ring)
+	s.totals = t.totals.sorted()
+	return s
+}
+
+// Close stops recording. What has ended by then can still be written.
+func (t *Trace) Close() error {
+	t.adding.Lock()
+	defer t.adding.Unlock()
+	if t.closed {
+		return fmt.Errorf("trace: close: %w", errClosed)
+	}
+	t.closed = true
+	for _, s := range t.sources {
+		s.stop()
+		s.queue, s.stop = nil, nil
+	}
+	return nil
+}
