@@ -20,6 +20,7 @@ type argument struct {
 	layout  npy.Layout
 	size    int    // in bytes
 	initial []byte // nil for zeros
+	input   string // "" for zeros
 	output  string // "" if it is not saved
 }
 
@@ -85,7 +86,7 @@ func (a *argument) read(path string) error {
 	if err != nil {
 		return err
 	}
-	a.layout, a.size, a.initial = array.Layout, len(array.Data), array.Data
+	a.input, a.layout, a.size, a.initial = path, array.Layout, len(array.Data), array.Data
 	return nil
 }
 

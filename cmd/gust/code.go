@@ -9,8 +9,10 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/nvrtc"
+	"github.com/gustgpu/gust/launch"
 )
 
 // code is the FILE of gust run.
@@ -18,6 +20,7 @@ type code struct {
 	path    string
 	content []byte
 	compile *nvrtc.Options // nil unless it is CUDA C++
+	cu      *cuda.Context  // that it is then loaded in
 }
 
 func readCode(path string, includeDirs, defines []string) (*code, error) {
@@ -39,15 +42,41 @@ func readCode(path string, includeDirs, defines []string) (*code, error) {
 	return c, err
 }
 
-// load returns a module that has the kernel, if the file does.
-func (c *code) load(ctx context.Context, cu *cuda.Context, kernel string, warnings io.Writer) (*cuda.Module, error) {
+// kernel is a kernel of either layer.
+type kernel interface{ With(args ...any) launch.Call }
+
+// load returns the kernel of that name, which lives until dev or c is closed.
+func (c *code) load(ctx context.Context, dev *gust.Device, name string, warnings io.Writer) (k kernel, err error) {
 	if c.compile == nil {
-		module, err := cu.LoadModule(c.content, nil)
-		if err != nil {
+		var module *gust.Module
+		if module, err = dev.LoadModule(c.content, nil); err == nil {
+			k, err = module.Kernel(name)
+		}
+	} else {
+		if c.cu, err = dev.CUDA(); err != nil {
 			return nil, fmt.Errorf("%s: %w", c.path, err)
 		}
-		return module, nil
+		var module *cuda.Module
+		if module, err = c.loadCUDA(ctx, c.cu, name, warnings); err != nil {
+			return nil, err // it names the file
+		}
+		k, err = module.Kernel(name)
 	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.path, err)
+	}
+	return k, nil
+}
+
+func (c *code) Close() error {
+	if c.cu == nil {
+		return nil
+	}
+	return c.cu.Close()
+}
+
+// loadCUDA returns a module that has the kernel, if the file does.
+func (c *code) loadCUDA(ctx context.Context, cu *cuda.Context, kernel string, warnings io.Writer) (*cuda.Module, error) {
 	named := *c.compile
 	named.Names = []string{kernel}
 	program, err := nvrtc.Compile(ctx, cu.Device(), string(c.content), &named)

@@ -55,7 +55,8 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintln(stderr, "gust: interrupted")
 		return 130
 	}
-	fmt.Fprintln(stderr, "gust:", err)
+	// The library's errors start with the same word.
+	fmt.Fprintln(stderr, "gust:", strings.TrimPrefix(err.Error(), "gust: "))
 	if compile, ok := errors.AsType[*cuda.CompileError](err); ok && !strings.Contains(err.Error(), strings.TrimSpace(compile.Log)) {
 		fmt.Fprintf(stderr, "\n%s\n", compile.Log)
 	}

@@ -1,10 +1,12 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
@@ -12,13 +14,15 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/internal/atomicfile"
-	"github.com/gustgpu/gust/internal/devicename"
+	"github.com/gustgpu/gust/internal/tracefile"
 	"github.com/gustgpu/gust/launch"
+	"github.com/gustgpu/gust/trace"
 )
 
 type runFlags struct {
-	device               string
+	device, trace        string
 	grid, block          dimensions
 	shared, repeat       int
 	includeDirs, defines []string
@@ -55,6 +59,7 @@ After a failure the output files are as they were.`,
 	flags.IntVar(&f.shared, "shared", 0, "`BYTES` of dynamic shared memory for each block")
 	flags.IntVar(&f.repeat, "repeat", 1, "time `N` runs, each from the same data, and save the first")
 	flags.StringVar(&f.device, "device", "any", "the `NAME` from gust devices; any is $GUST_DEVICE, else a GPU, else soft")
+	flags.StringVar(&f.trace, "trace", "", "save a timeline in `FILE`: a page if it ends with .html, or with .json, for Perfetto")
 	flags.StringArrayVarP(&f.includeDirs, "include-dir", "I", nil, "look for a .cu file's headers in `DIR`")
 	flags.StringArrayVarP(&f.defines, "define", "D", nil, "define the macro `NAME[=VALUE]` for a .cu file")
 	return cmd
@@ -78,33 +83,44 @@ func (f *runFlags) run(ctx context.Context, stdout, stderr io.Writer, path, name
 		return err
 	}
 
-	dev, err := devicename.Open(f.device)
-	if err != nil {
-		return err
-	}
-	cu, err := dev.PrimaryContext()
-	if err != nil {
-		return err
-	}
-	defer cu.Close()
-	module, err := code.load(ctx, cu, name, stderr)
-	if err != nil {
-		return err
-	}
-	defer module.Close()
-	kernel, err := module.Kernel(name)
-	if err != nil {
-		return fmt.Errorf("%s: %w", path, err)
+	timeline := trace.New(nil)
+	defer timeline.Close()
+	var writeTrace func(io.Writer) error
+	if f.trace != "" {
+		if writeTrace, err = checkTrace(f.trace, timeline, path, args); err != nil {
+			return fmt.Errorf("--trace: %w", err)
+		}
 	}
 
-	t := &trial{args: args, config: launch.Grid(f.grid...).Block(f.block...).Shared(f.shared)}
-	defer t.Close()
-	if err := t.prepare(cu, kernel); err != nil {
+	dev, err := gust.Open(f.device)
+	if err != nil {
 		return err
+	}
+	defer dev.Close()
+	defer code.Close()
+	kernel, err := code.load(ctx, dev, name, stderr)
+	if err != nil {
+		return err
+	}
+	t := &trial{args: args, config: launch.Grid(f.grid...).Block(f.block...).Shared(f.shared)}
+	if err := t.prepare(dev, kernel); err != nil {
+		return err
+	}
+	if writeTrace != nil {
+		if err := timeline.AddQueue(filepath.Base(path), t.queue); err != nil {
+			return err
+		}
 	}
 	times, results, err := t.repeat(ctx, f.repeat)
 	if err != nil {
 		return err
+	}
+	if writeTrace != nil {
+		content := new(bytes.Buffer)
+		if err := writeTrace(content); err != nil {
+			return err
+		}
+		results = append(results, atomicfile.File{Path: f.trace, Content: content})
 	}
 
 	// Saving comes last, so that no failure can follow it.
@@ -115,6 +131,31 @@ func (f *runFlags) run(ctx context.Context, stdout, stderr io.Writer, path, name
 		return err
 	}
 	return atomicfile.Write(results...)
+}
+
+// checkTrace makes sure that a trace can be saved, and replaces no other file of the run.
+func checkTrace(path string, timeline *trace.Trace, code string, args []*argument) (func(io.Writer) error, error) {
+	write, err := tracefile.Writer(path, timeline)
+	if err != nil {
+		return nil, err
+	}
+	target, err := atomicfile.Check(path)
+	if err != nil {
+		return nil, err
+	}
+	others := []string{code}
+	for _, a := range args {
+		others = append(others, a.input, a.output)
+	}
+	for _, other := range others {
+		if other == "" {
+			continue
+		}
+		if same, _ := atomicfile.Check(other); same == target { // one that cannot be replaced is safe
+			return nil, fmt.Errorf("the run uses %s already", path)
+		}
+	}
+	return write, nil
 }
 
 func summarize(times []time.Duration) string {

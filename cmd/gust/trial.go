@@ -3,10 +3,9 @@ package main
 import (
 	"context"
 	"errors"
-	"io"
 	"time"
 
-	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/internal/atomicfile"
 	"github.com/gustgpu/gust/internal/npy"
 	"github.com/gustgpu/gust/launch"
@@ -17,44 +16,29 @@ type trial struct {
 	args   []*argument
 	config launch.Config
 
-	call       launch.Call
-	buffers    []*cuda.Buffer[byte] // by argument, nil for a scalar
-	stream     *cuda.Stream
-	start, end *cuda.Event
-	owned      []io.Closer
+	call    launch.Call
+	buffers []*gust.Buffer[byte] // by argument, nil for a scalar
+	queue   *gust.Queue
 }
 
-func (t *trial) prepare(cu *cuda.Context, kernel *cuda.Kernel) (err error) {
-	if t.stream, err = cu.NewStream(nil); err != nil {
+// prepare makes what the trial needs, which is closed with dev.
+func (t *trial) prepare(dev *gust.Device, k kernel) (err error) {
+	if t.queue, err = dev.NewQueue(&gust.QueueOptions{InOrder: true, Timed: true}); err != nil {
 		return err
 	}
-	t.owned = append(t.owned, t.stream)
-	for _, event := range []**cuda.Event{&t.start, &t.end} {
-		if *event, err = cu.NewEvent(&cuda.EventOptions{Timed: true}); err != nil {
-			return err
-		}
-		t.owned = append(t.owned, *event)
-	}
 	values := make([]any, len(t.args))
-	t.buffers = make([]*cuda.Buffer[byte], len(t.args))
+	t.buffers = make([]*gust.Buffer[byte], len(t.args))
 	for i, a := range t.args {
 		if values[i] = a.scalar; a.scalar != nil {
 			continue
 		}
-		if t.buffers[i], err = cuda.Alloc[byte](cu, a.size); err != nil {
+		if t.buffers[i], err = gust.Alloc[byte](dev, a.size); err != nil {
 			return a.failure(i, err)
 		}
-		values[i], t.owned = t.buffers[i], append(t.owned, t.buffers[i])
+		values[i] = t.buffers[i]
 	}
-	t.call = kernel.With(values...)
+	t.call = k.With(values...)
 	return nil
-}
-
-func (t *trial) Close() (err error) {
-	for _, object := range t.owned {
-		err = errors.Join(err, object.Close())
-	}
-	return err
 }
 
 // repeat times n runs. The results are the first's, which is the only one that
@@ -81,9 +65,9 @@ func (t *trial) repeat(ctx context.Context, n int) (times []time.Duration, resul
 func (t *trial) reset(ctx context.Context) (err error) {
 	for i, a := range t.args {
 		if a.initial != nil {
-			err = t.buffers[i].Write(ctx, t.stream, a.initial)
+			err = t.buffers[i].Write(ctx, t.queue, a.initial)
 		} else if a.scalar == nil {
-			err = cuda.Fill(t.stream, t.buffers[i], byte(0))
+			err = gust.Fill(t.queue, t.buffers[i], byte(0)).Err()
 		}
 		if err != nil {
 			return a.failure(i, err)
@@ -93,19 +77,12 @@ func (t *trial) reset(ctx context.Context) (err error) {
 }
 
 func (t *trial) time(ctx context.Context) (time.Duration, error) {
-	if err := t.stream.Record(t.start); err != nil {
+	run := t.queue.Launch(t.config, t.call)
+	if err := run.Wait(ctx); err != nil {
 		return 0, err
 	}
-	if err := t.stream.Launch(t.config, t.call); err != nil {
-		return 0, err
-	}
-	if err := t.stream.Record(t.end); err != nil {
-		return 0, err
-	}
-	if err := t.end.Wait(ctx); err != nil {
-		return 0, err
-	}
-	return t.end.Since(t.start)
+	times, err := run.Times()
+	return times.Duration(), err
 }
 
 func (t *trial) results(ctx context.Context) ([]atomicfile.File, error) {
@@ -115,7 +92,7 @@ func (t *trial) results(ctx context.Context) ([]atomicfile.File, error) {
 			continue
 		}
 		array := &npy.Array{Layout: a.layout, Data: make([]byte, a.size)}
-		if err := t.buffers[i].Read(ctx, t.stream, array.Data); err != nil {
+		if err := t.buffers[i].Read(ctx, t.queue, array.Data); err != nil {
 			return nil, a.failure(i, err)
 		}
 		files = append(files, atomicfile.File{Path: a.output, Content: array})
