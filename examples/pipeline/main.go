@@ -1,10 +1,11 @@
 // Pipeline sharpens a picture on a GPU, or on the software device where there is
-// none. It sends the picture through in tiles, with upload, kernel and download
-// overlapping on three streams, and checks the result against plain Go.
+// none. It sends the picture through one queue in tiles, whose uploads, kernels and
+// downloads overlap by themselves. It checks the result against plain Go, and saves
+// the timeline.
 //
 // Usage:
 //
-//	pipeline [-device D] [-o pipeline.png] [picture]
+//	pipeline [-device D] [-o pipeline.png] [-trace pipeline.html] [picture]
 //
 // The picture is a PNG or JPEG of up to 128 million pixels; without one it draws
 // its own. The result is an 8-bit PNG without the picture's metadata, such as a
@@ -21,9 +22,11 @@ import (
 	"io"
 	"log"
 	"os"
+	"path/filepath"
 	"time"
 
-	"github.com/gustgpu/gust/internal/devicename"
+	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/trace"
 )
 
 func main() {
@@ -31,27 +34,32 @@ func main() {
 	log.SetPrefix("pipeline: ")
 	device := flag.String("device", "any", "the device's `name`, such as cuda:0 or soft")
 	output := flag.String("o", "pipeline.png", "the PNG `file` to write")
+	timeline := flag.String("trace", "pipeline.html", "the `file` for the timeline, .html or .json")
 	flag.Usage = func() {
-		fmt.Fprintln(os.Stderr, "usage: pipeline [-device D] [-o pipeline.png] [picture]")
+		fmt.Fprintln(os.Stderr, "usage: pipeline [-device D] [-o pipeline.png] [-trace pipeline.html] [picture]")
 		flag.PrintDefaults()
 	}
 	flag.Parse()
 	if flag.NArg() > 1 {
 		log.Fatalf("unexpected %q: give the flags first, and then one picture", flag.Arg(1))
 	}
-	if err := run(context.Background(), os.Stdout, *device, flag.Arg(0), *output); err != nil {
+	if err := run(context.Background(), os.Stdout, *device, flag.Arg(0), *output, *timeline); err != nil {
 		log.Fatal(err)
 	}
 }
 
-func run(ctx context.Context, report io.Writer, device, input, output string) error {
-	if sameFile(input, output) {
-		return fmt.Errorf("the result would overwrite %s: name another file with -o", input)
+func run(ctx context.Context, report io.Writer, device, input, output, timeline string) error {
+	if sameFile(input, output) || sameFile(input, timeline) {
+		return fmt.Errorf("the run would overwrite %s: name another file with -o or -trace", input)
 	}
-	dev, err := devicename.Open(device)
+	if sameFile(output, timeline) {
+		return fmt.Errorf("the timeline would overwrite %s: name another file with -trace", output)
+	}
+	dev, err := gust.Open(device)
 	if err != nil {
 		return err
 	}
+	defer dev.Close()
 	var src *image.RGBA
 	if input == "" {
 		src = julia(768, 512)
@@ -59,12 +67,9 @@ func run(ctx context.Context, report io.Writer, device, input, output string) er
 		return err
 	}
 
-	cu, err := dev.PrimaryContext()
-	if err != nil {
-		return err
-	}
-	defer cu.Close()
-	result, t, err := sharpen(ctx, cu, src)
+	recorded := trace.New(nil)
+	defer recorded.Close()
+	result, t, err := sharpen(ctx, dev, recorded, src)
 	if err != nil {
 		return err
 	}
@@ -74,6 +79,9 @@ func run(ctx context.Context, report io.Writer, device, input, output string) er
 		return err
 	}
 	inGo := time.Since(start)
+	if err := recorded.Save(timeline); err != nil {
+		return err
+	}
 	if err := writePicture(output, result); err != nil {
 		return err
 	}
@@ -83,17 +91,17 @@ func run(ctx context.Context, report io.Writer, device, input, output string) er
 	line := func(name string, d time.Duration, note string) {
 		fmt.Fprintf(report, "%-8s %9.3f ms%s\n", name, d.Seconds()*1000, note)
 	}
-	line("upload", t.upload, "")
-	line("kernel", t.filter, "")
-	line("download", t.download, "")
+	for _, total := range recorded.Summary() {
+		line(total.Name, total.Time, "")
+	}
 	line("together", t.elapsed, "  from the first upload to the last download")
 	line("plain Go", inGo, "  on one core; every pixel agrees")
-	fmt.Fprintf(report, "wrote     %s\n", output)
+	fmt.Fprintf(report, "wrote     %s and %s\n", output, timeline)
 	return nil
 }
 
 func sameFile(a, b string) bool {
 	infoA, errA := os.Stat(a)
 	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+	return a != "" && filepath.Clean(a) == filepath.Clean(b) || errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

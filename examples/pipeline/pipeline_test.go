@@ -17,7 +17,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/gusttest"
+	"github.com/gustgpu/gust/trace"
 )
 
 // noise makes every pixel matter, so that a wrong halo cannot go unnoticed.
@@ -36,15 +38,22 @@ func TestSizes(t *testing.T) {
 	for _, size := range []image.Point{{1, 1}, {300, 1}, {1, 700}, {5, 32}, {5, 33}, {67, 131}, {9, 1025}} {
 		t.Run(fmt.Sprint(size.X, "x", size.Y), func(t *testing.T) {
 			src := noise(image.NewRGBA(image.Rectangle{Max: size}))
-			result, timing, err := sharpen(t.Context(), gusttest.Context(t), src)
+			dev, err := gust.FromCUDA(gusttest.Context(t))
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer dev.Close()
+			recorded := trace.New(nil)
+			defer recorded.Close()
+			result, timing, err := sharpen(t.Context(), dev, recorded, src)
 			if err != nil {
 				t.Fatal(err)
 			}
 			if err := verify(src, result); err != nil {
 				t.Error(err)
 			}
-			if timing.filter <= 0 || timing.elapsed <= 0 {
-				t.Errorf("timing %+v", timing)
+			if totals := recorded.Summary(); len(totals) != 3 || totals[0].Count != timing.tiles || timing.elapsed <= 0 {
+				t.Errorf("timing %+v, and totals %+v", timing, totals)
 			}
 		})
 	}
@@ -81,7 +90,7 @@ func runOn(t *testing.T, file []byte, output string) error {
 	if err := os.WriteFile("picture", file, 0o666); err != nil {
 		t.Fatal(err)
 	}
-	return run(t.Context(), io.Discard, "any", "picture", output)
+	return run(t.Context(), io.Discard, "any", "picture", output, "timeline.html")
 }
 
 func TestColourModels(t *testing.T) {
@@ -104,6 +113,9 @@ func TestColourModels(t *testing.T) {
 			if result, err := readPicture("out.png"); err != nil || result.Rect != bounds {
 				t.Errorf("the result is not a picture of %v: %v", bounds, err)
 			}
+			if page, err := os.ReadFile("timeline.html"); !bytes.Contains(page, []byte("sharpen")) {
+				t.Errorf("the timeline lacks the kernel: %v", err)
+			}
 		})
 	}
 }
@@ -121,6 +133,7 @@ func TestBadPictures(t *testing.T) {
 		{good[:len(good)/2], "out.png", "read picture"},
 		{huge, "out.png", "50000×50000"},
 		{good, "./picture", "would overwrite"},
+		{good, "./timeline.html", "would overwrite"},
 	} {
 		if err := runOn(t, c.file, c.output); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want an error with %q", err, c.want)

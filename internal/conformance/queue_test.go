@@ -48,16 +48,20 @@ func TestCloseWakesThoseWhoWaitForRoom(t *testing.T) {
 
 // A driver would block the submitter in C, long before the last of these.
 func TestDeepQueueNeverBlocks(t *testing.T) {
-	r := newRig(t)
+	t.Run("untimed", func(t *testing.T) { deepQueue(newRig(t), false) })
+	t.Run("timed", func(t *testing.T) { deepQueue(newRig(t), true) })
+}
+
+func deepQueue(r *rig, timed bool) {
 	const n = 3000
-	q, x := r.queue(gust.QueueOptions{MaxInFlight: n + 1, InOrder: true}), upload[uint32](r, 0)
+	q, x := r.queue(gust.QueueOptions{MaxInFlight: n + 1, InOrder: true, Timed: timed}), upload[uint32](r, 0)
 	_, open := r.gate(q)
 	add := r.kernel("assign").With(x, x, 1, 1)
 	for range n {
 		q.Launch(one, add)
 	}
 	if stats := q.Stats(); r.ctx.Err() != nil || stats.Queued == 0 || stats.Queued+stats.Submitted != n+1 {
-		t.Errorf("the queue has %+v (%v)", stats, r.ctx.Err())
+		r.Errorf("the queue has %+v (%v)", stats, r.ctx.Err())
 	}
 	open()
 	holds(r, x, n)

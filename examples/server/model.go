@@ -1,0 +1,78 @@
+package main
+
+import (
+	"context"
+	_ "embed"
+
+	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/launch"
+)
+
+//go:embed dense.ptx
+var densePTX []byte
+
+// The model multiplies its inputs by a matrix.
+const inputs, outputs = 8, 256
+
+// maxInFlight is three commands for each of 32 requests. The rest wait their turn in
+// Go, where a deadline still ends them.
+const maxInFlight = 3 * 32
+
+// A model is shared by all requests. What it holds is closed with its device.
+type model struct {
+	dev            *gust.Device
+	dense          *gust.Kernel
+	weights        *gust.Buffer[float32]
+	normal, urgent *gust.Queue
+}
+
+func weight(output, input int) float32 { return float32((output*7+input*3)%11 - 5) }
+
+func newModel(ctx context.Context, dev *gust.Device) (*model, error) {
+	m := &model{dev: dev}
+	module, err := dev.LoadModule(densePTX, nil)
+	if err != nil {
+		return nil, err
+	}
+	if m.dense, err = module.Kernel("dense"); err != nil {
+		return nil, err
+	}
+	if m.normal, err = dev.NewQueue(&gust.QueueOptions{MaxInFlight: maxInFlight}); err != nil {
+		return nil, err
+	}
+	if m.urgent, err = dev.NewQueue(&gust.QueueOptions{MaxInFlight: maxInFlight, Priority: -1}); err != nil {
+		return nil, err
+	}
+	weights := make([]float32, outputs*inputs)
+	for i := range weights {
+		weights[i] = weight(i/inputs, i%inputs)
+	}
+	if m.weights, err = gust.Alloc[float32](dev, len(weights)); err != nil {
+		return nil, err
+	}
+	return m, m.weights.Write(ctx, m.normal, weights)
+}
+
+// score runs the model for one request. If ctx ends, it returns at once: the commands
+// that are not on the device are dropped, and the buffers are reused after the rest.
+func (m *model) score(ctx context.Context, q *gust.Queue, xs []float32) ([]float32, error) {
+	x, err := gust.Alloc[float32](m.dev, inputs)
+	if err != nil {
+		return nil, err
+	}
+	defer x.Close()
+	y, err := gust.Alloc[float32](m.dev, outputs)
+	if err != nil {
+		return nil, err
+	}
+	defer y.Close()
+
+	if err := x.Write(ctx, q, xs); err != nil {
+		return nil, err
+	}
+	// In keeps requests apart. Without it the kernel would count as writing the weights:
+	// requests would run one by one, and one that gave up would fail all later ones.
+	q.WithContext(ctx).Launch(launch.Over(outputs), m.dense.With(launch.Out(y), launch.In(m.weights), launch.In(x), outputs, inputs))
+	ys := make([]float32, outputs)
+	return ys, y.Read(ctx, q, ys)
+}
