@@ -29,7 +29,7 @@ type generator struct {
 }
 
 // generate returns the files of a library's package, by name.
-func generate(lib *library, include string) (map[string][]byte, error) {
+func generate(lib *library, include ...string) (map[string][]byte, error) {
 	h, err := parse(lib, include)
 	if err != nil {
 		return nil, err

@@ -44,17 +44,22 @@ type typedef struct {
 	target string // the typedef that this one merely renames, if any
 }
 
-// parse reads a library's headers from the folder include.
-func parse(lib *library, include string) (*header, error) {
-	include, err := filepath.Abs(include)
-	if err != nil {
-		return nil, err
+// parse reads a library's headers from the folders include.
+func parse(lib *library, include []string) (*header, error) {
+	include = slices.Clone(include)
+	for i := range include {
+		var err error
+		if include[i], err = filepath.Abs(include[i]); err != nil {
+			return nil, err
+		}
 	}
 	ast, err := translate(lib, include)
 	if err != nil {
 		return nil, err
 	}
-	own := func(n cc.Node) bool { return strings.HasPrefix(n.Position().Filename, include) }
+	own := func(n cc.Node) bool {
+		return slices.ContainsFunc(include, func(folder string) bool { return strings.HasPrefix(n.Position().Filename, folder) })
+	}
 
 	h := new(header)
 	for unit := ast.TranslationUnit; unit != nil; unit = unit.TranslationUnit {
@@ -95,7 +100,7 @@ func (h *header) add(d *cc.Declarator, specifiers *cc.DeclarationSpecifiers) {
 	}
 }
 
-func translate(lib *library, include string) (*cc.AST, error) {
+func translate(lib *library, include []string) (*cc.AST, error) {
 	shimFolder, err := os.MkdirTemp("", "bindgen")
 	if err != nil {
 		return nil, err
@@ -118,9 +123,9 @@ func translate(lib *library, include string) (*cc.AST, error) {
 	if err != nil {
 		return nil, err
 	}
-	folders := []string{shimFolder, include}
+	folders := append([]string{shimFolder}, include...)
 	for _, name := range lib.headers { // the parser does not look beside the including file
-		folders = append(folders, filepath.Join(include, filepath.Dir(name)))
+		folders = append(folders, filepath.Join(include[0], filepath.Dir(name)))
 	}
 	config := &cc.Config{
 		ABI:             abi,

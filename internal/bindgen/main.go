@@ -1,8 +1,9 @@
 // Bindgen generates gust's raw bindings from C headers. It takes their names,
 // values, layouts and signatures, and never their comments.
 //
-// Run it from the repository's root, with the CUDA toolkit under CUDA_PATH and the
-// other vendors' headers under GUST_RUNTIMES, as scripts/toolchains arranges:
+// Run it from the repository's root, with the CUDA toolkit under CUDA_PATH, cuBLAS
+// and NCCL under GUST_LIBRARIES, and the other vendors' headers under GUST_RUNTIMES, as
+// scripts/toolchains arranges:
 //
 //	go -C internal/bindgen run .
 //
@@ -37,15 +38,21 @@ func run() error {
 	if runtimes == "" {
 		return errors.New("set GUST_RUNTIMES to a folder whose include holds CL, hip and level_zero")
 	}
+	libraries := os.Getenv("GUST_LIBRARIES")
+	if libraries == "" {
+		return errors.New("set GUST_LIBRARIES to a folder that holds the headers of cuBLAS and NCCL")
+	}
 	return errors.Join(
-		write(include, cuda, nvrtc, nvJitLink, nvtx),
-		write(filepath.Join(runtimes, "include"), openCL, hip, hiprtc, levelZero))
+		write([]string{include}, cuda, nvrtc, nvJitLink, nvtx),
+		write([]string{filepath.Join(libraries, "targets/x86_64-linux/include"), include}, cuBLAS),
+		write([]string{filepath.Join(libraries, "include")}, nccl),
+		write([]string{filepath.Join(runtimes, "include")}, openCL, hip, hiprtc, levelZero))
 }
 
-func write(include string, libraries ...*library) error {
+func write(include []string, libraries ...*library) error {
 	for _, lib := range libraries {
 		folder := filepath.Join(root, lib.folder)
-		files, err := generate(lib, include)
+		files, err := generate(lib, include...)
 		if err != nil {
 			return fmt.Errorf("%s:\n%w", lib.folder, err)
 		}

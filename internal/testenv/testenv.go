@@ -18,12 +18,15 @@ type Need string
 
 // The needs of the test suite.
 const (
-	CC       Need = "cc"       // a C compiler
-	CUDA     Need = "cuda"     // a real GPU and its driver
-	Graphics Need = "graphics" // the loaders and headers of EGL, OpenGL and Vulkan, and NVIDIA's drivers for them
-	NVRTC    Need = "nvrtc"    // the NVRTC library
-	Runtimes Need = "runtimes" // PoCL, HIP, Level Zero's loader, their headers and clang, under GUST_RUNTIMES
-	Toolkit  Need = "toolkit"  // CUDA's headers, stub driver and tools, under CUDA_PATH or CUDA_HOME
+	CC        Need = "cc"        // a C compiler
+	CUDA      Need = "cuda"      // a real GPU and its driver
+	CuPy      Need = "cupy"      // python3 with CuPy
+	Graphics  Need = "graphics"  // the loaders and headers of EGL, OpenGL and Vulkan, and NVIDIA's drivers for them
+	Libraries Need = "libraries" // the headers of cuBLAS, and NCCL, under GUST_LIBRARIES
+	NCCL      Need = "nccl"      // NCCL, where the loader finds it
+	NVRTC     Need = "nvrtc"     // the NVRTC library
+	Runtimes  Need = "runtimes"  // PoCL, HIP, Level Zero's loader, their headers and clang, under GUST_RUNTIMES
+	Toolkit   Need = "toolkit"   // CUDA's headers, stub driver and tools, under CUDA_PATH or CUDA_HOME
 )
 
 // Missing skips the test, or fails it if GUST_REQUIRE lists need.
@@ -116,4 +119,14 @@ func InOwnProcess(t *testing.T, env ...string) bool {
 		t.Fatalf("in its own process: %v\n%s", err, log)
 	}
 	return false
+}
+
+// LibrariesPath returns the path of a file or folder of cuBLAS's or NCCL's packages.
+func LibrariesPath(t testing.TB, name string) string {
+	t.Helper()
+	root := os.Getenv("GUST_LIBRARIES")
+	if root == "" {
+		Missing(t, Libraries, errors.New("GUST_LIBRARIES is not set: see scripts/toolchains"))
+	}
+	return filepath.Join(root, name)
 }

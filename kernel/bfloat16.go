@@ -1,0 +1,25 @@
+package kernel
+
+import "math"
+
+// BFloat16 is the upper 16 bits of a float32, laid out as CUDA's __nv_bfloat16. It
+// is for storage: calculate in float32. Go's == compares its bits.
+type BFloat16 struct{ bits uint16 }
+
+// BFloat16Of returns the BFloat16 that is nearest to x, or the even one of two.
+func BFloat16Of(x float32) BFloat16 {
+	bits := math.Float32bits(x)
+	if bits&^(1<<31) > 0x7f800000 { // rounding a NaN could make it infinite
+		return BFloat16{uint16(bits>>16) | 0x40}
+	}
+	return BFloat16{uint16((bits + 0x7fff + bits>>16&1) >> 16)}
+}
+
+// BFloat16FromBits returns the BFloat16 with those bits.
+func BFloat16FromBits(bits uint16) BFloat16 { return BFloat16{bits} }
+
+// Bits returns the bits of b.
+func (b BFloat16) Bits() uint16 { return b.bits }
+
+// Float32 returns b, exactly.
+func (b BFloat16) Float32() float32 { return math.Float32frombits(uint32(b.bits) << 16) }
