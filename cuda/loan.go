@@ -1,6 +1,10 @@
 package cuda
 
-import "github.com/gustgpu/gust/internal/loan"
+import (
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/loan"
+)
 
 func init() {
 	loan.Of = func(object any) (h loan.Handle) {
@@ -21,4 +25,40 @@ func init() {
 		h.Native = h.Life != nil && coreOf(h.Life).lib.Path() != ""
 		return h
 	}
+	loan.StreamOf = func(stream any) loan.Stream {
+		if s := stream.(*Stream); s != nil {
+			return (*lentStream)(s)
+		}
+		return nil
+	}
+	loan.Spec = func(ownership any, kind string, cost lifetime.Cost, destroy func() error) lifetime.Spec {
+		return ownership.(Ownership).spec(kind, cost, destroy)
+	}
+	loan.Owns = func(ownership any) bool { return ownership.(Ownership).owned }
 }
+
+// lentStream is a Stream as a [loan.Stream].
+type lentStream Stream
+
+func (s *lentStream) Begin() (driver.Stream, uint64, error) {
+	if hostThreads.has() {
+		return 0, 0, errInHostFunction
+	}
+	seq := s.lane.Begin()
+	if s.life.Closed() {
+		s.lane.End()
+		return 0, 0, s.life.ErrClosed()
+	}
+	return s.handle, seq, nil
+}
+
+func (s *lentStream) Use(life *lifetime.Object, seq uint64) error {
+	if life.Reuse(s.lane, seq) {
+		return nil
+	}
+	return (*Stream)(s).use(life, seq)
+}
+
+func (s *lentStream) End() { s.lane.End() }
+
+func (s *lentStream) Fail(op string, err error) error { return fail(op, (*Stream)(s), err) }

@@ -24,6 +24,7 @@ type Lib struct {
 
 func init() {
 	seam.NewLib = func(impl any) any { return &Lib{impl: impl} }
+	seam.ScopeOf = func(lib any) *ffi.Scope { return lib.(*Lib).scope }
 }
 
 // Load returns the system's driver. It searches only once in a process, and does

@@ -17,6 +17,12 @@
 // store them nor pass them to another goroutine.
 package seam
 
+import "github.com/gustgpu/gust/internal/ffi"
+
 // NewLib returns a *driver.Lib whose calls go to impl. Package driver sets it,
 // and imports this package, which therefore cannot name that type.
 var NewLib func(impl any) any
+
+// ScopeOf returns what makes the context of a *driver.Lib current, for the calls of
+// other libraries. Package driver sets it.
+var ScopeOf func(lib any) *ffi.Scope

@@ -1,0 +1,170 @@
+// Package cublas does linear algebra on gust's buffers and streams, through
+// NVIDIA's cuBLAS 12 or later, which it loads on demand.
+//
+// Matrices are row-major, as in Go and gonum. Each call checks its shapes against
+// its buffers, submits its work without waiting, and can be captured in a graph.
+// As in package cuda, any goroutine may make any call, errors are a *cuda.Error,
+// and memory outlives the work that uses it.
+//
+// For the software device, import package softblas.
+package cublas
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/blas"
+	"github.com/gustgpu/gust/internal/cublasapi"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/loan"
+	"github.com/gustgpu/gust/internal/seam"
+)
+
+// ErrNoLibrary means that cuBLAS is not installed, or cannot be loaded.
+var ErrNoLibrary = errors.New("no usable cuBLAS library")
+
+// LibraryInfo describes the cuBLAS that is in use.
+type LibraryInfo struct {
+	Path    string
+	Version cuda.Version
+}
+
+// Library loads cuBLAS, and describes it.
+func Library() (LibraryInfo, error) {
+	lib, err := load()
+	if err != nil {
+		return LibraryInfo{}, &cuda.Error{Op: "load cuBLAS", Err: err}
+	}
+	major, err1 := lib.GetProperty(cublasapi.MajorVersion)
+	minor, err2 := lib.GetProperty(cublasapi.MinorVersion)
+	return LibraryInfo{lib.Path(), cuda.Version{Major: int(major), Minor: int(minor)}}, cmp.Or(err1, err2)
+}
+
+var load = sync.OnceValues(func() (*cublasapi.Lib, error) {
+	major := driver.HeaderVersion / 1000
+	if dev, err := cuda.DeviceAt(0); err == nil { // a driver cannot run a newer major version
+		major = min(major, dev.Info().Driver.Major)
+	}
+	lib, err := cublasapi.Load(major)
+	if err != nil {
+		return nil, failure.Newf(ErrNoLibrary, "%w; install the CUDA toolkit or conda-forge's libcublas, and set CUDA_PATH to its folder", err)
+	}
+	return lib, nil
+})
+
+// Handle is the state of cuBLAS in one context, and serves any of its streams.
+// Its calls take turns on the host, so busy goroutines should each have their own.
+type Handle struct {
+	life   *lifetime.Object
+	lib    *cublasapi.Lib // nil on the software device
+	native cublasapi.Handle
+
+	mu      sync.Mutex
+	exposed bool          // foreign code may change the native settings
+	stream  driver.Stream // the settings, or 0 if they are not known
+	mode    cublasapi.PointerMode
+}
+
+// New creates a handle. That is slow, and may wait for the context's pending work.
+func New(cu *cuda.Context) (*Handle, error) {
+	return adopt("create a cuBLAS handle", cu, cuda.Owned(), func(h *Handle) (err error) {
+		if h.lib == nil {
+			return nil
+		}
+		seen := lifetime.Releases()
+		enough := func() bool {
+			h.native, err = h.lib.CreateV2()
+			// It reports a lack of memory in either way.
+			return !errors.Is(err, cublasapi.ErrAllocFailed) && !errors.Is(err, cublasapi.ErrNotInitialized)
+		}
+		if !enough() {
+			lifetime.Reclaim(seen, enough)
+		}
+		return err
+	})
+}
+
+// Wrap makes a Handle from a cublasHandle_t of the context, which must be from the
+// library that [Library] names. Each call sets its stream and its pointer mode.
+func Wrap(cu *cuda.Context, handle uintptr, own cuda.Ownership) (*Handle, error) {
+	return adopt("wrap a cuBLAS handle", cu, own, func(h *Handle) error {
+		if handle == 0 || h.lib == nil {
+			return failure.Invalidf("the handle is nil, or the context is a software device's")
+		}
+		h.native, h.exposed = cublasapi.Handle(handle), true
+		return nil
+	})
+}
+
+func adopt(op string, cu *cuda.Context, own cuda.Ownership, fill func(*Handle) error) (*Handle, error) {
+	context, h := loan.Of(cu), new(Handle)
+	switch {
+	case context.Life == nil:
+		return nil, &cuda.Error{Op: op, Err: failure.Invalidf("the context is nil")}
+	case context.Native:
+		lib, err := load()
+		if err != nil {
+			return nil, &cuda.Error{Op: op, Err: err}
+		}
+		h.lib = lib.In(seam.ScopeOf(cu.Lib()))
+	case blas.Software == nil:
+		return nil, &cuda.Error{Op: op, Object: cu.String(), Err: failure.Newf(errors.ErrUnsupported, "the software device has no cuBLAS"),
+			Remedy: `import _ "github.com/gustgpu/gust/cuda/cublas/softblas"`}
+	}
+	var err error
+	h.life, err = context.Life.New(func() (lifetime.Spec, error) {
+		err := fill(h)
+		lib, native := h.lib, h.native
+		return loan.Spec(own, "cuBLAS handle", lifetime.Stalling, func() error { // it waits for the device
+			if lib == nil {
+				return nil
+			}
+			return lib.DestroyV2(native)
+		}), err
+	})
+	if err != nil {
+		return nil, &cuda.Error{Op: op, Object: cu.String(), Err: explain(err)}
+	}
+	return h, nil
+}
+
+// Handle returns the cublasHandle_t, which is valid until Close, and 0 on the
+// software device. Use it within [cuda.Stream.Do], set its stream and its pointer
+// mode first, and make no other call on h meanwhile.
+func (h *Handle) Handle() uintptr {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.exposed = true
+	return uintptr(h.native)
+}
+
+// String names the handle as errors do.
+func (h *Handle) String() string { return h.life.String() }
+
+// Close destroys the handle once the work and the graphs that use it have ended.
+func (h *Handle) Close() error {
+	if !h.life.Close() {
+		return &cuda.Error{Op: "close", Err: h.life.ErrClosed()}
+	}
+	return nil
+}
+
+// explain gives a status of cuBLAS its cause.
+func explain(err error) error {
+	switch status, _ := errors.AsType[cublasapi.Error](err); status {
+	case cublasapi.ErrAllocFailed:
+		return failure.Newf(cuda.ErrOutOfMemory, "%w; close what is no longer needed", err)
+	case cublasapi.ErrNotInitialized:
+		return fmt.Errorf("%w; the device may be out of memory, or the driver too old for this cuBLAS", err)
+	case cublasapi.ErrInvalidValue:
+		return failure.Newf(cuda.ErrInvalid, "%w", err)
+	case cublasapi.ErrArchMismatch, cublasapi.ErrNotSupported:
+		return failure.Newf(errors.ErrUnsupported, "%w; this device or this cuBLAS lacks the routine for that type or size", err)
+	}
+	return err
+}

@@ -1,0 +1,115 @@
+package cublas
+
+import (
+	"cmp"
+	"errors"
+	"unsafe"
+
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/blas"
+	"github.com/gustgpu/gust/internal/cublasapi"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/loan"
+)
+
+// refuse returns the error of an operation on a stream, which may be nil.
+func refuse(op string, s *cuda.Stream, err error) error {
+	if s == nil {
+		return &cuda.Error{Op: op, Err: err}
+	}
+	return loan.StreamOf(s).Fail(op, err)
+}
+
+func (h *Handle) submit(op string, s *cuda.Stream, call *blas.Call) error {
+	if h == nil || s == nil {
+		return refuse(op, s, failure.Invalidf("the handle or the stream is nil"))
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	lent := loan.StreamOf(s)
+	stream, seq, err := lent.Begin()
+	if err != nil {
+		return lent.Fail(op, err)
+	}
+	for _, life := range [...]*lifetime.Object{h.life, call.A.Life, call.B.Life, call.C.Life} {
+		if life != nil && err == nil {
+			err = lent.Use(life, seq)
+		}
+	}
+	work := err == nil && extent(&call.C, call.Count) > 0
+	if work && h.lib != nil {
+		err = h.run(stream, call)
+	}
+	lent.End()
+	if work && h.lib == nil {
+		err = blas.Software(s, *call)
+	}
+	if err == nil {
+		return nil
+	}
+	if _, native := errors.AsType[cublasapi.Error](err); native && s.Graph() == nil {
+		if _, lost := s.Query(); errors.Is(lost, cuda.ErrDeviceLost) { // which cuBLAS has no status for
+			return lost
+		}
+	}
+	return lent.Fail(op, explain(err))
+}
+
+// prepare gives the native handle a stream and a pointer mode, unless it has them.
+func (h *Handle) prepare(stream driver.Stream, mode cublasapi.PointerMode) error {
+	if !h.exposed && h.stream == stream && h.mode == mode {
+		return nil
+	}
+	h.stream = 0
+	err := cmp.Or(h.lib.SetStreamV2(h.native, uintptr(stream)), h.lib.SetPointerModeV2(h.native, mode))
+	if err == nil {
+		h.stream, h.mode = stream, mode
+	}
+	return err
+}
+
+func operation(transposed bool) cublasapi.Operation {
+	if transposed {
+		return cublasapi.OpT
+	}
+	return cublasapi.OpN
+}
+
+// run calls cuBLAS, which is column-major and so sees the transpose of each matrix.
+func (h *Handle) run(stream driver.Stream, call *blas.Call) error {
+	mode := cublasapi.PointerModeHost
+	if call.Routine == blas.Dot || call.Routine == blas.Norm {
+		mode = cublasapi.PointerModeDevice
+	}
+	if err := h.prepare(stream, mode); err != nil {
+		return err
+	}
+	narrow, wide := [2]float32{float32(call.Alpha), float32(call.Beta)}, [2]float64{call.Alpha, call.Beta}
+	alpha, beta, compute := unsafe.Pointer(&narrow[0]), unsafe.Pointer(&narrow[1]), cublasapi.Compute32F
+	if call.Type == cublasapi.R64F {
+		alpha, beta, compute = unsafe.Pointer(&wide[0]), unsafe.Pointer(&wide[1]), cublasapi.Compute64F
+	}
+	a, b, c, t := &call.A, &call.B, &call.C, call.Type
+	rows, cols, lda, ldb, ldc := int64(a.Rows), int64(a.Cols), int64(a.Stride), int64(b.Stride), int64(c.Stride)
+	switch _, k := a.Shape(); {
+	case call.Routine == blas.Gemm && call.Count == 1: // cᵀ = bᵀ·aᵀ
+		return h.lib.GemmEx(h.native, operation(b.Transposed), operation(a.Transposed), int64(c.Cols), int64(c.Rows), int64(k),
+			alpha, b.Address, t, ldb, a.Address, t, lda, beta, c.Address, t, ldc, compute, cublasapi.GemmDefault)
+	case call.Routine == blas.Gemm:
+		return h.lib.GemmStridedBatchedEx(h.native, operation(b.Transposed), operation(a.Transposed), int64(c.Cols), int64(c.Rows), int64(k),
+			alpha, b.Address, t, ldb, int64(b.Step), a.Address, t, lda, int64(a.Step), beta, c.Address, t, ldc, int64(c.Step),
+			int64(call.Count), compute, cublasapi.GemmDefault)
+	case call.Routine == blas.Gemv && t == cublasapi.R32F:
+		return h.lib.SgemvV2(h.native, operation(!a.Transposed), cols, rows, &narrow[0], a.Address, lda, b.Address, ldb, &narrow[1], c.Address, ldc)
+	case call.Routine == blas.Gemv:
+		return h.lib.DgemvV2(h.native, operation(!a.Transposed), cols, rows, &wide[0], a.Address, lda, b.Address, ldb, &wide[1], c.Address, ldc)
+	case call.Routine == blas.Axpy:
+		return h.lib.AxpyEx(h.native, rows, alpha, t, a.Address, t, lda, c.Address, t, ldc, t)
+	case call.Routine == blas.Dot:
+		return h.lib.DotEx(h.native, rows, a.Address, t, lda, b.Address, t, ldb, c.Address, t, t)
+	default:
+		return h.lib.Nrm2Ex(h.native, rows, a.Address, t, lda, c.Address, t, t)
+	}
+}
