@@ -10,7 +10,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/cuda/cublas"
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/cuda/nccl"
 	"github.com/gustgpu/gust/cuda/nvrtc"
 	"github.com/gustgpu/gust/cuda/nvtx"
 	"github.com/gustgpu/gust/internal/devicename"
@@ -29,6 +31,8 @@ Every library is optional, so a missing one does not make this command fail.`,
 			withNVRTC := examineNVRTC(table)
 			examineLinker(table)
 			examineNVTX(table)
+			examineCuBLAS(table)
+			examineNCCL(table)
 			examineDevices(cmd.Context(), table, withNVRTC)
 			if err := cmd.Context().Err(); err != nil {
 				return err
@@ -68,11 +72,25 @@ func examineNVRTC(w io.Writer) (found bool) {
 }
 
 func examineLinker(w io.Writer) {
-	fmt.Fprintln(w, "\nnvJitLink, which only linking needs")
-	if info, err := nvrtc.Linker(); err != nil {
+	info, err := nvrtc.Linker()
+	reportLibrary(w, "nvJitLink, which only linking needs", info.Path, info.Version, err)
+}
+
+func examineCuBLAS(w io.Writer) {
+	info, err := cublas.Library()
+	reportLibrary(w, "cuBLAS, which only package cublas needs", info.Path, info.Version, err)
+}
+
+func examineNCCL(w io.Writer) {
+	info, err := nccl.Library()
+	reportLibrary(w, "NCCL, which only package nccl needs", info.Path, info.Version, err)
+}
+
+func reportLibrary(w io.Writer, title, path string, version cuda.Version, err error) {
+	if fmt.Fprintf(w, "\n%s\n", title); err != nil {
 		fmt.Fprintf(w, "  problem\t%v\n", err)
 	} else {
-		fmt.Fprintf(w, "  library\t%s\n  version\t%v\n", info.Path, info.Version)
+		fmt.Fprintf(w, "  library\t%s\n  version\t%v\n", path, version)
 	}
 }
 

@@ -1,0 +1,217 @@
+package nccl
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/loan"
+	"github.com/gustgpu/gust/internal/ncclapi"
+	"github.com/gustgpu/gust/internal/seam"
+)
+
+// Comm is one rank's end of a communicator.
+type Comm struct {
+	life *lifetime.Object
+	w    *worker
+}
+
+// Join returns once all size ranks have joined the communicator of that ID, each
+// with a rank of its own from 0 on and with a GPU of its own. The context must be
+// its device's primary one. If a rank never arrives, ctx ends the wait.
+func Join(ctx context.Context, cu *cuda.Context, id ID, rank, size int) (*Comm, error) {
+	const op = "join a communicator"
+	switch {
+	case rank < 0 || rank >= size || size > math.MaxInt32:
+		return nil, &cuda.Error{Op: op, Err: failure.Invalidf("%d is no rank of %d; they count from 0", rank, size)}
+	case id == ID{}:
+		return nil, &cuda.Error{Op: op, Err: failure.Invalidf("the ID is empty; get it from NewID or UnmarshalBinary")}
+	}
+	return start(ctx, op, cu, cuda.Owned(), func(w *worker) (err error) {
+		w.rank, w.size = rank, size
+		w.handle, err = w.lib.CommInitRankConfig(int32(size), id.native, int32(rank), ncclapi.NonBlocking())
+		return w.settle(err)
+	})
+}
+
+// Wrap makes a Comm from an ncclComm_t of the context, which must be from the
+// library that [Library] names. gust aborts it only if it is Owned, and cannot give
+// up a call on one that was made to block.
+func Wrap(cu *cuda.Context, handle uintptr, own cuda.Ownership) (*Comm, error) {
+	const op = "wrap a communicator"
+	if handle == 0 {
+		return nil, &cuda.Error{Op: op, Err: failure.Invalidf("the handle is nil")}
+	}
+	return start(context.Background(), op, cu, own, func(w *worker) error {
+		rank, err1 := w.lib.CommUserRank(ncclapi.Comm(handle))
+		size, err2 := w.lib.CommCount(ncclapi.Comm(handle))
+		if err := cmp.Or(err1, err2); err != nil {
+			return err
+		}
+		w.handle, w.rank, w.size = ncclapi.Comm(handle), int(rank), int(size)
+		return nil
+	})
+}
+
+// libraryFor returns NCCL, bound to a context. Tests replace it.
+var libraryFor = func(cu *cuda.Context) (library, error) {
+	info, err := cu.Info()
+	switch {
+	case err != nil:
+		return nil, err
+	case !loan.Of(cu).Native:
+		return nil, failure.Newf(errors.ErrUnsupported, "the software device has no NCCL")
+	case !info.Primary:
+		return nil, failure.Invalidf("NCCL works only in the primary context; use Device.PrimaryContext")
+	}
+	lib, err := load()
+	if err != nil {
+		return nil, err
+	}
+	return lib.In(seam.ScopeOf(cu.Lib())), nil
+}
+
+func start(ctx context.Context, op string, cu *cuda.Context, own cuda.Ownership, open func(*worker) error) (*Comm, error) {
+	if cu == nil {
+		return nil, &cuda.Error{Op: op, Err: failure.Invalidf("the context is nil")}
+	}
+	lib, err := libraryFor(cu)
+	if err != nil {
+		return nil, &cuda.Error{Op: op, Object: cu.String(), Err: err}
+	}
+	w, opened := newWorker(lib, loan.Owns(own)), make(chan struct{})
+	life, err := loan.Of(cu).Life.New(func() (lifetime.Spec, error) {
+		go w.run(open, opened)
+		spec := loan.Spec(own, "communicator", lifetime.Unknown, func() error { return nil })
+		release := spec.Release
+		spec.Release = func() {
+			close(w.closing)
+			<-w.ended
+			if w.handle != 0 { // or it stays the caller's
+				release()
+			}
+		}
+		spec.Cost = lifetime.Unknown
+		return spec, nil
+	})
+	if err == nil {
+		if err = w.await(ctx, opened, "not every rank had joined"); err == nil {
+			return &Comm{life, w}, nil
+		}
+		life.Close()
+	}
+	return nil, &cuda.Error{Op: op, Object: cu.String(), Err: err}
+}
+
+// Rank returns the number of this end.
+func (c *Comm) Rank() int { return c.w.rank }
+
+// Size returns the number of ranks.
+func (c *Comm) Size() int { return c.w.size }
+
+// Handle returns the ncclComm_t, which is valid until Close or an abort. Unless it
+// was wrapped, it does not block.
+func (c *Comm) Handle() uintptr { return uintptr(c.w.handle) }
+
+// String names the communicator as errors do.
+func (c *Comm) String() string { return c.life.String() }
+
+// Submit submits ops to s as one group, whose members progress together: so two
+// ranks can each send to the other and receive. It can be captured in a graph.
+//
+// It does not wait for the device, but does wait while NCCL connects to peers, as
+// it may at their first exchange. If ctx ends meanwhile, c is aborted.
+func (c *Comm) Submit(ctx context.Context, s *cuda.Stream, ops ...Op) error {
+	const op = "submit to a communicator"
+	lent := loan.StreamOf(s)
+	if lent == nil {
+		return &cuda.Error{Op: op, Err: failure.Invalidf("the stream is nil")}
+	}
+	stream, seq, err := lent.Begin()
+	if err != nil {
+		return lent.Fail(op, err)
+	}
+	defer lent.End()
+	g := &group{ops: ops, stream: uintptr(stream), done: make(chan struct{})}
+	keep := func(life *lifetime.Object) error {
+		if life == nil {
+			return nil
+		}
+		if !g.held.Add(life) {
+			return life.ErrClosed()
+		}
+		return lent.Use(life, seq)
+	}
+	if !g.held.Add(loan.Of(s).Life) {
+		err = loan.Of(s).Life.ErrClosed()
+	}
+	err = cmp.Or(err, lent.Use(c.life, seq), ctx.Err(), context.Cause(c.w.failed))
+	for i := 0; i < len(ops) && err == nil; i++ {
+		o := &ops[i]
+		if err = o.check(c.w.rank, c.w.size); err == nil {
+			err = cmp.Or(keep(o.dst.Life), keep(o.src.Life))
+		}
+		if err != nil {
+			err = fmt.Errorf("operation %d (%v): %w", i+1, o, err)
+		}
+	}
+	if err != nil {
+		g.held.Drop()
+		return lent.Fail(op, err)
+	}
+	return lent.Fail(op, c.w.submit(ctx, g))
+}
+
+// Wait waits for the work of s, and fails with [ErrAborted] as soon as c does.
+// An abort ends NCCL's kernels without their results, which s.Wait alone cannot tell.
+//
+// NCCL notices a peer's death over a network, but not always through shared memory,
+// so give ctx a deadline. Giving up changes nothing: wait again, or [Comm.Abort].
+func (c *Comm) Wait(ctx context.Context, s *cuda.Stream) error {
+	err := c.Err()
+	switch {
+	case err != nil:
+		return err
+	case s == nil:
+		return &cuda.Error{Op: "wait", Object: c.String(), Err: failure.Invalidf("the stream is nil")}
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(c.w.failed, cancel)()
+	err = s.Wait(ctx)
+	return cmp.Or(c.aborted(), err)
+}
+
+// Err returns why c was aborted, or [cuda.ErrClosed], or nil.
+func (c *Comm) Err() error {
+	if c.life.Closed() {
+		return &cuda.Error{Op: "communicate", Err: c.life.ErrClosed()}
+	}
+	return c.aborted()
+}
+
+func (c *Comm) aborted() error {
+	if err := context.Cause(c.w.failed); err != nil {
+		return &cuda.Error{Op: "communicate", Object: c.String(), Err: err}
+	}
+	return nil
+}
+
+// Abort gives up c's unfinished work, which frees the streams that it holds up. It
+// does not wait, and may follow Close.
+func (c *Comm) Abort() { c.w.abort(errors.New("Abort was called")) }
+
+// Close leaves the communicator once its work is complete and its graphs are closed.
+// Peers may need what this rank has sent until then, so call [cuda.Context.Reclaim]
+// before the process ends.
+func (c *Comm) Close() error {
+	if !c.life.Close() {
+		return &cuda.Error{Op: "close", Err: c.life.ErrClosed()}
+	}
+	return nil
+}

@@ -1,0 +1,171 @@
+package nccl
+
+import (
+	"fmt"
+
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/ncclapi"
+	"github.com/gustgpu/gust/kernel"
+	"github.com/gustgpu/gust/launch"
+)
+
+// Number is an element that ranks can combine.
+type Number interface {
+	int8 | uint8 | int32 | uint32 | int64 | uint64 | float32 | float64 | kernel.Half | kernel.BFloat16
+}
+
+// Reduction says how the ranks' elements are combined.
+type Reduction uint8
+
+// The reductions.
+const (
+	Sum Reduction = iota
+	Product
+	Max
+	Min
+	Mean
+)
+
+var reductions = [...]ncclapi.RedOp{ncclapi.Sum, ncclapi.Prod, ncclapi.Max, ncclapi.Min, ncclapi.Avg}
+
+type kind uint8
+
+const (
+	allReduce kind = iota + 1
+	reduce
+	reduceScatter
+	broadcast
+	allGather
+	send
+	receive
+)
+
+var kindNames = [...]string{"empty", "AllReduce", "Reduce", "ReduceScatter", "Broadcast", "AllGather", "Send", "Receive"}
+
+// Op is an exchange, for [Comm.Submit]. Making one cannot fail: a mistake is
+// reported when it is submitted. The ranks must agree on its type and length,
+// which no rank can check.
+type Op struct {
+	kind      kind
+	dst, src  memory.Region
+	element   int // its size
+	typ       ncclapi.DataType
+	reduction Reduction
+	rank      int // the root or the peer
+}
+
+// AllReduce combines every rank's src into every rank's dst, which may be src itself.
+func AllReduce[T Number](dst, src launch.Span[T], reduction Reduction) Op {
+	return combining(allReduce, dst, src, reduction, 0)
+}
+
+// Reduce is [AllReduce] for the dst of root alone. The others may pass nil.
+func Reduce[T Number](dst, src launch.Span[T], reduction Reduction, root int) Op {
+	return combining(reduce, dst, src, reduction, root)
+}
+
+// ReduceScatter combines every rank's src, and gives rank i the i'th equal part of
+// the result. Its dst may be that part of src itself.
+func ReduceScatter[T Number](dst, src launch.Span[T], reduction Reduction) Op {
+	return combining(reduceScatter, dst, src, reduction, 0)
+}
+
+// Broadcast copies the data of root to that of every other rank.
+func Broadcast[T any](data launch.Span[T], root int) Op { return moving(broadcast, data, data, root) }
+
+// AllGather copies the src of rank i to the i'th equal part of every rank's dst. It
+// may be that part itself.
+func AllGather[T any](dst, src launch.Span[T]) Op { return moving(allGather, dst, src, 0) }
+
+// Send gives src to a [Receive] of peer, and holds up its stream until that runs.
+func Send[T any](src launch.Span[T], peer int) Op { return moving(send, src, src, peer) }
+
+// Receive fills dst from a [Send] of peer.
+func Receive[T any](dst launch.Span[T], peer int) Op { return moving(receive, dst, dst, peer) }
+
+func moving[T any](k kind, dst, src launch.Span[T], rank int) Op {
+	return Op{kind: k, dst: memory.RegionOf(dst), src: memory.RegionOf(src), element: memory.SizeOf[T](), typ: ncclapi.Uint8, rank: rank}
+}
+
+func combining[T Number](k kind, dst, src launch.Span[T], reduction Reduction, root int) Op {
+	o := moving(k, dst, src, root)
+	switch o.reduction = reduction; any(*new(T)).(type) {
+	case int8:
+		o.typ = ncclapi.Int8
+	case int32:
+		o.typ = ncclapi.Int32
+	case uint32:
+		o.typ = ncclapi.Uint32
+	case int64:
+		o.typ = ncclapi.Int64
+	case uint64:
+		o.typ = ncclapi.Uint64
+	case float32:
+		o.typ = ncclapi.Float32
+	case float64:
+		o.typ = ncclapi.Float64
+	case kernel.Half:
+		o.typ = ncclapi.Float16
+	case kernel.BFloat16:
+		o.typ = ncclapi.Bfloat16
+	}
+	return o
+}
+
+// String names the kind of operation.
+func (o Op) String() string { return kindNames[o.kind] }
+
+// check says what is wrong with o on one rank of size.
+func (o *Op) check(rank, size int) error {
+	switch {
+	case o.kind == 0:
+		return failure.Invalidf("it is the zero Op")
+	case o.src.Err != nil:
+		return fmt.Errorf("its data: %w", o.src.Err)
+	case int(o.reduction) >= len(reductions):
+		return failure.Invalidf("%d is no Reduction", o.reduction)
+	case o.rank < 0 || o.rank >= size:
+		return failure.Invalidf("%d is no rank of %d", o.rank, size)
+	case o.kind == reduce && o.rank != rank:
+		return nil
+	case o.dst.Err != nil:
+		return fmt.Errorf("dst: %w", o.dst.Err)
+	}
+	whole, part, names := o.dst, o.src, [2]string{"dst", "src"}
+	switch o.kind {
+	case reduceScatter:
+		whole, part, names = o.src, o.dst, [2]string{"src", "dst"}
+	case allGather:
+	default:
+		rank, size = 0, 1
+	}
+	if whole.Size != size*part.Size {
+		return failure.Invalidf("%s has %d elements, so %s needs %d, but it has %d",
+			names[1], part.Size/o.element, names[0], size*part.Size/o.element, whole.Size/o.element)
+	}
+	if whole.Overlaps(part) && part.Address != whole.Address+uint64(rank*part.Size) {
+		return failure.Invalidf("dst overlaps src; %s may only start at element %d of %s", names[1], rank*part.Size/o.element, names[0])
+	}
+	return nil
+}
+
+func (o *Op) issue(w *worker, stream uintptr) error {
+	src, dst, bytes, rank, reduction := o.src.Address, o.dst.Address, uint64(o.src.Size), int32(o.rank), reductions[o.reduction]
+	switch n := bytes / uint64(o.element); o.kind {
+	case allReduce:
+		return w.lib.AllReduce(src, dst, n, o.typ, reduction, w.handle, stream)
+	case reduce:
+		return w.lib.Reduce(src, dst, n, o.typ, reduction, rank, w.handle, stream)
+	case reduceScatter:
+		return w.lib.ReduceScatter(src, dst, n/uint64(w.size), o.typ, reduction, w.handle, stream)
+	case broadcast:
+		return w.lib.Broadcast(src, dst, bytes, o.typ, rank, w.handle, stream)
+	case allGather:
+		return w.lib.AllGather(src, dst, bytes, o.typ, w.handle, stream)
+	case send:
+		return w.lib.Send(src, bytes, o.typ, rank, w.handle, stream)
+	default:
+		return w.lib.Recv(dst, bytes, o.typ, rank, w.handle, stream)
+	}
+}
