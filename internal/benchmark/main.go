@@ -41,6 +41,7 @@ var groups = []struct {
 	{"calls", (*bench).calls},
 	{"graphs", (*bench).graphs},
 	{"copies", (*bench).copies},
+	{"blas", (*bench).blas},
 }
 
 type bench struct {
@@ -54,7 +55,7 @@ func main() {
 	log.SetFlags(0)
 	dev := must(cuda.DeviceAt(0))
 	cu := must(dev.PrimaryContext())
-	b := &bench{context.Background(), cu, must(cu.LoadModule(kernels, nil)), compile(dev.Lib().Path())}
+	b := &bench{context.Background(), cu, must(cu.LoadModule(kernels, nil)), compile(loops, dev.Lib().Path())}
 	fmt.Printf("%v, CUDA %v, %d cores, %s, trampoline %v\n", dev, dev.Info().Driver, runtime.GOMAXPROCS(0), runtime.Version(), ffi.Trampoline)
 	for _, group := range groups {
 		if len(os.Args) == 1 || slices.Contains(os.Args[1:], group.name) {
@@ -64,12 +65,13 @@ func main() {
 	}
 }
 
-func compile(driverPath string) *ffi.Library {
+// compile builds C source against a library, and loads it.
+func compile(source, library string) *ffi.Library {
 	folder := must(os.MkdirTemp("", "gust-benchmark"))
 	defer func() { check(os.RemoveAll(folder)) }()
 	out := filepath.Join(folder, "loops.so")
-	cc := exec.Command("cc", "-O2", "-shared", "-fPIC", "-o", out, "-x", "c", "-", "-x", "none", driverPath)
-	cc.Stdin, cc.Stderr = strings.NewReader(loops), os.Stderr
+	cc := exec.Command("cc", "-O2", "-shared", "-fPIC", "-o", out, "-x", "c", "-", "-x", "none", library)
+	cc.Stdin, cc.Stderr = strings.NewReader(source), os.Stderr
 	check(cc.Run())
 	return must(ffi.Open(out, ""))
 }
