@@ -42,6 +42,10 @@ var groups = []struct {
 	{"graphs", (*bench).graphs},
 	{"copies", (*bench).copies},
 	{"blas", (*bench).blas},
+	{"queues", (*bench).queues},
+	{"pipeline", (*bench).pipeline},
+	{"clock", (*bench).clock},
+	{"endurance", (*bench).endurance},
 }
 
 type bench struct {

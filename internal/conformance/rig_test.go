@@ -26,6 +26,17 @@ var (
 	fails   = cudatest.Fails
 )
 
+// A driver keeps its context while one device is open, which saves each test a part of
+// a second.
+func TestMain(m *testing.M) {
+	if dev, err := gust.Open(deviceName()); err == nil { // or each test says why not
+		defer dev.Close()
+	}
+	m.Run()
+}
+
+func deviceName() string { return cmp.Or(os.Getenv(devicename.Variable), "soft") }
+
 // rig is a device with the suite's kernels and an out-of-order queue. Its methods
 // fail the test on errors, and what they make is closed when the test ends.
 type rig struct {
@@ -42,7 +53,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
-	candidate := cudatest.Must(devicename.Find(cmp.Or(os.Getenv(devicename.Variable), "soft")))(t)
+	candidate := cudatest.Must(devicename.Find(deviceName()))(t)
 	leaks := lifetime.Track(candidate)
 	dev := (*gust.Device)(cudatest.Must(schedule.Open(candidate, lifetime.TrackerOf(candidate), time.Now))(t))
 	timeout := time.Minute

@@ -17,6 +17,8 @@ int cuMemFreeAsync(uint64_t, handle);
 int cuMemcpyHtoD_v2(uint64_t, const void *, uint64_t);
 int cuMemcpyDtoH_v2(void *, uint64_t, uint64_t);
 int cuMemcpyHtoDAsync_v2(uint64_t, const void *, uint64_t, handle);
+int cuMemcpyDtoHAsync_v2(void *, uint64_t, uint64_t, handle);
+int cuStreamWaitEvent(handle, handle, unsigned);
 
 #define REPEAT(calls) \
 	for (int64_t i = 0; i < n; i++) { int status; calls; } \
@@ -65,4 +67,38 @@ int downloads(int64_t n, uint64_t device, void *host, uint64_t size) {
 
 int awaited_uploads(int64_t n, uint64_t device, void *host, uint64_t size, handle stream) {
 	REPEAT(TRY(cuMemcpyHtoDAsync_v2(device, host, size, stream)); TRY(cuStreamSynchronize(stream)));
+}
+
+int recorded_launches(int64_t n, handle stream, handle kernel, uint64_t buffer, handle event) {
+	REPEAT(TRY(launch(stream, kernel, buffer, i)); TRY(cuEventRecord(event, stream)));
+}
+
+enum { UP, RUN, DOWN, STAGES, SLOTS = 3, TILES = 32 };
+
+// A pipeline has a stream for each stage, and an event for each stage of each slot.
+// The slots lie one after another in the device's buffers.
+struct pipeline {
+	handle kernel, streams[STAGES], events[STAGES][SLOTS];
+	char *host_in, *host_out;
+	uint64_t in, out, size, time;
+};
+
+static int pass(struct pipeline *p, int tile) {
+	int status, slot = tile % SLOTS;
+	uint64_t in = p->in + slot * p->size, out = p->out + slot * p->size;
+	void *args[] = {&out, &in, &p->time};
+	if (tile >= SLOTS) TRY(cuStreamWaitEvent(p->streams[UP], p->events[RUN][slot], 0));
+	TRY(cuMemcpyHtoDAsync_v2(in, p->host_in + tile * p->size, p->size, p->streams[UP]));
+	TRY(cuEventRecord(p->events[UP][slot], p->streams[UP]));
+	TRY(cuStreamWaitEvent(p->streams[RUN], p->events[UP][slot], 0));
+	if (tile >= SLOTS) TRY(cuStreamWaitEvent(p->streams[RUN], p->events[DOWN][slot], 0));
+	TRY(cuLaunchKernel(p->kernel, 1, 1, 1, 1, 1, 1, 0, p->streams[RUN], args, 0));
+	TRY(cuEventRecord(p->events[RUN][slot], p->streams[RUN]));
+	TRY(cuStreamWaitEvent(p->streams[DOWN], p->events[RUN][slot], 0));
+	TRY(cuMemcpyDtoHAsync_v2(p->host_out + tile * p->size, out, p->size, p->streams[DOWN]));
+	return cuEventRecord(p->events[DOWN][slot], p->streams[DOWN]);
+}
+
+int pipelines(int64_t n, struct pipeline *p) {
+	REPEAT(for (int tile = 0; tile < TILES; tile++) TRY(pass(p, tile)); TRY(cuStreamSynchronize(p->streams[DOWN])));
 }

@@ -1,0 +1,216 @@
+package gust_test
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"time"
+
+	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/launch"
+)
+
+// ptx has saxpy(a, x, y, n), which adds a*x to y.
+var ptx = cudatest.PTX
+
+var ctx = context.Background()
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
+
+func must[T any](value T, err error) T {
+	check(err)
+	return value
+}
+
+func Example() {
+	dev := must(gust.Open("soft")) // or "" for a GPU
+	defer dev.Close()
+	q := must(dev.NewQueue(nil))
+	saxpy := must(must(dev.LoadModule(ptx, nil)).Kernel("saxpy"))
+	x, y := must(gust.Alloc[float32](dev, 3)), must(gust.Alloc[float32](dev, 3))
+
+	check(x.Write(ctx, q, []float32{1, 2, 3}))
+	gust.Fill(q, y, 10)
+	q.Launch(launch.Over(3), saxpy.With(float32(2), launch.In(x), y, 3)) // after both
+
+	ys := make([]float32, 3)
+	check(y.Read(ctx, q, ys)) // fails if anything before it did
+	fmt.Println(ys)
+	// Output: [12 14 16]
+}
+
+func ExampleDevices() {
+	devices := gust.Devices()
+	last := devices[len(devices)-1]
+	fmt.Println(last.ID, last.GPU, last.Features.Images)
+	// Output: soft false true
+}
+
+func ExampleNewUserEvent() {
+	dev := must(gust.Open("any"))
+	defer dev.Close()
+	q, x := must(dev.NewQueue(nil)), must(gust.Alloc[byte](dev, 8))
+
+	ready, end := gust.NewUserEvent()
+	fill := gust.Fill(q.After(ready), x, 1)
+	fmt.Println(fill.Status())
+	end(nil)
+	<-fill.Done()
+	fmt.Println(fill.Status())
+	// Output:
+	// queued
+	// complete
+}
+
+func ExampleQueue_Call() {
+	dev := must(gust.Open("any"))
+	defer dev.Close()
+	q := must(dev.NewQueue(nil))
+	host, x := must(gust.AllocPinned[int32](dev, 2)), must(gust.Alloc[int32](dev, 2))
+	errDisk := errors.New("the disk is gone")
+
+	// A failure travels with the data, until that is overwritten.
+	q.Call(func(context.Context) error { return errDisk }, launch.Out(host))
+	err := gust.Copy(q, x, host).Wait(ctx)
+	fmt.Println(errors.Is(err, gust.ErrDependency), errors.Is(err, errDisk))
+
+	q.Call(func(context.Context) error { copy(host.Data(), []int32{4, 2}); return nil }, launch.Out(host))
+	fmt.Println(gust.Copy(q, x, host).Wait(ctx))
+	// Output:
+	// true true
+	// <nil>
+}
+
+func ExampleQueue_WithContext() {
+	dev := must(gust.Open("any"))
+	defer dev.Close()
+	q := must(dev.NewQueue(&gust.QueueOptions{MaxInFlight: 1}))
+	never, end := gust.NewUserEvent()
+	defer end(nil)
+	held := q.After(never).Marker()
+
+	request, cancel := context.WithTimeout(ctx, time.Millisecond)
+	defer cancel()
+	err := q.WithContext(request).Marker().Err() // it finds no room
+	fmt.Println(errors.Is(err, context.DeadlineExceeded))
+	fmt.Println(held.Cancel())
+	fmt.Printf("%+v\n", q.Stats())
+	// Output:
+	// true
+	// true
+	// {Waiting:0 Queued:0 Submitted:0 Complete:0 Failed:2}
+}
+
+func ExampleEvent_Times() {
+	dev := must(gust.Open("any"))
+	defer dev.Close()
+	q := must(dev.NewQueue(&gust.QueueOptions{Timed: true}))
+
+	fill := gust.Fill(q, must(gust.Alloc[float32](dev, 1<<20)), 1)
+	check(fill.Wait(ctx))
+	times := must(fill.Times())
+	fmt.Println(times.Duration() > 0, times.Ended.After(times.Queued))
+	// Output: true true
+}
+
+func ExampleQueue_Capture() {
+	dev := must(gust.Open("soft"))
+	defer dev.Close()
+	q := must(dev.NewQueue(nil))
+	saxpy := must(must(dev.LoadModule(ptx, nil)).Kernel("saxpy"))
+	a, b := must(gust.Alloc[float32](dev, 1)), must(gust.Alloc[float32](dev, 1))
+	gust.Fill(q, a, 1)
+
+	// One step computes b = a + rate*a.
+	var step *gust.Event
+	g := must(q.Capture(func(q *gust.Queue) error {
+		gust.Copy(q, b, a)
+		step = q.Launch(launch.Over(1), saxpy.With(float32(0), launch.In(a), b, 1))
+		return nil
+	}))
+	defer g.Close()
+
+	now, next := a, b
+	for rate := float32(1); rate <= 3; rate++ {
+		check(gust.Bind(g, a, now))
+		check(gust.Bind(g, b, next))
+		check(g.SetCall(step, saxpy.With(rate, launch.In(a), b, 1)))
+		q.LaunchGraph(g)
+		now, next = next, now
+	}
+	result := make([]float32, 1)
+	check(now.Read(ctx, q, result))
+	fmt.Println(result)
+	// Output: [24]
+}
+
+func ExampleCopyRect() {
+	dev := must(gust.Open("soft"))
+	defer dev.Close()
+	q := must(dev.NewQueue(nil))
+	image, x := must(gust.AllocImage[uint8](dev, 3, 2)), must(gust.Alloc[uint8](dev, 4))
+
+	check(image.Write(ctx, q, []uint8{1, 2, 3, 4, 5, 6}))
+	gust.CopyRect(q, gust.Reshape(x, 2, 2), image.Columns(1, 3))
+	corner := make([]uint8, 4)
+	check(x.Read(ctx, q, corner))
+	fmt.Println(corner)
+	// Output: [2 3 5 6]
+}
+
+func ExampleBuffer_Map() {
+	dev := must(gust.Open("any"))
+	defer dev.Close()
+	q, x := must(dev.NewQueue(nil)), must(gust.Alloc[int32](dev, 3))
+	gust.Fill(q, x, 7)
+
+	m := must(x.Map(ctx, q, gust.ReadWrite))
+	m.Data()[1]++
+	check(m.Unmap(ctx, q))
+	fmt.Println(must(x.Map(ctx, q, gust.ReadOnly)).Data())
+	// Output: [7 8 7]
+}
+
+func ExampleAllocManaged() {
+	dev := must(gust.Open("soft"))
+	defer dev.Close()
+	q, m := must(dev.NewQueue(nil)), must(gust.AllocManaged[int32](dev, 2))
+	defer m.Close()
+
+	gust.Fill(q, m, 3)
+	m.Advise(q, gust.ReadMostly)
+	check(m.Prefetch(q, gust.OnHost).Wait(ctx))
+	fmt.Println(m.UnsafeData())
+	// Output: [3 3]
+}
+
+func ExampleDevice_CUDA() {
+	dev := must(gust.Open("soft"))
+	defer dev.Close()
+	cu := must(dev.CUDA())
+	defer cu.Close()
+	q, x := must(dev.NewQueue(nil)), must(gust.Alloc[int32](dev, 2))
+
+	// Work of package cuda takes its place among the queue's commands.
+	gust.Fill(q, x, 1)
+	q.Do(func(handle uintptr) error {
+		s, err := cu.WrapStream(driver.Stream(handle), cuda.Borrowed())
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		return cuda.Fill(s, x.Slice(1, 2), 2)
+	}, x)
+	xs := make([]int32, 2)
+	check(x.Read(ctx, q, xs))
+	fmt.Println(xs)
+	// Output: [1 2]
+}

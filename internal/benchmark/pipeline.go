@@ -1,0 +1,79 @@
+//go:build linux
+
+package main
+
+import (
+	"fmt"
+	"io"
+
+	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/launch"
+)
+
+const stages, slots, tiles = 3, 3, 32
+
+// nativePipeline is C's struct pipeline.
+type nativePipeline struct {
+	kernel              uintptr
+	streams             [stages]uintptr
+	events              [stages][slots]uintptr
+	hostIn, hostOut     *byte
+	in, out, size, time uint64
+}
+
+func (b *bench) pipeline() {
+	fmt.Println("| 32 tiles of | a stage, µs | C's three streams, µs | gust's one queue, µs | gust's speed ÷ C's |\n|---|---|---|---|---|")
+	for _, size := range []int{1 << 20, 8 << 20} {
+		b.pipelineOf(size)
+	}
+}
+
+func (b *bench) pipelineOf(size int) {
+	dev, module := b.portable()
+	var owned []io.Closer
+	defer func() {
+		for _, object := range append(owned, dev) {
+			check(object.Close())
+		}
+		check(dev.Reclaim(b.ctx))
+	}()
+	q, kernel := must(dev.NewQueue(nil)), must(module.Kernel("stage"))
+	hostIn, hostOut := must(gust.AllocPinned[byte](dev, tiles*size)), must(gust.AllocPinned[byte](dev, tiles*size))
+	in, out := must(gust.Alloc[byte](dev, slots*size)), must(gust.Alloc[byte](dev, slots*size))
+
+	// The kernel runs for as long as an upload takes.
+	timed := must(dev.NewQueue(&gust.QueueOptions{Timed: true, InOrder: true}))
+	var uploads sample
+	for range 9 {
+		e := gust.Copy(timed, in.Slice(0, size), hostIn.Slice(0, size))
+		check(e.Wait(b.ctx))
+		uploads = append(uploads, float64(must(e.Times()).Duration()))
+	}
+	check(timed.Close())
+	nanoseconds := uint64(uploads.median())
+
+	native := &nativePipeline{
+		kernel: kernel.Handle(), hostIn: &hostIn.Data()[0], hostOut: &hostOut.Data()[0],
+		in: uint64(in.Handle()), out: uint64(out.Handle()), size: uint64(size), time: nanoseconds,
+	}
+	for i := range stages {
+		s := must(b.cu.NewStream(nil))
+		native.streams[i], owned = uintptr(s.Handle()), append(owned, s)
+		for slot := range slots {
+			e := must(b.cu.NewEvent(nil))
+			native.events[i][slot], owned = uintptr(e.Handle()), append(owned, e)
+		}
+	}
+	s := interleave(41, 1, func() {}, b.c("pipelines", ffi.Ptr(native)), func(int) {
+		for tile := range tiles {
+			at := tile % slots * size
+			in, out := in.Slice(at, at+size), out.Slice(at, at+size)
+			gust.Copy(q, in, hostIn.Slice(tile*size, (tile+1)*size))
+			q.Launch(launch.Grid(1).Block(1), kernel.With(launch.Out(out), launch.In(in), nanoseconds))
+			gust.Copy(q, hostOut.Slice(tile*size, (tile+1)*size), out)
+		}
+		check(q.Wait(b.ctx))
+	})
+	fmt.Printf("| %d MiB | %d | %.0f | %.0f | %s |\n", size>>20, nanoseconds/1000, s[0].median()/1e3, s[1].median()/1e3, s[0].with(s[1], ratio).spread("%.2f"))
+}
