@@ -34,3 +34,12 @@ func Go(f func()) error {
 	work <- f
 	return nil
 }
+
+// Do is [Go], and waits for f.
+func Do(f func() error) error {
+	done := make(chan error, 1)
+	if err := Go(func() { done <- f() }); err != nil {
+		return err
+	}
+	return <-done
+}

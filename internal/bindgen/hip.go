@@ -17,7 +17,7 @@ var hip = &library{
 		hipDeviceAttribute_t hipFunction_attribute hipMemcpyKind hipMemoryAdvise hipChannelFormatKind
 		dim3 hipKernelNodeParams hipMemsetParams hipChannelFormatDesc hipExtent hipPos hipPitchedPtr hipMemcpy3DParms
 
-		hipInit hipRuntimeGetVersion hipGetDeviceCount hipDeviceGet hipDeviceGetName hipDeviceTotalMem hipDeviceGetAttribute
+		hipRuntimeGetVersion hipGetDeviceCount hipDeviceGet hipDeviceGetName hipDeviceTotalMem hipDeviceGetAttribute
 		hipGetDevice hipSetDevice hipDeviceGetStreamPriorityRange
 		hipMalloc hipMallocManaged hipFree hipHostMalloc hipHostFree hipHostRegister hipHostUnregister hipHostGetDevicePointer
 		hipMemGetAddressRange hipMalloc3DArray hipFreeArray hipMemPrefetchAsync hipMemAdvise

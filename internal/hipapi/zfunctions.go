@@ -9,11 +9,6 @@ import (
 	"github.com/gustgpu/gust/internal/ffi"
 )
 
-// Init calls hipInit.
-func (l *Lib) Init(flags uint32) error {
-	return l.call(symInit, ffi.Int(flags))
-}
-
 // RuntimeGetVersion calls hipRuntimeGetVersion.
 func (l *Lib) RuntimeGetVersion() (runtimeVersion int32, err error) {
 	err = l.call(symRuntimeGetVersion, ffi.Ptr(&runtimeVersion))

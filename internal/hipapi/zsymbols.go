@@ -10,8 +10,7 @@ import (
 type symbol int
 
 const (
-	symInit symbol = iota
-	symRuntimeGetVersion
+	symRuntimeGetVersion symbol = iota
 	symDeviceGet
 	symDeviceGetName
 	symDeviceTotalMem
@@ -66,7 +65,6 @@ const (
 )
 
 var symbols = []binding.Symbol{
-	symInit:                         {Name: "hipInit"},
 	symRuntimeGetVersion:            {Name: "hipRuntimeGetVersion"},
 	symDeviceGet:                    {Name: "hipDeviceGet"},
 	symDeviceGetName:                {Name: "hipDeviceGetName"},

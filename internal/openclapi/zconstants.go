@@ -26,7 +26,6 @@ const (
 	DeviceLocalMemSize            = 4131       // CL_DEVICE_LOCAL_MEM_SIZE
 	DeviceEndianLittle            = 4134       // CL_DEVICE_ENDIAN_LITTLE
 	DeviceAvailable               = 4135       // CL_DEVICE_AVAILABLE
-	DeviceCompilerAvailable       = 4136       // CL_DEVICE_COMPILER_AVAILABLE
 	DeviceName                    = 4139       // CL_DEVICE_NAME
 	DeviceVersion                 = 4143       // CL_DEVICE_VERSION
 	DeviceExtensions              = 4144       // CL_DEVICE_EXTENSIONS
@@ -70,9 +69,12 @@ const (
 	ProgramBuildLog               = 4483       // CL_PROGRAM_BUILD_LOG
 	KernelNumArgs                 = 4497       // CL_KERNEL_NUM_ARGS
 	KernelArgAddressQualifier     = 4502       // CL_KERNEL_ARG_ADDRESS_QUALIFIER
+	KernelArgAccessQualifier      = 4503       // CL_KERNEL_ARG_ACCESS_QUALIFIER
 	KernelArgTypeName             = 4504       // CL_KERNEL_ARG_TYPE_NAME
 	KernelArgName                 = 4506       // CL_KERNEL_ARG_NAME
 	KernelArgAddressLocal         = 4508       // CL_KERNEL_ARG_ADDRESS_LOCAL
+	KernelArgAddressPrivate       = 4510       // CL_KERNEL_ARG_ADDRESS_PRIVATE
+	KernelArgAccessNone           = 4515       // CL_KERNEL_ARG_ACCESS_NONE
 	KernelWorkGroupSize           = 4528       // CL_KERNEL_WORK_GROUP_SIZE
 	KernelCompileWorkGroupSize    = 4529       // CL_KERNEL_COMPILE_WORK_GROUP_SIZE
 	KernelLocalMemSize            = 4530       // CL_KERNEL_LOCAL_MEM_SIZE
@@ -85,6 +87,5 @@ const (
 	ProfilingCommandEnd           = 4739       // CL_PROFILING_COMMAND_END
 	QueuePriorityKHR              = 4246       // CL_QUEUE_PRIORITY_KHR
 	QueuePriorityHighKHR          = 1          // CL_QUEUE_PRIORITY_HIGH_KHR
-	QueuePriorityMedKHR           = 2          // CL_QUEUE_PRIORITY_MED_KHR
 	QueuePriorityLowKHR           = 4          // CL_QUEUE_PRIORITY_LOW_KHR
 )

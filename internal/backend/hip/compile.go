@@ -1,0 +1,93 @@
+package hip
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/bigstack"
+	"github.com/gustgpu/gust/internal/binding"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/internal/hiprtcapi"
+	"github.com/gustgpu/gust/internal/signals"
+)
+
+// loadCompiler takes the hiprtc beside the runtime: one of another release would
+// load a second runtime to ask for the GPU.
+var loadCompiler = sync.OnceValues(func() (*hiprtcapi.Lib, error) {
+	lib, err := load()
+	if err != nil {
+		return nil, err
+	}
+	defer signals.Keep()()
+	folder, file := filepath.Split(lib.Path())
+	path := folder + strings.Replace(file, "amdhip64", "hiprtc", 1)
+	if runtime.GOOS == "windows" {
+		for _, in := range append(ffi.Folders(), folder) {
+			if found, _ := filepath.Glob(filepath.Join(in, "hiprtc0*.dll")); found != nil {
+				path = found[len(found)-1]
+				break
+			}
+		}
+	}
+	library, err := ffi.Open(path, "hiprtcCompileProgram")
+	if err != nil {
+		return nil, failure.Newf(errors.ErrUnsupported, "HIP C++ needs hiprtc: %w; install it, or load a code object from hipcc --genco", err)
+	}
+	return hiprtcapi.New(library), nil
+})
+
+// Compiler returns hiprtc's path and version.
+func Compiler() (path, version string, err error) {
+	lib, err := loadCompiler()
+	if err != nil {
+		return "", "", err
+	}
+	major, minor, err := lib.Version()
+	return lib.Path(), fmt.Sprintf("%d.%d", major, minor), err
+}
+
+// compile returns the code for the device that within makes current, unless flags
+// name an architecture.
+func compile(within func(func() error) error, source string, flags []string) (code []byte, err error) {
+	lib, err := loadCompiler()
+	if err != nil {
+		return nil, err
+	}
+	options := make([]*byte, len(flags))
+	for i, flag := range flags {
+		if options[i], err = binding.CString("a flag", flag); err != nil {
+			return nil, failure.Invalidf("%w", err)
+		}
+	}
+	defer signals.Keep()()
+	program, err := lib.CreateProgram(source, "source.hip", 0, nil, nil)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = lib.DestroyProgram(&program) }()
+	err = bigstack.Do(func() error {
+		return within(func() error { return lib.CompileProgram(program, int32(len(options)), unsafe.SliceData(options)) })
+	})
+	read := func(measure func(hiprtcapi.Program) (uint64, error), get func(hiprtcapi.Program, *byte) error) ([]byte, error) {
+		size, err := measure(program)
+		if err != nil {
+			return nil, err
+		}
+		content := make([]byte, size+1)
+		return content[:size], get(program, &content[0])
+	}
+	if errors.Is(err, hiprtcapi.ErrCompilation) {
+		log, _ := read(lib.GetProgramLogSize, lib.GetProgramLog)
+		return nil, failure.Compile(cmp.Or(strings.TrimRight(string(log), "\x00"), err.Error()))
+	} else if err != nil {
+		return nil, err
+	}
+	return read(lib.GetCodeSize, lib.GetCode)
+}

@@ -1,0 +1,90 @@
+package hip
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/backend"
+	api "github.com/gustgpu/gust/internal/hipapi"
+	"github.com/gustgpu/gust/internal/pack"
+)
+
+type graph struct {
+	d     *device
+	graph api.Graph // it stays, because its nodes name those of exec
+	exec  api.GraphExec
+	nodes []api.GraphNode
+	frame pack.Frame
+}
+
+func (d *device) NewGraph(nodes []backend.Node) (backend.Graph, error) {
+	g := &graph{d: d}
+	err := d.do(func() (err error) {
+		if g.graph, err = d.lib.GraphCreate(0); err != nil {
+			return err
+		}
+		for _, node := range nodes {
+			if err := g.add(node); err != nil {
+				return err
+			}
+		}
+		g.exec, err = d.lib.GraphInstantiateWithFlags(g.graph, 0)
+		return err
+	})
+	if err != nil {
+		g.Close()
+		return nil, err
+	}
+	return g, nil
+}
+
+func (g *graph) add(n backend.Node) (err error) {
+	var list []api.GraphNode
+	for _, i := range n.After {
+		list = append(list, g.nodes[i])
+	}
+	lib, op, after, count := g.d.lib, n.Op, unsafe.SliceData(list), uint64(len(list))
+	var node api.GraphNode
+	switch op.Kind {
+	case backend.Launch:
+		node, err = lib.GraphAddKernelNode(g.graph, after, count, g.launch(op))
+	case backend.Copy:
+		node, err = lib.GraphAddMemcpyNode1D(g.graph, after, count, op.Dst.Pointer(), op.Src.Pointer(), uint64(op.Size), direction(op))
+	case backend.Fill:
+		node, err = lib.GraphAddMemsetNode(g.graph, after, count, &api.MemsetParams{
+			Dst: op.Dst.Address, Value: patternOf(op), ElementSize: uint32(len(op.Pattern)),
+			Width: uint64(op.Size / len(op.Pattern)), Height: 1, Pitch: uint64(op.Size),
+		})
+	case backend.CopyBox:
+		return errors.ErrUnsupported
+	default: // a graph has no hints
+		node, err = lib.GraphAddEmptyNode(g.graph, after, count)
+	}
+	g.nodes = append(g.nodes, node)
+	return err
+}
+
+func (g *graph) launch(op *backend.Op) *api.KernelNodeParams {
+	dim := func(v [3]uint32) api.Dim3 { return api.Dim3{X: v[0], Y: v[1], Z: v[2]} }
+	return &api.KernelNodeParams{
+		Func: api.Function(op.Kernel.Handle), KernelParams: g.frame.Pack(&op.Call),
+		GridDim: dim(op.Shape.Grid), BlockDim: dim(op.Shape.Block), SharedMemBytes: op.Shape.Shared,
+	}
+}
+
+// Update changes only launches: HIP restricts what a copy or a fill may become.
+func (g *graph) Update(node int, op *backend.Op) error {
+	if op.Kind != backend.Launch {
+		return errors.ErrUnsupported
+	}
+	return g.d.do(func() error { return g.d.lib.GraphExecKernelNodeSetParams(g.exec, g.nodes[node], g.launch(op)) })
+}
+
+func (g *graph) Close() {
+	if g.exec != 0 {
+		releasing(g.d.hardware, g.d.lib.GraphExecDestroy, g.exec)()
+	}
+	if g.graph != 0 {
+		releasing(g.d.hardware, g.d.lib.GraphDestroy, g.graph)()
+	}
+}

@@ -1,0 +1,192 @@
+package levelzero
+
+import (
+	"math"
+	"sync"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/backend/idle"
+	"github.com/gustgpu/gust/internal/failure"
+	ze "github.com/gustgpu/gust/internal/levelzeroapi"
+	"github.com/gustgpu/gust/internal/pack"
+)
+
+type lane struct {
+	d     *device
+	list  ze.CommandListHandle
+	owned bool
+	probe idle.Probe
+
+	// A list is for one thread at a time, and queries append to it too.
+	mu                sync.Mutex
+	submitted, passed uint64
+	exposed, closed   bool
+	spent             []*mark // released, but the device may not have finished with them
+	frame             pack.Frame
+	waits             []ze.EventHandle
+}
+
+var markerOp = backend.Op{Kind: backend.Marker}
+
+func (d *device) newLane(list ze.CommandListHandle, owned bool) *lane {
+	l := &lane{d: d, list: list, owned: owned}
+	l.probe.Marker = func() (backend.Mark, error) { return l.submit(&markerOp, nil, backend.Untimed) }
+	return l
+}
+
+func (d *device) NewLane(opts backend.LaneOptions) (backend.Lane, error) {
+	group, priority := d.compute, ze.CommandQueuePriorityNormal
+	if opts.Copies {
+		group = d.copy
+	}
+	if opts.Priority < 0 {
+		priority = ze.CommandQueuePriorityPriorityHigh
+	} else if opts.Priority > 0 {
+		priority = ze.CommandQueuePriorityPriorityLow
+	}
+	list, err := d.newList(group, priority)
+	if err != nil {
+		return nil, err
+	}
+	return d.newLane(list, true), nil
+}
+
+// WrapLane takes an immediate command list on engines that run kernels. Version 1.4
+// cannot be asked whether it is one.
+func (d *device) WrapLane(handle uintptr, _ backend.LaneOptions, owned bool) (backend.Lane, error) {
+	if handle == 0 {
+		return nil, failure.Invalidf("the handle is nil")
+	}
+	l := d.newLane(ze.CommandListHandle(handle), owned)
+	l.Handle()
+	return l, nil
+}
+
+func (l *lane) Submit(op *backend.Op, after []backend.Mark, marking backend.Marking) (backend.Mark, error) {
+	defer l.probe.Submitted()
+	return l.submit(op, after, marking)
+}
+
+func (l *lane) submit(op *backend.Op, after []backend.Mark, marking backend.Marking) (_ backend.Mark, err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.submitted++
+	l.waits = l.waits[:0]
+	for _, m := range after {
+		l.waits = append(l.waits, m.(*mark).event)
+	}
+	if marking == backend.Unmarked {
+		return nil, l.append(op, &mark{})
+	}
+	m := marks.Get().(*mark)
+	m.lane, m.seq, m.pool = l, l.submitted, &l.d.private
+	if marking == backend.Timed {
+		m.pool = &l.d.timed
+	} else if op.Kind == backend.Marker { // those are mostly for the host
+		m.pool = &l.d.visible
+	}
+	if m.event, err = m.pool.get(); err == nil {
+		if err = l.append(op, m); err == nil {
+			return m, nil
+		}
+	}
+	l.spent = append(l.spent, m)
+	return nil, err
+}
+
+// append appends the commands of op, behind l.waits and all earlier ones, and has
+// them signal the event of m, if it has one.
+func (l *lane) append(op *backend.Op, m *mark) error {
+	lib, size := l.d.lib, uint64(op.Size)
+	// A barrier with a wait list waits for nothing else, so it cannot do for both.
+	if len(l.waits) > 0 {
+		if err := lib.CommandListAppendBarrier(l.list, 0, uint32(len(l.waits)), unsafe.SliceData(l.waits)); err != nil {
+			return err
+		}
+	}
+	if op.Kind == backend.Marker {
+		return l.barrier(m.event)
+	}
+	if err := l.barrier(0); err != nil {
+		return err
+	}
+	var err error
+	switch op.Kind {
+	case backend.Launch:
+		return l.launch(op, m.event)
+	case backend.Copy:
+		return lib.CommandListAppendMemoryCopy(l.list, op.Dst.Pointer(), op.Src.Pointer(), size, m.event, 0, nil)
+	case backend.CopyBox:
+		return l.copyBox(op, m)
+	case backend.Fill:
+		return lib.CommandListAppendMemoryFill(l.list, op.Dst.Address, unsafe.Pointer(&op.Pattern[0]), uint64(len(op.Pattern)), size, m.event, 0, nil)
+	case backend.Prefetch:
+		if !op.ToHost { // which happens when the host touches it
+			err = lib.CommandListAppendMemoryPrefetch(l.list, op.Dst.Address, size)
+		}
+	case backend.Advise:
+		for _, advice := range advices[op.Advice] {
+			if err == nil {
+				err = lib.CommandListAppendMemAdvise(l.list, l.d.handle, op.Dst.Address, size, advice)
+			}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	return l.barrier(m.event)
+}
+
+// advices has the nearest that version 1.4 comes to each: it cannot prefer the host.
+var advices = [...][]ze.MemoryAdvice{
+	backend.NoAdvice:     {ze.MemoryAdviceClearReadMostly, ze.MemoryAdviceClearPreferredLocation},
+	backend.ReadMostly:   {ze.MemoryAdviceSetReadMostly},
+	backend.PreferDevice: {ze.MemoryAdviceSetPreferredLocation},
+	backend.PreferHost:   {ze.MemoryAdviceClearPreferredLocation},
+}
+
+func (l *lane) barrier(signal ze.EventHandle) error {
+	return l.d.lib.CommandListAppendBarrier(l.list, signal, 0, nil)
+}
+
+// pass notes that the submissions up to seq are over, and recycles what that frees.
+func (l *lane) pass(seq uint64) {
+	l.passed = max(l.passed, seq)
+	n := 0
+	for ; n < len(l.spent) && l.spent[n].quiet(); n++ {
+		l.spent[n].recycle()
+	}
+	if clear(l.spent[:n]); n == len(l.spent) {
+		l.spent = l.spent[:0]
+	} else {
+		l.spent = l.spent[n:]
+	}
+}
+
+func (l *lane) Idle() (bool, error) { return l.probe.Idle() }
+
+func (l *lane) Handle() uintptr {
+	l.probe.Expose()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.exposed = true
+	return uintptr(l.list)
+}
+
+func (l *lane) Close() {
+	l.probe.Close()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.passed < l.submitted { // markers and proxies that nobody waited for
+		if last, err := l.d.visible.get(); err == nil && l.barrier(last) == nil {
+			_ = l.d.lib.EventHostSynchronize(last, math.MaxUint64)
+			l.d.visible.put(last)
+		}
+	}
+	l.closed = true
+	l.pass(l.submitted)
+	if l.owned {
+		_ = l.d.lib.CommandListDestroy(l.list)
+	}
+}

@@ -1,0 +1,58 @@
+package opencl
+
+import (
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/devcode"
+	"github.com/gustgpu/gust/internal/failure"
+	cl "github.com/gustgpu/gust/internal/openclapi"
+	"github.com/gustgpu/gust/internal/signals"
+)
+
+type device struct {
+	*hardware
+	context cl.Context
+	mapper  cl.CommandQueue // maps staging memory, behind no other work
+	buffers buffers
+}
+
+func (h *hardware) open() (backend.Device, error) {
+	defer signals.Keep()()
+	properties := [...]int64{cl.ContextPlatform, int64(h.platform), 0}
+	context, err := h.lib.CreateContext(&properties[0], 1, &h.id, 0, nil)
+	if err != nil {
+		return nil, err
+	}
+	d := &device{hardware: h, context: context}
+	if d.mapper, err = d.newQueue(backend.LaneOptions{}); err != nil {
+		_ = h.lib.ReleaseContext(context)
+		return nil, err
+	}
+	return d, nil
+}
+
+func (d *device) Adopt(any) (*backend.Kernel, error) { return nil, devcode.ErrForeign }
+
+func (d *device) Handle() uintptr { return uintptr(d.context) }
+
+func (d *device) Close() {
+	_ = d.lib.ReleaseCommandQueue(d.mapper)
+	_ = d.lib.ReleaseContext(d.context)
+}
+
+// owns fails unless a foreign object, whose context has that name, is of d's.
+func (d *device) owns(q query, name uint32) error {
+	context, err := ask[cl.Context](q, name)
+	if err == nil && context != d.context {
+		return failure.Newf(failure.ErrWrongContext, "the handle belongs to another OpenCL context than the device's")
+	}
+	return err
+}
+
+// about binds a clGet…Info function to its object.
+func about[T any](get func(T, uint32, uint64, unsafe.Pointer) (uint64, error), object T) query {
+	return func(name uint32, size uint64, value unsafe.Pointer) (uint64, error) {
+		return get(object, name, size, value)
+	}
+}

@@ -1,0 +1,93 @@
+package opencl
+
+import (
+	"errors"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/failure"
+	cl "github.com/gustgpu/gust/internal/openclapi"
+	"github.com/gustgpu/gust/internal/pack"
+)
+
+type image struct {
+	lib   *cl.Lib
+	mem   cl.Mem
+	pixel int // in bytes
+	flat  bool
+}
+
+var (
+	channelOrders = [...]uint32{1: cl.R, 2: cl.RG, 4: cl.RGBA}
+	channelTypes  = [...][5]uint32{
+		pack.Signed:   {1: cl.SignedInt8, 2: cl.SignedInt16, 4: cl.SignedInt32},
+		pack.Unsigned: {1: cl.UnsignedInt8, 2: cl.UnsignedInt16, 4: cl.UnsignedInt32},
+		pack.Float:    {2: cl.HalfFloat, 4: cl.Float},
+	}
+)
+
+func (d *device) NewImage(format backend.ImageFormat, width, height, depth int) (backend.Image, error) {
+	native := cl.ImageFormat{ImageChannelOrder: channelOrders[format.Channels], ImageChannelDataType: channelTypes[format.Kind][format.Size]}
+	desc := cl.ImageDesc{ImageType: cl.MemObjectImage3D, ImageWidth: uint64(width), ImageHeight: uint64(height), ImageDepth: uint64(depth)}
+	if depth == 0 {
+		desc.ImageType = cl.MemObjectImage2D
+	}
+	mem, err := d.lib.CreateImage(d.context, cl.MemReadWrite, &native, &desc, 0)
+	if errors.Is(err, cl.ErrInvalidImageFormatDescriptor) { // some drivers' word for a format that they lack
+		err = failure.Newf(errors.ErrUnsupported, "%w", err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return &image{d.lib, mem, format.Size * format.Channels, depth == 0}, nil
+}
+
+func (i *image) Handle() uintptr { return uintptr(i.mem) }
+func (i *image) Close()          { _ = i.lib.ReleaseMemObject(i.mem) }
+
+// inPixels converts an origin or an extent whose first part is in bytes.
+func (i *image) inPixels(v [3]int) *uint64 { return triple(v[0]/i.pixel, v[1], v[2]) }
+
+// layerPitch returns that of p as a copy with i takes it.
+func (i *image) layerPitch(p *backend.Place) uint64 {
+	if i.flat {
+		return 0
+	}
+	return uint64(p.LayerPitch)
+}
+
+func (l *lane) copyImage(op *backend.Op, o order) error {
+	lib, dst, src := l.d.lib, &op.Dst, &op.Src
+	to, _ := dst.Image.(*image)
+	from, _ := src.Image.(*image)
+	switch {
+	case to != nil && from != nil:
+		return lib.EnqueueCopyImage(l.queue, from.mem, to.mem, from.inPixels(src.Origin), to.inPixels(dst.Origin), to.inPixels(op.Extent), o.n, o.waits, o.done)
+	case src.Host != nil:
+		return lib.EnqueueWriteImage(l.queue, to.mem, cl.False, to.inPixels(dst.Origin), to.inPixels(op.Extent), uint64(src.Pitch), to.layerPitch(src), src.Pointer(), o.n, o.waits, o.done)
+	case dst.Host != nil:
+		return lib.EnqueueReadImage(l.queue, from.mem, cl.False, from.inPixels(src.Origin), from.inPixels(op.Extent), uint64(dst.Pitch), from.layerPitch(dst), dst.Pointer(), o.n, o.waits, o.done)
+	}
+
+	// Copies with a buffer take no pitch.
+	img, origin, linear := to, dst.Origin, src
+	if to == nil {
+		img, origin, linear = from, src.Origin, dst
+	}
+	b, offset, err := l.d.buffers.find(linear.Address)
+	if err != nil {
+		return err
+	}
+	for run := range linear.Runs(op.Extent) {
+		at := img.inPixels([3]int{origin[0], origin[1] + run.Row, origin[2] + run.Layer})
+		region, part := img.inPixels([3]int{op.Extent[0], run.Rows, run.Layers}), o.next(run.Last)
+		if to != nil {
+			err = lib.EnqueueCopyBufferToImage(l.queue, b.mem, img.mem, offset+uint64(run.Offset), at, region, part.n, part.waits, part.done)
+		} else {
+			err = lib.EnqueueCopyImageToBuffer(l.queue, img.mem, b.mem, at, region, offset+uint64(run.Offset), part.n, part.waits, part.done)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,150 @@
+package opencl
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+	"sync"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/bigstack"
+	"github.com/gustgpu/gust/internal/devcode"
+	"github.com/gustgpu/gust/internal/failure"
+	cl "github.com/gustgpu/gust/internal/openclapi"
+	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/signals"
+)
+
+type module struct {
+	d          *device
+	program    cl.Program
+	names      []string
+	signatures map[string][]pack.Param
+	described  devcode.Kernels // by its SPIR-V
+	// Or else it was built from these.
+	source, flags string
+
+	mu      sync.Mutex
+	kernels []cl.Kernel
+}
+
+func (d *device) LoadModule(code []byte, opts backend.ModuleOptions) (backend.Module, error) {
+	flags, err := devcode.JoinFlags(opts.Flags)
+	if err != nil {
+		return nil, err
+	}
+	m := &module{d: d, signatures: opts.Signatures, flags: flags}
+	switch format := devcode.Detect(code); {
+	case format == devcode.Source:
+		m.source = devcode.Text(code)
+		m.program, err = d.compile(m.source, flags)
+	case format == devcode.SPIRV && d.spirv:
+		if m.described, code, err = devcode.ReadSPIRV(code); err == nil {
+			m.program, err = d.build(flags, func() (cl.Program, error) {
+				return d.lib.CreateProgramWithIL(d.context, unsafe.Pointer(&code[0]), uint64(len(code)))
+			})
+		}
+	case d.spirv:
+		err = format.Refuse("OpenCL C and SPIR-V")
+	default:
+		err = format.Refuse("OpenCL C")
+	}
+	if err != nil {
+		return nil, err
+	}
+	names, err := about(d.lib.GetProgramInfo, m.program).text(cl.ProgramKernelNames)
+	if err != nil {
+		m.Close()
+		return nil, err
+	}
+	m.names = slices.Sorted(strings.FieldsFuncSeq(names, func(r rune) bool { return r == ';' }))
+	return m, nil
+}
+
+func (d *device) compile(source, flags string) (cl.Program, error) {
+	return d.build(flags+" -cl-kernel-arg-info", func() (cl.Program, error) {
+		text := &[]byte(source + "\n\x00")[0]
+		return d.lib.CreateProgramWithSource(d.context, 1, &text, nil)
+	})
+}
+
+func (d *device) build(flags string, create func() (cl.Program, error)) (program cl.Program, err error) {
+	defer signals.Keep()()
+	err = bigstack.Do(func() (err error) {
+		if program, err = create(); err != nil {
+			return err
+		}
+		return d.lib.BuildProgram(program, 1, &d.id, flags, 0, nil)
+	})
+	if err == nil || program == 0 {
+		return program, err
+	}
+	log, _ := query(func(name uint32, size uint64, value unsafe.Pointer) (uint64, error) {
+		return d.lib.GetProgramBuildInfo(program, d.id, name, size, value)
+	}).text(cl.ProgramBuildLog)
+	_ = d.lib.ReleaseProgram(program)
+	if errors.Is(err, cl.ErrBuildProgramFailure) || errors.Is(err, cl.ErrInvalidBuildOptions) {
+		err = failure.Compile(cmp.Or(log, err.Error()))
+	}
+	return 0, err
+}
+
+func (m *module) Kernels() []string { return slices.Clone(m.names) }
+func (m *module) Handle() uintptr   { return uintptr(m.program) }
+
+func (m *module) Close() {
+	for _, k := range m.kernels {
+		_ = m.d.lib.ReleaseKernel(k)
+	}
+	_ = m.d.lib.ReleaseProgram(m.program)
+}
+
+func (m *module) Kernel(name string) (*backend.Kernel, error) {
+	if !slices.Contains(m.names, name) {
+		return nil, devcode.NotFound(m.names)
+	}
+	defer signals.Keep()()
+	handle, err := m.d.lib.CreateKernel(m.program, name)
+	if err != nil {
+		return nil, err
+	}
+	k, err := m.describe(name, handle)
+	if err != nil {
+		_ = m.d.lib.ReleaseKernel(handle)
+		return nil, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.kernels = append(m.kernels, handle)
+	return k, nil
+}
+
+func (d *device) aboutGroup(k cl.Kernel) query {
+	return func(name uint32, size uint64, value unsafe.Pointer) (uint64, error) {
+		return d.lib.GetKernelWorkGroupInfo(k, d.id, name, size, value)
+	}
+}
+
+func (m *module) describe(name string, handle cl.Kernel) (_ *backend.Kernel, err error) {
+	d, k := m.d, &kernel{d: m.d, handle: handle, Kernel: m.described[name]}
+	if k.Kernel == nil {
+		if k.Kernel, err = m.reflect(handle); err != nil {
+			return nil, err
+		}
+	}
+	params, err := k.Signature(m.signatures, name)
+	if err != nil {
+		return nil, err
+	}
+	threads, err1 := ask[uint64](d.aboutGroup(handle), cl.KernelWorkGroupSize)
+	static, err2 := ask[uint64](d.aboutGroup(handle), cl.KernelLocalMemSize)
+	const maxBlocks = 1<<31 - 1 // OpenCL states no limit
+	limits := pack.Limits{Grid: [3]int{maxBlocks, maxBlocks, maxBlocks}, Block: d.block, Threads: int(threads)}
+	if k.hasLocal = k.HasLocal(); k.hasLocal {
+		limits.Shared = int(d.local - min(static, d.local))
+	}
+	k.Prefer(&limits)
+	return &backend.Kernel{Name: name, Params: params, Limits: limits, Handle: uintptr(handle), State: k}, errors.Join(err1, err2)
+}

@@ -1,0 +1,107 @@
+package opencl
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/devcode"
+	cl "github.com/gustgpu/gust/internal/openclapi"
+	"github.com/gustgpu/gust/internal/pack"
+)
+
+// scalars holds OpenCL C's. Go has no half, so its bits must do.
+var scalars = map[string]devcode.Param{
+	"char": {Size: 1, Kind: pack.Signed}, "uchar": {Size: 1, Kind: pack.Unsigned},
+	"short": {Size: 2, Kind: pack.Signed}, "ushort": {Size: 2, Kind: pack.Unsigned},
+	"int": {Size: 4, Kind: pack.Signed}, "uint": {Size: 4, Kind: pack.Unsigned},
+	"long": {Size: 8, Kind: pack.Signed}, "ulong": {Size: 8, Kind: pack.Unsigned},
+	"half": {Size: 2, Kind: pack.Unknown}, "float": {Size: 4, Kind: pack.Float}, "double": {Size: 8, Kind: pack.Float},
+}
+
+var (
+	vectorType = regexp.MustCompile(`^([a-z]+)(2|3|4|8|16)$`)
+	opaqueType = regexp.MustCompile(`^(image[123]d\w*|sampler|queue)_t$`)
+)
+
+// reflect asks the runtime about the parameters of a kernel built from source.
+func (m *module) reflect(handle cl.Kernel) (*devcode.Kernel, error) {
+	lib := m.d.lib
+	count, err1 := ask[uint32](about(lib.GetKernelInfo, handle), cl.KernelNumArgs)
+	block, err2 := ask[[3]uint64](m.d.aboutGroup(handle), cl.KernelCompileWorkGroupSize)
+	if err := errors.Join(err1, err2); err != nil {
+		return nil, err
+	}
+	k := &devcode.Kernel{Params: make([]devcode.Param, count), Block: [3]int{int(block[0]), int(block[1]), int(block[2])}}
+	unsized := map[int]string{}
+	for i := range k.Params {
+		var q query = func(name uint32, size uint64, value unsafe.Pointer) (uint64, error) {
+			return lib.GetKernelArgInfo(handle, uint32(i), name, size, value)
+		}
+		space, err1 := ask[uint32](q, cl.KernelArgAddressQualifier)
+		typ, err2 := q.text(cl.KernelArgTypeName)
+		name, err3 := q.text(cl.KernelArgName)
+		if err := errors.Join(err1, err2, err3); err != nil {
+			return nil, err
+		}
+		p := scalars[strings.Replace(typ, "unsigned ", "u", 1)]
+		switch vector := vectorType.FindStringSubmatch(typ); {
+		case opaqueType.MatchString(typ):
+			p.Role = devcode.Opaque
+		case space == cl.KernelArgAddressLocal:
+			p.Role = devcode.Local
+		case space != cl.KernelArgAddressPrivate && strings.HasSuffix(typ, "*"):
+			p.Role = devcode.Pointer
+		case space != cl.KernelArgAddressPrivate: // a pipe, or a typedef of a pointer or an image
+			p.Role = devcode.Opaque
+			if access, _ := ask[uint32](q, cl.KernelArgAccessQualifier); access == cl.KernelArgAccessNone {
+				p.Role = devcode.Pointer
+			}
+		case vector != nil && scalars[vector[1]].Size > 0:
+			n, _ := strconv.Atoi(vector[2])
+			p = devcode.Param{Size: scalars[vector[1]].Size * (n + n%2), Kind: pack.Struct} // three take the room of four
+		case p.Size == 0:
+			unsized[i] = typ
+		}
+		p.Name, k.Params[i] = name, p
+	}
+	m.measure(k, unsized)
+	return k, nil
+}
+
+// measure finds the sizes of structs and typedefs, which the runtime only names. It
+// builds the source again with a kernel for each, whose required group is that size.
+// Where that fails the size stays unknown, and the user is asked for it.
+func (m *module) measure(k *devcode.Kernel, types map[int]string) {
+	if len(types) == 0 || m.source == "" {
+		return
+	}
+	var probes strings.Builder
+	for i := range k.Params {
+		if typ, ok := types[i]; ok {
+			// A device may refuse a large group, and 32 × 32 × 32 is room enough.
+			fmt.Fprintf(&probes, "\n\n__kernel __attribute__((reqd_work_group_size(sizeof(%[1]s) %% 32 + 1, sizeof(%[1]s) / 32 %% 32 + 1, sizeof(%[1]s) / 1024 + 1))) void gust_size_%d(void) {}", typ, i)
+		}
+	}
+	lib := m.d.lib
+	program, err := m.d.compile(m.source+probes.String(), m.flags)
+	if err != nil {
+		return
+	}
+	defer func() { _ = lib.ReleaseProgram(program) }()
+	for i, typ := range types {
+		probe, err := lib.CreateKernel(program, "gust_size_"+strconv.Itoa(i))
+		if err != nil {
+			continue
+		}
+		if g, err := ask[[3]uint64](m.d.aboutGroup(probe), cl.KernelCompileWorkGroupSize); err == nil && g[0] > 0 {
+			if k.Params[i].Size = int(g[0] - 1 + 32*(g[1]-1) + 1024*(g[2]-1)); strings.HasPrefix(typ, "struct ") {
+				k.Params[i].Kind = pack.Struct
+			}
+		}
+		_ = lib.ReleaseKernel(probe)
+	}
+}

@@ -1,0 +1,5 @@
+//go:build !linux
+
+package signals
+
+func keep() (restore func()) { return func() {} }
