@@ -153,7 +153,7 @@ type Allocation struct {
 type LaneOptions struct {
 	Priority int  // 0 is the default, and lower numbers are more urgent; clamp it
 	Timed    bool // its marks may be [Timed]
-	Copies   bool // a hint: it gets no [Launch] and no [Replay]
+	Copies   bool // a hint: it gets no [Launch], [Fill] or [Replay]
 }
 
 // Lane is an in-order native queue: each operation starts after the one before

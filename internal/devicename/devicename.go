@@ -13,6 +13,9 @@ import (
 	"github.com/gustgpu/gust/cuda/soft"
 	"github.com/gustgpu/gust/internal/backend"
 	cudabackend "github.com/gustgpu/gust/internal/backend/cuda"
+	"github.com/gustgpu/gust/internal/backend/hip"
+	"github.com/gustgpu/gust/internal/backend/levelzero"
+	"github.com/gustgpu/gust/internal/backend/opencl"
 	"github.com/gustgpu/gust/internal/failure"
 )
 
@@ -20,7 +23,7 @@ import (
 const Variable = "GUST_DEVICE"
 
 // Runtimes are the vendors' libraries, the most preferred first.
-var Runtimes = []backend.Runtime{cudabackend.Runtime}
+var Runtimes = []backend.Runtime{cudabackend.Runtime, hip.Runtime, levelzero.Runtime, opencl.Runtime}
 
 // Of returns the devices of a runtime, with their names.
 func Of(runtime backend.Runtime) ([]*backend.Candidate, error) {

@@ -20,6 +20,7 @@ const (
 	DeviceAttributeMaxTexture3DWidth       DeviceAttribute = 49    // hipDeviceAttributeMaxTexture3DWidth
 	DeviceAttributeMaxTexture3DHeight      DeviceAttribute = 50    // hipDeviceAttributeMaxTexture3DHeight
 	DeviceAttributeMaxTexture3DDepth       DeviceAttribute = 51    // hipDeviceAttributeMaxTexture3DDepth
+	DeviceAttributeMultiprocessorCount     DeviceAttribute = 63    // hipDeviceAttributeMultiprocessorCount
 	DeviceAttributeMaxSharedMemoryPerBlock DeviceAttribute = 74    // hipDeviceAttributeMaxSharedMemoryPerBlock
 	DeviceAttributeImageSupport            DeviceAttribute = 10014 // hipDeviceAttributeImageSupport
 )

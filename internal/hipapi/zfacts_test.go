@@ -195,6 +195,7 @@ var facts = []bindingtest.Fact{
 	{C: "hipDeviceAttributeMaxTexture3DWidth", Go: int64(DeviceAttributeMaxTexture3DWidth)},
 	{C: "hipDeviceAttributeMaxTexture3DHeight", Go: int64(DeviceAttributeMaxTexture3DHeight)},
 	{C: "hipDeviceAttributeMaxTexture3DDepth", Go: int64(DeviceAttributeMaxTexture3DDepth)},
+	{C: "hipDeviceAttributeMultiprocessorCount", Go: int64(DeviceAttributeMultiprocessorCount)},
 	{C: "hipDeviceAttributeMaxSharedMemoryPerBlock", Go: int64(DeviceAttributeMaxSharedMemoryPerBlock)},
 	{C: "hipDeviceAttributeImageSupport", Go: int64(DeviceAttributeImageSupport)},
 	{C: "sizeof(hipChannelFormatKind)", Go: int64(unsafe.Sizeof(ChannelFormatKind(0)))},

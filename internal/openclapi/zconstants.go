@@ -12,6 +12,7 @@ const (
 	DeviceTypeCustom              = 16         // CL_DEVICE_TYPE_CUSTOM
 	DeviceTypeAll                 = 4294967295 // CL_DEVICE_TYPE_ALL
 	DeviceType                    = 4096       // CL_DEVICE_TYPE
+	DeviceMaxComputeUnits         = 4098       // CL_DEVICE_MAX_COMPUTE_UNITS
 	DeviceMaxWorkItemSizes        = 4101       // CL_DEVICE_MAX_WORK_ITEM_SIZES
 	DeviceAddressBits             = 4109       // CL_DEVICE_ADDRESS_BITS
 	DeviceMaxMemAllocSize         = 4112       // CL_DEVICE_MAX_MEM_ALLOC_SIZE

@@ -62,6 +62,7 @@ var facts = []bindingtest.Fact{
 	{C: "CL_DEVICE_TYPE_CUSTOM", Go: int64(DeviceTypeCustom)},
 	{C: "CL_DEVICE_TYPE_ALL", Go: int64(DeviceTypeAll)},
 	{C: "CL_DEVICE_TYPE", Go: int64(DeviceType)},
+	{C: "CL_DEVICE_MAX_COMPUTE_UNITS", Go: int64(DeviceMaxComputeUnits)},
 	{C: "CL_DEVICE_MAX_WORK_ITEM_SIZES", Go: int64(DeviceMaxWorkItemSizes)},
 	{C: "CL_DEVICE_ADDRESS_BITS", Go: int64(DeviceAddressBits)},
 	{C: "CL_DEVICE_MAX_MEM_ALLOC_SIZE", Go: int64(DeviceMaxMemAllocSize)},

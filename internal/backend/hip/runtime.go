@@ -44,7 +44,15 @@ func Library() (path, version string, err error) {
 	return lib.Path(), version, nil
 }
 
-var devices = sync.OnceValues(func() (candidates []*backend.Candidate, err error) {
+func devices() (candidates []*backend.Candidate, err error) {
+	all, err := examineAll()
+	for _, h := range all {
+		candidates = append(candidates, &backend.Candidate{Info: h.info, Open: h.open})
+	}
+	return candidates, err
+}
+
+var examineAll = sync.OnceValues(func() (all []*hardware, err error) {
 	lib, err := load()
 	if err != nil {
 		return nil, err
@@ -62,9 +70,9 @@ var devices = sync.OnceValues(func() (candidates []*backend.Candidate, err error
 			return nil, failure.Newf(failure.ErrNoDevice, "HIP's device %d: %w", ordinal, err)
 		}
 		h.alone = count == 1
-		candidates = append(candidates, &backend.Candidate{Info: h.info, Open: h.open})
+		all = append(all, h)
 	}
-	return candidates, nil
+	return all, nil
 })
 
 // hardware is what a device says of itself.
@@ -108,6 +116,7 @@ func examine(lib *api.Lib, ordinal int32) (*hardware, error) {
 	h.grid = get(api.DeviceAttributeMaxGridDimX, api.DeviceAttributeMaxGridDimY, api.DeviceAttributeMaxGridDimZ)
 	h.block = get(api.DeviceAttributeMaxBlockDimX, api.DeviceAttributeMaxBlockDimY, api.DeviceAttributeMaxBlockDimZ)
 	h.shared = get(api.DeviceAttributeMaxSharedMemoryPerBlock)[0]
+	h.info.Multiprocessors = get(api.DeviceAttributeMultiprocessorCount)[0]
 	offer(backend.ManagedMemory, api.DeviceAttributeManagedMemory)
 	offer(backend.PinnedArguments, api.DeviceAttributeCanMapHostMemory)
 	if offer(backend.Images, api.DeviceAttributeImageSupport) {

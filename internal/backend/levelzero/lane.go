@@ -1,6 +1,7 @@
 package levelzero
 
 import (
+	"cmp"
 	"math"
 	"sync"
 	"unsafe"
@@ -98,20 +99,26 @@ func (l *lane) submit(op *backend.Op, after []backend.Mark, marking backend.Mark
 // append appends the commands of op, behind l.waits and all earlier ones, and has
 // them signal the event of m, if it has one.
 func (l *lane) append(op *backend.Op, m *mark) error {
-	lib, size := l.d.lib, uint64(op.Size)
 	// A barrier with a wait list waits for nothing else, so it cannot do for both.
 	if len(l.waits) > 0 {
-		if err := lib.CommandListAppendBarrier(l.list, 0, uint32(len(l.waits)), unsafe.SliceData(l.waits)); err != nil {
+		if err := l.d.lib.CommandListAppendBarrier(l.list, 0, uint32(len(l.waits)), unsafe.SliceData(l.waits)); err != nil {
 			return err
 		}
 	}
 	if op.Kind == backend.Marker {
 		return l.barrier(m.event)
 	}
-	if err := l.barrier(0); err != nil {
-		return err
+	if l.exposed { // foreign work leaves none behind it
+		if err := l.barrier(0); err != nil {
+			return err
+		}
 	}
-	var err error
+	// Even after a failure, as some of the commands may be there.
+	return cmp.Or(l.command(op, m), l.barrier(0))
+}
+
+func (l *lane) command(op *backend.Op, m *mark) (err error) {
+	lib, size := l.d.lib, uint64(op.Size)
 	switch op.Kind {
 	case backend.Launch:
 		return l.launch(op, m.event)
@@ -178,7 +185,7 @@ func (l *lane) Close() {
 	l.probe.Close()
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.passed < l.submitted { // markers and proxies that nobody waited for
+	if l.owned || l.passed < l.submitted { // barriers, markers and proxies that nobody waited for
 		if last, err := l.d.visible.get(); err == nil && l.barrier(last) == nil {
 			_ = l.d.lib.EventHostSynchronize(last, math.MaxUint64)
 			l.d.visible.put(last)

@@ -1,7 +1,7 @@
 // Package levelzero adapts Level Zero, as of version 1.4, to package backend.
 //
 // A lane is an immediate command list. Those run their commands in any order, so
-// each operation follows a barrier. An event that the host can see makes the device
+// a barrier follows each operation. An event that the host can see makes the device
 // flush its caches, so an operation's event is the device's alone, and gets a
 // host-visible proxy when the host asks.
 package levelzero
@@ -86,7 +86,15 @@ var drivers = sync.OnceValues(func() (found []ze.DriverHandle, err error) {
 	return found, nil
 })
 
-var devices = sync.OnceValues(func() (candidates []*backend.Candidate, err error) {
+func devices() (candidates []*backend.Candidate, err error) {
+	all, err := examineAll()
+	for _, h := range all {
+		candidates = append(candidates, &backend.Candidate{Info: h.info, Open: h.open})
+	}
+	return candidates, err
+}
+
+var examineAll = sync.OnceValues(func() (all []*hardware, err error) {
 	found, err := drivers()
 	if err != nil {
 		return nil, err
@@ -102,14 +110,14 @@ var devices = sync.OnceValues(func() (candidates []*backend.Candidate, err error
 			if h, err := examine(lib, driver, handle); err != nil {
 				problems = append(problems, err.Error())
 			} else {
-				candidates = append(candidates, &backend.Candidate{Info: h.info, Open: h.open})
+				all = append(all, h)
 			}
 		}
 	}
-	if len(candidates) == 0 {
+	if len(all) == 0 {
 		return nil, failure.Newf(failure.ErrNoDevice, "%s", strings.Join(problems, "; "))
 	}
-	return candidates, nil
+	return all, nil
 })
 
 // engines is a group of them.
@@ -147,6 +155,7 @@ func examine(lib *ze.Lib, driver ze.DriverHandle, handle ze.DeviceHandle) (*hard
 		return nil, fmt.Errorf("%s is neither a GPU nor a CPU", name)
 	}
 	h.info = backend.Info{Name: string(name), GPU: p.Type == ze.DeviceTypeGPU, Features: backend.Addresses | backend.Priorities}
+	h.info.Multiprocessors = int(p.NumSlices * p.NumSubslicesPerSlice)
 	h.maxAlloc, h.clock = p.MaxMemAllocSize, clock{bits: p.KernelTimestampValidBits, tick: 1e9 / float64(p.TimerResolution)}
 	if version < ze.APIVersion1_2 {
 		h.clock.tick = float64(p.TimerResolution)

@@ -100,7 +100,15 @@ func platforms(lib *cl.Lib) ([]cl.PlatformID, error) {
 	return found, nil
 }
 
-var devices = sync.OnceValues(func() (candidates []*backend.Candidate, err error) {
+func devices() (candidates []*backend.Candidate, err error) {
+	all, err := examineAll()
+	for _, h := range all {
+		candidates = append(candidates, &backend.Candidate{Info: h.info, Open: h.open})
+	}
+	return candidates, err
+}
+
+var examineAll = sync.OnceValues(func() (all []*hardware, err error) {
 	lib, err := load()
 	if err != nil {
 		return nil, err
@@ -122,14 +130,14 @@ var devices = sync.OnceValues(func() (candidates []*backend.Candidate, err error
 			if h, err := examine(lib, platform, id); err != nil {
 				problems = append(problems, err.Error())
 			} else {
-				candidates = append(candidates, &backend.Candidate{Info: h.info, Open: h.open})
+				all = append(all, h)
 			}
 		}
 	}
-	if len(candidates) == 0 {
+	if len(all) == 0 {
 		return nil, failure.Newf(failure.ErrNoDevice, "no OpenCL platform has a device that can be used: %s", strings.Join(problems, "; "))
 	}
-	return candidates, nil
+	return all, nil
 })
 
 // hardware is what a device says of itself.
@@ -178,6 +186,7 @@ func examine(lib *cl.Lib, platform cl.PlatformID, id cl.DeviceID) (*hardware, er
 		return nil, fmt.Errorf("%s is not available", h.info.Name)
 	}
 
+	h.info.Multiprocessors = int(number(cl.DeviceMaxComputeUnits))
 	h.maxAlloc, h.local, h.alignment = number(cl.DeviceMaxMemAllocSize), number(cl.DeviceLocalMemSize), max(number(cl.DeviceMemBaseAddrAlign)/8, 1)
 	sizes, err := ask[[16]uint64](q, cl.DeviceMaxWorkItemSizes)
 	h.block = [3]int{int(sizes[0]), int(sizes[1]), int(sizes[2])}

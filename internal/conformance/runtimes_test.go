@@ -1,0 +1,40 @@
+package conformance
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/gustgpu/gust/internal/devicename"
+	"github.com/gustgpu/gust/internal/standin"
+)
+
+var verdict = regexp.MustCompile(`(?m)^--- (PASS|SKIP): (\w+)`)
+
+// The whole suite again, for each adapter, on what does without a GPU.
+func TestOtherRuntimes(t *testing.T) {
+	if os.Getenv(devicename.Variable) != "" {
+		t.Skipf("%s has chosen a device", devicename.Variable)
+	}
+	env := standin.Environment(t)
+	for _, device := range standin.Devices {
+		t.Run(device, func(t *testing.T) {
+			t.Parallel()
+			suite := exec.Command(os.Args[0], "-test.v", "-test.timeout=5m")
+			suite.Env = slices.Concat(os.Environ(), env, []string{devicename.Variable + "=" + device})
+			log, err := suite.CombinedOutput()
+			if err != nil {
+				t.Fatalf("%v\n%s", err, log)
+			}
+			verdicts := verdict.FindAllSubmatch(log, -1)
+			for _, v := range verdicts {
+				if string(v[1]) == "SKIP" && string(v[2]) != "TestOtherRuntimes" {
+					t.Errorf("%s was skipped", v[2])
+				}
+			}
+			t.Logf("%d tests ran", len(verdicts)-1)
+		})
+	}
+}

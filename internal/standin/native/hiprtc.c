@@ -1,0 +1,128 @@
+// A stand-in for hiprtc. It has clang compile HIP C++ to SPIR-V, and bundles that.
+#define _GNU_SOURCE
+#include <fcntl.h>
+#include <hip/hiprtc.h>
+#include <pthread.h>
+#include <spawn.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+static const char prelude[] =
+	"#define __global__ __attribute__((global))\n"
+	"#define __device__ __attribute__((device))\n"
+	"#define __shared__ __attribute__((shared))\n"
+	"typedef unsigned long size_t;\n"
+	"__device__ size_t get_local_id(unsigned), get_group_id(unsigned), get_local_size(unsigned), get_num_groups(unsigned);\n"
+	"__device__ void barrier(unsigned);\n"
+	"struct dim3 { unsigned x, y, z; };\n"
+	"#define DIM3(f) dim3{(unsigned)f(0), (unsigned)f(1), (unsigned)f(2)}\n"
+	"#define threadIdx DIM3(get_local_id)\n"
+	"#define blockIdx DIM3(get_group_id)\n"
+	"#define blockDim DIM3(get_local_size)\n"
+	"#define gridDim DIM3(get_num_groups)\n"
+	"#define __syncthreads() barrier(3)\n";
+
+struct bytes { char *data; size_t size; };
+
+// Results are kept for good, by all that went into them.
+struct result { char *key; struct bytes code, log; struct result *next; };
+struct _hiprtcProgram { char *source; struct result *result; };
+
+static struct bytes slurp(const char *path) {
+	struct bytes b = {0};
+	FILE *in = fopen(path, "rb"), *out = open_memstream(&b.data, &b.size);
+	for (int c; in && (c = getc(in)) != EOF;) putc(c, out);
+	if (in) fclose(in);
+	fclose(out);
+	unlink(path);
+	return b;
+}
+
+static bool spawn(const char **argv, const char *log) {
+	posix_spawn_file_actions_t actions;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addopen(&actions, 2, log, O_WRONLY | O_CREAT | O_APPEND, 0600);
+	pid_t child;
+	int status = 1;
+	if (!posix_spawn(&child, argv[0], &actions, NULL, (char **)argv, environ)) waitpid(child, &status, 0);
+	posix_spawn_file_actions_destroy(&actions);
+	return status == 0;
+}
+
+static void compile(struct result *r, const char *source, int count, const char **options) {
+	char folder[] = "/tmp/gust-hiprtc-XXXXXX", hip[64], bitcode[64], spirv[64], log[64];
+	if (!mkdtemp(folder)) return;
+	sprintf(hip, "%s/hip", folder), sprintf(bitcode, "%s/bc", folder), sprintf(spirv, "%s/spv", folder), sprintf(log, "%s/log", folder);
+	FILE *file = fopen(hip, "w");
+	fputs(source, file);
+	fclose(file);
+	const char *clang[64] = {RUNTIMES "/bin/clang-19", "-xhip", "--offload=spirv64", "--cuda-device-only", "-nogpuinc", "-nogpulib", "-O1", "-emit-llvm", "-c", "-o", bitcode, hip};
+	memcpy(&clang[12], options, count * sizeof *options);
+	if (spawn(clang, log) && spawn((const char *[]){RUNTIMES "/bin/llvm-spirv-19", bitcode, "-o", spirv, NULL}, log)) {
+		static const char target[] = "hip-spirv64-amd-amdhsa--amdgcnspirv";
+		struct bytes module = slurp(spirv);
+		FILE *out = open_memstream(&r->code.data, &r->code.size);
+		fputs("__CLANG_OFFLOAD_BUNDLE__", out);
+		fwrite((uint64_t[]){1, 56 + strlen(target), module.size, strlen(target)}, 8, 4, out);
+		fputs(target, out);
+		fwrite(module.data, 1, module.size, out);
+		fclose(out);
+		free(module.data);
+	}
+	r->log = slurp(log);
+	unlink(hip), unlink(bitcode), unlink(spirv), rmdir(folder);
+}
+
+hiprtcResult hiprtcVersion(int *major, int *minor) { return *major = 6, *minor = 0, HIPRTC_SUCCESS; }
+
+hiprtcResult hiprtcCreateProgram(hiprtcProgram *program, const char *source, const char *name, int count, const char **headers, const char **names) {
+	if (!program || !source || count) return HIPRTC_ERROR_INVALID_INPUT;
+	*program = calloc(1, sizeof **program);
+	return asprintf(&(*program)->source, "%s#line 1 \"%s\"\n%s", prelude, name, source) < 0 ? HIPRTC_ERROR_OUT_OF_MEMORY : HIPRTC_SUCCESS;
+}
+
+hiprtcResult hiprtcDestroyProgram(hiprtcProgram *program) {
+	if (!program || !*program) return HIPRTC_ERROR_INVALID_PROGRAM;
+	free((*program)->source);
+	free(*program);
+	return *program = NULL, HIPRTC_SUCCESS;
+}
+
+hiprtcResult hiprtcCompileProgram(hiprtcProgram program, int count, const char **options) {
+	static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+	static struct result *cache;
+	if (!program) return HIPRTC_ERROR_INVALID_PROGRAM;
+	if (count < 0 || count > 48 || (count && !options)) return HIPRTC_ERROR_INVALID_INPUT;
+	struct bytes key;
+	FILE *out = open_memstream(&key.data, &key.size);
+	for (int i = 0; i < count; i++) fprintf(out, "%s\n", options[i]);
+	fputs(program->source, out);
+	fclose(out);
+
+	pthread_mutex_lock(&lock);
+	struct result *r = cache;
+	while (r && strcmp(r->key, key.data)) r = r->next;
+	if (!r) {
+		r = calloc(1, sizeof *r);
+		r->key = strdup(key.data), r->next = cache, cache = r;
+		compile(r, program->source, count, options);
+	}
+	pthread_mutex_unlock(&lock);
+	free(key.data);
+	program->result = r;
+	return r->code.size ? HIPRTC_SUCCESS : HIPRTC_ERROR_COMPILATION;
+}
+
+#define GETTERS(What, field) \
+	hiprtcResult hiprtcGet##What##Size(hiprtcProgram p, size_t *size) { \
+		return p && p->result ? *size = p->result->field.size, HIPRTC_SUCCESS : HIPRTC_ERROR_INVALID_PROGRAM; \
+	} \
+	hiprtcResult hiprtcGet##What(hiprtcProgram p, char *to) { \
+		return p && p->result ? memcpy(to, p->result->field.data, p->result->field.size), HIPRTC_SUCCESS : HIPRTC_ERROR_INVALID_PROGRAM; \
+	}
+GETTERS(Code, code)
+GETTERS(ProgramLog, log)

@@ -1,0 +1,64 @@
+// Package standin lets tests run the adapters without their vendors' GPUs.
+//
+// OpenCL runs on PoCL. For HIP and for Level Zero there is a library in C, built
+// against the vendor's headers, that runs work asynchronously on PoCL. Each follows
+// the vendor's documentation, and ends the process on what that forbids but gives no
+// error for. Both take SPIR-V, so neither runs an AMD code object.
+package standin
+
+import (
+	"embed"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/gustgpu/gust/internal/testenv"
+)
+
+//go:embed native
+var native embed.FS
+
+// Devices names one of each kind. HIP's is not the one that threads start with.
+var Devices = []string{"opencl:0", "hip:1", "levelzero:0"}
+
+// Real returns the environment of a process that finds the vendors' own libraries:
+// PoCL has a device, and the others have none unless the machine does.
+func Real(t testing.TB) []string {
+	t.Helper()
+	return []string{
+		"LD_LIBRARY_PATH=" + testenv.RuntimesPath(t, "lib"),
+		"OCL_ICD_VENDORS=" + testenv.RuntimesPath(t, "etc/OpenCL/vendors"),
+		// A kernel that is held up keeps its thread.
+		"POCL_CPU_MAX_CU_COUNT=8",
+		// Otherwise each new block size is compiled for.
+		"POCL_WORK_GROUP_SPECIALIZATION=0",
+	}
+}
+
+// Environment builds the stand-ins, and returns that of a process which has [Devices].
+func Environment(t testing.TB) []string {
+	t.Helper()
+	env, root, folder := Real(t), testenv.RuntimesPath(t, ""), t.TempDir()
+	if err := os.CopyFS(folder, native); err != nil {
+		t.Fatal(err)
+	}
+	build := func(name string, sources ...string) string {
+		args := []string{"-O0", "-Werror", "-Wno-missing-braces", "-D__HIP_PLATFORM_AMD__", "-DRUNTIMES=" + strconv.Quote(root), "-idirafter", filepath.Join(root, "include")}
+		for _, source := range sources {
+			args = append(args, filepath.Join(folder, "native", source))
+		}
+		built := testenv.SharedLibrary(t, name, append(args, filepath.Join(root, "lib/libOpenCL.so.1"))...)
+		path := filepath.Join(folder, name)
+		if err := os.Rename(built, path); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	build("libamdhip64.so.7", "hip.c", "engine.c")
+	build("libhiprtc.so.7", "hiprtc.c")
+	return append(env,
+		"LD_LIBRARY_PATH="+folder+string(filepath.ListSeparator)+filepath.Join(root, "lib"),
+		"ZE_ENABLE_ALT_DRIVERS="+build("libze_standin.so", "levelzero.c", "engine.c"),
+		"ZE_ENABLE_VALIDATION_LAYER=1", "ZE_ENABLE_PARAMETER_VALIDATION=1")
+}
