@@ -25,7 +25,10 @@ type DeviceInfo struct {
 	// "gfx942". It and Multiprocessors are zero if the runtime does not tell.
 	Architecture    string
 	Multiprocessors int
-	Features        Features
+	// ViewAlignment is 0 if a kernel can take any view of a buffer. Otherwise the view
+	// must start at a multiple of this many bytes.
+	ViewAlignment int
+	Features      Features
 }
 
 // Features says which of the things that not every device has, this one does.
@@ -35,16 +38,17 @@ type Features struct {
 	PinnedArguments bool // a kernel can take a [Pinned]
 	Graphs          bool // a [Graph] runs as one native graph, and not command by command
 	Priorities      bool // [QueueOptions].Priority has an effect
+	SPIRV           bool // [Device.LoadModule] takes SPIR-V
 }
 
 func describe(info *backend.Info) DeviceInfo {
 	has := func(f backend.Feature) bool { return info.Features&f != 0 }
 	return DeviceInfo{
 		ID: info.ID, Runtime: info.Runtime, Name: info.Name, Memory: info.Memory, GPU: info.GPU,
-		Architecture: info.Architecture, Multiprocessors: info.Multiprocessors,
+		Architecture: info.Architecture, Multiprocessors: info.Multiprocessors, ViewAlignment: info.ViewAlignment,
 		Features: Features{
 			Managed: has(backend.ManagedMemory), Images: has(backend.Images), PinnedArguments: has(backend.PinnedArguments),
-			Graphs: has(backend.Graphs), Priorities: has(backend.Priorities),
+			Graphs: has(backend.Graphs), Priorities: has(backend.Priorities), SPIRV: has(backend.SPIRV),
 		},
 	}
 }

@@ -21,8 +21,10 @@ type ModuleOptions struct {
 	Signatures map[string][]launch.Param
 }
 
-// LoadModule loads code in a format of the device's runtime: for CUDA that is PTX,
-// a cubin or a fatbin. If a compiler refuses it, the error has a [*CompileError].
+// LoadModule loads code in a format of the device's runtime: PTX, a cubin or a fatbin
+// for CUDA; HIP C++ or a code object for HIP; OpenCL C for OpenCL; and SPIR-V where
+// [Features] has it. Any other is [errors.ErrUnsupported]. If a compiler refuses the
+// code, the error has a [*CompileError].
 //
 // It may wait for the device's pending work, so load modules before the work starts.
 func (d *Device) LoadModule(code []byte, opts *ModuleOptions) (*Module, error) {

@@ -72,6 +72,8 @@ type Info struct {
 	// "gfx942". It and Multiprocessors are zero if they are not known.
 	Architecture    string
 	Multiprocessors int
+	// ViewAlignment, unless it is 0, divides the offset of a view that a kernel can take.
+	ViewAlignment int
 	// MaxPattern is the longest pattern that a [Fill] takes: a power of two.
 	MaxPattern int
 	// MaxImage holds the largest width, height and depth of a 2D and a 3D image.
@@ -89,6 +91,7 @@ const (
 	Graphs                              // [GraphDevice]
 	Priorities                          // [LaneOptions].Priority has an effect
 	Addresses                           // addresses are the device's own, not made up
+	SPIRV                               // [Device.LoadModule] takes it
 )
 
 // Device is a context on one device.

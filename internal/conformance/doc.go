@@ -3,5 +3,5 @@
 //
 //	GUST_DEVICE=cuda:0 go test ./internal/conformance
 //
-// Only kernels_test.go knows a runtime's language.
+// Without it, they also run on PoCL and on the stand-ins for HIP and Level Zero.
 package conformance

@@ -150,10 +150,11 @@ func TestWrappedQueueSharesItsOrder(t *testing.T) {
 func TestOneKernelFromManyGoroutines(t *testing.T) {
 	r := newRig(t)
 	const workers, launches = 6, 100
-	x, assign := upload(r, make([]uint32, workers)...), r.kernel("assign")
+	stride := max(r.dev.Info().ViewAlignment/4, 1)
+	x, assign := upload(r, make([]uint32, workers*stride)...), r.kernel("assign")
 	var group sync.WaitGroup
 	for i := range workers {
-		q, mine := r.queue(gust.QueueOptions{InOrder: i%2 == 0}), x.Slice(i, i+1)
+		q, mine := r.queue(gust.QueueOptions{InOrder: i%2 == 0}), x.Slice(i*stride, i*stride+1)
 		group.Go(func() {
 			for range launches {
 				q.Launch(launch.Over(1), assign.With(mine, mine, i+1, 1))
@@ -161,7 +162,9 @@ func TestOneKernelFromManyGoroutines(t *testing.T) {
 		})
 	}
 	group.Wait()
-	holds(r, x, 100, 200, 300, 400, 500, 600)
+	for i := range workers {
+		holds(r, x.Slice(i*stride, i*stride+1), uint32(launches*(i+1)))
+	}
 }
 
 func TestLaunchShapes(t *testing.T) {

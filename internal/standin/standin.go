@@ -19,9 +19,6 @@ import (
 //go:embed native
 var native embed.FS
 
-// Devices names one of each kind. HIP's is not the one that threads start with.
-var Devices = []string{"opencl:0", "hip:1", "levelzero:0"}
-
 // Real returns the environment of a process that finds the vendors' own libraries:
 // PoCL has a device, and the others have none unless the machine does.
 func Real(t testing.TB) []string {
@@ -36,7 +33,8 @@ func Real(t testing.TB) []string {
 	}
 }
 
-// Environment builds the stand-ins, and returns that of a process which has [Devices].
+// Environment builds the stand-ins, and returns that of a process which has PoCL
+// and two devices of each.
 func Environment(t testing.TB) []string {
 	t.Helper()
 	env, root, folder := Real(t), testenv.RuntimesPath(t, ""), t.TempDir()

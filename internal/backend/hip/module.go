@@ -33,7 +33,9 @@ func (d *device) LoadModule(code []byte, opts backend.ModuleOptions) (_ backend.
 	case devcode.Source:
 		code, err = compile(d.do, devcode.Text(code), opts.Flags)
 	case devcode.SPIRV:
-		if _, code, err = devcode.ReadSPIRV(code); err == nil {
+		if d.info.Features&backend.SPIRV == 0 {
+			err = format.Refuse("that only from ROCm 6.4 on")
+		} else if _, code, err = devcode.ReadSPIRV(code); err == nil {
 			code = devcode.BundleSPIRV(code)
 		}
 	case devcode.AMDObject, devcode.Bundle, devcode.CompressedBundle:

@@ -124,6 +124,10 @@ func examine(lib *api.Lib, ordinal int32) (*hardware, error) {
 		h.info.MaxImage2D[2] = 1
 		h.info.MaxImage3D = get(api.DeviceAttributeMaxTexture3DWidth, api.DeviceAttributeMaxTexture3DHeight, api.DeviceAttributeMaxTexture3DDepth)
 	}
+	const firstWithSPIRV = 60400000
+	if version, _ := lib.RuntimeGetVersion(); version >= firstWithSPIRV {
+		h.info.Features |= backend.SPIRV
+	}
 	// HIP has one range for all devices.
 	if h.patient, h.urgent, _ = lib.DeviceGetStreamPriorityRange(); h.urgent < h.patient {
 		h.info.Features |= backend.Priorities

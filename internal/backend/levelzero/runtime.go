@@ -154,7 +154,7 @@ func examine(lib *ze.Lib, driver ze.DriverHandle, handle ze.DeviceHandle) (*hard
 	if p.Type != ze.DeviceTypeGPU && p.Type != ze.DeviceTypeCPU {
 		return nil, fmt.Errorf("%s is neither a GPU nor a CPU", name)
 	}
-	h.info = backend.Info{Name: string(name), GPU: p.Type == ze.DeviceTypeGPU, Features: backend.Addresses | backend.Priorities}
+	h.info = backend.Info{Name: string(name), GPU: p.Type == ze.DeviceTypeGPU, Features: backend.Addresses | backend.Priorities | backend.SPIRV}
 	h.info.Multiprocessors = int(p.NumSlices * p.NumSubslicesPerSlice)
 	h.maxAlloc, h.clock = p.MaxMemAllocSize, clock{bits: p.KernelTimestampValidBits, tick: 1e9 / float64(p.TimerResolution)}
 	if version < ze.APIVersion1_2 {

@@ -36,17 +36,17 @@ func (d *device) LoadModule(code []byte, opts backend.ModuleOptions) (backend.Mo
 		return nil, err
 	}
 	m := &module{d: d, signatures: opts.Signatures, flags: flags}
-	switch format := devcode.Detect(code); {
+	switch format, spirv := devcode.Detect(code), d.info.Features&backend.SPIRV != 0; {
 	case format == devcode.Source:
 		m.source = devcode.Text(code)
 		m.program, err = d.compile(m.source, flags)
-	case format == devcode.SPIRV && d.spirv:
+	case format == devcode.SPIRV && spirv:
 		if m.described, code, err = devcode.ReadSPIRV(code); err == nil {
 			m.program, err = d.build(flags, func() (cl.Program, error) {
 				return d.lib.CreateProgramWithIL(d.context, unsafe.Pointer(&code[0]), uint64(len(code)))
 			})
 		}
-	case d.spirv:
+	case spirv:
 		err = format.Refuse("OpenCL C and SPIR-V")
 	default:
 		err = format.Refuse("OpenCL C")

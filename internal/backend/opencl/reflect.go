@@ -66,7 +66,8 @@ func (m *module) reflect(handle cl.Kernel) (*devcode.Kernel, error) {
 		case p.Size == 0:
 			unsized[i] = typ
 		}
-		p.Name, k.Params[i] = name, p
+		p.Name = name
+		k.Params[i] = p
 	}
 	m.measure(k, unsized)
 	return k, nil

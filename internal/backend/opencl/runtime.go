@@ -149,7 +149,6 @@ type hardware struct {
 
 	version         int    // 120 for 1.2
 	svm             uint64 // its capabilities
-	spirv           bool
 	maxAlloc, local uint64
 	alignment       uint64 // of a sub-buffer
 	block           [3]int
@@ -193,12 +192,15 @@ func examine(lib *cl.Lib, platform cl.PlatformID, id cl.DeviceID) (*hardware, er
 	if h.version >= 200 && os.Getenv("GUST_OPENCL_SVM") != "0" {
 		h.svm = number(cl.DeviceSVMCapabilities)
 	}
-	h.spirv = h.version >= 210 && strings.Contains(text(cl.DeviceILVersion), "SPIR-V")
+	if h.svm == 0 {
+		h.info.ViewAlignment = int(h.alignment)
+	}
 	offer := func(feature backend.Feature, has bool) {
 		if has {
 			h.info.Features |= feature
 		}
 	}
+	offer(backend.SPIRV, h.version >= 210 && strings.Contains(text(cl.DeviceILVersion), "SPIR-V"))
 	offer(backend.ManagedMemory, h.svm&cl.DeviceSVMFineGrainBuffer != 0)
 	offer(backend.PinnedArguments, h.svm&cl.DeviceSVMFineGrainSystem != 0)
 	offer(backend.Priorities, h.version >= 200 && slices.Contains(strings.Fields(text(cl.DeviceExtensions)), "cl_khr_priority_hints"))

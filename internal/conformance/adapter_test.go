@@ -1,0 +1,57 @@
+package conformance
+
+import (
+	"cmp"
+	"os"
+	"sync"
+	"testing"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/devicename"
+	"github.com/gustgpu/gust/internal/pack"
+)
+
+// OpenCL and Level Zero keep the arguments in the kernel object. The scheduler's
+// lock would hide a race for them, so this goes to the adapter itself.
+func TestOneKernelOnManyLanesAtOnce(t *testing.T) {
+	const lanes, launches = 4, 400
+	r := newRig(t)
+	code, _ := r.language().kernels(t)
+	d := must(must(devicename.Find(cmp.Or(os.Getenv(devicename.Variable), "soft")))(t).Open())(t)
+	defer d.Close()
+	module := must(d.LoadModule(code, backend.ModuleOptions{}))(t)
+	defer module.Close()
+	kernel := must(module.Kernel("assign"))(t)
+	results := must(d.Alloc(backend.Staging, 4*lanes))(t)
+	defer results.Free()
+
+	var group sync.WaitGroup
+	var all []backend.Lane
+	for i := range lanes {
+		lane, x := must(d.NewLane(backend.LaneOptions{}))(t), must(d.Alloc(backend.OnDevice, 4))(t)
+		defer x.Free()
+		defer lane.Close()
+		all = append(all, lane)
+		place := backend.Place{Address: x.Address}
+		launch := backend.Op{Kind: backend.Launch, Kernel: kernel, Shape: pack.Shape{Grid: [3]uint32{1, 1, 1}, Block: [3]uint32{uint32(i + 1), 1, 1}}}
+		launch.Call.Init(&pack.Signature{Kernel: kernel, Params: kernel.Params}, []any{x.Address, x.Address, i + 1, 1})
+		group.Go(func() {
+			submit := func(op *backend.Op) {
+				if _, err := lane.Submit(op, nil, backend.Unmarked); err != nil {
+					t.Error(err)
+				}
+			}
+			submit(&backend.Op{Kind: backend.Fill, Dst: place, Size: 4, Pattern: []byte{0}})
+			for range launches {
+				submit(&launch)
+			}
+			submit(&backend.Op{Kind: backend.Copy, Dst: backend.Place{Host: unsafe.Add(results.Host, 4*i)}, Src: place, Size: 4})
+		})
+	}
+	group.Wait()
+	for _, lane := range all {
+		r.eventually("the lane is idle", func() bool { return must(lane.Idle())(t) })
+	}
+	equal(r, unsafe.Slice((*uint32)(results.Host), lanes), launches, 2*launches, 3*launches, 4*launches)
+}
