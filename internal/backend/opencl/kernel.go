@@ -21,7 +21,7 @@ type kernel struct {
 	// The arguments are part of the native kernel, so mu is held from the first of
 	// them until it is enqueued.
 	mu    sync.Mutex
-	views []cl.Mem // the sub-buffers among them
+	views []cl.Mem // the sub-buffers among them that no buffer keeps
 }
 
 // unlock leaves the sub-buffers to the command, which keeps them until it ends.
@@ -70,11 +70,12 @@ func (k *kernel) setBuffer(index uint32, address uint64) error {
 		case offset%k.d.alignment != 0:
 			return failure.Newf(errors.ErrUnsupported, "the view starts %d bytes into a buffer that is not shared virtual memory, so that must be a multiple of %d; pass the buffer and an index", offset, k.d.alignment)
 		default:
-			region := cl.BufferRegion{Origin: offset, Size: b.size - offset}
-			if mem, err = k.d.lib.CreateSubBuffer(b.mem, 0, cl.BufferCreateTypeRegion, unsafe.Pointer(&region)); err != nil {
+			var kept bool
+			if mem, kept, err = k.d.view(b, offset); err != nil {
 				return err
+			} else if !kept {
+				k.views = append(k.views, mem)
 			}
-			k.views = append(k.views, mem)
 		}
 	}
 	return k.d.lib.SetKernelArg(k.handle, index, uint64(unsafe.Sizeof(mem)), unsafe.Pointer(&mem))

@@ -20,6 +20,32 @@ const madeUp = 1 << 62
 type buffer struct {
 	address, size uint64
 	mem           cl.Mem
+	views         *views
+}
+
+// maxViews bounds the sub-buffers that a buffer keeps.
+const maxViews = 256
+
+// views are the sub-buffers that kernels have taken, by offset. They are kept, as they
+// cost, and as PoCL can crash if one is destroyed while its parent is enqueued.
+type views struct {
+	mu sync.Mutex
+	at map[uint64]cl.Mem
+}
+
+// view returns the rest of b from offset, which the caller releases unless it is kept.
+func (d *device) view(b buffer, offset uint64) (mem cl.Mem, kept bool, err error) {
+	b.views.mu.Lock()
+	defer b.views.mu.Unlock()
+	if mem, kept = b.views.at[offset]; kept {
+		return mem, true, nil
+	}
+	region := cl.BufferRegion{Origin: offset, Size: b.size - offset}
+	mem, err = d.lib.CreateSubBuffer(b.mem, 0, cl.BufferCreateTypeRegion, unsafe.Pointer(&region))
+	if kept = err == nil && len(b.views.at) < maxViews; kept {
+		b.views.at[offset] = mem
+	}
+	return mem, kept, err
 }
 
 // buffers finds allocations by address.
@@ -81,13 +107,18 @@ func (d *device) Alloc(kind backend.MemoryKind, size int) (backend.Allocation, e
 	if err != nil {
 		return backend.Allocation{}, err
 	}
-	return d.enter(buffer{0, uint64(size), mem}, func() { _ = d.lib.ReleaseMemObject(mem) }), nil
+	return d.enter(0, uint64(size), mem, func() { _ = d.lib.ReleaseMemObject(mem) }), nil
 }
 
-func (d *device) enter(b buffer, free func()) backend.Allocation {
-	address := d.buffers.add(b)
+// enter makes an allocation of mem, at an address that is made up if it is 0.
+func (d *device) enter(address, size uint64, mem cl.Mem, free func()) backend.Allocation {
+	b := buffer{address, size, mem, &views{at: map[uint64]cl.Mem{}}}
+	address = d.buffers.add(b)
 	return backend.Allocation{Address: address, Handle: uintptr(b.mem), Free: func() {
 		d.buffers.remove(address)
+		for _, view := range b.views.at {
+			_ = d.lib.ReleaseMemObject(view)
+		}
 		free()
 	}}
 }
@@ -109,7 +140,7 @@ func (d *device) allocShared(kind backend.MemoryKind, size uint64) (backend.Allo
 		_ = d.lib.SVMFree(d.context, address)
 		return backend.Allocation{}, err
 	}
-	a := d.enter(buffer{address, size, mem}, func() {
+	a := d.enter(address, size, mem, func() {
 		_ = d.lib.ReleaseMemObject(mem)
 		_ = d.lib.SVMFree(d.context, address)
 	})
@@ -153,7 +184,7 @@ func (d *device) WrapMemory(handle uintptr, size int, owned bool) (backend.Alloc
 	if err != nil || kind != cl.MemObjectBuffer || has < uint64(size) {
 		return backend.Allocation{}, cmp.Or(err, failure.Invalidf("the handle is no buffer of %d bytes or more", size))
 	}
-	return d.enter(buffer{0, uint64(size), mem}, func() {
+	return d.enter(0, uint64(size), mem, func() {
 		if owned {
 			_ = d.lib.ReleaseMemObject(mem)
 		}
