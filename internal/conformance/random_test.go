@@ -108,6 +108,9 @@ func (w *world) submit(random *rand.Rand) {
 	s.out, s.in = parts(random, 0, deviceArrays)
 	blend := func(out, in uint32) uint32 { return 3*out + in + k }
 	roll := random.IntN(20)
+	if n := s.out.to - s.out.from; roll > 10 && w.dev.Info().ViewAlignment > 0 { // for a kernel
+		s.out, s.in = part{s.out.array, 0, n}, part{(s.out.array + 1) % deviceArrays, 0, n}
+	}
 	if roll < 2 {
 		w.alone.Lock()
 		defer w.alone.Unlock()

@@ -19,19 +19,21 @@ func TestOtherRuntimes(t *testing.T) {
 		t.Skipf("%s has chosen a device", devicename.Variable)
 	}
 	env := standin.Environment(t)
+	// The lesser devices differ in their memory, and skip what they lack.
+	const whole, memory = "", "Random|Copy|Fill|Rectangles|Images|Views|Parameters|OneKernel|Buffer|Pinned|Managed"
 	for name, c := range map[string]struct {
+		tests string
 		env   []string
-		gates bool // kernels can reach pinned memory, so that no test is skipped
 	}{
-		"PoCL":                    {[]string{"GUST_DEVICE=opencl:0"}, true},
-		"PoCL with plain buffers": {[]string{"GUST_DEVICE=opencl:0", "GUST_OPENCL_SVM=0"}, false},
-		"HIP":                     {[]string{"GUST_DEVICE=hip:1"}, true}, // not the one that threads start with
-		"Level Zero":              {[]string{"GUST_DEVICE=levelzero:0"}, true},
-		"Level Zero, as discrete": {[]string{"GUST_DEVICE=levelzero:1"}, false},
+		"PoCL":                    {whole, []string{"GUST_DEVICE=opencl:0"}},
+		"PoCL with plain buffers": {memory, []string{"GUST_DEVICE=opencl:0", "GUST_OPENCL_SVM=0"}},
+		"HIP":                     {whole, []string{"GUST_DEVICE=hip:1"}}, // not the one that threads start with
+		"Level Zero":              {whole, []string{"GUST_DEVICE=levelzero:0"}},
+		"discrete Level Zero":     {memory, []string{"GUST_DEVICE=levelzero:1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			suite := exec.Command(os.Args[0], "-test.v", "-test.timeout=5m")
+			suite := exec.Command(os.Args[0], "-test.v", "-test.timeout=5m", "-test.run="+c.tests, "-test.skip=TestOtherRuntimes")
 			suite.Env = slices.Concat(os.Environ(), env, c.env)
 			log, err := suite.CombinedOutput()
 			if err != nil {
@@ -39,11 +41,11 @@ func TestOtherRuntimes(t *testing.T) {
 			}
 			verdicts := verdict.FindAllSubmatch(log, -1)
 			for _, v := range verdicts {
-				if c.gates && string(v[1]) == "SKIP" && string(v[2]) != "TestOtherRuntimes" {
+				if c.tests == whole && string(v[1]) == "SKIP" {
 					t.Errorf("%s was skipped", v[2])
 				}
 			}
-			t.Logf("%d tests ran", len(verdicts)-1)
+			t.Logf("%d tests ran", len(verdicts))
 		})
 	}
 }
