@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"errors"
 	"sync"
 	"unsafe"
 
@@ -127,11 +126,8 @@ func (m *marker) Release() {
 
 // ready turns the answer to a query into a result.
 func ready(err error) (bool, error) {
-	if err == nil {
-		return true, nil
-	}
-	if errors.Is(err, driver.ErrNotReady) {
-		return false, nil
+	if err == nil || err == driver.ErrNotReady { //nolint:errorlint // it is never wrapped, and pollers see it all the time
+		return err == nil, nil
 	}
 	return false, err
 }

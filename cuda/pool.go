@@ -10,6 +10,7 @@ import (
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/poll"
 )
 
 // Pool hands out device memory in the order of a stream. That is far faster than
@@ -176,12 +177,21 @@ func (p *Pool) Usage() (PoolUsage, error) {
 }
 
 // Trim gives unused memory back to the device, until the pool is down to keep bytes.
+// What a stream freed last may stay until that stream is idle.
 func (p *Pool) Trim(keep int64) error {
 	return fail("trim", p, holding(p.life, func() error {
 		if keep < 0 {
 			return failure.Invalidf("%d bytes is negative", keep)
 		}
-		// The driver counts memory as unused only once a wait has seen it freed.
+		// The driver counts memory as unused only once a wait has seen it freed, and
+		// polling is no such wait.
+		for _, lane := range p.cu.core.domain.Lanes() {
+			lane.IfIdle(func(q poll.Queue) {
+				if stream, ok := q.(streamQueue); ok {
+					_ = p.lib.StreamSynchronize(stream.handle) // a fault shows in the next call too
+				}
+			})
+		}
 		if err := p.lib.StreamSynchronize(p.idle); err != nil {
 			return err
 		}

@@ -96,7 +96,10 @@ func (cu *Context) newStream(own Ownership, create func() (driver.Stream, error)
 		core.domain.AddLane(lane)
 		s.handle, s.lane = handle, lane
 
-		spec := own.spec("stream", lifetime.Prompt, func() error { return core.lib.StreamDestroy(handle) })
+		spec := own.spec("stream", lifetime.Prompt, func() error {
+			_ = core.lib.StreamSynchronize(handle) // it has drained; see Pool.Trim
+			return core.lib.StreamDestroy(handle)
+		})
 		var last *poll.Watch
 		if own.borrowed() { // the handle may be gone once Close returns
 			spec.Closing = func() { last = lane.Seal() }

@@ -302,3 +302,13 @@ func (l *Lane) Quiesce() bool {
 
 // Resume follows a successful Quiesce.
 func (l *Lane) Resume() { l.submit.Unlock() }
+
+// IfIdle calls f with the queue if that is idle, and keeps it so meanwhile.
+func (l *Lane) IfIdle(f func(Queue)) {
+	if l.Quiesce() {
+		defer l.Resume()
+		if !l.sealed {
+			f(l.queue)
+		}
+	}
+}
