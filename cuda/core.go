@@ -16,7 +16,7 @@ import (
 type core struct {
 	coreKey
 	lib *driver.Lib // bound to the context
-	// bare is bound to none. A launch, a record and a query take their context from
+	// bare is bound to none. Launches, records and queries take their context from
 	// their stream or event, and checking the thread's is a third of what gust
 	// adds to them. So they try bare first, and lib if that fails.
 	bare     *driver.Lib

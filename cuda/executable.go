@@ -104,7 +104,9 @@ func (s *Stream) LaunchGraph(x *Executable) error {
 		if e := x.effects; e == nil || len(e.calls)+len(e.records) > 0 {
 			x.announce(s)
 		}
-		err = s.traced(bridge.Step{Kind: "graph"}, func() error { return s.core.lib.GraphLaunch(x.handle, s.handle) })
+		if s.tap != nil || s.quick.GraphLaunch(x.handle, s.handle) != nil {
+			err = s.traced(bridge.Step{Kind: "graph"}, func() error { return s.core.lib.GraphLaunch(x.handle, s.handle) })
+		}
 		x.mu.Unlock()
 	}
 	s.lane.End()

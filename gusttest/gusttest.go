@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"context"
 	"os"
+	"sync"
 	"testing"
 	"time"
 
@@ -31,7 +32,8 @@ func Device(t testing.TB) *cuda.Device {
 const releaseTime = time.Minute
 
 // Context returns the primary context of a device for t, and closes it when t
-// ends. The test fails for each object that it has not closed by then.
+// ends. The test fails for each object that it has not closed by then. On a GPU,
+// the native context lasts for the process, and so do its limits and settings.
 func Context(t testing.TB) *cuda.Context {
 	t.Helper()
 	dev, leaks := open(t)
@@ -57,8 +59,17 @@ func open(t testing.TB) (*cuda.Device, func(except ...string) []string) {
 	if err != nil {
 		t.Fatalf("gusttest: %v", err)
 	}
+	if dev.Lib().Path() != "" {
+		// Creating a GPU's primary context takes longer than most tests, so it stays.
+		if _, held := retained.LoadOrStore(dev.Handle(), nil); !held {
+			_, _ = dev.Lib().DevicePrimaryCtxRetain(dev.Handle()) // the test's own call reports a failure
+		}
+	}
 	return dev, lifetime.Track(dev)
 }
+
+// retained has the handles of the GPUs whose primary context the process keeps.
+var retained sync.Map
 
 func report(t testing.TB, leaks []string) {
 	for _, leak := range leaks {

@@ -33,12 +33,12 @@ func (b *bench) graphs() {
 			check(s.LaunchGraph(small))
 		}
 	})
-	compare("100 kernels and a wait: C's loop, gust's graph", 10, settle, b.c("awaited_hundreds", stream, ffi.Int(touch.Handle()), ffi.Int(out.Handle())), func(n int) {
-		for range n {
-			check(s.LaunchGraph(large))
-			settle()
-		}
+	replays := repeat(func() {
+		check(s.LaunchGraph(large))
+		settle()
 	})
+	compare("100 kernels and a wait: C's loop, gust's graph", 10, settle, b.c("awaited_hundreds", stream, ffi.Int(touch.Handle()), ffi.Int(out.Handle())), replays)
+	compare("the same graph in both", 10, settle, b.c("awaited_graphs", stream, ffi.Int(large.Handle())), replays)
 
 	pool := must(b.cu.NewPool(nil))
 	reclaim := func() { settle(); check(b.cu.Reclaim(b.ctx)) }

@@ -47,6 +47,10 @@ int round_trips(int64_t n, handle stream, handle kernel, uint64_t buffer, handle
 
 int graph_launches(int64_t n, handle stream, handle graph) { REPEAT(TRY(cuGraphLaunch(graph, stream))); }
 
+int awaited_graphs(int64_t n, handle stream, handle graph) {
+	REPEAT(TRY(cuGraphLaunch(graph, stream)); TRY(cuStreamSynchronize(stream)));
+}
+
 int awaited_hundreds(int64_t n, handle stream, handle kernel, uint64_t buffer) {
 	REPEAT(TRY(launches(100, stream, kernel, buffer)); TRY(cuStreamSynchronize(stream)));
 }
