@@ -21,23 +21,33 @@ type code struct {
 	content []byte
 	compile *nvrtc.Options // nil unless it is CUDA C++
 	cu      *cuda.Context  // that it is then loaded in
+
+	runtimes []string // that take it, the most preferred first; nil for CUDA alone
+	spirv    bool
+	flags    []string // for their compiler
 }
 
 func readCode(path string, includeDirs, defines []string) (*code, error) {
 	c := &code{path: path}
-	switch strings.ToLower(filepath.Ext(path)) {
+	extension := strings.ToLower(filepath.Ext(path))
+	c.runtimes, c.spirv = runtimesFor[extension], extension == ".spv"
+	switch extension {
 	case ".cu":
 		c.compile = &nvrtc.Options{Filename: path, IncludeDirs: includeDirs, Defines: defines}
-	case ".ptx", ".cubin", ".fatbin":
+	case ".cl", ".hip":
+	case ".ptx", ".cubin", ".fatbin", ".hsaco", ".co", ".spv":
 		if len(includeDirs)+len(defines) > 0 {
-			return nil, fmt.Errorf("-I and -D are for .cu files, and %s is compiled already", path)
+			return nil, fmt.Errorf("-I and -D are for .cu, .hip and .cl files, and %s is compiled already", path)
 		}
 	default:
-		return nil, fmt.Errorf("%s is not a .ptx, .cubin, .fatbin or .cu file", path)
+		return nil, fmt.Errorf("%s is not a .ptx, .cubin, .fatbin, .cu, .hip, .hsaco, .co, .cl or .spv file", path)
 	}
 	var err error
 	if c.content, err = os.ReadFile(path); err == nil && len(c.content) == 0 {
 		err = fmt.Errorf("%s is empty", path)
+	}
+	if extension == ".cl" || extension == ".hip" {
+		c.prepareSource(includeDirs, defines)
 	}
 	return c, err
 }
@@ -49,8 +59,8 @@ type kernel interface{ With(args ...any) launch.Call }
 func (c *code) load(ctx context.Context, dev *gust.Device, name string, warnings io.Writer) (k kernel, err error) {
 	if c.compile == nil {
 		var module *gust.Module
-		if module, err = dev.LoadModule(c.content, nil); err == nil {
-			k, err = module.Kernel(name)
+		if module, err = dev.LoadModule(c.content, &gust.ModuleOptions{Flags: c.flags}); err == nil {
+			k, err = module.Kernel(mangled(name, module.Kernels()))
 		}
 	} else {
 		if c.cu, err = dev.CUDA(); err != nil {

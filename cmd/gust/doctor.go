@@ -33,6 +33,7 @@ Every library is optional, so a missing one does not make this command fail.`,
 			examineNVTX(table)
 			examineCuBLAS(table)
 			examineNCCL(table)
+			examineRuntimes(table)
 			examineDevices(cmd.Context(), table, withNVRTC)
 			if err := cmd.Context().Err(); err != nil {
 				return err
@@ -109,6 +110,7 @@ func examineDevices(ctx context.Context, w io.Writer, withNVRTC bool) {
 		fmt.Fprintf(w, "  %s\t%s\n", entry.Info.ID, entry.Info.Name)
 		dev, isCUDA := entry.Native.(*cuda.Device)
 		if !isCUDA {
+			fmt.Fprintf(w, "\t%s\n", tryPortable(ctx, entry.Info.ID))
 			continue
 		}
 		if target, err := tryDevice(ctx, dev, withNVRTC); err != nil {

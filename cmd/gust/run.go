@@ -14,7 +14,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/internal/atomicfile"
 	"github.com/gustgpu/gust/internal/tracefile"
 	"github.com/gustgpu/gust/launch"
@@ -33,7 +32,8 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run FILE KERNEL ARG... --grid X[,Y[,Z]] --block X[,Y[,Z]]",
 		Short: "Run a kernel on NumPy files, and time it",
-		Long: `Run KERNEL from a .ptx, .cubin, .fatbin or .cu file, and time it with events.
+		Long: `Run KERNEL from FILE, and time it with events. FILE is .ptx, .cubin, .fatbin or .cu
+for CUDA; .hip, .hsaco or .co for HIP; .cl for OpenCL; or .spv for Level Zero and OpenCL.
 For a .cu file KERNEL may be a C++ name, such as 'sum<float>'.
 
 Each ARG is one of the kernel's parameters:
@@ -58,10 +58,10 @@ After a failure the output files are as they were.`,
 	flags.Var(&f.block, "block", "the number of threads in a block")
 	flags.IntVar(&f.shared, "shared", 0, "`BYTES` of dynamic shared memory for each block")
 	flags.IntVar(&f.repeat, "repeat", 1, "time `N` runs, each from the same data, and save the first")
-	flags.StringVar(&f.device, "device", "any", "the `NAME` from gust devices; any is $GUST_DEVICE, else a GPU, else soft")
+	flags.StringVar(&f.device, "device", "any", "the `NAME` from gust devices; any is $GUST_DEVICE, else the best that takes FILE")
 	flags.StringVar(&f.trace, "trace", "", "save a timeline in `FILE`: a page if it ends with .html, or with .json, for Perfetto")
-	flags.StringArrayVarP(&f.includeDirs, "include-dir", "I", nil, "look for a .cu file's headers in `DIR`")
-	flags.StringArrayVarP(&f.defines, "define", "D", nil, "define the macro `NAME[=VALUE]` for a .cu file")
+	flags.StringArrayVarP(&f.includeDirs, "include-dir", "I", nil, "look for a source file's headers in `DIR`")
+	flags.StringArrayVarP(&f.defines, "define", "D", nil, "define the macro `NAME[=VALUE]` for a source file")
 	return cmd
 }
 
@@ -92,7 +92,7 @@ func (f *runFlags) run(ctx context.Context, stdout, stderr io.Writer, path, name
 		}
 	}
 
-	dev, err := gust.Open(f.device)
+	dev, err := code.open(f.device)
 	if err != nil {
 		return err
 	}

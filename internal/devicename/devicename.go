@@ -72,11 +72,22 @@ func Find(name string) (*backend.Candidate, error) { return findAmong(Runtimes, 
 
 // Open is [Find] for a CUDA device.
 func Open(name string) (*cuda.Device, error) {
-	c, err := findAmong([]backend.Runtime{cudabackend.Runtime}, name)
+	c, err := FindCUDA(name)
 	if err != nil {
 		return nil, err
 	}
 	return c.Native.(*cuda.Device), nil
+}
+
+// Vague reports whether neither name nor GUST_DEVICE says which device to take.
+func Vague(name string) bool {
+	vague := func(name string) bool { return normal(name) == "" || normal(name) == "any" }
+	return vague(name) && vague(os.Getenv(Variable))
+}
+
+// FindCUDA is [Find] among the devices that take CUDA's code.
+func FindCUDA(name string) (*backend.Candidate, error) {
+	return findAmong([]backend.Runtime{cudabackend.Runtime}, name)
 }
 
 func normal(name string) string { return strings.ToLower(strings.TrimSpace(name)) }

@@ -33,6 +33,17 @@ func Real(t testing.TB) []string {
 	}
 }
 
+// InOwnProcess is [testenv.InOwnProcess] in the [Environment], with more added to it.
+func InOwnProcess(t *testing.T, more ...string) bool {
+	t.Helper()
+	if os.Getenv(builtVariable) == "" {
+		more = append(Environment(t), more...)
+	}
+	return testenv.InOwnProcess(t, more...)
+}
+
+const builtVariable = "GUST_TEST_STAND_INS"
+
 // Environment builds the stand-ins, and returns that of a process which has PoCL
 // and two devices of each.
 func Environment(t testing.TB) []string {
@@ -55,7 +66,7 @@ func Environment(t testing.TB) []string {
 	}
 	build("libamdhip64.so.7", "hip.c", "engine.c")
 	build("libhiprtc.so.7", "hiprtc.c")
-	return append(env,
+	return append(env, builtVariable+"=1",
 		"LD_LIBRARY_PATH="+folder+string(filepath.ListSeparator)+filepath.Join(root, "lib"),
 		"ZE_ENABLE_ALT_DRIVERS="+build("libze_standin.so", "levelzero.c", "engine.c"),
 		"ZE_ENABLE_VALIDATION_LAYER=1", "ZE_ENABLE_PARAMETER_VALIDATION=1")

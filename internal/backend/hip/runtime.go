@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"os"
 	"runtime"
 	"sync"
 
@@ -12,6 +13,7 @@ import (
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/ffi"
 	api "github.com/gustgpu/gust/internal/hipapi"
+	"github.com/gustgpu/gust/internal/rehearse"
 	"github.com/gustgpu/gust/internal/signals"
 )
 
@@ -24,12 +26,33 @@ var load = sync.OnceValues(func() (*api.Lib, error) {
 	if runtime.GOOS == "windows" {
 		names = []string{"amdhip64_7.dll", "amdhip64_6.dll"}
 	}
-	library, err := ffi.Find(names, "hipGetDeviceCount")
-	if err != nil {
-		return nil, failure.Newf(failure.ErrNoDriver, "%w; for an AMD GPU, install ROCm 6 or later, and set ROCM_PATH if it is not in /opt/rocm", err)
+	// Without a GPU to show for it, HIP must not keep OpenCL out.
+	var rivals []string
+	if !exists("/dev/kfd") && !exists("/dev/dxg") {
+		rivals = rehearse.OpenCLDrivers()
+	}
+	var library *ffi.Library
+	err := rehearse.Load(rehearse.Everywhere(names), rivals, func() (err error) {
+		if library, err = ffi.Find(names, "hipGetDeviceCount"); err != nil {
+			err = fmt.Errorf("%w; for an AMD GPU, install ROCm 6 or later, and set ROCM_PATH if it is not in /opt/rocm", err)
+		}
+		return err
+	})
+	switch clash := errors.Is(err, rehearse.ErrClash); {
+	case clash && rivals != nil:
+		return nil, failure.Newf(failure.ErrNoDevice, "found no AMD GPU, as there is no /dev/kfd, and left HIP unloaded: %w", err)
+	case clash:
+		return nil, failure.Newf(failure.ErrNoDriver, "%w; open the HIP device first", err)
+	case err != nil:
+		return nil, failure.Newf(failure.ErrNoDriver, "%w", err)
 	}
 	return api.New(library), nil
 })
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
 
 // Library returns the runtime's path and version.
 func Library() (path, version string, err error) {

@@ -8,9 +8,11 @@ package levelzero
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"math/bits"
+	"os"
 	"runtime"
 	"slices"
 	"strings"
@@ -20,6 +22,7 @@ import (
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/ffi"
 	ze "github.com/gustgpu/gust/internal/levelzeroapi"
+	"github.com/gustgpu/gust/internal/rehearse"
 	"github.com/gustgpu/gust/internal/signals"
 )
 
@@ -75,9 +78,12 @@ var drivers = sync.OnceValues(func() (found []ze.DriverHandle, err error) {
 		return nil, err
 	}
 	defer signals.Keep()()
-	if err = lib.Init(0); err == nil {
-		found, err = list(0, lib.DriverGet)
-	}
+	err = rehearse.Load(strings.Split(cmp.Or(os.Getenv("ZE_ENABLE_ALT_DRIVERS"), "libze_intel_gpu.so.1"), ","), nil, func() (err error) {
+		if err = lib.Init(0); err == nil {
+			found, err = list(0, lib.DriverGet)
+		}
+		return err
+	})
 	if errors.Is(err, ze.ErrUninitialized) || err == nil && len(found) == 0 {
 		return nil, failure.Newf(failure.ErrNoDriver, "%s found no driver with a device; install Intel's compute runtime, and check that this user may open /dev/dri (the group render)", lib.Path())
 	} else if err != nil {

@@ -20,6 +20,7 @@ import (
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/ffi"
 	cl "github.com/gustgpu/gust/internal/openclapi"
+	"github.com/gustgpu/gust/internal/rehearse"
 	"github.com/gustgpu/gust/internal/signals"
 )
 
@@ -45,7 +46,7 @@ func Library() (path, version string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	found, _ := platforms(lib) // Devices says why there are none
+	found, _ := platforms() // Devices says why there are none
 	var versions []string
 	for _, p := range found {
 		var q query = func(name uint32, size uint64, value unsafe.Pointer) (uint64, error) {
@@ -89,16 +90,25 @@ func list[T any](get func(room uint32, first *T) (uint32, error)) ([]T, error) {
 	return all, err
 }
 
-func platforms(lib *cl.Lib) ([]cl.PlatformID, error) {
+var platforms = sync.OnceValues(func() (found []cl.PlatformID, err error) {
+	lib, err := load()
+	if err != nil {
+		return nil, err
+	}
 	defer signals.Keep()()
-	found, err := list(lib.GetPlatformIDs)
-	if errors.Is(err, cl.ErrPlatformNotFoundKHR) || err == nil && len(found) == 0 {
+	err = rehearse.Load(rehearse.OpenCLDrivers(), nil, func() (err error) {
+		found, err = list(lib.GetPlatformIDs)
+		return err
+	})
+	if errors.Is(err, rehearse.ErrClash) {
+		return nil, failure.Newf(failure.ErrNoDriver, "%w; open the OpenCL device first and by its name, or leave that driver out with OCL_ICD_VENDORS", err)
+	} else if errors.Is(err, cl.ErrPlatformNotFoundKHR) || err == nil && len(found) == 0 {
 		return nil, failure.Newf(failure.ErrNoDriver, "%s found no platform; install the device's OpenCL driver, or set OCL_ICD_VENDORS to the folder of its .icd file", lib.Path())
 	} else if err != nil {
 		return nil, failure.Newf(failure.ErrNoDriver, "%s: %w", lib.Path(), err)
 	}
 	return found, nil
-}
+})
 
 func devices() (candidates []*backend.Candidate, err error) {
 	all, err := examineAll()
@@ -109,14 +119,11 @@ func devices() (candidates []*backend.Candidate, err error) {
 }
 
 var examineAll = sync.OnceValues(func() (all []*hardware, err error) {
-	lib, err := load()
+	found, err := platforms()
 	if err != nil {
 		return nil, err
 	}
-	found, err := platforms(lib)
-	if err != nil {
-		return nil, err
-	}
+	lib, _ := load()
 	defer signals.Keep()()
 	var problems []string // of one platform or device, which must not hide the others
 	for _, platform := range found {

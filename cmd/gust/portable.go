@@ -1,0 +1,106 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/devcode"
+	"github.com/gustgpu/gust/internal/devicename"
+)
+
+// runtimesFor lists the runtimes that take a file, unless it is CUDA's. HIP comes last
+// for SPIR-V, because it takes only its own compiler's.
+var runtimesFor = map[string][]string{
+	".cl": {"opencl"}, ".spv": {"levelzero", "opencl", "hip"},
+	".hip": {"hip"}, ".hsaco": {"hip"}, ".co": {"hip"},
+}
+
+// prepareSource lets a compiler that gets only text name the file, and find the
+// headers beside it.
+func (c *code) prepareSource(includeDirs, defines []string) {
+	if devcode.Detect(c.content) != devcode.Source { // loading says what it is
+		return
+	}
+	if bytes.Contains(c.content, []byte("include")) {
+		includeDirs = append([]string{filepath.Dir(c.path)}, includeDirs...)
+	}
+	for _, folder := range includeDirs {
+		if absolute, err := filepath.Abs(folder); err == nil { // a compiler may work elsewhere
+			folder = absolute
+		}
+		c.flags = append(c.flags, "-I"+folder)
+	}
+	for _, define := range defines {
+		c.flags = append(c.flags, "-D"+define)
+	}
+	c.content = fmt.Appendf(nil, "#line 1 %q\n%s", c.path, devcode.Text(c.content))
+}
+
+// open opens the device of that name, or if it names none, the best that takes c.
+func (c *code) open(name string) (dev *gust.Device, err error) {
+	if devicename.Vague(name) {
+		if name, err = c.choose(name); err != nil {
+			return nil, err
+		}
+	}
+	if dev, err = gust.Open(name); err != nil {
+		return nil, err
+	}
+	runtimes := c.runtimes
+	if runtimes == nil {
+		runtimes = []string{"cuda"}
+	}
+	if !slices.Contains(runtimes, dev.Info().Runtime) {
+		return nil, errors.Join(fmt.Errorf("%s is for %s, and cannot run on %v", c.path, strings.Join(runtimes, " or "), dev), dev.Close())
+	}
+	return dev, nil
+}
+
+func (c *code) choose(vague string) (string, error) {
+	if c.runtimes == nil {
+		candidate, err := devicename.FindCUDA(vague)
+		if err != nil {
+			return "", err
+		}
+		return candidate.Info.ID, nil
+	}
+	var cpu string
+	var reasons []error
+	for _, name := range c.runtimes {
+		candidates, err := devicename.Of(devicename.Runtimes[slices.IndexFunc(devicename.Runtimes, func(r backend.Runtime) bool { return r.Name == name })])
+		for _, candidate := range candidates {
+			switch info := &candidate.Info; {
+			case c.spirv && info.Features&backend.SPIRV == 0:
+				err = errors.Join(err, fmt.Errorf("%s takes no SPIR-V", info.Name))
+			case info.GPU:
+				return info.ID, nil
+			default:
+				cpu = cmp.Or(cpu, info.ID)
+			}
+		}
+		reasons = append(reasons, fmt.Errorf("%s: %w", name, err))
+	}
+	if cpu == "" {
+		return "", fmt.Errorf("no device takes %s:\n%w", c.path, errors.Join(reasons...))
+	}
+	return cpu, nil
+}
+
+// mangled returns the one kernel that is the plain C++ function name, or else name.
+func mangled(name string, kernels []string) string {
+	matches := slices.DeleteFunc(slices.Clone(kernels), func(kernel string) bool {
+		return !strings.HasPrefix(kernel, "_Z"+strconv.Itoa(len(name))+name)
+	})
+	if len(matches) != 1 || slices.Contains(kernels, name) {
+		return name
+	}
+	return matches[0]
+}
