@@ -3,6 +3,7 @@
 // Benchmark compares gust with C on the first GPU, and prints Markdown tables.
 //
 //	benchmark [GROUP...]
+//	benchmark opencl:N
 //
 // It compiles its C loops with cc and calls them in the same process, turn about
 // with gust, because a machine's launch times drift by more than the differences.
@@ -57,6 +58,10 @@ type bench struct {
 
 func main() {
 	log.SetFlags(0)
+	if len(os.Args) == 2 && strings.HasPrefix(os.Args[1], "opencl") {
+		openCL(os.Args[1])
+		return
+	}
 	dev := must(cuda.DeviceAt(0))
 	cu := must(dev.PrimaryContext())
 	b := &bench{context.Background(), cu, must(cu.LoadModule(kernels, nil)), compile(loops, dev.Lib().Path())}

@@ -56,52 +56,66 @@ func Load(libraries, rivals []string, load func() error) error {
 }
 
 func rehearse(library string, others []string) (present bool, err error) {
-	said, died := preload(library)
-	if died {
-		return true, fmt.Errorf("loading %s would end the process (%s); repair or remove it", library, said)
-	}
-	if runtime.GOOS != "linux" || strings.Contains(said, "cannot be preloaded") {
+	switch alone := preload(library); {
+	case alone.absent:
 		return false, nil
+	case alone.death != "":
+		return true, fmt.Errorf("loading %s would end the process (%s); repair or remove it", library, alone.death)
 	}
 	for _, other := range others {
-		if said, died := preload(other, library); died {
-			if _, alone := preload(other); !alone {
-				return true, fmt.Errorf("%s %w with %s (%s)", library, ErrClash, other, said)
-			}
+		if death := preload(other, library).death; death != "" && preload(other).death == "" {
+			return true, fmt.Errorf("%s %w with %s (%s)", library, ErrClash, other, death)
 		}
 	}
 	return true, nil
 }
 
-// preload returns the first thing that the process said, and whether a signal ended
-// it. Where there is no shell to try with, it did not.
-func preload(libraries ...string) (said string, died bool) {
-	if runtime.GOOS != "linux" {
-		return "", false
-	}
-	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
-	defer cancel()
-	shell := exec.CommandContext(ctx, "/bin/sh", "-c", `ulimit -c 0; LD_PRELOAD=$0 exec /bin/sh -c 'echo rehearsed'`, strings.Join(libraries, ":"))
-	shell.WaitDelay = time.Second
-	output, err := shell.CombinedOutput()
-	said, _, _ = strings.Cut(strings.TrimLeft(string(output), ": \n"), "\n")
-	if exit, ok := errors.AsType[*exec.ExitError](err); ok && !exit.Exited() && !bytes.Contains(output, []byte("rehearsed\n")) {
-		return strings.TrimPrefix(said+"; "+exit.Error(), "; "), true
-	}
-	return said, false
+type outcome struct {
+	absent bool   // or there is no way to try
+	death  string // the signal, and the process's first words
 }
 
-// Everywhere returns all that [ffi.Find] may load for names.
-func Everywhere(names []string) []string {
-	all := slices.Clone(names)
-	for _, folder := range ffi.Folders() {
+var outcomes sync.Map // by the value of LD_PRELOAD
+
+func preload(libraries ...string) (o outcome) {
+	list := strings.Join(libraries, ":")
+	if known, ok := outcomes.Load(list); ok {
+		return known.(outcome)
+	}
+	if runtime.GOOS != "linux" {
+		return outcome{absent: true}
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	shell := exec.CommandContext(ctx, "/bin/sh", "-c", `ulimit -c 0; LD_PRELOAD=$0 exec /bin/sh -c 'echo rehearsed'`, list)
+	shell.WaitDelay = time.Second
+	output, err := shell.CombinedOutput()
+	survived := bytes.Contains(output, []byte("rehearsed\n"))
+	if exit, ok := errors.AsType[*exec.ExitError](err); ok && !exit.Exited() && !survived {
+		said, _, _ := strings.Cut(strings.TrimLeft(string(output), ": \n"), "\n")
+		o.death = strings.TrimPrefix(said+"; "+exit.Error(), "; ")
+	} else {
+		// The loader may also be complaining of the user's own LD_PRELOAD.
+		o.absent = !survived || bytes.Contains(output, []byte("'"+list+"' from LD_PRELOAD"))
+	}
+	outcomes.Store(list, o)
+	return o
+}
+
+// First returns the one library, or none, that [ffi.Find] would load for names.
+func First(names []string) []string {
+	for _, folder := range append([]string{""}, ffi.Folders()...) {
 		for _, name := range names {
-			if _, err := os.Stat(filepath.Join(folder, name)); err == nil {
-				all = append(all, filepath.Join(folder, name))
+			library := filepath.Join(folder, name)
+			if _, err := os.Stat(library); err != nil && folder != "" {
+				continue
+			}
+			if !preload(library).absent {
+				return []string{library}
 			}
 		}
 	}
-	return all
+	return nil
 }
 
 // OpenCLDrivers returns the libraries that an OpenCL loader may load.

@@ -32,7 +32,7 @@ var load = sync.OnceValues(func() (*api.Lib, error) {
 		rivals = rehearse.OpenCLDrivers()
 	}
 	var library *ffi.Library
-	err := rehearse.Load(rehearse.Everywhere(names), rivals, func() (err error) {
+	err := rehearse.Load(rehearse.First(names), rivals, func() (err error) {
 		if library, err = ffi.Find(names, "hipGetDeviceCount"); err != nil {
 			err = fmt.Errorf("%w; for an AMD GPU, install ROCm 6 or later, and set ROCM_PATH if it is not in /opt/rocm", err)
 		}

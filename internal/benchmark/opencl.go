@@ -1,0 +1,59 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	_ "embed"
+	"fmt"
+	"log"
+	"runtime"
+
+	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/internal/backend/opencl"
+	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/launch"
+)
+
+//go:embed native/opencl.c
+var openCLLoops string
+
+const openCLKernel = `kernel void touch(global float *out, float value, int index) { if (index < 0) *out = value; }`
+
+func openCL(name string) {
+	ctx, dev := context.Background(), must(gust.Open(name))
+	defer dev.Close()
+	loader, version, err := opencl.Library()
+	check(err)
+	loop := compile(openCLLoops, loader).Lookup("launches")
+	touch, out := must(must(dev.LoadModule([]byte(openCLKernel), nil)).Kernel("touch")), must(gust.Alloc[float32](dev, 1))
+	theirs := must(dev.NewQueue(&gust.QueueOptions{InOrder: true}))
+	queue := must(theirs.Handle())
+
+	fmt.Printf("%s, %s, %d cores, %s\n\n%s\n", dev.Info().Name, version, runtime.GOMAXPROCS(0), runtime.Version(), callsHeader)
+	for _, row := range []struct {
+		name        string
+		opts        gust.QueueOptions
+		event, wait int
+	}{
+		{"a kernel with its event, in order", gust.QueueOptions{InOrder: true}, 1, 0},
+		{"the same, out of order", gust.QueueOptions{}, 1, 0},
+		{"a kernel without an event", gust.QueueOptions{InOrder: true, DiscardEvents: true}, 0, 0},
+		{"a kernel and a wait", gust.QueueOptions{InOrder: true}, 1, 1},
+	} {
+		q := must(dev.NewQueue(&row.opts))
+		settle := func() { check(theirs.Marker().Wait(ctx)); check(q.Wait(ctx)) }
+		compare(row.name, 250-200*row.wait, settle, func(n int) {
+			if status := int32(ffi.Call(nil, loop, ffi.Int(n), ffi.Int(queue), ffi.Int(touch.Handle()), ffi.Int(out.Handle()), ffi.Int(row.event), ffi.Int(row.wait))); status != 0 {
+				log.Fatalf("C's loop failed with %d", status)
+			}
+		}, func(n int) {
+			for i := range n {
+				if e := q.Launch(launch.Grid(1).Block(32), touch.With(out, float32(2), i)); row.wait != 0 {
+					check(e.Wait(ctx))
+				}
+			}
+		})
+		check(q.Close())
+	}
+}
