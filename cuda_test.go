@@ -189,6 +189,7 @@ func TestDroppedDeviceIsReleased(t *testing.T) {
 		dev := cudatest.Must(gust.FromCUDA(wrapped))(t)
 		q, x := cudatest.Must(dev.NewQueue(&gust.QueueOptions{Timed: true}))(t), cudatest.Must(gust.Alloc[float32](dev, 1))(t)
 		count := cudatest.Must(cudatest.Must(dev.LoadModule(cudatest.PTX, nil))(t).Kernel("count"))(t)
+		gust.Fill(q, x, 0)
 		q.LaunchGraph(cudatest.Must(q.Capture(func(q *gust.Queue) error {
 			q.Launch(cudatest.One, count.With(x))
 			return nil

@@ -1,6 +1,7 @@
 package gusttest_test
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -32,4 +33,30 @@ func ExampleContext() {
 		fmt.Println("leaked:", strings.Fields(failure)[1])
 	}
 	// Output: leaked: buffer
+}
+
+func ExampleShuffle() {
+	_ = func(t *testing.T) {
+		// go test -run 'TestPipeline/seed=7' repeats one of these orders.
+		gusttest.Shuffle(t, 20, func(t *testing.T, cu *cuda.Context) {
+			s, err := cu.NewStream(nil)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer s.Close()
+		})
+	}
+}
+
+func ExampleControl() {
+	failures := failuresOf(func(t testing.TB) {
+		cu := gusttest.Context(t)
+		defer gusttest.Control(t, cu).FailAllocations(0)()
+		_, err := cuda.Alloc[float32](cu, 100)
+		if !errors.Is(err, cuda.ErrOutOfMemory) {
+			t.Fatal(err)
+		}
+	})
+	fmt.Println(failures)
+	// Output: []
 }

@@ -1,19 +1,31 @@
-// Package gusttest gives a test a device, and fails it if it leaks.
+// Package gusttest gives a test a device, and fails it if it leaks or if the
+// software device's checks find a fault, such as a race or a missing event.
 //
-// The environment variable GUST_DEVICE chooses the device: "soft", which is the
-// default, "cuda:N", or "any" for a GPU if there is one. So one suite runs on a
-// laptop and on a GPU. A device that is asked for and absent fails the test.
+// The environment chooses the device, so one suite runs on a laptop and on a GPU:
+//
+//	GUST_DEVICE  "soft", which is the default, "cuda:N", or "any" for a GPU if there is one
+//	GUST_CHECK   0 turns the software device's checks off
+//	GUST_SEED    a number, or "random", shuffles its streams, blocks and warps
+//
+// A device that is asked for and absent fails the test. The page docs/testing.md
+// is a guide.
 package gusttest
 
 import (
 	"cmp"
 	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
 	"os"
+	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
 
 	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/cuda/soft"
 	"github.com/gustgpu/gust/internal/devicename"
 	"github.com/gustgpu/gust/internal/lifetime"
 )
@@ -23,8 +35,12 @@ import (
 // the object was made. Each call gives a software device of its own.
 func Device(t testing.TB) *cuda.Device {
 	t.Helper()
-	dev, leaks := open(t)
-	t.Cleanup(func() { report(t, leaks()) })
+	dev := open(t, seed(t))
+	leaks := lifetime.Track(dev)
+	t.Cleanup(func() {
+		settle(t, dev)
+		report(t, leaks())
+	})
 	return dev
 }
 
@@ -36,12 +52,38 @@ const releaseTime = time.Minute
 // the native context lasts for the process, and so do its limits and settings.
 func Context(t testing.TB) *cuda.Context {
 	t.Helper()
-	dev, leaks := open(t)
+	return primaryContext(t, open(t, seed(t)))
+}
+
+// Shuffle runs test n times, as subtests named "seed=1" and so on. Each gets a
+// context like that of [Context], on a software device that runs streams, blocks
+// and warps in the order of that seed. On a GPU they are plain repetitions.
+func Shuffle(t *testing.T, n int, test func(t *testing.T, cu *cuda.Context)) {
+	t.Helper()
+	for i := 1; i <= n; i++ {
+		t.Run(fmt.Sprint("seed=", i), func(t *testing.T) { test(t, primaryContext(t, open(t, uint64(i)))) })
+	}
+}
+
+// Control returns what injects failures into the device of cu. On a GPU it skips the test.
+func Control(t testing.TB, cu *cuda.Context) *soft.Control {
+	t.Helper()
+	control, ok := soft.ControlOf(cu.Device())
+	if !ok {
+		t.Skip("gusttest: needs the software device")
+	}
+	return control
+}
+
+func primaryContext(t testing.TB, dev *cuda.Device) *cuda.Context {
+	t.Helper()
+	leaks := lifetime.Track(dev)
 	cu, err := dev.PrimaryContext()
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
+		settle(t, dev)
 		report(t, leaks(cu.String()))
 		_ = cu.Close() // the test may have closed it
 		ctx, cancel := context.WithTimeout(context.Background(), releaseTime)
@@ -53,9 +95,33 @@ func Context(t testing.TB) *cuda.Context {
 	return cu
 }
 
-func open(t testing.TB) (*cuda.Device, func(except ...string) []string) {
+func seed(t testing.TB) uint64 {
 	t.Helper()
+	text := strings.TrimSpace(os.Getenv("GUST_SEED"))
+	if strings.EqualFold(text, "random") {
+		n := rand.Uint64N(1e9) + 1
+		t.Logf("gusttest: GUST_SEED=%d", n)
+		return n
+	}
+	n, err := strconv.ParseUint(cmp.Or(text, "0"), 10, 64)
+	if err != nil {
+		t.Fatalf(`gusttest: GUST_SEED is %q; want a number or "random"`, text)
+	}
+	return n
+}
+
+func open(t testing.TB, seed uint64) *cuda.Device {
+	t.Helper()
+	text := strings.TrimSpace(os.Getenv("GUST_CHECK"))
+	check, err := strconv.ParseBool(cmp.Or(text, "1"))
+	if err != nil {
+		t.Fatalf("gusttest: GUST_CHECK is %q; want 0 or 1", text)
+	}
 	dev, err := devicename.Open(cmp.Or(os.Getenv(devicename.Variable), "soft"))
+	if _, software := soft.ControlOf(dev); software {
+		_, measures := t.(*testing.B)
+		dev, err = soft.New(&soft.Options{Check: check && !measures, Seed: seed})
+	}
 	if err != nil {
 		t.Fatalf("gusttest: %v", err)
 	}
@@ -65,11 +131,47 @@ func open(t testing.TB) (*cuda.Device, func(except ...string) []string) {
 			_, _ = dev.Lib().DevicePrimaryCtxRetain(dev.Handle()) // the test's own call reports a failure
 		}
 	}
-	return dev, lifetime.Track(dev)
+	stopBeforeDeadline(t, dev)
+	return dev
 }
 
 // retained has the handles of the GPUs whose primary context the process keeps.
 var retained sync.Map
+
+// stopBeforeDeadline turns a hang into a failure that says where the device
+// was, shortly before go test would give up with the stacks of goroutines.
+func stopBeforeDeadline(t testing.TB, dev *cuda.Device) {
+	control, software := soft.ControlOf(dev)
+	timed, ok := t.(interface{ Deadline() (time.Time, bool) })
+	if !software || !ok {
+		return
+	}
+	if deadline, ok := timed.Deadline(); ok {
+		left := time.Until(deadline)
+		timer := time.AfterFunc(left-min(left/10, 5*time.Second), func() { _ = control.Stop() }) // the test's wait returns it
+		t.Cleanup(func() { timer.Stop() })
+	}
+}
+
+// settle waits for a software device's work, and reports what its checks found,
+// which the test may never have asked about. Other faults may be the test's purpose.
+func settle(t testing.TB, dev *cuda.Device) {
+	control, ok := soft.ControlOf(dev)
+	if !ok {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), releaseTime)
+	defer cancel()
+	err := control.Settle(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("gusttest: work was still running %v after the test: %v", releaseTime, control.Stop())
+	}
+	for _, finding := range []error{soft.ErrRace, soft.ErrMissingEvent, soft.ErrUninitialized, soft.ErrBarrier, soft.ErrDeadlock} {
+		if errors.Is(err, finding) {
+			t.Errorf("gusttest: %v", err)
+		}
+	}
+}
 
 func report(t testing.TB, leaks []string) {
 	for _, leak := range leaks {

@@ -32,6 +32,10 @@ func (r *recorder) Fatalf(format string, args ...any) {
 
 func (r *recorder) Fatal(args ...any) { r.Fatalf("%s", fmt.Sprint(args...)) }
 
+func (*recorder) Skip(...any) { runtime.Goexit() }
+
+func (*recorder) Logf(string, ...any) {}
+
 // failuresOf runs a test, and returns what it reports.
 func failuresOf(test func(testing.TB)) []string {
 	r, done := new(recorder), make(chan struct{})

@@ -25,6 +25,8 @@ type runFlags struct {
 	grid, block          dimensions
 	shared, repeat       int
 	includeDirs, defines []string
+	check                bool
+	seed                 uint64
 }
 
 func runCommand() *cobra.Command {
@@ -60,6 +62,8 @@ After a failure the output files are as they were.`,
 	flags.IntVar(&f.repeat, "repeat", 1, "time `N` runs, each from the same data, and save the first")
 	flags.StringVar(&f.device, "device", "any", "the `NAME` from gust devices; any is $GUST_DEVICE, else the best that takes FILE")
 	flags.StringVar(&f.trace, "trace", "", "save a timeline in `FILE`: a page if it ends with .html, or with .json, for Perfetto")
+	flags.BoolVar(&f.check, "check", false, "run on the software device, and look for races and other faults that a GPU lets pass")
+	flags.Uint64Var(&f.seed, "seed", 0, "run on the software device, with blocks and warps in the random order that `N` decides")
 	flags.StringArrayVarP(&f.includeDirs, "include-dir", "I", nil, "look for a source file's headers in `DIR`")
 	flags.StringArrayVarP(&f.defines, "define", "D", nil, "define the macro `NAME[=VALUE]` for a source file")
 	return cmd
@@ -92,10 +96,11 @@ func (f *runFlags) run(ctx context.Context, stdout, stderr io.Writer, path, name
 		}
 	}
 
-	dev, err := code.open(f.device)
+	dev, unwatch, err := f.open(ctx, code)
 	if err != nil {
 		return err
 	}
+	defer unwatch()
 	defer dev.Close()
 	defer code.Close()
 	kernel, err := code.load(ctx, dev, name, stderr)

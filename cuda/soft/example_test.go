@@ -96,3 +96,53 @@ func ExampleFallback() {
 	fmt.Println(must(cuda.Alloc[float32](cu, 1024)).Len())
 	// Output: 1024
 }
+
+// The second stream does not wait for the first, which a GPU would not mention.
+func ExampleOptions_check() {
+	cu := must(must(soft.New(&soft.Options{Check: true})).PrimaryContext())
+	defer cu.Close()
+
+	kernel := must(must(cu.LoadModule([]byte(squares), nil)).Kernel("squares"))
+	first, second := must(cu.NewStream(nil)), must(cu.NewStream(nil))
+	out := must(cuda.Alloc[uint32](cu, 5))
+	err := errors.Join(
+		cuda.Fill(first, out, 0),
+		second.Launch(launch.Grid(1).Block(5), kernel.With(out)),
+		second.Wait(context.Background()),
+		first.Wait(context.Background()),
+	)
+	fmt.Println(errors.Is(err, soft.ErrMissingEvent))
+	// Output: true
+}
+
+func ExampleControl_FailAllocations() {
+	dev := must(soft.New(nil))
+	cu := must(dev.PrimaryContext())
+	defer cu.Close()
+
+	control, _ := soft.ControlOf(dev)
+	defer control.FailAllocations(1)()
+	for range 2 {
+		_, err := cuda.Alloc[float32](cu, 10)
+		fmt.Println(errors.Is(err, cuda.ErrOutOfMemory))
+	}
+	// Output:
+	// false
+	// true
+}
+
+func ExampleControl_Stop() {
+	dev := must(soft.New(nil))
+	cu := must(dev.PrimaryContext())
+	defer cu.Close()
+
+	const endless = ".version 7.0 .target sm_70 .address_size 64 .entry endless() { again: bra again; }"
+	kernel := must(must(cu.LoadModule([]byte(endless), nil)).Kernel("endless"))
+	s := must(cu.NewStream(nil))
+	if err := s.Launch(launch.Grid(1).Block(1), kernel.With()); err != nil {
+		log.Fatal(err)
+	}
+	control, _ := soft.ControlOf(dev)
+	fmt.Println(errors.Is(control.Stop(), soft.ErrStopped))
+	// Output: true
+}

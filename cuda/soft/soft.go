@@ -4,6 +4,8 @@
 // It is a [cuda.Device] like any other. Its streams are asynchronous, its
 // memory is separate from the host's, and it runs kernels from their PTX. A
 // kernel that faults is reported with its line, its thread and the address.
+// With [Options.Check] it also finds races and missing events, and a [Control]
+// injects failures.
 // The page docs/software-device.md lists what the device has and lacks.
 //
 // A device has nothing to close: once it is idle and unreachable, the garbage
@@ -29,6 +31,17 @@ type Options struct {
 	// Output takes what kernels print with printf, one call at a time. The
 	// default is standard output.
 	Output io.Writer
+
+	// Check looks for what a GPU lets pass: see [ErrRace], [ErrMissingEvent],
+	// [ErrUninitialized], [ErrBarrier] and [ErrDeadlock]. A finding is a fault.
+	// Kernels take a few times as long, and the memory that they use takes about
+	// ten times its size from the host.
+	Check bool
+
+	// Seed, unless 0, runs streams, blocks and warps in a random order, on one
+	// core. The same seed gives the same order, if one goroutine submits the work.
+	// Work starts when the host waits for it or asks about it.
+	Seed uint64
 }
 
 // New returns a software device that shares nothing with any other, so that a
@@ -54,7 +67,8 @@ func NewDevices(n int, opts *Options) ([]*cuda.Device, error) {
 	case opts.Memory < 0:
 		return nil, fmt.Errorf("soft: %w: Options.Memory is %d; give a size in bytes, or 0 for the default", cuda.ErrInvalid, opts.Memory)
 	}
-	lib := softgpu.Lib(softgpu.New(softgpu.Options{Devices: n, Memory: opts.Memory, Output: opts.Output}))
+	impl := softgpu.New(softgpu.Options{Devices: n, Memory: opts.Memory, Output: opts.Output, Check: opts.Check, Seed: opts.Seed})
+	lib := softgpu.Lib(impl)
 	if err := lib.Init(0); err != nil {
 		return nil, fmt.Errorf("soft: initialize the driver: %w", err)
 	}
@@ -64,6 +78,7 @@ func NewDevices(n int, opts *Options) ([]*cuda.Device, error) {
 		if devices[i], err = cuda.WrapDevice(lib, driver.Device(i)); err != nil {
 			return nil, err
 		}
+		register(devices[i], impl)
 	}
 	return devices, nil
 }

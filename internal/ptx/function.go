@@ -1,6 +1,9 @@
 package ptx
 
-import "math"
+import (
+	"cmp"
+	"math"
+)
 
 // A Function is a kernel (.entry) or a device function (.func).
 type Function struct {
@@ -48,8 +51,10 @@ type Label struct {
 
 // An Instruction is one operation, as in "@%p1 ld.global.f32 %f1, [%rd1+4];".
 type Instruction struct {
-	Line   int
-	Source Location
+	Line int
+	// Source is its place in the source. If that was inlined, Caller is the
+	// outermost call.
+	Source, Caller Location
 	// Guard is the predicate after the @, if there is one.
 	Guard  *Name
 	Opcode string
@@ -75,7 +80,7 @@ func (p *parser) function() *Function {
 	f.Params = p.parameters()
 	f.Directives = p.directives()
 	if p.at("{") {
-		p.source = Location{}
+		p.source, p.caller, p.callers = Location{}, Location{}, map[Location]Location{}
 		f.Body = p.block()
 	} else if !p.accept(";") && p.tok.kind != tokenDotted {
 		p.unexpected("the body of " + f.Name)
@@ -133,12 +138,15 @@ func (p *parser) block() *Block {
 	return b
 }
 
-// loc reads a .loc directive. Of inlined code it keeps the innermost place.
+// loc reads a .loc directive. It names only the nearest call of inlined code,
+// whose own directive came earlier.
 func (p *parser) loc() {
-	p.source = p.location()
+	p.source, p.caller = p.location(), Location{}
+	defer func() { p.callers[p.source] = p.caller }()
 	for p.accept(",") {
 		if p.name() == "inlined_at" {
-			p.location()
+			call := p.location()
+			p.caller = cmp.Or(p.callers[call], call)
 			continue
 		}
 		p.debugName() // of function_name
@@ -169,7 +177,7 @@ func (p *parser) labelOrInstruction() Statement {
 	if guard == nil && p.accept(":") {
 		return p.label(word, line)
 	}
-	in := &Instruction{Line: line, Source: p.source, Guard: guard, Opcode: word}
+	in := &Instruction{Line: line, Source: p.source, Caller: p.caller, Guard: guard, Opcode: word}
 	for p.tok.kind == tokenDotted {
 		in.Modifiers = append(in.Modifiers, p.advance().text)
 	}

@@ -45,23 +45,23 @@ func TestParse(t *testing.T) {
 		return []*ptx.Variable{{Name: name, Line: line, Space: ptx.Parameter, Type: typ, Vector: 1, Size: typ.Size(), Align: typ.Size()}}
 	}
 	name := func(text string) ptx.Name { return ptx.Name{Text: text} }
-	at := ptx.Location{File: 1, Line: 7, Column: 9}
+	at, caller := ptx.Location{File: 1, Line: 7, Column: 9}, ptx.Location{File: 1, Line: 20, Column: 3}
 	body := []ptx.Statement{
 		&ptx.Variable{Name: "%r", Line: 8, Space: ptx.Reg, Type: ptx.B32, Vector: 1, Size: 4, Align: 4, Numbered: true, Count: 3},
 		&ptx.Variable{Name: "spare", Line: 8, Space: ptx.Reg, Type: ptx.B32, Vector: 1, Size: 4, Align: 4},
 		&ptx.Label{Name: "top", Line: 10},
 		&ptx.Instruction{
-			Line: 10, Source: at, Guard: &ptx.Name{Text: "%p1", Negated: true},
+			Line: 10, Source: at, Caller: caller, Guard: &ptx.Name{Text: "%p1", Negated: true},
 			Opcode: "ld", Modifiers: []string{".shared::cta", ".v2", ".u32"},
 			Operands: []ptx.Operand{ptx.Vector{name("%r1"), name("_")}, ptx.Address{Base: "%rd1", Offset: -8}},
 		},
 		&ptx.Block{Statements: []ptx.Statement{
 			&ptx.Label{Name: "shape", Line: 12, Prototype: &ptx.Prototype{Params: param("_", ptx.B32, 12)}},
-			&ptx.Instruction{Line: 13, Source: at, Opcode: "call", Operands: []ptx.Operand{name("%rd2"), ptx.List{name("%r1")}, name("shape")}},
+			&ptx.Instruction{Line: 13, Source: at, Caller: caller, Opcode: "call", Operands: []ptx.Operand{name("%rd2"), ptx.List{name("%r1")}, name("shape")}},
 		}},
 		&ptx.Label{Name: "ways", Line: 16, Targets: []string{"top", "top"}},
 		&ptx.Instruction{
-			Line: 17, Source: at, Opcode: "shfl", Modifiers: []string{".sync", ".up", ".b32"},
+			Line: 17, Source: at, Caller: caller, Opcode: "shfl", Modifiers: []string{".sync", ".up", ".b32"},
 			Operands: []ptx.Operand{
 				ptx.Pair{First: name("%r1"), Second: name("%p1")},
 				ptx.Name{Text: "%tid", Component: ".x"},
@@ -71,7 +71,7 @@ func TestParse(t *testing.T) {
 			},
 		},
 		&ptx.Instruction{
-			Line: 18, Source: at, Opcode: "tex", Modifiers: []string{".2d", ".v4", ".f32", ".s32"},
+			Line: 18, Source: at, Caller: caller, Opcode: "tex", Modifiers: []string{".2d", ".v4", ".f32", ".s32"},
 			Operands: []ptx.Operand{
 				ptx.Vector{name("a")},
 				ptx.Address{Base: "t", Rest: []ptx.Operand{ptx.Vector{name("x"), name("y")}}},

@@ -17,7 +17,9 @@ type parser struct {
 	nodes       int      // in the tree so far
 	initialized int      // bytes of initial values so far
 	source      Location // from the function's latest .loc
-	inCall      bool     // parentheses hold a list, not an expression
+	caller      Location
+	callers     map[Location]Location // of the places seen so far in the function
+	inCall      bool                  // parentheses hold a list, not an expression
 }
 
 func newParser(src []byte) *parser {

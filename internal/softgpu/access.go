@@ -2,6 +2,7 @@ package softgpu
 
 import (
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/softgpu/machine"
 )
 
 // permissions says what each device may do with memory that no context owns.
@@ -62,12 +63,15 @@ func (c *gpuContext) rights(r *region) driver.MemAccessFlags {
 }
 
 // Allocation implements [machine.Memory], with what the kernels of c can reach.
-func (c *gpuContext) Allocation(addr uint64) (base uint64, data []byte, readOnly bool) {
+func (c *gpuContext) Allocation(addr uint64) machine.Allocation {
 	m := &c.d.memory
 	m.mu.RLock()
 	defer m.mu.RUnlock()
 	if r := m.at(addr); r != nil && c.rights(r) != driver.MemAccessFlagsProtNone {
-		return r.base, r.bytes(), c.rights(r) == driver.MemAccessFlagsProtRead
+		return machine.Allocation{
+			Base: r.base, Data: r.bytes(), Shadow: r.shadow,
+			ReadOnly: c.rights(r) == driver.MemAccessFlagsProtRead, Host: r.base < deviceBase,
+		}
 	}
-	return 0, nil, false
+	return machine.Allocation{}
 }

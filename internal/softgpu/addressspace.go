@@ -8,6 +8,8 @@ import (
 	"sync/atomic"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/softgpu/machine"
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 const (
@@ -51,6 +53,7 @@ const (
 type region struct {
 	base, size uint64
 	bytes      func() []byte
+	shadow     *shadow.Memory // nil without checks
 	kind       memoryKind
 	device     *device
 	// ctx is nil for memory that outlives every context. Such memory has
@@ -74,7 +77,8 @@ func (r *region) onHost() bool { return r.kind == pinnedMemory || r.kind == regi
 // read it.
 type addressSpace struct {
 	mu      sync.RWMutex
-	regions []*region // disjoint, in order of address
+	regions []*region        // disjoint, in order of address
+	freed   []machine.Buffer // the latest, for reports
 }
 
 // search returns the index of the first region that ends after addr.
@@ -162,5 +166,9 @@ func (m *addressSpace) unmap(r *region) bool {
 	defer m.mu.Unlock()
 	i := m.search(r.base)
 	m.regions = slices.Delete(m.regions, i, i+1)
+	const remembered = 4096
+	freed := r.buffer()
+	freed.Freed = true
+	m.freed = append(m.freed[max(len(m.freed)-remembered, 0):], freed)
 	return true
 }

@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 const (
@@ -31,6 +32,9 @@ type gpuContext struct {
 	legacy, perThread *stream
 	// busy holds the streams that have work, destroyed ones included.
 	busy map[*stream]struct{}
+	// ended is the history of all its work that has, and endedBlocking that of
+	// its blocking streams.
+	ended, endedBlocking *shadow.History
 
 	// peers holds the contexts whose memory this one's kernels may use. It is
 	// guarded like the address space.
@@ -47,6 +51,7 @@ func (c *gpuContext) owner() *gpuContext { return c }
 func (d *Driver) newContext(dev *device, flags uint32) *gpuContext {
 	c := &gpuContext{d: d, handle: newHandle(), device: dev, flags: flags, settings: defaultSettings(), busy: map[*stream]struct{}{}, peers: map[*gpuContext]bool{}}
 	c.resumed.L, c.heap.unit = &d.mu, heapUnit
+	c.ended, c.endedBlocking = d.newHistory(), d.newHistory()
 	c.legacy, c.perThread = c.newStream(0), c.newStream(0)
 	return c
 }
@@ -67,7 +72,7 @@ func (c *gpuContext) usable() error {
 
 // wait returns when the work submitted to c so far has ended.
 func (c *gpuContext) wait() error {
-	var tails []mark
+	tails := []mark{{history: c.ended}}
 	for s := range c.busy {
 		tails = append(tails, s.tail())
 	}

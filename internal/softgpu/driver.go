@@ -22,11 +22,14 @@ package softgpu
 import (
 	"context"
 	"io"
+	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/seam"
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 const (
@@ -48,6 +51,11 @@ type Options struct {
 	Clock func() time.Time
 	// Output takes what kernels print, a call at a time, and is [os.Stdout] by default.
 	Output io.Writer
+	// Check turns on the search for races, missing events, reads of unwritten
+	// memory, divergent barriers and waits that nothing can end.
+	Check bool
+	// Seed, unless zero, decides a random order of streams, blocks and warps.
+	Seed uint64
 }
 
 // A Driver stands for one loaded copy of the CUDA driver. It shares no state
@@ -64,12 +72,33 @@ type Driver struct {
 	healthy context.Context
 	poison  context.CancelCauseFunc
 
+	// unstopped ends with healthy, or just before it if the work is stopped.
+	unstopped context.Context
+	stop      context.CancelFunc
+
+	checks bool
+	chains shadow.Chains
+	// host is what the host has seen end.
+	host *shadow.History
+	// activity grows whenever work is submitted or may have changed memory.
+	activity atomic.Uint64
+
 	mu           sync.Mutex
 	initialized  bool
 	objects      map[handle]object
 	stacks       map[goroutine][]*gpuContext
 	pinned       budget
 	reservations []*reservation
+
+	// busy holds the streams that have work, and drained is signaled when one has none left.
+	busy     map[*stream]struct{}
+	drained  sync.Cond
+	streams  int       // made so far
+	shuffler *shuffler // nil without a seed
+	// These are what tests have asked for.
+	settling  int
+	shortages []*shortage
+	doomed    []string
 
 	captures []*capture
 	// captureModes holds the threads whose mode is not the default.
@@ -89,6 +118,8 @@ func New(opts Options) *Driver {
 	d := &Driver{
 		clock:   opts.Clock,
 		output:  opts.Output,
+		checks:  opts.Check,
+		busy:    map[*stream]struct{}{},
 		objects: map[handle]object{},
 		stacks:  map[goroutine][]*gpuContext{},
 		pinned:  budget{limit: max(minPinnedLimit, uint64(opts.Memory))},
@@ -96,6 +127,11 @@ func New(opts Options) *Driver {
 		captureModes: map[goroutine]driver.StreamCaptureMode{},
 	}
 	d.healthy, d.poison = context.WithCancelCause(context.Background())
+	d.unstopped, d.stop = context.WithCancel(d.healthy)
+	d.host, d.drained.L = d.newHistory(), &d.mu
+	if opts.Seed != 0 {
+		d.shuffler = &shuffler{random: rand.New(rand.NewPCG(opts.Seed, 0)), seed: opts.Seed, granted: sync.Cond{L: &d.mu}}
+	}
 	for i := range max(1, opts.Devices) {
 		d.devices = append(d.devices, d.newDevice(driver.Device(i), uint64(opts.Memory)))
 	}

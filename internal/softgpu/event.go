@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 type event struct {
@@ -39,7 +40,7 @@ func (e *event) renew() *recording {
 func (e *event) milestone() *recording {
 	r := e.renew()
 	r.own = &timeline{progress: sync.Cond{L: &e.ctx.d.mu}}
-	r.end = mark{r.own, 1}
+	r.end = mark{r.own, 1, e.ctx.d.newHistory()}
 	return r
 }
 
@@ -74,21 +75,32 @@ func (r *recording) run(x executor) error {
 	if r.own != nil {
 		x.mu.Lock()
 		defer x.mu.Unlock()
-		r.reach()
+		r.reach(x.history)
 	}
 	return nil
 }
 
-// reach completes a milestone. Doing so again has no effect.
-func (r *recording) reach() { r.own.advance() }
+// reach completes a milestone after history. Doing so again has no effect.
+func (r *recording) reach(history *shadow.History) {
+	if !r.end.reached() {
+		r.end.history.Learn(history)
+		r.own.advance()
+		r.ctx.d.dispatch()
+	}
+}
 
-// A join is the operation that waits for a mark.
+// A join is the operation of a graph that waits for a mark.
 type join mark
 
 func (j join) run(x executor) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	return x.await(mark(j))
+	if !mark(j).reached() {
+		x.mu.Unlock()
+		x.giveWay()
+		x.mu.Lock()
+	}
+	return x.reach(x.history, mark(j))
 }
 
 // EventCreate implements cuEventCreate.
@@ -159,7 +171,7 @@ func (d *Driver) StreamWaitEvent(scope driver.Context, on driver.Stream, h drive
 	case s.capture != nil:
 		return invalidate(driver.ErrStreamCaptureIsolation, "a wait for an event from outside the capture", s.capture)
 	default:
-		s.enqueue(task{op: join(e.end())})
+		s.enqueue(task{op: empty{}, after: []mark{e.end()}})
 	}
 	return nil
 }
@@ -179,7 +191,7 @@ func (d *Driver) finishEvent(h driver.Event, when timing) error {
 		return err
 	}
 	if when == asynchronous {
-		return poll(e.end())
+		return d.poll(e.end())
 	}
 	defer d.shrinkPools()
 	return d.await(e.end())
@@ -210,7 +222,7 @@ func (d *Driver) EventElapsedTime(_ driver.Context, start, end driver.Event) (fl
 	if from.ctx != to.ctx {
 		return 0, driver.ErrInvalidHandle
 	}
-	if err := poll(from.end, to.end); err != nil {
+	if err := d.poll(from.end, to.end); err != nil {
 		return 0, err
 	}
 	return float32(float64(to.time.Sub(from.time)) / float64(time.Millisecond)), nil

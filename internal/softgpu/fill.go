@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 // A fill is the operation that sets rows of memory to a repeated element.
@@ -22,7 +23,14 @@ func (f *fill) run(x executor) error {
 		return err
 	}
 	element, width := binary.LittleEndian.AppendUint32(nil, f.Value)[:f.ElementSize], f.extent().width
+	op := x.begin("a fill")
 	for y := range f.Height {
+		if row := f.dst.addr + f.dst.offset(y, 0); op != nil {
+			x.setWritten(row, width)
+			if err := x.use(op, shadow.Write, row, width); err != nil {
+				return err
+			}
+		}
 		// Mappings meet at multiples of any element's size.
 		for done := uint64(0); done < width; {
 			piece := w.from(f.dst.offset(y, 0)+done, width-done)

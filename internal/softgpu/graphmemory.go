@@ -31,7 +31,7 @@ func (a *graphAllocation) run(x executor) error {
 	// The last launch's memory is still there if this launch is to free it.
 	deallocation{addr: a.region.base}.complete(x.Driver)
 	r := a.region
-	r.bytes = deviceBytes(r.size)
+	r.bytes, r.shadow = deviceBytes(r.size), x.newShadow(r.size, false)
 	x.memory.insert(&r)
 	return nil
 }

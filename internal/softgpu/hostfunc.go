@@ -12,7 +12,19 @@ type hostCall driver.HostNodeParams
 
 func (hostCall) nodeType() driver.GraphNodeType { return driver.GraphNodeTypeHost }
 
-func (h hostCall) run(executor) error {
+// inHost brackets a call of the host, which can tell the rest of the program
+// that the work before it has ended, and can wait for anything.
+func (x executor) inHost() (leave func()) {
+	x.host.Learn(x.history)
+	done := x.mayBlock()
+	return func() {
+		done()
+		x.history.Learn(x.host)
+	}
+}
+
+func (h hostCall) run(x executor) error {
+	defer x.inHost()()
 	ffi.CallGeneral(nil, ffi.Func(h.Fn), ffi.Int(h.UserData))
 	return nil
 }
@@ -26,6 +38,7 @@ type callback struct {
 }
 
 func (c callback) run(x executor) error {
+	defer x.inHost()()
 	status, _ := errors.AsType[driver.Error](x.fault())
 	ffi.CallGeneral(nil, ffi.Func(c.fn), ffi.Int(c.stream), ffi.Int(status), ffi.Int(c.data))
 	return nil

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
@@ -23,30 +24,72 @@ type launch struct {
 func (*launch) nodeType() driver.GraphNodeType { return driver.GraphNodeTypeKernel }
 
 func (l *launch) run(x executor) error {
+	k := l.function.kernel
+	if err := x.injectedFault(k.Name); err != nil {
+		return err
+	}
 	running := l.Launch
-	running.Started, running.Triggered = x.completing(l.atStart), x.completing(l.atTrigger)
-	running.Print, running.Heap = x.print, l.function.ctx
+	running.Print, running.Heap, running.Activity = x.print, l.function.ctx, &x.activity
 	if len(x.conditions) > 0 {
 		running.SetCondition = x.setCondition
 	}
-	err := l.function.module.instance.Run(x.healthy, l.function.kernel, running)
+	if x.checks {
+		running.Checks = &machine.Checks{Operation: x.chains.Begin(x.history), Where: x.where(), Host: x.host}
+		// What a kernel publishes early is not followed, so its milestones count for all of it.
+		x.history.Learn(&running.Checks.Operation.History)
+		defer x.history.Learn(&running.Checks.Operation.History)
+		running.Spinning = func(s machine.Spin) {
+			what := fmt.Sprintf("is in kernel %s, %v, where %s", k.Name, s.Fault.Place, s.Fault.Detail)
+			if err := x.block(blockage{epoch: s.Epoch, what: what}); err != nil {
+				x.poison(err)
+			}
+		}
+	}
+	if start := time.Now(); x.random != nil {
+		running.Seed = x.shuffler.nextSeed()
+		running.Polling = func(host bool) {
+			if host || time.Since(start) > turnLimit {
+				x.giveWay()
+			}
+		}
+	}
+	running.Started, running.Triggered = x.completing(l.atStart), x.completing(l.atTrigger)
+	err := l.function.module.instance.Run(x.unstopped, k, running)
+	if errors.Is(err, machine.Uninitialized) {
+		x.awaitWriter()
+	}
 	if err == nil {
 		return nil
 	}
 	return detailed(faultCode(err), err)
 }
 
+// awaitWriter gives other work a moment to write what a kernel has read too
+// early. That is a missing event, and says more than a read of unwritten memory.
+func (x executor) awaitWriter() {
+	const longest = time.Second
+	x.giveWay()
+	for start := time.Now(); time.Since(start) < longest && x.healthy.Err() == nil; time.Sleep(time.Millisecond) {
+		x.mu.Lock()
+		x.wantAll()
+		others := slices.ContainsFunc(x.streamsAtWork(), func(s *stream) bool { return s != x.on && !s.held() })
+		if x.mu.Unlock(); !others && !x.inGraph {
+			return
+		}
+	}
+}
+
 // completing returns a function that completes the milestones, or nil if there
 // are none.
-func (d *Driver) completing(milestones []*recording) func() {
+func (x executor) completing(milestones []*recording) func() {
 	if len(milestones) == 0 {
 		return nil
 	}
 	return func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
+		x.mu.Lock()
+		defer x.mu.Unlock()
 		for _, r := range milestones {
-			r.reach()
+			r.reach(x.history)
 		}
 	}
 }
@@ -67,6 +110,9 @@ func faultCode(err error) driver.Error {
 		case machine.InvalidBarrier:
 			return driver.ErrIllegalInstruction
 		}
+	}
+	if errors.Is(err, machine.Stopped) || errors.Is(err, machine.Deadlock) {
+		return driver.ErrLaunchTimeout
 	}
 	return driver.ErrLaunchFailed
 }

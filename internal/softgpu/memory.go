@@ -68,6 +68,11 @@ func (c *gpuContext) allocate(kind memoryKind, size, align uint64) (*region, err
 		return nil, driver.ErrInvalidValue
 	}
 	r := &region{size: size, kind: kind, device: c.device, ctx: c}
+	if kind != moduleMemory {
+		if err := c.d.ration(); err != nil {
+			return nil, err
+		}
+	}
 	charge := r.budget().charge
 	if r.budget() == &c.device.memory {
 		charge = c.device.charge
@@ -80,6 +85,8 @@ func (c *gpuContext) allocate(kind memoryKind, size, align uint64) (*region, err
 	} else {
 		r.base, r.bytes = newDeviceAddress(size, align), deviceBytes(size)
 	}
+	// The host's own stores are not seen, and a module's variables have initial values.
+	r.shadow = c.d.newShadow(size, r.base < deviceBase || kind == moduleMemory)
 	c.d.memory.insert(r)
 	return r, nil
 }
@@ -232,7 +239,7 @@ func (d *Driver) MemHostRegister(scope driver.Context, p unsafe.Pointer, size ui
 	}
 	switch r := d.memory.overlapping(base, size); {
 	case r == nil:
-		r = &region{kind: registeredMemory, device: c.device, ctx: c}
+		r = &region{kind: registeredMemory, device: c.device, ctx: c, shadow: d.newShadow(size, true)}
 		r.place(unsafe.Slice((*byte)(p), size))
 		d.memory.insert(r)
 		return nil

@@ -13,6 +13,9 @@ type deallocation struct {
 }
 
 func (f deallocation) run(x executor) error {
+	if err := x.checkFree(f.addr); err != nil {
+		return err
+	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
 	f.complete(x.Driver)
@@ -72,12 +75,15 @@ func (d *Driver) allocateOrdered(scope driver.Context, on driver.Stream, size ui
 	if err := d.uncapturable("an allocation in another stream"); err != nil {
 		return 0, err
 	}
+	if err := d.ration(); err != nil {
+		return 0, err
+	}
 	if err := p.reserve(size); err != nil {
 		return 0, err
 	}
 	p.take(size)
 	r := &region{
-		base: newDeviceAddress(size, granule), size: size, bytes: deviceBytes(size),
+		base: newDeviceAddress(size, granule), size: size, bytes: deviceBytes(size), shadow: d.newShadow(size, false),
 		kind: poolMemory, device: p.device, access: p.access, pool: p,
 	}
 	d.memory.insert(r)

@@ -1,9 +1,11 @@
 package softgpu
 
 import (
+	"math/rand/v2"
 	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 // maxPending is how many operations a stream holds before a submission blocks.
@@ -29,6 +31,14 @@ type executor struct {
 	*Driver
 	// conditions are those of the graph that is running, if any.
 	conditions []*condition
+	on         *stream
+	inGraph    bool
+	// history is what the operation follows, to which it adds itself.
+	history *shadow.History
+	// With a seed, random is the operation's own, and giveWay lets others run
+	// beside it because it may be waiting for them.
+	random  *rand.Rand
+	giveWay func()
 }
 
 // A task is an operation in a queue.
@@ -39,6 +49,7 @@ type task struct {
 	// milestones are the recordings that op completes on its way. Those that it
 	// does not get to are completed when it ends, so that nobody waits for ever.
 	milestones []*recording
+	history    *shadow.History
 }
 
 // A timeline counts things that end one after another.
@@ -57,48 +68,62 @@ func (t *timeline) advance() {
 type mark struct {
 	line  *timeline
 	count uint64
+	// history is complete once the mark is reached.
+	history *shadow.History
 }
 
 func (m mark) reached() bool { return m.line == nil || m.line.retired >= m.count }
 
-// await returns once the marks are reached, with the fault if there is one. A
-// fault does not cut it short but empties the queues, so that no caller gets
-// its memory back while an operation still uses it.
-func (d *Driver) await(marks ...mark) error {
+// reach returns once the marks are reached, and adds them to history. It returns
+// the fault if there is one. A fault does not cut it short but empties the
+// queues, so that no caller gets its memory back while an operation still uses it.
+func (d *Driver) reach(history *shadow.History, marks ...mark) error {
 	for _, m := range marks {
 		for !m.reached() {
 			m.line.progress.Wait()
 		}
+		history.Learn(m.history)
 	}
 	return d.fault()
 }
 
+// await is reach for the host.
+func (d *Driver) await(marks ...mark) error {
+	d.want(marks...)
+	return d.reach(d.host, marks...)
+}
+
 // poll is the form of await that does not wait.
-func poll(marks ...mark) error {
+func (d *Driver) poll(marks ...mark) error {
+	d.want(marks...)
 	for _, m := range marks {
 		if !m.reached() {
 			return driver.ErrNotReady
 		}
 	}
+	for _, m := range marks {
+		d.host.Learn(m.history)
+	}
 	return nil
 }
 
 // tail returns the mark behind all that has been submitted to s.
-func (s *stream) tail() mark { return mark{&s.timeline, s.retired + uint64(len(s.queue))} }
+func (s *stream) tail() mark { return mark{&s.timeline, s.retired + uint64(len(s.queue)), s.last} }
 
-// implicit returns the pending work of other streams that new work in s must
-// follow: the legacy stream and the blocking streams wait for each other.
+// implicit returns the work of other streams that new work in s must follow: the
+// legacy stream and the blocking streams wait for each other.
 func (s *stream) implicit() []mark {
 	c := s.ctx
 	var marks []mark
 	switch {
 	case s == c.legacy:
+		marks = append(marks, mark{history: c.endedBlocking})
 		for other := range c.busy {
 			if other != s && other.blocking() {
 				marks = append(marks, other.tail())
 			}
 		}
-	case s.blocking() && len(c.legacy.queue) > 0:
+	case s.blocking():
 		marks = append(marks, c.legacy.tail())
 	}
 	return marks
@@ -119,6 +144,7 @@ func (d *Driver) admit(scope driver.Context, h driver.Stream) (*stream, error) {
 		case s.ctx.stalls > 0:
 			s.ctx.resumed.Wait()
 		case len(s.queue) >= maxPending:
+			d.want(mark{line: &s.timeline, count: s.retired + 1})
 			s.progress.Wait()
 		default:
 			return s, nil
@@ -162,12 +188,19 @@ func (s *stream) submit(w work) mark {
 // enqueue puts t behind the stream's work, and returns the mark of its end. All
 // work enters a stream here.
 func (s *stream) enqueue(t task) mark {
-	t.after = append(s.implicit(), t.after...)
-	s.queue = append(s.queue, t)
+	d := s.ctx.d
+	t.after, t.history = append(s.implicit(), t.after...), d.newHistory()
+	if d.checks {
+		t.after = append(t.after, s.tail())
+		t.history.Learn(d.host)
+	}
+	s.queue, s.last = append(s.queue, t), t.history
 	if len(s.queue) == 1 {
-		s.ctx.busy[s] = struct{}{}
+		s.ctx.busy[s], d.busy[s] = struct{}{}, struct{}{}
 		go s.serve()
 	}
+	d.activity.Add(1)
+	d.submitted()
 	return s.tail()
 }
 
@@ -179,20 +212,36 @@ func (s *stream) serve() {
 	defer d.mu.Unlock()
 	for len(s.queue) > 0 {
 		t := s.queue[0]
-		if _, reports := t.op.(callback); d.await(t.after...) == nil || reports {
+		_ = d.reach(t.history, t.after...) // the turn may bring a later fault
+		giveWay := s.takeTurn()
+		if _, reports := t.op.(callback); d.fault() == nil || reports {
+			x := executor{Driver: d, on: s, history: t.history, random: s.random, giveWay: giveWay}
 			d.mu.Unlock()
-			err := t.op.run(executor{Driver: d})
+			err := t.op.run(x)
 			d.mu.Lock()
 			if err != nil {
 				d.poison(err)
 			}
 		}
-		for _, r := range t.milestones {
-			r.reach()
-		}
-		s.queue[0] = task{}
-		s.queue = s.queue[1:]
-		s.advance()
+		s.retire(t)
 	}
-	delete(s.ctx.busy, s)
+}
+
+func (s *stream) retire(t task) {
+	c := s.ctx
+	for _, r := range t.milestones {
+		r.reach(t.history)
+	}
+	if c.ended.Learn(t.history); s.blocking() {
+		c.endedBlocking.Learn(t.history)
+	}
+	s.queue[0] = task{}
+	if s.queue, s.blocked, s.random = s.queue[1:], nil, nil; len(s.queue) == 0 {
+		delete(c.busy, s)
+		delete(c.d.busy, s)
+		c.d.drained.Broadcast()
+	}
+	c.d.activity.Add(1)
+	s.advance()
+	s.endTurn()
 }

@@ -3,6 +3,8 @@ package softgpu
 import (
 	"sync"
 	"sync/atomic"
+
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 // A graphLaunch is the operation that runs an executable graph once.
@@ -18,7 +20,7 @@ func (l *graphLaunch) run(x executor) error {
 			c.value.Store(c.initial)
 		}
 	}
-	x.conditions = l.conditions
+	x.conditions, x.inGraph = l.conditions, true
 	return l.root.run(x)
 }
 
@@ -71,8 +73,55 @@ type step struct {
 	next   []int // the steps that follow it
 }
 
+func (s schedule) roots() (roots []int) {
+	for i := range s {
+		if s[i].inputs == 0 {
+			roots = append(roots, i)
+		}
+	}
+	return roots
+}
+
+// A scheduleRun is the state of a schedule that is running.
+type scheduleRun struct {
+	schedule
+	arrived   []atomic.Int32
+	histories []*shadow.History
+}
+
+func (s schedule) newRun(x executor) scheduleRun {
+	r := scheduleRun{s, make([]atomic.Int32, len(s)), make([]*shadow.History, len(s))}
+	for i := range s {
+		r.histories[i] = x.newHistory()
+		r.histories[i].Learn(x.history)
+	}
+	return r
+}
+
+func (r scheduleRun) runStep(x executor, i int) {
+	whole := x.history
+	x.history = r.histories[i]
+	if err := r.schedule[i].op.run(x); err != nil {
+		x.poison(err) // at once, since other branches may never end otherwise
+	}
+	whole.Learn(x.history)
+}
+
+// release appends the steps that were waiting only for step i.
+func (r scheduleRun) release(ready []int, i int) []int {
+	for _, next := range r.schedule[i].next {
+		if r.histories[next].Learn(r.histories[i]); r.arrived[next].Add(1) == r.schedule[next].inputs {
+			ready = append(ready, next)
+		}
+	}
+	return ready
+}
+
 func (s schedule) run(x executor) error {
-	arrived := make([]atomic.Int32, len(s))
+	if x.random != nil {
+		return s.runShuffled(x)
+	}
+	r := s.newRun(x)
 	var branches sync.WaitGroup
 	// A chain stays on one goroutine, and each fork starts another.
 	var pursue func(ready []int)
@@ -81,25 +130,12 @@ func (s schedule) run(x executor) error {
 			for _, i := range ready[1:] {
 				branches.Go(func() { pursue([]int{i}) })
 			}
-			current := s[ready[0]]
-			if err := current.op.run(x); err != nil {
-				x.poison(err) // at once, since other branches may never end otherwise
-			}
-			ready = ready[:0]
-			for _, i := range current.next {
-				if arrived[i].Add(1) == s[i].inputs {
-					ready = append(ready, i)
-				}
-			}
+			current := ready[0]
+			r.runStep(x, current)
+			ready = r.release(ready[:0], current)
 		}
 	}
-	var roots []int
-	for i := range s {
-		if s[i].inputs == 0 {
-			roots = append(roots, i)
-		}
-	}
-	pursue(roots)
+	pursue(s.roots())
 	branches.Wait()
 	return x.fault()
 }

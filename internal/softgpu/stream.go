@@ -1,7 +1,11 @@
 package softgpu
 
 import (
+	"fmt"
+	"math/rand/v2"
+
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 type stream struct {
@@ -12,6 +16,13 @@ type stream struct {
 	// queue holds the operations that have not ended, the running one first.
 	queue []task
 	timeline
+	// number counts the driver's streams, from 1. The default ones have none.
+	number int
+	// last is the history of the latest task.
+	last *shadow.History
+	// These belong to the running task: what it waits for, and its part of the seed.
+	blocked *blockage
+	random  *rand.Rand
 
 	// capture is nil unless the stream is capturing. The next node that it
 	// captures depends on frontier.
@@ -20,6 +31,13 @@ type stream struct {
 }
 
 func (s *stream) kind() string { return "stream" }
+
+func (s *stream) String() string {
+	if s.number == 0 {
+		return "a default stream"
+	}
+	return fmt.Sprint("stream ", s.number)
+}
 
 func (c *gpuContext) newStream(flags uint32) *stream {
 	s := &stream{owned: c.newOwned(), flags: flags, hints: defaultHints}
@@ -79,7 +97,7 @@ func (d *Driver) finish(scope driver.Context, h driver.Stream, when timing) erro
 		defer d.shrinkPools()
 		return d.await(marks...)
 	}
-	return poll(marks...)
+	return d.poll(marks...)
 }
 
 // StreamCreate implements cuStreamCreate.
@@ -100,7 +118,8 @@ func (d *Driver) StreamCreateWithPriority(scope driver.Context, flags uint32, pr
 			return 0, err
 		}
 		s := c.newStream(flags)
-		s.hints = hints
+		d.streams++
+		s.hints, s.number = hints, d.streams
 		d.objects[s.handle] = s
 		return driver.Stream(s.handle), nil
 	})

@@ -125,9 +125,15 @@ func (t *transfer) run(x executor) error {
 	if err != nil {
 		return err
 	}
+	op := x.begin("a copy")
 	for z := range t.depth {
 		for y := range t.height {
 			to, from := t.dst.offset(y, z), t.src.offset(y, z)
+			if op != nil {
+				if err := t.checkRow(x, op, to, from); err != nil {
+					return err
+				}
+			}
 			for done := uint64(0); done < t.width; {
 				done += uint64(copy(dst.from(to+done, t.width-done), src.from(from+done, t.width-done)))
 			}

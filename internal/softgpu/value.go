@@ -1,12 +1,14 @@
 package softgpu
 
 import (
+	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/softgpu/machine"
 )
 
 // Nothing announces a store by the host, so a wait on a value polls, at
@@ -53,15 +55,44 @@ func (b batch) run(x executor) error {
 		if err != nil {
 			return err
 		}
+		if op.waits {
+			err = op.wait(x, w[0])
+		}
+		if err == nil {
+			err = x.checkWord(op)
+		}
+		if err != nil {
+			return err
+		}
 		if !op.waits {
 			word(w[0]).store(op.value)
-			continue
-		}
-		for pause := minPollInterval; !op.passes(w[0]) && x.healthy.Err() == nil; pause = min(2*pause, maxPollInterval) {
-			time.Sleep(pause)
+			x.activity.Add(1)
 		}
 	}
 	return nil
+}
+
+func (op memOp) wait(x executor, w word) error {
+	var what string
+	for pause := minPollInterval; ; pause = min(2*pause, maxPollInterval) {
+		epoch := x.activity.Load()
+		if op.passes(w) {
+			return nil
+		}
+		if x.giveWay(); what == "" {
+			buffer, _ := x.on.ctx.Nearest(op.addr)
+			what = fmt.Sprintf("waits for the value %d at %s", op.value, buffer.At(op.addr))
+		}
+		if x.unstopped.Err() != nil {
+			return detailed(driver.ErrLaunchTimeout, fmt.Errorf("%w while %v %s", machine.Stopped, x.on, what))
+		}
+		if op.addr >= deviceBase {
+			if err := x.block(blockage{epoch: epoch, word: op.addr, what: what}); err != nil {
+				return err
+			}
+		}
+		time.Sleep(pause)
+	}
 }
 
 // A memOp is an item of a batch, taken out of its union.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 const (
@@ -35,6 +36,7 @@ type backing struct {
 	device     *device
 	size       uint64
 	bytes      func() []byte
+	shadow     *shadow.Memory
 
 	retains, mappings int
 }
@@ -105,10 +107,13 @@ func (d *Driver) MemCreate(_ driver.Context, size uint64, p *driver.MemAllocatio
 		if size == 0 || size%mappingUnit != 0 || flags != 0 {
 			return 0, driver.ErrInvalidValue
 		}
+		if err := d.ration(); err != nil {
+			return 0, err
+		}
 		if err := dev.charge(size); err != nil {
 			return 0, err
 		}
-		b := &backing{owned: owned{handle: newHandle()}, properties: *p, device: dev, size: size, bytes: deviceBytes(size), retains: 1}
+		b := &backing{owned: owned{handle: newHandle()}, properties: *p, device: dev, size: size, bytes: deviceBytes(size), shadow: d.newShadow(size, false), retains: 1}
 		d.objects[b.handle] = b
 		return driver.MemGenericAllocationHandle(b.handle), nil
 	})
@@ -156,7 +161,7 @@ func (d *Driver) MemMap(_ driver.Context, p driver.DevicePtr, size, offset uint6
 			return driver.ErrInvalidValue
 		}
 		b.mappings++
-		d.memory.insert(&region{base: addr, size: size, bytes: b.bytes, kind: mappedMemory, device: b.device, access: permissions{}, backing: b})
+		d.memory.insert(&region{base: addr, size: size, bytes: b.bytes, shadow: b.shadow, kind: mappedMemory, device: b.device, access: permissions{}, backing: b})
 		return nil
 	})
 }

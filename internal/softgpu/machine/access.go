@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 const memoryTypes = valueTypes | byteTypes | 1<<ptx.B8 | 1<<ptx.B128
@@ -68,22 +69,26 @@ type transferStep struct {
 	elementSize int
 }
 
+func (t *transferStep) execute(w *warp, lanes mask) { w.access(t.ref, lanes, t) }
+
 //go:norace
-func (t *transferStep) execute(w *warp, lanes mask) {
-	for lanes != 0 {
-		s := w.locate(t.ref, lanes)
-		if s.lanes == 0 {
-			return
-		}
-		for i, value := range t.values {
-			t.move(w.operand(value), unsafe.Add(s.start, i*t.elementSize), s.offsets, s.lanes)
-		}
-		lanes &^= s.lanes
+func (t *transferStep) apply(w *warp, s span) {
+	for i, value := range t.values {
+		t.move(w.operand(value), unsafe.Add(s.start, i*t.elementSize), s.offsets, s.lanes)
+	}
+	if t.ref.write && s.global {
+		w.block.probe.changed = true
 	}
 }
 
-// memoryScope consumes a scope. The machine treats them all as the widest.
-func (d *decoder) memoryScope() { d.option(".cta", ".cluster", ".gpu", ".sys") }
+// memoryScope consumes a scope. The machine treats them all as the widest, but
+// its checks do not.
+func (d *decoder) memoryScope() reach {
+	if to, ok := choose(d, scopes); ok {
+		return to
+	}
+	return toDevice
+}
 
 // cacheHints consumes the modifiers that only advise the caches.
 func (d *decoder) cacheHints() {
@@ -97,10 +102,12 @@ func (d *decoder) cacheHints() {
 // access can communicate with another thread. ordering is .acquire or .release.
 func (d *decoder) ordered(ordering string) bool {
 	d.cacheHints()
-	switch d.option(".weak", ".volatile", ".relaxed", ordering) {
+	switch semantics := d.option(".weak", ".volatile", ".relaxed", ordering); semantics {
 	case ".relaxed", ordering:
 		d.flag(".mmio")
-		d.memoryScope()
+		if to := d.memoryScope(); semantics == ".release" {
+			d.emitRelease(to)
+		}
 		return true
 	case ".volatile":
 		return true
@@ -187,15 +194,15 @@ func (d *decoder) emitTransfer(ref *reference, values []operand, t ptx.Type, ord
 	switch {
 	case visible && t.Size() < 4:
 		d.emit((*warp).fence)
-		d.emit(s.execute)
-		d.emit((*warp).fence)
-		return
+		defer d.emit((*warp).fence)
 	case visible:
 		s.move = atomicTransfer(t, ref.write)
 	}
-	d.emit(s.execute)
+	if d.emit(s.execute); ordered {
+		ref.kind |= shadow.Strong
+	}
 	if ordered && !ref.write {
-		d.emit(func(w *warp, _ mask) { w.polled = true })
+		d.emit(func(w *warp, _ mask) { w.acquire() })
 	}
 }
 
@@ -216,7 +223,7 @@ func lowerMembar(d *decoder) {
 	if d.proxyFence() {
 		return
 	}
-	d.require(".cta", ".gl", ".sys")
+	d.emitRelease(mustChoose(d, scopes, "a level"))
 	d.emit((*warp).fence)
 }
 
@@ -236,7 +243,8 @@ func lowerFence(d *decoder) {
 		return
 	}
 	d.flag(".mbarrier_init")
-	d.option(".sc", ".acq_rel", ".acquire", ".release")
-	d.memoryScope()
+	if semantics, to := d.option(".sc", ".acq_rel", ".acquire", ".release"), d.memoryScope(); semantics != ".acquire" {
+		d.emitRelease(to)
+	}
 	d.emit((*warp).fence)
 }

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 // The top byte of a generic address is zero for global memory, and otherwise
@@ -57,9 +58,10 @@ func alignedBytes(n int) []byte {
 
 // A region is a range of addresses and the memory behind it.
 type region struct {
-	base     uint64
-	data     []byte
-	readOnly bool
+	base           uint64
+	data           []byte
+	readOnly, host bool
+	shadow         *shadow.Memory
 	// stride is the distance from data to the next lane's own copy of it. It
 	// is zero for all but local memory.
 	stride uint64
@@ -78,15 +80,14 @@ type allocationCache struct {
 }
 
 //go:norace
-func (c *allocationCache) find(m Memory, address uint64) region {
+func (c *allocationCache) find(m Memory, address uint64) *region {
 	for i := range c.entries {
 		if c.entries[i].holds(address, 1) {
-			return c.entries[i]
+			return &c.entries[i]
 		}
 	}
-	var r region
-	r.base, r.data, r.readOnly = m.Allocation(address)
-	c.entries[c.oldest] = r
+	r := &c.entries[c.oldest]
+	*r = m.Allocation(address).region()
 	c.oldest = (c.oldest + 1) % len(c.entries)
 	return r
 }
@@ -103,11 +104,14 @@ func (w *warp) regionAt(space ptx.Space, address uint64) (r region) {
 	}
 	switch b := w.block; {
 	case space == ptx.Global:
-		r = b.allocations.find(b.memory, address)
+		r = *b.allocations.find(b.memory, address)
 	case space == ptx.Shared && address < sharedBase:
 		r = region{base: reservedBase, data: b.reserved}
 	case space == ptx.Shared:
 		r = region{base: sharedBase, data: b.shared}
+		if b.checker != nil {
+			r.shadow = b.checker.shared
+		}
 	case space == ptx.Local, space == ptx.Parameter && address < paramBase:
 		r = region{data: w.local.bytes[:w.frame.localTop()], stride: uint64(w.local.stride)}
 	case space == ptx.Parameter:
@@ -130,6 +134,7 @@ type reference struct {
 	wrap   uint64 // a mask of the address's bits
 	size   uint64 // a power of two
 	write  bool
+	kind   shadow.Kind
 }
 
 // accessSize returns the bytes of n values that are accessed as one.
@@ -150,7 +155,10 @@ func (d *decoder) reference(space ptx.Space, size int, write bool) *reference {
 	if write && space == ptx.Const {
 		d.invalid("%s writes to constant memory", d)
 	}
-	ref := &reference{space: space, offset: uint64(a.Offset), wrap: math.MaxUint32, size: uint64(size), write: write}
+	ref := &reference{space: space, offset: uint64(a.Offset), wrap: math.MaxUint32, size: uint64(size), write: write, kind: shadow.Read}
+	if write {
+		ref.kind = shadow.Write
+	}
 	wide := true
 	if a.Base == "" {
 		ref.base = d.immediate(0)
@@ -177,10 +185,18 @@ func (d *decoder) reference(space ptx.Space, size int, write bool) *reference {
 // A span is the part of a warp's access that falls in one region, and has been
 // checked against it. Nearly always that is the whole access.
 type span struct {
-	lanes   mask
-	start   unsafe.Pointer
-	offsets *vector // from start, for each of lanes
-	global  bool
+	lanes        mask
+	start        unsafe.Pointer
+	offsets      *vector        // from start, for each of lanes
+	base         uint64         // the address of start
+	shadow       *shadow.Memory // nil unless the access is to be checked
+	global, host bool
+}
+
+func (s span) bytes(lane, size int) []byte { return unsafe.Slice((*byte)(s.pointer(lane)), size) }
+
+func (s span) access(ref *reference, lane int) Access {
+	return Access{Space: ref.space, Address: s.base + s.offsets[lane], Size: int(ref.size), Write: ref.write, Atomic: ref.write && ref.kind&shadow.Read != 0}
 }
 
 func (s span) pointer(lane int) unsafe.Pointer { return unsafe.Add(s.start, s.offsets[lane]) }
@@ -212,7 +228,13 @@ func (w *warp) locate(ref *reference, lanes mask) span {
 		}
 	}
 	global := ref.space == ptx.Global || ref.space == ptx.Generic && spaceOf(address) == ptx.Global
-	return span{lanes: lanes, start: unsafe.Pointer(unsafe.SliceData(r.data)), offsets: offsets, global: global}
+	if p := &w.block.probe; global {
+		p.address, p.host = address, p.host || r.host
+	}
+	if w.block.checker == nil {
+		r.shadow = nil
+	}
+	return span{lanes, unsafe.Pointer(unsafe.SliceData(r.data)), offsets, r.base, r.shadow, global, r.host}
 }
 
 // within computes each lane's offset from start. It returns those of lanes
@@ -244,4 +266,19 @@ func (ref *reference) allWithin(offsets, bases *vector, start, last uint64) bool
 		lowBits |= offset
 	}
 	return lowBits&(ref.size-1) == 0 && start+last <= wrap
+}
+
+// access applies e to the memory that lanes refer to, unless they fault.
+//
+//go:norace
+func (w *warp) access(ref *reference, lanes mask, e effect) {
+	for lanes != 0 && w.active != 0 {
+		s := w.locate(ref, lanes)
+		if s.shadow != nil {
+			w.perform(ref, s, e)
+		} else if s.lanes != 0 {
+			e.apply(w, s)
+		}
+		lanes &^= s.lanes
+	}
 }

@@ -124,7 +124,8 @@ func (d *decoder) emitBulkCopy() {
 		}
 	})
 	if d.require(".bulk_group", ".mbarrier::complete_tx::bytes") != ".bulk_group" {
-		d.emitAtomic(d.reference(ptx.Shared, 8, true), true, func(w *warp, p unsafe.Pointer, lane int, _ bool) {
+		d.emitRelease(toBlock)
+		d.emitAtomic(d.reference(ptx.Shared, 8, true), false, func(w *warp, p unsafe.Pointer, lane int, _ bool) {
 			m := unpackMbarrier(*(*uint64)(p))
 			m.transactions -= w.operand(size)[lane]
 			m.arrive(0)

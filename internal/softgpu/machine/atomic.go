@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 // An update computes the new value in memory from the old one, the
@@ -91,13 +92,14 @@ func decrement(old, limit, _, _ uint64) uint64 {
 // lowerAtomic lowers atom and red. Go's atomics are sequentially consistent,
 // which satisfies every ordering and scope.
 func lowerAtomic(d *decoder) {
-	d.option(".relaxed", ".acquire", ".release", ".acq_rel")
-	d.memoryScope()
+	if semantics, to := d.option(".relaxed", ".acquire", ".release", ".acq_rel"), d.memoryScope(); semantics == ".release" || semantics == ".acq_rel" {
+		d.emitRelease(to)
+	}
 	space, _ := choose(d, spaces)
 	if space != ptx.Generic && space != ptx.Global && space != ptx.Shared {
 		d.invalid("%s cannot work on %v", d, space)
 	}
-	swaps, returns := d.has(".cas"), d.in.Opcode == "atom"
+	swaps, reads, returns := d.has(".cas"), !d.has(".exch"), d.in.Opcode == "atom"
 	if d.peekType() == ptx.B128 && returns {
 		d.emitWideAtomic(space)
 		return
@@ -119,12 +121,19 @@ func lowerAtomic(d *decoder) {
 	if swaps {
 		c = d.input(t)
 	}
-	u, size := op.of(t), t.Size()
+	if reads {
+		ref.kind |= shadow.Read
+	}
+	u, size, width := op.of(t), t.Size(), integerOf(t)
 	d.emitAtomic(ref, returns, func(w *warp, p unsafe.Pointer, lane int, global bool) {
 		var olds [8]uint64 // a destination may be a later element's input
 		for i, b := range bs {
 			b, c := w.operand(b)[lane], w.operand(c)[lane]
-			olds[i] = modify(unsafe.Add(p, i*size), size, func(old uint64) uint64 { return u(old, b, c, bit(global)) })
+			olds[i] = modify(unsafe.Add(p, i*size), size, func(old uint64) uint64 {
+				next := u(old, b, c, bit(global))
+				w.block.probe.changed = w.block.probe.changed || global && width.truncate(next) != old
+				return next
+			})
 		}
 		for i, dst := range dsts {
 			w.operand(dst)[lane] = olds[i]
@@ -132,20 +141,22 @@ func lowerAtomic(d *decoder) {
 	})
 }
 
-// emitAtomic emits a step that calls apply with each lane's place in memory.
-func (d *decoder) emitAtomic(ref *reference, returns bool, apply func(w *warp, p unsafe.Pointer, lane int, global bool)) {
+// An atomicEffect works on one lane's place in memory.
+type atomicEffect func(w *warp, p unsafe.Pointer, lane int, global bool)
+
+func (e atomicEffect) apply(w *warp, s span) {
+	for lane := range s.lanes.all() {
+		e(w, s.pointer(lane), lane, s.global)
+	}
+}
+
+// emitAtomic emits e. If it returns a value, that may be another thread's signal.
+func (d *decoder) emitAtomic(ref *reference, returns bool, e atomicEffect) {
 	d.cachePolicy()
+	ref.kind |= shadow.Strong
 	d.emit(func(w *warp, lanes mask) {
-		w.polled = w.polled || returns
-		for lanes != 0 {
-			s := w.locate(ref, lanes)
-			if s.lanes == 0 {
-				return
-			}
-			for lane := range s.lanes.all() {
-				apply(w, s.pointer(lane), lane, s.global)
-			}
-			lanes &^= s.lanes
+		if w.access(ref, lanes, e); returns {
+			w.acquire()
 		}
 	})
 }
@@ -165,6 +176,7 @@ func (d *decoder) emitWideAtomic(space ptx.Space) {
 		wideAtomics.Lock()
 		defer wideAtomics.Unlock()
 		words := (*[2]uint64)(p)
+		w.block.probe.changed = true
 		old := [2]uint64{atomic.LoadUint64(&words[0]), atomic.LoadUint64(&words[1])}
 		if expected == nil || old == [2]uint64{w.operand(expected[0])[lane], w.operand(expected[1])[lane]} {
 			atomic.StoreUint64(&words[0], w.operand(replacement[0])[lane])

@@ -14,6 +14,7 @@ type barrier struct {
 	warps    mask
 	expected int // warps, or 0 for all that are running
 	reduces  bool
+	first    visitor // for the checks
 }
 
 // An arrival is one warp's part in a barrier.
@@ -38,15 +39,15 @@ func lowerBarrier(d *decoder) {
 		return
 	}
 	d.flag(".cta")
-	d.flag(".aligned")
+	aligned := d.flag(".aligned") || d.in.Opcode == "bar"
 	switch d.require(".sync", ".arrive", ".red") {
 	case ".sync":
-		d.emitArrival(d.input(ptx.U32), d.threadCount(0), sink, true)
+		d.emitArrival(d.input(ptx.U32), d.threadCount(0), sink, true, aligned)
 	case ".arrive":
 		id, threads := d.input(ptx.U32), d.input(ptx.U32)
 		// Lanes that don't wait could otherwise arrive twice before others do once.
 		d.emitMeeting(converge, sink, d.immediate(uint64(allLanes)))
-		d.emitArrival(id, threads, sink, false)
+		d.emitArrival(id, threads, sink, false, aligned)
 	default:
 		r, ok := choose(d, barrierReductions)
 		if !ok {
@@ -54,7 +55,7 @@ func lowerBarrier(d *decoder) {
 			return
 		}
 		dst := d.destination(d.takeType(only(r.t)))
-		d.emitArrival(d.input(ptx.U32), d.threadCount(1), d.input(ptx.Pred), true)
+		d.emitArrival(d.input(ptx.U32), d.threadCount(1), d.input(ptx.Pred), true, aligned)
 		d.emitScalar(dst, r.result, d.emitRead(d.temporary(), readResults))
 	}
 }
@@ -68,7 +69,7 @@ func (d *decoder) threadCount(following int) operand {
 	return d.immediate(0)
 }
 
-func (d *decoder) emitArrival(number, count, predicate operand, wait bool) {
+func (d *decoder) emitArrival(number, count, predicate operand, wait, aligned bool) {
 	d.emit(func(w *warp, lanes mask) {
 		id, threads := uint32(w.operand(number)[lanes.first()]), uint32(w.operand(count)[lanes.first()])
 		if id >= barrierCount || threads%warpSize != 0 || threads > MaxBlockThreads {
@@ -77,6 +78,11 @@ func (d *decoder) emitArrival(number, count, predicate operand, wait bool) {
 		}
 		bar := &w.block.barriers[id]
 		bar.expected = int(threads / warpSize)
+		if c := w.block.checker; c != nil {
+			if w.publish(&c.arrived[id]); threads == 0 && !w.checkArrival(bar, lanes, aligned) {
+				return
+			}
+		}
 		if predicate != sink {
 			bar.reduces = true
 			w.votes = w.votes&^lanes | w.operand(predicate).truth()&lanes
@@ -102,6 +108,11 @@ func (w *warp) settleBarrier(id int) {
 	if bar.warps.count() < cmp.Or(bar.expected, b.running) {
 		return
 	}
+	if b.checker != nil {
+		if b.orderBarrier(id); bar.first.present {
+			w.checkDeparted(bar.first)
+		}
+	}
 	var counts uint64
 	for i := range bar.warps.all() {
 		votes, waiting := b.warps[i].votes, b.warps[i].arrivals[id].waiting
@@ -116,5 +127,5 @@ func (w *warp) settleBarrier(id int) {
 			member.results.set(counts, waiting)
 		}
 	}
-	bar.warps, bar.reduces = 0, false
+	bar.warps, bar.reduces, bar.first = 0, false, visitor{}
 }

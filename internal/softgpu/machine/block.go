@@ -2,6 +2,7 @@ package machine
 
 import (
 	"runtime"
+	"sync"
 	"time"
 )
 
@@ -18,9 +19,11 @@ const (
 type block struct {
 	*grid
 	core     int // which of the launch's goroutines this is
+	number   uint64
 	index    Dim
 	warps    []*warp
-	running  int // warps with threads that have not exited
+	turns    []*warp // the same, in the order in which they run
+	running  int     // warps with threads that have not exited
 	shared   []byte
 	reserved []byte // shared memory from reservedBase
 	barriers [barrierCount]barrier
@@ -32,10 +35,18 @@ type block struct {
 	spareFrames []*frame
 	scratch     vector // for one step's use
 	lastYield   time.Duration
+
+	checker *checker // nil without checks
+	probe   probe
+	counted uint64 // one more than the epoch in which it was last counted as spinning
 }
 
-// join prepares b for the blocks of g.
-func (b *block) join(g *grid, core int) {
+// idleBlocks keeps registers and shared memory from one launch to the next.
+var idleBlocks = sync.Pool{New: func() any { return new(block) }}
+
+// newBlock returns the state for running blocks of g.
+func (g *grid) newBlock(core int) *block {
+	b := idleBlocks.Get().(*block)
 	b.grid, b.core = g, core
 	size := g.kernel.SharedSize
 	if g.DynamicShared > 0 {
@@ -62,71 +73,95 @@ func (b *block) join(g *grid, core int) {
 		}
 		b.warps[i].join(min(threads-i*warpSize, warpSize))
 	}
+	if b.turns = append(b.turns[:0], b.warps...); g.Checks != nil {
+		b.checker = newChecker(b)
+	}
+	return b
 }
 
-// leave drops what would keep the launch's memory alive while b is idle.
+// leave makes b idle, and drops what would keep the launch's memory alive.
 func (b *block) leave() {
-	b.grid, b.allocations, b.images = nil, allocationCache{}, nil
+	b.grid, b.allocations, b.images, b.checker = nil, allocationCache{}, nil, nil
 	for _, w := range b.warps {
 		w.constants = nil
 	}
+	idleBlocks.Put(b)
 }
 
-// run runs one block, its warps taking turns, and reports whether it finished.
-func (b *block) run(index Dim) bool {
-	b.index, b.running, b.released = index, len(b.warps), false
-	b.barriers, b.awaited = [barrierCount]barrier{}, 0
+// start makes b the block with the given number.
+func (b *block) start(number uint64) {
+	b.number, b.index, b.running, b.released = number, b.Grid.index(number), len(b.warps), false
+	for id := range b.awaited.all() {
+		b.barriers[id] = barrier{}
+	}
+	b.awaited, b.probe, b.counted = 0, probe{interval: firstProbe, countdown: firstProbe}, 0
 	clear(b.shared) // so that a kernel's results don't depend on which block came before
 	clear(b.reserved)
+	if c := b.checker; c != nil {
+		c.blockOrder = blockOrder{}
+		c.shared.Reset()
+		b.allocations = allocationCache{} // another block may have freed one
+	}
 	for _, w := range b.warps {
 		w.reset()
 	}
-	for b.running > 0 {
-		ran, nap := false, time.Duration(0)
-		for _, w := range b.warps {
-			if w.ready() == 0 {
-				continue
-			}
-			if left := w.sleepLeft(); left > 0 {
-				nap = left
-				continue
-			}
-			w.run()
-			if w.paused && b.stopped() {
+}
+
+// round gives each warp a turn, and reports whether the launch goes on.
+func (b *block) round() bool {
+	if b.random != nil {
+		b.random.Shuffle(len(b.turns), func(i, j int) { b.turns[i], b.turns[j] = b.turns[j], b.turns[i] })
+	}
+	var looping *warp
+	ran, nap := false, time.Duration(0)
+	for _, w := range b.turns {
+		if w.ready() == 0 {
+			continue
+		}
+		if left := w.sleepLeft(); left > 0 {
+			nap = left
+			continue
+		}
+		w.run()
+		if ran = true; w.paused {
+			if looping = w; b.stopped() {
+				if b.fault.Load() == nil {
+					b.interrupted.CompareAndSwap(nil, w.whereabouts(Stopped, ""))
+				}
 				return false
 			}
-			ran = true
 		}
-		switch {
-		case ran:
-		case nap >= shortestSleep:
-			time.Sleep(nap)
-		case nap > 0:
-			runtime.Gosched()
-		default:
-			b.reportDeadlock()
-			return false
-		}
+	}
+	switch {
+	case looping != nil:
+		b.watch(looping)
+	case ran:
+	case nap >= shortestSleep:
+		time.Sleep(nap)
+	case nap > 0:
+		runtime.Gosched()
+	default:
+		b.reportDeadlock()
+		return false
 	}
 	return true
 }
 
-func (b *block) reportDeadlock() {
-	for _, w := range b.warps {
-		if w.live != 0 {
-			p := w.paths[0]
-			w.frame, w.pc = p.frame, p.pc
-			w.fail(Deadlock, p.lanes.first(), Access{})
-			return
-		}
-	}
+// finish counts a block whose threads have all exited.
+func (b *block) finish() {
+	b.trigger()
+	b.finished.Add(1)
+	b.Activity.Add(1)
 }
 
-// yield lets other goroutines run, unless it did so a moment ago. A cooperative
-// grid has more blocks than cores, and they wait for each other all the time.
+// yield follows a turn that ended in polling. It lets other goroutines run,
+// unless it did so a moment ago. A cooperative grid has more blocks than cores,
+// and they wait for each other all the time.
 func (b *block) yield() {
 	if b.Cooperative || uptime()-b.lastYield > yieldInterval {
-		runtime.Gosched()
+		if runtime.Gosched(); b.Polling != nil && b.probe.address != 0 {
+			b.Polling(b.probe.host)
+		}
 		b.lastYield = uptime()
 	}
 }

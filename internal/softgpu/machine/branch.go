@@ -69,7 +69,9 @@ func lowerNanosleep(d *decoder) {
 	const longest = time.Millisecond // as PTX has it
 	duration := d.input(d.takeType(only(ptx.U32)))
 	d.emit(func(w *warp, lanes mask) {
-		w.wakeAt = uptime() + min(time.Duration(uint32(w.operand(duration)[lanes.first()])), longest)
+		if w.block.random == nil { // the time would decide the order
+			w.wakeAt = uptime() + min(time.Duration(uint32(w.operand(duration)[lanes.first()])), longest)
+		}
 		w.endTurn(lanes)
 		w.block.yield()
 	})

@@ -8,9 +8,11 @@ import (
 
 // A function is the compiled form of a kernel or a device function.
 type function struct {
-	decl  *ptx.Function
-	index int // in Program.functions
-	code  []step
+	decl      *ptx.Function
+	index     int // in Program.functions
+	code      []step
+	jumps     map[int]jump // by step
+	firstSite int          // how many steps the functions before it have
 
 	registers             int
 	localSize, localAlign int
@@ -34,17 +36,16 @@ type builder struct {
 	carry       operand
 	localTop    int // the end of the frame's variables that are in scope
 	localKept   int // the end of those that must outlive their scope
-	jumps       map[int]jump
 
 	// The state of the current instruction.
 	guard           guard
-	source          ptx.Location
+	source, caller  ptx.Location
 	usedTemporaries int
 }
 
 func newBuilder(c *compiler, f *function) *builder {
-	f.registers, f.localAlign = int(sink)+1, 1
-	return &builder{compiler: c, function: f, operands: map[register]operand{}, jumps: map[int]jump{}}
+	f.registers, f.localAlign, f.jumps = int(sink)+1, 1, map[int]jump{}
+	return &builder{compiler: c, function: f, operands: map[register]operand{}}
 }
 
 func (b *builder) build() {
@@ -65,7 +66,7 @@ func (b *builder) build() {
 		b.fail(ptx.ErrLimit, "%s needs more than %d bytes for each thread's registers and local memory", f.decl.Name, MaxStack)
 	}
 	if b.err == nil {
-		rankSteps(f.code, b.jumps)
+		f.rankSteps()
 	}
 	if b.kernel != nil {
 		b.kernel.LocalSize = f.localSize
@@ -183,7 +184,7 @@ func (b *builder) temporary() operand {
 
 func (b *builder) emit(execute action) {
 	b.spend(1)
-	b.function.code = append(b.function.code, step{execute: execute, guard: b.guard, line: b.line, source: b.source})
+	b.function.code = append(b.function.code, step{execute: execute, guard: b.guard, line: b.line, source: b.source, caller: b.caller})
 }
 
 // emitJump emits a step that sends the lanes that execute it to one of
@@ -191,7 +192,7 @@ func (b *builder) emit(execute action) {
 func (b *builder) emitJump(targets []*label, execute action) {
 	b.spend(len(targets))
 	if !slices.Contains(targets, nil) {
-		b.jumps[len(b.function.code)] = jump{targets: targets, conditional: b.guard != guard{}}
+		b.function.jumps[len(b.function.code)] = jump{targets: targets, conditional: b.guard != guard{}}
 	}
 	b.emit(execute)
 }

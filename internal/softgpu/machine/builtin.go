@@ -35,6 +35,7 @@ func (d *decoder) emitBuiltin(b builtin, args, results ptx.List) {
 	}
 	site := d.callSite(&prototype, args, results)
 	d.emit(func(w *warp, lanes mask) {
+		w.block.probe.changed = true
 		values := make([]uint64, len(site.args))
 		for lane := range lanes.all() {
 			for i, s := range site.args {

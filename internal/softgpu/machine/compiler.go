@@ -106,8 +106,10 @@ func (c *compiler) module(m *ptx.Module) {
 	for _, v := range c.program.globals {
 		c.resolveInitializer(v)
 	}
+	sites := 0
 	for _, f := range c.program.functions {
 		newBuilder(c, f).build()
+		f.firstSite, sites = sites, sites+len(f.code)
 	}
 	for _, k := range c.program.kernels {
 		c.layOutShared(k)
@@ -217,6 +219,7 @@ func (c *compiler) layOutShared(k *Kernel) {
 				dynamic = append(dynamic, v)
 			} else {
 				k.sharedOffsets[v] = c.place(v.Variable, &k.SharedSize, MaxStaticShared)
+				k.sharedOrder = append(k.sharedOrder, v)
 			}
 		}
 	}
@@ -224,7 +227,7 @@ func (c *compiler) layOutShared(k *Kernel) {
 	for _, v := range dynamic {
 		c.place(&ptx.Variable{Name: v.Name, Line: v.Line, Space: v.Space, Align: v.Align}, &end, MaxShared)
 	}
-	k.dynamicOffset = end
+	k.dynamicOffset, k.sharedOrder = end, append(k.sharedOrder, dynamic...)
 	for _, v := range dynamic {
 		k.sharedOffsets[v] = end
 	}

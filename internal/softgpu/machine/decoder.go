@@ -21,7 +21,7 @@ type decoder struct {
 type lowering func(d *decoder)
 
 func (b *builder) instruction(in *ptx.Instruction) {
-	b.line, b.source, b.guard, b.usedTemporaries = in.Line, in.Source, guard{}, 0
+	b.line, b.source, b.caller, b.guard, b.usedTemporaries = in.Line, in.Source, in.Caller, guard{}, 0
 	d := &decoder{builder: b, in: in, modifiers: slices.Clone(in.Modifiers), rest: in.Operands}
 	lower, ok := lowerings[in.Opcode]
 	if !ok {

@@ -7,8 +7,8 @@ import (
 	"github.com/gustgpu/gust/internal/ptx"
 )
 
-// A FaultKind says what a thread did wrong.
-type FaultKind uint8
+// A FaultKind says what a thread did wrong. It is the error that its faults match.
+type FaultKind uint8 //nolint:errname // it is a kind first
 
 // The kinds of fault.
 const (
@@ -27,7 +27,8 @@ const (
 	// InvalidBarrier is a barrier's number or thread count out of range.
 	InvalidBarrier
 	// Deadlock is a block whose threads all wait at barriers or warp-wide
-	// instructions that can never complete. A GPU would hang.
+	// instructions that can never complete or, with checks, loop for ever. A GPU
+	// would hang.
 	Deadlock
 	// InvalidHandle is a texture, a surface or a graph's condition that does not
 	// exist.
@@ -38,9 +39,22 @@ const (
 	Assertion
 	// InvalidFree is a free of something that malloc did not return.
 	InvalidFree
+	// Stopped is a thread that was running when the launch's context ended.
+	Stopped
+
+	// The checks find the rest.
+
+	// Race is two threads' accesses with no order between them, one a write.
+	Race
+	// MissingEvent is the same between two operations.
+	MissingEvent
+	// Uninitialized is a read of memory that nothing wrote.
+	Uninitialized
+	// DivergentBarrier is a barrier that only some of a block's live threads reach.
+	DivergentBarrier
 )
 
-func (k FaultKind) String() string {
+func (k FaultKind) Error() string {
 	return [...]string{
 		IllegalAddress:    "illegal address",
 		MisalignedAddress: "misaligned address",
@@ -53,23 +67,45 @@ func (k FaultKind) String() string {
 		OutsideSurface:    "access outside a surface",
 		Assertion:         "failed assertion",
 		InvalidFree:       "invalid free",
+		Stopped:           "stopped",
+		Race:              "race",
+		MissingEvent:      "missing event",
+		Uninitialized:     "read of unwritten memory",
+		DivergentBarrier:  "divergent barrier",
 	}[k]
 }
 
 // A Fault is the error of a launch in which a thread could not go on.
 type Fault struct { //nolint:errname // a fault is what GPUs call it
-	Kind          FaultKind
-	Kernel        string
-	Block, Thread Dim
-	// Line is the instruction's line in the PTX.
-	Line int
-	// File and FileLine are its place in the source, if the PTX records that.
-	File     string
-	FileLine int
-	// Access is that of an IllegalAddress or a MisalignedAddress.
+	Kind   FaultKind
+	Kernel string
+	Place
+	// Access is set if the fault is about one, and Buffer says where that falls.
 	Access Access
+	Buffer string
 	// Detail says what else is known.
 	Detail string
+}
+
+// A Place is a thread, and the instruction that it is at.
+type Place struct {
+	Block, Thread Dim
+	// Line is in the PTX.
+	Line int
+	// Source is the file and line that it was compiled from, if the PTX records
+	// that. Caller is the outermost call, if it was inlined.
+	Source, Caller string
+}
+
+func (p Place) String() string {
+	text := fmt.Sprintf("block %v, thread %v, PTX line %d", p.Block, p.Thread, p.Line)
+	switch {
+	case p.Source != "" && p.Caller != "":
+		return fmt.Sprintf("%s (%s, inlined at %s)", text, p.Source, p.Caller)
+	case p.Source != "":
+		return fmt.Sprintf("%s (%s)", text, p.Source)
+	}
+	return text
 }
 
 // An Access is one thread's read or write of memory.
@@ -78,11 +114,15 @@ type Access struct {
 	Address uint64
 	Size    int
 	Write   bool
+	// Atomic is set in the checks' reports of an atomic update.
+	Atomic bool
 }
 
 func (a Access) String() string {
 	verb := "read"
-	if a.Write {
+	if a.Atomic {
+		verb = "atomic update"
+	} else if a.Write {
 		verb = "write"
 	}
 	return fmt.Sprintf("%d-byte %s at %v address %#x", a.Size, verb, a.Space, a.Address)
@@ -90,12 +130,12 @@ func (a Access) String() string {
 
 func (f *Fault) Error() string {
 	var s strings.Builder
-	fmt.Fprintf(&s, "%v in kernel %s, block %v, thread %v, PTX line %d", f.Kind, f.Kernel, f.Block, f.Thread, f.Line)
-	if f.File != "" {
-		fmt.Fprintf(&s, " (%s:%d)", f.File, f.FileLine)
-	}
+	fmt.Fprintf(&s, "%v in kernel %s, %v", f.Kind, f.Kernel, f.Place)
 	if f.Access.Size > 0 {
 		fmt.Fprintf(&s, ": %v", f.Access)
+	}
+	if f.Buffer != "" {
+		fmt.Fprintf(&s, ", %s", f.Buffer)
 	}
 	if f.Detail != "" {
 		fmt.Fprintf(&s, ": %s", f.Detail)
@@ -103,22 +143,23 @@ func (f *Fault) Error() string {
 	return s.String()
 }
 
-// fail stops the launch with a fault of one lane, in the step that the warp
-// started last.
+// Unwrap returns the fault's kind.
+func (f *Fault) Unwrap() error { return f.Kind }
+
+// newFault returns a fault of one lane, in the step that the warp started last.
+func (w *warp) newFault(kind FaultKind, lane int, access Access, detail string) *Fault {
+	b := w.block
+	f := &Fault{Kind: kind, Kernel: b.kernel.Name, Place: b.place(b.number, w.index*warpSize+lane, w.site()), Access: access, Detail: detail}
+	if access.Size > 0 {
+		f.Buffer = b.describe(access)
+	}
+	return f
+}
+
+// fail stops the launch with such a fault.
 func (w *warp) fail(kind FaultKind, lane int, access Access) { w.failWith(kind, lane, access, "") }
 
 func (w *warp) failWith(kind FaultKind, lane int, access Access, detail string) {
-	g, at := w.block.grid, &w.frame.function.code[w.pc-1]
-	g.fault.CompareAndSwap(nil, &Fault{
-		Kind:     kind,
-		Kernel:   g.kernel.Name,
-		Block:    w.block.index,
-		Thread:   g.Block.index(uint64(w.index*warpSize + lane)),
-		Line:     at.line,
-		File:     g.instance.program.files[at.source.File],
-		FileLine: at.source.Line,
-		Access:   access,
-		Detail:   detail,
-	})
+	w.block.fault.CompareAndSwap(nil, w.newFault(kind, lane, access, detail))
 	w.active, w.paused = 0, true
 }

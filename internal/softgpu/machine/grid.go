@@ -13,9 +13,9 @@ type workspace struct {
 
 func withWorkspace(m Memory) Memory { return workspace{m, alignedBytes(workspaceSize)} }
 
-func (w workspace) Allocation(addr uint64) (base uint64, data []byte, readOnly bool) {
+func (w workspace) Allocation(addr uint64) Allocation {
 	if addr >= workspaceBase {
-		return workspaceBase, w.data, false
+		return Allocation{Base: workspaceBase, Data: w.data}
 	}
 	return w.Memory.Allocation(addr)
 }

@@ -5,9 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"math/rand/v2"
 	"runtime"
 	"sync"
 	"sync/atomic"
+
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 // ErrLaunch reports a [Launch] that does not suit its kernel or the machine.
@@ -52,6 +55,19 @@ type Launch struct {
 	Print func(text []byte)
 	// Heap serves malloc and free. If it is nil, malloc returns null.
 	Heap Heap
+
+	// Checks is nil for none.
+	Checks *Checks
+	// Seed, unless zero, runs blocks and warps in a random order that it decides.
+	Seed uint64
+	// Polling, if set, is called now and then while a thread polls global memory,
+	// which may be the host's.
+	Polling func(host bool)
+	// Spinning, if set, is called again and again while all blocks wait for device
+	// memory to change. Activity, if set, must be increased by whatever else has
+	// changed it, and is by the launch.
+	Spinning func(Spin)
+	Activity *atomic.Uint64
 }
 
 // A Heap allocates global memory for kernels. Blocks call it concurrently.
@@ -88,8 +104,9 @@ func (k *Kernel) Check(l Launch) error {
 }
 
 // Run runs a kernel of the instance's program and returns when no thread of it
-// is left. It returns a [*Fault] if a thread faults, and ctx.Err() if ctx ends
-// first; both stop every block promptly, even one that would never end.
+// is left. It returns a [*Fault] if a thread faults, and an error that matches
+// [Stopped] if ctx ends first; both stop every block promptly, even one that
+// would never end.
 func (in *Instance) Run(ctx context.Context, k *Kernel, l Launch) error {
 	if k.program != in.program {
 		return fmt.Errorf("%w of %s: it belongs to another program", ErrLaunch, k.Name)
@@ -97,69 +114,126 @@ func (in *Instance) Run(ctx context.Context, k *Kernel, l Launch) error {
 	if err := k.Check(l); err != nil {
 		return err
 	}
-	g := &grid{Launch: l, instance: in, memory: in.memory, kernel: k, cores: runtime.GOMAXPROCS(0), done: ctx.Done()}
-	g.Params = alignedBytes(k.ParamSize)
-	copy(g.Params, l.Params)
-
-	workers := min(uint64(g.cores), l.Grid.count())
-	if l.Cooperative {
-		workers, g.memory = l.Grid.count(), withWorkspace(in.memory)
+	g := in.newGrid(ctx, k, l)
+	if g.random != nil {
+		g.workShuffled()
+	} else {
+		g.spinners.mu.Lock()
+		g.grow(g.width())
+		g.spinners.mu.Unlock()
+		g.work(0)
+		g.workers.Wait()
 	}
 
-	var others sync.WaitGroup
-	for i := 1; uint64(i) < workers; i++ {
-		others.Go(func() { g.work(i % g.cores) })
+	f := g.fault.Load()
+	switch s := g.suspect.Load(); {
+	case s != nil && (f == nil || f.Kind != Race && f.Kind != MissingEvent):
+		return s.fault // any other fault may well be its consequence
+	case f != nil:
+		return f
+	case g.finished.Load() == l.Grid.count():
+		return nil
 	}
-	g.work(0)
-	others.Wait()
-
-	if f := g.fault.Load(); f != nil {
+	if f := g.interrupted.Load(); f != nil {
 		return f
 	}
-	if g.finished.Load() < l.Grid.count() {
-		return ctx.Err()
-	}
-	return nil
+	return fmt.Errorf("%w in kernel %s, after %d of %d blocks", Stopped, k.Name, g.finished.Load(), l.Grid.count())
 }
 
 // A grid is what the blocks of a running launch share.
 type grid struct {
 	Launch
+	layout
 	instance *Instance
 	memory   Memory
 	kernel   *Kernel
 	cores    int
+	random   *rand.Rand // nil unless the launch is shuffled
 	done     <-chan struct{}
-	fault    atomic.Pointer[Fault] // the first one
+	// These are the first of each.
+	fault, interrupted atomic.Pointer[Fault]
+	suspect            atomic.Pointer[suspicion]
 
-	_         [64]byte // keeps the counters off the cache line that blocks read
+	_         [64]byte // keeps what changes off the cache line that blocks read
 	started   atomic.Uint64
 	finished  atomic.Uint64
 	triggered atomic.Uint64
+	workers   sync.WaitGroup
+	spinners  spinners
+	order     gridOrder
 }
 
-// idleBlocks keeps registers and shared memory from one launch to the next.
-var idleBlocks = sync.Pool{New: func() any { return new(block) }}
+func (in *Instance) newGrid(ctx context.Context, k *Kernel, l Launch) *grid {
+	g := &grid{
+		Launch: l, layout: layout{in.program, l.Grid, l.Block},
+		instance: in, memory: in.memory, kernel: k, cores: runtime.GOMAXPROCS(0), done: ctx.Done(),
+	}
+	g.Params, g.spinners.resident = alignedBytes(k.ParamSize), 1
+	copy(g.Params, l.Params)
+	if l.Cooperative {
+		g.memory = withWorkspace(in.memory)
+	}
+	if l.Activity == nil {
+		g.Activity = new(atomic.Uint64)
+	}
+	if l.Seed != 0 {
+		g.random = rand.New(rand.NewPCG(l.Seed, 0))
+		g.spinners.resident = g.width()
+	}
+	if c := l.Checks; c != nil {
+		layout, where := g.layout, c.Where // and not g, which the shadow would keep alive
+		c.Operation.Describe = func(s shadow.Stamp) string {
+			return fmt.Sprintf("kernel %s %s, %v", k.Name, where, layout.stampPlace(s))
+		}
+		g.order.released = map[uint32]*times{}
+	}
+	return g
+}
+
+// width returns how many blocks run at once to begin with.
+func (g *grid) width() int {
+	switch {
+	case g.Cooperative:
+		return int(g.Grid.count())
+	case g.random != nil:
+		return shuffledBlocks
+	}
+	return int(min(uint64(g.cores), g.Grid.count()))
+}
+
+// grow lets more blocks run at once. The caller holds the lock of the spinners.
+func (g *grid) grow(resident int) {
+	for i := g.spinners.resident; i < resident && g.random == nil; i++ {
+		g.workers.Go(func() { g.work(i % g.cores) })
+	}
+	g.spinners.resident = resident
+}
+
+// claim returns how many blocks started before the caller's next, if one is left.
+func (g *grid) claim() (uint64, bool) {
+	i := g.started.Add(1) - 1
+	if i == g.Grid.count()-1 && g.Started != nil {
+		g.Started()
+	}
+	return i, i < g.Grid.count()
+}
 
 // work runs blocks until none is left.
 func (g *grid) work(core int) {
-	b := idleBlocks.Get().(*block)
-	b.join(g, core)
-	var finished uint64
+	b := g.newBlock(core)
+	defer b.leave()
 	for !g.stopped() {
-		i := g.started.Add(1) - 1
-		if i == g.Grid.count()-1 && g.Started != nil {
-			g.Started()
+		i, ok := g.claim()
+		if !ok {
+			return
 		}
-		if i >= g.Grid.count() || !b.run(g.Grid.index(i)) {
-			break
+		for b.start(i); b.running > 0; {
+			if !b.round() {
+				return
+			}
 		}
-		b.trigger()
-		finished++
+		b.finish()
 	}
-	g.finished.Add(finished)
-	b.leave()
-	idleBlocks.Put(b)
 }
 
 func (g *grid) stopped() bool {
@@ -167,6 +241,7 @@ func (g *grid) stopped() bool {
 	case <-g.done:
 		return true
 	default:
-		return g.fault.Load() != nil
+		s := g.suspect.Load()
+		return g.fault.Load() != nil || s != nil && uptime()-s.since > suspicionTime
 	}
 }

@@ -58,12 +58,9 @@ func TestFaults(t *testing.T) {
 			r := load(t, src)
 			err := r.run(linear(2, 64, mapped(r.memory, make([]uint32, 128))))
 			before, _, _ := strings.Cut(src, "@%p0")
-			want := machine.Fault{
-				Kind: tt.kind, Kernel: "k", Block: machine.Dim{X: 1}, Thread: machine.Dim{X: 37},
-				Line: 1 + strings.Count(before, "\n"), File: "k.cu", FileLine: 12, Access: tt.access,
-			}
-			if got, ok := errors.AsType[*machine.Fault](err); !ok || *got != want {
-				t.Errorf("got %v, want %v", err, &want)
+			want := machine.Place{Block: machine.Dim{X: 1}, Thread: machine.Dim{X: 37}, Line: 1 + strings.Count(before, "\n"), Source: "k.cu:12"}
+			if got, ok := errors.AsType[*machine.Fault](err); !ok || got.Kind != tt.kind || got.Kernel != "k" || got.Place != want || got.Access != tt.access {
+				t.Errorf("got %v, want %v at %v, of %v", err, tt.kind, want, tt.access)
 			}
 		})
 	}
@@ -71,7 +68,8 @@ func TestFaults(t *testing.T) {
 
 func TestFaultMessage(t *testing.T) {
 	r := load(t, kernel("", ""))
-	const want = "illegal address in kernel k, block (0,0,0), thread (31,0,0), PTX line 12: 4-byte write at .global address 0x10000007c"
+	const want = "illegal address in kernel k, block (0,0,0), thread (31,0,0), PTX line 12: 4-byte write at .global address 0x10000007c, " +
+		"offset 124 of the 124 bytes of memory at 0x100000000 (parameter 0, data)"
 	if err := r.run(linear(1, 32, mapped(r.memory, make([]uint32, 31)))); err == nil || err.Error() != want {
 		t.Errorf("got %v, want %s", err, want)
 	}
@@ -88,8 +86,8 @@ func TestStop(t *testing.T) {
 	for _, code := range []string{"top: bra top;", "top: bar.sync 0; bra top;", "top: nanosleep.u32 1000000; bra top;", "ret;"} {
 		r := load(t, kernel("", code))
 		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Millisecond)
-		if err := r.instance.Run(ctx, r.kernel, linear(1<<30, 64, 0)); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("%s: got %v, want the context's error", code, err)
+		if err := r.instance.Run(ctx, r.kernel, linear(1<<30, 64, 0)); !errors.Is(err, machine.Stopped) {
+			t.Errorf("%s: got %v, want it stopped", code, err)
 		}
 		cancel()
 	}

@@ -5,21 +5,34 @@ import (
 	"fmt"
 
 	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 // Memory is the global address space that kernels run in.
 type Memory interface {
-	// Allocation returns the allocation that holds addr: its first address, its
-	// bytes, and whether kernels may only read them. It returns no bytes if there
-	// is none.
-	//
-	// It is called from many goroutines, which keep its answers until their
-	// launch ends. Addresses must be below 2^56, and for atomics to work, base
-	// must be aligned like &data[0], modulo 8.
-	Allocation(addr uint64) (base uint64, data []byte, readOnly bool)
+	// Allocation returns the allocation that holds addr, or one without bytes. It
+	// is called from many goroutines, which keep its answers until their launch ends.
+	Allocation(addr uint64) Allocation
+	// Nearest returns the allocation that addr is in or near, even one that was freed.
+	Nearest(addr uint64) (Buffer, bool)
 	// Image returns the texture or surface that a handle names, or nil. Its
 	// answers are kept likewise.
 	Image(handle uint64) *Image
+}
+
+// An Allocation is a range of global addresses, and the memory behind it.
+type Allocation struct {
+	// Base is below 2^56. For atomics to work, it must be aligned like &Data[0], modulo 8.
+	Base uint64
+	Data []byte
+	// ReadOnly forbids kernels to write. Host says that the host can.
+	ReadOnly, Host bool
+	// Shadow is what the checks use, or nil.
+	Shadow *shadow.Memory
+}
+
+func (a Allocation) region() region {
+	return region{base: a.Base, data: a.Data, readOnly: a.ReadOnly, host: a.Host, shadow: a.Shadow}
 }
 
 // An Instance is a [Program] whose variables have their places in a [Memory].
@@ -45,15 +58,18 @@ func (p *Program) Link(mem Memory, addresses []uint64) (*Instance, error) {
 		constants: make([]vector, len(p.constants)),
 	}
 	for i, v := range p.globals {
-		var r region
-		r.base, r.data, _ = mem.Allocation(addresses[i])
+		r := mem.Allocation(addresses[i]).region()
 		if !r.holds(addresses[i], uint64(v.Size)) || addresses[i]%uint64(v.Align) != 0 {
 			return nil, fmt.Errorf("link: %s needs %d bytes aligned to %d, which %#x does not have", v.Name, v.Size, v.Align, addresses[i])
 		}
 		data := r.data[addresses[i]-r.base:][:v.Size]
 		in.initialize(v, data)
 		if v.Space == ptx.Const && v.Size > 0 {
-			in.constBank = append(in.constBank, region{base: uint64(v.offset), data: data, readOnly: true})
+			bank := region{base: uint64(v.offset), data: data, readOnly: true}
+			if r.base == addresses[i] {
+				bank.shadow = r.shadow
+			}
+			in.constBank = append(in.constBank, bank)
 		}
 	}
 	for i, c := range p.constants {

@@ -1,6 +1,8 @@
 package machine
 
 import (
+	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/ptx"
@@ -52,7 +54,11 @@ func (d *decoder) emitMbarrier(space ptx.Space, dst operand, t ptx.Type, op func
 	if t != 0 && len(d.rest) > 0 {
 		input = d.extended(t)
 	}
-	d.emitAtomic(ref, true, func(w *warp, p unsafe.Pointer, lane int, _ bool) {
+	waits := slices.ContainsFunc(d.in.Modifiers, func(m string) bool { return strings.HasSuffix(m, "_wait") })
+	if !waits {
+		d.emitRelease(toBlock)
+	}
+	d.emitAtomic(ref, waits, func(w *warp, p unsafe.Pointer, lane int, _ bool) {
 		m := unpackMbarrier(*(*uint64)(p))
 		w.operand(dst)[lane] = op(&m, w.operand(input)[lane])
 		*(*uint64)(p) = m.pack()

@@ -70,7 +70,9 @@ func (w *warp) settleMeetings() (released mask) {
 		rest &^= group
 		if mask(key)&w.live&^group == 0 {
 			meetingKind(key>>32).compute(&w.results, &m.offers, group)
-			released |= group
+			if released |= group; w.block.checker != nil {
+				w.orderMeeting(group)
+			}
 		}
 	}
 	m.waiting &^= released

@@ -56,7 +56,8 @@ type Kernel struct {
 	program       *Program
 	entry         *function
 	sharedOffsets map[*variable]int
-	dynamicOffset int // of dynamic shared memory
+	sharedOrder   []*variable // by offset
+	dynamicOffset int         // of dynamic shared memory
 }
 
 // A Param is the place of one parameter in [Launch.Params].

@@ -108,7 +108,7 @@ func FuzzRun(f *testing.F) {
 		defer cancel()
 		for _, k := range p.Kernels() {
 			err := r.instance.Run(ctx, k, linear(2, 40, data, data, data, 8))
-			if _, fault := errors.AsType[*machine.Fault](err); err != nil && !fault && ctx.Err() == nil && !errors.Is(err, machine.ErrLaunch) {
+			if _, fault := errors.AsType[*machine.Fault](err); err != nil && !fault && !errors.Is(err, machine.Stopped) && !errors.Is(err, machine.ErrLaunch) {
 				t.Fatal(err)
 			}
 		}

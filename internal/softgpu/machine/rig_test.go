@@ -12,6 +12,7 @@ import (
 
 	"github.com/gustgpu/gust/internal/ptx"
 	"github.com/gustgpu/gust/internal/softgpu/machine"
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 const header = ".version 8.3\n.target sm_90\n.address_size 64\n"
@@ -33,20 +34,26 @@ func kernel(declarations, body string) string {
 }
 
 // memory puts allocation i at (i+1)<<32.
-type memory [][]byte
+type memory []machine.Allocation
 
-func (m *memory) Allocation(addr uint64) (base uint64, data []byte, readOnly bool) {
-	if i := addr>>32 - 1; i < uint64(len(*m)) && addr&(1<<32-1) < uint64(len((*m)[i])) {
-		return addr >> 32 << 32, (*m)[i], false
+func (m *memory) Allocation(addr uint64) machine.Allocation {
+	if i := addr>>32 - 1; i < uint64(len(*m)) && addr&(1<<32-1) < uint64(len((*m)[i].Data)) {
+		return (*m)[i]
 	}
-	return 0, nil, false
+	return machine.Allocation{}
+}
+
+func (m *memory) Nearest(addr uint64) (machine.Buffer, bool) {
+	a := m.Allocation(addr >> 32 << 32)
+	return machine.Buffer{Kind: "memory", Base: a.Base, Size: uint64(len(a.Data))}, a.Data != nil
 }
 
 func (*memory) Image(uint64) *machine.Image { return nil }
 
 // mapped adds values to m, and returns their address.
 func mapped[T any](m *memory, values []T) uint64 {
-	*m = append(*m, unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), len(values)*int(unsafe.Sizeof(values[0]))))
+	data := unsafe.Slice((*byte)(unsafe.Pointer(&values[0])), len(values)*int(unsafe.Sizeof(values[0])))
+	*m = append(*m, machine.Allocation{Base: uint64(len(*m)+1) << 32, Data: data, Shadow: shadow.New(uint64(len(data)), true)})
 	return uint64(len(*m)) << 32
 }
 
@@ -55,6 +62,8 @@ type rig struct {
 	memory   *memory
 	instance *machine.Instance
 	kernel   *machine.Kernel
+	chains   shadow.Chains
+	done     shadow.History
 }
 
 func compile(src string) (*machine.Program, error) {
@@ -103,6 +112,13 @@ func (r *rig) run(l machine.Launch) error {
 	ctx, cancel := context.WithTimeout(context.Background(), 30*time.Second)
 	defer cancel()
 	return r.instance.Run(ctx, r.kernel, l)
+}
+
+// checked returns l with the checks on, after the rig's earlier launches.
+func (r *rig) checked(l machine.Launch) machine.Launch {
+	l.Checks = &machine.Checks{Operation: r.chains.Begin(&r.done)}
+	r.done.Learn(&l.Checks.Operation.History)
+	return l
 }
 
 func (r *rig) mustRun(t testing.TB, l machine.Launch) {

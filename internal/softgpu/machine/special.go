@@ -36,7 +36,7 @@ func perLane(value func(lane uint64) uint64) special {
 // timer counts nanoseconds from start, so the cycle counters run at 1 GHz.
 func timer(size int, start int64, shift int) special {
 	return uniform(size, func(w *warp) uint64 {
-		w.polled = true
+		w.polled, w.block.probe.changed = true, true
 		return uint64(start+int64(uptime())) >> shift
 	})
 }

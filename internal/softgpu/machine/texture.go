@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 // geometries gives the number of axes. A list of three coordinates is padded.
@@ -87,8 +88,21 @@ func (w *warp) imageBytes(lane int, a Access) []byte {
 		w.fail(IllegalAddress, lane, a)
 		return make([]byte, a.Size)
 	}
+	if w.block.checker != nil && r.shadow != nil {
+		ref := &reference{space: ptx.Global, size: uint64(a.Size), write: a.Write, kind: shadow.Read}
+		if a.Write {
+			ref.kind = shadow.Write
+		}
+		w.block.scratch[lane] = a.Address - r.base
+		w.perform(ref, span{lanes: 1 << lane, offsets: &w.block.scratch, base: r.base, shadow: r.shadow}, noEffect{})
+	}
+	w.block.probe.changed = true // which is simpler than watching the image
 	return r.data[a.Address-r.base:][:a.Size]
 }
+
+type noEffect struct{}
+
+func (noEffect) apply(*warp, span) {}
 
 func (w *warp) texel(lane int, m *Image, p position) color {
 	size := m.texelSize()

@@ -25,9 +25,9 @@ type step struct {
 	guard   guard
 	// rank orders the function's steps so that each comes after all those that
 	// lead to it, loops aside.
-	rank   int64
-	line   int
-	source ptx.Location
+	rank           int64
+	line           int
+	source, caller ptx.Location
 }
 
 // A guard selects the lanes that execute a step. The zero guard selects all.
@@ -68,6 +68,7 @@ type warp struct {
 	live     mask // those that have not exited
 	blocked  mask // those that wait for other threads
 	deferred mask // those that have had their turn
+	ran      mask // those that have run since the block's probe began
 
 	turnLeft int
 	polled   bool // since the last backward branch
@@ -80,6 +81,7 @@ type warp struct {
 	arrivals    [barrierCount]arrival
 	votes       mask   // predicates of the lanes that wait at a barrier
 	results     vector // of the barrier or meeting that each lane left last
+	order       warpOrder
 	fenceWord   atomic.Uint32
 }
 
@@ -100,6 +102,12 @@ func (w *warp) reset() {
 	w.live, w.blocked, w.deferred, w.meeting.waiting = w.present, 0, 0, 0
 	w.turnLeft, w.polled, w.wakeAt = turnLength, false, 0
 	w.arrivals = [barrierCount]arrival{}
+	if w.block.checker != nil {
+		lanes := w.order.lanes
+		if w.order = (warpOrder{lanes: lanes}); lanes != nil {
+			clear(lanes[:])
+		}
+	}
 }
 
 func (w *warp) ready() mask { return w.live &^ w.blocked }
@@ -154,7 +162,7 @@ func (w *warp) choosePath() bool {
 	}
 	p := &w.paths[chosen]
 	w.active, w.pc, w.frame, w.registers = p.lanes&ready, p.pc, p.frame, p.frame.registers
-	w.rejoin = second - p.frame.rankBias
+	w.rejoin, w.ran = second-p.frame.rankBias, w.ran|w.active
 	if p.lanes &^= ready; p.lanes == 0 {
 		last := len(w.paths) - 1
 		*p, w.paths = w.paths[last], w.paths[:last]

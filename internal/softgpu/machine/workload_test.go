@@ -97,7 +97,7 @@ var workloads = []workload{
 }
 
 // prepare returns two functions that compute the same, on all cores, and return it.
-func (w workload) prepare(t testing.TB, n int) (onMachine, inGo func() []float32) {
+func (w workload) prepare(t testing.TB, n int) (onMachine func(checks bool) []float32, inGo func() []float32) {
 	t.Helper()
 	x, y, got, want := make([]float32, n*n), make([]float32, n*n), make([]float32, n*n), make([]float32, n*n)
 	for i := range x {
@@ -108,8 +108,12 @@ func (w workload) prepare(t testing.TB, n int) (onMachine, inGo func() []float32
 	if !w.flat {
 		l.Grid, l.Block = machine.Dim{X: uint32(n / tile), Y: uint32(n / tile), Z: 1}, machine.Dim{X: tile, Y: tile, Z: 1}
 	}
-	onMachine = func() []float32 {
-		r.mustRun(t, l)
+	onMachine = func(checks bool) []float32 {
+		if checks {
+			r.mustRun(t, r.checked(l))
+		} else {
+			r.mustRun(t, l)
+		}
 		return got
 	}
 	inGo = func() []float32 {
@@ -130,27 +134,29 @@ func (w workload) prepare(t testing.TB, n int) (onMachine, inGo func() []float32
 
 func TestWorkloads(t *testing.T) {
 	for _, w := range workloads {
-		if onMachine, inGo := w.prepare(t, 4*tile); !slices.Equal(onMachine(), inGo()) {
+		if onMachine, inGo := w.prepare(t, 4*tile); !slices.Equal(onMachine(false), inGo()) || !slices.Equal(onMachine(true), inGo()) {
 			t.Errorf("%s differs from the same computation in Go", w.name)
 		}
 	}
 }
 
-// BenchmarkWorkloads interleaves each kernel with a plain Go loop, and reports their ratio.
+// BenchmarkWorkloads interleaves each kernel with a plain Go loop and with itself
+// under the checks, and reports the ratios.
 func BenchmarkWorkloads(b *testing.B) {
 	for _, w := range workloads {
 		b.Run(w.name, func(b *testing.B) {
 			onMachine, inGo := w.prepare(b, w.side)
-			var machineTime, goTime time.Duration
+			var total [3]time.Duration
 			for b.Loop() {
-				start := time.Now()
-				onMachine()
-				middle := time.Now()
-				inGo()
-				machineTime, goTime = machineTime+middle.Sub(start), goTime+time.Since(middle)
+				for i, run := range []func(){func() { inGo() }, func() { onMachine(false) }, func() { onMachine(true) }} {
+					start := time.Now()
+					run()
+					total[i] += time.Since(start)
+				}
 			}
-			b.ReportMetric(float64(machineTime)/float64(b.N), "ns/op")
-			b.ReportMetric(float64(machineTime)/float64(goTime), "×Go")
+			b.ReportMetric(float64(total[1])/float64(b.N), "ns/op")
+			b.ReportMetric(float64(total[1])/float64(total[0]), "×Go")
+			b.ReportMetric(float64(total[2])/float64(total[1]), "×checks")
 		})
 	}
 }

@@ -1,0 +1,113 @@
+package softgpu
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/softgpu/machine"
+)
+
+// ErrInjected is the cause of a fault that [Driver.FailKernel] asked for.
+var ErrInjected = errors.New("injected fault")
+
+// A shortage is a time in which allocations fail, but for the first few.
+type shortage struct{ left int }
+
+// FailAllocations lets n more allocations succeed, and makes the rest run out of
+// memory until restore is called.
+func (d *Driver) FailAllocations(n int) (restore func()) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	s := &shortage{n}
+	d.shortages = append(d.shortages, s)
+	return func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.shortages = slices.DeleteFunc(d.shortages, func(other *shortage) bool { return other == s })
+	}
+}
+
+// ration counts an allocation, and returns the error of one that is to fail.
+func (d *Driver) ration() (err error) {
+	for _, s := range d.shortages {
+		if s.left--; s.left < 0 {
+			err = driver.ErrOutOfMemory
+		}
+	}
+	return err
+}
+
+// FailKernel makes the next kernel of that name fault instead of running. A C++
+// kernel is known by its plain name too, and "" stands for any.
+func (d *Driver) FailKernel(name string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	d.doomed = append(d.doomed, name)
+}
+
+func (d *Driver) injectedFault(kernel string) error {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for _, name := range d.doomed {
+		if name == "" || name == kernel || strings.HasPrefix(kernel, "_Z") && strings.Contains(kernel, strconv.Itoa(len(name))+name) {
+			return detailed(driver.ErrLaunchFailed, fmt.Errorf("%w in kernel %s", ErrInjected, kernel))
+		}
+	}
+	return nil
+}
+
+// Stop ends all work with a fault, which it returns. That says where a kernel or
+// a wait was, if one was running.
+func (d *Driver) Stop() error {
+	const grace = 2 * time.Second // for what is running to say so
+	d.stop()
+	ctx, cancel := context.WithTimeout(d.healthy, grace)
+	defer cancel()
+	_ = d.idle(ctx) // it has faulted, is idle, or is in a host function
+	d.poison(detailed(driver.ErrLaunchTimeout, machine.Stopped))
+	return d.fault()
+}
+
+// Settle waits until all work has ended, and returns the fault if there is one.
+// Meanwhile the caller submits nothing, so a wait that only new work could end is
+// a deadlock.
+func (d *Driver) Settle(ctx context.Context) error {
+	d.mu.Lock()
+	d.settling++
+	d.mu.Unlock()
+	defer func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.settling--
+	}()
+	return d.idle(ctx)
+}
+
+func (d *Driver) idle(ctx context.Context) error {
+	defer context.AfterFunc(ctx, func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.drained.Broadcast()
+	})()
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	for len(d.busy) > 0 && ctx.Err() == nil {
+		d.wantAll()
+		d.drained.Wait()
+	}
+	if len(d.busy) > 0 && d.fault() == nil {
+		return ctx.Err()
+	}
+	for _, obj := range d.objects {
+		if c, ok := obj.(*gpuContext); ok {
+			d.host.Learn(c.ended)
+		}
+	}
+	return d.fault()
+}

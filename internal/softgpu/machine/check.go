@@ -1,0 +1,163 @@
+package machine
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/softgpu/shadow"
+)
+
+// Checks turns on the search for races, reads of unwritten memory, divergent
+// barriers and loops that nothing can end.
+type Checks struct {
+	// Operation stands for the launch.
+	Operation *shadow.Operation
+	// Where says where the launch runs, such as "on stream 3".
+	Where string
+	// Host is what the host has waited for. A kernel that talks to the host
+	// through its memory learns from it, and adds to it.
+	Host *shadow.History
+}
+
+// A checker is a block's part of the checks.
+type checker struct {
+	blockOrder
+	shared *shadow.Memory
+	access shadow.Access
+	// These are the warp that makes the access, its span and its effect.
+	warp   *warp
+	span   span
+	effect effect
+	// beyond remembers the answers of passes.
+	beyond map[[2]int]bool
+}
+
+// An effect is what a step does to the memory of a span.
+type effect interface {
+	apply(w *warp, s span)
+}
+
+func newChecker(b *block) *checker {
+	c := &checker{shared: shadow.New(uint64(len(b.shared)), false), beyond: map[[2]int]bool{}}
+	c.access = shadow.Access{Operation: b.Checks.Operation, Harmless: c.harmless}
+	return c
+}
+
+// perform applies e to a span that has a shadow. It holds each page's lock while
+// it does, so that the stamps have the order of the accesses.
+func (w *warp) perform(ref *reference, s span, e effect) {
+	b, c := w.block, w.block.checker
+	a := &c.access
+	a.Stamp, a.Size, a.Offsets, a.Floor = shadow.NewStamp(ref.kind, w.site()), ref.size, (*[warpSize]uint64)(s.offsets), c.floor
+	a.Stamp.Block, a.Stamp.Time, a.Stamp.Thread = uint32(b.number), c.time, uint16(w.index*warpSize)
+	c.warp, c.effect = w, e
+	if ref.write {
+		w.noteStore(s.lanes)
+	}
+	for rest := s.lanes; rest != 0; rest &^= s.lanes {
+		page := s.shadow.Lock(s.offsets[rest.first()])
+		s.lanes = mask(page.Lanes(a, uint32(rest)))
+		c.span = s
+		conflict, blind := page.Touch(a, uint32(s.lanes))
+		e.apply(w, s)
+		page.Unlock()
+		if conflict != nil {
+			w.reportConflict(ref, s, conflict)
+			return
+		}
+		if blind != 0 && b.suspect.Load() == nil {
+			lane := mask(blind).first()
+			b.suspect.CompareAndSwap(nil, &suspicion{w.newFault(Uninitialized, lane, s.access(ref, lane), ""), uptime()})
+		}
+	}
+	if s.host && ref.kind&shadow.Strong != 0 {
+		if a.Operation.Learn(b.Checks.Host); ref.write {
+			b.Checks.Host.Learn(&a.Operation.History)
+		}
+	}
+}
+
+// A suspicion is a read of memory that nothing had written. The launch goes on
+// for a while, because the write may yet come, and then a race is the better
+// diagnosis.
+type suspicion struct {
+	fault *Fault
+	since time.Duration
+}
+
+const suspicionTime = time.Second
+
+func (c *checker) harmless(earlier shadow.Stamp, lane int) bool {
+	if c.warp.follows(earlier, lane) {
+		return true
+	}
+	// Threads that all set a flag to the same value get the same result in any order.
+	store, ok := c.effect.(*transferStep)
+	return ok && store.ref.write && earlier.Kind()&(shadow.Read|shadow.Write) == shadow.Write && store.repeats(c.warp, c.span, lane)
+}
+
+// repeats reports whether a lane is about to store what its place holds, or
+// what an earlier lane is about to put there.
+func (t *transferStep) repeats(w *warp, s span, lane int) bool {
+	first, n := s.offsets.matching(s.offsets[lane], s.lanes).first(), integer{bits: uint(8 * t.elementSize)}
+	for i, o := range t.values {
+		values := w.operand(o)
+		held := values[first]
+		if first == lane {
+			held = littleEndian(s.bytes(lane, int(t.ref.size))[i*t.elementSize:][:t.elementSize])
+		}
+		if n.truncate(held^values[lane]) != 0 {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *warp) reportConflict(ref *reference, s span, c *shadow.Conflict) {
+	g, access := w.block.grid, s.access(ref, c.Lane)
+	if c.Operation != g.Checks.Operation {
+		w.failWith(MissingEvent, c.Lane, access, g.Checks.Where+" "+Unordered(c))
+		return
+	}
+	remedy := "put a barrier between them, or make both atomic"
+	if c.Block != uint32(w.block.number) {
+		remedy = "make both atomic, or order them with a fence and an atomic, or split the kernel"
+	}
+	w.failWith(Race, c.Lane, access, fmt.Sprintf("nothing orders it with the %v by %v; %s", c.Kind(), g.stampPlace(c.Stamp), remedy))
+}
+
+// Unordered is the end of a report of a [MissingEvent]: the other side, and the remedy.
+func Unordered(c *shadow.Conflict) string {
+	return fmt.Sprintf("nothing orders it with the %v by %s; make one stream wait for an event of the other", c.Kind(), c.Operation.Describe(c.Stamp))
+}
+
+// site numbers the step that the warp started last among all of the program.
+func (w *warp) site() uint32 { return uint32(w.frame.function.firstSite + w.pc - 1) }
+
+// A layout is what it takes to say where a stamp came from.
+type layout struct {
+	program     *Program
+	grid, block Dim
+}
+
+func (l layout) place(block uint64, thread int, site uint32) Place {
+	i, found := slices.BinarySearchFunc(l.program.functions, int(site), func(f *function, site int) int { return f.firstSite - site })
+	f := l.program.functions[i-int(bit(!found))]
+	at := &f.code[int(site)-f.firstSite]
+	p := Place{Block: l.grid.index(block), Thread: l.block.index(uint64(thread)), Line: at.line}
+	p.Source, p.Caller = l.program.source(at.source), l.program.source(at.caller)
+	return p
+}
+
+func (l layout) stampPlace(s shadow.Stamp) Place {
+	return l.place(uint64(s.Block), int(s.Thread), s.Site())
+}
+
+func (p *Program) source(at ptx.Location) string {
+	if p.files[at.File] == "" || at.Line == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%s:%d", p.files[at.File], at.Line)
+}

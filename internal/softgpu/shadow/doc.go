@@ -1,0 +1,17 @@
+// Package shadow remembers who used each byte of the software device's memory,
+// so as to find accesses with no order between them, and reads of what nothing
+// wrote.
+//
+// Order has two levels. An [Operation] is a launch, a copy or a fill, and a
+// vector clock says which others it follows. Order among the threads of one
+// launch is the machine's to know, and an [Access] asks it.
+//
+// A [Memory] is cut into pages. A page has a layer of stamps for each chain of
+// operations that used it one after another, so a program that orders all its
+// work has one layer, and a stamp can be replaced by a later one without hiding
+// a conflict. A layer keeps the last write of each word, and two reads: enough
+// for one of them to be by a thread other than the next writer.
+//
+// Whatever is approximated errs toward silence: a conflict that is reported
+// did happen.
+package shadow

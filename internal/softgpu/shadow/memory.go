@@ -1,0 +1,244 @@
+package shadow
+
+import (
+	"iter"
+	"sync"
+	"sync/atomic"
+)
+
+// PageSize is the bytes of a [Page].
+const PageSize = 4096
+
+// A Memory is the shadow of one allocation. It is safe for concurrent use.
+type Memory struct {
+	size    uint64
+	written bool
+	pages   []atomic.Pointer[Page]
+}
+
+// New returns the shadow of size bytes, which may count as written from the start.
+func New(size uint64, written bool) *Memory {
+	return &Memory{size: size, written: written, pages: make([]atomic.Pointer[Page], (size+PageSize-1)/PageSize)}
+}
+
+// A Page is a part of a [Memory].
+type Page struct {
+	mu     sync.Mutex
+	start  uint64
+	size   uint64
+	shift  uint // a cell has 1<<shift bytes: a word, until something smaller is used
+	layers []*layer
+	// Unless complete is set, written has a bit for each byte that was.
+	complete bool
+	written  *[PageSize / 64]uint64
+}
+
+// Lock returns the page that holds offset, which the caller must unlock.
+func (m *Memory) Lock(offset uint64) *Page {
+	slot := &m.pages[offset/PageSize]
+	if slot.Load() == nil {
+		start := offset &^ (PageSize - 1)
+		slot.CompareAndSwap(nil, &Page{start: start, size: min(m.size-start, PageSize), shift: 2, complete: m.written})
+	}
+	p := slot.Load()
+	p.mu.Lock()
+	return p
+}
+
+// Unlock ends the caller's use of p.
+func (p *Page) Unlock() { p.mu.Unlock() }
+
+// Reset forgets all accesses, but keeps the room for them. Nothing else may use m meanwhile.
+func (m *Memory) Reset() {
+	for i := range m.pages {
+		p := m.pages[i].Load()
+		if p == nil {
+			continue
+		}
+		if p.complete = m.written; p.written != nil {
+			clear(p.written[:])
+		}
+		for _, l := range p.layers {
+			for _, c := range l.planes() {
+				c.all = Stamp{}
+				clear(c.each)
+			}
+		}
+	}
+}
+
+func (p *Page) cellCount() int { return int((p.size + 3) &^ 3 >> p.shift) }
+
+// refine makes the cells small enough for an access whose offset and size are
+// multiples of the lowest bit of alignment.
+func (p *Page) refine(alignment uint64) {
+	for ; alignment%(1<<p.shift) != 0; p.shift-- {
+		for _, l := range p.layers {
+			for _, c := range l.planes() {
+				if c.each != nil {
+					halves := make([]Stamp, 2*len(c.each))
+					for i := range halves {
+						halves[i] = c.each[i/2]
+					}
+					c.each = halves
+				}
+			}
+		}
+	}
+}
+
+// enter returns the layer that op stamps.
+func (p *Page) enter(op *Operation) *layer {
+	for _, l := range p.layers {
+		if l.last() == op {
+			return l
+		}
+	}
+	for _, l := range p.layers {
+		if op.Has(l.last()) {
+			l.admit(op)
+			return l
+		}
+	}
+	l := &layer{ops: []*Operation{nil, op}}
+	p.layers = append(p.layers, l)
+	return l
+}
+
+// rival returns an access of another operation, to the bytes from start to end
+// of the page, that one of op has no order with.
+func (p *Page) rival(op *Operation, kind Kind, start, end uint64) *Conflict {
+	for _, l := range p.layers {
+		if op.Has(l.last()) {
+			continue
+		}
+		for plane, c := range l.planes() {
+			if plane > 0 && kind&Write == 0 {
+				break
+			}
+			for i := start >> p.shift; i<<p.shift < end; i++ {
+				if s := c.at(i); s.op != 0 && conflicts(op, kind, l.ops[s.op], s.Kind()) {
+					return &Conflict{Stamp: s, Operation: l.ops[s.op], Offset: p.start + max(i<<p.shift, start)}
+				}
+				if c.each == nil {
+					break
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// conflicts judges two accesses of which one writes. A strong read is how one
+// operation waits for another, so it makes an order instead.
+func conflicts(op *Operation, kind Kind, other *Operation, otherKind Kind) bool {
+	switch {
+	case op.Has(other), otherKind == Strong|Read:
+	case kind == Strong|Read, kind&otherKind&Strong != 0 && other.Releases.Load():
+		op.Learn(&other.History)
+	default:
+		return kind&otherKind&Strong == 0
+	}
+	return false
+}
+
+// pieces visits the pages of a range, locked, with the part of each that it covers.
+func (m *Memory) pieces(offset, size uint64, visit func(p *Page, start, end uint64) bool) {
+	for end, more := offset+size, true; offset < end && more; {
+		p := m.Lock(offset)
+		more = visit(p, offset-p.start, min(end-p.start, p.size))
+		offset = p.start + p.size
+		p.Unlock()
+	}
+}
+
+// Use records that op accesses a range as a whole, and returns the first
+// conflict. A write does not count as one until [Memory.SetWritten].
+func (m *Memory) Use(op *Operation, kind Kind, offset, size uint64) (conflict *Conflict) {
+	m.pieces(offset, size, func(p *Page, start, end uint64) bool {
+		if p.refine(start); end < p.size {
+			p.refine(end)
+		}
+		if conflict = p.rival(op, kind, start, end); conflict != nil || kind == Strong|Read {
+			return conflict == nil
+		}
+		l, s := p.enter(op), NewStamp(kind, 0)
+		s.op = uint16(len(l.ops) - 1)
+		c := &l.reads
+		if kind&Write != 0 {
+			c = &l.writes
+		}
+		if start == 0 && end == p.size && c.each == nil {
+			c.all = s
+			return true
+		}
+		each := c.spread(p.cellCount())
+		for i := start >> p.shift; i<<p.shift < end; i++ {
+			each[i] = s
+		}
+		return true
+	})
+	return conflict
+}
+
+// Release returns an access that freeing the memory, as op, has no order with.
+func (m *Memory) Release(op *Operation) (conflict *Conflict) {
+	for i := 0; i < len(m.pages) && conflict == nil; i++ {
+		if p := m.pages[i].Load(); p != nil {
+			p.mu.Lock()
+			conflict = p.rival(op, Write, 0, p.size)
+			p.Unlock()
+		}
+	}
+	return conflict
+}
+
+func (p *Page) bits() *[PageSize / 64]uint64 {
+	if p.written == nil {
+		p.written = new([PageSize / 64]uint64)
+	}
+	return p.written
+}
+
+// SetWritten notes that a range has been given values.
+func (m *Memory) SetWritten(offset, size uint64) {
+	m.pieces(offset, size, func(p *Page, start, end uint64) bool {
+		p.complete = p.complete || start == 0 && end == p.size
+		for ; start < end && !p.complete; start = start&^63 + 64 {
+			p.bits()[start/64] |= (1<<(end-start) - 1) << (start % 64)
+		}
+		return true
+	})
+}
+
+// Written yields the offset and size of the parts of a range that have values.
+// The caller may use m meanwhile.
+func (m *Memory) Written(offset, size uint64) iter.Seq2[uint64, uint64] {
+	var runs [][2]uint64
+	add := func(offset, size uint64) {
+		if last := len(runs) - 1; last >= 0 && runs[last][0]+runs[last][1] == offset {
+			runs[last][1] += size
+		} else {
+			runs = append(runs, [2]uint64{offset, size})
+		}
+	}
+	m.pieces(offset, size, func(p *Page, start, end uint64) bool {
+		if p.complete {
+			add(p.start+start, end-start)
+			return true
+		}
+		for i := start; i < end && p.written != nil; i++ {
+			if word := p.written[i/64]; word == ^uint64(0) && i%64 == 0 && i+64 <= end {
+				add(p.start+i, 64)
+				i += 63
+			} else if word>>(i%64)&1 != 0 {
+				add(p.start+i, 1)
+			}
+		}
+		return true
+	})
+	return func(yield func(uint64, uint64) bool) {
+		for i := 0; i < len(runs) && yield(runs[i][0], runs[i][1]); i++ {
+		}
+	}
+}

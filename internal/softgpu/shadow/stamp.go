@@ -1,0 +1,120 @@
+package shadow
+
+// A Kind says what an access does.
+type Kind uint8
+
+// An atomic operation has all three. A strong access is volatile, ordered or
+// atomic, and two of those never conflict.
+const (
+	Read Kind = 1 << iota
+	Write
+	Strong
+)
+
+func (k Kind) String() string {
+	switch {
+	case k == Read|Write|Strong:
+		return "atomic update"
+	case k&Write != 0:
+		return "write"
+	}
+	return "read"
+}
+
+// A Stamp is what memory remembers of an access. In a launch it says which
+// thread made it, at which step of the program and at what time in its block.
+type Stamp struct {
+	Block, Time uint32
+	site        uint32 // with the kind in its low bits
+	Thread      uint16
+	op          uint16 // an index in its layer's table, or 0 for no access
+}
+
+const kindBits = 3
+
+// NewStamp returns the stamp of an access at a site below 2^29.
+func NewStamp(kind Kind, site uint32) Stamp { return Stamp{site: site<<kindBits | uint32(kind)} }
+
+// Kind returns what the access did.
+func (s Stamp) Kind() Kind { return Kind(s.site % (1 << kindBits)) }
+
+// Site returns where in its program the access is.
+func (s Stamp) Site() uint32 { return s.site >> kindBits }
+
+// distance grades how unlikely it is that anything will order two threads.
+func (s Stamp) distance(other Stamp) int {
+	switch {
+	case s.Block != other.Block:
+		return 2
+	case s.Thread/WarpSize != other.Thread/WarpSize:
+		return 1
+	}
+	return 0
+}
+
+// A Conflict is an earlier access that a new one has no order with.
+type Conflict struct {
+	Stamp
+	Operation *Operation
+	// Offset is in the Memory, and Lane the new access's.
+	Offset uint64
+	Lane   int
+}
+
+// cells holds a stamp for each cell of a page, or one for all.
+type cells struct {
+	all  Stamp
+	each []Stamp
+}
+
+func (c *cells) at(i uint64) Stamp {
+	if c.each == nil {
+		return c.all
+	}
+	return c.each[i]
+}
+
+func (c *cells) spread(n int) []Stamp {
+	if c.each == nil {
+		c.each = make([]Stamp, n)
+		for i := 0; i < n && c.all.op != 0; i++ {
+			c.each[i] = c.all
+		}
+		c.all = Stamp{}
+	}
+	return c.each
+}
+
+// A layer holds the stamps of operations that each follow the one before.
+type layer struct {
+	// ops has the latest last, and nil first.
+	ops                       []*Operation
+	compactAt                 int
+	writes, reads, otherReads cells
+}
+
+func (l *layer) last() *Operation { return l.ops[len(l.ops)-1] }
+
+func (l *layer) planes() [3]*cells { return [...]*cells{&l.writes, &l.reads, &l.otherReads} }
+
+// admit makes op the latest, and now and then forgets those that no stamp names.
+func (l *layer) admit(op *Operation) {
+	const slack = 32
+	if len(l.ops) > l.compactAt+slack {
+		kept, numbers := []*Operation{nil}, make([]uint16, len(l.ops))
+		renumber := func(s *Stamp) {
+			if s.op != 0 && numbers[s.op] == 0 {
+				numbers[s.op], kept = uint16(len(kept)), append(kept, l.ops[s.op])
+			}
+			s.op = numbers[s.op]
+		}
+		for _, c := range l.planes() {
+			renumber(&c.all)
+			for i := range c.each {
+				renumber(&c.each[i])
+			}
+		}
+		l.ops, l.compactAt = kept, 2*len(kept)
+	}
+	l.ops = append(l.ops, op)
+}
