@@ -194,6 +194,10 @@ func TestDroppedDeviceIsReleased(t *testing.T) {
 			q.Launch(cudatest.One, count.With(x))
 			return nil
 		}))(t))
+		untimed := cudatest.Must(dev.NewQueue(nil))(t)
+		for range 3 {
+			untimed.Launch(cudatest.One, count.With(x))
+		}
 		cudatest.Must(gust.Fill(q, x, 1).Handle(t.Context()))(t)
 		gust.Fill(q, x.Slice(0, 2), 1)
 	}()

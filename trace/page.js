@@ -111,11 +111,12 @@ function drawArrow(earlier, bar) {
 	pen.fill();
 }
 
-// drawArrows leaves out those within a row, whose order shows anyway, and all but the
-// pointed command's when there are too many to follow.
+// drawArrows draws all the arrows of the pointed command. The others get only the one
+// from what they waited for longest, unless that is in their row, or there are too many.
 function drawArrows(visible, colour) {
 	const into = bar => (bar.after ?? []).map(i => [bars[i], bar]);
-	const all = $("arrows").checked ? visible.flatMap(into).filter(([a, b]) => a.row !== b.row) : [];
+	const longest = bar => into(bar).sort(([a], [b]) => b.end_us - a.end_us).slice(0, 1);
+	const all = $("arrows").checked ? visible.flatMap(longest).filter(([a, b]) => a.row !== b.row) : [];
 	pen.strokeStyle = pen.fillStyle = colour("ink");
 	pen.globalAlpha = pointed ? 0.12 : 0.45;
 	if (all.length <= MAX_ARROWS) all.forEach(pair => drawArrow(...pair));

@@ -226,3 +226,53 @@ func TestHostTaskMayUseTheDevice(t *testing.T) {
 	r.complete(r.q.Call(func(context.Context) error { return r.blend(r.q, x, x, 0).Wait(r.ctx) }))
 	holds(r, x, 8)
 }
+
+func TestCopiesOvertakeOneThatIsHeldUp(t *testing.T) {
+	r := newRig(t)
+	x, y, hostX, hostY := upload[uint32](r, 1), upload[uint32](r, 2), pinned[uint32](r, 0), pinned[uint32](r, 0)
+	_, open := r.gate(r.q, x)
+	held := gust.Copy(r.q, hostX, x)
+	r.complete(gust.Copy(r.q, hostY, y))
+	r.pending(held)
+	open()
+	r.complete(held)
+	equal(r, []uint32{hostX.Data()[0], hostY.Data()[0]}, 1, 2)
+}
+
+// Launches that repeat their buffers take a shorter way through the scheduler.
+func TestRepeatedLaunchesKeepEveryRule(t *testing.T) {
+	eachKind(t, func(r *rig) {
+		other := r.queue(gust.QueueOptions{})
+		x, y, z := upload[uint32](r, 1), upload[uint32](r, 0), upload[uint32](r, 0)
+		repeat := func() (last *gust.Event) {
+			for range 3 {
+				last = r.blend(r.q, y, x, 0)
+			}
+			return last
+		}
+		repeat()
+		for _, use := range []launch.Memory{x, launch.In(y)} {
+			_, open := r.gate(other, use)
+			last := repeat()
+			r.pending(last)
+			open()
+			r.complete(repeat())
+		}
+		_, open := r.gate(r.q, y)
+		repeat()
+		r.assign(other, z, y, 0)
+		written := gust.Fill(other, x, 0)
+		r.pending(written)
+		open()
+		holds(r, z, (387420489-1)/2) // the sum of 18 powers of 3
+
+		repeat()
+		<-r.failing(r.q, x).Done()
+		fails(r, repeat().Err(), errTest)
+		gust.Fill(r.q, x, 0)
+		gust.Fill(r.q, y, 0)
+		r.complete(repeat())
+		r.ok(x.Close())
+		fails(r, repeat().Err(), gust.ErrClosed)
+	})
+}

@@ -48,10 +48,11 @@ type step struct {
 // world is some queues and arrays, and the commands that goroutines have given them.
 type world struct {
 	*rig
-	mishaps bool // some commands fail or are cancelled, and take many with them
-	queues  []*gust.Queue
-	buffers []*gust.Buffer[uint32]
-	hosts   []*gust.Pinned[uint32]
+	mishaps   bool        // some commands fail or are cancelled, and take many with them
+	favourite *gust.Queue // gets most commands, if it is set
+	queues    []*gust.Queue
+	buffers   []*gust.Buffer[uint32]
+	hosts     []*gust.Pinned[uint32]
 	// Copies of Go slices have no event to tell their place, so they go alone.
 	alone sync.RWMutex
 	mu    sync.Mutex
@@ -68,7 +69,8 @@ func (w *world) span(p part) words {
 // parts returns two ranges of one length that do not overlap, in arrays from first to
 // last-1.
 func parts(random *rand.Rand, first, last int) (out, in part) {
-	for n := 1 + random.IntN(arrayLength); ; {
+	// Half are whole arrays, as most programs' are.
+	for n := min(1+random.IntN(2*arrayLength), arrayLength); ; {
 		pick := func() part {
 			from := random.IntN(arrayLength - n + 1)
 			return part{first + random.IntN(last-first), from, from + n}
@@ -104,6 +106,9 @@ func (w *world) waitList(random *rand.Rand, s *step, q *gust.Queue) *gust.Queue 
 func (w *world) submit(random *rand.Rand) {
 	s, k := new(step), random.Uint32()
 	plain := w.queues[random.IntN(len(w.queues))]
+	if w.favourite != nil && random.IntN(8) > 0 {
+		plain = w.favourite
+	}
 	q := w.waitList(random, s, plain)
 	s.out, s.in = parts(random, 0, deviceArrays)
 	blend := func(out, in uint32) uint32 { return 3*out + in + k }
@@ -215,6 +220,9 @@ func TestRandomCommandsMatchOneByOne(t *testing.T) {
 			w := &world{rig: newRig(t), mishaps: seed%3 == 0}
 			for _, opts := range []gust.QueueOptions{{}, {InOrder: true}, {Timed: true, MaxInFlight: 5}, {DiscardEvents: true, InOrder: seed%2 == 0}} {
 				w.queues = append(w.queues, w.queue(opts))
+			}
+			if seed >= 6 {
+				w.favourite = w.queues[seed/2%2]
 			}
 			for range deviceArrays {
 				w.buffers = append(w.buffers, upload(w.rig, make([]uint32, arrayLength)...))

@@ -158,7 +158,7 @@ func BenchmarkLaunch(b *testing.B) {
 			r := newInstantRig(b, opts)
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {
-				r.q.Launch(launch.Grid(1).Block(32), r.kernel.With(r.x, nil, i&0xffff))
+				r.q.Launch(launch.Grid(1).Block(32), r.kernel.With(r.x, r.y, i&0xffff))
 			}
 		})
 	}

@@ -12,6 +12,7 @@ import (
 type history struct {
 	spans    []span // in order, and apart
 	pruneAt  int
+	latest   int  // the first span of the last use
 	hostOnly bool // no kernel can reach the memory
 }
 
@@ -42,16 +43,22 @@ func (h *history) record(c *Command, use *memory.Use) {
 		}
 		i, j = h.cut(start, end)
 	}
+	h.latest = i
 	need := orders | carries
 	if use.Access == memory.Overwrite {
 		need = orders
 	}
 	for k := i; k < j; k++ {
 		s := &h.spans[k]
-		c.follow(s.writer, need|shown)
 		if use.Access == memory.Read {
+			c.follow(s.writer, need|shown)
 			s.read(c)
 			continue
+		}
+		if len(s.readers) == 0 {
+			c.follow(s.writer, need|shown)
+		} else if need&carries != 0 { // the readers keep the order
+			c.follow(s.writer, need)
 		}
 		for n, reader := range s.readers {
 			c.follow(reader, orders|shown)

@@ -42,6 +42,11 @@ type lane struct {
 
 	unswept    int      // submissions since checkpoint
 	checkpoint *Command // the tail at the last sweep, until it is retired
+	waiter     *Command // the last to wait for another lane
+	// stalled is the head that the last tick left, and stuck is whether the one before
+	// left it too.
+	stalled *Command
+	stuck   bool
 }
 
 var markerOp = backend.Op{Kind: backend.Marker}
@@ -72,45 +77,6 @@ func (q *queue) count(class class) (n int) {
 		}
 	}
 	return n
-}
-
-// choose returns the lane of an out-of-order queue for c. Any lane would be
-// correct, but work that is ahead of c for no reason delays it.
-func (q *queue) choose(c *Command, class class) *lane {
-	for _, e := range c.work.edges {
-		if d := e.to; d.stage == submitted {
-			if l := d.work.lane; l.tail == d && l.q == q && (l.class == class || c.kind == KindMarker || c.kind == KindBarrier) && l.class < writes {
-				return l
-			}
-		}
-	}
-	for _, l := range q.lanes {
-		if l.class == class && l.head == nil {
-			return l
-		}
-	}
-	if q.count(class) < classes[class].lanes {
-		if native, err := q.adapter.NewLane(q.laneOptions(class)); err == nil { // or make do with those there are
-			return q.addLane(native, class)
-		}
-	}
-	// A lane that is stuck has the oldest command at its head.
-	var best *lane
-	for _, l := range q.lanes {
-		if l.class != class {
-			continue
-		}
-		if l.poll(); l.head == nil {
-			return l
-		}
-		if best == nil || best.head != nil && l.head.id > best.head.id {
-			best = l
-		}
-	}
-	if best == nil {
-		return q.lanes[0]
-	}
-	return best
 }
 
 // push appends a command that has just been submitted.
@@ -187,19 +153,24 @@ func (l *lane) query(c *Command) bool {
 	return passed || err != nil
 }
 
-// poll retires the commands that have ended.
-func (l *lane) poll() {
+// pollTail retires all of the lane's commands, if they have all ended.
+func (l *lane) pollTail() {
 	if l.tail == nil {
 		return
 	}
 	if last := l.tail.work; last.mark != nil {
-		if l.query(l.tail) {
-			return
-		}
+		l.query(l.tail)
 	} else if idle, err := l.order.Idle(); err != nil {
 		l.failThrough(last.seq, err)
 	} else if idle {
 		l.retireThrough(last.seq)
+	}
+}
+
+// poll retires the commands that have ended.
+func (l *lane) poll() {
+	if l.pollTail(); l.tail == nil {
+		return
 	}
 	for _, stride := range [...]int{sweepEvery, 1} {
 		for {
@@ -222,7 +193,10 @@ func (l *lane) pop() *Command {
 	if l.checkpoint == c {
 		l.checkpoint = nil
 	}
-	l.load -= c.work.load
+	if l.waiter == c {
+		l.waiter = nil
+	}
+	l.load, l.stuck = l.load-c.work.load, false
 	return c
 }
 

@@ -23,6 +23,11 @@ func (v *Queue) Launch(config *pack.Config, call *pack.Call) *Command {
 		_ = q.useCall(call)
 		return v.commit(c, cmp.Or(err, bad))
 	}
+	if v == v.root {
+		if c := v.launchQuickly(k, config, call); c != nil {
+			return c
+		}
+	}
 	c, err := v.begin(KindLaunch, k.Name)
 	j := &q.job
 	j.op.Kind, j.op.Kernel, j.op.Call = backend.Launch, k, *call

@@ -48,8 +48,10 @@ type queue struct {
 	timed    bool
 	marking  backend.Marking
 
-	only  *lane // of an in-order queue
-	lanes []*lane
+	only   *lane // of an in-order queue
+	lanes  []*lane
+	recent *lane // where the last kernel went, unless the queue is timed
+	slab   []Command
 	// gate is what every later command follows: the last one, if the queue is in
 	// order, and otherwise the last barrier.
 	gate   *Command
@@ -66,6 +68,7 @@ type queue struct {
 	observers []*func(*Record)
 	adopted   atomic.Pointer[[]adoption]
 
+	allBusy time.Time // when the device last said that of the lanes for kernels
 	timer   *time.Timer
 	ticking bool
 
@@ -291,6 +294,9 @@ func (q *queue) tick() {
 	q.mu.Lock()
 	defer q.unlock()
 	q.poll()
+	for _, l := range q.lanes {
+		l.stuck, l.stalled = l.head != nil && l.head == l.stalled, l.head
+	}
 	if q.timed && q.pending > 0 { // so that the drift is known for the whole of a long command
 		q.clock.refresh(q.adapter, q.clock.now())
 	}
@@ -299,6 +305,7 @@ func (q *queue) tick() {
 		q.timer.Reset(tickTime)
 	} else {
 		q.adopted.Store(nil)
+		q.slab = nil // its commands refer to the Queue
 	}
 }
 

@@ -289,6 +289,9 @@ func (q *queue) place(c *Command, j *job) bool {
 	if l == nil {
 		l = q.choose(c, j.class)
 	}
+	if c.kind == KindLaunch && !q.timed {
+		q.recent = l
+	}
 	if l.unswept >= sweepEvery {
 		l.sweep()
 	}
@@ -311,7 +314,9 @@ func (q *queue) place(c *Command, j *job) bool {
 			waits = q.awaitOn(l, &w.edges[i], waits)
 		}
 	}
-	w.load += len(waits)
+	if w.load += len(waits); len(waits) > 0 {
+		l.waiter = c
+	}
 
 	seq := l.order.Begin()
 	var err error

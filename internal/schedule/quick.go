@@ -1,0 +1,114 @@
+package schedule
+
+import (
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/pack"
+)
+
+// A driver's launch evicts everything else from the instruction cache, so that the way
+// through begin, commit and place costs several times what it would in a loop. This
+// file is a short cut for the commonest command: a kernel that has nothing to wait for
+// but the lane of the one before.
+
+// slabSize is how many commands share one allocation, and so one lifetime.
+const slabSize = 32
+
+// maxQuickUses is the most buffers that a call has without a [pack.Call]'s extras.
+const maxQuickUses = 8
+
+// launchQuickly submits a kernel just as the long way would, or returns nil, having
+// changed nothing that matters. The queue is no view.
+func (v *Queue) launchQuickly(k *backend.Kernel, config *pack.Config, call *pack.Call) *Command {
+	q := v.q
+	q.mu.Lock()
+	l, j := q.recent, &q.job
+	if l != nil && l.unswept >= sweepEvery {
+		l.sweep()
+	}
+	if l == nil || q.closed || q.admitted >= q.limit || l.load > backend.LaneDepth-sweepEvery || !l.keepsBehind(q.gate) ||
+		config.Resolve(&k.Limits, &j.op.Shape) != nil || j.op.Shape.Empty() {
+		q.unlock()
+		return nil
+	}
+
+	// What was last used on this lane is open, and of this device.
+	seq := l.order.Begin()
+	good := k.Life.Reuse(l.order, seq) && call.Reuse(l.order, seq)
+	j.uses = call.AppendUses(j.uses[:0])
+	chained := l == q.only || l.tail == nil // or it should run beside the lane's work
+	var spans [maxQuickUses]*span
+	for i := 0; good && i < len(j.uses); i++ {
+		use := &j.uses[i]
+		s := plainSpan(use)
+		if good = s != nil && l.keepsBehind(s.writer); !good {
+			break
+		}
+		spans[i], chained = s, chained || s.writer == l.tail
+		if len(s.readers) > 0 {
+			good, chained = l.keepsBehind(s.readers[0]), chained || s.readers[0] == l.tail && use.Access != memory.Read
+		}
+	}
+	if !good || !chained {
+		l.order.End()
+		q.unlock()
+		return nil
+	}
+
+	if len(q.slab) == 0 {
+		q.slab = make([]Command, slabSize)
+	}
+	c, w := &q.slab[0], q.newWork()
+	q.slab = q.slab[1:]
+	c.id, c.queue, c.name, c.work = lastID.Add(1), v, k.Name, w
+	w.counted, w.load = true, 2
+	q.admitted++
+	q.inFlight++
+	q.pending++
+	if l == q.only {
+		q.gate = c
+	}
+	for i := range j.uses { // all edges come first, as one buffer may be several arguments
+		if d := spans[i].writer; d != nil && d.stage == submitted && j.uses[i].Access != memory.Overwrite {
+			w.edges = append(w.edges, edge{to: d, need: orders | carries})
+		}
+	}
+	for i := range j.uses {
+		if s := spans[i]; j.uses[i].Access == memory.Read {
+			s.readers = append(s.readers[:0], c)
+		} else {
+			s.writer, s.readers = c, s.readers[:0]
+		}
+	}
+
+	j.op.Kind, j.op.Kernel, j.op.Call = backend.Launch, k, *call
+	var err error
+	if w.mark, err = l.native.Submit(&j.op, nil, q.marking); err == nil {
+		l.order.End()
+		l.push(c, seq)
+	} else {
+		q.conclude(c, l, nil, seq, err)
+	}
+	q.unlock()
+	return c
+}
+
+// keepsBehind reports whether what is submitted to l follows d, which may be nil,
+// without a wait, and d has no failure to pass on.
+func (l *lane) keepsBehind(d *Command) bool {
+	return d == nil || d.failure == nil && (d.stage == retired || d.stage == submitted && d.work.lane == l)
+}
+
+// plainSpan returns the span of just the range of use, if that is the one that its
+// history last recorded, and has at most one reader.
+func plainSpan(use *memory.Use) *span {
+	h, _ := use.Life.History.(*history)
+	if h == nil || h.hostOnly || h.latest >= len(h.spans) {
+		return nil
+	}
+	s := &h.spans[h.latest]
+	if s.start != use.Address || s.end != use.Address+uint64(use.Size) || len(s.readers) > 1 {
+		return nil
+	}
+	return s
+}
