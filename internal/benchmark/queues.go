@@ -115,18 +115,18 @@ func (b *bench) clock() {
 	}
 }
 
-// endurance never waits. Each kernel writes another range, and three markers follow it.
+// endurance never waits. Each kernel writes another range, and nine markers follow it.
 func (b *bench) endurance() {
 	dev, module := b.portable()
 	defer dev.Close()
-	const tenth, elements = 1_000_000, 1 << 22
+	const tenth, elements = 1_000_000, 1 << 20
 	q, touch, out := must(dev.NewQueue(nil)), must(module.Kernel("touch")), must(gust.Alloc[float32](dev, elements))
 	fmt.Println("| million commands | ns each | live heap, KiB | device memory in use, MiB |\n|---|---|---|---|")
 	for round := range 10 {
 		start := time.Now()
-		for i := round * tenth / 4; i < (round+1)*tenth/4; i++ {
+		for i := round * tenth / 10; i < (round+1)*tenth/10; i++ {
 			e := q.Launch(launch.Grid(1).Block(32), touch.With(out.Slice(i, i+1), float32(2), i))
-			for range 3 {
+			for range 9 {
 				e = q.After(e).Marker()
 			}
 		}

@@ -3,6 +3,7 @@ package pack
 import (
 	"math/bits"
 
+	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/memory"
 )
 
@@ -33,6 +34,16 @@ func (c *Call) AppendUses(uses []memory.Use) []memory.Use {
 		uses = append(uses, c.extra.uses...)
 	}
 	return uses
+}
+
+// Buffers returns a bit for each argument of a call that [Call.Reuse] accepts and that
+// is a buffer.
+func (c *Call) Buffers() uint64 { return c.buffers }
+
+// Buffer describes the nth of [Call.Buffers], which is the lowest bit of left.
+func (c *Call) Buffer(n int, left uint64) (life *lifetime.Object, start, end uint64, access memory.Access) {
+	start, e := c.words[bits.TrailingZeros64(left)], c.extents[n]
+	return c.lives[n], start, start + uint64(e>>3), memory.Access(e & 3)
 }
 
 // usesAmong returns the memory among the arguments of a call, and where each is.

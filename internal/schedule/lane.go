@@ -28,7 +28,7 @@ var classes = [...]struct {
 const maxLanes = 10
 
 // sweepEvery is how many submissions to a lane share one question to the device.
-const sweepEvery = 32
+const sweepEvery = 64
 
 // lane is a native queue and the commands on it that are not retired.
 type lane struct {

@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/memory"
 	"github.com/gustgpu/gust/internal/pack"
 )
@@ -35,18 +36,19 @@ func (v *Queue) launchQuickly(k *backend.Kernel, config *pack.Config, call *pack
 	// What was last used on this lane is open, and of this device.
 	seq := l.order.Begin()
 	good := k.Life.Reuse(l.order, seq) && call.Reuse(l.order, seq)
-	j.uses = call.AppendUses(j.uses[:0])
 	chained := l == q.only || l.tail == nil // or it should run beside the lane's work
 	var spans [maxQuickUses]*span
-	for i := 0; good && i < len(j.uses); i++ {
-		use := &j.uses[i]
-		s := plainSpan(use)
+	var accesses [maxQuickUses]memory.Access
+	n := 0
+	for left := call.Buffers(); good && left != 0; n, left = n+1, left&(left-1) {
+		life, start, end, access := call.Buffer(n, left)
+		s := plainSpan(life, start, end)
 		if good = s != nil && l.keepsBehind(s.writer); !good {
 			break
 		}
-		spans[i], chained = s, chained || s.writer == l.tail
+		spans[n], accesses[n], chained = s, access, chained || s.writer == l.tail
 		if len(s.readers) > 0 {
-			good, chained = l.keepsBehind(s.readers[0]), chained || s.readers[0] == l.tail && use.Access != memory.Read
+			good, chained = l.keepsBehind(s.readers[0]), chained || s.readers[0] == l.tail && access != memory.Read
 		}
 	}
 	if !good || !chained {
@@ -68,13 +70,13 @@ func (v *Queue) launchQuickly(k *backend.Kernel, config *pack.Config, call *pack
 	if l == q.only {
 		q.gate = c
 	}
-	for i := range j.uses { // all edges come first, as one buffer may be several arguments
-		if d := spans[i].writer; d != nil && d.stage == submitted && j.uses[i].Access != memory.Overwrite {
+	for i := range n { // all edges come first, as one buffer may be several arguments
+		if d := spans[i].writer; d != nil && d.stage == submitted && accesses[i] != memory.Overwrite {
 			w.edges = append(w.edges, edge{to: d, need: orders | carries})
 		}
 	}
-	for i := range j.uses {
-		if s := spans[i]; j.uses[i].Access == memory.Read {
+	for i := range n {
+		if s := spans[i]; accesses[i] == memory.Read {
 			s.readers = append(s.readers[:0], c)
 		} else {
 			s.writer, s.readers = c, s.readers[:0]
@@ -99,15 +101,15 @@ func (l *lane) keepsBehind(d *Command) bool {
 	return d == nil || d.failure == nil && (d.stage == retired || d.stage == submitted && d.work.lane == l)
 }
 
-// plainSpan returns the span of just the range of use, if that is the one that its
-// history last recorded, and has at most one reader.
-func plainSpan(use *memory.Use) *span {
-	h, _ := use.Life.History.(*history)
+// plainSpan returns the span of just that range, if it is the one that the history
+// last recorded, and has at most one reader.
+func plainSpan(life *lifetime.Object, start, end uint64) *span {
+	h, _ := life.History.(*history)
 	if h == nil || h.hostOnly || h.latest >= len(h.spans) {
 		return nil
 	}
 	s := &h.spans[h.latest]
-	if s.start != use.Address || s.end != use.Address+uint64(use.Size) || len(s.readers) > 1 {
+	if s.start != start || s.end != end || len(s.readers) > 1 {
 		return nil
 	}
 	return s
