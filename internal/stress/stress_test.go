@@ -1,0 +1,245 @@
+// Package stress_test uses every kind of object from many goroutines, while they are
+// closed, cancelled, collected and failed at random. For a long run on a GPU:
+//
+//	GUST_DEVICE=cuda:0 go test ./internal/stress -run Stress -v -stress 5m
+package stress_test
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"runtime"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/gusttest"
+	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/seam"
+	"github.com/gustgpu/gust/internal/softgpu"
+)
+
+var (
+	duration = flag.Duration("stress", time.Second, "how long each stress test runs")
+	seed     = flag.Uint64("seed", 1, "the seed of the goroutines' choices")
+)
+
+const goroutines = 64
+
+// A job does some work from start to end, and checks the data if nothing failed.
+type job struct {
+	name string
+	run  func(*turn) error
+}
+
+// turn is one run of a job. What it keeps is closed afterwards, or left to the collector.
+type turn struct {
+	ctx  context.Context
+	rng  *rand.Rand
+	kept []io.Closer
+	err  error
+}
+
+// keep notes a new object. After a failure, stop before using any.
+func keep[T io.Closer](object T, err error) func(*turn) T {
+	return func(t *turn) T {
+		if t.err = errors.Join(t.err, err); err == nil {
+			t.kept = append(t.kept, object)
+		}
+		return object
+	}
+}
+
+// try runs steps up to the first failure.
+func (t *turn) try(steps ...func() error) error {
+	for i := 0; i < len(steps) && t.err == nil; i++ {
+		t.err = steps[i]()
+	}
+	return t.err
+}
+
+var errWrongData = errors.New("wrong data")
+
+func allAre[T comparable](got []T, want T) error {
+	if i := slices.IndexFunc(got, func(v T) bool { return v != want }); i >= 0 {
+		return fmt.Errorf("%w: element %d of %d is %v, want %v", errWrongData, i, len(got), got[i], want)
+	}
+	return nil
+}
+
+// slots hold objects that all goroutines share, and that any may replace.
+type slots[T io.Closer] struct {
+	create func() (T, error)
+	held   [4]atomic.Pointer[T]
+}
+
+func (s *slots[T]) get(t *turn) (object T) {
+	slot := &s.held[t.rng.IntN(len(s.held))]
+	if p := slot.Load(); p != nil && t.rng.IntN(200) > 0 {
+		return *p
+	}
+	object, err := s.create()
+	if t.err = errors.Join(t.err, err); err == nil {
+		if old := slot.Swap(&object); old != nil {
+			_ = (*old).Close() // under those who use it
+		}
+	}
+	return object
+}
+
+// device returns the one that GUST_DEVICE names. A software device fails its calls as
+// told, and must have nothing left when the test ends.
+func device(t *testing.T, fails func() bool) *cuda.Device {
+	if dev := gusttest.Device(t); dev.Lib().Path() != "" {
+		return dev
+	}
+	return flakyDevice(t, fails)
+}
+
+func flakyDevice(t *testing.T, fails func() bool) *cuda.Device {
+	impl := softgpu.New(softgpu.Options{})
+	t.Cleanup(func() {
+		if live := impl.Live(); len(live) > 0 {
+			t.Errorf("left in the driver: %v", live)
+		}
+	})
+	lib := seam.NewLib(&flaky{impl, fails}).(*driver.Lib)
+	if err := lib.Init(0); err != nil {
+		t.Fatal(err)
+	}
+	return cudatest.Must(cuda.WrapDevice(lib, 0))(t)
+}
+
+// layers gives the jobs of each layer in a context, and what to close after them.
+var layers = map[string]func(*cuda.Context) ([]job, io.Closer, error){"cuda": streamJobs, "gust": queueJobs}
+
+func finish(t *testing.T, layer io.Closer, cu *cuda.Context) {
+	t.Helper()
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if layer != nil {
+		_ = layer.Close()
+	}
+	_ = cu.Close()
+	if err := cu.Reclaim(ctx); err != nil {
+		t.Fatal(err)
+	}
+}
+
+func liveHeap() uint64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}
+
+func TestStress(t *testing.T) {
+	for name, layer := range layers {
+		t.Run(name, func(t *testing.T) {
+			var injecting atomic.Bool
+			var calls atomic.Int64
+			cu := cudatest.Must(device(t, func() bool { return injecting.Load() && calls.Add(1)%307 == 0 }).PrimaryContext())(t)
+			jobs, closer, err := layer(cu)
+			if err != nil {
+				t.Fatal(err)
+			}
+			defer finish(t, closer, cu)
+			injecting.Store(true)
+
+			checked := make([]atomic.Int64, len(jobs))
+			var heap [2]uint64
+			for half := range heap {
+				end := time.Now().Add(*duration / 2)
+				var all sync.WaitGroup
+				for g := range goroutines {
+					all.Go(func() {
+						rng := rand.New(rand.NewPCG(*seed, uint64(half*goroutines+g)))
+						for turns := 0; (turns < 3 || time.Now().Before(end)) && !t.Failed(); turns++ {
+							if i := rng.IntN(len(jobs)); takeTurn(t, jobs[i], rng) {
+								checked[i].Add(1)
+							}
+						}
+					})
+				}
+				all.Wait()
+				liveHeap() // queues the cleanups
+				time.Sleep(10 * time.Millisecond)
+				if err := cu.Reclaim(t.Context()); err != nil {
+					t.Fatal(err)
+				}
+				heap[half] = liveHeap()
+			}
+			for i, job := range jobs {
+				if t.Logf("%s: checked %d times", job.name, checked[i].Load()); checked[i].Load() == 0 {
+					t.Errorf("%s never ran to its end", job.name)
+				}
+			}
+			// A short run is still filling caches.
+			if t.Logf("live heap after each half: %d bytes", heap); *duration >= 10*time.Second && heap[1] > heap[0]+32<<20 {
+				t.Error("the heap grew")
+			}
+		})
+	}
+}
+
+// takeTurn reports whether the job ran to its end.
+func takeTurn(t *testing.T, j job, rng *rand.Rand) bool {
+	patience := time.Minute
+	if rng.IntN(8) == 0 {
+		patience = time.Duration(rng.IntN(2000)) * time.Microsecond
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	defer cancel()
+	turn := &turn{ctx: ctx, rng: rng}
+	err := j.run(turn)
+	impatient := patience < time.Minute && errors.Is(err, context.DeadlineExceeded)
+	if errors.Is(err, errWrongData) || err != nil && !impatient && !errors.Is(err, cuda.ErrClosed) && !errors.Is(err, errInjected) {
+		t.Errorf("%s: %v", j.name, err)
+	}
+	for _, i := range rng.Perm(len(turn.kept)) {
+		if rng.IntN(16) > 0 {
+			_ = turn.kept[i].Close()
+		}
+	}
+	if rng.IntN(100) == 0 {
+		runtime.GC()
+	}
+	return err == nil
+}
+
+func TestEachDriverCallFailsOnce(t *testing.T) {
+	for name, layer := range layers {
+		for index, failures, over := 0, 0, false; !over; index++ {
+			for failing := int64(1); ; failing++ {
+				var calls atomic.Int64
+				t.Run(fmt.Sprintf("%s/job %d/call %d", name, index, failing), func(t *testing.T) {
+					cu := cudatest.Must(flakyDevice(t, func() bool { return calls.Add(1) == failing }).PrimaryContext())(t)
+					jobs, closer, err := layer(cu)
+					defer finish(t, closer, cu)
+					if over = err == nil && index == len(jobs)-1; err == nil {
+						err = jobs[index].run(&turn{ctx: t.Context(), rng: rand.New(rand.NewPCG(*seed, 0))})
+					}
+					if err != nil {
+						failures++
+					}
+					if err != nil && !errors.Is(err, errInjected) {
+						t.Errorf("the error does not have the driver's: %v", err)
+					}
+				})
+				if calls.Load() < failing {
+					break
+				}
+			}
+			if failures == 0 {
+				t.Errorf("no failure reached %s", name)
+			}
+		}
+	}
+}
