@@ -111,6 +111,8 @@ func Open(candidate *backend.Candidate, tracker *lifetime.Tracker, now func() ti
 	d.staging = stage.NewPool(d.pinStaging)
 	d.inner = d.domain.NewRoot(lifetime.Spec{Kind: "device", Cost: lifetime.Unknown, Release: func() {
 		d.poller.Drain()
+		d.scheduler.mu.Lock() // whoever retired the last command may still be releasing its mark
+		d.scheduler.unlock()
 		d.clock.close()
 		adapter.Close()
 		share(d.domain, -1)
