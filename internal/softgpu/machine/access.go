@@ -18,8 +18,11 @@ type transfer func(v *vector, start unsafe.Pointer, offsets *vector, lanes mask)
 //go:nocheckptr
 func loadLanes[T fixedInteger](v *vector, start unsafe.Pointer, offsets *vector, lanes mask) {
 	if lanes == allLanes {
-		for i := range v {
+		for i := 0; i < warpSize-3; i += 4 {
 			v[i] = uint64(*(*T)(unsafe.Add(start, offsets[i])))
+			v[i+1] = uint64(*(*T)(unsafe.Add(start, offsets[i+1])))
+			v[i+2] = uint64(*(*T)(unsafe.Add(start, offsets[i+2])))
+			v[i+3] = uint64(*(*T)(unsafe.Add(start, offsets[i+3])))
 		}
 		return
 	}
@@ -72,7 +75,7 @@ type transferStep struct {
 func (t *transferStep) execute(w *warp, lanes mask) { w.access(t.ref, lanes, t) }
 
 //go:norace
-func (t *transferStep) apply(w *warp, s span) {
+func (t *transferStep) apply(w *warp, s *span) {
 	for i, value := range t.values {
 		t.move(w.operand(value), unsafe.Add(s.start, i*t.elementSize), s.offsets, s.lanes)
 	}
@@ -170,6 +173,7 @@ func (d *decoder) loadKernelParam(values []operand, t ptx.Type) bool {
 			// Reading a whole word is safe because alignedBytes leaves one spare.
 			d.fill(n.extend(binary.LittleEndian.Uint64(w.block.Params[offset : offset+8])))
 		})
+		d.invariants.computed(value, perLaunch)
 	}
 	return true
 }

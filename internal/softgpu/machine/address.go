@@ -92,34 +92,36 @@ func (c *allocationCache) find(m Memory, address uint64) *region {
 	return r
 }
 
-// regionAt returns the only region that could hold an address of a space.
+// regionAt returns the only region that could hold an address of a space. It is
+// valid until the next call.
 //
 //go:norace
-func (w *warp) regionAt(space ptx.Space, address uint64) (r region) {
+func (w *warp) regionAt(space ptx.Space, address uint64) *region {
 	var window uint64
 	if space == ptx.Generic {
 		space = spaceOf(address)
 		window = windowOf(space)
 		address -= window
 	}
-	switch b := w.block; {
+	b := w.block
+	r := &b.region
+	switch {
 	case space == ptx.Global:
-		r = *b.allocations.find(b.memory, address)
+		return b.allocations.find(b.memory, address)
 	case space == ptx.Shared && address < sharedBase:
-		r = region{base: reservedBase, data: b.reserved}
+		*r = region{base: reservedBase, data: b.reserved}
 	case space == ptx.Shared:
-		r = region{base: sharedBase, data: b.shared}
-		if b.checker != nil {
-			r.shadow = b.checker.shared
-		}
+		b.sharedRegion.base = sharedBase + window
+		return &b.sharedRegion
 	case space == ptx.Local, space == ptx.Parameter && address < paramBase:
-		r = region{data: w.local.bytes[:w.frame.localTop()], stride: uint64(w.local.stride)}
+		*r = region{data: w.local.bytes[:w.frame.localTop()], stride: uint64(w.local.stride)}
 	case space == ptx.Parameter:
-		r = region{base: paramBase, data: b.Params, readOnly: true}
-	case space == ptx.Const:
+		*r = region{base: paramBase, data: b.Params, readOnly: true}
+	default:
+		*r = region{}
 		bank := b.instance.constBank
-		if i := sort.Search(len(bank), func(i int) bool { return bank[i].base > address }); i > 0 {
-			r = bank[i-1]
+		if i := sort.Search(len(bank), func(i int) bool { return bank[i].base > address }); i > 0 && space == ptx.Const {
+			*r = bank[i-1]
 		}
 	}
 	r.base += window
@@ -193,19 +195,19 @@ type span struct {
 	global, host bool
 }
 
-func (s span) bytes(lane, size int) []byte { return unsafe.Slice((*byte)(s.pointer(lane)), size) }
+func (s *span) bytes(lane, size int) []byte { return unsafe.Slice((*byte)(s.pointer(lane)), size) }
 
-func (s span) access(ref *reference, lane int) Access {
+func (s *span) access(ref *reference, lane int) Access {
 	return Access{Space: ref.space, Address: s.base + s.offsets[lane], Size: int(ref.size), Write: ref.write, Atomic: ref.write && ref.kind&shadow.Read != 0}
 }
 
-func (s span) pointer(lane int) unsafe.Pointer { return unsafe.Add(s.start, s.offsets[lane]) }
+func (s *span) pointer(lane int) unsafe.Pointer { return unsafe.Add(s.start, s.offsets[lane]) }
 
-// locate returns the span that has the first of lanes, or faults and returns
-// one without lanes. Every access to memory by address goes through it.
+// locate sets s to the span that has the first of lanes, or faults and reports
+// false. Every access to memory by address goes through it.
 //
 //go:norace
-func (w *warp) locate(ref *reference, lanes mask) span {
+func (w *warp) locate(s *span, ref *reference, lanes mask) bool {
 	bases, offsets := w.operand(ref.base), &w.block.scratch
 	address := (bases[lanes.first()] + ref.offset) & ref.wrap
 	r := w.regionAt(ref.space, address)
@@ -215,7 +217,7 @@ func (w *warp) locate(ref *reference, lanes mask) span {
 			kind = MisalignedAddress
 		}
 		w.fail(kind, lanes.first(), Access{Space: ref.space, Address: address, Size: int(ref.size), Write: ref.write})
-		return span{}
+		return false
 	}
 
 	last := uint64(len(r.data)) - ref.size
@@ -231,10 +233,11 @@ func (w *warp) locate(ref *reference, lanes mask) span {
 	if p := &w.block.probe; global {
 		p.address, p.host = address, p.host || r.host
 	}
-	if w.block.checker == nil {
-		r.shadow = nil
+	s.lanes, s.start, s.offsets, s.global = lanes, unsafe.Pointer(unsafe.SliceData(r.data)), offsets, global
+	if w.block.checker != nil {
+		s.base, s.shadow, s.host = r.base, r.shadow, r.host
 	}
-	return span{lanes, unsafe.Pointer(unsafe.SliceData(r.data)), offsets, r.base, r.shadow, global, r.host}
+	return true
 }
 
 // within computes each lane's offset from start. It returns those of lanes
@@ -256,29 +259,27 @@ func (ref *reference) within(offsets, bases *vector, start, last uint64, lanes m
 //
 //go:norace
 func (ref *reference) allWithin(offsets, bases *vector, start, last uint64) bool {
-	bias, wrap, lowBits := ref.offset-start, ref.wrap, start
-	for lane := range offsets {
-		offset := (bases[lane] + bias) & wrap
-		if offset > last {
-			return false
-		}
-		offsets[lane] = offset
-		lowBits |= offset
+	// Offsets that fit are far below 2^63, so one that does not sets the top
+	// bit of itself or of its distance from last.
+	bias, wrap, bits, room := ref.offset-start, ref.wrap, start&(ref.size-1), uint64(0)
+	for i := 0; i < warpSize-3; i += 4 {
+		a, b, c, d := (bases[i]+bias)&wrap, (bases[i+1]+bias)&wrap, (bases[i+2]+bias)&wrap, (bases[i+3]+bias)&wrap
+		offsets[i], offsets[i+1], offsets[i+2], offsets[i+3] = a, b, c, d
+		bits |= a | b | c | d
+		room |= (last - a) | (last - b) | (last - c) | (last - d)
 	}
-	return lowBits&(ref.size-1) == 0 && start+last <= wrap
+	return bits&(ref.size-1) == 0 && (bits|room)>>63 == 0 && start+last <= wrap
 }
 
 // access applies e to the memory that lanes refer to, unless they fault.
 //
 //go:norace
 func (w *warp) access(ref *reference, lanes mask, e effect) {
-	for lanes != 0 && w.active != 0 {
-		s := w.locate(ref, lanes)
-		if s.shadow != nil {
+	for s := &w.block.span; lanes != 0 && w.active != 0 && w.locate(s, ref, lanes); {
+		if lanes &^= s.lanes; s.shadow != nil {
 			w.perform(ref, s, e)
-		} else if s.lanes != 0 {
+		} else {
 			e.apply(w, s)
 		}
-		lanes &^= s.lanes
 	}
 }

@@ -144,7 +144,7 @@ func lowerAtomic(d *decoder) {
 // An atomicEffect works on one lane's place in memory.
 type atomicEffect func(w *warp, p unsafe.Pointer, lane int, global bool)
 
-func (e atomicEffect) apply(w *warp, s span) {
+func (e atomicEffect) apply(w *warp, s *span) {
 	for lane := range s.lanes.all() {
 		e(w, s.pointer(lane), lane, s.global)
 	}

@@ -19,6 +19,7 @@ const (
 type block struct {
 	*grid
 	core     int // which of the launch's goroutines this is
+	serials  serials
 	number   uint64
 	index    Dim
 	warps    []*warp
@@ -30,11 +31,16 @@ type block struct {
 	awaited  mask // barriers that the block has used
 	released bool // the block has let the grid's dependents go
 
-	allocations allocationCache
-	images      map[uint64]*Image // by handle
-	spareFrames []*frame
-	scratch     vector // for one step's use
-	lastYield   time.Duration
+	allocations  allocationCache
+	images       map[uint64]*Image // by handle
+	spareFrames  []*frame
+	sharedRegion region
+	// These are for one step's use.
+	scratch vector
+	span    span
+	region  region
+
+	lastYield time.Duration
 
 	checker *checker // nil without checks
 	probe   probe
@@ -48,6 +54,7 @@ var idleBlocks = sync.Pool{New: func() any { return new(block) }}
 func (g *grid) newBlock(core int) *block {
 	b := idleBlocks.Get().(*block)
 	b.grid, b.core = g, core
+	b.serials[perLaunch]++
 	size := g.kernel.SharedSize
 	if g.DynamicShared > 0 {
 		size = g.kernel.dynamicOffset + g.DynamicShared
@@ -76,12 +83,16 @@ func (g *grid) newBlock(core int) *block {
 	if b.turns = append(b.turns[:0], b.warps...); g.Checks != nil {
 		b.checker = newChecker(b)
 	}
+	if b.sharedRegion = (region{data: b.shared}); b.checker != nil {
+		b.sharedRegion.shadow = b.checker.shared
+	}
 	return b
 }
 
 // leave makes b idle, and drops what would keep the launch's memory alive.
 func (b *block) leave() {
 	b.grid, b.allocations, b.images, b.checker = nil, allocationCache{}, nil, nil
+	b.span, b.region, b.sharedRegion = span{}, region{}, region{}
 	for _, w := range b.warps {
 		w.constants = nil
 	}
@@ -91,6 +102,7 @@ func (b *block) leave() {
 // start makes b the block with the given number.
 func (b *block) start(number uint64) {
 	b.number, b.index, b.running, b.released = number, b.Grid.index(number), len(b.warps), false
+	b.serials[perBlock]++
 	for id := range b.awaited.all() {
 		b.barriers[id] = barrier{}
 	}

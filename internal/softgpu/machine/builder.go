@@ -8,9 +8,12 @@ import (
 
 // A function is the compiled form of a kernel or a device function.
 type function struct {
-	decl      *ptx.Function
-	index     int // in Program.functions
-	code      []step
+	decl    *ptx.Function
+	index   int // in Program.functions
+	code    []step
+	origins []origin // of each step
+	// prologues holds a kernel's invariant steps, by their lifespan.
+	prologues [perLaunch + 1][]action
 	jumps     map[int]jump // by step
 	firstSite int          // how many steps the functions before it have
 
@@ -34,6 +37,7 @@ type builder struct {
 	operands    map[register]operand
 	temporaries []operand
 	carry       operand
+	invariants  invariants
 	localTop    int // the end of the frame's variables that are in scope
 	localKept   int // the end of those that must outlive their scope
 
@@ -53,6 +57,8 @@ func (b *builder) build() {
 	b.scope = newScope(b.scope)
 	if f.decl.Kernel {
 		b.declareKernel()
+		b.invariants = invariants{assignments: map[string]int{}, spans: map[operand]lifespan{}}
+		b.invariants.countIn(f.decl.Body)
 	} else {
 		f.results, f.params = b.declareSlots(f.decl.Results), b.declareSlots(f.decl.Params)
 	}
@@ -184,7 +190,9 @@ func (b *builder) temporary() operand {
 
 func (b *builder) emit(execute action) {
 	b.spend(1)
-	b.function.code = append(b.function.code, step{execute: execute, guard: b.guard, line: b.line, source: b.source, caller: b.caller})
+	b.invariants.span = varying
+	b.function.code = append(b.function.code, step{execute: execute, guard: b.guard})
+	b.function.origins = append(b.function.origins, origin{b.line, b.source, b.caller})
 }
 
 // emitJump emits a step that sends the lanes that execute it to one of
@@ -202,6 +210,7 @@ func (b *builder) emitVector(d operand, op vectorOp, inputs ...operand) operand 
 	var in [3]operand
 	copy(in[:], inputs)
 	b.emit(vectorStep{op, d, in}.execute)
+	b.invariants.computed(d, perLaunch, inputs...)
 	return d
 }
 

@@ -61,7 +61,7 @@ func (w *warp) bytesFrom(lane int, address uint64, size int) []byte {
 		return make([]byte, size)
 	}
 	if r.stride != 0 {
-		r.data = w.local.of(lane)[:len(r.data)]
+		return w.local.of(lane)[address-r.base : len(r.data)]
 	}
 	return r.data[address-r.base:]
 }

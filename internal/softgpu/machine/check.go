@@ -28,7 +28,7 @@ type checker struct {
 	access shadow.Access
 	// These are the warp that makes the access, its span and its effect.
 	warp   *warp
-	span   span
+	span   *span
 	effect effect
 	// beyond remembers the answers of passes.
 	beyond map[[2]int]bool
@@ -36,7 +36,7 @@ type checker struct {
 
 // An effect is what a step does to the memory of a span.
 type effect interface {
-	apply(w *warp, s span)
+	apply(w *warp, s *span)
 }
 
 func newChecker(b *block) *checker {
@@ -47,7 +47,7 @@ func newChecker(b *block) *checker {
 
 // perform applies e to a span that has a shadow. It holds each page's lock while
 // it does, so that the stamps have the order of the accesses.
-func (w *warp) perform(ref *reference, s span, e effect) {
+func (w *warp) perform(ref *reference, s *span, e effect) {
 	b, c := w.block, w.block.checker
 	a := &c.access
 	a.Stamp, a.Size, a.Offsets, a.Floor = shadow.NewStamp(ref.kind, w.site()), ref.size, (*[warpSize]uint64)(s.offsets), c.floor
@@ -100,7 +100,7 @@ func (c *checker) harmless(earlier shadow.Stamp, lane int) bool {
 
 // repeats reports whether a lane is about to store what its place holds, or
 // what an earlier lane is about to put there.
-func (t *transferStep) repeats(w *warp, s span, lane int) bool {
+func (t *transferStep) repeats(w *warp, s *span, lane int) bool {
 	first, n := s.offsets.matching(s.offsets[lane], s.lanes).first(), integer{bits: uint(8 * t.elementSize)}
 	for i, o := range t.values {
 		values := w.operand(o)
@@ -115,7 +115,7 @@ func (t *transferStep) repeats(w *warp, s span, lane int) bool {
 	return true
 }
 
-func (w *warp) reportConflict(ref *reference, s span, c *shadow.Conflict) {
+func (w *warp) reportConflict(ref *reference, s *span, c *shadow.Conflict) {
 	g, access := w.block.grid, s.access(ref, c.Lane)
 	if c.Operation != g.Checks.Operation {
 		w.failWith(MissingEvent, c.Lane, access, g.Checks.Where+" "+Unordered(c))
@@ -145,7 +145,7 @@ type layout struct {
 func (l layout) place(block uint64, thread int, site uint32) Place {
 	i, found := slices.BinarySearchFunc(l.program.functions, int(site), func(f *function, site int) int { return f.firstSite - site })
 	f := l.program.functions[i-int(bit(!found))]
-	at := &f.code[int(site)-f.firstSite]
+	at := &f.origins[int(site)-f.firstSite]
 	p := Place{Block: l.grid.index(block), Thread: l.block.index(uint64(thread)), Line: at.line}
 	p.Source, p.Caller = l.program.source(at.source), l.program.source(at.caller)
 	return p

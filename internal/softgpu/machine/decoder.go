@@ -32,7 +32,10 @@ func (b *builder) instruction(in *ptx.Instruction) {
 		b.guard.predicate = d.register(ptx.Name{Text: in.Guard.Text}, ptx.Pred, exactly)
 		b.guard.invert = allLanes * mask(bit(in.Guard.Negated))
 	}
-	lower(d)
+	first := len(b.function.code)
+	if lower(d); len(b.function.code) == first+1 {
+		b.hoist(in)
+	}
 	switch {
 	case len(d.modifiers) > 0:
 		// An unknown modifier explains any complaint about the operands.

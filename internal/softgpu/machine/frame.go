@@ -11,6 +11,8 @@ type frame struct {
 	allocated int  // the bytes that alloca has put behind its variables
 	stack     int  // what it and its callers count against MaxStack
 	rankBias  int64
+	// primed has the serials for which a kernel's invariant registers are set.
+	primed serials
 
 	caller   *frame
 	returnPC int
@@ -37,8 +39,10 @@ func (w *warp) newFrame(fn *function, caller *frame, lanes mask) *frame {
 	if cap(f.registers) < fn.registers {
 		f.registers = make([]vector, fn.registers)
 	}
-	*f = frame{function: fn, registers: f.registers[:fn.registers], lanes: lanes, stack: fn.stackCost(), caller: caller}
+	f.function, f.registers, f.lanes, f.caller = fn, f.registers[:fn.registers], lanes, caller
+	f.localBase, f.allocated, f.stack, f.rankBias = 0, 0, fn.stackCost(), 0
 	if caller != nil {
+		f.primed = serials{}
 		f.localBase = alignUp(caller.localTop(), fn.localAlign)
 		f.stack += caller.stack
 		f.rankBias = caller.rankBias - 2*maxWork // more than any rank

@@ -165,8 +165,10 @@ func lowerMultiply(d *decoder) {
 			d.emitHighSum(dst, t, high, c)
 		}
 	case mode != carryMode{}:
-		low := d.emitVector(d.temporary(), loopsFor(t).multiplyAdd, a, b, d.immediate(0))
+		low := d.emitVector(d.temporary(), loopsFor(t).multiply, a, b)
 		d.emitCarrying(dst, t, mode, low, c, 0)
+	case d.in.Opcode == "mul":
+		d.emitVector(dst, loopsFor(t).multiply, a, b)
 	default:
 		d.emitVector(dst, loopsFor(t).multiplyAdd, a, b, c)
 	}

@@ -8,6 +8,7 @@ import (
 )
 
 // This file holds the vectorOps: the instructions that kernels spend their time in.
+// Go's compiler unrolls no loops, so the commonest are written out.
 
 type fixedInteger interface {
 	int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64
@@ -15,7 +16,7 @@ type fixedInteger interface {
 
 // integerLoops holds the loops that depend on an integer's width and sign.
 type integerLoops struct {
-	extend, multiplyAdd, shiftRight, minimum, maximum, less, equal vectorOp
+	extend, multiply, multiplyAdd, shiftRight, minimum, maximum, less, equal vectorOp
 
 	load, store transfer
 }
@@ -23,6 +24,7 @@ type integerLoops struct {
 func loopsOf[T fixedInteger]() *integerLoops {
 	return &integerLoops{
 		extend:      extendLanes[T],
+		multiply:    multiplyLanes[T],
 		multiplyAdd: multiplyAddLanes[T],
 		shiftRight:  shiftRightLanes[T],
 		minimum:     minLanes[T],
@@ -52,22 +54,31 @@ func copyLanes(d, a, _, _ *vector) { *d = *a }
 
 //go:norace
 func addLanes(d, a, b, _ *vector) {
-	for i := range d {
+	for i := 0; i < warpSize-3; i += 4 {
 		d[i] = a[i] + b[i]
+		d[i+1] = a[i+1] + b[i+1]
+		d[i+2] = a[i+2] + b[i+2]
+		d[i+3] = a[i+3] + b[i+3]
 	}
 }
 
 //go:norace
 func subtractLanes(d, a, b, _ *vector) {
-	for i := range d {
+	for i := 0; i < warpSize-3; i += 4 {
 		d[i] = a[i] - b[i]
+		d[i+1] = a[i+1] - b[i+1]
+		d[i+2] = a[i+2] - b[i+2]
+		d[i+3] = a[i+3] - b[i+3]
 	}
 }
 
 //go:norace
 func andLanes(d, a, b, _ *vector) {
-	for i := range d {
+	for i := 0; i < warpSize-3; i += 4 {
 		d[i] = a[i] & b[i]
+		d[i+1] = a[i+1] & b[i+1]
+		d[i+2] = a[i+2] & b[i+2]
+		d[i+3] = a[i+3] & b[i+3]
 	}
 }
 
@@ -87,8 +98,11 @@ func xorLanes(d, a, b, _ *vector) {
 
 //go:norace
 func shiftLeftLanes(d, a, b, _ *vector) {
-	for i := range d {
+	for i := 0; i < warpSize-3; i += 4 {
 		d[i] = a[i] << uint32(b[i])
+		d[i+1] = a[i+1] << uint32(b[i+1])
+		d[i+2] = a[i+2] << uint32(b[i+2])
+		d[i+3] = a[i+3] << uint32(b[i+3])
 	}
 }
 
@@ -101,15 +115,31 @@ func selectLanes(d, a, b, predicate *vector) {
 
 //go:norace
 func extendLanes[T fixedInteger](d, a, _, _ *vector) {
-	for i := range d {
+	for i := 0; i < warpSize-3; i += 4 {
 		d[i] = uint64(T(a[i]))
+		d[i+1] = uint64(T(a[i+1]))
+		d[i+2] = uint64(T(a[i+2]))
+		d[i+3] = uint64(T(a[i+3]))
 	}
 }
 
 //go:norace
 func multiplyAddLanes[T fixedInteger](d, a, b, c *vector) {
-	for i := range d {
+	for i := 0; i < warpSize-3; i += 4 {
 		d[i] = uint64(T(a[i]))*uint64(T(b[i])) + c[i]
+		d[i+1] = uint64(T(a[i+1]))*uint64(T(b[i+1])) + c[i+1]
+		d[i+2] = uint64(T(a[i+2]))*uint64(T(b[i+2])) + c[i+2]
+		d[i+3] = uint64(T(a[i+3]))*uint64(T(b[i+3])) + c[i+3]
+	}
+}
+
+//go:norace
+func multiplyLanes[T fixedInteger](d, a, b, _ *vector) {
+	for i := 0; i < warpSize-3; i += 4 {
+		d[i] = uint64(T(a[i])) * uint64(T(b[i]))
+		d[i+1] = uint64(T(a[i+1])) * uint64(T(b[i+1]))
+		d[i+2] = uint64(T(a[i+2])) * uint64(T(b[i+2]))
+		d[i+3] = uint64(T(a[i+3])) * uint64(T(b[i+3]))
 	}
 }
 
@@ -136,15 +166,21 @@ func maxLanes[T fixedInteger](d, a, b, _ *vector) {
 
 //go:norace
 func lessLanes[T fixedInteger](d, a, b, invert *vector) {
-	for i := range d {
+	for i := 0; i < warpSize-3; i += 4 {
 		d[i] = bit(T(a[i]) < T(b[i])) ^ invert[i]
+		d[i+1] = bit(T(a[i+1]) < T(b[i+1])) ^ invert[i+1]
+		d[i+2] = bit(T(a[i+2]) < T(b[i+2])) ^ invert[i+2]
+		d[i+3] = bit(T(a[i+3]) < T(b[i+3])) ^ invert[i+3]
 	}
 }
 
 //go:norace
 func equalLanes[T fixedInteger](d, a, b, invert *vector) {
-	for i := range d {
+	for i := 0; i < warpSize-3; i += 4 {
 		d[i] = bit(T(a[i]) == T(b[i])) ^ invert[i]
+		d[i+1] = bit(T(a[i+1]) == T(b[i+1])) ^ invert[i+1]
+		d[i+2] = bit(T(a[i+2]) == T(b[i+2])) ^ invert[i+2]
+		d[i+3] = bit(T(a[i+3]) == T(b[i+3])) ^ invert[i+3]
 	}
 }
 
@@ -190,24 +226,42 @@ func bitsOf[T hardwareFloat](x T) uint64 {
 	return uint64(bits)
 }
 
+// floatAt reads a lane straight into a floating-point register.
+//
+//go:norace
+func floatAt[T hardwareFloat](v *vector, lane int) T { return *(*T)(unsafe.Pointer(&v[lane])) }
+
+// setFloat is the reverse, and like bitsOf gives a single's NaN one encoding.
+//
+//go:norace
+func setFloat[T hardwareFloat](v *vector, lane int, x T) {
+	*(*T)(unsafe.Pointer(&v[lane])) = x
+	if unsafe.Sizeof(x) == 4 && x != x { //nolint:gocritic,staticcheck // the test for NaN
+		v[lane] = math.MaxInt32
+	}
+}
+
 //go:norace
 func addFloatLanes[T hardwareFloat](d, a, b, _ *vector) {
-	for i := range d {
-		d[i] = bitsOf(floatOf[T](a[i]) + floatOf[T](b[i]))
+	for i := 0; i < warpSize-1; i += 2 {
+		setFloat(d, i, floatAt[T](a, i)+floatAt[T](b, i))
+		setFloat(d, i+1, floatAt[T](a, i+1)+floatAt[T](b, i+1))
 	}
 }
 
 //go:norace
 func subtractFloatLanes[T hardwareFloat](d, a, b, _ *vector) {
-	for i := range d {
-		d[i] = bitsOf(floatOf[T](a[i]) - floatOf[T](b[i]))
+	for i := 0; i < warpSize-1; i += 2 {
+		setFloat(d, i, floatAt[T](a, i)-floatAt[T](b, i))
+		setFloat(d, i+1, floatAt[T](a, i+1)-floatAt[T](b, i+1))
 	}
 }
 
 //go:norace
 func multiplyFloatLanes[T hardwareFloat](d, a, b, _ *vector) {
-	for i := range d {
-		d[i] = bitsOf(floatOf[T](a[i]) * floatOf[T](b[i]))
+	for i := 0; i < warpSize-1; i += 2 {
+		setFloat(d, i, floatAt[T](a, i)*floatAt[T](b, i))
+		setFloat(d, i+1, floatAt[T](a, i+1)*floatAt[T](b, i+1))
 	}
 }
 
@@ -234,13 +288,13 @@ func fma32Lanes(d, a, b, c *vector) {
 	// singles, and then its low bits are zero.
 	const belowMidpoint = 1<<28 - 1
 	for i := range d {
-		product := float64(floatOf[float32](a[i])) * float64(floatOf[float32](b[i]))
-		addend := float64(floatOf[float32](c[i]))
+		product := float64(floatAt[float32](a, i)) * float64(floatAt[float32](b, i))
+		addend := float64(floatAt[float32](c, i))
 		sum := product + addend
 		if math.Float64bits(sum)&belowMidpoint == 0 && (sum-product != addend || sum-addend != product) {
 			sum = addToOdd(product, addend)
 		}
-		d[i] = bitsOf(float32(sum))
+		setFloat(d, i, float32(sum))
 	}
 }
 

@@ -29,7 +29,7 @@ func lowerMov(d *decoder) {
 		if name, ok := d.peek().(ptx.Name); ok && name.Offset == 0 && !name.Negated {
 			if read := d.specialRegister(name, t); read != nil {
 				d.next()
-				d.emitRead(dst, read)
+				d.invariants.computed(d.emitRead(dst, read), specialSpans[name.Text])
 				return
 			}
 		}

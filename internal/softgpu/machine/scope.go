@@ -71,7 +71,7 @@ func (s *scope) find(name string) symbol {
 		}
 		for i := len(name) - 1; i > 0 && i >= len(name)-maxDigits && '0' <= name[i] && name[i] <= '9'; i-- {
 			if set := s.numbered[name[:i]]; set != nil {
-				if n, err := strconv.Atoi(name[i:]); err == nil && n < set.Count {
+				if n, err := strconv.Atoi(name[i:]); err == nil && n < set.Count && (name[i] != '0' || i == len(name)-1) {
 					return register{set, n}
 				}
 			}

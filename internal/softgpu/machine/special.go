@@ -114,3 +114,5 @@ func (d *decoder) specialRegister(n ptx.Name, t ptx.Type) reader {
 	}
 	return s.read
 }
+
+var specialSpans = map[string]lifespan{"%ntid": perLaunch, "%nctaid": perLaunch, "%ctaid": perBlock}

@@ -94,7 +94,7 @@ func (w *warp) imageBytes(lane int, a Access) []byte {
 			ref.kind = shadow.Write
 		}
 		w.block.scratch[lane] = a.Address - r.base
-		w.perform(ref, span{lanes: 1 << lane, offsets: &w.block.scratch, base: r.base, shadow: r.shadow}, noEffect{})
+		w.perform(ref, &span{lanes: 1 << lane, offsets: &w.block.scratch, base: r.base, shadow: r.shadow}, noEffect{})
 	}
 	w.block.probe.changed = true // which is simpler than watching the image
 	return r.data[a.Address-r.base:][:a.Size]
@@ -102,7 +102,7 @@ func (w *warp) imageBytes(lane int, a Access) []byte {
 
 type noEffect struct{}
 
-func (noEffect) apply(*warp, span) {}
+func (noEffect) apply(*warp, *span) {}
 
 func (w *warp) texel(lane int, m *Image, p position) color {
 	size := m.texelSize()

@@ -25,7 +25,11 @@ type step struct {
 	guard   guard
 	// rank orders the function's steps so that each comes after all those that
 	// lead to it, loops aside.
-	rank           int64
+	rank int64
+}
+
+// An origin is the instruction that a step came from.
+type origin struct {
 	line           int
 	source, caller ptx.Location
 }
@@ -119,7 +123,7 @@ func (w *warp) run() {
 	if len(w.paths) == 0 {
 		// Starting this late lets warps that never wait use the same
 		// registers one after another, which keeps those in the cache.
-		w.park(w.newFrame(w.block.kernel.entry, nil, w.live), 0, w.live)
+		w.enterKernel()
 	}
 	for w.paused = false; !w.paused && w.choosePath(); {
 		code := w.frame.function.code

@@ -13,6 +13,13 @@ func TestControlFlow(t *testing.T) {
 		join:	activemask.b32 %r0; bra done;
 		cold:	add.u32 %r1, %r1, 1; bra join;
 		done:`, want: always(0xFFFFFFFF)},
+		{name: "values that are the same for all, or only seem so", threads: 70, body: `
+			.reg .u32 size, twice, changed, guarded;
+			mov.u32 size, %ntid.x; add.u32 twice, size, size;
+			mov.u32 changed, 1; add.u32 changed, changed, changed;
+			setp.lt.u32 %p0, %i, 40; @%p0 add.u32 guarded, twice, 1; selp.u32 %r4, guarded, 0, %p0;
+			add.u32 %r0, %r4, changed;`,
+			want: func(i uint32) uint32 { return pick[uint32](i < 40, 143, 2) }},
 		{name: "indexed branch", threads: 40, body: `
 		ways:	.branchtargets one, two, done;
 			rem.u32 %r1, %i, 3; brx.idx %r1, ways;

@@ -12,32 +12,33 @@ import (
 	"github.com/gustgpu/gust/internal/softgpu/machine"
 )
 
-// Each workload computes out from x and y, and is written as a compiler would emit it.
+// Each workload computes out from x and y. It is written as a compiler would emit
+// it, with a new register for each value.
 const prologue = header + `.entry k(.param .u64 px, .param .u64 py, .param .u64 pout, .param .u32 pn) {
-	.reg .pred p; .reg .u32 n, i, row, col, %r<9>; .reg .u64 x, y, out, %d<5>; .reg .f32 %f<6>;
-	ld.param.u64 x, [px]; ld.param.u64 y, [py]; ld.param.u64 out, [pout]; ld.param.u32 n, [pn];
-	cvta.to.global.u64 x, x; cvta.to.global.u64 y, y; cvta.to.global.u64 out, out;
+	.reg .pred p; .reg .u32 n, i, row, col, %r<16>; .reg .u64 x, y, out, %d<12>; .reg .f32 %f<9>;
+	ld.param.u64 %d0, [px]; ld.param.u64 %d1, [py]; ld.param.u64 %d2, [pout]; ld.param.u32 n, [pn];
+	cvta.to.global.u64 x, %d0; cvta.to.global.u64 y, %d1; cvta.to.global.u64 out, %d2;
 	mov.u32 %r0, %ctaid.x; mov.u32 %r1, %ntid.x; mov.u32 %r2, %tid.x; mad.lo.u32 col, %r0, %r1, %r2;
 `
 
 const saxpyPTX = prologue + `
 	setp.ge.u32 p, col, n; @p bra done;
-	mul.wide.u32 %d0, col, 4; add.u64 x, x, %d0; add.u64 y, y, %d0; add.u64 out, out, %d0;
-	ld.global.f32 %f0, [x]; ld.global.f32 %f1, [y]; fma.rn.f32 %f2, %f0, 2.0, %f1; st.global.f32 [out], %f2;
+	mul.wide.u32 %d3, col, 4; add.u64 %d4, x, %d3; add.u64 %d5, y, %d3; add.u64 %d6, out, %d3;
+	ld.global.f32 %f0, [%d4]; ld.global.f32 %f1, [%d5]; fma.rn.f32 %f2, %f0, 2.0, %f1; st.global.f32 [%d6], %f2;
 done:	ret;
 }`
 
 const rowIndex = "mov.u32 %r3, %ctaid.y; mov.u32 %r4, %ntid.y; mov.u32 %r5, %tid.y; mad.lo.u32 row, %r3, %r4, %r5;"
 
 const stencilPTX = prologue + rowIndex + `
-	sub.u32 %r0, row, 1; sub.u32 %r1, col, 1; max.u32 %r0, %r0, %r1; sub.u32 %r1, n, 2;
-	setp.ge.u32 p, %r0, %r1; @p bra done;
-	mad.lo.u32 i, row, n, col; mul.wide.u32 %d0, i, 4; mul.wide.u32 %d1, n, 4;
-	add.u64 x, x, %d0; sub.u64 %d2, x, %d1; add.u64 %d3, x, %d1; add.u64 out, out, %d0;
-	ld.global.f32 %f0, [x]; ld.global.f32 %f1, [x+-4]; ld.global.f32 %f2, [x+4];
-	ld.global.f32 %f3, [%d2]; ld.global.f32 %f4, [%d3];
-	add.f32 %f1, %f1, %f2; add.f32 %f1, %f1, %f3; add.f32 %f1, %f1, %f4;
-	fma.rn.f32 %f5, %f0, -4.0, %f1; st.global.f32 [out], %f5;
+	sub.u32 %r6, row, 1; sub.u32 %r7, col, 1; max.u32 %r8, %r6, %r7; sub.u32 %r9, n, 2;
+	setp.ge.u32 p, %r8, %r9; @p bra done;
+	mad.lo.u32 i, row, n, col; mul.wide.u32 %d3, i, 4; mul.wide.u32 %d4, n, 4;
+	add.u64 %d5, x, %d3; sub.u64 %d6, %d5, %d4; add.u64 %d7, %d5, %d4; add.u64 %d8, out, %d3;
+	ld.global.f32 %f0, [%d5]; ld.global.f32 %f1, [%d5+-4]; ld.global.f32 %f2, [%d5+4];
+	ld.global.f32 %f3, [%d6]; ld.global.f32 %f4, [%d7];
+	add.f32 %f5, %f1, %f2; add.f32 %f6, %f5, %f3; add.f32 %f7, %f6, %f4;
+	fma.rn.f32 %f8, %f0, -4.0, %f7; st.global.f32 [%d8], %f8;
 done:	ret;
 }`
 
@@ -45,20 +46,20 @@ const tile = 16
 
 var matmulPTX = prologue + rowIndex + `
 	.shared .f32 a[256], b[256];
-	mad.lo.u32 i, row, n, %r2; mad.wide.u32 x, i, 4, x; mad.lo.u32 i, %r5, n, col; mad.wide.u32 y, i, 4, y;
-	mov.u32 %r0, a; mad.lo.u32 %r0, %r5, 64, %r0; mad.lo.u32 %r6, %r2, 4, %r0;
-	mov.u32 %r1, b; mad.lo.u32 %r1, %r2, 4, %r1; mad.lo.u32 %r7, %r5, 64, %r1;
+	mad.lo.u32 %r8, row, n, %r2; mad.wide.u32 %d3, %r8, 4, x; mad.lo.u32 %r9, %r5, n, col; mad.wide.u32 %d4, %r9, 4, y;
+	mov.u32 %r10, a; mad.lo.u32 %r11, %r5, 64, %r10; mad.lo.u32 %r6, %r2, 4, %r11;
+	mov.u32 %r12, b; mad.lo.u32 %r13, %r2, 4, %r12; mad.lo.u32 %r7, %r5, 64, %r13;
 	mov.f32 %f0, 0.0; mov.u32 i, 0;
-loop:	ld.global.f32 %f1, [x]; st.shared.f32 [%r6], %f1; ld.global.f32 %f2, [y]; st.shared.f32 [%r7], %f2;
+loop:	ld.global.f32 %f1, [%d3]; st.shared.f32 [%r6], %f1; ld.global.f32 %f2, [%d4]; st.shared.f32 [%r7], %f2;
 	bar.sync 0;` + tileProduct() + `bar.sync 0;
-	add.u64 x, x, 64; mad.wide.u32 y, n, 64, y; add.u32 i, i, 16; setp.lt.u32 p, i, n; @p bra loop;
-	mad.lo.u32 i, row, n, col; mad.wide.u32 out, i, 4, out; st.global.f32 [out], %f0; ret;
+	add.u64 %d3, %d3, 64; mad.wide.u32 %d4, n, 64, %d4; add.u32 i, i, 16; setp.lt.u32 p, i, n; @p bra loop;
+	mad.lo.u32 %r14, row, n, col; mad.wide.u32 %d5, %r14, 4, out; st.global.f32 [%d5], %f0; ret;
 }`
 
 func tileProduct() string {
 	var s strings.Builder
 	for k := range tile {
-		fmt.Fprintf(&s, "ld.shared.f32 %%f1, [%%r0+%d]; ld.shared.f32 %%f2, [%%r1+%d]; fma.rn.f32 %%f0, %%f1, %%f2, %%f0;\n", 4*k, 4*tile*k)
+		fmt.Fprintf(&s, "ld.shared.f32 %%f1, [%%r11+%d]; ld.shared.f32 %%f2, [%%r13+%d]; fma.rn.f32 %%f0, %%f1, %%f2, %%f0;\n", 4*k, 4*tile*k)
 	}
 	return s.String()
 }
