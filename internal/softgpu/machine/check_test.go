@@ -87,9 +87,13 @@ var allTwins = []twins{
 	},
 }
 
-func (tt twins) run(t *testing.T, filling string, seed uint64) error {
+func (tt twins) source(filling string) string {
 	addresses := fmt.Sprintf("mov.u32 %%r8, s; xor.b32 %%r9, %%r3, %d; mad.lo.u32 %%r9, %%r9, 4, %%r8; mad.lo.u32 %%r8, %%r3, 4, %%r8;", tt.partner)
-	r := load(t, kernel(".shared .align 8 .u32 s[256]; .global .u32 g[2];", addresses+strings.Replace(tt.body, "?", filling, 1)))
+	return kernel(".shared .align 8 .u32 s[256]; .global .u32 g[2];", addresses+strings.Replace(tt.body, "?", filling, 1))
+}
+
+func (tt twins) run(t *testing.T, filling string, seed uint64) error {
+	r := load(t, tt.source(filling))
 	l := r.checked(linear(tt.blocks, tt.threads, mapped(r.memory, make([]uint32, 256))))
 	(*r.memory)[1].Shadow, l.Seed = shadow.New(1024, false), seed
 	return r.run(l)

@@ -3,6 +3,7 @@ package machine_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -89,6 +90,17 @@ func FuzzRun(f *testing.F) {
 	for _, src := range []string{saxpyPTX, stencilPTX, matmulPTX} {
 		f.Add(src)
 	}
+	for _, tt := range allTwins {
+		f.Add(tt.source(tt.faulty))
+		f.Add(tt.source(tt.correct))
+	}
+	for _, c := range wideCases {
+		f.Add(kernel(c.declarations, c.body))
+	}
+	for forms := range slices.Chunk(allForms(), 50) {
+		f.Add(newBatch(forms[:2]).source)
+	}
+	f.Add(kernel(".extern .func vprintf(.param .b64 f, .param .b64 a);"+cString("f", "%*.3s %lld %g"), "call vprintf, (f, %base);"))
 	f.Fuzz(func(t *testing.T, src string) {
 		p, err := compile(src)
 		if err != nil {
@@ -103,11 +115,16 @@ func FuzzRun(f *testing.F) {
 			}
 		}
 		r := link(t, p)
-		data := mapped(r.memory, make([]uint64, 64))
+		data := mapped(r.memory, make([]uint64, 8*formRows))
 		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
 		defer cancel()
 		for _, k := range p.Kernels() {
-			err := r.instance.Run(ctx, k, linear(2, 40, data, data, data, 8))
+			// The length of the text chooses among the ways to run.
+			l := linear(2, 40, data, data, data, 8)
+			if l.Seed = uint64(len(src) % 2); len(src)%3 > 0 {
+				l = r.checked(l)
+			}
+			err := r.instance.Run(ctx, k, l)
 			if _, fault := errors.AsType[*machine.Fault](err); err != nil && !fault && !errors.Is(err, machine.Stopped) && !errors.Is(err, machine.ErrLaunch) {
 				t.Fatal(err)
 			}
