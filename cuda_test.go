@@ -1,6 +1,7 @@
 package gust_test
 
 import (
+	"errors"
 	"runtime"
 	"slices"
 	"testing"
@@ -90,6 +91,21 @@ func TestStreamsAndEventsPassBothWays(t *testing.T) {
 		return r.Cu.Lib().MemsetD32Async(driver.DevicePtr(y.Handle()), 0x3f800000, 1, driver.Stream(handle))
 	}, y)
 	r.holds(y, 1)
+}
+
+func TestOwnedHandlesAreDestroyed(t *testing.T) {
+	cu := cudatest.Keep(cudatest.Must(soft.New(nil))(t).PrimaryContext())(t) // it can be asked about stale handles
+	dev, lib := cudatest.Must(gust.FromCUDA(cu))(t), cu.Lib()
+	address, stream, event := cudatest.Must(lib.MemAlloc(4))(t), cudatest.Must(lib.StreamCreate(0))(t), cudatest.Must(lib.EventCreate(0))(t)
+	q := cudatest.Must(dev.WrapQueue(uintptr(stream), gust.Owned(), nil))(t)
+	e := cudatest.Must(dev.WrapEvent(uintptr(event), gust.Owned()))(t)
+	x := cudatest.Must(gust.WrapBuffer[int32](dev, uintptr(address), 1, gust.Owned()))(t)
+	if err := errors.Join(gust.Fill(q.After(e), x, 1).Wait(t.Context()), dev.Close(), dev.Reclaim(t.Context())); err != nil {
+		t.Fatal(err)
+	}
+	if errs := []error{lib.MemFree(address), lib.StreamQuery(stream), lib.EventQuery(event)}; slices.Contains(errs, nil) {
+		t.Errorf("the buffer, the stream and the event answer %v", errs)
+	}
 }
 
 func TestEachLayerIsClosedOnItsOwn(t *testing.T) {

@@ -156,11 +156,11 @@ func ExampleCopyRect() {
 	dev := must(gust.Open("soft"))
 	defer dev.Close()
 	q := must(dev.NewQueue(nil))
-	image, x := must(gust.AllocImage[uint8](dev, 3, 2)), must(gust.Alloc[uint8](dev, 4))
+	image, x := must(gust.AllocImage[int32](dev, 3, 2)), must(gust.Alloc[int32](dev, 4))
 
-	check(image.Write(ctx, q, []uint8{1, 2, 3, 4, 5, 6}))
+	check(image.Write(ctx, q, []int32{1, 2, 3, 4, 5, 6}))
 	gust.CopyRect(q, gust.Reshape(x, 2, 2), image.Columns(1, 3))
-	corner := make([]uint8, 4)
+	corner := make([]int32, 4)
 	check(x.Read(ctx, q, corner))
 	fmt.Println(corner)
 	// Output: [2 3 5 6]

@@ -64,7 +64,7 @@ func formatOf(pixel reflect.Type) (backend.ImageFormat, error) {
 	return backend.ImageFormat{Kind: kind, Size: int(channel.Size()), Channels: n}, nil
 }
 
-func (*Image[T]) cell() *T { return nil }
+func (*Image[T]) cell() *T { return nil } //nolint:unused // it is for Rect
 
 func (m *Image[T]) rect() schedule.Rect {
 	if m == nil || m.r.Life == nil {

@@ -77,7 +77,7 @@ func Reshape[T any](span launch.Span[T], size ...int) *Pitched[T] {
 	return &Pitched[T]{memory.ViewOf[T](r), b.Packed()}
 }
 
-func (*Pitched[T]) cell() *T { return nil }
+func (*Pitched[T]) cell() *T { return nil } //nolint:unused // it is for Rect
 
 func (p *Pitched[T]) rect() schedule.Rect {
 	return schedule.Rect{Region: memory.RegionOf(p), Layout: valueOf(p).layout}

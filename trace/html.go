@@ -20,7 +20,7 @@ var page = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"duration": showDuration,
 		"mean":     func(t Total) time.Duration { return t.Time / time.Duration(t.Count) },
-		"rate":     func(t Total) string { return fmt.Sprintf("%.1f GB/s", float64(t.Bytes)/float64(t.Time)) },
+		"rate":     showRate,
 	}).Parse(pageText))
 })
 
@@ -32,6 +32,14 @@ func showDuration(d time.Duration) string {
 		return fmt.Sprintf("%.2f ms", micros(d)/1000)
 	}
 	return fmt.Sprintf("%.3f s", d.Seconds())
+}
+
+func showRate(t Total) string {
+	rate := float64(t.Bytes) / float64(t.Time)
+	if rate < 1 {
+		return fmt.Sprintf("%.1f MB/s", rate*1000)
+	}
+	return fmt.Sprintf("%.1f GB/s", rate)
 }
 
 type pageRow struct {

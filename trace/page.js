@@ -31,8 +31,8 @@ first = Math.min(first, last);
 
 // The view shows span microseconds from the time from on.
 const whole = Math.max(last - first, 1) * 1.02;
-let from, span, pointed, dragging;
-const width = () => Math.max(canvas.clientWidth - LEFT, 1);
+let from, span, pointed, dragging, right = canvas.clientWidth; // asking for each bar is slow
+const width = () => Math.max(right - LEFT, 1);
 const xOf = time => LEFT + (time - from) / span * width();
 const timeAt = x => from + (x - LEFT) / width() * span;
 
@@ -84,21 +84,21 @@ function drawAxis(colour) {
 function drawBars(row, visible, colour) {
 	let reached = -1; // of many bars in one pixel, only the first and the failures are drawn
 	for (const bar of visible) {
-		const x = Math.max(xOf(bar.start_us), LEFT), w = Math.max(Math.min(xOf(bar.end_us), canvas.clientWidth) - x, bar.error ? 3 : 1);
+		const x = Math.max(xOf(bar.start_us), LEFT), w = Math.max(Math.min(xOf(bar.end_us), right) - x, bar.error ? 3 : 1);
 		if (x + w < reached + 0.5 && !bar.error) continue;
 		reached = x + w;
 		pen.fillStyle = bar.error ? colour("bad") : colours.get(bar.name) ?? palette.at(-1);
 		pen.fillRect(x, row.y + PAD, w > 4 ? w - 1 : w, ROW - 2 * PAD);
 		if (w > 24 && pen.measureText(bar.name).width < w - 8) {
-			pen.fillStyle = "#fff";
+			pen.fillStyle = bar.error ? colour("paper") : "#fff";
 			pen.fillText(bar.name, x + 4, row.y + ROW / 2);
 		}
 	}
 }
 
 function drawArrow(earlier, bar) {
-	const x0 = xOf(earlier.end_us), y0 = rows[earlier.row].y + ROW / 2;
-	const x1 = xOf(bar.start_us), down = earlier.row <= bar.row ? 1 : -1;
+	const x0 = Math.max(xOf(earlier.end_us), 0), y0 = rows[earlier.row].y + ROW / 2;
+	const x1 = Math.min(xOf(bar.start_us), right + LEFT), down = earlier.row <= bar.row ? 1 : -1;
 	const y1 = rows[bar.row].y + ROW / 2 - down * (ROW / 2 - PAD);
 	pen.beginPath();
 	pen.moveTo(x0, y0);
@@ -116,28 +116,30 @@ function drawArrow(earlier, bar) {
 function drawArrows(visible, colour) {
 	const into = bar => (bar.after ?? []).map(i => [bars[i], bar]);
 	const longest = bar => into(bar).sort(([a], [b]) => b.end_us - a.end_us).slice(0, 1);
-	const all = $("arrows").checked ? visible.flatMap(longest).filter(([a, b]) => a.row !== b.row) : [];
+	const all = $("arrows").checked && visible.length <= MAX_ARROWS ? visible.flatMap(longest).filter(([a, b]) => a.row !== b.row) : [];
 	pen.strokeStyle = pen.fillStyle = colour("ink");
 	pen.globalAlpha = pointed ? 0.12 : 0.45;
-	if (all.length <= MAX_ARROWS) all.forEach(pair => drawArrow(...pair));
+	all.forEach(pair => drawArrow(...pair));
 	pen.globalAlpha = 1;
 	if (!pointed) return;
-	visible.flatMap(into).filter(pair => pair.includes(pointed)).slice(0, MAX_ARROWS).forEach(pair => drawArrow(...pair));
+	const followers = visible.filter(bar => bar.after?.some(i => bars[i] === pointed)).slice(0, MAX_ARROWS);
+	[...into(pointed), ...followers.map(bar => [pointed, bar])].forEach(pair => drawArrow(...pair));
 	const x = Math.max(xOf(pointed.start_us), 0);
-	pen.strokeRect(x, rows[pointed.row].y + PAD, Math.min(xOf(pointed.end_us), canvas.clientWidth + 1) - x, ROW - 2 * PAD);
+	pen.strokeRect(x, rows[pointed.row].y + PAD, Math.min(xOf(pointed.end_us), right + 1) - x, ROW - 2 * PAD);
 }
 
 function draw() {
 	const style = getComputedStyle(canvas), colour = name => style.getPropertyValue("--" + name);
 	const scale = Math.min(devicePixelRatio, 16000 / height); // browsers limit a canvas's size
 	canvas.style.height = height + "px";
-	canvas.width = canvas.clientWidth * scale;
+	right = canvas.clientWidth;
+	canvas.width = right * scale;
 	canvas.height = height * scale;
 	pen.scale(scale, scale);
 	pen.textBaseline = "middle";
 	rows.forEach((row, i) => {
 		pen.fillStyle = colour(i % 2 ? "paper" : "band");
-		pen.fillRect(0, row.y, canvas.clientWidth, ROW);
+		pen.fillRect(0, row.y, right, ROW);
 		pen.fillStyle = colour("ink");
 		pen.font = "600 " + FONT;
 		if (row.heads) pen.fillText(row.source, 0, row.y - HEADING / 2);
@@ -161,7 +163,7 @@ function describe(bar) {
 		`${bar.kind} #${bar.id}, ran for ${duration(took)} from ${duration(bar.start_us, 0.1)}`,
 		`waited ${duration(bar.submitted_us - bar.queued_us)} on the host, and ${duration(bar.start_us - bar.submitted_us)} on the device`,
 		bar.grid && `grid ${bar.grid}, block ${bar.block}`,
-		bar.bytes && `${bar.bytes.toLocaleString("en")} bytes` + (took ? `, ${(bar.bytes / took / 1e3).toFixed(1)} GB/s` : ""),
+		bar.bytes && `${bar.bytes.toLocaleString("en")} bytes` + (took ? `, ${Number((bar.bytes / took / 1e3).toPrecision(3))} GB/s` : ""),
 		bar.after && "after " + bar.after.map(i => `${bars[i].name} #${bars[i].id}`).join(", "),
 		bar.error,
 	].filter(Boolean).join("\n");

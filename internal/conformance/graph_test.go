@@ -107,6 +107,24 @@ func TestBindingReordersCommands(t *testing.T) {
 	holds(r, b, count(n)...)
 }
 
+func TestBindingCopiesAndFills(t *testing.T) {
+	r := newRig(t)
+	source, x, y := upload[byte](r, 1, 2, 3, 4), upload(r, make([]byte, 9)...), upload(r, make([]byte, 9)...)
+	wide, other := upload(r, make([][3]byte, 4)...), upload(r, make([][3]byte, 9)...)
+	g := r.capture(func(q *gust.Queue) {
+		gust.Fill(q, x.Slice(0, 4), 7)
+		gust.Copy(q, x.Slice(4, 6), source.Slice(0, 2))
+		gust.CopyRect(q, gust.Reshape(x.Slice(6, 8), 1, 2), gust.Reshape(source, 2, 2).Columns(1, 2))
+		gust.Fill(q, wide, [3]byte{1, 2, 3})
+	})
+	r.q.LaunchGraph(g)
+	r.ok(gust.Bind(g, x.Slice(0, 8), y.Slice(1, 9)), gust.Bind(g, wide, other.Slice(1, 5)))
+	r.q.LaunchGraph(g)
+	holds(r, x, 7, 7, 7, 7, 1, 2, 2, 4, 0)
+	holds(r, y, 0, 7, 7, 7, 7, 1, 2, 2, 4)
+	holds(r, other.Slice(4, 6), [3]byte{1, 2, 3}, [3]byte{})
+}
+
 func TestGraphKeepsWhatItUses(t *testing.T) {
 	r := newRig(t)
 	sum, captured, bound := upload[uint32](r, 0), upload[uint32](r, 1), upload[uint32](r, 2)

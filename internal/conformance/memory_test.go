@@ -107,6 +107,10 @@ func TestRectangles(t *testing.T) {
 		holds(r, y, inBox()...)
 		equal(r, host.Data(), inBox()...)
 
+		width, height, depth := partOfBox(x).Size()
+		row, plane := partOfBox(x).Pitch()
+		equal(r, []int{width, height, depth, row, plane}, 3, 2, 2, 4*5, 4*20)
+
 		strided := make([]uint32, 60)
 		r.ok(gust.Reshape(packed, 3, 2, 2).Read(r.ctx, r.q, strided[1+5*2+20:], 5, 20))
 		equal(r, strided, inBox()...)
@@ -204,6 +208,9 @@ func TestManagedMemory(t *testing.T) {
 	r.complete(append(hints, back)...)
 	equal(r, m.UnsafeData(), 1, 2, 11, 12)
 	equal(r, m.Slice(1, 3).UnsafeData(), 2, 11)
+	read := make([]uint32, 2)
+	r.ok(m.Slice(2, 4).Read(r.ctx, r.q, read))
+	equal(r, read, 11, 12)
 	equal(r, []gust.Kind{hints[0].Kind(), back.Kind()}, gust.KindAdvise, gust.KindPrefetch)
 
 	fails(t, m.Advise(r.q, 99).Err(), gust.ErrInvalid, "Advice")

@@ -90,7 +90,7 @@ func (s *scheduler) unlock() {
 }
 
 func (s *scheduler) drain() {
-	for i := 0; i < len(s.ready); i++ {
+	for i := 0; i < len(s.ready); i++ { //nolint:intrange // the list grows meanwhile
 		s.advance(s.ready[i])
 	}
 	clear(s.ready)
@@ -111,8 +111,8 @@ func Open(candidate *backend.Candidate, tracker *lifetime.Tracker, now func() ti
 	d.staging = stage.NewPool(d.pinStaging)
 	d.inner = d.domain.NewRoot(lifetime.Spec{Kind: "device", Cost: lifetime.Unknown, Release: func() {
 		d.poller.Drain()
-		d.scheduler.mu.Lock() // whoever retired the last command may still be releasing its mark
-		d.scheduler.unlock()
+		d.mu.Lock() // whoever retired the last command may still be releasing its mark
+		d.unlock()
 		d.clock.close()
 		adapter.Close()
 		share(d.domain, -1)

@@ -297,7 +297,7 @@ func (q *queue) tick() {
 	for _, l := range q.lanes {
 		l.stuck, l.stalled = l.head != nil && l.head == l.stalled, l.head
 	}
-	if q.timed && q.pending > 0 { // so that the drift is known for the whole of a long command
+	if q.timed && q.pending > 0 && !q.closed { // so that the drift is known for the whole of a long command
 		q.clock.refresh(q.adapter, q.clock.now())
 	}
 	q.job.forget() // or its buffers would stay reachable

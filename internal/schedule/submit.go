@@ -391,8 +391,9 @@ func (q *queue) awaitOn(l *lane, e *edge, waits []backend.Mark) []backend.Mark {
 	}
 	d.work.awaitedBy, e.pin = l, d.work
 	d.work.pins++
-	q.waits = append(waits, d.work.mark)
-	return q.waits
+	waits = append(waits, d.work.mark)
+	q.waits = waits // for its capacity
+	return waits
 }
 
 // submitSeveral submits a command that is more than one operation, or the start of
