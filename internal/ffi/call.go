@@ -1,7 +1,7 @@
 // Package ffi loads C libraries and calls them without cgo.
 //
-// On linux/amd64 a call goes through runtime.cgocall into an assembly
-// trampoline. Other platforms, and builds with the tag gust_portable, call
+// On linux/amd64 and linux/arm64 a call goes through runtime.cgocall into an
+// assembly trampoline. Other platforms, and builds with the tag gust_portable, call
 // through purego on a locked thread.
 package ffi
 

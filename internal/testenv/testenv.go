@@ -3,6 +3,7 @@
 package testenv
 
 import (
+	"cmp"
 	"errors"
 	"os"
 	"os/exec"
@@ -73,7 +74,7 @@ func RuntimesPath(t testing.TB, name string) string {
 // a temporary file of that name.
 func CompileC(t testing.TB, name string, args ...string) string {
 	t.Helper()
-	cc, err := exec.LookPath("cc")
+	cc, err := exec.LookPath(cmp.Or(os.Getenv("GUST_CC"), "cc"))
 	if runtime.GOOS == "windows" {
 		t.Skip("the C fixtures use POSIX")
 	}
