@@ -2,8 +2,10 @@ package gust_test
 
 import (
 	"errors"
+	"maps"
 	"runtime"
 	"slices"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -138,6 +140,24 @@ func TestObjectsOfAnotherContext(t *testing.T) {
 	cudatest.Fails(t, err, gust.ErrInvalid)
 	_, err = gust.FromCUDA(nil)
 	cudatest.Fails(t, err, gust.ErrInvalid)
+}
+
+func TestPriorityReachesEveryStream(t *testing.T) {
+	r := newRig(t)
+	q, x := cudatest.Must(r.dev.NewQueue(&gust.QueueOptions{Priority: -1}))(t), r.upload(0)
+	flag := cudatest.Must(gust.AllocPinned[uint32](r.dev, 1))(t)
+	defer atomic.StoreUint32(&flag.Data()[0], 1)
+	priorities := map[uintptr]int32{}
+	for range 2 { // the second finds the first stream busy
+		r.OK(q.Do(func(handle uintptr) (err error) {
+			priorities[handle], err = r.Cu.Lib().StreamGetPriority(driver.Stream(handle))
+			return err
+		}, launch.In(x)).Wait(r.Ctx))
+		q.Launch(cudatest.One, r.Kernel("hold").With(launch.In(flag)))
+	}
+	if got := slices.Collect(maps.Values(priorities)); !slices.Equal(got, []int32{-1, -1}) {
+		t.Errorf("the queue's streams have the priorities %v", got)
+	}
 }
 
 func TestLargeSharedMemory(t *testing.T) {

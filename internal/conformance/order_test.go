@@ -266,6 +266,14 @@ func TestRepeatedLaunchesKeepEveryRule(t *testing.T) {
 		open()
 		holds(r, z, (387420489-1)/2) // the sum of 18 powers of 3
 
+		for _, use := range []launch.Memory{x, launch.In(y)} {
+			r.complete(repeat())
+			user, end := r.userEvent()
+			r.touch(other.After(user), use)
+			r.pending(repeat())
+			end(nil)
+		}
+
 		repeat()
 		<-r.failing(r.q, x).Done()
 		fails(r, repeat().Err(), errTest)
