@@ -6,14 +6,21 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/program"
 )
 
 func init() {
 	bridge.SetTap = func(stream any, tap bridge.Tap) (func(), error) { return stream.(*Stream).setTap(tap) }
 	bridge.KernelOf = func(kernel any) bridge.Kernel {
 		k := kernel.(*Kernel)
-		return bridge.Kernel{Life: k.life, Params: k.signature.Params, Limits: k.limits, AllowShared: k.allowShared}
+		return bridge.Kernel{
+			Life: k.life, Params: k.signature.Params, Limits: k.limits, AllowShared: k.allowShared,
+			Compiled: k.signature.Compiled != nil, Prints: k.prints,
+		}
 	}
+	bridge.Load = func(cu any, kernel *pack.Compiled) (any, error) { return cu.(*Context).load(kernel) }
+	bridge.Reports = func(cu any) *program.Reports { return &cu.(*Context).core.reports }
 	bridge.Explain = func(err error) error {
 		code, _ := errors.AsType[driver.Error](err)
 		switch remedy, cause := explain(code); {

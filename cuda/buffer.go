@@ -116,7 +116,8 @@ func (b *Buffer[T]) Write(ctx context.Context, s *Stream, src []T) error {
 
 // Read copies b into dst, which must be as long, after the earlier work of s.
 // If it fails or ctx ends, part of dst may have been written. It never touches
-// dst after it returns.
+// dst after it returns. If a Go kernel of that work has faulted, Read fills dst
+// and returns the [*launch.Fault], in place of [Stream.Wait].
 func (b *Buffer[T]) Read(ctx context.Context, s *Stream, dst []T) error {
 	return transferRegion(ctx, "read a buffer", stage.FromDevice, s, memory.RegionOf(b), dst)
 }
@@ -126,7 +127,11 @@ func transferRegion[T any](ctx context.Context, op string, dir stage.Direction, 
 		if n := memory.Len[T](r); len(host) != n {
 			return failure.Invalidf("the slice has %d elements and %v has %d; slice one to match", len(host), r.Life, n)
 		}
-		return s.core.staging.Transfer(ctx, dir, s.lane, &staged{s, r}, memory.Bytes(host))
+		err := s.core.staging.Transfer(ctx, dir, s.lane, &staged{s, r}, memory.Bytes(host))
+		if err == nil && dir == stage.FromDevice {
+			err = s.mishap.takeFault()
+		}
+		return err
 	})
 }
 

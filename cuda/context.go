@@ -3,6 +3,7 @@ package cuda
 import (
 	"context"
 	"runtime"
+	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/failure"
@@ -16,6 +17,7 @@ type Context struct {
 	core     *core
 	life     *lifetime.Object
 	borrowed bool
+	compiled sync.Map // from each *pack.Compiled that it has loaded to a *Kernel
 }
 
 // PrimaryContext opens the context that the device shares with the CUDA runtime

@@ -7,6 +7,7 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/poll"
+	"github.com/gustgpu/gust/internal/program"
 	"github.com/gustgpu/gust/internal/stage"
 )
 
@@ -26,9 +27,13 @@ type core struct {
 	captures captureGate
 	users    int // guarded by cores.mu
 
+	reports  program.Reports
+	loading  sync.Mutex
+	programs map[*program.Program]driver.Module
+
 	mu     sync.Mutex
 	spares map[uint32][]driver.Event // by their flags
-	slabs  []unsafe.Pointer          // the staging pool's memory
+	slabs  []unsafe.Pointer          // the memory of the staging pool and of the reports
 }
 
 type coreKey struct {
@@ -50,6 +55,7 @@ func openCore(lib *driver.Lib, handle driver.Context) *core {
 		c = &core{coreKey: key, lib: lib.In(handle), bare: lib, spares: make(map[uint32][]driver.Event)}
 		c.domain.Owner = c
 		c.staging = stage.NewPool(c.pin)
+		c.reports.Map, c.programs = c.mapReports, make(map[*program.Program]driver.Module)
 		cores.open[key] = c
 	}
 	c.users++
@@ -83,13 +89,16 @@ func (c *core) close() {
 			_ = c.lib.EventDestroy(event)
 		}
 	}
+	for _, module := range c.programs {
+		_ = c.lib.ModuleUnload(module)
+	}
 	for _, slab := range c.slabs {
 		_ = c.lib.MemFreeHost(slab)
 	}
 }
 
 func (c *core) pin(size int) (unsafe.Pointer, error) {
-	slab, err := c.lib.MemHostAlloc(uint64(size), 0)
+	slab, err := c.lib.MemHostAlloc(uint64(size), driver.MemHostAllocDeviceMap)
 	if err == nil {
 		c.mu.Lock()
 		defer c.mu.Unlock()

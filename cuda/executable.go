@@ -99,10 +99,11 @@ func (s *Stream) LaunchGraph(x *Executable) error {
 	if hostThreads.has() {
 		return fail("launch a graph", s, errInHostFunction)
 	}
-	err := s.lockGraph(x, s.lane.Begin())
+	seq := s.lane.Begin()
+	err := s.lockGraph(x, seq)
 	if err == nil {
-		if e := x.effects; e == nil || len(e.calls)+len(e.records) > 0 {
-			x.announce(s)
+		if e := x.effects; e == nil || len(e.calls)+len(e.inboxes)+len(e.records) > 0 {
+			x.announce(s, seq)
 		}
 		if s.tap != nil || s.quick.GraphLaunch(x.handle, s.handle) != nil {
 			err = s.traced(bridge.Step{Kind: "graph"}, func() error { return s.core.lib.GraphLaunch(x.handle, s.handle) })
@@ -116,8 +117,8 @@ func (s *Stream) LaunchGraph(x *Executable) error {
 	return nil
 }
 
-// announce tells the host functions and events of x that s is about to launch it.
-func (x *Executable) announce(s *Stream) {
+// announce tells the host functions, reports and events of x that s is about to launch it.
+func (x *Executable) announce(s *Stream, seq uint64) {
 	if x.effects == nil {
 		x.effects = new(effects)
 		for _, k := range x.kept {
@@ -126,6 +127,9 @@ func (x *Executable) announce(s *Stream) {
 	}
 	for _, call := range x.effects.calls {
 		call.report.Store(s.mishap)
+	}
+	for _, in := range x.effects.inboxes {
+		in.use(s, seq)
 	}
 	for _, e := range x.effects.records {
 		e.mu.Lock()

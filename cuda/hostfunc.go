@@ -19,11 +19,23 @@ var hostThreads threadSet
 
 var errInHostFunction = failure.Invalidf("a host function cannot use CUDA; start a goroutine, or use Event.AfterFunc")
 
-// mishap holds the first error of a stream's host functions.
-type mishap struct{ first atomic.Pointer[error] }
+// mishap holds the first error of a stream's host functions and Go kernels.
+type mishap struct {
+	first atomic.Pointer[error]
+	own   [2]*inbox // without a log and with one; set within a submission
+
+	mu      sync.Mutex
+	inboxes []*inbox // those and its graphs'
+}
+
+func (m *mishap) note(err error) {
+	if err != nil {
+		m.first.CompareAndSwap(nil, new(err))
+	}
+}
 
 func (m *mishap) take() error {
-	if m.first.Load() == nil {
+	if m.collect(); m.first.Load() == nil {
 		return nil
 	}
 	return valueOf(m.first.Swap(nil))
@@ -63,8 +75,7 @@ func (c *hostCall) run() {
 		err = hostThreads.run(c.f)
 	}()
 	if err, m := <-result, c.report.Load(); err != nil && m != nil {
-		err = fmt.Errorf("a host function failed: %w", err)
-		m.first.CompareAndSwap(nil, &err)
+		m.note(fmt.Errorf("a host function failed: %w", err))
 	}
 }
 

@@ -16,10 +16,12 @@ type kept struct {
 type effects struct {
 	records []*eventState // the events that it records
 	calls   []*hostCall
+	inboxes []*inbox
 }
 
 func (e *effects) join(other *effects) {
 	e.records, e.calls = append(e.records, other.records...), append(e.calls, other.calls...)
+	e.inboxes = append(e.inboxes, other.inboxes...)
 }
 
 // add keeps an object of the graph's context.

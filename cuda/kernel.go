@@ -20,6 +20,7 @@ type Kernel struct {
 	handle    driver.Function
 	signature pack.Signature
 	limits    pack.Limits
+	prints    bool // it is a Go kernel that does
 
 	core        *core
 	device      *Device

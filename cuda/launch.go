@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"cmp"
+	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/bridge"
@@ -11,15 +12,22 @@ import (
 	"github.com/gustgpu/gust/launch"
 )
 
-var errNoKernel = failure.Invalidf("the call has no CUDA kernel; make it with Kernel.With")
-
 // Launch submits a kernel. It checks config against the limits of the device and
 // of the kernel, and the arguments against its parameters. Dynamic shared memory
 // may be as large as the device allows, with no opting in.
+//
+// If a Go kernel faults, the stream goes on, and its next [Stream.Wait] or [Buffer.Read]
+// returns the [*launch.Fault].
 func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 	c := (*pack.Call)(&call)
 	k, _ := c.Kernel().(*Kernel)
-	if k == nil || hostThreads.has() {
+	if k == nil {
+		var err error
+		if k, err = s.cu.kernelOf(c); err != nil {
+			return fail("launch", s, err)
+		}
+	}
+	if hostThreads.has() {
 		return s.LaunchWith(config, call, nil)
 	}
 	seq := s.lane.Begin()
@@ -33,8 +41,13 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 		err = s.admit(k, c, &shape, seq)
 	}
 	if g, b := &shape.Grid, &shape.Block; err == nil && !shape.Empty() {
-		args := s.frame.Pack(c)
-		for lib := s.quick; ; lib = s.core.lib {
+		var args *unsafe.Pointer
+		if k.signature.Compiled == nil {
+			args = s.frame.Pack(c)
+		} else {
+			args, err = s.arguments(k, c, seq)
+		}
+		for lib := s.quick; args != nil; lib = s.core.lib {
 			err = lib.LaunchKernel(k.handle, g[0], g[1], g[2], b[0], b[1], b[2], shape.Shared, s.handle, args, nil)
 			if err == nil || lib == s.core.lib {
 				break
@@ -99,11 +112,11 @@ type LaunchOptions struct {
 // LaunchWith is [Stream.Launch] with options.
 func (s *Stream) LaunchWith(config launch.Config, call launch.Call, opts *LaunchOptions) error {
 	c, o := (*pack.Call)(&call), valueOf(opts)
-	k, _ := c.Kernel().(*Kernel)
-	if k == nil {
-		return fail("launch", s, errNoKernel)
+	k, err := s.cu.kernelOf(c)
+	if err != nil {
+		return fail("launch", s, err)
 	}
-	err := s.submit(func(seq uint64) error {
+	err = s.submit(func(seq uint64) error {
 		var shape pack.Shape
 		if err := (*pack.Config)(&config).Resolve(&k.limits, &shape); err != nil {
 			return err
@@ -115,6 +128,10 @@ func (s *Stream) LaunchWith(config launch.Config, call launch.Call, opts *Launch
 		if err != nil {
 			return err
 		}
+		args, err := s.arguments(k, c, seq)
+		if err != nil {
+			return err
+		}
 		unlock, err := s.addEvents(&attributes, &o, shape.Empty())
 		if err != nil {
 			return err
@@ -123,7 +140,7 @@ func (s *Stream) LaunchWith(config launch.Config, call launch.Call, opts *Launch
 		if shape.Empty() {
 			return nil
 		}
-		native, args := attributes.config(&shape, s.handle), s.frame.Pack(c)
+		native := attributes.config(&shape, s.handle)
 		return s.traced(bridge.Step{Kind: "launch", Name: k.name, Shape: shape}, func() error {
 			return s.core.lib.LaunchKernelEx(native, k.handle, args, nil)
 		})

@@ -118,16 +118,17 @@ func (p *plan) keepRegions(regions ...memory.Region) error {
 	return nil
 }
 
-// KernelOp launches a kernel, as [Stream.Launch] does.
+// KernelOp launches a kernel, as [Stream.Launch] does. The fault of a Go kernel goes to
+// the stream that last launched a graph with this node.
 func KernelOp(config launch.Config, call launch.Call) Op {
 	return Op{"a kernel node", func(p *plan) error {
 		c := (*pack.Call)(&call)
-		k, _ := c.Kernel().(*Kernel)
-		if k == nil {
-			return errNoKernel
+		k, err := p.graph.cu.kernelOf(c)
+		if err != nil {
+			return err
 		}
 		var shape pack.Shape
-		err := (*pack.Config)(&config).Resolve(&k.limits, &shape)
+		err = (*pack.Config)(&config).Resolve(&k.limits, &shape)
 		if err == nil {
 			err = k.admit(p.graph.core, c, &shape, p.kept.add)
 		}
@@ -137,10 +138,14 @@ func KernelOp(config launch.Config, call launch.Call) Op {
 		if shape.Empty() {
 			return p.idle()
 		}
+		args, err := p.arguments(p.graph.cu, k, c)
+		if err != nil {
+			return err
+		}
 		g, b := shape.Grid, shape.Block
 		withParams(p, &driver.KernelNodeParams{
 			Func: k.handle, GridDimX: g[0], GridDimY: g[1], GridDimZ: g[2], BlockDimX: b[0], BlockDimY: b[1], BlockDimZ: b[2],
-			SharedMemBytes: shape.Shared, KernelParams: new(pack.Frame).Pack(c),
+			SharedMemBytes: shape.Shared, KernelParams: args,
 		}, p.lib.GraphAddKernelNode, p.lib.GraphKernelNodeSetParams, p.lib.GraphExecKernelNodeSetParams)
 		return nil
 	}}

@@ -101,6 +101,7 @@ func (cu *Context) newStream(own Ownership, create func() (driver.Stream, error)
 			return core.lib.StreamDestroy(handle)
 		})
 		var last *poll.Watch
+		mishap := s.mishap
 		if own.borrowed() { // the handle may be gone once Close returns
 			spec.Closing = func() { last = lane.Seal() }
 		}
@@ -110,6 +111,11 @@ func (cu *Context) newStream(own Ownership, create func() (driver.Stream, error)
 			}
 			last.Settle()
 			core.domain.RemoveLane(lane)
+			for _, in := range mishap.own {
+				if in != nil {
+					in.release(core)
+				}
+			}
 		}
 		return spec, nil
 	})
@@ -257,8 +263,8 @@ func (s *Stream) Query() (idle bool, err error) {
 	return idle, fail("query", s, err)
 }
 
-// Wait waits for the work submitted so far. If a host function of s has failed
-// since the last Wait, it returns the first such error.
+// Wait waits for the work submitted so far. If a host function or a Go kernel of s
+// has failed since the last Wait, it returns the first such error.
 func (s *Stream) Wait(ctx context.Context) error {
 	err := s.checkWait()
 	if err == nil {

@@ -234,12 +234,13 @@ type Module interface {
 
 // Kernel is a kernel of one device.
 type Kernel struct {
-	Name   string
-	Params []pack.Param // what arguments are checked against
-	Limits pack.Limits
-	Handle uintptr          // the native kernel
-	State  any              // the adapter's own, such as a lock for the arguments
-	Life   *lifetime.Object // the scheduler sets it, except for [Device.Adopt]
+	Name    string
+	Params  []pack.Param // what arguments are checked against
+	Limits  pack.Limits
+	Reports bool             // its failure shows only in [Mark.Err], so its command is never [Unmarked]
+	Handle  uintptr          // the native kernel
+	State   any              // the adapter's own, such as a lock for the arguments
+	Life    *lifetime.Object // the scheduler sets it, except for [Device.Adopt]
 }
 
 // ImageDevice is a Device with [Images].

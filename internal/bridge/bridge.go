@@ -6,6 +6,7 @@ package bridge
 import (
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/program"
 )
 
 // Kernel is what a launch needs of a *cuda.Kernel, beside its handle.
@@ -13,6 +14,8 @@ type Kernel struct {
 	Life   *lifetime.Object
 	Params []pack.Param
 	Limits pack.Limits
+	// Compiled says that it is a Go kernel, and Prints that its report needs a log.
+	Compiled, Prints bool
 	// AllowShared prepares it for that many bytes of dynamic shared memory.
 	AllowShared func(bytes uint32) error
 }
@@ -41,6 +44,10 @@ var (
 	SetTap func(stream any, tap Tap) (stop func(), err error)
 	// KernelOf describes a *cuda.Kernel.
 	KernelOf func(kernel any) Kernel
+	// Load returns the *cuda.Kernel for a Go kernel in a *cuda.Context.
+	Load func(cu any, kernel *pack.Compiled) (any, error)
+	// Reports returns those of a *cuda.Context.
+	Reports func(cu any) *program.Reports
 	// Explain gives a driver's error the cause and the remedy that package cuda would.
 	Explain func(error) error
 )

@@ -19,8 +19,9 @@ import (
 
 // Signature is what a [Call] knows of its kernel.
 type Signature struct {
-	Kernel any // in the form of the layer that made it
-	Params []Param
+	Kernel   any // in the form of the layer that made it
+	Params   []Param
+	Compiled *Compiled // if it is a Go kernel
 }
 
 // A Call holds this many arguments, and buffers among them, without allocating.
@@ -51,6 +52,10 @@ type extra struct {
 func (c *Call) Init(s *Signature, values []any) {
 	c.signature = s
 	params := s.Params
+	if s.Compiled != nil {
+		c.initCompiled(s.Compiled, values)
+		return
+	}
 	if len(values) != len(params) || len(values) > inlineWords {
 		c.initSlowly(values)
 		return

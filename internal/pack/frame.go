@@ -13,6 +13,9 @@ import (
 type Frame struct {
 	words    [inlineWords]uint64
 	pointers [inlineWords]unsafe.Pointer
+
+	block []uint64 // a Go kernel's one parameter
+	start unsafe.Pointer
 }
 
 // Pack returns the arguments of c, which [Call.Use] has accepted. They are valid

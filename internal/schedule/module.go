@@ -106,6 +106,9 @@ func (q *queue) kernelOf(call *pack.Call) (*backend.Kernel, error) {
 	if k, own := call.Kernel().(*backend.Kernel); own {
 		return k, nil
 	}
+	if err := call.Err(); err != nil && call.Kernel() == nil {
+		return nil, err
+	}
 	return q.adopt(call.Kernel())
 }
 

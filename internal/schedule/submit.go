@@ -329,7 +329,7 @@ func (q *queue) place(c *Command, j *job) bool {
 	switch {
 	case err != nil:
 	case w.site == onDevice && j.several == nil && j.replay == nil:
-		w.mark, err = l.native.Submit(&j.op, waits, q.marking)
+		w.mark, err = l.native.Submit(&j.op, waits, q.markingOf(j))
 	default:
 		err = q.submitSeveral(c, j, l, waits, seq)
 	}
@@ -341,6 +341,14 @@ func (q *queue) place(c *Command, j *job) bool {
 	}
 	q.conclude(c, l, waits, seq, err)
 	return true
+}
+
+// markingOf makes sure of a mark for what may be or hold a Go kernel.
+func (q *queue) markingOf(j *job) backend.Marking {
+	if q.marking == backend.Unmarked && (j.replay != nil || j.op.Kind == backend.Launch && j.op.Kernel.Reports) {
+		return backend.Untimed
+	}
+	return q.marking
 }
 
 // conclude ends the submission of c, which may have failed halfway.
@@ -416,6 +424,6 @@ func (q *queue) submitSeveral(c *Command, j *job, l *lane, waits []backend.Mark,
 			return err
 		}
 	}
-	c.work.mark, err = l.native.Submit(ops[len(ops)-1], nil, q.marking)
+	c.work.mark, err = l.native.Submit(ops[len(ops)-1], nil, q.markingOf(j))
 	return err
 }

@@ -16,6 +16,7 @@ type graph struct {
 	nodes      []driver.GraphNode
 	frame      pack.Frame
 	kernel     driver.KernelNodeParams
+	relay      relay
 }
 
 func (d *device) NewGraph(nodes []backend.Node) (_ backend.Graph, err error) {
@@ -23,6 +24,7 @@ func (d *device) NewGraph(nodes []backend.Node) (_ backend.Graph, err error) {
 	if g.source, err = d.lib.GraphCreate(0); err != nil {
 		return nil, failed("cuGraphCreate", err)
 	}
+	err = g.prepareRelay(nodes)
 	for i := 0; i < len(nodes) && err == nil; i++ {
 		g.nodes[i], err = g.add(nodes[i])
 	}
@@ -76,8 +78,13 @@ func (g *graph) Update(node int, op *backend.Op) error {
 func (g *graph) describeLaunch(op *backend.Op) *driver.KernelNodeParams {
 	grid, block := op.Shape.Grid, op.Shape.Block
 	g.kernel = driver.KernelNodeParams{
-		Func: driver.Function(op.Kernel.Handle), SharedMemBytes: op.Shape.Shared, KernelParams: g.frame.Pack(&op.Call),
+		Func: driver.Function(op.Kernel.Handle), SharedMemBytes: op.Shape.Shared,
 		GridDimX: grid[0], GridDimY: grid[1], GridDimZ: grid[2], BlockDimX: block[0], BlockDimY: block[1], BlockDimZ: block[2],
+	}
+	if op.Kernel.Reports {
+		g.kernel.KernelParams = g.frame.PackCompiled(&op.Call, g.relay.pointer.Address)
+	} else {
+		g.kernel.KernelParams = g.frame.Pack(&op.Call)
 	}
 	return &g.kernel
 }
@@ -94,4 +101,5 @@ func (g *graph) Close() {
 		_ = g.lib.GraphExecDestroy(g.executable)
 	}
 	_ = g.lib.GraphDestroy(g.source)
+	g.closeRelay()
 }

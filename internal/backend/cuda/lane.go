@@ -9,15 +9,17 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/program"
 )
 
 // lane is a stream.
 type lane struct {
 	*device
-	stream driver.Stream
-	quick  *driver.Lib // bare, unless the stream is foreign and may be a default one
-	owned  bool
-	frame  pack.Frame
+	stream  driver.Stream
+	quick   *driver.Lib // bare, unless the stream is foreign and may be a default one
+	owned   bool
+	frame   pack.Frame
+	reports []*program.Report // since the last mark
 }
 
 func (d *device) NewLane(opts backend.LaneOptions) (backend.Lane, error) {
@@ -76,6 +78,7 @@ func (l *lane) Submit(op *backend.Op, after []backend.Mark, marking backend.Mark
 		m.Release()
 		return nil, err
 	}
+	m.reports, l.reports = l.reports, m.reports
 	return m, nil
 }
 
@@ -93,7 +96,11 @@ func (l *lane) enqueue(op *backend.Op) error {
 	if err := allowShared(op); err != nil {
 		return err
 	}
-	g, b, args := &op.Shape.Grid, &op.Shape.Block, l.frame.Pack(&op.Call)
+	args, err := l.arguments(op)
+	if err != nil {
+		return err
+	}
+	g, b := &op.Shape.Grid, &op.Shape.Block
 	for lib := l.quick; ; lib = l.lib {
 		err := lib.LaunchKernel(driver.Function(op.Kernel.Handle), g[0], g[1], g[2], b[0], b[1], b[2], op.Shape.Shared, l.stream, args, nil)
 		if err == nil || lib == l.lib {
@@ -127,7 +134,7 @@ func (l *lane) enqueueOther(op *backend.Op) error {
 	case backend.Prefetch, backend.Advise:
 		return l.hint(op, to, size)
 	case backend.Replay:
-		return failed("cuGraphLaunch", l.lib.GraphLaunch(op.Graph.(*graph).executable, l.stream))
+		return l.replay(op.Graph.(*graph))
 	}
 	return nil
 }

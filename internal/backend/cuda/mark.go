@@ -8,6 +8,7 @@ import (
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/program"
 )
 
 // mark is an event after an operation, and if it is timed, another before.
@@ -17,6 +18,7 @@ type mark struct {
 	started    bool   // start was recorded this time
 	home       *shelf // nil for a foreign event
 	owned      bool
+	reports    []*program.Report
 }
 
 // shelf holds the marks of one kind that are not in use.
@@ -62,6 +64,7 @@ func (m *mark) destroy() {
 }
 
 func (m *mark) Release() {
+	m.reports = m.reports[:0] // if Err has not read them, their kernels may still run
 	if s := m.home; s != nil {
 		s.mu.Lock()
 		s.marks = append(s.marks, m)
@@ -86,9 +89,6 @@ func ready(call string, err error) (bool, error) {
 	}
 	return false, failed(call, err)
 }
-
-// Err has nothing to report, as a fault takes the whole context down.
-func (*mark) Err() error { return nil }
 
 func (m *mark) Handle() (uintptr, error) { return uintptr(m.end), nil }
 

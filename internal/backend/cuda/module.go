@@ -7,6 +7,7 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/pack"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -40,6 +41,12 @@ func (m module) Handle() uintptr   { return uintptr(m.native.Handle()) }
 func (m module) Close()            { _ = m.native.Close() }
 
 func (d *device) Adopt(kernel any) (*backend.Kernel, error) {
+	if compiled, ok := kernel.(*pack.Compiled); ok {
+		var err error
+		if kernel, err = bridge.Load(d.cu, compiled); err != nil {
+			return nil, bridge.Explain(err)
+		}
+	}
 	k, ok := kernel.(*cuda.Kernel)
 	if !ok {
 		return nil, failure.Newf(errors.ErrUnsupported, "the call's kernel is not for a CUDA device")
@@ -49,7 +56,7 @@ func (d *device) Adopt(kernel any) (*backend.Kernel, error) {
 
 func describe(k *cuda.Kernel) *backend.Kernel {
 	about := bridge.KernelOf(k)
-	return &backend.Kernel{Name: k.Name(), Params: about.Params, Limits: about.Limits, Handle: uintptr(k.Handle()), State: &about, Life: about.Life}
+	return &backend.Kernel{Name: k.Name(), Params: about.Params, Limits: about.Limits, Reports: about.Compiled, Handle: uintptr(k.Handle()), State: &about, Life: about.Life}
 }
 
 // allowShared prepares the kernel of a launch for its dynamic shared memory.

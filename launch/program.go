@@ -1,0 +1,57 @@
+package launch
+
+import (
+	"sync"
+
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/program"
+)
+
+// Program is the Go kernels of one package, compiled. It is for the files that gust
+// build writes, which have a typed function for each kernel's calls.
+type Program struct {
+	kernels func() ([]*pack.Compiled, error)
+}
+
+// NewProgram takes the text that gust build wrote, of this or any earlier version of
+// gust. It reads the text when a call is first made. Each context loads a Program
+// once, and keeps it until it is closed.
+func NewProgram(text string) *Program {
+	return &Program{sync.OnceValues(func() (kernels []*pack.Compiled, err error) {
+		p, err := program.Parse(text)
+		if err != nil {
+			return nil, err
+		}
+		for _, k := range p.Kernels {
+			kernels = append(kernels, pack.Compile(k))
+		}
+		return kernels, nil
+	})}
+}
+
+// Call returns a call of the kernel of that index, with a copy of args. A [Span] stands
+// for a slice or a pointer, and nil for a nil one.
+func (p *Program) Call(kernel int, args ...any) (call Call) {
+	c := (*pack.Call)(&call)
+	switch kernels, err := p.kernels(); {
+	case err != nil:
+		c.Refuse(err)
+	case kernel < 0 || kernel >= len(kernels):
+		c.Refuse(failure.Invalidf("the program has %d kernels, and none of index %d", len(kernels), kernel))
+	default:
+		c.Init(&kernels[kernel].Signature, args)
+	}
+	return call
+}
+
+// Fault is the cause of an error when a thread of a Go kernel did what would be a panic
+// in Go. That thread stopped, the others ran on, and the device is as usable as before.
+// It has these fields:
+//
+//	Kernel        string
+//	File          string // after its package's path, if that is not the kernel's
+//	Line          int
+//	Block, Thread [3]int // of the first thread to report
+//	Reason        string // such as "index out of range [7] with length 5"
+type Fault = program.Fault
