@@ -19,6 +19,7 @@ import (
 type code struct {
 	path    string
 	content []byte
+	inGo    bool
 	compile *nvrtc.Options // nil unless it is CUDA C++
 	cu      *cuda.Context  // that it is then loaded in
 
@@ -35,12 +36,16 @@ func readCode(path string, includeDirs, defines []string) (*code, error) {
 	case ".cu":
 		c.compile = &nvrtc.Options{Filename: path, IncludeDirs: includeDirs, Defines: defines}
 	case ".cl", ".hip":
+	case ".go":
+		if c.inGo = true; len(includeDirs)+len(defines) > 0 {
+			return nil, fmt.Errorf("-I and -D are for .cu, .hip and .cl files, and %s is Go", path)
+		}
 	case ".ptx", ".cubin", ".fatbin", ".hsaco", ".co", ".spv":
 		if len(includeDirs)+len(defines) > 0 {
 			return nil, fmt.Errorf("-I and -D are for .cu, .hip and .cl files, and %s is compiled already", path)
 		}
 	default:
-		return nil, fmt.Errorf("%s is not a .ptx, .cubin, .fatbin, .cu, .hip, .hsaco, .co, .cl or .spv file", path)
+		return nil, fmt.Errorf("%s is not a .go, .ptx, .cubin, .fatbin, .cu, .hip, .hsaco, .co, .cl or .spv file", path)
 	}
 	var err error
 	if c.content, err = os.ReadFile(path); err == nil && len(c.content) == 0 {
@@ -56,7 +61,10 @@ func readCode(path string, includeDirs, defines []string) (*code, error) {
 type kernel interface{ With(args ...any) launch.Call }
 
 // load returns the kernel of that name, which lives until dev or c is closed.
-func (c *code) load(ctx context.Context, dev *gust.Device, name string, warnings io.Writer) (k kernel, err error) {
+func (c *code) load(ctx context.Context, dev *gust.Device, name string, args []*argument, warnings io.Writer) (k kernel, err error) {
+	if c.inGo {
+		return compileGo(ctx, c.path, name, args)
+	}
 	if c.compile == nil {
 		var module *gust.Module
 		if module, err = dev.LoadModule(c.content, &gust.ModuleOptions{Flags: c.flags}); err == nil {

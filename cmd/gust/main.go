@@ -1,9 +1,10 @@
-// Gust lists devices, diagnoses an installation and runs kernels.
+// Gust lists devices, diagnoses an installation, and compiles and runs kernels.
 //
 // Usage:
 //
 //	gust devices [--json]
 //	gust doctor
+//	gust build [--check] [PACKAGE...]
 //	gust run FILE KERNEL ARG... --grid X[,Y[,Z]] --block X[,Y[,Z]]
 //
 // "gust help COMMAND" and docs/command-line.md have the details.
@@ -35,11 +36,11 @@ func main() {
 func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	root := &cobra.Command{
 		Use:           "gust",
-		Short:         "Gust lists devices, diagnoses an installation and runs kernels",
+		Short:         "Gust lists devices, diagnoses an installation, and compiles and runs kernels",
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(devicesCommand(), doctorCommand(), runCommand())
+	root.AddCommand(devicesCommand(), doctorCommand(), buildCommand(), runCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 	})

@@ -34,11 +34,11 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run FILE KERNEL ARG... --grid X[,Y[,Z]] --block X[,Y[,Z]]",
 		Short: "Run a kernel on NumPy files, and time it",
-		Long: `Run KERNEL from FILE, and time it with events. FILE is .ptx, .cubin, .fatbin or .cu
+		Long: `Run KERNEL from FILE, and time it with events. FILE is .go, .ptx, .cubin, .fatbin or .cu
 for CUDA; .hip, .hsaco or .co for HIP; .cl for OpenCL; or .spv for Level Zero and OpenCL.
 For a .cu file KERNEL may be a C++ name, such as 'sum<float>'.
 
-Each ARG is one of the kernel's parameters:
+Each ARG is one of the kernel's parameters, a Go slice included:
 
   i32:5, f32:2.5           a scalar: i8 to i64, u8 to u64, f16, f32 or f64
   in:x.npy                 a buffer filled from a NumPy file
@@ -103,7 +103,7 @@ func (f *runFlags) run(ctx context.Context, stdout, stderr io.Writer, path, name
 	defer unwatch()
 	defer dev.Close()
 	defer code.Close()
-	kernel, err := code.load(ctx, dev, name, stderr)
+	kernel, err := code.load(ctx, dev, name, args, stderr)
 	if err != nil {
 		return err
 	}

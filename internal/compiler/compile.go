@@ -1,0 +1,109 @@
+// Package compiler compiles the functions that are marked //gust:kernel, and writes the
+// Go files that carry them.
+//
+// Package front turns go/ssa's form of a kernel into that of package ir, package opt
+// improves it, and package nvptx writes PTX. Another target needs only another back end.
+package compiler
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"go/ast"
+	"go/types"
+	"runtime/debug"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/packages"
+
+	"github.com/gustgpu/gust/internal/compiler/front"
+	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/compiler/nvptx"
+	"github.com/gustgpu/gust/internal/compiler/opt"
+	"github.com/gustgpu/gust/internal/program"
+)
+
+// kernelsIn returns the kernels in some files of a package, by name. A directive that
+// would be ignored is an error.
+func kernelsIn(p *packages.Package, files []*ast.File) (kernels []*types.Func, err error) {
+	for _, file := range files {
+		documented := make(map[*ast.CommentGroup]bool)
+		for _, decl := range file.Decls {
+			if fn, ok := decl.(*ast.FuncDecl); ok {
+				documented[fn.Doc] = true
+				if object, ok := p.TypesInfo.Defs[fn.Name].(*types.Func); ok && front.HasDirective(fn, "kernel") {
+					kernels = append(kernels, object)
+				}
+			}
+		}
+		for _, group := range file.Comments {
+			for _, comment := range group.List {
+				text := strings.TrimSpace(comment.Text)
+				switch word := strings.ToLower(strings.TrimSpace(text[2:])); {
+				case text != "//gust:kernel" && text != "//gust:nobounds":
+					if strings.HasPrefix(strings.ToLower(text), "//gust:") || word == "gust:kernel" || word == "gust:nobounds" {
+						return nil, fmt.Errorf("%v: %q is no directive; write //gust:kernel or //gust:nobounds, alone on a line", p.Fset.Position(comment.Pos()), text)
+					}
+				case !documented[group]:
+					return nil, fmt.Errorf("%v: %s must be in the comment of a function, with no blank line after it", p.Fset.Position(comment.Pos()), text)
+				}
+			}
+		}
+	}
+	slices.SortFunc(kernels, func(a, b *types.Func) int { return cmp.Compare(a.Name(), b.Name()) })
+	return kernels, nil
+}
+
+// compile returns the first error of each kernel.
+func compile(p *packages.Package, kernels []*types.Func) (*program.Program, error) {
+	source, err := front.NewSource(p)
+	if err != nil {
+		return nil, err
+	}
+	out := new(program.Program)
+	var funcs []*ir.Func
+	var errs []error
+	sites := 0
+	for _, object := range kernels {
+		f, err := optimized(source, object)
+		if err != nil {
+			errs = append(errs, err)
+			continue
+		}
+		k := &program.Kernel{Name: f.Name, Symbol: nvptx.Symbol(f.Name), Params: f.Params, Sites: sitesOf(f), Program: out}
+		funcs, out.Kernels, sites = append(funcs, f), append(out.Kernels, k), sites+len(k.Sites)
+	}
+	if sites > program.MaxSites {
+		errs = append(errs, fmt.Errorf("%s: the kernels have more than %d checks; spread them over several packages", p.PkgPath, program.MaxSites))
+	}
+	if errs != nil {
+		return nil, errors.Join(errs...)
+	}
+	out.Identify()
+	text, err := nvptx.Write(out, funcs)
+	out.Code = map[string]string{program.PTX: text}
+	return out, err
+}
+
+func optimized(source *front.Source, object *types.Func) (f *ir.Func, err error) {
+	defer func() {
+		if p := recover(); p != nil {
+			err = fmt.Errorf("the compiler failed on kernel %s, which is a bug in gust: %v\n%s", object.Name(), p, debug.Stack())
+		}
+	}()
+	if f, err = source.Kernel(object); err != nil {
+		return nil, err
+	}
+	return f, opt.Optimize(f)
+}
+
+func sitesOf(f *ir.Func) (sites []*program.Site) {
+	seen := map[*program.Site]bool{nil: true}
+	for v := range f.All {
+		if !seen[v.Site] {
+			seen[v.Site], sites = true, append(sites, v.Site)
+		}
+	}
+	return sites
+}

@@ -1,0 +1,342 @@
+package front
+
+import (
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+)
+
+// frame is one call of a function, which is being inlined.
+type frame struct {
+	fn        *ssa.Function
+	caller    *frame
+	call      *ir.Origin // nil for the kernel
+	unchecked bool
+	values    map[ssa.Value]value
+	blocks    map[*ssa.BasicBlock]*target
+	work      []*ssa.BasicBlock
+	exits     []exit
+}
+
+// target is a block that something jumps to.
+type target struct {
+	block *ir.Block
+	phis  []*meeting
+}
+
+type exit struct {
+	block   *ir.Block
+	results []value
+}
+
+const (
+	// mostSteps bounds the instructions of a kernel, with its calls inlined.
+	mostSteps = 200_000
+	// mostEntries is how often a function may be in one chain of calls before that counts
+	// as recursion. An iterator is there once for each of the loops over it that nest.
+	mostEntries = 8
+)
+
+// inline translates a call from a place, and returns its results.
+func (t *translator) inline(c *closure, args []value, call *ir.Origin) []value {
+	fn := c.fn
+	t.refuseBroken(fn, call)
+	if t.source.build(fn); fn.Blocks == nil {
+		t.refuse(fmt.Sprintf("%s has no body in Go", fn.RelString(t.source.root.Types)), "a kernel cannot call assembly, C or the runtime")
+	}
+	t.refuseRecursion(fn)
+	f := &frame{fn: fn, caller: t.frame, call: call, unchecked: unchecked(fn), values: map[ssa.Value]value{}, blocks: map[*ssa.BasicBlock]*target{}}
+	for i, param := range fn.Params {
+		f.values[param] = args[i]
+	}
+	for i, free := range fn.FreeVars {
+		f.values[free] = c.bindings[i]
+	}
+	at := t.At
+	if t.frame = f; fn.Pos().IsValid() {
+		t.At = t.source.origin(fn.Pos(), fn, call)
+	}
+	// A block comes after those that dominate it, and one that is never reached may
+	// hold anything.
+	t.translate(fn.Blocks[0])
+	for i := 0; i < len(f.work); i++ {
+		t.enter(f.work[i])
+	}
+	t.frame, t.At = f.caller, at
+	return t.join(f.exits, fn.Signature.Results())
+}
+
+func (t *translator) refuseRecursion(fn *ssa.Function) {
+	var entries []*frame
+	for f := t.frame; f != nil; f = f.caller {
+		if f.fn == fn {
+			entries = append(entries, f)
+		}
+	}
+	if n := len(entries); n >= mostEntries {
+		t.At = entries[n-2].call
+		t.refuse(fmt.Sprintf("a kernel cannot use recursion, as %s does", fn.RelString(t.source.root.Types)), "use a loop, and an array as its stack")
+	}
+}
+
+func unchecked(fn *ssa.Function) bool {
+	for fn.Parent() != nil {
+		fn = fn.Parent()
+	}
+	decl, ok := fn.Syntax().(*ast.FuncDecl)
+	return ok && HasDirective(decl, "nobounds")
+}
+
+// join goes on after the exits of a function.
+func (t *translator) join(exits []exit, results *types.Tuple) (values []value) {
+	if len(exits) == 1 {
+		t.Block = exits[0].block
+		return exits[0].results
+	}
+	after := t.NewBlock()
+	var meetings []*meeting
+	for result := range results.Variables() {
+		meetings = append(meetings, t.meet(after, result.Type()))
+	}
+	for _, e := range exits {
+		t.Block = e.block
+		for i, m := range meetings {
+			t.arrive(m, e.results[i])
+		}
+		t.Block.Link(after)
+	}
+	t.Block = after
+	for _, m := range meetings {
+		values = append(values, t.met(m))
+	}
+	return values
+}
+
+// renewed reports whether phi is the address of a loop's variable, of which go/ssa
+// allocates a new one for each round. Passing on its value instead leaves no address
+// that outlives its round.
+func renewed(phi *ssa.Phi) bool {
+	return !slices.ContainsFunc(phi.Edges, func(edge ssa.Value) bool {
+		a, ok := edge.(*ssa.Alloc)
+		return !ok || a.Pos() != phi.Pos() || a.Comment != phi.Comment
+	})
+}
+
+func phisOf(b *ssa.BasicBlock) (phis []*ssa.Phi) {
+	for _, instr := range b.Instrs {
+		if phi, ok := instr.(*ssa.Phi); ok {
+			phis = append(phis, phi)
+		}
+	}
+	return phis
+}
+
+// jump ends the current block with an edge.
+func (t *translator) jump(from, to *ssa.BasicBlock) {
+	f := t.frame
+	next, known := f.blocks[to]
+	if !known {
+		next = &target{block: t.NewBlock()}
+		f.blocks[to], f.work = next, append(f.work, to)
+	}
+	for i, phi := range phisOf(to) {
+		typ, v := phi.Type(), t.get(phi.Edges[slices.Index(to.Preds, from)])
+		if renewed(phi) {
+			typ, v = elem(typ), t.load(elem(typ), t.deref(v))
+		}
+		if !known {
+			next.phis = append(next.phis, t.meet(next.block, typ))
+		}
+		t.arrive(next.phis[i], v)
+	}
+	t.Block.Link(next.block)
+}
+
+func (t *translator) enter(b *ssa.BasicBlock) {
+	target := t.frame.blocks[b]
+	t.Block = target.block
+	for i, phi := range phisOf(b) {
+		t.moveTo(phi.Pos())
+		v := t.met(target.phis[i])
+		if renewed(phi) {
+			p := t.Emit(variable(elem(phi.Type()), phi.Comment))
+			t.store(elem(phi.Type()), p, v)
+			v = pointer(p)
+		}
+		t.frame.values[phi] = v
+	}
+	t.translate(b)
+}
+
+func (t *translator) moveTo(pos token.Pos) {
+	if pos.IsValid() {
+		t.At = t.source.origin(pos, t.frame.fn, t.frame.call)
+	}
+}
+
+func (t *translator) translate(b *ssa.BasicBlock) {
+	for i, instr := range b.Instrs {
+		// An implicit conversion has no place of its own, and goes with what uses it.
+		if n := slices.IndexFunc(b.Instrs[i:min(i+16, len(b.Instrs))], func(in ssa.Instruction) bool { return in.Pos().IsValid() }); n >= 0 {
+			t.moveTo(b.Instrs[i+n].Pos())
+		}
+		if t.steps++; t.steps > mostSteps {
+			t.At = t.Func.At
+			t.refuse(fmt.Sprintf("the kernel has more than %d operations once its calls are inlined", mostSteps), "call large functions from one place, in a loop")
+		}
+		switch instr := instr.(type) {
+		case *ssa.Phi:
+		case ssa.Value:
+			t.frame.values[instr] = t.compute(instr)
+		default:
+			t.execute(instr)
+		}
+	}
+}
+
+func (t *translator) get(v ssa.Value) value {
+	switch v := v.(type) {
+	case *ssa.Const:
+		return t.constant(v.Type(), v.Value)
+	case *ssa.Function:
+		return value{function: t.source.closureOf(v)}
+	case *ssa.Global:
+		return t.global(v)
+	}
+	return t.frame.values[v]
+}
+
+func (t *translator) getAll(list []ssa.Value) []value {
+	values := make([]value, len(list))
+	for i, v := range list {
+		values[i] = t.get(v)
+	}
+	return values
+}
+
+func (t *translator) execute(instr ssa.Instruction) {
+	b := instr.Block()
+	switch instr := instr.(type) {
+	case *ssa.Jump:
+		t.jump(b, b.Succs[0])
+	case *ssa.If:
+		cond := t.get(instr.Cond).parts[0]
+		if cond.IsConst() {
+			t.jump(b, b.Succs[1-cond.Aux])
+			return
+		}
+		yes, no := t.Branch(cond)
+		for i, edge := range []*ir.Block{yes, no} {
+			t.Block = edge
+			t.jump(b, b.Succs[i])
+		}
+	case *ssa.Return:
+		results := t.getAll(instr.Results)
+		t.frame.exits = append(t.frame.exits, exit{t.Block, results})
+	case *ssa.Store:
+		t.assign(instr)
+	case *ssa.Panic:
+		t.panic(instr)
+	case *ssa.Go:
+		t.refuse("a kernel cannot start a goroutine", "launch more threads")
+	case *ssa.Defer, *ssa.RunDefers:
+		t.refuse("a kernel cannot defer a call", "make it before each return")
+	case *ssa.Send:
+		t.refuseType(instr.Chan.Type())
+	case *ssa.MapUpdate:
+		t.refuseType(instr.Map.Type())
+	default:
+		t.refuse(fmt.Sprintf("a kernel cannot do %v", instr), "")
+	}
+}
+
+func (t *translator) assign(s *ssa.Store) {
+	switch p, v := t.get(s.Addr), t.get(s.Val); {
+	case p.boxes != nil:
+		*p.boxes[0] = *v.boxes[0]
+	case p.cell != nil:
+		if p.cell.function != nil || p.cell.home != s.Block() {
+			t.refuseFunctionValue()
+		}
+		p.cell.function = v.function
+	case v.cell != nil:
+		t.refuseFunctionValue()
+	default:
+		t.store(s.Val.Type(), t.deref(p), v)
+	}
+}
+
+func (t *translator) compute(instr ssa.Value) value {
+	switch x := instr.(type) {
+	case *ssa.Alloc:
+		return t.alloc(x)
+	case *ssa.BinOp:
+		return t.binary(x)
+	case *ssa.UnOp:
+		return t.unary(x)
+	case *ssa.Call:
+		return t.call(x)
+	case *ssa.ChangeType:
+		return t.get(x.X)
+	case *ssa.Convert:
+		return t.convert(t.get(x.X), x.X.Type(), x.Type())
+	case *ssa.Extract:
+		return t.get(x.Tuple).tuple[x.Index]
+	case *ssa.Field:
+		return t.field(t.get(x.X), x.X.Type(), x.Field)
+	case *ssa.FieldAddr:
+		return pointer(t.Plus(t.deref(t.get(x.X)), offsetsOf(elem(x.X.Type()).Underlying().(*types.Struct))[x.Field]))
+	case *ssa.Index:
+		return t.index(x)
+	case *ssa.IndexAddr:
+		if isOperands(x.X) {
+			return value{boxes: t.get(x.X).boxes[t.wide(x.Index).Aux:][:1]}
+		}
+		return pointer(t.indexAddr(x.X, x.Index))
+	case *ssa.Slice:
+		return t.slice(x)
+	case *ssa.SliceToArrayPointer:
+		s, n := t.get(x.X), t.Int(elem(x.Type()).Underlying().(*types.Array).Len())
+		t.bound(ir.LeU, n, s.parts[1], "cannot convert to an array of length %d a slice of length %d")
+		return value{parts: s.parts[:1], nonNil: !n.Is(0)}
+	case *ssa.MakeClosure:
+		return value{function: &closure{x.Fn.(*ssa.Function), t.getAll(x.Bindings)}}
+	case *ssa.MakeInterface:
+		if onlyShown(x) {
+			return value{boxes: []*box{{t.get(x.X), x.X.Type()}}}
+		}
+	case *ssa.ChangeInterface:
+		if onlyShown(x) {
+			return t.get(x.X)
+		}
+	case *ssa.MakeSlice:
+		t.refuse("a kernel cannot allocate on the heap, as make does unless its size is a constant", "slice an array, or pass a buffer")
+	case *ssa.Range:
+		if is(x.X.Type(), types.IsString) {
+			t.refuse("a kernel cannot range over a string", "index its bytes")
+		}
+		t.refuseType(x.X.Type())
+	case *ssa.Lookup:
+		t.refuseType(x.X.Type())
+	case *ssa.TypeAssert:
+		t.refuseType(x.X.Type())
+	case *ssa.Select:
+		t.refuseType(types.NewChan(types.SendRecv, x.Type()))
+	}
+	t.refuseType(instr.Type())
+	return value{}
+}
+
+// closureOf returns the one closure of a function that captures nothing.
+func (s *Source) closureOf(fn *ssa.Function) *closure {
+	if s.closures[fn] == nil {
+		s.closures[fn] = &closure{fn: fn}
+	}
+	return s.closures[fn]
+}

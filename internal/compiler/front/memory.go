@@ -1,0 +1,238 @@
+package front
+
+import (
+	"go/types"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+)
+
+func variable(typ types.Type, name string) ir.Value {
+	return ir.Value{Op: ir.Local, Type: ir.Ptr, Sym: &ir.Symbol{Space: ir.Private, Size: sizes.Sizeof(typ), Align: widestAccess, Name: name}}
+}
+
+// temporary returns the address of memory for one value.
+func (t *translator) temporary(typ types.Type) *ir.Value { return t.atEntry(variable(typ, "")) }
+
+func (t *translator) alloc(a *ssa.Alloc) value {
+	typ := elem(a.Type())
+	switch {
+	case isFunction(typ):
+		return value{cell: &cell{home: a.Block()}}
+	case isOperands(a):
+		boxes := make([]*box, typ.(*types.Array).Len())
+		for i := range boxes {
+			boxes[i] = new(box)
+		}
+		return value{boxes: boxes}
+	}
+	zero := t.constant(typ, nil)
+	p := t.Emit(variable(typ, a.Comment))
+	t.store(typ, p, zero)
+	return pointer(p)
+}
+
+// isOperands reports whether v is the array behind a call's ...any.
+func isOperands(v ssa.Value) bool {
+	a, ok := v.(*ssa.Alloc)
+	return ok && a.Comment == "varargs" && types.IsInterface(elem(elem(a.Type())))
+}
+
+// deref returns the address in a pointer, after making sure that there is one.
+func (t *translator) deref(p value) *ir.Value {
+	if p.cell != nil {
+		t.refuseFunctionValue()
+	}
+	if !p.nonNil {
+		t.check(t.Test(ir.Ne, p.parts[0], t.Const(ir.Ptr, 0)), "nil pointer dereference")
+	}
+	return p.parts[0]
+}
+
+// root returns the value that a pointer was computed from.
+func root(p *ir.Value) *ir.Value {
+	for p.Op == ir.Offset {
+		p = p.Args[0]
+	}
+	return p
+}
+
+func (t *translator) load(typ types.Type, p *ir.Value) (v value) {
+	s := t.shape(typ)
+	if s.large() {
+		if r := root(p); r.Op == ir.Addr && r.Sym.Space == ir.Table {
+			return scalar(p)
+		}
+		copied := t.temporary(typ)
+		t.store(typ, copied, scalar(p))
+		return scalar(copied)
+	}
+	for _, l := range s.leaves {
+		v.parts = append(v.parts, t.Load(l.mem, t.Plus(p, l.offset)))
+	}
+	return v
+}
+
+func (t *translator) store(typ types.Type, p *ir.Value, v value) {
+	s := t.shape(typ)
+	if !s.large() {
+		for i, l := range s.leaves {
+			t.Store(l.mem, t.Plus(p, l.offset), v.parts[i])
+		}
+		return
+	}
+	t.eachPart(typ, func(part types.Type, offset *ir.Value) {
+		t.store(part, t.Do(ir.Offset, p, offset), t.partOf(v, part, offset))
+	})
+}
+
+// eachPart calls f for the fields of a struct, or in a loop for the elements of an array.
+func (t *translator) eachPart(typ types.Type, f func(part types.Type, offset *ir.Value)) {
+	switch u := typ.Underlying().(type) {
+	case *types.Array:
+		t.repeat(t.Int(u.Len()), func(i *ir.Value) { f(u.Elem(), t.With(ir.Mul, i, sizes.Sizeof(u.Elem()))) })
+	case *types.Struct:
+		for i, offset := range offsetsOf(u) {
+			if u.Field(i).Name() != "_" {
+				f(u.Field(i).Type(), t.Int(offset))
+			}
+		}
+	}
+}
+
+// partOf returns a part of a large value.
+func (t *translator) partOf(whole value, part types.Type, offset *ir.Value) value {
+	if whole.parts == nil {
+		return t.constant(part, nil)
+	}
+	p := t.Do(ir.Offset, whole.parts[0], offset)
+	if t.shape(part).large() {
+		return scalar(p)
+	}
+	return t.load(part, p)
+}
+
+func (t *translator) field(whole value, typ types.Type, n int) value {
+	s := typ.Underlying().(*types.Struct)
+	if t.shape(typ).large() {
+		return t.partOf(whole, s.Field(n).Type(), t.Int(offsetsOf(s)[n]))
+	}
+	parts := whole.parts
+	for i := range n {
+		parts = parts[t.shape(s.Field(i).Type()).count:]
+	}
+	return scalar(parts[:t.shape(s.Field(n).Type()).count]...)
+}
+
+// element returns the address of an element.
+func (t *translator) element(base, i *ir.Value, typ types.Type) *ir.Value {
+	return t.Do(ir.Offset, base, t.With(ir.Mul, i, sizes.Sizeof(typ)))
+}
+
+// wide returns an integer as an I64.
+func (t *translator) wide(v ssa.Value) *ir.Value {
+	return t.resize(t.get(v).parts[0], is(v.Type(), types.IsUnsigned), ir.I64)
+}
+
+// bound is check for an index or the bounds of a slice.
+func (t *translator) bound(op ir.Op, x, limit *ir.Value, format string) {
+	if !t.frame.unchecked {
+		t.check(t.Test(op, x, limit), format, x, limit)
+	}
+}
+
+// sequence returns the address, length and capacity of a slice, a string or a pointer
+// to an array, and the type of its elements.
+func (t *translator) sequence(x ssa.Value) (base, length, capacity *ir.Value, typ types.Type) {
+	v := t.get(x)
+	if p, ok := x.Type().Underlying().(*types.Pointer); ok {
+		array := p.Elem().Underlying().(*types.Array)
+		return t.deref(v), t.Int(array.Len()), t.Int(array.Len()), array.Elem()
+	}
+	return v.parts[0], v.parts[1], v.parts[len(v.parts)-1], elem(x.Type())
+}
+
+const outOfRange = "index out of range [%d] with length %d"
+
+func (t *translator) indexAddr(x, index ssa.Value) *ir.Value {
+	base, length, _, typ := t.sequence(x)
+	i := t.wide(index)
+	t.bound(ir.LtU, i, length, outOfRange)
+	return t.element(base, i, typ)
+}
+
+func (t *translator) index(x *ssa.Index) value {
+	array, ok := x.X.Type().Underlying().(*types.Array)
+	if !ok {
+		return t.load(x.Type(), t.indexAddr(x.X, x.Index))
+	}
+	whole, i := t.get(x.X), t.wide(x.Index)
+	t.bound(ir.LtU, i, t.Int(array.Len()), outOfRange)
+	if t.shape(array).large() {
+		return t.partOf(whole, x.Type(), t.With(ir.Mul, i, sizes.Sizeof(x.Type())))
+	}
+	// A value that was just loaded from a table can be read there again.
+	var base *ir.Value
+	if load, ok := x.X.(*ssa.UnOp); ok && isGlobal(load.X) {
+		base = t.get(load.X).parts[0]
+	} else {
+		base = t.temporary(array)
+		t.store(array, base, whole)
+	}
+	return t.load(x.Type(), t.element(base, i, x.Type()))
+}
+
+func isGlobal(v ssa.Value) bool {
+	_, ok := v.(*ssa.Global)
+	return ok
+}
+
+func (t *translator) slice(x *ssa.Slice) value {
+	if isOperands(x.X) {
+		return t.get(x.X)
+	}
+	base, high, capacity, typ := t.sequence(x.X)
+	low, text := t.Int(0), is(x.Type(), types.IsString)
+	const prefix = "slice bounds out of range "
+	if x.Max != nil {
+		most := t.wide(x.Max)
+		t.bound(ir.LeU, most, capacity, prefix+"[::%d] with capacity %d")
+		capacity = most
+	}
+	if x.High != nil {
+		format := "[:%d] with capacity %d"
+		if x.Max != nil {
+			format = "[:%d:%d]"
+		} else if text {
+			format = "[:%d] with length %d"
+		}
+		high = t.wide(x.High)
+		t.bound(ir.LeU, high, capacity, prefix+format)
+	}
+	if x.Low != nil {
+		low = t.wide(x.Low)
+		t.bound(ir.LeU, low, high, prefix+"[%d:%d]")
+	}
+	v := scalar(t.element(base, low, typ), t.Do(ir.Sub, high, low))
+	if !text {
+		v.parts = append(v.parts, t.Do(ir.Sub, capacity, low))
+	}
+	return v
+}
+
+// copySlice is Go's copy.
+func (t *translator) copySlice(dst, src value, typ types.Type) *ir.Value {
+	to, from := dst.parts[0], src.parts[0]
+	n := t.Do(ir.MinS, dst.parts[1], src.parts[1])
+	// Where they overlap, each element must be read before it is written.
+	backward := t.Const(ir.Bool, 0)
+	if a, b := root(to).Sym, root(from).Sym; a == nil || b == nil || a == b || a.Space == b.Space && (a.Space == ir.Global || a.Size < 0) {
+		backward = t.Test(ir.LtU, from, to)
+	}
+	t.repeat(n, func(i *ir.Value) {
+		i = t.Choose(backward, t.Do(ir.Sub, t.With(ir.Add, n, -1), i), i)
+		t.store(typ, t.element(to, i, typ), t.load(typ, t.element(from, i, typ)))
+	})
+	return n
+}

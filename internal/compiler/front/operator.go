@@ -1,0 +1,289 @@
+package front
+
+import (
+	"go/token"
+	"go/types"
+	"math"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+)
+
+// wrap cuts the result of an operation to a type of 8 or 16 bits.
+func (t *translator) wrap(x *ir.Value, mem ir.Type) *ir.Value {
+	if mem.Loaded() == mem {
+		return x
+	}
+	return t.Emit(ir.Value{Op: ir.Wrap, Type: ir.I32, Mem: mem, Args: []*ir.Value{x}})
+}
+
+// resize converts an integer.
+func (t *translator) resize(x *ir.Value, unsigned bool, mem ir.Type) *ir.Value {
+	switch {
+	case x.Type == ir.I32 && mem == ir.I64:
+		return t.To(ir.I64, pick(unsigned, ir.Zext, ir.Sext), x)
+	case x.Type == ir.I64 && mem != ir.I64:
+		x = t.To(ir.I32, ir.Trunc, x)
+	}
+	return t.wrap(x, mem)
+}
+
+func pick[T any](cond bool, yes, no T) T {
+	if cond {
+		return yes
+	}
+	return no
+}
+
+func (t *translator) refloat(x *ir.Value, to ir.Type) *ir.Value {
+	if x.Type == to {
+		return x
+	}
+	return t.To(to, ir.FConv, x)
+}
+
+func (t *translator) convert(v value, from, to types.Type) value {
+	t.shape(from)
+	mem := t.mem(to)
+	if !is(from, types.IsNumeric) || !is(to, types.IsNumeric) {
+		t.refuse("a kernel cannot allocate on the heap, as a conversion to or from a string does", "index the string, or copy it to an array")
+	}
+	switch x := v.parts[0]; {
+	case is(from, types.IsInteger) && is(to, types.IsInteger):
+		return scalar(t.resize(x, is(from, types.IsUnsigned), mem))
+	case is(from, types.IsInteger):
+		return scalar(t.To(mem, pick(is(from, types.IsUnsigned), ir.UToF, ir.SToF), x))
+	case is(to, types.IsInteger):
+		return scalar(t.wrap(t.To(mem.Loaded(), pick(is(to, types.IsUnsigned) && mem.Loaded() == mem, ir.FToU, ir.FToS), x), mem))
+	case is(to, types.IsComplex):
+		return scalar(t.refloat(x, mem), t.refloat(v.parts[1], mem))
+	default:
+		return scalar(t.refloat(x, mem))
+	}
+}
+
+func (t *translator) unary(x *ssa.UnOp) value {
+	if x.Op == token.MUL {
+		return t.loadThrough(x)
+	}
+	switch v := t.get(x.X); {
+	case x.Op == token.ARROW:
+		t.refuseType(x.X.Type())
+	case x.Op == token.NOT:
+		return scalar(t.Not(v.parts[0]))
+	case x.Op == token.XOR:
+		return scalar(t.wrap(t.With(ir.Xor, v.parts[0], -1), t.mem(x.Type())))
+	case is(x.Type(), types.IsInteger):
+		return scalar(t.wrap(t.Do(ir.Sub, t.Const(v.parts[0].Type, 0), v.parts[0]), t.mem(x.Type())))
+	case is(x.Type(), types.IsComplex):
+		return scalar(t.Do(ir.FNeg, v.parts[0]), t.Do(ir.FNeg, v.parts[1]))
+	}
+	return scalar(t.Do(ir.FNeg, t.get(x.X).parts[0]))
+}
+
+func (t *translator) loadThrough(x *ssa.UnOp) value {
+	if g, ok := x.X.(*ssa.Global); ok {
+		if types.IsInterface(x.Type()) && onlyShown(x) { // as in panic(errNegative)
+			return value{boxes: []*box{{t.text(g.Name()), types.Typ[types.String]}}}
+		}
+		if v, ok := t.sequenceIn(g); ok {
+			return v
+		}
+	}
+	p := t.get(x.X)
+	if p.cell != nil && p.cell.function != nil {
+		return value{function: p.cell.function}
+	}
+	return t.load(x.Type(), t.deref(p))
+}
+
+func (t *translator) binary(b *ssa.BinOp) value {
+	typ, x, y := b.X.Type(), t.get(b.X), t.get(b.Y)
+	switch {
+	case b.Op == token.EQL:
+		return scalar(t.equal(typ, x, y))
+	case b.Op == token.NEQ:
+		return scalar(t.Not(t.equal(typ, x, y)))
+	case is(typ, types.IsString):
+		t.refuseStrings()
+	case is(typ, types.IsComplex):
+		return t.complexOp(b.Op, x.parts, y.parts)
+	case b.Op == token.LSS || b.Op == token.LEQ:
+		return scalar(t.less(typ, b.Op == token.LSS, x.parts[0], y.parts[0]))
+	case b.Op == token.GTR || b.Op == token.GEQ:
+		return scalar(t.less(typ, b.Op == token.GTR, y.parts[0], x.parts[0]))
+	case is(typ, types.IsFloat):
+		return scalar(t.floatOp(b, x.parts[0], y.parts[0]))
+	case b.Op == token.SHL || b.Op == token.SHR:
+		y = scalar(t.shiftCount(b.Y))
+	}
+	return scalar(t.integerOp(b.Op, typ, x.parts[0], y.parts[0]))
+}
+
+func (t *translator) refuseStrings() {
+	t.refuse("a kernel cannot join or compare strings", "index their bytes")
+}
+
+func (t *translator) less(typ types.Type, strict bool, x, y *ir.Value) *ir.Value {
+	switch {
+	case is(typ, types.IsFloat):
+		return t.Test(pick(strict, ir.FLt, ir.FLe), x, y)
+	case is(typ, types.IsUnsigned):
+		return t.Test(pick(strict, ir.LtU, ir.LeU), x, y)
+	}
+	return t.Test(pick(strict, ir.LtS, ir.LeS), x, y)
+}
+
+func (t *translator) equal(typ types.Type, x, y value) *ir.Value {
+	if x.cell != nil || y.cell != nil {
+		t.refuseFunctionValue()
+	}
+	if isFunction(typ) { // one is nil
+		return t.Const(ir.Bool, pick[int64](x.function == y.function, 1, 0))
+	}
+	if _, ok := typ.Underlying().(*types.Slice); ok { // one is nil
+		return t.Test(ir.Eq, x.parts[0], y.parts[0])
+	}
+	if hasString(typ) {
+		t.refuseStrings()
+	}
+	all, s := t.Const(ir.Bool, 1), t.shape(typ)
+	if s.large() {
+		result := t.temporary(types.Typ[types.Bool])
+		t.Store(ir.Bool, result, all)
+		t.eachPart(typ, func(part types.Type, offset *ir.Value) {
+			same := t.equal(part, t.partOf(x, part, offset), t.partOf(y, part, offset))
+			t.Store(ir.Bool, result, t.Do(ir.And, t.Load(ir.Bool, result), same))
+		})
+		return t.Load(ir.Bool, result)
+	}
+	for i, l := range s.leaves {
+		switch a, b := x.parts[i], y.parts[i]; {
+		case l.blank:
+		case l.mem == ir.Bool:
+			all = t.Do(ir.And, all, t.Not(t.Do(ir.Xor, a, b)))
+		default:
+			all = t.Do(ir.And, all, t.Test(pick(l.mem == ir.F32 || l.mem == ir.F64, ir.FEq, ir.Eq), a, b))
+		}
+	}
+	return all
+}
+
+func hasString(typ types.Type) bool {
+	switch u := typ.Underlying().(type) {
+	case *types.Array:
+		return hasString(u.Elem())
+	case *types.Struct:
+		for field := range u.Fields() {
+			if hasString(field.Type()) {
+				return true
+			}
+		}
+	}
+	return is(typ, types.IsString)
+}
+
+func (t *translator) shiftCount(v ssa.Value) *ir.Value {
+	count := t.get(v).parts[0]
+	if !is(v.Type(), types.IsUnsigned) {
+		t.check(t.Test(ir.LeS, t.Const(count.Type, 0), count), "negative shift amount")
+	}
+	if count.Type == ir.I64 {
+		return t.To(ir.I32, ir.Trunc, t.With(ir.MinU, count, 64))
+	}
+	return count
+}
+
+func (t *translator) integerOp(op token.Token, typ types.Type, x, y *ir.Value) *ir.Value {
+	unsigned, mem := is(typ, types.IsUnsigned), t.mem(typ)
+	switch op {
+	case token.AND:
+		return t.Do(ir.And, x, y)
+	case token.OR:
+		return t.Do(ir.Or, x, y)
+	case token.XOR:
+		return t.Do(ir.Xor, x, y)
+	case token.AND_NOT:
+		return t.Do(ir.And, x, t.With(ir.Xor, y, -1))
+	case token.SHR:
+		return t.Do(pick(unsigned, ir.ShrU, ir.ShrS), x, y)
+	case token.SHL:
+		return t.wrap(t.Do(ir.Shl, x, y), mem)
+	case token.ADD:
+		return t.wrap(t.Do(ir.Add, x, y), mem)
+	case token.SUB:
+		return t.wrap(t.Do(ir.Sub, x, y), mem)
+	case token.MUL:
+		return t.wrap(t.Do(ir.Mul, x, y), mem)
+	}
+	zero := t.Const(y.Type, 0)
+	t.check(t.Test(ir.Ne, y, zero), "integer divide by zero")
+	if unsigned {
+		return t.Do(pick(op == token.QUO, ir.DivU, ir.RemU), x, y)
+	}
+	// Go defines the one division that overflows, and devices do not.
+	negates := t.Test(ir.Eq, y, t.Const(y.Type, -1))
+	if op == token.REM {
+		return t.Choose(negates, zero, t.Do(ir.RemS, x, y))
+	}
+	return t.wrap(t.Choose(negates, t.Do(ir.Sub, zero, x), t.Do(ir.DivS, x, y)), mem)
+}
+
+func (t *translator) floatOp(b *ssa.BinOp, x, y *ir.Value) *ir.Value {
+	if b.Op == token.MUL || b.Op == token.QUO {
+		return t.Do(pick(b.Op == token.MUL, ir.FMul, ir.FDiv), x, y)
+	}
+	fusable := t.source.fusableIn(t.frame.fn.Syntax())
+	factors := func(v ssa.Value) (p, q *ir.Value) {
+		if product, ok := v.(*ssa.BinOp); ok && product.Op == token.MUL && fusable[product.Pos()] {
+			return t.get(product.X).parts[0], t.get(product.Y).parts[0]
+		}
+		return nil, nil
+	}
+	signed := func(v *ir.Value) *ir.Value {
+		if b.Op == token.SUB {
+			return t.Do(ir.FNeg, v)
+		}
+		return v
+	}
+	if p, q := factors(b.Y); p != nil {
+		return t.Do(ir.FMA, signed(p), q, x)
+	}
+	if p, q := factors(b.X); p != nil {
+		return t.Do(ir.FMA, p, q, signed(y))
+	}
+	return t.Do(pick(b.Op == token.ADD, ir.FAdd, ir.FSub), x, y)
+}
+
+func (t *translator) complexOp(op token.Token, x, y []*ir.Value) value {
+	if op == token.ADD || op == token.SUB {
+		op := pick(op == token.ADD, ir.FAdd, ir.FSub)
+		return scalar(t.Do(op, x[0], y[0]), t.Do(op, x[1], y[1]))
+	}
+	// Go's compiler multiplies and divides a complex64 as a complex128.
+	a, b, c, d := t.refloat(x[0], ir.F64), t.refloat(x[1], ir.F64), t.refloat(y[0], ir.F64), t.refloat(y[1], ir.F64)
+	var re, im *ir.Value
+	if op == token.MUL {
+		re, im = t.Do(ir.FSub, t.Do(ir.FMul, a, c), t.Do(ir.FMul, b, d)), t.Do(ir.FAdd, t.Do(ir.FMul, a, d), t.Do(ir.FMul, b, c))
+	} else {
+		re, im = t.complexQuotient(a, b, c, d)
+	}
+	return scalar(t.refloat(re, x[0].Type), t.refloat(im, x[0].Type))
+}
+
+// complexQuotient divides a+bi by c+di in Smith's way, which scales by the larger part
+// of the divisor so that no square overflows.
+func (t *translator) complexQuotient(a, b, c, d *ir.Value) (re, im *ir.Value) {
+	wide := t.Test(ir.FLe, t.Do(ir.FAbs, d), t.Do(ir.FAbs, c))
+	larger, smaller := t.Choose(wide, c, d), t.Choose(wide, d, c)
+	ratio := t.Do(ir.FDiv, smaller, larger)
+	scale := t.Do(ir.FAdd, larger, t.Do(ir.FMul, ratio, smaller))
+	ar, br := t.Do(ir.FMul, a, ratio), t.Do(ir.FMul, b, ratio)
+	re = t.Do(ir.FDiv, t.Choose(wide, t.Do(ir.FAdd, a, br), t.Do(ir.FAdd, ar, b)), scale)
+	im = t.Do(ir.FDiv, t.Choose(wide, t.Do(ir.FSub, b, ar), t.Do(ir.FSub, br, a)), scale)
+
+	zero := t.Do(ir.And, wide, t.Test(ir.FEq, c, t.Float(ir.F64, 0)))
+	infinity := t.To(ir.F64, ir.Bitcast, t.With(ir.Or, t.To(ir.I64, ir.Bitcast, c), int64(math.Float64bits(math.Inf(1)))))
+	return t.Choose(zero, t.Do(ir.FMul, infinity, a), re), t.Choose(zero, t.Do(ir.FMul, infinity, b), im)
+}

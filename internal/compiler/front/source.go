@@ -1,0 +1,160 @@
+// Package front turns a Go function, and all that it calls, into one [ir.Func]. It
+// refuses what a device cannot run.
+package front
+
+import (
+	"cmp"
+	"fmt"
+	"go/ast"
+	"go/token"
+	"go/types"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/packages"
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+)
+
+// LoadMode is what [NewSource] needs to know of a package.
+const LoadMode = packages.LoadAllSyntax | packages.NeedModule
+
+const kernelPath = "github.com/gustgpu/gust/kernel"
+
+// Source is a package and all that it imports.
+//
+// A package calls the functions that gust build is about to write, so it need not
+// compile as a whole. An error counts only in what a kernel reaches.
+type Source struct {
+	root     *packages.Package
+	ssa      *ssa.Program
+	packages map[*types.Package]*packages.Package
+	files    map[*token.File]*packages.Package
+	broken   map[token.Pos]types.Error // by the name of the function
+	fusable  map[ast.Node]map[token.Pos]bool
+	tables   map[*ssa.Global]*ir.Symbol
+	strings  map[string]*ir.Symbol
+	closures map[*ssa.Function]*closure
+	writes   map[*packages.Package]map[types.Object]token.Pos
+}
+
+// NewSource prepares a package that was loaded with [LoadMode], and changes it.
+func NewSource(root *packages.Package) (*Source, error) {
+	s := &Source{
+		root: root, ssa: ssa.NewProgram(root.Fset, ssa.InstantiateGenerics|ssa.BareInits),
+		packages: map[*types.Package]*packages.Package{}, files: map[*token.File]*packages.Package{},
+		broken: map[token.Pos]types.Error{}, fusable: map[ast.Node]map[token.Pos]bool{},
+		tables: map[*ssa.Global]*ir.Symbol{}, strings: map[string]*ir.Symbol{}, closures: map[*ssa.Function]*closure{},
+		writes: map[*packages.Package]map[types.Object]token.Pos{},
+	}
+	for p := range packages.Postorder([]*packages.Package{root}) {
+		for _, err := range p.Errors {
+			if err.Kind != packages.TypeError {
+				return nil, fmt.Errorf("%s: %s", cmp.Or(strings.Trim(err.Pos, "-"), p.PkgPath), err.Msg)
+			}
+		}
+		if err := s.setAside(p); err != nil {
+			return nil, err
+		}
+		s.packages[p.Types] = p
+		for _, file := range p.Syntax {
+			s.files[p.Fset.File(file.Pos())] = p
+		}
+		p.TypesInfo.InitOrder = nil // initializers never run on a device
+		s.ssa.CreatePackage(p.Types, p.Syntax, p.TypesInfo, true)
+	}
+	return s, nil
+}
+
+// setAside keeps the functions that have errors from go/ssa, which cannot take them.
+func (s *Source) setAside(p *packages.Package) error {
+	if len(p.TypeErrors) == 0 {
+		return nil
+	}
+	s.writesIn(p) // while every body is there
+	var functions []*ast.FuncDecl
+	for _, err := range p.TypeErrors {
+		switch decl := declarationAt(p, err.Pos).(type) {
+		case *ast.FuncDecl:
+			if _, ok := s.broken[decl.Name.Pos()]; !ok {
+				s.broken[decl.Name.Pos()], functions = err, append(functions, decl)
+			}
+		case *ast.GenDecl:
+			if decl.Tok != token.VAR && !err.Soft {
+				return err
+			}
+		default:
+			return err
+		}
+	}
+	for _, decl := range functions {
+		decl.Body = nil
+	}
+	return nil
+}
+
+func declarationAt(p *packages.Package, pos token.Pos) ast.Decl {
+	for _, file := range p.Syntax {
+		for _, decl := range file.Decls {
+			if decl.Pos() <= pos && pos < decl.End() {
+				return decl
+			}
+		}
+	}
+	return nil
+}
+
+// HasDirective reports whether the comment of decl has the line //gust:name.
+func HasDirective(decl *ast.FuncDecl, name string) bool {
+	return decl.Doc != nil && slices.ContainsFunc(decl.Doc.List, func(c *ast.Comment) bool {
+		return strings.TrimSpace(c.Text) == "//gust:"+name
+	})
+}
+
+// build makes sure that fn has its body, if there is one.
+func (s *Source) build(fn *ssa.Function) {
+	if object := fn.Object(); object != nil && object.Pkg() != nil {
+		s.ssa.Package(object.Pkg()).Build()
+	}
+}
+
+// origin returns a place in fn.
+func (s *Source) origin(pos token.Pos, fn *ssa.Function, caller *ir.Origin) *ir.Origin {
+	o := &ir.Origin{Position: s.root.Fset.Position(pos), Func: fn.RelString(s.root.Types), Caller: caller}
+	switch p := s.files[s.root.Fset.File(pos)]; {
+	case p == s.root:
+		o.Short = filepath.Base(o.Filename)
+	case p != nil && p.Module != nil && p.PkgPath != kernelPath:
+		o.Short = p.PkgPath + "/" + filepath.Base(o.Filename)
+	}
+	return o
+}
+
+// fusableIn returns the places of the products that are written as operands of a sum
+// or a difference. Go allows those to be fused, and others too, but go/ssa drops the
+// conversions that forbid it.
+func (s *Source) fusableIn(syntax ast.Node) map[token.Pos]bool {
+	products, ok := s.fusable[syntax]
+	if ok || syntax == nil {
+		return products
+	}
+	products = make(map[token.Pos]bool)
+	ast.Inspect(syntax, func(n ast.Node) bool {
+		var operands []ast.Expr
+		if e, ok := n.(*ast.BinaryExpr); ok && (e.Op == token.ADD || e.Op == token.SUB) {
+			operands = []ast.Expr{e.X, e.Y}
+		} else if a, ok := n.(*ast.AssignStmt); ok && (a.Tok == token.ADD_ASSIGN || a.Tok == token.SUB_ASSIGN) {
+			operands = a.Rhs
+		}
+		for _, operand := range operands {
+			if e, ok := ast.Unparen(operand).(*ast.BinaryExpr); ok && e.Op == token.MUL {
+				products[e.OpPos] = true
+			}
+		}
+		return true
+	})
+	s.fusable[syntax] = products
+	return products
+}

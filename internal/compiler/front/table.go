@@ -1,0 +1,210 @@
+package front
+
+import (
+	"encoding/binary"
+	"fmt"
+	"go/ast"
+	"go/constant"
+	"go/token"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/packages"
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+)
+
+// largestTable bounds a table, whose every byte is in the generated file.
+const largestTable = 1 << 20
+
+const passIt = "pass it to the kernel as an argument"
+
+func (t *translator) text(s string) value {
+	if t.source.strings[s] == nil {
+		t.source.strings[s] = &ir.Symbol{Space: ir.Table, Size: int64(len(s)), Align: 1, Data: []byte(s), Name: "a string"}
+	}
+	return scalar(t.address(t.source.strings[s]), t.Int(int64(len(s))))
+}
+
+// global returns the address of a package's variable, which must be a constant table.
+func (t *translator) global(g *ssa.Global) value {
+	typ := elem(g.Type())
+	if t.shape(typ); pointerIn(typ) != nil {
+		t.refuseVariable(g, "holds addresses or is assigned to")
+	}
+	return pointer(t.address(t.table(g)))
+}
+
+// sequenceIn returns the value of a variable that is a slice or a string.
+func (t *translator) sequenceIn(g *ssa.Global) (value, bool) {
+	typ := elem(g.Type())
+	if _, ok := typ.Underlying().(*types.Slice); !ok && !is(typ, types.IsString) || pointerIn(elem(typ)) != nil {
+		return value{}, false
+	}
+	table := t.table(g)
+	n := t.Int(table.Size / max(1, sizes.Sizeof(elem(typ))))
+	return scalar([]*ir.Value{t.address(table), n, n}[:t.shape(typ).count]...), true
+}
+
+func (t *translator) refuseVariable(g *ssa.Global, why string) {
+	t.refuse(fmt.Sprintf("a kernel cannot use the variable %s, which %s", g.RelString(t.source.root.Types), why), passIt)
+}
+
+func (t *translator) table(g *ssa.Global) *ir.Symbol {
+	s := t.source
+	if s.tables[g] != nil {
+		return s.tables[g]
+	}
+	home := s.packages[g.Pkg.Pkg]
+	for p := range packages.Postorder([]*packages.Package{s.root}) {
+		if p != home && (p.Imports[home.PkgPath] == nil || !g.Object().Exported()) {
+			continue
+		}
+		if pos, ok := s.writesIn(p)[g.Object()]; ok {
+			t.refuseVariable(g, fmt.Sprintf("is changed at %v", p.Fset.Position(pos)))
+		}
+	}
+	r := tableReader{t, home.TypesInfo, nil}
+	if e := initializer(home, g.Pos()); e == nil || !r.read(e, elem(g.Type()), 0) {
+		t.refuseVariable(g, "is not initialized with constants")
+	}
+	s.tables[g] = &ir.Symbol{Space: ir.Table, Size: int64(len(r.data)), Align: widestAccess, Data: r.data, Name: g.Name()}
+	return s.tables[g]
+}
+
+func initializer(p *packages.Package, name token.Pos) ast.Expr {
+	decl, ok := declarationAt(p, name).(*ast.GenDecl)
+	for i := 0; ok && i < len(decl.Specs); i++ {
+		spec := decl.Specs[i].(*ast.ValueSpec)
+		if n := slices.IndexFunc(spec.Names, func(id *ast.Ident) bool { return id.Pos() == name }); n >= 0 && len(spec.Values) == len(spec.Names) {
+			return spec.Values[n]
+		}
+	}
+	return nil
+}
+
+// tableReader lays out the value of an expression.
+type tableReader struct {
+	*translator
+	info *types.Info
+	data []byte
+}
+
+func (r *tableReader) reserve(end int64) {
+	if end > largestTable || end < 0 {
+		r.refuse(fmt.Sprintf("a table cannot have more than %d bytes", largestTable), passIt)
+	}
+	r.data = append(r.data, make([]byte, max(0, int(end)-len(r.data)))...)
+}
+
+// read reports whether e is made of constants and literals.
+func (r *tableReader) read(e ast.Expr, typ types.Type, offset int64) bool {
+	c := r.info.Types[e].Value
+	if c != nil && c.Kind() == constant.String {
+		r.reserve(int64(len(constant.StringVal(c))))
+		copy(r.data, constant.StringVal(c))
+		return true
+	}
+	if _, ok := typ.Underlying().(*types.Slice); !ok {
+		r.reserve(offset + sizes.Sizeof(typ))
+	}
+	if c != nil {
+		for i, l := range r.shape(typ).leaves {
+			copy(r.data[offset+l.offset:][:l.mem.Size()], binary.LittleEndian.AppendUint64(nil, uint64(bitsOf(c, l.mem, i))))
+		}
+		return true
+	}
+	literal, ok := ast.Unparen(e).(*ast.CompositeLit)
+	if !ok {
+		return false
+	}
+	fields, _ := typ.Underlying().(*types.Struct)
+	n := int64(0)
+	for _, element := range literal.Elts {
+		if pair, ok := element.(*ast.KeyValueExpr); ok {
+			if n, element = r.key(pair.Key, fields), pair.Value; n < 0 {
+				return false
+			}
+		}
+		part, at := elem(typ), min(n, largestTable)*sizes.Sizeof(elem(typ))
+		if fields != nil && int(n) < fields.NumFields() {
+			part, at = fields.Field(int(n)).Type(), offsetsOf(fields)[n]
+		}
+		if !r.read(element, part, offset+at) {
+			return false
+		}
+		n++
+	}
+	return true
+}
+
+// key returns the index of an element or a field, or -1.
+func (r *tableReader) key(e ast.Expr, fields *types.Struct) int64 {
+	if name, ok := e.(*ast.Ident); ok && fields != nil {
+		return int64(slices.IndexFunc(slices.Collect(fields.Fields()), func(f *types.Var) bool { return f.Name() == name.Name }))
+	}
+	if c := r.info.Types[e].Value; c != nil {
+		return bitsOf(c, ir.I64, 0)
+	}
+	return -1
+}
+
+// writesIn returns the variables that a package changes by name, and where.
+func (s *Source) writesIn(p *packages.Package) map[types.Object]token.Pos {
+	if s.writes[p] != nil {
+		return s.writes[p]
+	}
+	writes := make(map[types.Object]token.Pos)
+	note := func(targets ...ast.Expr) {
+		for _, e := range targets {
+			if v := variableIn(p.TypesInfo, e); v != nil && writes[v] == token.NoPos {
+				writes[v] = e.Pos()
+			}
+		}
+	}
+	for _, file := range p.Syntax {
+		for n := range ast.Preorder(file) {
+			switch n := n.(type) {
+			case *ast.AssignStmt:
+				note(n.Lhs...)
+			case *ast.IncDecStmt:
+				note(n.X)
+			case *ast.RangeStmt:
+				note(n.Key, n.Value)
+			case *ast.UnaryExpr:
+				if _, whole := ast.Unparen(n.X).(*ast.Ident); whole && n.Op == token.AND { // as for flag.IntVar
+					note(n.X)
+				}
+			case *ast.CallExpr:
+				if name, ok := n.Fun.(*ast.Ident); ok && (name.Name == "copy" || name.Name == "clear") && len(n.Args) > 0 {
+					note(n.Args[0])
+				}
+			}
+		}
+	}
+	s.writes[p] = writes
+	return writes
+}
+
+// variableIn returns the package's variable that e is, or is a part of, or nil.
+func variableIn(info *types.Info, e ast.Expr) types.Object {
+	switch e := e.(type) {
+	case *ast.Ident:
+		if v, ok := info.Uses[e].(*types.Var); ok && v.Kind() == types.PackageVar {
+			return v
+		}
+	case *ast.SelectorExpr:
+		if v := variableIn(info, e.Sel); v != nil {
+			return v
+		}
+		return variableIn(info, e.X)
+	case *ast.IndexExpr:
+		return variableIn(info, e.X)
+	case *ast.SliceExpr:
+		return variableIn(info, e.X)
+	case *ast.ParenExpr:
+		return variableIn(info, e.X)
+	}
+	return nil
+}

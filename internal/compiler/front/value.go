@@ -1,0 +1,292 @@
+package front
+
+import (
+	"fmt"
+	"go/constant"
+	"go/types"
+	"math"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+)
+
+// Devices lay data out as the 64-bit hosts do.
+var sizes = types.SizesFor("gc", "amd64")
+
+// value is a Go value. Which fields count depends on its type.
+type value struct {
+	// The scalars, in the order of memory. A slice is an address, a length and a
+	// capacity. A large value is instead the address of a copy that nothing changes,
+	// or has no parts if it is zero.
+	parts  []*ir.Value
+	nonNil bool
+	tuple  []value
+
+	// These exist only while compiling.
+	function *closure
+	cell     *cell  // a pointer to a variable of function type
+	boxes    []*box // an interface, a pointer to one, or the operands of a Printf
+}
+
+func scalar(parts ...*ir.Value) value { return value{parts: parts} }
+
+func pointer(p *ir.Value) value { return value{parts: []*ir.Value{p}, nonNil: true} }
+
+type closure struct {
+	fn       *ssa.Function
+	bindings []value
+}
+
+type cell struct {
+	function *closure
+	home     *ssa.BasicBlock
+}
+
+type box struct {
+	value
+	t types.Type
+}
+
+// leaf is one scalar of a type.
+type leaf struct {
+	offset int64
+	mem    ir.Type
+	blank  bool // == ignores it
+}
+
+// shape is how the values of a type are held.
+type shape struct {
+	count  int64  // of its scalars, though no more than mostLeaves+1
+	leaves []leaf // unless it is large
+}
+
+// mostLeaves is the most scalars of a value that is not large.
+const mostLeaves = 32
+
+func (s *shape) large() bool { return s.count > mostLeaves }
+
+func (t *translator) shape(typ types.Type) *shape {
+	s := t.shapes[typ]
+	if s != nil {
+		return s
+	}
+	s = new(shape)
+	switch u := typ.Underlying().(type) {
+	case *types.Array:
+		s.count = min(u.Len(), mostLeaves+1) * t.shape(u.Elem()).count
+	case *types.Struct:
+		for field := range u.Fields() {
+			s.count += t.shape(field.Type()).count
+		}
+	default:
+		s.count = int64(len(t.appendLeaves(nil, typ, 0, false)))
+	}
+	if s.count = min(s.count, mostLeaves+1); !s.large() {
+		s.leaves = t.appendLeaves(nil, typ, 0, false)
+	}
+	t.shapes[typ] = s
+	return s
+}
+
+var basics = map[types.BasicKind][]ir.Type{
+	types.Bool: {ir.Bool}, types.Int8: {ir.I8}, types.Uint8: {ir.U8}, types.Int16: {ir.I16}, types.Uint16: {ir.U16},
+	types.Int32: {ir.I32}, types.Uint32: {ir.I32}, types.Int64: {ir.I64}, types.Uint64: {ir.I64},
+	types.Int: {ir.I64}, types.Uint: {ir.I64}, types.Uintptr: {ir.I64},
+	types.Float32: {ir.F32}, types.Float64: {ir.F64}, types.Complex64: {ir.F32, ir.F32}, types.Complex128: {ir.F64, ir.F64},
+	types.String: {ir.Ptr, ir.I64},
+}
+
+func (t *translator) appendLeaves(leaves []leaf, typ types.Type, offset int64, blank bool) []leaf {
+	var scalars []ir.Type
+	switch u := types.Default(typ).Underlying().(type) {
+	case *types.Basic:
+		if scalars = basics[u.Kind()]; u.Kind() == types.Invalid {
+			t.refuse("a type here has errors", "go vet lists them")
+		} else if scalars == nil {
+			t.refuse("a kernel cannot use unsafe.Pointer", "for the bits of a float, use math.Float32bits")
+		}
+	case *types.Pointer:
+		scalars = []ir.Type{ir.Ptr}
+	case *types.Slice:
+		scalars = []ir.Type{ir.Ptr, ir.I64, ir.I64}
+	case *types.Array:
+		for size, i := sizes.Sizeof(u.Elem()), int64(0); size > 0 && i < u.Len(); i++ {
+			leaves = t.appendLeaves(leaves, u.Elem(), offset+i*size, blank)
+		}
+	case *types.Struct:
+		for i, at := range offsetsOf(u) {
+			leaves = t.appendLeaves(leaves, u.Field(i).Type(), offset+at, blank || u.Field(i).Name() == "_")
+		}
+	default:
+		t.refuseType(u)
+	}
+	for _, mem := range scalars {
+		leaves, offset = append(leaves, leaf{offset, mem, blank}), offset+mem.Size()
+	}
+	return leaves
+}
+
+func (t *translator) refuseType(typ types.Type) {
+	switch typ.Underlying().(type) {
+	case *types.Map:
+		t.refuse("a kernel cannot use a map", "use an array, or a slice that the host fills")
+	case *types.Chan:
+		t.refuse("a kernel cannot use a channel", "threads communicate through kernel.Shared, kernel.Sync and atomics")
+	case *types.Signature:
+		t.refuseFunctionValue()
+	}
+	t.refuse("a kernel cannot use an interface", "use a concrete type or a type parameter")
+}
+
+func (t *translator) refuseFunctionValue() {
+	t.refuse("a kernel must know each function that it calls when it is compiled", "pass the function as an argument, or choose between calls with if or switch")
+}
+
+func offsetsOf(s *types.Struct) []int64 {
+	fields := make([]*types.Var, s.NumFields())
+	for i := range fields {
+		fields[i] = s.Field(i)
+	}
+	return sizes.Offsetsof(fields)
+}
+
+// pointerIn returns a part of typ that is not a number or a bool, or nil.
+func pointerIn(typ types.Type) types.Type {
+	switch u := typ.Underlying().(type) {
+	case *types.Basic:
+		if u.Info()&(types.IsNumeric|types.IsBoolean) != 0 {
+			return nil
+		}
+	case *types.Array:
+		return pointerIn(u.Elem())
+	case *types.Struct:
+		for field := range u.Fields() {
+			if inner := pointerIn(field.Type()); inner != nil {
+				return inner
+			}
+		}
+		return nil
+	}
+	return typ
+}
+
+// requirePlain fails unless typ has a size, and is made of numbers and bools.
+func (t *translator) requirePlain(typ types.Type, cannot, advice string) {
+	if inner := pointerIn(typ); inner != nil {
+		t.shape(inner) // which has more to say of a map, for example
+		t.refuse(fmt.Sprintf("%s a %s, which holds an address", cannot, t.name(typ)), advice)
+	}
+	if sizes.Sizeof(typ) <= 0 {
+		t.refuse(fmt.Sprintf("%s a %s, which has no size", cannot, t.name(typ)), "leave it out")
+	}
+}
+
+func (t *translator) name(typ types.Type) string {
+	return types.TypeString(typ, types.RelativeTo(t.source.root.Types))
+}
+
+func is(typ types.Type, info types.BasicInfo) bool {
+	basic, ok := typ.Underlying().(*types.Basic)
+	return ok && basic.Info()&info != 0
+}
+
+func isFunction(typ types.Type) bool {
+	_, ok := typ.Underlying().(*types.Signature)
+	return ok
+}
+
+// elem returns what a pointer points to, or the element of an array, a slice or a string.
+func elem(typ types.Type) types.Type {
+	if container, ok := typ.Underlying().(interface{ Elem() types.Type }); ok {
+		return container.Elem()
+	}
+	return types.Typ[types.Byte]
+}
+
+// mem returns the type in memory of a number or a bool.
+func (t *translator) mem(typ types.Type) ir.Type { return t.shape(typ).leaves[0].mem }
+
+// constant takes nil for the zero value.
+func (t *translator) constant(typ types.Type, c constant.Value) (v value) {
+	if isFunction(typ) {
+		return v
+	}
+	if c != nil && c.Kind() == constant.String {
+		return t.text(constant.StringVal(c))
+	}
+	for i, l := range t.shape(typ).leaves {
+		v.parts = append(v.parts, t.Const(l.mem.Loaded(), bitsOf(c, l.mem, i)))
+	}
+	return v
+}
+
+// bitsOf returns a constant as a mem. Part 1 is the imaginary one.
+func bitsOf(c constant.Value, mem ir.Type, part int) int64 {
+	switch {
+	case c == nil:
+	case mem == ir.Bool:
+		if constant.BoolVal(c) {
+			return 1
+		}
+	case mem == ir.F32 || mem == ir.F64:
+		c = [...]constant.Value{constant.Real(c), constant.Imag(c)}[part]
+		if single, _ := constant.Float32Val(c); mem == ir.F32 {
+			return int64(math.Float32bits(single))
+		}
+		double, _ := constant.Float64Val(c)
+		return int64(math.Float64bits(double))
+	default:
+		c = constant.ToInt(c)
+		if signed, exact := constant.Int64Val(c); exact {
+			return signed
+		}
+		unsigned, _ := constant.Uint64Val(c)
+		return int64(unsigned)
+	}
+	return 0
+}
+
+// meeting is where values of one type arrive along several edges.
+type meeting struct {
+	t        types.Type
+	value    value
+	incoming *ir.Value // where a large value waits
+	arrived  bool
+}
+
+// meet prepares for the edges to b, which has none yet.
+func (t *translator) meet(b *ir.Block, typ types.Type) *meeting {
+	m := &meeting{t: typ}
+	switch {
+	case isFunction(typ):
+	case t.shape(typ).large():
+		m.incoming = t.temporary(typ)
+	default:
+		for _, l := range t.shape(typ).leaves {
+			m.value.parts = append(m.value.parts, t.NewPhi(b, l.mem.Loaded()))
+		}
+	}
+	return m
+}
+
+// arrive gives the value for the next edge.
+func (t *translator) arrive(m *meeting, v value) {
+	if v.cell != nil || m.arrived && v.function != m.value.function {
+		t.refuseFunctionValue()
+	}
+	if m.arrived, m.value.function = true, v.function; m.incoming != nil {
+		t.store(m.t, m.incoming, v)
+	}
+	for i, phi := range m.value.parts {
+		phi.Args = append(phi.Args, v.parts[i])
+	}
+}
+
+// met returns the value, at the start of the block.
+func (t *translator) met(m *meeting) value {
+	if m.incoming != nil {
+		return t.load(m.t, m.incoming)
+	}
+	return m.value
+}

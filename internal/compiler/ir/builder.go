@@ -1,0 +1,110 @@
+package ir
+
+import "math"
+
+// Builder appends values to a block, in their simplest form.
+type Builder struct {
+	*Func
+	Block *Block
+	At    *Origin
+	// Known, if set, holds the pure values so far, and Add reuses them. The blocks
+	// must be visited in order.
+	Known map[Key][]*Value
+}
+
+// Key identifies a pure computation.
+type Key struct {
+	op     Op
+	t, mem Type
+	aux    int64
+	sym    *Symbol
+	args   [3]*Value
+}
+
+// Add appends v, or returns another value that equals it.
+func (b *Builder) Add(v *Value) *Value {
+	if v.Op.Commutes() && (v.Args[0].IsConst() || !v.Args[1].IsConst() && v.Args[0].ID > v.Args[1].ID) {
+		v.Args[0], v.Args[1] = v.Args[1], v.Args[0]
+	}
+	if simpler := b.simplify(v); simpler != nil {
+		return simpler
+	}
+	if b.Known != nil && v.Op.Pure() {
+		key := Key{op: v.Op, t: v.Type, mem: v.Mem, aux: v.Aux, sym: v.Sym}
+		copy(key.args[:], v.Args)
+		known := b.Known[key]
+		// The latest few are the likely ones, and a full search would be quadratic.
+		for _, other := range known[max(0, len(known)-8):] {
+			if other.Block.Dominates(b.Block) {
+				return other
+			}
+		}
+		b.Known[key] = append(known, v)
+	}
+	v.Block, b.Block.Values = b.Block, append(b.Block.Values, v)
+	return v
+}
+
+// Emit adds a copy of v.
+func (b *Builder) Emit(v Value) *Value {
+	v.At = b.At
+	return b.Add(b.NewValue(v))
+}
+
+// To adds an operation whose result has type t.
+func (b *Builder) To(t Type, op Op, args ...*Value) *Value {
+	return b.Emit(Value{Op: op, Type: t, Args: args})
+}
+
+// Do adds an operation whose result has the type of its first argument.
+func (b *Builder) Do(op Op, args ...*Value) *Value { return b.To(args[0].Type, op, args...) }
+
+// With is Do for x and a constant.
+func (b *Builder) With(op Op, x *Value, c int64) *Value {
+	if op == Shl || op == ShrS || op == ShrU {
+		return b.Do(op, x, b.Const(I32, c))
+	}
+	return b.Do(op, x, b.Const(x.Type, c))
+}
+
+// Test adds a comparison.
+func (b *Builder) Test(op Op, x, y *Value) *Value { return b.To(Bool, op, x, y) }
+
+// Not negates a Bool.
+func (b *Builder) Not(x *Value) *Value { return b.With(Xor, x, 1) }
+
+// Choose adds a Select.
+func (b *Builder) Choose(cond, yes, no *Value) *Value { return b.To(yes.Type, Select, cond, yes, no) }
+
+// Int returns an I64.
+func (b *Builder) Int(c int64) *Value { return b.Const(I64, c) }
+
+// Float returns the F32 or the F64 that is nearest to x.
+func (b *Builder) Float(t Type, x float64) *Value {
+	if t == F32 {
+		return b.Const(t, int64(math.Float32bits(float32(x))))
+	}
+	return b.Const(t, int64(math.Float64bits(x)))
+}
+
+// Plus returns the pointer p moved by that many bytes.
+func (b *Builder) Plus(p *Value, bytes int64) *Value { return b.Do(Offset, p, b.Int(bytes)) }
+
+// Load adds a load.
+func (b *Builder) Load(mem Type, p *Value) *Value {
+	return b.Emit(Value{Op: Load, Type: mem.Loaded(), Mem: mem, Args: []*Value{p}})
+}
+
+// Store adds a store.
+func (b *Builder) Store(mem Type, p, x *Value) {
+	b.Emit(Value{Op: Store, Mem: mem, Args: []*Value{p, x}})
+}
+
+// Branch ends the block, and returns two new ones that follow it.
+func (b *Builder) Branch(cond *Value) (yes, no *Block) {
+	yes, no = b.NewBlock(), b.NewBlock()
+	b.Block.Cond = cond
+	b.Block.Link(yes)
+	b.Block.Link(no)
+	return yes, no
+}

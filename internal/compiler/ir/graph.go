@@ -1,0 +1,128 @@
+package ir
+
+import "slices"
+
+// Order drops the blocks that nothing reaches, sorts the rest so that each comes
+// before its successors except along back edges, and finds their dominators.
+func (f *Func) Order() {
+	seen := make([]bool, f.blocks)
+	var order []*Block
+	var visit func(*Block)
+	visit = func(b *Block) {
+		seen[b.ID] = true
+		for _, next := range slices.Backward(b.Succs) {
+			if !seen[next.ID] {
+				visit(next)
+			}
+		}
+		order = append(order, b)
+	}
+	visit(f.Blocks[0])
+	for _, b := range f.Blocks {
+		for !seen[b.ID] && len(b.Succs) > 0 {
+			b.Unlink(0)
+		}
+	}
+	slices.Reverse(order)
+	f.Blocks = order
+	f.findDominators()
+}
+
+// findDominators is the iteration of Cooper, Harvey and Kennedy.
+func (f *Func) findDominators() {
+	for i, b := range f.Blocks {
+		b.rank, b.Idom = i, nil
+	}
+	for changed := true; changed; {
+		changed = false
+		for _, b := range f.Blocks[1:] {
+			var idom *Block
+			for _, p := range b.Preds {
+				switch {
+				case p.Idom == nil && p.rank != 0:
+				case idom == nil:
+					idom = p
+				default:
+					idom = commonDominator(idom, p)
+				}
+			}
+			if b.Idom != idom {
+				b.Idom, changed = idom, true
+			}
+		}
+	}
+	// Give each block an interval that holds those of the blocks it dominates.
+	size := make([]int, len(f.Blocks))
+	for _, b := range slices.Backward(f.Blocks) {
+		if size[b.rank]++; b.Idom != nil {
+			size[b.Idom.rank] += size[b.rank]
+		}
+	}
+	for _, b := range f.Blocks {
+		if b.enter = 0; b.Idom != nil {
+			b.enter = b.Idom.exit
+			b.Idom.exit += size[b.rank]
+		}
+		b.exit = b.enter + 1
+	}
+}
+
+func commonDominator(a, b *Block) *Block {
+	for a != b {
+		if a.rank > b.rank {
+			a = a.Idom
+		} else {
+			b = b.Idom
+		}
+	}
+	return a
+}
+
+// Dominates reports whether every path to other passes b, as of the last Order.
+func (b *Block) Dominates(other *Block) bool { return b.enter <= other.enter && other.enter < b.exit }
+
+// Precedes reports whether b comes before other in the last Order.
+func (b *Block) Precedes(other *Block) bool { return b.rank < other.rank }
+
+// SplitEdges puts a block on every edge from a branch to a join, and calls Order.
+func (f *Func) SplitEdges() {
+	for _, b := range f.Blocks {
+		for i, next := range b.Succs {
+			if len(b.Succs) > 1 && len(next.Preds) > 1 {
+				middle := f.NewBlock()
+				middle.Preds, middle.Succs = []*Block{b}, []*Block{next}
+				b.Succs[i], next.Preds[slices.Index(next.Preds, b)] = middle, middle
+			}
+		}
+	}
+	f.Order()
+}
+
+// Loop is a loop with one way in.
+type Loop struct {
+	Head   *Block
+	Blocks []*Block // in order, from Head
+	has    map[*Block]bool
+}
+
+// Has reports whether b, which may be nil, is in the loop.
+func (l *Loop) Has(b *Block) bool { return l.has[b] }
+
+// Loops returns the loops as of the last Order, each before those around it.
+func (f *Func) Loops() (loops []*Loop) {
+	for _, head := range slices.Backward(f.Blocks) {
+		work := slices.DeleteFunc(slices.Clone(head.Preds), func(p *Block) bool { return !head.Dominates(p) })
+		if len(work) == 0 {
+			continue
+		}
+		l := &Loop{Head: head, Blocks: []*Block{head}, has: map[*Block]bool{head: true}}
+		for i := 0; i < len(work); i++ {
+			if b := work[i]; !l.has[b] {
+				l.has[b], l.Blocks, work = true, append(l.Blocks, b), append(work, b.Preds...)
+			}
+		}
+		slices.SortFunc(l.Blocks, func(a, b *Block) int { return a.rank - b.rank })
+		loops = append(loops, l)
+	}
+	return loops
+}

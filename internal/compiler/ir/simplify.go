@@ -1,0 +1,215 @@
+package ir
+
+import (
+	"math"
+	"math/bits"
+	"slices"
+)
+
+// simplify returns a simpler value that equals v, or nil. If v commutes, a constant
+// is its second argument.
+func (b *Builder) simplify(v *Value) *Value {
+	if v.Op == Load {
+		return b.foldLoad(v)
+	}
+	if !v.Op.Pure() || len(v.Args) == 0 {
+		return nil
+	}
+	x, y := v.Args[0], v.Args[min(1, len(v.Args)-1)]
+	if !slices.ContainsFunc(v.Args, func(a *Value) bool { return !a.IsConst() }) {
+		if result, ok := Evaluate(v, x.Aux, y.Aux); ok {
+			return b.Const(v.Type, result)
+		}
+		if result := b.foldFloat(v); result != nil {
+			return result
+		}
+	}
+	switch {
+	case v.Op == Copy:
+		return x
+	case v.Op == Select:
+		return b.simplifySelect(x, y, v.Args[2])
+	case v.Op >= Add && v.Op <= RemU:
+		return b.simplifyArithmetic(v, x, y)
+	case v.Op >= And && v.Op <= MaxU:
+		return b.simplifyBits(v, x, y)
+	case v.Op >= Eq && v.Op <= LeU:
+		return b.simplifyComparison(v, x, y)
+	case v.Op == FDiv && y.IsConst():
+		// Only a power of two has an exact reciprocal.
+		if fraction, exponent := math.Frexp(y.float()); math.Abs(fraction) == 0.5 && max(exponent, -exponent) < 120 {
+			return b.Do(FMul, x, b.Float(v.Type, 1/y.float()))
+		}
+	case v.Op == Offset && y.Is(0):
+		return x
+	case v.Op == Offset:
+		// Constants go outermost, where an access can absorb them.
+		if base, offset := x.Base(); offset != 0 && y.IsConst() {
+			return b.Plus(base, offset+y.Aux)
+		} else if offset != 0 {
+			return b.Plus(b.Do(Offset, base, y), offset)
+		}
+	default:
+		return b.simplifyConversion(v, x)
+	}
+	return nil
+}
+
+// withConst reports whether v is op of something and a constant.
+func (v *Value) withConst(op Op) bool { return v.Op == op && v.Args[1].IsConst() }
+
+func (b *Builder) simplifyArithmetic(v, x, y *Value) *Value {
+	powerOfTwo := y.IsConst() && y.Aux > 0 && y.Aux&(y.Aux-1) == 0
+	switch v.Op {
+	case Add:
+		switch {
+		case y.Is(0):
+			return x
+		case y.IsConst() && x.withConst(Add):
+			return b.With(Add, x.Args[0], x.Args[1].Aux+y.Aux)
+		}
+	case Sub:
+		switch {
+		case x == y:
+			return b.Const(v.Type, 0)
+		case y.IsConst():
+			return b.With(Add, x, -y.Aux)
+		case x.Op == Add && x.Args[0] == y:
+			return x.Args[1]
+		case x.Op == Add && x.Args[1] == y:
+			return x.Args[0]
+		}
+	case Mul:
+		switch {
+		case y.Is(0):
+			return y
+		case y.Is(1):
+			return x
+		case y.IsConst() && x.withConst(Mul):
+			return b.With(Mul, x.Args[0], x.Args[1].Aux*y.Aux)
+		}
+	case DivS:
+		if y.Is(1) {
+			return x
+		}
+	case DivU:
+		if powerOfTwo {
+			return b.With(ShrU, x, int64(bits.TrailingZeros64(uint64(y.Aux))))
+		}
+	case RemU:
+		if powerOfTwo {
+			return b.With(And, x, y.Aux-1)
+		}
+	}
+	return nil
+}
+
+func (b *Builder) simplifyBits(v, x, y *Value) *Value {
+	ones := y.Is(-1) || v.Type == Bool && y.Is(1)
+	switch v.Op {
+	case And:
+		if x == y || ones {
+			return x
+		} else if y.Is(0) {
+			return y
+		}
+	case Or:
+		if x == y || y.Is(0) {
+			return x
+		} else if ones {
+			return y
+		}
+	case Xor:
+		switch {
+		case y.Is(0):
+			return x
+		case y.IsConst() && x.withConst(Xor):
+			return b.With(Xor, x.Args[0], x.Args[1].Aux^y.Aux)
+		case ones && x.Op >= Eq && x.Op <= LeU:
+			return b.Test(x.Op.Negated(), x.Args[1], x.Args[0])
+		}
+	case Shl, ShrS, ShrU:
+		switch {
+		case y.Is(0) || x.Is(0):
+			return x
+		case !y.IsConst() || y.Aux > 0 && y.Aux < v.Type.Bits():
+		case v.Op == ShrS:
+			return b.With(ShrS, x, v.Type.Bits()-1)
+		default:
+			return b.Const(v.Type, 0)
+		}
+	default:
+		if x == y {
+			return x
+		}
+	}
+	return nil
+}
+
+// Negated returns the comparison of y with x that holds just when op of x with y
+// does not. It is for Eq to LeU.
+func (op Op) Negated() Op { return [...]Op{Ne, Eq, LeS, LtS, LeU, LtU}[op-Eq] }
+
+func (b *Builder) simplifyComparison(v, x, y *Value) *Value {
+	base, _ := x.Base()
+	switch {
+	case x == y:
+		result, _ := Evaluate(v, 0, 0)
+		return b.Const(Bool, result)
+	case v.Op == LeU && x.Is(0):
+		return b.Const(Bool, 1)
+	case y.Is(0) && x.Type == Ptr && (base.Op == Addr || base.Op == Local):
+		result, _ := Evaluate(v, 1, 0)
+		return b.Const(Bool, result)
+	}
+	return nil
+}
+
+func (b *Builder) simplifySelect(cond, yes, no *Value) *Value {
+	switch {
+	case cond.Is(1) || yes == no:
+		return yes
+	case cond.Is(0):
+		return no
+	case yes.Type == Bool:
+		if no.Is(0) {
+			return b.Do(And, cond, yes)
+		} else if yes.Is(1) {
+			return b.Do(Or, cond, no)
+		}
+		return b.Do(Or, b.Do(And, cond, yes), b.Do(And, b.Not(cond), no))
+	case cond.Op >= LtS && cond.Op <= LeU:
+		least, most := MinS, MaxS
+		if cond.Op >= LtU {
+			least, most = MinU, MaxU
+		}
+		if cond.Args[0] == yes && cond.Args[1] == no {
+			return b.Do(least, yes, no)
+		} else if cond.Args[0] == no && cond.Args[1] == yes {
+			return b.Do(most, yes, no)
+		}
+	}
+	return nil
+}
+
+func (b *Builder) simplifyConversion(v, x *Value) *Value {
+	single := func(v *Value) bool { return v.Op == FConv && v.Type == F64 }
+	switch {
+	case v.Op == Trunc && (x.Op == Sext || x.Op == Zext),
+		v.Op == x.Op && (v.Op == Bitcast || v.Op == FNeg),
+		v.Op == FConv && single(x):
+		return x.Args[0]
+	case v.Op == Trunc && (x.Op == MulWideS || x.Op == MulWideU):
+		return b.Do(Mul, x.Args...)
+	case v.Op == Wrap && x.Mem == v.Mem && (x.Op == Wrap || x.Op == Load || x.Op == Arg):
+		return x
+	case v.Op == SToF && x.Op == Sext:
+		return b.To(v.Type, SToF, x.Args[0])
+	case (v.Op == SToF || v.Op == UToF) && x.Op == Zext:
+		return b.To(v.Type, UToF, x.Args[0])
+	case v.Op == FConv && (x.Op == FAbs || x.Op >= Sqrt && x.Op <= RoundEven) && single(x.Args[0]):
+		// As in float32(math.Sqrt(float64(x))), which gives the same in single precision.
+		return b.Do(x.Op, x.Args[0].Args[0])
+	}
+	return nil
+}

@@ -1,0 +1,228 @@
+package nvptx
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/program"
+)
+
+// The most memory that a kernel's variables can take, in bytes.
+const (
+	mostShared  = 48 << 10
+	mostPrivate = 256 << 10
+)
+
+// writer is the state for one kernel.
+type writer struct {
+	*module
+	f         *ir.Func
+	code      strings.Builder
+	variables strings.Builder
+	memory    map[*ir.Symbol]string
+	taken     map[ir.Space]int64
+	err       error
+
+	names     []string // of the registers, by ID
+	registers [len(classes)]int
+	labels    map[*ir.Block]int
+	lastLabel int
+	line      string
+	checks    []check
+	done      map[*ir.Value]bool // the accesses that are part of a vector
+}
+
+// classes are the kinds of register. Floats need none of their own.
+var classes = [...]struct{ prefix, typ string }{{"%p", "pred"}, {"%h", "b16"}, {"%r", "b32"}, {"%d", "b64"}}
+
+func (m *module) kernel(out *strings.Builder, k *program.Kernel, f *ir.Func) error {
+	w := &writer{
+		module: m, f: f, memory: map[*ir.Symbol]string{}, taken: map[ir.Space]int64{},
+		names: make([]string, f.NumValues()), labels: map[*ir.Block]int{}, done: map[*ir.Value]bool{},
+	}
+	w.locate(f.At)
+	for i, b := range f.Blocks {
+		var next *ir.Block
+		if i+1 < len(f.Blocks) {
+			next = f.Blocks[i+1]
+		}
+		w.block(b, next)
+	}
+	w.faults()
+
+	fmt.Fprintf(out, "\n.visible .entry %s(.param .align 8 .b8 args[%d])\n{\n", k.Symbol, 8*program.Words(k.Params))
+	for i, class := range classes {
+		if w.registers[i] > 0 {
+			fmt.Fprintf(out, "\t.reg .%s %s<%d>;\n", class.typ, class.prefix, w.registers[i])
+		}
+	}
+	out.WriteString(w.variables.String() + w.code.String() + "}\n")
+	return w.err
+}
+
+// emit writes an instruction. An operand is a value, or anything else that prints.
+func (w *writer) emit(opcode string, operands ...any) {
+	texts := make([]string, len(operands))
+	for i, operand := range operands {
+		if v, ok := operand.(*ir.Value); ok {
+			texts[i] = w.operand(v)
+		} else {
+			texts[i] = fmt.Sprint(operand)
+		}
+	}
+	fmt.Fprintf(&w.code, "\t%s;\n", strings.TrimSpace(opcode+" "+strings.Join(texts, ", ")))
+}
+
+// register returns a new one.
+func (w *writer) register(t ir.Type) string {
+	class := [...]int{1: 0, 2: 1, 4: 2, 8: 3}[t.Size()]
+	w.registers[class]++
+	return classes[class].prefix + strconv.Itoa(w.registers[class]-1)
+}
+
+func (w *writer) operand(v *ir.Value) string {
+	switch {
+	case !v.IsConst():
+		if w.names[v.ID] == "" {
+			w.names[v.ID] = w.register(v.Type)
+		}
+		return w.names[v.ID]
+	case v.Type == ir.F32:
+		return fmt.Sprintf("0f%08X", uint32(v.Aux))
+	case v.Type == ir.F64:
+		return fmt.Sprintf("0d%016X", uint64(v.Aux))
+	case v.Type == ir.Bool:
+		p := w.register(ir.Bool)
+		w.emit("setp.ne.s32", p, v.Aux, 0)
+		return p
+	case v.Aux < -1<<31:
+		return fmt.Sprintf("%#x", uint64(v.Aux))
+	}
+	return strconv.FormatInt(v.Aux, 10)
+}
+
+// inRegister is for the operands that cannot be constants.
+func (w *writer) inRegister(v *ir.Value) string {
+	if !v.IsConst() || v.Type == ir.Bool {
+		return w.operand(v)
+	}
+	r := w.register(v.Type)
+	w.emit("mov"+typed(v.Type, 'b'), r, v)
+	return r
+}
+
+// typed returns the suffix for a type. The letter is that for an integer.
+func typed(t ir.Type, letter byte) string {
+	switch t {
+	case ir.Bool:
+		return ".pred"
+	case ir.F32, ir.F64:
+		letter = 'f'
+	case ir.I8, ir.I16:
+		letter = 's'
+	case ir.U8, ir.U16:
+		letter = 'u'
+	}
+	return "." + string(letter) + strconv.FormatInt(t.Bits(), 10)
+}
+
+func (w *writer) locate(at *ir.Origin) {
+	if at == nil {
+		return
+	}
+	at = at.User()
+	if line := fmt.Sprintf("\t.loc %d %d 0\n", w.file(at.Short), at.Line); line != w.line {
+		w.line = line
+		w.code.WriteString(line)
+	}
+}
+
+func (w *writer) newLabel() string {
+	w.lastLabel++
+	return "$L" + strconv.Itoa(w.lastLabel)
+}
+
+func (w *writer) label(b *ir.Block) string {
+	if w.labels[b] == 0 {
+		w.lastLabel++
+		w.labels[b] = w.lastLabel
+	}
+	return "$L" + strconv.Itoa(w.labels[b])
+}
+
+func (w *writer) place(label string) { w.code.WriteString(label + ":\n") }
+
+// block writes b, which next follows in the text.
+func (w *writer) block(b, next *ir.Block) {
+	if len(b.Preds) > 1 || w.labels[b] != 0 {
+		w.place(w.label(b))
+	}
+	if b.Rolled {
+		w.emit(`.pragma "nounroll"`)
+	}
+	for i, v := range b.Values {
+		if w.locate(v.At); v.Op == ir.Load || v.Op == ir.Store {
+			w.access(b.Values, i)
+		} else {
+			w.value(v)
+		}
+	}
+	switch {
+	case len(b.Succs) == 0:
+		w.emit("ret")
+		return
+	case b.Cond == nil:
+		w.pass(b, b.Succs[0])
+	case b.Succs[0] == next:
+		w.emit("@!"+w.operand(b.Cond)+" bra", w.label(b.Succs[1]))
+		return
+	default:
+		w.emit("@"+w.operand(b.Cond)+" bra", w.label(b.Succs[0]))
+	}
+	if last := b.Succs[len(b.Succs)-1]; last != next {
+		w.emit("bra", w.label(last))
+	}
+}
+
+// pass sets the phis of a block, all at once.
+func (w *writer) pass(from, to *ir.Block) {
+	edge, sources := slices.Index(to.Preds, from), make([]string, len(to.Phis))
+	for i, phi := range to.Phis {
+		arg := phi.Args[edge]
+		if sources[i] = w.like(arg, phi); arg.Op == ir.Phi && arg.Block == to && arg != phi {
+			saved := w.register(phi.Type)
+			w.emit("mov"+typed(phi.Type, 'b'), saved, sources[i])
+			sources[i] = saved
+		}
+	}
+	for i, phi := range to.Phis {
+		if phi.Args[edge] != phi {
+			w.emit("mov"+typed(phi.Type, 'b'), phi, sources[i])
+		}
+	}
+}
+
+// variable returns the name of some memory.
+func (w *writer) variable(v *ir.Value) string {
+	s := v.Sym
+	switch {
+	case s.Space == ir.Table:
+		return w.table(s)
+	case s.Size < 0:
+		return w.dynamicShared()
+	case w.memory[s] != "":
+		return w.memory[s]
+	}
+	w.memory[s] = fmt.Sprintf("var%d", len(w.memory))
+	fmt.Fprintf(&w.variables, "\t%s .align %d .b8 %s[%d];\n", space(s.Space), s.Align, w.memory[s], max(1, s.Size))
+	w.taken[s.Space] = (w.taken[s.Space]+s.Align-1)/s.Align*s.Align + s.Size
+	if w.taken[ir.Shared] > mostShared {
+		w.err = &ir.Error{At: w.f.At, What: fmt.Sprintf("the kernel has more than %d bytes of static shared memory", mostShared), Advice: "use kernel.DynamicShared, which can be larger"}
+	} else if w.taken[ir.Private] > mostPrivate {
+		w.err = &ir.Error{At: w.f.At, What: fmt.Sprintf("a thread's variables take more than %d bytes", mostPrivate), Advice: "pass a buffer, and give each thread a part of it"}
+	}
+	return w.memory[s]
+}

@@ -1,0 +1,103 @@
+package nvptx
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/program"
+)
+
+// check is a Check whose failure is still to be written.
+type check struct {
+	*ir.Value
+	label string
+}
+
+func (w *writer) check(v *ir.Value) {
+	c := check{v, w.newLabel()}
+	if w.checks = append(w.checks, c); v.Args[0].Is(0) {
+		w.emit("bra", c.label)
+	} else {
+		w.emit("@!"+w.operand(v.Args[0])+" bra", c.label)
+	}
+}
+
+func word(base string, n int) string { return fmt.Sprintf("[%s+%d]", base, 8*n) }
+
+func (w *writer) key(s *program.Site) string { return fmt.Sprintf("%#x", w.keys[s]) }
+
+// faults writes, after all else, what a thread does when a check fails: it reports that,
+// and ends. A trap would ruin the context.
+//
+// No two checks share code here. Threads wait for each other where paths meet, and one
+// that waited there could hold up a barrier.
+func (w *writer) faults() {
+	for _, c := range w.checks {
+		w.place(c.label)
+		w.locate(c.At)
+		operands := []string{w.register(ir.Ptr), w.key(c.Site), "0", "0"}
+		w.emit("ld.param.u64", operands[0], "[args]")
+		for i, arg := range c.Args[1:] {
+			operands[2+i] = w.operand(arg)
+		}
+		w.emit("call", w.reporter(), "("+strings.Join(operands, ", ")+")")
+		w.emit("exit")
+	}
+}
+
+// reporter returns the name of the function that fills in the report, unless another
+// thread has.
+func (m *module) reporter() string {
+	const name = "fault"
+	if m.functions != "" {
+		return name
+	}
+	w := &writer{module: m}
+	report, state, taken := "%report", "%state", "%taken"
+	w.emit("ld.volatile.global.u64", report, word("%pointer", 0))
+	// The report is across the bus, where a million threads' atomics would take seconds.
+	w.emit("ld.volatile.global.u32", state, word(report, program.WordState))
+	w.emit("setp.ne.s32", taken, state, 0)
+	w.emit("@" + taken + " ret")
+	w.emit("atom.global.cas.b32", state, word(report, program.WordState), 0, program.Claimed)
+	w.emit("setp.ne.s32", taken, state, 0)
+	w.emit("@" + taken + " ret")
+	for i, operand := range [...]string{"%key", "%first", "%second"} {
+		w.emit("st.global.u64", word(report, program.WordKey+i), operand)
+	}
+	for c := ir.Thread; c < ir.BlockSize; c++ {
+		w.emit("mov.u32", state, coordinate(c))
+		w.emit("st.global.u32", fmt.Sprintf("[%s+%d]", report, 8*program.WordPlace+4*c), state)
+	}
+	w.emit("membar.sys")
+	w.emit("st.volatile.global.u32", word(report, program.WordState), program.Filled)
+	w.emit("ret")
+	m.functions = ".func " + name + `(.reg .b64 %pointer, .reg .b64 %key, .reg .b64 %first, .reg .b64 %second)
+{
+	.reg .b64 %report;
+	.reg .b32 %state;
+	.reg .pred %taken;
+` + w.code.String() + "}\n"
+	return name
+}
+
+func (w *writer) print(v *ir.Value) {
+	report, at, full, after := w.register(ir.Ptr), w.register(ir.I64), w.register(ir.Bool), w.newLabel()
+	words := 1 + len(v.Args)
+	w.emit("ld.param.u64", report, "[args]")
+	w.emit("ld.volatile.global.u64", report, word(report, 0))
+	w.emit("ld.volatile.global.u64", at, word(report, program.WordCursor))
+	w.emit("setp.gt.u64", full, at, program.LogWords)
+	w.emit("@"+full+" bra", after)
+	w.emit("atom.global.add.u64", at, word(report, program.WordCursor), words)
+	w.emit("setp.gt.s64", full, at, program.LogWords-words)
+	w.emit("@"+full+" bra", after)
+	w.emit("mad.lo.s64", at, at, 8, report)
+	for i, arg := range v.Args {
+		w.emit("st.global.u64", word(at, program.WordLog+1+i), arg)
+	}
+	w.emit("membar.sys")
+	w.emit("st.volatile.global.u64", word(at, program.WordLog), w.key(v.Site))
+	w.place(after)
+}

@@ -1,0 +1,85 @@
+package opt
+
+import "github.com/gustgpu/gust/internal/compiler/ir"
+
+// splitOffsets moves the constants in an index out of it, so that a[i-1] and a[i+1]
+// share one address.
+func splitOffsets(f *ir.Func) {
+	rebuild(f, func(b *ir.Builder, v *ir.Value) *ir.Value {
+		if v.Op == ir.Offset && !v.Args[1].IsConst() {
+			if rest, c := split(b, v.Args[1], 5); c != 0 {
+				return b.Plus(b.Do(ir.Offset, v.Args[0], rest), c)
+			}
+		}
+		return nil
+	})
+	dropDead(f)
+}
+
+// split writes an I64 as another plus a constant.
+func split(b *ir.Builder, v *ir.Value, depth int) (rest *ir.Value, c int64) {
+	switch {
+	case v.IsConst():
+		return b.Int(0), v.Aux
+	case depth == 0:
+	case v.Op == ir.Add || v.Op == ir.Sub:
+		x, cx := split(b, v.Args[0], depth-1)
+		y, cy := split(b, v.Args[1], depth-1)
+		if c, _ = ir.Evaluate(v, cx, cy); c != 0 {
+			return b.Do(v.Op, x, y), c
+		}
+	case v.Op == ir.Mul && v.Args[1].IsConst():
+		if x, c := split(b, v.Args[0], depth-1); c != 0 {
+			return b.Do(ir.Mul, x, v.Args[1]), c * v.Args[1].Aux
+		}
+	}
+	return v, 0
+}
+
+// reuseProducts computes (row+2)*width from (row+1)*width, as unrolled loops invite. A
+// product of two I64s is several instructions, and the steps are mostly alike.
+func reuseProducts(f *ir.Func) {
+	type factors struct{ row, width *ir.Value }
+	type known struct {
+		product *ir.Value
+		c       int64
+	}
+	r := analyze(f)
+	last, plans := make(map[factors]known), make(map[*ir.Value]rewrite)
+	for v := range f.All {
+		if v.Op != ir.Mul || v.Type != ir.I64 || v.Args[1].IsConst() {
+			continue
+		}
+		if r.at(v.Args[0], r.before(v)).join(r.at(v.Args[1], r.before(v))).within(int32s) {
+			continue
+		}
+		for i, row := range v.Args {
+			var c int64
+			if row.Op == ir.Add && row.Args[1].IsConst() {
+				row, c = row.Args[0], row.Args[1].Aux
+			}
+			key := factors{row, v.Args[1-i]}
+			if k := last[key]; k.product != nil && k.product != v && k.product.Block.Dominates(v.Block) {
+				plans[v] = func(b *ir.Builder, v *ir.Value) *ir.Value {
+					return b.Do(ir.Add, k.product.Resolved(), b.With(ir.Mul, v.Args[1-i], c-k.c))
+				}
+			}
+			last[key] = known{v, c}
+		}
+	}
+	carryOut(f, plans)
+}
+
+// nearby holds the offsets that an access takes as part of itself.
+var nearby = interval{-1 << 23, 1<<23 - 1}
+
+func absorbOffsets(f *ir.Func) {
+	for v := range f.All {
+		if v.Op == ir.Load || v.Op == ir.Store {
+			if base, c := v.Args[0].Base(); (interval{c, c}).within(nearby) {
+				v.Args[0], v.Aux = base, c
+			}
+		}
+	}
+	dropDead(f)
+}

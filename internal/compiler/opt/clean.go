@@ -1,0 +1,212 @@
+package opt
+
+import (
+	"slices"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+)
+
+// A rewrite returns what replaces v, which it may build from the arguments of v, or
+// nil to keep it.
+type rewrite func(b *ir.Builder, v *ir.Value) *ir.Value
+
+// rebuild passes each value through change, which may be nil, and through a builder,
+// which simplifies it and finds it if it has been computed before.
+func rebuild(f *ir.Func, change rewrite) {
+	b := &ir.Builder{Func: f, Known: make(map[ir.Key][]*ir.Value)}
+	for _, block := range f.Blocks {
+		values := block.Values
+		b.Block, block.Values = block, nil
+		for _, v := range values {
+			resolve(v)
+			var result *ir.Value
+			if b.At = v.At; change != nil {
+				result = change(b, v)
+			}
+			if result == nil {
+				result = b.Add(v)
+			}
+			if result != v {
+				v.Become(result)
+			}
+		}
+	}
+	resolveAll(f)
+}
+
+func resolve(v *ir.Value) {
+	for i, arg := range v.Args {
+		v.Args[i] = arg.Resolved()
+	}
+}
+
+func isCopy(v *ir.Value) bool { return v.Op == ir.Copy }
+
+// resolveAll removes the copies.
+func resolveAll(f *ir.Func) {
+	for _, b := range f.Blocks {
+		b.Phis, b.Values = slices.DeleteFunc(b.Phis, isCopy), slices.DeleteFunc(b.Values, isCopy)
+		for v := range b.All {
+			resolve(v)
+		}
+		if b.Cond != nil {
+			b.Cond = b.Cond.Resolved()
+		}
+	}
+}
+
+// clean simplifies values and control flow for as long as each helps the other.
+func clean(f *ir.Func) {
+	f.Order()
+	dropTrivialPhis(f)
+	for changed := true; changed; {
+		rebuild(f, nil)
+		changed = foldBranches(f)
+		f.Order()
+		changed = dropTrivialPhis(f) || changed
+	}
+	dropDead(f)
+	joinBlocks(f)
+}
+
+// dropTrivialPhis replaces the phis that have one value.
+func dropTrivialPhis(f *ir.Func) (dropped bool) {
+	for changed := true; changed; dropped = dropped || changed {
+		changed = false
+		for _, b := range f.Blocks {
+			for _, phi := range b.Phis {
+				if isCopy(phi) {
+					continue
+				}
+				resolve(phi)
+				first := slices.IndexFunc(phi.Args, func(a *ir.Value) bool { return a != phi })
+				if only := phi.Args[first]; !slices.ContainsFunc(phi.Args, func(a *ir.Value) bool { return a != phi && a != only }) {
+					phi.Become(only)
+					changed = true
+				}
+			}
+		}
+	}
+	resolveAll(f)
+	return dropped
+}
+
+// foldBranches removes the edges that are never taken, and the checks that always pass.
+func foldBranches(f *ir.Func) (changed bool) {
+	for _, b := range f.Blocks {
+		b.Values = slices.DeleteFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Check && v.Args[0].Is(1) })
+		if i := slices.IndexFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Check && v.Args[0].Is(0) }); i >= 0 {
+			for b.Values = b.Values[:i+1]; len(b.Succs) > 0; changed = true {
+				b.Unlink(0)
+			}
+		}
+		switch c := b.Cond; {
+		case c == nil:
+		case c.IsConst():
+			b.Unlink(int(c.Aux))
+			changed = true
+		case c.Op == ir.Xor && c.Args[1].Is(1):
+			b.Cond, b.Succs[0], b.Succs[1] = c.Args[0], b.Succs[1], b.Succs[0]
+		}
+	}
+	return changed
+}
+
+// dropDead removes the values that nothing depends on.
+func dropDead(f *ir.Func) {
+	live := make([]bool, f.NumValues())
+	var work []*ir.Value
+	for _, b := range f.Blocks {
+		if b.Cond != nil {
+			work = append(work, b.Cond)
+		}
+		for _, v := range b.Values {
+			if v.Op.HasEffect() {
+				work = append(work, v)
+			}
+		}
+	}
+	for len(work) > 0 {
+		v := work[len(work)-1]
+		if work = work[:len(work)-1]; !live[v.ID] {
+			live[v.ID], work = true, append(work, v.Args...)
+		}
+	}
+	dead := func(v *ir.Value) bool { return !live[v.ID] }
+	for _, b := range f.Blocks {
+		b.Phis, b.Values = slices.DeleteFunc(b.Phis, dead), slices.DeleteFunc(b.Values, dead)
+	}
+}
+
+// joinBlocks makes one block of each run that nothing enters or leaves.
+func joinBlocks(f *ir.Func) {
+	for _, b := range f.Blocks {
+		for len(b.Succs) == 1 && len(b.Succs[0].Preds) == 1 {
+			next := b.Succs[0]
+			moveValues(b, next)
+			for _, after := range next.Succs {
+				after.Preds[slices.Index(after.Preds, next)] = b
+			}
+			b.Cond, b.Succs, next.Succs = next.Cond, next.Succs, nil
+		}
+	}
+	f.Order()
+}
+
+func moveValues(to, from *ir.Block) {
+	for _, v := range from.Values {
+		v.Block = to
+	}
+	to.Values, from.Values = append(to.Values, from.Values...), nil
+}
+
+// mostSpeculated bounds the work of a branch that becomes a choice of values.
+const mostSpeculated = 8
+
+// flatten replaces each small if that has no effects by selects.
+func flatten(f *ir.Func) (changed bool) {
+	for again := true; again; changed = changed || again {
+		again = false
+		f.SplitEdges()
+		for _, b := range slices.Backward(f.Blocks) {
+			again = flattenBranch(f, b) || again
+		}
+		clean(f)
+	}
+	return changed
+}
+
+func flattenBranch(f *ir.Func, b *ir.Block) bool {
+	if b.Cond == nil {
+		return false
+	}
+	yes, no := b.Succs[0], b.Succs[1]
+	if len(yes.Succs) != 1 || !slices.Equal(yes.Succs, no.Succs) || !cheap(yes) || !cheap(no) {
+		return false
+	}
+	join := yes.Succs[0]
+	i, j, cost := slices.Index(join.Preds, yes), slices.Index(join.Preds, no), len(yes.Values)+len(no.Values)
+	for _, phi := range join.Phis {
+		if phi.Args[i] != phi.Args[j] {
+			cost++
+		}
+	}
+	if cost > mostSpeculated {
+		return false
+	}
+	moveValues(b, yes)
+	moveValues(b, no)
+	builder := ir.Builder{Func: f, Block: b, At: b.Cond.At}
+	for _, phi := range join.Phis {
+		phi.Args[i] = builder.Choose(b.Cond, phi.Args[i], phi.Args[j])
+	}
+	b.Unlink(1)
+	no.Unlink(0)
+	return true
+}
+
+func cheap(b *ir.Block) bool {
+	return !slices.ContainsFunc(b.Values, func(v *ir.Value) bool {
+		return !v.Op.Pure() || v.Op >= ir.DivS && v.Op <= ir.RemU || v.Op == ir.FDiv || v.Op == ir.Sqrt
+	})
+}

@@ -1,0 +1,185 @@
+package opt
+
+import (
+	"math"
+	"math/bits"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+)
+
+// interval holds the values that an integer may have, read as signed, or those of a
+// Bool. It is empty if lo > hi.
+type interval struct{ lo, hi int64 }
+
+var (
+	nothing = interval{math.MaxInt64, math.MinInt64}
+	int32s  = interval{math.MinInt32, math.MaxInt32}
+	uint32s = interval{0, math.MaxUint32}
+)
+
+func whole(t ir.Type) interval {
+	switch t {
+	case ir.Bool:
+		return interval{0, 1}
+	case ir.U8, ir.U16:
+		return interval{0, 1<<t.Bits() - 1}
+	}
+	return interval{math.MinInt64 >> (64 - t.Bits()), math.MaxInt64 >> (64 - t.Bits())}
+}
+
+func (r interval) empty() bool { return r.lo > r.hi }
+
+// within is false for an empty interval, so that nothing is made of code that never runs.
+func (r interval) within(other interval) bool {
+	return other.lo <= r.lo && r.lo <= r.hi && r.hi <= other.hi
+}
+
+func (r interval) natural() bool { return 0 <= r.lo && r.lo <= r.hi }
+
+func (r interval) meet(other interval) interval {
+	if r = (interval{max(r.lo, other.lo), min(r.hi, other.hi)}); r.empty() {
+		return nothing
+	}
+	return r
+}
+
+func (r interval) join(other interval) interval {
+	return interval{min(r.lo, other.lo), max(r.hi, other.hi)}
+}
+
+func sum(x, y int64) (int64, bool) { return x + y, (x+y < x) == (y < 0) }
+
+func difference(x, y int64) (int64, bool) { return x - y, (x-y > x) == (y < 0) }
+
+func product(x, y int64) (int64, bool) {
+	return x * y, x == 0 || x*y/x == y && (x != -1 || y != math.MinInt64)
+}
+
+func quotient(x, y int64) (int64, bool) { return x / y, true }
+
+func shifted(x, count int64) (int64, bool) { return x >> count, true }
+
+// corners applies an operation that is monotonic in each operand. It reports false if
+// the result may not fit in t.
+func corners(t ir.Type, x, y interval, op func(x, y int64) (int64, bool)) (interval, bool) {
+	r := nothing
+	for _, pair := range [...][2]int64{{x.lo, y.lo}, {x.lo, y.hi}, {x.hi, y.lo}, {x.hi, y.hi}} {
+		c, ok := op(pair[0], pair[1])
+		if r = r.join(interval{c, c}); !ok || !r.within(whole(t)) {
+			return whole(t), false
+		}
+	}
+	return r, true
+}
+
+// The limits of a launch that hold for every device, by coordinate.
+var coordinates = [...]interval{
+	{0, 1023}, {0, 1023}, {0, 1023}, {0, math.MaxInt32 - 1}, {0, 65534}, {0, 65534},
+	{1, 1024}, {1, 1024}, {1, 1024}, {1, math.MaxInt32}, {1, 65535}, {1, 65535},
+	ir.Lane: {0, 31}, ir.DynamicBytes: {0, 1 << 24},
+}
+
+// transfer returns the interval of v, given those of its first two arguments, which are
+// not empty.
+func transfer(v *ir.Value, x, y interval) interval {
+	r := whole(v.Type)
+	switch v.Op {
+	case ir.Arg, ir.Load:
+		return whole(v.Mem)
+	case ir.Length:
+		return interval{0, ir.MaxLength}
+	case ir.Place:
+		return coordinates[v.Aux]
+	case ir.Add:
+		r, _ = corners(v.Type, x, y, sum)
+	case ir.Sub:
+		r, _ = corners(v.Type, x, y, difference)
+	case ir.Mul:
+		r, _ = corners(v.Type, x, y, product)
+	case ir.DivS, ir.DivU:
+		if y.lo > 0 && (x.lo >= 0 || v.Op == ir.DivS) {
+			r, _ = corners(v.Type, x, y, quotient)
+		}
+	case ir.RemS, ir.RemU:
+		if y.lo > 0 && x.lo >= 0 {
+			return interval{0, min(x.hi, y.hi-1)}
+		} else if y.lo > 0 && v.Op == ir.RemU {
+			return interval{0, y.hi - 1}
+		} else if y.lo > 0 {
+			return interval{1 - y.hi, y.hi - 1}
+		}
+	case ir.MinS:
+		return interval{min(x.lo, y.lo), min(x.hi, y.hi)}
+	case ir.MaxS:
+		return interval{max(x.lo, y.lo), max(x.hi, y.hi)}
+	case ir.OnesCount, ir.LeadingZeros:
+		return interval{0, v.Args[0].Type.Bits()}
+	case ir.Sext:
+		return x
+	case ir.Zext:
+		if x.lo < 0 {
+			return uint32s
+		}
+		return x
+	case ir.Trunc, ir.Wrap:
+		if v.Op == ir.Wrap {
+			r = whole(v.Mem)
+		}
+		if x.within(r) {
+			return x
+		}
+	default:
+		return transferBits(v, x, y)
+	}
+	return r
+}
+
+func transferBits(v *ir.Value, x, y interval) interval {
+	r := whole(v.Type)
+	counts := interval{0, v.Type.Bits() - 2}
+	switch v.Op {
+	case ir.And, ir.MinU: // neither exceeds an operand, read as unsigned
+		for _, operand := range [...]interval{x, y} {
+			if operand.lo >= 0 {
+				r = r.meet(interval{0, operand.hi})
+			}
+		}
+	case ir.Or, ir.Xor, ir.MaxU:
+		if x.lo >= 0 && y.lo >= 0 {
+			return interval{0, 1<<bits.Len64(uint64(x.hi|y.hi)) - 1}
+		}
+	case ir.Shl:
+		if y.within(counts) {
+			r, _ = corners(v.Type, x, interval{1 << y.lo, 1 << y.hi}, product)
+		}
+	case ir.ShrS, ir.ShrU:
+		if y.lo >= 0 && (x.lo >= 0 || v.Op == ir.ShrS) {
+			r, _ = corners(v.Type, x, y, shifted)
+		} else if y.lo > 0 {
+			return interval{0, r.hi >> (y.lo - 1)}
+		}
+	}
+	return r
+}
+
+// stops are where a bound that keeps moving comes to rest. Some lie just short of a
+// type's end, so that one more step does not wrap around.
+var stops = [...]int64{0, 1 << 30, math.MaxInt32 - 1, math.MaxInt32, 1 << 56, math.MaxInt64 - 1, math.MaxInt64}
+
+// widen returns an interval that holds both, and is one of few.
+func widen(old, next interval, t ir.Type) interval {
+	if old.empty() {
+		return next
+	}
+	r := old
+	for i := 0; r.hi < next.hi; i++ {
+		r.hi = max(r.hi, stops[i])
+	}
+	if next.lo == 0 {
+		r.lo = min(r.lo, 0)
+	}
+	for i := 0; r.lo > next.lo; i++ {
+		r.lo = min(r.lo, ^stops[i])
+	}
+	return r.meet(whole(t))
+}

@@ -1,0 +1,106 @@
+package opt
+
+import "github.com/gustgpu/gust/internal/compiler/ir"
+
+// slot is one scalar of a variable.
+type slot struct {
+	local  *ir.Value
+	offset int64
+}
+
+func slotOf(access *ir.Value) slot {
+	base, offset := access.Args[0].Base()
+	return slot{base, offset}
+}
+
+// promotable returns the variables that are only loaded and stored, at constant places.
+func promotable(f *ir.Func) map[*ir.Value]bool {
+	locals, types := make(map[*ir.Value]bool), make(map[slot]ir.Type)
+	for v := range f.All {
+		if v.Op == ir.Local {
+			locals[v] = true
+		}
+	}
+	for v := range f.All {
+		for i, arg := range v.Args {
+			base, offset := arg.Base()
+			if base.Op != ir.Local || v.Op == ir.Offset && v.Args[1].IsConst() {
+				continue
+			}
+			s := slot{base, offset}
+			if i != 0 || v.Op != ir.Load && v.Op != ir.Store || types[s] != ir.Void && types[s] != v.Mem {
+				delete(locals, base)
+			}
+			types[s] = v.Mem
+		}
+	}
+	return locals
+}
+
+// promoter finds the value that a slot has at a place, adding phis as it goes. Those
+// that turn out to have one value are left to clean.
+type promoter struct {
+	f           *ir.Func
+	last, first map[slotIn]*ir.Value // at the end of a block, and at its start
+	unfilled    []slotIn
+}
+
+type slotIn struct {
+	slot
+	block *ir.Block
+}
+
+// promote turns variables into values, and reports whether there were any.
+func promote(f *ir.Func) bool {
+	locals := promotable(f)
+	p := promoter{f: f, last: make(map[slotIn]*ir.Value), first: make(map[slotIn]*ir.Value)}
+	var loads []*ir.Value // those that no store precedes in their block
+	for _, b := range f.Blocks {
+		kept := b.Values[:0]
+		for _, v := range b.Values {
+			if v.Op != ir.Load && v.Op != ir.Store || !locals[slotOf(v).local] {
+				kept = append(kept, v)
+			} else if s := (slotIn{slotOf(v), b}); v.Op == ir.Store {
+				p.last[s] = v.Args[1]
+			} else if stored := p.last[s]; stored != nil {
+				v.Become(stored)
+			} else {
+				loads = append(loads, v)
+			}
+		}
+		b.Values = kept
+	}
+	for _, v := range loads {
+		v.Become(p.atStart(slotIn{slotOf(v), v.Block}, v.Type))
+	}
+	for i := 0; i < len(p.unfilled); i++ {
+		s := p.unfilled[i]
+		phi := p.first[s]
+		for _, pred := range s.block.Preds {
+			phi.Args = append(phi.Args, p.atEnd(slotIn{s.slot, pred}, phi.Type))
+		}
+	}
+	return len(locals) > 0
+}
+
+func (p *promoter) atEnd(s slotIn, t ir.Type) *ir.Value {
+	if v := p.last[s]; v != nil {
+		return v
+	}
+	return p.atStart(s, t)
+}
+
+func (p *promoter) atStart(s slotIn, t ir.Type) *ir.Value {
+	v := p.first[s]
+	switch {
+	case v != nil:
+	case s.block == s.local.Block:
+		v = p.f.Const(t, 0)
+	case len(s.block.Preds) == 1:
+		v = p.atEnd(slotIn{s.slot, s.block.Preds[0]}, t)
+	default:
+		v, p.unfilled = p.f.NewPhi(s.block, t), append(p.unfilled, s)
+	}
+	p.first[s] = v
+	return v
+}

@@ -1,0 +1,65 @@
+// Package kernel is what a GPU kernel that is written in Go can ask of the device.
+//
+// A kernel is a function with the directive //gust:kernel:
+//
+//	//go:generate go tool gust build
+//
+//	//gust:kernel
+//	func Saxpy(a float32, x, y []float32) {
+//		if i := kernel.Global().X; i < len(y) {
+//			y[i] += a * x[i]
+//		}
+//	}
+//
+// gust build compiles it, and writes SaxpyCall, which makes a launch.Call of it for
+// a stream, a graph or a queue. docs/go-kernels.md says which Go a kernel may use.
+//
+// The float32 functions and [Half] work on the host too. All else panics there.
+package kernel
+
+func onDevice(name string) string {
+	return "kernel." + name + " works only on a device: launch the kernel's Call function, which gust build writes"
+}
+
+// Dim is a size or an index in three dimensions.
+type Dim struct{ X, Y, Z int }
+
+// Thread returns the index of the thread in its block.
+func Thread() Dim { panic(onDevice("Thread")) }
+
+// Block returns the index of the block in the grid.
+func Block() Dim { panic(onDevice("Block")) }
+
+// BlockSize returns the number of threads in a block.
+func BlockSize() Dim { panic(onDevice("BlockSize")) }
+
+// GridSize returns the number of blocks in the grid.
+func GridSize() Dim { panic(onDevice("GridSize")) }
+
+// Global returns the index of the thread in the grid.
+func Global() Dim {
+	block, size, thread := Block(), BlockSize(), Thread()
+	return Dim{block.X*size.X + thread.X, block.Y*size.Y + thread.Y, block.Z*size.Z + thread.Z}
+}
+
+// Sync waits until each thread of the block has reached this same call or has
+// ended. What they wrote before it can be read after it.
+func Sync() { panic(onDevice("Sync")) }
+
+// Shared returns a variable that the threads of a block have in common. There is one
+// for each place in the source that calls Shared, and in generic code for each
+// instance. It does not start zeroed. T cannot hold pointers.
+func Shared[T any]() *T { panic(onDevice("Shared")) }
+
+// DynamicShared returns the block's memory that the launch asked for with
+// launch.Config.Shared, as the elements that fit in it. Every call returns the same
+// memory. It does not start zeroed. T cannot hold pointers.
+func DynamicShared[T any]() []T { panic(onDevice("DynamicShared")) }
+
+// Printf prints as fmt.Printf does. The text reaches [os.Stdout] when the host learns
+// that the launch is over. The format and any string must be constants; the other
+// operands can be numbers and bools, and small arrays and structs of them.
+func Printf(format string, args ...any) {
+	_, _ = format, args
+	panic(onDevice("Printf"))
+}

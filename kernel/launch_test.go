@@ -1,0 +1,255 @@
+package kernel_test
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/gusttest"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/kernel"
+	"github.com/gustgpu/gust/launch"
+)
+
+//gust:kernel
+func poke(x []int32, at int) {
+	if kernel.Global() == (kernel.Dim{X: 5, Y: 1}) {
+		x[at]++
+	}
+}
+
+var pokers = launch.Grid(2, 2).Block(4)
+
+// faultAt reports whether err is from poke at that index, or nil if the index is 0.
+func faultAt(err error, at int) bool {
+	fault, _ := errors.AsType[*launch.Fault](err)
+	if at == 0 || fault == nil {
+		return at == 0 && err == nil
+	}
+	return *fault == launch.Fault{
+		Kernel: "poke", File: "launch_test.go", Line: 24, Block: [3]int{1, 1}, Thread: [3]int{1},
+		Reason: "index out of range [" + string(rune('0'+at)) + "] with length 1",
+	}
+}
+
+func TestFaultGoesToItsStream(t *testing.T) {
+	cu := gusttest.Context(t)
+	var wg sync.WaitGroup
+	for at := range 4 {
+		s := newStream(t, cu)
+		x := upload(t, s, int32(0))
+		wg.Go(func() {
+			for round := range 20 {
+				err := errors.Join(s.Launch(pokers, pokeCall(x, at)), s.LaunchWith(pokers, pokeCall(x, 0), nil))
+				if got := []int32{0}; err == nil && round%2 == 0 {
+					err = x.Read(t.Context(), s, got)
+				} else if err == nil {
+					err = s.Wait(t.Context())
+				}
+				if again := s.Wait(t.Context()); !faultAt(err, at) || again != nil {
+					t.Errorf("index %d: got %v, and then %v", at, err, again)
+				}
+			}
+		})
+	}
+	wg.Wait()
+}
+
+func TestEveryThreadFaults(t *testing.T) {
+	s := newStream(t, gusttest.Context(t))
+	check(t, s.Launch(launch.Over(1<<18), DoubleCall(nil)))
+	if err := s.Wait(t.Context()); err == nil || !strings.Contains(err.Error(), "with length 0") {
+		t.Errorf("got %v", err)
+	}
+	check(t, s.Launch(launch.Over(1), CountCall(nil)))
+	if err := s.Wait(t.Context()); err == nil || !strings.Contains(err.Error(), "nil pointer") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestFaultInGraph(t *testing.T) {
+	cu := gusttest.Context(t)
+	first, second := newStream(t, cu), newStream(t, cu)
+	x := upload(t, first, int32(0))
+	g, err := cu.Capture(func(s *cuda.Stream) error {
+		_, err := s.Add(cuda.KernelOp(pokers, pokeCall(x, 0)))
+		return errors.Join(err, s.Launch(pokers, pokeCall(x, 3)))
+	})
+	check(t, err)
+	executable, err := g.Instantiate()
+	check(t, errors.Join(err, g.Close(), first.Wait(t.Context())))
+	for i, s := range []*cuda.Stream{first, second, first} {
+		check(t, s.LaunchGraph(executable))
+		if i == 2 {
+			check(t, errors.Join(executable.Close(), cu.Reclaim(t.Context())))
+		}
+		if err := s.Wait(t.Context()); !faultAt(err, 3) {
+			t.Errorf("launch %d: got %v", i, err)
+		}
+		check(t, errors.Join(first.Wait(t.Context()), second.Wait(t.Context())))
+	}
+	if got := download(t, first, x); got[0] != 3 {
+		t.Errorf("the good kernel ran %d times, want 3", got[0])
+	}
+}
+
+func newQueue(t *testing.T, opts *gust.QueueOptions) *gust.Queue {
+	t.Helper()
+	dev, err := gust.FromCUDA(gusttest.Context(t))
+	check(t, err)
+	t.Cleanup(func() { check(t, dev.Close()) })
+	q, err := dev.NewQueue(opts)
+	check(t, err)
+	return q
+}
+
+func TestFaultGoesToItsEvent(t *testing.T) {
+	for _, opts := range []gust.QueueOptions{{}, {InOrder: true, DiscardEvents: true}} {
+		q := newQueue(t, &opts)
+		var events []*gust.Event
+		for i := range 40 {
+			x, err := gust.Alloc[int32](q.Device(), 1)
+			check(t, err)
+			events = append(events, q.Launch(pokers, pokeCall(x, i%4)))
+		}
+		for i, e := range slices.Backward(events) {
+			if err := e.Wait(t.Context()); !faultAt(err, i%4) {
+				t.Errorf("%+v: launch %d: got %v", opts, i, err)
+			}
+		}
+	}
+}
+
+func TestFaultGoesToItsReplay(t *testing.T) {
+	q := newQueue(t, nil)
+	var x *gust.Buffer[int32]
+	fresh := func() (err error) {
+		x, err = gust.Alloc[int32](q.Device(), 1)
+		return err
+	}
+	check(t, fresh())
+	var node *gust.Event
+	g, err := q.Capture(func(q *gust.Queue) error {
+		node = q.Launch(pokers, pokeCall(x, 0))
+		return nil
+	})
+	check(t, err)
+	var events []*gust.Event
+	for i := range 12 {
+		check(t, errors.Join(fresh(), g.SetCall(node, pokeCall(x, i%3))))
+		events = append(events, q.LaunchGraph(g))
+	}
+	for i, e := range slices.Backward(events) {
+		if err := e.Wait(t.Context()); !faultAt(err, i%3) {
+			t.Errorf("replay %d: got %v", i, err)
+		}
+	}
+}
+
+type (
+	celsius  float32
+	settings struct {
+		on    bool
+		gains [3]float32
+		small int8
+	}
+)
+
+//gust:kernel
+func gather(out *[8]float64, in []uint8, heat celsius, s settings, z complex64, n int16, flag bool, none []int) {
+	*out = [8]float64{float64(in[len(in)-1]), float64(heat), float64(s.gains[n]), float64(s.small), float64(imag(z)), float64(cap(in))}
+	if flag && s.on && none == nil {
+		out[7] = 1
+	}
+}
+
+//gust:kernel
+func many(a, b, c, d, e, f, g, h, i []int64, table [20]int64, last *int64) {
+	*last = a[0] + b[0] + c[0] + d[0] + e[0] + f[0] + g[0] + h[0] + int64(len(i)) + table[len(i)]
+}
+
+func TestArguments(t *testing.T) {
+	s := newStream(t, gusttest.Context(t))
+	out, in := upload(t, s, [8]float64{}), upload[uint8](t, s, 1, 2, 3, 4)
+	call := gatherCall(out, in.Slice(1, 3), 21.5, settings{true, [3]float32{1, 2, 3}, -4}, 5i, 2, true, nil)
+	check(t, s.Launch(launch.Grid(1).Block(1), call))
+	if got, want := download(t, s, out)[0], [8]float64{3, 21.5, 3, -4, 5, 2, 0, 1}; got != want {
+		t.Errorf("got %v, want %v", got, want)
+	}
+	x := upload[int64](t, s, 1, 2, 0)
+	check(t, s.Launch(launch.Grid(1).Block(1), manyCall(x, x, x, x, x, x, x, x.Slice(1, 2), x.Slice(0, 2), [20]int64{2: 100}, x.Slice(2, 3))))
+	if got := download(t, s, x)[2]; got != 111 {
+		t.Errorf("got %d, want 111", got)
+	}
+	if err := s.Launch(launch.Over(1), gatherCall(out.Slice(0, 0), in, 0, settings{}, 0, 0, false, nil)); !errors.Is(err, cuda.ErrInvalid) || !strings.Contains(err.Error(), "(out)") {
+		t.Errorf("an empty buffer for a pointer gave %v", err)
+	}
+
+	var accesses []memory.Access
+	for _, use := range (*pack.Call)(&call).AppendUses(nil) {
+		accesses = append(accesses, use.Access)
+	}
+	if !slices.Equal(accesses, []memory.Access{memory.ReadWrite, memory.Read}) {
+		t.Errorf("a queue would see the accesses %v", accesses)
+	}
+}
+
+func TestLaunchDoesNotAllocate(t *testing.T) {
+	s := newStream(t, gusttest.Context(t))
+	out, in := upload(t, s, [8]float64{}), upload[uint8](t, s, 1)
+	config, n := launch.Over(0), 0 // the software device allocates to run a kernel
+	if s.Context().Lib().Path() != "" {
+		config = launch.Over(1)
+	}
+	var frame pack.Frame
+	if got := testing.AllocsPerRun(100, func() {
+		n++
+		call := gatherCall(out, in, celsius(n), settings{small: int8(n)}, complex(float32(n), 1), int16(n%3), n > 5, nil)
+		frame.PackCompiled((*pack.Call)(&call), 0)
+		check(t, s.Launch(config, call))
+	}); got != 0 {
+		t.Errorf("a launch makes %v allocations", got)
+	}
+}
+
+func TestLoadedOnce(t *testing.T) {
+	cu := gusttest.Context(t)
+	other, err := cu.Device().PrimaryContext()
+	check(t, err)
+	defer other.Close()
+	first, err := cu.KernelOf(ReverseCall(nil))
+	check(t, err)
+	second, err := other.KernelOf(ReverseCall(nil))
+	check(t, err)
+	if info, err := first.Info(); err != nil || first.Handle() != second.Handle() || info.StaticShared != 1024 {
+		t.Errorf("the handles are %v and %v, with %+v, %v", first.Handle(), second.Handle(), info, err)
+	}
+}
+
+//gust:kernel
+func chatter() { println("thread", kernel.Global().X) }
+
+func TestPrintingTooMuch(t *testing.T) {
+	file, err := os.Create(filepath.Join(t.TempDir(), "out"))
+	check(t, err)
+	defer file.Close()
+	defer func(old *os.File) { os.Stdout = old }(os.Stdout)
+	os.Stdout = file
+	s := newStream(t, gusttest.Context(t))
+	for _, blocks := range []int{700, 1} {
+		check(t, errors.Join(s.Launch(launch.Grid(blocks).Block(100), chatterCall()), s.Wait(t.Context())))
+	}
+	text, err := os.ReadFile(file.Name())
+	check(t, err)
+	before, after, _ := strings.Cut(string(text), "the rest is lost\n")
+	if n, m := strings.Count(before, "thread "), strings.Count(after, "thread "); n < 65_000 || n >= 70_000 || m != 100 {
+		t.Errorf("%d lines came before the warning, and %d after", n, m)
+	}
+}
