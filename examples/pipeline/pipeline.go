@@ -27,7 +27,6 @@ type pipeline struct {
 	width, height, stride, tileRows int
 
 	queue           *gust.Queue
-	kernel          *gust.Kernel
 	hostIn, hostOut *gust.Pinned[byte] // only copies of pinned memory can overlap
 	in, out         [slots]*gust.Buffer[byte]
 }
@@ -40,10 +39,9 @@ func (p *pipeline) submit(tile int) (upload, download *gust.Event) {
 	haloTop, haloBottom := max(top-radius, 0), min(bottom+radius, p.height)
 	in := p.in[tile%slots].Slice(0, (haloBottom-haloTop)*p.stride)
 	out := p.out[tile%slots].Slice(0, (bottom-top)*p.stride)
-	pixels := (bottom - top) * p.width
 
 	upload = gust.Copy(p.queue.Named("upload"), in, p.hostIn.Slice(haloTop*p.stride, haloBottom*p.stride))
-	p.queue.Launch(launch.Over(pixels), p.kernel.With(launch.Out(out), launch.In(in), pixels, p.width, haloBottom-haloTop, top-haloTop))
+	p.queue.Launch(launch.Over((bottom-top)*p.width), sharpenTileCall(out, in, p.width, top-haloTop))
 	download = gust.Copy(p.queue.Named("download"), p.hostOut.Slice(top*p.stride, bottom*p.stride), out)
 	return upload, download
 }
@@ -76,14 +74,6 @@ func sharpen(ctx context.Context, dev *gust.Device, recorded *trace.Trace, src *
 	p.tileRows = min(max(minTileRows, (p.height+maxTiles-1)/maxTiles), p.height)
 
 	// Closing is safe at any point: what pending work uses is released after it.
-	module, err := dev.LoadModule(sharpenPTX, nil)
-	if err != nil {
-		return nil, timing{}, err
-	}
-	defer module.Close()
-	if p.kernel, err = module.Kernel("sharpen"); err != nil {
-		return nil, timing{}, err
-	}
 	if p.queue, err = dev.NewQueue(&gust.QueueOptions{Timed: true}); err != nil {
 		return nil, timing{}, err
 	}
@@ -106,7 +96,7 @@ func sharpen(ctx context.Context, dev *gust.Device, recorded *trace.Trace, src *
 	}
 	copy(p.hostIn.Data(), src.Pix)
 
-	// The first pass pays for the native queues and events, which would hide the rest.
+	// The first pass pays for loading the kernel and for the native queues and events, which would hide the rest.
 	if _, err := p.run(ctx); err != nil {
 		return nil, timing{}, err
 	}

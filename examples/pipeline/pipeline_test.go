@@ -65,7 +65,7 @@ func TestFilterSteepensAnEdge(t *testing.T) {
 		edge.Set(x, 0, color.Gray{v})
 	}
 	for x, want := range []uint8{100, 96, 80, 152, 136, 132} {
-		if got := sharpenAt(edge, x, 0); got != (color.RGBA{want, want, want, 255}) {
+		if got := sharpenAt(edge.Pix, 6, 1, x, 0); got != (pixel{want, want, want, 255}) {
 			t.Errorf("pixel %d is %v, want grey %d", x, got, want)
 		}
 	}

@@ -42,6 +42,7 @@ var groups = []struct {
 	{"calls", (*bench).calls},
 	{"graphs", (*bench).graphs},
 	{"copies", (*bench).copies},
+	{"kernels", (*bench).kernels},
 	{"blas", (*bench).blas},
 	{"queues", (*bench).queues},
 	{"pipeline", (*bench).pipeline},

@@ -1,0 +1,38 @@
+// Saxpy computes y = a*x + y with a kernel that is written in Go.
+package main
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/kernel"
+	"github.com/gustgpu/gust/launch"
+)
+
+//go:generate go tool gust build
+
+//gust:kernel
+func Saxpy(a float32, x, y []float32) {
+	if i := kernel.Global().X; i < len(y) {
+		y[i] += a * x[i]
+	}
+}
+
+func main() {
+	dev := must(gust.Open("any")) // a GPU, or else the software device
+	defer dev.Close()
+	q := must(dev.NewQueue(nil))
+	x, y := must(gust.AllocPinned[float32](dev, 4)), must(gust.AllocPinned[float32](dev, 4))
+	copy(x.Data(), []float32{1, 2, 3, 4})
+	copy(y.Data(), []float32{10, 20, 30, 40})
+	err := q.Launch(launch.Over(y.Len()), SaxpyCall(2, x, y)).Wait(context.Background())
+	fmt.Println(must(y.Data(), err)) // [12 24 36 48]
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
