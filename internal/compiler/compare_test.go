@@ -2,7 +2,6 @@ package compiler
 
 import (
 	"bytes"
-	"compress/gzip"
 	"encoding/gob"
 	"errors"
 	"flag"
@@ -146,8 +145,8 @@ func (c *comparison) settle(t *testing.T, name string) {
 		return
 	}
 	var file bytes.Buffer
-	zipped := gzip.NewWriter(&file)
-	check(t, errors.Join(gob.NewEncoder(zipped).Encode(c), zipped.Close(), os.WriteFile(filepath.Join(*record, name+".gob.gz"), file.Bytes(), 0o666)))
+	check(t, gob.NewEncoder(&file).Encode(c))
+	check(t, os.WriteFile(filepath.Join(*record, name+".gob"), file.Bytes(), 0o666))
 }
 
 // assemble runs ptxas on the code of a program. It checks all of it at any level of
@@ -239,7 +238,7 @@ func TestLanguage(t *testing.T) {
 func TestRandomKernels(t *testing.T) {
 	needGo(t)
 	t.Parallel()
-	const batch = 250
+	const batch = 125
 	for first, end := *firstSeed, *firstSeed+uint64(*kernelCount); first < end; first += batch {
 		t.Run(fmt.Sprint("from", first), func(t *testing.T) {
 			source := `package main; import ("math"; "math/bits")` + randomgo.Prelude
@@ -263,10 +262,8 @@ func TestReplay(t *testing.T) {
 	for _, path := range paths {
 		file, err := os.ReadFile(path)
 		check(t, err)
-		unzipped, err := gzip.NewReader(bytes.NewReader(file))
-		check(t, err)
 		var c comparison
-		check(t, gob.NewDecoder(unzipped).Decode(&c))
+		check(t, gob.NewDecoder(bytes.NewReader(file)).Decode(&c))
 		kernels, panics := c.run(t, cu)
 		t.Logf("%s: %d kernels on %v; %d of their %d threads panic", filepath.Base(path), kernels, cu.Device(), panics, kernels*threads)
 	}

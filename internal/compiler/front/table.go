@@ -62,7 +62,7 @@ func (t *translator) table(g *ssa.Global) *ir.Symbol {
 			continue
 		}
 		if pos, ok := s.writesIn(p)[g.Object()]; ok {
-			t.refuseVariable(g, fmt.Sprintf("is changed at %v", p.Fset.Position(pos)))
+			t.refuseVariable(g, fmt.Sprintf("may be changed at %v", p.Fset.Position(pos)))
 		}
 	}
 	r := tableReader{t, home.TypesInfo, nil}
@@ -150,7 +150,7 @@ func (r *tableReader) key(e ast.Expr, fields *types.Struct) int64 {
 	return -1
 }
 
-// writesIn returns the variables that a package changes by name, and where.
+// writesIn returns the variables that a package changes by name or gives away, and where.
 func (s *Source) writesIn(p *packages.Package) map[types.Object]token.Pos {
 	if s.writes[p] != nil {
 		return s.writes[p]
@@ -173,8 +173,16 @@ func (s *Source) writesIn(p *packages.Package) map[types.Object]token.Pos {
 			case *ast.RangeStmt:
 				note(n.Key, n.Value)
 			case *ast.UnaryExpr:
-				if _, whole := ast.Unparen(n.X).(*ast.Ident); whole && n.Op == token.AND { // as for flag.IntVar
+				// As for flag.IntVar. The address of an element is more likely for reading.
+				if _, element := ast.Unparen(n.X).(*ast.IndexExpr); !element && n.Op == token.AND {
 					note(n.X)
+				}
+			case *ast.SelectorExpr:
+				_, element := ast.Unparen(n.X).(*ast.IndexExpr)
+				if method, ok := p.TypesInfo.Uses[n.Sel].(*types.Func); ok && !element && method.Signature().Recv() != nil {
+					if _, byPointer := method.Signature().Recv().Type().(*types.Pointer); byPointer {
+						note(n.X)
+					}
 				}
 			case *ast.CallExpr:
 				if name, ok := n.Fun.(*ast.Ident); ok && (name.Name == "copy" || name.Name == "clear") && len(n.Args) > 0 {
