@@ -117,7 +117,7 @@ func (b *Buffer[T]) Write(ctx context.Context, s *Stream, src []T) error {
 // Read copies b into dst, which must be as long, after the earlier work of s.
 // If it fails or ctx ends, part of dst may have been written. It never touches
 // dst after it returns. If a Go kernel of that work has faulted, Read fills dst
-// and returns the [*launch.Fault], in place of [Stream.Wait].
+// and returns the [*launch.FaultError], in place of [Stream.Wait].
 func (b *Buffer[T]) Read(ctx context.Context, s *Stream, dst []T) error {
 	return transferRegion(ctx, "read a buffer", stage.FromDevice, s, memory.RegionOf(b), dst)
 }

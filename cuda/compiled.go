@@ -179,7 +179,7 @@ func (m *mishap) collect() {
 func (m *mishap) takeFault() error {
 	m.collect()
 	if first := m.first.Load(); first != nil {
-		if _, ok := errors.AsType[*launch.Fault](*first); ok && m.first.CompareAndSwap(first, nil) {
+		if _, ok := errors.AsType[*launch.FaultError](*first); ok && m.first.CompareAndSwap(first, nil) {
 			return *first
 		}
 	}

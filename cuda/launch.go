@@ -17,7 +17,7 @@ import (
 // may be as large as the device allows, with no opting in.
 //
 // If a Go kernel faults, the stream goes on, and its next [Stream.Wait] or [Buffer.Read]
-// returns the [*launch.Fault].
+// returns the [*launch.FaultError].
 func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 	c := (*pack.Call)(&call)
 	k, _ := c.Kernel().(*Kernel)

@@ -15,41 +15,39 @@ type Number interface {
 //
 // Like all the atomic functions it takes an element of an argument or of shared
 // memory, is atomic for the whole device, and orders no other access: see [Fence].
-func AtomicAdd[T Number](p *T, v T) (old T) { return atomic("AtomicAdd", p, v) }
+func AtomicAdd[T Number](p *T, v T) (old T) { return onDevice[T]("AtomicAdd", p, v) }
 
 // AtomicMin sets *p to min(*p, v) and returns the old value.
-func AtomicMin[T Integer](p *T, v T) (old T) { return atomic("AtomicMin", p, v) }
+func AtomicMin[T Integer](p *T, v T) (old T) { return onDevice[T]("AtomicMin", p, v) }
 
 // AtomicMax sets *p to max(*p, v) and returns the old value.
-func AtomicMax[T Integer](p *T, v T) (old T) { return atomic("AtomicMax", p, v) }
+func AtomicMax[T Integer](p *T, v T) (old T) { return onDevice[T]("AtomicMax", p, v) }
 
 // AtomicAnd sets *p to *p & v and returns the old value.
-func AtomicAnd[T Integer](p *T, v T) (old T) { return atomic("AtomicAnd", p, v) }
+func AtomicAnd[T Integer](p *T, v T) (old T) { return onDevice[T]("AtomicAnd", p, v) }
 
 // AtomicOr sets *p to *p | v and returns the old value.
-func AtomicOr[T Integer](p *T, v T) (old T) { return atomic("AtomicOr", p, v) }
+func AtomicOr[T Integer](p *T, v T) (old T) { return onDevice[T]("AtomicOr", p, v) }
 
 // AtomicXor sets *p to *p ^ v and returns the old value.
-func AtomicXor[T Integer](p *T, v T) (old T) { return atomic("AtomicXor", p, v) }
+func AtomicXor[T Integer](p *T, v T) (old T) { return onDevice[T]("AtomicXor", p, v) }
 
 // AtomicSwap sets *p to v and returns the old value.
-func AtomicSwap[T Number](p *T, v T) (old T) { return atomic("AtomicSwap", p, v) }
+func AtomicSwap[T Number](p *T, v T) (old T) { return onDevice[T]("AtomicSwap", p, v) }
 
 // AtomicCompareAndSwap sets *p to v if it has the bits of expected, and returns the
 // old value in either case.
 func AtomicCompareAndSwap[T Number](p *T, expected, v T) (old T) {
-	return atomic("AtomicCompareAndSwap", p, expected, v)
+	return onDevice[T]("AtomicCompareAndSwap", p, expected, v)
 }
 
 // AtomicLoad returns *p, which other threads may be writing.
-func AtomicLoad[T Number](p *T) T { return atomic("AtomicLoad", p) }
+func AtomicLoad[T Number](p *T) T { return onDevice[T]("AtomicLoad", p) }
 
 // AtomicStore sets *p, which other threads may be reading.
-func AtomicStore[T Number](p *T, v T) { atomic("AtomicStore", p, v) }
+func AtomicStore[T Number](p *T, v T) { onDevice[T]("AtomicStore", p, v) }
 
 // Fence makes every thread of the device see this thread's earlier accesses before
 // its later ones. To hand data over, write it, Fence, and set an atomic flag; the
 // reader sees the flag, calls Fence, and reads.
-func Fence() { panic(onDevice("Fence")) }
-
-func atomic[T any](name string, _ *T, _ ...T) T { panic(onDevice(name)) }
+func Fence() { onDevice[any]("Fence") }

@@ -161,7 +161,7 @@ func TestWarps(t *testing.T) {
 //gust:kernel
 func stumble(steps []int, out []int32) {
 	votes, t := kernel.Shared[[128]int32](), kernel.Thread().X
-	for round := range len(steps) {
+	for round := range steps {
 		votes[t] = int32(steps[round+t%7/6*round] / (t - 50))
 		kernel.Sync()
 		out[t] += votes[0] + int32(kernel.Ballot(true)&1)
@@ -174,7 +174,7 @@ func TestStoppedThreadsHoldNobodyUp(t *testing.T) {
 	s := newStream(t, gusttest.Context(t))
 	steps, out := upload(t, s, -100, -100, -100, -100), upload(t, s, make([]int32, 128)...)
 	check(t, s.Launch(launch.Grid(1).Block(128), stumbleCall(steps, out)))
-	if _, ok := errors.AsType[*launch.Fault](s.Wait(t.Context())); !ok {
+	if _, ok := errors.AsType[*launch.FaultError](s.Wait(t.Context())); !ok {
 		t.Error("no fault")
 	}
 	for i, got := range download(t, s, out) {

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log"
 
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/kernel"
@@ -17,16 +16,16 @@ import (
 func apply[T any](config launch.Config, data []T, call func(launch.Span[T]) launch.Call) ([]T, error) {
 	dev, err := gust.Open("any")
 	if err != nil {
-		log.Fatal(err)
+		return nil, err
 	}
 	defer dev.Close()
 	q, err := dev.NewQueue(nil)
 	if err != nil {
-		log.Fatal(err)
+		return nil, err
 	}
 	pinned, err := gust.AllocPinned[T](dev, len(data))
 	if err != nil {
-		log.Fatal(err)
+		return nil, err
 	}
 	copy(pinned.Data(), data)
 	return pinned.Data(), q.Launch(config, call(pinned)).Wait(context.Background())
@@ -46,7 +45,7 @@ func Example() {
 
 func Example_fault() {
 	x, err := apply(launch.Grid(1).Block(4), []int32{1, 2, 3}, DoubleCall)
-	if fault, ok := errors.AsType[*launch.Fault](err); ok {
+	if fault, ok := errors.AsType[*launch.FaultError](err); ok {
 		fmt.Println(x, fault.Thread, fault.Reason)
 	}
 	// Output: [2 4 6] [3 0 0] index out of range [3] with length 3

@@ -17,24 +17,31 @@
 // The float32 functions and [Half] work on the host too. All else panics there.
 package kernel
 
-func onDevice(name string) string {
-	return "kernel." + name + " works only on a device: launch the kernel's Call function, which gust build writes"
+// onHost is a variable so that linters do not take a kernel's code for unreachable.
+var onHost = true
+
+// onDevice is the body of the functions that the compiler replaces.
+func onDevice[T any](name string, _ ...any) (result T) {
+	if onHost {
+		panic("kernel." + name + " works only on a device: launch the kernel's Call function, which gust build writes")
+	}
+	return result
 }
 
 // Dim is a size or an index in three dimensions.
 type Dim struct{ X, Y, Z int }
 
 // Thread returns the index of the thread in its block.
-func Thread() Dim { panic(onDevice("Thread")) }
+func Thread() Dim { return onDevice[Dim]("Thread") }
 
 // Block returns the index of the block in the grid.
-func Block() Dim { panic(onDevice("Block")) }
+func Block() Dim { return onDevice[Dim]("Block") }
 
 // BlockSize returns the number of threads in a block.
-func BlockSize() Dim { panic(onDevice("BlockSize")) }
+func BlockSize() Dim { return onDevice[Dim]("BlockSize") }
 
 // GridSize returns the number of blocks in the grid.
-func GridSize() Dim { panic(onDevice("GridSize")) }
+func GridSize() Dim { return onDevice[Dim]("GridSize") }
 
 // Global returns the index of the thread in the grid.
 func Global() Dim {
@@ -44,22 +51,19 @@ func Global() Dim {
 
 // Sync waits until each thread of the block has reached this same call or has
 // ended. What they wrote before it can be read after it.
-func Sync() { panic(onDevice("Sync")) }
+func Sync() { onDevice[any]("Sync") }
 
 // Shared returns a variable that the threads of a block have in common. There is one
 // for each place in the source that calls Shared, and in generic code for each
 // instance. It does not start zeroed. T cannot hold pointers.
-func Shared[T any]() *T { panic(onDevice("Shared")) }
+func Shared[T any]() *T { return onDevice[*T]("Shared") }
 
 // DynamicShared returns the block's memory that the launch asked for with
 // launch.Config.Shared, as the elements that fit in it. Every call returns the same
 // memory. It does not start zeroed. T cannot hold pointers.
-func DynamicShared[T any]() []T { panic(onDevice("DynamicShared")) }
+func DynamicShared[T any]() []T { return onDevice[[]T]("DynamicShared") }
 
 // Printf prints as fmt.Printf does. The text reaches [os.Stdout] when the host learns
 // that the launch is over. The format and any string must be constants; the other
 // operands can be numbers and bools, and small arrays and structs of them.
-func Printf(format string, args ...any) {
-	_, _ = format, args
-	panic(onDevice("Printf"))
-}
+func Printf(format string, args ...any) { onDevice[any]("Printf", format, args) }

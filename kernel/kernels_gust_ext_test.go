@@ -128,30 +128,30 @@ func talliesCall(global launch.Span[tally], copied launch.Span[tally]) launch.Ca
 var _ func(*tally, *tally) = tallies
 
 var gustTestKernels = launch.NewProgram(`gust kernels 1
-id 0x5ba95e497d
+id 0x4338d48f25
 kernel "Count" "go_Count"
 param "n" pointer int 8 8 write
-site fault "example_test.go" 85 "nil pointer dereference" ""
+site fault "example_test.go" 84 "nil pointer dereference" ""
 kernel "Double" "go_Double"
 param "x" slice int32 4 4 write
-site fault "example_test.go" 56 "index out of range [%d] with length %d" "ii"
+site fault "example_test.go" 55 "index out of range [%d] with length %d" "ii"
 kernel "Greet" "go_Greet"
 param "x" slice float32 4 4 read
-site fault "example_test.go" 111 "index out of range [%d] with length %d" "ii"
-site print "example_test.go" 111 "thread {X:%+v Y:%+v Z:%+v} has %.2f, 100%% %t\n" "iiifb"
+site fault "example_test.go" 110 "index out of range [%d] with length %d" "ii"
+site print "example_test.go" 110 "thread {X:%+v Y:%+v Z:%+v} has %.2f, 100%% %t\n" "iiifb"
 kernel "Reverse" "go_Reverse"
 param "x" slice int32 4 4 write
-site fault "example_test.go" 63 "index out of range [%d] with length %d" "ii"
-site fault "example_test.go" 61 "index out of range [%d] with length %d" "ii"
+site fault "example_test.go" 62 "index out of range [%d] with length %d" "ii"
+site fault "example_test.go" 60 "index out of range [%d] with length %d" "ii"
 kernel "Roots" "go_Roots"
 param "x" slice float32 4 4 write
 kernel "Rotate" "go_Rotate"
 param "x" slice int64 8 8 write
-site fault "example_test.go" 76 "index out of range [%d] with length %d" "ii"
-site fault "example_test.go" 74 "index out of range [%d] with length %d" "ii"
+site fault "example_test.go" 75 "index out of range [%d] with length %d" "ii"
+site fault "example_test.go" 73 "index out of range [%d] with length %d" "ii"
 kernel "WarpSum" "go_WarpSum"
 param "sum" pointer float64 8 8 write
-site fault "example_test.go" 99 "nil pointer dereference" ""
+site fault "example_test.go" 98 "nil pointer dereference" ""
 kernel "chatter" "go_chatter"
 site print "launch_test.go" 237 "thread %v\n" "i"
 kernel "exchanges" "go_exchanges"
@@ -245,7 +245,7 @@ code ptx
 {
 	.reg .pred %p<1>;
 	.reg .b64 %d<4>;
-	.loc 1 85 0
+	.loc 1 84 0
 	ld.param.u64 %d0, [args+8];
 	setp.ne.s64 %p0, %d0, 0;
 	@!%p0 bra $L1;
@@ -254,7 +254,7 @@ code ptx
 	ret;
 $L1:
 	ld.param.u64 %d3, [args];
-	call fault, (%d3, 0x5ba95e497d000000, 0, 0);
+	call fault, (%d3, 0x4338d48f25000000, 0, 0);
 	exit;
 }
 
@@ -263,7 +263,7 @@ $L1:
 	.reg .pred %p<1>;
 	.reg .b32 %r<5>;
 	.reg .b64 %d<8>;
-	.loc 1 56 0
+	.loc 1 55 0
 	mov.u32 %r0, %tid.x;
 	cvt.u64.u32 %d0, %r0;
 	mov.u32 %r1, %ctaid.x;
@@ -282,7 +282,7 @@ $L1:
 	ret;
 $L1:
 	ld.param.u64 %d7, [args];
-	call fault, (%d7, 0x5ba95e497d000001, %d2, %d3);
+	call fault, (%d7, 0x4338d48f25000001, %d2, %d3);
 	exit;
 }
 
@@ -291,7 +291,7 @@ $L1:
 	.reg .pred %p<4>;
 	.reg .b32 %r<17>;
 	.reg .b64 %d<12>;
-	.loc 1 109 0
+	.loc 1 108 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	mov.u32 %r0, %ctaid.x;
@@ -304,7 +304,7 @@ $L1:
 	cvt.u64.u32 %d2, %r6;
 	mov.u32 %r7, %tid.y;
 	mov.u32 %r8, %tid.z;
-	.loc 1 110 0
+	.loc 1 109 0
 	mul.wide.u32 %d3, %r0, %r3;
 	add.s64 %d4, %d2, %d3;
 	mul.lo.s32 %r9, %r1, %r4;
@@ -315,7 +315,7 @@ $L1:
 	cvt.u64.u32 %d6, %r12;
 	setp.eq.s64 %p0, %d4, 1;
 	@!%p0 bra $L1;
-	.loc 1 111 0
+	.loc 1 110 0
 	setp.lt.u64 %p1, %d4, %d1;
 	@!%p1 bra $L2;
 	ld.global.f32 %r13, [%d0+4];
@@ -340,7 +340,7 @@ $L1:
 	st.global.u64 [%d10+104], %d7;
 	st.global.u64 [%d10+112], %d8;
 	membar.sys;
-	st.volatile.global.u64 [%d10+72], 0x5ba95e497d000003;
+	st.volatile.global.u64 [%d10+72], 0x4338d48f25000003;
 $L3:
 	bra $L4;
 $L1:
@@ -348,7 +348,7 @@ $L4:
 	ret;
 $L2:
 	ld.param.u64 %d11, [args];
-	call fault, (%d11, 0x5ba95e497d000002, %d4, %d1);
+	call fault, (%d11, 0x4338d48f25000002, %d4, %d1);
 	exit;
 }
 
@@ -358,27 +358,27 @@ $L2:
 	.reg .b32 %r<3>;
 	.reg .b64 %d<16>;
 	.shared .align 16 .b8 var0[1024];
-	.loc 1 59 0
+	.loc 1 58 0
 	ld.param.u64 %d0, [args+16];
 	mov.u32 %r0, %tid.x;
 	cvt.u64.u32 %d1, %r0;
-	.loc 1 61 0
+	.loc 1 60 0
 	setp.lt.u64 %p0, %d1, %d0;
 	setp.lt.u32 %p1, %r0, 256;
 	and.pred %p2, %p0, %p1;
 	@!%p2 bra $L1;
-	.loc 1 59 0
+	.loc 1 58 0
 	ld.param.u64 %d2, [args+8];
 	mov.u64 %d3, var0;
-	.loc 1 61 0
+	.loc 1 60 0
 	mul.wide.u32 %d4, %r0, 4;
 	add.s64 %d5, %d2, %d4;
 	ld.global.u32 %r1, [%d5];
 	add.s64 %d6, %d3, %d4;
 	st.shared.u32 [%d6], %r1;
-	.loc 1 62 0
+	.loc 1 61 0
 	bar.sync 0;
-	.loc 1 63 0
+	.loc 1 62 0
 	add.s64 %d7, %d0, -1;
 	sub.s64 %d8, %d7, %d1;
 	setp.lt.u64 %p3, %d8, 256;
@@ -390,25 +390,25 @@ $L2:
 	st.global.u32 [%d5], %r2;
 	ret;
 $L1:
-	.loc 1 61 0
+	.loc 1 60 0
 	min.u64 %d12, %d0, %d1;
 	setp.ne.s64 %p4, %d0, %d12;
 	@!%p4 bra $L3;
 	bra $L4;
 	ret;
 $L2:
-	.loc 1 63 0
+	.loc 1 62 0
 	ld.param.u64 %d13, [args];
-	call fault, (%d13, 0x5ba95e497d000004, %d8, 256);
+	call fault, (%d13, 0x4338d48f25000004, %d8, 256);
 	exit;
 $L3:
-	.loc 1 61 0
+	.loc 1 60 0
 	ld.param.u64 %d14, [args];
-	call fault, (%d14, 0x5ba95e497d000005, %d1, %d0);
+	call fault, (%d14, 0x4338d48f25000005, %d1, %d0);
 	exit;
 $L4:
 	ld.param.u64 %d15, [args];
-	call fault, (%d15, 0x5ba95e497d000005, %d1, 256);
+	call fault, (%d15, 0x4338d48f25000005, %d1, 256);
 	exit;
 }
 
@@ -417,19 +417,19 @@ $L4:
 	.reg .pred %p<1>;
 	.reg .b32 %r<5>;
 	.reg .b64 %d<7>;
-	.loc 1 36 0
+	.loc 1 35 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	mov.u32 %r0, %ctaid.x;
 	mov.u32 %r1, %ntid.x;
 	mov.u32 %r2, %tid.x;
 	cvt.u64.u32 %d2, %r2;
-	.loc 1 37 0
+	.loc 1 36 0
 	mul.wide.u32 %d3, %r0, %r1;
 	add.s64 %d4, %d2, %d3;
 	setp.lt.s64 %p0, %d4, %d1;
 	@!%p0 bra $L1;
-	.loc 1 38 0
+	.loc 1 37 0
 	shl.b64 %d5, %d4, 2;
 	add.s64 %d6, %d0, %d5;
 	ld.global.f32 %r3, [%d6];
@@ -446,31 +446,31 @@ $L2:
 	.reg .pred %p<5>;
 	.reg .b32 %r<5>;
 	.reg .b64 %d<17>;
-	.loc 1 72 0
+	.loc 1 71 0
 	ld.param.u64 %d0, [args+16];
 	mov.u32 %r0, %dynamic_smem_size;
 	mov.u32 %r1, %tid.x;
 	cvt.u64.u32 %d1, %r1;
-	.loc 1 73 0
+	.loc 1 72 0
 	shr.u32 %r2, %r0, 3;
 	cvt.u64.u32 %d2, %r2;
-	.loc 1 74 0
+	.loc 1 73 0
 	setp.lt.u64 %p0, %d1, %d0;
 	setp.lt.u32 %p1, %r1, %r2;
 	and.pred %p2, %p0, %p1;
 	@!%p2 bra $L1;
-	.loc 1 72 0
+	.loc 1 71 0
 	ld.param.u64 %d3, [args+8];
 	mov.u64 %d4, dynamic;
-	.loc 1 74 0
+	.loc 1 73 0
 	mul.wide.u32 %d5, %r1, 8;
 	add.s64 %d6, %d3, %d5;
 	ld.global.u64 %d7, [%d6];
 	add.s64 %d8, %d4, %d5;
 	st.shared.u64 [%d8], %d7;
-	.loc 1 75 0
+	.loc 1 74 0
 	bar.sync 0;
-	.loc 1 76 0
+	.loc 1 75 0
 	add.s32 %r3, %r1, 1;
 	rem.u32 %r4, %r3, %r2;
 	setp.lt.u32 %p3, %r4, %r2;
@@ -482,25 +482,25 @@ $L2:
 	st.global.u64 [%d6], %d12;
 	ret;
 $L1:
-	.loc 1 74 0
+	.loc 1 73 0
 	min.u64 %d13, %d0, %d1;
 	setp.ne.s64 %p4, %d0, %d13;
 	@!%p4 bra $L3;
 	bra $L4;
 	ret;
 $L2:
-	.loc 1 76 0
+	.loc 1 75 0
 	ld.param.u64 %d14, [args];
-	call fault, (%d14, 0x5ba95e497d000006, %d9, %d2);
+	call fault, (%d14, 0x4338d48f25000006, %d9, %d2);
 	exit;
 $L3:
-	.loc 1 74 0
+	.loc 1 73 0
 	ld.param.u64 %d15, [args];
-	call fault, (%d15, 0x5ba95e497d000007, %d1, %d0);
+	call fault, (%d15, 0x4338d48f25000007, %d1, %d0);
 	exit;
 $L4:
 	ld.param.u64 %d16, [args];
-	call fault, (%d16, 0x5ba95e497d000007, %d1, %d2);
+	call fault, (%d16, 0x4338d48f25000007, %d1, %d2);
 	exit;
 }
 
@@ -509,12 +509,12 @@ $L4:
 	.reg .pred %p<2>;
 	.reg .b32 %r<21>;
 	.reg .b64 %d<43>;
-	.loc 1 93 0
+	.loc 1 92 0
 	ld.param.u64 %d0, [args+8];
 	mov.u32 %r0, %laneid;
-	.loc 1 94 0
+	.loc 1 93 0
 	cvt.rn.f64.u32 %d1, %r0;
-	.loc 1 96 0
+	.loc 1 95 0
 	mov.b64 %d2, %d1;
 	cvt.u32.u64 %r1, %d2;
 	shfl.sync.down.b32 %r2, %r1, 16, 31, -1;
@@ -575,10 +575,10 @@ $L4:
 	or.b64 %d39, %d35, %d38;
 	mov.b64 %d40, %d39;
 	add.rn.f64 %d41, %d33, %d40;
-	.loc 1 98 0
+	.loc 1 97 0
 	setp.eq.s32 %p0, %r0, 0;
 	@!%p0 bra $L1;
-	.loc 1 99 0
+	.loc 1 98 0
 	setp.ne.s64 %p1, %d0, 0;
 	@!%p1 bra $L2;
 	st.global.f64 [%d0], %d41;
@@ -588,7 +588,7 @@ $L3:
 	ret;
 $L2:
 	ld.param.u64 %d42, [args];
-	call fault, (%d42, 0x5ba95e497d000008, 0, 0);
+	call fault, (%d42, 0x4338d48f25000008, 0, 0);
 	exit;
 }
 
@@ -615,7 +615,7 @@ $L2:
 	mad.lo.s64 %d4, %d4, 8, %d3;
 	st.global.u64 [%d4+80], %d2;
 	membar.sys;
-	st.volatile.global.u64 [%d4+72], 0x5ba95e497d000009;
+	st.volatile.global.u64 [%d4+72], 0x4338d48f25000009;
 $L1:
 	ret;
 }
@@ -686,7 +686,7 @@ $L1:
 	ret;
 $L1:
 	ld.param.u64 %d20, [args];
-	call fault, (%d20, 0x5ba95e497d00000a, %d2, %d1);
+	call fault, (%d20, 0x4338d48f2500000a, %d2, %d1);
 	exit;
 }
 
@@ -815,15 +815,15 @@ $L1:
 	ret;
 $L6:
 	ld.param.u64 %d22, [args];
-	call fault, (%d22, 0x5ba95e497d00000b, %d2, %d1);
+	call fault, (%d22, 0x4338d48f2500000b, %d2, %d1);
 	exit;
 $L7:
 	ld.param.u64 %d23, [args];
-	call fault, (%d23, 0x5ba95e497d00000b, %d3, 3);
+	call fault, (%d23, 0x4338d48f2500000b, %d3, 3);
 	exit;
 $L8:
 	ld.param.u64 %d24, [args];
-	call fault, (%d24, 0x5ba95e497d00000c, 0, 0);
+	call fault, (%d24, 0x4338d48f2500000c, 0, 0);
 	exit;
 }
 
@@ -1095,43 +1095,43 @@ $L1:
 	ret;
 $L2:
 	ld.param.u64 %d129, [args];
-	call fault, (%d129, 0x5ba95e497d00000d, 0, %d0);
+	call fault, (%d129, 0x4338d48f2500000d, 0, %d0);
 	exit;
 $L3:
 	ld.param.u64 %d130, [args];
-	call fault, (%d130, 0x5ba95e497d00000d, 0, %d1);
+	call fault, (%d130, 0x4338d48f2500000d, 0, %d1);
 	exit;
 $L4:
 	ld.param.u64 %d131, [args];
-	call fault, (%d131, 0x5ba95e497d00000d, 0, %d2);
+	call fault, (%d131, 0x4338d48f2500000d, 0, %d2);
 	exit;
 $L5:
 	ld.param.u64 %d132, [args];
-	call fault, (%d132, 0x5ba95e497d00000d, 0, %d3);
+	call fault, (%d132, 0x4338d48f2500000d, 0, %d3);
 	exit;
 $L6:
 	ld.param.u64 %d133, [args];
-	call fault, (%d133, 0x5ba95e497d00000d, 0, %d4);
+	call fault, (%d133, 0x4338d48f2500000d, 0, %d4);
 	exit;
 $L7:
 	ld.param.u64 %d134, [args];
-	call fault, (%d134, 0x5ba95e497d00000d, 0, %d5);
+	call fault, (%d134, 0x4338d48f2500000d, 0, %d5);
 	exit;
 $L8:
 	ld.param.u64 %d135, [args];
-	call fault, (%d135, 0x5ba95e497d00000d, 0, %d6);
+	call fault, (%d135, 0x4338d48f2500000d, 0, %d6);
 	exit;
 $L9:
 	ld.param.u64 %d136, [args];
-	call fault, (%d136, 0x5ba95e497d00000d, 0, %d7);
+	call fault, (%d136, 0x4338d48f2500000d, 0, %d7);
 	exit;
 $L10:
 	ld.param.u64 %d137, [args];
-	call fault, (%d137, 0x5ba95e497d00000d, %d8, 20);
+	call fault, (%d137, 0x4338d48f2500000d, %d8, 20);
 	exit;
 $L11:
 	ld.param.u64 %d138, [args];
-	call fault, (%d138, 0x5ba95e497d00000e, 0, 0);
+	call fault, (%d138, 0x4338d48f2500000e, 0, 0);
 	exit;
 }
 
@@ -1212,7 +1212,7 @@ $L11:
 	ret;
 $L1:
 	ld.param.u64 %d22, [args];
-	call fault, (%d22, 0x5ba95e497d00000f, %d4, %d5);
+	call fault, (%d22, 0x4338d48f2500000f, %d4, %d5);
 	exit;
 }
 
@@ -1262,15 +1262,15 @@ $L3:
 	ret;
 $L2:
 	ld.param.u64 %d8, [args];
-	call fault, (%d8, 0x5ba95e497d000010, %d2, %d1);
+	call fault, (%d8, 0x4338d48f25000010, %d2, %d1);
 	exit;
 }
 
 .visible .entry go_stumble(.param .align 8 .b8 args[40])
 {
-	.reg .pred %p<12>;
+	.reg .pred %p<11>;
 	.reg .b32 %r<14>;
-	.reg .b64 %d<27>;
+	.reg .b64 %d<28>;
 	.shared .align 16 .b8 var0[512];
 	.loc 3 162 0
 	ld.param.u64 %d0, [args+8];
@@ -1280,49 +1280,51 @@ $L2:
 	mov.u64 %d4, var0;
 	mov.u32 %r0, %tid.x;
 	cvt.u64.u32 %d5, %r0;
-	.loc 3 164 0
-	setp.lt.s64 %p0, 0, %d1;
-	@!%p0 bra $L1;
 	.loc 3 165 0
 	rem.u32 %r1, %r0, 7;
 	div.u32 %r2, %r1, 6;
 	cvt.u64.u32 %d6, %r2;
 	add.s32 %r3, %r0, -50;
 	cvt.s64.s32 %d7, %r3;
-	setp.ne.s32 %p1, %r3, 0;
-	setp.eq.s32 %p2, %r3, -1;
-	setp.lt.u32 %p3, %r0, 128;
+	setp.ne.s32 %p0, %r3, 0;
+	setp.eq.s32 %p1, %r3, -1;
+	setp.lt.u32 %p2, %r0, 128;
 	mul.wide.u32 %d8, %r0, 4;
 	add.s64 %d9, %d4, %d8;
 	.loc 3 167 0
-	setp.lt.u64 %p4, %d5, %d3;
+	setp.lt.u64 %p3, %d5, %d3;
 	add.s64 %d10, %d2, %d8;
-	mov.b64 %d11, 0;
-$L2:
+	mov.b64 %d11, -1;
+$L1:
+	.loc 3 163 0
+	add.s64 %d12, %d11, 1;
+	setp.lt.s64 %p4, %d12, %d1;
+	@!%p4 bra $L2;
 	.loc 3 165 0
-	mul.lo.s64 %d12, %d11, %d6;
-	add.s64 %d13, %d11, %d12;
-	setp.lt.u64 %p5, %d13, %d1;
-	and.pred %p6, %p5, %p1;
-	and.pred %p7, %p6, %p3;
+	mul.lo.s64 %d13, %d12, %d6;
+	add.s64 %d14, %d12, %d13;
+	setp.lt.u64 %p5, %d14, %d1;
+	and.pred %p6, %p5, %p0;
+	and.pred %p7, %p6, %p2;
 	@!%p7 bra $L3;
-	shl.b64 %d14, %d13, 3;
-	add.s64 %d15, %d0, %d14;
-	ld.global.u64 %d16, [%d15];
-	sub.s64 %d17, 0, %d16;
-	or.b64 %d18, %d16, %d7;
-	setp.gt.u64 %p8, %d18, 0xffffffff;
+	add.s64 %d15, %d11, %d13;
+	shl.b64 %d16, %d15, 3;
+	add.s64 %d17, %d0, %d16;
+	ld.global.u64 %d18, [%d17+8];
+	sub.s64 %d19, 0, %d18;
+	or.b64 %d20, %d18, %d7;
+	setp.gt.u64 %p8, %d20, 0xffffffff;
 	@%p8 bra $L4;
-	cvt.u32.u64 %r4, %d16;
+	cvt.u32.u64 %r4, %d18;
 	cvt.u32.u64 %r5, %d7;
 	div.u32 %r6, %r4, %r5;
-	cvt.u64.u32 %d19, %r6;
+	cvt.u64.u32 %d21, %r6;
 	bra $L5;
 $L4:
-	div.s64 %d19, %d16, %d7;
+	div.s64 %d21, %d18, %d7;
 $L5:
-	selp.b64 %d20, %d17, %d19, %p2;
-	cvt.u32.u64 %r7, %d20;
+	selp.b64 %d22, %d19, %d21, %p1;
+	cvt.u32.u64 %r7, %d22;
 	st.shared.u32 [%d9], %r7;
 	.loc 3 166 0
 	bar.sync 0;
@@ -1330,7 +1332,7 @@ $L5:
 	ld.shared.u32 %r8, [%d4];
 	setp.ne.s32 %p9, 1, 0;
 	vote.sync.ballot.b32 %r9, %p9, -1;
-	@!%p4 bra $L6;
+	@!%p3 bra $L6;
 	and.b32 %r10, %r9, 1;
 	add.s32 %r11, %r8, %r10;
 	ld.global.u32 %r12, [%d10];
@@ -1338,41 +1340,35 @@ $L5:
 	st.global.u32 [%d10], %r13;
 	.loc 3 168 0
 	bar.sync 0;
-	add.s64 %d21, %d11, 1;
-	setp.lt.s64 %p10, %d21, %d1;
-	@!%p10 bra $L7;
-	mov.b64 %d11, %d21;
-	bra $L2;
-$L7:
-	bra $L8;
+	mov.b64 %d11, %d12;
+	bra $L1;
 $L3:
 	.loc 3 165 0
-	min.u64 %d22, %d1, %d13;
-	setp.ne.s64 %p11, %d1, %d22;
-	@!%p11 bra $L9;
-	@!%p1 bra $L10;
-	bra $L11;
+	min.u64 %d23, %d1, %d14;
+	setp.ne.s64 %p10, %d1, %d23;
+	@!%p10 bra $L7;
+	@!%p0 bra $L8;
+	bra $L9;
 	ret;
-$L1:
-$L8:
+$L2:
 	ret;
 $L6:
 	.loc 3 167 0
-	ld.param.u64 %d23, [args];
-	call fault, (%d23, 0x5ba95e497d000011, %d5, %d3);
+	ld.param.u64 %d24, [args];
+	call fault, (%d24, 0x4338d48f25000011, %d5, %d3);
+	exit;
+$L7:
+	.loc 3 165 0
+	ld.param.u64 %d25, [args];
+	call fault, (%d25, 0x4338d48f25000012, %d14, %d1);
+	exit;
+$L8:
+	ld.param.u64 %d26, [args];
+	call fault, (%d26, 0x4338d48f25000013, 0, 0);
 	exit;
 $L9:
-	.loc 3 165 0
-	ld.param.u64 %d24, [args];
-	call fault, (%d24, 0x5ba95e497d000012, %d13, %d1);
-	exit;
-$L10:
-	ld.param.u64 %d25, [args];
-	call fault, (%d25, 0x5ba95e497d000013, 0, 0);
-	exit;
-$L11:
-	ld.param.u64 %d26, [args];
-	call fault, (%d26, 0x5ba95e497d000012, %d5, 128);
+	ld.param.u64 %d27, [args];
+	call fault, (%d27, 0x4338d48f25000012, %d5, 128);
 	exit;
 }
 
@@ -1596,21 +1592,21 @@ $L16:
 $L2:
 	.loc 3 97 0
 	ld.param.u64 %d77, [args];
-	call fault, (%d77, 0x5ba95e497d000014, 0, 0);
+	call fault, (%d77, 0x4338d48f25000014, 0, 0);
 	exit;
 $L6:
 	.loc 3 76 0
 	ld.param.u64 %d78, [args];
-	call fault, (%d78, 0x5ba95e497d000015, 0, 0);
+	call fault, (%d78, 0x4338d48f25000015, 0, 0);
 	exit;
 $L10:
 	ld.param.u64 %d79, [args];
-	call fault, (%d79, 0x5ba95e497d000015, 0, 0);
+	call fault, (%d79, 0x4338d48f25000015, 0, 0);
 	exit;
 $L15:
 	.loc 3 109 0
 	ld.param.u64 %d80, [args];
-	call fault, (%d80, 0x5ba95e497d000016, 0, 0);
+	call fault, (%d80, 0x4338d48f25000016, 0, 0);
 	exit;
 }
 `)

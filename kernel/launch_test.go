@@ -29,11 +29,11 @@ var pokers = launch.Grid(2, 2).Block(4)
 
 // faultAt reports whether err is from poke at that index, or nil if the index is 0.
 func faultAt(err error, at int) bool {
-	fault, _ := errors.AsType[*launch.Fault](err)
+	fault, _ := errors.AsType[*launch.FaultError](err)
 	if at == 0 || fault == nil {
 		return at == 0 && err == nil
 	}
-	return *fault == launch.Fault{
+	return *fault == launch.FaultError{
 		Kernel: "poke", File: "launch_test.go", Line: 24, Block: [3]int{1, 1}, Thread: [3]int{1},
 		Reason: "index out of range [" + string(rune('0'+at)) + "] with length 1",
 	}
@@ -115,7 +115,7 @@ func TestFaultGoesToItsEvent(t *testing.T) {
 		q := newQueue(t, &opts)
 		var events []*gust.Event
 		for i := range 40 {
-			x, err := gust.Alloc[int32](q.Device(), 1)
+			x, err := gust.AllocPinned[int32](q.Device(), 1)
 			check(t, err)
 			events = append(events, q.Launch(pokers, pokeCall(x, i%4)))
 		}
@@ -129,9 +129,9 @@ func TestFaultGoesToItsEvent(t *testing.T) {
 
 func TestFaultGoesToItsReplay(t *testing.T) {
 	q := newQueue(t, nil)
-	var x *gust.Buffer[int32]
+	var x *gust.Pinned[int32]
 	fresh := func() (err error) {
-		x, err = gust.Alloc[int32](q.Device(), 1)
+		x, err = gust.AllocPinned[int32](q.Device(), 1)
 		return err
 	}
 	check(t, fresh())

@@ -6,34 +6,29 @@ package kernel
 const WarpSize = 32
 
 // Lane returns the index of the thread in its warp.
-func Lane() int { panic(onDevice("Lane")) }
+func Lane() int { return onDevice[int]("Lane") }
 
 // SyncWarp is [Sync] for a warp.
-func SyncWarp() { panic(onDevice("SyncWarp")) }
+func SyncWarp() { onDevice[any]("SyncWarp") }
 
 // Shuffle returns the v of another lane. In every shuffle the second argument counts
 // modulo [WarpSize], and a lane that has ended gives any value.
-func Shuffle[T Number](v T, lane int) T { return shuffle("Shuffle", v, lane) }
+func Shuffle[T Number](v T, lane int) T { return onDevice[T]("Shuffle", v, lane) }
 
 // ShuffleUp returns the v of lane Lane()-delta, or the thread's own if there is none.
-func ShuffleUp[T Number](v T, delta int) T { return shuffle("ShuffleUp", v, delta) }
+func ShuffleUp[T Number](v T, delta int) T { return onDevice[T]("ShuffleUp", v, delta) }
 
 // ShuffleDown returns the v of lane Lane()+delta, or the thread's own if there is none.
-func ShuffleDown[T Number](v T, delta int) T { return shuffle("ShuffleDown", v, delta) }
+func ShuffleDown[T Number](v T, delta int) T { return onDevice[T]("ShuffleDown", v, delta) }
 
 // ShuffleXor returns the v of lane Lane()^mask.
-func ShuffleXor[T Number](v T, mask int) T { return shuffle("ShuffleXor", v, mask) }
+func ShuffleXor[T Number](v T, mask int) T { return onDevice[T]("ShuffleXor", v, mask) }
 
 // All reports whether vote is true in every lane.
-func All(vote bool) bool { return shuffle("All", vote, 0) }
+func All(vote bool) bool { return onDevice[bool]("All", vote) }
 
 // Any reports whether vote is true in some lane.
-func Any(vote bool) bool { return shuffle("Any", vote, 0) }
+func Any(vote bool) bool { return onDevice[bool]("Any", vote) }
 
 // Ballot returns a bit for each lane, which is set if its vote is true.
-func Ballot(vote bool) uint32 {
-	_ = vote
-	panic(onDevice("Ballot"))
-}
-
-func shuffle[T any](name string, _ T, _ int) T { panic(onDevice(name)) }
+func Ballot(vote bool) uint32 { return onDevice[uint32]("Ballot", vote) }

@@ -45,7 +45,7 @@ func (p *Program) Call(kernel int, args ...any) (call Call) {
 	return call
 }
 
-// Fault is the cause of an error when a thread of a Go kernel did what would be a panic
+// FaultError is the cause of an error when a thread of a Go kernel did what would be a panic
 // in Go. That thread stopped, the others ran on, and the device is as usable as before.
 // It has these fields:
 //
@@ -54,4 +54,4 @@ func (p *Program) Call(kernel int, args ...any) (call Call) {
 //	Line          int
 //	Block, Thread [3]int // of the first thread to report
 //	Reason        string // such as "index out of range [7] with length 5"
-type Fault = program.Fault
+type FaultError = program.FaultError

@@ -20,20 +20,20 @@ import (
 func ExampleProgram() {
 	dev, err := gust.Open("any")
 	if err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	defer dev.Close()
 	q, err1 := dev.NewQueue(nil)
 	x, err2 := gust.AllocPinned[float64](dev, 3)
 	count, err3 := gust.AllocPinned[int32](dev, 1)
 	if err := errors.Join(err1, err2, err3); err != nil {
-		log.Fatal(err)
+		log.Panic(err)
 	}
 	copy(x.Data(), []float64{1, 2, 3})
 
 	call := version1.ApplyCall(version1.Line{A: 10, B: 0.5}, x, 1, count)
 	err = q.Launch(launch.Grid(1).Block(3), call).Wait(context.Background())
-	fault, _ := errors.AsType[*launch.Fault](err)
+	fault, _ := errors.AsType[*launch.FaultError](err)
 	fmt.Println(x.Data(), count.Data())
 	fmt.Println(fault)
 	// Output:

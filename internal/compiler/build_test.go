@@ -75,7 +75,7 @@ type shape interface{ area() int }
 type square int
 func (s square) area() int { return int(s) }`
 	cases := [][2]string{
-		{"x[outer(n)]++", "k.go:6:43: a kernel cannot use a map; use an array|in inner, called at|k.go:5:37|in outer, called at|in kernel K0"},
+		{"x[outer(n)]++", "k.go:7:43: a kernel cannot use a map; use an array|in inner, called at|k.go:6:37|in outer, called at|in kernel K0"},
 		{"c := make(chan int); c <- 1", "cannot use a channel; threads"},
 		{"go outer(1)", "cannot start a goroutine; launch more threads"},
 		{"defer outer(1)", "cannot defer"},

@@ -183,7 +183,7 @@ func (c *comparison) run(t *testing.T, cu *cuda.Context) (kernels, panics int) {
 		check(t, cuda.Fill(s, out, uint64(0)))
 		check(t, s.Launch(launch.Grid(2).Block(threads/2), p.Call(i, in, out)))
 		err := out.Read(t.Context(), s, got)
-		fault, faulted := errors.AsType[*launch.Fault](err)
+		fault, faulted := errors.AsType[*launch.FaultError](err)
 		if !faulted {
 			check(t, err)
 		}
@@ -199,7 +199,7 @@ func (c *comparison) run(t *testing.T, cu *cuda.Context) (kernels, panics int) {
 // differs goes by the function's name. The results of near… are float64s that may be off
 // by 1 part in 10^13. Only fault… and random… may panic, and the first must, with Go's
 // words: in a statement that could panic twice, Go does not say which comes first.
-func (want outcome) differs(name string, got []uint64, fault *launch.Fault) string {
+func (want outcome) differs(name string, got []uint64, fault *launch.FaultError) string {
 	for i := range got {
 		x, y := math.Float64frombits(got[i]), math.Float64frombits(want.Out[i])
 		near := math.Abs(x-y) <= 1e-13*math.Abs(y) && !math.IsInf(y, 0) || math.IsNaN(x) && math.IsNaN(y)

@@ -81,9 +81,8 @@ func compile(p *packages.Package, kernels []*types.Func) (*program.Program, erro
 		return nil, errors.Join(errs...)
 	}
 	out.Identify()
-	text, err := nvptx.Write(out, funcs)
-	out.Code = map[string]string{program.PTX: text}
-	return out, err
+	out.Code = map[string]string{program.PTX: nvptx.Write(out, funcs)}
+	return out, nil
 }
 
 func optimized(source *front.Source, object *types.Func) (f *ir.Func, err error) {
@@ -95,7 +94,10 @@ func optimized(source *front.Source, object *types.Func) (f *ir.Func, err error)
 	if f, err = source.Kernel(object); err != nil {
 		return nil, err
 	}
-	return f, opt.Optimize(f)
+	if err := opt.Optimize(f); err != nil {
+		return nil, err
+	}
+	return f, nvptx.Fits(f)
 }
 
 func sitesOf(f *ir.Func) (sites []*program.Site) {

@@ -136,7 +136,8 @@ func (c *Call) Compiled() *Compiled {
 func (f *Frame) PackCompiled(c *Call, report uint64) *unsafe.Pointer {
 	params := c.signature.Compiled.Params
 	slow := c.extra != nil && c.extra.pointers != nil
-	block, buffers, tail := append(f.block[:0], report), 0, len(params)
+	f.block = append(f.block[:0], report)
+	block, buffers, tail := f.block, 0, len(params)
 	for i := range params {
 		p, at := &params[i], len(block)
 		var source unsafe.Pointer

@@ -37,8 +37,8 @@ const (
 	Filled  = 2
 )
 
-// Fault is the error of a Go kernel that did what would be a panic in Go.
-type Fault struct {
+// FaultError is the error of a Go kernel that did what would be a panic in Go.
+type FaultError struct {
 	Kernel        string
 	File          string // its name, after its package's path if that is not the kernel's
 	Line          int
@@ -46,7 +46,7 @@ type Fault struct {
 	Reason        string // such as "index out of range [7] with length 5"
 }
 
-func (f *Fault) Error() string {
+func (f *FaultError) Error() string {
 	return fmt.Sprintf("kernel %s stopped at %s:%d in block %v, thread %v: %s", f.Kernel, f.File, f.Line, f.Block, f.Thread, f.Reason)
 }
 
@@ -108,15 +108,15 @@ type Report struct {
 // HasLog reports whether r will do for a kernel that prints.
 func (r *Report) HasLog() bool { return len(r.words) > WordLog }
 
-// TakeFault returns a *[Fault] if a thread has reported one, and makes room for the next.
+// TakeFault returns a *[FaultError] if a thread has reported one, and makes room for the next.
 func (r *Report) TakeFault() error {
 	if atomic.LoadUint64(&r.words[WordState]) != Filled {
 		return nil
 	}
 	defer atomic.StoreUint64(&r.words[WordState], 0)
-	f := &Fault{Reason: "its report is damaged"}
+	f := &FaultError{Reason: "its report is damaged"}
 	if s, ok := siteOf(r.words[WordKey]); ok {
-		f = &Fault{Kernel: s.kernel, File: s.File, Line: s.Line, Reason: s.format(r.words[WordOperands:WordPlace])}
+		f = &FaultError{Kernel: s.kernel, File: s.File, Line: s.Line, Reason: s.format(r.words[WordOperands:WordPlace])}
 	}
 	place := func(i int) int { return int(uint32(r.words[WordPlace+i/2] >> (i % 2 * 32))) }
 	for i := range 3 {

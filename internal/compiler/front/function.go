@@ -65,8 +65,8 @@ func (t *translator) inline(c *closure, args []value, call *ir.Origin) []value {
 	// A block comes after those that dominate it, and one that is never reached may
 	// hold anything.
 	t.translate(fn.Blocks[0])
-	for i := 0; i < len(f.work); i++ {
-		t.enter(f.work[i])
+	for ; len(f.work) > 0; f.work = f.work[1:] {
+		t.enter(f.work[0])
 	}
 	t.frame, t.At = f.caller, at
 	return t.join(f.exits, fn.Signature.Results())

@@ -16,15 +16,29 @@ const (
 	mostPrivate = 256 << 10
 )
 
+// Fits returns an *[ir.Error] if no device has room for the variables of f.
+func Fits(f *ir.Func) error {
+	seen, taken := make(map[*ir.Symbol]bool), make(map[ir.Space]int64)
+	for v := range f.All {
+		if s := v.Sym; s != nil && s.Size > 0 && !seen[s] {
+			seen[s], taken[s.Space] = true, (taken[s.Space]+s.Align-1)/s.Align*s.Align+min(s.Size, 1<<30)
+		}
+	}
+	switch {
+	case taken[ir.Shared] > mostShared:
+		return &ir.Error{At: f.At, What: fmt.Sprintf("the kernel has more than %d bytes of static shared memory", mostShared), Advice: "use kernel.DynamicShared, which can be larger"}
+	case taken[ir.Private] > mostPrivate:
+		return &ir.Error{At: f.At, What: fmt.Sprintf("a thread's variables take more than %d bytes", mostPrivate), Advice: "pass a buffer, and give each thread a part of it"}
+	}
+	return nil
+}
+
 // writer is the state for one kernel.
 type writer struct {
 	*module
-	f         *ir.Func
 	code      strings.Builder
 	variables strings.Builder
 	memory    map[*ir.Symbol]string
-	taken     map[ir.Space]int64
-	err       error
 
 	names     []string // of the registers, by ID
 	registers [len(classes)]int
@@ -38,9 +52,9 @@ type writer struct {
 // classes are the kinds of register. Floats need none of their own.
 var classes = [...]struct{ prefix, typ string }{{"%p", "pred"}, {"%h", "b16"}, {"%r", "b32"}, {"%d", "b64"}}
 
-func (m *module) kernel(out *strings.Builder, k *program.Kernel, f *ir.Func) error {
+func (m *module) kernel(out *strings.Builder, k *program.Kernel, f *ir.Func) {
 	w := &writer{
-		module: m, f: f, memory: map[*ir.Symbol]string{}, taken: map[ir.Space]int64{},
+		module: m, memory: map[*ir.Symbol]string{},
 		names: make([]string, f.NumValues()), labels: map[*ir.Block]int{}, done: map[*ir.Value]bool{},
 	}
 	w.locate(f.At)
@@ -60,7 +74,6 @@ func (m *module) kernel(out *strings.Builder, k *program.Kernel, f *ir.Func) err
 		}
 	}
 	out.WriteString(w.variables.String() + w.code.String() + "}\n")
-	return w.err
 }
 
 // emit writes an instruction. An operand is a value, or anything else that prints.
@@ -218,11 +231,5 @@ func (w *writer) variable(v *ir.Value) string {
 	}
 	w.memory[s] = fmt.Sprintf("var%d", len(w.memory))
 	fmt.Fprintf(&w.variables, "\t%s .align %d .b8 %s[%d];\n", space(s.Space), s.Align, w.memory[s], max(1, s.Size))
-	w.taken[s.Space] = (w.taken[s.Space]+s.Align-1)/s.Align*s.Align + s.Size
-	if w.taken[ir.Shared] > mostShared {
-		w.err = &ir.Error{At: w.f.At, What: fmt.Sprintf("the kernel has more than %d bytes of static shared memory", mostShared), Advice: "use kernel.DynamicShared, which can be larger"}
-	} else if w.taken[ir.Private] > mostPrivate {
-		w.err = &ir.Error{At: w.f.At, What: fmt.Sprintf("a thread's variables take more than %d bytes", mostPrivate), Advice: "pass a buffer, and give each thread a part of it"}
-	}
 	return w.memory[s]
 }

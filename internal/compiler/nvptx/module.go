@@ -28,7 +28,7 @@ type module struct {
 
 // Write returns the PTX for the kernels of p, whose code is in funcs. Every site in
 // the code must be among those of its kernel.
-func Write(p *program.Program, funcs []*ir.Func) (string, error) {
+func Write(p *program.Program, funcs []*ir.Func) string {
 	m := &module{program: p, keys: map[*program.Site]uint64{}, files: map[string]int{}, symbols: map[*ir.Symbol]string{}}
 	for _, k := range p.Kernels {
 		for _, site := range k.Sites {
@@ -37,11 +37,9 @@ func Write(p *program.Program, funcs []*ir.Func) (string, error) {
 	}
 	var bodies strings.Builder
 	for i, f := range funcs {
-		if err := m.kernel(&bodies, p.Kernels[i], f); err != nil {
-			return "", err
-		}
+		m.kernel(&bodies, p.Kernels[i], f)
 	}
-	return header + m.front.String() + m.functions + bodies.String(), nil
+	return header + m.front.String() + m.functions + bodies.String()
 }
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_./+-]`)

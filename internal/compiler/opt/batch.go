@@ -45,7 +45,7 @@ func unrollPartly(f *ir.Func) bool {
 // isStraight reports whether l is short, and has one way through.
 func isStraight(l *ir.Loop) bool {
 	return len(l.Head.Preds) == 2 && size(l.Blocks) <= mostInBatch &&
-		!slices.ContainsFunc(l.Blocks, func(b *ir.Block) bool { return count(b.Succs, l.Has) != 1 })
+		!slices.ContainsFunc(l.Blocks, func(b *ir.Block) bool { return b.Cond != nil && l.Has(b.Succs[0]) && l.Has(b.Succs[1]) })
 }
 
 // hoistInvariants moves before a straight loop what is the same in every round.

@@ -101,11 +101,13 @@ func transfer(v *ir.Value, x, y interval) interval {
 			r, _ = corners(v.Type, x, y, quotient)
 		}
 	case ir.RemS, ir.RemU:
-		if y.lo > 0 && x.lo >= 0 {
+		switch {
+		case y.lo <= 0:
+		case x.lo >= 0:
 			return interval{0, min(x.hi, y.hi-1)}
-		} else if y.lo > 0 && v.Op == ir.RemU {
+		case v.Op == ir.RemU:
 			return interval{0, y.hi - 1}
-		} else if y.lo > 0 {
+		default:
 			return interval{1 - y.hi, y.hi - 1}
 		}
 	case ir.MinS:

@@ -73,8 +73,8 @@ func promote(f *ir.Func) bool {
 	for _, v := range loads {
 		v.Become(p.atStart(slotIn{slotOf(v), v.Block}, v.Type))
 	}
-	for i := 0; i < len(p.unfilled); i++ {
-		s := p.unfilled[i]
+	for ; len(p.unfilled) > 0; p.unfilled = p.unfilled[1:] {
+		s := p.unfilled[0]
 		phi := p.first[s]
 		for _, pred := range s.block.Preds {
 			phi.Args = append(phi.Args, p.atEnd(slotIn{s.slot, pred}, phi.Type))

@@ -53,10 +53,12 @@ func analyze(f *ir.Func) *ranges {
 		}
 		r.ends[b.ID] = seq
 	}
-	for r.sweep(true) {
+	for growing := true; growing; {
+		growing = r.sweep(true)
 	}
 	// Widening overshoots, and the conditions of the loops bring the bounds back.
-	for i := 0; i < 3 && r.sweep(false); i++ {
+	for range 3 {
+		r.sweep(false)
 	}
 	return r
 }
@@ -82,6 +84,10 @@ func (r *ranges) learn(cond, truth *ir.Value, from point, depth int) {
 		r.learn(cond.Args[0], truth, from, depth+1)
 		r.learn(cond.Args[1], truth, from, depth+1)
 	case cond.Op < ir.Eq || cond.Op > ir.LeU || !cond.Args[0].Type.IsInt():
+	case holds && cond.Op == ir.LtS && cond.Args[1].Op == ir.MinS:
+		for _, bound := range append([]*ir.Value{cond.Args[1]}, cond.Args[1].Args...) {
+			note(fact{cond.Op, cond.Args[0], bound, from})
+		}
 	case holds:
 		note(fact{cond.Op, cond.Args[0], cond.Args[1], from})
 	default:

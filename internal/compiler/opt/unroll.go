@@ -195,6 +195,7 @@ func (c copies) add(f *ir.Func, b *ir.Block, v *ir.Value) {
 // peel puts a copy of one round before the loop. The blocks that it exits to have no phis.
 func peel(f *ir.Func, l *ir.Loop) {
 	blocks, values := make(map[*ir.Block]*ir.Block), copies{}
+	entries := slices.DeleteFunc(slices.Clone(l.Head.Preds), l.Has)
 	for _, b := range l.Blocks {
 		blocks[b] = f.NewBlock()
 		for _, phi := range b.Phis {
@@ -221,21 +222,9 @@ func peel(f *ir.Func, l *ir.Loop) {
 			blocks[b].Link(next)
 		}
 	}
-	fresh := l.Head.Preds[len(l.Head.Preds)-count(l.Head.Preds, l.Has):]
-	for _, pred := range slices.Clone(l.Head.Preds[:len(l.Head.Preds)-len(fresh)]) {
-		if !l.Has(pred) {
-			redirect(pred, blocks[l.Head], values)
-		}
+	for _, pred := range entries {
+		redirect(pred, blocks[l.Head], values)
 	}
-}
-
-func count(blocks []*ir.Block, f func(*ir.Block) bool) (n int) {
-	for _, b := range blocks {
-		if f(b) {
-			n++
-		}
-	}
-	return n
 }
 
 // redirect sends b, which has one successor, to a copy of that instead.

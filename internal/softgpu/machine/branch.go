@@ -59,7 +59,16 @@ func lowerIndexedBranch(d *decoder) {
 	})
 }
 
-func lowerExit(d *decoder) { d.emitJump(nil, (*warp).exit) }
+// A thread that ends with exit, not ret, has given up, as a Go kernel's does after it has
+// reported a fault. Its last store does not mean that it went around a barrier.
+func lowerExit(d *decoder) {
+	d.emitJump(nil, func(w *warp, lanes mask) {
+		for lane := range lanes.all() {
+			w.order.lastStore[lane] = 0
+		}
+		w.exit(lanes)
+	})
+}
 
 func lowerTrap(d *decoder) {
 	d.emitJump(nil, func(w *warp, lanes mask) { w.fail(Trap, lanes.first(), Access{}) })
