@@ -42,7 +42,7 @@ func examineRuntimes(w io.Writer) {
 // samples holds source code for the runtimes that compile.
 var samples = map[string]struct{ language, source string }{
 	"hip":    {"HIP C++", "__global__ void nothing() {}"},
-	"opencl": {"OpenCL C", "kernel void nothing(void) {}"},
+	"opencl": {"OpenCL C", "kernel void clear(global int *x) { *x = 0; }"},
 }
 
 // tryPortable says how a device that is not CUDA's does with a little work.

@@ -17,6 +17,7 @@ import (
 	"github.com/gustgpu/gust/internal/devicename"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/schedule"
+	"github.com/gustgpu/gust/internal/standin"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -57,7 +58,7 @@ func newRig(t *testing.T) *rig {
 	leaks := lifetime.Track(candidate)
 	dev := (*gust.Device)(cudatest.Must(schedule.Open(candidate, lifetime.TrackerOf(candidate), time.Now))(t))
 	timeout := time.Minute
-	if dev.Info().GPU {
+	if dev.Info().GPU && !standin.Active() {
 		timeout = 10 * time.Second
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)

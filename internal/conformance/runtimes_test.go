@@ -11,7 +11,10 @@ import (
 	"github.com/gustgpu/gust/internal/standin"
 )
 
-var verdict = regexp.MustCompile(`(?m)^--- (PASS|SKIP): (\w+)`)
+var (
+	verdict  = regexp.MustCompile(`(?m)^--- (PASS|SKIP): (\w+)`)
+	progress = regexp.MustCompile(`(?m)^ *(===|--- PASS).*\n`)
+)
 
 // The whole suite again, for each adapter, on what does without a GPU.
 func TestOtherRuntimes(t *testing.T) {
@@ -25,11 +28,12 @@ func TestOtherRuntimes(t *testing.T) {
 		tests string
 		env   []string
 	}{
-		"PoCL":                    {whole, []string{"GUST_DEVICE=opencl:0"}},
-		"PoCL with plain buffers": {memory, []string{"GUST_DEVICE=opencl:0", "GUST_OPENCL_SVM=0"}},
-		"HIP":                     {whole, []string{"GUST_DEVICE=hip:1"}}, // not the one that threads start with
-		"Level Zero":              {whole, []string{"GUST_DEVICE=levelzero:0"}},
-		"discrete Level Zero":     {memory, []string{"GUST_DEVICE=levelzero:1"}},
+		"PoCL":                     {whole, []string{"GUST_DEVICE=opencl:0"}},
+		"PoCL with plain buffers":  {memory, []string{"GUST_DEVICE=opencl:0", "GUST_OPENCL_SVM=0"}},
+		"PoCL with NVIDIA's fault": {"Parameters|LaunchShapes", []string{"GUST_DEVICE=opencl:0", standin.AsNVIDIA(t)}},
+		"HIP":                      {whole, []string{"GUST_DEVICE=hip:1"}}, // not the one that threads start with
+		"Level Zero":               {whole, []string{"GUST_DEVICE=levelzero:0"}},
+		"discrete Level Zero":      {memory, []string{"GUST_DEVICE=levelzero:1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -37,7 +41,7 @@ func TestOtherRuntimes(t *testing.T) {
 			suite.Env = slices.Concat(os.Environ(), env, c.env)
 			log, err := suite.CombinedOutput()
 			if err != nil {
-				t.Fatalf("%v\n%s", err, log)
+				t.Fatalf("%v\n%s", err, progress.ReplaceAll(log, nil))
 			}
 			verdicts := verdict.FindAllSubmatch(log, -1)
 			for _, v := range verdicts {

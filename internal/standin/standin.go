@@ -36,24 +36,44 @@ func Real(t testing.TB) []string {
 // InOwnProcess is [testenv.InOwnProcess] in the [Environment], with more added to it.
 func InOwnProcess(t *testing.T, more ...string) bool {
 	t.Helper()
-	if os.Getenv(builtVariable) == "" {
+	if !Active() {
 		more = append(Environment(t), more...)
 	}
 	return testenv.InOwnProcess(t, more...)
 }
 
+// AsNVIDIA returns the variable that gives OpenCL's compiler a fault of NVIDIA's.
+func AsNVIDIA(t testing.TB) string {
+	t.Helper()
+	return "OPENCL_LAYERS=" + builder(t)("libnvidia_fault.so", "nvidia.c")
+}
+
 const builtVariable = "GUST_TEST_STAND_INS"
+
+// Active reports whether this process has the [Environment].
+func Active() bool { return os.Getenv(builtVariable) != "" }
 
 // Environment builds the stand-ins, and returns that of a process which has PoCL
 // and two devices of each.
 func Environment(t testing.TB) []string {
 	t.Helper()
-	env, root, folder := Real(t), testenv.RuntimesPath(t, ""), t.TempDir()
+	env, build := Real(t), builder(t)
+	folder := filepath.Dir(build("libamdhip64.so.7", "hip.c", "engine.c"))
+	build("libhiprtc.so.7", "hiprtc.c")
+	return append(env, builtVariable+"=1",
+		"LD_LIBRARY_PATH="+folder+string(filepath.ListSeparator)+testenv.RuntimesPath(t, "lib"),
+		"ZE_ENABLE_ALT_DRIVERS="+build("libze_standin.so", "levelzero.c", "engine.c"),
+		"ZE_ENABLE_VALIDATION_LAYER=1", "ZE_ENABLE_PARAMETER_VALIDATION=1")
+}
+
+// builder returns a function that builds libraries into one folder.
+func builder(t testing.TB) func(name string, sources ...string) (path string) {
+	root, folder := testenv.RuntimesPath(t, ""), t.TempDir()
 	if err := os.CopyFS(folder, native); err != nil {
 		t.Fatal(err)
 	}
-	build := func(name string, sources ...string) string {
-		args := []string{"-O0", "-Werror", "-Wno-missing-braces", "-D__HIP_PLATFORM_AMD__", "-DRUNTIMES=" + strconv.Quote(root), "-idirafter", filepath.Join(root, "include")}
+	return func(name string, sources ...string) string {
+		args := []string{"-O0", "-D__HIP_PLATFORM_AMD__", "-DRUNTIMES=" + strconv.Quote(root), "-idirafter", filepath.Join(root, "include")}
 		for _, source := range sources {
 			args = append(args, filepath.Join(folder, "native", source))
 		}
@@ -64,10 +84,4 @@ func Environment(t testing.TB) []string {
 		}
 		return path
 	}
-	build("libamdhip64.so.7", "hip.c", "engine.c")
-	build("libhiprtc.so.7", "hiprtc.c")
-	return append(env, builtVariable+"=1",
-		"LD_LIBRARY_PATH="+folder+string(filepath.ListSeparator)+filepath.Join(root, "lib"),
-		"ZE_ENABLE_ALT_DRIVERS="+build("libze_standin.so", "levelzero.c", "engine.c"),
-		"ZE_ENABLE_VALIDATION_LAYER=1", "ZE_ENABLE_PARAMETER_VALIDATION=1")
 }

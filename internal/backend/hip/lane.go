@@ -125,8 +125,8 @@ func direction(op *backend.Op) api.MemcpyKind {
 func (l *lane) copyBox(op *backend.Op) error {
 	dst, src := &op.Dst, &op.Src
 	p := api.Memcpy3DParms{Kind: direction(op), Extent: api.Extent{Width: uint64(op.Extent[0]), Height: uint64(op.Extent[1]), Depth: uint64(op.Extent[2])}}
-	if dst.Image == nil && src.Image == nil && p.Extent.Depth == 1 {
-		return l.d.lib.Memcpy2DAsync(dst.Pointer(), uint64(dst.Pitch), src.Pointer(), uint64(src.Pitch), p.Extent.Width, p.Extent.Height, p.Kind, l.stream)
+	if dst.Image == nil && src.Image == nil {
+		return l.copyLayers(op)
 	}
 	side := func(place *backend.Place) (uintptr, api.Pos, api.PitchedPtr) {
 		if i, ok := place.Image.(*image); ok { // with an array, widths are in pixels
@@ -138,6 +138,23 @@ func (l *lane) copyBox(op *backend.Op) error {
 	p.DstArray, p.DstPos, p.DstPtr = side(dst)
 	p.SrcArray, p.SrcPos, p.SrcPtr = side(src)
 	return l.d.lib.Memcpy3DAsync(&p, l.stream)
+}
+
+// copyLayers does without hipMemcpy3DAsync, which between two pointers refuses an
+// allocation that ends before its last layer's padding does.
+func (l *lane) copyLayers(op *backend.Op) error {
+	dst, src, rows, layers := &op.Dst, &op.Src, op.Extent[1], op.Extent[2]
+	if dst.LayerPitch == rows*dst.Pitch && src.LayerPitch == rows*src.Pitch {
+		rows, layers = rows*layers, 1
+	}
+	for z := range layers {
+		err := l.d.lib.Memcpy2DAsync(dst.Pointer()+uint64(z*dst.LayerPitch), uint64(dst.Pitch), src.Pointer()+uint64(z*src.LayerPitch), uint64(src.Pitch),
+			uint64(op.Extent[0]), uint64(rows), direction(op), l.stream)
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // hint forgives what a system without page migration answers to one.

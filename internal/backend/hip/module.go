@@ -75,11 +75,12 @@ func (m *module) Kernels() []string {
 
 func (m *module) Kernel(name string) (_ *backend.Kernel, err error) {
 	d, described := m.d, m.described[name]
-	if m.described == nil {
+	switch {
+	case m.described == nil:
 		described, err = devcode.Declared(m.signatures, name)
-	} else if described == nil {
+	case described == nil:
 		err = devcode.NotFound(m.Kernels())
-	} else if described.HasLocal() {
+	case described.HasLocal():
 		err = failure.Newf(errors.ErrUnsupported, "the kernel has a local pointer, which HIP cannot pass; declare the memory extern __shared__")
 	}
 	if err != nil {

@@ -25,6 +25,7 @@ type module struct {
 	described  devcode.Kernels // by its SPIR-V
 	// Or else it was built from these.
 	source, flags string
+	twin          cl.Program // or 0: it describes the parameters in place of program
 
 	mu      sync.Mutex
 	kernels []cl.Kernel
@@ -39,7 +40,7 @@ func (d *device) LoadModule(code []byte, opts backend.ModuleOptions) (backend.Mo
 	switch format, spirv := devcode.Detect(code), d.info.Features&backend.SPIRV != 0; {
 	case format == devcode.Source:
 		m.source = devcode.Text(code)
-		m.program, err = d.compile(m.source, flags)
+		err = m.compile()
 	case format == devcode.SPIRV && spirv:
 		if m.described, code, err = devcode.ReadSPIRV(code); err == nil {
 			m.program, err = d.build(flags, func() (cl.Program, error) {
@@ -51,20 +52,58 @@ func (d *device) LoadModule(code []byte, opts backend.ModuleOptions) (backend.Mo
 	default:
 		err = format.Refuse("OpenCL C")
 	}
-	if err != nil {
-		return nil, err
+	if err == nil {
+		m.names, err = d.kernelNames(m.program)
 	}
-	names, err := about(d.lib.GetProgramInfo, m.program).text(cl.ProgramKernelNames)
 	if err != nil {
 		m.Close()
 		return nil, err
 	}
-	m.names = slices.Sorted(strings.FieldsFuncSeq(names, func(r rune) bool { return r == ';' }))
 	return m, nil
 }
 
+func (d *device) kernelNames(program cl.Program) ([]string, error) {
+	names, err := about(d.lib.GetProgramInfo, program).text(cl.ProgramKernelNames)
+	return slices.Sorted(strings.FieldsFuncSeq(names, func(r rune) bool { return r == ';' })), err
+}
+
+// withParameters is the flag without which a runtime need not describe them.
+const withParameters = " -cl-kernel-arg-info"
+
+func (m *module) compile() (err error) {
+	d := m.d
+	m.program, err = d.compile(m.source, m.flags+withParameters)
+	if refusal, ok := errors.AsType[*failure.CompileError](err); !ok || !strings.Contains(refusal.Log, "ptxas") {
+		return err
+	}
+
+	// NVIDIA's compiler describes a kernel without parameters in PTX that its own
+	// assembler refuses. So the description comes from a twin in which each has one.
+	if m.program, err = d.compile(m.source, m.flags); err != nil {
+		return err
+	}
+	names, err := d.kernelNames(m.program)
+	if err != nil {
+		return err
+	}
+	var macros string
+	for _, name := range names {
+		k, err := d.lib.CreateKernel(m.program, name)
+		if err != nil {
+			return err
+		}
+		if count, err := ask[uint32](about(d.lib.GetKernelInfo, k), cl.KernelNumArgs); count == 0 && err == nil {
+			macros += "#define " + name + "(gust_void) " + name + "(int gust_unused)\n"
+		}
+		_ = d.lib.ReleaseKernel(k)
+	}
+	m.source = macros + "#line 1\n" + m.source
+	m.twin, err = d.compile(m.source, m.flags+withParameters)
+	return err
+}
+
 func (d *device) compile(source, flags string) (cl.Program, error) {
-	return d.build(flags+" -cl-kernel-arg-info", func() (cl.Program, error) {
+	return d.build(flags, func() (cl.Program, error) {
 		text := &[]byte(source + "\n\x00")[0]
 		return d.lib.CreateProgramWithSource(d.context, 1, &text, nil)
 	})
@@ -98,7 +137,11 @@ func (m *module) Close() {
 	for _, k := range m.kernels {
 		_ = m.d.lib.ReleaseKernel(k)
 	}
-	_ = m.d.lib.ReleaseProgram(m.program)
+	for _, program := range []cl.Program{m.program, m.twin} {
+		if program != 0 {
+			_ = m.d.lib.ReleaseProgram(program)
+		}
+	}
 }
 
 func (m *module) Kernel(name string) (*backend.Kernel, error) {
@@ -130,7 +173,7 @@ func (d *device) aboutGroup(k cl.Kernel) query {
 func (m *module) describe(name string, handle cl.Kernel) (_ *backend.Kernel, err error) {
 	d, k := m.d, &kernel{d: m.d, handle: handle, Kernel: m.described[name]}
 	if k.Kernel == nil {
-		if k.Kernel, err = m.reflect(handle); err != nil {
+		if k.Kernel, err = m.reflect(name, handle); err != nil {
 			return nil, err
 		}
 	}

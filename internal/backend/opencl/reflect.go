@@ -28,12 +28,18 @@ var (
 )
 
 // reflect asks the runtime about the parameters of a kernel built from source.
-func (m *module) reflect(handle cl.Kernel) (*devcode.Kernel, error) {
+func (m *module) reflect(name string, handle cl.Kernel) (_ *devcode.Kernel, err error) {
 	lib := m.d.lib
 	count, err1 := ask[uint32](about(lib.GetKernelInfo, handle), cl.KernelNumArgs)
 	block, err2 := ask[[3]uint64](m.d.aboutGroup(handle), cl.KernelCompileWorkGroupSize)
 	if err := errors.Join(err1, err2); err != nil {
 		return nil, err
+	}
+	if m.twin != 0 {
+		if handle, err = lib.CreateKernel(m.twin, name); err != nil {
+			return nil, err
+		}
+		defer func() { _ = lib.ReleaseKernel(handle) }()
 	}
 	k := &devcode.Kernel{Params: make([]devcode.Param, count), Block: [3]int{int(block[0]), int(block[1]), int(block[2])}}
 	unsized := map[int]string{}
@@ -84,7 +90,7 @@ func (m *module) measure(k *devcode.Kernel, types map[int]string) {
 	for i := range k.Params {
 		if typ, ok := types[i]; ok {
 			// A device may refuse a large group, and 32 × 32 × 32 is room enough.
-			fmt.Fprintf(&probes, "\n\n__kernel __attribute__((reqd_work_group_size(sizeof(%[1]s) %% 32 + 1, sizeof(%[1]s) / 32 %% 32 + 1, sizeof(%[1]s) / 1024 + 1))) void gust_size_%d(void) {}", typ, i)
+			fmt.Fprintf(&probes, "\n\n__kernel __attribute__((reqd_work_group_size(sizeof(%[1]s) %% 32 + 1, sizeof(%[1]s) / 32 %% 32 + 1, sizeof(%[1]s) / 1024 + 1))) void gust_size_%d(int gust_unused) {}", typ, i)
 		}
 	}
 	lib := m.d.lib

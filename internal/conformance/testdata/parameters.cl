@@ -20,4 +20,6 @@ kernel void reverse(local uint *shared, global uint *x) {
 
 kernel __attribute__((reqd_work_group_size(8, 1, 1))) void eight(global uint *x) { x[get_global_id(0)] = get_local_size(0); }
 
+kernel void none() {}
+
 kernel void two_locals(local int *a, local int *b) {}

@@ -60,8 +60,10 @@ static void compile(struct result *r, const char *source, int count, const char 
 	FILE *file = fopen(hip, "w");
 	fputs(source, file);
 	fclose(file);
-	const char *clang[64] = {RUNTIMES "/bin/clang-19", "-xhip", "--offload=spirv64", "--cuda-device-only", "-nogpuinc", "-nogpulib", "-O1", "-emit-llvm", "-c", "-o", bitcode, hip};
-	memcpy(&clang[12], options, count * sizeof *options);
+	// Without a unit's ID the code is the same each time, and so is in PoCL's cache.
+	const char *clang[64] = {RUNTIMES "/bin/clang-19", "-xhip", "--offload=spirv64", "--cuda-device-only", "-nogpuinc", "-nogpulib", "-O1",
+		"-fuse-cuid=none", "-emit-llvm", "-c", "-o", bitcode, hip};
+	memcpy(&clang[13], options, count * sizeof *options);
 	if (spawn(clang, log) && spawn((const char *[]){RUNTIMES "/bin/llvm-spirv-19", bitcode, "-o", spirv, NULL}, log)) {
 		static const char target[] = "hip-spirv64-amd-amdhsa--amdgcnspirv";
 		struct bytes module = slurp(spirv);
