@@ -102,11 +102,17 @@ func (q *Queue) Call(task func(context.Context) error, uses ...launch.Memory) *E
 
 // Do submits native work, such as a vendor library's, which is ordered by the memory
 // that it lists. It waits until the command can go to the device, and then calls f
-// with a native in-order queue, to which f submits without waiting.
+// with a native in-order queue, to which f submits without waiting. On Level Zero, f
+// must not use the device's queues or events.
 func (q *Queue) Do(f func(handle uintptr) error, uses ...launch.Memory) *Event {
 	var submit func(backend.Lane) error
 	if f != nil {
-		submit = func(l backend.Lane) error { return f(l.Handle()) }
+		submit = func(l backend.Lane) error {
+			if exclusive, ok := l.(backend.ExclusiveLane); ok {
+				return exclusive.Lend(f)
+			}
+			return f(l.Handle())
+		}
 	}
 	return (*Event)(q.inner().Native(submit, uses))
 }

@@ -178,6 +178,12 @@ type Lane interface {
 	Close()
 }
 
+// ExclusiveLane is a Lane whose native queue is for one thread at a time.
+type ExclusiveLane interface {
+	// Lend calls f with the handle, and holds up the lane's other calls meanwhile.
+	Lend(f func(handle uintptr) error) error
+}
+
 // LaneDepth is how many operations, waits and marks a lane must take without
 // blocking.
 const LaneDepth = 900

@@ -15,7 +15,7 @@ import (
 // OpenCL and Level Zero keep the arguments in the kernel object. The scheduler's
 // lock would hide a race for them, so this goes to the adapter itself.
 func TestOneKernelOnManyLanesAtOnce(t *testing.T) {
-	const lanes, launches = 4, 400
+	const lanes, launches = 4, 2500 // enough for threads to be preempted
 	r := newRig(t)
 	code, _ := r.language().kernels(t)
 	d := must(must(devicename.Find(cmp.Or(os.Getenv(devicename.Variable), "soft")))(t).Open())(t)

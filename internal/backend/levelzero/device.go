@@ -1,6 +1,7 @@
 package levelzero
 
 import (
+	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -19,6 +20,9 @@ type device struct {
 
 	private, visible, timed eventPool
 	relays                  relays
+
+	mu    sync.Mutex
+	locks map[ze.CommandListHandle]*listLock
 }
 
 func (h *hardware) open() (backend.Device, error) {
@@ -27,7 +31,7 @@ func (h *hardware) open() (backend.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &device{hardware: h, context: context}
+	d := &device{hardware: h, context: context, locks: map[ze.CommandListHandle]*listLock{}}
 	d.private = eventPool{d: d, scope: ze.EventScopeFlagDevice}
 	d.visible = eventPool{d: d, scope: ze.EventScopeFlagHost, flags: ze.EventPoolFlagHostVisible}
 	d.timed = eventPool{d: d, scope: ze.EventScopeFlagHost, flags: ze.EventPoolFlagHostVisible | ze.EventPoolFlagKernelTimestamp}

@@ -20,7 +20,7 @@ type lane struct {
 	probe idle.Probe
 
 	// A list is for one thread at a time, and queries append to it too.
-	mu                sync.Mutex
+	mu                *listLock
 	submitted, passed uint64
 	exposed, closed   bool
 	spent             []*mark // released, but the device may not have finished with them
@@ -28,10 +28,28 @@ type lane struct {
 	waits             []ze.EventHandle
 }
 
+// listLock is shared by the lanes of one list, as a lane's handle can be wrapped.
+type listLock struct {
+	sync.Mutex
+	lanes int // guarded by the device's lock
+}
+
+// share adds n to the lanes of a list.
+func (d *device) share(list ze.CommandListHandle, n int) *listLock {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	lock := cmp.Or(d.locks[list], new(listLock))
+	d.locks[list] = lock
+	if lock.lanes += n; lock.lanes == 0 {
+		delete(d.locks, list)
+	}
+	return lock
+}
+
 var markerOp = backend.Op{Kind: backend.Marker}
 
 func (d *device) newLane(list ze.CommandListHandle, owned bool) *lane {
-	l := &lane{d: d, list: list, owned: owned}
+	l := &lane{d: d, list: list, owned: owned, mu: d.share(list, 1)}
 	l.probe.Marker = func() (backend.Mark, error) { return l.submit(&markerOp, nil, backend.Untimed) }
 	return l
 }
@@ -181,6 +199,13 @@ func (l *lane) Handle() uintptr {
 	return uintptr(l.list)
 }
 
+func (l *lane) Lend(f func(handle uintptr) error) error {
+	handle := l.Handle()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return f(handle)
+}
+
 func (l *lane) Close() {
 	l.probe.Close()
 	l.mu.Lock()
@@ -193,7 +218,7 @@ func (l *lane) Close() {
 	}
 	l.closed = true
 	l.pass(l.submitted)
-	if l.owned {
+	if l.d.share(l.list, -1); l.owned {
 		_ = l.d.lib.CommandListDestroy(l.list)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"runtime"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -96,6 +97,25 @@ func TestEvents(t *testing.T) {
 		if d.relays.made != maxRelays {
 			t.Errorf("there are %d relays", d.relays.made)
 		}
+	})
+	t.Run("a list that is lent or wrapped has one user at a time", func(t *testing.T) {
+		d, fill := filling(t)
+		l := fill().lane
+		wrapped := must(d.WrapLane(l.Handle(), backend.LaneOptions{}, false))
+		defer wrapped.Close()
+		var group sync.WaitGroup
+		for _, use := range []func(){ // the stand-in ends the process if two meet
+			func() { fill().Release() },
+			func() { must(wrapped.Submit(&markerOp, nil, backend.Unmarked)) },
+			func() { must(0, l.Lend(func(uintptr) error { return l.barrier(0) })) },
+		} {
+			group.Go(func() {
+				for range 1000 {
+					use()
+				}
+			})
+		}
+		group.Wait()
 	})
 	t.Run("the loader validates", func(t *testing.T) {
 		d, _ := filling(t)

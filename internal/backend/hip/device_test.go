@@ -1,0 +1,49 @@
+package hip
+
+import (
+	"errors"
+	"runtime"
+	"testing"
+
+	"github.com/gustgpu/gust/internal/backend"
+	api "github.com/gustgpu/gust/internal/hipapi"
+	"github.com/gustgpu/gust/internal/standin"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestTheThreadsDeviceIsNeitherUsedNorChanged(t *testing.T) {
+	if !standin.InOwnProcess(t) {
+		return
+	}
+	runtime.LockOSThread()
+	lib := must(load())
+	for foreign, own := range []int32{1, 0} {
+		must(0, lib.SetDevice(int32(foreign)))
+		d := must(must(Runtime.Devices())[own].Open())
+		stream := api.Stream(must(d.NewLane(backend.LaneOptions{})).Handle())
+		if now := must(lib.GetDevice()); now != int32(foreign) {
+			t.Errorf("the thread's device was %d, and is %d", foreign, now)
+		}
+		// An event is recorded only on a stream of its own device.
+		if err := lib.EventRecord(must(lib.EventCreateWithFlags(0)), stream); !errors.Is(err, api.ErrInvalidHandle) {
+			t.Errorf("a stream of device %d takes an event of device %d: %v", own, foreign, err)
+		}
+	}
+}
+
+func TestCodeObjectsForOtherGPUs(t *testing.T) {
+	if !standin.InOwnProcess(t) {
+		return
+	}
+	d := must(must(Runtime.Devices())[0].Open())
+	empty := []byte("__CLANG_OFFLOAD_BUNDLE__\x00\x00\x00\x00\x00\x00\x00\x00")
+	if _, err := d.LoadModule(empty, backend.ModuleOptions{}); !errors.Is(err, errors.ErrUnsupported) || !errors.Is(err, api.ErrNoBinaryForGPU) {
+		t.Errorf("a bundle with nothing for the device gives %v", err)
+	}
+}
