@@ -56,6 +56,10 @@ func run(ctx context.Context, report io.Writer, device, input, output, timeline 
 		return fmt.Errorf("the timeline would overwrite %s: name another file with -trace", output)
 	}
 	dev, err := gust.Open(device)
+	if err == nil && device == "any" && dev.Info().Runtime != "cuda" { // another vendor's GPU cannot run the kernels
+		_ = dev.Close()
+		dev, err = gust.Open("soft")
+	}
 	if err != nil {
 		return err
 	}

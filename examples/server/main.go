@@ -51,6 +51,10 @@ func run(report io.Writer, device, address string, requests int) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	dev, err := gust.Open(device)
+	if err == nil && device == "any" && dev.Info().Runtime != "cuda" { // another vendor's GPU cannot run the kernels
+		_ = dev.Close()
+		dev, err = gust.Open("soft")
+	}
 	if err != nil {
 		return err
 	}
