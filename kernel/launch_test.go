@@ -127,6 +127,26 @@ func TestFaultGoesToItsEvent(t *testing.T) {
 	}
 }
 
+// Launches on one buffer take the scheduler's short cut.
+func TestFaultAmongRepeatedLaunches(t *testing.T) {
+	for _, opts := range []gust.QueueOptions{{}, {InOrder: true, DiscardEvents: true}} {
+		q := newQueue(t, &opts)
+		x, err := gust.AllocPinned[int32](q.Device(), 1)
+		check(t, err)
+		var events []*gust.Event
+		for _, index := range []int{0, 0, 2, 0} {
+			events = append(events, q.Launch(pokers, pokeCall(x, index)))
+		}
+		if err := events[3].Wait(t.Context()); !errors.Is(err, gust.ErrDependency) {
+			t.Errorf("%+v: the launch after the fault: got %v", opts, err)
+		}
+		if err := events[2].Wait(t.Context()); !faultAt(err, 2) {
+			t.Errorf("%+v: the faulty launch: got %v", opts, err)
+		}
+		check(t, events[1].Wait(t.Context()))
+	}
+}
+
 func TestFaultGoesToItsReplay(t *testing.T) {
 	q := newQueue(t, nil)
 	var x *gust.Pinned[int32]

@@ -85,7 +85,7 @@ func (v *Queue) launchQuickly(k *backend.Kernel, config *pack.Config, call *pack
 
 	j.op.Kind, j.op.Kernel, j.op.Call = backend.Launch, k, *call
 	var err error
-	if w.mark, err = l.native.Submit(&j.op, nil, q.marking); err == nil {
+	if w.mark, err = l.native.Submit(&j.op, nil, q.markingOf(j)); err == nil {
 		l.order.End()
 		l.push(c, seq)
 	} else {
