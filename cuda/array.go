@@ -17,15 +17,12 @@ import (
 // one. It has no address: kernels reach it through a [Texture] or a [Surface].
 //
 // T is a channel, or an array of two or four. A channel is an integer of up to
-// 32 bits, a float32 or a [Half].
+// 32 bits, a float32 or a kernel.Half.
 type Array[T any] struct {
 	r     rect
 	desc  driver.Array3DDescriptor // of the whole array
 	owner bool
 }
-
-// Half is the bits of an IEEE 754 float of 16 bits, as the channel of a texel.
-type Half uint16
 
 // ArrayOptions are the options of [AllocArray].
 type ArrayOptions struct {
@@ -140,11 +137,11 @@ func texelOf[T any]() (format driver.ArrayFormat, channels uint32, err error) {
 		t, n = t.Elem(), t.Len()
 	}
 	format, ok := channelFormats[t.Kind()]
-	if !ok || n != 1 && n != 2 && n != 4 {
-		return 0, 0, failure.Invalidf("%v is no texel; use an integer of up to 32 bits, a float32 or a Half, or an array of two or four", reflect.TypeFor[T]())
+	if t.PkgPath() == "github.com/gustgpu/gust/kernel" && t.Name() == "Half" { // importing it would link its requirements
+		format, ok = driver.ADFormatHalf, true
 	}
-	if t == reflect.TypeFor[Half]() {
-		format = driver.ADFormatHalf
+	if !ok || n != 1 && n != 2 && n != 4 {
+		return 0, 0, failure.Invalidf("%v is no texel; use an integer of up to 32 bits, a float32 or a kernel.Half, or an array of two or four", reflect.TypeFor[T]())
 	}
 	return format, uint32(n), nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/internal/cudatest"
+	gokernel "github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -69,7 +70,7 @@ func TestTextureFormats(t *testing.T) {
 	normalized := cuda.TextureOptions{NormalizedValues: true}
 	equal(t, sampled[float32](r, kernel("sample2D"), 4, arrayWith(r, [][4]uint8{{255, 0, 0, 255}}, 1, 1), normalized, zero, zero), 1, 0, 0, 1)
 	equal(t, sampled[float32](r, kernel("sample2D"), 2, arrayWith(r, [][2]int16{{-32767, 32767}}, 1, 1), normalized, zero, zero), -1, 1)
-	equal(t, sampled[float32](r, kernel("sample2D"), 1, arrayWith(r, []cuda.Half{0x3e00}, 1, 1), cuda.TextureOptions{}, zero, zero), 1.5)
+	equal(t, sampled[float32](r, kernel("sample2D"), 1, arrayWith(r, []gokernel.Half{gokernel.HalfOf(1.5)}, 1, 1), cuda.TextureOptions{}, zero, zero), 1.5)
 
 	volume := arrayWith(r, []int32{1, 2, 3, 4, 5, -6, 7, 8}, 2, 2, 2)
 	border := cuda.TextureOptions{Edges: [3]cuda.Edge{2: cuda.EdgeBorder}, Border: [4]float32{-9}}

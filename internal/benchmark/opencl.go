@@ -25,7 +25,8 @@ func openCL(name string) {
 	defer dev.Close()
 	loader, version, err := opencl.Library()
 	check(err)
-	loop := compile(openCLLoops, loader).Lookup("launches")
+	loops := compile(openCLLoops, loader)
+	loop, checkTheRest := loops.Lookup("launches"), loops.Lookup("check_the_rest")
 	touch, out := must(must(dev.LoadModule([]byte(openCLKernel), nil)).Kernel("touch")), must(gust.Alloc[float32](dev, 1))
 	theirs := must(dev.NewQueue(&gust.QueueOptions{InOrder: true}))
 	queue := must(theirs.Handle())
@@ -36,13 +37,18 @@ func openCL(name string) {
 		opts        gust.QueueOptions
 		event, wait int
 	}{
-		{"a kernel with its event, in order", gust.QueueOptions{InOrder: true}, 1, 0},
-		{"the same, out of order", gust.QueueOptions{}, 1, 0},
+		{"a kernel with its event, in order", gust.QueueOptions{InOrder: true}, 2, 0},
+		{"the same, out of order", gust.QueueOptions{}, 2, 0},
+		{"the same; C never asks how it ended", gust.QueueOptions{}, 1, 0},
 		{"a kernel without an event", gust.QueueOptions{InOrder: true, DiscardEvents: true}, 0, 0},
 		{"a kernel and a wait", gust.QueueOptions{InOrder: true}, 1, 1},
 	} {
 		q := must(dev.NewQueue(&row.opts))
-		settle := func() { check(theirs.Marker().Wait(ctx)); check(q.Wait(ctx)) }
+		settle := func() {
+			check(theirs.Marker().Wait(ctx))
+			check(q.Wait(ctx))
+			ffi.Call(nil, checkTheRest)
+		}
 		compare(row.name, 250-200*row.wait, settle, func(n int) {
 			if status := int32(ffi.Call(nil, loop, ffi.Int(n), ffi.Int(queue), ffi.Int(touch.Handle()), ffi.Int(out.Handle()), ffi.Int(row.event), ffi.Int(row.wait))); status != 0 {
 				log.Fatalf("C's loop failed with %d", status)
