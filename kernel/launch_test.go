@@ -147,6 +147,23 @@ func TestFaultAmongRepeatedLaunches(t *testing.T) {
 	}
 }
 
+func TestFaultFailsWhatDependsOnIt(t *testing.T) {
+	q := newQueue(t, nil)
+	x, err := gust.Alloc[int32](q.Device(), 1)
+	check(t, err)
+	gust.Fill(q, x, int32(7))
+	q.Launch(pokers, pokeCall(x, 2))
+	got := []int32{0}
+	if err := x.Read(t.Context(), q, got); !errors.Is(err, gust.ErrDependency) || !faultAt(err, 2) {
+		t.Errorf("reading the kernel's output gave %v", err)
+	}
+	gust.Fill(q, x, int32(7))
+	q.Launch(pokers, pokeCall(x, 0))
+	if err := x.Read(t.Context(), q, got); err != nil || got[0] != 8 {
+		t.Errorf("afterwards got %v, %v", got, err)
+	}
+}
+
 func TestFaultGoesToItsReplay(t *testing.T) {
 	q := newQueue(t, nil)
 	var x *gust.Pinned[int32]

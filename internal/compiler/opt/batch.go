@@ -28,9 +28,10 @@ func unrollPartly(f *ir.Func) bool {
 	r := analyze(f)
 	var batches []*batch
 	var loops []*ir.Loop
+	room := mostInFunction - size(f.Blocks)
 	for _, l := range f.Loops() {
-		if b := planBatch(r, l); b != nil {
-			batches, loops = append(batches, b), append(loops, l)
+		if b := planBatch(r, l); b != nil && room > 0 {
+			batches, loops, room = append(batches, b), append(loops, l), room-b.lengths[0]*size(l.Blocks)
 		}
 	}
 	demote(f, loops)
@@ -109,16 +110,20 @@ func planBatch(r *ranges, l *ir.Loop) *batch {
 		steady = steady && step.IsConst()
 	}
 	// Longer batches pay where the rounds are small, and share their addresses.
-	switch values, trips := size(l.Blocks), countTrips(l, 1<<12); {
+	switch values := size(l.Blocks); {
 	case steady && values <= 12:
 		p.lengths = []int{longestBatch, 4}
-	case steady && values <= 40 && trips%8 <= 1 && trips > 8:
+	case steady && values <= 40 && inEights(countTrips(l, 1<<10+1)):
 		p.lengths = []int{8}
 	default:
 		p.lengths = []int{4}
 	}
 	return p
 }
+
+// inEights reports whether the rounds of a loop, whose head may run once more, are a
+// multiple of 8.
+func inEights(trips int) bool { return trips > 8 && trips%8 <= 1 }
 
 func (p *batch) isEarly(v *ir.Value) bool { return !p.Has(v.Block) || p.early[v] }
 

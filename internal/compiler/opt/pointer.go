@@ -70,11 +70,13 @@ func checkEscapes(f *ir.Func) error {
 		for _, phi := range cycle.head.Phis {
 			kept.add(of[phi])
 		}
-		for v := range f.All {
-			if v.Op == ir.Store && v.Mem == ir.Ptr && cycle.has[v.Block] {
-				for memory := range of[v.Args[0]] {
-					if local := locals[memory]; local != nil && !cycle.has[local.Block] {
-						kept.add(of[v.Args[1]])
+		for b := range cycle.has {
+			for _, v := range b.Values {
+				if v.Op == ir.Store && v.Mem == ir.Ptr {
+					for memory := range of[v.Args[0]] {
+						if local := locals[memory]; local != nil && !cycle.has[local.Block] {
+							kept.add(of[v.Args[1]])
+						}
 					}
 				}
 			}
