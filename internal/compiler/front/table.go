@@ -33,6 +33,9 @@ func (t *translator) global(g *ssa.Global) value {
 	if t.shape(typ); pointerIn(typ) != nil {
 		t.refuseVariable(g, "holds addresses or is assigned to")
 	}
+	if sizes.Sizeof(typ) == 0 { // as binary.LittleEndian is
+		return pointer(t.temporary(typ))
+	}
 	return pointer(t.address(t.table(g)))
 }
 
@@ -163,6 +166,8 @@ func (s *Source) writesIn(p *packages.Package) map[types.Object]token.Pos {
 			}
 		}
 	}
+	standard := p.Module == nil && p != s.root // whose tables are known to stay
+	var ranged ast.Expr
 	for _, file := range p.Syntax {
 		for n := range ast.Preorder(file) {
 			switch n := n.(type) {
@@ -172,9 +177,10 @@ func (s *Source) writesIn(p *packages.Package) map[types.Object]token.Pos {
 				note(n.X)
 			case *ast.RangeStmt:
 				note(n.Key, n.Value)
+				ranged = n.X
 			case *ast.UnaryExpr:
 				// As for flag.IntVar. The address of an element is more likely for reading.
-				if _, element := ast.Unparen(n.X).(*ast.IndexExpr); !element && n.Op == token.AND {
+				if _, element := ast.Unparen(n.X).(*ast.IndexExpr); !element && n.Op == token.AND && !standard && ranged != n {
 					note(n.X)
 				}
 			case *ast.SelectorExpr:

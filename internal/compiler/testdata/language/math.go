@@ -80,6 +80,10 @@ func singleTanh(t int, in, out []uint64)  { within(t, 3, kernel.Tanh, math.Tanh)
 func singleSqrt(t int, in, out []uint64)  { within(t, 0, kernel.Sqrt, math.Sqrt) }
 func singleRound(t int, in, out []uint64) { within(t, 0, kernel.Round, math.Round) }
 
+func singlePow(t int, in, out []uint64) {
+	within(t, 1, func(x float32) float32 { return kernel.Pow(x, -3) }, func(x float64) float64 { return 1 / (x * x * x) })
+}
+
 func singleRsqrt(t int, in, out []uint64) {
 	within(t, 2, kernel.Rsqrt, func(x float64) float64 { return 1 / math.Sqrt(x) })
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"encoding/binary"
 	"image/color"
 	"math"
 	"math/rand/v2"
@@ -165,6 +166,12 @@ func tables(t int, in, out []uint64) {
 	for i, p := range primes {
 		out[0] += p << i
 	}
+	for _, p := range &primes {
+		out[3] += p
+	}
+	var word [4]byte
+	binary.BigEndian.PutUint32(word[:], uint32(in[t%9]))
+	out[4] = uint64(binary.LittleEndian.Uint32(word[:]))
 	entry := palette[t%2]
 	_, g, _, _ := entry.RGBA.RGBA()
 	out[1] = primes[t%5] + uint64(math.Float32bits(weights[t%len(weights)]+imag(entry.z))) + uint64(g) + bit(entry.on)
