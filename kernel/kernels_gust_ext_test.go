@@ -128,7 +128,7 @@ func talliesCall(global launch.Span[tally], copied launch.Span[tally]) launch.Ca
 var _ func(*tally, *tally) = tallies
 
 var gustTestKernels = launch.NewProgram(`gust kernels 1
-id 0x135e8594bb
+id 0x5c671938a9
 kernel "Count" "go_Count"
 param "n" pointer int 8 8 write
 site fault "example_test.go" 84 "nil pointer dereference" ""
@@ -153,7 +153,7 @@ kernel "WarpSum" "go_WarpSum"
 param "sum" pointer float64 8 8 write
 site fault "example_test.go" 98 "nil pointer dereference" ""
 kernel "chatter" "go_chatter"
-site print "launch_test.go" 274 "thread %v\n" "i"
+site print "launch_test.go" 294 "thread %v\n" "i"
 kernel "exchanges" "go_exchanges"
 param "out" slice composite 40 8 write
 site fault "device_test.go" 138 "index out of range [%d] with length %d" "ii"
@@ -166,8 +166,8 @@ param "z" value complex64 8 8 read
 param "n" value int16 2 2 read
 param "flag" value bool 1 1 read
 param "none" slice int 8 8 read
-site fault "launch_test.go" 204 "index out of range [%d] with length %d" "ii"
-site fault "launch_test.go" 204 "nil pointer dereference" ""
+site fault "launch_test.go" 224 "index out of range [%d] with length %d" "ii"
+site fault "launch_test.go" 224 "nil pointer dereference" ""
 kernel "many" "go_many"
 param "a" slice int64 8 8 read
 param "b" slice int64 8 8 read
@@ -180,8 +180,8 @@ param "h" slice int64 8 8 read
 param "i" slice int64 8 8 read
 param "table" value composite 160 16 read
 param "last" pointer int64 8 8 write
-site fault "launch_test.go" 212 "index out of range [%d] with length %d" "ii"
-site fault "launch_test.go" 212 "nil pointer dereference" ""
+site fault "launch_test.go" 232 "index out of range [%d] with length %d" "ii"
+site fault "launch_test.go" 232 "nil pointer dereference" ""
 kernel "places" "go_places"
 param "out" slice composite 120 8 write
 site fault "device_test.go" 52 "index out of range [%d] with length %d" "ii"
@@ -254,7 +254,7 @@ code ptx
 	ret;
 $L1:
 	ld.param.u64 %d3, [args];
-	call fault, (%d3, 0x135e8594bb000000, 0, 0);
+	call fault, (%d3, 0x5c671938a9000000, 0, 0);
 	exit;
 }
 
@@ -282,7 +282,7 @@ $L1:
 	ret;
 $L1:
 	ld.param.u64 %d7, [args];
-	call fault, (%d7, 0x135e8594bb000001, %d2, %d3);
+	call fault, (%d7, 0x5c671938a9000001, %d2, %d3);
 	exit;
 }
 
@@ -340,7 +340,7 @@ $L1:
 	st.global.u64 [%d10+104], %d7;
 	st.global.u64 [%d10+112], %d8;
 	membar.sys;
-	st.volatile.global.u64 [%d10+72], 0x135e8594bb000003;
+	st.volatile.global.u64 [%d10+72], 0x5c671938a9000003;
 $L3:
 	bra $L4;
 $L1:
@@ -348,7 +348,7 @@ $L4:
 	ret;
 $L2:
 	ld.param.u64 %d11, [args];
-	call fault, (%d11, 0x135e8594bb000002, %d4, %d1);
+	call fault, (%d11, 0x5c671938a9000002, %d4, %d1);
 	exit;
 }
 
@@ -399,16 +399,16 @@ $L1:
 $L2:
 	.loc 1 62 0
 	ld.param.u64 %d13, [args];
-	call fault, (%d13, 0x135e8594bb000004, %d8, 256);
+	call fault, (%d13, 0x5c671938a9000004, %d8, 256);
 	exit;
 $L3:
 	.loc 1 60 0
 	ld.param.u64 %d14, [args];
-	call fault, (%d14, 0x135e8594bb000005, %d1, %d0);
+	call fault, (%d14, 0x5c671938a9000005, %d1, %d0);
 	exit;
 $L4:
 	ld.param.u64 %d15, [args];
-	call fault, (%d15, 0x135e8594bb000005, %d1, 256);
+	call fault, (%d15, 0x5c671938a9000005, %d1, 256);
 	exit;
 }
 
@@ -491,16 +491,16 @@ $L1:
 $L2:
 	.loc 1 75 0
 	ld.param.u64 %d14, [args];
-	call fault, (%d14, 0x135e8594bb000006, %d9, %d2);
+	call fault, (%d14, 0x5c671938a9000006, %d9, %d2);
 	exit;
 $L3:
 	.loc 1 73 0
 	ld.param.u64 %d15, [args];
-	call fault, (%d15, 0x135e8594bb000007, %d1, %d0);
+	call fault, (%d15, 0x5c671938a9000007, %d1, %d0);
 	exit;
 $L4:
 	ld.param.u64 %d16, [args];
-	call fault, (%d16, 0x135e8594bb000007, %d1, %d2);
+	call fault, (%d16, 0x5c671938a9000007, %d1, %d2);
 	exit;
 }
 
@@ -588,7 +588,7 @@ $L3:
 	ret;
 $L2:
 	ld.param.u64 %d42, [args];
-	call fault, (%d42, 0x135e8594bb000008, 0, 0);
+	call fault, (%d42, 0x5c671938a9000008, 0, 0);
 	exit;
 }
 
@@ -597,7 +597,7 @@ $L2:
 	.reg .pred %p<1>;
 	.reg .b32 %r<3>;
 	.reg .b64 %d<5>;
-	.loc 2 274 0
+	.loc 2 294 0
 	mov.u32 %r0, %ctaid.x;
 	mov.u32 %r1, %ntid.x;
 	mov.u32 %r2, %tid.x;
@@ -615,7 +615,7 @@ $L2:
 	mad.lo.s64 %d4, %d4, 8, %d3;
 	st.global.u64 [%d4+80], %d2;
 	membar.sys;
-	st.volatile.global.u64 [%d4+72], 0x135e8594bb000009;
+	st.volatile.global.u64 [%d4+72], 0x5c671938a9000009;
 $L1:
 	ret;
 }
@@ -686,7 +686,7 @@ $L1:
 	ret;
 $L1:
 	ld.param.u64 %d20, [args];
-	call fault, (%d20, 0x135e8594bb00000a, %d2, %d1);
+	call fault, (%d20, 0x5c671938a900000a, %d2, %d1);
 	exit;
 }
 
@@ -696,11 +696,11 @@ $L1:
 	.reg .b32 %r<31>;
 	.reg .b64 %d<25>;
 	.local .align 16 .b8 var0[20];
-	.loc 2 203 0
+	.loc 2 223 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+24];
 	ld.param.s16 %r0, [args+72];
-	.loc 2 204 0
+	.loc 2 224 0
 	add.s64 %d2, %d1, -1;
 	setp.lt.u64 %p0, %d2, %d1;
 	cvt.s64.s32 %d3, %r0;
@@ -709,7 +709,7 @@ $L1:
 	and.pred %p3, %p0, %p2;
 	and.pred %p4, %p3, %p1;
 	@!%p4 bra $L1;
-	.loc 2 203 0
+	.loc 2 223 0
 	ld.param.u64 %d4, [args+16];
 	ld.param.f32 %r1, [args+32];
 	ld.param.u8 %r2, [args+40];
@@ -734,7 +734,7 @@ $L1:
 	st.local.f32 [%d6+12], %r12;
 	mov.b32 %r13, 0;
 	st.local.s8 [%d6+16], %r13;
-	.loc 2 204 0
+	.loc 2 224 0
 	selp.b32 %r14, 1, 0, %p5;
 	st.local.u8 [%d6], %r14;
 	st.local.f32 [%d6+4], %r3;
@@ -760,13 +760,13 @@ $L1:
 	mov.f64 %d17, 0d0000000000000000;
 	st.global.v2.f64 [%d0+48], {%d16, %d17};
 	@!%p6 bra $L2;
-	.loc 2 205 0
+	.loc 2 225 0
 	ld.local.u8 %r18, [%d6];
 	setp.ne.s32 %p8, %r18, 0;
 	@!%p8 bra $L3;
 	setp.eq.s64 %p9, %d5, 0;
 	@!%p9 bra $L4;
-	.loc 2 206 0
+	.loc 2 226 0
 	mov.f64 %d18, 0d3FF0000000000000;
 	st.global.f64 [%d0+56], %d18;
 	bra $L5;
@@ -778,7 +778,7 @@ $L2:
 $L5:
 	ret;
 $L1:
-	.loc 2 203 0
+	.loc 2 223 0
 	ld.param.u8 %r19, [args+40];
 	setp.ne.s32 %p10, %r19, 0;
 	ld.param.f32 %r20, [args+44];
@@ -797,7 +797,7 @@ $L1:
 	st.local.f32 [%d19+12], %r27;
 	mov.b32 %r28, 0;
 	st.local.s8 [%d19+16], %r28;
-	.loc 2 204 0
+	.loc 2 224 0
 	selp.b32 %r29, 1, 0, %p10;
 	st.local.u8 [%d19], %r29;
 	st.local.f32 [%d19+4], %r20;
@@ -815,15 +815,15 @@ $L1:
 	ret;
 $L6:
 	ld.param.u64 %d22, [args];
-	call fault, (%d22, 0x135e8594bb00000b, %d2, %d1);
+	call fault, (%d22, 0x5c671938a900000b, %d2, %d1);
 	exit;
 $L7:
 	ld.param.u64 %d23, [args];
-	call fault, (%d23, 0x135e8594bb00000b, %d3, 3);
+	call fault, (%d23, 0x5c671938a900000b, %d3, 3);
 	exit;
 $L8:
 	ld.param.u64 %d24, [args];
-	call fault, (%d24, 0x135e8594bb00000c, 0, 0);
+	call fault, (%d24, 0x5c671938a900000c, 0, 0);
 	exit;
 }
 
@@ -833,7 +833,7 @@ $L8:
 	.reg .b32 %r<2>;
 	.reg .b64 %d<139>;
 	.local .align 16 .b8 var0[160];
-	.loc 2 211 0
+	.loc 2 231 0
 	ld.param.u64 %d0, [args+16];
 	ld.param.u64 %d1, [args+32];
 	ld.param.u64 %d2, [args+48];
@@ -844,7 +844,7 @@ $L8:
 	ld.param.u64 %d7, [args+128];
 	ld.param.u64 %d8, [args+144];
 	ld.param.u64 %d9, [args+312];
-	.loc 2 212 0
+	.loc 2 232 0
 	setp.lt.u64 %p0, 0, %d0;
 	setp.lt.u64 %p1, 0, %d1;
 	setp.lt.u64 %p2, 0, %d2;
@@ -865,7 +865,7 @@ $L8:
 	and.pred %p17, %p7, %p16;
 	and.pred %p18, %p8, %p17;
 	@!%p18 bra $L1;
-	.loc 2 211 0
+	.loc 2 231 0
 	ld.param.u64 %d10, [args+8];
 	ld.param.u64 %d11, [args+24];
 	ld.param.u64 %d12, [args+40];
@@ -935,7 +935,7 @@ $L8:
 	st.local.u64 [%d38+144], %d57;
 	mov.b64 %d58, 0;
 	st.local.u64 [%d38+152], %d58;
-	.loc 2 212 0
+	.loc 2 232 0
 	st.local.u64 [%d38], %d18;
 	st.local.u64 [%d38+8], %d19;
 	st.local.u64 [%d38+16], %d20;
@@ -980,7 +980,7 @@ $L8:
 	st.global.u64 [%d9], %d78;
 	ret;
 $L1:
-	.loc 2 211 0
+	.loc 2 231 0
 	ld.param.u64 %d79, [args+152];
 	ld.param.u64 %d80, [args+160];
 	ld.param.u64 %d81, [args+168];
@@ -1042,7 +1042,7 @@ $L1:
 	st.local.u64 [%d99+144], %d118;
 	mov.b64 %d119, 0;
 	st.local.u64 [%d99+152], %d119;
-	.loc 2 212 0
+	.loc 2 232 0
 	st.local.u64 [%d99], %d79;
 	st.local.u64 [%d99+8], %d80;
 	st.local.u64 [%d99+16], %d81;
@@ -1095,43 +1095,43 @@ $L1:
 	ret;
 $L2:
 	ld.param.u64 %d129, [args];
-	call fault, (%d129, 0x135e8594bb00000d, 0, %d0);
+	call fault, (%d129, 0x5c671938a900000d, 0, %d0);
 	exit;
 $L3:
 	ld.param.u64 %d130, [args];
-	call fault, (%d130, 0x135e8594bb00000d, 0, %d1);
+	call fault, (%d130, 0x5c671938a900000d, 0, %d1);
 	exit;
 $L4:
 	ld.param.u64 %d131, [args];
-	call fault, (%d131, 0x135e8594bb00000d, 0, %d2);
+	call fault, (%d131, 0x5c671938a900000d, 0, %d2);
 	exit;
 $L5:
 	ld.param.u64 %d132, [args];
-	call fault, (%d132, 0x135e8594bb00000d, 0, %d3);
+	call fault, (%d132, 0x5c671938a900000d, 0, %d3);
 	exit;
 $L6:
 	ld.param.u64 %d133, [args];
-	call fault, (%d133, 0x135e8594bb00000d, 0, %d4);
+	call fault, (%d133, 0x5c671938a900000d, 0, %d4);
 	exit;
 $L7:
 	ld.param.u64 %d134, [args];
-	call fault, (%d134, 0x135e8594bb00000d, 0, %d5);
+	call fault, (%d134, 0x5c671938a900000d, 0, %d5);
 	exit;
 $L8:
 	ld.param.u64 %d135, [args];
-	call fault, (%d135, 0x135e8594bb00000d, 0, %d6);
+	call fault, (%d135, 0x5c671938a900000d, 0, %d6);
 	exit;
 $L9:
 	ld.param.u64 %d136, [args];
-	call fault, (%d136, 0x135e8594bb00000d, 0, %d7);
+	call fault, (%d136, 0x5c671938a900000d, 0, %d7);
 	exit;
 $L10:
 	ld.param.u64 %d137, [args];
-	call fault, (%d137, 0x135e8594bb00000d, %d8, 20);
+	call fault, (%d137, 0x5c671938a900000d, %d8, 20);
 	exit;
 $L11:
 	ld.param.u64 %d138, [args];
-	call fault, (%d138, 0x135e8594bb00000e, 0, 0);
+	call fault, (%d138, 0x5c671938a900000e, 0, 0);
 	exit;
 }
 
@@ -1212,7 +1212,7 @@ $L11:
 	ret;
 $L1:
 	ld.param.u64 %d22, [args];
-	call fault, (%d22, 0x135e8594bb00000f, %d4, %d5);
+	call fault, (%d22, 0x5c671938a900000f, %d4, %d5);
 	exit;
 }
 
@@ -1262,7 +1262,7 @@ $L3:
 	ret;
 $L2:
 	ld.param.u64 %d8, [args];
-	call fault, (%d8, 0x135e8594bb000010, %d2, %d1);
+	call fault, (%d8, 0x5c671938a9000010, %d2, %d1);
 	exit;
 }
 
@@ -1355,20 +1355,20 @@ $L2:
 $L6:
 	.loc 3 167 0
 	ld.param.u64 %d24, [args];
-	call fault, (%d24, 0x135e8594bb000011, %d5, %d3);
+	call fault, (%d24, 0x5c671938a9000011, %d5, %d3);
 	exit;
 $L7:
 	.loc 3 165 0
 	ld.param.u64 %d25, [args];
-	call fault, (%d25, 0x135e8594bb000012, %d14, %d1);
+	call fault, (%d25, 0x5c671938a9000012, %d14, %d1);
 	exit;
 $L8:
 	ld.param.u64 %d26, [args];
-	call fault, (%d26, 0x135e8594bb000013, 0, 0);
+	call fault, (%d26, 0x5c671938a9000013, 0, 0);
 	exit;
 $L9:
 	ld.param.u64 %d27, [args];
-	call fault, (%d27, 0x135e8594bb000012, %d5, 128);
+	call fault, (%d27, 0x5c671938a9000012, %d5, 128);
 	exit;
 }
 
@@ -1592,21 +1592,21 @@ $L16:
 $L2:
 	.loc 3 97 0
 	ld.param.u64 %d77, [args];
-	call fault, (%d77, 0x135e8594bb000014, 0, 0);
+	call fault, (%d77, 0x5c671938a9000014, 0, 0);
 	exit;
 $L6:
 	.loc 3 76 0
 	ld.param.u64 %d78, [args];
-	call fault, (%d78, 0x135e8594bb000015, 0, 0);
+	call fault, (%d78, 0x5c671938a9000015, 0, 0);
 	exit;
 $L10:
 	ld.param.u64 %d79, [args];
-	call fault, (%d79, 0x135e8594bb000015, 0, 0);
+	call fault, (%d79, 0x5c671938a9000015, 0, 0);
 	exit;
 $L15:
 	.loc 3 109 0
 	ld.param.u64 %d80, [args];
-	call fault, (%d80, 0x135e8594bb000016, 0, 0);
+	call fault, (%d80, 0x5c671938a9000016, 0, 0);
 	exit;
 }
 `)

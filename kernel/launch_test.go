@@ -190,6 +190,26 @@ func TestFaultGoesToItsReplay(t *testing.T) {
 	}
 }
 
+func TestBoundBuffersKeepTheirLengths(t *testing.T) {
+	q := newQueue(t, nil)
+	captured, err := gust.AllocPinned[int64](q.Device(), 3)
+	check(t, err)
+	actual, err := gust.AllocPinned[int64](q.Device(), 3)
+	check(t, err)
+	g, err := q.Capture(func(q *gust.Queue) error {
+		x := captured.Slice(0, 2)
+		q.Launch(launch.Grid(1).Block(2).Shared(16), RotateCall(x))
+		q.Launch(launch.Grid(1).Block(1), manyCall(x, x, x, x, x, x, x, x, x, [20]int64{2: 100}, captured.Slice(2, 3)))
+		return nil
+	})
+	check(t, err)
+	copy(actual.Data(), []int64{1, 2})
+	check(t, errors.Join(gust.Bind(g, captured, actual), q.LaunchGraph(g).Wait(t.Context())))
+	if got := actual.Data(); !slices.Equal(got, []int64{2, 1, 118}) {
+		t.Errorf("got %v", got)
+	}
+}
+
 type (
 	celsius  float32
 	settings struct {
