@@ -260,9 +260,11 @@ func TestSeedsShuffleStreams(t *testing.T) {
 	var orders []string
 	for seed := uint64(1); seed <= 8; seed++ {
 		// A host that is held up for long between two calls lets the work start, so allow for that once.
-		if orders = append(orders, order(seed)); order(seed) != orders[seed-1] && order(seed) != order(seed) {
-			t.Errorf("seed %d does not reproduce %s", seed, orders[seed-1])
+		runs := []string{order(seed), order(seed), order(seed), order(seed)}
+		if slices.Sort(runs); runs[0] != runs[2] && runs[1] != runs[3] {
+			t.Errorf("seed %d gave the orders %q", seed, runs)
 		}
+		orders = append(orders, runs[1])
 	}
 	if slices.Sort(orders); len(slices.Compact(orders)) < 6 {
 		t.Errorf("8 seeds gave only the orders %q", orders)

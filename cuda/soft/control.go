@@ -2,11 +2,13 @@ package soft
 
 import (
 	"context"
+	"errors"
 	"runtime"
 	"sync"
 	"weak"
 
 	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/softgpu"
 	"github.com/gustgpu/gust/internal/softgpu/machine"
 )
@@ -70,10 +72,18 @@ func (c *Control) FailKernel(name string) { c.driver.FailKernel(name) }
 // Stop ends all work, even a kernel that never would, and leaves the device lost.
 // It returns the fault: an earlier one, or else [ErrStopped] with the place where
 // a kernel or a wait was.
-func (c *Control) Stop() error { return c.driver.Stop() }
+func (c *Control) Stop() error { return lost(c.driver.Stop()) }
 
 // Settle waits until all work has ended, and returns the device's fault if it has
 // one, or the error of ctx. The caller promises that nothing is submitted
 // meanwhile, so with [Options.Check] a wait that only new work could end is
 // reported at once, as [ErrDeadlock].
-func (c *Control) Settle(ctx context.Context) error { return c.driver.Settle(ctx) }
+func (c *Control) Settle(ctx context.Context) error {
+	err := c.driver.Settle(ctx)
+	if err == nil || errors.Is(err, ctx.Err()) {
+		return err
+	}
+	return lost(err)
+}
+
+func lost(fault error) error { return failure.Newf(cuda.ErrDeviceLost, "%w", fault) }

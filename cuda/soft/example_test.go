@@ -140,7 +140,7 @@ func ExampleControl_Stop() {
 	kernel := must(must(cu.LoadModule([]byte(endless), nil)).Kernel("endless"))
 	s := must(cu.NewStream(nil))
 	if err := s.Launch(launch.Grid(1).Block(1), kernel.With()); err != nil {
-		log.Fatal(err)
+		fmt.Println(err)
 	}
 	control, _ := soft.ControlOf(dev)
 	fmt.Println(errors.Is(control.Stop(), soft.ErrStopped))

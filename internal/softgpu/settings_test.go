@@ -35,9 +35,9 @@ func TestCacheConfig(t *testing.T) {
 	r.ok(r.CtxSetCacheConfig(driver.FuncCachePreferL1))
 	r.invalid(r.CtxSetCacheConfig(9))
 	equal(r, "the preference", must(r.CtxGetCacheConfig()), driver.FuncCachePreferL1)
-	r.ok(r.CtxSetSharedMemConfig(driver.SharedMemConfigEightByteBankSize))
-	r.invalid(r.CtxSetSharedMemConfig(9))
-	equal(r, "the banks", must(r.CtxGetSharedMemConfig()), driver.SharedMemConfigFourByteBankSize)
+	r.ok(r.CtxSetSharedMemConfig(driver.SharedMemConfigEightByteBankSize))                         //nolint:staticcheck // the driver still has it
+	r.invalid(r.CtxSetSharedMemConfig(9))                                                          //nolint:staticcheck // the driver still has it
+	equal(r, "the banks", must(r.CtxGetSharedMemConfig()), driver.SharedMemConfigFourByteBankSize) //nolint:staticcheck // the driver still has it
 	f := r.kernel("count")
 	r.ok(r.FuncSetCacheConfig(f, driver.FuncCachePreferShared))
 	r.invalid(r.FuncSetCacheConfig(f, 9))

@@ -79,11 +79,24 @@ func (d *Driver) dispatch() {
 		return
 	}
 	ready := slices.DeleteFunc(d.streamsAtWork(), func(s *stream) bool { return s.random != nil || s.held() })
-	if len(ready) > 0 {
+	// The layers above record events as their timing has it, so those go first
+	// and use none of the seed.
+	if i := slices.IndexFunc(ready, (*stream).keepsBooks); i >= 0 {
+		h.turn, ready[i].random = ready[i], h.random
+	} else if len(ready) > 0 {
 		h.turn = ready[h.random.IntN(len(ready))]
 		h.turn.random = fork(h.random)
-		h.granted.Broadcast()
 	}
+	h.granted.Broadcast()
+}
+
+// keepsBooks reports whether the next task of s does nothing that a kernel or a copy could notice.
+func (s *stream) keepsBooks() bool {
+	switch s.queue[0].op.(type) {
+	case *recording, empty:
+		return true
+	}
+	return false
 }
 
 // fork returns a source of its own for a task or a node, or nil without a seed.

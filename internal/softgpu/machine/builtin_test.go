@@ -12,7 +12,7 @@ import (
 
 // cString declares a global variable that holds text.
 func cString(name, text string) string {
-	return fmt.Sprintf(".global .u8 %s[] = {%s};", name, strings.ReplaceAll(strings.Trim(fmt.Sprint([]byte(text+"\x00")), "[]"), " ", ","))
+	return fmt.Sprintf(".global .u8 %s[] = {%s};", name, strings.ReplaceAll(strings.Trim(fmt.Sprintf("%d", []byte(text+"\x00")), "[]"), " ", ","))
 }
 
 func TestPrintf(t *testing.T) {

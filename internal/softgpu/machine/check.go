@@ -61,7 +61,9 @@ func (w *warp) perform(ref *reference, s *span, e effect) {
 		s.lanes = mask(page.Lanes(a, uint32(rest)))
 		c.span = s
 		conflict, blind := page.Touch(a, uint32(s.lanes))
-		e.apply(w, s)
+		if conflict == nil {
+			e.apply(w, s)
+		}
 		page.Unlock()
 		if conflict != nil {
 			w.reportConflict(ref, s, conflict)

@@ -17,10 +17,10 @@
 // way to the warp's other lanes and to the block's other warps, so threads of
 // a block can wait for each other in any way that they can on sm_70 and later.
 //
-// One goroutine runs one block at a time, and a launch has at most GOMAXPROCS
-// of them. Blocks start in order, so a block may wait for an earlier one but,
-// as CUDA has it, not for a later one. A cooperative launch has a goroutine for
-// every block.
+// One goroutine runs one block at a time, and a launch starts with GOMAXPROCS
+// of them. If all their blocks are found to spin it starts more, since they may
+// be waiting for a later one. A cooperative launch has a goroutine for every
+// block, and a launch with a seed has one for all.
 //
 // # Memory
 //
@@ -32,9 +32,16 @@
 // with Go code that shares the memory. Plain accesses are hidden from Go's race
 // detector, because correct kernels race in ways that Go programs may not.
 //
+// # Checks
+//
+// With [Checks], every access to global, constant and shared memory is stamped
+// in a shadow of it. Package shadow finds the stamps that it may conflict with,
+// and the machine says whether a barrier, or a fence and an atomic, came between.
+//
 // # Accuracy
 //
-// Results that PTX defines exactly are exact, in every rounding mode. The
+// Results that PTX defines exactly are exact, in every rounding mode, and where
+// a GPU was measured to stray from the manual the machine follows the GPU. The
 // .approx instructions are computed in double precision and rounded, so they
 // are within the documented bounds but can differ from a GPU's last bits.
 package machine

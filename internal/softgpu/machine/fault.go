@@ -11,6 +11,8 @@ import (
 type FaultKind uint8 //nolint:errname // it is a kind first
 
 // The kinds of fault.
+//
+//nolint:errname // they are kinds first
 const (
 	// IllegalAddress is an access outside every allocation, or a write to
 	// memory that kernels can only read.

@@ -236,7 +236,7 @@ func floatAt[T hardwareFloat](v *vector, lane int) T { return *(*T)(unsafe.Point
 //go:norace
 func setFloat[T hardwareFloat](v *vector, lane int, x T) {
 	*(*T)(unsafe.Pointer(&v[lane])) = x
-	if unsafe.Sizeof(x) == 4 && x != x { //nolint:gocritic,staticcheck // the test for NaN
+	if unsafe.Sizeof(x) == 4 && x != x { //nolint:gocritic // the test for NaN
 		v[lane] = math.MaxInt32
 	}
 }

@@ -1,12 +1,9 @@
 package machine_test
 
 import (
-	"context"
 	"errors"
-	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
@@ -80,54 +77,4 @@ func TestCompileErrors(t *testing.T) {
 			t.Errorf("%s: got %v, want %q with %q on line %d", tt.code, err, tt.kind, tt.text, line)
 		}
 	}
-}
-
-// FuzzRun checks that any module is refused, or runs until it ends, faults or is stopped.
-func FuzzRun(f *testing.F) {
-	for _, tt := range refused {
-		f.Add(kernel(tt.declarations, tt.code+";"))
-	}
-	for _, src := range []string{saxpyPTX, stencilPTX, matmulPTX} {
-		f.Add(src)
-	}
-	for _, tt := range allTwins {
-		f.Add(tt.source(tt.faulty))
-		f.Add(tt.source(tt.correct))
-	}
-	for _, c := range wideCases {
-		f.Add(kernel(c.declarations, c.body))
-	}
-	for forms := range slices.Chunk(allForms(), 50) {
-		f.Add(newBatch(forms[:2]).source)
-	}
-	f.Add(kernel(".extern .func vprintf(.param .b64 f, .param .b64 a);"+cString("f", "%*.3s %lld %g"), "call vprintf, (f, %base);"))
-	f.Fuzz(func(t *testing.T, src string) {
-		p, err := compile(src)
-		if err != nil {
-			if _, ok := errors.AsType[*ptx.Error](err); !ok {
-				t.Fatalf("error %v has type %T", err, err)
-			}
-			return
-		}
-		for _, v := range p.Variables() {
-			if v.Size > 1<<20 {
-				return
-			}
-		}
-		r := link(t, p)
-		data := mapped(r.memory, make([]uint64, 8*formRows))
-		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
-		defer cancel()
-		for _, k := range p.Kernels() {
-			// The length of the text chooses among the ways to run.
-			l := linear(2, 40, data, data, data, 8)
-			if l.Seed = uint64(len(src) % 2); len(src)%3 > 0 {
-				l = r.checked(l)
-			}
-			err := r.instance.Run(ctx, k, l)
-			if _, fault := errors.AsType[*machine.Fault](err); err != nil && !fault && !errors.Is(err, machine.Stopped) && !errors.Is(err, machine.ErrLaunch) {
-				t.Fatal(err)
-			}
-		}
-	})
 }

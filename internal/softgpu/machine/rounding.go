@@ -70,8 +70,6 @@ func (f format) signBit() uint64 { return 1 << (f.exponent + f.fraction) }
 
 func (f format) infinity() uint64 { return f.signBit() - 1<<f.fraction }
 
-func (f format) isNaN(x uint64) bool { return x&(f.signBit()-1) > f.infinity() }
-
 // minExponent is that of the smallest normal number.
 func (f format) minExponent() int { return 2 - 1<<(f.exponent-1) }
 

@@ -238,7 +238,10 @@ func (m *Memory) Written(offset, size uint64) iter.Seq2[uint64, uint64] {
 		return true
 	})
 	return func(yield func(uint64, uint64) bool) {
-		for i := 0; i < len(runs) && yield(runs[i][0], runs[i][1]); i++ {
+		for _, run := range runs {
+			if !yield(run[0], run[1]) {
+				return
+			}
 		}
 	}
 }
