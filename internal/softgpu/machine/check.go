@@ -30,8 +30,8 @@ type checker struct {
 	warp   *warp
 	span   *span
 	effect effect
-	// beyond remembers the answers of passes.
-	beyond map[[2]int]bool
+	// beyond remembers what is beyond each barrier.
+	beyond map[int][]bool
 }
 
 // An effect is what a step does to the memory of a span.
@@ -40,7 +40,7 @@ type effect interface {
 }
 
 func newChecker(b *block) *checker {
-	c := &checker{shared: shadow.New(uint64(len(b.shared)), false), beyond: map[[2]int]bool{}}
+	c := &checker{shared: shadow.New(uint64(len(b.shared)), false), beyond: map[int][]bool{}}
 	c.access = shadow.Access{Operation: b.Checks.Operation, Harmless: c.harmless}
 	return c
 }

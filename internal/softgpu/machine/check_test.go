@@ -74,6 +74,15 @@ var allTwins = []twins{
 		machine.DivergentBarrier, []string{"thread (40,0,0)", "gone past"},
 	},
 	{
+		"a barrier in a loop that some leave", 1, 64, 0, "shr.u32 %r4, %i, 5; again: bar.sync 0; setp.eq.u32 %p0, %r4, 0; sub.u32 %r4, %r4, 1; ? after:",
+		"@!%p0 bra again;", "@!%p0 bra again; ret;", machine.DivergentBarrier, []string{"gone past"},
+	},
+	{
+		"an early return that shares its report", 1, 64, 0, `setp.ge.u32 %p0, %i, 40; @%p0 bra ?; bar.sync 0;
+		join: setp.eq.u32 %p1, %i, 99; @%p1 bra report; bra after; report: st.u32 [%word], 1; ret; after:`,
+		"join", "report", machine.DivergentBarrier, nil,
+	},
+	{
 		"a barrier in each branch", 1, 64, 0, "setp.ge.u32 %p0, %i, 32; @%p0 bra other; ?.sync 0; bra after; other: bar.sync 0; after:", "bar", "barrier",
 		machine.DivergentBarrier, []string{"waits at another"},
 	},

@@ -65,27 +65,101 @@ func (w *warp) checkDeparted(first visitor) {
 	}
 }
 
-// passes reports whether a step of the kernel comes after a barrier, and never before it.
+// passes reports whether a step of the kernel is beyond the place where the ways
+// through and around a barrier join. A block that only some ways share, such as
+// the report of an error before a return, is not.
 func (b *block) passes(barrier, pc int) bool {
-	key := [2]int{barrier, pc}
-	answer, known := b.checker.beyond[key]
+	beyond, known := b.checker.beyond[barrier]
 	if !known {
-		answer = b.kernel.entry.leads(barrier, pc) && !b.kernel.entry.leads(pc, barrier)
-		b.checker.beyond[key] = answer
+		beyond = b.kernel.entry.beyond(barrier)
+		b.checker.beyond[barrier] = beyond
 	}
-	return answer
+	return beyond != nil && beyond[pc]
 }
 
-// leads reports whether control can flow from one step to another.
-func (f *function) leads(from, to int) bool {
-	seen := make([]bool, len(f.code))
-	for stack := []int{from}; len(stack) > 0 && !seen[to]; {
-		pc := stack[len(stack)-1]
-		if stack = stack[:len(stack)-1]; !seen[pc] {
-			seen[pc], stack = true, f.successors(stack, pc)
+// beyond marks the steps from the first that every thread must come to after a
+// barrier, and that one can come to without it, or without it again.
+func (f *function) beyond(barrier int) []bool {
+	around, before := reachable(len(f.code), 0, barrier, f.successors), reachable(len(f.code), barrier, -1, f.predecessors())
+	loops := slices.ContainsFunc(f.successors(nil, barrier), func(pc int) bool { return before[pc] })
+	for _, pc := range f.inevitable(barrier) {
+		if !before[pc] && (loops || around[pc]) {
+			return reachable(len(f.code), pc, -1, f.successors)
 		}
 	}
-	return seen[to]
+	return nil
+}
+
+// reachable marks the steps that next leads to from one, without going through avoid.
+func reachable(steps, from, avoid int, next func(list []int, pc int) []int) []bool {
+	seen := make([]bool, steps)
+	for stack := []int{from}; len(stack) > 0; {
+		pc := stack[len(stack)-1]
+		if stack = stack[:len(stack)-1]; !seen[pc] && pc != avoid {
+			seen[pc], stack = true, next(stack, pc)
+		}
+	}
+	return seen
+}
+
+// predecessors returns the reverse of successors.
+func (f *function) predecessors() func(list []int, pc int) []int {
+	sources := make([][]int, len(f.code))
+	for pc := range f.code {
+		for _, next := range f.successors(nil, pc) {
+			sources[next] = append(sources[next], pc)
+		}
+	}
+	return func(list []int, pc int) []int { return append(list, sources[pc]...) }
+}
+
+// wayOut returns the steps of one way from a step to the function's end, or nil.
+func (f *function) wayOut(from int) []int {
+	parents := map[int]int{from: -1}
+	for queue := []int{from}; len(queue) > 0; queue = queue[1:] {
+		successors := f.successors(nil, queue[0])
+		if len(successors) == 0 {
+			var way []int
+			for pc := queue[0]; pc >= 0; pc = parents[pc] {
+				way = append(way, pc)
+			}
+			slices.Reverse(way)
+			return way
+		}
+		for _, next := range successors {
+			if _, seen := parents[next]; !seen {
+				parents[next], queue = queue[0], append(queue, next)
+			}
+		}
+	}
+	return nil
+}
+
+// inevitable returns, in order, the steps that are on every way out from one:
+// those of any one way that no detour leaps over.
+func (f *function) inevitable(from int) (steps []int) {
+	way, positions, seen := f.wayOut(from), map[int]int{}, make([]bool, len(f.code))
+	for i, pc := range way {
+		positions[pc] = i
+	}
+	furthest := 0
+	for i, pc := range way {
+		if furthest <= i {
+			steps = append(steps, pc)
+		}
+		for stack := f.successors(nil, pc); len(stack) > 0; {
+			next := stack[len(stack)-1]
+			stack = stack[:len(stack)-1]
+			if position, onWay := positions[next]; onWay {
+				furthest = max(furthest, position)
+			} else if size := len(stack); !seen[next] {
+				if seen[next], stack = true, f.successors(stack, next); len(stack) == size {
+					return steps // another end
+				}
+			}
+		}
+	}
+	return steps
 }
 
 // reportDeadlock faults a block in which no thread can run, and says where
