@@ -53,8 +53,9 @@ func AwaitValue[T Word](word launch.Span[T], comparison Comparison, value T) Val
 }
 
 // WriteValue stores value in word, after the stream's earlier writes are visible.
+// CUDA 12 and later refuse a write without that barrier.
 func WriteValue[T Word](word launch.Span[T], value T) ValueStep {
-	step := ValueStep{word: memory.RegionOf(word), value: uint64(value)}
+	step := ValueStep{word: memory.RegionOf(word), value: uint64(value) & (1<<(8*memory.SizeOf[T]()) - 1)}
 	if step.err = step.word.Err; step.err == nil && memory.Len[T](step.word) != 1 {
 		step.err = failure.Invalidf("the word has %d elements; give a view of one", memory.Len[T](step.word))
 	}
@@ -63,16 +64,9 @@ func WriteValue[T Word](word launch.Span[T], value T) ValueStep {
 
 // Flushed returns a wait that also makes visible what other devices, such as a
 // network card, wrote before the word. Few devices have that.
-func (v ValueStep) Flushed() ValueStep { return v.with(true, driver.StreamWaitValueFlush, "Flushed") }
-
-// Unfenced returns a write that may overtake the stream's earlier writes.
-func (v ValueStep) Unfenced() ValueStep {
-	return v.with(false, driver.StreamWriteValueNoMemoryBarrier, "Unfenced")
-}
-
-func (v ValueStep) with(wait bool, flag uint32, name string) ValueStep {
-	if v.flags |= flag; v.wait != wait && v.err == nil {
-		v.err = failure.Invalidf("%s does not apply to it: Flushed is for waits, and Unfenced for writes", name)
+func (v ValueStep) Flushed() ValueStep {
+	if v.flags |= driver.StreamWaitValueFlush; !v.wait && v.err == nil {
+		v.err = failure.Invalidf("Flushed is for waits")
 	}
 	return v
 }

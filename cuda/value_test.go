@@ -45,7 +45,7 @@ func testWaits[T uint32 | uint64](t *testing.T, set func(*T, T)) {
 func TestWritesOfValues(t *testing.T) {
 	r := cudatest.New(t)
 	narrow, wide := cudatest.Upload[int32](r, 0, 1, 0), cudatest.Upload[int64](r, 0)
-	r.OK(r.S.Values(cuda.WriteValue(narrow.Slice(0, 1), -1), cuda.WriteValue(wide, math.MinInt64+1).Unfenced(),
+	r.OK(r.S.Values(cuda.WriteValue(narrow.Slice(0, 1), -1), cuda.WriteValue(wide, math.MinInt64+1),
 		cuda.AwaitValue(narrow.Slice(0, 1), cuda.Equal, -1), cuda.WriteValue(narrow.Slice(2, 3), 2)), r.S.Values())
 	equal(t, cudatest.Download(r, narrow), -1, 1, 2)
 	equal(t, cudatest.Download(r, wide), math.MinInt64+1)

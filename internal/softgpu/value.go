@@ -116,7 +116,7 @@ func decodeMemOp(p *driver.StreamBatchMemOpParams) memOp {
 		op.width = 4
 		fallthrough
 	case driver.StreamMemOpWriteValue64:
-		op.valid = op.flags <= driver.StreamWriteValueNoMemoryBarrier
+		op.valid = op.flags == 0 // since CUDA 12, a write has its barrier
 	case driver.StreamMemOpBarrier:
 		return memOp{valid: p.MemoryBarrier().Flags <= driver.StreamMemoryBarrierTypeGPU}
 	}
