@@ -114,3 +114,17 @@ func TestReclaimCollectsWhatWasDropped(t *testing.T) {
 		t.Error("the buffer was not released")
 	}
 }
+
+func TestClosingARootCoversWhatWasCollectedAtAnyDepth(t *testing.T) {
+	device, spec := new(int), func() (lifetime.Spec, error) { return lifetime.Spec{Kind: "part"}, nil }
+	leaks := lifetime.Track(device)
+	root := new(lifetime.Domain).NewRoot(lifetime.Spec{Kind: "root"}, lifetime.TrackerOf(device))
+	seen := lifetime.Releases()
+	child, _ := root.New(spec)
+	_, _ = child.New(spec)
+	lifetime.Reclaim(seen, func() bool { return false })
+	root.Close()
+	if list := leaks(); len(list) > 0 {
+		t.Errorf("leaks: %q", list)
+	}
+}

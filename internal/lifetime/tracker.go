@@ -80,12 +80,17 @@ func (t *Tracker) collected(h *handle) {
 	}
 }
 
+// closedAbove reports whether the user has closed an ancestor of h.
+func (t *Tracker) closedAbove(h *handle) bool {
+	return h.parent != nil && (t.open[h.parent] == nil || t.closedAbove(h.parent))
+}
+
 func (t *Tracker) leaks(except []string) []string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	var leaks []string
 	for _, h := range slices.SortedFunc(maps.Keys(t.open), func(a, b *handle) int { return cmp.Compare(a.id, b.id) }) {
-		if h.parent != nil && t.open[h.parent] == nil || slices.Contains(except, h.String()) {
+		if t.closedAbove(h) || slices.Contains(except, h.String()) {
 			continue
 		}
 		var text strings.Builder
