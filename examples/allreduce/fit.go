@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"log"
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/cublas"
@@ -81,6 +82,9 @@ func fit(ctx context.Context, cu *cuda.Context, comm *nccl.Comm, steps int) ([]f
 		}
 		if err == nil {
 			err = s.Launch(launch.Over(features), descendCall(weights, gradient))
+		}
+		if step%100 == 99 {
+			log.Println("step", step+1)
 		}
 	}
 	if err != nil {

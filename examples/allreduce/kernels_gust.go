@@ -23,16 +23,16 @@ func observeCall(first int, x launch.Span[float64], y launch.Span[float64]) laun
 var _ func(int, []float64, []float64) = observe
 
 var gustKernels = launch.NewProgram(`gust kernels 1
-id 0xa9417ae9ed
+id 0xc90cf57ff9
 kernel "descend" "go_descend"
 param "weights" slice float64 8 8 write
 param "gradient" slice float64 8 8 read
-site fault "fit.go" 46 "index out of range [%d] with length %d" "ii"
+site fault "fit.go" 47 "index out of range [%d] with length %d" "ii"
 kernel "observe" "go_observe"
 param "first" value int 8 8 read
 param "x" slice float64 8 8 write
 param "y" slice float64 8 8 write
-site fault "fit.go" 27 "index out of range [%d] with length %d" "ii"
+site fault "fit.go" 28 "index out of range [%d] with length %d" "ii"
 code ptx
 .version 7.0
 .target sm_70
@@ -75,7 +75,7 @@ code ptx
 	.reg .pred %p<2>;
 	.reg .b32 %r<3>;
 	.reg .b64 %d<16>;
-	.loc 1 44 0
+	.loc 1 45 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	ld.param.u64 %d2, [args+24];
@@ -84,12 +84,12 @@ code ptx
 	mov.u32 %r1, %ntid.x;
 	mov.u32 %r2, %tid.x;
 	cvt.u64.u32 %d4, %r2;
-	.loc 1 45 0
+	.loc 1 46 0
 	mul.wide.u32 %d5, %r0, %r1;
 	add.s64 %d6, %d4, %d5;
 	setp.lt.s64 %p0, %d6, %d1;
 	@!%p0 bra $L1;
-	.loc 1 46 0
+	.loc 1 47 0
 	setp.lt.u64 %p1, %d6, %d3;
 	@!%p1 bra $L2;
 	shl.b64 %d7, %d6, 3;
@@ -107,7 +107,7 @@ $L3:
 	ret;
 $L2:
 	ld.param.u64 %d15, [args];
-	call fault, (%d15, 0xa9417ae9ed000000, %d6, %d3);
+	call fault, (%d15, 0xc90cf57ff9000000, %d6, %d3);
 	exit;
 }
 
@@ -116,7 +116,7 @@ $L2:
 	.reg .pred %p<9>;
 	.reg .b32 %r<3>;
 	.reg .b64 %d<265>;
-	.loc 1 22 0
+	.loc 1 23 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	ld.param.u64 %d2, [args+24];
@@ -126,12 +126,12 @@ $L2:
 	mov.u32 %r1, %ntid.x;
 	mov.u32 %r2, %tid.x;
 	cvt.u64.u32 %d5, %r2;
-	.loc 1 23 0
+	.loc 1 24 0
 	mul.wide.u32 %d6, %r0, %r1;
 	add.s64 %d7, %d5, %d6;
 	setp.lt.s64 %p0, %d7, %d4;
 	@!%p0 bra $L1;
-	.loc 1 27 0
+	.loc 1 28 0
 	mul.lo.s64 %d8, %d7, 6;
 	setp.lt.u64 %p1, %d8, %d2;
 	add.s64 %d9, %d8, 1;
@@ -142,10 +142,10 @@ $L2:
 	setp.lt.u64 %p2, %d13, %d2;
 	and.pred %p3, %p1, %p2;
 	@!%p3 bra $L2;
-	.loc 1 24 0
+	.loc 1 25 0
 	add.s64 %d14, %d0, %d7;
 	mul.lo.s64 %d15, %d14, 7;
-	.loc 1 36 0
+	.loc 1 37 0
 	shr.u64 %d16, %d15, 29;
 	xor.b64 %d17, %d15, %d16;
 	add.s64 %d18, %d17, 1;
@@ -158,17 +158,17 @@ $L2:
 	xor.b64 %d25, %d23, %d24;
 	add.s64 %d26, %d25, 1;
 	mul.lo.s64 %d27, %d26, 0x9e3779b97f4a7c15;
-	.loc 1 38 0
+	.loc 1 39 0
 	cvt.rn.f64.s64 %d28, %d27;
 	mul.rn.f64 %d29, %d28, 0d3C00000000000000;
-	.loc 1 25 0
+	.loc 1 26 0
 	div.rn.f64 %d30, %d29, 0d4024000000000000;
 	shl.b64 %d31, %d7, 3;
 	add.s64 %d32, %d3, %d31;
 	st.global.f64 [%d32], %d30;
-	.loc 1 27 0
+	.loc 1 28 0
 	add.s64 %d33, %d15, 1;
-	.loc 1 36 0
+	.loc 1 37 0
 	shr.u64 %d34, %d33, 29;
 	xor.b64 %d35, %d33, %d34;
 	add.s64 %d36, %d35, 1;
@@ -181,21 +181,21 @@ $L2:
 	xor.b64 %d43, %d41, %d42;
 	add.s64 %d44, %d43, 1;
 	mul.lo.s64 %d45, %d44, 0x9e3779b97f4a7c15;
-	.loc 1 38 0
+	.loc 1 39 0
 	cvt.rn.f64.s64 %d46, %d45;
 	mul.rn.f64 %d47, %d46, 0d3C00000000000000;
-	.loc 1 27 0
+	.loc 1 28 0
 	mul.lo.s64 %d48, %d7, 48;
 	add.s64 %d49, %d1, %d48;
 	st.global.f64 [%d49], %d47;
-	.loc 1 28 0
+	.loc 1 29 0
 	ld.global.f64 %d50, [%d49];
 	ld.global.f64 %d51, [%d32];
 	fma.rn.f64 %d52, 0d3FF0000000000000, %d50, %d51;
 	st.global.f64 [%d32], %d52;
-	.loc 1 27 0
+	.loc 1 28 0
 	add.s64 %d53, %d15, 2;
-	.loc 1 36 0
+	.loc 1 37 0
 	shr.u64 %d54, %d53, 29;
 	xor.b64 %d55, %d54, %d53;
 	add.s64 %d56, %d55, 1;
@@ -208,19 +208,19 @@ $L2:
 	xor.b64 %d63, %d61, %d62;
 	add.s64 %d64, %d63, 1;
 	mul.lo.s64 %d65, %d64, 0x9e3779b97f4a7c15;
-	.loc 1 38 0
+	.loc 1 39 0
 	cvt.rn.f64.s64 %d66, %d65;
 	mul.rn.f64 %d67, %d66, 0d3C00000000000000;
-	.loc 1 27 0
-	st.global.f64 [%d49+8], %d67;
 	.loc 1 28 0
+	st.global.f64 [%d49+8], %d67;
+	.loc 1 29 0
 	ld.global.f64 %d68, [%d49+8];
 	ld.global.f64 %d69, [%d32];
 	fma.rn.f64 %d70, 0d4000000000000000, %d68, %d69;
 	st.global.f64 [%d32], %d70;
-	.loc 1 27 0
+	.loc 1 28 0
 	add.s64 %d71, %d15, 3;
-	.loc 1 36 0
+	.loc 1 37 0
 	shr.u64 %d72, %d71, 29;
 	xor.b64 %d73, %d72, %d71;
 	add.s64 %d74, %d73, 1;
@@ -233,19 +233,19 @@ $L2:
 	xor.b64 %d81, %d79, %d80;
 	add.s64 %d82, %d81, 1;
 	mul.lo.s64 %d83, %d82, 0x9e3779b97f4a7c15;
-	.loc 1 38 0
+	.loc 1 39 0
 	cvt.rn.f64.s64 %d84, %d83;
 	mul.rn.f64 %d85, %d84, 0d3C00000000000000;
-	.loc 1 27 0
-	st.global.f64 [%d49+16], %d85;
 	.loc 1 28 0
+	st.global.f64 [%d49+16], %d85;
+	.loc 1 29 0
 	ld.global.f64 %d86, [%d49+16];
 	ld.global.f64 %d87, [%d32];
 	fma.rn.f64 %d88, 0d4008000000000000, %d86, %d87;
 	st.global.f64 [%d32], %d88;
-	.loc 1 27 0
+	.loc 1 28 0
 	add.s64 %d89, %d15, 4;
-	.loc 1 36 0
+	.loc 1 37 0
 	shr.u64 %d90, %d89, 29;
 	xor.b64 %d91, %d90, %d89;
 	add.s64 %d92, %d91, 1;
@@ -258,19 +258,19 @@ $L2:
 	xor.b64 %d99, %d97, %d98;
 	add.s64 %d100, %d99, 1;
 	mul.lo.s64 %d101, %d100, 0x9e3779b97f4a7c15;
-	.loc 1 38 0
+	.loc 1 39 0
 	cvt.rn.f64.s64 %d102, %d101;
 	mul.rn.f64 %d103, %d102, 0d3C00000000000000;
-	.loc 1 27 0
-	st.global.f64 [%d49+24], %d103;
 	.loc 1 28 0
+	st.global.f64 [%d49+24], %d103;
+	.loc 1 29 0
 	ld.global.f64 %d104, [%d49+24];
 	ld.global.f64 %d105, [%d32];
 	fma.rn.f64 %d106, 0d4010000000000000, %d104, %d105;
 	st.global.f64 [%d32], %d106;
-	.loc 1 27 0
+	.loc 1 28 0
 	add.s64 %d107, %d15, 5;
-	.loc 1 36 0
+	.loc 1 37 0
 	shr.u64 %d108, %d107, 29;
 	xor.b64 %d109, %d108, %d107;
 	add.s64 %d110, %d109, 1;
@@ -283,19 +283,19 @@ $L2:
 	xor.b64 %d117, %d115, %d116;
 	add.s64 %d118, %d117, 1;
 	mul.lo.s64 %d119, %d118, 0x9e3779b97f4a7c15;
-	.loc 1 38 0
+	.loc 1 39 0
 	cvt.rn.f64.s64 %d120, %d119;
 	mul.rn.f64 %d121, %d120, 0d3C00000000000000;
-	.loc 1 27 0
-	st.global.f64 [%d49+32], %d121;
 	.loc 1 28 0
+	st.global.f64 [%d49+32], %d121;
+	.loc 1 29 0
 	ld.global.f64 %d122, [%d49+32];
 	ld.global.f64 %d123, [%d32];
 	fma.rn.f64 %d124, 0d4014000000000000, %d122, %d123;
 	st.global.f64 [%d32], %d124;
-	.loc 1 27 0
+	.loc 1 28 0
 	add.s64 %d125, %d15, 6;
-	.loc 1 36 0
+	.loc 1 37 0
 	shr.u64 %d126, %d125, 29;
 	xor.b64 %d127, %d126, %d125;
 	add.s64 %d128, %d127, 1;
@@ -308,22 +308,22 @@ $L2:
 	xor.b64 %d135, %d133, %d134;
 	add.s64 %d136, %d135, 1;
 	mul.lo.s64 %d137, %d136, 0x9e3779b97f4a7c15;
-	.loc 1 38 0
+	.loc 1 39 0
 	cvt.rn.f64.s64 %d138, %d137;
 	mul.rn.f64 %d139, %d138, 0d3C00000000000000;
-	.loc 1 27 0
-	st.global.f64 [%d49+40], %d139;
 	.loc 1 28 0
+	st.global.f64 [%d49+40], %d139;
+	.loc 1 29 0
 	ld.global.f64 %d140, [%d49+40];
 	ld.global.f64 %d141, [%d32];
 	fma.rn.f64 %d142, 0d4018000000000000, %d140, %d141;
 	st.global.f64 [%d32], %d142;
 	bra $L3;
 $L2:
-	.loc 1 24 0
+	.loc 1 25 0
 	add.s64 %d143, %d0, %d7;
 	mul.lo.s64 %d144, %d143, 7;
-	.loc 1 36 0
+	.loc 1 37 0
 	shr.u64 %d145, %d144, 29;
 	xor.b64 %d146, %d144, %d145;
 	add.s64 %d147, %d146, 1;
@@ -336,20 +336,20 @@ $L2:
 	xor.b64 %d154, %d152, %d153;
 	add.s64 %d155, %d154, 1;
 	mul.lo.s64 %d156, %d155, 0x9e3779b97f4a7c15;
-	.loc 1 38 0
+	.loc 1 39 0
 	cvt.rn.f64.s64 %d157, %d156;
 	mul.rn.f64 %d158, %d157, 0d3C00000000000000;
-	.loc 1 25 0
+	.loc 1 26 0
 	div.rn.f64 %d159, %d158, 0d4024000000000000;
 	shl.b64 %d160, %d7, 3;
 	add.s64 %d161, %d3, %d160;
 	st.global.f64 [%d161], %d159;
-	.loc 1 27 0
+	.loc 1 28 0
 	min.u64 %d162, %d2, %d8;
 	setp.ne.s64 %p4, %d2, %d162;
 	@!%p4 bra $L4;
 	add.s64 %d163, %d144, 1;
-	.loc 1 36 0
+	.loc 1 37 0
 	shr.u64 %d164, %d163, 29;
 	xor.b64 %d165, %d163, %d164;
 	add.s64 %d166, %d165, 1;
@@ -362,24 +362,24 @@ $L2:
 	xor.b64 %d173, %d171, %d172;
 	add.s64 %d174, %d173, 1;
 	mul.lo.s64 %d175, %d174, 0x9e3779b97f4a7c15;
-	.loc 1 38 0
+	.loc 1 39 0
 	cvt.rn.f64.s64 %d176, %d175;
 	mul.rn.f64 %d177, %d176, 0d3C00000000000000;
-	.loc 1 27 0
+	.loc 1 28 0
 	mul.lo.s64 %d178, %d7, 48;
 	add.s64 %d179, %d1, %d178;
 	st.global.f64 [%d179], %d177;
-	.loc 1 28 0
+	.loc 1 29 0
 	ld.global.f64 %d180, [%d179];
 	ld.global.f64 %d181, [%d161];
 	fma.rn.f64 %d182, 0d3FF0000000000000, %d180, %d181;
 	st.global.f64 [%d161], %d182;
-	.loc 1 27 0
+	.loc 1 28 0
 	min.u64 %d183, %d2, %d9;
 	setp.ne.s64 %p5, %d2, %d183;
 	@!%p5 bra $L5;
 	add.s64 %d184, %d144, 2;
-	.loc 1 36 0
+	.loc 1 37 0
 	shr.u64 %d185, %d184, 29;
 	xor.b64 %d186, %d184, %d185;
 	add.s64 %d187, %d186, 1;
@@ -392,22 +392,22 @@ $L2:
 	xor.b64 %d194, %d192, %d193;
 	add.s64 %d195, %d194, 1;
 	mul.lo.s64 %d196, %d195, 0x9e3779b97f4a7c15;
-	.loc 1 38 0
+	.loc 1 39 0
 	cvt.rn.f64.s64 %d197, %d196;
 	mul.rn.f64 %d198, %d197, 0d3C00000000000000;
-	.loc 1 27 0
-	st.global.f64 [%d179+8], %d198;
 	.loc 1 28 0
+	st.global.f64 [%d179+8], %d198;
+	.loc 1 29 0
 	ld.global.f64 %d199, [%d179+8];
 	ld.global.f64 %d200, [%d161];
 	fma.rn.f64 %d201, 0d4000000000000000, %d199, %d200;
 	st.global.f64 [%d161], %d201;
-	.loc 1 27 0
+	.loc 1 28 0
 	min.u64 %d202, %d2, %d10;
 	setp.ne.s64 %p6, %d2, %d202;
 	@!%p6 bra $L6;
 	add.s64 %d203, %d144, 3;
-	.loc 1 36 0
+	.loc 1 37 0
 	shr.u64 %d204, %d203, 29;
 	xor.b64 %d205, %d203, %d204;
 	add.s64 %d206, %d205, 1;
@@ -420,22 +420,22 @@ $L2:
 	xor.b64 %d213, %d211, %d212;
 	add.s64 %d214, %d213, 1;
 	mul.lo.s64 %d215, %d214, 0x9e3779b97f4a7c15;
-	.loc 1 38 0
+	.loc 1 39 0
 	cvt.rn.f64.s64 %d216, %d215;
 	mul.rn.f64 %d217, %d216, 0d3C00000000000000;
-	.loc 1 27 0
-	st.global.f64 [%d179+16], %d217;
 	.loc 1 28 0
+	st.global.f64 [%d179+16], %d217;
+	.loc 1 29 0
 	ld.global.f64 %d218, [%d179+16];
 	ld.global.f64 %d219, [%d161];
 	fma.rn.f64 %d220, 0d4008000000000000, %d218, %d219;
 	st.global.f64 [%d161], %d220;
-	.loc 1 27 0
+	.loc 1 28 0
 	min.u64 %d221, %d2, %d11;
 	setp.ne.s64 %p7, %d2, %d221;
 	@!%p7 bra $L7;
 	add.s64 %d222, %d144, 4;
-	.loc 1 36 0
+	.loc 1 37 0
 	shr.u64 %d223, %d222, 29;
 	xor.b64 %d224, %d222, %d223;
 	add.s64 %d225, %d224, 1;
@@ -448,22 +448,22 @@ $L2:
 	xor.b64 %d232, %d230, %d231;
 	add.s64 %d233, %d232, 1;
 	mul.lo.s64 %d234, %d233, 0x9e3779b97f4a7c15;
-	.loc 1 38 0
+	.loc 1 39 0
 	cvt.rn.f64.s64 %d235, %d234;
 	mul.rn.f64 %d236, %d235, 0d3C00000000000000;
-	.loc 1 27 0
-	st.global.f64 [%d179+24], %d236;
 	.loc 1 28 0
+	st.global.f64 [%d179+24], %d236;
+	.loc 1 29 0
 	ld.global.f64 %d237, [%d179+24];
 	ld.global.f64 %d238, [%d161];
 	fma.rn.f64 %d239, 0d4010000000000000, %d237, %d238;
 	st.global.f64 [%d161], %d239;
-	.loc 1 27 0
+	.loc 1 28 0
 	min.u64 %d240, %d2, %d12;
 	setp.ne.s64 %p8, %d2, %d240;
 	@!%p8 bra $L8;
 	add.s64 %d241, %d144, 5;
-	.loc 1 36 0
+	.loc 1 37 0
 	shr.u64 %d242, %d241, 29;
 	xor.b64 %d243, %d241, %d242;
 	add.s64 %d244, %d243, 1;
@@ -476,17 +476,17 @@ $L2:
 	xor.b64 %d251, %d249, %d250;
 	add.s64 %d252, %d251, 1;
 	mul.lo.s64 %d253, %d252, 0x9e3779b97f4a7c15;
-	.loc 1 38 0
+	.loc 1 39 0
 	cvt.rn.f64.s64 %d254, %d253;
 	mul.rn.f64 %d255, %d254, 0d3C00000000000000;
-	.loc 1 27 0
-	st.global.f64 [%d179+32], %d255;
 	.loc 1 28 0
+	st.global.f64 [%d179+32], %d255;
+	.loc 1 29 0
 	ld.global.f64 %d256, [%d179+32];
 	ld.global.f64 %d257, [%d161];
 	fma.rn.f64 %d258, 0d4014000000000000, %d256, %d257;
 	st.global.f64 [%d161], %d258;
-	.loc 1 27 0
+	.loc 1 28 0
 	bra $L9;
 	ret;
 $L1:
@@ -494,27 +494,27 @@ $L3:
 	ret;
 $L4:
 	ld.param.u64 %d259, [args];
-	call fault, (%d259, 0xa9417ae9ed000001, %d8, %d2);
+	call fault, (%d259, 0xc90cf57ff9000001, %d8, %d2);
 	exit;
 $L5:
 	ld.param.u64 %d260, [args];
-	call fault, (%d260, 0xa9417ae9ed000001, %d9, %d2);
+	call fault, (%d260, 0xc90cf57ff9000001, %d9, %d2);
 	exit;
 $L6:
 	ld.param.u64 %d261, [args];
-	call fault, (%d261, 0xa9417ae9ed000001, %d10, %d2);
+	call fault, (%d261, 0xc90cf57ff9000001, %d10, %d2);
 	exit;
 $L7:
 	ld.param.u64 %d262, [args];
-	call fault, (%d262, 0xa9417ae9ed000001, %d11, %d2);
+	call fault, (%d262, 0xc90cf57ff9000001, %d11, %d2);
 	exit;
 $L8:
 	ld.param.u64 %d263, [args];
-	call fault, (%d263, 0xa9417ae9ed000001, %d12, %d2);
+	call fault, (%d263, 0xc90cf57ff9000001, %d12, %d2);
 	exit;
 $L9:
 	ld.param.u64 %d264, [args];
-	call fault, (%d264, 0xa9417ae9ed000001, %d13, %d2);
+	call fault, (%d264, 0xc90cf57ff9000001, %d13, %d2);
 	exit;
 }
 `)

@@ -80,18 +80,21 @@ func TestTwoRanksFindTheSameWeights(t *testing.T) {
 }
 
 func TestKillingOneRankEndsTheOther(t *testing.T) {
-	ranks := twoRanks(t, "-steps", "1000000000", "-timeout", "20s")
+	ranks := twoRanks(t, "-steps", "1000000000", "-timeout", "40s")
 	messages := bufio.NewScanner(cudatest.Must(ranks[0].StderrPipe())(t))
 	for _, rank := range ranks {
 		if err := rank.Start(); err != nil {
 			t.Fatal(err)
 		}
 	}
-	messages.Scan() // it has joined
-	_, _ = ranks[1].Process.Kill(), ranks[1].Wait()
-	messages.Scan()
-	if err := ranks[0].Wait(); err == nil || !strings.Contains(messages.Text(), "aborted") {
-		t.Errorf("it said %q, and ended with %v", messages.Text(), err)
+	var last string
+	for messages.Scan() {
+		if last = messages.Text(); last == "step 100" {
+			_, _ = ranks[1].Process.Kill(), ranks[1].Wait()
+		}
+	}
+	if err := ranks[0].Wait(); err == nil || ranks[1].ProcessState == nil || !strings.Contains(last, "aborted") {
+		t.Errorf("it said %q, and ended with %v", last, err)
 	}
 }
 

@@ -1,6 +1,7 @@
 package opencl
 
 import (
+	"sync"
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
@@ -17,16 +18,53 @@ type device struct {
 	buffers buffers
 }
 
+// contexts has the one context of each native device that is open. Like CUDA's primary
+// one it is shared, as a GPU's takes a third of a second and much memory to create.
+var contexts = struct {
+	sync.Mutex
+	open map[cl.DeviceID]*sharedContext
+}{open: map[cl.DeviceID]*sharedContext{}}
+
+type sharedContext struct {
+	handle cl.Context
+	users  int
+}
+
+func (h *hardware) retainContext() (cl.Context, error) {
+	contexts.Lock()
+	defer contexts.Unlock()
+	if contexts.open[h.id] == nil {
+		properties := [...]int64{cl.ContextPlatform, int64(h.platform), 0}
+		handle, err := h.lib.CreateContext(&properties[0], 1, &h.id, 0, nil)
+		if err != nil {
+			return 0, err
+		}
+		contexts.open[h.id] = &sharedContext{handle: handle}
+	}
+	c := contexts.open[h.id]
+	c.users++
+	return c.handle, nil
+}
+
+func (h *hardware) releaseContext() {
+	contexts.Lock()
+	defer contexts.Unlock()
+	c := contexts.open[h.id]
+	if c.users--; c.users == 0 {
+		delete(contexts.open, h.id)
+		_ = h.lib.ReleaseContext(c.handle)
+	}
+}
+
 func (h *hardware) open() (backend.Device, error) {
 	defer signals.Keep()()
-	properties := [...]int64{cl.ContextPlatform, int64(h.platform), 0}
-	context, err := h.lib.CreateContext(&properties[0], 1, &h.id, 0, nil)
+	context, err := h.retainContext()
 	if err != nil {
 		return nil, err
 	}
 	d := &device{hardware: h, context: context}
 	if d.mapper, err = d.newQueue(backend.LaneOptions{}); err != nil {
-		_ = h.lib.ReleaseContext(context)
+		h.releaseContext()
 		return nil, err
 	}
 	return d, nil
@@ -38,7 +76,7 @@ func (d *device) Handle() uintptr { return uintptr(d.context) }
 
 func (d *device) Close() {
 	_ = d.lib.ReleaseCommandQueue(d.mapper)
-	_ = d.lib.ReleaseContext(d.context)
+	d.releaseContext()
 }
 
 // owns fails unless a foreign object, whose context has that name, is of d's.
