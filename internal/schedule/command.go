@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
@@ -257,6 +258,9 @@ func (c *Command) mishap(err error) *mishap {
 
 func (c *Command) inherit(m *mishap) *mishap {
 	err := failure.Newf(failure.ErrDependency, "it depends on a command that failed: %w", m.cause.err)
+	if errors.Is(m.cause.err, failure.ErrDeviceLost) { // that fails even what had ended, so name no culprit
+		err = failure.Newf(failure.ErrDependency, "%w", errors.Unwrap(m.cause.err))
+	}
 	return &mishap{Fail(c.action(), c.place(), err), m.cause}
 }
 
