@@ -6,6 +6,7 @@
 //	gust doctor
 //	gust build [--check] [PACKAGE...]
 //	gust run FILE KERNEL ARG... --grid X[,Y[,Z]] --block X[,Y[,Z]]
+//	gust bench [--json] [--device NAME]
 //
 // "gust help COMMAND" and docs/command-line.md have the details.
 package main
@@ -40,7 +41,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(devicesCommand(), doctorCommand(), buildCommand(), runCommand())
+	root.AddCommand(devicesCommand(), doctorCommand(), buildCommand(), runCommand(), benchCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 	})
