@@ -5,10 +5,10 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	cudabackend "github.com/gustgpu/gust/internal/backend/cuda"
+	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/devicename"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/loan"
 	"github.com/gustgpu/gust/internal/schedule"
 )
 
@@ -38,7 +38,7 @@ func (d *Device) CUDA() (cu *cuda.Context, err error) {
 // FromStream makes an in-order queue that submits to s, so that the work of the two
 // is in one order. Each is closed on its own.
 func (d *Device) FromStream(s *cuda.Stream, opts *QueueOptions) (*Queue, error) {
-	h := loan.Of(s)
+	h := bridge.HandleOf(s)
 	if err := d.borrow("stream", h); err != nil {
 		return nil, schedule.Fail("wrap a stream", d, err)
 	}
@@ -61,7 +61,7 @@ func FromEvent(e *cuda.Event) *Event {
 }
 
 // borrow holds an object of package cuda, which must be of d's context.
-func (d *Device) borrow(kind string, h loan.Handle) error {
+func (d *Device) borrow(kind string, h bridge.Handle) error {
 	switch {
 	case h.Life == nil:
 		return schedule.ErrNil(kind)

@@ -1,9 +1,11 @@
 package gust_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/cuda/soft"
 	"github.com/gustgpu/gust/internal/cudatest"
 )
 
@@ -18,4 +20,16 @@ func TestOpen(t *testing.T) {
 	}
 	_, err := gust.Open("abacus:0")
 	cudatest.Fails(t, err, gust.ErrNoDevice, `"abacus:0"`, "soft")
+}
+
+func TestALostDeviceBlamesNoEarlierCommand(t *testing.T) {
+	cu := cudatest.Keep(cudatest.Must(soft.New(nil))(t).PrimaryContext())(t)
+	dev := cudatest.Keep(gust.FromCUDA(cu))(t)
+	q, x := cudatest.Must(dev.NewQueue(nil))(t), cudatest.Must(gust.Alloc[float32](dev, 1))(t)
+	saxpy := cudatest.Must(cudatest.Must(dev.LoadModule(cudatest.PTX, nil))(t).Kernel("saxpy"))(t)
+	gust.Fill(q, x, 1)
+	err := q.Launch(cudatest.One, saxpy.With(float32(1), nil, x, 1)).Wait(t.Context())
+	if cudatest.Fails(t, err, gust.ErrDeviceLost, "launch saxpy"); strings.Contains(err.Error(), "fill") {
+		t.Errorf("the fill is blamed: %v", err)
+	}
 }

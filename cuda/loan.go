@@ -2,12 +2,12 @@ package cuda
 
 import (
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/loan"
 )
 
 func init() {
-	loan.Of = func(object any) (h loan.Handle) {
+	bridge.HandleOf = func(object any) (h bridge.Handle) {
 		switch o := object.(type) {
 		case *Context:
 			if o != nil {
@@ -25,19 +25,19 @@ func init() {
 		h.Native = h.Life != nil && coreOf(h.Life).lib.Path() != ""
 		return h
 	}
-	loan.StreamOf = func(stream any) loan.Stream {
+	bridge.StreamOf = func(stream any) bridge.Stream {
 		if s := stream.(*Stream); s != nil {
 			return (*lentStream)(s)
 		}
 		return nil
 	}
-	loan.Spec = func(ownership any, kind string, cost lifetime.Cost, destroy func() error) lifetime.Spec {
+	bridge.Spec = func(ownership any, kind string, cost lifetime.Cost, destroy func() error) lifetime.Spec {
 		return ownership.(Ownership).spec(kind, cost, destroy)
 	}
-	loan.Owns = func(ownership any) bool { return ownership.(Ownership).owned }
+	bridge.Owns = func(ownership any) bool { return ownership.(Ownership).owned }
 }
 
-// lentStream is a Stream as a [loan.Stream].
+// lentStream is a Stream as a [bridge.Stream].
 type lentStream Stream
 
 func (s *lentStream) Begin() (driver.Stream, uint64, error) {

@@ -18,10 +18,10 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/blas"
+	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/cublasapi"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/loan"
 	"github.com/gustgpu/gust/internal/seam"
 )
 
@@ -102,7 +102,7 @@ func Wrap(cu *cuda.Context, handle uintptr, own cuda.Ownership) (*Handle, error)
 }
 
 func adopt(op string, cu *cuda.Context, own cuda.Ownership, fill func(*Handle) error) (*Handle, error) {
-	context, h := loan.Of(cu), new(Handle)
+	context, h := bridge.HandleOf(cu), new(Handle)
 	switch {
 	case context.Life == nil:
 		return nil, &cuda.Error{Op: op, Err: failure.Invalidf("the context is nil")}
@@ -120,7 +120,7 @@ func adopt(op string, cu *cuda.Context, own cuda.Ownership, fill func(*Handle) e
 	h.life, err = context.Life.New(func() (lifetime.Spec, error) {
 		err := fill(h)
 		lib, native := h.lib, h.native
-		return loan.Spec(own, "cuBLAS handle", lifetime.Stalling, func() error { // it waits for the device
+		return bridge.Spec(own, "cuBLAS handle", lifetime.Stalling, func() error { // it waits for the device
 			if lib == nil {
 				return nil
 			}

@@ -8,10 +8,10 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/blas"
+	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/cublasapi"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/loan"
 )
 
 // refuse returns the error of an operation on a stream, which may be nil.
@@ -19,7 +19,7 @@ func refuse(op string, s *cuda.Stream, err error) error {
 	if s == nil {
 		return &cuda.Error{Op: op, Err: err}
 	}
-	return loan.StreamOf(s).Fail(op, err)
+	return bridge.StreamOf(s).Fail(op, err)
 }
 
 func (h *Handle) submit(op string, s *cuda.Stream, call *blas.Call) error {
@@ -28,7 +28,7 @@ func (h *Handle) submit(op string, s *cuda.Stream, call *blas.Call) error {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	lent := loan.StreamOf(s)
+	lent := bridge.StreamOf(s)
 	stream, seq, err := lent.Begin()
 	if err != nil {
 		return lent.Fail(op, err)

@@ -8,9 +8,9 @@ import (
 	"math"
 
 	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/loan"
 	"github.com/gustgpu/gust/internal/ncclapi"
 	"github.com/gustgpu/gust/internal/seam"
 )
@@ -64,7 +64,7 @@ var libraryFor = func(cu *cuda.Context) (library, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case !loan.Of(cu).Native:
+	case !bridge.HandleOf(cu).Native:
 		return nil, failure.Newf(errors.ErrUnsupported, "the software device has no NCCL")
 	case !info.Primary:
 		return nil, failure.Invalidf("NCCL works only in the primary context; use Device.PrimaryContext")
@@ -84,10 +84,10 @@ func start(ctx context.Context, op string, cu *cuda.Context, own cuda.Ownership,
 	if err != nil {
 		return nil, &cuda.Error{Op: op, Object: cu.String(), Err: err}
 	}
-	w, opened := newWorker(lib, loan.Owns(own)), make(chan struct{})
-	life, err := loan.Of(cu).Life.New(func() (lifetime.Spec, error) {
+	w, opened := newWorker(lib, bridge.Owns(own)), make(chan struct{})
+	life, err := bridge.HandleOf(cu).Life.New(func() (lifetime.Spec, error) {
 		go w.run(open, opened)
-		spec := loan.Spec(own, "communicator", lifetime.Unknown, func() error { return nil })
+		spec := bridge.Spec(own, "communicator", lifetime.Unknown, func() error { return nil })
 		release := spec.Release
 		spec.Release = func() {
 			close(w.closing)
@@ -128,7 +128,7 @@ func (c *Comm) String() string { return c.life.String() }
 // it may at their first exchange. If ctx ends meanwhile, c is aborted.
 func (c *Comm) Submit(ctx context.Context, s *cuda.Stream, ops ...Op) error {
 	const op = "submit to a communicator"
-	lent := loan.StreamOf(s)
+	lent := bridge.StreamOf(s)
 	if lent == nil {
 		return &cuda.Error{Op: op, Err: failure.Invalidf("the stream is nil")}
 	}
@@ -147,8 +147,8 @@ func (c *Comm) Submit(ctx context.Context, s *cuda.Stream, ops ...Op) error {
 		}
 		return lent.Use(life, seq)
 	}
-	if !g.held.Add(loan.Of(s).Life) {
-		err = loan.Of(s).Life.ErrClosed()
+	if !g.held.Add(bridge.HandleOf(s).Life) {
+		err = bridge.HandleOf(s).Life.ErrClosed()
 	}
 	err = cmp.Or(err, lent.Use(c.life, seq), ctx.Err(), context.Cause(c.w.failed))
 	for i := 0; i < len(ops) && err == nil; i++ {

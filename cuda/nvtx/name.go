@@ -2,8 +2,8 @@ package nvtx
 
 import (
 	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/loan"
 	"github.com/gustgpu/gust/internal/nvtxapi"
 )
 
@@ -42,7 +42,7 @@ func NameEvent(e *cuda.Event, name string) error {
 // naming holds the object during the call, as a profiler may pass its handle on
 // to the driver.
 func naming(op string, object any, call func(*nvtxapi.Lib, uintptr) error) error {
-	h := loan.Of(object)
+	h := bridge.HandleOf(object)
 	if h.Life == nil {
 		return &cuda.Error{Op: op, Err: failure.Invalidf("it is nil")}
 	}

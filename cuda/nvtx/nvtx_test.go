@@ -9,9 +9,9 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/cudatest"
 	"github.com/gustgpu/gust/internal/ffi"
-	"github.com/gustgpu/gust/internal/loan"
 	"github.com/gustgpu/gust/internal/nvtxapi"
 	"github.com/gustgpu/gust/internal/testenv"
 )
@@ -82,8 +82,8 @@ func TestNamesArrive(t *testing.T) {
 		name("a software handle must not reach C")
 		got()
 		// This profiler follows no handle, so here they may pass for a GPU's.
-		of := loan.Of
-		loan.Of = func(object any) loan.Handle {
+		of := bridge.HandleOf
+		bridge.HandleOf = func(object any) bridge.Handle {
 			h := of(object)
 			h.Native = true
 			return h

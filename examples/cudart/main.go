@@ -39,7 +39,7 @@ func main() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(data)
+	fmt.Printf("%d\n", data)
 }
 
 func status(code int32) error {

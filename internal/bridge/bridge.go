@@ -1,4 +1,4 @@
-// Package bridge shows the portable layer what package cuda does not export.
+// Package bridge shows gust's other packages what package cuda does not export.
 // Package cuda sets the functions, and imports this package, which therefore
 // cannot name its types.
 package bridge

@@ -1,6 +1,4 @@
-// Package loan lets gust's other packages keep a handle of package cuda valid
-// for the length of a call, without that package exporting a way to do so.
-package loan
+package bridge
 
 import (
 	"github.com/gustgpu/gust/cuda/driver"
@@ -14,9 +12,9 @@ type Handle struct {
 	Life   *lifetime.Object
 }
 
-// Of returns the handle of a *cuda.Context, a *cuda.Stream or a *cuda.Event, or
+// HandleOf returns the handle of a *cuda.Context, a *cuda.Stream or a *cuda.Event, or
 // the zero Handle for a nil one. Package cuda sets it.
-var Of func(object any) Handle
+var HandleOf func(object any) Handle
 
 // Stream is a *cuda.Stream, to which a library submits as package cuda itself does.
 type Stream interface {

@@ -15,7 +15,6 @@ import (
 	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/loan"
 	"github.com/gustgpu/gust/internal/pack"
 )
 
@@ -57,7 +56,7 @@ func Context(adapter backend.Device) (*cuda.Context, error) {
 // reopen returns another Context for cu's handle, so that closing one of them does
 // not close what the other made.
 func reopen(dev *cuda.Device, cu *cuda.Context) (*cuda.Context, error) {
-	life := loan.Of(cu).Life
+	life := bridge.HandleOf(cu).Life
 	if !life.Hold() {
 		return nil, life.ErrClosed()
 	}
@@ -131,7 +130,7 @@ func plain(err error) error {
 	}
 }
 
-func (d *device) Domain() *lifetime.Domain { return loan.Of(d.cu).Life.Domain() }
+func (d *device) Domain() *lifetime.Domain { return bridge.HandleOf(d.cu).Life.Domain() }
 
 func (d *device) Handle() uintptr { return uintptr(d.cu.Handle()) }
 
