@@ -64,6 +64,8 @@ const (
 	MemType                       = 4352       // CL_MEM_TYPE
 	MemSize                       = 4354       // CL_MEM_SIZE
 	MemContext                    = 4358       // CL_MEM_CONTEXT
+	MemAssociatedMemobject        = 4359       // CL_MEM_ASSOCIATED_MEMOBJECT
+	MemOffset                     = 4360       // CL_MEM_OFFSET
 	MapRead                       = 1          // CL_MAP_READ
 	MapWrite                      = 2          // CL_MAP_WRITE
 	ProgramKernelNames            = 4456       // CL_PROGRAM_KERNEL_NAMES

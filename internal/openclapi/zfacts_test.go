@@ -114,6 +114,8 @@ var facts = []bindingtest.Fact{
 	{C: "CL_MEM_TYPE", Go: int64(MemType)},
 	{C: "CL_MEM_SIZE", Go: int64(MemSize)},
 	{C: "CL_MEM_CONTEXT", Go: int64(MemContext)},
+	{C: "CL_MEM_ASSOCIATED_MEMOBJECT", Go: int64(MemAssociatedMemobject)},
+	{C: "CL_MEM_OFFSET", Go: int64(MemOffset)},
 	{C: "CL_MAP_READ", Go: int64(MapRead)},
 	{C: "CL_MAP_WRITE", Go: int64(MapWrite)},
 	{C: "CL_PROGRAM_KERNEL_NAMES", Go: int64(ProgramKernelNames)},

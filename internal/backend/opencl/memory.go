@@ -40,8 +40,15 @@ func (d *device) view(b buffer, offset uint64) (mem cl.Mem, kept bool, err error
 	if mem, kept = b.views.at[offset]; kept {
 		return mem, true, nil
 	}
-	region := cl.BufferRegion{Origin: offset, Size: b.size - offset}
-	mem, err = d.lib.CreateSubBuffer(b.mem, 0, cl.BufferCreateTypeRegion, unsafe.Pointer(&region))
+	// A wrapped buffer may be a sub-buffer itself, and those do not nest.
+	q := about(d.lib.GetMemObjectInfo, b.mem)
+	parent, err1 := ask[cl.Mem](q, cl.MemAssociatedMemobject)
+	start, err2 := ask[uint64](q, cl.MemOffset)
+	if err := cmp.Or(err1, err2); err != nil {
+		return 0, false, err
+	}
+	region := cl.BufferRegion{Origin: start + offset, Size: b.size - offset}
+	mem, err = d.lib.CreateSubBuffer(cmp.Or(parent, b.mem), 0, cl.BufferCreateTypeRegion, unsafe.Pointer(&region))
 	if kept = err == nil && len(b.views.at) < maxViews; kept {
 		b.views.at[offset] = mem
 	}

@@ -1,0 +1,46 @@
+package opencl
+
+import (
+	"slices"
+	"testing"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/backend"
+	cl "github.com/gustgpu/gust/internal/openclapi"
+	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/standin"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func TestAKernelTakesAViewOfAWrappedSubBuffer(t *testing.T) {
+	if !standin.InOwnProcess(t) {
+		return
+	}
+	d := must(must(Runtime.Devices())[0].Open()).(*device)
+	step := d.alignment
+	whole := must(d.lib.CreateBuffer(d.context, cl.MemReadWrite, 4*step, 0))
+	part := must(d.lib.CreateSubBuffer(whole, 0, cl.BufferCreateTypeRegion, unsafe.Pointer(&cl.BufferRegion{Origin: 2 * step, Size: 2 * step})))
+	all, x := must(d.WrapMemory(uintptr(whole), int(4*step), false)), must(d.WrapMemory(uintptr(part), int(2*step), false))
+	k := must(must(d.LoadModule([]byte("kernel void set(global char *x) { *x = 1; }"), backend.ModuleOptions{})).Kernel("set"))
+	l, host := must(d.NewLane(backend.LaneOptions{})).(*lane), must(d.Alloc(backend.Staging, int(4*step)))
+
+	launch := backend.Op{Kind: backend.Launch, Kernel: k, Shape: pack.Shape{Grid: [3]uint32{1, 1, 1}, Block: [3]uint32{1, 1, 1}}}
+	launch.Call.Init(&pack.Signature{Kernel: k, Params: k.Params}, []any{x.Address + step})
+	for _, op := range []*backend.Op{
+		{Kind: backend.Fill, Dst: backend.Place{Address: all.Address}, Size: int(4 * step), Pattern: []byte{0}},
+		&launch,
+		{Kind: backend.Copy, Dst: backend.Place{Host: host.Host}, Src: backend.Place{Address: all.Address}, Size: int(4 * step)},
+	} {
+		must(l.Submit(op, nil, backend.Unmarked))
+	}
+	must(0, d.lib.Finish(l.queue))
+	if at := slices.Index(unsafe.Slice((*byte)(host.Host), 4*step), 1); at != int(3*step) {
+		t.Errorf("the kernel wrote byte %d, not %d", at, 3*step)
+	}
+}
