@@ -47,3 +47,12 @@ func TestCodeObjectsForOtherGPUs(t *testing.T) {
 		t.Errorf("a bundle with nothing for the device gives %v", err)
 	}
 }
+
+func TestROCm60HasNoImages(t *testing.T) {
+	if !standin.InOwnProcess(t, "GUST_TEST_HIP_VERSION=60032831") {
+		return
+	}
+	if has := must(Runtime.Devices())[0].Info.Features; has&(backend.Images|backend.SPIRV|backend.Graphs) != backend.Graphs {
+		t.Errorf("the features are %#b", has)
+	}
+}

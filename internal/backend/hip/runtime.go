@@ -142,13 +142,15 @@ func examine(lib *api.Lib, ordinal int32) (*hardware, error) {
 	h.info.Multiprocessors = get(api.DeviceAttributeMultiprocessorCount)[0]
 	offer(backend.ManagedMemory, api.DeviceAttributeManagedMemory)
 	offer(backend.PinnedArguments, api.DeviceAttributeCanMapHostMemory)
-	if offer(backend.Images, api.DeviceAttributeImageSupport) {
+	// In a copy with an array, ROCm 6.0 takes any pointer for the start of its allocation.
+	const firstWithImages, firstWithSPIRV = 60100000, 60400000
+	version, _ := lib.RuntimeGetVersion()
+	if version >= firstWithImages && offer(backend.Images, api.DeviceAttributeImageSupport) {
 		h.info.MaxImage2D = get(api.DeviceAttributeMaxTexture2DWidth, api.DeviceAttributeMaxTexture2DHeight)
 		h.info.MaxImage2D[2] = 1
 		h.info.MaxImage3D = get(api.DeviceAttributeMaxTexture3DWidth, api.DeviceAttributeMaxTexture3DHeight, api.DeviceAttributeMaxTexture3DDepth)
 	}
-	const firstWithSPIRV = 60400000
-	if version, _ := lib.RuntimeGetVersion(); version >= firstWithSPIRV {
+	if version >= firstWithSPIRV {
 		h.info.Features |= backend.SPIRV
 	}
 	// HIP has one range for all devices.

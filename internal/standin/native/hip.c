@@ -25,7 +25,7 @@ static bool is_device(int device) { return device >= 0 && device < DEVICES; }
 
 static void drain(atomic_int *counter) { while (*counter) nap(); }
 
-hipError_t hipRuntimeGetVersion(int *version) { return *version = 60400000, hipSuccess; }
+hipError_t hipRuntimeGetVersion(int *version) { return *version = atoi(getenv("GUST_TEST_HIP_VERSION") ?: "60400000"), hipSuccess; }
 hipError_t hipGetDeviceCount(int *count) { return (*count = engine_start() ? DEVICES : 0) ? hipSuccess : hipErrorNoDevice; }
 hipError_t hipGetDevice(int *device) { return *device = current, hipSuccess; }
 hipError_t hipSetDevice(int device) { return is_device(device) ? current = device, hipSuccess : hipErrorInvalidDevice; }
