@@ -6,7 +6,7 @@ var levelZero = &library{
 	folder:  "internal/levelzeroapi",
 	headers: []string{"level_zero/ze_api.h"},
 	only: strings.Fields(`
-		ze_result_t ze_structure_type_t ze_device_type_t ze_memory_advice_t ze_module_format_t
+		ze_result_t ze_structure_type_t ze_device_type_t ze_device_property_flag_t ze_memory_advice_t ze_module_format_t
 		ze_command_queue_mode_t ze_command_queue_priority_t ze_command_queue_group_property_flag_t ze_memory_access_cap_flag_t
 		ze_event_pool_flag_t ze_event_scope_flag_t ze_kernel_indirect_access_flag_t ze_image_flag_t ze_api_version_t
 		ze_image_type_t ze_image_format_layout_t ze_image_format_type_t ze_image_format_swizzle_t
@@ -37,6 +37,7 @@ var levelZero = &library{
 		ZE_DEVICE_TYPE_[GC]PU ZE_MEMORY_ADVICE_*_READ_MOSTLY ZE_MEMORY_ADVICE_*_PREFERRED_LOCATION ZE_MODULE_FORMAT_IL_SPIRV ZE_MODULE_FORMAT_NATIVE
 		ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS ZE_COMMAND_QUEUE_PRIORITY_NORMAL ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_*
 		ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY ZE_MEMORY_ACCESS_CAP_FLAG_RW
+		ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT ZE_DEVICE_PROPERTY_FLAG_INTEGRATED
 		ZE_EVENT_POOL_FLAG_HOST_VISIBLE ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP ZE_EVENT_SCOPE_FLAG_DEVICE ZE_EVENT_SCOPE_FLAG_HOST
 		ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED
 		ZE_IMAGE_FLAG_KERNEL_WRITE ZE_IMAGE_TYPE_[23]D ZE_IMAGE_FORMAT_TYPE_?INT ZE_IMAGE_FORMAT_TYPE_FLOAT ZE_IMAGE_FORMAT_SWIZZLE_[RGBA]

@@ -44,6 +44,11 @@ const (
 	DeviceTypeCPU DeviceType = 2 // ZE_DEVICE_TYPE_CPU
 )
 
+// The values of ze_device_property_flag_t.
+const (
+	DevicePropertyFlagIntegrated = 1 // ZE_DEVICE_PROPERTY_FLAG_INTEGRATED
+)
+
 // The values of ze_command_queue_group_property_flag_t.
 const (
 	CommandQueueGroupPropertyFlagCompute = 1 // ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE
@@ -52,7 +57,8 @@ const (
 
 // The values of ze_memory_access_cap_flag_t.
 const (
-	MemoryAccessCapFlagRW = 1 // ZE_MEMORY_ACCESS_CAP_FLAG_RW
+	MemoryAccessCapFlagRW         = 1 // ZE_MEMORY_ACCESS_CAP_FLAG_RW
+	MemoryAccessCapFlagConcurrent = 4 // ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT
 )
 
 // CommandQueueMode is ze_command_queue_mode_t.

@@ -125,6 +125,17 @@ func TestEvents(t *testing.T) {
 	})
 }
 
+func TestOnlyMemoryThatMovesWithoutSignalsIsManaged(t *testing.T) {
+	if !standin.InOwnProcess(t) {
+		return
+	}
+	for i, want := range []bool{true, false} { // integrated, and discrete
+		if got := must(Runtime.Devices())[i].Info.Features&backend.ManagedMemory != 0; got != want {
+			t.Errorf("device %d: managed memory is %v", i, got)
+		}
+	}
+}
+
 func TestTheStandInRejects(t *testing.T) {
 	const variable = "GUST_TEST_MISTAKE"
 	mistakes := map[string]func(*device, *mark){

@@ -167,10 +167,10 @@ func examine(lib *ze.Lib, driver ze.DriverHandle, handle ze.DeviceHandle) (*hard
 		h.clock.tick = float64(p.TimerResolution)
 	}
 	h.limits.Stype = ze.StructureTypeDeviceComputeProperties
-	return h, errors.Join(lib.DeviceGetComputeProperties(handle, &h.limits), h.examineMemory(), h.examineEngines())
+	return h, errors.Join(lib.DeviceGetComputeProperties(handle, &h.limits), h.examineMemory(p.Flags&ze.DevicePropertyFlagIntegrated != 0), h.examineEngines())
 }
 
-func (h *hardware) examineMemory() error {
+func (h *hardware) examineMemory(integrated bool) error {
 	memories, err := list(ze.DeviceMemoryProperties{Stype: ze.StructureTypeDeviceMemoryProperties}, func(n *uint32, first *ze.DeviceMemoryProperties) error {
 		return h.lib.DeviceGetMemoryProperties(h.handle, n, first)
 	})
@@ -179,7 +179,10 @@ func (h *hardware) examineMemory() error {
 	}
 	access := ze.DeviceMemoryAccessProperties{Stype: ze.StructureTypeDeviceMemoryAccessProperties}
 	err = errors.Join(err, h.lib.DeviceGetMemoryAccessProperties(h.handle, &access))
-	if access.SharedSingleDeviceAllocCapabilities&ze.MemoryAccessCapFlagRW != 0 {
+	// For a discrete GPU, Intel's driver reports concurrent access where the kernel moves
+	// the pages. Elsewhere it protects them, and copies them back in a handler of SIGSEGV
+	// that would run on a goroutine's small stack.
+	if shared := access.SharedSingleDeviceAllocCapabilities; shared&ze.MemoryAccessCapFlagRW != 0 && (integrated || shared&ze.MemoryAccessCapFlagConcurrent != 0) {
 		h.info.Features |= backend.ManagedMemory
 	}
 	if access.SharedSystemAllocCapabilities&ze.MemoryAccessCapFlagRW != 0 {

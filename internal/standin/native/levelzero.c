@@ -1,5 +1,6 @@
 // A stand-in for a Level Zero driver, which the real loader loads. It has two
-// devices: the first reaches all of the host's memory, and the second does not.
+// devices: the first is integrated and reaches all of the host's memory, and the
+// second is discrete and does not.
 #define _GNU_SOURCE
 #include "engine.h"
 
@@ -93,7 +94,8 @@ static ze_result_t get_devices(ze_driver_handle_t d, uint32_t *count, ze_device_
 static ze_result_t get_properties(ze_device_handle_t device, ze_device_properties_t *p) {
 	bool cycles = p->stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2;
 	require(cycles || p->stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES, "p has the wrong stype");
-	*p = (ze_device_properties_t){p->stype, p->pNext, ZE_DEVICE_TYPE_GPU, .maxMemAllocSize = MAX_ALLOC, .numSlices = 1, .numSubslicesPerSlice = 1,
+	*p = (ze_device_properties_t){p->stype, p->pNext, ZE_DEVICE_TYPE_GPU, .flags = device == devices ? ZE_DEVICE_PROPERTY_FLAG_INTEGRATED : 0,
+		.maxMemAllocSize = MAX_ALLOC, .numSlices = 1, .numSubslicesPerSlice = 1,
 		.timerResolution = cycles ? TICKS_PER_SECOND : 1000000000 / TICKS_PER_SECOND, .timestampValidBits = 36, .kernelTimestampValidBits = STAMP_BITS};
 	sprintf(p->name, "Level Zero stand-in %d", (int)(device - devices));
 	return OK;
@@ -170,6 +172,8 @@ static ze_result_t alloc_host(ze_context_handle_t context, const ze_host_mem_all
 static ze_result_t alloc_shared(ze_context_handle_t context, const ze_device_mem_alloc_desc_t *desc, const ze_host_mem_alloc_desc_t *host, size_t size, size_t alignment, ze_device_handle_t device, void **pointer) {
 	typed(desc, DEVICE_MEM_ALLOC_DESC);
 	typed(host, HOST_MEM_ALLOC_DESC);
+	// Not in the specification, but what Intel's driver does for a discrete GPU without concurrent access.
+	require(device == devices, "the memory would move in a handler of SIGSEGV, which Go does not survive");
 	return allocate(context, size, alignment, SHARED, pointer);
 }
 
