@@ -182,6 +182,11 @@ func (l *Lib) GetKernelWorkGroupInfo(kernel Kernel, device DeviceID, paramName u
 	return paramValueSizeRet, err
 }
 
+// WaitForEvents calls clWaitForEvents.
+func (l *Lib) WaitForEvents(numEvents uint32, eventList *Event) error {
+	return l.call(symWaitForEvents, ffi.Int(numEvents), ffi.Ptr(eventList))
+}
+
 // GetEventInfo calls clGetEventInfo.
 func (l *Lib) GetEventInfo(event Event, paramName uint32, paramValueSize uint64, paramValue unsafe.Pointer) (paramValueSizeRet uint64, err error) {
 	err = l.call(symGetEventInfo, ffi.Int(event), ffi.Int(paramName), ffi.Int(paramValueSize), ffi.Pointer(paramValue), ffi.Ptr(&paramValueSizeRet))

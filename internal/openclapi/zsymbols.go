@@ -39,6 +39,7 @@ const (
 	symGetKernelInfo
 	symGetKernelArgInfo
 	symGetKernelWorkGroupInfo
+	symWaitForEvents
 	symGetEventInfo
 	symReleaseEvent
 	symGetEventProfilingInfo
@@ -96,6 +97,7 @@ var symbols = []binding.Symbol{
 	symGetKernelInfo:                    {Name: "clGetKernelInfo"},
 	symGetKernelArgInfo:                 {Name: "clGetKernelArgInfo"},
 	symGetKernelWorkGroupInfo:           {Name: "clGetKernelWorkGroupInfo"},
+	symWaitForEvents:                    {Name: "clWaitForEvents"},
 	symGetEventInfo:                     {Name: "clGetEventInfo"},
 	symReleaseEvent:                     {Name: "clReleaseEvent"},
 	symGetEventProfilingInfo:            {Name: "clGetEventProfilingInfo"},

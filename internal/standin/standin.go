@@ -48,6 +48,13 @@ func AsNVIDIA(t testing.TB) string {
 	return "OPENCL_LAYERS=" + builder(t)("libnvidia_fault.so", "nvidia.c")
 }
 
+// LateReads returns the variable with which OpenCL shows what it has read from a plain
+// buffer only to a host that has waited for it.
+func LateReads(t testing.TB) string {
+	t.Helper()
+	return "OPENCL_LAYERS=" + builder(t)("liblate.so", "late.c")
+}
+
 const builtVariable = "GUST_TEST_STAND_INS"
 
 // Active reports whether this process has the [Environment].

@@ -49,6 +49,18 @@ func (m *mark) Query() (bool, error) {
 	if m.complete.Load() {
 		return true, nil
 	}
+	if ended, err := m.ended(); !ended {
+		return false, err
+	}
+	// Only a wait makes the command's writes visible, and this one returns at once.
+	if err := m.lib.WaitForEvents(1, &m.event); err != nil {
+		return false, err
+	}
+	m.complete.Store(true)
+	return true, nil
+}
+
+func (m *mark) ended() (bool, error) {
 	var status int32
 	if _, err := m.lib.GetEventInfo(m.event, cl.EventCommandExecutionStatus, 4, unsafe.Pointer(&status)); err != nil {
 		return false, err
@@ -56,15 +68,15 @@ func (m *mark) Query() (bool, error) {
 	if status < 0 {
 		return false, fmt.Errorf("the command ended with %w", cl.Error(status))
 	}
-	if status == cl.Complete {
-		m.complete.Store(true)
-	}
 	return status == cl.Complete, nil
 }
 
 // Err asks again, because a queue may go on after a command has failed.
 func (m *mark) Err() error {
-	_, err := m.Query()
+	if m.complete.Load() {
+		return nil
+	}
+	_, err := m.ended()
 	return err
 }
 

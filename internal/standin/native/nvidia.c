@@ -1,10 +1,7 @@
 // A layer for the OpenCL loader with a fault of NVIDIA's driver 580: asked to describe
 // parameters, it fails to build a program that has a kernel without any.
-#define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl_layer.h>
-#include <string.h>
+#include "layer.h"
 
-static struct _cl_icd_dispatch next, layer;
 static _Atomic(cl_program) refused;
 
 static cl_int build(cl_program program, cl_uint count, const cl_device_id *devices, const char *options, void (*notify)(cl_program, void *), void *data) {
@@ -31,17 +28,4 @@ static cl_int build_info(cl_program program, cl_device_id device, cl_program_bui
 	return CL_SUCCESS;
 }
 
-cl_int clGetLayerInfo(cl_layer_info name, size_t room, void *value, size_t *size) {
-	if (name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
-	if (value) *(cl_layer_api_version *)value = CL_LAYER_API_VERSION_100;
-	if (size) *size = sizeof(cl_layer_api_version);
-	return CL_SUCCESS;
-}
-
-cl_int clInitLayer(cl_uint count, const struct _cl_icd_dispatch *target, cl_uint *layer_count, const struct _cl_icd_dispatch **table) {
-	*layer_count = count < sizeof next / sizeof(void *) ? count : sizeof next / sizeof(void *);
-	memcpy(&next, target, *layer_count * sizeof(void *));
-	layer = next, layer.clBuildProgram = build, layer.clGetProgramBuildInfo = build_info;
-	*table = &layer;
-	return CL_SUCCESS;
-}
+static void intercept(void) { layer.clBuildProgram = build, layer.clGetProgramBuildInfo = build_info; }
