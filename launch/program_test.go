@@ -11,6 +11,7 @@ import (
 
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/cuda/soft"
 	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/launch"
 	"github.com/gustgpu/gust/launch/testdata/version1"
@@ -60,13 +61,28 @@ func TestUnusablePrograms(t *testing.T) {
 		{"code ptx", "code spirv", 0, errors.ErrUnsupported, "no code for CUDA"},
 		{text, "", 0, cuda.ErrInvalid, "run gust build"},
 		{"float64 8 8", "float64 0 8", 0, cuda.ErrInvalid, "damaged"},
-		{"composite 16", "composite 24", 0, cuda.ErrInvalid, "in the code they are"},
+		{"8 8 write", "8 8 read", 0, cuda.ErrInvalid, "changed after gust build"},
+		{".b8 args[", ".b8 args[1", 0, cuda.ErrInvalid, "in the code they are"},
 		{"", "", 1, cuda.ErrInvalid, "none of index 1"},
-		{"int16 2", "int8 1", 0, cuda.ErrInvalid, "argument 3 (skip)"},
+		{"", "", 0, cuda.ErrInvalid, "argument 3 (skip)"},
 	} {
-		call := launch.NewProgram(strings.Replace(text, c.old, c.new, 1)).Call(c.kernel, version1.Line{}, nil, int16(0), nil)
+		call := launch.NewProgram(strings.Replace(text, c.old, c.new, 1)).Call(c.kernel, version1.Line{}, nil, int8(0), nil)
 		if err := s.Launch(launch.Over(1), call); !errors.Is(err, c.cause) || !strings.Contains(err.Error(), c.says) {
 			t.Errorf("with %q: got %v, want %q", c.new, err, c.says)
 		}
+	}
+}
+
+func TestAFailureIsInjectedByTheGoName(t *testing.T) {
+	cu := gusttest.Context(t)
+	gusttest.Control(t, cu).FailKernel("Apply")
+	s, err := cu.NewStream(nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer s.Close()
+	err = errors.Join(s.Launch(launch.Over(1), version1.ApplyCall(version1.Line{}, nil, 0, nil)), s.Wait(t.Context()))
+	if !errors.Is(err, soft.ErrInjected) {
+		t.Errorf("got %v", err)
 	}
 }

@@ -32,7 +32,7 @@ If any kernel fails to compile, no file is changed.`,
 				return err
 			}
 			if len(files) == 0 {
-				fmt.Fprintln(cmd.ErrOrStderr(), "gust: no function is marked //gust:kernel")
+				fmt.Fprintln(cmd.ErrOrStderr(), "gust: no function is marked //gust:kernel, in the files that go build would take")
 			}
 			return update(files, check)
 		},

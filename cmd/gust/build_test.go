@@ -74,6 +74,7 @@ func TestBuild(t *testing.T) {
 		{"//gust:kernel", "//gust:kernel\n", "no blank line"},
 		{"func Saxpy", "func Saxpy[T any]", "generic function cannot be a kernel"},
 		{"//gust:kernel", "var SaxpyCall int\n//gust:kernel", "needs the name SaxpyCall"},
+		{"package main", "package other", "others in its folder are of package main"},
 		{"i < n {", "i < n {{", "saxpy.go:"},
 	} {
 		save(t, "saxpy.go", strings.Replace(saxpyInGo, c[0], c[1], 1))
@@ -90,6 +91,25 @@ func TestBuild(t *testing.T) {
 	}
 	save(t, generated, "package main // the user's own\n")
 	fails(t, "build", "did not write it")
+}
+
+func TestBuildReplacesWhateverItsFileHasBecome(t *testing.T) {
+	const generated = "kernels_gust.go"
+	inModule(t, map[string]string{"saxpy.go": saxpyInGo})
+	succeeds(t, "build")
+	want := folder()[generated]
+	for name, text := range map[string]string{
+		"empty":                "",
+		"in a merge conflict":  "<<<<<<< HEAD\n" + want,
+		"of a renamed package": strings.Replace(want, "package main", "package old", 1),
+		"with a moved import":  strings.Replace(want, "import (", `import ("example.com/user/gone"`, 1),
+	} {
+		save(t, generated, text)
+		succeeds(t, "build")
+		if got := folder()[generated]; got != want {
+			t.Errorf("a file that was %s became %.100q", name, got)
+		}
+	}
 }
 
 func TestRunGo(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/program"
 	"github.com/gustgpu/gust/internal/softgpu"
 	"github.com/gustgpu/gust/internal/softgpu/machine"
 )
@@ -66,8 +67,12 @@ func (c *Control) FailAllocations(n int) (restore func()) { return c.driver.Fail
 
 // FailKernel makes the next kernel of that name fault with [ErrInjected] instead
 // of running. A C++ kernel goes by its mangled name, or by the last part of its
-// own without template arguments. The name "" stands for any kernel.
-func (c *Control) FailKernel(name string) { c.driver.FailKernel(name) }
+// own without template arguments, and a Go kernel by its function's. The name ""
+// stands for any kernel.
+func (c *Control) FailKernel(name string) {
+	c.driver.FailKernel(name)
+	c.driver.FailKernel(program.Symbol(name))
+}
 
 // Stop ends all work, even a kernel that never would, and leaves the device lost.
 // It returns the fault: an earlier one, or else [ErrStopped] with the place where

@@ -54,7 +54,7 @@ func loadBodies(t *testing.T, declarations string, bodies []string) *packages.Pa
 	}
 	path := filepath.Join(t.TempDir(), "k.go")
 	check(t, os.WriteFile(path, []byte(text), 0o666))
-	loaded, err := load(t.Context(), "", front.LoadMode, false, path)
+	loaded, err := load(t.Context(), "", front.LoadMode, false, nil, path)
 	check(t, err)
 	return loaded[0]
 }

@@ -119,7 +119,7 @@ func prepare(t *testing.T, sources ...string) *comparison {
 	check(t, err)
 	check(t, gob.NewDecoder(bytes.NewReader(results)).Decode(&c.Want))
 
-	loaded, err := load(t.Context(), "", front.LoadMode, false, files...)
+	loaded, err := load(t.Context(), "", front.LoadMode, false, nil, files...)
 	check(t, err)
 	kernels, err := kernelsIn(loaded[0], loaded[0].Syntax)
 	check(t, err)

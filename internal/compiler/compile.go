@@ -32,8 +32,12 @@ func kernelsIn(p *packages.Package, files []*ast.File) (kernels []*types.Func, e
 		for _, decl := range file.Decls {
 			if fn, ok := decl.(*ast.FuncDecl); ok {
 				documented[fn.Doc] = true
-				if object, ok := p.TypesInfo.Defs[fn.Name].(*types.Func); ok && front.HasDirective(fn, "kernel") {
+				switch object, ok := p.TypesInfo.Defs[fn.Name].(*types.Func); {
+				case !front.HasDirective(fn, "kernel"):
+				case ok:
 					kernels = append(kernels, object)
+				case file.Name.Name != p.Name:
+					return nil, fmt.Errorf("%v: the file is of package %s, and others in its folder are of package %s", p.Fset.Position(file.Name.Pos()), file.Name, p.Name)
 				}
 			}
 		}
@@ -71,7 +75,7 @@ func compile(p *packages.Package, kernels []*types.Func) (*program.Program, erro
 			errs = append(errs, err)
 			continue
 		}
-		k := &program.Kernel{Name: f.Name, Symbol: nvptx.Symbol(f.Name), Params: f.Params, Sites: sitesOf(f), Program: out}
+		k := &program.Kernel{Name: f.Name, Symbol: program.Symbol(f.Name), Params: f.Params, Sites: sitesOf(f), Program: out}
 		funcs, out.Kernels, sites = append(funcs, f), append(out.Kernels, k), sites+len(k.Sites)
 	}
 	if sites > program.MaxSites {

@@ -57,9 +57,20 @@ func isGenerated(path string) bool {
 	return slices.ContainsFunc(units, func(u unit) bool { return u.file == filepath.Base(path) })
 }
 
-func load(ctx context.Context, dir string, mode packages.LoadMode, tests bool, patterns ...string) ([]*packages.Package, error) {
+// wroteIt reports whether a file is a generated one, or what a cut has left of its first line.
+func wroteIt(text []byte) bool {
+	return bytes.Contains(text, []byte(generatedBy)) || strings.HasPrefix(generatedBy, string(text))
+}
+
+// load hides some generated files from the go command, which would otherwise insist on the
+// package name and the imports that they had when they were written.
+func load(ctx context.Context, dir string, mode packages.LoadMode, tests bool, hidden []string, patterns ...string) ([]*packages.Package, error) {
+	overlay := make(map[string][]byte)
+	for _, path := range hidden {
+		overlay[path] = []byte("//go:build ignore\n\npackage hidden\n")
+	}
 	return packages.Load(&packages.Config{
-		Context: ctx, Dir: dir, Mode: mode | packages.NeedForTest, Tests: tests,
+		Context: ctx, Dir: dir, Mode: mode | packages.NeedForTest, Tests: tests, Overlay: overlay,
 		ParseFile: func(fset *token.FileSet, path string, text []byte) (*ast.File, error) {
 			mode := parser.ParseComments | parser.SkipObjectResolution
 			if isGenerated(path) { // what it says may no longer compile
@@ -76,7 +87,7 @@ var directive = regexp.MustCompile(`(?i)//\s*gust:`)
 // their tests. It changes nothing.
 func Build(ctx context.Context, dir string, patterns ...string) ([]File, error) {
 	// Type-checking all that a package imports is slow, so first see which need it.
-	listed, err := load(ctx, dir, packages.NeedName|packages.NeedFiles, true, patterns...)
+	listed, err := load(ctx, dir, packages.NeedName|packages.NeedFiles|packages.NeedModule, true, nil, patterns...)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +95,7 @@ func Build(ctx context.Context, dir string, patterns ...string) ([]File, error) 
 		return nil, fmt.Errorf("no package matches %s", strings.Join(patterns, " "))
 	}
 	var files []File
-	var marked []string
+	var marked, hidden []string
 	tests := false
 	for _, p := range listed {
 		if len(p.GoFiles) == 0 && len(p.Errors) > 0 {
@@ -98,17 +109,20 @@ func Build(ctx context.Context, dir string, patterns ...string) ([]File, error) 
 			switch {
 			case err != nil:
 				return nil, err
-			case isGenerated(path) && !bytes.Contains(text, []byte(generatedBy)):
+			case isGenerated(path) && !wroteIt(text):
 				return nil, fmt.Errorf("%s has a name that gust build uses, and gust build did not write it; rename it", path)
 			case isGenerated(path):
 				files = append(files, File{Path: path})
+				if p.Module == nil || p.Module.Main { // the module cache takes no overlay
+					hidden = append(hidden, path)
+				}
 			case directive.Match(text):
 				marked, tests = append(marked, cmp.Or(p.ForTest, p.PkgPath)), tests || isTest(path)
 			}
 		}
 	}
 	if slices.Sort(marked); marked != nil {
-		built, err := build(ctx, dir, tests, slices.Compact(marked))
+		built, err := build(ctx, dir, tests, hidden, slices.Compact(marked))
 		if err != nil {
 			return nil, err
 		}
@@ -118,8 +132,8 @@ func Build(ctx context.Context, dir string, patterns ...string) ([]File, error) 
 	return slices.CompactFunc(files, func(a, b File) bool { return a.Path == b.Path }), nil
 }
 
-func build(ctx context.Context, dir string, tests bool, paths []string) (files []File, err error) {
-	loaded, err := load(ctx, dir, front.LoadMode, tests, paths...)
+func build(ctx context.Context, dir string, tests bool, hidden, paths []string) (files []File, err error) {
+	loaded, err := load(ctx, dir, front.LoadMode, tests, hidden, paths...)
 	if err != nil {
 		return nil, err
 	}
@@ -191,7 +205,7 @@ func packageOf(ctx context.Context, path string) (*packages.Package, error) {
 	}
 	var first error
 	for _, attempt := range attempts {
-		loaded, err := load(ctx, attempt[0], front.LoadMode, false, attempt[1])
+		loaded, err := load(ctx, attempt[0], front.LoadMode, false, nil, attempt[1])
 		if err == nil && (len(loaded) != 1 || len(loaded[0].GoFiles) == 0) {
 			err = fmt.Errorf("%s is not a Go file of a package", path)
 		}

@@ -7,7 +7,7 @@
 // Each line is a keyword and its fields. Strings are quoted as in Go.
 //
 //	gust kernels 1
-//	id ID                                       tells the program's sites from others'
+//	id ID                                       a hash of the lines up to the code; it tells the program's sites from others'
 //	kernel "NAME" "SYMBOL"
 //	param "NAME" KIND TYPE SIZE ALIGN ACCESS    see [Param]
 //	site KIND "FILE" LINE "TEXT" "TYPES"        see [Site]
@@ -51,6 +51,19 @@ type Kernel struct {
 	Params       []Param
 	Sites        []*Site
 	Program      *Program
+}
+
+// Symbol returns the name in PTX of a kernel. No other name in a module is like it.
+func Symbol(name string) string {
+	symbol := "go_"
+	for _, r := range name {
+		if r < 0x80 {
+			symbol += string(r)
+		} else {
+			symbol += fmt.Sprintf("$%x$", r)
+		}
+	}
+	return symbol
 }
 
 // ParamKind says how an argument is passed.
@@ -126,10 +139,12 @@ const siteBits = 24
 const MaxSites = 1 << siteBits
 
 // Identify gives p an ID that depends on its kernels, and is not 0.
-func (p *Program) Identify() {
+func (p *Program) Identify() { p.ID = p.hash() }
+
+func (p *Program) hash() uint64 {
 	hash := fnv.New64a()
 	_, _ = hash.Write([]byte(p.describe())) // it cannot fail
-	p.ID = hash.Sum64()>>siteBits | 1
+	return hash.Sum64()>>siteBits | 1
 }
 
 // Key returns what the device reports for the program's site number n.
@@ -181,6 +196,10 @@ func Parse(text string) (*Program, error) {
 		if err := p.parseLine(line); err != nil {
 			return nil, failure.Invalidf("the stored kernels are damaged at %q (%w); run gust build again", strings.TrimSpace(line), err)
 		}
+	}
+	// The runtime trusts these lines for the order of commands and the size of a report.
+	if p.ID != p.hash() {
+		return nil, failure.Invalidf("the stored kernels were changed after gust build wrote them; run it again")
 	}
 	for _, section := range sections[1:] {
 		target, code, _ := strings.Cut(section, "\n")

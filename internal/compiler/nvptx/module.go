@@ -52,19 +52,6 @@ func (m *module) file(name string) int {
 	return m.files[name]
 }
 
-// Symbol returns the name in PTX of a kernel. No other name in a module is like it.
-func Symbol(name string) string {
-	symbol := "go_"
-	for _, r := range name {
-		if r < 0x80 {
-			symbol += string(r)
-		} else {
-			symbol += fmt.Sprintf("$%x$", r)
-		}
-	}
-	return symbol
-}
-
 // table returns the name of a table. It is in global memory, since threads that read
 // different places of constant memory take turns.
 func (m *module) table(s *ir.Symbol) string {
