@@ -84,12 +84,16 @@ func primaryContext(t testing.TB, dev *cuda.Device) *cuda.Context {
 	}
 	t.Cleanup(func() {
 		settle(t, dev)
-		report(t, leaks(cu.String()))
+		leaked := leaks(cu.String())
+		report(t, leaked)
 		_ = cu.Close() // the test may have closed it
+		if len(leaked) > 0 {
+			return // a portable device that is still open would keep the context for good
+		}
 		ctx, cancel := context.WithTimeout(context.Background(), releaseTime)
 		defer cancel()
 		if err := cu.Reclaim(ctx); err != nil {
-			t.Errorf("gusttest: work was still running %v after the test: %v", releaseTime, err)
+			t.Errorf("gusttest: work was still running %v after the test, or a trace was left open: %v", releaseTime, err)
 		}
 	})
 	return cu

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/gusttest"
 )
@@ -72,6 +73,20 @@ func TestLeaksAreReportedWithTheirStacks(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestALeakedPortableDeviceIsTheOnlyFailure(t *testing.T) {
+	var dev *gust.Device
+	failures := failuresOf(func(t testing.TB) {
+		var err error
+		if dev, err = gust.FromCUDA(gusttest.Context(t)); err != nil {
+			t.Fatal(err)
+		}
+	})
+	if len(failures) != 1 || !strings.Contains(failures[0], "never closed") {
+		t.Fatalf("got %q", failures)
+	}
+	_ = dev.Close()
 }
 
 func TestClosingAContextCoversItsObjects(t *testing.T) {
