@@ -71,8 +71,8 @@ func (k *Kernel) Handle() uintptr { return (*schedule.Kernel)(k).Native().Handle
 //
 //   - a buffer, [launch.In] or [launch.Out] of one, or nil, for a pointer;
 //   - an int or a uint, for any integer parameter that holds its value;
-//   - any other number, or an array or struct without Go pointers, for a parameter
-//     of just that size.
+//   - any other number, a bool, or an array or struct without Go pointers, for a
+//     parameter of just that size.
 //
 // [Queue.Launch] checks them. Up to 12 numbers and buffers, 8 of them buffers, cost
 // no allocation.

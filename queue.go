@@ -77,7 +77,8 @@ func (q *Queue) Named(name string) *Queue {
 }
 
 // Launch submits a kernel. It counts as reading and writing each buffer among its
-// arguments, unless [launch.In] or [launch.Out] says otherwise.
+// arguments, unless [launch.In] or [launch.Out] says otherwise, or it is a Go kernel
+// that never writes that buffer.
 func (q *Queue) Launch(config launch.Config, call launch.Call) *Event {
 	return (*Event)(q.inner().Launch((*pack.Config)(&config), (*pack.Call)(&call)))
 }

@@ -119,7 +119,8 @@ func (k *Kernel) Handle() driver.Function { return k.handle }
 
 // With returns a call of k with a copy of args. Each may be:
 //
-//   - a [Buffer], a [Pinned] or nil, for a pointer;
+//   - a [Buffer], [Pinned], [Managed] or [Pitched], or nil, for a pointer;
+//   - a [Texture], a [Surface] or a [Condition], for its handle type;
 //   - an int or a uint, for any integer parameter that holds its value;
 //   - any other number, a bool, or an array or struct without Go pointers, for
 //     a parameter of just that size.

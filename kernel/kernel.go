@@ -14,7 +14,7 @@
 // gust build compiles it, and writes SaxpyCall, which makes a launch.Call of it for
 // a stream, a graph or a queue. docs/go-kernels.md says which Go a kernel may use.
 //
-// The float32 functions and [Half] work on the host too. All else panics there.
+// The float32 functions, [Half] and [BFloat16] work on the host too. All else panics there.
 package kernel
 
 // onHost is a variable so that linters do not take a kernel's code for unreachable.

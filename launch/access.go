@@ -5,6 +5,9 @@ import "github.com/gustgpu/gust/internal/memory"
 // In declares that a kernel or a host task only reads m, and stands in for m among
 // its arguments. A queue runs readers side by side, and a reader's failure leaves m
 // usable. Undeclared memory counts as both read and written. A stream ignores this.
+//
+// The arguments of a Go kernel take neither In nor [Out]: its compiler finds those that
+// it only reads.
 func In(m Memory) Memory {
 	d := memory.Declare(m, memory.Read)
 	return &d
