@@ -10,6 +10,7 @@ func TestCheck(t *testing.T) {
 	const count = "run faulty.ptx count out:u32:1:n.npy --block 1 "
 	fails(t, count+"--grid 2 --check", "race in kernel count", "block (0,0,0)", "block (1,0,0)", "offset 0 of")
 	fails(t, "run faulty.ptx hold out:u32:1:n.npy --check"+one, "deadlock", "kernel hold", "PTX line 4")
+	fails(t, "run faulty.ptx count out:u8:3:n.npy --check"+one, "illegal address", "of the 3 bytes")
 	fails(t, count+"--grid 1 --check --device cuda:0", "need the software device")
 	fails(t, "run k.cl k --check"+one, "cannot run k.cl")
 	succeeds(t, count+"--grid 2 --seed 7", "software device")

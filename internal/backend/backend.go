@@ -74,6 +74,9 @@ type Info struct {
 	Multiprocessors int
 	// ViewAlignment, unless it is 0, divides the offset of a view that a kernel can take.
 	ViewAlignment int
+	// ChecksBounds says that the device faults at the first byte past an allocation,
+	// which padding would hide.
+	ChecksBounds bool
 	// MaxPattern is the longest pattern that a [Fill] takes: a power of two.
 	MaxPattern int
 	// MaxImage holds the largest width, height and depth of a 2D and a 3D image.

@@ -176,7 +176,9 @@ func blockSize(size int) int {
 }
 
 func (d *device) newBlock(size int) (*block, error) {
-	size = blockSize(size)
+	if !d.info.ChecksBounds {
+		size = blockSize(size)
+	}
 	if b := d.cache.take(size); b != nil {
 		return b, nil
 	}

@@ -84,6 +84,7 @@ func candidate(dev *cuda.Device, open func() (*cuda.Context, error)) *backend.Ca
 			attribute(driver.DeviceAttributeMaximumTexture3DDepth),
 		},
 	}
+	info.ChecksBounds = !info.GPU
 	if attribute(driver.DeviceAttributeManagedMemory) != 0 {
 		info.Features |= backend.ManagedMemory
 	}
