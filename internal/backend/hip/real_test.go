@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -25,6 +26,9 @@ func withROCm(t *testing.T) bool {
 }
 
 func TestTheRealRuntimeReportsNoDevice(t *testing.T) {
+	if info, _ := debug.ReadBuildInfo(); slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("the race detector runs C's exit handlers, and ROCm 6.3's crash after it has found no device")
+	}
 	if !withROCm(t) {
 		return
 	}
