@@ -23,6 +23,9 @@ func TestGuide(t *testing.T) {
 	}
 	t.Setenv("GUST_DEVICE", "soft")
 	t.Setenv("GUST_CHECK", "")
+	if _, err := os.Stat("../go.mod"); err != nil {
+		t.Skip("needs gust's source")
+	}
 	page := string(cudatest.Must(os.ReadFile("../docs/testing.md"))(t))
 	sources := regexp.MustCompile("(?s)```cuda\r?\n(.*?)```").FindAllStringSubmatch(page, -1)
 	if len(sources) != 2 {
