@@ -48,6 +48,10 @@ func (h *history) record(c *Command, use *memory.Use) {
 	if use.Access == memory.Overwrite {
 		need = orders
 	}
+	afterReader := orders | shown
+	if h.hostOnly { // a driver may copy such memory outside a queue's order, as NVIDIA's OpenCL does
+		need, afterReader = need|ended, afterReader|ended
+	}
 	for k := i; k < j; k++ {
 		s := &h.spans[k]
 		if use.Access == memory.Read {
@@ -61,7 +65,7 @@ func (h *history) record(c *Command, use *memory.Use) {
 			c.follow(s.writer, need)
 		}
 		for n, reader := range s.readers {
-			c.follow(reader, orders|shown)
+			c.follow(reader, afterReader)
 			s.readers[n] = nil
 		}
 		s.writer, s.readers = c, s.readers[:0]

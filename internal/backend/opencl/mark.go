@@ -76,8 +76,15 @@ func (m *mark) Err() error {
 	if m.complete.Load() {
 		return nil
 	}
-	_, err := m.ended()
-	return err
+	ended, err := m.ended()
+	if ended || err != nil {
+		return err
+	}
+	// NVIDIA's driver can report a follower on another queue complete before this
+	// command, which has no times until it is reported too.
+	waited := m.lib.WaitForEvents(1, &m.event)
+	_, err = m.ended()
+	return cmp.Or(err, waited)
 }
 
 func (m *mark) Times(anchor backend.Mark) (ended, took time.Duration, err error) {

@@ -22,7 +22,7 @@ static int check_and_keep(int i, void *event) {
 	void *old = unchecked[i % LAG];
 	int ended;
 	unchecked[i % LAG] = event;
-	return old ? clGetEventInfo(old, EXECUTION_STATUS, sizeof ended, &ended, NULL) | clWaitForEvents(1, &old) | clReleaseEvent(old) : 0;
+	return old ? clGetEventInfo(old, EXECUTION_STATUS, sizeof ended, &ended, NULL) | clReleaseEvent(old) : 0;
 }
 
 int check_the_rest(void) {
