@@ -41,7 +41,7 @@ func (p *pipeline) submit(tile int) (upload, download *gust.Event) {
 	out := p.out[tile%slots].Slice(0, (bottom-top)*p.stride)
 
 	upload = gust.Copy(p.queue.Named("upload"), in, p.hostIn.Slice(haloTop*p.stride, haloBottom*p.stride))
-	p.queue.Launch(launch.Over((bottom-top)*p.width), sharpenTileCall(out, in, p.width, top-haloTop))
+	p.queue.Named("sharpen").Launch(launch.Over((bottom-top)*p.width), sharpenTileCall(out, in, p.width, top-haloTop))
 	download = gust.Copy(p.queue.Named("download"), p.hostOut.Slice(top*p.stride, bottom*p.stride), out)
 	return upload, download
 }
