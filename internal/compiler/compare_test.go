@@ -118,15 +118,19 @@ func prepare(t *testing.T, sources ...string) *comparison {
 	results, err := host.Output()
 	check(t, err)
 	check(t, gob.NewDecoder(bytes.NewReader(results)).Decode(&c.Want))
+	c.Program = compileFiles(t, files...).String()
+	return c
+}
 
+func compileFiles(t *testing.T, files ...string) *program.Program {
+	t.Helper()
 	loaded, err := load(t.Context(), "", front.LoadMode, false, nil, files...)
 	check(t, err)
 	kernels, err := kernelsIn(loaded[0], loaded[0].Syntax)
 	check(t, err)
 	compiled, err := compile(loaded[0], kernels)
 	check(t, err)
-	c.Program = compiled.String()
-	return c
+	return compiled
 }
 
 func check(t *testing.T, err error) {

@@ -54,6 +54,10 @@ func (w *writer) value(v *ir.Value) {
 	switch {
 	case v.Type == ir.Bool && v.Op == ir.Xor && y.Is(1):
 		w.emit("not.pred", v, x)
+	case v.Type == ir.I32 && v.Op == ir.Xor && y.Is(-1):
+		// Where a branch has shown x to be a constant, ptxas 13.0 puts that constant
+		// for "not x" and "xor x, -1" alike. It keeps a subtraction.
+		w.emit("sub.s32", v, y, x)
 	case v.Op == ir.Mul && y.IsConst() && bits.OnesCount64(uint64(y.Aux)) == 1:
 		w.emit("shl"+typed(v.Type, 'b'), v, x, bits.TrailingZeros64(uint64(y.Aux)))
 	case v.Op >= ir.DivS && v.Op <= ir.RemU && v.Type == ir.I64 && !y.IsConst():

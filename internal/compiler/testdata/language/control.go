@@ -140,3 +140,16 @@ func faultPanic(t int, in, out []uint64) {
 	}
 	out[0] = 2
 }
+
+// On a GPU, this catches an assembler that drops the complement of a known value.
+func complementOfKnown(t int, in, out []uint64) {
+	x, y := uint32(in[t%len(in)]), uint32(t+1)
+	switch x {
+	case 0:
+		out[0] = uint64(y &^ x)
+	case 127:
+		out[1] = uint64(^x)
+	case 255:
+		out[2] = uint64(y + ^x)
+	}
+}

@@ -1,0 +1,69 @@
+package compiler
+
+import (
+	"bytes"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/testenv"
+)
+
+var lineInformation = regexp.MustCompile(`(?m)^\s*\.loc .*`)
+
+// cubinOf returns what ptxas makes of one kernel, with no trace of its name or lines.
+func cubinOf(t *testing.T, ptx, symbol string) []byte {
+	t.Helper()
+	dir := t.TempDir()
+	source, cubin := filepath.Join(dir, "kernel.ptx"), filepath.Join(dir, "kernel.cubin")
+	ptx = strings.Replace(lineInformation.ReplaceAllString(ptx, ""), symbol+"(", "chosen(", 1)
+	check(t, os.WriteFile(source, []byte(ptx), 0o666))
+	if log, err := exec.Command(testenv.ToolkitPath(t, "bin/ptxas"), "-arch=sm_90", "-e", "chosen", "-o", cubin, source).CombinedOutput(); err != nil {
+		t.Fatalf("ptxas: %v\n%.2000s", err, log)
+	}
+	code, err := os.ReadFile(cubin)
+	check(t, err)
+	return code
+}
+
+// Kernels that mean different things cannot assemble to the same bytes. That shows a
+// dropped operation with no GPU, and with no look inside the cubin.
+func TestAssemblerKeepsComplements(t *testing.T) {
+	needGo(t)
+	testenv.ToolkitPath(t, "bin/ptxas")
+	t.Parallel()
+	var cases []string
+	for _, typ := range []string{"int8", "uint16", "int32", "uint32", "int64"} {
+		for _, use := range []string{"~x", "p[1] & ~x", "p[1] + ~x", "T(~int64(x))", "T(~int32(x))"} {
+			// The fault needs !=, and does not show with ==.
+			cases = append(cases, strings.ReplaceAll("(p []T) { if x := p[0]; x != 5 { p[3] = x } else { p[2] = "+use+" } }", "T", typ))
+		}
+	}
+	source := "package main\n"
+	for i, text := range cases {
+		for name, operator := range map[string]string{"Not": "^", "Plain": "", "Twin": "+"} {
+			source += fmt.Sprintf("//gust:kernel\n//gust:nobounds\nfunc %s%d%s\n", name, i, strings.Replace(text, "~", operator, 1))
+		}
+	}
+	file := filepath.Join(t.TempDir(), "kernels.go")
+	check(t, os.WriteFile(file, []byte(source), 0o666))
+	p := compileFiles(t, file)
+	code := map[string][]byte{}
+	for _, k := range p.Kernels {
+		code[k.Name] = cubinOf(t, p.Code[program.PTX], k.Symbol)
+	}
+	for i, text := range cases {
+		plain := code[fmt.Sprint("Plain", i)]
+		if !bytes.Equal(code[fmt.Sprint("Twin", i)], plain) {
+			t.Fatalf("equal kernels assemble to different bytes, so this test can show nothing: %s", text)
+		}
+		if bytes.Equal(code[fmt.Sprint("Not", i)], plain) {
+			t.Errorf("ptxas dropped the complement in %s", text)
+		}
+	}
+}
