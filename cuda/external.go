@@ -17,7 +17,7 @@ func (cu *Context) under(life *lifetime.Object) *Context {
 }
 
 // ExternalMemory is device memory that another API allocated. [MapExternal]
-// and [MapExternalArray] make buffers and arrays of it.
+// and [MapExternalImage] make buffers and images of it.
 type ExternalMemory struct {
 	cu     *Context
 	life   *lifetime.Object
@@ -101,24 +101,24 @@ func MapExternal[T any](m *ExternalMemory, offset, n int) (*Buffer[T], error) {
 	return newBuffer[T](r, true, err)
 }
 
-// MapExternalArray returns the image that starts offset bytes into m. It must have
+// MapExternalImage returns the image that starts offset bytes into m. It must have
 // one mipmap level and the device's own layout, which Vulkan calls optimal tiling.
-// T, the options and the size are as for [AllocArray], and must be the exporter's.
+// T, the options and the size are as for [AllocImage], and must be the exporter's.
 //
-// Closing the array unmaps it, and closing m closes the array.
-func MapExternalArray[T any](m *ExternalMemory, offset int, opts *ArrayOptions, size ...int) (*Array[T], error) {
-	op := fmt.Sprintf("map an array of %v %v", size, reflect.TypeFor[T]())
+// Closing the image unmaps it, and closing m closes the image.
+func MapExternalImage[T any](m *ExternalMemory, offset int, opts *ImageOptions, size ...int) (*Image[T], error) {
+	op := fmt.Sprintf("map an image of %v %v", size, reflect.TypeFor[T]())
 	if m == nil {
 		return nil, fail(op, nil, errNil("external memory"))
 	}
-	shape, err := describeArray[T](valueOf(opts), size)
+	shape, err := describeImage[T](valueOf(opts), size)
 	if err != nil {
 		return nil, fail(op, m, err)
 	}
-	box, _ := memory.BoxOf[T](size) // describeArray has checked it
+	box, _ := memory.BoxOf[T](size) // describeImage has checked it
 	lib := m.cu.core.lib
-	var a *Array[T]
-	life, _, err := adopt(m.life, "array", Owned(), lifetime.Stalling, func() (driver.MipmappedArray, error) {
+	var a *Image[T]
+	life, _, err := adopt(m.life, "image", Owned(), lifetime.Stalling, func() (driver.MipmappedArray, error) {
 		if err := m.checkRange(offset, box.Bytes()); err != nil {
 			return 0, err
 		}
@@ -129,7 +129,7 @@ func MapExternalArray[T any](m *ExternalMemory, offset int, opts *ArrayOptions, 
 		}
 		first, err := lib.MipmappedArrayGetLevel(levels, 0)
 		if err == nil {
-			a, err = arrayOf[T](m.life, first)
+			a, err = imageOf[T](m.life, first)
 		}
 		if err != nil {
 			_ = lib.MipmappedArrayDestroy(levels)
@@ -159,6 +159,6 @@ func (m *ExternalMemory) Handle() driver.ExternalMemory { return m.handle }
 // String names the memory as errors do.
 func (m *ExternalMemory) String() string { return m.life.String() }
 
-// Close closes the buffers and arrays that were mapped from m, and gives up the import once
+// Close closes the buffers and images that were mapped from m, and gives up the import once
 // the work that uses them is complete.
 func (m *ExternalMemory) Close() error { return closeObject(m.life) }

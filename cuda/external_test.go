@@ -136,7 +136,7 @@ func TestImportRefusals(t *testing.T) {
 	fails(t, errOf(r.Cu.WrapExternalMemory(0, 1, cuda.Borrowed())), cuda.ErrInvalid, "nil")
 	fails(t, errOf(r.Cu.WrapExternalSemaphore(0, cuda.Borrowed(), nil)), cuda.ErrInvalid, "nil")
 	fails(t, errOf(cuda.MapExternal[byte](nil, 0, 1)), cuda.ErrInvalid, "nil")
-	fails(t, errOf(cuda.MapExternalArray[byte](nil, 0, nil, 1)), cuda.ErrInvalid, "nil")
+	fails(t, errOf(cuda.MapExternalImage[byte](nil, 0, nil, 1)), cuda.ErrInvalid, "nil")
 	fails(t, r.S.Signal(nil, 0), cuda.ErrInvalid, "nil")
 }
 
@@ -145,9 +145,9 @@ func TestExternalMemoryOutlivesItsMappingsAndTheirWork(t *testing.T) {
 	m := cudatest.Must(r.Cu.WrapExternalMemory(1, 1024, cuda.Owned()))(t)
 	for _, c := range [][2]int{{-4, 1}, {1024, 1}, {4, 256}, {1 << 62, 1 << 20}} {
 		fails(t, errOf(cuda.MapExternal[uint32](m, c[0], c[1])), cuda.ErrInvalid, "out of range")
-		fails(t, errOf(cuda.MapExternalArray[uint32](m, c[0], nil, c[1])), cuda.ErrInvalid, "out of range")
+		fails(t, errOf(cuda.MapExternalImage[uint32](m, c[0], nil, c[1])), cuda.ErrInvalid, "out of range")
 	}
-	a := cudatest.Must(cuda.MapExternalArray[uint32](m, 512, nil, 16, 8))(t)
+	a := cudatest.Must(cuda.MapExternalImage[uint32](m, 512, nil, 16, 8))(t)
 	r.OK(a.Write(r.Ctx, r.S, ascending(0, 16*8)), a.Close(), r.Cu.Reclaim(r.Ctx))
 	d.asked(t, "map 16x8 at 512", "destroy levels")
 

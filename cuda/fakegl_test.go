@@ -24,7 +24,7 @@ type fakeGL struct {
 
 type glObject struct {
 	buffer             *cuda.Buffer[uint32]
-	image              *cuda.Array[uint32]
+	image              *cuda.Image[uint32]
 	registered, mapped bool
 	flags              uint32
 }
@@ -39,7 +39,7 @@ func (f *fakeGL) newBuffer(words []uint32) uint32 {
 }
 
 func (f *fakeGL) newTexture(words []uint32, width, height int) uint32 {
-	image := cudatest.Keep(cuda.AllocArray[uint32](f.r.Cu, nil, width, height))(f.r.T)
+	image := cudatest.Keep(cuda.AllocImage[uint32](f.r.Cu, nil, width, height))(f.r.T)
 	f.r.OK(image.Write(f.r.Ctx, f.r.S, words))
 	return f.add(&glObject{image: image})
 }

@@ -14,7 +14,7 @@ func Fill[T any](s *Stream, dst launch.Span[T], value T) error {
 	return s.submitFill(rowOf(memory.RegionOf(dst)), memory.Bytes([]T{value}))
 }
 
-// FillRect is [Fill] for a [Pitched] or an [Array]. It leaves the gaps between rows alone.
+// FillRect is [Fill] for a [Pitched] or an [Image]. It leaves the gaps between rows alone.
 func FillRect[T any](s *Stream, dst Rect[T], value T) error {
 	return s.submitFill(rectOf(dst), memory.Bytes([]T{value}))
 }
@@ -36,7 +36,7 @@ func (s *Stream) submitFill(r rect, pattern []byte) error {
 	case r.array == 0 && r.Host == nil:
 		return s.submitOn("fill", func() error { return s.spread(r, pattern) }, r.Region)
 	}
-	// The driver cannot set an array, and copies within the host would block.
+	// The driver cannot set an image, and copies within the host would block.
 	detour, err := s.detour("fill", r.Bytes(), len(pattern))
 	if err != nil {
 		return err

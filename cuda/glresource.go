@@ -82,7 +82,7 @@ func MappedBuffer[T any](r *GLResource) (*Buffer[T], error) {
 		address, size, err := r.gl.cu.core.lib.GraphicsResourceGetMappedPointer(r.handle)
 		switch region = (memory.Region{Life: r.mapping, Address: uint64(address), Size: int(size)}); {
 		case errors.Is(err, driver.ErrNotMappedAsPointer):
-			return failure.Invalidf("it is an image; use MappedArray")
+			return failure.Invalidf("it is an image; use MappedImage")
 		case err != nil:
 			return err
 		case region.Size%element != 0:
@@ -93,11 +93,11 @@ func MappedBuffer[T any](r *GLResource) (*Buffer[T], error) {
 	return newBuffer[T](region, false, fail(op, r, err))
 }
 
-// MappedArray returns a view of one mipmap level of a mapped OpenGL image, which
+// MappedImage returns a view of one mipmap level of a mapped OpenGL image, which
 // lives until that is unmapped. The layer chooses from an array texture or the
 // faces of a cube map, and is otherwise 0. T may be any type of the texels' size.
-func MappedArray[T any](r *GLResource, layer, level int) (a *Array[T], err error) {
-	const op = "get a mapped array"
+func MappedImage[T any](r *GLResource, layer, level int) (a *Image[T], err error) {
+	const op = "get a mapped image"
 	if r == nil {
 		return nil, fail(op, nil, errNil("resource"))
 	}
@@ -114,7 +114,7 @@ func MappedArray[T any](r *GLResource, layer, level int) (a *Array[T], err error
 		case err != nil:
 			return err
 		default:
-			a, err = arrayOf[T](r.mapping, handle)
+			a, err = imageOf[T](r.mapping, handle)
 			return err
 		}
 	})

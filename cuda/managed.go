@@ -145,44 +145,52 @@ func (m *Managed[T]) Prefetch(s *Stream, to Location) error {
 	}, r)
 }
 
-// SetReadMostly says whether the pages of m are seldom written. If so, each reader
-// gets a copy of its own, and a write is slow. Like all advice, it covers whole
-// pages and changes only the speed.
-func (m *Managed[T]) SetReadMostly(on bool) error {
-	return m.advise(on, driver.MemAdviseSetReadMostly, driver.MemAdviseUnsetReadMostly, OnHost())
+// Advice says how managed memory is going to be used. The zero value is [NoAdvice].
+type Advice struct {
+	kind driver.MemAdvise
+	at   Location
 }
 
-// SetPreferredLocation says where the pages of m should stay, while others reach
-// them from afar. The zero Location withdraws the advice.
-func (m *Managed[T]) SetPreferredLocation(l Location) error {
-	on := l != Location{}
-	if !on {
-		l = OnHost() // the driver ignores it
-	}
-	return m.advise(on, driver.MemAdviseSetPreferredLocation, driver.MemAdviseUnsetPreferredLocation, l)
-}
+// NoAdvice undoes [ReadMostly], [PreferDevice] and [PreferHost].
+func NoAdvice() Advice { return Advice{} }
 
-// SetAccessedBy says whether the pages of m should stay mapped for the processor
-// at a location wherever they are, so that it does not fault on them.
-func (m *Managed[T]) SetAccessedBy(l Location, on bool) error {
-	return m.advise(on, driver.MemAdviseSetAccessedBy, driver.MemAdviseUnsetAccessedBy, l)
-}
+// ReadMostly says that the memory is seldom written. Each reader gets a copy of its
+// own, and a write is slow.
+func ReadMostly() Advice { return Advice{driver.MemAdviseSetReadMostly, OnHost()} }
 
-func (m *Managed[T]) advise(on bool, set, unset driver.MemAdvise, l Location) error {
+// PreferDevice says that the memory should stay on d, while others reach it from afar.
+func PreferDevice(d *Device) Advice { return Advice{driver.MemAdviseSetPreferredLocation, OnDevice(d)} }
+
+// PreferHost is [PreferDevice] for the host.
+func PreferHost() Advice { return Advice{driver.MemAdviseSetPreferredLocation, OnHost()} }
+
+// AccessedBy says that the memory should stay mapped for the processor at l wherever
+// it is, so that the processor does not fault on it.
+func AccessedBy(l Location) Advice { return Advice{driver.MemAdviseSetAccessedBy, l} }
+
+// NotAccessedBy undoes [AccessedBy].
+func NotAccessedBy(l Location) Advice { return Advice{driver.MemAdviseUnsetAccessedBy, l} }
+
+// Advise gives advice on m. It covers whole pages, and changes only the speed.
+func (m *Managed[T]) Advise(advice Advice) error {
 	const op = "advise on managed memory"
 	r := memory.RegionOf(m)
 	if r.Err != nil {
 		return fail(op, nil, r.Err)
 	}
-	if !on {
-		set = unset
+	kinds := []driver.MemAdvise{advice.kind}
+	if advice == NoAdvice() {
+		// The driver ignores the location of these.
+		kinds, advice.at = []driver.MemAdvise{driver.MemAdviseUnsetReadMostly, driver.MemAdviseUnsetPreferredLocation}, OnHost()
 	}
 	return fail(op, r, holding(r.Life, func() error {
-		device, err := l.native(m.device)
-		if err != nil || r.Size == 0 {
-			return err
+		device, err := advice.at.native(m.device)
+		for _, kind := range kinds {
+			if err == nil && r.Size > 0 {
+				err = coreOf(r.Life).lib.MemAdviseV1(driver.DevicePtr(r.Address), uint64(r.Size), kind, device)
+			}
 		}
-		return coreOf(r.Life).lib.MemAdviseV1(driver.DevicePtr(r.Address), uint64(r.Size), set, device)
+		return err
 	}))
 }
 

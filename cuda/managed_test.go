@@ -26,7 +26,7 @@ func TestManagedIsSharedWithTheHost(t *testing.T) {
 	fails(t, errOf(cuda.WrapManaged[int](r.Cu, cudatest.Upload(r, 1).Handle(), 1, cuda.Owned())), cuda.ErrInvalid, "WrapBuffer")
 	r.OK(m.Close())
 	equal(t, m.UnsafeData())
-	fails(t, m.SetReadMostly(true), cuda.ErrClosed, m.String())
+	fails(t, m.Advise(cuda.ReadMostly()), cuda.ErrClosed, m.String())
 	fails(t, m.Prefetch(r.S, cuda.OnHost()), cuda.ErrClosed)
 }
 
@@ -45,18 +45,18 @@ func TestManagedAdviceReachesTheDriver(t *testing.T) {
 	}
 	check(m.Prefetch(r.S, here), driver.MemRangeAttributeLastPrefetchLocation, device)
 	check(m.Prefetch(r.S, cuda.OnHost()), driver.MemRangeAttributeLastPrefetchLocation, host)
-	check(m.SetReadMostly(true), driver.MemRangeAttributeReadMostly, 1)
-	check(m.SetReadMostly(false), driver.MemRangeAttributeReadMostly, 0)
-	check(m.SetPreferredLocation(here), driver.MemRangeAttributePreferredLocation, device)
-	check(m.SetPreferredLocation(cuda.OnHost()), driver.MemRangeAttributePreferredLocation, host)
-	check(m.SetPreferredLocation(cuda.Location{}), driver.MemRangeAttributePreferredLocation, nowhere)
-	check(m.SetAccessedBy(here, true), driver.MemRangeAttributeAccessedBy, device)
-	check(m.SetAccessedBy(here, false), driver.MemRangeAttributeAccessedBy, nowhere)
+	check(m.Advise(cuda.ReadMostly()), driver.MemRangeAttributeReadMostly, 1)
+	check(m.Advise(cuda.NoAdvice()), driver.MemRangeAttributeReadMostly, 0)
+	check(m.Advise(cuda.PreferDevice(r.Cu.Device())), driver.MemRangeAttributePreferredLocation, device)
+	check(m.Advise(cuda.PreferHost()), driver.MemRangeAttributePreferredLocation, host)
+	check(m.Advise(cuda.NoAdvice()), driver.MemRangeAttributePreferredLocation, nowhere)
+	check(m.Advise(cuda.AccessedBy(here)), driver.MemRangeAttributeAccessedBy, device)
+	check(m.Advise(cuda.NotAccessedBy(here)), driver.MemRangeAttributeAccessedBy, nowhere)
 
-	r.OK(m.Slice(3, 3).Prefetch(r.S, here), m.Slice(3, 3).SetReadMostly(true))
+	r.OK(m.Slice(3, 3).Prefetch(r.S, here), m.Slice(3, 3).Advise(cuda.ReadMostly()))
 	fails(t, m.Prefetch(r.S, cuda.OnDevice(nil)), cuda.ErrInvalid, "nowhere")
-	fails(t, m.SetAccessedBy(cuda.OnDevice(cudatest.Must(soft.New(nil))(t)), true), cuda.ErrInvalid, "another driver")
-	fails(t, m.Slice(1, 0).SetReadMostly(true), cuda.ErrInvalid, "out of range")
+	fails(t, m.Advise(cuda.PreferDevice(cudatest.Must(soft.New(nil))(t))), cuda.ErrInvalid, "another driver")
+	fails(t, m.Slice(1, 0).Advise(cuda.ReadMostly()), cuda.ErrInvalid, "out of range")
 }
 
 // attachRecorder notes the flags of each attachment, which no query gives back.

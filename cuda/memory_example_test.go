@@ -90,9 +90,9 @@ func ExampleManaged_Prefetch() {
 	ctx, cu, s := start()
 	defer cu.Close()
 
-	m, device := must(cuda.AllocManaged[int32](cu, 1024)), cuda.OnDevice(cu.Device())
+	m := must(cuda.AllocManaged[int32](cu, 1024))
 	defer m.Close()
-	check(m.SetPreferredLocation(device), m.Prefetch(s, device))
+	check(m.Advise(cuda.PreferDevice(cu.Device())), m.Prefetch(s, cuda.OnDevice(cu.Device())))
 	check(cuda.Fill(s, m, 5), m.Prefetch(s, cuda.OnHost()), s.Wait(ctx))
 	fmt.Println(m.UnsafeData()[1023])
 	// Output: 5
@@ -132,7 +132,7 @@ func ExampleCopyRect() {
 
 	host := must(cuda.AllocPinned[byte](cu, 12))
 	copy(host.Data(), "abcd"+"efgh"+"ijkl")
-	tile, result := must(cuda.AllocArray[byte](cu, nil, 2, 2)), make([]byte, 4)
+	tile, result := must(cuda.AllocImage[byte](cu, nil, 2, 2)), make([]byte, 4)
 	check(cuda.CopyRect(s, tile, cuda.Reshape(host, 4, 3).Columns(1, 3).Rows(1, 3)), tile.Read(ctx, s, result))
 	fmt.Printf("%s\n", result)
 	// Output: fgjk
@@ -154,9 +154,9 @@ func ExampleNewTexture() {
 	ctx, cu, s := start()
 	defer cu.Close()
 
-	array := must(cuda.AllocArray[float32](cu, nil, 2, 1))
-	check(array.Write(ctx, s, []float32{10, 20}))
-	texture := must(cuda.NewTexture(array, &cuda.TextureOptions{Interpolate: true}))
+	image := must(cuda.AllocImage[float32](cu, nil, 2, 1))
+	check(image.Write(ctx, s, []float32{10, 20}))
+	texture := must(cuda.NewTexture(image, &cuda.TextureOptions{Interpolate: true}))
 
 	// sample2D stores tex2D(texture, x, y). The texels' centres are at 0.5 and 1.5.
 	sample := must(must(cu.LoadModule(memoryPTX, nil)).Kernel("sample2D"))
@@ -170,13 +170,13 @@ func ExampleNewSurface() {
 	ctx, cu, s := start()
 	defer cu.Close()
 
-	array := must(cuda.AllocArray[uint32](cu, &cuda.ArrayOptions{Surface: true}, 2, 2))
-	surface := must(cuda.NewSurface(array))
+	image := must(cuda.AllocImage[uint32](cu, &cuda.ImageOptions{Surface: true}, 2, 2))
+	surface := must(cuda.NewSurface(image))
 
 	// In thread (x, y), stamp adds 10y + x to that texel.
 	stamp := must(must(cu.LoadModule(memoryPTX, nil)).Kernel("stamp"))
 	result := make([]uint32, 4)
-	check(cuda.FillRect(s, array, 100), s.Launch(launch.Grid(1).Block(2, 2), stamp.With(surface)), array.Read(ctx, s, result))
+	check(cuda.FillRect(s, image, 100), s.Launch(launch.Grid(1).Block(2, 2), stamp.With(surface)), image.Read(ctx, s, result))
 	fmt.Println(result)
 	// Output: [100 101 110 111]
 }

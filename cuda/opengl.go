@@ -148,7 +148,7 @@ func (gl *OpenGL) Map(s *Stream, resources ...*GLResource) error {
 }
 
 // Unmap gives resources back to OpenGL, whose later commands follow the work of
-// s so far. It closes the buffers and arrays that were mapped from them.
+// s so far. It closes the buffers and images that were mapped from them.
 //
 // If other streams use those, order s after them first. A graph that uses them
 // must not be launched again, as the next mapping may have other addresses.

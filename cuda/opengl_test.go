@@ -87,7 +87,7 @@ func TestOpenGLBuffer(t *testing.T) {
 		b := cudatest.Must(cuda.MappedBuffer[uint32](resource))(t)
 		equal(t, cudatest.Download(r, b), words...)
 		fails(t, errOf(cuda.MappedBuffer[uint64](resource)), cuda.ErrInvalid, "4004 bytes")
-		fails(t, errOf(cuda.MappedArray[uint32](resource, 0, 0)), cuda.ErrInvalid, "MappedBuffer")
+		fails(t, errOf(cuda.MappedImage[uint32](resource, 0, 0)), cuda.ErrInvalid, "MappedBuffer")
 		fails(t, b.Close(), cuda.ErrInvalid, "view")
 
 		// OpenGL's read must follow a kernel that has not even started at Unmap.
@@ -112,16 +112,16 @@ func TestOpenGLImage(t *testing.T) {
 	name := opengl.newTexture(ascending(5, len(words)), width, height)
 	resource := cudatest.Keep(gl.RegisterImage(name, glTexture2D, &cuda.GLOptions{Surface: true}))(t)
 	r.OK(gl.Map(r.S, resource))
-	a := cudatest.Must(cuda.MappedArray[uint32](resource, 0, 0))(t)
+	a := cudatest.Must(cuda.MappedImage[uint32](resource, 0, 0))(t)
 	w, h, d := a.Size()
 	equal(t, []int{w, h, d}, width, height, 1)
 	r.OK(a.Read(r.Ctx, r.S, words))
 	equal(t, words, ascending(5, len(words))...)
-	fails(t, errOf(cuda.MappedBuffer[byte](resource)), cuda.ErrInvalid, "MappedArray")
-	fails(t, errOf(cuda.MappedArray[byte](resource, 0, 0)), cuda.ErrInvalid, "4 bytes")
+	fails(t, errOf(cuda.MappedBuffer[byte](resource)), cuda.ErrInvalid, "MappedImage")
+	fails(t, errOf(cuda.MappedImage[byte](resource, 0, 0)), cuda.ErrInvalid, "4 bytes")
 	for _, n := range []int{1, -1, 1 << 32} {
-		fails(t, errOf(cuda.MappedArray[uint32](resource, 0, n)), cuda.ErrInvalid, "no level")
-		fails(t, errOf(cuda.MappedArray[uint32](resource, n, 0)), cuda.ErrInvalid, "no level")
+		fails(t, errOf(cuda.MappedImage[uint32](resource, 0, n)), cuda.ErrInvalid, "no level")
+		fails(t, errOf(cuda.MappedImage[uint32](resource, n, 0)), cuda.ErrInvalid, "no level")
 	}
 
 	r.OK(a.Write(r.Ctx, r.S, ascending(1000, len(words))), gl.Unmap(r.S, resource))
@@ -142,7 +142,7 @@ func TestOpenGLMisuse(t *testing.T) {
 	resource := cudatest.Keep(gl.RegisterBuffer(name, nil))(t)
 	fails(t, errOf(cuda.MappedBuffer[byte](resource)), cuda.ErrInvalid, "not mapped")
 	fails(t, errOf(cuda.MappedBuffer[byte](nil)), cuda.ErrInvalid, "nil")
-	fails(t, errOf(cuda.MappedArray[byte](nil, 0, 0)), cuda.ErrInvalid, "nil")
+	fails(t, errOf(cuda.MappedImage[byte](nil, 0, 0)), cuda.ErrInvalid, "nil")
 	fails(t, gl.Unmap(r.S, resource), cuda.ErrInvalid, "not mapped")
 	fails(t, gl.Map(r.S, resource, resource), cuda.ErrInvalid, "twice")
 	fails(t, gl.Map(r.S, nil), cuda.ErrInvalid, "nil")

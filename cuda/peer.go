@@ -28,7 +28,7 @@ var peers = struct {
 }{changing: make(chan struct{}, 1)}
 
 // offerToPeers notes that peer access covers r, which may be the zero Region.
-// It does not cover arrays, textures, or memory that has access rights of its own.
+// It does not cover images, textures, or memory that has access rights of its own.
 func offerToPeers(r memory.Region) memory.Region {
 	if r.Life != nil {
 		key := weak.Make(r.Life)

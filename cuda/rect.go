@@ -14,7 +14,7 @@ import (
 )
 
 // Rect is a rectangle of elements in up to three dimensions: a [Pitched] or an
-// [Array]. [Reshape] makes one of any other memory.
+// [Image]. [Reshape] makes one of any other memory.
 type Rect[T any] interface {
 	// Size returns the number of columns, rows and planes. A dimension that is
 	// missing counts as 1.
@@ -26,7 +26,7 @@ type Rect[T any] interface {
 }
 
 // rect is a Rect in bytes. In linear memory, the region starts at its corner and
-// includes the gaps. In an array, the box has the corner, and there is no address.
+// includes the gaps. In an image, the box has the corner, and there is no address.
 type rect struct {
 	memory.Region
 	memory.Layout

@@ -75,7 +75,7 @@ func linearSolids[T comparable](r *cudatest.Rig) []*solid[T] {
 func allSolids[T comparable](r *cudatest.Rig) []*solid[T] {
 	solids := linearSolids[T](r)
 	for _, size := range [][]int{{10, 6, 4}, {12, 7}, {17}} {
-		solids = append(solids, solidOf[T](r, fmt.Sprint("array", size), cudatest.Keep(cuda.AllocArray[T](r.Cu, nil, size...))(r.T)))
+		solids = append(solids, solidOf[T](r, fmt.Sprint("array", size), cudatest.Keep(cuda.AllocImage[T](r.Cu, nil, size...))(r.T)))
 	}
 	return solids
 }
@@ -200,7 +200,7 @@ func TestLargeDetours(t *testing.T) {
 	}
 	dst.check(t, "the copy")
 
-	array, got := cudatest.Keep(cuda.AllocArray[uint32](r.Cu, nil, w, h, d))(t), make([]uint32, w*h*d)
+	array, got := cudatest.Keep(cuda.AllocImage[uint32](r.Cu, nil, w, h, d))(t), make([]uint32, w*h*d)
 	r.OK(cuda.FillRect(r.S, array, 77), array.Read(r.Ctx, r.S, got))
 	equal(t, got, slices.Repeat([]uint32{77}, len(got))...)
 }
@@ -224,7 +224,7 @@ func TestStridedSlices(t *testing.T) {
 	r := cudatest.New(t)
 	for _, size := range [][]int{{5, 4}, {6, 3, 2}, {302, 200, 3}, {1000, 333, 5}} {
 		testStrides(r, cudatest.Keep(cuda.AllocPitched[uint16](r.Cu, size...))(t))
-		testStrides(r, cudatest.Keep(cuda.AllocArray[uint16](r.Cu, nil, size...))(t))
+		testStrides(r, cudatest.Keep(cuda.AllocImage[uint16](r.Cu, nil, size...))(t))
 	}
 }
 
@@ -260,10 +260,10 @@ func TestKernelTakesPitchedMemory(t *testing.T) {
 
 func TestRectMistakes(t *testing.T) {
 	r := cudatest.New(t)
-	p, a := cudatest.Keep(cuda.AllocPitched[int32](r.Cu, 4, 3))(t), cudatest.Keep(cuda.AllocArray[int32](r.Cu, nil, 4, 2))(t)
+	p, a := cudatest.Keep(cuda.AllocPitched[int32](r.Cu, 4, 3))(t), cudatest.Keep(cuda.AllocImage[int32](r.Cu, nil, 4, 2))(t)
 	pinned := cudatest.Keep(cuda.AllocPinned[int32](r.Cu, 12))(t)
 	var noPitched *cuda.Pitched[int32]
-	var noArray *cuda.Array[int32]
+	var noImage *cuda.Image[int32]
 	for _, c := range []struct {
 		err  error
 		word string
@@ -275,7 +275,7 @@ func TestRectMistakes(t *testing.T) {
 		{cuda.FillRect(r.S, cuda.Reshape(pinned, 5, 2), 0), "[5 2]"},
 		{cuda.FillRect(r.S, cuda.Reshape(pinned), 0), "dimensions"},
 		{cuda.FillRect(r.S, noPitched.Rows(0, 0), 0), "nil"},
-		{cuda.FillRect(r.S, noArray.Rows(0, 0), 0), "nil"},
+		{cuda.FillRect(r.S, noImage.Rows(0, 0), 0), "nil"},
 		{cuda.FillRect[int32](r.S, nil, 0), "nil"},
 		{cuda.Fill[struct{}](r.S, nil, struct{}{}), "nil"},
 		{cuda.FillRect(nil, a, 0), "nil"},
@@ -291,14 +291,14 @@ func TestRectMistakes(t *testing.T) {
 		{errOf(cuda.AllocPitched[string](r.Cu, 1)), "Go pointer"},
 		{errOf(cuda.WrapPitched[int32](r.Cu, p.Handle(), 12, cuda.Borrowed(), 4, 3)), "count bytes"},
 		{errOf(cuda.WrapPitched[int32](r.Cu, p.Handle(), 1<<62, cuda.Borrowed(), 4, 3)), "possible"},
-		{errOf(cuda.AllocArray[[3]byte](r.Cu, nil, 4)), "no texel"},
-		{errOf(cuda.AllocArray[float64](r.Cu, nil, 4)), "no texel"},
-		{errOf(cuda.AllocArray[byte](r.Cu, nil, 4, 0)), "empty"},
-		{errOf(cuda.AllocArray[byte](r.Cu, nil, 1<<20, 2)), "largest"},
-		{errOf(cuda.AllocArray[byte](r.Cu, &cuda.ArrayOptions{Layered: true}, 4)), "layers"},
-		{errOf(cuda.AllocArray[byte](nil, nil, 4)), "nil"},
-		{errOf(cuda.WrapArray[int16](r.Cu, a.Handle(), cuda.Owned())), "4 bytes"},
-		{errOf(cuda.WrapArray[int32](r.Cu, 0, cuda.Owned())), "nil"},
+		{errOf(cuda.AllocImage[[3]byte](r.Cu, nil, 4)), "no texel"},
+		{errOf(cuda.AllocImage[float64](r.Cu, nil, 4)), "no texel"},
+		{errOf(cuda.AllocImage[byte](r.Cu, nil, 4, 0)), "empty"},
+		{errOf(cuda.AllocImage[byte](r.Cu, nil, 1<<20, 2)), "largest"},
+		{errOf(cuda.AllocImage[byte](r.Cu, &cuda.ImageOptions{Layered: true}, 4)), "layers"},
+		{errOf(cuda.AllocImage[byte](nil, nil, 4)), "nil"},
+		{errOf(cuda.WrapImage[int16](r.Cu, a.Handle(), cuda.Owned())), "4 bytes"},
+		{errOf(cuda.WrapImage[int32](r.Cu, 0, cuda.Owned())), "nil"},
 	} {
 		fails(t, c.err, cuda.ErrInvalid, c.word)
 	}
@@ -307,19 +307,19 @@ func TestRectMistakes(t *testing.T) {
 	fails(t, a.Read(r.Ctx, r.S, make([]int32, 8)), cuda.ErrClosed, a.String())
 }
 
-func TestWrapArray(t *testing.T) {
+func TestWrapImage(t *testing.T) {
 	r := cudatest.New(t)
 	type colour struct{ R, G, B, A uint8 }
 	handle := cudatest.Must(r.Cu.Lib().Array3DCreate(&driver.Array3DDescriptor{Width: 2, Height: 1, Format: driver.ADFormatUnsignedInt8, NumChannels: 4}))(t)
-	owned := cudatest.Keep(cuda.WrapArray[[4]uint8](r.Cu, handle, cuda.Owned()))(t)
-	borrowed, got := cudatest.Keep(cuda.WrapArray[colour](r.Cu, handle, cuda.Borrowed()))(t), make([]colour, 2)
+	owned := cudatest.Keep(cuda.WrapImage[[4]uint8](r.Cu, handle, cuda.Owned()))(t)
+	borrowed, got := cudatest.Keep(cuda.WrapImage[colour](r.Cu, handle, cuda.Borrowed()))(t), make([]colour, 2)
 	r.OK(owned.Write(r.Ctx, r.S, [][4]uint8{{1, 2, 3, 4}, {5, 6, 7, 8}}), borrowed.Read(r.Ctx, r.S, got))
 	equal(t, got, colour{1, 2, 3, 4}, colour{5, 6, 7, 8})
 }
 
-func TestLayeredArray(t *testing.T) {
+func TestLayeredImage(t *testing.T) {
 	r := cudatest.New(t)
-	a, err := cuda.AllocArray[uint8](r.Cu, &cuda.ArrayOptions{Layered: true}, 2, 3)
+	a, err := cuda.AllocImage[uint8](r.Cu, &cuda.ImageOptions{Layered: true}, 2, 3)
 	if isSoftware(r.Cu) {
 		fails(t, err, errors.ErrUnsupported)
 		return

@@ -45,10 +45,10 @@ type TextureOptions struct {
 	Border [4]float32
 }
 
-// NewTexture creates a texture over src, whose T is as for [Array]. Closing the
+// NewTexture creates a texture over src, whose T is as for [Image]. Closing the
 // memory closes the texture. The source is one of:
 //
-//   - a whole [Array];
+//   - a whole [Image];
 //   - a [Pitched] of two dimensions, aligned as [AllocPitched] does it;
 //   - a [Pitched] of one dimension, which kernels fetch from by index. Of the
 //     options, only NormalizedValues applies.
@@ -76,7 +76,7 @@ func NewTexture[T any](src Rect[T], opts *TextureOptions) (*Texture, error) {
 	v, err := adoptObject(r.Life, "texture", Owned(), func() (driver.TexObject, error) {
 		handle, err := lib.TexObjectCreate(&resource, &desc, nil)
 		if r.array == 0 && errors.Is(err, driver.ErrInvalidValue) {
-			err = fmt.Errorf("%w: the memory is too large for a texture, or not aligned as AllocPitched aligns it; copy it to an Array", err)
+			err = fmt.Errorf("%w: the memory is too large for a texture, or not aligned as AllocPitched aligns it; copy it to an Image", err)
 		}
 		return handle, err
 	}, lib.TexObjectDestroy)
@@ -99,7 +99,7 @@ func describeTexture(o TextureOptions, format driver.ArrayFormat, indexed bool) 
 	}
 	switch {
 	case indexed && o != TextureOptions{NormalizedValues: o.NormalizedValues}:
-		return desc, failure.Invalidf("a row of linear memory is fetched by index, and takes no option but NormalizedValues; copy it to an Array")
+		return desc, failure.Invalidf("a row of linear memory is fetched by index, and takes no option but NormalizedValues; copy it to an Image")
 	case o.Interpolate && integer:
 		return desc, failure.Invalidf("integers cannot be interpolated; use floats, or NormalizedValues")
 	case o.Interpolate:
@@ -126,9 +126,9 @@ func describeTexture(o TextureOptions, format driver.ArrayFormat, indexed bool) 
 	return desc, nil
 }
 
-func (a *Array[T]) resource() (resource driver.ResourceDesc, format driver.ArrayFormat, err error) {
+func (a *Image[T]) resource() (resource driver.ResourceDesc, format driver.ArrayFormat, err error) {
 	if width, height, depth := a.Size(); uint64(width) != a.desc.Width || uint64(height) < a.desc.Height || uint64(depth) < a.desc.Depth || a.r.Bytes() == 0 {
-		err = failure.Invalidf("this is a view of part of the array; use the whole")
+		err = failure.Invalidf("this is a view of part of the image; use the whole")
 	}
 	resource.ResType, resource.Res.Array().Array = driver.ResourceTypeArray, a.r.array
 	return resource, a.desc.Format, err
@@ -150,7 +150,7 @@ func (p *Pitched[T]) resource() (resource driver.ResourceDesc, format driver.Arr
 			DevPtr: p.Handle(), Format: format, NumChannels: channels, Width: uint64(width), Height: uint64(height), PitchInBytes: uint64(p.layout.Row),
 		}
 	default:
-		err = failure.Invalidf("a texture over pitched memory has only one plane; take a view of one, or copy it to an Array")
+		err = failure.Invalidf("a texture over pitched memory has only one plane; take a view of one, or copy it to an Image")
 	}
 	return resource, format, err
 }
@@ -175,14 +175,14 @@ func (t *Texture) String() string { return memory.RegionOf(t).String() }
 // Close destroys the texture once the work that uses it is complete. Its memory stays.
 func (t *Texture) Close() error { return closeRegion(memory.RegionOf(t), true) }
 
-// Surface lets kernels read and write the texels of an array. Pass it for a
-// parameter of type cudaSurfaceObject_t. The launch keeps it and its array until
+// Surface lets kernels read and write the texels of an image. Pass it for a
+// parameter of type cudaSurfaceObject_t. The launch keeps it and its image until
 // the kernel ends.
 type Surface struct{ view[driver.SurfObject] }
 
-// NewSurface creates a surface over the whole of an array that was made with
-// [ArrayOptions.Surface]. Closing the array closes the surface.
-func NewSurface[T any](a *Array[T]) (*Surface, error) {
+// NewSurface creates a surface over the whole of an image that was made with
+// [ImageOptions.Surface]. Closing the image closes the surface.
+func NewSurface[T any](a *Image[T]) (*Surface, error) {
 	const op = "create a surface"
 	r := a.rect()
 	if r.Err != nil {
@@ -190,7 +190,7 @@ func NewSurface[T any](a *Array[T]) (*Surface, error) {
 	}
 	resource, _, err := a.resource()
 	if err == nil && a.desc.Flags&driver.Array3DSurfaceLdst == 0 {
-		err = failure.Invalidf("the array was not made for surfaces; set ArrayOptions.Surface")
+		err = failure.Invalidf("the image was not made for surfaces; set ImageOptions.Surface")
 	}
 	if err != nil {
 		return nil, fail(op, r, err)
@@ -204,7 +204,7 @@ func NewSurface[T any](a *Array[T]) (*Surface, error) {
 }
 
 // WrapSurface makes a Surface from a native surface object of this context, whose
-// array its owner must keep.
+// image its owner must keep.
 func (cu *Context) WrapSurface(handle driver.SurfObject, own Ownership) (*Surface, error) {
 	v, err := adoptObject(cu.life, "surface", own, givenObject(handle), cu.core.lib.SurfObjectDestroy)
 	if err != nil {
@@ -219,7 +219,7 @@ func (s *Surface) Handle() driver.SurfObject { return driver.SurfObject(memory.R
 // String names the surface as errors do.
 func (s *Surface) String() string { return memory.RegionOf(s).String() }
 
-// Close destroys the surface once the work that uses it is complete. Its array stays.
+// Close destroys the surface once the work that uses it is complete. Its image stays.
 func (s *Surface) Close() error { return closeRegion(memory.RegionOf(s), true) }
 
 // adoptObject makes a texture or a surface object look like empty memory at the

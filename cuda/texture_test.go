@@ -18,8 +18,8 @@ func memoryKernels(r *cudatest.Rig) func(name string) *cuda.Kernel {
 	return func(name string) *cuda.Kernel { return cudatest.Must(module.Kernel(name))(r.T) }
 }
 
-func arrayWith[T any](r *cudatest.Rig, values []T, size ...int) *cuda.Array[T] {
-	a := cudatest.Keep(cuda.AllocArray[T](r.Cu, &cuda.ArrayOptions{Surface: true}, size...))(r.T)
+func imageWith[T any](r *cudatest.Rig, values []T, size ...int) *cuda.Image[T] {
+	a := cudatest.Keep(cuda.AllocImage[T](r.Cu, &cuda.ImageOptions{Surface: true}, size...))(r.T)
 	r.OK(a.Write(r.Ctx, r.S, values))
 	return a
 }
@@ -38,7 +38,7 @@ func TestTextureOptions(t *testing.T) {
 	values := []float32{0, 1, 2, 3, 10, 11, 12, 13}
 	pitched := cudatest.Keep(cuda.AllocPitched[float32](r.Cu, 4, 2))(t)
 	r.OK(pitched.Write(r.Ctx, r.S, values))
-	for _, src := range []cuda.Rect[float32]{arrayWith(r, values, 4, 2), pitched} {
+	for _, src := range []cuda.Rect[float32]{imageWith(r, values, 4, 2), pitched} {
 		for _, c := range []struct {
 			opts       cuda.TextureOptions
 			x, y, want float32
@@ -61,18 +61,18 @@ func TestTextureOptions(t *testing.T) {
 func TestARowHasNoBorderAboveIt(t *testing.T) {
 	r := cudatest.New(t)
 	opts := cuda.TextureOptions{Interpolate: true, Edges: [3]cuda.Edge{cuda.EdgeBorder, cuda.EdgeBorder, cuda.EdgeBorder}, Border: [4]float32{-8}}
-	equal(t, sampled[float32](r, memoryKernels(r)("sample1D"), 1, arrayWith(r, []float32{2, 4}, 2), opts, float32(1)), 3)
+	equal(t, sampled[float32](r, memoryKernels(r)("sample1D"), 1, imageWith(r, []float32{2, 4}, 2), opts, float32(1)), 3)
 }
 
 func TestTextureFormats(t *testing.T) {
 	r := cudatest.New(t)
 	kernel, zero := memoryKernels(r), float32(0)
 	normalized := cuda.TextureOptions{NormalizedValues: true}
-	equal(t, sampled[float32](r, kernel("sample2D"), 4, arrayWith(r, [][4]uint8{{255, 0, 0, 255}}, 1, 1), normalized, zero, zero), 1, 0, 0, 1)
-	equal(t, sampled[float32](r, kernel("sample2D"), 2, arrayWith(r, [][2]int16{{-32767, 32767}}, 1, 1), normalized, zero, zero), -1, 1)
-	equal(t, sampled[float32](r, kernel("sample2D"), 1, arrayWith(r, []gokernel.Half{gokernel.HalfOf(1.5)}, 1, 1), cuda.TextureOptions{}, zero, zero), 1.5)
+	equal(t, sampled[float32](r, kernel("sample2D"), 4, imageWith(r, [][4]uint8{{255, 0, 0, 255}}, 1, 1), normalized, zero, zero), 1, 0, 0, 1)
+	equal(t, sampled[float32](r, kernel("sample2D"), 2, imageWith(r, [][2]int16{{-32767, 32767}}, 1, 1), normalized, zero, zero), -1, 1)
+	equal(t, sampled[float32](r, kernel("sample2D"), 1, imageWith(r, []gokernel.Half{gokernel.HalfOf(1.5)}, 1, 1), cuda.TextureOptions{}, zero, zero), 1.5)
 
-	volume := arrayWith(r, []int32{1, 2, 3, 4, 5, -6, 7, 8}, 2, 2, 2)
+	volume := imageWith(r, []int32{1, 2, 3, 4, 5, -6, 7, 8}, 2, 2, 2)
 	border := cuda.TextureOptions{Edges: [3]cuda.Edge{2: cuda.EdgeBorder}, Border: [4]float32{-9}}
 	equal(t, sampled[int32](r, kernel("sample3D"), 1, volume, border, float32(1), zero, float32(1)), -6)
 	equal(t, sampled[int32](r, kernel("sample3D"), 1, volume, border, float32(1), zero, float32(2)), -9)
@@ -84,7 +84,7 @@ func TestTextureFormats(t *testing.T) {
 func TestSurface(t *testing.T) {
 	r := cudatest.New(t)
 	stamp := memoryKernels(r)("stamp")
-	a, got := arrayWith(r, []uint32{100, 200, 300, 400, 500, 600}, 3, 2), make([]uint32, 6)
+	a, got := imageWith(r, []uint32{100, 200, 300, 400, 500, 600}, 3, 2), make([]uint32, 6)
 	surface := cudatest.Keep(cuda.NewSurface(a))(t)
 	wrapped := cudatest.Keep(r.Cu.WrapSurface(surface.Handle(), cuda.Borrowed()))(t)
 	r.OK(r.S.Launch(launch.Grid(1).Block(3, 2), stamp.With(surface)), r.S.Launch(launch.Grid(1).Block(2), stamp.With(wrapped)), a.Read(r.Ctx, r.S, got))
@@ -94,9 +94,9 @@ func TestSurface(t *testing.T) {
 func TestLaunchKeepsATextureAndItsMemory(t *testing.T) {
 	r := cudatest.New(t)
 	sample, out := memoryKernels(r)("sample2D"), cudatest.Upload[float32](r, 0, 0, 0, 0)
-	native := arrayWith(r, []float32{8}, 1, 1)
+	native := imageWith(r, []float32{8}, 1, 1)
 	released := make(chan struct{})
-	a := cudatest.Must(cuda.WrapArray[float32](r.Cu, native.Handle(), cuda.ReleasedBy(func() { close(released) })))(t)
+	a := cudatest.Must(cuda.WrapImage[float32](r.Cu, native.Handle(), cuda.ReleasedBy(func() { close(released) })))(t)
 	texture := cudatest.Must(cuda.NewTexture(a, nil))(t)
 	call := sample.With(out, texture, float32(0), float32(0))
 
@@ -116,7 +116,7 @@ func TestLaunchKeepsATextureAndItsMemory(t *testing.T) {
 
 func TestTextureMistakes(t *testing.T) {
 	r := cudatest.New(t)
-	a := cudatest.Keep(cuda.AllocArray[int32](r.Cu, nil, 4, 2))(t)
+	a := cudatest.Keep(cuda.AllocImage[int32](r.Cu, nil, 4, 2))(t)
 	p := cudatest.Keep(cuda.AllocPitched[float32](r.Cu, 4, 2, 2))(t)
 	var none *cuda.Texture
 	for _, c := range []struct {
@@ -134,7 +134,7 @@ func TestTextureMistakes(t *testing.T) {
 		{errOf(cuda.NewTexture(cuda.Reshape(cudatest.Upload(r, 1.5), 1), nil)), "no texel"},
 		{errOf(cuda.NewTexture(cuda.Reshape(cudatest.Upload[float32](r, 1), 1), &cuda.TextureOptions{Interpolate: true})), "by index"},
 		{errOf(cuda.NewTexture[int32](nil, nil)), "nil"},
-		{errOf(cuda.NewSurface(a)), "ArrayOptions.Surface"},
+		{errOf(cuda.NewSurface(a)), "ImageOptions.Surface"},
 		{errOf(cuda.NewSurface[int32](nil)), "nil"},
 		{errOf(r.Cu.WrapTexture(0, cuda.Owned())), "nil"},
 		{r.S.Launch(one, r.Kernel("count").With(none)), "nil"},

@@ -86,7 +86,7 @@ func TestVulkanImage(t *testing.T) {
 	var size uint64
 	h := r.export("exportImage", ffi.Int(width), ffi.Int(height), ffi.Ptr(&size))
 	memory := cudatest.Keep(r.Cu.ImportMemory(h, int(size), &cuda.ExternalMemoryOptions{Dedicated: true}))(t)
-	image := cudatest.Keep(cuda.MapExternalArray[uint32](memory, 0, &cuda.ArrayOptions{Surface: true}, width, height))(t)
+	image := cudatest.Keep(cuda.MapExternalImage[uint32](memory, 0, &cuda.ImageOptions{Surface: true}, width, height))(t)
 	staging := cudatest.Keep(cuda.MapExternal[uint32](r.memory, 0, width*height))(t)
 
 	r.OK(staging.Write(r.Ctx, r.S, ascending(1, staging.Len())), r.S.Signal(r.timeline, 1))

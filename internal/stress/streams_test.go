@@ -138,7 +138,7 @@ func (w *streamWorld) hostFunction(t *turn) error {
 }
 
 func (w *streamWorld) array(t *turn) error {
-	s, a, got := w.streams.get(t), keep(cuda.AllocArray[float32](w.cu, nil, 9, 5))(t), make([]float32, 45)
+	s, a, got := w.streams.get(t), keep(cuda.AllocImage[float32](w.cu, nil, 9, 5))(t), make([]float32, 45)
 	if t.err == nil {
 		keep(cuda.NewTexture(a, nil))(t)
 	}

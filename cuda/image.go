@@ -13,45 +13,46 @@ import (
 	"github.com/gustgpu/gust/internal/stage"
 )
 
-// Array is a rectangle of texels in the device's own layout, or a view of part of
-// one. It has no address: kernels reach it through a [Texture] or a [Surface].
+// Image is a rectangle of texels in the device's own layout, or a view of part of
+// one: what CUDA calls an array. It has no address, and kernels reach it through a
+// [Texture] or a [Surface].
 //
 // T is a channel, or an array of two or four. A channel is an integer of up to
 // 32 bits, a float32 or a kernel.Half.
-type Array[T any] struct {
+type Image[T any] struct {
 	r     rect
-	desc  driver.Array3DDescriptor // of the whole array
+	desc  driver.Array3DDescriptor // of the whole image
 	owner bool
 }
 
-// ArrayOptions are the options of [AllocArray].
-type ArrayOptions struct {
-	// Surface allows [NewSurface], through which kernels write to the array.
+// ImageOptions are the options of [AllocImage].
+type ImageOptions struct {
+	// Surface allows [NewSurface], through which kernels write to the image.
 	Surface bool
 	// Layered makes the last of two or three sizes a number of layers, between
 	// which textures do not interpolate. Views and copies take layers as planes.
 	Layered bool
 }
 
-// AllocArray allocates an array, whose contents are undefined. The size is a
-// width, and optionally a height and a depth; kernels must address the array in
+// AllocImage allocates an image, whose contents are undefined. The size is a
+// width, and optionally a height and a depth; kernels must address the image in
 // just as many dimensions.
-func AllocArray[T any](cu *Context, opts *ArrayOptions, size ...int) (*Array[T], error) {
-	op := fmt.Sprintf("allocate an array of %v %v", size, reflect.TypeFor[T]())
-	desc, err := describeArray[T](valueOf(opts), size)
+func AllocImage[T any](cu *Context, opts *ImageOptions, size ...int) (*Image[T], error) {
+	op := fmt.Sprintf("allocate an image of %v %v", size, reflect.TypeFor[T]())
+	desc, err := describeImage[T](valueOf(opts), size)
 	if err != nil {
 		return nil, fail(op, nil, err)
 	}
-	return adoptArray[T](op, cu, Owned(), func() (driver.Array, error) {
+	return adoptImage[T](op, cu, Owned(), func() (driver.Array, error) {
 		handle, err := cu.core.lib.Array3DCreate(&desc)
 		if errors.Is(err, driver.ErrInvalidValue) {
-			err = fmt.Errorf("%w: that is beyond the device's largest array of this kind", err)
+			err = fmt.Errorf("%w: that is beyond the device's largest image of this kind", err)
 		}
 		return handle, err
 	})
 }
 
-func describeArray[T any](o ArrayOptions, size []int) (desc driver.Array3DDescriptor, err error) {
+func describeImage[T any](o ImageOptions, size []int) (desc driver.Array3DDescriptor, err error) {
 	if desc.Format, desc.NumChannels, err = texelOf[T](); err != nil {
 		return desc, err
 	}
@@ -59,9 +60,9 @@ func describeArray[T any](o ArrayOptions, size []int) (desc driver.Array3DDescri
 	case err != nil:
 		return desc, err
 	case b.Bytes() == 0:
-		return desc, failure.Invalidf("an array cannot be empty")
+		return desc, failure.Invalidf("an image cannot be empty")
 	case o.Layered && len(size) == 1:
-		return desc, failure.Invalidf("a layered array needs the number of layers after its width")
+		return desc, failure.Invalidf("a layered image needs the number of layers after its width")
 	}
 	extent := []*uint64{&desc.Width, &desc.Height, &desc.Depth}
 	if o.Layered {
@@ -77,21 +78,21 @@ func describeArray[T any](o ArrayOptions, size []int) (desc driver.Array3DDescri
 	return desc, nil
 }
 
-// WrapArray makes an Array from a native array of the context. T may be any type
+// WrapImage makes an Image from a native array of the context. T may be any type
 // of the size of its texels.
-func WrapArray[T any](cu *Context, handle driver.Array, own Ownership) (*Array[T], error) {
-	return adoptArray[T]("wrap an array", cu, own, given(handle))
+func WrapImage[T any](cu *Context, handle driver.Array, own Ownership) (*Image[T], error) {
+	return adoptImage[T]("wrap an image", cu, own, given(handle))
 }
 
-func adoptArray[T any](op string, cu *Context, own Ownership, create func() (driver.Array, error)) (*Array[T], error) {
+func adoptImage[T any](op string, cu *Context, own Ownership, create func() (driver.Array, error)) (*Image[T], error) {
 	if cu == nil {
 		return nil, fail(op, nil, errNil("context"))
 	}
-	var a *Array[T]
-	life, _, err := adopt(cu.life, "array", own, lifetime.Stalling, func() (driver.Array, error) {
+	var a *Image[T]
+	life, _, err := adopt(cu.life, "image", own, lifetime.Stalling, func() (driver.Array, error) {
 		handle, err := create()
 		if err == nil {
-			a, err = arrayOf[T](cu.life, handle)
+			a, err = imageOf[T](cu.life, handle)
 		}
 		return handle, err
 	}, cu.core.lib.ArrayDestroy)
@@ -102,9 +103,9 @@ func adoptArray[T any](op string, cu *Context, own Ownership, create func() (dri
 	return a, nil
 }
 
-// arrayOf returns a view of the whole of a native array that lives as long as
+// imageOf returns a view of the whole of a native array that lives as long as
 // life, which the caller holds.
-func arrayOf[T any](life *lifetime.Object, handle driver.Array) (*Array[T], error) {
+func imageOf[T any](life *lifetime.Object, handle driver.Array) (*Image[T], error) {
 	texel, err := memory.Size[T](1)
 	if err != nil {
 		return nil, err
@@ -121,7 +122,7 @@ func arrayOf[T any](life *lifetime.Object, handle driver.Array) (*Array[T], erro
 		return nil, failure.Invalidf("its texels take %d bytes, and a %v takes %d", size, reflect.TypeFor[T](), texel)
 	}
 	b := memory.Box{Width: int(desc.Width) * texel, Height: max(1, int(desc.Height)), Depth: max(1, int(desc.Depth))}
-	return &Array[T]{r: rect{memory.Region{Life: life}, memory.Layout{Box: b}, handle}, desc: desc}, nil
+	return &Image[T]{r: rect{memory.Region{Life: life}, memory.Layout{Box: b}, handle}, desc: desc}, nil
 }
 
 var channelFormats = map[reflect.Kind]driver.ArrayFormat{
@@ -165,47 +166,47 @@ func texelSize(format driver.ArrayFormat, channels uint32) int {
 	return 0
 }
 
-func (*Array[T]) cell() *T { return nil } //nolint:unused // it satisfies a generic interface
+func (*Image[T]) cell() *T { return nil } //nolint:unused // it satisfies a generic interface
 
-func (a *Array[T]) rect() rect {
+func (a *Image[T]) rect() rect {
 	if a == nil || a.r.Life == nil {
-		return rect{Region: memory.Region{Err: failure.Invalidf("the array is nil, or was not made by gust")}}
+		return rect{Region: memory.Region{Err: failure.Invalidf("the image is nil, or was not made by gust")}}
 	}
 	return a.r
 }
 
 // Size returns the number of columns, rows and planes.
-func (a *Array[T]) Size() (width, height, depth int) { return sizeOf[T](a.rect()) }
+func (a *Image[T]) Size() (width, height, depth int) { return sizeOf[T](a.rect()) }
 
 // Columns returns a view of columns i to j-1, as [Buffer.Slice] does.
-func (a *Array[T]) Columns(i, j int) *Array[T] { return a.cut(memory.Columns, i, j) }
+func (a *Image[T]) Columns(i, j int) *Image[T] { return a.cut(memory.Columns, i, j) }
 
 // Rows returns a view of rows i to j-1 of each plane, as [Buffer.Slice] does.
-func (a *Array[T]) Rows(i, j int) *Array[T] { return a.cut(memory.Rows, i, j) }
+func (a *Image[T]) Rows(i, j int) *Image[T] { return a.cut(memory.Rows, i, j) }
 
 // Planes returns a view of planes i to j-1, as [Buffer.Slice] does.
-func (a *Array[T]) Planes(i, j int) *Array[T] { return a.cut(memory.Planes, i, j) }
+func (a *Image[T]) Planes(i, j int) *Image[T] { return a.cut(memory.Planes, i, j) }
 
-func (a *Array[T]) cut(axis memory.Axis, i, j int) *Array[T] {
-	return &Array[T]{r: cut[T](a.rect(), axis, i, j), desc: valueOf(a).desc}
+func (a *Image[T]) cut(axis memory.Axis, i, j int) *Image[T] {
+	return &Image[T]{r: cut[T](a.rect(), axis, i, j), desc: valueOf(a).desc}
 }
 
 // Handle returns the native array, the whole of it even for a view.
-func (a *Array[T]) Handle() driver.Array { return a.rect().array }
+func (a *Image[T]) Handle() driver.Array { return a.rect().array }
 
-// String names the array as errors do.
-func (a *Array[T]) String() string { return a.rect().String() }
+// String names the image as errors do.
+func (a *Image[T]) String() string { return a.rect().String() }
 
 // Write copies src into a, as [Pitched.Write] does.
-func (a *Array[T]) Write(ctx context.Context, s *Stream, src []T, strides ...int) error {
-	return transferRect(ctx, "write an array", stage.ToDevice, s, a.rect(), src, strides)
+func (a *Image[T]) Write(ctx context.Context, s *Stream, src []T, strides ...int) error {
+	return transferRect(ctx, "write an image", stage.ToDevice, s, a.rect(), src, strides)
 }
 
 // Read copies a into dst, as [Pitched.Read] does.
-func (a *Array[T]) Read(ctx context.Context, s *Stream, dst []T, strides ...int) error {
-	return transferRect(ctx, "read an array", stage.FromDevice, s, a.rect(), dst, strides)
+func (a *Image[T]) Read(ctx context.Context, s *Stream, dst []T, strides ...int) error {
+	return transferRect(ctx, "read an image", stage.FromDevice, s, a.rect(), dst, strides)
 }
 
-// Close frees the array once the work that uses it is complete, and ends all its
+// Close frees the image once the work that uses it is complete, and ends all its
 // views, textures and surfaces. A view cannot be closed by itself.
-func (a *Array[T]) Close() error { return closeRegion(a.rect().Region, valueOf(a).owner) }
+func (a *Image[T]) Close() error { return closeRegion(a.rect().Region, valueOf(a).owner) }
