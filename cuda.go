@@ -1,13 +1,12 @@
 package gust
 
 import (
-	"time"
-
 	"github.com/gustgpu/gust/cuda"
 	cudabackend "github.com/gustgpu/gust/internal/backend/cuda"
 	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/devicename"
 	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/hosttime"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/schedule"
 )
@@ -19,7 +18,7 @@ func FromCUDA(cu *cuda.Context) (*Device, error) {
 	if cu == nil {
 		return nil, schedule.Fail("open a device", nil, schedule.ErrNil("context"))
 	}
-	d, err := schedule.Open(devicename.In(cu), lifetime.TrackerOf(cu.Device()), time.Now)
+	d, err := schedule.Open(devicename.In(cu), lifetime.TrackerOf(cu.Device()), hosttime.Now)
 	return (*Device)(d), err
 }
 

@@ -2,10 +2,10 @@ package gust
 
 import (
 	"context"
-	"time"
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/devicename"
+	"github.com/gustgpu/gust/internal/hosttime"
 	"github.com/gustgpu/gust/internal/schedule"
 )
 
@@ -73,7 +73,7 @@ func Open(name string) (*Device, error) {
 	if err != nil {
 		return nil, schedule.Fail("open a device", nil, err)
 	}
-	d, err := schedule.Open(candidate, nil, time.Now)
+	d, err := schedule.Open(candidate, nil, hosttime.Now)
 	return (*Device)(d), err
 }
 

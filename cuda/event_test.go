@@ -10,6 +10,7 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/hosttime"
 )
 
 func TestEventNeverRecorded(t *testing.T) {
@@ -102,19 +103,21 @@ func TestSince(t *testing.T) {
 	start, end, untimed := timed(), timed(), r.Event()
 	fails(t, errOf(end.Since(start)), cuda.ErrNotRecorded, start.String())
 
-	began := time.Now()
+	began := hosttime.Now()
 	r.OK(r.S.Record(start), r.S.Record(untimed), start.Wait(r.Ctx))
 	open := r.Gate(r.S)
 	r.OK(r.S.Record(end))
 	fails(t, errOf(end.Since(start)), cuda.ErrNotFinished, "wait")
 	fails(t, errOf(end.Since(untimed)), cuda.ErrUntimed, "Timed")
 	const held = 30 * time.Millisecond
-	time.Sleep(held)
+	for shut := hosttime.Now(); hosttime.Since(shut) < held; { // a sleep on Windows can be short
+		time.Sleep(held / 10)
+	}
 	open()
 	r.OK(end.Wait(r.Ctx))
 
 	elapsed := cudatest.Must(end.Since(start))(t)
-	if most := time.Since(began); elapsed < held || elapsed > most {
+	if most := hosttime.Since(began); elapsed < held || elapsed > most {
 		t.Errorf("measured %v, want between %v and %v", elapsed, held, most)
 	}
 	if back := cudatest.Must(start.Since(end))(t); back != -elapsed {

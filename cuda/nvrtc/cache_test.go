@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -173,7 +174,8 @@ func TestReadersNeverSeeHalfAnEntry(t *testing.T) {
 		group.Go(func() {
 			for range 10 {
 				c.store(key(1), p)
-				if got, ok := c.load(key(1)); !ok || len(got.PTX) != len(p.PTX) {
+				// Windows can refuse to open a file that is being replaced, which is a miss.
+				if got, ok := c.load(key(1)); !ok && runtime.GOOS != "windows" || ok && len(got.PTX) != len(p.PTX) {
 					t.Error("the entry was lost")
 				}
 			}

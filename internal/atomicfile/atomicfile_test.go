@@ -73,6 +73,9 @@ func TestLinksAreFollowed(t *testing.T) {
 	if err := errors.Join(os.Symlink("old", "link"), os.Symlink("new", "dangling")); err != nil {
 		t.Skip(err)
 	}
+	if _, err := os.Readlink("link"); err != nil { // Wine 8 makes none, and reports success
+		t.Skip(err)
+	}
 	if err := Write(text("link", "a"), text("dangling", "b")); err != nil {
 		t.Fatal(err)
 	}

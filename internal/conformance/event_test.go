@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/internal/hosttime"
 )
 
 func TestEventDescribesItsCommand(t *testing.T) {
@@ -147,7 +148,7 @@ func TestTimes(t *testing.T) {
 	wide := keep(gust.Alloc[[3]uint32](r.dev, 100))(r)
 	g := keep(q.Capture(func(q *gust.Queue) error { r.blend(q, x, x, 1); return nil }))(r)
 
-	before := time.Now()
+	before := hosttime.Now()
 	gate, open := r.gate(q)
 	events := []*gust.Event{
 		gate, r.blend(q, x, x, 0), gust.Copy(q, host, x), gust.Fill(q, x, 1), gust.Fill(q, wide, [3]uint32{1, 2, 3}), q.Marker(), q.LaunchGraph(g),
@@ -156,10 +157,10 @@ func TestTimes(t *testing.T) {
 	_, err := gate.Times()
 	fails(t, err, gust.ErrNotFinished)
 	r.pending(gate)
-	opened := time.Now()
+	opened := hosttime.Now()
 	open()
 	r.complete(events...)
-	after := time.Now()
+	after := hosttime.Now()
 
 	// The clocks are related by a round trip, which a loaded machine can stretch.
 	slack := after.Sub(before) / 4

@@ -15,6 +15,7 @@ import (
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/internal/cudatest"
 	"github.com/gustgpu/gust/internal/devicename"
+	"github.com/gustgpu/gust/internal/hosttime"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/schedule"
 	"github.com/gustgpu/gust/internal/standin"
@@ -56,7 +57,7 @@ func newRig(t *testing.T) *rig {
 	t.Helper()
 	candidate := cudatest.Must(devicename.Find(deviceName()))(t)
 	leaks := lifetime.Track(candidate)
-	dev := (*gust.Device)(cudatest.Must(schedule.Open(candidate, lifetime.TrackerOf(candidate), time.Now))(t))
+	dev := (*gust.Device)(cudatest.Must(schedule.Open(candidate, lifetime.TrackerOf(candidate), hosttime.Now))(t))
 	timeout := time.Minute
 	if dev.Info().GPU && !standin.Active() {
 		timeout = 10 * time.Second

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/internal/hosttime"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -88,7 +89,7 @@ func Device(ctx context.Context, dev *gust.Device) ([]Result, error) {
 func (s step) median(ctx context.Context, q *gust.Queue) (float64, error) {
 	var times []time.Duration
 	for range 1 + rounds {
-		start := time.Now()
+		start := hosttime.Now()
 		for i := range s.n {
 			if err := s.run(i); err != nil {
 				return 0, err
@@ -97,7 +98,7 @@ func (s step) median(ctx context.Context, q *gust.Queue) (float64, error) {
 		if err := errors.Join(q.Wait(ctx), ctx.Err()); err != nil {
 			return 0, err
 		}
-		times = append(times, max(time.Since(start), 1)) // some systems' clocks are coarse
+		times = append(times, hosttime.Since(start))
 	}
 	return slices.Sorted(slices.Values(times[1:]))[rounds/2].Seconds() / float64(s.n), nil
 }

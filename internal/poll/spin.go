@@ -5,6 +5,8 @@ import (
 	"runtime"
 	"sync/atomic"
 	"time"
+
+	"github.com/gustgpu/gust/internal/hosttime"
 )
 
 const (
@@ -19,11 +21,11 @@ const (
 var (
 	spinners    atomic.Int32
 	maxSpinners = int32(max(1, runtime.GOMAXPROCS(0)/2))
-	epoch       = time.Now()
+	epoch       = hosttime.Now()
 )
 
 // now reads only the monotonic clock, which is half the cost of time.Now.
-func now() time.Duration { return time.Since(epoch) }
+func now() time.Duration { return hosttime.Since(epoch) }
 
 // spin calls done until it reports true, for a short while. It makes no call at
 // all when too many goroutines spin: they would queue on the driver's locks,

@@ -28,6 +28,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/hosttime"
 	"github.com/gustgpu/gust/internal/seam"
 	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
@@ -46,7 +47,7 @@ type Options struct {
 	// Memory is the size of each device's memory in bytes, by default
 	// [DefaultMemory]. Only what is allocated is taken from the host.
 	Memory int64
-	// Clock gives events their times, by default [time.Now]. It must not call
+	// Clock gives events their times, by default the host's. It must not call
 	// the Driver.
 	Clock func() time.Time
 	// Output takes what kernels print, a call at a time, and is [os.Stdout] by default.
@@ -113,7 +114,7 @@ func New(opts Options) *Driver {
 		opts.Memory = DefaultMemory
 	}
 	if opts.Clock == nil {
-		opts.Clock = time.Now
+		opts.Clock = hosttime.Now
 	}
 	d := &Driver{
 		clock:   opts.Clock,

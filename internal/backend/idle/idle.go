@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/hosttime"
 )
 
 // patience is how long a marker may take to pass through an empty queue.
@@ -55,8 +56,8 @@ func (p *Probe) Idle() (bool, error) {
 	p.mark, p.marked = mark, submitted
 	// An earlier call's marker says nothing of foreign work since, so this one has
 	// to be seen now.
-	for start := time.Now(); ; runtime.Gosched() {
-		if passed, err := p.query(); passed || err != nil || !quiet || time.Since(start) > patience {
+	for start := hosttime.Now(); ; runtime.Gosched() {
+		if passed, err := p.query(); passed || err != nil || !quiet || hosttime.Since(start) > patience {
 			return passed, err
 		}
 	}

@@ -5,13 +5,14 @@ import (
 	"strings"
 	"time"
 
+	"github.com/gustgpu/gust/internal/hosttime"
 	"github.com/gustgpu/gust/internal/ptx"
 )
 
-var epoch = time.Now()
+var epoch = hosttime.Now()
 
 // uptime is the machine's monotonic clock.
-func uptime() time.Duration { return time.Since(epoch) }
+func uptime() time.Duration { return hosttime.Since(epoch) }
 
 // A special is a register that the machine provides.
 type special struct {
