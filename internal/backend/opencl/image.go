@@ -36,7 +36,7 @@ func (d *device) NewImage(format backend.ImageFormat, width, height, depth int) 
 		err = failure.Newf(errors.ErrUnsupported, "%w", err)
 	}
 	if err != nil {
-		return nil, err
+		return nil, scarce(err)
 	}
 	return &image{d.lib, mem, format.Size * format.Channels, depth == 0}, nil
 }

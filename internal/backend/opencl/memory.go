@@ -2,6 +2,7 @@ package opencl
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"sync"
 	"unsafe"
@@ -101,7 +102,17 @@ func (all *buffers) find(address uint64) (buffer, uint64, error) {
 	return all.sorted[i], address - all.sorted[i].address, nil
 }
 
-func (d *device) Alloc(kind backend.MemoryKind, size int) (backend.Allocation, error) {
+// scarce makes CL_OUT_OF_RESOURCES a lack of memory, which it is only in an allocation:
+// from a command, it is also how drivers report a fault.
+func scarce(err error) error {
+	if errors.Is(err, cl.ErrOutOfResources) {
+		return failure.Newf(failure.ErrOutOfMemory, "out of memory: %w", err)
+	}
+	return err
+}
+
+func (d *device) Alloc(kind backend.MemoryKind, size int) (_ backend.Allocation, err error) {
+	defer func() { err = scarce(err) }()
 	switch {
 	case uint64(size) > d.maxAlloc:
 		return backend.Allocation{}, failure.Newf(failure.ErrOutOfMemory, "out of memory: the device allocates at most %d bytes at once", d.maxAlloc)

@@ -1,11 +1,13 @@
 package opencl
 
 import (
+	"errors"
 	"slices"
 	"testing"
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/failure"
 	cl "github.com/gustgpu/gust/internal/openclapi"
 	"github.com/gustgpu/gust/internal/pack"
 	"github.com/gustgpu/gust/internal/standin"
@@ -16,6 +18,14 @@ func must[T any](value T, err error) T {
 		panic(err)
 	}
 	return value
+}
+
+func TestAnAllocationOutOfResourcesIsOutOfMemory(t *testing.T) {
+	for status, want := range map[error]bool{cl.ErrOutOfResources: true, cl.ErrInvalidValue: false, nil: false} {
+		if err := scarce(status); errors.Is(err, failure.ErrOutOfMemory) != want || !errors.Is(err, status) {
+			t.Errorf("%v becomes %v", status, err)
+		}
+	}
 }
 
 func TestAKernelTakesAViewOfAWrappedSubBuffer(t *testing.T) {
