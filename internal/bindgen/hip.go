@@ -22,7 +22,7 @@ var hip = &library{
 		hipMalloc hipMallocManaged hipFree hipHostMalloc hipHostFree hipHostRegister hipHostUnregister hipHostGetDevicePointer
 		hipMemGetAddressRange hipMalloc3DArray hipFreeArray hipMemPrefetchAsync hipMemAdvise
 		hipMemcpyAsync hipMemcpy2DAsync hipMemcpy3DAsync hipMemsetD8Async hipMemsetD16Async hipMemsetD32Async
-		hipStreamCreateWithPriority hipStreamQuery hipStreamWaitEvent hipStreamDestroy
+		hipStreamCreateWithPriority hipGetStreamDeviceId hipStreamQuery hipStreamWaitEvent hipStreamDestroy
 		hipEventCreateWithFlags hipEventRecord hipEventQuery hipEventElapsedTime hipEventDestroy
 		hipModuleLoadData hipModuleGetFunction hipFuncGetAttribute hipModuleLaunchKernel hipModuleUnload
 		hipGraphCreate hipGraphAddEmptyNode hipGraphAddKernelNode hipGraphAddMemcpyNode1D hipGraphAddMemsetNode hipGraphDestroy

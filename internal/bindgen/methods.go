@@ -96,7 +96,7 @@ func (g *generator) writeMethod(m method) {
 	case isText(m.typ.Result()) && results == "error" && call == "call" && !g.seam:
 		results, call = "(string, error)", "callText"
 	case g.status == "" && m.typ.Result().Kind() == cc.Void:
-	case g.status == "" && cc.IsIntegerType(m.typ.Result()) && results == "error" && call == "call" && !g.seam:
+	case returned != "Error" && cc.IsIntegerType(m.typ.Result()) && results == "error" && call == "call" && !g.seam:
 		results, call = "("+g.goType(m.typ.Result(), m.symbol)+", error)", "callInteger"
 	case returned != "Error":
 		g.errorf("%s: it returns %s", m.symbol, m.typ.Result())

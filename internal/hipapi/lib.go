@@ -26,6 +26,14 @@ func (l *Lib) call(s symbol, args ...ffi.Arg) error {
 	return check(s, Error(ffi.Call(nil, fn, args...)))
 }
 
+func (l *Lib) callInteger(s symbol, args ...ffi.Arg) (uintptr, error) {
+	fn, err := l.Need(int(s))
+	if err != nil {
+		return 0, err
+	}
+	return ffi.Call(nil, fn, args...), nil
+}
+
 func (l *Lib) callGeneral(s symbol, values ...ffi.Value) error {
 	fn, err := l.Need(int(s))
 	if err != nil {

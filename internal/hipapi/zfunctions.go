@@ -242,6 +242,12 @@ func (l *Lib) ModuleLaunchKernel(f Function, gridDimX, gridDimY, gridDimZ, block
 	return l.call(symModuleLaunchKernel, ffi.Int(f), ffi.Int(gridDimX), ffi.Int(gridDimY), ffi.Int(gridDimZ), ffi.Int(blockDimX), ffi.Int(blockDimY), ffi.Int(blockDimZ), ffi.Int(sharedMemBytes), ffi.Int(stream), ffi.Ptr(kernelParams), ffi.Ptr(extra))
 }
 
+// GetStreamDeviceId calls hipGetStreamDeviceId.
+func (l *Lib) GetStreamDeviceId(stream Stream) (int32, error) {
+	value, err := l.callInteger(symGetStreamDeviceId, ffi.Int(stream))
+	return int32(value), err
+}
+
 // GraphCreate calls hipGraphCreate.
 func (l *Lib) GraphCreate(flags uint32) (graph Graph, err error) {
 	err = l.call(symGraphCreate, ffi.Ptr(&graph), ffi.Int(flags))

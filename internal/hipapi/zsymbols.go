@@ -52,6 +52,7 @@ const (
 	symFuncGetAttribute
 	symModuleLoadData
 	symModuleLaunchKernel
+	symGetStreamDeviceId
 	symGraphCreate
 	symGraphDestroy
 	symGraphInstantiateWithFlags
@@ -107,6 +108,7 @@ var symbols = []binding.Symbol{
 	symFuncGetAttribute:             {Name: "hipFuncGetAttribute"},
 	symModuleLoadData:               {Name: "hipModuleLoadData"},
 	symModuleLaunchKernel:           {Name: "hipModuleLaunchKernel"},
+	symGetStreamDeviceId:            {Name: "hipGetStreamDeviceId"},
 	symGraphCreate:                  {Name: "hipGraphCreate"},
 	symGraphDestroy:                 {Name: "hipGraphDestroy"},
 	symGraphInstantiateWithFlags:    {Name: "hipGraphInstantiateWithFlags"},

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/failure"
 	api "github.com/gustgpu/gust/internal/hipapi"
 	"github.com/gustgpu/gust/internal/standin"
 )
@@ -34,6 +35,22 @@ func TestTheThreadsDeviceIsNeitherUsedNorChanged(t *testing.T) {
 		if err := lib.EventRecord(must(lib.EventCreateWithFlags(0)), stream); !errors.Is(err, api.ErrInvalidHandle) {
 			t.Errorf("a stream of device %d takes an event of device %d: %v", own, foreign, err)
 		}
+	}
+}
+
+func TestOnlyTheDevicesOwnStreamsAreWrapped(t *testing.T) {
+	if !standin.InOwnProcess(t) {
+		return
+	}
+	all := must(Runtime.Devices())
+	other, own := must(all[0].Open()), must(all[1].Open())
+	stream := must(own.NewLane(backend.LaneOptions{})).Handle()
+	must(own.WrapLane(stream, backend.LaneOptions{}, false))
+	if _, err := other.WrapLane(stream, backend.LaneOptions{}, false); !errors.Is(err, failure.ErrWrongContext) {
+		t.Errorf("another device's stream gives %v", err)
+	}
+	if _, err := own.WrapLane(stream+1, backend.LaneOptions{}, false); !errors.Is(err, failure.ErrInvalid) {
+		t.Errorf("what is no stream gives %v", err)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/failure"
 	api "github.com/gustgpu/gust/internal/hipapi"
 	"github.com/gustgpu/gust/internal/pack"
 )
@@ -30,8 +31,13 @@ func (d *device) NewLane(opts backend.LaneOptions) (backend.Lane, error) {
 
 func (d *device) WrapLane(handle uintptr, _ backend.LaneOptions, owned bool) (backend.Lane, error) {
 	l := &lane{d: d, stream: api.Stream(handle), owned: owned}
-	if _, err := l.Idle(); err != nil {
+	switch ordinal, err := d.lib.GetStreamDeviceId(l.stream); {
+	case err != nil:
 		return nil, err
+	case ordinal < 0:
+		return nil, failure.Invalidf("the handle is no stream")
+	case ordinal != d.ordinal:
+		return nil, failure.Newf(failure.ErrWrongContext, "the stream is of hip:%d", ordinal)
 	}
 	return l, nil
 }

@@ -129,6 +129,8 @@ hipError_t hipStreamCreateWithPriority(hipStream_t *stream, unsigned flags, int 
 	return *stream = handle_add(NEW(struct ihipStream_t, current, engine_queue(true)), STREAM), hipSuccess;
 }
 
+int hipGetStreamDeviceId(hipStream_t stream) { return handle_is(stream, STREAM) ? stream->device : -1; }
+
 hipError_t hipStreamQuery(hipStream_t stream) {
 	check(handle_is(stream, STREAM), hipErrorInvalidHandle);
 	return stream->pending ? hipErrorNotReady : hipSuccess;
