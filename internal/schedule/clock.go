@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/hosttime"
 )
 
 const (
@@ -109,7 +110,7 @@ func (k *clock) sight(adapter backend.Device, patience time.Duration) (sighting,
 	if err != nil {
 		return sighting{}, err
 	}
-	for start := time.Now(); ; {
+	for start, began := before, hosttime.Now(); ; {
 		asked := k.now()
 		passed, err := mark.Query()
 		if passed {
@@ -117,10 +118,11 @@ func (k *clock) sight(adapter backend.Device, patience time.Duration) (sighting,
 			return sighting{mark, before.Add(spread / 2), spread}, nil
 		}
 		before = asked
-		if waited := time.Since(start); err != nil || waited > patience {
+		if err != nil || asked.Sub(start) > patience {
 			k.late = mark
 			return sighting{}, cmp.Or(err, errNoAnchor)
-		} else if waited > anchorSpread {
+		}
+		if hosttime.Since(began) > anchorSpread {
 			runtime.Gosched() // the device may be a goroutine
 		}
 	}
