@@ -15,11 +15,11 @@ func touchCall(out launch.Span[byte], i int) launch.Call {
 var _ func([]byte, int) = touch
 
 var gustKernels = launch.NewProgram(`gust kernels 1
-id 0xe178434d91
+id 0xb72370b83b
 kernel "touch" "go_touch"
 param "out" slice uint8 1 1 write
 param "i" value int 8 8 read
-site fault "measure.go" 19 "index out of range [%d] with length %d" "ii"
+site fault "measure.go" 20 "index out of range [%d] with length %d" "ii"
 code ptx
 .version 7.0
 .target sm_70
@@ -62,14 +62,14 @@ code ptx
 	.reg .pred %p<2>;
 	.reg .b32 %r<1>;
 	.reg .b64 %d<4>;
-	.loc 1 17 0
+	.loc 1 18 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	ld.param.u64 %d2, [args+24];
-	.loc 1 18 0
+	.loc 1 19 0
 	setp.lt.s64 %p0, %d2, 0;
 	@!%p0 bra $L1;
-	.loc 1 19 0
+	.loc 1 20 0
 	setp.lt.u64 %p1, 0, %d1;
 	@!%p1 bra $L2;
 	mov.b32 %r0, 1;
@@ -80,7 +80,7 @@ $L3:
 	ret;
 $L2:
 	ld.param.u64 %d3, [args];
-	call fault, (%d3, 0xe178434d91000000, 0, %d1);
+	call fault, (%d3, 0xb72370b83b000000, 0, %d1);
 	exit;
 }
 `)
