@@ -14,22 +14,22 @@ import (
 	"github.com/gustgpu/gust/internal/testenv"
 )
 
-var lineInformation = regexp.MustCompile(`(?m)^\s*\.loc .*`)
-
-// cubinOf returns what ptxas makes of one kernel, with no trace of its name or lines.
-func cubinOf(t *testing.T, ptx, symbol string) []byte {
+// ptxas returns the cubin of some code, and fails on a warning too.
+func ptxas(t *testing.T, ptx string, flags ...string) []byte {
 	t.Helper()
 	dir := t.TempDir()
-	source, cubin := filepath.Join(dir, "kernel.ptx"), filepath.Join(dir, "kernel.cubin")
-	ptx = strings.Replace(lineInformation.ReplaceAllString(ptx, ""), symbol+"(", "chosen(", 1)
+	source, cubin := filepath.Join(dir, "kernels.ptx"), filepath.Join(dir, "kernels.cubin")
 	check(t, os.WriteFile(source, []byte(ptx), 0o666))
-	if log, err := exec.Command(testenv.ToolkitPath(t, "bin/ptxas"), "-arch=sm_90", "-e", "chosen", "-o", cubin, source).CombinedOutput(); err != nil {
+	args := append([]string{"-arch=sm_90", "-o", cubin, source}, flags...)
+	if log, err := exec.Command(testenv.ToolkitPath(t, "bin/ptxas"), args...).CombinedOutput(); err != nil || len(log) > 0 {
 		t.Fatalf("ptxas: %v\n%.2000s", err, log)
 	}
 	code, err := os.ReadFile(cubin)
 	check(t, err)
 	return code
 }
+
+var lineInformation = regexp.MustCompile(`(?m)^\s*\.loc .*`)
 
 // Kernels that mean different things cannot assemble to the same bytes. That shows a
 // dropped operation with no GPU, and with no look inside the cubin.
@@ -53,9 +53,10 @@ func TestAssemblerKeepsComplements(t *testing.T) {
 	file := filepath.Join(t.TempDir(), "kernels.go")
 	check(t, os.WriteFile(file, []byte(source), 0o666))
 	p := compileFiles(t, file)
-	code := map[string][]byte{}
+	// Neither a kernel's lines nor its name may tell it from the others.
+	ptx, code := lineInformation.ReplaceAllString(p.Code[program.PTX], ""), map[string][]byte{}
 	for _, k := range p.Kernels {
-		code[k.Name] = cubinOf(t, p.Code[program.PTX], k.Symbol)
+		code[k.Name] = ptxas(t, strings.Replace(ptx, k.Symbol+"(", "chosen(", 1), "-e", "chosen")
 	}
 	for i, text := range cases {
 		plain := code[fmt.Sprint("Plain", i)]

@@ -21,7 +21,6 @@ import (
 	"github.com/gustgpu/gust/internal/compiler/front"
 	"github.com/gustgpu/gust/internal/compiler/randomgo"
 	"github.com/gustgpu/gust/internal/program"
-	"github.com/gustgpu/gust/internal/testenv"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -159,11 +158,7 @@ func assemble(t *testing.T, text string) {
 	t.Helper()
 	p, err := program.Parse(text)
 	check(t, err)
-	source := filepath.Join(t.TempDir(), "kernels.ptx")
-	check(t, os.WriteFile(source, []byte(p.Code[program.PTX]), 0o666))
-	if log, err := exec.Command(testenv.ToolkitPath(t, "bin/ptxas"), "-arch=sm_90", "-O0", "-o", os.DevNull, source).CombinedOutput(); err != nil || len(log) > 0 {
-		t.Errorf("ptxas: %v\n%.2000s", err, log)
-	}
+	ptxas(t, p.Code[program.PTX], "-O0")
 }
 
 // run returns the number of kernels, and of their threads that panicked.
