@@ -141,8 +141,16 @@ func faultPanic(t int, in, out []uint64) {
 	out[0] = 2
 }
 
-// On a GPU, this catches an assembler that drops the complement of a known value.
+// ptxas 13.0 drops this complement if it is written as an xor.
 func complementOfKnown(t int, in, out []uint64) {
+	if x := uint32(t) * 7; x != 35 {
+		out[0] = 1
+	} else {
+		out[1] = uint64(^x)
+	}
+}
+
+func complementInCases(t int, in, out []uint64) {
 	x, y := uint32(in[t%len(in)]), uint32(t+1)
 	switch x {
 	case 0:
