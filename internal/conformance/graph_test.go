@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"context"
+	"errors"
 	"testing"
 
 	"github.com/gustgpu/gust"
@@ -156,6 +157,30 @@ func TestFailuresTravelThroughGraphs(t *testing.T) {
 	r.failing(r.q, in)
 	r.q.LaunchGraph(g)
 	fails(t, out.Read(r.ctx, r.q, count(1)), errTest)
+}
+
+func TestGraphPassesDataThroughPinnedMemory(t *testing.T) {
+	r := newRig(t)
+	x, y, host := upload[uint32](r, 1, 2), upload[uint32](r, 0, 0), pinned[uint32](r, 3, 4, 5, 6)
+	r.q.LaunchGraph(r.capture(func(q *gust.Queue) { // in place, and beside that
+		gust.Copy(q, y, host.Slice(0, 2))
+		gust.Copy(q, host.Slice(0, 2), x)
+		gust.Copy(q, x, host.Slice(2, 4))
+	}))
+	holds(r, x, 5, 6)
+	holds(r, y, 3, 4)
+
+	g, err := r.q.Capture(func(q *gust.Queue) error {
+		gust.Copy(q, host.Slice(1, 3), x)
+		gust.Copy(q, y, host.Slice(0, 2))
+		return nil
+	})
+	if !r.has.PinnedArguments {
+		fails(t, err, errors.ErrUnsupported, "command 2", "downloaded")
+		return
+	}
+	r.q.LaunchGraph(keep(g, err)(r))
+	holds(r, y, 1, 5)
 }
 
 func TestWrongCaptures(t *testing.T) {

@@ -49,7 +49,7 @@ func (h *history) record(c *Command, use *memory.Use) {
 		need = orders
 	}
 	afterReader := orders | shown
-	if h.hostOnly { // a driver may copy such memory outside a queue's order, as NVIDIA's OpenCL does
+	if h.hostOnly { // NVIDIA's OpenCL reads such memory when a copy is enqueued, and not in its turn
 		need, afterReader = need|ended, afterReader|ended
 	}
 	for k := i; k < j; k++ {

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/memory"
 )
@@ -124,6 +125,7 @@ func (g *graph) newPlan() (*plan, error) {
 		histories = make(map[*lifetime.Object]*history)
 		commands  = make([]*Command, len(g.steps))
 		total     footprint
+		downloads = make(downloads)
 		gate      *Command
 		joined    int // the steps before this one are behind it
 	)
@@ -145,6 +147,11 @@ func (g *graph) newPlan() (*plan, error) {
 			uses[k].Region = g.bound(uses[k].Region)
 		}
 		total.add(uses)
+		if g.info.Features&backend.PinnedArguments == 0 {
+			if err := downloads.check(uses); err != nil {
+				return nil, fmt.Errorf("command %d: %w", i+1, err)
+			}
+		}
 
 		ops := g.boundOps(s)
 		c := &Command{id: uint64(len(p.ops) + len(ops) - 1), work: new(work)} // its last node
@@ -168,6 +175,27 @@ func (g *graph) newPlan() (*plan, error) {
 		return nil, err
 	}
 	return p, g.keepAll(p)
+}
+
+// downloads are the parts of unlocked host memory that a graph has written so far.
+type downloads map[*lifetime.Object]*history
+
+// check enters the uses of a command. It refuses one that reads a download: that needs
+// the host in between (see [history.record]), and a replay is submitted all at once.
+func (d downloads) check(uses []memory.Use) error {
+	for i, use := range uses {
+		if use.Host == nil {
+			continue
+		}
+		if d[use.Life] == nil {
+			d[use.Life] = new(history)
+		}
+		c := &Command{work: new(work)}
+		if d[use.Life].record(c, &uses[i]); use.Access == memory.Read && len(c.work.edges) > 0 {
+			return failure.Newf(errors.ErrUnsupported, "on this device a graph cannot upload a part of %v that it has downloaded; copy between buffers, or make two graphs", use.Life)
+		}
+	}
+	return nil
 }
 
 // add appends the nodes of one step, which follow each other.

@@ -201,7 +201,7 @@ func (q *queue) followAll(c *Command) {
 // placeable reports whether the device can keep all the order that c needs.
 func (c *Command) placeable() bool {
 	for i := range c.work.edges {
-		if c.work.edges[i].to.stage < submitted {
+		if e := &c.work.edges[i]; e.to.stage < submitted || e.to.stage == submitted && e.need&ended != 0 {
 			return false
 		}
 	}

@@ -42,7 +42,7 @@ func InOwnProcess(t *testing.T, more ...string) bool {
 	return testenv.InOwnProcess(t, more...)
 }
 
-// AsNVIDIA returns the variable that gives OpenCL's compiler a fault of NVIDIA's.
+// AsNVIDIA returns the variable that gives OpenCL the faults of NVIDIA's driver.
 func AsNVIDIA(t testing.TB) string {
 	t.Helper()
 	return "OPENCL_LAYERS=" + builder(t)("libnvidia_fault.so", "nvidia.c")

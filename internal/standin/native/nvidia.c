@@ -1,6 +1,9 @@
-// A layer for the OpenCL loader with a fault of NVIDIA's driver 580: asked to describe
-// parameters, it fails to build a program that has a kernel without any.
+// A layer for the OpenCL loader with two faults of NVIDIA's driver 580. Asked to describe
+// parameters, it fails to build a program that has a kernel without any. And it reads
+// the source of a small upload when that is enqueued, not in its turn.
 #include "layer.h"
+
+#include <stdlib.h>
 
 static _Atomic(cl_program) refused;
 
@@ -28,4 +31,11 @@ static cl_int build_info(cl_program program, cl_device_id device, cl_program_bui
 	return CL_SUCCESS;
 }
 
-static void intercept(void) { layer.clBuildProgram = build, layer.clGetProgramBuildInfo = build_info; }
+static cl_int write_buffer(cl_command_queue queue, cl_mem mem, cl_bool blocking, size_t offset, size_t size, const void *from, cl_uint count, const cl_event *waits, cl_event *event) {
+	if (size <= 1024) from = memcpy(malloc(size), from, size); // a test is too short to need a free
+	return next.clEnqueueWriteBuffer(queue, mem, blocking, offset, size, from, count, waits, event);
+}
+
+static void intercept(void) {
+	layer.clBuildProgram = build, layer.clGetProgramBuildInfo = build_info, layer.clEnqueueWriteBuffer = write_buffer;
+}
