@@ -6,6 +6,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/gustgpu/gust/internal/hosttime"
 	"github.com/gustgpu/gust/internal/poll"
 )
 
@@ -124,7 +125,7 @@ func (d *Domain) freeIfIdle() (busy *poll.Lane) {
 		}
 		quiesced = append(quiesced, lane)
 	}
-	for start := time.Now(); d.due() > 0 && time.Since(start) < quietTime; {
+	for start := hosttime.Now(); d.due() > 0 && hosttime.Since(start) < quietTime; {
 		d.nextFree().release()
 	}
 	return nil

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 	"time"
+
+	"github.com/gustgpu/gust/internal/hosttime"
 )
 
 // choose returns the lane of an out-of-order queue for c. Any lane would be correct,
@@ -54,7 +56,7 @@ func (q *queue) leastBusy(class class) *lane {
 		return lanes[0]
 	}
 	slices.SortFunc(lanes, func(a, b *lane) int { return cmp.Compare(a.tail.id, b.tail.id) })
-	if time.Since(q.allBusy) > askAgainAfter {
+	if hosttime.Since(q.allBusy) > askAgainAfter {
 		for _, l := range lanes {
 			l.pollTail()
 			// Retiring one lane's commands retires those that they followed.
@@ -62,7 +64,7 @@ func (q *queue) leastBusy(class class) *lane {
 				return lanes[i]
 			}
 		}
-		q.allBusy = time.Now()
+		q.allBusy = hosttime.Now()
 	}
 	// Take turns, but avoid the lane with the oldest command: if any is held up, it is.
 	oldest := slices.MinFunc(lanes, func(a, b *lane) int { return cmp.Compare(a.head.id, b.head.id) })

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gustgpu/gust/internal/hosttime"
 	"github.com/gustgpu/gust/internal/memory"
 	"github.com/gustgpu/gust/internal/poll"
 )
@@ -235,9 +236,9 @@ func (t *transfer) recruit(pieces int) {
 
 func (t *transfer) help() {
 	defer t.helpers.Add(-1)
-	for last := time.Now(); t.claimed.Load() < int64(t.total) && time.Since(last) < helperPatience; {
+	for last := hosttime.Now(); t.claimed.Load() < int64(t.total) && hosttime.Since(last) < helperPatience; {
 		if t.copyPiece() {
-			last = time.Now()
+			last = hosttime.Now()
 		}
 	}
 }
