@@ -39,8 +39,10 @@ func (r *rig) read(s *cuda.Stream, x any) error {
 	return s.Launch(cudatest.One, r.Kernel("saxpy").With(float32(1), x, r.spare(), 1))
 }
 
+// spare is kept, as the release of a collected buffer waits for its stream, which
+// would order that before all later work.
 func (r *rig) spare() *cuda.Buffer[uint32] {
-	b := must(cuda.Alloc[uint32](r.Cu, 1))
+	b := cudatest.Keep(cuda.Alloc[uint32](r.Cu, 1))(r.T)
 	r.OK(b.Write(r.Ctx, r.S, []uint32{0}))
 	return b
 }
@@ -50,7 +52,7 @@ func TestMissingEvents(t *testing.T) {
 	update := func(r *rig, s *cuda.Stream) error { return r.count(s, r.word) }
 	fill := func(r *rig, s *cuda.Stream) error { return cuda.Fill(s, r.word, 7) }
 	download := func(r *rig, s *cuda.Stream) error {
-		return cuda.Copy(s, must(cuda.AllocPinned[uint32](r.Cu, 1)), r.word)
+		return cuda.Copy(s, cudatest.Keep(cuda.AllocPinned[uint32](r.Cu, 1))(r.T), r.word)
 	}
 	reverse := func(r *rig, s *cuda.Stream) error {
 		return s.Launch(cudatest.One.Shared(4), r.Kernel("reverse").With(r.word))
