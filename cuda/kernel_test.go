@@ -138,7 +138,7 @@ type idleDriver struct{ *softgpu.Driver }
 
 func (idleDriver) EventRecord(driver.Context, driver.Event, driver.Stream) error { return nil }
 
-func (idleDriver) LaunchKernel(_ driver.Context, _ driver.Function, _, _, _, _, _, _, _ uint32, _ driver.Stream, _ *unsafe.Pointer, _ *uintptr) error {
+func (idleDriver) LaunchKernelEx(driver.Context, *driver.LaunchConfig, driver.Function, *unsafe.Pointer, *uintptr) error {
 	return nil
 }
 

@@ -19,46 +19,46 @@ import (
 // If a Go kernel faults, the stream goes on, and its next [Stream.Wait] or [Buffer.Read]
 // returns the [*launch.FaultError].
 func (s *Stream) Launch(config launch.Config, call launch.Call) error {
+	// The driver's launch evicts this code from the instruction cache, so all that is
+	// rare is left to other functions.
 	c := (*pack.Call)(&call)
 	k, _ := c.Kernel().(*Kernel)
 	if k == nil {
-		var err error
-		if k, err = s.cu.kernelOf(c); err != nil {
-			return fail("launch", s, err)
-		}
+		k = s.loaded(c)
 	}
-	if hostThreads.has() {
-		return s.LaunchWith(config, call, nil)
+	if k == nil || hostThreads.has() {
+		return s.launchWith(&config, c, nil)
 	}
 	seq := s.lane.Begin()
-	if s.tap != nil {
-		s.lane.End()
-		return s.LaunchWith(config, call, nil)
-	}
 	var shape pack.Shape
-	err := (*pack.Config)(&config).Resolve(&k.limits, &shape)
-	if err == nil && (s.life.Closed() || !k.life.Reuse(s.lane, seq) || !c.Reuse(s.lane, seq) || shape.Shared > k.usualShared) {
-		err = s.admit(k, c, &shape, seq)
-	}
-	if g, b := &shape.Grid, &shape.Block; err == nil && !shape.Empty() {
+	if s.tap == nil && (*pack.Config)(&config).Resolve(&k.limits, &shape) == nil && !shape.Empty() &&
+		(!s.life.Closed() && k.life.Reuse(s.lane, seq) && c.Reuse(s.lane, seq) && shape.Shared <= k.usualShared || s.admit(k, c, &shape, seq) == nil) {
 		var args *unsafe.Pointer
 		if k.signature.Compiled == nil {
 			args = s.frame.Pack(c)
 		} else {
-			args, err = s.arguments(k, c, seq)
+			args, _ = s.arguments(k, c, seq)
 		}
-		for lib := s.quick; args != nil; lib = s.core.lib {
-			err = lib.LaunchKernel(k.handle, g[0], g[1], g[2], b[0], b[1], b[2], shape.Shared, s.handle, args, nil)
-			if err == nil || lib == s.core.lib {
-				break
-			}
+		var native driver.LaunchConfig
+		setShape(&native, &shape, s.handle)
+		// cuLaunchKernel takes 1% longer.
+		if args != nil && s.quick.LaunchKernelEx(&native, k.handle, args, nil) == nil {
+			s.lane.End()
+			return nil
 		}
 	}
 	s.lane.End()
-	if err != nil {
-		return fail("launch "+k.name, s, err)
+	return s.launchWith(&config, c, nil) // which also says what is wrong
+}
+
+// loaded returns the context's form of a Go kernel, or nil if it cannot.
+func (s *Stream) loaded(c *pack.Call) *Kernel {
+	k := s.recent.Load()
+	if k == nil || k.signature.Compiled != c.Compiled() {
+		k, _ = s.cu.kernelOf(c)
+		s.recent.Store(k)
 	}
-	return nil
+	return k
 }
 
 // admit is [Kernel.admit] for the submission seq.
@@ -92,6 +92,8 @@ func (k *Kernel) allowShared(bytes uint32) error {
 
 // LaunchOptions are the options of [Stream.LaunchWith].
 type LaunchOptions struct {
+	_ [0]func() // not comparable, so that it can gain any field
+
 	// Cooperative runs all blocks at once, so that they can wait for each other.
 	// [Kernel.Occupancy] says how many fit.
 	Cooperative bool
@@ -111,14 +113,18 @@ type LaunchOptions struct {
 
 // LaunchWith is [Stream.Launch] with options.
 func (s *Stream) LaunchWith(config launch.Config, call launch.Call, opts *LaunchOptions) error {
-	c, o := (*pack.Call)(&call), valueOf(opts)
+	return s.launchWith(&config, (*pack.Call)(&call), opts)
+}
+
+func (s *Stream) launchWith(config *launch.Config, c *pack.Call, opts *LaunchOptions) error {
+	o := valueOf(opts)
 	k, err := s.cu.kernelOf(c)
 	if err != nil {
 		return fail("launch", s, err)
 	}
 	err = s.submit(func(seq uint64) error {
 		var shape pack.Shape
-		if err := (*pack.Config)(&config).Resolve(&k.limits, &shape); err != nil {
+		if err := (*pack.Config)(config).Resolve(&k.limits, &shape); err != nil {
 			return err
 		}
 		if err := s.admit(k, c, &shape, seq); err != nil {
@@ -161,11 +167,15 @@ func (l *attributeList) add(id driver.LaunchAttributeID) *driver.LaunchAttribute
 }
 
 func (l attributeList) config(shape *pack.Shape, stream driver.Stream) *driver.LaunchConfig {
-	g, b := shape.Grid, shape.Block
-	return &driver.LaunchConfig{
-		GridDimX: g[0], GridDimY: g[1], GridDimZ: g[2], BlockDimX: b[0], BlockDimY: b[1], BlockDimZ: b[2],
-		SharedMemBytes: shape.Shared, Stream: stream, Attrs: first(l), NumAttrs: uint32(len(l)),
-	}
+	c := &driver.LaunchConfig{Attrs: first(l), NumAttrs: uint32(len(l))}
+	setShape(c, shape, stream)
+	return c
+}
+
+func setShape(c *driver.LaunchConfig, shape *pack.Shape, stream driver.Stream) {
+	g, b := &shape.Grid, &shape.Block
+	c.GridDimX, c.GridDimY, c.GridDimZ, c.BlockDimX, c.BlockDimY, c.BlockDimZ = g[0], g[1], g[2], b[0], b[1], b[2]
+	c.SharedMemBytes, c.Stream = shape.Shared, stream
 }
 
 // first returns a list as C takes it.

@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/bridge"
@@ -20,9 +21,10 @@ type Stream struct {
 	life    *lifetime.Object
 	lane    *poll.Lane
 	handle  driver.Stream
-	quick   *driver.Lib // core.bare, unless the stream is foreign and may be a default one
-	frame   pack.Frame  // used within a submission
-	capture *capture    // set on the streams of [Context.Capture]
+	quick   *driver.Lib            // core.bare, unless the stream is foreign and may be a default one
+	frame   pack.Frame             // used within a submission
+	recent  atomic.Pointer[Kernel] // the last Go kernel
+	capture *capture               // set on the streams of [Context.Capture]
 	mishap  *mishap
 	spares  *spares
 	tap     bridge.Tap // of a trace; used within a submission

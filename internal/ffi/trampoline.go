@@ -27,7 +27,9 @@ var trampolineAddress uintptr
 func cgocall(fn uintptr, arg unsafe.Pointer) int32
 
 func call(scope *Scope, fn Func, args []Arg) uintptr {
-	f := frame{fn: fn, scope: scope, args: args}
+	// A literal would be built by words and copied by pairs of them, which stalls the processor.
+	var f frame
+	f.fn, f.scope, f.args = fn, scope, args
 	if len(args) > maxWords {
 		panic("ffi: too many arguments")
 	}

@@ -1,6 +1,7 @@
 package pack
 
 import (
+	"math"
 	"reflect"
 	"slices"
 	"strings"
@@ -52,9 +53,10 @@ func (c *Call) Refuse(err error) { c.extra = &extra{err: err} }
 // initCompiled is Init for a Go kernel. Argument i is in word i, unless it is wider
 // than that. Those that are follow all the others.
 func (c *Call) initCompiled(k *Compiled, values []any) {
-	if !c.fitCompiled(k, values) {
-		c.initSlowly(values)
+	if c.fitCompiled(k, values) {
+		return
 	}
+	c.initSlowly(values)
 	for i := 0; i < len(values) && c.Err() == nil; i++ {
 		if span, ok := values[i].(memory.Span); ok {
 			if err := checkMemory(&k.Params[i], memory.Peek(span)); err != nil {
@@ -87,15 +89,28 @@ func (c *Call) fitCompiled(k *Compiled, values []any) bool {
 	lives, tail := 0, len(values)
 	for i, value := range values {
 		p := &k.Signature.Params[i]
-		switch span, isSpan := value.(memory.Span); {
-		case isSpan:
-			r := memory.Peek(span)
-			if _, declared := value.(*memory.Declared); declared || r.Err != nil || p.kind != Pointer || lives == inlineLives {
+		switch v := value.(type) {
+		case int:
+			if c.words[i] = uint64(v); p.takesInt(v) {
+				continue
+			}
+		case float32:
+			if c.words[i] = uint64(math.Float32bits(v)); p.kind == Float && p.size == 4 {
+				continue
+			}
+		case *memory.Declared:
+			return false
+		case memory.Span:
+			r := memory.Peek(v)
+			if r.Err != nil || p.kind != Pointer || lives == inlineLives || checkMemory(&k.Params[i], r) != nil {
 				return false
 			}
 			c.words[i], c.lives[lives], c.extents[lives] = r.Address, r.Life, extentOf(r.Size, p.access)
 			c.buffers |= 1 << (i % 64)
 			lives++
+			continue
+		}
+		switch {
 		case p.kind == Struct:
 			at := i
 			if p.size > 8 {

@@ -149,11 +149,11 @@ func (f *flaky) StreamWaitEvent(scope driver.Context, on driver.Stream, h driver
 	return f.Driver.StreamWaitEvent(scope, on, h, flags)
 }
 
-func (f *flaky) LaunchKernel(scope driver.Context, h driver.Function, gridX, gridY, gridZ, blockX, blockY, blockZ, dynamicShared uint32, on driver.Stream, params *unsafe.Pointer, extra *uintptr) error {
+func (f *flaky) LaunchKernelEx(scope driver.Context, config *driver.LaunchConfig, h driver.Function, params *unsafe.Pointer, extra *uintptr) error {
 	if f.fails() {
 		return errInjected
 	}
-	return f.Driver.LaunchKernel(scope, h, gridX, gridY, gridZ, blockX, blockY, blockZ, dynamicShared, on, params, extra)
+	return f.Driver.LaunchKernelEx(scope, config, h, params, extra)
 }
 
 func (f *flaky) LaunchHostFunc(scope driver.Context, on driver.Stream, fn driver.HostFn, data uintptr) error {

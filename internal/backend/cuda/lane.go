@@ -101,10 +101,14 @@ func (l *lane) enqueue(op *backend.Op) error {
 		return err
 	}
 	g, b := &op.Shape.Grid, &op.Shape.Block
+	config := driver.LaunchConfig{
+		GridDimX: g[0], GridDimY: g[1], GridDimZ: g[2], BlockDimX: b[0], BlockDimY: b[1], BlockDimZ: b[2],
+		SharedMemBytes: op.Shape.Shared, Stream: l.stream,
+	}
 	for lib := l.quick; ; lib = l.lib {
-		err := lib.LaunchKernel(driver.Function(op.Kernel.Handle), g[0], g[1], g[2], b[0], b[1], b[2], op.Shape.Shared, l.stream, args, nil)
+		err := lib.LaunchKernelEx(&config, driver.Function(op.Kernel.Handle), args, nil)
 		if err == nil || lib == l.lib {
-			return failed("cuLaunchKernel", err)
+			return failed("cuLaunchKernelEx", err)
 		}
 	}
 }
