@@ -47,8 +47,37 @@ func TestReadersRunSideBySide(t *testing.T) {
 	holds(r, x, 8)
 }
 
+func TestAKernelWithASubBufferHasTheBufferToItself(t *testing.T) {
+	r := newRig(t)
+	step := max(r.dev.Info().ViewAlignment/4, 1)
+	x, y := upload(r, make([]uint32, step+1)...), upload[uint32](r, 5)
+	user, end := gust.NewUserEvent()
+	earlier := gust.Fill(r.q.After(user), x.Slice(0, 1), 1)
+	kernel := r.assign(r.q, x.Slice(step, step+1), y, 1)
+	if r.dev.Info().ViewAlignment > 0 {
+		r.pending(kernel)
+	} else {
+		r.complete(kernel)
+	}
+	end(errTest)
+	fails(t, earlier.Wait(r.ctx), errTest)
+	holds(r, x.Slice(step, step+1), 6)
+
+	user, end = gust.NewUserEvent()
+	kernel = r.assign(r.q.After(user), x.Slice(step, step+1), y, 2)
+	if later := gust.Fill(r.q, x.Slice(0, 1), 3); r.dev.Info().ViewAlignment > 0 {
+		r.pending(later)
+	} else {
+		r.complete(later)
+	}
+	end(errTest)
+	fails(t, kernel.Wait(r.ctx), errTest)
+	holds(r, x.Slice(0, 1), 3)
+}
+
 func TestRangesOrderOnlyWhereTheyOverlap(t *testing.T) {
 	r := newRig(t)
+	r.need(r.dev.Info().ViewAlignment == 0, "views that need no sub-buffer")
 	x := upload(r, make([]uint32, 6)...)
 	_, open := r.gate(r.q, x.Slice(2, 4))
 	r.complete(gust.Fill(r.q, x.Slice(0, 2), 1), gust.Fill(r.q, x.Slice(4, 6), 2), gust.Fill(r.q, x.Slice(3, 3), 3))

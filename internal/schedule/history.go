@@ -12,8 +12,25 @@ import (
 type history struct {
 	spans    []span // in order, and apart
 	pruneAt  int
-	latest   int  // the first span of the last use
-	hostOnly bool // no kernel can reach the memory
+	latest   int    // the first span of the last use
+	hostOnly bool   // no kernel can reach the memory
+	turns    *turns // of a [backend.Allocation] that is Opaque
+}
+
+// turns lets a kernel that takes a view of an allocation have all of that to itself.
+// It is the span's writer, and any other command is a reader. No failure passes this way.
+type turns struct{ span }
+
+func (t *turns) record(c *Command, use *memory.Use) {
+	c.follow(t.writer, orders)
+	if use.Address == t.start || c.kind != KindLaunch && c.kind != KindGraph {
+		t.read(c)
+		return
+	}
+	for _, reader := range t.readers {
+		c.follow(reader, orders)
+	}
+	t.writer, t.readers = c, nil
 }
 
 // span is a range of addresses with one history.
@@ -43,7 +60,9 @@ func (h *history) record(c *Command, use *memory.Use) {
 		}
 		i, j = h.cut(start, end)
 	}
-	h.latest = i
+	if h.latest = i; h.turns != nil {
+		h.turns.record(c, use)
+	}
 	need := orders | carries
 	if use.Access == memory.Overwrite {
 		need = orders

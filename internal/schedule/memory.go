@@ -20,12 +20,25 @@ type Memory struct {
 	memory.Region
 	Handle uintptr        // for a device without addresses
 	Mapped unsafe.Pointer // the host's view of managed memory
+	opaque bool
+}
+
+func (m *Memory) set(a *backend.Allocation) {
+	m.Address, m.Handle, m.opaque = a.Address, a.Handle, a.Opaque
+}
+
+// open makes the life of m from what create returns.
+func (m *Memory) open(dev *Device, create func() (lifetime.Spec, error)) (err error) {
+	if m.Life, err = dev.life.New(create); err == nil && m.opaque {
+		historyOf(m.Life).turns = &turns{span{start: m.Address}}
+	}
+	return err
 }
 
 // allocate makes the life of size bytes, which create describes, and counts them.
 func (dev *Device) allocate(kind string, size int, count *atomic.Int64, create func(*Memory) (lifetime.Spec, error)) (m Memory, err error) {
 	m.Size = size
-	m.Life, err = dev.life.New(func() (lifetime.Spec, error) {
+	err = m.open(dev, func() (lifetime.Spec, error) {
 		if size == 0 {
 			return lifetime.Spec{Kind: kind}, nil
 		}
@@ -52,7 +65,7 @@ func (dev *Device) Alloc(size int) (Memory, error) {
 		if err != nil {
 			return lifetime.Spec{}, err
 		}
-		m.Address, m.Handle = b.Address, b.Handle
+		m.set(&b.Allocation)
 		return lifetime.Spec{Release: func() { d.cache.put(b, d.info.Memory/cacheShare) }}, nil
 	})
 }
@@ -101,12 +114,12 @@ func (dev *Device) AllocPinned(size int) (Memory, error) {
 // WrapMemory takes foreign device memory.
 func (dev *Device) WrapMemory(handle uintptr, size int, own Ownership) (m Memory, err error) {
 	m.Size = size
-	m.Life, err = dev.life.New(func() (lifetime.Spec, error) {
+	err = m.open(dev, func() (lifetime.Spec, error) {
 		if handle == 0 {
 			return lifetime.Spec{}, ErrNil("handle")
 		}
 		a, err := dev.d.adapter.WrapMemory(handle, size, own.Owned)
-		m.Address, m.Handle = a.Address, a.Handle
+		m.set(&a)
 		return own.spec("buffer", lifetime.Stalling, a.Free), err
 	})
 	return m, err

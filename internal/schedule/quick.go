@@ -105,7 +105,7 @@ func (l *lane) keepsBehind(d *Command) bool {
 // last recorded, and has at most one reader.
 func plainSpan(life *lifetime.Object, start, end uint64) *span {
 	h, _ := life.History.(*history)
-	if h == nil || h.hostOnly || h.latest >= len(h.spans) {
+	if h == nil || h.hostOnly || h.turns != nil || h.latest >= len(h.spans) {
 		return nil
 	}
 	s := &h.spans[h.latest]
