@@ -14,8 +14,13 @@
 // [*MissingError]. Where the header picks a symbol that is newer than CUDA 12.0,
 // the older ones are there to fall back on, such as [Lib.EventElapsedTimeV1].
 //
+// A plain name stays at the symbol of CUDA 13.0 for good. When a later header
+// picks a new version of a function, that arrives under a name with its version.
+//
 // Types, fields and constants are spelled in Go's style. Flags that C passes as
-// plain integers are untyped constants.
+// plain integers are untyped constants. [HeaderVersion] and the markers of an
+// enum's end, such as [DeviceAttributeMax] and [JITNumOptions], follow the header,
+// so their values change when the bindings move to a later one.
 //
 // # Parameters
 //
