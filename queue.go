@@ -54,8 +54,9 @@ func (d *Device) WrapQueue(handle uintptr, own Ownership, opts *QueueOptions) (*
 	return (*Queue)(q), err
 }
 
-// After returns a view whose commands also wait for events, and fail if one of those
-// does. The events may be of any device.
+// After returns a view and, unlike a CUDA stream's After, orders nothing by itself. The
+// commands that are submitted through the view also wait for events, and fail if one
+// of those does. The events may be of any device.
 func (q *Queue) After(events ...*Event) *Queue {
 	// An Event is a Command, so this is a conversion that Go lacks only for slices.
 	view := q.inner().After(*(*[]*schedule.Command)(unsafe.Pointer(&events)))
@@ -144,4 +145,7 @@ func (q *Queue) Handle() (uintptr, error) { return q.inner().Handle() }
 func (q *Queue) String() string { return q.inner().String() }
 
 // Close closes the queue and its views. Its commands go on, and their events stay valid.
+//
+// Closing a view closes the whole queue, whereas a buffer's view cannot be closed. So
+// q = q.Named("a") can be followed by a deferred q.Close().
 func (q *Queue) Close() error { return schedule.Close(q.inner().Life()) }
