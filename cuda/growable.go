@@ -100,10 +100,10 @@ func (a *addressSpace) free() error {
 	return a.lib.MemAddressFree(a.base, a.reserved)
 }
 
-// Grow makes g at least n elements long. The new elements are undefined, and the
+// GrowTo makes g at least n elements long. The new elements are undefined, and the
 // old ones stay where they are, so pending work and earlier views are not
 // disturbed. If it fails, g is as it was.
-func (g *Growable[T]) Grow(n int) error {
+func (g *Growable[T]) GrowTo(n int) error {
 	if g == nil || g.space == nil {
 		return fail("grow", nil, memory.RegionOf(nil).Err)
 	}

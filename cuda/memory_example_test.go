@@ -186,9 +186,9 @@ func ExampleNewGrowable() {
 	defer cu.Close()
 
 	g := must(cuda.NewGrowable[int32](cu, 1<<30)) // takes no memory yet
-	check(g.Grow(2))
+	check(g.GrowTo(2))
 	first := g.Buffer()
-	check(cuda.Fill(s, first, 1), g.Grow(1<<20))
+	check(cuda.Fill(s, first, 1), g.GrowTo(1<<20))
 
 	result := make([]int32, 2)
 	check(g.Buffer().Slice(0, 2).Read(ctx, s, result))

@@ -151,9 +151,9 @@ func (w *streamWorld) array(t *turn) error {
 func (w *streamWorld) growable(t *turn) error {
 	s, g, got := w.streams.get(t), keep(cuda.NewGrowable[uint32](w.cu, 1<<22))(t), make([]uint32, 10)
 	return t.try(
-		func() error { return g.Grow(10) },
+		func() error { return g.GrowTo(10) },
 		func() error { return cuda.Fill(s, g.Buffer().Slice(0, 10), 5) },
-		func() error { return g.Grow(1<<19 + 1) },
+		func() error { return g.GrowTo(1<<19 + 1) },
 		func() error { return g.Buffer().Slice(0, 10).Read(t.ctx, s, got) },
 		func() error { return allAre(got, 5) })
 }
