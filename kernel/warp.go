@@ -3,6 +3,8 @@ package kernel
 // WarpSize is the number of threads in a warp: consecutive threads of a block,
 // counted along X first. Each thread of a warp that has not ended must make the same
 // call of a shuffle, a vote or [SyncWarp].
+//
+// It is 32 on every back end, also where the hardware runs wider groups.
 const WarpSize = 32
 
 // Lane returns the index of the thread in its warp.
@@ -30,5 +32,6 @@ func All(vote bool) bool { return onDevice[bool]("All", vote) }
 // Any reports whether vote is true in some lane.
 func Any(vote bool) bool { return onDevice[bool]("Any", vote) }
 
-// Ballot returns a bit for each lane, which is set if its vote is true.
+// Ballot returns a bit for each lane, which is set if its vote is true. A warp has
+// 32 lanes on every back end.
 func Ballot(vote bool) uint32 { return onDevice[uint32]("Ballot", vote) }
