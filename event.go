@@ -44,7 +44,7 @@ const (
 	KindAdvise               // [Managed.Advise]
 	KindMarker               // [Queue.Marker]
 	KindBarrier              // [Queue.Barrier]
-	KindHost                 // [Queue.Call]
+	KindHost                 // [Queue.CallHost]
 	KindNative               // [Queue.Do]
 	KindGraph                // [Queue.LaunchGraph]
 	KindUser                 // [NewUserEvent]

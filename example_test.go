@@ -70,7 +70,7 @@ func ExampleNewUserEvent() {
 	// complete
 }
 
-func ExampleQueue_Call() {
+func ExampleQueue_CallHost() {
 	dev := must(gust.Open("any"))
 	defer dev.Close()
 	q := must(dev.NewQueue(nil))
@@ -78,11 +78,11 @@ func ExampleQueue_Call() {
 	errDisk := errors.New("the disk is gone")
 
 	// A failure travels with the data, until that is overwritten.
-	q.Call(func(context.Context) error { return errDisk }, launch.Out(host))
+	q.CallHost(func(context.Context) error { return errDisk }, launch.Out(host))
 	err := gust.Copy(q, x, host).Wait(ctx)
 	fmt.Println(errors.Is(err, gust.ErrDependency), errors.Is(err, errDisk))
 
-	q.Call(func(context.Context) error { copy(host.Data(), []int32{4, 2}); return nil }, launch.Out(host))
+	q.CallHost(func(context.Context) error { copy(host.Data(), []int32{4, 2}); return nil }, launch.Out(host))
 	fmt.Println(gust.Copy(q, x, host).Wait(ctx))
 	// Output:
 	// true true

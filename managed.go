@@ -30,7 +30,7 @@ func AllocManaged[T any](d *Device, n int) (*Managed[T], error) {
 }
 
 // UnsafeData returns the elements, or nil once m is closed. Touch them only while
-// no pending command does, or in a [Queue.Call] that lists m.
+// no pending command does, or in a [Queue.CallHost] that lists m.
 //
 // The slice is the driver's memory and does not keep m alive. Using it after m is
 // closed or collected can crash the process, so defer Close or call [runtime.KeepAlive].

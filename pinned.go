@@ -25,7 +25,7 @@ func AllocPinned[T any](d *Device, n int) (*Pinned[T], error) {
 }
 
 // Data returns the elements. Touch them only while no pending command does, or in a
-// [Queue.Call] that lists p. After Close they remain valid, as ordinary Go memory.
+// [Queue.CallHost] that lists p. After Close they remain valid, as ordinary Go memory.
 func (p *Pinned[T]) Data() []T {
 	r := memory.RegionOf(p)
 	return unsafe.Slice((*T)(r.Host), memory.Len[T](r))

@@ -93,12 +93,12 @@ func (q *Queue) Marker() *Event { return (*Event)(q.inner().Marker(schedule.Kind
 // passes no failure on to them.
 func (q *Queue) Barrier() *Event { return (*Event)(q.inner().Marker(schedule.KindBarrier)) }
 
-// Call submits a host task, which runs on a goroutine of its own and is ordered by
+// CallHost submits a host task, which runs on a goroutine of its own and is ordered by
 // the memory that it lists, as a kernel is by its arguments. Its error or its panic
 // fails its event. It gets the context of [Queue.WithContext].
 //
 // It may use gust, but must not wait for a command that follows it.
-func (q *Queue) Call(task func(context.Context) error, uses ...launch.Memory) *Event {
+func (q *Queue) CallHost(task func(context.Context) error, uses ...launch.Memory) *Event {
 	return (*Event)(q.inner().Go(task, uses))
 }
 

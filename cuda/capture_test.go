@@ -41,7 +41,7 @@ func TestCaptureRunsOnlyWhenLaunched(t *testing.T) {
 	x := captured(r, func(s *cuda.Stream) error {
 		private = s
 		return errors.Join(counting(r, total, 3)(s), cuda.Copy(s, copied, total), cuda.Fill(s, wide, 0.1),
-			s.Call(func() error { seen = append(seen, copied.Data()[0]); return nil }))
+			s.CallHost(func() error { seen = append(seen, copied.Data()[0]); return nil }))
 	})
 	equal(t, cudatest.Download(r, total), 0)
 	r.OK(r.S.UploadGraph(x), r.S.LaunchGraph(x), r.S.LaunchGraph(x), r.S.Wait(r.Ctx))

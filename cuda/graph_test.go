@@ -46,7 +46,7 @@ func TestEveryKindOfNode(t *testing.T) {
 	var seen uint32
 	chain(r, g,
 		cuda.FillOp(total, 100), countOp(r, total, 3), cuda.Op{}, cuda.ChildOp(child), cuda.CopyOp(host.Slice(0, 1), total),
-		cuda.CallOp(func() error { seen = host.Data()[0]; return nil }),
+		cuda.HostOp(func() error { seen = host.Data()[0]; return nil }),
 		cuda.ValuesOp(cuda.AwaitValue(total, cuda.Equal, 123), cuda.WriteValue(host.Slice(1, 2), 9)),
 		countOp(r, total, 0), cuda.CopyOp(total.Slice(0, 0), total.Slice(0, 0)), cuda.FillOp(total.Slice(0, 0), 1), cuda.ValuesOp())
 	r.OK(child.Close(), r.S.LaunchGraph(instance(r, g)), r.S.Wait(r.Ctx))
@@ -69,7 +69,7 @@ func TestBadNodes(t *testing.T) {
 		"Kernel.With":            cuda.KernelOp(one, launch.Call{}),
 		"slice one to match":     cuda.CopyOp(b, b.Slice(0, 1)),
 		"capture a Fill":         cuda.FillOp(b, 0.1),
-		"function is nil":        cuda.CallOp(nil),
+		"function is nil":        cuda.HostOp(nil),
 		"event is nil":           cuda.RecordOp(nil),
 		"graph is nil":           cuda.ChildOp(nil),
 		"does not allocate":      cuda.FreeOp(b),
@@ -128,7 +128,7 @@ func TestChangingNodes(t *testing.T) {
 	chain(r, small, countOp(r, a, 1))
 	chain(r, large, countOp(r, a, 50))
 	var calls []int
-	call := func(n int) cuda.Op { return cuda.CallOp(func() error { calls = append(calls, n); return nil }) }
+	call := func(n int) cuda.Op { return cuda.HostOp(func() error { calls = append(calls, n); return nil }) }
 	nodes := chain(r, g, cuda.FillOp(a, 100), countOp(r, a, 2), cuda.ChildOp(small), cuda.CopyOp(b, a), call(1), cuda.ValuesOp(cuda.WriteValue(a, 7)))
 	x := instance(r, g)
 	r.OK(r.S.LaunchGraph(x))

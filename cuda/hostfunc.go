@@ -98,14 +98,14 @@ func (cu *Context) newHostCall(f func() error, keep func(*lifetime.Object) error
 	return call, params, keep(life)
 }
 
-// Call submits a host function: f runs after the earlier work of s, and its later
+// CallHost submits a host function: f runs after the earlier work of s, and its later
 // work waits for f. Behind a fault, f never runs.
 //
 // The driver may run all the host functions of a context one after another, so f
 // must be brief, and must not wait for other work of the device. Its calls into
 // this package fail; [Event.AfterFunc] has neither restriction. If f fails or
 // panics, the stream goes on, and its next [Stream.Wait] returns the error.
-func (s *Stream) Call(f func() error) error {
+func (s *Stream) CallHost(f func() error) error {
 	return fail("submit a host function", s, s.submit(func(seq uint64) error {
 		call, params, err := s.cu.newHostCall(f, func(life *lifetime.Object) error { return s.use(life, seq) })
 		if err != nil {

@@ -16,7 +16,7 @@ func TestHostFunctionRunsInOrder(t *testing.T) {
 	b, host := cudatest.Upload[uint32](r, 0), cudatest.Keep(cuda.AllocPinned[uint32](r.Cu, 1))(t)
 	entered, leave := make(chan struct{}), make(chan struct{})
 	open := r.Gate(r.S)
-	r.OK(r.S.Call(func() error {
+	r.OK(r.S.CallHost(func() error {
 		close(entered)
 		<-leave
 		host.Data()[0] = 5
@@ -38,9 +38,9 @@ func TestHostFunctionFailures(t *testing.T) {
 		"panic: boom": func() error { panic("boom") },
 		"Goexit":      func() error { runtime.Goexit(); return nil },
 	} {
-		x := captured(r, func(s *cuda.Stream) error { return s.Call(f) })
-		for _, submit := range []func() error{func() error { return r.S.Call(f) }, func() error { return r.S.LaunchGraph(x) }} {
-			r.OK(submit(), r.S.Call(func() error { return errors.New("later") }))
+		x := captured(r, func(s *cuda.Stream) error { return s.CallHost(f) })
+		for _, submit := range []func() error{func() error { return r.S.CallHost(f) }, func() error { return r.S.LaunchGraph(x) }} {
+			r.OK(submit(), r.S.CallHost(func() error { return errors.New("later") }))
 			err := r.S.Wait(r.Ctx)
 			fails(t, err, err, "a host function failed", want)
 			if err == nil || errors.Is(err, mine) != (want == "mine") {
@@ -49,7 +49,7 @@ func TestHostFunctionFailures(t *testing.T) {
 			r.OK(r.S.Wait(r.Ctx))
 		}
 	}
-	fails(t, r.S.Call(nil), cuda.ErrInvalid, "nil")
+	fails(t, r.S.CallHost(nil), cuda.ErrInvalid, "nil")
 }
 
 func TestHostFunctionCannotUseCUDA(t *testing.T) {
@@ -60,13 +60,13 @@ func TestHostFunctionCannotUseCUDA(t *testing.T) {
 	var group sync.WaitGroup
 	const launches = 2000 // enough to fill the stream behind the function
 	started, errs := make(chan struct{}), []error{}
-	r.OK(r.S.Call(func() error {
+	r.OK(r.S.CallHost(func() error {
 		<-started
 		lock.Lock()
 		defer lock.Unlock()
 		errs = append(errs, count(r.S), count(other), r.S.Record(e), r.S.After(e), r.S.Wait(r.Ctx), e.Wait(r.Ctx), errOf(e.Query()),
 			b.Read(r.Ctx, other, []uint32{0}), errOf(cuda.Alloc[byte](r.Cu, 1)), errOf(r.Cu.NewStream(nil)), r.Cu.Wait(r.Ctx),
-			r.Cu.Reclaim(r.Ctx), errOf(g.Add(cuda.Op{})), r.S.Call(func() error { return nil }), b.Close())
+			r.Cu.Reclaim(r.Ctx), errOf(g.Add(cuda.Op{})), r.S.CallHost(func() error { return nil }), b.Close())
 		return nil
 	}))
 	group.Go(func() {
@@ -114,7 +114,7 @@ func TestHostWorkBehindAFault(t *testing.T) {
 	r := cudatest.New(t)
 	e, status := r.Event(), make(chan error)
 	open := r.Gate(r.S)
-	r.OK(r.S.Launch(one, r.Kernel("count").With(nil)), r.S.Call(func() error { t.Error("it ran"); return nil }), r.S.Record(e))
+	r.OK(r.S.Launch(one, r.Kernel("count").With(nil)), r.S.CallHost(func() error { t.Error("it ran"); return nil }), r.S.Record(e))
 	e.AfterFunc(func(err error) { status <- err })
 	open()
 	fails(t, <-status, cuda.ErrDeviceLost)

@@ -196,9 +196,9 @@ func FillOp[T any](dst launch.Span[T], value T) Op {
 	}}
 }
 
-// CallOp runs a host function, as [Stream.Call] does. Its error goes to the stream
+// HostOp runs a host function, as [Stream.CallHost] does. Its error goes to the stream
 // that last launched a graph with this node.
-func CallOp(f func() error) Op {
+func HostOp(f func() error) Op {
 	return Op{"a host node", func(p *plan) error {
 		call, params, err := p.graph.cu.newHostCall(f, p.kept.add)
 		p.calls = append(p.calls, call)

@@ -61,13 +61,13 @@ func ExampleEvent_AfterFunc() {
 	// Output: <nil>
 }
 
-func ExampleStream_Call() {
+func ExampleStream_CallHost() {
 	ctx, cu, s := start()
 	defer cu.Close()
 
 	host := must(cuda.AllocPinned[int32](cu, 2))
 	data := host.Data()
-	check(cuda.Fill(s, host, 3), s.Call(func() error {
+	check(cuda.Fill(s, host, 3), s.CallHost(func() error {
 		fmt.Println(data)
 		return nil
 	}), s.Wait(ctx))

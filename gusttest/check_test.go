@@ -66,7 +66,7 @@ func TestShuffle(t *testing.T) {
 	gusttest.Shuffle(t, 12, func(t *testing.T, cu *cuda.Context) {
 		r, ran := cudatest.In(t, cu), make(chan int, 2)
 		for i := range cap(ran) {
-			r.OK(r.Stream().Call(func() error { ran <- i; return nil }))
+			r.OK(r.Stream().CallHost(func() error { ran <- i; return nil }))
 		}
 		r.OK(cu.Wait(r.Ctx))
 		firsts = append(firsts, <-ran)

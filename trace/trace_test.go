@@ -107,7 +107,7 @@ func TestQueue(t *testing.T) {
 	gust.Copy(r.q.Named("up"), x, host)
 	r.q.Launch(launch.Grid(4).Block(256), r.Kernel("saxpy").With(float32(1), x, x, n))
 	down := gust.Copy(r.q.Named("down"), host, x)
-	broken := r.q.After(down).Named("broken").Call(func(context.Context) error { return errors.New("out of luck") })
+	broken := r.q.After(down).Named("broken").CallHost(func(context.Context) error { return errors.New("out of luck") })
 	r.q.After(broken).Named("skipped").Marker()
 	if r.q.Wait(r.Ctx) == nil {
 		t.Error("recording a failure counted as looking at it")
@@ -134,7 +134,7 @@ func TestHostTasksThatOverlapGetRowsOfTheirOwn(t *testing.T) {
 	var together sync.WaitGroup
 	together.Add(3)
 	for i := range 3 {
-		r.q.Named(fmt.Sprint(i)).Call(func(context.Context) error { together.Done(); together.Wait(); return nil })
+		r.q.Named(fmt.Sprint(i)).CallHost(func(context.Context) error { together.Done(); together.Wait(); return nil })
 	}
 	r.OK(r.q.Wait(r.Ctx))
 	lanes := r.parse().lanes
@@ -157,7 +157,7 @@ func TestStreams(t *testing.T) {
 	open()
 	r.OK(other.Wait(r.Ctx))
 	same(t, cudatest.Download(r.Rig, x), []float32{6, 8})
-	r.OK(cuda.Fill(r.S, x, 0), r.S.LaunchGraph(executable), r.S.Call(func() error { return nil }), r.S.Wait(r.Ctx))
+	r.OK(cuda.Fill(r.S, x, 0), r.S.LaunchGraph(executable), r.S.CallHost(func() error { return nil }), r.S.Wait(r.Ctx))
 	r.OK(r.trace.Close(), cuda.Fill(r.S, x, 1), r.S.Wait(r.Ctx))
 
 	p := r.parse()
@@ -202,7 +202,7 @@ func TestMemoryIsBounded(t *testing.T) {
 func TestNamesStayText(t *testing.T) {
 	r := newRig(t, nil)
 	const name = `</script><!--<img src=x onerror="alert(1)">&amp;{{.}}` + "\u2028"
-	r.q.Named(name).Call(func(context.Context) error { return errors.New(name) })
+	r.q.Named(name).CallHost(func(context.Context) error { return errors.New(name) })
 	<-r.q.Marker().Done()
 	var page bytes.Buffer
 	r.OK(r.trace.WriteHTML(&page))

@@ -33,7 +33,7 @@ func TestTimeoutsDisturbNobody(t *testing.T) {
 	defer server.Close()
 	busy, free := context.WithCancel(t.Context())
 	defer free()
-	m.normal.Call(func(context.Context) error { <-busy.Done(); return nil }, m.weights)
+	m.normal.CallHost(func(context.Context) error { <-busy.Done(); return nil }, m.weights)
 
 	answered, late, err := load(t.Context(), server.URL, n, func(late int) {
 		if inFlight := m.dev.Stats().InFlight; inFlight > 2*maxInFlight {

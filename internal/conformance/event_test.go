@@ -28,7 +28,7 @@ func TestEventDescribesItsCommand(t *testing.T) {
 		{gust.Fill(r.q, x, 1), gust.KindFill, "fill"},
 		{r.q.Marker(), gust.KindMarker, "marker"},
 		{r.q.Barrier(), gust.KindBarrier, "barrier"},
-		{r.q.Call(func(context.Context) error { return nil }), gust.KindHost, "host task"},
+		{r.q.CallHost(func(context.Context) error { return nil }), gust.KindHost, "host task"},
 		{r.q.Do(func(uintptr) error { return nil }), gust.KindNative, "native work"},
 		{r.q.LaunchGraph(g), gust.KindGraph, "graph"},
 	} {
@@ -152,7 +152,7 @@ func TestTimes(t *testing.T) {
 	gate, open := r.gate(q)
 	events := []*gust.Event{
 		gate, r.blend(q, x, x, 0), gust.Copy(q, host, x), gust.Fill(q, x, 1), gust.Fill(q, wide, [3]uint32{1, 2, 3}), q.Marker(), q.LaunchGraph(g),
-		q.Call(func(context.Context) error { time.Sleep(moment); return nil }), q.Barrier(),
+		q.CallHost(func(context.Context) error { time.Sleep(moment); return nil }), q.Barrier(),
 	}
 	_, err := gate.Times()
 	fails(t, err, gust.ErrNotFinished)

@@ -95,8 +95,8 @@ func TestQueueReportsWhatNobodyLookedAt(t *testing.T) {
 func TestMisbehavingFunctionsFailTheirEvents(t *testing.T) {
 	eachKind(t, func(r *rig) {
 		for want, e := range map[string]*gust.Event{
-			"panicked: oops":      r.q.Call(func(context.Context) error { panic("oops") }),
-			"ended its goroutine": r.q.Call(func(context.Context) error { runtime.Goexit(); return nil }),
+			"panicked: oops":      r.q.CallHost(func(context.Context) error { panic("oops") }),
+			"ended its goroutine": r.q.CallHost(func(context.Context) error { runtime.Goexit(); return nil }),
 			"panicked: again":     r.q.Do(func(uintptr) error { panic("again") }),
 			errTest.Error():       r.q.Do(func(uintptr) error { return errTest }),
 		} {
@@ -147,8 +147,8 @@ func TestWrongCommandsFailAtSubmission(t *testing.T) {
 			{q.Launch(launch.Grid(1).Block(1<<20), r.kernel("nothing").With()), gust.ErrInvalid, "a block of 1048576"},
 			{q.Launch(launch.Over(-1), r.kernel("nothing").With()), gust.ErrInvalid, "negative"},
 			{q.After(nil).Marker(), gust.ErrInvalid, "event 1 of the wait list"},
-			{q.Call(nil), gust.ErrInvalid, "task is nil"},
-			{q.Call(func(context.Context) error { return nil }, closed), gust.ErrClosed, "memory 1"},
+			{q.CallHost(nil), gust.ErrInvalid, "task is nil"},
+			{q.CallHost(func(context.Context) error { return nil }, closed), gust.ErrClosed, "memory 1"},
 			{q.Do(nil), gust.ErrInvalid, "function is nil"},
 			{q.LaunchGraph(nil), gust.ErrInvalid, "graph is nil"},
 		}

@@ -189,7 +189,7 @@ func TestWrongCaptures(t *testing.T) {
 	outside := r.touch(r.q)
 	for words, f := range map[string]func(q *gust.Queue){
 		"command 2, copy":    func(q *gust.Queue) { r.touch(q); gust.Copy(q, x, y.Slice(0, 1)) },
-		"host task":          func(q *gust.Queue) { q.Call(func(context.Context) error { return nil }) },
+		"host task":          func(q *gust.Queue) { q.CallHost(func(context.Context) error { return nil }) },
 		"read":               func(q *gust.Queue) { _ = x.Read(r.ctx, q, count(4)) },
 		"native work":        func(q *gust.Queue) { q.Do(func(uintptr) error { return nil }) },
 		"of this capture":    func(q *gust.Queue) { r.touch(q.After(outside)) },

@@ -93,7 +93,7 @@ func TestInOrderQueueOrdersEverything(t *testing.T) {
 	_, open := r.gate(q)
 	fill := gust.Fill(q, x, 1)
 	release := make(chan struct{})
-	task := q.Call(func(context.Context) error { <-release; return nil })
+	task := q.CallHost(func(context.Context) error { <-release; return nil })
 	behindTask := gust.Fill(q, y, 2)
 	r.pending(fill, task, behindTask)
 	open()
@@ -117,7 +117,7 @@ func TestEveryCommandHonoursItsWaitList(t *testing.T) {
 			return gust.CopyRect(q, gust.Reshape(x, 2, 2).Columns(0, 1), gust.Reshape(y, 2, 2).Columns(1, 2))
 		}),
 		"host task": event(func(_ *rig, q *gust.Queue, _, _ *gust.Buffer[uint32]) *gust.Event {
-			return q.Call(func(context.Context) error { return nil })
+			return q.CallHost(func(context.Context) error { return nil })
 		}),
 		"native work": event(func(_ *rig, q *gust.Queue, _, _ *gust.Buffer[uint32]) *gust.Event {
 			return q.Do(func(uintptr) error { return nil })
@@ -183,7 +183,7 @@ func TestBarrierAndMarkerFollowEverything(t *testing.T) {
 		gust.Copy(r.q, host, x)
 		r.touch(r.q.After(user))
 		release := make(chan struct{})
-		r.q.Call(func(context.Context) error { <-release; return nil })
+		r.q.CallHost(func(context.Context) error { <-release; return nil })
 		opens := []func(){openKernel, openCopy, func() { end(nil) }, func() { close(release) }}
 
 		marker := r.q.Marker()
@@ -241,7 +241,7 @@ func TestHostTasksAreOrderedByMemory(t *testing.T) {
 		_, open := r.gate(r.q, x)
 		r.blend(r.q, x, x, 1)
 		gust.Copy(r.q, host, x)
-		task := r.q.Call(func(context.Context) error { host.Data()[0] *= 10; return nil }, host)
+		task := r.q.CallHost(func(context.Context) error { host.Data()[0] *= 10; return nil }, host)
 		back := gust.Copy(r.q, x, host)
 		r.pending(task, back)
 		open()
@@ -252,7 +252,7 @@ func TestHostTasksAreOrderedByMemory(t *testing.T) {
 func TestHostTaskMayUseTheDevice(t *testing.T) {
 	r := newRig(t)
 	x := upload[uint32](r, 2)
-	r.complete(r.q.Call(func(context.Context) error { return r.blend(r.q, x, x, 0).Wait(r.ctx) }))
+	r.complete(r.q.CallHost(func(context.Context) error { return r.blend(r.q, x, x, 0).Wait(r.ctx) }))
 	holds(r, x, 8)
 }
 

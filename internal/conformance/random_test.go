@@ -144,7 +144,7 @@ func (w *world) submit(random *rand.Rand) {
 	case roll == 10:
 		s.out, s.in = parts(random, deviceArrays, arrays)
 		out, in := w.span(s.out).(*gust.Pinned[uint32]), w.span(s.in).(*gust.Pinned[uint32])
-		s.compute, s.event = blend, q.Call(func(context.Context) error {
+		s.compute, s.event = blend, q.CallHost(func(context.Context) error {
 			for i, v := range in.Data() {
 				out.Data()[i] = blend(out.Data()[i], v)
 			}

@@ -196,7 +196,7 @@ func (r *rig) userEvent() (*gust.Event, func(error)) {
 
 // failing submits a command that fails with errTest, and uses that memory.
 func (r *rig) failing(q *gust.Queue, uses ...launch.Memory) *gust.Event {
-	return q.Call(func(context.Context) error { return errTest }, uses...)
+	return q.CallHost(func(context.Context) error { return errTest }, uses...)
 }
 
 // gate submits a command that uses that memory, and does not end until open is

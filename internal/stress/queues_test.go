@@ -60,7 +60,7 @@ func (w *queueWorld) chain(t *turn) error {
 		first = first.WithContext(t.ctx)
 		data := host.Data()
 		return submitted(
-			first.Call(func(context.Context) error {
+			first.CallHost(func(context.Context) error {
 				for i := range data {
 					data[i] = value
 				}

@@ -131,7 +131,7 @@ func (w *streamWorld) hostFunction(t *turn) error {
 		func() error { return cuda.Fill(s, p, 7) },
 		func() error {
 			data := p.Data()
-			return s.Call(func() error { seen.Store(data[0]); return nil })
+			return s.CallHost(func() error { seen.Store(data[0]); return nil })
 		},
 		func() error { return s.Wait(t.ctx) },
 		func() error { return allAre([]uint32{seen.Load()}, 7) })
