@@ -105,7 +105,7 @@ func TestOccupancy(t *testing.T) {
 		t.Errorf("%d blocks fit with no shared memory, and %d with all of it", light, heavy)
 	}
 	threads, blocks, err := k.SuggestBlock(0)
-	r.OK(err, k.SetCachePreference(cuda.PreferShared), k.SetSharedCarveout(50), k.SetSharedCarveout(-1))
+	r.OK(err, k.SetCachePreference(cuda.CacheShared), k.SetSharedCarveout(50), k.SetSharedCarveout(-1))
 	if want := cudatest.Must(k.Occupancy(threads, 0))(t) * r.Cu.Device().Info().Multiprocessors; blocks != want {
 		t.Errorf("%d blocks of %d threads fill the device, want %d", blocks, threads, want)
 	}

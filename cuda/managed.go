@@ -151,18 +151,15 @@ type Advice struct {
 	at   Location
 }
 
-// NoAdvice undoes [ReadMostly], [PreferDevice] and [PreferHost].
+// NoAdvice undoes [ReadMostly] and [PreferredAt].
 func NoAdvice() Advice { return Advice{} }
 
 // ReadMostly says that the memory is seldom written. Each reader gets a copy of its
 // own, and a write is slow.
 func ReadMostly() Advice { return Advice{driver.MemAdviseSetReadMostly, OnHost()} }
 
-// PreferDevice says that the memory should stay on d, while others reach it from afar.
-func PreferDevice(d *Device) Advice { return Advice{driver.MemAdviseSetPreferredLocation, OnDevice(d)} }
-
-// PreferHost is [PreferDevice] for the host.
-func PreferHost() Advice { return Advice{driver.MemAdviseSetPreferredLocation, OnHost()} }
+// PreferredAt says that the memory should stay at l, while others reach it from afar.
+func PreferredAt(l Location) Advice { return Advice{driver.MemAdviseSetPreferredLocation, l} }
 
 // AccessedBy says that the memory should stay mapped for the processor at l wherever
 // it is, so that the processor does not fault on it.

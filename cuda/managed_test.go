@@ -47,15 +47,15 @@ func TestManagedAdviceReachesTheDriver(t *testing.T) {
 	check(m.Prefetch(r.S, cuda.OnHost()), driver.MemRangeAttributeLastPrefetchLocation, host)
 	check(m.Advise(cuda.ReadMostly()), driver.MemRangeAttributeReadMostly, 1)
 	check(m.Advise(cuda.NoAdvice()), driver.MemRangeAttributeReadMostly, 0)
-	check(m.Advise(cuda.PreferDevice(r.Cu.Device())), driver.MemRangeAttributePreferredLocation, device)
-	check(m.Advise(cuda.PreferHost()), driver.MemRangeAttributePreferredLocation, host)
+	check(m.Advise(cuda.PreferredAt(cuda.OnDevice(r.Cu.Device()))), driver.MemRangeAttributePreferredLocation, device)
+	check(m.Advise(cuda.PreferredAt(cuda.OnHost())), driver.MemRangeAttributePreferredLocation, host)
 	check(m.Advise(cuda.NoAdvice()), driver.MemRangeAttributePreferredLocation, nowhere)
 	check(m.Advise(cuda.AccessedBy(here)), driver.MemRangeAttributeAccessedBy, device)
 	check(m.Advise(cuda.NotAccessedBy(here)), driver.MemRangeAttributeAccessedBy, nowhere)
 
 	r.OK(m.Slice(3, 3).Prefetch(r.S, here), m.Slice(3, 3).Advise(cuda.ReadMostly()))
 	fails(t, m.Prefetch(r.S, cuda.OnDevice(nil)), cuda.ErrInvalid, "nowhere")
-	fails(t, m.Advise(cuda.PreferDevice(cudatest.Must(soft.New(nil))(t))), cuda.ErrInvalid, "another driver")
+	fails(t, m.Advise(cuda.PreferredAt(cuda.OnDevice(cudatest.Must(soft.New(nil))(t)))), cuda.ErrInvalid, "another driver")
 	fails(t, m.Slice(1, 0).Advise(cuda.ReadMostly()), cuda.ErrInvalid, "out of range")
 }
 

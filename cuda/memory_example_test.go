@@ -92,7 +92,7 @@ func ExampleManaged_Prefetch() {
 
 	m := must(cuda.AllocManaged[int32](cu, 1024))
 	defer m.Close()
-	check(m.Advise(cuda.PreferDevice(cu.Device())), m.Prefetch(s, cuda.OnDevice(cu.Device())))
+	check(m.Advise(cuda.PreferredAt(cuda.OnDevice(cu.Device()))), m.Prefetch(s, cuda.OnDevice(cu.Device())))
 	check(cuda.Fill(s, m, 5), m.Prefetch(s, cuda.OnHost()), s.Wait(ctx))
 	fmt.Println(m.UnsafeData()[1023])
 	// Output: 5

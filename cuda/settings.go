@@ -125,10 +125,10 @@ type CachePreference uint8
 
 // The preferences.
 const (
-	PreferNone CachePreference = iota
-	PreferShared
-	PreferL1
-	PreferEqual
+	CacheNone CachePreference = iota
+	CacheShared
+	CacheL1
+	CacheEqual
 )
 
 var cachePreferences = []driver.FuncCache{driver.FuncCachePreferNone, driver.FuncCachePreferShared, driver.FuncCachePreferL1, driver.FuncCachePreferEqual}

@@ -30,8 +30,8 @@ func TestContextSettings(t *testing.T) {
 	fails(t, cu.SetLimit(cuda.LimitStack, -1), cuda.ErrInvalid, "negative")
 	fails(t, errOf(cu.Limit(99)), cuda.ErrInvalid, "cuda.Limit")
 
-	r.OK(cu.SetCachePreference(cuda.PreferL1), cu.SetBankSize(cuda.BankFourBytes), cu.ResetPersistingL2())
-	equal(t, []cuda.CachePreference{cudatest.Must(cu.CachePreference())(t)}, cuda.PreferL1)
+	r.OK(cu.SetCachePreference(cuda.CacheL1), cu.SetBankSize(cuda.BankFourBytes), cu.ResetPersistingL2())
+	equal(t, []cuda.CachePreference{cudatest.Must(cu.CachePreference())(t)}, cuda.CacheL1)
 	equal(t, []cuda.BankSize{cudatest.Must(cu.BankSize())(t)}, cuda.BankFourBytes)
 	equal(t, []int{cudatest.Must(cu.Device().Attribute(driver.DeviceAttributeWarpSize))(t)}, 32)
 
