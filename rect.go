@@ -51,7 +51,7 @@ func transferRect[T any](ctx context.Context, dir stage.Direction, q *Queue, r s
 
 // Pitched is a view of a buffer as a rectangle. Its rows are a fixed number of bytes
 // apart, and so are its planes. As a kernel's argument it is a pointer to its first
-// element: pass [Pitched.Pitch] beside it.
+// element: pass [Pitched.PitchBytes] beside it.
 type Pitched[T any] struct {
 	view[T]
 	layout memory.Layout
@@ -86,9 +86,9 @@ func (p *Pitched[T]) rect() schedule.Rect {
 // Size returns the number of columns, rows and planes.
 func (p *Pitched[T]) Size() (width, height, depth int) { return sizeOf[T](p.rect()) }
 
-// Pitch returns the bytes from the start of one row to the next, and from one
+// PitchBytes returns the bytes from the start of one row to the next, and from one
 // plane to the next.
-func (p *Pitched[T]) Pitch() (row, plane int) { r := p.rect(); return r.Row, r.Plane }
+func (p *Pitched[T]) PitchBytes() (row, plane int) { r := p.rect(); return r.Row, r.Plane }
 
 // Columns returns a view of columns i to j-1, as [Buffer.Slice] does.
 func (p *Pitched[T]) Columns(i, j int) *Pitched[T] { return p.cut(memory.Columns, i, j) }

@@ -103,7 +103,7 @@ func ExampleAllocPitched() {
 	defer cu.Close()
 
 	p := must(cuda.AllocPitched[uint32](cu, 3, 2))
-	pitch, _ := p.Pitch()
+	pitch, _ := p.PitchBytes()
 	// In thread (x, y), number sets that element to 10y + x.
 	number := must(must(cu.LoadModule(memoryPTX, nil)).Kernel("number"))
 	result := make([]uint32, 6)

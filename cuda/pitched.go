@@ -14,7 +14,7 @@ import (
 
 // Pitched is a rectangle of elements in ordinary memory, or a view of part of one.
 // Its rows are a fixed number of bytes apart, and so are its planes. As a kernel's
-// argument it is a pointer to its first element: pass [Pitched.Pitch] beside it.
+// argument it is a pointer to its first element: pass [Pitched.PitchBytes] beside it.
 type Pitched[T any] struct {
 	view[T]
 	layout memory.Layout
@@ -102,9 +102,9 @@ func (p *Pitched[T]) rect() rect { return rect{Region: memory.RegionOf(p), Layou
 // Size returns the number of columns, rows and planes.
 func (p *Pitched[T]) Size() (width, height, depth int) { return sizeOf[T](p.rect()) }
 
-// Pitch returns the bytes from the start of one row to the next, and from one
+// PitchBytes returns the bytes from the start of one row to the next, and from one
 // plane to the next. Neither need be a multiple of an element's size.
-func (p *Pitched[T]) Pitch() (row, plane int) { r := p.rect(); return r.Row, r.Plane }
+func (p *Pitched[T]) PitchBytes() (row, plane int) { r := p.rect(); return r.Row, r.Plane }
 
 // Columns returns a view of columns i to j-1, as [Buffer.Slice] does.
 func (p *Pitched[T]) Columns(i, j int) *Pitched[T] { return p.cut(memory.Columns, i, j) }

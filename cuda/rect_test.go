@@ -248,7 +248,7 @@ func TestKernelTakesPitchedMemory(t *testing.T) {
 	r := cudatest.New(t)
 	number := memoryKernels(r)("number")
 	p := cudatest.Keep(cuda.AllocPitched[uint32](r.Cu, 3, 3))(t)
-	pitch, plane := p.Pitch()
+	pitch, plane := p.PitchBytes()
 	if pitch <= 12 || plane != 3*pitch {
 		t.Errorf("the pitches are %d and %d", pitch, plane)
 	}

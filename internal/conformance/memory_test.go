@@ -108,7 +108,7 @@ func TestRectangles(t *testing.T) {
 		equal(r, host.Data(), inBox()...)
 
 		width, height, depth := partOfBox(x).Size()
-		row, plane := partOfBox(x).Pitch()
+		row, plane := partOfBox(x).PitchBytes()
 		equal(r, []int{width, height, depth, row, plane}, 3, 2, 2, 4*5, 4*20)
 
 		strided := make([]uint32, 60)
