@@ -13,13 +13,13 @@ import (
 	"github.com/gustgpu/gust/internal/memory"
 )
 
-// Shared names an event or a buffer to other processes of the same machine. Send
+// IPCHandle names an event or a buffer to other processes of the same machine. Send
 // them its bytes, which only mean something while the object is open.
-type Shared struct{ record sharedRecord }
+type IPCHandle struct{ record ipcRecord }
 
-// sharedRecord is version 1 of the stored form, in which it is little-endian and
+// ipcRecord is version 1 of the stored form, in which it is little-endian and
 // lies between a header and a CRC-32 of both.
-type sharedRecord struct {
+type ipcRecord struct {
 	Kind    uint8
 	Native  [driver.IPCHandleSize]byte
 	Offset  uint64 // of a view in its allocation
@@ -28,43 +28,43 @@ type sharedRecord struct {
 }
 
 const (
-	sharedMagic   = "gustipc"
-	sharedVersion = 1
+	ipcMagic   = "gustipc"
+	ipcVersion = 1
 
-	sharedEvent  = 'e'
-	sharedBuffer = 'b'
+	ipcEvent  = 'e'
+	ipcBuffer = 'b'
 )
 
 // MarshalBinary implements [encoding.BinaryMarshaler].
-func (h Shared) MarshalBinary() ([]byte, error) {
-	data, err := binary.Append(append([]byte(sharedMagic), sharedVersion), binary.LittleEndian, h.record)
+func (h IPCHandle) MarshalBinary() ([]byte, error) {
+	data, err := binary.Append(append([]byte(ipcMagic), ipcVersion), binary.LittleEndian, h.record)
 	return binary.LittleEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), err
 }
 
 // UnmarshalBinary implements [encoding.BinaryUnmarshaler].
-func (h *Shared) UnmarshalBinary(data []byte) error {
+func (h *IPCHandle) UnmarshalBinary(data []byte) error {
 	var err error
-	body, ours := bytes.CutPrefix(data, []byte(sharedMagic))
+	body, ours := bytes.CutPrefix(data, []byte(ipcMagic))
 	switch end := len(data) - crc32.Size; {
 	case !ours || len(body) == 0:
-		err = failure.Invalidf("the bytes are not from Shared.MarshalBinary")
-	case body[0] != sharedVersion:
-		err = failure.Newf(errors.ErrUnsupported, "it has version %d, and this gust reads version %d; update it", body[0], sharedVersion)
+		err = failure.Invalidf("the bytes are not from IPCHandle.MarshalBinary")
+	case body[0] != ipcVersion:
+		err = failure.Newf(errors.ErrUnsupported, "it has version %d, and this gust reads version %d; update it", body[0], ipcVersion)
 	case len(body) != 1+binary.Size(h.record)+crc32.Size || binary.LittleEndian.Uint32(data[end:]) != crc32.ChecksumIEEE(data[:end]):
 		err = failure.Invalidf("its %d bytes were cut or altered on the way; send them as binary data", len(data))
 	default:
 		_, err = binary.Decode(body[1:], binary.LittleEndian, &h.record)
 	}
-	return fail("read a shared handle", nil, err)
+	return fail("read an IPC handle", nil, err)
 }
 
-func (h Shared) check(kind uint8) error {
+func (h IPCHandle) check(kind uint8) error {
 	switch h.record.Kind {
 	case kind:
 		return nil
-	case sharedEvent:
+	case ipcEvent:
 		return failure.Invalidf("the handle is an event's; use Context.OpenEvent")
-	case sharedBuffer:
+	case ipcBuffer:
 		return failure.Invalidf("the handle is a buffer's; use OpenBuffer")
 	}
 	return failure.Invalidf("the handle is empty; fill it with UnmarshalBinary")
@@ -78,22 +78,22 @@ func hintOpen(err error) error {
 }
 
 // Share names an Interprocess event to other processes. Keep it open while they use it.
-func (e *Event) Share() (Shared, error) {
-	return asking("share", e.life, func() (Shared, error) {
+func (e *Event) Share() (IPCHandle, error) {
+	return asking("share", e.life, func() (IPCHandle, error) {
 		if !e.foreign && e.flags&driver.EventInterprocess == 0 {
-			return Shared{}, failure.Invalidf("it is private to this process; create it with EventOptions.Interprocess")
+			return IPCHandle{}, failure.Invalidf("it is private to this process; create it with EventOptions.Interprocess")
 		}
 		handle, err := e.core.lib.IpcGetEventHandle(e.expose())
-		return Shared{sharedRecord{Kind: sharedEvent, Native: handle.Reserved}}, err
+		return IPCHandle{ipcRecord{Kind: ipcEvent, Native: handle.Reserved}}, err
 	})
 }
 
 // OpenEvent opens another process's event. Either process can record it. A wait
 // refers to the recording that is current, so tell the other side after recording.
-func (cu *Context) OpenEvent(h Shared) (*Event, error) {
+func (cu *Context) OpenEvent(h IPCHandle) (*Event, error) {
 	state := &eventState{core: cu.core, flags: driver.EventDisableTiming | driver.EventInterprocess, exposed: true}
 	e, err := cu.newEvent(state, Owned(), func() (driver.Event, error) {
-		if err := h.check(sharedEvent); err != nil {
+		if err := h.check(ipcEvent); err != nil {
 			return 0, err
 		}
 		handle, err := cu.core.lib.IpcOpenEventHandle(driver.IPCEventHandle{Reserved: h.record.Native})
@@ -105,33 +105,33 @@ func (cu *Context) OpenEvent(h Shared) (*Event, error) {
 // Share names b, which may be a view, to other processes. It must come from
 // [Alloc], and stay open until they have closed theirs. A process that has the
 // handle can reach the whole allocation, and small ones that lie next to it.
-func (b *Buffer[T]) Share() (Shared, error) {
+func (b *Buffer[T]) Share() (IPCHandle, error) {
 	r := memory.RegionOf(b)
 	if r.Err != nil {
-		return Shared{}, fail("share", nil, r.Err)
+		return IPCHandle{}, fail("share", nil, r.Err)
 	}
-	return asking("share", r.Life, func() (Shared, error) {
-		record := sharedRecord{Kind: sharedBuffer, Size: uint64(r.Size), Element: uint64(memory.SizeOf[T]())}
+	return asking("share", r.Life, func() (IPCHandle, error) {
+		record := ipcRecord{Kind: ipcBuffer, Size: uint64(r.Size), Element: uint64(memory.SizeOf[T]())}
 		if r.Size == 0 {
-			return Shared{record}, nil
+			return IPCHandle{record}, nil
 		}
 		lib := coreOf(r.Life).lib
 		base, _, err := lib.MemGetAddressRange(driver.DevicePtr(r.Address))
 		if err != nil {
-			return Shared{}, err
+			return IPCHandle{}, err
 		}
 		handle, err := lib.IpcGetMemHandle(base)
 		record.Native, record.Offset = handle.Reserved, r.Address-uint64(base)
-		return Shared{record}, hint(err, driver.ErrInvalidValue, "only memory from Alloc can be shared")
+		return IPCHandle{record}, hint(err, driver.ErrInvalidValue, "only memory from Alloc can be shared")
 	})
 }
 
 // OpenBuffer opens another process's buffer, whose elements must be of T's size.
-func OpenBuffer[T any](cu *Context, h Shared) (*Buffer[T], error) {
+func OpenBuffer[T any](cu *Context, h IPCHandle) (*Buffer[T], error) {
 	record := h.record
 	r, err := newRegion[T](cu, int(record.Size/max(record.Element, 1)), "open shared", func(r *memory.Region) (lifetime.Spec, error) {
 		spec := lifetime.Spec{Kind: "buffer"}
-		if err := h.check(sharedBuffer); err != nil {
+		if err := h.check(ipcBuffer); err != nil {
 			return spec, err
 		}
 		if size := memory.SizeOf[T](); uint64(size) != record.Element {

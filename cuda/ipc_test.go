@@ -13,7 +13,7 @@ import (
 	"github.com/gustgpu/gust/internal/testenv"
 )
 
-func sharedFrom(t testing.TB, text string) (h cuda.Shared) {
+func sharedFrom(t testing.TB, text string) (h cuda.IPCHandle) {
 	t.Helper()
 	if err := h.UnmarshalBinary(cudatest.Must(hex.DecodeString(text))(t)); err != nil {
 		t.Fatal(err)
@@ -43,7 +43,7 @@ func TestSharingWithAnotherProcess(t *testing.T) {
 	}
 	e := cudatest.Keep(r.Cu.NewEvent(&cuda.EventOptions{Interprocess: true}))(t)
 	r.OK(err, cuda.Fill(r.S, view, 7), r.S.Record(e))
-	text := func(h cuda.Shared) string { return hex.EncodeToString(cudatest.Must(h.MarshalBinary())(t)) }
+	text := func(h cuda.IPCHandle) string { return hex.EncodeToString(cudatest.Must(h.MarshalBinary())(t)) }
 	testenv.InOwnProcess(t, "SHARED_BUFFER="+text(buffer), "SHARED_EVENT="+text(cudatest.Must(e.Share())(t)))
 	r.OK(r.S.After(e))
 	equal(t, cudatest.Download(r, b), 1, 2, 9, 7, 5)
@@ -65,7 +65,7 @@ func TestStoredHandles(t *testing.T) {
 	equal(t, []string{hex.EncodeToString(data)}, storedBuffer)
 	fails(t, errOf(cuda.OpenBuffer[uint64](r.Cu, h)), cuda.ErrInvalid, "4 bytes", "uint64 has 8")
 	fails(t, errOf(r.Cu.OpenEvent(h)), cuda.ErrInvalid, "OpenBuffer")
-	fails(t, errOf(r.Cu.OpenEvent(cuda.Shared{})), cuda.ErrInvalid, "empty")
+	fails(t, errOf(r.Cu.OpenEvent(cuda.IPCHandle{})), cuda.ErrInvalid, "empty")
 
 	for i := range data {
 		altered := slices.Clone(data)
@@ -77,6 +77,6 @@ func TestStoredHandles(t *testing.T) {
 		before := h
 		fails(t, h.UnmarshalBinary(altered), cause)
 		fails(t, h.UnmarshalBinary(data[:i]), cuda.ErrInvalid)
-		equal(t, []cuda.Shared{h}, before)
+		equal(t, []cuda.IPCHandle{h}, before)
 	}
 }

@@ -73,7 +73,7 @@ func share(ctx context.Context, dev *cuda.Device) (sum string, err error) {
 	return sum, python.Wait()
 }
 
-func inHex(h cuda.Shared, err error) (string, error) {
+func inHex(h cuda.IPCHandle, err error) (string, error) {
 	if err != nil {
 		return "", err
 	}

@@ -18,7 +18,7 @@ import (
 const items, length = 3, 1 << 20
 
 // greeting is the producer's first message. Each later one is an item's number.
-type greeting struct{ Buffer, Ready cuda.Shared }
+type greeting struct{ Buffer, Ready cuda.IPCHandle }
 
 func main() {
 	dev, err := cuda.DeviceAt(0)
