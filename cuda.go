@@ -34,9 +34,9 @@ func (d *Device) CUDA() (cu *cuda.Context, err error) {
 	return cu, schedule.Fail("open the CUDA context", d, err)
 }
 
-// FromStream makes an in-order queue that submits to s, so that the work of the two
+// QueueFromCUDA makes an in-order queue that submits to s, so that the work of the two
 // is in one order. Each is closed on its own.
-func (d *Device) FromStream(s *cuda.Stream, opts *QueueOptions) (*Queue, error) {
+func (d *Device) QueueFromCUDA(s *cuda.Stream, opts *QueueOptions) (*Queue, error) {
 	h := bridge.HandleOf(s)
 	if err := d.borrow("stream", h); err != nil {
 		return nil, schedule.Fail("wrap a stream", d, err)
@@ -48,9 +48,9 @@ func (d *Device) FromStream(s *cuda.Stream, opts *QueueOptions) (*Queue, error) 
 	return q, err
 }
 
-// FromEvent returns an event that ends with the current recording of e, which may be
+// EventFromCUDA returns an event that ends with the current recording of e, which may be
 // of any context, and may be recorded again or closed meanwhile.
-func FromEvent(e *cuda.Event) *Event {
+func EventFromCUDA(e *cuda.Event) *Event {
 	if e == nil {
 		return (*Event)(schedule.Refused(schedule.KindForeign, schedule.ErrNil("event")))
 	}

@@ -72,11 +72,11 @@ func TestBuffersAndKernelsPassBothWays(t *testing.T) {
 func TestStreamsAndEventsPassBothWays(t *testing.T) {
 	r := newRig(t)
 	x, y, saxpy := r.upload(1), r.upload(0), r.Kernel("saxpy")
-	onStream, recorded, last := cudatest.Must(r.dev.FromStream(r.S, nil))(t), r.Event(), r.Stream()
+	onStream, recorded, last := cudatest.Must(r.dev.QueueFromCUDA(r.S, nil))(t), r.Event(), r.Stream()
 	open := r.Gate(r.S)
 	filled := gust.Fill(onStream, x, 5)
 	r.OK(r.S.Launch(cudatest.One, saxpy.With(float32(1), x, x, 1)), r.S.Record(recorded))
-	foreign := gust.FromEvent(recorded)
+	foreign := gust.EventFromCUDA(recorded)
 	r.OK(recorded.Close())
 	copied := gust.Copy(r.q.After(foreign), y, x)
 
@@ -117,7 +117,7 @@ func TestEachLayerIsClosedOnItsOwn(t *testing.T) {
 	if again.Handle() != r.Cu.Handle() || r.dev.Handle() != uintptr(r.Cu.Handle()) {
 		t.Error("the native contexts differ")
 	}
-	onStream := cudatest.Must(r.dev.FromStream(r.S, nil))(t)
+	onStream := cudatest.Must(r.dev.QueueFromCUDA(r.S, nil))(t)
 	r.OK(again.Close(), r.Cu.Close())
 	gust.Fill(onStream, x, 2)
 	r.holds(x, 2)
@@ -131,12 +131,12 @@ func TestEachLayerIsClosedOnItsOwn(t *testing.T) {
 func TestObjectsOfAnotherContext(t *testing.T) {
 	r := newRig(t)
 	other := cudatest.In(t, cudatest.Keep(gusttest.Device(t).NewContext(nil))(t))
-	_, err := r.dev.FromStream(other.S, nil)
+	_, err := r.dev.QueueFromCUDA(other.S, nil)
 	cudatest.Fails(t, err, gust.ErrWrongContext)
 	cudatest.Fails(t, r.q.Launch(cudatest.One, other.Kernel("nothing").With()).Err(), gust.ErrWrongContext)
 	cudatest.Fails(t, gust.Fill(r.q, cudatest.Upload[byte](other, 1), 0).Err(), gust.ErrWrongContext)
-	cudatest.Fails(t, gust.FromEvent(nil).Err(), gust.ErrInvalid)
-	_, err = r.dev.FromStream(nil, nil)
+	cudatest.Fails(t, gust.EventFromCUDA(nil).Err(), gust.ErrInvalid)
+	_, err = r.dev.QueueFromCUDA(nil, nil)
 	cudatest.Fails(t, err, gust.ErrInvalid)
 	_, err = gust.FromCUDA(nil)
 	cudatest.Fails(t, err, gust.ErrInvalid)

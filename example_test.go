@@ -172,10 +172,10 @@ func ExampleBuffer_Map() {
 	q, x := must(dev.NewQueue(nil)), must(gust.Alloc[int32](dev, 3))
 	gust.Fill(q, x, 7)
 
-	m := must(x.Map(ctx, q, gust.ReadWrite))
+	m := must(x.Map(ctx, q, gust.MapReadWrite))
 	m.Data()[1]++
 	check(m.Unmap(ctx, q))
-	fmt.Println(must(x.Map(ctx, q, gust.ReadOnly)).Data())
+	fmt.Println(must(x.Map(ctx, q, gust.MapRead)).Data())
 	// Output: [7 8 7]
 }
 

@@ -9,14 +9,14 @@ import (
 	"github.com/gustgpu/gust/internal/schedule"
 )
 
-// Access says what the host does with a [Mapping].
-type Access uint8
+// MapAccess says what the host does with a [Mapping].
+type MapAccess uint8
 
 // The kinds of access.
 const (
-	ReadWrite Access = iota
-	ReadOnly         // nothing is written back
-	WriteOnly        // the data starts as zeros, and all of it is written back
+	MapReadWrite MapAccess = iota
+	MapRead                // nothing is written back
+	MapWrite               // the data starts as zeros, and all of it is written back
 )
 
 // Mapping is the contents of a buffer on the host, between [Buffer.Map] and
@@ -24,24 +24,24 @@ const (
 type Mapping[T any] struct {
 	buffer   *Buffer[T]
 	data     []T
-	access   Access
+	access   MapAccess
 	unmapped atomic.Bool
 }
 
 // Map brings the contents of b to the host, as [Buffer.Read] does. The mapping is a
 // copy in Go memory on every device: commands do not see the changes to it before
 // Unmap, and it does not see theirs.
-func (b *Buffer[T]) Map(ctx context.Context, q *Queue, access Access) (*Mapping[T], error) {
+func (b *Buffer[T]) Map(ctx context.Context, q *Queue, access MapAccess) (*Mapping[T], error) {
 	switch r := memory.RegionOf(b); {
-	case access > WriteOnly:
-		return nil, schedule.Fail("map", r, failure.Invalidf("%d is no Access", access))
+	case access > MapWrite:
+		return nil, schedule.Fail("map", r, failure.Invalidf("%d is no MapAccess", access))
 	case r.Err != nil:
 		return nil, schedule.Fail("map", r, r.Err)
 	case r.Life.Closed():
 		return nil, schedule.Fail("map", nil, r.Life.ErrClosed())
 	}
 	m := &Mapping[T]{buffer: b, data: make([]T, b.Len()), access: access}
-	if access != WriteOnly {
+	if access != MapWrite {
 		if err := b.Read(ctx, q, m.data); err != nil {
 			return nil, err
 		}
@@ -52,13 +52,13 @@ func (b *Buffer[T]) Map(ctx context.Context, q *Queue, access Access) (*Mapping[
 // Data returns the elements. They remain valid after Unmap, as ordinary Go memory.
 func (m *Mapping[T]) Data() []T { return m.data }
 
-// Unmap ends the mapping, and unless it is [ReadOnly], writes it back as
+// Unmap ends the mapping, and unless it is [MapRead], writes it back as
 // [Buffer.Write] does. If that fails, it can be tried again.
 func (m *Mapping[T]) Unmap(ctx context.Context, q *Queue) error {
 	if m.unmapped.Swap(true) {
 		return schedule.Fail("unmap", m.buffer, failure.Newf(ErrClosed, "the mapping has ended"))
 	}
-	if m.access == ReadOnly {
+	if m.access == MapRead {
 		return nil
 	}
 	err := m.buffer.Write(ctx, q, m.data)

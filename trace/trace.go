@@ -96,7 +96,7 @@ func (t *Trace) AddStream(name string, s *cuda.Stream) error {
 		if dev, err = gust.FromCUDA(s.Context()); err != nil {
 			return nil, err
 		}
-		return dev.FromStream(s, &gust.QueueOptions{Timed: true})
+		return dev.QueueFromCUDA(s, &gust.QueueOptions{Timed: true})
 	}, func(q *gust.Queue) (func(), error) {
 		untap, err := bridge.SetTap(s, (*schedule.Queue)(q).Tap())
 		return func() {

@@ -97,10 +97,10 @@ func reportLibrary(w io.Writer, title, path string, version cuda.Version, err er
 
 func examineNVTX(w io.Writer) {
 	fmt.Fprintln(w, "\nNVTX, which only a profiler's annotations need")
-	if path, err := nvtx.Library(); err != nil {
+	if info, err := nvtx.Library(); err != nil {
 		fmt.Fprintf(w, "  problem\t%v\n", err)
 	} else {
-		fmt.Fprintf(w, "  library\t%s\n", path)
+		fmt.Fprintf(w, "  library\t%s\n", info.Path)
 	}
 }
 

@@ -37,14 +37,19 @@ var load = sync.OnceValues(func() (*nvtxapi.Lib, error) {
 	return nvtxapi.New(library), nil
 })
 
-// Library loads the NVTX library, and returns its path. If it fails, annotations
-// reach no profiler.
-func Library() (path string, err error) {
+// LibraryInfo describes the NVTX library that is in use, which does not tell its version.
+type LibraryInfo struct {
+	Path string
+}
+
+// Library loads the NVTX library, and describes it. If it fails, annotations reach
+// no profiler.
+func Library() (LibraryInfo, error) {
 	lib, err := load()
 	if err != nil {
-		return "", err
+		return LibraryInfo{}, err
 	}
-	return lib.Path(), nil
+	return LibraryInfo{Path: lib.Path()}, nil
 }
 
 // listener returns the library if a profiler listens to it, and otherwise nil.

@@ -165,15 +165,15 @@ func TestMapping(t *testing.T) {
 	x := upload(r, count(4)...)
 	_, open := r.gate(r.q, x)
 	r.assign(r.q, x, x, 10)
-	r.blocked(func(ctx context.Context) error { _, err := x.Map(ctx, r.q, gust.ReadOnly); return err })
+	r.blocked(func(ctx context.Context) error { _, err := x.Map(ctx, r.q, gust.MapRead); return err })
 	open()
 	for _, c := range []struct {
-		access      gust.Access
+		access      gust.MapAccess
 		seen, after []uint32
 	}{
-		{gust.ReadOnly, []uint32{12, 13}, []uint32{11, 12, 13, 14}},
-		{gust.ReadWrite, []uint32{12, 13}, []uint32{11, 99, 13, 14}},
-		{gust.WriteOnly, []uint32{0, 0}, []uint32{11, 99, 0, 14}},
+		{gust.MapRead, []uint32{12, 13}, []uint32{11, 12, 13, 14}},
+		{gust.MapReadWrite, []uint32{12, 13}, []uint32{11, 99, 13, 14}},
+		{gust.MapWrite, []uint32{0, 0}, []uint32{11, 99, 0, 14}},
 	} {
 		m := must(x.Slice(1, 3).Map(r.ctx, r.q, c.access))(t)
 		equal(r, m.Data(), c.seen...)
@@ -182,7 +182,7 @@ func TestMapping(t *testing.T) {
 		fails(t, m.Unmap(r.ctx, r.q), gust.ErrClosed)
 		holds(r, x, c.after...)
 	}
-	_, err := x.Slice(3, 5).Map(r.ctx, r.q, gust.WriteOnly)
+	_, err := x.Slice(3, 5).Map(r.ctx, r.q, gust.MapWrite)
 	fails(t, err, gust.ErrInvalid, "[3:5]")
 }
 
