@@ -77,7 +77,7 @@ func generate(p *packages.Package, variable string, kernels []*types.Func, compi
 		fmt.Fprintf(&body, `
 // %[1]sCall returns a call of the kernel [%[1]s], for a stream, a graph or a queue.
 func %[1]sCall(%[2]s) %[3]s.Call {
-	return %[4]s.CallHost(%[5]d%[6]s)
+	return %[4]s.Call(%[5]d%[6]s)
 }
 
 // If this does not compile, run gust build again.
