@@ -37,7 +37,7 @@ func WrapBuffer[T any](d *Device, handle uintptr, n int, own Ownership) (*Buffer
 		if align := reflect.TypeFor[T]().Align(); handle%uintptr(align) != 0 {
 			return schedule.Memory{}, failure.Invalidf("the address %#x is not a multiple of %d, as the element type needs", handle, align)
 		}
-		return d.WrapMemory(handle, size, own.o)
+		return d.WrapMemory(handle, size, termsOf(own))
 	}))
 }
 

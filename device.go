@@ -3,7 +3,9 @@ package gust
 import (
 	"context"
 
+	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/devicename"
 	"github.com/gustgpu/gust/internal/hosttime"
 	"github.com/gustgpu/gust/internal/schedule"
@@ -107,15 +109,19 @@ func (d *Device) Close() error { return schedule.Close(d.inner().Life()) }
 
 // Ownership says what becomes of a wrapped handle when its object is closed.
 // The zero value is [Borrowed]. If wrapping fails, the handle stays the caller's.
-type Ownership struct{ o schedule.Ownership }
+type Ownership = cuda.Ownership
 
 // Borrowed leaves the handle to its owner, who must keep it valid until the
 // object is closed and the work that uses it is complete.
-func Borrowed() Ownership { return Ownership{} }
+func Borrowed() Ownership { return cuda.Borrowed() }
 
 // Owned has gust destroy the handle, as if it had created it.
-func Owned() Ownership { return Ownership{schedule.Ownership{Owned: true}} }
+func Owned() Ownership { return cuda.Owned() }
 
 // ReleasedBy has gust call release in place of destroying the handle. It is
 // called once, on a goroutine of its own, when nothing uses the handle any more.
-func ReleasedBy(release func()) Ownership { return Ownership{schedule.Ownership{Release: release}} }
+func ReleasedBy(release func()) Ownership { return cuda.ReleasedBy(release) }
+
+func termsOf(own Ownership) schedule.Ownership {
+	return schedule.Ownership{Owned: bridge.Owns(own), Release: bridge.ReleaseOf(own)}
+}

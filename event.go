@@ -26,7 +26,7 @@ func NewUserEvent() (e *Event, end func(error)) {
 // [Borrowed], it is released after that, once the Event is unreachable or the device
 // is closed.
 func (d *Device) WrapEvent(handle uintptr, own Ownership) (*Event, error) {
-	c, err := d.inner().WrapEvent(handle, own.o)
+	c, err := d.inner().WrapEvent(handle, termsOf(own))
 	return (*Event)(c), err
 }
 

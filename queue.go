@@ -50,7 +50,7 @@ func (d *Device) NewQueue(opts *QueueOptions) (*Queue, error) {
 // WrapQueue makes an in-order Queue from a native one of the device's context. If
 // it is [Borrowed], Close waits for its commands.
 func (d *Device) WrapQueue(handle uintptr, own Ownership, opts *QueueOptions) (*Queue, error) {
-	q, err := d.inner().WrapQueue(handle, own.o, schedule.QueueOptions(valueOf(opts)))
+	q, err := d.inner().WrapQueue(handle, termsOf(own), schedule.QueueOptions(valueOf(opts)))
 	return (*Queue)(q), err
 }
 

@@ -35,6 +35,7 @@ func init() {
 		return ownership.(Ownership).spec(kind, cost, destroy)
 	}
 	bridge.Owns = func(ownership any) bool { return ownership.(Ownership).owned }
+	bridge.ReleaseOf = func(ownership any) func() { return ownership.(Ownership).release }
 }
 
 // lentStream is a Stream as a [bridge.Stream].

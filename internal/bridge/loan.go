@@ -37,4 +37,6 @@ var (
 	Spec func(ownership any, kind string, cost lifetime.Cost, destroy func() error) lifetime.Spec
 	// Owns reports whether a cuda.Ownership lets gust destroy a handle.
 	Owns func(ownership any) bool
+	// ReleaseOf returns the function that was given to cuda.ReleasedBy, or nil.
+	ReleaseOf func(ownership any) func()
 )
