@@ -11,18 +11,25 @@ import (
 	"github.com/gustgpu/gust/internal/pack"
 	"github.com/gustgpu/gust/internal/schedule"
 	"github.com/gustgpu/gust/internal/stage"
-	"github.com/gustgpu/gust/launch"
 )
 
 // Image is a rectangle of pixels in the device's own layout, or a view of part of
 // one. It has no address, and is no kernel's argument: native code reaches it by
-// its handle.
+// its handle, in a [Queue.Do] that lists it.
 //
 // T is a channel, or an array of two or four. A channel is an integer of up to 32
 // bits, or a float32.
 type Image[T any] struct {
+	pixels[T]
 	r     schedule.Rect
 	owner bool
+}
+
+// pixels makes an image a launch.Memory, under a name that keeps the field unexported.
+type pixels[T any] = memory.Opaque[T]
+
+func newImage[T any](r schedule.Rect, owner bool) *Image[T] {
+	return &Image[T]{pixels[T]{View: memory.ViewOf[T](r.Region)}, r, owner}
 }
 
 // AllocImage allocates an image, whose contents are undefined. The size is a width
@@ -44,7 +51,7 @@ func AllocImage[T any](d *Device, size ...int) (*Image[T], error) {
 	if err != nil {
 		return nil, schedule.Fail(op, d, err)
 	}
-	return &Image[T]{r, true}, nil
+	return newImage[T](r, true), nil
 }
 
 var channelKinds = map[reflect.Kind]pack.Kind{
@@ -86,17 +93,7 @@ func (m *Image[T]) Rows(i, j int) *Image[T] { return m.cut(memory.Rows, i, j) }
 func (m *Image[T]) Planes(i, j int) *Image[T] { return m.cut(memory.Planes, i, j) }
 
 func (m *Image[T]) cut(axis memory.Axis, i, j int) *Image[T] {
-	return &Image[T]{r: m.rect().View(axis, i, j, memory.SizeOf[T]())}
-}
-
-// Do is [Queue.Do] for native work that reads and writes m. The function also gets
-// the native image, the whole of it even for a view.
-func (m *Image[T]) Do(q *Queue, f func(queue, image uintptr) error, uses ...launch.Memory) *Event {
-	if q == nil || f == nil {
-		return (*Event)(schedule.Refused(schedule.KindNative, schedule.ErrNil("queue or the function")))
-	}
-	pixels := memory.ViewOf[T](m.rect().Region)
-	return q.Do(func(queue uintptr) error { return f(queue, m.Handle()) }, append([]launch.Memory{&pixels}, uses...)...)
+	return newImage[T](m.rect().View(axis, i, j, memory.SizeOf[T]()), false)
 }
 
 // Handle returns the native image, the whole of it even for a view.

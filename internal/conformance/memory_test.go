@@ -142,10 +142,19 @@ func TestImages(t *testing.T) {
 	r.ok(b.Read(r.ctx, r.q, got[:12]))
 	equal(r, got[:12], slices.Repeat(count(12)[6:], 2)...)
 	fails(t, gust.CopyRect(r.q, a.Rows(0, 2), a.Rows(1, 3)).Err(), gust.ErrInvalid, "overlap")
-	r.complete(b.Do(r.q, func(_, image uintptr) error {
-		equal(r, []uintptr{image}, b.Handle())
-		return nil
-	}))
+
+	// Native work is ordered by the images that it lists, so their failures travel.
+	nothing := func(uintptr) error { return nil }
+	fails(t, r.q.Do(func(uintptr) error { return errTest }, b.Planes(0, 1)).Wait(r.ctx), errTest)
+	r.complete(r.q.Do(nothing, b.Planes(1, 2)))
+	fails(t, r.q.Do(nothing, launch.In(b)).Wait(r.ctx), gust.ErrDependency)
+	r.complete(r.q.Do(nothing, launch.Out(b)))
+	for _, bad := range []*gust.Image[uint32]{nil, {}, b.Rows(0, 9)} {
+		fails(t, r.q.Do(nothing, bad).Err(), gust.ErrInvalid, "memory 1")
+	}
+	for _, arg := range []launch.Memory{b, launch.In(b), launch.In(launch.Out(b))} {
+		fails(t, r.q.Launch(one, r.kernel("blend").With(x, arg, 0, 1)).Err(), gust.ErrInvalid, "argument 2", "image has no address")
+	}
 
 	flat, host := keep(gust.AllocImage[[4]uint8](r.dev, 2, 2))(r), pinned(r, make([][4]uint8, 2)...)
 	r.ok(flat.Write(r.ctx, r.q, [][4]uint8{{1}, {2, 3}, {4}, {5, 6, 7, 8}}))

@@ -22,18 +22,27 @@ type Use struct {
 type Declared struct {
 	Use
 	element reflect.Type
+	opaque  bool
 }
 
 // Declare returns s with an access. It does not make s escape.
 func Declare(s Span, access Access) (d Declared) {
-	d.Use = Use{RegionOf(s), access}
+	d.Region, d.opaque = orderedBy(s)
+	d.Access = access
 	if hidden := hide(s); hidden != nil {
 		d.element = hidden.elementType()
 	}
 	return d
 }
 
-func (d *Declared) region() *Region           { return &d.Region }
+func (d *Declared) region() *Region {
+	if d.opaque {
+		return &noAddress
+	}
+	return &d.Region
+}
+
+func (d *Declared) madeUp() *Region           { return &d.Region }
 func (d *Declared) elementType() reflect.Type { return d.element }
 
 // UseOf returns the region of s, which may be nil, and its declared access.
@@ -41,5 +50,6 @@ func UseOf(s Span) Use {
 	if d, ok := s.(*Declared); ok && d != nil {
 		return d.Use
 	}
-	return Use{Region: RegionOf(s)}
+	r, _ := orderedBy(s)
+	return Use{Region: r}
 }
