@@ -20,7 +20,7 @@ func (g *Graph) inner() *schedule.Graph { return (*schedule.Graph)(g) }
 // Launches, copies, fills, markers and barriers can be captured; host tasks, native
 // work, graphs, and copies of Go slices or within host memory cannot. Their events
 // serve only for wait lists within f, and for [Graph.SetCall]. The first wrong
-// command fails Capture.
+// command fails Capture. Otherwise, if f fails, Capture returns its error as it is.
 func (q *Queue) Capture(f func(q *Queue) error) (*Graph, error) {
 	var record func(*schedule.Queue) error
 	if f != nil {

@@ -220,3 +220,10 @@ func TestWrongCaptures(t *testing.T) {
 	holds(r, y, 4, 8, 12, 16)
 	r.ok(r.q.Wait(r.ctx))
 }
+
+func TestCaptureReturnsItsFunctionsErrorAsItIs(t *testing.T) {
+	g, err := newRig(t).q.Capture(func(*gust.Queue) error { return errTest })
+	if g != nil || err != errTest { //nolint:errorlint // it must not be wrapped
+		t.Errorf("got %v, %v", g, err)
+	}
+}

@@ -61,16 +61,12 @@ var (
 
 // Capture makes a graph of the commands that f submits to its argument.
 func (v *Queue) Capture(f func(*Queue) error) (*Graph, error) {
-	g, err := v.captureWith(f)
-	return g, Fail("capture", v, err)
-}
-
-func (v *Queue) captureWith(f func(*Queue) error) (_ *Graph, err error) {
+	fail := func(err error) (*Graph, error) { return nil, Fail("capture", v, err) }
 	switch {
 	case f == nil:
-		return nil, ErrNil("function")
+		return fail(ErrNil("function"))
 	case v.capture != nil:
-		return nil, failure.Invalidf("the queue is capturing already")
+		return fail(failure.Invalidf("the queue is capturing already"))
 	}
 	g := &graph{device: v.q.device, inOrder: v.q.only != nil}
 	life, err := v.device.life.New(func() (lifetime.Spec, error) {
@@ -80,7 +76,7 @@ func (v *Queue) captureWith(f func(*Queue) error) (_ *Graph, err error) {
 		return lifetime.Spec{Kind: "graph", Closing: g.close}, nil
 	})
 	if err != nil {
-		return nil, err
+		return fail(err)
 	}
 	complete := false
 	defer func() { // f may panic
@@ -89,12 +85,15 @@ func (v *Queue) captureWith(f func(*Queue) error) (_ *Graph, err error) {
 		}
 	}()
 	err = f(&Queue{q: v.q, root: v.root, device: v.device, life: v.life, capture: g})
-	if err = cmp.Or(g.end(), err); err != nil {
+	if mistake := g.end(); mistake != nil {
+		return fail(mistake)
+	}
+	if err != nil {
 		return nil, err
 	}
 	p, err := g.acquire(life)
 	if err != nil {
-		return nil, err
+		return fail(err)
 	}
 	g.release(p)
 	complete = true
