@@ -130,7 +130,7 @@ func TestEachLayerIsClosedOnItsOwn(t *testing.T) {
 
 func TestObjectsOfAnotherContext(t *testing.T) {
 	r := newRig(t)
-	other := cudatest.In(t, cudatest.Keep(gusttest.Device(t).NewContext(nil))(t))
+	other := cudatest.In(t, cudatest.Keep(gusttest.CUDADevice(t).NewContext(nil))(t))
 	_, err := r.dev.QueueFromCUDA(other.S, nil)
 	cudatest.Fails(t, err, gust.ErrWrongContext)
 	cudatest.Fails(t, r.q.Launch(cudatest.One, other.Kernel("nothing").With()).Err(), gust.ErrWrongContext)

@@ -14,7 +14,7 @@ import (
 )
 
 func TestTwoContextsFromManyGoroutines(t *testing.T) {
-	dev := gusttest.Device(t)
+	dev := gusttest.CUDADevice(t)
 	rigs := []*cudatest.Rig{
 		cudatest.In(t, cudatest.Keep(dev.PrimaryContext())(t)),
 		cudatest.In(t, cudatest.Keep(dev.NewContext(nil))(t)),
@@ -111,7 +111,7 @@ func TestObjectsOfAnotherContext(t *testing.T) {
 // A new context may get the address of one that was destroyed, which may still be
 // current on some of the runtime's threads.
 func TestNewContextAfterAClosedOne(t *testing.T) {
-	dev := gusttest.Device(t)
+	dev := gusttest.CUDADevice(t)
 	var old *cuda.Stream
 	for range 3 {
 		r := cudatest.In(t, cudatest.Must(dev.NewContext(nil))(t))

@@ -16,7 +16,7 @@ import (
 )
 
 func TestDeviceInfo(t *testing.T) {
-	dev := gusttest.Device(t)
+	dev := gusttest.CUDADevice(t)
 	info := dev.Info()
 	if info.Name == "" || info.Memory <= 0 || info.Capability.Major < 5 || info.Driver.Major < 12 || info.Multiprocessors < 1 ||
 		info.WarpSize != 32 || info.MaxThreadsPerBlock != 1024 || info.MaxBlock != [3]int{1024, 1024, 64} ||

@@ -118,7 +118,7 @@ func TestDefaultStreams(t *testing.T) {
 }
 
 func TestWrapContext(t *testing.T) {
-	dev := gusttest.Device(t)
+	dev := gusttest.CUDADevice(t)
 	owner := cudatest.Keep(dev.NewContext(nil))(t)
 	r := cudatest.In(t, cudatest.Must(dev.WrapContext(owner.Handle(), cuda.Borrowed()))(t))
 	open := r.Gate(r.S)

@@ -1,6 +1,7 @@
 package gusttest_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
@@ -9,6 +10,24 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/gusttest"
 )
+
+func ExampleDevice() {
+	test := func(t testing.TB) {
+		dev := gusttest.Device(t)   // the one that GUST_DEVICE names
+		q, err := dev.NewQueue(nil) // never closed
+		if err != nil {
+			t.Fatal(err)
+		}
+		if err := q.Marker().Wait(context.Background()); err != nil {
+			t.Fatal(err)
+		}
+	}
+
+	for _, failure := range failuresOf(test) {
+		fmt.Println("leaked:", strings.Fields(failure)[1])
+	}
+	// Output: leaked: queue
+}
 
 func ExampleContext() {
 	test := func(t testing.TB) {

@@ -3,11 +3,12 @@
 //
 // The environment chooses the device, so one suite runs on a laptop and on a GPU:
 //
-//	GUST_DEVICE  "soft", which is the default, "cuda:N", or "any" for a GPU if there is one
+//	GUST_DEVICE  "soft", which is the default, a name such as "cuda:0", or "any" for a GPU if there is one
 //	GUST_CHECK   0 turns the software device's checks off
 //	GUST_SEED    a number, or "random", shuffles its streams, blocks and warps
 //
-// A device that is asked for and absent fails the test. The page docs/testing.md
+// [Device] is for package gust, and takes any vendor's device. The rest is for package
+// cuda. A device that is asked for and absent fails the test. The page docs/testing.md
 // is a guide.
 package gusttest
 
@@ -24,16 +25,52 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/soft"
+	cudabackend "github.com/gustgpu/gust/internal/backend/cuda"
 	"github.com/gustgpu/gust/internal/devicename"
+	"github.com/gustgpu/gust/internal/hosttime"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/schedule"
 )
 
-// Device returns a device for t. When t ends, it fails for each object made from
-// that device that was not closed, by itself or with its context, and says where
-// the object was made. Each call gives a software device of its own.
-func Device(t testing.TB) *cuda.Device {
+// Device opens a device of package gust for t, and closes it when t ends. The test
+// fails for each object that it has not closed by then, and says where the object
+// was made. Each call gives a software device of its own.
+func Device(t testing.TB) *gust.Device {
+	t.Helper()
+	candidate, err := devicename.Find(name())
+	if err != nil {
+		t.Fatalf("gusttest: %v", err)
+	}
+	native, _ := candidate.Native.(*cuda.Device)
+	if native != nil {
+		native = prepare(t, native, seed(t))
+		candidate.Open = cudabackend.Candidate(native).Open
+	}
+	leaks := lifetime.Track(candidate)
+	inner, err := schedule.Open(candidate, lifetime.TrackerOf(candidate), hosttime.Now)
+	if err != nil {
+		leaks()
+		t.Fatalf("gusttest: %v", err)
+	}
+	dev := (*gust.Device)(inner)
+	t.Cleanup(func() {
+		clean := settle(t, native)
+		report(t, leaks(inner.Life().String()))
+		_ = dev.Close() // the test may have closed it
+		if reclaim(t, dev.Reclaim); clean {
+			settle(t, native) // for the commands that were still held on the host
+		}
+	})
+	return dev
+}
+
+// CUDADevice returns a device of package cuda for t. When t ends, it fails for each
+// object made from that device that was not closed, by itself or with its context,
+// and says where the object was made. Each call gives a software device of its own.
+func CUDADevice(t testing.TB) *cuda.Device {
 	t.Helper()
 	dev := open(t, seed(t))
 	leaks := lifetime.Track(dev)
@@ -90,14 +127,20 @@ func primaryContext(t testing.TB, dev *cuda.Device) *cuda.Context {
 		if len(leaked) > 0 {
 			return // a portable device that is still open would keep the context for good
 		}
-		ctx, cancel := context.WithTimeout(context.Background(), releaseTime)
-		defer cancel()
-		if err := cu.Reclaim(ctx); err != nil {
-			t.Errorf("gusttest: work was still running %v after the test, or a trace was left open: %v", releaseTime, err)
-		}
+		reclaim(t, cu.Reclaim)
 	})
 	return cu
 }
+
+func reclaim(t testing.TB, wait func(context.Context) error) {
+	ctx, cancel := context.WithTimeout(context.Background(), releaseTime)
+	defer cancel()
+	if err := wait(ctx); err != nil {
+		t.Errorf("gusttest: work was still running %v after the test, or a trace was left open: %v", releaseTime, err)
+	}
+}
+
+func name() string { return cmp.Or(os.Getenv(devicename.Variable), "soft") }
 
 func seed(t testing.TB) uint64 {
 	t.Helper()
@@ -116,12 +159,21 @@ func seed(t testing.TB) uint64 {
 
 func open(t testing.TB, seed uint64) *cuda.Device {
 	t.Helper()
+	dev, err := devicename.Open(name())
+	if err != nil {
+		t.Fatalf("gusttest: %v", err)
+	}
+	return prepare(t, dev, seed)
+}
+
+// prepare returns dev or, for a software device, one with the checks and the seed.
+func prepare(t testing.TB, dev *cuda.Device, seed uint64) *cuda.Device {
+	t.Helper()
 	text := strings.TrimSpace(os.Getenv("GUST_CHECK"))
 	check, err := strconv.ParseBool(cmp.Or(text, "1"))
 	if err != nil {
 		t.Fatalf("gusttest: GUST_CHECK is %q; want 0 or 1", text)
 	}
-	dev, err := devicename.Open(cmp.Or(os.Getenv(devicename.Variable), "soft"))
 	if _, software := soft.ControlOf(dev); software {
 		_, measures := t.(*testing.B)
 		dev, err = soft.New(&soft.Options{Check: check && !measures, Seed: seed})
@@ -159,10 +211,11 @@ func stopBeforeDeadline(t testing.TB, dev *cuda.Device) {
 
 // settle waits for a software device's work, and reports what its checks found,
 // which the test may never have asked about. Other faults may be the test's purpose.
-func settle(t testing.TB, dev *cuda.Device) {
+// It returns whether the device has no fault of any kind.
+func settle(t testing.TB, dev *cuda.Device) bool {
 	control, ok := soft.ControlOf(dev)
 	if !ok {
-		return
+		return true
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), releaseTime)
 	defer cancel()
@@ -175,6 +228,7 @@ func settle(t testing.TB, dev *cuda.Device) {
 			t.Errorf("gusttest: %v", err)
 		}
 	}
+	return err == nil
 }
 
 func report(t testing.TB, leaks []string) {

@@ -94,7 +94,7 @@ func TestClosingAContextCoversItsObjects(t *testing.T) {
 		var cu *cuda.Context
 		failures := failuresOf(func(t testing.TB) {
 			var err error
-			if cu, err = gusttest.Device(t).PrimaryContext(); err == nil {
+			if cu, err = gusttest.CUDADevice(t).PrimaryContext(); err == nil {
 				_, err = cu.NewStream(nil)
 			}
 			if err == nil && closes {

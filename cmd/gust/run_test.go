@@ -87,7 +87,7 @@ func fails(t *testing.T, line string, inStderr ...string) {
 func TestRun(t *testing.T) {
 	inFolder(t, map[string]string{"WINDOWS.PTX": "\ufeff" + strings.ReplaceAll(kernels, "\n", "\r\n")})
 	want := array("f4", []float32{12, 24, 36, 48, 60, 60}, 2, 3)
-	succeeds(t, "run WINDOWS.PTX saxpy f32:2 in:x.npy inout:y.npy:r.npy i32:5 --grid 2 --block 4,1,1 --shared 64", gusttest.Device(t).Info().Name, " ms")
+	succeeds(t, "run WINDOWS.PTX saxpy f32:2 in:x.npy inout:y.npy:r.npy i32:5 --grid 2 --block 4,1,1 --shared 64", gusttest.CUDADevice(t).Info().Name, " ms")
 	wantArray(t, "r.npy", want)
 
 	succeeds(t, "run k.ptx saxpy f32:2 in:x.npy inout:y.npy:y.npy i32:5 --grid 2 --block 4 --repeat 3", "median", "3 runs")
@@ -206,7 +206,7 @@ func TestCUDASource(t *testing.T) {
 
 func TestCubin(t *testing.T) {
 	needNVRTC(t)
-	dev := gusttest.Device(t)
+	dev := gusttest.CUDADevice(t)
 	capability := dev.Info().Capability
 	program, err := nvrtc.CompileFor(t.Context(), fmt.Sprintf("sm_%d%d", capability.Major, capability.Minor), `extern "C" __global__ void k(int *p, int x) { *p = x; }`, nil)
 	if err != nil {

@@ -45,7 +45,7 @@ func matchesQR(t *testing.T, weights []float64) {
 }
 
 func TestOneRank(t *testing.T) {
-	cu := cudatest.Keep(gusttest.Device(t).PrimaryContext())(t)
+	cu := cudatest.Keep(gusttest.CUDADevice(t).PrimaryContext())(t)
 	matchesQR(t, cudatest.Must(fit(t.Context(), cu, nil, 30))(t))
 }
 

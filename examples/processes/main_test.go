@@ -18,7 +18,7 @@ func TestMain(m *testing.M) {
 
 func TestTheConsumerSeesEachItem(t *testing.T) {
 	var out strings.Builder
-	dev := gusttest.Device(t)
+	dev := gusttest.CUDADevice(t)
 	err := run(t.Context(), dev, &out)
 	if dev.Lib().Path() == "" && errors.Is(err, errors.ErrUnsupported) {
 		t.Skip("needs a GPU: ", err)

@@ -18,7 +18,7 @@ func TestItStopsWhenPlainGoDoes(t *testing.T) {
 			change = max(change, want[i]-last[i], last[i]-want[i])
 		}
 	}
-	rounds, err := solve(t.Context(), gusttest.Device(t), got)
+	rounds, err := solve(t.Context(), gusttest.CUDADevice(t), got)
 	if err != nil || rounds != wantRounds || !slices.Equal(got, want) {
 		t.Errorf("got %v after %d rounds and %v, want %v after %d", got, rounds, err, want, wantRounds)
 	}

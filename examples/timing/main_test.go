@@ -11,7 +11,7 @@ import (
 func TestEachStepTakesPartOfTheRun(t *testing.T) {
 	var out strings.Builder
 	start := time.Now()
-	if err := run(t.Context(), gusttest.Device(t), &out); err != nil {
+	if err := run(t.Context(), gusttest.CUDADevice(t), &out); err != nil {
 		t.Fatal(err)
 	}
 	whole, steps := time.Since(start), strings.Split(strings.TrimSpace(out.String()), "\n")[1:]

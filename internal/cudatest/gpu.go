@@ -13,7 +13,7 @@ import (
 // is the software device.
 func GPU(t testing.TB) *cuda.Device {
 	t.Helper()
-	dev := gusttest.Device(t)
+	dev := gusttest.CUDADevice(t)
 	if dev.Lib().Path() == "" {
 		testenv.Missing(t, testenv.CUDA, errors.New("GUST_DEVICE names no GPU"))
 	}

@@ -97,7 +97,7 @@ func (s *slots[T]) get(t *turn) (object T) {
 // device returns the one that GUST_DEVICE names. A software device fails its calls as
 // told, and must have nothing left when the test ends.
 func device(t *testing.T, fails func() bool) *cuda.Device {
-	if dev := gusttest.Device(t); dev.Lib().Path() != "" {
+	if dev := gusttest.CUDADevice(t); dev.Lib().Path() != "" {
 		return dev
 	}
 	return flakyDevice(t, fails)
