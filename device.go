@@ -82,7 +82,8 @@ func Open(name string) (*Device, error) {
 // Info describes the device.
 func (d *Device) Info() DeviceInfo { return describe(d.inner().Info()) }
 
-// Handle returns the native context, which is valid until Close.
+// Handle returns the native context, which is valid until Close. On HIP it is the
+// device's ordinal.
 func (d *Device) Handle() uintptr { return d.inner().Adapter().Handle() }
 
 // String returns the device's ID.

@@ -15,6 +15,11 @@
 // Everything is safe from any goroutine. Closing what pending work uses is safe too:
 // its release follows that work.
 //
+// As with [os.File.Fd], a native handle does not keep its object alive: the collector
+// closes one that is unreachable. So keep it, as a deferred Close does, while its
+// handle is in use.
+//
 // The page docs/queues.md is the manual. Package [github.com/gustgpu/gust/cuda] has
 // what only NVIDIA's GPUs do, and shares buffers, streams and events with this one.
+// A [Device] corresponds to a Context there, and a [Graph] to an Executable.
 package gust

@@ -48,7 +48,7 @@ const (
 	KindNative               // [Queue.Do]
 	KindGraph                // [Queue.LaunchGraph]
 	KindUser                 // [NewUserEvent]
-	KindForeign              // [Device.WrapEvent]
+	KindForeign              // [Device.WrapEvent] and [EventFromCUDA]
 )
 
 func (k Kind) String() string { return schedule.Kind(k).String() }
@@ -84,7 +84,8 @@ func (e *Event) Name() string { return e.inner().Name() }
 // Queue returns the command's queue, or nil for a user event and a wrapped one.
 func (e *Event) Queue() *Queue { return (*Queue)(e.inner().Queue()) }
 
-// Device returns the command's device, or nil for a user event.
+// Device returns the command's device, or nil for a user event and one from
+// [EventFromCUDA].
 func (e *Event) Device() *Device { return (*Device)(e.inner().Device()) }
 
 // Status says how far the command has come, without waiting.

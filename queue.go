@@ -120,7 +120,7 @@ func (q *Queue) Do(f func(handle uintptr) error, uses ...launch.Memory) *Event {
 }
 
 // Wait waits for the commands submitted so far. It returns the failures among them
-// that nobody has looked at, each first cause once.
+// that nobody has looked at, each first cause once, and at most 64.
 func (q *Queue) Wait(ctx context.Context) error { return q.inner().Wait(ctx) }
 
 // QueueStats counts a queue's commands at one moment.

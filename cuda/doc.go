@@ -10,14 +10,18 @@
 // The host waits with Wait, which takes a [context.Context]. Giving up a wait does
 // not stop the device. Work is ordered on the device with [Stream.After].
 //
-// Close never waits for the device: what pending work still uses is released
-// when that work is complete. Closing a context closes all that it made. A closed
-// object answers every call, a second Close included, with [ErrClosed].
+// Close does not wait for the device, except for a [Borrowed] context: what pending
+// work still uses is released when that work is complete. Closing a context closes
+// all that it made. A closed object answers every call, a second Close included,
+// with [ErrClosed].
 //
 // Options come as a pointer to a struct, and nil means the defaults.
 //
 // Each object gives out its native handle with Handle, and a Wrap function makes
-// an object from a foreign one. gust cannot check what is done through either. An
-// object that becomes unreachable is closed by the collector, so keep it, as a
-// deferred Close does, for as long as its handle is in use.
+// an object from a foreign one. gust cannot check what is done through either. As
+// with [os.File.Fd], a handle does not keep its object alive: the collector closes one
+// that is unreachable. So keep it, as a deferred Close does, while its handle is in use.
+//
+// In the portable package gust, a Device corresponds to a [Context] here, and a Graph
+// to an [Executable].
 package cuda

@@ -105,7 +105,8 @@ func newPinned[T any](r memory.Region, err error) (*Pinned[T], error) {
 }
 
 // Data returns the elements. Touch them only while no pending work does. After
-// Close they remain valid, as ordinary Go memory.
+// Close, Go memory remains valid. Foreign memory, which [WrapPinned] and [Pin] can
+// have, is valid only until it is freed.
 func (p *Pinned[T]) Data() []T {
 	r := memory.RegionOf(p)
 	return unsafe.Slice((*T)(r.Host), memory.Len[T](r))

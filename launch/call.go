@@ -16,7 +16,9 @@ type Call pack.Call
 // Like the arguments, they are checked at the launch and outlive its work.
 func (c Call) Using(memory ...Memory) Call { return Call((*pack.Call)(&c).Reaching(memory)) }
 
-// Memory is a [Span] of any element type.
+// Memory is what work can be declared to use: a [Span] of any element type, a Pitched
+// of either layer, a Texture or a Surface of package cuda, or an Image of package gust.
+// All but the last can be a kernel's argument.
 type Memory = memory.Span
 
 // Span is a range of elements that a device can reach: one of gust's buffers,
