@@ -6,6 +6,7 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/launch"
 )
 
 func TestContextSettings(t *testing.T) {
@@ -58,4 +59,9 @@ func TestStreamSettings(t *testing.T) {
 	}
 	equal(t, []int{cudatest.Must(s.Info())(t).WindowSize}, 0)
 	fails(t, s.SetAccessWindow(&cuda.AccessWindow{Memory: b, HitRatio: 2}), cuda.ErrInvalid, "HitRatio")
+	image := cudatest.Keep(cuda.AllocImage[float32](r.Cu, &cuda.ImageOptions{Surface: true}, 2, 2))(t)
+	texture, surface := cudatest.Must(cuda.NewTexture(image, nil))(t), cudatest.Must(cuda.NewSurface(image))(t)
+	for _, m := range []launch.Memory{texture, surface, launch.In(texture)} {
+		fails(t, s.SetAccessWindow(&cuda.AccessWindow{Memory: m}), cuda.ErrInvalid, "no address")
+	}
 }

@@ -73,6 +73,9 @@ func (s *Stream) SetAccessWindow(w *AccessWindow) error {
 			if r.Err != nil {
 				return r.Err
 			}
+			if isTextureOrSurface(w.Memory) {
+				return failure.Invalidf("%v has no address; give the buffer that it reads", r)
+			}
 			if err := s.use(r.Life, seq); err != nil {
 				return err
 			}

@@ -1,6 +1,8 @@
 package cuda
 
 import (
+	"reflect"
+
 	"errors"
 	"fmt"
 	"math"
@@ -228,6 +230,12 @@ func (s *Surface) Close() error { return closeRegion(memory.RegionOf(s), true) }
 func adoptObject[H ~uint64](parent *lifetime.Object, kind string, own Ownership, create func() (H, error), destroy func(H) error) (view[H], error) {
 	life, handle, err := adopt(parent, kind, own, lifetime.Stalling, create, destroy)
 	return memory.ViewOf[H](memory.Region{Life: life, Address: uint64(handle)}), err
+}
+
+// isTextureOrSurface tells those from a buffer of their handles by having no size.
+func isTextureOrSurface(m memory.Span) bool {
+	element := memory.ElementOf(m)
+	return memory.RegionOf(m).Size == 0 && (element == reflect.TypeFor[driver.TexObject]() || element == reflect.TypeFor[driver.SurfObject]())
 }
 
 func givenObject[H ~uint64](handle H) func() (H, error) {
