@@ -195,7 +195,7 @@ func TestFaultWakesEveryone(t *testing.T) {
 	events := []*gust.Event{fault, gust.Fill(r.q, x, 1), gust.Fill(other, x, 2), other.After(fault).Marker()}
 	end(nil)
 	for _, e := range events {
-		cudatest.Fails(t, e.Wait(r.Ctx), gust.ErrDeviceLost, "restart")
+		cudatest.Fails(t, e.Wait(r.Ctx), gust.ErrDeviceLost, r.Recovery())
 	}
 	cudatest.Fails(t, x.Read(r.Ctx, r.q, make([]float32, 1)), gust.ErrDeviceLost)
 	cudatest.Fails(t, r.q.Marker().Wait(r.Ctx), gust.ErrDeviceLost)

@@ -1,9 +1,6 @@
 package cuda
 
 import (
-	"errors"
-
-	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/pack"
@@ -22,8 +19,7 @@ func init() {
 	bridge.Load = func(cu any, kernel *pack.Compiled) (any, error) { return cu.(*Context).load(kernel) }
 	bridge.Reports = func(cu any) *program.Reports { return &cu.(*Context).core.reports }
 	bridge.Explain = func(err error) error {
-		code, _ := errors.AsType[driver.Error](err)
-		switch remedy, cause := explain(code); {
+		switch remedy, cause := explain(err); {
 		case cause == nil:
 			return err
 		case remedy == "":

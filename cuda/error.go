@@ -29,7 +29,7 @@ var (
 	// unreachable was given time to be released.
 	ErrOutOfMemory = failure.ErrOutOfMemory
 	// ErrDeviceLost means that a kernel faulted or the hardware failed. It is
-	// permanent, and takes down every context of the process.
+	// permanent, and on a GPU takes down every context of the process.
 	ErrDeviceLost = failure.ErrDeviceLost
 
 	// ErrCaptureBroken means that a call which cannot be captured ended a capture.
@@ -79,11 +79,9 @@ func fail(op string, object fmt.Stringer, err error) error {
 	if object != nil {
 		e.Object = object.String()
 	}
-	if code, ok := errors.AsType[driver.Error](err); ok {
-		var cause error
-		if e.Remedy, cause = explain(code); cause != nil {
-			e.Err = failure.Newf(cause, "%w", err)
-		}
+	var cause error
+	if e.Remedy, cause = explain(err); cause != nil {
+		e.Err = failure.Newf(cause, "%w", err)
 	}
 	if s, ok := object.(*Stream); ok && s.capture != nil {
 		s.capture.suspect(e)
@@ -99,14 +97,14 @@ func hint(err error, code driver.Error, advice string) error {
 	return err
 }
 
-// explain returns a remedy for a driver's code, and the cause that it stands for.
-func explain(code driver.Error) (remedy string, cause error) {
-	switch code {
+// explain returns a remedy for the driver's code in err, and the cause that it stands for.
+func explain(err error) (remedy string, cause error) {
+	switch code, _ := errors.AsType[driver.Error](err); code {
 	case driver.ErrIllegalAddress, driver.ErrMisalignedAddress, driver.ErrInvalidAddressSpace, driver.ErrInvalidPC,
 		driver.ErrIllegalInstruction, driver.ErrHardwareStackError, driver.ErrAssert, driver.ErrLaunchFailed,
 		driver.ErrLaunchTimeout, driver.ErrTensorMemoryLeak, driver.ErrECCUncorrectable, driver.ErrNVLinkUncorrectable,
 		driver.ErrContained, driver.ErrExternalDevice, driver.ErrMPSClientTerminated:
-		return "the device is lost: earlier work caused this, not this call, and the process must restart", ErrDeviceLost
+		return "the device is lost: earlier work caused this, not this call, and " + failure.Recovery(err), ErrDeviceLost
 	case driver.ErrOutOfMemory:
 		return "close what is no longer needed, or ask for less", ErrOutOfMemory
 	case driver.ErrStubLibrary:

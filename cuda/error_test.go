@@ -37,7 +37,7 @@ func TestFaultWakesEveryWaiter(t *testing.T) {
 	open()
 	for range waits {
 		err := <-results
-		fails(t, err, cuda.ErrDeviceLost, "earlier work", "restart")
+		fails(t, err, cuda.ErrDeviceLost, "earlier work", r.Recovery())
 		fails(t, err, driver.ErrIllegalAddress)
 	}
 	fails(t, errOf(cuda.Alloc[byte](other, 1)), cuda.ErrDeviceLost)

@@ -98,6 +98,14 @@ func Fails(t testing.TB, err, cause error, words ...string) {
 	}
 }
 
+// Recovery returns what the message of a fault must ask for on this device.
+func (r *Rig) Recovery() string {
+	if r.Cu.Lib().Path() == "" {
+		return "new software device"
+	}
+	return "process must restart"
+}
+
 // Stream returns a new stream.
 func (r *Rig) Stream() *cuda.Stream { return Keep(r.Cu.NewStream(nil))(r.T) }
 

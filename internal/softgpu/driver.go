@@ -28,6 +28,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/hosttime"
 	"github.com/gustgpu/gust/internal/seam"
 	"github.com/gustgpu/gust/internal/softgpu/shadow"
@@ -127,7 +128,8 @@ func New(opts Options) *Driver {
 
 		captureModes: map[goroutine]driver.StreamCaptureMode{},
 	}
-	d.healthy, d.poison = context.WithCancelCause(context.Background())
+	healthy, poison := context.WithCancelCause(context.Background())
+	d.healthy, d.poison = healthy, func(fault error) { poison(failure.Confine(fault)) }
 	d.unstopped, d.stop = context.WithCancel(d.healthy)
 	d.host, d.drained.L = d.newHistory(), &d.mu
 	if opts.Seed != 0 {
