@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/hosttime"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/ncclapi"
 )
@@ -182,13 +183,13 @@ func (w *worker) settle(err error) error {
 	if err != nil && !errors.Is(err, ncclapi.ErrInProgress) {
 		return err
 	}
-	for start := time.Now(); w.failed.Err() == nil; {
+	for start := hosttime.Now(); w.failed.Err() == nil; {
 		switch status, err := w.lib.CommGetAsyncError(w.handle); {
 		case err != nil || status == 0:
 			return err
 		case status != ncclapi.ErrInProgress:
 			return status
-		case time.Since(start) > spinTime:
+		case hosttime.Since(start) > spinTime:
 			time.Sleep(spinTime)
 		}
 	}
