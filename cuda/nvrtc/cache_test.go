@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -169,19 +170,25 @@ func TestReadersNeverSeeHalfAnEntry(t *testing.T) {
 	c := cache(t.TempDir())
 	p := &Program{PTX: make([]byte, 1<<18)}
 	c.store(key(1), p)
+	var hits atomic.Int32
 	var group sync.WaitGroup
 	for range 4 {
 		group.Go(func() {
 			for range 10 {
 				c.store(key(1), p)
 				// Windows can refuse to open a file that is being replaced, which is a miss.
-				if got, ok := c.load(key(1)); !ok && runtime.GOOS != "windows" || ok && len(got.PTX) != len(p.PTX) {
+				switch got, ok := c.load(key(1)); {
+				case ok && len(got.PTX) == len(p.PTX):
+					hits.Add(1)
+				case ok || runtime.GOOS != "windows":
 					t.Error("the entry was lost")
 				}
 			}
 		})
 	}
-	group.Wait()
+	if group.Wait(); hits.Load() == 0 {
+		t.Error("no reader found the entry")
+	}
 }
 
 func TestTrimKeepsWhatWasUsedLast(t *testing.T) {
