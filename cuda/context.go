@@ -43,6 +43,8 @@ const (
 	ScheduleBlock                   // it sleeps
 )
 
+func (s Scheduling) String() string { return nameOf(s, "auto", "spin", "yield", "block") }
+
 var schedulingFlags = []uint32{driver.CtxSchedAuto, driver.CtxSchedSpin, driver.CtxSchedYield, driver.CtxSchedBlockingSync}
 
 // ContextOptions are the options of [Device.NewContext].

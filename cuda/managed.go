@@ -203,6 +203,8 @@ const (
 	AttachHost                     // none, on such a device
 )
 
+func (a Attachment) String() string { return nameOf(a, "global", "stream", "host") }
+
 var attachmentFlags = [...]uint32{driver.MemAttachGlobal, driver.MemAttachSingle, driver.MemAttachHost}
 
 // Attach submits a change to the attachment of the whole of m, which must not be a

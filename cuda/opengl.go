@@ -72,6 +72,8 @@ const (
 	GLWriteDiscard          // CUDA does not read, and writes everything
 )
 
+func (a GLAccess) String() string { return nameOf(a, "read-write", "read-only", "write-discard") }
+
 var glAccessFlags = [...]uint32{driver.GraphicsRegisterFlagsNone, driver.GraphicsRegisterFlagsReadOnly, driver.GraphicsRegisterFlagsWriteDiscard}
 
 // GLOptions are the options of [OpenGL.RegisterBuffer] and [OpenGL.RegisterImage].

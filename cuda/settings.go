@@ -2,6 +2,7 @@ package cuda
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/gustgpu/gust/cuda/driver"
@@ -20,6 +21,14 @@ func native[N any, C ~uint8](table []N, c C) (n N, err error) {
 // constantOf is the inverse of [native]. A value that it does not know gives the
 // first constant, which leaves the choice to the driver.
 func constantOf[C ~uint8, N comparable](table []N, n N) C { return C(max(slices.Index(table, n), 0)) }
+
+// nameOf is the String method of this package's constants.
+func nameOf[C ~uint8](c C, names ...string) string {
+	if int(c) >= len(names) {
+		return fmt.Sprintf("%T(%d)", c, uint8(c))
+	}
+	return names[c]
+}
 
 // asking is [holding] for a public method that has a result.
 func asking[T any](op string, life *lifetime.Object, ask func() (T, error)) (result T, err error) {
@@ -89,6 +98,10 @@ const (
 	LimitPersistingL2                 // bytes of the L2 cache for an [AccessWindow]
 )
 
+func (l Limit) String() string {
+	return nameOf(l, "stack", "printf", "heap", "sync depth", "pending launches", "L2 fetch", "persisting L2")
+}
+
 var limits = []driver.Limit{
 	driver.LimitStackSize, driver.LimitPrintfFIFOSize, driver.LimitMallocHeapSize, driver.LimitDevRuntimeSyncDepth,
 	driver.LimitDevRuntimePendingLaunchCount, driver.LimitMaxL2FetchGranularity, driver.LimitPersistingL2CacheSize,
@@ -131,6 +144,8 @@ const (
 	CacheEqual
 )
 
+func (p CachePreference) String() string { return nameOf(p, "none", "shared", "L1", "equal") }
+
 var cachePreferences = []driver.FuncCache{driver.FuncCachePreferNone, driver.FuncCachePreferShared, driver.FuncCachePreferL1, driver.FuncCachePreferEqual}
 
 // CachePreference returns the preference for kernels that have none of their own.
@@ -156,6 +171,8 @@ const (
 	BankFourBytes
 	BankEightBytes
 )
+
+func (b BankSize) String() string { return nameOf(b, "default", "four bytes", "eight bytes") }
 
 var bankSizes = []driver.SharedConfig{driver.SharedMemConfigDefaultBankSize, driver.SharedMemConfigFourByteBankSize, driver.SharedMemConfigEightByteBankSize}
 

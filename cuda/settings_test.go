@@ -1,6 +1,7 @@
 package cuda_test
 
 import (
+	"fmt"
 	"testing"
 
 	"github.com/gustgpu/gust/cuda"
@@ -63,5 +64,16 @@ func TestStreamSettings(t *testing.T) {
 	texture, surface := cudatest.Must(cuda.NewTexture(image, nil))(t), cudatest.Must(cuda.NewSurface(image))(t)
 	for _, m := range []launch.Memory{texture, surface, launch.In(texture)} {
 		fails(t, s.SetAccessWindow(&cuda.AccessWindow{Memory: m}), cuda.ErrInvalid, "no address")
+	}
+}
+
+// The last constant of each type shows that none before it lacks a name.
+func TestConstantsHaveNames(t *testing.T) {
+	for c, want := range map[fmt.Stringer]string{
+		cuda.ScheduleBlock: "block", cuda.LimitPersistingL2: "persisting L2", cuda.CacheEqual: "equal",
+		cuda.BankEightBytes: "eight bytes", cuda.AttachHost: "host", cuda.GLWriteDiscard: "write-discard",
+		cuda.EdgeMirror: "mirror", cuda.AnyBitClear: "any bit clear", cuda.Edge(4): "cuda.Edge(4)",
+	} {
+		equal(t, []string{c.String()}, want)
 	}
 }

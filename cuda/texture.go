@@ -29,6 +29,8 @@ const (
 	EdgeMirror             // it repeats, reversed every other time
 )
 
+func (e Edge) String() string { return nameOf(e, "clamp", "border", "wrap", "mirror") }
+
 var addressModes = [...]driver.AddressMode{driver.TRAddressModeClamp, driver.TRAddressModeBorder, driver.TRAddressModeWrap, driver.TRAddressModeMirror}
 
 // TextureOptions are the options of [NewTexture]. By default a texture gives the

@@ -26,6 +26,10 @@ const (
 	AnyBitClear            // ^(word|value) != 0: some bit is clear in both
 )
 
+func (c Comparison) String() string {
+	return nameOf(c, "at least", "equal", "any bit set", "any bit clear")
+}
+
 var comparisons = []uint32{driver.StreamWaitValueGeq, driver.StreamWaitValueEq, driver.StreamWaitValueAnd, driver.StreamWaitValueNor}
 
 // ValueStep is a wait on a word of memory or a write to one, for [Stream.Values].
