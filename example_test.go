@@ -166,6 +166,35 @@ func ExampleCopyRect() {
 	// Output: [2 3 5 6]
 }
 
+func ExampleAllocImage() {
+	dev := must(gust.Open("soft"))
+	defer dev.Close()
+	q, image := must(dev.NewQueue(nil)), must(gust.AllocImage[[4]uint8](dev, 2, 2))
+
+	check(image.Write(ctx, q, [][4]uint8{{1}, {2}, {3}, {4}}))
+	row := make([][4]uint8, 2)
+	check(image.Rows(1, 2).Read(ctx, q, row))
+	fmt.Println(row)
+	// Output: [[3 0 0 0] [4 0 0 0]]
+}
+
+func ExampleQueue_Do() {
+	dev := must(gust.Open("soft"))
+	defer dev.Close()
+	cu := must(dev.CUDA())
+	defer cu.Close()
+	q, x := must(dev.NewQueue(nil)), must(gust.Alloc[uint32](dev, 2))
+
+	// The driver stands in for a vendor's library. Listing x puts the Read after it.
+	q.Do(func(stream uintptr) error {
+		return cu.Lib().MemsetD32Async(driver.DevicePtr(x.Handle()), 7, 2, driver.Stream(stream))
+	}, launch.Out(x))
+	xs := make([]uint32, 2)
+	check(x.Read(ctx, q, xs))
+	fmt.Println(xs)
+	// Output: [7 7]
+}
+
 func ExampleBuffer_Map() {
 	dev := must(gust.Open("any"))
 	defer dev.Close()
