@@ -18,6 +18,8 @@ func (d *Device) inner() *schedule.Device { return (*schedule.Device)(d) }
 
 // DeviceInfo describes a device.
 type DeviceInfo struct {
+	_ [0]func()
+
 	ID      string // the name for [Open], such as "cuda:0"
 	Runtime string // whose code and handles it takes: "cuda" for the software device too
 	Name    string

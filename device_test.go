@@ -1,6 +1,7 @@
 package gust_test
 
 import (
+	"reflect"
 	"strings"
 	"testing"
 
@@ -14,7 +15,7 @@ func TestOpen(t *testing.T) {
 	listed := devices[len(devices)-1]
 	t.Setenv("GUST_DEVICE", "soft")
 	for _, name := range []string{"", "any", listed.ID} {
-		if info := cudatest.Keep(gust.Open(name))(t).Info(); info != listed || info.GPU || info.Runtime != "cuda" {
+		if info := cudatest.Keep(gust.Open(name))(t).Info(); !reflect.DeepEqual(info, listed) || info.GPU || info.Runtime != "cuda" {
 			t.Errorf("%q opens %+v, and the last device is %+v", name, info, listed)
 		}
 	}

@@ -25,6 +25,8 @@ func (q *Queue) inner() *schedule.Queue { return (*schedule.Queue)(q) }
 
 // QueueOptions are the options of [Device.NewQueue].
 type QueueOptions struct {
+	_ [0]func()
+
 	// InOrder runs each command after the one before, on one native queue.
 	InOrder bool
 	// Timed gives events their [Event.Times], and lets package trace record the queue.
@@ -41,16 +43,21 @@ type QueueOptions struct {
 	MaxInFlight int
 }
 
+func (opts *QueueOptions) inner() schedule.QueueOptions {
+	o := valueOf(opts)
+	return schedule.QueueOptions{InOrder: o.InOrder, Timed: o.Timed, DiscardEvents: o.DiscardEvents, Priority: o.Priority, MaxInFlight: o.MaxInFlight}
+}
+
 // NewQueue creates a queue.
 func (d *Device) NewQueue(opts *QueueOptions) (*Queue, error) {
-	q, err := d.inner().NewQueue(schedule.QueueOptions(valueOf(opts)))
+	q, err := d.inner().NewQueue(opts.inner())
 	return (*Queue)(q), err
 }
 
 // WrapQueue makes an in-order Queue from a native one of the device's context. If
 // it is [Borrowed], Close waits for its commands.
 func (d *Device) WrapQueue(handle uintptr, own Ownership, opts *QueueOptions) (*Queue, error) {
-	q, err := d.inner().WrapQueue(handle, termsOf(own), schedule.QueueOptions(valueOf(opts)))
+	q, err := d.inner().WrapQueue(handle, termsOf(own), opts.inner())
 	return (*Queue)(q), err
 }
 

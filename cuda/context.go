@@ -49,6 +49,8 @@ var schedulingFlags = []uint32{driver.CtxSchedAuto, driver.CtxSchedSpin, driver.
 
 // ContextOptions are the options of [Device.NewContext].
 type ContextOptions struct {
+	_ [0]func()
+
 	Scheduling Scheduling
 	// KeepLocalMemory stops the driver from shrinking the threads' local memory
 	// again after a kernel that needed more.

@@ -25,6 +25,8 @@ var oldestDriver = Version{12, 0}
 
 // Device is a GPU or a software device. It holds no resources.
 type Device struct {
+	_ [0]func()
+
 	lib    *driver.Lib
 	handle driver.Device
 	info   DeviceInfo
@@ -32,6 +34,8 @@ type Device struct {
 
 // DeviceInfo describes a device.
 type DeviceInfo struct {
+	_ [0]func()
+
 	Name       string
 	UUID       [16]byte
 	Memory     int64   // in bytes

@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/gusttest"
@@ -23,7 +25,7 @@ func TestDeviceInfo(t *testing.T) {
 		info.MaxGrid != [3]int{1<<31 - 1, 65535, 65535} || info.SharedPerBlock != 48<<10 {
 		t.Errorf("implausible: %+v", info)
 	}
-	if again := cudatest.Must(cuda.WrapDevice(dev.Lib(), dev.Handle()))(t); again.Info() != info {
+	if again := cudatest.Must(cuda.WrapDevice(dev.Lib(), dev.Handle()))(t); !cmp.Equal(again.Info(), info) {
 		t.Errorf("wrapped, it is %+v", again.Info())
 	}
 	fails(t, errOf(cuda.WrapDevice(nil, 0)), cuda.ErrInvalid)

@@ -13,6 +13,8 @@ import (
 // Executable is a graph that is ready for [Stream.LaunchGraph]. Its launches run one
 // after another, even on different streams. A change affects only later ones.
 type Executable struct {
+	_ [0]func()
+
 	cu   *Context
 	life *lifetime.Object
 	*executableState

@@ -19,6 +19,8 @@ func (cu *Context) under(life *lifetime.Object) *Context {
 // ExternalMemory is device memory that another API allocated. [MapExternal]
 // and [MapExternalImage] make buffers and images of it.
 type ExternalMemory struct {
+	_ [0]func()
+
 	cu     *Context
 	life   *lifetime.Object
 	handle driver.ExternalMemory
@@ -27,6 +29,8 @@ type ExternalMemory struct {
 
 // ExternalMemoryOptions are the options of [Context.ImportMemory].
 type ExternalMemoryOptions struct {
+	_ [0]func()
+
 	// Dedicated must be set if the exporter allocated the memory for one
 	// resource alone, as with Vulkan's VkMemoryDedicatedAllocateInfo.
 	Dedicated bool

@@ -13,6 +13,8 @@ import (
 
 // GLResource is a buffer or an image of OpenGL that CUDA can map.
 type GLResource struct {
+	_ [0]func()
+
 	gl      *OpenGL
 	life    *lifetime.Object
 	mapping *lifetime.Object // the life of what was handed out since Map, or nil

@@ -18,6 +18,8 @@ import (
 //
 // A graph keeps what it uses from being released, even after that is closed.
 type Graph struct {
+	_ [0]func()
+
 	cu     *Context
 	life   *lifetime.Object
 	handle driver.Graph

@@ -14,6 +14,8 @@ import (
 //
 // It is no [Context], as the driver lets it be current on only one thread.
 type GreenContext struct {
+	_ [0]func()
+
 	cu     *Context
 	life   *lifetime.Object
 	handle driver.GreenCtx

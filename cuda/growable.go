@@ -13,6 +13,8 @@ import (
 // Growable is device memory that grows without moving. It reserves addresses for
 // its whole capacity, and takes memory only for its length.
 type Growable[T any] struct {
+	_ [0]func()
+
 	whole memory.Region // of its capacity
 	space *addressSpace
 }
@@ -45,7 +47,7 @@ func NewGrowable[T any](cu *Context, capacity int) (*Growable[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Growable[T]{r, space}, nil
+	return &Growable[T]{whole: r, space: space}, nil
 }
 
 func reserve(cu *Context, size int) (_ *addressSpace, err error) {

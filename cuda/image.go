@@ -20,6 +20,8 @@ import (
 // T is a channel, or an array of two or four. A channel is an integer of up to
 // 32 bits, a float32 or a kernel.Half.
 type Image[T any] struct {
+	_ [0]func()
+
 	r     rect
 	desc  driver.Array3DDescriptor // of the whole image
 	owner bool
@@ -27,6 +29,8 @@ type Image[T any] struct {
 
 // ImageOptions are the options of [AllocImage].
 type ImageOptions struct {
+	_ [0]func()
+
 	// Surface allows [NewSurface], through which kernels write to the image.
 	Surface bool
 	// Layered makes the last of two or three sizes a number of layers, between

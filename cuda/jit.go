@@ -15,6 +15,8 @@ import (
 // JITOptions steer the driver's compiler, which turns PTX into machine code as a
 // module loads. They have no effect on a cubin.
 type JITOptions struct {
+	_ [0]func()
+
 	// MaxRegisters limits the registers of each thread, up to 255, so that more
 	// threads fit. The compiler has a minimum of its own. Zero sets no limit.
 	MaxRegisters int

@@ -34,7 +34,7 @@ func (d *jitRecorder) ModuleLoadDataEx(cu driver.Context, code unsafe.Pointer, n
 func TestJITOptionsReachTheDriver(t *testing.T) {
 	d := &jitRecorder{Driver: softgpu.New(softgpu.Options{})}
 	r := rigOver(t, d)
-	for options, want := range map[cuda.JITOptions]map[driver.JITOption]uintptr{
+	for options, want := range map[*cuda.JITOptions]map[driver.JITOption]uintptr{
 		{}:                          {},
 		{MaxRegisters: 32}:          {driver.JITMaxRegisters: 32},
 		{OptimizationLevel: new(0)}: {driver.JITOptimizationLevel: 0},
@@ -42,7 +42,7 @@ func TestJITOptionsReachTheDriver(t *testing.T) {
 		{LineInfo: true}:            {driver.JITGenerateLineInfo: 1},
 		{Debug: true}:               {driver.JITGenerateDebugInfo: 1},
 	} {
-		cudatest.Keep(r.Cu.LoadModule(cudatest.PTX, &cuda.ModuleOptions{JIT: options}))(t)
+		cudatest.Keep(r.Cu.LoadModule(cudatest.PTX, &cuda.ModuleOptions{JIT: *options}))(t)
 		if !maps.Equal(d.got, want) {
 			t.Errorf("%+v gave the driver %v, want %v", options, d.got, want)
 		}

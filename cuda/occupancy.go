@@ -9,6 +9,8 @@ import (
 
 // KernelInfo describes a kernel as it was compiled for its device.
 type KernelInfo struct {
+	_ [0]func()
+
 	MaxThreadsPerBlock int
 	Registers          int // of each thread
 	// These count bytes.

@@ -20,6 +20,8 @@ import (
 // On a thread without one they fail with [ErrWrongContext]. A [GLResource], and
 // what is mapped from it, may be used and closed from any goroutine.
 type OpenGL struct {
+	_ [0]func()
+
 	cu *Context
 	*glState
 }
@@ -35,7 +37,7 @@ type glState struct {
 // OpenGL pairs cu with the OpenGL context that is current on this thread, which
 // must be on the same GPU.
 func (cu *Context) OpenGL() (*OpenGL, error) {
-	gl := &OpenGL{cu, new(glState)}
+	gl := &OpenGL{cu: cu, glState: new(glState)}
 	if err := gl.onThread(func() error { return nil }); err != nil {
 		return nil, fail("share with OpenGL", cu, err)
 	}
@@ -78,6 +80,8 @@ var glAccessFlags = [...]uint32{driver.GraphicsRegisterFlagsNone, driver.Graphic
 
 // GLOptions are the options of [OpenGL.RegisterBuffer] and [OpenGL.RegisterImage].
 type GLOptions struct {
+	_ [0]func()
+
 	Access GLAccess
 	// Surface lets kernels write an image through a surface.
 	Surface bool

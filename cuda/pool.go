@@ -16,6 +16,8 @@ import (
 // Pool hands out device memory in the order of a stream. That is far faster than
 // [Alloc], and neither allocating nor freeing holds up other streams.
 type Pool struct {
+	_ [0]func()
+
 	cu   *Context
 	life *lifetime.Object
 	*poolState
@@ -31,6 +33,8 @@ type poolState struct {
 
 // PoolOptions are the options of [Context.NewPool].
 type PoolOptions struct {
+	_ [0]func()
+
 	// Limit bounds the pool, in bytes, unless it is 0. The driver rounds it up. It
 	// needs CUDA 12.2.
 	Limit int64
@@ -91,7 +95,7 @@ func (cu *Context) newPool(own Ownership, create func() (driver.MemoryPool, erro
 	if err != nil {
 		return nil, err
 	}
-	return &Pool{cu, life, p}, nil
+	return &Pool{cu: cu, life: life, poolState: p}, nil
 }
 
 func (d *Device) place() driver.MemLocation {

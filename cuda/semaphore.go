@@ -12,6 +12,8 @@ import (
 // the host. A binary one is set by a signal and cleared by a wait. A timeline one
 // holds a count that only grows.
 type ExternalSemaphore struct {
+	_ [0]func()
+
 	cu       *Context
 	life     *lifetime.Object
 	handle   driver.ExternalSemaphore
@@ -20,6 +22,8 @@ type ExternalSemaphore struct {
 
 // ExternalSemaphoreOptions describe a semaphore as its exporter made it.
 type ExternalSemaphoreOptions struct {
+	_ [0]func()
+
 	// Timeline says that it holds a count. Otherwise it is binary.
 	Timeline bool
 }
@@ -55,7 +59,7 @@ func (cu *Context) newSemaphore(opts *ExternalSemaphoreOptions, own Ownership, c
 	if err != nil {
 		return nil, err
 	}
-	return &ExternalSemaphore{cu, life, handle, valueOf(opts).Timeline}, nil
+	return &ExternalSemaphore{cu: cu, life: life, handle: handle, timeline: valueOf(opts).Timeline}, nil
 }
 
 // Signal signals sem after the work submitted to s so far. A timeline semaphore

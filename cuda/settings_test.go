@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/cudatest"
@@ -14,7 +16,7 @@ func TestContextSettings(t *testing.T) {
 	r := cudatest.New(t)
 	opts := cuda.ContextOptions{Scheduling: cuda.ScheduleYield, KeepLocalMemory: true}
 	cu := cudatest.Keep(r.Cu.Device().NewContext(&opts))(t)
-	if info := cudatest.Must(cu.Info())(t); info.ContextOptions != opts || info.Primary || info.Borrowed || info.API.Major < 3 || info.HighestPriority >= 0 {
+	if info := cudatest.Must(cu.Info())(t); !cmp.Equal(info.ContextOptions, opts) || info.Primary || info.Borrowed || info.API.Major < 3 || info.HighestPriority >= 0 {
 		t.Errorf("a created context: %+v", info)
 	}
 	borrowed := cudatest.Keep(r.Cu.Device().WrapContext(r.Cu.Handle(), cuda.Borrowed()))(t)
@@ -52,7 +54,9 @@ func TestStreamSettings(t *testing.T) {
 	}
 	s := cudatest.Keep(r.Cu.NewStream(&cuda.StreamOptions{Blocking: true, Priority: -1000}))(t)
 	r.OK(s.SetScheduling(cuda.ScheduleYield), s.SetAccessWindow(&cuda.AccessWindow{Memory: b, HitRatio: 0.5}))
-	equal(t, []cuda.StreamInfo{cudatest.Must(s.Info())(t)}, want)
+	if diff := cmp.Diff(want, cudatest.Must(s.Info())(t)); diff != "" {
+		t.Errorf("Info (-want +got):\n%s", diff)
+	}
 
 	r.OK(r.S.CopyAttributes(s), s.SetAccessWindow(nil))
 	if got := cudatest.Must(r.S.Info())(t); got.WindowSize != 4096 || got.Scheduling != want.Scheduling || got.Blocking {

@@ -9,6 +9,8 @@ import (
 
 // StreamInfo describes a stream.
 type StreamInfo struct {
+	_ [0]func()
+
 	StreamOptions
 	Scheduling Scheduling
 	// WindowAddress, WindowSize and HitRatio are those of its [AccessWindow]. The
@@ -58,6 +60,8 @@ func (s *Stream) SetScheduling(scheduling Scheduling) error {
 // AccessWindow is memory that should stay in the part of the L2 cache that
 // [LimitPersistingL2] sets aside. It is only a hint, and keeps nothing alive.
 type AccessWindow struct {
+	_ [0]func()
+
 	Memory launch.Memory
 	// HitRatio is the share of Memory that stays, from 0 to 1. The rest is the
 	// first to be evicted.

@@ -1,11 +1,10 @@
 package cuda
 
 import (
-	"reflect"
-
 	"errors"
 	"fmt"
 	"math"
+	"reflect"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/failure"
@@ -36,6 +35,8 @@ var addressModes = [...]driver.AddressMode{driver.TRAddressModeClamp, driver.TRA
 // TextureOptions are the options of [NewTexture]. By default a texture gives the
 // nearest texel, as it is stored.
 type TextureOptions struct {
+	_ [0]func()
+
 	// Interpolate blends neighbouring texels linearly. It needs values that are floats.
 	Interpolate bool
 	// NormalizedCoordinates makes coordinates run from 0 to 1, rather than count texels.
@@ -102,7 +103,7 @@ func describeTexture(o TextureOptions, format driver.ArrayFormat, indexed bool) 
 		integer = format != driver.ADFormatHalf && format != driver.ADFormatFloat
 	}
 	switch {
-	case indexed && o != TextureOptions{NormalizedValues: o.NormalizedValues}:
+	case indexed && !reflect.DeepEqual(o, TextureOptions{NormalizedValues: o.NormalizedValues}):
 		return desc, failure.Invalidf("a row of linear memory is fetched by index, and takes no option but NormalizedValues; copy it to an Image")
 	case o.Interpolate && integer:
 		return desc, failure.Invalidf("integers cannot be interpolated; use floats, or NormalizedValues")

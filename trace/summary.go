@@ -13,6 +13,8 @@ import (
 // Total sums up the commands of one name and kind. All but Failed count only those
 // that completed.
 type Total struct {
+	_ [0]func()
+
 	Name          string
 	Kind          gust.Kind
 	Count, Failed int

@@ -26,6 +26,8 @@ import (
 
 // Options are the options of [New].
 type Options struct {
+	_ [0]func()
+
 	// MaxCommands is how many of the latest commands the timeline keeps, at about 300
 	// bytes each. If it is not positive, it is 100,000.
 	MaxCommands int

@@ -30,6 +30,8 @@ var ErrNoLibrary = errors.New("no usable cuBLAS library")
 
 // LibraryInfo describes the cuBLAS that is in use.
 type LibraryInfo struct {
+	_ [0]func()
+
 	Path    string
 	Version cuda.Version
 }
@@ -42,7 +44,7 @@ func Library() (LibraryInfo, error) {
 	}
 	major, err1 := lib.GetProperty(cublasapi.MajorVersion)
 	minor, err2 := lib.GetProperty(cublasapi.MinorVersion)
-	return LibraryInfo{lib.Path(), cuda.Version{Major: int(major), Minor: int(minor)}}, cmp.Or(err1, err2)
+	return LibraryInfo{Path: lib.Path(), Version: cuda.Version{Major: int(major), Minor: int(minor)}}, cmp.Or(err1, err2)
 }
 
 var load = sync.OnceValues(func() (*cublasapi.Lib, error) {
@@ -60,6 +62,8 @@ var load = sync.OnceValues(func() (*cublasapi.Lib, error) {
 // Handle is the state of cuBLAS in one context, and serves any of its streams.
 // Its calls take turns on the host, so busy goroutines should each have their own.
 type Handle struct {
+	_ [0]func()
+
 	life   *lifetime.Object
 	lib    *cublasapi.Lib // nil on the software device
 	native cublasapi.Handle

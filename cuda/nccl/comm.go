@@ -17,6 +17,8 @@ import (
 
 // Comm is one rank's end of a communicator.
 type Comm struct {
+	_ [0]func()
+
 	life *lifetime.Object
 	w    *worker
 }
@@ -101,7 +103,7 @@ func start(ctx context.Context, op string, cu *cuda.Context, own cuda.Ownership,
 	})
 	if err == nil {
 		if err = w.await(ctx, opened, "not every rank had joined"); err == nil {
-			return &Comm{life, w}, nil
+			return &Comm{life: life, w: w}, nil
 		}
 		life.Close()
 	}

@@ -29,6 +29,8 @@ var (
 
 // LibraryInfo describes the NCCL that is in use.
 type LibraryInfo struct {
+	_ [0]func()
+
 	Path    string
 	Version cuda.Version
 }
@@ -40,7 +42,7 @@ func Library() (LibraryInfo, error) {
 		return LibraryInfo{}, &cuda.Error{Op: "load NCCL", Err: err}
 	}
 	version, err := lib.GetVersion()
-	return LibraryInfo{lib.Path(), cuda.Version{Major: int(version / 10000), Minor: int(version / 100 % 100)}}, err
+	return LibraryInfo{Path: lib.Path(), Version: cuda.Version{Major: int(version / 10000), Minor: int(version / 100 % 100)}}, err
 }
 
 var load = sync.OnceValues(func() (*ncclapi.Lib, error) {

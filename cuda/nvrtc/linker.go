@@ -19,6 +19,8 @@ var ErrNoLinker = errors.New("no usable nvJitLink library")
 
 // LinkerInfo describes an installed nvJitLink.
 type LinkerInfo struct {
+	_ [0]func()
+
 	Path string
 	// Version has the minor version 0 if the library is too old to report one.
 	Version cuda.Version
@@ -51,7 +53,7 @@ func loadLinker(major int) (*linker, error) {
 		return nil, err
 	}
 	_, minor, _ := api.Version() // early releases of CUDA 12 lack it
-	return &linker{LinkerInfo{api.Path(), cuda.Version{Major: major, Minor: int(minor)}}, api}, nil
+	return &linker{LinkerInfo{Path: api.Path(), Version: cuda.Version{Major: major, Minor: int(minor)}}, api}, nil
 }
 
 // chooseLinker returns the newest linker whose code a driver of that version can

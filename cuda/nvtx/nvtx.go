@@ -39,6 +39,8 @@ var load = sync.OnceValues(func() (*nvtxapi.Lib, error) {
 
 // LibraryInfo describes the NVTX library that is in use, which does not tell its version.
 type LibraryInfo struct {
+	_ [0]func()
+
 	Path string
 }
 

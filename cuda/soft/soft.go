@@ -24,6 +24,8 @@ import (
 
 // Options configures software devices. A nil *Options means the defaults.
 type Options struct {
+	_ [0]func()
+
 	// Memory is the size of each device's memory in bytes, or 0 for 1 GiB.
 	// Only what is allocated is taken from the host.
 	Memory int64

@@ -45,10 +45,14 @@ type SpanOf[T any] interface {
 }
 
 // View is a Region of elements of type T.
-type View[T any] struct{ r Region }
+type View[T any] struct {
+	_ [0]func()
+
+	r Region
+}
 
 // ViewOf returns r as elements of type T.
-func ViewOf[T any](r Region) View[T] { return View[T]{r} }
+func ViewOf[T any](r Region) View[T] { return View[T]{r: r} }
 
 func (v *View[T]) region() *Region         { return &v.r }
 func (*View[T]) element() *T               { return nil } //nolint:unused // it satisfies a generic interface

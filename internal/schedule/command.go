@@ -55,6 +55,8 @@ const (
 
 // Command is a command and its event. It is all that a submission allocates.
 type Command struct {
+	_ [0]func()
+
 	id       uint64
 	queue    *Queue // nil for a user event and a foreign one
 	name     string

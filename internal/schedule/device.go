@@ -31,6 +31,8 @@ import (
 
 // Device is an open device.
 type Device struct {
+	_ [0]func()
+
 	d    *device
 	life *lifetime.Object
 }
@@ -118,7 +120,7 @@ func Open(candidate *backend.Candidate, tracker *lifetime.Tracker, now func() ti
 		share(d.domain, -1)
 	}}, nil)
 	life := d.domain.NewRoot(lifetime.Spec{Kind: "device", Release: func() { d.inner.Close() }}, tracker)
-	return &Device{d, life}, nil
+	return &Device{d: d, life: life}, nil
 }
 
 // Fail makes the error that a public function returns. It passes nil through, and

@@ -15,6 +15,8 @@ import (
 
 // Graph is a captured sequence of commands.
 type Graph struct {
+	_ [0]func()
+
 	g    *graph
 	life *lifetime.Object
 }
@@ -97,7 +99,7 @@ func (v *Queue) Capture(f func(*Queue) error) (*Graph, error) {
 	}
 	g.release(p)
 	complete = true
-	return &Graph{g, life}, nil
+	return &Graph{g: g, life: life}, nil
 }
 
 // end ends the capture, and returns its first mistake.
