@@ -70,7 +70,7 @@ func TestMissingEvents(t *testing.T) {
 		},
 		"a host function": func(r *rig) {
 			called := make(chan struct{})
-			r.OK(r.S.Call(func() error { close(called); return nil }))
+			r.OK(r.S.CallHost(func() error { close(called); return nil }))
 			<-called
 		},
 	}
