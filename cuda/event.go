@@ -248,15 +248,17 @@ func (e *Event) Query() (done bool, err error) {
 	return done, nil
 }
 
-// Err returns why the work before the event failed, or [ErrClosed]. Like the
-// method of a [context.Context], it is nil while the work is pending.
+// Err returns the device's failure, or [ErrClosed]. Like the method of a
+// [context.Context], it is nil while the work is pending. The error of a host function
+// or of a Go kernel belongs to its stream, and only [Stream.Wait] reports it.
 func (e *Event) Err() error {
 	_, err := e.Query()
 	return err
 }
 
-// join returns a joined watch on the current recording, or nil and its outcome.
-func (e *Event) join() (*poll.Watch, error) {
+// join returns a joined watch on the current recording, or nil and its outcome. For a
+// caller that is about to block, it first polls for a moment.
+func (e *Event) join(blocks bool) (*poll.Watch, error) {
 	if err := e.lock(); err != nil {
 		return nil, err
 	}
@@ -265,7 +267,12 @@ func (e *Event) join() (*poll.Watch, error) {
 		return e.watch, nil
 	}
 	e.watch = nil
-	if done, err := e.query(); done || err != nil {
+	var err error
+	ended := func() (done bool) {
+		done, err = e.query()
+		return done || err != nil
+	}
+	if ended() || blocks && poll.Glance(ended) {
 		return nil, err
 	}
 	lane := e.lane
@@ -276,9 +283,9 @@ func (e *Event) join() (*poll.Watch, error) {
 	return e.watch.Join(), nil
 }
 
-// Wait waits for the work before the event.
+// Wait waits for the work before the event, and then returns what [Event.Err] would.
 func (e *Event) Wait(ctx context.Context) error {
-	w, err := e.join()
+	w, err := e.join(true)
 	if w != nil {
 		err = w.Wait(ctx)
 	}
@@ -288,7 +295,7 @@ func (e *Event) Wait(ctx context.Context) error {
 // Done returns a channel that is closed when the work before the event is
 // complete or has failed. [Event.Err] then says which.
 func (e *Event) Done() <-chan struct{} {
-	if w, _ := e.join(); w != nil {
+	if w, _ := e.join(false); w != nil {
 		return w.Done()
 	}
 	return poll.Closed()
@@ -298,7 +305,7 @@ func (e *Event) Done() <-chan struct{} {
 // complete or has failed, with what [Event.Wait] would return. Unlike a host
 // function, f holds up no stream, and may block and use this package.
 func (e *Event) AfterFunc(f func(error)) {
-	w, err := e.join()
+	w, err := e.join(false)
 	go func() {
 		if w != nil {
 			err = w.Wait(context.Background())

@@ -16,6 +16,10 @@ const (
 	// yieldAfter is when a spinner starts to share its processor. Yielding wakes
 	// idle threads, which costs microseconds, so it does not start at once.
 	yieldAfter = 30 * time.Microsecond
+	// glanceTime covers the smallest kernel, from its launch to its end.
+	glanceTime = 10 * time.Microsecond
+	// pollsPerLook is how often a glance polls between looks at the clock.
+	pollsPerLook = 4
 )
 
 var (
@@ -26,6 +30,18 @@ var (
 
 // now reads only the monotonic clock, which is half the cost of time.Now.
 func now() time.Duration { return hosttime.Since(epoch) }
+
+// Glance calls done until it reports true, but no longer than a lock may be held. It
+// saves the [Watch] of a wait that is about to end, and makes no call if [spin] would not.
+func Glance(done func() bool) (finished bool) {
+	if spinners.Add(1) <= maxSpinners {
+		for start, n := now(), 1; !finished && (n%pollsPerLook != 0 || now()-start < glanceTime); n++ {
+			finished = done()
+		}
+	}
+	spinners.Add(-1)
+	return finished
+}
 
 // spin calls done until it reports true, for a short while. It makes no call at
 // all when too many goroutines spin: they would queue on the driver's locks,
