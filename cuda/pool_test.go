@@ -4,11 +4,14 @@ import (
 	"errors"
 	"math/rand/v2"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/cuda/soft"
 	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/softgpu"
 )
 
 func pooled(r *cudatest.Rig, pool *cuda.Pool, s *cuda.Stream, n int) *cuda.Buffer[uint32] {
@@ -43,6 +46,32 @@ func TestPoolReusesInStreamOrder(t *testing.T) {
 	r.OK(pool.Trim(0))
 	if u := cudatest.Must(pool.Usage())(t); u.Reserved != 0 || u.PeakReserved == 0 {
 		t.Errorf("after Trim: %+v", u)
+	}
+}
+
+// countingPools counts the allocations that reach the driver.
+type countingPools struct {
+	*softgpu.Driver
+	calls *atomic.Int32
+}
+
+func (d countingPools) MemAllocFromPoolAsync(cu driver.Context, size uint64, pool driver.MemoryPool, s driver.Stream) (driver.DevicePtr, error) {
+	d.calls.Add(1)
+	return d.Driver.MemAllocFromPoolAsync(cu, size, pool, s)
+}
+
+func TestPoolKeepsAFewSizes(t *testing.T) {
+	const allocations = 2000
+	for sizes, kept := range map[int]bool{3: true, 100: false} {
+		calls := new(atomic.Int32)
+		r := rigOver(t, countingPools{softgpu.New(softgpu.Options{}), calls})
+		pool := cudatest.Keep(r.Cu.NewPool(nil))(t)
+		for i := range allocations {
+			r.OK(pooled(r, pool, r.S, 1+i%sizes).Close())
+		}
+		if n := calls.Load(); n < allocations/2 != kept {
+			t.Errorf("%d of %d allocations of %d sizes reached the driver", n, allocations, sizes)
+		}
 	}
 }
 

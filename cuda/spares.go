@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"slices"
 	"sync"
 	"time"
 
@@ -10,6 +11,10 @@ import (
 
 // spareTime is how long closed pool memory waits for its stream to allocate again.
 const spareTime = 2 * time.Millisecond
+
+// An allocation that finds no spare of its size leaves at most this much for later ones,
+// as a loop often goes through several sizes.
+const keptSpares, keptBytes = 64, 128 << 20
 
 // spares is the pool memory that has been closed, and that only one stream may
 // still be using. Close cannot free it on that stream, which could block, so the
@@ -54,31 +59,51 @@ func (s *spares) expire() {
 	}
 }
 
-// spareSearch bounds the spares that an allocation looks at.
-const spareSearch = 16
-
 // take returns a block for the submission in progress on stream.
 func (s *spares) take(pool *poolState, size int, stream driver.Stream) (*block, error) {
+	if b := s.find(pool, size); b != nil {
+		b.remains.Forget()
+		return b, nil
+	}
+	s.trim(keptSpares, stream)
+	address, err := pool.lib.MemAllocFromPoolAsync(uint64(size), pool.handle, stream)
+	if err != nil && s.trim(0, stream) {
+		address, err = pool.lib.MemAllocFromPoolAsync(uint64(size), pool.handle, stream)
+	}
+	return &block{pool: pool, home: s, address: address, size: size}, err
+}
+
+// find takes a spare of that size from among the latest.
+func (s *spares) find(pool *poolState, size int) *block {
 	s.mu.Lock()
-	blocks := s.blocks
-	for last, i := len(blocks)-1, len(blocks)-1; i >= 0 && last-i < spareSearch; i-- {
-		if b := blocks[i]; b.pool == pool && b.size == size {
-			blocks[i], blocks[last], s.blocks = blocks[last], nil, blocks[:last]
-			s.mu.Unlock()
-			b.remains.Forget()
-			return b, nil
+	defer s.mu.Unlock()
+	for i := len(s.blocks) - 1; i >= max(0, len(s.blocks)-keptSpares); i-- {
+		if b := s.blocks[i]; b.size == size && b.pool == pool {
+			s.blocks = slices.Delete(s.blocks, i, i+1)
+			return b
 		}
 	}
-	s.blocks = nil
+	return nil
+}
+
+// trim frees on stream all but the latest few spares, and reports whether there were any.
+func (s *spares) trim(keep int, stream driver.Stream) bool {
+	s.mu.Lock()
+	n, room := len(s.blocks), keptBytes
+	for ; n > 0 && keep > 0 && s.blocks[n-1].size <= room; n, keep = n-1, keep-1 {
+		room -= s.blocks[n-1].size
+	}
+	surplus := s.blocks[:n:n]
+	s.blocks = s.blocks[n:]
 	s.mu.Unlock()
 
-	for _, b := range blocks {
+	for _, b := range surplus {
 		if b.pool.lib.MemFreeAsync(b.address, stream) == nil {
 			b.remains.Forget()
 		} else {
 			b.remains.Release()
 		}
 	}
-	address, err := pool.lib.MemAllocFromPoolAsync(uint64(size), pool.handle, stream)
-	return &block{pool: pool, home: s, address: address, size: size}, err
+	clear(surplus)
+	return n > 0
 }
