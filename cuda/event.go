@@ -18,6 +18,8 @@ import (
 // method refers to the recording that is current when it is called. An event
 // that was never recorded counts as complete.
 type Event struct {
+	_ [0]func()
+
 	cu   *Context
 	life *lifetime.Object
 	*eventState
@@ -40,6 +42,8 @@ type eventState struct {
 
 // EventOptions are the options of [Context.NewEvent].
 type EventOptions struct {
+	_ [0]func()
+
 	// Timed allows [Event.Since]. It makes recording several times as costly.
 	Timed bool
 	// Interprocess allows [Event.Share]. Such an event cannot be timed.
@@ -93,7 +97,7 @@ func (cu *Context) newEvent(state *eventState, own Ownership, create func() (dri
 	if err != nil {
 		return nil, err
 	}
-	return &Event{cu, life, state}, nil
+	return &Event{cu: cu, life: life, eventState: state}, nil
 }
 
 // Context returns the context that made the event.

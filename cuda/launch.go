@@ -92,7 +92,7 @@ func (k *Kernel) allowShared(bytes uint32) error {
 
 // LaunchOptions are the options of [Stream.LaunchWith].
 type LaunchOptions struct {
-	_ [0]func() // not comparable, so that it can gain any field
+	_ [0]func()
 
 	// Cooperative runs all blocks at once, so that they can wait for each other.
 	// [Kernel.Occupancy] says how many fit.

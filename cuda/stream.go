@@ -32,6 +32,8 @@ type Stream struct {
 
 // StreamOptions are the options of [Context.NewStream].
 type StreamOptions struct {
+	_ [0]func()
+
 	// Blocking makes the stream wait for the legacy default stream, and the other
 	// way round.
 	Blocking bool

@@ -29,6 +29,8 @@ const inlineWords, inlineLives = 12, 8
 
 // Call is a kernel and a copy of its arguments. It is never changed once made.
 type Call struct {
+	_ [0]func()
+
 	signature *Signature
 	extra     *extra
 	buffers   uint64 // a bit for each argument that has a place in lives

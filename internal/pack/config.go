@@ -6,6 +6,8 @@ import (
 
 // Config is the shape of a launch as its caller gave it.
 type Config struct {
+	_ [0]func()
+
 	extent, block [3]int
 	shared        int
 	form          form

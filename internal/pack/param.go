@@ -26,6 +26,8 @@ const (
 
 // Param is a parameter of a kernel.
 type Param struct {
+	_ [0]func()
+
 	name string
 	size int
 	kind Kind
