@@ -26,6 +26,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/examples/pipeline/filter"
 	"github.com/gustgpu/gust/trace"
 )
 
@@ -79,7 +80,7 @@ func run(ctx context.Context, report io.Writer, device, input, output, timeline 
 	}
 
 	start := time.Now()
-	if err := verify(src, result); err != nil {
+	if err := filter.Verify(src, result); err != nil {
 		return err
 	}
 	inGo := time.Since(start)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/examples/pipeline/filter"
 	"github.com/gustgpu/gust/launch"
 	"github.com/gustgpu/gust/trace"
 )
@@ -36,12 +37,12 @@ type pipeline struct {
 func (p *pipeline) submit(tile int) (upload, download *gust.Event) {
 	top := tile * p.tileRows
 	bottom := min(top+p.tileRows, p.height)
-	haloTop, haloBottom := max(top-radius, 0), min(bottom+radius, p.height)
+	haloTop, haloBottom := max(top-filter.Radius, 0), min(bottom+filter.Radius, p.height)
 	in := p.in[tile%slots].Slice(0, (haloBottom-haloTop)*p.stride)
 	out := p.out[tile%slots].Slice(0, (bottom-top)*p.stride)
 
 	upload = gust.Copy(p.queue.Named("upload"), in, p.hostIn.Slice(haloTop*p.stride, haloBottom*p.stride))
-	p.queue.Named("sharpen").Launch(launch.Over((bottom-top)*p.width), sharpenTileCall(out, in, p.width, top-haloTop))
+	p.queue.Named("sharpen").Launch(launch.Over((bottom-top)*p.width), filter.SharpenCall(out, in, p.width, top-haloTop))
 	download = gust.Copy(p.queue.Named("download"), p.hostOut.Slice(top*p.stride, bottom*p.stride), out)
 	return upload, download
 }
@@ -85,7 +86,7 @@ func sharpen(ctx context.Context, dev *gust.Device, recorded *trace.Trace, src *
 		defer (*host).Close()
 	}
 	for slot := range slots {
-		if p.in[slot], err = gust.Alloc[byte](dev, (p.tileRows+2*radius)*p.stride); err != nil {
+		if p.in[slot], err = gust.Alloc[byte](dev, (p.tileRows+2*filter.Radius)*p.stride); err != nil {
 			return nil, timing{}, err
 		}
 		defer p.in[slot].Close()

@@ -18,6 +18,7 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/examples/pipeline/filter"
 	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/trace"
 )
@@ -49,7 +50,7 @@ func TestSizes(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			if err := verify(src, result); err != nil {
+			if err := filter.Verify(src, result); err != nil {
 				t.Error(err)
 			}
 			if totals := recorded.Summary(); len(totals) != 3 || totals[0].Count != timing.tiles || timing.elapsed <= 0 {
@@ -65,11 +66,11 @@ func TestFilterSteepensAnEdge(t *testing.T) {
 		edge.Set(x, 0, color.Gray{v})
 	}
 	for x, want := range []uint8{100, 96, 80, 152, 136, 132} {
-		if got := sharpenAt(edge.Pix, 6, 1, x, 0); got != (pixel{want, want, want, 255}) {
+		if got := filter.SharpenAt(edge.Pix, 6, 1, x, 0); got != (filter.Pixel{want, want, want, 255}) {
 			t.Errorf("pixel %d is %v, want grey %d", x, got, want)
 		}
 	}
-	if verify(edge, edge) == nil {
+	if filter.Verify(edge, edge) == nil {
 		t.Error("an unfiltered picture passed the check")
 	}
 }
