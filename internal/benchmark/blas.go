@@ -3,8 +3,6 @@
 package main
 
 import (
-	_ "embed"
-	"fmt"
 	"math/rand/v2"
 
 	"github.com/gustgpu/gust/cuda"
@@ -13,45 +11,45 @@ import (
 	"github.com/gustgpu/gust/kernel"
 )
 
-//go:embed native/blas.c
-var blasLoops string
-
 func (b *bench) blas() {
 	library, err := cublas.Library()
 	if err != nil {
-		fmt.Println(err)
+		b.table.note("%v", err)
 		return
 	}
-	const largest = 8192
+	const widest = 8192
 	withBLAS := *b
-	withBLAS.loops = compile(blasLoops, library.Path)
+	withBLAS.loops = compile(b.folder, library.Path, "blas.c")
 	s, ours, theirs := must(b.cu.NewStream(nil)), must(cublas.New(b.cu)), must(cublas.New(b.cu))
 	defer theirs.Close()
-	values := make([]kernel.BFloat16, largest*largest)
+	values := make([]kernel.BFloat16, widest*widest)
 	for i := range values { // zeros would draw less power, and so run faster
 		values[i] = kernel.BFloat16Of(rand.Float32() - 0.5)
 	}
 	in, out := must(cuda.Alloc[kernel.BFloat16](b.cu, len(values))), must(cuda.Alloc[kernel.BFloat16](b.cu, len(values)))
+	defer in.Close()
+	defer out.Close()
 	check(in.Write(b.ctx, s, values))
 	settle := func() { check(s.Wait(b.ctx)) }
 
-	fmt.Printf("cuBLAS %v\n\n%s\n", library.Version, callsHeader)
-	for _, row := range []struct {
-		name    string
-		size, n int
-		await   func()
-	}{{"a bfloat16 GEMM of 64³, submitted", 64, 200, func() {}}, {"one of 8192³, complete", largest, 2, settle}} {
-		a := cublas.Matrix[kernel.BFloat16]{Data: in, Rows: row.size, Cols: row.size}
-		c := cublas.Matrix[kernel.BFloat16]{Data: out, Rows: row.size, Cols: row.size}
-		products := withBLAS.c("products", ffi.Int(theirs.Handle()), ffi.Int(s.Handle()), ffi.Int(in.Handle()), ffi.Int(out.Handle()), ffi.Int(row.size))
-		compare(row.name, row.n, settle, func(n int) {
-			products(n)
-			row.await()
-		}, func(n int) {
-			for range n {
-				check(cublas.Gemm(ours, s, 1, a, a, 0, c))
+	b.table.note("gust's cuBLAS is %v.", library.Version)
+	for _, way := range []struct {
+		name             string
+		size, n, awaited int
+	}{{"a bfloat16 GEMM of 64³, submitted", 64, 200, 0}, {"one of 8192³, complete", widest, 2, 1}} {
+		a := cublas.Matrix[kernel.BFloat16]{Data: in, Rows: way.size, Cols: way.size}
+		c := cublas.Matrix[kernel.BFloat16]{Data: out, Rows: way.size, Cols: way.size}
+		awaiting := func(submit func(n int)) func(n int) {
+			return func(n int) {
+				if submit(n); way.awaited != 0 {
+					settle()
+				}
 			}
-			row.await()
+		}
+		b.table.measure(row{
+			name: way.name, task: task{"gemm", way.size, way.awaited}, n: way.n, settle: settle,
+			c:    awaiting(withBLAS.c("products", ffi.Int(theirs.Handle()), ffi.Int(s.Handle()), ffi.Int(in.Handle()), ffi.Int(out.Handle()), ffi.Int(way.size))),
+			gust: awaiting(repeat(func() { check(cublas.Gemm(ours, s, 1, a, a, 0, c)) })),
 		})
 	}
 }

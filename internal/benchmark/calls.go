@@ -4,7 +4,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"sync/atomic"
 	"unsafe"
 
@@ -12,16 +11,6 @@ import (
 	"github.com/gustgpu/gust/internal/ffi"
 	"github.com/gustgpu/gust/launch"
 )
-
-const callsHeader = "| | C, ns | gust, ns | gust ÷ C | gust − C, ns | allocations |\n|---|---|---|---|---|---|"
-
-// compare prints a row under callsHeader.
-func compare(name string, n int, settle func(), c, gust func(n int)) {
-	s := interleave(101, n, settle, c, gust)
-	fmt.Printf("| %s | %.0f | %.0f | %s | %.0f | %.0f |\n", name, s[0].median(), s[1].median(),
-		s[1].with(s[0], ratio).spread("%.2f"), s[1].with(s[0], difference).median(), allocations(n, gust))
-	settle()
-}
 
 func (b *bench) calls() {
 	s, e := must(b.cu.NewStream(nil)), must(b.cu.NewEvent(nil))
@@ -35,21 +24,23 @@ func (b *bench) calls() {
 
 	// A batch fits in the stream's queue, so the host's cost is what is timed.
 	const n = 500
-	fmt.Println(callsHeader)
-	compare("checked launch, 3 arguments", n, settle, b.c("launches", stream, kernel, buffer), func(n int) {
+	compare := func(name, taskName string, n int, c, gust func(n int)) {
+		b.table.measure(row{name: name, task: task{name: taskName}, n: n, settle: settle, c: c, gust: gust})
+	}
+	compare("checked launch, 3 arguments", "launch", n, b.c("launches", stream, kernel, buffer), func(n int) {
 		for i := range n {
 			launchOne(i)
 		}
 	})
-	lib, address, value, index := b.cu.Device().Lib(), out.Handle(), float32(2), int32(0)
+	lib, address, value, index := b.cu.Lib(), out.Handle(), float32(2), int32(0)
 	args := []unsafe.Pointer{unsafe.Pointer(&address), unsafe.Pointer(&value), unsafe.Pointer(&index)}
 	native, function := s.Handle(), touch.Handle()
-	compare("the same through `cuda/driver`, unchecked", n, settle, b.c("launches", stream, kernel, buffer), func(n int) {
+	compare("the same through `cuda/driver`, unchecked", "", n, b.c("launches", stream, kernel, buffer), func(n int) {
 		for range n {
 			check(lib.LaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, native, &args[0], nil))
 		}
 	})
-	compare("record an event", 4*n, settle, b.c("records", stream, event), func(n int) {
+	compare("record an event", "record", 4*n, b.c("records", stream, event), func(n int) {
 		for range n {
 			check(s.Record(e))
 		}
@@ -59,22 +50,31 @@ func (b *bench) calls() {
 			must(e.Query())
 		}
 	}
-	compare("query a complete event", 4*n, settle, b.c("queries", event), queries)
+	compare("query a complete event", "query", 4*n, b.c("queries", event), queries)
+
+	// The gate opens after each batch, so that nothing is in flight during a peer's turn.
 	gate := must(cuda.AllocPinned[uint32](b.cu, 1))
 	defer gate.Close()
-	check(errors.Join(s.Values(cuda.AwaitValue(gate, cuda.Equal, 1)), s.Record(e), s.Record(foreign)))
-	compare("query a pending event", 4*n, func() {}, b.c("pending_queries", event), queries)
-	atomic.StoreUint32(&gate.Data()[0], 1)
-	settle()
+	b.table.measure(row{
+		name: "query a pending event", task: task{name: "pending"}, n: 4 * n, c: b.c("pending_queries", event), gust: queries,
+		arm: func() {
+			atomic.StoreUint32(&gate.Data()[0], 0)
+			check(errors.Join(s.Values(cuda.AwaitValue(gate, cuda.Equal, 1)), s.Record(e), s.Record(foreign)))
+		},
+		settle: func() {
+			atomic.StoreUint32(&gate.Data()[0], 1)
+			settle()
+		},
+	})
 	roundTrips := b.c("round_trips", stream, kernel, buffer, event)
-	compare("launch, record, `Wait`", n, settle, roundTrips, func(n int) {
+	compare("launch, record, `Wait`", "round_trip", n, roundTrips, func(n int) {
 		for i := range n {
 			launchOne(i)
 			check(s.Record(e))
 			check(e.Wait(b.ctx))
 		}
 	})
-	compare("launch, record, `<-Done()`", n, settle, roundTrips, func(n int) {
+	compare("launch, record, `<-Done()`", "", n, roundTrips, func(n int) {
 		for i := range n {
 			launchOne(i)
 			check(s.Record(e))

@@ -4,9 +4,9 @@ package main
 
 import (
 	"context"
-	_ "embed"
 	"fmt"
 	"log"
+	"os"
 	"runtime"
 
 	"github.com/gustgpu/gust"
@@ -15,23 +15,21 @@ import (
 	"github.com/gustgpu/gust/launch"
 )
 
-//go:embed native/opencl.c
-var openCLLoops string
-
 const openCLKernel = `kernel void touch(global float *out, float value, int index) { if (index < 0) *out = value; }`
 
-func openCL(name string) {
+func openCL(folder, name string) {
 	ctx, dev := context.Background(), must(gust.Open(name))
 	defer dev.Close()
 	loader, version, err := opencl.Library()
 	check(err)
-	loops := compile(openCLLoops, loader)
+	loops := compile(folder, loader, "opencl.c")
 	loop, checkTheRest := loops.Lookup("launches"), loops.Lookup("check_the_rest")
 	touch, out := must(must(dev.LoadModule([]byte(openCLKernel), nil)).Kernel("touch")), must(gust.Alloc[float32](dev, 1))
 	theirs := must(dev.NewQueue(&gust.QueueOptions{InOrder: true}))
 	queue := must(theirs.Handle())
 
-	fmt.Printf("%s, %s, %d cores, %s\n\n%s\n", dev.Info().Name, version, runtime.GOMAXPROCS(0), runtime.Version(), callsHeader)
+	fmt.Printf("%s, %s, %d cores, %s\n\n", dev.Info().Name, version, runtime.GOMAXPROCS(0), runtime.Version())
+	compare := newTable(os.Stdout).compare
 	for _, row := range []struct {
 		name        string
 		opts        gust.QueueOptions

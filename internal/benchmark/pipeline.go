@@ -3,7 +3,6 @@
 package main
 
 import (
-	"fmt"
 	"io"
 
 	"github.com/gustgpu/gust"
@@ -23,7 +22,6 @@ type nativePipeline struct {
 }
 
 func (b *bench) pipeline() {
-	fmt.Println("| 32 tiles of | a stage, µs | C's three streams, µs | gust's one queue, µs | gust's speed ÷ C's |\n|---|---|---|---|---|")
 	for _, size := range []int{1 << 20, 8 << 20} {
 		b.pipelineOf(size)
 	}
@@ -69,15 +67,19 @@ func (b *bench) pipelineOf(size int) {
 			native.events[i][slot], owned = uintptr(e.Handle()), append(owned, e)
 		}
 	}
-	s := interleave(41, 1, func() {}, b.c("pipelines", ffi.Ptr(native)), func(int) {
-		for tile := range tiles {
-			at := tile % slots * size
-			in, out := in.Slice(at, at+size), out.Slice(at, at+size)
-			gust.Copy(q, in, hostIn.Slice(tile*size, (tile+1)*size))
-			q.Launch(launch.Grid(1).Block(1), kernel.With(launch.Out(out), launch.In(in), nanoseconds))
-			gust.Copy(q, hostOut.Slice(tile*size, (tile+1)*size), out)
-		}
-		check(q.Wait(b.ctx))
+	b.table.measure(row{
+		name: "a pipeline of 32 pinned tiles of " + sizeName(size), task: task{"pipeline", size, int(nanoseconds)}, n: 1, rounds: 41,
+		c: b.c("pipelines", ffi.Ptr(native)),
+		gust: repeat(func() {
+			for tile := range tiles {
+				at := tile % slots * size
+				in, out := in.Slice(at, at+size), out.Slice(at, at+size)
+				gust.Copy(q, in, hostIn.Slice(tile*size, (tile+1)*size))
+				q.Launch(launch.Grid(1).Block(1), kernel.With(launch.Out(out), launch.In(in), nanoseconds))
+				gust.Copy(q, hostOut.Slice(tile*size, (tile+1)*size), out)
+			}
+			check(q.Wait(b.ctx))
+		}),
 	})
-	fmt.Printf("| %d MiB | %d | %.0f | %.0f | %s |\n", size>>20, nanoseconds/1000, s[0].median()/1e3, s[1].median()/1e3, s[0].with(s[1], ratio).spread("%.2f"))
+	b.table.note("Each stage of a tile of %s takes %s. gust uses one queue, and the others three streams.", sizeName(size), duration(float64(nanoseconds)))
 }

@@ -4,6 +4,7 @@ package main
 
 import (
 	"fmt"
+	"os"
 	"runtime"
 	"sync/atomic"
 	"time"
@@ -47,7 +48,7 @@ func (b *bench) queues() {
 	// A batch fits in a lane, so the host's cost is what is timed.
 	const n = 250
 	bare := b.c("launches", stream, kernel, buffer)
-	fmt.Println(callsHeader)
+	compare := newTable(os.Stdout).compare
 	use(gust.QueueOptions{InOrder: true})
 	compare("a kernel with its event, in order; C's bare launch", n, settle, bare, launches)
 	compare("the same; C's launch and record", n, settle, b.c("recorded_launches", stream, kernel, buffer, event), launches)

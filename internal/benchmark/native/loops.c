@@ -1,29 +1,6 @@
 // The C side of the benchmark: each function repeats what a C program would do,
-// and returns the first failure. It declares the driver's functions itself, so
-// that building it needs no toolkit.
-#include <stdint.h>
-
-typedef void *handle;
-enum { NOT_READY = 600 };
-
-int cuLaunchKernel(handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, handle, void **, void **);
-int cuEventRecord(handle, handle);
-int cuEventQuery(handle);
-int cuEventSynchronize(handle);
-int cuStreamSynchronize(handle);
-int cuGraphLaunch(handle, handle);
-int cuMemAllocFromPoolAsync(uint64_t *, uint64_t, handle, handle);
-int cuMemFreeAsync(uint64_t, handle);
-int cuMemcpyHtoD_v2(uint64_t, const void *, uint64_t);
-int cuMemcpyDtoH_v2(void *, uint64_t, uint64_t);
-int cuMemcpyHtoDAsync_v2(uint64_t, const void *, uint64_t, handle);
-int cuMemcpyDtoHAsync_v2(void *, uint64_t, uint64_t, handle);
-int cuStreamWaitEvent(handle, handle, unsigned);
-
-#define REPEAT(calls) \
-	for (int64_t i = 0; i < n; i++) { int status; calls; } \
-	return 0
-#define TRY(call) if ((status = (call))) return status
+// and returns the first failure.
+#include "loops.h"
 
 static int launch(handle stream, handle kernel, uint64_t buffer, int i) {
 	float value = 2;
@@ -77,16 +54,6 @@ int recorded_launches(int64_t n, handle stream, handle kernel, uint64_t buffer, 
 	REPEAT(TRY(launch(stream, kernel, buffer, i)); TRY(cuEventRecord(event, stream)));
 }
 
-enum { UP, RUN, DOWN, STAGES, SLOTS = 3, TILES = 32 };
-
-// A pipeline has a stream for each stage, and an event for each stage of each slot.
-// The slots lie one after another in the device's buffers.
-struct pipeline {
-	handle kernel, streams[STAGES], events[STAGES][SLOTS];
-	char *host_in, *host_out;
-	uint64_t in, out, size, time;
-};
-
 static int pass(struct pipeline *p, int tile) {
 	int status, slot = tile % SLOTS;
 	uint64_t in = p->in + slot * p->size, out = p->out + slot * p->size;
@@ -106,3 +73,15 @@ static int pass(struct pipeline *p, int tile) {
 int pipelines(int64_t n, struct pipeline *p) {
 	REPEAT(for (int tile = 0; tile < TILES; tile++) TRY(pass(p, tile)); TRY(cuStreamSynchronize(p->streams[DOWN])));
 }
+
+struct crowding {
+	int64_t n;
+	struct crowd *crowd;
+};
+
+static int launch_share(int member, void *data) {
+	struct crowding *c = data;
+	return launches(c->n / THREADS, c->crowd->streams[member], c->crowd->kernel, c->crowd->buffers[member]);
+}
+
+int threaded_launches(int64_t n, struct crowd *crowd) { return on_threads(THREADS, launch_share, &(struct crowding){n, crowd}); }

@@ -1,0 +1,7 @@
+//go:build !linux || !cgo
+
+package main
+
+import "log"
+
+func main() { log.Fatal("gorgonia/cu's part in the benchmark needs Linux and cgo") }
