@@ -99,7 +99,9 @@ func (l *Lib) call(s symbol, args ...ffi.Arg) error {
 			return err
 		}
 	}
-	return statusError(ffi.Call(l.scope, fn, args...))
+	var f ffi.Frame
+	f.Scope, f.Func, f.Args = l.scope, fn, args
+	return statusError(f.Call())
 }
 
 func (l *Lib) callGeneral(s symbol, values ...ffi.Value) error {

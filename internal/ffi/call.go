@@ -55,5 +55,19 @@ type Scope struct {
 // Pointers may point into the stack, so fn must not call back into Go on the
 // same thread: use [CallGeneral] for such functions.
 func Call(scope *Scope, fn Func, args ...Arg) uintptr {
-	return call(scope, fn, args)
+	var f Frame
+	f.Scope, f.Func, f.Args = scope, fn, args
+	return f.Call()
+}
+
+// Frame is [Call] in a form that can be inlined: after a long call such as a launch,
+// every function on the way back misses the instruction cache. Set its fields one by
+// one. A literal is built by words and copied by pairs of them, which stalls the processor.
+type Frame struct {
+	Func  Func
+	Scope *Scope
+	Args  []Arg
+
+	floats *floatRegisters
+	result uintptr
 }

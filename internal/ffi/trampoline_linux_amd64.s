@@ -20,7 +20,7 @@
 GLOBL ·trampolineAddress(SB), NOPTR|RODATA, $8
 DATA ·trampolineAddress(SB)/8, $trampoline<>(SB)
 
-// trampoline is a System V function that takes a *frame in DI. BX holds the
+// trampoline is a System V function that takes a *Frame in DI. BX holds the
 // frame and R12 its scope across the C calls.
 TEXT trampoline<>(SB), NOSPLIT|NOFRAME, $0
 	PUSHQ BP
@@ -31,7 +31,7 @@ TEXT trampoline<>(SB), NOSPLIT|NOFRAME, $0
 	MOVQ  DI, BX
 	MOVQ  $0, PUSHED(SP)
 
-	MOVQ  frame_scope(BX), R12
+	MOVQ  Frame_Scope(BX), R12
 	TESTQ R12, R12
 	JZ    arguments
 	MOVQ  $0, CURRENT(SP)
@@ -49,12 +49,12 @@ TEXT trampoline<>(SB), NOSPLIT|NOFRAME, $0
 	CALL  R11
 	TESTL AX, AX
 	JZ    arguments
-	MOVQ  AX, frame_result(BX)
+	MOVQ  AX, Frame_result(BX)
 	JMP   leave
 
 arguments:
-	MOVQ frame_args(BX), AX
-	MOVQ (frame_args+8)(BX), R10
+	MOVQ Frame_Args(BX), AX
+	MOVQ (Frame_Args+8)(BX), R10
 	LOAD(0, DI)
 	LOAD(1, SI)
 	LOAD(2, DX)
@@ -73,7 +73,7 @@ onstack: // from the last down; an Arg is twice the size of a slot
 	JNE  onstack
 
 floats:
-	MOVQ  frame_floats(BX), AX
+	MOVQ  Frame_floats(BX), AX
 	TESTQ AX, AX
 	JZ    invoke
 	MOVQ  0(AX), X0
@@ -87,9 +87,9 @@ floats:
 	MOVL  $8, AX // a variadic function reads the count of vector registers here
 
 invoke:
-	MOVQ frame_fn(BX), R11
+	MOVQ Frame_Func(BX), R11
 	CALL R11
-	MOVQ AX, frame_result(BX)
+	MOVQ AX, Frame_result(BX)
 
 	CMPQ PUSHED(SP), $0
 	JEQ  leave

@@ -21,7 +21,7 @@
 GLOBL ·trampolineAddress(SB), NOPTR|RODATA, $8
 DATA ·trampolineAddress(SB)/8, $trampoline<>(SB)
 
-// trampoline is an AAPCS64 function that takes a *frame in R0. R19 holds the
+// trampoline is an AAPCS64 function that takes a *Frame in R0. R19 holds the
 // frame and R20 its scope across the C calls.
 TEXT trampoline<>(SB), NOSPLIT|NOFRAME, $0
 	SUB  $FRAME, RSP
@@ -31,7 +31,7 @@ TEXT trampoline<>(SB), NOSPLIT|NOFRAME, $0
 	MOVD R0, R19
 	STP  (ZR, ZR), CURRENT(RSP)
 
-	MOVD frame_scope(R19), R20
+	MOVD Frame_Scope(R19), R20
 	CBZ  R20, arguments
 	ADD  $CURRENT, RSP, R0
 	MOVD Scope_Get(R20), R9
@@ -48,12 +48,12 @@ TEXT trampoline<>(SB), NOSPLIT|NOFRAME, $0
 enter:
 	CALL (R9)
 	CBZW R0, arguments
-	MOVD R0, frame_result(R19)
+	MOVD R0, Frame_result(R19)
 	B    leave
 
 arguments:
-	MOVD frame_args(R19), R9
-	MOVD (frame_args+8)(R19), R10
+	MOVD Frame_Args(R19), R9
+	MOVD (Frame_Args+8)(R19), R10
 	LOAD(R0)
 	LOAD(R1)
 	LOAD(R2)
@@ -70,7 +70,7 @@ onstack:
 	B      onstack
 
 floats:
-	MOVD  frame_floats(R19), R9
+	MOVD  Frame_floats(R19), R9
 	CBZ   R9, invoke
 	FLDPD 0(R9), (F0, F1)
 	FLDPD 16(R9), (F2, F3)
@@ -78,9 +78,9 @@ floats:
 	FLDPD 48(R9), (F6, F7)
 
 invoke:
-	MOVD frame_fn(R19), R9
+	MOVD Frame_Func(R19), R9
 	CALL (R9)
-	MOVD R0, frame_result(R19)
+	MOVD R0, Frame_result(R19)
 
 	MOVD PUSHED(RSP), R9
 	CBZ  R9, leave

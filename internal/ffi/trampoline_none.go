@@ -5,8 +5,10 @@ package ffi
 // Trampoline reports whether calls take the assembly path.
 const Trampoline = false
 
-func call(scope *Scope, fn Func, args []Arg) uintptr {
-	return callPortable(scope, fn, args, nil)
+// Call makes the call that f describes.
+func (f *Frame) Call() uintptr {
+	f.result = callPortable(f.Scope, f.Func, f.Args, f.floats)
+	return f.result
 }
 
 func callGeneral(scope *Scope, fn Func, args []Arg, floats *floatRegisters) uintptr {
