@@ -13,19 +13,20 @@ const (
 	// spinTime covers a short kernel or copy, for which parking and waking
 	// would cost more than the work.
 	spinTime = 100 * time.Microsecond
-	// yieldAfter is when a spinner starts to share its processor. Yielding wakes
+	// yieldAfter is when the poller starts to share its processor. Yielding wakes
 	// idle threads, which costs microseconds, so it does not start at once.
 	yieldAfter = 30 * time.Microsecond
 	// glanceTime covers the smallest kernel, from its launch to its end.
 	glanceTime = 10 * time.Microsecond
-	// pollsPerLook is how often a glance polls between looks at the clock.
+	// pollsPerLook is how often a waiter polls between looks at the clock.
 	pollsPerLook = 4
 )
 
 var (
-	spinners    atomic.Int32
-	maxSpinners = int32(max(1, runtime.GOMAXPROCS(0)/2))
-	epoch       = hosttime.Now()
+	spinners     atomic.Int32
+	maxSpinners  = int32(max(1, runtime.GOMAXPROCS(0)/2))
+	oneProcessor = runtime.GOMAXPROCS(0) == 1
+	epoch        = hosttime.Now()
 )
 
 // now reads only the monotonic clock, which is half the cost of time.Now.
@@ -51,18 +52,16 @@ func spin(ctx context.Context, done func() bool) bool {
 	if spinners.Add(1) > maxSpinners {
 		return false
 	}
-	if done() {
-		return true
-	}
-	for start := now(); !done(); {
-		elapsed := now() - start
-		if elapsed < yieldAfter {
+	for start, n := now(), 1; !done(); n++ {
+		if n%pollsPerLook != 0 {
 			continue
 		}
-		if elapsed > spinTime || ctx.Err() != nil {
+		if now()-start > spinTime || ctx.Err() != nil {
 			return false
 		}
-		runtime.Gosched()
+		if oneProcessor { // or the others, of which spinners leave half, do the rest
+			runtime.Gosched()
+		}
 	}
 	return true
 }
