@@ -9,7 +9,8 @@ import (
 	"github.com/gustgpu/gust/internal/lifetime"
 )
 
-// spareTime is how long closed pool memory waits for its stream to allocate again.
+// spareTime is the least that closed pool memory waits for its stream to allocate
+// again, and half the most.
 const spareTime = 2 * time.Millisecond
 
 // An allocation that finds no spare of its size leaves at most this much for later ones,
@@ -23,7 +24,8 @@ const keptSpares, keptBytes = 64, 128 << 20
 type spares struct {
 	mu     sync.Mutex
 	blocks []*block
-	armed  bool // a timer will release them
+	armed  bool   // a timer will release them
+	ticks  uint64 // of that timer
 }
 
 // block is one allocation from a pool.
@@ -32,31 +34,40 @@ type block struct {
 	home    *spares
 	address driver.DevicePtr
 	size    int
-	remains lifetime.Remains // of its last buffer, while it is a spare
+	release func() // frees it once its work is complete
+
+	// While it is a spare:
+	remains lifetime.Remains // of its last buffer
+	tick    uint64
 }
 
 func (b *block) Recycle(remains lifetime.Remains) {
 	s := b.home
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	b.remains, s.blocks = remains, append(s.blocks, b)
+	b.remains, b.tick, s.blocks = remains, s.ticks, append(s.blocks, b)
 	if !s.armed {
 		s.armed = true
 		time.AfterFunc(spareTime, s.expire)
 	}
 }
 
-// release frees a block whose work is complete.
-func (b *block) release() { _ = b.pool.lib.MemFreeAsync(b.address, b.pool.idle) }
-
 func (s *spares) expire() {
 	s.mu.Lock()
-	blocks := s.blocks
-	s.blocks, s.armed = nil, false
+	n := 0
+	for n < len(s.blocks) && s.blocks[n].tick < s.ticks {
+		n++
+	}
+	old := s.blocks[:n:n]
+	s.blocks, s.ticks = s.blocks[n:], s.ticks+1
+	if s.armed = len(s.blocks) > 0; s.armed {
+		time.AfterFunc(spareTime, s.expire)
+	}
 	s.mu.Unlock()
-	for _, b := range blocks {
+	for _, b := range old {
 		b.remains.Release()
 	}
+	clear(old)
 }
 
 // take returns a block for the submission in progress on stream.
@@ -70,7 +81,8 @@ func (s *spares) take(pool *poolState, size int, stream driver.Stream) (*block, 
 	if err != nil && s.trim(0, stream) {
 		address, err = pool.lib.MemAllocFromPoolAsync(uint64(size), pool.handle, stream)
 	}
-	return &block{pool: pool, home: s, address: address, size: size}, err
+	release := func() { _ = pool.lib.MemFreeAsync(address, pool.idle) }
+	return &block{pool: pool, home: s, address: address, size: size, release: release}, err
 }
 
 // find takes a spare of that size from among the latest.
