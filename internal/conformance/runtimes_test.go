@@ -30,7 +30,7 @@ func TestOtherRuntimes(t *testing.T) {
 	}{
 		"PoCL":                      {whole, []string{"GUST_DEVICE=opencl:0"}},
 		"PoCL with plain buffers":   {memory, []string{"GUST_DEVICE=opencl:0", "GUST_OPENCL_SVM=0"}},
-		"PoCL with NVIDIA's faults": {"Parameters|LaunchShapes|Random|CopyBetween|Graph", []string{"GUST_DEVICE=opencl:0", "GUST_OPENCL_SVM=0", standin.AsNVIDIA(t)}},
+		"PoCL with NVIDIA's faults": {"Parameters|LaunchShapes|Random|CopyBetween|Graph|Views|OneKernel", []string{"GUST_DEVICE=opencl:0", "GUST_OPENCL_SVM=0", standin.AsNVIDIA(t)}},
 		"HIP":                       {whole, []string{"GUST_DEVICE=hip:1"}}, // not the one that threads start with
 		"Level Zero":                {whole, []string{"GUST_DEVICE=levelzero:0"}},
 		"discrete Level Zero":       {memory, []string{"GUST_DEVICE=levelzero:1"}},

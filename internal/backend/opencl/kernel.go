@@ -20,17 +20,7 @@ type kernel struct {
 
 	// The arguments are part of the native kernel, so mu is held from the first of
 	// them until it is enqueued.
-	mu    sync.Mutex
-	views []cl.Mem // the sub-buffers among them that no buffer keeps
-}
-
-// unlock leaves the sub-buffers to the command, which keeps them until it ends.
-func (k *kernel) unlock() {
-	for _, view := range k.views {
-		_ = k.d.lib.ReleaseMemObject(view)
-	}
-	k.views = k.views[:0]
-	k.mu.Unlock()
+	mu sync.Mutex
 }
 
 func (k *kernel) setArguments(values []unsafe.Pointer, params []pack.Param, shared uint64) (err error) {
@@ -70,11 +60,8 @@ func (k *kernel) setBuffer(index uint32, address uint64) error {
 		case offset%k.d.alignment != 0:
 			return failure.Newf(errors.ErrUnsupported, "the view starts %d bytes into a buffer that is not shared virtual memory, so that must be a multiple of %d; pass the buffer and an index", offset, k.d.alignment)
 		default:
-			var kept bool
-			if mem, kept, err = k.d.view(b, offset); err != nil {
+			if mem, err = k.d.view(b, offset); err != nil {
 				return err
-			} else if !kept {
-				k.views = append(k.views, mem)
 			}
 		}
 	}

@@ -153,7 +153,7 @@ func (l *lane) launch(op *backend.Op, o order) error {
 	values := unsafe.Slice(l.frame.Pack(&op.Call), len(op.Kernel.Params))
 
 	k.mu.Lock()
-	defer k.unlock()
+	defer k.mu.Unlock()
 	if err := k.setArguments(values, op.Kernel.Params, uint64(shape.Shared)); err != nil {
 		return err
 	}

@@ -24,36 +24,35 @@ type buffer struct {
 	views         *views
 }
 
-// maxViews bounds the sub-buffers that a buffer keeps.
-const maxViews = 256
-
-// views are the sub-buffers that kernels have taken, by offset. They are kept, as they
-// cost, and as PoCL can crash if one is destroyed while its parent is enqueued.
+// views are the sub-buffers that kernels have taken. They go with their buffer, the
+// youngest first: PoCL can crash if one is destroyed while its parent is enqueued, and
+// NVIDIA's driver if it is before a younger one that overlaps it.
 type views struct {
-	mu sync.Mutex
-	at map[uint64]cl.Mem
+	mu    sync.Mutex
+	at    map[uint64]cl.Mem // by offset
+	byAge []cl.Mem
 }
 
-// view returns the rest of b from offset, which the caller releases unless it is kept.
-func (d *device) view(b buffer, offset uint64) (mem cl.Mem, kept bool, err error) {
+// view returns the rest of b from offset.
+func (d *device) view(b buffer, offset uint64) (cl.Mem, error) {
 	b.views.mu.Lock()
 	defer b.views.mu.Unlock()
-	if mem, kept = b.views.at[offset]; kept {
-		return mem, true, nil
+	if mem, ok := b.views.at[offset]; ok {
+		return mem, nil
 	}
 	// A wrapped buffer may be a sub-buffer itself, and those do not nest.
 	q := about(d.lib.GetMemObjectInfo, b.mem)
 	parent, err1 := ask[cl.Mem](q, cl.MemAssociatedMemobject)
 	start, err2 := ask[uint64](q, cl.MemOffset)
 	if err := cmp.Or(err1, err2); err != nil {
-		return 0, false, err
+		return 0, err
 	}
 	region := cl.BufferRegion{Origin: start + offset, Size: b.size - offset}
-	mem, err = d.lib.CreateSubBuffer(cmp.Or(parent, b.mem), 0, cl.BufferCreateTypeRegion, unsafe.Pointer(&region))
-	if kept = err == nil && len(b.views.at) < maxViews; kept {
-		b.views.at[offset] = mem
+	mem, err := d.lib.CreateSubBuffer(cmp.Or(parent, b.mem), 0, cl.BufferCreateTypeRegion, unsafe.Pointer(&region))
+	if err == nil {
+		b.views.at[offset], b.views.byAge = mem, append(b.views.byAge, mem)
 	}
-	return mem, kept, err
+	return mem, err
 }
 
 // buffers finds allocations by address.
@@ -134,7 +133,7 @@ func (d *device) enter(address, size uint64, mem cl.Mem, free func()) backend.Al
 	address = d.buffers.add(b)
 	return backend.Allocation{Address: address, Handle: uintptr(b.mem), Opaque: address >= madeUp, Free: func() {
 		d.buffers.remove(address)
-		for _, view := range b.views.at {
+		for _, view := range slices.Backward(b.views.byAge) {
 			_ = d.lib.ReleaseMemObject(view)
 		}
 		free()

@@ -1,8 +1,10 @@
-// A layer for the OpenCL loader with two faults of NVIDIA's driver 580. Asked to describe
-// parameters, it fails to build a program that has a kernel without any. And it reads
-// the source of a small upload when that is enqueued, not in its turn.
+// A layer for the OpenCL loader with three faults of NVIDIA's driver 580. Asked to describe
+// parameters, it fails to build a program that has a kernel without any. It reads the
+// source of a small upload when that is enqueued, not in its turn. And it crashes if a
+// sub-buffer is released before a younger one, as the driver does where they overlap.
 #include "layer.h"
 
+#include <pthread.h>
 #include <stdlib.h>
 
 static _Atomic(cl_program) refused;
@@ -36,6 +38,34 @@ static cl_int write_buffer(cl_command_queue queue, cl_mem mem, cl_bool blocking,
 	return next.clEnqueueWriteBuffer(queue, mem, blocking, offset, size, from, count, waits, event);
 }
 
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct part { cl_mem mem, parent; struct part *older; } *parts;
+
+static cl_mem create_part(cl_mem parent, cl_mem_flags flags, cl_buffer_create_type type, const void *region, cl_int *status) {
+	cl_mem mem = next.clCreateSubBuffer(parent, flags, type, region, status);
+	struct part *p = malloc(sizeof *p);
+	pthread_mutex_lock(&lock);
+	*p = (struct part){mem, parent, parts}, parts = p;
+	pthread_mutex_unlock(&lock);
+	return mem;
+}
+
+static cl_int release(cl_mem mem) {
+	pthread_mutex_lock(&lock);
+	struct part **at = &parts;
+	while (*at && (*at)->mem != mem) at = &(*at)->older;
+	struct part *p = *at;
+	if (p) {
+		for (struct part *younger = parts; younger != p; younger = younger->older)
+			if (younger->parent == p->parent) abort();
+		*at = p->older;
+		free(p);
+	}
+	pthread_mutex_unlock(&lock);
+	return next.clReleaseMemObject(mem);
+}
+
 static void intercept(void) {
+	layer.clCreateSubBuffer = create_part, layer.clReleaseMemObject = release;
 	layer.clBuildProgram = build, layer.clGetProgramBuildInfo = build_info, layer.clEnqueueWriteBuffer = write_buffer;
 }
