@@ -117,8 +117,9 @@ func (s *shelf) recall() {
 	}
 }
 
-// put takes a slot back once the work of lane up to seq is complete.
-func (s *shelf) put(slot []byte, lane *poll.Lane, seq uint64) {
+// put takes a slot back once the work of lane up to seq is complete. It returns the
+// number of loans.
+func (s *shelf) put(slot []byte, lane *poll.Lane, seq uint64) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if lane.Reached(seq) {
@@ -127,6 +128,7 @@ func (s *shelf) put(slot []byte, lane *poll.Lane, seq uint64) {
 		s.lent = append(s.lent, &loan{slot: slot, lane: lane, seq: seq})
 	}
 	s.signal()
+	return len(s.lent)
 }
 
 func (s *shelf) signal() {

@@ -66,7 +66,13 @@ func (p *Pool) TransferPitched(ctx context.Context, dir Direction, lane *poll.La
 	if err := ctx.Err(); err != nil || size == 0 {
 		return err
 	}
-	t := &transfer{dir: dir, lane: lane, remote: remote, host: host, layout: layout, size: size}
+	run := func(s *shelf, slot []byte) error {
+		if s == &p.tiny && dir == ToDevice && layout.Dense() {
+			return upload(ctx, lane, remote, s, slot, host[:size])
+		}
+		t := &transfer{dir: dir, lane: lane, remote: remote, host: host, layout: layout, size: size}
+		return t.run(ctx, s, slot)
+	}
 
 	// A slot that is queued behind long work is lost to others for as long. Small
 	// transfers take that risk, so that they need not wait for the lane. Large
@@ -81,7 +87,7 @@ func (p *Pool) TransferPitched(ctx context.Context, dir Direction, lane *poll.La
 			return err
 		}
 		if slot != nil {
-			return t.run(ctx, s, slot)
+			return run(s, slot)
 		}
 	}
 	if err := lane.Wait(ctx); err != nil {
@@ -91,5 +97,25 @@ func (p *Pool) TransferPitched(ctx context.Context, dir Direction, lane *poll.La
 	if err != nil {
 		return err
 	}
-	return t.run(ctx, &p.large, slot)
+	return run(&p.large, slot)
+}
+
+// loansPerCheckpoint is how many tiny uploads share one question to the device.
+const loansPerCheckpoint = 8
+
+// upload is a [transfer] of a single piece, without what several need. It returns slot to s.
+func upload(ctx context.Context, lane *poll.Lane, remote Remote, s *shelf, slot, host []byte) error {
+	copy(slot, host)
+	seq, err := lane.BeginContext(ctx)
+	if err != nil {
+		s.put(slot, lane, 0)
+		return err
+	}
+	defer lane.End()
+	err = remote.Copy(ToDevice, slot[:len(host)], 0, seq)
+	// A series with no wait would otherwise run short of slots, and recalling them costs more.
+	if lent := s.put(slot, lane, seq); lent%loansPerCheckpoint == 0 {
+		lane.Checkpoint()
+	}
+	return err
 }
