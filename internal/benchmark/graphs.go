@@ -46,7 +46,7 @@ func (b *bench) graphs() {
 	for _, way := range []struct {
 		name  string
 		sizes int
-	}{{"pooled allocate and free, 1 MiB", 1}, {"the same, each of another size", 64}} {
+	}{{"pooled allocate and free, 1 MiB", 1}, {"the same, through 64 sizes in turn", 64}} {
 		b.table.measure(row{
 			name: way.name, task: task{name: "pool", size: way.sizes}, n: 2000, settle: reclaim,
 			c: b.c("pooled_pairs", stream, ffi.Int(pool.Handle()), ffi.Int(way.sizes)),
