@@ -39,10 +39,9 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 		} else {
 			args, _ = s.arguments(k, c, seq)
 		}
-		var native driver.LaunchConfig
-		setShape(&native, &shape, s.handle)
+		setShape(&s.config, &shape, s.handle)
 		// cuLaunchKernel takes 1% longer.
-		if args != nil && s.quick.LaunchKernelEx(&native, k.handle, args, nil) == nil {
+		if args != nil && s.quick.LaunchKernelEx(&s.config, k.handle, args, nil) == nil {
 			s.lane.End()
 			return nil
 		}

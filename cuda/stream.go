@@ -23,6 +23,7 @@ type Stream struct {
 	handle  driver.Stream
 	quick   *driver.Lib            // core.bare, unless the stream is foreign and may be a default one
 	frame   pack.Frame             // used within a submission
+	config  driver.LaunchConfig    // likewise
 	recent  atomic.Pointer[Kernel] // the last Go kernel
 	capture *capture               // set on the streams of [Context.Capture]
 	mishap  *mishap

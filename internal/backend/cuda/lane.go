@@ -19,6 +19,7 @@ type lane struct {
 	quick   *driver.Lib // bare, unless the stream is foreign and may be a default one
 	owned   bool
 	frame   pack.Frame
+	config  driver.LaunchConfig
 	reports []*program.Report // since the last mark
 }
 
@@ -100,13 +101,11 @@ func (l *lane) enqueue(op *backend.Op) error {
 	if err != nil {
 		return err
 	}
-	g, b := &op.Shape.Grid, &op.Shape.Block
-	config := driver.LaunchConfig{
-		GridDimX: g[0], GridDimY: g[1], GridDimZ: g[2], BlockDimX: b[0], BlockDimY: b[1], BlockDimZ: b[2],
-		SharedMemBytes: op.Shape.Shared, Stream: l.stream,
-	}
+	c, g, b := &l.config, &op.Shape.Grid, &op.Shape.Block
+	c.GridDimX, c.GridDimY, c.GridDimZ, c.BlockDimX, c.BlockDimY, c.BlockDimZ = g[0], g[1], g[2], b[0], b[1], b[2]
+	c.SharedMemBytes, c.Stream = op.Shape.Shared, l.stream
 	for lib := l.quick; ; lib = l.lib {
-		err := lib.LaunchKernelEx(&config, driver.Function(op.Kernel.Handle), args, nil)
+		err := lib.LaunchKernelEx(c, driver.Function(op.Kernel.Handle), args, nil)
 		if err == nil || lib == l.lib {
 			return failed("cuLaunchKernelEx", err)
 		}
