@@ -143,6 +143,7 @@ func reclaiming[T any](allocate func() (T, error)) (result T, err error) {
 		result, err = allocate()
 		return !errors.Is(err, driver.ErrOutOfMemory)
 	}
+	lifetime.Pace()
 	if seen := lifetime.Releases(); !enough() {
 		if ok, waiting := lifetime.Reclaim(seen, enough); !ok && waiting > 0 {
 			err = fmt.Errorf("%w, and after %v the release of %d closed objects still waits for running work", err, lifetime.ReclaimTime, waiting)

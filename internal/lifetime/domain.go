@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/gustgpu/gust/internal/hosttime"
@@ -13,7 +14,8 @@ import (
 const (
 	// Stalling releases give up on an idle moment after this long and this many
 	// rounds of work that completed and was replaced at once. Such work is
-	// evidently not waiting for the host, so the stall will end.
+	// evidently not waiting for the host, so the stall will end. With more than
+	// maxBehind due, the rounds alone decide.
 	patience       = time.Second
 	patienceRounds = 8
 	// quietTime bounds how long releases keep an idle domain from new work.
@@ -87,10 +89,13 @@ func (d *Domain) free() {
 		if busy == nil {
 			continue
 		}
-		if rounds > 0 && hurrying.Load() > 0 || rounds > patienceRounds && time.Since(start) > patience {
+		if rounds > 0 && hurrying.Load() > 0 || rounds > patienceRounds && (time.Since(start) > patience || d.due() > maxBehind) {
+			var p pacer
 			for range d.due() {
+				p.note(d.due())
 				d.nextFree().release()
 			}
+			p.note(0)
 			start, rounds = time.Now(), 0
 			continue
 		}
@@ -151,12 +156,14 @@ type worker struct {
 	mu      sync.Mutex
 	queue   []func()
 	running bool
+	due     atomic.Int64
 }
 
 func (w *worker) run(f func()) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.queue = append(w.queue, f)
+	w.due.Add(1)
 	if !w.running {
 		w.running = true
 		go w.drain()
@@ -164,6 +171,7 @@ func (w *worker) run(f func()) {
 }
 
 func (w *worker) drain() {
+	var p pacer
 	for {
 		w.mu.Lock()
 		batch := w.queue
@@ -173,6 +181,7 @@ func (w *worker) drain() {
 			return
 		}
 		for _, f := range batch {
+			p.note(int(w.due.Add(-1)))
 			f()
 		}
 	}

@@ -156,6 +156,7 @@ func reclaiming[T any](d *device, allocate func() (T, error)) (result T, err err
 		d.cache.empty()
 		return false
 	}
+	lifetime.Pace()
 	if seen := lifetime.Releases(); !enough() {
 		if ok, waiting := lifetime.Reclaim(seen, enough); !ok && waiting > 0 {
 			err = fmt.Errorf("%w, and after %v the release of %d closed objects still waits for running work", err, lifetime.ReclaimTime, waiting)

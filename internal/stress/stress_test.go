@@ -98,7 +98,8 @@ func (s *slots[T]) get(t *turn) (object T) {
 // told, and must have nothing left when the test ends.
 func device(t *testing.T, fails func() bool) *cuda.Device {
 	if dev := gusttest.CUDADevice(t); dev.Lib().Path() != "" {
-		return dev
+		// The same without gusttest's check for leaks, which remembers all that was collected.
+		return cudatest.Must(cuda.WrapDevice(dev.Lib(), dev.Handle()))(t)
 	}
 	return flakyDevice(t, fails)
 }
@@ -155,6 +156,12 @@ func TestStress(t *testing.T) {
 
 			checked := make([]atomic.Int64, len(jobs))
 			var heap [2]uint64
+			var peak [2]int64
+			used := func() int64 {
+				free, total, _ := cu.Memory() // an injected failure gives 0
+				return (total - free) >> 20
+			}
+			before := used()
 			for half := range heap {
 				end := time.Now().Add(*duration / 2)
 				var all sync.WaitGroup
@@ -167,6 +174,9 @@ func TestStress(t *testing.T) {
 							}
 						}
 					})
+				}
+				for ; time.Now().Before(end) && !t.Failed(); time.Sleep(100 * time.Millisecond) {
+					peak[half] = max(peak[half], used())
 				}
 				all.Wait()
 				liveHeap() // queues the cleanups
@@ -184,6 +194,10 @@ func TestStress(t *testing.T) {
 			// A short run is still filling caches.
 			if t.Logf("live heap after each half: %d bytes", heap); *duration >= 10*time.Second && heap[1] > heap[0]+32<<20 {
 				t.Error("the heap grew")
+			}
+			// The jobs close about 2 GiB a second on a GPU, which would pile up if releases fell behind.
+			if t.Logf("most device memory in use in each half: %d MiB, from %d", peak, before); max(peak[0], peak[1]) > before+8<<10 {
+				t.Error("closed memory piled up")
 			}
 		})
 	}

@@ -1,0 +1,47 @@
+package lifetime
+
+import (
+	"sync/atomic"
+	"time"
+)
+
+// A release takes its turn for the driver's lock with every goroutine that allocates, so
+// enough of those would outrun it until the device is full.
+const (
+	// maxBehind is how many releases may be due before allocations give way to them.
+	maxBehind = 256
+	// stuckTime is how long one release may take before it counts as waiting for the
+	// device, which may in turn be waiting for whoever allocates.
+	stuckTime = 50 * time.Millisecond
+)
+
+// behind is when a worker with too many releases began the latest, or nil. Like the
+// counts of [Reclaim], it spans all domains.
+var behind atomic.Pointer[time.Time]
+
+// pacer tells [Pace] about one worker.
+type pacer struct{ last *time.Time }
+
+// note precedes a release with the number that are due, and follows the last with 0.
+func (p *pacer) note(due int) {
+	if due > maxBehind {
+		p.last = new(time.Now())
+		behind.Store(p.last)
+	} else if p.last != nil {
+		behind.CompareAndSwap(p.last, nil)
+		p.last = nil
+	}
+}
+
+// Pace is for an allocation. It waits while releases are catching up, for at most
+// [ReclaimTime].
+func Pace() {
+	if behind.Load() == nil {
+		return
+	}
+	for start := time.Now(); time.Since(start) < ReclaimTime; time.Sleep(reclaimPoll) {
+		if began := behind.Load(); began == nil || time.Since(*began) > stuckTime {
+			return
+		}
+	}
+}
