@@ -105,10 +105,14 @@ func checkSignature(lib *driver.Lib, handle driver.Function, signature []pack.Pa
 	if signature == nil {
 		return reported, nil
 	}
-	if !slices.EqualFunc(signature, reported, func(a, b pack.Param) bool { return a.Size() == b.Size() }) {
-		return nil, failure.Invalidf("its parameters are said to be %q, but in the code they are %q", signature, reported)
+	return signature, checkSizes(signature, reported)
+}
+
+func checkSizes(said, actual []pack.Param) error {
+	if !slices.EqualFunc(said, actual, func(a, b pack.Param) bool { return a.Size() == b.Size() }) {
+		return failure.Invalidf("its parameters are said to be %q, but in the code they are %q", said, actual)
 	}
-	return signature, nil
+	return nil
 }
 
 // Name returns the name by which the kernel was asked for.

@@ -27,6 +27,7 @@ type Module struct {
 	log        string
 	names      map[string]string
 	signatures map[string][]pack.Param // by the name in the code
+	declared   map[string][]pack.Param // likewise; they take the place of those of the PTX
 
 	mu      sync.Mutex
 	kernels map[string]*Kernel
@@ -87,13 +88,13 @@ func (cu *Context) WrapModule(handle driver.Module, own Ownership, opts *ModuleO
 }
 
 func (cu *Context) newModule(o *ModuleOptions, own Ownership, create func() (driver.Module, error)) (*Module, error) {
-	m := &Module{cu: cu, names: maps.Clone(o.Names), kernels: make(map[string]*Kernel)}
+	m := &Module{cu: cu, names: maps.Clone(o.Names), declared: make(map[string][]pack.Param), kernels: make(map[string]*Kernel)}
 	var err error
 	if m.signatures, err = signaturesOf(o.PTX); err != nil {
 		return nil, err
 	}
 	for name, params := range o.Signatures {
-		m.signatures[m.symbol(name)] = declared(params)
+		m.declared[m.symbol(name)] = declared(params)
 	}
 	m.life, m.handle, err = adopt(cu.life, "module", own, lifetime.Stalling, create, cu.core.lib.ModuleUnload)
 	if err != nil {
@@ -183,7 +184,14 @@ func (m *Module) Kernel(name string) (k *Kernel, err error) {
 		} else if err != nil {
 			return err
 		}
-		if k, err = m.cu.newKernel(name, handle, m.life, m.signatures[symbol]); err == nil {
+		signature, inPTX := m.signatures[symbol]
+		if said, ok := m.declared[symbol]; ok {
+			if err := checkSizes(said, signature); err != nil && inPTX { // a driver before 12.4 cannot tell
+				return err
+			}
+			signature = said
+		}
+		if k, err = m.cu.newKernel(name, handle, m.life, signature); err == nil {
 			m.kernels[name] = k
 		}
 		return err
@@ -207,7 +215,9 @@ func listing(names []string) string {
 func (m *Module) Kernels() []string {
 	var symbols []string
 	if holding(m.life, func() (err error) { symbols, err = m.enumerate(); return err }) != nil {
-		symbols = slices.Collect(maps.Keys(m.signatures))
+		known := maps.Clone(m.signatures)
+		maps.Copy(known, m.declared)
+		symbols = slices.Collect(maps.Keys(known))
 	}
 	aliases := make(map[string]string, len(m.names))
 	for _, name := range slices.Sorted(maps.Keys(m.names)) {

@@ -135,7 +135,7 @@ func TestDeclaredSignature(t *testing.T) {
 	saxpy := runsSaxpy(r, mod)
 	fails(t, r.S.Launch(one, saxpy.With(float32(1), nil, nil, 1<<31)), cuda.ErrInvalid, "does not fit in an int32")
 	fails(t, r.S.Launch(one, saxpy.With(float32(1), 5, nil, 0)), cuda.ErrInvalid, "takes a pointer")
-	fails(t, errOf(mod.Kernel("count")), cuda.ErrInvalid, "8 bytes")
+	fails(t, errOf(mod.Kernel("count")), cuda.ErrInvalid, "said to be []", "64-bit")
 }
 
 // driver120 lacks what came after CUDA 12.0.
@@ -159,6 +159,9 @@ func TestOldDriver(t *testing.T) {
 	fails(t, errOf(r.Module.Kernel("absent")), cuda.ErrNotFound, "saxpy")
 	e := cudatest.Keep(r.Cu.NewEvent(&cuda.EventOptions{Timed: true}))(t)
 	r.OK(r.S.Record(e), e.Wait(r.Ctx), errOf(e.Since(e)))
+
+	misdeclared := cudatest.Keep(r.Cu.LoadModule(cudatest.PTX, &cuda.ModuleOptions{Signatures: map[string][]launch.Param{"count": {}}}))(t)
+	fails(t, errOf(misdeclared.Kernel("count")), cuda.ErrInvalid, "said to be")
 
 	// A wrapped module comes without its code, as a cubin comes without PTX.
 	bare := cudatest.Keep(r.Cu.WrapModule(r.Module.Handle(), cuda.Borrowed(), nil))(t)
