@@ -37,6 +37,7 @@ func (cu *Context) Capture(f func(s *Stream) error) (g *Graph, err error) {
 			return errNil("function")
 		}
 		cu.core.captures.count(1)
+		defer cu.resumeUnloads()
 		defer cu.core.captures.count(-1)
 		c := &capture{standIns: make(map[*eventState]driver.Event)}
 		defer c.release()

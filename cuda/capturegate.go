@@ -12,7 +12,7 @@ import (
 type captureGate struct {
 	mu       sync.Mutex
 	captures int
-	taken    bool          // by such a call
+	calls    int
 	changed  chan struct{} // closed at the next change, if anyone waits
 }
 
@@ -44,25 +44,44 @@ func (g *captureGate) when(ctx context.Context, change func() bool) error {
 // count adds to the number of captures, when no call has the context.
 func (g *captureGate) count(n int) {
 	_ = g.when(context.Background(), func() bool {
-		if !g.taken {
+		if g.calls == 0 {
 			g.captures += n
 		}
-		return !g.taken
+		return g.calls == 0
 	})
 }
 
 // alone calls f while there is no capture and no other such call.
 func (g *captureGate) alone(ctx context.Context, f func() error) error {
 	err := g.when(ctx, func() bool {
-		free := !g.taken && g.captures == 0
-		g.taken = g.taken || free
-		return free
+		if g.calls+g.captures > 0 {
+			return false
+		}
+		g.calls++
+		return true
 	})
 	if err != nil {
 		return err
 	}
-	defer func() { _ = g.when(ctx, func() bool { g.taken = false; return true }) }()
+	defer g.leave()
 	return f()
+}
+
+// unlessCapturing calls f if there is no capture, and lets none begin meanwhile.
+func (g *captureGate) unlessCapturing(f func()) {
+	g.mu.Lock()
+	if g.captures > 0 {
+		g.mu.Unlock()
+		return
+	}
+	g.calls++
+	g.mu.Unlock()
+	defer g.leave()
+	f()
+}
+
+func (g *captureGate) leave() {
+	_ = g.when(context.Background(), func() bool { g.calls--; return true })
 }
 
 // captureThreads are running the function of a capture.

@@ -31,9 +31,10 @@ type core struct {
 	loading  sync.Mutex
 	programs map[*program.Program]driver.Module
 
-	mu     sync.Mutex
-	spares map[uint32][]driver.Event // by their flags
-	slabs  []unsafe.Pointer          // the memory of the staging pool and of the reports
+	mu      sync.Mutex
+	spares  map[uint32][]driver.Event // by their flags
+	slabs   []unsafe.Pointer          // the memory of the staging pool and of the reports
+	unloads []driver.Module           // released during a capture
 }
 
 type coreKey struct {
@@ -82,6 +83,7 @@ func (c *core) close() {
 		return
 	}
 	c.poller.Drain()
+	c.unloadDue()
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	for _, spares := range c.spares {

@@ -96,7 +96,7 @@ func (cu *Context) newModule(o *ModuleOptions, own Ownership, create func() (dri
 	for name, params := range o.Signatures {
 		m.declared[m.symbol(name)] = declared(params)
 	}
-	m.life, m.handle, err = adopt(cu.life, "module", own, lifetime.Stalling, create, cu.core.lib.ModuleUnload)
+	m.life, m.handle, err = adopt(cu.life, "module", own, lifetime.Stalling, create, cu.core.unload)
 	if err != nil {
 		return nil, err
 	}
