@@ -139,15 +139,5 @@ func reclaiming[T any](allocate func() (T, error)) (result T, err error) {
 	if hostThreads.has() {
 		return result, errInHostFunction
 	}
-	enough := func() bool {
-		result, err = allocate()
-		return !errors.Is(err, driver.ErrOutOfMemory)
-	}
-	lifetime.Pace()
-	if seen := lifetime.Releases(); !enough() {
-		if ok, waiting := lifetime.Reclaim(seen, enough); !ok && waiting > 0 {
-			err = fmt.Errorf("%w, and after %v the release of %d closed objects still waits for running work", err, lifetime.ReclaimTime, waiting)
-		}
-	}
-	return result, err
+	return lifetime.Allocate(allocate, func(err error) bool { return errors.Is(err, driver.ErrOutOfMemory) })
 }

@@ -80,15 +80,10 @@ func New(cu *cuda.Context) (*Handle, error) {
 		if h.lib == nil {
 			return nil
 		}
-		seen := lifetime.Releases()
-		enough := func() bool {
-			h.native, err = h.lib.CreateV2()
+		h.native, err = lifetime.Allocate(h.lib.CreateV2, func(err error) bool {
 			// It reports a lack of memory in either way.
-			return !errors.Is(err, cublasapi.ErrAllocFailed) && !errors.Is(err, cublasapi.ErrNotInitialized)
-		}
-		if !enough() {
-			lifetime.Reclaim(seen, enough)
-		}
+			return errors.Is(err, cublasapi.ErrAllocFailed) || errors.Is(err, cublasapi.ErrNotInitialized)
+		})
 		return err
 	})
 }

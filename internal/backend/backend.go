@@ -153,9 +153,9 @@ type Allocation struct {
 	Host    unsafe.Pointer
 	Handle  uintptr // the native buffer, for a device without [Addresses]
 	Free    func()  // may wait for the device; may be nil
-	// Opaque is whether a kernel takes a view that starts inside it as another native
-	// object, beside which nothing may use the allocation.
-	Opaque bool
+	// ExclusiveViews is whether a kernel takes a view that starts inside it as another
+	// native object, beside which nothing may use the allocation.
+	ExclusiveViews bool
 }
 
 // LaneOptions describe a lane.

@@ -101,16 +101,25 @@ func TestAStallingReleaseWaitsForUnrelatedWork(t *testing.T) {
 	w.has(true, "event", "buffer")
 }
 
-func TestReclaimCollectsWhatWasDropped(t *testing.T) {
+// allocate reports whether an allocation succeeds that needs room.
+func allocate(room func() bool) bool {
+	_, err := lifetime.Allocate(func() (_ struct{}, err error) {
+		if !room() {
+			err = errors.New("full")
+		}
+		return struct{}{}, err
+	}, func(error) bool { return true })
+	return err == nil
+}
+
+func TestAllocateCollectsWhatWasDropped(t *testing.T) {
 	w := newWorld(t)
-	seen := lifetime.Releases()
 	w.object("buffer", lifetime.Stalling)
-	ok, _ := lifetime.Reclaim(seen, func() bool {
+	if !allocate(func() bool {
 		w.mu.Lock()
 		defer w.mu.Unlock()
 		return slices.Contains(w.released, "buffer")
-	})
-	if !ok {
+	}) {
 		t.Error("the buffer was not released")
 	}
 }
@@ -119,10 +128,9 @@ func TestClosingARootCoversWhatWasCollectedAtAnyDepth(t *testing.T) {
 	device, spec := new(int), func() (lifetime.Spec, error) { return lifetime.Spec{Kind: "part"}, nil }
 	leaks := lifetime.Track(device)
 	root := new(lifetime.Domain).NewRoot(lifetime.Spec{Kind: "root"}, lifetime.TrackerOf(device))
-	seen := lifetime.Releases()
 	child, _ := root.New(spec)
 	_, _ = child.New(spec)
-	lifetime.Reclaim(seen, func() bool { return false })
+	allocate(func() bool { return false })
 	root.Close()
 	if list := leaks(); len(list) > 0 {
 		t.Errorf("leaks: %q", list)

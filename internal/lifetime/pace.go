@@ -16,10 +16,10 @@ const (
 )
 
 // behind is when a worker with too many releases began the latest, or nil. Like the
-// counts of [Reclaim], it spans all domains.
+// counts of [reclaim], it spans all domains.
 var behind atomic.Pointer[time.Time]
 
-// pacer tells [Pace] about one worker.
+// pacer tells [pace] about one worker.
 type pacer struct{ last *time.Time }
 
 // note precedes a release with the number that are due, and follows the last with 0.
@@ -33,13 +33,12 @@ func (p *pacer) note(due int) {
 	}
 }
 
-// Pace is for an allocation. It waits while releases are catching up, for at most
-// [ReclaimTime].
-func Pace() {
+// pace waits while releases are catching up, for at most reclaimTime.
+func pace() {
 	if behind.Load() == nil {
 		return
 	}
-	for start := time.Now(); time.Since(start) < ReclaimTime; time.Sleep(reclaimPoll) {
+	for start := time.Now(); time.Since(start) < reclaimTime; time.Sleep(reclaimPoll) {
 		if began := behind.Load(); began == nil || time.Since(*began) > stuckTime {
 			return
 		}

@@ -34,7 +34,7 @@ func TestAllocationsGiveWayToReleases(t *testing.T) {
 		}
 		// A release that the machine holds up ends a wait early.
 		for try := 0; try < 20 && released.Load() < objects/2; try++ {
-			lifetime.Pace()
+			allocate(func() bool { return true })
 		}
 		if n := released.Load(); n < objects/2 {
 			t.Errorf("with cost %d, allocations went on after %d of %d releases", cost, n, objects)
@@ -56,9 +56,9 @@ func TestAllocationsDoNotWaitForAStuckRelease(t *testing.T) {
 	<-stuck
 	start := time.Now()
 	for range 5 {
-		lifetime.Pace()
+		allocate(func() bool { return true })
 	}
-	if took := time.Since(start); took > lifetime.ReclaimTime {
+	if took := time.Since(start); took > 2*time.Second {
 		t.Errorf("five allocations waited for %v", took)
 	}
 	close(open)

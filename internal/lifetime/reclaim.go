@@ -1,6 +1,7 @@
 package lifetime
 
 import (
+	"fmt"
 	"runtime"
 	"runtime/metrics"
 	"sync/atomic"
@@ -8,8 +9,8 @@ import (
 )
 
 const (
-	// ReclaimTime bounds how long [Reclaim] waits for releases.
-	ReclaimTime = 2 * time.Second
+	// reclaimTime bounds how long [Allocate] waits for releases.
+	reclaimTime = 2 * time.Second
 	// cleanupTime bounds its wait for the runtime's cleanups, which other
 	// packages' cleanups may be holding up.
 	cleanupTime = 200 * time.Millisecond
@@ -23,20 +24,32 @@ var (
 	hurrying   atomic.Int32  // callers that wait for releases
 )
 
-// Releases counts the objects released so far in the process.
-func Releases() uint64 { return releases.Load() }
+// Allocate calls allocate once releases have caught up. While isFull says that it ran
+// out of memory, it calls it again as closed and unreachable objects are released.
+func Allocate[T any](allocate func() (T, error), isFull func(error) bool) (result T, err error) {
+	enough := func() bool {
+		result, err = allocate()
+		return err == nil || !isFull(err)
+	}
+	pace()
+	if seen := releases.Load(); !enough() {
+		if ok, waiting := reclaim(seen, enough); !ok && waiting > 0 {
+			err = fmt.Errorf("%w, and after %v the release of %d closed objects still waits for running work", err, reclaimTime, waiting)
+		}
+	}
+	return result, err
+}
 
-// Reclaim is for an allocation that ran out of memory, and that began when
-// [Releases] was seen. It calls retry whenever releases have happened, collects
+// reclaim calls retry whenever the count of releases has moved on from seen, collects
 // garbage when none are left, and gives up when that finds nothing or after
-// [ReclaimTime]. It reports whether retry succeeded, and if not, how many
+// reclaimTime. It reports whether retry succeeded, and if not, how many
 // releases still wait for work.
-func Reclaim(seen uint64, retry func() bool) (ok bool, waiting int64) {
+func reclaim(seen uint64, retry func() bool) (ok bool, waiting int64) {
 	hurrying.Add(1)
 	defer hurrying.Add(-1)
 	var collected time.Time
 	fruitless := false // nothing was released since the last collection
-	for deadline := time.Now().Add(ReclaimTime); time.Now().Before(deadline); {
+	for deadline := time.Now().Add(reclaimTime); time.Now().Before(deadline); {
 		// In this order, as a release is counted before it leaves unreleased.
 		waiting = unreleased.Load()
 		switch n := releases.Load(); {

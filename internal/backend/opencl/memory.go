@@ -131,7 +131,7 @@ func (d *device) Alloc(kind backend.MemoryKind, size int) (_ backend.Allocation,
 func (d *device) enter(address, size uint64, mem cl.Mem, free func()) backend.Allocation {
 	b := buffer{address, size, mem, &views{at: map[uint64]cl.Mem{}}}
 	address = d.buffers.add(b)
-	return backend.Allocation{Address: address, Handle: uintptr(b.mem), Opaque: address >= madeUp, Free: func() {
+	return backend.Allocation{Address: address, Handle: uintptr(b.mem), ExclusiveViews: address >= madeUp, Free: func() {
 		d.buffers.remove(address)
 		for _, view := range slices.Backward(b.views.byAge) {
 			_ = d.lib.ReleaseMemObject(view)
