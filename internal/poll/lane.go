@@ -157,7 +157,7 @@ func (l *Lane) Wait(ctx context.Context) error {
 	if l.parkedWaits.Load() == 0 && l.spinning.CompareAndSwap(false, true) {
 		var idle bool
 		var err error
-		finished := spin(ctx, func() bool {
+		finished := spin(ctx, spinTime, func() bool {
 			idle, err = l.Idle()
 			return idle || err != nil
 		})

@@ -33,21 +33,13 @@ var (
 func now() time.Duration { return hosttime.Since(epoch) }
 
 // Glance calls done until it reports true, but no longer than a lock may be held. It
-// saves the [Watch] of a wait that is about to end, and makes no call if [spin] would not.
-func Glance(done func() bool) (finished bool) {
-	if spinners.Add(1) <= maxSpinners {
-		for start, n := now(), 1; !finished && (n%pollsPerLook != 0 || now()-start < glanceTime); n++ {
-			finished = done()
-		}
-	}
-	spinners.Add(-1)
-	return finished
-}
+// saves the [Watch] of a wait that is about to end.
+func Glance(done func() bool) bool { return spin(context.Background(), glanceTime, done) }
 
-// spin calls done until it reports true, for a short while. It makes no call at
+// spin calls done until it reports true, for at most limit. It makes no call at
 // all when too many goroutines spin: they would queue on the driver's locks,
 // and the runtime would start a thread for each.
-func spin(ctx context.Context, done func() bool) bool {
+func spin(ctx context.Context, limit time.Duration, done func() bool) bool {
 	defer spinners.Add(-1)
 	if spinners.Add(1) > maxSpinners {
 		return false
@@ -56,7 +48,7 @@ func spin(ctx context.Context, done func() bool) bool {
 		if n%pollsPerLook != 0 {
 			continue
 		}
-		if now()-start > spinTime || ctx.Err() != nil {
+		if now()-start > limit || ctx.Err() != nil {
 			return false
 		}
 		if oneProcessor { // or the others, of which spinners leave half, do the rest

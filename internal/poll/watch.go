@@ -149,7 +149,7 @@ func (w *Watch) spin(ctx context.Context) bool {
 	if finished || !alone {
 		return finished
 	}
-	if spin(ctx, w.Poll) {
+	if spin(ctx, spinTime, w.Poll) {
 		return true
 	}
 	w.mu.Lock()
