@@ -24,9 +24,12 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 	c := (*pack.Call)(&call)
 	k, _ := c.Kernel().(*Kernel)
 	if k == nil {
-		k = s.loaded(c)
+		var err error
+		if k, err = s.loaded(c); err != nil {
+			return err
+		}
 	}
-	if k == nil || hostThreads.has() {
+	if hostThreads.has() {
 		return s.launchWith(&config, c, nil)
 	}
 	seq := s.lane.Begin()
@@ -39,7 +42,7 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 		} else {
 			args, _ = s.arguments(k, c, seq)
 		}
-		setShape(&s.config, &shape, s.handle)
+		bridge.SetShape(&s.config, &shape, s.handle)
 		// cuLaunchKernel takes 1% longer.
 		if args != nil && s.quick.LaunchKernelEx(&s.config, k.handle, args, nil) == nil {
 			s.lane.End()
@@ -50,14 +53,14 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 	return s.launchWith(&config, c, nil) // which also says what is wrong
 }
 
-// loaded returns the context's form of a Go kernel, or nil if it cannot.
-func (s *Stream) loaded(c *pack.Call) *Kernel {
-	k := s.recent.Load()
-	if k == nil || k.signature.Compiled != c.Compiled() {
-		k, _ = s.cu.kernelOf(c)
-		s.recent.Store(k)
+// loaded returns the context's form of a Go kernel.
+func (s *Stream) loaded(c *pack.Call) (*Kernel, error) {
+	if k := s.recent.Load(); k != nil && k.signature.Compiled == c.Compiled() {
+		return k, nil
 	}
-	return k
+	k, err := s.cu.kernelOf(c)
+	s.recent.Store(k)
+	return k, fail("launch", s, err)
 }
 
 // admit is [Kernel.admit] for the submission seq.
@@ -167,14 +170,8 @@ func (l *attributeList) add(id driver.LaunchAttributeID) *driver.LaunchAttribute
 
 func (l attributeList) config(shape *pack.Shape, stream driver.Stream) *driver.LaunchConfig {
 	c := &driver.LaunchConfig{Attrs: first(l), NumAttrs: uint32(len(l))}
-	setShape(c, shape, stream)
+	bridge.SetShape(c, shape, stream)
 	return c
-}
-
-func setShape(c *driver.LaunchConfig, shape *pack.Shape, stream driver.Stream) {
-	g, b := &shape.Grid, &shape.Block
-	c.GridDimX, c.GridDimY, c.GridDimZ, c.BlockDimX, c.BlockDimY, c.BlockDimZ = g[0], g[1], g[2], b[0], b[1], b[2]
-	c.SharedMemBytes, c.Stream = shape.Shared, stream
 }
 
 // first returns a list as C takes it.

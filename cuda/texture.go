@@ -235,7 +235,8 @@ func adoptObject[H ~uint64](parent *lifetime.Object, kind string, own Ownership,
 	return memory.ViewOf[H](memory.Region{Life: life, Address: uint64(handle)}), err
 }
 
-// isTextureOrSurface tells those from a buffer of their handles by having no size.
+// isTextureOrSurface also sees through [launch.In], which keeps only the region and the
+// element type. A buffer of such handles differs by having a size.
 func isTextureOrSurface(m memory.Span) bool {
 	element := memory.ElementOf(m)
 	return memory.RegionOf(m).Size == 0 && (element == reflect.TypeFor[driver.TexObject]() || element == reflect.TypeFor[driver.SurfObject]())

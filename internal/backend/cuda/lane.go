@@ -7,6 +7,7 @@ import (
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/pack"
 	"github.com/gustgpu/gust/internal/program"
@@ -101,11 +102,9 @@ func (l *lane) enqueue(op *backend.Op) error {
 	if err != nil {
 		return err
 	}
-	c, g, b := &l.config, &op.Shape.Grid, &op.Shape.Block
-	c.GridDimX, c.GridDimY, c.GridDimZ, c.BlockDimX, c.BlockDimY, c.BlockDimZ = g[0], g[1], g[2], b[0], b[1], b[2]
-	c.SharedMemBytes, c.Stream = op.Shape.Shared, l.stream
+	bridge.SetShape(&l.config, &op.Shape, l.stream)
 	for lib := l.quick; ; lib = l.lib {
-		err := lib.LaunchKernelEx(c, driver.Function(op.Kernel.Handle), args, nil)
+		err := lib.LaunchKernelEx(&l.config, driver.Function(op.Kernel.Handle), args, nil)
 		if err == nil || lib == l.lib {
 			return failed("cuLaunchKernelEx", err)
 		}
