@@ -28,6 +28,7 @@ type shelf struct {
 // loan is a slot that the device may still be using.
 type loan struct {
 	slot     []byte
+	used     int // the bytes at its start that the work may use
 	lane     *poll.Lane
 	seq      uint64
 	recalled bool
@@ -117,15 +118,35 @@ func (s *shelf) recall() {
 	}
 }
 
-// put takes a slot back once the work of lane up to seq is complete. It returns the
-// number of loans.
-func (s *shelf) put(slot []byte, lane *poll.Lane, seq uint64) int {
+// resume takes the latest loan of a lane back for further use, if it has room.
+func (s *shelf) resume(lane *poll.Lane, size int) *loan {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if lane.Reached(seq) {
-		s.free = append(s.free, slot)
+	for i, l := range slices.Backward(s.lent) {
+		if l.lane != lane {
+			continue
+		}
+		if lane.Reached(l.seq) {
+			l.used = 0
+		}
+		if l.recalled || l.used+size > len(l.slot) {
+			break
+		}
+		s.lent = slices.Delete(s.lent, i, i+1)
+		return l
+	}
+	return nil
+}
+
+// put takes a slot back once the work of its loan is complete. It returns the number
+// of loans.
+func (s *shelf) put(l *loan) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if l.lane.Reached(l.seq) {
+		s.free = append(s.free, l.slot)
 	} else {
-		s.lent = append(s.lent, &loan{slot: slot, lane: lane, seq: seq})
+		s.lent = append(s.lent, l)
 	}
 	s.signal()
 	return len(s.lent)

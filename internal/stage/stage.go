@@ -66,9 +66,15 @@ func (p *Pool) TransferPitched(ctx context.Context, dir Direction, lane *poll.La
 	if err := ctx.Err(); err != nil || size == 0 {
 		return err
 	}
+	tinyUpload := size <= tinySlot && dir == ToDevice && layout.Dense()
+	if tinyUpload {
+		if l := p.tiny.resume(lane, size); l != nil {
+			return upload(ctx, remote, &p.tiny, l, host[:size])
+		}
+	}
 	run := func(s *shelf, slot []byte) error {
-		if s == &p.tiny && dir == ToDevice && layout.Dense() {
-			return upload(ctx, lane, remote, s, slot, host[:size])
+		if tinyUpload && s == &p.tiny {
+			return upload(ctx, remote, s, &loan{slot: slot, lane: lane}, host[:size])
 		}
 		t := &transfer{dir: dir, lane: lane, remote: remote, host: host, layout: layout, size: size}
 		return t.run(ctx, s, slot)
@@ -100,21 +106,29 @@ func (p *Pool) TransferPitched(ctx context.Context, dir Direction, lane *poll.La
 	return run(&p.large, slot)
 }
 
-// loansPerCheckpoint is how many tiny uploads share one question to the device.
-const loansPerCheckpoint = 8
+const (
+	// loansPerCheckpoint is how many slots of tiny uploads share one question to the device.
+	loansPerCheckpoint = 8
+	// uploadAlignment bounds how many share a slot. All slots together must not fill a
+	// driver's queue of about 1,000 commands, where a submission blocks beyond cancelling.
+	uploadAlignment = tinySlot / 8
+)
 
-// upload is a [transfer] of a single piece, without what several need. It returns slot to s.
-func upload(ctx context.Context, lane *poll.Lane, remote Remote, s *shelf, slot, host []byte) error {
-	copy(slot, host)
+// upload is a [transfer] of a single piece, without what several need. It uses the next
+// bytes of a loan's slot, and returns that to s.
+func upload(ctx context.Context, remote Remote, s *shelf, l *loan, host []byte) error {
+	lane, pinned, fresh := l.lane, l.slot[l.used:][:len(host)], l.seq == 0
+	copy(pinned, host)
 	seq, err := lane.BeginContext(ctx)
 	if err != nil {
-		s.put(slot, lane, 0)
+		s.put(l)
 		return err
 	}
 	defer lane.End()
-	err = remote.Copy(ToDevice, slot[:len(host)], 0, seq)
+	err = remote.Copy(ToDevice, pinned, 0, seq)
+	l.used, l.seq = l.used+(len(host)+uploadAlignment-1)&^(uploadAlignment-1), seq
 	// A series with no wait would otherwise run short of slots, and recalling them costs more.
-	if lent := s.put(slot, lane, seq); lent%loansPerCheckpoint == 0 {
+	if lent := s.put(l); fresh && lent%loansPerCheckpoint == 0 {
 		lane.Checkpoint()
 	}
 	return err

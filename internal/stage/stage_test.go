@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"time"
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/memory"
@@ -180,5 +181,47 @@ func TestPitchedTransfersSkipTheGaps(t *testing.T) {
 		if err != nil || !bytes.Equal(d.memory[:len(want)], want) || !bytes.Equal(back, wantBack) {
 			t.Errorf("%+v came back changed: %v", layout, err)
 		}
+	}
+}
+
+// part is the memory of a device from an offset on.
+type part struct {
+	*device
+	start int
+}
+
+func (p part) Copy(dir Direction, pinned []byte, offset int, seq uint64) error {
+	return p.device.Copy(dir, pinned, p.start+offset, seq)
+}
+
+func TestQueuedUploadsShareSlots(t *testing.T) {
+	p, pinned := countingPool()
+	devices := []*device{newDevice(t, 400<<10), newDevice(t, 400<<10)}
+	random := rand.New(rand.NewPCG(1, 2))
+	for round := range byte(3) {
+		gate := make(chan struct{})
+		ctx, cancel := context.WithTimeout(t.Context(), 10*time.Second)
+		for _, d := range devices {
+			d.enqueue(func() { <-gate })
+		}
+		data := [][]byte{noise(2*round, 400<<10), noise(2*round+1, 400<<10)}
+		for at, n := 0, 0; at < len(data[0]); at += n {
+			n = min(1+random.IntN(10_000), len(data[0])-at)
+			for i, d := range devices {
+				if err := p.Transfer(ctx, ToDevice, d.lane, part{d, at}, data[i][at:][:n]); err != nil {
+					t.Errorf("the upload at %d waited for the device: %v", at, err)
+				}
+			}
+		}
+		cancel()
+		close(gate)
+		for i, d := range devices {
+			if err := d.lane.Wait(t.Context()); err != nil || !bytes.Equal(d.memory, data[i]) {
+				t.Errorf("the data arrived changed: %v", err)
+			}
+		}
+	}
+	if pinned.Load() > tinySlot*tinySlots {
+		t.Errorf("pinned %d bytes, so the tiny slots ran out", pinned.Load())
 	}
 }

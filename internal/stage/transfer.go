@@ -75,7 +75,7 @@ func (t *transfer) run(ctx context.Context, s *shelf, slot []byte) error {
 	for _, b := range t.batches {
 		b.Leave()
 	}
-	s.put(slot, t.lane, t.seq)
+	s.put(&loan{slot: slot, used: len(slot), lane: t.lane, seq: t.seq})
 	return err
 }
 
