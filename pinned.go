@@ -39,6 +39,10 @@ func (p *Pinned[T]) Slice(i, j int) *Pinned[T] {
 	return &Pinned[T]{view: memory.ViewOf[T](memory.Slice[T](memory.RegionOf(p), i, j))}
 }
 
+// Handle returns the address of the first element as native kernels take it, or without
+// [Features].PinnedArguments, its address on the host.
+func (p *Pinned[T]) Handle() uintptr { return uintptr(memory.RegionOf(p).Address) }
+
 // String names the memory as errors do.
 func (p *Pinned[T]) String() string { return memory.RegionOf(p).String() }
 

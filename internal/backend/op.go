@@ -69,8 +69,8 @@ type Advice uint8
 
 // The advice.
 const (
-	NoAdvice     Advice = iota // undoes the others
-	ReadMostly                 // it is seldom written, so each reader may keep a copy
-	PreferDevice               // it should stay on the device
-	PreferHost                 // it should stay on the host
+	NoAdvice          Advice = iota // undoes the others
+	ReadMostly                      // it is seldom written, so each reader may keep a copy
+	PreferredOnDevice               // it should stay on the device
+	PreferredOnHost                 // it should stay on the host
 )

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"testing"
+	"unsafe"
 
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/launch"
@@ -206,7 +207,7 @@ func TestManagedMemory(t *testing.T) {
 	copy(m.UnsafeData(), count(4))
 	_, open := r.gate(r.q, m)
 	var hints []*gust.Event
-	for _, advice := range []gust.Advice{gust.ReadMostly, gust.PreferDevice, gust.PreferHost, gust.NoAdvice} {
+	for _, advice := range []gust.Advice{gust.ReadMostly, gust.PreferredOnDevice, gust.PreferredOnHost, gust.NoAdvice} {
 		hints = append(hints, m.Advise(r.q, advice))
 	}
 	hints = append(hints, m.Prefetch(r.q, gust.OnDevice), m.Slice(0, 0).Prefetch(r.q, gust.OnDevice))
@@ -236,10 +237,15 @@ func TestPinnedArguments(t *testing.T) {
 	e := r.blend(r.q, host, x, 0)
 	if !r.has.PinnedArguments {
 		fails(t, e.Err(), errors.ErrUnsupported, "argument 1")
+		equal(r, []uintptr{host.Slice(1, 2).Handle()}, uintptr(unsafe.Pointer(&host.Data()[1])))
 		return
 	}
 	r.complete(e)
 	equal(r, host.Data(), 6, 10)
+	if r.dev.Info().Runtime == "cuda" { // where an integer passes for a pointer
+		r.complete(r.q.Launch(one, r.kernel("assign").With(host.Slice(1, 2).Handle(), x, 10, 1).Using(host)))
+		equal(r, host.Data(), 6, 13)
+	}
 }
 
 func TestMemoryOutlivesItsWork(t *testing.T) {

@@ -124,7 +124,7 @@ func (v *Queue) Prefetch(r memory.Region, toHost bool, bad error) *Command {
 // Advise submits advice on managed memory.
 func (v *Queue) Advise(r memory.Region, advice backend.Advice) *Command {
 	var bad error
-	if advice > backend.PreferHost {
+	if advice > backend.PreferredOnHost {
 		bad = failure.Invalidf("%d is no Advice", advice)
 	}
 	return v.hint(KindAdvise, r, &backend.Op{Kind: backend.Advise, Advice: advice}, bad)

@@ -159,7 +159,7 @@ func (l *lane) hint(op *backend.Op, address driver.DevicePtr, size uint64) error
 		return cmp.Or(advise(driver.MemAdviseUnsetReadMostly), advise(driver.MemAdviseUnsetPreferredLocation))
 	case op.Advice == backend.ReadMostly:
 		return advise(driver.MemAdviseSetReadMostly)
-	case op.Advice == backend.PreferHost:
+	case op.Advice == backend.PreferredOnHost:
 		where = driver.DeviceCPU
 	}
 	return advise(driver.MemAdviseSetPreferredLocation)

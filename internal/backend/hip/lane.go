@@ -183,8 +183,8 @@ func (d *device) advise(address, size uint64, advice backend.Advice) error {
 	switch advice {
 	case backend.ReadMostly:
 		return d.lib.MemAdvise(address, size, api.MemAdviseSetReadMostly, d.ordinal)
-	case backend.PreferDevice, backend.PreferHost:
-		return d.lib.MemAdvise(address, size, api.MemAdviseSetPreferredLocation, d.location(advice == backend.PreferHost))
+	case backend.PreferredOnDevice, backend.PreferredOnHost:
+		return d.lib.MemAdvise(address, size, api.MemAdviseSetPreferredLocation, d.location(advice == backend.PreferredOnHost))
 	}
 	return errors.Join(
 		d.lib.MemAdvise(address, size, api.MemAdviseUnsetReadMostly, d.ordinal),

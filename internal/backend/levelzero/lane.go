@@ -165,10 +165,10 @@ func (l *lane) command(op *backend.Op, m *mark) (err error) {
 
 // advices has the nearest that version 1.4 comes to each: it cannot prefer the host.
 var advices = [...][]ze.MemoryAdvice{
-	backend.NoAdvice:     {ze.MemoryAdviceClearReadMostly, ze.MemoryAdviceClearPreferredLocation},
-	backend.ReadMostly:   {ze.MemoryAdviceSetReadMostly},
-	backend.PreferDevice: {ze.MemoryAdviceSetPreferredLocation},
-	backend.PreferHost:   {ze.MemoryAdviceClearPreferredLocation},
+	backend.NoAdvice:          {ze.MemoryAdviceClearReadMostly, ze.MemoryAdviceClearPreferredLocation},
+	backend.ReadMostly:        {ze.MemoryAdviceSetReadMostly},
+	backend.PreferredOnDevice: {ze.MemoryAdviceSetPreferredLocation},
+	backend.PreferredOnHost:   {ze.MemoryAdviceClearPreferredLocation},
 }
 
 func (l *lane) barrier(signal ze.EventHandle) error {
