@@ -2,6 +2,7 @@ package cuda_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"image"
 	"image/color"
@@ -211,4 +212,25 @@ func ExampleContext_EnablePeerAccess() {
 	}
 	fmt.Println(result)
 	// Output: [9 9]
+}
+
+// The program examples/processes has both sides, and orders their work with a shared event.
+func ExampleBuffer_Share() {
+	ctx, cu, s := start()
+	defer cu.Close()
+
+	x := must(cuda.Alloc[int32](cu, 3))
+	defer x.Close() // after the other process has closed its own
+	check(cuda.Fill(s, x, 7), s.Wait(ctx))
+	handle, err := x.Share()
+	if !errors.Is(err, errors.ErrUnsupported) { // as on the software device
+		check(err)
+	}
+
+	// Send these bytes. The other process passes what it reads from them to OpenBuffer.
+	message := must(handle.MarshalBinary())
+	var received cuda.IPCHandle
+	check(received.UnmarshalBinary(message))
+	fmt.Println(received == handle)
+	// Output: true
 }

@@ -1,11 +1,13 @@
 package cuda_test
 
 import (
+	"errors"
 	"fmt"
 	"sync/atomic"
 	"time"
 
 	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/launch"
 )
 
 func ExampleStream_After() {
@@ -101,4 +103,18 @@ func ExampleAllocFrom() {
 		fmt.Print(result)
 	}
 	// Output: [0][1][2]
+}
+
+func ExampleContext_NewGreenContexts() {
+	ctx, cu, urgent := start()
+	defer cu.Close()
+
+	// Where the device cannot be divided, an ordinary stream does the work.
+	if parts, _, err := cu.NewGreenContexts(1, 8); !errors.Is(err, errors.ErrUnsupported) {
+		urgent = must(must(parts, err)[0].NewStream(nil))
+	}
+	x, got := must(cuda.Alloc[float32](cu, 2)), make([]float32, 2)
+	check(cuda.Fill(urgent, x, 1), urgent.Launch(launch.Over(2), kernel(cu, "saxpy").With(float32(2), x, x, 2)), x.Read(ctx, urgent, got))
+	fmt.Println(got)
+	// Output: [3 3]
 }
