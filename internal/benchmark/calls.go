@@ -5,7 +5,6 @@ package main
 import (
 	"errors"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/internal/ffi"
@@ -30,14 +29,6 @@ func (b *bench) calls() {
 	compare("checked launch, 3 arguments", "launch", n, b.c("launches", stream, kernel, buffer), func(n int) {
 		for i := range n {
 			launchOne(i)
-		}
-	})
-	lib, address, value, index := b.cu.Lib(), out.Handle(), float32(2), int32(0)
-	args := []unsafe.Pointer{unsafe.Pointer(&address), unsafe.Pointer(&value), unsafe.Pointer(&index)}
-	native, function := s.Handle(), touch.Handle()
-	compare("the same through `cuda/driver`, unchecked", "", n, b.c("launches", stream, kernel, buffer), func(n int) {
-		for range n {
-			check(lib.LaunchKernel(function, 1, 1, 1, 32, 1, 1, 0, native, &args[0], nil))
 		}
 	})
 	compare("record an event", "record", 4*n, b.c("records", stream, event), func(n int) {

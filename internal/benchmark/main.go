@@ -46,6 +46,7 @@ var groups = []group{
 	{"pipeline", (*bench).pipeline, true},
 	{"blas", (*bench).blas, true},
 	{"job", (*bench).job, true},
+	{"layers", (*bench).layers, false},
 	{"copies", (*bench).copies, false},
 	{"kernels", (*bench).kernels, false},
 	{"queues", (*bench).queues, false},

@@ -13,6 +13,7 @@ int cuCtxSynchronize(void);
 int cuModuleLoad(handle *, const char *);
 int cuModuleGetFunction(handle *, handle, const char *);
 int cuLaunchKernel(handle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, handle, void **, void **);
+int cuLaunchKernelEx(const void *, handle, void **, void **);
 int cuEventCreate(handle *, unsigned);
 int cuEventRecord(handle, handle);
 int cuEventQuery(handle);

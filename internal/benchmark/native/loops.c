@@ -12,6 +12,8 @@ int launches(int64_t n, handle stream, handle kernel, uint64_t buffer) {
 	REPEAT(TRY(launch(stream, kernel, buffer, i)));
 }
 
+int configured_launches(int64_t n, const void *config, handle kernel, void **args) { REPEAT(TRY(cuLaunchKernelEx(config, kernel, args, 0))); }
+
 int records(int64_t n, handle stream, handle event) { REPEAT(TRY(cuEventRecord(event, stream))); }
 
 int queries(int64_t n, handle event) { REPEAT(TRY(cuEventQuery(event))); }
