@@ -122,6 +122,9 @@ func (l *Lane) Checkpoint() {
 // Reached reports whether the work up to seq is known to be complete.
 func (l *Lane) Reached(seq uint64) bool { return l.completed.Load() >= seq }
 
+// Drained reports whether all work so far is known to be complete.
+func (l *Lane) Drained() bool { return l.Reached(l.submitted.Load()) }
+
 // Advance notes that the work up to seq is complete.
 func (l *Lane) Advance(seq uint64) {
 	for old := l.completed.Load(); old < seq && !l.completed.CompareAndSwap(old, seq); {

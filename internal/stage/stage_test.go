@@ -225,3 +225,20 @@ func TestQueuedUploadsShareSlots(t *testing.T) {
 		t.Errorf("pinned %d bytes, so the tiny slots ran out", pinned.Load())
 	}
 }
+
+func TestShortUploadsBehindOtherWorkAreOneCopy(t *testing.T) {
+	p, _ := countingPool()
+	for _, size := range []int{pieceSize, soloSize, soloSize + 1, smallSlot} {
+		d, data, gate, copies := newDevice(t, size), noise(1, size), make(chan struct{}), 0
+		d.onCopy = func(int) error { copies++; return nil }
+		d.lane.Begin()
+		d.enqueue(func() { <-gate })
+		d.lane.End()
+		err := p.Transfer(t.Context(), ToDevice, d.lane, d, data)
+		close(gate)
+		if err := errors.Join(err, d.lane.Wait(t.Context())); err != nil || copies != 1 || !bytes.Equal(d.memory, data) {
+			t.Errorf("%d bytes took %d copies, or arrived changed: %v", size, copies, err)
+		}
+		roundTrip(t, p, d, noise(2, size))
+	}
+}

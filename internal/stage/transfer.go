@@ -12,13 +12,13 @@ import (
 )
 
 const (
-	// pieceSize is what the host copies at a time. A transfer of at most one
-	// piece takes halves, so that it too overlaps the two copies.
+	// pieceSize is what the host copies at a time. A transfer takes halves if it has
+	// too few pieces to overlap the two copies, or to share with helpers.
 	pieceSize = 256 << 10
 	// maxBatch is large enough to hide the cost of a device copy.
 	maxBatch = 4 << 20
-	// soloPieces take less time than a helper takes to wake.
-	soloPieces = 4
+	// soloSize takes less time than a helper takes to wake.
+	soloSize = 768 << 10
 	// maxHelpers can fill the bus, of which one core manages a fraction.
 	maxHelpers = 12
 	// helperPatience is how long a helper waits for more work before it ends.
@@ -40,6 +40,7 @@ type transfer struct {
 	piece      int           // its size; all that follows counts pieces
 	total      int
 	capacity   int
+	whole      bool // a short upload behind other work, which an early start would not help
 
 	open    atomic.Int64                              // the host may copy the pieces before this one
 	claimed atomic.Int64                              // and has begun those before this one
@@ -62,10 +63,11 @@ type batch struct {
 // run does the transfer, and returns slot to s.
 func (t *transfer) run(ctx context.Context, s *shelf, slot []byte) error {
 	t.ring = slot
-	if t.piece = pieceSize; t.size <= pieceSize {
+	if t.piece = pieceSize; t.size <= pieceSize || soloSize < t.size && t.size <= smallSlot {
 		t.piece = min(pieceSize/2, len(slot))
 	}
 	t.total, t.capacity = (t.size-1)/t.piece+1, len(slot)/t.piece
+	t.whole = t.size <= smallSlot && !t.lane.Drained()
 	err := t.steer(ctx)
 
 	// Let no helper begin another piece, and see out those that have begun.
@@ -127,7 +129,7 @@ func (t *transfer) nextBatch(ready int) int {
 	left, most := t.total-t.submitted, max(1, maxBatch/t.piece)
 	toWrap := t.capacity - t.submitted%t.capacity
 	if t.dir == ToDevice {
-		if ready < min(left/2, most/4, toWrap) {
+		if ready < min(left/2, most/4, toWrap) || t.whole && ready < left {
 			return 0
 		}
 		return min(ready, most, toWrap)
@@ -224,8 +226,8 @@ func (t *transfer) collect() int {
 
 // recruit starts as many helpers as that many open pieces can keep busy.
 func (t *transfer) recruit(pieces int) {
-	wanted := (pieces - soloPieces) / 2
-	if wanted <= int(t.helpers.Load()) {
+	wanted := pieces/2 - 1
+	if pieces*t.piece <= soloSize || wanted <= int(t.helpers.Load()) {
 		return
 	}
 	for range min(wanted, maxHelpers, runtime.GOMAXPROCS(0)-1) - int(t.helpers.Load()) {
