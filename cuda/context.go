@@ -197,6 +197,8 @@ func (cu *Context) Wait(ctx context.Context) error {
 // Reclaim waits until all of the context's objects that are closed have been
 // released, and after Close, the context itself. Allocations do this by
 // themselves when memory runs out; call it before something else needs the memory.
+//
+// What a [Graph] or an [Executable] uses is released only after that, so close it too.
 func (cu *Context) Reclaim(ctx context.Context) error {
 	if hostThreads.has() {
 		return fail("wait for releases", cu, errInHostFunction)

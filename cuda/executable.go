@@ -1,7 +1,6 @@
 package cuda
 
 import (
-	"cmp"
 	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
@@ -30,6 +29,8 @@ type executableState struct {
 	mu      sync.Mutex // the driver's executables are not safe for concurrent use
 	kept    map[driver.GraphNode]*kept
 	effects *effects // of all that is kept; nil after a change
+
+	first, updated *nativeGraph
 }
 
 // Instantiate makes an executable from the graph as it is now.
@@ -47,6 +48,7 @@ func (g *Graph) Instantiate() (*Executable, error) {
 				const advice = "a graph with allocations or conditional nodes can have one executable at a time: close the other, and call Context.Reclaim"
 				return hint(hint(err, driver.ErrNotSupported, advice), driver.ErrInvalidValue, advice)
 			}
+			state.first = g.native.use()
 			if state.kept = g.keepAgain(); g.hasNodes() && state.origin.Add(g.life) {
 				state.source = g.graphState
 			}
@@ -82,10 +84,13 @@ func (cu *Context) newExecutable(state *executableState, own Ownership, create f
 	life, err := cu.life.New(func() (spec lifetime.Spec, err error) {
 		state.handle, err = reclaiming(create)
 		spec = own.spec("executable graph", lifetime.Stalling, func() error {
+			_ = lib.GraphExecDestroy(state.handle)
+			state.first.drop()
 			// The driver would go on reserving the memory of its allocation nodes.
-			return cmp.Or(lib.GraphExecDestroy(state.handle), lib.DeviceGraphMemTrim(device))
+			return lib.DeviceGraphMemTrim(device)
 		})
 		return andThen(spec, func() {
+			state.updated.drop()
 			dropAll(state.kept)
 			state.origin.Drop()
 		}), err
@@ -272,7 +277,8 @@ func (x *Executable) Update(g *Graph) error {
 				return hint(err, driver.ErrGraphExecUpdateFailure, "instantiate the graph instead")
 			}
 			old := x.kept
-			x.kept = g.keepAgain()
+			x.updated.drop()
+			x.kept, x.updated = g.keepAgain(), g.native.use()
 			dropAll(old, x.life.Pending()...)
 			return nil
 		})

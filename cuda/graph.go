@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"sync/atomic"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/failure"
@@ -29,7 +30,8 @@ type Graph struct {
 
 // graphState is what a Graph shares with its bodies and its release.
 type graphState struct {
-	core *core
+	core   *core
+	native nativeGraph
 	// The driver's graphs are not safe for concurrent use. A submission to this
 	// lane guards the graph and the fields below, and a capture's streams share it.
 	lane *poll.Lane
@@ -38,6 +40,25 @@ type graphState struct {
 	allocations map[driver.DevicePtr]bool  // whether each has been freed
 	conditions  map[Condition]driver.Graph // those that no node has taken
 	capturing   bool
+}
+
+// nativeGraph puts off the end of a driver's graph while executables do its work. Under
+// compute-sanitizer, their launches crash if it ends beside them. Unlike a hold on the
+// Graph, this keeps nothing that the graph uses, and does not hold up [Context.Reclaim].
+type nativeGraph struct {
+	users   atomic.Int32 // a Graph that does not own the handle counts for good
+	destroy func()
+}
+
+func (n *nativeGraph) use() *nativeGraph {
+	n.users.Add(1)
+	return n
+}
+
+func (n *nativeGraph) drop() {
+	if n != nil && n.users.Add(-1) == 0 {
+		n.destroy()
+	}
 }
 
 // Node is one operation of a [Graph], and lives as long as that.
@@ -78,7 +99,8 @@ func (cu *Context) adoptGraph(state *graphState, own Ownership, create func() (d
 	var handle driver.Graph
 	life, err := cu.life.New(func() (spec lifetime.Spec, err error) {
 		handle, err = reclaiming(create)
-		spec = own.spec("graph", lifetime.Prompt, func() error { return destroy(handle) })
+		state.native.use().destroy = func() { _ = destroy(handle) }
+		spec = own.spec("graph", lifetime.Prompt, func() error { state.native.drop(); return nil })
 		return andThen(spec, func() { dropAll(state.kept) }), err
 	})
 	if err != nil {

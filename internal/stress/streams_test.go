@@ -93,18 +93,22 @@ func (w *streamWorld) graph(t *turn) error {
 	if t.err != nil {
 		return t.err
 	}
-	g := keep(w.cu.Capture(func(s *cuda.Stream) error {
-		return errors.Join(cuda.Fill(s, x, 3), s.Launch(launch.Over(n), k.With(float32(1), x, y, n)))
-	}))(t)
+	adding := func(value float32) *cuda.Graph {
+		return keep(w.cu.Capture(func(s *cuda.Stream) error {
+			return errors.Join(cuda.Fill(s, x, 1), s.Launch(launch.Over(n), k.With(value, x, y, n)))
+		}))(t)
+	}
+	g, next := adding(3), adding(10)
 	if t.err != nil {
 		return t.err
 	}
 	executable := keep(g.Instantiate())(t)
 	replay := func() error { return s.LaunchGraph(executable) }
 	return t.try(x.Close, g.Close,
-		func() error { return cuda.Fill(s, y, 0) }, replay, replay, executable.Close,
+		func() error { return cuda.Fill(s, y, 0) }, replay, replay,
+		func() error { return executable.Update(next) }, next.Close, replay, executable.Close,
 		func() error { return y.Read(t.ctx, s, got) },
-		func() error { return allAre(got, 6) })
+		func() error { return allAre(got, 16) })
 }
 
 func (w *streamWorld) sharedEvents(t *turn) error {

@@ -1,6 +1,7 @@
 package cuda_test
 
 import (
+	"io"
 	"sync/atomic"
 	"testing"
 
@@ -10,11 +11,16 @@ import (
 	"github.com/gustgpu/gust/internal/softgpu"
 )
 
-// sanitized waits for the context to unload a module, which breaks captures as
-// compute-sanitizer does.
+// sanitized counts the releases that compute-sanitizer makes dangerous. Like that, it
+// waits for the context to unload a module, which breaks captures.
 type sanitized struct {
 	*softgpu.Driver
-	unloads atomic.Int32
+	unloads, graphs atomic.Int32
+}
+
+func (d *sanitized) GraphDestroy(scope driver.Context, graph driver.Graph) error {
+	d.graphs.Add(1)
+	return d.Driver.GraphDestroy(scope, graph)
 }
 
 func (d *sanitized) ModuleUnload(scope driver.Context, module driver.Module) error {
@@ -44,4 +50,30 @@ func TestModulesAreUnloadedBetweenCaptures(t *testing.T) {
 	})
 	r.OK(cu.Reclaim(r.Ctx))
 	equal(t, []int32{d.unloads.Load()}, 3)
+}
+
+func TestNativeGraphsOutliveTheirExecutables(t *testing.T) {
+	d := &sanitized{Driver: softgpu.New(softgpu.Options{})}
+	r := rigOver(t, d)
+	b := cudatest.Must(cuda.Alloc[int32](r.Cu, 1))(t)
+	defer b.Close()
+	fill := func(s *cuda.Stream) error { return cuda.Fill(s, b, 1) }
+	graph := func() *cuda.Graph { return cudatest.Must(r.Cu.Capture(fill))(t) }
+	var destroyed []int32
+	closing := func(c io.Closer) {
+		r.OK(c.Close(), r.Cu.Reclaim(r.Ctx))
+		destroyed = append(destroyed, d.graphs.Load())
+	}
+
+	first := graph()
+	x, y := cudatest.Must(first.Instantiate())(t), cudatest.Must(first.Instantiate())(t)
+	closing(first)
+	for range 2 {
+		g := graph()
+		r.OK(x.Update(g), x.Update(g))
+		closing(g)
+	}
+	closing(x)
+	closing(y)
+	equal(t, destroyed, 0, 0, 1, 2, 3)
 }
