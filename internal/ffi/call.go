@@ -3,6 +3,8 @@
 // On linux/amd64 and linux/arm64 a call goes through runtime.cgocall into an
 // assembly trampoline. Other platforms, and builds with the tag gust_portable, call
 // through purego on a locked thread.
+//
+// As the home of all assembly, it also has [CopyUncached].
 package ffi
 
 import "unsafe"

@@ -6,6 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/gustgpu/gust/internal/ffi"
 	"github.com/gustgpu/gust/internal/hosttime"
 	"github.com/gustgpu/gust/internal/memory"
 	"github.com/gustgpu/gust/internal/poll"
@@ -155,7 +156,7 @@ func (t *transfer) submit(ctx context.Context, n int) error {
 	marked := t.dir == FromDevice || t.submitted+t.capacity < t.total
 	t.submitted, t.seq = t.submitted+n, seq
 	if !marked {
-		// Learning of its end lets a series of uploads reuse slots that are in the cache.
+		// Learning of its end lets a series of uploads reuse slots without recalling them.
 		if t.submitted == t.total && len(t.ring) == smallSlot {
 			t.lane.Checkpoint()
 		}
@@ -205,7 +206,7 @@ func (t *transfer) exchange(pinned []byte, start int) {
 
 func (t *transfer) copy(pinned, host []byte) {
 	if t.dir == ToDevice {
-		copy(pinned, host)
+		ffi.CopyUncached(pinned, host)
 	} else {
 		copy(host, pinned)
 	}
