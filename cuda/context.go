@@ -198,7 +198,7 @@ func (cu *Context) Wait(ctx context.Context) error {
 // released, and after Close, the context itself. Allocations do this by
 // themselves when memory runs out; call it before something else needs the memory.
 //
-// What a [Graph] or an [Executable] uses is released only after that, so close it too.
+// It also waits for those that a [Graph] or an [Executable] still uses, so close that first.
 func (cu *Context) Reclaim(ctx context.Context) error {
 	if hostThreads.has() {
 		return fail("wait for releases", cu, errInHostFunction)

@@ -30,7 +30,7 @@ type executableState struct {
 	kept    map[driver.GraphNode]*kept
 	effects *effects // of all that is kept; nil after a change
 
-	first, updated *nativeGraph
+	first, updated *nativeGraph // what it was made from, and last updated from
 }
 
 // Instantiate makes an executable from the graph as it is now.

@@ -205,13 +205,14 @@ func TestQueuedUploadsShareSlots(t *testing.T) {
 			d.enqueue(func() { <-gate })
 		}
 		data := [][]byte{noise(2*round, 400<<10), noise(2*round+1, 400<<10)}
-		for at, n := 0, 0; at < len(data[0]); at += n {
-			n = min(1+random.IntN(10_000), len(data[0])-at)
+		for at := 0; at < len(data[0]); {
+			n := min(1+random.IntN(10_000), len(data[0])-at)
 			for i, d := range devices {
 				if err := p.Transfer(ctx, ToDevice, d.lane, part{d, at}, data[i][at:][:n]); err != nil {
 					t.Errorf("the upload at %d waited for the device: %v", at, err)
 				}
 			}
+			at += n
 		}
 		cancel()
 		close(gate)
