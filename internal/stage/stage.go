@@ -8,6 +8,7 @@ package stage
 
 import (
 	"context"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/memory"
@@ -18,6 +19,11 @@ const (
 	tinySlot, tinySlots   = 64 << 10, 64
 	smallSlot, smallSlots = 1 << 20, 16
 	largeSlot, largeSlots = 24 << 20, 4
+
+	// A device reads slowly what is still in a core's cache, so an upload up to this size
+	// stores past that. A larger one, or one beside others, runs far enough ahead of the
+	// device, and needs the bandwidth that the shared cache saves.
+	maxUncached = 64 << 20
 
 	// MaxPinned is the most memory that a Pool pins.
 	MaxPinned = tinySlot*tinySlots + smallSlot*smallSlots + largeSlot*largeSlots
@@ -40,7 +46,10 @@ type Remote interface {
 }
 
 // Pool is the pinned memory of one context.
-type Pool struct{ tiny, small, large shelf }
+type Pool struct {
+	tiny, small, large shelf
+	long               atomic.Int32 // the transfers that use a large slot, or wait to
+}
 
 // NewPool returns a pool that gets its memory from pin, as it needs it. The
 // owner frees that memory once no lane has work left.
@@ -72,11 +81,12 @@ func (p *Pool) TransferPitched(ctx context.Context, dir Direction, lane *poll.La
 			return upload(ctx, remote, &p.tiny, l, host[:size])
 		}
 	}
+	uncached := size <= maxUncached && p.long.Load() == 0
 	run := func(s *shelf, slot []byte) error {
 		if tinyUpload && s == &p.tiny {
 			return upload(ctx, remote, s, &loan{slot: slot, lane: lane}, host[:size])
 		}
-		t := &transfer{dir: dir, lane: lane, remote: remote, host: host, layout: layout, size: size}
+		t := &transfer{dir: dir, lane: lane, remote: remote, host: host, layout: layout, size: size, uncached: uncached}
 		return t.run(ctx, s, slot)
 	}
 
@@ -96,6 +106,8 @@ func (p *Pool) TransferPitched(ctx context.Context, dir Direction, lane *poll.La
 			return run(s, slot)
 		}
 	}
+	p.long.Add(1)
+	defer p.long.Add(-1)
 	if err := lane.Wait(ctx); err != nil {
 		return err
 	}

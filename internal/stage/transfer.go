@@ -42,6 +42,7 @@ type transfer struct {
 	total      int
 	capacity   int
 	whole      bool // a short upload behind other work, which an early start would not help
+	uncached   bool // an upload stores past the host's caches
 
 	open    atomic.Int64                              // the host may copy the pieces before this one
 	claimed atomic.Int64                              // and has begun those before this one
@@ -205,10 +206,13 @@ func (t *transfer) exchange(pinned []byte, start int) {
 }
 
 func (t *transfer) copy(pinned, host []byte) {
-	if t.dir == ToDevice {
-		ffi.CopyUncached(pinned, host)
-	} else {
+	switch {
+	case t.dir == FromDevice:
 		copy(host, pinned)
+	case t.uncached:
+		ffi.CopyUncached(pinned, host)
+	default:
+		copy(pinned, host)
 	}
 }
 
