@@ -57,7 +57,7 @@ func TestUnusablePrograms(t *testing.T) {
 		cause    error
 		says     string
 	}{
-		{"kernels 1", "kernels 2", 0, errors.ErrUnsupported, "version 2, and this gust reads version 1"},
+		{"kernels 1", "kernels 3", 0, errors.ErrUnsupported, "version 3, and this gust reads versions 1 to 2"},
 		{"code ptx", "code spirv", 0, errors.ErrUnsupported, "no code for CUDA"},
 		{text, "", 0, cuda.ErrInvalid, "run gust build"},
 		{"float64 8 8", "float64 0 8", 0, cuda.ErrInvalid, "damaged"},

@@ -65,7 +65,7 @@ func compile(p *packages.Package, kernels []*types.Func) (*program.Program, erro
 	if err != nil {
 		return nil, err
 	}
-	out := new(program.Program)
+	out := &program.Program{Version: program.Version}
 	var funcs []*ir.Func
 	var errs []error
 	sites := 0

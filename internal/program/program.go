@@ -2,11 +2,11 @@
 // which compiled Go kernels are stored, the layout of their arguments, and the
 // [Report] through which they tell of faults and print.
 //
-// # The text, version 1
+// # The text
 //
 // Each line is a keyword and its fields. Strings are quoted as in Go.
 //
-//	gust kernels 1
+//	gust kernels VERSION
 //	id ID                                       a hash of the lines up to the code; it tells the program's sites from others'
 //	kernel "NAME" "SYMBOL"
 //	param "NAME" KIND TYPE SIZE ALIGN ACCESS    see [Param]
@@ -29,15 +29,17 @@ import (
 	"github.com/gustgpu/gust/internal/failure"
 )
 
-// Version is that of the text, the arguments and the report together. Whatever
-// changes one of them needs a new number, and the old one must go on working.
-const Version = 1
+// Version is the one that the compiler writes, of the text, the arguments and the report
+// together. Whatever changes one of them needs a new number, and the old ones must go on
+// working.
+const Version = 2
 
 // PTX names the target of NVIDIA's devices.
 const PTX = "ptx"
 
 // Program is the compiled kernels of one package.
 type Program struct {
+	Version int // from 1 to [Version]
 	ID      uint64
 	Kernels []*Kernel
 	Code    map[string]string // by target
@@ -173,7 +175,7 @@ func (p *Program) describe() string {
 
 // String returns the text of p.
 func (p *Program) String() string {
-	text := fmt.Sprintf("gust kernels %d\nid %#x\n%s", Version, p.ID, p.describe())
+	text := fmt.Sprintf("gust kernels %d\nid %#x\n%s", p.Version, p.ID, p.describe())
 	for _, target := range slices.Sorted(maps.Keys(p.Code)) {
 		text += "code " + target + "\n" + p.Code[target]
 	}
@@ -187,11 +189,11 @@ func Parse(text string) (*Program, error) {
 	if _, err := fmt.Sscanf(first, "gust kernels %d", &version); err != nil {
 		return nil, failure.Invalidf("the text is not one that gust build wrote; run gust build again")
 	}
-	if version != Version {
-		return nil, failure.Newf(errors.ErrUnsupported, "the kernels are stored in version %d, and this gust reads version %d; update gust, or run its gust build", version, Version)
+	if version < 1 || version > Version {
+		return nil, failure.Newf(errors.ErrUnsupported, "the kernels are stored in version %d, and this gust reads versions 1 to %d; update gust, or run its gust build", version, Version)
 	}
 	sections := strings.Split(text, "\ncode ")
-	p := &Program{Code: make(map[string]string)}
+	p := &Program{Version: version, Code: make(map[string]string)}
 	for line := range strings.Lines(sections[0]) {
 		if err := p.parseLine(line); err != nil {
 			return nil, failure.Invalidf("the stored kernels are damaged at %q (%w); run gust build again", strings.TrimSpace(line), err)

@@ -3,7 +3,6 @@ package program
 import (
 	"fmt"
 	"io"
-	"math"
 	"sync"
 	"sync/atomic"
 )
@@ -78,25 +77,6 @@ func siteOf(key uint64) (kernelSite, bool) {
 	return kernelSite{}, false
 }
 
-func (s *Site) format(words []uint64) string {
-	operands := make([]any, min(len(s.Types), len(words)))
-	for i := range operands {
-		switch w := words[i]; s.Types[i] {
-		case 'i':
-			operands[i] = int64(w)
-		case 'f':
-			operands[i] = math.Float32frombits(uint32(w))
-		case 'd':
-			operands[i] = math.Float64frombits(w)
-		case 'b':
-			operands[i] = w != 0
-		default:
-			operands[i] = w
-		}
-	}
-	return fmt.Sprintf(s.Text, operands...)
-}
-
 // Report is host memory that kernels write to. Its methods may be called while they
 // run, but not at once.
 type Report struct {
@@ -138,7 +118,7 @@ func (r *Report) Flush(w io.Writer, idle bool) {
 		s, ok := siteOf(atomic.LoadUint64(&log[r.printed]))
 		end := r.printed + 1
 		if ok {
-			end += uint64(len(s.Types))
+			end += uint64(s.Words())
 		}
 		if !ok || end > uint64(len(log)) {
 			break
