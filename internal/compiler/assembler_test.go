@@ -39,15 +39,25 @@ func TestAssemblerKeepsComplements(t *testing.T) {
 	t.Parallel()
 	var cases []string
 	for _, typ := range []string{"int8", "uint16", "int32", "uint32", "int64"} {
-		for _, use := range []string{"~x", "p[1] & ~x", "p[1] + ~x", "T(~int64(x))", "T(~int32(x))"} {
-			// The fault needs !=, and does not show with ==.
+		for _, use := range []string{"X", "p[1] & X", "p[1] + X", "T(int64(X) >> 1)"} {
 			cases = append(cases, strings.ReplaceAll("(p []T) { if x := p[0]; x != 5 { p[3] = x } else { p[2] = "+use+" } }", "T", typ))
 		}
 	}
-	source := "package main\n"
+	for _, body := range []string{
+		"if x := p[0]; x == 0 { p[2] = X }",
+		"x := p[0]; if x != -1 { return }; p[2] = p[1] | X",
+		"x := p[0]; for x != 7 { x = p[x] }; p[2] = X",
+		"for i, x := range p { if x != 7 { continue }; p[i] = X }",
+		"switch x := p[0]; x { case 1: p[3] = 0; case 9: p[2] = X }",
+	} {
+		cases = append(cases, "(p []int32) { "+body+" }")
+	}
+	// Only the assembler can tell that the mask is -1.
+	forms := map[string]string{"Plain": "x", "Twin": "(+x)", "Not": "(^x)", "Mask": "masked(x, int32(p[4]))"}
+	source := "package main\nfunc masked[T int8 | uint16 | int32 | uint32 | int64](x T, y int32) T { return x ^ T((y|-1<<31)>>31) }\n"
 	for i, text := range cases {
-		for name, operator := range map[string]string{"Not": "^", "Plain": "", "Twin": "+"} {
-			source += fmt.Sprintf("//gust:kernel\n//gust:nobounds\nfunc %s%d%s\n", name, i, strings.Replace(text, "~", operator, 1))
+		for name, form := range forms {
+			source += fmt.Sprintf("//gust:kernel\n//gust:nobounds\nfunc %s%d%s\n", name, i, strings.Replace(text, "X", form, 1))
 		}
 	}
 	file := filepath.Join(t.TempDir(), "kernels.go")
@@ -63,8 +73,10 @@ func TestAssemblerKeepsComplements(t *testing.T) {
 		if !bytes.Equal(code[fmt.Sprint("Twin", i)], plain) {
 			t.Fatalf("equal kernels assemble to different bytes, so this test can show nothing: %s", text)
 		}
-		if bytes.Equal(code[fmt.Sprint("Not", i)], plain) {
-			t.Errorf("ptxas dropped the complement in %s", text)
+		for _, name := range []string{"Not", "Mask"} {
+			if bytes.Equal(code[fmt.Sprint(name, i)], plain) {
+				t.Errorf("ptxas dropped the complement in %s", strings.Replace(text, "X", forms[name], 1))
+			}
 		}
 	}
 }

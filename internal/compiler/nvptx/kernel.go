@@ -109,7 +109,7 @@ func (w *writer) operand(v *ir.Value) string {
 		return fmt.Sprintf("0d%016X", uint64(v.Aux))
 	case v.Type == ir.Bool:
 		p := w.register(ir.Bool)
-		w.emit("setp.ne.s32", p, v.Aux, 0)
+		w.emit("setp.eq.s32", p, v.Aux, 1)
 		return p
 	case v.Aux < -1<<31:
 		return fmt.Sprintf("%#x", uint64(v.Aux))

@@ -59,7 +59,7 @@ func (w *writer) load(space, address string, values ...*ir.Value) {
 	if v := values[0]; v.Mem == ir.Bool {
 		r := w.register(ir.I32)
 		w.emit("ld"+space+".u8", r, address)
-		w.emit("setp.ne.s32", v, r, 0)
+		w.differs(".s32", w.operand(v), r, "0")
 		return
 	}
 	var names []string

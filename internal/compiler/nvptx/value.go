@@ -19,7 +19,7 @@ var plain = map[ir.Op]struct {
 	ir.And: {"and", 'b'}, ir.Or: {"or", 'b'}, ir.Xor: {"xor", 'b'}, ir.Shl: {"shl", 'b'}, ir.ShrS: {"shr", 's'}, ir.ShrU: {"shr", 'u'},
 	ir.MinS: {"min", 's'}, ir.MaxS: {"max", 's'}, ir.MinU: {"min", 'u'}, ir.MaxU: {"max", 'u'},
 	ir.OnesCount: {"popc", 'b'}, ir.LeadingZeros: {"clz", 'b'}, ir.Reverse: {"brev", 'b'},
-	ir.Eq: {"setp.eq", 's'}, ir.Ne: {"setp.ne", 's'}, ir.LtS: {"setp.lt", 's'}, ir.LeS: {"setp.le", 's'}, ir.LtU: {"setp.lt", 'u'}, ir.LeU: {"setp.le", 'u'},
+	ir.Eq: {"setp.eq", 's'}, ir.LtS: {"setp.lt", 's'}, ir.LeS: {"setp.le", 's'}, ir.LtU: {"setp.lt", 'u'}, ir.LeU: {"setp.le", 'u'},
 	ir.FEq: {"setp.eq", 0}, ir.FNe: {"setp.neu", 0}, ir.FLt: {"setp.lt", 0}, ir.FLe: {"setp.le", 0},
 	ir.FAdd: {"add.rn", 0}, ir.FSub: {"sub.rn", 0}, ir.FMul: {"mul.rn", 0}, ir.FDiv: {"div.rn", 0}, ir.FMA: {"fma.rn", 0},
 	ir.FNeg: {"neg", 0}, ir.FAbs: {"abs", 0}, ir.Sqrt: {"sqrt.rn", 0}, ir.NearExp2: {"ex2.approx", 0}, ir.NearRsqrt: {"rsqrt.approx", 0},
@@ -54,16 +54,12 @@ func (w *writer) value(v *ir.Value) {
 	switch {
 	case v.Type == ir.Bool && v.Op == ir.Xor && y.Is(1):
 		w.emit("not.pred", v, x)
-	case v.Type == ir.I32 && v.Op == ir.Xor && y.Is(-1):
-		// Where a branch has shown x to be a constant, ptxas 13.0 puts that constant
-		// for "not x" and "xor x, -1" alike. It keeps a subtraction.
-		w.emit("sub.s32", v, y, x)
 	case v.Op == ir.Mul && y.IsConst() && bits.OnesCount64(uint64(y.Aux)) == 1:
 		w.emit("shl"+typed(v.Type, 'b'), v, x, bits.TrailingZeros64(uint64(y.Aux)))
 	case v.Op >= ir.DivS && v.Op <= ir.RemU && v.Type == ir.I64 && !y.IsConst():
 		w.divide(v)
-	case v.Op >= ir.Eq && v.Op <= ir.LeU && x.Type == ir.Ptr && space(x.Space) != space(y.Space):
-		w.emit(plain[v.Op].opcode+".u64", v, w.generic(x), w.generic(y))
+	case v.Op >= ir.Eq && v.Op <= ir.LeU:
+		w.compare(v, x, y)
 	case plain[v.Op].opcode != "":
 		operands := []any{v}
 		for _, arg := range v.Args {

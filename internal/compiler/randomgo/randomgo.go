@@ -124,7 +124,7 @@ func (g *generator) block(depth int, end string, scoped ...variable) {
 
 func (g *generator) statement(depth int) {
 	g.budget--
-	choice := g.IntN(22)
+	choice := g.IntN(25)
 	if depth > 2 || g.budget < 0 {
 		choice = g.IntN(12)
 	}
@@ -166,6 +166,8 @@ func (g *generator) statement(depth int) {
 		g.line("switch %s & 3 {\ncase 0:", g.expr("int", 1))
 		g.block(depth, pick(g, "case 1, 2:", "fallthrough\ncase 2:"))
 		g.block(depth, "}")
+	case 17, 18, 19:
+		g.pinned(depth)
 	default:
 		g.loop(depth)
 	}

@@ -141,7 +141,7 @@ func faultPanic(t int, in, out []uint64) {
 	out[0] = 2
 }
 
-// ptxas 13.0 drops this complement if it is written as an xor.
+// ptxas 13.0 drops this complement if the comparison is a setp.ne.
 func complementOfKnown(t int, in, out []uint64) {
 	if x := uint32(t) * 7; x != 35 {
 		out[0] = 1
@@ -159,5 +159,14 @@ func complementInCases(t int, in, out []uint64) {
 		out[1] = uint64(^x)
 	case 255:
 		out[2] = uint64(y + ^x)
+	}
+}
+
+func complementByMask(t int, in, out []uint64) {
+	ones := int32(in[t%len(in)]) | -1<<31
+	if x := int32(t) - 9; x != -2 {
+		out[0] = uint64(x)
+	} else {
+		out[1] = uint64(x ^ ones>>31)
 	}
 }
