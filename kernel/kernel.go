@@ -17,6 +17,8 @@
 // The float32 functions, [Half] and [BFloat16] work on the host too. All else panics there.
 package kernel
 
+import "fmt"
+
 // onHost is a variable so that linters do not take a kernel's code for unreachable.
 var onHost = true
 
@@ -64,6 +66,11 @@ func Shared[T any]() *T { return onDevice[*T]("Shared") }
 func DynamicShared[T any]() []T { return onDevice[[]T]("DynamicShared") }
 
 // Printf prints as fmt.Printf does. The text reaches [os.Stdout] when the host learns
-// that the launch is over. The format and any string must be constants; the other
-// operands can be numbers and bools, and small arrays and structs of them.
-func Printf(format string, args ...any) { onDevice[any]("Printf", format, args) }
+// that the launch is over. The format must be a constant. An operand is a constant
+// string, a number, a bool, or an array or a struct of up to 32 numbers and bools.
+//
+// gust build refuses what it cannot print as fmt does: chiefly a verb for which fmt would
+// call a String, Error, Format or GoString method, other than those of this package.
+func Printf(format string, args ...any) {
+	onDevice[any]("Printf", fmt.Sprintf(format, args...)) // go vet then checks the callers' formats
+}

@@ -73,7 +73,9 @@ func twice(f func()) { f(); f() }
 func often(f func()) { twice(func() { twice(func() { twice(func() { twice(f) }) }) }) }
 type shape interface{ area() int }
 type square int
-func (s square) area() int { return int(s) }`
+func (s square) area() int { return int(s) }
+func (s square) String() string { return "square" }
+var failed error`
 	cases := [][2]string{
 		{"x[outer(n)]++", "k.go:7:43: a kernel cannot use a map; use an array|in inner, called at|k.go:6:37|in outer, called at|in kernel K0"},
 		{"c := make(chan int); c <- 1", "cannot use a channel; threads"},
@@ -98,9 +100,17 @@ func (s square) area() int { return int(s) }`
 		{"kernel.Shared[[1 << 14]int]()[n]++", "static shared memory; use kernel.DynamicShared"},
 		{"*kernel.Shared[[]int32]() = x", "shared memory cannot hold a []int32"},
 		{"var a [1 << 40]int32; a[n]++; x[0] = a[x[1]]", "a thread's variables take more than"},
-		{`kernel.Printf("%d %d", n)`, "the format takes 2 operands, and has 1"},
 		{`kernel.Printf("%v", x)`, "cannot print a []int32"},
-		{`kernel.Printf("%*d", n, n)`, `cannot print with "%*"`},
+		{`kernel.Printf("%v", &n)`, "cannot print a *int"},
+		{`kernel.Printf("%x", [33]byte{})`, "more than 32 elements"},
+		{`kernel.Printf("%v", [1 << 30]struct{}{})`, "cannot print a [1073741824]struct{}"},
+		{`kernel.Printf("%s", "abc"[n:])`, "a string that a kernel prints must be a constant"},
+		{`kernel.Printf("abc"[n:])`, "the format must be a constant"},
+		{`kernel.Printf("%v", failed)`, "cannot print failed, which is an interface"},
+		{`kernel.Printf("%[2]d", n)`, `"%[2]d" is not a well-formed verb`},
+		{`kernel.Printf("100%")`, `"%" is not a well-formed verb`},
+		{`kernel.Printf("%v", [1]square{})`, "%v would call the method p.square.String; change the verb, or convert"},
+		{`kernel.Printf("%T", struct{ square }{})`, "the name of a generic or embedding type"},
 		{`x[len("a"[:n] + "b")]++`, "cannot join or compare strings"},
 		{"x[0] = n", "cannot use n"},
 		{"often(func() { often(func() { x[0]++ }) }); " + strings.Repeat("often(func() { often(func() { x[0]++ }) }); ", 200), "more than 200000 operations"},

@@ -11,10 +11,12 @@
 //	kernel "NAME" "SYMBOL"
 //	param "NAME" KIND TYPE SIZE ALIGN ACCESS    see [Param]
 //	site KIND "FILE" LINE "TEXT" "TYPES"        see [Site]
+//	operand KIND "TYPE" "FIELD" PARTS METHODS "TEXT"    from version 2 on; see [Operand]
 //	code TARGET
 //
-// A param or a site is of the last kernel. The code follows its line, up to the next
-// line that starts with "code ". The only target so far is "ptx".
+// A param or a site is of the last kernel, and an operand is of the last site. The code
+// follows its line, up to the next line that starts with "code ". The only target so far
+// is "ptx".
 package program
 
 import (
@@ -123,9 +125,11 @@ type Site struct {
 	File string
 	Line int
 	Text string // a format for package fmt
-	// Types has a letter for each operand: i for an int64, u for a uint64, f for a
-	// float32, d for a float64, and b for a bool.
+	// Types has a letter for each operand of a check, and in version 1 of any site: i for
+	// an int64, u for a uint64, f for a float32, d for a float64, and b for a bool.
 	Types string
+	// Operands takes the place of Types where the kernel's source gives the operands.
+	Operands []Operand
 }
 
 // Prints reports whether the kernel can print.
@@ -168,6 +172,9 @@ func (p *Program) describe() string {
 		}
 		for _, s := range k.Sites {
 			fmt.Fprintf(&text, "site %s %s %d %s %q\n", s.Kind, quote(s.File), s.Line, quote(s.Text), s.Types)
+			for _, o := range s.Operands {
+				fmt.Fprintf(&text, "operand %s %s %s %d %d %s\n", o.Kind, quote(o.Type), quote(o.Field), o.Parts, o.Methods, quote(o.Text))
+			}
 		}
 	}
 	return text.String()
@@ -242,6 +249,14 @@ func (p *Program) parseLine(line string) (err error) {
 		s := new(Site)
 		k.Sites = append(k.Sites, s)
 		_, err = fmt.Sscanf(fields, "%s %q %d %q %q", &s.Kind, &s.File, &s.Line, &s.Text, &s.Types)
+	case "operand":
+		if len(k.Sites) == 0 {
+			return errors.New("no site precedes it")
+		}
+		var o Operand
+		_, err = fmt.Sscanf(fields, "%s %q %q %d %d %q", &o.Kind, &o.Type, &o.Field, &o.Parts, &o.Methods, &o.Text)
+		s := k.Sites[len(k.Sites)-1]
+		s.Operands = append(s.Operands, o)
 	default:
 		return errors.New("no such keyword")
 	}

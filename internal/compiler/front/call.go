@@ -140,13 +140,9 @@ func (t *translator) builtin(name string, c *ssa.Call) value {
 	case "print", "println":
 		boxes := make([]*box, len(args))
 		for i, arg := range args {
-			boxes[i] = &box{arg, operands[i].Type()}
+			boxes[i] = &box{value: arg, t: operands[i].Type()}
 		}
-		format := strings.Repeat("%v", len(args))
-		if name == "println" {
-			format = strings.TrimSpace(strings.Repeat("%v ", len(args))) + "\n"
-		}
-		t.print(format, boxes)
+		t.printBuiltin(name == "println", boxes)
 	case "ssa:wrapnilchk":
 		return pointer(t.deref(args[0]))
 	case "Sizeof":

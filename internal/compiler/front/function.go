@@ -267,9 +267,21 @@ func (t *translator) assign(s *ssa.Store) {
 		p.cell.function = v.function
 	case v.cell != nil:
 		t.refuseFunctionValue()
+	case isBlankField(s.Addr): // Go discards what a literal gives it
 	default:
 		t.store(s.Val.Type(), t.deref(p), v)
 	}
+}
+
+// isBlankField reports whether address is that of a field named _, or of a part of one.
+func isBlankField(address ssa.Value) bool {
+	switch a := address.(type) {
+	case *ssa.FieldAddr:
+		return elem(a.X.Type()).Underlying().(*types.Struct).Field(a.Field).Name() == "_" || isBlankField(a.X)
+	case *ssa.IndexAddr:
+		return isBlankField(a.X)
+	}
+	return false
 }
 
 func (t *translator) compute(instr ssa.Value) value {
@@ -303,13 +315,13 @@ func (t *translator) compute(instr ssa.Value) value {
 		return t.slice(x)
 	case *ssa.SliceToArrayPointer:
 		s, n := t.get(x.X), t.Int(elem(x.Type()).Underlying().(*types.Array).Len())
-		t.bound(ir.LeU, n, s.parts[1], "cannot convert to an array of length %d a slice of length %d")
+		t.bound(ir.LeU, n, types.Typ[types.Int], s.parts[1], "cannot convert to an array of length %d a slice of length %d")
 		return value{parts: s.parts[:1], nonNil: !n.Is(0)}
 	case *ssa.MakeClosure:
 		return value{function: &closure{x.Fn.(*ssa.Function), t.getAll(x.Bindings)}}
 	case *ssa.MakeInterface:
 		if onlyShown(x) {
-			return value{boxes: []*box{{t.get(x.X), x.X.Type()}}}
+			return value{boxes: []*box{{value: t.get(x.X), t: x.X.Type()}}}
 		}
 	case *ssa.ChangeInterface:
 		if onlyShown(x) {

@@ -120,7 +120,7 @@ func (t *translator) deviceFunction(name string, c *ssa.Call, args []value) (val
 		if args[1].parts != nil && !args[1].parts[1].Is(0) {
 			t.refuseType(types.NewInterfaceType(nil, nil))
 		}
-		t.print(t.constantText(args[0], "the format"), args[1].boxes)
+		t.printf(args[0], args[1].boxes)
 		return value{}, true
 	}
 	return value{}, false

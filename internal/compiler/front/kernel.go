@@ -3,6 +3,7 @@ package front
 import (
 	"fmt"
 	"go/types"
+	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -18,7 +19,7 @@ type translator struct {
 	steps  int
 	shapes map[types.Type]*shape
 	shared map[ssa.Instruction]*ir.Symbol
-	sites  map[program.Site]*program.Site
+	sites  map[string]*program.Site // by their contents
 }
 
 // Kernel translates a function of the package, or returns an *[ir.Error].
@@ -33,7 +34,7 @@ func (s *Source) Kernel(object *types.Func) (f *ir.Func, err error) {
 		}
 	}()
 	fn := s.ssa.FuncValue(object)
-	t := &translator{source: s, shapes: map[types.Type]*shape{}, shared: map[ssa.Instruction]*ir.Symbol{}, sites: map[program.Site]*program.Site{}}
+	t := &translator{source: s, shapes: map[types.Type]*shape{}, shared: map[ssa.Instruction]*ir.Symbol{}, sites: map[string]*program.Site{}}
 	t.At = s.origin(fn.Pos(), fn, nil)
 	t.Func = &ir.Func{Name: object.Name(), At: t.At}
 	t.Func.At.Func = object.Name()
@@ -123,20 +124,27 @@ func (t *translator) refuseBroken(fn *ssa.Function, caller *ir.Origin) {
 	}
 }
 
-func (t *translator) site(kind program.SiteKind, text, operands string) *program.Site {
+// site returns the kernel's one site that is like s and at the present place.
+func (t *translator) site(s program.Site) *program.Site {
 	user := t.At.User()
-	site := program.Site{Kind: kind, File: user.Short, Line: user.Line, Text: text, Types: operands}
-	if t.sites[site] == nil {
-		t.sites[site] = &site
+	s.File, s.Line = user.Short, user.Line
+	key := fmt.Sprintf("%#v", s)
+	if t.sites[key] == nil {
+		t.sites[key] = &s
 	}
-	return t.sites[site]
+	return t.sites[key]
 }
 
-// check stops the thread unless ok. The format has a %d for each operand.
-func (t *translator) check(ok *ir.Value, format string, operands ...*ir.Value) {
+// check stops the thread for a reason, unless ok.
+func (t *translator) check(ok *ir.Value, reason string) {
+	t.stopUnless(ok, program.Site{Text: strings.ReplaceAll(reason, "%", "%%")})
+}
+
+// stopUnless is check for a reason that has operands.
+func (t *translator) stopUnless(ok *ir.Value, reason program.Site, words ...*ir.Value) {
 	if !ok.Is(1) {
-		site := t.site(program.Stops, format, "ii"[:len(operands)])
-		t.Emit(ir.Value{Op: ir.Check, Args: append([]*ir.Value{ok}, operands...), Site: site})
+		reason.Kind = program.Stops
+		t.Emit(ir.Value{Op: ir.Check, Args: append([]*ir.Value{ok}, words...), Site: t.site(reason)})
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/program"
 )
 
 func variable(typ types.Type, name string) ir.Value {
@@ -135,10 +136,11 @@ func (t *translator) wide(v ssa.Value) *ir.Value {
 	return t.resize(t.get(v).parts[0], is(v.Type(), types.IsUnsigned), ir.I64)
 }
 
-// bound is check for an index or the bounds of a slice.
-func (t *translator) bound(op ir.Op, x, limit *ir.Value, format string) {
+// bound is check for an index or a bound of a slice, which has type typ. The format has
+// a %d for it and one for the limit.
+func (t *translator) bound(op ir.Op, x *ir.Value, typ types.Type, limit *ir.Value, format string) {
 	if !t.frame.unchecked {
-		t.check(t.Test(op, x, limit), format, x, limit)
+		t.stopUnless(t.Test(op, x, limit), program.Site{Text: format, Types: pick(is(typ, types.IsUnsigned), "ui", "ii")}, x, limit)
 	}
 }
 
@@ -158,7 +160,7 @@ const outOfRange = "index out of range [%d] with length %d"
 func (t *translator) indexAddr(x, index ssa.Value) *ir.Value {
 	base, length, _, typ := t.sequence(x)
 	i := t.wide(index)
-	t.bound(ir.LtU, i, length, outOfRange)
+	t.bound(ir.LtU, i, index.Type(), length, outOfRange)
 	return t.element(base, i, typ)
 }
 
@@ -168,7 +170,7 @@ func (t *translator) index(x *ssa.Index) value {
 		return t.load(x.Type(), t.indexAddr(x.X, x.Index))
 	}
 	whole, i := t.get(x.X), t.wide(x.Index)
-	t.bound(ir.LtU, i, t.Int(array.Len()), outOfRange)
+	t.bound(ir.LtU, i, x.Index.Type(), t.Int(array.Len()), outOfRange)
 	if t.shape(array).large() {
 		return t.partOf(whole, x.Type(), t.With(ir.Mul, i, sizes.Sizeof(x.Type())))
 	}
@@ -197,7 +199,7 @@ func (t *translator) slice(x *ssa.Slice) value {
 	const prefix = "slice bounds out of range "
 	if x.Max != nil {
 		most := t.wide(x.Max)
-		t.bound(ir.LeU, most, capacity, prefix+"[::%d] with capacity %d")
+		t.bound(ir.LeU, most, x.Max.Type(), capacity, prefix+"[::%d] with capacity %d")
 		capacity = most
 	}
 	if x.High != nil {
@@ -208,11 +210,11 @@ func (t *translator) slice(x *ssa.Slice) value {
 			format = "[:%d] with length %d"
 		}
 		high = t.wide(x.High)
-		t.bound(ir.LeU, high, capacity, prefix+format)
+		t.bound(ir.LeU, high, x.High.Type(), capacity, prefix+format)
 	}
 	if x.Low != nil {
 		low = t.wide(x.Low)
-		t.bound(ir.LeU, low, high, prefix+"[%d:%d]")
+		t.bound(ir.LeU, low, x.Low.Type(), high, prefix+"[%d:%d]")
 	}
 	v := scalar(t.element(base, low, typ), t.Do(ir.Sub, high, low))
 	if !text {

@@ -85,7 +85,7 @@ func (t *translator) unary(x *ssa.UnOp) value {
 func (t *translator) loadThrough(x *ssa.UnOp) value {
 	if g, ok := x.X.(*ssa.Global); ok {
 		if types.IsInterface(x.Type()) && onlyShown(x) { // as in panic(errNegative)
-			return value{boxes: []*box{{t.text(g.Name()), types.Typ[types.String]}}}
+			return value{boxes: []*box{{variable: g}}}
 		}
 		if v, ok := t.sequenceIn(g); ok {
 			return v

@@ -1,13 +1,13 @@
 package front
 
 import (
-	"fmt"
-	"go/types"
-	"regexp"
+	"go/ast"
+	"go/constant"
 	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
+	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/program"
@@ -42,95 +42,83 @@ func textOf(v value) (string, bool) {
 	return "", false
 }
 
-func (t *translator) constantText(v value, what string) string {
-	text, ok := textOf(v)
+// printf translates a call of kernel.Printf.
+func (t *translator) printf(format value, boxes []*box) {
+	text, ok := textOf(format)
 	if !ok {
-		t.refuse(what+" must be a constant", "print in each branch")
+		t.refuse("the format must be a constant", "print in each branch")
 	}
-	return text
-}
-
-func literal(text string) string { return strings.ReplaceAll(text, "%", "%%") }
-
-func (t *translator) panic(p *ssa.Panic) {
-	format := "panic"
-	var operands []*ir.Value
-	switch b := t.get(p.X).boxes[0]; {
-	case is(b.t, types.IsString):
-		if text, ok := textOf(b.value); ok {
-			format += ": " + literal(text)
-		}
-	case is(b.t, types.IsInteger):
-		format, operands = "panic: %d", []*ir.Value{t.resize(b.parts[0], is(b.t, types.IsUnsigned), ir.I64)}
-	}
-	t.check(t.Const(ir.Bool, 0), format, operands...)
-}
-
-var verbs = regexp.MustCompile(`(?s)%[-+# 0-9.]*.?`)
-
-// message is a format for the host's fmt, and the numbers that it takes.
-type message struct {
-	types    string
-	operands []*ir.Value
-}
-
-func (t *translator) print(format string, boxes []*box) {
 	var m message
-	wanted := 0
-	format = verbs.ReplaceAllStringFunc(format, func(verb string) string {
-		switch last := verb[len(verb)-1]; {
-		case last == '%' && len(verb) > 1:
-			return verb
-		case !strings.ContainsRune("vtbcdoOqxXUeEfFgGs", rune(last)):
-			t.refuse(fmt.Sprintf("a kernel cannot print with %q", verb), "use the verbs for numbers, with constant widths and no indices")
+	for _, b := range boxes {
+		if err := t.describe(&m, b, withMethods); err != nil {
+			t.refuse(err.Error(), "print its elements, or print in each branch")
 		}
-		if wanted++; wanted > len(boxes) {
-			return verb
-		}
-		return t.operand(&m, verb, boxes[wanted-1].value, boxes[wanted-1].t)
-	})
-	if wanted != len(boxes) {
-		t.refuse(fmt.Sprintf("the format takes %d operands, and has %d", wanted, len(boxes)), "")
 	}
-	t.Emit(ir.Value{Op: ir.Print, Args: m.operands, Site: t.site(program.Prints, format, m.types)})
+	t.print(text, m)
 }
 
-// operand adds a value to m, and returns the format for it.
-func (t *translator) operand(m *message, verb string, v value, typ types.Type) string {
-	if is(typ, types.IsString) {
-		return literal(fmt.Sprintf(verb, t.constantText(v, "a string that a kernel prints")))
-	}
-	if pointerIn(typ) != nil || t.shape(typ).large() {
-		t.refuse("a kernel cannot print a "+t.name(typ), "print its elements")
-	}
-	var parts []string
-	switch u := typ.Underlying().(type) {
-	case *types.Struct:
-		for i := range u.NumFields() {
-			part := t.operand(m, verb, t.field(v, u, i), u.Field(i).Type())
-			parts = append(parts, pick(verb == "%+v", u.Field(i).Name()+":", "")+part)
+// printBuiltin translates Go's print or println, which calls no methods.
+func (t *translator) printBuiltin(line bool, boxes []*box) {
+	var m message
+	for _, b := range boxes {
+		if err := t.describe(&m, b, withoutMethods); err != nil {
+			t.refuse(err.Error(), "print numbers, bools and constant strings")
 		}
-		return "{" + strings.Join(parts, " ") + "}"
-	case *types.Array:
-		for element := range slices.Chunk(v.parts, int(max(1, t.shape(u.Elem()).count))) {
-			parts = append(parts, t.operand(m, verb, scalar(element...), u.Elem()))
-		}
-		return "[" + strings.Join(parts, " ") + "]"
 	}
-	for _, x := range v.parts {
-		letter := pick(is(typ, types.IsUnsigned), "u", "i")
-		switch x.Type {
-		case ir.Bool:
-			letter, x = "b", t.Choose(x, t.Int(1), t.Int(0))
-		case ir.F32:
-			letter, x = "f", t.To(ir.I32, ir.Bitcast, x)
-		case ir.F64:
-			letter, x = "d", t.To(ir.I64, ir.Bitcast, x)
-		}
-		m.types, m.operands = m.types+letter, append(m.operands, t.resize(x, letter != "i", ir.I64))
+	verbs := slices.Repeat([]string{"%v"}, len(boxes))
+	t.print(pick(line, strings.Join(verbs, " ")+"\n", strings.Join(verbs, "")), m)
+}
+
+func (t *translator) print(format string, m message) {
+	site := program.Site{Kind: program.Prints, Text: format, Operands: m.operands}
+	if err := site.Printable(); err != nil {
+		t.refuse("a kernel cannot print this as package fmt does: "+err.Error(), "change the verb, or convert the operand to a plain type")
 	}
-	if is(typ, types.IsComplex) {
-		return "(" + verb + "%+" + strings.Replace(verb[1:], "v", "g", 1) + "i)"
+	t.Emit(ir.Value{Op: ir.Print, Args: m.words, Site: t.site(site)})
+}
+
+// mostFaultWords is the room for operands in the report of a fault.
+const mostFaultWords = 2
+
+// panic stops the thread. The reason has the value as %v prints it, or else says what
+// the value is. Refusing the rest would shut out functions that seldom or never panic.
+func (t *translator) panic(p *ssa.Panic) {
+	b := t.get(p.X).boxes[0]
+	var m message
+	err := t.describe(&m, b, withMethods)
+	never, site := t.Const(ir.Bool, 0), program.Site{Text: "panic: %v", Operands: m.operands}
+	if err != nil || len(m.words) > mostFaultWords || site.Printable() != nil {
+		t.check(never, t.panicReason(b))
+		return
 	}
-	return verb
+	t.stopUnless(never, site, m.words...)
+}
+
+// panicReason is for a value that a thread cannot report.
+func (t *translator) panicReason(b *box) string {
+	if b.variable == nil {
+		return "panic with a value of type " + t.name(b.t)
+	}
+	if text, ok := t.source.errorText(b.variable); ok {
+		return "panic: " + text
+	}
+	return "panic with the value of " + b.variable.RelString(t.source.root.Types)
+}
+
+// errorText returns the message of a variable that is errors.New of a constant.
+func (s *Source) errorText(g *ssa.Global) (string, bool) {
+	home := s.packages[g.Pkg.Pkg]
+	call, ok := initializer(home, g.Pos()).(*ast.CallExpr)
+	if !ok || s.changeOf(g).IsValid() {
+		return "", false
+	}
+	callee := typeutil.StaticCallee(home.TypesInfo, call)
+	if callee == nil || callee.FullName() != "errors.New" {
+		return "", false
+	}
+	text := home.TypesInfo.Types[call.Args[0]].Value
+	if text == nil {
+		return "", false
+	}
+	return constant.StringVal(text), true
 }

@@ -60,13 +60,8 @@ func (t *translator) table(g *ssa.Global) *ir.Symbol {
 		return s.tables[g]
 	}
 	home := s.packages[g.Pkg.Pkg]
-	for p := range packages.Postorder([]*packages.Package{s.root}) {
-		if p != home && (p.Imports[home.PkgPath] == nil || !g.Object().Exported()) {
-			continue
-		}
-		if pos, ok := s.writesIn(p)[g.Object()]; ok {
-			t.refuseVariable(g, fmt.Sprintf("may be changed at %v", p.Fset.Position(pos)))
-		}
+	if at := s.changeOf(g); at.IsValid() {
+		t.refuseVariable(g, fmt.Sprintf("may be changed at %v", s.root.Fset.Position(at)))
 	}
 	r := tableReader{t, home.TypesInfo, nil}
 	if e := initializer(home, g.Pos()); e == nil || !r.read(e, elem(g.Type()), 0) {
@@ -74,6 +69,20 @@ func (t *translator) table(g *ssa.Global) *ir.Symbol {
 	}
 	s.tables[g] = &ir.Symbol{Space: ir.Table, Size: int64(len(r.data)), Align: widestAccess, Data: r.data, Name: g.Name()}
 	return s.tables[g]
+}
+
+// changeOf returns a place where the program may change a variable, if there is one.
+func (s *Source) changeOf(g *ssa.Global) token.Pos {
+	home := s.packages[g.Pkg.Pkg]
+	for p := range packages.Postorder([]*packages.Package{s.root}) {
+		if p != home && (p.Imports[home.PkgPath] == nil || !g.Object().Exported()) {
+			continue
+		}
+		if pos, ok := s.writesIn(p)[g.Object()]; ok {
+			return pos
+		}
+	}
+	return token.NoPos
 }
 
 func initializer(p *packages.Package, name token.Pos) ast.Expr {

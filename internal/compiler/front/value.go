@@ -43,9 +43,11 @@ type cell struct {
 	home     *ssa.BasicBlock
 }
 
+// box is a value in an interface.
 type box struct {
 	value
-	t types.Type
+	t        types.Type
+	variable *ssa.Global // in place of the rest, a package's variable that holds it
 }
 
 // leaf is one scalar of a type.

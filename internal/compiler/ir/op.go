@@ -101,7 +101,7 @@ const (
 	Shuffle // the I32 Args[0] from the lane that Args[1] and the ShuffleKind Aux choose
 	Vote    // the VoteKind Aux on Args[0]
 	// Check stops the thread at Site unless Args[0]. The other arguments, up to two
-	// signed integers, are for the message.
+	// I64s, are for the message.
 	Check
 	Print // Args, which are I64s, for Site
 )

@@ -134,6 +134,10 @@ func faultNil(t int, in, out []uint64) {
 	out[0] = uint64(p.y)
 }
 
+func faultUnsignedIndex(t int, in, out []uint64) {
+	out[0] = in[uint(t&31)-1]
+}
+
 func faultPanic(t int, in, out []uint64) {
 	if out[0] = 1; t > 60 {
 		panic("100% `wrong`\n")

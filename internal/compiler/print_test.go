@@ -1,0 +1,276 @@
+package compiler
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"go/types"
+	"math/rand/v2"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/gusttest"
+	"github.com/gustgpu/gust/internal/compiler/front"
+	"github.com/gustgpu/gust/launch"
+)
+
+// printedTypes starts a program that has a list of cases, and writes what each gives with
+// n as 3. Each method that package fmt calls leaves a mark, whatever becomes of its text.
+const printedTypes = `package main
+
+import ("encoding/json"; "errors"; "fmt"; "image/color"; "math"; "math/bits"; "os"; "github.com/gustgpu/gust/kernel")
+
+var called bool
+
+func mark() string { called = true; return "mark" }
+
+type (
+	level int8
+	octet uint8
+	ratio float32
+	flag bool
+	label string
+	wave complex64
+	digest [3]byte
+	alias = level
+	point struct { X, y int16 }
+	pair[A, B any] struct { First A; Second B }
+	stringer uint8
+	failure int
+	formatter float32
+	goStringer uint16
+	byPointer int
+	lookalike int
+	inner struct { H kernel.Half; s stringer }
+	outer struct { inner; B kernel.BFloat16; hidden [1]kernel.Half }
+	promoting struct { stringer }
+	plainHalf kernel.Half
+)
+
+func (stringer) String() string { return mark() }
+func (failure) Error() string { return mark() }
+func (formatter) Format(fmt.State, rune) { mark() }
+func (goStringer) GoString() string { return mark() }
+func (*byPointer) String() string { return mark() }
+func (lookalike) String(int) string { return mark() }
+
+func local[T any](x T) (result struct{ V T }) { result.V = x; return result }
+
+var errConstant, errComputed = errors.New("100% broken"), errors.New(os.Args[0])
+var _, _, _ = color.RGBA{}, math.Inf, bits.Len
+
+func main() {
+	var texts []string
+	for _, f := range cases {
+		called = false
+		text := f(3)
+		if called { text = "` + callsMethod + `" }
+		texts = append(texts, fmt.Sprintf("%q", text))
+	}
+	json.NewEncoder(os.Stdout).Encode(texts)
+}
+`
+
+const callsMethod = "calls a method"
+
+var printedIntegers = []string{
+	"n", "-n", "n*4", "0*n", "int8(-40*n)", "uint8(n+62)", "int16(n)", "uint16(n*700)", "rune(n+0x4e16)", "uint32(n)<<30",
+	"int64(n)<<62", "^uint64(n)", "uint(n)", "uintptr(n)", "level(n)", "alias(-n)", "octet(n)", "7", "'x'", "stringer(n)",
+}
+
+var printedValues = append([]string{
+	"n > 2", "flag(n < 0)", "float32(n)/7", "float64(n)*1e20", "float64(-n)/1e7", "ratio(n)", "math.Inf(-n)", "math.NaN()", "2.5",
+	"complex(float32(n), -0.1)", "complex(0.5, float64(n))", "wave(1i)", `"a%d\"é\x00"`, `""`, `label("tag")`,
+	"kernel.HalfOf(float32(n)/10)", "kernel.BFloat16Of(-float32(n)*1e30)", "[2]kernel.Half{1: kernel.HalfOf(1.5)}", "plainHalf(kernel.HalfOf(2))",
+	"[4]byte{'g', 'o', byte(n), 0xfe}", "[0]byte{}", "digest{1, byte(n), 200}", "[2]octet{65, 66}", "[2]stringer{67, 68}", "[2][2]byte{{1, 2}, {3, 4}}",
+	"[3]int{n, -n}", "[2]bool{true}", "[2]struct{}{}", "[2]complex128{2i}", "[32]uint8{31: 9}",
+	"point{1, int16(-n)}", "kernel.Dim{X: n}", "color.Gray16{9}", "struct{}{}", "struct{ A byte `k:\"v\"`; b [1]rune; _ bool }{A: 1}",
+	"pair[byte, [2]float32]{First: 4}", "struct{ A, _ int8; _ [1]point }{1, 2, [1]point{{3, 4}}}", "local(level(n))", "nested{n}",
+	"failure(n)", "formatter(n)", "goStringer(n)", "byPointer(n)", "lookalike(n)", "promoting{5}",
+	"outer{inner{kernel.HalfOf(0.25), 2}, kernel.BFloat16Of(3), [1]kernel.Half{kernel.HalfOf(1)}}",
+	"struct{ F formatter }{1}", "struct{ f formatter; e [1]failure }{}",
+}, printedIntegers...)
+
+// randomPrintf returns the arguments of a call whose verbs are well formed, though they
+// need not suit the operands, or be as many.
+func randomPrintf(random *rand.Rand) string {
+	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
+	var format string
+	var operands []string
+	index := func() string {
+		if len(operands) == 0 || random.IntN(12) > 0 {
+			return ""
+		}
+		return fmt.Sprintf("[%d]", 1+random.IntN(len(operands)))
+	}
+	size := func() string {
+		if random.IntN(3) > 0 {
+			return pick("1", "3", "12")
+		}
+		operands = append(operands, pick(pick(printedIntegers...), pick(printedIntegers...), "n", "ratio(n)"))
+		return index() + "*"
+	}
+	for range 1 + random.IntN(3) {
+		format += pick("", " ", "é|") + "%" + pick("", "", "+", "#", "#") + pick("", "", "", "-", "0", " ", "+", "0-")
+		if random.IntN(3) == 0 {
+			format += size()
+		}
+		if random.IntN(4) == 0 {
+			format += "."
+			if random.IntN(4) > 0 {
+				format += size()
+			}
+		}
+		format += index() + pick(strings.Split("vvvvvvvvddssxxXqqTTtbcoOUeEfFgGpwz世%", "")...)
+		if random.IntN(20) > 0 {
+			operands = append(operands, pick(printedValues...))
+		}
+	}
+	return strings.Join(append([]string{fmt.Sprintf("%q", format)}, operands...), ", ")
+}
+
+// inBothWays returns what each function body returns on the host, and a kernel for each
+// statement. A kernel that is refused has an error and no call.
+func inBothWays(t *testing.T, bodies, statements []string) (texts []string, calls []launch.Call, refusals []error) {
+	t.Helper()
+	needGo(t)
+	const start = "type nested struct{ N int }; _ = nested{}; "
+	source := printedTypes + "var cases = []func(int) string{\n"
+	for _, body := range bodies {
+		source += "func(n int) (text string) { " + start + body + " },\n"
+	}
+	source += "}\n"
+	for i, statement := range statements {
+		source += fmt.Sprintf("//gust:kernel\nfunc K%06d(n int) { %s%s }\n", i, start, statement)
+	}
+	file := filepath.Join(t.TempDir(), "main.go")
+	check(t, os.WriteFile(file, []byte(source), 0o666))
+	host := exec.Command("go", "run", "-gcflags=-N -l", file)
+	host.Stderr = os.Stderr
+	output, err := host.Output()
+	check(t, err)
+	check(t, json.Unmarshal(output, &texts))
+
+	loaded, err := load(t.Context(), "", front.LoadMode, false, nil, file)
+	check(t, err)
+	kernels, err := kernelsIn(loaded[0], loaded[0].Syntax)
+	check(t, err)
+	parsed, err := front.NewSource(loaded[0])
+	check(t, err)
+	accepted := slices.DeleteFunc(slices.Clone(kernels), func(k *types.Func) bool {
+		_, err := optimized(parsed, k)
+		refusals = append(refusals, err)
+		return err != nil
+	})
+	compiled, err := compile(loaded[0], accepted)
+	check(t, err)
+	t.Run("ptxas", func(t *testing.T) { assemble(t, compiled.String()) })
+	p := launch.NewProgram(compiled.String())
+	calls = make([]launch.Call, len(kernels))
+	for i, k := range accepted {
+		calls[slices.Index(kernels, k)] = p.Call(i, 3)
+	}
+	return texts, calls, refusals
+}
+
+// printedBy returns the text of one thread.
+func printedBy(t *testing.T, s *cuda.Stream, call launch.Call) string {
+	t.Helper()
+	file, err := os.CreateTemp(t.TempDir(), "")
+	check(t, err)
+	defer file.Close()
+	stdout := os.Stdout
+	os.Stdout = file
+	err = errors.Join(s.Launch(launch.Grid(1).Block(1), call), s.Wait(t.Context()))
+	os.Stdout = stdout
+	check(t, err)
+	text, err := os.ReadFile(file.Name())
+	check(t, err)
+	return string(text)
+}
+
+func newStream(t *testing.T) *cuda.Stream {
+	t.Helper()
+	s, err := gusttest.Context(t).NewStream(nil)
+	check(t, err)
+	t.Cleanup(func() { check(t, s.Close()) })
+	return s
+}
+
+// A call is refused if fmt calls one of the program's methods, and otherwise prints
+// what fmt does.
+func TestPrintfAgreesWithFmt(t *testing.T) {
+	var arguments []string
+	for _, value := range printedValues {
+		arguments = append(arguments, `"%v %+[1]v %[1]x", `+value, `"%T %#[1]v %[1]d", `+value)
+	}
+	random := rand.New(rand.NewPCG(*firstSeed, 0))
+	for range 3 * *kernelCount {
+		arguments = append(arguments, randomPrintf(random))
+	}
+	var bodies, statements []string
+	for _, list := range arguments {
+		bodies, statements = append(bodies, "return fmt.Sprintf("+list+")"), append(statements, "kernel.Printf("+list+")")
+	}
+	texts, calls, refusals := inBothWays(t, bodies, statements)
+	s := newStream(t)
+	for i, want := range texts {
+		var got string
+		switch {
+		case refusals[i] == nil:
+			got = printedBy(t, s, calls[i])
+		case strings.Contains(refusals[i].Error(), "would call the method"):
+			got = callsMethod
+		default:
+			got = refusals[i].Error()
+		}
+		if fmt.Sprintf("%q", got) != want {
+			t.Errorf("%s\n got %.300q\nwant %.300s", statements[i], got, want)
+		}
+	}
+}
+
+func TestPrintlnCallsNoMethod(t *testing.T) {
+	_, calls, refusals := inBothWays(t, nil, []string{`print(stringer(n), "%", 0.5); println(); println(failure(-n), n > 2, 'a', 2i)`})
+	check(t, refusals[0])
+	if got, want := printedBy(t, newStream(t), calls[0]), "3%0.5\n-3 true 97 (0+2i)\n"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestPanicReasons(t *testing.T) {
+	// Where no reason is given, it has the value as fmt prints it.
+	cases := [][2]string{
+		{"^uint64(n)"}, {"level(-n)"}, {"float32(n)/7"}, {"n > 2"}, {"complex(0.5, float64(n))"}, {`label("5%")`},
+		{"point{1, int16(n)}"}, {"kernel.HalfOf(0.1)"}, {"errConstant"},
+		{"stringer(n)", "panic with a value of type stringer"},
+		{"failure(n)", "panic with a value of type failure"},
+		{"[3]int{n}", "panic with a value of type [3]int"},
+		{`"abcde"[n:]`, "panic with a value of type string"},
+		{"&n", "panic with a value of type *int"},
+		{"errComputed", "panic with the value of errComputed"},
+	}
+	var bodies, statements []string
+	for _, c := range cases {
+		bodies, statements = append(bodies, `return fmt.Sprintf("panic: %v", `+c[0]+")"), append(statements, "panic("+c[0]+")")
+	}
+	texts, calls, refusals := inBothWays(t, bodies, statements)
+	check(t, errors.Join(refusals...))
+	s := newStream(t)
+	for i, c := range cases {
+		want := texts[i]
+		if c[1] != "" {
+			want = fmt.Sprintf("%q", c[1])
+		}
+		err := errors.Join(s.Launch(launch.Grid(1).Block(1), calls[i]), s.Wait(t.Context()))
+		fault, ok := errors.AsType[*launch.FaultError](err)
+		if !ok || fmt.Sprintf("%q", fault.Reason) != want {
+			t.Errorf("%s: got %v, want %s", statements[i], err, want)
+		}
+	}
+}
