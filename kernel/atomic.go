@@ -10,8 +10,8 @@ type Number interface {
 	Integer | ~float32 | ~float64
 }
 
-// AtomicAdd adds v to *p and returns the old value. For a float32 outside shared
-// memory, a subnormal operand or result counts as zero.
+// AtomicAdd adds v to *p and returns the old value. A float is rounded as by +, with
+// subnormals.
 //
 // Like all the atomic functions it takes an element of an argument or of shared
 // memory, is atomic for the whole device, and orders no other access: see [Fence].

@@ -173,31 +173,3 @@ func alignment(v *ir.Value, depth int) int64 {
 	}
 	return 1
 }
-
-var atomics = [...]struct {
-	name   string
-	letter byte
-}{
-	ir.AtomicAdd: {".add", 'u'}, ir.AtomicMinS: {".min", 's'}, ir.AtomicMinU: {".min", 'u'}, ir.AtomicMaxS: {".max", 's'}, ir.AtomicMaxU: {".max", 'u'},
-	ir.AtomicAnd: {".and", 'b'}, ir.AtomicOr: {".or", 'b'}, ir.AtomicXor: {".xor", 'b'}, ir.AtomicSwap: {".exch", 'b'}, ir.AtomicCompareAndSwap: {".cas", 'b'},
-}
-
-func (w *writer) atomic(v *ir.Value) {
-	where, address := space(v.Args[0].Space), w.address(v.Args[0], 0)
-	switch v.Aux {
-	case ir.AtomicLoad:
-		w.emit("ld.relaxed.gpu"+where+typed(v.Mem, 'u'), v, address)
-	case ir.AtomicStore:
-		w.emit("st.relaxed.gpu"+where+typed(v.Mem, 'u'), address, w.inRegister(v.Args[1]))
-	default:
-		a, operands := atomics[v.Aux], []any{v, address}
-		for _, arg := range v.Args[1:] {
-			operands = append(operands, w.inRegister(arg))
-		}
-		suffix := typed(v.Mem, a.letter)
-		if a.letter == 'b' {
-			suffix = fmt.Sprint(".b", v.Mem.Bits())
-		}
-		w.emit("atom"+where+a.name+suffix, operands...)
-	}
-}
