@@ -3,7 +3,6 @@ package front
 import (
 	"go/token"
 	"go/types"
-	"math"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -254,36 +253,4 @@ func (t *translator) floatOp(b *ssa.BinOp, x, y *ir.Value) *ir.Value {
 		return t.Do(ir.FMA, p, q, signed(y))
 	}
 	return t.Do(pick(b.Op == token.ADD, ir.FAdd, ir.FSub), x, y)
-}
-
-func (t *translator) complexOp(op token.Token, x, y []*ir.Value) value {
-	if op == token.ADD || op == token.SUB {
-		op := pick(op == token.ADD, ir.FAdd, ir.FSub)
-		return scalar(t.Do(op, x[0], y[0]), t.Do(op, x[1], y[1]))
-	}
-	// Go's compiler multiplies and divides a complex64 as a complex128.
-	a, b, c, d := t.refloat(x[0], ir.F64), t.refloat(x[1], ir.F64), t.refloat(y[0], ir.F64), t.refloat(y[1], ir.F64)
-	var re, im *ir.Value
-	if op == token.MUL {
-		re, im = t.Do(ir.FSub, t.Do(ir.FMul, a, c), t.Do(ir.FMul, b, d)), t.Do(ir.FAdd, t.Do(ir.FMul, a, d), t.Do(ir.FMul, b, c))
-	} else {
-		re, im = t.complexQuotient(a, b, c, d)
-	}
-	return scalar(t.refloat(re, x[0].Type), t.refloat(im, x[0].Type))
-}
-
-// complexQuotient divides a+bi by c+di in Smith's way, which scales by the larger part
-// of the divisor so that no square overflows.
-func (t *translator) complexQuotient(a, b, c, d *ir.Value) (re, im *ir.Value) {
-	wide := t.Test(ir.FLe, t.Do(ir.FAbs, d), t.Do(ir.FAbs, c))
-	larger, smaller := t.Choose(wide, c, d), t.Choose(wide, d, c)
-	ratio := t.Do(ir.FDiv, smaller, larger)
-	scale := t.Do(ir.FAdd, larger, t.Do(ir.FMul, ratio, smaller))
-	ar, br := t.Do(ir.FMul, a, ratio), t.Do(ir.FMul, b, ratio)
-	re = t.Do(ir.FDiv, t.Choose(wide, t.Do(ir.FAdd, a, br), t.Do(ir.FAdd, ar, b)), scale)
-	im = t.Do(ir.FDiv, t.Choose(wide, t.Do(ir.FSub, b, ar), t.Do(ir.FSub, br, a)), scale)
-
-	zero := t.Do(ir.And, wide, t.Test(ir.FEq, c, t.Float(ir.F64, 0)))
-	infinity := t.To(ir.F64, ir.Bitcast, t.With(ir.Or, t.To(ir.I64, ir.Bitcast, c), int64(math.Float64bits(math.Inf(1)))))
-	return t.Choose(zero, t.Do(ir.FMul, infinity, a), re), t.Choose(zero, t.Do(ir.FMul, infinity, b), im)
 }

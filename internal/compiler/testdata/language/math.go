@@ -87,3 +87,19 @@ func singlePow(t int, in, out []uint64) {
 func singleRsqrt(t int, in, out []uint64) {
 	within(t, 2, kernel.Rsqrt, func(x float64) float64 { return 1 / math.Sqrt(x) })
 }
+
+// complexQuotients divides every pair of numbers whose parts are among some special ones.
+func complexQuotients(t int, in, out []uint64) {
+	parts := [8]float64{0, math.Copysign(0, -1), 1, -2, math.Inf(1), math.Inf(-1), math.NaN(), 0x1p1023}
+	dividend := complex(parts[t/8], parts[t%8])
+	for i := range 64 {
+		quotient := dividend / complex(parts[i/8], parts[i%8])
+		for _, part := range [...]float64{real(quotient), imag(quotient)} {
+			bits := math.Float64bits(part)
+			if part != part {
+				bits = 1
+			}
+			out[i/8] = out[i/8]*31 + bits + bits>>32
+		}
+	}
+}
