@@ -57,13 +57,24 @@ func Sync() { onDevice[any]("Sync") }
 
 // Shared returns a variable that the threads of a block have in common. There is one
 // for each place in the source that calls Shared, and in generic code for each
-// instance. It does not start zeroed. T cannot hold pointers.
+// instance. It is zero when the block starts, and a later call from the same place does
+// not clear it again. T cannot hold pointers.
 func Shared[T any]() *T { return onDevice[*T]("Shared") }
+
+// SharedUninitialized is [Shared] without the zeroing, which costs a block some stores
+// and a barrier. The variable starts with whatever earlier kernels left there, so write
+// each part before reading it. The software device's checks report a read that comes first.
+func SharedUninitialized[T any]() *T { return onDevice[*T]("SharedUninitialized") }
 
 // DynamicShared returns the block's memory that the launch asked for with
 // launch.Config.Shared, as the elements that fit in it. Every call returns the same
-// memory. It does not start zeroed. T cannot hold pointers.
+// memory, which is zero when the block starts. T cannot hold pointers.
 func DynamicShared[T any]() []T { return onDevice[[]T]("DynamicShared") }
+
+// DynamicSharedUninitialized is [DynamicShared] without the zeroing, as
+// [SharedUninitialized] is for [Shared]. If the kernel also uses DynamicShared, the memory
+// starts zeroed for both.
+func DynamicSharedUninitialized[T any]() []T { return onDevice[[]T]("DynamicSharedUninitialized") }
 
 // Printf prints as fmt.Printf does. The text reaches [os.Stdout] when the host learns
 // that the launch is over. The format must be a constant. An operand is a constant

@@ -108,14 +108,14 @@ func (t *translator) deviceFunction(name string, c *ssa.Call, args []value) (val
 	switch name {
 	case "Lane":
 		return scalar(t.coordinate(ir.Lane)), true
-	case "Shared", "DynamicShared":
-		typ := elem(c.Type())
+	case "Shared", "SharedUninitialized", "DynamicShared", "DynamicSharedUninitialized":
+		typ, zeroed := elem(c.Type()), !strings.HasSuffix(name, "Uninitialized")
 		t.requirePlain(typ, "shared memory cannot hold", "keep indices in place of pointers")
-		if name == "Shared" {
-			return pointer(t.sharedAt(c, sizes.Sizeof(typ))), true
+		if strings.HasPrefix(name, "Shared") {
+			return pointer(t.sharedAt(c, sizes.Sizeof(typ), zeroed)), true
 		}
 		n := t.With(ir.DivU, t.coordinate(ir.DynamicBytes), sizes.Sizeof(typ))
-		return scalar(t.sharedAt(nil, -1), n, n), true
+		return scalar(t.sharedAt(nil, -1, zeroed), n, n), true
 	case "Printf":
 		if args[1].parts != nil && !args[1].parts[1].Is(0) {
 			t.refuseType(types.NewInterfaceType(nil, nil))
@@ -126,11 +126,14 @@ func (t *translator) deviceFunction(name string, c *ssa.Call, args []value) (val
 	return value{}, false
 }
 
-func (t *translator) sharedAt(call ssa.Instruction, size int64) *ir.Value {
+// sharedAt returns the address of a call's shared memory, or for nil of the dynamic memory.
+func (t *translator) sharedAt(call ssa.Instruction, size int64, zeroed bool) *ir.Value {
 	if t.shared[call] == nil {
 		t.shared[call] = &ir.Symbol{Space: ir.Shared, Size: size, Align: widestAccess}
 	}
-	return t.address(t.shared[call])
+	memory := t.shared[call]
+	memory.Zeroed = memory.Zeroed || zeroed
+	return t.address(memory)
 }
 
 // shuffle moves a number as words of 32 bits.

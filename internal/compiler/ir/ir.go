@@ -68,6 +68,9 @@ type Symbol struct {
 	Data  []byte // of a table
 	Param int    // which one, in Global
 	Name  string // for messages
+	// Zeroed asks a back end to clear shared memory before any thread of a block starts
+	// on the kernel's code.
+	Zeroed bool
 }
 
 // Value is an operation and its result.

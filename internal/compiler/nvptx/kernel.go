@@ -58,6 +58,7 @@ func (m *module) kernel(out *strings.Builder, k *program.Kernel, f *ir.Func) {
 		names: make([]string, f.NumValues()), labels: map[*ir.Block]int{}, done: map[*ir.Value]bool{},
 	}
 	w.locate(f.At)
+	w.zeroShared(f)
 	for i, b := range f.Blocks {
 		var next *ir.Block
 		if i+1 < len(f.Blocks) {
@@ -219,8 +220,7 @@ func (w *writer) pass(from, to *ir.Block) {
 }
 
 // variable returns the name of some memory.
-func (w *writer) variable(v *ir.Value) string {
-	s := v.Sym
+func (w *writer) variable(s *ir.Symbol) string {
 	switch {
 	case s.Space == ir.Table:
 		return w.table(s)

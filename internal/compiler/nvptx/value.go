@@ -89,7 +89,7 @@ func (w *writer) special(v, x, y *ir.Value) {
 	case ir.Place:
 		w.emit("mov.u32", v, coordinate(v.Aux))
 	case ir.Addr, ir.Local:
-		w.emit("mov.u64", v, w.variable(v))
+		w.emit("mov.u64", v, w.variable(v.Sym))
 	case ir.Select:
 		w.emit("selp"+typed(v.Type, 'b'), v, w.like(y, v), w.like(v.Args[2], v), x)
 	case ir.Wrap:
