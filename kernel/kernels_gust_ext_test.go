@@ -63,17 +63,33 @@ func WarpSumCall(sum launch.Span[float64]) launch.Call {
 // If this does not compile, run gust build again.
 var _ func(*float64) = WarpSum
 
+// addPairsCall returns a call of the kernel [addPairs], for a stream, a graph or a queue.
+func addPairsCall(pairs launch.Span[[2]float32], viaShared bool) launch.Call {
+	return gustTestKernels.Call(7, pairs, viaShared)
+}
+
+// If this does not compile, run gust build again.
+var _ func([][2]float32, bool) = addPairs
+
 // chatterCall returns a call of the kernel [chatter], for a stream, a graph or a queue.
 func chatterCall() launch.Call {
-	return gustTestKernels.Call(7)
+	return gustTestKernels.Call(8)
 }
 
 // If this does not compile, run gust build again.
 var _ func() = chatter
 
+// countZerosCall returns a call of the kernel [countZeros], for a stream, a graph or a queue.
+func countZerosCall(counts launch.Span[[5]int], divisor int) launch.Call {
+	return gustTestKernels.Call(9, counts, divisor)
+}
+
+// If this does not compile, run gust build again.
+var _ func([][5]int, int) = countZeros
+
 // exchangesCall returns a call of the kernel [exchanges], for a stream, a graph or a queue.
 func exchangesCall(out launch.Span[exchange]) launch.Call {
-	return gustTestKernels.Call(8, out)
+	return gustTestKernels.Call(10, out)
 }
 
 // If this does not compile, run gust build again.
@@ -81,15 +97,23 @@ var _ func([]exchange) = exchanges
 
 // gatherCall returns a call of the kernel [gather], for a stream, a graph or a queue.
 func gatherCall(out launch.Span[[8]float64], in launch.Span[uint8], heat celsius, s settings, z complex64, n int16, flag bool, none launch.Span[int]) launch.Call {
-	return gustTestKernels.Call(9, out, in, heat, s, z, n, flag, none)
+	return gustTestKernels.Call(11, out, in, heat, s, z, n, flag, none)
 }
 
 // If this does not compile, run gust build again.
 var _ func(*[8]float64, []uint8, celsius, settings, complex64, int16, bool, []int) = gather
 
+// litterCall returns a call of the kernel [litter], for a stream, a graph or a queue.
+func litterCall() launch.Call {
+	return gustTestKernels.Call(12)
+}
+
+// If this does not compile, run gust build again.
+var _ func() = litter
+
 // manyCall returns a call of the kernel [many], for a stream, a graph or a queue.
 func manyCall(a launch.Span[int64], b launch.Span[int64], c launch.Span[int64], d launch.Span[int64], e launch.Span[int64], f launch.Span[int64], g launch.Span[int64], h launch.Span[int64], i launch.Span[int64], table [20]int64, last launch.Span[int64]) launch.Call {
-	return gustTestKernels.Call(10, a, b, c, d, e, f, g, h, i, table, last)
+	return gustTestKernels.Call(13, a, b, c, d, e, f, g, h, i, table, last)
 }
 
 // If this does not compile, run gust build again.
@@ -97,7 +121,7 @@ var _ func([]int64, []int64, []int64, []int64, []int64, []int64, []int64, []int6
 
 // placesCall returns a call of the kernel [places], for a stream, a graph or a queue.
 func placesCall(out launch.Span[[5]kernel.Dim]) launch.Call {
-	return gustTestKernels.Call(11, out)
+	return gustTestKernels.Call(14, out)
 }
 
 // If this does not compile, run gust build again.
@@ -105,30 +129,70 @@ var _ func([][5]kernel.Dim) = places
 
 // pokeCall returns a call of the kernel [poke], for a stream, a graph or a queue.
 func pokeCall(x launch.Span[int32], at int) launch.Call {
-	return gustTestKernels.Call(12, x, at)
+	return gustTestKernels.Call(15, x, at)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]int32, int) = poke
 
+// readBesideZeroedCall returns a call of the kernel [readBesideZeroed], for a stream, a graph or a queue.
+func readBesideZeroedCall(out launch.Span[int32]) launch.Call {
+	return gustTestKernels.Call(16, out)
+}
+
+// If this does not compile, run gust build again.
+var _ func(*int32) = readBesideZeroed
+
+// readDynamicCall returns a call of the kernel [readDynamic], for a stream, a graph or a queue.
+func readDynamicCall(out launch.Span[int32]) launch.Call {
+	return gustTestKernels.Call(17, out)
+}
+
+// If this does not compile, run gust build again.
+var _ func(*int32) = readDynamic
+
+// readInBothWaysCall returns a call of the kernel [readInBothWays], for a stream, a graph or a queue.
+func readInBothWaysCall(out launch.Span[int32]) launch.Call {
+	return gustTestKernels.Call(18, out)
+}
+
+// If this does not compile, run gust build again.
+var _ func(*int32) = readInBothWays
+
+// readStaticCall returns a call of the kernel [readStatic], for a stream, a graph or a queue.
+func readStaticCall(out launch.Span[int32]) launch.Call {
+	return gustTestKernels.Call(19, out)
+}
+
+// If this does not compile, run gust build again.
+var _ func(*int32) = readStatic
+
 // stumbleCall returns a call of the kernel [stumble], for a stream, a graph or a queue.
 func stumbleCall(steps launch.Span[int], out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(13, steps, out)
+	return gustTestKernels.Call(20, steps, out)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]int, []int32) = stumble
 
+// takeTicketCall returns a call of the kernel [takeTicket], for a stream, a graph or a queue.
+func takeTicketCall(counter launch.Span[float32], tickets launch.Span[float32]) launch.Call {
+	return gustTestKernels.Call(21, counter, tickets)
+}
+
+// If this does not compile, run gust build again.
+var _ func(*float32, []float32) = takeTicket
+
 // talliesCall returns a call of the kernel [tallies], for a stream, a graph or a queue.
 func talliesCall(global launch.Span[tally], copied launch.Span[tally]) launch.Call {
-	return gustTestKernels.Call(14, global, copied)
+	return gustTestKernels.Call(22, global, copied)
 }
 
 // If this does not compile, run gust build again.
 var _ func(*tally, *tally) = tallies
 
-var gustTestKernels = launch.NewProgram(`gust kernels 1
-id 0x5c671938a9
+var gustTestKernels = launch.NewProgram(`gust kernels 2
+id 0x71a08ddfd9
 kernel "Count" "go_Count"
 param "n" pointer int 8 8 write
 site fault "example_test.go" 84 "nil pointer dereference" ""
@@ -138,7 +202,14 @@ site fault "example_test.go" 55 "index out of range [%d] with length %d" "ii"
 kernel "Greet" "go_Greet"
 param "x" slice float32 4 4 read
 site fault "example_test.go" 110 "index out of range [%d] with length %d" "ii"
-site print "example_test.go" 110 "thread {X:%+v Y:%+v Z:%+v} has %.2f, 100%% %t\n" "iiifb"
+site print "example_test.go" 110 "%s %+v has %.2f, 100%% %t\n" ""
+operand string "string" "" 0 0 "thread"
+operand struct "kernel.Dim" "" 3 0 ""
+operand int "int" "X" 0 0 ""
+operand int "int" "Y" 0 0 ""
+operand int "int" "Z" 0 0 ""
+operand float32 "float32" "" 0 0 ""
+operand bool "bool" "" 0 0 ""
 kernel "Reverse" "go_Reverse"
 param "x" slice int32 4 4 write
 site fault "example_test.go" 62 "index out of range [%d] with length %d" "ii"
@@ -152,8 +223,20 @@ site fault "example_test.go" 73 "index out of range [%d] with length %d" "ii"
 kernel "WarpSum" "go_WarpSum"
 param "sum" pointer float64 8 8 write
 site fault "example_test.go" 98 "nil pointer dereference" ""
+kernel "addPairs" "go_addPairs"
+param "pairs" slice composite 8 8 write
+param "viaShared" value bool 1 1 read
+site fault "atomic_test.go" 18 "index out of range [%d] with length %d" "ii"
+site fault "atomic_test.go" 24 "nil pointer dereference" ""
 kernel "chatter" "go_chatter"
-site print "launch_test.go" 294 "thread %v\n" "i"
+site print "launch_test.go" 294 "%v %v\n" ""
+operand string "string" "" 0 0 "thread"
+operand int "int" "" 0 0 ""
+kernel "countZeros" "go_countZeros"
+param "counts" slice composite 40 8 write
+param "divisor" value int 8 8 read
+site fault "shared_test.go" 46 "index out of range [%d] with length %d" "ii"
+site fault "shared_test.go" 43 "integer divide by zero" ""
 kernel "exchanges" "go_exchanges"
 param "out" slice composite 40 8 write
 site fault "device_test.go" 138 "index out of range [%d] with length %d" "ii"
@@ -168,6 +251,7 @@ param "flag" value bool 1 1 read
 param "none" slice int 8 8 read
 site fault "launch_test.go" 224 "index out of range [%d] with length %d" "ii"
 site fault "launch_test.go" 224 "nil pointer dereference" ""
+kernel "litter" "go_litter"
 kernel "many" "go_many"
 param "a" slice int64 8 8 read
 param "b" slice int64 8 8 read
@@ -189,12 +273,31 @@ kernel "poke" "go_poke"
 param "x" slice int32 4 4 write
 param "at" value int 8 8 read
 site fault "launch_test.go" 24 "index out of range [%d] with length %d" "ii"
+kernel "readBesideZeroed" "go_readBesideZeroed"
+param "out" pointer int32 4 4 write
+site fault "shared_test.go" 89 "nil pointer dereference" ""
+kernel "readDynamic" "go_readDynamic"
+param "out" pointer int32 4 4 write
+site fault "shared_test.go" 85 "index out of range [%d] with length %d" "ii"
+site fault "shared_test.go" 85 "nil pointer dereference" ""
+kernel "readInBothWays" "go_readInBothWays"
+param "out" pointer int32 4 4 write
+site fault "shared_test.go" 94 "index out of range [%d] with length %d" "ii"
+site fault "shared_test.go" 94 "nil pointer dereference" ""
+kernel "readStatic" "go_readStatic"
+param "out" pointer int32 4 4 write
+site fault "shared_test.go" 82 "nil pointer dereference" ""
 kernel "stumble" "go_stumble"
 param "steps" slice int 8 8 read
 param "out" slice int32 4 4 write
 site fault "device_test.go" 167 "index out of range [%d] with length %d" "ii"
 site fault "device_test.go" 165 "index out of range [%d] with length %d" "ii"
 site fault "device_test.go" 165 "integer divide by zero" ""
+kernel "takeTicket" "go_takeTicket"
+param "counter" pointer float32 4 4 write
+param "tickets" slice float32 4 4 write
+site fault "atomic_test.go" 54 "nil pointer dereference" ""
+site fault "atomic_test.go" 54 "index out of range [%d] with length %d" "ii"
 kernel "tallies" "go_tallies"
 param "global" pointer composite 64 16 write
 param "copied" pointer composite 64 16 write
@@ -207,8 +310,10 @@ code ptx
 .address_size 64
 .file 1 "example_test.go"
 .extern .shared .align 16 .b8 dynamic[];
-.file 2 "launch_test.go"
-.file 3 "device_test.go"
+.file 2 "atomic_test.go"
+.file 3 "launch_test.go"
+.file 4 "shared_test.go"
+.file 5 "device_test.go"
 .func fault(.reg .b64 %pointer, .reg .b64 %key, .reg .b64 %first, .reg .b64 %second)
 {
 	.reg .b64 %report;
@@ -243,18 +348,19 @@ code ptx
 
 .visible .entry go_Count(.param .align 8 .b8 args[16])
 {
-	.reg .pred %p<1>;
+	.reg .pred %p<2>;
 	.reg .b64 %d<4>;
 	.loc 1 84 0
 	ld.param.u64 %d0, [args+8];
-	setp.ne.s64 %p0, %d0, 0;
+	setp.eq.s64 %p1, %d0, 0;
+	not.pred %p0, %p1;
 	@!%p0 bra $L1;
 	mov.b64 %d1, 1;
 	atom.global.add.u64 %d2, [%d0], %d1;
 	ret;
 $L1:
 	ld.param.u64 %d3, [args];
-	call fault, (%d3, 0x5c671938a9000000, 0, 0);
+	call fault, (%d3, 0x71a08ddfd9000000, 0, 0);
 	exit;
 }
 
@@ -282,7 +388,7 @@ $L1:
 	ret;
 $L1:
 	ld.param.u64 %d7, [args];
-	call fault, (%d7, 0x5c671938a9000001, %d2, %d3);
+	call fault, (%d7, 0x71a08ddfd9000001, %d2, %d3);
 	exit;
 }
 
@@ -340,7 +446,7 @@ $L1:
 	st.global.u64 [%d10+104], %d7;
 	st.global.u64 [%d10+112], %d8;
 	membar.sys;
-	st.volatile.global.u64 [%d10+72], 0x5c671938a9000003;
+	st.volatile.global.u64 [%d10+72], 0x71a08ddfd9000003;
 $L3:
 	bra $L4;
 $L1:
@@ -348,67 +454,91 @@ $L4:
 	ret;
 $L2:
 	ld.param.u64 %d11, [args];
-	call fault, (%d11, 0x5c671938a9000002, %d4, %d1);
+	call fault, (%d11, 0x71a08ddfd9000002, %d4, %d1);
 	exit;
 }
 
 .visible .entry go_Reverse(.param .align 8 .b8 args[24])
 {
-	.reg .pred %p<5>;
-	.reg .b32 %r<3>;
+	.reg .pred %p<7>;
+	.reg .b32 %r<13>;
 	.reg .b64 %d<16>;
 	.shared .align 16 .b8 var0[1024];
 	.loc 1 58 0
+	mov.u32 %r0, %tid.z;
+	mov.u32 %r1, %ntid.z;
+	mov.u32 %r2, %ntid.y;
+	mov.u32 %r3, %tid.y;
+	mad.lo.u32 %r0, %r0, %r2, %r3;
+	mul.lo.u32 %r1, %r1, %r2;
+	mov.u32 %r4, %ntid.x;
+	mov.u32 %r5, %tid.x;
+	mad.lo.u32 %r0, %r0, %r4, %r5;
+	mul.lo.u32 %r1, %r1, %r4;
+	mov.u32 %r6, var0;
+	mov.b32 %r9, 0;
+	mad.lo.u32 %r7, %r0, 16, 0;
+$L1:
+	.pragma "nounroll";
+	setp.ge.u32 %p0, %r7, 1024;
+	@%p0 bra $L2;
+	add.u32 %r8, %r6, %r7;
+	st.shared.v4.u32 [%r8], {%r9, %r9, %r9, %r9};
+	mad.lo.u32 %r7, %r1, 16, %r7;
+	bra $L1;
+$L2:
+	bar.sync 0;
 	ld.param.u64 %d0, [args+16];
-	mov.u32 %r0, %tid.x;
-	cvt.u64.u32 %d1, %r0;
+	mov.u32 %r10, %tid.x;
+	cvt.u64.u32 %d1, %r10;
 	.loc 1 60 0
-	setp.lt.u64 %p0, %d1, %d0;
-	setp.lt.u32 %p1, %r0, 256;
-	and.pred %p2, %p0, %p1;
-	@!%p2 bra $L1;
+	setp.lt.u64 %p1, %d1, %d0;
+	setp.lt.u32 %p2, %r10, 256;
+	and.pred %p3, %p1, %p2;
+	@!%p3 bra $L3;
 	.loc 1 58 0
 	ld.param.u64 %d2, [args+8];
 	mov.u64 %d3, var0;
 	.loc 1 60 0
-	mul.wide.u32 %d4, %r0, 4;
+	mul.wide.u32 %d4, %r10, 4;
 	add.s64 %d5, %d2, %d4;
-	ld.global.u32 %r1, [%d5];
+	ld.global.u32 %r11, [%d5];
 	add.s64 %d6, %d3, %d4;
-	st.shared.u32 [%d6], %r1;
+	st.shared.u32 [%d6], %r11;
 	.loc 1 61 0
 	bar.sync 0;
 	.loc 1 62 0
 	add.s64 %d7, %d0, -1;
 	sub.s64 %d8, %d7, %d1;
-	setp.lt.u64 %p3, %d8, 256;
-	@!%p3 bra $L2;
+	setp.lt.u64 %p4, %d8, 256;
+	@!%p4 bra $L4;
 	sub.s64 %d9, %d0, %d1;
 	shl.b64 %d10, %d9, 2;
 	add.s64 %d11, %d3, %d10;
-	ld.shared.u32 %r2, [%d11+-4];
-	st.global.u32 [%d5], %r2;
+	ld.shared.u32 %r12, [%d11+-4];
+	st.global.u32 [%d5], %r12;
 	ret;
-$L1:
-	.loc 1 60 0
-	min.u64 %d12, %d0, %d1;
-	setp.ne.s64 %p4, %d0, %d12;
-	@!%p4 bra $L3;
-	bra $L4;
-	ret;
-$L2:
-	.loc 1 62 0
-	ld.param.u64 %d13, [args];
-	call fault, (%d13, 0x5c671938a9000004, %d8, 256);
-	exit;
 $L3:
 	.loc 1 60 0
-	ld.param.u64 %d14, [args];
-	call fault, (%d14, 0x5c671938a9000005, %d1, %d0);
-	exit;
+	min.u64 %d12, %d0, %d1;
+	setp.eq.s64 %p6, %d0, %d12;
+	not.pred %p5, %p6;
+	@!%p5 bra $L5;
+	bra $L6;
+	ret;
 $L4:
+	.loc 1 62 0
+	ld.param.u64 %d13, [args];
+	call fault, (%d13, 0x71a08ddfd9000004, %d8, 256);
+	exit;
+$L5:
+	.loc 1 60 0
+	ld.param.u64 %d14, [args];
+	call fault, (%d14, 0x71a08ddfd9000005, %d1, %d0);
+	exit;
+$L6:
 	ld.param.u64 %d15, [args];
-	call fault, (%d15, 0x5c671938a9000005, %d1, 256);
+	call fault, (%d15, 0x71a08ddfd9000005, %d1, 256);
 	exit;
 }
 
@@ -443,27 +573,63 @@ $L2:
 
 .visible .entry go_Rotate(.param .align 8 .b8 args[24])
 {
-	.reg .pred %p<5>;
-	.reg .b32 %r<5>;
+	.reg .pred %p<8>;
+	.reg .b32 %r<20>;
 	.reg .b64 %d<17>;
 	.loc 1 71 0
+	mov.u32 %r0, %tid.z;
+	mov.u32 %r1, %ntid.z;
+	mov.u32 %r2, %ntid.y;
+	mov.u32 %r3, %tid.y;
+	mad.lo.u32 %r0, %r0, %r2, %r3;
+	mul.lo.u32 %r1, %r1, %r2;
+	mov.u32 %r4, %ntid.x;
+	mov.u32 %r5, %tid.x;
+	mad.lo.u32 %r0, %r0, %r4, %r5;
+	mul.lo.u32 %r1, %r1, %r4;
+	mov.u32 %r6, dynamic;
+	mov.u32 %r7, %dynamic_smem_size;
+	and.b32 %r8, %r7, -16;
+	mov.b32 %r11, 0;
+	mad.lo.u32 %r9, %r0, 16, 0;
+$L1:
+	.pragma "nounroll";
+	setp.ge.u32 %p0, %r9, %r8;
+	@%p0 bra $L2;
+	add.u32 %r10, %r6, %r9;
+	st.shared.v4.u32 [%r10], {%r11, %r11, %r11, %r11};
+	mad.lo.u32 %r9, %r1, 16, %r9;
+	bra $L1;
+$L2:
+	mov.b32 %r14, 0;
+	mad.lo.u32 %r12, %r0, 1, %r8;
+$L3:
+	.pragma "nounroll";
+	setp.ge.u32 %p1, %r12, %r7;
+	@%p1 bra $L4;
+	add.u32 %r13, %r6, %r12;
+	st.shared.u8 [%r13], %r14;
+	mad.lo.u32 %r12, %r1, 1, %r12;
+	bra $L3;
+$L4:
+	bar.sync 0;
 	ld.param.u64 %d0, [args+16];
-	mov.u32 %r0, %dynamic_smem_size;
-	mov.u32 %r1, %tid.x;
-	cvt.u64.u32 %d1, %r1;
+	mov.u32 %r15, %dynamic_smem_size;
+	mov.u32 %r16, %tid.x;
+	cvt.u64.u32 %d1, %r16;
 	.loc 1 72 0
-	shr.u32 %r2, %r0, 3;
-	cvt.u64.u32 %d2, %r2;
+	shr.u32 %r17, %r15, 3;
+	cvt.u64.u32 %d2, %r17;
 	.loc 1 73 0
-	setp.lt.u64 %p0, %d1, %d0;
-	setp.lt.u32 %p1, %r1, %r2;
-	and.pred %p2, %p0, %p1;
-	@!%p2 bra $L1;
+	setp.lt.u64 %p2, %d1, %d0;
+	setp.lt.u32 %p3, %r16, %r17;
+	and.pred %p4, %p2, %p3;
+	@!%p4 bra $L5;
 	.loc 1 71 0
 	ld.param.u64 %d3, [args+8];
 	mov.u64 %d4, dynamic;
 	.loc 1 73 0
-	mul.wide.u32 %d5, %r1, 8;
+	mul.wide.u32 %d5, %r16, 8;
 	add.s64 %d6, %d3, %d5;
 	ld.global.u64 %d7, [%d6];
 	add.s64 %d8, %d4, %d5;
@@ -471,42 +637,43 @@ $L2:
 	.loc 1 74 0
 	bar.sync 0;
 	.loc 1 75 0
-	add.s32 %r3, %r1, 1;
-	rem.u32 %r4, %r3, %r2;
-	setp.lt.u32 %p3, %r4, %r2;
-	cvt.u64.u32 %d9, %r4;
-	@!%p3 bra $L2;
-	mul.wide.u32 %d10, %r4, 8;
+	add.s32 %r18, %r16, 1;
+	rem.u32 %r19, %r18, %r17;
+	setp.lt.u32 %p5, %r19, %r17;
+	cvt.u64.u32 %d9, %r19;
+	@!%p5 bra $L6;
+	mul.wide.u32 %d10, %r19, 8;
 	add.s64 %d11, %d4, %d10;
 	ld.shared.u64 %d12, [%d11];
 	st.global.u64 [%d6], %d12;
 	ret;
-$L1:
+$L5:
 	.loc 1 73 0
 	min.u64 %d13, %d0, %d1;
-	setp.ne.s64 %p4, %d0, %d13;
-	@!%p4 bra $L3;
-	bra $L4;
+	setp.eq.s64 %p7, %d0, %d13;
+	not.pred %p6, %p7;
+	@!%p6 bra $L7;
+	bra $L8;
 	ret;
-$L2:
+$L6:
 	.loc 1 75 0
 	ld.param.u64 %d14, [args];
-	call fault, (%d14, 0x5c671938a9000006, %d9, %d2);
+	call fault, (%d14, 0x71a08ddfd9000006, %d9, %d2);
 	exit;
-$L3:
+$L7:
 	.loc 1 73 0
 	ld.param.u64 %d15, [args];
-	call fault, (%d15, 0x5c671938a9000007, %d1, %d0);
+	call fault, (%d15, 0x71a08ddfd9000007, %d1, %d0);
 	exit;
-$L4:
+$L8:
 	ld.param.u64 %d16, [args];
-	call fault, (%d16, 0x5c671938a9000007, %d1, %d2);
+	call fault, (%d16, 0x71a08ddfd9000007, %d1, %d2);
 	exit;
 }
 
 .visible .entry go_WarpSum(.param .align 8 .b8 args[16])
 {
-	.reg .pred %p<2>;
+	.reg .pred %p<3>;
 	.reg .b32 %r<21>;
 	.reg .b64 %d<43>;
 	.loc 1 92 0
@@ -579,7 +746,8 @@ $L4:
 	setp.eq.s32 %p0, %r0, 0;
 	@!%p0 bra $L1;
 	.loc 1 98 0
-	setp.ne.s64 %p1, %d0, 0;
+	setp.eq.s64 %p2, %d0, 0;
+	not.pred %p1, %p2;
 	@!%p1 bra $L2;
 	st.global.f64 [%d0], %d41;
 	bra $L3;
@@ -588,7 +756,100 @@ $L3:
 	ret;
 $L2:
 	ld.param.u64 %d42, [args];
-	call fault, (%d42, 0x5c671938a9000008, 0, 0);
+	call fault, (%d42, 0x71a08ddfd9000008, 0, 0);
+	exit;
+}
+
+.visible .entry go_addPairs(.param .align 8 .b8 args[32])
+{
+	.reg .pred %p<8>;
+	.reg .b32 %r<19>;
+	.reg .b64 %d<10>;
+	.shared .align 16 .b8 var0[4];
+	.loc 2 17 0
+	mov.u32 %r0, %tid.z;
+	mov.u32 %r1, %ntid.z;
+	mov.u32 %r2, %ntid.y;
+	mov.u32 %r3, %tid.y;
+	mad.lo.u32 %r0, %r0, %r2, %r3;
+	mul.lo.u32 %r1, %r1, %r2;
+	mov.u32 %r4, %ntid.x;
+	mov.u32 %r5, %tid.x;
+	mad.lo.u32 %r0, %r0, %r4, %r5;
+	mul.lo.u32 %r1, %r1, %r4;
+	mov.u32 %r6, var0;
+	mov.b32 %r9, 0;
+	mad.lo.u32 %r7, %r0, 4, 0;
+$L1:
+	.pragma "nounroll";
+	setp.ge.u32 %p0, %r7, 4;
+	@%p0 bra $L2;
+	add.u32 %r8, %r6, %r7;
+	st.shared.u32 [%r8], %r9;
+	mad.lo.u32 %r7, %r1, 4, %r7;
+	bra $L1;
+$L2:
+	bar.sync 0;
+	mov.u32 %r10, %ctaid.x;
+	cvt.u64.u32 %d0, %r10;
+	ld.param.u64 %d1, [args+16];
+	.loc 2 18 0
+	setp.lt.u64 %p1, %d0, %d1;
+	@!%p1 bra $L3;
+	.loc 2 17 0
+	ld.param.u64 %d2, [args+8];
+	ld.param.u8 %r11, [args+24];
+	setp.eq.s32 %p3, %r11, 0;
+	not.pred %p2, %p3;
+	mov.u64 %d3, var0;
+	.loc 2 18 0
+	mul.wide.u32 %d4, %r10, 8;
+	add.s64 %d5, %d2, %d4;
+	@!%p2 bra $L4;
+	.loc 2 22 0
+	ld.global.f32 %r12, [%d5];
+	st.shared.f32 [%d3], %r12;
+	cvta.shared.u64 %d6, %d3;
+	mov.b64 %d7, %d6;
+	bra $L5;
+$L4:
+	mov.b64 %d7, %d5;
+$L5:
+	.loc 2 24 0
+	setp.eq.s64 %p5, %d7, 0;
+	not.pred %p4, %p5;
+	@!%p4 bra $L6;
+	ld.global.f32 %r13, [%d5+4];
+	abs.f32 %r14, %r13;
+	setp.lt.f32 %p6, %r14, 0f0D000000;
+	@%p6 bra $L7;
+	atom.add.f32 %r15, [%d7], %r13;
+	bra $L9;
+$L7:
+	ld.relaxed.gpu.b32 %r16, [%d7];
+$L8:
+	mov.b32 %r15, %r16;
+	add.rn.f32 %r17, %r15, %r13;
+	setp.eq.b32 %p7, %r17, %r15;
+	@%p7 bra $L9;
+	atom.cas.b32 %r16, [%d7], %r15, %r17;
+	setp.eq.b32 %p7, %r16, %r15;
+	@!%p7 bra $L8;
+$L9:
+	st.global.f32 [%d5+4], %r15;
+	.loc 2 25 0
+	ld.f32 %r18, [%d7];
+	st.global.f32 [%d5], %r18;
+	ret;
+$L3:
+	.loc 2 18 0
+	ld.param.u64 %d8, [args];
+	call fault, (%d8, 0x71a08ddfd9000009, %d0, %d1);
+	exit;
+$L6:
+	.loc 2 24 0
+	ld.param.u64 %d9, [args];
+	call fault, (%d9, 0x71a08ddfd900000a, 0, 0);
 	exit;
 }
 
@@ -597,7 +858,7 @@ $L2:
 	.reg .pred %p<1>;
 	.reg .b32 %r<3>;
 	.reg .b64 %d<5>;
-	.loc 2 294 0
+	.loc 3 294 0
 	mov.u32 %r0, %ctaid.x;
 	mov.u32 %r1, %ntid.x;
 	mov.u32 %r2, %tid.x;
@@ -615,28 +876,956 @@ $L2:
 	mad.lo.s64 %d4, %d4, 8, %d3;
 	st.global.u64 [%d4+80], %d2;
 	membar.sys;
-	st.volatile.global.u64 [%d4+72], 0x5c671938a9000009;
+	st.volatile.global.u64 [%d4+72], 0x71a08ddfd900000b;
 $L1:
 	ret;
 }
 
+.visible .entry go_countZeros(.param .align 8 .b8 args[32])
+{
+	.reg .pred %p<88>;
+	.reg .b32 %r<235>;
+	.reg .b64 %d<131>;
+	.shared .align 16 .b8 var0[3];
+	.shared .align 16 .b8 var1[2006];
+	.shared .align 16 .b8 var2[40];
+	.shared .align 16 .b8 var3[16];
+	.loc 4 40 0
+	mov.u32 %r0, %tid.z;
+	mov.u32 %r1, %ntid.z;
+	mov.u32 %r2, %ntid.y;
+	mov.u32 %r3, %tid.y;
+	mad.lo.u32 %r0, %r0, %r2, %r3;
+	mul.lo.u32 %r1, %r1, %r2;
+	mov.u32 %r4, %ntid.x;
+	mov.u32 %r5, %tid.x;
+	mad.lo.u32 %r0, %r0, %r4, %r5;
+	mul.lo.u32 %r1, %r1, %r4;
+	mov.u32 %r6, var0;
+	mov.b32 %r9, 0;
+	mad.lo.u32 %r7, %r0, 1, 0;
+$L1:
+	.pragma "nounroll";
+	setp.ge.u32 %p0, %r7, 3;
+	@%p0 bra $L2;
+	add.u32 %r8, %r6, %r7;
+	st.shared.u8 [%r8], %r9;
+	mad.lo.u32 %r7, %r1, 1, %r7;
+	bra $L1;
+$L2:
+	mov.u32 %r10, var1;
+	mov.b32 %r13, 0;
+	mad.lo.u32 %r11, %r0, 16, 0;
+$L3:
+	.pragma "nounroll";
+	setp.ge.u32 %p1, %r11, 2000;
+	@%p1 bra $L4;
+	add.u32 %r12, %r10, %r11;
+	st.shared.v4.u32 [%r12], {%r13, %r13, %r13, %r13};
+	mad.lo.u32 %r11, %r1, 16, %r11;
+	bra $L3;
+$L4:
+	mov.b32 %r16, 0;
+	mad.lo.u32 %r14, %r0, 2, 2000;
+$L5:
+	.pragma "nounroll";
+	setp.ge.u32 %p2, %r14, 2006;
+	@%p2 bra $L6;
+	add.u32 %r15, %r10, %r14;
+	st.shared.u16 [%r15], %r16;
+	mad.lo.u32 %r14, %r1, 2, %r14;
+	bra $L5;
+$L6:
+	mov.u32 %r17, var2;
+	mov.b32 %r20, 0;
+	mad.lo.u32 %r18, %r0, 16, 0;
+$L7:
+	.pragma "nounroll";
+	setp.ge.u32 %p3, %r18, 32;
+	@%p3 bra $L8;
+	add.u32 %r19, %r17, %r18;
+	st.shared.v4.u32 [%r19], {%r20, %r20, %r20, %r20};
+	mad.lo.u32 %r18, %r1, 16, %r18;
+	bra $L7;
+$L8:
+	mov.b32 %r23, 0;
+	mad.lo.u32 %r21, %r0, 8, 32;
+$L9:
+	.pragma "nounroll";
+	setp.ge.u32 %p4, %r21, 40;
+	@%p4 bra $L10;
+	add.u32 %r22, %r17, %r21;
+	st.shared.v2.u32 [%r22], {%r23, %r23};
+	mad.lo.u32 %r21, %r1, 8, %r21;
+	bra $L9;
+$L10:
+	mov.u32 %r24, var3;
+	mov.b32 %r27, 0;
+	mad.lo.u32 %r25, %r0, 16, 0;
+$L11:
+	.pragma "nounroll";
+	setp.ge.u32 %p5, %r25, 16;
+	@%p5 bra $L12;
+	add.u32 %r26, %r24, %r25;
+	st.shared.v4.u32 [%r26], {%r27, %r27, %r27, %r27};
+	mad.lo.u32 %r25, %r1, 16, %r25;
+	bra $L11;
+$L12:
+	mov.u32 %r28, dynamic;
+	mov.u32 %r29, %dynamic_smem_size;
+	and.b32 %r30, %r29, -16;
+	mov.b32 %r33, 0;
+	mad.lo.u32 %r31, %r0, 16, 0;
+$L13:
+	.pragma "nounroll";
+	setp.ge.u32 %p6, %r31, %r30;
+	@%p6 bra $L14;
+	add.u32 %r32, %r28, %r31;
+	st.shared.v4.u32 [%r32], {%r33, %r33, %r33, %r33};
+	mad.lo.u32 %r31, %r1, 16, %r31;
+	bra $L13;
+$L14:
+	mov.b32 %r36, 0;
+	mad.lo.u32 %r34, %r0, 1, %r30;
+$L15:
+	.pragma "nounroll";
+	setp.ge.u32 %p7, %r34, %r29;
+	@%p7 bra $L16;
+	add.u32 %r35, %r28, %r34;
+	st.shared.u8 [%r35], %r36;
+	mad.lo.u32 %r34, %r1, 1, %r34;
+	bra $L15;
+$L16:
+	bar.sync 0;
+	ld.param.u64 %d0, [args+8];
+	ld.param.u64 %d1, [args+16];
+	ld.param.u64 %d2, [args+24];
+	mov.u32 %r37, %tid.x;
+	mov.u32 %r38, %tid.y;
+	mov.u32 %r39, %tid.z;
+	mov.u32 %r40, %ntid.x;
+	mov.u32 %r41, %ntid.y;
+	mov.u32 %r42, %ntid.z;
+	mov.u32 %r43, %ctaid.x;
+	cvt.u64.u32 %d3, %r43;
+	mov.u64 %d4, var0;
+	mov.u64 %d5, var1;
+	mov.u64 %d6, var2;
+	mov.u64 %d7, var3;
+	mov.u32 %r44, %dynamic_smem_size;
+	cvt.u64.u32 %d8, %r44;
+	mov.u64 %d9, dynamic;
+	.loc 4 42 0
+	add.s32 %r45, %r40, -1;
+	add.s32 %r46, %r41, -1;
+	add.s32 %r47, %r42, -1;
+	setp.eq.s32 %p8, %r37, %r45;
+	setp.eq.s32 %p9, %r38, %r46;
+	and.pred %p10, %p8, %p9;
+	setp.eq.s32 %p11, %r39, %r47;
+	and.pred %p12, %p10, %p11;
+	@!%p12 bra $L17;
+	.loc 4 28 0
+	ld.shared.u8 %r48, [%d4];
+	setp.eq.s32 %p13, %r48, 0;
+	selp.b32 %r49, 1, 0, %p13;
+	.loc 4 31 0
+	mov.b32 %r50, 1;
+	st.shared.u8 [%d4], %r50;
+	.loc 4 28 0
+	ld.shared.u8 %r51, [%d4+1];
+	setp.eq.s32 %p14, %r51, 0;
+	.loc 4 29 0
+	add.s32 %r52, %r49, 1;
+	.loc 4 28 0
+	selp.b32 %r53, %r52, %r49, %p14;
+	.loc 4 31 0
+	mov.b32 %r54, 1;
+	st.shared.u8 [%d4+1], %r54;
+	.loc 4 28 0
+	ld.shared.u8 %r55, [%d4+2];
+	setp.eq.s32 %p15, %r55, 0;
+	.loc 4 29 0
+	add.s32 %r56, %r53, 1;
+	.loc 4 28 0
+	selp.b32 %r57, %r56, %r53, %p15;
+	cvt.u64.u32 %d10, %r57;
+	.loc 4 31 0
+	mov.b32 %r58, 1;
+	st.shared.u8 [%d4+2], %r58;
+	mov.b64 %d11, 0;
+	mov.b32 %r59, -1;
+$L18:
+	.loc 4 26 0
+	add.s32 %r60, %r59, 1;
+	setp.lt.s32 %p16, %r60, 988;
+	@!%p16 bra $L19;
+	.loc 4 27 0
+	mul.wide.s32 %d12, %r59, 2;
+	add.s64 %d13, %d5, %d12;
+	.loc 4 26 0
+	add.s32 %r61, %r59, 16;
+	.loc 4 28 0
+	ld.shared.u16 %r62, [%d13+2];
+	setp.eq.s32 %p17, %r62, 0;
+	.loc 4 29 0
+	add.s64 %d14, %d11, 1;
+	.loc 4 28 0
+	selp.b64 %d15, %d14, %d11, %p17;
+	.loc 4 31 0
+	mov.b32 %r63, 1;
+	st.shared.u16 [%d13+2], %r63;
+	.loc 4 28 0
+	ld.shared.u16 %r64, [%d13+4];
+	setp.eq.s32 %p18, %r64, 0;
+	.loc 4 29 0
+	add.s64 %d16, %d15, 1;
+	.loc 4 28 0
+	selp.b64 %d17, %d16, %d15, %p18;
+	.loc 4 31 0
+	mov.b32 %r65, 1;
+	st.shared.u16 [%d13+4], %r65;
+	.loc 4 28 0
+	ld.shared.u16 %r66, [%d13+6];
+	setp.eq.s32 %p19, %r66, 0;
+	.loc 4 29 0
+	add.s64 %d18, %d17, 1;
+	.loc 4 28 0
+	selp.b64 %d19, %d18, %d17, %p19;
+	.loc 4 31 0
+	mov.b32 %r67, 1;
+	st.shared.u16 [%d13+6], %r67;
+	.loc 4 28 0
+	ld.shared.u16 %r68, [%d13+8];
+	setp.eq.s32 %p20, %r68, 0;
+	.loc 4 29 0
+	add.s64 %d20, %d19, 1;
+	.loc 4 28 0
+	selp.b64 %d21, %d20, %d19, %p20;
+	.loc 4 31 0
+	mov.b32 %r69, 1;
+	st.shared.u16 [%d13+8], %r69;
+	.loc 4 28 0
+	ld.shared.u16 %r70, [%d13+10];
+	setp.eq.s32 %p21, %r70, 0;
+	.loc 4 29 0
+	add.s64 %d22, %d21, 1;
+	.loc 4 28 0
+	selp.b64 %d23, %d22, %d21, %p21;
+	.loc 4 31 0
+	mov.b32 %r71, 1;
+	st.shared.u16 [%d13+10], %r71;
+	.loc 4 28 0
+	ld.shared.u16 %r72, [%d13+12];
+	setp.eq.s32 %p22, %r72, 0;
+	.loc 4 29 0
+	add.s64 %d24, %d23, 1;
+	.loc 4 28 0
+	selp.b64 %d25, %d24, %d23, %p22;
+	.loc 4 31 0
+	mov.b32 %r73, 1;
+	st.shared.u16 [%d13+12], %r73;
+	.loc 4 28 0
+	ld.shared.u16 %r74, [%d13+14];
+	setp.eq.s32 %p23, %r74, 0;
+	.loc 4 29 0
+	add.s64 %d26, %d25, 1;
+	.loc 4 28 0
+	selp.b64 %d27, %d26, %d25, %p23;
+	.loc 4 31 0
+	mov.b32 %r75, 1;
+	st.shared.u16 [%d13+14], %r75;
+	.loc 4 28 0
+	ld.shared.u16 %r76, [%d13+16];
+	setp.eq.s32 %p24, %r76, 0;
+	.loc 4 29 0
+	add.s64 %d28, %d27, 1;
+	.loc 4 28 0
+	selp.b64 %d29, %d28, %d27, %p24;
+	.loc 4 31 0
+	mov.b32 %r77, 1;
+	st.shared.u16 [%d13+16], %r77;
+	.loc 4 28 0
+	ld.shared.u16 %r78, [%d13+18];
+	setp.eq.s32 %p25, %r78, 0;
+	.loc 4 29 0
+	add.s64 %d30, %d29, 1;
+	.loc 4 28 0
+	selp.b64 %d31, %d30, %d29, %p25;
+	.loc 4 31 0
+	mov.b32 %r79, 1;
+	st.shared.u16 [%d13+18], %r79;
+	.loc 4 28 0
+	ld.shared.u16 %r80, [%d13+20];
+	setp.eq.s32 %p26, %r80, 0;
+	.loc 4 29 0
+	add.s64 %d32, %d31, 1;
+	.loc 4 28 0
+	selp.b64 %d33, %d32, %d31, %p26;
+	.loc 4 31 0
+	mov.b32 %r81, 1;
+	st.shared.u16 [%d13+20], %r81;
+	.loc 4 28 0
+	ld.shared.u16 %r82, [%d13+22];
+	setp.eq.s32 %p27, %r82, 0;
+	.loc 4 29 0
+	add.s64 %d34, %d33, 1;
+	.loc 4 28 0
+	selp.b64 %d35, %d34, %d33, %p27;
+	.loc 4 31 0
+	mov.b32 %r83, 1;
+	st.shared.u16 [%d13+22], %r83;
+	.loc 4 28 0
+	ld.shared.u16 %r84, [%d13+24];
+	setp.eq.s32 %p28, %r84, 0;
+	.loc 4 29 0
+	add.s64 %d36, %d35, 1;
+	.loc 4 28 0
+	selp.b64 %d37, %d36, %d35, %p28;
+	.loc 4 31 0
+	mov.b32 %r85, 1;
+	st.shared.u16 [%d13+24], %r85;
+	.loc 4 28 0
+	ld.shared.u16 %r86, [%d13+26];
+	setp.eq.s32 %p29, %r86, 0;
+	.loc 4 29 0
+	add.s64 %d38, %d37, 1;
+	.loc 4 28 0
+	selp.b64 %d39, %d38, %d37, %p29;
+	.loc 4 31 0
+	mov.b32 %r87, 1;
+	st.shared.u16 [%d13+26], %r87;
+	.loc 4 28 0
+	ld.shared.u16 %r88, [%d13+28];
+	setp.eq.s32 %p30, %r88, 0;
+	.loc 4 29 0
+	add.s64 %d40, %d39, 1;
+	.loc 4 28 0
+	selp.b64 %d41, %d40, %d39, %p30;
+	.loc 4 31 0
+	mov.b32 %r89, 1;
+	st.shared.u16 [%d13+28], %r89;
+	.loc 4 28 0
+	ld.shared.u16 %r90, [%d13+30];
+	setp.eq.s32 %p31, %r90, 0;
+	.loc 4 29 0
+	add.s64 %d42, %d41, 1;
+	.loc 4 28 0
+	selp.b64 %d43, %d42, %d41, %p31;
+	.loc 4 31 0
+	mov.b32 %r91, 1;
+	st.shared.u16 [%d13+30], %r91;
+	.loc 4 28 0
+	ld.shared.u16 %r92, [%d13+32];
+	setp.eq.s32 %p32, %r92, 0;
+	.loc 4 29 0
+	add.s64 %d44, %d43, 1;
+	.loc 4 28 0
+	selp.b64 %d45, %d44, %d43, %p32;
+	.loc 4 31 0
+	mov.b32 %r93, 1;
+	st.shared.u16 [%d13+32], %r93;
+	mov.b64 %d11, %d45;
+	mov.b32 %r59, %r61;
+	bra $L18;
+$L19:
+	mov.b64 %d46, %d11;
+	mov.b32 %r94, %r59;
+$L20:
+	.loc 4 26 0
+	add.s32 %r95, %r94, 1;
+	setp.lt.s32 %p33, %r95, 1000;
+	@!%p33 bra $L21;
+	.loc 4 27 0
+	mul.wide.s32 %d47, %r94, 2;
+	add.s64 %d48, %d5, %d47;
+	.loc 4 26 0
+	add.s32 %r96, %r94, 4;
+	.loc 4 28 0
+	ld.shared.u16 %r97, [%d48+2];
+	setp.eq.s32 %p34, %r97, 0;
+	.loc 4 29 0
+	add.s64 %d49, %d46, 1;
+	.loc 4 28 0
+	selp.b64 %d50, %d49, %d46, %p34;
+	.loc 4 31 0
+	mov.b32 %r98, 1;
+	st.shared.u16 [%d48+2], %r98;
+	.loc 4 28 0
+	ld.shared.u16 %r99, [%d48+4];
+	setp.eq.s32 %p35, %r99, 0;
+	.loc 4 29 0
+	add.s64 %d51, %d50, 1;
+	.loc 4 28 0
+	selp.b64 %d52, %d51, %d50, %p35;
+	.loc 4 31 0
+	mov.b32 %r100, 1;
+	st.shared.u16 [%d48+4], %r100;
+	.loc 4 28 0
+	ld.shared.u16 %r101, [%d48+6];
+	setp.eq.s32 %p36, %r101, 0;
+	.loc 4 29 0
+	add.s64 %d53, %d52, 1;
+	.loc 4 28 0
+	selp.b64 %d54, %d53, %d52, %p36;
+	.loc 4 31 0
+	mov.b32 %r102, 1;
+	st.shared.u16 [%d48+6], %r102;
+	.loc 4 28 0
+	ld.shared.u16 %r103, [%d48+8];
+	setp.eq.s32 %p37, %r103, 0;
+	.loc 4 29 0
+	add.s64 %d55, %d54, 1;
+	.loc 4 28 0
+	selp.b64 %d56, %d55, %d54, %p37;
+	.loc 4 31 0
+	mov.b32 %r104, 1;
+	st.shared.u16 [%d48+8], %r104;
+	mov.b64 %d46, %d56;
+	mov.b32 %r94, %r96;
+	bra $L20;
+$L21:
+	mov.b64 %d57, %d46;
+	mov.b32 %r105, %r94;
+$L22:
+	.pragma "nounroll";
+	.loc 4 26 0
+	add.s32 %r106, %r105, 1;
+	setp.lt.s32 %p38, %r106, 1003;
+	@!%p38 bra $L23;
+	.loc 4 27 0
+	mul.wide.s32 %d58, %r105, 2;
+	add.s64 %d59, %d5, %d58;
+	.loc 4 28 0
+	ld.shared.u16 %r107, [%d59+2];
+	setp.eq.s32 %p39, %r107, 0;
+	.loc 4 29 0
+	add.s64 %d60, %d57, 1;
+	.loc 4 28 0
+	selp.b64 %d61, %d60, %d57, %p39;
+	.loc 4 31 0
+	mov.b32 %r108, 1;
+	st.shared.u16 [%d59+2], %r108;
+	mov.b64 %d57, %d61;
+	mov.b32 %r105, %r106;
+	bra $L22;
+$L23:
+	.loc 4 28 0
+	ld.shared.u64 %d62, [%d6];
+	setp.eq.s64 %p40, %d62, 0;
+	selp.b32 %r109, 1, 0, %p40;
+	.loc 4 31 0
+	mov.b64 %d63, 1;
+	st.shared.u64 [%d6], %d63;
+	.loc 4 28 0
+	ld.shared.u64 %d64, [%d6+8];
+	setp.eq.s64 %p41, %d64, 0;
+	.loc 4 29 0
+	add.s32 %r110, %r109, 1;
+	.loc 4 28 0
+	selp.b32 %r111, %r110, %r109, %p41;
+	.loc 4 31 0
+	mov.b64 %d65, 1;
+	st.shared.u64 [%d6+8], %d65;
+	.loc 4 28 0
+	ld.shared.u64 %d66, [%d6+16];
+	setp.eq.s64 %p42, %d66, 0;
+	.loc 4 29 0
+	add.s32 %r112, %r111, 1;
+	.loc 4 28 0
+	selp.b32 %r113, %r112, %r111, %p42;
+	.loc 4 31 0
+	mov.b64 %d67, 1;
+	st.shared.u64 [%d6+16], %d67;
+	.loc 4 28 0
+	ld.shared.u64 %d68, [%d6+24];
+	setp.eq.s64 %p43, %d68, 0;
+	.loc 4 29 0
+	add.s32 %r114, %r113, 1;
+	.loc 4 28 0
+	selp.b32 %r115, %r114, %r113, %p43;
+	.loc 4 31 0
+	mov.b64 %d69, 1;
+	st.shared.u64 [%d6+24], %d69;
+	.loc 4 28 0
+	ld.shared.u64 %d70, [%d6+32];
+	setp.eq.s64 %p44, %d70, 0;
+	.loc 4 29 0
+	add.s32 %r116, %r115, 1;
+	.loc 4 28 0
+	selp.b32 %r117, %r116, %r115, %p44;
+	cvt.u64.u32 %d71, %r117;
+	.loc 4 31 0
+	mov.b64 %d72, 1;
+	st.shared.u64 [%d6+32], %d72;
+	.loc 4 28 0
+	ld.shared.u8 %r118, [%d7];
+	setp.eq.s32 %p45, %r118, 0;
+	selp.b32 %r119, 1, 0, %p45;
+	.loc 4 31 0
+	mov.b32 %r120, 1;
+	st.shared.u8 [%d7], %r120;
+	.loc 4 28 0
+	ld.shared.u8 %r121, [%d7+1];
+	setp.eq.s32 %p46, %r121, 0;
+	.loc 4 29 0
+	add.s32 %r122, %r119, 1;
+	.loc 4 28 0
+	selp.b32 %r123, %r122, %r119, %p46;
+	.loc 4 31 0
+	mov.b32 %r124, 1;
+	st.shared.u8 [%d7+1], %r124;
+	.loc 4 28 0
+	ld.shared.u8 %r125, [%d7+2];
+	setp.eq.s32 %p47, %r125, 0;
+	.loc 4 29 0
+	add.s32 %r126, %r123, 1;
+	.loc 4 28 0
+	selp.b32 %r127, %r126, %r123, %p47;
+	.loc 4 31 0
+	mov.b32 %r128, 1;
+	st.shared.u8 [%d7+2], %r128;
+	.loc 4 28 0
+	ld.shared.u8 %r129, [%d7+3];
+	setp.eq.s32 %p48, %r129, 0;
+	.loc 4 29 0
+	add.s32 %r130, %r127, 1;
+	.loc 4 28 0
+	selp.b32 %r131, %r130, %r127, %p48;
+	.loc 4 31 0
+	mov.b32 %r132, 1;
+	st.shared.u8 [%d7+3], %r132;
+	.loc 4 28 0
+	ld.shared.u8 %r133, [%d7+4];
+	setp.eq.s32 %p49, %r133, 0;
+	.loc 4 29 0
+	add.s32 %r134, %r131, 1;
+	.loc 4 28 0
+	selp.b32 %r135, %r134, %r131, %p49;
+	.loc 4 31 0
+	mov.b32 %r136, 1;
+	st.shared.u8 [%d7+4], %r136;
+	.loc 4 28 0
+	ld.shared.u8 %r137, [%d7+5];
+	setp.eq.s32 %p50, %r137, 0;
+	.loc 4 29 0
+	add.s32 %r138, %r135, 1;
+	.loc 4 28 0
+	selp.b32 %r139, %r138, %r135, %p50;
+	.loc 4 31 0
+	mov.b32 %r140, 1;
+	st.shared.u8 [%d7+5], %r140;
+	.loc 4 28 0
+	ld.shared.u8 %r141, [%d7+6];
+	setp.eq.s32 %p51, %r141, 0;
+	.loc 4 29 0
+	add.s32 %r142, %r139, 1;
+	.loc 4 28 0
+	selp.b32 %r143, %r142, %r139, %p51;
+	.loc 4 31 0
+	mov.b32 %r144, 1;
+	st.shared.u8 [%d7+6], %r144;
+	.loc 4 28 0
+	ld.shared.u8 %r145, [%d7+7];
+	setp.eq.s32 %p52, %r145, 0;
+	.loc 4 29 0
+	add.s32 %r146, %r143, 1;
+	.loc 4 28 0
+	selp.b32 %r147, %r146, %r143, %p52;
+	.loc 4 31 0
+	mov.b32 %r148, 1;
+	st.shared.u8 [%d7+7], %r148;
+	.loc 4 28 0
+	ld.shared.u8 %r149, [%d7+8];
+	setp.eq.s32 %p53, %r149, 0;
+	.loc 4 29 0
+	add.s32 %r150, %r147, 1;
+	.loc 4 28 0
+	selp.b32 %r151, %r150, %r147, %p53;
+	.loc 4 31 0
+	mov.b32 %r152, 1;
+	st.shared.u8 [%d7+8], %r152;
+	.loc 4 28 0
+	ld.shared.u8 %r153, [%d7+9];
+	setp.eq.s32 %p54, %r153, 0;
+	.loc 4 29 0
+	add.s32 %r154, %r151, 1;
+	.loc 4 28 0
+	selp.b32 %r155, %r154, %r151, %p54;
+	.loc 4 31 0
+	mov.b32 %r156, 1;
+	st.shared.u8 [%d7+9], %r156;
+	.loc 4 28 0
+	ld.shared.u8 %r157, [%d7+10];
+	setp.eq.s32 %p55, %r157, 0;
+	.loc 4 29 0
+	add.s32 %r158, %r155, 1;
+	.loc 4 28 0
+	selp.b32 %r159, %r158, %r155, %p55;
+	.loc 4 31 0
+	mov.b32 %r160, 1;
+	st.shared.u8 [%d7+10], %r160;
+	.loc 4 28 0
+	ld.shared.u8 %r161, [%d7+11];
+	setp.eq.s32 %p56, %r161, 0;
+	.loc 4 29 0
+	add.s32 %r162, %r159, 1;
+	.loc 4 28 0
+	selp.b32 %r163, %r162, %r159, %p56;
+	.loc 4 31 0
+	mov.b32 %r164, 1;
+	st.shared.u8 [%d7+11], %r164;
+	.loc 4 28 0
+	ld.shared.u8 %r165, [%d7+12];
+	setp.eq.s32 %p57, %r165, 0;
+	.loc 4 29 0
+	add.s32 %r166, %r163, 1;
+	.loc 4 28 0
+	selp.b32 %r167, %r166, %r163, %p57;
+	.loc 4 31 0
+	mov.b32 %r168, 1;
+	st.shared.u8 [%d7+12], %r168;
+	.loc 4 28 0
+	ld.shared.u8 %r169, [%d7+13];
+	setp.eq.s32 %p58, %r169, 0;
+	.loc 4 29 0
+	add.s32 %r170, %r167, 1;
+	.loc 4 28 0
+	selp.b32 %r171, %r170, %r167, %p58;
+	.loc 4 31 0
+	mov.b32 %r172, 1;
+	st.shared.u8 [%d7+13], %r172;
+	.loc 4 28 0
+	ld.shared.u8 %r173, [%d7+14];
+	setp.eq.s32 %p59, %r173, 0;
+	.loc 4 29 0
+	add.s32 %r174, %r171, 1;
+	.loc 4 28 0
+	selp.b32 %r175, %r174, %r171, %p59;
+	.loc 4 31 0
+	mov.b32 %r176, 1;
+	st.shared.u8 [%d7+14], %r176;
+	.loc 4 28 0
+	ld.shared.u8 %r177, [%d7+15];
+	setp.eq.s32 %p60, %r177, 0;
+	.loc 4 29 0
+	add.s32 %r178, %r175, 1;
+	.loc 4 28 0
+	selp.b32 %r179, %r178, %r175, %p60;
+	cvt.u64.u32 %d73, %r179;
+	.loc 4 31 0
+	mov.b32 %r180, 1;
+	st.shared.u8 [%d7+15], %r180;
+	.loc 4 26 0
+	max.s64 %d74, %d8, 0x800000000000000f;
+	cvt.u32.u64 %r181, %d74;
+	add.s32 %r182, %r181, -15;
+	max.s64 %d75, %d8, 0x8000000000000003;
+	cvt.u32.u64 %r183, %d75;
+	add.s32 %r184, %r183, -3;
+	mov.b64 %d76, 0;
+	mov.b32 %r185, -1;
+$L24:
+	cvt.s64.s32 %d77, %r185;
+	add.s32 %r186, %r185, 1;
+	setp.lt.s32 %p61, %r186, %r182;
+	@!%p61 bra $L25;
+	.loc 4 27 0
+	add.s64 %d78, %d9, %d77;
+	.loc 4 26 0
+	add.s32 %r187, %r185, 16;
+	.loc 4 28 0
+	ld.shared.u8 %r188, [%d78+1];
+	setp.eq.s32 %p62, %r188, 0;
+	.loc 4 29 0
+	add.s64 %d79, %d76, 1;
+	.loc 4 28 0
+	selp.b64 %d80, %d79, %d76, %p62;
+	.loc 4 31 0
+	mov.b32 %r189, 1;
+	st.shared.u8 [%d78+1], %r189;
+	.loc 4 28 0
+	ld.shared.u8 %r190, [%d78+2];
+	setp.eq.s32 %p63, %r190, 0;
+	.loc 4 29 0
+	add.s64 %d81, %d80, 1;
+	.loc 4 28 0
+	selp.b64 %d82, %d81, %d80, %p63;
+	.loc 4 31 0
+	mov.b32 %r191, 1;
+	st.shared.u8 [%d78+2], %r191;
+	.loc 4 28 0
+	ld.shared.u8 %r192, [%d78+3];
+	setp.eq.s32 %p64, %r192, 0;
+	.loc 4 29 0
+	add.s64 %d83, %d82, 1;
+	.loc 4 28 0
+	selp.b64 %d84, %d83, %d82, %p64;
+	.loc 4 31 0
+	mov.b32 %r193, 1;
+	st.shared.u8 [%d78+3], %r193;
+	.loc 4 28 0
+	ld.shared.u8 %r194, [%d78+4];
+	setp.eq.s32 %p65, %r194, 0;
+	.loc 4 29 0
+	add.s64 %d85, %d84, 1;
+	.loc 4 28 0
+	selp.b64 %d86, %d85, %d84, %p65;
+	.loc 4 31 0
+	mov.b32 %r195, 1;
+	st.shared.u8 [%d78+4], %r195;
+	.loc 4 28 0
+	ld.shared.u8 %r196, [%d78+5];
+	setp.eq.s32 %p66, %r196, 0;
+	.loc 4 29 0
+	add.s64 %d87, %d86, 1;
+	.loc 4 28 0
+	selp.b64 %d88, %d87, %d86, %p66;
+	.loc 4 31 0
+	mov.b32 %r197, 1;
+	st.shared.u8 [%d78+5], %r197;
+	.loc 4 28 0
+	ld.shared.u8 %r198, [%d78+6];
+	setp.eq.s32 %p67, %r198, 0;
+	.loc 4 29 0
+	add.s64 %d89, %d88, 1;
+	.loc 4 28 0
+	selp.b64 %d90, %d89, %d88, %p67;
+	.loc 4 31 0
+	mov.b32 %r199, 1;
+	st.shared.u8 [%d78+6], %r199;
+	.loc 4 28 0
+	ld.shared.u8 %r200, [%d78+7];
+	setp.eq.s32 %p68, %r200, 0;
+	.loc 4 29 0
+	add.s64 %d91, %d90, 1;
+	.loc 4 28 0
+	selp.b64 %d92, %d91, %d90, %p68;
+	.loc 4 31 0
+	mov.b32 %r201, 1;
+	st.shared.u8 [%d78+7], %r201;
+	.loc 4 28 0
+	ld.shared.u8 %r202, [%d78+8];
+	setp.eq.s32 %p69, %r202, 0;
+	.loc 4 29 0
+	add.s64 %d93, %d92, 1;
+	.loc 4 28 0
+	selp.b64 %d94, %d93, %d92, %p69;
+	.loc 4 31 0
+	mov.b32 %r203, 1;
+	st.shared.u8 [%d78+8], %r203;
+	.loc 4 28 0
+	ld.shared.u8 %r204, [%d78+9];
+	setp.eq.s32 %p70, %r204, 0;
+	.loc 4 29 0
+	add.s64 %d95, %d94, 1;
+	.loc 4 28 0
+	selp.b64 %d96, %d95, %d94, %p70;
+	.loc 4 31 0
+	mov.b32 %r205, 1;
+	st.shared.u8 [%d78+9], %r205;
+	.loc 4 28 0
+	ld.shared.u8 %r206, [%d78+10];
+	setp.eq.s32 %p71, %r206, 0;
+	.loc 4 29 0
+	add.s64 %d97, %d96, 1;
+	.loc 4 28 0
+	selp.b64 %d98, %d97, %d96, %p71;
+	.loc 4 31 0
+	mov.b32 %r207, 1;
+	st.shared.u8 [%d78+10], %r207;
+	.loc 4 28 0
+	ld.shared.u8 %r208, [%d78+11];
+	setp.eq.s32 %p72, %r208, 0;
+	.loc 4 29 0
+	add.s64 %d99, %d98, 1;
+	.loc 4 28 0
+	selp.b64 %d100, %d99, %d98, %p72;
+	.loc 4 31 0
+	mov.b32 %r209, 1;
+	st.shared.u8 [%d78+11], %r209;
+	.loc 4 28 0
+	ld.shared.u8 %r210, [%d78+12];
+	setp.eq.s32 %p73, %r210, 0;
+	.loc 4 29 0
+	add.s64 %d101, %d100, 1;
+	.loc 4 28 0
+	selp.b64 %d102, %d101, %d100, %p73;
+	.loc 4 31 0
+	mov.b32 %r211, 1;
+	st.shared.u8 [%d78+12], %r211;
+	.loc 4 28 0
+	ld.shared.u8 %r212, [%d78+13];
+	setp.eq.s32 %p74, %r212, 0;
+	.loc 4 29 0
+	add.s64 %d103, %d102, 1;
+	.loc 4 28 0
+	selp.b64 %d104, %d103, %d102, %p74;
+	.loc 4 31 0
+	mov.b32 %r213, 1;
+	st.shared.u8 [%d78+13], %r213;
+	.loc 4 28 0
+	ld.shared.u8 %r214, [%d78+14];
+	setp.eq.s32 %p75, %r214, 0;
+	.loc 4 29 0
+	add.s64 %d105, %d104, 1;
+	.loc 4 28 0
+	selp.b64 %d106, %d105, %d104, %p75;
+	.loc 4 31 0
+	mov.b32 %r215, 1;
+	st.shared.u8 [%d78+14], %r215;
+	.loc 4 28 0
+	ld.shared.u8 %r216, [%d78+15];
+	setp.eq.s32 %p76, %r216, 0;
+	.loc 4 29 0
+	add.s64 %d107, %d106, 1;
+	.loc 4 28 0
+	selp.b64 %d108, %d107, %d106, %p76;
+	.loc 4 31 0
+	mov.b32 %r217, 1;
+	st.shared.u8 [%d78+15], %r217;
+	.loc 4 28 0
+	ld.shared.u8 %r218, [%d78+16];
+	setp.eq.s32 %p77, %r218, 0;
+	.loc 4 29 0
+	add.s64 %d109, %d108, 1;
+	.loc 4 28 0
+	selp.b64 %d110, %d109, %d108, %p77;
+	.loc 4 31 0
+	mov.b32 %r219, 1;
+	st.shared.u8 [%d78+16], %r219;
+	mov.b64 %d76, %d110;
+	mov.b32 %r185, %r187;
+	bra $L24;
+$L25:
+	mov.b64 %d111, %d76;
+	mov.b32 %r220, %r185;
+$L26:
+	cvt.s64.s32 %d112, %r220;
+	.loc 4 26 0
+	add.s32 %r221, %r220, 1;
+	setp.lt.s32 %p78, %r221, %r184;
+	@!%p78 bra $L27;
+	.loc 4 27 0
+	add.s64 %d113, %d9, %d112;
+	.loc 4 26 0
+	add.s32 %r222, %r220, 4;
+	.loc 4 28 0
+	ld.shared.u8 %r223, [%d113+1];
+	setp.eq.s32 %p79, %r223, 0;
+	.loc 4 29 0
+	add.s64 %d114, %d111, 1;
+	.loc 4 28 0
+	selp.b64 %d115, %d114, %d111, %p79;
+	.loc 4 31 0
+	mov.b32 %r224, 1;
+	st.shared.u8 [%d113+1], %r224;
+	.loc 4 28 0
+	ld.shared.u8 %r225, [%d113+2];
+	setp.eq.s32 %p80, %r225, 0;
+	.loc 4 29 0
+	add.s64 %d116, %d115, 1;
+	.loc 4 28 0
+	selp.b64 %d117, %d116, %d115, %p80;
+	.loc 4 31 0
+	mov.b32 %r226, 1;
+	st.shared.u8 [%d113+2], %r226;
+	.loc 4 28 0
+	ld.shared.u8 %r227, [%d113+3];
+	setp.eq.s32 %p81, %r227, 0;
+	.loc 4 29 0
+	add.s64 %d118, %d117, 1;
+	.loc 4 28 0
+	selp.b64 %d119, %d118, %d117, %p81;
+	.loc 4 31 0
+	mov.b32 %r228, 1;
+	st.shared.u8 [%d113+3], %r228;
+	.loc 4 28 0
+	ld.shared.u8 %r229, [%d113+4];
+	setp.eq.s32 %p82, %r229, 0;
+	.loc 4 29 0
+	add.s64 %d120, %d119, 1;
+	.loc 4 28 0
+	selp.b64 %d121, %d120, %d119, %p82;
+	.loc 4 31 0
+	mov.b32 %r230, 1;
+	st.shared.u8 [%d113+4], %r230;
+	mov.b64 %d111, %d121;
+	mov.b32 %r220, %r222;
+	bra $L26;
+$L27:
+	mov.b64 %d122, %d111;
+	mov.b32 %r231, %r220;
+$L28:
+	.pragma "nounroll";
+	cvt.s64.s32 %d123, %r231;
+	.loc 4 26 0
+	add.s32 %r232, %r231, 1;
+	setp.lt.s32 %p83, %r232, %r44;
+	@!%p83 bra $L29;
+	.loc 4 27 0
+	add.s64 %d124, %d9, %d123;
+	.loc 4 28 0
+	ld.shared.u8 %r233, [%d124+1];
+	setp.eq.s32 %p84, %r233, 0;
+	.loc 4 29 0
+	add.s64 %d125, %d122, 1;
+	.loc 4 28 0
+	selp.b64 %d126, %d125, %d122, %p84;
+	.loc 4 31 0
+	mov.b32 %r234, 1;
+	st.shared.u8 [%d124+1], %r234;
+	mov.b64 %d122, %d126;
+	mov.b32 %r231, %r232;
+	bra $L28;
+$L29:
+	.loc 4 46 0
+	setp.lt.u64 %p85, %d3, %d1;
+	@!%p85 bra $L30;
+	mul.wide.u32 %d127, %r43, 40;
+	add.s64 %d128, %d0, %d127;
+	st.global.u64 [%d128], %d10;
+	st.global.u64 [%d128+8], %d57;
+	st.global.u64 [%d128+16], %d71;
+	st.global.u64 [%d128+24], %d73;
+	st.global.u64 [%d128+32], %d122;
+	bra $L31;
+$L17:
+	.loc 4 43 0
+	setp.eq.s64 %p87, %d2, 0;
+	not.pred %p86, %p87;
+	@!%p86 bra $L32;
+$L31:
+	ret;
+$L30:
+	.loc 4 46 0
+	ld.param.u64 %d129, [args];
+	call fault, (%d129, 0x71a08ddfd900000c, %d3, %d1);
+	exit;
+$L32:
+	.loc 4 43 0
+	ld.param.u64 %d130, [args];
+	call fault, (%d130, 0x71a08ddfd900000d, 0, 0);
+	exit;
+}
+
 .visible .entry go_exchanges(.param .align 8 .b8 args[24])
 {
-	.reg .pred %p<6>;
+	.reg .pred %p<7>;
 	.reg .b32 %r<17>;
 	.reg .b64 %d<21>;
-	.loc 3 134 0
+	.loc 5 134 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	mov.u32 %r0, %tid.x;
 	cvt.u64.u32 %d2, %r0;
 	mov.u32 %r1, %laneid;
-	.loc 3 136 0
+	.loc 5 136 0
 	shl.b64 %d3, %d2, 32;
 	add.s64 %d4, %d3, 7;
-	.loc 3 137 0
+	.loc 5 137 0
 	bar.warp.sync -1;
-	.loc 3 139 0
+	.loc 5 139 0
 	cvt.u32.u64 %r2, %d4;
 	shfl.sync.idx.b32 %r3, %r2, 5, 31, -1;
 	cvt.u64.u32 %d5, %r3;
@@ -662,16 +1851,17 @@ $L1:
 	mov.b32 %r11, %r10;
 	shfl.sync.bfly.b32 %r12, %r11, 1, 31, -1;
 	mov.b32 %r13, %r12;
-	.loc 3 140 0
+	.loc 5 140 0
 	setp.lt.s32 %p0, %r1, 3;
 	vote.sync.ballot.b32 %r14, %p0, -1;
 	setp.eq.s32 %p1, %r0, 40;
-	setp.ne.s32 %p2, %r0, 40;
-	vote.sync.all.pred %p3, %p2, -1;
-	vote.sync.any.pred %p4, %p1, -1;
-	.loc 3 138 0
-	setp.lt.u64 %p5, %d2, %d1;
-	@!%p5 bra $L1;
+	setp.eq.s32 %p3, %r0, 40;
+	not.pred %p2, %p3;
+	vote.sync.all.pred %p4, %p2, -1;
+	vote.sync.any.pred %p5, %p1, -1;
+	.loc 5 138 0
+	setp.lt.u64 %p6, %d2, %d1;
+	@!%p6 bra $L1;
 	mul.wide.u32 %d18, %r0, 40;
 	add.s64 %d19, %d0, %d18;
 	st.global.u64 [%d19], %d9;
@@ -679,52 +1869,55 @@ $L1:
 	st.global.u64 [%d19+16], %d17;
 	st.global.f32 [%d19+24], %r13;
 	st.global.u32 [%d19+28], %r14;
-	selp.b32 %r15, 1, 0, %p3;
+	selp.b32 %r15, 1, 0, %p4;
 	st.global.u8 [%d19+32], %r15;
-	selp.b32 %r16, 1, 0, %p4;
+	selp.b32 %r16, 1, 0, %p5;
 	st.global.u8 [%d19+33], %r16;
 	ret;
 $L1:
 	ld.param.u64 %d20, [args];
-	call fault, (%d20, 0x5c671938a900000a, %d2, %d1);
+	call fault, (%d20, 0x71a08ddfd900000e, %d2, %d1);
 	exit;
 }
 
 .visible .entry go_gather(.param .align 8 .b8 args[104])
 {
-	.reg .pred %p<14>;
+	.reg .pred %p<21>;
 	.reg .b32 %r<31>;
 	.reg .b64 %d<25>;
 	.local .align 16 .b8 var0[20];
-	.loc 2 223 0
+	.loc 3 223 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+24];
 	ld.param.s16 %r0, [args+72];
-	.loc 2 224 0
+	.loc 3 224 0
 	add.s64 %d2, %d1, -1;
 	setp.lt.u64 %p0, %d2, %d1;
 	cvt.s64.s32 %d3, %r0;
 	setp.lt.u32 %p1, %r0, 3;
-	setp.ne.s64 %p2, %d0, 0;
-	and.pred %p3, %p0, %p2;
-	and.pred %p4, %p3, %p1;
-	@!%p4 bra $L1;
-	.loc 2 223 0
+	setp.eq.s64 %p3, %d0, 0;
+	not.pred %p2, %p3;
+	and.pred %p4, %p0, %p2;
+	and.pred %p5, %p4, %p1;
+	@!%p5 bra $L1;
+	.loc 3 223 0
 	ld.param.u64 %d4, [args+16];
 	ld.param.f32 %r1, [args+32];
 	ld.param.u8 %r2, [args+40];
-	setp.ne.s32 %p5, %r2, 0;
+	setp.eq.s32 %p7, %r2, 0;
+	not.pred %p6, %p7;
 	ld.param.f32 %r3, [args+44];
 	ld.param.f32 %r4, [args+48];
 	ld.param.f32 %r5, [args+52];
 	ld.param.s8 %r6, [args+56];
 	ld.param.f32 %r7, [args+68];
 	ld.param.u8 %r8, [args+80];
-	setp.ne.s32 %p6, %r8, 0;
+	setp.eq.s32 %p9, %r8, 0;
+	not.pred %p8, %p9;
 	ld.param.u64 %d5, [args+88];
 	mov.u64 %d6, var0;
-	setp.ne.s32 %p7, 0, 0;
-	selp.b32 %r9, 1, 0, %p7;
+	setp.eq.s32 %p10, 0, 1;
+	selp.b32 %r9, 1, 0, %p10;
 	st.local.u8 [%d6], %r9;
 	mov.f32 %r10, 0f00000000;
 	st.local.f32 [%d6+4], %r10;
@@ -734,8 +1927,8 @@ $L1:
 	st.local.f32 [%d6+12], %r12;
 	mov.b32 %r13, 0;
 	st.local.s8 [%d6+16], %r13;
-	.loc 2 224 0
-	selp.b32 %r14, 1, 0, %p5;
+	.loc 3 224 0
+	selp.b32 %r14, 1, 0, %p6;
 	st.local.u8 [%d6], %r14;
 	st.local.f32 [%d6+4], %r3;
 	st.local.f32 [%d6+8], %r4;
@@ -759,14 +1952,15 @@ $L1:
 	mov.f64 %d16, 0d0000000000000000;
 	mov.f64 %d17, 0d0000000000000000;
 	st.global.v2.f64 [%d0+48], {%d16, %d17};
-	@!%p6 bra $L2;
-	.loc 2 225 0
+	@!%p8 bra $L2;
+	.loc 3 225 0
 	ld.local.u8 %r18, [%d6];
-	setp.ne.s32 %p8, %r18, 0;
-	@!%p8 bra $L3;
-	setp.eq.s64 %p9, %d5, 0;
-	@!%p9 bra $L4;
-	.loc 2 226 0
+	setp.eq.s32 %p12, %r18, 0;
+	not.pred %p11, %p12;
+	@!%p11 bra $L3;
+	setp.eq.s64 %p13, %d5, 0;
+	@!%p13 bra $L4;
+	.loc 3 226 0
 	mov.f64 %d18, 0d3FF0000000000000;
 	st.global.f64 [%d0+56], %d18;
 	bra $L5;
@@ -778,16 +1972,17 @@ $L2:
 $L5:
 	ret;
 $L1:
-	.loc 2 223 0
+	.loc 3 223 0
 	ld.param.u8 %r19, [args+40];
-	setp.ne.s32 %p10, %r19, 0;
+	setp.eq.s32 %p15, %r19, 0;
+	not.pred %p14, %p15;
 	ld.param.f32 %r20, [args+44];
 	ld.param.f32 %r21, [args+48];
 	ld.param.f32 %r22, [args+52];
 	ld.param.s8 %r23, [args+56];
 	mov.u64 %d19, var0;
-	setp.ne.s32 %p11, 0, 0;
-	selp.b32 %r24, 1, 0, %p11;
+	setp.eq.s32 %p16, 0, 1;
+	selp.b32 %r24, 1, 0, %p16;
 	st.local.u8 [%d19], %r24;
 	mov.f32 %r25, 0f00000000;
 	st.local.f32 [%d19+4], %r25;
@@ -797,43 +1992,75 @@ $L1:
 	st.local.f32 [%d19+12], %r27;
 	mov.b32 %r28, 0;
 	st.local.s8 [%d19+16], %r28;
-	.loc 2 224 0
-	selp.b32 %r29, 1, 0, %p10;
+	.loc 3 224 0
+	selp.b32 %r29, 1, 0, %p14;
 	st.local.u8 [%d19], %r29;
 	st.local.f32 [%d19+4], %r20;
 	st.local.f32 [%d19+8], %r21;
 	st.local.f32 [%d19+12], %r22;
 	st.local.s8 [%d19+16], %r23;
 	min.u64 %d20, %d1, %d2;
-	setp.ne.s64 %p12, %d1, %d20;
-	@!%p12 bra $L6;
+	setp.eq.s64 %p18, %d1, %d20;
+	not.pred %p17, %p18;
+	@!%p17 bra $L6;
 	min.u64 %d21, %d3, 3;
 	cvt.u32.u64 %r30, %d21;
-	setp.ne.s32 %p13, %r30, 3;
-	@!%p13 bra $L7;
+	setp.eq.s32 %p20, %r30, 3;
+	not.pred %p19, %p20;
+	@!%p19 bra $L7;
 	bra $L8;
 	ret;
 $L6:
 	ld.param.u64 %d22, [args];
-	call fault, (%d22, 0x5c671938a900000b, %d2, %d1);
+	call fault, (%d22, 0x71a08ddfd900000f, %d2, %d1);
 	exit;
 $L7:
 	ld.param.u64 %d23, [args];
-	call fault, (%d23, 0x5c671938a900000b, %d3, 3);
+	call fault, (%d23, 0x71a08ddfd900000f, %d3, 3);
 	exit;
 $L8:
 	ld.param.u64 %d24, [args];
-	call fault, (%d24, 0x5c671938a900000c, 0, 0);
+	call fault, (%d24, 0x71a08ddfd9000010, 0, 0);
 	exit;
+}
+
+.visible .entry go_litter(.param .align 8 .b8 args[8])
+{
+	.reg .pred %p<1>;
+	.reg .b32 %r<7>;
+	.reg .b64 %d<3>;
+	.loc 4 18 0
+	mov.u32 %r0, %dynamic_smem_size;
+	mov.u64 %d0, dynamic;
+	mov.u32 %r1, %tid.x;
+	mov.u32 %r2, %ntid.x;
+	.loc 4 19 0
+	shr.u32 %r3, %r0, 2;
+	mov.b32 %r4, %r1;
+$L1:
+	.loc 4 20 0
+	setp.lt.s32 %p0, %r4, %r3;
+	@!%p0 bra $L2;
+	.loc 4 21 0
+	mul.wide.u32 %d1, %r4, 4;
+	add.s64 %d2, %d0, %d1;
+	mov.b32 %r5, -16843010;
+	st.shared.u32 [%d2], %r5;
+	.loc 4 20 0
+	add.s32 %r6, %r2, %r4;
+	mov.b32 %r4, %r6;
+	bra $L1;
+$L2:
+	ret;
 }
 
 .visible .entry go_many(.param .align 8 .b8 args[320])
 {
-	.reg .pred %p<28>;
+	.reg .pred %p<38>;
 	.reg .b32 %r<2>;
 	.reg .b64 %d<139>;
 	.local .align 16 .b8 var0[160];
-	.loc 2 231 0
+	.loc 3 231 0
 	ld.param.u64 %d0, [args+16];
 	ld.param.u64 %d1, [args+32];
 	ld.param.u64 %d2, [args+48];
@@ -844,7 +2071,7 @@ $L8:
 	ld.param.u64 %d7, [args+128];
 	ld.param.u64 %d8, [args+144];
 	ld.param.u64 %d9, [args+312];
-	.loc 2 232 0
+	.loc 3 232 0
 	setp.lt.u64 %p0, 0, %d0;
 	setp.lt.u64 %p1, 0, %d1;
 	setp.lt.u64 %p2, 0, %d2;
@@ -854,18 +2081,19 @@ $L8:
 	setp.lt.u64 %p6, 0, %d6;
 	setp.lt.u64 %p7, 0, %d7;
 	setp.lt.u64 %p8, %d8, 20;
-	setp.ne.s64 %p9, %d9, 0;
-	and.pred %p10, %p0, %p9;
-	and.pred %p11, %p1, %p10;
-	and.pred %p12, %p2, %p11;
-	and.pred %p13, %p3, %p12;
-	and.pred %p14, %p4, %p13;
-	and.pred %p15, %p5, %p14;
-	and.pred %p16, %p6, %p15;
-	and.pred %p17, %p7, %p16;
-	and.pred %p18, %p8, %p17;
-	@!%p18 bra $L1;
-	.loc 2 231 0
+	setp.eq.s64 %p10, %d9, 0;
+	not.pred %p9, %p10;
+	and.pred %p11, %p0, %p9;
+	and.pred %p12, %p1, %p11;
+	and.pred %p13, %p2, %p12;
+	and.pred %p14, %p3, %p13;
+	and.pred %p15, %p4, %p14;
+	and.pred %p16, %p5, %p15;
+	and.pred %p17, %p6, %p16;
+	and.pred %p18, %p7, %p17;
+	and.pred %p19, %p8, %p18;
+	@!%p19 bra $L1;
+	.loc 3 231 0
 	ld.param.u64 %d10, [args+8];
 	ld.param.u64 %d11, [args+24];
 	ld.param.u64 %d12, [args+40];
@@ -935,7 +2163,7 @@ $L8:
 	st.local.u64 [%d38+144], %d57;
 	mov.b64 %d58, 0;
 	st.local.u64 [%d38+152], %d58;
-	.loc 2 232 0
+	.loc 3 232 0
 	st.local.u64 [%d38], %d18;
 	st.local.u64 [%d38+8], %d19;
 	st.local.u64 [%d38+16], %d20;
@@ -980,7 +2208,7 @@ $L8:
 	st.global.u64 [%d9], %d78;
 	ret;
 $L1:
-	.loc 2 231 0
+	.loc 3 231 0
 	ld.param.u64 %d79, [args+152];
 	ld.param.u64 %d80, [args+160];
 	ld.param.u64 %d81, [args+168];
@@ -1042,7 +2270,7 @@ $L1:
 	st.local.u64 [%d99+144], %d118;
 	mov.b64 %d119, 0;
 	st.local.u64 [%d99+152], %d119;
-	.loc 2 232 0
+	.loc 3 232 0
 	st.local.u64 [%d99], %d79;
 	st.local.u64 [%d99+8], %d80;
 	st.local.u64 [%d99+16], %d81;
@@ -1064,74 +2292,83 @@ $L1:
 	st.local.u64 [%d99+144], %d97;
 	st.local.u64 [%d99+152], %d98;
 	min.u64 %d120, %d0, 0;
-	setp.ne.s64 %p19, %d0, %d120;
-	@!%p19 bra $L2;
+	setp.eq.s64 %p21, %d0, %d120;
+	not.pred %p20, %p21;
+	@!%p20 bra $L2;
 	min.u64 %d121, %d1, 0;
-	setp.ne.s64 %p20, %d1, %d121;
-	@!%p20 bra $L3;
+	setp.eq.s64 %p23, %d1, %d121;
+	not.pred %p22, %p23;
+	@!%p22 bra $L3;
 	min.u64 %d122, %d2, 0;
-	setp.ne.s64 %p21, %d2, %d122;
-	@!%p21 bra $L4;
+	setp.eq.s64 %p25, %d2, %d122;
+	not.pred %p24, %p25;
+	@!%p24 bra $L4;
 	min.u64 %d123, %d3, 0;
-	setp.ne.s64 %p22, %d3, %d123;
-	@!%p22 bra $L5;
+	setp.eq.s64 %p27, %d3, %d123;
+	not.pred %p26, %p27;
+	@!%p26 bra $L5;
 	min.u64 %d124, %d4, 0;
-	setp.ne.s64 %p23, %d4, %d124;
-	@!%p23 bra $L6;
+	setp.eq.s64 %p29, %d4, %d124;
+	not.pred %p28, %p29;
+	@!%p28 bra $L6;
 	min.u64 %d125, %d5, 0;
-	setp.ne.s64 %p24, %d5, %d125;
-	@!%p24 bra $L7;
+	setp.eq.s64 %p31, %d5, %d125;
+	not.pred %p30, %p31;
+	@!%p30 bra $L7;
 	min.u64 %d126, %d6, 0;
-	setp.ne.s64 %p25, %d6, %d126;
-	@!%p25 bra $L8;
+	setp.eq.s64 %p33, %d6, %d126;
+	not.pred %p32, %p33;
+	@!%p32 bra $L8;
 	min.u64 %d127, %d7, 0;
-	setp.ne.s64 %p26, %d7, %d127;
-	@!%p26 bra $L9;
+	setp.eq.s64 %p35, %d7, %d127;
+	not.pred %p34, %p35;
+	@!%p34 bra $L9;
 	min.u64 %d128, %d8, 20;
 	cvt.u32.u64 %r1, %d128;
-	setp.ne.s32 %p27, %r1, 20;
-	@!%p27 bra $L10;
+	setp.eq.s32 %p37, %r1, 20;
+	not.pred %p36, %p37;
+	@!%p36 bra $L10;
 	bra $L11;
 	ret;
 $L2:
 	ld.param.u64 %d129, [args];
-	call fault, (%d129, 0x5c671938a900000d, 0, %d0);
+	call fault, (%d129, 0x71a08ddfd9000011, 0, %d0);
 	exit;
 $L3:
 	ld.param.u64 %d130, [args];
-	call fault, (%d130, 0x5c671938a900000d, 0, %d1);
+	call fault, (%d130, 0x71a08ddfd9000011, 0, %d1);
 	exit;
 $L4:
 	ld.param.u64 %d131, [args];
-	call fault, (%d131, 0x5c671938a900000d, 0, %d2);
+	call fault, (%d131, 0x71a08ddfd9000011, 0, %d2);
 	exit;
 $L5:
 	ld.param.u64 %d132, [args];
-	call fault, (%d132, 0x5c671938a900000d, 0, %d3);
+	call fault, (%d132, 0x71a08ddfd9000011, 0, %d3);
 	exit;
 $L6:
 	ld.param.u64 %d133, [args];
-	call fault, (%d133, 0x5c671938a900000d, 0, %d4);
+	call fault, (%d133, 0x71a08ddfd9000011, 0, %d4);
 	exit;
 $L7:
 	ld.param.u64 %d134, [args];
-	call fault, (%d134, 0x5c671938a900000d, 0, %d5);
+	call fault, (%d134, 0x71a08ddfd9000011, 0, %d5);
 	exit;
 $L8:
 	ld.param.u64 %d135, [args];
-	call fault, (%d135, 0x5c671938a900000d, 0, %d6);
+	call fault, (%d135, 0x71a08ddfd9000011, 0, %d6);
 	exit;
 $L9:
 	ld.param.u64 %d136, [args];
-	call fault, (%d136, 0x5c671938a900000d, 0, %d7);
+	call fault, (%d136, 0x71a08ddfd9000011, 0, %d7);
 	exit;
 $L10:
 	ld.param.u64 %d137, [args];
-	call fault, (%d137, 0x5c671938a900000d, %d8, 20);
+	call fault, (%d137, 0x71a08ddfd9000011, %d8, 20);
 	exit;
 $L11:
 	ld.param.u64 %d138, [args];
-	call fault, (%d138, 0x5c671938a900000e, 0, 0);
+	call fault, (%d138, 0x71a08ddfd9000012, 0, 0);
 	exit;
 }
 
@@ -1140,39 +2377,39 @@ $L11:
 	.reg .pred %p<1>;
 	.reg .b32 %r<18>;
 	.reg .b64 %d<23>;
-	.loc 3 50 0
+	.loc 5 50 0
 	mov.u32 %r0, %tid.x;
 	cvt.u64.u32 %d0, %r0;
 	mov.u32 %r1, %ctaid.x;
 	mov.u32 %r2, %ntid.x;
-	.loc 3 51 0
+	.loc 5 51 0
 	mul.wide.u32 %d1, %r1, %r2;
 	add.s64 %d2, %d0, %d1;
-	.loc 3 50 0
+	.loc 5 50 0
 	mov.u32 %r3, %tid.y;
 	mov.u32 %r4, %ctaid.y;
 	mov.u32 %r5, %ntid.y;
-	.loc 3 51 0
+	.loc 5 51 0
 	mul.lo.s32 %r6, %r4, %r5;
 	add.s32 %r7, %r3, %r6;
-	.loc 3 50 0
+	.loc 5 50 0
 	mov.u32 %r8, %tid.z;
 	mov.u32 %r9, %ctaid.z;
 	mov.u32 %r10, %ntid.z;
-	.loc 3 51 0
+	.loc 5 51 0
 	mul.lo.s32 %r11, %r9, %r10;
 	add.s32 %r12, %r8, %r11;
-	.loc 3 52 0
+	.loc 5 52 0
 	mul.lo.s32 %r13, %r12, 6;
 	add.s32 %r14, %r7, %r13;
 	mul.wide.u32 %d3, %r14, 20;
 	add.s64 %d4, %d2, %d3;
-	.loc 3 50 0
+	.loc 5 50 0
 	ld.param.u64 %d5, [args+16];
-	.loc 3 52 0
+	.loc 5 52 0
 	setp.lt.u64 %p0, %d4, %d5;
 	@!%p0 bra $L1;
-	.loc 3 50 0
+	.loc 5 50 0
 	ld.param.u64 %d6, [args+8];
 	cvt.u64.u32 %d7, %r1;
 	cvt.u64.u32 %d8, %r4;
@@ -1188,10 +2425,10 @@ $L11:
 	cvt.u64.u32 %d16, %r16;
 	mov.u32 %r17, %nctaid.z;
 	cvt.u64.u32 %d17, %r17;
-	.loc 3 51 0
+	.loc 5 51 0
 	cvt.u64.u32 %d18, %r7;
 	cvt.u64.u32 %d19, %r12;
-	.loc 3 52 0
+	.loc 5 52 0
 	mul.lo.s64 %d20, %d4, 120;
 	add.s64 %d21, %d6, %d20;
 	st.global.u64 [%d21], %d2;
@@ -1212,7 +2449,7 @@ $L11:
 	ret;
 $L1:
 	ld.param.u64 %d22, [args];
-	call fault, (%d22, 0x5c671938a900000f, %d4, %d5);
+	call fault, (%d22, 0x71a08ddfd9000013, %d4, %d5);
 	exit;
 }
 
@@ -1221,7 +2458,7 @@ $L1:
 	.reg .pred %p<6>;
 	.reg .b32 %r<15>;
 	.reg .b64 %d<9>;
-	.loc 2 22 0
+	.loc 3 22 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	ld.param.u64 %d2, [args+24];
@@ -1235,7 +2472,7 @@ $L1:
 	cvt.u64.u32 %d3, %r6;
 	mov.u32 %r7, %tid.y;
 	mov.u32 %r8, %tid.z;
-	.loc 2 23 0
+	.loc 3 23 0
 	mul.wide.u32 %d4, %r0, %r3;
 	add.s64 %d5, %d3, %d4;
 	mul.lo.s32 %r9, %r1, %r4;
@@ -1248,7 +2485,7 @@ $L1:
 	setp.eq.s32 %p3, %r12, 0;
 	and.pred %p4, %p2, %p3;
 	@!%p4 bra $L1;
-	.loc 2 24 0
+	.loc 3 24 0
 	setp.lt.u64 %p5, %d2, %d1;
 	@!%p5 bra $L2;
 	shl.b64 %d6, %d2, 2;
@@ -1262,162 +2499,481 @@ $L3:
 	ret;
 $L2:
 	ld.param.u64 %d8, [args];
-	call fault, (%d8, 0x5c671938a9000010, %d2, %d1);
+	call fault, (%d8, 0x71a08ddfd9000014, %d2, %d1);
+	exit;
+}
+
+.visible .entry go_readBesideZeroed(.param .align 8 .b8 args[16])
+{
+	.reg .pred %p<3>;
+	.reg .b32 %r<13>;
+	.reg .b64 %d<4>;
+	.shared .align 16 .b8 var0[16];
+	.shared .align 16 .b8 var1[16];
+	.loc 4 88 0
+	mov.u32 %r0, %tid.z;
+	mov.u32 %r1, %ntid.z;
+	mov.u32 %r2, %ntid.y;
+	mov.u32 %r3, %tid.y;
+	mad.lo.u32 %r0, %r0, %r2, %r3;
+	mul.lo.u32 %r1, %r1, %r2;
+	mov.u32 %r4, %ntid.x;
+	mov.u32 %r5, %tid.x;
+	mad.lo.u32 %r0, %r0, %r4, %r5;
+	mul.lo.u32 %r1, %r1, %r4;
+	mov.u32 %r6, var0;
+	mov.b32 %r9, 0;
+	mad.lo.u32 %r7, %r0, 16, 0;
+$L1:
+	.pragma "nounroll";
+	setp.ge.u32 %p0, %r7, 16;
+	@%p0 bra $L2;
+	add.u32 %r8, %r6, %r7;
+	st.shared.v4.u32 [%r8], {%r9, %r9, %r9, %r9};
+	mad.lo.u32 %r7, %r1, 16, %r7;
+	bra $L1;
+$L2:
+	bar.sync 0;
+	ld.param.u64 %d0, [args+8];
+	.loc 4 89 0
+	setp.eq.s64 %p2, %d0, 0;
+	not.pred %p1, %p2;
+	@!%p1 bra $L3;
+	.loc 4 88 0
+	mov.u64 %d1, var0;
+	mov.u64 %d2, var1;
+	.loc 4 89 0
+	ld.shared.u32 %r10, [%d1+4];
+	ld.shared.u32 %r11, [%d2+4];
+	add.s32 %r12, %r10, %r11;
+	st.global.u32 [%d0], %r12;
+	ret;
+$L3:
+	ld.param.u64 %d3, [args];
+	call fault, (%d3, 0x71a08ddfd9000015, 0, 0);
+	exit;
+}
+
+.visible .entry go_readDynamic(.param .align 8 .b8 args[16])
+{
+	.reg .pred %p<6>;
+	.reg .b32 %r<4>;
+	.reg .b64 %d<5>;
+	.loc 4 85 0
+	ld.param.u64 %d0, [args+8];
+	mov.u32 %r0, %dynamic_smem_size;
+	shr.u32 %r1, %r0, 2;
+	cvt.u64.u32 %d1, %r1;
+	setp.lt.u32 %p0, 1, %r1;
+	setp.eq.s64 %p2, %d0, 0;
+	not.pred %p1, %p2;
+	and.pred %p3, %p1, %p0;
+	@!%p3 bra $L1;
+	mov.u64 %d2, dynamic;
+	ld.shared.u32 %r2, [%d2+4];
+	st.global.u32 [%d0], %r2;
+	ret;
+$L1:
+	min.u32 %r3, %r1, 1;
+	setp.eq.s32 %p5, %r1, %r3;
+	not.pred %p4, %p5;
+	@!%p4 bra $L2;
+	bra $L3;
+	ret;
+$L2:
+	ld.param.u64 %d3, [args];
+	call fault, (%d3, 0x71a08ddfd9000016, 1, %d1);
+	exit;
+$L3:
+	ld.param.u64 %d4, [args];
+	call fault, (%d4, 0x71a08ddfd9000017, 0, 0);
+	exit;
+}
+
+.visible .entry go_readInBothWays(.param .align 8 .b8 args[16])
+{
+	.reg .pred %p<12>;
+	.reg .b32 %r<22>;
+	.reg .b64 %d<6>;
+	.loc 4 93 0
+	mov.u32 %r0, %tid.z;
+	mov.u32 %r1, %ntid.z;
+	mov.u32 %r2, %ntid.y;
+	mov.u32 %r3, %tid.y;
+	mad.lo.u32 %r0, %r0, %r2, %r3;
+	mul.lo.u32 %r1, %r1, %r2;
+	mov.u32 %r4, %ntid.x;
+	mov.u32 %r5, %tid.x;
+	mad.lo.u32 %r0, %r0, %r4, %r5;
+	mul.lo.u32 %r1, %r1, %r4;
+	mov.u32 %r6, dynamic;
+	mov.u32 %r7, %dynamic_smem_size;
+	and.b32 %r8, %r7, -16;
+	mov.b32 %r11, 0;
+	mad.lo.u32 %r9, %r0, 16, 0;
+$L1:
+	.pragma "nounroll";
+	setp.ge.u32 %p0, %r9, %r8;
+	@%p0 bra $L2;
+	add.u32 %r10, %r6, %r9;
+	st.shared.v4.u32 [%r10], {%r11, %r11, %r11, %r11};
+	mad.lo.u32 %r9, %r1, 16, %r9;
+	bra $L1;
+$L2:
+	mov.b32 %r14, 0;
+	mad.lo.u32 %r12, %r0, 1, %r8;
+$L3:
+	.pragma "nounroll";
+	setp.ge.u32 %p1, %r12, %r7;
+	@%p1 bra $L4;
+	add.u32 %r13, %r6, %r12;
+	st.shared.u8 [%r13], %r14;
+	mad.lo.u32 %r12, %r1, 1, %r12;
+	bra $L3;
+$L4:
+	bar.sync 0;
+	ld.param.u64 %d0, [args+8];
+	mov.u32 %r15, %dynamic_smem_size;
+	.loc 4 94 0
+	shr.u32 %r16, %r15, 2;
+	cvt.u64.u32 %d1, %r16;
+	setp.lt.u32 %p2, 0, %r16;
+	setp.lt.u32 %p3, 1, %r16;
+	setp.eq.s64 %p5, %d0, 0;
+	not.pred %p4, %p5;
+	and.pred %p6, %p4, %p2;
+	and.pred %p7, %p6, %p3;
+	@!%p7 bra $L5;
+	.loc 4 93 0
+	mov.u64 %d2, dynamic;
+	.loc 4 94 0
+	ld.shared.u32 %r17, [%d2];
+	ld.shared.u32 %r18, [%d2+4];
+	add.s32 %r19, %r17, %r18;
+	st.global.u32 [%d0], %r19;
+	ret;
+$L5:
+	min.u32 %r20, %r16, 0;
+	setp.eq.s32 %p9, %r16, %r20;
+	not.pred %p8, %p9;
+	@!%p8 bra $L6;
+	min.u32 %r21, %r16, 1;
+	setp.eq.s32 %p11, %r16, %r21;
+	not.pred %p10, %p11;
+	@!%p10 bra $L7;
+	bra $L8;
+	ret;
+$L6:
+	ld.param.u64 %d3, [args];
+	call fault, (%d3, 0x71a08ddfd9000018, 0, %d1);
+	exit;
+$L7:
+	ld.param.u64 %d4, [args];
+	call fault, (%d4, 0x71a08ddfd9000018, 1, %d1);
+	exit;
+$L8:
+	ld.param.u64 %d5, [args];
+	call fault, (%d5, 0x71a08ddfd9000019, 0, 0);
+	exit;
+}
+
+.visible .entry go_readStatic(.param .align 8 .b8 args[16])
+{
+	.reg .pred %p<2>;
+	.reg .b32 %r<1>;
+	.reg .b64 %d<3>;
+	.shared .align 16 .b8 var0[16];
+	.loc 4 82 0
+	ld.param.u64 %d0, [args+8];
+	setp.eq.s64 %p1, %d0, 0;
+	not.pred %p0, %p1;
+	@!%p0 bra $L1;
+	mov.u64 %d1, var0;
+	ld.shared.u32 %r0, [%d1+4];
+	st.global.u32 [%d0], %r0;
+	ret;
+$L1:
+	ld.param.u64 %d2, [args];
+	call fault, (%d2, 0x71a08ddfd900001a, 0, 0);
 	exit;
 }
 
 .visible .entry go_stumble(.param .align 8 .b8 args[40])
 {
-	.reg .pred %p<11>;
-	.reg .b32 %r<14>;
+	.reg .pred %p<14>;
+	.reg .b32 %r<24>;
 	.reg .b64 %d<28>;
 	.shared .align 16 .b8 var0[512];
-	.loc 3 162 0
+	.loc 5 162 0
+	mov.u32 %r0, %tid.z;
+	mov.u32 %r1, %ntid.z;
+	mov.u32 %r2, %ntid.y;
+	mov.u32 %r3, %tid.y;
+	mad.lo.u32 %r0, %r0, %r2, %r3;
+	mul.lo.u32 %r1, %r1, %r2;
+	mov.u32 %r4, %ntid.x;
+	mov.u32 %r5, %tid.x;
+	mad.lo.u32 %r0, %r0, %r4, %r5;
+	mul.lo.u32 %r1, %r1, %r4;
+	mov.u32 %r6, var0;
+	mov.b32 %r9, 0;
+	mad.lo.u32 %r7, %r0, 16, 0;
+$L1:
+	.pragma "nounroll";
+	setp.ge.u32 %p0, %r7, 512;
+	@%p0 bra $L2;
+	add.u32 %r8, %r6, %r7;
+	st.shared.v4.u32 [%r8], {%r9, %r9, %r9, %r9};
+	mad.lo.u32 %r7, %r1, 16, %r7;
+	bra $L1;
+$L2:
+	bar.sync 0;
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	ld.param.u64 %d2, [args+24];
 	ld.param.u64 %d3, [args+32];
 	mov.u64 %d4, var0;
-	mov.u32 %r0, %tid.x;
-	cvt.u64.u32 %d5, %r0;
-	.loc 3 165 0
-	rem.u32 %r1, %r0, 7;
-	div.u32 %r2, %r1, 6;
-	cvt.u64.u32 %d6, %r2;
-	add.s32 %r3, %r0, -50;
-	cvt.s64.s32 %d7, %r3;
-	setp.ne.s32 %p0, %r3, 0;
-	setp.eq.s32 %p1, %r3, -1;
-	setp.lt.u32 %p2, %r0, 128;
-	mul.wide.u32 %d8, %r0, 4;
+	mov.u32 %r10, %tid.x;
+	cvt.u64.u32 %d5, %r10;
+	.loc 5 165 0
+	rem.u32 %r11, %r10, 7;
+	div.u32 %r12, %r11, 6;
+	cvt.u64.u32 %d6, %r12;
+	add.s32 %r13, %r10, -50;
+	cvt.s64.s32 %d7, %r13;
+	setp.eq.s32 %p2, %r13, 0;
+	not.pred %p1, %p2;
+	setp.eq.s32 %p3, %r13, -1;
+	setp.lt.u32 %p4, %r10, 128;
+	mul.wide.u32 %d8, %r10, 4;
 	add.s64 %d9, %d4, %d8;
-	.loc 3 167 0
-	setp.lt.u64 %p3, %d5, %d3;
+	.loc 5 167 0
+	setp.lt.u64 %p5, %d5, %d3;
 	add.s64 %d10, %d2, %d8;
 	mov.b64 %d11, -1;
-$L1:
-	.loc 3 163 0
+$L3:
+	.loc 5 163 0
 	add.s64 %d12, %d11, 1;
-	setp.lt.s64 %p4, %d12, %d1;
-	@!%p4 bra $L2;
-	.loc 3 165 0
+	setp.lt.s64 %p6, %d12, %d1;
+	@!%p6 bra $L4;
+	.loc 5 165 0
 	mul.lo.s64 %d13, %d12, %d6;
 	add.s64 %d14, %d12, %d13;
-	setp.lt.u64 %p5, %d14, %d1;
-	and.pred %p6, %p5, %p0;
-	and.pred %p7, %p6, %p2;
-	@!%p7 bra $L3;
+	setp.lt.u64 %p7, %d14, %d1;
+	and.pred %p8, %p7, %p1;
+	and.pred %p9, %p8, %p4;
+	@!%p9 bra $L5;
 	add.s64 %d15, %d11, %d13;
 	shl.b64 %d16, %d15, 3;
 	add.s64 %d17, %d0, %d16;
 	ld.global.u64 %d18, [%d17+8];
 	sub.s64 %d19, 0, %d18;
 	or.b64 %d20, %d18, %d7;
-	setp.gt.u64 %p8, %d20, 0xffffffff;
-	@%p8 bra $L4;
-	cvt.u32.u64 %r4, %d18;
-	cvt.u32.u64 %r5, %d7;
-	div.u32 %r6, %r4, %r5;
-	cvt.u64.u32 %d21, %r6;
-	bra $L5;
-$L4:
+	setp.gt.u64 %p10, %d20, 0xffffffff;
+	@%p10 bra $L6;
+	cvt.u32.u64 %r14, %d18;
+	cvt.u32.u64 %r15, %d7;
+	div.u32 %r16, %r14, %r15;
+	cvt.u64.u32 %d21, %r16;
+	bra $L7;
+$L6:
 	div.s64 %d21, %d18, %d7;
-$L5:
-	selp.b64 %d22, %d19, %d21, %p1;
-	cvt.u32.u64 %r7, %d22;
-	st.shared.u32 [%d9], %r7;
-	.loc 3 166 0
+$L7:
+	selp.b64 %d22, %d19, %d21, %p3;
+	cvt.u32.u64 %r17, %d22;
+	st.shared.u32 [%d9], %r17;
+	.loc 5 166 0
 	bar.sync 0;
-	.loc 3 167 0
-	ld.shared.u32 %r8, [%d4];
-	setp.ne.s32 %p9, 1, 0;
-	vote.sync.ballot.b32 %r9, %p9, -1;
-	@!%p3 bra $L6;
-	and.b32 %r10, %r9, 1;
-	add.s32 %r11, %r8, %r10;
-	ld.global.u32 %r12, [%d10];
-	add.s32 %r13, %r11, %r12;
-	st.global.u32 [%d10], %r13;
-	.loc 3 168 0
+	.loc 5 167 0
+	ld.shared.u32 %r18, [%d4];
+	setp.eq.s32 %p11, 1, 1;
+	vote.sync.ballot.b32 %r19, %p11, -1;
+	@!%p5 bra $L8;
+	and.b32 %r20, %r19, 1;
+	add.s32 %r21, %r18, %r20;
+	ld.global.u32 %r22, [%d10];
+	add.s32 %r23, %r21, %r22;
+	st.global.u32 [%d10], %r23;
+	.loc 5 168 0
 	bar.sync 0;
 	mov.b64 %d11, %d12;
-	bra $L1;
-$L3:
-	.loc 3 165 0
+	bra $L3;
+$L5:
+	.loc 5 165 0
 	min.u64 %d23, %d1, %d14;
-	setp.ne.s64 %p10, %d1, %d23;
-	@!%p10 bra $L7;
-	@!%p0 bra $L8;
-	bra $L9;
+	setp.eq.s64 %p13, %d1, %d23;
+	not.pred %p12, %p13;
+	@!%p12 bra $L9;
+	@!%p1 bra $L10;
+	bra $L11;
 	ret;
-$L2:
+$L4:
 	ret;
-$L6:
-	.loc 3 167 0
-	ld.param.u64 %d24, [args];
-	call fault, (%d24, 0x5c671938a9000011, %d5, %d3);
-	exit;
-$L7:
-	.loc 3 165 0
-	ld.param.u64 %d25, [args];
-	call fault, (%d25, 0x5c671938a9000012, %d14, %d1);
-	exit;
 $L8:
-	ld.param.u64 %d26, [args];
-	call fault, (%d26, 0x5c671938a9000013, 0, 0);
+	.loc 5 167 0
+	ld.param.u64 %d24, [args];
+	call fault, (%d24, 0x71a08ddfd900001b, %d5, %d3);
 	exit;
 $L9:
+	.loc 5 165 0
+	ld.param.u64 %d25, [args];
+	call fault, (%d25, 0x71a08ddfd900001c, %d14, %d1);
+	exit;
+$L10:
+	ld.param.u64 %d26, [args];
+	call fault, (%d26, 0x71a08ddfd900001d, 0, 0);
+	exit;
+$L11:
 	ld.param.u64 %d27, [args];
-	call fault, (%d27, 0x5c671938a9000012, %d5, 128);
+	call fault, (%d27, 0x71a08ddfd900001c, %d5, 128);
+	exit;
+}
+
+.visible .entry go_takeTicket(.param .align 8 .b8 args[32])
+{
+	.reg .pred %p<8>;
+	.reg .b32 %r<13>;
+	.reg .b64 %d<10>;
+	.loc 2 53 0
+	ld.param.u64 %d0, [args+8];
+	ld.param.u64 %d1, [args+24];
+	mov.u32 %r0, %ctaid.x;
+	mov.u32 %r1, %ntid.x;
+	mov.u32 %r2, %tid.x;
+	cvt.u64.u32 %d2, %r2;
+	.loc 2 54 0
+	mul.wide.u32 %d3, %r0, %r1;
+	add.s64 %d4, %d2, %d3;
+	setp.eq.s64 %p1, %d0, 0;
+	not.pred %p0, %p1;
+	setp.lt.u64 %p2, %d4, %d1;
+	and.pred %p3, %p0, %p2;
+	@!%p3 bra $L1;
+	.loc 2 53 0
+	ld.param.u64 %d5, [args+16];
+	.loc 2 54 0
+	mov.f32 %r3, 0f00000001;
+	abs.f32 %r4, %r3;
+	setp.lt.f32 %p4, %r4, 0f0D000000;
+	@%p4 bra $L2;
+	atom.global.add.f32 %r5, [%d0], %r3;
+	bra $L4;
+$L2:
+	ld.relaxed.gpu.global.b32 %r6, [%d0];
+$L3:
+	mov.b32 %r5, %r6;
+	add.rn.f32 %r7, %r5, %r3;
+	setp.eq.b32 %p5, %r7, %r5;
+	@%p5 bra $L4;
+	atom.global.cas.b32 %r6, [%d0], %r5, %r7;
+	setp.eq.b32 %p5, %r6, %r5;
+	@!%p5 bra $L3;
+$L4:
+	shl.b64 %d6, %d4, 2;
+	add.s64 %d7, %d5, %d6;
+	st.global.f32 [%d7], %r5;
+	ret;
+$L1:
+	@!%p0 bra $L5;
+	mov.f32 %r8, 0f00000001;
+	abs.f32 %r9, %r8;
+	setp.lt.f32 %p6, %r9, 0f0D000000;
+	@%p6 bra $L6;
+	atom.global.add.f32 %r10, [%d0], %r8;
+	bra $L8;
+$L6:
+	ld.relaxed.gpu.global.b32 %r11, [%d0];
+$L7:
+	mov.b32 %r10, %r11;
+	add.rn.f32 %r12, %r10, %r8;
+	setp.eq.b32 %p7, %r12, %r10;
+	@%p7 bra $L8;
+	atom.global.cas.b32 %r11, [%d0], %r10, %r12;
+	setp.eq.b32 %p7, %r11, %r10;
+	@!%p7 bra $L7;
+$L8:
+	bra $L9;
+	ret;
+$L5:
+	ld.param.u64 %d8, [args];
+	call fault, (%d8, 0x71a08ddfd900001e, 0, 0);
+	exit;
+$L9:
+	ld.param.u64 %d9, [args];
+	call fault, (%d9, 0x71a08ddfd900001f, %d4, %d1);
 	exit;
 }
 
 .visible .entry go_tallies(.param .align 8 .b8 args[24])
 {
-	.reg .pred %p<9>;
-	.reg .b32 %r<35>;
+	.reg .pred %p<18>;
+	.reg .b32 %r<51>;
 	.reg .b64 %d<81>;
 	.shared .align 16 .b8 var0[64];
 	.local .align 16 .b8 var1[24];
-	.loc 3 94 0
+	.loc 5 94 0
+	mov.u32 %r0, %tid.z;
+	mov.u32 %r1, %ntid.z;
+	mov.u32 %r2, %ntid.y;
+	mov.u32 %r3, %tid.y;
+	mad.lo.u32 %r0, %r0, %r2, %r3;
+	mul.lo.u32 %r1, %r1, %r2;
+	mov.u32 %r4, %ntid.x;
+	mov.u32 %r5, %tid.x;
+	mad.lo.u32 %r0, %r0, %r4, %r5;
+	mul.lo.u32 %r1, %r1, %r4;
+	mov.u32 %r6, var0;
+	mov.b32 %r9, 0;
+	mad.lo.u32 %r7, %r0, 16, 0;
+$L1:
+	.pragma "nounroll";
+	setp.ge.u32 %p0, %r7, 64;
+	@%p0 bra $L2;
+	add.u32 %r8, %r6, %r7;
+	st.shared.v4.u32 [%r8], {%r9, %r9, %r9, %r9};
+	mad.lo.u32 %r7, %r1, 16, %r7;
+	bra $L1;
+$L2:
+	bar.sync 0;
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	mov.u64 %d2, var0;
-	mov.u32 %r0, %tid.x;
-	cvt.u64.u32 %d3, %r0;
-	.loc 3 96 0
-	setp.eq.s32 %p0, %r0, 0;
-	@!%p0 bra $L1;
-	.loc 3 97 0
-	setp.ne.s64 %p1, %d1, 0;
-	@!%p1 bra $L2;
-	ld.global.v2.u32 {%r1, %r2}, [%d1];
+	mov.u32 %r10, %tid.x;
+	cvt.u64.u32 %d3, %r10;
+	.loc 5 96 0
+	setp.eq.s32 %p1, %r10, 0;
+	@!%p1 bra $L3;
+	.loc 5 97 0
+	setp.eq.s64 %p3, %d1, 0;
+	not.pred %p2, %p3;
+	@!%p2 bra $L4;
+	ld.global.v2.u32 {%r11, %r12}, [%d1];
 	ld.global.u64 %d4, [%d1+8];
 	ld.global.v2.u64 {%d5, %d6}, [%d1+16];
 	ld.global.u64 %d7, [%d1+32];
-	ld.global.f32 %r3, [%d1+40];
-	ld.global.u32 %r4, [%d1+44];
+	ld.global.f32 %r13, [%d1+40];
+	ld.global.u32 %r14, [%d1+44];
 	ld.global.v2.f64 {%d8, %d9}, [%d1+48];
-	st.shared.u32 [%d2], %r1;
-	st.shared.u32 [%d2+4], %r2;
+	st.shared.u32 [%d2], %r11;
+	st.shared.u32 [%d2+4], %r12;
 	st.shared.u64 [%d2+8], %d4;
 	st.shared.u64 [%d2+16], %d5;
 	st.shared.u64 [%d2+24], %d6;
 	st.shared.u64 [%d2+32], %d7;
-	st.shared.f32 [%d2+40], %r3;
-	st.shared.u32 [%d2+44], %r4;
+	st.shared.f32 [%d2+40], %r13;
+	st.shared.u32 [%d2+44], %r14;
 	st.shared.f64 [%d2+48], %d8;
 	add.s64 %d10, %d2, 56;
 	st.shared.f64 [%d2+56], %d9;
-	.loc 3 98 0
+	.loc 5 98 0
 	mov.f64 %d11, 0d3FF0000000000000;
 	st.relaxed.gpu.shared.f64 [%d10], %d11;
-	bra $L3;
-$L1:
+	bra $L5;
 $L3:
-	.loc 3 100 0
+$L5:
+	.loc 5 100 0
 	bar.sync 0;
-	.loc 3 101 0
+	.loc 5 101 0
 	mov.u64 %d12, var1;
 	mov.b64 %d13, 0;
 	st.local.u64 [%d12], %d13;
@@ -1430,183 +2986,216 @@ $L3:
 	st.local.u64 [%d12+8], %d16;
 	cvta.shared.u64 %d17, %d2;
 	st.local.u64 [%d12+16], %d17;
-	and.b32 %r5, %r0, 1;
-	mul.wide.u32 %d18, %r5, 8;
+	and.b32 %r15, %r10, 1;
+	mul.wide.u32 %d18, %r15, 8;
 	add.s64 %d19, %d12, %d18;
-	sub.s32 %r6, 2, %r5;
-	mov.b32 %r7, -1;
-$L4:
-	add.s32 %r8, %r7, 1;
-	setp.lt.s32 %p2, %r8, %r6;
-	@!%p2 bra $L5;
-	mul.wide.s32 %d20, %r7, 8;
+	sub.s32 %r16, 2, %r15;
+	mov.b32 %r17, -1;
+$L6:
+	add.s32 %r18, %r17, 1;
+	setp.lt.s32 %p4, %r18, %r16;
+	@!%p4 bra $L7;
+	mul.wide.s32 %d20, %r17, 8;
 	add.s64 %d21, %d19, %d20;
-	.loc 3 102 0
+	.loc 5 102 0
 	ld.local.u64 %d22, [%d21+8];
-	.loc 3 76 0
-	setp.ne.u64 %p3, %d22, 0;
-	@!%p3 bra $L6;
-	sub.s32 %r9, 0, %r0;
-	atom.add.u32 %r10, [%d22], %r9;
-	.loc 3 77 0
+	.loc 5 76 0
+	setp.eq.s64 %p6, %d22, 0;
+	not.pred %p5, %p6;
+	@!%p5 bra $L8;
+	sub.s32 %r19, 0, %r10;
+	atom.add.u32 %r20, [%d22], %r19;
+	.loc 5 77 0
 	add.s64 %d23, %d22, 4;
-	sub.s32 %r11, 50, %r0;
-	atom.min.s32 %r12, [%d23], %r11;
-	.loc 3 78 0
+	sub.s32 %r21, 50, %r10;
+	atom.min.s32 %r22, [%d23], %r21;
+	.loc 5 78 0
 	add.s64 %d24, %d22, 8;
 	shl.b64 %d25, %d3, 57;
 	atom.max.u64 %d26, [%d24], %d25;
-	.loc 3 79 0
+	.loc 5 79 0
 	add.s64 %d27, %d22, 16;
-	rem.u32 %r13, %r0, 60;
-	shl.b64 %d28, 1, %r13;
+	rem.u32 %r23, %r10, 60;
+	shl.b64 %d28, 1, %r23;
 	xor.b64 %d29, %d28, -1;
 	atom.and.b64 %d30, [%d27], %d29;
-	.loc 3 80 0
+	.loc 5 80 0
 	add.s64 %d31, %d22, 24;
-	rem.u32 %r14, %r0, 40;
-	shl.b64 %d32, 1, %r14;
+	rem.u32 %r24, %r10, 40;
+	shl.b64 %d32, 1, %r24;
 	atom.or.b64 %d33, [%d31], %d32;
-	.loc 3 81 0
+	.loc 5 81 0
 	add.s64 %d34, %d22, 32;
-	mul.lo.s32 %r15, %r0, %r0;
-	cvt.u64.u32 %d35, %r15;
+	mul.lo.s32 %r25, %r10, %r10;
+	cvt.u64.u32 %d35, %r25;
 	atom.xor.b64 %d36, [%d34], %d35;
-	.loc 3 82 0
+	.loc 5 82 0
 	add.s64 %d37, %d22, 40;
-	mov.f32 %r16, 0f3F000000;
-	atom.add.f32 %r17, [%d37], %r16;
-	.loc 3 83 0
+	mov.f32 %r26, 0f3F000000;
+	abs.f32 %r27, %r26;
+	setp.lt.f32 %p7, %r27, 0f0D000000;
+	@%p7 bra $L9;
+	atom.add.f32 %r28, [%d37], %r26;
+	bra $L11;
+$L9:
+	ld.relaxed.gpu.b32 %r29, [%d37];
+$L10:
+	mov.b32 %r28, %r29;
+	add.rn.f32 %r30, %r28, %r26;
+	setp.eq.b32 %p8, %r30, %r28;
+	@%p8 bra $L11;
+	atom.cas.b32 %r29, [%d37], %r28, %r30;
+	setp.eq.b32 %p8, %r29, %r28;
+	@!%p8 bra $L10;
+$L11:
+	.loc 5 83 0
 	add.s64 %d38, %d22, 48;
 	add.s64 %d39, %d22, 44;
-	mov.b32 %r18, 1;
-	atom.exch.b32 %r19, [%d39], %r18;
-	cvt.rn.f64.u32 %d40, %r19;
+	mov.b32 %r31, 1;
+	atom.exch.b32 %r32, [%d39], %r31;
+	cvt.rn.f64.u32 %d40, %r32;
 	atom.add.f64 %d41, [%d38], %d40;
-	.loc 3 84 0
+	.loc 5 84 0
 	add.s64 %d42, %d22, 56;
 	ld.relaxed.gpu.f64 %d43, [%d42];
 	mov.f64 %d44, %d43;
-$L7:
-	.loc 3 85 0
+$L12:
+	.loc 5 85 0
 	mul.rn.f64 %d45, 0d4000000000000000, %d44;
 	atom.cas.b64 %d46, [%d42], %d44, %d45;
-	.loc 3 86 0
-	setp.eq.f64 %p4, %d46, %d44;
-	@!%p4 bra $L8;
-	mov.b32 %r7, %r8;
-	bra $L4;
-$L8:
+	.loc 5 86 0
+	setp.eq.f64 %p9, %d46, %d44;
+	@!%p9 bra $L13;
+	mov.b32 %r17, %r18;
+	bra $L6;
+$L13:
 	mov.f64 %d44, %d46;
-	bra $L7;
-$L5:
-	.loc 3 104 0
-	setp.eq.s32 %p5, %r5, 1;
-	@!%p5 bra $L9;
-	.loc 3 76 0
-	setp.ne.s64 %p6, %d0, 0;
-	@!%p6 bra $L10;
-	sub.s32 %r20, 0, %r0;
-	atom.global.add.u32 %r21, [%d0], %r20;
-	.loc 3 77 0
+	bra $L12;
+$L7:
+	.loc 5 104 0
+	setp.eq.s32 %p10, %r15, 1;
+	@!%p10 bra $L14;
+	.loc 5 76 0
+	setp.eq.s64 %p12, %d0, 0;
+	not.pred %p11, %p12;
+	@!%p11 bra $L15;
+	sub.s32 %r33, 0, %r10;
+	atom.global.add.u32 %r34, [%d0], %r33;
+	.loc 5 77 0
 	add.s64 %d47, %d0, 4;
-	sub.s32 %r22, 50, %r0;
-	atom.global.min.s32 %r23, [%d47], %r22;
-	.loc 3 78 0
+	sub.s32 %r35, 50, %r10;
+	atom.global.min.s32 %r36, [%d47], %r35;
+	.loc 5 78 0
 	add.s64 %d48, %d0, 8;
 	shl.b64 %d49, %d3, 57;
 	atom.global.max.u64 %d50, [%d48], %d49;
-	.loc 3 79 0
+	.loc 5 79 0
 	add.s64 %d51, %d0, 16;
-	rem.u32 %r24, %r0, 60;
-	shl.b64 %d52, 1, %r24;
+	rem.u32 %r37, %r10, 60;
+	shl.b64 %d52, 1, %r37;
 	xor.b64 %d53, %d52, -1;
 	atom.global.and.b64 %d54, [%d51], %d53;
-	.loc 3 80 0
+	.loc 5 80 0
 	add.s64 %d55, %d0, 24;
-	rem.u32 %r25, %r0, 40;
-	shl.b64 %d56, 1, %r25;
+	rem.u32 %r38, %r10, 40;
+	shl.b64 %d56, 1, %r38;
 	atom.global.or.b64 %d57, [%d55], %d56;
-	.loc 3 81 0
+	.loc 5 81 0
 	add.s64 %d58, %d0, 32;
-	mul.lo.s32 %r26, %r0, %r0;
-	cvt.u64.u32 %d59, %r26;
+	mul.lo.s32 %r39, %r10, %r10;
+	cvt.u64.u32 %d59, %r39;
 	atom.global.xor.b64 %d60, [%d58], %d59;
-	.loc 3 82 0
+	.loc 5 82 0
 	add.s64 %d61, %d0, 40;
-	mov.f32 %r27, 0f3F000000;
-	atom.global.add.f32 %r28, [%d61], %r27;
-	.loc 3 83 0
+	mov.f32 %r40, 0f3F000000;
+	abs.f32 %r41, %r40;
+	setp.lt.f32 %p13, %r41, 0f0D000000;
+	@%p13 bra $L16;
+	atom.global.add.f32 %r42, [%d61], %r40;
+	bra $L18;
+$L16:
+	ld.relaxed.gpu.global.b32 %r43, [%d61];
+$L17:
+	mov.b32 %r42, %r43;
+	add.rn.f32 %r44, %r42, %r40;
+	setp.eq.b32 %p14, %r44, %r42;
+	@%p14 bra $L18;
+	atom.global.cas.b32 %r43, [%d61], %r42, %r44;
+	setp.eq.b32 %p14, %r43, %r42;
+	@!%p14 bra $L17;
+$L18:
+	.loc 5 83 0
 	add.s64 %d62, %d0, 48;
 	add.s64 %d63, %d0, 44;
-	mov.b32 %r29, 1;
-	atom.global.exch.b32 %r30, [%d63], %r29;
-	cvt.rn.f64.u32 %d64, %r30;
+	mov.b32 %r45, 1;
+	atom.global.exch.b32 %r46, [%d63], %r45;
+	cvt.rn.f64.u32 %d64, %r46;
 	atom.global.add.f64 %d65, [%d62], %d64;
-	.loc 3 84 0
+	.loc 5 84 0
 	add.s64 %d66, %d0, 56;
 	ld.relaxed.gpu.global.f64 %d67, [%d66];
 	mov.f64 %d68, %d67;
-$L11:
-	.loc 3 85 0
+$L19:
+	.loc 5 85 0
 	mul.rn.f64 %d69, 0d4000000000000000, %d68;
 	atom.global.cas.b64 %d70, [%d66], %d68, %d69;
-	.loc 3 86 0
-	setp.eq.f64 %p7, %d70, %d68;
-	@!%p7 bra $L12;
-	bra $L13;
-$L12:
+	.loc 5 86 0
+	setp.eq.f64 %p15, %d70, %d68;
+	@!%p15 bra $L20;
+	bra $L21;
+$L20:
 	mov.f64 %d68, %d70;
-	bra $L11;
-$L9:
-$L13:
-	.loc 3 107 0
+	bra $L19;
+$L14:
+$L21:
+	.loc 5 107 0
 	fence.sc.gpu;
-	.loc 3 108 0
+	.loc 5 108 0
 	bar.sync 0;
-	@!%p0 bra $L14;
-	.loc 3 109 0
-	setp.ne.s64 %p8, %d1, 0;
-	@!%p8 bra $L15;
-	ld.shared.u32 %r31, [%d2];
-	ld.shared.u32 %r32, [%d2+4];
+	@!%p1 bra $L22;
+	.loc 5 109 0
+	setp.eq.s64 %p17, %d1, 0;
+	not.pred %p16, %p17;
+	@!%p16 bra $L23;
+	ld.shared.u32 %r47, [%d2];
+	ld.shared.u32 %r48, [%d2+4];
 	ld.shared.u64 %d71, [%d2+8];
 	ld.shared.u64 %d72, [%d2+16];
 	ld.shared.u64 %d73, [%d2+24];
 	ld.shared.u64 %d74, [%d2+32];
-	ld.shared.f32 %r33, [%d2+40];
-	ld.shared.u32 %r34, [%d2+44];
+	ld.shared.f32 %r49, [%d2+40];
+	ld.shared.u32 %r50, [%d2+44];
 	ld.shared.f64 %d75, [%d2+48];
 	ld.shared.f64 %d76, [%d2+56];
-	st.global.v2.u32 [%d1], {%r31, %r32};
+	st.global.v2.u32 [%d1], {%r47, %r48};
 	st.global.u64 [%d1+8], %d71;
 	st.global.v2.u64 [%d1+16], {%d72, %d73};
 	st.global.u64 [%d1+32], %d74;
-	st.global.f32 [%d1+40], %r33;
-	st.global.u32 [%d1+44], %r34;
+	st.global.f32 [%d1+40], %r49;
+	st.global.u32 [%d1+44], %r50;
 	st.global.v2.f64 [%d1+48], {%d75, %d76};
-	bra $L16;
-$L14:
-$L16:
+	bra $L24;
+$L22:
+$L24:
 	ret;
-$L2:
-	.loc 3 97 0
+$L4:
+	.loc 5 97 0
 	ld.param.u64 %d77, [args];
-	call fault, (%d77, 0x5c671938a9000014, 0, 0);
+	call fault, (%d77, 0x71a08ddfd9000020, 0, 0);
 	exit;
-$L6:
-	.loc 3 76 0
+$L8:
+	.loc 5 76 0
 	ld.param.u64 %d78, [args];
-	call fault, (%d78, 0x5c671938a9000015, 0, 0);
-	exit;
-$L10:
-	ld.param.u64 %d79, [args];
-	call fault, (%d79, 0x5c671938a9000015, 0, 0);
+	call fault, (%d78, 0x71a08ddfd9000021, 0, 0);
 	exit;
 $L15:
-	.loc 3 109 0
+	ld.param.u64 %d79, [args];
+	call fault, (%d79, 0x71a08ddfd9000021, 0, 0);
+	exit;
+$L23:
+	.loc 5 109 0
 	ld.param.u64 %d80, [args];
-	call fault, (%d80, 0x5c671938a9000016, 0, 0);
+	call fault, (%d80, 0x71a08ddfd9000022, 0, 0);
 	exit;
 }
 `)

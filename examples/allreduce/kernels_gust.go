@@ -22,7 +22,7 @@ func observeCall(first int, x launch.Span[float64], y launch.Span[float64]) laun
 // If this does not compile, run gust build again.
 var _ func(int, []float64, []float64) = observe
 
-var gustKernels = launch.NewProgram(`gust kernels 1
+var gustKernels = launch.NewProgram(`gust kernels 2
 id 0xc90cf57ff9
 kernel "descend" "go_descend"
 param "weights" slice float64 8 8 write
@@ -113,7 +113,7 @@ $L2:
 
 .visible .entry go_observe(.param .align 8 .b8 args[48])
 {
-	.reg .pred %p<9>;
+	.reg .pred %p<14>;
 	.reg .b32 %r<3>;
 	.reg .b64 %d<265>;
 	.loc 1 23 0
@@ -346,7 +346,8 @@ $L2:
 	st.global.f64 [%d161], %d159;
 	.loc 1 28 0
 	min.u64 %d162, %d2, %d8;
-	setp.ne.s64 %p4, %d2, %d162;
+	setp.eq.s64 %p5, %d2, %d162;
+	not.pred %p4, %p5;
 	@!%p4 bra $L4;
 	add.s64 %d163, %d144, 1;
 	.loc 1 37 0
@@ -376,8 +377,9 @@ $L2:
 	st.global.f64 [%d161], %d182;
 	.loc 1 28 0
 	min.u64 %d183, %d2, %d9;
-	setp.ne.s64 %p5, %d2, %d183;
-	@!%p5 bra $L5;
+	setp.eq.s64 %p7, %d2, %d183;
+	not.pred %p6, %p7;
+	@!%p6 bra $L5;
 	add.s64 %d184, %d144, 2;
 	.loc 1 37 0
 	shr.u64 %d185, %d184, 29;
@@ -404,8 +406,9 @@ $L2:
 	st.global.f64 [%d161], %d201;
 	.loc 1 28 0
 	min.u64 %d202, %d2, %d10;
-	setp.ne.s64 %p6, %d2, %d202;
-	@!%p6 bra $L6;
+	setp.eq.s64 %p9, %d2, %d202;
+	not.pred %p8, %p9;
+	@!%p8 bra $L6;
 	add.s64 %d203, %d144, 3;
 	.loc 1 37 0
 	shr.u64 %d204, %d203, 29;
@@ -432,8 +435,9 @@ $L2:
 	st.global.f64 [%d161], %d220;
 	.loc 1 28 0
 	min.u64 %d221, %d2, %d11;
-	setp.ne.s64 %p7, %d2, %d221;
-	@!%p7 bra $L7;
+	setp.eq.s64 %p11, %d2, %d221;
+	not.pred %p10, %p11;
+	@!%p10 bra $L7;
 	add.s64 %d222, %d144, 4;
 	.loc 1 37 0
 	shr.u64 %d223, %d222, 29;
@@ -460,8 +464,9 @@ $L2:
 	st.global.f64 [%d161], %d239;
 	.loc 1 28 0
 	min.u64 %d240, %d2, %d12;
-	setp.ne.s64 %p8, %d2, %d240;
-	@!%p8 bra $L8;
+	setp.eq.s64 %p13, %d2, %d240;
+	not.pred %p12, %p13;
+	@!%p12 bra $L8;
 	add.s64 %d241, %d144, 5;
 	.loc 1 37 0
 	shr.u64 %d242, %d241, 29;

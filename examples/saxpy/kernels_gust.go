@@ -14,7 +14,7 @@ func SaxpyCall(a float32, x launch.Span[float32], y launch.Span[float32]) launch
 // If this does not compile, run gust build again.
 var _ func(float32, []float32, []float32) = Saxpy
 
-var gustKernels = launch.NewProgram(`gust kernels 1
+var gustKernels = launch.NewProgram(`gust kernels 2
 id 0x464827ae3b
 kernel "Saxpy" "go_Saxpy"
 param "a" value float32 4 4 read

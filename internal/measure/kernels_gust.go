@@ -14,7 +14,7 @@ func touchCall(out launch.Span[byte], i int) launch.Call {
 // If this does not compile, run gust build again.
 var _ func([]byte, int) = touch
 
-var gustKernels = launch.NewProgram(`gust kernels 1
+var gustKernels = launch.NewProgram(`gust kernels 2
 id 0xb72370b83b
 kernel "touch" "go_touch"
 param "out" slice uint8 1 1 write

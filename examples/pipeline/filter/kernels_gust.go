@@ -14,7 +14,7 @@ func SharpenCall(out launch.Span[uint8], in launch.Span[uint8], width int, halo 
 // If this does not compile, run gust build again.
 var _ func([]uint8, []uint8, int, int) = Sharpen
 
-var gustKernels = launch.NewProgram(`gust kernels 1
+var gustKernels = launch.NewProgram(`gust kernels 2
 id 0x3ae6b21881
 kernel "Sharpen" "go_Sharpen"
 param "out" slice uint8 1 1 write
@@ -64,7 +64,7 @@ code ptx
 
 .visible .entry go_Sharpen(.param .align 8 .b8 args[56])
 {
-	.reg .pred %p<108>;
+	.reg .pred %p<110>;
 	.reg .b32 %r<247>;
 	.reg .b64 %d<213>;
 	.loc 1 25 0
@@ -88,12 +88,13 @@ code ptx
 	sub.s64 %d10, %d1, %d9;
 	setp.le.u64 %p1, 4, %d10;
 	shl.b64 %d11, %d4, 2;
-	setp.ne.s64 %p2, %d11, 0;
-	setp.eq.s64 %p3, %d11, -1;
+	setp.eq.s64 %p3, %d11, 0;
+	not.pred %p2, %p3;
+	setp.eq.s64 %p4, %d11, -1;
 	sub.s64 %d12, 0, %d3;
 	or.b64 %d13, %d3, %d11;
-	setp.gt.u64 %p4, %d13, 0xffffffff;
-	@%p4 bra $L2;
+	setp.gt.u64 %p5, %d13, 0xffffffff;
+	@%p5 bra $L2;
 	cvt.u32.u64 %r3, %d3;
 	cvt.u32.u64 %r4, %d11;
 	div.u32 %r5, %r3, %r4;
@@ -102,12 +103,13 @@ code ptx
 $L2:
 	div.s64 %d14, %d3, %d11;
 $L3:
-	selp.b64 %d15, %d12, %d14, %p3;
-	setp.ne.s64 %p5, %d4, 0;
-	setp.eq.s64 %p6, %d4, -1;
+	selp.b64 %d15, %d12, %d14, %p4;
+	setp.eq.s64 %p7, %d4, 0;
+	not.pred %p6, %p7;
+	setp.eq.s64 %p8, %d4, -1;
 	or.b64 %d16, %d8, %d4;
-	setp.gt.u64 %p7, %d16, 0xffffffff;
-	@%p7 bra $L4;
+	setp.gt.u64 %p9, %d16, 0xffffffff;
+	@%p9 bra $L4;
 	cvt.u32.u64 %r6, %d8;
 	cvt.u32.u64 %r7, %d4;
 	rem.u32 %r8, %r6, %r7;
@@ -116,11 +118,11 @@ $L3:
 $L4:
 	rem.s64 %d17, %d8, %d4;
 $L5:
-	selp.b64 %d18, 0, %d17, %p6;
+	selp.b64 %d18, 0, %d17, %p8;
 	sub.s64 %d19, 0, %d8;
 	or.b64 %d20, %d8, %d4;
-	setp.gt.u64 %p8, %d20, 0xffffffff;
-	@%p8 bra $L6;
+	setp.gt.u64 %p10, %d20, 0xffffffff;
+	@%p10 bra $L6;
 	cvt.u32.u64 %r9, %d8;
 	cvt.u32.u64 %r10, %d4;
 	div.u32 %r11, %r9, %r10;
@@ -129,7 +131,7 @@ $L5:
 $L6:
 	div.s64 %d21, %d8, %d4;
 $L7:
-	selp.b64 %d22, %d19, %d21, %p6;
+	selp.b64 %d22, %d19, %d21, %p8;
 	add.s64 %d23, %d5, %d22;
 	.loc 1 39 0
 	add.s64 %d24, %d18, -2;
@@ -148,9 +150,9 @@ $L7:
 	.loc 1 35 0
 	add.s64 %d33, %d29, %d32;
 	shl.b64 %d34, %d33, 2;
-	setp.le.u64 %p9, %d34, %d3;
+	setp.le.u64 %p11, %d34, %d3;
 	sub.s64 %d35, %d3, %d34;
-	setp.le.u64 %p10, 4, %d35;
+	setp.le.u64 %p12, 4, %d35;
 	.loc 1 39 0
 	add.s64 %d36, %d18, 1;
 	add.s64 %d37, %d18, -1;
@@ -160,9 +162,9 @@ $L7:
 	.loc 1 35 0
 	add.s64 %d40, %d29, %d39;
 	shl.b64 %d41, %d40, 2;
-	setp.le.u64 %p11, %d41, %d3;
+	setp.le.u64 %p13, %d41, %d3;
 	sub.s64 %d42, %d3, %d41;
-	setp.le.u64 %p12, 4, %d42;
+	setp.le.u64 %p14, 4, %d42;
 	.loc 1 39 0
 	add.s64 %d43, %d18, 2;
 	.loc 1 53 0
@@ -171,27 +173,27 @@ $L7:
 	.loc 1 35 0
 	add.s64 %d46, %d29, %d45;
 	shl.b64 %d47, %d46, 2;
-	setp.le.u64 %p13, %d47, %d3;
+	setp.le.u64 %p15, %d47, %d3;
 	sub.s64 %d48, %d3, %d47;
-	setp.le.u64 %p14, 4, %d48;
+	setp.le.u64 %p16, 4, %d48;
 	.loc 1 53 0
 	max.s64 %d49, %d36, 0;
 	min.s64 %d50, %d30, %d49;
 	.loc 1 35 0
 	add.s64 %d51, %d29, %d50;
 	shl.b64 %d52, %d51, 2;
-	setp.le.u64 %p15, %d52, %d3;
+	setp.le.u64 %p17, %d52, %d3;
 	sub.s64 %d53, %d3, %d52;
-	setp.le.u64 %p16, 4, %d53;
+	setp.le.u64 %p18, 4, %d53;
 	.loc 1 53 0
 	max.s64 %d54, %d43, 0;
 	min.s64 %d55, %d30, %d54;
 	.loc 1 35 0
 	add.s64 %d56, %d29, %d55;
 	shl.b64 %d57, %d56, 2;
-	setp.le.u64 %p17, %d57, %d3;
+	setp.le.u64 %p19, %d57, %d3;
 	sub.s64 %d58, %d3, %d57;
-	setp.le.u64 %p18, 4, %d58;
+	setp.le.u64 %p20, 4, %d58;
 	.loc 1 39 0
 	add.s64 %d59, %d23, -1;
 	.loc 1 53 0
@@ -201,17 +203,15 @@ $L7:
 	mul.lo.s64 %d62, %d4, %d61;
 	add.s64 %d63, %d32, %d62;
 	shl.b64 %d64, %d63, 2;
-	setp.le.u64 %p19, %d64, %d3;
+	setp.le.u64 %p21, %d64, %d3;
 	sub.s64 %d65, %d3, %d64;
-	setp.le.u64 %p20, 4, %d65;
+	setp.le.u64 %p22, 4, %d65;
 	add.s64 %d66, %d39, %d62;
 	shl.b64 %d67, %d66, 2;
-	setp.le.u64 %p21, %d67, %d3;
+	setp.le.u64 %p23, %d67, %d3;
 	.loc 1 27 0
-	and.pred %p22, %p1, %p2;
-	and.pred %p23, %p5, %p22;
-	and.pred %p24, %p9, %p23;
-	and.pred %p25, %p10, %p24;
+	and.pred %p24, %p1, %p2;
+	and.pred %p25, %p6, %p24;
 	and.pred %p26, %p11, %p25;
 	and.pred %p27, %p12, %p26;
 	and.pred %p28, %p13, %p27;
@@ -223,7 +223,9 @@ $L7:
 	and.pred %p34, %p19, %p33;
 	and.pred %p35, %p20, %p34;
 	and.pred %p36, %p21, %p35;
-	@!%p36 bra $L8;
+	and.pred %p37, %p22, %p36;
+	and.pred %p38, %p23, %p37;
+	@!%p38 bra $L8;
 	add.s64 %d68, %d0, %d9;
 	.loc 1 35 0
 	add.s64 %d69, %d2, %d34;
@@ -290,22 +292,22 @@ $L7:
 	add.s32 %r56, %r47, %r55;
 	.loc 1 35 0
 	sub.s64 %d76, %d3, %d67;
-	setp.le.u64 %p37, 4, %d76;
+	setp.le.u64 %p39, 4, %d76;
 	add.s64 %d77, %d45, %d62;
 	shl.b64 %d78, %d77, 2;
-	setp.le.u64 %p38, %d78, %d3;
+	setp.le.u64 %p40, %d78, %d3;
 	sub.s64 %d79, %d3, %d78;
-	setp.le.u64 %p39, 4, %d79;
+	setp.le.u64 %p41, 4, %d79;
 	add.s64 %d80, %d50, %d62;
 	shl.b64 %d81, %d80, 2;
-	setp.le.u64 %p40, %d81, %d3;
+	setp.le.u64 %p42, %d81, %d3;
 	sub.s64 %d82, %d3, %d81;
-	setp.le.u64 %p41, 4, %d82;
+	setp.le.u64 %p43, 4, %d82;
 	add.s64 %d83, %d55, %d62;
 	shl.b64 %d84, %d83, 2;
-	setp.le.u64 %p42, %d84, %d3;
+	setp.le.u64 %p44, %d84, %d3;
 	sub.s64 %d85, %d3, %d84;
-	setp.le.u64 %p43, 4, %d85;
+	setp.le.u64 %p45, 4, %d85;
 	.loc 1 53 0
 	max.s64 %d86, %d23, 0;
 	min.s64 %d87, %d26, %d86;
@@ -313,30 +315,28 @@ $L7:
 	mul.lo.s64 %d88, %d4, %d87;
 	add.s64 %d89, %d32, %d88;
 	shl.b64 %d90, %d89, 2;
-	setp.le.u64 %p44, %d90, %d3;
+	setp.le.u64 %p46, %d90, %d3;
 	sub.s64 %d91, %d3, %d90;
-	setp.le.u64 %p45, 4, %d91;
+	setp.le.u64 %p47, 4, %d91;
 	add.s64 %d92, %d39, %d88;
 	shl.b64 %d93, %d92, 2;
-	setp.le.u64 %p46, %d93, %d3;
+	setp.le.u64 %p48, %d93, %d3;
 	sub.s64 %d94, %d3, %d93;
-	setp.le.u64 %p47, 4, %d94;
+	setp.le.u64 %p49, 4, %d94;
 	add.s64 %d95, %d45, %d88;
 	shl.b64 %d96, %d95, 2;
-	setp.le.u64 %p48, %d96, %d3;
+	setp.le.u64 %p50, %d96, %d3;
 	sub.s64 %d97, %d3, %d96;
-	setp.le.u64 %p49, 4, %d97;
+	setp.le.u64 %p51, 4, %d97;
 	add.s64 %d98, %d50, %d88;
 	shl.b64 %d99, %d98, 2;
-	setp.le.u64 %p50, %d99, %d3;
+	setp.le.u64 %p52, %d99, %d3;
 	sub.s64 %d100, %d3, %d99;
-	setp.le.u64 %p51, 4, %d100;
+	setp.le.u64 %p53, 4, %d100;
 	add.s64 %d101, %d55, %d88;
 	shl.b64 %d102, %d101, 2;
-	setp.le.u64 %p52, %d102, %d3;
-	and.pred %p53, %p37, %p38;
-	and.pred %p54, %p39, %p53;
-	and.pred %p55, %p40, %p54;
+	setp.le.u64 %p54, %d102, %d3;
+	and.pred %p55, %p39, %p40;
 	and.pred %p56, %p41, %p55;
 	and.pred %p57, %p42, %p56;
 	and.pred %p58, %p43, %p57;
@@ -349,7 +349,9 @@ $L7:
 	and.pred %p65, %p50, %p64;
 	and.pred %p66, %p51, %p65;
 	and.pred %p67, %p52, %p66;
-	@!%p67 bra $L9;
+	and.pred %p68, %p53, %p67;
+	and.pred %p69, %p54, %p68;
+	@!%p69 bra $L9;
 	add.s64 %d103, %d2, %d67;
 	ld.global.u8 %r57, [%d103];
 	ld.global.u8 %r58, [%d103+1];
@@ -449,7 +451,7 @@ $L7:
 	add.s32 %r128, %r119, %r127;
 	.loc 1 35 0
 	sub.s64 %d112, %d3, %d102;
-	setp.le.u64 %p68, 4, %d112;
+	setp.le.u64 %p70, 4, %d112;
 	.loc 1 53 0
 	max.s64 %d113, %d74, 0;
 	min.s64 %d114, %d26, %d113;
@@ -457,29 +459,29 @@ $L7:
 	mul.lo.s64 %d115, %d4, %d114;
 	add.s64 %d116, %d32, %d115;
 	shl.b64 %d117, %d116, 2;
-	setp.le.u64 %p69, %d117, %d3;
+	setp.le.u64 %p71, %d117, %d3;
 	sub.s64 %d118, %d3, %d117;
-	setp.le.u64 %p70, 4, %d118;
+	setp.le.u64 %p72, 4, %d118;
 	add.s64 %d119, %d39, %d115;
 	shl.b64 %d120, %d119, 2;
-	setp.le.u64 %p71, %d120, %d3;
+	setp.le.u64 %p73, %d120, %d3;
 	sub.s64 %d121, %d3, %d120;
-	setp.le.u64 %p72, 4, %d121;
+	setp.le.u64 %p74, 4, %d121;
 	add.s64 %d122, %d45, %d115;
 	shl.b64 %d123, %d122, 2;
-	setp.le.u64 %p73, %d123, %d3;
+	setp.le.u64 %p75, %d123, %d3;
 	sub.s64 %d124, %d3, %d123;
-	setp.le.u64 %p74, 4, %d124;
+	setp.le.u64 %p76, 4, %d124;
 	add.s64 %d125, %d50, %d115;
 	shl.b64 %d126, %d125, 2;
-	setp.le.u64 %p75, %d126, %d3;
+	setp.le.u64 %p77, %d126, %d3;
 	sub.s64 %d127, %d3, %d126;
-	setp.le.u64 %p76, 4, %d127;
+	setp.le.u64 %p78, 4, %d127;
 	add.s64 %d128, %d55, %d115;
 	shl.b64 %d129, %d128, 2;
-	setp.le.u64 %p77, %d129, %d3;
+	setp.le.u64 %p79, %d129, %d3;
 	sub.s64 %d130, %d3, %d129;
-	setp.le.u64 %p78, 4, %d130;
+	setp.le.u64 %p80, 4, %d130;
 	.loc 1 53 0
 	max.s64 %d131, %d107, 0;
 	min.s64 %d132, %d26, %d131;
@@ -487,20 +489,18 @@ $L7:
 	mul.lo.s64 %d133, %d4, %d132;
 	add.s64 %d134, %d32, %d133;
 	shl.b64 %d135, %d134, 2;
-	setp.le.u64 %p79, %d135, %d3;
+	setp.le.u64 %p81, %d135, %d3;
 	sub.s64 %d136, %d3, %d135;
-	setp.le.u64 %p80, 4, %d136;
+	setp.le.u64 %p82, 4, %d136;
 	add.s64 %d137, %d39, %d133;
 	shl.b64 %d138, %d137, 2;
-	setp.le.u64 %p81, %d138, %d3;
+	setp.le.u64 %p83, %d138, %d3;
 	sub.s64 %d139, %d3, %d138;
-	setp.le.u64 %p82, 4, %d139;
+	setp.le.u64 %p84, 4, %d139;
 	add.s64 %d140, %d45, %d133;
 	shl.b64 %d141, %d140, 2;
-	setp.le.u64 %p83, %d141, %d3;
-	and.pred %p84, %p68, %p69;
-	and.pred %p85, %p70, %p84;
-	and.pred %p86, %p71, %p85;
+	setp.le.u64 %p85, %d141, %d3;
+	and.pred %p86, %p70, %p71;
 	and.pred %p87, %p72, %p86;
 	and.pred %p88, %p73, %p87;
 	and.pred %p89, %p74, %p88;
@@ -513,7 +513,9 @@ $L7:
 	and.pred %p96, %p81, %p95;
 	and.pred %p97, %p82, %p96;
 	and.pred %p98, %p83, %p97;
-	@!%p98 bra $L10;
+	and.pred %p99, %p84, %p98;
+	and.pred %p100, %p85, %p99;
+	@!%p100 bra $L10;
 	add.s64 %d142, %d2, %d102;
 	ld.global.u8 %r129, [%d142];
 	ld.global.u8 %r130, [%d142+1];
@@ -608,22 +610,22 @@ $L7:
 	add.s32 %r197, %r188, %r196;
 	.loc 1 35 0
 	sub.s64 %d150, %d3, %d141;
-	setp.le.u64 %p99, 4, %d150;
+	setp.le.u64 %p101, 4, %d150;
 	add.s64 %d151, %d50, %d133;
 	shl.b64 %d152, %d151, 2;
-	setp.le.u64 %p100, %d152, %d3;
+	setp.le.u64 %p102, %d152, %d3;
 	sub.s64 %d153, %d3, %d152;
-	setp.le.u64 %p101, 4, %d153;
+	setp.le.u64 %p103, 4, %d153;
 	add.s64 %d154, %d55, %d133;
 	shl.b64 %d155, %d154, 2;
-	setp.le.u64 %p102, %d155, %d3;
+	setp.le.u64 %p104, %d155, %d3;
 	sub.s64 %d156, %d3, %d155;
-	setp.le.u64 %p103, 4, %d156;
-	and.pred %p104, %p99, %p100;
-	and.pred %p105, %p101, %p104;
-	and.pred %p106, %p102, %p105;
+	setp.le.u64 %p105, 4, %d156;
+	and.pred %p106, %p101, %p102;
 	and.pred %p107, %p103, %p106;
-	@!%p107 bra $L11;
+	and.pred %p108, %p104, %p107;
+	and.pred %p109, %p105, %p108;
+	@!%p109 bra $L11;
 	add.s64 %d157, %d2, %d141;
 	ld.global.u8 %r198, [%d157];
 	ld.global.u8 %r199, [%d157+1];
@@ -696,66 +698,66 @@ $L7:
 	bra $L12;
 $L11:
 	.loc 1 35 0
-	@!%p99 bra $L13;
-	@!%p100 bra $L14;
-	@!%p101 bra $L15;
-	@!%p102 bra $L16;
+	@!%p101 bra $L13;
+	@!%p102 bra $L14;
+	@!%p103 bra $L15;
+	@!%p104 bra $L16;
 	bra $L17;
 	ret;
 $L10:
-	@!%p68 bra $L18;
-	@!%p69 bra $L19;
-	@!%p70 bra $L20;
-	@!%p71 bra $L21;
-	@!%p72 bra $L22;
-	@!%p73 bra $L23;
-	@!%p74 bra $L24;
-	@!%p75 bra $L25;
-	@!%p76 bra $L26;
-	@!%p77 bra $L27;
-	@!%p78 bra $L28;
-	@!%p79 bra $L29;
-	@!%p80 bra $L30;
-	@!%p81 bra $L31;
-	@!%p82 bra $L32;
+	@!%p70 bra $L18;
+	@!%p71 bra $L19;
+	@!%p72 bra $L20;
+	@!%p73 bra $L21;
+	@!%p74 bra $L22;
+	@!%p75 bra $L23;
+	@!%p76 bra $L24;
+	@!%p77 bra $L25;
+	@!%p78 bra $L26;
+	@!%p79 bra $L27;
+	@!%p80 bra $L28;
+	@!%p81 bra $L29;
+	@!%p82 bra $L30;
+	@!%p83 bra $L31;
+	@!%p84 bra $L32;
 	bra $L33;
 	ret;
 $L9:
-	@!%p37 bra $L34;
-	@!%p38 bra $L35;
-	@!%p39 bra $L36;
-	@!%p40 bra $L37;
-	@!%p41 bra $L38;
-	@!%p42 bra $L39;
-	@!%p43 bra $L40;
-	@!%p44 bra $L41;
-	@!%p45 bra $L42;
-	@!%p46 bra $L43;
-	@!%p47 bra $L44;
-	@!%p48 bra $L45;
-	@!%p49 bra $L46;
-	@!%p50 bra $L47;
-	@!%p51 bra $L48;
+	@!%p39 bra $L34;
+	@!%p40 bra $L35;
+	@!%p41 bra $L36;
+	@!%p42 bra $L37;
+	@!%p43 bra $L38;
+	@!%p44 bra $L39;
+	@!%p45 bra $L40;
+	@!%p46 bra $L41;
+	@!%p47 bra $L42;
+	@!%p48 bra $L43;
+	@!%p49 bra $L44;
+	@!%p50 bra $L45;
+	@!%p51 bra $L46;
+	@!%p52 bra $L47;
+	@!%p53 bra $L48;
 	bra $L49;
 	ret;
 $L8:
 	.loc 1 27 0
 	@!%p1 bra $L50;
 	@!%p2 bra $L51;
-	@!%p5 bra $L52;
+	@!%p6 bra $L52;
 	.loc 1 35 0
-	@!%p9 bra $L53;
-	@!%p10 bra $L54;
-	@!%p11 bra $L55;
-	@!%p12 bra $L56;
-	@!%p13 bra $L57;
-	@!%p14 bra $L58;
-	@!%p15 bra $L59;
-	@!%p16 bra $L60;
-	@!%p17 bra $L61;
-	@!%p18 bra $L62;
-	@!%p19 bra $L63;
-	@!%p20 bra $L64;
+	@!%p11 bra $L53;
+	@!%p12 bra $L54;
+	@!%p13 bra $L55;
+	@!%p14 bra $L56;
+	@!%p15 bra $L57;
+	@!%p16 bra $L58;
+	@!%p17 bra $L59;
+	@!%p18 bra $L60;
+	@!%p19 bra $L61;
+	@!%p20 bra $L62;
+	@!%p21 bra $L63;
+	@!%p22 bra $L64;
 	bra $L65;
 	ret;
 $L1:
