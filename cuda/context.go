@@ -124,16 +124,6 @@ func (d *Device) isPrimary(handle driver.Context) bool {
 	return primary == handle
 }
 
-func (d *Device) newContext(handle driver.Context, own Ownership, destroy func() error) *Context {
-	core := openCore(d.lib, handle)
-	release := own.spec("", lifetime.Unknown, destroy).Release
-	life := core.domain.NewRoot(lifetime.Spec{Kind: "context", Cost: lifetime.Unknown, Release: func() {
-		core.close()
-		release()
-	}}, lifetime.TrackerOf(d))
-	return &Context{device: d, core: core, life: life, borrowed: own.borrowed()}
-}
-
 // Device returns the context's device.
 func (cu *Context) Device() *Device { return cu.device }
 

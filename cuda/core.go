@@ -70,35 +70,6 @@ func coreOf(life *lifetime.Object) *core {
 	return c
 }
 
-// close ends one use. By the last, every stream has drained.
-func (c *core) close() {
-	cores.mu.Lock()
-	c.users--
-	last := c.users == 0
-	if last {
-		delete(cores.open, c.coreKey)
-	}
-	cores.mu.Unlock()
-	if !last {
-		return
-	}
-	c.poller.Drain()
-	c.unloadDue()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	for _, spares := range c.spares {
-		for _, event := range spares {
-			_ = c.lib.EventDestroy(event)
-		}
-	}
-	for _, module := range c.programs {
-		_ = c.lib.ModuleUnload(module)
-	}
-	for _, slab := range c.slabs {
-		_ = c.lib.MemFreeHost(slab)
-	}
-}
-
 func (c *core) pin(size int) (unsafe.Pointer, error) {
 	slab, err := c.lib.MemHostAlloc(uint64(size), driver.MemHostAllocDeviceMap)
 	if err == nil {
