@@ -26,6 +26,7 @@ type core struct {
 	staging  *stage.Pool
 	captures captureGate
 	users    int // guarded by cores.mu
+	owners   int // those users that own the handle; guarded likewise
 
 	reports  program.Reports
 	loading  sync.Mutex

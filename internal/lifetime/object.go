@@ -27,6 +27,9 @@ const (
 	// Stalling releases wait for all the work of the context, and meanwhile block
 	// other threads' submissions. They run when the [Domain] is idle.
 	Stalling
+	// StallingAll releases do the same to every context of the driver. They run when
+	// all the domains that have joined it are idle.
+	StallingAll
 	// Unknown releases may do anything, and get a goroutine of their own.
 	Unknown
 )
