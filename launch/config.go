@@ -11,15 +11,22 @@ import "github.com/gustgpu/gust/internal/pack"
 type Config pack.Config
 
 // Over runs at least n threads. It rounds up to whole blocks, so the kernel must
-// check its index. Unless [Config.Block] sets their size, gust chooses one.
-func Over(n int) Config { return Over3(n, 1, 1) }
+// check its index. Unless [Config.Block] sets their size, gust chooses one that
+// suits the range's shape and the device's limits.
+func Over(n int) (c Config) {
+	(*pack.Config)(&c).SetLine(n)
+	return c
+}
 
-// Over2 is [Over] in two dimensions.
-func Over2(x, y int) Config { return Over3(x, y, 1) }
+// Over2 is [Over] in two dimensions. The kernel must check both indices.
+func Over2(x, y int) (c Config) {
+	(*pack.Config)(&c).SetPlane(x, y)
+	return c
+}
 
-// Over3 is [Over] in three dimensions.
+// Over3 is [Over] in three dimensions. The kernel must check all three indices.
 func Over3(x, y, z int) (c Config) {
-	(*pack.Config)(&c).SetThreads(x, y, z)
+	(*pack.Config)(&c).SetVolume(x, y, z)
 	return c
 }
 
@@ -31,6 +38,9 @@ func Grid(blocks ...int) (c Config) {
 }
 
 // Block returns c with that many threads in each block, in one to three dimensions.
+//
+// After [Over] or [Over2], any size beyond the range's dimensions must be 1, or the
+// launch fails: each index would run several times.
 func (c Config) Block(threads ...int) Config {
 	(*pack.Config)(&c).SetBlock(threads)
 	return c

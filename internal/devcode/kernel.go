@@ -105,8 +105,8 @@ func (k *Kernel) Signature(signatures map[string][]pack.Param, name string) ([]p
 // Prefer sets the block of a launch that leaves it open.
 func (k *Kernel) Prefer(limits *pack.Limits) {
 	limits.Preferred = min(256, limits.Threads, limits.Block[0])
-	if k.Block[0] > 0 && k.Block[1] == 1 && k.Block[2] == 1 {
-		limits.Preferred = k.Block[0]
+	if k.Block[0] > 0 {
+		limits.Preferred, limits.Required = 0, k.Block
 	}
 }
 
