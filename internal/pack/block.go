@@ -2,6 +2,7 @@ package pack
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/gustgpu/gust/internal/failure"
 )
@@ -19,8 +20,9 @@ func (l *Limits) chooseBlock(extent [3]int) ([3]int, error) {
 		useful[axis] = powerOfTwo(min(n, l.Threads))
 	}
 	if !l.allows(block) {
-		return block, failure.Invalidf("no block fits a range of %v threads, as a grid has at most %v blocks, and a block %v threads and %d in all; "+
-			"split the range between launches", extent, l.Grid, l.Block, l.Threads)
+		axis := l.tightestAxis(block)
+		return block, failure.Invalidf("a range of %v threads takes more than the device's %d blocks in %c, with any block that the kernel allows; "+
+			"split the range between launches", extent, l.Grid[axis], axes[axis])
 	}
 	// Powers of two make whole warps.
 	for axis := range block {
@@ -46,6 +48,16 @@ func (l *Limits) chooseBlock(extent [3]int) ([3]int, error) {
 
 func (l *Limits) allows(block [3]int) bool {
 	return block[0] <= l.Block[0] && block[1] <= l.Block[1] && block[2] <= l.Block[2] && block[0]*block[1]*block[2] <= l.Threads
+}
+
+// tightestAxis returns the axis that is most to blame for a block that l does not allow.
+func (l *Limits) tightestAxis(block [3]int) int {
+	for axis, n := range block {
+		if n > l.Block[axis] {
+			return axis
+		}
+	}
+	return slices.Index(block[:], slices.Max(block[:]))
 }
 
 // powerOfTwo rounds a positive n up.

@@ -110,7 +110,10 @@ func (c *Config) Resolve(l *Limits, s *Shape) error {
 	return nil
 }
 
-const warp = 32
+const (
+	warp = 32
+	axes = "xyz"
+)
 
 func blocks(threads, block int) int {
 	if block == 1 {
@@ -142,7 +145,6 @@ func (c *Config) resolveRare(l *Limits, s *Shape) error {
 
 // explain says why Resolve refuses c.
 func (c *Config) explain(l *Limits) error {
-	const axes = "xyz"
 	grid, block := c.extent, c.block
 	switch {
 	case c.form&badRank != 0:
