@@ -121,12 +121,7 @@ func (cu *Context) allowsGreen() error {
 	if err := d.requireDriver(greenSince, "a green context"); err != nil {
 		return err
 	}
-	primary, err := d.lib.DevicePrimaryCtxRetain(d.handle)
-	if err != nil {
-		return err
-	}
-	_ = d.lib.DevicePrimaryCtxRelease(d.handle) // it was just retained
-	if primary != cu.core.handle {
+	if !d.isPrimary(cu.core.handle) {
 		return failure.Newf(ErrWrongContext, "green contexts are parts of the primary context; open that with Device.PrimaryContext")
 	}
 	return nil

@@ -25,8 +25,10 @@ type world struct {
 	released []string
 }
 
-func newWorld(t *testing.T) *world {
-	w, domain := &world{T: t}, new(lifetime.Domain)
+func newWorld(t *testing.T) *world { return worldIn(t, new(lifetime.Domain)) }
+
+func worldIn(t *testing.T, domain *lifetime.Domain) *world {
+	w := &world{T: t}
 	w.lane = new(poll.Poller).Lane(&w.queue)
 	domain.AddLane(w.lane)
 	w.root = domain.NewRoot(w.spec("root", lifetime.Prompt), nil)

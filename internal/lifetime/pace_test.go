@@ -21,15 +21,13 @@ func TestAllocationsGiveWayToReleases(t *testing.T) {
 	for _, cost := range []lifetime.Cost{lifetime.Prompt, lifetime.Stalling} {
 		w := newWorld(t)
 		var released atomic.Int32
-		// The lane is never idle, and a Flush makes stalling releases give up on that.
-		w.queue.Submit(w.lane)
+		// The lane is never idle by itself, and a Flush makes stalling releases pause it.
+		stop := keepBusy(w.lane, &w.queue)
 		for range objects {
 			w.closeOne(cost, func() { time.Sleep(200 * time.Microsecond); released.Add(1) })
 		}
 		go func() { _ = w.root.Flush(t.Context()) }()
 		for released.Load() == 0 {
-			w.queue.Submit(w.lane)
-			w.queue.Finish(1)
 			time.Sleep(time.Millisecond)
 		}
 		// A release that the machine holds up ends a wait early.
@@ -39,7 +37,7 @@ func TestAllocationsGiveWayToReleases(t *testing.T) {
 		if n := released.Load(); n < objects/2 {
 			t.Errorf("with cost %d, allocations went on after %d of %d releases", cost, n, objects)
 		}
-		w.queue.Finish(1)
+		stop()
 		w.has(true)
 	}
 }

@@ -90,7 +90,25 @@ func (c *gpuContext) stall() error {
 	return err
 }
 
-// destroy waits for c's work, and frees all that c owns.
+// waitForDevice waits for the work of every context on c's device, and holds up their
+// allocations meanwhile.
+func (c *gpuContext) waitForDevice() {
+	d := c.d
+	var tails []mark
+	for s := range d.busy {
+		if s.ctx.device == c.device {
+			tails = append(tails, s.tail())
+		}
+	}
+	c.device.destructions++
+	d.want(tails...)
+	// The checks learn nothing from it, as CUDA does not promise this wait.
+	_ = d.reach(d.newHistory(), tails...)
+	c.device.destructions--
+	d.destroyed.Broadcast()
+}
+
+// destroy waits for the device's work, and frees all that c owns.
 func (c *gpuContext) destroy() {
 	d := c.d
 	c.active, c.settings = false, defaultSettings()
@@ -101,6 +119,7 @@ func (c *gpuContext) destroy() {
 	// A primary context may be retained and used again during the wait.
 	regions := slices.DeleteFunc(slices.Clone(d.memory.regions), func(r *region) bool { return r.ctx != c })
 	_ = c.wait() // destroying a context is the one thing that works after a fault
+	c.waitForDevice()
 	c.isolate()
 	for _, r := range regions {
 		d.memory.unmap(r)

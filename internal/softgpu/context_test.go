@@ -138,6 +138,26 @@ func TestCallsThatWaitForTheContext(t *testing.T) {
 	}
 }
 
+func TestDestroyingAContextWaitsForTheOthers(t *testing.T) {
+	r := newRig(t)
+	other := r.createContext()
+	_, open := r.busy()
+	defer open()
+	destroy := r.blocked(func() error { return r.bare.CtxDestroy(other) })
+	allocated := make(chan driver.DevicePtr, 1<<10)
+	allocate := r.blockedAtLast(func() error {
+		p, err := r.MemAlloc(4 << 20)
+		allocated <- p
+		return err
+	})
+	open()
+	r.ok(destroy.within(patience))
+	r.ok(allocate.within(patience))
+	for range len(allocated) {
+		r.ok(r.MemFree(<-allocated))
+	}
+}
+
 // blockedAtLast repeats a call until it blocks, since whatever is going to
 // block it may be slow to get there.
 func (r *rig) blockedAtLast(call func() error) pending {

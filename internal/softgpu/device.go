@@ -107,6 +107,8 @@ type device struct {
 	memory  budget
 	primary *gpuContext
 	retains int
+	// destructions counts the contexts whose destruction waits for work.
+	destructions int
 
 	// pools holds every pool that may have some of the device's memory.
 	pools                               []*pool

@@ -93,10 +93,11 @@ type Driver struct {
 	reservations []*reservation
 
 	// busy holds the streams that have work, and drained is signaled when one has none left.
-	busy     map[*stream]struct{}
-	drained  sync.Cond
-	streams  int       // made so far
-	shuffler *shuffler // nil without a seed
+	busy      map[*stream]struct{}
+	drained   sync.Cond
+	destroyed sync.Cond // signaled when the destruction of a context ends its wait
+	streams   int       // made so far
+	shuffler  *shuffler // nil without a seed
 	// These are what tests have asked for.
 	settling  int
 	shortages []*shortage
@@ -132,6 +133,7 @@ func New(opts Options) *Driver {
 	d.healthy, d.poison = healthy, func(fault error) { poison(failure.Confine(fault)) }
 	d.unstopped, d.stop = context.WithCancel(d.healthy)
 	d.host, d.drained.L = d.newHistory(), &d.mu
+	d.destroyed.L = &d.mu
 	if opts.Seed != 0 {
 		d.shuffler = &shuffler{random: rand.New(rand.NewPCG(opts.Seed, 0)), seed: opts.Seed, granted: sync.Cond{L: &d.mu}}
 	}

@@ -113,6 +113,12 @@ func (d *Driver) acquire(scope driver.Context, kind memoryKind, size, align uint
 		if err := d.uncapturable("an allocation"); err != nil {
 			return 0, err
 		}
+		for c.device.destructions > 0 {
+			d.destroyed.Wait()
+		}
+		if err := c.usable(); err != nil {
+			return 0, err
+		}
 		r, err := c.allocate(kind, size, align)
 		if err != nil {
 			return 0, err
