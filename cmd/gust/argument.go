@@ -17,11 +17,11 @@ type argument struct {
 	text   string
 	scalar any
 
-	layout  npy.Layout
-	size    int    // in bytes
-	initial []byte // nil for zeros
-	input   string // "" for zeros
-	output  string // "" if it is not saved
+	layout  npy.Layout // of a scalar too
+	size    int        // in bytes
+	initial []byte     // nil for zeros
+	input   string     // "" for zeros
+	output  string     // "" if it is not saved
 }
 
 // parseArguments reads the input files, and makes sure that the outputs can be
@@ -61,6 +61,7 @@ func (a *argument) parse() (err error) {
 	kind, rest, found := strings.Cut(a.text, ":")
 	switch parseScalar := elementTypes[kind].parse; {
 	case found && parseScalar != nil:
+		a.layout.Type = elementTypes[kind].npy
 		a.scalar, err = parseScalar(rest)
 		return err
 	case kind == "in" && rest != "":

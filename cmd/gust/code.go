@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -65,17 +66,19 @@ func (c *code) load(ctx context.Context, dev *gust.Device, name string, args []*
 	if c.inGo {
 		return compileGo(ctx, c.path, name, args)
 	}
+	symbol := name // whose mangling may hold the parameters' types
 	if c.compile == nil {
 		var module *gust.Module
 		if module, err = dev.LoadModule(c.content, &gust.ModuleOptions{Flags: c.flags}); err == nil {
-			k, err = module.Kernel(mangled(name, module.Kernels()))
+			symbol = mangled(name, module.Kernels())
+			k, err = module.Kernel(symbol)
 		}
 	} else {
 		if c.cu, err = dev.CUDA(); err != nil {
 			return nil, fmt.Errorf("%s: %w", c.path, err)
 		}
 		var module *cuda.Module
-		if module, err = c.loadCUDA(ctx, c.cu, name, warnings); err != nil {
+		if module, symbol, err = c.loadCUDA(ctx, c.cu, name, warnings); err != nil {
 			return nil, err // it names the file
 		}
 		k, err = module.Kernel(name)
@@ -83,7 +86,7 @@ func (c *code) load(ctx context.Context, dev *gust.Device, name string, args []*
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.path, err)
 	}
-	return k, nil
+	return k, checkPointees(symbol, args)
 }
 
 func (c *code) Close() error {
@@ -93,11 +96,12 @@ func (c *code) Close() error {
 	return c.cu.Close()
 }
 
-// loadCUDA returns a module that has the kernel, if the file does.
-func (c *code) loadCUDA(ctx context.Context, cu *cuda.Context, kernel string, warnings io.Writer) (*cuda.Module, error) {
-	named := *c.compile
-	named.Names = []string{kernel}
-	program, err := nvrtc.Compile(ctx, cu.Device(), string(c.content), &named)
+// loadCUDA returns a module that has the kernel, if the file does, and a symbol for
+// [checkPointees].
+func (c *code) loadCUDA(ctx context.Context, cu *cuda.Context, kernel string, warnings io.Writer) (_ *cuda.Module, symbol string, _ error) {
+	named, probe := *c.compile, probeFor(kernel)
+	named.Names = []string{kernel, probe}
+	program, err := nvrtc.Compile(ctx, cu.Device(), string(c.content)+probeSource, &named)
 	if refusal, ok := errors.AsType[*cuda.CompileError](err); ok {
 		// If the source compiles alone, the name was at fault. It may be a mangled
 		// one, and otherwise the module can say which kernels there are.
@@ -108,10 +112,11 @@ func (c *code) loadCUDA(ctx context.Context, cu *cuda.Context, kernel string, wa
 		}
 	}
 	if err != nil {
-		return nil, err
+		return nil, "", err
 	}
 	if program.Log != "" {
 		fmt.Fprintln(warnings, program.Log)
 	}
-	return program.Load(cu)
+	module, err := program.Load(cu)
+	return module, cmp.Or(program.Names[probe], kernel), err
 }

@@ -26,33 +26,46 @@ func compileGo(ctx context.Context, path, name string, args []*argument) (kernel
 	if len(args) != len(params) {
 		return nil, fmt.Errorf("got %d arguments, but %s takes %d; a slice is one argument, and knows its length", len(args), name, len(params))
 	}
+	elements, err := goElements(ctx, path, name, params)
+	if err != nil {
+		return nil, err
+	}
 	for i, a := range args {
-		if err := a.fit(params[i]); err != nil {
+		if err := a.fit(params[i], elements[i]); err != nil {
 			return nil, a.failure(i, err)
 		}
 	}
 	return goKernel{launch.NewProgram(compiled.String())}, nil
 }
 
-var arraysOfGoTypes = map[string]npy.Type{
-	"int8": "i1", "int16": "i2", "int32": "i4", "int64": "i8", "int": "i8",
-	"uint8": "u1", "uint16": "u2", "uint32": "u4", "uint64": "u8", "uint": "u8", "uintptr": "u8",
-	"float32": "f4", "float64": "f8", "complex64": "c8", "complex128": "c16", "bool": "b1",
-}
-
-// fit checks an array's type, and lets an integer go to any parameter that holds it.
-func (a *argument) fit(p program.Param) error {
+// fit checks the argument's type, and lets an integer go to any parameter that holds it.
+func (a *argument) fit(p program.Param, e element) error {
 	if (a.scalar != nil) != (p.Kind == program.Value) {
 		return fmt.Errorf("the parameter %s is a %s", p.Name, p.Kind)
 	}
-	switch v, want := reflect.ValueOf(a.scalar), arraysOfGoTypes[p.Type]; {
-	case a.scalar == nil && want != "" && want != a.layout.Type:
-		return fmt.Errorf("the array is of NumPy's type %s, but the elements of %s are %s, which is %s", a.layout.Type, p.Name, p.Type, want)
-	case a.scalar == nil || want == "" || v.Type().PkgPath() != "": // a half is no integer
-	case v.CanInt():
-		a.scalar = int(v.Int())
-	case v.CanUint():
-		a.scalar = uint(v.Uint())
+	if a.scalar == nil {
+		return e.checkArray(p.Name, a.layout)
+	}
+	v := reflect.ValueOf(a.scalar)
+	integer := isInteger(a.layout.Type)
+	switch {
+	case len(e.shape) > 0 || e.number[0] == 'c':
+		return fmt.Errorf("the parameter %s has the type %s, which no scalar gives; have the kernel take a pointer to it, and pass a file", p.Name, e.name)
+	case e.number == "b1":
+		if !integer || !v.IsZero() && fmt.Sprint(a.scalar) != "1" {
+			return fmt.Errorf("the parameter %s is a bool; give u8:0 or u8:1", p.Name)
+		}
+		a.scalar = !v.IsZero()
+	case integer && isInteger(e.number) && p.Type != composite:
+		if v.CanInt() {
+			a.scalar = int(v.Int())
+		} else {
+			a.scalar = uint(v.Uint())
+		}
+	case a.layout.Type != e.number:
+		return fmt.Errorf("the parameter %s has the type %s; give it as %s:VALUE%s", p.Name, e.name, spelling(e.number), e.note)
 	}
 	return nil
 }
+
+func isInteger(t npy.Type) bool { return t[0] == 'i' || t[0] == 'u' }

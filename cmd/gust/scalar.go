@@ -32,6 +32,16 @@ var elementTypes = map[string]elementType{
 	"bool": {npy: "b1"}, "c64": {npy: "c8"}, "c128": {npy: "c16"},
 }
 
+// spelling returns the command line's name for a type.
+func spelling(t npy.Type) string {
+	for name, element := range elementTypes {
+		if element.npy == t {
+			return name
+		}
+	}
+	return string(t)
+}
+
 var errRange = errors.New("the value is out of the type's range")
 
 func parseInteger[T int8 | int16 | int32 | int64 | uint8 | uint16 | uint32 | uint64](text string) (any, error) {
