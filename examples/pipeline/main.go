@@ -8,8 +8,8 @@
 //	pipeline [-device D] [-o pipeline.png] [-trace pipeline.html] [picture]
 //
 // The picture is a PNG or JPEG of up to 128 million pixels; without one it draws
-// its own. The result is an 8-bit PNG without the picture's metadata, such as a
-// camera's orientation.
+// its own. A JPEG is turned upright by its EXIF orientation. The result is an 8-bit PNG
+// without the picture's metadata.
 //
 // Start reading at pipeline.go.
 package main

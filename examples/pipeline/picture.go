@@ -6,33 +6,38 @@ import (
 	"image"
 	"image/color"
 	"image/draw"
-	_ "image/jpeg"
 	"image/png"
 	"math"
 	"os"
+
+	"github.com/disintegration/imaging"
 )
 
 // maxPixels keeps a small file that claims a huge picture from using up memory.
 const maxPixels = 128_000_000
 
-// readPicture reads a PNG or JPEG of any colour model as 8-bit RGBA.
+// readPicture reads a PNG or JPEG of any colour model as 8-bit RGBA. A JPEG comes out
+// upright, as its EXIF orientation says.
 func readPicture(path string) (*image.RGBA, error) {
 	file, err := os.ReadFile(path)
 	if err != nil {
 		return nil, err
 	}
-	size, _, err := image.DecodeConfig(bytes.NewReader(file))
+	size, format, err := image.DecodeConfig(bytes.NewReader(file))
+	if err == nil && format != "png" && format != "jpeg" { // package imaging registers others
+		err = fmt.Errorf("its format is %s", format)
+	}
 	if err != nil {
 		return nil, fmt.Errorf("read %s as PNG or JPEG: %w", path, err)
 	}
 	if pixels := int64(size.Width) * int64(size.Height); pixels < 1 || pixels > maxPixels {
 		return nil, fmt.Errorf("%s is %d×%d, and a picture must have between 1 and %d pixels", path, size.Width, size.Height, maxPixels)
 	}
-	decoded, _, err := image.Decode(bytes.NewReader(file))
+	decoded, err := imaging.Decode(bytes.NewReader(file), imaging.AutoOrientation(true))
 	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", path, err)
 	}
-	picture := image.NewRGBA(image.Rect(0, 0, size.Width, size.Height))
+	picture := image.NewRGBA(image.Rectangle{Max: decoded.Bounds().Size()})
 	draw.Draw(picture, picture.Rect, decoded, decoded.Bounds().Min, draw.Src)
 	return picture, nil
 }

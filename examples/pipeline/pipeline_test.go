@@ -9,6 +9,7 @@ import (
 	"image/color"
 	"image/color/palette"
 	"image/draw"
+	"image/gif"
 	"image/jpeg"
 	"image/png"
 	"io"
@@ -126,11 +127,16 @@ func TestBadPictures(t *testing.T) {
 	huge := bytes.Clone(good)
 	binary.BigEndian.PutUint64(huge[16:], 50_000<<32|50_000) // width and height
 	binary.BigEndian.PutUint32(huge[29:], crc32.ChecksumIEEE(huge[12:29]))
+	var drawing bytes.Buffer
+	if err := gif.Encode(&drawing, julia(8, 8), nil); err != nil {
+		t.Fatal(err)
+	}
 	for _, c := range []struct {
 		file         []byte
 		output, want string
 	}{
 		{[]byte("GIF89a"), "out.png", "PNG or JPEG"},
+		{drawing.Bytes(), "out.png", "its format is gif"},
 		{good[:len(good)/2], "out.png", "read picture"},
 		{huge, "out.png", "50000×50000"},
 		{good, "./picture", "would overwrite"},
