@@ -121,10 +121,14 @@ func (cu *Context) allowsGreen() error {
 	if err := d.requireDriver(greenSince, "a green context"); err != nil {
 		return err
 	}
-	if !d.isPrimary(cu.core.handle) {
-		return failure.Newf(ErrWrongContext, "green contexts are parts of the primary context; open that with Device.PrimaryContext")
+	// Retaining an inactive primary context would create it, and the release destroy it.
+	if d.isPrimary(cu.core.handle) {
+		return nil
 	}
-	return nil
+	if _, _, err := cu.core.lib.MemGetInfo(); err != nil {
+		return err // a lost context cannot be recognized
+	}
+	return failure.Newf(ErrWrongContext, "green contexts are parts of the primary context; open that with Device.PrimaryContext")
 }
 
 // NewStream creates a stream whose kernels run on g's multiprocessors. It cannot
