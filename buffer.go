@@ -24,10 +24,18 @@ type Buffer[T any] struct {
 	owner  bool
 }
 
-// Alloc allocates n elements of device memory, whose contents are undefined. It
-// reuses the memory of closed buffers, so it is cheap enough for each request.
-func Alloc[T any](d *Device, n int) (*Buffer[T], error) {
-	return newBuffer[T](allocate[T](d, n, "allocate", (*schedule.Device).Alloc))
+// Alloc allocates n zeroed elements of device memory. It reuses the memory of closed
+// buffers, so it is cheap enough for each request. The zeros are written just before the
+// first use, unless that overwrites the whole buffer.
+func Alloc[T any](d *Device, n int) (*Buffer[T], error) { return allocBuffer[T](d, n, schedule.Zeroed) }
+
+// AllocUninitialized is [Alloc] without the zeros. The buffer may hold what a closed one did.
+func AllocUninitialized[T any](d *Device, n int) (*Buffer[T], error) {
+	return allocBuffer[T](d, n, schedule.Uninitialized)
+}
+
+func allocBuffer[T any](d *Device, n int, initial schedule.Initial) (*Buffer[T], error) {
+	return newBuffer[T](allocate[T](d, n, "allocate", func(d *schedule.Device, size int) (schedule.Memory, error) { return d.Alloc(size, initial) }))
 }
 
 // WrapBuffer makes a Buffer from n elements of native device memory. Commands are
@@ -74,8 +82,10 @@ func (b *Buffer[T]) Slice(i, j int) *Buffer[T] {
 }
 
 // Handle returns the device address of the first element, or where buffers have no
-// addresses, the native buffer, the whole of it even for a view.
+// addresses, the native buffer, the whole of it even for a view. If the buffer has not
+// been used yet, Handle waits while it is zeroed.
 func (b *Buffer[T]) Handle() uintptr {
+	memory.RegionOf(b).Expose()
 	return cmp.Or(valueOf(b).handle, uintptr(memory.RegionOf(b).Address))
 }
 
@@ -89,8 +99,8 @@ func (b *Buffer[T]) Write(ctx context.Context, q *Queue, src []T) error {
 	return transferRow(ctx, stage.ToDevice, q, memory.RegionOf(b), src)
 }
 
-// Read copies b into dst, which must be as long. It fails if the command that last
-// wrote b did. It never touches dst after it returns, even if ctx ends.
+// Read copies b into dst, which must be as long. It fails if the work that was last
+// to write a part of b did. It never touches dst after it returns, even if ctx ends.
 func (b *Buffer[T]) Read(ctx context.Context, q *Queue, dst []T) error {
 	return transferRow(ctx, stage.FromDevice, q, memory.RegionOf(b), dst)
 }
@@ -128,4 +138,11 @@ func Copy[T any](q *Queue, dst, src launch.Span[T]) *Event {
 // Fill submits a command that sets every element of dst to value.
 func Fill[T any](q *Queue, dst launch.Span[T], value T) *Event {
 	return (*Event)(q.inner().Fill(memory.RegionOf(dst), memory.Bytes([]T{value})))
+}
+
+// ClearFailure makes m count as holding a right result again, and keeps its contents. That
+// covers the work submitted so far, of queues and of streams, even if it is still pending.
+// It is for memory that a failed command is known to have left fit for use, such as a cache.
+func ClearFailure(m launch.Memory) error {
+	return schedule.Fail("clear a failure", nil, memory.ClearFailure(m))
 }

@@ -97,6 +97,7 @@ type DeviceStats struct {
 	Cached    int64 // bytes of device memory that wait to be allocated again
 	Pinned    int64 // bytes of pinned buffers that are not yet released
 	InFlight  int   // commands that its queues have admitted, and not seen end
+	Printf    int64 // bytes of pinned memory that its context keeps for what Go kernels print
 }
 
 // Stats returns what the device holds.
@@ -104,11 +105,13 @@ func (d *Device) Stats() DeviceStats { return DeviceStats(d.inner().Stats()) }
 
 // Reclaim waits until all of the device's objects that are closed have been
 // released, and gives cached memory back. Allocations do this by themselves when
-// memory runs out; call it before something else needs the memory.
+// memory runs out; call it before something else needs the memory. After Close, it
+// returns the faults of Go kernels that nobody has seen.
 func (d *Device) Reclaim(ctx context.Context) error { return d.inner().Reclaim(ctx) }
 
 // Close closes the device and every object that it made. Pending work goes on.
-func (d *Device) Close() error { return schedule.Close(d.inner().Life()) }
+// It returns the faults of Go kernels that have happened and that nobody has seen.
+func (d *Device) Close() error { return d.inner().Close() }
 
 // Ownership says what becomes of a wrapped handle when its object is closed.
 // The zero value is [Borrowed]. If wrapping fails, the handle stays the caller's.

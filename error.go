@@ -9,7 +9,7 @@ var (
 	ErrNoDriver = failure.ErrNoDriver
 	// ErrNoDevice means that there is no such device.
 	ErrNoDevice = failure.ErrNoDevice
-	// ErrInvalid means that an argument is wrong. Nothing was done.
+	// ErrInvalid means that an argument is wrong. The command did not run.
 	ErrInvalid = failure.ErrInvalid
 	// ErrClosed means that an object, or the device that made it, is closed.
 	ErrClosed = failure.ErrClosed

@@ -29,12 +29,21 @@ type Image[T any] struct {
 type pixels[T any] = memory.Opaque[T]
 
 func newImage[T any](r schedule.Rect, owner bool) *Image[T] {
-	return &Image[T]{pixels[T]{View: memory.ViewOf[T](r.Region)}, r, owner}
+	return &Image[T]{pixels[T]{View: memory.ViewOfRect[T](r.Region, r.Layout)}, r, owner}
 }
 
-// AllocImage allocates an image, whose contents are undefined. The size is a width
+// AllocImage allocates a zeroed image. The size is a width
 // and a height, and optionally a depth. It needs [Features].Images.
 func AllocImage[T any](d *Device, size ...int) (*Image[T], error) {
+	return allocImage[T](d, size, schedule.Zeroed)
+}
+
+// AllocImageUninitialized is [AllocImage] without the zeros.
+func AllocImageUninitialized[T any](d *Device, size ...int) (*Image[T], error) {
+	return allocImage[T](d, size, schedule.Uninitialized)
+}
+
+func allocImage[T any](d *Device, size []int, initial schedule.Initial) (*Image[T], error) {
 	op := fmt.Sprintf("allocate an image of %v %v", size, reflect.TypeFor[T]())
 	if d == nil {
 		return nil, schedule.Fail(op, nil, schedule.ErrNil("device"))
@@ -47,7 +56,7 @@ func AllocImage[T any](d *Device, size ...int) (*Image[T], error) {
 	if err != nil {
 		return nil, schedule.Fail(op, d, err)
 	}
-	r, err := d.inner().NewImage(format, box, len(size))
+	r, err := d.inner().NewImage(format, box, len(size), initial)
 	if err != nil {
 		return nil, schedule.Fail(op, d, err)
 	}
@@ -99,6 +108,7 @@ func (m *Image[T]) cut(axis memory.Axis, i, j int) *Image[T] {
 // Handle returns the native image, the whole of it even for a view.
 func (m *Image[T]) Handle() uintptr {
 	if image := m.rect().Image; image != nil {
+		m.r.Expose()
 		return image.Native.Handle()
 	}
 	return 0

@@ -15,18 +15,27 @@ import (
 // The driver moves its pages to whoever touches them.
 type Managed[T any] struct {
 	view[T]
-	data  []T
-	owner bool
+	data       []T
+	owner      bool
+	concurrent bool // the host may touch it while kernels run
 }
 
-// AllocManaged allocates n elements of managed memory, whose contents are undefined.
-// It needs [Features].Managed.
+// AllocManaged allocates n zeroed elements of managed memory. It needs [Features].Managed.
 func AllocManaged[T any](d *Device, n int) (*Managed[T], error) {
-	m, err := allocate[T](d, n, "allocate managed", (*schedule.Device).AllocManaged)
+	return allocManaged[T](d, n, schedule.Zeroed)
+}
+
+// AllocManagedUninitialized is [AllocManaged] without the zeros.
+func AllocManagedUninitialized[T any](d *Device, n int) (*Managed[T], error) {
+	return allocManaged[T](d, n, schedule.Uninitialized)
+}
+
+func allocManaged[T any](d *Device, n int, initial schedule.Initial) (*Managed[T], error) {
+	m, err := allocate[T](d, n, "allocate managed", func(d *schedule.Device, size int) (schedule.Memory, error) { return d.AllocManaged(size, initial) })
 	if err != nil {
 		return nil, err
 	}
-	return &Managed[T]{memory.ViewOf[T](m.Region), unsafe.Slice((*T)(m.Mapped), n), true}, nil
+	return &Managed[T]{memory.ViewOf[T](m.Region), unsafe.Slice((*T)(m.Mapped), n), true, d.inner().Info().Features&backend.ConcurrentManaged != 0}, nil
 }
 
 // UnsafeData returns the elements, or nil once m is closed. Touch them only while
@@ -35,8 +44,14 @@ func AllocManaged[T any](d *Device, n int) (*Managed[T], error) {
 // The slice is the driver's memory and does not keep m alive. Using it after m is
 // closed or collected can crash the process, so defer Close or call [runtime.KeepAlive].
 func (m *Managed[T]) UnsafeData() []T {
-	if r := memory.RegionOf(m); r.Size == 0 || r.Life.Closed() {
+	r := memory.RegionOf(m)
+	switch {
+	case r.Size == 0 || r.Life.Closed():
 		return nil
+	case m.concurrent:
+		r.ExposeToHost()
+	default:
+		r.Expose()
 	}
 	return m.data
 }
@@ -49,13 +64,14 @@ func (m *Managed[T]) Slice(i, j int) *Managed[T] {
 	r := memory.Slice[T](memory.RegionOf(m), i, j)
 	part := &Managed[T]{view: memory.ViewOf[T](r)}
 	if r.Err == nil {
-		part.data = m.data[i:j:j]
+		part.data, part.concurrent = m.data[i:j:j], m.concurrent
 	}
 	return part
 }
 
-// Handle returns the address of the first element.
+// Handle returns the address of the first element, as [Buffer.Handle] does.
 func (m *Managed[T]) Handle() uintptr {
+	memory.RegionOf(m).Expose()
 	return uintptr(unsafe.Pointer(unsafe.SliceData(valueOf(m).data)))
 }
 

@@ -39,7 +39,7 @@ type QueueOptions struct {
 	// it to its range.
 	Priority int
 	// MaxInFlight bounds the commands that are admitted and have not ended. The
-	// default is 1024.
+	// default is 1024. A queue goes past it where a host task could otherwise never end.
 	MaxInFlight int
 }
 
@@ -104,7 +104,8 @@ func (q *Queue) Barrier() *Event { return (*Event)(q.inner().Marker(schedule.Kin
 // the memory that it lists, as a kernel is by its arguments. Its error or its panic
 // fails its event. It gets the context of [Queue.WithContext].
 //
-// It may use gust, but must not wait for a command that follows it.
+// It may use gust, but must not wait for a command that follows it. Its own submissions
+// do not wait for room behind it, and no lock that it takes can deadlock a submitter.
 func (q *Queue) CallHost(task func(context.Context) error, uses ...launch.Memory) *Event {
 	return (*Event)(q.inner().Go(task, uses))
 }
@@ -127,7 +128,7 @@ func (q *Queue) Do(f func(handle uintptr) error, uses ...launch.Memory) *Event {
 }
 
 // Wait waits for the commands submitted so far. It returns the failures among them
-// that nobody has looked at, each first cause once, and at most 64.
+// that nobody has looked at, each first cause once. It describes 64, and counts the rest.
 func (q *Queue) Wait(ctx context.Context) error { return q.inner().Wait(ctx) }
 
 // QueueStats counts a queue's commands at one moment.
@@ -146,13 +147,15 @@ func (q *Queue) Device() *Device { return (*Device)(q.inner().Device()) }
 
 // Handle returns the native queue of an in-order queue, which is valid until Close.
 // Commands that are held on the host are not in it yet: [Queue.Do] waits for them.
+// Inside [Queue.Capture] it fails, and so does the capture.
 func (q *Queue) Handle() (uintptr, error) { return q.inner().Handle() }
 
 // String names the queue as errors do.
 func (q *Queue) String() string { return q.inner().String() }
 
 // Close closes the queue and its views. Its commands go on, and their events stay valid.
+// It returns the faults of Go kernels that have happened and that nobody has seen.
 //
 // Closing a view closes the whole queue, whereas a buffer's view cannot be closed. So
 // q = q.Named("a") can be followed by a deferred q.Close().
-func (q *Queue) Close() error { return schedule.Close(q.inner().Life()) }
+func (q *Queue) Close() error { return q.inner().Close() }

@@ -14,7 +14,7 @@ import (
 // Rect is a rectangle of elements in up to three dimensions: a [Pitched] or an [Image].
 //
 // For the order of commands, it counts as all the memory from its first element to
-// its last, and writing one with gaps does not count as overwriting that.
+// its last. A failure concerns only its own elements.
 type Rect[T any] interface {
 	// Size returns the number of columns, rows and planes. A dimension that is
 	// missing counts as 1.
@@ -72,7 +72,7 @@ func Reshape[T any](span launch.Span[T], size ...int) *Pitched[T] {
 		err = failure.Invalidf("%d elements of %v cannot take the shape %v; slice them to match", memory.Len[T](r), r.Life, size)
 	}
 	if err != nil {
-		return &Pitched[T]{view: memory.ViewOf[T](memory.Region{Life: r.Life, Err: err})}
+		return &Pitched[T]{view: memory.ViewOf[T](memory.BadView(r, err))}
 	}
 	return &Pitched[T]{memory.ViewOf[T](r), b.Packed()}
 }
@@ -101,7 +101,7 @@ func (p *Pitched[T]) Planes(i, j int) *Pitched[T] { return p.cut(memory.Planes, 
 
 func (p *Pitched[T]) cut(axis memory.Axis, i, j int) *Pitched[T] {
 	r := p.rect().View(axis, i, j, memory.SizeOf[T]())
-	return &Pitched[T]{memory.ViewOf[T](r.Region), r.Layout}
+	return &Pitched[T]{memory.ViewOfRect[T](r.Region, r.Layout), r.Layout}
 }
 
 // String names the memory as errors do.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"reflect"
-	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/failure"
@@ -23,8 +22,16 @@ type Buffer[T any] struct {
 	owner bool
 }
 
-// Alloc allocates n elements of device memory, whose contents are undefined.
+// Alloc allocates n zeroed elements of device memory. The zeros are written just before the
+// first use, unless that overwrites the whole buffer.
 func Alloc[T any](cu *Context, n int) (*Buffer[T], error) {
+	b, err := AllocUninitialized[T](cu, n)
+	deferZeroing(memory.RegionOf(b))
+	return b, err
+}
+
+// AllocUninitialized is [Alloc] without the zeros. The buffer may hold what a closed one did.
+func AllocUninitialized[T any](cu *Context, n int) (*Buffer[T], error) {
 	r, err := allocate[T](cu, n)
 	return newBuffer[T](offerToPeers(r), true, err)
 }
@@ -98,8 +105,19 @@ func (b *Buffer[T]) Slice(i, j int) *Buffer[T] {
 }
 
 // Handle returns the device address of the first element. A kernel that gets it
-// some other way than as an argument must declare b with [launch.Call.Using].
-func (b *Buffer[T]) Handle() driver.DevicePtr { return driver.DevicePtr(memory.RegionOf(b).Address) }
+// some other way than as an argument must declare b with [launch.Call.Using]. If the
+// buffer has not been used yet, Handle waits while it is zeroed.
+func (b *Buffer[T]) Handle() driver.DevicePtr { return expose(memory.RegionOf(b)) }
+
+// expose returns the address of r for code outside gust.
+func expose(r memory.Region) driver.DevicePtr {
+	if r.Life != nil && r.Life.Zeroing().Pending() && hostThreads.has() {
+		go r.Expose() // a host function cannot call the driver, and has no way to use the address yet
+	} else {
+		r.Expose()
+	}
+	return driver.DevicePtr(r.Address)
+}
 
 // String names the memory as errors do.
 func (b *Buffer[T]) String() string { return memory.RegionOf(b).String() }
@@ -109,76 +127,27 @@ func (b *Buffer[T]) String() string { return memory.RegionOf(b).String() }
 //
 // Write returns when src is free again. For a slice of more than 1 MiB, or when
 // many are queued, it first waits for that earlier work. If it fails or ctx ends,
-// part of b may have been written. It never touches src after it returns.
+// part of b may have been written, and then b counts as failed. It never touches src after
+// it returns.
 func (b *Buffer[T]) Write(ctx context.Context, s *Stream, src []T) error {
 	return transferRegion(ctx, "write a buffer", stage.ToDevice, s, memory.RegionOf(b), src)
 }
 
 // Read copies b into dst, which must be as long, after the earlier work of s.
 // If it fails or ctx ends, part of dst may have been written. It never touches
-// dst after it returns. If a Go kernel of that work has faulted, Read fills dst
-// and returns the [*launch.FaultError], in place of [Stream.Wait].
+// dst after it returns. If the work that was last to write a part of b has failed, Read
+// fills dst and returns that failure, such as a [*launch.FaultError].
 func (b *Buffer[T]) Read(ctx context.Context, s *Stream, dst []T) error {
 	return transferRegion(ctx, "read a buffer", stage.FromDevice, s, memory.RegionOf(b), dst)
 }
 
 func transferRegion[T any](ctx context.Context, op string, dir stage.Direction, s *Stream, r memory.Region, host []T) error {
-	return s.staging(op, r, func() error {
-		if n := memory.Len[T](r); len(host) != n {
-			return failure.Invalidf("the slice has %d elements and %v has %d; slice one to match", len(host), r.Life, n)
-		}
-		err := s.core.staging.Transfer(ctx, dir, s.lane, &staged{s, r}, memory.Bytes(host))
-		if err == nil && dir == stage.FromDevice {
-			err = s.mishap.takeFault()
-		}
-		return err
-	})
-}
-
-// staging runs a transfer between r and a Go slice, if s can do one. The stream may be nil.
-func (s *Stream) staging(op string, r memory.Region, transfer func() error) error {
-	if s == nil {
-		return fail(op, nil, errNil("stream"))
+	var bad error
+	if n := memory.Len[T](r); len(host) != n {
+		bad = failure.Invalidf("the slice has %d elements and %v has %d; slice one to match", len(host), r, n)
 	}
-	// The hold keeps the staging memory, which goes with the context.
-	return fail(op, s, holding(s.life, func() error {
-		switch err := s.refuseInCapture("a copy to or from a Go slice"); {
-		case err != nil:
-			return err
-		case r.Err != nil:
-			return r.Err
-		case r.Life.Closed() || !s.core.accepts(r.Life):
-			return errForeign(r.Life)
-		}
-		return transfer()
-	}))
-}
-
-// staged is the device's side of a Write or a Read.
-type staged struct {
-	s *Stream
-	memory.Region
-}
-
-func (t *staged) Copy(dir stage.Direction, pinned []byte, offset int, seq uint64) error {
-	s := t.s
-	if err := s.useStaged(t.Life, seq); err != nil {
-		return err
-	}
-	device, host, size := driver.DevicePtr(t.Address)+driver.DevicePtr(offset), unsafe.Pointer(&pinned[0]), uint64(len(pinned))
-	return s.traced(stagedStep(dir, pinned), func() error {
-		if dir == stage.ToDevice {
-			return s.core.lib.MemcpyHtoDAsync(device, host, size, s.handle)
-		}
-		return s.core.lib.MemcpyDtoHAsync(host, device, size, s.handle)
-	})
-}
-
-func (s *Stream) useStaged(life *lifetime.Object, seq uint64) error {
-	if s.life.Closed() { // a borrowed handle may be gone
-		return s.life.ErrClosed()
-	}
-	return s.use(life, seq)
+	row := rowOf(r)
+	return s.transfer(ctx, op, dir, row, memory.Bytes(host), row.Layout, bad)
 }
 
 // Close frees the buffer once the work that uses it is complete, and ends all its

@@ -265,7 +265,7 @@ func (s *Stream) Add(op Op) (node *Node, err error) {
 		return nil, fail("add "+op.String(), s, errNotCapturing)
 	}
 	g, lib := s.capture.graph, s.core.lib
-	err = g.preparing(op, func(p *plan) error {
+	err = g.preparing(op, &g.relay, func(p *plan) error {
 		return s.submit(func(uint64) error {
 			var last *driver.GraphNode
 			status, _, _, n, err := lib.StreamGetCaptureInfoV2(s.handle, &last)

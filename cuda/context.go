@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"context"
 	"runtime"
 	"sync"
@@ -8,6 +9,7 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/outcome"
 )
 
 // Context is an address space on a device, and makes the objects that live in
@@ -17,6 +19,7 @@ type Context struct {
 	core     *core
 	life     *lifetime.Object
 	borrowed bool
+	scope    *outcome.Scope
 	compiled sync.Map // from each *pack.Compiled that it has loaded to a *Kernel
 }
 
@@ -160,7 +163,11 @@ func (cu *Context) Memory() (free, total int64, err error) {
 
 // Wait waits for all the work submitted to the context so far, by foreign code too.
 // As the driver's wait would break a capture, it also waits for those to end.
+//
+// It returns the failures on the streams that cu made, closed ones included, which no read
+// and no wait for a stream or for cu has returned.
 func (cu *Context) Wait(ctx context.Context) error {
+	waits := cu.scope.Waits()
 	return fail("wait", cu, holding(cu.life, func() error {
 		if err := checkOutsideCapture(); err != nil {
 			return err
@@ -177,7 +184,8 @@ func (cu *Context) Wait(ctx context.Context) error {
 		}()
 		select {
 		case err := <-result:
-			return err
+			cu.core.reports.Flush()
+			return cmp.Or(err, cu.scope.Waited(waits))
 		case <-ctx.Done():
 			return ctx.Err()
 		}
@@ -189,20 +197,28 @@ func (cu *Context) Wait(ctx context.Context) error {
 // themselves when memory runs out; call it before something else needs the memory.
 //
 // It also waits for those that a [Graph] or an [Executable] still uses, so close that first.
+// After Close, it returns the failures on the context's streams that nobody has seen.
 func (cu *Context) Reclaim(ctx context.Context) error {
 	if hostThreads.has() {
 		return fail("wait for releases", cu, errInHostFunction)
 	}
-	return fail("wait for releases", cu, cu.life.Flush(ctx))
+	if err := cu.life.Flush(ctx); err != nil || !cu.life.Closed() {
+		return fail("wait for releases", cu, err)
+	}
+	return cu.scope.Left()
 }
 
 // Close closes the context and every object that it made. Pending work goes on.
+// It returns the failures on its streams that have happened and that nobody has seen.
 //
 // For a [Borrowed] context alone, Close waits for that work and for the
 // releases, since the owner may destroy the handle as soon as it returns.
 func (cu *Context) Close() error {
-	if err := closeObject(cu.life); err != nil || !cu.borrowed {
+	if err := closeObject(cu.life); err != nil {
 		return err
 	}
-	return cu.Reclaim(context.Background())
+	if cu.borrowed {
+		return cu.Reclaim(context.Background())
+	}
+	return cu.scope.Left()
 }

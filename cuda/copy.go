@@ -6,6 +6,7 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/memory"
 	"github.com/gustgpu/gust/launch"
 )
@@ -21,7 +22,7 @@ func Copy[T any](s *Stream, dst, src launch.Span[T]) error {
 	if s != nil && (to.Host != nil && from.Host != nil || s.crosses(to) || s.crosses(from)) {
 		return s.submitCopy(rowOf(to), rowOf(from))
 	}
-	return s.submitOn("copy", func() error { return s.copy(to, from) }, to, from)
+	return s.submitOn("copy", func() error { return s.copy(to, from) }, overwriting(to), reading(from))
 }
 
 func checkCopy[T any](to, from memory.Region) error {
@@ -54,24 +55,39 @@ func (s *Stream) copy(to, from memory.Region) error {
 	return lib.MemcpyDtoDAsync(driver.DevicePtr(to.Address), driver.DevicePtr(from.Address), size, s.handle)
 }
 
-// submitOn submits an operation that uses regions. The stream may be nil.
-func (s *Stream) submitOn(op string, enqueue func() error, regions ...memory.Region) error {
+func reading(r memory.Region) memory.Use     { return memory.Use{Region: r, Access: memory.Read} }
+func overwriting(r memory.Region) memory.Use { return memory.Use{Region: r, Access: memory.Overwrite} }
+
+// submitOn submits an operation that uses memory, of which the first is its destination. The
+// stream may be nil.
+func (s *Stream) submitOn(op string, enqueue func() error, uses ...memory.Use) error {
 	if s == nil {
 		return fail(op, nil, errNil("stream"))
 	}
-	return fail(op, s, s.submit(func(seq uint64) error {
-		for _, r := range regions {
-			if r.Err != nil {
-				return r.Err
+	return fail(op, s, s.submit(func(seq uint64) error { return s.enqueueOn(op, seq, enqueue, s.use, uses) }))
+}
+
+// enqueueOn is the submission seq of such an operation, whose memory it passes to keep.
+func (s *Stream) enqueueOn(op string, seq uint64, enqueue func() error, keep func(*lifetime.Object, uint64) error, uses []memory.Use) (err error) {
+	if s.skipZeroing(uses...) {
+		defer func() {
+			if err != nil {
+				uses[0].Life.Zeroing().Restore(nil)
 			}
-			if err := s.use(r.Life, seq); err != nil {
-				return err
-			}
+		}()
+	}
+	for i := range uses {
+		if uses[i].Err != nil {
+			return uses[i].Err
 		}
-		step := bridge.Step{Kind: op}
-		for _, r := range regions[:min(1, len(regions))] {
-			step.Bytes = r.Size
+		if err := keep(uses[i].Life, seq); err != nil {
+			return err
 		}
-		return s.traced(step, enqueue)
-	}))
+	}
+	if err := s.traced(bridge.Step{Kind: op, Bytes: uses[0].Size}, enqueue); err != nil {
+		s.noteError(err, uses...)
+		return err
+	}
+	s.note(seq, uses...)
+	return nil
 }

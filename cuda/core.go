@@ -25,6 +25,7 @@ type core struct {
 	poller   poll.Poller
 	staging  *stage.Pool
 	captures captureGate
+	zeroer   zeroer
 	users    int // guarded by cores.mu
 	owners   int // those users that own the handle; guarded likewise
 
@@ -92,10 +93,10 @@ type marker struct {
 func (m *marker) Query() (bool, error) { return m.core.query(m.event) }
 
 func (c *core) query(event driver.Event) (bool, error) {
-	if done, err := ready(c.bare.EventQuery(event)); err == nil {
+	if done, err := c.ready(c.bare.EventQuery(event)); err == nil {
 		return done, nil
 	}
-	return ready(c.lib.EventQuery(event))
+	return c.ready(c.lib.EventQuery(event))
 }
 
 func (m *marker) Release() {
@@ -107,8 +108,12 @@ func (m *marker) Release() {
 	}
 }
 
-// ready turns the answer to a query into a result.
-func ready(err error) (bool, error) {
+// ready turns the answer to a query into a result. Whoever learns that work is complete
+// comes through here, so the text that kernels printed is out before that.
+func (c *core) ready(err error) (bool, error) {
+	if err == nil {
+		c.reports.Flush()
+	}
 	if err == nil || err == driver.ErrNotReady { //nolint:errorlint // it is never wrapped, and pollers see it all the time
 		return err == nil, nil
 	}

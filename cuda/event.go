@@ -11,6 +11,7 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/outcome"
 	"github.com/gustgpu/gust/internal/poll"
 )
 
@@ -33,11 +34,12 @@ type eventState struct {
 
 	mu      sync.Mutex
 	handle  driver.Event
-	exposed bool        // foreign code has the handle, and may record it too
-	lane    *poll.Lane  // where gust last recorded it
-	seq     uint64      // and in which submission
-	watch   *poll.Watch // on the current recording, if anyone has waited
-	step    uint64      // the last one before it, if that stream is traced
+	exposed bool           // foreign code has the handle, and may record it too
+	lane    *poll.Lane     // where gust last recorded it
+	seq     uint64         // and in which submission
+	watch   *poll.Watch    // on the current recording, if anyone has waited
+	ticket  outcome.Ticket // through which it learns of the failures before it
+	step    uint64         // the last one before it, if that stream is traced
 }
 
 // EventOptions are the options of [Context.NewEvent].
@@ -168,7 +170,7 @@ func (e *eventState) record(s *Stream, seq uint64) error {
 			return err
 		}
 	}
-	e.lane, e.seq = s.lane, seq
+	e.lane, e.seq, e.ticket = s.lane, seq, s.ticketForEvent(seq)
 	return nil
 }
 
@@ -240,33 +242,61 @@ func (e *eventState) query() (bool, error) {
 	return done, err
 }
 
-// Query reports whether the work before the event is complete.
+// Query reports whether the work before the event is complete, and returns what
+// [Event.Err] would.
 func (e *Event) Query() (done bool, err error) {
 	if err = e.lock(); err == nil {
-		done, err = e.query()
+		if done, err = e.query(); done {
+			err = e.ticket.EventErr(!e.exposed)
+		}
 		e.mu.Unlock()
 	}
 	if err != nil {
-		return false, fail("query", e, err)
+		return done, fail("query", e, err)
 	}
 	return done, nil
 }
 
 // Err returns the device's failure, or [ErrClosed]. Like the method of a
-// [context.Context], it is nil while the work is pending. The error of a host function
-// or of a Go kernel belongs to its stream, and only [Stream.Wait] reports it.
+// [context.Context], it is nil while the work is pending. Afterwards it returns the failures
+// of that work, such as a Go kernel's fault, which nobody had seen when e was recorded.
 func (e *Event) Err() error {
 	_, err := e.Query()
 	return err
 }
 
-// join returns a joined watch on the current recording, or nil and its outcome. For a
-// caller that is about to block, it first polls for a moment.
-func (e *Event) join(blocks bool) (*poll.Watch, error) {
-	if err := e.lock(); err != nil {
-		return nil, err
+// recording is what a waiter needs of one recording of an event.
+type recording struct {
+	watch  *poll.Watch // joined, or nil if the recording is over
+	err    error
+	ticket outcome.Ticket
+	placed bool
+}
+
+func (r *recording) wait(ctx context.Context) error {
+	err := r.err
+	if r.watch != nil {
+		err = r.watch.Wait(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	return r.ticket.EventErr(r.placed)
+}
+
+// join returns the current recording. For a caller that is about to block, it first polls
+// for a moment.
+func (e *Event) join(blocks bool) (r recording) {
+	if r.err = e.lock(); r.err != nil {
+		return r
 	}
 	defer e.mu.Unlock()
+	r.ticket, r.placed = e.ticket, !e.exposed
+	r.watch, r.err = e.joinWatch(blocks)
+	return r
+}
+
+func (e *Event) joinWatch(blocks bool) (*poll.Watch, error) {
 	if e.watch != nil && e.watch.Rejoin() {
 		return e.watch, nil
 	}
@@ -289,17 +319,14 @@ func (e *Event) join(blocks bool) (*poll.Watch, error) {
 
 // Wait waits for the work before the event, and then returns what [Event.Err] would.
 func (e *Event) Wait(ctx context.Context) error {
-	w, err := e.join(true)
-	if w != nil {
-		err = w.Wait(ctx)
-	}
-	return fail("wait", e, err)
+	r := e.join(true)
+	return fail("wait", e, r.wait(ctx))
 }
 
 // Done returns a channel that is closed when the work before the event is
 // complete or has failed. [Event.Err] then says which.
 func (e *Event) Done() <-chan struct{} {
-	if w, _ := e.join(false); w != nil {
+	if w := e.join(false).watch; w != nil {
 		return w.Done()
 	}
 	return poll.Closed()
@@ -309,13 +336,8 @@ func (e *Event) Done() <-chan struct{} {
 // complete or has failed, with what [Event.Wait] would return. Unlike a host
 // function, f holds up no stream, and may block and use this package.
 func (e *Event) AfterFunc(f func(error)) {
-	w, err := e.join(false)
-	go func() {
-		if w != nil {
-			err = w.Wait(context.Background())
-		}
-		f(fail("wait", e, err))
-	}()
+	r := e.join(false)
+	go func() { f(fail("wait", e, r.wait(context.Background()))) }()
 }
 
 // Since returns the device's time from start to e, which is negative if e came

@@ -4,13 +4,13 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
 )
 
 // Executable is a graph that is ready for [Stream.LaunchGraph]. Its launches run one
-// after another, even on different streams. A change affects only later ones.
+// after another, even on different streams. A change affects only later ones. Two
+// executables that have a Go kernel's node in common also run one after another.
 type Executable struct {
 	_ [0]func()
 
@@ -28,7 +28,11 @@ type executableState struct {
 
 	mu      sync.Mutex // the driver's executables are not safe for concurrent use
 	kept    map[driver.GraphNode]*kept
-	effects *effects // of all that is kept; nil after a change
+	effects *effects   // of all that is kept; nil after a change
+	relay   relayOwner // of the Go kernels that Set has given it
+	// With either of these, kept has operations that do not run.
+	disabled map[driver.GraphNode]struct{}
+	replaced bool // Set has changed a node that kept knows by another graph's handle
 
 	first, updated *nativeGraph // what it was made from, and last updated from
 }
@@ -81,6 +85,7 @@ func (cu *Context) WrapExecutable(handle driver.GraphExec, own Ownership) (*Exec
 
 func (cu *Context) newExecutable(state *executableState, own Ownership, create func() (driver.GraphExec, error)) (*Executable, error) {
 	lib, device := cu.core.lib, cu.device.handle
+	state.disabled = make(map[driver.GraphNode]struct{})
 	life, err := cu.life.New(func() (spec lifetime.Spec, err error) {
 		state.handle, err = reclaiming(create)
 		spec = own.spec("executable graph", lifetime.Stalling, func() error {
@@ -92,6 +97,7 @@ func (cu *Context) newExecutable(state *executableState, own Ownership, create f
 		return andThen(spec, func() {
 			state.updated.drop()
 			dropAll(state.kept)
+			state.relay.drop()
 			state.origin.Drop()
 		}), err
 	})
@@ -109,11 +115,14 @@ func (s *Stream) LaunchGraph(x *Executable) error {
 	seq := s.lane.Begin()
 	err := s.lockGraph(x, seq)
 	if err == nil {
-		if e := x.effects; e == nil || len(e.calls)+len(e.inboxes)+len(e.records) > 0 {
-			x.announce(s, seq)
+		e := x.effects
+		if e == nil {
+			e = x.summarize()
 		}
-		if s.tap != nil || s.quick.GraphLaunch(x.handle, s.handle) != nil {
-			err = s.traced(bridge.Step{Kind: "graph"}, func() error { return s.core.lib.GraphLaunch(x.handle, s.handle) })
+		if s.tap != nil || e.involvesHost() || s.journal.Needs(e.work[0].uses) {
+			err = e.launch(s, x.handle, seq)
+		} else if s.quick.GraphLaunch(x.handle, s.handle) != nil {
+			err = s.core.lib.GraphLaunch(x.handle, s.handle)
 		}
 		x.mu.Unlock()
 	}
@@ -124,25 +133,17 @@ func (s *Stream) LaunchGraph(x *Executable) error {
 	return nil
 }
 
-// announce tells the host functions, reports and events of x that s is about to launch it.
-func (x *Executable) announce(s *Stream, seq uint64) {
-	if x.effects == nil {
-		x.effects = new(effects)
-		for _, k := range x.kept {
-			x.effects.join(&k.effects)
-		}
+// summarize works out the effects of x, which is locked.
+func (x *Executable) summarize() *effects {
+	x.effects = new(effects)
+	for _, k := range x.kept {
+		x.effects.join(&k.effects)
 	}
-	for _, call := range x.effects.calls {
-		call.report.Store(s.mishap)
+	if len(x.disabled) > 0 || x.replaced {
+		x.effects.mayNotRun()
 	}
-	for _, in := range x.effects.inboxes {
-		in.use(s, seq)
-	}
-	for _, e := range x.effects.records {
-		e.mu.Lock()
-		e.surrender()
-		e.mu.Unlock()
-	}
+	x.effects.summarize()
+	return x.effects
 }
 
 // UploadGraph sends x to the device without running it, which its first launch would
@@ -182,7 +183,6 @@ func (x *Executable) changing(f func() error) error {
 	return holding(x.life, func() error {
 		x.mu.Lock()
 		defer x.mu.Unlock()
-		x.effects = nil
 		return f()
 	})
 }
@@ -214,7 +214,7 @@ func (x *Executable) Set(n *Node, op Op) error {
 	if err != nil {
 		return fail("change a node", x, err)
 	}
-	return fail("change "+n.kind, x, n.graph.preparing(op, func(p *plan) error {
+	return fail("change "+n.kind, x, n.graph.preparing(op, &x.relay, func(p *plan) error {
 		if err := n.checkChange(p, p.update != nil); err != nil {
 			return err
 		}
@@ -222,10 +222,16 @@ func (x *Executable) Set(n *Node, op Op) error {
 			if err := p.update(x.handle, n.handle); err != nil {
 				return err
 			}
-			if old := x.kept[n.handle]; old != nil {
+			k, old := n.take(p), x.kept[n.handle]
+			if old == nil || !k.sameAs(&old.effects) {
+				x.effects = nil
+			}
+			if old == nil {
+				x.replaced = true
+			} else {
 				old.holds.Drop(x.life.Pending()...)
 			}
-			x.kept[n.handle] = p.take()
+			x.kept[n.handle] = k
 			return nil
 		})
 	}))
@@ -239,7 +245,21 @@ func (x *Executable) SetEnabled(n *Node, enabled bool) error {
 		if enabled {
 			flag = 1
 		}
-		err = x.changingNode(n, func() error { return x.cu.core.lib.GraphNodeSetEnabled(x.handle, n.handle, flag) })
+		err = x.changingNode(n, func() error {
+			if err := x.cu.core.lib.GraphNodeSetEnabled(x.handle, n.handle, flag); err != nil {
+				return err
+			}
+			whole := len(x.disabled) == 0
+			if enabled {
+				delete(x.disabled, n.handle)
+			} else {
+				x.disabled[n.handle] = struct{}{}
+			}
+			if whole != (len(x.disabled) == 0) {
+				x.effects = nil
+			}
+			return nil
+		})
 	}
 	return fail("enable or disable a node", x, err)
 }
@@ -277,6 +297,7 @@ func (x *Executable) Update(g *Graph) error {
 				return hint(err, driver.ErrGraphExecUpdateFailure, "instantiate the graph instead")
 			}
 			old := x.kept
+			x.effects, x.replaced = nil, false
 			x.updated.drop()
 			x.kept, x.updated = g.keepAgain(), g.native.use()
 			dropAll(old, x.life.Pending()...)

@@ -13,7 +13,7 @@ import (
 // under returns a stand-in for cu, whose objects are children of life. It is for
 // constructors, and must not reach a user.
 func (cu *Context) under(life *lifetime.Object) *Context {
-	return &Context{device: cu.device, core: cu.core, life: life}
+	return &Context{device: cu.device, core: cu.core, life: life, scope: cu.scope}
 }
 
 // ExternalMemory is device memory that another API allocated. [MapExternal]

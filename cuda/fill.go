@@ -25,16 +25,17 @@ func FillRect[T any](s *Stream, dst Rect[T], value T) error {
 const deviceSeed, hostSeed = 4 << 10, 128 << 10
 
 func (s *Stream) submitFill(r rect, pattern []byte) error {
+	dst := r.use(memory.Overwrite)
 	if s == nil || r.Err != nil || r.Bytes() == 0 { // the pattern may be empty too
-		return s.submitOn("fill", func() error { return nil }, r.Region)
+		return s.submitOn("fill", func() error { return nil }, dst)
 	}
 	switch word, repeats := wordOf(pattern, r.Address|uint64(r.Row)); {
 	case r.dense() && (repeats || r.Host == nil || r.Bytes()/len(pattern) <= hostSeed):
-		return s.submitOn("fill", func() error { return s.fillRegion(r.Region, pattern) }, r.Region)
+		return s.submitOn("fill", func() error { return s.fillRegion(r.Region, pattern) }, dst)
 	case r.array == 0 && repeats:
-		return s.submitOn("fill", func() error { return s.memsetRect(r, pattern[:word]) }, r.Region)
+		return s.submitOn("fill", func() error { return s.memsetRect(r, pattern[:word]) }, dst)
 	case r.array == 0 && r.Host == nil:
-		return s.submitOn("fill", func() error { return s.spread(r, pattern) }, r.Region)
+		return s.submitOn("fill", func() error { return s.spread(r, pattern) }, dst)
 	}
 	// The driver cannot set an image, and copies within the host would block.
 	detour, err := s.detour("fill", r.Bytes(), len(pattern))
@@ -47,7 +48,7 @@ func (s *Stream) submitFill(r rect, pattern []byte) error {
 			return err
 		}
 		return inParts(r.Box, detour, func(part memory.Box, stop rect) error { return s.copyRect(r.part(part), stop) })
-	}, r.Region, detour)
+	}, dst, reading(detour))
 }
 
 // wordOf returns the size of the words in which the driver can set pattern at

@@ -10,6 +10,7 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/outcome"
 	"github.com/gustgpu/gust/internal/poll"
 )
 
@@ -32,6 +33,7 @@ type Graph struct {
 type graphState struct {
 	core   *core
 	native nativeGraph
+	relay  relayOwner
 	// The driver's graphs are not safe for concurrent use. A submission to this
 	// lane guards the graph and the fields below, and a capture's streams share it.
 	lane *poll.Lane
@@ -66,6 +68,7 @@ type Node struct {
 	graph  *Graph
 	handle driver.GraphNode
 	kind   string
+	order  uint64 // of its [work]
 	// These change under the graph's lock.
 	event  *Event
 	bodies []*Graph
@@ -101,7 +104,10 @@ func (cu *Context) adoptGraph(state *graphState, own Ownership, create func() (d
 		handle, err = reclaiming(create)
 		state.native.use().destroy = func() { _ = destroy(handle) }
 		spec = own.spec("graph", lifetime.Prompt, func() error { state.native.drop(); return nil })
-		return andThen(spec, func() { dropAll(state.kept) }), err
+		return andThen(spec, func() {
+			dropAll(state.kept)
+			state.relay.drop()
+		}), err
 	})
 	if err != nil {
 		return nil, err
@@ -144,7 +150,7 @@ func (g *Graph) whole(f func() error) error {
 
 // Add adds a node that does op after the given nodes of g.
 func (g *Graph) Add(op Op, after ...*Node) (node *Node, err error) {
-	err = g.preparing(op, func(p *plan) error {
+	err = g.preparing(op, &g.relay, func(p *plan) error {
 		return g.locked(func() error {
 			earlier, err := g.handles(after)
 			if err == nil {
@@ -165,8 +171,21 @@ func (g *Graph) add(p *plan, after []driver.GraphNode) (*Node, error) {
 		}
 		return nil, err
 	}
-	g.kept[handle] = p.take()
-	return &Node{graph: g, handle: handle, kind: p.kind, event: p.event, bodies: p.bodies}, nil
+	n := &Node{graph: g, handle: handle, kind: p.kind, order: outcome.NewID(), event: p.event, bodies: p.bodies}
+	g.kept[handle] = n.take(p)
+	return n, nil
+}
+
+// take returns what p uses, as that of n.
+func (n *Node) take(p *plan) *kept {
+	k := p.take()
+	for i := range k.work {
+		k.work[i].order = n.order
+	}
+	if n.graph.body {
+		k.mayNotRun()
+	}
+	return k
 }
 
 // handles returns those of nodes, each once.
@@ -236,7 +255,7 @@ func (g *Graph) Close() error {
 // exist already are not affected; see [Executable.Set] for those.
 func (n *Node) Set(op Op) error {
 	g := n.graph
-	return fail("change "+n.kind, g, g.preparing(op, func(p *plan) error {
+	return fail("change "+n.kind, g, g.preparing(op, &g.relay, func(p *plan) error {
 		return g.locked(func() error {
 			if err := n.checkChange(p, p.edit != nil); err != nil {
 				return err
@@ -245,7 +264,7 @@ func (n *Node) Set(op Op) error {
 				return err
 			}
 			g.kept[n.handle].holds.Drop()
-			g.kept[n.handle], n.event = p.take(), p.event
+			g.kept[n.handle], n.event = n.take(p), p.event
 			return nil
 		})
 	}))

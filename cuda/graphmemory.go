@@ -8,12 +8,24 @@ import (
 	"github.com/gustgpu/gust/launch"
 )
 
-// AllocIn adds a node that allocates n elements in each launch, after the given
-// nodes. The buffer exists only inside g: the nodes that use it must follow this
-// one, and a [FreeOp] must follow them. It is closed with g.
+// AllocIn adds nodes that allocate n elements and zero them in each launch, after the given
+// nodes. The buffer exists only inside g: the nodes that use it must follow the one that is
+// returned, and a [FreeOp] must follow them. It is closed with g.
 //
 // A graph with allocations can have only one executable at a time.
 func AllocIn[T any](g *Graph, n int, after ...*Node) (*Buffer[T], *Node, error) {
+	b, node, err := AllocInUninitialized[T](g, n, after...)
+	if err != nil || n == 0 {
+		return b, node, err
+	}
+	if node, err = g.Add(FillOp(b, *new(T)), node); err != nil {
+		return nil, nil, err
+	}
+	return b, node, nil
+}
+
+// AllocInUninitialized is [AllocIn] without the node that zeroes.
+func AllocInUninitialized[T any](g *Graph, n int, after ...*Node) (*Buffer[T], *Node, error) {
 	const op = "add an allocation node"
 	if g == nil {
 		return nil, nil, fail(op, nil, errNil("graph"))

@@ -8,6 +8,7 @@ import (
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/zeroing"
 )
 
 // Growable is device memory that grows without moving. It reserves addresses for
@@ -21,6 +22,7 @@ type Growable[T any] struct {
 
 // addressSpace is a reserved range of addresses, the start of which has memory.
 type addressSpace struct {
+	core       *core
 	lib        *driver.Lib
 	properties driver.MemAllocationProp
 	base       driver.DevicePtr
@@ -29,6 +31,7 @@ type addressSpace struct {
 
 	mu       sync.Mutex
 	length   int      // in elements
+	zeroed   int      // the bytes from the start that need no zeroing
 	mapped   uint64   // the sum of mappings
 	mappings []uint64 // their sizes, in order
 }
@@ -54,7 +57,7 @@ func reserve(cu *Context, size int) (_ *addressSpace, err error) {
 	if err := cu.device.require(driver.DeviceAttributeVirtualMemoryManagementSupported, "virtual memory management"); err != nil {
 		return nil, err
 	}
-	a := &addressSpace{lib: cu.core.lib, properties: driver.MemAllocationProp{
+	a := &addressSpace{core: cu.core, lib: cu.core.lib, properties: driver.MemAllocationProp{
 		Type:     driver.MemAllocationTypePinned,
 		Location: driver.MemLocation{Type: driver.MemLocationTypeDevice, ID: int32(cu.device.handle)},
 	}}
@@ -102,10 +105,39 @@ func (a *addressSpace) free() error {
 	return a.lib.MemAddressFree(a.base, a.reserved)
 }
 
-// GrowTo makes g at least n elements long. The new elements are undefined, and the
+// GrowTo makes g at least n elements long. The new elements are zero, and the
 // old ones stay where they are, so pending work and earlier views are not
 // disturbed. If it fails, g is as it was.
-func (g *Growable[T]) GrowTo(n int) error {
+func (g *Growable[T]) GrowTo(n int) error { return g.grow(n, (*addressSpace).zeroTo) }
+
+// GrowToUninitialized is [Growable.GrowTo] without the zeros.
+func (g *Growable[T]) GrowToUninitialized(n int) error {
+	return g.grow(n, func(a *addressSpace, size int) error {
+		a.zeroed = max(a.zeroed, size)
+		return nil
+	})
+}
+
+// zeroTo zeroes the new memory up to size. It goes on to the end of the granule, so that
+// growing by a few elements at a time seldom waits for the device.
+func (a *addressSpace) zeroTo(size int) error {
+	if size <= a.zeroed {
+		return nil
+	}
+	start, end := uint64(a.base)+uint64(a.zeroed), uint64(a.base)+a.roundUp(size)
+	var state zeroing.State
+	defer state.Release()
+	state.Defer(start, end, func() (zeroing.Fence, error) {
+		return a.core.zero(func(s *Stream) error { return s.setZero(start, int(end-start)) })
+	})
+	err := state.Finish()
+	if err == nil {
+		a.zeroed = int(a.roundUp(size))
+	}
+	return err
+}
+
+func (g *Growable[T]) grow(n int, prepare func(a *addressSpace, size int) error) error {
 	if g == nil || g.space == nil {
 		return fail("grow", nil, memory.RegionOf(nil).Err)
 	}
@@ -116,6 +148,9 @@ func (g *Growable[T]) GrowTo(n int) error {
 		g.space.mu.Lock()
 		defer g.space.mu.Unlock()
 		err := g.space.extend(n * memory.SizeOf[T]())
+		if err == nil {
+			err = prepare(g.space, n*memory.SizeOf[T]())
+		}
 		if err == nil {
 			g.space.length = max(g.space.length, n)
 		}

@@ -11,6 +11,8 @@ import (
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/ffi"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/outcome"
+	"github.com/gustgpu/gust/internal/program"
 )
 
 // hostThreads are running host functions. The driver forbids its use there, but
@@ -19,32 +21,13 @@ var hostThreads threadSet
 
 var errInHostFunction = failure.Invalidf("a host function cannot use CUDA; start a goroutine, or use Event.AfterFunc")
 
-// mishap holds the first error of a stream's host functions and Go kernels.
-type mishap struct {
-	first atomic.Pointer[error]
-	own   [2]*inbox // without a log and with one; set within a submission
-
-	mu      sync.Mutex
-	inboxes []*inbox // those and its graphs'
-}
-
-func (m *mishap) note(err error) {
-	if err != nil {
-		m.first.CompareAndSwap(nil, new(err))
-	}
-}
-
-func (m *mishap) take() error {
-	if m.collect(); m.first.Load() == nil {
-		return nil
-	}
-	return valueOf(m.first.Swap(nil))
-}
-
 // hostCall is a Go function that the driver knows by a number.
 type hostCall struct {
-	f      func() error
-	report atomic.Pointer[mishap] // of the stream that it was last submitted to
+	f       func() error
+	reports *program.Reports
+
+	mu  sync.Mutex
+	due []outcome.Ticket // one for each run that is submitted, in order
 }
 
 var (
@@ -61,7 +44,36 @@ var (
 	})
 )
 
+// expect precedes the submission of a run.
+func (c *hostCall) expect(run outcome.Ticket) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.due = append(c.due, run)
+}
+
+// withdraw undoes expect.
+func (c *hostCall) withdraw() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.due = c.due[:max(0, len(c.due)-1)]
+}
+
+// next returns the zero Ticket if foreign code has launched the function's graph.
+func (c *hostCall) next() (run outcome.Ticket) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if len(c.due) > 0 {
+		run, c.due = c.due[0], c.due[1:]
+	}
+	return run
+}
+
 func (c *hostCall) run() {
+	run := c.next()
+	if cause := run.Peek(); cause != nil && !cause.FromHost() {
+		return
+	}
+	c.reports.Flush()
 	// Neither a panic nor runtime.Goexit may unwind the driver's thread.
 	result := make(chan error, 1)
 	go func() {
@@ -74,15 +86,15 @@ func (c *hostCall) run() {
 		}()
 		err = hostThreads.run(c.f)
 	}()
-	if err, m := <-result, c.report.Load(); err != nil && m != nil {
-		m.note(fmt.Errorf("a host function failed: %w", err))
+	if err := <-result; err != nil {
+		run.FailHostCall(fmt.Errorf("a host function failed: %w", err))
 	}
 }
 
 // newHostCall registers f until keep's use of its life ends. Running cannot be
 // what ends it: a graph runs it many times, and behind a fault it never runs.
 func (cu *Context) newHostCall(f func() error, keep func(*lifetime.Object) error) (*hostCall, driver.HostNodeParams, error) {
-	call, id := &hostCall{f: f}, lastHostCall.Add(1)
+	call, id := &hostCall{f: f, reports: &cu.core.reports}, lastHostCall.Add(1)
 	params := driver.HostNodeParams{Fn: hostEntry(), UserData: id}
 	if f == nil {
 		return nil, params, errNil("function")
@@ -99,12 +111,20 @@ func (cu *Context) newHostCall(f func() error, keep func(*lifetime.Object) error
 }
 
 // CallHost submits a host function: f runs after the earlier work of s, and its later
-// work waits for f. Behind a fault, f never runs.
+// work waits for f. It never runs on a lost device, nor behind work that failed to write
+// pinned or managed memory, unless that failure was reported before this call.
 //
 // The driver may run all the host functions of a context one after another, so f
 // must be brief, and must not wait for other work of the device. Its calls into
-// this package fail; [Event.AfterFunc] has neither restriction. If f fails or
-// panics, the stream goes on, and its next [Stream.Wait] returns the error.
+// this package fail.
+//
+// Nor may f take a lock that a goroutine holds while it uses the context. That goroutine
+// can be waiting for f inside the driver: when the stream is full, and when a module or a
+// Go kernel is first loaded. [Event.AfterFunc] and the host tasks of a queue have none of
+// these restrictions.
+//
+// If f fails or panics, the stream goes on. The error comes from its waits and its later
+// events, and fails the later work that reads pinned or managed memory, until it is reported.
 func (s *Stream) CallHost(f func() error) error {
 	return fail("submit a host function", s, s.submit(func(seq uint64) error {
 		call, params, err := s.cu.newHostCall(f, func(life *lifetime.Object) error { return s.use(life, seq) })
@@ -114,7 +134,7 @@ func (s *Stream) CallHost(f func() error) error {
 		if s.capture != nil {
 			s.capture.kept.calls = append(s.capture.kept.calls, call)
 		} else {
-			call.report.Store(s.mishap)
+			call.expect(s.journal.EnterHostCall(seq, outcome.Ticket{}))
 		}
 		return s.traced(bridge.Step{Kind: "host task"}, func() error { return s.core.lib.LaunchHostFunc(s.handle, params.Fn, params.UserData) })
 	}))

@@ -56,14 +56,12 @@ func TestHostFunctionCannotUseCUDA(t *testing.T) {
 	r := cudatest.New(t)
 	b, e, other := cudatest.Upload[uint32](r, 0), r.Event(), r.Stream()
 	count, g := counting(r, b, 1), newGraph(r)
-	var lock sync.Mutex
 	var group sync.WaitGroup
 	const launches = 2000 // enough to fill the stream behind the function
-	started, errs := make(chan struct{}), []error{}
+	started, ended, errs := make(chan struct{}), make(chan struct{}), []error{}
 	r.OK(r.S.CallHost(func() error {
 		<-started
-		lock.Lock()
-		defer lock.Unlock()
+		defer close(ended)
 		errs = append(errs, count(r.S), count(other), r.S.Record(e), r.S.After(e), r.S.Wait(r.Ctx), e.Wait(r.Ctx), errOf(e.Query()),
 			b.Read(r.Ctx, other, []uint32{0}), errOf(cuda.Alloc[byte](r.Cu, 1)), errOf(r.Cu.NewStream(nil)), r.Cu.Wait(r.Ctx),
 			r.Cu.Reclaim(r.Ctx), errOf(g.Add(cuda.Op{})), r.S.CallHost(func() error { return nil }), b.Close())
@@ -81,8 +79,7 @@ func TestHostFunctionCannotUseCUDA(t *testing.T) {
 	})
 	group.Wait()
 	equal(t, cudatest.Download(r, b), launches)
-	lock.Lock()
-	defer lock.Unlock()
+	<-ended
 	for _, err := range errs {
 		fails(t, err, cuda.ErrInvalid, "host function cannot", "AfterFunc")
 	}
@@ -119,4 +116,19 @@ func TestHostWorkBehindAFault(t *testing.T) {
 	open()
 	fails(t, <-status, cuda.ErrDeviceLost)
 	fails(t, r.S.Wait(r.Ctx), cuda.ErrDeviceLost)
+}
+
+func TestAFailedHostFunctionFailsWhatItMayHaveFed(t *testing.T) {
+	r := cudatest.New(t)
+	input, e := cudatest.Keep(cuda.AllocPinned[uint32](r.Cu, 1))(t), r.Event()
+	fed, unrelated, broken := cudatest.Upload[uint32](r, 1), cudatest.Upload[uint32](r, 2), errors.New("no such file")
+	open := r.Gate(r.S)
+	r.OK(r.S.CallHost(func() error { return broken }), cuda.Copy(r.S, fed, input), cuda.Fill(r.S, unrelated, 3), r.S.Record(e))
+	open()
+	equal(t, cudatest.Download(r, unrelated), 3)
+	fails(t, e.Wait(r.Ctx), broken)
+	fails(t, r.S.Wait(r.Ctx), broken)
+	fails(t, fed.Read(r.Ctx, r.S, []uint32{0}), broken)
+	r.OK(cuda.Copy(r.S, fed, input), r.S.Record(e), e.Wait(r.Ctx))
+	equal(t, cudatest.Download(r, fed), 0)
 }

@@ -38,10 +38,19 @@ type ImageOptions struct {
 	Layered bool
 }
 
-// AllocImage allocates an image, whose contents are undefined. The size is a
+// AllocImage allocates a zeroed image. The size is a
 // width, and optionally a height and a depth; kernels must address the image in
 // just as many dimensions.
 func AllocImage[T any](cu *Context, opts *ImageOptions, size ...int) (*Image[T], error) {
+	a, err := AllocImageUninitialized[T](cu, opts, size...)
+	if err == nil {
+		deferImageZeroing(a.r)
+	}
+	return a, err
+}
+
+// AllocImageUninitialized is [AllocImage] without the zeros.
+func AllocImageUninitialized[T any](cu *Context, opts *ImageOptions, size ...int) (*Image[T], error) {
 	op := fmt.Sprintf("allocate an image of %v %v", size, reflect.TypeFor[T]())
 	desc, err := describeImage[T](valueOf(opts), size)
 	if err != nil {
@@ -126,7 +135,7 @@ func imageOf[T any](life *lifetime.Object, handle driver.Array) (*Image[T], erro
 		return nil, failure.Invalidf("its texels take %d bytes, and a %v takes %d", size, reflect.TypeFor[T](), texel)
 	}
 	b := memory.Box{Width: int(desc.Width) * texel, Height: max(1, int(desc.Height)), Depth: max(1, int(desc.Depth))}
-	return &Image[T]{r: rect{memory.Region{Life: life}, memory.Layout{Box: b}, handle}, desc: desc}, nil
+	return &Image[T]{r: rect{memory.Region{Life: life}, b.Packed(), handle}, desc: desc}, nil
 }
 
 var channelFormats = map[reflect.Kind]driver.ArrayFormat{
@@ -196,7 +205,10 @@ func (a *Image[T]) cut(axis memory.Axis, i, j int) *Image[T] {
 }
 
 // Handle returns the native array, the whole of it even for a view.
-func (a *Image[T]) Handle() driver.Array { return a.rect().array }
+func (a *Image[T]) Handle() driver.Array {
+	expose(a.rect().Region)
+	return a.rect().array
+}
 
 // String names the image as errors do.
 func (a *Image[T]) String() string { return a.rect().String() }

@@ -115,6 +115,7 @@ func (b *Buffer[T]) Share() (IPCHandle, error) {
 		if r.Size == 0 {
 			return IPCHandle{record}, nil
 		}
+		r.Expose()
 		lib := coreOf(r.Life).lib
 		base, _, err := lib.MemGetAddressRange(driver.DevicePtr(r.Address))
 		if err != nil {

@@ -3,6 +3,7 @@ package cuda
 import (
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
 )
 
 // kept is what a part of a graph uses.
@@ -10,18 +11,6 @@ type kept struct {
 	graph *graphState
 	holds lifetime.Holds
 	effects
-}
-
-// effects are what a graph's launch must prepare.
-type effects struct {
-	records []*eventState // the events that it records
-	calls   []*hostCall
-	inboxes []*inbox
-}
-
-func (e *effects) join(other *effects) {
-	e.records, e.calls = append(e.records, other.records...), append(e.calls, other.calls...)
-	e.inboxes = append(e.inboxes, other.inboxes...)
 }
 
 // add keeps an object of the graph's context.
@@ -33,6 +22,8 @@ func (k *kept) add(life *lifetime.Object) error {
 	if life.Closed() || life.Home() != k.graph && !k.holds.Add(life) {
 		return life.ErrClosed()
 	}
+	// Foreign code may launch the graph, and a launch could not wait for this at no cost.
+	memory.Region{Life: life}.Expose()
 	return nil
 }
 

@@ -2,7 +2,6 @@ package cuda
 
 import (
 	"cmp"
-	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/bridge"
@@ -16,8 +15,9 @@ import (
 // of the kernel, and the arguments against its parameters. Dynamic shared memory
 // may be as large as the device allows, with no opting in.
 //
-// If a Go kernel faults, the stream goes on, and its next [Stream.Wait] or [Buffer.Read]
-// returns the [*launch.FaultError].
+// If a Go kernel faults, the stream goes on. The [*launch.FaultError] comes from the waits
+// and the later events of s, and from each read of what the kernel was to write or of
+// what is made from that, until the memory is overwritten or [ClearFailure] is called.
 func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 	// The driver's launch evicts this code from the instruction cache, so all that is
 	// rare is left to other functions.
@@ -29,22 +29,21 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 			return err
 		}
 	}
-	if hostThreads.has() {
+	if hostThreads.has() || s.capture != nil {
 		return s.launchWith(&config, c, nil)
 	}
 	seq := s.lane.Begin()
 	var shape pack.Shape
 	if s.tap == nil && (*pack.Config)(&config).Resolve(&k.limits, &shape) == nil && !shape.Empty() &&
-		(!s.life.Closed() && k.life.Reuse(s.lane, seq) && c.Reuse(s.lane, seq) && shape.Shared <= k.usualShared || s.admit(k, c, &shape, seq) == nil) {
-		var args *unsafe.Pointer
-		if k.signature.Compiled == nil {
-			args = s.frame.Pack(c)
-		} else {
-			args, _ = s.arguments(k, c, seq)
-		}
+		(!s.life.Closed() && k.life.Reuse(s.lane, seq) && c.Reuse(s.lane, seq) && shape.Shared <= k.usualShared || !c.Unzeroed() && s.admit(k, c, &shape, seq) == nil) {
 		bridge.SetShape(&s.config, &shape, s.handle)
-		// cuLaunchKernel takes 1% longer.
-		if args != nil && s.quick.LaunchKernelEx(&s.config, k.handle, args, nil) == nil {
+		var err error
+		if k.signature.Compiled != nil {
+			err = s.launchCompiled(s.quick, &s.config, k, c, seq)
+		} else if err = s.quick.LaunchKernelEx(&s.config, k.handle, s.frame.Pack(c), nil); err == nil && c.Tracked() { // cuLaunchKernel takes 1% longer
+			s.noteLaunch(seq, c, nil)
+		}
+		if err == nil {
 			s.lane.End()
 			return nil
 		}
@@ -124,10 +123,14 @@ func (s *Stream) launchWith(config *launch.Config, c *pack.Call, opts *LaunchOpt
 	if err != nil {
 		return fail("launch", s, err)
 	}
-	err = s.submit(func(seq uint64) error {
+	err = s.submit(func(seq uint64) (err error) {
 		var shape pack.Shape
 		if err := (*pack.Config)(config).Resolve(&k.limits, &shape); err != nil {
 			return err
+		}
+		if k.signature.Compiled == nil && !shape.Empty() && c.Unzeroed() { // a Go kernel may stop short
+			end := s.skipZeroingOf(c)
+			defer func() { end(err) }()
 		}
 		if err := s.admit(k, c, &shape, seq); err != nil {
 			return err
@@ -136,27 +139,50 @@ func (s *Stream) launchWith(config *launch.Config, c *pack.Call, opts *LaunchOpt
 		if err != nil {
 			return err
 		}
-		args, err := s.arguments(k, c, seq)
-		if err != nil {
-			return err
-		}
 		unlock, err := s.addEvents(&attributes, &o, shape.Empty())
 		if err != nil {
 			return err
 		}
 		defer unlock()
-		if shape.Empty() {
-			return nil
+		if !shape.Empty() {
+			err = s.traced(bridge.Step{Kind: "launch", Name: k.name, Shape: shape}, func() error {
+				return s.enqueueLaunch(attributes.config(&shape, s.handle), k, c, seq)
+			})
 		}
-		native := attributes.config(&shape, s.handle)
-		return s.traced(bridge.Step{Kind: "launch", Name: k.name, Shape: shape}, func() error {
-			return s.core.lib.LaunchKernelEx(native, k.handle, args, nil)
-		})
+		for _, e := range [...]*Event{o.Triggered, o.Started} {
+			if e != nil && err == nil && s.capture == nil {
+				e.ticket = s.ticketForEvent(seq)
+			}
+		}
+		return err
 	})
 	if err != nil {
 		return fail("launch "+k.name, s, err)
 	}
 	return nil
+}
+
+func (s *Stream) enqueueLaunch(config *driver.LaunchConfig, k *Kernel, c *pack.Call, seq uint64) error {
+	lib := s.core.lib
+	if s.capture != nil {
+		kept := s.capture.kept
+		args, err := kept.arguments(s.cu, &kept.graph.relay, k, c)
+		if err == nil {
+			err = lib.LaunchKernelEx(config, k.handle, args, nil)
+		}
+		if err == nil {
+			kept.note(c.AppendUses(nil)...)
+		}
+		return err
+	}
+	if k.signature.Compiled != nil {
+		return s.launchCompiled(lib, config, k, c, seq)
+	}
+	err := lib.LaunchKernelEx(config, k.handle, s.frame.Pack(c), nil)
+	if err == nil {
+		s.noteLaunch(seq, c, nil)
+	}
+	return err
 }
 
 // attributeList is the options of a launch in the driver's form.

@@ -1,9 +1,13 @@
 package cuda
 
 import (
+	"slices"
+
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/outcome"
 )
 
 func init() {
@@ -58,6 +62,18 @@ func (s *lentStream) Use(life *lifetime.Object, seq uint64) error {
 		return nil
 	}
 	return (*Stream)(s).use(life, seq)
+}
+
+func (s *lentStream) Note(seq uint64, hazard *outcome.Hazard, uses ...memory.Use) {
+	if hazard != nil && s.capture == nil {
+		s.claims = memory.AppendClaims(s.claims[:0], uses...)
+		hazard.Expose(s.journal.Enter(seq, s.claims, nil))
+		return
+	}
+	(*Stream)(s).note(seq, uses...)
+	if hazard != nil && !slices.Contains(s.capture.kept.hazards, hazard) {
+		s.capture.kept.hazards = append(s.capture.kept.hazards, hazard)
+	}
 }
 
 func (s *lentStream) End() { s.lane.End() }

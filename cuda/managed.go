@@ -19,8 +19,15 @@ type Managed[T any] struct {
 	owner  bool
 }
 
-// AllocManaged allocates n elements of managed memory, whose contents are undefined.
+// AllocManaged allocates n zeroed elements of managed memory.
 func AllocManaged[T any](cu *Context, n int) (*Managed[T], error) {
+	m, err := AllocManagedUninitialized[T](cu, n)
+	deferZeroing(memory.RegionOf(m))
+	return m, err
+}
+
+// AllocManagedUninitialized is [AllocManaged] without the zeros.
+func AllocManagedUninitialized[T any](cu *Context, n int) (*Managed[T], error) {
 	return newManaged[T](cu, n, "allocate managed", func(r *memory.Region) (lifetime.Spec, error) {
 		if err := cu.device.require(driver.DeviceAttributeManagedMemory, "managed memory"); err != nil || r.Size == 0 {
 			return lifetime.Spec{Kind: "managed buffer"}, err
@@ -59,6 +66,7 @@ func newManaged[T any](cu *Context, n int, verb string, create func(*memory.Regi
 	if err != nil {
 		return nil, err
 	}
+	r.Life.Contents().MarkOnHost()
 	return &Managed[T]{memory.ViewOf[T](offerToPeers(r)), cu.device, true}, nil
 }
 
@@ -72,8 +80,18 @@ func (m *Managed[T]) UnsafeData() []T {
 	if r.Size == 0 || r.Life.Closed() {
 		return nil
 	}
+	if r.Life.Zeroing().Pending() {
+		// Without paging on demand, the host may touch it only while no kernel runs.
+		if hostThreads.has() || m.device.require(driver.DeviceAttributeConcurrentManagedAccess, "paging") == nil {
+			r.ExposeToHost()
+		}
+		r.Expose()
+	}
 	return unsafe.Slice(*(**T)(unsafe.Pointer(&r.Address)), memory.Len[T](r))
 }
+
+// Err is [Pinned.Err] for what [Managed.UnsafeData] gives.
+func (m *Managed[T]) Err() error { return failureOf(memory.RegionOf(m)) }
 
 // Len returns the number of elements.
 func (m *Managed[T]) Len() int { return memory.Len[T](memory.RegionOf(m)) }
@@ -83,8 +101,8 @@ func (m *Managed[T]) Slice(i, j int) *Managed[T] {
 	return &Managed[T]{view: memory.ViewOf[T](memory.Slice[T](memory.RegionOf(m), i, j)), device: valueOf(m).device}
 }
 
-// Handle returns the address of the first element.
-func (m *Managed[T]) Handle() driver.DevicePtr { return driver.DevicePtr(memory.RegionOf(m).Address) }
+// Handle returns the address of the first element, as [Buffer.Handle] does.
+func (m *Managed[T]) Handle() driver.DevicePtr { return expose(memory.RegionOf(m)) }
 
 // String names the memory as errors do.
 func (m *Managed[T]) String() string { return memory.RegionOf(m).String() }
@@ -142,7 +160,7 @@ func (m *Managed[T]) Prefetch(s *Stream, to Location) error {
 		}
 		// Every driver has this first version, which lacks only NUMA nodes.
 		return s.core.lib.MemPrefetchAsyncV1(driver.DevicePtr(r.Address), uint64(r.Size), device, s.handle)
-	}, r)
+	}, reading(r))
 }
 
 // Advice says how managed memory is going to be used. The zero value is [NoAdvice].
@@ -223,7 +241,7 @@ func (m *Managed[T]) Attach(s *Stream, to Attachment) error {
 			return nil
 		}
 		return s.core.lib.StreamAttachMemAsync(s.handle, driver.DevicePtr(r.Address), 0, attachmentFlags[to])
-	}, r)
+	}, reading(r))
 }
 
 // Close frees the memory once the work that uses it is complete, and ends all its

@@ -30,6 +30,7 @@ type plan struct {
 	kind  string
 	graph *Graph
 	lib   *driver.Lib
+	relay *relayOwner // for a Go kernel
 	*kept
 
 	add    func(g driver.Graph, after *driver.GraphNode, n uint64) (driver.GraphNode, error)
@@ -43,11 +44,11 @@ type plan struct {
 
 // preparing checks op, and holds what it uses while f runs, or longer if f takes
 // that. It locks no graph for f, so that an op can lock another one first.
-func (g *Graph) preparing(op Op, f func(*plan) error) error {
+func (g *Graph) preparing(op Op, relay *relayOwner, f func(*plan) error) error {
 	if hostThreads.has() {
 		return errInHostFunction
 	}
-	p := &plan{kind: op.String(), graph: g, lib: g.core.lib, kept: &kept{graph: g.graphState}}
+	p := &plan{kind: op.String(), graph: g, lib: g.core.lib, relay: relay, kept: &kept{graph: g.graphState}}
 	p.add = p.lib.GraphAddEmptyNode
 	defer func() {
 		if p.end != nil {
@@ -106,8 +107,8 @@ func (p *plan) idle() error {
 	return nil
 }
 
-func (p *plan) keepRegions(regions ...memory.Region) error {
-	for _, r := range regions {
+func (p *plan) keepMemory(uses ...memory.Use) error {
+	for _, r := range uses {
 		if r.Err != nil {
 			return r.Err
 		}
@@ -115,11 +116,12 @@ func (p *plan) keepRegions(regions ...memory.Region) error {
 			return err
 		}
 	}
+	p.note(uses...)
 	return nil
 }
 
-// KernelOp launches a kernel, as [Stream.Launch] does. The fault of a Go kernel goes to
-// the stream that last launched a graph with this node.
+// KernelOp launches a kernel, as [Stream.Launch] does. If a Go kernel faults, that launch of
+// the graph fails as a whole.
 func KernelOp(config launch.Config, call launch.Call) Op {
 	return Op{"a kernel node", func(p *plan) error {
 		c := (*pack.Call)(&call)
@@ -138,7 +140,8 @@ func KernelOp(config launch.Config, call launch.Call) Op {
 		if shape.Empty() {
 			return p.idle()
 		}
-		args, err := p.arguments(p.graph.cu, k, c)
+		p.note(c.AppendUses(nil)...)
+		args, err := p.arguments(p.graph.cu, p.relay, k, c)
 		if err != nil {
 			return err
 		}
@@ -155,7 +158,7 @@ func KernelOp(config launch.Config, call launch.Call) Op {
 func CopyOp[T any](dst, src launch.Span[T]) Op {
 	to, from := memory.RegionOf(dst), memory.RegionOf(src)
 	return Op{"a copy node", func(p *plan) error {
-		if err := cmp.Or(checkCopy[T](to, from), p.keepRegions(to, from)); err != nil {
+		if err := cmp.Or(checkCopy[T](to, from), p.keepMemory(overwriting(to), reading(from))); err != nil {
 			return err
 		}
 		if to.Size == 0 {
@@ -175,7 +178,7 @@ func CopyOp[T any](dst, src launch.Span[T]) Op {
 func FillOp[T any](dst launch.Span[T], value T) Op {
 	r := memory.RegionOf(dst)
 	return Op{"a fill node", func(p *plan) error {
-		if err := p.keepRegions(r); err != nil {
+		if err := p.keepMemory(overwriting(r)); err != nil {
 			return err
 		}
 		if r.Size == 0 {
@@ -196,8 +199,7 @@ func FillOp[T any](dst launch.Span[T], value T) Op {
 	}}
 }
 
-// HostOp runs a host function, as [Stream.CallHost] does. Its error goes to the stream
-// that last launched a graph with this node.
+// HostOp runs a host function, as [Stream.CallHost] does.
 func HostOp(f func() error) Op {
 	return Op{"a host node", func(p *plan) error {
 		call, params, err := p.graph.cu.newHostCall(f, p.kept.add)
@@ -278,6 +280,7 @@ func ChildOp(child *Graph) Op {
 			for _, k := range child.kept {
 				p.addAll(k)
 			}
+			p.summarize()
 			withParams(p, clone, p.lib.GraphAddChildGraphNode, nil, p.lib.GraphExecChildGraphNodeSetParams)
 			return nil
 		})

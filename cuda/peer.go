@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"runtime"
-	"slices"
 	"sync"
 	"weak"
 
@@ -171,36 +170,34 @@ func (s *Stream) crosses(r memory.Region) bool {
 }
 
 // submitAcross is submitOn for a copy, whose regions may belong to other contexts.
-func (s *Stream) submitAcross(enqueue func() error, regions ...memory.Region) error {
+func (s *Stream) submitAcross(enqueue func() error, uses ...memory.Use) error {
 	// The others are held rather than used, which would tell the next launch on s
 	// that they have been checked.
 	var held []*lifetime.Object
-	own := slices.DeleteFunc(regions, func(r memory.Region) bool {
-		foreign := s.crosses(r) && r.Life.Hold()
-		if foreign {
-			held = append(held, r.Life)
+	keep := func(life *lifetime.Object, seq uint64) error {
+		if !s.crosses(memory.Region{Life: life}) {
+			return s.use(life, seq)
 		}
-		return foreign
-	})
-	if held == nil {
-		return s.submitOn("copy", enqueue, own...)
-	}
-	unhold := func() {
-		for _, life := range held {
-			life.Unhold()
+		if err := s.refuseInCapture("a copy between contexts without peer access"); err != nil {
+			return err
 		}
+		if !life.Hold() {
+			return life.ErrClosed()
+		}
+		held = append(held, life)
+		return s.awaitZeros(life)
 	}
-	if err := s.refuseInCapture("a copy between contexts without peer access"); err != nil {
-		unhold()
-		return fail("copy", s, err)
+	err := s.submit(func(seq uint64) error { return s.enqueueOn("copy", seq, enqueue, keep, uses) })
+	if held != nil {
+		fence := s.lane.Fence() // even a failure may have submitted some parts
+		go func() {
+			fence.Settle()
+			for _, life := range held {
+				life.Unhold()
+			}
+		}()
 	}
-	err := s.submitOn("copy", enqueue, own...)
-	fence := s.lane.Fence() // even a failure may have submitted some parts
-	go func() {
-		fence.Settle()
-		unhold()
-	}()
-	return err
+	return fail("copy", s, err)
 }
 
 // copyPeer is copyRect where the context of s has no access to one of the rects.

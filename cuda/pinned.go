@@ -101,6 +101,7 @@ func newPinned[T any](r memory.Region, err error) (*Pinned[T], error) {
 	if err != nil {
 		return nil, err
 	}
+	r.Life.Contents().MarkOnHost()
 	return &Pinned[T]{memory.ViewOf[T](offerToPeers(r)), true}, nil
 }
 
@@ -111,6 +112,11 @@ func (p *Pinned[T]) Data() []T {
 	r := memory.RegionOf(p)
 	return unsafe.Slice((*T)(r.Host), memory.Len[T](r))
 }
+
+// Err returns the failure of the work that was last to write a part of p, as [Buffer.Read]
+// does. It does not wait. Where goroutines share a stream, each can ask about its own
+// memory, whichever of them the stream's Wait has told.
+func (p *Pinned[T]) Err() error { return failureOf(memory.RegionOf(p)) }
 
 // Len returns the number of elements.
 func (p *Pinned[T]) Len() int { return memory.Len[T](memory.RegionOf(p)) }

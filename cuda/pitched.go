@@ -22,10 +22,17 @@ type Pitched[T any] struct {
 	owner  bool
 }
 
-// AllocPitched allocates device memory, whose contents are undefined. The size is
+// AllocPitched allocates zeroed device memory. The size is
 // a width, and optionally a height and a depth. The driver pads the rows, so that
 // each is aligned for the fastest access.
 func AllocPitched[T any](cu *Context, size ...int) (*Pitched[T], error) {
+	p, err := AllocPitchedUninitialized[T](cu, size...)
+	deferZeroing(memory.RegionOf(p))
+	return p, err
+}
+
+// AllocPitchedUninitialized is [AllocPitched] without the zeros.
+func AllocPitchedUninitialized[T any](cu *Context, size ...int) (*Pitched[T], error) {
 	return newPitched[T](cu, "allocate", size, func(r *memory.Region, b memory.Box) (memory.Layout, lifetime.Spec, error) {
 		if b.Bytes() == 0 {
 			return b.Packed(), lifetime.Spec{Kind: "buffer"}, nil
@@ -72,7 +79,7 @@ func newPitched[T any](cu *Context, verb string, size []int, create func(*memory
 	if err != nil {
 		return nil, err
 	}
-	return &Pitched[T]{memory.ViewOf[T](offerToPeers(r)), layout, len(size), true}, nil
+	return &Pitched[T]{memory.ViewOfRect[T](offerToPeers(r), layout), layout, len(size), true}, nil
 }
 
 // Reshape returns a view of span as a rectangle with no gaps. The size is a width,
@@ -90,7 +97,7 @@ func Reshape[T any](span launch.Span[T], size ...int) *Pitched[T] {
 		err = failure.Invalidf("%d elements of %v cannot take the shape %v; slice them to match", memory.Len[T](r), r.Life, size)
 	}
 	if err != nil {
-		return &Pitched[T]{view: memory.ViewOf[T](memory.Region{Life: r.Life, Err: err})}
+		return &Pitched[T]{view: memory.ViewOf[T](memory.BadView(r, err))}
 	}
 	return &Pitched[T]{view: memory.ViewOf[T](r), layout: b.Packed(), rank: len(size)}
 }
@@ -117,11 +124,11 @@ func (p *Pitched[T]) Planes(i, j int) *Pitched[T] { return p.cut(memory.Planes, 
 
 func (p *Pitched[T]) cut(axis memory.Axis, i, j int) *Pitched[T] {
 	r := cut[T](p.rect(), axis, i, j)
-	return &Pitched[T]{view: memory.ViewOf[T](r.Region), layout: r.Layout, rank: valueOf(p).rank}
+	return &Pitched[T]{view: memory.ViewOfRect[T](r.Region, r.Layout), layout: r.Layout, rank: valueOf(p).rank}
 }
 
-// Handle returns the device address of the first element.
-func (p *Pitched[T]) Handle() driver.DevicePtr { return driver.DevicePtr(memory.RegionOf(p).Address) }
+// Handle returns the device address of the first element, as [Buffer.Handle] does.
+func (p *Pitched[T]) Handle() driver.DevicePtr { return expose(memory.RegionOf(p)) }
 
 // String names the memory as errors do.
 func (p *Pitched[T]) String() string { return memory.RegionOf(p).String() }

@@ -106,13 +106,23 @@ func setThreshold(lib *driver.Lib, pool driver.MemoryPool, bytes uint64) error {
 	return lib.MemPoolSetAttribute(pool, driver.MemPoolAttrReleaseThreshold, unsafe.Pointer(&bytes))
 }
 
-// AllocFrom allocates n elements from p, whose contents are undefined. They exist
+// AllocFrom allocates n zeroed elements from p. They exist
 // for the later work of s: order any other stream after s before it uses them.
 //
 // Once the buffer is closed, s can reuse its memory at once, and other streams
 // when its work is complete. In a capture the memory is the graph's, as with
 // [AllocIn], and is freed where the capture ends.
 func AllocFrom[T any](p *Pool, s *Stream, n int) (*Buffer[T], error) {
+	return allocFrom[T](p, s, n, true)
+}
+
+// AllocFromUninitialized is [AllocFrom] without the zeros, which saves the stream a fill.
+// The buffer may hold what a closed one did.
+func AllocFromUninitialized[T any](p *Pool, s *Stream, n int) (*Buffer[T], error) {
+	return allocFrom[T](p, s, n, false)
+}
+
+func allocFrom[T any](p *Pool, s *Stream, n int, zeroed bool) (*Buffer[T], error) {
 	const op = "allocate from a pool"
 	switch {
 	case p == nil:
@@ -127,7 +137,16 @@ func AllocFrom[T any](p *Pool, s *Stream, n int) (*Buffer[T], error) {
 	if err == nil {
 		// Reclaiming waits for releases, so it must not hold the stream.
 		_, err = reclaiming(func() (struct{}, error) {
-			return struct{}{}, s.submit(func(seq uint64) error { return p.allocate(s, &r, seq) })
+			return struct{}{}, s.submit(func(seq uint64) error {
+				if err := p.allocate(s, &r, seq); err != nil || !zeroed || size == 0 {
+					return err
+				}
+				err := s.setZero(r.Address, size)
+				if err != nil {
+					r.Life.Close()
+				}
+				return err
+			})
 		})
 	}
 	if err != nil {

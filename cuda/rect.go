@@ -49,6 +49,16 @@ func packed(r memory.Region, size memory.Box) rect {
 	return rect{Region: r, Layout: size.Packed()}
 }
 
+// use returns the memory of r. That of an image has made-up addresses, as if its texels lay
+// row after row from 0.
+func (r rect) use(access memory.Access) memory.Use {
+	use := memory.Use{Region: r.Region, Access: access, Rows: r.Gaps()}
+	if r.array != 0 {
+		use.Address, use.Size = uint64(r.Offset(r.Box)), r.Span()
+	}
+	return use
+}
+
 // dense reports whether r is a plain range of addresses.
 func (r rect) dense() bool { return r.array == 0 && r.Dense() }
 
@@ -73,7 +83,7 @@ func cut[T any](r rect, axis memory.Axis, i, j int) rect {
 	}
 	b, err := r.Cut(axis, i, j, memory.SizeOf[T]())
 	if err != nil {
-		return rect{Region: memory.Region{Life: r.Life, Err: fmt.Errorf("%w of %v", err, r.Life)}}
+		return rect{Region: memory.BadView(r.Region, fmt.Errorf("%w of %v", err, r.Life))}
 	}
 	return r.part(b)
 }
@@ -119,7 +129,7 @@ func CopyRect[T any](s *Stream, dst, src Rect[T]) error {
 // submitCopy submits a copy that has been checked, between any kinds of memory.
 func (s *Stream) submitCopy(to, from rect) error {
 	if to.Host == nil || from.Host == nil || to.Bytes() == 0 {
-		return s.submitAcross(func() error { return s.copyBetween(to, from) }, to.Region, from.Region)
+		return s.submitAcross(func() error { return s.copyBetween(to, from) }, to.use(memory.Overwrite), from.use(memory.Read))
 	}
 	// The driver would do this copy on the calling thread, after waiting for the stream.
 	detour, err := s.detour("copy", to.Bytes(), 1)
@@ -134,7 +144,7 @@ func (s *Stream) submitCopy(to, from rect) error {
 			}
 			return s.copyRect(to.part(part), stop)
 		})
-	}, to.Region, from.Region, detour)
+	}, to.use(memory.Overwrite), from.use(memory.Read), reading(detour))
 }
 
 // detourSize bounds the device memory that an operation borrows.
@@ -209,40 +219,12 @@ func (r rect) native() (kind driver.MemoryType, host unsafe.Pointer, device driv
 
 // transferRect is the Write and the Read of a Rect[T].
 func transferRect[T any](ctx context.Context, op string, dir stage.Direction, s *Stream, r rect, host []T, strides []int) error {
-	return s.staging(op, r.Region, func() error {
-		layout, err := memory.Strided[T](r.Box, len(host), strides)
-		switch {
-		case err != nil:
-			return fmt.Errorf("%v is %s: %w", r.Life, sizeText[T](r), err)
-		case r.Host != nil:
-			return failure.Invalidf("%v is host memory already; use Pinned.Data", r.Life)
-		}
-		return s.core.staging.TransferPitched(ctx, dir, s.lane, &stagedRect{s, r}, memory.Bytes(host), layout)
-	})
-}
-
-// stagedRect is the device's side of a transferRect.
-type stagedRect struct {
-	s *Stream
-	r rect
-}
-
-func (t *stagedRect) Copy(dir stage.Direction, pinned []byte, offset int, seq uint64) error {
-	if err := t.s.useStaged(t.r.Life, seq); err != nil {
-		return err
+	layout, bad := memory.Strided[T](r.Box, len(host), strides)
+	switch {
+	case bad != nil:
+		bad = fmt.Errorf("%v is %s: %w", r.Region, sizeText[T](r), bad)
+	case r.Host != nil:
+		bad = failure.Invalidf("%v is host memory already; use Pinned.Data", r.Life)
 	}
-	return t.s.traced(stagedStep(dir, pinned), func() error { return t.copyParts(dir, pinned, offset) })
-}
-
-func (t *stagedRect) copyParts(dir stage.Direction, pinned []byte, offset int) error {
-	for at, part := range t.r.Parts(offset, offset+len(pinned)) {
-		to, from := t.r.part(part), packed(memory.Region{Host: unsafe.Pointer(&pinned[at])}, part)
-		if dir == stage.FromDevice {
-			to, from = from, to
-		}
-		if err := t.s.copyRect(to, from); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.transfer(ctx, op, dir, r, memory.Bytes(host), layout, bad)
 }

@@ -23,7 +23,7 @@ func (d *Device) newContext(handle driver.Context, own Ownership, destroy func()
 			release()
 		}
 	}}, lifetime.TrackerOf(d))
-	return &Context{device: d, core: core, life: life, borrowed: own.borrowed()}
+	return &Context{device: d, core: core, life: life, borrowed: own.borrowed(), scope: d.newScope()}
 }
 
 // close ends one use. By the last, every stream has drained.
@@ -39,6 +39,7 @@ func (c *core) close() {
 		return
 	}
 	c.poller.Drain()
+	c.zeroer.close(c.lib)
 	c.mu.Lock()
 	for _, spares := range c.spares {
 		for _, event := range spares {

@@ -8,6 +8,7 @@ import (
 	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/outcome"
 	"github.com/gustgpu/gust/internal/pack"
 	"github.com/gustgpu/gust/internal/poll"
 )
@@ -26,7 +27,8 @@ type Stream struct {
 	config  driver.LaunchConfig    // likewise
 	recent  atomic.Pointer[Kernel] // the last Go kernel
 	capture *capture               // set on the streams of [Context.Capture]
-	mishap  *mishap
+	journal *outcome.Journal       // nil in a capture
+	claims  []outcome.Use          // used within a submission
 	spares  *spares
 	tap     bridge.Tap // of a trace; used within a submission
 }
@@ -91,7 +93,7 @@ func (cu *Context) DefaultStream() (*Stream, error) {
 
 func (cu *Context) newStream(own Ownership, create func() (driver.Stream, error)) (*Stream, error) {
 	core := cu.core
-	s := &Stream{cu: cu, core: core, quick: core.bare, mishap: new(mishap), spares: new(spares)}
+	s := &Stream{cu: cu, core: core, quick: core.bare, spares: new(spares)}
 	life, err := cu.life.New(func() (lifetime.Spec, error) {
 		handle, err := reclaiming(create)
 		if err != nil {
@@ -99,14 +101,14 @@ func (cu *Context) newStream(own Ownership, create func() (driver.Stream, error)
 		}
 		lane := core.poller.Lane(streamQueue{core, handle})
 		core.domain.AddLane(lane)
-		s.handle, s.lane = handle, lane
+		journal := cu.scope.NewJournal(lane, uintptr(handle))
+		s.handle, s.lane, s.journal = handle, lane, journal
 
 		spec := own.spec("stream", lifetime.Prompt, func() error {
 			_ = core.lib.StreamSynchronize(handle) // it has drained; see Pool.Trim
 			return core.lib.StreamDestroy(handle)
 		})
 		var last *poll.Watch
-		mishap := s.mishap
 		if own.borrowed() { // the handle may be gone once Close returns
 			spec.Closing = func() { last = lane.Seal() }
 		}
@@ -116,11 +118,7 @@ func (cu *Context) newStream(own Ownership, create func() (driver.Stream, error)
 			}
 			last.Settle()
 			core.domain.RemoveLane(lane)
-			for _, in := range mishap.own {
-				if in != nil {
-					in.release(core)
-				}
-			}
+			journal.Close()
 		}
 		return spec, nil
 	})
@@ -137,7 +135,7 @@ type streamQueue struct {
 	handle driver.Stream
 }
 
-func (q streamQueue) Idle() (bool, error) { return ready(q.core.lib.StreamQuery(q.handle)) }
+func (q streamQueue) Idle() (bool, error) { return q.core.ready(q.core.lib.StreamQuery(q.handle)) }
 
 func (q streamQueue) Mark() (poll.Marker, error) {
 	return q.core.mark(q.handle, driver.EventDisableTiming)
@@ -170,7 +168,7 @@ func (s *Stream) submit(enqueue func(seq uint64) error) error {
 }
 
 // use keeps an object of s's context until the submission seq is complete, or in
-// a capture, for as long as the graph.
+// a capture, for as long as the graph. New memory is zeroed first.
 func (s *Stream) use(life *lifetime.Object, seq uint64) error {
 	if s.capture != nil {
 		return s.capture.kept.add(life)
@@ -181,7 +179,7 @@ func (s *Stream) use(life *lifetime.Object, seq uint64) error {
 	if !life.Use(s.lane, seq) {
 		return life.ErrClosed()
 	}
-	return nil
+	return s.awaitZeros(life)
 }
 
 // errForeign is the error for an object of another native context.
@@ -226,9 +224,10 @@ func (s *Stream) Record(e *Event) error {
 }
 
 // After makes the later work of s wait, on the device, for the current recording
-// of e. The host does not wait. The event may be of another context.
+// of e. The host does not wait. The event may be of another context. If it fails, so
+// do the waits and the later events of s.
 func (s *Stream) After(e *Event) error {
-	return fail("order a stream after an event", s, s.submit(func(uint64) error {
+	return fail("order a stream after an event", s, s.submit(func(seq uint64) error {
 		if e == nil {
 			return errNil("event")
 		}
@@ -245,7 +244,11 @@ func (s *Stream) After(e *Event) error {
 		if s.tap != nil && e.step != 0 {
 			s.tap.After(e.step)
 		}
-		return s.core.lib.StreamWaitEvent(s.handle, e.handle, 0)
+		err := s.core.lib.StreamWaitEvent(s.handle, e.handle, 0)
+		if err == nil {
+			s.journal.EnterWait(seq, e.ticket, !e.exposed)
+		}
+		return err
 	}))
 }
 
@@ -260,26 +263,37 @@ func (s *Stream) checkWait() error {
 	return s.refuseInCapture("waiting on the host")
 }
 
-// Query reports whether all the work submitted so far is complete.
+// Query reports whether all the work submitted so far is complete. If so, it also returns
+// the failures that nobody has seen.
 func (s *Stream) Query() (idle bool, err error) {
 	if err = s.checkWait(); err == nil {
 		idle, err = s.lane.Idle()
 	}
+	if idle {
+		err = s.journal.Queried()
+	}
 	return idle, fail("query", s, err)
 }
 
-// Wait waits for the work submitted so far. If a host function or a Go kernel of s
-// has failed since the last Wait, it returns the first such error.
+// Wait waits for the work submitted so far. It returns the failures of that work, such as
+// a Go kernel's fault, except those that an earlier Wait or a read has returned.
 func (s *Stream) Wait(ctx context.Context) error {
-	err := s.checkWait()
-	if err == nil {
-		err = s.lane.Wait(ctx)
+	if err := s.checkWait(); err != nil {
+		return fail("wait", s, err)
 	}
+	waits := s.journal.Waits()
+	err := s.lane.Wait(ctx)
 	if err == nil {
-		err = s.mishap.take()
+		err = s.journal.Waited(waits)
 	}
 	return fail("wait", s, err)
 }
 
-// Close closes the stream. Its pending work goes on, and so do waits for it.
-func (s *Stream) Close() error { return closeObject(s.life) }
+// Close closes the stream. Its pending work goes on, and so do waits for it. It returns the
+// failures that have happened and that nobody has seen. Later ones go to [Context.Wait].
+func (s *Stream) Close() error {
+	if err := closeObject(s.life); err != nil || s.capture != nil {
+		return err
+	}
+	return s.journal.Left()
+}

@@ -88,6 +88,7 @@ func NewTexture[T any](src Rect[T], opts *TextureOptions) (*Texture, error) {
 	if err != nil {
 		return nil, fail(op, r, err)
 	}
+	standFor(&v, r, memory.Read)
 	return &Texture{v}, nil
 }
 
@@ -205,6 +206,7 @@ func NewSurface[T any](a *Image[T]) (*Surface, error) {
 	if err != nil {
 		return nil, fail(op, r, err)
 	}
+	standFor(&v, r, memory.ReadWrite)
 	return &Surface{v}, nil
 }
 
@@ -233,6 +235,13 @@ func (s *Surface) Close() error { return closeRegion(memory.RegionOf(s), true) }
 func adoptObject[H ~uint64](parent *lifetime.Object, kind string, own Ownership, create func() (H, error), destroy func(H) error) (view[H], error) {
 	life, handle, err := adopt(parent, kind, own, lifetime.Stalling, create, destroy)
 	return memory.ViewOf[H](memory.Region{Life: life, Address: uint64(handle)}), err
+}
+
+// standFor makes a use of a texture or a surface count as one of the memory behind it.
+func standFor(object memory.Span, r rect, access memory.Access) {
+	r.Expose()
+	use := r.use(access)
+	memory.RegionOf(object).Life.Contents().StandFor(use.Claim())
 }
 
 // isTextureOrSurface also sees through [launch.In], which keeps only the region and the

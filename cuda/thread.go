@@ -3,6 +3,7 @@ package cuda
 import (
 	"cmp"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -10,6 +11,7 @@ import (
 	"github.com/gustgpu/gust/internal/ffi"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/outcome"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -75,13 +77,19 @@ func (cu *Context) IsCurrent() (is bool, err error) {
 const opForeign = "run foreign code"
 
 // Do is [Context.Do] for foreign code that submits work to s. The memory that it
-// lists outlives that work, or in a capture the graph, as a kernel's arguments do.
+// lists outlives that work, or in a capture the graph, as a kernel's arguments do,
+// and takes on the failures of what the work reads in the same way.
 func (s *Stream) Do(f func(driver.Stream) error, uses ...launch.Memory) (err error) {
 	failed := holding(s.life, func() error {
 		if f == nil {
 			return errNil("function")
 		}
 		var held lifetime.Holds
+		listed := make([]memory.Use, len(uses))
+		for i, span := range uses {
+			listed[i] = memory.UseOf(span)
+			listed[i].Err = cmp.Or(memory.RegionOf(span).Err, listed[i].Err)
+		}
 		defer func() {
 			seq := s.lane.Begin()
 			s.lane.End()
@@ -91,21 +99,22 @@ func (s *Stream) Do(f func(driver.Stream) error, uses ...launch.Memory) (err err
 				held.Drop(lifetime.Submission{Lane: s.lane, Seq: seq})
 			}
 		}()
-		if err := s.submit(func(seq uint64) error { return s.holdAll(&held, uses, seq) }); err != nil {
+		if err := s.submit(func(seq uint64) error { return s.holdAll(&held, listed, seq) }); err != nil {
 			return err
 		}
 		err = s.cu.Do(func() error { return f(s.handle) })
 		if s.capture != nil {
 			s.capture.suspect(&Error{Op: opForeign, Object: s.String(), Err: cmp.Or(err, error(driver.ErrStreamCaptureUnsupported))})
+		} else if err != nil { // what it was to overwrite has lost its failure already
+			outcome.Spoil(err, memory.AppendClaims(nil, slices.DeleteFunc(listed, func(u memory.Use) bool { return u.Access != memory.Overwrite })...)...)
 		}
 		return nil
 	})
 	return cmp.Or(fail(opForeign, s, failed), err)
 }
 
-func (s *Stream) holdAll(held *lifetime.Holds, uses []launch.Memory, seq uint64) error {
-	for _, span := range uses {
-		r := memory.RegionOf(span)
+func (s *Stream) holdAll(held *lifetime.Holds, uses []memory.Use, seq uint64) error {
+	for _, r := range uses {
 		if r.Err != nil {
 			return r.Err
 		}
@@ -116,6 +125,7 @@ func (s *Stream) holdAll(held *lifetime.Holds, uses []launch.Memory, seq uint64)
 			return r.Life.ErrClosed()
 		}
 	}
+	s.note(seq, uses...)
 	return nil
 }
 

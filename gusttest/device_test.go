@@ -17,7 +17,7 @@ func TestDeviceHasTheChecks(t *testing.T) {
 	for _, written := range []bool{true, false} {
 		failures := failuresOf(func(t testing.TB) {
 			dev := gusttest.Device(t)
-			q, x := cudatest.Keep(dev.NewQueue(nil))(t), cudatest.Keep(gust.Alloc[float32](dev, 1))(t)
+			q, x := cudatest.Keep(dev.NewQueue(nil))(t), cudatest.Keep(gust.AllocUninitialized[float32](dev, 1))(t)
 			saxpy := cudatest.Must(cudatest.Keep(dev.LoadModule(cudatest.PTX, nil))(t).Kernel("saxpy"))(t)
 			if written {
 				gust.Fill(q, x, 1)

@@ -1,5 +1,5 @@
-// Package gusttest gives a test a device, and fails it if it leaks or if the
-// software device's checks find a fault, such as a race or a missing event.
+// Package gusttest gives a test a device, and fails it if it leaks, if a Go kernel faults and
+// the test never sees that, or if the software device's checks find a fault, such as a race.
 //
 // The environment chooses the device, so one suite runs on a laptop and on a GPU:
 //
@@ -50,7 +50,14 @@ func Device(t testing.TB) *gust.Device {
 		candidate.Open = cudabackend.Candidate(native).Open
 	}
 	leaks := lifetime.Track(candidate)
-	inner, err := schedule.Open(candidate, lifetime.TrackerOf(candidate), hosttime.Now)
+	tracker := lifetime.TrackerOf(candidate)
+	var contexts *lifetime.Tracker // those of Device.CUDA
+	if native != nil {
+		stop := lifetime.Track(native)
+		t.Cleanup(func() { stop() })
+		contexts = lifetime.TrackerOf(native)
+	}
+	inner, err := schedule.Open(candidate, tracker, hosttime.Now)
 	if err != nil {
 		leaks()
 		t.Fatalf("gusttest: %v", err)
@@ -63,6 +70,8 @@ func Device(t testing.TB) *gust.Device {
 		if reclaim(t, dev.Reclaim); clean {
 			settle(t, native) // for the commands that were still held on the host
 		}
+		reportFaults(t, tracker)
+		reportFaults(t, contexts)
 	})
 	return dev
 }
@@ -74,9 +83,11 @@ func CUDADevice(t testing.TB) *cuda.Device {
 	t.Helper()
 	dev := open(t, seed(t))
 	leaks := lifetime.Track(dev)
+	tracker := lifetime.TrackerOf(dev)
 	t.Cleanup(func() {
 		settle(t, dev)
 		report(t, leaks())
+		reportFaults(t, tracker)
 	})
 	return dev
 }
@@ -115,6 +126,7 @@ func Control(t testing.TB, cu *cuda.Context) *soft.Control {
 func primaryContext(t testing.TB, dev *cuda.Device) *cuda.Context {
 	t.Helper()
 	leaks := lifetime.Track(dev)
+	tracker := lifetime.TrackerOf(dev)
 	cu, err := dev.PrimaryContext()
 	if err != nil {
 		t.Fatal(err)
@@ -123,6 +135,7 @@ func primaryContext(t testing.TB, dev *cuda.Device) *cuda.Context {
 		settle(t, dev)
 		leaked := leaks(cu.String())
 		report(t, leaked)
+		defer reportFaults(t, tracker)
 		_ = cu.Close() // the test may have closed it
 		if len(leaked) > 0 {
 			return // a portable device that is still open would keep the context for good
@@ -135,8 +148,18 @@ func primaryContext(t testing.TB, dev *cuda.Device) *cuda.Context {
 func reclaim(t testing.TB, wait func(context.Context) error) {
 	ctx, cancel := context.WithTimeout(context.Background(), releaseTime)
 	defer cancel()
-	if err := wait(ctx); err != nil {
+	// What else it returns are failures that nobody saw, which must stay so for reportFaults.
+	if err := wait(ctx); err != nil && ctx.Err() != nil {
 		t.Errorf("gusttest: work was still running %v after the test, or a trace was left open: %v", releaseTime, err)
+	}
+}
+
+// reportFaults fails t for the faults of Go kernels that it has not seen.
+func reportFaults(t testing.TB, tracker *lifetime.Tracker) {
+	ctx, cancel := context.WithTimeout(context.Background(), releaseTime)
+	defer cancel()
+	if err := tracker.Faults(ctx); err != nil {
+		t.Errorf("gusttest: the test never saw this fault: %v", err)
 	}
 }
 

@@ -177,6 +177,7 @@ func TestStoppedThreadsHoldNobodyUp(t *testing.T) {
 	if _, ok := errors.AsType[*launch.FaultError](s.Wait(t.Context())); !ok {
 		t.Error("no fault")
 	}
+	check(t, cuda.ClearFailure(out))
 	for i, got := range download(t, s, out) {
 		rounds, each := int32(4), int32(3)
 		if i == 50 {

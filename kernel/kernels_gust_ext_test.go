@@ -119,9 +119,17 @@ func manyCall(a launch.Span[int64], b launch.Span[int64], c launch.Span[int64], 
 // If this does not compile, run gust build again.
 var _ func([]int64, []int64, []int64, []int64, []int64, []int64, []int64, []int64, []int64, [20]int64, *int64) = many
 
+// mutterCall returns a call of the kernel [mutter], for a stream, a graph or a queue.
+func mutterCall(x launch.Span[int32], loud bool) launch.Call {
+	return gustTestKernels.Call(14, x, loud)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]int32, bool) = mutter
+
 // placesCall returns a call of the kernel [places], for a stream, a graph or a queue.
 func placesCall(out launch.Span[[5]kernel.Dim]) launch.Call {
-	return gustTestKernels.Call(14, out)
+	return gustTestKernels.Call(15, out)
 }
 
 // If this does not compile, run gust build again.
@@ -129,7 +137,7 @@ var _ func([][5]kernel.Dim) = places
 
 // pokeCall returns a call of the kernel [poke], for a stream, a graph or a queue.
 func pokeCall(x launch.Span[int32], at int) launch.Call {
-	return gustTestKernels.Call(15, x, at)
+	return gustTestKernels.Call(16, x, at)
 }
 
 // If this does not compile, run gust build again.
@@ -137,7 +145,7 @@ var _ func([]int32, int) = poke
 
 // readBesideZeroedCall returns a call of the kernel [readBesideZeroed], for a stream, a graph or a queue.
 func readBesideZeroedCall(out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(16, out)
+	return gustTestKernels.Call(17, out)
 }
 
 // If this does not compile, run gust build again.
@@ -145,7 +153,7 @@ var _ func(*int32) = readBesideZeroed
 
 // readDynamicCall returns a call of the kernel [readDynamic], for a stream, a graph or a queue.
 func readDynamicCall(out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(17, out)
+	return gustTestKernels.Call(18, out)
 }
 
 // If this does not compile, run gust build again.
@@ -153,7 +161,7 @@ var _ func(*int32) = readDynamic
 
 // readInBothWaysCall returns a call of the kernel [readInBothWays], for a stream, a graph or a queue.
 func readInBothWaysCall(out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(18, out)
+	return gustTestKernels.Call(19, out)
 }
 
 // If this does not compile, run gust build again.
@@ -161,7 +169,7 @@ var _ func(*int32) = readInBothWays
 
 // readStaticCall returns a call of the kernel [readStatic], for a stream, a graph or a queue.
 func readStaticCall(out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(19, out)
+	return gustTestKernels.Call(20, out)
 }
 
 // If this does not compile, run gust build again.
@@ -169,7 +177,7 @@ var _ func(*int32) = readStatic
 
 // stumbleCall returns a call of the kernel [stumble], for a stream, a graph or a queue.
 func stumbleCall(steps launch.Span[int], out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(20, steps, out)
+	return gustTestKernels.Call(21, steps, out)
 }
 
 // If this does not compile, run gust build again.
@@ -177,7 +185,7 @@ var _ func([]int, []int32) = stumble
 
 // takeTicketCall returns a call of the kernel [takeTicket], for a stream, a graph or a queue.
 func takeTicketCall(counter launch.Span[float32], tickets launch.Span[float32]) launch.Call {
-	return gustTestKernels.Call(21, counter, tickets)
+	return gustTestKernels.Call(22, counter, tickets)
 }
 
 // If this does not compile, run gust build again.
@@ -185,14 +193,14 @@ var _ func(*float32, []float32) = takeTicket
 
 // talliesCall returns a call of the kernel [tallies], for a stream, a graph or a queue.
 func talliesCall(global launch.Span[tally], copied launch.Span[tally]) launch.Call {
-	return gustTestKernels.Call(22, global, copied)
+	return gustTestKernels.Call(23, global, copied)
 }
 
 // If this does not compile, run gust build again.
 var _ func(*tally, *tally) = tallies
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x71a08ddfd9
+id 0x7637f516f1
 kernel "Count" "go_Count"
 param "n" pointer int 8 8 write
 site fault "example_test.go" 84 "nil pointer dereference" ""
@@ -229,7 +237,7 @@ param "viaShared" value bool 1 1 read
 site fault "atomic_test.go" 18 "index out of range [%d] with length %d" "ii"
 site fault "atomic_test.go" 24 "nil pointer dereference" ""
 kernel "chatter" "go_chatter"
-site print "launch_test.go" 294 "%v %v\n" ""
+site print "launch_test.go" 295 "%v %v\n" ""
 operand string "string" "" 0 0 "thread"
 operand int "int" "" 0 0 ""
 kernel "countZeros" "go_countZeros"
@@ -249,8 +257,8 @@ param "z" value complex64 8 8 read
 param "n" value int16 2 2 read
 param "flag" value bool 1 1 read
 param "none" slice int 8 8 read
-site fault "launch_test.go" 224 "index out of range [%d] with length %d" "ii"
-site fault "launch_test.go" 224 "nil pointer dereference" ""
+site fault "launch_test.go" 225 "index out of range [%d] with length %d" "ii"
+site fault "launch_test.go" 225 "nil pointer dereference" ""
 kernel "litter" "go_litter"
 kernel "many" "go_many"
 param "a" slice int64 8 8 read
@@ -264,8 +272,14 @@ param "h" slice int64 8 8 read
 param "i" slice int64 8 8 read
 param "table" value composite 160 16 read
 param "last" pointer int64 8 8 write
-site fault "launch_test.go" 232 "index out of range [%d] with length %d" "ii"
-site fault "launch_test.go" 232 "nil pointer dereference" ""
+site fault "launch_test.go" 233 "index out of range [%d] with length %d" "ii"
+site fault "launch_test.go" 233 "nil pointer dereference" ""
+kernel "mutter" "go_mutter"
+param "x" slice int32 4 4 write
+param "loud" value bool 1 1 read
+site fault "failure_test.go" 272 "index out of range [%d] with length %d" "ii"
+site print "failure_test.go" 274 "%v\n" ""
+operand string "string" "" 0 0 "muttered"
 kernel "places" "go_places"
 param "out" slice composite 120 8 write
 site fault "device_test.go" 52 "index out of range [%d] with length %d" "ii"
@@ -314,6 +328,7 @@ code ptx
 .file 3 "launch_test.go"
 .file 4 "shared_test.go"
 .file 5 "device_test.go"
+.file 6 "failure_test.go"
 .func fault(.reg .b64 %pointer, .reg .b64 %key, .reg .b64 %first, .reg .b64 %second)
 {
 	.reg .b64 %report;
@@ -360,7 +375,7 @@ code ptx
 	ret;
 $L1:
 	ld.param.u64 %d3, [args];
-	call fault, (%d3, 0x71a08ddfd9000000, 0, 0);
+	call fault, (%d3, 0x7637f516f1000000, 0, 0);
 	exit;
 }
 
@@ -388,7 +403,7 @@ $L1:
 	ret;
 $L1:
 	ld.param.u64 %d7, [args];
-	call fault, (%d7, 0x71a08ddfd9000001, %d2, %d3);
+	call fault, (%d7, 0x7637f516f1000001, %d2, %d3);
 	exit;
 }
 
@@ -433,11 +448,12 @@ $L1:
 	cvt.u64.u32 %d8, %r16;
 	ld.param.u64 %d9, [args];
 	ld.volatile.global.u64 %d9, [%d9+0];
+	ld.volatile.global.u64 %d9, [%d9+64];
 	ld.volatile.global.u64 %d10, [%d9+64];
-	setp.gt.u64 %p3, %d10, 131063;
+	setp.gt.u64 %p3, %d10, 524279;
 	@%p3 bra $L3;
 	atom.global.add.u64 %d10, [%d9+64], 6;
-	setp.gt.s64 %p3, %d10, 131057;
+	setp.gt.s64 %p3, %d10, 524273;
 	@%p3 bra $L3;
 	mad.lo.s64 %d10, %d10, 8, %d9;
 	st.global.u64 [%d10+80], %d4;
@@ -446,7 +462,7 @@ $L1:
 	st.global.u64 [%d10+104], %d7;
 	st.global.u64 [%d10+112], %d8;
 	membar.sys;
-	st.volatile.global.u64 [%d10+72], 0x71a08ddfd9000003;
+	st.volatile.global.u64 [%d10+72], 0x7637f516f1000003;
 $L3:
 	bra $L4;
 $L1:
@@ -454,7 +470,7 @@ $L4:
 	ret;
 $L2:
 	ld.param.u64 %d11, [args];
-	call fault, (%d11, 0x71a08ddfd9000002, %d4, %d1);
+	call fault, (%d11, 0x7637f516f1000002, %d4, %d1);
 	exit;
 }
 
@@ -529,16 +545,16 @@ $L3:
 $L4:
 	.loc 1 62 0
 	ld.param.u64 %d13, [args];
-	call fault, (%d13, 0x71a08ddfd9000004, %d8, 256);
+	call fault, (%d13, 0x7637f516f1000004, %d8, 256);
 	exit;
 $L5:
 	.loc 1 60 0
 	ld.param.u64 %d14, [args];
-	call fault, (%d14, 0x71a08ddfd9000005, %d1, %d0);
+	call fault, (%d14, 0x7637f516f1000005, %d1, %d0);
 	exit;
 $L6:
 	ld.param.u64 %d15, [args];
-	call fault, (%d15, 0x71a08ddfd9000005, %d1, 256);
+	call fault, (%d15, 0x7637f516f1000005, %d1, 256);
 	exit;
 }
 
@@ -658,16 +674,16 @@ $L5:
 $L6:
 	.loc 1 75 0
 	ld.param.u64 %d14, [args];
-	call fault, (%d14, 0x71a08ddfd9000006, %d9, %d2);
+	call fault, (%d14, 0x7637f516f1000006, %d9, %d2);
 	exit;
 $L7:
 	.loc 1 73 0
 	ld.param.u64 %d15, [args];
-	call fault, (%d15, 0x71a08ddfd9000007, %d1, %d0);
+	call fault, (%d15, 0x7637f516f1000007, %d1, %d0);
 	exit;
 $L8:
 	ld.param.u64 %d16, [args];
-	call fault, (%d16, 0x71a08ddfd9000007, %d1, %d2);
+	call fault, (%d16, 0x7637f516f1000007, %d1, %d2);
 	exit;
 }
 
@@ -756,7 +772,7 @@ $L3:
 	ret;
 $L2:
 	ld.param.u64 %d42, [args];
-	call fault, (%d42, 0x71a08ddfd9000008, 0, 0);
+	call fault, (%d42, 0x7637f516f1000008, 0, 0);
 	exit;
 }
 
@@ -844,12 +860,12 @@ $L9:
 $L3:
 	.loc 2 18 0
 	ld.param.u64 %d8, [args];
-	call fault, (%d8, 0x71a08ddfd9000009, %d0, %d1);
+	call fault, (%d8, 0x7637f516f1000009, %d0, %d1);
 	exit;
 $L6:
 	.loc 2 24 0
 	ld.param.u64 %d9, [args];
-	call fault, (%d9, 0x71a08ddfd900000a, 0, 0);
+	call fault, (%d9, 0x7637f516f100000a, 0, 0);
 	exit;
 }
 
@@ -858,7 +874,7 @@ $L6:
 	.reg .pred %p<1>;
 	.reg .b32 %r<3>;
 	.reg .b64 %d<5>;
-	.loc 3 294 0
+	.loc 3 295 0
 	mov.u32 %r0, %ctaid.x;
 	mov.u32 %r1, %ntid.x;
 	mov.u32 %r2, %tid.x;
@@ -867,16 +883,17 @@ $L6:
 	add.s64 %d2, %d0, %d1;
 	ld.param.u64 %d3, [args];
 	ld.volatile.global.u64 %d3, [%d3+0];
+	ld.volatile.global.u64 %d3, [%d3+64];
 	ld.volatile.global.u64 %d4, [%d3+64];
-	setp.gt.u64 %p0, %d4, 131063;
+	setp.gt.u64 %p0, %d4, 524279;
 	@%p0 bra $L1;
 	atom.global.add.u64 %d4, [%d3+64], 2;
-	setp.gt.s64 %p0, %d4, 131061;
+	setp.gt.s64 %p0, %d4, 524277;
 	@%p0 bra $L1;
 	mad.lo.s64 %d4, %d4, 8, %d3;
 	st.global.u64 [%d4+80], %d2;
 	membar.sys;
-	st.volatile.global.u64 [%d4+72], 0x71a08ddfd900000b;
+	st.volatile.global.u64 [%d4+72], 0x7637f516f100000b;
 $L1:
 	ret;
 }
@@ -1800,12 +1817,12 @@ $L31:
 $L30:
 	.loc 4 46 0
 	ld.param.u64 %d129, [args];
-	call fault, (%d129, 0x71a08ddfd900000c, %d3, %d1);
+	call fault, (%d129, 0x7637f516f100000c, %d3, %d1);
 	exit;
 $L32:
 	.loc 4 43 0
 	ld.param.u64 %d130, [args];
-	call fault, (%d130, 0x71a08ddfd900000d, 0, 0);
+	call fault, (%d130, 0x7637f516f100000d, 0, 0);
 	exit;
 }
 
@@ -1876,7 +1893,7 @@ $L32:
 	ret;
 $L1:
 	ld.param.u64 %d20, [args];
-	call fault, (%d20, 0x71a08ddfd900000e, %d2, %d1);
+	call fault, (%d20, 0x7637f516f100000e, %d2, %d1);
 	exit;
 }
 
@@ -1886,11 +1903,11 @@ $L1:
 	.reg .b32 %r<31>;
 	.reg .b64 %d<25>;
 	.local .align 16 .b8 var0[20];
-	.loc 3 223 0
+	.loc 3 224 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+24];
 	ld.param.s16 %r0, [args+72];
-	.loc 3 224 0
+	.loc 3 225 0
 	add.s64 %d2, %d1, -1;
 	setp.lt.u64 %p0, %d2, %d1;
 	cvt.s64.s32 %d3, %r0;
@@ -1900,7 +1917,7 @@ $L1:
 	and.pred %p4, %p0, %p2;
 	and.pred %p5, %p4, %p1;
 	@!%p5 bra $L1;
-	.loc 3 223 0
+	.loc 3 224 0
 	ld.param.u64 %d4, [args+16];
 	ld.param.f32 %r1, [args+32];
 	ld.param.u8 %r2, [args+40];
@@ -1927,7 +1944,7 @@ $L1:
 	st.local.f32 [%d6+12], %r12;
 	mov.b32 %r13, 0;
 	st.local.s8 [%d6+16], %r13;
-	.loc 3 224 0
+	.loc 3 225 0
 	selp.b32 %r14, 1, 0, %p6;
 	st.local.u8 [%d6], %r14;
 	st.local.f32 [%d6+4], %r3;
@@ -1953,14 +1970,14 @@ $L1:
 	mov.f64 %d17, 0d0000000000000000;
 	st.global.v2.f64 [%d0+48], {%d16, %d17};
 	@!%p8 bra $L2;
-	.loc 3 225 0
+	.loc 3 226 0
 	ld.local.u8 %r18, [%d6];
 	setp.eq.s32 %p12, %r18, 0;
 	not.pred %p11, %p12;
 	@!%p11 bra $L3;
 	setp.eq.s64 %p13, %d5, 0;
 	@!%p13 bra $L4;
-	.loc 3 226 0
+	.loc 3 227 0
 	mov.f64 %d18, 0d3FF0000000000000;
 	st.global.f64 [%d0+56], %d18;
 	bra $L5;
@@ -1972,7 +1989,7 @@ $L2:
 $L5:
 	ret;
 $L1:
-	.loc 3 223 0
+	.loc 3 224 0
 	ld.param.u8 %r19, [args+40];
 	setp.eq.s32 %p15, %r19, 0;
 	not.pred %p14, %p15;
@@ -1992,7 +2009,7 @@ $L1:
 	st.local.f32 [%d19+12], %r27;
 	mov.b32 %r28, 0;
 	st.local.s8 [%d19+16], %r28;
-	.loc 3 224 0
+	.loc 3 225 0
 	selp.b32 %r29, 1, 0, %p14;
 	st.local.u8 [%d19], %r29;
 	st.local.f32 [%d19+4], %r20;
@@ -2012,15 +2029,15 @@ $L1:
 	ret;
 $L6:
 	ld.param.u64 %d22, [args];
-	call fault, (%d22, 0x71a08ddfd900000f, %d2, %d1);
+	call fault, (%d22, 0x7637f516f100000f, %d2, %d1);
 	exit;
 $L7:
 	ld.param.u64 %d23, [args];
-	call fault, (%d23, 0x71a08ddfd900000f, %d3, 3);
+	call fault, (%d23, 0x7637f516f100000f, %d3, 3);
 	exit;
 $L8:
 	ld.param.u64 %d24, [args];
-	call fault, (%d24, 0x71a08ddfd9000010, 0, 0);
+	call fault, (%d24, 0x7637f516f1000010, 0, 0);
 	exit;
 }
 
@@ -2060,7 +2077,7 @@ $L2:
 	.reg .b32 %r<2>;
 	.reg .b64 %d<139>;
 	.local .align 16 .b8 var0[160];
-	.loc 3 231 0
+	.loc 3 232 0
 	ld.param.u64 %d0, [args+16];
 	ld.param.u64 %d1, [args+32];
 	ld.param.u64 %d2, [args+48];
@@ -2071,7 +2088,7 @@ $L2:
 	ld.param.u64 %d7, [args+128];
 	ld.param.u64 %d8, [args+144];
 	ld.param.u64 %d9, [args+312];
-	.loc 3 232 0
+	.loc 3 233 0
 	setp.lt.u64 %p0, 0, %d0;
 	setp.lt.u64 %p1, 0, %d1;
 	setp.lt.u64 %p2, 0, %d2;
@@ -2093,7 +2110,7 @@ $L2:
 	and.pred %p18, %p7, %p17;
 	and.pred %p19, %p8, %p18;
 	@!%p19 bra $L1;
-	.loc 3 231 0
+	.loc 3 232 0
 	ld.param.u64 %d10, [args+8];
 	ld.param.u64 %d11, [args+24];
 	ld.param.u64 %d12, [args+40];
@@ -2163,7 +2180,7 @@ $L2:
 	st.local.u64 [%d38+144], %d57;
 	mov.b64 %d58, 0;
 	st.local.u64 [%d38+152], %d58;
-	.loc 3 232 0
+	.loc 3 233 0
 	st.local.u64 [%d38], %d18;
 	st.local.u64 [%d38+8], %d19;
 	st.local.u64 [%d38+16], %d20;
@@ -2208,7 +2225,7 @@ $L2:
 	st.global.u64 [%d9], %d78;
 	ret;
 $L1:
-	.loc 3 231 0
+	.loc 3 232 0
 	ld.param.u64 %d79, [args+152];
 	ld.param.u64 %d80, [args+160];
 	ld.param.u64 %d81, [args+168];
@@ -2270,7 +2287,7 @@ $L1:
 	st.local.u64 [%d99+144], %d118;
 	mov.b64 %d119, 0;
 	st.local.u64 [%d99+152], %d119;
-	.loc 3 232 0
+	.loc 3 233 0
 	st.local.u64 [%d99], %d79;
 	st.local.u64 [%d99+8], %d80;
 	st.local.u64 [%d99+16], %d81;
@@ -2332,43 +2349,87 @@ $L1:
 	ret;
 $L2:
 	ld.param.u64 %d129, [args];
-	call fault, (%d129, 0x71a08ddfd9000011, 0, %d0);
+	call fault, (%d129, 0x7637f516f1000011, 0, %d0);
 	exit;
 $L3:
 	ld.param.u64 %d130, [args];
-	call fault, (%d130, 0x71a08ddfd9000011, 0, %d1);
+	call fault, (%d130, 0x7637f516f1000011, 0, %d1);
 	exit;
 $L4:
 	ld.param.u64 %d131, [args];
-	call fault, (%d131, 0x71a08ddfd9000011, 0, %d2);
+	call fault, (%d131, 0x7637f516f1000011, 0, %d2);
 	exit;
 $L5:
 	ld.param.u64 %d132, [args];
-	call fault, (%d132, 0x71a08ddfd9000011, 0, %d3);
+	call fault, (%d132, 0x7637f516f1000011, 0, %d3);
 	exit;
 $L6:
 	ld.param.u64 %d133, [args];
-	call fault, (%d133, 0x71a08ddfd9000011, 0, %d4);
+	call fault, (%d133, 0x7637f516f1000011, 0, %d4);
 	exit;
 $L7:
 	ld.param.u64 %d134, [args];
-	call fault, (%d134, 0x71a08ddfd9000011, 0, %d5);
+	call fault, (%d134, 0x7637f516f1000011, 0, %d5);
 	exit;
 $L8:
 	ld.param.u64 %d135, [args];
-	call fault, (%d135, 0x71a08ddfd9000011, 0, %d6);
+	call fault, (%d135, 0x7637f516f1000011, 0, %d6);
 	exit;
 $L9:
 	ld.param.u64 %d136, [args];
-	call fault, (%d136, 0x71a08ddfd9000011, 0, %d7);
+	call fault, (%d136, 0x7637f516f1000011, 0, %d7);
 	exit;
 $L10:
 	ld.param.u64 %d137, [args];
-	call fault, (%d137, 0x71a08ddfd9000011, %d8, 20);
+	call fault, (%d137, 0x7637f516f1000011, %d8, 20);
 	exit;
 $L11:
 	ld.param.u64 %d138, [args];
-	call fault, (%d138, 0x71a08ddfd9000012, 0, 0);
+	call fault, (%d138, 0x7637f516f1000012, 0, 0);
+	exit;
+}
+
+.visible .entry go_mutter(.param .align 8 .b8 args[32])
+{
+	.reg .pred %p<4>;
+	.reg .b32 %r<3>;
+	.reg .b64 %d<5>;
+	.loc 6 271 0
+	ld.param.u64 %d0, [args+16];
+	.loc 6 272 0
+	setp.lt.u64 %p0, 0, %d0;
+	@!%p0 bra $L1;
+	.loc 6 271 0
+	ld.param.u64 %d1, [args+8];
+	ld.param.u8 %r0, [args+24];
+	setp.eq.s32 %p2, %r0, 0;
+	not.pred %p1, %p2;
+	.loc 6 272 0
+	mov.b32 %r1, 1;
+	atom.global.add.u32 %r2, [%d1], %r1;
+	@!%p1 bra $L2;
+	.loc 6 274 0
+	ld.param.u64 %d2, [args];
+	ld.volatile.global.u64 %d2, [%d2+0];
+	ld.volatile.global.u64 %d2, [%d2+64];
+	ld.volatile.global.u64 %d3, [%d2+64];
+	setp.gt.u64 %p3, %d3, 524279;
+	@%p3 bra $L3;
+	atom.global.add.u64 %d3, [%d2+64], 1;
+	setp.gt.s64 %p3, %d3, 524278;
+	@%p3 bra $L3;
+	mad.lo.s64 %d3, %d3, 8, %d2;
+	membar.sys;
+	st.volatile.global.u64 [%d3+72], 0x7637f516f1000014;
+$L3:
+	bra $L4;
+$L2:
+$L4:
+	ret;
+$L1:
+	.loc 6 272 0
+	ld.param.u64 %d4, [args];
+	call fault, (%d4, 0x7637f516f1000013, 0, %d0);
 	exit;
 }
 
@@ -2449,7 +2510,7 @@ $L11:
 	ret;
 $L1:
 	ld.param.u64 %d22, [args];
-	call fault, (%d22, 0x71a08ddfd9000013, %d4, %d5);
+	call fault, (%d22, 0x7637f516f1000015, %d4, %d5);
 	exit;
 }
 
@@ -2499,7 +2560,7 @@ $L3:
 	ret;
 $L2:
 	ld.param.u64 %d8, [args];
-	call fault, (%d8, 0x71a08ddfd9000014, %d2, %d1);
+	call fault, (%d8, 0x7637f516f1000016, %d2, %d1);
 	exit;
 }
 
@@ -2550,7 +2611,7 @@ $L2:
 	ret;
 $L3:
 	ld.param.u64 %d3, [args];
-	call fault, (%d3, 0x71a08ddfd9000015, 0, 0);
+	call fault, (%d3, 0x7637f516f1000017, 0, 0);
 	exit;
 }
 
@@ -2582,11 +2643,11 @@ $L1:
 	ret;
 $L2:
 	ld.param.u64 %d3, [args];
-	call fault, (%d3, 0x71a08ddfd9000016, 1, %d1);
+	call fault, (%d3, 0x7637f516f1000018, 1, %d1);
 	exit;
 $L3:
 	ld.param.u64 %d4, [args];
-	call fault, (%d4, 0x71a08ddfd9000017, 0, 0);
+	call fault, (%d4, 0x7637f516f1000019, 0, 0);
 	exit;
 }
 
@@ -2665,15 +2726,15 @@ $L5:
 	ret;
 $L6:
 	ld.param.u64 %d3, [args];
-	call fault, (%d3, 0x71a08ddfd9000018, 0, %d1);
+	call fault, (%d3, 0x7637f516f100001a, 0, %d1);
 	exit;
 $L7:
 	ld.param.u64 %d4, [args];
-	call fault, (%d4, 0x71a08ddfd9000018, 1, %d1);
+	call fault, (%d4, 0x7637f516f100001a, 1, %d1);
 	exit;
 $L8:
 	ld.param.u64 %d5, [args];
-	call fault, (%d5, 0x71a08ddfd9000019, 0, 0);
+	call fault, (%d5, 0x7637f516f100001b, 0, 0);
 	exit;
 }
 
@@ -2694,7 +2755,7 @@ $L8:
 	ret;
 $L1:
 	ld.param.u64 %d2, [args];
-	call fault, (%d2, 0x71a08ddfd900001a, 0, 0);
+	call fault, (%d2, 0x7637f516f100001c, 0, 0);
 	exit;
 }
 
@@ -2812,20 +2873,20 @@ $L4:
 $L8:
 	.loc 5 167 0
 	ld.param.u64 %d24, [args];
-	call fault, (%d24, 0x71a08ddfd900001b, %d5, %d3);
+	call fault, (%d24, 0x7637f516f100001d, %d5, %d3);
 	exit;
 $L9:
 	.loc 5 165 0
 	ld.param.u64 %d25, [args];
-	call fault, (%d25, 0x71a08ddfd900001c, %d14, %d1);
+	call fault, (%d25, 0x7637f516f100001e, %d14, %d1);
 	exit;
 $L10:
 	ld.param.u64 %d26, [args];
-	call fault, (%d26, 0x71a08ddfd900001d, 0, 0);
+	call fault, (%d26, 0x7637f516f100001f, 0, 0);
 	exit;
 $L11:
 	ld.param.u64 %d27, [args];
-	call fault, (%d27, 0x71a08ddfd900001c, %d5, 128);
+	call fault, (%d27, 0x7637f516f100001e, %d5, 128);
 	exit;
 }
 
@@ -2896,11 +2957,11 @@ $L8:
 	ret;
 $L5:
 	ld.param.u64 %d8, [args];
-	call fault, (%d8, 0x71a08ddfd900001e, 0, 0);
+	call fault, (%d8, 0x7637f516f1000020, 0, 0);
 	exit;
 $L9:
 	ld.param.u64 %d9, [args];
-	call fault, (%d9, 0x71a08ddfd900001f, %d4, %d1);
+	call fault, (%d9, 0x7637f516f1000021, %d4, %d1);
 	exit;
 }
 
@@ -3181,21 +3242,21 @@ $L24:
 $L4:
 	.loc 5 97 0
 	ld.param.u64 %d77, [args];
-	call fault, (%d77, 0x71a08ddfd9000020, 0, 0);
+	call fault, (%d77, 0x7637f516f1000022, 0, 0);
 	exit;
 $L8:
 	.loc 5 76 0
 	ld.param.u64 %d78, [args];
-	call fault, (%d78, 0x71a08ddfd9000021, 0, 0);
+	call fault, (%d78, 0x7637f516f1000023, 0, 0);
 	exit;
 $L15:
 	ld.param.u64 %d79, [args];
-	call fault, (%d79, 0x71a08ddfd9000021, 0, 0);
+	call fault, (%d79, 0x7637f516f1000023, 0, 0);
 	exit;
 $L23:
 	.loc 5 109 0
 	ld.param.u64 %d80, [args];
-	call fault, (%d80, 0x71a08ddfd9000022, 0, 0);
+	call fault, (%d80, 0x7637f516f1000024, 0, 0);
 	exit;
 }
 `)

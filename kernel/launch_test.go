@@ -95,6 +95,7 @@ func TestFaultInGraph(t *testing.T) {
 		}
 		check(t, errors.Join(first.Wait(t.Context()), second.Wait(t.Context())))
 	}
+	check(t, cuda.ClearFailure(x))
 	if got := download(t, first, x); got[0] != 3 {
 		t.Errorf("the good kernel ran %d times, want 3", got[0])
 	}
@@ -300,13 +301,13 @@ func TestPrintingTooMuch(t *testing.T) {
 	defer func(old *os.File) { os.Stdout = old }(os.Stdout)
 	os.Stdout = file
 	s := newStream(t, gusttest.Context(t))
-	for _, blocks := range []int{700, 1} {
+	for _, blocks := range []int{2700, 1} {
 		check(t, errors.Join(s.Launch(launch.Grid(blocks).Block(100), chatterCall()), s.Wait(t.Context())))
 	}
 	text, err := os.ReadFile(file.Name())
 	check(t, err)
 	before, after, _ := strings.Cut(string(text), "the rest is lost\n")
-	if n, m := strings.Count(before, "thread "), strings.Count(after, "thread "); n < 65_000 || n >= 70_000 || m != 100 {
+	if n, m := strings.Count(before, "thread "), strings.Count(after, "thread "); n < 260_000 || n >= 270_000 || m != 100 {
 		t.Errorf("%d lines came before the warning, and %d after", n, m)
 	}
 }

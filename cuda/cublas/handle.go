@@ -22,6 +22,7 @@ import (
 	"github.com/gustgpu/gust/internal/cublasapi"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
 	"github.com/gustgpu/gust/internal/seam"
 )
 
@@ -72,6 +73,7 @@ type Handle struct {
 	exposed bool          // foreign code may change the native settings
 	stream  driver.Stream // the settings, or 0 if they are not known
 	mode    cublasapi.PointerMode
+	uses    [3]memory.Use // of the call in progress, which saves an allocation
 }
 
 // New creates a handle. That is slow, and may wait for the context's pending work.

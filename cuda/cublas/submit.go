@@ -12,6 +12,7 @@ import (
 	"github.com/gustgpu/gust/internal/cublasapi"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
 )
 
 // refuse returns the error of an operation on a stream, which may be nil.
@@ -40,7 +41,15 @@ func (h *Handle) submit(op string, s *cuda.Stream, call *blas.Call) error {
 	}
 	work := err == nil && extent(&call.C, call.Count) > 0
 	if work && h.lib != nil {
-		err = h.run(stream, call)
+		if err = h.run(stream, call); err == nil {
+			result := memory.ReadWrite
+			if call.Beta == 0 {
+				result = memory.Overwrite
+			}
+			h.uses = [...]memory.Use{useOf(call, &call.A, memory.Read), useOf(call, &call.B, memory.Read), useOf(call, &call.C, result)}
+			lent.Note(seq, nil, h.uses[:]...)
+			clear(h.uses[:])
+		}
 	}
 	lent.End()
 	if work && h.lib == nil {
@@ -55,6 +64,23 @@ func (h *Handle) submit(op string, s *cuda.Stream, call *blas.Call) error {
 		}
 	}
 	return lent.Fail(op, explain(err))
+}
+
+// useOf returns the elements of an operand, which may be missing.
+func useOf(call *blas.Call, o *blas.Operand, access memory.Access) memory.Use {
+	use := memory.Use{Region: o.Region, Access: access}
+	use.Size = extent(o, call.Count) * call.Size
+	box := memory.Box{Width: o.Cols * call.Size, Height: o.Rows, Depth: call.Count}
+	if use.Size == box.Bytes() {
+		return use
+	}
+	layout, err := box.Pitched(o.Stride*call.Size, o.Step*call.Size, call.Size)
+	if err == nil && layout.Span() == use.Size {
+		use.Rows = layout.Gaps()
+	} else if access == memory.Overwrite { // the matrices of the batch interleave
+		use.Access = memory.ReadWrite
+	}
+	return use
 }
 
 // prepare gives the native handle a stream and a pointer mode, unless it has them.

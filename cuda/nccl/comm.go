@@ -11,7 +11,9 @@ import (
 	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
 	"github.com/gustgpu/gust/internal/ncclapi"
+	"github.com/gustgpu/gust/internal/outcome"
 	"github.com/gustgpu/gust/internal/seam"
 )
 
@@ -162,15 +164,26 @@ func (c *Comm) Submit(ctx context.Context, s *cuda.Stream, ops ...Op) error {
 			err = fmt.Errorf("operation %d (%v): %w", i+1, o, err)
 		}
 	}
-	if err != nil {
+	if err == nil {
+		err = c.w.submit(ctx, g)
+	} else {
 		g.held.Drop()
-		return lent.Fail(op, err)
 	}
-	return lent.Fail(op, c.w.submit(ctx, g))
+	var uses []memory.Use
+	for i := range ops {
+		uses = ops[i].appendUses(uses, c.w.rank)
+	}
+	if err == nil {
+		lent.Note(seq, &c.w.hazard, uses...)
+	} else if errors.Is(err, ErrAborted) && s.Graph() == nil {
+		outcome.Spoil(err, memory.AppendClaims(nil, uses...)...)
+	}
+	return lent.Fail(op, err)
 }
 
 // Wait waits for the work of s, and fails with [ErrAborted] as soon as c does.
-// An abort ends NCCL's kernels without their results, which s.Wait alone cannot tell.
+// An abort ends NCCL's kernels without their results. That also fails the waits and the
+// later events of s, and the memory that the kernels were to write.
 //
 // NCCL notices a peer's death over a network, but not always through shared memory,
 // so give ctx a deadline. Giving up changes nothing: wait again, or [Comm.Abort].

@@ -150,6 +150,19 @@ func (o *Op) check(rank, size int) error {
 	return nil
 }
 
+// appendUses appends what o does to the memory of a rank.
+func (o *Op) appendUses(uses []memory.Use, rank int) []memory.Use {
+	sends := o.kind == send || o.kind == broadcast && o.rank == rank
+	receives := o.kind == receive || o.kind == broadcast && o.rank != rank
+	if !receives {
+		uses = append(uses, memory.Use{Region: o.src, Access: memory.Read})
+	}
+	if !sends && (o.kind != reduce || o.rank == rank) {
+		uses = append(uses, memory.Use{Region: o.dst, Access: memory.Overwrite})
+	}
+	return uses
+}
+
 func (o *Op) issue(w *worker, stream uintptr) error {
 	src, dst, bytes, rank, reduction := o.src.Address, o.dst.Address, uint64(o.src.Size), int32(o.rank), reductions[o.reduction]
 	switch n := bytes / uint64(o.element); o.kind {

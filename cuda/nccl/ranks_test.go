@@ -136,6 +136,8 @@ func TestARankThatDies(t *testing.T) {
 		os.Exit(diedOnPurpose)
 	}
 	cudatest.Fails(t, round(), nccl.ErrAborted)
-	r.OK(c.Close(), r.S.Wait(r.Ctx), r.Cu.Reclaim(r.Ctx), cuda.Fill(r.S, data, 1))
+	cudatest.Fails(t, r.S.Wait(r.Ctx), nccl.ErrAborted)
+	cudatest.Fails(t, data.Slice(0, 1).Read(r.Ctx, r.S, make([]float32, 1)), nccl.ErrAborted)
+	r.OK(c.Close(), r.Cu.Reclaim(r.Ctx), cuda.Fill(r.S, data, 1))
 	holds(r, data.Slice(0, 1), 1)
 }

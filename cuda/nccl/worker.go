@@ -13,6 +13,7 @@ import (
 	"github.com/gustgpu/gust/internal/hosttime"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/ncclapi"
+	"github.com/gustgpu/gust/internal/outcome"
 )
 
 const (
@@ -57,6 +58,7 @@ type worker struct {
 	rank, size int
 
 	groups         chan *group
+	hazard         outcome.Hazard // fails the unfinished work before its kernels are ended
 	failed         context.Context
 	fail           context.CancelCauseFunc
 	closing, ended chan struct{}
@@ -82,7 +84,9 @@ func (w *worker) abort(why error) {
 	if _, native := errors.AsType[ncclapi.Error](why); native {
 		why = explain(w.lib, why)
 	}
-	w.fail(failure.Newf(ErrAborted, "the communicator was aborted: %w", why))
+	err := failure.Newf(ErrAborted, "the communicator was aborted: %w", why)
+	w.hazard.Fail(err)
+	w.fail(err)
 }
 
 // await waits for done, and aborts if ctx ends first.

@@ -225,3 +225,33 @@ func TestWhatIsMissingIsNamed(t *testing.T) {
 		t.Errorf("got %+v", info)
 	}
 }
+
+func TestAnAbortFailsTheUnfinishedWorkAndItsMemory(t *testing.T) {
+	s := newStage(t)
+	c, e, copied := s.join(), s.Event(), cudatest.Upload[float32](s.Rig, 0, 0)
+	finished, unfinished, captured := cudatest.Upload[float32](s.Rig, 1, 2), cudatest.Upload[float32](s.Rig, 0, 0), cudatest.Upload[float32](s.Rig, 0, 0)
+	scatter := func(stream *cuda.Stream, dst *cuda.Buffer[float32]) error {
+		return c.Submit(s.Ctx, stream, ReduceScatter(dst, s.data, Sum))
+	}
+	g := cudatest.Keep(s.Cu.Capture(func(stream *cuda.Stream) error { return scatter(stream, captured) }))(t)
+	x := cudatest.Keep(g.Instantiate())(t)
+	s.OK(scatter(s.S, finished), s.S.Record(e))
+	<-e.Done()
+	open := s.Gate(s.S)
+	s.OK(scatter(s.S, unfinished), cuda.Copy(s.S, copied, unfinished), s.S.Record(e))
+	c.Abort()
+	open()
+	close(s.aborts)
+
+	cudatest.Fails(t, e.Wait(s.Ctx), ErrAborted)
+	cudatest.Fails(t, s.Cu.Wait(s.Ctx), ErrAborted)
+	cudatest.Fails(t, s.S.Wait(s.Ctx), ErrAborted)
+	s.OK(s.S.LaunchGraph(x))
+	for _, b := range []*cuda.Buffer[float32]{unfinished, copied, captured} {
+		cudatest.Fails(t, b.Read(s.Ctx, s.S, make([]float32, 2)), ErrAborted)
+	}
+	cudatest.Download(s.Rig, finished)
+	cudatest.Download(s.Rig, s.data)
+	cudatest.Fails(t, scatter(s.S, finished), ErrAborted)
+	cudatest.Fails(t, finished.Read(s.Ctx, s.S, make([]float32, 2)), ErrAborted)
+}

@@ -117,7 +117,7 @@ func TestOneOfManyReadersIsNotAwaited(t *testing.T) {
 	for forgotten := range 6 {
 		r := newRig(t, soft.Options{Check: true})
 		var events []*cuda.Event
-		copies := must(cuda.Alloc[uint32](r.Cu, 5))
+		copies := must(cuda.AllocUninitialized[uint32](r.Cu, 5))
 		for i := range 5 {
 			s, e := r.Stream(), r.Event()
 			r.OK(cuda.Copy(s, copies.Slice(i, i+1), r.word), s.Record(e))
@@ -172,7 +172,7 @@ func TestAFreeThatDoesNotWait(t *testing.T) {
 func TestUnwrittenMemory(t *testing.T) {
 	for index, written := range []bool{true, false} {
 		r := newRig(t, soft.Options{Check: true})
-		x, y := must(cuda.Alloc[uint32](r.Cu, 2)), must(cuda.Alloc[uint32](r.Cu, 2))
+		x, y := must(cuda.AllocUninitialized[uint32](r.Cu, 2)), must(cuda.Alloc[uint32](r.Cu, 2))
 		r.OK(cuda.Fill(r.S, x.Slice(0, 1), 0), cuda.Copy(r.S, y, x), r.read(r.S, y.Slice(index, index+1)))
 		if err := r.control.Settle(r.Ctx); written {
 			r.OK(err)

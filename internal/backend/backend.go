@@ -11,7 +11,7 @@
 //     devices, barriers and mapping never reach it.
 //   - It decides lifetimes. Nothing is freed or closed while work uses it, nothing
 //     twice, and the device last of all. An adapter needs no finalizer.
-//   - It caches device memory, stages Go slices, polls, and relates the device's
+//   - It caches and zeroes memory, stages Go slices, polls, and relates the device's
 //     clock to the host's.
 //
 // # What an adapter must do
@@ -39,6 +39,7 @@ import (
 
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/program"
 )
 
 // Runtime is one vendor's library.
@@ -88,13 +89,14 @@ type Feature uint32
 
 // The features.
 const (
-	ManagedMemory   Feature = 1 << iota // [Managed], [Prefetch] and [Advise]
-	PinnedArguments                     // a kernel can take the address that [Device.Pin] returns
-	Images                              // [ImageDevice]
-	Graphs                              // [GraphDevice]
-	Priorities                          // [LaneOptions].Priority has an effect
-	Addresses                           // addresses are the device's own, not made up
-	SPIRV                               // [Device.LoadModule] takes it
+	ManagedMemory     Feature = 1 << iota // [Managed], [Prefetch] and [Advise]
+	PinnedArguments                       // a kernel can take the address that [Device.Pin] returns
+	Images                                // [ImageDevice]
+	Graphs                                // [GraphDevice]
+	Priorities                            // [LaneOptions].Priority has an effect
+	Addresses                             // addresses are the device's own, not made up
+	SPIRV                                 // [Device.LoadModule] takes it
+	ConcurrentManaged                     // the host may touch [Managed] memory, at its address, while kernels run
 )
 
 // Device is a context on one device.
@@ -135,6 +137,12 @@ type Device interface {
 // The objects of one domain can be used together.
 type SharedDevice interface {
 	Domain() *lifetime.Domain
+}
+
+// ReportingDevice is a Device that runs Go kernels. Its marks and lanes flush the reports'
+// logs whenever they find work complete.
+type ReportingDevice interface {
+	Reports() *program.Reports
 }
 
 // MemoryKind says where an allocation lives.
@@ -246,13 +254,14 @@ type Module interface {
 
 // Kernel is a kernel of one device.
 type Kernel struct {
-	Name    string
-	Params  []pack.Param // what arguments are checked against
-	Limits  pack.Limits
-	Reports bool             // its failure shows only in [Mark.Err], so its command is never [Unmarked]
-	Handle  uintptr          // the native kernel
-	State   any              // the adapter's own, such as a lock for the arguments
-	Life    *lifetime.Object // the scheduler sets it, except for [Device.Adopt]
+	Name   string
+	Params []pack.Param // what arguments are checked against
+	Limits pack.Limits
+	// Reports says that it is a Go kernel, which takes [Op].Report, and Prints that this needs a log.
+	Reports, Prints bool
+	Handle          uintptr          // the native kernel
+	State           any              // the adapter's own, such as a lock for the arguments
+	Life            *lifetime.Object // the scheduler sets it, except for [Device.Adopt]
 }
 
 // ImageDevice is a Device with [Images].

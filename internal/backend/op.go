@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/program"
 )
 
 // OpKind says what an [Op] does, and so which of its fields count.
@@ -40,6 +41,7 @@ type Op struct {
 	Kernel *Kernel
 	Shape  pack.Shape
 	Call   pack.Call
+	Report *program.Report // for a Launch or a Replay of kernels that take one
 
 	Dst, Src Place
 	Size     int

@@ -3,6 +3,8 @@ package bridge
 import (
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/outcome"
 )
 
 // Handle is a driver's handle, which is valid while Life is held.
@@ -24,6 +26,9 @@ type Stream interface {
 	// Use keeps an object until that work is complete, or in a capture for as long as
 	// the graph. It fails for one that is closed, or of another context.
 	Use(life *lifetime.Object, seq uint64) error
+	// Note says what the work does to memory, once it is submitted. Unless the hazard is nil,
+	// the work fails if that does first.
+	Note(seq uint64, hazard *outcome.Hazard, uses ...memory.Use)
 	End()
 	// Fail returns the *cuda.Error of an operation.
 	Fail(op string, err error) error

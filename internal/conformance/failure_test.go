@@ -172,6 +172,10 @@ func TestWrongCommandsFailAtSubmission(t *testing.T) {
 		r.ok(y.Write(r.ctx, q, count(4)))
 		r.assign(q, x, y, 1)
 		holds(r, x, 2, 3, 4, 5)
+		if r.dev.Handle() != foreigner.dev.Handle() {
+			fails(r, foreign.Read(r.ctx, foreigner.q, count(4)), gust.ErrWrongContext)
+			r.ok(gust.ClearFailure(foreign))
+		}
 		holds(foreigner, foreign, 1, 2, 3, 4)
 	})
 }

@@ -15,7 +15,9 @@ import (
 	"sync/atomic"
 
 	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/outcome"
 	"github.com/gustgpu/gust/internal/poll"
+	"github.com/gustgpu/gust/internal/zeroing"
 )
 
 // Cost says how a release behaves, and so where it may run.
@@ -74,6 +76,10 @@ type handle struct {
 	children map[*handle]struct{}
 	uses     uses
 	ticket   uint64 // in the family's backlog
+
+	// These are for memory.
+	zeroing  zeroing.State
+	contents outcome.Contents
 }
 
 // family is what a root shares with its descendants.
@@ -138,6 +144,12 @@ func (o *Object) Domain() *Domain { return o.h.domain }
 // Home returns that of o's [Spec].
 func (o *Object) Home() any { return o.h.Home }
 
+// Contents returns the record of what has written the memory. It does not keep o reachable.
+func (o *Object) Contents() *outcome.Contents { return &o.h.contents }
+
+// Zeroing returns how far the memory is from being zeroed.
+func (o *Object) Zeroing() *zeroing.State { return &o.h.zeroing }
+
 // Closed reports whether o has been closed.
 func (o *Object) Closed() bool {
 	closed := o.h.closed.Load()
@@ -181,10 +193,10 @@ func (o *Object) Use(lane *poll.Lane, seq uint64) bool {
 	return open
 }
 
-// Reuse is a short cut to Use, for when the last Use was on the same lane. If it
-// reports false, call Use.
+// Reuse is a short cut to Use, for when the last Use was on the same lane and no
+// zeroing is pending. If it reports false, call Use.
 func (o *Object) Reuse(lane *poll.Lane, seq uint64) bool {
-	done := o.h.uses.again(lane, seq)
+	done := o.h.uses.again(lane, seq) && !o.h.zeroing.Pending()
 	runtime.KeepAlive(o)
 	return done
 }
@@ -272,6 +284,7 @@ func (h *handle) retire() {
 }
 
 func (h *handle) release() {
+	h.zeroing.Release()
 	if h.Release != nil {
 		h.Release()
 	}

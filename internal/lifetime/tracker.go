@@ -2,6 +2,8 @@ package lifetime
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"runtime"
@@ -13,8 +15,9 @@ import (
 // Tracker remembers where objects were made until their user closes them. A nil
 // Tracker does nothing.
 type Tracker struct {
-	mu   sync.Mutex
-	open map[*handle]*origin
+	mu     sync.Mutex
+	open   map[*handle]*origin
+	faults []func(context.Context) error
 }
 
 type origin struct {
@@ -42,6 +45,31 @@ func TrackerOf[D any](device *D) *Tracker {
 	value, _ := trackers.Load(device)
 	t, _ := value.(*Tracker)
 	return t
+}
+
+// AskForFaults adds a function that waits for the work of a context or a device, and returns
+// the faults of its Go kernels that nobody has seen.
+func (t *Tracker) AskForFaults(faults func(context.Context) error) {
+	if t == nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.faults = append(t.faults, faults)
+}
+
+// Faults calls those functions.
+func (t *Tracker) Faults(ctx context.Context) (err error) {
+	if t == nil {
+		return nil
+	}
+	t.mu.Lock()
+	sources := t.faults
+	t.mu.Unlock()
+	for _, faults := range sources {
+		err = errors.Join(err, faults(ctx))
+	}
+	return err
 }
 
 func (t *Tracker) opened(h *handle) {

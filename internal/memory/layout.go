@@ -6,6 +6,7 @@ import (
 	"math/bits"
 
 	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/outcome"
 )
 
 // Box is a rectangular part of memory that has up to three dimensions. X and
@@ -146,6 +147,14 @@ func (l Layout) Span() int {
 
 // Dense reports whether l has no gaps.
 func (l Layout) Dense() bool { return l.Span() == l.Bytes() }
+
+// Gaps describes the rows of l, or is nil if it is dense.
+func (l Layout) Gaps() *outcome.Rows {
+	if l.Dense() {
+		return nil
+	}
+	return &outcome.Rows{Width: uint64(l.Width), Height: uint64(l.Height), RowPitch: uint64(l.Row), PlanePitch: uint64(l.Plane)}
+}
 
 // Offset returns the bytes from l's corner to that of a part.
 func (l Layout) Offset(part Box) int { return part.Z*l.Plane + part.Y*l.Row + part.X }

@@ -3,11 +3,14 @@
 package memory
 
 import (
+	"fmt"
+	"math"
 	"reflect"
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/outcome"
 )
 
 // Region is a range of memory that a device can reach.
@@ -36,6 +39,7 @@ func (r Region) Overlaps(other Region) bool {
 type Span interface {
 	region() *Region
 	elementType() reflect.Type
+	gaps() *outcome.Rows
 }
 
 // SpanOf is a Span of elements of type T.
@@ -48,12 +52,17 @@ type SpanOf[T any] interface {
 type View[T any] struct {
 	_ [0]func()
 
-	r Region
+	r    Region
+	rows *outcome.Rows
 }
 
 // ViewOf returns r as elements of type T.
 func ViewOf[T any](r Region) View[T] { return View[T]{r: r} }
 
+// ViewOfRect is [ViewOf] for a rectangle, whose region includes its gaps.
+func ViewOfRect[T any](r Region, l Layout) View[T] { return View[T]{r: r, rows: l.Gaps()} }
+
+func (v *View[T]) gaps() *outcome.Rows     { return v.rows }
 func (v *View[T]) region() *Region         { return &v.r }
 func (*View[T]) element() *T               { return nil } //nolint:unused // it satisfies a generic interface
 func (*View[T]) elementType() reflect.Type { return reflect.TypeFor[T]() }
@@ -111,7 +120,11 @@ func Slice[T any](r Region, i, j int) Region {
 		return r
 	}
 	if n := Len[T](r); i < 0 || j < i || j > n {
-		return Region{Life: r.Life, Err: failure.Invalidf("the view [%d:%d] is out of range for %d elements of %v", i, j, n, r.Life)}
+		meant := r
+		if max(i, 0) < min(j, n) {
+			meant = Slice[T](r, max(i, 0), min(j, n))
+		}
+		return BadView(meant, failure.Invalidf("the view [%d:%d] is out of range for %d elements of %v", i, j, n, r.Life))
 	}
 	offset := i * SizeOf[T]()
 	r.Address += uint64(offset)
@@ -120,4 +133,45 @@ func Slice[T any](r Region, i, j int) Region {
 		r.Host = unsafe.Add(r.Host, offset)
 	}
 	return r
+}
+
+// viewError says why a view cannot be used. A command that is to write the view fails the
+// memory that the view was meant to cover.
+type viewError struct {
+	error
+	meant outcome.Area
+}
+
+func (e *viewError) Unwrap() error { return e.error }
+
+// BadView returns the empty region of a view that was meant to cover another.
+func BadView(meant Region, err error) Region {
+	if meant.Err != nil {
+		return meant
+	}
+	return Region{Life: meant.Life, Err: &viewError{err, outcome.Area{Start: meant.Address, End: meant.Address + uint64(meant.Size)}}}
+}
+
+// Expose zeroes the allocation of r if that is still due, before code outside gust gets
+// its address. It waits for the device.
+func (r Region) Expose() {
+	if r.Life == nil || !r.Life.Zeroing().Pending() || !r.Life.Hold() {
+		return
+	}
+	defer r.Life.Unhold()
+	if err := r.Life.Zeroing().Finish(); err != nil {
+		outcome.Spoil(fmt.Errorf("zero %v: %w", r.Life, err), outcome.Use{Contents: r.Life.Contents(), Area: outcome.Area{End: math.MaxUint64}})
+	}
+}
+
+// ExposeToHost is [Region.Expose] for managed memory that the host may touch at any time.
+// The pages start out on the host, where they are about to be used.
+func (r Region) ExposeToHost() {
+	if r.Life.Zeroing().Pending() && r.Life.Hold() {
+		defer r.Life.Unhold()
+		r.Life.Zeroing().FinishOnHost(func(start, end uint64) []byte {
+			return unsafe.Slice(*(**byte)(unsafe.Pointer(&start)), end-start)
+		})
+	}
+	r.Expose()
 }

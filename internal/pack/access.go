@@ -2,9 +2,11 @@ package pack
 
 import (
 	"math/bits"
+	"slices"
 
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/outcome"
 )
 
 // extent is the size of a buffer argument and its access, in one word that is not 0.
@@ -36,6 +38,41 @@ func (c *Call) AppendUses(uses []memory.Use) []memory.Use {
 	return uses
 }
 
+// AppendClaims is [Call.AppendUses] in the form of [memory.Use.Claim].
+func (c *Call) AppendClaims(claims []outcome.Use) []outcome.Use {
+	for n, left := 0, c.buffers; left != 0; n, left = n+1, left&(left-1) {
+		if e := c.extents[n]; e != 0 {
+			// Setting the fields in place is several times faster than copying a whole one.
+			claims = append(claims, outcome.Use{})
+			u, start := &claims[len(claims)-1], c.words[bits.TrailingZeros64(left)]
+			u.Contents, u.Start, u.End, u.Access = c.lives[n].Contents(), start, start+uint64(e>>3), memory.Access(e&3)
+		}
+	}
+	if c.extra != nil {
+		claims = memory.AppendClaims(memory.AppendClaims(claims, c.extra.uses...), c.extra.bad...)
+	}
+	return claims
+}
+
+// Tracked reports whether c may use memory that is [outcome.Contents.Tracked].
+func (c *Call) Tracked() bool {
+	for _, life := range &c.lives {
+		if life == nil {
+			break
+		}
+		if life.Contents().Tracked() {
+			return true
+		}
+	}
+	return c.extra != nil
+}
+
+// Unzeroed reports whether c uses memory that is still to be zeroed.
+func (c *Call) Unzeroed() bool {
+	pending := func(life *lifetime.Object) bool { return life != nil && life.Zeroing().Pending() }
+	return slices.ContainsFunc(c.lives[:], pending) || c.extra != nil && slices.ContainsFunc(c.extra.lives, pending)
+}
+
 // Buffers returns a bit for each argument of a call that [Call.Reuse] accepts and that
 // is a buffer.
 func (c *Call) Buffers() uint64 { return c.buffers }
@@ -46,8 +83,8 @@ func (c *Call) Buffer(n int, left uint64) (life *lifetime.Object, start, end uin
 	return c.lives[n], start, start + uint64(e>>3), memory.Access(e & 3)
 }
 
-// usesAmong returns the memory among the arguments of a call, and where each is.
-func usesAmong(values []any, params []Param) (uses []memory.Use, places []int) {
+// findUses notes the memory among the arguments of a call, and where each is.
+func (e *extra) findUses(values []any, params []Param) {
 	for i, value := range values {
 		if span, ok := value.(memory.Span); ok {
 			use := memory.UseOf(span)
@@ -55,11 +92,12 @@ func usesAmong(values []any, params []Param) (uses []memory.Use, places []int) {
 				use.Access = params[i].access
 			}
 			if use.Err == nil {
-				uses, places = append(uses, use), append(places, i)
+				e.uses, e.places = append(e.uses, use), append(e.places, i)
+			} else {
+				e.bad = append(e.bad, use)
 			}
 		}
 	}
-	return uses, places
 }
 
 // Err returns what is wrong with the arguments of c.

@@ -45,6 +45,7 @@ type extra struct {
 	pointers []unsafe.Pointer   // to each value, if words cannot hold them all
 	lives    []*lifetime.Object // further buffers, and memory that is no argument
 	uses     []memory.Use       // those that extents does not describe
+	bad      []memory.Use       // views that cannot be used
 	places   []int              // the argument that each of the first uses is
 	err      error
 }
@@ -78,6 +79,9 @@ func (c *Call) Init(s *Signature, values []any) {
 			if r := memory.Peek(v); r.Err == nil && p.takes&takesBuffer != 0 && lives < inlineLives {
 				access := p.access
 				if declared, ok := value.(*memory.Declared); ok {
+					if declared.Rows != nil {
+						break
+					}
 					access = declared.Access
 				}
 				*word, c.lives[lives], c.extents[lives] = r.Address, r.Life, extentOf(r.Size, access)
@@ -108,7 +112,7 @@ func (p *Param) takesScalar(value *any, word *uint64) bool {
 func (c *Call) initSlowly(values []any) {
 	params := c.signature.Params
 	e := new(extra)
-	e.uses, e.places = usesAmong(values, params)
+	e.findUses(values, params)
 	*c = Call{signature: c.signature, extra: e}
 	if len(values) != len(params) {
 		e.err = failure.Invalidf("got %d arguments, but the kernel takes %d", len(values), len(params))
@@ -158,12 +162,16 @@ func (c *Call) Reaching(spans []memory.Span) Call {
 	if with.extra = e; c.extra != nil {
 		*e = *c.extra
 	}
-	e.lives, e.uses = slices.Clip(e.lives), slices.Clip(e.uses)
+	e.lives, e.uses, e.bad = slices.Clip(e.lives), slices.Clip(e.uses), slices.Clip(e.bad)
 	for _, span := range spans {
-		if r := memory.UseOf(span); r.Err == nil {
-			e.lives, e.uses = append(e.lives, r.Life), append(e.uses, r)
-		} else if e.err == nil {
-			e.err = fmt.Errorf("a buffer given to Using: %w", r.Err)
+		use := memory.UseOf(span)
+		if use.Err == nil {
+			e.lives, e.uses = append(e.lives, use.Life), append(e.uses, use)
+			continue
+		}
+		e.bad = append(e.bad, use)
+		if e.err == nil {
+			e.err = fmt.Errorf("a buffer given to Using: %w", use.Err)
 		}
 	}
 	return with

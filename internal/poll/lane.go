@@ -122,6 +122,9 @@ func (l *Lane) Checkpoint() {
 // Reached reports whether the work up to seq is known to be complete.
 func (l *Lane) Reached(seq uint64) bool { return l.completed.Load() >= seq }
 
+// Completed returns the number of the latest work that is known to be complete.
+func (l *Lane) Completed() uint64 { return l.completed.Load() }
+
 // Drained reports whether all work so far is known to be complete.
 func (l *Lane) Drained() bool { return l.Reached(l.submitted.Load()) }
 

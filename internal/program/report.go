@@ -2,7 +2,6 @@ package program
 
 import (
 	"fmt"
-	"io"
 	"sync"
 	"sync/atomic"
 )
@@ -12,22 +11,17 @@ import (
 // A kernel is given the address of a word that holds the address of its report. That is
 // the report's own first word, unless the host wants to choose the report later.
 //
-// The first thread to fault changes the state from 0 to Claimed, writes the words up
-// to the cursor, fences, and sets the state to Filled.
-//
-// A thread that prints adds the words that it needs to the cursor. If they fit in
-// the log, it writes the operands after the first word, fences, and writes the
-// site's key to the first.
+// The first thread to fault changes the state from 0 to Claimed, writes the key, the
+// operands and the place, fences, and sets the state to Filled.
 const (
 	WordSelf     = 0
 	WordState    = 1
 	WordKey      = 2
 	WordOperands = 3 // two of them
 	WordPlace    = 5 // the thread's x, y and z and the block's, 32 bits each
-	WordCursor   = 8
-	WordLog      = 9 // only a kernel that prints needs the report to go on from here
+	WordLog      = 8 // the address of the log, if the kernel prints
 
-	LogWords = 1<<17 - WordLog
+	reportWords = 9
 )
 
 // The states of a report other than 0.
@@ -77,23 +71,25 @@ func siteOf(key uint64) (kernelSite, bool) {
 	return kernelSite{}, false
 }
 
-// Report is host memory that kernels write to. Its methods may be called while they
-// run, but not at once.
+// Report is host memory through which one launch of a kernel, or of a graph, tells of
+// its first fault.
 type Report struct {
 	Address uint64 // as the device sees it
-	words   []uint64
-	printed uint64 // the words of the log that have been read
+	words   *[reportWords]uint64
+	pool    *Reports
+	log     *log // nil unless the launch prints
+	uses    atomic.Uint64
 }
 
-// HasLog reports whether r will do for a kernel that prints.
-func (r *Report) HasLog() bool { return len(r.words) > WordLog }
-
-// TakeFault returns a *[FaultError] if a thread has reported one, and makes room for the next.
-func (r *Report) TakeFault() error {
+// Fault returns a *[FaultError] if a thread has reported one. Kernels may still be running.
+func (r *Report) Fault() error {
 	if atomic.LoadUint64(&r.words[WordState]) != Filled {
 		return nil
 	}
-	defer atomic.StoreUint64(&r.words[WordState], 0)
+	return r.decode()
+}
+
+func (r *Report) decode() *FaultError {
 	f := &FaultError{Reason: "its report is damaged"}
 	if s, ok := siteOf(r.words[WordKey]); ok {
 		f = &FaultError{Kernel: s.kernel, File: s.File, Line: s.Line, Reason: s.format(r.words[WordOperands:WordPlace])}
@@ -105,90 +101,80 @@ func (r *Report) TakeFault() error {
 	return f
 }
 
-// Flush writes what has been printed since the last Flush. If no kernel is using r,
-// the caller says so, and the log starts again.
-func (r *Report) Flush(w io.Writer, idle bool) {
-	cursor := atomic.LoadUint64(&r.words[WordCursor])
-	if cursor == 0 {
-		return
+// Uses returns how often r has been released. When it changes, a launch is over.
+func (r *Report) Uses() uint64 { return r.uses.Load() }
+
+// Forward makes the kernels that were given the address of r use another report.
+func (r *Report) Forward(to *Report) { atomic.StoreUint64(&r.words[WordSelf], to.Address) }
+
+// Release gives back a report that no kernel is using.
+func (r *Report) Release() {
+	if r.words[WordState] != 0 {
+		r.words[WordState] = 0
 	}
-	var text []byte
-	log := r.words[WordLog:]
-	for r.printed < uint64(len(log)) {
-		s, ok := siteOf(atomic.LoadUint64(&log[r.printed]))
-		end := r.printed + 1
-		if ok {
-			end += uint64(s.Words())
-		}
-		if !ok || end > uint64(len(log)) {
-			break
-		}
-		text = append(text, s.format(log[r.printed+1:end])...)
-		r.printed = end
+	if r.log != nil {
+		r.log.users.Add(-1)
+		r.log = nil
 	}
-	if idle {
-		if cursor > LogWords {
-			text = append(text, "gust: kernels printed more than there is room for between two waits, and the rest is lost\n"...)
-		}
-		clear(log[:r.printed])
-		r.printed = 0
-		atomic.StoreUint64(&r.words[WordCursor], 0)
-	}
-	_, _ = w.Write(text) // as with fmt.Print, nobody could act on a failure
+	r.uses.Add(1)
+	p := r.pool
+	p.mu.Lock()
+	p.spare = append(p.spare, r)
+	p.mu.Unlock()
 }
 
-// Reports is a pool of reports for one context.
+// Reports holds the reports and the logs of one context.
 type Reports struct {
 	// Map returns host memory that the device can write, and its address there. It
 	// lasts as long as the pool.
 	Map func(words int) ([]uint64, uint64, error)
 
-	mu           sync.Mutex
-	plain, large []*Report
+	mu    sync.Mutex
+	spare []*Report
+	logs
 }
 
-// reportsInSlab is how many reports with no log are mapped at once.
+// reportsInSlab is how many reports are mapped at once.
 const reportsInSlab = 1024
 
-func (p *Reports) list(log bool) *[]*Report {
-	if log {
-		return &p.large
-	}
-	return &p.plain
-}
-
-// Get returns an empty report, which has a log if that is asked for.
-func (p *Reports) Get(log bool) (*Report, error) {
+// Get returns an empty report, which has a log if the launch prints.
+func (p *Reports) Get(prints bool) (r *Report, err error) {
 	p.mu.Lock()
-	defer p.mu.Unlock()
-	list := p.list(log)
-	if len(*list) == 0 {
-		n, size := reportsInSlab, WordLog
-		if log {
-			n, size = 1, WordLog+LogWords
-		}
-		words, address, err := p.Map(n * size)
-		if err != nil {
+	if len(p.spare) == 0 {
+		p.mu.Unlock()
+		if err := p.grow(); err != nil {
 			return nil, err
 		}
-		clear(words)
-		for i := range n {
-			*list = append(*list, &Report{Address: address + uint64(8*i*size), words: words[i*size : (i+1)*size]})
-		}
+		return p.Get(prints)
 	}
-	r := (*list)[len(*list)-1]
-	*list, r.words[WordSelf] = (*list)[:len(*list)-1], r.Address
+	last := len(p.spare) - 1
+	r, p.spare = p.spare[last], p.spare[:last]
+	p.mu.Unlock()
+	if !prints {
+		return r, nil
+	}
+	if r.log, err = p.useLog(p.Map); err != nil {
+		r.Release()
+		return nil, err
+	}
+	r.words[WordLog] = r.log.address
 	return r, nil
 }
 
-// Put takes back a report that no kernel is using. It flushes its log to w, and
-// returns the fault that was left in it.
-func (p *Reports) Put(r *Report, w io.Writer) error {
-	r.Flush(w, true)
-	err := r.TakeFault()
+func (p *Reports) grow() error {
+	words, address, err := p.Map(reportsInSlab * reportWords)
+	if err != nil {
+		return err
+	}
+	clear(words)
+	slab := make([]Report, reportsInSlab)
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	list := p.list(r.HasLog())
-	*list = append(*list, r)
-	return err
+	for i := range slab {
+		r := &slab[i]
+		r.Address, r.words, r.pool = address+uint64(8*i*reportWords), (*[reportWords]uint64)(words[i*reportWords:]), p
+		r.Forward(r)
+		p.spare = append(p.spare, r)
+	}
+	return nil
 }

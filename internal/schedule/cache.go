@@ -32,9 +32,12 @@ func blockSize(size int) int {
 	return max(size, (size+step-1)&^(step-1)) // it may overflow
 }
 
-func (d *device) newBlock(size int) (*block, error) {
-	if !d.info.ChecksBounds {
+func (d *device) newBlock(size int, initial Initial) (*block, error) {
+	switch {
+	case !d.info.ChecksBounds:
 		size = blockSize(size)
+	case initial == Uninitialized: // such a device may also know what was never written
+		return d.keep(backend.OnDevice, size)
 	}
 	if b := d.cache.take(size); b != nil {
 		return b, nil

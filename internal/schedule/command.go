@@ -10,6 +10,7 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/outcome"
 	"github.com/gustgpu/gust/internal/poll"
 )
 
@@ -85,14 +86,17 @@ type Times struct{ Queued, Submitted, Started, Ended time.Time }
 
 // work is the state of a command until it is retired, when it is used again.
 type work struct {
-	edges []edge
-	lane  *lane
-	seq   uint64
-	next  *Command // on the lane
-	mark  backend.Mark
-	pins  int // the command itself, and those whose lanes wait for the mark
-	load  int // the native operations that it put on the lane
-	site  site
+	edges  []edge
+	ticket outcome.Ticket // through which its failure reaches its memory
+	// unzeroed is the new memory that it is to overwrite, until it is on its lane.
+	unzeroed []*lifetime.Object
+	lane     *lane
+	seq      uint64
+	next     *Command // on the lane
+	mark     backend.Mark
+	pins     int // the command itself, and those whose lanes wait for the mark
+	load     int // the native operations that it put on the lane
+	site     site
 	// counted is whether it takes up room in its queue.
 	counted bool
 	// awaitedBy is a lane that has waited for the mark, and need not again.
@@ -114,6 +118,7 @@ type slowWork struct {
 	wanted     bool // somebody needs to learn of its end promptly
 	turn       chan struct{}
 	ran        bool // as a host task
+	copied     bool // a part of its slice has gone to the device
 	record     *Record
 }
 
@@ -139,12 +144,10 @@ type need uint8
 
 const (
 	orders  need = 1 << iota // the order must hold even if the follower fails
-	carries                  // a failure passes to the follower
+	carries                  // a failure passes to the follower, which has it in its wait list
 	ended                    // the host must see the end, and not only the submission
 	shown                    // a timeline draws it
 )
-
-var lastID atomic.Uint64
 
 // hostScheduler guards the events that belong to no queue.
 var hostScheduler scheduler
@@ -193,7 +196,7 @@ func (s *scheduler) unpin(w *work) {
 	}
 	if len(s.spare) < maxSpares {
 		clear(w.edges)
-		*w = work{edges: w.edges[:0], pins: 1}
+		*w = work{edges: w.edges[:0], unzeroed: w.unzeroed, pins: 1}
 		s.spare = append(s.spare, w)
 	}
 }
@@ -205,7 +208,7 @@ func (c *Command) follow(d *Command, need need) {
 	}
 	w := c.work
 	if d.failure != nil && need&carries != 0 && c.failure == nil {
-		c.failure = c.inherit(d.failure)
+		c.failure = c.inherit(d.failure.cause)
 	}
 	if d.stage == retired && (need&shown == 0 || w.slow == nil) { // only an observer cares
 		return
@@ -228,15 +231,7 @@ func (d *Command) precedes(c *Command) bool { //nolint:revive // c is the follow
 // mishap is the failure of one command.
 type mishap struct {
 	err   error
-	cause *cause
-}
-
-// cause is a first failure, which those that follow from it share.
-type cause struct {
-	err error
-	// seen is the latest command to fail by this cause whose error was looked at.
-	// That error tells of the earlier ones too.
-	seen atomic.Uint64
+	cause *outcome.Cause
 }
 
 // action names the command in errors.
@@ -255,15 +250,15 @@ func (c *Command) place() fmt.Stringer {
 }
 
 func (c *Command) mishap(err error) *mishap {
-	return &mishap{Fail(c.action(), c.place(), err), &cause{err: describe(c.action(), c.place(), err)}}
+	return &mishap{Fail(c.action(), c.place(), err), outcome.NewCause(describe(c.action(), c.place(), err))}
 }
 
-func (c *Command) inherit(m *mishap) *mishap {
-	err := failure.Newf(failure.ErrDependency, "it depends on a command that failed: %w", m.cause.err)
-	if errors.Is(m.cause.err, failure.ErrDeviceLost) { // that fails even what had ended, so name no culprit
-		err = failure.Newf(failure.ErrDependency, "%w", errors.Unwrap(m.cause.err))
+func (c *Command) inherit(cause *outcome.Cause) *mishap {
+	err := failure.Newf(failure.ErrDependency, "it depends on a command that failed: %w", cause.Err)
+	if errors.Is(cause.Err, failure.ErrDeviceLost) { // that fails even what had ended, so name no culprit
+		err = failure.Newf(failure.ErrDependency, "%w", errors.Unwrap(cause.Err))
 	}
-	return &mishap{Fail(c.action(), c.place(), err), m.cause}
+	return &mishap{Fail(c.action(), c.place(), err), cause}
 }
 
 // fail publishes a failure, unless c has one, and passes it to held dependents.
@@ -272,10 +267,12 @@ func (s *scheduler) fail(c *Command, m *mishap) {
 		return
 	}
 	c.failure = m
-	c.settle()
 	w := c.work
+	w.ticket.Fail(m.cause)
+	c.settle()
 	if c.stage == queued {
 		c.vacate()
+		w.slowly().dropJob()
 		// All that is left of it is its place in the order.
 		kept := w.edges[:0]
 		for _, e := range w.edges {
@@ -289,11 +286,24 @@ func (s *scheduler) fail(c *Command, m *mishap) {
 	}
 	if w.slow != nil {
 		for _, e := range w.slow.dependents {
-			if e.need&carries != 0 && e.to.stage == queued {
-				s.fail(e.to, e.to.inherit(m))
+			switch d := e.to; {
+			case d.stage != queued || d.settled.Load():
+			case e.need&carries != 0:
+				s.fail(d, d.inherit(m.cause))
+			default:
+				s.failWith(d, d.work.ticket.Known())
 			}
 		}
 	}
+}
+
+// failWith fails c with the failure of memory that it reads, unless that is nil, and
+// reports whether it did.
+func (s *scheduler) failWith(c *Command, cause *outcome.Cause) bool {
+	if cause != nil {
+		s.fail(c, c.inherit(cause))
+	}
+	return cause != nil
 }
 
 // settle publishes the outcome.
@@ -336,7 +346,7 @@ func (s *scheduler) retire(c *Command, err error) {
 			d.work.lane.poll()
 		}
 		if e.to.failure != nil && e.need&carries != 0 {
-			s.fail(c, c.inherit(e.to.failure))
+			s.fail(c, c.inherit(e.to.failure.cause))
 		}
 		if e.pin != nil {
 			s.unpin(e.pin)
@@ -345,8 +355,13 @@ func (s *scheduler) retire(c *Command, err error) {
 	if passed && w.mark != nil {
 		err = w.mark.Err()
 	}
-	if err != nil {
+	if err != nil && !s.failWith(c, w.ticket.Known()) {
 		s.fail(c, c.mishap(err))
+	}
+	if cause, own := w.ticket.Settle(passed); own {
+		s.fail(c, &mishap{Fail(c.action(), c.place(), cause.Err), cause})
+	} else {
+		s.failWith(c, cause)
 	}
 	if c.queue != nil {
 		c.queue.q.retire(c, passed)
@@ -366,13 +381,19 @@ func (w *slowWork) end() {
 	if w.watch != nil {
 		w.watch.Fail(nil) // from now on it leaves the mark alone
 	}
-	if w.stop != nil {
-		w.stop()
-	}
 	if w.first != nil {
 		w.first.Release()
+	}
+	w.dropJob()
+}
+
+// dropJob lets go of all that a command needed in order to run.
+func (w *slowWork) dropJob() {
+	if w.stop != nil {
+		w.stop()
 	}
 	for _, life := range w.holds {
 		life.Unhold()
 	}
+	w.job, w.holds, w.ctx, w.stop = job{}, nil, nil, nil
 }

@@ -147,7 +147,7 @@ func TestReplayWithoutNativeGraphs(t *testing.T) {
 		return nil
 	}))(t)
 	r.q.LaunchGraph(g)
-	if err := r.q.LaunchGraph(g).Wait(t.Context()); err != nil || r.adapter.ops != 2*n {
+	if err := r.q.LaunchGraph(g).Wait(t.Context()); err != nil || r.adapter.ops != 2*n+2 { // and the zeroing of two buffers
 		t.Errorf("two replays of %d kernels made %d operations: %v", n, r.adapter.ops, err)
 	}
 }

@@ -25,7 +25,9 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/outcome"
 	"github.com/gustgpu/gust/internal/poll"
+	"github.com/gustgpu/gust/internal/program"
 	"github.com/gustgpu/gust/internal/stage"
 )
 
@@ -50,6 +52,9 @@ type device struct {
 	staging *stage.Pool
 	cache   cache
 	clock   clock
+	zeroer  zeroer
+	reports *program.Reports // nil if it runs no Go kernels
+	faults  outcome.Unseen   // of its Go kernels
 
 	allocated, pinned atomic.Int64
 	inFlight          int
@@ -109,6 +114,10 @@ func Open(candidate *backend.Candidate, tracker *lifetime.Tracker, now func() ti
 	if shared, ok := adapter.(backend.SharedDevice); ok {
 		d.domain = shared.Domain()
 	}
+	if reporting, ok := adapter.(backend.ReportingDevice); ok {
+		d.reports = reporting.Reports()
+	}
+	d.faults.Level = outcome.Reported
 	d.scheduler, d.clock.now = share(d.domain, 1), now
 	d.staging = stage.NewPool(d.pinStaging)
 	d.inner = d.domain.NewRoot(lifetime.Spec{Kind: "device", Cost: lifetime.Unknown, Release: func() {
@@ -116,10 +125,12 @@ func Open(candidate *backend.Candidate, tracker *lifetime.Tracker, now func() ti
 		d.mu.Lock() // whoever retired the last command may still be releasing its mark
 		d.unlock()
 		d.clock.close()
+		d.zeroer.close()
 		adapter.Close()
 		share(d.domain, -1)
 	}}, nil)
 	life := d.domain.NewRoot(lifetime.Spec{Kind: "device", Release: func() { d.inner.Close() }}, tracker)
+	tracker.AskForFaults(func(context.Context) error { return d.faults.Left() }) // a test reclaims first
 	return &Device{d: d, life: life}, nil
 }
 
@@ -183,6 +194,7 @@ func (d *device) check(life *lifetime.Object) error {
 type DeviceStats struct {
 	Allocated, Cached, Pinned int64
 	InFlight                  int
+	Printf                    int64
 }
 
 // Stats returns what the device holds.
@@ -190,7 +202,11 @@ func (dev *Device) Stats() DeviceStats {
 	d := dev.d
 	d.mu.Lock()
 	defer d.unlock()
-	return DeviceStats{d.allocated.Load(), d.cache.size(), d.pinned.Load(), d.inFlight}
+	stats := DeviceStats{Allocated: d.allocated.Load(), Cached: d.cache.size(), Pinned: d.pinned.Load(), InFlight: d.inFlight}
+	if d.reports != nil && !d.inner.Closed() {
+		stats.Printf = d.reports.LogBytes()
+	}
+	return stats
 }
 
 // Reclaim waits for the release of what has been closed, and empties the cache.
@@ -202,7 +218,18 @@ func (dev *Device) Reclaim(ctx context.Context) error {
 			err = errors.Join(dev.d.inner.Flush(ctx), dev.life.Flush(ctx))
 		}
 	}
+	if err == nil && dev.life.Closed() {
+		return dev.d.faults.Left()
+	}
 	return Fail("wait for releases", dev, err)
+}
+
+// Close closes the device, and returns the faults of Go kernels that nobody has seen.
+func (dev *Device) Close() error {
+	if err := Close(dev.life); err != nil {
+		return err
+	}
+	return dev.d.faults.Left()
 }
 
 // Ownership says what becomes of a wrapped handle. The zero value borrows it.

@@ -9,6 +9,8 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/outcome"
 	"github.com/gustgpu/gust/internal/poll"
 )
 
@@ -59,9 +61,7 @@ func (c *Command) outcome() error {
 	if m == nil {
 		return nil
 	}
-	for seen := m.cause.seen.Load(); seen < c.id && !m.cause.seen.CompareAndSwap(seen, c.id); {
-		seen = m.cause.seen.Load()
-	}
+	m.cause.See(outcome.Examined, c.id)
 	return m.err
 }
 
@@ -251,7 +251,7 @@ func (c *Command) Times() (Times, error) {
 
 // newEvent returns an event of no queue, which ends with finish.
 func newEvent(kind Kind) *Command {
-	return &Command{id: lastID.Add(1), kind: kind, stage: running, work: &work{pins: 1}}
+	return &Command{id: outcome.NewID(), kind: kind, stage: running, work: &work{pins: 1}}
 }
 
 func (c *Command) finish(err error) {
@@ -263,9 +263,11 @@ func (c *Command) finish(err error) {
 	}
 }
 
-// Refused returns an event that has failed, for a command that has no queue.
-func Refused(kind Kind, err error) *Command {
+// Refused returns an event that has failed, for a command that has no queue. The memory
+// that it was to write fails with it.
+func Refused(kind Kind, err error, outputs ...memory.Use) *Command {
 	c := newEvent(kind)
+	c.work.ticket, _ = outcome.Enter(c.id, memory.AppendClaims(nil, outputs...))
 	c.finish(err)
 	return c
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/outcome"
 	"github.com/gustgpu/gust/internal/pack"
 )
 
@@ -32,9 +33,12 @@ type graph struct {
 	changing sync.Mutex // guards the rest; it is taken before the scheduler's lock
 	closed   bool
 	steps    []*step
-	bindings []*binding
-	plan     *plan // nil after a change of memory
-	native   *nativeGraph
+	bindings bindings
+	views    map[*lifetime.Object]*views // made when Bind needs them
+	// outputs is what it wrote when it was closed, which a launch then fails.
+	outputs []outcome.Use
+	plan    *plan // nil after a change of memory
+	native  *nativeGraph
 }
 
 // step is a captured command.
@@ -49,16 +53,11 @@ type step struct {
 	holds        lifetime.Holds
 }
 
-// binding puts other memory in the place of a captured range.
-type binding struct {
-	captured, actual memory.Region
-	holds            lifetime.Holds
-}
-
 var (
-	errCaptured     = failure.Invalidf("it is captured for a graph, and does not run by itself; wait for the event of LaunchGraph")
-	errCaptureEnded = failure.Invalidf("the capture has ended; use the queue that Capture was called on")
-	errNoGraph      = ErrNil("graph")
+	errCaptured       = failure.Invalidf("it is captured for a graph, and does not run by itself; wait for the event of LaunchGraph")
+	errCaptureEnded   = failure.Invalidf("the capture has ended; use the queue that Capture was called on")
+	errCapturedHandle = failure.Invalidf("work on the native queue would run at once, and be missing from the graph; capture it with cuda.Context.Capture, or submit it beside the graph")
+	errNoGraph        = ErrNil("graph")
 )
 
 // Capture makes a graph of the commands that f submits to its argument.
@@ -70,7 +69,7 @@ func (v *Queue) Capture(f func(*Queue) error) (*Graph, error) {
 	case v.capture != nil:
 		return fail(failure.Invalidf("the queue is capturing already"))
 	}
-	g := &graph{device: v.q.device, inOrder: v.q.only != nil}
+	g := &graph{device: v.q.device, inOrder: v.q.only != nil, bindings: make(bindings)}
 	life, err := v.device.life.New(func() (lifetime.Spec, error) {
 		if v.life.Closed() {
 			return lifetime.Spec{}, v.life.ErrClosed()
@@ -110,20 +109,42 @@ func (g *graph) end() error {
 	return g.err
 }
 
+// refuse fails the capture, unless it has ended, and returns err.
+func (g *graph) refuse(err error) error {
+	g.mu.Lock()
+	defer g.unlock()
+	if !g.ended && g.err == nil {
+		g.err = err
+	}
+	return err
+}
+
 func (g *graph) close() {
 	_ = g.end()
 	g.changing.Lock()
 	defer g.changing.Unlock()
+	g.outputs = g.writes()
 	g.closed = true
 	g.setPlan(nil)
 	g.setNative(nil)
 	for _, s := range g.steps {
 		s.holds.Drop()
 	}
-	for _, b := range g.bindings {
+	for b := range g.bindings.all() {
 		b.holds.Drop()
 	}
-	g.steps, g.bindings = nil, nil
+	g.steps, g.bindings, g.views = nil, nil, nil
+}
+
+// writes returns what a launch is to write. The caller holds g.changing.
+func (g *graph) writes() (claims []outcome.Use) {
+	if g.closed {
+		return g.outputs
+	}
+	for _, s := range g.steps {
+		claims = memory.AppendClaims(claims, g.boundUses(s)...)
+	}
+	return slices.DeleteFunc(claims, func(u outcome.Use) bool { return u.Access == memory.Read })
 }
 
 // add takes the place of the submission of c, which ends at once.
@@ -131,6 +152,7 @@ func (g *graph) add(v *Queue, c *Command, err error) {
 	switch {
 	case g.ended:
 		err = errCaptureEnded
+		outcome.Spoil(describe(c.action(), c.place(), err), v.q.job.claims...)
 	case err == nil:
 		err = g.addStep(v, c)
 	}
@@ -201,75 +223,6 @@ func (gr *Graph) change(op string, f func(*graph) error) error {
 	return Fail(op, gr.life, f(g))
 }
 
-func within(part, whole memory.Region) bool {
-	return part.Life == whole.Life && whole.Address <= part.Address && part.Address+uint64(part.Size) <= whole.Address+uint64(whole.Size)
-}
-
-// Bind makes later launches use actual in the place of captured.
-func (gr *Graph) Bind(captured, actual memory.Region) error {
-	return gr.change("bind a buffer", func(g *graph) error {
-		if err := g.checkBinding(captured, actual); err != nil {
-			return err
-		}
-		i := slices.IndexFunc(g.bindings, func(b *binding) bool { return b.captured.Life == captured.Life && b.captured.Overlaps(captured) })
-		b := &binding{captured: captured, actual: actual}
-		switch {
-		case i >= 0 && g.bindings[i].captured != captured:
-			return failure.Invalidf("the captured buffer overlaps another view of %v that is bound already", captured.Life)
-		case !b.holds.Add(actual.Life):
-			return actual.Life.ErrClosed()
-		case i >= 0:
-			g.bindings[i].holds.Drop()
-			g.bindings[i] = b
-		default:
-			g.bindings = append(g.bindings, b)
-		}
-		g.setPlan(nil)
-		return nil
-	})
-}
-
-func (g *graph) checkBinding(captured, actual memory.Region) error {
-	switch {
-	case captured.Err != nil:
-		return fmt.Errorf("the captured buffer: %w", captured.Err)
-	case actual.Err != nil:
-		return fmt.Errorf("the new buffer: %w", actual.Err)
-	case captured.Size != actual.Size:
-		return failure.Invalidf("the captured buffer has %d bytes and the new one %d; slice it to match", captured.Size, actual.Size)
-	case (captured.Host == nil) != (actual.Host == nil):
-		return failure.Invalidf("%v and %v must both be pinned, or neither", captured.Life, actual.Life)
-	}
-	if err := g.check(actual.Life); err != nil {
-		return fmt.Errorf("the new buffer: %w", err)
-	}
-	used := false
-	for i, s := range g.steps {
-		for _, use := range s.uses {
-			if within(use.Region, captured) {
-				used = true
-			} else if use.Life == captured.Life && use.Size > 0 && use.Overlaps(captured) {
-				return failure.Invalidf("command %d uses more of %v than the captured view; bind the whole of what it uses", i+1, use.Life)
-			}
-		}
-	}
-	if !used {
-		return failure.Invalidf("no captured command uses that part of %v", captured.Life)
-	}
-	return nil
-}
-
-// bound returns the memory that stands in for a captured region.
-func (g *graph) bound(r memory.Region) memory.Region {
-	for _, b := range g.bindings {
-		if within(r, b.captured) {
-			offset := int(r.Address - b.captured.Address)
-			return memory.Slice[byte](b.actual, offset, offset+r.Size)
-		}
-	}
-	return r
-}
-
 // SetCall gives a captured launch other arguments.
 func (gr *Graph) SetCall(launch *Command, call *pack.Call) error {
 	return gr.change("set a call", func(g *graph) error {
@@ -277,13 +230,13 @@ func (gr *Graph) SetCall(launch *Command, call *pack.Call) error {
 			return failure.Invalidf("the event is not that of a launch which this graph captured")
 		}
 		index := launch.details.node
-		old := g.steps[index]
+		s := g.steps[index]
 		k, err := launch.queue.q.kernelOf(call)
 		if err != nil {
 			return err
 		}
-		if k.Handle != old.op.Kernel.Handle {
-			return failure.Invalidf("the call is of kernel %s, and the captured one of %s", k.Name, old.op.Kernel.Name)
+		if k.Handle != s.op.Kernel.Handle {
+			return failure.Invalidf("the call is of kernel %s, and the captured one of %s", k.Name, s.op.Kernel.Name)
 		}
 		g.mu.Lock()
 		err = call.Use(g.checkArgument)
@@ -291,33 +244,37 @@ func (gr *Graph) SetCall(launch *Command, call *pack.Call) error {
 		if err != nil {
 			return err
 		}
-		s := *old
-		s.op, s.uses = new(*old.op), call.AppendUses(nil)
-		s.op.Call = *call
-		if slices.Equal(s.uses, old.uses) { // only scalars differ, so the rest of the plan stands
-			if g.steps[index] = &s; g.plan != nil {
-				g.plan = g.plan.with(index, g.boundOps(&s)[0])
+		var buffer [maxQuickUses]memory.Use
+		op, uses := new(*s.op), call.AppendUses(buffer[:0])
+		op.Call = *call
+		if slices.EqualFunc(uses, s.uses, sameUse) { // only scalars differ, so the rest of the plan stands
+			s.op = op
+			if g.plan != nil {
+				g.plan = g.plan.with(index, g.boundOp(s))
 			}
 			return nil
 		}
 		lives := []*lifetime.Object{k.Life}
-		for _, use := range s.uses {
-			for _, b := range g.bindings {
-				if use.Life == b.captured.Life && use.Size > 0 && use.Overlaps(b.captured) && !within(use.Region, b.captured) {
-					return failure.Invalidf("the call uses more of %v than the view that is bound", use.Life)
-				}
+		for _, use := range uses {
+			if b := g.bindings.overlapping(use.Region); b != nil && !within(use.Region, b.captured) {
+				return failure.Invalidf("the call uses more of %v than the view that is bound", use.Life)
 			}
 			lives = append(lives, use.Life)
 		}
-		s.holds = lifetime.Holds{}
-		if err := holdAll(&s.holds, lives); err != nil {
+		var holds lifetime.Holds
+		if err := holdAll(&holds, lives); err != nil {
 			return err
 		}
-		old.holds.Drop()
-		g.steps[index] = &s
+		s.holds.Drop()
+		g.moveViews(s.uses, uses)
+		s.op, s.uses, s.holds = op, slices.Clone(uses), holds
 		g.setPlan(nil)
 		return nil
 	})
+}
+
+func sameUse(a, b memory.Use) bool {
+	return a.Region == b.Region && a.Access == b.Access && (a.Rows == b.Rows || a.Rows != nil && b.Rows != nil && *a.Rows == *b.Rows)
 }
 
 // LaunchGraph submits the commands of a graph, as one.
@@ -329,10 +286,18 @@ func (v *Queue) LaunchGraph(gr *Graph) *Command {
 			p, bad = gr.g.acquire(gr.life)
 		}
 	}
+	var spoiled []outcome.Use
+	if gr != nil && bad != nil {
+		gr.g.changing.Lock()
+		spoiled = gr.g.writes()
+		gr.g.changing.Unlock()
+	}
 	c, err := v.begin(KindGraph, "")
-	if j := &v.q.job; bad == nil {
+	j := &v.q.job
+	j.claims = append(j.claims, spoiled...)
+	if bad == nil {
 		defer gr.g.release(p)
-		j.uses, j.lives, j.replay = append(j.uses, p.uses...), append(j.lives, p.life), p
+		j.uses, j.claims, j.lives, j.replay = append(j.uses, p.uses...), append(j.claims, p.claims...), append(j.lives, p.life), p
 	}
 	return v.commit(c, cmp.Or(err, bad))
 }

@@ -2,24 +2,28 @@ package schedule
 
 import (
 	"slices"
-	"sort"
 
+	"github.com/gustgpu/gust/internal/interval"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/memory"
 )
 
-// history says which commands last used each part of one allocation.
+// history says which commands last used each part of one allocation, and so orders them.
+// Their failures are the matter of package outcome.
 type history struct {
-	spans    []span // in order, and apart
+	spans    interval.Map[span]
 	pruneAt  int
-	latest   int    // the first span of the last use
-	hostOnly bool   // no kernel can reach the memory
-	turns    *turns // of a [backend.Allocation] that is Opaque
+	latest   *interval.Span[span] // the first of the last use
+	hostOnly bool                 // no kernel can reach the memory
+	turns    *turns               // of a [backend.Allocation] that is Opaque
 }
 
 // turns lets a kernel that takes a view of an allocation have all of that to itself.
-// It is the span's writer, and any other command is a reader. No failure passes this way.
-type turns struct{ span }
+// It is the span's writer, and any other command is a reader.
+type turns struct {
+	span
+	start uint64
+}
 
 func (t *turns) record(c *Command, use *memory.Use) {
 	c.follow(t.writer, orders)
@@ -33,11 +37,10 @@ func (t *turns) record(c *Command, use *memory.Use) {
 	t.writer, t.readers = c, nil
 }
 
-// span is a range of addresses with one history.
+// span is the history of a range of addresses.
 type span struct {
-	start, end uint64
-	writer     *Command   // stays for good if it failed
-	readers    []*Command // since then
+	writer  *Command
+	readers []*Command // since then
 }
 
 // historyOf needs the scheduler's lock, unless the life is new.
@@ -53,46 +56,47 @@ func historyOf(life *lifetime.Object) *history {
 // record gives c the edges that a use calls for, and enters it in the history.
 func (h *history) record(c *Command, use *memory.Use) {
 	start, end := use.Address, use.Address+uint64(use.Size)
-	i, j := 0, 1
-	if len(h.spans) != 1 || h.spans[0].start != start || h.spans[0].end != end {
-		if start == end {
-			return
-		}
-		i, j = h.cut(start, end)
+	if start == end {
+		return
 	}
-	if h.latest = i; h.turns != nil {
+	if s := h.latest; s == nil || s.Start != start || s.End != end {
+		h.cut(start, end)
+	}
+	if h.turns != nil {
 		h.turns.record(c, use)
 	}
-	need := orders | carries
-	if use.Access == memory.Overwrite {
-		need = orders
-	}
-	afterReader := orders | shown
+	var extra need
 	if h.hostOnly { // NVIDIA's OpenCL reads such memory when a copy is enqueued, and not in its turn
-		need, afterReader = need|ended, afterReader|ended
+		extra = ended
 	}
-	for k := i; k < j; k++ {
-		s := &h.spans[k]
-		if use.Access == memory.Read {
-			c.follow(s.writer, need|shown)
-			s.read(c)
-			continue
+	for s := h.latest; ; s = h.spans.First(s.End) {
+		s.Value.record(c, use.Access, extra)
+		if s.End == end {
+			break
 		}
-		if len(s.readers) == 0 {
-			c.follow(s.writer, need|shown)
-		} else if need&carries != 0 { // the readers keep the order
-			c.follow(s.writer, need)
-		}
-		for n, reader := range s.readers {
-			c.follow(reader, afterReader)
-			s.readers[n] = nil
-		}
-		s.writer, s.readers = c, s.readers[:0]
 	}
-	if j-i > 1 && use.Access != memory.Read {
-		h.spans[i].end = end
-		h.spans = slices.Delete(h.spans, i+1, j)
+	if h.latest.End != end && use.Access != memory.Read {
+		h.spans.Join(start, end)
 	}
+}
+
+func (s *span) record(c *Command, access memory.Access, extra need) {
+	// A reader that fails need not keep its place, as the next writer also follows the last.
+	if access == memory.Read {
+		c.follow(s.writer, extra|shown)
+		s.read(c)
+		return
+	}
+	if len(s.readers) == 0 {
+		c.follow(s.writer, extra|orders|shown)
+	} else if access != memory.Overwrite || s.readers[0].stage != submitted {
+		c.follow(s.writer, extra|orders)
+	}
+	for n, reader := range s.readers {
+		c.follow(reader, extra|orders|shown)
+		s.readers[n] = nil
+	}
+	s.writer, s.readers = c, s.readers[:0]
 }
 
 func (s *span) read(c *Command) {
@@ -109,36 +113,37 @@ func (s *span) read(c *Command) {
 	s.readers = append(s.readers, c)
 }
 
-// cut makes spans i to j-1 cover exactly the range from start to end.
-func (h *history) cut(start, end uint64) (i, j int) {
-	if len(h.spans) > h.pruneAt {
-		h.spans = slices.DeleteFunc(h.spans, func(s span) bool {
-			return (s.writer == nil || s.writer.stage == retired && s.writer.failure == nil) &&
-				!slices.ContainsFunc(s.readers, func(r *Command) bool { return r.stage != retired })
+// cut makes whole spans cover the range from start to end, the first of which is the latest.
+func (h *history) cut(start, end uint64) {
+	if h.spans.Len() > h.pruneAt {
+		pending := func(c *Command) bool { return c != nil && c.stage != retired }
+		h.spans.DeleteFunc(func(s *interval.Span[span]) bool {
+			return !pending(s.Value.writer) && !slices.ContainsFunc(s.Value.readers, pending)
 		})
-		h.pruneAt = 2*len(h.spans) + 64
+		h.pruneAt = 2*h.spans.Len() + 64
 	}
-	i = sort.Search(len(h.spans), func(i int) bool { return h.spans[i].end > start })
-	if i < len(h.spans) && h.spans[i].start < start {
-		h.split(i, start)
-		i++
-	}
-	for j = i; start < end; j++ {
-		switch {
-		case j == len(h.spans) || h.spans[j].start >= end:
-			h.spans = slices.Insert(h.spans, j, span{start: start, end: end})
-		case h.spans[j].start > start:
-			h.spans = slices.Insert(h.spans, j, span{start: start, end: h.spans[j].start})
-		case h.spans[j].end > end:
-			h.split(j, end)
-		}
-		start = h.spans[j].end
-	}
-	return i, j
+	h.spans.Cut(start, end, func(s span) span { return span{s.writer, slices.Clone(s.readers)} })
+	h.latest = h.spans.First(start)
 }
 
-func (h *history) split(i int, at uint64) {
-	second := h.spans[i]
-	second.start, second.readers, h.spans[i].end = at, slices.Clone(second.readers), at
-	h.spans = slices.Insert(h.spans, i+1, second)
+// maxTangle is how many spans a read may cover, and how many readers a span may have when
+// it is split, before a graph saves edges by a join.
+const maxTangle = 16
+
+// tangle returns a range on which a join should precede a use, or an empty one. Without it,
+// n writers of tiles and n readers of the whole would take n² edges.
+func (h *history) tangle(use *memory.Use) (start, end uint64) {
+	from, to := use.Address, use.Address+uint64(use.Size)
+	start, end = from, to
+	tangled, n := false, 0
+	for s := range h.spans.Overlapping(from, to) {
+		if len(s.Value.readers) > maxTangle && (s.Start < from || s.End > to) {
+			start, end, tangled = min(start, s.Start), max(end, s.End), true
+		}
+		n++
+	}
+	if !tangled && (n <= maxTangle || use.Access != memory.Read) {
+		return 0, 0
+	}
+	return start, end
 }

@@ -37,7 +37,7 @@ func (q *queue) runTask(c *Command, ctx context.Context, task func(context.Conte
 	if q.timed {
 		started.Started = q.clock.now()
 	}
-	guard(func() error { return task(cmp.Or(ctx, context.Background())) }, func(err error) {
+	guard(func() error { return task(context.WithValue(cmp.Or(ctx, context.Background()), inTask{}, true)) }, func(err error) {
 		if q.timed {
 			started.Ended = q.clock.now()
 		}
@@ -52,9 +52,13 @@ func (q *queue) runTask(c *Command, ctx context.Context, task func(context.Conte
 }
 
 // guard calls a user's function, and then end, however the function ends.
+//
+//go:noinline
 func guard(f func() error, end func(error)) {
 	err := errors.New("it ended its goroutine")
+	functions.begun.Add(1)
 	defer func() {
+		functions.ended.Add(1)
 		if value := recover(); value != nil {
 			err = fmt.Errorf("it panicked: %v\n%s", value, debug.Stack())
 		}
@@ -65,7 +69,14 @@ func guard(f func() error, end func(error)) {
 
 // byCaller commits c, waits for its turn, and has submit put its work on the lane.
 func (v *Queue) byCaller(c *Command, err error, site site, submit func(*lane) error) {
-	if l := v.awaitTurn(c, err, site); l != nil {
+	l := v.awaitTurn(c, err, site)
+	switch {
+	case l == nil:
+	case site == bySlices:
+		err := errors.New("its copy panicked")
+		defer func() { v.q.endTurn(c, l, err) }()
+		err = submit(l)
+	default:
 		guard(func() error { return submit(l) }, func(err error) { v.q.endTurn(c, l, err) })
 	}
 }
@@ -100,7 +111,10 @@ func (v *Queue) Native(submit func(backend.Lane) error, spans []memory.Span) *Co
 	if err = cmp.Or(err, v.q.useEach(spans)); submit == nil {
 		err = cmp.Or(err, ErrNil("function"))
 	}
-	v.byCaller(c, err, byCaller, func(l *lane) error { return submit(l.native) })
+	v.byCaller(c, err, byCaller, func(l *lane) error {
+		defer c.work.ticket.Lend(l.native.Handle())()
+		return submit(l.native)
+	})
 	return c
 }
 
@@ -111,8 +125,11 @@ func (v *Queue) Transfer(ctx context.Context, dir stage.Direction, r Rect, host 
 	if dir == stage.ToDevice {
 		kind, class, use = KindWrite, writes, r.use(memory.Overwrite)
 	}
-	if v == nil {
-		return Fail(kind.String(), nil, ErrNil("queue"))
+	switch {
+	case v == nil && dir == stage.ToDevice:
+		return Refused(kind, ErrNil("queue"), use).Err()
+	case v == nil:
+		return Refused(kind, ErrNil("queue")).Err()
 	}
 	view := v.WithContext(ctx)
 	if v.ctx != nil && v.ctx != ctx && v.ctx.Done() != nil { // either ends it
@@ -129,7 +146,7 @@ func (v *Queue) Transfer(ctx context.Context, dir stage.Direction, r Rect, host 
 	}
 	v.q.job.class, v.q.job.bytes = class, r.Bytes()
 	view.byCaller(c, err, bySlices, func(l *lane) error {
-		return v.q.staging.TransferPitched(view.ctx, dir, l.order, &remote{lane: l, rect: r}, host, layout)
+		return v.q.staging.TransferPitched(view.ctx, dir, l.order, &remote{lane: l, rect: r, command: c.work.slow}, host, layout)
 	})
 	if dir == stage.FromDevice { // only its retirement shows whether the data is good
 		return c.Wait(ctx)
@@ -142,12 +159,14 @@ func (v *Queue) Transfer(ctx context.Context, dir stage.Direction, r Rect, host 
 
 // remote is the device's side of a transfer. Its command holds the memory.
 type remote struct {
-	lane *lane
-	rect Rect
-	op   backend.Op
+	lane    *lane
+	rect    Rect
+	command *slowWork
+	op      backend.Op
 }
 
 func (r *remote) Copy(dir stage.Direction, pinned []byte, offset int, _ uint64) error {
+	r.command.copied = true
 	for at, part := range r.rect.Parts(offset, offset+len(pinned)) {
 		to := r.rect.part(part)
 		from := Rect{Region: memory.Region{Host: unsafe.Pointer(&pinned[at])}, Layout: to.Packed()}

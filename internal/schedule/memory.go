@@ -22,7 +22,7 @@ type Memory struct {
 // describe gives m, which has its life, the place of device memory.
 func (m *Memory) describe(a *backend.Allocation) {
 	if m.Address, m.Handle = a.Address, a.Handle; a.ExclusiveViews {
-		historyOf(m.Life).turns = &turns{span{start: m.Address}}
+		historyOf(m.Life).turns = &turns{start: m.Address}
 	}
 }
 
@@ -49,11 +49,11 @@ func (dev *Device) allocate(kind string, size int, count *atomic.Int64, create f
 }
 
 // Alloc allocates device memory, from the cache if that has a block of the size.
-func (dev *Device) Alloc(size int) (Memory, error) {
+func (dev *Device) Alloc(size int, initial Initial) (Memory, error) {
 	d := dev.d
 	var a backend.Allocation
 	m, err := dev.allocate("buffer", size, &d.allocated, func(*Memory) (lifetime.Spec, error) {
-		b, err := reclaiming(d, func() (*block, error) { return d.newBlock(size) })
+		b, err := reclaiming(d, func() (*block, error) { return d.newBlock(size, initial) })
 		if err != nil {
 			return lifetime.Spec{}, err
 		}
@@ -62,21 +62,27 @@ func (dev *Device) Alloc(size int) (Memory, error) {
 	})
 	if err == nil {
 		m.describe(&a)
+		d.deferZeroing(m.Region, initial)
 	}
 	return m, err
 }
 
 // AllocManaged allocates managed memory.
-func (dev *Device) AllocManaged(size int) (Memory, error) {
+func (dev *Device) AllocManaged(size int, initial Initial) (Memory, error) {
 	d := dev.d
 	if err := d.require(backend.ManagedMemory, "managed memory"); err != nil {
 		return Memory{}, err
 	}
-	return dev.allocate("managed buffer", size, &d.allocated, func(m *Memory) (lifetime.Spec, error) {
+	m, err := dev.allocate("managed buffer", size, &d.allocated, func(m *Memory) (lifetime.Spec, error) {
 		a, err := reclaiming(d, func() (backend.Allocation, error) { return d.adapter.Alloc(backend.Managed, size) })
 		m.Address, m.Handle, m.Mapped = a.Address, a.Handle, a.Host
 		return owned.spec("", lifetime.Stalling, a.Free), err
 	})
+	if err == nil {
+		m.Life.Contents().MarkOnHost()
+		d.deferZeroing(m.Region, initial)
+	}
+	return m, err
 }
 
 // AllocPinned allocates Go memory, and pins it.
@@ -101,8 +107,9 @@ func (dev *Device) AllocPinned(size int) (Memory, error) {
 		}
 		return Ownership{Owned: true, Release: pin.Unpin}.spec("", lifetime.Stalling, a.Free), nil
 	})
-	if err == nil && !reachable {
-		historyOf(m.Life).hostOnly = true
+	if err == nil {
+		m.Life.Contents().MarkOnHost()
+		historyOf(m.Life).hostOnly = !reachable
 	}
 	return m, err
 }

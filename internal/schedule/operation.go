@@ -44,7 +44,7 @@ func (v *Queue) Launch(config *pack.Config, call *pack.Call) *Command {
 // useCall is [queue.use] for the arguments of a call.
 func (q *queue) useCall(call *pack.Call) error {
 	j := &q.job
-	j.uses = call.AppendUses(j.uses)
+	j.uses, j.claims = call.AppendUses(j.uses), call.AppendClaims(j.claims)
 	good := call.Err() == nil && q.info.Features&backend.PinnedArguments != 0
 	for i := range j.uses {
 		life := j.uses[i].Life
@@ -78,7 +78,7 @@ func hostBytes(host unsafe.Pointer, size int) []byte { return unsafe.Slice((*byt
 // Fill submits a fill with a pattern that it may keep.
 func (v *Queue) Fill(to memory.Region, pattern []byte) *Command {
 	if v == nil {
-		return Refused(KindFill, ErrNil("queue"))
+		return Refused(KindFill, ErrNil("queue"), memory.Use{Region: to, Access: memory.Overwrite})
 	}
 	c, err := v.begin(KindFill, "")
 	q, j := v.q, &v.q.job

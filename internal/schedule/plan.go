@@ -8,15 +8,18 @@ import (
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/interval"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/outcome"
 )
 
 // plan is a graph with the arguments that it had at one moment. A launch that is
 // held keeps its plan, whatever becomes of the graph.
 type plan struct {
 	*outline
-	ops []*backend.Op // by node
+	ops      []*backend.Op // by node
+	launched bool          // so that a change needs a copy
 }
 
 // outline is the part of a plan that scalars do not affect.
@@ -24,9 +27,12 @@ type outline struct {
 	life   *lifetime.Object // holds all that the operations use
 	users  int              // the graph, and the submissions in progress
 	uses   []memory.Use
-	after  [][]int // by node
-	first  []int   // the first node of each step
-	native *nativeGraph
+	claims []outcome.Use
+	// reports says that it has Go kernels, and prints that one of them does.
+	reports, prints bool
+	after           [][]int // by node
+	first           []int   // the first node of each step
+	native          *nativeGraph
 }
 
 // nativeGraph is an adapter's graph. The scheduler's lock guards its operations.
@@ -39,9 +45,11 @@ type nativeGraph struct {
 }
 
 func (p *plan) with(step int, op *backend.Op) *plan {
-	next := &plan{p.outline, slices.Clone(p.ops)}
-	next.ops[p.first[step]] = op
-	return next
+	if p.launched {
+		p = &plan{outline: p.outline, ops: slices.Clone(p.ops)}
+	}
+	p.ops[p.first[step]] = op
+	return p
 }
 
 // acquire returns the graph's plan, which stays open until release.
@@ -63,6 +71,7 @@ func (g *graph) acquire(life *lifetime.Object) (*plan, error) {
 		g.plan = p
 	}
 	g.plan.users++
+	g.plan.launched = true
 	return g.plan, nil
 }
 
@@ -92,8 +101,8 @@ func (g *graph) setNative(n *nativeGraph) {
 	g.native = n
 }
 
-// boundOps returns the operations of a step, on the memory that is bound now.
-func (g *graph) boundOps(s *step) []*backend.Op {
+// boundOp returns the operation of a step, on the memory that is bound now.
+func (g *graph) boundOp(s *step) *backend.Op {
 	op := s.op
 	if slices.ContainsFunc(s.uses, func(use memory.Use) bool { return g.bound(use.Region) != use.Region }) {
 		switch op = new(*op); op.Kind {
@@ -106,10 +115,16 @@ func (g *graph) boundOps(s *step) []*backend.Op {
 			op.Dst.Address = g.bound(s.uses[0].Region).Address
 		}
 	}
-	if op.Kind == backend.Fill {
-		return g.expand(op)
+	return op
+}
+
+// boundUses returns the uses of a step, on the memory that is bound now.
+func (g *graph) boundUses(s *step) []memory.Use {
+	uses := slices.Clone(s.uses)
+	for i := range uses {
+		uses[i].Region = g.bound(uses[i].Region)
 	}
-	return []*backend.Op{op}
+	return uses
 }
 
 func (g *graph) boundRects(s *step) (to, from Rect) {
@@ -124,7 +139,8 @@ func (g *graph) newPlan() (*plan, error) {
 	var (
 		histories = make(map[*lifetime.Object]*history)
 		commands  = make([]*Command, len(g.steps))
-		total     footprint
+		total     outcome.Footprint
+		lives     = make(map[*outcome.Contents]*lifetime.Object)
 		downloads = make(downloads)
 		gate      *Command
 		joined    int // the steps before this one are behind it
@@ -142,22 +158,33 @@ func (g *graph) newPlan() (*plan, error) {
 				return nil, fmt.Errorf("command %d, as its buffers are bound: %w", i+1, err)
 			}
 		}
-		uses := slices.Clone(s.uses)
-		for k := range uses {
-			uses[k].Region = g.bound(uses[k].Region)
+		uses := g.boundUses(s)
+		total.Add(memory.AppendClaims(nil, uses...))
+		for _, use := range uses {
+			lives[use.Life.Contents()] = use.Life
 		}
-		total.add(uses)
+		if s.op.Kind == backend.Launch {
+			p.reports, p.prints = p.reports || s.op.Kernel.Reports, p.prints || s.op.Kernel.Prints
+		}
 		if g.info.Features&backend.PinnedArguments == 0 {
 			if err := downloads.check(uses); err != nil {
 				return nil, fmt.Errorf("command %d: %w", i+1, err)
 			}
 		}
 
-		ops := g.boundOps(s)
+		for k := 0; k < len(uses) && !g.inOrder; k++ {
+			p.untangle(historyOf(uses[k].Life), &uses[k])
+		}
+		ops := []*backend.Op{g.boundOp(s)}
+		if ops[0].Kind == backend.Fill {
+			ops = g.expand(ops[0])
+		}
 		c := &Command{id: uint64(len(p.ops) + len(ops) - 1), work: new(work)} // its last node
 		c.follow(gate, orders)
 		if !g.inOrder {
-			recordUses(c, uses, false, historyOf)
+			for k := range uses {
+				historyOf(uses[k].Life).record(c, &uses[k])
+			}
 			for _, k := range s.after {
 				c.follow(commands[k], orders)
 			}
@@ -168,30 +195,52 @@ func (g *graph) newPlan() (*plan, error) {
 		if commands[i] = c; s.gates {
 			gate = c
 		}
+		p.first = append(p.first, len(p.ops))
 		p.add(ops, c.work.edges)
 	}
-	p.uses = total.uses
+	p.claims = total.Uses
+	for _, claim := range p.claims {
+		if life := lives[claim.Contents]; life != nil { // or it lies behind a texture
+			p.uses = append(p.uses, memory.Use{Region: memory.Region{Life: life, Address: claim.Start, Size: int(claim.End - claim.Start)}, Access: claim.Access})
+		}
+	}
 	if err := g.makeNative(p); err != nil {
 		return nil, err
 	}
 	return p, g.keepAll(p)
 }
 
+// untangle adds an empty node, if that saves a use and those after it many edges.
+func (p *plan) untangle(h *history, use *memory.Use) {
+	start, end := h.tangle(use)
+	if start == end {
+		return
+	}
+	join := &Command{id: uint64(len(p.ops)), work: new(work)}
+	h.record(join, &memory.Use{Region: memory.Region{Address: start, Size: int(end - start)}})
+	p.add([]*backend.Op{&markerOp}, join.work.edges)
+}
+
 // downloads are the parts of unlocked host memory that a graph has written so far.
-type downloads map[*lifetime.Object]*history
+type downloads map[*lifetime.Object]*interval.Map[struct{}]
 
 // check enters the uses of a command. It refuses one that reads a download: that needs
 // the host in between (see [history.record]), and a replay is submitted all at once.
 func (d downloads) check(uses []memory.Use) error {
-	for i, use := range uses {
+	for _, use := range uses {
 		if use.Host == nil {
 			continue
 		}
 		if d[use.Life] == nil {
-			d[use.Life] = new(history)
+			d[use.Life] = new(interval.Map[struct{}])
 		}
-		c := &Command{work: new(work)}
-		if d[use.Life].record(c, &uses[i]); use.Access == memory.Read && len(c.work.edges) > 0 {
+		written, start, end := d[use.Life], use.Address, use.Address+uint64(use.Size)
+		if use.Access != memory.Read && start < end {
+			written.Cut(start, end, func(none struct{}) struct{} { return none })
+			written.Join(start, end)
+			continue
+		}
+		for range written.Overlapping(start, end) {
 			return failure.Newf(errors.ErrUnsupported, "on this device a graph cannot upload a part of %v that it has downloaded; copy between buffers, or make two graphs", use.Life)
 		}
 	}
@@ -205,7 +254,7 @@ func (p *plan) add(ops []*backend.Op, edges []edge) {
 		after = append(after, int(e.to.id))
 	}
 	slices.Sort(after)
-	after, p.first = slices.Compact(after), append(p.first, len(p.ops))
+	after = slices.Compact(after)
 	for _, op := range ops {
 		p.ops, p.after = append(p.ops, op), append(p.after, after)
 		after = []int{len(p.ops) - 1}
@@ -218,7 +267,7 @@ func (g *graph) keepAll(p *plan) (err error) {
 		for _, s := range g.steps {
 			holds.AddAll(&s.holds)
 		}
-		for _, b := range g.bindings {
+		for b := range g.bindings.all() {
 			holds.AddAll(&b.holds)
 		}
 		return lifetime.Spec{Kind: "graph", Release: func() { holds.Drop() }}, nil
@@ -286,32 +335,4 @@ func (p *plan) load() int {
 		return 1
 	}
 	return len(p.ops)
-}
-
-// footprint is what a sequence of commands does to memory, seen from outside.
-type footprint struct {
-	uses        []memory.Use
-	index       map[memory.Region]int
-	overwritten map[*lifetime.Object]memory.Region // the largest such range so far
-}
-
-func (f *footprint) add(uses []memory.Use) {
-	if f.index == nil {
-		f.index, f.overwritten = make(map[memory.Region]int), make(map[*lifetime.Object]memory.Region)
-	}
-	for _, overwrites := range [...]bool{false, true} { // a command reads before it overwrites
-		for _, use := range uses {
-			if use.Host = nil; (use.Access == memory.Overwrite) != overwrites || within(use.Region, f.overwritten[use.Life]) {
-				continue
-			}
-			if i, ok := f.index[use.Region]; !ok {
-				f.index[use.Region], f.uses = len(f.uses), append(f.uses, use)
-			} else if f.uses[i].Access == memory.Read && use.Access != memory.Read {
-				f.uses[i].Access = memory.ReadWrite
-			}
-			if overwrites && use.Size > f.overwritten[use.Life].Size {
-				f.overwritten[use.Life] = use.Region
-			}
-		}
-	}
 }

@@ -2,10 +2,7 @@ package schedule
 
 import (
 	"cmp"
-	"container/list"
 	"context"
-	"errors"
-	"fmt"
 	"slices"
 	"sync/atomic"
 	"time"
@@ -13,6 +10,7 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/outcome"
 )
 
 // Queue is a queue, or a view of one that adds something to each command.
@@ -44,7 +42,6 @@ const defaultInFlight = 1024
 type queue struct {
 	*device
 	priority int
-	limit    int
 	timed    bool
 	marking  backend.Marking
 
@@ -59,12 +56,12 @@ type queue struct {
 	job    job        // of the submission in progress
 	waits  []backend.Mark
 
-	admitted  int       // commands that count against the limit
-	admitting list.List // of a channel for each submission that waits for room
-	pending   int       // commands that are not retired
+	admission
+	pending   int // commands that are not retired
 	completed uint64
 	failed    uint64
-	unseen    []unseen
+	unseen    outcome.Unseen // failures, for Wait
+	ownFaults outcome.Unseen // of Go kernels, for Close
 	observers []*func(*Record)
 	adopted   atomic.Pointer[[]adoption]
 
@@ -106,9 +103,11 @@ func (dev *Device) newQueue(o QueueOptions, own Ownership, first func(backend.La
 		return nil, failure.Invalidf("QueueOptions.MaxInFlight is %d; give a number of commands, or 0 for %d", o.MaxInFlight, defaultInFlight)
 	}
 	q := &queue{
-		device: dev.d, priority: o.Priority, limit: cmp.Or(o.MaxInFlight, defaultInFlight), timed: o.Timed, marking: backend.Untimed,
+		device: dev.d, priority: o.Priority, timed: o.Timed, marking: backend.Untimed,
 		closing: make(chan struct{}), drained: make(chan struct{}),
 	}
+	q.usual = cmp.Or(o.MaxInFlight, defaultInFlight)
+	q.limit, q.ownFaults.Level = q.usual, outcome.Reported
 	if o.Timed {
 		q.marking = backend.Timed
 	} else if o.DiscardEvents {
@@ -145,6 +144,7 @@ func (dev *Device) newQueue(o QueueOptions, own Ownership, first func(backend.La
 func (q *queue) close() {
 	q.mu.Lock()
 	defer q.unlock()
+	q.poll() // so that Close knows of the faults so far
 	q.closed = true
 	close(q.closing)
 	q.checkDrained()
@@ -214,6 +214,8 @@ func (v *Queue) Handle() (uintptr, error) {
 	switch {
 	case v.life.Closed():
 		err = v.life.ErrClosed()
+	case v.capture != nil:
+		err = v.capture.refuse(errCapturedHandle)
 	case v.q.only == nil:
 		err = failure.Invalidf("it runs on several native queues; make it with QueueOptions.InOrder")
 	default:
@@ -221,55 +223,6 @@ func (v *Queue) Handle() (uintptr, error) {
 		return v.q.only.native.Handle(), nil
 	}
 	return 0, Fail("get the handle", v, err)
-}
-
-// admit takes room for one command. It may release the lock meanwhile.
-func (v *Queue) admit() error {
-	q := v.q
-	if q.admitted >= q.limit && q.admitting.Len() == 0 {
-		q.poll()
-	}
-	if q.admitted < q.limit { // leave hands room on, so nobody is waiting
-		q.admitted++
-		q.inFlight++
-		return nil
-	}
-	ctx := cmp.Or(v.ctx, context.Background())
-	granted := make(chan struct{})
-	ticket := q.admitting.PushBack(granted)
-	for _, l := range q.lanes {
-		l.wantRoom()
-	}
-	q.unlock()
-	select {
-	case <-granted:
-	case <-ctx.Done():
-	case <-q.closing:
-	}
-	q.mu.Lock()
-	select {
-	case <-granted:
-		if !q.closed && ctx.Err() == nil {
-			return nil
-		}
-		q.leave()
-	default:
-		q.admitting.Remove(ticket)
-	}
-	if q.closed {
-		return v.life.ErrClosed()
-	}
-	return fmt.Errorf("waiting for room among %d commands in flight: %w", q.limit, ctx.Err())
-}
-
-// leave gives up the room of one command.
-func (q *queue) leave() {
-	if q.admitting.Len() > 0 {
-		close(q.admitting.Remove(q.admitting.Front()).(chan struct{}))
-		return
-	}
-	q.admitted--
-	q.inFlight--
 }
 
 // poll retires the commands that have ended.
@@ -342,17 +295,6 @@ func (q *queue) retire(c *Command, passed bool) {
 	q.checkDrained()
 }
 
-// unseen is a failure that [Queue.Wait] reports unless somebody looks at it.
-type unseen struct {
-	id uint64
-	*mishap
-}
-
-func (u unseen) seen() bool { return u.cause.seen.Load() >= u.id }
-
-// maxUnseen bounds how many are remembered.
-const maxUnseen = 64
-
 // tally counts a command whose outcome is known.
 func (q *queue) tally(c *Command) {
 	if c.failure == nil {
@@ -360,13 +302,20 @@ func (q *queue) tally(c *Command) {
 		return
 	}
 	q.failed++
-	u := unseen{c.id, c.failure}
-	q.unseen = slices.DeleteFunc(q.unseen, unseen.seen)
-	if i := slices.IndexFunc(q.unseen, func(old unseen) bool { return old.cause == u.cause }); i >= 0 {
-		q.unseen[i].id = max(q.unseen[i].id, u.id)
-	} else if len(q.unseen) < maxUnseen {
-		q.unseen = append(q.unseen, u)
+	f := outcome.Failure{ID: c.id, Err: c.failure.err, Cause: c.failure.cause}
+	q.unseen.Add(f)
+	if f.Cause.IsFault() {
+		q.ownFaults.Add(f)
+		q.faults.Add(f)
 	}
+}
+
+// Close closes the queue, and returns the faults of Go kernels that nobody has seen.
+func (v *Queue) Close() error {
+	if err := Close(v.life); err != nil {
+		return err
+	}
+	return v.q.ownFaults.Left()
 }
 
 // Wait waits for the commands so far, and reports the failures that nobody saw.
@@ -378,6 +327,7 @@ func (v *Queue) Wait(ctx context.Context) error {
 	if v.life.Closed() {
 		return Fail("wait", v, v.life.ErrClosed())
 	}
+	takes := q.unseen.Takes()
 	q.mu.Lock()
 	hosted, tails := slices.Clone(q.hosted), make([]*Command, 0, maxLanes)
 	for _, l := range q.lanes {
@@ -398,17 +348,7 @@ func (v *Queue) Wait(ctx context.Context) error {
 			return Fail("wait", v, err)
 		}
 	}
-
-	q.mu.Lock()
-	defer q.unlock()
-	var errs []error
-	for _, u := range q.unseen {
-		if !u.seen() {
-			errs = append(errs, u.err)
-		}
-	}
-	q.unseen = nil
-	return errors.Join(errs...)
+	return q.unseen.Take(outcome.Awaited, takes)
 }
 
 // QueueStats is a queue's work at one moment.

@@ -4,6 +4,7 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/outcome"
 	"github.com/gustgpu/gust/internal/pack"
 )
 
@@ -51,7 +52,13 @@ func (v *Queue) launchQuickly(k *backend.Kernel, config *pack.Config, call *pack
 			good, chained = l.keepsBehind(s.readers[0]), chained || s.readers[0] == l.tail && access != memory.Read
 		}
 	}
-	if !good || !chained {
+	var id uint64
+	var ticket outcome.Ticket
+	if good = good && chained; good {
+		id = outcome.NewID()
+		ticket, good = q.enterLaunch(id, k, call)
+	}
+	if !good {
 		l.order.End()
 		q.unlock()
 		return nil
@@ -62,18 +69,13 @@ func (v *Queue) launchQuickly(k *backend.Kernel, config *pack.Config, call *pack
 	}
 	c, w := &q.slab[0], q.newWork()
 	q.slab = q.slab[1:]
-	c.id, c.queue, c.name, c.work = lastID.Add(1), v, k.Name, w
-	w.counted, w.load = true, 2
+	c.id, c.queue, c.name, c.work = id, v, k.Name, w
+	w.ticket, w.counted, w.load = ticket, true, 2
 	q.admitted++
 	q.inFlight++
 	q.pending++
 	if l == q.only {
 		q.gate = c
-	}
-	for i := range n { // all edges come first, as one buffer may be several arguments
-		if d := spans[i].writer; d != nil && d.stage == submitted && accesses[i] != memory.Overwrite {
-			w.edges = append(w.edges, edge{to: d, need: orders | carries})
-		}
 	}
 	for i := range n {
 		if s := spans[i]; accesses[i] == memory.Read {
@@ -85,7 +87,7 @@ func (v *Queue) launchQuickly(k *backend.Kernel, config *pack.Config, call *pack
 
 	j.op.Kind, j.op.Kernel, j.op.Call = backend.Launch, k, *call
 	var err error
-	if w.mark, err = l.native.Submit(&j.op, nil, q.markingOf(j)); err == nil {
+	if w.mark, err = l.native.Submit(&j.op, nil, q.marking); err == nil {
 		l.order.End()
 		l.push(c, seq)
 	} else {
@@ -95,22 +97,41 @@ func (v *Queue) launchQuickly(k *backend.Kernel, config *pack.Config, call *pack
 	return c
 }
 
+// enterLaunch makes the entry of a launch, and puts its report in the job. It reports false
+// if there is no report to be had, or if memory that the kernel reads has failed.
+func (q *queue) enterLaunch(id uint64, k *backend.Kernel, call *pack.Call) (outcome.Ticket, bool) {
+	j := &q.job
+	j.op.Report = nil
+	if k.Reports {
+		var err error
+		if j.op.Report, err = q.reports.Get(k.Prints); err != nil {
+			return outcome.Ticket{}, false
+		}
+	}
+	j.claims = call.AppendClaims(j.claims[:0])
+	ticket, ok := outcome.TryEnter(id, j.claims, j.op.Report)
+	if !ok && k.Reports {
+		j.op.Report.Release()
+	}
+	return ticket, ok
+}
+
 // keepsBehind reports whether what is submitted to l follows d, which may be nil,
-// without a wait, and d has no failure to pass on.
+// without a wait.
 func (l *lane) keepsBehind(d *Command) bool {
-	return d == nil || d.failure == nil && (d.stage == retired || d.stage == submitted && d.work.lane == l)
+	return d == nil || d.stage == retired || d.stage == submitted && d.work.lane == l
 }
 
 // plainSpan returns the span of just that range, if it is the one that the history
 // last recorded, and has at most one reader.
 func plainSpan(life *lifetime.Object, start, end uint64) *span {
 	h, _ := life.History.(*history)
-	if h == nil || h.hostOnly || h.turns != nil || h.latest >= len(h.spans) {
+	if h == nil || h.hostOnly || h.turns != nil || h.latest == nil {
 		return nil
 	}
-	s := &h.spans[h.latest]
-	if s.start != start || s.end != end || len(s.readers) > 1 {
+	s := h.latest
+	if s.Start != start || s.End != end || len(s.Value.readers) > 1 {
 		return nil
 	}
-	return s
+	return &s.Value
 }

@@ -31,7 +31,7 @@ func RowOf(r memory.Region) Rect {
 }
 
 // NewImage allocates an image of two or three dimensions, whose box is in bytes.
-func (dev *Device) NewImage(format backend.ImageFormat, box memory.Box, rank int) (Rect, error) {
+func (dev *Device) NewImage(format backend.ImageFormat, box memory.Box, rank int, initial Initial) (Rect, error) {
 	d := dev.d
 	if err := d.require(backend.Images, "images"); err != nil {
 		return Rect{}, err
@@ -56,7 +56,11 @@ func (dev *Device) NewImage(format backend.ImageFormat, box memory.Box, rank int
 		}
 		return owned.spec("", lifetime.Stalling, image.Native.Close), nil
 	})
-	return Rect{m.Region, box.Packed(), image}, err
+	r := Rect{m.Region, box.Packed(), image}
+	if err == nil && initial == Zeroed {
+		d.deferImageZeroing(r)
+	}
+	return r, err
 }
 
 // part returns the part of r that b, which is relative to r's corner, covers.
@@ -77,7 +81,7 @@ func (r Rect) View(axis memory.Axis, i, j, element int) Rect {
 	}
 	b, err := r.Cut(axis, i, j, element)
 	if err != nil {
-		return Rect{Region: memory.Region{Life: r.Life, Err: fmt.Errorf("%w of %v", err, r.Life)}}
+		return Rect{Region: memory.BadView(r.Region, fmt.Errorf("%w of %v", err, r.Life))}
 	}
 	return r.part(b)
 }
@@ -90,12 +94,8 @@ func (r *Rect) SizeText(element int) string {
 	return fmt.Sprintf("%d×%d×%d elements", r.Width/element, r.Height, r.Depth)
 }
 
-// use returns r as a range, which a write with gaps does not overwrite.
 func (r *Rect) use(access memory.Access) memory.Use {
-	if access == memory.Overwrite && r.Size != r.Bytes() {
-		access = memory.ReadWrite
-	}
-	return memory.Use{Region: r.Region, Access: access}
+	return memory.Use{Region: r.Region, Access: access, Rows: r.Gaps()}
 }
 
 func (r *Rect) place() backend.Place {
@@ -128,7 +128,7 @@ func (d *device) checkOverlap(a, b *Rect) error {
 // Copy submits a copy between rects whose elements have that size.
 func (v *Queue) Copy(to, from Rect, element int) *Command {
 	if v == nil {
-		return Refused(KindCopy, ErrNil("queue"))
+		return Refused(KindCopy, ErrNil("queue"), to.use(memory.Overwrite))
 	}
 	c, err := v.begin(KindCopy, "")
 	q, j := v.q, &v.q.job

@@ -9,12 +9,14 @@ import (
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/outcome"
 )
 
 // job is what a command does. A queue builds each in the same place, and only a
 // command that is held takes a copy.
 type job struct {
-	uses   []memory.Use
+	uses   []memory.Use       // of this device
+	claims []outcome.Use      // those, and what a refused command was meant to use
 	lives  []*lifetime.Object // of all that it needs
 	class  class
 	bytes  int
@@ -31,17 +33,19 @@ type job struct {
 func (j *job) forget() {
 	clear(j.uses[:cap(j.uses)])
 	clear(j.lives[:cap(j.lives)])
-	*j = job{uses: j.uses[:0], lives: j.lives[:0]}
+	clear(j.claims[:cap(j.claims)])
+	*j = job{uses: j.uses[:0], claims: j.claims[:0], lives: j.lives[:0]}
 }
 
 func (j *job) clone() job {
 	clone := *j
-	clone.uses, clone.lives = slices.Clone(j.uses), slices.Clone(j.lives)
+	clone.uses, clone.claims, clone.lives = slices.Clone(j.uses), nil, slices.Clone(j.lives)
 	return clone
 }
 
 // use adds memory to the job, and returns what is wrong with it, if anything.
 func (q *queue) use(what string, use memory.Use) error {
+	q.job.claims = memory.AppendClaims(q.job.claims, use)
 	err := use.Err
 	if err == nil {
 		if use.Life.Domain() == q.domain {
@@ -81,10 +85,10 @@ func (v *Queue) begin(kind Kind, name string) (c *Command, err error) {
 	default:
 		err = v.admit()
 	}
-	c.id, c.work = lastID.Add(1), q.newWork()
+	c.id, c.work = outcome.NewID(), q.newWork()
 	c.work.counted = err == nil && v.capture == nil
 	j := &q.job
-	j.uses, j.lives, j.class, j.bytes = j.uses[:0], j.lives[:0], compute, 0
+	j.uses, j.claims, j.lives, j.class, j.bytes = j.uses[:0], j.claims[:0], j.lives[:0], compute, 0
 	if j.several != nil || j.task != nil || j.replay != nil {
 		j.several, j.task, j.replay = nil, nil, nil
 	}
@@ -92,7 +96,7 @@ func (v *Queue) begin(kind Kind, name string) (c *Command, err error) {
 }
 
 // commit puts c in its place, submits it if it can go, and releases the lock. A
-// command that is refused with err still takes the place of its outputs' writer.
+// command that is refused with err fails the memory that it was to write.
 func (v *Queue) commit(c *Command, err error) *Command {
 	q, w := v.q, c.work
 	defer q.unlock()
@@ -104,6 +108,8 @@ func (v *Queue) commit(c *Command, err error) *Command {
 	if len(q.observers) > 0 {
 		w.slowly()
 	}
+	var spoiled *outcome.Cause
+	w.ticket, spoiled = outcome.Enter(c.id, q.job.claims)
 	if len(v.after) > 0 && err == nil {
 		err = v.followList(c)
 	}
@@ -118,7 +124,14 @@ func (v *Queue) commit(c *Command, err error) *Command {
 			q.gate = c
 		}
 	}
-	recordUses(c, q.job.uses, err != nil, historyOf)
+	if c.failure == nil && spoiled != nil {
+		c.failure = c.inherit(spoiled)
+	}
+	for i := range q.job.uses {
+		if use := &q.job.uses[i]; err == nil || use.Access != memory.Read {
+			historyOf(use.Life).record(c, use)
+		}
+	}
 	if w.slow != nil {
 		q.note(c)
 	}
@@ -126,24 +139,6 @@ func (v *Queue) commit(c *Command, err error) *Command {
 		v.hold(c)
 	}
 	return c
-}
-
-// recordUses enters c in the histories of its memory. What it overwrites comes last,
-// so that it cannot hide an earlier failure from its own reads.
-func recordUses(c *Command, uses []memory.Use, refused bool, historyOf func(*lifetime.Object) *history) {
-	overwrites := false
-	for i := range uses {
-		if use := &uses[i]; use.Access == memory.Overwrite {
-			overwrites = true
-		} else if !refused || use.Access != memory.Read {
-			historyOf(use.Life).record(c, use)
-		}
-	}
-	for i := 0; overwrites && i < len(uses); i++ {
-		if use := &uses[i]; use.Access == memory.Overwrite {
-			historyOf(use.Life).record(c, use)
-		}
-	}
 }
 
 // followList gives c the edges of the wait list.
@@ -156,6 +151,9 @@ func (v *Queue) followList(c *Command) error {
 			d = v.q.standIn(d, c)
 		}
 		c.follow(d, carries|shown)
+		if d.stage != retired {
+			c.work.ticket.Follow(d.work.ticket)
+		}
 	}
 	return nil
 }
@@ -241,6 +239,10 @@ func (v *Queue) hold(c *Command) {
 func (c *Command) subscribe(e edge) {
 	if e.to.stage != retired {
 		slow := e.to.work.slowly()
+		if len(slow.dependents) == cap(slow.dependents) { // any number may have been cancelled
+			slow.dependents = slices.DeleteFunc(slow.dependents, func(e edge) bool { return e.to.stage == retired })
+			slow.dependents = slices.Grow(slow.dependents, len(slow.dependents))
+		}
 		slow.dependents = append(slow.dependents, edge{to: c, need: e.need})
 	}
 }
@@ -267,6 +269,7 @@ func (s *scheduler) advance(c *Command) {
 	switch {
 	case c.failure != nil:
 		s.retire(c, nil)
+	case s.failWith(c, w.ticket.Known()) || w.site == onHost && s.failWith(c, w.ticket.Peek()):
 	case slow.ctx != nil && slow.ctx.Err() != nil: // its watch may not have run yet
 		s.fail(c, c.mishap(slow.ctx.Err()))
 	case w.site == onHost:
@@ -323,13 +326,19 @@ func (q *queue) place(c *Command, j *job) bool {
 	if w.slow == nil || w.slow.holds == nil {
 		err = useAll(j.lives, l, seq)
 	}
+	if err == nil {
+		waits, err = q.awaitZeros(c, j, waits)
+	}
+	if err == nil {
+		err = q.attachReport(c, j)
+	}
 	if q.timed {
 		c.details.times.Submitted = q.clock.now()
 	}
 	switch {
 	case err != nil:
 	case w.site == onDevice && j.several == nil && j.replay == nil:
-		w.mark, err = l.native.Submit(&j.op, waits, q.markingOf(j))
+		w.mark, err = l.native.Submit(&j.op, waits, q.marking)
 	default:
 		err = q.submitSeveral(c, j, l, waits, seq)
 	}
@@ -343,16 +352,25 @@ func (q *queue) place(c *Command, j *job) bool {
 	return true
 }
 
-// markingOf makes sure of a mark for what may be or hold a Go kernel.
-func (q *queue) markingOf(j *job) backend.Marking {
-	if q.marking == backend.Unmarked && (j.replay != nil || j.op.Kind == backend.Launch && j.op.Kernel.Reports) {
-		return backend.Untimed
+// attachReport gives a command that runs Go kernels its report.
+func (q *queue) attachReport(c *Command, j *job) (err error) {
+	var reports, prints bool
+	if j.replay != nil {
+		reports, prints = j.replay.reports, j.replay.prints
+	} else if c.kind == KindLaunch && j.op.Kind == backend.Launch {
+		reports, prints = j.op.Kernel.Reports, j.op.Kernel.Prints
 	}
-	return q.marking
+	j.op.Report = nil
+	if reports {
+		j.op.Report, err = q.reports.Get(prints)
+		c.work.ticket.Attach(j.op.Report)
+	}
+	return err
 }
 
 // conclude ends the submission of c, which may have failed halfway.
 func (q *queue) conclude(c *Command, l *lane, waits []backend.Mark, seq uint64, err error) {
+	c.work.endOverwriting(l, err)
 	var broken error
 	if err != nil {
 		c.work.mark, broken = l.native.Submit(&markerOp, waits, backend.Untimed)
@@ -419,11 +437,16 @@ func (q *queue) submitSeveral(c *Command, j *job, l *lane, waits []backend.Mark,
 	if j.replay != nil {
 		ops = j.replay.prepare(l, seq)
 	}
-	for _, op := range ops[:len(ops)-1] {
-		if _, err := l.native.Submit(op, nil, backend.Unmarked); err != nil {
+	for i, op := range ops {
+		if report := j.op.Report; report != nil { // a plan's operations are shared
+			j.op = *op
+			j.op.Report, op = report, &j.op
+		}
+		if i == len(ops)-1 {
+			c.work.mark, err = l.native.Submit(op, nil, q.marking)
+		} else if _, err := l.native.Submit(op, nil, backend.Unmarked); err != nil {
 			return err
 		}
 	}
-	c.work.mark, err = l.native.Submit(ops[len(ops)-1], nil, q.markingOf(j))
 	return err
 }

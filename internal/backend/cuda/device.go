@@ -16,6 +16,7 @@ import (
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/lifetime"
 	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/program"
 )
 
 // Runtime lists NVIDIA's GPUs.
@@ -92,12 +93,15 @@ func candidate(dev *cuda.Device, open func() (*cuda.Context, error)) *backend.Ca
 		info.Features |= backend.Priorities
 	}
 	pages := attribute(driver.DeviceAttributeConcurrentManagedAccess) != 0
+	if pages {
+		info.Features |= backend.ConcurrentManaged
+	}
 	return &backend.Candidate{Info: info, Native: dev, Open: func() (backend.Device, error) {
 		cu, err := open()
 		if err != nil {
 			return nil, plain(err)
 		}
-		return &device{cu: cu, lib: cu.Lib(), bare: dev.Lib(), pages: pages}, nil
+		return &device{cu: cu, lib: cu.Lib(), bare: dev.Lib(), pages: pages, reports: bridge.Reports(cu)}, nil
 	}}
 }
 
@@ -106,9 +110,10 @@ type device struct {
 	lib *driver.Lib
 	// bare is bound to no context, which makes a call cheaper. It is tried first for
 	// the calls that take theirs from a stream or an event.
-	bare   *driver.Lib
-	pages  bool // managed memory moves on demand, and so takes hints
-	spares [backend.Timed + 1]shelf
+	bare    *driver.Lib
+	pages   bool // managed memory moves on demand, and so takes hints
+	reports *program.Reports
+	spares  [backend.Timed + 1]shelf
 }
 
 // failed names the call that returned err, which may be nil.
@@ -132,6 +137,8 @@ func plain(err error) error {
 }
 
 func (d *device) Domain() *lifetime.Domain { return bridge.HandleOf(d.cu).Life.Domain() }
+
+func (d *device) Reports() *program.Reports { return d.reports }
 
 func (d *device) Handle() uintptr { return uintptr(d.cu.Handle()) }
 

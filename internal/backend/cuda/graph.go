@@ -1,11 +1,14 @@
 package cuda
 
 import (
+	"slices"
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/relay"
 )
 
 // graph keeps the source of its executable, whose nodes name those to update.
@@ -16,7 +19,7 @@ type graph struct {
 	nodes      []driver.GraphNode
 	frame      pack.Frame
 	kernel     driver.KernelNodeParams
-	relay      relay
+	relays     []*relay.Relay // one, if it has Go kernels
 }
 
 func (d *device) NewGraph(nodes []backend.Node) (_ backend.Graph, err error) {
@@ -24,7 +27,7 @@ func (d *device) NewGraph(nodes []backend.Node) (_ backend.Graph, err error) {
 	if g.source, err = d.lib.GraphCreate(0); err != nil {
 		return nil, failed("cuGraphCreate", err)
 	}
-	err = g.prepareRelay(nodes)
+	err = g.addRelay(nodes)
 	for i := 0; i < len(nodes) && err == nil; i++ {
 		g.nodes[i], err = g.add(nodes[i])
 	}
@@ -37,6 +40,21 @@ func (d *device) NewGraph(nodes []backend.Node) (_ backend.Graph, err error) {
 		return nil, err
 	}
 	return g, nil
+}
+
+func (g *graph) addRelay(nodes []backend.Node) error {
+	if !slices.ContainsFunc(nodes, func(n backend.Node) bool { return n.Op.Kind == backend.Launch && n.Op.Kernel.Reports }) {
+		return nil
+	}
+	r, err := relay.New(g.lib, g.reports)
+	if err == nil {
+		g.relays = append(g.relays, r)
+	}
+	return failed("prepare the reports of Go kernels", err)
+}
+
+func (g *graph) launch(stream driver.Stream, report *program.Report) error {
+	return failed("cuGraphLaunch", relay.Launch(g.relays, stream, report, func() error { return g.lib.GraphLaunch(g.executable, stream) }))
 }
 
 func (g *graph) add(node backend.Node) (added driver.GraphNode, err error) {
@@ -82,7 +100,7 @@ func (g *graph) describeLaunch(op *backend.Op) *driver.KernelNodeParams {
 		GridDimX: grid[0], GridDimY: grid[1], GridDimZ: grid[2], BlockDimX: block[0], BlockDimY: block[1], BlockDimZ: block[2],
 	}
 	if op.Kernel.Reports {
-		g.kernel.KernelParams = g.frame.PackCompiled(&op.Call, g.relay.pointer.Address)
+		g.kernel.KernelParams = g.frame.PackCompiled(&op.Call, g.relays[0].Address())
 	} else {
 		g.kernel.KernelParams = g.frame.Pack(&op.Call)
 	}
@@ -101,5 +119,7 @@ func (g *graph) Close() {
 		_ = g.lib.GraphExecDestroy(g.executable)
 	}
 	_ = g.lib.GraphDestroy(g.source)
-	g.closeRelay()
+	for _, r := range g.relays {
+		r.Close()
+	}
 }

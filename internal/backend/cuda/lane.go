@@ -10,18 +10,16 @@ import (
 	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/failure"
 	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/program"
 )
 
 // lane is a stream.
 type lane struct {
 	*device
-	stream  driver.Stream
-	quick   *driver.Lib // bare, unless the stream is foreign and may be a default one
-	owned   bool
-	frame   pack.Frame
-	config  driver.LaunchConfig
-	reports []*program.Report // since the last mark
+	stream driver.Stream
+	quick  *driver.Lib // bare, unless the stream is foreign and may be a default one
+	owned  bool
+	frame  pack.Frame
+	config driver.LaunchConfig
 }
 
 func (d *device) NewLane(opts backend.LaneOptions) (backend.Lane, error) {
@@ -44,7 +42,7 @@ func (d *device) WrapLane(handle uintptr, _ backend.LaneOptions, owned bool) (ba
 	return &lane{device: d, stream: stream, quick: d.lib, owned: owned}, failed("cuStreamGetCtx", err)
 }
 
-func (l *lane) Idle() (bool, error) { return ready("cuStreamQuery", l.lib.StreamQuery(l.stream)) }
+func (l *lane) Idle() (bool, error) { return l.ready("cuStreamQuery", l.lib.StreamQuery(l.stream)) }
 
 func (l *lane) Handle() uintptr { return uintptr(l.stream) }
 
@@ -80,7 +78,6 @@ func (l *lane) Submit(op *backend.Op, after []backend.Mark, marking backend.Mark
 		m.Release()
 		return nil, err
 	}
-	m.reports, l.reports = l.reports, m.reports
 	return m, nil
 }
 
@@ -98,9 +95,11 @@ func (l *lane) enqueue(op *backend.Op) error {
 	if err := allowShared(op); err != nil {
 		return err
 	}
-	args, err := l.arguments(op)
-	if err != nil {
-		return err
+	var args *unsafe.Pointer
+	if op.Kernel.Reports {
+		args = l.frame.PackCompiled(&op.Call, op.Report.Address)
+	} else {
+		args = l.frame.Pack(&op.Call)
 	}
 	bridge.SetShape(&l.config, &op.Shape, l.stream)
 	for lib := l.quick; ; lib = l.lib {
@@ -136,7 +135,7 @@ func (l *lane) enqueueOther(op *backend.Op) error {
 	case backend.Prefetch, backend.Advise:
 		return l.hint(op, to, size)
 	case backend.Replay:
-		return l.replay(op.Graph.(*graph))
+		return op.Graph.(*graph).launch(l.stream, op.Report)
 	}
 	return nil
 }

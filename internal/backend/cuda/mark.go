@@ -8,7 +8,6 @@ import (
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/program"
 )
 
 // mark is an event after an operation, and if it is timed, another before.
@@ -18,7 +17,6 @@ type mark struct {
 	started    bool   // start was recorded this time
 	home       *shelf // nil for a foreign event
 	owned      bool
-	reports    []*program.Report
 }
 
 // shelf holds the marks of one kind that are not in use.
@@ -64,7 +62,6 @@ func (m *mark) destroy() {
 }
 
 func (m *mark) Release() {
-	m.reports = m.reports[:0] // if Err has not read them, their kernels may still run
 	if s := m.home; s != nil {
 		s.mu.Lock()
 		s.marks = append(s.marks, m)
@@ -79,16 +76,22 @@ func (m *mark) Query() (bool, error) {
 	if err != nil && !errors.Is(err, driver.ErrNotReady) {
 		err = m.lib.EventQuery(m.end)
 	}
-	return ready("cuEventQuery", err)
+	return m.ready("cuEventQuery", err)
 }
 
 // ready turns the answer to a query into a result.
-func ready(call string, err error) (bool, error) {
+func (d *device) ready(call string, err error) (bool, error) {
+	if err == nil {
+		d.reports.Flush()
+	}
 	if err == nil || errors.Is(err, driver.ErrNotReady) {
 		return err == nil, nil
 	}
 	return false, failed(call, err)
 }
+
+// Err is nil, as an illegal access takes the whole context down.
+func (m *mark) Err() error { return nil }
 
 func (m *mark) Handle() (uintptr, error) { return uintptr(m.end), nil }
 

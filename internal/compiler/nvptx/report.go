@@ -83,21 +83,22 @@ func (m *module) reporter() string {
 }
 
 func (w *writer) print(v *ir.Value) {
-	report, at, full, after := w.register(ir.Ptr), w.register(ir.I64), w.register(ir.Bool), w.newLabel()
+	log, at, full, after := w.register(ir.Ptr), w.register(ir.I64), w.register(ir.Bool), w.newLabel()
 	words := 1 + len(v.Args)
-	w.emit("ld.param.u64", report, "[args]")
-	w.emit("ld.volatile.global.u64", report, word(report, 0))
-	w.emit("ld.volatile.global.u64", at, word(report, program.WordCursor))
+	w.emit("ld.param.u64", log, "[args]")
+	w.emit("ld.volatile.global.u64", log, word(log, program.WordSelf))
+	w.emit("ld.volatile.global.u64", log, word(log, program.WordLog))
+	w.emit("ld.volatile.global.u64", at, word(log, program.WordCursor))
 	w.emit("setp.gt.u64", full, at, program.LogWords)
 	w.emit("@"+full+" bra", after)
-	w.emit("atom.global.add.u64", at, word(report, program.WordCursor), words)
+	w.emit("atom.global.add.u64", at, word(log, program.WordCursor), words)
 	w.emit("setp.gt.s64", full, at, program.LogWords-words)
 	w.emit("@"+full+" bra", after)
-	w.emit("mad.lo.s64", at, at, 8, report)
+	w.emit("mad.lo.s64", at, at, 8, log)
 	for i, arg := range v.Args {
-		w.emit("st.global.u64", word(at, program.WordLog+1+i), arg)
+		w.emit("st.global.u64", word(at, program.WordRecords+1+i), arg)
 	}
 	w.emit("membar.sys")
-	w.emit("st.volatile.global.u64", word(at, program.WordLog), w.key(v.Site))
+	w.emit("st.volatile.global.u64", word(at, program.WordRecords), w.key(v.Site))
 	w.place(after)
 }

@@ -1,0 +1,94 @@
+package cuda
+
+import (
+	"context"
+	"errors"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/outcome"
+	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/launch"
+)
+
+// ClearFailure makes m count as holding a right result again, and keeps its contents. That
+// covers the work submitted so far, of streams and of queues, even if it is still pending.
+// It is for memory that failed work is known to have left fit for use, such as a cache.
+func ClearFailure(m launch.Memory) error { return fail("clear a failure", nil, memory.ClearFailure(m)) }
+
+// checkedRead calls read, which waits for the work that has written some memory, and returns
+// the failure of that work.
+func checkedRead(use *memory.Use, read func() error) error {
+	if !use.Life.Contents().Tracked() {
+		return read()
+	}
+	id := outcome.NewID()
+	ticket, _ := outcome.Enter(id, []outcome.Use{use.Claim()})
+	err := read()
+	cause, _ := ticket.Settle(true)
+	if err != nil || cause == nil {
+		return err
+	}
+	cause.See(outcome.Examined, id)
+	return failure.Newf(failure.ErrDependency, "%v holds no result: %w", use.Life, cause.Err)
+}
+
+// failureOf is the Err method of memory that the host reads in place.
+func failureOf(r memory.Region) error {
+	if r.Err != nil {
+		return fail("read in place", nil, r.Err)
+	}
+	return fail("read in place", nil, checkedRead(&memory.Use{Region: r, Access: memory.Read}, func() error { return nil }))
+}
+
+// newScope returns what gathers the failures of a new context's streams.
+func (d *Device) newScope() *outcome.Scope {
+	scope := outcome.NewScope()
+	lifetime.TrackerOf(d).AskForFaults(func(ctx context.Context) error {
+		for _, lane := range scope.Lanes() {
+			_ = lane.Wait(ctx) // a lost device or a hang is reported elsewhere
+		}
+		return scope.Faults()
+	})
+	return scope
+}
+
+// note passes the failures of what the submission seq reads on to what it writes.
+func (s *Stream) note(seq uint64, uses ...memory.Use) {
+	if s.capture != nil {
+		s.capture.kept.note(uses...)
+		return
+	}
+	s.claims = memory.AppendClaims(s.claims[:0], uses...)
+	if s.journal.Needs(s.claims) {
+		s.journal.Enter(seq, s.claims, nil)
+	}
+}
+
+// noteLaunch is note for a launch outside a capture. The report is nil unless the kernel is
+// written in Go.
+func (s *Stream) noteLaunch(seq uint64, c *pack.Call, report *program.Report) {
+	s.claims = c.AppendClaims(s.claims[:0])
+	if report != nil || s.journal.Needs(s.claims) {
+		s.journal.Enter(seq, s.claims, report)
+	}
+}
+
+// noteError fails what some work was to write, if the driver may have taken a part of it.
+func (s *Stream) noteError(err error, uses ...memory.Use) {
+	if _, native := errors.AsType[driver.Error](err); native && s.capture == nil {
+		outcome.Spoil(err, memory.AppendClaims(nil, uses...)...)
+	}
+}
+
+// ticketForEvent returns what an event needs in order to report the failures before the
+// submission seq.
+func (s *Stream) ticketForEvent(seq uint64) outcome.Ticket {
+	if s.journal.Clean() {
+		return outcome.Ticket{}
+	}
+	return s.journal.EnterEvent(seq)
+}

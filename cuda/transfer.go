@@ -1,0 +1,108 @@
+package cuda
+
+import (
+	"context"
+	"fmt"
+	"unsafe"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/outcome"
+	"github.com/gustgpu/gust/internal/stage"
+)
+
+// transfer copies between r and the bytes of a Go slice that layout covers. The error bad,
+// if any, is what is wrong with the slice. The stream may be nil.
+func (s *Stream) transfer(ctx context.Context, op string, dir stage.Direction, r rect, host []byte, layout memory.Layout, bad error) error {
+	if s == nil {
+		return fail(op, nil, errNil("stream"))
+	}
+	// The hold keeps the staging memory, which goes with the context.
+	return fail(op, s, holding(s.life, func() error {
+		switch err := s.refuseInCapture("a copy to or from a Go slice"); {
+		case err != nil:
+			return err
+		case r.Err != nil:
+			return r.Err
+		case r.Life.Closed() || !s.core.accepts(r.Life):
+			return errForeign(r.Life)
+		case bad != nil:
+			return bad
+		}
+		t := &staged{s: s, r: r}
+		if dir == stage.ToDevice {
+			return t.write(ctx, host, layout)
+		}
+		return t.read(ctx, host, layout)
+	}))
+}
+
+// staged is the device's side of a Write or a Read.
+type staged struct {
+	s     *Stream
+	r     rect
+	began bool // a part has gone to the driver
+}
+
+func (t *staged) write(ctx context.Context, host []byte, layout memory.Layout) error {
+	s, use := t.s, t.r.use(memory.Overwrite)
+	skipped := use.SkipZeroing()
+	err := s.core.staging.TransferPitched(ctx, stage.ToDevice, s.lane, t, host, layout)
+	if err == nil {
+		return nil
+	}
+	if t.began {
+		outcome.Spoil(fmt.Errorf("a write to it was cut short: %w", err), use.Claim())
+	}
+	switch {
+	case skipped && t.began:
+		use.Life.Zeroing().Restore(s.lane.Fence())
+	case skipped:
+		use.Life.Zeroing().Restore(nil)
+	}
+	return err
+}
+
+func (t *staged) read(ctx context.Context, host []byte, layout memory.Layout) error {
+	s, use := t.s, t.r.use(memory.Read)
+	return checkedRead(&use, func() error {
+		defer s.journal.Settle()
+		return s.core.staging.TransferPitched(ctx, stage.FromDevice, s.lane, t, host, layout)
+	})
+}
+
+func (t *staged) Copy(dir stage.Direction, pinned []byte, offset int, seq uint64) error {
+	s := t.s
+	if s.life.Closed() { // a borrowed handle may be gone
+		return s.life.ErrClosed()
+	}
+	if err := s.use(t.r.Life, seq); err != nil {
+		return err
+	}
+	if !t.began && dir == stage.ToDevice {
+		use := t.r.use(memory.Overwrite)
+		outcome.Clear(use.Claim())
+	}
+	t.began = true
+	return s.traced(stagedStep(dir, pinned), func() error { return t.copyParts(dir, pinned, offset) })
+}
+
+func (t *staged) copyParts(dir stage.Direction, pinned []byte, offset int) error {
+	if t.r.dense() {
+		lib, device := t.s.core.lib, driver.DevicePtr(t.r.Address)+driver.DevicePtr(offset)
+		if dir == stage.ToDevice {
+			return lib.MemcpyHtoDAsync(device, unsafe.Pointer(&pinned[0]), uint64(len(pinned)), t.s.handle)
+		}
+		return lib.MemcpyDtoHAsync(unsafe.Pointer(&pinned[0]), device, uint64(len(pinned)), t.s.handle)
+	}
+	for at, part := range t.r.Parts(offset, offset+len(pinned)) {
+		to, from := t.r.part(part), packed(memory.Region{Host: unsafe.Pointer(&pinned[at])}, part)
+		if dir == stage.FromDevice {
+			to, from = from, to
+		}
+		if err := t.s.copyRect(to, from); err != nil {
+			return err
+		}
+	}
+	return nil
+}

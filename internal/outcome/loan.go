@@ -1,0 +1,38 @@
+package outcome
+
+import "slices"
+
+// loan is a command that has lent its native queue to a user's function.
+type loan struct {
+	native  uintptr
+	command Ticket
+}
+
+var loans []loan
+
+// Lend makes t fail with the work that any stream submits to a native queue, until end.
+func (t Ticket) Lend(native uintptr) (end func()) {
+	l := loan{native, t}
+	mu.Lock()
+	defer mu.Unlock()
+	loans = append(loans, l)
+	return func() {
+		mu.Lock()
+		defer mu.Unlock()
+		loans = slices.DeleteFunc(loans, func(other loan) bool { return other == l })
+	}
+}
+
+// lend makes t an input of the commands that have lent out the stream, and returns the uses
+// that t may claim. Those commands hold the claims on the memory that they list, and later
+// ones may have replaced them already, which t must not undo.
+func (j *Journal) lend(t Ticket, uses []Use) []Use {
+	for _, l := range loans {
+		if l.native != j.native || !l.command.live() {
+			continue
+		}
+		l.command.e.addInput(input{Ticket: t})
+		uses = slices.DeleteFunc(slices.Clone(uses), func(u Use) bool { return u.resolve().Contents.hasWriter() })
+	}
+	return uses
+}

@@ -1,0 +1,33 @@
+package program
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+	"sync"
+)
+
+// logWords1 is the room for records in a report of version 1.
+const logWords1 = 1<<17 - WordRecords
+
+// print1 matches how a print of version 1 reserves its record. The groups are the register
+// that holds the report, and the two limits on the cursor.
+var print1 = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\tld\.volatile\.global\.u64 %\w+, \[(%\w+)\+64\];\n\tsetp\.gt\.u64 %\w+, %\w+, (\d+);\n.*\n\tatom\.global\.add\.u64 .*\n\tsetp\.gt\.s64 %\w+, %\w+, (\d+);`)
+})
+
+// PTX returns the code for NVIDIA's devices, or "" if there is none. That of version 1
+// printed into its report, and is changed to follow the report to a shared log.
+func (p *Program) PTX() string {
+	code := p.Code[PTX]
+	if p.Version != 1 {
+		return code
+	}
+	return print1().ReplaceAllStringFunc(code, func(old string) string {
+		at := print1().FindStringSubmatchIndex(old)
+		report := old[at[2]:at[3]]
+		limit, _ := strconv.Atoi(old[at[6]:at[7]]) // it is digits
+		return fmt.Sprintf("\tld.volatile.global.u64 %s, [%[1]s+%d];\n%s%d%s%d;",
+			report, 8*WordLog, old[:at[4]], LogWords, old[at[5]:at[6]], limit-logWords1+LogWords)
+	})
+}

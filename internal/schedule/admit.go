@@ -1,0 +1,186 @@
+package schedule
+
+import (
+	"cmp"
+	"container/list"
+	"context"
+	"fmt"
+	"reflect"
+	"runtime"
+	"slices"
+	"sync/atomic"
+	"time"
+)
+
+// admission bounds the commands of a queue that are in flight.
+//
+// The commands that fill a queue may all be waiting for a host task. So the task's own
+// submissions go past the limit. The task may also need something else of a submitter,
+// such as a lock, which nothing here can see. So a queue that has stalled for long behind
+// a task raises its limit, until a task ends.
+type admission struct {
+	usual, limit int
+	admitted     int       // commands that count against the limit
+	admitting    list.List // of a channel for each submission that waits for room
+
+	progress time.Time     // when a command last left, or the waiting began
+	patience time.Duration // twice the longest stall that has ended by itself
+	watching bool          // a timer looks for a stall
+	raisedAt uint64        // how many functions had ended when the limit was raised
+}
+
+const (
+	// stallTime is how long a queue stalls before its limit is raised.
+	stallTime = time.Second
+	// maxRaise bounds each rise, which otherwise doubles the limit.
+	maxRaise = 1024
+)
+
+// functions counts the host tasks and the functions of [Queue.Native], of all devices.
+var functions struct{ begun, ended atomic.Uint64 }
+
+// inTask is the key of a value that marks the context of a host task.
+type inTask struct{}
+
+// admit takes room for one command. It may release the lock meanwhile.
+func (v *Queue) admit() error {
+	q, ctx := v.q, cmp.Or(v.ctx, context.Background())
+	if q.admitted >= q.limit && q.admitting.Len() == 0 {
+		q.poll()
+	}
+	switch {
+	case q.admitted < q.limit: // leave hands room on, so nobody is waiting
+	case ctx.Value(inTask{}) != nil || inFunction():
+		q.awaitDevice(ctx)
+	default:
+		return v.awaitRoom(ctx)
+	}
+	if err := v.checkAdmission(ctx); err != nil {
+		return err
+	}
+	q.admitted++
+	q.inFlight++
+	return nil
+}
+
+func (v *Queue) checkAdmission(ctx context.Context) error {
+	switch {
+	case v.q.closed:
+		return v.life.ErrClosed()
+	case ctx.Err() != nil:
+		return fmt.Errorf("waiting for room among %d commands in flight: %w", v.q.usual, ctx.Err())
+	}
+	return nil
+}
+
+// inFunction reports whether the caller runs inside a user's function that [guard] called.
+func inFunction() bool {
+	if functions.begun.Load() == functions.ended.Load() {
+		return false
+	}
+	entry := reflect.ValueOf(guard).Pointer()
+	var callers [64]uintptr
+	for skip := 0; ; skip += len(callers) {
+		n := runtime.Callers(skip, callers[:])
+		for _, pc := range callers[:n] {
+			if f := runtime.FuncForPC(pc); f != nil && f.Entry() == entry {
+				return true
+			}
+		}
+		if n < len(callers) {
+			return false
+		}
+	}
+}
+
+// awaitDevice keeps a task that submits without end to the pace of the device.
+func (q *queue) awaitDevice(ctx context.Context) {
+	i := slices.IndexFunc(q.lanes, (*lane).busy)
+	if q.admitted < q.limit+max(q.limit, maxRaise) || i < 0 {
+		return
+	}
+	head := q.lanes[i].head
+	q.unlock()
+	_ = head.awaitLane(ctx) // the caller asks ctx
+	q.mu.Lock()
+}
+
+func (l *lane) busy() bool { return l.head != nil }
+
+// awaitRoom waits in line.
+func (v *Queue) awaitRoom(ctx context.Context) error {
+	q := v.q
+	if q.admitting.Len() == 0 {
+		q.progress = time.Now()
+	}
+	q.watchForStall()
+	granted := make(chan struct{})
+	ticket := q.admitting.PushBack(granted)
+	for _, l := range q.lanes {
+		l.wantRoom()
+	}
+	q.unlock()
+	select {
+	case <-granted:
+	case <-ctx.Done():
+	case <-q.closing:
+	}
+	q.mu.Lock()
+	err := v.checkAdmission(ctx)
+	select {
+	case <-granted:
+		if err != nil {
+			q.leave()
+		}
+	default:
+		q.admitting.Remove(ticket)
+	}
+	return err
+}
+
+// leave gives up the room of one command.
+func (q *queue) leave() {
+	q.admitted--
+	q.inFlight--
+	if q.limit != q.usual && functions.ended.Load() != q.raisedAt {
+		q.limit = q.usual
+	}
+	if q.admitting.Len() > 0 {
+		now := time.Now()
+		q.patience, q.progress = max(q.patience, 2*now.Sub(q.progress)), now
+		q.grant()
+	}
+}
+
+// grant hands the room that there is to those who wait.
+func (q *queue) grant() {
+	for q.admitting.Len() > 0 && q.admitted < q.limit {
+		close(q.admitting.Remove(q.admitting.Front()).(chan struct{}))
+		q.admitted++
+		q.inFlight++
+	}
+}
+
+func (q *queue) watchForStall() {
+	if !q.watching {
+		q.watching = true
+		time.AfterFunc(stallTime/4, q.relieve)
+	}
+}
+
+// relieve raises the limit of a queue that has stalled while a task runs.
+func (q *queue) relieve() {
+	q.mu.Lock()
+	defer q.unlock()
+	q.watching = false
+	if q.admitting.Len() == 0 {
+		return
+	}
+	q.watchForStall()
+	ended := functions.ended.Load()
+	if time.Since(q.progress) < max(q.patience, stallTime) || functions.begun.Load() == ended || slices.ContainsFunc(q.lanes, (*lane).busy) {
+		return
+	}
+	q.limit, q.raisedAt, q.progress = q.admitted+min(q.admitted, maxRaise), ended, time.Now()
+	q.grant()
+}
