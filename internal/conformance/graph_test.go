@@ -3,6 +3,7 @@ package conformance
 import (
 	"context"
 	"errors"
+	"slices"
 	"testing"
 
 	"github.com/gustgpu/gust"
@@ -226,4 +227,26 @@ func TestCaptureReturnsItsFunctionsErrorAsItIs(t *testing.T) {
 	if g != nil || err != errTest { //nolint:errorlint // it must not be wrapped
 		t.Errorf("got %v, %v", g, err)
 	}
+}
+
+// So many tiles and readers make the plan join them, which must keep their order.
+func TestAGraphOfTilesAndReadersOfTheWhole(t *testing.T) {
+	const n = 40
+	r := newRig(t)
+	x, y := upload(r, make([]uint32, n)...), upload(r, make([]uint32, n*n)...)
+	g := keep(r.q.Capture(func(q *gust.Queue) error {
+		for i := range n {
+			gust.Fill(q, x.Slice(i, i+1), uint32(i+1))
+		}
+		for i := range n {
+			r.assign(q, y.Slice(i*n, (i+1)*n), x, 0)
+		}
+		for i := range n {
+			gust.Fill(q, x.Slice(i, i+1), 0)
+		}
+		return nil
+	}))(r)
+	r.q.LaunchGraph(g)
+	holds(r, y, slices.Repeat(count(n), n)...)
+	holds(r, x, make([]uint32, n)...)
 }

@@ -31,7 +31,7 @@ func queueJobs(cu *cuda.Context) ([]job, io.Closer, error) {
 		return dev.NewQueue(&kinds[int(made.Add(1))%len(kinds)])
 	}
 	w.modules.create = func() (*gust.Module, error) { return dev.LoadModule(cudatest.PTX, nil) }
-	return []job{{"chain", w.chain}, {"slices", w.slices}, {"replay", w.replay}, {"user event", w.userEvent}}, dev, nil
+	return []job{{"chain", w.chain}, {"slices", w.slices}, {"replay", w.replay}, {"user event", w.userEvent}, {"mistakes", w.mistakes}}, dev, nil
 }
 
 func (w *queueWorld) saxpy(t *turn) (k *gust.Kernel) {
@@ -41,8 +41,7 @@ func (w *queueWorld) saxpy(t *turn) (k *gust.Kernel) {
 	return k
 }
 
-// submitted returns the first error that a command had at once. A wrong command
-// touches no buffer, so only its event can tell.
+// submitted returns the first error that a command had at once.
 func submitted(events ...*gust.Event) (err error) {
 	for _, e := range events {
 		err = errors.Join(err, e.Err())

@@ -14,6 +14,7 @@ import (
 type streamWorld struct {
 	cu      *cuda.Context
 	streams slots[*cuda.Stream]
+	faulty  slots[*cuda.Stream] // whose waits would tell the other jobs of their faults
 	events  slots[*cuda.Event]
 	pools   slots[*cuda.Pool]
 	modules slots[*cuda.Module]
@@ -22,12 +23,13 @@ type streamWorld struct {
 func streamJobs(cu *cuda.Context) ([]job, io.Closer, error) {
 	w := &streamWorld{cu: cu}
 	w.streams.create = func() (*cuda.Stream, error) { return cu.NewStream(nil) }
+	w.faulty.create = w.streams.create
 	w.events.create = func() (*cuda.Event, error) { return cu.NewEvent(&cuda.EventOptions{Timed: true}) }
 	w.pools.create = func() (*cuda.Pool, error) { return cu.NewPool(nil) }
 	w.modules.create = func() (*cuda.Module, error) { return cu.LoadModule(cudatest.PTX, nil) }
 	return []job{
 		{"relay", w.relay}, {"slices", w.slices}, {"graph", w.graph}, {"events", w.sharedEvents},
-		{"host function", w.hostFunction}, {"array", w.array}, {"growable", w.growable},
+		{"host function", w.hostFunction}, {"array", w.array}, {"growable", w.growable}, {"faults", w.faults},
 	}, nil, nil
 }
 
