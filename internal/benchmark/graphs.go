@@ -46,13 +46,13 @@ func (b *bench) graphs() {
 	for _, way := range []struct {
 		name  string
 		sizes int
-	}{{"pooled allocate and free, 1 MiB", 1}, {"the same, through 64 sizes in turn", 64}} {
+	}{{"pooled allocate and free, 1 MiB, uninitialized", 1}, {"the same, through 64 sizes in turn", 64}} {
 		b.table.measure(row{
 			name: way.name, task: task{name: "pool", size: way.sizes}, n: 2000, settle: reclaim,
 			c: b.c("pooled_pairs", stream, ffi.Int(pool.Handle()), ffi.Int(way.sizes)),
 			gust: func(n int) {
 				for i := range n {
-					check(must(cuda.AllocFrom[byte](pool, s, 1<<20+i%way.sizes*512)).Close())
+					check(must(cuda.AllocFromUninitialized[byte](pool, s, 1<<20+i%way.sizes*512)).Close())
 				}
 			},
 		})

@@ -30,7 +30,10 @@ func (b *bench) layers() {
 	stream, kernel, event := s.Handle(), touch.Handle(), e.Handle()
 	config := &driver.LaunchConfig{GridDimX: 1, GridDimY: 1, GridDimZ: 1, BlockDimX: 32, BlockDimY: 1, BlockDimZ: 1, Stream: stream}
 	args := &[]unsafe.Pointer{unsafe.Pointer(new(out.Handle())), unsafe.Pointer(new(float32(2))), unsafe.Pointer(new(int32))}[0]
-	shape, call, none := launch.Grid(1).Block(32), touch.With(out, float32(2), 0), out.Slice(0, 0)
+	shape, call := launch.Grid(1).Block(32), touch.With(out, float32(2), 0)
+	x, y := must(cuda.Alloc[float32](b.cu, 1)), must(cuda.Alloc[float32](b.cu, 1))
+	defer x.Close()
+	defer y.Close()
 	checkStatus := func(result uintptr) {
 		if status := driver.Error(result); status != 0 {
 			check(status)
@@ -73,7 +76,7 @@ func (b *bench) layers() {
 		}},
 		layer{"a Go kernel's typed call, of a scalar and two slices", func(n int) {
 			for range n {
-				check(s.Launch(launch.Grid(1).Block(32), checked.SaxpyCall(2, none, none)))
+				check(s.Launch(launch.Grid(1).Block(32), checked.SaxpyCall(2, x, y)))
 			}
 		}})
 	measure(2000,

@@ -47,6 +47,8 @@ var groups = []group{
 	{"blas", (*bench).blas, true},
 	{"job", (*bench).job, true},
 	{"layers", (*bench).layers, false},
+	{"zeroing", (*bench).zeroing, false},
+	{"growth", (*bench).growth, false},
 	{"copies", (*bench).copies, false},
 	{"kernels", (*bench).kernels, false},
 	{"queues", (*bench).queues, false},

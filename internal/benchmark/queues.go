@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/internal/benchmark/checked"
 	"github.com/gustgpu/gust/internal/ffi"
 	"github.com/gustgpu/gust/launch"
 )
@@ -52,6 +53,7 @@ func (b *bench) queues() {
 	use(gust.QueueOptions{InOrder: true})
 	compare("a kernel with its event, in order; C's bare launch", n, settle, bare, launches)
 	compare("the same; C's launch and record", n, settle, b.c("recorded_launches", stream, kernel, buffer, event), launches)
+	compare("a Go kernel with its event; C's bare launch", n, settle, bare, repeat(func() { q.Launch(launch.Grid(1).Block(32), checked.SaxpyCall(2, out, other)) }))
 	compare("a kernel and `Wait`", n, settle, b.c("round_trips", stream, kernel, buffer, event), func(n int) {
 		for i := range n {
 			check(launchOne(q, i).Wait(b.ctx))

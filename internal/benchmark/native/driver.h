@@ -32,6 +32,7 @@ int cuMemAllocFromPoolAsync(uint64_t *, uint64_t, handle, handle);
 int cuMemFreeAsync(uint64_t, handle);
 int cuMemAlloc_v2(uint64_t *, uint64_t);
 int cuMemHostAlloc(void **, uint64_t, unsigned);
+int cuMemsetD8Async(uint64_t, unsigned char, uint64_t, handle);
 int cuMemsetD8_v2(uint64_t, unsigned char, uint64_t);
 int cuMemcpyHtoD_v2(uint64_t, const void *, uint64_t);
 int cuMemcpyDtoH_v2(void *, uint64_t, uint64_t);

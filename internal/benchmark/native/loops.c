@@ -39,6 +39,11 @@ int pooled_pairs(int64_t n, handle stream, handle pool, int64_t sizes) {
 	REPEAT(TRY(cuMemAllocFromPoolAsync(&address, (1 << 20) + i % sizes * 512, pool, stream)); TRY(cuMemFreeAsync(address, stream)));
 }
 
+int zeroed_pairs(int64_t n, handle stream, handle pool, uint64_t size) {
+	uint64_t address;
+	REPEAT(TRY(cuMemAllocFromPoolAsync(&address, size, pool, stream)); TRY(cuMemsetD8Async(address, 0, size, stream)); TRY(cuMemFreeAsync(address, stream)));
+}
+
 // The plain copies return, as gust's do, when the host's memory is free again.
 int uploads(int64_t n, uint64_t device, void *host, uint64_t size) {
 	REPEAT(TRY(cuMemcpyHtoD_v2(device, host, size)));
