@@ -197,6 +197,7 @@ func (cu *Context) Wait(ctx context.Context) error {
 // themselves when memory runs out; call it before something else needs the memory.
 //
 // It also waits for those that a [Graph] or an [Executable] still uses, so close that first.
+// The release of a context waits until the driver's other contexts are idle.
 // After Close, it returns the failures on the context's streams that nobody has seen.
 func (cu *Context) Reclaim(ctx context.Context) error {
 	if hostThreads.has() {

@@ -22,8 +22,8 @@ import (
 var (
 	// ErrNoLibrary means that NCCL is not installed, or cannot be loaded.
 	ErrNoLibrary = errors.New("no usable NCCL library")
-	// ErrAborted means that a communicator has failed for good, so that the results
-	// of its unfinished work are undefined. Close it, and join a new one.
+	// ErrAborted means that a communicator has failed for good, and with it
+	// its unfinished work. Close it, and join a new one.
 	ErrAborted = errors.New("communicator aborted")
 )
 

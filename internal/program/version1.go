@@ -16,13 +16,20 @@ var print1 = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`\tld\.volatile\.global\.u64 %\w+, \[(%\w+)\+64\];\n\tsetp\.gt\.u64 %\w+, %\w+, (\d+);\n.*\n\tatom\.global\.add\.u64 .*\n\tsetp\.gt\.s64 %\w+, %\w+, (\d+);`)
 })
 
-// PTX returns the code for NVIDIA's devices, or "" if there is none. That of version 1
-// printed into its report, and is changed to follow the report to a shared log.
+// differs1 matches a comparison of integers after which NVIDIA's assembler can lose a complement.
+var differs1 = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?m)^\tsetp\.ne(\.[su](?:32|64)) (%\w+),(.*);$`)
+})
+
+// PTX returns the code for NVIDIA's devices, or "" if there is none. That of version 1 is
+// changed in two ways: it prints to a shared log and not into its report, and it negates
+// setp.eq in place of setp.ne.
 func (p *Program) PTX() string {
 	code := p.Code[PTX]
 	if p.Version != 1 {
 		return code
 	}
+	code = differs1().ReplaceAllString(code, "\tsetp.eq$1 $2,$3;\n\tnot.pred $2, $2;")
 	return print1().ReplaceAllStringFunc(code, func(old string) string {
 		at := print1().FindStringSubmatchIndex(old)
 		report := old[at[2]:at[3]]
