@@ -3,11 +3,11 @@ package gust
 import (
 	"github.com/gustgpu/gust/cuda"
 	cudabackend "github.com/gustgpu/gust/internal/backend/cuda"
+	"github.com/gustgpu/gust/internal/backend/registry"
 	"github.com/gustgpu/gust/internal/bridge"
-	"github.com/gustgpu/gust/internal/devicename"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/hosttime"
-	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/hosttime"
+	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/schedule"
 )
 
@@ -18,7 +18,7 @@ func FromCUDA(cu *cuda.Context) (*Device, error) {
 	if cu == nil {
 		return nil, schedule.Fail("open a device", nil, schedule.ErrNil("context"))
 	}
-	d, err := schedule.Open(devicename.In(cu), lifetime.TrackerOf(cu.Device()), hosttime.Now)
+	d, err := schedule.Open(registry.In(cu), lifetime.TrackerOf(cu.Device()), hosttime.Now)
 	return (*Device)(d), err
 }
 

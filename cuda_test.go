@@ -14,8 +14,8 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/cuda/soft"
 	"github.com/gustgpu/gust/gusttest"
-	"github.com/gustgpu/gust/internal/cudatest"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 	"github.com/gustgpu/gust/launch"
 )
 

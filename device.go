@@ -5,9 +5,9 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/backend/registry"
 	"github.com/gustgpu/gust/internal/bridge"
-	"github.com/gustgpu/gust/internal/devicename"
-	"github.com/gustgpu/gust/internal/hosttime"
+	"github.com/gustgpu/gust/internal/core/hosttime"
 	"github.com/gustgpu/gust/internal/schedule"
 )
 
@@ -61,7 +61,7 @@ func describe(info *backend.Info) DeviceInfo {
 // library is missing or broken has no devices, and "gust doctor" says why.
 func Devices() []DeviceInfo {
 	var infos []DeviceInfo
-	for _, c := range devicename.List() {
+	for _, c := range registry.List() {
 		infos = append(infos, describe(&c.Info))
 	}
 	return infos
@@ -73,7 +73,7 @@ func Devices() []DeviceInfo {
 // The name "" stands for the environment variable GUST_DEVICE, or else the best GPU.
 // The name "any" is the same, with the software device as a last resort.
 func Open(name string) (*Device, error) {
-	candidate, err := devicename.Find(name)
+	candidate, err := registry.Find(name)
 	if err != nil {
 		return nil, schedule.Fail("open a device", nil, err)
 	}

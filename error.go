@@ -1,6 +1,6 @@
 package gust
 
-import "github.com/gustgpu/gust/internal/failure"
+import "github.com/gustgpu/gust/internal/core/failure"
 
 // The causes that errors match with [errors.Is]. Those that package cuda has too
 // are the same values. A feature that a device lacks is [errors.ErrUnsupported].

@@ -1,8 +1,8 @@
 package gust
 
 import (
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/schedule"
 	"github.com/gustgpu/gust/launch"
 )
@@ -48,7 +48,7 @@ func Bind[T any](g *Graph, captured, actual launch.Span[T]) error {
 // SetCall gives the captured launch whose event is e other arguments for the same
 // kernel. Its buffers count as captured ones, to which [Bind] applies.
 func (g *Graph) SetCall(e *Event, call launch.Call) error {
-	return g.inner().SetCall(e.inner(), (*pack.Call)(&call))
+	return g.inner().SetCall(e.inner(), (*kernelcall.Call)(&call))
 }
 
 // String names the graph as errors do.

@@ -6,11 +6,11 @@ import (
 	"reflect"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/stage"
 	"github.com/gustgpu/gust/internal/schedule"
-	"github.com/gustgpu/gust/internal/stage"
 )
 
 // Image is a rectangle of pixels in the device's own layout, or a view of part of
@@ -63,9 +63,9 @@ func allocImage[T any](d *Device, size []int, initial schedule.Initial) (*Image[
 	return newImage[T](r, true), nil
 }
 
-var channelKinds = map[reflect.Kind]pack.Kind{
-	reflect.Uint8: pack.Unsigned, reflect.Uint16: pack.Unsigned, reflect.Uint32: pack.Unsigned,
-	reflect.Int8: pack.Signed, reflect.Int16: pack.Signed, reflect.Int32: pack.Signed, reflect.Float32: pack.Float,
+var channelKinds = map[reflect.Kind]kernelcall.Kind{
+	reflect.Uint8: kernelcall.Unsigned, reflect.Uint16: kernelcall.Unsigned, reflect.Uint32: kernelcall.Unsigned,
+	reflect.Int8: kernelcall.Signed, reflect.Int16: kernelcall.Signed, reflect.Int32: kernelcall.Signed, reflect.Float32: kernelcall.Float,
 }
 
 func formatOf(pixel reflect.Type) (backend.ImageFormat, error) {

@@ -5,10 +5,10 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/stage"
 	"github.com/gustgpu/gust/internal/schedule"
-	"github.com/gustgpu/gust/internal/stage"
 )
 
 // Managed is an array that the host and the device share, or a view of part of one.

@@ -2,7 +2,7 @@ package gust
 
 import (
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/schedule"
 	"github.com/gustgpu/gust/launch"
 )
@@ -29,11 +29,11 @@ type ModuleOptions struct {
 // It may wait for the device's pending work, so load modules before the work starts.
 func (d *Device) LoadModule(code []byte, opts *ModuleOptions) (*Module, error) {
 	o := valueOf(opts)
-	native := backend.ModuleOptions{Flags: o.Flags, Signatures: make(map[string][]pack.Param)}
+	native := backend.ModuleOptions{Flags: o.Flags, Signatures: make(map[string][]kernelcall.Param)}
 	for name, params := range o.Signatures {
-		native.Signatures[name] = make([]pack.Param, len(params))
+		native.Signatures[name] = make([]kernelcall.Param, len(params))
 		for i, p := range params {
-			native.Signatures[name][i] = pack.Param(p)
+			native.Signatures[name][i] = kernelcall.Param(p)
 		}
 	}
 	m, err := d.inner().LoadModule(code, native)
@@ -77,6 +77,6 @@ func (k *Kernel) Handle() uintptr { return (*schedule.Kernel)(k).Native().Handle
 // [Queue.Launch] checks them. Up to 12 numbers and buffers, 8 of them buffers, cost
 // no allocation.
 func (k *Kernel) With(args ...any) (call launch.Call) {
-	(*pack.Call)(&call).Init((*schedule.Kernel)(k).Signature(), args)
+	(*kernelcall.Call)(&call).Init((*schedule.Kernel)(k).Signature(), args)
 	return call
 }

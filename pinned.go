@@ -3,7 +3,7 @@ package gust
 import (
 	"unsafe"
 
-	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/schedule"
 )
 

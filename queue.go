@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/schedule"
 	"github.com/gustgpu/gust/launch"
 )
@@ -88,7 +88,7 @@ func (q *Queue) Named(name string) *Queue {
 // arguments, unless [launch.In] or [launch.Out] says otherwise, or it is a Go kernel
 // that never writes that buffer.
 func (q *Queue) Launch(config launch.Config, call launch.Call) *Event {
-	return (*Event)(q.inner().Launch((*pack.Config)(&config), (*pack.Call)(&call)))
+	return (*Event)(q.inner().Launch((*kernelcall.Config)(&config), (*kernelcall.Call)(&call)))
 }
 
 // Marker submits a command that does nothing, and ends after its wait list, or

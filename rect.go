@@ -4,10 +4,10 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/stage"
 	"github.com/gustgpu/gust/internal/schedule"
-	"github.com/gustgpu/gust/internal/stage"
 	"github.com/gustgpu/gust/launch"
 )
 

@@ -2,9 +2,9 @@ package cuda
 
 import (
 	"github.com/gustgpu/gust/internal/bridge"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 func init() {
@@ -16,7 +16,7 @@ func init() {
 			Compiled: k.signature.Compiled != nil, Prints: k.prints,
 		}
 	}
-	bridge.Load = func(cu any, kernel *pack.Compiled) (any, error) { return cu.(*Context).load(kernel) }
+	bridge.Load = func(cu any, kernel *kernelcall.Compiled) (any, error) { return cu.(*Context).load(kernel) }
 	bridge.Reports = func(cu any) *program.Reports { return &cu.(*Context).core.reports }
 	bridge.Explain = func(err error) error {
 		switch remedy, cause := explain(err); {

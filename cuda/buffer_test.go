@@ -11,7 +11,7 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 func noise(seed byte, n int) []byte {

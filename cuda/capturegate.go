@@ -4,7 +4,7 @@ import (
 	"context"
 	"sync"
 
-	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/core/failure"
 )
 
 // captureGate keeps captures apart from the calls that wait for a whole context,

@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/core/failure"
 )
 
 // Condition is a number on the device that steers one conditional node. A kernel of

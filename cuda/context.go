@@ -7,9 +7,9 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/outcome"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/outcome"
 )
 
 // Context is an address space on a device, and makes the objects that live in

@@ -5,10 +5,10 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/poll"
-	"github.com/gustgpu/gust/internal/program"
-	"github.com/gustgpu/gust/internal/stage"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/poll"
+	"github.com/gustgpu/gust/internal/core/program"
+	"github.com/gustgpu/gust/internal/core/stage"
 )
 
 // core is gust's state for one native context. Every [Context] of that handle

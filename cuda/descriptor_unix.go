@@ -6,7 +6,7 @@ import (
 	"os"
 	"syscall"
 
-	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/core/failure"
 )
 
 // giveDescriptor calls take with a duplicate of fd, which is take's to keep if

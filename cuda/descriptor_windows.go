@@ -3,7 +3,7 @@ package cuda
 import (
 	"errors"
 
-	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/core/failure"
 )
 
 func giveDescriptor(int, func(fd int32) error) error {

@@ -11,10 +11,10 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/gusttest"
-	"github.com/gustgpu/gust/internal/cudatest"
-	"github.com/gustgpu/gust/internal/seam"
+	"github.com/gustgpu/gust/internal/native/seam"
 	"github.com/gustgpu/gust/internal/softgpu"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 func TestDeviceInfo(t *testing.T) {

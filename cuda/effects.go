@@ -7,11 +7,11 @@ import (
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/bridge"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/outcome"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/outcome"
+	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/relay"
 )
 

@@ -5,8 +5,8 @@ import (
 	"fmt"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/lifetime"
 )
 
 // The causes that errors match with [errors.Is]. An error also matches the

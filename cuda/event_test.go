@@ -9,8 +9,8 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/cudatest"
-	"github.com/gustgpu/gust/internal/hosttime"
+	"github.com/gustgpu/gust/internal/core/hosttime"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 func TestEventNeverRecorded(t *testing.T) {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/soft"
-	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -53,7 +53,7 @@ func start() (context.Context, *cuda.Context, *cuda.Stream) {
 	return context.Background(), cu, must(cu.NewStream(nil))
 }
 
-// kernel loads one of the kernels of internal/cudatest/kernels.ptx.
+// kernel loads one of the kernels of internal/testing/cudatest/kernels.ptx.
 func kernel(cu *cuda.Context, name string) *cuda.Kernel {
 	return must(must(cu.LoadModule(cudatest.PTX, nil)).Kernel(name))
 }

@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/core/failure"
 )
 
 // ExternalHandle is the operating system's name for memory or a semaphore that

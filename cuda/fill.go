@@ -5,7 +5,7 @@ import (
 	"encoding/binary"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/launch"
 )
 

@@ -5,9 +5,9 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -17,18 +17,18 @@ var errNoKernel = failure.Invalidf("the call has no CUDA kernel; make it with Ke
 // [Kernel.Occupancy]. The first use of a Go kernel loads all those of its package, which
 // waits as [Context.LoadModule] does; call KernelOf to have that over before the work starts.
 func (cu *Context) KernelOf(call launch.Call) (*Kernel, error) {
-	k, err := cu.kernelOf((*pack.Call)(&call))
+	k, err := cu.kernelOf((*kernelcall.Call)(&call))
 	if err == nil && k.core != cu.core {
 		k, err = nil, errForeign(k.life)
 	}
 	return k, fail("find the kernel of a call", cu, err)
 }
 
-func (cu *Context) kernelOf(c *pack.Call) (*Kernel, error) {
+func (cu *Context) kernelOf(c *kernelcall.Call) (*Kernel, error) {
 	switch k := c.Kernel().(type) {
 	case *Kernel:
 		return k, nil
-	case *pack.Compiled:
+	case *kernelcall.Compiled:
 		return cu.load(k)
 	}
 	if err := c.Err(); err != nil {
@@ -38,7 +38,7 @@ func (cu *Context) kernelOf(c *pack.Call) (*Kernel, error) {
 }
 
 // load returns the context's form of a Go kernel.
-func (cu *Context) load(compiled *pack.Compiled) (*Kernel, error) {
+func (cu *Context) load(compiled *kernelcall.Compiled) (*Kernel, error) {
 	if k, ok := cu.compiled.Load(compiled); ok {
 		return k.(*Kernel), nil
 	}
@@ -54,7 +54,7 @@ func (cu *Context) load(compiled *pack.Compiled) (*Kernel, error) {
 		if err != nil {
 			return err
 		}
-		k, err := cu.newKernel(compiled.Name, handle, cu.life, []pack.Param{pack.NewParam("", 8*program.Words(compiled.Params), pack.Struct)})
+		k, err := cu.newKernel(compiled.Name, handle, cu.life, []kernelcall.Param{kernelcall.NewParam("", 8*program.Words(compiled.Params), kernelcall.Struct)})
 		if err != nil {
 			return err
 		}
@@ -102,7 +102,7 @@ func (c *core) mapReports(words int) ([]uint64, uint64, error) {
 }
 
 // launchCompiled submits a Go kernel outside a capture, with a report of its own.
-func (s *Stream) launchCompiled(lib *driver.Lib, config *driver.LaunchConfig, k *Kernel, c *pack.Call, seq uint64) error {
+func (s *Stream) launchCompiled(lib *driver.Lib, config *driver.LaunchConfig, k *Kernel, c *kernelcall.Call, seq uint64) error {
 	report, err := s.core.reports.Get(k.prints)
 	if err != nil {
 		return err
@@ -116,11 +116,11 @@ func (s *Stream) launchCompiled(lib *driver.Lib, config *driver.LaunchConfig, k 
 }
 
 // arguments lays out a call of kernel for a node, whose relay is that of owner.
-func (k *kept) arguments(cu *Context, owner *relayOwner, kernel *Kernel, c *pack.Call) (*unsafe.Pointer, error) {
+func (k *kept) arguments(cu *Context, owner *relayOwner, kernel *Kernel, c *kernelcall.Call) (*unsafe.Pointer, error) {
 	if kernel.signature.Compiled == nil {
-		return new(pack.Frame).Pack(c), nil
+		return new(kernelcall.Frame).Pack(c), nil
 	}
 	address, err := owner.lend(cu, k)
 	k.prints = k.prints || kernel.prints
-	return new(pack.Frame).PackCompiled(c, address), err
+	return new(kernelcall.Frame).PackCompiled(c, address), err
 }

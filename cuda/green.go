@@ -4,8 +4,8 @@ import (
 	"errors"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/lifetime"
 )
 
 // GreenContext is a share of a device's multiprocessors, to which the kernels of

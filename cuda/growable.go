@@ -5,10 +5,10 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/zeroing"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/zeroing"
 )
 
 // Growable is device memory that grows without moving. It reserves addresses for

@@ -7,7 +7,7 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/soft"
-	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 func TestGrowKeepsAddressesAndContents(t *testing.T) {

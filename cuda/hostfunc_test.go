@@ -7,8 +7,8 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/cudatest"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 func TestHostFunctionRunsInOrder(t *testing.T) {

@@ -11,8 +11,8 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/cudatest"
 	"github.com/gustgpu/gust/internal/softgpu"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 // jitRecorder notes the options of the last load, other than its logs.

@@ -7,9 +7,9 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -18,8 +18,8 @@ type Kernel struct {
 	name      string
 	life      *lifetime.Object // its module's
 	handle    driver.Function
-	signature pack.Signature
-	limits    pack.Limits
+	signature kernelcall.Signature
+	limits    kernelcall.Limits
 	prints    bool // it is a Go kernel that does
 
 	core        *core
@@ -36,7 +36,7 @@ const largestChosenBlock = 256
 // owner must keep loaded. The name is for errors. The params may be nil from CUDA
 // 12.4 on, and then only their sizes are checked.
 func (cu *Context) WrapKernel(handle driver.Function, name string, params []launch.Param) (k *Kernel, err error) {
-	var signature []pack.Param
+	var signature []kernelcall.Param
 	if params != nil {
 		signature = declared(params)
 	}
@@ -51,7 +51,7 @@ func (cu *Context) WrapKernel(handle driver.Function, name string, params []laun
 }
 
 // newKernel takes a nil signature as unknown.
-func (cu *Context) newKernel(name string, handle driver.Function, life *lifetime.Object, signature []pack.Param) (*Kernel, error) {
+func (cu *Context) newKernel(name string, handle driver.Function, life *lifetime.Object, signature []kernelcall.Param) (*Kernel, error) {
 	lib, info := cu.core.lib, &cu.device.info
 	params, err := checkSignature(lib, handle, signature)
 	if err != nil {
@@ -74,19 +74,19 @@ func (cu *Context) newKernel(name string, handle driver.Function, life *lifetime
 		return nil, err
 	}
 	most := max(int32(info.MaxSharedPerBlock)-static, shared)
-	k := &Kernel{name: name, life: life, handle: handle, core: cu.core, device: cu.device, usualShared: uint32(shared), limits: pack.Limits{
+	k := &Kernel{name: name, life: life, handle: handle, core: cu.core, device: cu.device, usualShared: uint32(shared), limits: kernelcall.Limits{
 		Grid: info.MaxGrid, Block: info.MaxBlock, Threads: int(threads), Preferred: int(preferred), Shared: int(most),
 	}}
 	k.optIn = sync.OnceValue(func() error { return lib.FuncSetAttribute(handle, driver.FuncAttributeMaxDynamicSharedSizeBytes, most) })
-	k.signature = pack.Signature{Kernel: k, Params: params}
+	k.signature = kernelcall.Signature{Kernel: k, Params: params}
 	return k, nil
 }
 
 // checkSignature compares a signature with the sizes that the driver reports,
 // and returns whichever says more. The driver reads as many arguments as the
 // code has, so a wrong signature could crash the process.
-func checkSignature(lib *driver.Lib, handle driver.Function, signature []pack.Param) ([]pack.Param, error) {
-	var reported []pack.Param
+func checkSignature(lib *driver.Lib, handle driver.Function, signature []kernelcall.Param) ([]kernelcall.Param, error) {
+	var reported []kernelcall.Param
 	for {
 		_, size, err := lib.FuncGetParamInfo(handle, uint64(len(reported)))
 		if errors.Is(err, driver.ErrInvalidValue) { // past the last
@@ -100,7 +100,7 @@ func checkSignature(lib *driver.Lib, handle driver.Function, signature []pack.Pa
 		case err != nil:
 			return nil, err
 		}
-		reported = append(reported, pack.NewParam("", int(size), pack.Unknown))
+		reported = append(reported, kernelcall.NewParam("", int(size), kernelcall.Unknown))
 	}
 	if signature == nil {
 		return reported, nil
@@ -108,8 +108,8 @@ func checkSignature(lib *driver.Lib, handle driver.Function, signature []pack.Pa
 	return signature, checkSizes(signature, reported)
 }
 
-func checkSizes(said, actual []pack.Param) error {
-	if !slices.EqualFunc(said, actual, func(a, b pack.Param) bool { return a.Size() == b.Size() }) {
+func checkSizes(said, actual []kernelcall.Param) error {
+	if !slices.EqualFunc(said, actual, func(a, b kernelcall.Param) bool { return a.Size() == b.Size() }) {
 		return failure.Invalidf("its parameters are said to be %q, but in the code they are %q", said, actual)
 	}
 	return nil
@@ -132,6 +132,6 @@ func (k *Kernel) Handle() driver.Function { return k.handle }
 // [Stream.Launch] checks them. Up to 12 numbers and buffers, 8 of them buffers,
 // cost no allocation.
 func (k *Kernel) With(args ...any) (call launch.Call) {
-	(*pack.Call)(&call).Init(&k.signature, args)
+	(*kernelcall.Call)(&call).Init(&k.signature, args)
 	return call
 }

@@ -6,9 +6,9 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/cudatest"
-	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/internal/softgpu"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 	"github.com/gustgpu/gust/launch"
 	"unsafe"
 )

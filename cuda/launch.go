@@ -5,9 +5,9 @@ import (
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/bridge"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -21,7 +21,7 @@ import (
 func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 	// The driver's launch evicts this code from the instruction cache, so all that is
 	// rare is left to other functions.
-	c := (*pack.Call)(&call)
+	c := (*kernelcall.Call)(&call)
 	k, _ := c.Kernel().(*Kernel)
 	if k == nil {
 		var err error
@@ -33,8 +33,8 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 		return s.launchWith(&config, c, nil)
 	}
 	seq := s.lane.Begin()
-	var shape pack.Shape
-	if s.tap == nil && (*pack.Config)(&config).Resolve(&k.limits, &shape) == nil && !shape.Empty() &&
+	var shape kernelcall.Shape
+	if s.tap == nil && (*kernelcall.Config)(&config).Resolve(&k.limits, &shape) == nil && !shape.Empty() &&
 		(!s.life.Closed() && k.life.Reuse(s.lane, seq) && c.Reuse(s.lane, seq) && shape.Shared <= k.usualShared || !c.Unzeroed() && s.admit(k, c, &shape, seq) == nil) {
 		bridge.SetShape(&s.config, &shape, s.handle)
 		var err error
@@ -53,7 +53,7 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 }
 
 // loaded returns the context's form of a Go kernel.
-func (s *Stream) loaded(c *pack.Call) (*Kernel, error) {
+func (s *Stream) loaded(c *kernelcall.Call) (*Kernel, error) {
 	if k := s.recent.Load(); k != nil && k.signature.Compiled == c.Compiled() {
 		return k, nil
 	}
@@ -63,7 +63,7 @@ func (s *Stream) loaded(c *pack.Call) (*Kernel, error) {
 }
 
 // admit is [Kernel.admit] for the submission seq.
-func (s *Stream) admit(k *Kernel, c *pack.Call, shape *pack.Shape, seq uint64) error {
+func (s *Stream) admit(k *Kernel, c *kernelcall.Call, shape *kernelcall.Shape, seq uint64) error {
 	if s.life.Closed() {
 		return s.life.ErrClosed()
 	}
@@ -71,7 +71,7 @@ func (s *Stream) admit(k *Kernel, c *pack.Call, shape *pack.Shape, seq uint64) e
 }
 
 // admit checks a call of k in a context, and passes use all that it must keep.
-func (k *Kernel) admit(in *core, c *pack.Call, shape *pack.Shape, use func(*lifetime.Object) error) error {
+func (k *Kernel) admit(in *core, c *kernelcall.Call, shape *kernelcall.Shape, use func(*lifetime.Object) error) error {
 	if k.core != in {
 		return errForeign(k.life)
 	}
@@ -114,18 +114,18 @@ type LaunchOptions struct {
 
 // LaunchWith is [Stream.Launch] with options.
 func (s *Stream) LaunchWith(config launch.Config, call launch.Call, opts *LaunchOptions) error {
-	return s.launchWith(&config, (*pack.Call)(&call), opts)
+	return s.launchWith(&config, (*kernelcall.Call)(&call), opts)
 }
 
-func (s *Stream) launchWith(config *launch.Config, c *pack.Call, opts *LaunchOptions) error {
+func (s *Stream) launchWith(config *launch.Config, c *kernelcall.Call, opts *LaunchOptions) error {
 	o := valueOf(opts)
 	k, err := s.cu.kernelOf(c)
 	if err != nil {
 		return fail("launch", s, err)
 	}
 	err = s.submit(func(seq uint64) (err error) {
-		var shape pack.Shape
-		if err := (*pack.Config)(config).Resolve(&k.limits, &shape); err != nil {
+		var shape kernelcall.Shape
+		if err := (*kernelcall.Config)(config).Resolve(&k.limits, &shape); err != nil {
 			return err
 		}
 		if k.signature.Compiled == nil && !shape.Empty() && c.Unzeroed() { // a Go kernel may stop short
@@ -162,7 +162,7 @@ func (s *Stream) launchWith(config *launch.Config, c *pack.Call, opts *LaunchOpt
 	return nil
 }
 
-func (s *Stream) enqueueLaunch(config *driver.LaunchConfig, k *Kernel, c *pack.Call, seq uint64) error {
+func (s *Stream) enqueueLaunch(config *driver.LaunchConfig, k *Kernel, c *kernelcall.Call, seq uint64) error {
 	lib := s.core.lib
 	if s.capture != nil {
 		kept := s.capture.kept
@@ -194,7 +194,7 @@ func (l *attributeList) add(id driver.LaunchAttributeID) *driver.LaunchAttribute
 	return &(*l)[len(*l)-1].Value
 }
 
-func (l attributeList) config(shape *pack.Shape, stream driver.Stream) *driver.LaunchConfig {
+func (l attributeList) config(shape *kernelcall.Shape, stream driver.Stream) *driver.LaunchConfig {
 	c := &driver.LaunchConfig{Attrs: first(l), NumAttrs: uint32(len(l))}
 	bridge.SetShape(c, shape, stream)
 	return c
@@ -208,7 +208,7 @@ func first[T any](list []T) *T {
 	return &list[0]
 }
 
-func (o *LaunchOptions) attributes(d *Device, shape *pack.Shape) (list attributeList, err error) {
+func (o *LaunchOptions) attributes(d *Device, shape *kernelcall.Shape) (list attributeList, err error) {
 	if o.Cooperative {
 		if err := d.require(driver.DeviceAttributeCooperativeLaunch, "cooperative launches"); err != nil {
 			return nil, err

@@ -11,8 +11,8 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/soft"
-	"github.com/gustgpu/gust/internal/cudatest"
 	"github.com/gustgpu/gust/internal/softgpu"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 // kit is one object of each type.

@@ -7,8 +7,8 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/cuda/soft"
-	"github.com/gustgpu/gust/internal/cudatest"
 	"github.com/gustgpu/gust/internal/softgpu"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 func TestManagedIsSharedWithTheHost(t *testing.T) {

@@ -10,12 +10,12 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/image"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/format/cubin"
+	"github.com/gustgpu/gust/internal/format/ptx"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -26,8 +26,8 @@ type Module struct {
 	handle     driver.Module
 	log        string
 	names      map[string]string
-	signatures map[string][]pack.Param // by the name in the code
-	declared   map[string][]pack.Param // likewise; they take the place of those of the PTX
+	signatures map[string][]kernelcall.Param // by the name in the code
+	declared   map[string][]kernelcall.Param // likewise; they take the place of those of the PTX
 
 	mu      sync.Mutex
 	kernels map[string]*Kernel
@@ -54,13 +54,13 @@ type ModuleOptions struct {
 // The driver waits for the context's pending work first, and holds up its other
 // streams meanwhile, so load modules before the work starts.
 func (cu *Context) LoadModule(code []byte, opts *ModuleOptions) (*Module, error) {
-	info, err := image.Inspect(code)
+	info, err := cubin.Inspect(code)
 	if err != nil {
 		return nil, fail("load a "+info.Kind.String(), cu, failure.Invalidf("%w", err))
 	}
 	o := valueOf(opts)
-	if info.Kind == image.PTX {
-		code = image.CleanPTX(code)
+	if info.Kind == cubin.PTX {
+		code = cubin.CleanPTX(code)
 		o.PTX = code
 		if len(code) == 0 {
 			return nil, fail("load a module", cu, failure.Invalidf("the code is empty"))
@@ -88,7 +88,7 @@ func (cu *Context) WrapModule(handle driver.Module, own Ownership, opts *ModuleO
 }
 
 func (cu *Context) newModule(o *ModuleOptions, own Ownership, create func() (driver.Module, error)) (*Module, error) {
-	m := &Module{cu: cu, names: maps.Clone(o.Names), declared: make(map[string][]pack.Param), kernels: make(map[string]*Kernel)}
+	m := &Module{cu: cu, names: maps.Clone(o.Names), declared: make(map[string][]kernelcall.Param), kernels: make(map[string]*Kernel)}
 	var err error
 	if m.signatures, err = signaturesOf(o.PTX); err != nil {
 		return nil, err
@@ -104,46 +104,46 @@ func (cu *Context) newModule(o *ModuleOptions, own Ownership, create func() (dri
 }
 
 // signaturesOf reads the kernels' parameters from text, which may be nil.
-func signaturesOf(text []byte) (map[string][]pack.Param, error) {
-	signatures := make(map[string][]pack.Param)
+func signaturesOf(text []byte) (map[string][]kernelcall.Param, error) {
+	signatures := make(map[string][]kernelcall.Param)
 	if text == nil {
 		return signatures, nil
 	}
 	// A syntax error is left to the driver, whose log says more.
-	found, err := ptx.Signatures(image.CleanPTX(text))
+	found, err := ptx.Signatures(cubin.CleanPTX(text))
 	if errors.Is(err, ptx.ErrNotPTX) {
 		return nil, failure.Invalidf("the code is no cubin and no fatbin, and PTX would be UTF-8 text that starts with .version")
 	} else if errors.Is(err, ptx.ErrLimit) {
 		return nil, failure.Invalidf("%w", err)
 	}
 	for _, signature := range found {
-		params := make([]pack.Param, len(signature.Params))
+		params := make([]kernelcall.Param, len(signature.Params))
 		for i, p := range signature.Params {
-			params[i] = pack.NewParam(p.Name, p.Size, kindOf(p)).Aligned(p.Align)
+			params[i] = kernelcall.NewParam(p.Name, p.Size, kindOf(p)).Aligned(p.Align)
 		}
 		signatures[signature.Name] = params
 	}
 	return signatures, nil
 }
 
-func kindOf(p ptx.Param) pack.Kind {
+func kindOf(p ptx.Param) kernelcall.Kind {
 	switch class := p.Type.Class(); {
 	case p.Array:
-		return pack.Struct
+		return kernelcall.Struct
 	case p.Pointer:
-		return pack.Pointer
+		return kernelcall.Pointer
 	case class == ptx.Float && p.Size > 2: // Go has no float16, and passes its bits
-		return pack.Float
+		return kernelcall.Float
 	case class == ptx.Signed || class == ptx.Unsigned: // compilers write .u32 for a C int
-		return pack.Integer
+		return kernelcall.Integer
 	}
-	return pack.Unknown
+	return kernelcall.Unknown
 }
 
-func declared(params []launch.Param) []pack.Param {
-	converted := make([]pack.Param, len(params))
+func declared(params []launch.Param) []kernelcall.Param {
+	converted := make([]kernelcall.Param, len(params))
 	for i, p := range params {
-		converted[i] = pack.Param(p)
+		converted[i] = kernelcall.Param(p)
 	}
 	return converted
 }

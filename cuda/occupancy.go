@@ -2,8 +2,8 @@ package cuda
 
 import (
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -63,8 +63,8 @@ func (k *Kernel) SetSharedCarveout(percent int) error {
 }
 
 // shape checks config, and readies k for it.
-func (k *Kernel) shape(config launch.Config) (shape pack.Shape, err error) {
-	if err := (*pack.Config)(&config).Resolve(&k.limits, &shape); err != nil {
+func (k *Kernel) shape(config launch.Config) (shape kernelcall.Shape, err error) {
+	if err := (*kernelcall.Config)(&config).Resolve(&k.limits, &shape); err != nil {
 		return shape, err
 	}
 	return shape, k.allowShared(shape.Shared)

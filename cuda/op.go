@@ -5,9 +5,9 @@ import (
 	"encoding/binary"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -124,13 +124,13 @@ func (p *plan) keepMemory(uses ...memory.Use) error {
 // the graph fails as a whole.
 func KernelOp(config launch.Config, call launch.Call) Op {
 	return Op{"a kernel node", func(p *plan) error {
-		c := (*pack.Call)(&call)
+		c := (*kernelcall.Call)(&call)
 		k, err := p.graph.cu.kernelOf(c)
 		if err != nil {
 			return err
 		}
-		var shape pack.Shape
-		err = (*pack.Config)(&config).Resolve(&k.limits, &shape)
+		var shape kernelcall.Shape
+		err = (*kernelcall.Config)(&config).Resolve(&k.limits, &shape)
 		if err == nil {
 			err = k.admit(p.graph.core, c, &shape, p.kept.add)
 		}

@@ -8,8 +8,8 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/lifetime"
 )
 
 // OpenGL shares the buffers and images of one OpenGL context with a CUDA context.

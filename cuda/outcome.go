@@ -5,12 +5,12 @@ import (
 	"errors"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/outcome"
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/outcome"
+	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -70,7 +70,7 @@ func (s *Stream) note(seq uint64, uses ...memory.Use) {
 
 // noteLaunch is note for a launch outside a capture. The report is nil unless the kernel is
 // written in Go.
-func (s *Stream) noteLaunch(seq uint64, c *pack.Call, report *program.Report) {
+func (s *Stream) noteLaunch(seq uint64, c *kernelcall.Call, report *program.Report) {
 	s.claims = c.AppendClaims(s.claims[:0])
 	if report != nil || s.journal.Needs(s.claims) {
 		s.journal.Enter(seq, s.claims, report)

@@ -1,6 +1,6 @@
 package cuda
 
-import "github.com/gustgpu/gust/internal/lifetime"
+import "github.com/gustgpu/gust/internal/core/lifetime"
 
 // Ownership says what becomes of a wrapped handle when its object is closed.
 // The zero value is [Borrowed]. If wrapping fails, the handle stays the caller's.

@@ -8,8 +8,8 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/gusttest"
-	"github.com/gustgpu/gust/internal/cudatest"
 	"github.com/gustgpu/gust/internal/softgpu"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 	"github.com/gustgpu/gust/launch"
 )
 

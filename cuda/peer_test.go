@@ -7,7 +7,7 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/soft"
-	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 // twoDevices returns rigs on two GPUs if the tests run on a machine that has two

@@ -5,8 +5,8 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/cudatest"
-	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 func TestPinOwnMemory(t *testing.T) {

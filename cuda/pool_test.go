@@ -10,8 +10,8 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/cuda/soft"
-	"github.com/gustgpu/gust/internal/cudatest"
 	"github.com/gustgpu/gust/internal/softgpu"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 func pooled(r *cudatest.Rig, pool *cuda.Pool, s *cuda.Stream, n int) *cuda.Buffer[uint32] {

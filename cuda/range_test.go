@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 	"github.com/gustgpu/gust/launch"
 )
 

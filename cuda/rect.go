@@ -8,9 +8,9 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/stage"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/stage"
 )
 
 // Rect is a rectangle of elements in up to three dimensions: a [Pitched] or an

@@ -2,7 +2,7 @@ package cuda
 
 import (
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/core/lifetime"
 )
 
 func (d *Device) newContext(handle driver.Context, own Ownership, destroy func() error) *Context {

@@ -10,9 +10,9 @@ import (
 
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/cudatest"
-	"github.com/gustgpu/gust/internal/devicename"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/backend/registry"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 // staysResponsive closes an object of another context while a kernel of r waits for the
@@ -89,7 +89,7 @@ func TestTheLastReleaseOfThePrimaryContextStallsNoOther(t *testing.T) {
 	if !testenv.InOwnProcess(t) {
 		return
 	}
-	dev := cudatest.Must(devicename.Open(cmp.Or(os.Getenv(devicename.Variable), "soft")))(t)
+	dev := cudatest.Must(registry.Open(cmp.Or(os.Getenv(registry.Variable), "soft")))(t)
 	for name, open := range map[string]func(t *testing.T, cu *cuda.Context) io.Closer{
 		"context": func(_ *testing.T, cu *cuda.Context) io.Closer { return cu },
 		"queues": func(t *testing.T, cu *cuda.Context) io.Closer {

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 	"github.com/gustgpu/gust/launch"
 )
 

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/core/lifetime"
 )
 
 // spareTime is the least that closed pool memory waits for its stream to allocate

@@ -6,11 +6,11 @@ import (
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/bridge"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/outcome"
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/poll"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/outcome"
+	"github.com/gustgpu/gust/internal/core/poll"
 )
 
 // Stream runs work in the order of its submission. Different streams may run
@@ -23,7 +23,7 @@ type Stream struct {
 	lane    *poll.Lane
 	handle  driver.Stream
 	quick   *driver.Lib            // core.bare, unless the stream is foreign and may be a default one
-	frame   pack.Frame             // used within a submission
+	frame   kernelcall.Frame       // used within a submission
 	config  driver.LaunchConfig    // likewise
 	recent  atomic.Pointer[Kernel] // the last Go kernel
 	capture *capture               // set on the streams of [Context.Capture]

@@ -2,8 +2,8 @@ package cuda
 
 import (
 	"github.com/gustgpu/gust/internal/bridge"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/stage"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/stage"
 )
 
 // setTap is how package trace comes to see the work of s.

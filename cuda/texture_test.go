@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 	gokernel "github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
 )

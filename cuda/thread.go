@@ -8,10 +8,10 @@ import (
 	"sync/atomic"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/ffi"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/outcome"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/outcome"
+	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/launch"
 )
 

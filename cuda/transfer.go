@@ -6,9 +6,9 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/outcome"
-	"github.com/gustgpu/gust/internal/stage"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/outcome"
+	"github.com/gustgpu/gust/internal/core/stage"
 )
 
 // transfer copies between r and the bytes of a Go slice that layout covers. The error bad,

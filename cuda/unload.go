@@ -2,7 +2,7 @@ package cuda
 
 import (
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/core/lifetime"
 )
 
 // unload unloads a module, or leaves that until the captures have ended. Under

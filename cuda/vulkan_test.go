@@ -8,9 +8,9 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/cudatest"
-	"github.com/gustgpu/gust/internal/ffi"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 // vulkanRig has imported a buffer and two semaphores from testdata/vulkan.c.

@@ -4,10 +4,10 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/zeroing"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/zeroing"
 )
 
 // zeroer is the stream on which a context zeroes new memory.
@@ -133,7 +133,7 @@ func (s *Stream) skipZeroing(uses ...memory.Use) bool {
 
 // skipZeroingOf is [Stream.skipZeroing] for each argument of a call. It returns what to
 // call with the launch's error.
-func (s *Stream) skipZeroingOf(c *pack.Call) (end func(error)) {
+func (s *Stream) skipZeroingOf(c *kernelcall.Call) (end func(error)) {
 	var skipped []*lifetime.Object
 	uses := c.AppendUses(nil)
 	for i := range uses {

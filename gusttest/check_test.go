@@ -11,7 +11,7 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/soft"
 	"github.com/gustgpu/gust/gusttest"
-	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 // fillTwice misses an event, and never waits for either stream.

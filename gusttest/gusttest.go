@@ -29,9 +29,9 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/soft"
 	cudabackend "github.com/gustgpu/gust/internal/backend/cuda"
-	"github.com/gustgpu/gust/internal/devicename"
-	"github.com/gustgpu/gust/internal/hosttime"
-	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/backend/registry"
+	"github.com/gustgpu/gust/internal/core/hosttime"
+	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/schedule"
 )
 
@@ -40,7 +40,7 @@ import (
 // was made. Each call gives a software device of its own.
 func Device(t testing.TB) *gust.Device {
 	t.Helper()
-	candidate, err := devicename.Find(name())
+	candidate, err := registry.Find(name())
 	if err != nil {
 		t.Fatalf("gusttest: %v", err)
 	}
@@ -163,7 +163,7 @@ func reportFaults(t testing.TB, tracker *lifetime.Tracker) {
 	}
 }
 
-func name() string { return cmp.Or(os.Getenv(devicename.Variable), "soft") }
+func name() string { return cmp.Or(os.Getenv(registry.Variable), "soft") }
 
 func seed(t testing.TB) uint64 {
 	t.Helper()
@@ -182,7 +182,7 @@ func seed(t testing.TB) uint64 {
 
 func open(t testing.TB, seed uint64) *cuda.Device {
 	t.Helper()
-	dev, err := devicename.Open(name())
+	dev, err := registry.Open(name())
 	if err != nil {
 		t.Fatalf("gusttest: %v", err)
 	}

@@ -12,8 +12,8 @@ import (
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/gusttest"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
 )
@@ -251,7 +251,7 @@ func TestArguments(t *testing.T) {
 	}
 
 	var accesses []memory.Access
-	for _, use := range (*pack.Call)(&call).AppendUses(nil) {
+	for _, use := range (*kernelcall.Call)(&call).AppendUses(nil) {
 		accesses = append(accesses, use.Access)
 	}
 	if !slices.Equal(accesses, []memory.Access{memory.ReadWrite, memory.Read}) {
@@ -266,11 +266,11 @@ func TestLaunchDoesNotAllocate(t *testing.T) {
 	if s.Context().Lib().Path() != "" {
 		config = launch.Over(1)
 	}
-	var frame pack.Frame
+	var frame kernelcall.Frame
 	if got := testing.AllocsPerRun(100, func() {
 		n++
 		call := gatherCall(out, in, celsius(n), settings{small: int8(n)}, complex(float32(n), 1), int16(n%3), n > 5, nil)
-		frame.PackCompiled((*pack.Call)(&call), 0)
+		frame.PackCompiled((*kernelcall.Call)(&call), 0)
 		check(t, s.Launch(config, call))
 	}); got != 0 {
 		t.Errorf("a launch makes %v allocations", got)

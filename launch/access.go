@@ -1,6 +1,6 @@
 package launch
 
-import "github.com/gustgpu/gust/internal/memory"
+import "github.com/gustgpu/gust/internal/core/memory"
 
 // In declares that a kernel or a host task only reads m, and stands in for m among
 // its arguments. A queue runs readers side by side, and a reader's failure leaves m

@@ -3,18 +3,18 @@ package launch
 import (
 	"reflect"
 
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/memory"
 )
 
 // Call is a kernel with a copy of its arguments, as a kernel's With method
 // makes it. It can be launched any number of times, from any goroutine.
-type Call pack.Call
+type Call kernelcall.Call
 
 // Using returns c with further memory that the kernel uses, though it is no
 // argument: buffers that it reaches through a table of pointers or a struct.
 // Like the arguments, they are checked at the launch and outlive its work.
-func (c Call) Using(memory ...Memory) Call { return Call((*pack.Call)(&c).Reaching(memory)) }
+func (c Call) Using(memory ...Memory) Call { return Call((*kernelcall.Call)(&c).Reaching(memory)) }
 
 // Memory is what work can be declared to use: a [Span] of any element type, a Pitched
 // of either layer, a Texture or a Surface of package cuda, or an Image of package gust.
@@ -30,8 +30,8 @@ type Span[T any] interface {
 }
 
 // Param describes a parameter of a kernel whose code does not.
-type Param pack.Param
+type Param kernelcall.Param
 
 // ParamOf describes a parameter by its counterpart in Go: ParamOf[int32]() for a
 // C int, ParamOf[*float32]() for a pointer, and a struct type for a struct.
-func ParamOf[T any]() Param { return Param(pack.ParamOf(reflect.TypeFor[T]())) }
+func ParamOf[T any]() Param { return Param(kernelcall.ParamOf(reflect.TypeFor[T]())) }

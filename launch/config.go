@@ -4,36 +4,36 @@
 // Making either cannot fail. A mistake is reported by the launch that uses it.
 package launch
 
-import "github.com/gustgpu/gust/internal/pack"
+import "github.com/gustgpu/gust/internal/core/kernelcall"
 
 // Config is the shape of a launch. Start from [Over], [Over2], [Over3] or
 // [Grid]. A size of zero is no work, and nothing is launched.
-type Config pack.Config
+type Config kernelcall.Config
 
 // Over runs at least n threads. It rounds up to whole blocks, so the kernel must
 // check its index. Unless [Config.Block] sets their size, gust chooses one that
 // suits the range's shape and the device's limits.
 func Over(n int) (c Config) {
-	(*pack.Config)(&c).SetLine(n)
+	(*kernelcall.Config)(&c).SetLine(n)
 	return c
 }
 
 // Over2 is [Over] in two dimensions. The kernel must check both indices.
 func Over2(x, y int) (c Config) {
-	(*pack.Config)(&c).SetPlane(x, y)
+	(*kernelcall.Config)(&c).SetPlane(x, y)
 	return c
 }
 
 // Over3 is [Over] in three dimensions. The kernel must check all three indices.
 func Over3(x, y, z int) (c Config) {
-	(*pack.Config)(&c).SetVolume(x, y, z)
+	(*kernelcall.Config)(&c).SetVolume(x, y, z)
 	return c
 }
 
 // Grid runs exactly that many blocks, in one to three dimensions.
 // [Config.Block] must give their size.
 func Grid(blocks ...int) (c Config) {
-	(*pack.Config)(&c).SetGrid(blocks)
+	(*kernelcall.Config)(&c).SetGrid(blocks)
 	return c
 }
 
@@ -42,12 +42,12 @@ func Grid(blocks ...int) (c Config) {
 // After [Over] or [Over2], any size beyond the range's dimensions must be 1, or the
 // launch fails: each index would run several times.
 func (c Config) Block(threads ...int) Config {
-	(*pack.Config)(&c).SetBlock(threads)
+	(*kernelcall.Config)(&c).SetBlock(threads)
 	return c
 }
 
 // Shared returns c with that many bytes of dynamic shared memory for each block.
 func (c Config) Shared(bytes int) Config {
-	(*pack.Config)(&c).SetShared(bytes)
+	(*kernelcall.Config)(&c).SetShared(bytes)
 	return c
 }

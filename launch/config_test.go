@@ -6,13 +6,13 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
 )
 
-func resolve(c Config) (shape pack.Shape, err error) {
-	limits := pack.Limits{Grid: [3]int{math.MaxInt32, 65535, 65535}, Block: [3]int{1024, 1024, 64}, Threads: 512, Preferred: 256, Shared: 100}
-	err = (*pack.Config)(&c).Resolve(&limits, &shape)
+func resolve(c Config) (shape kernelcall.Shape, err error) {
+	limits := kernelcall.Limits{Grid: [3]int{math.MaxInt32, 65535, 65535}, Block: [3]int{1024, 1024, 64}, Threads: 512, Preferred: 256, Shared: 100}
+	err = (*kernelcall.Config)(&c).Resolve(&limits, &shape)
 	return shape, err
 }
 

@@ -3,28 +3,28 @@ package launch
 import (
 	"sync"
 
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // Program is the Go kernels of one package, compiled. It is for the files that gust
 // build writes, which have a typed function for each kernel's calls.
 type Program struct {
-	kernels func() ([]*pack.Compiled, error)
+	kernels func() ([]*kernelcall.Compiled, error)
 }
 
 // NewProgram takes the text that gust build wrote, of this or any earlier version of
 // gust. It reads the text when a call is first made. Each context loads a Program
 // once, and keeps it until it is closed.
 func NewProgram(text string) *Program {
-	return &Program{sync.OnceValues(func() (kernels []*pack.Compiled, err error) {
+	return &Program{sync.OnceValues(func() (kernels []*kernelcall.Compiled, err error) {
 		p, err := program.Parse(text)
 		if err != nil {
 			return nil, err
 		}
 		for _, k := range p.Kernels {
-			kernels = append(kernels, pack.Compile(k))
+			kernels = append(kernels, kernelcall.Compile(k))
 		}
 		return kernels, nil
 	})}
@@ -33,7 +33,7 @@ func NewProgram(text string) *Program {
 // Call returns a call of the kernel of that index, with a copy of args. A [Span] stands
 // for a slice or a pointer, and nil for a nil one.
 func (p *Program) Call(kernel int, args ...any) (call Call) {
-	c := (*pack.Call)(&call)
+	c := (*kernelcall.Call)(&call)
 	switch kernels, err := p.kernels(); {
 	case err != nil:
 		c.Refuse(err)

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gustgpu/gust/internal/atomicfile"
-	"github.com/gustgpu/gust/internal/tracefile"
+	"github.com/gustgpu/gust/internal/format/tracefile"
 )
 
 // Save writes the trace to a file, as [Trace.WriteJSON] does if the name ends with

@@ -20,7 +20,7 @@ import (
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/internal/bridge"
-	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/schedule"
 )
 

@@ -18,7 +18,7 @@ import (
 
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 	"github.com/gustgpu/gust/launch"
 	"github.com/gustgpu/gust/trace"
 )

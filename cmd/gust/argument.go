@@ -8,8 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/gustgpu/gust/cmd/gust/internal/npy"
 	"github.com/gustgpu/gust/internal/atomicfile"
-	"github.com/gustgpu/gust/internal/npy"
 )
 
 // An argument is one ARG of gust run: a scalar, or else a buffer.

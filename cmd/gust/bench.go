@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gustgpu/gust"
-	"github.com/gustgpu/gust/internal/measure"
+	"github.com/gustgpu/gust/cmd/gust/internal/measure"
 )
 
 // benchRecord is the JSON form of a measurement. Its keys are kept for good.

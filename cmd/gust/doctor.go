@@ -15,7 +15,7 @@ import (
 	"github.com/gustgpu/gust/cuda/nccl"
 	"github.com/gustgpu/gust/cuda/nvrtc"
 	"github.com/gustgpu/gust/cuda/nvtx"
-	"github.com/gustgpu/gust/internal/devicename"
+	"github.com/gustgpu/gust/internal/backend/registry"
 )
 
 func doctorCommand() *cobra.Command {
@@ -106,7 +106,7 @@ func examineNVTX(w io.Writer) {
 
 func examineDevices(ctx context.Context, w io.Writer, withNVRTC bool) {
 	fmt.Fprintln(w, "\nDevices")
-	for _, entry := range devicename.List() {
+	for _, entry := range registry.List() {
 		fmt.Fprintf(w, "  %s\t%s\n", entry.Info.ID, entry.Info.Name)
 		dev, isCUDA := entry.Native.(*cuda.Device)
 		if !isCUDA {

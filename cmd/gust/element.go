@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/gustgpu/gust/internal/npy"
+	"github.com/gustgpu/gust/cmd/gust/internal/npy"
 )
 
 // An element is what a NumPy array must hold for one value of a kernel's type.

@@ -5,9 +5,9 @@ import (
 	"fmt"
 	"reflect"
 
+	"github.com/gustgpu/gust/cmd/gust/internal/npy"
 	"github.com/gustgpu/gust/internal/compiler"
-	"github.com/gustgpu/gust/internal/npy"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/launch"
 )
 

@@ -12,8 +12,8 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
-	"github.com/gustgpu/gust/internal/npy"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/cmd/gust/internal/npy"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 const (

@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/cuda/nvrtc"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 const asCommandVariable = "GUST_TEST_AS_COMMAND"

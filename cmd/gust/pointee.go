@@ -8,7 +8,7 @@ import (
 
 	"github.com/ianlancetaylor/demangle"
 
-	"github.com/gustgpu/gust/internal/npy"
+	"github.com/gustgpu/gust/cmd/gust/internal/npy"
 )
 
 // The symbol of a probe's instance spells a kernel's type, even if the kernel is extern "C".

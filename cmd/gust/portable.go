@@ -12,8 +12,8 @@ import (
 
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/devcode"
-	"github.com/gustgpu/gust/internal/devicename"
+	"github.com/gustgpu/gust/internal/backend/registry"
+	"github.com/gustgpu/gust/internal/format/devcode"
 )
 
 // runtimesFor lists the runtimes that take a file, unless it is CUDA's. HIP comes last
@@ -46,7 +46,7 @@ func (c *code) prepareSource(includeDirs, defines []string) {
 
 // open opens the device of that name, or if it names none, the best that takes c.
 func (c *code) open(name string) (dev *gust.Device, err error) {
-	if devicename.Vague(name) {
+	if registry.Vague(name) {
 		if name, err = c.choose(name); err != nil {
 			return nil, err
 		}
@@ -66,7 +66,7 @@ func (c *code) open(name string) (dev *gust.Device, err error) {
 
 func (c *code) choose(vague string) (string, error) {
 	if c.runtimes == nil {
-		candidate, err := devicename.FindCUDA(vague)
+		candidate, err := registry.FindCUDA(vague)
 		if err != nil {
 			return "", err
 		}
@@ -75,7 +75,7 @@ func (c *code) choose(vague string) (string, error) {
 	var cpu string
 	var reasons []error
 	for _, name := range c.runtimes {
-		candidates, err := devicename.Of(devicename.Runtimes[slices.IndexFunc(devicename.Runtimes, func(r backend.Runtime) bool { return r.Name == name })])
+		candidates, err := registry.Of(registry.Runtimes[slices.IndexFunc(registry.Runtimes, func(r backend.Runtime) bool { return r.Name == name })])
 		for _, candidate := range candidates {
 			switch info := &candidate.Info; {
 			case c.spirv && info.Features&backend.SPIRV == 0:

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gustgpu/gust/internal/binding/bindingtest"
-	"github.com/gustgpu/gust/internal/standin"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/native/binding/bindingtest"
+	"github.com/gustgpu/gust/internal/testing/standin"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 const (

@@ -15,7 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/gustgpu/gust/internal/atomicfile"
-	"github.com/gustgpu/gust/internal/tracefile"
+	"github.com/gustgpu/gust/internal/format/tracefile"
 	"github.com/gustgpu/gust/launch"
 	"github.com/gustgpu/gust/trace"
 )

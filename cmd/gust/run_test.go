@@ -15,10 +15,10 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/gustgpu/gust/cmd/gust/internal/npy"
 	"github.com/gustgpu/gust/cuda/nvrtc"
 	"github.com/gustgpu/gust/gusttest"
-	"github.com/gustgpu/gust/internal/npy"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 //go:embed testdata/kernels.ptx

@@ -9,7 +9,7 @@ import (
 
 	"github.com/x448/float16"
 
-	"github.com/gustgpu/gust/internal/npy"
+	"github.com/gustgpu/gust/cmd/gust/internal/npy"
 )
 
 // An elementType is a type as the command line names it.

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/cmd/gust/internal/npy"
 	"github.com/gustgpu/gust/internal/atomicfile"
-	"github.com/gustgpu/gust/internal/npy"
 	"github.com/gustgpu/gust/launch"
 )
 

@@ -4,8 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gustgpu/gust/cmd/gust/internal/npy"
 	"github.com/gustgpu/gust/internal/compiler"
-	"github.com/gustgpu/gust/internal/npy"
 )
 
 const typedInGo = `package k

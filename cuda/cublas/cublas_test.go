@@ -12,7 +12,7 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/cublas"
 	_ "github.com/gustgpu/gust/cuda/cublas/softblas"
-	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 	"github.com/gustgpu/gust/kernel"
 )
 

@@ -16,14 +16,14 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/cuda/cublas/internal/blas"
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/blas"
 	"github.com/gustgpu/gust/internal/bridge"
-	"github.com/gustgpu/gust/internal/cublasapi"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/seam"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/native/cublasapi"
+	"github.com/gustgpu/gust/internal/native/seam"
 )
 
 // ErrNoLibrary means that cuBLAS is not installed, or cannot be loaded.

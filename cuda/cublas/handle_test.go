@@ -4,9 +4,9 @@ import (
 	"errors"
 	"testing"
 
+	"github.com/gustgpu/gust/cuda/cublas/internal/blas"
 	"github.com/gustgpu/gust/cuda/soft"
-	"github.com/gustgpu/gust/internal/blas"
-	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 func TestTheSoftwareDeviceNamesItsImport(t *testing.T) {

@@ -5,10 +5,10 @@ import (
 	"math"
 	"math/bits"
 
-	"github.com/gustgpu/gust/internal/blas"
-	"github.com/gustgpu/gust/internal/cublasapi"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/cuda/cublas/internal/blas"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/native/cublasapi"
 	"github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
 )

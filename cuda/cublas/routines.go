@@ -4,9 +4,9 @@ import (
 	"cmp"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/blas"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/cuda/cublas/internal/blas"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/launch"
 )
 

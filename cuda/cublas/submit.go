@@ -6,13 +6,13 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/cuda/cublas/internal/blas"
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/blas"
 	"github.com/gustgpu/gust/internal/bridge"
-	"github.com/gustgpu/gust/internal/cublasapi"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/native/cublasapi"
 )
 
 // refuse returns the error of an operation on a stream, which may be nil.

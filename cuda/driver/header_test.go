@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gustgpu/gust/internal/binding/bindingtest"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/native/binding/bindingtest"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 // includeFlags lets the C compiler find CUDA's headers, and do without OpenGL's.

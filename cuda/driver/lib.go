@@ -5,9 +5,9 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/gustgpu/gust/internal/binding"
-	"github.com/gustgpu/gust/internal/ffi"
-	"github.com/gustgpu/gust/internal/seam"
+	"github.com/gustgpu/gust/internal/native/binding"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/native/seam"
 )
 
 // Lib is a CUDA driver, perhaps bound to a context by [Lib.In]. It is safe for

@@ -11,8 +11,8 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/ffi"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 func buildStandIn(t testing.TB, flags ...string) string {

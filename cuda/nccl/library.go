@@ -15,8 +15,8 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/ncclapi"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/native/ncclapi"
 )
 
 var (

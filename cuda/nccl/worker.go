@@ -9,11 +9,11 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/hosttime"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/ncclapi"
-	"github.com/gustgpu/gust/internal/outcome"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/hosttime"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/outcome"
+	"github.com/gustgpu/gust/internal/native/ncclapi"
 )
 
 const (

@@ -12,9 +12,9 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/soft"
-	"github.com/gustgpu/gust/internal/cudatest"
-	"github.com/gustgpu/gust/internal/ffi"
-	"github.com/gustgpu/gust/internal/ncclapi"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/native/ncclapi"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 // puppet is an NCCL that moves no data. It notes its calls, and a test sets its state.

@@ -16,8 +16,8 @@ import (
 	"fmt"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/bigstack"
-	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/native/bigstack"
 )
 
 // Options adjust a compilation. Nil and the zero value are the defaults.

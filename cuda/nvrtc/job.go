@@ -12,8 +12,8 @@ import (
 	"strings"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/nvrtcapi"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/native/nvrtcapi"
 )
 
 const defineFlag = "--define-macro="

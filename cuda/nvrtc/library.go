@@ -12,8 +12,8 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/ffi"
-	"github.com/gustgpu/gust/internal/nvrtcapi"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/native/nvrtcapi"
 )
 
 // ErrNoLibrary means that NVRTC is not installed, or cannot be loaded.

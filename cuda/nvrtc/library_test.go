@@ -6,10 +6,10 @@ import (
 	"runtime"
 	"testing"
 
-	"github.com/gustgpu/gust/internal/cudatest"
-	"github.com/gustgpu/gust/internal/ffi"
-	"github.com/gustgpu/gust/internal/nvrtcapi"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/native/nvrtcapi"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 // NVRTC opens its builtins by bare name. Some packages of it have a run path that

@@ -5,7 +5,7 @@ import (
 	"fmt"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/core/failure"
 )
 
 // Input is a piece of code to link.

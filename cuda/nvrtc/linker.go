@@ -9,9 +9,9 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/bigstack"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/nvjitlinkapi"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/native/bigstack"
+	"github.com/gustgpu/gust/internal/native/nvjitlinkapi"
 )
 
 // ErrNoLinker means that nvJitLink is not installed, or cannot be loaded.

@@ -6,10 +6,10 @@ import (
 	"errors"
 	"slices"
 
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/image"
-	"github.com/gustgpu/gust/internal/nvjitlinkapi"
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/format/cubin"
+	"github.com/gustgpu/gust/internal/format/ptx"
+	"github.com/gustgpu/gust/internal/native/nvjitlinkapi"
 )
 
 // A part is a checked copy of an [Input].
@@ -33,15 +33,15 @@ func newPart(in Input) (part, error) {
 	case nvjitlinkapi.InputPTX:
 		text = in.Code
 	case nvjitlinkapi.InputCubin, nvjitlinkapi.InputFatbin:
-		var info image.Info
-		if info, err = image.Inspect(p.code); text == nil {
+		var info cubin.Info
+		if info, err = cubin.Inspect(p.code); text == nil {
 			text = info.PTX
 		}
 		if err == nil && p.kind == nvjitlinkapi.InputCubin {
 			p.exports, err = cubinExports(p.code)
 		}
 	case nvjitlinkapi.InputObject, nvjitlinkapi.InputLibrary:
-		err = image.CheckHost(p.code)
+		err = cubin.CheckHost(p.code)
 	}
 	if err != nil {
 		return part{}, failure.Invalidf("%s: %w", p.name, err)
@@ -50,7 +50,7 @@ func newPart(in Input) (part, error) {
 		return p, nil
 	}
 
-	text, _, _ = bytes.Cut(image.CleanPTX(text), []byte{0})
+	text, _, _ = bytes.Cut(cubin.CleanPTX(text), []byte{0})
 	// A syntax error is left to the linker, whose log says more.
 	if _, err := ptx.Signatures(text); errors.Is(err, ptx.ErrNotPTX) {
 		return part{}, failure.Invalidf("%s is no binary that can be linked, and PTX would be UTF-8 text that starts with .version", p.name)
@@ -83,16 +83,16 @@ func cubinExports(code []byte) (names []string, err error) {
 
 // kindOf tells the formats apart, as nvJitLink itself does only in later versions.
 func kindOf(code []byte) nvjitlinkapi.InputType {
-	switch info, _ := image.Inspect(code); {
+	switch info, _ := cubin.Inspect(code); {
 	case bytes.HasPrefix(code, []byte("\xed\x43\x4e\x7f")), bytes.HasPrefix(code, []byte("BC\xc0\xde")):
 		return nvjitlinkapi.InputLTOIR
-	case image.IsArchive(code):
+	case cubin.IsArchive(code):
 		return nvjitlinkapi.InputLibrary
-	case image.IsObject(code):
+	case cubin.IsObject(code):
 		return nvjitlinkapi.InputObject
-	case info.Kind == image.Cubin:
+	case info.Kind == cubin.Cubin:
 		return nvjitlinkapi.InputCubin
-	case info.Kind == image.Fatbin:
+	case info.Kind == cubin.Fatbin:
 		return nvjitlinkapi.InputFatbin
 	}
 	return nvjitlinkapi.InputPTX

@@ -3,7 +3,7 @@ package nvrtc
 import (
 	"strings"
 
-	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/core/failure"
 )
 
 // The limits on the source and on each header in memory. NVRTC has none of its

@@ -8,7 +8,7 @@ import (
 	"strconv"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/failure"
+	"github.com/gustgpu/gust/internal/core/failure"
 )
 
 var targetName = regexp.MustCompile(`^(?:sm|compute)_(\d{2,3})[a-z]?$`)

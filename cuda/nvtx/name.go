@@ -3,8 +3,8 @@ package nvtx
 import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/internal/bridge"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/nvtxapi"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/native/nvtxapi"
 )
 
 // NameContext gives a context the name that a profiler shows for it. Like the

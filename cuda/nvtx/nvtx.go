@@ -15,8 +15,8 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/gustgpu/gust/internal/ffi"
-	"github.com/gustgpu/gust/internal/nvtxapi"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/native/nvtxapi"
 )
 
 // injectionVariable is how a profiler attaches itself to NVTX in a process that

@@ -8,8 +8,8 @@ import (
 	"weak"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/softgpu"
 	"github.com/gustgpu/gust/internal/softgpu/machine"
 )

@@ -13,7 +13,7 @@ import (
 	"gonum.org/v1/gonum/mat"
 
 	"github.com/gustgpu/gust/gusttest"
-	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 const asProgram = "GUST_TEST_ALLREDUCE"

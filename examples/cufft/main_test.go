@@ -8,8 +8,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/gustgpu/gust/internal/cudatest"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 func TestItMatchesTheDefinition(t *testing.T) {

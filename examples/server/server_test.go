@@ -9,7 +9,7 @@ import (
 
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/gusttest"
-	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 func testModel(t *testing.T) *model {

@@ -37,9 +37,9 @@ import (
 	"time"
 	"unsafe"
 
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // Runtime is one vendor's library.
@@ -123,7 +123,7 @@ type Device interface {
 	// does not take is errors.ErrUnsupported.
 	LoadModule(code []byte, opts ModuleOptions) (Module, error)
 	// Adopt returns the form for this device of a kernel that did not come from its
-	// LoadModule, as [pack.Call.Kernel] gives it, or says why there is none. It sets
+	// LoadModule, as [kernelcall.Call.Kernel] gives it, or says why there is none. It sets
 	// the kernel's Life.
 	Adopt(kernel any) (*Kernel, error)
 
@@ -235,8 +235,8 @@ type Mark interface {
 
 // ModuleOptions are what a user says about code.
 type ModuleOptions struct {
-	Flags      []string                // for the runtime's compiler; refuse them if there is none
-	Signatures map[string][]pack.Param // by kernel, for code that does not tell
+	Flags      []string                      // for the runtime's compiler; refuse them if there is none
+	Signatures map[string][]kernelcall.Param // by kernel, for code that does not tell
 }
 
 // Module is loaded code.
@@ -255,8 +255,8 @@ type Module interface {
 // Kernel is a kernel of one device.
 type Kernel struct {
 	Name   string
-	Params []pack.Param // what arguments are checked against
-	Limits pack.Limits
+	Params []kernelcall.Param // what arguments are checked against
+	Limits kernelcall.Limits
 	// Reports says that it is a Go kernel, which takes [Op].Report, and Prints that this needs a log.
 	Reports, Prints bool
 	Handle          uintptr          // the native kernel
@@ -273,9 +273,9 @@ type ImageDevice interface {
 
 // ImageFormat describes a pixel.
 type ImageFormat struct {
-	Kind     pack.Kind // Signed, Unsigned or Float
-	Size     int       // of a channel, in bytes: 1, 2 or 4
-	Channels int       // 1, 2 or 4
+	Kind     kernelcall.Kind // Signed, Unsigned or Float
+	Size     int             // of a channel, in bytes: 1, 2 or 4
+	Channels int             // 1, 2 or 4
 }
 
 // Image is memory in the device's own layout for pictures.

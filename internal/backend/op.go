@@ -3,8 +3,8 @@ package backend
 import (
 	"unsafe"
 
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // OpKind says what an [Op] does, and so which of its fields count.
@@ -14,7 +14,7 @@ type OpKind uint8
 const (
 	// Marker does nothing but wait and be marked.
 	Marker OpKind = iota
-	// Launch runs Kernel in Shape, with the arguments of Call, which a [pack.Frame]
+	// Launch runs Kernel in Shape, with the arguments of Call, which a [kernelcall.Frame]
 	// lays out. A buffer among them is its address, and nil is 0.
 	Launch
 	// Copy copies Size bytes from Src to Dst. They do not overlap, neither is an
@@ -39,8 +39,8 @@ const (
 type Op struct {
 	Kind   OpKind
 	Kernel *Kernel
-	Shape  pack.Shape
-	Call   pack.Call
+	Shape  kernelcall.Shape
+	Call   kernelcall.Call
 	Report *program.Report // for a Launch or a Replay of kernels that take one
 
 	Dst, Src Place

@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/launch"
 )
 

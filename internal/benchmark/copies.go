@@ -8,8 +8,8 @@ import (
 	"fmt"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/ffi"
-	"github.com/gustgpu/gust/internal/stage"
+	"github.com/gustgpu/gust/internal/core/stage"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // slices has the rows of the table for copies of ordinary memory.

@@ -2,7 +2,7 @@
 
 package main
 
-import "github.com/gustgpu/gust/internal/ffi"
+import "github.com/gustgpu/gust/internal/native/ffi"
 
 // largest is the size of the largest copy, and of the job's picture.
 const largest = 1 << 30

@@ -4,7 +4,7 @@ package main
 
 import (
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/launch"
 )
 

@@ -12,9 +12,9 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/examples/pipeline/filter"
-	"github.com/gustgpu/gust/internal/ffi"
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/program"
+	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -39,7 +39,7 @@ type nativeJob struct {
 // The first word is read only to report a fault.
 func sharpenPTX() []byte {
 	call := filter.SharpenCall(nil, nil, 0, 0)
-	k := (*pack.Call)(&call).Compiled()
+	k := (*kernelcall.Call)(&call).Compiled()
 	var params []string
 	for word := range program.Words(k.Params) {
 		params = append(params, fmt.Sprint(".param .u64 args", 8*word))

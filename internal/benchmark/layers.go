@@ -9,7 +9,7 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/benchmark/checked"
-	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/launch"
 )
 

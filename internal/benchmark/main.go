@@ -27,7 +27,7 @@ import (
 	"strings"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 type group struct {

@@ -12,7 +12,7 @@ import (
 	"strings"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 var (

@@ -13,7 +13,7 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/examples/pipeline/filter"
 	"github.com/gustgpu/gust/gusttest"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 	"github.com/gustgpu/gust/launch"
 )
 

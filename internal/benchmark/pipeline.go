@@ -6,7 +6,7 @@ import (
 	"io"
 
 	"github.com/gustgpu/gust"
-	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/launch"
 )
 

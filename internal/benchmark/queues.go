@@ -11,7 +11,7 @@ import (
 
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/internal/benchmark/checked"
-	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/launch"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // zeroing measures what it costs that memory starts zeroed.

@@ -4,16 +4,16 @@
 package bridge
 
 import (
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // Kernel is what a launch needs of a *cuda.Kernel, beside its handle.
 type Kernel struct {
 	Life   *lifetime.Object
-	Params []pack.Param
-	Limits pack.Limits
+	Params []kernelcall.Param
+	Limits kernelcall.Limits
 	// Compiled says that it is a Go kernel, and Prints that its report needs a log.
 	Compiled, Prints bool
 	// AllowShared prepares it for that many bytes of dynamic shared memory.
@@ -25,7 +25,7 @@ type Step struct {
 	Kind  string // as a queue's commands have it, such as "copy"
 	Name  string // of a kernel
 	Bytes int
-	Shape pack.Shape
+	Shape kernelcall.Shape
 }
 
 // Tap watches a stream. The stream's submissions, and so its calls, never overlap.
@@ -45,7 +45,7 @@ var (
 	// KernelOf describes a *cuda.Kernel.
 	KernelOf func(kernel any) Kernel
 	// Load returns the *cuda.Kernel for a Go kernel in a *cuda.Context.
-	Load func(cu any, kernel *pack.Compiled) (any, error)
+	Load func(cu any, kernel *kernelcall.Compiled) (any, error)
 	// Reports returns those of a *cuda.Context.
 	Reports func(cu any) *program.Reports
 	// Explain gives a driver's error the cause and the remedy that package cuda would.

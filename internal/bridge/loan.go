@@ -2,9 +2,9 @@ package bridge
 
 import (
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/outcome"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/outcome"
 )
 
 // Handle is a driver's handle, which is valid while Life is held.

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gustgpu/gust/internal/program"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/core/program"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 // ptxas returns the cubin of some code, and fails on a warning too.

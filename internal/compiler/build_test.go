@@ -12,7 +12,7 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/gustgpu/gust/internal/compiler/front"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 func TestGeneratedFiles(t *testing.T) {
@@ -35,7 +35,7 @@ func TestProgramsDoNotLinkTheCompiler(t *testing.T) {
 	needGo(t)
 	deps, err := exec.Command("go", "list", "-deps", "../../cuda", "../../examples/saxpy").Output()
 	check(t, err)
-	if text := string(deps); strings.Contains(text, "x/tools") || strings.Contains(text, "internal/compiler") || !strings.Contains(text, "internal/program") {
+	if text := string(deps); strings.Contains(text, "x/tools") || strings.Contains(text, "internal/compiler") || !strings.Contains(text, "internal/core/program") {
 		t.Errorf("the dependencies are:\n%s", deps)
 	}
 }

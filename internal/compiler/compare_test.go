@@ -20,7 +20,7 @@ import (
 	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/internal/compiler/front"
 	"github.com/gustgpu/gust/internal/compiler/randomgo"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/launch"
 )
 

@@ -21,7 +21,7 @@ import (
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/compiler/nvptx"
 	"github.com/gustgpu/gust/internal/compiler/opt"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // kernelsIn returns the kernels in some files of a package, by name. A directive that

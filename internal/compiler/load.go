@@ -20,7 +20,7 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/gustgpu/gust/internal/compiler/front"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // File is a generated file as it should be.

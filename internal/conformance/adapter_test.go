@@ -8,8 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/devicename"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/backend/registry"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
 )
 
 // OpenCL and Level Zero keep the arguments in the kernel object. The scheduler's
@@ -18,7 +18,7 @@ func TestOneKernelOnManyLanesAtOnce(t *testing.T) {
 	const lanes, launches = 4, 2500 // enough for threads to be preempted
 	r := newRig(t)
 	code, _ := r.language().kernels(t)
-	d := must(must(devicename.Find(cmp.Or(os.Getenv(devicename.Variable), "soft")))(t).Open())(t)
+	d := must(must(registry.Find(cmp.Or(os.Getenv(registry.Variable), "soft")))(t).Open())(t)
 	defer d.Close()
 	module := must(d.LoadModule(code, backend.ModuleOptions{}))(t)
 	defer module.Close()
@@ -34,8 +34,8 @@ func TestOneKernelOnManyLanesAtOnce(t *testing.T) {
 		defer lane.Close()
 		all = append(all, lane)
 		place := backend.Place{Address: x.Address}
-		launch := backend.Op{Kind: backend.Launch, Kernel: kernel, Shape: pack.Shape{Grid: [3]uint32{1, 1, 1}, Block: [3]uint32{uint32(i + 1), 1, 1}}}
-		launch.Call.Init(&pack.Signature{Kernel: kernel, Params: kernel.Params}, []any{x.Address, x.Address, i + 1, 1})
+		launch := backend.Op{Kind: backend.Launch, Kernel: kernel, Shape: kernelcall.Shape{Grid: [3]uint32{1, 1, 1}, Block: [3]uint32{uint32(i + 1), 1, 1}}}
+		launch.Call.Init(&kernelcall.Signature{Kernel: kernel, Params: kernel.Params}, []any{x.Address, x.Address, i + 1, 1})
 		group.Go(func() {
 			submit := func(op *backend.Op) {
 				if _, err := lane.Submit(op, nil, backend.Unmarked); err != nil {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust"
-	"github.com/gustgpu/gust/internal/hosttime"
+	"github.com/gustgpu/gust/internal/core/hosttime"
 )
 
 func TestEventDescribesItsCommand(t *testing.T) {

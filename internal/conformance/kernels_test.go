@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust"
-	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 // The suite's kernels. Pointers are to uint32, scalars are uint32, and i is the

@@ -13,12 +13,12 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust"
-	"github.com/gustgpu/gust/internal/cudatest"
-	"github.com/gustgpu/gust/internal/devicename"
-	"github.com/gustgpu/gust/internal/hosttime"
-	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/backend/registry"
+	"github.com/gustgpu/gust/internal/core/hosttime"
+	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/schedule"
-	"github.com/gustgpu/gust/internal/standin"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
+	"github.com/gustgpu/gust/internal/testing/standin"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func deviceName() string { return cmp.Or(os.Getenv(devicename.Variable), "soft") }
+func deviceName() string { return cmp.Or(os.Getenv(registry.Variable), "soft") }
 
 // rig is a device with the suite's kernels and an out-of-order queue. Its methods
 // fail the test on errors, and what they make is closed when the test ends.
@@ -55,7 +55,7 @@ type rig struct {
 
 func newRig(t *testing.T) *rig {
 	t.Helper()
-	candidate := cudatest.Must(devicename.Find(deviceName()))(t)
+	candidate := cudatest.Must(registry.Find(deviceName()))(t)
 	leaks := lifetime.Track(candidate)
 	dev := (*gust.Device)(cudatest.Must(schedule.Open(candidate, lifetime.TrackerOf(candidate), hosttime.Now))(t))
 	timeout := time.Minute

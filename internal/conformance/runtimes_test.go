@@ -7,8 +7,8 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/gustgpu/gust/internal/devicename"
-	"github.com/gustgpu/gust/internal/standin"
+	"github.com/gustgpu/gust/internal/backend/registry"
+	"github.com/gustgpu/gust/internal/testing/standin"
 )
 
 var (
@@ -18,8 +18,8 @@ var (
 
 // The whole suite again, for each adapter, on what does without a GPU.
 func TestOtherRuntimes(t *testing.T) {
-	if os.Getenv(devicename.Variable) != "" {
-		t.Skipf("%s has chosen a device", devicename.Variable)
+	if os.Getenv(registry.Variable) != "" {
+		t.Skipf("%s has chosen a device", registry.Variable)
 	}
 	env := standin.Environment(t)
 	// The lesser devices differ in their memory, and skip what they lack.

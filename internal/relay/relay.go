@@ -6,7 +6,7 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // Relay is a word that holds the address of a report. Launches that share it run one

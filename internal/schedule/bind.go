@@ -5,10 +5,10 @@ import (
 	"iter"
 	"math"
 
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/interval"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/interval"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
 )
 
 // binding puts other memory in the place of a captured range.

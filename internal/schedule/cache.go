@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/lifetime"
+	"github.com/gustgpu/gust/internal/core/lifetime"
 )
 
 // cacheShare is the part of a device's memory that its cache may hold.

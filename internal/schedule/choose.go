@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gustgpu/gust/internal/hosttime"
+	"github.com/gustgpu/gust/internal/core/hosttime"
 )
 
 // choose returns the lane of an out-of-order queue for c. Any lane would be correct,

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/hosttime"
+	"github.com/gustgpu/gust/internal/core/hosttime"
 )
 
 const (

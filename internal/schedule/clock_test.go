@@ -8,9 +8,9 @@ import (
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
 	cudabackend "github.com/gustgpu/gust/internal/backend/cuda"
-	"github.com/gustgpu/gust/internal/cudatest"
 	"github.com/gustgpu/gust/internal/schedule"
 	"github.com/gustgpu/gust/internal/softgpu"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 // clocks are a host's and a device's, which move only when they are told to. The

@@ -8,10 +8,10 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/outcome"
-	"github.com/gustgpu/gust/internal/poll"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/outcome"
+	"github.com/gustgpu/gust/internal/core/poll"
 )
 
 // Kind is the type of a command.

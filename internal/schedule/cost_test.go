@@ -7,9 +7,9 @@ import (
 
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/cudatest"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/schedule"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -66,10 +66,10 @@ func (*instantMark) Release()             {}
 func (instantModule) Close()              {}
 
 func (instantModule) Kernel(name string) (*backend.Kernel, error) {
-	pointer, most := pack.NewParam("", 8, pack.Pointer), [3]int{1024, 1024, 1024}
+	pointer, most := kernelcall.NewParam("", 8, kernelcall.Pointer), [3]int{1024, 1024, 1024}
 	return &backend.Kernel{
-		Name: name, Params: []pack.Param{pointer, pointer, pack.NewParam("", 4, pack.Integer)},
-		Limits: pack.Limits{Grid: most, Block: most, Threads: 1024, Preferred: 256},
+		Name: name, Params: []kernelcall.Param{pointer, pointer, kernelcall.NewParam("", 4, kernelcall.Integer)},
+		Limits: kernelcall.Limits{Grid: most, Block: most, Threads: 1024, Preferred: 256},
 	}, nil
 }
 

@@ -23,12 +23,12 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/outcome"
-	"github.com/gustgpu/gust/internal/poll"
-	"github.com/gustgpu/gust/internal/program"
-	"github.com/gustgpu/gust/internal/stage"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/outcome"
+	"github.com/gustgpu/gust/internal/core/poll"
+	"github.com/gustgpu/gust/internal/core/program"
+	"github.com/gustgpu/gust/internal/core/stage"
 )
 
 // Device is an open device.

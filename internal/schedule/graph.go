@@ -7,11 +7,11 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/outcome"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/outcome"
 )
 
 // Graph is a captured sequence of commands.
@@ -224,7 +224,7 @@ func (gr *Graph) change(op string, f func(*graph) error) error {
 }
 
 // SetCall gives a captured launch other arguments.
-func (gr *Graph) SetCall(launch *Command, call *pack.Call) error {
+func (gr *Graph) SetCall(launch *Command, call *kernelcall.Call) error {
 	return gr.change("set a call", func(g *graph) error {
 		if launch == nil || !launch.settled.Load() || launch.captor() != g || launch.kind != KindLaunch {
 			return failure.Invalidf("the event is not that of a launch which this graph captured")

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust"
-	"github.com/gustgpu/gust/internal/cudatest"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
 	"github.com/gustgpu/gust/launch"
 )
 

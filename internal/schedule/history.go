@@ -3,9 +3,9 @@ package schedule
 import (
 	"slices"
 
-	"github.com/gustgpu/gust/internal/interval"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/core/interval"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
 )
 
 // history says which commands last used each part of one allocation, and so orders them.

@@ -3,7 +3,7 @@ package schedule
 import (
 	"testing"
 
-	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/core/memory"
 )
 
 func TestUnlockedMemoryIsOrderedOnTheHost(t *testing.T) {

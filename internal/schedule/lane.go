@@ -4,7 +4,7 @@ import (
 	"strconv"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/poll"
+	"github.com/gustgpu/gust/internal/core/poll"
 )
 
 // class is the kind of work that a lane of an out-of-order queue gets. Devices copy

@@ -7,9 +7,9 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
 )
 
 // Memory is an allocation of a user's.

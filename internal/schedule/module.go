@@ -5,9 +5,9 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/lifetime"
 )
 
 // Module is loaded code.
@@ -22,7 +22,7 @@ type Module struct {
 // Kernel is a kernel of a Module.
 type Kernel struct {
 	native    backend.Kernel
-	signature pack.Signature
+	signature kernelcall.Signature
 }
 
 // LoadModule loads code.
@@ -72,7 +72,7 @@ func (m *Module) kernel(name string) (*Kernel, error) {
 	}
 	k := &Kernel{native: *native} // a copy, since the adapter must not come to refer to the life
 	k.native.Life = m.life
-	k.signature = pack.Signature{Kernel: &k.native, Params: native.Params}
+	k.signature = kernelcall.Signature{Kernel: &k.native, Params: native.Params}
 	m.kernels[name] = k
 	return k, nil
 }
@@ -90,7 +90,7 @@ func (m *Module) Kernels() []string {
 func (k *Kernel) Native() *backend.Kernel { return &k.native }
 
 // Signature returns what a call of the kernel starts from.
-func (k *Kernel) Signature() *pack.Signature { return &k.signature }
+func (k *Kernel) Signature() *kernelcall.Signature { return &k.signature }
 
 // adoption is another package's kernel in the form of a queue's adapter.
 type adoption struct {
@@ -102,7 +102,7 @@ type adoption struct {
 const maxAdoptions = 16
 
 // kernelOf may load a module, so the caller does not hold the lock.
-func (q *queue) kernelOf(call *pack.Call) (*backend.Kernel, error) {
+func (q *queue) kernelOf(call *kernelcall.Call) (*backend.Kernel, error) {
 	if k, own := call.Kernel().(*backend.Kernel); own {
 		return k, nil
 	}

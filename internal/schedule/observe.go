@@ -3,8 +3,8 @@ package schedule
 import (
 	"slices"
 
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
 )
 
 // Record tells an observer of one command.
@@ -19,10 +19,10 @@ type Record struct {
 	// After has the commands that it followed because of their memory or its wait
 	// list, each once. They may be of other queues, or have ended long before.
 	After []uint64
-	Bytes int        // that it copied or filled
-	Shape pack.Shape // of a launch
-	Times            // the last three are equal if it failed on a lane, or never ran
-	Err   error      // which does not count as looked at
+	Bytes int              // that it copied or filled
+	Shape kernelcall.Shape // of a launch
+	Times                  // the last three are equal if it failed on a lane, or never ran
+	Err   error            // which does not count as looked at
 }
 
 // Observe has observer called for each command that is submitted to a timed queue

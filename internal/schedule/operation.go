@@ -8,14 +8,14 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
 )
 
 // Launch submits a kernel.
-func (v *Queue) Launch(config *pack.Config, call *pack.Call) *Command {
+func (v *Queue) Launch(config *kernelcall.Config, call *kernelcall.Call) *Command {
 	q := v.q
 	k, bad := q.kernelOf(call)
 	if bad != nil {
@@ -42,7 +42,7 @@ func (v *Queue) Launch(config *pack.Config, call *pack.Call) *Command {
 }
 
 // useCall is [queue.use] for the arguments of a call.
-func (q *queue) useCall(call *pack.Call) error {
+func (q *queue) useCall(call *kernelcall.Call) error {
 	j := &q.job
 	j.uses, j.claims = call.AppendUses(j.uses), call.AppendClaims(j.claims)
 	good := call.Err() == nil && q.info.Features&backend.PinnedArguments != 0

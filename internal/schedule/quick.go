@@ -2,10 +2,10 @@ package schedule
 
 import (
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/outcome"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/outcome"
 )
 
 // A driver's launch evicts everything else from the instruction cache, so that the way
@@ -16,12 +16,12 @@ import (
 // slabSize is how many commands share one allocation, and so one lifetime.
 const slabSize = 32
 
-// maxQuickUses is the most buffers that a call has without a [pack.Call]'s extras.
+// maxQuickUses is the most buffers that a call has without a [kernelcall.Call]'s extras.
 const maxQuickUses = 8
 
 // launchQuickly submits a kernel just as the long way would, or returns nil, having
 // changed nothing that matters. The queue is no view.
-func (v *Queue) launchQuickly(k *backend.Kernel, config *pack.Config, call *pack.Call) *Command {
+func (v *Queue) launchQuickly(k *backend.Kernel, config *kernelcall.Config, call *kernelcall.Call) *Command {
 	q := v.q
 	q.mu.Lock()
 	l, j := q.recent, &q.job
@@ -99,7 +99,7 @@ func (v *Queue) launchQuickly(k *backend.Kernel, config *pack.Config, call *pack
 
 // enterLaunch makes the entry of a launch, and puts its report in the job. It reports false
 // if there is no report to be had, or if memory that the kernel reads has failed.
-func (q *queue) enterLaunch(id uint64, k *backend.Kernel, call *pack.Call) (outcome.Ticket, bool) {
+func (q *queue) enterLaunch(id uint64, k *backend.Kernel, call *kernelcall.Call) (outcome.Ticket, bool) {
 	j := &q.job
 	j.op.Report = nil
 	if k.Reports {

@@ -6,10 +6,10 @@ import (
 	"slices"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/outcome"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/outcome"
 )
 
 // job is what a command does. A queue builds each in the same place, and only a

@@ -4,9 +4,9 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/memory"
-	"github.com/gustgpu/gust/internal/poll"
-	"github.com/gustgpu/gust/internal/zeroing"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/poll"
+	"github.com/gustgpu/gust/internal/core/zeroing"
 )
 
 // Initial says what new memory holds.

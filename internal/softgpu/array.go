@@ -2,7 +2,7 @@ package softgpu
 
 import (
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
 // The largest arrays and textures, in texels, are those of an H100.

@@ -28,9 +28,9 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/hosttime"
-	"github.com/gustgpu/gust/internal/seam"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/hosttime"
+	"github.com/gustgpu/gust/internal/native/seam"
 	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 

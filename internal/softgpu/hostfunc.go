@@ -4,7 +4,7 @@ import (
 	"errors"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // A hostCall is the operation that calls a C function.

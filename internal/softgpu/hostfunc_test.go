@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/ffi"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // hosted holds the Go functions behind the two C functions, by their user data.

@@ -8,19 +8,19 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/image"
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/cubin"
+	"github.com/gustgpu/gust/internal/format/ptx"
 	"github.com/gustgpu/gust/internal/softgpu/machine"
 )
 
 // compile makes a program of a module's image. If it cannot, it returns the
 // driver's code for that, and the reason.
 func compile(code []byte) (*machine.Program, driver.Error, error) {
-	info, err := image.Inspect(code)
+	info, err := cubin.Inspect(code)
 	if err != nil {
 		return nil, driver.ErrInvalidImage, err
 	}
-	if info.Kind != image.PTX && info.PTX == nil {
+	if info.Kind != cubin.PTX && info.PTX == nil {
 		return nil, driver.ErrNoBinaryForGPU, fmt.Errorf("the software device runs only PTX, and this %v holds no uncompressed PTX", info.Kind)
 	}
 	tree, err := ptx.Parse(info.PTX)

@@ -6,7 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/image"
+	"github.com/gustgpu/gust/internal/format/cubin"
 	"github.com/gustgpu/gust/internal/softgpu/machine"
 )
 
@@ -80,7 +80,7 @@ func (d *Driver) ModuleLoadDataEx(scope driver.Context, code unsafe.Pointer, cou
 		return 0, driver.ErrInvalidValue
 	}
 	// Compiling can take long, so it runs without the lock.
-	program, status, err := compile(unsafe.Slice((*byte)(code), image.Extent(code)))
+	program, status, err := compile(unsafe.Slice((*byte)(code), cubin.Extent(code)))
 	options.report(program, err)
 	if err != nil {
 		return 0, detailed(status, err)

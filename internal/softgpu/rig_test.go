@@ -16,7 +16,7 @@ import (
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/softgpu"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 // Most tests here run on NVIDIA's driver too, which is how we know that they

@@ -14,10 +14,10 @@ import (
 	"gonum.org/v1/gonum/blas/blas64"
 
 	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/cuda/cublas/internal/blas"
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/blas"
-	"github.com/gustgpu/gust/internal/cublasapi"
-	"github.com/gustgpu/gust/internal/memory"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/native/cublasapi"
 	"github.com/gustgpu/gust/kernel"
 )
 

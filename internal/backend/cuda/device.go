@@ -13,10 +13,10 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/bridge"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/lifetime"
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // Runtime lists NVIDIA's GPUs.
@@ -197,14 +197,14 @@ type image struct {
 }
 
 type channel struct {
-	kind pack.Kind
+	kind kernelcall.Kind
 	size int
 }
 
 var formats = map[channel]driver.ArrayFormat{
-	{pack.Unsigned, 1}: driver.ADFormatUnsignedInt8, {pack.Unsigned, 2}: driver.ADFormatUnsignedInt16, {pack.Unsigned, 4}: driver.ADFormatUnsignedInt32,
-	{pack.Signed, 1}: driver.ADFormatSignedInt8, {pack.Signed, 2}: driver.ADFormatSignedInt16, {pack.Signed, 4}: driver.ADFormatSignedInt32,
-	{pack.Float, 2}: driver.ADFormatHalf, {pack.Float, 4}: driver.ADFormatFloat,
+	{kernelcall.Unsigned, 1}: driver.ADFormatUnsignedInt8, {kernelcall.Unsigned, 2}: driver.ADFormatUnsignedInt16, {kernelcall.Unsigned, 4}: driver.ADFormatUnsignedInt32,
+	{kernelcall.Signed, 1}: driver.ADFormatSignedInt8, {kernelcall.Signed, 2}: driver.ADFormatSignedInt16, {kernelcall.Signed, 4}: driver.ADFormatSignedInt32,
+	{kernelcall.Float, 2}: driver.ADFormatHalf, {kernelcall.Float, 4}: driver.ADFormatFloat,
 }
 
 func (d *device) NewImage(format backend.ImageFormat, width, height, depth int) (backend.Image, error) {

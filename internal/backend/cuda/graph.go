@@ -6,8 +6,8 @@ import (
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/relay"
 )
 
@@ -17,7 +17,7 @@ type graph struct {
 	source     driver.Graph
 	executable driver.GraphExec
 	nodes      []driver.GraphNode
-	frame      pack.Frame
+	frame      kernelcall.Frame
 	kernel     driver.KernelNodeParams
 	relays     []*relay.Relay // one, if it has Go kernels
 }

@@ -8,8 +8,8 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/bridge"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
 )
 
 // lane is a stream.
@@ -18,7 +18,7 @@ type lane struct {
 	stream driver.Stream
 	quick  *driver.Lib // bare, unless the stream is foreign and may be a default one
 	owned  bool
-	frame  pack.Frame
+	frame  kernelcall.Frame
 	config driver.LaunchConfig
 }
 

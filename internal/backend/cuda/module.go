@@ -6,8 +6,8 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/bridge"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -41,7 +41,7 @@ func (m module) Handle() uintptr   { return uintptr(m.native.Handle()) }
 func (m module) Close()            { _ = m.native.Close() }
 
 func (d *device) Adopt(kernel any) (*backend.Kernel, error) {
-	if compiled, ok := kernel.(*pack.Compiled); ok {
+	if compiled, ok := kernel.(*kernelcall.Compiled); ok {
 		var err error
 		if kernel, err = bridge.Load(d.cu, compiled); err != nil {
 			return nil, bridge.Explain(err)

@@ -10,12 +10,12 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/gustgpu/gust/internal/bigstack"
-	"github.com/gustgpu/gust/internal/binding"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/ffi"
-	"github.com/gustgpu/gust/internal/hiprtcapi"
-	"github.com/gustgpu/gust/internal/signals"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/native/bigstack"
+	"github.com/gustgpu/gust/internal/native/binding"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/native/hiprtcapi"
+	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 // loadCompiler takes the hiprtc beside the runtime: one of another release would

@@ -5,11 +5,11 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/devcode"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/ffi"
-	api "github.com/gustgpu/gust/internal/hipapi"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/format/devcode"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	api "github.com/gustgpu/gust/internal/native/hipapi"
 )
 
 // device is the runtime's own state for a GPU: HIP has no other contexts.
@@ -96,7 +96,7 @@ type image struct {
 }
 
 var channelKinds = [...]api.ChannelFormatKind{
-	pack.Signed: api.ChannelFormatKindSigned, pack.Unsigned: api.ChannelFormatKindUnsigned, pack.Float: api.ChannelFormatKindFloat,
+	kernelcall.Signed: api.ChannelFormatKindSigned, kernelcall.Unsigned: api.ChannelFormatKindUnsigned, kernelcall.Float: api.ChannelFormatKindFloat,
 }
 
 func (d *device) NewImage(format backend.ImageFormat, width, height, depth int) (backend.Image, error) {

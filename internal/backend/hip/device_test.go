@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	api "github.com/gustgpu/gust/internal/hipapi"
-	"github.com/gustgpu/gust/internal/standin"
+	"github.com/gustgpu/gust/internal/core/failure"
+	api "github.com/gustgpu/gust/internal/native/hipapi"
+	"github.com/gustgpu/gust/internal/testing/standin"
 )
 
 func must[T any](value T, err error) T {

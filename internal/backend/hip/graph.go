@@ -5,8 +5,8 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	api "github.com/gustgpu/gust/internal/hipapi"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	api "github.com/gustgpu/gust/internal/native/hipapi"
 )
 
 type graph struct {
@@ -14,7 +14,7 @@ type graph struct {
 	graph api.Graph // it stays, because its nodes name those of exec
 	exec  api.GraphExec
 	nodes []api.GraphNode
-	frame pack.Frame
+	frame kernelcall.Frame
 }
 
 func (d *device) NewGraph(nodes []backend.Node) (backend.Graph, error) {

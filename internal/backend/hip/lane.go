@@ -5,16 +5,16 @@ import (
 	"errors"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	api "github.com/gustgpu/gust/internal/hipapi"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	api "github.com/gustgpu/gust/internal/native/hipapi"
 )
 
 type lane struct {
 	d      *device
 	stream api.Stream
 	owned  bool
-	frame  pack.Frame
+	frame  kernelcall.Frame
 }
 
 func (d *device) NewLane(opts backend.LaneOptions) (backend.Lane, error) {

@@ -5,7 +5,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/internal/backend"
-	api "github.com/gustgpu/gust/internal/hipapi"
+	api "github.com/gustgpu/gust/internal/native/hipapi"
 )
 
 // mark is an event, and for a timed operation one before it. To record an event

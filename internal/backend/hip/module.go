@@ -8,19 +8,19 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/bigstack"
-	"github.com/gustgpu/gust/internal/devcode"
-	"github.com/gustgpu/gust/internal/failure"
-	api "github.com/gustgpu/gust/internal/hipapi"
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/signals"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/format/devcode"
+	"github.com/gustgpu/gust/internal/native/bigstack"
+	api "github.com/gustgpu/gust/internal/native/hipapi"
+	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 type module struct {
 	d          *device
 	handle     api.Module
 	described  devcode.Kernels // nil if the code does not tell
-	signatures map[string][]pack.Param
+	signatures map[string][]kernelcall.Param
 	pin        runtime.Pinner // HIP keeps pointing into the code
 }
 
@@ -97,7 +97,7 @@ func (m *module) Kernel(name string) (_ *backend.Kernel, err error) {
 		}
 		threads, err1 := d.lib.FuncGetAttribute(api.FuncAttributeMaxThreadsPerBlock, function)
 		static, err2 := d.lib.FuncGetAttribute(api.FuncAttributeSharedSizeBytes, function)
-		k.Handle, k.Limits = uintptr(function), pack.Limits{Grid: d.grid, Block: d.block, Threads: int(threads), Shared: max(d.shared-int(static), 0)}
+		k.Handle, k.Limits = uintptr(function), kernelcall.Limits{Grid: d.grid, Block: d.block, Threads: int(threads), Shared: max(d.shared-int(static), 0)}
 		return errors.Join(err1, err2)
 	})
 	described.Prefer(&k.Limits)

@@ -12,11 +12,11 @@ import (
 
 	"github.com/gustgpu/gust/internal/backend/hip"
 	"github.com/gustgpu/gust/internal/backend/opencl"
-	"github.com/gustgpu/gust/internal/cudatest"
-	"github.com/gustgpu/gust/internal/devcode"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/standin"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/format/devcode"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
+	"github.com/gustgpu/gust/internal/testing/standin"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 // withROCm is true in a process that has AMD's own libraries, and sees no GPU.

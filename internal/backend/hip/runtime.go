@@ -10,11 +10,11 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/ffi"
-	api "github.com/gustgpu/gust/internal/hipapi"
-	"github.com/gustgpu/gust/internal/rehearse"
-	"github.com/gustgpu/gust/internal/signals"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	api "github.com/gustgpu/gust/internal/native/hipapi"
+	"github.com/gustgpu/gust/internal/native/rehearse"
+	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 // Runtime lists HIP's devices.

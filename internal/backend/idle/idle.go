@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/hosttime"
+	"github.com/gustgpu/gust/internal/core/hosttime"
 )
 
 // patience is how long a marker may take to pass through an empty queue.

@@ -4,8 +4,8 @@ import (
 	"math"
 
 	"github.com/gustgpu/gust/internal/backend"
-	ze "github.com/gustgpu/gust/internal/levelzeroapi"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
 )
 
 type image struct {
@@ -21,7 +21,7 @@ var (
 		2: {1: ze.ImageFormatLayout16, 2: ze.ImageFormatLayout16_16, 4: ze.ImageFormatLayout16_16_16_16},
 		4: {1: ze.ImageFormatLayout32, 2: ze.ImageFormatLayout32_32, 4: ze.ImageFormatLayout32_32_32_32},
 	}
-	channelTypes = [...]ze.ImageFormatType{pack.Signed: ze.ImageFormatTypeSint, pack.Unsigned: ze.ImageFormatTypeUint, pack.Float: ze.ImageFormatTypeFloat}
+	channelTypes = [...]ze.ImageFormatType{kernelcall.Signed: ze.ImageFormatTypeSint, kernelcall.Unsigned: ze.ImageFormatTypeUint, kernelcall.Float: ze.ImageFormatTypeFloat}
 )
 
 func (d *device) NewImage(format backend.ImageFormat, width, height, depth int) (backend.Image, error) {

@@ -6,11 +6,11 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/devcode"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/ffi"
-	ze "github.com/gustgpu/gust/internal/levelzeroapi"
-	"github.com/gustgpu/gust/internal/signals"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/format/devcode"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
+	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 type device struct {

@@ -8,9 +8,9 @@ import (
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/backend/idle"
-	"github.com/gustgpu/gust/internal/failure"
-	ze "github.com/gustgpu/gust/internal/levelzeroapi"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
 )
 
 type lane struct {
@@ -24,7 +24,7 @@ type lane struct {
 	submitted, passed uint64
 	exposed, closed   bool
 	spent             []*mark // released, but the device may not have finished with them
-	frame             pack.Frame
+	frame             kernelcall.Frame
 	waits             []ze.EventHandle
 }
 

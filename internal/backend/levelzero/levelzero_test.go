@@ -11,8 +11,8 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/internal/backend"
-	ze "github.com/gustgpu/gust/internal/levelzeroapi"
-	"github.com/gustgpu/gust/internal/standin"
+	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
+	"github.com/gustgpu/gust/internal/testing/standin"
 )
 
 func TestClock(t *testing.T) {

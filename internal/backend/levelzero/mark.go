@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/internal/backend"
-	ze "github.com/gustgpu/gust/internal/levelzeroapi"
+	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
 )
 
 // mark is the end of a lane's operation. The lane's lock guards it.

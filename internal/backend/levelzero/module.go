@@ -9,13 +9,13 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/bigstack"
-	"github.com/gustgpu/gust/internal/devcode"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/ffi"
-	ze "github.com/gustgpu/gust/internal/levelzeroapi"
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/signals"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/format/devcode"
+	"github.com/gustgpu/gust/internal/native/bigstack"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
+	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 type module struct {
@@ -23,7 +23,7 @@ type module struct {
 	handle     ze.ModuleHandle
 	names      []string
 	described  devcode.Kernels // nil for a native binary
-	signatures map[string][]pack.Param
+	signatures map[string][]kernelcall.Param
 
 	mu      sync.Mutex
 	kernels []ze.KernelHandle
@@ -139,7 +139,7 @@ func (m *module) Kernel(name string) (_ *backend.Kernel, err error) {
 	m.kernels = append(m.kernels, k.handle)
 
 	c := &d.limits
-	limits := pack.Limits{
+	limits := kernelcall.Limits{
 		Grid:    [3]int{int(c.MaxGroupCountX), int(c.MaxGroupCountY), int(c.MaxGroupCountZ)},
 		Block:   [3]int{int(c.MaxGroupSizeX), int(c.MaxGroupSizeY), int(c.MaxGroupSizeZ)},
 		Threads: int(min(c.MaxTotalGroupSize, cmp.Or(p.MaxSubgroupSize*p.MaxNumSubgroups, c.MaxTotalGroupSize))),

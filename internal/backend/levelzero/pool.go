@@ -3,7 +3,7 @@ package levelzero
 import (
 	"sync"
 
-	ze "github.com/gustgpu/gust/internal/levelzeroapi"
+	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
 )
 
 // poolSize is the number of events in one native pool.

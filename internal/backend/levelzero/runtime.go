@@ -19,11 +19,11 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/ffi"
-	ze "github.com/gustgpu/gust/internal/levelzeroapi"
-	"github.com/gustgpu/gust/internal/rehearse"
-	"github.com/gustgpu/gust/internal/signals"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
+	"github.com/gustgpu/gust/internal/native/rehearse"
+	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 // Runtime lists the devices of every driver.

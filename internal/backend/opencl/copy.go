@@ -5,7 +5,7 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	cl "github.com/gustgpu/gust/internal/openclapi"
+	cl "github.com/gustgpu/gust/internal/native/openclapi"
 )
 
 // isPointer reports whether p is host or shared virtual memory.

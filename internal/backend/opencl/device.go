@@ -5,10 +5,10 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/devcode"
-	"github.com/gustgpu/gust/internal/failure"
-	cl "github.com/gustgpu/gust/internal/openclapi"
-	"github.com/gustgpu/gust/internal/signals"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/format/devcode"
+	cl "github.com/gustgpu/gust/internal/native/openclapi"
+	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 type device struct {

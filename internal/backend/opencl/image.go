@@ -4,9 +4,9 @@ import (
 	"errors"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	cl "github.com/gustgpu/gust/internal/openclapi"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	cl "github.com/gustgpu/gust/internal/native/openclapi"
 )
 
 type image struct {
@@ -19,9 +19,9 @@ type image struct {
 var (
 	channelOrders = [...]uint32{1: cl.R, 2: cl.RG, 4: cl.RGBA}
 	channelTypes  = [...][5]uint32{
-		pack.Signed:   {1: cl.SignedInt8, 2: cl.SignedInt16, 4: cl.SignedInt32},
-		pack.Unsigned: {1: cl.UnsignedInt8, 2: cl.UnsignedInt16, 4: cl.UnsignedInt32},
-		pack.Float:    {2: cl.HalfFloat, 4: cl.Float},
+		kernelcall.Signed:   {1: cl.SignedInt8, 2: cl.SignedInt16, 4: cl.SignedInt32},
+		kernelcall.Unsigned: {1: cl.UnsignedInt8, 2: cl.UnsignedInt16, 4: cl.UnsignedInt32},
+		kernelcall.Float:    {2: cl.HalfFloat, 4: cl.Float},
 	}
 )
 

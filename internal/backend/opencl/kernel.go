@@ -6,10 +6,10 @@ import (
 	"sync"
 	"unsafe"
 
-	"github.com/gustgpu/gust/internal/devcode"
-	"github.com/gustgpu/gust/internal/failure"
-	cl "github.com/gustgpu/gust/internal/openclapi"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/format/devcode"
+	cl "github.com/gustgpu/gust/internal/native/openclapi"
 )
 
 type kernel struct {
@@ -23,7 +23,7 @@ type kernel struct {
 	mu sync.Mutex
 }
 
-func (k *kernel) setArguments(values []unsafe.Pointer, params []pack.Param, shared uint64) (err error) {
+func (k *kernel) setArguments(values []unsafe.Pointer, params []kernelcall.Param, shared uint64) (err error) {
 	lib, arg := k.d.lib, 0
 	for i := range k.Params {
 		switch index := uint32(i); k.Params[i].Role {

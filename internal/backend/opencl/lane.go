@@ -6,9 +6,9 @@ import (
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/backend/idle"
-	"github.com/gustgpu/gust/internal/failure"
-	cl "github.com/gustgpu/gust/internal/openclapi"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	cl "github.com/gustgpu/gust/internal/native/openclapi"
 )
 
 type lane struct {
@@ -18,7 +18,7 @@ type lane struct {
 	probe idle.Probe
 
 	// Only Submit uses these.
-	frame pack.Frame
+	frame kernelcall.Frame
 	waits []cl.Event
 }
 

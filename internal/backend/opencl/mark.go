@@ -10,7 +10,7 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	cl "github.com/gustgpu/gust/internal/openclapi"
+	cl "github.com/gustgpu/gust/internal/native/openclapi"
 )
 
 // mark is a command's event. OpenCL makes a new one for each, so only the Go

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/standin"
+	"github.com/gustgpu/gust/internal/testing/standin"
 )
 
 func TestTheHostSeesWhatAPassedMarkWrote(t *testing.T) {

@@ -8,9 +8,9 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/ffi"
-	cl "github.com/gustgpu/gust/internal/openclapi"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	cl "github.com/gustgpu/gust/internal/native/openclapi"
 )
 
 // madeUp is the first of the addresses for buffers that have none. No process has

@@ -7,10 +7,10 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	cl "github.com/gustgpu/gust/internal/openclapi"
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/standin"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	cl "github.com/gustgpu/gust/internal/native/openclapi"
+	"github.com/gustgpu/gust/internal/testing/standin"
 )
 
 func must[T any](value T, err error) T {
@@ -40,8 +40,8 @@ func TestAKernelTakesAViewOfAWrappedSubBuffer(t *testing.T) {
 	k := must(must(d.LoadModule([]byte("kernel void set(global char *x) { *x = 1; }"), backend.ModuleOptions{})).Kernel("set"))
 	l, host := must(d.NewLane(backend.LaneOptions{})).(*lane), must(d.Alloc(backend.Staging, int(4*step)))
 
-	launch := backend.Op{Kind: backend.Launch, Kernel: k, Shape: pack.Shape{Grid: [3]uint32{1, 1, 1}, Block: [3]uint32{1, 1, 1}}}
-	launch.Call.Init(&pack.Signature{Kernel: k, Params: k.Params}, []any{x.Address + step})
+	launch := backend.Op{Kind: backend.Launch, Kernel: k, Shape: kernelcall.Shape{Grid: [3]uint32{1, 1, 1}, Block: [3]uint32{1, 1, 1}}}
+	launch.Call.Init(&kernelcall.Signature{Kernel: k, Params: k.Params}, []any{x.Address + step})
 	for _, op := range []*backend.Op{
 		{Kind: backend.Fill, Dst: backend.Place{Address: all.Address}, Size: int(4 * step), Pattern: []byte{0}},
 		&launch,

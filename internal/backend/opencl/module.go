@@ -9,19 +9,19 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/bigstack"
-	"github.com/gustgpu/gust/internal/devcode"
-	"github.com/gustgpu/gust/internal/failure"
-	cl "github.com/gustgpu/gust/internal/openclapi"
-	"github.com/gustgpu/gust/internal/pack"
-	"github.com/gustgpu/gust/internal/signals"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/format/devcode"
+	"github.com/gustgpu/gust/internal/native/bigstack"
+	cl "github.com/gustgpu/gust/internal/native/openclapi"
+	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 type module struct {
 	d          *device
 	program    cl.Program
 	names      []string
-	signatures map[string][]pack.Param
+	signatures map[string][]kernelcall.Param
 	described  devcode.Kernels // by its SPIR-V
 	// Or else it was built from these.
 	source, flags string
@@ -184,7 +184,7 @@ func (m *module) describe(name string, handle cl.Kernel) (_ *backend.Kernel, err
 	threads, err1 := ask[uint64](d.aboutGroup(handle), cl.KernelWorkGroupSize)
 	static, err2 := ask[uint64](d.aboutGroup(handle), cl.KernelLocalMemSize)
 	const maxBlocks = 1<<31 - 1 // OpenCL states no limit
-	limits := pack.Limits{Grid: [3]int{maxBlocks, maxBlocks, maxBlocks}, Block: d.block, Threads: int(threads)}
+	limits := kernelcall.Limits{Grid: [3]int{maxBlocks, maxBlocks, maxBlocks}, Block: d.block, Threads: int(threads)}
 	if k.hasLocal = k.HasLocal(); k.hasLocal {
 		limits.Shared = int(d.local - min(static, d.local))
 	}

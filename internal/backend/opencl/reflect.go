@@ -8,18 +8,18 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/gustgpu/gust/internal/devcode"
-	cl "github.com/gustgpu/gust/internal/openclapi"
-	"github.com/gustgpu/gust/internal/pack"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/format/devcode"
+	cl "github.com/gustgpu/gust/internal/native/openclapi"
 )
 
 // scalars holds OpenCL C's. Go has no half, so its bits must do.
 var scalars = map[string]devcode.Param{
-	"char": {Size: 1, Kind: pack.Signed}, "uchar": {Size: 1, Kind: pack.Unsigned},
-	"short": {Size: 2, Kind: pack.Signed}, "ushort": {Size: 2, Kind: pack.Unsigned},
-	"int": {Size: 4, Kind: pack.Signed}, "uint": {Size: 4, Kind: pack.Unsigned},
-	"long": {Size: 8, Kind: pack.Signed}, "ulong": {Size: 8, Kind: pack.Unsigned},
-	"half": {Size: 2, Kind: pack.Unknown}, "float": {Size: 4, Kind: pack.Float}, "double": {Size: 8, Kind: pack.Float},
+	"char": {Size: 1, Kind: kernelcall.Signed}, "uchar": {Size: 1, Kind: kernelcall.Unsigned},
+	"short": {Size: 2, Kind: kernelcall.Signed}, "ushort": {Size: 2, Kind: kernelcall.Unsigned},
+	"int": {Size: 4, Kind: kernelcall.Signed}, "uint": {Size: 4, Kind: kernelcall.Unsigned},
+	"long": {Size: 8, Kind: kernelcall.Signed}, "ulong": {Size: 8, Kind: kernelcall.Unsigned},
+	"half": {Size: 2, Kind: kernelcall.Unknown}, "float": {Size: 4, Kind: kernelcall.Float}, "double": {Size: 8, Kind: kernelcall.Float},
 }
 
 var (
@@ -68,7 +68,7 @@ func (m *module) reflect(name string, handle cl.Kernel) (_ *devcode.Kernel, err 
 			}
 		case vector != nil && scalars[vector[1]].Size > 0:
 			n, _ := strconv.Atoi(vector[2])
-			p = devcode.Param{Size: scalars[vector[1]].Size * (n + n%2), Kind: pack.Struct} // three take the room of four
+			p = devcode.Param{Size: scalars[vector[1]].Size * (n + n%2), Kind: kernelcall.Struct} // three take the room of four
 		case p.Size == 0:
 			unsized[i] = typ
 		}
@@ -106,7 +106,7 @@ func (m *module) measure(k *devcode.Kernel, types map[int]string) {
 		}
 		if g, err := ask[[3]uint64](m.d.aboutGroup(probe), cl.KernelCompileWorkGroupSize); err == nil && g[0] > 0 {
 			if k.Params[i].Size = int(g[0] - 1 + 32*(g[1]-1) + 1024*(g[2]-1)); strings.HasPrefix(typ, "struct ") {
-				k.Params[i].Kind = pack.Struct
+				k.Params[i].Kind = kernelcall.Struct
 			}
 		}
 		_ = lib.ReleaseKernel(probe)

@@ -17,11 +17,11 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/failure"
-	"github.com/gustgpu/gust/internal/ffi"
-	cl "github.com/gustgpu/gust/internal/openclapi"
-	"github.com/gustgpu/gust/internal/rehearse"
-	"github.com/gustgpu/gust/internal/signals"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	cl "github.com/gustgpu/gust/internal/native/openclapi"
+	"github.com/gustgpu/gust/internal/native/rehearse"
+	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 // Runtime lists the devices of every platform.

@@ -8,7 +8,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // translator is the state for one kernel. Its methods panic with an *ir.Error.

@@ -6,7 +6,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 func variable(typ types.Type, name string) ir.Value {

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // message is the operands of a format, and the words that a thread reports for them.

@@ -10,7 +10,7 @@ import (
 	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // onlyShown reports whether an interface goes nowhere but to a panic or a ...any,

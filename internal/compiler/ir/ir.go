@@ -6,7 +6,7 @@ package ir
 import (
 	"slices"
 
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // Type is the type of a value, or of a place in memory.

@@ -7,7 +7,7 @@ import (
 	"strings"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // The most memory that a kernel's variables can take, in bytes.

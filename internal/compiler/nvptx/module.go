@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // Every driver since CUDA 11 takes this version. The target is the first whose threads

@@ -5,7 +5,7 @@ import (
 	"strings"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
-	"github.com/gustgpu/gust/internal/program"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // check is a Check whose failure is still to be written.

@@ -3,7 +3,7 @@ package machine
 import (
 	"unsafe"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
 // lowerAsyncCopy lowers cp.async. A copy ends at once, so there is never one to

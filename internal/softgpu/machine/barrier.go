@@ -3,7 +3,7 @@ package machine
 import (
 	"cmp"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
 const barrierCount = 16

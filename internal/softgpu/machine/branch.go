@@ -3,7 +3,7 @@ package machine
 import (
 	"time"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
 // codeLabel returns the label of a place in the code, or nil.

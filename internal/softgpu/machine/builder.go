@@ -3,7 +3,7 @@ package machine
 import (
 	"slices"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
 // A function is the compiled form of a kernel or a device function.

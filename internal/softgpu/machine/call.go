@@ -3,7 +3,7 @@ package machine
 import (
 	"slices"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
 // declareSlots declares a device function's parameters or results.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 

@@ -3,7 +3,7 @@ package machine
 import (
 	"math"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
 // A comparison is the set of outcomes for which it holds.

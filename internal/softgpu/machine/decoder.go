@@ -4,7 +4,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
 // A decoder takes one instruction apart. The opcode's lowering consumes the

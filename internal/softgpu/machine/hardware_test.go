@@ -8,7 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/testenv"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 // The tests of what instructions compute run on a GPU too, which is how we know

@@ -3,7 +3,7 @@ package machine
 import (
 	"math"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
 // An Image is what the handle of a texture or a surface stands for: texels in

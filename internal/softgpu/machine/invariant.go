@@ -1,6 +1,6 @@
 package machine
 
-import "github.com/gustgpu/gust/internal/ptx"
+import "github.com/gustgpu/gust/internal/format/ptx"
 
 // Much of a small kernel computes the same for every thread: parameters, the
 // sizes of the launch, the block's index. Compilers assign each such value to a

@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 	"github.com/gustgpu/gust/internal/softgpu/machine"
 )
 

@@ -4,7 +4,7 @@ import (
 	"math"
 	"unsafe"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
 // This file holds the vectorOps: the instructions that kernels spend their time in.

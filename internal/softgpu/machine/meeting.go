@@ -1,6 +1,6 @@
 package machine
 
-import "github.com/gustgpu/gust/internal/ptx"
+import "github.com/gustgpu/gust/internal/format/ptx"
 
 // A meeting is the state of a warp's .sync instructions. Lanes meet when all
 // that they name have reached an instruction of the same kind with the same

@@ -1,6 +1,6 @@
 package machine
 
-import "github.com/gustgpu/gust/internal/ptx"
+import "github.com/gustgpu/gust/internal/format/ptx"
 
 func lowerMov(d *decoder) {
 	n, t := d.vectorLength(), d.takeType(valueTypes|only(ptx.Pred)|only(ptx.B128))

@@ -1,6 +1,6 @@
 package machine
 
-import "github.com/gustgpu/gust/internal/ptx"
+import "github.com/gustgpu/gust/internal/format/ptx"
 
 // A fit says which sizes of register an operand accepts.
 type fit bool

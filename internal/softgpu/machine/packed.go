@@ -3,7 +3,7 @@ package machine
 import (
 	"math"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
 // emitPackedFloats emits a cvt to or from a pair of floats, or to .tf32.

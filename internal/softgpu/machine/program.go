@@ -3,7 +3,7 @@ package machine
 import (
 	"errors"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
 // ErrInvalid is the kind of a [*ptx.Error] about a module that parses but

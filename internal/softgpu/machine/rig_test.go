@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 	"github.com/gustgpu/gust/internal/softgpu/machine"
 	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/big"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
 // A rounding is one of IEEE 754's rounding directions.

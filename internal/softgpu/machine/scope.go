@@ -3,7 +3,7 @@ package machine
 import (
 	"strconv"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
 // A symbol is what a name stands for: a register, a *variable, a *label, a

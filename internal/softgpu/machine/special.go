@@ -5,8 +5,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gustgpu/gust/internal/hosttime"
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/core/hosttime"
+	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
 var epoch = hosttime.Now()

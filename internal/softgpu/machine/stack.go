@@ -1,6 +1,6 @@
 package machine
 
-import "github.com/gustgpu/gust/internal/ptx"
+import "github.com/gustgpu/gust/internal/format/ptx"
 
 // lowerAlloca gives all lanes of a call the same addresses, with room for the
 // one that asks for most.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 

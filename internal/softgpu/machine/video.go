@@ -3,7 +3,7 @@ package machine
 import (
 	"strings"
 
-	"github.com/gustgpu/gust/internal/ptx"
+	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
 // The video instructions work on the bytes or halves of words, with more

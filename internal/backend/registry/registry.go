@@ -1,0 +1,171 @@
+// Package registry turns the names that people give devices, on a command
+// line or in GUST_DEVICE, into devices.
+package registry
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/cuda/soft"
+	"github.com/gustgpu/gust/internal/backend"
+	cudabackend "github.com/gustgpu/gust/internal/backend/cuda"
+	"github.com/gustgpu/gust/internal/backend/hip"
+	"github.com/gustgpu/gust/internal/backend/levelzero"
+	"github.com/gustgpu/gust/internal/backend/opencl"
+	"github.com/gustgpu/gust/internal/core/failure"
+)
+
+// Variable is the environment variable that chooses a device.
+const Variable = "GUST_DEVICE"
+
+// Runtimes are the vendors' libraries, the most preferred first.
+var Runtimes = []backend.Runtime{cudabackend.Runtime, hip.Runtime, levelzero.Runtime, opencl.Runtime}
+
+// Of returns the devices of a runtime, with their names.
+func Of(runtime backend.Runtime) ([]*backend.Candidate, error) {
+	candidates, err := runtime.Devices()
+	for i, c := range candidates {
+		c.Info.ID, c.Info.Runtime = runtime.Name+":"+strconv.Itoa(i), runtime.Name
+	}
+	return candidates, err
+}
+
+// In returns the device of a CUDA context as a candidate that works in it.
+func In(cu *cuda.Context) *backend.Candidate {
+	c := cudabackend.CandidateIn(cu)
+	if c.Info.ID, c.Info.Runtime = "soft", cudabackend.Runtime.Name; c.Info.GPU {
+		c.Info.ID = c.Info.Runtime + ":" + strconv.Itoa(int(cu.Device().Handle()))
+	}
+	return c
+}
+
+func newSoft() (*backend.Candidate, error) {
+	dev, err := soft.New(nil)
+	if err != nil {
+		return nil, err
+	}
+	c := cudabackend.Candidate(dev)
+	c.Info.ID, c.Info.Runtime = "soft", cudabackend.Runtime.Name
+	return c, nil
+}
+
+// List returns the devices that can be used, the software device last.
+func List() (all []*backend.Candidate) {
+	for _, runtime := range Runtimes {
+		candidates, _ := Of(runtime) // one that is missing or broken has none
+		all = append(all, candidates...)
+	}
+	if c, err := newSoft(); err == nil {
+		all = append(all, c)
+	}
+	return all
+}
+
+// Find returns the device named "RUNTIME:N", "RUNTIME" or "soft", in any letter
+// case. The name "" stands for GUST_DEVICE, or else the first GPU; "any" is the
+// same, with the software device as a last resort.
+func Find(name string) (*backend.Candidate, error) { return findAmong(Runtimes, name) }
+
+// Open is [Find] for a CUDA device.
+func Open(name string) (*cuda.Device, error) {
+	c, err := FindCUDA(name)
+	if err != nil {
+		return nil, err
+	}
+	return c.Native.(*cuda.Device), nil
+}
+
+// Vague reports whether neither name nor GUST_DEVICE says which device to take.
+func Vague(name string) bool {
+	vague := func(name string) bool { return normal(name) == "" || normal(name) == "any" }
+	return vague(name) && vague(os.Getenv(Variable))
+}
+
+// FindCUDA is [Find] among the devices that take CUDA's code.
+func FindCUDA(name string) (*backend.Candidate, error) {
+	return findAmong([]backend.Runtime{cudabackend.Runtime}, name)
+}
+
+func normal(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
+
+func absent(err error) bool {
+	return errors.Is(err, failure.ErrNoDevice) || errors.Is(err, failure.ErrNoDriver)
+}
+
+func findAmong(runtimes []backend.Runtime, name string) (*backend.Candidate, error) {
+	var source string
+	if id, chosen := normal(name), os.Getenv(Variable); (id == "" || id == "any") && normal(chosen) != "" {
+		name, source = chosen, Variable+": "
+	}
+	c, err := find(runtimes, name)
+	if err == nil {
+		return c, nil
+	}
+	if absent(err) {
+		var ids []string
+		for _, c := range List() {
+			ids = append(ids, c.Info.ID)
+		}
+		err = fmt.Errorf("%w; this machine has %s", err, strings.Join(ids, ", "))
+	}
+	return nil, fmt.Errorf("%s%w", source, err)
+}
+
+func find(runtimes []backend.Runtime, name string) (*backend.Candidate, error) {
+	id := normal(name)
+	switch id {
+	case "soft":
+		return newSoft()
+	case "", "any":
+		c, err := firstGPU(runtimes)
+		if id == "any" && absent(err) {
+			return newSoft()
+		}
+		return c, err
+	}
+	prefix, number, numbered := strings.Cut(id, ":")
+	index, bad := strconv.ParseUint(number, 10, 16)
+	var names []string
+	for _, runtime := range runtimes {
+		if names = append(names, runtime.Name+":N"); runtime.Name != prefix || numbered && bad != nil {
+			continue
+		}
+		candidates, err := Of(runtime)
+		if err == nil && int(index) >= len(candidates) {
+			err = failure.ErrNoDevice
+		}
+		if err != nil {
+			return nil, fmt.Errorf("device %q: %w", name, err)
+		}
+		return candidates[index], nil
+	}
+	return nil, failure.Newf(failure.ErrNoDevice, "unknown device %q: want %s, soft or any", name, strings.Join(names, ", "))
+}
+
+// firstGPU reports a broken runtime before the missing ones, so that a broken
+// installation does not pass for a machine without a GPU.
+func firstGPU(runtimes []backend.Runtime) (*backend.Candidate, error) {
+	var broken, missing []error
+	for _, runtime := range runtimes {
+		candidates, err := Of(runtime)
+		for _, c := range candidates {
+			if c.Info.GPU {
+				return c, nil
+			}
+		}
+		if err == nil {
+			err = errors.New("none of its devices is a GPU")
+		} else if !absent(err) {
+			broken = append(broken, fmt.Errorf("%s: %w", runtime.Name, err))
+		}
+		missing = append(missing, fmt.Errorf("%s: %w", runtime.Name, err))
+	}
+	if broken != nil {
+		return nil, errors.Join(broken...)
+	}
+	return nil, failure.Newf(failure.ErrNoDevice, "no GPU was found:\n%w", errors.Join(missing...))
+}

@@ -1,0 +1,178 @@
+// Package kernelcall checks a kernel's arguments against its parameters, and lays
+// them out for a driver. Package launch is its public face.
+//
+// A driver's launch evicts everything else from the instruction cache, so each
+// instruction here costs several times its usual time. The common cases are
+// kept short and straight, and all else is out of line.
+package kernelcall
+
+import (
+	"fmt"
+	"math"
+	"slices"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
+)
+
+// Signature is what a [Call] knows of its kernel.
+type Signature struct {
+	Kernel   any // in the form of the layer that made it
+	Params   []Param
+	Compiled *Compiled // if it is a Go kernel
+}
+
+// A Call holds this many arguments, and buffers among them, without allocating.
+const inlineWords, inlineLives = 12, 8
+
+// Call is a kernel and a copy of its arguments. It is never changed once made.
+type Call struct {
+	_ [0]func()
+
+	signature *Signature
+	extra     *extra
+	buffers   uint64 // a bit for each argument that has a place in lives
+	lives     [inlineLives]*lifetime.Object
+	extents   [inlineLives]extent
+	// Devices are little-endian, so a narrow value starts where its word does.
+	words [inlineWords]uint64
+}
+
+// extra is what few calls have.
+type extra struct {
+	pointers []unsafe.Pointer   // to each value, if words cannot hold them all
+	lives    []*lifetime.Object // further buffers, and memory that is no argument
+	uses     []memory.Use       // those that extents does not describe
+	bad      []memory.Use       // views that cannot be used
+	places   []int              // the argument that each of the first uses is
+	err      error
+}
+
+// Init fills in a zero Call. It copies values, and does not make them escape.
+// A bad one is reported when the call is used.
+func (c *Call) Init(s *Signature, values []any) {
+	c.signature = s
+	params := s.Params
+	if s.Compiled != nil {
+		c.initCompiled(s.Compiled, values)
+		return
+	}
+	if len(values) != len(params) || len(values) > inlineWords {
+		c.initSlowly(values)
+		return
+	}
+	lives := 0
+	for i, value := range values {
+		p, word := &params[i], &c.words[i]
+		switch v := value.(type) {
+		case int:
+			if *word = uint64(v); p.takesInt(v) {
+				continue
+			}
+		case float32:
+			if *word = uint64(math.Float32bits(v)); p.takes&takesFloat32 != 0 {
+				continue
+			}
+		case memory.Span:
+			if r := memory.Peek(v); r.Err == nil && p.takes&takesBuffer != 0 && lives < inlineLives {
+				access := p.access
+				if declared, ok := value.(*memory.Declared); ok {
+					if declared.Rows != nil {
+						break
+					}
+					access = declared.Access
+				}
+				*word, c.lives[lives], c.extents[lives] = r.Address, r.Life, extentOf(r.Size, access)
+				c.buffers |= 1 << (i % 64)
+				lives++
+				continue
+			}
+		default:
+			if p.takesScalar(&values[i], word) {
+				continue
+			}
+		}
+		c.initSlowly(values)
+		return
+	}
+}
+
+// takesScalar stores the value in word, if it is no composite and p takes it.
+//
+//go:noinline
+func (p *Param) takesScalar(value *any, word *uint64) bool {
+	a := argOf(value)
+	*word = a.bits
+	return a.class != composite && p.check(&a) == nil
+}
+
+// initSlowly keeps the arguments on the heap, or else what is wrong with them.
+func (c *Call) initSlowly(values []any) {
+	params := c.signature.Params
+	e := new(extra)
+	e.findUses(values, params)
+	*c = Call{signature: c.signature, extra: e}
+	if len(values) != len(params) {
+		e.err = failure.Invalidf("got %d arguments, but the kernel takes %d", len(values), len(params))
+		return
+	}
+	words, lives := make([]uint64, len(values)), 0
+	e.pointers = make([]unsafe.Pointer, len(values))
+	for i := range values {
+		a := argOf(&values[i])
+		if err := params[i].check(&a); err != nil {
+			e.err = c.blame(i, err)
+			return
+		}
+		words[i], e.pointers[i] = a.bits, unsafe.Pointer(&words[i])
+		switch {
+		case a.class == composite:
+			e.pointers[i] = unsafe.Pointer(&slices.Clone(boxed(&values[i], a.size))[0])
+		case a.life == nil:
+		case lives < inlineLives && i < 64:
+			c.lives[lives] = a.life
+			c.buffers |= 1 << i
+			lives++
+		default:
+			e.lives = append(e.lives, a.life)
+		}
+	}
+}
+
+func (c *Call) blame(i int, err error) error {
+	if name := c.signature.Params[i].name; name != "" {
+		return fmt.Errorf("argument %d (%s): %w", i+1, name, err)
+	}
+	return fmt.Errorf("argument %d: %w", i+1, err)
+}
+
+// Kernel returns the kernel, which is nil in the zero Call.
+func (c *Call) Kernel() any {
+	if c.signature == nil {
+		return nil
+	}
+	return c.signature.Kernel
+}
+
+// Reaching returns c with spans added to the memory that it uses.
+func (c *Call) Reaching(spans []memory.Span) Call {
+	with, e := *c, new(extra)
+	if with.extra = e; c.extra != nil {
+		*e = *c.extra
+	}
+	e.lives, e.uses, e.bad = slices.Clip(e.lives), slices.Clip(e.uses), slices.Clip(e.bad)
+	for _, span := range spans {
+		use := memory.UseOf(span)
+		if use.Err == nil {
+			e.lives, e.uses = append(e.lives, use.Life), append(e.uses, use)
+			continue
+		}
+		e.bad = append(e.bad, use)
+		if e.err == nil {
+			e.err = fmt.Errorf("a buffer given to Using: %w", use.Err)
+		}
+	}
+	return with
+}

@@ -1,0 +1,184 @@
+package kernelcall
+
+import (
+	"math"
+	"reflect"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/program"
+)
+
+// Compiled is a Go kernel, which belongs to no device.
+type Compiled struct {
+	*program.Kernel
+	Signature Signature
+	// checked holds for each parameter a struct or an array type that it has taken.
+	// Checking one allocates.
+	checked []atomic.Value
+}
+
+// Compile prepares a kernel for calls.
+func Compile(k *program.Kernel) *Compiled {
+	c := &Compiled{Kernel: k, checked: make([]atomic.Value, len(k.Params))}
+	c.Signature = Signature{Kernel: c, Compiled: c}
+	for _, p := range k.Params {
+		size, kind := p.Size, Struct
+		switch {
+		case p.Kind != program.Value:
+			size, kind = 8, Pointer
+		case strings.HasPrefix(p.Type, "float"):
+			kind = Float
+		case strings.HasPrefix(p.Type, "int"):
+			kind = Signed
+		case strings.HasPrefix(p.Type, "uint") || p.Type == "bool":
+			kind = Unsigned
+		}
+		param := NewParam(p.Name, size, kind)
+		if !p.Written {
+			param = param.ReadOnly()
+		}
+		c.Signature.Params = append(c.Signature.Params, param)
+	}
+	return c
+}
+
+// Refuse fills in a zero Call of no kernel, whose use fails with err.
+func (c *Call) Refuse(err error) { c.extra = &extra{err: err} }
+
+// initCompiled is Init for a Go kernel. Argument i is in word i, unless it is wider
+// than that. Those that are follow all the others.
+func (c *Call) initCompiled(k *Compiled, values []any) {
+	if c.fitCompiled(k, values) {
+		return
+	}
+	c.initSlowly(values)
+	for i := 0; i < len(values) && c.Err() == nil; i++ {
+		if span, ok := values[i].(memory.Span); ok {
+			if err := checkMemory(&k.Params[i], memory.Peek(span)); err != nil {
+				c.initSlowly(values)
+				c.extra.err = c.blame(i, err)
+			}
+		}
+	}
+}
+
+func checkMemory(p *program.Param, r *memory.Region) error {
+	switch {
+	case p.Kind == program.Value:
+		return failure.Invalidf("got %v, but the kernel takes a value", r.Life)
+	case p.Kind == program.Pointer && r.Size < p.Size:
+		return failure.Invalidf("a pointer needs an element to point to, and %v has %d bytes", r.Life, r.Size)
+	case r.Size%p.Size != 0:
+		return failure.Invalidf("the %d bytes of %v are no whole number of the kernel's elements of %d; run gust build again if their type has changed", r.Size, r.Life, p.Size)
+	case r.Address&uint64(p.Align-1) != 0:
+		return failure.Invalidf("the address %#x is not a multiple of %d, as the kernel needs for elements of %d bytes", r.Address, p.Align, p.Size)
+	}
+	return nil
+}
+
+// fitCompiled reports whether the arguments are right, and need no allocation.
+func (c *Call) fitCompiled(k *Compiled, values []any) bool {
+	if len(values) != len(k.Params) || len(values) > inlineWords {
+		return false
+	}
+	lives, tail := 0, len(values)
+	for i, value := range values {
+		p := &k.Signature.Params[i]
+		switch v := value.(type) {
+		case int:
+			if c.words[i] = uint64(v); p.takesInt(v) {
+				continue
+			}
+		case float32:
+			if c.words[i] = uint64(math.Float32bits(v)); p.kind == Float && p.size == 4 {
+				continue
+			}
+		case *memory.Declared:
+			return false
+		case memory.Span:
+			r := memory.Peek(v)
+			if r.Err != nil || p.kind != Pointer || lives == inlineLives || checkMemory(&k.Params[i], r) != nil {
+				return false
+			}
+			c.words[i], c.lives[lives], c.extents[lives] = r.Address, r.Life, extentOf(r.Size, p.access)
+			c.buffers |= 1 << (i % 64)
+			lives++
+			continue
+		}
+		switch {
+		case p.kind == Struct:
+			at := i
+			if p.size > 8 {
+				at, tail = tail, tail+k.Params[i].Words()
+			}
+			if tail > inlineWords || !k.takesComposite(i, &values[i]) {
+				return false
+			}
+			copy(memory.Bytes(c.words[at:]), boxed(&values[i], p.size))
+		case !p.takesScalar(&values[i], &c.words[i]):
+			return false
+		}
+	}
+	return true
+}
+
+func (k *Compiled) takesComposite(i int, value *any) bool {
+	t := reflect.TypeOf(*value)
+	if t != nil && k.checked[i].Load() == t {
+		return true
+	}
+	if a := argOf(value); a.class != composite || k.Signature.Params[i].check(&a) != nil {
+		return false
+	}
+	k.checked[i].Store(t)
+	return true
+}
+
+// Compiled returns the Go kernel of c, or nil if it has another kind.
+func (c *Call) Compiled() *Compiled {
+	if c.signature == nil {
+		return nil
+	}
+	return c.signature.Compiled
+}
+
+// PackCompiled is [Frame.Pack] for a Go kernel, which is to use the report at an address.
+func (f *Frame) PackCompiled(c *Call, report uint64) *unsafe.Pointer {
+	params := c.signature.Compiled.Params
+	slow := c.extra != nil && c.extra.pointers != nil
+	f.block = append(f.block[:0], report)
+	block, buffers, tail := f.block, 0, len(params)
+	for i := range params {
+		p, at := &params[i], len(block)
+		var source unsafe.Pointer
+		switch {
+		case slow:
+			source = c.extra.pointers[i]
+		case p.Kind == program.Value && p.Size > 8:
+			source, tail = unsafe.Pointer(&c.words[tail]), tail+p.Words()
+		default:
+			source = unsafe.Pointer(&c.words[i])
+		}
+		if p.Kind == program.Value {
+			block = slices.Grow(block, p.Words())[:at+p.Words()]
+			copy(memory.Bytes(block[at:]), unsafe.Slice((*byte)(source), p.Size))
+			continue
+		}
+		size := 0
+		if slow && buffers < len(c.extra.places) && c.extra.places[buffers] == i {
+			size, buffers = c.extra.uses[buffers].Size, buffers+1
+		} else if !slow && c.buffers>>i&1 != 0 {
+			size, buffers = int(c.extents[buffers]>>3), buffers+1
+		}
+		if block = append(block, *(*uint64)(source)); p.Kind == program.Slice {
+			block = append(block, uint64(size/p.Size))
+		}
+	}
+	f.block, f.start = block, unsafe.Pointer(&block[0])
+	return &f.start
+}

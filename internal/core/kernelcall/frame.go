@@ -1,0 +1,70 @@
+package kernelcall
+
+import (
+	"math/bits"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/poll"
+)
+
+// Frame holds the arguments of one launch at a time, as an array of pointers
+// to their values. It must not be copied.
+type Frame struct {
+	words    [inlineWords]uint64
+	pointers [inlineWords]unsafe.Pointer
+
+	block []uint64 // a Go kernel's one parameter
+	start unsafe.Pointer
+}
+
+// Pack returns the arguments of c, which [Call.Use] has accepted. They are valid
+// until the next Pack.
+func (f *Frame) Pack(c *Call) *unsafe.Pointer {
+	if e := c.extra; e != nil && e.pointers != nil {
+		return &e.pointers[0]
+	}
+	if f.words = c.words; f.pointers[0] == nil {
+		for i := range f.words {
+			f.pointers[i] = unsafe.Pointer(&f.words[i])
+		}
+	}
+	return &f.pointers[0]
+}
+
+// Reuse is a short cut to [Call.Use] for the submission seq of lane. It reports
+// whether the call is right, and [lifetime.Object.Reuse] sufficed for all of it.
+func (c *Call) Reuse(lane *poll.Lane, seq uint64) bool {
+	for _, life := range &c.lives {
+		if life == nil {
+			break
+		}
+		if !life.Reuse(lane, seq) {
+			return false
+		}
+	}
+	return c.extra == nil
+}
+
+// Use returns what is wrong with c, or else calls use for each allocation that
+// c uses, up to the first error.
+func (c *Call) Use(use func(*lifetime.Object) error) error {
+	var further []*lifetime.Object
+	if e := c.extra; e != nil {
+		if e.err != nil {
+			return e.err
+		}
+		further = e.lives
+	}
+	for n, left := 0, c.buffers; left != 0; n, left = n+1, left&(left-1) {
+		if err := use(c.lives[n]); err != nil {
+			return c.blame(bits.TrailingZeros64(left), err)
+		}
+	}
+	for _, life := range further {
+		if err := use(life); err != nil {
+			return err
+		}
+	}
+	return nil
+}

@@ -1,0 +1,398 @@
+package outcome
+
+import (
+	"slices"
+	"sync/atomic"
+
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/poll"
+	"github.com/gustgpu/gust/internal/core/program"
+)
+
+// class is a set of kinds of failure. A stream's events and host functions name no memory,
+// so they watch for the failures of a class among the stream's earlier work.
+type class uint8
+
+const (
+	ofDevice   class = 1 << iota // anything but the error of a host function
+	ofHost                       // the error of a host function
+	inHostCall                   // a host function failed, or did not run
+	inHostData                   // memory that the host can touch was to be written
+
+	classes = iota
+)
+
+// position is the part of an entry that only a stream's work has.
+type position struct {
+	journal *Journal
+	next    *entry
+	seq     uint64
+	class   class // inHostCall and inHostData, if they apply
+	watches class
+	event   bool
+	awaits  bool  // its only input is an event, which has passed when it has
+	err     error // of an event, once that has been reported
+}
+
+// Journal holds the entries of a stream, in order, and settles them as the stream advances.
+type Journal struct {
+	lane    *poll.Lane
+	native  uintptr
+	context *Scope
+	// The failures for the stream's Wait, and for its events and its Close.
+	unawaited, unreported Unseen
+	// open is whether it has pending entries.
+	open atomic.Bool
+
+	head, tail *entry
+	watchers   [classes][]Ticket // pending, and in order
+	// The evaluation of that pass has come as far as this entry.
+	pass    uint64
+	visited *entry
+
+	// These are used within a submission.
+	unchecked  int
+	checkpoint *poll.Watch
+}
+
+// Enter makes an entry for the submission seq, which is in progress. The report may be nil.
+func (j *Journal) Enter(seq uint64, uses []Use, report *program.Report) Ticket {
+	id := NewID()
+	mu.Lock()
+	e := j.append(id, seq, report)
+	e.read(uses)
+	for i := range uses {
+		if u := &uses[i]; u.Contents.onHost {
+			j.touchHost(e, u.Access)
+		}
+	}
+	t := e.ticket()
+	if len(loans) > 0 {
+		uses = j.lend(t, uses)
+	}
+	write(t, uses)
+	mu.Unlock()
+	j.keepUp()
+	return t
+}
+
+// touchHost notes that e uses memory which a host function may read or write.
+func (j *Journal) touchHost(e *entry, access Access) {
+	if access != Read {
+		e.class |= inHostData
+	}
+	if access != Overwrite && e.watches == 0 {
+		j.watch(e, inHostCall)
+	}
+}
+
+// Needs reports whether work that cannot fail by itself needs an entry all the same.
+func (j *Journal) Needs(uses []Use) bool {
+	if !AnyTracked(uses) {
+		return false
+	}
+	if !j.Clean() {
+		return true
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	return slices.ContainsFunc(uses, func(u Use) bool { return u.resolve().Contents.hasWriter() })
+}
+
+// Clean reports whether the stream has no pending entry and no unreported failure.
+func (j *Journal) Clean() bool { return !j.open.Load() && !j.unreported.used.Load() }
+
+// EnterHostCall makes an entry for a host function. It fails if memory that the function
+// may read has, and its own failure passes to the stream's later reads of such memory. For
+// the host functions of a graph, those include the graph's own.
+func (j *Journal) EnterHostCall(seq uint64, graph Ticket) Ticket {
+	defer j.keepUp()
+	mu.Lock()
+	defer mu.Unlock()
+	e := j.append(NewID(), seq, nil)
+	e.class = inHostCall
+	j.watch(e, inHostData)
+	if graph.live() && graph.e.watches != 0 {
+		graph.e.addInput(input{Ticket: e.ticket()})
+	}
+	return e.ticket()
+}
+
+// FailHostCall fails t with the error of a host function.
+func (t Ticket) FailHostCall(err error) { t.Fail(&Cause{Err: err, fromHost: true}) }
+
+// Refuse fails t with an error that its caller returns.
+func (t Ticket) Refuse(err error) {
+	cause := NewCause(err)
+	cause.See(Examined, t.id)
+	t.Fail(cause)
+}
+
+// EnterEvent makes an entry for an event. It fails with the stream's earlier failures,
+// except those that have been reported by now.
+func (j *Journal) EnterEvent(seq uint64) Ticket {
+	defer j.keepUp()
+	mu.Lock()
+	defer mu.Unlock()
+	e := j.append(NewID(), seq, nil)
+	e.event = true
+	j.watch(e, ofDevice|ofHost)
+	return e.ticket()
+}
+
+// EnterWait makes an entry for a wait for an event of any stream. Placed is as for
+// [Ticket.EventErr].
+func (j *Journal) EnterWait(seq uint64, event Ticket, placed bool) {
+	if event.e == nil {
+		return
+	}
+	defer j.keepUp()
+	mu.Lock()
+	defer mu.Unlock()
+	if event.live() {
+		e := j.append(NewID(), seq, nil)
+		e.awaits = placed
+		e.addInput(input{Ticket: event})
+	}
+}
+
+func (j *Journal) append(id, seq uint64, report *program.Report) *entry {
+	e := newEntry(id, report)
+	e.journal, e.seq = j, seq
+	if j.tail == nil {
+		j.head = e
+		j.open.Store(true)
+	} else {
+		j.tail.next = e
+	}
+	j.tail = e
+	return e
+}
+
+// watch has e fail with the earlier work of those classes.
+func (j *Journal) watch(e *entry, classes class) {
+	e.watches = classes
+	if j.unreported.used.Load() {
+		list, _ := j.unreported.pending()
+		for _, k := range list {
+			if k.class&classes != 0 {
+				e.inherit(k.Cause)
+			}
+		}
+	}
+	for i := range j.watchers {
+		if classes&(1<<i) != 0 {
+			j.watchers[i] = append(j.watchers[i], e.ticket())
+		}
+	}
+}
+
+// inherit fails a watcher. A failure of the device matters more than one of a host function.
+func (e *entry) inherit(cause *Cause) {
+	if e.cause == nil || e.cause.fromHost && !cause.fromHost && !e.own {
+		e.fail(cause, false)
+	}
+}
+
+// failed tells the lists and the later watchers that e has failed.
+func (j *Journal) failed(e *entry) {
+	if e.event {
+		return
+	}
+	k := kept{Failure: Failure{ID: e.id, Err: e.describe(), Cause: e.cause}, last: e.id, class: e.class | ofDevice}
+	if e.cause.fromHost {
+		k.class = e.class&^inHostData | ofHost
+	}
+	for _, list := range [...]*Unseen{&j.unawaited, &j.unreported, &j.context.unawaited, &j.context.unreported} {
+		list.add(k)
+	}
+	if e.cause.IsFault() {
+		j.context.faults.add(k)
+	}
+	for i := range j.watchers {
+		for k.class&(1<<i) != 0 && len(j.watchers[i]) > 0 {
+			last := len(j.watchers[i]) - 1
+			t := j.watchers[i][last]
+			if t.id <= e.id {
+				break
+			}
+			j.watchers[i] = j.watchers[i][:last]
+			if t.live() {
+				t.e.inherit(e.cause)
+			}
+		}
+	}
+}
+
+func (e *entry) describe() error {
+	if e.own || e.watches&ofDevice != 0 {
+		return e.cause.Err
+	}
+	return failure.Newf(failure.ErrDependency, "it depends on work that failed: %w", e.cause.Err)
+}
+
+// evaluateBefore evaluates the pending entries that precede e.
+func (j *Journal) evaluateBefore(e *entry) {
+	if j.pass != pass {
+		j.pass, j.visited = pass, j.head
+	}
+	for j.visited != nil && j.visited.id < e.id {
+		earlier := j.visited
+		j.visited = earlier.next
+		earlier.evaluate()
+	}
+}
+
+// checkEvery is how many entries share one question to the device, so that they are
+// settled even if nobody waits.
+const checkEvery = 256
+
+func (j *Journal) keepUp() {
+	j.unchecked++
+	if j.unchecked >= checkEvery {
+		j.check()
+	}
+}
+
+func (j *Journal) check() {
+	j.unchecked = 0
+	if j.checkpoint != nil && !j.checkpoint.Poll() {
+		return
+	}
+	j.Settle()
+	j.checkpoint, _ = j.lane.Mark() // if that fails, the next check tries again
+}
+
+// Settle settles the entries whose work is known to be complete.
+func (j *Journal) Settle() {
+	if !j.open.Load() {
+		return
+	}
+	completed := j.lane.Completed()
+	mu.Lock()
+	pass++
+	j.settleThrough(completed, true)
+	mu.Unlock()
+}
+
+func (j *Journal) settleThrough(seq uint64, ended bool) {
+	for j.head != nil && j.head.seq <= seq {
+		e := j.head
+		if e.awaits && ended {
+			// Nobody may ever wait for that stream, whose entries would be evaluated again and again.
+			if event := e.inputs[0]; event.live() && event.e.journal != j {
+				event.e.journal.settleThrough(event.e.seq, true)
+			}
+		}
+		e.evaluate()
+		j.head = e.next
+		if j.visited == e {
+			j.visited = e.next
+		}
+		for i := range j.watchers {
+			if e.watches&(1<<i) != 0 && len(j.watchers[i]) > 0 && j.watchers[i][0].e == e {
+				j.watchers[i] = dropFirst(j.watchers[i])
+			}
+		}
+		e.settle(ended)
+	}
+	if j.head == nil {
+		j.tail = nil
+		j.open.Store(false)
+	}
+}
+
+// dropFirst keeps the capacity of a list that becomes empty, as most do after each wait.
+func dropFirst(list []Ticket) []Ticket {
+	if len(list) == 1 {
+		return list[:0]
+	}
+	return list[1:]
+}
+
+// evaluateAll finds the failures that the pending work has reported so far.
+func (j *Journal) evaluateAll() {
+	for e := j.head; e != nil; e = e.next {
+		e.evaluate()
+	}
+}
+
+// Waits returns what to pass to [Journal.Waited], before the wait.
+func (j *Journal) Waits() uint64 { return j.unawaited.Takes() }
+
+// Waited follows a wait for the stream, and returns the failures that it is to report.
+func (j *Journal) Waited(waits uint64) error {
+	j.Settle()
+	return j.unawaited.Take(Awaited, waits)
+}
+
+// Queried is [Journal.Waited] for a query that found the stream idle.
+func (j *Journal) Queried() error {
+	j.Settle()
+	return j.unreported.Take(Reported, j.unreported.Takes())
+}
+
+// Left returns the failures that nobody has seen, as far as they have happened.
+func (j *Journal) Left() error {
+	mu.Lock()
+	pass++
+	j.evaluateAll()
+	mu.Unlock()
+	return j.unreported.Left()
+}
+
+// EventErr returns the error of an event whose native event is complete. If that may
+// have been recorded by someone else since, placed is false.
+func (t Ticket) EventErr(placed bool) error {
+	if t.e == nil {
+		return nil
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	if !t.live() {
+		return nil
+	}
+	e, j := t.e, t.e.journal
+	pass++
+	if placed {
+		j.settleThrough(e.seq, true)
+	} else {
+		e.evaluate()
+	}
+	if !t.live() || e.cause == nil {
+		return nil
+	}
+	if e.err == nil {
+		e.err = j.reportBefore(e)
+	}
+	return e.err
+}
+
+// reportBefore returns the failure of an event, and the other unreported ones before it.
+func (j *Journal) reportBefore(event *entry) error {
+	list := []kept{{Failure: Failure{Err: event.cause.Err, Cause: event.cause}}}
+	pending, _ := j.unreported.pending()
+	for _, k := range pending {
+		if k.ID < event.id && k.Cause != event.cause {
+			list = append(list, k)
+		}
+	}
+	for _, k := range list {
+		k.Cause.see(Reported, event.id)
+	}
+	return join(list, 0)
+}
+
+// Close follows the end of the stream's work, or the loss of its device.
+func (j *Journal) Close() {
+	if j.checkpoint != nil {
+		j.checkpoint.Leave()
+	}
+	completed := j.lane.Completed()
+	mu.Lock()
+	defer mu.Unlock()
+	pass++
+	j.settleThrough(completed, true)
+	j.settleThrough(^uint64(0), false)
+	delete(j.context.journals, j)
+}

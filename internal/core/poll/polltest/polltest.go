@@ -1,0 +1,83 @@
+// Package polltest has a device queue whose progress a test decides.
+package polltest
+
+import (
+	"sync"
+
+	"github.com/gustgpu/gust/internal/core/poll"
+)
+
+// Queue is a [poll.Queue]. The zero value is idle.
+type Queue struct {
+	mu                  sync.Mutex
+	submitted, finished int
+	made, released      int
+	err                 error
+}
+
+// Submit adds a piece of work through lane, and returns its number. It calls each
+// of during within the submission.
+func (q *Queue) Submit(lane *poll.Lane, during ...func(seq uint64)) uint64 {
+	seq := lane.Begin()
+	defer lane.End()
+	for _, f := range during {
+		f(seq)
+	}
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.submitted++
+	return seq
+}
+
+// Finish completes the next n pieces of work.
+func (q *Queue) Finish(n int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.finished = min(q.finished+n, q.submitted)
+}
+
+// Fail makes every question fail from now on.
+func (q *Queue) Fail(err error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.err = err
+}
+
+// Markers counts the markers so far.
+func (q *Queue) Markers() (made, released int) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.made, q.released
+}
+
+// Idle implements [poll.Queue].
+func (q *Queue) Idle() (bool, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	return q.err == nil && q.finished == q.submitted, q.err
+}
+
+// Mark implements [poll.Queue].
+func (q *Queue) Mark() (poll.Marker, error) {
+	q.mu.Lock()
+	defer q.mu.Unlock()
+	q.made++
+	return marker{q, q.submitted}, nil
+}
+
+type marker struct {
+	q     *Queue
+	after int
+}
+
+func (m marker) Query() (bool, error) {
+	m.q.mu.Lock()
+	defer m.q.mu.Unlock()
+	return m.q.err == nil && m.q.finished >= m.after, m.q.err
+}
+
+func (m marker) Release() {
+	m.q.mu.Lock()
+	defer m.q.mu.Unlock()
+	m.q.released++
+}

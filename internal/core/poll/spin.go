@@ -1,0 +1,59 @@
+package poll
+
+import (
+	"context"
+	"runtime"
+	"sync/atomic"
+	"time"
+
+	"github.com/gustgpu/gust/internal/core/hosttime"
+)
+
+const (
+	// spinTime covers a short kernel or copy, for which parking and waking
+	// would cost more than the work.
+	spinTime = 100 * time.Microsecond
+	// yieldAfter is when the poller starts to share its processor. Yielding wakes
+	// idle threads, which costs microseconds, so it does not start at once.
+	yieldAfter = 30 * time.Microsecond
+	// glanceTime covers the smallest kernel, from its launch to its end.
+	glanceTime = 10 * time.Microsecond
+	// pollsPerLook is how often a waiter polls between looks at the clock.
+	pollsPerLook = 4
+)
+
+var (
+	spinners     atomic.Int32
+	maxSpinners  = int32(max(1, runtime.GOMAXPROCS(0)/2))
+	oneProcessor = runtime.GOMAXPROCS(0) == 1
+	epoch        = hosttime.Now()
+)
+
+// now reads only the monotonic clock, which is half the cost of time.Now.
+func now() time.Duration { return hosttime.Since(epoch) }
+
+// Glance calls done until it reports true, but no longer than a lock may be held. It
+// saves the [Watch] of a wait that is about to end.
+func Glance(done func() bool) bool { return spin(context.Background(), glanceTime, done) }
+
+// spin calls done until it reports true, for at most limit. It makes no call at
+// all when too many goroutines spin: they would queue on the driver's locks,
+// and the runtime would start a thread for each.
+func spin(ctx context.Context, limit time.Duration, done func() bool) bool {
+	defer spinners.Add(-1)
+	if spinners.Add(1) > maxSpinners {
+		return false
+	}
+	for start, n := now(), 1; !done(); n++ {
+		if n%pollsPerLook != 0 {
+			continue
+		}
+		if now()-start > limit || ctx.Err() != nil {
+			return false
+		}
+		if oneProcessor { // or the others, of which spinners leave half, do the rest
+			runtime.Gosched()
+		}
+	}
+	return true
+}

@@ -1,0 +1,152 @@
+// Package zeroing zeroes a new allocation just before its first use, unless that
+// overwrites all of it.
+//
+// The zeros are written on a native queue that has no other work, and each user waits for
+// them on the device. So two queues can begin to use the memory side by side, and neither
+// waits for the other's work.
+package zeroing
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+
+	"github.com/gustgpu/gust/internal/core/poll"
+)
+
+// Fence is a native event that follows the zeroing.
+type Fence interface {
+	poll.Marker
+	Handle() (uintptr, error)
+}
+
+// State is how far an allocation is from being zeroed. The zero value needs nothing.
+type State struct {
+	pending atomic.Bool
+
+	mu         sync.Mutex
+	start, end uint64
+	zero       func() (Fence, error)
+	fence      Fence // once zero has been called
+	// partial has the ends of failed overwrites. A copy is split only once nothing is ahead
+	// of it, so they come soon.
+	partial []<-chan struct{}
+}
+
+// Defer has zero called before the first use of the bytes from start to end-1.
+func (s *State) Defer(start, end uint64, zero func() (Fence, error)) {
+	s.start, s.end, s.zero = start, end, zero
+	s.pending.Store(start < end)
+}
+
+// Pending reports whether a use must call [State.Await].
+func (s *State) Pending() bool { return s.pending.Load() }
+
+// Skip gives up the zeroing for work that overwrites the bytes from start to end-1, if
+// those are all, and reports whether it did. If that work fails, call [State.Restore].
+func (s *State) Skip(start, end uint64) bool {
+	if !s.Pending() {
+		return false
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	skip := s.Pending() && s.fence == nil && start <= s.start && s.end <= end
+	if skip {
+		s.pending.Store(false)
+	}
+	return skip
+}
+
+// Restore undoes [State.Skip]. If a part of the work went to the device, partial is a
+// joined watch on that part, and else nil.
+func (s *State) Restore(partial *poll.Watch) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if partial != nil {
+		s.partial = append(s.partial, partial.Done())
+	}
+	s.pending.Store(true)
+}
+
+// Await starts the zeroing if need be, and returns its fence, or nil once it is over. The
+// fence stays valid until [State.Release].
+func (s *State) Await() (Fence, error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if !s.Pending() {
+		return nil, nil
+	}
+	if s.fence != nil {
+		done, err := s.query()
+		if done || err != nil {
+			return nil, err
+		}
+		return s.fence, nil
+	}
+	s.awaitPartial()
+	fence, err := s.zero()
+	if err != nil {
+		return nil, err
+	}
+	s.fence = fence
+	return fence, nil
+}
+
+func (s *State) awaitPartial() {
+	for _, done := range s.partial {
+		<-done
+	}
+	s.partial = nil
+}
+
+func (s *State) query() (bool, error) {
+	done, err := s.fence.Query()
+	if done {
+		s.pending.Store(false)
+	}
+	return done, err
+}
+
+// Finish zeroes the memory and waits for that, for a use that gust will not see. It never
+// zeroes the memory later, even if it fails.
+func (s *State) Finish() error {
+	defer s.pending.Store(false)
+	if fence, err := s.Await(); fence == nil {
+		return err
+	}
+	return new(poll.Poller).Watch((*progress)(s), nil, 0).Join().Wait(context.Background())
+}
+
+// FinishOnHost clears the host's view of the whole allocation, unless the device has begun.
+func (s *State) FinishOnHost(view func(start, end uint64) []byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.Pending() && s.fence == nil {
+		s.awaitPartial()
+		clear(view(s.start, s.end))
+		s.pending.Store(false)
+	}
+}
+
+// progress is a State as a [poll.Marker].
+type progress State
+
+func (p *progress) Query() (bool, error) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return (*State)(p).query()
+}
+
+func (*progress) Release() {}
+
+// Release precedes that of the allocation, which nothing uses any more.
+func (s *State) Release() {
+	if s.fence != nil {
+		_ = s.Finish() // in case the work that was to wait for it was refused
+		s.fence.Release()
+	}
+}
+
+// ScratchSize returns how many zeroed bytes to copy from, for an image of that size. No
+// runtime can fill every image.
+func ScratchSize(size int) int { return min(size, max(size/32, 256<<10)+15&^15) }

@@ -1,0 +1,65 @@
+// Package binding is what the code that internal/native/bindgen generates needs at run
+// time, whatever the library.
+package binding
+
+import (
+	"errors"
+	"fmt"
+	"sync/atomic"
+
+	"github.com/gustgpu/gust/internal/native/ffi"
+)
+
+// Symbol is a function that a library may export.
+type Symbol struct {
+	Name  string
+	Since int // the version that introduced it, or 0 if that is unknown
+}
+
+// Table looks up a library's symbols, each on its first use. It is safe for
+// concurrent use.
+type Table struct {
+	library   *ffi.Library
+	symbols   []Symbol
+	addresses []atomic.Uintptr
+}
+
+// NewTable returns a table of the symbols in library.
+func NewTable(library *ffi.Library, symbols []Symbol) *Table {
+	return &Table{library, symbols, make([]atomic.Uintptr, len(symbols))}
+}
+
+// Path returns the file that the library was loaded from.
+func (t *Table) Path() string { return t.library.Path() }
+
+// Func returns the function of the i'th symbol, or 0 if the library lacks it.
+func (t *Table) Func(i int) ffi.Func {
+	if fn := t.Resolved(i); fn != 0 {
+		return fn
+	}
+	fn := t.library.Lookup(t.symbols[i].Name)
+	t.addresses[i].Store(uintptr(fn))
+	return fn
+}
+
+// Need is Func with an error, which matches [errors.ErrUnsupported], in place of 0.
+func (t *Table) Need(i int) (ffi.Func, error) {
+	if fn := t.Func(i); fn != 0 {
+		return fn, nil
+	}
+	return 0, fmt.Errorf("%s lacks %s: %w", t.Path(), t.symbols[i].Name, errors.ErrUnsupported)
+}
+
+// Missing returns the names of the symbols that the library lacks.
+func (t *Table) Missing() (names []string) {
+	for i, symbol := range t.symbols {
+		if t.Func(i) == 0 {
+			names = append(names, symbol.Name)
+		}
+	}
+	return names
+}
+
+// Resolved is Func for a symbol that has been found before, and 0 otherwise. It
+// is small enough to be inlined.
+func (t *Table) Resolved(i int) ffi.Func { return ffi.Func(t.addresses[i].Load()) }

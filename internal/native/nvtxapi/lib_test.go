@@ -1,0 +1,12 @@
+package nvtxapi
+
+import (
+	"testing"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/native/binding/bindingtest"
+)
+
+func TestConstants(t *testing.T) {
+	bindingtest.Check(t, facts, "nvtx3/nvToolsExt.h", "-isystem", bindingtest.ToolkitPath(t, driver.HeaderVersion, "include"))
+}

@@ -1,0 +1,23 @@
+package openclapi
+
+import (
+	"testing"
+
+	"github.com/gustgpu/gust/internal/native/binding/bindingtest"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/testing/testenv"
+)
+
+func TestFacts(t *testing.T) {
+	bindingtest.Check(t, facts, "CL/cl_ext.h", "-DCL_TARGET_OPENCL_VERSION=300", "-isystem", testenv.RuntimesPath(t, "include"))
+}
+
+func TestTheRealLibraryHasEverySymbol(t *testing.T) {
+	library, err := ffi.Open(testenv.RuntimesPath(t, "lib/libOpenCL.so.1"), "")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if missing := New(library).Missing(); missing != nil {
+		t.Errorf("%s lacks %v", library.Path(), missing)
+	}
+}

@@ -1,0 +1,94 @@
+// Package standin lets tests run the adapters without their vendors' GPUs.
+//
+// OpenCL runs on PoCL. For HIP and for Level Zero there is a library in C, built
+// against the vendor's headers, that runs work asynchronously on PoCL. Each follows
+// the vendor's documentation, and ends the process on what that forbids but gives no
+// error for. Both take SPIR-V, so neither runs an AMD code object.
+package standin
+
+import (
+	"embed"
+	"os"
+	"path/filepath"
+	"strconv"
+	"testing"
+
+	"github.com/gustgpu/gust/internal/testing/testenv"
+)
+
+//go:embed native
+var native embed.FS
+
+// Real returns the environment of a process that finds the vendors' own libraries:
+// PoCL has a device, and the others have none unless the machine does.
+func Real(t testing.TB) []string {
+	t.Helper()
+	return []string{
+		"LD_LIBRARY_PATH=" + testenv.RuntimesPath(t, "lib"),
+		"OCL_ICD_VENDORS=" + testenv.RuntimesPath(t, "etc/OpenCL/vendors"),
+		// A kernel that is held up keeps its thread.
+		"POCL_CPU_MAX_CU_COUNT=8",
+		// Otherwise each new block size is compiled for.
+		"POCL_WORK_GROUP_SPECIALIZATION=0",
+	}
+}
+
+// InOwnProcess is [testenv.InOwnProcess] in the [Environment], with more added to it.
+func InOwnProcess(t *testing.T, more ...string) bool {
+	t.Helper()
+	if !Active() {
+		more = append(Environment(t), more...)
+	}
+	return testenv.InOwnProcess(t, more...)
+}
+
+// AsNVIDIA returns the variable that gives OpenCL the faults of NVIDIA's driver.
+func AsNVIDIA(t testing.TB) string {
+	t.Helper()
+	return "OPENCL_LAYERS=" + builder(t)("libnvidia_fault.so", "nvidia.c")
+}
+
+// LateReads returns the variable with which OpenCL shows what it has read from a plain
+// buffer only to a host that has waited for it.
+func LateReads(t testing.TB) string {
+	t.Helper()
+	return "OPENCL_LAYERS=" + builder(t)("liblate.so", "late.c")
+}
+
+const builtVariable = "GUST_TEST_STAND_INS"
+
+// Active reports whether this process has the [Environment].
+func Active() bool { return os.Getenv(builtVariable) != "" }
+
+// Environment builds the stand-ins, and returns that of a process which has PoCL
+// and two devices of each.
+func Environment(t testing.TB) []string {
+	t.Helper()
+	env, build := Real(t), builder(t)
+	folder := filepath.Dir(build("libamdhip64.so.7", "hip.c", "engine.c"))
+	build("libhiprtc.so.7", "hiprtc.c")
+	return append(env, builtVariable+"=1",
+		"LD_LIBRARY_PATH="+folder+string(filepath.ListSeparator)+testenv.RuntimesPath(t, "lib"),
+		"ZE_ENABLE_ALT_DRIVERS="+build("libze_standin.so", "levelzero.c", "engine.c"),
+		"ZE_ENABLE_VALIDATION_LAYER=1", "ZE_ENABLE_PARAMETER_VALIDATION=1")
+}
+
+// builder returns a function that builds libraries into one folder.
+func builder(t testing.TB) func(name string, sources ...string) (path string) {
+	root, folder := testenv.RuntimesPath(t, ""), t.TempDir()
+	if err := os.CopyFS(folder, native); err != nil {
+		t.Fatal(err)
+	}
+	return func(name string, sources ...string) string {
+		args := []string{"-O0", "-D__HIP_PLATFORM_AMD__", "-DRUNTIMES=" + strconv.Quote(root), "-idirafter", filepath.Join(root, "include")}
+		for _, source := range sources {
+			args = append(args, filepath.Join(folder, "native", source))
+		}
+		built := testenv.SharedLibrary(t, name, append(args, filepath.Join(root, "lib/libOpenCL.so.1"))...)
+		path := filepath.Join(folder, name)
+		if err := os.Rename(built, path); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+}
