@@ -74,7 +74,7 @@ func allocate[T any](d *Device, n int, verb string, create func(*schedule.Device
 // Len returns the number of elements.
 func (b *Buffer[T]) Len() int { return memory.Len[T](memory.RegionOf(b)) }
 
-// Slice returns a view of elements i to j-1, which shares b's memory and its life.
+// Slice returns a view of elements i to j-1, which shares b's memory and its lifetime.
 // Commands on views that do not overlap run side by side. If the bounds are out of
 // range, the view is empty, and every command on it fails with an error that gives them.
 func (b *Buffer[T]) Slice(i, j int) *Buffer[T] {
@@ -120,12 +120,12 @@ func (b *Buffer[T]) Close() error { return closeRegion(memory.RegionOf(b), value
 
 func closeRegion(r memory.Region, owner bool) error {
 	switch {
-	case r.Life == nil:
+	case r.Lifetime == nil:
 		return schedule.Fail("close", nil, r.Err)
 	case !owner:
-		return schedule.Fail("close", nil, failure.Invalidf("this is a view into %v; close that instead", r.Life))
+		return schedule.Fail("close", nil, failure.Invalidf("this is a view into %v; close that instead", r.Lifetime))
 	}
-	return schedule.Close(r.Life)
+	return schedule.Close(r.Lifetime)
 }
 
 // Copy submits a copy from src to dst, which must be equally long and must not

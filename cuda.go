@@ -25,11 +25,11 @@ func FromCUDA(cu *cuda.Context) (*Device, error) {
 // CUDA is the reverse of [FromCUDA]. Each call returns a Context of its own, to be
 // closed on its own. On another vendor's device it fails with [errors.ErrUnsupported].
 func (d *Device) CUDA() (cu *cuda.Context, err error) {
-	if life := d.inner().Life(); life.Hold() {
-		defer life.Unhold()
+	if object := d.inner().Lifetime(); object.Hold() {
+		defer object.Unhold()
 		cu, err = cudabackend.Context(d.inner().Adapter())
 	} else {
-		err = life.ErrClosed()
+		err = object.ErrClosed()
 	}
 	return cu, schedule.Fail("open the CUDA context", d, err)
 }
@@ -41,9 +41,9 @@ func (d *Device) QueueFromCUDA(s *cuda.Stream, opts *QueueOptions) (*Queue, erro
 	if err := d.borrow("stream", h); err != nil {
 		return nil, schedule.Fail("wrap a stream", d, err)
 	}
-	q, err := d.WrapQueue(uintptr(s.Handle()), ReleasedBy(h.Life.Unhold), opts)
+	q, err := d.WrapQueue(uintptr(s.Handle()), ReleasedBy(h.Lifetime.Unhold), opts)
 	if err != nil {
-		h.Life.Unhold()
+		h.Lifetime.Unhold()
 	}
 	return q, err
 }
@@ -62,12 +62,12 @@ func EventFromCUDA(e *cuda.Event) *Event {
 // borrow holds an object of package cuda, which must be of d's context.
 func (d *Device) borrow(kind string, h bridge.Handle) error {
 	switch {
-	case h.Life == nil:
+	case h.Lifetime == nil:
 		return schedule.ErrNil(kind)
-	case h.Life.Domain() != d.inner().Life().Domain():
-		return failure.Newf(ErrWrongContext, "%v belongs to another context than the device; see FromCUDA", h.Life)
-	case !h.Life.Hold():
-		return h.Life.ErrClosed()
+	case h.Lifetime.Domain() != d.inner().Lifetime().Domain():
+		return failure.Newf(ErrWrongContext, "%v belongs to another context than the device; see FromCUDA", h.Lifetime)
+	case !h.Lifetime.Hold():
+		return h.Lifetime.ErrClosed()
 	}
 	return nil
 }

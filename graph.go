@@ -52,7 +52,7 @@ func (g *Graph) SetCall(e *Event, call launch.Call) error {
 }
 
 // String names the graph as errors do.
-func (g *Graph) String() string { return g.inner().Life().String() }
+func (g *Graph) String() string { return g.inner().Lifetime().String() }
 
 // Close closes the graph. Its pending launches go on.
-func (g *Graph) Close() error { return schedule.Close(g.inner().Life()) }
+func (g *Graph) Close() error { return schedule.Close(g.inner().Lifetime()) }

@@ -83,7 +83,7 @@ func formatOf(pixel reflect.Type) (backend.ImageFormat, error) {
 func (*Image[T]) cell() *T { return nil } //nolint:unused // it is for Rect
 
 func (m *Image[T]) rect() schedule.Rect {
-	if m == nil || m.r.Life == nil {
+	if m == nil || m.r.Lifetime == nil {
 		return schedule.Rect{Region: memory.Region{Err: failure.Invalidf("the image is nil, or was not made by gust")}}
 	}
 	return m.r

@@ -46,7 +46,7 @@ func allocManaged[T any](d *Device, n int, initial schedule.Initial) (*Managed[T
 func (m *Managed[T]) UnsafeData() []T {
 	r := memory.RegionOf(m)
 	switch {
-	case r.Size == 0 || r.Life.Closed():
+	case r.Size == 0 || r.Lifetime.Closed():
 		return nil
 	case m.concurrent:
 		r.ExposeToHost()

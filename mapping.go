@@ -37,8 +37,8 @@ func (b *Buffer[T]) Map(ctx context.Context, q *Queue, access MapAccess) (*Mappi
 		return nil, schedule.Fail("map", r, failure.Invalidf("%d is no MapAccess", access))
 	case r.Err != nil:
 		return nil, schedule.Fail("map", r, r.Err)
-	case r.Life.Closed():
-		return nil, schedule.Fail("map", nil, r.Life.ErrClosed())
+	case r.Lifetime.Closed():
+		return nil, schedule.Fail("map", nil, r.Lifetime.ErrClosed())
 	}
 	m := &Mapping[T]{buffer: b, data: make([]T, b.Len()), access: access}
 	if access != MapWrite {

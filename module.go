@@ -53,10 +53,10 @@ func (m *Module) Kernels() []string { return m.inner().Kernels() }
 func (m *Module) Handle() uintptr { return m.inner().Handle() }
 
 // String names the module as errors do.
-func (m *Module) String() string { return m.inner().Life().String() }
+func (m *Module) String() string { return m.inner().Lifetime().String() }
 
 // Close unloads the module once the work that uses its kernels is complete.
-func (m *Module) Close() error { return schedule.Close(m.inner().Life()) }
+func (m *Module) Close() error { return schedule.Close(m.inner().Lifetime()) }
 
 // Kernel is a function that a queue can launch.
 type Kernel schedule.Kernel

@@ -115,10 +115,10 @@ func (q *Queue) CallHost(task func(context.Context) error, uses ...launch.Memory
 // with a native in-order queue, to which f submits without waiting. On Level Zero, f
 // must not use the device's queues or events.
 func (q *Queue) Do(f func(handle uintptr) error, uses ...launch.Memory) *Event {
-	var submit func(backend.Lane) error
+	var submit func(backend.Stream) error
 	if f != nil {
-		submit = func(l backend.Lane) error {
-			if exclusive, ok := l.(backend.ExclusiveLane); ok {
+		submit = func(l backend.Stream) error {
+			if exclusive, ok := l.(backend.ExclusiveStream); ok {
 				return exclusive.Lend(f)
 			}
 			return f(l.Handle())

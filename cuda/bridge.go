@@ -12,7 +12,7 @@ func init() {
 	bridge.KernelOf = func(kernel any) bridge.Kernel {
 		k := kernel.(*Kernel)
 		return bridge.Kernel{
-			Life: k.life, Params: k.signature.Params, Limits: k.limits, AllowShared: k.allowShared,
+			Lifetime: k.lifetime, Params: k.signature.Params, Limits: k.limits, AllowShared: k.allowShared,
 			Compiled: k.signature.Compiled != nil, Prints: k.prints,
 		}
 	}

@@ -74,7 +74,7 @@ func newRegion[T any](cu *Context, n int, verb string, create func(*memory.Regio
 		return r, fail(op(), nil, errNil("context"))
 	}
 	if r.Size, err = memory.Size[T](n); err == nil {
-		r.Life, err = cu.life.New(func() (lifetime.Spec, error) { return create(&r) })
+		r.Lifetime, err = cu.lifetime.New(func() (lifetime.Spec, error) { return create(&r) })
 	}
 	if err != nil {
 		return r, fail(op(), cu, err)
@@ -98,7 +98,7 @@ func alignOf[T any]() uint64 { return uint64(reflect.TypeFor[T]().Align()) }
 func (b *Buffer[T]) Len() int { return memory.Len[T](memory.RegionOf(b)) }
 
 // Slice returns a view of elements i to j-1, which shares b's memory and its
-// life. If the bounds are out of range, the view is empty, and every operation on
+// lifetime. If the bounds are out of range, the view is empty, and every operation on
 // it fails with an error that gives them.
 func (b *Buffer[T]) Slice(i, j int) *Buffer[T] {
 	return &Buffer[T]{view: memory.ViewOf[T](memory.Slice[T](memory.RegionOf(b), i, j))}
@@ -111,7 +111,7 @@ func (b *Buffer[T]) Handle() driver.DevicePtr { return expose(memory.RegionOf(b)
 
 // expose returns the address of r for code outside gust.
 func expose(r memory.Region) driver.DevicePtr {
-	if r.Life != nil && r.Life.Zeroing().Pending() && hostThreads.has() {
+	if r.Lifetime != nil && r.Lifetime.Zeroing().Pending() && hostThreads.has() {
 		go r.Expose() // a host function cannot call the driver, and has no way to use the address yet
 	} else {
 		r.Expose()
@@ -156,10 +156,10 @@ func (b *Buffer[T]) Close() error { return closeRegion(memory.RegionOf(b), b != 
 
 func closeRegion(r memory.Region, owner bool) error {
 	switch {
-	case r.Life == nil:
+	case r.Lifetime == nil:
 		return fail("close", nil, r.Err)
 	case !owner:
-		return fail("close", nil, failure.Invalidf("this is a view into %v; close that instead", r.Life))
+		return fail("close", nil, failure.Invalidf("this is a view into %v; close that instead", r.Lifetime))
 	}
-	return closeObject(r.Life)
+	return closeObject(r.Lifetime)
 }

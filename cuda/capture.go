@@ -32,7 +32,7 @@ type capture struct {
 // close, wait and capture. Only [Context.Wait] waits for the capture to end. What
 // needs the host, such as a wait on s or a copy of a Go slice, is refused on s.
 func (cu *Context) Capture(f func(s *Stream) error) (g *Graph, err error) {
-	failed := holding(cu.life, func() (failed error) {
+	failed := holding(cu.lifetime, func() (failed error) {
 		if f == nil {
 			return errNil("function")
 		}
@@ -87,8 +87,8 @@ func (c *capture) begin(cu *Context) (end func(complete bool) error, err error) 
 		_, _, graph, _, err := lib.StreamGetCaptureInfoV2(s.handle, nil)
 		return graph, err
 	}, destroy)
-	if err == nil && !c.held.Add(c.graph.life) {
-		err = c.graph.life.ErrClosed()
+	if err == nil && !c.held.Add(c.graph.lifetime) {
+		err = c.graph.lifetime.ErrClosed()
 	}
 	if err != nil {
 		if graph, _ := lib.StreamEndCapture(s.handle); graph != 0 {
@@ -97,20 +97,20 @@ func (c *capture) begin(cu *Context) (end func(complete bool) error, err error) 
 		return nil, err
 	}
 	return func(complete bool) (err error) {
-		state.lane.Begin()
-		defer state.lane.End()
+		state.timeline.Begin()
+		defer state.timeline.End()
 		state.capturing = false
 		for _, s := range c.streams {
-			s.life.Close()
+			s.lifetime.Close()
 		}
 		unjoined := c.join()
 		if owned, err = lib.StreamEndCapture(s.handle); err != nil {
 			err = c.broken(err)
-		} else if err = unjoined; err == nil && c.graph.life.Closed() {
-			err = c.graph.life.ErrClosed()
+		} else if err = unjoined; err == nil && c.graph.lifetime.Closed() {
+			err = c.graph.lifetime.ErrClosed()
 		}
 		if err != nil || !complete {
-			c.graph.life.Close()
+			c.graph.lifetime.Close()
 		}
 		return err
 	}, nil
@@ -119,16 +119,16 @@ func (c *capture) begin(cu *Context) (end func(complete bool) error, err error) 
 // newStream makes a stream that no poller knows of.
 func (c *capture) newStream(cu *Context) (*Stream, error) {
 	lib := cu.core.lib
-	life, handle, err := adopt(cu.life, "capturing stream", Owned(), lifetime.Prompt, func() (driver.Stream, error) {
+	object, handle, err := adopt(cu.lifetime, "capturing stream", Owned(), lifetime.Prompt, func() (driver.Stream, error) {
 		return lib.StreamCreate(driver.StreamNonBlocking)
 	}, lib.StreamDestroy)
 	if err != nil {
 		return nil, err
 	}
-	if !c.held.Add(life) {
-		return nil, life.ErrClosed()
+	if !c.held.Add(object) {
+		return nil, object.ErrClosed()
 	}
-	s := &Stream{cu: cu, core: cu.core, life: life, lane: c.kept.graph.lane, handle: handle, quick: lib, capture: c}
+	s := &Stream{cu: cu, core: cu.core, lifetime: object, timeline: c.kept.graph.timeline, handle: handle, quick: lib, capture: c}
 	c.streams = append(c.streams, s)
 	return s, nil
 }
@@ -149,7 +149,7 @@ func (c *capture) join() (err error) {
 
 func (c *capture) release() {
 	for _, s := range c.streams {
-		s.life.Close()
+		s.lifetime.Close()
 	}
 	for e, handle := range c.standIns {
 		_ = e.core.lib.EventDestroy(handle)
@@ -201,8 +201,8 @@ func (c *capture) record(s *Stream, e *Event) error {
 	switch {
 	case e == nil:
 		return errNil("event")
-	case e.core != s.core || e.life.Closed():
-		return errForeign(e.life)
+	case e.core != s.core || e.lifetime.Closed():
+		return errForeign(e.lifetime)
 	}
 	handle, err := c.standIn(e)
 	if err != nil {
@@ -213,8 +213,8 @@ func (c *capture) record(s *Stream, e *Event) error {
 
 func (c *capture) after(s *Stream, e *Event) error {
 	switch handle := c.standIns[e.eventState]; {
-	case e.life.Closed():
-		return e.life.ErrClosed()
+	case e.lifetime.Closed():
+		return e.lifetime.ErrClosed()
 	case handle == 0:
 		return failure.Invalidf("%v was not recorded in this capture; to wait for work outside the graph, add an AfterOp", e)
 	default:

@@ -65,7 +65,7 @@ func conditionalOp(name string, c Condition, kind driver.GraphConditionalNodeTyp
 			}
 			delete(g.conditions, c)
 			for _, handle := range unsafe.Slice(conditional.GraphOut, bodies) {
-				p.bodies = append(p.bodies, &Graph{cu: g.cu, life: g.life, handle: handle, body: true, graphState: g.graphState})
+				p.bodies = append(p.bodies, &Graph{cu: g.cu, lifetime: g.lifetime, handle: handle, body: true, graphState: g.graphState})
 			}
 			return node, nil
 		}

@@ -17,7 +17,7 @@ import (
 type Context struct {
 	device   *Device
 	core     *core
-	life     *lifetime.Object
+	lifetime *lifetime.Object
 	borrowed bool
 	scope    *outcome.Scope
 	compiled sync.Map // from each *pack.Compiled that it has loaded to a *Kernel
@@ -137,23 +137,23 @@ func (cu *Context) Handle() driver.Context { return cu.core.handle }
 func (cu *Context) Lib() *driver.Lib { return cu.core.lib }
 
 // String names the context as errors do.
-func (cu *Context) String() string { return cu.life.String() }
+func (cu *Context) String() string { return cu.lifetime.String() }
 
 // holding runs f while the object cannot be released.
-func holding(life *lifetime.Object, f func() error) error {
+func holding(object *lifetime.Object, f func() error) error {
 	if hostThreads.has() {
 		return errInHostFunction
 	}
-	if !life.Hold() {
-		return life.ErrClosed()
+	if !object.Hold() {
+		return object.ErrClosed()
 	}
-	defer life.Unhold()
+	defer object.Unhold()
 	return f()
 }
 
 // Memory returns the bytes that are free on the device, and its total.
 func (cu *Context) Memory() (free, total int64, err error) {
-	err = holding(cu.life, func() error {
+	err = holding(cu.lifetime, func() error {
 		f, t, err := cu.core.lib.MemGetInfo()
 		free, total = int64(f), int64(t)
 		return err
@@ -168,19 +168,19 @@ func (cu *Context) Memory() (free, total int64, err error) {
 // and no wait for a stream or for cu has returned.
 func (cu *Context) Wait(ctx context.Context) error {
 	waits := cu.scope.Waits()
-	return fail("wait", cu, holding(cu.life, func() error {
+	return fail("wait", cu, holding(cu.lifetime, func() error {
 		if err := checkOutsideCapture(); err != nil {
 			return err
 		}
-		for _, lane := range cu.core.domain.Lanes() {
-			if err := lane.Wait(ctx); err != nil {
+		for _, timeline := range cu.core.domain.Timelines() {
+			if err := timeline.Wait(ctx); err != nil {
 				return err
 			}
 		}
 		// Only the driver knows of foreign streams, and its wait cannot be cancelled.
 		result := make(chan error, 1)
 		go func() {
-			result <- holding(cu.life, func() error { return cu.core.captures.alone(ctx, cu.core.lib.CtxSynchronize) })
+			result <- holding(cu.lifetime, func() error { return cu.core.captures.alone(ctx, cu.core.lib.CtxSynchronize) })
 		}()
 		select {
 		case err := <-result:
@@ -203,7 +203,7 @@ func (cu *Context) Reclaim(ctx context.Context) error {
 	if hostThreads.has() {
 		return fail("wait for releases", cu, errInHostFunction)
 	}
-	if err := cu.life.Flush(ctx); err != nil || !cu.life.Closed() {
+	if err := cu.lifetime.Flush(ctx); err != nil || !cu.lifetime.Closed() {
 		return fail("wait for releases", cu, err)
 	}
 	return cu.scope.Left()
@@ -215,7 +215,7 @@ func (cu *Context) Reclaim(ctx context.Context) error {
 // For a [Borrowed] context alone, Close waits for that work and for the
 // releases, since the owner may destroy the handle as soon as it returns.
 func (cu *Context) Close() error {
-	if err := closeObject(cu.life); err != nil {
+	if err := closeObject(cu.lifetime); err != nil {
 		return err
 	}
 	if cu.borrowed {

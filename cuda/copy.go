@@ -31,14 +31,14 @@ func checkCopy[T any](to, from memory.Region) error {
 		return cmp.Or(to.Err, from.Err)
 	case to.Size != from.Size:
 		return failure.Invalidf("the destination has %d elements and the source has %d; slice one to match", memory.Len[T](to), memory.Len[T](from))
-	case to.Size > 0 && to.Life.Domain() == from.Life.Domain() && to.Overlaps(from):
+	case to.Size > 0 && to.Lifetime.Domain() == from.Lifetime.Domain() && to.Overlaps(from):
 		return errOverlap(to)
 	}
 	return nil
 }
 
 func errOverlap(r memory.Region) error {
-	return failure.Invalidf("the destination and the source overlap in %v; copy through another buffer", r.Life)
+	return failure.Invalidf("the destination and the source overlap in %v; copy through another buffer", r.Lifetime)
 }
 
 // copy is for regions of which at most one is on the host.
@@ -72,7 +72,7 @@ func (s *Stream) enqueueOn(op string, seq uint64, enqueue func() error, keep fun
 	if s.skipZeroing(uses...) {
 		defer func() {
 			if err != nil {
-				uses[0].Life.Zeroing().Restore(nil)
+				uses[0].Lifetime.Zeroing().Restore(nil)
 			}
 		}()
 	}
@@ -80,7 +80,7 @@ func (s *Stream) enqueueOn(op string, seq uint64, enqueue func() error, keep fun
 		if uses[i].Err != nil {
 			return uses[i].Err
 		}
-		if err := keep(uses[i].Life, seq); err != nil {
+		if err := keep(uses[i].Lifetime, seq); err != nil {
 			return err
 		}
 	}

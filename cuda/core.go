@@ -67,8 +67,8 @@ func openCore(lib *driver.Lib, handle driver.Context) *core {
 
 // coreOf returns the state of the context that made an object, or nil if that
 // is no CUDA context.
-func coreOf(life *lifetime.Object) *core {
-	c, _ := life.Domain().Owner.(*core)
+func coreOf(object *lifetime.Object) *core {
+	c, _ := object.Domain().Owner.(*core)
 	return c
 }
 

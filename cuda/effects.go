@@ -41,7 +41,7 @@ func (e *effects) join(other *effects) {
 func (e *effects) note(uses ...memory.Use) {
 	w := work{order: outcome.NewID()}
 	for i := range uses {
-		if _, own := uses[i].Life.Home().(*graphState); !own {
+		if _, own := uses[i].Lifetime.Home().(*graphState); !own {
 			w.uses = append(w.uses, uses[i].Claim())
 		}
 	}
@@ -144,16 +144,16 @@ func (o *relayOwner) lend(cu *Context, to *kept) (uint64, error) {
 	}
 	if o.relay == nil {
 		var r *relay.Relay
-		life, err := cu.life.New(func() (spec lifetime.Spec, err error) {
+		object, err := cu.lifetime.New(func() (spec lifetime.Spec, err error) {
 			r, err = relay.New(cu.core.lib, &cu.core.reports)
 			return lifetime.Spec{Kind: "kernel's report", Release: func() { r.Close() }}, err
 		})
 		if err != nil {
 			return 0, err
 		}
-		defer life.Close()
-		if !o.holds.Add(life) {
-			return 0, life.ErrClosed()
+		defer object.Close()
+		if !o.holds.Add(object) {
+			return 0, object.ErrClosed()
 		}
 		o.relay = r
 	}

@@ -21,8 +21,8 @@ import (
 type Event struct {
 	_ [0]func()
 
-	cu   *Context
-	life *lifetime.Object
+	cu       *Context
+	lifetime *lifetime.Object
 	*eventState
 }
 
@@ -32,14 +32,14 @@ type eventState struct {
 	flags   uint32
 	foreign bool // its flags are unknown
 
-	mu      sync.Mutex
-	handle  driver.Event
-	exposed bool           // foreign code has the handle, and may record it too
-	lane    *poll.Lane     // where gust last recorded it
-	seq     uint64         // and in which submission
-	watch   *poll.Watch    // on the current recording, if anyone has waited
-	ticket  outcome.Ticket // through which it learns of the failures before it
-	step    uint64         // the last one before it, if that stream is traced
+	mu       sync.Mutex
+	handle   driver.Event
+	exposed  bool           // foreign code has the handle, and may record it too
+	timeline *poll.Timeline // where gust last recorded it
+	seq      uint64         // and in which submission
+	watch    *poll.Watch    // on the current recording, if anyone has waited
+	ticket   outcome.Ticket // through which it learns of the failures before it
+	step     uint64         // the last one before it, if that stream is traced
 }
 
 // EventOptions are the options of [Context.NewEvent].
@@ -81,7 +81,7 @@ func (cu *Context) WrapEvent(handle driver.Event, own Ownership) (*Event, error)
 }
 
 func (cu *Context) newEvent(state *eventState, own Ownership, create func() (driver.Event, error)) (*Event, error) {
-	life, err := cu.life.New(func() (spec lifetime.Spec, err error) {
+	object, err := cu.lifetime.New(func() (spec lifetime.Spec, err error) {
 		if state.handle, err = reclaiming(create); err != nil {
 			return spec, err
 		}
@@ -99,7 +99,7 @@ func (cu *Context) newEvent(state *eventState, own Ownership, create func() (dri
 	if err != nil {
 		return nil, err
 	}
-	return &Event{cu: cu, life: life, eventState: state}, nil
+	return &Event{cu: cu, lifetime: object, eventState: state}, nil
 }
 
 // Context returns the context that made the event.
@@ -117,7 +117,7 @@ func (e *eventState) expose() driver.Event {
 }
 
 // String names the event as errors do.
-func (e *Event) String() string { return e.life.String() }
+func (e *Event) String() string { return e.lifetime.String() }
 
 // lock locks e unless it is closed. Its release takes the lock too, so the
 // handle stays valid until it is unlocked.
@@ -126,9 +126,9 @@ func (e *Event) lock() error {
 		return errInHostFunction
 	}
 	e.mu.Lock()
-	if e.life.Closed() {
+	if e.lifetime.Closed() {
 		e.mu.Unlock()
-		return e.life.ErrClosed()
+		return e.lifetime.ErrClosed()
 	}
 	return nil
 }
@@ -170,7 +170,7 @@ func (e *eventState) record(s *Stream, seq uint64) error {
 			return err
 		}
 	}
-	e.lane, e.seq, e.ticket = s.lane, seq, s.ticketForEvent(seq)
+	e.timeline, e.seq, e.ticket = s.timeline, seq, s.ticketForEvent(seq)
 	return nil
 }
 
@@ -231,13 +231,13 @@ func (e *eventState) destroy() error {
 
 // query asks the driver, unless the answer is known. The caller has locked e.
 func (e *eventState) query() (bool, error) {
-	placed := e.lane != nil && !e.exposed
-	if placed && e.lane.Reached(e.seq) {
+	placed := e.timeline != nil && !e.exposed
+	if placed && e.timeline.Reached(e.seq) {
 		return true, nil
 	}
 	done, err := e.core.query(e.handle)
 	if done && placed {
-		e.lane.Advance(e.seq)
+		e.timeline.Advance(e.seq)
 	}
 	return done, err
 }
@@ -306,14 +306,14 @@ func (e *Event) joinWatch(blocks bool) (*poll.Watch, error) {
 		done, err = e.query()
 		return done || err != nil
 	}
-	if ended() || blocks && poll.Glance(ended) {
+	if ended() || blocks && poll.SpinBriefly(ended) {
 		return nil, err
 	}
-	lane := e.lane
+	timeline := e.timeline
 	if e.exposed {
-		lane = nil
+		timeline = nil
 	}
-	e.watch = e.core.poller.Watch(&marker{core: e.core, event: e.handle}, lane, e.seq)
+	e.watch = e.core.poller.Watch(&marker{core: e.core, event: e.handle}, timeline, e.seq)
 	return e.watch.Join(), nil
 }
 
@@ -364,7 +364,7 @@ func (e *Event) since(start *Event) (float32, error) {
 		if event.flags&driver.EventDisableTiming != 0 {
 			return 0, failure.Newf(ErrUntimed, "%v is not timed; create it with EventOptions.Timed", event)
 		}
-		if event.lane == nil && !event.exposed {
+		if event.timeline == nil && !event.exposed {
 			return 0, failure.Newf(ErrNotRecorded, "%v was never recorded", event)
 		}
 	}
@@ -376,7 +376,7 @@ func (e *Event) since(start *Event) (float32, error) {
 	switch {
 	case errors.Is(err, driver.ErrNotReady):
 		err = failure.Newf(ErrNotFinished, "the work before one of the events is not finished; wait for both first")
-	case errors.Is(err, driver.ErrInvalidHandle) && (start.lane == nil || e.lane == nil):
+	case errors.Is(err, driver.ErrInvalidHandle) && (start.timeline == nil || e.timeline == nil):
 		err = failure.Newf(ErrNotRecorded, "one of the events was never recorded, or is foreign and not timed: %w", err)
 	case errors.Is(err, driver.ErrInvalidHandle):
 		err = failure.Newf(ErrUntimed, "a foreign event is not timed: %w", err)
@@ -385,4 +385,4 @@ func (e *Event) since(start *Event) (float32, error) {
 }
 
 // Close closes the event. Waits that have begun go on.
-func (e *Event) Close() error { return closeObject(e.life) }
+func (e *Event) Close() error { return closeObject(e.lifetime) }

@@ -14,8 +14,8 @@ import (
 type Executable struct {
 	_ [0]func()
 
-	cu   *Context
-	life *lifetime.Object
+	cu       *Context
+	lifetime *lifetime.Object
 	*executableState
 }
 
@@ -53,7 +53,7 @@ func (g *Graph) Instantiate() (*Executable, error) {
 				return hint(hint(err, driver.ErrNotSupported, advice), driver.ErrInvalidValue, advice)
 			}
 			state.first = g.native.use()
-			if state.kept = g.keepAgain(); g.hasNodes() && state.origin.Add(g.life) {
+			if state.kept = g.keepAgain(); g.hasNodes() && state.origin.Add(g.lifetime) {
 				state.source = g.graphState
 			}
 			return nil
@@ -86,7 +86,7 @@ func (cu *Context) WrapExecutable(handle driver.GraphExec, own Ownership) (*Exec
 func (cu *Context) newExecutable(state *executableState, own Ownership, create func() (driver.GraphExec, error)) (*Executable, error) {
 	lib, device := cu.core.lib, cu.device.handle
 	state.disabled = make(map[driver.GraphNode]struct{})
-	life, err := cu.life.New(func() (spec lifetime.Spec, err error) {
+	object, err := cu.lifetime.New(func() (spec lifetime.Spec, err error) {
 		state.handle, err = reclaiming(create)
 		spec = own.spec("executable graph", lifetime.Stalling, func() error {
 			_ = lib.GraphExecDestroy(state.handle)
@@ -104,7 +104,7 @@ func (cu *Context) newExecutable(state *executableState, own Ownership, create f
 	if err != nil {
 		return nil, err
 	}
-	return &Executable{cu: cu, life: life, executableState: state}, nil
+	return &Executable{cu: cu, lifetime: object, executableState: state}, nil
 }
 
 // LaunchGraph submits the work of x.
@@ -112,7 +112,7 @@ func (s *Stream) LaunchGraph(x *Executable) error {
 	if hostThreads.has() {
 		return fail("launch a graph", s, errInHostFunction)
 	}
-	seq := s.lane.Begin()
+	seq := s.timeline.Begin()
 	err := s.lockGraph(x, seq)
 	if err == nil {
 		e := x.effects
@@ -126,7 +126,7 @@ func (s *Stream) LaunchGraph(x *Executable) error {
 		}
 		x.mu.Unlock()
 	}
-	s.lane.End()
+	s.timeline.End()
 	if err != nil {
 		return fail("launch a graph", s, err)
 	}
@@ -161,26 +161,26 @@ func (s *Stream) UploadGraph(x *Executable) error {
 // lockGraph locks x, and keeps it for the submission seq.
 func (s *Stream) lockGraph(x *Executable, seq uint64) error {
 	switch {
-	case s.life.Closed():
-		return s.life.ErrClosed()
+	case s.lifetime.Closed():
+		return s.lifetime.ErrClosed()
 	case x == nil:
 		return errNil("executable")
 	case s.capture != nil:
 		return failure.Invalidf("an executable cannot be part of a graph; add its Graph as a ChildOp")
 	case x.cu.core != s.core:
-		return errForeign(x.life)
+		return errForeign(x.lifetime)
 	}
 	x.mu.Lock()
-	if !x.life.Reuse(s.lane, seq) && !x.life.Use(s.lane, seq) {
+	if !x.lifetime.Reuse(s.timeline, seq) && !x.lifetime.Use(s.timeline, seq) {
 		x.mu.Unlock()
-		return x.life.ErrClosed()
+		return x.lifetime.ErrClosed()
 	}
 	return nil
 }
 
 // changing runs f with the executable to itself.
 func (x *Executable) changing(f func() error) error {
-	return holding(x.life, func() error {
+	return holding(x.lifetime, func() error {
 		x.mu.Lock()
 		defer x.mu.Unlock()
 		return f()
@@ -191,8 +191,8 @@ func (x *Executable) changing(f func() error) error {
 // be closed by now.
 func (x *Executable) changingNode(n *Node, f func() error) error {
 	return x.changing(func() error {
-		n.graph.lane.Begin()
-		defer n.graph.lane.End()
+		n.graph.timeline.Begin()
+		defer n.graph.timeline.End()
 		return hint(f(), driver.ErrInvalidValue, "the node must be older than the executable, and keep its kinds of memory and its context")
 	})
 }
@@ -229,7 +229,7 @@ func (x *Executable) Set(n *Node, op Op) error {
 			if old == nil {
 				x.replaced = true
 			} else {
-				old.holds.Drop(x.life.Pending()...)
+				old.holds.Drop(x.lifetime.Pending()...)
 			}
 			x.kept[n.handle] = k
 			return nil
@@ -283,7 +283,7 @@ func (x *Executable) Update(g *Graph) error {
 		case g == nil:
 			return errNil("graph")
 		case g.core != x.cu.core:
-			return errForeign(g.life)
+			return errForeign(g.lifetime)
 		}
 		return g.whole(func() error {
 			if err := g.checkFreed(); err != nil {
@@ -300,7 +300,7 @@ func (x *Executable) Update(g *Graph) error {
 			x.effects, x.replaced = nil, false
 			x.updated.drop()
 			x.kept, x.updated = g.keepAgain(), g.native.use()
-			dropAll(old, x.life.Pending()...)
+			dropAll(old, x.lifetime.Pending()...)
 			return nil
 		})
 	}))
@@ -313,7 +313,7 @@ func (x *Executable) Context() *Context { return x.cu }
 func (x *Executable) Handle() driver.GraphExec { return x.handle }
 
 // String names the executable as errors do.
-func (x *Executable) String() string { return x.life.String() }
+func (x *Executable) String() string { return x.lifetime.String() }
 
 // Close closes the executable. Its pending launches go on.
-func (x *Executable) Close() error { return closeObject(x.life) }
+func (x *Executable) Close() error { return closeObject(x.lifetime) }

@@ -10,10 +10,10 @@ import (
 	"github.com/gustgpu/gust/internal/core/memory"
 )
 
-// under returns a stand-in for cu, whose objects are children of life. It is for
+// under returns a stand-in for cu, whose objects are children of lifetime. It is for
 // constructors, and must not reach a user.
-func (cu *Context) under(life *lifetime.Object) *Context {
-	return &Context{device: cu.device, core: cu.core, life: life, scope: cu.scope}
+func (cu *Context) under(object *lifetime.Object) *Context {
+	return &Context{device: cu.device, core: cu.core, lifetime: object, scope: cu.scope}
 }
 
 // ExternalMemory is device memory that another API allocated. [MapExternal]
@@ -21,10 +21,10 @@ func (cu *Context) under(life *lifetime.Object) *Context {
 type ExternalMemory struct {
 	_ [0]func()
 
-	cu     *Context
-	life   *lifetime.Object
-	handle driver.ExternalMemory
-	size   int
+	cu       *Context
+	lifetime *lifetime.Object
+	handle   driver.ExternalMemory
+	size     int
 }
 
 // ExternalMemoryOptions are the options of [Context.ImportMemory].
@@ -67,7 +67,7 @@ func (cu *Context) newExternalMemory(size int, own Ownership, create func() (dri
 		return nil, failure.Invalidf("the size is %d; give that of the exporter's whole allocation, in bytes", size)
 	}
 	m = &ExternalMemory{cu: cu, size: size}
-	m.life, m.handle, err = adopt(cu.life, "external memory", own, lifetime.Stalling, create, cu.core.lib.DestroyExternalMemory)
+	m.lifetime, m.handle, err = adopt(cu.lifetime, "external memory", own, lifetime.Stalling, create, cu.core.lib.DestroyExternalMemory)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +84,7 @@ func MapExternal[T any](m *ExternalMemory, offset, n int) (*Buffer[T], error) {
 		return nil, fail("map external memory", nil, errNil("external memory"))
 	}
 	core := m.cu.core
-	r, err := newRegion[T](m.cu.under(m.life), n, "map", func(r *memory.Region) (spec lifetime.Spec, err error) {
+	r, err := newRegion[T](m.cu.under(m.lifetime), n, "map", func(r *memory.Region) (spec lifetime.Spec, err error) {
 		if err := m.checkRange(offset, r.Size); err != nil {
 			return spec, err
 		}
@@ -122,7 +122,7 @@ func MapExternalImage[T any](m *ExternalMemory, offset int, opts *ImageOptions, 
 	box, _ := memory.BoxOf[T](size) // describeImage has checked it
 	lib := m.cu.core.lib
 	var a *Image[T]
-	life, _, err := adopt(m.life, "image", Owned(), lifetime.Stalling, func() (driver.MipmappedArray, error) {
+	object, _, err := adopt(m.lifetime, "image", Owned(), lifetime.Stalling, func() (driver.MipmappedArray, error) {
 		if err := m.checkRange(offset, box.Bytes()); err != nil {
 			return 0, err
 		}
@@ -133,7 +133,7 @@ func MapExternalImage[T any](m *ExternalMemory, offset int, opts *ImageOptions, 
 		}
 		first, err := lib.MipmappedArrayGetLevel(levels, 0)
 		if err == nil {
-			a, err = imageOf[T](m.life, first)
+			a, err = imageOf[T](m.lifetime, first)
 		}
 		if err != nil {
 			_ = lib.MipmappedArrayDestroy(levels)
@@ -143,7 +143,7 @@ func MapExternalImage[T any](m *ExternalMemory, offset int, opts *ImageOptions, 
 	if err != nil {
 		return nil, fail(op, m, err)
 	}
-	a.r.Life, a.owner = life, true
+	a.r.Lifetime, a.owner = object, true
 	return a, nil
 }
 
@@ -161,8 +161,8 @@ func (m *ExternalMemory) Context() *Context { return m.cu }
 func (m *ExternalMemory) Handle() driver.ExternalMemory { return m.handle }
 
 // String names the memory as errors do.
-func (m *ExternalMemory) String() string { return m.life.String() }
+func (m *ExternalMemory) String() string { return m.lifetime.String() }
 
 // Close closes the buffers and images that were mapped from m, and gives up the import once
 // the work that uses them is complete.
-func (m *ExternalMemory) Close() error { return closeObject(m.life) }
+func (m *ExternalMemory) Close() error { return closeObject(m.lifetime) }

@@ -38,17 +38,17 @@ func (s *Stream) submitFill(r rect, pattern []byte) error {
 		return s.submitOn("fill", func() error { return s.spread(r, pattern) }, dst)
 	}
 	// The driver cannot set an image, and copies within the host would block.
-	detour, err := s.detour("fill", r.Bytes(), len(pattern))
+	bounce, err := s.bounce("fill", r.Bytes(), len(pattern))
 	if err != nil {
 		return err
 	}
-	defer detour.Life.Close()
+	defer bounce.Lifetime.Close()
 	return s.submitOn("fill", func() error {
-		if err := s.fillRegion(detour, pattern); err != nil {
+		if err := s.fillRegion(bounce, pattern); err != nil {
 			return err
 		}
-		return inParts(r.Box, detour, func(part memory.Box, stop rect) error { return s.copyRect(r.part(part), stop) })
-	}, dst, reading(detour))
+		return inParts(r.Box, bounce, func(part memory.Box, stop rect) error { return s.copyRect(r.part(part), stop) })
+	}, dst, reading(bounce))
 }
 
 // wordOf returns the size of the words in which the driver can set pattern at

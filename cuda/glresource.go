@@ -15,9 +15,9 @@ import (
 type GLResource struct {
 	_ [0]func()
 
-	gl      *OpenGL
-	life    *lifetime.Object
-	mapping *lifetime.Object // the life of what was handed out since Map, or nil
+	gl       *OpenGL
+	lifetime *lifetime.Object
+	mapping  *lifetime.Object // the lifetime of what was handed out since Map, or nil
 	*registration
 }
 
@@ -29,14 +29,14 @@ type registration struct {
 
 func (gl *OpenGL) newResource(own Ownership, create func() (driver.GraphicsResource, error)) (*GLResource, error) {
 	r := new(registration)
-	life, err := gl.cu.life.New(func() (spec lifetime.Spec, err error) {
+	object, err := gl.cu.lifetime.New(func() (spec lifetime.Spec, err error) {
 		r.handle, err = create()
 		return gl.retirement(r, own), err
 	})
 	if err != nil {
 		return nil, err
 	}
-	return &GLResource{gl: gl, life: life, registration: r}, nil
+	return &GLResource{gl: gl, lifetime: object, registration: r}, nil
 }
 
 func (r *GLResource) errNotMapped() error {
@@ -45,14 +45,14 @@ func (r *GLResource) errNotMapped() error {
 
 // whileMapped calls f with r.mapping set, and keeps r mapped meanwhile.
 func (r *GLResource) whileMapped(f func() error) error {
-	return holding(r.life, func() (err error) {
+	return holding(r.lifetime, func() (err error) {
 		r.gl.mu.Lock()
 		defer r.gl.mu.Unlock()
 		if !r.mapped {
 			return r.errNotMapped()
 		}
 		if r.mapping == nil {
-			r.mapping, err = r.life.New(func() (lifetime.Spec, error) { return lifetime.Spec{Kind: "OpenGL mapping"}, nil })
+			r.mapping, err = r.lifetime.New(func() (lifetime.Spec, error) { return lifetime.Spec{Kind: "OpenGL mapping"}, nil })
 			if err != nil {
 				return err
 			}
@@ -82,7 +82,7 @@ func MappedBuffer[T any](r *GLResource) (*Buffer[T], error) {
 			return err
 		}
 		address, size, err := r.gl.cu.core.lib.GraphicsResourceGetMappedPointer(r.handle)
-		switch region = (memory.Region{Life: r.mapping, Address: uint64(address), Size: int(size)}); {
+		switch region = (memory.Region{Lifetime: r.mapping, Address: uint64(address), Size: int(size)}); {
 		case errors.Is(err, driver.ErrNotMappedAsPointer):
 			return failure.Invalidf("it is an image; use MappedImage")
 		case err != nil:
@@ -130,9 +130,9 @@ func (r *GLResource) Context() *Context { return r.gl.cu }
 func (r *GLResource) Handle() driver.GraphicsResource { return r.handle }
 
 // String names the resource as errors do.
-func (r *GLResource) String() string { return r.life.String() }
+func (r *GLResource) String() string { return r.lifetime.String() }
 
 // Close closes the resource and what is mapped from it, and may be called from
 // any goroutine. Only OpenGL's thread can unregister it. That happens, once its
 // work is complete, in the next registration or [OpenGL.Reclaim].
-func (r *GLResource) Close() error { return closeObject(r.life) }
+func (r *GLResource) Close() error { return closeObject(r.lifetime) }

@@ -19,7 +19,7 @@ var errNoKernel = failure.Invalidf("the call has no CUDA kernel; make it with Ke
 func (cu *Context) KernelOf(call launch.Call) (*Kernel, error) {
 	k, err := cu.kernelOf((*kernelcall.Call)(&call))
 	if err == nil && k.core != cu.core {
-		k, err = nil, errForeign(k.life)
+		k, err = nil, errForeign(k.lifetime)
 	}
 	return k, fail("find the kernel of a call", cu, err)
 }
@@ -42,7 +42,7 @@ func (cu *Context) load(compiled *kernelcall.Compiled) (*Kernel, error) {
 	if k, ok := cu.compiled.Load(compiled); ok {
 		return k.(*Kernel), nil
 	}
-	err := holding(cu.life, func() error {
+	err := holding(cu.lifetime, func() error {
 		if cu.device.info.Capability.Major < 7 {
 			return failure.Newf(errors.ErrUnsupported, "a Go kernel needs compute capability 7.0, and the device has %v", cu.device.info.Capability)
 		}
@@ -54,7 +54,7 @@ func (cu *Context) load(compiled *kernelcall.Compiled) (*Kernel, error) {
 		if err != nil {
 			return err
 		}
-		k, err := cu.newKernel(compiled.Name, handle, cu.life, []kernelcall.Param{kernelcall.NewParam("", 8*program.Words(compiled.Params), kernelcall.Struct)})
+		k, err := cu.newKernel(compiled.Name, handle, cu.lifetime, []kernelcall.Param{kernelcall.NewParam("", 8*program.Words(compiled.Params), kernelcall.Struct)})
 		if err != nil {
 			return err
 		}

@@ -22,10 +22,10 @@ import (
 type Graph struct {
 	_ [0]func()
 
-	cu     *Context
-	life   *lifetime.Object
-	handle driver.Graph
-	body   bool // it belongs to a conditional node of the graph that life is for
+	cu       *Context
+	lifetime *lifetime.Object
+	handle   driver.Graph
+	body     bool // it belongs to a conditional node of the graph that lifetime is for
 	*graphState
 }
 
@@ -35,8 +35,8 @@ type graphState struct {
 	native nativeGraph
 	relay  relayOwner
 	// The driver's graphs are not safe for concurrent use. A submission to this
-	// lane guards the graph and the fields below, and a capture's streams share it.
-	lane *poll.Lane
+	// timeline guards the graph and the fields below, and a capture's streams share it.
+	timeline *poll.Timeline
 
 	kept        map[driver.GraphNode]*kept // with 0 for what was captured
 	allocations map[driver.DevicePtr]bool  // whether each has been freed
@@ -93,14 +93,14 @@ func (cu *Context) newGraph(own Ownership, create func() (driver.Graph, error)) 
 
 func (c *core) newGraphState() *graphState {
 	return &graphState{
-		core: c, lane: c.poller.Lane(nil), kept: make(map[driver.GraphNode]*kept),
+		core: c, timeline: c.poller.Timeline(nil), kept: make(map[driver.GraphNode]*kept),
 		allocations: make(map[driver.DevicePtr]bool), conditions: make(map[Condition]driver.Graph),
 	}
 }
 
 func (cu *Context) adoptGraph(state *graphState, own Ownership, create func() (driver.Graph, error), destroy func(driver.Graph) error) (*Graph, error) {
 	var handle driver.Graph
-	life, err := cu.life.New(func() (spec lifetime.Spec, err error) {
+	object, err := cu.lifetime.New(func() (spec lifetime.Spec, err error) {
 		handle, err = reclaiming(create)
 		state.native.use().destroy = func() { _ = destroy(handle) }
 		spec = own.spec("graph", lifetime.Prompt, func() error { state.native.drop(); return nil })
@@ -112,7 +112,7 @@ func (cu *Context) adoptGraph(state *graphState, own Ownership, create func() (d
 	if err != nil {
 		return nil, err
 	}
-	return &Graph{cu: cu, life: life, handle: handle, graphState: state}, nil
+	return &Graph{cu: cu, lifetime: object, handle: handle, graphState: state}, nil
 }
 
 // dropAll ends the holds of a graph's parts, after the given work.
@@ -125,11 +125,11 @@ func dropAll(parts map[driver.GraphNode]*kept, work ...lifetime.Submission) {
 
 // locked runs f with the graph to itself.
 func (g *Graph) locked(f func() error) error {
-	return holding(g.life, func() error {
-		g.lane.Begin()
-		defer g.lane.End()
-		if g.life.Closed() { // a capture that failed meanwhile took the handle with it
-			return g.life.ErrClosed()
+	return holding(g.lifetime, func() error {
+		g.timeline.Begin()
+		defer g.timeline.End()
+		if g.lifetime.Closed() { // a capture that failed meanwhile took the handle with it
+			return g.lifetime.ErrClosed()
 		}
 		return f()
 	})
@@ -240,7 +240,7 @@ func (g *Graph) Context() *Context { return g.cu }
 func (g *Graph) Handle() driver.Graph { return g.handle }
 
 // String names the graph as errors do.
-func (g *Graph) String() string { return g.life.String() }
+func (g *Graph) String() string { return g.lifetime.String() }
 
 // Close closes the graph. Executables that were made from it go on working. A body
 // cannot be closed by itself.
@@ -248,7 +248,7 @@ func (g *Graph) Close() error {
 	if g.body {
 		return fail("close", nil, failure.Invalidf("this is a body in %v; close that instead", g))
 	}
-	return closeObject(g.life)
+	return closeObject(g.lifetime)
 }
 
 // Set changes what n does, to an operation of the same kind. Executables that
@@ -282,8 +282,8 @@ func (n *Node) checkChange(p *plan, possible bool) error {
 
 // Event returns the event of a [RecordOp] or an [AfterOp], and nil for other nodes.
 func (n *Node) Event() *Event {
-	n.graph.lane.Begin()
-	defer n.graph.lane.End()
+	n.graph.timeline.Begin()
+	defer n.graph.timeline.End()
 	return n.event
 }
 

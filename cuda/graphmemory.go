@@ -59,7 +59,7 @@ func AllocInUninitialized[T any](g *Graph, n int, after ...*Node) (*Buffer[T], *
 
 // allocate makes r a region of g's own memory. The caller has locked g.
 func (g *Graph) allocate(r *memory.Region, create func() (driver.DevicePtr, error)) (err error) {
-	r.Life, err = g.life.New(func() (lifetime.Spec, error) {
+	r.Lifetime, err = g.lifetime.New(func() (lifetime.Spec, error) {
 		spec := lifetime.Spec{Kind: "buffer", Home: g.graphState}
 		if r.Size == 0 {
 			return spec, nil
@@ -80,20 +80,20 @@ func FreeOp(buffer launch.Memory) Op {
 		switch g := p.graph.graphState; {
 		case r.Err != nil:
 			return r.Err
-		case r.Life.Home() != g:
-			return failure.Invalidf("the graph does not allocate %v; close that instead", r.Life)
+		case r.Lifetime.Home() != g:
+			return failure.Invalidf("the graph does not allocate %v; close that instead", r.Lifetime)
 		case r.Size == 0:
 			return p.idle()
 		}
 		p.add = func(graph driver.Graph, after *driver.GraphNode, n uint64) (driver.GraphNode, error) {
 			address := driver.DevicePtr(r.Address)
 			if freed, whole := p.graph.allocations[address]; freed || !whole {
-				return 0, failure.Invalidf("%v is freed already, or this is a view into it; free the whole buffer, once", r.Life)
+				return 0, failure.Invalidf("%v is freed already, or this is a view into it; free the whole buffer, once", r.Lifetime)
 			}
 			node, err := p.lib.GraphAddMemFreeNode(graph, after, n, address)
 			if err == nil {
 				p.graph.allocations[address] = true
-				r.Life.Close()
+				r.Lifetime.Close()
 			}
 			return node, err
 		}

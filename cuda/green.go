@@ -16,9 +16,9 @@ import (
 type GreenContext struct {
 	_ [0]func()
 
-	cu     *Context
-	life   *lifetime.Object
-	handle driver.GreenCtx
+	cu       *Context
+	lifetime *lifetime.Object
+	handle   driver.GreenCtx
 }
 
 // greenSince is the first driver that makes streams in a green context.
@@ -33,7 +33,7 @@ var greenSince = Version{12, 5}
 // streams of cu itself still use the whole device. It needs the primary context,
 // and CUDA 12.5.
 func (cu *Context) NewGreenContexts(n, multiprocessors int) (parts []*GreenContext, rest *GreenContext, err error) {
-	err = holding(cu.life, func() error {
+	err = holding(cu.lifetime, func() error {
 		if err := cu.allowsGreen(); err != nil {
 			return err
 		}
@@ -58,7 +58,7 @@ func (cu *Context) NewGreenContexts(n, multiprocessors int) (parts []*GreenConte
 	})
 	if err != nil {
 		for _, part := range parts {
-			part.life.Close()
+			part.lifetime.Close()
 		}
 		return nil, nil, fail("create green contexts", cu, err)
 	}
@@ -109,11 +109,11 @@ func (cu *Context) WrapGreenContext(handle driver.GreenCtx, own Ownership) (*Gre
 }
 
 func (cu *Context) newGreenContext(own Ownership, create func() (driver.GreenCtx, error)) (*GreenContext, error) {
-	life, handle, err := adopt(cu.life, "green context", own, lifetime.Stalling, create, cu.core.lib.GreenCtxDestroy)
+	object, handle, err := adopt(cu.lifetime, "green context", own, lifetime.Stalling, create, cu.core.lib.GreenCtxDestroy)
 	if err != nil {
 		return nil, err
 	}
-	return &GreenContext{cu: cu, life: life, handle: handle}, nil
+	return &GreenContext{cu: cu, lifetime: object, handle: handle}, nil
 }
 
 func (cu *Context) allowsGreen() error {
@@ -135,7 +135,7 @@ func (cu *Context) allowsGreen() error {
 // be a blocking one.
 func (g *GreenContext) NewStream(opts *StreamOptions) (*Stream, error) {
 	o, lib := valueOf(opts), g.cu.core.lib
-	s, err := g.cu.under(g.life).newStream(Owned(), func() (driver.Stream, error) {
+	s, err := g.cu.under(g.lifetime).newStream(Owned(), func() (driver.Stream, error) {
 		if o.Blocking {
 			return 0, failure.Invalidf("its streams cannot be Blocking; order them with events")
 		}
@@ -150,7 +150,7 @@ func (g *GreenContext) NewStream(opts *StreamOptions) (*Stream, error) {
 
 // Multiprocessors returns how many multiprocessors g has.
 func (g *GreenContext) Multiprocessors() (n int, err error) {
-	err = holding(g.life, func() error {
+	err = holding(g.lifetime, func() error {
 		share, err := g.cu.core.lib.GreenCtxGetDevResource(g.handle, driver.DevResourceTypeSM)
 		n = int(share.SM().SMCount)
 		return err
@@ -165,7 +165,7 @@ func (g *GreenContext) Context() *Context { return g.cu }
 func (g *GreenContext) Handle() driver.GreenCtx { return g.handle }
 
 // String names the green context as errors do.
-func (g *GreenContext) String() string { return g.life.String() }
+func (g *GreenContext) String() string { return g.lifetime.String() }
 
 // Close closes g and its streams. Their pending work goes on.
-func (g *GreenContext) Close() error { return closeObject(g.life) }
+func (g *GreenContext) Close() error { return closeObject(g.lifetime) }

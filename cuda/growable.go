@@ -141,7 +141,7 @@ func (g *Growable[T]) grow(n int, prepare func(a *addressSpace, size int) error)
 	if g == nil || g.space == nil {
 		return fail("grow", nil, memory.RegionOf(nil).Err)
 	}
-	return fail(fmt.Sprintf("grow to %d elements", n), g, holding(g.whole.Life, func() error {
+	return fail(fmt.Sprintf("grow to %d elements", n), g, holding(g.whole.Lifetime, func() error {
 		if n < 0 || n > g.Cap() {
 			return failure.Invalidf("its capacity is %d elements; reserve more in NewGrowable", g.Cap())
 		}

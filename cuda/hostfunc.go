@@ -91,7 +91,7 @@ func (c *hostCall) run() {
 	}
 }
 
-// newHostCall registers f until keep's use of its life ends. Running cannot be
+// newHostCall registers f until keep's use of its lifetime ends. Running cannot be
 // what ends it: a graph runs it many times, and behind a fault it never runs.
 func (cu *Context) newHostCall(f func() error, keep func(*lifetime.Object) error) (*hostCall, driver.HostNodeParams, error) {
 	call, id := &hostCall{f: f, reports: &cu.core.reports}, lastHostCall.Add(1)
@@ -99,15 +99,15 @@ func (cu *Context) newHostCall(f func() error, keep func(*lifetime.Object) error
 	if f == nil {
 		return nil, params, errNil("function")
 	}
-	life, err := cu.life.New(func() (lifetime.Spec, error) {
+	object, err := cu.lifetime.New(func() (lifetime.Spec, error) {
 		hostCalls.Store(id, call)
 		return lifetime.Spec{Kind: "host function", Release: func() { hostCalls.Delete(id) }}, nil
 	})
 	if err != nil {
 		return nil, params, err
 	}
-	defer life.Close()
-	return call, params, keep(life)
+	defer object.Close()
+	return call, params, keep(object)
 }
 
 // CallHost submits a host function: f runs after the earlier work of s, and its later
@@ -127,7 +127,7 @@ func (cu *Context) newHostCall(f func() error, keep func(*lifetime.Object) error
 // events, and fails the later work that reads pinned or managed memory, until it is reported.
 func (s *Stream) CallHost(f func() error) error {
 	return fail("submit a host function", s, s.submit(func(seq uint64) error {
-		call, params, err := s.cu.newHostCall(f, func(life *lifetime.Object) error { return s.use(life, seq) })
+		call, params, err := s.cu.newHostCall(f, func(object *lifetime.Object) error { return s.use(object, seq) })
 		if err != nil {
 			return err
 		}

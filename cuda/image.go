@@ -102,28 +102,28 @@ func adoptImage[T any](op string, cu *Context, own Ownership, create func() (dri
 		return nil, fail(op, nil, errNil("context"))
 	}
 	var a *Image[T]
-	life, _, err := adopt(cu.life, "image", own, lifetime.Stalling, func() (driver.Array, error) {
+	object, _, err := adopt(cu.lifetime, "image", own, lifetime.Stalling, func() (driver.Array, error) {
 		handle, err := create()
 		if err == nil {
-			a, err = imageOf[T](cu.life, handle)
+			a, err = imageOf[T](cu.lifetime, handle)
 		}
 		return handle, err
 	}, cu.core.lib.ArrayDestroy)
 	if err != nil {
 		return nil, fail(op, cu, err)
 	}
-	a.r.Life, a.owner = life, true
+	a.r.Lifetime, a.owner = object, true
 	return a, nil
 }
 
 // imageOf returns a view of the whole of a native array that lives as long as
-// life, which the caller holds.
-func imageOf[T any](life *lifetime.Object, handle driver.Array) (*Image[T], error) {
+// lifetime, which the caller holds.
+func imageOf[T any](object *lifetime.Object, handle driver.Array) (*Image[T], error) {
 	texel, err := memory.Size[T](1)
 	if err != nil {
 		return nil, err
 	}
-	desc, err := coreOf(life).lib.Array3DGetDescriptor(handle)
+	desc, err := coreOf(object).lib.Array3DGetDescriptor(handle)
 	if err != nil {
 		return nil, err
 	}
@@ -135,7 +135,7 @@ func imageOf[T any](life *lifetime.Object, handle driver.Array) (*Image[T], erro
 		return nil, failure.Invalidf("its texels take %d bytes, and a %v takes %d", size, reflect.TypeFor[T](), texel)
 	}
 	b := memory.Box{Width: int(desc.Width) * texel, Height: max(1, int(desc.Height)), Depth: max(1, int(desc.Depth))}
-	return &Image[T]{r: rect{memory.Region{Life: life}, b.Packed(), handle}, desc: desc}, nil
+	return &Image[T]{r: rect{memory.Region{Lifetime: object}, b.Packed(), handle}, desc: desc}, nil
 }
 
 var channelFormats = map[reflect.Kind]driver.ArrayFormat{
@@ -182,7 +182,7 @@ func texelSize(format driver.ArrayFormat, channels uint32) int {
 func (*Image[T]) cell() *T { return nil } //nolint:unused // it satisfies a generic interface
 
 func (a *Image[T]) rect() rect {
-	if a == nil || a.r.Life == nil {
+	if a == nil || a.r.Lifetime == nil {
 		return rect{Region: memory.Region{Err: failure.Invalidf("the image is nil, or was not made by gust")}}
 	}
 	return a.r

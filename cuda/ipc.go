@@ -79,7 +79,7 @@ func hintOpen(err error) error {
 
 // Share names an Interprocess event to other processes. Keep it open while they use it.
 func (e *Event) Share() (IPCHandle, error) {
-	return asking("share", e.life, func() (IPCHandle, error) {
+	return asking("share", e.lifetime, func() (IPCHandle, error) {
 		if !e.foreign && e.flags&driver.EventInterprocess == 0 {
 			return IPCHandle{}, failure.Invalidf("it is private to this process; create it with EventOptions.Interprocess")
 		}
@@ -110,13 +110,13 @@ func (b *Buffer[T]) Share() (IPCHandle, error) {
 	if r.Err != nil {
 		return IPCHandle{}, fail("share", nil, r.Err)
 	}
-	return asking("share", r.Life, func() (IPCHandle, error) {
+	return asking("share", r.Lifetime, func() (IPCHandle, error) {
 		record := ipcRecord{Kind: ipcBuffer, Size: uint64(r.Size), Element: uint64(memory.SizeOf[T]())}
 		if r.Size == 0 {
 			return IPCHandle{record}, nil
 		}
 		r.Expose()
-		lib := coreOf(r.Life).lib
+		lib := coreOf(r.Lifetime).lib
 		base, _, err := lib.MemGetAddressRange(driver.DevicePtr(r.Address))
 		if err != nil {
 			return IPCHandle{}, err

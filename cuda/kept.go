@@ -14,16 +14,16 @@ type kept struct {
 }
 
 // add keeps an object of the graph's context.
-func (k *kept) add(life *lifetime.Object) error {
-	if err := k.graph.core.checkUse(life, k.graph); err != nil {
+func (k *kept) add(object *lifetime.Object) error {
+	if err := k.graph.core.checkUse(object, k.graph); err != nil {
 		return err
 	}
 	// The graph's own buffers are its children, so holding one would hold the graph.
-	if life.Closed() || life.Home() != k.graph && !k.holds.Add(life) {
-		return life.ErrClosed()
+	if object.Closed() || object.Home() != k.graph && !k.holds.Add(object) {
+		return object.ErrClosed()
 	}
 	// Foreign code may launch the graph, and a launch could not wait for this at no cost.
-	memory.Region{Life: life}.Expose()
+	memory.Region{Lifetime: object}.Expose()
 	return nil
 }
 
@@ -35,12 +35,12 @@ func (k *kept) addAll(other *kept) {
 
 // checkUse fails unless work of c may use an object. The work is part of a graph,
 // unless that is nil.
-func (c *core) checkUse(life *lifetime.Object, graph *graphState) error {
-	if !c.accepts(life) {
-		return errForeign(life)
+func (c *core) checkUse(object *lifetime.Object, graph *graphState) error {
+	if !c.accepts(object) {
+		return errForeign(object)
 	}
-	if home, ok := life.Home().(*graphState); ok && home != graph {
-		return failure.Invalidf("%v exists only inside the graph that allocates it; copy it to another buffer there", life)
+	if home, ok := object.Home().(*graphState); ok && home != graph {
+		return failure.Invalidf("%v exists only inside the graph that allocates it; copy it to another buffer there", object)
 	}
 	return nil
 }

@@ -16,7 +16,7 @@ import (
 // Kernel is a function that a stream can launch.
 type Kernel struct {
 	name      string
-	life      *lifetime.Object // its module's
+	lifetime  *lifetime.Object // its module's
 	handle    driver.Function
 	signature kernelcall.Signature
 	limits    kernelcall.Limits
@@ -40,18 +40,18 @@ func (cu *Context) WrapKernel(handle driver.Function, name string, params []laun
 	if params != nil {
 		signature = declared(params)
 	}
-	err = holding(cu.life, func() error {
+	err = holding(cu.lifetime, func() error {
 		if handle == 0 {
 			return errNil("handle")
 		}
-		k, err = cu.newKernel(name, handle, cu.life, signature)
+		k, err = cu.newKernel(name, handle, cu.lifetime, signature)
 		return err
 	})
 	return k, fail(fmt.Sprintf("wrap kernel %q", name), cu, err)
 }
 
 // newKernel takes a nil signature as unknown.
-func (cu *Context) newKernel(name string, handle driver.Function, life *lifetime.Object, signature []kernelcall.Param) (*Kernel, error) {
+func (cu *Context) newKernel(name string, handle driver.Function, object *lifetime.Object, signature []kernelcall.Param) (*Kernel, error) {
 	lib, info := cu.core.lib, &cu.device.info
 	params, err := checkSignature(lib, handle, signature)
 	if err != nil {
@@ -74,7 +74,7 @@ func (cu *Context) newKernel(name string, handle driver.Function, life *lifetime
 		return nil, err
 	}
 	most := max(int32(info.MaxSharedPerBlock)-static, shared)
-	k := &Kernel{name: name, life: life, handle: handle, core: cu.core, device: cu.device, usualShared: uint32(shared), limits: kernelcall.Limits{
+	k := &Kernel{name: name, lifetime: object, handle: handle, core: cu.core, device: cu.device, usualShared: uint32(shared), limits: kernelcall.Limits{
 		Grid: info.MaxGrid, Block: info.MaxBlock, Threads: int(threads), Preferred: int(preferred), Shared: int(most),
 	}}
 	k.optIn = sync.OnceValue(func() error { return lib.FuncSetAttribute(handle, driver.FuncAttributeMaxDynamicSharedSizeBytes, most) })

@@ -32,10 +32,10 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 	if hostThreads.has() || s.capture != nil {
 		return s.launchWith(&config, c, nil)
 	}
-	seq := s.lane.Begin()
+	seq := s.timeline.Begin()
 	var shape kernelcall.Shape
 	if s.tap == nil && (*kernelcall.Config)(&config).Resolve(&k.limits, &shape) == nil && !shape.Empty() &&
-		(!s.life.Closed() && k.life.Reuse(s.lane, seq) && c.Reuse(s.lane, seq) && shape.Shared <= k.usualShared || !c.Unzeroed() && s.admit(k, c, &shape, seq) == nil) {
+		(!s.lifetime.Closed() && k.lifetime.Reuse(s.timeline, seq) && c.Reuse(s.timeline, seq) && shape.Shared <= k.usualShared || !c.Unzeroed() && s.admit(k, c, &shape, seq) == nil) {
 		bridge.SetShape(&s.config, &shape, s.handle)
 		var err error
 		if k.signature.Compiled != nil {
@@ -44,11 +44,11 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 			s.noteLaunch(seq, c, nil)
 		}
 		if err == nil {
-			s.lane.End()
+			s.timeline.End()
 			return nil
 		}
 	}
-	s.lane.End()
+	s.timeline.End()
 	return s.launchWith(&config, c, nil) // which also says what is wrong
 }
 
@@ -64,18 +64,18 @@ func (s *Stream) loaded(c *kernelcall.Call) (*Kernel, error) {
 
 // admit is [Kernel.admit] for the submission seq.
 func (s *Stream) admit(k *Kernel, c *kernelcall.Call, shape *kernelcall.Shape, seq uint64) error {
-	if s.life.Closed() {
-		return s.life.ErrClosed()
+	if s.lifetime.Closed() {
+		return s.lifetime.ErrClosed()
 	}
-	return k.admit(s.core, c, shape, func(life *lifetime.Object) error { return s.use(life, seq) })
+	return k.admit(s.core, c, shape, func(object *lifetime.Object) error { return s.use(object, seq) })
 }
 
 // admit checks a call of k in a context, and passes use all that it must keep.
 func (k *Kernel) admit(in *core, c *kernelcall.Call, shape *kernelcall.Shape, use func(*lifetime.Object) error) error {
 	if k.core != in {
-		return errForeign(k.life)
+		return errForeign(k.lifetime)
 	}
-	if err := use(k.life); err != nil {
+	if err := use(k.lifetime); err != nil {
 		return err
 	}
 	if err := k.allowShared(shape.Shared); err != nil {
@@ -248,7 +248,7 @@ func (s *Stream) addEvents(list *attributeList, o *LaunchOptions, empty bool) (u
 		switch {
 		case e == nil:
 		case e.core != s.core:
-			return nil, errForeign(e.life)
+			return nil, errForeign(e.lifetime)
 		case e.flags&driver.EventInterprocess != 0 || e.flags&driver.EventDisableTiming == 0 && !e.foreign:
 			return nil, failure.Invalidf("a launch cannot record %v, as it is Timed or Interprocess; create a plain one", e)
 		}

@@ -15,18 +15,18 @@ func init() {
 		switch o := object.(type) {
 		case *Context:
 			if o != nil {
-				h.Value, h.Life = uintptr(o.core.handle), o.life
+				h.Value, h.Lifetime = uintptr(o.core.handle), o.lifetime
 			}
 		case *Stream:
 			if o != nil {
-				h.Value, h.Life = uintptr(o.handle), o.life
+				h.Value, h.Lifetime = uintptr(o.handle), o.lifetime
 			}
 		case *Event:
 			if o != nil {
-				h.Value, h.Life = uintptr(o.handle), o.life
+				h.Value, h.Lifetime = uintptr(o.handle), o.lifetime
 			}
 		}
-		h.Native = h.Life != nil && coreOf(h.Life).lib.Path() != ""
+		h.Native = h.Lifetime != nil && coreOf(h.Lifetime).lib.Path() != ""
 		return h
 	}
 	bridge.StreamOf = func(stream any) bridge.Stream {
@@ -49,19 +49,19 @@ func (s *lentStream) Begin() (driver.Stream, uint64, error) {
 	if hostThreads.has() {
 		return 0, 0, errInHostFunction
 	}
-	seq := s.lane.Begin()
-	if s.life.Closed() {
-		s.lane.End()
-		return 0, 0, s.life.ErrClosed()
+	seq := s.timeline.Begin()
+	if s.lifetime.Closed() {
+		s.timeline.End()
+		return 0, 0, s.lifetime.ErrClosed()
 	}
 	return s.handle, seq, nil
 }
 
-func (s *lentStream) Use(life *lifetime.Object, seq uint64) error {
-	if life.Reuse(s.lane, seq) {
+func (s *lentStream) Use(object *lifetime.Object, seq uint64) error {
+	if object.Reuse(s.timeline, seq) {
 		return nil
 	}
-	return (*Stream)(s).use(life, seq)
+	return (*Stream)(s).use(object, seq)
 }
 
 func (s *lentStream) Note(seq uint64, hazard *outcome.Hazard, uses ...memory.Use) {
@@ -76,6 +76,6 @@ func (s *lentStream) Note(seq uint64, hazard *outcome.Hazard, uses ...memory.Use
 	}
 }
 
-func (s *lentStream) End() { s.lane.End() }
+func (s *lentStream) End() { s.timeline.End() }
 
 func (s *lentStream) Fail(op string, err error) error { return fail(op, (*Stream)(s), err) }

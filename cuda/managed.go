@@ -66,7 +66,7 @@ func newManaged[T any](cu *Context, n int, verb string, create func(*memory.Regi
 	if err != nil {
 		return nil, err
 	}
-	r.Life.Contents().MarkOnHost()
+	r.Lifetime.Contents().MarkOnHost()
 	return &Managed[T]{memory.ViewOf[T](offerToPeers(r)), cu.device, true}, nil
 }
 
@@ -77,10 +77,10 @@ func newManaged[T any](cu *Context, n int, verb string, create func(*memory.Regi
 // closed or collected can crash the process, so defer Close or call [runtime.KeepAlive].
 func (m *Managed[T]) UnsafeData() []T {
 	r := memory.RegionOf(m)
-	if r.Size == 0 || r.Life.Closed() {
+	if r.Size == 0 || r.Lifetime.Closed() {
 		return nil
 	}
-	if r.Life.Zeroing().Pending() {
+	if r.Lifetime.Zeroing().Pending() {
 		// Without paging on demand, the host may touch it only while no kernel runs.
 		if hostThreads.has() || m.device.require(driver.DeviceAttributeConcurrentManagedAccess, "paging") == nil {
 			r.ExposeToHost()
@@ -198,11 +198,11 @@ func (m *Managed[T]) Advise(advice Advice) error {
 		// The driver ignores the location of these.
 		kinds, advice.at = []driver.MemAdvise{driver.MemAdviseUnsetReadMostly, driver.MemAdviseUnsetPreferredLocation}, OnHost()
 	}
-	return fail(op, r, holding(r.Life, func() error {
+	return fail(op, r, holding(r.Lifetime, func() error {
 		device, err := advice.at.native(m.device)
 		for _, kind := range kinds {
 			if err == nil && r.Size > 0 {
-				err = coreOf(r.Life).lib.MemAdviseV1(driver.DevicePtr(r.Address), uint64(r.Size), kind, device)
+				err = coreOf(r.Lifetime).lib.MemAdviseV1(driver.DevicePtr(r.Address), uint64(r.Size), kind, device)
 			}
 		}
 		return err

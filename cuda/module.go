@@ -22,7 +22,7 @@ import (
 // Module is code that is loaded on a device: kernels and their global variables.
 type Module struct {
 	cu         *Context
-	life       *lifetime.Object
+	lifetime   *lifetime.Object
 	handle     driver.Module
 	log        string
 	names      map[string]string
@@ -96,7 +96,7 @@ func (cu *Context) newModule(o *ModuleOptions, own Ownership, create func() (dri
 	for name, params := range o.Signatures {
 		m.declared[m.symbol(name)] = declared(params)
 	}
-	m.life, m.handle, err = adopt(cu.life, "module", own, lifetime.Stalling, create, cu.core.unload)
+	m.lifetime, m.handle, err = adopt(cu.lifetime, "module", own, lifetime.Stalling, create, cu.core.unload)
 	if err != nil {
 		return nil, err
 	}
@@ -163,7 +163,7 @@ func (m *Module) Context() *Context { return m.cu }
 func (m *Module) Handle() driver.Module { return m.handle }
 
 // String names the module as errors do.
-func (m *Module) String() string { return m.life.String() }
+func (m *Module) String() string { return m.lifetime.String() }
 
 // Log returns the warnings and remarks of the driver's compiler. It may be empty
 // if the driver had the compiled code in its cache.
@@ -171,7 +171,7 @@ func (m *Module) Log() string { return m.log }
 
 // Kernel returns the kernel of that name. It lives as long as the module.
 func (m *Module) Kernel(name string) (k *Kernel, err error) {
-	err = holding(m.life, func() error {
+	err = holding(m.lifetime, func() error {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		if k = m.kernels[name]; k != nil {
@@ -191,7 +191,7 @@ func (m *Module) Kernel(name string) (k *Kernel, err error) {
 			}
 			signature = said
 		}
-		if k, err = m.cu.newKernel(name, handle, m.life, signature); err == nil {
+		if k, err = m.cu.newKernel(name, handle, m.lifetime, signature); err == nil {
 			m.kernels[name] = k
 		}
 		return err
@@ -214,7 +214,7 @@ func listing(names []string) string {
 // driver before CUDA 12.4 it knows only those that [ModuleOptions] told of.
 func (m *Module) Kernels() []string {
 	var symbols []string
-	if holding(m.life, func() (err error) { symbols, err = m.enumerate(); return err }) != nil {
+	if holding(m.lifetime, func() (err error) { symbols, err = m.enumerate(); return err }) != nil {
 		known := maps.Clone(m.signatures)
 		maps.Copy(known, m.declared)
 		symbols = slices.Collect(maps.Keys(known))
@@ -258,8 +258,8 @@ func Global[T any](m *Module, name string) (*Buffer[T], error) {
 	if m == nil {
 		return nil, fail(op, nil, errNil("module"))
 	}
-	r := memory.Region{Life: m.life}
-	err := holding(m.life, func() error {
+	r := memory.Region{Lifetime: m.lifetime}
+	err := holding(m.lifetime, func() error {
 		element, err := memory.Size[T](1)
 		if err != nil {
 			return err
@@ -280,4 +280,4 @@ func Global[T any](m *Module, name string) (*Buffer[T], error) {
 
 // Close unloads the module once the work that uses it is complete, and ends its
 // kernels and variables.
-func (m *Module) Close() error { return closeObject(m.life) }
+func (m *Module) Close() error { return closeObject(m.lifetime) }

@@ -21,7 +21,7 @@ type KernelInfo struct {
 
 // Info describes the kernel.
 func (k *Kernel) Info() (KernelInfo, error) {
-	return asking("describe "+k.name, k.life, func() (KernelInfo, error) {
+	return asking("describe "+k.name, k.lifetime, func() (KernelInfo, error) {
 		info := KernelInfo{MaxThreadsPerBlock: k.limits.Threads, MaxDynamicShared: k.limits.Shared}
 		var ptx, binary int
 		for attribute, field := range map[driver.FunctionAttribute]*int{
@@ -45,7 +45,7 @@ func (k *Kernel) Info() (KernelInfo, error) {
 
 // SetCachePreference overrides the context's preference for this kernel.
 func (k *Kernel) SetCachePreference(p CachePreference) error {
-	return setting("set the cache preference of "+k.name, k.life, cachePreferences, p, func(config driver.FuncCache) error {
+	return setting("set the cache preference of "+k.name, k.lifetime, cachePreferences, p, func(config driver.FuncCache) error {
 		return k.core.lib.FuncSetCacheConfig(k.handle, config)
 	})
 }
@@ -54,7 +54,7 @@ func (k *Kernel) SetCachePreference(p CachePreference) error {
 // percentage of the most shared memory that a multiprocessor can have. With -1
 // the driver chooses.
 func (k *Kernel) SetSharedCarveout(percent int) error {
-	return fail("set the carveout of "+k.name, k.life, holding(k.life, func() error {
+	return fail("set the carveout of "+k.name, k.lifetime, holding(k.lifetime, func() error {
 		if percent < -1 || percent > 100 {
 			return failure.Invalidf("%d is no percentage; give 0 to 100, or -1", percent)
 		}
@@ -73,7 +73,7 @@ func (k *Kernel) shape(config launch.Config) (shape kernelcall.Shape, err error)
 // Occupancy returns how many blocks of that many threads, and with that much
 // dynamic shared memory, one multiprocessor can run at once.
 func (k *Kernel) Occupancy(threads, shared int) (blocks int, err error) {
-	return asking("find the occupancy of "+k.name, k.life, func() (int, error) {
+	return asking("find the occupancy of "+k.name, k.lifetime, func() (int, error) {
 		if _, err := k.shape(launch.Grid(1).Block(threads).Shared(shared)); err != nil {
 			return 0, err
 		}
@@ -86,7 +86,7 @@ func (k *Kernel) Occupancy(threads, shared int) (blocks int, err error) {
 // given its dynamic shared memory, and the number of such blocks that fill the
 // device. [launch.Over] chooses in the same way, among blocks of up to 256 threads.
 func (k *Kernel) SuggestBlock(shared int) (threads, blocks int, err error) {
-	err = holding(k.life, func() error {
+	err = holding(k.lifetime, func() error {
 		if _, err := k.shape(launch.Over(1).Shared(shared)); err != nil {
 			return err
 		}
@@ -94,12 +94,12 @@ func (k *Kernel) SuggestBlock(shared int) (threads, blocks int, err error) {
 		threads, blocks = int(block), int(grid)
 		return err
 	})
-	return threads, blocks, fail("suggest a block for "+k.name, k.life, err)
+	return threads, blocks, fail("suggest a block for "+k.name, k.lifetime, err)
 }
 
 // MaxClusters returns how many clusters of a launch the device can run at once.
 func (k *Kernel) MaxClusters(config launch.Config, cluster [3]int) (int, error) {
-	return asking("count the clusters of "+k.name, k.life, func() (int, error) {
+	return asking("count the clusters of "+k.name, k.lifetime, func() (int, error) {
 		shape, err := k.shape(config)
 		if err != nil {
 			return 0, err

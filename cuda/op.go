@@ -112,7 +112,7 @@ func (p *plan) keepMemory(uses ...memory.Use) error {
 		if r.Err != nil {
 			return r.Err
 		}
-		if err := p.kept.add(r.Life); err != nil {
+		if err := p.kept.add(r.Lifetime); err != nil {
 			return err
 		}
 	}
@@ -230,7 +230,7 @@ func RecordOp(e *Event) Op {
 			return err
 		}
 		if e.core != p.graph.core {
-			return errForeign(e.life)
+			return errForeign(e.lifetime)
 		}
 		p.records = append(p.records, e.eventState)
 		withParams(p, e.expose(), p.lib.GraphAddEventRecordNode, p.lib.GraphEventRecordNodeSetEvent, p.lib.GraphExecEventRecordNodeSetEvent)
@@ -254,9 +254,9 @@ func (p *plan) keepEvent(e *Event) error {
 	case e == nil:
 		return errNil("event")
 	case !sameDriver(e.core.bare, p.graph.core.bare):
-		return errForeign(e.life)
-	case !p.holds.Add(e.life):
-		return e.life.ErrClosed()
+		return errForeign(e.lifetime)
+	case !p.holds.Add(e.lifetime):
+		return e.lifetime.ErrClosed()
 	}
 	return nil
 }
@@ -269,7 +269,7 @@ func ChildOp(child *Graph) Op {
 		case child == nil:
 			return errNil("graph")
 		case child.core != p.graph.core:
-			return errForeign(child.life)
+			return errForeign(child.lifetime)
 		}
 		return child.whole(func() error {
 			clone, err := p.lib.GraphClone(child.handle)

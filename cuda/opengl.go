@@ -49,7 +49,7 @@ func (gl *OpenGL) Context() *Context { return gl.cu }
 
 // onThread calls f if this thread has an OpenGL context of the right device.
 func (gl *OpenGL) onThread(f func() error) error {
-	return holding(gl.cu.life, func() error {
+	return holding(gl.cu.lifetime, func() error {
 		var devices [16]driver.Device
 		n, err := gl.cu.core.lib.GLGetDevices(&devices[0], uint32(len(devices)), driver.GLDeviceListAll)
 		switch {
@@ -189,7 +189,7 @@ func (gl *OpenGL) submit(op string, s *Stream, resources []*GLResource, mapped b
 			if r == nil {
 				return errNil("resource")
 			}
-			switch err := s.use(r.life, seq); {
+			switch err := s.use(r.lifetime, seq); {
 			case err != nil:
 				return err
 			case r.gl != gl:
@@ -213,7 +213,7 @@ func (gl *OpenGL) submit(op string, s *Stream, resources []*GLResource, mapped b
 // before either context is closed, or they stay until the native one is destroyed.
 func (gl *OpenGL) Reclaim(ctx context.Context) error {
 	return fail("unregister OpenGL resources", gl.cu, gl.onThread(func() error {
-		if err := gl.cu.life.Flush(ctx); err != nil {
+		if err := gl.cu.lifetime.Flush(ctx); err != nil {
 			return err
 		}
 		return gl.unregister()

@@ -22,7 +22,7 @@ func ClearFailure(m launch.Memory) error { return fail("clear a failure", nil, m
 // checkedRead calls read, which waits for the work that has written some memory, and returns
 // the failure of that work.
 func checkedRead(use *memory.Use, read func() error) error {
-	if !use.Life.Contents().Tracked() {
+	if !use.Lifetime.Contents().Tracked() {
 		return read()
 	}
 	id := outcome.NewID()
@@ -33,7 +33,7 @@ func checkedRead(use *memory.Use, read func() error) error {
 		return err
 	}
 	cause.See(outcome.Examined, id)
-	return failure.Newf(failure.ErrDependency, "%v holds no result: %w", use.Life, cause.Err)
+	return failure.Newf(failure.ErrDependency, "%v holds no result: %w", use.Lifetime, cause.Err)
 }
 
 // failureOf is the Err method of memory that the host reads in place.
@@ -48,8 +48,8 @@ func failureOf(r memory.Region) error {
 func (d *Device) newScope() *outcome.Scope {
 	scope := outcome.NewScope()
 	lifetime.TrackerOf(d).AskForFaults(func(ctx context.Context) error {
-		for _, lane := range scope.Lanes() {
-			_ = lane.Wait(ctx) // a lost device or a hang is reported elsewhere
+		for _, timeline := range scope.Timelines() {
+			_ = timeline.Wait(ctx) // a lost device or a hang is reported elsewhere
 		}
 		return scope.Faults()
 	})

@@ -59,20 +59,20 @@ func given[H ~uintptr](handle H) func() (H, error) {
 // adopt makes the life of a handle, as a child of parent.
 func adopt[H any](parent *lifetime.Object, kind string, own Ownership, cost lifetime.Cost, create func() (H, error), destroy func(H) error) (*lifetime.Object, H, error) {
 	var handle H
-	life, err := parent.New(func() (spec lifetime.Spec, err error) {
+	object, err := parent.New(func() (spec lifetime.Spec, err error) {
 		handle, err = reclaiming(create)
 		return own.spec(kind, cost, func() error { return destroy(handle) }), err
 	})
-	return life, handle, err
+	return object, handle, err
 }
 
 // closeObject is the Close method of most types.
-func closeObject(life *lifetime.Object) error {
+func closeObject(object *lifetime.Object) error {
 	if hostThreads.has() {
-		return fail("close", life, errInHostFunction)
+		return fail("close", object, errInHostFunction)
 	}
-	if !life.Close() {
-		return fail("close", nil, life.ErrClosed())
+	if !object.Close() {
+		return fail("close", nil, object.ErrClosed())
 	}
 	return nil
 }

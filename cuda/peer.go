@@ -29,25 +29,25 @@ var peers = struct {
 // offerToPeers notes that peer access covers r, which may be the zero Region.
 // It does not cover images, textures, or memory that has access rights of its own.
 func offerToPeers(r memory.Region) memory.Region {
-	if r.Life != nil {
-		key := weak.Make(r.Life)
+	if r.Lifetime != nil {
+		key := weak.Make(r.Lifetime)
 		peers.offered.Store(key, nil)
-		runtime.AddCleanup(r.Life, func(key weak.Pointer[lifetime.Object]) { peers.offered.Delete(key) }, key)
+		runtime.AddCleanup(r.Lifetime, func(key weak.Pointer[lifetime.Object]) { peers.offered.Delete(key) }, key)
 	}
 	return r
 }
 
 // accepts reports whether work in c may use an object.
-func (c *core) accepts(life *lifetime.Object) bool { return coreOf(life) == c || c.reaches(life) }
+func (c *core) accepts(object *lifetime.Object) bool { return coreOf(object) == c || c.reaches(object) }
 
-func (c *core) reaches(life *lifetime.Object) bool {
-	if pool, ok := life.Home().(*poolState); ok {
+func (c *core) reaches(object *lifetime.Object) bool {
+	if pool, ok := object.Home().(*poolState); ok {
 		_, allowed := pool.peers.Load(weak.Make(c))
 		return allowed
 	}
-	_, linked := peers.links.Load(linkOf(c, coreOf(life)))
+	_, linked := peers.links.Load(linkOf(c, coreOf(object)))
 	if linked {
-		_, linked = peers.offered.Load(weak.Make(life))
+		_, linked = peers.offered.Load(weak.Make(object))
 	}
 	return linked
 }
@@ -89,8 +89,8 @@ func (cu *Context) EnablePeerAccess(peer *Context) error {
 	}))
 }
 
-// nowhere is a lane that never has work.
-var nowhere poll.Lane
+// nowhere is a timeline that never has work.
+var nowhere poll.Timeline
 
 // DisablePeerAccess undoes [Context.EnablePeerAccess]. It first waits for the work
 // of cu, which may be using the access; if ctx ends, the access stays enabled.
@@ -116,12 +116,12 @@ func (cu *Context) DisablePeerAccess(ctx context.Context, peer *Context) error {
 func (c *core) withdraw(ctx context.Context, peer *core) error {
 	// Submissions in progress may have seen the link.
 	drain := func() error {
-		for _, lane := range c.domain.Lanes() {
-			if _, err := lane.BeginContext(ctx); err != nil {
+		for _, timeline := range c.domain.Timelines() {
+			if _, err := timeline.BeginContext(ctx); err != nil {
 				return err
 			}
-			lane.End()
-			if err := lane.Wait(ctx); err != nil {
+			timeline.End()
+			if err := timeline.Wait(ctx); err != nil {
 				return err
 			}
 		}
@@ -132,8 +132,8 @@ func (c *core) withdraw(ctx context.Context, peer *core) error {
 	}
 	// A launch does not check memory again whose last use was on the same stream.
 	for key := range peers.offered.Range {
-		if life := key.(weak.Pointer[lifetime.Object]).Value(); life != nil && coreOf(life) == peer {
-			life.Use(&nowhere, 0)
+		if object := key.(weak.Pointer[lifetime.Object]).Value(); object != nil && coreOf(object) == peer {
+			object.Use(&nowhere, 0)
 		}
 	}
 	return drain()
@@ -155,17 +155,17 @@ func (cu *Context) changeLink(ctx context.Context, peer *Context, change func(li
 	case <-ctx.Done():
 		return ctx.Err()
 	}
-	return holding(cu.life, func() error {
-		return holding(peer.life, func() error { return change(linkOf(cu.core, peer.core)) })
+	return holding(cu.lifetime, func() error {
+		return holding(peer.lifetime, func() error { return change(linkOf(cu.core, peer.core)) })
 	})
 }
 
 // crosses reports whether only a copy can bring r and the work of s together.
 func (s *Stream) crosses(r memory.Region) bool {
-	if s.core.accepts(r.Life) {
+	if s.core.accepts(r.Lifetime) {
 		return false
 	}
-	owner := coreOf(r.Life)
+	owner := coreOf(r.Lifetime)
 	return owner != nil && sameDriver(owner.bare, s.core.bare)
 }
 
@@ -174,26 +174,26 @@ func (s *Stream) submitAcross(enqueue func() error, uses ...memory.Use) error {
 	// The others are held rather than used, which would tell the next launch on s
 	// that they have been checked.
 	var held []*lifetime.Object
-	keep := func(life *lifetime.Object, seq uint64) error {
-		if !s.crosses(memory.Region{Life: life}) {
-			return s.use(life, seq)
+	keep := func(object *lifetime.Object, seq uint64) error {
+		if !s.crosses(memory.Region{Lifetime: object}) {
+			return s.use(object, seq)
 		}
 		if err := s.refuseInCapture("a copy between contexts without peer access"); err != nil {
 			return err
 		}
-		if !life.Hold() {
-			return life.ErrClosed()
+		if !object.Hold() {
+			return object.ErrClosed()
 		}
-		held = append(held, life)
-		return s.awaitZeros(life)
+		held = append(held, object)
+		return s.awaitZeros(object)
 	}
 	err := s.submit(func(seq uint64) error { return s.enqueueOn("copy", seq, enqueue, keep, uses) })
 	if held != nil {
-		fence := s.lane.Fence() // even a failure may have submitted some parts
+		fence := s.timeline.Fence() // even a failure may have submitted some parts
 		go func() {
 			fence.Settle()
-			for _, life := range held {
-				life.Unhold()
+			for _, object := range held {
+				object.Unhold()
 			}
 		}()
 	}
@@ -202,7 +202,7 @@ func (s *Stream) submitAcross(enqueue func() error, uses ...memory.Use) error {
 
 // copyPeer is copyRect where the context of s has no access to one of the rects.
 func (s *Stream) copyPeer(to, from rect) error {
-	lib, dst, src := s.core.lib, coreOf(to.Life).handle, coreOf(from.Life).handle
+	lib, dst, src := s.core.lib, coreOf(to.Lifetime).handle, coreOf(from.Lifetime).handle
 	switch dense := to.dense() && from.dense(); {
 	case dense && to.Host == nil && from.Host == nil:
 		return lib.MemcpyPeerAsync(driver.DevicePtr(to.Address), dst, driver.DevicePtr(from.Address), src, uint64(to.Size), s.handle)

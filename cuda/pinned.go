@@ -101,7 +101,7 @@ func newPinned[T any](r memory.Region, err error) (*Pinned[T], error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Life.Contents().MarkOnHost()
+	r.Lifetime.Contents().MarkOnHost()
 	return &Pinned[T]{memory.ViewOf[T](offerToPeers(r)), true}, nil
 }
 

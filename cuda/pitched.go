@@ -94,7 +94,7 @@ func Reshape[T any](span launch.Span[T], size ...int) *Pitched[T] {
 	case r.Err != nil:
 		err = r.Err
 	case err == nil && b.Bytes() != r.Size:
-		err = failure.Invalidf("%d elements of %v cannot take the shape %v; slice them to match", memory.Len[T](r), r.Life, size)
+		err = failure.Invalidf("%d elements of %v cannot take the shape %v; slice them to match", memory.Len[T](r), r.Lifetime, size)
 	}
 	if err != nil {
 		return &Pitched[T]{view: memory.ViewOf[T](memory.BadView(r, err))}

@@ -18,8 +18,8 @@ import (
 type Pool struct {
 	_ [0]func()
 
-	cu   *Context
-	life *lifetime.Object
+	cu       *Context
+	lifetime *lifetime.Object
 	*poolState
 }
 
@@ -78,7 +78,7 @@ func (cu *Context) WrapPool(handle driver.MemoryPool, own Ownership) (*Pool, err
 func (cu *Context) newPool(own Ownership, create func() (driver.MemoryPool, error)) (*Pool, error) {
 	lib := cu.core.lib
 	p := &poolState{lib: lib}
-	life, err := cu.life.New(func() (spec lifetime.Spec, err error) {
+	object, err := cu.lifetime.New(func() (spec lifetime.Spec, err error) {
 		if p.idle, err = reclaiming(func() (driver.Stream, error) { return lib.StreamCreate(driver.StreamNonBlocking) }); err != nil {
 			return spec, err
 		}
@@ -95,7 +95,7 @@ func (cu *Context) newPool(own Ownership, create func() (driver.MemoryPool, erro
 	if err != nil {
 		return nil, err
 	}
-	return &Pool{cu: cu, life: life, poolState: p}, nil
+	return &Pool{cu: cu, lifetime: object, poolState: p}, nil
 }
 
 func (d *Device) place() driver.MemLocation {
@@ -130,7 +130,7 @@ func allocFrom[T any](p *Pool, s *Stream, n int, zeroed bool) (*Buffer[T], error
 	case s == nil:
 		return nil, fail(op, p, errNil("stream"))
 	case s.core != p.cu.core:
-		return nil, fail(op, p, errForeign(s.life))
+		return nil, fail(op, p, errForeign(s.lifetime))
 	}
 	size, err := memory.Size[T](n)
 	r := memory.Region{Size: size}
@@ -143,7 +143,7 @@ func allocFrom[T any](p *Pool, s *Stream, n int, zeroed bool) (*Buffer[T], error
 				}
 				err := s.setZero(r.Address, size)
 				if err != nil {
-					r.Life.Close()
+					r.Lifetime.Close()
 				}
 				return err
 			})
@@ -157,13 +157,13 @@ func allocFrom[T any](p *Pool, s *Stream, n int, zeroed bool) (*Buffer[T], error
 
 func (p *Pool) allocate(s *Stream, r *memory.Region, seq uint64) (err error) {
 	if s.capture != nil {
-		return holding(p.life, func() error {
+		return holding(p.lifetime, func() error {
 			return s.capture.graph.allocate(r, func() (driver.DevicePtr, error) {
 				return p.lib.MemAllocFromPoolAsync(uint64(r.Size), p.handle, s.handle)
 			})
 		})
 	}
-	r.Life, err = p.life.New(func() (lifetime.Spec, error) {
+	r.Lifetime, err = p.lifetime.New(func() (lifetime.Spec, error) {
 		if r.Size == 0 {
 			return lifetime.Spec{Kind: "buffer"}, nil
 		}
@@ -172,7 +172,7 @@ func (p *Pool) allocate(s *Stream, r *memory.Region, seq uint64) (err error) {
 			return lifetime.Spec{}, err
 		}
 		r.Address = uint64(b.address)
-		return lifetime.Spec{Kind: "buffer", Release: b.release, Recycler: b, Home: p.poolState, Origin: lifetime.Submission{Lane: s.lane, Seq: seq}}, nil
+		return lifetime.Spec{Kind: "buffer", Release: b.release, Recycler: b, Home: p.poolState, Origin: lifetime.Submission{Timeline: s.timeline, Seq: seq}}, nil
 	})
 	return err
 }
@@ -185,7 +185,7 @@ type PoolUsage struct {
 
 // Usage returns how much memory the pool has.
 func (p *Pool) Usage() (PoolUsage, error) {
-	return asking("read the usage", p.life, func() (PoolUsage, error) {
+	return asking("read the usage", p.lifetime, func() (PoolUsage, error) {
 		var u PoolUsage
 		for attribute, field := range map[driver.MemPoolAttribute]*int64{
 			driver.MemPoolAttrUsedMemCurrent: &u.Used, driver.MemPoolAttrUsedMemHigh: &u.PeakUsed,
@@ -202,14 +202,14 @@ func (p *Pool) Usage() (PoolUsage, error) {
 // Trim gives unused memory back to the device, until the pool is down to keep bytes.
 // What a stream freed last may stay until that stream is idle.
 func (p *Pool) Trim(keep int64) error {
-	return fail("trim", p, holding(p.life, func() error {
+	return fail("trim", p, holding(p.lifetime, func() error {
 		if keep < 0 {
 			return failure.Invalidf("%d bytes is negative", keep)
 		}
 		// The driver counts memory as unused only once a wait has seen it freed, and
 		// polling is no such wait.
-		for _, lane := range p.cu.core.domain.Lanes() {
-			lane.IfIdle(func(q poll.Queue) {
+		for _, timeline := range p.cu.core.domain.Timelines() {
+			timeline.IfIdle(func(q poll.Queue) {
 				if stream, ok := q.(streamQueue); ok {
 					_ = p.lib.StreamSynchronize(stream.handle) // a fault shows in the next call too
 				}
@@ -225,7 +225,7 @@ func (p *Pool) Trim(keep int64) error {
 // SetThreshold makes the driver trim the pool to that many bytes whenever a thread
 // waits inside it, as [Context.Wait] and foreign code do. The default pool starts at 0.
 func (p *Pool) SetThreshold(bytes int64) error {
-	return fail("set the threshold", p, holding(p.life, func() error {
+	return fail("set the threshold", p, holding(p.lifetime, func() error {
 		if bytes < 0 {
 			return failure.Invalidf("%d bytes is negative", bytes)
 		}
@@ -237,12 +237,12 @@ func (p *Pool) SetThreshold(bytes int64) error {
 // pool's memory, which [Context.EnablePeerAccess] does not cover. Wait for that
 // work before you take the access away.
 func (p *Pool) SetPeerAccess(peer *Context, allowed bool) error {
-	return fail("set a peer's access", p, holding(p.life, func() error {
+	return fail("set a peer's access", p, holding(p.lifetime, func() error {
 		switch {
 		case peer == nil:
 			return errNil("context")
-		case peer.life.Closed() || !sameDriver(peer.core.bare, p.cu.core.bare):
-			return errForeign(peer.life)
+		case peer.lifetime.Closed() || !sameDriver(peer.core.bare, p.cu.core.bare):
+			return errForeign(peer.lifetime)
 		}
 		access, key := driver.MemAccessDesc{Location: peer.device.place()}, weak.Make(peer.core)
 		if allowed {
@@ -265,7 +265,7 @@ func (p *Pool) Context() *Context { return p.cu }
 func (p *Pool) Handle() driver.MemoryPool { return p.handle }
 
 // String names the pool as errors do.
-func (p *Pool) String() string { return p.life.String() }
+func (p *Pool) String() string { return p.lifetime.String() }
 
 // Close closes the pool and its buffers. Their memory outlives pending work.
-func (p *Pool) Close() error { return closeObject(p.life) }
+func (p *Pool) Close() error { return closeObject(p.lifetime) }

@@ -83,7 +83,7 @@ func cut[T any](r rect, axis memory.Axis, i, j int) rect {
 	}
 	b, err := r.Cut(axis, i, j, memory.SizeOf[T]())
 	if err != nil {
-		return rect{Region: memory.BadView(r.Region, fmt.Errorf("%w of %v", err, r.Life))}
+		return rect{Region: memory.BadView(r.Region, fmt.Errorf("%w of %v", err, r.Lifetime))}
 	}
 	return r.part(b)
 }
@@ -98,7 +98,7 @@ func sizeText[T any](r rect) string {
 }
 
 func (r rect) overlaps(other rect) bool {
-	if r.Life.Domain() != other.Life.Domain() || r.array != other.array {
+	if r.Lifetime.Domain() != other.Lifetime.Domain() || r.array != other.array {
 		return false
 	}
 	if r.array != 0 {
@@ -132,37 +132,37 @@ func (s *Stream) submitCopy(to, from rect) error {
 		return s.submitAcross(func() error { return s.copyBetween(to, from) }, to.use(memory.Overwrite), from.use(memory.Read))
 	}
 	// The driver would do this copy on the calling thread, after waiting for the stream.
-	detour, err := s.detour("copy", to.Bytes(), 1)
+	bounce, err := s.bounce("copy", to.Bytes(), 1)
 	if err != nil {
 		return err
 	}
-	defer detour.Life.Close()
+	defer bounce.Lifetime.Close()
 	return s.submitAcross(func() error {
-		return inParts(to.Box, detour, func(part memory.Box, stop rect) error {
+		return inParts(to.Box, bounce, func(part memory.Box, stop rect) error {
 			if err := s.copyRect(stop, from.part(part)); err != nil {
 				return err
 			}
 			return s.copyRect(to.part(part), stop)
 		})
-	}, to.use(memory.Overwrite), from.use(memory.Read), reading(detour))
+	}, to.use(memory.Overwrite), from.use(memory.Read), reading(bounce))
 }
 
-// detourSize bounds the device memory that an operation borrows.
-const detourSize = 16 << 20
+// bounceSize bounds the device memory that an operation borrows.
+const bounceSize = 16 << 20
 
-// detour allocates device memory, in whole units, for size bytes to pass through.
+// bounce allocates device memory, in whole units, for size bytes to pass through.
 // The caller closes it.
-func (s *Stream) detour(op string, size, unit int) (memory.Region, error) {
-	r, err := allocate[byte](s.cu, min(size, max(1, detourSize/unit)*unit))
+func (s *Stream) bounce(op string, size, unit int) (memory.Region, error) {
+	r, err := allocate[byte](s.cu, min(size, max(1, bounceSize/unit)*unit))
 	return r, fail(op, s, err)
 }
 
-// inParts covers a box with parts that fit in detour, and calls f for each, with
-// the start of detour in its shape.
-func inParts(b memory.Box, detour memory.Region, f func(part memory.Box, stop rect) error) error {
-	for i := 0; i < b.Bytes(); i += detour.Size {
-		for _, part := range b.Parts(i, min(i+detour.Size, b.Bytes())) {
-			if err := f(part, packed(detour, part)); err != nil {
+// inParts covers a box with parts that fit in bounce, and calls f for each, with
+// the start of bounce in its shape.
+func inParts(b memory.Box, bounce memory.Region, f func(part memory.Box, stop rect) error) error {
+	for i := 0; i < b.Bytes(); i += bounce.Size {
+		for _, part := range b.Parts(i, min(i+bounce.Size, b.Bytes())) {
+			if err := f(part, packed(bounce, part)); err != nil {
 				return err
 			}
 		}
@@ -224,7 +224,7 @@ func transferRect[T any](ctx context.Context, op string, dir stage.Direction, s 
 	case bad != nil:
 		bad = fmt.Errorf("%v is %s: %w", r.Region, sizeText[T](r), bad)
 	case r.Host != nil:
-		bad = failure.Invalidf("%v is host memory already; use Pinned.Data", r.Life)
+		bad = failure.Invalidf("%v is host memory already; use Pinned.Data", r.Lifetime)
 	}
 	return s.transfer(ctx, op, dir, r, memory.Bytes(host), layout, bad)
 }

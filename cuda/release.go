@@ -14,7 +14,7 @@ func (d *Device) newContext(handle driver.Context, own Ownership, destroy func()
 		core.owners++
 		cores.mu.Unlock()
 	}
-	life := core.domain.NewRoot(lifetime.Spec{Kind: "context", Cost: lifetime.Unknown, Release: func() {
+	object := core.domain.NewRoot(lifetime.Spec{Kind: "context", Cost: lifetime.Unknown, Release: func() {
 		defer leave()
 		core.close()
 		if own.owned {
@@ -23,7 +23,7 @@ func (d *Device) newContext(handle driver.Context, own Ownership, destroy func()
 			release()
 		}
 	}}, lifetime.TrackerOf(d))
-	return &Context{device: d, core: core, life: life, borrowed: own.borrowed(), scope: d.newScope()}
+	return &Context{device: d, core: core, lifetime: object, borrowed: own.borrowed(), scope: d.newScope()}
 }
 
 // close ends one use. By the last, every stream has drained.

@@ -15,7 +15,7 @@ type ExternalSemaphore struct {
 	_ [0]func()
 
 	cu       *Context
-	life     *lifetime.Object
+	lifetime *lifetime.Object
 	handle   driver.ExternalSemaphore
 	timeline bool
 }
@@ -55,11 +55,11 @@ func (cu *Context) WrapExternalSemaphore(handle driver.ExternalSemaphore, own Ow
 }
 
 func (cu *Context) newSemaphore(opts *ExternalSemaphoreOptions, own Ownership, create func() (driver.ExternalSemaphore, error)) (*ExternalSemaphore, error) {
-	life, handle, err := adopt(cu.life, "semaphore", own, lifetime.Stalling, create, cu.core.lib.DestroyExternalSemaphore)
+	object, handle, err := adopt(cu.lifetime, "semaphore", own, lifetime.Stalling, create, cu.core.lib.DestroyExternalSemaphore)
 	if err != nil {
 		return nil, err
 	}
-	return &ExternalSemaphore{cu: cu, life: life, handle: handle, timeline: valueOf(opts).Timeline}, nil
+	return &ExternalSemaphore{cu: cu, lifetime: object, handle: handle, timeline: valueOf(opts).Timeline}, nil
 }
 
 // Signal signals sem after the work submitted to s so far. A timeline semaphore
@@ -91,7 +91,7 @@ func (s *Stream) submitSemaphore(op string, sem *ExternalSemaphore, value uint64
 		if sem == nil {
 			return errNil("semaphore")
 		}
-		if err := s.use(sem.life, seq); err != nil {
+		if err := s.use(sem.lifetime, seq); err != nil {
 			return err
 		}
 		if !sem.timeline && value != 0 {
@@ -108,7 +108,7 @@ func (sem *ExternalSemaphore) Context() *Context { return sem.cu }
 func (sem *ExternalSemaphore) Handle() driver.ExternalSemaphore { return sem.handle }
 
 // String names the semaphore as errors do.
-func (sem *ExternalSemaphore) String() string { return sem.life.String() }
+func (sem *ExternalSemaphore) String() string { return sem.lifetime.String() }
 
 // Close gives up the import once its signals and waits are complete.
-func (sem *ExternalSemaphore) Close() error { return closeObject(sem.life) }
+func (sem *ExternalSemaphore) Close() error { return closeObject(sem.lifetime) }

@@ -31,16 +31,16 @@ func nameOf[C ~uint8](c C, names ...string) string {
 }
 
 // asking is [holding] for a public method that has a result.
-func asking[T any](op string, life *lifetime.Object, ask func() (T, error)) (result T, err error) {
-	if err = holding(life, func() (err error) { result, err = ask(); return err }); err != nil {
-		return *new(T), fail(op, life, err)
+func asking[T any](op string, object *lifetime.Object, ask func() (T, error)) (result T, err error) {
+	if err = holding(object, func() (err error) { result, err = ask(); return err }); err != nil {
+		return *new(T), fail(op, object, err)
 	}
 	return result, nil
 }
 
 // setting is [holding] for a public method that passes a constant to the driver.
-func setting[N any, C ~uint8](op string, life *lifetime.Object, table []N, c C, set func(N) error) error {
-	return fail(op, life, holding(life, func() error {
+func setting[N any, C ~uint8](op string, object *lifetime.Object, table []N, c C, set func(N) error) error {
+	return fail(op, object, holding(object, func() error {
 		n, err := native(table, c)
 		if err != nil {
 			return err
@@ -62,7 +62,7 @@ type ContextInfo struct {
 
 // Info describes the context.
 func (cu *Context) Info() (ContextInfo, error) {
-	return asking("describe", cu.life, func() (info ContextInfo, err error) {
+	return asking("describe", cu.lifetime, func() (info ContextInfo, err error) {
 		lib := cu.core.lib
 		flags, err := lib.CtxGetFlags()
 		if err != nil {
@@ -109,7 +109,7 @@ var limits = []driver.Limit{
 
 // Limit returns the value of a limit.
 func (cu *Context) Limit(limit Limit) (value int, err error) {
-	err = setting("read a limit", cu.life, limits, limit, func(limit driver.Limit) error {
+	err = setting("read a limit", cu.lifetime, limits, limit, func(limit driver.Limit) error {
 		n, err := cu.core.lib.CtxGetLimit(limit)
 		value = int(n)
 		return err
@@ -120,7 +120,7 @@ func (cu *Context) Limit(limit Limit) (value int, err error) {
 // SetLimit sets a limit, which the driver may round. It may wait for the context's
 // pending work and captures, so set limits before the work starts.
 func (cu *Context) SetLimit(limit Limit, value int) error {
-	return setting("set a limit", cu.life, limits, limit, func(limit driver.Limit) error {
+	return setting("set a limit", cu.lifetime, limits, limit, func(limit driver.Limit) error {
 		if value < 0 {
 			return failure.Invalidf("%d is negative", value)
 		}
@@ -150,7 +150,7 @@ var cachePreferences = []driver.FuncCache{driver.FuncCachePreferNone, driver.Fun
 
 // CachePreference returns the preference for kernels that have none of their own.
 func (cu *Context) CachePreference() (CachePreference, error) {
-	return asking("read the cache preference", cu.life, func() (CachePreference, error) {
+	return asking("read the cache preference", cu.lifetime, func() (CachePreference, error) {
 		config, err := cu.core.lib.CtxGetCacheConfig()
 		return constantOf[CachePreference](cachePreferences, config), err
 	})
@@ -158,7 +158,7 @@ func (cu *Context) CachePreference() (CachePreference, error) {
 
 // SetCachePreference sets the preference for kernels that have none of their own.
 func (cu *Context) SetCachePreference(p CachePreference) error {
-	return setting("set the cache preference", cu.life, cachePreferences, p, cu.core.lib.CtxSetCacheConfig)
+	return setting("set the cache preference", cu.lifetime, cachePreferences, p, cu.core.lib.CtxSetCacheConfig)
 }
 
 // BankSize is the width of a bank of shared memory. Devices from compute
@@ -178,7 +178,7 @@ var bankSizes = []driver.SharedConfig{driver.SharedMemConfigDefaultBankSize, dri
 
 // BankSize returns the width of the banks of shared memory.
 func (cu *Context) BankSize() (BankSize, error) {
-	return asking("read the bank size", cu.life, func() (BankSize, error) {
+	return asking("read the bank size", cu.lifetime, func() (BankSize, error) {
 		config, err := cu.core.lib.CtxGetSharedMemConfig() //nolint:staticcheck // deprecated, and without a successor
 		return constantOf[BankSize](bankSizes, config), err
 	})
@@ -186,11 +186,11 @@ func (cu *Context) BankSize() (BankSize, error) {
 
 // SetBankSize asks for a width of the banks of shared memory.
 func (cu *Context) SetBankSize(size BankSize) error {
-	return setting("set the bank size", cu.life, bankSizes, size, cu.core.lib.CtxSetSharedMemConfig) //nolint:staticcheck // deprecated, and without a successor
+	return setting("set the bank size", cu.lifetime, bankSizes, size, cu.core.lib.CtxSetSharedMemConfig) //nolint:staticcheck // deprecated, and without a successor
 }
 
 // ResetPersistingL2 makes the lines that an [AccessWindow] left in the L2 cache
 // ordinary again.
 func (cu *Context) ResetPersistingL2() error {
-	return fail("reset the L2 cache", cu, holding(cu.life, cu.core.lib.CtxResetPersistingL2Cache))
+	return fail("reset the L2 cache", cu, holding(cu.lifetime, cu.core.lib.CtxResetPersistingL2Cache))
 }

@@ -17,20 +17,20 @@ import (
 // side by side. Submitting returns at once, unless about a thousand operations
 // are pending already: then the driver blocks until there is room.
 type Stream struct {
-	cu      *Context
-	core    *core
-	life    *lifetime.Object
-	lane    *poll.Lane
-	handle  driver.Stream
-	quick   *driver.Lib            // core.bare, unless the stream is foreign and may be a default one
-	frame   kernelcall.Frame       // used within a submission
-	config  driver.LaunchConfig    // likewise
-	recent  atomic.Pointer[Kernel] // the last Go kernel
-	capture *capture               // set on the streams of [Context.Capture]
-	journal *outcome.Journal       // nil in a capture
-	claims  []outcome.Use          // used within a submission
-	spares  *spares
-	tap     bridge.Tap // of a trace; used within a submission
+	cu       *Context
+	core     *core
+	lifetime *lifetime.Object
+	timeline *poll.Timeline
+	handle   driver.Stream
+	quick    *driver.Lib            // core.bare, unless the stream is foreign and may be a default one
+	frame    kernelcall.Frame       // used within a submission
+	config   driver.LaunchConfig    // likewise
+	recent   atomic.Pointer[Kernel] // the last Go kernel
+	capture  *capture               // set on the streams of [Context.Capture]
+	journal  *outcome.Journal       // nil in a capture
+	claims   []outcome.Use          // used within a submission
+	spares   *spares
+	tap      bridge.Tap // of a trace; used within a submission
 }
 
 // StreamOptions are the options of [Context.NewStream].
@@ -79,7 +79,7 @@ func (cu *Context) WrapStream(handle driver.Stream, own Ownership) (*Stream, err
 	if err != nil {
 		return nil, fail("wrap a stream", cu, err)
 	}
-	s.lane.Expose()
+	s.timeline.Expose()
 	s.quick = cu.core.lib
 	return s, nil
 }
@@ -94,15 +94,15 @@ func (cu *Context) DefaultStream() (*Stream, error) {
 func (cu *Context) newStream(own Ownership, create func() (driver.Stream, error)) (*Stream, error) {
 	core := cu.core
 	s := &Stream{cu: cu, core: core, quick: core.bare, spares: new(spares)}
-	life, err := cu.life.New(func() (lifetime.Spec, error) {
+	object, err := cu.lifetime.New(func() (lifetime.Spec, error) {
 		handle, err := reclaiming(create)
 		if err != nil {
 			return lifetime.Spec{}, err
 		}
-		lane := core.poller.Lane(streamQueue{core, handle})
-		core.domain.AddLane(lane)
-		journal := cu.scope.NewJournal(lane, uintptr(handle))
-		s.handle, s.lane, s.journal = handle, lane, journal
+		timeline := core.poller.Timeline(streamQueue{core, handle})
+		core.domain.AddTimeline(timeline)
+		journal := cu.scope.NewJournal(timeline, uintptr(handle))
+		s.handle, s.timeline, s.journal = handle, timeline, journal
 
 		spec := own.spec("stream", lifetime.Prompt, func() error {
 			_ = core.lib.StreamSynchronize(handle) // it has drained; see Pool.Trim
@@ -110,14 +110,14 @@ func (cu *Context) newStream(own Ownership, create func() (driver.Stream, error)
 		})
 		var last *poll.Watch
 		if own.borrowed() { // the handle may be gone once Close returns
-			spec.Closing = func() { last = lane.Seal() }
+			spec.Closing = func() { last = timeline.Seal() }
 		}
 		spec.Drain = func() {
 			if last == nil {
-				last = lane.Seal()
+				last = timeline.Seal()
 			}
 			last.Settle()
-			core.domain.RemoveLane(lane)
+			core.domain.RemoveTimeline(timeline)
 			journal.Close()
 		}
 		return spec, nil
@@ -125,7 +125,7 @@ func (cu *Context) newStream(own Ownership, create func() (driver.Stream, error)
 	if err != nil {
 		return nil, err
 	}
-	s.life = life
+	s.lifetime = object
 	return s, nil
 }
 
@@ -137,7 +137,7 @@ type streamQueue struct {
 
 func (q streamQueue) Idle() (bool, error) { return q.core.ready(q.core.lib.StreamQuery(q.handle)) }
 
-func (q streamQueue) Mark() (poll.Marker, error) {
+func (q streamQueue) Record() (poll.Event, error) {
 	return q.core.mark(q.handle, driver.EventDisableTiming)
 }
 
@@ -147,47 +147,47 @@ func (s *Stream) Context() *Context { return s.cu }
 // Handle returns the native stream, which is valid until Close. Waits on s cover
 // the work that is submitted through it.
 func (s *Stream) Handle() driver.Stream {
-	s.lane.Expose()
+	s.timeline.Expose()
 	return s.handle
 }
 
 // String names the stream as errors do.
-func (s *Stream) String() string { return s.life.String() }
+func (s *Stream) String() string { return s.lifetime.String() }
 
 // submit runs one submission, numbered seq.
 func (s *Stream) submit(enqueue func(seq uint64) error) error {
 	if hostThreads.has() {
 		return errInHostFunction
 	}
-	seq := s.lane.Begin()
-	defer s.lane.End()
-	if s.life.Closed() {
-		return s.life.ErrClosed()
+	seq := s.timeline.Begin()
+	defer s.timeline.End()
+	if s.lifetime.Closed() {
+		return s.lifetime.ErrClosed()
 	}
 	return enqueue(seq)
 }
 
 // use keeps an object of s's context until the submission seq is complete, or in
 // a capture, for as long as the graph. New memory is zeroed first.
-func (s *Stream) use(life *lifetime.Object, seq uint64) error {
+func (s *Stream) use(object *lifetime.Object, seq uint64) error {
 	if s.capture != nil {
-		return s.capture.kept.add(life)
+		return s.capture.kept.add(object)
 	}
-	if err := s.core.checkUse(life, nil); err != nil {
+	if err := s.core.checkUse(object, nil); err != nil {
 		return err
 	}
-	if !life.Use(s.lane, seq) {
-		return life.ErrClosed()
+	if !object.Use(s.timeline, seq) {
+		return object.ErrClosed()
 	}
-	return s.awaitZeros(life)
+	return s.awaitZeros(object)
 }
 
 // errForeign is the error for an object of another native context.
-func errForeign(life *lifetime.Object) error {
-	if life.Closed() {
-		return life.ErrClosed()
+func errForeign(object *lifetime.Object) error {
+	if object.Closed() {
+		return object.ErrClosed()
 	}
-	return failure.Newf(ErrWrongContext, "%v belongs to another context than the stream; make both from one context", life)
+	return failure.Newf(ErrWrongContext, "%v belongs to another context than the stream; make both from one context", object)
 }
 
 // Record makes e stand for the work submitted to s so far. Those who already
@@ -200,13 +200,13 @@ func (s *Stream) Record(e *Event) error {
 		return fail("record an event", s, s.submit(func(uint64) error { return s.capture.record(s, e) }))
 	}
 	var err error
-	switch seq := s.lane.Begin(); {
-	case s.life.Closed():
-		err = s.life.ErrClosed()
+	switch seq := s.timeline.Begin(); {
+	case s.lifetime.Closed():
+		err = s.lifetime.ErrClosed()
 	case e == nil:
 		err = errNil("event")
 	case e.core != s.core:
-		err = errForeign(e.life)
+		err = errForeign(e.lifetime)
 	default:
 		if err = e.lock(); err == nil {
 			err = e.record(s, seq)
@@ -216,7 +216,7 @@ func (s *Stream) Record(e *Event) error {
 			e.mu.Unlock()
 		}
 	}
-	s.lane.End()
+	s.timeline.End()
 	if err != nil {
 		return fail("record an event", s, err)
 	}
@@ -235,7 +235,7 @@ func (s *Stream) After(e *Event) error {
 			return s.capture.after(s, e)
 		}
 		if !sameDriver(e.core.bare, s.core.bare) {
-			return errForeign(e.life)
+			return errForeign(e.lifetime)
 		}
 		if err := e.lock(); err != nil {
 			return err
@@ -257,8 +257,8 @@ func (s *Stream) checkWait() error {
 	switch {
 	case hostThreads.has():
 		return errInHostFunction
-	case s.life.Closed():
-		return s.life.ErrClosed()
+	case s.lifetime.Closed():
+		return s.lifetime.ErrClosed()
 	}
 	return s.refuseInCapture("waiting on the host")
 }
@@ -267,7 +267,7 @@ func (s *Stream) checkWait() error {
 // the failures that nobody has seen.
 func (s *Stream) Query() (idle bool, err error) {
 	if err = s.checkWait(); err == nil {
-		idle, err = s.lane.Idle()
+		idle, err = s.timeline.Idle()
 	}
 	if idle {
 		err = s.journal.Queried()
@@ -282,7 +282,7 @@ func (s *Stream) Wait(ctx context.Context) error {
 		return fail("wait", s, err)
 	}
 	waits := s.journal.Waits()
-	err := s.lane.Wait(ctx)
+	err := s.timeline.Wait(ctx)
 	if err == nil {
 		err = s.journal.Waited(waits)
 	}
@@ -292,7 +292,7 @@ func (s *Stream) Wait(ctx context.Context) error {
 // Close closes the stream. Its pending work goes on, and so do waits for it. It returns the
 // failures that have happened and that nobody has seen. Later ones go to [Context.Wait].
 func (s *Stream) Close() error {
-	if err := closeObject(s.life); err != nil || s.capture != nil {
+	if err := closeObject(s.lifetime); err != nil || s.capture != nil {
 		return err
 	}
 	return s.journal.Left()

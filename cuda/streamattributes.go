@@ -24,7 +24,7 @@ var syncPolicies = []driver.SynchronizationPolicy{driver.SyncPolicyAuto, driver.
 
 // Info describes the stream as the driver has it, which suits a wrapped one too.
 func (s *Stream) Info() (StreamInfo, error) {
-	return asking("describe", s.life, func() (info StreamInfo, err error) {
+	return asking("describe", s.lifetime, func() (info StreamInfo, err error) {
 		lib := s.core.lib
 		flags, err := lib.StreamGetFlags(s.handle)
 		if err != nil {
@@ -50,7 +50,7 @@ func (s *Stream) Info() (StreamInfo, error) {
 
 // SetScheduling sets how foreign code waits for the stream.
 func (s *Stream) SetScheduling(scheduling Scheduling) error {
-	return setting("set the scheduling", s.life, syncPolicies, scheduling, func(policy driver.SynchronizationPolicy) error {
+	return setting("set the scheduling", s.lifetime, syncPolicies, scheduling, func(policy driver.SynchronizationPolicy) error {
 		var value driver.StreamAttrValue
 		*value.SyncPolicy() = policy
 		return s.core.lib.StreamSetAttribute(s.handle, driver.LaunchAttributeSynchronizationPolicy, &value)
@@ -80,7 +80,7 @@ func (s *Stream) SetAccessWindow(w *AccessWindow) error {
 			if isTextureOrSurface(w.Memory) {
 				return failure.Invalidf("%v has no address; give the buffer that it reads", r)
 			}
-			if err := s.use(r.Life, seq); err != nil {
+			if err := s.use(r.Lifetime, seq); err != nil {
 				return err
 			}
 			most, err := s.core.lib.DeviceGetAttribute(driver.DeviceAttributeMaxAccessPolicyWindowSize, s.cu.device.handle)
@@ -109,8 +109,8 @@ func (s *Stream) CopyAttributes(from *Stream) error {
 			return errNil("stream")
 		}
 		if from.core != s.core {
-			return errForeign(from.life)
+			return errForeign(from.lifetime)
 		}
-		return holding(from.life, func() error { return s.core.lib.StreamCopyAttributes(s.handle, from.handle) })
+		return holding(from.lifetime, func() error { return s.core.lib.StreamCopyAttributes(s.handle, from.handle) })
 	}))
 }

@@ -19,8 +19,8 @@ func (s *Stream) setTap(tap bridge.Tap) (stop func(), err error) {
 		return nil
 	})
 	return func() {
-		s.lane.Begin()
-		defer s.lane.End()
+		s.timeline.Begin()
+		defer s.timeline.End()
 		s.tap = nil
 	}, err
 }

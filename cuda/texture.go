@@ -72,13 +72,13 @@ func NewTexture[T any](src Rect[T], opts *TextureOptions) (*Texture, error) {
 		return nil, fail(op, r, err)
 	}
 	if r.array != 0 && desc.AddressMode[1] == driver.TRAddressModeBorder {
-		if shape, err := coreOf(r.Life).lib.Array3DGetDescriptor(r.array); err == nil && shape.Height == 0 {
+		if shape, err := coreOf(r.Lifetime).lib.Array3DGetDescriptor(r.array); err == nil && shape.Height == 0 {
 			// The device samples a row as the edge of a plane, and would blend in its border.
 			desc.AddressMode[1] = driver.TRAddressModeClamp
 		}
 	}
-	lib := coreOf(r.Life).lib
-	v, err := adoptObject(r.Life, "texture", Owned(), func() (driver.TexObject, error) {
+	lib := coreOf(r.Lifetime).lib
+	v, err := adoptObject(r.Lifetime, "texture", Owned(), func() (driver.TexObject, error) {
 		handle, err := lib.TexObjectCreate(&resource, &desc, nil)
 		if r.array == 0 && errors.Is(err, driver.ErrInvalidValue) {
 			err = fmt.Errorf("%w: the memory is too large for a texture, or not aligned as AllocPitched aligns it; copy it to an Image", err)
@@ -164,7 +164,7 @@ func (p *Pitched[T]) resource() (resource driver.ResourceDesc, format driver.Arr
 // WrapTexture makes a Texture from a native texture object of this context, whose
 // memory its owner must keep.
 func (cu *Context) WrapTexture(handle driver.TexObject, own Ownership) (*Texture, error) {
-	v, err := adoptObject(cu.life, "texture", own, givenObject(handle), cu.core.lib.TexObjectDestroy)
+	v, err := adoptObject(cu.lifetime, "texture", own, givenObject(handle), cu.core.lib.TexObjectDestroy)
 	if err != nil {
 		return nil, fail("wrap a texture", cu, err)
 	}
@@ -201,8 +201,8 @@ func NewSurface[T any](a *Image[T]) (*Surface, error) {
 	if err != nil {
 		return nil, fail(op, r, err)
 	}
-	lib := coreOf(r.Life).lib
-	v, err := adoptObject(r.Life, "surface", Owned(), func() (driver.SurfObject, error) { return lib.SurfObjectCreate(&resource) }, lib.SurfObjectDestroy)
+	lib := coreOf(r.Lifetime).lib
+	v, err := adoptObject(r.Lifetime, "surface", Owned(), func() (driver.SurfObject, error) { return lib.SurfObjectCreate(&resource) }, lib.SurfObjectDestroy)
 	if err != nil {
 		return nil, fail(op, r, err)
 	}
@@ -213,7 +213,7 @@ func NewSurface[T any](a *Image[T]) (*Surface, error) {
 // WrapSurface makes a Surface from a native surface object of this context, whose
 // image its owner must keep.
 func (cu *Context) WrapSurface(handle driver.SurfObject, own Ownership) (*Surface, error) {
-	v, err := adoptObject(cu.life, "surface", own, givenObject(handle), cu.core.lib.SurfObjectDestroy)
+	v, err := adoptObject(cu.lifetime, "surface", own, givenObject(handle), cu.core.lib.SurfObjectDestroy)
 	if err != nil {
 		return nil, fail("wrap a surface", cu, err)
 	}
@@ -233,15 +233,15 @@ func (s *Surface) Close() error { return closeRegion(memory.RegionOf(s), true) }
 // address of its handle, which is just how a launch must pass it and keep it. As
 // the child of its memory, it keeps that too.
 func adoptObject[H ~uint64](parent *lifetime.Object, kind string, own Ownership, create func() (H, error), destroy func(H) error) (view[H], error) {
-	life, handle, err := adopt(parent, kind, own, lifetime.Stalling, create, destroy)
-	return memory.ViewOf[H](memory.Region{Life: life, Address: uint64(handle)}), err
+	object, handle, err := adopt(parent, kind, own, lifetime.Stalling, create, destroy)
+	return memory.ViewOf[H](memory.Region{Lifetime: object, Address: uint64(handle)}), err
 }
 
 // standFor makes a use of a texture or a surface count as one of the memory behind it.
 func standFor(object memory.Span, r rect, access memory.Access) {
 	r.Expose()
 	use := r.use(access)
-	memory.RegionOf(object).Life.Contents().StandFor(use.Claim())
+	memory.RegionOf(object).Lifetime.Contents().StandFor(use.Claim())
 }
 
 // isTextureOrSurface also sees through [launch.In], which keeps only the region and the

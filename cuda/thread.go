@@ -47,7 +47,7 @@ func (t *threadSet) hasThread() bool {
 // Do calls f on a locked thread with the context current, as C libraries expect,
 // and returns f's error as it is.
 func (cu *Context) Do(f func() error) (err error) {
-	failed := holding(cu.life, func() error {
+	failed := holding(cu.lifetime, func() error {
 		if f == nil {
 			return errNil("function")
 		}
@@ -66,7 +66,7 @@ func (cu *Context) Do(f func() error) (err error) {
 // IsCurrent reports whether the context is current on this thread. That is stable
 // only on a locked thread, and matters only to foreign code.
 func (cu *Context) IsCurrent() (is bool, err error) {
-	err = holding(cu.life, func() error {
+	err = holding(cu.lifetime, func() error {
 		current, err := cu.device.lib.CtxGetCurrent()
 		is = current == cu.core.handle
 		return err
@@ -80,7 +80,7 @@ const opForeign = "run foreign code"
 // lists outlives that work, or in a capture the graph, as a kernel's arguments do,
 // and takes on the failures of what the work reads in the same way.
 func (s *Stream) Do(f func(driver.Stream) error, uses ...launch.Memory) (err error) {
-	failed := holding(s.life, func() error {
+	failed := holding(s.lifetime, func() error {
 		if f == nil {
 			return errNil("function")
 		}
@@ -91,12 +91,12 @@ func (s *Stream) Do(f func(driver.Stream) error, uses ...launch.Memory) (err err
 			listed[i].Err = cmp.Or(memory.RegionOf(span).Err, listed[i].Err)
 		}
 		defer func() {
-			seq := s.lane.Begin()
-			s.lane.End()
+			seq := s.timeline.Begin()
+			s.timeline.End()
 			if s.capture != nil {
 				held.Drop()
 			} else {
-				held.Drop(lifetime.Submission{Lane: s.lane, Seq: seq})
+				held.Drop(lifetime.Submission{Timeline: s.timeline, Seq: seq})
 			}
 		}()
 		if err := s.submit(func(seq uint64) error { return s.holdAll(&held, listed, seq) }); err != nil {
@@ -118,11 +118,11 @@ func (s *Stream) holdAll(held *lifetime.Holds, uses []memory.Use, seq uint64) er
 		if r.Err != nil {
 			return r.Err
 		}
-		if err := s.use(r.Life, seq); err != nil {
+		if err := s.use(r.Lifetime, seq); err != nil {
 			return err
 		}
-		if !held.Add(r.Life) {
-			return r.Life.ErrClosed()
+		if !held.Add(r.Lifetime) {
+			return r.Lifetime.ErrClosed()
 		}
 	}
 	s.note(seq, uses...)

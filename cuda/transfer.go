@@ -18,14 +18,14 @@ func (s *Stream) transfer(ctx context.Context, op string, dir stage.Direction, r
 		return fail(op, nil, errNil("stream"))
 	}
 	// The hold keeps the staging memory, which goes with the context.
-	return fail(op, s, holding(s.life, func() error {
+	return fail(op, s, holding(s.lifetime, func() error {
 		switch err := s.refuseInCapture("a copy to or from a Go slice"); {
 		case err != nil:
 			return err
 		case r.Err != nil:
 			return r.Err
-		case r.Life.Closed() || !s.core.accepts(r.Life):
-			return errForeign(r.Life)
+		case r.Lifetime.Closed() || !s.core.accepts(r.Lifetime):
+			return errForeign(r.Lifetime)
 		case bad != nil:
 			return bad
 		}
@@ -47,7 +47,7 @@ type staged struct {
 func (t *staged) write(ctx context.Context, host []byte, layout memory.Layout) error {
 	s, use := t.s, t.r.use(memory.Overwrite)
 	skipped := use.SkipZeroing()
-	err := s.core.staging.TransferPitched(ctx, stage.ToDevice, s.lane, t, host, layout)
+	err := s.core.staging.TransferPitched(ctx, stage.ToDevice, s.timeline, t, host, layout)
 	if err == nil {
 		return nil
 	}
@@ -56,9 +56,9 @@ func (t *staged) write(ctx context.Context, host []byte, layout memory.Layout) e
 	}
 	switch {
 	case skipped && t.began:
-		use.Life.Zeroing().Restore(s.lane.Fence())
+		use.Lifetime.Zeroing().Restore(s.timeline.Fence())
 	case skipped:
-		use.Life.Zeroing().Restore(nil)
+		use.Lifetime.Zeroing().Restore(nil)
 	}
 	return err
 }
@@ -67,16 +67,16 @@ func (t *staged) read(ctx context.Context, host []byte, layout memory.Layout) er
 	s, use := t.s, t.r.use(memory.Read)
 	return checkedRead(&use, func() error {
 		defer s.journal.Settle()
-		return s.core.staging.TransferPitched(ctx, stage.FromDevice, s.lane, t, host, layout)
+		return s.core.staging.TransferPitched(ctx, stage.FromDevice, s.timeline, t, host, layout)
 	})
 }
 
 func (t *staged) Copy(dir stage.Direction, pinned []byte, offset int, seq uint64) error {
 	s := t.s
-	if s.life.Closed() { // a borrowed handle may be gone
-		return s.life.ErrClosed()
+	if s.lifetime.Closed() { // a borrowed handle may be gone
+		return s.lifetime.ErrClosed()
 	}
-	if err := s.use(t.r.Life, seq); err != nil {
+	if err := s.use(t.r.Lifetime, seq); err != nil {
 		return err
 	}
 	if !t.began && dir == stage.ToDevice {

@@ -38,7 +38,7 @@ func (cu *Context) resumeUnloads() {
 		return
 	}
 	spec := lifetime.Spec{Kind: "module", Cost: lifetime.Stalling, Release: c.unloadDue}
-	if life, err := cu.life.New(func() (lifetime.Spec, error) { return spec, nil }); err == nil {
-		life.Close()
+	if object, err := cu.lifetime.New(func() (lifetime.Spec, error) { return spec, nil }); err == nil {
+		object.Close()
 	}
 }

@@ -81,7 +81,7 @@ const maxValueSteps = 255
 // Values submits up to 255 waits and writes, which happen in order.
 func (s *Stream) Values(steps ...ValueStep) error {
 	return fail("wait on or write values", s, s.submit(func(seq uint64) error {
-		batch, err := s.cu.device.batch(steps, func(life *lifetime.Object) error { return s.use(life, seq) })
+		batch, err := s.cu.device.batch(steps, func(object *lifetime.Object) error { return s.use(object, seq) })
 		if len(batch) == 0 {
 			return err
 		}
@@ -102,7 +102,7 @@ func (d *Device) batch(steps []ValueStep, use func(*lifetime.Object) error) ([]d
 	for i, step := range steps {
 		err := step.check(d)
 		if err == nil {
-			err = use(step.word.Life)
+			err = use(step.word.Lifetime)
 		}
 		if err != nil {
 			return nil, failure.Newf(err, "step %d: %w", i+1, err)
@@ -118,7 +118,7 @@ func (v *ValueStep) check(d *Device) error {
 	switch {
 	case v.err != nil:
 		return v.err
-	case v.word.Life == nil:
+	case v.word.Lifetime == nil:
 		return failure.Invalidf("it is empty; make it with AwaitValue or WriteValue")
 	case v.wait && v.flags&driver.StreamWaitValueFlush != 0:
 		return d.require(driver.DeviceAttributeCanFlushRemoteWrites, "the flushing of remote writes")

@@ -65,19 +65,19 @@ func (s *Stream) setZero(address uint64, size int) error {
 
 // deferZeroing has an allocation zeroed before its first use. It may be the zero Region.
 func deferZeroing(r memory.Region) {
-	if r.Life == nil {
+	if r.Lifetime == nil {
 		return
 	}
-	c, address, size := coreOf(r.Life), r.Address, r.Size // the function must not refer to the life
-	r.Life.Zeroing().Defer(address, address+uint64(size), func() (zeroing.Fence, error) {
+	c, address, size := coreOf(r.Lifetime), r.Address, r.Size // the function must not refer to the lifetime
+	r.Lifetime.Zeroing().Defer(address, address+uint64(size), func() (zeroing.Fence, error) {
 		return c.zero(func(s *Stream) error { return s.setZero(address, size) })
 	})
 }
 
 // deferImageZeroing is [deferZeroing] for the whole of an image.
 func deferImageZeroing(r rect) {
-	c, state := coreOf(r.Life), r.Life.Zeroing()
-	r.Life = nil
+	c, state := coreOf(r.Lifetime), r.Lifetime.Zeroing()
+	r.Lifetime = nil
 	state.Defer(0, uint64(r.Bytes()), func() (zeroing.Fence, error) {
 		size := zeroing.ScratchSize(r.Bytes())
 		scratch, err := c.lib.MemAlloc(uint64(size))
@@ -102,11 +102,11 @@ func deferImageZeroing(r rect) {
 
 // awaitZeros orders the later work of s after the zeroing of new memory, which the caller
 // keeps from being released.
-func (s *Stream) awaitZeros(life *lifetime.Object) error {
-	if !life.Zeroing().Pending() {
+func (s *Stream) awaitZeros(object *lifetime.Object) error {
+	if !object.Zeroing().Pending() {
 		return nil
 	}
-	fence, err := life.Zeroing().Await()
+	fence, err := object.Zeroing().Await()
 	if fence == nil {
 		return err
 	}
@@ -124,7 +124,7 @@ func (s *Stream) skipZeroing(uses ...memory.Use) bool {
 		return false
 	}
 	for _, other := range uses[1:] {
-		if other.Life == uses[0].Life {
+		if other.Lifetime == uses[0].Lifetime {
 			return false
 		}
 	}
@@ -139,13 +139,13 @@ func (s *Stream) skipZeroingOf(c *kernelcall.Call) (end func(error)) {
 	for i := range uses {
 		uses[0], uses[i] = uses[i], uses[0]
 		if s.skipZeroing(uses...) {
-			skipped = append(skipped, uses[0].Life)
+			skipped = append(skipped, uses[0].Lifetime)
 		}
 	}
 	return func(err error) {
-		for _, life := range skipped {
+		for _, object := range skipped {
 			if err != nil {
-				life.Zeroing().Restore(nil)
+				object.Zeroing().Restore(nil)
 			}
 		}
 	}

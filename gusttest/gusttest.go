@@ -65,7 +65,7 @@ func Device(t testing.TB) *gust.Device {
 	dev := (*gust.Device)(inner)
 	t.Cleanup(func() {
 		clean := settle(t, native)
-		report(t, leaks(inner.Life().String()))
+		report(t, leaks(inner.Lifetime().String()))
 		_ = dev.Close() // the test may have closed it
 		if reclaim(t, dev.Reclaim); clean {
 			settle(t, native) // for the commands that were still held on the host

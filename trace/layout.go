@@ -69,7 +69,7 @@ func layOut(s snapshot) *timeline {
 		}
 	}
 	for _, c := range s.commands {
-		key := laneKey{c.source, cmp.Or(c.Lane, neverRan)}
+		key := laneKey{c.source, cmp.Or(c.Row, neverRan)}
 		lanes[key] = append(lanes[key], bar{Record: c.Record, start: c.Started.Sub(tl.origin), end: c.Ended.Sub(tl.origin)})
 	}
 	for key, bars := range lanes {

@@ -65,9 +65,9 @@ var load = sync.OnceValues(func() (*cublasapi.Lib, error) {
 type Handle struct {
 	_ [0]func()
 
-	life   *lifetime.Object
-	lib    *cublasapi.Lib // nil on the software device
-	native cublasapi.Handle
+	lifetime *lifetime.Object
+	lib      *cublasapi.Lib // nil on the software device
+	native   cublasapi.Handle
 
 	mu      sync.Mutex
 	exposed bool          // foreign code may change the native settings
@@ -105,7 +105,7 @@ func Wrap(cu *cuda.Context, handle uintptr, own cuda.Ownership) (*Handle, error)
 func adopt(op string, cu *cuda.Context, own cuda.Ownership, fill func(*Handle) error) (*Handle, error) {
 	context, h := bridge.HandleOf(cu), new(Handle)
 	switch {
-	case context.Life == nil:
+	case context.Lifetime == nil:
 		return nil, &cuda.Error{Op: op, Err: failure.Invalidf("the context is nil")}
 	case context.Native:
 		lib, err := load()
@@ -118,7 +118,7 @@ func adopt(op string, cu *cuda.Context, own cuda.Ownership, fill func(*Handle) e
 			Remedy: `import _ "github.com/gustgpu/gust/cuda/cublas/softblas"`}
 	}
 	var err error
-	h.life, err = context.Life.New(func() (lifetime.Spec, error) {
+	h.lifetime, err = context.Lifetime.New(func() (lifetime.Spec, error) {
 		err := fill(h)
 		lib, native := h.lib, h.native
 		return bridge.Spec(own, "cuBLAS handle", lifetime.Stalling, func() error { // it waits for the device
@@ -145,12 +145,12 @@ func (h *Handle) Handle() uintptr {
 }
 
 // String names the handle as errors do.
-func (h *Handle) String() string { return h.life.String() }
+func (h *Handle) String() string { return h.lifetime.String() }
 
 // Close destroys the handle once the work and the graphs that use it have ended.
 func (h *Handle) Close() error {
-	if !h.life.Close() {
-		return &cuda.Error{Op: "close", Err: h.life.ErrClosed()}
+	if !h.lifetime.Close() {
+		return &cuda.Error{Op: "close", Err: h.lifetime.ErrClosed()}
 	}
 	return nil
 }

@@ -76,7 +76,7 @@ func (m *Matrix[T]) into(c *blas.Call, o *blas.Operand, name string) error {
 	case o.Stride < o.Cols:
 		return failure.Invalidf("%s has a stride of %d, which is less than its %d columns", name, o.Stride, o.Cols)
 	case extent(o, c.Count) > memory.Len[T](o.Region):
-		return failure.Invalidf("%s is %s, which needs %d elements, but its view of %v has %d", name, describe(o, c.Count), extent(o, c.Count), o.Life, memory.Len[T](o.Region))
+		return failure.Invalidf("%s is %s, which needs %d elements, but its view of %v has %d", name, describe(o, c.Count), extent(o, c.Count), o.Lifetime, memory.Len[T](o.Region))
 	}
 	return nil
 }

@@ -34,9 +34,9 @@ func (h *Handle) submit(op string, s *cuda.Stream, call *blas.Call) error {
 	if err != nil {
 		return lent.Fail(op, err)
 	}
-	for _, life := range [...]*lifetime.Object{h.life, call.A.Life, call.B.Life, call.C.Life} {
-		if life != nil && err == nil {
-			err = lent.Use(life, seq)
+	for _, object := range [...]*lifetime.Object{h.lifetime, call.A.Lifetime, call.B.Lifetime, call.C.Lifetime} {
+		if object != nil && err == nil {
+			err = lent.Use(object, seq)
 		}
 	}
 	work := err == nil && extent(&call.C, call.Count) > 0

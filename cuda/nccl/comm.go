@@ -21,8 +21,8 @@ import (
 type Comm struct {
 	_ [0]func()
 
-	life *lifetime.Object
-	w    *worker
+	lifetime *lifetime.Object
+	w        *worker
 }
 
 // Join returns once all size ranks have joined the communicator of that ID, each
@@ -89,7 +89,7 @@ func start(ctx context.Context, op string, cu *cuda.Context, own cuda.Ownership,
 		return nil, &cuda.Error{Op: op, Object: cu.String(), Err: err}
 	}
 	w, opened := newWorker(lib, bridge.Owns(own)), make(chan struct{})
-	life, err := bridge.HandleOf(cu).Life.New(func() (lifetime.Spec, error) {
+	object, err := bridge.HandleOf(cu).Lifetime.New(func() (lifetime.Spec, error) {
 		go w.run(open, opened)
 		spec := bridge.Spec(own, "communicator", lifetime.Unknown, func() error { return nil })
 		release := spec.Release
@@ -105,9 +105,9 @@ func start(ctx context.Context, op string, cu *cuda.Context, own cuda.Ownership,
 	})
 	if err == nil {
 		if err = w.await(ctx, opened, "not every rank had joined"); err == nil {
-			return &Comm{life: life, w: w}, nil
+			return &Comm{lifetime: object, w: w}, nil
 		}
-		life.Close()
+		object.Close()
 	}
 	return nil, &cuda.Error{Op: op, Object: cu.String(), Err: err}
 }
@@ -123,7 +123,7 @@ func (c *Comm) Size() int { return c.w.size }
 func (c *Comm) Handle() uintptr { return uintptr(c.w.handle) }
 
 // String names the communicator as errors do.
-func (c *Comm) String() string { return c.life.String() }
+func (c *Comm) String() string { return c.lifetime.String() }
 
 // Submit submits ops to s as one group, whose members progress together: so two
 // ranks can each send to the other and receive. It can be captured in a graph.
@@ -142,23 +142,23 @@ func (c *Comm) Submit(ctx context.Context, s *cuda.Stream, ops ...Op) error {
 	}
 	defer lent.End()
 	g := &group{ops: ops, stream: uintptr(stream), done: make(chan struct{})}
-	keep := func(life *lifetime.Object) error {
-		if life == nil {
+	keep := func(object *lifetime.Object) error {
+		if object == nil {
 			return nil
 		}
-		if !g.held.Add(life) {
-			return life.ErrClosed()
+		if !g.held.Add(object) {
+			return object.ErrClosed()
 		}
-		return lent.Use(life, seq)
+		return lent.Use(object, seq)
 	}
-	if !g.held.Add(bridge.HandleOf(s).Life) {
-		err = bridge.HandleOf(s).Life.ErrClosed()
+	if !g.held.Add(bridge.HandleOf(s).Lifetime) {
+		err = bridge.HandleOf(s).Lifetime.ErrClosed()
 	}
-	err = cmp.Or(err, lent.Use(c.life, seq), ctx.Err(), context.Cause(c.w.failed))
+	err = cmp.Or(err, lent.Use(c.lifetime, seq), ctx.Err(), context.Cause(c.w.failed))
 	for i := 0; i < len(ops) && err == nil; i++ {
 		o := &ops[i]
 		if err = o.check(c.w.rank, c.w.size); err == nil {
-			err = cmp.Or(keep(o.dst.Life), keep(o.src.Life))
+			err = cmp.Or(keep(o.dst.Lifetime), keep(o.src.Lifetime))
 		}
 		if err != nil {
 			err = fmt.Errorf("operation %d (%v): %w", i+1, o, err)
@@ -204,8 +204,8 @@ func (c *Comm) Wait(ctx context.Context, s *cuda.Stream) error {
 
 // Err returns why c was aborted, or [cuda.ErrClosed], or nil.
 func (c *Comm) Err() error {
-	if c.life.Closed() {
-		return &cuda.Error{Op: "communicate", Err: c.life.ErrClosed()}
+	if c.lifetime.Closed() {
+		return &cuda.Error{Op: "communicate", Err: c.lifetime.ErrClosed()}
 	}
 	return c.aborted()
 }
@@ -225,8 +225,8 @@ func (c *Comm) Abort() { c.w.abort(errors.New("Abort was called")) }
 // Peers may need what this rank has sent until then, so call [cuda.Context.Reclaim]
 // before the process ends.
 func (c *Comm) Close() error {
-	if !c.life.Close() {
-		return &cuda.Error{Op: "close", Err: c.life.ErrClosed()}
+	if !c.lifetime.Close() {
+		return &cuda.Error{Op: "close", Err: c.lifetime.ErrClosed()}
 	}
 	return nil
 }

@@ -43,16 +43,16 @@ func NameEvent(e *cuda.Event, name string) error {
 // to the driver.
 func naming(op string, object any, call func(*nvtxapi.Lib, uintptr) error) error {
 	h := bridge.HandleOf(object)
-	if h.Life == nil {
+	if h.Lifetime == nil {
 		return &cuda.Error{Op: op, Err: failure.Invalidf("it is nil")}
 	}
-	if !h.Life.Hold() {
-		return &cuda.Error{Op: op, Err: h.Life.ErrClosed()}
+	if !h.Lifetime.Hold() {
+		return &cuda.Error{Op: op, Err: h.Lifetime.ErrClosed()}
 	}
-	defer h.Life.Unhold()
+	defer h.Lifetime.Unhold()
 	if lib := listener(); lib != nil && h.Native {
 		if err := call(lib, h.Value); err != nil {
-			return &cuda.Error{Op: op, Object: h.Life.String(), Err: err}
+			return &cuda.Error{Op: op, Object: h.Lifetime.String(), Err: err}
 		}
 	}
 	return nil

@@ -1,12 +1,12 @@
 // Package backend is the interface between gust's scheduler and a vendor's
-// runtime. An adapter implements [Device], [Lane], [Mark] and [Module], and
+// runtime. An adapter implements [Device], [Stream], [Event] and [Module], and
 // translates each call, keeping no more state than its runtime forces on it.
 //
 // # What the scheduler does, so that an adapter need not
 //
 //   - It checks every range, pitch, launch shape and argument. An adapter gets no
 //     empty operation, and none that its [Info] does not offer.
-//   - It orders commands. An adapter sees in-order lanes, and waits only for marks
+//   - It orders commands. An adapter sees in-order streams, and waits only for events
 //     that are already submitted to the same device. User events, host tasks, other
 //     devices, barriers and mapping never reach it.
 //   - It decides lifetimes. Nothing is freed or closed while work uses it, nothing
@@ -19,8 +19,8 @@
 // Any method may be called from any goroutine, and concurrently unless it says
 // otherwise. None may wait for the device, except those that allocate, free, load
 // and close. Work must start without a further call, so a runtime that batches is
-// flushed by [Lane.Submit] or, at the latest, by [Mark.Query] and [Lane.Idle],
-// and before another lane waits for it.
+// flushed by [Stream.Submit] or, at the latest, by [Event.Query] and [Stream.Idle],
+// and before another stream waits for it.
 //
 // Errors say which native call failed, and match the causes of package failure
 // where one fits: ErrOutOfMemory starts a reclamation, and ErrDeviceLost is for
@@ -93,7 +93,7 @@ const (
 	PinnedArguments                       // a kernel can take the address that [Device.Pin] returns
 	Images                                // [ImageDevice]
 	Graphs                                // [GraphDevice]
-	Priorities                            // [LaneOptions].Priority has an effect
+	Priorities                            // [StreamOptions].Priority has an effect
 	Addresses                             // addresses are the device's own, not made up
 	SPIRV                                 // [Device.LoadModule] takes it
 	ConcurrentManaged                     // the host may touch [Managed] memory, at its address, while kernels run
@@ -110,13 +110,13 @@ type Device interface {
 	// WrapMemory takes a foreign handle of at least size bytes of device memory.
 	WrapMemory(handle uintptr, size int, owned bool) (Allocation, error)
 
-	// NewLane creates an in-order queue that can run beside the others.
-	NewLane(opts LaneOptions) (Lane, error)
-	// WrapLane takes a foreign in-order queue of this context.
-	WrapLane(handle uintptr, opts LaneOptions, owned bool) (Lane, error)
-	// WrapMark takes a foreign event of this context. The scheduler only queries
-	// and releases the mark, which destroys the event if it is owned.
-	WrapMark(handle uintptr, owned bool) (Mark, error)
+	// NewStream creates an in-order queue that can run beside the others.
+	NewStream(opts StreamOptions) (Stream, error)
+	// WrapStream takes a foreign in-order queue of this context.
+	WrapStream(handle uintptr, opts StreamOptions, owned bool) (Stream, error)
+	// WrapEvent takes a foreign event of this context. The scheduler only queries
+	// and releases the event, which destroys the event if it is owned.
+	WrapEvent(handle uintptr, owned bool) (Event, error)
 
 	// LoadModule compiles or loads code, telling its format from its bytes. A
 	// compiler's refusal is a *failure.CompileError, and a format that the device
@@ -124,7 +124,7 @@ type Device interface {
 	LoadModule(code []byte, opts ModuleOptions) (Module, error)
 	// Adopt returns the form for this device of a kernel that did not come from its
 	// LoadModule, as [kernelcall.Call.Kernel] gives it, or says why there is none. It sets
-	// the kernel's Life.
+	// the kernel's Lifetime.
 	Adopt(kernel any) (*Kernel, error)
 
 	// Handle returns the native context.
@@ -139,7 +139,7 @@ type SharedDevice interface {
 	Domain() *lifetime.Domain
 }
 
-// ReportingDevice is a Device that runs Go kernels. Its marks and lanes flush the reports'
+// ReportingDevice is a Device that runs Go kernels. Its events and streams flush the reports'
 // logs whenever they find work complete.
 type ReportingDevice interface {
 	Reports() *program.Reports
@@ -166,69 +166,69 @@ type Allocation struct {
 	ExclusiveViews bool
 }
 
-// LaneOptions describe a lane.
-type LaneOptions struct {
+// StreamOptions describe a stream.
+type StreamOptions struct {
 	Priority int  // 0 is the default, and lower numbers are more urgent; clamp it
-	Timed    bool // its marks may be [Timed]
+	Timed    bool // its events may be [Timed]
 	Copies   bool // a hint: it gets no [Launch], [Fill] or [Replay]
 }
 
-// Lane is an in-order native queue: each operation starts after the one before
+// Stream is an in-order native queue: each operation starts after the one before
 // has ended, and sees what that wrote.
-type Lane interface {
+type Stream interface {
 	// Submit appends op, to start once each of after has been passed too. Those are
-	// marks of other lanes. It returns a mark for the end of op, or nil if marking
-	// is [Unmarked]. It keeps neither op nor after, and should not allocate.
+	// events of other streams. It returns an event for the end of op, or nil if events
+	// is [NoEvent]. It keeps neither op nor after, and should not allocate.
 	//
-	// Calls on one lane never overlap, but those on several do, also with one
-	// kernel. The scheduler keeps a lane below [LaneDepth] pending operations.
-	Submit(op *Op, after []Mark, marking Marking) (Mark, error)
+	// Calls on one stream never overlap, but those on several do, also with one
+	// kernel. The scheduler keeps a stream below [StreamDepth] pending operations.
+	Submit(op *Op, after []Event, events EventKind) (Event, error)
 	// Idle reports whether all the work so far is complete, foreign work included.
 	// It may overlap Submit.
 	Idle() (bool, error)
 	// Handle returns the native queue.
 	Handle() uintptr
-	// Close follows the end of the lane's work. Its marks may be released later.
+	// Close follows the end of the stream's work. Its events may be released later.
 	Close()
 }
 
-// ExclusiveLane is a Lane whose native queue is for one thread at a time.
-type ExclusiveLane interface {
-	// Lend calls f with the handle, and holds up the lane's other calls meanwhile.
+// ExclusiveStream is a Stream whose native queue is for one thread at a time.
+type ExclusiveStream interface {
+	// Lend calls f with the handle, and holds up the stream's other calls meanwhile.
 	Lend(f func(handle uintptr) error) error
 }
 
-// LaneDepth is how many operations, waits and marks a lane must take without
+// StreamDepth is how many operations, waits and events a stream must take without
 // blocking.
-const LaneDepth = 900
+const StreamDepth = 900
 
-// Marking says what Submit returns.
-type Marking uint8
+// EventKind says what Submit returns.
+type EventKind uint8
 
 // The markings.
 const (
-	Unmarked Marking = iota
+	NoEvent EventKind = iota
 	Untimed
 	Timed
 )
 
-// Mark is the end of one operation: a native event, from a pool if they cost.
-type Mark interface {
+// Event is the end of one operation: a native event, from a pool if they cost.
+type Event interface {
 	// Query reports whether the operation is complete, and its writes visible to the
-	// host. An error means that it never will be. The scheduler asks few marks: one
-	// that has been passed answers for those before it on its lane. So a runtime
+	// host. An error means that it never will be. The scheduler asks few events: one
+	// that has been passed answers for those before it on its stream. So a runtime
 	// whose events are costly to show to the host may arrange that here.
 	Query() (bool, error)
-	// Err returns the failure of this operation alone, after which its lane went on.
-	// It is called once, when the mark is known to have been passed.
+	// Err returns the failure of this operation alone, after which its stream went on.
+	// It is called once, when the event is known to have been passed.
 	Err() error
 	// Times returns how long after the end of anchor the operation ended, which may be
-	// negative, and how long it ran. Both marks are [Timed] and passed, and usually
-	// less than a second apart. The anchor is a [Marker] on another lane.
-	Times(anchor Mark) (ended, took time.Duration, err error)
+	// negative, and how long it ran. Both events are [Timed] and passed, and usually
+	// less than a second apart. The anchor is a [Marker] on another stream.
+	Times(anchor Event) (ended, took time.Duration, err error)
 	// Handle returns the native event, in a form that the host can wait for.
 	Handle() (uintptr, error)
-	// Release ends the use of the mark. Every operation that was told to wait for it
+	// Release ends the use of the event. Every operation that was told to wait for it
 	// is over by then. Its own may not be, if a wait was given up.
 	Release()
 }
@@ -261,7 +261,7 @@ type Kernel struct {
 	Reports, Prints bool
 	Handle          uintptr          // the native kernel
 	State           any              // the adapter's own, such as a lock for the arguments
-	Life            *lifetime.Object // the scheduler sets it, except for [Device.Adopt]
+	Lifetime        *lifetime.Object // the scheduler sets it, except for [Device.Adopt]
 }
 
 // ImageDevice is a Device with [Images].

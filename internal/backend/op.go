@@ -12,7 +12,7 @@ type OpKind uint8
 
 // The kinds of operation.
 const (
-	// Marker does nothing but wait and be marked.
+	// Marker does nothing but wait and be given an event.
 	Marker OpKind = iota
 	// Launch runs Kernel in Shape, with the arguments of Call, which a [kernelcall.Frame]
 	// lays out. A buffer among them is its address, and nil is 0.
@@ -35,7 +35,7 @@ const (
 	Replay
 )
 
-// Op is one operation for a [Lane]. Fields that its kind does not name hold anything.
+// Op is one operation for a [Stream]. Fields that its kind does not name hold anything.
 type Op struct {
 	Kind   OpKind
 	Kernel *Kernel

@@ -31,7 +31,7 @@ type peer struct {
 	command     []string
 
 	folder, version string
-	lives           int // how many more times it may be started
+	objects         int // how many more times it may be started
 	process         *exec.Cmd
 	requests        io.WriteCloser
 	pipe            *os.File
@@ -70,11 +70,11 @@ func peersNamed(list string) (chosen []*peer, _ error) {
 func startAll(peers []*peer, folder string) {
 	var wg sync.WaitGroup
 	for _, p := range peers {
-		p.folder, p.lives = folder, 6
+		p.folder, p.objects = folder, 6
 		wg.Go(func() {
 			if err := p.start(); err != nil {
 				fmt.Fprintf(os.Stderr, "%s is absent: %v\n", p.title, err)
-				p.version, p.lives = "absent", 0
+				p.version, p.objects = "absent", 0
 			}
 		})
 	}
@@ -82,7 +82,7 @@ func startAll(peers []*peer, folder string) {
 }
 
 func (p *peer) start() error {
-	p.lives--
+	p.objects--
 	pipe, theirs, err := os.Pipe()
 	if err != nil {
 		return err
@@ -136,7 +136,7 @@ func (p *peer) prepare(r *row) (able bool, err error) {
 		return false, nil
 	}
 	if p.process == nil {
-		if p.lives == 0 {
+		if p.objects == 0 {
 			return false, errors.New("it has failed too often to be started again")
 		}
 		if err := p.start(); err != nil {

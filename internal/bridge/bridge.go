@@ -11,9 +11,9 @@ import (
 
 // Kernel is what a launch needs of a *cuda.Kernel, beside its handle.
 type Kernel struct {
-	Life   *lifetime.Object
-	Params []kernelcall.Param
-	Limits kernelcall.Limits
+	Lifetime *lifetime.Object
+	Params   []kernelcall.Param
+	Limits   kernelcall.Limits
 	// Compiled says that it is a Go kernel, and Prints that its report needs a log.
 	Compiled, Prints bool
 	// AllowShared prepares it for that many bytes of dynamic shared memory.

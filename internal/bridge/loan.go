@@ -7,11 +7,11 @@ import (
 	"github.com/gustgpu/gust/internal/core/outcome"
 )
 
-// Handle is a driver's handle, which is valid while Life is held.
+// Handle is a driver's handle, which is valid while Lifetime is held.
 type Handle struct {
-	Value  uintptr
-	Native bool // it is C's, and not a software driver's
-	Life   *lifetime.Object
+	Value    uintptr
+	Native   bool // it is C's, and not a software driver's
+	Lifetime *lifetime.Object
 }
 
 // HandleOf returns the handle of a *cuda.Context, a *cuda.Stream or a *cuda.Event, or
@@ -25,7 +25,7 @@ type Stream interface {
 	Begin() (handle driver.Stream, seq uint64, err error)
 	// Use keeps an object until that work is complete, or in a capture for as long as
 	// the graph. It fails for one that is closed, or of another context.
-	Use(life *lifetime.Object, seq uint64) error
+	Use(object *lifetime.Object, seq uint64) error
 	// Note says what the work does to memory, once it is submitted. Unless the hazard is nil,
 	// the work fails if that does first.
 	Note(seq uint64, hazard *outcome.Hazard, uses ...memory.Use)

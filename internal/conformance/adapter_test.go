@@ -27,9 +27,9 @@ func TestOneKernelOnManyLanesAtOnce(t *testing.T) {
 	defer results.Free()
 
 	var group sync.WaitGroup
-	var all []backend.Lane
+	var all []backend.Stream
 	for i := range lanes {
-		lane, x := must(d.NewLane(backend.LaneOptions{}))(t), must(d.Alloc(backend.OnDevice, 4))(t)
+		lane, x := must(d.NewStream(backend.StreamOptions{}))(t), must(d.Alloc(backend.OnDevice, 4))(t)
 		defer x.Free()
 		defer lane.Close()
 		all = append(all, lane)
@@ -38,7 +38,7 @@ func TestOneKernelOnManyLanesAtOnce(t *testing.T) {
 		launch.Call.Init(&kernelcall.Signature{Kernel: kernel, Params: kernel.Params}, []any{x.Address, x.Address, i + 1, 1})
 		group.Go(func() {
 			submit := func(op *backend.Op) {
-				if _, err := lane.Submit(op, nil, backend.Unmarked); err != nil {
+				if _, err := lane.Submit(op, nil, backend.NoEvent); err != nil {
 					t.Error(err)
 				}
 			}

@@ -65,7 +65,7 @@ func newRig(t *testing.T) *rig {
 	ctx, cancel := context.WithTimeout(context.Background(), timeout)
 	t.Cleanup(func() {
 		defer cancel()
-		for _, leak := range leaks((*schedule.Device)(dev).Life().String()) {
+		for _, leak := range leaks((*schedule.Device)(dev).Lifetime().String()) {
 			t.Error(leak)
 		}
 		_ = dev.Close() // the test may have closed it

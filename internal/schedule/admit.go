@@ -39,7 +39,7 @@ const (
 // functions counts the host tasks and the functions of [Queue.Native], of all devices.
 var functions struct{ begun, ended atomic.Uint64 }
 
-// inTask is the key of a value that marks the context of a host task.
+// inTask is the key of a value that events the context of a host task.
 type inTask struct{}
 
 // admit takes room for one command. It may release the lock meanwhile.
@@ -66,7 +66,7 @@ func (v *Queue) admit() error {
 func (v *Queue) checkAdmission(ctx context.Context) error {
 	switch {
 	case v.q.closed:
-		return v.life.ErrClosed()
+		return v.lifetime.ErrClosed()
 	case ctx.Err() != nil:
 		return fmt.Errorf("waiting for room among %d commands in flight: %w", v.q.usual, ctx.Err())
 	}
@@ -95,17 +95,17 @@ func inFunction() bool {
 
 // awaitDevice keeps a task that submits without end to the pace of the device.
 func (q *queue) awaitDevice(ctx context.Context) {
-	i := slices.IndexFunc(q.lanes, (*lane).busy)
+	i := slices.IndexFunc(q.streams, (*stream).busy)
 	if q.admitted < q.limit+max(q.limit, maxRaise) || i < 0 {
 		return
 	}
-	head := q.lanes[i].head
+	head := q.streams[i].head
 	q.unlock()
-	_ = head.awaitLane(ctx) // the caller asks ctx
+	_ = head.awaitStream(ctx) // the caller asks ctx
 	q.mu.Lock()
 }
 
-func (l *lane) busy() bool { return l.head != nil }
+func (l *stream) busy() bool { return l.head != nil }
 
 // awaitRoom waits in line.
 func (v *Queue) awaitRoom(ctx context.Context) error {
@@ -116,7 +116,7 @@ func (v *Queue) awaitRoom(ctx context.Context) error {
 	q.watchForStall()
 	granted := make(chan struct{})
 	ticket := q.admitting.PushBack(granted)
-	for _, l := range q.lanes {
+	for _, l := range q.streams {
 		l.wantRoom()
 	}
 	q.unlock()
@@ -178,7 +178,7 @@ func (q *queue) relieve() {
 	}
 	q.watchForStall()
 	ended := functions.ended.Load()
-	if time.Since(q.progress) < max(q.patience, stallTime) || functions.begun.Load() == ended || slices.ContainsFunc(q.lanes, (*lane).busy) {
+	if time.Since(q.progress) < max(q.patience, stallTime) || functions.begun.Load() == ended || slices.ContainsFunc(q.streams, (*stream).busy) {
 		return
 	}
 	q.limit, q.raisedAt, q.progress = q.admitted+min(q.admitted, maxRaise), ended, time.Now()

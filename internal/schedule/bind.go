@@ -23,12 +23,12 @@ type bindings map[*lifetime.Object]*interval.Map[*binding]
 func endOf(r memory.Region) uint64 { return r.Address + uint64(r.Size) }
 
 func within(part, whole memory.Region) bool {
-	return part.Life == whole.Life && whole.Address <= part.Address && endOf(part) <= endOf(whole)
+	return part.Lifetime == whole.Lifetime && whole.Address <= part.Address && endOf(part) <= endOf(whole)
 }
 
 // overlapping returns the first binding that has a byte of r, or nil.
 func (bs bindings) overlapping(r memory.Region) *binding {
-	if spans := bs[r.Life]; spans != nil {
+	if spans := bs[r.Lifetime]; spans != nil {
 		for s := range spans.Overlapping(r.Address, endOf(r)) {
 			return s.Value
 		}
@@ -39,11 +39,11 @@ func (bs bindings) overlapping(r memory.Region) *binding {
 // set adds a binding, or replaces that of the same range.
 func (bs bindings) set(b *binding) {
 	r := b.captured
-	if bs[r.Life] == nil {
-		bs[r.Life] = new(interval.Map[*binding])
+	if bs[r.Lifetime] == nil {
+		bs[r.Lifetime] = new(interval.Map[*binding])
 	}
-	bs[r.Life].Cut(r.Address, endOf(r), nil) // no span is split
-	bs[r.Life].First(r.Address).Value = b
+	bs[r.Lifetime].Cut(r.Address, endOf(r), nil) // no span is split
+	bs[r.Lifetime].First(r.Address).Value = b
 }
 
 func (bs bindings) all() iter.Seq[*binding] {
@@ -77,9 +77,9 @@ func (gr *Graph) Bind(captured, actual memory.Region) error {
 		old, b := g.bindings.overlapping(captured), &binding{captured: captured, actual: actual}
 		switch {
 		case old != nil && old.captured != captured:
-			return failure.Invalidf("the captured buffer overlaps another view of %v that is bound already", captured.Life)
-		case !b.holds.Add(actual.Life):
-			return actual.Life.ErrClosed()
+			return failure.Invalidf("the captured buffer overlaps another view of %v that is bound already", captured.Lifetime)
+		case !b.holds.Add(actual.Lifetime):
+			return actual.Lifetime.ErrClosed()
 		case old != nil:
 			old.holds.Drop()
 		}
@@ -98,23 +98,23 @@ func (g *graph) checkBinding(captured, actual memory.Region) error {
 	case captured.Size != actual.Size:
 		return failure.Invalidf("the captured buffer has %d bytes and the new one %d; slice it to match", captured.Size, actual.Size)
 	case (captured.Host == nil) != (actual.Host == nil):
-		return failure.Invalidf("%v and %v must both be pinned, or neither", captured.Life, actual.Life)
+		return failure.Invalidf("%v and %v must both be pinned, or neither", captured.Lifetime, actual.Lifetime)
 	}
-	if err := g.check(actual.Life); err != nil {
+	if err := g.check(actual.Lifetime); err != nil {
 		return fmt.Errorf("the new buffer: %w", err)
 	}
-	v := g.viewsOf(captured.Life)
+	v := g.viewsOf(captured.Lifetime)
 	if v != nil && (captured.Size == 0 || v.fits(captured)) {
 		return nil
 	}
 	for i, s := range g.steps {
 		for _, use := range s.uses {
-			if use.Life == captured.Life && use.Size > 0 && use.Overlaps(captured) && !within(use.Region, captured) {
-				return failure.Invalidf("command %d uses more of %v than the captured view; bind the whole of what it uses", i+1, use.Life)
+			if use.Lifetime == captured.Lifetime && use.Size > 0 && use.Overlaps(captured) && !within(use.Region, captured) {
+				return failure.Invalidf("command %d uses more of %v than the captured view; bind the whole of what it uses", i+1, use.Lifetime)
 			}
 		}
 	}
-	return failure.Invalidf("no captured command uses that part of %v", captured.Life)
+	return failure.Invalidf("no captured command uses that part of %v", captured.Lifetime)
 }
 
 // views counts the views of one allocation that a graph's commands use, so that a Bind
@@ -127,14 +127,14 @@ type views struct {
 }
 
 // viewsOf returns nil if no command has used the allocation.
-func (g *graph) viewsOf(life *lifetime.Object) *views {
+func (g *graph) viewsOf(object *lifetime.Object) *views {
 	if g.views == nil {
 		g.views = make(map[*lifetime.Object]*views)
 		for _, s := range g.steps {
 			g.moveViews(nil, s.uses)
 		}
 	}
-	return g.views[life]
+	return g.views[object]
 }
 
 // moveViews notes that a command uses other memory.
@@ -143,16 +143,16 @@ func (g *graph) moveViews(from, to []memory.Use) {
 		return
 	}
 	for _, use := range to {
-		if g.views[use.Life] == nil {
-			g.views[use.Life] = &views{counts: make(map[[2]uint64]int)}
+		if g.views[use.Lifetime] == nil {
+			g.views[use.Lifetime] = &views{counts: make(map[[2]uint64]int)}
 		}
-		g.views[use.Life].add([2]uint64{use.Address, endOf(use.Region)})
+		g.views[use.Lifetime].add([2]uint64{use.Address, endOf(use.Region)})
 	}
 	for _, use := range from {
-		v := g.views[use.Life]
+		v := g.views[use.Lifetime]
 		v.remove([2]uint64{use.Address, endOf(use.Region)})
 		if len(v.counts) == 0 {
-			delete(g.views, use.Life)
+			delete(g.views, use.Lifetime)
 		}
 	}
 }

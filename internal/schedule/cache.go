@@ -22,8 +22,8 @@ type cache struct {
 
 type block struct {
 	backend.Allocation
-	size int
-	life *lifetime.Object
+	size     int
+	lifetime *lifetime.Object
 }
 
 // blockSize rounds up by less than an eighth, and by less than 2 MiB.
@@ -59,7 +59,7 @@ func (c *cache) take(size int) *block {
 
 func (c *cache) put(b *block, limit int64) {
 	if int64(b.size) > limit {
-		b.life.Close()
+		b.lifetime.Close()
 		return
 	}
 	if c.size()+int64(b.size) > limit { // make room for the sizes that are in use now
@@ -84,7 +84,7 @@ func (c *cache) empty() {
 	defer c.mu.Unlock()
 	for _, blocks := range c.free {
 		for _, b := range blocks {
-			b.life.Close()
+			b.lifetime.Close()
 		}
 	}
 	c.free, c.bytes = nil, 0

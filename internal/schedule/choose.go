@@ -8,13 +8,13 @@ import (
 	"github.com/gustgpu/gust/internal/core/hosttime"
 )
 
-// choose returns the lane of an out-of-order queue for c. Any lane would be correct,
+// choose returns the stream of an out-of-order queue for c. Any stream would be correct,
 // but work that is ahead of c for no reason delays it.
-func (q *queue) choose(c *Command, class class) *lane {
+func (q *queue) choose(c *Command, class class) *stream {
 	waits := false
 	for _, e := range c.work.edges {
 		if d := e.to; d.stage == submitted {
-			l := d.work.lane
+			l := d.work.stream
 			if l.tail == d && l.q == q && (l.class == class || c.kind == KindMarker || c.kind == KindBarrier) && l.class < writes {
 				return l
 			}
@@ -22,54 +22,54 @@ func (q *queue) choose(c *Command, class class) *lane {
 		}
 	}
 	copies := class == upload || class == download
-	for _, l := range q.lanes {
+	for _, l := range q.streams {
 		// Two copies in one direction only halve each other's speed, and so each ends
-		// later. They share a lane unless that could hold one up for long.
+		// later. They share a stream unless that could hold one up for long.
 		if l.class == class && (l.head == nil || copies && !l.stuck && (waits || l.waiter == nil)) {
 			return l
 		}
 	}
-	if q.count(class) < classes[class].lanes {
-		if native, err := q.adapter.NewLane(q.laneOptions(class)); err == nil { // or make do with those there are
-			return q.addLane(native, class)
+	if q.count(class) < classes[class].streams {
+		if native, err := q.adapter.NewStream(q.streamOptions(class)); err == nil { // or make do with those there are
+			return q.addStream(native, class)
 		}
 	}
 	return q.leastBusy(class)
 }
 
-// askAgainAfter spaces the searches for an idle lane, as each question costs a third
+// askAgainAfter spaces the searches for an idle stream, as each question costs a third
 // of a launch.
 const askAgainAfter = 200 * time.Microsecond
 
-// leastBusy chooses among lanes that all had work when they were last asked.
-func (q *queue) leastBusy(class class) *lane {
-	var buffer [maxLanes]*lane
-	lanes := buffer[:0]
-	for _, l := range q.lanes {
+// leastBusy chooses among streams that all had work when they were last asked.
+func (q *queue) leastBusy(class class) *stream {
+	var buffer [maxStreams]*stream
+	streams := buffer[:0]
+	for _, l := range q.streams {
 		if l.class == class {
-			lanes = append(lanes, l)
+			streams = append(streams, l)
 		}
 	}
-	if len(lanes) == 0 {
-		return q.lanes[0]
-	} else if len(lanes) == 1 {
-		return lanes[0]
+	if len(streams) == 0 {
+		return q.streams[0]
+	} else if len(streams) == 1 {
+		return streams[0]
 	}
-	slices.SortFunc(lanes, func(a, b *lane) int { return cmp.Compare(a.tail.id, b.tail.id) })
+	slices.SortFunc(streams, func(a, b *stream) int { return cmp.Compare(a.tail.id, b.tail.id) })
 	if hosttime.Since(q.allBusy) > askAgainAfter {
-		for _, l := range lanes {
+		for _, l := range streams {
 			l.pollTail()
-			// Retiring one lane's commands retires those that they followed.
-			if i := slices.IndexFunc(lanes, func(l *lane) bool { return l.head == nil }); i >= 0 {
-				return lanes[i]
+			// Retiring one stream's commands retires those that they followed.
+			if i := slices.IndexFunc(streams, func(l *stream) bool { return l.head == nil }); i >= 0 {
+				return streams[i]
 			}
 		}
 		q.allBusy = hosttime.Now()
 	}
-	// Take turns, but avoid the lane with the oldest command: if any is held up, it is.
-	oldest := slices.MinFunc(lanes, func(a, b *lane) int { return cmp.Compare(a.head.id, b.head.id) })
-	if lanes[0] == oldest {
-		return lanes[1]
+	// Take turns, but avoid the stream with the oldest command: if any is held up, it is.
+	oldest := slices.MinFunc(streams, func(a, b *stream) int { return cmp.Compare(a.head.id, b.head.id) })
+	if streams[0] == oldest {
+		return streams[1]
 	}
-	return lanes[0]
+	return streams[0]
 }

@@ -18,7 +18,7 @@ const (
 	// An anchor is the best of anchorTries, or the first to be within anchorSpread.
 	anchorTries  = 8
 	anchorSpread = 8 * time.Microsecond
-	// A lane may share a hardware queue with one that is held up. Then an anchor
+	// A stream may share a hardware queue with one that is held up. Then an anchor
 	// does not arrive, and the old one has to do. The older that is, the more its
 	// successor is worth waiting for.
 	leastPatience, mostPatience = 500 * time.Microsecond, 2 * time.Second
@@ -31,24 +31,24 @@ const (
 // clock relates a device's time to the host's. The scheduler's lock guards it.
 type clock struct {
 	now    func() time.Time
-	lane   backend.Lane // has nothing else to do
-	anchor backend.Mark
+	stream backend.Stream // has nothing else to do
+	anchor backend.Event
 	at     time.Time     // when the device passed the anchor
 	spread time.Duration // and how sharply that is known
 	tried  time.Time     // when a renewal was last tried
-	late   backend.Mark  // an anchor that did not arrive
+	late   backend.Event // an anchor that did not arrive
 	// The host's clock gained drift while the device's advanced by baseline.
 	drift, baseline time.Duration
 }
 
-func (k *clock) mark(adapter backend.Device) (mark backend.Mark, err error) {
-	if k.lane == nil {
-		if k.lane, err = adapter.NewLane(backend.LaneOptions{Timed: true}); err != nil {
-			k.lane = nil
+func (k *clock) event(adapter backend.Device) (event backend.Event, err error) {
+	if k.stream == nil {
+		if k.stream, err = adapter.NewStream(backend.StreamOptions{Timed: true}); err != nil {
+			k.stream = nil
 			return nil, err
 		}
 	}
-	return k.lane.Submit(&markerOp, nil, backend.Timed)
+	return k.stream.Submit(&markerOp, nil, backend.Timed)
 }
 
 var errNoAnchor = errors.New("the device is too busy to read its clock; create timed queues before the work starts")
@@ -83,43 +83,43 @@ func (k *clock) renew(adapter backend.Device, patience time.Duration) error {
 		if try == 0 || next.spread < best.spread {
 			best, next = next, best
 		}
-		if next.mark != nil {
-			next.mark.Release()
+		if next.event != nil {
+			next.event.Release()
 		}
 	}
 	if k.anchor != nil {
 		k.learnDrift(best)
 		k.anchor.Release()
 	}
-	k.anchor, k.at, k.spread = best.mark, best.at, best.spread
+	k.anchor, k.at, k.spread = best.event, best.at, best.spread
 	return nil
 }
 
-// sighting is a mark that the device passed within half of spread from at.
+// sighting is an event that the device passed within half of spread from at.
 type sighting struct {
-	mark   backend.Mark
+	event  backend.Event
 	at     time.Time
 	spread time.Duration
 }
 
-// sight times a marker on the idle lane. The device passes it after the last
+// sight times a marker on the idle stream. The device passes it after the last
 // question that was answered with no, and before the answer yes.
 func (k *clock) sight(adapter backend.Device, patience time.Duration) (sighting, error) {
 	before := k.now()
-	mark, err := k.mark(adapter)
+	event, err := k.event(adapter)
 	if err != nil {
 		return sighting{}, err
 	}
 	for start, began := before, hosttime.Now(); ; {
 		asked := k.now()
-		passed, err := mark.Query()
+		passed, err := event.Query()
 		if passed {
 			spread := k.now().Sub(before)
-			return sighting{mark, before.Add(spread / 2), spread}, nil
+			return sighting{event, before.Add(spread / 2), spread}, nil
 		}
 		before = asked
 		if err != nil || asked.Sub(start) > patience {
-			k.late = mark
+			k.late = event
 			return sighting{}, cmp.Or(err, errNoAnchor)
 		}
 		if hosttime.Since(began) > anchorSpread {
@@ -134,7 +134,7 @@ func (k *clock) learnDrift(next sighting) {
 	if byHost > driftWindow || max(k.spread, next.spread) > 2*anchorSpread {
 		return
 	}
-	if byDevice, _, err := next.mark.Times(k.anchor); err == nil {
+	if byDevice, _, err := next.event.Times(k.anchor); err == nil {
 		k.drift, k.baseline = k.drift+byHost-byDevice, k.baseline+byDevice
 	}
 	if k.baseline > 2*driftWindow { // rates change with temperature
@@ -159,13 +159,13 @@ func (k *clock) refresh(adapter backend.Device, now time.Time) {
 }
 
 func (k *clock) close() {
-	for _, mark := range []backend.Mark{k.anchor, k.late} {
-		if mark != nil {
-			mark.Release()
+	for _, event := range []backend.Event{k.anchor, k.late} {
+		if event != nil {
+			event.Release()
 		}
 	}
-	if k.lane != nil {
-		k.lane.Close()
+	if k.stream != nil {
+		k.stream.Close()
 	}
 }
 
@@ -180,12 +180,12 @@ func (q *queue) time(c *Command, passed bool) {
 		return
 	}
 	k.refresh(q.adapter, now)
-	ended, took, err := w.mark.Times(k.anchor)
+	ended, took, err := w.event.Times(k.anchor)
 	if err == nil && w.slow != nil && w.slow.first != nil {
-		took, _, err = w.mark.Times(w.slow.first)
+		took, _, err = w.event.Times(w.slow.first)
 	}
 	if err != nil {
-		q.fail(c, c.mishap(err))
+		q.fail(c, c.commandError(err))
 		return
 	}
 	// The duration is exact. So it is moved, and not cut, to lie between the submission

@@ -50,7 +50,7 @@ type progress uint8
 const (
 	queued    progress = iota // held on the host
 	running                   // a goroutine is working on it
-	submitted                 // on a lane
+	submitted                 // on a stream
 	retired
 )
 
@@ -61,8 +61,8 @@ type Command struct {
 	id       uint64
 	queue    *Queue // nil for a user event and a foreign one
 	name     string
-	work     *work   // nil once it is retired
-	failure  *mishap // set at most once, before settled
+	work     *work         // nil once it is retired
+	failure  *commandError // set at most once, before settled
 	details  *details
 	settled  atomic.Bool // its outcome is known
 	kind     Kind
@@ -76,7 +76,7 @@ type details struct {
 	times  Times
 	device *Device          // of a foreign event
 	handle uintptr          // the native event, once it has been given out
-	keeper *lifetime.Object // and its life
+	keeper *lifetime.Object // and its lifetime
 	graph  *graph           // that captured the command,
 	node   int              // and its index there
 }
@@ -88,21 +88,21 @@ type Times struct{ Queued, Submitted, Started, Ended time.Time }
 type work struct {
 	edges  []edge
 	ticket outcome.Ticket // through which its failure reaches its memory
-	// unzeroed is the new memory that it is to overwrite, until it is on its lane.
+	// unzeroed is the new memory that it is to overwrite, until it is on its stream.
 	unzeroed []*lifetime.Object
-	lane     *lane
+	stream   *stream
 	seq      uint64
-	next     *Command // on the lane
-	mark     backend.Mark
-	pins     int // the command itself, and those whose lanes wait for the mark
-	load     int // the native operations that it put on the lane
+	next     *Command // on the stream
+	event    backend.Event
+	pins     int // the command itself, and those whose streams wait for the event
+	load     int // the native operations that it put on the stream
 	site     site
 	// counted is whether it takes up room in its queue.
 	counted bool
-	// awaitedBy is a lane that has waited for the mark, and need not again.
-	awaitedBy *lane
+	// awaitedBy is a stream that has waited for the event, and need not again.
+	awaitedBy *stream
 
-	slow *slowWork // nil if it went straight to a lane, and nobody waits
+	slow *slowWork // nil if it went straight to a stream, and nobody waits
 }
 
 type slowWork struct {
@@ -113,7 +113,7 @@ type slowWork struct {
 	slot       int             // 1 + its index in queue.hosted, or 0
 	ctx        context.Context // may be nil
 	stop       func() bool     // ends the watch on its context
-	first      backend.Mark    // the start of a timed command of several operations
+	first      backend.Event   // the start of a timed command of several operations
 	watch      *poll.Watch
 	wanted     bool // somebody needs to learn of its end promptly
 	turn       chan struct{}
@@ -129,13 +129,13 @@ const (
 	onDevice site = iota
 	onHost        // by a goroutine of its own
 	bySlices      // by the caller, through staging memory
-	byCaller      // by a user's function, on a lane
+	byCaller      // by a user's function, on a stream
 )
 
 // edge leads to a command that another must follow.
 type edge struct {
 	to   *Command
-	pin  *work // whose mark the follower's lane waits for
+	pin  *work // whose event the follower's stream waits for
 	need need
 }
 
@@ -186,13 +186,13 @@ func (s *scheduler) newWork() *work {
 // maxSpares bounds what a burst of commands leaves behind.
 const maxSpares = 2048
 
-// unpin releases the mark of a retired command once no lane needs it.
+// unpin releases the event of a retired command once no stream needs it.
 func (s *scheduler) unpin(w *work) {
 	if w.pins--; w.pins > 0 {
 		return
 	}
-	if w.mark != nil {
-		w.mark.Release()
+	if w.event != nil {
+		w.event.Release()
 	}
 	if len(s.spare) < maxSpares {
 		clear(w.edges)
@@ -228,8 +228,8 @@ func (d *Command) precedes(c *Command) bool { //nolint:revive // c is the follow
 	return d == c || d.stage == retired || d.queue == c.queue && c.queue != nil && c.queue.q.only != nil && d.failure == nil
 }
 
-// mishap is the failure of one command.
-type mishap struct {
+// commandError is the failure of one command.
+type commandError struct {
 	err   error
 	cause *outcome.Cause
 }
@@ -249,20 +249,20 @@ func (c *Command) place() fmt.Stringer {
 	return c.queue
 }
 
-func (c *Command) mishap(err error) *mishap {
-	return &mishap{Fail(c.action(), c.place(), err), outcome.NewCause(describe(c.action(), c.place(), err))}
+func (c *Command) commandError(err error) *commandError {
+	return &commandError{Fail(c.action(), c.place(), err), outcome.NewCause(describe(c.action(), c.place(), err))}
 }
 
-func (c *Command) inherit(cause *outcome.Cause) *mishap {
+func (c *Command) inherit(cause *outcome.Cause) *commandError {
 	err := failure.Newf(failure.ErrDependency, "it depends on a command that failed: %w", cause.Err)
 	if errors.Is(cause.Err, failure.ErrDeviceLost) { // that fails even what had ended, so name no culprit
 		err = failure.Newf(failure.ErrDependency, "%w", errors.Unwrap(cause.Err))
 	}
-	return &mishap{Fail(c.action(), c.place(), err), cause}
+	return &commandError{Fail(c.action(), c.place(), err), cause}
 }
 
 // fail publishes a failure, unless c has one, and passes it to held dependents.
-func (s *scheduler) fail(c *Command, m *mishap) {
+func (s *scheduler) fail(c *Command, m *commandError) {
 	if c.settled.Load() {
 		return
 	}
@@ -341,9 +341,9 @@ func (s *scheduler) retire(c *Command, err error) {
 	for i := range w.edges {
 		e := &w.edges[i]
 		if d := e.to; d.stage == submitted && passed {
-			d.work.lane.retireThrough(d.work.seq)
+			d.work.stream.retireThrough(d.work.seq)
 		} else if d.stage == submitted {
-			d.work.lane.poll()
+			d.work.stream.poll()
 		}
 		if e.to.failure != nil && e.need&carries != 0 {
 			s.fail(c, c.inherit(e.to.failure.cause))
@@ -352,14 +352,14 @@ func (s *scheduler) retire(c *Command, err error) {
 			s.unpin(e.pin)
 		}
 	}
-	if passed && w.mark != nil {
-		err = w.mark.Err()
+	if passed && w.event != nil {
+		err = w.event.Err()
 	}
 	if err != nil && !s.failWith(c, w.ticket.Known()) {
-		s.fail(c, c.mishap(err))
+		s.fail(c, c.commandError(err))
 	}
 	if cause, own := w.ticket.Settle(passed); own {
-		s.fail(c, &mishap{Fail(c.action(), c.place(), cause.Err), cause})
+		s.fail(c, &commandError{Fail(c.action(), c.place(), cause.Err), cause})
 	} else {
 		s.failWith(c, cause)
 	}
@@ -379,7 +379,7 @@ func (s *scheduler) retire(c *Command, err error) {
 
 func (w *slowWork) end() {
 	if w.watch != nil {
-		w.watch.Fail(nil) // from now on it leaves the mark alone
+		w.watch.Fail(nil) // from now on it leaves the event alone
 	}
 	if w.first != nil {
 		w.first.Release()
@@ -392,8 +392,8 @@ func (w *slowWork) dropJob() {
 	if w.stop != nil {
 		w.stop()
 	}
-	for _, life := range w.holds {
-		life.Unhold()
+	for _, object := range w.holds {
+		object.Unhold()
 	}
 	w.job, w.holds, w.ctx, w.stop = job{}, nil, nil, nil
 }

@@ -22,11 +22,11 @@ type instant struct {
 }
 
 type (
-	instantLane struct {
-		backend.Lane
+	instantStream struct {
+		backend.Stream
 		*instant
 	}
-	instantMark   struct{ backend.Mark }
+	instantEvent  struct{ backend.Event }
 	instantModule struct{ backend.Module }
 )
 
@@ -35,8 +35,8 @@ func (d *instant) Alloc(_ backend.MemoryKind, size int) (backend.Allocation, err
 	return backend.Allocation{Address: d.next}, nil
 }
 
-func (d *instant) NewLane(backend.LaneOptions) (backend.Lane, error) {
-	return instantLane{instant: d}, nil
+func (d *instant) NewStream(backend.StreamOptions) (backend.Stream, error) {
+	return instantStream{instant: d}, nil
 }
 
 func (*instant) LoadModule([]byte, backend.ModuleOptions) (backend.Module, error) {
@@ -45,25 +45,25 @@ func (*instant) LoadModule([]byte, backend.ModuleOptions) (backend.Module, error
 
 func (*instant) Close() {}
 
-func (l instantLane) Submit(op *backend.Op, _ []backend.Mark, marking backend.Marking) (backend.Mark, error) {
+func (l instantStream) Submit(op *backend.Op, _ []backend.Event, events backend.EventKind) (backend.Event, error) {
 	if op.Kind != backend.Marker {
 		l.ops++
 	}
-	if marking == backend.Unmarked {
+	if events == backend.NoEvent {
 		return nil, nil
 	}
-	return theMark, nil
+	return theEvent, nil
 }
 
-var theMark = new(instantMark)
+var theEvent = new(instantEvent)
 
-func (instantLane) Idle() (bool, error)   { return true, nil }
-func (instantLane) Handle() uintptr       { return 1 }
-func (instantLane) Close()                {}
-func (*instantMark) Query() (bool, error) { return true, nil }
-func (*instantMark) Err() error           { return nil }
-func (*instantMark) Release()             {}
-func (instantModule) Close()              {}
+func (instantStream) Idle() (bool, error)  { return true, nil }
+func (instantStream) Handle() uintptr      { return 1 }
+func (instantStream) Close()               {}
+func (*instantEvent) Query() (bool, error) { return true, nil }
+func (*instantEvent) Err() error           { return nil }
+func (*instantEvent) Release()             {}
+func (instantModule) Close()               {}
 
 func (instantModule) Kernel(name string) (*backend.Kernel, error) {
 	pointer, most := kernelcall.NewParam("", 8, kernelcall.Pointer), [3]int{1024, 1024, 1024}
@@ -139,7 +139,7 @@ func TestMemoryStaysFlat(t *testing.T) {
 
 func TestReplayWithoutNativeGraphs(t *testing.T) {
 	r := newInstantRig(t, gust.QueueOptions{})
-	const n = 2 * backend.LaneDepth
+	const n = 2 * backend.StreamDepth
 	g := cudatest.Must(r.q.Capture(func(q *gust.Queue) error {
 		for i := range n {
 			q.Launch(launch.Over(1), r.kernel.With(r.x, r.y, i))

@@ -3,7 +3,7 @@
 //
 // A command has edges to the earlier ones that it must follow, which come from its
 // queue, its wait list and the history of the memory that it uses. Once each of
-// those is on a lane, the command goes to one too, and the device keeps the order.
+// those is on a stream, the command goes to one too, and the device keeps the order.
 // Until then it is held on the host. It is retired when its end has been seen: by a
 // waiter, by a later submission, or by its queue's timer.
 //
@@ -35,8 +35,8 @@ import (
 type Device struct {
 	_ [0]func()
 
-	d    *device
-	life *lifetime.Object
+	d        *device
+	lifetime *lifetime.Object
 }
 
 // device is the part of a Device that releases may refer to.
@@ -122,16 +122,16 @@ func Open(candidate *backend.Candidate, tracker *lifetime.Tracker, now func() ti
 	d.staging = stage.NewPool(d.pinStaging)
 	d.inner = d.domain.NewRoot(lifetime.Spec{Kind: "device", Cost: lifetime.Unknown, Release: func() {
 		d.poller.Drain()
-		d.mu.Lock() // whoever retired the last command may still be releasing its mark
+		d.mu.Lock() // whoever retired the last command may still be releasing its event
 		d.unlock()
 		d.clock.close()
 		d.zeroer.close()
 		adapter.Close()
 		share(d.domain, -1)
 	}}, nil)
-	life := d.domain.NewRoot(lifetime.Spec{Kind: "device", Release: func() { d.inner.Close() }}, tracker)
+	object := d.domain.NewRoot(lifetime.Spec{Kind: "device", Release: func() { d.inner.Close() }}, tracker)
 	tracker.AskForFaults(func(context.Context) error { return d.faults.Left() }) // a test reclaims first
-	return &Device{d: d, life: life}, nil
+	return &Device{d: d, lifetime: object}, nil
 }
 
 // Fail makes the error that a public function returns. It passes nil through, and
@@ -154,9 +154,9 @@ func describe(op string, object fmt.Stringer, err error) error {
 func ErrNil(what string) error { return failure.Invalidf("the %s is nil", what) }
 
 // Close is the Close method of most types.
-func Close(life *lifetime.Object) error {
-	if !life.Close() {
-		return Fail("close", nil, life.ErrClosed())
+func Close(object *lifetime.Object) error {
+	if !object.Close() {
+		return Fail("close", nil, object.ErrClosed())
 	}
 	return nil
 }
@@ -167,8 +167,8 @@ func (dev *Device) Info() *backend.Info { return &dev.d.info }
 // Adapter returns the device's adapter.
 func (dev *Device) Adapter() backend.Device { return dev.d.adapter }
 
-// Life returns the parent of all that the device makes for its user.
-func (dev *Device) Life() *lifetime.Object { return dev.life }
+// Lifetime returns the parent of all that the device makes for its user.
+func (dev *Device) Lifetime() *lifetime.Object { return dev.lifetime }
 
 func (dev *Device) String() string { return dev.d.info.ID }
 
@@ -180,12 +180,12 @@ func (d *device) require(feature backend.Feature, what string) error {
 }
 
 // check fails unless work on d may use an object.
-func (d *device) check(life *lifetime.Object) error {
+func (d *device) check(object *lifetime.Object) error {
 	switch {
-	case life.Closed():
-		return life.ErrClosed()
-	case life.Domain() != d.domain:
-		return failure.Newf(failure.ErrWrongContext, "%v belongs to another device than the queue; make both from one device", life)
+	case object.Closed():
+		return object.ErrClosed()
+	case object.Domain() != d.domain:
+		return failure.Newf(failure.ErrWrongContext, "%v belongs to another device than the queue; make both from one device", object)
 	}
 	return nil
 }
@@ -211,14 +211,14 @@ func (dev *Device) Stats() DeviceStats {
 
 // Reclaim waits for the release of what has been closed, and empties the cache.
 func (dev *Device) Reclaim(ctx context.Context) error {
-	err := dev.life.Flush(ctx)
+	err := dev.lifetime.Flush(ctx)
 	for range 2 { // what a graph held comes back to the cache in the first round
 		if err == nil {
 			dev.d.cache.empty()
-			err = errors.Join(dev.d.inner.Flush(ctx), dev.life.Flush(ctx))
+			err = errors.Join(dev.d.inner.Flush(ctx), dev.lifetime.Flush(ctx))
 		}
 	}
-	if err == nil && dev.life.Closed() {
+	if err == nil && dev.lifetime.Closed() {
 		return dev.d.faults.Left()
 	}
 	return Fail("wait for releases", dev, err)
@@ -226,7 +226,7 @@ func (dev *Device) Reclaim(ctx context.Context) error {
 
 // Close closes the device, and returns the faults of Go kernels that nobody has seen.
 func (dev *Device) Close() error {
-	if err := Close(dev.life); err != nil {
+	if err := Close(dev.lifetime); err != nil {
 		return err
 	}
 	return dev.d.faults.Left()

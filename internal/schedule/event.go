@@ -83,22 +83,22 @@ func (c *Command) probe() Status {
 	s.mu.Lock()
 	defer s.unlock()
 	if c.stage == submitted {
-		c.work.lane.cover(c)
+		c.work.stream.cover(c)
 	}
 	for i := 0; c.stage == submitted && i < len(c.work.edges); i++ {
-		if e := c.work.edges[i]; e.to.stage == submitted && e.to.work.lane != c.work.lane {
-			if e.to.work.lane.poll(); e.to.stage == submitted {
+		if e := c.work.edges[i]; e.to.stage == submitted && e.to.work.stream != c.work.stream {
+			if e.to.work.stream.poll(); e.to.stage == submitted {
 				return Submitted
 			}
 		}
 	}
 	if c.stage == submitted {
-		c.work.lane.poll()
+		c.work.stream.poll()
 	}
 	switch {
 	case c.stage == queued:
 		return Queued
-	case c.queue == nil || c.stage == submitted && c.work.lane.head != c:
+	case c.queue == nil || c.stage == submitted && c.work.stream.head != c:
 		return Submitted
 	}
 	return Running
@@ -149,7 +149,7 @@ func (c *Command) await(ctx context.Context) error {
 	if c.settled.Load() {
 		return nil
 	}
-	if err := c.awaitLane(ctx); err != nil {
+	if err := c.awaitStream(ctx); err != nil {
 		return err
 	}
 	select {
@@ -162,22 +162,22 @@ func (c *Command) await(ctx context.Context) error {
 	return nil
 }
 
-// awaitLane sees to the retirement of c, if it is on a lane.
-func (c *Command) awaitLane(ctx context.Context) error {
+// awaitStream sees to the retirement of c, if it is on a stream.
+func (c *Command) awaitStream(ctx context.Context) error {
 	s := c.scheduler()
 	s.mu.Lock()
 	defer s.unlock()
 	if c.stage != submitted {
 		return nil
 	}
-	l := c.work.lane
+	l := c.work.stream
 	m := l.cover(c)
 	if m == nil {
 		return nil
 	}
 	slow, seq := m.work.slowly(), m.work.seq
 	if slow.watch == nil {
-		slow.watch = l.q.poller.Watch(lentMark{m.work.mark}, l.order, seq)
+		slow.watch = l.q.poller.Watch(lentEvent{m.work.event}, l.timeline, seq)
 	}
 	watch := slow.watch.Join()
 	s.unlock()
@@ -195,10 +195,10 @@ func (c *Command) awaitLane(ctx context.Context) error {
 	return nil
 }
 
-// lentMark is a command's mark in the hands of a watch.
-type lentMark struct{ backend.Mark }
+// lentEvent is a command's event in the hands of a watch.
+type lentEvent struct{ backend.Event }
 
-func (lentMark) Release() {}
+func (lentEvent) Release() {}
 
 // want has c retired as soon as it ends.
 func (c *Command) want() {
@@ -210,7 +210,7 @@ func (c *Command) want() {
 	}
 }
 
-func (c *Command) reap() { _ = c.awaitLane(context.Background()) }
+func (c *Command) reap() { _ = c.awaitStream(context.Background()) }
 
 // Cancel fails a command that is still held, and reports whether it was.
 func (c *Command) Cancel() bool {
@@ -228,7 +228,7 @@ func (c *Command) cancel(why error) bool {
 	if c.stage != queued || c.settled.Load() {
 		return false
 	}
-	s.fail(c, c.mishap(why))
+	s.fail(c, c.commandError(why))
 	return true
 }
 
@@ -297,28 +297,28 @@ func NewForeignEvent() (*Command, func(error)) {
 // WrapEvent takes a foreign event.
 func (dev *Device) WrapEvent(handle uintptr, own Ownership) (*Command, error) {
 	d := dev.d
-	var mark backend.Mark
+	var event backend.Event
 	keeper, err := d.inner.New(func() (spec lifetime.Spec, err error) {
 		switch {
-		case dev.life.Closed():
-			return spec, dev.life.ErrClosed()
+		case dev.lifetime.Closed():
+			return spec, dev.lifetime.ErrClosed()
 		case handle == 0:
 			return spec, ErrNil("handle")
 		}
-		if mark, err = d.adapter.WrapMark(handle, own.Owned); err != nil {
+		if event, err = d.adapter.WrapEvent(handle, own.Owned); err != nil {
 			return spec, err
 		}
-		return own.spec("event", lifetime.Prompt, mark.Release), nil
+		return own.spec("event", lifetime.Prompt, event.Release), nil
 	})
 	if err == nil && !keeper.Hold() {
-		err = dev.life.ErrClosed()
+		err = dev.lifetime.ErrClosed()
 	}
 	if err != nil {
 		return nil, Fail("wrap an event", dev, err)
 	}
 	c := newEvent(KindForeign)
 	c.details = &details{device: dev, handle: handle, keeper: keeper}
-	watch := d.poller.Watch(lentMark{mark}, nil, 0).Join()
+	watch := d.poller.Watch(lentEvent{event}, nil, 0).Join()
 	go func() {
 		defer keeper.Unhold()
 		c.finish(watch.Wait(context.Background()))
@@ -354,13 +354,13 @@ func (c *Command) handle(ctx context.Context) (uintptr, error) {
 		}
 	}
 	if c.stage == submitted {
-		c.work.lane.cover(c)
+		c.work.stream.cover(c)
 	}
 	if c.failure != nil {
 		return 0, c.outcome()
 	}
 	if c.details.keeper == nil {
-		if err := c.keepMark(); err != nil {
+		if err := c.keepEvent(); err != nil {
 			return 0, err
 		}
 	}
@@ -371,25 +371,25 @@ func (c *Command) errDeviceClosed() error {
 	return failure.Newf(failure.ErrClosed, "its device is closed")
 }
 
-// keepMark takes c's native event out of the pool, or if it is back there
+// keepEvent takes c's native event out of the pool, or if it is back there
 // already, makes one that has nothing to wait for.
-func (c *Command) keepMark() (err error) {
+func (c *Command) keepEvent() (err error) {
 	d := c.queue.q.device
-	if c.queue.device.life.Closed() {
+	if c.queue.device.lifetime.Closed() {
 		return c.errDeviceClosed()
 	}
 	c.details.keeper, err = d.inner.New(func() (spec lifetime.Spec, err error) {
 		var w *work
 		if c.stage == submitted {
-			w = c.work.lane.cover(c).work
+			w = c.work.stream.cover(c).work
 			w.pins++
 		} else {
 			w = &work{pins: 1}
-			if w.mark, err = d.clock.mark(d.adapter); err != nil {
+			if w.event, err = d.clock.event(d.adapter); err != nil {
 				return spec, err
 			}
 		}
-		if c.details.handle, err = w.mark.Handle(); err != nil {
+		if c.details.handle, err = w.event.Handle(); err != nil {
 			d.unpin(w)
 		}
 		return lifetime.Spec{Kind: "event", Release: func() {

@@ -18,8 +18,8 @@ import (
 type Graph struct {
 	_ [0]func()
 
-	g    *graph
-	life *lifetime.Object
+	g        *graph
+	lifetime *lifetime.Object
 }
 
 // graph is the part of a Graph that its release may refer to.
@@ -70,9 +70,9 @@ func (v *Queue) Capture(f func(*Queue) error) (*Graph, error) {
 		return fail(failure.Invalidf("the queue is capturing already"))
 	}
 	g := &graph{device: v.q.device, inOrder: v.q.only != nil, bindings: make(bindings)}
-	life, err := v.device.life.New(func() (lifetime.Spec, error) {
-		if v.life.Closed() {
-			return lifetime.Spec{}, v.life.ErrClosed()
+	object, err := v.device.lifetime.New(func() (lifetime.Spec, error) {
+		if v.lifetime.Closed() {
+			return lifetime.Spec{}, v.lifetime.ErrClosed()
 		}
 		return lifetime.Spec{Kind: "graph", Closing: g.close}, nil
 	})
@@ -82,23 +82,23 @@ func (v *Queue) Capture(f func(*Queue) error) (*Graph, error) {
 	complete := false
 	defer func() { // f may panic
 		if !complete {
-			life.Close()
+			object.Close()
 		}
 	}()
-	err = f(&Queue{q: v.q, root: v.root, device: v.device, life: v.life, capture: g})
+	err = f(&Queue{q: v.q, root: v.root, device: v.device, lifetime: v.lifetime, capture: g})
 	if mistake := g.end(); mistake != nil {
 		return fail(mistake)
 	}
 	if err != nil {
 		return nil, err
 	}
-	p, err := g.acquire(life)
+	p, err := g.acquire(object)
 	if err != nil {
 		return fail(err)
 	}
 	g.release(p)
 	complete = true
-	return &Graph{g: g, life: life}, nil
+	return &Graph{g: g, lifetime: object}, nil
 }
 
 // end ends the capture, and returns its first mistake.
@@ -161,7 +161,7 @@ func (g *graph) add(v *Queue, c *Command, err error) {
 	}
 	v.q.job.forget()
 	g.unpin(c.work)
-	c.work, c.stage, c.failure = nil, retired, c.mishap(cmp.Or(err, errCaptured))
+	c.work, c.stage, c.failure = nil, retired, c.commandError(cmp.Or(err, errCaptured))
 	c.settled.Store(true)
 	if c.details != nil && c.details.done != nil {
 		close(c.details.done)
@@ -183,7 +183,7 @@ func (g *graph) addStep(v *Queue, c *Command) error {
 		}
 		s.after = append(s.after, d.details.node)
 	}
-	if err := holdAll(&s.holds, j.lives); err != nil {
+	if err := holdAll(&s.holds, j.objects); err != nil {
 		return err
 	}
 	details := c.detailed()
@@ -200,27 +200,27 @@ func (c *Command) captor() *graph {
 	return c.details.graph
 }
 
-func holdAll(holds *lifetime.Holds, lives []*lifetime.Object) error {
-	for _, life := range lives {
-		if !holds.Add(life) {
+func holdAll(holds *lifetime.Holds, objects []*lifetime.Object) error {
+	for _, object := range objects {
+		if !holds.Add(object) {
 			holds.Drop()
-			return life.ErrClosed()
+			return object.ErrClosed()
 		}
 	}
 	return nil
 }
 
-// Life returns the graph's life.
-func (gr *Graph) Life() *lifetime.Object { return gr.life }
+// Lifetime returns the graph's lifetime.
+func (gr *Graph) Lifetime() *lifetime.Object { return gr.lifetime }
 
 func (gr *Graph) change(op string, f func(*graph) error) error {
 	g := gr.g
 	g.changing.Lock()
 	defer g.changing.Unlock()
 	if g.closed {
-		return Fail(op, gr.life, gr.life.ErrClosed())
+		return Fail(op, gr.lifetime, gr.lifetime.ErrClosed())
 	}
-	return Fail(op, gr.life, f(g))
+	return Fail(op, gr.lifetime, f(g))
 }
 
 // SetCall gives a captured launch other arguments.
@@ -254,15 +254,15 @@ func (gr *Graph) SetCall(launch *Command, call *kernelcall.Call) error {
 			}
 			return nil
 		}
-		lives := []*lifetime.Object{k.Life}
+		objects := []*lifetime.Object{k.Lifetime}
 		for _, use := range uses {
 			if b := g.bindings.overlapping(use.Region); b != nil && !within(use.Region, b.captured) {
-				return failure.Invalidf("the call uses more of %v than the view that is bound", use.Life)
+				return failure.Invalidf("the call uses more of %v than the view that is bound", use.Lifetime)
 			}
-			lives = append(lives, use.Life)
+			objects = append(objects, use.Lifetime)
 		}
 		var holds lifetime.Holds
-		if err := holdAll(&holds, lives); err != nil {
+		if err := holdAll(&holds, objects); err != nil {
 			return err
 		}
 		s.holds.Drop()
@@ -282,8 +282,8 @@ func (v *Queue) LaunchGraph(gr *Graph) *Command {
 	var p *plan
 	bad := errNoGraph
 	if gr != nil {
-		if bad = v.q.check(gr.life); bad == nil {
-			p, bad = gr.g.acquire(gr.life)
+		if bad = v.q.check(gr.lifetime); bad == nil {
+			p, bad = gr.g.acquire(gr.lifetime)
 		}
 	}
 	var spoiled []outcome.Use
@@ -297,7 +297,7 @@ func (v *Queue) LaunchGraph(gr *Graph) *Command {
 	j.claims = append(j.claims, spoiled...)
 	if bad == nil {
 		defer gr.g.release(p)
-		j.uses, j.claims, j.lives, j.replay = append(j.uses, p.uses...), append(j.claims, p.claims...), append(j.lives, p.life), p
+		j.uses, j.claims, j.objects, j.replay = append(j.uses, p.uses...), append(j.claims, p.claims...), append(j.objects, p.lifetime), p
 	}
 	return v.commit(c, cmp.Or(err, bad))
 }

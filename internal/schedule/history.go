@@ -43,12 +43,12 @@ type span struct {
 	readers []*Command // since then
 }
 
-// historyOf needs the scheduler's lock, unless the life is new.
-func historyOf(life *lifetime.Object) *history {
-	h, ok := life.History.(*history)
+// historyOf needs the scheduler's lock, unless the lifetime is new.
+func historyOf(object *lifetime.Object) *history {
+	h, ok := object.History.(*history)
 	if !ok {
 		h = new(history)
-		life.History = h
+		object.History = h
 	}
 	return h
 }

@@ -67,8 +67,8 @@ func guard(f func() error, end func(error)) {
 	err = f()
 }
 
-// byCaller commits c, waits for its turn, and has submit put its work on the lane.
-func (v *Queue) byCaller(c *Command, err error, site site, submit func(*lane) error) {
+// byCaller commits c, waits for its turn, and has submit put its work on the stream.
+func (v *Queue) byCaller(c *Command, err error, site site, submit func(*stream) error) {
 	l := v.awaitTurn(c, err, site)
 	switch {
 	case l == nil:
@@ -81,37 +81,37 @@ func (v *Queue) byCaller(c *Command, err error, site site, submit func(*lane) er
 	}
 }
 
-// awaitTurn commits c, and returns the lane for its work, or nil if it has failed.
-func (v *Queue) awaitTurn(c *Command, err error, site site) *lane {
+// awaitTurn commits c, and returns the stream for its work, or nil if it has failed.
+func (v *Queue) awaitTurn(c *Command, err error, site site) *stream {
 	turn := make(chan struct{})
 	c.work.site, c.work.slowly().turn = site, turn
 	done := c.done()
 	v.commit(c, err)
 	select {
 	case <-turn:
-		return c.work.lane // nobody else touches these while it is running
+		return c.work.stream // nobody else touches these while it is running
 	case <-done:
 		return nil
 	}
 }
 
-func (q *queue) endTurn(c *Command, l *lane, err error) {
+func (q *queue) endTurn(c *Command, l *stream, err error) {
 	q.mu.Lock()
 	defer q.unlock()
-	seq := l.order.Begin()
+	seq := l.timeline.Begin()
 	if err == nil {
-		c.work.mark, err = l.native.Submit(&markerOp, nil, q.marking)
+		c.work.event, err = l.native.Submit(&markerOp, nil, q.events)
 	}
 	q.conclude(c, l, nil, seq, err)
 }
 
 // Native has a user's function submit work to a native queue.
-func (v *Queue) Native(submit func(backend.Lane) error, spans []memory.Span) *Command {
+func (v *Queue) Native(submit func(backend.Stream) error, spans []memory.Span) *Command {
 	c, err := v.begin(KindNative, "")
 	if err = cmp.Or(err, v.q.useEach(spans)); submit == nil {
 		err = cmp.Or(err, ErrNil("function"))
 	}
-	v.byCaller(c, err, byCaller, func(l *lane) error {
+	v.byCaller(c, err, byCaller, func(l *stream) error {
 		defer c.work.ticket.Lend(l.native.Handle())()
 		return submit(l.native)
 	})
@@ -142,11 +142,11 @@ func (v *Queue) Transfer(ctx context.Context, dir stage.Direction, r Rect, host 
 	}
 	c, err := view.begin(kind, "")
 	if err = cmp.Or(err, v.q.use("the buffer", use), bad); err == nil && r.Host != nil {
-		err = failure.Invalidf("%v is host memory already; use Pinned.Data", r.Life)
+		err = failure.Invalidf("%v is host memory already; use Pinned.Data", r.Lifetime)
 	}
 	v.q.job.class, v.q.job.bytes = class, r.Bytes()
-	view.byCaller(c, err, bySlices, func(l *lane) error {
-		return v.q.staging.TransferPitched(view.ctx, dir, l.order, &remote{lane: l, rect: r, command: c.work.slow}, host, layout)
+	view.byCaller(c, err, bySlices, func(l *stream) error {
+		return v.q.staging.TransferPitched(view.ctx, dir, l.timeline, &remote{stream: l, rect: r, command: c.work.slow}, host, layout)
 	})
 	if dir == stage.FromDevice { // only its retirement shows whether the data is good
 		return c.Wait(ctx)
@@ -159,7 +159,7 @@ func (v *Queue) Transfer(ctx context.Context, dir stage.Direction, r Rect, host 
 
 // remote is the device's side of a transfer. Its command holds the memory.
 type remote struct {
-	lane    *lane
+	stream  *stream
 	rect    Rect
 	command *slowWork
 	op      backend.Op
@@ -174,7 +174,7 @@ func (r *remote) Copy(dir stage.Direction, pinned []byte, offset int, _ uint64) 
 			to, from = from, to
 		}
 		describeCopy(&r.op, &to, &from)
-		if _, err := r.lane.native.Submit(&r.op, nil, backend.Unmarked); err != nil {
+		if _, err := r.stream.native.Submit(&r.op, nil, backend.NoEvent); err != nil {
 			return err
 		}
 	}

@@ -19,17 +19,17 @@ type Memory struct {
 	Mapped unsafe.Pointer // the host's view of managed memory
 }
 
-// describe gives m, which has its life, the place of device memory.
+// describe gives m, which has its lifetime, the place of device memory.
 func (m *Memory) describe(a *backend.Allocation) {
 	if m.Address, m.Handle = a.Address, a.Handle; a.ExclusiveViews {
-		historyOf(m.Life).turns = &turns{start: m.Address}
+		historyOf(m.Lifetime).turns = &turns{start: m.Address}
 	}
 }
 
-// allocate makes the life of size bytes, which create describes, and counts them.
+// allocate makes the lifetime of size bytes, which create describes, and counts them.
 func (dev *Device) allocate(kind string, size int, count *atomic.Int64, create func(*Memory) (lifetime.Spec, error)) (m Memory, err error) {
 	m.Size = size
-	m.Life, err = dev.life.New(func() (lifetime.Spec, error) {
+	m.Lifetime, err = dev.lifetime.New(func() (lifetime.Spec, error) {
 		if size == 0 {
 			return lifetime.Spec{Kind: kind}, nil
 		}
@@ -79,7 +79,7 @@ func (dev *Device) AllocManaged(size int, initial Initial) (Memory, error) {
 		return owned.spec("", lifetime.Stalling, a.Free), err
 	})
 	if err == nil {
-		m.Life.Contents().MarkOnHost()
+		m.Lifetime.Contents().MarkOnHost()
 		d.deferZeroing(m.Region, initial)
 	}
 	return m, err
@@ -108,8 +108,8 @@ func (dev *Device) AllocPinned(size int) (Memory, error) {
 		return Ownership{Owned: true, Release: pin.Unpin}.spec("", lifetime.Stalling, a.Free), nil
 	})
 	if err == nil {
-		m.Life.Contents().MarkOnHost()
-		historyOf(m.Life).hostOnly = !reachable
+		m.Lifetime.Contents().MarkOnHost()
+		historyOf(m.Lifetime).hostOnly = !reachable
 	}
 	return m, err
 }
@@ -118,7 +118,7 @@ func (dev *Device) AllocPinned(size int) (Memory, error) {
 func (dev *Device) WrapMemory(handle uintptr, size int, own Ownership) (m Memory, err error) {
 	m.Size = size
 	var a backend.Allocation
-	m.Life, err = dev.life.New(func() (spec lifetime.Spec, err error) {
+	m.Lifetime, err = dev.lifetime.New(func() (spec lifetime.Spec, err error) {
 		if handle == 0 {
 			return spec, ErrNil("handle")
 		}
@@ -134,7 +134,7 @@ func (dev *Device) WrapMemory(handle uintptr, size int, own Ownership) (m Memory
 // keep allocates memory for the device itself.
 func (d *device) keep(kind backend.MemoryKind, size int) (b *block, err error) {
 	b = &block{size: size}
-	b.life, err = d.inner.New(func() (spec lifetime.Spec, err error) {
+	b.lifetime, err = d.inner.New(func() (spec lifetime.Spec, err error) {
 		b.Allocation, err = d.adapter.Alloc(kind, size)
 		return owned.spec("block", lifetime.Stalling, b.Free), err
 	})

@@ -12,8 +12,8 @@ import (
 
 // Module is loaded code.
 type Module struct {
-	life   *lifetime.Object
-	native backend.Module
+	lifetime *lifetime.Object
+	native   backend.Module
 
 	mu      sync.Mutex
 	kernels map[string]*Kernel
@@ -29,7 +29,7 @@ type Kernel struct {
 func (dev *Device) LoadModule(code []byte, opts backend.ModuleOptions) (*Module, error) {
 	m := &Module{kernels: make(map[string]*Kernel)}
 	var err error
-	m.life, err = dev.life.New(func() (spec lifetime.Spec, err error) {
+	m.lifetime, err = dev.lifetime.New(func() (spec lifetime.Spec, err error) {
 		if len(code) == 0 {
 			return spec, failure.Invalidf("the code is empty")
 		}
@@ -44,8 +44,8 @@ func (dev *Device) LoadModule(code []byte, opts backend.ModuleOptions) (*Module,
 	return m, nil
 }
 
-// Life returns the module's life.
-func (m *Module) Life() *lifetime.Object { return m.life }
+// Lifetime returns the module's lifetime.
+func (m *Module) Lifetime() *lifetime.Object { return m.lifetime }
 
 // Handle returns the native module.
 func (m *Module) Handle() uintptr { return m.native.Handle() }
@@ -53,14 +53,14 @@ func (m *Module) Handle() uintptr { return m.native.Handle() }
 // Kernel returns the kernel of that name.
 func (m *Module) Kernel(name string) (*Kernel, error) {
 	k, err := m.kernel(name)
-	return k, Fail(fmt.Sprintf("find kernel %q", name), m.life, err)
+	return k, Fail(fmt.Sprintf("find kernel %q", name), m.lifetime, err)
 }
 
 func (m *Module) kernel(name string) (*Kernel, error) {
-	if !m.life.Hold() {
-		return nil, m.life.ErrClosed()
+	if !m.lifetime.Hold() {
+		return nil, m.lifetime.ErrClosed()
 	}
-	defer m.life.Unhold()
+	defer m.lifetime.Unhold()
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if k := m.kernels[name]; k != nil {
@@ -70,8 +70,8 @@ func (m *Module) kernel(name string) (*Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &Kernel{native: *native} // a copy, since the adapter must not come to refer to the life
-	k.native.Life = m.life
+	k := &Kernel{native: *native} // a copy, since the adapter must not come to refer to the lifetime
+	k.native.Lifetime = m.lifetime
 	k.signature = kernelcall.Signature{Kernel: &k.native, Params: native.Params}
 	m.kernels[name] = k
 	return k, nil
@@ -79,10 +79,10 @@ func (m *Module) kernel(name string) (*Kernel, error) {
 
 // Kernels returns the names of the kernels, or nil once the module is closed.
 func (m *Module) Kernels() []string {
-	if !m.life.Hold() {
+	if !m.lifetime.Hold() {
 		return nil
 	}
-	defer m.life.Unhold()
+	defer m.lifetime.Unhold()
 	return m.native.Kernels()
 }
 

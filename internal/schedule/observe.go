@@ -12,16 +12,16 @@ type Record struct {
 	ID   uint64
 	Kind Kind
 	Name string // as [Command.Name]
-	// Lane is "compute 0", "upload 1", "download 0", "write" or "read" within the
+	// Row is "compute 0", "upload 1", "download 0", "write" or "read" within the
 	// queue, or "device" if that is in order, or "host" for a host task, or "" for a
 	// command that never ran.
-	Lane string
+	Row string
 	// After has the commands that it followed because of their memory or its wait
 	// list, each once. They may be of other queues, or have ended long before.
 	After []uint64
 	Bytes int              // that it copied or filled
 	Shape kernelcall.Shape // of a launch
-	Times                  // the last three are equal if it failed on a lane, or never ran
+	Times                  // the last three are equal if it failed on a stream, or never ran
 	Err   error            // which does not count as looked at
 }
 
@@ -35,7 +35,7 @@ func (v *Queue) Observe(observer func(*Record)) (stop func(), err error) {
 	defer q.unlock()
 	switch {
 	case q.closed:
-		return nil, v.life.ErrClosed()
+		return nil, v.lifetime.ErrClosed()
 	case !q.timed:
 		return nil, failure.Newf(failure.ErrUntimed, "%v is not timed; create it with QueueOptions.Timed", v)
 	}
@@ -76,10 +76,10 @@ func (q *queue) report(c *Command) {
 	if r.Times = c.details.times; c.failure != nil {
 		r.Err = c.failure.err
 	}
-	if w.lane != nil {
-		r.Lane = w.lane.name
+	if w.stream != nil {
+		r.Row = w.stream.name
 	} else if w.slow.ran {
-		r.Lane = "host"
+		r.Row = "host"
 	}
 	for _, observer := range q.observers {
 		(*observer)(r)

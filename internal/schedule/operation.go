@@ -31,9 +31,9 @@ func (v *Queue) Launch(config *kernelcall.Config, call *kernelcall.Call) *Comman
 	c, err := v.begin(KindLaunch, k.Name)
 	j := &q.job
 	j.op.Kind, j.op.Kernel, j.op.Call = backend.Launch, k, *call
-	j.lives = append(j.lives, k.Life)
-	if bad := q.useCall(call); bad != nil || err != nil || k.Life.Domain() != q.domain || k.Life.Closed() {
-		return v.commit(c, cmp.Or(err, q.check(k.Life), bad))
+	j.objects = append(j.objects, k.Lifetime)
+	if bad := q.useCall(call); bad != nil || err != nil || k.Lifetime.Domain() != q.domain || k.Lifetime.Closed() {
+		return v.commit(c, cmp.Or(err, q.check(k.Lifetime), bad))
 	}
 	if err = config.Resolve(&k.Limits, &j.op.Shape); j.op.Shape.Empty() {
 		j.op.Kind = backend.Marker
@@ -47,21 +47,21 @@ func (q *queue) useCall(call *kernelcall.Call) error {
 	j.uses, j.claims = call.AppendUses(j.uses), call.AppendClaims(j.claims)
 	good := call.Err() == nil && q.info.Features&backend.PinnedArguments != 0
 	for i := range j.uses {
-		life := j.uses[i].Life
-		good = good && life.Domain() == q.domain && !life.Closed()
-		j.lives = append(j.lives, life)
+		object := j.uses[i].Lifetime
+		good = good && object.Domain() == q.domain && !object.Closed()
+		j.objects = append(j.objects, object)
 	}
 	if good {
 		return nil
 	}
-	j.uses = slices.DeleteFunc(j.uses, func(use memory.Use) bool { return use.Life.Domain() != q.domain })
+	j.uses = slices.DeleteFunc(j.uses, func(use memory.Use) bool { return use.Lifetime.Domain() != q.domain })
 	return call.Use(q.checkArgument)
 }
 
-func (d *device) checkArgument(life *lifetime.Object) error {
-	err := d.check(life)
-	if err == nil && historyOf(life).hostOnly {
-		err = failure.Newf(errors.ErrUnsupported, "the kernels of %s cannot reach %v; copy it to a buffer and pass that", d.info.ID, life)
+func (d *device) checkArgument(object *lifetime.Object) error {
+	err := d.check(object)
+	if err == nil && historyOf(object).hostOnly {
+		err = failure.Newf(errors.ErrUnsupported, "the kernels of %s cannot reach %v; copy it to a buffer and pass that", d.info.ID, object)
 	}
 	return err
 }

@@ -24,10 +24,10 @@ type plan struct {
 
 // outline is the part of a plan that scalars do not affect.
 type outline struct {
-	life   *lifetime.Object // holds all that the operations use
-	users  int              // the graph, and the submissions in progress
-	uses   []memory.Use
-	claims []outcome.Use
+	lifetime *lifetime.Object // holds all that the operations use
+	users    int              // the graph, and the submissions in progress
+	uses     []memory.Use
+	claims   []outcome.Use
 	// reports says that it has Go kernels, and prints that one of them does.
 	reports, prints bool
 	after           [][]int // by node
@@ -37,11 +37,11 @@ type outline struct {
 
 // nativeGraph is an adapter's graph. The scheduler's lock guards its operations.
 type nativeGraph struct {
-	life   *lifetime.Object
-	after  [][]int
-	ops    []*backend.Op // what its nodes do at present
-	replay []*backend.Op // the one operation that runs it
-	broken atomic.Bool
+	lifetime *lifetime.Object
+	after    [][]int
+	ops      []*backend.Op // what its nodes do at present
+	replay   []*backend.Op // the one operation that runs it
+	broken   atomic.Bool
 }
 
 func (p *plan) with(step int, op *backend.Op) *plan {
@@ -53,11 +53,11 @@ func (p *plan) with(step int, op *backend.Op) *plan {
 }
 
 // acquire returns the graph's plan, which stays open until release.
-func (g *graph) acquire(life *lifetime.Object) (*plan, error) {
+func (g *graph) acquire(object *lifetime.Object) (*plan, error) {
 	g.changing.Lock()
 	defer g.changing.Unlock()
 	if g.closed {
-		return nil, life.ErrClosed()
+		return nil, object.ErrClosed()
 	}
 	if g.native != nil && g.native.broken.Load() {
 		g.setPlan(nil)
@@ -83,7 +83,7 @@ func (g *graph) release(p *plan) {
 
 func (o *outline) leave() {
 	if o.users--; o.users == 0 {
-		o.life.Close()
+		o.lifetime.Close()
 	}
 }
 
@@ -96,7 +96,7 @@ func (g *graph) setPlan(p *plan) {
 
 func (g *graph) setNative(n *nativeGraph) {
 	if g.native != nil {
-		g.native.life.Close()
+		g.native.lifetime.Close()
 	}
 	g.native = n
 }
@@ -140,16 +140,16 @@ func (g *graph) newPlan() (*plan, error) {
 		histories = make(map[*lifetime.Object]*history)
 		commands  = make([]*Command, len(g.steps))
 		total     outcome.Footprint
-		lives     = make(map[*outcome.Contents]*lifetime.Object)
+		objects   = make(map[*outcome.Contents]*lifetime.Object)
 		downloads = make(downloads)
 		gate      *Command
 		joined    int // the steps before this one are behind it
 	)
-	historyOf := func(life *lifetime.Object) *history {
-		if histories[life] == nil {
-			histories[life] = new(history)
+	historyOf := func(object *lifetime.Object) *history {
+		if histories[object] == nil {
+			histories[object] = new(history)
 		}
-		return histories[life]
+		return histories[object]
 	}
 	for i, s := range g.steps {
 		if s.copied != nil {
@@ -161,7 +161,7 @@ func (g *graph) newPlan() (*plan, error) {
 		uses := g.boundUses(s)
 		total.Add(memory.AppendClaims(nil, uses...))
 		for _, use := range uses {
-			lives[use.Life.Contents()] = use.Life
+			objects[use.Lifetime.Contents()] = use.Lifetime
 		}
 		if s.op.Kind == backend.Launch {
 			p.reports, p.prints = p.reports || s.op.Kernel.Reports, p.prints || s.op.Kernel.Prints
@@ -173,7 +173,7 @@ func (g *graph) newPlan() (*plan, error) {
 		}
 
 		for k := 0; k < len(uses) && !g.inOrder; k++ {
-			p.untangle(historyOf(uses[k].Life), &uses[k])
+			p.untangle(historyOf(uses[k].Lifetime), &uses[k])
 		}
 		ops := []*backend.Op{g.boundOp(s)}
 		if ops[0].Kind == backend.Fill {
@@ -183,7 +183,7 @@ func (g *graph) newPlan() (*plan, error) {
 		c.follow(gate, orders)
 		if !g.inOrder {
 			for k := range uses {
-				historyOf(uses[k].Life).record(c, &uses[k])
+				historyOf(uses[k].Lifetime).record(c, &uses[k])
 			}
 			for _, k := range s.after {
 				c.follow(commands[k], orders)
@@ -200,8 +200,8 @@ func (g *graph) newPlan() (*plan, error) {
 	}
 	p.claims = total.Uses
 	for _, claim := range p.claims {
-		if life := lives[claim.Contents]; life != nil { // or it lies behind a texture
-			p.uses = append(p.uses, memory.Use{Region: memory.Region{Life: life, Address: claim.Start, Size: int(claim.End - claim.Start)}, Access: claim.Access})
+		if object := objects[claim.Contents]; object != nil { // or it lies behind a texture
+			p.uses = append(p.uses, memory.Use{Region: memory.Region{Lifetime: object, Address: claim.Start, Size: int(claim.End - claim.Start)}, Access: claim.Access})
 		}
 	}
 	if err := g.makeNative(p); err != nil {
@@ -231,17 +231,17 @@ func (d downloads) check(uses []memory.Use) error {
 		if use.Host == nil {
 			continue
 		}
-		if d[use.Life] == nil {
-			d[use.Life] = new(interval.Map[struct{}])
+		if d[use.Lifetime] == nil {
+			d[use.Lifetime] = new(interval.Map[struct{}])
 		}
-		written, start, end := d[use.Life], use.Address, use.Address+uint64(use.Size)
+		written, start, end := d[use.Lifetime], use.Address, use.Address+uint64(use.Size)
 		if use.Access != memory.Read && start < end {
 			written.Cut(start, end, func(none struct{}) struct{} { return none })
 			written.Join(start, end)
 			continue
 		}
 		for range written.Overlapping(start, end) {
-			return failure.Newf(errors.ErrUnsupported, "on this device a graph cannot upload a part of %v that it has downloaded; copy between buffers, or make two graphs", use.Life)
+			return failure.Newf(errors.ErrUnsupported, "on this device a graph cannot upload a part of %v that it has downloaded; copy between buffers, or make two graphs", use.Lifetime)
 		}
 	}
 	return nil
@@ -262,7 +262,7 @@ func (p *plan) add(ops []*backend.Op, edges []edge) {
 }
 
 func (g *graph) keepAll(p *plan) (err error) {
-	p.life, err = g.inner.New(func() (lifetime.Spec, error) {
+	p.lifetime, err = g.inner.New(func() (lifetime.Spec, error) {
 		holds := new(lifetime.Holds)
 		for _, s := range g.steps {
 			holds.AddAll(&s.holds)
@@ -289,7 +289,7 @@ func (g *graph) makeNative(p *plan) (err error) {
 		nodes[i] = backend.Node{Op: p.ops[i], After: p.after[i]}
 	}
 	n := &nativeGraph{after: p.after, ops: slices.Clone(p.ops)}
-	n.life, err = g.inner.New(func() (spec lifetime.Spec, err error) {
+	n.lifetime, err = g.inner.New(func() (spec lifetime.Spec, err error) {
 		native, err := reclaiming(g.device, func() (backend.Graph, error) { return g.adapter.(backend.GraphDevice).NewGraph(nodes) })
 		if err != nil {
 			return spec, err
@@ -308,12 +308,12 @@ func (g *graph) makeNative(p *plan) (err error) {
 
 // prepare returns what to submit for p as the submission seq of l: the native graph
 // if that can be brought up to date, and otherwise the operations themselves.
-func (p *plan) prepare(l *lane, seq uint64) []*backend.Op {
+func (p *plan) prepare(l *stream, seq uint64) []*backend.Op {
 	n := p.native
 	switch {
 	case len(p.ops) == 0:
 		return []*backend.Op{&markerOp}
-	case n == nil || n.broken.Load() || !n.life.Reuse(l.order, seq) && !n.life.Use(l.order, seq):
+	case n == nil || n.broken.Load() || !n.lifetime.Reuse(l.timeline, seq) && !n.lifetime.Use(l.timeline, seq):
 		return p.ops
 	}
 	for i, op := range p.ops {
@@ -329,7 +329,7 @@ func (p *plan) prepare(l *lane, seq uint64) []*backend.Op {
 	return n.replay
 }
 
-// load returns how many operations p is expected to put on a lane.
+// load returns how many operations p is expected to put on a stream.
 func (p *plan) load() int {
 	if p.native != nil {
 		return 1

@@ -15,10 +15,10 @@ import (
 
 // Queue is a queue, or a view of one that adds something to each command.
 type Queue struct {
-	q      *queue
-	root   *Queue // the queue itself
-	device *Device
-	life   *lifetime.Object
+	q        *queue
+	root     *Queue // the queue itself
+	device   *Device
+	lifetime *lifetime.Object
 
 	after   []*Command
 	ctx     context.Context // may be nil
@@ -43,18 +43,18 @@ type queue struct {
 	*device
 	priority int
 	timed    bool
-	marking  backend.Marking
+	events   backend.EventKind
 
-	only   *lane // of an in-order queue
-	lanes  []*lane
-	recent *lane // where the last kernel went, unless the queue is timed
-	slab   []Command
+	only    *stream // of an in-order queue
+	streams []*stream
+	recent  *stream // where the last kernel went, unless the queue is timed
+	slab    []Command
 	// gate is what every later command follows: the last one, if the queue is in
 	// order, and otherwise the last barrier.
 	gate   *Command
 	hosted []*Command // those that are queued or running
 	job    job        // of the submission in progress
-	waits  []backend.Mark
+	waits  []backend.Event
 
 	admission
 	pending   int // commands that are not retired
@@ -65,7 +65,7 @@ type queue struct {
 	observers []*func(*Record)
 	adopted   atomic.Pointer[[]adoption]
 
-	allBusy time.Time // when the device last said that of the lanes for kernels
+	allBusy time.Time // when the device last said that of the streams for kernels
 	timer   *time.Timer
 	ticking bool
 
@@ -76,26 +76,26 @@ type queue struct {
 
 // NewQueue creates a queue.
 func (dev *Device) NewQueue(o QueueOptions) (*Queue, error) {
-	v, err := dev.newQueue(o, owned, dev.d.adapter.NewLane)
+	v, err := dev.newQueue(o, owned, dev.d.adapter.NewStream)
 	return v, Fail("create a queue", dev, err)
 }
 
 // WrapQueue makes an in-order queue from a native one.
 func (dev *Device) WrapQueue(handle uintptr, own Ownership, o QueueOptions) (*Queue, error) {
 	o.InOrder = true
-	v, err := dev.newQueue(o, own, func(opts backend.LaneOptions) (backend.Lane, error) {
+	v, err := dev.newQueue(o, own, func(opts backend.StreamOptions) (backend.Stream, error) {
 		switch {
 		case handle == 0:
 			return nil, ErrNil("handle")
 		case o.Priority != 0:
 			return nil, failure.Invalidf("QueueOptions.Priority is %d, but a wrapped queue keeps its own", o.Priority)
 		}
-		return dev.d.adapter.WrapLane(handle, opts, own.Owned)
+		return dev.d.adapter.WrapStream(handle, opts, own.Owned)
 	})
 	return v, Fail("wrap a queue", dev, err)
 }
 
-func (dev *Device) newQueue(o QueueOptions, own Ownership, first func(backend.LaneOptions) (backend.Lane, error)) (*Queue, error) {
+func (dev *Device) newQueue(o QueueOptions, own Ownership, first func(backend.StreamOptions) (backend.Stream, error)) (*Queue, error) {
 	switch {
 	case o.Timed && o.DiscardEvents:
 		return nil, failure.Invalidf("QueueOptions.Timed needs the events that DiscardEvents leaves out; choose one")
@@ -103,40 +103,40 @@ func (dev *Device) newQueue(o QueueOptions, own Ownership, first func(backend.La
 		return nil, failure.Invalidf("QueueOptions.MaxInFlight is %d; give a number of commands, or 0 for %d", o.MaxInFlight, defaultInFlight)
 	}
 	q := &queue{
-		device: dev.d, priority: o.Priority, timed: o.Timed, marking: backend.Untimed,
+		device: dev.d, priority: o.Priority, timed: o.Timed, events: backend.Untimed,
 		closing: make(chan struct{}), drained: make(chan struct{}),
 	}
 	q.usual = cmp.Or(o.MaxInFlight, defaultInFlight)
 	q.limit, q.ownFaults.Level = q.usual, outcome.Reported
 	if o.Timed {
-		q.marking = backend.Timed
+		q.events = backend.Timed
 	} else if o.DiscardEvents {
-		q.marking = backend.Unmarked
+		q.events = backend.NoEvent
 	}
-	life, err := dev.life.New(func() (spec lifetime.Spec, err error) {
+	object, err := dev.lifetime.New(func() (spec lifetime.Spec, err error) {
 		if o.Timed {
 			if err := q.startClock(); err != nil {
 				return spec, err
 			}
 		}
-		native, err := first(q.laneOptions(compute))
+		native, err := first(q.streamOptions(compute))
 		if err != nil {
 			return spec, err
 		}
-		if l := q.addLane(native, compute); o.InOrder {
+		if l := q.addStream(native, compute); o.InOrder {
 			q.only, l.name = l, "device"
 		}
-		spec = own.spec("queue", lifetime.Prompt, q.closeLanes)
+		spec = own.spec("queue", lifetime.Prompt, q.closeStreams)
 		spec.Closing, spec.Drain = q.close, q.drain
 		if !own.Owned && own.Release == nil { // the handle may be gone once Close returns
-			spec.Closing, spec.Drain, spec.Release = func() { q.close(); q.drain(); q.closeLanes() }, nil, nil
+			spec.Closing, spec.Drain, spec.Release = func() { q.close(); q.drain(); q.closeStreams() }, nil, nil
 		}
 		return spec, nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	v := &Queue{q: q, device: dev, life: life}
+	v := &Queue{q: q, device: dev, lifetime: object}
 	v.root = v
 	return v, nil
 }
@@ -148,7 +148,7 @@ func (q *queue) close() {
 	q.closed = true
 	close(q.closing)
 	q.checkDrained()
-	for _, l := range q.lanes {
+	for _, l := range q.streams {
 		if l.tail != nil {
 			l.tail.want()
 		}
@@ -167,14 +167,14 @@ func (q *queue) checkDrained() {
 
 func (q *queue) drain() {
 	<-q.drained
-	for _, l := range q.lanes {
-		l.order.Seal().Settle()
-		q.domain.RemoveLane(l.order)
+	for _, l := range q.streams {
+		l.timeline.Seal().Settle()
+		q.domain.RemoveTimeline(l.timeline)
 	}
 }
 
-func (q *queue) closeLanes() {
-	for _, l := range q.lanes {
+func (q *queue) closeStreams() {
+	for _, l := range q.streams {
 		l.native.Close()
 	}
 }
@@ -182,10 +182,10 @@ func (q *queue) closeLanes() {
 // Device returns the queue's device.
 func (v *Queue) Device() *Device { return v.device }
 
-// Life returns the queue's life.
-func (v *Queue) Life() *lifetime.Object { return v.life }
+// Lifetime returns the queue's lifetime.
+func (v *Queue) Lifetime() *lifetime.Object { return v.lifetime }
 
-func (v *Queue) String() string { return v.life.String() }
+func (v *Queue) String() string { return v.lifetime.String() }
 
 // After returns a view whose commands also wait for events.
 func (v *Queue) After(events []*Command) Queue {
@@ -212,14 +212,14 @@ func (v *Queue) Named(name string) Queue {
 func (v *Queue) Handle() (uintptr, error) {
 	var err error
 	switch {
-	case v.life.Closed():
-		err = v.life.ErrClosed()
+	case v.lifetime.Closed():
+		err = v.lifetime.ErrClosed()
 	case v.capture != nil:
 		err = v.capture.refuse(errCapturedHandle)
 	case v.q.only == nil:
 		err = failure.Invalidf("it runs on several native queues; make it with QueueOptions.InOrder")
 	default:
-		v.q.only.order.Expose()
+		v.q.only.timeline.Expose()
 		return v.q.only.native.Handle(), nil
 	}
 	return 0, Fail("get the handle", v, err)
@@ -227,7 +227,7 @@ func (v *Queue) Handle() (uintptr, error) {
 
 // poll retires the commands that have ended.
 func (q *queue) poll() {
-	for _, l := range q.lanes {
+	for _, l := range q.streams {
 		l.poll()
 	}
 }
@@ -247,14 +247,14 @@ func (q *queue) tick() {
 	q.mu.Lock()
 	defer q.unlock()
 	q.poll()
-	for _, l := range q.lanes {
+	for _, l := range q.streams {
 		l.stuck, l.stalled = l.head != nil && l.head == l.stalled, l.head
 	}
 	if q.timed && q.pending > 0 && !q.closed { // so that the drift is known for the whole of a long command
 		q.clock.refresh(q.adapter, q.clock.now())
 	}
 	q.job.forget() // or its buffers would stay reachable
-	if q.ticking = slices.ContainsFunc(q.lanes, func(l *lane) bool { return l.head != nil }); q.ticking {
+	if q.ticking = slices.ContainsFunc(q.streams, func(l *stream) bool { return l.head != nil }); q.ticking {
 		q.timer.Reset(tickTime)
 	} else {
 		q.adopted.Store(nil)
@@ -262,7 +262,7 @@ func (q *queue) tick() {
 	}
 }
 
-// host and unhost keep the list of commands that are on no lane.
+// host and unhost keep the list of commands that are on no stream.
 func (q *queue) host(c *Command) {
 	q.hosted = append(q.hosted, c)
 	c.work.slowly().slot = len(q.hosted)
@@ -312,7 +312,7 @@ func (q *queue) tally(c *Command) {
 
 // Close closes the queue, and returns the faults of Go kernels that nobody has seen.
 func (v *Queue) Close() error {
-	if err := Close(v.life); err != nil {
+	if err := Close(v.lifetime); err != nil {
 		return err
 	}
 	return v.q.ownFaults.Left()
@@ -324,20 +324,20 @@ func (v *Queue) Wait(ctx context.Context) error {
 	if v.capture != nil {
 		return Fail("wait", v, errCaptured)
 	}
-	if v.life.Closed() {
-		return Fail("wait", v, v.life.ErrClosed())
+	if v.lifetime.Closed() {
+		return Fail("wait", v, v.lifetime.ErrClosed())
 	}
 	takes := q.unseen.Takes()
 	q.mu.Lock()
-	hosted, tails := slices.Clone(q.hosted), make([]*Command, 0, maxLanes)
-	for _, l := range q.lanes {
+	hosted, tails := slices.Clone(q.hosted), make([]*Command, 0, maxStreams)
+	for _, l := range q.streams {
 		if l.tail != nil {
 			tails = append(tails, l.tail)
 		}
 	}
 	q.unlock()
 	for _, c := range tails {
-		if err := c.awaitLane(ctx); err != nil {
+		if err := c.awaitStream(ctx); err != nil {
 			return Fail("wait", v, err)
 		}
 	}

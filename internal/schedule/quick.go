@@ -11,7 +11,7 @@ import (
 // A driver's launch evicts everything else from the instruction cache, so that the way
 // through begin, commit and place costs several times what it would in a loop. This
 // file is a short cut for the commonest command: a kernel that has nothing to wait for
-// but the lane of the one before.
+// but the stream of the one before.
 
 // slabSize is how many commands share one allocation, and so one lifetime.
 const slabSize = 32
@@ -28,22 +28,22 @@ func (v *Queue) launchQuickly(k *backend.Kernel, config *kernelcall.Config, call
 	if l != nil && l.unswept >= sweepEvery {
 		l.sweep()
 	}
-	if l == nil || q.closed || q.admitted >= q.limit || l.load > backend.LaneDepth-sweepEvery || !l.keepsBehind(q.gate) ||
+	if l == nil || q.closed || q.admitted >= q.limit || l.load > backend.StreamDepth-sweepEvery || !l.keepsBehind(q.gate) ||
 		config.Resolve(&k.Limits, &j.op.Shape) != nil || j.op.Shape.Empty() {
 		q.unlock()
 		return nil
 	}
 
-	// What was last used on this lane is open, and of this device.
-	seq := l.order.Begin()
-	good := k.Life.Reuse(l.order, seq) && call.Reuse(l.order, seq)
-	chained := l == q.only || l.tail == nil // or it should run beside the lane's work
+	// What was last used on this stream is open, and of this device.
+	seq := l.timeline.Begin()
+	good := k.Lifetime.Reuse(l.timeline, seq) && call.Reuse(l.timeline, seq)
+	chained := l == q.only || l.tail == nil // or it should run beside the stream's work
 	var spans [maxQuickUses]*span
 	var accesses [maxQuickUses]memory.Access
 	n := 0
 	for left := call.Buffers(); good && left != 0; n, left = n+1, left&(left-1) {
-		life, start, end, access := call.Buffer(n, left)
-		s := plainSpan(life, start, end)
+		object, start, end, access := call.Buffer(n, left)
+		s := plainSpan(object, start, end)
 		if good = s != nil && l.keepsBehind(s.writer); !good {
 			break
 		}
@@ -59,7 +59,7 @@ func (v *Queue) launchQuickly(k *backend.Kernel, config *kernelcall.Config, call
 		ticket, good = q.enterLaunch(id, k, call)
 	}
 	if !good {
-		l.order.End()
+		l.timeline.End()
 		q.unlock()
 		return nil
 	}
@@ -87,8 +87,8 @@ func (v *Queue) launchQuickly(k *backend.Kernel, config *kernelcall.Config, call
 
 	j.op.Kind, j.op.Kernel, j.op.Call = backend.Launch, k, *call
 	var err error
-	if w.mark, err = l.native.Submit(&j.op, nil, q.marking); err == nil {
-		l.order.End()
+	if w.event, err = l.native.Submit(&j.op, nil, q.events); err == nil {
+		l.timeline.End()
 		l.push(c, seq)
 	} else {
 		q.conclude(c, l, nil, seq, err)
@@ -118,14 +118,14 @@ func (q *queue) enterLaunch(id uint64, k *backend.Kernel, call *kernelcall.Call)
 
 // keepsBehind reports whether what is submitted to l follows d, which may be nil,
 // without a wait.
-func (l *lane) keepsBehind(d *Command) bool {
-	return d == nil || d.stage == retired || d.stage == submitted && d.work.lane == l
+func (l *stream) keepsBehind(d *Command) bool {
+	return d == nil || d.stage == retired || d.stage == submitted && d.work.stream == l
 }
 
 // plainSpan returns the span of just that range, if it is the one that the history
 // last recorded, and has at most one reader.
-func plainSpan(life *lifetime.Object, start, end uint64) *span {
-	h, _ := life.History.(*history)
+func plainSpan(object *lifetime.Object, start, end uint64) *span {
+	h, _ := object.History.(*history)
 	if h == nil || h.hostOnly || h.turns != nil || h.latest == nil {
 		return nil
 	}

@@ -81,7 +81,7 @@ func (r Rect) View(axis memory.Axis, i, j, element int) Rect {
 	}
 	b, err := r.Cut(axis, i, j, element)
 	if err != nil {
-		return Rect{Region: memory.BadView(r.Region, fmt.Errorf("%w of %v", err, r.Life))}
+		return Rect{Region: memory.BadView(r.Region, fmt.Errorf("%w of %v", err, r.Lifetime))}
 	}
 	return r.part(b)
 }
@@ -118,9 +118,9 @@ func describeCopy(op *backend.Op, to, from *Rect) {
 // checkOverlap fails if two rects share a byte. Made-up addresses mean nothing
 // beyond their allocation.
 func (d *device) checkOverlap(a, b *Rect) error {
-	related := a.Life == b.Life || d.info.Features&backend.Addresses != 0 && a.Image == nil && b.Image == nil
+	related := a.Lifetime == b.Lifetime || d.info.Features&backend.Addresses != 0 && a.Image == nil && b.Image == nil
 	if related && a.Size > 0 && a.Region.Overlaps(b.Region) && a.Layout.Overlaps(a.Address, b.Layout, b.Address) {
-		return failure.Invalidf("the destination and the source overlap in %v; copy through another buffer", a.Life)
+		return failure.Invalidf("the destination and the source overlap in %v; copy through another buffer", a.Lifetime)
 	}
 	return nil
 }

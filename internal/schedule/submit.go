@@ -15,14 +15,14 @@ import (
 // job is what a command does. A queue builds each in the same place, and only a
 // command that is held takes a copy.
 type job struct {
-	uses   []memory.Use       // of this device
-	claims []outcome.Use      // those, and what a refused command was meant to use
-	lives  []*lifetime.Object // of all that it needs
-	class  class
-	bytes  int
-	op     backend.Op
-	copied *[2]Rect // for a capture
-	shown  []uint64 // further commands that a timeline draws it after; only a tap sets it
+	uses    []memory.Use       // of this device
+	claims  []outcome.Use      // those, and what a refused command was meant to use
+	objects []*lifetime.Object // of all that it needs
+	class   class
+	bytes   int
+	op      backend.Op
+	copied  *[2]Rect // for a capture
+	shown   []uint64 // further commands that a timeline draws it after; only a tap sets it
 
 	// At most one of these is set, and then op does not count.
 	several []*backend.Op
@@ -32,14 +32,14 @@ type job struct {
 
 func (j *job) forget() {
 	clear(j.uses[:cap(j.uses)])
-	clear(j.lives[:cap(j.lives)])
+	clear(j.objects[:cap(j.objects)])
 	clear(j.claims[:cap(j.claims)])
-	*j = job{uses: j.uses[:0], claims: j.claims[:0], lives: j.lives[:0]}
+	*j = job{uses: j.uses[:0], claims: j.claims[:0], objects: j.objects[:0]}
 }
 
 func (j *job) clone() job {
 	clone := *j
-	clone.uses, clone.claims, clone.lives = slices.Clone(j.uses), nil, slices.Clone(j.lives)
+	clone.uses, clone.claims, clone.objects = slices.Clone(j.uses), nil, slices.Clone(j.objects)
 	return clone
 }
 
@@ -48,11 +48,11 @@ func (q *queue) use(what string, use memory.Use) error {
 	q.job.claims = memory.AppendClaims(q.job.claims, use)
 	err := use.Err
 	if err == nil {
-		if use.Life.Domain() == q.domain {
+		if use.Lifetime.Domain() == q.domain {
 			q.job.uses = append(q.job.uses, use)
 		}
-		q.job.lives = append(q.job.lives, use.Life)
-		err = q.check(use.Life)
+		q.job.objects = append(q.job.objects, use.Lifetime)
+		err = q.check(use.Lifetime)
 	}
 	if err != nil {
 		return fmt.Errorf("%s: %w", what, err)
@@ -77,7 +77,7 @@ func (v *Queue) begin(kind Kind, name string) (c *Command, err error) {
 	q.mu.Lock()
 	switch {
 	case q.closed:
-		err = v.life.ErrClosed()
+		err = v.lifetime.ErrClosed()
 	case err != nil || v.capture != nil:
 	case q.admitted < q.limit:
 		q.admitted++
@@ -88,7 +88,7 @@ func (v *Queue) begin(kind Kind, name string) (c *Command, err error) {
 	c.id, c.work = outcome.NewID(), q.newWork()
 	c.work.counted = err == nil && v.capture == nil
 	j := &q.job
-	j.uses, j.claims, j.lives, j.class, j.bytes = j.uses[:0], j.claims[:0], j.lives[:0], compute, 0
+	j.uses, j.claims, j.objects, j.class, j.bytes = j.uses[:0], j.claims[:0], j.objects[:0], compute, 0
 	if j.several != nil || j.task != nil || j.replay != nil {
 		j.several, j.task, j.replay = nil, nil, nil
 	}
@@ -114,7 +114,7 @@ func (v *Queue) commit(c *Command, err error) *Command {
 		err = v.followList(c)
 	}
 	if err != nil {
-		c.failure = c.mishap(err)
+		c.failure = c.commandError(err)
 	} else {
 		c.follow(q.gate, orders)
 		if q.only == nil && (c.kind == KindBarrier || c.kind == KindMarker && len(v.after) == 0) {
@@ -129,7 +129,7 @@ func (v *Queue) commit(c *Command, err error) *Command {
 	}
 	for i := range q.job.uses {
 		if use := &q.job.uses[i]; err == nil || use.Access != memory.Read {
-			historyOf(use.Life).record(c, use)
+			historyOf(use.Lifetime).record(c, use)
 		}
 	}
 	if w.slow != nil {
@@ -185,7 +185,7 @@ func (s *scheduler) standIn(d, c *Command) *Command {
 
 // followAll puts c behind every command of the queue.
 func (q *queue) followAll(c *Command) {
-	for _, l := range q.lanes {
+	for _, l := range q.streams {
 		c.follow(l.tail, orders)
 	}
 	for _, d := range q.hosted {
@@ -216,12 +216,12 @@ func (v *Queue) hold(c *Command) {
 	m := c.failure
 	if m == nil {
 		slow.job = q.job.clone()
-		for _, life := range slow.job.lives {
-			if !life.Hold() {
-				m = c.mishap(life.ErrClosed())
+		for _, object := range slow.job.objects {
+			if !object.Hold() {
+				m = c.commandError(object.ErrClosed())
 				break
 			}
-			slow.holds = append(slow.holds, life)
+			slow.holds = append(slow.holds, object)
 		}
 	}
 	q.job.forget()
@@ -261,7 +261,7 @@ func (s *scheduler) advance(c *Command) {
 		if e.to.stage != submitted {
 			return
 		}
-		if c.failure != nil || e.need&ended != 0 || w.site == onHost || w.site == bySlices && e.to.work.lane != q.only {
+		if c.failure != nil || e.need&ended != 0 || w.site == onHost || w.site == bySlices && e.to.work.stream != q.only {
 			e.to.want()
 			return
 		}
@@ -271,7 +271,7 @@ func (s *scheduler) advance(c *Command) {
 		s.retire(c, nil)
 	case s.failWith(c, w.ticket.Known()) || w.site == onHost && s.failWith(c, w.ticket.Peek()):
 	case slow.ctx != nil && slow.ctx.Err() != nil: // its watch may not have run yet
-		s.fail(c, c.mishap(slow.ctx.Err()))
+		s.fail(c, c.commandError(slow.ctx.Err()))
 	case w.site == onHost:
 		c.stage, slow.ran = running, true
 		go q.runTask(c, slow.ctx, slow.job.task)
@@ -285,8 +285,8 @@ func (s *scheduler) advance(c *Command) {
 	}
 }
 
-// place submits c, whose edges all lead to lanes. It reports false if c must be
-// held after all: it has failed, or its lane is full.
+// place submits c, whose edges all lead to streams. It reports false if c must be
+// held after all: it has failed, or its stream is full.
 func (q *queue) place(c *Command, j *job) bool {
 	w, l := c.work, q.only
 	if l == nil {
@@ -305,7 +305,7 @@ func (q *queue) place(c *Command, j *job) bool {
 	if j.replay != nil {
 		w.load += j.replay.load()
 	}
-	if l.load+w.load+len(w.edges) > backend.LaneDepth && !c.fits(l) {
+	if l.load+w.load+len(w.edges) > backend.StreamDepth && !c.fits(l) {
 		return false
 	}
 	if c.failure != nil { // what was retired just now has failed it
@@ -313,7 +313,7 @@ func (q *queue) place(c *Command, j *job) bool {
 	}
 	waits := q.waits[:0]
 	for i := range w.edges {
-		if d := w.edges[i].to; d.stage == submitted && d.work.lane != l {
+		if d := w.edges[i].to; d.stage == submitted && d.work.stream != l {
 			waits = q.awaitOn(l, &w.edges[i], waits)
 		}
 	}
@@ -321,10 +321,10 @@ func (q *queue) place(c *Command, j *job) bool {
 		l.waiter = c
 	}
 
-	seq := l.order.Begin()
+	seq := l.timeline.Begin()
 	var err error
 	if w.slow == nil || w.slow.holds == nil {
-		err = useAll(j.lives, l, seq)
+		err = useAll(j.objects, l, seq)
 	}
 	if err == nil {
 		waits, err = q.awaitZeros(c, j, waits)
@@ -338,13 +338,13 @@ func (q *queue) place(c *Command, j *job) bool {
 	switch {
 	case err != nil:
 	case w.site == onDevice && j.several == nil && j.replay == nil:
-		w.mark, err = l.native.Submit(&j.op, waits, q.marking)
+		w.event, err = l.native.Submit(&j.op, waits, q.events)
 	default:
 		err = q.submitSeveral(c, j, l, waits, seq)
 	}
 	if err == nil && w.site != onDevice { // its caller goes on from here
-		l.order.End()
-		c.stage, w.lane = running, l
+		l.timeline.End()
+		c.stage, w.stream = running, l
 		close(w.slow.turn)
 		return true
 	}
@@ -369,36 +369,36 @@ func (q *queue) attachReport(c *Command, j *job) (err error) {
 }
 
 // conclude ends the submission of c, which may have failed halfway.
-func (q *queue) conclude(c *Command, l *lane, waits []backend.Mark, seq uint64, err error) {
+func (q *queue) conclude(c *Command, l *stream, waits []backend.Event, seq uint64, err error) {
 	c.work.endOverwriting(l, err)
 	var broken error
 	if err != nil {
-		c.work.mark, broken = l.native.Submit(&markerOp, waits, backend.Untimed)
+		c.work.event, broken = l.native.Submit(&markerOp, waits, backend.Untimed)
 	}
-	l.order.End()
+	l.timeline.End()
 	l.push(c, seq)
 	if err != nil {
-		q.fail(c, c.mishap(err))
+		q.fail(c, c.commandError(err))
 	}
 	if broken != nil {
 		l.failThrough(seq, broken)
 	}
 }
 
-func useAll(lives []*lifetime.Object, l *lane, seq uint64) error {
-	for _, life := range lives {
-		if !life.Reuse(l.order, seq) && !life.Use(l.order, seq) {
-			return life.ErrClosed()
+func useAll(objects []*lifetime.Object, l *stream, seq uint64) error {
+	for _, object := range objects {
+		if !object.Reuse(l.timeline, seq) && !object.Use(l.timeline, seq) {
+			return object.ErrClosed()
 		}
 	}
 	return nil
 }
 
-// fits reports whether a lane that seems full can take c. If not, c gets an edge
-// that holds it until a part of the lane has ended.
-func (c *Command) fits(l *lane) bool {
+// fits reports whether a stream that seems full can take c. If not, c gets an edge
+// that holds it until a part of the stream has ended.
+func (c *Command) fits(l *stream) bool {
 	l.poll()
-	if l.head == nil || l.load+c.work.load+len(c.work.edges) <= backend.LaneDepth {
+	if l.head == nil || l.load+c.work.load+len(c.work.edges) <= backend.StreamDepth {
 		return true
 	}
 	d := l.head
@@ -409,26 +409,26 @@ func (c *Command) fits(l *lane) bool {
 	return false
 }
 
-// awaitOn adds to waits the mark that keeps l behind the command of an edge.
-func (q *queue) awaitOn(l *lane, e *edge, waits []backend.Mark) []backend.Mark {
-	d := e.to.work.lane.cover(e.to)
+// awaitOn adds to waits the event that keeps l behind the command of an edge.
+func (q *queue) awaitOn(l *stream, e *edge, waits []backend.Event) []backend.Event {
+	d := e.to.work.stream.cover(e.to)
 	if d == nil || d.work.awaitedBy == l {
 		return waits
 	}
 	d.work.awaitedBy, e.pin = l, d.work
 	d.work.pins++
-	waits = append(waits, d.work.mark)
+	waits = append(waits, d.work.event)
 	q.waits = waits // for its capacity
 	return waits
 }
 
 // submitSeveral submits a command that is more than one operation, or the start of
 // one whose caller submits the rest.
-func (q *queue) submitSeveral(c *Command, j *job, l *lane, waits []backend.Mark, seq uint64) (err error) {
+func (q *queue) submitSeveral(c *Command, j *job, l *stream, waits []backend.Event, seq uint64) (err error) {
 	if q.timed {
 		c.work.slowly().first, err = l.native.Submit(&markerOp, waits, backend.Timed)
 	} else if len(waits) > 0 {
-		_, err = l.native.Submit(&markerOp, waits, backend.Unmarked)
+		_, err = l.native.Submit(&markerOp, waits, backend.NoEvent)
 	}
 	if err != nil || c.work.site != onDevice {
 		return err
@@ -443,8 +443,8 @@ func (q *queue) submitSeveral(c *Command, j *job, l *lane, waits []backend.Mark,
 			j.op.Report, op = report, &j.op
 		}
 		if i == len(ops)-1 {
-			c.work.mark, err = l.native.Submit(op, nil, q.marking)
-		} else if _, err := l.native.Submit(op, nil, backend.Unmarked); err != nil {
+			c.work.event, err = l.native.Submit(op, nil, q.events)
+		} else if _, err := l.native.Submit(op, nil, backend.NoEvent); err != nil {
 			return err
 		}
 	}

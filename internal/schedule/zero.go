@@ -20,34 +20,34 @@ const (
 
 // zeroer is the native queue on which a device zeroes new memory.
 type zeroer struct {
-	mu   sync.Mutex
-	lane backend.Lane // nil until it is needed
+	mu     sync.Mutex
+	stream backend.Stream // nil until it is needed
 }
 
 func (z *zeroer) close() {
-	if z.lane != nil {
-		z.lane.Close()
+	if z.stream != nil {
+		z.stream.Close()
 	}
 }
 
 // zero submits operations to the device's queue for zeroing.
-func (d *device) zero(ops ...*backend.Op) (mark backend.Mark, err error) {
+func (d *device) zero(ops ...*backend.Op) (event backend.Event, err error) {
 	z := &d.zeroer
 	z.mu.Lock()
 	defer z.mu.Unlock()
-	if z.lane == nil {
-		lane, err := d.adapter.NewLane(backend.LaneOptions{})
+	if z.stream == nil {
+		stream, err := d.adapter.NewStream(backend.StreamOptions{})
 		if err != nil {
 			return nil, err
 		}
-		z.lane = lane
+		z.stream = stream
 	}
 	for _, op := range ops[:len(ops)-1] {
-		if _, err := z.lane.Submit(op, nil, backend.Unmarked); err != nil {
+		if _, err := z.stream.Submit(op, nil, backend.NoEvent); err != nil {
 			return nil, err
 		}
 	}
-	return z.lane.Submit(ops[len(ops)-1], nil, backend.Untimed)
+	return z.stream.Submit(ops[len(ops)-1], nil, backend.Untimed)
 }
 
 func (d *device) zeroOp(address uint64, size int) *backend.Op {
@@ -58,17 +58,17 @@ func (d *device) zeroOp(address uint64, size int) *backend.Op {
 	return &backend.Op{Kind: backend.Fill, Dst: backend.Place{Address: address}, Size: size, Pattern: make([]byte, word)}
 }
 
-// zeroFence is a mark of the queue for zeroing.
+// zeroFence is an event of the queue for zeroing.
 type zeroFence struct {
-	backend.Mark
+	backend.Event
 	device  *device
 	scratch *block // the zeros that an image was copied from; may be nil
 }
 
 func (f *zeroFence) Release() {
-	f.Mark.Release()
+	f.Event.Release()
 	if f.scratch != nil {
-		f.scratch.life.Close()
+		f.scratch.lifetime.Close()
 	}
 }
 
@@ -76,16 +76,16 @@ func (d *device) deferZeroing(r memory.Region, initial Initial) {
 	if initial == Uninitialized {
 		return
 	}
-	address, size := r.Address, r.Size // the function must not refer to the life
-	r.Life.Zeroing().Defer(address, address+uint64(size), func() (zeroing.Fence, error) {
-		mark, err := d.zero(d.zeroOp(address, size))
-		return &zeroFence{Mark: mark, device: d}, err
+	address, size := r.Address, r.Size // the function must not refer to the lifetime
+	r.Lifetime.Zeroing().Defer(address, address+uint64(size), func() (zeroing.Fence, error) {
+		event, err := d.zero(d.zeroOp(address, size))
+		return &zeroFence{Event: event, device: d}, err
 	})
 }
 
 func (d *device) deferImageZeroing(r Rect) {
-	state := r.Life.Zeroing()
-	r.Life = nil
+	state := r.Lifetime.Zeroing()
+	r.Lifetime = nil
 	state.Defer(0, uint64(r.Size), func() (zeroing.Fence, error) {
 		size := zeroing.ScratchSize(r.Size)
 		scratch, err := d.keep(backend.OnDevice, size)
@@ -101,36 +101,36 @@ func (d *device) deferImageZeroing(r Rect) {
 				ops = append(ops, op)
 			}
 		}
-		mark, err := d.zero(ops...)
+		event, err := d.zero(ops...)
 		if err != nil {
-			scratch.life.Close()
+			scratch.lifetime.Close()
 		}
-		return &zeroFence{mark, d, scratch}, err
+		return &zeroFence{event, d, scratch}, err
 	})
 }
 
 // awaitZeros adds to waits the zeroing of the new memory that c uses, except for what c
 // overwrites. A Go kernel may stop short of that, and so may a user's function.
-func (q *queue) awaitZeros(c *Command, j *job, waits []backend.Mark) ([]backend.Mark, error) {
+func (q *queue) awaitZeros(c *Command, j *job, waits []backend.Event) ([]backend.Event, error) {
 	w := c.work
 	overwrites := c.kind == KindCopy || c.kind == KindFill || c.kind == KindWrite ||
 		c.kind == KindLaunch && j.op.Kind == backend.Launch && !j.op.Kernel.Reports
 	for _, last := range [...]bool{false, true} { // the command may read what it overwrites
 		for i := range j.uses {
 			use := &j.uses[i]
-			if (use.Access == memory.Overwrite) != last || !use.Life.Zeroing().Pending() {
+			if (use.Access == memory.Overwrite) != last || !use.Lifetime.Zeroing().Pending() {
 				continue
 			}
 			if overwrites && use.SkipZeroing() {
-				w.unzeroed = append(w.unzeroed, use.Life)
+				w.unzeroed = append(w.unzeroed, use.Lifetime)
 				continue
 			}
-			mark, err := q.zeroMark(use.Life.Zeroing())
+			event, err := q.zeroEvent(use.Lifetime.Zeroing())
 			if err != nil {
 				return waits, err
 			}
-			if mark != nil {
-				waits = append(waits, mark)
+			if event != nil {
+				waits = append(waits, event)
 				w.load++
 			}
 		}
@@ -138,31 +138,31 @@ func (q *queue) awaitZeros(c *Command, j *job, waits []backend.Mark) ([]backend.
 	return waits, nil
 }
 
-// zeroMark returns what to wait for before new memory is used, or nil.
-func (d *device) zeroMark(state *zeroing.State) (backend.Mark, error) {
+// zeroEvent returns what to wait for before new memory is used, or nil.
+func (d *device) zeroEvent(state *zeroing.State) (backend.Event, error) {
 	fence, err := state.Await()
 	if fence == nil {
 		return nil, err
 	}
 	if own, ok := fence.(*zeroFence); ok && own.device == d {
-		return own.Mark, nil
+		return own.Event, nil
 	}
 	handle, err := fence.Handle() // the memory is of another user of the context
 	if err != nil {
 		return nil, err
 	}
-	return d.adapter.WrapMark(handle, false)
+	return d.adapter.WrapEvent(handle, false)
 }
 
 // endOverwriting follows the submission of a command, which has failed if err is set.
-func (w *work) endOverwriting(l *lane, err error) {
-	for i, life := range w.unzeroed {
+func (w *work) endOverwriting(l *stream, err error) {
+	for i, object := range w.unzeroed {
 		if err != nil {
 			var partial *poll.Watch
 			if w.slow != nil && w.slow.copied {
-				partial = l.order.Fence()
+				partial = l.timeline.Fence()
 			}
-			life.Zeroing().Restore(partial)
+			object.Zeroing().Restore(partial)
 		}
 		w.unzeroed[i] = nil
 	}

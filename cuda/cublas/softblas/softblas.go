@@ -58,7 +58,7 @@ func submit[T any, F float32 | float64](s *cuda.Stream, call *blas.Call, decode 
 	}
 	data := [...][]T{staged[0].Data(), staged[1].Data(), staged[2].Data()}
 	shapes := *call
-	shapes.A.Life, shapes.B.Life, shapes.C.Life = nil, nil, nil // or a graph would keep the collector from them
+	shapes.A.Lifetime, shapes.B.Lifetime, shapes.C.Lifetime = nil, nil, nil // or a graph would keep the collector from them
 	err := s.CallHost(func() error {
 		for n := range shapes.Count {
 			var m [3]blas64.General

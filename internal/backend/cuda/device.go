@@ -57,13 +57,13 @@ func Context(adapter backend.Device) (*cuda.Context, error) {
 // reopen returns another Context for cu's handle, so that closing one of them does
 // not close what the other made.
 func reopen(dev *cuda.Device, cu *cuda.Context) (*cuda.Context, error) {
-	life := bridge.HandleOf(cu).Life
-	if !life.Hold() {
-		return nil, life.ErrClosed()
+	object := bridge.HandleOf(cu).Lifetime
+	if !object.Hold() {
+		return nil, object.ErrClosed()
 	}
-	other, err := dev.WrapContext(cu.Handle(), cuda.ReleasedBy(life.Unhold))
+	other, err := dev.WrapContext(cu.Handle(), cuda.ReleasedBy(object.Unhold))
 	if err != nil {
-		life.Unhold()
+		object.Unhold()
 	}
 	return other, plain(err)
 }
@@ -136,7 +136,7 @@ func plain(err error) error {
 	}
 }
 
-func (d *device) Domain() *lifetime.Domain { return bridge.HandleOf(d.cu).Life.Domain() }
+func (d *device) Domain() *lifetime.Domain { return bridge.HandleOf(d.cu).Lifetime.Domain() }
 
 func (d *device) Reports() *program.Reports { return d.reports }
 

@@ -22,12 +22,12 @@ type lane struct {
 	config driver.LaunchConfig
 }
 
-func (d *device) NewLane(opts backend.LaneOptions) (backend.Lane, error) {
+func (d *device) NewStream(opts backend.StreamOptions) (backend.Stream, error) {
 	stream, err := d.lib.StreamCreateWithPriority(driver.StreamNonBlocking, int32(max(min(opts.Priority, 0), -1<<15)))
 	return &lane{device: d, stream: stream, quick: d.bare, owned: true}, failed("cuStreamCreateWithPriority", err)
 }
 
-func (d *device) WrapLane(handle uintptr, _ backend.LaneOptions, owned bool) (backend.Lane, error) {
+func (d *device) WrapStream(handle uintptr, _ backend.StreamOptions, owned bool) (backend.Stream, error) {
 	stream := driver.Stream(handle)
 	if stream == driver.StreamPerThread {
 		return nil, failure.Invalidf("the per-thread stream changes as goroutines move between threads")
@@ -52,13 +52,13 @@ func (l *lane) Close() {
 	}
 }
 
-func (l *lane) Submit(op *backend.Op, after []backend.Mark, marking backend.Marking) (backend.Mark, error) {
+func (l *lane) Submit(op *backend.Op, after []backend.Event, marking backend.EventKind) (backend.Event, error) {
 	for _, m := range after {
 		if err := l.lib.StreamWaitEvent(l.stream, m.(*mark).end, 0); err != nil {
 			return nil, failed("cuStreamWaitEvent", err)
 		}
 	}
-	if marking == backend.Unmarked {
+	if marking == backend.NoEvent {
 		return nil, l.enqueue(op)
 	}
 	m, err := l.newMark(marking)

@@ -25,7 +25,7 @@ type shelf struct {
 	marks []*mark
 }
 
-func (d *device) newMark(marking backend.Marking) (*mark, error) {
+func (d *device) newMark(marking backend.EventKind) (*mark, error) {
 	s := &d.spares[marking]
 	s.mu.Lock()
 	if last := len(s.marks) - 1; last >= 0 {
@@ -49,7 +49,7 @@ func (d *device) newMark(marking backend.Marking) (*mark, error) {
 	return m, failed("cuEventCreate", err)
 }
 
-func (d *device) WrapMark(handle uintptr, owned bool) (backend.Mark, error) {
+func (d *device) WrapEvent(handle uintptr, owned bool) (backend.Event, error) {
 	return &mark{device: d, end: driver.Event(handle), owned: owned}, nil
 }
 
@@ -95,7 +95,7 @@ func (m *mark) Err() error { return nil }
 
 func (m *mark) Handle() (uintptr, error) { return uintptr(m.end), nil }
 
-func (m *mark) Times(anchor backend.Mark) (ended, took time.Duration, err error) {
+func (m *mark) Times(anchor backend.Event) (ended, took time.Duration, err error) {
 	if ended, err = m.elapsed(anchor.(*mark).end, m.end); err == nil && m.started {
 		took, err = m.elapsed(m.start, m.end)
 	}

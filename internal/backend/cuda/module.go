@@ -56,7 +56,7 @@ func (d *device) Adopt(kernel any) (*backend.Kernel, error) {
 
 func describe(k *cuda.Kernel) *backend.Kernel {
 	about := bridge.KernelOf(k)
-	return &backend.Kernel{Name: k.Name(), Params: about.Params, Limits: about.Limits, Reports: about.Compiled, Prints: about.Prints, Handle: uintptr(k.Handle()), State: &about, Life: about.Life}
+	return &backend.Kernel{Name: k.Name(), Params: about.Params, Limits: about.Limits, Reports: about.Compiled, Prints: about.Prints, Handle: uintptr(k.Handle()), State: &about, Lifetime: about.Lifetime}
 }
 
 // allowShared prepares the kernel of a launch for its dynamic shared memory.

@@ -27,7 +27,7 @@ func TestTheThreadsDeviceIsNeitherUsedNorChanged(t *testing.T) {
 	for foreign, own := range []int32{1, 0} {
 		must(0, lib.SetDevice(int32(foreign)))
 		d := must(must(Runtime.Devices())[own].Open())
-		stream := api.Stream(must(d.NewLane(backend.LaneOptions{})).Handle())
+		stream := api.Stream(must(d.NewStream(backend.StreamOptions{})).Handle())
 		if now := must(lib.GetDevice()); now != int32(foreign) {
 			t.Errorf("the thread's device was %d, and is %d", foreign, now)
 		}
@@ -44,12 +44,12 @@ func TestOnlyTheDevicesOwnStreamsAreWrapped(t *testing.T) {
 	}
 	all := must(Runtime.Devices())
 	other, own := must(all[0].Open()), must(all[1].Open())
-	stream := must(own.NewLane(backend.LaneOptions{})).Handle()
-	must(own.WrapLane(stream, backend.LaneOptions{}, false))
-	if _, err := other.WrapLane(stream, backend.LaneOptions{}, false); !errors.Is(err, failure.ErrWrongContext) {
+	stream := must(own.NewStream(backend.StreamOptions{})).Handle()
+	must(own.WrapStream(stream, backend.StreamOptions{}, false))
+	if _, err := other.WrapStream(stream, backend.StreamOptions{}, false); !errors.Is(err, failure.ErrWrongContext) {
 		t.Errorf("another device's stream gives %v", err)
 	}
-	if _, err := own.WrapLane(stream+1, backend.LaneOptions{}, false); !errors.Is(err, failure.ErrInvalid) {
+	if _, err := own.WrapStream(stream+1, backend.StreamOptions{}, false); !errors.Is(err, failure.ErrInvalid) {
 		t.Errorf("what is no stream gives %v", err)
 	}
 }

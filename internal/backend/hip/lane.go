@@ -17,7 +17,7 @@ type lane struct {
 	frame  kernelcall.Frame
 }
 
-func (d *device) NewLane(opts backend.LaneOptions) (backend.Lane, error) {
+func (d *device) NewStream(opts backend.StreamOptions) (backend.Stream, error) {
 	l := &lane{d: d, owned: true}
 	priority := int32(min(max(opts.Priority, int(d.urgent)), int(d.patient)))
 	if err := d.do(func() (err error) {
@@ -29,7 +29,7 @@ func (d *device) NewLane(opts backend.LaneOptions) (backend.Lane, error) {
 	return l, nil
 }
 
-func (d *device) WrapLane(handle uintptr, _ backend.LaneOptions, owned bool) (backend.Lane, error) {
+func (d *device) WrapStream(handle uintptr, _ backend.StreamOptions, owned bool) (backend.Stream, error) {
 	l := &lane{d: d, stream: api.Stream(handle), owned: owned}
 	switch ordinal, err := d.lib.GetStreamDeviceId(l.stream); {
 	case err != nil:
@@ -42,10 +42,10 @@ func (d *device) WrapLane(handle uintptr, _ backend.LaneOptions, owned bool) (ba
 	return l, nil
 }
 
-func (l *lane) Submit(op *backend.Op, after []backend.Mark, marking backend.Marking) (backend.Mark, error) {
+func (l *lane) Submit(op *backend.Op, after []backend.Event, marking backend.EventKind) (backend.Event, error) {
 	var m *mark
 	err := l.d.do(func() (err error) {
-		if marking != backend.Unmarked {
+		if marking != backend.NoEvent {
 			if m, err = l.d.newMark(marking); err != nil {
 				return err
 			}
@@ -62,7 +62,7 @@ func (l *lane) Submit(op *backend.Op, after []backend.Mark, marking backend.Mark
 	return m, nil
 }
 
-func (l *lane) submit(op *backend.Op, after []backend.Mark, m *mark) error {
+func (l *lane) submit(op *backend.Op, after []backend.Event, m *mark) error {
 	lib := l.d.lib
 	for _, earlier := range after {
 		if err := lib.StreamWaitEvent(l.stream, earlier.(*mark).end, 0); err != nil {

@@ -12,14 +12,14 @@ import (
 // again does not disturb its earlier recording, so a mark can be reused at once.
 type mark struct {
 	d          *device
-	marking    backend.Marking // Unmarked for a foreign event
+	marking    backend.EventKind // NoEvent for a foreign event
 	start, end api.Event
 	started    bool // start has been recorded for this operation
 	borrowed   bool
 }
 
 // newMark needs the device to be current.
-func (d *device) newMark(marking backend.Marking) (m *mark, err error) {
+func (d *device) newMark(marking backend.EventKind) (m *mark, err error) {
 	d.mu.Lock()
 	if spare := d.spare[marking]; len(spare) > 0 {
 		m, d.spare[marking] = spare[len(spare)-1], spare[:len(spare)-1]
@@ -41,7 +41,7 @@ func (d *device) newMark(marking backend.Marking) (m *mark, err error) {
 	return m, nil
 }
 
-func (d *device) WrapMark(handle uintptr, owned bool) (backend.Mark, error) {
+func (d *device) WrapEvent(handle uintptr, owned bool) (backend.Event, error) {
 	return &mark{d: d, end: api.Event(handle), borrowed: !owned}, nil
 }
 
@@ -57,7 +57,7 @@ func (m *mark) Query() (bool, error) { return ready(m.d.lib.EventQuery(m.end)) }
 // Err is nil, because what fails in a stream ends it.
 func (m *mark) Err() error { return nil }
 
-func (m *mark) Times(anchor backend.Mark) (ended, took time.Duration, err error) {
+func (m *mark) Times(anchor backend.Event) (ended, took time.Duration, err error) {
 	since := func(event api.Event) (time.Duration, error) {
 		ms, err := m.d.lib.EventElapsedTime(event, m.end)
 		return time.Duration(float64(ms) * float64(time.Millisecond)), err
@@ -71,7 +71,7 @@ func (m *mark) Times(anchor backend.Mark) (ended, took time.Duration, err error)
 func (m *mark) Handle() (uintptr, error) { return uintptr(m.end), nil }
 
 func (m *mark) Release() {
-	if m.marking == backend.Unmarked {
+	if m.marking == backend.NoEvent {
 		m.destroy()
 		return
 	}

@@ -1,4 +1,4 @@
-// Package idle answers [backend.Lane.Idle] for runtimes that can be asked about
+// Package idle answers [backend.Stream.Idle] for runtimes that can be asked about
 // events but not about queues.
 package idle
 
@@ -19,13 +19,13 @@ const patience = 2 * time.Millisecond
 // call late, and never early.
 type Probe struct {
 	// Marker appends a marker. It may be called during a submission.
-	Marker func() (backend.Mark, error)
+	Marker func() (backend.Event, error)
 
 	submitted atomic.Uint64
 	exposed   atomic.Bool
 
 	mu             sync.Mutex
-	mark           backend.Mark
+	mark           backend.Event
 	marked, passed uint64 // the submissions before mark, and those known to be over
 }
 

@@ -10,7 +10,7 @@ import (
 type queue struct{ length, done, markers, released int }
 
 type marker struct {
-	backend.Mark
+	backend.Event
 	q     *queue
 	after int
 }
@@ -20,7 +20,7 @@ func (m marker) Release()             { m.q.released++ }
 
 func TestIdleIsNeverEarly(t *testing.T) {
 	q := new(queue)
-	p := Probe{Marker: func() (backend.Mark, error) {
+	p := Probe{Marker: func() (backend.Event, error) {
 		q.markers++
 		return marker{q: q, after: q.length}, nil
 	}}

@@ -50,11 +50,11 @@ var markerOp = backend.Op{Kind: backend.Marker}
 
 func (d *device) newLane(list ze.CommandListHandle, owned bool) *lane {
 	l := &lane{d: d, list: list, owned: owned, mu: d.share(list, 1)}
-	l.probe.Marker = func() (backend.Mark, error) { return l.submit(&markerOp, nil, backend.Untimed) }
+	l.probe.Marker = func() (backend.Event, error) { return l.submit(&markerOp, nil, backend.Untimed) }
 	return l
 }
 
-func (d *device) NewLane(opts backend.LaneOptions) (backend.Lane, error) {
+func (d *device) NewStream(opts backend.StreamOptions) (backend.Stream, error) {
 	group, priority := d.compute, ze.CommandQueuePriorityNormal
 	if opts.Copies {
 		group = d.copy
@@ -71,9 +71,9 @@ func (d *device) NewLane(opts backend.LaneOptions) (backend.Lane, error) {
 	return d.newLane(list, true), nil
 }
 
-// WrapLane takes an immediate command list on engines that run kernels. Version 1.4
+// WrapStream takes an immediate command list on engines that run kernels. Version 1.4
 // cannot be asked whether it is one.
-func (d *device) WrapLane(handle uintptr, _ backend.LaneOptions, owned bool) (backend.Lane, error) {
+func (d *device) WrapStream(handle uintptr, _ backend.StreamOptions, owned bool) (backend.Stream, error) {
 	if handle == 0 {
 		return nil, failure.Invalidf("the handle is nil")
 	}
@@ -82,12 +82,12 @@ func (d *device) WrapLane(handle uintptr, _ backend.LaneOptions, owned bool) (ba
 	return l, nil
 }
 
-func (l *lane) Submit(op *backend.Op, after []backend.Mark, marking backend.Marking) (backend.Mark, error) {
+func (l *lane) Submit(op *backend.Op, after []backend.Event, marking backend.EventKind) (backend.Event, error) {
 	defer l.probe.Submitted()
 	return l.submit(op, after, marking)
 }
 
-func (l *lane) submit(op *backend.Op, after []backend.Mark, marking backend.Marking) (_ backend.Mark, err error) {
+func (l *lane) submit(op *backend.Op, after []backend.Event, marking backend.EventKind) (_ backend.Event, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.submitted++
@@ -95,7 +95,7 @@ func (l *lane) submit(op *backend.Op, after []backend.Mark, marking backend.Mark
 	for _, m := range after {
 		l.waits = append(l.waits, m.(*mark).event)
 	}
-	if marking == backend.Unmarked {
+	if marking == backend.NoEvent {
 		return nil, l.append(op, &mark{})
 	}
 	m := marks.Get().(*mark)

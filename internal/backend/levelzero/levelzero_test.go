@@ -41,7 +41,7 @@ func must[T any](value T, err error) T {
 // filling returns a lane of the stand-in, and a function that submits a fill to it.
 func filling(t *testing.T) (*device, func() *mark) {
 	d := must(must(Runtime.Devices())[0].Open()).(*device)
-	l, x := must(d.NewLane(backend.LaneOptions{})), must(d.Alloc(backend.OnDevice, 4))
+	l, x := must(d.NewStream(backend.StreamOptions{})), must(d.Alloc(backend.OnDevice, 4))
 	t.Cleanup(func() { l.Close(); x.Free(); d.Close() })
 	fill := backend.Op{Kind: backend.Fill, Dst: backend.Place{Address: x.Address}, Size: 4, Pattern: []byte{1}}
 	return d, func() *mark { return must(l.Submit(&fill, nil, backend.Untimed)).(*mark) }
@@ -101,12 +101,12 @@ func TestEvents(t *testing.T) {
 	t.Run("a list that is lent or wrapped has one user at a time", func(t *testing.T) {
 		d, fill := filling(t)
 		l := fill().lane
-		wrapped := must(d.WrapLane(l.Handle(), backend.LaneOptions{}, false))
+		wrapped := must(d.WrapStream(l.Handle(), backend.StreamOptions{}, false))
 		defer wrapped.Close()
 		var group sync.WaitGroup
 		for _, use := range []func(){ // the stand-in ends the process if two meet
 			func() { fill().Release() },
-			func() { must(wrapped.Submit(&markerOp, nil, backend.Unmarked)) },
+			func() { must(wrapped.Submit(&markerOp, nil, backend.NoEvent)) },
 			func() { must(0, l.Lend(func(uintptr) error { return l.barrier(0) })) },
 		} {
 			group.Go(func() {

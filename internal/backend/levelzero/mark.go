@@ -91,7 +91,7 @@ func (m *mark) Query() (bool, error) {
 // Err is nil, because what fails loses the device.
 func (m *mark) Err() error { return nil }
 
-func (m *mark) Times(anchor backend.Mark) (ended, took time.Duration, err error) {
+func (m *mark) Times(anchor backend.Event) (ended, took time.Duration, err error) {
 	d := m.lane.d
 	// The global stamps go on while the context is not running, unlike its own.
 	stamps := func(event ze.EventHandle) ze.KernelTimestampData {
@@ -149,13 +149,13 @@ func (m *mark) recycle() {
 
 // foreignMark is an event that the host must be able to see.
 type foreignMark struct {
-	backend.Mark // the scheduler asks nothing else of it
-	lib          *ze.Lib
-	event        ze.EventHandle
-	owned        bool
+	backend.Event // the scheduler asks nothing else of it
+	lib           *ze.Lib
+	event         ze.EventHandle
+	owned         bool
 }
 
-func (d *device) WrapMark(handle uintptr, owned bool) (backend.Mark, error) {
+func (d *device) WrapEvent(handle uintptr, owned bool) (backend.Event, error) {
 	return &foreignMark{lib: d.lib, event: ze.EventHandle(handle), owned: owned}, nil
 }
 

@@ -63,7 +63,7 @@ func (h *hardware) open() (backend.Device, error) {
 		return nil, err
 	}
 	d := &device{hardware: h, context: context}
-	if d.mapper, err = d.newQueue(backend.LaneOptions{}); err != nil {
+	if d.mapper, err = d.newQueue(backend.StreamOptions{}); err != nil {
 		h.releaseContext()
 		return nil, err
 	}

@@ -22,7 +22,7 @@ type lane struct {
 	waits []cl.Event
 }
 
-func (d *device) newQueue(opts backend.LaneOptions) (cl.CommandQueue, error) {
+func (d *device) newQueue(opts backend.StreamOptions) (cl.CommandQueue, error) {
 	var flags uint64
 	if opts.Timed {
 		flags = cl.QueueProfilingEnable
@@ -43,14 +43,14 @@ func (d *device) newQueue(opts backend.LaneOptions) (cl.CommandQueue, error) {
 
 func (d *device) newLane(queue cl.CommandQueue, owned bool) *lane {
 	l := &lane{d: d, queue: queue, owned: owned}
-	l.probe.Marker = func() (backend.Mark, error) {
+	l.probe.Marker = func() (backend.Event, error) {
 		m := d.newMark()
 		return l.flush(m, d.lib.EnqueueMarkerWithWaitList(queue, 0, nil, &m.event))
 	}
 	return l
 }
 
-func (d *device) NewLane(opts backend.LaneOptions) (backend.Lane, error) {
+func (d *device) NewStream(opts backend.StreamOptions) (backend.Stream, error) {
 	queue, err := d.newQueue(opts)
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (d *device) NewLane(opts backend.LaneOptions) (backend.Lane, error) {
 	return d.newLane(queue, true), nil
 }
 
-func (d *device) WrapLane(handle uintptr, opts backend.LaneOptions, owned bool) (backend.Lane, error) {
+func (d *device) WrapStream(handle uintptr, opts backend.StreamOptions, owned bool) (backend.Stream, error) {
 	q := about(d.lib.GetCommandQueueInfo, cl.CommandQueue(handle))
 	if err := d.owns(q, cl.QueueContext); err != nil {
 		return nil, err
@@ -93,7 +93,7 @@ func (o *order) next(last bool) order {
 	return part
 }
 
-func (l *lane) Submit(op *backend.Op, after []backend.Mark, marking backend.Marking) (backend.Mark, error) {
+func (l *lane) Submit(op *backend.Op, after []backend.Event, marking backend.EventKind) (backend.Event, error) {
 	var o order
 	if len(after) > 0 {
 		l.waits = l.waits[:0]
@@ -103,7 +103,7 @@ func (l *lane) Submit(op *backend.Op, after []backend.Mark, marking backend.Mark
 		o.n, o.waits = uint32(len(after)), &l.waits[0]
 	}
 	var m *mark
-	if marking != backend.Unmarked {
+	if marking != backend.NoEvent {
 		m = l.d.newMark()
 		if o.done = &m.event; marking == backend.Timed {
 			o.first = &m.first
@@ -129,7 +129,7 @@ func (l *lane) Submit(op *backend.Op, after []backend.Mark, marking backend.Mark
 }
 
 // flush starts what has been enqueued, and returns m unless anything failed.
-func (l *lane) flush(m *mark, err error) (backend.Mark, error) {
+func (l *lane) flush(m *mark, err error) (backend.Event, error) {
 	if err = cmp.Or(err, l.d.lib.Flush(l.queue)); m == nil {
 		return nil, err
 	}

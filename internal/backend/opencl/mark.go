@@ -31,7 +31,7 @@ func (d *device) newMark() *mark {
 	return m
 }
 
-func (d *device) WrapMark(handle uintptr, owned bool) (backend.Mark, error) {
+func (d *device) WrapEvent(handle uintptr, owned bool) (backend.Event, error) {
 	q := about(d.lib.GetEventInfo, cl.Event(handle))
 	if err := d.owns(q, cl.EventContext); err != nil {
 		return nil, err
@@ -87,7 +87,7 @@ func (m *mark) Err() error {
 	return cmp.Or(err, waited)
 }
 
-func (m *mark) Times(anchor backend.Mark) (ended, took time.Duration, err error) {
+func (m *mark) Times(anchor backend.Event) (ended, took time.Duration, err error) {
 	at := func(event cl.Event, name uint32) (t time.Duration) {
 		_, failed := m.lib.GetEventProfilingInfo(event, name, 8, unsafe.Pointer(&t))
 		err = errors.Join(err, failed)

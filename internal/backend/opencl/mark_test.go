@@ -13,10 +13,10 @@ func TestTheHostSeesWhatAPassedMarkWrote(t *testing.T) {
 		return
 	}
 	d := must(must(Runtime.Devices())[0].Open())
-	l, x, host := must(d.NewLane(backend.LaneOptions{})), must(d.Alloc(backend.OnDevice, 1)), must(d.Alloc(backend.Staging, 1))
+	l, x, host := must(d.NewStream(backend.StreamOptions{})), must(d.Alloc(backend.OnDevice, 1)), must(d.Alloc(backend.Staging, 1))
 	place, got := backend.Place{Address: x.Address}, (*byte)(host.Host)
 	*got = 0
-	must(l.Submit(&backend.Op{Kind: backend.Fill, Dst: place, Size: 1, Pattern: []byte{7}}, nil, backend.Unmarked))
+	must(l.Submit(&backend.Op{Kind: backend.Fill, Dst: place, Size: 1, Pattern: []byte{7}}, nil, backend.NoEvent))
 	m := must(l.Submit(&backend.Op{Kind: backend.Copy, Dst: backend.Place{Host: host.Host}, Src: place, Size: 1}, nil, backend.Untimed))
 	for !must(m.Query()) {
 		runtime.Gosched()

@@ -38,7 +38,7 @@ func TestAKernelTakesAViewOfAWrappedSubBuffer(t *testing.T) {
 	part := must(d.lib.CreateSubBuffer(whole, 0, cl.BufferCreateTypeRegion, unsafe.Pointer(&cl.BufferRegion{Origin: 2 * step, Size: 2 * step})))
 	all, x := must(d.WrapMemory(uintptr(whole), int(4*step), false)), must(d.WrapMemory(uintptr(part), int(2*step), false))
 	k := must(must(d.LoadModule([]byte("kernel void set(global char *x) { *x = 1; }"), backend.ModuleOptions{})).Kernel("set"))
-	l, host := must(d.NewLane(backend.LaneOptions{})).(*lane), must(d.Alloc(backend.Staging, int(4*step)))
+	l, host := must(d.NewStream(backend.StreamOptions{})).(*lane), must(d.Alloc(backend.Staging, int(4*step)))
 
 	launch := backend.Op{Kind: backend.Launch, Kernel: k, Shape: kernelcall.Shape{Grid: [3]uint32{1, 1, 1}, Block: [3]uint32{1, 1, 1}}}
 	launch.Call.Init(&kernelcall.Signature{Kernel: k, Params: k.Params}, []any{x.Address + step})
@@ -47,7 +47,7 @@ func TestAKernelTakesAViewOfAWrappedSubBuffer(t *testing.T) {
 		&launch,
 		{Kind: backend.Copy, Dst: backend.Place{Host: host.Host}, Src: backend.Place{Address: all.Address}, Size: int(4 * step)},
 	} {
-		must(l.Submit(op, nil, backend.Unmarked))
+		must(l.Submit(op, nil, backend.NoEvent))
 	}
 	must(0, d.lib.Finish(l.queue))
 	if at := slices.Index(unsafe.Slice((*byte)(host.Host), 4*step), 1); at != int(3*step) {

@@ -29,7 +29,7 @@ func (c *Call) AppendUses(uses []memory.Use) []memory.Use {
 	for n, left := 0, c.buffers; left != 0; n, left = n+1, left&(left-1) {
 		if e := c.extents[n]; e != 0 { // or it is among the extra ones
 			address := c.words[bits.TrailingZeros64(left)]
-			uses = append(uses, memory.Use{Region: memory.Region{Life: c.lives[n], Address: address, Size: int(e >> 3)}, Access: memory.Access(e & 3)})
+			uses = append(uses, memory.Use{Region: memory.Region{Lifetime: c.objects[n], Address: address, Size: int(e >> 3)}, Access: memory.Access(e & 3)})
 		}
 	}
 	if c.extra != nil {
@@ -45,7 +45,7 @@ func (c *Call) AppendClaims(claims []outcome.Use) []outcome.Use {
 			// Setting the fields in place is several times faster than copying a whole one.
 			claims = append(claims, outcome.Use{})
 			u, start := &claims[len(claims)-1], c.words[bits.TrailingZeros64(left)]
-			u.Contents, u.Start, u.End, u.Access = c.lives[n].Contents(), start, start+uint64(e>>3), memory.Access(e&3)
+			u.Contents, u.Start, u.End, u.Access = c.objects[n].Contents(), start, start+uint64(e>>3), memory.Access(e&3)
 		}
 	}
 	if c.extra != nil {
@@ -56,11 +56,11 @@ func (c *Call) AppendClaims(claims []outcome.Use) []outcome.Use {
 
 // Tracked reports whether c may use memory that is [outcome.Contents.Tracked].
 func (c *Call) Tracked() bool {
-	for _, life := range &c.lives {
-		if life == nil {
+	for _, object := range &c.objects {
+		if object == nil {
 			break
 		}
-		if life.Contents().Tracked() {
+		if object.Contents().Tracked() {
 			return true
 		}
 	}
@@ -69,8 +69,8 @@ func (c *Call) Tracked() bool {
 
 // Unzeroed reports whether c uses memory that is still to be zeroed.
 func (c *Call) Unzeroed() bool {
-	pending := func(life *lifetime.Object) bool { return life != nil && life.Zeroing().Pending() }
-	return slices.ContainsFunc(c.lives[:], pending) || c.extra != nil && slices.ContainsFunc(c.extra.lives, pending)
+	pending := func(object *lifetime.Object) bool { return object != nil && object.Zeroing().Pending() }
+	return slices.ContainsFunc(c.objects[:], pending) || c.extra != nil && slices.ContainsFunc(c.extra.objects, pending)
 }
 
 // Buffers returns a bit for each argument of a call that [Call.Reuse] accepts and that
@@ -78,9 +78,9 @@ func (c *Call) Unzeroed() bool {
 func (c *Call) Buffers() uint64 { return c.buffers }
 
 // Buffer describes the nth of [Call.Buffers], which is the lowest bit of left.
-func (c *Call) Buffer(n int, left uint64) (life *lifetime.Object, start, end uint64, access memory.Access) {
+func (c *Call) Buffer(n int, left uint64) (object *lifetime.Object, start, end uint64, access memory.Access) {
 	start, e := c.words[bits.TrailingZeros64(left)], c.extents[n]
-	return c.lives[n], start, start + uint64(e>>3), memory.Access(e & 3)
+	return c.objects[n], start, start + uint64(e>>3), memory.Access(e & 3)
 }
 
 // findUses notes the memory among the arguments of a call, and where each is.

@@ -25,13 +25,13 @@ const (
 
 // arg is an argument of any type.
 type arg struct {
-	bits  uint64
-	size  int
-	class class
-	kind  reflect.Kind // for messages
-	typ   reflect.Type // of a composite
-	life  *lifetime.Object
-	err   error
+	bits     uint64
+	size     int
+	class    class
+	kind     reflect.Kind // for messages
+	typ      reflect.Type // of a composite
+	lifetime *lifetime.Object
+	err      error
 }
 
 func argOf(value *any) arg {
@@ -40,7 +40,7 @@ func argOf(value *any) arg {
 		return arg{class: buffer, size: 8}
 	case memory.Span:
 		r := memory.RegionOf(v)
-		return arg{class: buffer, size: 8, bits: r.Address, life: r.Life, err: r.Err}
+		return arg{class: buffer, size: 8, bits: r.Address, lifetime: r.Lifetime, err: r.Err}
 	}
 	v, t := reflect.ValueOf(*value), reflect.TypeOf(*value)
 	a := arg{size: int(t.Size()), class: sized, kind: v.Kind()}

@@ -25,7 +25,7 @@ type Signature struct {
 }
 
 // A Call holds this many arguments, and buffers among them, without allocating.
-const inlineWords, inlineLives = 12, 8
+const inlineWords, inlineObjects = 12, 8
 
 // Call is a kernel and a copy of its arguments. It is never changed once made.
 type Call struct {
@@ -34,8 +34,8 @@ type Call struct {
 	signature *Signature
 	extra     *extra
 	buffers   uint64 // a bit for each argument that has a place in lives
-	lives     [inlineLives]*lifetime.Object
-	extents   [inlineLives]extent
+	objects   [inlineObjects]*lifetime.Object
+	extents   [inlineObjects]extent
 	// Devices are little-endian, so a narrow value starts where its word does.
 	words [inlineWords]uint64
 }
@@ -43,7 +43,7 @@ type Call struct {
 // extra is what few calls have.
 type extra struct {
 	pointers []unsafe.Pointer   // to each value, if words cannot hold them all
-	lives    []*lifetime.Object // further buffers, and memory that is no argument
+	objects  []*lifetime.Object // further buffers, and memory that is no argument
 	uses     []memory.Use       // those that extents does not describe
 	bad      []memory.Use       // views that cannot be used
 	places   []int              // the argument that each of the first uses is
@@ -63,7 +63,7 @@ func (c *Call) Init(s *Signature, values []any) {
 		c.initSlowly(values)
 		return
 	}
-	lives := 0
+	objects := 0
 	for i, value := range values {
 		p, word := &params[i], &c.words[i]
 		switch v := value.(type) {
@@ -76,7 +76,7 @@ func (c *Call) Init(s *Signature, values []any) {
 				continue
 			}
 		case memory.Span:
-			if r := memory.Peek(v); r.Err == nil && p.takes&takesBuffer != 0 && lives < inlineLives {
+			if r := memory.Peek(v); r.Err == nil && p.takes&takesBuffer != 0 && objects < inlineObjects {
 				access := p.access
 				if declared, ok := value.(*memory.Declared); ok {
 					if declared.Rows != nil {
@@ -84,9 +84,9 @@ func (c *Call) Init(s *Signature, values []any) {
 					}
 					access = declared.Access
 				}
-				*word, c.lives[lives], c.extents[lives] = r.Address, r.Life, extentOf(r.Size, access)
+				*word, c.objects[objects], c.extents[objects] = r.Address, r.Lifetime, extentOf(r.Size, access)
 				c.buffers |= 1 << (i % 64)
-				lives++
+				objects++
 				continue
 			}
 		default:
@@ -118,7 +118,7 @@ func (c *Call) initSlowly(values []any) {
 		e.err = failure.Invalidf("got %d arguments, but the kernel takes %d", len(values), len(params))
 		return
 	}
-	words, lives := make([]uint64, len(values)), 0
+	words, objects := make([]uint64, len(values)), 0
 	e.pointers = make([]unsafe.Pointer, len(values))
 	for i := range values {
 		a := argOf(&values[i])
@@ -130,13 +130,13 @@ func (c *Call) initSlowly(values []any) {
 		switch {
 		case a.class == composite:
 			e.pointers[i] = unsafe.Pointer(&slices.Clone(boxed(&values[i], a.size))[0])
-		case a.life == nil:
-		case lives < inlineLives && i < 64:
-			c.lives[lives] = a.life
+		case a.lifetime == nil:
+		case objects < inlineObjects && i < 64:
+			c.objects[objects] = a.lifetime
 			c.buffers |= 1 << i
-			lives++
+			objects++
 		default:
-			e.lives = append(e.lives, a.life)
+			e.objects = append(e.objects, a.lifetime)
 		}
 	}
 }
@@ -162,11 +162,11 @@ func (c *Call) Reaching(spans []memory.Span) Call {
 	if with.extra = e; c.extra != nil {
 		*e = *c.extra
 	}
-	e.lives, e.uses, e.bad = slices.Clip(e.lives), slices.Clip(e.uses), slices.Clip(e.bad)
+	e.objects, e.uses, e.bad = slices.Clip(e.objects), slices.Clip(e.uses), slices.Clip(e.bad)
 	for _, span := range spans {
 		use := memory.UseOf(span)
 		if use.Err == nil {
-			e.lives, e.uses = append(e.lives, use.Life), append(e.uses, use)
+			e.objects, e.uses = append(e.objects, use.Lifetime), append(e.uses, use)
 			continue
 		}
 		e.bad = append(e.bad, use)

@@ -17,8 +17,8 @@ import (
 type testBuffer struct{ memory.View[byte] }
 
 func bufferAt(address uint64) *testBuffer {
-	life := new(lifetime.Domain).NewRoot(lifetime.Spec{Kind: "buffer"}, nil)
-	return &testBuffer{memory.ViewOf[byte](memory.Region{Life: life, Address: address})}
+	object := new(lifetime.Domain).NewRoot(lifetime.Spec{Kind: "buffer"}, nil)
+	return &testBuffer{memory.ViewOf[byte](memory.Region{Lifetime: object, Address: address})}
 }
 
 func callOf(params []Param, values ...any) *Call {
@@ -29,14 +29,14 @@ func callOf(params []Param, values ...any) *Call {
 
 // packed returns the bytes that a driver would read for each parameter, and the
 // allocations that the call uses.
-func packed(c *Call) (args []string, lives []*lifetime.Object, err error) {
-	if err := c.Use(func(life *lifetime.Object) error { lives = append(lives, life); return nil }); err != nil {
+func packed(c *Call) (args []string, objects []*lifetime.Object, err error) {
+	if err := c.Use(func(object *lifetime.Object) error { objects = append(objects, object); return nil }); err != nil {
 		return nil, nil, err
 	}
 	for i, p := range unsafe.Slice(new(Frame).Pack(c), len(c.signature.Params)) {
 		args = append(args, unsafe.String((*byte)(p), c.signature.Params[i].size))
 	}
-	return args, lives, nil
+	return args, objects, nil
 }
 
 func refused(err error, word string) bool {
@@ -94,20 +94,20 @@ func TestArguments(t *testing.T) {
 }
 
 func TestCallsKeepEveryBuffer(t *testing.T) {
-	for _, n := range []int{1, inlineLives, inlineLives + 1, inlineWords + 1, 70} {
+	for _, n := range []int{1, inlineObjects, inlineObjects + 1, inlineWords + 1, 70} {
 		var values []any
 		var want []*lifetime.Object
 		for i := range n {
 			b := bufferAt(uint64(i))
-			values, want = append(values, b), append(want, memory.RegionOf(b).Life)
+			values, want = append(values, b), append(want, memory.RegionOf(b).Lifetime)
 		}
 		c, further := callOf(slices.Repeat([]Param{NewParam("", 8, Pointer)}, n), values...), bufferAt(0)
 		with := c.Reaching([]memory.Span{further})
-		if args, lives, err := packed(c); err != nil || !slices.Equal(lives, want) || args[n-1][0] != byte(n-1) {
-			t.Errorf("a call of %d buffers uses %d: %v", n, len(lives), err)
+		if args, objects, err := packed(c); err != nil || !slices.Equal(objects, want) || args[n-1][0] != byte(n-1) {
+			t.Errorf("a call of %d buffers uses %d: %v", n, len(objects), err)
 		}
-		if _, lives, err := packed(&with); err != nil || !slices.Equal(lives, append(want, memory.RegionOf(further).Life)) {
-			t.Errorf("a call of %d buffers and one more uses %d: %v", n, len(lives), err)
+		if _, objects, err := packed(&with); err != nil || !slices.Equal(objects, append(want, memory.RegionOf(further).Lifetime)) {
+			t.Errorf("a call of %d buffers and one more uses %d: %v", n, len(objects), err)
 		}
 	}
 }
@@ -115,8 +115,8 @@ func TestCallsKeepEveryBuffer(t *testing.T) {
 func TestUseNamesTheArgument(t *testing.T) {
 	b := bufferAt(0)
 	c := callOf([]Param{NewParam("n", 4, Integer), NewParam("x", 8, Pointer), NewParam("y", 8, Pointer)}, 1, bufferAt(0), b)
-	err := c.Use(func(life *lifetime.Object) error {
-		if life == memory.RegionOf(b).Life {
+	err := c.Use(func(object *lifetime.Object) error {
+		if object == memory.RegionOf(b).Lifetime {
 			return failure.ErrInvalid
 		}
 		return nil

@@ -70,11 +70,11 @@ func (c *Call) initCompiled(k *Compiled, values []any) {
 func checkMemory(p *program.Param, r *memory.Region) error {
 	switch {
 	case p.Kind == program.Value:
-		return failure.Invalidf("got %v, but the kernel takes a value", r.Life)
+		return failure.Invalidf("got %v, but the kernel takes a value", r.Lifetime)
 	case p.Kind == program.Pointer && r.Size < p.Size:
-		return failure.Invalidf("a pointer needs an element to point to, and %v has %d bytes", r.Life, r.Size)
+		return failure.Invalidf("a pointer needs an element to point to, and %v has %d bytes", r.Lifetime, r.Size)
 	case r.Size%p.Size != 0:
-		return failure.Invalidf("the %d bytes of %v are no whole number of the kernel's elements of %d; run gust build again if their type has changed", r.Size, r.Life, p.Size)
+		return failure.Invalidf("the %d bytes of %v are no whole number of the kernel's elements of %d; run gust build again if their type has changed", r.Size, r.Lifetime, p.Size)
 	case r.Address&uint64(p.Align-1) != 0:
 		return failure.Invalidf("the address %#x is not a multiple of %d, as the kernel needs for elements of %d bytes", r.Address, p.Align, p.Size)
 	}
@@ -86,7 +86,7 @@ func (c *Call) fitCompiled(k *Compiled, values []any) bool {
 	if len(values) != len(k.Params) || len(values) > inlineWords {
 		return false
 	}
-	lives, tail := 0, len(values)
+	objects, tail := 0, len(values)
 	for i, value := range values {
 		p := &k.Signature.Params[i]
 		switch v := value.(type) {
@@ -102,12 +102,12 @@ func (c *Call) fitCompiled(k *Compiled, values []any) bool {
 			return false
 		case memory.Span:
 			r := memory.Peek(v)
-			if r.Err != nil || p.kind != Pointer || lives == inlineLives || checkMemory(&k.Params[i], r) != nil {
+			if r.Err != nil || p.kind != Pointer || objects == inlineObjects || checkMemory(&k.Params[i], r) != nil {
 				return false
 			}
-			c.words[i], c.lives[lives], c.extents[lives] = r.Address, r.Life, extentOf(r.Size, p.access)
+			c.words[i], c.objects[objects], c.extents[objects] = r.Address, r.Lifetime, extentOf(r.Size, p.access)
 			c.buffers |= 1 << (i % 64)
-			lives++
+			objects++
 			continue
 		}
 		switch {

@@ -32,14 +32,14 @@ func (f *Frame) Pack(c *Call) *unsafe.Pointer {
 	return &f.pointers[0]
 }
 
-// Reuse is a short cut to [Call.Use] for the submission seq of lane. It reports
+// Reuse is a short cut to [Call.Use] for the submission seq of timeline. It reports
 // whether the call is right, and [lifetime.Object.Reuse] sufficed for all of it.
-func (c *Call) Reuse(lane *poll.Lane, seq uint64) bool {
-	for _, life := range &c.lives {
-		if life == nil {
+func (c *Call) Reuse(timeline *poll.Timeline, seq uint64) bool {
+	for _, object := range &c.objects {
+		if object == nil {
 			break
 		}
-		if !life.Reuse(lane, seq) {
+		if !object.Reuse(timeline, seq) {
 			return false
 		}
 	}
@@ -54,15 +54,15 @@ func (c *Call) Use(use func(*lifetime.Object) error) error {
 		if e.err != nil {
 			return e.err
 		}
-		further = e.lives
+		further = e.objects
 	}
 	for n, left := 0, c.buffers; left != 0; n, left = n+1, left&(left-1) {
-		if err := use(c.lives[n]); err != nil {
+		if err := use(c.objects[n]); err != nil {
 			return c.blame(bits.TrailingZeros64(left), err)
 		}
 	}
-	for _, life := range further {
-		if err := use(life); err != nil {
+	for _, object := range further {
+		if err := use(object); err != nil {
 			return err
 		}
 	}

@@ -21,7 +21,7 @@ func (c *Call) Moved(move func(memory.Region) uint64) Call {
 	}
 	for n, left := 0, c.buffers; left != 0; n, left = n+1, left&(left-1) {
 		word := &moved.words[bits.TrailingZeros64(left)]
-		*word = move(memory.Region{Life: c.lives[n], Address: *word, Size: int(c.extents[n] >> 3)})
+		*word = move(memory.Region{Lifetime: c.objects[n], Address: *word, Size: int(c.extents[n] >> 3)})
 	}
 	return moved
 }

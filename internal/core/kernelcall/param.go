@@ -159,10 +159,10 @@ func (p *Param) mismatch(a *arg) error {
 	switch {
 	case a.class == composite:
 		got = fmt.Sprintf("%s of %d bytes", got, a.size)
-	case a.class == buffer && a.life == nil:
+	case a.class == buffer && a.lifetime == nil:
 		got = "nil"
 	case a.class == buffer:
-		got = a.life.String()
+		got = a.lifetime.String()
 	}
 	if p.kind == Float && a.class != buffer && a.class != composite {
 		return failure.Invalidf("got %s, but the kernel takes %v; convert it to float%d", got, *p, 8*p.size)

@@ -7,7 +7,7 @@ import (
 	"github.com/gustgpu/gust/internal/core/poll"
 )
 
-// Domain is the objects and lanes of one native context. The zero value is
+// Domain is the objects and timelines of one native context. The zero value is
 // ready for use.
 type Domain struct {
 	// Owner is the state that a layer keeps for the context. It never changes.
@@ -18,7 +18,7 @@ type Domain struct {
 	joined atomic.Pointer[driverScope]
 }
 
-// driverScope is the lanes of all the domains of one driver.
+// driverScope is the timelines of all the domains of one driver.
 type driverScope struct {
 	scope
 	members int // guarded by drivers.mu
@@ -30,7 +30,7 @@ var drivers = struct {
 }{scopes: make(map[any]*driverScope)}
 
 // Join makes d one of the domains of a driver, which any comparable value identifies.
-// Each user of d joins before it adds a lane, and leaves after its last release.
+// Each user of d joins before it adds a timeline, and leaves after its last release.
 func (d *Domain) Join(driver any) (leave func()) {
 	drivers.mu.Lock()
 	defer drivers.mu.Unlock()
@@ -59,20 +59,20 @@ func (d *Domain) widest() *scope {
 	return &d.own
 }
 
-// AddLane makes stalling releases wait for lane, until RemoveLane.
-func (d *Domain) AddLane(lane *poll.Lane) {
-	d.own.add(lane)
-	d.widest().add(lane)
+// AddTimeline makes stalling releases wait for timeline, until RemoveTimeline.
+func (d *Domain) AddTimeline(timeline *poll.Timeline) {
+	d.own.add(timeline)
+	d.widest().add(timeline)
 }
 
-// RemoveLane undoes AddLane.
-func (d *Domain) RemoveLane(lane *poll.Lane) {
-	d.own.remove(lane)
-	d.widest().remove(lane)
+// RemoveTimeline undoes AddTimeline.
+func (d *Domain) RemoveTimeline(timeline *poll.Timeline) {
+	d.own.remove(timeline)
+	d.widest().remove(timeline)
 }
 
-// Lanes returns the current lanes.
-func (d *Domain) Lanes() []*poll.Lane { return d.own.list() }
+// Timelines returns the current timelines.
+func (d *Domain) Timelines() []*poll.Timeline { return d.own.list() }
 
 // StallAll runs f as it would a [StallingAll] release, and waits for it. It is for
 // an [Unknown] release of which only a part stalls.

@@ -47,7 +47,7 @@ func (hs *Holds) Drop(work ...Submission) {
 	for h := range hs.held {
 		h.mu.Lock()
 		for _, w := range work {
-			h.uses.raise(w.Lane, w.Seq)
+			h.uses.raise(w.Timeline, w.Seq)
 		}
 		h.mu.Unlock()
 		h.unhold()
@@ -57,11 +57,11 @@ func (hs *Holds) Drop(work ...Submission) {
 
 // Submission names a piece of work.
 type Submission struct {
-	Lane *poll.Lane
-	Seq  uint64
+	Timeline *poll.Timeline
+	Seq      uint64
 }
 
-// Pending returns the last work of each lane that uses o, unless it is known to
+// Pending returns the last work of each timeline that uses o, unless it is known to
 // be complete.
 func (o *Object) Pending() []Submission {
 	o.h.mu.Lock()

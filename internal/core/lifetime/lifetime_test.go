@@ -14,12 +14,12 @@ import (
 	"github.com/gustgpu/gust/internal/core/poll/polltest"
 )
 
-// world is a context with one lane, and the order in which its objects were released.
+// world is a context with one timeline, and the order in which its objects were released.
 type world struct {
 	*testing.T
-	root  *lifetime.Object
-	lane  *poll.Lane
-	queue polltest.Queue
+	root     *lifetime.Object
+	timeline *poll.Timeline
+	queue    polltest.Queue
 
 	mu       sync.Mutex
 	released []string
@@ -29,8 +29,8 @@ func newWorld(t *testing.T) *world { return worldIn(t, new(lifetime.Domain)) }
 
 func worldIn(t *testing.T, domain *lifetime.Domain) *world {
 	w := &world{T: t}
-	w.lane = new(poll.Poller).Lane(&w.queue)
-	domain.AddLane(w.lane)
+	w.timeline = new(poll.Poller).Timeline(&w.queue)
+	domain.AddTimeline(w.timeline)
 	w.root = domain.NewRoot(w.spec("root", lifetime.Prompt), nil)
 	t.Cleanup(func() { w.root.Close() })
 	return w
@@ -69,8 +69,8 @@ func (w *world) has(over bool, want ...string) {
 func TestReleaseFollowsWorkAndPrecedesTheParents(t *testing.T) {
 	w := newWorld(t)
 	o := w.object("buffer", lifetime.Prompt)
-	w.queue.Submit(w.lane, func(seq uint64) { o.Use(w.lane, seq) })
-	if !w.root.Close() || o.Close() || o.Hold() || o.Reuse(w.lane, 2) || o.Use(w.lane, 2) || !errors.Is(o.ErrClosed(), failure.ErrClosed) {
+	w.queue.Submit(w.timeline, func(seq uint64) { o.Use(w.timeline, seq) })
+	if !w.root.Close() || o.Close() || o.Hold() || o.Reuse(w.timeline, 2) || o.Use(w.timeline, 2) || !errors.Is(o.ErrClosed(), failure.ErrClosed) {
 		t.Error("the child of a closed parent is usable")
 	}
 	w.has(false)
@@ -86,7 +86,7 @@ func TestHoldsPutOffARelease(t *testing.T) {
 	holds.Add(o)
 	o.Close()
 	w.has(false)
-	holds.Drop(lifetime.Submission{Lane: w.lane, Seq: w.queue.Submit(w.lane)})
+	holds.Drop(lifetime.Submission{Timeline: w.timeline, Seq: w.queue.Submit(w.timeline)})
 	w.has(false)
 	w.queue.Finish(1)
 	w.has(true, "buffer")
@@ -94,7 +94,7 @@ func TestHoldsPutOffARelease(t *testing.T) {
 
 func TestAStallingReleaseWaitsForUnrelatedWork(t *testing.T) {
 	w := newWorld(t)
-	w.queue.Submit(w.lane)
+	w.queue.Submit(w.timeline)
 	w.object("event", lifetime.Prompt).Close()
 	w.has(true, "event")
 	w.object("buffer", lifetime.Stalling).Close()

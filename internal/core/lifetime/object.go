@@ -53,7 +53,7 @@ type Spec struct {
 	Home any
 }
 
-// Object is the life of one native handle. The collector closes it once it and
+// Object is the lifetime of one native handle. The collector closes it once it and
 // its children are unreachable.
 type Object struct {
 	h      *handle
@@ -124,8 +124,8 @@ func (o *Object) New(create func() (Spec, error)) (*Object, error) {
 
 func newObject(parent *Object, h *handle) *Object {
 	h.id, h.holds = lastID.Add(1), 1
-	if h.Origin.Lane != nil {
-		h.uses.add(h.Origin.Lane, h.Origin.Seq)
+	if h.Origin.Timeline != nil {
+		h.uses.add(h.Origin.Timeline, h.Origin.Seq)
 	}
 	h.tracker.opened(h)
 	o := &Object{h: h, parent: parent}
@@ -180,23 +180,23 @@ func (o *Object) Hold() bool {
 // Unhold ends a Hold.
 func (o *Object) Unhold() { o.h.unhold() }
 
-// Use keeps o from being released until the submission in progress on lane,
+// Use keeps o from being released until the submission in progress on timeline,
 // numbered seq, is complete. It reports false if o is closed.
-func (o *Object) Use(lane *poll.Lane, seq uint64) bool {
+func (o *Object) Use(timeline *poll.Timeline, seq uint64) bool {
 	h := o.h
 	h.mu.Lock()
 	open := !o.Closed()
 	if open {
-		h.uses.add(lane, seq)
+		h.uses.add(timeline, seq)
 	}
 	h.mu.Unlock()
 	return open
 }
 
-// Reuse is a short cut to Use, for when the last Use was on the same lane and no
+// Reuse is a short cut to Use, for when the last Use was on the same timeline and no
 // zeroing is pending. If it reports false, call Use.
-func (o *Object) Reuse(lane *poll.Lane, seq uint64) bool {
-	done := o.h.uses.again(lane, seq) && !o.h.zeroing.Pending()
+func (o *Object) Reuse(timeline *poll.Timeline, seq uint64) bool {
+	done := o.h.uses.again(timeline, seq) && !o.h.zeroing.Pending()
 	runtime.KeepAlive(o)
 	return done
 }
@@ -260,7 +260,7 @@ func (h *handle) unhold() {
 	h.mu.Unlock()
 	switch {
 	case !last:
-	case h.Recycler != nil && h.uses.completeBut(h.Origin.Lane):
+	case h.Recycler != nil && h.uses.completeBut(h.Origin.Timeline):
 		h.Recycler.Recycle(Remains{h})
 	default:
 		h.retire()

@@ -21,8 +21,8 @@ func TestAllocationsGiveWayToReleases(t *testing.T) {
 	for _, cost := range []lifetime.Cost{lifetime.Prompt, lifetime.Stalling} {
 		w := newWorld(t)
 		var released atomic.Int32
-		// The lane is never idle by itself, and a Flush makes stalling releases pause it.
-		stop := keepBusy(w.lane, &w.queue)
+		// The timeline is never idle by itself, and a Flush makes stalling releases pause it.
+		stop := keepBusy(w.timeline, &w.queue)
 		for range objects {
 			w.closeOne(cost, func() { time.Sleep(200 * time.Microsecond); released.Add(1) })
 		}

@@ -9,36 +9,36 @@ import (
 	"github.com/gustgpu/gust/internal/core/poll"
 )
 
-// pause keeps new work from some lanes. Each lane has a goroutine, so that they all
+// pause keeps new work from some timelines. Each timeline has a goroutine, so that they all
 // drain at once, and one whose queue is full cannot make the others wait longer.
 type pause struct {
-	deadline context.Context
-	cancel   context.CancelFunc
-	over     chan struct{}
-	lanes    map[*poll.Lane]bool
+	deadline  context.Context
+	cancel    context.CancelFunc
+	over      chan struct{}
+	timelines map[*poll.Timeline]bool
 }
 
 func newPause(limit time.Duration) *pause {
 	deadline, cancel := context.WithTimeout(context.Background(), limit)
-	return &pause{deadline, cancel, make(chan struct{}), make(map[*poll.Lane]bool)}
+	return &pause{deadline, cancel, make(chan struct{}), make(map[*poll.Timeline]bool)}
 }
 
-// extend pauses more lanes, and reports whether they drained in time.
-func (p *pause) extend(lanes []*poll.Lane) bool {
-	lanes = slices.DeleteFunc(lanes, func(lane *poll.Lane) bool { return p.lanes[lane] })
-	if len(lanes) == 0 {
+// extend pauses more timelines, and reports whether they drained in time.
+func (p *pause) extend(timelines []*poll.Timeline) bool {
+	timelines = slices.DeleteFunc(timelines, func(timeline *poll.Timeline) bool { return p.timelines[timeline] })
+	if len(timelines) == 0 {
 		return true
 	}
 	var left atomic.Int64
-	left.Store(int64(len(lanes)))
+	left.Store(int64(len(timelines)))
 	drained := make(chan struct{})
-	for _, lane := range lanes {
-		p.lanes[lane] = true
+	for _, timeline := range timelines {
+		p.timelines[timeline] = true
 		go func() {
-			if !lane.Pause(p.deadline) {
+			if !timeline.Pause(p.deadline) {
 				return
 			}
-			defer lane.Resume()
+			defer timeline.Resume()
 			if left.Add(-1) == 0 {
 				close(drained)
 			}

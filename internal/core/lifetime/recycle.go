@@ -1,9 +1,9 @@
 package lifetime
 
-// Recycler reuses handles in the order of the lane that made them, so that it need
-// not wait for that lane's work.
+// Recycler reuses handles in the order of the timeline that made them, so that it need
+// not wait for that timeline's work.
 type Recycler interface {
-	// Recycle gets a closed object that only its [Spec.Origin]'s lane may still be
+	// Recycle gets a closed object that only its [Spec.Origin]'s timeline may still be
 	// using. It must not block, and must soon call one of the methods of remains.
 	Recycle(remains Remains)
 }

@@ -16,45 +16,45 @@ const (
 	// than maxBehind due, the rounds alone decide.
 	patience       = time.Second
 	patienceRounds = 8
-	// leastPause is how long lanes get to drain, however short their last round was.
+	// leastPause is how long timelines get to drain, however short their last round was.
 	leastPause = 10 * time.Millisecond
-	// quietTime bounds how long releases keep idle lanes from new work.
+	// quietTime bounds how long releases keep idle timelines from new work.
 	quietTime = time.Millisecond
 )
 
-// scope is a set of lanes, and the releases that would stall them. Started beside a
-// long kernel, such a release would freeze the other lanes until that kernel ends, and
-// forever if the kernel waits for the host. So it runs only while no lane has work.
+// scope is a set of timelines, and the releases that would stall them. Started beside a
+// long kernel, such a release would freeze the other timelines until that kernel ends, and
+// forever if the kernel waits for the host. So it runs only while no timeline has work.
 type scope struct {
 	worker worker
-	quiet  sync.Mutex // keeps new lanes out while releases run
+	quiet  sync.Mutex // keeps new timelines out while releases run
 
-	mu       sync.Mutex
-	lanes    map[*poll.Lane]struct{}
-	releases []func() // those that are due
+	mu        sync.Mutex
+	timelines map[*poll.Timeline]struct{}
+	releases  []func() // those that are due
 }
 
-func (s *scope) add(lane *poll.Lane) {
+func (s *scope) add(timeline *poll.Timeline) {
 	s.quiet.Lock()
 	defer s.quiet.Unlock()
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.lanes == nil {
-		s.lanes = make(map[*poll.Lane]struct{})
+	if s.timelines == nil {
+		s.timelines = make(map[*poll.Timeline]struct{})
 	}
-	s.lanes[lane] = struct{}{}
+	s.timelines[timeline] = struct{}{}
 }
 
-func (s *scope) remove(lane *poll.Lane) {
+func (s *scope) remove(timeline *poll.Timeline) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	delete(s.lanes, lane)
+	delete(s.timelines, timeline)
 }
 
-func (s *scope) list() []*poll.Lane {
+func (s *scope) list() []*poll.Timeline {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return slices.Collect(maps.Keys(s.lanes))
+	return slices.Collect(maps.Keys(s.timelines))
 }
 
 func (s *scope) schedule(release func()) {
@@ -83,7 +83,7 @@ func (s *scope) releaseNext() {
 
 // releaseAll runs releases until none is due.
 //
-// Lanes that are never idle together are paused until they drain. A pause lasts at most
+// Timelines that are never idle together are paused until they drain. A pause lasts at most
 // twice as long as their last round, and the next waits for the work that defeated it,
 // so a long kernel costs other work one short pause. Rounds of more than a second
 // earn their pause gradually, in case they were exceptions.
@@ -121,12 +121,12 @@ func (s *scope) impatient(start time.Time, rounds int) bool {
 }
 
 // awaitRound waits for the work so far, and returns how long that took.
-func (s *scope) awaitRound(busy *poll.Lane) time.Duration {
+func (s *scope) awaitRound(busy *poll.Timeline) time.Duration {
 	start := time.Now()
 	var fences []*poll.Watch
-	for _, lane := range s.list() {
-		if idle, _ := lane.Idle(); !idle || lane == busy {
-			fences = append(fences, lane.Fence())
+	for _, timeline := range s.list() {
+		if idle, _ := timeline.Idle(); !idle || timeline == busy {
+			fences = append(fences, timeline.Fence())
 		}
 	}
 	for _, fence := range fences {
@@ -135,21 +135,21 @@ func (s *scope) awaitRound(busy *poll.Lane) time.Duration {
 	return time.Since(start)
 }
 
-// releaseIfIdle runs some of the releases, or returns a lane that is busy.
-func (s *scope) releaseIfIdle() (busy *poll.Lane) {
+// releaseIfIdle runs some of the releases, or returns a timeline that is busy.
+func (s *scope) releaseIfIdle() (busy *poll.Timeline) {
 	s.quiet.Lock()
 	defer s.quiet.Unlock()
-	var quiesced []*poll.Lane
+	var quiesced []*poll.Timeline
 	defer func() {
-		for _, lane := range quiesced {
-			lane.Resume()
+		for _, timeline := range quiesced {
+			timeline.Resume()
 		}
 	}()
-	for _, lane := range s.list() {
-		if !lane.Quiesce() {
-			return lane
+	for _, timeline := range s.list() {
+		if !timeline.Quiesce() {
+			return timeline
 		}
-		quiesced = append(quiesced, lane)
+		quiesced = append(quiesced, timeline)
 	}
 	for start := hosttime.Now(); s.due() > 0 && hosttime.Since(start) < quietTime; {
 		s.releaseNext()
@@ -157,11 +157,11 @@ func (s *scope) releaseIfIdle() (busy *poll.Lane) {
 	return nil
 }
 
-// releaseInPause runs the releases that are due, if the lanes drain within limit.
+// releaseInPause runs the releases that are due, if the timelines drain within limit.
 func (s *scope) releaseInPause(limit time.Duration) bool {
 	p := newPause(limit)
 	defer p.end()
-	// The idle lanes stay free while the others drain.
+	// The idle timelines stay free while the others drain.
 	if !p.extend(slices.DeleteFunc(s.list(), isIdle)) {
 		return false
 	}
@@ -179,7 +179,7 @@ func (s *scope) releaseInPause(limit time.Duration) bool {
 	return true
 }
 
-func isIdle(lane *poll.Lane) bool {
-	idle, _ := lane.Idle()
+func isIdle(timeline *poll.Timeline) bool {
+	idle, _ := timeline.Idle()
 	return idle
 }

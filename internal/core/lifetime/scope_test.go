@@ -13,13 +13,13 @@ import (
 )
 
 // keepBusy has a device finish a piece of work each millisecond, and a host keep several ahead.
-func keepBusy(lane *poll.Lane, queue *polltest.Queue) (stop func()) {
+func keepBusy(timeline *poll.Timeline, queue *polltest.Queue) (stop func()) {
 	const depth = 3
 	ctx, cancel := context.WithCancel(context.Background())
 	var pending atomic.Int32
 	refill := func() {
 		for pending.Load() < depth {
-			queue.Submit(lane)
+			queue.Submit(timeline)
 			pending.Add(1)
 		}
 	}
@@ -59,8 +59,8 @@ func joinedWorld(t *testing.T, driver any) *world {
 func TestOnlySomeReleasesWaitForOtherContexts(t *testing.T) {
 	driver := new(int)
 	w, sibling, stranger := joinedWorld(t, driver), joinedWorld(t, driver), joinedWorld(t, new(int))
-	sibling.queue.Submit(sibling.lane)
-	stranger.queue.Submit(stranger.lane)
+	sibling.queue.Submit(sibling.timeline)
+	stranger.queue.Submit(stranger.timeline)
 	w.object("buffer", lifetime.Stalling).Close()
 	w.has(true, "buffer")
 	w.object("context", lifetime.StallingAll).Close()
@@ -69,13 +69,13 @@ func TestOnlySomeReleasesWaitForOtherContexts(t *testing.T) {
 	w.has(true, "buffer", "context")
 }
 
-func TestReleasesPauseLanesThatAreNeverIdle(t *testing.T) {
+func TestReleasesPauseTimelinesThatAreNeverIdle(t *testing.T) {
 	for name, hurried := range map[string]bool{"hurried": true, "in time": false} {
 		t.Run(name, func(t *testing.T) {
 			driver := new(int)
 			w, sibling := joinedWorld(t, driver), joinedWorld(t, driver)
-			defer keepBusy(w.lane, &w.queue)()
-			defer keepBusy(sibling.lane, &sibling.queue)()
+			defer keepBusy(w.timeline, &w.queue)()
+			defer keepBusy(sibling.timeline, &sibling.queue)()
 			wereIdle := make(chan bool, 1)
 			w.closeOne(lifetime.StallingAll, func() {
 				own, _ := w.queue.Idle()
@@ -100,24 +100,24 @@ func TestReleasesPauseLanesThatAreNeverIdle(t *testing.T) {
 func TestProgressDoesNotStartAReleaseBesideALongKernel(t *testing.T) {
 	w := newWorld(t)
 	var long polltest.Queue
-	longLane := new(poll.Poller).Lane(&long)
-	w.root.Domain().AddLane(longLane)
+	longTimeline := new(poll.Poller).Timeline(&long)
+	w.root.Domain().AddTimeline(longTimeline)
 
-	w.queue.Submit(w.lane)
+	w.queue.Submit(w.timeline)
 	w.object("buffer", lifetime.Stalling).Close()
 	go func() { _ = w.root.Flush(t.Context()) }()
 	for made := 0; made == 0; made, _ = w.queue.Markers() {
 		time.Sleep(time.Millisecond)
 	}
 	// The round that the release waits for ends, but a long kernel has begun meanwhile.
-	long.Submit(longLane)
+	long.Submit(longTimeline)
 	w.queue.Finish(1)
 	for range 10 {
 		w.has(false)
-		w.queue.Submit(w.lane)
+		w.queue.Submit(w.timeline)
 		w.queue.Finish(1)
 	}
-	long.Submit(longLane) // the pause has let go of this lane too
+	long.Submit(longTimeline) // the pause has let go of this timeline too
 	long.Finish(2)
 	w.has(true, "buffer")
 }

@@ -24,19 +24,19 @@ type Use struct {
 }
 
 // Claim returns u as package outcome takes it. For a view that is out of range, that is
-// the memory that it was meant to cover. The use must have a life.
+// the memory that it was meant to cover. The use must have a lifetime.
 func (u *Use) Claim() outcome.Use {
 	area := outcome.Area{Start: u.Address, End: u.Address + uint64(u.Size), Rows: u.Rows}
 	if bad, ok := u.Err.(*viewError); ok { //nolint:errorlint // a region has it as it is
 		area = bad.meant
 	}
-	return outcome.Use{Contents: u.Life.Contents(), Area: area, Access: u.Access}
+	return outcome.Use{Contents: u.Lifetime.Contents(), Area: area, Access: u.Access}
 }
 
-// AppendClaims appends the [Use.Claim] of each use that has a life.
+// AppendClaims appends the [Use.Claim] of each use that has a lifetime.
 func AppendClaims(claims []outcome.Use, uses ...Use) []outcome.Use {
 	for i := range uses {
-		if uses[i].Life != nil {
+		if uses[i].Lifetime != nil {
 			claims = append(claims, uses[i].Claim())
 		}
 	}
@@ -46,7 +46,7 @@ func AppendClaims(claims []outcome.Use, uses ...Use) []outcome.Use {
 // SkipZeroing gives up the zeroing of an allocation that u overwrites, and reports whether
 // it did. If the work fails, the zeroing must be restored.
 func (u *Use) SkipZeroing() bool {
-	return u.Access == Overwrite && u.Rows == nil && u.Err == nil && u.Life.Zeroing().Skip(u.Address, u.Address+uint64(u.Size))
+	return u.Access == Overwrite && u.Rows == nil && u.Err == nil && u.Lifetime.Zeroing().Skip(u.Address, u.Address+uint64(u.Size))
 }
 
 // ClearFailure makes the memory of s count as right, whatever the work so far does.
@@ -55,8 +55,8 @@ func ClearFailure(s Span) error {
 	switch {
 	case d.Err != nil:
 		return d.Err
-	case d.Life.Closed():
-		return d.Life.ErrClosed()
+	case d.Lifetime.Closed():
+		return d.Lifetime.ErrClosed()
 	}
 	outcome.Clear(d.Claim())
 	return nil

@@ -16,7 +16,7 @@ func orderedBy(s Span) (_ Region, opaque bool) {
 	if r := Peek(s); r != &noAddress {
 		return *r, false
 	}
-	if r := hide(s).(interface{ madeUp() *Region }).madeUp(); r.Life != nil || r.Err != nil {
+	if r := hide(s).(interface{ madeUp() *Region }).madeUp(); r.Lifetime != nil || r.Err != nil {
 		return *r, true
 	}
 	return nilRegion, true

@@ -15,19 +15,19 @@ import (
 
 // Region is a range of memory that a device can reach.
 type Region struct {
-	Life    *lifetime.Object // of the whole allocation
-	Address uint64           // as the device sees it
-	Host    unsafe.Pointer   // as the host sees it; nil for device memory
-	Size    int              // in bytes
-	Err     error            // why the region cannot be used, such as bad bounds
+	Lifetime *lifetime.Object // of the whole allocation
+	Address  uint64           // as the device sees it
+	Host     unsafe.Pointer   // as the host sees it; nil for device memory
+	Size     int              // in bytes
+	Err      error            // why the region cannot be used, such as bad bounds
 }
 
 // String names the allocation.
 func (r Region) String() string {
-	if r.Life == nil {
+	if r.Lifetime == nil {
 		return "no memory"
 	}
-	return r.Life.String()
+	return r.Lifetime.String()
 }
 
 // Overlaps reports whether r and other share a byte.
@@ -85,7 +85,7 @@ func Peek(s Span) *Region {
 	if hidden == nil {
 		return &nilRegion
 	}
-	if r := hidden.region(); r.Life != nil || r.Err != nil {
+	if r := hidden.region(); r.Lifetime != nil || r.Err != nil {
 		return r
 	}
 	return &nilRegion
@@ -124,7 +124,7 @@ func Slice[T any](r Region, i, j int) Region {
 		if max(i, 0) < min(j, n) {
 			meant = Slice[T](r, max(i, 0), min(j, n))
 		}
-		return BadView(meant, failure.Invalidf("the view [%d:%d] is out of range for %d elements of %v", i, j, n, r.Life))
+		return BadView(meant, failure.Invalidf("the view [%d:%d] is out of range for %d elements of %v", i, j, n, r.Lifetime))
 	}
 	offset := i * SizeOf[T]()
 	r.Address += uint64(offset)
@@ -149,27 +149,27 @@ func BadView(meant Region, err error) Region {
 	if meant.Err != nil {
 		return meant
 	}
-	return Region{Life: meant.Life, Err: &viewError{err, outcome.Area{Start: meant.Address, End: meant.Address + uint64(meant.Size)}}}
+	return Region{Lifetime: meant.Lifetime, Err: &viewError{err, outcome.Area{Start: meant.Address, End: meant.Address + uint64(meant.Size)}}}
 }
 
 // Expose zeroes the allocation of r if that is still due, before code outside gust gets
 // its address. It waits for the device.
 func (r Region) Expose() {
-	if r.Life == nil || !r.Life.Zeroing().Pending() || !r.Life.Hold() {
+	if r.Lifetime == nil || !r.Lifetime.Zeroing().Pending() || !r.Lifetime.Hold() {
 		return
 	}
-	defer r.Life.Unhold()
-	if err := r.Life.Zeroing().Finish(); err != nil {
-		outcome.Spoil(fmt.Errorf("zero %v: %w", r.Life, err), outcome.Use{Contents: r.Life.Contents(), Area: outcome.Area{End: math.MaxUint64}})
+	defer r.Lifetime.Unhold()
+	if err := r.Lifetime.Zeroing().Finish(); err != nil {
+		outcome.Spoil(fmt.Errorf("zero %v: %w", r.Lifetime, err), outcome.Use{Contents: r.Lifetime.Contents(), Area: outcome.Area{End: math.MaxUint64}})
 	}
 }
 
 // ExposeToHost is [Region.Expose] for managed memory that the host may touch at any time.
 // The pages start out on the host, where they are about to be used.
 func (r Region) ExposeToHost() {
-	if r.Life.Zeroing().Pending() && r.Life.Hold() {
-		defer r.Life.Unhold()
-		r.Life.Zeroing().FinishOnHost(func(start, end uint64) []byte {
+	if r.Lifetime.Zeroing().Pending() && r.Lifetime.Hold() {
+		defer r.Lifetime.Unhold()
+		r.Lifetime.Zeroing().FinishOnHost(func(start, end uint64) []byte {
 			return unsafe.Slice(*(**byte)(unsafe.Pointer(&start)), end-start)
 		})
 	}

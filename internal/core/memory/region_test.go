@@ -15,8 +15,8 @@ import (
 type words struct{ View[uint32] }
 
 func regionOver(data []uint32) Region {
-	life := new(lifetime.Domain).NewRoot(lifetime.Spec{Kind: "buffer"}, nil)
-	return Region{Life: life, Address: 1000, Host: unsafe.Pointer(&data[0]), Size: 4 * len(data)}
+	object := new(lifetime.Domain).NewRoot(lifetime.Spec{Kind: "buffer"}, nil)
+	return Region{Lifetime: object, Address: 1000, Host: unsafe.Pointer(&data[0]), Size: 4 * len(data)}
 }
 
 func TestSlice(t *testing.T) {

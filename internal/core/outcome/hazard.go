@@ -37,7 +37,7 @@ func (h *Hazard) strike() {
 	}
 	cause := NewCause(h.cause)
 	for _, t := range h.exposed {
-		if t.live() && !t.e.settled && !t.e.own && !t.e.journal.lane.Reached(t.e.seq) {
+		if t.live() && !t.e.settled && !t.e.own && !t.e.journal.timeline.Reached(t.e.seq) {
 			t.e.fail(cause, true)
 		}
 	}

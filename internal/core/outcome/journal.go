@@ -36,9 +36,9 @@ type position struct {
 
 // Journal holds the entries of a stream, in order, and settles them as the stream advances.
 type Journal struct {
-	lane    *poll.Lane
-	native  uintptr
-	context *Scope
+	timeline *poll.Timeline
+	native   uintptr
+	context  *Scope
 	// The failures for the stream's Wait, and for its events and its Close.
 	unawaited, unreported Unseen
 	// open is whether it has pending entries.
@@ -260,7 +260,7 @@ func (j *Journal) check() {
 		return
 	}
 	j.Settle()
-	j.checkpoint, _ = j.lane.Mark() // if that fails, the next check tries again
+	j.checkpoint, _ = j.timeline.Record() // if that fails, the next check tries again
 }
 
 // Settle settles the entries whose work is known to be complete.
@@ -268,7 +268,7 @@ func (j *Journal) Settle() {
 	if !j.open.Load() {
 		return
 	}
-	completed := j.lane.Completed()
+	completed := j.timeline.Completed()
 	mu.Lock()
 	pass++
 	j.settleThrough(completed, true)
@@ -388,7 +388,7 @@ func (j *Journal) Close() {
 	if j.checkpoint != nil {
 		j.checkpoint.Leave()
 	}
-	completed := j.lane.Completed()
+	completed := j.timeline.Completed()
 	mu.Lock()
 	defer mu.Unlock()
 	pass++

@@ -22,8 +22,8 @@ func NewScope() *Scope {
 }
 
 // NewJournal returns the journal of a native stream, which stays in s until it is closed.
-func (s *Scope) NewJournal(lane *poll.Lane, native uintptr) *Journal {
-	j := &Journal{lane: lane, native: native, context: s}
+func (s *Scope) NewJournal(timeline *poll.Timeline, native uintptr) *Journal {
+	j := &Journal{timeline: timeline, native: native, context: s}
 	j.unawaited.Level, j.unreported.Level = Examined, Reported
 	mu.Lock()
 	defer mu.Unlock()
@@ -31,14 +31,14 @@ func (s *Scope) NewJournal(lane *poll.Lane, native uintptr) *Journal {
 	return j
 }
 
-// Lanes returns those of the streams that have not drained.
-func (s *Scope) Lanes() (lanes []*poll.Lane) {
+// Timelines returns those of the streams that have not drained.
+func (s *Scope) Timelines() (timelines []*poll.Timeline) {
 	mu.Lock()
 	defer mu.Unlock()
 	for j := range s.journals {
-		lanes = append(lanes, j.lane)
+		timelines = append(timelines, j.timeline)
 	}
-	return lanes
+	return timelines
 }
 
 // evaluate finds the failures that have happened so far.

@@ -3,9 +3,9 @@ package poll
 import "context"
 
 // Pause keeps submissions out, and waits until the work so far is complete or has
-// failed. If it reports true, they stay out until [Lane.Resume]. It reports false
+// failed. If it reports true, they stay out until [Timeline.Resume]. It reports false
 // once ctx has ended.
-func (l *Lane) Pause(ctx context.Context) bool {
+func (l *Timeline) Pause(ctx context.Context) bool {
 	if l.Quiesce() {
 		return true
 	}
@@ -23,7 +23,7 @@ func (l *Lane) Pause(ctx context.Context) bool {
 }
 
 // settled reports whether the queue is idle or has failed.
-func (l *Lane) settled() bool {
+func (l *Timeline) settled() bool {
 	idle, err := l.Idle()
 	return idle || err != nil
 }

@@ -11,19 +11,19 @@ import (
 	"github.com/gustgpu/gust/internal/core/poll/polltest"
 )
 
-func newLane(t *testing.T) (*poll.Lane, *polltest.Queue) {
+func newTimeline(t *testing.T) (*poll.Timeline, *polltest.Queue) {
 	var p poll.Poller
 	q := new(polltest.Queue)
-	lane := p.Lane(q)
+	timeline := p.Timeline(q)
 	t.Cleanup(func() {
 		q.Finish(1 << 30)
-		lane.Seal().Settle()
+		timeline.Seal().Settle()
 		p.Drain()
 		if made, released := q.Markers(); made != released {
 			t.Errorf("%d markers were made, and %d released", made, released)
 		}
 	})
-	return lane, q
+	return timeline, q
 }
 
 func pending(t *testing.T, wait func(context.Context) error) {
@@ -36,33 +36,33 @@ func pending(t *testing.T, wait func(context.Context) error) {
 }
 
 func TestAFenceLeavesOutLaterWork(t *testing.T) {
-	lane, q := newLane(t)
-	first := q.Submit(lane)
-	fence := lane.Fence()
-	second := q.Submit(lane)
+	timeline, q := newTimeline(t)
+	first := q.Submit(timeline)
+	fence := timeline.Fence()
+	second := q.Submit(timeline)
 	q.Finish(1)
-	if err := fence.Wait(t.Context()); err != nil || !lane.Reached(first) || lane.Reached(second) {
-		t.Errorf("got %v, with the first reached %v and the second %v", err, lane.Reached(first), lane.Reached(second))
+	if err := fence.Wait(t.Context()); err != nil || !timeline.Reached(first) || timeline.Reached(second) {
+		t.Errorf("got %v, with the first reached %v and the second %v", err, timeline.Reached(first), timeline.Reached(second))
 	}
 }
 
 func TestGivingUpLosesNothing(t *testing.T) {
-	lane, q := newLane(t)
-	seq := q.Submit(lane)
-	pending(t, lane.Wait)
+	timeline, q := newTimeline(t)
+	seq := q.Submit(timeline)
+	pending(t, timeline.Wait)
 	q.Finish(1)
-	if err := lane.Wait(t.Context()); err != nil || !lane.Reached(seq) {
-		t.Errorf("the second wait gave %v, and reached is %v", err, lane.Reached(seq))
+	if err := timeline.Wait(t.Context()); err != nil || !timeline.Reached(seq) {
+		t.Errorf("the second wait gave %v, and reached is %v", err, timeline.Reached(seq))
 	}
 }
 
 func TestACrowdSharesOneMarker(t *testing.T) {
-	lane, q := newLane(t)
-	q.Submit(lane)
-	pending(t, lane.Wait)
+	timeline, q := newTimeline(t)
+	q.Submit(timeline)
+	pending(t, timeline.Wait)
 	var crowd sync.WaitGroup
 	for range 1000 {
-		crowd.Go(lane.Fence().Settle)
+		crowd.Go(timeline.Fence().Settle)
 	}
 	q.Finish(1)
 	crowd.Wait()
@@ -72,25 +72,25 @@ func TestACrowdSharesOneMarker(t *testing.T) {
 }
 
 func TestAFailureWakesWaitersAndCompletesNothing(t *testing.T) {
-	lane, q := newLane(t)
-	seq, fault := q.Submit(lane), errors.New("fault")
-	fence := lane.Fence()
+	timeline, q := newTimeline(t)
+	seq, fault := q.Submit(timeline), errors.New("fault")
+	fence := timeline.Fence()
 	q.Fail(fault)
-	lane.Settle(seq)
-	if err := fence.Wait(t.Context()); !errors.Is(err, fault) || lane.Reached(seq) {
-		t.Errorf("got %v, and reached is %v", err, lane.Reached(seq))
+	timeline.Settle(seq)
+	if err := fence.Wait(t.Context()); !errors.Is(err, fault) || timeline.Reached(seq) {
+		t.Errorf("got %v, and reached is %v", err, timeline.Reached(seq))
 	}
 }
 
-func TestGivingUpOnABlockedLaneLeavesItUsable(t *testing.T) {
-	lane, q := newLane(t)
-	lane.Begin()
+func TestGivingUpOnABlockedTimelineLeavesItUsable(t *testing.T) {
+	timeline, q := newTimeline(t)
+	timeline.Begin()
 	pending(t, func(ctx context.Context) error {
-		_, err := lane.BeginContext(ctx)
+		_, err := timeline.BeginContext(ctx)
 		return err
 	})
-	lane.End()
-	if seq := q.Submit(lane); seq != 2 {
+	timeline.End()
+	if seq := q.Submit(timeline); seq != 2 {
 		t.Errorf("the second submission is numbered %d", seq)
 	}
 }

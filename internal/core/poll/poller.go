@@ -33,11 +33,11 @@ type Poller struct {
 	wake    chan struct{}
 
 	// These belong to the goroutine.
-	lanes []*Lane  // those with watches in Lane.parked
-	loose []*Watch // those without a lane
+	timelines []*Timeline // those with watches in Timeline.parked
+	loose     []*Watch    // those without a timeline
 }
 
-// Drain returns once every watch has finished and released its marker. No new
+// Drain returns once every watch has finished and released its event. No new
 // ones may be made meanwhile.
 func (p *Poller) Drain() { p.live.Wait() }
 
@@ -98,26 +98,26 @@ func (p *Poller) collect() (urgent, added, more bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, w := range p.added {
-		if w.lane == nil {
+		if w.timeline == nil {
 			p.loose = append(p.loose, w)
 			continue
 		}
-		if len(w.lane.parked) == 0 {
-			p.lanes = append(p.lanes, w.lane)
+		if len(w.timeline.parked) == 0 {
+			p.timelines = append(p.timelines, w.timeline)
 		}
-		heap.Push(&w.lane.parked, w)
+		heap.Push(&w.timeline.parked, w)
 	}
 	urgent, added = p.urgent, len(p.added) > 0
 	clear(p.added)
 	p.added, p.urgent = p.added[:0], false
-	p.running = len(p.lanes)+len(p.loose) > 0
+	p.running = len(p.timelines)+len(p.loose) > 0
 	return urgent, added, p.running
 }
 
-// sweep polls each lane up to its first unfinished watch, so that its cost
-// follows the number of lanes and not of waiters. It reports any progress.
+// sweep polls each timeline up to its first unfinished watch, so that its cost
+// follows the number of timelines and not of waiters. It reports any progress.
 func (p *Poller) sweep() (finished bool) {
-	p.lanes = slices.DeleteFunc(p.lanes, func(l *Lane) bool {
+	p.timelines = slices.DeleteFunc(p.timelines, func(l *Timeline) bool {
 		for len(l.parked) > 0 && l.parked[0].serve() {
 			heap.Pop(&l.parked)
 			finished = true
@@ -129,7 +129,7 @@ func (p *Poller) sweep() (finished bool) {
 	return finished || len(p.loose) < before
 }
 
-// bySeq is a heap of watches in the order of their lane.
+// bySeq is a heap of watches in the order of their timeline.
 type bySeq []*Watch
 
 func (h bySeq) Len() int { return len(h) }

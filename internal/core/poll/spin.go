@@ -16,8 +16,8 @@ const (
 	// yieldAfter is when the poller starts to share its processor. Yielding wakes
 	// idle threads, which costs microseconds, so it does not start at once.
 	yieldAfter = 30 * time.Microsecond
-	// glanceTime covers the smallest kernel, from its launch to its end.
-	glanceTime = 10 * time.Microsecond
+	// briefTime covers the smallest kernel, from its launch to its end.
+	briefTime = 10 * time.Microsecond
 	// pollsPerLook is how often a waiter polls between looks at the clock.
 	pollsPerLook = 4
 )
@@ -32,9 +32,9 @@ var (
 // now reads only the monotonic clock, which is half the cost of time.Now.
 func now() time.Duration { return hosttime.Since(epoch) }
 
-// Glance calls done until it reports true, but no longer than a lock may be held. It
+// SpinBriefly calls done until it reports true, but no longer than a lock may be held. It
 // saves the [Watch] of a wait that is about to end.
-func Glance(done func() bool) bool { return spin(context.Background(), glanceTime, done) }
+func SpinBriefly(done func() bool) bool { return spin(context.Background(), briefTime, done) }
 
 // spin calls done until it reports true, for at most limit. It makes no call at
 // all when too many goroutines spin: they would queue on the driver's locks,

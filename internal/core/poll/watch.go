@@ -2,7 +2,7 @@
 // channels and contexts, and with no thread blocked inside a driver.
 //
 // A [Watch] is one completion that goroutines wait for. A waiter spins briefly
-// and then leaves it to the [Poller]. A [Lane] numbers the work of one in-order
+// and then leaves it to the [Poller]. A [Timeline] numbers the work of one in-order
 // queue and remembers how much of it is known to be complete.
 package poll
 
@@ -12,8 +12,8 @@ import (
 	"sync"
 )
 
-// Marker is a point in a device's work, such as a recorded event.
-type Marker interface {
+// Event is a point in a device's work, such as a recorded event.
+type Event interface {
 	// Query reports, without blocking, whether the point has been passed. An
 	// error means that it never will be.
 	Query() (bool, error)
@@ -37,13 +37,13 @@ func Closed() <-chan struct{} { return closed }
 // it, until [Watch.Drop]. Each waiter calls [Watch.Join], which the owner must
 // order before Drop, and then one of Wait, Done and Settle.
 type Watch struct {
-	poller *Poller
-	lane   *Lane // nil if the position is unknown
-	seq    uint64
-	rank   uint64 // orders the fences that follow one submission, from 1
+	poller   *Poller
+	timeline *Timeline // nil if the position is unknown
+	seq      uint64
+	rank     uint64 // orders the fences that follow one submission, from 1
 
 	mu       sync.Mutex
-	marker   Marker // nil until a fence is recorded, and after completion
+	event    Event // nil until a fence is recorded, and after completion
 	done     chan struct{}
 	err      error
 	waiters  int
@@ -53,11 +53,11 @@ type Watch struct {
 	queued   bool // the poller has it
 }
 
-// Watch returns a watch on m, which follows the work of lane up to seq. The
-// lane is nil where that is not known.
-func (p *Poller) Watch(m Marker, lane *Lane, seq uint64) *Watch {
+// Watch returns a watch on m, which follows the work of timeline up to seq. The
+// timeline is nil where that is not known.
+func (p *Poller) Watch(m Event, timeline *Timeline, seq uint64) *Watch {
 	p.live.Add(1)
-	return &Watch{poller: p, marker: m, lane: lane, seq: seq}
+	return &Watch{poller: p, event: m, timeline: timeline, seq: seq}
 }
 
 // Join counts the caller as a waiter, and returns w.
@@ -92,13 +92,13 @@ func (w *Watch) Drop() bool {
 	return !w.finished
 }
 
-// Replace gives w another marker for the same point, without releasing the old
+// Replace gives w another event for the same point, without releasing the old
 // one. If w has finished it reports false, and m remains the caller's.
-func (w *Watch) Replace(m Marker) bool {
+func (w *Watch) Replace(m Event) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.finished {
-		w.marker = m
+		w.event = m
 	}
 	return !w.finished
 }
@@ -143,7 +143,7 @@ func (w *Watch) Leave() {
 // spin polls for a short while, unless someone else is doing that for w.
 func (w *Watch) spin(ctx context.Context) bool {
 	w.mu.Lock()
-	finished, alone := w.finished, !w.spinning && !w.queued && w.marker != nil
+	finished, alone := w.finished, !w.spinning && !w.queued && w.event != nil
 	w.spinning = w.spinning || alone
 	w.mu.Unlock()
 	if finished || !alone {
@@ -175,7 +175,7 @@ func (w *Watch) park(urgent bool) <-chan struct{} {
 	return w.done
 }
 
-// Poll asks the marker, and reports whether w has finished.
+// Poll asks the event, and reports whether w has finished.
 func (w *Watch) Poll() bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
@@ -191,12 +191,12 @@ func (w *Watch) serve() bool {
 }
 
 func (w *Watch) query() bool {
-	if w.marker == nil {
+	if w.event == nil {
 		return w.finished
 	}
-	passed, err := w.marker.Query()
-	if passed && w.lane != nil {
-		w.lane.Advance(w.seq)
+	passed, err := w.event.Query()
+	if passed && w.timeline != nil {
+		w.timeline.Advance(w.seq)
 	}
 	if passed || err != nil {
 		w.finish(err)
@@ -215,9 +215,9 @@ func (w *Watch) finish(err error) {
 		return
 	}
 	w.finished, w.err = true, err
-	if w.marker != nil {
-		w.marker.Release()
-		w.marker = nil
+	if w.event != nil {
+		w.event.Release()
+		w.event = nil
 	}
 	w.poller.live.Done()
 	if w.done != nil {

@@ -47,51 +47,51 @@ type Remote interface {
 
 // Pool is the pinned memory of one context.
 type Pool struct {
-	tiny, small, large shelf
+	tiny, small, large freeList
 	long               atomic.Int32 // the transfers that use a large slot, or wait to
 }
 
 // NewPool returns a pool that gets its memory from pin, as it needs it. The
-// owner frees that memory once no lane has work left.
+// owner frees that memory once no timeline has work left.
 func NewPool(pin func(size int) (unsafe.Pointer, error)) *Pool {
 	return &Pool{
-		tiny:  shelf{size: tinySlot, limit: tinySlots, pin: pin},
-		small: shelf{size: smallSlot, limit: smallSlots, pin: pin},
-		large: shelf{size: largeSlot, limit: largeSlots, pin: pin},
+		tiny:  freeList{size: tinySlot, limit: tinySlots, pin: pin},
+		small: freeList{size: smallSlot, limit: smallSlots, pin: pin},
+		large: freeList{size: largeSlot, limit: largeSlots, pin: pin},
 	}
 }
 
-// Transfer copies between host and remote, after the earlier work of lane.
+// Transfer copies between host and remote, after the earlier work of timeline.
 // It returns when host is no longer needed: towards the device, that may be
-// before the data arrives, though it arrives before the lane's later work starts.
-func (p *Pool) Transfer(ctx context.Context, dir Direction, lane *poll.Lane, remote Remote, host []byte) error {
-	return p.TransferPitched(ctx, dir, lane, remote, host, memory.Box{Width: len(host), Height: 1, Depth: 1}.Packed())
+// before the data arrives, though it arrives before the timeline's later work starts.
+func (p *Pool) Transfer(ctx context.Context, dir Direction, timeline *poll.Timeline, remote Remote, host []byte) error {
+	return p.TransferPitched(ctx, dir, timeline, remote, host, memory.Box{Width: len(host), Height: 1, Depth: 1}.Packed())
 }
 
 // TransferPitched is [Pool.Transfer] for the bytes of host that layout covers.
 // The remote sees them without the gaps, which are neither read nor written.
-func (p *Pool) TransferPitched(ctx context.Context, dir Direction, lane *poll.Lane, remote Remote, host []byte, layout memory.Layout) error {
+func (p *Pool) TransferPitched(ctx context.Context, dir Direction, timeline *poll.Timeline, remote Remote, host []byte, layout memory.Layout) error {
 	size := layout.Bytes()
 	if err := ctx.Err(); err != nil || size == 0 {
 		return err
 	}
 	tinyUpload := size <= tinySlot && dir == ToDevice && layout.Dense()
 	if tinyUpload {
-		if l := p.tiny.resume(lane, size); l != nil {
+		if l := p.tiny.resume(timeline, size); l != nil {
 			return upload(ctx, remote, &p.tiny, l, host[:size])
 		}
 	}
 	uncached := size <= maxUncached && p.long.Load() == 0
-	run := func(s *shelf, slot []byte) error {
+	run := func(s *freeList, slot []byte) error {
 		if tinyUpload && s == &p.tiny {
-			return upload(ctx, remote, s, &loan{slot: slot, lane: lane}, host[:size])
+			return upload(ctx, remote, s, &loan{slot: slot, timeline: timeline}, host[:size])
 		}
-		t := &transfer{dir: dir, lane: lane, remote: remote, host: host, layout: layout, size: size, uncached: uncached}
+		t := &transfer{dir: dir, timeline: timeline, remote: remote, host: host, layout: layout, size: size, uncached: uncached}
 		return t.run(ctx, s, slot)
 	}
 
 	// A slot that is queued behind long work is lost to others for as long. Small
-	// transfers take that risk, so that they need not wait for the lane. Large
+	// transfers take that risk, so that they need not wait for the timeline. Large
 	// slots are used only once it has drained, so there is always a way forward.
 	if size <= smallSlot {
 		s := &p.small
@@ -108,7 +108,7 @@ func (p *Pool) TransferPitched(ctx context.Context, dir Direction, lane *poll.La
 	}
 	p.long.Add(1)
 	defer p.long.Add(-1)
-	if err := lane.Wait(ctx); err != nil {
+	if err := timeline.Wait(ctx); err != nil {
 		return err
 	}
 	slot, err := p.large.await(ctx)
@@ -128,20 +128,20 @@ const (
 
 // upload is a [transfer] of a single piece, without what several need. It uses the next
 // bytes of a loan's slot, and returns that to s.
-func upload(ctx context.Context, remote Remote, s *shelf, l *loan, host []byte) error {
-	lane, pinned, fresh := l.lane, l.slot[l.used:][:len(host)], l.seq == 0
+func upload(ctx context.Context, remote Remote, s *freeList, l *loan, host []byte) error {
+	timeline, pinned, fresh := l.timeline, l.slot[l.used:][:len(host)], l.seq == 0
 	copy(pinned, host)
-	seq, err := lane.BeginContext(ctx)
+	seq, err := timeline.BeginContext(ctx)
 	if err != nil {
 		s.put(l)
 		return err
 	}
-	defer lane.End()
+	defer timeline.End()
 	err = remote.Copy(ToDevice, pinned, 0, seq)
 	l.used, l.seq = l.used+(len(host)+uploadAlignment-1)&^(uploadAlignment-1), seq
 	// A series with no wait would otherwise run short of slots, and recalling them costs more.
 	if lent := s.put(l); fresh && lent%loansPerCheckpoint == 0 {
-		lane.Checkpoint()
+		timeline.Checkpoint()
 	}
 	return err
 }

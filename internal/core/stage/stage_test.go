@@ -17,16 +17,16 @@ import (
 
 // device copies on a goroutine of its own, in order.
 type device struct {
-	memory  []byte
-	work    chan func()
-	pending atomic.Int64
-	lane    *poll.Lane
-	onCopy  func(offset int) error
+	memory   []byte
+	work     chan func()
+	pending  atomic.Int64
+	timeline *poll.Timeline
+	onCopy   func(offset int) error
 }
 
 func newDevice(t *testing.T, size int) *device {
 	d := &device{memory: make([]byte, size), work: make(chan func(), 1024)}
-	d.lane = new(poll.Poller).Lane(d)
+	d.timeline = new(poll.Poller).Timeline(d)
 	go func() {
 		for f := range d.work {
 			f()
@@ -34,7 +34,7 @@ func newDevice(t *testing.T, size int) *device {
 		}
 	}()
 	t.Cleanup(func() {
-		d.lane.Seal().Settle()
+		d.timeline.Seal().Settle()
 		close(d.work)
 	})
 	return d
@@ -52,7 +52,7 @@ type flag struct{ atomic.Bool }
 func (f *flag) Query() (bool, error) { return f.Load(), nil }
 func (*flag) Release()               {}
 
-func (d *device) Mark() (poll.Marker, error) {
+func (d *device) Record() (poll.Event, error) {
 	f := new(flag)
 	d.enqueue(func() { f.Store(true) })
 	return f, nil
@@ -88,7 +88,7 @@ func noise(seed byte, n int) []byte {
 
 func roundTrip(t *testing.T, p *Pool, d *device, data []byte) {
 	back := make([]byte, len(data))
-	err := errors.Join(p.Transfer(t.Context(), ToDevice, d.lane, d, data), p.Transfer(t.Context(), FromDevice, d.lane, d, back))
+	err := errors.Join(p.Transfer(t.Context(), ToDevice, d.timeline, d, data), p.Transfer(t.Context(), FromDevice, d.timeline, d, back))
 	if err != nil || !bytes.Equal(back, data) || !bytes.Equal(d.memory[:len(data)], data) {
 		t.Errorf("%d bytes came back changed: %v", len(data), err)
 	}
@@ -138,7 +138,7 @@ func TestStoppingHalfway(t *testing.T) {
 				return nil
 			}
 			host := noise(1, len(d.memory))
-			if err := p.Transfer(ctx, dir, d.lane, d, host); !errors.Is(err, want) {
+			if err := p.Transfer(ctx, dir, d.timeline, d, host); !errors.Is(err, want) {
 				t.Errorf("got %v, want %v", err, want)
 			}
 			cancel()
@@ -157,7 +157,7 @@ func TestPinningFails(t *testing.T) {
 	p := NewPool(func(int) (unsafe.Pointer, error) { return nil, full })
 	d := newDevice(t, 2<<20)
 	for _, n := range []int{1, len(d.memory)} {
-		if err := p.Transfer(t.Context(), ToDevice, d.lane, d, make([]byte, n)); !errors.Is(err, full) {
+		if err := p.Transfer(t.Context(), ToDevice, d.timeline, d, make([]byte, n)); !errors.Is(err, full) {
 			t.Errorf("%d bytes: got %v", n, err)
 		}
 	}
@@ -177,7 +177,7 @@ func TestPitchedTransfersSkipTheGaps(t *testing.T) {
 			want = append(want, data[at:][:b.Width]...)
 			copy(wantBack[at:], data[at:][:b.Width])
 		}
-		err := errors.Join(p.TransferPitched(t.Context(), ToDevice, d.lane, d, data, layout), p.TransferPitched(t.Context(), FromDevice, d.lane, d, back, layout))
+		err := errors.Join(p.TransferPitched(t.Context(), ToDevice, d.timeline, d, data, layout), p.TransferPitched(t.Context(), FromDevice, d.timeline, d, back, layout))
 		if err != nil || !bytes.Equal(d.memory[:len(want)], want) || !bytes.Equal(back, wantBack) {
 			t.Errorf("%+v came back changed: %v", layout, err)
 		}
@@ -208,7 +208,7 @@ func TestQueuedUploadsShareSlots(t *testing.T) {
 		for at := 0; at < len(data[0]); {
 			n := min(1+random.IntN(10_000), len(data[0])-at)
 			for i, d := range devices {
-				if err := p.Transfer(ctx, ToDevice, d.lane, part{d, at}, data[i][at:][:n]); err != nil {
+				if err := p.Transfer(ctx, ToDevice, d.timeline, part{d, at}, data[i][at:][:n]); err != nil {
 					t.Errorf("the upload at %d waited for the device: %v", at, err)
 				}
 			}
@@ -217,7 +217,7 @@ func TestQueuedUploadsShareSlots(t *testing.T) {
 		cancel()
 		close(gate)
 		for i, d := range devices {
-			if err := d.lane.Wait(t.Context()); err != nil || !bytes.Equal(d.memory, data[i]) {
+			if err := d.timeline.Wait(t.Context()); err != nil || !bytes.Equal(d.memory, data[i]) {
 				t.Errorf("the data arrived changed: %v", err)
 			}
 		}
@@ -232,12 +232,12 @@ func TestShortUploadsBehindOtherWorkAreOneCopy(t *testing.T) {
 	for _, size := range []int{pieceSize, soloSize, soloSize + 1, smallSlot} {
 		d, data, gate, copies := newDevice(t, size), noise(1, size), make(chan struct{}), 0
 		d.onCopy = func(int) error { copies++; return nil }
-		d.lane.Begin()
+		d.timeline.Begin()
 		d.enqueue(func() { <-gate })
-		d.lane.End()
-		err := p.Transfer(t.Context(), ToDevice, d.lane, d, data)
+		d.timeline.End()
+		err := p.Transfer(t.Context(), ToDevice, d.timeline, d, data)
 		close(gate)
-		if err := errors.Join(err, d.lane.Wait(t.Context())); err != nil || copies != 1 || !bytes.Equal(d.memory, data) {
+		if err := errors.Join(err, d.timeline.Wait(t.Context())); err != nil || copies != 1 || !bytes.Equal(d.memory, data) {
 			t.Errorf("%d bytes took %d copies, or arrived changed: %v", size, copies, err)
 		}
 		roundTrip(t, p, d, noise(2, size))

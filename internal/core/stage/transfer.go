@@ -33,7 +33,7 @@ const (
 // the driver's locks spend more time waking each other than copying.
 type transfer struct {
 	dir        Direction
-	lane       *poll.Lane
+	timeline   *poll.Timeline
 	remote     Remote
 	host, ring []byte
 	layout     memory.Layout // of host
@@ -63,13 +63,13 @@ type batch struct {
 }
 
 // run does the transfer, and returns slot to s.
-func (t *transfer) run(ctx context.Context, s *shelf, slot []byte) error {
+func (t *transfer) run(ctx context.Context, s *freeList, slot []byte) error {
 	t.ring = slot
 	if t.piece = pieceSize; t.size <= pieceSize || soloSize < t.size && t.size <= smallSlot {
 		t.piece = min(pieceSize/2, len(slot))
 	}
 	t.total, t.capacity = (t.size-1)/t.piece+1, len(slot)/t.piece
-	t.whole = t.size <= smallSlot && !t.lane.Drained()
+	t.whole = t.size <= smallSlot && !t.timeline.Drained()
 	err := t.steer(ctx)
 
 	// Let no helper begin another piece, and see out those that have begun.
@@ -79,7 +79,7 @@ func (t *transfer) run(ctx context.Context, s *shelf, slot []byte) error {
 	for _, b := range t.batches {
 		b.Leave()
 	}
-	s.put(&loan{slot: slot, used: len(slot), lane: t.lane, seq: t.seq})
+	s.put(&loan{slot: slot, used: len(slot), timeline: t.timeline, seq: t.seq})
 	return err
 }
 
@@ -143,11 +143,11 @@ func (t *transfer) nextBatch(ready int) int {
 }
 
 func (t *transfer) submit(ctx context.Context, n int) error {
-	seq, err := t.lane.BeginContext(ctx)
+	seq, err := t.timeline.BeginContext(ctx)
 	if err != nil {
 		return err
 	}
-	defer t.lane.End()
+	defer t.timeline.End()
 	offset := t.submitted * t.piece
 	pinned := t.ring[offset%len(t.ring):][:min(n*t.piece, t.size-offset)]
 	if err := t.remote.Copy(t.dir, pinned, offset, seq); err != nil {
@@ -159,11 +159,11 @@ func (t *transfer) submit(ctx context.Context, n int) error {
 	if !marked {
 		// Learning of its end lets a series of uploads reuse slots without recalling them.
 		if t.submitted == t.total && len(t.ring) == smallSlot {
-			t.lane.Checkpoint()
+			t.timeline.Checkpoint()
 		}
 		return nil
 	}
-	w, err := t.lane.Mark()
+	w, err := t.timeline.Record()
 	if err == nil {
 		t.batches = append(t.batches, batch{w, t.submitted})
 	}

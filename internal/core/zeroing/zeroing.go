@@ -16,7 +16,7 @@ import (
 
 // Fence is a native event that follows the zeroing.
 type Fence interface {
-	poll.Marker
+	poll.Event
 	Handle() (uintptr, error)
 }
 
@@ -128,7 +128,7 @@ func (s *State) FinishOnHost(view func(start, end uint64) []byte) {
 	}
 }
 
-// progress is a State as a [poll.Marker].
+// progress is a State as a [poll.Event].
 type progress State
 
 func (p *progress) Query() (bool, error) {

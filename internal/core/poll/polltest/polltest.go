@@ -15,11 +15,11 @@ type Queue struct {
 	err                 error
 }
 
-// Submit adds a piece of work through lane, and returns its number. It calls each
+// Submit adds a piece of work through timeline, and returns its number. It calls each
 // of during within the submission.
-func (q *Queue) Submit(lane *poll.Lane, during ...func(seq uint64)) uint64 {
-	seq := lane.Begin()
-	defer lane.End()
+func (q *Queue) Submit(timeline *poll.Timeline, during ...func(seq uint64)) uint64 {
+	seq := timeline.Begin()
+	defer timeline.End()
 	for _, f := range during {
 		f(seq)
 	}
@@ -43,7 +43,7 @@ func (q *Queue) Fail(err error) {
 	q.err = err
 }
 
-// Markers counts the markers so far.
+// Markers counts the events so far.
 func (q *Queue) Markers() (made, released int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
@@ -57,26 +57,26 @@ func (q *Queue) Idle() (bool, error) {
 	return q.err == nil && q.finished == q.submitted, q.err
 }
 
-// Mark implements [poll.Queue].
-func (q *Queue) Mark() (poll.Marker, error) {
+// Record implements [poll.Queue].
+func (q *Queue) Record() (poll.Event, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	q.made++
-	return marker{q, q.submitted}, nil
+	return event{q, q.submitted}, nil
 }
 
-type marker struct {
+type event struct {
 	q     *Queue
 	after int
 }
 
-func (m marker) Query() (bool, error) {
+func (m event) Query() (bool, error) {
 	m.q.mu.Lock()
 	defer m.q.mu.Unlock()
 	return m.q.err == nil && m.q.finished >= m.after, m.q.err
 }
 
-func (m marker) Release() {
+func (m event) Release() {
 	m.q.mu.Lock()
 	defer m.q.mu.Unlock()
 	m.q.released++

@@ -13,8 +13,8 @@ import (
 // millisecond.
 const slabSize = 1 << 20
 
-// shelf holds slots of one size, which it pins as they are first needed.
-type shelf struct {
+// freeList holds slots of one size, which it pins as they are first needed.
+type freeList struct {
 	size, limit int
 	pin         func(size int) (unsafe.Pointer, error)
 
@@ -29,23 +29,23 @@ type shelf struct {
 type loan struct {
 	slot     []byte
 	used     int // the bytes at its start that the work may use
-	lane     *poll.Lane
+	timeline *poll.Timeline
 	seq      uint64
 	recalled bool
 }
 
 // take returns a slot, or nil and a channel that is closed when one may be free.
-func (s *shelf) take() ([]byte, <-chan struct{}, error) {
+func (s *freeList) take() ([]byte, <-chan struct{}, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.lent = slices.DeleteFunc(s.lent, func(l *loan) bool {
-		if l.lane.Reached(l.seq) {
+		if l.timeline.Reached(l.seq) {
 			s.free = append(s.free, l.slot)
 			l.slot = nil
 		}
 		return l.slot == nil
 	})
-	// Loans usually end because their user waits for the lane. Ask for them only
+	// Loans usually end because their user waits for the timeline. Ask for them only
 	// when slots run short, but before they run out.
 	if len(s.lent) > s.limit/2 || len(s.free) == 0 && s.count == s.limit {
 		s.recall()
@@ -68,7 +68,7 @@ func (s *shelf) take() ([]byte, <-chan struct{}, error) {
 }
 
 // await is take for a caller that can wait.
-func (s *shelf) await(ctx context.Context) ([]byte, error) {
+func (s *freeList) await(ctx context.Context) ([]byte, error) {
 	for {
 		slot, changed, err := s.take()
 		if changed == nil {
@@ -83,7 +83,7 @@ func (s *shelf) await(ctx context.Context) ([]byte, error) {
 }
 
 // grow pins a slab. It unlocks s meanwhile.
-func (s *shelf) grow() error {
+func (s *freeList) grow() error {
 	n := max(1, slabSize/s.size)
 	s.count += n
 	s.mu.Unlock()
@@ -99,14 +99,14 @@ func (s *shelf) grow() error {
 }
 
 // recall makes sure that each loan comes back once its work is over.
-func (s *shelf) recall() {
+func (s *freeList) recall() {
 	for _, l := range s.lent {
 		if l.recalled {
 			continue
 		}
 		l.recalled = true
 		go func() {
-			l.lane.Settle(l.seq)
+			l.timeline.Settle(l.seq)
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			if l.slot != nil {
@@ -118,15 +118,15 @@ func (s *shelf) recall() {
 	}
 }
 
-// resume takes the latest loan of a lane back for further use, if it has room.
-func (s *shelf) resume(lane *poll.Lane, size int) *loan {
+// resume takes the latest loan of a timeline back for further use, if it has room.
+func (s *freeList) resume(timeline *poll.Timeline, size int) *loan {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for i, l := range slices.Backward(s.lent) {
-		if l.lane != lane {
+		if l.timeline != timeline {
 			continue
 		}
-		if lane.Reached(l.seq) {
+		if timeline.Reached(l.seq) {
 			l.used = 0
 		}
 		if l.recalled || l.used+size > len(l.slot) {
@@ -140,10 +140,10 @@ func (s *shelf) resume(lane *poll.Lane, size int) *loan {
 
 // put takes a slot back once the work of its loan is complete. It returns the number
 // of loans.
-func (s *shelf) put(l *loan) int {
+func (s *freeList) put(l *loan) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if l.lane.Reached(l.seq) {
+	if l.timeline.Reached(l.seq) {
 		s.free = append(s.free, l.slot)
 	} else {
 		s.lent = append(s.lent, l)
@@ -152,7 +152,7 @@ func (s *shelf) put(l *loan) int {
 	return len(s.lent)
 }
 
-func (s *shelf) signal() {
+func (s *freeList) signal() {
 	if s.changed != nil {
 		close(s.changed)
 		s.changed = nil

@@ -7,7 +7,7 @@ import (
 	"github.com/gustgpu/gust/internal/core/poll"
 )
 
-// class is the kind of work that a lane of an out-of-order queue gets. Devices copy
+// class is the kind of work that a stream of an out-of-order queue gets. Devices copy
 // in each direction and compute all at once.
 type class uint8
 
@@ -15,26 +15,26 @@ const (
 	compute class = iota
 	upload
 	download
-	// The lanes for Go slices never wait for others, so no caller holds up the next.
+	// The streams for Go slices never wait for others, so no caller holds up the next.
 	writes
 	reads
 )
 
 var classes = [...]struct {
-	name  string
-	lanes int
+	name    string
+	streams int
 }{{"compute", 4}, {"upload", 2}, {"download", 2}, {"write", 1}, {"read", 1}}
 
-const maxLanes = 10
+const maxStreams = 10
 
-// sweepEvery is how many submissions to a lane share one question to the device.
+// sweepEvery is how many submissions to a stream share one question to the device.
 const sweepEvery = 64
 
-// lane is a native queue and the commands on it that are not retired.
-type lane struct {
+// stream is a native queue and the commands on it that are not retired.
+type stream struct {
 	q          *queue
-	native     backend.Lane
-	order      *poll.Lane
+	native     backend.Stream
+	timeline   *poll.Timeline
 	head, tail *Command
 	load       int
 	class      class
@@ -42,7 +42,7 @@ type lane struct {
 
 	unswept    int      // submissions since checkpoint
 	checkpoint *Command // the tail at the last sweep, until it is retired
-	waiter     *Command // the last to wait for another lane
+	waiter     *Command // the last to wait for another stream
 	// stalled is the head that the last tick left, and stuck is whether the one before
 	// left it too.
 	stalled *Command
@@ -51,27 +51,27 @@ type lane struct {
 
 var markerOp = backend.Op{Kind: backend.Marker}
 
-// nativeQueue is a lane as package poll sees it.
-type nativeQueue struct{ backend.Lane }
+// nativeQueue is a stream as package poll sees it.
+type nativeQueue struct{ backend.Stream }
 
-func (n nativeQueue) Mark() (poll.Marker, error) { return n.Submit(&markerOp, nil, backend.Untimed) }
+func (n nativeQueue) Record() (poll.Event, error) { return n.Submit(&markerOp, nil, backend.Untimed) }
 
-func (q *queue) laneOptions(class class) backend.LaneOptions {
-	return backend.LaneOptions{Priority: q.priority, Timed: q.timed, Copies: class != compute}
+func (q *queue) streamOptions(class class) backend.StreamOptions {
+	return backend.StreamOptions{Priority: q.priority, Timed: q.timed, Copies: class != compute}
 }
 
-func (q *queue) addLane(native backend.Lane, class class) *lane {
-	l := &lane{q: q, native: native, order: q.poller.Lane(nativeQueue{native}), class: class, name: classes[class].name}
-	if classes[class].lanes > 1 {
+func (q *queue) addStream(native backend.Stream, class class) *stream {
+	l := &stream{q: q, native: native, timeline: q.poller.Timeline(nativeQueue{native}), class: class, name: classes[class].name}
+	if classes[class].streams > 1 {
 		l.name += " " + strconv.Itoa(q.count(class))
 	}
-	q.domain.AddLane(l.order)
-	q.lanes = append(q.lanes, l)
+	q.domain.AddTimeline(l.timeline)
+	q.streams = append(q.streams, l)
 	return l
 }
 
 func (q *queue) count(class class) (n int) {
-	for _, l := range q.lanes {
+	for _, l := range q.streams {
 		if l.class == class {
 			n++
 		}
@@ -80,9 +80,9 @@ func (q *queue) count(class class) (n int) {
 }
 
 // push appends a command that has just been submitted.
-func (l *lane) push(c *Command, seq uint64) {
+func (l *stream) push(c *Command, seq uint64) {
 	w := c.work
-	c.stage, w.lane, w.seq = submitted, l, seq
+	c.stage, w.stream, w.seq = submitted, l, seq
 	l.load += w.load
 	l.unswept++
 	if l.tail != nil {
@@ -104,14 +104,14 @@ func (l *lane) push(c *Command, seq uint64) {
 }
 
 // wantRoom hurries the next retirement, if submissions wait for room.
-func (l *lane) wantRoom() {
+func (l *stream) wantRoom() {
 	if l.q.admitting.Len() > 0 && l.head != nil {
 		l.head.want()
 	}
 }
 
 // sweep retires the commands up to the previous sweep, if they have ended.
-func (l *lane) sweep() {
+func (l *stream) sweep() {
 	l.unswept = 0
 	if l.checkpoint != nil && !l.query(l.checkpoint) {
 		return
@@ -121,30 +121,30 @@ func (l *lane) sweep() {
 	}
 }
 
-// cover returns the first command from c on that has a mark, and gives the last one
-// a mark if none has. If that fails it retires them, and returns nil.
-func (l *lane) cover(c *Command) *Command {
-	for c.work.mark == nil && c != l.tail {
+// cover returns the first command from c on that has an event, and gives the last one
+// an event if none has. If that fails it retires them, and returns nil.
+func (l *stream) cover(c *Command) *Command {
+	for c.work.event == nil && c != l.tail {
 		c = c.work.next
 	}
-	if w := c.work; w.mark == nil {
-		l.order.Begin()
-		mark, err := l.native.Submit(&markerOp, nil, backend.Untimed)
-		l.order.End()
+	if w := c.work; w.event == nil {
+		l.timeline.Begin()
+		event, err := l.native.Submit(&markerOp, nil, backend.Untimed)
+		l.timeline.End()
 		if err != nil {
 			l.failThrough(w.seq, err)
 			return nil
 		}
-		w.mark = mark
+		w.event = event
 		w.load++
 		l.load++
 	}
 	return c
 }
 
-// query asks the mark of c, and reports whether c was retired.
-func (l *lane) query(c *Command) bool {
-	passed, err := c.work.mark.Query()
+// query asks the event of c, and reports whether c was retired.
+func (l *stream) query(c *Command) bool {
+	passed, err := c.work.event.Query()
 	if err != nil {
 		l.failThrough(c.work.seq, err)
 	} else if passed {
@@ -153,14 +153,14 @@ func (l *lane) query(c *Command) bool {
 	return passed || err != nil
 }
 
-// pollTail retires all of the lane's commands, if they have all ended.
-func (l *lane) pollTail() {
+// pollTail retires all of the stream's commands, if they have all ended.
+func (l *stream) pollTail() {
 	if l.tail == nil {
 		return
 	}
-	if last := l.tail.work; last.mark != nil {
+	if last := l.tail.work; last.event != nil {
 		l.query(l.tail)
-	} else if idle, err := l.order.Idle(); err != nil {
+	} else if idle, err := l.timeline.Idle(); err != nil {
 		l.failThrough(last.seq, err)
 	} else if idle {
 		l.retireThrough(last.seq)
@@ -168,14 +168,14 @@ func (l *lane) pollTail() {
 }
 
 // poll retires the commands that have ended.
-func (l *lane) poll() {
+func (l *stream) poll() {
 	if l.pollTail(); l.tail == nil {
 		return
 	}
 	for _, stride := range [...]int{sweepEvery, 1} {
 		for {
 			c := l.head
-			for n := 1; c != l.tail && (n < stride || c.work.mark == nil); n++ {
+			for n := 1; c != l.tail && (n < stride || c.work.event == nil); n++ {
 				c = c.work.next
 			}
 			if c == l.tail || !l.query(c) {
@@ -185,7 +185,7 @@ func (l *lane) poll() {
 	}
 }
 
-func (l *lane) pop() *Command {
+func (l *stream) pop() *Command {
 	c := l.head
 	if l.head = c.work.next; l.head == nil {
 		l.tail = nil
@@ -201,8 +201,8 @@ func (l *lane) pop() *Command {
 }
 
 // retireThrough retires the commands up to the submission seq, which is complete.
-func (l *lane) retireThrough(seq uint64) {
-	l.order.Advance(seq)
+func (l *stream) retireThrough(seq uint64) {
+	l.timeline.Advance(seq)
 	for l.head != nil && l.head.work.seq <= seq {
 		l.q.scheduler.retire(l.pop(), nil)
 	}
@@ -211,11 +211,11 @@ func (l *lane) retireThrough(seq uint64) {
 
 // failThrough retires the commands up to the submission seq, which failed with err.
 // Earlier ones that do not say otherwise fail with it.
-func (l *lane) failThrough(seq uint64, err error) {
+func (l *stream) failThrough(seq uint64, err error) {
 	for l.head != nil && l.head.work.seq <= seq {
 		c, own := l.pop(), err
-		if mark := c.work.mark; mark != nil && c.work.seq < seq {
-			if passed, failed := mark.Query(); passed || failed != nil {
+		if event := c.work.event; event != nil && c.work.seq < seq {
+			if passed, failed := event.Query(); passed || failed != nil {
 				own = failed
 			}
 		}

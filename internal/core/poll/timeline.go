@@ -11,14 +11,14 @@ import (
 type Queue interface {
 	// Idle reports, without blocking, whether all work so far is complete.
 	Idle() (bool, error)
-	// Mark appends a marker. Like any submission, it blocks if the queue is full.
-	Mark() (Marker, error)
+	// Record appends an event. Like any submission, it blocks if the queue is full.
+	Record() (Event, error)
 }
 
-// Lane orders the submissions to a [Queue] and numbers them from 1. A number is
+// Timeline orders the submissions to a [Queue] and numbers them from 1. A number is
 // enough to find out later whether that work is complete, so submitting costs
-// no marker: one is appended only when somebody needs to wait.
-type Lane struct {
+// no event: one is appended only when somebody needs to wait.
+type Timeline struct {
 	poller      *Poller
 	queue       Queue
 	submitted   atomic.Uint64
@@ -39,20 +39,20 @@ type Lane struct {
 	parked bySeq // belongs to the poller's goroutine
 }
 
-// Lane returns a lane for q whose watches p serves.
-func (p *Poller) Lane(q Queue) *Lane { return &Lane{poller: p, queue: q} }
+// Timeline returns a timeline for q whose watches p serves.
+func (p *Poller) Timeline(q Queue) *Timeline { return &Timeline{poller: p, queue: q} }
 
 // Expose notes that work may reach the queue without passing through l.
-func (l *Lane) Expose() { l.exposed.Store(true) }
+func (l *Timeline) Expose() { l.exposed.Store(true) }
 
 // Begin starts a submission and returns its number. The submission ends with
-// [Lane.End], and others wait until then.
-func (l *Lane) Begin() uint64 {
+// [Timeline.End], and others wait until then.
+func (l *Timeline) Begin() uint64 {
 	l.submit.Lock()
 	return l.begin()
 }
 
-func (l *Lane) begin() uint64 {
+func (l *Timeline) begin() uint64 {
 	if l.next.Load() != nil { // or the fence would also wait for this work
 		l.flush()
 	}
@@ -61,7 +61,7 @@ func (l *Lane) begin() uint64 {
 
 // BeginContext is Begin for a caller that may give up while another submission
 // is blocked on a full queue.
-func (l *Lane) BeginContext(ctx context.Context) (uint64, error) {
+func (l *Timeline) BeginContext(ctx context.Context) (uint64, error) {
 	if ctx.Done() == nil {
 		return l.Begin(), nil
 	}
@@ -86,14 +86,14 @@ func (l *Lane) BeginContext(ctx context.Context) (uint64, error) {
 
 // End ends a submission. The number is published only now, so that whoever
 // reads it and then finds the queue idle knows that this work is complete.
-func (l *Lane) End() {
+func (l *Timeline) End() {
 	l.submitted.Add(1)
 	l.submit.Unlock()
 }
 
-// Mark returns a joined watch on the submission in progress, which nobody shares.
-func (l *Lane) Mark() (*Watch, error) {
-	m, err := l.queue.Mark()
+// Record returns a joined watch on the submission in progress, which nobody shares.
+func (l *Timeline) Record() (*Watch, error) {
+	m, err := l.queue.Record()
 	if err != nil {
 		return nil, err
 	}
@@ -103,9 +103,9 @@ func (l *Lane) Mark() (*Watch, error) {
 }
 
 // Checkpoint puts a fence behind the submission in progress, after polling the
-// previous one. A series of them keeps [Lane.Reached] close behind the device,
+// previous one. A series of them keeps [Timeline.Reached] close behind the device,
 // with nobody waiting.
-func (l *Lane) Checkpoint() {
+func (l *Timeline) Checkpoint() {
 	l.mu.Lock()
 	last, w := l.last, l.newFence()
 	w.seq++
@@ -120,29 +120,29 @@ func (l *Lane) Checkpoint() {
 }
 
 // Reached reports whether the work up to seq is known to be complete.
-func (l *Lane) Reached(seq uint64) bool { return l.completed.Load() >= seq }
+func (l *Timeline) Reached(seq uint64) bool { return l.completed.Load() >= seq }
 
 // Completed returns the number of the latest work that is known to be complete.
-func (l *Lane) Completed() uint64 { return l.completed.Load() }
+func (l *Timeline) Completed() uint64 { return l.completed.Load() }
 
 // Drained reports whether all work so far is known to be complete.
-func (l *Lane) Drained() bool { return l.Reached(l.submitted.Load()) }
+func (l *Timeline) Drained() bool { return l.Reached(l.submitted.Load()) }
 
 // Advance notes that the work up to seq is complete.
-func (l *Lane) Advance(seq uint64) {
+func (l *Timeline) Advance(seq uint64) {
 	for old := l.completed.Load(); old < seq && !l.completed.CompareAndSwap(old, seq); {
 		old = l.completed.Load()
 	}
 }
 
 // Idle reports whether all work so far is complete.
-func (l *Lane) Idle() (bool, error) {
+func (l *Timeline) Idle() (bool, error) {
 	l.probe.Lock()
 	defer l.probe.Unlock()
 	return l.idle()
 }
 
-func (l *Lane) idle() (bool, error) {
+func (l *Timeline) idle() (bool, error) {
 	if l.sealed {
 		if !l.last.Poll() {
 			return false, nil
@@ -158,7 +158,7 @@ func (l *Lane) idle() (bool, error) {
 }
 
 // Wait waits for the work submitted so far.
-func (l *Lane) Wait(ctx context.Context) error {
+func (l *Timeline) Wait(ctx context.Context) error {
 	// One spinner is enough, and none is of use while others are parked.
 	if l.parkedWaits.Load() == 0 && l.spinning.CompareAndSwap(false, true) {
 		var idle bool
@@ -179,7 +179,7 @@ func (l *Lane) Wait(ctx context.Context) error {
 
 // Fence returns a joined watch that follows the work submitted so far. It does
 // not block.
-func (l *Lane) Fence() *Watch {
+func (l *Timeline) Fence() *Watch {
 	if l.exposed.Load() {
 		return l.fence(^uint64(0))
 	}
@@ -187,13 +187,13 @@ func (l *Lane) Fence() *Watch {
 }
 
 // Settle blocks until the work up to seq is complete or has failed.
-func (l *Lane) Settle(seq uint64) {
+func (l *Timeline) Settle(seq uint64) {
 	for !l.Reached(seq) {
 		fence := l.fence(seq)
 		if fence.Settle(); !fence.failed() {
 			return
 		}
-		// If only the marker failed, the work goes on.
+		// If only the event failed, the work goes on.
 		if idle, err := l.Idle(); idle || err != nil {
 			return
 		}
@@ -201,7 +201,7 @@ func (l *Lane) Settle(seq uint64) {
 	}
 }
 
-func (l *Lane) fence(seq uint64) *Watch {
+func (l *Timeline) fence(seq uint64) *Watch {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	if l.sealed || l.last != nil && l.last.seq >= seq && !l.last.failed() {
@@ -229,7 +229,7 @@ func (l *Lane) fence(seq uint64) *Watch {
 
 // newFence numbers a fence for what has been published. It may go in behind one
 // more submission, which errs on the safe side.
-func (l *Lane) newFence() *Watch {
+func (l *Timeline) newFence() *Watch {
 	l.fences++
 	w := l.poller.Watch(nil, l, l.submitted.Load())
 	w.rank = l.fences
@@ -237,7 +237,7 @@ func (l *Lane) newFence() *Watch {
 }
 
 // flush appends the waiting fence, if any. The caller holds l.submit.
-func (l *Lane) flush() {
+func (l *Timeline) flush() {
 	l.mu.Lock()
 	w := l.next.Swap(nil)
 	if w != nil {
@@ -250,15 +250,15 @@ func (l *Lane) flush() {
 }
 
 // promote makes w the latest fence.
-func (l *Lane) promote(w *Watch) {
+func (l *Timeline) promote(w *Watch) {
 	if l.last != nil {
 		l.last.Drop()
 	}
 	l.last = w
 }
 
-func (l *Lane) record(w *Watch) {
-	if m, err := l.queue.Mark(); err != nil {
+func (l *Timeline) record(w *Watch) {
+	if m, err := l.queue.Record(); err != nil {
 		w.Fail(err)
 	} else if !w.Replace(m) {
 		m.Release()
@@ -267,7 +267,7 @@ func (l *Lane) record(w *Watch) {
 
 // Seal appends a last fence and returns it, joined. From then on l does not
 // touch its queue. The caller has already stopped further submissions.
-func (l *Lane) Seal() *Watch {
+func (l *Timeline) Seal() *Watch {
 	l.submit.Lock()
 	defer l.submit.Unlock()
 	l.probe.Lock()
@@ -295,7 +295,7 @@ func (l *Lane) Seal() *Watch {
 }
 
 // Quiesce reports whether the queue is idle. If so, it stays idle until Resume.
-func (l *Lane) Quiesce() bool {
+func (l *Timeline) Quiesce() bool {
 	if !l.submit.TryLock() {
 		return false
 	}
@@ -307,10 +307,10 @@ func (l *Lane) Quiesce() bool {
 }
 
 // Resume follows a successful Quiesce.
-func (l *Lane) Resume() { l.submit.Unlock() }
+func (l *Timeline) Resume() { l.submit.Unlock() }
 
 // IfIdle calls f with the queue if that is idle, and keeps it so meanwhile.
-func (l *Lane) IfIdle(f func(Queue)) {
+func (l *Timeline) IfIdle(f func(Queue)) {
 	if l.Quiesce() {
 		defer l.Resume()
 		if !l.sealed {
