@@ -7,6 +7,7 @@ import (
 	"reflect"
 
 	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/stage"
 	"github.com/gustgpu/gust/internal/schedule"
@@ -45,7 +46,7 @@ func WrapBuffer[T any](d *Device, handle uintptr, n int, own Ownership) (*Buffer
 		if align := reflect.TypeFor[T]().Align(); handle%uintptr(align) != 0 {
 			return schedule.Memory{}, failure.Invalidf("the address %#x is not a multiple of %d, as the element type needs", handle, align)
 		}
-		return d.WrapMemory(handle, size, termsOf(own))
+		return d.WrapMemory(handle, size, lifetime.Ownership(own))
 	}))
 }
 
@@ -59,7 +60,7 @@ func newBuffer[T any](m schedule.Memory, err error) (*Buffer[T], error) {
 func allocate[T any](d *Device, n int, verb string, create func(*schedule.Device, int) (schedule.Memory, error)) (m schedule.Memory, err error) {
 	op := func() string { return fmt.Sprintf("%s %d elements of %v", verb, n, reflect.TypeFor[T]()) }
 	if d == nil {
-		return m, schedule.Fail(op(), nil, schedule.ErrNil("device"))
+		return m, schedule.Fail(op(), nil, failure.Nil("device"))
 	}
 	size, err := memory.Size[T](n)
 	if err == nil {
@@ -110,7 +111,7 @@ func transferRow[T any](ctx context.Context, dir stage.Direction, q *Queue, r me
 	if n := memory.Len[T](r); len(host) != n {
 		bad = failure.Invalidf("the slice has %d elements and %v has %d; slice one to match", len(host), r, n)
 	}
-	row := schedule.RowOf(r)
+	row := memory.RowOf(r)
 	return q.inner().Transfer(ctx, dir, row, memory.Bytes(host), row.Layout, bad)
 }
 
@@ -119,25 +120,19 @@ func transferRow[T any](ctx context.Context, dir stage.Direction, q *Queue, r me
 func (b *Buffer[T]) Close() error { return closeRegion(memory.RegionOf(b), valueOf(b).owner) }
 
 func closeRegion(r memory.Region, owner bool) error {
-	switch {
-	case r.Lifetime == nil:
-		return schedule.Fail("close", nil, r.Err)
-	case !owner:
-		return schedule.Fail("close", nil, failure.Invalidf("this is a view into %v; close that instead", r.Lifetime))
-	}
-	return schedule.Close(r.Lifetime)
+	return schedule.Fail("close", nil, r.Close(owner))
 }
 
 // Copy submits a copy from src to dst, which must be equally long and must not
 // overlap. Each may be a [Buffer], [Pinned] or [Managed] of the queue's device. For
 // Go slices, see [Buffer.Write].
 func Copy[T any](q *Queue, dst, src launch.Span[T]) *Event {
-	return (*Event)(q.inner().Copy(schedule.RowOf(memory.RegionOf(dst)), schedule.RowOf(memory.RegionOf(src)), memory.SizeOf[T]()))
+	return (*Event)(q.inner().Copy(memory.RowOf(memory.RegionOf(dst)), memory.RowOf(memory.RegionOf(src)), memory.SizeOf[T]()))
 }
 
 // Fill submits a command that sets every element of dst to value.
 func Fill[T any](q *Queue, dst launch.Span[T], value T) *Event {
-	return (*Event)(q.inner().Fill(memory.RegionOf(dst), memory.Bytes([]T{value})))
+	return (*Event)(q.inner().Fill(memory.RowOf(memory.RegionOf(dst)), memory.Bytes([]T{value})))
 }
 
 // ClearFailure makes m count as holding a right result again, and keeps its contents. That

@@ -2,12 +2,14 @@ package gust
 
 import (
 	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/backend"
 	cudabackend "github.com/gustgpu/gust/internal/backend/cuda"
 	"github.com/gustgpu/gust/internal/backend/registry"
-	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/hosttime"
 	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/cudacore"
 	"github.com/gustgpu/gust/internal/schedule"
 )
 
@@ -16,7 +18,7 @@ import (
 // Each is closed on its own.
 func FromCUDA(cu *cuda.Context) (*Device, error) {
 	if cu == nil {
-		return nil, schedule.Fail("open a device", nil, schedule.ErrNil("context"))
+		return nil, schedule.Fail("open a device", nil, failure.Nil("context"))
 	}
 	d, err := schedule.Open(registry.In(cu), lifetime.TrackerOf(cu.Device()), hosttime.Now)
 	return (*Device)(d), err
@@ -24,26 +26,45 @@ func FromCUDA(cu *cuda.Context) (*Device, error) {
 
 // CUDA is the reverse of [FromCUDA]. Each call returns a Context of its own, to be
 // closed on its own. On another vendor's device it fails with [errors.ErrUnsupported].
-func (d *Device) CUDA() (cu *cuda.Context, err error) {
-	if object := d.inner().Lifetime(); object.Hold() {
-		defer object.Unhold()
-		cu, err = cudabackend.Context(d.inner().Adapter())
-	} else {
-		err = object.ErrClosed()
-	}
+func (d *Device) CUDA() (*cuda.Context, error) {
+	cu, err := d.reopen()
 	return cu, schedule.Fail("open the CUDA context", d, err)
+}
+
+// reopen makes another Context for the device's, so that closing one of them does not close
+// what the other made.
+func (d *Device) reopen() (*cuda.Context, error) {
+	dev, root, err := cudabackend.Unwrap(d.inner().Adapter())
+	if err != nil {
+		return nil, err
+	}
+	if own := d.inner().Lifetime(); own.Closed() || !root.Hold() {
+		return nil, own.ErrClosed()
+	}
+	cu, err := (*cuda.Device)(dev).WrapContext(driver.Context(d.Handle()), cuda.ReleasedBy(root.Unhold))
+	if err != nil {
+		root.Unhold()
+	}
+	return cu, err
 }
 
 // QueueFromCUDA makes an in-order queue that submits to s, so that the work of the two
 // is in one order. Each is closed on its own.
 func (d *Device) QueueFromCUDA(s *cuda.Stream, opts *QueueOptions) (*Queue, error) {
-	h := bridge.HandleOf(s)
-	if err := d.borrow("stream", h); err != nil {
-		return nil, schedule.Fail("wrap a stream", d, err)
+	const op = "wrap a stream"
+	if s == nil {
+		return nil, schedule.Fail(op, d, failure.Nil("stream"))
 	}
-	q, err := d.WrapQueue(uintptr(s.Handle()), ReleasedBy(h.Lifetime.Unhold), opts)
+	stream := cudacore.Inside(s).Lifetime()
+	switch {
+	case stream.Domain() != d.inner().Lifetime().Domain():
+		return nil, schedule.Fail(op, d, failure.Newf(ErrWrongContext, "%v belongs to another context than the device; see FromCUDA", stream))
+	case !stream.Hold():
+		return nil, schedule.Fail(op, d, stream.ErrClosed())
+	}
+	q, err := d.WrapQueue(uintptr(s.Handle()), ReleasedBy(stream.Unhold), opts)
 	if err != nil {
-		h.Lifetime.Unhold()
+		stream.Unhold()
 	}
 	return q, err
 }
@@ -52,22 +73,9 @@ func (d *Device) QueueFromCUDA(s *cuda.Stream, opts *QueueOptions) (*Queue, erro
 // of any context, and may be recorded again or closed meanwhile.
 func EventFromCUDA(e *cuda.Event) *Event {
 	if e == nil {
-		return (*Event)(schedule.Refused(schedule.KindForeign, schedule.ErrNil("event")))
+		return (*Event)(schedule.Refused(backend.KindForeign, failure.Nil("event")))
 	}
 	c, end := schedule.NewForeignEvent()
 	e.AfterFunc(end)
 	return (*Event)(c)
-}
-
-// borrow holds an object of package cuda, which must be of d's context.
-func (d *Device) borrow(kind string, h bridge.Handle) error {
-	switch {
-	case h.Lifetime == nil:
-		return schedule.ErrNil(kind)
-	case h.Lifetime.Domain() != d.inner().Lifetime().Domain():
-		return failure.Newf(ErrWrongContext, "%v belongs to another context than the device; see FromCUDA", h.Lifetime)
-	case !h.Lifetime.Hold():
-		return h.Lifetime.ErrClosed()
-	}
-	return nil
 }

@@ -6,7 +6,6 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/backend/registry"
-	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/core/hosttime"
 	"github.com/gustgpu/gust/internal/schedule"
 )
@@ -33,6 +32,7 @@ type DeviceInfo struct {
 	// must start at a multiple of this many bytes.
 	ViewAlignment int
 	Features      Features
+	Limits        Limits
 }
 
 // Features says which of the things that not every device has, this one does.
@@ -43,6 +43,21 @@ type Features struct {
 	Graphs          bool // a [Graph] runs as one native graph, and not command by command
 	Priorities      bool // [QueueOptions].Priority has an effect
 	SPIRV           bool // [Device.LoadModule] takes SPIR-V
+	Cooperative     bool // [LaunchOptions].Cooperative
+	Clusters        bool // [LaunchOptions].Cluster
+	Overlap         bool // [LaunchOptions].Overlap has an effect
+}
+
+// Limits are the largest that a device takes. A kernel may allow less: see [Kernel.Info].
+type Limits struct {
+	_ [0]func()
+
+	Grid, Block      [3]int // blocks and threads, in x, y and z
+	ThreadsPerBlock  int
+	SharedPerBlock   int    // bytes of shared memory, static and dynamic together
+	WarpSize         int    // the threads that run in step, or 0 if the device has no fixed number
+	Pitch            int    // bytes from one row of a rectangle to the next, or 0 for no limit
+	Image2D, Image3D [3]int // width, height and depth, or 0 without [Features].Images
 }
 
 func describe(info *backend.Info) DeviceInfo {
@@ -53,6 +68,11 @@ func describe(info *backend.Info) DeviceInfo {
 		Features: Features{
 			Managed: has(backend.ManagedMemory), Images: has(backend.Images), PinnedArguments: has(backend.PinnedArguments),
 			Graphs: has(backend.Graphs), Priorities: has(backend.Priorities), SPIRV: has(backend.SPIRV),
+			Cooperative: has(backend.Cooperative), Clusters: has(backend.Clusters), Overlap: has(backend.Overlap),
+		},
+		Limits: Limits{
+			Grid: info.MaxGrid, Block: info.MaxBlock, ThreadsPerBlock: info.MaxThreadsPerBlock, SharedPerBlock: info.MaxSharedPerBlock,
+			WarpSize: info.WarpSize, Pitch: info.MaxPitch, Image2D: info.MaxImage2D, Image3D: info.MaxImage3D,
 		},
 	}
 }
@@ -127,7 +147,3 @@ func Owned() Ownership { return cuda.Owned() }
 // ReleasedBy has gust call release in place of destroying the handle. It is
 // called once, on a goroutine of its own, when nothing uses the handle any more.
 func ReleasedBy(release func()) Ownership { return cuda.ReleasedBy(release) }
-
-func termsOf(own Ownership) schedule.Ownership {
-	return schedule.Ownership{Owned: bridge.Owns(own), Release: bridge.ReleaseOf(own)}
-}

@@ -1,6 +1,9 @@
 package gust
 
-import "github.com/gustgpu/gust/internal/core/failure"
+import (
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/schedule"
+)
 
 // The causes that errors match with [errors.Is]. Those that package cuda has too
 // are the same values. A feature that a device lacks is [errors.ErrUnsupported].
@@ -30,6 +33,11 @@ var (
 	// ErrNotFinished means that an event has no times yet.
 	ErrNotFinished = failure.ErrNotFinished
 )
+
+// Error is the type of this package's errors. Its Op is what was attempted, such as "launch
+// saxpy", and its Object on what, such as "queue #2". Its Err is the cause, and its Remedy
+// what to do about a driver's error. [Queue.Wait] joins several.
+type Error = schedule.Error
 
 // CompileError is the cause of an error when a compiler refuses source code. Its
 // Summary is the first error, with its line, and its Log all that the compiler said.

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/schedule"
 )
 
@@ -26,7 +28,7 @@ func NewUserEvent() (e *Event, end func(error)) {
 // [Borrowed], it is released after that, once the Event is unreachable or the device
 // is closed.
 func (d *Device) WrapEvent(handle uintptr, own Ownership) (*Event, error) {
-	c, err := d.inner().WrapEvent(handle, termsOf(own))
+	c, err := d.inner().WrapEvent(handle, lifetime.Ownership(own))
 	return (*Event)(c), err
 }
 
@@ -51,7 +53,7 @@ const (
 	KindForeign              // [Device.WrapEvent] and [EventFromCUDA]
 )
 
-func (k Kind) String() string { return schedule.Kind(k).String() }
+func (k Kind) String() string { return backend.CommandKind(k).String() }
 
 // Status is how far a command has come.
 type Status uint8

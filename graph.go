@@ -1,6 +1,7 @@
 package gust
 
 import (
+	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/schedule"
@@ -40,7 +41,7 @@ func (q *Queue) LaunchGraph(g *Graph) *Event { return (*Event)(q.inner().LaunchG
 // Bind(g, a, b) and Bind(g, b, a) swap two buffers, and Bind(g, a, a) restores one.
 func Bind[T any](g *Graph, captured, actual launch.Span[T]) error {
 	if g == nil {
-		return schedule.Fail("bind a buffer", nil, schedule.ErrNil("graph"))
+		return schedule.Fail("bind a buffer", nil, failure.Nil("graph"))
 	}
 	return g.inner().Bind(memory.RegionOf(captured), memory.RegionOf(actual))
 }

@@ -7,7 +7,6 @@ import (
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
-	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/stage"
 	"github.com/gustgpu/gust/internal/schedule"
@@ -18,17 +17,17 @@ import (
 // its handle, in a [Queue.Do] that lists it.
 //
 // T is a channel, or an array of two or four. A channel is an integer of up to 32
-// bits, or a float32.
+// bits, a float32 or a kernel.Half.
 type Image[T any] struct {
 	pixels[T]
-	r     schedule.Rect
+	r     memory.Rect
 	owner bool
 }
 
 // pixels makes an image a launch.Memory, under a name that keeps the field unexported.
 type pixels[T any] = memory.Opaque[T]
 
-func newImage[T any](r schedule.Rect, owner bool) *Image[T] {
+func newImage[T any](r memory.Rect, owner bool) *Image[T] {
 	return &Image[T]{pixels[T]{View: memory.ViewOfRect[T](r.Region, r.Layout)}, r, owner}
 }
 
@@ -46,11 +45,11 @@ func AllocImageUninitialized[T any](d *Device, size ...int) (*Image[T], error) {
 func allocImage[T any](d *Device, size []int, initial schedule.Initial) (*Image[T], error) {
 	op := fmt.Sprintf("allocate an image of %v %v", size, reflect.TypeFor[T]())
 	if d == nil {
-		return nil, schedule.Fail(op, nil, schedule.ErrNil("device"))
+		return nil, schedule.Fail(op, nil, failure.Nil("device"))
 	}
-	format, err := formatOf(reflect.TypeFor[T]())
-	if err != nil {
-		return nil, schedule.Fail(op, d, err)
+	format, ok := backend.FormatOf(reflect.TypeFor[T]())
+	if !ok {
+		return nil, schedule.Fail(op, d, failure.Invalidf("%v is no pixel; use an integer of up to 32 bits, a float32 or a kernel.Half, or an array of two or four", reflect.TypeFor[T]()))
 	}
 	box, err := memory.BoxOf[T](size)
 	if err != nil {
@@ -63,34 +62,17 @@ func allocImage[T any](d *Device, size []int, initial schedule.Initial) (*Image[
 	return newImage[T](r, true), nil
 }
 
-var channelKinds = map[reflect.Kind]kernelcall.Kind{
-	reflect.Uint8: kernelcall.Unsigned, reflect.Uint16: kernelcall.Unsigned, reflect.Uint32: kernelcall.Unsigned,
-	reflect.Int8: kernelcall.Signed, reflect.Int16: kernelcall.Signed, reflect.Int32: kernelcall.Signed, reflect.Float32: kernelcall.Float,
-}
-
-func formatOf(pixel reflect.Type) (backend.ImageFormat, error) {
-	channel, n := pixel, 1
-	if pixel.Kind() == reflect.Array {
-		channel, n = pixel.Elem(), pixel.Len()
-	}
-	kind, ok := channelKinds[channel.Kind()]
-	if !ok || n != 1 && n != 2 && n != 4 {
-		return backend.ImageFormat{}, failure.Invalidf("%v is no pixel; use an integer of up to 32 bits or a float32, or an array of two or four", pixel)
-	}
-	return backend.ImageFormat{Kind: kind, Size: int(channel.Size()), Channels: n}, nil
-}
-
 func (*Image[T]) cell() *T { return nil } //nolint:unused // it is for Rect
 
-func (m *Image[T]) rect() schedule.Rect {
+func (m *Image[T]) rect() memory.Rect {
 	if m == nil || m.r.Lifetime == nil {
-		return schedule.Rect{Region: memory.Region{Err: failure.Invalidf("the image is nil, or was not made by gust")}}
+		return memory.Rect{Region: memory.Region{Err: failure.Invalidf("the image is nil, or was not made by gust")}}
 	}
 	return m.r
 }
 
 // Size returns the number of columns, rows and planes.
-func (m *Image[T]) Size() (width, height, depth int) { return sizeOf[T](m.rect()) }
+func (m *Image[T]) Size() (width, height, depth int) { return memory.Extent[T](m.rect()) }
 
 // Columns returns a view of columns i to j-1, as [Buffer.Slice] does.
 func (m *Image[T]) Columns(i, j int) *Image[T] { return m.cut(memory.Columns, i, j) }
@@ -102,14 +84,14 @@ func (m *Image[T]) Rows(i, j int) *Image[T] { return m.cut(memory.Rows, i, j) }
 func (m *Image[T]) Planes(i, j int) *Image[T] { return m.cut(memory.Planes, i, j) }
 
 func (m *Image[T]) cut(axis memory.Axis, i, j int) *Image[T] {
-	return newImage[T](m.rect().View(axis, i, j, memory.SizeOf[T]()), false)
+	return newImage[T](memory.ViewAlong[T](m.rect(), axis, i, j), false)
 }
 
 // Handle returns the native image, the whole of it even for a view.
 func (m *Image[T]) Handle() uintptr {
 	if image := m.rect().Image; image != nil {
 		m.r.Expose()
-		return image.Native.Handle()
+		return image.Handle()
 	}
 	return 0
 }

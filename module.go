@@ -57,26 +57,3 @@ func (m *Module) String() string { return m.inner().Lifetime().String() }
 
 // Close unloads the module once the work that uses its kernels is complete.
 func (m *Module) Close() error { return schedule.Close(m.inner().Lifetime()) }
-
-// Kernel is a function that a queue can launch.
-type Kernel schedule.Kernel
-
-// Name returns the kernel's name.
-func (k *Kernel) Name() string { return (*schedule.Kernel)(k).Native().Name }
-
-// Handle returns the native kernel.
-func (k *Kernel) Handle() uintptr { return (*schedule.Kernel)(k).Native().Handle }
-
-// With returns a call of k with a copy of args. Each may be:
-//
-//   - a buffer, [launch.In] or [launch.Out] of one, or nil, for a pointer;
-//   - an int or a uint, for any integer parameter that holds its value;
-//   - any other number, a bool, or an array or struct without Go pointers, for a
-//     parameter of just that size.
-//
-// [Queue.Launch] checks them. Up to 12 numbers and buffers, 8 of them buffers, cost
-// no allocation.
-func (k *Kernel) With(args ...any) (call launch.Call) {
-	(*kernelcall.Call)(&call).Init((*schedule.Kernel)(k).Signature(), args)
-	return call
-}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/schedule"
 	"github.com/gustgpu/gust/launch"
 )
@@ -57,7 +58,7 @@ func (d *Device) NewQueue(opts *QueueOptions) (*Queue, error) {
 // WrapQueue makes an in-order Queue from a native one of the device's context. If
 // it is [Borrowed], Close waits for its commands.
 func (d *Device) WrapQueue(handle uintptr, own Ownership, opts *QueueOptions) (*Queue, error) {
-	q, err := d.inner().WrapQueue(handle, termsOf(own), opts.inner())
+	q, err := d.inner().WrapQueue(handle, lifetime.Ownership(own), opts.inner())
 	return (*Queue)(q), err
 }
 
@@ -88,17 +89,47 @@ func (q *Queue) Named(name string) *Queue {
 // arguments, unless [launch.In] or [launch.Out] says otherwise, or it is a Go kernel
 // that never writes that buffer.
 func (q *Queue) Launch(config launch.Config, call launch.Call) *Event {
-	return (*Event)(q.inner().Launch((*kernelcall.Config)(&config), (*kernelcall.Call)(&call)))
+	return (*Event)(q.inner().Launch((*kernelcall.Config)(&config), (*kernelcall.Call)(&call), nil))
+}
+
+// LaunchOptions are the options of [Queue.LaunchWith]. [Features] says which a device has.
+type LaunchOptions struct {
+	_ [0]func()
+
+	// Cooperative runs all blocks at once, so that they can wait for each other.
+	// [Kernel.Occupancy] says how many fit.
+	Cooperative bool
+	// Cluster groups the blocks, by that many in x, y and z, so that they can reach
+	// each other's shared memory. A zero counts as one. It must divide the grid.
+	Cluster [3]int
+	// Overlap lets the kernel start once the one before it has triggered its dependents
+	// (PTX's griddepcontrol.launch_dependents). It must then wait (griddepcontrol.wait) before
+	// it reads that kernel's results. The two overlap only on a queue with InOrder and
+	// DiscardEvents. Elsewhere, and on a device without the feature, it starts as usual.
+	Overlap bool
+}
+
+// LaunchWith is [Queue.Launch] with options. A [Graph] that has such a launch runs command
+// by command.
+func (q *Queue) LaunchWith(config launch.Config, call launch.Call, opts *LaunchOptions) *Event {
+	o := valueOf(opts)
+	// Otherwise the kernel before it on its native queue could be any command's.
+	overlaps := o.Overlap && q.inner().Chained() && q.Device().Info().Features.Overlap
+	options := &kernelcall.Options{Cooperative: o.Cooperative, Overlap: overlaps, Cluster: o.Cluster}
+	if *options == (kernelcall.Options{}) {
+		options = nil
+	}
+	return (*Event)(q.inner().Launch((*kernelcall.Config)(&config), (*kernelcall.Call)(&call), options))
 }
 
 // Marker submits a command that does nothing, and ends after its wait list, or
 // without one, after all the earlier commands of the queue.
-func (q *Queue) Marker() *Event { return (*Event)(q.inner().Marker(schedule.KindMarker)) }
+func (q *Queue) Marker() *Event { return (*Event)(q.inner().Marker(backend.KindMarker)) }
 
 // Barrier submits a command that follows all the earlier ones of the queue and its
 // wait list, and that all the later ones follow. It orders them, and no more: it
 // passes no failure on to them.
-func (q *Queue) Barrier() *Event { return (*Event)(q.inner().Marker(schedule.KindBarrier)) }
+func (q *Queue) Barrier() *Event { return (*Event)(q.inner().Marker(backend.KindBarrier)) }
 
 // CallHost submits a host task, which runs on a goroutine of its own and is ordered by
 // the memory that it lists, as a kernel is by its arguments. Its error or its panic

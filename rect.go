@@ -2,12 +2,9 @@ package gust
 
 import (
 	"context"
-	"fmt"
 
-	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/stage"
-	"github.com/gustgpu/gust/internal/schedule"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -20,19 +17,15 @@ type Rect[T any] interface {
 	// missing counts as 1.
 	Size() (width, height, depth int)
 
-	rect() schedule.Rect
+	rect() memory.Rect
 	cell() *T // lets T be inferred
 }
 
-func rectOf[T any](r Rect[T]) schedule.Rect {
+func rectOf[T any](r Rect[T]) memory.Rect {
 	if r == nil {
-		return schedule.Rect{Region: memory.RegionOf(nil)}
+		return memory.Rect{Region: memory.RegionOf(nil)}
 	}
 	return r.rect()
-}
-
-func sizeOf[T any](r schedule.Rect) (width, height, depth int) {
-	return memory.Len[T](memory.Region{Size: r.Width}), r.Height, r.Depth
 }
 
 // CopyRect is [Copy] for rectangles, which must have the same size and must not
@@ -41,11 +34,13 @@ func CopyRect[T any](q *Queue, dst, src Rect[T]) *Event {
 	return (*Event)(q.inner().Copy(rectOf(dst), rectOf(src), memory.SizeOf[T]()))
 }
 
-func transferRect[T any](ctx context.Context, dir stage.Direction, q *Queue, r schedule.Rect, host []T, strides []int) error {
-	layout, bad := memory.Strided[T](r.Box, len(host), strides)
-	if bad != nil {
-		bad = fmt.Errorf("%v has %s: %w", r.Region, r.SizeText(memory.SizeOf[T]()), bad)
-	}
+// FillRect is [Fill] for a rectangle. It leaves the gaps between rows alone.
+func FillRect[T any](q *Queue, dst Rect[T], value T) *Event {
+	return (*Event)(q.inner().Fill(rectOf(dst), memory.Bytes([]T{value})))
+}
+
+func transferRect[T any](ctx context.Context, dir stage.Direction, q *Queue, r memory.Rect, host []T, strides []int) error {
+	layout, bad := memory.SliceLayout[T](&r, len(host), strides)
 	return q.inner().Transfer(ctx, dir, r, memory.Bytes(host), layout, bad)
 }
 
@@ -63,28 +58,21 @@ type Pitched[T any] struct {
 //
 // For rows with padding, give the padded width, and take [Pitched.Columns].
 func Reshape[T any](span launch.Span[T], size ...int) *Pitched[T] {
-	r := memory.RegionOf(span)
-	b, err := memory.BoxOf[T](size)
-	switch {
-	case r.Err != nil:
-		err = r.Err
-	case err == nil && b.Bytes() != r.Size:
-		err = failure.Invalidf("%d elements of %v cannot take the shape %v; slice them to match", memory.Len[T](r), r.Lifetime, size)
-	}
-	if err != nil {
-		return &Pitched[T]{view: memory.ViewOf[T](memory.BadView(r, err))}
-	}
-	return &Pitched[T]{memory.ViewOf[T](r), b.Packed()}
+	return pitchedOf[T](memory.Reshape[T](memory.RegionOf(span), size))
+}
+
+func pitchedOf[T any](r memory.Rect) *Pitched[T] {
+	return &Pitched[T]{memory.ViewOfRect[T](r.Region, r.Layout), r.Layout}
 }
 
 func (*Pitched[T]) cell() *T { return nil } //nolint:unused // it is for Rect
 
-func (p *Pitched[T]) rect() schedule.Rect {
-	return schedule.Rect{Region: memory.RegionOf(p), Layout: valueOf(p).layout}
+func (p *Pitched[T]) rect() memory.Rect {
+	return memory.Rect{Region: memory.RegionOf(p), Layout: valueOf(p).layout}
 }
 
 // Size returns the number of columns, rows and planes.
-func (p *Pitched[T]) Size() (width, height, depth int) { return sizeOf[T](p.rect()) }
+func (p *Pitched[T]) Size() (width, height, depth int) { return memory.Extent[T](p.rect()) }
 
 // PitchBytes returns the bytes from the start of one row to the next, and from one
 // plane to the next.
@@ -100,8 +88,7 @@ func (p *Pitched[T]) Rows(i, j int) *Pitched[T] { return p.cut(memory.Rows, i, j
 func (p *Pitched[T]) Planes(i, j int) *Pitched[T] { return p.cut(memory.Planes, i, j) }
 
 func (p *Pitched[T]) cut(axis memory.Axis, i, j int) *Pitched[T] {
-	r := p.rect().View(axis, i, j, memory.SizeOf[T]())
-	return &Pitched[T]{memory.ViewOfRect[T](r.Region, r.Layout), r.Layout}
+	return pitchedOf[T](memory.ViewAlong[T](p.rect(), axis, i, j))
 }
 
 // String names the memory as errors do.

@@ -6,6 +6,7 @@ import (
 	"reflect"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
@@ -41,23 +42,29 @@ func allocate[T any](cu *Context, n int) (memory.Region, error) {
 		if r.Size == 0 { // the driver refuses that
 			return lifetime.Spec{Kind: "buffer"}, nil
 		}
-		address, err := reclaiming(func() (driver.DevicePtr, error) { return cu.core.lib.MemAlloc(uint64(r.Size)) })
-		r.Address = uint64(address)
-		return deviceSpec(cu.core, address, Owned()), err
+		return cu.allocate("buffer", backend.OnDevice, r)
 	})
+}
+
+// allocate gives r its memory.
+func (cu *Context) allocate(name string, kind backend.MemoryKind, r *memory.Region) (lifetime.Spec, error) {
+	a, err := reclaiming(func() (backend.Allocation, error) { return cu.core.Alloc(kind, r.Size) })
+	r.Address = a.Address
+	return lifetime.Owned().Spec(name, lifetime.Stalling, a.Free), err
 }
 
 // WrapBuffer makes a Buffer from n elements of the context's device memory.
 func WrapBuffer[T any](cu *Context, address driver.DevicePtr, n int, own Ownership) (*Buffer[T], error) {
 	r, err := newRegion[T](cu, n, "wrap", func(r *memory.Region) (lifetime.Spec, error) {
 		r.Address = uint64(address)
-		return deviceSpec(cu.core, address, own), checkAddress[T](r.Address, n)
+		return cu.wrapMemory("buffer", address, own), checkAddress[T](r.Address, n)
 	})
 	return newBuffer[T](offerToPeers(r), true, err)
 }
 
-func deviceSpec(core *core, address driver.DevicePtr, own Ownership) lifetime.Spec {
-	return own.spec("buffer", lifetime.Stalling, func() error { return core.lib.MemFree(address) })
+func (cu *Context) wrapMemory(name string, address driver.DevicePtr, own Ownership) lifetime.Spec {
+	lib := cu.core.Lib
+	return own.inner().Destroying(name, lifetime.Stalling, func() error { return lib.MemFree(address) })
 }
 
 func newBuffer[T any](r memory.Region, owner bool, err error) (*Buffer[T], error) {
@@ -71,7 +78,7 @@ func newBuffer[T any](r memory.Region, owner bool, err error) (*Buffer[T], error
 func newRegion[T any](cu *Context, n int, verb string, create func(*memory.Region) (lifetime.Spec, error)) (r memory.Region, err error) {
 	op := func() string { return fmt.Sprintf("%s %d elements of %v", verb, n, reflect.TypeFor[T]()) }
 	if cu == nil {
-		return r, fail(op(), nil, errNil("context"))
+		return r, fail(op(), nil, failure.Nil("context"))
 	}
 	if r.Size, err = memory.Size[T](n); err == nil {
 		r.Lifetime, err = cu.lifetime.New(func() (lifetime.Spec, error) { return create(&r) })
@@ -84,7 +91,7 @@ func newRegion[T any](cu *Context, n int, verb string, create func(*memory.Regio
 
 func checkAddress[T any](address uint64, n int) error {
 	if address == 0 && n > 0 {
-		return errNil("address")
+		return failure.Nil("address")
 	}
 	if align := alignOf[T](); address%align != 0 {
 		return failure.Invalidf("the address %#x is not a multiple of %d, as the element type needs", address, align)
@@ -146,7 +153,7 @@ func transferRegion[T any](ctx context.Context, op string, dir stage.Direction, 
 	if n := memory.Len[T](r); len(host) != n {
 		bad = failure.Invalidf("the slice has %d elements and %v has %d; slice one to match", len(host), r, n)
 	}
-	row := rowOf(r)
+	row := memory.RowOf(r)
 	return s.transfer(ctx, op, dir, row, memory.Bytes(host), row.Layout, bad)
 }
 
@@ -155,11 +162,8 @@ func transferRegion[T any](ctx context.Context, op string, dir stage.Direction, 
 func (b *Buffer[T]) Close() error { return closeRegion(memory.RegionOf(b), b != nil && b.owner) }
 
 func closeRegion(r memory.Region, owner bool) error {
-	switch {
-	case r.Lifetime == nil:
-		return fail("close", nil, r.Err)
-	case !owner:
-		return fail("close", nil, failure.Invalidf("this is a view into %v; close that instead", r.Lifetime))
+	if hostThreads.has() {
+		return fail("close", r, errInHostFunction)
 	}
-	return closeObject(r.Lifetime)
+	return fail("close", nil, r.Close(owner))
 }

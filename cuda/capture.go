@@ -34,11 +34,11 @@ type capture struct {
 func (cu *Context) Capture(f func(s *Stream) error) (g *Graph, err error) {
 	failed := holding(cu.lifetime, func() (failed error) {
 		if f == nil {
-			return errNil("function")
+			return failure.Nil("function")
 		}
-		cu.core.captures.count(1)
+		cu.core.Captures.Count(1)
 		defer cu.resumeUnloads()
-		defer cu.core.captures.count(-1)
+		defer cu.core.Captures.Count(-1)
 		c := &capture{standIns: make(map[*eventState]driver.Event)}
 		defer c.release()
 		end, failed := c.begin(cu)
@@ -62,9 +62,21 @@ func (cu *Context) Capture(f func(s *Stream) error) (g *Graph, err error) {
 	return g, err
 }
 
+// resumeUnloads follows a capture, which has kept closed modules loaded. If cu is closed, the
+// native context's next unload or its end does the work.
+func (cu *Context) resumeUnloads() {
+	if !cu.core.UnloadsDue() {
+		return
+	}
+	spec := lifetime.Spec{Kind: "module", Cost: lifetime.Stalling, Release: cu.core.UnloadDue}
+	if object, err := cu.lifetime.New(func() (lifetime.Spec, error) { return spec, nil }); err == nil {
+		object.Close()
+	}
+}
+
 // begin starts the capture. Unless it fails, end must follow.
 func (c *capture) begin(cu *Context) (end func(complete bool) error, err error) {
-	lib, state := cu.core.lib, cu.core.newGraphState()
+	lib, state := cu.core.Lib, newGraphState(cu.core)
 	c.kept = &kept{graph: state}
 	state.kept[0], state.capturing = c.kept, true
 	s, err := c.newStream(cu)
@@ -118,7 +130,7 @@ func (c *capture) begin(cu *Context) (end func(complete bool) error, err error) 
 
 // newStream makes a stream that no poller knows of.
 func (c *capture) newStream(cu *Context) (*Stream, error) {
-	lib := cu.core.lib
+	lib := cu.core.Lib
 	object, handle, err := adopt(cu.lifetime, "capturing stream", Owned(), lifetime.Prompt, func() (driver.Stream, error) {
 		return lib.StreamCreate(driver.StreamNonBlocking)
 	}, lib.StreamDestroy)
@@ -128,7 +140,8 @@ func (c *capture) newStream(cu *Context) (*Stream, error) {
 	if !c.held.Add(object) {
 		return nil, object.ErrClosed()
 	}
-	s := &Stream{cu: cu, core: cu.core, lifetime: object, timeline: c.kept.graph.timeline, handle: handle, quick: lib, capture: c}
+	s := &Stream{cu: cu, core: cu.core, lifetime: object, timeline: c.kept.graph.timeline, capture: c}
+	s.attach(handle, true)
 	c.streams = append(c.streams, s)
 	return s, nil
 }
@@ -137,11 +150,11 @@ func (c *capture) newStream(cu *Context) (*Stream, error) {
 func (c *capture) join() (err error) {
 	g, origin := c.graph, c.streams[0].handle
 	for _, fork := range c.streams[1:] {
-		err = cmp.Or(err, g.core.order(fork.handle, origin))
+		err = cmp.Or(err, g.core.Order(fork.handle, origin))
 	}
 	for address, freed := range g.allocations {
 		if !freed {
-			g.allocations[address], err = true, cmp.Or(err, g.core.lib.MemFreeAsync(address, origin))
+			g.allocations[address], err = true, cmp.Or(err, g.core.Lib.MemFreeAsync(address, origin))
 		}
 	}
 	return err
@@ -152,7 +165,7 @@ func (c *capture) release() {
 		s.lifetime.Close()
 	}
 	for e, handle := range c.standIns {
-		_ = e.core.lib.EventDestroy(handle)
+		_ = e.core.Lib.EventDestroy(handle)
 	}
 	c.held.Drop()
 }
@@ -166,7 +179,7 @@ func (c *capture) suspect(e *Error) {
 	g := c.graph
 	_ = g.locked(func() error {
 		if g.capturing {
-			if status, _ := g.core.lib.StreamIsCapturing(c.streams[0].handle); status == driver.StreamCaptureStatusInvalidated {
+			if status, _ := g.core.Lib.StreamIsCapturing(c.streams[0].handle); status == driver.StreamCaptureStatusInvalidated {
 				c.culprit.CompareAndSwap(nil, e)
 			}
 		}
@@ -190,7 +203,7 @@ func (c *capture) broken(err error) error {
 // standIn returns the native event that e is within the capture.
 func (c *capture) standIn(e *Event) (handle driver.Event, err error) {
 	if handle = c.standIns[e.eventState]; handle == 0 {
-		if handle, err = e.core.lib.EventCreate(driver.EventDisableTiming); err == nil {
+		if handle, err = e.core.Lib.EventCreate(driver.EventDisableTiming); err == nil {
 			c.standIns[e.eventState] = handle
 		}
 	}
@@ -200,7 +213,7 @@ func (c *capture) standIn(e *Event) (handle driver.Event, err error) {
 func (c *capture) record(s *Stream, e *Event) error {
 	switch {
 	case e == nil:
-		return errNil("event")
+		return failure.Nil("event")
 	case e.core != s.core || e.lifetime.Closed():
 		return errForeign(e.lifetime)
 	}
@@ -208,7 +221,7 @@ func (c *capture) record(s *Stream, e *Event) error {
 	if err != nil {
 		return err
 	}
-	return s.core.lib.EventRecord(handle, s.handle)
+	return s.core.Lib.EventRecord(handle, s.handle)
 }
 
 func (c *capture) after(s *Stream, e *Event) error {
@@ -218,7 +231,7 @@ func (c *capture) after(s *Stream, e *Event) error {
 	case handle == 0:
 		return failure.Invalidf("%v was not recorded in this capture; to wait for work outside the graph, add an AfterOp", e)
 	default:
-		return s.core.lib.StreamWaitEvent(s.handle, handle, 0)
+		return s.core.Lib.StreamWaitEvent(s.handle, handle, 0)
 	}
 }
 
@@ -250,7 +263,7 @@ func (s *Stream) Fork() (fork *Stream, err error) {
 		if fork, err = s.capture.newStream(s.cu); err != nil {
 			return err
 		}
-		return s.core.order(s.handle, fork.handle)
+		return s.core.Order(s.handle, fork.handle)
 	})
 	if err != nil {
 		return nil, fail("fork", s, err)
@@ -264,7 +277,7 @@ func (s *Stream) Add(op Op) (node *Node, err error) {
 	if s.capture == nil {
 		return nil, fail("add "+op.String(), s, errNotCapturing)
 	}
-	g, lib := s.capture.graph, s.core.lib
+	g, lib := s.capture.graph, s.core.Lib
 	err = g.preparing(op, &g.relay, func(p *plan) error {
 		return s.submit(func(uint64) error {
 			var last *driver.GraphNode
@@ -282,4 +295,15 @@ func (s *Stream) Add(op Op) (node *Node, err error) {
 		return nil, fail("add "+op.String(), s, err)
 	}
 	return node, nil
+}
+
+// captureThreads are running the function of a capture.
+var captureThreads threadSet
+
+// checkOutsideCapture fails where [cudacore.CaptureGate.Alone] could wait for its own caller.
+func checkOutsideCapture() error {
+	if captureThreads.has() {
+		return failure.Invalidf("it would wait for the capture that it is called from; do it before or after the capture")
+	}
+	return nil
 }

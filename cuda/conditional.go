@@ -17,7 +17,7 @@ type Condition uint64
 // the start of each launch. It needs CUDA 12.3.
 func (g *Graph) NewCondition(initial uint32) (c Condition, err error) {
 	err = g.locked(func() error {
-		handle, err := g.core.lib.GraphConditionalHandleCreate(g.handle, g.core.handle, initial, driver.GraphCondAssignDefault)
+		handle, err := g.core.Lib.GraphConditionalHandleCreate(g.handle, g.core.Native, initial, driver.GraphCondAssignDefault)
 		if c = Condition(handle); err == nil {
 			g.conditions[c] = g.handle
 		}
@@ -58,7 +58,7 @@ func conditionalOp(name string, c Condition, kind driver.GraphConditionalNodeTyp
 			}
 			params := &driver.GraphNodeParams{Type: driver.GraphNodeTypeConditional}
 			conditional := params.Conditional()
-			*conditional = driver.ConditionalNodeParams{Handle: driver.GraphConditionalHandle(c), Type: kind, Size: uint32(bodies), Ctx: g.core.handle}
+			*conditional = driver.ConditionalNodeParams{Handle: driver.GraphConditionalHandle(c), Type: kind, Size: uint32(bodies), Ctx: g.core.Native}
 			node, err := p.lib.GraphAddNodeV1(graph, after, n, params)
 			if err != nil {
 				return 0, err

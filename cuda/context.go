@@ -10,13 +10,15 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/outcome"
+	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // Context is an address space on a device, and makes the objects that live in
 // it. Objects can be used together if their contexts have the same [Context.Handle].
 type Context struct {
+	objectLink
 	device   *Device
-	core     *core
+	core     *cudacore.Context
 	lifetime *lifetime.Object
 	borrowed bool
 	scope    *outcome.Scope
@@ -27,11 +29,28 @@ type Context struct {
 // and its libraries. Most programs want this one. Each call returns a Context
 // of its own, to be closed on its own.
 func (d *Device) PrimaryContext() (*Context, error) {
-	handle, err := reclaiming(func() (driver.Context, error) { return d.lib.DevicePrimaryCtxRetain(d.handle) })
-	if err != nil {
-		return nil, fail("open the primary context", d, err)
+	const op = "open the primary context"
+	if hostThreads.has() {
+		return nil, fail(op, d, errInHostFunction)
 	}
-	return d.newContext(handle, Owned(), func() error { return d.lib.DevicePrimaryCtxRelease(d.handle) }), nil
+	core, root, err := d.inner().OpenPrimary(lifetime.TrackerOf(d))
+	if err != nil {
+		return nil, fail(op, d, err)
+	}
+	return d.contextOf(core, root), nil
+}
+
+// openContext makes a Context of a native one, which it destroys if it owns that.
+func (d *Device) openContext(handle driver.Context, own Ownership) *Context {
+	cu := d.contextOf(d.inner().Open(handle, own.inner(), func() error { return d.Lib().CtxDestroy(handle) }, lifetime.TrackerOf(d)))
+	cu.borrowed = own.inner().IsBorrowed()
+	return cu
+}
+
+func (d *Device) contextOf(core *cudacore.Context, root *lifetime.Object) *Context {
+	cu := &Context{device: d, core: core, lifetime: root, scope: d.newScope()}
+	cu.objectLink = cudacore.LinkTo[cudacore.Object]((*contextInside)(cu))
+	return cu
 }
 
 // Scheduling is how a thread waits inside the driver. It concerns foreign code
@@ -75,16 +94,16 @@ func (d *Device) NewContext(opts *ContextOptions) (*Context, error) {
 		// The driver pushes the new context on the thread that creates it.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		handle, err := d.lib.CtxCreateV2(flags, d.handle)
+		handle, err := d.Lib().CtxCreateV2(flags, d.Handle())
 		if err == nil {
-			_, _ = d.lib.CtxPopCurrent() // fails only on an empty stack
+			_, _ = d.Lib().CtxPopCurrent() // fails only on an empty stack
 		}
 		return handle, err
 	})
 	if err != nil {
 		return nil, fail(op, d, err)
 	}
-	return d.newContext(handle, Owned(), func() error { return d.lib.CtxDestroy(handle) }), nil
+	return d.openContext(handle, Owned()), nil
 }
 
 // valueOf returns the options, or the defaults for nil.
@@ -100,29 +119,29 @@ func valueOf[T any](opts *T) (value T) {
 func (d *Device) WrapContext(handle driver.Context, own Ownership) (*Context, error) {
 	const op = "wrap a context"
 	if handle == 0 {
-		return nil, fail(op, d, errNil("handle"))
+		return nil, fail(op, d, failure.Nil("handle"))
 	}
-	device, err := d.lib.In(handle).CtxGetDevice()
+	device, err := d.Lib().In(handle).CtxGetDevice()
 	if err != nil {
 		return nil, fail(op, d, err)
 	}
-	if device != d.handle {
-		return nil, fail(op, d, failure.Invalidf("it is a context of device %d, not of device %d", device, d.handle))
+	if device != d.Handle() {
+		return nil, fail(op, d, failure.Invalidf("it is a context of device %d, not of device %d", device, d.Handle()))
 	}
-	if own.owned && d.isPrimary(handle) {
+	if own.inner().IsOwned() && d.isPrimary(handle) {
 		return nil, fail(op, d, failure.Invalidf("the primary context cannot be Owned; borrow it, or call PrimaryContext"))
 	}
-	return d.newContext(handle, own, func() error { return d.lib.CtxDestroy(handle) }), nil
+	return d.openContext(handle, own), nil
 }
 
 func (d *Device) isPrimary(handle driver.Context) bool {
 	// Retaining an inactive one would start it, which is slow.
-	if _, active, err := d.lib.DevicePrimaryCtxGetState(d.handle); err != nil || active == 0 {
+	if _, active, err := d.Lib().DevicePrimaryCtxGetState(d.Handle()); err != nil || active == 0 {
 		return false
 	}
-	primary, err := d.lib.DevicePrimaryCtxRetain(d.handle)
+	primary, err := d.Lib().DevicePrimaryCtxRetain(d.Handle())
 	if err == nil {
-		_ = d.lib.DevicePrimaryCtxRelease(d.handle) // it was just retained
+		_ = d.Lib().DevicePrimaryCtxRelease(d.Handle()) // it was just retained
 	}
 	return primary == handle
 }
@@ -131,10 +150,10 @@ func (d *Device) isPrimary(handle driver.Context) bool {
 func (cu *Context) Device() *Device { return cu.device }
 
 // Handle returns the native context.
-func (cu *Context) Handle() driver.Context { return cu.core.handle }
+func (cu *Context) Handle() driver.Context { return cu.core.Native }
 
 // Lib returns the driver, bound so that each raw call runs in this context.
-func (cu *Context) Lib() *driver.Lib { return cu.core.lib }
+func (cu *Context) Lib() *driver.Lib { return cu.core.Lib }
 
 // String names the context as errors do.
 func (cu *Context) String() string { return cu.lifetime.String() }
@@ -154,7 +173,7 @@ func holding(object *lifetime.Object, f func() error) error {
 // Memory returns the bytes that are free on the device, and its total.
 func (cu *Context) Memory() (free, total int64, err error) {
 	err = holding(cu.lifetime, func() error {
-		f, t, err := cu.core.lib.MemGetInfo()
+		f, t, err := cu.core.Lib.MemGetInfo()
 		free, total = int64(f), int64(t)
 		return err
 	})
@@ -172,7 +191,7 @@ func (cu *Context) Wait(ctx context.Context) error {
 		if err := checkOutsideCapture(); err != nil {
 			return err
 		}
-		for _, timeline := range cu.core.domain.Timelines() {
+		for _, timeline := range cu.core.Domain.Timelines() {
 			if err := timeline.Wait(ctx); err != nil {
 				return err
 			}
@@ -180,11 +199,11 @@ func (cu *Context) Wait(ctx context.Context) error {
 		// Only the driver knows of foreign streams, and its wait cannot be cancelled.
 		result := make(chan error, 1)
 		go func() {
-			result <- holding(cu.lifetime, func() error { return cu.core.captures.alone(ctx, cu.core.lib.CtxSynchronize) })
+			result <- holding(cu.lifetime, func() error { return cu.core.Captures.Alone(ctx, cu.core.Lib.CtxSynchronize) })
 		}()
 		select {
 		case err := <-result:
-			cu.core.reports.Flush()
+			cu.core.Reports.Flush()
 			return cmp.Or(err, cu.scope.Waited(waits))
 		case <-ctx.Done():
 			return ctx.Err()

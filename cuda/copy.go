@@ -3,8 +3,7 @@ package cuda
 import (
 	"cmp"
 
-	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/bridge"
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
@@ -15,60 +14,70 @@ import (
 // overlap. Each may be a [Buffer], [Pinned] or [Managed], of any context and
 // device. For Go slices, see [Buffer.Write].
 func Copy[T any](s *Stream, dst, src launch.Span[T]) error {
-	to, from := memory.RegionOf(dst), memory.RegionOf(src)
-	if err := checkCopy[T](to, from); err != nil {
-		return fail("copy", nil, err)
-	}
-	if s != nil && (to.Host != nil && from.Host != nil || s.crosses(to) || s.crosses(from)) {
-		return s.submitCopy(rowOf(to), rowOf(from))
-	}
-	return s.submitOn("copy", func() error { return s.copy(to, from) }, overwriting(to), reading(from))
+	return s.copy(memory.RowOf(memory.RegionOf(dst)), memory.RowOf(memory.RegionOf(src)), memory.SizeOf[T]())
 }
 
-func checkCopy[T any](to, from memory.Region) error {
-	switch {
-	case to.Err != nil || from.Err != nil:
-		return cmp.Or(to.Err, from.Err)
-	case to.Size != from.Size:
-		return failure.Invalidf("the destination has %d elements and the source has %d; slice one to match", memory.Len[T](to), memory.Len[T](from))
-	case to.Size > 0 && to.Lifetime.Domain() == from.Lifetime.Domain() && to.Overlaps(from):
-		return errOverlap(to)
-	}
-	return nil
+// CopyRect is [Copy] for rectangles, which must have the same size and must not
+// overlap. It leaves the gaps between rows alone.
+func CopyRect[T any](s *Stream, dst, src Rect[T]) error {
+	return s.copy(rectOf(dst), rectOf(src), memory.SizeOf[T]())
 }
 
-func errOverlap(r memory.Region) error {
-	return failure.Invalidf("the destination and the source overlap in %v; copy through another buffer", r.Lifetime)
+// checkCopy is for rectangles whose elements have that size.
+func checkCopy(to, from *memory.Rect, element int) error {
+	if err := cmp.Or(to.Err, from.Err); err != nil {
+		return err
+	}
+	return memory.CheckCopy(to, from, element, true)
 }
 
-// copy is for regions of which at most one is on the host.
-func (s *Stream) copy(to, from memory.Region) error {
-	lib, size := s.core.lib, uint64(to.Size)
-	switch {
-	case size == 0:
-		return nil
-	case from.Host != nil:
-		return lib.MemcpyHtoDAsync(driver.DevicePtr(to.Address), from.Host, size, s.handle)
-	case to.Host != nil:
-		return lib.MemcpyDtoHAsync(to.Host, driver.DevicePtr(from.Address), size, s.handle)
+// copy submits a copy between any kinds of memory. The stream may be nil.
+func (s *Stream) copy(to, from memory.Rect, element int) error {
+	const op = "copy"
+	if err := checkCopy(&to, &from, element); err != nil {
+		return fail(op, nil, err)
 	}
-	return lib.MemcpyDtoDAsync(driver.DevicePtr(to.Address), driver.DevicePtr(from.Address), size, s.handle)
+	if s == nil {
+		return fail(op, nil, failure.Nil("stream"))
+	}
+	if err := cmp.Or(s.checkPitch(&to), s.checkPitch(&from)); err != nil {
+		return fail(op, s, err)
+	}
+	dst, src := to.Use(memory.Overwrite), from.Use(memory.Read)
+	if to.Host == nil || from.Host == nil || to.Bytes() == 0 {
+		return s.submitAcross(func() error {
+			if to.Bytes() > 0 && (s.crosses(to.Lifetime) || s.crosses(from.Lifetime)) {
+				return s.copyPeer(to, from)
+			}
+			return s.encoder.Copy(to, from)
+		}, dst, src)
+	}
+	// The driver would do this copy on the calling thread, after waiting for the stream.
+	bounce, err := allocate[byte](s.cu, backend.BounceSize(to.Bytes(), 1))
+	if err != nil {
+		return fail(op, s, err)
+	}
+	defer bounce.Lifetime.Close()
+	return s.submitAcross(func() error { return s.encoder.CopyThrough(&to, &from, bounce) }, dst, src, reading(bounce))
 }
+
+func (s *Stream) checkPitch(r *memory.Rect) error { return r.CheckPitch(s.encoder.Info.MaxPitch) }
 
 func reading(r memory.Region) memory.Use     { return memory.Use{Region: r, Access: memory.Read} }
 func overwriting(r memory.Region) memory.Use { return memory.Use{Region: r, Access: memory.Overwrite} }
 
 // submitOn submits an operation that uses memory, of which the first is its destination. The
 // stream may be nil.
-func (s *Stream) submitOn(op string, enqueue func() error, uses ...memory.Use) error {
+func (s *Stream) submitOn(step backend.Step, enqueue func() error, uses ...memory.Use) error {
+	op := cmp.Or(step.Name, step.Kind.String())
 	if s == nil {
-		return fail(op, nil, errNil("stream"))
+		return fail(op, nil, failure.Nil("stream"))
 	}
-	return fail(op, s, s.submit(func(seq uint64) error { return s.enqueueOn(op, seq, enqueue, s.use, uses) }))
+	return fail(op, s, s.submit(func(seq uint64) error { return s.enqueueOn(step, seq, enqueue, s.use, uses) }))
 }
 
 // enqueueOn is the submission seq of such an operation, whose memory it passes to keep.
-func (s *Stream) enqueueOn(op string, seq uint64, enqueue func() error, keep func(*lifetime.Object, uint64) error, uses []memory.Use) (err error) {
+func (s *Stream) enqueueOn(step backend.Step, seq uint64, enqueue func() error, keep func(*lifetime.Object, uint64) error, uses []memory.Use) (err error) {
 	if s.skipZeroing(uses...) {
 		defer func() {
 			if err != nil {
@@ -84,7 +93,8 @@ func (s *Stream) enqueueOn(op string, seq uint64, enqueue func() error, keep fun
 			return err
 		}
 	}
-	if err := s.traced(bridge.Step{Kind: op, Bytes: uses[0].Size}, enqueue); err != nil {
+	step.Bytes = uses[0].Size
+	if err := s.traced(step, enqueue); err != nil {
 		s.noteError(err, uses...)
 		return err
 	}

@@ -6,13 +6,14 @@ import (
 	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/bridge"
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/outcome"
 	"github.com/gustgpu/gust/internal/core/program"
-	"github.com/gustgpu/gust/internal/relay"
+	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // effects are what the host must do for each launch of a graph, or of a part of one.
@@ -20,7 +21,7 @@ type effects struct {
 	records []*eventState // the events that it records
 	calls   []*hostCall
 	hazards []*outcome.Hazard
-	relays  []*relay.Relay // of its Go kernels
+	relays  []*cudacore.Relay // of its Go kernels
 	prints  bool
 	work    []work
 }
@@ -41,7 +42,7 @@ func (e *effects) join(other *effects) {
 func (e *effects) note(uses ...memory.Use) {
 	w := work{order: outcome.NewID()}
 	for i := range uses {
-		if _, own := uses[i].Lifetime.Home().(*graphState); !own {
+		if !inGraph(uses[i].Lifetime) {
 			w.uses = append(w.uses, uses[i].Claim())
 		}
 	}
@@ -64,7 +65,7 @@ func (e *effects) mayNotRun() {
 
 // summarize turns the joined effects of many parts into those of one operation.
 func (e *effects) summarize() {
-	slices.SortFunc(e.relays, func(a, b *relay.Relay) int { return cmp.Compare(a.Address(), b.Address()) })
+	slices.SortFunc(e.relays, func(a, b *cudacore.Relay) int { return cmp.Compare(a.Address(), b.Address()) })
 	e.relays = slices.Compact(e.relays)
 	slices.SortFunc(e.work, func(a, b work) int { return cmp.Compare(a.order, b.order) })
 	var total outcome.Footprint
@@ -90,7 +91,7 @@ func (e *effects) sameAs(old *effects) bool {
 func (e *effects) launch(s *Stream, x driver.GraphExec, seq uint64) (err error) {
 	var report *program.Report
 	if len(e.relays) > 0 {
-		if report, err = s.core.reports.Get(e.prints); err != nil {
+		if report, err = s.core.Reports.Get(e.prints); err != nil {
 			return err
 		}
 	}
@@ -111,12 +112,9 @@ func (e *effects) launch(s *Stream, x driver.GraphExec, seq uint64) (err error) 
 		event.mu.Unlock()
 	}
 	launched := false
-	err = s.traced(bridge.Step{Kind: "graph"}, func() error {
-		return relay.Launch(e.relays, s.handle, report, func() error {
-			err := s.core.lib.GraphLaunch(x, s.handle)
-			launched = err == nil
-			return err
-		})
+	err = s.traced(backend.Step{Kind: backend.KindGraph}, func() (err error) {
+		launched, err = s.native.LaunchGraph(x, e.relays, report)
+		return err
 	})
 	if !launched {
 		ticket.Refuse(err)
@@ -130,22 +128,26 @@ func (e *effects) launch(s *Stream, x driver.GraphExec, seq uint64) (err error) 
 // relayOwner is a graph or an executable, whose Go kernels share a relay.
 type relayOwner struct {
 	mu       sync.Mutex
-	relay    *relay.Relay // nil until it is needed
+	relay    *cudacore.Relay // nil until it is needed
 	holds    lifetime.Holds
 	released bool
 }
 
-// lend adds the relay to what a part of a graph uses, and returns its address.
-func (o *relayOwner) lend(cu *Context, to *kept) (uint64, error) {
+// lend adds the relay to what a part of a graph uses, and returns its address, if k is a Go kernel.
+func (o *relayOwner) lend(cu *Context, k *kernelcall.Kernel, to *kept) (uint64, error) {
+	if k.Compiled == nil {
+		return 0, nil
+	}
+	to.prints = to.prints || k.Prints
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.released {
 		return 0, failure.Newf(ErrClosed, "the graph is closed")
 	}
 	if o.relay == nil {
-		var r *relay.Relay
+		var r *cudacore.Relay
 		object, err := cu.lifetime.New(func() (spec lifetime.Spec, err error) {
-			r, err = relay.New(cu.core.lib, &cu.core.reports)
+			r, err = cu.core.NewRelay()
 			return lifetime.Spec{Kind: "kernel's report", Release: func() { r.Close() }}, err
 		})
 		if err != nil {

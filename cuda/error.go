@@ -6,7 +6,7 @@ import (
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/core/failure"
-	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // The causes that errors match with [errors.Is]. An error also matches the
@@ -50,17 +50,7 @@ type Error struct {
 	Remedy string // what to do about it, unless the cause says so
 }
 
-func (e *Error) Error() string {
-	text := "cuda: " + e.Op
-	if e.Object != "" {
-		text += " (" + e.Object + ")"
-	}
-	text += ": " + e.Err.Error()
-	if e.Remedy != "" {
-		text += "; " + e.Remedy
-	}
-	return text
-}
+func (e *Error) Error() string { return failure.Message("cuda", e.Op, e.Object, e.Err, e.Remedy) }
 
 // Unwrap returns the cause.
 func (e *Error) Unwrap() error { return e.Err }
@@ -79,9 +69,8 @@ func fail(op string, object fmt.Stringer, err error) error {
 	if object != nil {
 		e.Object = object.String()
 	}
-	var cause error
-	if e.Remedy, cause = explain(err); cause != nil {
-		e.Err = failure.Newf(cause, "%w", err)
+	if remedy, cause := cudacore.Explain(err); cause != nil {
+		e.Err, e.Remedy = failure.Newf(cause, "%w", err), remedy
 	}
 	if s, ok := object.(*Stream); ok && s.capture != nil {
 		s.capture.suspect(e)
@@ -97,47 +86,10 @@ func hint(err error, code driver.Error, advice string) error {
 	return err
 }
 
-// explain returns a remedy for the driver's code in err, and the cause that it stands for.
-func explain(err error) (remedy string, cause error) {
-	switch code, _ := errors.AsType[driver.Error](err); code {
-	case driver.ErrIllegalAddress, driver.ErrMisalignedAddress, driver.ErrInvalidAddressSpace, driver.ErrInvalidPC,
-		driver.ErrIllegalInstruction, driver.ErrHardwareStackError, driver.ErrAssert, driver.ErrLaunchFailed,
-		driver.ErrLaunchTimeout, driver.ErrTensorMemoryLeak, driver.ErrECCUncorrectable, driver.ErrNVLinkUncorrectable,
-		driver.ErrContained, driver.ErrExternalDevice, driver.ErrMPSClientTerminated:
-		return "the device is lost: earlier work caused this, not this call, and " + failure.Recovery(err), ErrDeviceLost
-	case driver.ErrOutOfMemory:
-		return "close what is no longer needed, or ask for less", ErrOutOfMemory
-	case driver.ErrStubLibrary:
-		return "that is the CUDA toolkit's stub, which is only for linking: install the NVIDIA driver, and take the stubs folder off the library path", ErrNoDriver
-	case driver.ErrSystemDriverMismatch, driver.ErrCompatNotSupportedOnDevice:
-		return "the driver's library and its kernel module do not match: restart the machine, or reinstall the driver", ErrNoDriver
-	case driver.ErrNoDevice:
-		return "check nvidia-smi and CUDA_VISIBLE_DEVICES, and that a container was given the GPU", ErrNoDevice
-	case driver.ErrUnsupportedPTXVersion:
-		return "update the driver, or compile to a cubin or with an older toolkit", errors.ErrUnsupported
-	case driver.ErrNoBinaryForGPU:
-		return "compile for this device's compute capability, or to PTX", errors.ErrUnsupported
-	case driver.ErrInvalidValue, driver.ErrInvalidHandle, driver.ErrInvalidImage, driver.ErrInvalidPTX:
-		return "", ErrInvalid
-	case driver.ErrLaunchOutOfResources:
-		return "use a smaller block, or fewer registers", ErrInvalid
-	case driver.ErrCooperativeLaunchTooLarge:
-		return "all blocks must fit on the device at once: launch at most Kernel.Occupancy blocks for each multiprocessor", ErrInvalid
-	case driver.ErrInvalidClusterSize:
-		return "use a cluster of at most 8 blocks, or the size that the kernel was compiled for", ErrInvalid
-	case driver.ErrUnsupportedLimit:
-		return "", errors.ErrUnsupported
-	case driver.ErrContextIsDestroyed:
-		return "code outside gust destroyed or reset the context", ErrClosed
-	}
-	return "", nil
-}
-
-// reclaiming calls allocate, and if that runs out of memory, calls it again as
-// closed and unreachable objects are released.
+// reclaiming is [cudacore.Reclaiming] outside a host function.
 func reclaiming[T any](allocate func() (T, error)) (result T, err error) {
 	if hostThreads.has() {
 		return result, errInHostFunction
 	}
-	return lifetime.Allocate(allocate, func(err error) bool { return errors.Is(err, driver.ErrOutOfMemory) })
+	return cudacore.Reclaiming(allocate)
 }

@@ -3,7 +3,6 @@ package cuda
 import (
 	"context"
 	"errors"
-	"math"
 	"sync"
 	"time"
 	"unsafe"
@@ -13,6 +12,7 @@ import (
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/outcome"
 	"github.com/gustgpu/gust/internal/core/poll"
+	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // Event marks a point in a stream, and can be recorded again and again. Each
@@ -21,6 +21,7 @@ import (
 type Event struct {
 	_ [0]func()
 
+	objectLink
 	cu       *Context
 	lifetime *lifetime.Object
 	*eventState
@@ -28,7 +29,7 @@ type Event struct {
 
 // eventState is the part of an Event that its release needs.
 type eventState struct {
-	core    *core
+	core    *cudacore.Context
 	flags   uint32
 	foreign bool // its flags are unknown
 
@@ -69,7 +70,7 @@ func (cu *Context) NewEvent(opts *EventOptions) (*Event, error) {
 	if o.Blocking {
 		state.flags |= driver.EventBlockingSync
 	}
-	e, err := cu.newEvent(state, Owned(), func() (driver.Event, error) { return cu.core.lib.EventCreate(state.flags) })
+	e, err := cu.newEvent(state, Owned(), func() (driver.Event, error) { return cu.core.Lib.EventCreate(state.flags) })
 	return e, fail("create an event", cu, err)
 }
 
@@ -85,13 +86,13 @@ func (cu *Context) newEvent(state *eventState, own Ownership, create func() (dri
 		if state.handle, err = reclaiming(create); err != nil {
 			return spec, err
 		}
-		spec = own.spec("event", lifetime.Prompt, state.destroy)
+		spec = own.inner().Destroying("event", lifetime.Prompt, state.destroy)
 		release := spec.Release
 		spec.Release = func() {
 			state.letGo()
 			release()
 		}
-		if own.borrowed() { // the handle may be gone once Close returns
+		if own.inner().IsBorrowed() { // the handle may be gone once Close returns
 			spec.Closing = state.letGo
 		}
 		return spec, nil
@@ -99,7 +100,9 @@ func (cu *Context) newEvent(state *eventState, own Ownership, create func() (dri
 	if err != nil {
 		return nil, err
 	}
-	return &Event{cu: cu, lifetime: object, eventState: state}, nil
+	e := &Event{cu: cu, lifetime: object, eventState: state}
+	e.objectLink = cudacore.LinkTo[cudacore.Object]((*eventInside)(e))
+	return e, nil
 }
 
 // Context returns the context that made the event.
@@ -159,16 +162,14 @@ func (e *eventState) record(s *Stream, seq uint64) error {
 	// A native event knows only its last recording. If that one has waiters, they
 	// keep the native event, and e goes on with a spare.
 	if e.watch != nil && e.awaited() {
-		next, err := e.core.mark(s.handle, e.flags)
+		next, err := s.native.NewEvent(e.flags)
 		if err != nil {
 			return err
 		}
 		e.handOver()
-		e.handle = next.event
-	} else if s.quick.EventRecord(e.handle, s.handle) != nil {
-		if err := e.core.lib.EventRecord(e.handle, s.handle); err != nil {
-			return err
-		}
+		e.handle = next.Native
+	} else if err := s.native.Record(e.handle); err != nil {
+		return err
 	}
 	e.timeline, e.seq, e.ticket = s.timeline, seq, s.ticketForEvent(seq)
 	return nil
@@ -176,7 +177,7 @@ func (e *eventState) record(s *Stream, seq uint64) error {
 
 // awaited ends e's interest in the watch on its recording, and reports whether
 // that still needs the native event. It cannot have an exposed one, and is given
-// a relay instead.
+// an event that follows it instead.
 func (e *eventState) awaited() bool {
 	w := e.watch
 	if w == nil {
@@ -187,10 +188,11 @@ func (e *eventState) awaited() bool {
 		return true
 	}
 	if waiters {
-		if relay, err := e.core.relay(e.handle); err != nil {
+		follower, err := e.core.Follow(e.handle)
+		if err != nil {
 			w.Fail(err)
-		} else if !w.Replace(relay) {
-			relay.Release()
+		} else if !w.Replace(follower) {
+			follower.Release()
 		}
 	}
 	e.watch = nil
@@ -207,8 +209,9 @@ func (e *eventState) surrender() driver.Event {
 
 // handOver gives the native event to the watch on its recording.
 func (e *eventState) handOver() {
-	if m := (&marker{e.core, e.handle, e.flags, true}); !e.watch.Replace(m) {
-		m.Release()
+	native := e.core.AdoptEvent(e.handle, e.flags)
+	if !e.watch.Replace(native) {
+		native.Release()
 	}
 	e.watch, e.handle = nil, 0
 }
@@ -226,7 +229,7 @@ func (e *eventState) destroy() error {
 	if e.handle == 0 {
 		return nil
 	}
-	return e.core.lib.EventDestroy(e.handle)
+	return e.core.Lib.EventDestroy(e.handle)
 }
 
 // query asks the driver, unless the answer is known. The caller has locked e.
@@ -235,7 +238,7 @@ func (e *eventState) query() (bool, error) {
 	if placed && e.timeline.Reached(e.seq) {
 		return true, nil
 	}
-	done, err := e.core.query(e.handle)
+	done, err := e.core.Query(e.handle)
 	if done && placed {
 		e.timeline.Advance(e.seq)
 	}
@@ -313,7 +316,8 @@ func (e *Event) joinWatch(blocks bool) (*poll.Watch, error) {
 	if e.exposed {
 		timeline = nil
 	}
-	e.watch = e.core.poller.Watch(&marker{core: e.core, event: e.handle}, timeline, e.seq)
+	lent, _ := e.core.WrapEvent(uintptr(e.handle), false) // it cannot fail
+	e.watch = e.core.Poller.Watch(lent, timeline, e.seq)
 	return e.watch.Join(), nil
 }
 
@@ -344,13 +348,13 @@ func (e *Event) AfterFunc(f func(error)) {
 // first. Both must be timed, recorded and complete. The driver gives it as float32
 // milliseconds, so it steps by half a microsecond at best, and by 2 µs at 17 s.
 func (e *Event) Since(start *Event) (time.Duration, error) {
-	ms, err := e.since(start)
-	return time.Duration(math.Round(float64(ms) * 1e6)), fail("measure the time to an event", e, err)
+	d, err := e.since(start)
+	return d, fail("measure the time to an event", e, err)
 }
 
-func (e *Event) since(start *Event) (float32, error) {
+func (e *Event) since(start *Event) (time.Duration, error) {
 	if start == nil {
-		return 0, errNil("start event")
+		return 0, failure.Nil("start event")
 	}
 	unlock, err := lockEvents(start, e)
 	if err != nil {
@@ -369,10 +373,7 @@ func (e *Event) since(start *Event) (float32, error) {
 		}
 	}
 
-	ms, err := e.core.lib.EventElapsedTime(start.handle, e.handle)
-	if errors.Is(err, errors.ErrUnsupported) {
-		ms, err = e.core.lib.EventElapsedTimeV1(start.handle, e.handle)
-	}
+	d, err := e.core.Elapsed(start.handle, e.handle)
 	switch {
 	case errors.Is(err, driver.ErrNotReady):
 		err = failure.Newf(ErrNotFinished, "the work before one of the events is not finished; wait for both first")
@@ -381,7 +382,7 @@ func (e *Event) since(start *Event) (float32, error) {
 	case errors.Is(err, driver.ErrInvalidHandle):
 		err = failure.Newf(ErrUntimed, "a foreign event is not timed: %w", err)
 	}
-	return ms, err
+	return d, err
 }
 
 // Close closes the event. Waits that have begun go on.

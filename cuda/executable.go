@@ -39,7 +39,7 @@ type executableState struct {
 
 // Instantiate makes an executable from the graph as it is now.
 func (g *Graph) Instantiate() (*Executable, error) {
-	state, lib := new(executableState), g.core.lib
+	state, lib := new(executableState), g.core.Lib
 	x, err := g.cu.newExecutable(state, Owned(), func() (handle driver.GraphExec, err error) {
 		err = g.whole(func() error {
 			if err := g.checkFreed(); err != nil {
@@ -84,17 +84,17 @@ func (cu *Context) WrapExecutable(handle driver.GraphExec, own Ownership) (*Exec
 }
 
 func (cu *Context) newExecutable(state *executableState, own Ownership, create func() (driver.GraphExec, error)) (*Executable, error) {
-	lib, device := cu.core.lib, cu.device.handle
+	lib, device := cu.core.Lib, cu.device.Handle()
 	state.disabled = make(map[driver.GraphNode]struct{})
 	object, err := cu.lifetime.New(func() (spec lifetime.Spec, err error) {
 		state.handle, err = reclaiming(create)
-		spec = own.spec("executable graph", lifetime.Stalling, func() error {
+		spec = own.inner().Destroying("executable graph", lifetime.Stalling, func() error {
 			_ = lib.GraphExecDestroy(state.handle)
 			state.first.drop()
 			// The driver would go on reserving the memory of its allocation nodes.
 			return lib.DeviceGraphMemTrim(device)
 		})
-		return andThen(spec, func() {
+		return spec.AndThen(func() {
 			state.updated.drop()
 			dropAll(state.kept)
 			state.relay.drop()
@@ -121,8 +121,8 @@ func (s *Stream) LaunchGraph(x *Executable) error {
 		}
 		if s.tap != nil || e.involvesHost() || s.journal.Needs(e.work[0].uses) {
 			err = e.launch(s, x.handle, seq)
-		} else if s.quick.GraphLaunch(x.handle, s.handle) != nil {
-			err = s.core.lib.GraphLaunch(x.handle, s.handle)
+		} else {
+			_, err = s.native.LaunchGraph(x.handle, nil, nil)
 		}
 		x.mu.Unlock()
 	}
@@ -154,7 +154,7 @@ func (s *Stream) UploadGraph(x *Executable) error {
 			return err
 		}
 		defer x.mu.Unlock()
-		return s.core.lib.GraphUpload(x.handle, s.handle)
+		return s.core.Lib.GraphUpload(x.handle, s.handle)
 	}))
 }
 
@@ -164,7 +164,7 @@ func (s *Stream) lockGraph(x *Executable, seq uint64) error {
 	case s.lifetime.Closed():
 		return s.lifetime.ErrClosed()
 	case x == nil:
-		return errNil("executable")
+		return failure.Nil("executable")
 	case s.capture != nil:
 		return failure.Invalidf("an executable cannot be part of a graph; add its Graph as a ChildOp")
 	case x.cu.core != s.core:
@@ -200,7 +200,7 @@ func (x *Executable) changingNode(n *Node, f func() error) error {
 func (x *Executable) checkNode(n *Node) error {
 	switch {
 	case n == nil:
-		return errNil("node")
+		return failure.Nil("node")
 	case n.graph.graphState != x.source:
 		return failure.Invalidf("the node is not one of the graph that the executable was made from")
 	}
@@ -246,7 +246,7 @@ func (x *Executable) SetEnabled(n *Node, enabled bool) error {
 			flag = 1
 		}
 		err = x.changingNode(n, func() error {
-			if err := x.cu.core.lib.GraphNodeSetEnabled(x.handle, n.handle, flag); err != nil {
+			if err := x.cu.core.Lib.GraphNodeSetEnabled(x.handle, n.handle, flag); err != nil {
 				return err
 			}
 			whole := len(x.disabled) == 0
@@ -281,7 +281,7 @@ func (x *Executable) Update(g *Graph) error {
 	return fail("update", x, x.changing(func() error {
 		switch {
 		case g == nil:
-			return errNil("graph")
+			return failure.Nil("graph")
 		case g.core != x.cu.core:
 			return errForeign(g.lifetime)
 		}
@@ -289,7 +289,7 @@ func (x *Executable) Update(g *Graph) error {
 			if err := g.checkFreed(); err != nil {
 				return err
 			}
-			info, err := g.core.lib.GraphExecUpdate(x.handle, g.handle)
+			info, err := g.core.Lib.GraphExecUpdate(x.handle, g.handle)
 			if err != nil {
 				if why, ok := updateRefusals[info.Result]; ok {
 					return failure.Invalidf("%v does not fit, as %s (%w); instantiate it instead", g, why, err)

@@ -48,7 +48,7 @@ func (cu *Context) ImportMemory(h ExternalHandle, size int, opts *ExternalMemory
 			desc.Flags = driver.ExternalMemoryDedicated
 		}
 		return importHandle(h, desc.Handle.FD(), &desc.Handle.Win32().Handle, func() (driver.ExternalMemory, error) {
-			return cu.core.lib.ImportExternalMemory(&desc)
+			return cu.core.Lib.ImportExternalMemory(&desc)
 		})
 	})
 	return m, fail("import memory", cu, err)
@@ -67,7 +67,7 @@ func (cu *Context) newExternalMemory(size int, own Ownership, create func() (dri
 		return nil, failure.Invalidf("the size is %d; give that of the exporter's whole allocation, in bytes", size)
 	}
 	m = &ExternalMemory{cu: cu, size: size}
-	m.lifetime, m.handle, err = adopt(cu.lifetime, "external memory", own, lifetime.Stalling, create, cu.core.lib.DestroyExternalMemory)
+	m.lifetime, m.handle, err = adopt(cu.lifetime, "external memory", own, lifetime.Stalling, create, cu.core.Lib.DestroyExternalMemory)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +81,7 @@ func (cu *Context) newExternalMemory(size int, own Ownership, create func() (dri
 // Closing the buffer unmaps it, and closing m closes the buffer.
 func MapExternal[T any](m *ExternalMemory, offset, n int) (*Buffer[T], error) {
 	if m == nil {
-		return nil, fail("map external memory", nil, errNil("external memory"))
+		return nil, fail("map external memory", nil, failure.Nil("external memory"))
 	}
 	core := m.cu.core
 	r, err := newRegion[T](m.cu.under(m.lifetime), n, "map", func(r *memory.Region) (spec lifetime.Spec, err error) {
@@ -92,11 +92,11 @@ func MapExternal[T any](m *ExternalMemory, offset, n int) (*Buffer[T], error) {
 			return lifetime.Spec{Kind: "buffer"}, nil
 		}
 		desc := driver.ExternalMemoryBufferDesc{Offset: uint64(offset), Size: uint64(r.Size)}
-		address, err := reclaiming(func() (driver.DevicePtr, error) { return core.lib.ExternalMemoryGetMappedBuffer(m.handle, &desc) })
+		address, err := reclaiming(func() (driver.DevicePtr, error) { return core.Lib.ExternalMemoryGetMappedBuffer(m.handle, &desc) })
 		if err != nil {
 			return spec, fmt.Errorf("at offset %d: %w", offset, err)
 		}
-		r.Address, spec = uint64(address), deviceSpec(core, address, Owned())
+		r.Address, spec = uint64(address), m.cu.wrapMemory("buffer", address, Owned())
 		if err = checkAddress[T](r.Address, n); err != nil {
 			spec.Release()
 		}
@@ -113,14 +113,14 @@ func MapExternal[T any](m *ExternalMemory, offset, n int) (*Buffer[T], error) {
 func MapExternalImage[T any](m *ExternalMemory, offset int, opts *ImageOptions, size ...int) (*Image[T], error) {
 	op := fmt.Sprintf("map an image of %v %v", size, reflect.TypeFor[T]())
 	if m == nil {
-		return nil, fail(op, nil, errNil("external memory"))
+		return nil, fail(op, nil, failure.Nil("external memory"))
 	}
 	shape, err := describeImage[T](valueOf(opts), size)
 	if err != nil {
 		return nil, fail(op, m, err)
 	}
 	box, _ := memory.BoxOf[T](size) // describeImage has checked it
-	lib := m.cu.core.lib
+	lib := m.cu.core.Lib
 	var a *Image[T]
 	object, _, err := adopt(m.lifetime, "image", Owned(), lifetime.Stalling, func() (driver.MipmappedArray, error) {
 		if err := m.checkRange(offset, box.Bytes()); err != nil {

@@ -73,7 +73,7 @@ func (r *GLResource) endMapping() {
 func MappedBuffer[T any](r *GLResource) (*Buffer[T], error) {
 	const op = "get a mapped buffer"
 	if r == nil {
-		return nil, fail(op, nil, errNil("resource"))
+		return nil, fail(op, nil, failure.Nil("resource"))
 	}
 	var region memory.Region
 	err := r.whileMapped(func() error {
@@ -81,7 +81,7 @@ func MappedBuffer[T any](r *GLResource) (*Buffer[T], error) {
 		if err != nil {
 			return err
 		}
-		address, size, err := r.gl.cu.core.lib.GraphicsResourceGetMappedPointer(r.handle)
+		address, size, err := r.gl.cu.core.Lib.GraphicsResourceGetMappedPointer(r.handle)
 		switch region = (memory.Region{Lifetime: r.mapping, Address: uint64(address), Size: int(size)}); {
 		case errors.Is(err, driver.ErrNotMappedAsPointer):
 			return failure.Invalidf("it is an image; use MappedImage")
@@ -101,14 +101,14 @@ func MappedBuffer[T any](r *GLResource) (*Buffer[T], error) {
 func MappedImage[T any](r *GLResource, layer, level int) (a *Image[T], err error) {
 	const op = "get a mapped image"
 	if r == nil {
-		return nil, fail(op, nil, errNil("resource"))
+		return nil, fail(op, nil, failure.Nil("resource"))
 	}
 	err = r.whileMapped(func() error {
 		absent := failure.Invalidf("the image has no level %d of layer %d", level, layer)
 		if uint64(layer) > math.MaxUint32 || uint64(level) > math.MaxUint32 {
 			return absent
 		}
-		switch handle, err := r.gl.cu.core.lib.GraphicsSubResourceGetMappedArray(r.handle, uint32(layer), uint32(level)); {
+		switch handle, err := r.gl.cu.core.Lib.GraphicsSubResourceGetMappedArray(r.handle, uint32(layer), uint32(level)); {
 		case errors.Is(err, driver.ErrNotMappedAsArray):
 			return failure.Invalidf("it is a buffer; use MappedBuffer")
 		case errors.Is(err, driver.ErrInvalidValue):

@@ -6,12 +6,14 @@ import (
 	"path/filepath"
 	"slices"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/outcome"
 	"github.com/gustgpu/gust/internal/core/poll"
+	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // Graph describes work and its order once, to be launched many times for little
@@ -31,8 +33,9 @@ type Graph struct {
 
 // graphState is what a Graph shares with its bodies and its release.
 type graphState struct {
-	core   *core
+	core   *cudacore.Context
 	native nativeGraph
+	home   lifetime.Home // of the memory that it allocates
 	relay  relayOwner
 	// The driver's graphs are not safe for concurrent use. A submission to this
 	// timeline guards the graph and the fields below, and a capture's streams share it.
@@ -76,7 +79,7 @@ type Node struct {
 
 // NewGraph creates an empty graph.
 func (cu *Context) NewGraph() (*Graph, error) {
-	g, err := cu.newGraph(Owned(), func() (driver.Graph, error) { return cu.core.lib.GraphCreate(0) })
+	g, err := cu.newGraph(Owned(), func() (driver.Graph, error) { return cu.core.Lib.GraphCreate(0) })
 	return g, fail("create a graph", cu, err)
 }
 
@@ -88,12 +91,13 @@ func (cu *Context) WrapGraph(handle driver.Graph, own Ownership) (*Graph, error)
 }
 
 func (cu *Context) newGraph(own Ownership, create func() (driver.Graph, error)) (*Graph, error) {
-	return cu.adoptGraph(cu.core.newGraphState(), own, create, cu.core.lib.GraphDestroy)
+	return cu.adoptGraph(newGraphState(cu.core), own, create, cu.core.Lib.GraphDestroy)
 }
 
-func (c *core) newGraphState() *graphState {
+func newGraphState(c *cudacore.Context) *graphState {
 	return &graphState{
-		core: c, timeline: c.poller.Timeline(nil), kept: make(map[driver.GraphNode]*kept),
+		home: lifetime.Home{IsGraph: true},
+		core: c, timeline: c.Poller.Timeline(nil), kept: make(map[driver.GraphNode]*kept),
 		allocations: make(map[driver.DevicePtr]bool), conditions: make(map[Condition]driver.Graph),
 	}
 }
@@ -103,8 +107,8 @@ func (cu *Context) adoptGraph(state *graphState, own Ownership, create func() (d
 	object, err := cu.lifetime.New(func() (spec lifetime.Spec, err error) {
 		handle, err = reclaiming(create)
 		state.native.use().destroy = func() { _ = destroy(handle) }
-		spec = own.spec("graph", lifetime.Prompt, func() error { state.native.drop(); return nil })
-		return andThen(spec, func() {
+		spec = own.inner().Destroying("graph", lifetime.Prompt, func() error { state.native.drop(); return nil })
+		return spec.AndThen(func() {
 			dropAll(state.kept)
 			state.relay.drop()
 		}), err
@@ -164,7 +168,7 @@ func (g *Graph) Add(op Op, after ...*Node) (node *Node, err error) {
 
 // add is for a caller that has locked g.
 func (g *Graph) add(p *plan, after []driver.GraphNode) (*Node, error) {
-	handle, err := p.add(g.handle, first(after), uint64(len(after)))
+	handle, err := p.add(g.handle, unsafe.SliceData(after), uint64(len(after)))
 	if err != nil {
 		if g.body {
 			err = hint(err, driver.ErrNotSupported, "a body can hold kernels, copies, fills, children and conditional nodes")
@@ -194,7 +198,7 @@ func (g *Graph) handles(nodes []*Node) ([]driver.GraphNode, error) {
 	for i, n := range nodes {
 		switch {
 		case n == nil:
-			return nil, errNil("node")
+			return nil, failure.Nil("node")
 		case n.graph != g:
 			return nil, failure.Invalidf("a node is from another graph, or from another body; order the nodes that hold those instead")
 		}
@@ -214,7 +218,7 @@ func (g *Graph) WriteDOT(w io.Writer) error {
 		}
 		defer func() { _ = os.RemoveAll(folder) }()
 		path := filepath.Join(folder, "graph.dot")
-		if err := g.core.lib.GraphDebugDotPrint(g.handle, path, uint32(driver.GraphDebugDotFlagsVerbose)); err != nil {
+		if err := g.core.Lib.GraphDebugDotPrint(g.handle, path, uint32(driver.GraphDebugDotFlagsVerbose)); err != nil {
 			return err
 		}
 		text, err = os.ReadFile(path)
@@ -229,7 +233,7 @@ func (g *Graph) WriteDOT(w io.Writer) error {
 // Len returns the number of nodes, without those of children and bodies.
 func (g *Graph) Len() (int, error) {
 	var n uint64
-	err := g.locked(func() error { return g.core.lib.GraphGetNodes(g.handle, nil, &n) })
+	err := g.locked(func() error { return g.core.Lib.GraphGetNodes(g.handle, nil, &n) })
 	return int(n), fail("count the nodes", g, err)
 }
 

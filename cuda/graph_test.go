@@ -67,7 +67,7 @@ func TestBadNodes(t *testing.T) {
 	for want, op := range map[string]cuda.Op{
 		"count: got 0 arguments": cuda.KernelOp(one, r.Kernel("count").With()),
 		"Kernel.With":            cuda.KernelOp(one, launch.Call{}),
-		"slice one to match":     cuda.CopyOp(b, b.Slice(0, 1)),
+		"view of one to match":   cuda.CopyOp(b, b.Slice(0, 1)),
 		"capture a Fill":         cuda.FillOp(b, 0.1),
 		"function is nil":        cuda.HostOp(nil),
 		"event is nil":           cuda.RecordOp(nil),

@@ -28,7 +28,7 @@ func AllocIn[T any](g *Graph, n int, after ...*Node) (*Buffer[T], *Node, error) 
 func AllocInUninitialized[T any](g *Graph, n int, after ...*Node) (*Buffer[T], *Node, error) {
 	const op = "add an allocation node"
 	if g == nil {
-		return nil, nil, fail(op, nil, errNil("graph"))
+		return nil, nil, fail(op, nil, failure.Nil("graph"))
 	}
 	size, err := memory.Size[T](n)
 	if err != nil {
@@ -60,7 +60,7 @@ func AllocInUninitialized[T any](g *Graph, n int, after ...*Node) (*Buffer[T], *
 // allocate makes r a region of g's own memory. The caller has locked g.
 func (g *Graph) allocate(r *memory.Region, create func() (driver.DevicePtr, error)) (err error) {
 	r.Lifetime, err = g.lifetime.New(func() (lifetime.Spec, error) {
-		spec := lifetime.Spec{Kind: "buffer", Home: g.graphState}
+		spec := lifetime.Spec{Kind: "buffer", Home: &g.home}
 		if r.Size == 0 {
 			return spec, nil
 		}
@@ -77,10 +77,11 @@ func (g *Graph) allocate(r *memory.Region, create func() (driver.DevicePtr, erro
 func FreeOp(buffer launch.Memory) Op {
 	r := memory.RegionOf(buffer)
 	return Op{"a free node", func(p *plan) error {
-		switch g := p.graph.graphState; {
+		g := p.graph.graphState
+		switch {
 		case r.Err != nil:
 			return r.Err
-		case r.Lifetime.Home() != g:
+		case r.Lifetime.Home() != &g.home:
 			return failure.Invalidf("the graph does not allocate %v; close that instead", r.Lifetime)
 		case r.Size == 0:
 			return p.idle()

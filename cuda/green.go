@@ -6,6 +6,7 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // GreenContext is a share of a device's multiprocessors, to which the kernels of
@@ -43,11 +44,11 @@ func (cu *Context) NewGreenContexts(n, multiprocessors int) (parts []*GreenConte
 		}
 		for i := range shares {
 			part, err := cu.newGreenContext(Owned(), func() (driver.GreenCtx, error) {
-				desc, err := cu.core.lib.DevResourceGenerateDesc(&shares[i], 1)
+				desc, err := cu.core.Lib.DevResourceGenerateDesc(&shares[i], 1)
 				if err != nil {
 					return 0, err
 				}
-				return cu.core.lib.GreenCtxCreate(desc, cu.device.handle, driver.GreenCtxDefaultStream)
+				return cu.core.Lib.GreenCtxCreate(desc, cu.device.Handle(), driver.GreenCtxDefaultStream)
 			})
 			if err != nil {
 				return err
@@ -70,8 +71,8 @@ func (cu *Context) NewGreenContexts(n, multiprocessors int) (parts []*GreenConte
 
 // shares returns n groups of multiprocessors, followed by any that are left.
 func (cu *Context) shares(n, each int) ([]driver.DevResource, error) {
-	lib := cu.core.lib
-	whole, err := lib.DeviceGetDevResource(cu.device.handle, driver.DevResourceTypeSM)
+	lib := cu.core.Lib
+	whole, err := lib.DeviceGetDevResource(cu.device.Handle(), driver.DevResourceTypeSM)
 	if err != nil {
 		return nil, err
 	}
@@ -109,7 +110,7 @@ func (cu *Context) WrapGreenContext(handle driver.GreenCtx, own Ownership) (*Gre
 }
 
 func (cu *Context) newGreenContext(own Ownership, create func() (driver.GreenCtx, error)) (*GreenContext, error) {
-	object, handle, err := adopt(cu.lifetime, "green context", own, lifetime.Stalling, create, cu.core.lib.GreenCtxDestroy)
+	object, handle, err := adopt(cu.lifetime, "green context", own, lifetime.Stalling, create, cu.core.Lib.GreenCtxDestroy)
 	if err != nil {
 		return nil, err
 	}
@@ -122,10 +123,10 @@ func (cu *Context) allowsGreen() error {
 		return err
 	}
 	// Retaining an inactive primary context would create it, and the release destroy it.
-	if d.isPrimary(cu.core.handle) {
+	if d.isPrimary(cu.core.Native) {
 		return nil
 	}
-	if _, _, err := cu.core.lib.MemGetInfo(); err != nil {
+	if _, _, err := cu.core.Lib.MemGetInfo(); err != nil {
 		return err // a lost context cannot be recognized
 	}
 	return failure.Newf(ErrWrongContext, "green contexts are parts of the primary context; open that with Device.PrimaryContext")
@@ -134,12 +135,12 @@ func (cu *Context) allowsGreen() error {
 // NewStream creates a stream whose kernels run on g's multiprocessors. It cannot
 // be a blocking one.
 func (g *GreenContext) NewStream(opts *StreamOptions) (*Stream, error) {
-	o, lib := valueOf(opts), g.cu.core.lib
-	s, err := g.cu.under(g.lifetime).newStream(Owned(), func() (driver.Stream, error) {
+	o, lib := valueOf(opts), g.cu.core.Lib
+	s, err := g.cu.under(g.lifetime).newStream(Owned(), false, func() (driver.Stream, error) {
 		if o.Blocking {
 			return 0, failure.Invalidf("its streams cannot be Blocking; order them with events")
 		}
-		return lib.GreenCtxStreamCreate(g.handle, driver.StreamNonBlocking, nativePriority(o.Priority))
+		return lib.GreenCtxStreamCreate(g.handle, driver.StreamNonBlocking, cudacore.NativePriority(o.Priority))
 	})
 	if err != nil {
 		return nil, fail("create a stream", g, err)
@@ -151,7 +152,7 @@ func (g *GreenContext) NewStream(opts *StreamOptions) (*Stream, error) {
 // Multiprocessors returns how many multiprocessors g has.
 func (g *GreenContext) Multiprocessors() (n int, err error) {
 	err = holding(g.lifetime, func() error {
-		share, err := g.cu.core.lib.GreenCtxGetDevResource(g.handle, driver.DevResourceTypeSM)
+		share, err := g.cu.core.Lib.GreenCtxGetDevResource(g.handle, driver.DevResourceTypeSM)
 		n = int(share.SM().SMCount)
 		return err
 	})

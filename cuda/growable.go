@@ -8,7 +8,7 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
-	"github.com/gustgpu/gust/internal/core/zeroing"
+	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // Growable is device memory that grows without moving. It reserves addresses for
@@ -22,7 +22,7 @@ type Growable[T any] struct {
 
 // addressSpace is a reserved range of addresses, the start of which has memory.
 type addressSpace struct {
-	core       *core
+	core       *cudacore.Context
 	lib        *driver.Lib
 	properties driver.MemAllocationProp
 	base       driver.DevicePtr
@@ -45,7 +45,7 @@ func NewGrowable[T any](cu *Context, capacity int) (*Growable[T], error) {
 			return spec, err
 		}
 		r.Address = uint64(space.base)
-		return Owned().spec("growable buffer", lifetime.Stalling, space.free), nil
+		return lifetime.Owned().Destroying("growable buffer", lifetime.Stalling, space.free), nil
 	})
 	if err != nil {
 		return nil, err
@@ -57,9 +57,9 @@ func reserve(cu *Context, size int) (_ *addressSpace, err error) {
 	if err := cu.device.require(driver.DeviceAttributeVirtualMemoryManagementSupported, "virtual memory management"); err != nil {
 		return nil, err
 	}
-	a := &addressSpace{core: cu.core, lib: cu.core.lib, properties: driver.MemAllocationProp{
+	a := &addressSpace{core: cu.core, lib: cu.core.Lib, properties: driver.MemAllocationProp{
 		Type:     driver.MemAllocationTypePinned,
-		Location: driver.MemLocation{Type: driver.MemLocationTypeDevice, ID: int32(cu.device.handle)},
+		Location: driver.MemLocation{Type: driver.MemLocationTypeDevice, ID: int32(cu.device.Handle())},
 	}}
 	if a.granule, err = a.lib.MemGetAllocationGranularity(&a.properties, driver.MemAllocGranularityRecommended); err != nil {
 		return nil, err
@@ -124,13 +124,7 @@ func (a *addressSpace) zeroTo(size int) error {
 	if size <= a.zeroed {
 		return nil
 	}
-	start, end := uint64(a.base)+uint64(a.zeroed), uint64(a.base)+a.roundUp(size)
-	var state zeroing.State
-	defer state.Release()
-	state.Defer(start, end, func() (zeroing.Fence, error) {
-		return a.core.zero(func(s *Stream) error { return s.setZero(start, int(end-start)) })
-	})
-	err := state.Finish()
+	err := a.core.Zeroer.Now(uint64(a.base)+uint64(a.zeroed), int(a.roundUp(size))-a.zeroed)
 	if err == nil {
 		a.zeroed = int(a.roundUp(size))
 	}

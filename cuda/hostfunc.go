@@ -7,7 +7,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/bridge"
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/outcome"
@@ -94,10 +94,10 @@ func (c *hostCall) run() {
 // newHostCall registers f until keep's use of its lifetime ends. Running cannot be
 // what ends it: a graph runs it many times, and behind a fault it never runs.
 func (cu *Context) newHostCall(f func() error, keep func(*lifetime.Object) error) (*hostCall, driver.HostNodeParams, error) {
-	call, id := &hostCall{f: f, reports: &cu.core.reports}, lastHostCall.Add(1)
+	call, id := &hostCall{f: f, reports: &cu.core.Reports}, lastHostCall.Add(1)
 	params := driver.HostNodeParams{Fn: hostEntry(), UserData: id}
 	if f == nil {
-		return nil, params, errNil("function")
+		return nil, params, failure.Nil("function")
 	}
 	object, err := cu.lifetime.New(func() (lifetime.Spec, error) {
 		hostCalls.Store(id, call)
@@ -136,6 +136,6 @@ func (s *Stream) CallHost(f func() error) error {
 		} else {
 			call.expect(s.journal.EnterHostCall(seq, outcome.Ticket{}))
 		}
-		return s.traced(bridge.Step{Kind: "host task"}, func() error { return s.core.lib.LaunchHostFunc(s.handle, params.Fn, params.UserData) })
+		return s.traced(backend.Step{Kind: backend.KindHost}, func() error { return s.core.Lib.LaunchHostFunc(s.handle, params.Fn, params.UserData) })
 	}))
 }

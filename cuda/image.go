@@ -7,10 +7,12 @@ import (
 	"reflect"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/stage"
+	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // Image is a rectangle of texels in the device's own layout, or a view of part of
@@ -22,7 +24,7 @@ import (
 type Image[T any] struct {
 	_ [0]func()
 
-	r     rect
+	r     memory.Rect
 	desc  driver.Array3DDescriptor // of the whole image
 	owner bool
 }
@@ -44,7 +46,7 @@ type ImageOptions struct {
 func AllocImage[T any](cu *Context, opts *ImageOptions, size ...int) (*Image[T], error) {
 	a, err := AllocImageUninitialized[T](cu, opts, size...)
 	if err == nil {
-		deferImageZeroing(a.r)
+		cu.core.Zeroer.Defer(a.r)
 	}
 	return a, err
 }
@@ -57,7 +59,7 @@ func AllocImageUninitialized[T any](cu *Context, opts *ImageOptions, size ...int
 		return nil, fail(op, nil, err)
 	}
 	return adoptImage[T](op, cu, Owned(), func() (driver.Array, error) {
-		handle, err := cu.core.lib.Array3DCreate(&desc)
+		handle, err := cu.core.Lib.Array3DCreate(&desc)
 		if errors.Is(err, driver.ErrInvalidValue) {
 			err = fmt.Errorf("%w: that is beyond the device's largest image of this kind", err)
 		}
@@ -99,7 +101,7 @@ func WrapImage[T any](cu *Context, handle driver.Array, own Ownership) (*Image[T
 
 func adoptImage[T any](op string, cu *Context, own Ownership, create func() (driver.Array, error)) (*Image[T], error) {
 	if cu == nil {
-		return nil, fail(op, nil, errNil("context"))
+		return nil, fail(op, nil, failure.Nil("context"))
 	}
 	var a *Image[T]
 	object, _, err := adopt(cu.lifetime, "image", own, lifetime.Stalling, func() (driver.Array, error) {
@@ -108,7 +110,7 @@ func adoptImage[T any](op string, cu *Context, own Ownership, create func() (dri
 			a, err = imageOf[T](cu.lifetime, handle)
 		}
 		return handle, err
-	}, cu.core.lib.ArrayDestroy)
+	}, cu.core.Lib.ArrayDestroy)
 	if err != nil {
 		return nil, fail(op, cu, err)
 	}
@@ -123,7 +125,7 @@ func imageOf[T any](object *lifetime.Object, handle driver.Array) (*Image[T], er
 	if err != nil {
 		return nil, err
 	}
-	desc, err := coreOf(object).lib.Array3DGetDescriptor(handle)
+	desc, err := cudacore.ContextOf(object).Lib.Array3DGetDescriptor(handle)
 	if err != nil {
 		return nil, err
 	}
@@ -135,29 +137,16 @@ func imageOf[T any](object *lifetime.Object, handle driver.Array) (*Image[T], er
 		return nil, failure.Invalidf("its texels take %d bytes, and a %v takes %d", size, reflect.TypeFor[T](), texel)
 	}
 	b := memory.Box{Width: int(desc.Width) * texel, Height: max(1, int(desc.Height)), Depth: max(1, int(desc.Depth))}
-	return &Image[T]{r: rect{memory.Region{Lifetime: object}, b.Packed(), handle}, desc: desc}, nil
-}
-
-var channelFormats = map[reflect.Kind]driver.ArrayFormat{
-	reflect.Uint8: driver.ADFormatUnsignedInt8, reflect.Uint16: driver.ADFormatUnsignedInt16, reflect.Uint32: driver.ADFormatUnsignedInt32,
-	reflect.Int8: driver.ADFormatSignedInt8, reflect.Int16: driver.ADFormatSignedInt16, reflect.Int32: driver.ADFormatSignedInt32,
-	reflect.Float32: driver.ADFormatFloat,
+	return &Image[T]{r: memory.Rect{Region: memory.Region{Lifetime: object, Size: b.Bytes()}, Layout: b.Packed(), Image: cudacore.Array(handle)}, desc: desc}, nil
 }
 
 // texelOf returns the format that T stands for.
 func texelOf[T any]() (format driver.ArrayFormat, channels uint32, err error) {
-	t, n := reflect.TypeFor[T](), 1
-	if t.Kind() == reflect.Array {
-		t, n = t.Elem(), t.Len()
-	}
-	format, ok := channelFormats[t.Kind()]
-	if t.PkgPath() == "github.com/gustgpu/gust/kernel" && t.Name() == "Half" { // importing it would link its requirements
-		format, ok = driver.ADFormatHalf, true
-	}
-	if !ok || n != 1 && n != 2 && n != 4 {
+	texel, ok := backend.FormatOf(reflect.TypeFor[T]())
+	if !ok {
 		return 0, 0, failure.Invalidf("%v is no texel; use an integer of up to 32 bits, a float32 or a kernel.Half, or an array of two or four", reflect.TypeFor[T]())
 	}
-	return format, uint32(n), nil
+	return cudacore.ArrayFormat(texel), uint32(texel.Channels), nil
 }
 
 // texelSize returns the bytes of a texel, or 0 if its format has no such size.
@@ -181,15 +170,15 @@ func texelSize(format driver.ArrayFormat, channels uint32) int {
 
 func (*Image[T]) cell() *T { return nil } //nolint:unused // it satisfies a generic interface
 
-func (a *Image[T]) rect() rect {
+func (a *Image[T]) rect() memory.Rect {
 	if a == nil || a.r.Lifetime == nil {
-		return rect{Region: memory.Region{Err: failure.Invalidf("the image is nil, or was not made by gust")}}
+		return memory.Rect{Region: memory.Region{Err: failure.Invalidf("the image is nil, or was not made by gust")}}
 	}
 	return a.r
 }
 
 // Size returns the number of columns, rows and planes.
-func (a *Image[T]) Size() (width, height, depth int) { return sizeOf[T](a.rect()) }
+func (a *Image[T]) Size() (width, height, depth int) { return memory.Extent[T](a.rect()) }
 
 // Columns returns a view of columns i to j-1, as [Buffer.Slice] does.
 func (a *Image[T]) Columns(i, j int) *Image[T] { return a.cut(memory.Columns, i, j) }
@@ -201,13 +190,19 @@ func (a *Image[T]) Rows(i, j int) *Image[T] { return a.cut(memory.Rows, i, j) }
 func (a *Image[T]) Planes(i, j int) *Image[T] { return a.cut(memory.Planes, i, j) }
 
 func (a *Image[T]) cut(axis memory.Axis, i, j int) *Image[T] {
-	return &Image[T]{r: cut[T](a.rect(), axis, i, j), desc: valueOf(a).desc}
+	return &Image[T]{r: memory.ViewAlong[T](a.rect(), axis, i, j), desc: valueOf(a).desc}
 }
 
 // Handle returns the native array, the whole of it even for a view.
 func (a *Image[T]) Handle() driver.Array {
 	expose(a.rect().Region)
-	return a.rect().array
+	return arrayOf(a.rect())
+}
+
+// arrayOf returns the native array of a rectangle, or 0 for linear memory.
+func arrayOf(r memory.Rect) driver.Array {
+	array, _ := r.Image.(cudacore.Array)
+	return driver.Array(array)
 }
 
 // String names the image as errors do.

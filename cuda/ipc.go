@@ -11,6 +11,7 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // IPCHandle names an event or a buffer to other processes of the same machine. Send
@@ -83,7 +84,7 @@ func (e *Event) Share() (IPCHandle, error) {
 		if !e.foreign && e.flags&driver.EventInterprocess == 0 {
 			return IPCHandle{}, failure.Invalidf("it is private to this process; create it with EventOptions.Interprocess")
 		}
-		handle, err := e.core.lib.IpcGetEventHandle(e.expose())
+		handle, err := e.core.Lib.IpcGetEventHandle(e.expose())
 		return IPCHandle{ipcRecord{Kind: ipcEvent, Native: handle.Reserved}}, err
 	})
 }
@@ -96,7 +97,7 @@ func (cu *Context) OpenEvent(h IPCHandle) (*Event, error) {
 		if err := h.check(ipcEvent); err != nil {
 			return 0, err
 		}
-		handle, err := cu.core.lib.IpcOpenEventHandle(driver.IPCEventHandle{Reserved: h.record.Native})
+		handle, err := cu.core.Lib.IpcOpenEventHandle(driver.IPCEventHandle{Reserved: h.record.Native})
 		return handle, hintOpen(err)
 	})
 	return e, fail("open a shared event", cu, err)
@@ -116,7 +117,7 @@ func (b *Buffer[T]) Share() (IPCHandle, error) {
 			return IPCHandle{record}, nil
 		}
 		r.Expose()
-		lib := coreOf(r.Lifetime).lib
+		lib := cudacore.ContextOf(r.Lifetime).Lib
 		base, _, err := lib.MemGetAddressRange(driver.DevicePtr(r.Address))
 		if err != nil {
 			return IPCHandle{}, err
@@ -141,14 +142,14 @@ func OpenBuffer[T any](cu *Context, h IPCHandle) (*Buffer[T], error) {
 		if r.Size == 0 {
 			return spec, nil
 		}
-		lib := cu.core.lib
+		lib := cu.core.Lib
 		base, err := reclaiming(func() (driver.DevicePtr, error) {
 			return lib.IpcOpenMemHandle(driver.IPCMemHandle{Reserved: record.Native}, driver.IPCMemLazyEnablePeerAccess)
 		})
 		if err != nil {
 			return spec, hintOpen(err)
 		}
-		spec = Owned().spec(spec.Kind, lifetime.Stalling, func() error { return lib.IpcCloseMemHandle(base) })
+		spec = lifetime.Owned().Destroying(spec.Kind, lifetime.Stalling, func() error { return lib.IpcCloseMemHandle(base) })
 		r.Address = uint64(base) + record.Offset
 		start, size, err := lib.MemGetAddressRange(base)
 		if room := uint64(start) + size - uint64(base); err == nil && (record.Offset > room || record.Size > room-record.Offset) {

@@ -4,6 +4,7 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // kept is what a part of a graph uses.
@@ -15,11 +16,11 @@ type kept struct {
 
 // add keeps an object of the graph's context.
 func (k *kept) add(object *lifetime.Object) error {
-	if err := k.graph.core.checkUse(object, k.graph); err != nil {
+	if err := checkUse(k.graph.core, object, &k.graph.home); err != nil {
 		return err
 	}
 	// The graph's own buffers are its children, so holding one would hold the graph.
-	if object.Closed() || object.Home() != k.graph && !k.holds.Add(object) {
+	if object.Closed() || object.Home() != &k.graph.home && !k.holds.Add(object) {
 		return object.ErrClosed()
 	}
 	// Foreign code may launch the graph, and a launch could not wait for this at no cost.
@@ -35,12 +36,15 @@ func (k *kept) addAll(other *kept) {
 
 // checkUse fails unless work of c may use an object. The work is part of a graph,
 // unless that is nil.
-func (c *core) checkUse(object *lifetime.Object, graph *graphState) error {
-	if !c.accepts(object) {
+func checkUse(c *cudacore.Context, object *lifetime.Object, graph *lifetime.Home) error {
+	if !accepts(c, object) {
 		return errForeign(object)
 	}
-	if home, ok := object.Home().(*graphState); ok && home != graph {
+	if inGraph(object) && object.Home() != graph {
 		return failure.Invalidf("%v exists only inside the graph that allocates it; copy it to another buffer there", object)
 	}
 	return nil
 }
+
+// inGraph reports whether a graph allocates some memory.
+func inGraph(object *lifetime.Object) bool { return object.Home() != nil && object.Home().IsGraph }

@@ -1,36 +1,21 @@
 package cuda
 
 import (
-	"errors"
 	"fmt"
-	"slices"
-	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
-	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/cudacore"
 	"github.com/gustgpu/gust/launch"
 )
 
 // Kernel is a function that a stream can launch.
-type Kernel struct {
-	name      string
-	lifetime  *lifetime.Object // its module's
-	handle    driver.Function
-	signature kernelcall.Signature
-	limits    kernelcall.Limits
-	prints    bool // it is a Go kernel that does
+type Kernel cudacore.Kernel
 
-	core        *core
-	device      *Device
-	usualShared uint32       // the dynamic shared memory that needs no opting in
-	optIn       func() error // to the device's most, once
-}
+func (k *Kernel) inner() *cudacore.Kernel { return (*cudacore.Kernel)(k) }
 
-// largestChosenBlock bounds the blocks that gust chooses. Larger ones seldom run
-// faster, and leave multiprocessors idle in small launches.
-const largestChosenBlock = 256
+func (k *Kernel) common() *kernelcall.Kernel { return k.inner().Common() }
 
 // WrapKernel makes a Kernel from a native function of this context, which its
 // owner must keep loaded. The name is for errors. The params may be nil from CUDA
@@ -42,84 +27,64 @@ func (cu *Context) WrapKernel(handle driver.Function, name string, params []laun
 	}
 	err = holding(cu.lifetime, func() error {
 		if handle == 0 {
-			return errNil("handle")
+			return failure.Nil("handle")
 		}
-		k, err = cu.newKernel(name, handle, cu.lifetime, signature)
+		native, err := cu.core.NewKernel(name, handle, signature)
+		if err == nil {
+			k = (*Kernel)(native.WithLifetime(cu.lifetime))
+		}
 		return err
 	})
 	return k, fail(fmt.Sprintf("wrap kernel %q", name), cu, err)
 }
 
-// newKernel takes a nil signature as unknown.
-func (cu *Context) newKernel(name string, handle driver.Function, object *lifetime.Object, signature []kernelcall.Param) (*Kernel, error) {
-	lib, info := cu.core.lib, &cu.device.info
-	params, err := checkSignature(lib, handle, signature)
-	if err != nil {
-		return nil, err
+// KernelOf returns the kernel that a call runs in this context, for [Kernel.Info] and
+// [Kernel.Occupancy]. The first use of a Go kernel loads all those of its package, which
+// waits as [Context.LoadModule] does; call KernelOf to have that over before the work starts.
+func (cu *Context) KernelOf(call launch.Call) (*Kernel, error) {
+	k, err := cu.load((*kernelcall.Call)(&call))
+	if err == nil && k.Lifetime.Domain() != &cu.core.Domain {
+		err = errForeign(k.Lifetime)
 	}
-	threads, err := lib.FuncGetAttribute(driver.FuncAttributeMaxThreadsPerBlock, handle)
 	if err != nil {
-		return nil, err
+		return nil, fail("find the kernel of a call", cu, err)
 	}
-	shared, err := lib.FuncGetAttribute(driver.FuncAttributeMaxDynamicSharedSizeBytes, handle)
-	if err != nil {
-		return nil, err
+	native := cudacore.KernelOf(k)
+	if native.Common() != k { // it is a queue's copy
+		native = native.WithLifetime(k.Lifetime)
 	}
-	_, preferred, err := lib.OccupancyMaxPotentialBlockSize(handle, 0, 0, min(threads, largestChosenBlock))
-	if err != nil {
-		return nil, err
-	}
-	static, err := lib.FuncGetAttribute(driver.FuncAttributeSharedSizeBytes, handle)
-	if err != nil {
-		return nil, err
-	}
-	most := max(int32(info.MaxSharedPerBlock)-static, shared)
-	k := &Kernel{name: name, lifetime: object, handle: handle, core: cu.core, device: cu.device, usualShared: uint32(shared), limits: kernelcall.Limits{
-		Grid: info.MaxGrid, Block: info.MaxBlock, Threads: int(threads), Preferred: int(preferred), Shared: int(most),
-	}}
-	k.optIn = sync.OnceValue(func() error { return lib.FuncSetAttribute(handle, driver.FuncAttributeMaxDynamicSharedSizeBytes, most) })
-	k.signature = kernelcall.Signature{Kernel: k, Params: params}
-	return k, nil
+	return (*Kernel)(native), nil
 }
 
-// checkSignature compares a signature with the sizes that the driver reports,
-// and returns whichever says more. The driver reads as many arguments as the
-// code has, so a wrong signature could crash the process.
-func checkSignature(lib *driver.Lib, handle driver.Function, signature []kernelcall.Param) ([]kernelcall.Param, error) {
-	var reported []kernelcall.Param
-	for {
-		_, size, err := lib.FuncGetParamInfo(handle, uint64(len(reported)))
-		if errors.Is(err, driver.ErrInvalidValue) { // past the last
-			break
-		}
-		switch unsupported := errors.Is(err, errors.ErrUnsupported); {
-		case unsupported && signature != nil:
-			return signature, nil
-		case unsupported:
-			return nil, fmt.Errorf("its parameters are unknown: %w; declare them, or give the PTX, in ModuleOptions", err)
-		case err != nil:
+// load returns the kernel of a call. It loads a Go kernel the first time.
+func (cu *Context) load(c *kernelcall.Call) (*kernelcall.Kernel, error) {
+	k := c.Kernel()
+	switch {
+	case k == nil:
+		return nil, c.ErrNoKernel()
+	case k.Lifetime != nil:
+		return k, nil
+	}
+	loaded, ok := cu.compiled.Load(k.Compiled)
+	if !ok {
+		if err := holding(cu.lifetime, func() error {
+			native, err := cu.core.LoadGoKernel(k.Compiled)
+			if err == nil {
+				loaded, _ = cu.compiled.LoadOrStore(k.Compiled, native.WithLifetime(cu.lifetime).Common())
+			}
+			return err
+		}); err != nil {
 			return nil, err
 		}
-		reported = append(reported, kernelcall.NewParam("", int(size), kernelcall.Unknown))
 	}
-	if signature == nil {
-		return reported, nil
-	}
-	return signature, checkSizes(signature, reported)
-}
-
-func checkSizes(said, actual []kernelcall.Param) error {
-	if !slices.EqualFunc(said, actual, func(a, b kernelcall.Param) bool { return a.Size() == b.Size() }) {
-		return failure.Invalidf("its parameters are said to be %q, but in the code they are %q", said, actual)
-	}
-	return nil
+	return loaded.(*kernelcall.Kernel), nil
 }
 
 // Name returns the name by which the kernel was asked for.
-func (k *Kernel) Name() string { return k.name }
+func (k *Kernel) Name() string { return k.common().Name }
 
 // Handle returns the native function.
-func (k *Kernel) Handle() driver.Function { return k.handle }
+func (k *Kernel) Handle() driver.Function { return driver.Function(k.common().Handle) }
 
 // With returns a call of k with a copy of args. Each may be:
 //
@@ -132,6 +97,6 @@ func (k *Kernel) Handle() driver.Function { return k.handle }
 // [Stream.Launch] checks them. Up to 12 numbers and buffers, 8 of them buffers,
 // cost no allocation.
 func (k *Kernel) With(args ...any) (call launch.Call) {
-	(*kernelcall.Call)(&call).Init(&k.signature, args)
+	(*kernelcall.Call)(&call).Init(k.common(), args)
 	return call
 }

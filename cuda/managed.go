@@ -5,10 +5,12 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/stage"
+	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // Managed is an array that the host and the device share at one address, or a
@@ -32,11 +34,7 @@ func AllocManagedUninitialized[T any](cu *Context, n int) (*Managed[T], error) {
 		if err := cu.device.require(driver.DeviceAttributeManagedMemory, "managed memory"); err != nil || r.Size == 0 {
 			return lifetime.Spec{Kind: "managed buffer"}, err
 		}
-		address, err := reclaiming(func() (driver.DevicePtr, error) {
-			return cu.core.lib.MemAllocManaged(uint64(r.Size), driver.MemAttachGlobal)
-		})
-		r.Address = uint64(address)
-		return managedSpec(cu.core, address, Owned()), err
+		return cu.allocate("managed buffer", backend.Managed, r)
 	})
 }
 
@@ -47,18 +45,12 @@ func WrapManaged[T any](cu *Context, address driver.DevicePtr, n int, own Owners
 		err := checkAddress[T](r.Address, n)
 		if err == nil && n > 0 {
 			managed := new(uint32)
-			if cu.core.lib.PointerGetAttribute(unsafe.Pointer(managed), driver.PointerAttributeIsManaged, address) != nil || *managed == 0 {
+			if cu.core.Lib.PointerGetAttribute(unsafe.Pointer(managed), driver.PointerAttributeIsManaged, address) != nil || *managed == 0 {
 				err = failure.Invalidf("the address %#x is not managed memory; use WrapBuffer", address)
 			}
 		}
-		return managedSpec(cu.core, address, own), err
+		return cu.wrapMemory("managed buffer", address, own), err
 	})
-}
-
-func managedSpec(core *core, address driver.DevicePtr, own Ownership) lifetime.Spec {
-	spec := deviceSpec(core, address, own)
-	spec.Kind = "managed buffer"
-	return spec
 }
 
 func newManaged[T any](cu *Context, n int, verb string, create func(*memory.Region) (lifetime.Spec, error)) (*Managed[T], error) {
@@ -80,13 +72,11 @@ func (m *Managed[T]) UnsafeData() []T {
 	if r.Size == 0 || r.Lifetime.Closed() {
 		return nil
 	}
-	if r.Lifetime.Zeroing().Pending() {
-		// Without paging on demand, the host may touch it only while no kernel runs.
-		if hostThreads.has() || m.device.require(driver.DeviceAttributeConcurrentManagedAccess, "paging") == nil {
-			r.ExposeToHost()
-		}
-		r.Expose()
+	// Without paging on demand, the host may touch it only while no kernel runs.
+	if m.device.inner().Info().Features&backend.ConcurrentManaged != 0 || hostThreads.has() {
+		r.ExposeToHost()
 	}
+	r.Expose()
 	return unsafe.Slice(*(**T)(unsafe.Pointer(&r.Address)), memory.Len[T](r))
 }
 
@@ -136,17 +126,17 @@ func (l Location) native(owner *Device) (driver.Device, error) {
 		return driver.DeviceCPU, nil
 	case l.device == nil:
 		return 0, failure.Invalidf("the location is nowhere; use OnHost, or OnDevice with a device")
-	case !sameDriver(l.device.lib, owner.lib):
+	case !sameDriver(l.device.Lib(), owner.Lib()):
 		return 0, failure.Invalidf("%v belongs to another driver than the memory", l.device)
 	}
-	return l.device.handle, l.device.require(driver.DeviceAttributeConcurrentManagedAccess, "the paging of managed memory on demand")
+	return l.device.Handle(), l.device.require(driver.DeviceAttributeConcurrentManagedAccess, "the paging of managed memory on demand")
 }
 
 // Prefetch submits work that moves the pages of m to a location, which is faster
 // than their faulting there one by one. It cannot be captured.
 func (m *Managed[T]) Prefetch(s *Stream, to Location) error {
 	r := memory.RegionOf(m)
-	return s.submitOn("prefetch", func() error {
+	return s.submitOn(backend.Step{Kind: backend.KindPrefetch}, func() error {
 		if err := s.refuseInCapture("a prefetch"); err != nil {
 			return err
 		}
@@ -159,7 +149,7 @@ func (m *Managed[T]) Prefetch(s *Stream, to Location) error {
 			return err
 		}
 		// Every driver has this first version, which lacks only NUMA nodes.
-		return s.core.lib.MemPrefetchAsyncV1(driver.DevicePtr(r.Address), uint64(r.Size), device, s.handle)
+		return s.core.Lib.MemPrefetchAsyncV1(driver.DevicePtr(r.Address), uint64(r.Size), device, s.handle)
 	}, reading(r))
 }
 
@@ -202,7 +192,7 @@ func (m *Managed[T]) Advise(advice Advice) error {
 		device, err := advice.at.native(m.device)
 		for _, kind := range kinds {
 			if err == nil && r.Size > 0 {
-				err = coreOf(r.Lifetime).lib.MemAdviseV1(driver.DevicePtr(r.Address), uint64(r.Size), kind, device)
+				err = cudacore.ContextOf(r.Lifetime).Lib.MemAdviseV1(driver.DevicePtr(r.Address), uint64(r.Size), kind, device)
 			}
 		}
 		return err
@@ -229,7 +219,7 @@ var attachmentFlags = [...]uint32{driver.MemAttachGlobal, driver.MemAttachSingle
 // view. It cannot be captured.
 func (m *Managed[T]) Attach(s *Stream, to Attachment) error {
 	r := memory.RegionOf(m)
-	return s.submitOn("attach managed memory", func() error {
+	return s.submitOn(backend.Step{Kind: backend.KindNative, Name: "attach managed memory"}, func() error {
 		switch err := s.refuseInCapture("attaching managed memory"); {
 		case err != nil:
 			return err
@@ -240,7 +230,7 @@ func (m *Managed[T]) Attach(s *Stream, to Attachment) error {
 		case r.Size == 0:
 			return nil
 		}
-		return s.core.lib.StreamAttachMemAsync(s.handle, driver.DevicePtr(r.Address), 0, attachmentFlags[to])
+		return s.core.Lib.StreamAttachMemAsync(s.handle, driver.DevicePtr(r.Address), 0, attachmentFlags[to])
 	}, reading(r))
 }
 

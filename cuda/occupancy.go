@@ -21,32 +21,26 @@ type KernelInfo struct {
 
 // Info describes the kernel.
 func (k *Kernel) Info() (KernelInfo, error) {
-	return asking("describe "+k.name, k.lifetime, func() (KernelInfo, error) {
-		info := KernelInfo{MaxThreadsPerBlock: k.limits.Threads, MaxDynamicShared: k.limits.Shared}
+	return asking("describe "+k.Name(), k.common().Lifetime, func() (KernelInfo, error) {
+		info := KernelInfo{MaxThreadsPerBlock: k.common().Limits.Threads, MaxDynamicShared: k.common().Limits.Shared}
 		var ptx, binary int
-		for attribute, field := range map[driver.FunctionAttribute]*int{
+		err := k.inner().Read(map[driver.FunctionAttribute]*int{
 			driver.FuncAttributeNumRegs:         &info.Registers,
 			driver.FuncAttributeLocalSizeBytes:  &info.Local,
 			driver.FuncAttributeConstSizeBytes:  &info.Constant,
 			driver.FuncAttributeSharedSizeBytes: &info.StaticShared,
 			driver.FuncAttributePTXVersion:      &ptx,
 			driver.FuncAttributeBinaryVersion:   &binary,
-		} {
-			value, err := k.core.lib.FuncGetAttribute(attribute, k.handle)
-			if err != nil {
-				return info, err
-			}
-			*field = int(value)
-		}
+		})
 		info.PTX, info.Binary = Version{ptx / 10, ptx % 10}, Version{binary / 10, binary % 10}
-		return info, nil
+		return info, err
 	})
 }
 
 // SetCachePreference overrides the context's preference for this kernel.
 func (k *Kernel) SetCachePreference(p CachePreference) error {
-	return setting("set the cache preference of "+k.name, k.lifetime, cachePreferences, p, func(config driver.FuncCache) error {
-		return k.core.lib.FuncSetCacheConfig(k.handle, config)
+	return setting("set the cache preference of "+k.Name(), k.common().Lifetime, cachePreferences, p, func(config driver.FuncCache) error {
+		return k.inner().Context().Lib.FuncSetCacheConfig(k.Handle(), config)
 	})
 }
 
@@ -54,31 +48,30 @@ func (k *Kernel) SetCachePreference(p CachePreference) error {
 // percentage of the most shared memory that a multiprocessor can have. With -1
 // the driver chooses.
 func (k *Kernel) SetSharedCarveout(percent int) error {
-	return fail("set the carveout of "+k.name, k.lifetime, holding(k.lifetime, func() error {
+	return fail("set the carveout of "+k.Name(), k.common().Lifetime, holding(k.common().Lifetime, func() error {
 		if percent < -1 || percent > 100 {
 			return failure.Invalidf("%d is no percentage; give 0 to 100, or -1", percent)
 		}
-		return k.core.lib.FuncSetAttribute(k.handle, driver.FuncAttributePreferredSharedMemoryCarveout, int32(percent))
+		return k.inner().Context().Lib.FuncSetAttribute(k.Handle(), driver.FuncAttributePreferredSharedMemoryCarveout, int32(percent))
 	}))
 }
 
 // shape checks config, and readies k for it.
 func (k *Kernel) shape(config launch.Config) (shape kernelcall.Shape, err error) {
-	if err := (*kernelcall.Config)(&config).Resolve(&k.limits, &shape); err != nil {
+	if err := (*kernelcall.Config)(&config).Resolve(&k.common().Limits, &shape); err != nil {
 		return shape, err
 	}
-	return shape, k.allowShared(shape.Shared)
+	return shape, k.inner().AllowShared(shape.Shared)
 }
 
 // Occupancy returns how many blocks of that many threads, and with that much
 // dynamic shared memory, one multiprocessor can run at once.
 func (k *Kernel) Occupancy(threads, shared int) (blocks int, err error) {
-	return asking("find the occupancy of "+k.name, k.lifetime, func() (int, error) {
-		if _, err := k.shape(launch.Grid(1).Block(threads).Shared(shared)); err != nil {
+	return asking("find the occupancy of "+k.Name(), k.common().Lifetime, func() (int, error) {
+		if err := k.common().CheckBlock(threads, shared); err != nil {
 			return 0, err
 		}
-		n, err := k.core.lib.OccupancyMaxActiveBlocksPerMultiprocessor(k.handle, int32(threads), uint64(shared))
-		return int(n), err
+		return k.inner().Occupancy(threads, shared)
 	})
 }
 
@@ -86,29 +79,31 @@ func (k *Kernel) Occupancy(threads, shared int) (blocks int, err error) {
 // given its dynamic shared memory, and the number of such blocks that fill the
 // device. [launch.Over] chooses in the same way, among blocks of up to 256 threads.
 func (k *Kernel) SuggestBlock(shared int) (threads, blocks int, err error) {
-	err = holding(k.lifetime, func() error {
+	err = holding(k.common().Lifetime, func() error {
 		if _, err := k.shape(launch.Over(1).Shared(shared)); err != nil {
 			return err
 		}
-		grid, block, err := k.core.lib.OccupancyMaxPotentialBlockSize(k.handle, 0, uint64(shared), 0)
+		grid, block, err := k.inner().Context().Lib.OccupancyMaxPotentialBlockSize(k.Handle(), 0, uint64(shared), 0)
 		threads, blocks = int(block), int(grid)
 		return err
 	})
-	return threads, blocks, fail("suggest a block for "+k.name, k.lifetime, err)
+	return threads, blocks, fail("suggest a block for "+k.Name(), k.common().Lifetime, err)
 }
 
 // MaxClusters returns how many clusters of a launch the device can run at once.
 func (k *Kernel) MaxClusters(config launch.Config, cluster [3]int) (int, error) {
-	return asking("count the clusters of "+k.name, k.lifetime, func() (int, error) {
+	return asking("count the clusters of "+k.Name(), k.common().Lifetime, func() (int, error) {
 		shape, err := k.shape(config)
 		if err != nil {
 			return 0, err
 		}
-		attributes, err := (&LaunchOptions{Cluster: cluster}).attributes(k.device, &shape)
+		attributes, err := (&LaunchOptions{Cluster: cluster}).attributes(k.inner().Context(), &shape)
 		if err != nil {
 			return 0, err
 		}
-		n, err := k.core.lib.OccupancyMaxActiveClusters(k.handle, attributes.config(&shape, 0))
+		var native driver.LaunchConfig
+		attributes.Configure(&native, &shape)
+		n, err := k.inner().Context().Lib.OccupancyMaxActiveClusters(k.Handle(), &native)
 		return int(n), err
 	})
 }

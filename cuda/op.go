@@ -2,12 +2,13 @@ package cuda
 
 import (
 	"cmp"
-	"encoding/binary"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/cudacore"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -48,7 +49,7 @@ func (g *Graph) preparing(op Op, relay *relayOwner, f func(*plan) error) error {
 	if hostThreads.has() {
 		return errInHostFunction
 	}
-	p := &plan{kind: op.String(), graph: g, lib: g.core.lib, relay: relay, kept: &kept{graph: g.graphState}}
+	p := &plan{kind: op.String(), graph: g, lib: g.core.Lib, relay: relay, kept: &kept{graph: g.graphState}}
 	p.add = p.lib.GraphAddEmptyNode
 	defer func() {
 		if p.end != nil {
@@ -93,7 +94,7 @@ func withContext[P any](p *plan, params P,
 	edit func(driver.GraphNode, P) error,
 	update func(driver.GraphExec, driver.GraphNode, P, driver.Context) error,
 ) {
-	cu := p.graph.core.handle
+	cu := p.graph.core.Native
 	withParams(p, params, func(g driver.Graph, after *driver.GraphNode, n uint64, params P) (driver.GraphNode, error) {
 		return add(g, after, n, params, cu)
 	}, edit, func(x driver.GraphExec, node driver.GraphNode, params P) error { return update(x, node, params, cu) })
@@ -125,32 +126,29 @@ func (p *plan) keepMemory(uses ...memory.Use) error {
 func KernelOp(config launch.Config, call launch.Call) Op {
 	return Op{"a kernel node", func(p *plan) error {
 		c := (*kernelcall.Call)(&call)
-		k, err := p.graph.cu.kernelOf(c)
+		k, err := p.graph.cu.load(c)
 		if err != nil {
 			return err
 		}
 		var shape kernelcall.Shape
-		err = (*kernelcall.Config)(&config).Resolve(&k.limits, &shape)
+		err = (*kernelcall.Config)(&config).Resolve(&k.Limits, &shape)
 		if err == nil {
-			err = k.admit(p.graph.core, c, &shape, p.kept.add)
+			err = admit(p.graph.core, k, c, p.kept.add)
 		}
 		if err != nil {
-			return failure.Newf(err, "%s: %w", k.name, err)
+			return failure.Newf(err, "%s: %w", k.Name, err)
 		}
 		if shape.Empty() {
 			return p.idle()
 		}
 		p.note(c.AppendUses(nil)...)
-		args, err := p.arguments(p.graph.cu, p.relay, k, c)
+		relay, err := p.relay.lend(p.graph.cu, k, p.kept)
 		if err != nil {
 			return err
 		}
-		g, b := shape.Grid, shape.Block
-		withParams(p, &driver.KernelNodeParams{
-			Func: k.handle, GridDimX: g[0], GridDimY: g[1], GridDimZ: g[2], BlockDimX: b[0], BlockDimY: b[1], BlockDimZ: b[2],
-			SharedMemBytes: shape.Shared, KernelParams: args,
-		}, p.lib.GraphAddKernelNode, p.lib.GraphKernelNodeSetParams, p.lib.GraphExecKernelNodeSetParams)
-		return nil
+		params, err := cudacore.KernelNode(new(kernelcall.Frame), k, c, &shape, relay)
+		withParams(p, &params, p.lib.GraphAddKernelNode, p.lib.GraphKernelNodeSetParams, p.lib.GraphExecKernelNodeSetParams)
+		return err
 	}}
 }
 
@@ -158,7 +156,7 @@ func KernelOp(config launch.Config, call launch.Call) Op {
 func CopyOp[T any](dst, src launch.Span[T]) Op {
 	to, from := memory.RegionOf(dst), memory.RegionOf(src)
 	return Op{"a copy node", func(p *plan) error {
-		if err := cmp.Or(checkCopy[T](to, from), p.keepMemory(overwriting(to), reading(from))); err != nil {
+		if err := cmp.Or(checkCopy(new(memory.RowOf(to)), new(memory.RowOf(from)), memory.SizeOf[T]()), p.keepMemory(overwriting(to), reading(from))); err != nil {
 			return err
 		}
 		if to.Size == 0 {
@@ -184,17 +182,12 @@ func FillOp[T any](dst launch.Span[T], value T) Op {
 		if r.Size == 0 {
 			return p.idle()
 		}
-		pattern := memory.Bytes([]T{value})
-		unit, repeats := wordOf(pattern, r.Address)
+		word, repeats := p.graph.core.Device.Info().Word(memory.Bytes([]T{value}), r.Address)
 		if !repeats {
-			return failure.Invalidf("the value does not repeat every %d bytes, as one node needs; capture a Fill instead", unit)
+			return failure.Invalidf("the value does not repeat every %d bytes, as one node needs; capture a Fill instead", len(word))
 		}
-		var word [4]byte
-		copy(word[:], pattern[:unit])
-		withContext(p, &driver.MemsetNodeParams{
-			Dst: driver.DevicePtr(r.Address), Value: binary.NativeEndian.Uint32(word[:]),
-			ElementSize: uint32(unit), Width: uint64(r.Size / unit), Height: 1,
-		}, p.lib.GraphAddMemsetNode, p.lib.GraphMemsetNodeSetParams, p.lib.GraphExecMemsetNodeSetParams)
+		params := cudacore.FillNode(&backend.Op{Kind: backend.Fill, Dst: backend.Place{Address: r.Address}, Size: r.Size, Pattern: word})
+		withContext(p, &params, p.lib.GraphAddMemsetNode, p.lib.GraphMemsetNodeSetParams, p.lib.GraphExecMemsetNodeSetParams)
 		return nil
 	}}
 }
@@ -217,7 +210,7 @@ func ValuesOp(steps ...ValueStep) Op {
 		if len(batch) == 0 {
 			return cmp.Or(err, p.idle())
 		}
-		withParams(p, &driver.BatchMemOpNodeParams{Ctx: p.graph.core.handle, Count: uint32(len(batch)), ParamArray: &batch[0]},
+		withParams(p, &driver.BatchMemOpNodeParams{Ctx: p.graph.core.Native, Count: uint32(len(batch)), ParamArray: &batch[0]},
 			p.lib.GraphAddBatchMemOpNode, p.lib.GraphBatchMemOpNodeSetParams, p.lib.GraphExecBatchMemOpNodeSetParams)
 		return nil
 	}}
@@ -252,8 +245,8 @@ func AfterOp(e *Event) Op {
 func (p *plan) keepEvent(e *Event) error {
 	switch p.event = e; {
 	case e == nil:
-		return errNil("event")
-	case !sameDriver(e.core.bare, p.graph.core.bare):
+		return failure.Nil("event")
+	case !sameDriver(e.core.Bare, p.graph.core.Bare):
 		return errForeign(e.lifetime)
 	case !p.holds.Add(e.lifetime):
 		return e.lifetime.ErrClosed()
@@ -267,7 +260,7 @@ func ChildOp(child *Graph) Op {
 	return Op{"a child node", func(p *plan) error {
 		switch {
 		case child == nil:
-			return errNil("graph")
+			return failure.Nil("graph")
 		case child.core != p.graph.core:
 			return errForeign(child.lifetime)
 		}

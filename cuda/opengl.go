@@ -51,13 +51,13 @@ func (gl *OpenGL) Context() *Context { return gl.cu }
 func (gl *OpenGL) onThread(f func() error) error {
 	return holding(gl.cu.lifetime, func() error {
 		var devices [16]driver.Device
-		n, err := gl.cu.core.lib.GLGetDevices(&devices[0], uint32(len(devices)), driver.GLDeviceListAll)
+		n, err := gl.cu.core.Lib.GLGetDevices(&devices[0], uint32(len(devices)), driver.GLDeviceListAll)
 		switch {
 		case errors.Is(err, driver.ErrInvalidGraphicsContext), errors.Is(err, driver.ErrOperatingSystem):
 			return failure.Newf(ErrWrongContext, "this thread has no OpenGL context of NVIDIA's driver (%w); call runtime.LockOSThread and make it current", err)
 		case err != nil && !errors.Is(err, driver.ErrNoDevice):
 			return err
-		case err != nil || !slices.Contains(devices[:min(int(n), len(devices))], gl.cu.device.handle):
+		case err != nil || !slices.Contains(devices[:min(int(n), len(devices))], gl.cu.device.Handle()):
 			return failure.Newf(ErrWrongContext, "this thread's OpenGL context is not on %v; create both contexts on one GPU", gl.cu.device)
 		}
 		return f()
@@ -95,7 +95,7 @@ func (gl *OpenGL) RegisterBuffer(name uint32, opts *GLOptions) (*GLResource, err
 		if flags&driver.GraphicsRegisterFlagsSurfaceLdst != 0 {
 			return 0, failure.Invalidf("only an image can be a Surface")
 		}
-		return gl.cu.core.lib.GraphicsGLRegisterBuffer(name, flags)
+		return gl.cu.core.Lib.GraphicsGLRegisterBuffer(name, flags)
 	})
 }
 
@@ -104,7 +104,7 @@ func (gl *OpenGL) RegisterBuffer(name uint32, opts *GLOptions) (*GLResource, err
 // Its format must have one, two or four channels.
 func (gl *OpenGL) RegisterImage(name, target uint32, opts *GLOptions) (*GLResource, error) {
 	return gl.register(fmt.Sprintf("image %d of target %#x", name, target), opts, func(flags uint32) (driver.GraphicsResource, error) {
-		return gl.cu.core.lib.GraphicsGLRegisterImage(name, target, flags)
+		return gl.cu.core.Lib.GraphicsGLRegisterImage(name, target, flags)
 	})
 }
 
@@ -143,7 +143,7 @@ func (gl *OpenGL) WrapResource(handle driver.GraphicsResource, own Ownership) (*
 // unmapped. The later work of s follows OpenGL's commands so far.
 func (gl *OpenGL) Map(s *Stream, resources ...*GLResource) error {
 	return gl.submit("map OpenGL resources", s, resources, false, func(handles []driver.GraphicsResource) error {
-		if err := s.core.lib.GraphicsMapResources(uint32(len(handles)), &handles[0], s.handle); err != nil {
+		if err := s.core.Lib.GraphicsMapResources(uint32(len(handles)), &handles[0], s.handle); err != nil {
 			return err
 		}
 		for _, r := range resources {
@@ -163,7 +163,7 @@ func (gl *OpenGL) Unmap(s *Stream, resources ...*GLResource) error {
 		for _, r := range resources {
 			r.endMapping()
 		}
-		if err := s.core.lib.GraphicsUnmapResources(uint32(len(handles)), &handles[0], s.handle); err != nil {
+		if err := s.core.Lib.GraphicsUnmapResources(uint32(len(handles)), &handles[0], s.handle); err != nil {
 			return err
 		}
 		for _, r := range resources {
@@ -176,7 +176,7 @@ func (gl *OpenGL) Unmap(s *Stream, resources ...*GLResource) error {
 // submit runs a submission on resources, which must all be mapped, or all not.
 func (gl *OpenGL) submit(op string, s *Stream, resources []*GLResource, mapped bool, enqueue func([]driver.GraphicsResource) error) error {
 	if s == nil {
-		return fail(op, nil, errNil("stream"))
+		return fail(op, nil, failure.Nil("stream"))
 	}
 	work := func(seq uint64) error {
 		if err := s.refuseInCapture("a call to " + op); err != nil || len(resources) == 0 {
@@ -187,7 +187,7 @@ func (gl *OpenGL) submit(op string, s *Stream, resources []*GLResource, mapped b
 		handles := make([]driver.GraphicsResource, len(resources))
 		for i, r := range resources {
 			if r == nil {
-				return errNil("resource")
+				return failure.Nil("resource")
 			}
 			switch err := s.use(r.lifetime, seq); {
 			case err != nil:
@@ -226,7 +226,7 @@ func (gl *OpenGL) unregister() (err error) {
 	retired := gl.retired
 	gl.retired = nil
 	gl.retiring.Unlock()
-	lib := gl.cu.core.lib
+	lib := gl.cu.core.Lib
 	for _, r := range retired {
 		if r.mapped { // its work is complete, so any stream will do
 			err = errors.Join(err, lib.GraphicsUnmapResources(1, &r.handle, driver.StreamLegacy))
@@ -239,7 +239,7 @@ func (gl *OpenGL) unregister() (err error) {
 // retirement describes a resource. Its release may come on any thread, and even
 // after OpenGL's context is gone, so that only leaves a note for unregister.
 func (gl *glState) retirement(r *registration, own Ownership) lifetime.Spec {
-	return own.spec("OpenGL resource", lifetime.Prompt, func() error {
+	return own.inner().Destroying("OpenGL resource", lifetime.Prompt, func() error {
 		gl.retiring.Lock()
 		defer gl.retiring.Unlock()
 		gl.retired = append(gl.retired, r)

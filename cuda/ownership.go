@@ -1,56 +1,32 @@
 package cuda
 
-import "github.com/gustgpu/gust/internal/core/lifetime"
+import (
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+)
 
 // Ownership says what becomes of a wrapped handle when its object is closed.
 // The zero value is [Borrowed]. If wrapping fails, the handle stays the caller's.
-type Ownership struct {
-	owned   bool
-	release func()
-}
+type Ownership lifetime.Ownership
+
+func (o Ownership) inner() lifetime.Ownership { return lifetime.Ownership(o) }
 
 // Borrowed leaves the handle to its owner, who must keep it valid until the
 // object is closed and the work that uses it is complete.
 func Borrowed() Ownership { return Ownership{} }
 
 // Owned has gust destroy the handle, as if it had created it.
-func Owned() Ownership { return Ownership{owned: true} }
+func Owned() Ownership { return Ownership(lifetime.Owned()) }
 
 // ReleasedBy has gust call release in place of destroying the handle. It is
 // called once, on a goroutine of its own, when nothing uses the handle any more.
-func ReleasedBy(release func()) Ownership { return Ownership{release: release} }
-
-func (o Ownership) borrowed() bool { return !o.owned && o.release == nil }
-
-// spec describes an object whose handle gust would end with destroy.
-//
-// A release has nobody to report to, and fails only when the context is lost,
-// which every other call reports. So its error is dropped.
-func (o Ownership) spec(kind string, cost lifetime.Cost, destroy func() error) lifetime.Spec {
-	switch {
-	case o.owned:
-		return lifetime.Spec{Kind: kind, Cost: cost, Release: func() { _ = destroy() }}
-	case o.borrowed():
-		return lifetime.Spec{Kind: kind, Release: func() {}}
-	}
-	return lifetime.Spec{Kind: kind, Cost: lifetime.Unknown, Release: o.release}
-}
-
-// andThen returns spec with a further step in its release.
-func andThen(spec lifetime.Spec, step func()) lifetime.Spec {
-	release := spec.Release
-	spec.Release = func() {
-		release()
-		step()
-	}
-	return spec
-}
+func ReleasedBy(release func()) Ownership { return Ownership(lifetime.ReleasedBy(release)) }
 
 // given stands in for the creation of a handle that is wrapped.
 func given[H ~uintptr](handle H) func() (H, error) {
 	return func() (H, error) {
 		if handle == 0 {
-			return 0, errNil("handle")
+			return 0, failure.Nil("handle")
 		}
 		return handle, nil
 	}
@@ -61,7 +37,7 @@ func adopt[H any](parent *lifetime.Object, kind string, own Ownership, cost life
 	var handle H
 	object, err := parent.New(func() (spec lifetime.Spec, err error) {
 		handle, err = reclaiming(create)
-		return own.spec(kind, cost, func() error { return destroy(handle) }), err
+		return own.inner().Destroying(kind, cost, func() error { return destroy(handle) }), err
 	})
 	return object, handle, err
 }

@@ -8,16 +8,20 @@ import (
 	"weak"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/poll"
+	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // link is one context's access to another's memory.
-type link struct{ from, to weak.Pointer[core] }
+type link struct {
+	from, to weak.Pointer[cudacore.Context]
+}
 
-func linkOf(from, to *core) link { return link{weak.Make(from), weak.Make(to)} }
+func linkOf(from, to *cudacore.Context) link { return link{weak.Make(from), weak.Make(to)} }
 
 // peers has weak keys, so that it keeps no context and no memory alive.
 var peers = struct {
@@ -38,14 +42,16 @@ func offerToPeers(r memory.Region) memory.Region {
 }
 
 // accepts reports whether work in c may use an object.
-func (c *core) accepts(object *lifetime.Object) bool { return coreOf(object) == c || c.reaches(object) }
+func accepts(c *cudacore.Context, object *lifetime.Object) bool {
+	return object.Domain() == &c.Domain || reaches(c, object)
+}
 
-func (c *core) reaches(object *lifetime.Object) bool {
-	if pool, ok := object.Home().(*poolState); ok {
-		_, allowed := pool.peers.Load(weak.Make(c))
+func reaches(c *cudacore.Context, object *lifetime.Object) bool {
+	if home := object.Home(); home != nil {
+		_, allowed := home.Peers.Load(weak.Make(&c.Domain))
 		return allowed
 	}
-	_, linked := peers.links.Load(linkOf(c, coreOf(object)))
+	_, linked := peers.links.Load(linkOf(c, cudacore.ContextOf(object)))
 	if linked {
 		_, linked = peers.offered.Load(weak.Make(object))
 	}
@@ -61,12 +67,12 @@ func sameDriver(a, b *driver.Lib) bool { return *a == *b }
 func (d *Device) CanAccess(peer *Device) (bool, error) {
 	const op = "ask about peer access"
 	if peer == nil {
-		return false, fail(op, d, errNil("peer"))
+		return false, fail(op, d, failure.Nil("peer"))
 	}
-	if !sameDriver(d.lib, peer.lib) {
+	if !sameDriver(d.Lib(), peer.Lib()) {
 		return false, nil
 	}
-	can, err := d.lib.DeviceCanAccessPeer(d.handle, peer.handle)
+	can, err := d.Lib().DeviceCanAccessPeer(d.Handle(), peer.Handle())
 	return can != 0, fail(op, d, err)
 }
 
@@ -75,7 +81,7 @@ func (d *Device) CanAccess(peer *Device) (bool, error) {
 // of the same handle. Enabling it twice is the same as once.
 func (cu *Context) EnablePeerAccess(peer *Context) error {
 	return fail("enable peer access", cu, cu.changeLink(context.Background(), peer, func(l link) error {
-		err := cu.core.lib.CtxEnablePeerAccess(peer.core.handle, 0)
+		err := cu.core.Lib.CtxEnablePeerAccess(peer.core.Native, 0)
 		if errors.Is(err, driver.ErrPeerAccessUnsupported) || errors.Is(err, driver.ErrInvalidDevice) {
 			return failure.Newf(errors.ErrUnsupported, "%w: %v cannot reach the memory of %v; use Copy", err, cu.device, peer)
 		}
@@ -100,9 +106,9 @@ func (cu *Context) DisablePeerAccess(ctx context.Context, peer *Context) error {
 		if _, enabled := peers.links.LoadAndDelete(l); !enabled {
 			return failure.Invalidf("access to %v is not enabled", peer)
 		}
-		err := cu.core.withdraw(ctx, peer.core)
+		err := withdraw(ctx, cu.core, peer.core)
 		if err == nil {
-			err = cu.core.lib.CtxDisablePeerAccess(peer.core.handle)
+			err = cu.core.Lib.CtxDisablePeerAccess(peer.core.Native)
 		}
 		if err != nil {
 			peers.links.Store(l, nil)
@@ -113,10 +119,10 @@ func (cu *Context) DisablePeerAccess(ctx context.Context, peer *Context) error {
 
 // withdraw waits until c has no work that uses peer's memory, and can get no
 // more. The link must be gone already.
-func (c *core) withdraw(ctx context.Context, peer *core) error {
+func withdraw(ctx context.Context, c, peer *cudacore.Context) error {
 	// Submissions in progress may have seen the link.
 	drain := func() error {
-		for _, timeline := range c.domain.Timelines() {
+		for _, timeline := range c.Domain.Timelines() {
 			if _, err := timeline.BeginContext(ctx); err != nil {
 				return err
 			}
@@ -132,7 +138,7 @@ func (c *core) withdraw(ctx context.Context, peer *core) error {
 	}
 	// A launch does not check memory again whose last use was on the same stream.
 	for key := range peers.offered.Range {
-		if object := key.(weak.Pointer[lifetime.Object]).Value(); object != nil && coreOf(object) == peer {
+		if object := key.(weak.Pointer[lifetime.Object]).Value(); object != nil && cudacore.ContextOf(object) == peer {
 			object.Use(&nowhere, 0)
 		}
 	}
@@ -143,10 +149,10 @@ func (c *core) withdraw(ctx context.Context, peer *core) error {
 func (cu *Context) changeLink(ctx context.Context, peer *Context, change func(link) error) error {
 	switch {
 	case peer == nil:
-		return errNil("peer")
+		return failure.Nil("peer")
 	case peer.core == cu.core:
 		return failure.Invalidf("%v is the same native context, and needs no access", peer)
-	case !sameDriver(cu.device.lib, peer.device.lib):
+	case !sameDriver(cu.device.Lib(), peer.device.Lib()):
 		return failure.Newf(errors.ErrUnsupported, "%v belongs to another driver", peer)
 	}
 	select {
@@ -160,13 +166,13 @@ func (cu *Context) changeLink(ctx context.Context, peer *Context, change func(li
 	})
 }
 
-// crosses reports whether only a copy can bring r and the work of s together.
-func (s *Stream) crosses(r memory.Region) bool {
-	if s.core.accepts(r.Lifetime) {
+// crosses reports whether only a copy can bring some memory and the work of s together.
+func (s *Stream) crosses(object *lifetime.Object) bool {
+	if accepts(s.core, object) {
 		return false
 	}
-	owner := coreOf(r.Lifetime)
-	return owner != nil && sameDriver(owner.bare, s.core.bare)
+	owner := cudacore.ContextOf(object)
+	return owner != nil && sameDriver(owner.Bare, s.core.Bare)
 }
 
 // submitAcross is submitOn for a copy, whose regions may belong to other contexts.
@@ -175,7 +181,7 @@ func (s *Stream) submitAcross(enqueue func() error, uses ...memory.Use) error {
 	// that they have been checked.
 	var held []*lifetime.Object
 	keep := func(object *lifetime.Object, seq uint64) error {
-		if !s.crosses(memory.Region{Lifetime: object}) {
+		if !s.crosses(object) {
 			return s.use(object, seq)
 		}
 		if err := s.refuseInCapture("a copy between contexts without peer access"); err != nil {
@@ -187,7 +193,9 @@ func (s *Stream) submitAcross(enqueue func() error, uses ...memory.Use) error {
 		held = append(held, object)
 		return s.awaitZeros(object)
 	}
-	err := s.submit(func(seq uint64) error { return s.enqueueOn("copy", seq, enqueue, keep, uses) })
+	err := s.submit(func(seq uint64) error {
+		return s.enqueueOn(backend.Step{Kind: backend.KindCopy}, seq, enqueue, keep, uses)
+	})
 	if held != nil {
 		fence := s.timeline.Fence() // even a failure may have submitted some parts
 		go func() {
@@ -200,24 +208,9 @@ func (s *Stream) submitAcross(enqueue func() error, uses ...memory.Use) error {
 	return fail("copy", s, err)
 }
 
-// copyPeer is copyRect where the context of s has no access to one of the rects.
-func (s *Stream) copyPeer(to, from rect) error {
-	lib, dst, src := s.core.lib, coreOf(to.Lifetime).handle, coreOf(from.Lifetime).handle
-	switch dense := to.dense() && from.dense(); {
-	case dense && to.Host == nil && from.Host == nil:
-		return lib.MemcpyPeerAsync(driver.DevicePtr(to.Address), dst, driver.DevicePtr(from.Address), src, uint64(to.Size), s.handle)
-	case dense:
-		return s.copy(to.Region, from.Region)
-	}
-	p, err := describeCopy(to, from)
-	if err != nil {
-		return err
-	}
-	return lib.Memcpy3DPeerAsync(&driver.Memcpy3DPeer{
-		DstContext: dst, DstMemoryType: p.DstMemoryType, DstHost: p.DstHost, DstDevice: p.DstDevice, DstArray: p.DstArray,
-		DstXInBytes: p.DstXInBytes, DstY: p.DstY, DstZ: p.DstZ, DstPitch: p.DstPitch, DstHeight: p.DstHeight,
-		SrcContext: src, SrcMemoryType: p.SrcMemoryType, SrcHost: p.SrcHost, SrcDevice: p.SrcDevice, SrcArray: p.SrcArray,
-		SrcXInBytes: p.SrcXInBytes, SrcY: p.SrcY, SrcZ: p.SrcZ, SrcPitch: p.SrcPitch, SrcHeight: p.SrcHeight,
-		WidthInBytes: p.WidthInBytes, Height: p.Height, Depth: p.Depth,
-	}, s.handle)
+// copyPeer is for rectangles that are not empty, where the context of s has no access to one.
+func (s *Stream) copyPeer(to, from memory.Rect) error {
+	var op backend.Op
+	op.SetCopy(&to, &from)
+	return s.native.CopyPeer(&op, cudacore.ContextOf(to.Lifetime), cudacore.ContextOf(from.Lifetime))
 }

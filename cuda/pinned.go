@@ -7,9 +7,11 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // Pinned is an array in host memory that the device can reach, or a view of part
@@ -30,7 +32,7 @@ func AllocPinned[T any](cu *Context, n int) (*Pinned[T], error) {
 		if err != nil {
 			return lifetime.Spec{}, err
 		}
-		return lockPages(cu.core.lib, pages, r)
+		return lockPages(cu.core, pages, r)
 	}))
 }
 
@@ -49,32 +51,23 @@ func Pin[T any](cu *Context, data []T) (*Pinned[T], error) {
 		if err != nil {
 			return lifetime.Spec{}, fmt.Errorf("%w; pin the whole pages within it, or use AllocPinned", err)
 		}
-		return lockPages(cu.core.lib, pages, r)
+		return lockPages(cu.core, pages, r)
 	}))
 }
 
 // lockPages registers pages with the driver, and makes them the memory of r.
-func lockPages(lib *driver.Lib, pages []byte, r *memory.Region) (lifetime.Spec, error) {
-	host, pin := unsafe.Pointer(&pages[0]), new(runtime.Pinner)
-	pin.Pin(host)
-	if _, err := reclaiming(func() (struct{}, error) {
-		return struct{}{}, lib.MemHostRegister(host, uint64(len(pages)), driver.MemHostRegisterDeviceMap|driver.MemHostRegisterPortable)
-	}); err != nil {
-		pin.Unpin()
-		if errors.Is(err, driver.ErrHostMemoryAlreadyRegistered) {
-			err = failure.Invalidf("%w: some of its pages are pinned already; close what pinned them, and call Context.Reclaim", err)
-		}
-		return lifetime.Spec{}, err
+func lockPages(core *cudacore.Context, pages []byte, r *memory.Region) (lifetime.Spec, error) {
+	pin := new(runtime.Pinner)
+	pin.Pin(&pages[0])
+	a, err := reclaiming(func() (backend.Allocation, error) { return core.Pin(pages) })
+	if errors.Is(err, driver.ErrHostMemoryAlreadyRegistered) {
+		err = failure.Invalidf("%w: some of its pages are pinned already; close what pinned them, and call Context.Reclaim", err)
 	}
-	spec := Owned().spec("pinned buffer", lifetime.Stalling, func() error {
-		defer pin.Unpin()
-		return lib.MemHostUnregister(host)
-	})
-	err := mapHost(lib, host, r)
 	if err != nil {
-		spec.Release()
+		pin.Unpin()
 	}
-	return spec, err
+	r.Host, r.Address = a.Host, a.Address
+	return lifetime.Owned().Spec("pinned buffer", lifetime.Stalling, a.Free).AndThen(pin.Unpin), err
 }
 
 // WrapPinned makes a Pinned from n elements that foreign code has pinned and
@@ -82,19 +75,15 @@ func lockPages(lib *driver.Lib, pages []byte, r *memory.Region) (lifetime.Spec, 
 // then foreign memory too, and must not be used after it is freed.
 func WrapPinned[T any](cu *Context, host *T, n int, own Ownership) (*Pinned[T], error) {
 	return newPinned[T](newRegion[T](cu, n, "wrap pinned", func(r *memory.Region) (lifetime.Spec, error) {
-		lib := cu.core.lib
-		spec := own.spec("pinned buffer", lifetime.Stalling, func() error { return lib.MemFreeHost(unsafe.Pointer(host)) })
+		lib := cu.core.Lib
+		spec := own.inner().Destroying("pinned buffer", lifetime.Stalling, func() error { return lib.MemFreeHost(unsafe.Pointer(host)) })
 		if host == nil {
-			return spec, errNil("address")
+			return spec, failure.Nil("address")
 		}
-		return spec, mapHost(lib, unsafe.Pointer(host), r)
+		address, err := lib.MemHostGetDevicePointer(unsafe.Pointer(host), 0)
+		r.Host, r.Address = unsafe.Pointer(host), uint64(address)
+		return spec, err
 	}))
-}
-
-func mapHost(lib *driver.Lib, host unsafe.Pointer, r *memory.Region) error {
-	address, err := lib.MemHostGetDevicePointer(host, 0)
-	r.Host, r.Address = host, uint64(address)
-	return err
 }
 
 func newPinned[T any](r memory.Region, err error) (*Pinned[T], error) {

@@ -40,11 +40,11 @@ func AllocPitchedUninitialized[T any](cu *Context, size ...int) (*Pitched[T], er
 		const widestAccess = 16
 		var pitch uint64
 		address, err := reclaiming(func() (address driver.DevicePtr, err error) {
-			address, pitch, err = cu.core.lib.MemAllocPitch(uint64(b.Width), uint64(b.Height*b.Depth), widestAccess)
+			address, pitch, err = cu.core.Lib.MemAllocPitch(uint64(b.Width), uint64(b.Height*b.Depth), widestAccess)
 			return address, err
 		})
 		r.Address = uint64(address)
-		return memory.Layout{Box: b, Row: int(pitch), Plane: int(pitch) * b.Height}, deviceSpec(cu.core, address, Owned()), err
+		return memory.Layout{Box: b, Row: int(pitch), Plane: int(pitch) * b.Height}, cu.wrapMemory("buffer", address, Owned()), err
 	})
 }
 
@@ -61,7 +61,7 @@ func WrapPitched[T any](cu *Context, address driver.DevicePtr, pitch int, own Ow
 		default:
 			err = checkAddress[T](r.Address, b.Bytes())
 		}
-		return layout, deviceSpec(cu.core, address, own), err
+		return layout, cu.wrapMemory("buffer", address, own), err
 	})
 }
 
@@ -88,26 +88,21 @@ func newPitched[T any](cu *Context, verb string, size []int, create func(*memory
 //
 // For rows with padding, give the padded width, and take [Pitched.Columns].
 func Reshape[T any](span launch.Span[T], size ...int) *Pitched[T] {
-	r := memory.RegionOf(span)
-	b, err := memory.BoxOf[T](size)
-	switch {
-	case r.Err != nil:
-		err = r.Err
-	case err == nil && b.Bytes() != r.Size:
-		err = failure.Invalidf("%d elements of %v cannot take the shape %v; slice them to match", memory.Len[T](r), r.Lifetime, size)
-	}
-	if err != nil {
-		return &Pitched[T]{view: memory.ViewOf[T](memory.BadView(r, err))}
-	}
-	return &Pitched[T]{view: memory.ViewOf[T](r), layout: b.Packed(), rank: len(size)}
+	return pitchedOf[T](memory.Reshape[T](memory.RegionOf(span), size), len(size))
+}
+
+func pitchedOf[T any](r memory.Rect, rank int) *Pitched[T] {
+	return &Pitched[T]{view: memory.ViewOfRect[T](r.Region, r.Layout), layout: r.Layout, rank: rank}
 }
 
 func (*Pitched[T]) cell() *T { return nil } //nolint:unused // it satisfies a generic interface
 
-func (p *Pitched[T]) rect() rect { return rect{Region: memory.RegionOf(p), Layout: valueOf(p).layout} }
+func (p *Pitched[T]) rect() memory.Rect {
+	return memory.Rect{Region: memory.RegionOf(p), Layout: valueOf(p).layout}
+}
 
 // Size returns the number of columns, rows and planes.
-func (p *Pitched[T]) Size() (width, height, depth int) { return sizeOf[T](p.rect()) }
+func (p *Pitched[T]) Size() (width, height, depth int) { return memory.Extent[T](p.rect()) }
 
 // PitchBytes returns the bytes from the start of one row to the next, and from one
 // plane to the next. Neither need be a multiple of an element's size.
@@ -123,8 +118,7 @@ func (p *Pitched[T]) Rows(i, j int) *Pitched[T] { return p.cut(memory.Rows, i, j
 func (p *Pitched[T]) Planes(i, j int) *Pitched[T] { return p.cut(memory.Planes, i, j) }
 
 func (p *Pitched[T]) cut(axis memory.Axis, i, j int) *Pitched[T] {
-	r := cut[T](p.rect(), axis, i, j)
-	return &Pitched[T]{view: memory.ViewOfRect[T](r.Region, r.Layout), layout: r.Layout, rank: valueOf(p).rank}
+	return pitchedOf[T](memory.ViewAlong[T](p.rect(), axis, i, j), valueOf(p).rank)
 }
 
 // Handle returns the device address of the first element, as [Buffer.Handle] does.

@@ -2,7 +2,6 @@ package cuda
 
 import (
 	"math"
-	"sync"
 	"unsafe"
 	"weak"
 
@@ -28,7 +27,7 @@ type poolState struct {
 	lib    *driver.Lib
 	handle driver.MemoryPool
 	idle   driver.Stream // frees memory whose work is complete
-	peers  sync.Map      // a weak pointer to each core that has access
+	home   lifetime.Home
 }
 
 // PoolOptions are the options of [Context.NewPool].
@@ -42,7 +41,7 @@ type PoolOptions struct {
 
 // NewPool creates a pool, which keeps freed memory until [Pool.Trim] or Close.
 func (cu *Context) NewPool(opts *PoolOptions) (*Pool, error) {
-	o, d, lib := valueOf(opts), cu.device, cu.core.lib
+	o, d, lib := valueOf(opts), cu.device, cu.core.Lib
 	p, err := cu.newPool(Owned(), func() (driver.MemoryPool, error) {
 		if o.Limit < 0 {
 			return 0, failure.Invalidf("the Limit is %d; give bytes, or 0 for none", o.Limit)
@@ -65,7 +64,7 @@ func (cu *Context) NewPool(opts *PoolOptions) (*Pool, error) {
 // DefaultPool opens the pool that the device shares with the CUDA runtime. Each
 // call returns a Pool of its own.
 func (cu *Context) DefaultPool() (*Pool, error) {
-	p, err := cu.newPool(Borrowed(), func() (driver.MemoryPool, error) { return cu.core.lib.DeviceGetDefaultMemPool(cu.device.handle) })
+	p, err := cu.newPool(Borrowed(), func() (driver.MemoryPool, error) { return cu.core.Lib.DeviceGetDefaultMemPool(cu.device.Handle()) })
 	return p, fail("open the default pool", cu, err)
 }
 
@@ -76,7 +75,7 @@ func (cu *Context) WrapPool(handle driver.MemoryPool, own Ownership) (*Pool, err
 }
 
 func (cu *Context) newPool(own Ownership, create func() (driver.MemoryPool, error)) (*Pool, error) {
-	lib := cu.core.lib
+	lib := cu.core.Lib
 	p := &poolState{lib: lib}
 	object, err := cu.lifetime.New(func() (spec lifetime.Spec, err error) {
 		if p.idle, err = reclaiming(func() (driver.Stream, error) { return lib.StreamCreate(driver.StreamNonBlocking) }); err != nil {
@@ -90,7 +89,7 @@ func (cu *Context) newPool(own Ownership, create func() (driver.MemoryPool, erro
 			endStream()
 			return spec, err
 		}
-		return andThen(own.spec("pool", lifetime.Stalling, func() error { return lib.MemPoolDestroy(p.handle) }), endStream), nil
+		return own.inner().Destroying("pool", lifetime.Stalling, func() error { return lib.MemPoolDestroy(p.handle) }).AndThen(endStream), nil
 	})
 	if err != nil {
 		return nil, err
@@ -99,7 +98,7 @@ func (cu *Context) newPool(own Ownership, create func() (driver.MemoryPool, erro
 }
 
 func (d *Device) place() driver.MemLocation {
-	return driver.MemLocation{Type: driver.MemLocationTypeDevice, ID: int32(d.handle)}
+	return driver.MemLocation{Type: driver.MemLocationTypeDevice, ID: int32(d.Handle())}
 }
 
 func setThreshold(lib *driver.Lib, pool driver.MemoryPool, bytes uint64) error {
@@ -122,13 +121,15 @@ func AllocFromUninitialized[T any](p *Pool, s *Stream, n int) (*Buffer[T], error
 	return allocFrom[T](p, s, n, false)
 }
 
+var zeroByte = []byte{0}
+
 func allocFrom[T any](p *Pool, s *Stream, n int, zeroed bool) (*Buffer[T], error) {
 	const op = "allocate from a pool"
 	switch {
 	case p == nil:
-		return nil, fail(op, nil, errNil("pool"))
+		return nil, fail(op, nil, failure.Nil("pool"))
 	case s == nil:
-		return nil, fail(op, p, errNil("stream"))
+		return nil, fail(op, p, failure.Nil("stream"))
 	case s.core != p.cu.core:
 		return nil, fail(op, p, errForeign(s.lifetime))
 	}
@@ -141,7 +142,7 @@ func allocFrom[T any](p *Pool, s *Stream, n int, zeroed bool) (*Buffer[T], error
 				if err := p.allocate(s, &r, seq); err != nil || !zeroed || size == 0 {
 					return err
 				}
-				err := s.setZero(r.Address, size)
+				err := s.encoder.Fill(memory.RowOf(r), zeroByte, memory.Region{})
 				if err != nil {
 					r.Lifetime.Close()
 				}
@@ -172,7 +173,7 @@ func (p *Pool) allocate(s *Stream, r *memory.Region, seq uint64) (err error) {
 			return lifetime.Spec{}, err
 		}
 		r.Address = uint64(b.address)
-		return lifetime.Spec{Kind: "buffer", Release: b.release, Recycler: b, Home: p.poolState, Origin: lifetime.Submission{Timeline: s.timeline, Seq: seq}}, nil
+		return lifetime.Spec{Kind: "buffer", Release: b.release, Recycler: b, Home: &p.home, Origin: lifetime.Submission{Timeline: s.timeline, Seq: seq}}, nil
 	})
 	return err
 }
@@ -208,10 +209,10 @@ func (p *Pool) Trim(keep int64) error {
 		}
 		// The driver counts memory as unused only once a wait has seen it freed, and
 		// polling is no such wait.
-		for _, timeline := range p.cu.core.domain.Timelines() {
+		for _, timeline := range p.cu.core.Domain.Timelines() {
 			timeline.IfIdle(func(q poll.Queue) {
 				if stream, ok := q.(streamQueue); ok {
-					_ = p.lib.StreamSynchronize(stream.handle) // a fault shows in the next call too
+					_ = p.lib.StreamSynchronize(stream.Native) // a fault shows in the next call too
 				}
 			})
 		}
@@ -240,19 +241,19 @@ func (p *Pool) SetPeerAccess(peer *Context, allowed bool) error {
 	return fail("set a peer's access", p, holding(p.lifetime, func() error {
 		switch {
 		case peer == nil:
-			return errNil("context")
-		case peer.lifetime.Closed() || !sameDriver(peer.core.bare, p.cu.core.bare):
+			return failure.Nil("context")
+		case peer.lifetime.Closed() || !sameDriver(peer.core.Bare, p.cu.core.Bare):
 			return errForeign(peer.lifetime)
 		}
-		access, key := driver.MemAccessDesc{Location: peer.device.place()}, weak.Make(peer.core)
+		access, key := driver.MemAccessDesc{Location: peer.device.place()}, weak.Make(&peer.core.Domain)
 		if allowed {
 			access.Flags = driver.MemAccessFlagsProtReadWrite
 		} else {
-			p.peers.Delete(key)
+			p.home.Peers.Delete(key)
 		}
 		err := p.lib.MemPoolSetAccess(p.handle, &access, 1)
 		if err == nil && allowed {
-			p.peers.Store(key, nil)
+			p.home.Peers.Store(key, nil)
 		}
 		return err
 	}))

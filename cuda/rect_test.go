@@ -268,7 +268,7 @@ func TestRectMistakes(t *testing.T) {
 		err  error
 		word string
 	}{
-		{cuda.CopyRect(r.S, p, a), "4×3×1 and the source is 4×2×1"},
+		{cuda.CopyRect(r.S, p, a), "4×3×1 elements and the source has 4×2×1"},
 		{cuda.CopyRect(r.S, p.Rows(1, 4).Columns(0, 1), a), "[1:4] is out of range for 3 rows"},
 		{cuda.FillRect(r.S, a.Columns(3, 2), 0), "4 columns"},
 		{a.Planes(-1, 1).Read(r.Ctx, r.S, nil), "1 planes"},
@@ -279,7 +279,7 @@ func TestRectMistakes(t *testing.T) {
 		{cuda.FillRect[int32](r.S, nil, 0), "nil"},
 		{cuda.Fill[struct{}](r.S, nil, struct{}{}), "nil"},
 		{cuda.FillRect(nil, a, 0), "nil"},
-		{cuda.CopyRect(nil, p, p), "nil"},
+		{cuda.CopyRect(nil, p.Rows(0, 2), a), "nil"},
 		{p.Write(r.Ctx, r.S, make([]int32, 13)), "13 elements, not 12"},
 		{p.Write(r.Ctx, r.S, make([]int32, 13), 5), "needs 14"},
 		{p.Read(r.Ctx, r.S, make([]int32, 12), 3), "less than a row"},

@@ -41,7 +41,7 @@ func (cu *Context) ImportSemaphore(h ExternalHandle, opts *ExternalSemaphoreOpti
 			}
 		}
 		return importHandle(h, desc.Handle.FD(), &desc.Handle.Win32().Handle, func() (driver.ExternalSemaphore, error) {
-			return cu.core.lib.ImportExternalSemaphore(&desc)
+			return cu.core.Lib.ImportExternalSemaphore(&desc)
 		})
 	})
 	return sem, fail("import a semaphore", cu, err)
@@ -55,7 +55,7 @@ func (cu *Context) WrapExternalSemaphore(handle driver.ExternalSemaphore, own Ow
 }
 
 func (cu *Context) newSemaphore(opts *ExternalSemaphoreOptions, own Ownership, create func() (driver.ExternalSemaphore, error)) (*ExternalSemaphore, error) {
-	object, handle, err := adopt(cu.lifetime, "semaphore", own, lifetime.Stalling, create, cu.core.lib.DestroyExternalSemaphore)
+	object, handle, err := adopt(cu.lifetime, "semaphore", own, lifetime.Stalling, create, cu.core.Lib.DestroyExternalSemaphore)
 	if err != nil {
 		return nil, err
 	}
@@ -68,7 +68,7 @@ func (s *Stream) Signal(sem *ExternalSemaphore, value uint64) error {
 	return s.submitSemaphore("signal a semaphore", sem, value, func() error {
 		var params driver.ExternalSemaphoreSignalParams
 		params.Params.Fence.Value = value
-		return s.core.lib.SignalExternalSemaphoresAsync(&sem.handle, &params, 1, s.handle)
+		return s.core.Lib.SignalExternalSemaphoresAsync(&sem.handle, &params, 1, s.handle)
 	})
 }
 
@@ -82,14 +82,14 @@ func (s *Stream) AfterSignal(sem *ExternalSemaphore, value uint64) error {
 	return s.submitSemaphore("order a stream after a semaphore", sem, value, func() error {
 		var params driver.ExternalSemaphoreWaitParams
 		params.Params.Fence.Value = value
-		return s.core.lib.WaitExternalSemaphoresAsync(&sem.handle, &params, 1, s.handle)
+		return s.core.Lib.WaitExternalSemaphoresAsync(&sem.handle, &params, 1, s.handle)
 	})
 }
 
 func (s *Stream) submitSemaphore(op string, sem *ExternalSemaphore, value uint64, enqueue func() error) error {
 	return fail(op, s, s.submit(func(seq uint64) error {
 		if sem == nil {
-			return errNil("semaphore")
+			return failure.Nil("semaphore")
 		}
 		if err := s.use(sem.lifetime, seq); err != nil {
 			return err

@@ -63,12 +63,12 @@ type ContextInfo struct {
 // Info describes the context.
 func (cu *Context) Info() (ContextInfo, error) {
 	return asking("describe", cu.lifetime, func() (info ContextInfo, err error) {
-		lib := cu.core.lib
+		lib := cu.core.Lib
 		flags, err := lib.CtxGetFlags()
 		if err != nil {
 			return info, err
 		}
-		version, err := lib.CtxGetApiVersion(cu.core.handle)
+		version, err := lib.CtxGetApiVersion(cu.core.Native)
 		if err != nil {
 			return info, err
 		}
@@ -78,7 +78,7 @@ func (cu *Context) Info() (ContextInfo, error) {
 				Scheduling:      constantOf[Scheduling](schedulingFlags, flags&driver.CtxSchedMask),
 				KeepLocalMemory: flags&driver.CtxLmemResizeToMax != 0,
 			},
-			Primary: cu.device.isPrimary(cu.core.handle), Borrowed: cu.borrowed,
+			Primary: cu.device.isPrimary(cu.core.Native), Borrowed: cu.borrowed,
 			API: versionOf(int(version)), HighestPriority: int(highest),
 		}, err
 	})
@@ -110,7 +110,7 @@ var limits = []driver.Limit{
 // Limit returns the value of a limit.
 func (cu *Context) Limit(limit Limit) (value int, err error) {
 	err = setting("read a limit", cu.lifetime, limits, limit, func(limit driver.Limit) error {
-		n, err := cu.core.lib.CtxGetLimit(limit)
+		n, err := cu.core.Lib.CtxGetLimit(limit)
 		value = int(n)
 		return err
 	})
@@ -127,7 +127,7 @@ func (cu *Context) SetLimit(limit Limit, value int) error {
 		if err := checkOutsideCapture(); err != nil {
 			return err
 		}
-		err := cu.core.captures.alone(context.Background(), func() error { return cu.core.lib.CtxSetLimit(limit, uint64(value)) })
+		err := cu.core.Captures.Alone(context.Background(), func() error { return cu.core.Lib.CtxSetLimit(limit, uint64(value)) })
 		return hint(err, driver.ErrInvalidValue, "check its range, and set those of printf and malloc before a kernel uses them")
 	})
 }
@@ -151,14 +151,14 @@ var cachePreferences = []driver.FuncCache{driver.FuncCachePreferNone, driver.Fun
 // CachePreference returns the preference for kernels that have none of their own.
 func (cu *Context) CachePreference() (CachePreference, error) {
 	return asking("read the cache preference", cu.lifetime, func() (CachePreference, error) {
-		config, err := cu.core.lib.CtxGetCacheConfig()
+		config, err := cu.core.Lib.CtxGetCacheConfig()
 		return constantOf[CachePreference](cachePreferences, config), err
 	})
 }
 
 // SetCachePreference sets the preference for kernels that have none of their own.
 func (cu *Context) SetCachePreference(p CachePreference) error {
-	return setting("set the cache preference", cu.lifetime, cachePreferences, p, cu.core.lib.CtxSetCacheConfig)
+	return setting("set the cache preference", cu.lifetime, cachePreferences, p, cu.core.Lib.CtxSetCacheConfig)
 }
 
 // BankSize is the width of a bank of shared memory. Devices from compute
@@ -179,18 +179,18 @@ var bankSizes = []driver.SharedConfig{driver.SharedMemConfigDefaultBankSize, dri
 // BankSize returns the width of the banks of shared memory.
 func (cu *Context) BankSize() (BankSize, error) {
 	return asking("read the bank size", cu.lifetime, func() (BankSize, error) {
-		config, err := cu.core.lib.CtxGetSharedMemConfig() //nolint:staticcheck // deprecated, and without a successor
+		config, err := cu.core.Lib.CtxGetSharedMemConfig() //nolint:staticcheck // deprecated, and without a successor
 		return constantOf[BankSize](bankSizes, config), err
 	})
 }
 
 // SetBankSize asks for a width of the banks of shared memory.
 func (cu *Context) SetBankSize(size BankSize) error {
-	return setting("set the bank size", cu.lifetime, bankSizes, size, cu.core.lib.CtxSetSharedMemConfig) //nolint:staticcheck // deprecated, and without a successor
+	return setting("set the bank size", cu.lifetime, bankSizes, size, cu.core.Lib.CtxSetSharedMemConfig) //nolint:staticcheck // deprecated, and without a successor
 }
 
 // ResetPersistingL2 makes the lines that an [AccessWindow] left in the L2 cache
 // ordinary again.
 func (cu *Context) ResetPersistingL2() error {
-	return fail("reset the L2 cache", cu, holding(cu.lifetime, cu.core.lib.CtxResetPersistingL2Cache))
+	return fail("reset the L2 cache", cu, holding(cu.lifetime, cu.core.Lib.CtxResetPersistingL2Cache))
 }

@@ -5,32 +5,42 @@ import (
 	"sync/atomic"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/bridge"
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/outcome"
 	"github.com/gustgpu/gust/internal/core/poll"
+	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // Stream runs work in the order of its submission. Different streams may run
 // side by side. Submitting returns at once, unless about a thousand operations
 // are pending already: then the driver blocks until there is room.
 type Stream struct {
+	streamLink
 	cu       *Context
-	core     *core
+	core     *cudacore.Context
 	lifetime *lifetime.Object
 	timeline *poll.Timeline
 	handle   driver.Stream
-	quick    *driver.Lib            // core.bare, unless the stream is foreign and may be a default one
-	frame    kernelcall.Frame       // used within a submission
-	config   driver.LaunchConfig    // likewise
-	recent   atomic.Pointer[Kernel] // the last Go kernel
-	capture  *capture               // set on the streams of [Context.Capture]
-	journal  *outcome.Journal       // nil in a capture
-	claims   []outcome.Use          // used within a submission
+	native   *cudacore.Stream
+	recent   atomic.Pointer[kernelcall.Kernel] // the last Go kernel
+	capture  *capture                          // set on the streams of [Context.Capture]
+	journal  *outcome.Journal                  // nil in a capture
 	spares   *spares
-	tap      bridge.Tap // of a trace; used within a submission
+
+	// These are used within a submission.
+	encoder backend.Encoder
+	claims  []outcome.Use
+	tap     backend.Tap // of a trace
+}
+
+// attach gives a new Stream its native one.
+func (s *Stream) attach(handle driver.Stream, foreign bool) {
+	s.streamLink = cudacore.LinkTo[cudacore.UserStream]((*streamInside)(s))
+	s.handle, s.native = handle, s.core.StreamOf(handle, foreign)
+	s.encoder = backend.Encoder{Info: s.core.Device.Info(), Emit: s.native.Enqueue}
 }
 
 // StreamOptions are the options of [Context.NewStream].
@@ -52,35 +62,18 @@ func (cu *Context) NewStream(opts *StreamOptions) (*Stream, error) {
 	if o.Blocking {
 		flags = driver.StreamDefault
 	}
-	s, err := cu.newStream(Owned(), func() (driver.Stream, error) {
-		return cu.core.lib.StreamCreateWithPriority(flags, nativePriority(o.Priority))
-	})
+	s, err := cu.newStream(Owned(), false, func() (driver.Stream, error) { return cu.core.CreateStream(flags, o.Priority) })
 	return s, fail("create a stream", cu, err)
 }
-
-func nativePriority(priority int) int32 { return int32(max(min(priority, 0), -1<<15)) }
 
 // WrapStream makes a Stream from a native stream of this context, which may be
 // the CUDA runtime's, or [driver.StreamLegacy].
 func (cu *Context) WrapStream(handle driver.Stream, own Ownership) (*Stream, error) {
-	s, err := cu.newStream(own, func() (driver.Stream, error) {
-		if handle == driver.StreamPerThread {
-			return 0, failure.Invalidf("the per-thread stream changes as goroutines move between threads; use Stream.DoPerThread")
-		}
-		if status, err := cu.core.lib.StreamIsCapturing(handle); err == nil && status != driver.StreamCaptureStatusNone {
-			return 0, failure.Invalidf("foreign code is capturing the stream, which polling it would break; use Context.Capture")
-		}
-		owner, err := cu.core.lib.StreamGetCtx(handle)
-		if err == nil && owner != cu.core.handle {
-			err = failure.Newf(ErrWrongContext, "the stream belongs to another context")
-		}
-		return handle, err
-	})
+	s, err := cu.newStream(own, true, func() (driver.Stream, error) { return handle, cu.core.CheckForeign(handle) })
 	if err != nil {
 		return nil, fail("wrap a stream", cu, err)
 	}
 	s.timeline.Expose()
-	s.quick = cu.core.lib
 	return s, nil
 }
 
@@ -91,25 +84,26 @@ func (cu *Context) DefaultStream() (*Stream, error) {
 	return cu.WrapStream(driver.StreamLegacy, ReleasedBy(func() {}))
 }
 
-func (cu *Context) newStream(own Ownership, create func() (driver.Stream, error)) (*Stream, error) {
+func (cu *Context) newStream(own Ownership, foreign bool, create func() (driver.Stream, error)) (*Stream, error) {
 	core := cu.core
-	s := &Stream{cu: cu, core: core, quick: core.bare, spares: new(spares)}
+	s := &Stream{cu: cu, core: core, spares: new(spares)}
 	object, err := cu.lifetime.New(func() (lifetime.Spec, error) {
 		handle, err := reclaiming(create)
 		if err != nil {
 			return lifetime.Spec{}, err
 		}
-		timeline := core.poller.Timeline(streamQueue{core, handle})
-		core.domain.AddTimeline(timeline)
+		s.attach(handle, foreign)
+		timeline := core.Poller.Timeline(streamQueue{s.native})
+		core.Domain.AddTimeline(timeline)
 		journal := cu.scope.NewJournal(timeline, uintptr(handle))
-		s.handle, s.timeline, s.journal = handle, timeline, journal
+		s.timeline, s.journal = timeline, journal
 
-		spec := own.spec("stream", lifetime.Prompt, func() error {
-			_ = core.lib.StreamSynchronize(handle) // it has drained; see Pool.Trim
-			return core.lib.StreamDestroy(handle)
+		spec := own.inner().Destroying("stream", lifetime.Prompt, func() error {
+			_ = core.Lib.StreamSynchronize(handle) // it has drained; see Pool.Trim
+			return core.Lib.StreamDestroy(handle)
 		})
 		var last *poll.Watch
-		if own.borrowed() { // the handle may be gone once Close returns
+		if own.inner().IsBorrowed() { // the handle may be gone once Close returns
 			spec.Closing = func() { last = timeline.Seal() }
 		}
 		spec.Drain = func() {
@@ -117,7 +111,7 @@ func (cu *Context) newStream(own Ownership, create func() (driver.Stream, error)
 				last = timeline.Seal()
 			}
 			last.Settle()
-			core.domain.RemoveTimeline(timeline)
+			core.Domain.RemoveTimeline(timeline)
 			journal.Close()
 		}
 		return spec, nil
@@ -130,16 +124,9 @@ func (cu *Context) newStream(own Ownership, create func() (driver.Stream, error)
 }
 
 // streamQueue is a native stream as package poll sees it.
-type streamQueue struct {
-	core   *core
-	handle driver.Stream
-}
+type streamQueue struct{ *cudacore.Stream }
 
-func (q streamQueue) Idle() (bool, error) { return q.core.ready(q.core.lib.StreamQuery(q.handle)) }
-
-func (q streamQueue) Record() (poll.Event, error) {
-	return q.core.mark(q.handle, driver.EventDisableTiming)
-}
+func (q streamQueue) Record() (poll.Event, error) { return q.NewEvent(driver.EventDisableTiming) }
 
 // Context returns the context that made the stream.
 func (s *Stream) Context() *Context { return s.cu }
@@ -173,7 +160,7 @@ func (s *Stream) use(object *lifetime.Object, seq uint64) error {
 	if s.capture != nil {
 		return s.capture.kept.add(object)
 	}
-	if err := s.core.checkUse(object, nil); err != nil {
+	if err := checkUse(s.core, object, nil); err != nil {
 		return err
 	}
 	if !object.Use(s.timeline, seq) {
@@ -204,7 +191,7 @@ func (s *Stream) Record(e *Event) error {
 	case s.lifetime.Closed():
 		err = s.lifetime.ErrClosed()
 	case e == nil:
-		err = errNil("event")
+		err = failure.Nil("event")
 	case e.core != s.core:
 		err = errForeign(e.lifetime)
 	default:
@@ -229,12 +216,12 @@ func (s *Stream) Record(e *Event) error {
 func (s *Stream) After(e *Event) error {
 	return fail("order a stream after an event", s, s.submit(func(seq uint64) error {
 		if e == nil {
-			return errNil("event")
+			return failure.Nil("event")
 		}
 		if s.capture != nil {
 			return s.capture.after(s, e)
 		}
-		if !sameDriver(e.core.bare, s.core.bare) {
+		if !sameDriver(e.core.Bare, s.core.Bare) {
 			return errForeign(e.lifetime)
 		}
 		if err := e.lock(); err != nil {
@@ -244,7 +231,7 @@ func (s *Stream) After(e *Event) error {
 		if s.tap != nil && e.step != 0 {
 			s.tap.After(e.step)
 		}
-		err := s.core.lib.StreamWaitEvent(s.handle, e.handle, 0)
+		err := s.native.After(e.handle)
 		if err == nil {
 			s.journal.EnterWait(seq, e.ticket, !e.exposed)
 		}

@@ -25,7 +25,7 @@ var syncPolicies = []driver.SynchronizationPolicy{driver.SyncPolicyAuto, driver.
 // Info describes the stream as the driver has it, which suits a wrapped one too.
 func (s *Stream) Info() (StreamInfo, error) {
 	return asking("describe", s.lifetime, func() (info StreamInfo, err error) {
-		lib := s.core.lib
+		lib := s.core.Lib
 		flags, err := lib.StreamGetFlags(s.handle)
 		if err != nil {
 			return info, err
@@ -53,7 +53,7 @@ func (s *Stream) SetScheduling(scheduling Scheduling) error {
 	return setting("set the scheduling", s.lifetime, syncPolicies, scheduling, func(policy driver.SynchronizationPolicy) error {
 		var value driver.StreamAttrValue
 		*value.SyncPolicy() = policy
-		return s.core.lib.StreamSetAttribute(s.handle, driver.LaunchAttributeSynchronizationPolicy, &value)
+		return s.core.Lib.StreamSetAttribute(s.handle, driver.LaunchAttributeSynchronizationPolicy, &value)
 	})
 }
 
@@ -83,7 +83,7 @@ func (s *Stream) SetAccessWindow(w *AccessWindow) error {
 			if err := s.use(r.Lifetime, seq); err != nil {
 				return err
 			}
-			most, err := s.core.lib.DeviceGetAttribute(driver.DeviceAttributeMaxAccessPolicyWindowSize, s.cu.device.handle)
+			most, err := s.core.Lib.DeviceGetAttribute(driver.DeviceAttributeMaxAccessPolicyWindowSize, s.cu.device.Handle())
 			switch {
 			case err != nil:
 				return err
@@ -97,7 +97,7 @@ func (s *Stream) SetAccessWindow(w *AccessWindow) error {
 				HitProp: driver.AccessPropertyPersisting, MissProp: driver.AccessPropertyStreaming,
 			}
 		}
-		return s.core.lib.StreamSetAttribute(s.handle, driver.LaunchAttributeAccessPolicyWindow, &value)
+		return s.core.Lib.StreamSetAttribute(s.handle, driver.LaunchAttributeAccessPolicyWindow, &value)
 	}))
 }
 
@@ -106,11 +106,11 @@ func (s *Stream) SetAccessWindow(w *AccessWindow) error {
 func (s *Stream) CopyAttributes(from *Stream) error {
 	return fail("copy a stream's attributes", s, s.submit(func(uint64) error {
 		if from == nil {
-			return errNil("stream")
+			return failure.Nil("stream")
 		}
 		if from.core != s.core {
 			return errForeign(from.lifetime)
 		}
-		return holding(from.lifetime, func() error { return s.core.lib.StreamCopyAttributes(s.handle, from.handle) })
+		return holding(from.lifetime, func() error { return s.core.Lib.StreamCopyAttributes(s.handle, from.handle) })
 	}))
 }

@@ -1,13 +1,13 @@
 package cuda
 
 import (
-	"github.com/gustgpu/gust/internal/bridge"
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/stage"
 )
 
 // setTap is how package trace comes to see the work of s.
-func (s *Stream) setTap(tap bridge.Tap) (stop func(), err error) {
+func (s *Stream) setTap(tap backend.Tap) (stop func(), err error) {
 	err = s.submit(func(uint64) error {
 		if s.tap != nil {
 			return failure.Invalidf("%v is in a trace already", s)
@@ -26,7 +26,7 @@ func (s *Stream) setTap(tap bridge.Tap) (stop func(), err error) {
 }
 
 // traced calls enqueue, within a submission.
-func (s *Stream) traced(step bridge.Step, enqueue func() error) error {
+func (s *Stream) traced(step backend.Step, enqueue func() error) error {
 	if s.tap == nil {
 		return enqueue()
 	}
@@ -36,9 +36,9 @@ func (s *Stream) traced(step bridge.Step, enqueue func() error) error {
 	return err
 }
 
-func stagedStep(dir stage.Direction, pinned []byte) bridge.Step {
+func stagedStep(dir stage.Direction, pinned []byte) backend.Step {
 	if dir == stage.ToDevice {
-		return bridge.Step{Kind: "write", Bytes: len(pinned)}
+		return backend.Step{Kind: backend.KindWrite, Bytes: len(pinned)}
 	}
-	return bridge.Step{Kind: "read", Bytes: len(pinned)}
+	return backend.Step{Kind: backend.KindRead, Bytes: len(pinned)}
 }

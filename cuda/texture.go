@@ -10,6 +10,7 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // Texture lets kernels sample memory, through a cache that suits two and three
@@ -71,16 +72,16 @@ func NewTexture[T any](src Rect[T], opts *TextureOptions) (*Texture, error) {
 	if err != nil {
 		return nil, fail(op, r, err)
 	}
-	if r.array != 0 && desc.AddressMode[1] == driver.TRAddressModeBorder {
-		if shape, err := coreOf(r.Lifetime).lib.Array3DGetDescriptor(r.array); err == nil && shape.Height == 0 {
+	if r.Image != nil && desc.AddressMode[1] == driver.TRAddressModeBorder {
+		if shape, err := cudacore.ContextOf(r.Lifetime).Lib.Array3DGetDescriptor(arrayOf(r)); err == nil && shape.Height == 0 {
 			// The device samples a row as the edge of a plane, and would blend in its border.
 			desc.AddressMode[1] = driver.TRAddressModeClamp
 		}
 	}
-	lib := coreOf(r.Lifetime).lib
+	lib := cudacore.ContextOf(r.Lifetime).Lib
 	v, err := adoptObject(r.Lifetime, "texture", Owned(), func() (driver.TexObject, error) {
 		handle, err := lib.TexObjectCreate(&resource, &desc, nil)
-		if r.array == 0 && errors.Is(err, driver.ErrInvalidValue) {
+		if r.Image == nil && errors.Is(err, driver.ErrInvalidValue) {
 			err = fmt.Errorf("%w: the memory is too large for a texture, or not aligned as AllocPitched aligns it; copy it to an Image", err)
 		}
 		return handle, err
@@ -136,7 +137,7 @@ func (a *Image[T]) resource() (resource driver.ResourceDesc, format driver.Array
 	if width, height, depth := a.Size(); uint64(width) != a.desc.Width || uint64(height) < a.desc.Height || uint64(depth) < a.desc.Depth || a.r.Bytes() == 0 {
 		err = failure.Invalidf("this is a view of part of the image; use the whole")
 	}
-	resource.ResType, resource.Res.Array().Array = driver.ResourceTypeArray, a.r.array
+	resource.ResType, resource.Res.Array().Array = driver.ResourceTypeArray, arrayOf(a.r)
 	return resource, a.desc.Format, err
 }
 
@@ -164,7 +165,7 @@ func (p *Pitched[T]) resource() (resource driver.ResourceDesc, format driver.Arr
 // WrapTexture makes a Texture from a native texture object of this context, whose
 // memory its owner must keep.
 func (cu *Context) WrapTexture(handle driver.TexObject, own Ownership) (*Texture, error) {
-	v, err := adoptObject(cu.lifetime, "texture", own, givenObject(handle), cu.core.lib.TexObjectDestroy)
+	v, err := adoptObject(cu.lifetime, "texture", own, givenObject(handle), cu.core.Lib.TexObjectDestroy)
 	if err != nil {
 		return nil, fail("wrap a texture", cu, err)
 	}
@@ -201,7 +202,7 @@ func NewSurface[T any](a *Image[T]) (*Surface, error) {
 	if err != nil {
 		return nil, fail(op, r, err)
 	}
-	lib := coreOf(r.Lifetime).lib
+	lib := cudacore.ContextOf(r.Lifetime).Lib
 	v, err := adoptObject(r.Lifetime, "surface", Owned(), func() (driver.SurfObject, error) { return lib.SurfObjectCreate(&resource) }, lib.SurfObjectDestroy)
 	if err != nil {
 		return nil, fail(op, r, err)
@@ -213,7 +214,7 @@ func NewSurface[T any](a *Image[T]) (*Surface, error) {
 // WrapSurface makes a Surface from a native surface object of this context, whose
 // image its owner must keep.
 func (cu *Context) WrapSurface(handle driver.SurfObject, own Ownership) (*Surface, error) {
-	v, err := adoptObject(cu.lifetime, "surface", own, givenObject(handle), cu.core.lib.SurfObjectDestroy)
+	v, err := adoptObject(cu.lifetime, "surface", own, givenObject(handle), cu.core.Lib.SurfObjectDestroy)
 	if err != nil {
 		return nil, fail("wrap a surface", cu, err)
 	}
@@ -238,9 +239,9 @@ func adoptObject[H ~uint64](parent *lifetime.Object, kind string, own Ownership,
 }
 
 // standFor makes a use of a texture or a surface count as one of the memory behind it.
-func standFor(object memory.Span, r rect, access memory.Access) {
+func standFor(object memory.Span, r memory.Rect, access memory.Access) {
 	r.Expose()
-	use := r.use(access)
+	use := r.Use(access)
 	memory.RegionOf(object).Lifetime.Contents().StandFor(use.Claim())
 }
 

@@ -8,6 +8,7 @@ import (
 	"sync/atomic"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/outcome"
@@ -49,14 +50,14 @@ func (t *threadSet) hasThread() bool {
 func (cu *Context) Do(f func() error) (err error) {
 	failed := holding(cu.lifetime, func() error {
 		if f == nil {
-			return errNil("function")
+			return failure.Nil("function")
 		}
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		if err := cu.device.lib.CtxPushCurrent(cu.core.handle); err != nil {
+		if err := cu.device.Lib().CtxPushCurrent(cu.core.Native); err != nil {
 			return err
 		}
-		defer func() { _, _ = cu.device.lib.CtxPopCurrent() }()
+		defer func() { _, _ = cu.device.Lib().CtxPopCurrent() }()
 		err = f()
 		return nil
 	})
@@ -67,8 +68,8 @@ func (cu *Context) Do(f func() error) (err error) {
 // only on a locked thread, and matters only to foreign code.
 func (cu *Context) IsCurrent() (is bool, err error) {
 	err = holding(cu.lifetime, func() error {
-		current, err := cu.device.lib.CtxGetCurrent()
-		is = current == cu.core.handle
+		current, err := cu.device.Lib().CtxGetCurrent()
+		is = current == cu.core.Native
 		return err
 	})
 	return is, fail("read the current context", cu, err)
@@ -82,7 +83,7 @@ const opForeign = "run foreign code"
 func (s *Stream) Do(f func(driver.Stream) error, uses ...launch.Memory) (err error) {
 	failed := holding(s.lifetime, func() error {
 		if f == nil {
-			return errNil("function")
+			return failure.Nil("function")
 		}
 		var held lifetime.Holds
 		listed := make([]memory.Use, len(uses))
@@ -137,13 +138,13 @@ func (s *Stream) DoPerThread(f func() error, uses ...launch.Memory) error {
 		return fail(op, s, err)
 	}
 	if f == nil {
-		return fail(op, s, errNil("function"))
+		return fail(op, s, failure.Nil("function"))
 	}
 	return s.Do(func(stream driver.Stream) (err error) {
-		if err := s.core.order(stream, driver.StreamPerThread); err != nil {
+		if err := s.core.Order(stream, driver.StreamPerThread); err != nil {
 			return fail(op, s, err)
 		}
-		defer func() { err = cmp.Or(err, fail(op, s, s.core.order(driver.StreamPerThread, stream))) }()
+		defer func() { err = cmp.Or(err, fail(op, s, s.core.Order(driver.StreamPerThread, stream))) }()
 		return f()
 	}, uses...)
 }

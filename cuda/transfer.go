@@ -1,11 +1,11 @@
 package cuda
 
 import (
+	"cmp"
 	"context"
 	"fmt"
-	"unsafe"
 
-	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/outcome"
 	"github.com/gustgpu/gust/internal/core/stage"
@@ -13,21 +13,23 @@ import (
 
 // transfer copies between r and the bytes of a Go slice that layout covers. The error bad,
 // if any, is what is wrong with the slice. The stream may be nil.
-func (s *Stream) transfer(ctx context.Context, op string, dir stage.Direction, r rect, host []byte, layout memory.Layout, bad error) error {
+func (s *Stream) transfer(ctx context.Context, op string, dir stage.Direction, r memory.Rect, host []byte, layout memory.Layout, bad error) error {
 	if s == nil {
-		return fail(op, nil, errNil("stream"))
+		return fail(op, nil, failure.Nil("stream"))
 	}
 	// The hold keeps the staging memory, which goes with the context.
 	return fail(op, s, holding(s.lifetime, func() error {
-		switch err := s.refuseInCapture("a copy to or from a Go slice"); {
+		err := s.refuseInCapture("a copy to or from a Go slice")
+		switch {
 		case err != nil:
 			return err
 		case r.Err != nil:
 			return r.Err
-		case r.Lifetime.Closed() || !s.core.accepts(r.Lifetime):
+		case r.Lifetime.Closed() || !accepts(s.core, r.Lifetime):
 			return errForeign(r.Lifetime)
-		case bad != nil:
-			return bad
+		}
+		if err := cmp.Or(bad, s.checkPitch(&r)); err != nil {
+			return err
 		}
 		t := &staged{s: s, r: r}
 		if dir == stage.ToDevice {
@@ -40,14 +42,14 @@ func (s *Stream) transfer(ctx context.Context, op string, dir stage.Direction, r
 // staged is the device's side of a Write or a Read.
 type staged struct {
 	s     *Stream
-	r     rect
+	r     memory.Rect
 	began bool // a part has gone to the driver
 }
 
 func (t *staged) write(ctx context.Context, host []byte, layout memory.Layout) error {
-	s, use := t.s, t.r.use(memory.Overwrite)
+	s, use := t.s, t.r.Use(memory.Overwrite)
 	skipped := use.SkipZeroing()
-	err := s.core.staging.TransferPitched(ctx, stage.ToDevice, s.timeline, t, host, layout)
+	err := s.core.Staging.TransferPitched(ctx, stage.ToDevice, s.timeline, t, host, layout)
 	if err == nil {
 		return nil
 	}
@@ -64,10 +66,10 @@ func (t *staged) write(ctx context.Context, host []byte, layout memory.Layout) e
 }
 
 func (t *staged) read(ctx context.Context, host []byte, layout memory.Layout) error {
-	s, use := t.s, t.r.use(memory.Read)
+	s, use := t.s, t.r.Use(memory.Read)
 	return checkedRead(&use, func() error {
 		defer s.journal.Settle()
-		return s.core.staging.TransferPitched(ctx, stage.FromDevice, s.timeline, t, host, layout)
+		return s.core.Staging.TransferPitched(ctx, stage.FromDevice, s.timeline, t, host, layout)
 	})
 }
 
@@ -80,29 +82,9 @@ func (t *staged) Copy(dir stage.Direction, pinned []byte, offset int, seq uint64
 		return err
 	}
 	if !t.began && dir == stage.ToDevice {
-		use := t.r.use(memory.Overwrite)
+		use := t.r.Use(memory.Overwrite)
 		outcome.Clear(use.Claim())
 	}
 	t.began = true
-	return s.traced(stagedStep(dir, pinned), func() error { return t.copyParts(dir, pinned, offset) })
-}
-
-func (t *staged) copyParts(dir stage.Direction, pinned []byte, offset int) error {
-	if t.r.dense() {
-		lib, device := t.s.core.lib, driver.DevicePtr(t.r.Address)+driver.DevicePtr(offset)
-		if dir == stage.ToDevice {
-			return lib.MemcpyHtoDAsync(device, unsafe.Pointer(&pinned[0]), uint64(len(pinned)), t.s.handle)
-		}
-		return lib.MemcpyDtoHAsync(unsafe.Pointer(&pinned[0]), device, uint64(len(pinned)), t.s.handle)
-	}
-	for at, part := range t.r.Parts(offset, offset+len(pinned)) {
-		to, from := t.r.part(part), packed(memory.Region{Host: unsafe.Pointer(&pinned[at])}, part)
-		if dir == stage.FromDevice {
-			to, from = from, to
-		}
-		if err := t.s.copyRect(to, from); err != nil {
-			return err
-		}
-	}
-	return nil
+	return s.traced(stagedStep(dir, pinned), func() error { return s.encoder.CopyStaged(&t.r, offset, pinned, dir == stage.ToDevice) })
 }

@@ -85,7 +85,7 @@ func (s *Stream) Values(steps ...ValueStep) error {
 		if len(batch) == 0 {
 			return err
 		}
-		return hintValues(s.core.lib.StreamBatchMemOp(s.handle, uint32(len(batch)), &batch[0], 0))
+		return hintValues(s.core.Lib.StreamBatchMemOp(s.handle, uint32(len(batch)), &batch[0], 0))
 	}))
 }
 

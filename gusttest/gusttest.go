@@ -32,6 +32,7 @@ import (
 	"github.com/gustgpu/gust/internal/backend/registry"
 	"github.com/gustgpu/gust/internal/core/hosttime"
 	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/cudacore"
 	"github.com/gustgpu/gust/internal/schedule"
 )
 
@@ -44,10 +45,10 @@ func Device(t testing.TB) *gust.Device {
 	if err != nil {
 		t.Fatalf("gusttest: %v", err)
 	}
-	native, _ := candidate.Native.(*cuda.Device)
+	native := registry.CUDADevice(candidate)
 	if native != nil {
 		native = prepare(t, native, seed(t))
-		candidate.Open = cudabackend.Candidate(native).Open
+		candidate.Open = cudabackend.Candidate((*cudacore.Device)(native)).Open
 	}
 	leaks := lifetime.Track(candidate)
 	tracker := lifetime.TrackerOf(candidate)

@@ -40,7 +40,7 @@ func (p *Program) Call(kernel int, args ...any) (call Call) {
 	case kernel < 0 || kernel >= len(kernels):
 		c.Refuse(failure.Invalidf("the program has %d kernels, and none of index %d", len(kernels), kernel))
 	default:
-		c.Init(&kernels[kernel].Signature, args)
+		c.Init(&kernels[kernel].Unloaded, args)
 	}
 	return call
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/schedule"
 )
 
@@ -32,7 +33,7 @@ const maxTotals = 1000
 
 type totalKey struct {
 	name string
-	kind schedule.Kind
+	kind backend.CommandKind
 }
 
 type totals map[totalKey]Total

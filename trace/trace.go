@@ -19,8 +19,8 @@ import (
 
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/cudacore"
 	"github.com/gustgpu/gust/internal/schedule"
 )
 
@@ -80,7 +80,7 @@ func New(opts *Options) *Trace {
 func (t *Trace) AddQueue(name string, q *gust.Queue) error {
 	return t.add("a queue", name, func() (*gust.Queue, error) {
 		if q == nil {
-			return nil, schedule.ErrNil("queue")
+			return nil, failure.Nil("queue")
 		}
 		return q, nil
 	}, nil)
@@ -93,14 +93,14 @@ func (t *Trace) AddStream(name string, s *cuda.Stream) error {
 	var dev *gust.Device
 	err := t.add("a stream", name, func() (_ *gust.Queue, err error) {
 		if s == nil {
-			return nil, schedule.ErrNil("stream")
+			return nil, failure.Nil("stream")
 		}
 		if dev, err = gust.FromCUDA(s.Context()); err != nil {
 			return nil, err
 		}
 		return dev.QueueFromCUDA(s, &gust.QueueOptions{Timed: true})
 	}, func(q *gust.Queue) (func(), error) {
-		untap, err := bridge.SetTap(s, (*schedule.Queue)(q).Tap())
+		untap, err := cudacore.Inside(s).SetTap((*schedule.Queue)(q).Tap())
 		return func() {
 			untap()
 			_ = dev.Close() // nobody else has it

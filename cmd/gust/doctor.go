@@ -108,7 +108,8 @@ func examineDevices(ctx context.Context, w io.Writer, withNVRTC bool) {
 	fmt.Fprintln(w, "\nDevices")
 	for _, entry := range registry.List() {
 		fmt.Fprintf(w, "  %s\t%s\n", entry.Info.ID, entry.Info.Name)
-		dev, isCUDA := entry.Native.(*cuda.Device)
+		dev := registry.CUDADevice(entry)
+		isCUDA := dev != nil
 		if !isCUDA {
 			fmt.Fprintf(w, "\t%s\n", tryPortable(ctx, entry.Info.ID))
 			continue

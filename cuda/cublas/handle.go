@@ -18,10 +18,10 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/cublas/internal/blas"
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/cudacore"
 	"github.com/gustgpu/gust/internal/native/cublasapi"
 	"github.com/gustgpu/gust/internal/native/seam"
 )
@@ -103,11 +103,11 @@ func Wrap(cu *cuda.Context, handle uintptr, own cuda.Ownership) (*Handle, error)
 }
 
 func adopt(op string, cu *cuda.Context, own cuda.Ownership, fill func(*Handle) error) (*Handle, error) {
-	context, h := bridge.HandleOf(cu), new(Handle)
+	h := new(Handle)
 	switch {
-	case context.Lifetime == nil:
+	case cu == nil:
 		return nil, &cuda.Error{Op: op, Err: failure.Invalidf("the context is nil")}
-	case context.Native:
+	case cu.Lib().Path() != "":
 		lib, err := load()
 		if err != nil {
 			return nil, &cuda.Error{Op: op, Err: err}
@@ -118,10 +118,10 @@ func adopt(op string, cu *cuda.Context, own cuda.Ownership, fill func(*Handle) e
 			Remedy: `import _ "github.com/gustgpu/gust/cuda/cublas/softblas"`}
 	}
 	var err error
-	h.lifetime, err = context.Lifetime.New(func() (lifetime.Spec, error) {
+	h.lifetime, err = cudacore.Inside(cu).Lifetime().New(func() (lifetime.Spec, error) {
 		err := fill(h)
 		lib, native := h.lib, h.native
-		return bridge.Spec(own, "cuBLAS handle", lifetime.Stalling, func() error { // it waits for the device
+		return lifetime.Ownership(own).Destroying("cuBLAS handle", lifetime.Stalling, func() error { // it waits for the device
 			if lib == nil {
 				return nil
 			}

@@ -8,10 +8,10 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/cublas/internal/blas"
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/cudacore"
 	"github.com/gustgpu/gust/internal/native/cublasapi"
 )
 
@@ -20,7 +20,7 @@ func refuse(op string, s *cuda.Stream, err error) error {
 	if s == nil {
 		return &cuda.Error{Op: op, Err: err}
 	}
-	return bridge.StreamOf(s).Fail(op, err)
+	return cudacore.Inside(s).Fail(op, err)
 }
 
 func (h *Handle) submit(op string, s *cuda.Stream, call *blas.Call) error {
@@ -29,7 +29,7 @@ func (h *Handle) submit(op string, s *cuda.Stream, call *blas.Call) error {
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	lent := bridge.StreamOf(s)
+	lent := cudacore.Inside(s)
 	stream, seq, err := lent.Begin()
 	if err != nil {
 		return lent.Fail(op, err)

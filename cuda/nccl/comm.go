@@ -8,11 +8,11 @@ import (
 	"math"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/outcome"
+	"github.com/gustgpu/gust/internal/cudacore"
 	"github.com/gustgpu/gust/internal/native/ncclapi"
 	"github.com/gustgpu/gust/internal/native/seam"
 )
@@ -68,7 +68,7 @@ var libraryFor = func(cu *cuda.Context) (library, error) {
 	switch {
 	case err != nil:
 		return nil, err
-	case !bridge.HandleOf(cu).Native:
+	case cu.Lib().Path() == "":
 		return nil, failure.Newf(errors.ErrUnsupported, "the software device has no NCCL")
 	case !info.Primary:
 		return nil, failure.Invalidf("NCCL works only in the primary context; use Device.PrimaryContext")
@@ -88,10 +88,10 @@ func start(ctx context.Context, op string, cu *cuda.Context, own cuda.Ownership,
 	if err != nil {
 		return nil, &cuda.Error{Op: op, Object: cu.String(), Err: err}
 	}
-	w, opened := newWorker(lib, bridge.Owns(own)), make(chan struct{})
-	object, err := bridge.HandleOf(cu).Lifetime.New(func() (lifetime.Spec, error) {
+	w, opened := newWorker(lib, lifetime.Ownership(own).IsOwned()), make(chan struct{})
+	object, err := cudacore.Inside(cu).Lifetime().New(func() (lifetime.Spec, error) {
 		go w.run(open, opened)
-		spec := bridge.Spec(own, "communicator", lifetime.Unknown, func() error { return nil })
+		spec := lifetime.Ownership(own).Spec("communicator", lifetime.Unknown, nil)
 		release := spec.Release
 		spec.Release = func() {
 			close(w.closing)
@@ -132,10 +132,10 @@ func (c *Comm) String() string { return c.lifetime.String() }
 // it may at their first exchange. If ctx ends meanwhile, c is aborted.
 func (c *Comm) Submit(ctx context.Context, s *cuda.Stream, ops ...Op) error {
 	const op = "submit to a communicator"
-	lent := bridge.StreamOf(s)
-	if lent == nil {
+	if s == nil {
 		return &cuda.Error{Op: op, Err: failure.Invalidf("the stream is nil")}
 	}
+	lent := cudacore.Inside(s)
 	stream, seq, err := lent.Begin()
 	if err != nil {
 		return lent.Fail(op, err)
@@ -151,8 +151,8 @@ func (c *Comm) Submit(ctx context.Context, s *cuda.Stream, ops ...Op) error {
 		}
 		return lent.Use(object, seq)
 	}
-	if !g.held.Add(bridge.HandleOf(s).Lifetime) {
-		err = bridge.HandleOf(s).Lifetime.ErrClosed()
+	if !g.held.Add(lent.Lifetime()) {
+		err = lent.Lifetime().ErrClosed()
 	}
 	err = cmp.Or(err, lent.Use(c.lifetime, seq), ctx.Err(), context.Cause(c.w.failed))
 	for i := 0; i < len(ops) && err == nil; i++ {

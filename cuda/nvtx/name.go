@@ -2,8 +2,8 @@ package nvtx
 
 import (
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/bridge"
 	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/cudacore"
 	"github.com/gustgpu/gust/internal/native/nvtxapi"
 )
 
@@ -41,19 +41,23 @@ func NameEvent(e *cuda.Event, name string) error {
 
 // naming holds the object during the call, as a profiler may pass its handle on
 // to the driver.
-func naming(op string, object any, call func(*nvtxapi.Lib, uintptr) error) error {
-	h := bridge.HandleOf(object)
-	if h.Lifetime == nil {
+func naming[P cudacore.Linked[T], T cudacore.Object](op string, public P, call func(*nvtxapi.Lib, uintptr) error) error {
+	if public == *new(P) {
 		return &cuda.Error{Op: op, Err: failure.Invalidf("it is nil")}
 	}
-	if !h.Lifetime.Hold() {
-		return &cuda.Error{Op: op, Err: h.Lifetime.ErrClosed()}
+	inside := cudacore.Inside[T](public)
+	object := inside.Lifetime()
+	if !object.Hold() {
+		return &cuda.Error{Op: op, Err: object.ErrClosed()}
 	}
-	defer h.Lifetime.Unhold()
-	if lib := listener(); lib != nil && h.Native {
-		if err := call(lib, h.Value); err != nil {
-			return &cuda.Error{Op: op, Object: h.Lifetime.String(), Err: err}
+	defer object.Unhold()
+	if lib := listener(); lib != nil && isNative(cudacore.ContextOf(object)) {
+		if err := call(lib, inside.Handle()); err != nil {
+			return &cuda.Error{Op: op, Object: object.String(), Err: err}
 		}
 	}
 	return nil
 }
+
+// isNative reports whether the handles of a context are C's. Tests replace it.
+var isNative = func(c *cudacore.Context) bool { return c.Lib.Path() != "" }

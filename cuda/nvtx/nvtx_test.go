@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/internal/bridge"
+	"github.com/gustgpu/gust/internal/cudacore"
 	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/internal/native/nvtxapi"
 	"github.com/gustgpu/gust/internal/testing/cudatest"
@@ -82,12 +82,7 @@ func TestNamesArrive(t *testing.T) {
 		name("a software handle must not reach C")
 		got()
 		// This profiler follows no handle, so here they may pass for a GPU's.
-		of := bridge.HandleOf
-		bridge.HandleOf = func(object any) bridge.Handle {
-			h := of(object)
-			h.Native = true
-			return h
-		}
+		isNative = func(*cudacore.Context) bool { return true }
 	}
 	name("upload")
 	name("größe")

@@ -34,12 +34,15 @@
 package backend
 
 import (
+	"fmt"
 	"time"
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/poll"
 	"github.com/gustgpu/gust/internal/core/program"
+	"github.com/gustgpu/gust/internal/core/stage"
 )
 
 // Runtime is one vendor's library.
@@ -57,8 +60,8 @@ type Candidate struct {
 	Info Info
 	// Open makes a context on the device.
 	Open func() (Device, error)
-	// Native is the device as its vendor's public package has it, if there is one.
-	Native any
+	// Native is the device as package cudacore has it, or nil for another vendor's.
+	Native fmt.Stringer
 }
 
 // Info describes a device.
@@ -80,6 +83,12 @@ type Info struct {
 	ChecksBounds bool
 	// MaxPattern is the longest pattern that a [Fill] takes: a power of two.
 	MaxPattern int
+	// MaxPitch is the most bytes from one row of a [CopyBox] to the next, or 0 for no limit.
+	MaxPitch int
+	// These are the limits of any launch, which a kernel may narrow. Shared memory counts
+	// bytes, static and dynamic together. The WarpSize is 0 if the device has no fixed one.
+	MaxGrid, MaxBlock                               [3]int
+	MaxThreadsPerBlock, MaxSharedPerBlock, WarpSize int
 	// MaxImage holds the largest width, height and depth of a 2D and a 3D image.
 	MaxImage2D, MaxImage3D [3]int
 }
@@ -97,6 +106,10 @@ const (
 	Addresses                             // addresses are the device's own, not made up
 	SPIRV                                 // [Device.LoadModule] takes it
 	ConcurrentManaged                     // the host may touch [Managed] memory, at its address, while kernels run
+	RowFills                              // [FillRows]
+	Cooperative                           // [Op].Options may ask for a cooperative launch,
+	Clusters                              // for clusters,
+	Overlap                               // or for an early start
 )
 
 // Device is a context on one device.
@@ -115,17 +128,13 @@ type Device interface {
 	// WrapStream takes a foreign in-order queue of this context.
 	WrapStream(handle uintptr, opts StreamOptions, owned bool) (Stream, error)
 	// WrapEvent takes a foreign event of this context. The scheduler only queries
-	// and releases the event, which destroys the event if it is owned.
+	// and releases the result, which destroys the native event if it is owned.
 	WrapEvent(handle uintptr, owned bool) (Event, error)
 
 	// LoadModule compiles or loads code, telling its format from its bytes. A
 	// compiler's refusal is a *failure.CompileError, and a format that the device
 	// does not take is errors.ErrUnsupported.
 	LoadModule(code []byte, opts ModuleOptions) (Module, error)
-	// Adopt returns the form for this device of a kernel that did not come from its
-	// LoadModule, as [kernelcall.Call.Kernel] gives it, or says why there is none. It sets
-	// the kernel's Lifetime.
-	Adopt(kernel any) (*Kernel, error)
 
 	// Handle returns the native context.
 	Handle() uintptr
@@ -133,16 +142,24 @@ type Device interface {
 	Close()
 }
 
-// SharedDevice is a Device whose context another of gust's packages can use too.
-// The objects of one domain can be used together.
-type SharedDevice interface {
-	Domain() *lifetime.Domain
+// Shared is what a native context has once. The objects of one domain can be used together.
+type Shared struct {
+	Domain  lifetime.Domain
+	Poller  poll.Poller
+	Staging *stage.Pool
+	Zeroer  Zeroer
+	Reports program.Reports // of a [GoDevice]
 }
 
-// ReportingDevice is a Device that runs Go kernels. Its events and streams flush the reports'
+// SharedDevice is a Device whose context others can use too. It gets no [Staging] to allocate.
+type SharedDevice interface {
+	Share() *Shared
+}
+
+// GoDevice is a SharedDevice that runs Go kernels. Its events and streams flush the reports'
 // logs whenever they find work complete.
-type ReportingDevice interface {
-	Reports() *program.Reports
+type GoDevice interface {
+	LoadGoKernel(*kernelcall.Compiled) (*kernelcall.Kernel, error)
 }
 
 // MemoryKind says where an allocation lives.
@@ -177,12 +194,12 @@ type StreamOptions struct {
 // has ended, and sees what that wrote.
 type Stream interface {
 	// Submit appends op, to start once each of after has been passed too. Those are
-	// events of other streams. It returns an event for the end of op, or nil if events
+	// events of other streams. It returns an event for the end of op, or nil if kind
 	// is [NoEvent]. It keeps neither op nor after, and should not allocate.
 	//
 	// Calls on one stream never overlap, but those on several do, also with one
 	// kernel. The scheduler keeps a stream below [StreamDepth] pending operations.
-	Submit(op *Op, after []Event, events EventKind) (Event, error)
+	Submit(op *Op, after []Event, kind EventKind) (Event, error)
 	// Idle reports whether all the work so far is complete, foreign work included.
 	// It may overlap Submit.
 	Idle() (bool, error)
@@ -205,7 +222,7 @@ const StreamDepth = 900
 // EventKind says what Submit returns.
 type EventKind uint8
 
-// The markings.
+// The kinds of event.
 const (
 	NoEvent EventKind = iota
 	Untimed
@@ -243,46 +260,12 @@ type ModuleOptions struct {
 type Module interface {
 	// Kernel finds a kernel, or fails with failure.ErrNotFound. It is called once
 	// for each name, and leaves the first launch nothing to wait for.
-	Kernel(name string) (*Kernel, error)
+	Kernel(name string) (*kernelcall.Kernel, error)
 	// Kernels returns the kernels' names, sorted.
 	Kernels() []string
 	// Handle returns the native module.
 	Handle() uintptr
 	// Close releases the module and its kernels.
-	Close()
-}
-
-// Kernel is a kernel of one device.
-type Kernel struct {
-	Name   string
-	Params []kernelcall.Param // what arguments are checked against
-	Limits kernelcall.Limits
-	// Reports says that it is a Go kernel, which takes [Op].Report, and Prints that this needs a log.
-	Reports, Prints bool
-	Handle          uintptr          // the native kernel
-	State           any              // the adapter's own, such as a lock for the arguments
-	Lifetime        *lifetime.Object // the scheduler sets it, except for [Device.Adopt]
-}
-
-// ImageDevice is a Device with [Images].
-type ImageDevice interface {
-	// NewImage allocates an image. A depth of 0 makes it 2D. A format that the
-	// device lacks is errors.ErrUnsupported.
-	NewImage(format ImageFormat, width, height, depth int) (Image, error)
-}
-
-// ImageFormat describes a pixel.
-type ImageFormat struct {
-	Kind     kernelcall.Kind // Signed, Unsigned or Float
-	Size     int             // of a channel, in bytes: 1, 2 or 4
-	Channels int             // 1, 2 or 4
-}
-
-// Image is memory in the device's own layout for pictures.
-type Image interface {
-	// Handle returns the native image.
-	Handle() uintptr
-	// Close frees it, and may wait for the device.
 	Close()
 }
 

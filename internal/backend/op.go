@@ -1,9 +1,12 @@
 package backend
 
 import (
+	"errors"
 	"unsafe"
 
+	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
@@ -12,7 +15,7 @@ type OpKind uint8
 
 // The kinds of operation.
 const (
-	// Marker does nothing but wait and be given an event.
+	// Marker does nothing but wait for events, and end with one.
 	Marker OpKind = iota
 	// Launch runs Kernel in Shape, with the arguments of Call, which a [kernelcall.Frame]
 	// lays out. A buffer among them is its address, and nil is 0.
@@ -26,6 +29,8 @@ const (
 	// Fill repeats Pattern over Size bytes at Dst, which is not on the host. The
 	// pattern's length is a power of two that divides the size and the address.
 	Fill
+	// FillRows is a Fill of Size bytes in each of Extent[1] rows, which start Dst.Pitch apart.
+	FillRows
 	// Prefetch moves Size bytes of managed memory at Dst to the device, or with
 	// ToHost, away from it. It is a hint, and may do no more than a Marker.
 	Prefetch
@@ -37,11 +42,12 @@ const (
 
 // Op is one operation for a [Stream]. Fields that its kind does not name hold anything.
 type Op struct {
-	Kind   OpKind
-	Kernel *Kernel
-	Shape  kernelcall.Shape
-	Call   kernelcall.Call
-	Report *program.Report // for a Launch or a Replay of kernels that take one
+	Kind    OpKind
+	Kernel  *kernelcall.Kernel
+	Options *kernelcall.Options // nil for a plain launch
+	Shape   kernelcall.Shape
+	Call    kernelcall.Call
+	Report  *program.Report // for a Launch or a Replay of kernels that take one
 
 	Dst, Src Place
 	Size     int
@@ -62,7 +68,7 @@ type Place struct {
 	// holds the rows.
 	Pitch, LayerPitch int
 
-	Image  Image
+	Image  memory.Image
 	Origin [3]int // in the image: bytes into the row, rows and layers
 }
 
@@ -76,3 +82,15 @@ const (
 	PreferredOnDevice               // it should stay on the device
 	PreferredOnHost                 // it should stay on the host
 )
+
+// CheckOptions fails unless the device can run a launch of that shape with those options.
+func (info *Info) CheckOptions(o *kernelcall.Options, shape *kernelcall.Shape) error {
+	_, err := o.ClusterSize(shape)
+	switch {
+	case o.Cooperative && info.Features&Cooperative == 0:
+		return failure.Newf(errors.ErrUnsupported, "%s lacks cooperative launches", info.Name)
+	case err == nil && o.Cluster != [3]int{} && info.Features&Clusters == 0:
+		return failure.Newf(errors.ErrUnsupported, "%s lacks clusters, which need CUDA's compute capability 9.0", info.Name)
+	}
+	return err
+}

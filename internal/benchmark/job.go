@@ -39,7 +39,7 @@ type nativeJob struct {
 // The first word is read only to report a fault.
 func sharpenPTX() []byte {
 	call := filter.SharpenCall(nil, nil, 0, 0)
-	k := (*kernelcall.Call)(&call).Compiled()
+	k := (*kernelcall.Call)(&call).Kernel().Compiled
 	var params []string
 	for word := range program.Words(k.Params) {
 		params = append(params, fmt.Sprint(".param .u64 args", 8*word))

@@ -35,7 +35,7 @@ func TestOneKernelOnManyLanesAtOnce(t *testing.T) {
 		all = append(all, lane)
 		place := backend.Place{Address: x.Address}
 		launch := backend.Op{Kind: backend.Launch, Kernel: kernel, Shape: kernelcall.Shape{Grid: [3]uint32{1, 1, 1}, Block: [3]uint32{uint32(i + 1), 1, 1}}}
-		launch.Call.Init(&kernelcall.Signature{Kernel: kernel, Params: kernel.Params}, []any{x.Address, x.Address, i + 1, 1})
+		launch.Call.Init(kernel, []any{x.Address, x.Address, i + 1, 1})
 		group.Go(func() {
 			submit := func(op *backend.Op) {
 				if _, err := lane.Submit(op, nil, backend.NoEvent); err != nil {

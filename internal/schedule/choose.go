@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/hosttime"
 )
 
@@ -15,7 +16,7 @@ func (q *queue) choose(c *Command, class class) *stream {
 	for _, e := range c.work.edges {
 		if d := e.to; d.stage == submitted {
 			l := d.work.stream
-			if l.tail == d && l.q == q && (l.class == class || c.kind == KindMarker || c.kind == KindBarrier) && l.class < writes {
+			if l.tail == d && l.q == q && (l.class == class || c.kind == backend.KindMarker || c.kind == backend.KindBarrier) && l.class < writes {
 				return l
 			}
 			waits = waits || l.class != class

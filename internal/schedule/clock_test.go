@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust"
-	"github.com/gustgpu/gust/cuda"
 	cudabackend "github.com/gustgpu/gust/internal/backend/cuda"
+	"github.com/gustgpu/gust/internal/cudacore"
 	"github.com/gustgpu/gust/internal/schedule"
 	"github.com/gustgpu/gust/internal/softgpu"
 	"github.com/gustgpu/gust/internal/testing/cudatest"
@@ -46,7 +46,7 @@ func newTimedRig(t *testing.T, ppm float64) *timedRig {
 	if err := lib.Init(0); err != nil {
 		t.Fatal(err)
 	}
-	candidate := cudabackend.Candidate(cudatest.Must(cuda.WrapDevice(lib, 0))(t))
+	candidate := cudabackend.Candidate(cudatest.Must(cudacore.Describe(lib, 0))(t))
 	dev := (*gust.Device)(cudatest.Must(schedule.Open(candidate, nil, r.host))(t))
 	t.Cleanup(func() { _ = dev.Close() })
 	r.q = cudatest.Must(dev.NewQueue(&gust.QueueOptions{Timed: true, InOrder: true}))(t)

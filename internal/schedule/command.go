@@ -14,36 +14,6 @@ import (
 	"github.com/gustgpu/gust/internal/core/poll"
 )
 
-// Kind is the type of a command.
-type Kind uint8
-
-// The kinds, as package gust documents them.
-const (
-	KindLaunch Kind = iota
-	KindCopy
-	KindFill
-	KindRead
-	KindWrite
-	KindPrefetch
-	KindAdvise
-	KindMarker
-	KindBarrier
-	KindHost
-	KindNative
-	KindGraph
-	KindUser
-	KindForeign
-)
-
-var kindNames = [...]string{"launch", "copy", "fill", "read", "write", "prefetch", "advise", "marker", "barrier", "host task", "native work", "graph", "user event", "foreign event"}
-
-func (k Kind) String() string {
-	if int(k) >= len(kindNames) {
-		return fmt.Sprint("kind ", uint8(k))
-	}
-	return kindNames[k]
-}
-
 // progress is how far the scheduler has taken a command, whether or not it failed.
 type progress uint8
 
@@ -65,7 +35,7 @@ type Command struct {
 	failure  *commandError // set at most once, before settled
 	details  *details
 	settled  atomic.Bool // its outcome is known
-	kind     Kind
+	kind     backend.CommandKind
 	stage    progress
 	captured bool // details has its graph
 }

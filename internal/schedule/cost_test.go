@@ -65,9 +65,9 @@ func (*instantEvent) Err() error           { return nil }
 func (*instantEvent) Release()             {}
 func (instantModule) Close()               {}
 
-func (instantModule) Kernel(name string) (*backend.Kernel, error) {
+func (instantModule) Kernel(name string) (*kernelcall.Kernel, error) {
 	pointer, most := kernelcall.NewParam("", 8, kernelcall.Pointer), [3]int{1024, 1024, 1024}
-	return &backend.Kernel{
+	return &kernelcall.Kernel{
 		Name: name, Params: []kernelcall.Param{pointer, pointer, kernelcall.NewParam("", 4, kernelcall.Integer)},
 		Limits: kernelcall.Limits{Grid: most, Block: most, Threads: 1024, Preferred: 256},
 	}, nil

@@ -17,7 +17,6 @@ package schedule
 import (
 	"context"
 	"errors"
-	"fmt"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -26,8 +25,6 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/outcome"
-	"github.com/gustgpu/gust/internal/core/poll"
-	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/core/stage"
 )
 
@@ -44,17 +41,14 @@ type device struct {
 	*scheduler
 	info    backend.Info
 	adapter backend.Device
-	domain  *lifetime.Domain
+	*backend.Shared
 	// inner is the parent of what the device makes for itself, which is no user's
 	// to close. It is closed when all of the user's objects have been released.
-	inner   *lifetime.Object
-	poller  poll.Poller
-	staging *stage.Pool
-	cache   cache
-	clock   clock
-	zeroer  zeroer
-	reports *program.Reports // nil if it runs no Go kernels
-	faults  outcome.Unseen   // of its Go kernels
+	inner     *lifetime.Object
+	cache     cache
+	clock     clock
+	goKernels sync.Map       // from each *kernelcall.Compiled that it has loaded to a *kernelcall.Kernel
+	faults    outcome.Unseen // of its Go kernels
 
 	allocated, pinned atomic.Int64
 	inFlight          int
@@ -110,48 +104,30 @@ func Open(candidate *backend.Candidate, tracker *lifetime.Tracker, now func() ti
 	if err != nil {
 		return nil, Fail("open "+candidate.Info.ID, nil, err)
 	}
-	d := &device{info: candidate.Info, adapter: adapter, domain: new(lifetime.Domain)}
-	if shared, ok := adapter.(backend.SharedDevice); ok {
-		d.domain = shared.Domain()
-	}
-	if reporting, ok := adapter.(backend.ReportingDevice); ok {
-		d.reports = reporting.Reports()
+	d := &device{info: candidate.Info, adapter: adapter}
+	sharer, shares := adapter.(backend.SharedDevice)
+	if shares {
+		d.Shared = sharer.Share()
+	} else {
+		d.Shared = &backend.Shared{Staging: stage.NewPool(d.pinStaging), Zeroer: backend.Zeroer{Info: &d.info, Device: adapter}}
 	}
 	d.faults.Level = outcome.Reported
-	d.scheduler, d.clock.now = share(d.domain, 1), now
-	d.staging = stage.NewPool(d.pinStaging)
-	d.inner = d.domain.NewRoot(lifetime.Spec{Kind: "device", Cost: lifetime.Unknown, Release: func() {
-		d.poller.Drain()
+	d.scheduler, d.clock.now = share(&d.Domain, 1), now
+	d.inner = d.Domain.NewRoot(lifetime.Spec{Kind: "device", Cost: lifetime.Unknown, Release: func() {
+		if !shares {
+			d.Poller.Drain()
+			d.Zeroer.Close()
+		}
 		d.mu.Lock() // whoever retired the last command may still be releasing its event
 		d.unlock()
 		d.clock.close()
-		d.zeroer.close()
 		adapter.Close()
-		share(d.domain, -1)
+		share(&d.Domain, -1)
 	}}, nil)
-	object := d.domain.NewRoot(lifetime.Spec{Kind: "device", Release: func() { d.inner.Close() }}, tracker)
+	object := d.Domain.NewRoot(lifetime.Spec{Kind: "device", Release: func() { d.inner.Close() }}, tracker)
 	tracker.AskForFaults(func(context.Context) error { return d.faults.Left() }) // a test reclaims first
 	return &Device{d: d, lifetime: object}, nil
 }
-
-// Fail makes the error that a public function returns. It passes nil through, and
-// object may be nil.
-func Fail(op string, object fmt.Stringer, err error) error {
-	if err == nil {
-		return nil
-	}
-	return fmt.Errorf("gust: %w", describe(op, object, err))
-}
-
-func describe(op string, object fmt.Stringer, err error) error {
-	if object == nil {
-		return fmt.Errorf("%s: %w", op, err)
-	}
-	return fmt.Errorf("%s (%v): %w", op, object, err)
-}
-
-// ErrNil is the error for a missing argument.
-func ErrNil(what string) error { return failure.Invalidf("the %s is nil", what) }
 
 // Close is the Close method of most types.
 func Close(object *lifetime.Object) error {
@@ -184,7 +160,7 @@ func (d *device) check(object *lifetime.Object) error {
 	switch {
 	case object.Closed():
 		return object.ErrClosed()
-	case object.Domain() != d.domain:
+	case object.Domain() != &d.Domain:
 		return failure.Newf(failure.ErrWrongContext, "%v belongs to another device than the queue; make both from one device", object)
 	}
 	return nil
@@ -203,8 +179,8 @@ func (dev *Device) Stats() DeviceStats {
 	d.mu.Lock()
 	defer d.unlock()
 	stats := DeviceStats{Allocated: d.allocated.Load(), Cached: d.cache.size(), Pinned: d.pinned.Load(), InFlight: d.inFlight}
-	if d.reports != nil && !d.inner.Closed() {
-		stats.Printf = d.reports.LogBytes()
+	if !d.inner.Closed() {
+		stats.Printf = d.Reports.LogBytes()
 	}
 	return stats
 }
@@ -231,29 +207,3 @@ func (dev *Device) Close() error {
 	}
 	return dev.d.faults.Left()
 }
-
-// Ownership says what becomes of a wrapped handle. The zero value borrows it.
-type Ownership struct {
-	Owned   bool   // the adapter destroys it
-	Release func() // or this is called
-}
-
-// spec describes an object whose adapter lets go of its handle with end.
-func (o Ownership) spec(kind string, cost lifetime.Cost, end func()) lifetime.Spec {
-	spec := lifetime.Spec{Kind: kind, Release: func() {
-		if end != nil {
-			end()
-		}
-		if o.Release != nil {
-			o.Release()
-		}
-	}}
-	if o.Owned {
-		spec.Cost = cost
-	} else if o.Release != nil {
-		spec.Cost = lifetime.Unknown
-	}
-	return spec
-}
-
-var owned = Ownership{Owned: true}

@@ -30,7 +30,7 @@ const (
 func (c *Command) ID() uint64 { return c.id }
 
 // Kind returns the command's type.
-func (c *Command) Kind() Kind { return c.kind }
+func (c *Command) Kind() backend.CommandKind { return c.kind }
 
 // Queue returns the command's queue, or nil.
 func (c *Command) Queue() *Queue { return c.queue }
@@ -177,7 +177,7 @@ func (c *Command) awaitStream(ctx context.Context) error {
 	}
 	slow, seq := m.work.slowly(), m.work.seq
 	if slow.watch == nil {
-		slow.watch = l.q.poller.Watch(lentEvent{m.work.event}, l.timeline, seq)
+		slow.watch = l.q.Poller.Watch(lentEvent{m.work.event}, l.timeline, seq)
 	}
 	watch := slow.watch.Join()
 	s.unlock()
@@ -250,7 +250,7 @@ func (c *Command) Times() (Times, error) {
 }
 
 // newEvent returns an event of no queue, which ends with finish.
-func newEvent(kind Kind) *Command {
+func newEvent(kind backend.CommandKind) *Command {
 	return &Command{id: outcome.NewID(), kind: kind, stage: running, work: &work{pins: 1}}
 }
 
@@ -265,7 +265,7 @@ func (c *Command) finish(err error) {
 
 // Refused returns an event that has failed, for a command that has no queue. The memory
 // that it was to write fails with it.
-func Refused(kind Kind, err error, outputs ...memory.Use) *Command {
+func Refused(kind backend.CommandKind, err error, outputs ...memory.Use) *Command {
 	c := newEvent(kind)
 	c.work.ticket, _ = outcome.Enter(c.id, memory.AppendClaims(nil, outputs...))
 	c.finish(err)
@@ -276,7 +276,7 @@ var errAbandoned = errors.New("its complete function was dropped without being c
 
 // NewUserEvent returns an event, and the function that ends it.
 func NewUserEvent() (*Command, func(error)) {
-	c := newEvent(KindUser)
+	c := newEvent(backend.KindUser)
 	// Once nobody can end it, its dependents would be held for good.
 	token := new(*Command)
 	*token = c
@@ -290,12 +290,12 @@ func NewUserEvent() (*Command, func(error)) {
 // NewForeignEvent returns an event, and the function that ends it, which is sure to
 // be called.
 func NewForeignEvent() (*Command, func(error)) {
-	c := newEvent(KindForeign)
+	c := newEvent(backend.KindForeign)
 	return c, c.finish
 }
 
 // WrapEvent takes a foreign event.
-func (dev *Device) WrapEvent(handle uintptr, own Ownership) (*Command, error) {
+func (dev *Device) WrapEvent(handle uintptr, own lifetime.Ownership) (*Command, error) {
 	d := dev.d
 	var event backend.Event
 	keeper, err := d.inner.New(func() (spec lifetime.Spec, err error) {
@@ -303,12 +303,12 @@ func (dev *Device) WrapEvent(handle uintptr, own Ownership) (*Command, error) {
 		case dev.lifetime.Closed():
 			return spec, dev.lifetime.ErrClosed()
 		case handle == 0:
-			return spec, ErrNil("handle")
+			return spec, failure.Nil("handle")
 		}
-		if event, err = d.adapter.WrapEvent(handle, own.Owned); err != nil {
+		if event, err = d.adapter.WrapEvent(handle, own.IsOwned()); err != nil {
 			return spec, err
 		}
-		return own.spec("event", lifetime.Prompt, event.Release), nil
+		return own.Spec("event", lifetime.Prompt, event.Release), nil
 	})
 	if err == nil && !keeper.Hold() {
 		err = dev.lifetime.ErrClosed()
@@ -316,9 +316,9 @@ func (dev *Device) WrapEvent(handle uintptr, own Ownership) (*Command, error) {
 	if err != nil {
 		return nil, Fail("wrap an event", dev, err)
 	}
-	c := newEvent(KindForeign)
+	c := newEvent(backend.KindForeign)
 	c.details = &details{device: dev, handle: handle, keeper: keeper}
-	watch := d.poller.Watch(lentEvent{event}, nil, 0).Join()
+	watch := d.Poller.Watch(lentEvent{event}, nil, 0).Join()
 	go func() {
 		defer keeper.Unhold()
 		c.finish(watch.Wait(context.Background()))

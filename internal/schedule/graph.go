@@ -45,8 +45,9 @@ type graph struct {
 type step struct {
 	op     *backend.Op
 	uses   []memory.Use
-	copied *[2]Rect // the destination and the source of a copy
-	after  []int    // the steps of its wait list
+	copied *[2]memory.Rect // the destination and the source of a copy
+	filled *fill
+	after  []int // the steps of its wait list
 	// joins is whether it follows all earlier steps, and gates whether all later
 	// ones follow it.
 	joins, gates bool
@@ -57,7 +58,7 @@ var (
 	errCaptured       = failure.Invalidf("it is captured for a graph, and does not run by itself; wait for the event of LaunchGraph")
 	errCaptureEnded   = failure.Invalidf("the capture has ended; use the queue that Capture was called on")
 	errCapturedHandle = failure.Invalidf("work on the native queue would run at once, and be missing from the graph; capture it with cuda.Context.Capture, or submit it beside the graph")
-	errNoGraph        = ErrNil("graph")
+	errNoGraph        = failure.Nil("graph")
 )
 
 // Capture makes a graph of the commands that f submits to its argument.
@@ -65,7 +66,7 @@ func (v *Queue) Capture(f func(*Queue) error) (*Graph, error) {
 	fail := func(err error) (*Graph, error) { return nil, Fail("capture", v, err) }
 	switch {
 	case f == nil:
-		return fail(ErrNil("function"))
+		return fail(failure.Nil("function"))
 	case v.capture != nil:
 		return fail(failure.Invalidf("the queue is capturing already"))
 	}
@@ -170,12 +171,12 @@ func (g *graph) add(v *Queue, c *Command, err error) {
 
 func (g *graph) addStep(v *Queue, c *Command) error {
 	j := &v.q.job
-	if c.work.site != onDevice || c.kind == KindGraph {
+	if c.work.site != onDevice || c.kind == backend.KindGraph {
 		return failure.Invalidf("a graph holds only launches, copies, fills, hints, markers and barriers that the device does itself")
 	}
 	s := &step{
-		op: new(j.op), uses: slices.Clone(j.uses), copied: j.copied,
-		joins: c.kind == KindBarrier || c.kind == KindMarker && len(v.after) == 0, gates: g.inOrder || c.kind == KindBarrier,
+		op: new(j.op), uses: slices.Clone(j.uses), copied: j.copied, filled: j.filled,
+		joins: c.kind == backend.KindBarrier || c.kind == backend.KindMarker && len(v.after) == 0, gates: g.inOrder || c.kind == backend.KindBarrier,
 	}
 	for i, d := range v.after {
 		if d == nil || !d.settled.Load() || d.captor() != g {
@@ -226,7 +227,7 @@ func (gr *Graph) change(op string, f func(*graph) error) error {
 // SetCall gives a captured launch other arguments.
 func (gr *Graph) SetCall(launch *Command, call *kernelcall.Call) error {
 	return gr.change("set a call", func(g *graph) error {
-		if launch == nil || !launch.settled.Load() || launch.captor() != g || launch.kind != KindLaunch {
+		if launch == nil || !launch.settled.Load() || launch.captor() != g || launch.kind != backend.KindLaunch {
 			return failure.Invalidf("the event is not that of a launch which this graph captured")
 		}
 		index := launch.details.node
@@ -292,7 +293,7 @@ func (v *Queue) LaunchGraph(gr *Graph) *Command {
 		spoiled = gr.g.writes()
 		gr.g.changing.Unlock()
 	}
-	c, err := v.begin(KindGraph, "")
+	c, err := v.begin(backend.KindGraph, "")
 	j := &v.q.job
 	j.claims = append(j.claims, spoiled...)
 	if bad == nil {

@@ -3,6 +3,7 @@ package schedule
 import (
 	"slices"
 
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/interval"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
@@ -27,7 +28,7 @@ type turns struct {
 
 func (t *turns) record(c *Command, use *memory.Use) {
 	c.follow(t.writer, orders)
-	if use.Address == t.start || c.kind != KindLaunch && c.kind != KindGraph {
+	if use.Address == t.start || c.kind != backend.KindLaunch && c.kind != backend.KindGraph {
 		t.read(c)
 		return
 	}
@@ -42,6 +43,8 @@ type span struct {
 	writer  *Command
 	readers []*Command // since then
 }
+
+func (h *history) Spans() int { return h.spans.Len() }
 
 // historyOf needs the scheduler's lock, unless the lifetime is new.
 func historyOf(object *lifetime.Object) *history {
@@ -115,12 +118,12 @@ func (s *span) read(c *Command) {
 
 // cut makes whole spans cover the range from start to end, the first of which is the latest.
 func (h *history) cut(start, end uint64) {
-	if h.spans.Len() > h.pruneAt {
+	if h.Spans() > h.pruneAt {
 		pending := func(c *Command) bool { return c != nil && c.stage != retired }
 		h.spans.DeleteFunc(func(s *interval.Span[span]) bool {
 			return !pending(s.Value.writer) && !slices.ContainsFunc(s.Value.readers, pending)
 		})
-		h.pruneAt = 2*h.spans.Len() + 64
+		h.pruneAt = 2*h.Spans() + 64
 	}
 	h.spans.Cut(start, end, func(s span) span { return span{s.writer, slices.Clone(s.readers)} })
 	h.latest = h.spans.First(start)

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
-	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
@@ -24,9 +23,9 @@ func (q *queue) useEach(spans []memory.Span) (err error) {
 
 // Go submits a host task.
 func (v *Queue) Go(task func(context.Context) error, spans []memory.Span) *Command {
-	c, err := v.begin(KindHost, "")
+	c, err := v.begin(backend.KindHost, "")
 	if err = cmp.Or(err, v.q.useEach(spans)); task == nil {
-		err = cmp.Or(err, ErrNil("task"))
+		err = cmp.Or(err, failure.Nil("task"))
 	}
 	c.work.site, v.q.job.task = onHost, task
 	return v.commit(c, err)
@@ -107,9 +106,9 @@ func (q *queue) endTurn(c *Command, l *stream, err error) {
 
 // Native has a user's function submit work to a native queue.
 func (v *Queue) Native(submit func(backend.Stream) error, spans []memory.Span) *Command {
-	c, err := v.begin(KindNative, "")
+	c, err := v.begin(backend.KindNative, "")
 	if err = cmp.Or(err, v.q.useEach(spans)); submit == nil {
-		err = cmp.Or(err, ErrNil("function"))
+		err = cmp.Or(err, failure.Nil("function"))
 	}
 	v.byCaller(c, err, byCaller, func(l *stream) error {
 		defer c.work.ticket.Lend(l.native.Handle())()
@@ -120,16 +119,16 @@ func (v *Queue) Native(submit func(backend.Stream) error, spans []memory.Span) *
 
 // Transfer copies between r and the bytes of a Go slice that layout covers. The
 // error bad, if any, is what is wrong with the slice.
-func (v *Queue) Transfer(ctx context.Context, dir stage.Direction, r Rect, host []byte, layout memory.Layout, bad error) error {
-	kind, class, use := KindRead, reads, r.use(memory.Read)
+func (v *Queue) Transfer(ctx context.Context, dir stage.Direction, r memory.Rect, host []byte, layout memory.Layout, bad error) error {
+	kind, class, use := backend.KindRead, reads, r.Use(memory.Read)
 	if dir == stage.ToDevice {
-		kind, class, use = KindWrite, writes, r.use(memory.Overwrite)
+		kind, class, use = backend.KindWrite, writes, r.Use(memory.Overwrite)
 	}
 	switch {
 	case v == nil && dir == stage.ToDevice:
-		return Refused(kind, ErrNil("queue"), use).Err()
+		return Refused(kind, failure.Nil("queue"), use).Err()
 	case v == nil:
-		return Refused(kind, ErrNil("queue")).Err()
+		return Refused(kind, failure.Nil("queue")).Err()
 	}
 	view := v.WithContext(ctx)
 	if v.ctx != nil && v.ctx != ctx && v.ctx.Done() != nil { // either ends it
@@ -141,12 +140,15 @@ func (v *Queue) Transfer(ctx context.Context, dir stage.Direction, r Rect, host 
 		}
 	}
 	c, err := view.begin(kind, "")
-	if err = cmp.Or(err, v.q.use("the buffer", use), bad); err == nil && r.Host != nil {
-		err = failure.Invalidf("%v is host memory already; use Pinned.Data", r.Lifetime)
-	}
+	err = cmp.Or(err, v.q.use("the buffer", use), bad, r.CheckPitch(v.q.info.MaxPitch))
 	v.q.job.class, v.q.job.bytes = class, r.Bytes()
 	view.byCaller(c, err, bySlices, func(l *stream) error {
-		return v.q.staging.TransferPitched(view.ctx, dir, l.timeline, &remote{stream: l, rect: r, command: c.work.slow}, host, layout)
+		remote := &remote{rect: r, command: c.work.slow}
+		remote.Emit = func(op *backend.Op) error {
+			_, err := l.native.Submit(op, nil, backend.NoEvent)
+			return err
+		}
+		return v.q.Staging.TransferPitched(view.ctx, dir, l.timeline, remote, host, layout)
 	})
 	if dir == stage.FromDevice { // only its retirement shows whether the data is good
 		return c.Wait(ctx)
@@ -159,24 +161,12 @@ func (v *Queue) Transfer(ctx context.Context, dir stage.Direction, r Rect, host 
 
 // remote is the device's side of a transfer. Its command holds the memory.
 type remote struct {
-	stream  *stream
-	rect    Rect
+	backend.Encoder
+	rect    memory.Rect
 	command *slowWork
-	op      backend.Op
 }
 
 func (r *remote) Copy(dir stage.Direction, pinned []byte, offset int, _ uint64) error {
 	r.command.copied = true
-	for at, part := range r.rect.Parts(offset, offset+len(pinned)) {
-		to := r.rect.part(part)
-		from := Rect{Region: memory.Region{Host: unsafe.Pointer(&pinned[at])}, Layout: to.Packed()}
-		if dir == stage.FromDevice {
-			to, from = from, to
-		}
-		describeCopy(&r.op, &to, &from)
-		if _, err := r.stream.native.Submit(&r.op, nil, backend.NoEvent); err != nil {
-			return err
-		}
-	}
-	return nil
+	return r.CopyStaged(&r.rect, offset, pinned, dir == stage.ToDevice)
 }

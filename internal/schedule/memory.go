@@ -62,7 +62,7 @@ func (dev *Device) Alloc(size int, initial Initial) (Memory, error) {
 	})
 	if err == nil {
 		m.describe(&a)
-		d.deferZeroing(m.Region, initial)
+		d.prepare(memory.RowOf(m.Region), initial)
 	}
 	return m, err
 }
@@ -76,11 +76,11 @@ func (dev *Device) AllocManaged(size int, initial Initial) (Memory, error) {
 	m, err := dev.allocate("managed buffer", size, &d.allocated, func(m *Memory) (lifetime.Spec, error) {
 		a, err := reclaiming(d, func() (backend.Allocation, error) { return d.adapter.Alloc(backend.Managed, size) })
 		m.Address, m.Handle, m.Mapped = a.Address, a.Handle, a.Host
-		return owned.spec("", lifetime.Stalling, a.Free), err
+		return lifetime.Owned().Spec("", lifetime.Stalling, a.Free), err
 	})
 	if err == nil {
 		m.Lifetime.Contents().MarkOnHost()
-		d.deferZeroing(m.Region, initial)
+		d.prepare(memory.RowOf(m.Region), initial)
 	}
 	return m, err
 }
@@ -105,7 +105,7 @@ func (dev *Device) AllocPinned(size int) (Memory, error) {
 		if m.Address = a.Address; !reachable {
 			m.Address = uint64(uintptr(m.Host))
 		}
-		return Ownership{Owned: true, Release: pin.Unpin}.spec("", lifetime.Stalling, a.Free), nil
+		return lifetime.Owned().Spec("", lifetime.Stalling, a.Free).AndThen(pin.Unpin), nil
 	})
 	if err == nil {
 		m.Lifetime.Contents().MarkOnHost()
@@ -115,15 +115,15 @@ func (dev *Device) AllocPinned(size int) (Memory, error) {
 }
 
 // WrapMemory takes foreign device memory.
-func (dev *Device) WrapMemory(handle uintptr, size int, own Ownership) (m Memory, err error) {
+func (dev *Device) WrapMemory(handle uintptr, size int, own lifetime.Ownership) (m Memory, err error) {
 	m.Size = size
 	var a backend.Allocation
 	m.Lifetime, err = dev.lifetime.New(func() (spec lifetime.Spec, err error) {
 		if handle == 0 {
-			return spec, ErrNil("handle")
+			return spec, failure.Nil("handle")
 		}
-		a, err = dev.d.adapter.WrapMemory(handle, size, own.Owned)
-		return own.spec("buffer", lifetime.Stalling, a.Free), err
+		a, err = dev.d.adapter.WrapMemory(handle, size, own.IsOwned())
+		return own.Spec("buffer", lifetime.Stalling, a.Free), err
 	})
 	if err == nil {
 		m.describe(&a)
@@ -136,7 +136,7 @@ func (d *device) keep(kind backend.MemoryKind, size int) (b *block, err error) {
 	b = &block{size: size}
 	b.lifetime, err = d.inner.New(func() (spec lifetime.Spec, err error) {
 		b.Allocation, err = d.adapter.Alloc(kind, size)
-		return owned.spec("block", lifetime.Stalling, b.Free), err
+		return lifetime.Owned().Spec("block", lifetime.Stalling, b.Free), err
 	})
 	return b, err
 }

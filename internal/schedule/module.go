@@ -6,7 +6,6 @@ import (
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
-	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 )
 
@@ -17,12 +16,6 @@ type Module struct {
 
 	mu      sync.Mutex
 	kernels map[string]*Kernel
-}
-
-// Kernel is a kernel of a Module.
-type Kernel struct {
-	native    backend.Kernel
-	signature kernelcall.Signature
 }
 
 // LoadModule loads code.
@@ -36,7 +29,7 @@ func (dev *Device) LoadModule(code []byte, opts backend.ModuleOptions) (*Module,
 		if m.native, err = dev.d.adapter.LoadModule(code, opts); err != nil {
 			return spec, err
 		}
-		return owned.spec("module", lifetime.Stalling, m.native.Close), nil
+		return lifetime.Owned().Spec("module", lifetime.Stalling, m.native.Close), nil
 	})
 	if err != nil {
 		return nil, Fail("load a module", dev, err)
@@ -70,9 +63,7 @@ func (m *Module) kernel(name string) (*Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &Kernel{native: *native} // a copy, since the adapter must not come to refer to the lifetime
-	k.native.Lifetime = m.lifetime
-	k.signature = kernelcall.Signature{Kernel: &k.native, Params: native.Params}
+	k := &Kernel{common: withLifetime(native, m.lifetime)}
 	m.kernels[name] = k
 	return k, nil
 }
@@ -84,55 +75,4 @@ func (m *Module) Kernels() []string {
 	}
 	defer m.lifetime.Unhold()
 	return m.native.Kernels()
-}
-
-// Native returns the adapter's description of the kernel.
-func (k *Kernel) Native() *backend.Kernel { return &k.native }
-
-// Signature returns what a call of the kernel starts from.
-func (k *Kernel) Signature() *kernelcall.Signature { return &k.signature }
-
-// adoption is another package's kernel in the form of a queue's adapter.
-type adoption struct {
-	foreign any
-	native  *backend.Kernel
-}
-
-// maxAdoptions bounds what a queue remembers of them.
-const maxAdoptions = 16
-
-// kernelOf may load a module, so the caller does not hold the lock.
-func (q *queue) kernelOf(call *kernelcall.Call) (*backend.Kernel, error) {
-	if k, own := call.Kernel().(*backend.Kernel); own {
-		return k, nil
-	}
-	if err := call.Err(); err != nil && call.Kernel() == nil {
-		return nil, err
-	}
-	return q.adopt(call.Kernel())
-}
-
-func (q *queue) adopt(foreign any) (*backend.Kernel, error) {
-	if foreign == nil {
-		return nil, failure.Invalidf("the call has no kernel; make it with Kernel.With")
-	}
-	var known []adoption
-	if p := q.adopted.Load(); p != nil {
-		known = *p
-	}
-	for _, a := range known {
-		if a.foreign == foreign {
-			return a.native, nil
-		}
-	}
-	if !q.inner.Hold() {
-		return nil, q.inner.ErrClosed()
-	}
-	defer q.inner.Unhold()
-	native, err := q.adapter.Adopt(foreign)
-	if err == nil {
-		more := append([]adoption{{foreign, native}}, known[:min(len(known), maxAdoptions-1)]...)
-		q.adopted.Store(&more)
-	}
-	return native, err
 }

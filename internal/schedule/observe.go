@@ -3,6 +3,7 @@ package schedule
 import (
 	"slices"
 
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 )
@@ -10,7 +11,7 @@ import (
 // Record tells an observer of one command.
 type Record struct {
 	ID   uint64
-	Kind Kind
+	Kind backend.CommandKind
 	Name string // as [Command.Name]
 	// Row is "compute 0", "upload 1", "download 0", "write" or "read" within the
 	// queue, or "device" if that is in order, or "host" for a host task, or "" for a
@@ -54,7 +55,7 @@ func (q *queue) note(c *Command) {
 		return
 	}
 	r := &Record{ID: c.id, Kind: c.kind, Name: c.Name(), Bytes: q.job.bytes, After: q.job.shown}
-	if c.kind == KindLaunch && c.failure == nil {
+	if c.kind == backend.KindLaunch && c.failure == nil {
 		r.Shape = q.job.op.Shape
 	}
 	for _, e := range c.work.edges {

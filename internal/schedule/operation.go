@@ -2,10 +2,8 @@ package schedule
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"slices"
-	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
@@ -14,28 +12,32 @@ import (
 	"github.com/gustgpu/gust/internal/core/memory"
 )
 
-// Launch submits a kernel.
-func (v *Queue) Launch(config *kernelcall.Config, call *kernelcall.Call) *Command {
+// Launch submits a kernel. The options may be nil.
+func (v *Queue) Launch(config *kernelcall.Config, call *kernelcall.Call, options *kernelcall.Options) *Command {
 	q := v.q
 	k, bad := q.kernelOf(call)
 	if bad != nil {
-		c, err := v.begin(KindLaunch, "")
+		c, err := v.begin(backend.KindLaunch, "")
 		_ = q.useCall(call)
 		return v.commit(c, cmp.Or(err, bad))
 	}
-	if v == v.root {
+	if v == v.root && options == nil && !NoFastPath {
 		if c := v.launchQuickly(k, config, call); c != nil {
 			return c
 		}
 	}
-	c, err := v.begin(KindLaunch, k.Name)
+	c, err := v.begin(backend.KindLaunch, k.Name)
 	j := &q.job
-	j.op.Kind, j.op.Kernel, j.op.Call = backend.Launch, k, *call
+	j.op.Kind, j.op.Kernel, j.op.Call, j.op.Options = backend.Launch, k, *call, options
 	j.objects = append(j.objects, k.Lifetime)
-	if bad := q.useCall(call); bad != nil || err != nil || k.Lifetime.Domain() != q.domain || k.Lifetime.Closed() {
-		return v.commit(c, cmp.Or(err, q.check(k.Lifetime), bad))
+	if err := cmp.Or(err, q.check(k.Lifetime), q.useCall(call)); err != nil {
+		return v.commit(c, err)
 	}
-	if err = config.Resolve(&k.Limits, &j.op.Shape); j.op.Shape.Empty() {
+	err = config.Resolve(&k.Limits, &j.op.Shape)
+	if err == nil && options != nil {
+		err = q.info.CheckOptions(options, &j.op.Shape)
+	}
+	if j.op.Shape.Empty() {
 		j.op.Kind = backend.Marker
 	}
 	return v.commit(c, err)
@@ -48,13 +50,13 @@ func (q *queue) useCall(call *kernelcall.Call) error {
 	good := call.Err() == nil && q.info.Features&backend.PinnedArguments != 0
 	for i := range j.uses {
 		object := j.uses[i].Lifetime
-		good = good && object.Domain() == q.domain && !object.Closed()
+		good = good && object.Domain() == &q.Domain && !object.Closed()
 		j.objects = append(j.objects, object)
 	}
 	if good {
 		return nil
 	}
-	j.uses = slices.DeleteFunc(j.uses, func(use memory.Use) bool { return use.Lifetime.Domain() != q.domain })
+	j.uses = slices.DeleteFunc(j.uses, func(use memory.Use) bool { return use.Lifetime.Domain() != &q.Domain })
 	return call.Use(q.checkArgument)
 }
 
@@ -67,58 +69,15 @@ func (d *device) checkArgument(object *lifetime.Object) error {
 }
 
 // Marker submits a marker or a barrier.
-func (v *Queue) Marker(kind Kind) *Command {
+func (v *Queue) Marker(kind backend.CommandKind) *Command {
 	c, err := v.begin(kind, "")
 	v.q.job.op.Kind = backend.Marker
 	return v.commit(c, err)
 }
 
-func hostBytes(host unsafe.Pointer, size int) []byte { return unsafe.Slice((*byte)(host), size) }
-
-// Fill submits a fill with a pattern that it may keep.
-func (v *Queue) Fill(to memory.Region, pattern []byte) *Command {
-	if v == nil {
-		return Refused(KindFill, ErrNil("queue"), memory.Use{Region: to, Access: memory.Overwrite})
-	}
-	c, err := v.begin(KindFill, "")
-	q, j := v.q, &v.q.job
-	err = cmp.Or(err, q.use("the destination", memory.Use{Region: to, Access: memory.Overwrite}))
-	switch j.bytes = to.Size; {
-	case err != nil:
-	case to.Size == 0:
-		j.op.Kind = backend.Marker
-	case to.Host != nil:
-		dst := hostBytes(to.Host, to.Size)
-		c.work.site, j.task = onHost, func(context.Context) error {
-			for done := copy(dst, pattern); done < len(dst); done *= 2 {
-				copy(dst[done:], dst[:done])
-			}
-			return nil
-		}
-	default:
-		j.op = backend.Op{Kind: backend.Fill, Dst: backend.Place{Address: to.Address}, Size: to.Size, Pattern: pattern}
-		if j.several = q.expand(&j.op); len(j.several) == 1 {
-			j.op, j.several = *j.several[0], nil
-		}
-	}
-	return v.commit(c, err)
-}
-
-// expand returns operations that the adapter takes, for a fill with any pattern.
-func (d *device) expand(fill *backend.Op) (ops []*backend.Op) {
-	_ = memory.Repeat(fill.Dst.Address, fill.Size, fill.Pattern, d.info.MaxPattern, func(address uint64, size int, word []byte) error {
-		ops = append(ops, &backend.Op{Kind: backend.Fill, Dst: backend.Place{Address: address}, Size: size, Pattern: word})
-		return nil
-	}, func(to, from uint64, size int) error {
-		ops = append(ops, &backend.Op{Kind: backend.Copy, Dst: backend.Place{Address: to}, Src: backend.Place{Address: from}, Size: size})
-		return nil
-	})
-	return ops
-}
-
 // Prefetch submits a move of managed memory. The error bad, if any, refuses it.
 func (v *Queue) Prefetch(r memory.Region, toHost bool, bad error) *Command {
-	return v.hint(KindPrefetch, r, &backend.Op{Kind: backend.Prefetch, ToHost: toHost}, bad)
+	return v.hint(backend.KindPrefetch, r, &backend.Op{Kind: backend.Prefetch, ToHost: toHost}, bad)
 }
 
 // Advise submits advice on managed memory.
@@ -127,12 +86,12 @@ func (v *Queue) Advise(r memory.Region, advice backend.Advice) *Command {
 	if advice > backend.PreferredOnHost {
 		bad = failure.Invalidf("%d is no Advice", advice)
 	}
-	return v.hint(KindAdvise, r, &backend.Op{Kind: backend.Advise, Advice: advice}, bad)
+	return v.hint(backend.KindAdvise, r, &backend.Op{Kind: backend.Advise, Advice: advice}, bad)
 }
 
-func (v *Queue) hint(kind Kind, r memory.Region, op *backend.Op, bad error) *Command {
+func (v *Queue) hint(kind backend.CommandKind, r memory.Region, op *backend.Op, bad error) *Command {
 	if v == nil {
-		return Refused(kind, ErrNil("queue"))
+		return Refused(kind, failure.Nil("queue"))
 	}
 	c, err := v.begin(kind, "")
 	j := &v.q.job

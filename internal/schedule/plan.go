@@ -110,12 +110,22 @@ func (g *graph) boundOp(s *step) *backend.Op {
 			op.Call = op.Call.Moved(func(r memory.Region) uint64 { return g.bound(r).Address })
 		case backend.Copy, backend.CopyBox:
 			to, from := g.boundRects(s)
-			describeCopy(op, &to, &from)
+			op.SetCopy(&to, &from)
 		default:
 			op.Dst.Address = g.bound(s.uses[0].Region).Address
 		}
 	}
 	return op
+}
+
+// boundOps is [graph.boundOp] for a step that may be a fill, which can take several.
+func (g *graph) boundOps(s *step) []*backend.Op {
+	if s.filled == nil {
+		return []*backend.Op{g.boundOp(s)}
+	}
+	f := *s.filled
+	f.to.Region = g.bound(f.to.Region)
+	return g.planFill(&f)
 }
 
 // boundUses returns the uses of a step, on the memory that is bound now.
@@ -127,7 +137,7 @@ func (g *graph) boundUses(s *step) []memory.Use {
 	return uses
 }
 
-func (g *graph) boundRects(s *step) (to, from Rect) {
+func (g *graph) boundRects(s *step) (to, from memory.Rect) {
 	to, from = s.copied[0], s.copied[1]
 	to.Region, from.Region = g.bound(to.Region), g.bound(from.Region)
 	return to, from
@@ -154,7 +164,7 @@ func (g *graph) newPlan() (*plan, error) {
 	for i, s := range g.steps {
 		if s.copied != nil {
 			to, from := g.boundRects(s)
-			if err := g.checkOverlap(&to, &from); err != nil {
+			if err := g.checkCopy(&to, &from, 1); err != nil {
 				return nil, fmt.Errorf("command %d, as its buffers are bound: %w", i+1, err)
 			}
 		}
@@ -164,7 +174,7 @@ func (g *graph) newPlan() (*plan, error) {
 			objects[use.Lifetime.Contents()] = use.Lifetime
 		}
 		if s.op.Kind == backend.Launch {
-			p.reports, p.prints = p.reports || s.op.Kernel.Reports, p.prints || s.op.Kernel.Prints
+			p.reports, p.prints = p.reports || s.op.Kernel.Compiled != nil, p.prints || s.op.Kernel.Prints
 		}
 		if g.info.Features&backend.PinnedArguments == 0 {
 			if err := downloads.check(uses); err != nil {
@@ -175,10 +185,7 @@ func (g *graph) newPlan() (*plan, error) {
 		for k := 0; k < len(uses) && !g.inOrder; k++ {
 			p.untangle(historyOf(uses[k].Lifetime), &uses[k])
 		}
-		ops := []*backend.Op{g.boundOp(s)}
-		if ops[0].Kind == backend.Fill {
-			ops = g.expand(ops[0])
-		}
+		ops := g.boundOps(s)
 		c := &Command{id: uint64(len(p.ops) + len(ops) - 1), work: new(work)} // its last node
 		c.follow(gate, orders)
 		if !g.inOrder {
@@ -295,7 +302,7 @@ func (g *graph) makeNative(p *plan) (err error) {
 			return spec, err
 		}
 		n.replay = []*backend.Op{{Kind: backend.Replay, Graph: native}}
-		return owned.spec("graph", lifetime.Stalling, native.Close), nil
+		return lifetime.Owned().Spec("graph", lifetime.Stalling, native.Close), nil
 	})
 	if err == nil {
 		g.setNative(n)

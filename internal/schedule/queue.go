@@ -9,6 +9,7 @@ import (
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/outcome"
 )
@@ -63,7 +64,7 @@ type queue struct {
 	unseen    outcome.Unseen // failures, for Wait
 	ownFaults outcome.Unseen // of Go kernels, for Close
 	observers []*func(*Record)
-	adopted   atomic.Pointer[[]adoption]
+	recentGo  atomic.Pointer[kernelcall.Kernel] // the last Go kernel
 
 	allBusy time.Time // when the device last said that of the streams for kernels
 	timer   *time.Timer
@@ -76,26 +77,26 @@ type queue struct {
 
 // NewQueue creates a queue.
 func (dev *Device) NewQueue(o QueueOptions) (*Queue, error) {
-	v, err := dev.newQueue(o, owned, dev.d.adapter.NewStream)
+	v, err := dev.newQueue(o, lifetime.Owned(), dev.d.adapter.NewStream)
 	return v, Fail("create a queue", dev, err)
 }
 
 // WrapQueue makes an in-order queue from a native one.
-func (dev *Device) WrapQueue(handle uintptr, own Ownership, o QueueOptions) (*Queue, error) {
+func (dev *Device) WrapQueue(handle uintptr, own lifetime.Ownership, o QueueOptions) (*Queue, error) {
 	o.InOrder = true
 	v, err := dev.newQueue(o, own, func(opts backend.StreamOptions) (backend.Stream, error) {
 		switch {
 		case handle == 0:
-			return nil, ErrNil("handle")
+			return nil, failure.Nil("handle")
 		case o.Priority != 0:
 			return nil, failure.Invalidf("QueueOptions.Priority is %d, but a wrapped queue keeps its own", o.Priority)
 		}
-		return dev.d.adapter.WrapStream(handle, opts, own.Owned)
+		return dev.d.adapter.WrapStream(handle, opts, own.IsOwned())
 	})
 	return v, Fail("wrap a queue", dev, err)
 }
 
-func (dev *Device) newQueue(o QueueOptions, own Ownership, first func(backend.StreamOptions) (backend.Stream, error)) (*Queue, error) {
+func (dev *Device) newQueue(o QueueOptions, own lifetime.Ownership, first func(backend.StreamOptions) (backend.Stream, error)) (*Queue, error) {
 	switch {
 	case o.Timed && o.DiscardEvents:
 		return nil, failure.Invalidf("QueueOptions.Timed needs the events that DiscardEvents leaves out; choose one")
@@ -126,9 +127,9 @@ func (dev *Device) newQueue(o QueueOptions, own Ownership, first func(backend.St
 		if l := q.addStream(native, compute); o.InOrder {
 			q.only, l.name = l, "device"
 		}
-		spec = own.spec("queue", lifetime.Prompt, q.closeStreams)
+		spec = own.Spec("queue", lifetime.Prompt, q.closeStreams)
 		spec.Closing, spec.Drain = q.close, q.drain
-		if !own.Owned && own.Release == nil { // the handle may be gone once Close returns
+		if own.IsBorrowed() { // the handle may be gone once Close returns
 			spec.Closing, spec.Drain, spec.Release = func() { q.close(); q.drain(); q.closeStreams() }, nil, nil
 		}
 		return spec, nil
@@ -169,7 +170,7 @@ func (q *queue) drain() {
 	<-q.drained
 	for _, l := range q.streams {
 		l.timeline.Seal().Settle()
-		q.domain.RemoveTimeline(l.timeline)
+		q.Domain.RemoveTimeline(l.timeline)
 	}
 }
 
@@ -178,6 +179,9 @@ func (q *queue) closeStreams() {
 		l.native.Close()
 	}
 }
+
+// Chained reports whether the queue's kernels follow each other directly on one stream.
+func (v *Queue) Chained() bool { return v.q.only != nil && v.q.events == backend.NoEvent }
 
 // Device returns the queue's device.
 func (v *Queue) Device() *Device { return v.device }
@@ -257,7 +261,6 @@ func (q *queue) tick() {
 	if q.ticking = slices.ContainsFunc(q.streams, func(l *stream) bool { return l.head != nil }); q.ticking {
 		q.timer.Reset(tickTime)
 	} else {
-		q.adopted.Store(nil)
 		q.slab = nil // its commands refer to the Queue
 	}
 }

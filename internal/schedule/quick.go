@@ -13,6 +13,10 @@ import (
 // file is a short cut for the commonest command: a kernel that has nothing to wait for
 // but the stream of the one before.
 
+// NoFastPath turns the short cut off, so that tests can compare the two ways. Set it only
+// while no queue is in use.
+var NoFastPath bool
+
 // slabSize is how many commands share one allocation, and so one lifetime.
 const slabSize = 32
 
@@ -21,7 +25,7 @@ const maxQuickUses = 8
 
 // launchQuickly submits a kernel just as the long way would, or returns nil, having
 // changed nothing that matters. The queue is no view.
-func (v *Queue) launchQuickly(k *backend.Kernel, config *kernelcall.Config, call *kernelcall.Call) *Command {
+func (v *Queue) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Config, call *kernelcall.Call) *Command {
 	q := v.q
 	q.mu.Lock()
 	l, j := q.recent, &q.job
@@ -85,7 +89,7 @@ func (v *Queue) launchQuickly(k *backend.Kernel, config *kernelcall.Config, call
 		}
 	}
 
-	j.op.Kind, j.op.Kernel, j.op.Call = backend.Launch, k, *call
+	j.op.Kind, j.op.Kernel, j.op.Call, j.op.Options = backend.Launch, k, *call, nil
 	var err error
 	if w.event, err = l.native.Submit(&j.op, nil, q.events); err == nil {
 		l.timeline.End()
@@ -99,18 +103,18 @@ func (v *Queue) launchQuickly(k *backend.Kernel, config *kernelcall.Config, call
 
 // enterLaunch makes the entry of a launch, and puts its report in the job. It reports false
 // if there is no report to be had, or if memory that the kernel reads has failed.
-func (q *queue) enterLaunch(id uint64, k *backend.Kernel, call *kernelcall.Call) (outcome.Ticket, bool) {
+func (q *queue) enterLaunch(id uint64, k *kernelcall.Kernel, call *kernelcall.Call) (outcome.Ticket, bool) {
 	j := &q.job
 	j.op.Report = nil
-	if k.Reports {
+	if k.Compiled != nil {
 		var err error
-		if j.op.Report, err = q.reports.Get(k.Prints); err != nil {
+		if j.op.Report, err = q.Reports.Get(k.Prints); err != nil {
 			return outcome.Ticket{}, false
 		}
 	}
 	j.claims = call.AppendClaims(j.claims[:0])
 	ticket, ok := outcome.TryEnter(id, j.claims, j.op.Report)
-	if !ok && k.Reports {
+	if !ok && k.Compiled != nil {
 		j.op.Report.Release()
 	}
 	return ticket, ok

@@ -61,11 +61,11 @@ func (q *queue) streamOptions(class class) backend.StreamOptions {
 }
 
 func (q *queue) addStream(native backend.Stream, class class) *stream {
-	l := &stream{q: q, native: native, timeline: q.poller.Timeline(nativeQueue{native}), class: class, name: classes[class].name}
+	l := &stream{q: q, native: native, timeline: q.Poller.Timeline(nativeQueue{native}), class: class, name: classes[class].name}
 	if classes[class].streams > 1 {
 		l.name += " " + strconv.Itoa(q.count(class))
 	}
-	q.domain.AddTimeline(l.timeline)
+	q.Domain.AddTimeline(l.timeline)
 	q.streams = append(q.streams, l)
 	return l
 }

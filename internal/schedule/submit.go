@@ -21,8 +21,9 @@ type job struct {
 	class   class
 	bytes   int
 	op      backend.Op
-	copied  *[2]Rect // for a capture
-	shown   []uint64 // further commands that a timeline draws it after; only a tap sets it
+	copied  *[2]memory.Rect // for a capture
+	filled  *fill           // likewise
+	shown   []uint64        // further commands that a timeline draws it after; only a tap sets it
 
 	// At most one of these is set, and then op does not count.
 	several []*backend.Op
@@ -48,7 +49,7 @@ func (q *queue) use(what string, use memory.Use) error {
 	q.job.claims = memory.AppendClaims(q.job.claims, use)
 	err := use.Err
 	if err == nil {
-		if use.Lifetime.Domain() == q.domain {
+		if use.Lifetime.Domain() == &q.Domain {
 			q.job.uses = append(q.job.uses, use)
 		}
 		q.job.objects = append(q.job.objects, use.Lifetime)
@@ -62,7 +63,7 @@ func (q *queue) use(what string, use memory.Use) error {
 
 // begin takes the lock and returns a new command, whose job the caller fills in
 // before it calls commit. An error is why the command was not admitted.
-func (v *Queue) begin(kind Kind, name string) (c *Command, err error) {
+func (v *Queue) begin(kind backend.CommandKind, name string) (c *Command, err error) {
 	q := v.q
 	if v.name != "" {
 		name = v.name
@@ -117,10 +118,10 @@ func (v *Queue) commit(c *Command, err error) *Command {
 		c.failure = c.commandError(err)
 	} else {
 		c.follow(q.gate, orders)
-		if q.only == nil && (c.kind == KindBarrier || c.kind == KindMarker && len(v.after) == 0) {
+		if q.only == nil && (c.kind == backend.KindBarrier || c.kind == backend.KindMarker && len(v.after) == 0) {
 			q.followAll(c)
 		}
-		if q.only != nil || c.kind == KindBarrier {
+		if q.only != nil || c.kind == backend.KindBarrier {
 			q.gate = c
 		}
 	}
@@ -292,7 +293,7 @@ func (q *queue) place(c *Command, j *job) bool {
 	if l == nil {
 		l = q.choose(c, j.class)
 	}
-	if c.kind == KindLaunch && !q.timed {
+	if c.kind == backend.KindLaunch && !q.timed {
 		q.recent = l
 	}
 	if l.unswept >= sweepEvery {
@@ -357,12 +358,12 @@ func (q *queue) attachReport(c *Command, j *job) (err error) {
 	var reports, prints bool
 	if j.replay != nil {
 		reports, prints = j.replay.reports, j.replay.prints
-	} else if c.kind == KindLaunch && j.op.Kind == backend.Launch {
-		reports, prints = j.op.Kernel.Reports, j.op.Kernel.Prints
+	} else if c.kind == backend.KindLaunch && j.op.Kind == backend.Launch {
+		reports, prints = j.op.Kernel.Compiled != nil, j.op.Kernel.Prints
 	}
 	j.op.Report = nil
 	if reports {
-		j.op.Report, err = q.reports.Get(prints)
+		j.op.Report, err = q.Reports.Get(prints)
 		c.work.ticket.Attach(j.op.Report)
 	}
 	return err

@@ -3,7 +3,7 @@ package schedule
 import (
 	"slices"
 
-	"github.com/gustgpu/gust/internal/bridge"
+	"github.com/gustgpu/gust/internal/backend"
 )
 
 // tap turns the steps of a stream into commands of a timed queue on that stream.
@@ -17,7 +17,7 @@ type tap struct {
 const maxTapWaits = 64
 
 // Tap returns a tap for the stream that v wraps.
-func (v *Queue) Tap() bridge.Tap { return &tap{v: v} }
+func (v *Queue) Tap() backend.Tap { return &tap{v: v} }
 
 func (t *tap) Last() uint64 { return t.last }
 
@@ -27,15 +27,9 @@ func (t *tap) After(step uint64) {
 	}
 }
 
-func (t *tap) Begin(step bridge.Step) (end func(error)) {
-	kind := KindNative
-	if i := slices.Index(kindNames[:], step.Kind); i >= 0 {
-		kind = Kind(i)
-	} else {
-		step.Name = step.Kind
-	}
+func (t *tap) Begin(step backend.Step) (end func(error)) {
 	q := t.v.q
-	c, err := t.v.begin(kind, step.Name)
+	c, err := t.v.begin(step.Kind, step.Name)
 	q.job.bytes, q.job.op.Shape, q.job.shown = step.Bytes, step.Shape, t.after
 	t.last, t.after = c.id, nil
 	l := t.v.awaitTurn(c, err, byCaller)

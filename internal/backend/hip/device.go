@@ -7,7 +7,6 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
-	"github.com/gustgpu/gust/internal/format/devcode"
 	"github.com/gustgpu/gust/internal/native/ffi"
 	api "github.com/gustgpu/gust/internal/native/hipapi"
 )
@@ -21,8 +20,6 @@ type device struct {
 }
 
 func (h *hardware) open() (backend.Device, error) { return &device{hardware: h}, nil }
-
-func (d *device) Adopt(any) (*backend.Kernel, error) { return nil, devcode.ErrForeign }
 
 // Handle returns the number that hipSetDevice takes.
 func (d *device) Handle() uintptr { return uintptr(d.ordinal) }

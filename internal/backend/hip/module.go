@@ -73,7 +73,7 @@ func (m *module) Kernels() []string {
 	return m.described.Names()
 }
 
-func (m *module) Kernel(name string) (_ *backend.Kernel, err error) {
+func (m *module) Kernel(name string) (_ *kernelcall.Kernel, err error) {
 	d, described := m.d, m.described[name]
 	switch {
 	case m.described == nil:
@@ -86,7 +86,7 @@ func (m *module) Kernel(name string) (_ *backend.Kernel, err error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &backend.Kernel{Name: name}
+	k := &kernelcall.Kernel{Name: name}
 	if k.Params, err = described.Signature(m.signatures, name); err != nil {
 		return nil, err
 	}

@@ -7,7 +7,6 @@ import (
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
-	"github.com/gustgpu/gust/internal/format/devcode"
 	"github.com/gustgpu/gust/internal/native/ffi"
 	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
 	"github.com/gustgpu/gust/internal/native/signals"
@@ -37,8 +36,6 @@ func (h *hardware) open() (backend.Device, error) {
 	d.timed = eventPool{d: d, scope: ze.EventScopeFlagHost, flags: ze.EventPoolFlagHostVisible | ze.EventPoolFlagKernelTimestamp}
 	return d, nil
 }
-
-func (d *device) Adopt(any) (*backend.Kernel, error) { return nil, devcode.ErrForeign }
 
 func (d *device) Handle() uintptr { return uintptr(d.context) }
 

@@ -107,7 +107,7 @@ type kernel struct {
 	mu sync.Mutex
 }
 
-func (m *module) Kernel(name string) (_ *backend.Kernel, err error) {
+func (m *module) Kernel(name string) (_ *kernelcall.Kernel, err error) {
 	if !slices.Contains(m.names, name) {
 		return nil, devcode.NotFound(m.names)
 	}
@@ -149,11 +149,11 @@ func (m *module) Kernel(name string) (_ *backend.Kernel, err error) {
 	}
 	k.Block = [3]int{int(p.RequiredGroupSizeX), int(p.RequiredGroupSizeY), int(p.RequiredGroupSizeZ)}
 	k.Prefer(&limits)
-	return &backend.Kernel{Name: name, Params: params, Limits: limits, Handle: uintptr(k.handle), State: k}, nil
+	return &kernelcall.Kernel{Name: name, Params: params, Limits: limits, Handle: uintptr(k.handle), Native: k}, nil
 }
 
 func (l *lane) launch(op *backend.Op, signal ze.EventHandle) error {
-	lib, k, shape := l.d.lib, op.Kernel.State.(*kernel), &op.Shape
+	lib, k, shape := l.d.lib, op.Kernel.Native.(*kernel), &op.Shape
 	if err := k.Check(shape, k.hasLocal); err != nil {
 		return err
 	}
@@ -179,3 +179,9 @@ func (l *lane) launch(op *backend.Op, signal ze.EventHandle) error {
 	grid := ze.GroupCount{GroupCountX: shape.Grid[0], GroupCountY: shape.Grid[1], GroupCountZ: shape.Grid[2]}
 	return lib.CommandListAppendLaunchKernel(l.list, k.handle, &grid, signal, 0, nil)
 }
+
+func (*kernel) Resources() (kernelcall.Resources, error) {
+	return kernelcall.Resources{}, errors.ErrUnsupported
+}
+
+func (*kernel) Occupancy(int, int) (int, error) { return 0, errors.ErrUnsupported }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
-	"github.com/gustgpu/gust/internal/format/devcode"
 	cl "github.com/gustgpu/gust/internal/native/openclapi"
 	"github.com/gustgpu/gust/internal/native/signals"
 )
@@ -69,8 +68,6 @@ func (h *hardware) open() (backend.Device, error) {
 	}
 	return d, nil
 }
-
-func (d *device) Adopt(any) (*backend.Kernel, error) { return nil, devcode.ErrForeign }
 
 func (d *device) Handle() uintptr { return uintptr(d.context) }
 

@@ -141,7 +141,7 @@ func (l *lane) flush(m *mark, err error) (backend.Event, error) {
 }
 
 func (l *lane) launch(op *backend.Op, o order) error {
-	k, shape := op.Kernel.State.(*kernel), &op.Shape
+	k, shape := op.Kernel.Native.(*kernel), &op.Shape
 	if err := k.Check(shape, k.hasLocal); err != nil {
 		return err
 	}

@@ -41,7 +41,7 @@ func TestAKernelTakesAViewOfAWrappedSubBuffer(t *testing.T) {
 	l, host := must(d.NewStream(backend.StreamOptions{})).(*lane), must(d.Alloc(backend.Staging, int(4*step)))
 
 	launch := backend.Op{Kind: backend.Launch, Kernel: k, Shape: kernelcall.Shape{Grid: [3]uint32{1, 1, 1}, Block: [3]uint32{1, 1, 1}}}
-	launch.Call.Init(&kernelcall.Signature{Kernel: k, Params: k.Params}, []any{x.Address + step})
+	launch.Call.Init(k, []any{x.Address + step})
 	for _, op := range []*backend.Op{
 		{Kind: backend.Fill, Dst: backend.Place{Address: all.Address}, Size: int(4 * step), Pattern: []byte{0}},
 		&launch,

@@ -144,7 +144,7 @@ func (m *module) Close() {
 	}
 }
 
-func (m *module) Kernel(name string) (*backend.Kernel, error) {
+func (m *module) Kernel(name string) (*kernelcall.Kernel, error) {
 	if !slices.Contains(m.names, name) {
 		return nil, devcode.NotFound(m.names)
 	}
@@ -170,7 +170,7 @@ func (d *device) aboutGroup(k cl.Kernel) query {
 	}
 }
 
-func (m *module) describe(name string, handle cl.Kernel) (_ *backend.Kernel, err error) {
+func (m *module) describe(name string, handle cl.Kernel) (_ *kernelcall.Kernel, err error) {
 	d, k := m.d, &kernel{d: m.d, handle: handle, Kernel: m.described[name]}
 	if k.Kernel == nil {
 		if k.Kernel, err = m.reflect(name, handle); err != nil {
@@ -189,5 +189,11 @@ func (m *module) describe(name string, handle cl.Kernel) (_ *backend.Kernel, err
 		limits.Shared = int(d.local - min(static, d.local))
 	}
 	k.Prefer(&limits)
-	return &backend.Kernel{Name: name, Params: params, Limits: limits, Handle: uintptr(handle), State: k}, errors.Join(err1, err2)
+	return &kernelcall.Kernel{Name: name, Params: params, Limits: limits, Handle: uintptr(handle), Native: k}, errors.Join(err1, err2)
 }
+
+func (*kernel) Resources() (kernelcall.Resources, error) {
+	return kernelcall.Resources{}, errors.ErrUnsupported
+}
+
+func (*kernel) Occupancy(int, int) (int, error) { return 0, errors.ErrUnsupported }

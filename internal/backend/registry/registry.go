@@ -17,6 +17,7 @@ import (
 	"github.com/gustgpu/gust/internal/backend/levelzero"
 	"github.com/gustgpu/gust/internal/backend/opencl"
 	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // Variable is the environment variable that chooses a device.
@@ -36,7 +37,7 @@ func Of(runtime backend.Runtime) ([]*backend.Candidate, error) {
 
 // In returns the device of a CUDA context as a candidate that works in it.
 func In(cu *cuda.Context) *backend.Candidate {
-	c := cudabackend.CandidateIn(cu)
+	c := cudabackend.CandidateIn((*cudacore.Device)(cu.Device()), cudacore.Inside(cu).Lifetime())
 	if c.Info.ID, c.Info.Runtime = "soft", cudabackend.Runtime.Name; c.Info.GPU {
 		c.Info.ID = c.Info.Runtime + ":" + strconv.Itoa(int(cu.Device().Handle()))
 	}
@@ -48,7 +49,7 @@ func newSoft() (*backend.Candidate, error) {
 	if err != nil {
 		return nil, err
 	}
-	c := cudabackend.Candidate(dev)
+	c := cudabackend.Candidate((*cudacore.Device)(dev))
 	c.Info.ID, c.Info.Runtime = "soft", cudabackend.Runtime.Name
 	return c, nil
 }
@@ -76,7 +77,13 @@ func Open(name string) (*cuda.Device, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Native.(*cuda.Device), nil
+	return CUDADevice(c), nil
+}
+
+// CUDADevice returns a candidate as package cuda has it, or nil if it is another vendor's.
+func CUDADevice(c *backend.Candidate) *cuda.Device {
+	dev, _ := c.Native.(*cudacore.Device)
+	return (*cuda.Device)(dev)
 }
 
 // Vague reports whether neither name nor GUST_DEVICE says which device to take.

@@ -17,13 +17,6 @@ import (
 	"github.com/gustgpu/gust/internal/core/memory"
 )
 
-// Signature is what a [Call] knows of its kernel.
-type Signature struct {
-	Kernel   any // in the form of the layer that made it
-	Params   []Param
-	Compiled *Compiled // if it is a Go kernel
-}
-
 // A Call holds this many arguments, and buffers among them, without allocating.
 const inlineWords, inlineObjects = 12, 8
 
@@ -31,11 +24,11 @@ const inlineWords, inlineObjects = 12, 8
 type Call struct {
 	_ [0]func()
 
-	signature *Signature
-	extra     *extra
-	buffers   uint64 // a bit for each argument that has a place in lives
-	objects   [inlineObjects]*lifetime.Object
-	extents   [inlineObjects]extent
+	kernel  *Kernel
+	extra   *extra
+	buffers uint64 // a bit for each argument that has a place in lives
+	objects [inlineObjects]*lifetime.Object
+	extents [inlineObjects]extent
 	// Devices are little-endian, so a narrow value starts where its word does.
 	words [inlineWords]uint64
 }
@@ -52,11 +45,11 @@ type extra struct {
 
 // Init fills in a zero Call. It copies values, and does not make them escape.
 // A bad one is reported when the call is used.
-func (c *Call) Init(s *Signature, values []any) {
-	c.signature = s
-	params := s.Params
-	if s.Compiled != nil {
-		c.initCompiled(s.Compiled, values)
+func (c *Call) Init(k *Kernel, values []any) {
+	c.kernel = k
+	params := k.Params
+	if k.Compiled != nil {
+		c.initCompiled(k.Compiled, values)
 		return
 	}
 	if len(values) != len(params) || len(values) > inlineWords {
@@ -110,10 +103,10 @@ func (p *Param) takesScalar(value *any, word *uint64) bool {
 
 // initSlowly keeps the arguments on the heap, or else what is wrong with them.
 func (c *Call) initSlowly(values []any) {
-	params := c.signature.Params
+	params := c.kernel.Params
 	e := new(extra)
 	e.findUses(values, params)
-	*c = Call{signature: c.signature, extra: e}
+	*c = Call{kernel: c.kernel, extra: e}
 	if len(values) != len(params) {
 		e.err = failure.Invalidf("got %d arguments, but the kernel takes %d", len(values), len(params))
 		return
@@ -142,19 +135,14 @@ func (c *Call) initSlowly(values []any) {
 }
 
 func (c *Call) blame(i int, err error) error {
-	if name := c.signature.Params[i].name; name != "" {
+	if name := c.kernel.Params[i].name; name != "" {
 		return fmt.Errorf("argument %d (%s): %w", i+1, name, err)
 	}
 	return fmt.Errorf("argument %d: %w", i+1, err)
 }
 
 // Kernel returns the kernel, which is nil in the zero Call.
-func (c *Call) Kernel() any {
-	if c.signature == nil {
-		return nil
-	}
-	return c.signature.Kernel
-}
+func (c *Call) Kernel() *Kernel { return c.kernel }
 
 // Reaching returns c with spans added to the memory that it uses.
 func (c *Call) Reaching(spans []memory.Span) Call {

@@ -23,7 +23,7 @@ func bufferAt(address uint64) *testBuffer {
 
 func callOf(params []Param, values ...any) *Call {
 	c := new(Call)
-	c.Init(&Signature{Params: params}, values)
+	c.Init(&Kernel{Params: params}, values)
 	return c
 }
 
@@ -33,8 +33,8 @@ func packed(c *Call) (args []string, objects []*lifetime.Object, err error) {
 	if err := c.Use(func(object *lifetime.Object) error { objects = append(objects, object); return nil }); err != nil {
 		return nil, nil, err
 	}
-	for i, p := range unsafe.Slice(new(Frame).Pack(c), len(c.signature.Params)) {
-		args = append(args, unsafe.String((*byte)(p), c.signature.Params[i].size))
+	for i, p := range unsafe.Slice(new(Frame).Pack(c), len(c.kernel.Params)) {
+		args = append(args, unsafe.String((*byte)(p), c.kernel.Params[i].size))
 	}
 	return args, objects, nil
 }

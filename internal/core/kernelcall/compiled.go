@@ -16,7 +16,8 @@ import (
 // Compiled is a Go kernel, which belongs to no device.
 type Compiled struct {
 	*program.Kernel
-	Signature Signature
+	// Unloaded is what its calls refer to.
+	Unloaded Kernel
 	// checked holds for each parameter a struct or an array type that it has taken.
 	// Checking one allocates.
 	checked []atomic.Value
@@ -25,7 +26,7 @@ type Compiled struct {
 // Compile prepares a kernel for calls.
 func Compile(k *program.Kernel) *Compiled {
 	c := &Compiled{Kernel: k, checked: make([]atomic.Value, len(k.Params))}
-	c.Signature = Signature{Kernel: c, Compiled: c}
+	c.Unloaded = Kernel{Name: k.Name, Compiled: c, Prints: k.Prints()}
 	for _, p := range k.Params {
 		size, kind := p.Size, Struct
 		switch {
@@ -42,7 +43,7 @@ func Compile(k *program.Kernel) *Compiled {
 		if !p.Written {
 			param = param.ReadOnly()
 		}
-		c.Signature.Params = append(c.Signature.Params, param)
+		c.Unloaded.Params = append(c.Unloaded.Params, param)
 	}
 	return c
 }
@@ -88,7 +89,7 @@ func (c *Call) fitCompiled(k *Compiled, values []any) bool {
 	}
 	objects, tail := 0, len(values)
 	for i, value := range values {
-		p := &k.Signature.Params[i]
+		p := &k.Unloaded.Params[i]
 		switch v := value.(type) {
 		case int:
 			if c.words[i] = uint64(v); p.takesInt(v) {
@@ -132,24 +133,16 @@ func (k *Compiled) takesComposite(i int, value *any) bool {
 	if t != nil && k.checked[i].Load() == t {
 		return true
 	}
-	if a := argOf(value); a.class != composite || k.Signature.Params[i].check(&a) != nil {
+	if a := argOf(value); a.class != composite || k.Unloaded.Params[i].check(&a) != nil {
 		return false
 	}
 	k.checked[i].Store(t)
 	return true
 }
 
-// Compiled returns the Go kernel of c, or nil if it has another kind.
-func (c *Call) Compiled() *Compiled {
-	if c.signature == nil {
-		return nil
-	}
-	return c.signature.Compiled
-}
-
 // PackCompiled is [Frame.Pack] for a Go kernel, which is to use the report at an address.
 func (f *Frame) PackCompiled(c *Call, report uint64) *unsafe.Pointer {
-	params := c.signature.Compiled.Params
+	params := c.kernel.Compiled.Params
 	slow := c.extra != nil && c.extra.pointers != nil
 	f.block = append(f.block[:0], report)
 	block, buffers, tail := f.block, 0, len(params)

@@ -11,7 +11,7 @@ import (
 // Moved returns the arguments of c, with each buffer at the address that move gives.
 // The result is only for a [Frame]: of the memory that it uses, only the sizes are right.
 func (c *Call) Moved(move func(memory.Region) uint64) Call {
-	moved := Call{signature: c.signature, words: c.words, buffers: c.buffers, extents: c.extents}
+	moved := Call{kernel: c.kernel, words: c.words, buffers: c.buffers, extents: c.extents}
 	if e := c.extra; e != nil && e.pointers != nil {
 		moved.extra = &extra{pointers: slices.Clone(e.pointers), uses: e.uses, places: e.places}
 		for n, i := range e.places {

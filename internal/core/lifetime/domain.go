@@ -11,7 +11,7 @@ import (
 // ready for use.
 type Domain struct {
 	// Owner is the state that a layer keeps for the context. It never changes.
-	Owner any
+	Owner interface{ Handle() uintptr }
 
 	prompt worker
 	own    scope

@@ -49,8 +49,20 @@ type Spec struct {
 	Origin Submission
 	// Recycler, if set, is offered the object in place of its release.
 	Recycler Recycler
-	// Home, if set, is what decides where the object can be used, for its layer.
-	Home any
+	// Home is set for memory that belongs to a pool or to a graph.
+	Home *Home
+}
+
+// Home is a pool or a graph, which decides where its memory can be used.
+type Home struct {
+	IsGraph bool     // the memory exists only inside the graph
+	Peers   sync.Map // of a pool: a weak pointer to each other [Domain] that has access
+}
+
+// History is implemented by the scheduler, which lies above this package.
+type History interface {
+	// Spans returns how many ranges of the object have a record of their own.
+	Spans() int
 }
 
 // Object is the lifetime of one native handle. The collector closes it once it and
@@ -59,7 +71,7 @@ type Object struct {
 	h      *handle
 	parent *Object
 	// History is the scheduler's record of the commands that use the object.
-	History any
+	History History
 }
 
 // handle is the part of an Object that its parent and its release refer to.
@@ -142,7 +154,7 @@ func (h *handle) String() string { return h.Kind + " #" + strconv.FormatUint(h.i
 func (o *Object) Domain() *Domain { return o.h.domain }
 
 // Home returns that of o's [Spec].
-func (o *Object) Home() any { return o.h.Home }
+func (o *Object) Home() *Home { return o.h.Home }
 
 // Contents returns the record of what has written the memory. It does not keep o reachable.
 func (o *Object) Contents() *outcome.Contents { return &o.h.contents }

@@ -14,27 +14,21 @@ import (
 	"github.com/gustgpu/gust/internal/core/poll"
 )
 
-// Fence is a native event that follows the zeroing.
-type Fence interface {
-	poll.Event
-	Handle() (uintptr, error)
-}
-
 // State is how far an allocation is from being zeroed. The zero value needs nothing.
 type State struct {
 	pending atomic.Bool
 
 	mu         sync.Mutex
 	start, end uint64
-	zero       func() (Fence, error)
-	fence      Fence // once zero has been called
+	zero       func() (poll.Event, error)
+	event      poll.Event // once zero has been called
 	// partial has the ends of failed overwrites. A copy is split only once nothing is ahead
 	// of it, so they come soon.
 	partial []<-chan struct{}
 }
 
 // Defer has zero called before the first use of the bytes from start to end-1.
-func (s *State) Defer(start, end uint64, zero func() (Fence, error)) {
+func (s *State) Defer(start, end uint64, zero func() (poll.Event, error)) {
 	s.start, s.end, s.zero = start, end, zero
 	s.pending.Store(start < end)
 }
@@ -50,7 +44,7 @@ func (s *State) Skip(start, end uint64) bool {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	skip := s.Pending() && s.fence == nil && start <= s.start && s.end <= end
+	skip := s.Pending() && s.event == nil && start <= s.start && s.end <= end
 	if skip {
 		s.pending.Store(false)
 	}
@@ -68,28 +62,28 @@ func (s *State) Restore(partial *poll.Watch) {
 	s.pending.Store(true)
 }
 
-// Await starts the zeroing if need be, and returns its fence, or nil once it is over. The
-// fence stays valid until [State.Release].
-func (s *State) Await() (Fence, error) {
+// Await starts the zeroing if need be, and returns its event, or nil once it is over. The
+// event stays valid until [State.Release].
+func (s *State) Await() (poll.Event, error) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.Pending() {
 		return nil, nil
 	}
-	if s.fence != nil {
+	if s.event != nil {
 		done, err := s.query()
 		if done || err != nil {
 			return nil, err
 		}
-		return s.fence, nil
+		return s.event, nil
 	}
 	s.awaitPartial()
-	fence, err := s.zero()
+	event, err := s.zero()
 	if err != nil {
 		return nil, err
 	}
-	s.fence = fence
-	return fence, nil
+	s.event = event
+	return event, nil
 }
 
 func (s *State) awaitPartial() {
@@ -100,7 +94,7 @@ func (s *State) awaitPartial() {
 }
 
 func (s *State) query() (bool, error) {
-	done, err := s.fence.Query()
+	done, err := s.event.Query()
 	if done {
 		s.pending.Store(false)
 	}
@@ -111,7 +105,7 @@ func (s *State) query() (bool, error) {
 // zeroes the memory later, even if it fails.
 func (s *State) Finish() error {
 	defer s.pending.Store(false)
-	if fence, err := s.Await(); fence == nil {
+	if event, err := s.Await(); event == nil {
 		return err
 	}
 	return new(poll.Poller).Watch((*progress)(s), nil, 0).Join().Wait(context.Background())
@@ -121,7 +115,7 @@ func (s *State) Finish() error {
 func (s *State) FinishOnHost(view func(start, end uint64) []byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.Pending() && s.fence == nil {
+	if s.Pending() && s.event == nil {
 		s.awaitPartial()
 		clear(view(s.start, s.end))
 		s.pending.Store(false)
@@ -141,12 +135,8 @@ func (*progress) Release() {}
 
 // Release precedes that of the allocation, which nothing uses any more.
 func (s *State) Release() {
-	if s.fence != nil {
+	if s.event != nil {
 		_ = s.Finish() // in case the work that was to wait for it was refused
-		s.fence.Release()
+		s.event.Release()
 	}
 }
-
-// ScratchSize returns how many zeroed bytes to copy from, for an image of that size. No
-// runtime can fill every image.
-func ScratchSize(size int) int { return min(size, max(size/32, 256<<10)+15&^15) }

@@ -1,16 +1,16 @@
-// Package relay lets the Go kernels of a CUDA graph, whose arguments are fixed, find the
-// report of the launch that they are in.
-package relay
+package cudacore
 
 import (
+	"cmp"
 	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
-// Relay is a word that holds the address of a report. Launches that share it run one
-// after another.
+// Relay lets the Go kernels of a graph, whose arguments are fixed, find the report of the
+// launch that they are in. It is a word that holds the address of that report, so launches
+// that share a relay run one after another.
 type Relay struct {
 	lib     *driver.Lib
 	pointer *program.Report // the word is its first
@@ -22,16 +22,17 @@ type Relay struct {
 	uses   uint64
 }
 
-// New makes a relay in the context of lib.
-func New(lib *driver.Lib, reports *program.Reports) (*Relay, error) {
-	pointer, err := reports.Get(false)
+// NewRelay makes a relay.
+func (c *Context) NewRelay() (*Relay, error) {
+	lib := c.Lib
+	pointer, err := c.Reports.Get(false)
 	if err != nil {
 		return nil, err
 	}
 	ended, err := lib.EventCreate(driver.EventDisableTiming)
 	if err != nil {
 		pointer.Release()
-		return nil, err
+		return nil, Failed("cuEventCreate", err)
 	}
 	return &Relay{lib: lib, pointer: pointer, ended: ended}, nil
 }
@@ -46,9 +47,14 @@ func (r *Relay) Close() {
 	_ = r.lib.EventDestroy(r.ended) // it fails only on a lost device
 }
 
-// Launch calls launch, which submits to stream a graph whose kernels are to use report.
-// The relays are in the order of their addresses.
-func Launch(relays []*Relay, stream driver.Stream, report *program.Report, launch func() error) error {
+// LaunchGraph submits an executable graph. If that has Go kernels, they are to use report,
+// and its relays are in the order of their addresses. The graph may have been launched even
+// if there is an error.
+func (s *Stream) LaunchGraph(x driver.GraphExec, relays []*Relay, report *program.Report) (launched bool, err error) {
+	if len(relays) == 0 {
+		err := s.launchGraph(x)
+		return err == nil, err
+	}
 	for _, r := range relays {
 		r.mu.Lock()
 	}
@@ -58,17 +64,23 @@ func Launch(relays []*Relay, stream driver.Stream, report *program.Report, launc
 		}
 	}()
 	for _, r := range relays {
-		if err := r.point(stream, report); err != nil {
-			return err
+		if err := r.point(s.Native, report); err != nil {
+			return false, err
 		}
 	}
-	err := launch()
+	err = s.launchGraph(x)
+	launched = err == nil
 	for _, r := range relays {
-		if failed := r.lib.EventRecord(r.ended, stream); err == nil {
-			err = failed
-		}
+		err = cmp.Or(err, s.Record(r.ended))
 	}
-	return err
+	return launched, err
+}
+
+func (s *Stream) launchGraph(x driver.GraphExec) error {
+	if s.quick.GraphLaunch(x, s.Native) == nil {
+		return nil
+	}
+	return Failed("cuGraphLaunch", s.Lib.GraphLaunch(x, s.Native))
 }
 
 func (r *Relay) point(stream driver.Stream, report *program.Report) error {
@@ -80,8 +92,8 @@ func (r *Relay) point(stream driver.Stream, report *program.Report) error {
 	}
 	if stream != previous {
 		if err := r.lib.StreamWaitEvent(stream, r.ended, 0); err != nil {
-			return err
+			return Failed("cuStreamWaitEvent", err)
 		}
 	}
-	return r.lib.StreamWriteValue64(stream, driver.DevicePtr(r.Address()), report.Address, 0)
+	return Failed("cuStreamWriteValue64", r.lib.StreamWriteValue64(stream, driver.DevicePtr(r.Address()), report.Address, 0))
 }

@@ -1,15 +1,13 @@
-package cuda
+package cudacore
 
 import (
 	"context"
 	"sync"
-
-	"github.com/gustgpu/gust/internal/core/failure"
 )
 
-// captureGate keeps captures apart from the calls that wait for a whole context,
+// CaptureGate keeps captures apart from the calls that wait for a whole context,
 // which would break them. Captures never wait for each other, so they can nest.
-type captureGate struct {
+type CaptureGate struct {
 	mu       sync.Mutex
 	captures int
 	calls    int
@@ -17,7 +15,7 @@ type captureGate struct {
 }
 
 // when calls change under the lock, once it reports that it could.
-func (g *captureGate) when(ctx context.Context, change func() bool) error {
+func (g *CaptureGate) when(ctx context.Context, change func() bool) error {
 	for {
 		g.mu.Lock()
 		if change() {
@@ -41,8 +39,8 @@ func (g *captureGate) when(ctx context.Context, change func() bool) error {
 	}
 }
 
-// count adds to the number of captures, when no call has the context.
-func (g *captureGate) count(n int) {
+// Count adds to the number of captures, when no call has the context.
+func (g *CaptureGate) Count(n int) {
 	_ = g.when(context.Background(), func() bool {
 		if g.calls == 0 {
 			g.captures += n
@@ -51,8 +49,8 @@ func (g *captureGate) count(n int) {
 	})
 }
 
-// alone calls f while there is no capture and no other such call.
-func (g *captureGate) alone(ctx context.Context, f func() error) error {
+// Alone calls f while there is no capture and no other such call.
+func (g *CaptureGate) Alone(ctx context.Context, f func() error) error {
 	err := g.when(ctx, func() bool {
 		if g.calls+g.captures > 0 {
 			return false
@@ -68,7 +66,7 @@ func (g *captureGate) alone(ctx context.Context, f func() error) error {
 }
 
 // unlessCapturing calls f if there is no capture, and lets none begin meanwhile.
-func (g *captureGate) unlessCapturing(f func()) {
+func (g *CaptureGate) unlessCapturing(f func()) {
 	g.mu.Lock()
 	if g.captures > 0 {
 		g.mu.Unlock()
@@ -80,17 +78,6 @@ func (g *captureGate) unlessCapturing(f func()) {
 	f()
 }
 
-func (g *captureGate) leave() {
+func (g *CaptureGate) leave() {
 	_ = g.when(context.Background(), func() bool { g.calls--; return true })
-}
-
-// captureThreads are running the function of a capture.
-var captureThreads threadSet
-
-// checkOutsideCapture fails where [captureGate.alone] could wait for its own caller.
-func checkOutsideCapture() error {
-	if captureThreads.has() {
-		return failure.Invalidf("it would wait for the capture that it is called from; do it before or after the capture")
-	}
-	return nil
 }

@@ -1,0 +1,116 @@
+package cudacore
+
+import (
+	"errors"
+	"unsafe"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+)
+
+// Graph is a [backend.Graph]. It keeps the source of its executable, whose nodes name those
+// to update.
+type Graph struct {
+	context    *Context
+	source     driver.Graph
+	executable driver.GraphExec
+	nodes      []driver.GraphNode
+	relays     []*Relay // one, if it has Go kernels
+	frame      kernelcall.Frame
+	kernel     driver.KernelNodeParams
+}
+
+// NewGraph is that of a [backend.GraphDevice].
+func (c *Context) NewGraph(nodes []backend.Node) (_ backend.Graph, err error) {
+	g := &Graph{context: c, nodes: make([]driver.GraphNode, len(nodes))}
+	g.source, err = c.Lib.GraphCreate(0)
+	if err != nil {
+		return nil, Failed("cuGraphCreate", err)
+	}
+	for i := 0; i < len(nodes) && err == nil; i++ {
+		g.nodes[i], err = g.add(nodes[i])
+	}
+	if err == nil {
+		g.executable, err = c.Lib.GraphInstantiate(g.source, 0)
+		err = Failed("cuGraphInstantiate", err)
+	}
+	if err != nil {
+		g.Close()
+		return nil, err
+	}
+	return g, nil
+}
+
+func (g *Graph) add(node backend.Node) (added driver.GraphNode, err error) {
+	var earlier []driver.GraphNode
+	for _, i := range node.After {
+		earlier = append(earlier, g.nodes[i])
+	}
+	lib, op := g.context.Lib, node.Op
+	after, n := unsafe.SliceData(earlier), uint64(len(earlier))
+	switch op.Kind {
+	case backend.Launch:
+		if err := g.describeLaunch(op); err != nil {
+			return 0, err
+		}
+		added, err = lib.GraphAddKernelNode(g.source, after, n, &g.kernel)
+		return added, Failed("cuGraphAddKernelNode", err)
+	case backend.Copy, backend.CopyBox:
+		added, err = lib.GraphAddMemcpyNode(g.source, after, n, describeCopy(op), g.context.Native)
+		return added, Failed("cuGraphAddMemcpyNode", err)
+	case backend.Fill, backend.FillRows:
+		added, err = lib.GraphAddMemsetNode(g.source, after, n, new(FillNode(op)), g.context.Native)
+		return added, Failed("cuGraphAddMemsetNode", err)
+	}
+	added, err = lib.GraphAddEmptyNode(g.source, after, n) // a graph has no place for hints
+	return added, Failed("cuGraphAddEmptyNode", err)
+}
+
+// Update gives a node other addresses or other arguments.
+func (g *Graph) Update(node int, op *backend.Op) error {
+	lib, n := g.context.Lib, g.nodes[node]
+	switch op.Kind {
+	case backend.Launch:
+		if err := g.describeLaunch(op); err != nil {
+			return err
+		}
+		return Failed("cuGraphExecKernelNodeSetParams", lib.GraphExecKernelNodeSetParams(g.executable, n, &g.kernel))
+	case backend.Copy, backend.CopyBox:
+		return Failed("cuGraphExecMemcpyNodeSetParams", lib.GraphExecMemcpyNodeSetParams(g.executable, n, describeCopy(op), g.context.Native))
+	case backend.Fill, backend.FillRows:
+		return Failed("cuGraphExecMemsetNodeSetParams", lib.GraphExecMemsetNodeSetParams(g.executable, n, new(FillNode(op)), g.context.Native))
+	}
+	return nil
+}
+
+// describeLaunch sets g.kernel.
+func (g *Graph) describeLaunch(op *backend.Op) (err error) {
+	if op.Options != nil {
+		return errors.ErrUnsupported // so the scheduler submits the operations one by one
+	}
+	var relay uint64
+	if op.Kernel.Compiled != nil {
+		if len(g.relays) == 0 {
+			r, err := g.context.NewRelay()
+			if err != nil {
+				return err
+			}
+			g.relays = append(g.relays, r)
+		}
+		relay = g.relays[0].Address()
+	}
+	g.kernel, err = KernelNode(&g.frame, op.Kernel, &op.Call, &op.Shape, relay)
+	return err
+}
+
+// Close follows the end of the graph's last launch.
+func (g *Graph) Close() {
+	if g.executable != 0 {
+		_ = g.context.Lib.GraphExecDestroy(g.executable)
+	}
+	_ = g.context.Lib.GraphDestroy(g.source)
+	for _, r := range g.relays {
+		r.Close()
+	}
+}

@@ -1,0 +1,190 @@
+package cudacore
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/program"
+)
+
+// Kernel is a function that is loaded in a context, and a [kernelcall.NativeKernel]. Package
+// cuda defines its Kernel as this type, so it has no exported field.
+type Kernel struct {
+	common      kernelcall.Kernel
+	context     *Context
+	usualShared uint32       // the dynamic shared memory that needs no opting in
+	optIn       func() error // to the device's most, once
+}
+
+// largestChosenBlock bounds the blocks that gust chooses. Larger ones seldom run
+// faster, and leave multiprocessors idle in small launches.
+const largestChosenBlock = 256
+
+// KernelOf returns the CUDA side of a kernel that a CUDA context has loaded.
+func KernelOf(k *kernelcall.Kernel) *Kernel { return k.Native.(*Kernel) }
+
+// Common returns the kernel as calls refer to it.
+func (k *Kernel) Common() *kernelcall.Kernel { return &k.common }
+
+// Context returns the context that loaded the kernel.
+func (k *Kernel) Context() *Context { return k.context }
+
+// WithLifetime returns a copy of k whose use keeps an object from being released.
+func (k *Kernel) WithLifetime(object *lifetime.Object) *Kernel {
+	copied := new(*k)
+	copied.common.Lifetime, copied.common.Native = object, copied
+	return copied
+}
+
+// NewKernel describes a native function. It takes nil parameters as unknown.
+func (c *Context) NewKernel(name string, handle driver.Function, params []kernelcall.Param) (*Kernel, error) {
+	params, err := c.checkParams(handle, params)
+	if err != nil {
+		return nil, err
+	}
+	k := &Kernel{context: c, common: kernelcall.Kernel{Name: name, Params: params, Handle: uintptr(handle)}}
+	k.common.Native = k
+	var threads, dynamic, static int
+	if err := k.Read(map[driver.FunctionAttribute]*int{
+		driver.FuncAttributeMaxThreadsPerBlock:        &threads,
+		driver.FuncAttributeMaxDynamicSharedSizeBytes: &dynamic,
+		driver.FuncAttributeSharedSizeBytes:           &static,
+	}); err != nil {
+		return nil, err
+	}
+	_, preferred, err := c.Lib.OccupancyMaxPotentialBlockSize(handle, 0, 0, int32(min(threads, largestChosenBlock)))
+	if err != nil {
+		return nil, Failed("cuOccupancyMaxPotentialBlockSize", err)
+	}
+	info := &c.Device.info
+	most := max(info.MaxSharedPerBlock-static, dynamic)
+	k.common.Limits = kernelcall.Limits{Grid: info.MaxGrid, Block: info.MaxBlock, Threads: threads, Preferred: int(preferred), Shared: most}
+	k.usualShared = uint32(dynamic)
+	k.optIn = sync.OnceValue(func() error {
+		return Failed("cuFuncSetAttribute", c.Lib.FuncSetAttribute(handle, driver.FuncAttributeMaxDynamicSharedSizeBytes, int32(most)))
+	})
+	return k, nil
+}
+
+// Read stores attributes of the kernel.
+func (k *Kernel) Read(fields map[driver.FunctionAttribute]*int) error {
+	for attribute, field := range fields {
+		value, err := k.context.Lib.FuncGetAttribute(attribute, driver.Function(k.common.Handle))
+		if err != nil {
+			return Failed("cuFuncGetAttribute", err)
+		}
+		*field = int(value)
+	}
+	return nil
+}
+
+// checkParams compares parameters with the sizes that the driver reports, and returns
+// whichever says more. The driver reads as many arguments as the code has, so wrong
+// parameters could crash the process.
+func (c *Context) checkParams(handle driver.Function, params []kernelcall.Param) ([]kernelcall.Param, error) {
+	var reported []kernelcall.Param
+	for {
+		_, size, err := c.Lib.FuncGetParamInfo(handle, uint64(len(reported)))
+		if errors.Is(err, driver.ErrInvalidValue) { // past the last
+			break
+		}
+		unsupported := errors.Is(err, errors.ErrUnsupported)
+		switch {
+		case unsupported && params != nil:
+			return params, nil
+		case unsupported:
+			return nil, fmt.Errorf("its parameters are unknown: %w; declare them, or give the PTX, in ModuleOptions", err)
+		case err != nil:
+			return nil, Failed("cuFuncGetParamInfo", err)
+		}
+		reported = append(reported, kernelcall.NewParam("", int(size), kernelcall.Unknown))
+	}
+	if params == nil {
+		return reported, nil
+	}
+	return params, checkSizes(params, reported)
+}
+
+func checkSizes(said, actual []kernelcall.Param) error {
+	if !slices.EqualFunc(said, actual, func(a, b kernelcall.Param) bool { return a.Size() == b.Size() }) {
+		return failure.Invalidf("its parameters are said to be %q, but in the code they are %q", said, actual)
+	}
+	return nil
+}
+
+// AllowShared prepares the kernel for that many bytes of dynamic shared memory.
+func (k *Kernel) AllowShared(bytes uint32) error {
+	if bytes > k.usualShared {
+		return k.optIn()
+	}
+	return nil
+}
+
+// Resources returns what the kernel takes on its device.
+func (k *Kernel) Resources() (r kernelcall.Resources, err error) {
+	err = k.Read(map[driver.FunctionAttribute]*int{
+		driver.FuncAttributeNumRegs:         &r.Registers,
+		driver.FuncAttributeLocalSizeBytes:  &r.Local,
+		driver.FuncAttributeSharedSizeBytes: &r.StaticShared,
+	})
+	return r, err
+}
+
+// Occupancy returns how many such blocks one multiprocessor can run at once.
+func (k *Kernel) Occupancy(threads, shared int) (int, error) {
+	if err := k.AllowShared(uint32(shared)); err != nil {
+		return 0, err
+	}
+	n, err := k.context.Lib.OccupancyMaxActiveBlocksPerMultiprocessor(driver.Function(k.common.Handle), int32(threads), uint64(shared))
+	return int(n), Failed("cuOccupancyMaxActiveBlocksPerMultiprocessor", err)
+}
+
+// LoadGoKernel loads a Go kernel. The first of a program loads all the others too, and
+// they stay loaded as long as the context.
+func (c *Context) LoadGoKernel(compiled *kernelcall.Compiled) (*Kernel, error) {
+	k, err := c.loadGoKernel(compiled)
+	if err != nil {
+		return nil, fmt.Errorf("load the Go kernel %s: %w", compiled.Name, err)
+	}
+	k.common.Params, k.common.Compiled, k.common.Prints = compiled.Unloaded.Params, compiled, compiled.Unloaded.Prints
+	return k, nil
+}
+
+func (c *Context) loadGoKernel(compiled *kernelcall.Compiled) (*Kernel, error) {
+	if d := c.Device; d.facts.Major < 7 {
+		return nil, failure.Newf(errors.ErrUnsupported, "a Go kernel needs compute capability 7.0, and the device has %s", d.info.Architecture)
+	}
+	module, err := c.loadProgram(compiled.Program)
+	if err != nil {
+		return nil, err
+	}
+	handle, err := Reclaiming(func() (driver.Function, error) { return c.Lib.ModuleGetFunction(module, compiled.Symbol) })
+	if err != nil {
+		return nil, Failed("cuModuleGetFunction", err)
+	}
+	return c.NewKernel(compiled.Name, handle, []kernelcall.Param{kernelcall.NewParam("", 8*program.Words(compiled.Params), kernelcall.Struct)})
+}
+
+func (c *Context) loadProgram(p *program.Program) (driver.Module, error) {
+	c.loading.Lock()
+	defer c.loading.Unlock()
+	if module, ok := c.programs[p]; ok {
+		return module, nil
+	}
+	code := p.PTX()
+	if code == "" {
+		return 0, failure.Newf(errors.ErrUnsupported, "it has no code for CUDA devices; run gust build again")
+	}
+	module, _, err := c.load([]byte(code), JITSettings{})
+	if err == nil {
+		p.Register()
+		c.programs[p] = module
+	}
+	return module, err
+}

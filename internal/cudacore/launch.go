@@ -1,0 +1,94 @@
+package cudacore
+
+import (
+	"unsafe"
+
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+)
+
+// Attributes are the options of a launch in the driver's form.
+type Attributes []driver.LaunchAttribute
+
+// Add returns the value of a new attribute, which must be set before the next Add.
+func (list *Attributes) Add(id driver.LaunchAttributeID) *driver.LaunchAttributeValue {
+	*list = append(*list, driver.LaunchAttribute{ID: id})
+	return &(*list)[len(*list)-1].Value
+}
+
+// AttributesOf encodes options that the device has.
+func AttributesOf(o *kernelcall.Options, shape *kernelcall.Shape) (list Attributes, err error) {
+	if o.Cooperative {
+		*list.Add(driver.LaunchAttributeCooperative).Cooperative() = 1
+	}
+	if o.Overlap {
+		*list.Add(driver.LaunchAttributeProgrammaticStreamSerialization).ProgrammaticStreamSerializationAllowed() = 1
+	}
+	if o.Cluster == [3]int{} {
+		return list, nil
+	}
+	size, err := o.ClusterSize(shape)
+	*list.Add(driver.LaunchAttributeClusterDimension).ClusterDim() = driver.LaunchAttributeValueClusterDim{X: size[0], Y: size[1], Z: size[2]}
+	return list, err
+}
+
+// Configure makes c a launch of that shape, with these attributes.
+func (list Attributes) Configure(c *driver.LaunchConfig, shape *kernelcall.Shape) {
+	c.GridDimX, c.GridDimY, c.GridDimZ = shape.Grid[0], shape.Grid[1], shape.Grid[2]
+	c.BlockDimX, c.BlockDimY, c.BlockDimZ = shape.Block[0], shape.Block[1], shape.Block[2]
+	c.SharedMemBytes = shape.Shared
+	if len(list) > 0 || c.NumAttrs > 0 {
+		c.Attrs, c.NumAttrs = unsafe.SliceData(list), uint32(len(list))
+	}
+}
+
+// Launch submits a call of a kernel that is loaded in the context. A Go kernel also takes
+// the address of its report, or of a [Relay].
+func (s *Stream) Launch(k *kernelcall.Kernel, call *kernelcall.Call, shape *kernelcall.Shape, report uint64, attributes Attributes) error {
+	// The driver's launch evicts this code from the instruction cache, so all that is
+	// rare is left to other functions.
+	if shape.Shared != 0 {
+		if err := KernelOf(k).AllowShared(shape.Shared); err != nil {
+			return err
+		}
+	}
+	args := pack(&s.frame, k, call, report)
+	attributes.Configure(&s.config, shape)
+	s.config.Stream = s.Native
+	if s.quick.LaunchKernelEx(&s.config, driver.Function(k.Handle), args, nil) == nil { // cuLaunchKernel takes 1% longer
+		return nil
+	}
+	return Failed("cuLaunchKernelEx", s.Lib.LaunchKernelEx(&s.config, driver.Function(k.Handle), args, nil))
+}
+
+func pack(frame *kernelcall.Frame, k *kernelcall.Kernel, call *kernelcall.Call, report uint64) *unsafe.Pointer {
+	if k.Compiled == nil {
+		return frame.Pack(call)
+	}
+	return frame.PackCompiled(call, report)
+}
+
+func (s *Stream) enqueueLaunch(op *backend.Op) (err error) {
+	var attributes Attributes
+	if op.Options != nil {
+		attributes, err = AttributesOf(op.Options, &op.Shape)
+		if err != nil {
+			return err
+		}
+	}
+	var report uint64
+	if op.Report != nil {
+		report = op.Report.Address
+	}
+	return s.Launch(op.Kernel, &op.Call, &op.Shape, report, attributes)
+}
+
+// KernelNode describes a launch as a node of a graph. Its arguments lie in frame.
+func KernelNode(frame *kernelcall.Frame, k *kernelcall.Kernel, call *kernelcall.Call, shape *kernelcall.Shape, relay uint64) (driver.KernelNodeParams, error) {
+	grid, block := shape.Grid, shape.Block
+	return driver.KernelNodeParams{
+		Func: driver.Function(k.Handle), SharedMemBytes: shape.Shared, KernelParams: pack(frame, k, call, relay),
+		GridDimX: grid[0], GridDimY: grid[1], GridDimZ: grid[2], BlockDimX: block[0], BlockDimY: block[1], BlockDimZ: block[2],
+	}, KernelOf(k).AllowShared(shape.Shared)
+}

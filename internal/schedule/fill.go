@@ -1,0 +1,85 @@
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/memory"
+)
+
+// fill is a fill of a rectangle, which a graph plans again when its memory is bound.
+type fill struct {
+	to      memory.Rect
+	pattern []byte
+	bounce  memory.Region
+}
+
+// Fill submits a fill with a pattern that it may keep.
+func (v *Queue) Fill(to memory.Rect, pattern []byte) *Command {
+	if v == nil {
+		return Refused(backend.KindFill, failure.Nil("queue"), to.Use(memory.Overwrite))
+	}
+	q, f := v.q, fill{to: to, pattern: pattern}
+	var bad error
+	if to.Image != nil && to.Size > 0 {
+		var m Memory
+		m, bad = v.device.Alloc(backend.BounceSize(to.Bytes(), len(pattern)), Uninitialized)
+		if bad == nil {
+			f.bounce = m.Region
+			defer m.Lifetime.Close() // it outlives the command
+		}
+	}
+	c, err := v.begin(backend.KindFill, "")
+	j := &q.job
+	err = cmp.Or(err, q.use("the destination", to.Use(memory.Overwrite)), bad, to.CheckPitch(q.info.MaxPitch))
+	j.bytes = to.Bytes()
+	switch {
+	case err != nil:
+	case j.bytes == 0:
+		j.op.Kind = backend.Marker
+	case to.Host != nil:
+		c.work.site, j.task = onHost, hostFill(to, pattern)
+	default:
+		if f.bounce.Size > 0 {
+			j.objects = append(j.objects, f.bounce.Lifetime)
+		}
+		j.several = q.planFill(&f)
+		j.op = *j.several[0]
+		if len(j.several) == 1 {
+			j.several = nil
+		}
+		if v.capture != nil {
+			j.filled = new(f)
+		}
+	}
+	return v.commit(c, err)
+}
+
+// planFill returns operations that the adapter takes.
+func (d *device) planFill(f *fill) (ops []*backend.Op) {
+	encoder := backend.Encoder{Info: &d.info, Emit: func(op *backend.Op) error {
+		ops = append(ops, new(*op))
+		return nil
+	}}
+	_ = encoder.Fill(f.to, f.pattern, f.bounce) // only Emit could fail
+	return ops
+}
+
+func hostBytes(host unsafe.Pointer, size int) []byte { return unsafe.Slice((*byte)(host), size) }
+
+func hostFill(to memory.Rect, pattern []byte) func(context.Context) error {
+	return func(context.Context) error {
+		dst := hostBytes(to.Host, to.Size)
+		first := dst[:to.Width]
+		for done := copy(first, pattern); done < len(first); done *= 2 {
+			copy(first[done:], first[:done])
+		}
+		for row := 1; row < to.Height*to.Depth; row++ {
+			copy(dst[row/to.Height*to.Plane+row%to.Height*to.Row:], first)
+		}
+		return nil
+	}
+}

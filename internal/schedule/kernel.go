@@ -1,0 +1,93 @@
+package schedule
+
+import (
+	"cmp"
+	"errors"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/core/lifetime"
+)
+
+// Kernel is a kernel that a device has loaded.
+type Kernel struct {
+	_ [0]func()
+
+	common *kernelcall.Kernel
+}
+
+// withLifetime copies an adapter's kernel, since the adapter must not come to refer to an object.
+func withLifetime(k *kernelcall.Kernel, object *lifetime.Object) *kernelcall.Kernel {
+	k = new(*k)
+	k.Lifetime = object
+	return k
+}
+
+// Common returns the kernel as calls refer to it.
+func (k *Kernel) Common() *kernelcall.Kernel { return k.common }
+
+// Ask runs a question to the kernel's runtime.
+func (k *Kernel) Ask(op string, ask func(kernelcall.NativeKernel) error) error {
+	object := k.common.Lifetime
+	if !object.Hold() {
+		return Fail(op+k.common.Name, nil, object.ErrClosed())
+	}
+	defer object.Unhold()
+	return Fail(op+k.common.Name, object, ask(k.common.Native))
+}
+
+// KernelOf returns the kernel that a call runs on the device.
+func (dev *Device) KernelOf(call *kernelcall.Call) (*Kernel, error) {
+	k, err := dev.d.load(call)
+	if err == nil {
+		err = cmp.Or(dev.d.check(dev.lifetime), dev.d.check(k.Lifetime))
+	}
+	if err != nil {
+		return nil, Fail("find the kernel of a call", dev, err)
+	}
+	return &Kernel{common: k}, nil
+}
+
+// kernelOf is [device.load] with a short cut.
+func (q *queue) kernelOf(call *kernelcall.Call) (*kernelcall.Kernel, error) {
+	k := call.Kernel()
+	if k != nil && k.Lifetime != nil {
+		return k, nil
+	}
+	if recent := q.recentGo.Load(); recent != nil && k != nil && recent.Compiled == k.Compiled {
+		return recent, nil
+	}
+	k, err := q.load(call)
+	q.recentGo.Store(k)
+	return k, err
+}
+
+// load returns the kernel of a call. It loads a Go kernel the first time, so the caller does
+// not hold the scheduler's lock.
+func (d *device) load(call *kernelcall.Call) (*kernelcall.Kernel, error) {
+	k := call.Kernel()
+	switch {
+	case k == nil:
+		return nil, call.ErrNoKernel()
+	case k.Lifetime != nil:
+		return k, nil
+	}
+	if loaded, ok := d.goKernels.Load(k.Compiled); ok {
+		return loaded.(*kernelcall.Kernel), nil
+	}
+	adapter, ok := d.adapter.(backend.GoDevice)
+	if !ok {
+		return nil, failure.Newf(errors.ErrUnsupported, "%s does not run Go kernels", d.info.ID)
+	}
+	if !d.inner.Hold() {
+		return nil, d.inner.ErrClosed()
+	}
+	defer d.inner.Unhold()
+	native, err := adapter.LoadGoKernel(k.Compiled)
+	if err != nil {
+		return nil, err
+	}
+	loaded, _ := d.goKernels.LoadOrStore(k.Compiled, withLifetime(native, d.inner))
+	return loaded.(*kernelcall.Kernel), nil
+}

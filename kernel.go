@@ -1,0 +1,76 @@
+package gust
+
+import (
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/schedule"
+	"github.com/gustgpu/gust/launch"
+)
+
+// Kernel is a function that a queue can launch.
+type Kernel schedule.Kernel
+
+func (k *Kernel) inner() *schedule.Kernel { return (*schedule.Kernel)(k) }
+
+// KernelOf returns the kernel that a call runs on d. The first use of a Go kernel loads all
+// those of its package, which may wait for the device's pending work. Call KernelOf to have
+// that over before the work starts.
+func (d *Device) KernelOf(call launch.Call) (*Kernel, error) {
+	k, err := d.inner().KernelOf((*kernelcall.Call)(&call))
+	return (*Kernel)(k), err
+}
+
+// Name returns the kernel's name.
+func (k *Kernel) Name() string { return k.inner().Common().Name }
+
+// Handle returns the native kernel.
+func (k *Kernel) Handle() uintptr { return k.inner().Common().Handle }
+
+// With returns a call of k with a copy of args. Each may be:
+//
+//   - a buffer, [launch.In] or [launch.Out] of one, or nil, for a pointer;
+//   - an int or a uint, for any integer parameter that holds its value;
+//   - any other number, a bool, or an array or struct without Go pointers, for a
+//     parameter of just that size.
+//
+// [Queue.Launch] checks them. Up to 12 numbers and buffers, 8 of them buffers, cost
+// no allocation.
+func (k *Kernel) With(args ...any) (call launch.Call) {
+	(*kernelcall.Call)(&call).Init(k.inner().Common(), args)
+	return call
+}
+
+// KernelInfo describes a kernel as it was compiled for its device. A number that the runtime
+// does not tell is 0.
+type KernelInfo struct {
+	_ [0]func()
+
+	MaxThreadsPerBlock int
+	Registers          int // of each thread
+	// These count bytes: of each thread's own memory, and of each block's shared memory.
+	Local, StaticShared, MaxDynamicShared int
+}
+
+// Info describes the kernel.
+func (k *Kernel) Info() (info KernelInfo, err error) {
+	err = k.inner().Ask("describe ", func(native kernelcall.NativeKernel) error {
+		r, err := native.Resources()
+		limits := k.inner().Common().Limits
+		info = KernelInfo{MaxThreadsPerBlock: limits.Threads, Registers: r.Registers, Local: r.Local, StaticShared: r.StaticShared, MaxDynamicShared: limits.Shared}
+		return err
+	})
+	return info, err
+}
+
+// Occupancy returns how many blocks of that many threads, and with that much dynamic shared
+// memory, one multiprocessor can run at once. It fails with [errors.ErrUnsupported] if the
+// runtime does not tell.
+func (k *Kernel) Occupancy(threads, shared int) (blocks int, err error) {
+	err = k.inner().Ask("find the occupancy of ", func(native kernelcall.NativeKernel) (err error) {
+		if err := k.inner().Common().CheckBlock(threads, shared); err != nil {
+			return err
+		}
+		blocks, err = native.Occupancy(threads, shared)
+		return err
+	})
+	return blocks, err
+}
