@@ -13,7 +13,7 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/native/binding/bindingtest"
+	"github.com/gustgpu/gust/internal/testing/bindingtest"
 )
 
 //go:embed porting.md

@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"sync"
 
-	"github.com/gustgpu/gust/internal/native/binding"
 	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/internal/native/seam"
 )
@@ -14,7 +13,7 @@ import (
 // concurrent use, and is never unloaded.
 type Lib struct {
 	// One of these two is set.
-	table *binding.Table
+	table *ffi.Table
 	impl  any // see package seam
 
 	context  Context
@@ -48,7 +47,7 @@ func newLib(library *ffi.Library, err error) (*Lib, error) {
 	if err != nil {
 		return nil, fmt.Errorf("load the CUDA driver: %w", err)
 	}
-	return &Lib{table: binding.NewTable(library, symbols)}, nil
+	return &Lib{table: ffi.NewTable(library, symbols)}, nil
 }
 
 // Path returns the file that the driver was loaded from, or "" for one that is

@@ -5,7 +5,6 @@ package driver
 import (
 	"unsafe"
 
-	"github.com/gustgpu/gust/internal/native/binding"
 	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
@@ -613,7 +612,7 @@ func (l *Lib) ModuleLoad(fname string) (module Module, err error) {
 	}); ok {
 		return impl.ModuleLoad(l.context, fname)
 	}
-	fnameC, err := binding.CString("cuModuleLoad: fname", fname)
+	fnameC, err := ffi.CString("cuModuleLoad: fname", fname)
 	if err != nil {
 		return module, err
 	}
@@ -682,7 +681,7 @@ func (l *Lib) ModuleGetFunction(mod Module, name string) (fn Function, err error
 	}); ok {
 		return impl.ModuleGetFunction(l.context, mod, name)
 	}
-	nameC, err := binding.CString("cuModuleGetFunction: name", name)
+	nameC, err := ffi.CString("cuModuleGetFunction: name", name)
 	if err != nil {
 		return fn, err
 	}
@@ -718,7 +717,7 @@ func (l *Lib) ModuleGetGlobal(mod Module, name string) (dptr DevicePtr, bytes ui
 	}); ok {
 		return impl.ModuleGetGlobal(l.context, mod, name)
 	}
-	nameC, err := binding.CString("cuModuleGetGlobal_v2: name", name)
+	nameC, err := ffi.CString("cuModuleGetGlobal_v2: name", name)
 	if err != nil {
 		return dptr, bytes, err
 	}
@@ -744,7 +743,7 @@ func (l *Lib) LinkAddData(state LinkState, typ JITInputType, data unsafe.Pointer
 	}); ok {
 		return impl.LinkAddData(l.context, state, typ, data, size, name, numOptions, options, optionValues)
 	}
-	nameC, err := binding.CString("cuLinkAddData_v2: name", name)
+	nameC, err := ffi.CString("cuLinkAddData_v2: name", name)
 	if err != nil {
 		return err
 	}
@@ -758,7 +757,7 @@ func (l *Lib) LinkAddFile(state LinkState, typ JITInputType, path string, numOpt
 	}); ok {
 		return impl.LinkAddFile(l.context, state, typ, path, numOptions, options, optionValues)
 	}
-	pathC, err := binding.CString("cuLinkAddFile_v2: path", path)
+	pathC, err := ffi.CString("cuLinkAddFile_v2: path", path)
 	if err != nil {
 		return err
 	}
@@ -795,7 +794,7 @@ func (l *Lib) ModuleGetTexRef(mod Module, name string) (texRef TexRef, err error
 	}); ok {
 		return impl.ModuleGetTexRef(l.context, mod, name)
 	}
-	nameC, err := binding.CString("cuModuleGetTexRef: name", name)
+	nameC, err := ffi.CString("cuModuleGetTexRef: name", name)
 	if err != nil {
 		return texRef, err
 	}
@@ -812,7 +811,7 @@ func (l *Lib) ModuleGetSurfRef(mod Module, name string) (surfRef SurfRef, err er
 	}); ok {
 		return impl.ModuleGetSurfRef(l.context, mod, name)
 	}
-	nameC, err := binding.CString("cuModuleGetSurfRef: name", name)
+	nameC, err := ffi.CString("cuModuleGetSurfRef: name", name)
 	if err != nil {
 		return surfRef, err
 	}
@@ -838,7 +837,7 @@ func (l *Lib) LibraryLoadFromFile(fileName string, jitOptions *JITOption, jitOpt
 	}); ok {
 		return impl.LibraryLoadFromFile(l.context, fileName, jitOptions, jitOptionsValues, numJITOptions, libraryOptions, libraryOptionValues, numLibraryOptions)
 	}
-	fileNameC, err := binding.CString("cuLibraryLoadFromFile: fileName", fileName)
+	fileNameC, err := ffi.CString("cuLibraryLoadFromFile: fileName", fileName)
 	if err != nil {
 		return library, err
 	}
@@ -863,7 +862,7 @@ func (l *Lib) LibraryGetKernel(library Library, name string) (kernel Kernel, err
 	}); ok {
 		return impl.LibraryGetKernel(l.context, library, name)
 	}
-	nameC, err := binding.CString("cuLibraryGetKernel: name", name)
+	nameC, err := ffi.CString("cuLibraryGetKernel: name", name)
 	if err != nil {
 		return kernel, err
 	}
@@ -932,7 +931,7 @@ func (l *Lib) LibraryGetGlobal(library Library, name string) (dptr DevicePtr, by
 	}); ok {
 		return impl.LibraryGetGlobal(l.context, library, name)
 	}
-	nameC, err := binding.CString("cuLibraryGetGlobal: name", name)
+	nameC, err := ffi.CString("cuLibraryGetGlobal: name", name)
 	if err != nil {
 		return dptr, bytes, err
 	}
@@ -947,7 +946,7 @@ func (l *Lib) LibraryGetManaged(library Library, name string) (dptr DevicePtr, b
 	}); ok {
 		return impl.LibraryGetManaged(l.context, library, name)
 	}
-	nameC, err := binding.CString("cuLibraryGetManaged: name", name)
+	nameC, err := ffi.CString("cuLibraryGetManaged: name", name)
 	if err != nil {
 		return dptr, bytes, err
 	}
@@ -962,7 +961,7 @@ func (l *Lib) LibraryGetUnifiedFunction(library Library, symbol string) (fptr ui
 	}); ok {
 		return impl.LibraryGetUnifiedFunction(l.context, library, symbol)
 	}
-	symbolC, err := binding.CString("cuLibraryGetUnifiedFunction: symbol", symbol)
+	symbolC, err := ffi.CString("cuLibraryGetUnifiedFunction: symbol", symbol)
 	if err != nil {
 		return fptr, err
 	}
@@ -1171,7 +1170,7 @@ func (l *Lib) DeviceGetByPCIBusId(pciBusID string) (dev Device, err error) {
 	}); ok {
 		return impl.DeviceGetByPCIBusId(l.context, pciBusID)
 	}
-	pciBusIDC, err := binding.CString("cuDeviceGetByPCIBusId: pciBusID", pciBusID)
+	pciBusIDC, err := ffi.CString("cuDeviceGetByPCIBusId: pciBusID", pciBusID)
 	if err != nil {
 		return dev, err
 	}
@@ -2927,7 +2926,7 @@ func (l *Lib) LaunchKernel(f Function, gridDimX, gridDimY, gridDimZ, blockDimX, 
 	if impl, ok := l.impl.(interface {
 		LaunchKernel(Context, Function, uint32, uint32, uint32, uint32, uint32, uint32, uint32, Stream, *unsafe.Pointer, *uintptr) error
 	}); ok {
-		return impl.LaunchKernel(l.context, f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, stream, binding.Borrow(kernelParams), binding.Borrow(extra))
+		return impl.LaunchKernel(l.context, f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, stream, ffi.Borrow(kernelParams), ffi.Borrow(extra))
 	}
 	return l.call(symLaunchKernel, ffi.Int(f), ffi.Int(gridDimX), ffi.Int(gridDimY), ffi.Int(gridDimZ), ffi.Int(blockDimX), ffi.Int(blockDimY), ffi.Int(blockDimZ), ffi.Int(sharedMemBytes), ffi.Int(stream), ffi.Ptr(kernelParams), ffi.Ptr(extra))
 }
@@ -2937,7 +2936,7 @@ func (l *Lib) LaunchKernelEx(config *LaunchConfig, f Function, kernelParams *uns
 	if impl, ok := l.impl.(interface {
 		LaunchKernelEx(Context, *LaunchConfig, Function, *unsafe.Pointer, *uintptr) error
 	}); ok {
-		return impl.LaunchKernelEx(l.context, binding.Borrow(config), f, binding.Borrow(kernelParams), binding.Borrow(extra))
+		return impl.LaunchKernelEx(l.context, ffi.Borrow(config), f, ffi.Borrow(kernelParams), ffi.Borrow(extra))
 	}
 	return l.call(symLaunchKernelEx, ffi.Ptr(config), ffi.Int(f), ffi.Ptr(kernelParams), ffi.Ptr(extra))
 }
@@ -2947,7 +2946,7 @@ func (l *Lib) LaunchCooperativeKernel(f Function, gridDimX, gridDimY, gridDimZ, 
 	if impl, ok := l.impl.(interface {
 		LaunchCooperativeKernel(Context, Function, uint32, uint32, uint32, uint32, uint32, uint32, uint32, Stream, *unsafe.Pointer) error
 	}); ok {
-		return impl.LaunchCooperativeKernel(l.context, f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, stream, binding.Borrow(kernelParams))
+		return impl.LaunchCooperativeKernel(l.context, f, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes, stream, ffi.Borrow(kernelParams))
 	}
 	return l.call(symLaunchCooperativeKernel, ffi.Int(f), ffi.Int(gridDimX), ffi.Int(gridDimY), ffi.Int(gridDimZ), ffi.Int(blockDimX), ffi.Int(blockDimY), ffi.Int(blockDimZ), ffi.Int(sharedMemBytes), ffi.Int(stream), ffi.Ptr(kernelParams))
 }
@@ -3918,7 +3917,7 @@ func (l *Lib) GraphDebugDotPrint(graph Graph, path string, flags uint32) error {
 	}); ok {
 		return impl.GraphDebugDotPrint(l.context, graph, path, flags)
 	}
-	pathC, err := binding.CString("cuGraphDebugDotPrint: path", path)
+	pathC, err := ffi.CString("cuGraphDebugDotPrint: path", path)
 	if err != nil {
 		return err
 	}
@@ -4726,7 +4725,7 @@ func (l *Lib) GetProcAddress(symbol string, cudaVersion int32, flags uint64) (pf
 	}); ok {
 		return impl.GetProcAddress(l.context, symbol, cudaVersion, flags)
 	}
-	symbolC, err := binding.CString("cuGetProcAddress_v2: symbol", symbol)
+	symbolC, err := ffi.CString("cuGetProcAddress_v2: symbol", symbol)
 	if err != nil {
 		return pfn, symbolStatus, err
 	}
@@ -4963,7 +4962,7 @@ func (l *Lib) LogsDumpToFile(iterator *LogIterator, pathToFile string, flags uin
 	}); ok {
 		return impl.LogsDumpToFile(l.context, iterator, pathToFile, flags)
 	}
-	pathToFileC, err := binding.CString("cuLogsDumpToFile: pathToFile", pathToFile)
+	pathToFileC, err := ffi.CString("cuLogsDumpToFile: pathToFile", pathToFile)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,7 @@
 package driver
 
 import (
-	"github.com/gustgpu/gust/internal/native/binding"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // A symbol is an index into symbols.
@@ -489,7 +489,7 @@ const (
 	symGLUnmapBufferObjectAsync
 )
 
-var symbols = []binding.Symbol{
+var symbols = []ffi.Symbol{
 	symGetErrorString:                                 {Name: "cuGetErrorString", Since: 6000},
 	symGetErrorName:                                   {Name: "cuGetErrorName", Since: 6000},
 	symInit:                                           {Name: "cuInit", Since: 2000},

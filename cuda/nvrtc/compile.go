@@ -17,7 +17,7 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/internal/core/failure"
-	"github.com/gustgpu/gust/internal/native/bigstack"
+	"github.com/gustgpu/gust/internal/native/guard"
 )
 
 // Options adjust a compilation. Nil and the zero value are the defaults.
@@ -122,7 +122,7 @@ func compile(ctx context.Context, source string, opts *Options, targetOf func(*l
 	if err != nil {
 		return nil, fmt.Errorf("nvrtc: %w", err)
 	}
-	return await(ctx, bigstack.Go, j.runCached, j.wrap)
+	return await(ctx, guard.StartOnBigStack, j.runCached, j.wrap)
 }
 
 // await has start call run on another thread, and waits for it until ctx ends.

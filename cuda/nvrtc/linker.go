@@ -10,7 +10,7 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/internal/core/failure"
-	"github.com/gustgpu/gust/internal/native/bigstack"
+	"github.com/gustgpu/gust/internal/native/guard"
 	"github.com/gustgpu/gust/internal/native/nvjitlinkapi"
 )
 
@@ -102,7 +102,7 @@ func linkerWork() (chan<- func(), error) {
 	defer linkerThread.Unlock()
 	if linkerThread.work == nil {
 		work := make(chan func())
-		err := bigstack.Go(func() {
+		err := guard.StartOnBigStack(func() {
 			for f := range work {
 				f()
 			}

@@ -146,7 +146,7 @@ func (f *file) printf(format string, args ...any) {
 func (f *file) source(pkg string) ([]byte, error) {
 	const internal = "github.com/gustgpu/gust/internal/"
 	var imports []string
-	for _, p := range []string{"unsafe", internal + "binding", internal + "binding/bindingtest", internal + "ffi"} {
+	for _, p := range []string{"unsafe", internal + "native/ffi", internal + "testing/bindingtest"} {
 		if strings.Contains(f.String(), path.Base(p)+".") {
 			imports = append(imports, fmt.Sprintf("%q", p))
 		}

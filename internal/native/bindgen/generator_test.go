@@ -90,7 +90,7 @@ func TestGenerate(t *testing.T) {
 			"func (l *Lib) OpenV1() (box Box, err error)",
 			"func (l *Lib) List(box Box, items *Box, numItems *uint64) error",
 			"func (l *Lib) Label(lid *Lid) (label string, err error)",
-			"impl.Label(l.context, binding.Borrow(lid))",
+			"impl.Label(l.context, ffi.Borrow(lid))",
 			"// Deprecated: The C function is deprecated. func (l *Lib) Shake(",
 			"l.callGeneral(symShake, ffi.Int(box), ffi.Float32(force))",
 		},

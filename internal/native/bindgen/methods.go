@@ -20,7 +20,7 @@ func (g *generator) writeMethods(list []function) {
 			f.printf("sym%s", fn.name)
 		}
 	}
-	f.printf(")\n\nvar symbols = []binding.Symbol{")
+	f.printf(")\n\nvar symbols = []ffi.Symbol{")
 	for _, fn := range list {
 		if fn.since == 0 {
 			f.printf("sym%s: {Name: %q},", fn.name, fn.symbol)
@@ -134,7 +134,7 @@ func (g *generator) needsGeneralCall(m method) bool {
 func (g *generator) writeSeam(m method) {
 	args := m.each(func(p parameter) string {
 		if p.borrowed {
-			return "binding.Borrow(" + p.name + ")"
+			return "ffi.Borrow(" + p.name + ")"
 		}
 		return p.name
 	}, input, text)
@@ -153,7 +153,7 @@ func (g *generator) writeCall(m method, via string) {
 	for _, p := range m.params {
 		switch p.role {
 		case text:
-			f.printf("%sC, err := binding.CString(%q, %[1]s)", p.name, m.symbol+": "+p.name)
+			f.printf("%sC, err := ffi.CString(%q, %[1]s)", p.name, m.symbol+": "+p.name)
 			if zero, ok := zeroResults[via]; ok {
 				results = zero
 			}

@@ -7,13 +7,12 @@ import (
 	"fmt"
 	"runtime"
 
-	"github.com/gustgpu/gust/internal/native/binding"
 	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // Lib is a loaded cuBLAS library. It is safe for concurrent use.
 type Lib struct {
-	table *binding.Table
+	table *ffi.Table
 	scope *ffi.Scope
 }
 
@@ -35,7 +34,7 @@ func Load(major int) (*Lib, error) {
 }
 
 // New binds a library that is loaded.
-func New(library *ffi.Library) *Lib { return &Lib{table: binding.NewTable(library, symbols)} }
+func New(library *ffi.Library) *Lib { return &Lib{table: ffi.NewTable(library, symbols)} }
 
 // In returns a view of l whose calls run within scope.
 func (l *Lib) In(scope *ffi.Scope) *Lib { return &Lib{l.table, scope} }

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/native/binding/bindingtest"
+	"github.com/gustgpu/gust/internal/testing/bindingtest"
 	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 

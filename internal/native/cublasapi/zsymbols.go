@@ -3,7 +3,7 @@
 package cublasapi
 
 import (
-	"github.com/gustgpu/gust/internal/native/binding"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // A symbol is an index into symbols.
@@ -24,7 +24,7 @@ const (
 	symGemmStridedBatchedEx
 )
 
-var symbols = []binding.Symbol{
+var symbols = []ffi.Symbol{
 	symCreateV2:             {Name: "cublasCreate_v2"},
 	symDestroyV2:            {Name: "cublasDestroy_v2"},
 	symGetProperty:          {Name: "cublasGetProperty"},

@@ -4,7 +4,8 @@
 // assembly trampoline. Other platforms, and builds with the tag gust_portable, call
 // through purego on a locked thread.
 //
-// As the home of all assembly, it also has [CopyUncached].
+// Generated bindings find their functions through a [Table]. As the home of all
+// assembly, the package also has [CopyUncached].
 package ffi
 
 import "unsafe"
@@ -36,12 +37,25 @@ func Ptr[T any](p *T) Arg { return Arg{ptr: unsafe.Pointer(p)} }
 // Pointer passes a void pointer.
 func Pointer(p unsafe.Pointer) Arg { return Arg{ptr: p} }
 
+// Foreign turns an address that C returned into a pointer. The memory must not
+// belong to Go.
+func Foreign[T any](address uintptr) *T { return *(**T)(unsafe.Pointer(&address)) }
+
+// Borrow returns p, hidden from escape analysis: its target can stay on the
+// stack although the result goes to an interface's method. That method must not
+// let the pointer outlive the call or leave the goroutine.
+func Borrow[T any](p *T) (hidden *T) {
+	// Both variables have pointer type, so a moving stack adjusts them.
+	*(*uintptr)(unsafe.Pointer(&hidden)) = *(*uintptr)(unsafe.Pointer(&p))
+	return hidden
+}
+
 // Scope is a context that must be current on the thread during a call, with
 // the C functions that arrange it. Each returns a 32-bit status, 0 for success.
 //
 // Where the thread has no context, this one is set and stays, which makes the
-// next call cheaper. Any other is covered by a push and uncovered by a pop:
-// setting it again could revive a pointer to a context destroyed meanwhile.
+// next call cheaper. Where it has another, this one is pushed and then popped:
+// setting the other again could revive a context that was destroyed meanwhile.
 type Scope struct {
 	Context uintptr
 	Get     Func // (context *)
@@ -64,7 +78,8 @@ func Call(scope *Scope, fn Func, args ...Arg) uintptr {
 
 // Frame is [Call] in a form that can be inlined: after a long call such as a launch,
 // every function on the way back misses the instruction cache. Set its fields one by
-// one. A literal is built by words and copied by pairs of them, which stalls the processor.
+// one: the compiler builds a struct literal word by word and then copies it two words at a
+// time, which stalls the processor.
 type Frame struct {
 	Func  Func
 	Scope *Scope

@@ -1,6 +1,21 @@
 package ffi
 
-import "unsafe"
+import (
+	"fmt"
+	"strings"
+	"unsafe"
+)
+
+// CString returns a NUL-terminated copy of s. A NUL within s would cut it short
+// in C, so it is an error, in which what names the string.
+func CString(what, s string) (*byte, error) {
+	if i := strings.IndexByte(s, 0); i >= 0 {
+		return nil, fmt.Errorf("%s has a NUL at byte %d", what, i)
+	}
+	text := make([]byte, len(s)+1)
+	copy(text, s)
+	return &text[0], nil
+}
 
 // GoString copies the NUL-terminated string at p. A nil p gives "".
 func GoString(p *byte) string {
@@ -13,7 +28,3 @@ func GoString(p *byte) string {
 	}
 	return string(unsafe.Slice(p, n))
 }
-
-// Foreign turns an address that C returned into a pointer. The memory must not
-// belong to Go.
-func Foreign[T any](address uintptr) *T { return *(**T)(unsafe.Pointer(&address)) }

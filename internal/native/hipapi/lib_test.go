@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/gustgpu/gust/internal/native/binding/bindingtest"
 	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/testing/bindingtest"
 	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 

@@ -5,7 +5,6 @@ package hipapi
 import (
 	"unsafe"
 
-	"github.com/gustgpu/gust/internal/native/binding"
 	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
@@ -217,7 +216,7 @@ func (l *Lib) ModuleUnload(module Module) error {
 
 // ModuleGetFunction calls hipModuleGetFunction.
 func (l *Lib) ModuleGetFunction(module Module, kname string) (function Function, err error) {
-	knameC, err := binding.CString("hipModuleGetFunction: kname", kname)
+	knameC, err := ffi.CString("hipModuleGetFunction: kname", kname)
 	if err != nil {
 		return function, err
 	}

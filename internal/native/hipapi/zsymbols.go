@@ -3,7 +3,7 @@
 package hipapi
 
 import (
-	"github.com/gustgpu/gust/internal/native/binding"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // A symbol is an index into symbols.
@@ -65,7 +65,7 @@ const (
 	symGraphAddEmptyNode
 )
 
-var symbols = []binding.Symbol{
+var symbols = []ffi.Symbol{
 	symRuntimeGetVersion:            {Name: "hipRuntimeGetVersion"},
 	symDeviceGet:                    {Name: "hipDeviceGet"},
 	symDeviceGetName:                {Name: "hipDeviceGetName"},

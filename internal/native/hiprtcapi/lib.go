@@ -6,16 +6,15 @@ import (
 	"fmt"
 
 	"github.com/gustgpu/gust/internal/core/failure"
-	"github.com/gustgpu/gust/internal/native/binding"
 	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // Lib is a loaded library. It is safe for concurrent use. A function that the
 // library lacks fails with an error that matches [errors.ErrUnsupported].
-type Lib struct{ *binding.Table }
+type Lib struct{ *ffi.Table }
 
 // New binds a loaded library.
-func New(library *ffi.Library) *Lib { return &Lib{binding.NewTable(library, symbols)} }
+func New(library *ffi.Library) *Lib { return &Lib{ffi.NewTable(library, symbols)} }
 
 func (l *Lib) call(s symbol, args ...ffi.Arg) error {
 	fn, err := l.Need(int(s))

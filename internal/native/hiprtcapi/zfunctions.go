@@ -3,7 +3,6 @@
 package hiprtcapi
 
 import (
-	"github.com/gustgpu/gust/internal/native/binding"
 	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
@@ -20,11 +19,11 @@ func (l *Lib) CompileProgram(prog Program, numOptions int32, options **byte) err
 
 // CreateProgram calls hiprtcCreateProgram.
 func (l *Lib) CreateProgram(src, name string, numHeaders int32, headers, includeNames **byte) (prog Program, err error) {
-	srcC, err := binding.CString("hiprtcCreateProgram: src", src)
+	srcC, err := ffi.CString("hiprtcCreateProgram: src", src)
 	if err != nil {
 		return prog, err
 	}
-	nameC, err := binding.CString("hiprtcCreateProgram: name", name)
+	nameC, err := ffi.CString("hiprtcCreateProgram: name", name)
 	if err != nil {
 		return prog, err
 	}

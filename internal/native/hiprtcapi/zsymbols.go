@@ -3,7 +3,7 @@
 package hiprtcapi
 
 import (
-	"github.com/gustgpu/gust/internal/native/binding"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // A symbol is an index into symbols.
@@ -20,7 +20,7 @@ const (
 	symGetCodeSize
 )
 
-var symbols = []binding.Symbol{
+var symbols = []ffi.Symbol{
 	symVersion:           {Name: "hiprtcVersion"},
 	symCompileProgram:    {Name: "hiprtcCompileProgram"},
 	symCreateProgram:     {Name: "hiprtcCreateProgram"},

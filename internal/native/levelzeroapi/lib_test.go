@@ -3,8 +3,8 @@ package levelzeroapi
 import (
 	"testing"
 
-	"github.com/gustgpu/gust/internal/native/binding/bindingtest"
 	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/testing/bindingtest"
 	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 

@@ -3,7 +3,7 @@
 package levelzeroapi
 
 import (
-	"github.com/gustgpu/gust/internal/native/binding"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // A symbol is an index into symbols.
@@ -62,7 +62,7 @@ const (
 	symCommandListAppendLaunchKernel
 )
 
-var symbols = []binding.Symbol{
+var symbols = []ffi.Symbol{
 	symInit:                                 {Name: "zeInit"},
 	symDriverGet:                            {Name: "zeDriverGet"},
 	symDriverGetApiVersion:                  {Name: "zeDriverGetApiVersion"},

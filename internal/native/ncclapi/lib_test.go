@@ -4,8 +4,8 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/native/binding/bindingtest"
 	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/testing/bindingtest"
 	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 

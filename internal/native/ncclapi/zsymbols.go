@@ -3,7 +3,7 @@
 package ncclapi
 
 import (
-	"github.com/gustgpu/gust/internal/native/binding"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // A symbol is an index into symbols.
@@ -31,7 +31,7 @@ const (
 	symGroupEnd
 )
 
-var symbols = []binding.Symbol{
+var symbols = []ffi.Symbol{
 	symGetVersion:         {Name: "ncclGetVersion"},
 	symGetUniqueId:        {Name: "ncclGetUniqueId"},
 	symCommInitRankConfig: {Name: "ncclCommInitRankConfig"},

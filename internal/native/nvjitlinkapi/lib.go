@@ -9,13 +9,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/gustgpu/gust/internal/native/binding"
 	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // Lib is a loaded nvJitLink library. It is safe for concurrent use. A function
 // that the library lacks fails with an error that matches [errors.ErrUnsupported].
-type Lib struct{ table *binding.Table }
+type Lib struct{ table *ffi.Table }
 
 // Load finds the library of a major version of CUDA.
 func Load(major int) (*Lib, error) {
@@ -32,7 +31,7 @@ func Load(major int) (*Lib, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Lib{binding.NewTable(library, own)}, nil
+	return &Lib{ffi.NewTable(library, own)}, nil
 }
 
 // Path returns the file that the library was loaded from.

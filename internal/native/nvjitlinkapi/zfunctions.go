@@ -3,7 +3,6 @@
 package nvjitlinkapi
 
 import (
-	"github.com/gustgpu/gust/internal/native/binding"
 	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
@@ -20,7 +19,7 @@ func (l *Lib) Destroy(handle *Handle) error {
 
 // AddData calls __nvJitLinkAddData_13_0.
 func (l *Lib) AddData(handle Handle, inputType InputType, data *byte, size uint64, name string) error {
-	nameC, err := binding.CString("__nvJitLinkAddData_13_0: name", name)
+	nameC, err := ffi.CString("__nvJitLinkAddData_13_0: name", name)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,7 @@
 package nvjitlinkapi
 
 import (
-	"github.com/gustgpu/gust/internal/native/binding"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // A symbol is an index into symbols.
@@ -25,7 +25,7 @@ const (
 	symVersion
 )
 
-var symbols = []binding.Symbol{
+var symbols = []ffi.Symbol{
 	symCreate:             {Name: "__nvJitLinkCreate_13_0"},
 	symDestroy:            {Name: "__nvJitLinkDestroy_13_0"},
 	symAddData:            {Name: "__nvJitLinkAddData_13_0"},

@@ -6,16 +6,15 @@ package nvrtcapi
 import (
 	"fmt"
 
-	"github.com/gustgpu/gust/internal/native/binding"
 	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // Lib is a loaded NVRTC library. It is safe for concurrent use. A function that
 // the library lacks fails with an error that matches [errors.ErrUnsupported].
-type Lib struct{ table *binding.Table }
+type Lib struct{ table *ffi.Table }
 
 // New binds a loaded library.
-func New(library *ffi.Library) *Lib { return &Lib{binding.NewTable(library, symbols)} }
+func New(library *ffi.Library) *Lib { return &Lib{ffi.NewTable(library, symbols)} }
 
 // Path returns the file that the library was loaded from.
 func (l *Lib) Path() string { return l.table.Path() }

@@ -3,7 +3,6 @@
 package nvrtcapi
 
 import (
-	"github.com/gustgpu/gust/internal/native/binding"
 	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
@@ -31,11 +30,11 @@ func (l *Lib) GetSupportedArchs(supportedArchs *int32) error {
 
 // CreateProgram calls nvrtcCreateProgram.
 func (l *Lib) CreateProgram(src, name string, numHeaders int32, headers, includeNames **byte) (prog Program, err error) {
-	srcC, err := binding.CString("nvrtcCreateProgram: src", src)
+	srcC, err := ffi.CString("nvrtcCreateProgram: src", src)
 	if err != nil {
 		return prog, err
 	}
-	nameC, err := binding.CString("nvrtcCreateProgram: name", name)
+	nameC, err := ffi.CString("nvrtcCreateProgram: name", name)
 	if err != nil {
 		return prog, err
 	}
@@ -110,7 +109,7 @@ func (l *Lib) GetProgramLog(prog Program, log *byte) error {
 
 // AddNameExpression calls nvrtcAddNameExpression.
 func (l *Lib) AddNameExpression(prog Program, nameExpression string) error {
-	nameExpressionC, err := binding.CString("nvrtcAddNameExpression: nameExpression", nameExpression)
+	nameExpressionC, err := ffi.CString("nvrtcAddNameExpression: nameExpression", nameExpression)
 	if err != nil {
 		return err
 	}
@@ -119,7 +118,7 @@ func (l *Lib) AddNameExpression(prog Program, nameExpression string) error {
 
 // GetLoweredName calls nvrtcGetLoweredName.
 func (l *Lib) GetLoweredName(prog Program, nameExpression string) (loweredName string, err error) {
-	nameExpressionC, err := binding.CString("nvrtcGetLoweredName: nameExpression", nameExpression)
+	nameExpressionC, err := ffi.CString("nvrtcGetLoweredName: nameExpression", nameExpression)
 	if err != nil {
 		return loweredName, err
 	}

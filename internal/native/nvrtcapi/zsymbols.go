@@ -3,7 +3,7 @@
 package nvrtcapi
 
 import (
-	"github.com/gustgpu/gust/internal/native/binding"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // A symbol is an index into symbols.
@@ -36,7 +36,7 @@ const (
 	symSetFlowCallback
 )
 
-var symbols = []binding.Symbol{
+var symbols = []ffi.Symbol{
 	symGetErrorString:         {Name: "nvrtcGetErrorString"},
 	symVersion:                {Name: "nvrtcVersion"},
 	symGetNumSupportedArchs:   {Name: "nvrtcGetNumSupportedArchs"},

@@ -5,7 +5,7 @@ package nvtxapi
 import (
 	"unsafe"
 
-	"github.com/gustgpu/gust/internal/native/binding/bindingtest"
+	"github.com/gustgpu/gust/internal/testing/bindingtest"
 )
 
 // facts pairs C expressions with the values that this package has for them.

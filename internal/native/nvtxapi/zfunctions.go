@@ -5,13 +5,12 @@ package nvtxapi
 import (
 	"unsafe"
 
-	"github.com/gustgpu/gust/internal/native/binding"
 	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // MarkA calls nvtxMarkA.
 func (l *Lib) MarkA(message string) error {
-	messageC, err := binding.CString("nvtxMarkA: message", message)
+	messageC, err := ffi.CString("nvtxMarkA: message", message)
 	if err != nil {
 		return err
 	}
@@ -25,7 +24,7 @@ func (l *Lib) MarkW(message unsafe.Pointer) error {
 
 // RangeStartA calls nvtxRangeStartA.
 func (l *Lib) RangeStartA(message string) (RangeID, error) {
-	messageC, err := binding.CString("nvtxRangeStartA: message", message)
+	messageC, err := ffi.CString("nvtxRangeStartA: message", message)
 	if err != nil {
 		return 0, err
 	}
@@ -46,7 +45,7 @@ func (l *Lib) RangeEnd(id RangeID) error {
 
 // NameCuContextA calls nvtxNameCuContextA.
 func (l *Lib) NameCuContextA(context uintptr, name string) error {
-	nameC, err := binding.CString("nvtxNameCuContextA: name", name)
+	nameC, err := ffi.CString("nvtxNameCuContextA: name", name)
 	if err != nil {
 		return err
 	}
@@ -60,7 +59,7 @@ func (l *Lib) NameCuContextW(context uintptr, name unsafe.Pointer) error {
 
 // NameCuStreamA calls nvtxNameCuStreamA.
 func (l *Lib) NameCuStreamA(stream uintptr, name string) error {
-	nameC, err := binding.CString("nvtxNameCuStreamA: name", name)
+	nameC, err := ffi.CString("nvtxNameCuStreamA: name", name)
 	if err != nil {
 		return err
 	}
@@ -74,7 +73,7 @@ func (l *Lib) NameCuStreamW(stream uintptr, name unsafe.Pointer) error {
 
 // NameCuEventA calls nvtxNameCuEventA.
 func (l *Lib) NameCuEventA(event uintptr, name string) error {
-	nameC, err := binding.CString("nvtxNameCuEventA: name", name)
+	nameC, err := ffi.CString("nvtxNameCuEventA: name", name)
 	if err != nil {
 		return err
 	}

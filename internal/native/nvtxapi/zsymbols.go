@@ -3,7 +3,7 @@
 package nvtxapi
 
 import (
-	"github.com/gustgpu/gust/internal/native/binding"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // A symbol is an index into symbols.
@@ -23,7 +23,7 @@ const (
 	symNameCuEventW
 )
 
-var symbols = []binding.Symbol{
+var symbols = []ffi.Symbol{
 	symMarkA:          {Name: "nvtxMarkA"},
 	symMarkW:          {Name: "nvtxMarkW"},
 	symRangeStartA:    {Name: "nvtxRangeStartA"},

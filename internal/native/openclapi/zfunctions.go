@@ -5,7 +5,6 @@ package openclapi
 import (
 	"unsafe"
 
-	"github.com/gustgpu/gust/internal/native/binding"
 	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
@@ -120,7 +119,7 @@ func (l *Lib) ReleaseProgram(program Program) error {
 
 // BuildProgram calls clBuildProgram.
 func (l *Lib) BuildProgram(program Program, numDevices uint32, deviceList *DeviceID, options string, pfnNotify uintptr, userData unsafe.Pointer) error {
-	optionsC, err := binding.CString("clBuildProgram: options", options)
+	optionsC, err := ffi.CString("clBuildProgram: options", options)
 	if err != nil {
 		return err
 	}
@@ -141,7 +140,7 @@ func (l *Lib) GetProgramBuildInfo(program Program, device DeviceID, paramName ui
 
 // CreateKernel calls clCreateKernel.
 func (l *Lib) CreateKernel(program Program, kernelName string) (Kernel, error) {
-	kernelNameC, err := binding.CString("clCreateKernel: kernelName", kernelName)
+	kernelNameC, err := ffi.CString("clCreateKernel: kernelName", kernelName)
 	if err != nil {
 		return 0, err
 	}

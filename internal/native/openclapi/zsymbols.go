@@ -3,7 +3,7 @@
 package openclapi
 
 import (
-	"github.com/gustgpu/gust/internal/native/binding"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // A symbol is an index into symbols.
@@ -67,7 +67,7 @@ const (
 	symCreateCommandQueue
 )
 
-var symbols = []binding.Symbol{
+var symbols = []ffi.Symbol{
 	symGetPlatformIDs:                   {Name: "clGetPlatformIDs"},
 	symGetPlatformInfo:                  {Name: "clGetPlatformInfo"},
 	symGetDeviceIDs:                     {Name: "clGetDeviceIDs"},

@@ -1,4 +1,4 @@
-package bigstack
+package guard
 
 import (
 	"golang.org/x/sys/windows"
@@ -10,7 +10,7 @@ var createThread = windows.NewLazySystemDLL("kernel32.dll").NewProc("CreateThrea
 
 func startThread(main ffi.Func) error {
 	const stackSizeIsAReservation = 0x10000
-	thread, _, err := createThread.Call(0, size, uintptr(main), 0, stackSizeIsAReservation, 0)
+	thread, _, err := createThread.Call(0, stackSize, uintptr(main), 0, stackSizeIsAReservation, 0)
 	if thread == 0 {
 		return err
 	}

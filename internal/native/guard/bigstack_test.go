@@ -1,4 +1,4 @@
-package bigstack
+package guard
 
 import (
 	"testing"
@@ -15,7 +15,7 @@ func TestDeepRecursion(t *testing.T) {
 	const threads, levels = 4, 32 << 10
 	results := make(chan uintptr)
 	for range threads {
-		if err := Go(func() { results <- ffi.Call(nil, lib.Lookup("recurse"), ffi.Int(levels)) }); err != nil {
+		if err := StartOnBigStack(func() { results <- ffi.Call(nil, lib.Lookup("recurse"), ffi.Int(levels)) }); err != nil {
 			t.Fatal(err)
 		}
 	}

@@ -1,12 +1,12 @@
-package signals
+package guard
 
 import (
 	"os/signal"
 	"syscall"
 	"testing"
 
-	"github.com/gustgpu/gust/internal/native/binding/bindingtest"
 	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/testing/bindingtest"
 	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
@@ -17,19 +17,19 @@ __attribute__((constructor)) void start(void) { signal(SIGSEGV, die); signal(SIG
 
 var nowhere *int
 
-func TestKeep(t *testing.T) {
+func TestKeepSignals(t *testing.T) {
 	if !testenv.InOwnProcess(t) {
 		return
 	}
 	library := testenv.SharedLibrary(t, "libgreedy.so", bindingtest.WriteFile(t, "greedy.c", greedy))
-	before, restore := sigaction(syscall.SIGTERM, nil), Keep()
+	before, restore := sigaction(syscall.SIGTERM, nil), KeepSignals()
 	if _, err := ffi.Open(library, ""); err != nil {
 		t.Fatal(err)
 	}
 	if !sigaction(syscall.SIGSEGV, nil).foreign() {
 		t.Fatal("the library took no handler")
 	}
-	overlapping := Keep()
+	overlapping := KeepSignals()
 	signal.Ignore(syscall.SIGUSR1)
 	restore()
 	overlapping()

@@ -1,6 +1,6 @@
 //go:build unix
 
-package bigstack
+package guard
 
 import (
 	"syscall"
@@ -17,7 +17,7 @@ func startThread(main ffi.Func) error {
 		return err
 	}
 	defer pthread("attr_destroy", ffi.Ptr(&attributes)) //nolint:errcheck // It cannot fail once initialized.
-	if err := pthread("attr_setstacksize", ffi.Ptr(&attributes), ffi.Int(size)); err != nil {
+	if err := pthread("attr_setstacksize", ffi.Ptr(&attributes), ffi.Int(stackSize)); err != nil {
 		return err
 	}
 	if err := pthread("create", ffi.Ptr(&thread), ffi.Ptr(&attributes), ffi.Int(main), ffi.Int(0)); err != nil {

@@ -1,13 +1,9 @@
-// Package binding is what the code that internal/native/bindgen generates needs at run
-// time, whatever the library.
-package binding
+package ffi
 
 import (
 	"errors"
 	"fmt"
 	"sync/atomic"
-
-	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // Symbol is a function that a library may export.
@@ -19,13 +15,13 @@ type Symbol struct {
 // Table looks up a library's symbols, each on its first use. It is safe for
 // concurrent use.
 type Table struct {
-	library   *ffi.Library
+	library   *Library
 	symbols   []Symbol
 	addresses []atomic.Uintptr
 }
 
 // NewTable returns a table of the symbols in library.
-func NewTable(library *ffi.Library, symbols []Symbol) *Table {
+func NewTable(library *Library, symbols []Symbol) *Table {
 	return &Table{library, symbols, make([]atomic.Uintptr, len(symbols))}
 }
 
@@ -33,7 +29,7 @@ func NewTable(library *ffi.Library, symbols []Symbol) *Table {
 func (t *Table) Path() string { return t.library.Path() }
 
 // Func returns the function of the i'th symbol, or 0 if the library lacks it.
-func (t *Table) Func(i int) ffi.Func {
+func (t *Table) Func(i int) Func {
 	if fn := t.Resolved(i); fn != 0 {
 		return fn
 	}
@@ -43,7 +39,7 @@ func (t *Table) Func(i int) ffi.Func {
 }
 
 // Need is Func with an error, which matches [errors.ErrUnsupported], in place of 0.
-func (t *Table) Need(i int) (ffi.Func, error) {
+func (t *Table) Need(i int) (Func, error) {
 	if fn := t.Func(i); fn != 0 {
 		return fn, nil
 	}
@@ -62,4 +58,4 @@ func (t *Table) Missing() (names []string) {
 
 // Resolved is Func for a symbol that has been found before, and 0 otherwise. It
 // is small enough to be inlined.
-func (t *Table) Resolved(i int) ffi.Func { return ffi.Func(t.addresses[i].Load()) }
+func (t *Table) Resolved(i int) Func { return Func(t.addresses[i].Load()) }

@@ -1,5 +1,0 @@
-//go:build !linux
-
-package signals
-
-func keep() (restore func()) { return func() {} }
