@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gustgpu/gust/internal/native/binding/bindingtest"
+	"github.com/gustgpu/gust/internal/testing/bindingtest"
 	"github.com/gustgpu/gust/internal/testing/standin"
 	"github.com/gustgpu/gust/internal/testing/testenv"
 )

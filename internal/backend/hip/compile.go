@@ -11,11 +11,9 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/core/failure"
-	"github.com/gustgpu/gust/internal/native/bigstack"
-	"github.com/gustgpu/gust/internal/native/binding"
 	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/native/guard"
 	"github.com/gustgpu/gust/internal/native/hiprtcapi"
-	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 // loadCompiler takes the hiprtc beside the runtime: one of another release would
@@ -25,7 +23,7 @@ var loadCompiler = sync.OnceValues(func() (*hiprtcapi.Lib, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer signals.Keep()()
+	defer guard.KeepSignals()()
 	folder, file := filepath.Split(lib.Path())
 	path := folder + strings.Replace(file, "amdhip64", "hiprtc", 1)
 	if runtime.GOOS == "windows" {
@@ -62,17 +60,17 @@ func compile(within func(func() error) error, source string, flags []string) (co
 	}
 	options := make([]*byte, len(flags))
 	for i, flag := range flags {
-		if options[i], err = binding.CString("a flag", flag); err != nil {
+		if options[i], err = ffi.CString("a flag", flag); err != nil {
 			return nil, failure.Invalidf("%w", err)
 		}
 	}
-	defer signals.Keep()()
+	defer guard.KeepSignals()()
 	program, err := lib.CreateProgram(source, "source.hip", 0, nil, nil)
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = lib.DestroyProgram(&program) }()
-	err = bigstack.Do(func() error {
+	err = guard.OnBigStack(func() error {
 		return within(func() error { return lib.CompileProgram(program, int32(len(options)), unsafe.SliceData(options)) })
 	})
 	read := func(measure func(hiprtcapi.Program) (uint64, error), get func(hiprtcapi.Program, *byte) error) ([]byte, error) {

@@ -11,9 +11,8 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/format/devcode"
-	"github.com/gustgpu/gust/internal/native/bigstack"
+	"github.com/gustgpu/gust/internal/native/guard"
 	api "github.com/gustgpu/gust/internal/native/hipapi"
-	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 type module struct {
@@ -51,8 +50,8 @@ func (d *device) LoadModule(code []byte, opts backend.ModuleOptions) (_ backend.
 		return nil, err
 	}
 	m.pin.Pin(&code[0])
-	defer signals.Keep()()
-	if err := bigstack.Do(func() error { // SPIR-V is compiled here
+	defer guard.KeepSignals()()
+	if err := guard.OnBigStack(func() error { // SPIR-V is compiled here
 		return d.do(func() (err error) {
 			m.handle, err = d.lib.ModuleLoadData(unsafe.Pointer(&code[0]))
 			return err

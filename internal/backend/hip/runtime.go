@@ -12,16 +12,15 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/native/guard"
 	api "github.com/gustgpu/gust/internal/native/hipapi"
-	"github.com/gustgpu/gust/internal/native/rehearse"
-	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 // Runtime lists HIP's devices.
 var Runtime = backend.Runtime{Name: "hip", Devices: devices}
 
 var load = sync.OnceValues(func() (*api.Lib, error) {
-	defer signals.Keep()()
+	defer guard.KeepSignals()()
 	names := []string{"libamdhip64.so.7", "libamdhip64.so.6"}
 	if runtime.GOOS == "windows" {
 		names = []string{"amdhip64_7.dll", "amdhip64_6.dll"}
@@ -29,16 +28,16 @@ var load = sync.OnceValues(func() (*api.Lib, error) {
 	// Without a GPU to show for it, HIP must not keep OpenCL out.
 	var rivals []string
 	if !exists("/dev/kfd") && !exists("/dev/dxg") {
-		rivals = rehearse.OpenCLDrivers()
+		rivals = guard.OpenCLDrivers()
 	}
 	var library *ffi.Library
-	err := rehearse.Load(rehearse.First(names), rivals, func() (err error) {
+	err := guard.Preflight(guard.FirstLibrary(names), rivals, func() (err error) {
 		if library, err = ffi.Find(names, "hipGetDeviceCount"); err != nil {
 			err = fmt.Errorf("%w; for an AMD GPU, install ROCm 6 or later, and set ROCM_PATH if it is not in /opt/rocm", err)
 		}
 		return err
 	})
-	switch clash := errors.Is(err, rehearse.ErrClash); {
+	switch clash := errors.Is(err, guard.ErrClash); {
 	case clash && rivals != nil:
 		return nil, failure.Newf(failure.ErrNoDevice, "found no AMD GPU, as there is no /dev/kfd, and left HIP unloaded: %w", err)
 	case clash:
@@ -60,7 +59,7 @@ func Library() (path, version string, err error) {
 	if err != nil {
 		return "", "", err
 	}
-	defer signals.Keep()()
+	defer guard.KeepSignals()()
 	if v, err := lib.RuntimeGetVersion(); err == nil {
 		version = fmt.Sprintf("%d.%d", v/10_000_000, v/100_000%100)
 	}
@@ -80,7 +79,7 @@ var examineAll = sync.OnceValues(func() (all []*hardware, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer signals.Keep()()
+	defer guard.KeepSignals()()
 	count, err := lib.GetDeviceCount() // this starts the runtime
 	if errors.Is(err, api.ErrNoDevice) || err == nil && count == 0 {
 		return nil, failure.Newf(failure.ErrNoDevice, "%s found no AMD GPU; check that the amdgpu driver is loaded, that this user may open /dev/kfd (the group render), and HIP_VISIBLE_DEVICES", lib.Path())

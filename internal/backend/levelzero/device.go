@@ -8,8 +8,8 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/native/guard"
 	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
-	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 type device struct {
@@ -25,7 +25,7 @@ type device struct {
 }
 
 func (h *hardware) open() (backend.Device, error) {
-	defer signals.Keep()()
+	defer guard.KeepSignals()()
 	context, err := h.lib.ContextCreate(h.driver, &ze.ContextDesc{Stype: ze.StructureTypeContextDesc})
 	if err != nil {
 		return nil, err

@@ -12,10 +12,9 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/format/devcode"
-	"github.com/gustgpu/gust/internal/native/bigstack"
 	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/native/guard"
 	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
-	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 type module struct {
@@ -66,9 +65,9 @@ func (d *device) LoadModule(code []byte, opts backend.ModuleOptions) (backend.Mo
 }
 
 func (d *device) build(desc *ze.ModuleDesc) (handle ze.ModuleHandle, err error) {
-	defer signals.Keep()()
+	defer guard.KeepSignals()()
 	var log ze.ModuleBuildLogHandle
-	err = bigstack.Do(func() (err error) {
+	err = guard.OnBigStack(func() (err error) {
 		handle, log, err = d.lib.ModuleCreate(d.context, d.handle, desc)
 		return err
 	})

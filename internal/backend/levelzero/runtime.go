@@ -21,16 +21,15 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/native/guard"
 	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
-	"github.com/gustgpu/gust/internal/native/rehearse"
-	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 // Runtime lists the devices of every driver.
 var Runtime = backend.Runtime{Name: "levelzero", Devices: devices}
 
 var load = sync.OnceValues(func() (*ze.Lib, error) {
-	defer signals.Keep()()
+	defer guard.KeepSignals()()
 	name := "libze_loader.so.1"
 	if runtime.GOOS == "windows" {
 		name = "ze_loader.dll"
@@ -77,8 +76,8 @@ var drivers = sync.OnceValues(func() (found []ze.DriverHandle, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer signals.Keep()()
-	err = rehearse.Load(strings.Split(cmp.Or(os.Getenv("ZE_ENABLE_ALT_DRIVERS"), "libze_intel_gpu.so.1"), ","), nil, func() (err error) {
+	defer guard.KeepSignals()()
+	err = guard.Preflight(strings.Split(cmp.Or(os.Getenv("ZE_ENABLE_ALT_DRIVERS"), "libze_intel_gpu.so.1"), ","), nil, func() (err error) {
 		if err = lib.Init(0); err == nil {
 			found, err = list(0, lib.DriverGet)
 		}

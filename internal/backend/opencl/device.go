@@ -6,8 +6,8 @@ import (
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/native/guard"
 	cl "github.com/gustgpu/gust/internal/native/openclapi"
-	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 type device struct {
@@ -56,7 +56,7 @@ func (h *hardware) releaseContext() {
 }
 
 func (h *hardware) open() (backend.Device, error) {
-	defer signals.Keep()()
+	defer guard.KeepSignals()()
 	context, err := h.retainContext()
 	if err != nil {
 		return nil, err

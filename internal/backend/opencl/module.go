@@ -12,9 +12,8 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/format/devcode"
-	"github.com/gustgpu/gust/internal/native/bigstack"
+	"github.com/gustgpu/gust/internal/native/guard"
 	cl "github.com/gustgpu/gust/internal/native/openclapi"
-	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 type module struct {
@@ -110,8 +109,8 @@ func (d *device) compile(source, flags string) (cl.Program, error) {
 }
 
 func (d *device) build(flags string, create func() (cl.Program, error)) (program cl.Program, err error) {
-	defer signals.Keep()()
-	err = bigstack.Do(func() (err error) {
+	defer guard.KeepSignals()()
+	err = guard.OnBigStack(func() (err error) {
 		if program, err = create(); err != nil {
 			return err
 		}
@@ -148,7 +147,7 @@ func (m *module) Kernel(name string) (*kernelcall.Kernel, error) {
 	if !slices.Contains(m.names, name) {
 		return nil, devcode.NotFound(m.names)
 	}
-	defer signals.Keep()()
+	defer guard.KeepSignals()()
 	handle, err := m.d.lib.CreateKernel(m.program, name)
 	if err != nil {
 		return nil, err

@@ -19,16 +19,15 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/native/guard"
 	cl "github.com/gustgpu/gust/internal/native/openclapi"
-	"github.com/gustgpu/gust/internal/native/rehearse"
-	"github.com/gustgpu/gust/internal/native/signals"
 )
 
 // Runtime lists the devices of every platform.
 var Runtime = backend.Runtime{Name: "opencl", Devices: devices}
 
 var load = sync.OnceValues(func() (*cl.Lib, error) {
-	defer signals.Keep()()
+	defer guard.KeepSignals()()
 	name := "libOpenCL.so.1"
 	if runtime.GOOS == "windows" {
 		name = "OpenCL.dll"
@@ -95,12 +94,12 @@ var platforms = sync.OnceValues(func() (found []cl.PlatformID, err error) {
 	if err != nil {
 		return nil, err
 	}
-	defer signals.Keep()()
-	err = rehearse.Load(rehearse.OpenCLDrivers(), nil, func() (err error) {
+	defer guard.KeepSignals()()
+	err = guard.Preflight(guard.OpenCLDrivers(), nil, func() (err error) {
 		found, err = list(lib.GetPlatformIDs)
 		return err
 	})
-	if errors.Is(err, rehearse.ErrClash) {
+	if errors.Is(err, guard.ErrClash) {
 		return nil, failure.Newf(failure.ErrNoDriver, "%w; open the OpenCL device first and by its name, or leave that driver out with OCL_ICD_VENDORS", err)
 	} else if errors.Is(err, cl.ErrPlatformNotFoundKHR) || err == nil && len(found) == 0 {
 		return nil, failure.Newf(failure.ErrNoDriver, "%s found no platform; install the device's OpenCL driver, or set OCL_ICD_VENDORS to the folder of its .icd file", lib.Path())
@@ -124,7 +123,7 @@ var examineAll = sync.OnceValues(func() (all []*hardware, err error) {
 		return nil, err
 	}
 	lib, _ := load()
-	defer signals.Keep()()
+	defer guard.KeepSignals()()
 	var problems []string // of one platform or device, which must not hide the others
 	for _, platform := range found {
 		ids, err := list(func(room uint32, first *cl.DeviceID) (uint32, error) {
