@@ -6,6 +6,7 @@ const streamShim = "#include <stddef.h>\n#include <stdint.h>\ntypedef struct CUs
 
 var cuBLAS = &library{
 	folder:  "internal/native/cublasapi",
+	product: "cuBLAS",
 	headers: []string{"cublas_api.h"},
 	defines: []string{"CUBLASAPI"},
 	shims: map[string]string{
@@ -30,6 +31,7 @@ var cuBLAS = &library{
 
 	status:      "cublasStatus_t",
 	errorPrefix: "CUBLAS_STATUS_",
+	scoped:      true,
 
 	pointers: []string{"cublas?gemv*.y"},
 	types:    map[string]string{"cublas*.[ABCxy]": "uint64", "cublas*.result": "uint64"},

@@ -2,6 +2,7 @@ package main
 
 var cuda = &library{
 	folder:  "cuda/driver",
+	product: "CUDA",
 	headers: []string{"cuda.h", "cudaGL.h", "cudaTypedefs.h", "cudaGLTypedefs.h"},
 	shims:   map[string]string{"GL/gl.h": "#pragma once\ntypedef unsigned GLuint, GLenum;"},
 	skip:    []string{"cuuint*_t", "*_AS_INT"},
@@ -37,7 +38,7 @@ var cuda = &library{
 
 	status:      "CUresult",
 	errorPrefix: "CUDA_ERROR_",
-	versions:    &versions{prefix: "PFN_", product: "CUDA", baseline: 12000},
+	versions:    &versions{prefix: "PFN_", baseline: 12000},
 
 	results: []string{
 		// Structs that the driver fills entirely.

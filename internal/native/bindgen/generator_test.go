@@ -44,12 +44,13 @@ typedef TOYresult (*PFN_toyShake_v1000)(TOYbox box, float force);
 func toy() *library {
 	return &library{
 		folder:      "some/toy",
+		product:     "Toy",
 		headers:     []string{"toy.h"},
 		prefixes:    []string{"TOY_", "TOY", "toy"},
 		words:       spellings("IO"),
 		status:      "TOYresult",
 		errorPrefix: "TOY_ERROR_",
-		versions:    &versions{prefix: "PFN_", product: "Toy", baseline: 2000},
+		versions:    &versions{prefix: "PFN_", baseline: 2000},
 		results:     []string{"toyLabel.label"},
 		pointers:    []string{"toyList.*"},
 		types:       map[string]string{"Lid.cookie": "uintptr"},
@@ -109,6 +110,26 @@ func TestGenerate(t *testing.T) {
 	}
 	if again, err := generateFrom(t, toy(), toyHeader); err != nil || !reflect.DeepEqual(files, again) {
 		t.Errorf("a second run gave other files, or %v", err)
+	}
+}
+
+func TestLib(t *testing.T) {
+	lib := toy()
+	if files, err := generateFrom(t, lib, toyHeader); err != nil || files["zlib.go"] != nil {
+		t.Errorf("a package with a seam got a second Lib, or %v", err)
+	}
+	lib.seam, lib.borrowed, lib.wrapErrors = false, nil, true
+	files, err := generateFrom(t, lib, toyHeader)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]bool{
+		"func New(": true, ") call(": true, ") callGeneral(": true, `"Toy error %d"`: true, `fmt.Errorf("%s: %w"`: true,
+		") In(": false, ") callText(": false, "ErrNotReady": false,
+	} {
+		if strings.Contains(string(files["zlib.go"]), text) != want {
+			t.Errorf("zlib.go has %q: want %v\n%s", text, want, files["zlib.go"])
+		}
 	}
 }
 

@@ -6,6 +6,7 @@ import "strings"
 // only what they have in common. Not hipDeviceProp_t, hipMemoryType or hipArray.
 var hip = &library{
 	folder:  "internal/native/hipapi",
+	product: "HIP",
 	headers: []string{"hip/hip_runtime_api.h"},
 	defines: []string{"__HIP_PLATFORM_AMD__"},
 	shims: map[string]string{
@@ -45,6 +46,7 @@ var hip = &library{
 
 	status:      "hipError_t",
 	errorPrefix: "hipError",
+	wrapErrors:  true,
 	skip:        []string{"hipErrorTbd"}, // it marks the end, and so moves
 
 	results: strings.Fields(`
@@ -62,6 +64,7 @@ var hip = &library{
 
 var hiprtc = &library{
 	folder:  "internal/native/hiprtcapi",
+	product: "hiprtc",
 	headers: []string{"hip/hiprtc.h"},
 	defines: []string{"__HIP_PLATFORM_AMD__"},
 	only:    strings.Fields(`hiprtcResult hiprtcProgram hiprtcVersion hiprtc*Program hiprtcGetProgramLog* hiprtcGetCode*`),
@@ -70,6 +73,7 @@ var hiprtc = &library{
 
 	status:      "hiprtcResult",
 	errorPrefix: "HIPRTC_ERROR_",
+	wrapErrors:  true,
 
 	results: []string{"hiprtcCreateProgram.prog"},
 	pointers: strings.Fields(`hiprtcCreateProgram.headers hiprtcCreateProgram.includeNames hiprtcCompileProgram.options

@@ -4,6 +4,7 @@ import "strings"
 
 var levelZero = &library{
 	folder:  "internal/native/levelzeroapi",
+	product: "Level Zero",
 	headers: []string{"level_zero/ze_api.h"},
 	only: strings.Fields(`
 		ze_result_t ze_structure_type_t ze_device_type_t ze_device_property_flag_t ze_memory_advice_t ze_module_format_t
@@ -52,6 +53,8 @@ var levelZero = &library{
 
 	status:      "ze_result_t",
 	errorPrefix: "ZE_RESULT_ERROR_",
+	statusVerb:  "%#x",
+	wrapErrors:  true,
 
 	results: []string{"zeMemAlloc*.pptr", "zeMemGetAddressRange.p[BS]*", "zeEventQueryKernelTimestamp.dstptr", "zeEventPoolCreate.phEventPool", "zeCommandListCreateImmediate.phCommandList"},
 	pointers: strings.Fields(`

@@ -8,8 +8,7 @@
 //	go -C internal/native/bindgen run .
 //
 // The output depends on the headers alone: no C compiler or system header is
-// consulted. Each library is described by a value of type library, which also
-// lists what its package must write by hand.
+// consulted. Each library is described by a value of type library.
 package main
 
 import (

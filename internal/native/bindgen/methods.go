@@ -67,7 +67,7 @@ func nameOf(p parameter) string { return p.name }
 func (g *generator) writeMethod(m method) {
 	f := &g.methodsFile
 	if g.versions != nil && m.since > g.versions.baseline {
-		f.printf("// %s calls %s, which needs %s %d.%d.", m.name, m.symbol, g.versions.product, m.since/1000, m.since%1000/10)
+		f.printf("// %s calls %s, which needs %s %d.%d.", m.name, m.symbol, g.product, m.since/1000, m.since%1000/10)
 	} else {
 		f.printf("// %s calls %s.", m.name, m.symbol)
 	}
@@ -83,12 +83,14 @@ func (g *generator) writeMethod(m method) {
 	if g.needsGeneralCall(m) {
 		call = "callGeneral"
 	}
-	switch returned, _ := g.typeName(m.typ.Result()); {
+	returned, _ := g.typeName(m.typ.Result())
+	switch {
 	case m.typ.IsVariadic():
 		g.errorf("%s: it is variadic", m.symbol)
 	case g.statusParameter != "" && returned != "Error":
 		// Such a function's callback is not for Go: it would need a general call.
-		if results, call = "("+g.resultType(m)+", error)", "callInteger"; g.reportsStatus(m.typ) {
+		results, call = "("+g.resultType(m)+", error)", "callInteger"
+		if g.reportsStatus(m.typ) {
 			call = "callCreate"
 		} else if m.typ.Result().Kind() == cc.Void {
 			results, call = "error", "callVoid"
@@ -96,6 +98,7 @@ func (g *generator) writeMethod(m method) {
 	case isText(m.typ.Result()) && results == "error" && call == "call" && !g.seam:
 		results, call = "(string, error)", "callText"
 	case g.status == "" && m.typ.Result().Kind() == cc.Void:
+		call = "callVoid"
 	case returned != "Error" && cc.IsIntegerType(m.typ.Result()) && results == "error" && call == "call" && !g.seam:
 		results, call = "("+g.goType(m.typ.Result(), m.symbol)+", error)", "callInteger"
 	case returned != "Error":
@@ -106,6 +109,7 @@ func (g *generator) writeMethod(m method) {
 	if g.seam {
 		g.writeSeam(m)
 	}
+	g.calls[call] = true
 	g.writeCall(m, call)
 	f.printf("}\n")
 }
@@ -124,8 +128,7 @@ func (g *generator) reportsStatus(t *cc.FunctionType) bool {
 }
 
 func (g *generator) needsGeneralCall(m method) bool {
-	base, _ := splitVersion(m.symbol)
-	return g.matches(g.reentrant, base) || slices.ContainsFunc(parameters(m.typ), func(p *cc.Parameter) bool {
+	return slices.ContainsFunc(parameters(m.typ), func(p *cc.Parameter) bool {
 		t := p.Type()
 		return isRecord(t) || isCallback(t) || t.Kind() == cc.Float || t.Kind() == cc.Double
 	})

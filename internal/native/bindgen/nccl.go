@@ -4,6 +4,7 @@ import "strings"
 
 var nccl = &library{
 	folder:  "internal/native/ncclapi",
+	product: "NCCL",
 	headers: []string{"nccl.h"},
 	shims:   map[string]string{"cuda_runtime.h": streamShim, "cuda_fp16.h": "", "limits.h": ""},
 	only: strings.Fields(`
@@ -19,6 +20,7 @@ var nccl = &library{
 
 	status:      "ncclResult_t",
 	errorPrefix: "nccl",
+	scoped:      true,
 	skip:        []string{"ncclNumResults"}, // it marks the end, and so moves
 
 	results:  []string{"ncclGetUniqueId.uniqueId"},

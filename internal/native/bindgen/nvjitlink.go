@@ -2,6 +2,7 @@ package main
 
 var nvJitLink = &library{
 	folder:  "internal/native/nvjitlinkapi",
+	product: "nvJitLink",
 	headers: []string{"nvJitLink.h"},
 	defines: []string{"NVJITLINK_NO_INLINE"},
 	only: []string{
@@ -15,6 +16,8 @@ var nvJitLink = &library{
 
 	status:      "nvJitLinkResult",
 	errorPrefix: "NVJITLINK_ERROR_",
+
+	ownConstructor: true, // The symbols' names depend on the library's version.
 
 	results:  []string{"__nvJitLinkCreate_*.handle"},
 	pointers: []string{"__nvJitLinkCreate_*.options", "__nvJitLinkDestroy_*.handle", "*.ptx", "*.log"},

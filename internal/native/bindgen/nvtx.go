@@ -2,6 +2,7 @@ package main
 
 var nvtx = &library{
 	folder:  "internal/native/nvtxapi",
+	product: "NVTX",
 	headers: []string{"nvtx3/nvToolsExtCuda.h"},
 	defines: []string{"NVTX_NO_IMPL"},
 	shims: map[string]string{

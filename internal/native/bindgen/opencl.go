@@ -4,6 +4,7 @@ import "strings"
 
 var openCL = &library{
 	folder:  "internal/native/openclapi",
+	product: "OpenCL",
 	headers: []string{"CL/cl_ext.h"},
 	defines: []string{"CL_TARGET_OPENCL_VERSION 300", "CL_USE_DEPRECATED_OPENCL_1_2_APIS", "__extension__"},
 	only: strings.Fields(`
@@ -47,6 +48,7 @@ var openCL = &library{
 	status:          "cl_int",
 	errorPrefix:     "CL_",
 	statusParameter: "errcode_ret",
+	wrapErrors:      true,
 
 	results: []string{"clGet*IDs.num_*", "clGet*Info.param_value_size_ret"},
 	pointers: []string{

@@ -10,12 +10,6 @@ import (
 	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
-// Lib is a loaded cuBLAS library. It is safe for concurrent use.
-type Lib struct {
-	table *ffi.Table
-	scope *ffi.Scope
-}
-
 // Load finds the newest library that a driver for that major version of CUDA can run.
 func Load(major int) (*Lib, error) {
 	pattern := "libcublas.so.%d"
@@ -31,35 +25,4 @@ func Load(major int) (*Lib, error) {
 		return nil, err
 	}
 	return New(library), nil
-}
-
-// New binds a library that is loaded.
-func New(library *ffi.Library) *Lib { return &Lib{table: ffi.NewTable(library, symbols)} }
-
-// In returns a view of l whose calls run within scope.
-func (l *Lib) In(scope *ffi.Scope) *Lib { return &Lib{l.table, scope} }
-
-// Path returns the file that the library was loaded from.
-func (l *Lib) Path() string { return l.table.Path() }
-
-func (l *Lib) call(s symbol, args ...ffi.Arg) error {
-	fn, err := l.table.Need(int(s))
-	if err != nil {
-		return err
-	}
-	if status := Error(ffi.Call(l.scope, fn, args...)); status != 0 {
-		return status
-	}
-	return nil
-}
-
-// Error is a cublasStatus_t other than success, which is a nil error.
-type Error int32
-
-// Error returns the C name, such as "CUBLAS_STATUS_ALLOC_FAILED".
-func (e Error) Error() string {
-	if name := e.name(); name != "" {
-		return name
-	}
-	return fmt.Sprintf("cuBLAS error %d", int32(e))
 }

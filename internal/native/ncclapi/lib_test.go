@@ -21,7 +21,7 @@ func TestEverySymbolResolves(t *testing.T) {
 	}
 	lib := New(library)
 	for i := range symbols {
-		if _, err := lib.table.Need(i); err != nil {
+		if _, err := lib.Need(i); err != nil {
 			t.Error(err)
 		}
 	}

@@ -18,7 +18,7 @@ func TestEverySymbolResolves(t *testing.T) {
 		t.Fatal(err)
 	}
 	for i := range symbols {
-		if _, err := lib.table.Need(i); err != nil {
+		if _, err := lib.Need(i); err != nil {
 			t.Error(err)
 		}
 	}

@@ -32,7 +32,7 @@ func TestConstants(t *testing.T) {
 func TestEverySymbolResolves(t *testing.T) {
 	lib := toolkit(t)
 	for i, s := range symbols {
-		if lib.table.Func(i) == 0 {
+		if lib.Func(i) == 0 {
 			t.Errorf("no %s", s.Name)
 		}
 	}
@@ -76,8 +76,8 @@ func TestProgram(t *testing.T) {
 func TestMissingSymbol(t *testing.T) {
 	source := bindingtest.WriteFile(t, "old.c", "int nvrtcVersion(int *major, int *minor) { *major = 12; *minor = 1; return 0; }")
 	lib := open(t, testenv.SharedLibrary(t, "libnvrtc.so", source))
-	if _, err := lib.GetPCHHeapSize(); !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "nvrtcGetPCHHeapSize") {
-		t.Errorf("got %v, want an unsupported nvrtcGetPCHHeapSize", err)
+	if _, err := lib.GetNumSupportedArchs(); !errors.Is(err, errors.ErrUnsupported) || !strings.Contains(err.Error(), "nvrtcGetNumSupportedArchs") {
+		t.Errorf("got %v, want an unsupported nvrtcGetNumSupportedArchs", err)
 	}
 	if major, minor, err := lib.Version(); major != 12 || minor != 1 || err != nil {
 		t.Errorf("got version %d.%d, %v; want 12.1", major, minor, err)

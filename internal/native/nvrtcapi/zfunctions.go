@@ -49,7 +49,7 @@ func (l *Lib) DestroyProgram(prog *Program) error {
 
 // CompileProgram calls nvrtcCompileProgram.
 func (l *Lib) CompileProgram(prog Program, numOptions int32, options **byte) error {
-	return l.callGeneral(symCompileProgram, ffi.Int(prog), ffi.Int(numOptions), ffi.Ptr(options))
+	return l.call(symCompileProgram, ffi.Int(prog), ffi.Int(numOptions), ffi.Ptr(options))
 }
 
 // GetPTXSize calls nvrtcGetPTXSize.
@@ -85,17 +85,6 @@ func (l *Lib) GetLTOIR(prog Program, ltoir *byte) error {
 	return l.call(symGetLTOIR, ffi.Int(prog), ffi.Ptr(ltoir))
 }
 
-// GetOptiXIRSize calls nvrtcGetOptiXIRSize.
-func (l *Lib) GetOptiXIRSize(prog Program) (optixirSizeRet uint64, err error) {
-	err = l.call(symGetOptiXIRSize, ffi.Int(prog), ffi.Ptr(&optixirSizeRet))
-	return optixirSizeRet, err
-}
-
-// GetOptiXIR calls nvrtcGetOptiXIR.
-func (l *Lib) GetOptiXIR(prog Program, optixir *byte) error {
-	return l.call(symGetOptiXIR, ffi.Int(prog), ffi.Ptr(optixir))
-}
-
 // GetProgramLogSize calls nvrtcGetProgramLogSize.
 func (l *Lib) GetProgramLogSize(prog Program) (logSizeRet uint64, err error) {
 	err = l.call(symGetProgramLogSize, ffi.Int(prog), ffi.Ptr(&logSizeRet))
@@ -125,31 +114,4 @@ func (l *Lib) GetLoweredName(prog Program, nameExpression string) (loweredName s
 	var loweredNameC *byte
 	err = l.call(symGetLoweredName, ffi.Int(prog), ffi.Ptr(nameExpressionC), ffi.Ptr(&loweredNameC))
 	return ffi.GoString(loweredNameC), err
-}
-
-// GetPCHHeapSize calls nvrtcGetPCHHeapSize.
-func (l *Lib) GetPCHHeapSize() (ret uint64, err error) {
-	err = l.call(symGetPCHHeapSize, ffi.Ptr(&ret))
-	return ret, err
-}
-
-// SetPCHHeapSize calls nvrtcSetPCHHeapSize.
-func (l *Lib) SetPCHHeapSize(size uint64) error {
-	return l.call(symSetPCHHeapSize, ffi.Int(size))
-}
-
-// GetPCHCreateStatus calls nvrtcGetPCHCreateStatus.
-func (l *Lib) GetPCHCreateStatus(prog Program) error {
-	return l.call(symGetPCHCreateStatus, ffi.Int(prog))
-}
-
-// GetPCHHeapSizeRequired calls nvrtcGetPCHHeapSizeRequired.
-func (l *Lib) GetPCHHeapSizeRequired(prog Program) (size uint64, err error) {
-	err = l.call(symGetPCHHeapSizeRequired, ffi.Int(prog), ffi.Ptr(&size))
-	return size, err
-}
-
-// SetFlowCallback calls nvrtcSetFlowCallback.
-func (l *Lib) SetFlowCallback(prog Program, callback, payload uintptr) error {
-	return l.callGeneral(symSetFlowCallback, ffi.Int(prog), ffi.Int(callback), ffi.Int(payload))
 }

@@ -23,42 +23,28 @@ const (
 	symGetCUBIN
 	symGetLTOIRSize
 	symGetLTOIR
-	symGetOptiXIRSize
-	symGetOptiXIR
 	symGetProgramLogSize
 	symGetProgramLog
 	symAddNameExpression
 	symGetLoweredName
-	symGetPCHHeapSize
-	symSetPCHHeapSize
-	symGetPCHCreateStatus
-	symGetPCHHeapSizeRequired
-	symSetFlowCallback
 )
 
 var symbols = []ffi.Symbol{
-	symGetErrorString:         {Name: "nvrtcGetErrorString"},
-	symVersion:                {Name: "nvrtcVersion"},
-	symGetNumSupportedArchs:   {Name: "nvrtcGetNumSupportedArchs"},
-	symGetSupportedArchs:      {Name: "nvrtcGetSupportedArchs"},
-	symCreateProgram:          {Name: "nvrtcCreateProgram"},
-	symDestroyProgram:         {Name: "nvrtcDestroyProgram"},
-	symCompileProgram:         {Name: "nvrtcCompileProgram"},
-	symGetPTXSize:             {Name: "nvrtcGetPTXSize"},
-	symGetPTX:                 {Name: "nvrtcGetPTX"},
-	symGetCUBINSize:           {Name: "nvrtcGetCUBINSize"},
-	symGetCUBIN:               {Name: "nvrtcGetCUBIN"},
-	symGetLTOIRSize:           {Name: "nvrtcGetLTOIRSize"},
-	symGetLTOIR:               {Name: "nvrtcGetLTOIR"},
-	symGetOptiXIRSize:         {Name: "nvrtcGetOptiXIRSize"},
-	symGetOptiXIR:             {Name: "nvrtcGetOptiXIR"},
-	symGetProgramLogSize:      {Name: "nvrtcGetProgramLogSize"},
-	symGetProgramLog:          {Name: "nvrtcGetProgramLog"},
-	symAddNameExpression:      {Name: "nvrtcAddNameExpression"},
-	symGetLoweredName:         {Name: "nvrtcGetLoweredName"},
-	symGetPCHHeapSize:         {Name: "nvrtcGetPCHHeapSize"},
-	symSetPCHHeapSize:         {Name: "nvrtcSetPCHHeapSize"},
-	symGetPCHCreateStatus:     {Name: "nvrtcGetPCHCreateStatus"},
-	symGetPCHHeapSizeRequired: {Name: "nvrtcGetPCHHeapSizeRequired"},
-	symSetFlowCallback:        {Name: "nvrtcSetFlowCallback"},
+	symGetErrorString:       {Name: "nvrtcGetErrorString"},
+	symVersion:              {Name: "nvrtcVersion"},
+	symGetNumSupportedArchs: {Name: "nvrtcGetNumSupportedArchs"},
+	symGetSupportedArchs:    {Name: "nvrtcGetSupportedArchs"},
+	symCreateProgram:        {Name: "nvrtcCreateProgram"},
+	symDestroyProgram:       {Name: "nvrtcDestroyProgram"},
+	symCompileProgram:       {Name: "nvrtcCompileProgram"},
+	symGetPTXSize:           {Name: "nvrtcGetPTXSize"},
+	symGetPTX:               {Name: "nvrtcGetPTX"},
+	symGetCUBINSize:         {Name: "nvrtcGetCUBINSize"},
+	symGetCUBIN:             {Name: "nvrtcGetCUBIN"},
+	symGetLTOIRSize:         {Name: "nvrtcGetLTOIRSize"},
+	symGetLTOIR:             {Name: "nvrtcGetLTOIR"},
+	symGetProgramLogSize:    {Name: "nvrtcGetProgramLogSize"},
+	symGetProgramLog:        {Name: "nvrtcGetProgramLog"},
+	symAddNameExpression:    {Name: "nvrtcAddNameExpression"},
+	symGetLoweredName:       {Name: "nvrtcGetLoweredName"},
 }

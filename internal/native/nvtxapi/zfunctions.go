@@ -14,12 +14,12 @@ func (l *Lib) MarkA(message string) error {
 	if err != nil {
 		return err
 	}
-	return l.call(symMarkA, ffi.Ptr(messageC))
+	return l.callVoid(symMarkA, ffi.Ptr(messageC))
 }
 
 // MarkW calls nvtxMarkW.
 func (l *Lib) MarkW(message unsafe.Pointer) error {
-	return l.call(symMarkW, ffi.Pointer(message))
+	return l.callVoid(symMarkW, ffi.Pointer(message))
 }
 
 // RangeStartA calls nvtxRangeStartA.
@@ -40,7 +40,7 @@ func (l *Lib) RangeStartW(message unsafe.Pointer) (RangeID, error) {
 
 // RangeEnd calls nvtxRangeEnd.
 func (l *Lib) RangeEnd(id RangeID) error {
-	return l.call(symRangeEnd, ffi.Int(id))
+	return l.callVoid(symRangeEnd, ffi.Int(id))
 }
 
 // NameCuContextA calls nvtxNameCuContextA.
@@ -49,12 +49,12 @@ func (l *Lib) NameCuContextA(context uintptr, name string) error {
 	if err != nil {
 		return err
 	}
-	return l.call(symNameCuContextA, ffi.Int(context), ffi.Ptr(nameC))
+	return l.callVoid(symNameCuContextA, ffi.Int(context), ffi.Ptr(nameC))
 }
 
 // NameCuContextW calls nvtxNameCuContextW.
 func (l *Lib) NameCuContextW(context uintptr, name unsafe.Pointer) error {
-	return l.call(symNameCuContextW, ffi.Int(context), ffi.Pointer(name))
+	return l.callVoid(symNameCuContextW, ffi.Int(context), ffi.Pointer(name))
 }
 
 // NameCuStreamA calls nvtxNameCuStreamA.
@@ -63,12 +63,12 @@ func (l *Lib) NameCuStreamA(stream uintptr, name string) error {
 	if err != nil {
 		return err
 	}
-	return l.call(symNameCuStreamA, ffi.Int(stream), ffi.Ptr(nameC))
+	return l.callVoid(symNameCuStreamA, ffi.Int(stream), ffi.Ptr(nameC))
 }
 
 // NameCuStreamW calls nvtxNameCuStreamW.
 func (l *Lib) NameCuStreamW(stream uintptr, name unsafe.Pointer) error {
-	return l.call(symNameCuStreamW, ffi.Int(stream), ffi.Pointer(name))
+	return l.callVoid(symNameCuStreamW, ffi.Int(stream), ffi.Pointer(name))
 }
 
 // NameCuEventA calls nvtxNameCuEventA.
@@ -77,10 +77,10 @@ func (l *Lib) NameCuEventA(event uintptr, name string) error {
 	if err != nil {
 		return err
 	}
-	return l.call(symNameCuEventA, ffi.Int(event), ffi.Ptr(nameC))
+	return l.callVoid(symNameCuEventA, ffi.Int(event), ffi.Ptr(nameC))
 }
 
 // NameCuEventW calls nvtxNameCuEventW.
 func (l *Lib) NameCuEventW(event uintptr, name unsafe.Pointer) error {
-	return l.call(symNameCuEventW, ffi.Int(event), ffi.Pointer(name))
+	return l.callVoid(symNameCuEventW, ffi.Int(event), ffi.Pointer(name))
 }

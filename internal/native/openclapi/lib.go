@@ -4,74 +4,9 @@ package openclapi
 
 import (
 	"errors"
-	"fmt"
 
 	"github.com/gustgpu/gust/internal/core/failure"
-	"github.com/gustgpu/gust/internal/native/ffi"
 )
-
-// Lib is a loaded library. It is safe for concurrent use. A function that the
-// library lacks fails with an error that matches [errors.ErrUnsupported].
-type Lib struct{ *ffi.Table }
-
-// New binds a loaded library.
-func New(library *ffi.Library) *Lib { return &Lib{ffi.NewTable(library, symbols)} }
-
-func (l *Lib) call(s symbol, args ...ffi.Arg) error {
-	fn, err := l.Need(int(s))
-	if err != nil {
-		return err
-	}
-	return check(s, Error(ffi.Call(nil, fn, args...)))
-}
-
-func (l *Lib) callInteger(s symbol, args ...ffi.Arg) (uintptr, error) {
-	fn, err := l.Need(int(s))
-	if err != nil {
-		return 0, err
-	}
-	return ffi.Call(nil, fn, args...), nil
-}
-
-func (l *Lib) callVoid(s symbol, args ...ffi.Arg) error {
-	_, err := l.callInteger(s, args...)
-	return err
-}
-
-func (l *Lib) callCreate(s symbol, args ...ffi.Arg) (uintptr, error) {
-	var status Error
-	value, err := l.callInteger(s, append(args, ffi.Ptr(&status))...)
-	if err != nil {
-		return 0, err
-	}
-	return value, check(s, status)
-}
-
-func (l *Lib) callGeneral(s symbol, values ...ffi.Value) error {
-	fn, err := l.Need(int(s))
-	if err != nil {
-		return err
-	}
-	return check(s, Error(ffi.CallGeneral(nil, fn, values...)))
-}
-
-func check(s symbol, status Error) error {
-	if status == 0 {
-		return nil
-	}
-	return fmt.Errorf("%s: %w", symbols[s].Name, status)
-}
-
-// Error is a status other than success. Calls wrap it in their function's name.
-type Error int32
-
-// Error returns the C name.
-func (e Error) Error() string {
-	if name := e.name(); name != "" {
-		return name
-	}
-	return fmt.Sprintf("OpenCL error %d", int32(e))
-}
 
 // Is relates e to the causes that all runtimes have.
 func (e Error) Is(cause error) bool {
