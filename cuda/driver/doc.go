@@ -12,7 +12,7 @@
 // cuMemAlloc_v2, with the legacy default stream. Symbols are looked up on first
 // use, and one that the driver lacks fails only its own calls, with a
 // [*MissingError]. Where the header picks a symbol that is newer than CUDA 12.0,
-// the older ones are there to fall back on, such as [Lib.EventElapsedTimeV1].
+// the older symbols are there to fall back on, such as [Lib.EventElapsedTimeV1].
 //
 // A plain name stays at the symbol of CUDA 13.0 for good. When a later header
 // picks a new version of a function, that arrives under a name with its version.
@@ -48,8 +48,8 @@
 //
 // # Callbacks
 //
-// A callback, such as a [HostFn], is the address of a C function. The driver may
-// call one that leads into Go from a thread of its own, or during the call that
-// it was passed to. No other call may re-enter Go on its thread, so a Go function
+// A callback, such as a [HostFn], is the address of a C function. If it leads into
+// Go, the driver may call it from one of the driver's own threads, or during the call
+// that it was passed to. No other call may re-enter Go on its thread, so a Go function
 // must not be registered with [Lib.LogsRegisterCallback]: any call can log.
 package driver

@@ -11,7 +11,8 @@ type Error int32
 // Error returns the C name, such as "CUDA_ERROR_OUT_OF_MEMORY". It needs no
 // driver.
 func (e Error) Error() string {
-	if name := e.name(); name != "" {
+	name := e.name()
+	if name != "" {
 		return name
 	}
 	return fmt.Sprintf("CUDA error %d", int32(e))
@@ -23,14 +24,14 @@ func (e Error) Is(target error) bool {
 }
 
 func statusError(status uintptr) error {
-	switch e := Error(status); e {
+	switch Error(status) {
 	case 0:
 		return nil
 	case ErrNotReady:
-		// Pollers see this one all the time, and a constant does not allocate.
+		// Pollers see this status all the time, and a constant does not allocate.
 		return ErrNotReady
 	default:
-		return e
+		return Error(status)
 	}
 }
 

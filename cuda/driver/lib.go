@@ -12,13 +12,13 @@ import (
 // Lib is a CUDA driver, perhaps bound to a context by [Lib.In]. It is safe for
 // concurrent use, and is never unloaded.
 type Lib struct {
-	// One of these two is set.
+	// Either table or impl is set.
 	table *ffi.Table
 	impl  any // see package seam
 
 	context  Context
 	scope    *ffi.Scope // makes context current in C
-	scopeErr error      // why it cannot be
+	scopeErr error      // why context cannot be made current
 }
 
 func init() {
@@ -113,7 +113,8 @@ func (l *Lib) callGeneral(s symbol, values ...ffi.Value) error {
 
 func (l *Lib) resolve(s symbol) (ffi.Func, error) {
 	if l.table != nil {
-		if fn := l.table.Func(int(s)); fn != 0 {
+		fn := l.table.Func(int(s))
+		if fn != 0 {
 			return fn, l.scopeErr
 		}
 	}

@@ -22,7 +22,7 @@ const (
 	entrySuffix  = ".nvrtc"
 )
 
-// entryName keeps trimming away from other files in the folder.
+// entryName matches the cache's own files, so that trim leaves others alone.
 var entryName = regexp.MustCompile(`^[0-9a-f]{64}` + regexp.QuoteMeta(entrySuffix) + `$`)
 
 // A cache is a folder with a file for each program: a checksum, then the program
@@ -63,7 +63,7 @@ func (c cache) load(key string) (*Program, bool) {
 	if !bytes.Equal(sum, checksum(key, body)) || gob.NewDecoder(bytes.NewReader(body)).Decode(p) != nil {
 		return nil, false
 	}
-	_ = os.Chtimes(c.path(key), time.Time{}, time.Now()) // for trim
+	_ = os.Chtimes(c.path(key), time.Time{}, time.Now()) // trim keeps the entries with the latest times
 	p.Cached = true
 	return p, true
 }
@@ -78,13 +78,14 @@ func (c cache) store(key string, p *Program) {
 	c.trim(maxCacheSize)
 }
 
-// trim keeps the most recently used entries that fit in limit, and removes what
-// killed processes left.
+// trim keeps the most recently used entries that fit in limit, and removes the
+// temporary files that killed processes left.
 func (c cache) trim(limit int64) {
 	files, _ := os.ReadDir(string(c))
 	var entries []fs.FileInfo
 	for _, file := range files {
-		switch info, err := file.Info(); {
+		info, err := file.Info()
+		switch {
 		case err != nil:
 		case entryName.MatchString(info.Name()):
 			entries = append(entries, info)

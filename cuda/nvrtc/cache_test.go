@@ -177,7 +177,8 @@ func TestReadersNeverSeeHalfAnEntry(t *testing.T) {
 			for range 10 {
 				c.store(key(1), p)
 				// Windows can refuse to open a file that is being replaced, which is a miss.
-				switch got, ok := c.load(key(1)); {
+				got, ok := c.load(key(1))
+				switch {
 				case ok && len(got.PTX) == len(p.PTX):
 					hits.Add(1)
 				case ok || runtime.GOOS != "windows":
@@ -186,7 +187,8 @@ func TestReadersNeverSeeHalfAnEntry(t *testing.T) {
 			}
 		})
 	}
-	if group.Wait(); hits.Load() == 0 {
+	group.Wait()
+	if hits.Load() == 0 {
 		t.Error("no reader found the entry")
 	}
 }

@@ -65,13 +65,13 @@ type Options struct {
 // Program is compiled or linked code. It holds no resources, and may be loaded
 // any number of times.
 //
-// Beside a linked cubin, PTX is that of the inputs, joined. It serves as
+// Beside a linked cubin, PTX is the inputs' PTX, joined. It serves as
 // [cuda.ModuleOptions.PTX], and cannot be loaded by itself.
 type Program struct {
 	Target string            // such as "sm_90", or "compute_90" for PTX alone
 	PTX    []byte            // without a closing NUL
 	Cubin  []byte            // nil for a "compute_" target
-	LTOIR  []byte            // in place of both, with [Options.LTO]
+	LTOIR  []byte            // in place of PTX and Cubin, with [Options.LTO]
 	Log    string            // the compiler's warnings
 	Names  map[string]string // the symbol of each of [Options.Names]
 	Cached bool              // whether it came from the cache
@@ -125,8 +125,8 @@ func compile(ctx context.Context, source string, opts *Options, targetOf func(*l
 	return await(ctx, guard.StartOnBigStack, j.runCached, j.wrap)
 }
 
-// await has start call run on another thread, and waits for it until ctx ends.
-// Errors that are not run's go through wrap.
+// await passes run to start, which calls it on another thread, and waits for the result
+// until ctx ends. The errors of start and of ctx go through wrap.
 func await(ctx context.Context, start func(func()) error, run func() (*Program, error), wrap func(error) error) (*Program, error) {
 	if ctx.Err() != nil {
 		return nil, wrap(ctx.Err())
@@ -136,10 +136,11 @@ func await(ctx context.Context, start func(func()) error, run func() (*Program, 
 		err     error
 	}
 	done := make(chan result, 1)
-	if err := start(func() {
+	err := start(func() {
 		program, err := run()
 		done <- result{program, err}
-	}); err != nil {
+	})
+	if err != nil {
 		return nil, wrap(err)
 	}
 	select {

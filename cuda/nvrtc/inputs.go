@@ -15,7 +15,7 @@ import (
 	"syscall"
 )
 
-// maxInputPaths ends a search that links have made endless.
+// maxInputPaths ends a search that symbolic links have made endless.
 const maxInputPaths = 100_000
 
 // pureFlag matches the flags that are known to read and write no file.
@@ -35,7 +35,7 @@ var pureFlag = regexp.MustCompile(`^--?(` +
 type inputs struct {
 	job     *job
 	hash    hash.Hash
-	unknown bool // there may be more
+	unknown bool // the result may depend on something that the hash lacks
 
 	exists  map[string]bool   // by path
 	marked  map[string]string // by absolute path, the text after a byte-order mark
@@ -48,7 +48,7 @@ func (j *job) inputs() *inputs {
 	for _, flag := range j.extraFlags {
 		in.unknown = in.unknown || !pureFlag.MatchString(flag)
 	}
-	if j.lineInfo { // which records absolute paths
+	if j.lineInfo { // Line information records absolute paths.
 		folder, err := os.Getwd()
 		in.unknown = in.unknown || err != nil
 		fmt.Fprintf(in.hash, "%q\n", folder)
@@ -65,16 +65,16 @@ func (j *job) inputs() *inputs {
 	return in
 }
 
-// fingerprint returns a hash of the job's inputs, and whether that is all of them.
+// fingerprint returns a hash of the job's inputs, and whether it covers all of them.
 func (j *job) fingerprint() (string, bool) {
 	in := j.inputs()
 	return fmt.Sprintf("%x", in.hash.Sum(nil)), !in.unknown
 }
 
 // standIns returns headers in memory to replace the files that start with a
-// byte-order mark, which NVRTC refuses. It knows such a header only by the name
-// in the #include, so that one forwards to a second, named by the file's path,
-// whose own includes are then looked for in the right folder.
+// byte-order mark, which NVRTC refuses. NVRTC knows a header in memory only by the name
+// in the #include. So a header of that name includes a second one, which is named by the
+// file's path, and whose own includes are therefore looked for in the right folder.
 func (in *inputs) standIns() map[string]string {
 	headers := map[string]string{}
 	for name, path := range in.meaning {
@@ -110,7 +110,8 @@ func (in *inputs) scan(path, text string) {
 			if previous == "ifdef" || previous == "ifndef" || previous == "defined" || beforePrevious == "defined" && previous == "(" {
 				break
 			}
-			// The toolkit's one wrapper is in this list, so its definition hides nothing.
+			// The toolkit's only wrapper, _CCCL_HAS_INCLUDE, is followed where it is used, so
+			// its definition in the toolkit's headers hides no file.
 			if (l.next() != "(" || !in.follow(path, l)) && !in.job.lib.ownsHeader(path) {
 				in.unknown = true
 			}
@@ -127,7 +128,7 @@ func (in *inputs) follow(path string, l *lexer) bool {
 		return false
 	}
 	folders := in.job.includeDirs
-	if quoted := l.text[l.pos-1] == '"'; quoted {
+	if l.text[l.pos-1] == '"' { // a name in quotes
 		folders = append([]string{filepath.Dir(path), filepath.Dir(in.job.filename)}, folders...)
 	}
 	for _, candidate := range candidates(name, folders) {
@@ -149,8 +150,9 @@ func candidates(name string, folders []string) (paths []string) {
 	}
 	for _, folder := range folders {
 		paths = append(paths, filepath.Join(folder, name))
-		// After a link, .. leads elsewhere than its spelling says.
-		if spelled := folder + "/" + name; strings.Contains(spelled, "..") {
+		// After a symbolic link, .. leads elsewhere than its spelling says.
+		spelled := folder + "/" + name
+		if strings.Contains(spelled, "..") {
 			parent, base := filepath.Split(spelled)
 			if parent, err := filepath.EvalSymlinks(parent); err == nil {
 				paths = append(paths, filepath.Join(parent, base))

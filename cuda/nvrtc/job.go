@@ -68,7 +68,7 @@ func newJob(source string, opts *Options, targetOf func(*library) (string, error
 	// The stack is large already, and the limit belongs to the whole process.
 	j.flags = []string{"--gpu-architecture=" + j.target, "--modify-stack-limit=false"}
 	if j.lib.hasOwnCache() {
-		// It would start the driver, and write files even under NoCache.
+		// NVRTC's own cache would start the driver, and write files even under NoCache.
 		j.flags = append(j.flags, "--no-cache")
 	}
 	if j.lineInfo {
@@ -95,7 +95,8 @@ func (j *job) check(opts *Options) error {
 	if err := checkOptions(slices.Concat([]string{j.filename}, headerNames, opts.IncludeDirs, opts.Defines, opts.Names, opts.Flags)); err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(opts.Flags, targetFlag.MatchString); i >= 0 {
+	i := slices.IndexFunc(opts.Flags, targetFlag.MatchString)
+	if i >= 0 {
 		return failure.Invalidf("the flag %q sets the target: name it with CompileFor", opts.Flags[i])
 	}
 	for _, name := range headerNames {
@@ -194,13 +195,17 @@ func (j *job) collect(handle nvrtcapi.Program, p *Program) (err error) {
 	api := j.lib.api
 	if j.lto {
 		p.LTOIR, err = output(handle, api.GetLTOIRSize, api.GetLTOIR)
-	} else if p.PTX, err = output(handle, api.GetPTXSize, api.GetPTX); err == nil {
+	} else {
+		p.PTX, err = output(handle, api.GetPTXSize, api.GetPTX)
+	}
+	if !j.lto && err == nil {
 		p.Cubin, err = output(handle, api.GetCUBINSize, api.GetCUBIN)
 	}
 	if err != nil {
 		return err
 	}
-	if p.PTX = bytes.TrimRight(p.PTX, "\x00"); len(p.PTX)+len(p.LTOIR) == 0 {
+	p.PTX = bytes.TrimRight(p.PTX, "\x00")
+	if len(p.PTX)+len(p.LTOIR) == 0 {
 		return failure.Invalidf("the flags %q leave no PTX to load", j.extraFlags)
 	}
 	if len(j.names) > 0 {

@@ -28,7 +28,8 @@ func splice(text string) string {
 	for line := range strings.Lines(text) {
 		line, joined := strings.CutSuffix(line, "\\\n")
 		out.WriteString(line)
-		if owed++; !joined {
+		owed++
+		if !joined {
 			out.WriteString(strings.Repeat("\n", owed-1))
 			owed = 0
 		}
@@ -46,7 +47,8 @@ func (l *lexer) next() string {
 		return ""
 	}
 	l.pos++
-	switch c := l.text[start]; {
+	c := l.text[start]
+	switch {
 	case c == '"' || c == '\'':
 		l.skipLiteral(c)
 	case isWordByte(c):
@@ -104,7 +106,8 @@ func (l *lexer) skipTo(s string) {
 
 func (l *lexer) skipSpace() {
 	for l.pos < len(l.text) {
-		switch c := l.text[l.pos]; {
+		c := l.text[l.pos]
+		switch {
 		case c == ' ' || c == '\t' || c == '\f' || c == '\v':
 			l.pos++
 		case c == '/' && l.accept("//"):

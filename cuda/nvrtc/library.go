@@ -30,7 +30,7 @@ type LibraryInfo struct {
 }
 
 // Library loads NVRTC and describes it. Where CUDA 13 and 12 are both installed
-// it is the newer, and compilations use the older only for what the newer cannot do.
+// it describes the newer, and compilations use the older only for what the newer cannot do.
 func Library() (LibraryInfo, error) {
 	lib, _, err := chooseLibrary(func(*library) (string, error) { return "", nil })
 	if err != nil {
@@ -54,24 +54,34 @@ var libraries = []func() (*library, error){
 	sync.OnceValues(func() (*library, error) { return load(12) }),
 }
 
-// chooseLibrary returns the newest library that has a target.
-func chooseLibrary(targetOf func(*library) (string, error)) (*library, string, error) {
+// chooseLibrary returns the newest library for which targetOf finds a target.
+func chooseLibrary(targetOf func(*library) (string, error)) (lib *library, target string, err error) {
+	lib, err = firstUsable(libraries, ErrNoLibrary, "cuda-nvrtc", func(lib *library) (err error) {
+		target, err = targetOf(lib)
+		return err
+	})
+	return lib, target, err
+}
+
+// firstUsable returns the first library that loads and passes check. Otherwise it returns
+// the first error of check, or, if no library loads, errAbsent with advice to install one.
+func firstUsable[L any](loaders []func() (*L, error), errAbsent error, condaPackage string, check func(*L) error) (*L, error) {
 	var refusal error
 	var absences []string
-	for _, load := range libraries {
+	for _, load := range loaders {
 		lib, err := load()
 		if err != nil {
 			absences = append(absences, err.Error())
 			continue
 		}
-		target, err := targetOf(lib)
+		err = check(lib)
 		if err == nil {
-			return lib, target, nil
+			return lib, nil
 		}
 		refusal = cmp.Or(refusal, err)
 	}
-	return nil, "", cmp.Or(refusal, fmt.Errorf("%w: %s: install the CUDA toolkit or conda-forge's cuda-nvrtc, and set CUDA_PATH to its folder",
-		ErrNoLibrary, strings.Join(absences, "; ")))
+	return nil, cmp.Or(refusal, fmt.Errorf("%w: %s: install the CUDA toolkit or conda-forge's %s, and set CUDA_PATH to its folder",
+		errAbsent, strings.Join(absences, "; "), condaPackage))
 }
 
 // fileNames returns the names of a version's library and of its builtins.
@@ -112,7 +122,8 @@ func (lib *library) describe() error {
 	}
 	slices.Sort(lib.architectures)
 
-	// Packages link to the library from elsewhere. The rest lies around the file itself.
+	// A package may reach the library through a symbolic link. The headers and the builtins
+	// lie near the real file.
 	file, err := filepath.EvalSymlinks(lib.Path)
 	if err != nil {
 		return err
@@ -125,7 +136,7 @@ func (lib *library) describe() error {
 	lib.IncludeDirs = includeDirsNear(filepath.Dir(file))
 
 	// NVRTC opens its builtins by bare name, which finds a library that is loaded
-	// already. If they are not here, the loader may still know them.
+	// already. If the builtins are not beside the file, the loader may still find them.
 	_, builtins := fileNames(major, minor)
 	_, _ = ffi.Open(filepath.Join(filepath.Dir(file), builtins), "")
 	return nil
@@ -138,7 +149,7 @@ func includeDirsNear(folder string) []string {
 		if _, err := os.Stat(filepath.Join(include, "cuda_fp16.h")); err != nil {
 			continue
 		}
-		cccl := filepath.Join(include, "cccl") // apart from the rest since CUDA 13
+		cccl := filepath.Join(include, "cccl") // has a folder of its own since CUDA 13
 		if _, err := os.Stat(cccl); err != nil {
 			return []string{include}
 		}

@@ -10,10 +10,10 @@ import (
 
 // Input is a piece of code to link.
 type Input struct {
-	// Name names it in messages. The default is its place, as in "input 2".
+	// Name names the input in messages. The default is its place, as in "input 2".
 	Name string
 	// Code is PTX, LTO-IR, or a relocatable cubin; or else a fatbin, an object file
-	// or a static library that holds those. Its first bytes tell which.
+	// or a static library that holds such code. Its first bytes tell which.
 	Code []byte
 	// PTX and Names are as in [cuda.ModuleOptions], and may be nil.
 	PTX   []byte
@@ -66,7 +66,7 @@ func Link(ctx context.Context, dev *cuda.Device, inputs []Input, opts *LinkOptio
 }
 
 // LinkFor is [Link] for a named target, as in [CompileFor], and needs no device or
-// driver. A "compute_" target has the software device's limit.
+// driver. A "compute_" target, like the software device, needs every input to be LTO-IR.
 func LinkFor(ctx context.Context, target string, inputs []Input, opts *LinkOptions) (*Program, error) {
 	return link(ctx, target, nil, inputs, opts)
 }
@@ -75,7 +75,7 @@ func link(ctx context.Context, target string, driver *cuda.Version, inputs []Inp
 	if opts == nil {
 		opts = new(LinkOptions)
 	}
-	j := &linkJob{target: target}
+	j := &linkJob{target: target, lto: opts.LTO, names: map[string]string{}}
 	err := j.prepare(inputs, opts)
 	if err == nil {
 		j.linker, err = chooseLinker(driver)

@@ -1,11 +1,9 @@
 package nvrtc
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 
 	"github.com/gustgpu/gust/cuda"
@@ -27,7 +25,7 @@ type LinkerInfo struct {
 }
 
 // Linker loads nvJitLink and describes it. Where CUDA 13 and 12 are both installed
-// it is the newer, and links use the older only for a driver that needs it.
+// it describes the newer, and links use the older only for a driver that needs it.
 func Linker() (LinkerInfo, error) {
 	l, err := chooseLinker(nil)
 	if err != nil {
@@ -52,32 +50,24 @@ func loadLinker(major int) (*linker, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, minor, _ := api.Version() // early releases of CUDA 12 lack it
+	_, minor, _ := api.Version() // early releases of CUDA 12 lack nvJitLinkVersion
 	return &linker{LinkerInfo{Path: api.Path(), Version: cuda.Version{Major: major, Minor: int(minor)}}, api}, nil
 }
 
 // chooseLinker returns the newest linker whose code a driver of that version can
 // load. Nil stands for any driver.
 func chooseLinker(driver *cuda.Version) (*linker, error) {
-	var refusal error
-	var absences []string
-	for _, load := range linkers {
-		switch l, err := load(); {
-		case err != nil:
-			absences = append(absences, err.Error())
-		case driver != nil && l.Version.Major > driver.Major:
-			refusal = failure.Newf(errors.ErrUnsupported, "nvJitLink %v (%s) makes code that a driver for CUDA %v cannot load: update the driver, or install nvJitLink %d",
-				l.Version, l.Path, *driver, driver.Major)
-		default:
-			return l, nil
+	return firstUsable(linkers, ErrNoLinker, "libnvjitlink", func(l *linker) error {
+		if driver == nil || l.Version.Major <= driver.Major {
+			return nil
 		}
-	}
-	return nil, cmp.Or(refusal, fmt.Errorf("%w: %s: install the CUDA toolkit or conda-forge's libnvjitlink, and set CUDA_PATH to its folder",
-		ErrNoLinker, strings.Join(absences, "; ")))
+		return failure.Newf(errors.ErrUnsupported, "nvJitLink %v (%s) makes code that a driver for CUDA %v cannot load: update the driver, or install nvJitLink %d",
+			l.Version, l.Path, *driver, driver.Major)
+	})
 }
 
 // linkerThread is the one thread that every link runs on. When nvJitLink refuses a
-// cubin it stays locked, and links on any other thread would then hang for good.
+// cubin it keeps its own lock, and links on any other thread would then hang for good.
 var linkerThread struct {
 	sync.Mutex
 	work chan func()

@@ -31,7 +31,7 @@ type linkJob struct {
 	parts  []part
 	names  map[string]string
 	lto    bool
-	flags  []string // other than those that choose the output
+	flags  []string // without the flags that choose the output
 }
 
 func (j *linkJob) wrap(err error) error { return fmt.Errorf("nvrtc: link for %s: %w", j.target, err) }
@@ -50,7 +50,8 @@ func (j *linkJob) prepare(inputs []Input, opts *LinkOptions) error {
 	if err := checkOptions(opts.Flags); err != nil {
 		return err
 	}
-	if i := slices.IndexFunc(opts.Flags, outputFlag.MatchString); i >= 0 {
+	i := slices.IndexFunc(opts.Flags, outputFlag.MatchString)
+	if i >= 0 {
 		return failure.Invalidf("the flag %q chooses the output: use LinkFor or LinkOptions.LTO", opts.Flags[i])
 	}
 	if opts.MaxRegisters > 0 {
@@ -59,7 +60,7 @@ func (j *linkJob) prepare(inputs []Input, opts *LinkOptions) error {
 	if opts.LineInfo {
 		j.flags = append(j.flags, "-lineinfo")
 	}
-	j.flags, j.lto, j.names = append(j.flags, opts.Flags...), opts.LTO, map[string]string{}
+	j.flags = append(j.flags, opts.Flags...)
 
 	for i, in := range inputs {
 		in.Name = cmp.Or(in.Name, fmt.Sprint("input ", i+1))
@@ -70,10 +71,11 @@ func (j *linkJob) prepare(inputs []Input, opts *LinkOptions) error {
 		if j.wantsPTX() && !p.mayHaveLTOIR(opts.LTO) {
 			return failure.Newf(errors.ErrUnsupported, "only LTO-IR links to PTX, and %s is none: compile it with Options.LTO, or link for a GPU", p.name)
 		}
-		j.parts, j.lto = append(j.parts, p), j.lto || p.kind == nvjitlinkapi.InputLTOIR
+		j.parts = append(j.parts, p)
+		j.lto = j.lto || p.kind == nvjitlinkapi.InputLTOIR
 		maps.Copy(j.names, in.Names)
 	}
-	// A library gives only what the parts before it lack.
+	// Libraries go last, since the linker takes from one only what the parts before it lack.
 	isLibrary := func(p part) bool { return p.kind == nvjitlinkapi.InputLibrary }
 	libraries := slices.DeleteFunc(slices.Clone(j.parts), func(p part) bool { return !isLibrary(p) })
 	j.parts = append(slices.DeleteFunc(j.parts, isLibrary), libraries...)
@@ -100,17 +102,14 @@ func (j *linkJob) checkExports() error {
 }
 
 func (j *linkJob) run() (*Program, error) {
-	p := &Program{Target: j.target, Names: j.names}
-	var err error
-	if j.wantsPTX() {
-		p.PTX, p.Log, err = j.pass(j.parts, true)
-	} else if p.Cubin, p.Log, err = j.pass(j.parts, false); err == nil {
-		p.PTX = j.declarations()
-	}
+	code, log, err := j.pass(j.parts, j.wantsPTX())
 	if err != nil {
 		return nil, j.wrap(err)
 	}
-	return p, nil
+	if j.wantsPTX() {
+		return &Program{Target: j.target, Names: j.names, Log: log, PTX: code}, nil
+	}
+	return &Program{Target: j.target, Names: j.names, Log: log, Cubin: code, PTX: j.declarations()}, nil
 }
 
 // declarations returns all the PTX that can be had of the inputs, joined.
@@ -124,8 +123,8 @@ func (j *linkJob) declarations() []byte {
 			optimized = append(optimized, p)
 		}
 	}
-	// A link gives a cubin or PTX, never both. If this one fails, the driver still
-	// knows the sizes of the parameters.
+	// A link gives a cubin or PTX, never both. If the link for PTX fails, the driver
+	// still knows the sizes of the parameters.
 	if len(optimized) > 0 {
 		if text, _, err := j.pass(optimized, true); err == nil {
 			texts = append(texts, text)
@@ -146,7 +145,8 @@ func (j *linkJob) pass(parts []part, toPTX bool) (code []byte, log string, err e
 	}
 	size, get := api.GetLinkedCubinSize, api.GetLinkedCubin
 	if toPTX {
-		flags, size, get = append(flags, "-ptx"), api.GetLinkedPtxSize, api.GetLinkedPtx
+		flags = append(flags, "-ptx")
+		size, get = api.GetLinkedPtxSize, api.GetLinkedPtx
 	}
 	flags = append(flags, j.flags...)
 
@@ -177,7 +177,8 @@ func (j *linkJob) pass(parts []part, toPTX bool) (code []byte, log string, err e
 	if status != nil {
 		return nil, "", j.refusal(status, log, advice)
 	}
-	if code, err = output(handle, size, get); toPTX {
+	code, err = output(handle, size, get)
+	if toPTX {
 		code = bytes.TrimRight(code, "\x00")
 	}
 	if err != nil || len(code) == 0 {
@@ -188,7 +189,8 @@ func (j *linkJob) pass(parts []part, toPTX bool) (code []byte, log string, err e
 
 func (j *linkJob) refusal(status error, log, advice string) error {
 	summary := cmp.Or(strings.TrimSpace(linkErrorLine.FindString(log)), strings.SplitN(log, "\n", 2)[0], fmt.Sprint(status))
-	switch code, _ := errors.AsType[nvjitlinkapi.Error](status); code {
+	code, _ := errors.AsType[nvjitlinkapi.Error](status)
+	switch code {
 	case nvjitlinkapi.ErrUnrecognizedOption, nvjitlinkapi.ErrIncompatibleOptions:
 		return failure.Invalidf("the flags %q: %s", j.flags, summary)
 	case nvjitlinkapi.ErrUnrecognizedArch, nvjitlinkapi.ErrUnsupportedArch, nvjitlinkapi.ErrOutdatedLibrary:

@@ -34,7 +34,8 @@ func newPart(in Input) (part, error) {
 		text = in.Code
 	case nvjitlinkapi.InputCubin, nvjitlinkapi.InputFatbin:
 		var info cubin.Info
-		if info, err = cubin.Inspect(p.code); text == nil {
+		info, err = cubin.Inspect(p.code)
+		if text == nil {
 			text = info.PTX
 		}
 		if err == nil && p.kind == nvjitlinkapi.InputCubin {
@@ -58,7 +59,8 @@ func newPart(in Input) (part, error) {
 		return part{}, failure.Invalidf("%s: %w", p.name, err)
 	}
 	terminated := slices.Concat(text, []byte{0})
-	if p.ptx = terminated[:len(text)]; p.kind == nvjitlinkapi.InputPTX {
+	p.ptx = terminated[:len(text)]
+	if p.kind == nvjitlinkapi.InputPTX {
 		p.code, p.exports = terminated, ptx.Exports(text)
 	}
 	return p, nil
@@ -83,7 +85,8 @@ func cubinExports(code []byte) (names []string, err error) {
 
 // kindOf tells the formats apart, as nvJitLink itself does only in later versions.
 func kindOf(code []byte) nvjitlinkapi.InputType {
-	switch info, _ := cubin.Inspect(code); {
+	info, _ := cubin.Inspect(code)
+	switch {
 	case bytes.HasPrefix(code, []byte("\xed\x43\x4e\x7f")), bytes.HasPrefix(code, []byte("BC\xc0\xde")):
 		return nvjitlinkapi.InputLTOIR
 	case cubin.IsArchive(code):
@@ -99,7 +102,7 @@ func kindOf(code []byte) nvjitlinkapi.InputType {
 }
 
 // mayHaveLTOIR reports whether the linker could take LTO-IR from p. It looks into
-// containers only if it is asked to.
+// fatbins, objects and libraries only with inContainers.
 func (p part) mayHaveLTOIR(inContainers bool) bool {
 	return p.kind == nvjitlinkapi.InputLTOIR || inContainers && p.kind != nvjitlinkapi.InputPTX && p.kind != nvjitlinkapi.InputCubin
 }

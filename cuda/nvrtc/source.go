@@ -7,7 +7,7 @@ import (
 )
 
 // The limits on the source and on each header in memory. NVRTC has none of its
-// own: its parser recurses until the stack ends, and the process with it. These
+// own: its parser recurses until the stack ends, and the process with it. The limits
 // keep it well inside the stack that it is given.
 const (
 	maxSourceSize      = 32 << 20
@@ -62,8 +62,8 @@ type level struct {
 }
 
 type bracket struct {
-	level      // just inside it
-	list  bool // it starts an initializer, where commas finish what is before them
+	level      // just inside the bracket
+	list  bool // the bracket starts an initializer, where a comma finishes an element
 }
 
 func (g *gauge) add(token string) {

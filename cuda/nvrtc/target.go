@@ -38,7 +38,8 @@ func (lib *library) checkTarget(target string) error {
 	if match == nil {
 		return errNoTarget(target)
 	}
-	if architecture, _ := strconv.Atoi(match[1]); !slices.Contains(lib.architectures, int32(architecture)) {
+	architecture, _ := strconv.Atoi(match[1])
+	if !slices.Contains(lib.architectures, int32(architecture)) {
 		return failure.Newf(errors.ErrUnsupported, "NVRTC %v (%s) has no target %s: its architectures are %v", lib.Version, lib.Path, target, lib.architectures)
 	}
 	return nil

@@ -2,6 +2,7 @@
 package atomicfile
 
 import (
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -49,7 +50,7 @@ func Write(files ...File) error {
 		all = append(all, r)
 	}
 	for i, r := range all {
-		// Nothing can fail after the last, which therefore needs no way back.
+		// Nothing can fail after the last file, so it needs no backup.
 		if err := r.commit(i < len(all)-1); err != nil {
 			err = failure(files[i].Path, err)
 			for _, done := range slices.Backward(all[:i+1]) {
@@ -63,10 +64,7 @@ func Write(files ...File) error {
 
 // failure names the caller's path, not the temporary one.
 func failure(path string, err error) error {
-	if cause := errors.Unwrap(err); cause != nil {
-		err = cause
-	}
-	return &fs.PathError{Op: "write", Path: path, Err: err}
+	return &fs.PathError{Op: "write", Path: path, Err: cmp.Or(errors.Unwrap(err), err)}
 }
 
 type replacement struct {
@@ -83,7 +81,8 @@ func begin(path string) (*replacement, error) {
 		return nil, err
 	}
 	r := &replacement{target: target}
-	if r.old, err = os.Stat(target); err == nil {
+	r.old, err = os.Stat(target)
+	if err == nil {
 		if !r.old.Mode().IsRegular() {
 			return nil, errors.New("not a regular file")
 		}
@@ -112,7 +111,8 @@ func resolve(path string) (string, error) {
 		if err != nil {
 			return filepath.Abs(filepath.Join(folder, name))
 		}
-		if path = link; !filepath.IsAbs(link) {
+		path = link
+		if !filepath.IsAbs(link) {
 			path = folder + string(filepath.Separator) + link
 		}
 	}
@@ -150,8 +150,9 @@ func (r *replacement) commit(undoable bool) error {
 }
 
 func (r *replacement) undo() error {
-	if backup := r.backup; backup != "" {
-		r.backup = "" // If this fails it is the only copy, which clean must leave.
+	backup := r.backup
+	if backup != "" {
+		r.backup = "" // If the rename fails, the backup is the only copy, and clean must leave it.
 		if err := os.Rename(backup, r.target); err != nil {
 			return fmt.Errorf("restore: %w", err)
 		}

@@ -41,7 +41,8 @@ func (b *bench) blas() {
 		c := cublas.Matrix[kernel.BFloat16]{Data: out, Rows: way.size, Cols: way.size}
 		awaiting := func(submit func(n int)) func(n int) {
 			return func(n int) {
-				if submit(n); way.awaited != 0 {
+				submit(n)
+				if way.awaited != 0 {
 					settle()
 				}
 			}

@@ -30,7 +30,7 @@ text { font: 13px system-ui, sans-serif; fill: #1f2328; fill: var(--ink, #1f2328
 `
 
 // Each contender has a shape as well as a colour.
-var marks = []struct{ shape, colour string }{
+var symbols = []struct{ shape, colour string }{
 	{"m-4.5 0a4.5 4.5 0 1 0 9 0a4.5 4.5 0 1 0-9 0", "#0969da"},
 	{"m-3-3h6v6h-6z", "#1a7f37"},
 	{"m0-4 4 4-4 4-4-4z", "#bc4c00"},
@@ -65,7 +65,7 @@ func (t *table) chart(title string) []byte {
 	}
 	write(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" role="img">`, chartWidth, bottom+30)
 	write("<title>Time ÷ C's, on %s</title>\n<style>%s", plain(title), chartStyle)
-	for i, m := range marks {
+	for i, m := range symbols {
 		write(".s%d { fill: %s; stroke: %[2]s; fill: var(--s%[1]d, %[2]s); stroke: var(--s%[1]d, %[2]s) }", i, m.colour)
 	}
 	write(`</style><rect class="back" width="100%%" height="100%%"/>`)
@@ -73,7 +73,7 @@ func (t *table) chart(title string) []byte {
 	text(12, 40, "start", title)
 	for i, name := range names {
 		at := 18 + 180*i
-		write(`<path class="s%d" d="M%d 60%s"/>`, i, at, marks[i].shape)
+		write(`<path class="s%d" d="M%d 60%s"/>`, i, at, symbols[i].shape)
 		text(float64(at+10), 64, "start", name)
 	}
 
@@ -106,7 +106,7 @@ func (t *table) chart(title string) []byte {
 			if len(s.c) > 0 {
 				r := s.ratios()
 				write(`<path class="s%d" d="M%.1f %dv4m0-2H%.1fm0-2v4"/>`, i, x(r.quantile(0.25)), y-2, x(r.quantile(0.75)))
-				write(`<path class="s%d" d="M%.1f %d%s"><title>%s: %s</title></path>`, i, x(r.median()), y, marks[i].shape, plain(names[i]), r.spread("%.2f"))
+				write(`<path class="s%d" d="M%.1f %d%s"><title>%s: %s</title></path>`, i, x(r.median()), y, symbols[i].shape, plain(names[i]), r.spread("%.2f"))
 				y += lineHeight
 			}
 		}
@@ -116,7 +116,7 @@ func (t *table) chart(title string) []byte {
 	return svg.Bytes()
 }
 
-// height is that of a row in the chart, with a line for each contender that did it.
+// height returns the pixels of a row in the chart, which has a line for each contender that ran it.
 func (res *result) height() int {
 	height := 2 * rowPadding
 	for _, s := range res.pairs {

@@ -20,7 +20,7 @@ func (b *bench) ordinary() (source, result []byte) {
 	return b.memory.source, b.memory.result
 }
 
-// digest stands for data, in any process.
+// digest returns a checksum of data, which every process computes alike.
 func (b *bench) digest(data []byte) uint64 {
 	sum := new(uint64)
 	b.c("digest", ffi.Ptr(&data[0]), ffi.Ptr(sum))(len(data))

@@ -77,9 +77,9 @@ func (b *bench) job() {
 	size := sizeName(largest)
 	overPlain := speed("filter "+size+": copy up, launch, copy down", task{"job", largest, pitch}, plainC, whole)
 
-	const mostRows = 256
-	b.c("prepare_tuned_jobs", ffi.Ptr(native))(mostRows)
-	threads, rows := fastest([]int{8, 12, 16}, []int{mostRows / 8, mostRows / 4, mostRows / 2, mostRows}, func(threads, rows int) {
+	const maxRows = 256
+	b.c("prepare_tuned_jobs", ffi.Ptr(native))(maxRows)
+	threads, rows := fastest([]int{8, 12, 16}, []int{maxRows / 8, maxRows / 4, maxRows / 2, maxRows}, func(threads, rows int) {
 		native.threads, native.rows = int64(threads), int64(rows)
 		tunedC(1)
 	})
@@ -102,7 +102,7 @@ func (b *bench) job() {
 	b.table.note("With the same three calls on tiles, best by %d goroutines on %s each, those speeds are %s and %s.", goroutines, sizeName(rows*pitch), overPlain, overTuned)
 }
 
-// sharpenRows takes the rows from top to bottom through the start of in and out.
+// sharpenRows filters the rows from top to bottom, using the start of in and out as device memory.
 func (b *bench) sharpenRows(s *cuda.Stream, in, out *cuda.Buffer[byte], top, bottom int) error {
 	source, result := b.ordinary()
 	haloTop, haloBottom := max(top-filter.Radius, 0), min(bottom+filter.Radius, height)
@@ -131,12 +131,13 @@ func (b *bench) sharpenTiles(streams []*cuda.Stream, in, out *cuda.Buffer[byte],
 	})
 }
 
-// fastest tries every pair of settings, so that neither side's depend on the machine they were chosen on.
+// fastest tries every pair of settings, so that neither C's settings nor gust's are tuned for another machine.
 func fastest(workers, rows []int, run func(workers, rows int)) (bestWorkers, bestRows int) {
 	best := math.Inf(1)
 	for _, w := range workers {
 		for _, r := range rows {
-			if took := interleave(2, 1, func() {}, func(int) { run(w, r) })[0].quantile(0); took < best {
+			took := interleave(2, 1, func() {}, func(int) { run(w, r) })[0].quantile(0)
+			if took < best {
 				best, bestWorkers, bestRows = took, w, r
 			}
 		}
@@ -144,10 +145,11 @@ func fastest(workers, rows []int, run func(workers, rows int)) (bestWorkers, bes
 	return bestWorkers, bestRows
 }
 
-// spotCheck compares pixels from all over the picture with the filter on the host, which is too slow for all.
+// spotCheck compares pixels from all over the picture with the filter on the host, which is too slow to check every pixel.
 func spotCheck(source, result []byte) error {
 	for i := 0; i < width*height; i += 1009 {
-		if got, want := filter.Pixel(result[4*i:]), filter.SharpenAt(source, width, height, i%width, i/width); got != want {
+		got, want := filter.Pixel(result[4*i:]), filter.SharpenAt(source, width, height, i%width, i/width)
+		if got != want {
 			return fmt.Errorf("pixel %d is %v on the device, and %v in Go", i, got, want)
 		}
 	}

@@ -24,7 +24,7 @@ var peers []byte
 // The sizes of the problems. Each array is several times an H100's cache.
 const (
 	elements  = 1 << 26
-	side      = 1 << 13 // of a square of that many
+	side      = 1 << 13 // of a square with that many elements
 	product   = 1 << 11 // the side of the matrices that are multiplied
 	bodyCount = 1 << 17
 	rowLength = 1 << 12 // for softmax
@@ -35,7 +35,7 @@ type contest struct {
 	name   string
 	config launch.Config
 	calls  [3]launch.Call
-	result func() []float32 // clears the output, to be called before and after a launch
+	result func() []float32 // reads the output and clears it; called before and after a launch
 }
 
 func (b *bench) compilePeers() *cuda.Module {
@@ -119,7 +119,8 @@ func (c *contest) verify(s *cuda.Stream) {
 		}
 		var total float64
 		for i, v := range got {
-			if total += float64(v); !(math.Abs(float64(v-want[i])) <= 1e-4*math.Abs(float64(want[i]))) {
+			total += float64(v)
+			if !(math.Abs(float64(v-want[i])) <= 1e-4*math.Abs(float64(want[i]))) {
 				log.Fatalf("%s: element %d is %v, and by nvcc %v", c.name, i, v, want[i])
 			}
 		}

@@ -13,7 +13,7 @@ import (
 	"github.com/gustgpu/gust/launch"
 )
 
-// layer is a call with one more of gust's layers than the last.
+// layer is a call with one more of gust's layers than the row before it.
 type layer struct {
 	name string
 	run  func(n int)
@@ -35,7 +35,8 @@ func (b *bench) layers() {
 	defer x.Close()
 	defer y.Close()
 	checkStatus := func(result uintptr) {
-		if status := driver.Error(result); status != 0 {
+		status := driver.Error(result)
+		if status != 0 {
 			check(status)
 		}
 	}

@@ -5,12 +5,12 @@
 //	benchmark [-peers all|NAME,...] [-chart FILE] [GROUP...]
 //	benchmark opencl:N
 //
-// It compiles its C loops with cc and calls them in the same process, turn about
+// It compiles its C loops with cc and calls them in the same process, interleaved
 // with gust, because a machine's launch times drift by more than the differences.
-// They differ as much between processes, so each peer, which has a process of its
+// The times differ as much between processes, so each peer, which has a process of its
 // own, is compared with the same loops loaded there.
 //
-// The group "table" stands for those that share the table with the peers. The peers
+// The group "table" stands for the groups that share the table with the peers. The peers
 // are cuda.core and cupy, which need python3, and gorgonia and gorgonia-ctx, which need
 // the program benchmark-gorgonia on PATH: scripts/pack builds it.
 package main

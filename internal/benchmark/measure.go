@@ -54,7 +54,7 @@ func interleave(rounds, n int, settle func(), contenders ...func(n int)) []sampl
 	return samples
 }
 
-// allocations returns those of one operation.
+// allocations returns the number of heap allocations in one operation.
 func allocations(n int, run func(n int)) float64 {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)

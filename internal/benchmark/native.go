@@ -51,7 +51,8 @@ func (b *bench) c(name string, args ...ffi.Arg) func(n int) {
 	fn := b.loops.Lookup(name)
 	return func(n int) {
 		check(b.cu.Do(func() error {
-			if status := driver.Error(ffi.Call(nil, fn, append([]ffi.Arg{ffi.Int(n)}, args...)...)); status != 0 {
+			status := driver.Error(ffi.Call(nil, fn, append([]ffi.Arg{ffi.Int(n)}, args...)...))
+			if status != 0 {
 				return fmt.Errorf("%s: %w", name, status)
 			}
 			return nil

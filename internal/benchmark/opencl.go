@@ -48,12 +48,14 @@ func openCL(folder, name string) {
 			ffi.Call(nil, checkTheRest)
 		}
 		compare(row.name, 250-200*row.wait, settle, func(n int) {
-			if status := int32(ffi.Call(nil, loop, ffi.Int(n), ffi.Int(queue), ffi.Int(touch.Handle()), ffi.Int(out.Handle()), ffi.Int(row.event), ffi.Int(row.wait))); status != 0 {
+			status := int32(ffi.Call(nil, loop, ffi.Int(n), ffi.Int(queue), ffi.Int(touch.Handle()), ffi.Int(out.Handle()), ffi.Int(row.event), ffi.Int(row.wait)))
+			if status != 0 {
 				log.Fatalf("C's loop failed with %d", status)
 			}
 		}, func(n int) {
 			for i := range n {
-				if e := q.Launch(launch.Grid(1).Block(32), touch.With(out, float32(2), i)); row.wait != 0 {
+				e := q.Launch(launch.Grid(1).Block(32), touch.With(out, float32(2), i))
+				if row.wait != 0 {
 					check(e.Wait(ctx))
 				}
 			}

@@ -16,7 +16,7 @@ import (
 	"time"
 )
 
-// A peer is another binding, in a process of its own whose working folder is that of [unpack].
+// A peer is another binding, in a process of its own that runs in the folder from [unpack].
 // It reads a request from its standard input, and answers with a line on descriptor 3, where
 // no library prints:
 //
@@ -31,7 +31,7 @@ type peer struct {
 	command     []string
 
 	folder, version string
-	objects         int // how many more times it may be started
+	startsLeft      int // how many more times it may be started
 	process         *exec.Cmd
 	requests        io.WriteCloser
 	pipe            *os.File
@@ -65,16 +65,16 @@ func peersNamed(list string) (chosen []*peer, _ error) {
 	return chosen, nil
 }
 
-// startAll starts the peers together, since most of that is imports and page faults.
+// startAll starts the peers together, since starting is mostly imports and page faults.
 // One that does not start stays as a column of dashes.
 func startAll(peers []*peer, folder string) {
 	var wg sync.WaitGroup
 	for _, p := range peers {
-		p.folder, p.objects = folder, 6
+		p.folder, p.startsLeft = folder, 6
 		wg.Go(func() {
 			if err := p.start(); err != nil {
 				fmt.Fprintf(os.Stderr, "%s is absent: %v\n", p.title, err)
-				p.version, p.objects = "absent", 0
+				p.version, p.startsLeft = "absent", 0
 			}
 		})
 	}
@@ -82,17 +82,18 @@ func startAll(peers []*peer, folder string) {
 }
 
 func (p *peer) start() error {
-	p.objects--
+	p.startsLeft--
 	pipe, theirs, err := os.Pipe()
 	if err != nil {
 		return err
 	}
 	process := exec.Command(p.command[0], p.command[1:]...)
 	process.Dir, process.Stdout, process.Stderr, process.ExtraFiles = p.folder, os.Stderr, os.Stderr, []*os.File{theirs}
-	if p.requests, err = process.StdinPipe(); err == nil {
+	p.requests, err = process.StdinPipe()
+	if err == nil {
 		err = process.Start()
 	}
-	_ = theirs.Close() // or the peer's end would go unnoticed
+	_ = theirs.Close() // Otherwise a read would not notice that the peer has exited.
 	if err != nil {
 		return errors.Join(err, pipe.Close())
 	}
@@ -136,7 +137,7 @@ func (p *peer) prepare(r *row) (able bool, err error) {
 		return false, nil
 	}
 	if p.process == nil {
-		if p.objects == 0 {
+		if p.startsLeft == 0 {
 			return false, errors.New("it has failed too often to be started again")
 		}
 		if err := p.start(); err != nil {
@@ -147,11 +148,13 @@ func (p *peer) prepare(r *row) (able bool, err error) {
 	if err != nil {
 		return false, err
 	}
-	if able, err = strconv.ParseBool(answer); !able || r.take == nil {
+	able, err = strconv.ParseBool(answer)
+	if !able || r.take == nil {
 		return able, err
 	}
 	var c, own uint64
-	if answer, err = p.ask(patience, "verify"); err == nil {
+	answer, err = p.ask(patience, "verify")
+	if err == nil {
 		_, err = fmt.Sscan(answer, &c, &own)
 	}
 	if err == nil {

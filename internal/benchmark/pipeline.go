@@ -42,7 +42,7 @@ func (b *bench) pipelineOf(size int) {
 
 	// The kernel runs for as long as an upload takes.
 	timed := must(dev.NewQueue(&gust.QueueOptions{Timed: true, InOrder: true}))
-	timed.Launch(launch.Grid(1).Block(1), kernel.With(nil, nil, 5_000_000)) // so that they do not wait for the host
+	timed.Launch(launch.Grid(1).Block(1), kernel.With(nil, nil, 5_000_000)) // so that the uploads do not wait for the host
 	var events []*gust.Event
 	for range 9 {
 		events = append(events, gust.Copy(timed, in.Slice(0, size), hostIn.Slice(0, size)))

@@ -46,7 +46,7 @@ func (b *bench) queues() {
 		}
 	}
 
-	// A batch fits in a lane, so the host's cost is what is timed.
+	// A batch fits in a stream's queue, so the host's cost is what is timed.
 	const n = 250
 	bare := b.c("launches", stream, kernel, buffer)
 	compare := newTable(os.Stdout).compare
@@ -109,7 +109,8 @@ func (b *bench) clock() {
 			time.Sleep(time.Millisecond)
 			check(e.Wait(b.ctx))
 			times := must(e.Times())
-			starts, ends = append(starts, float64(times.Started.Sub(times.Submitted))/1e3), append(ends, float64(times.Ended.Sub(stopped))/1e3)
+			starts = append(starts, float64(times.Started.Sub(times.Submitted))/1e3)
+			ends = append(ends, float64(times.Ended.Sub(stopped))/1e3)
 		}
 		extremes := func(s sample) string {
 			return fmt.Sprintf("%.1f (from %.1f to %.1f)", s.median(), s.quantile(0), s.quantile(1))
@@ -118,7 +119,7 @@ func (b *bench) clock() {
 	}
 }
 
-// endurance never waits. Each kernel writes another range, and nine markers follow it.
+// endurance submits ten million commands and never waits. Each kernel writes another range, and nine markers follow it.
 func (b *bench) endurance() {
 	dev, module := b.portable()
 	defer dev.Close()

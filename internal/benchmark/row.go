@@ -7,7 +7,7 @@ import (
 	"time"
 )
 
-// A task tells a peer what a row does. The names are those of native/rig.c.
+// A task tells a peer what a row does. native/rig.c uses the same names.
 //
 //	name            size                  detail
 //	graph, replay   kernels
@@ -22,7 +22,7 @@ type task struct {
 	size, detail int
 }
 
-// A row is one operation, done by C, by gust and by those peers that can.
+// A row is one operation, done by C, by gust and by each peer that can.
 type row struct {
 	name    string
 	task    task // none, if it is not for peers
@@ -61,8 +61,8 @@ type turn struct {
 	switched bool // another process, or none, had the last turn
 }
 
-// A peer sits out rounds evenly, so as to spend about peerBudget on a row. It has
-// at least these many, though.
+// A peer sits out rounds evenly, so as to spend about peerBudget on a row. It still
+// gets fewestRounds, or fewestOfLong in a long row.
 const (
 	peerBudget                 = 300 * time.Millisecond
 	fewestRounds, fewestOfLong = 11, 5
@@ -102,17 +102,21 @@ func (r *row) measure(wake func(), peers []*peer) result {
 		for place := range pairs {
 			i := (round + place) % len(pairs)
 			had := len(pairs[i].c)
-			if turns[i] == nil || i > 0 && had*rounds >= fewest*(round+1) && spent[i] > peerBudget*time.Duration(round)/time.Duration(rounds) {
+			hasEnough := had*rounds >= fewest*(round+1)
+			overBudget := spent[i] > peerBudget*time.Duration(round)/time.Duration(rounds)
+			if turns[i] == nil || i > 0 && hasEnough && overBudget {
 				continue
 			}
 			start := time.Now()
 			c, own, err := turns[i](turn{r.n, warm, had%2 == 1, i != last})
-			spent[i], last = spent[i]+time.Since(start), i
+			spent[i] += time.Since(start)
+			last = i
 			if err != nil {
 				fail(i, err)
 				continue
 			}
-			pairs[i].c, pairs[i].own = append(pairs[i].c, c/float64(r.n)), append(pairs[i].own, own/float64(r.n))
+			pairs[i].c = append(pairs[i].c, c/float64(r.n))
+			pairs[i].own = append(pairs[i].own, own/float64(r.n))
 		}
 	}
 
@@ -139,7 +143,7 @@ func (r *row) agree(c, own uint64) error {
 	return nil
 }
 
-// turn is gust's. The peers' programs do the same.
+// turn takes gust's turn. The peers' programs take theirs in the same way.
 func (r *row) turn(t turn, wake func()) (c, own float64) {
 	both := func(n int) {
 		if t.ownFirst {

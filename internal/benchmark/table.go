@@ -101,7 +101,8 @@ func duration(ns float64) string {
 		ns, units = ns/1000, units[1:]
 	}
 	digits := 0
-	if size := max(ns, -ns); units[0] != "ns" && size < 9.995 {
+	size := max(ns, -ns)
+	if units[0] != "ns" && size < 9.995 {
 		digits = 2
 	} else if units[0] != "ns" && size < 99.95 {
 		digits = 1

@@ -48,12 +48,12 @@ func (b *bench) waiters() {
 		wg.Wait()
 		total := whole()
 		check(e.Wait(b.ctx))
-		threads := len(must(os.ReadDir("/proc/self/task"))) // Go never ends an idle one
+		threads := len(must(os.ReadDir("/proc/self/task"))) // Go never ends an idle thread
 		fmt.Printf("| %s | %d | %.1f%% | %.1f%% |\n", way.name, threads-runtime.GOMAXPROCS(0), waiting, total)
 	}
 }
 
-// load returns a function that gives the percentage of one core used since.
+// load returns a function that gives the percentage of one core used since the call of load.
 func load() func() float64 {
 	start, used := time.Now(), processorTime()
 	return func() float64 { return 100 * float64(processorTime()-used) / float64(time.Since(start)) }

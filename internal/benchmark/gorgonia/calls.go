@@ -20,7 +20,7 @@ type calls interface {
 	MemcpyDtoH(host unsafe.Pointer, device cu.DevicePtr, size int64)
 	MemcpyHtoDAsync(device cu.DevicePtr, host unsafe.Pointer, size int64, s cu.Stream)
 	MemcpyDtoHAsync(host unsafe.Pointer, device cu.DevicePtr, size int64, s cu.Stream)
-	// Error returns that of the last call.
+	// Error returns the error of the last call.
 	Error() error
 }
 

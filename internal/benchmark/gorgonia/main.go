@@ -1,7 +1,7 @@
 //go:build linux && cgo
 
-// Benchmark-gorgonia is the peer gorgonia.org/cu. The benchmark starts it, and its type
-// peer describes the requests.
+// Benchmark-gorgonia is the peer gorgonia.org/cu. The benchmark starts it, and the
+// benchmark's type peer describes the requests.
 //
 //	benchmark-gorgonia [-ctx]
 //
@@ -84,7 +84,8 @@ func (s *server) prepare(args string) string {
 	var name string
 	var size, detail int
 	must(fmt.Sscan(args, &name, &size, &detail))
-	if s.own = s.task(name, size, detail); s.own == nil {
+	s.own = s.task(name, size, detail)
+	if s.own == nil {
 		return "false"
 	}
 	prepareRig(name, size, detail)

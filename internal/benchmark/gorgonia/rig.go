@@ -54,7 +54,8 @@ func checkStatus(name string, status C.int) {
 func openRig(largest int) {
 	path := C.CString("./loops.so")
 	defer C.free(unsafe.Pointer(path))
-	if library = C.dlopen(path, C.RTLD_NOW); library == nil {
+	library = C.dlopen(path, C.RTLD_NOW)
+	if library == nil {
 		check(errors.New("cannot load loops.so: " + C.GoString(C.dlerror())))
 	}
 	rig, runLoop = (*C.struct_rig)(symbol("rig")), symbol("rig_run")

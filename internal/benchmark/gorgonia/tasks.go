@@ -49,7 +49,7 @@ func newBinding(safe bool) *binding {
 	return b
 }
 
-// arguments gives each a whole word, which is what a launch reads.
+// arguments gives each argument a whole word, which is what a launch reads.
 func arguments(words ...uint64) (pointers []unsafe.Pointer) {
 	for i := range words {
 		pointers = append(pointers, unsafe.Pointer(&words[i]))

@@ -24,7 +24,8 @@ func (g *generator) writeConstants() {
 	enumerators := map[string]bool{}
 	for _, t := range g.typedefs {
 		enum, isEnum := t.typ.(*cc.EnumType)
-		if _, named := g.typeNames[t.name]; !isEnum || !named || t.target != "" {
+		_, named := g.typeNames[t.name]
+		if !isEnum || !named || t.target != "" {
 			continue
 		}
 		for _, e := range enum.Enumerators() {
@@ -44,11 +45,13 @@ func (g *generator) writeConstants() {
 		if g.trimPrefix(name) == name || g.matches(g.skip, name) {
 			continue
 		}
-		if value, _ := integer(m.Value()); g.isFailure(m) {
+		value, isInteger := integer(m.Value())
+		switch {
+		case g.isFailure(m):
 			failures = append(failures, constant{name, value})
-		} else if enumerators[first] && len(m.ReplacementList()) == 1 {
+		case enumerators[first] && len(m.ReplacementList()) == 1:
 			body.printf("%s = %s // %s", g.declareConstant(g.exported(name), name), g.exported(first), name)
-		} else if value, ok := integer(m.Value()); ok {
+		case isInteger:
 			g.writeConstant(&body, name, g.castType(m), value)
 		}
 	}
@@ -73,7 +76,7 @@ func constantsOf(enum *cc.EnumType) (list []constant) {
 	return list
 }
 
-// isFailure reports whether a macro is a value of a status that is no enum.
+// isFailure reports whether a macro is one of the failures of a status that is a plain integer.
 func (g *generator) isFailure(m *cc.Macro) bool {
 	value, _ := integer(m.Value())
 	return g.statusParameter != "" && value < 0 && !g.matches(g.skip, m.Name.SrcStr())
@@ -101,7 +104,8 @@ func (g *generator) writeConstant(f *file, cName, typ string, value int64) {
 
 func (g *generator) writeEnum(cName string, enum *cc.EnumType) {
 	f, typ := &g.constantsFile, ""
-	if name := g.typeNames[cName]; g.typed[name] {
+	name := g.typeNames[cName]
+	if g.typed[name] {
 		typ = name
 		underlying := "int32"
 		if enum.Max() > math.MaxInt32 {
@@ -126,11 +130,11 @@ func (g *generator) writeErrors(failures []constant) {
 	f.printf("// The failures of %s.\nconst (", g.status)
 	seen := map[int64]bool{0: true} // a value's first name is its current one
 	for _, c := range failures {
-		if cName, value := c.name, c.value; !seen[value] && !g.matches(g.skip, cName) {
-			seen[value] = true
-			name := g.declareConstant("Err"+g.exported(strings.TrimPrefix(cName, g.errorPrefix)), cName)
-			f.printf("%s Error = %d // %s", name, value, cName)
-			cases.printf("case %s:\nreturn %q", name, cName)
+		if !seen[c.value] && !g.matches(g.skip, c.name) {
+			seen[c.value] = true
+			name := g.declareConstant("Err"+g.exported(strings.TrimPrefix(c.name, g.errorPrefix)), c.name)
+			f.printf("%s Error = %d // %s", name, c.value, c.name)
+			cases.printf("case %s:\nreturn %q", name, c.name)
 		}
 	}
 	f.printf(")\n")

@@ -24,8 +24,8 @@ type release struct {
 	typ   *cc.FunctionType
 }
 
-// boundFunctions returns the declared functions, named as the macros that pick
-// them are. Each that is newer than the baseline is followed by its older
+// boundFunctions returns the declared functions, each named after the macro that picks
+// it. A function that is newer than the baseline is followed by its older
 // symbols, for callers to fall back on.
 func (g *generator) boundFunctions() []function {
 	declared := map[string]bool{}
@@ -57,7 +57,7 @@ func (g *generator) boundFunctions() []function {
 			list = append(list, f)
 			continue
 		}
-		// The typedefs do not name their symbols, but both count up together.
+		// A typedef does not name its symbol, but each new symbol has one new typedef.
 		base, version := splitVersion(f.symbol)
 		releases := history[base][min(newest[base]-version, len(history[base])):]
 		if len(releases) == 0 || len(parameters(releases[0].typ)) != len(parameters(f.typ)) {
@@ -96,7 +96,8 @@ func (g *generator) history() map[string][]release {
 	history := map[string][]release{}
 	for _, t := range g.typedefs {
 		name, ok := strings.CutPrefix(t.name, g.versions.prefix)
-		if base, since := splitVersion(name); ok && base != name {
+		base, since := splitVersion(name)
+		if ok && base != name {
 			history[base] = append(history[base], release{since, pointee(t.typ).(*cc.FunctionType)})
 		}
 	}

@@ -97,7 +97,8 @@ func (g *generator) declare(goName, cName string) {
 func (g *generator) match(patterns []string, name string) (string, bool) {
 	for _, pattern := range patterns {
 		// A malformed pattern never matches, which checkPatterns reports.
-		if ok, _ := path.Match(pattern, name); ok {
+		ok, _ := path.Match(pattern, name)
+		if ok {
 			g.matched[pattern] = true
 			return pattern, true
 		}

@@ -44,7 +44,7 @@ type typedef struct {
 	target string // the typedef that this one merely renames, if any
 }
 
-// parse reads a library's headers from the folders include.
+// parse reads a library's headers from the folders in include.
 func parse(lib *library, include []string) (*header, error) {
 	include = slices.Clone(include)
 	for i := range include {
@@ -63,9 +63,11 @@ func parse(lib *library, include []string) (*header, error) {
 
 	h := new(header)
 	for unit := ast.TranslationUnit; unit != nil; unit = unit.TranslationUnit {
-		if d := unit.ExternalDeclaration.Declaration; d != nil {
+		d := unit.ExternalDeclaration.Declaration
+		if d != nil {
 			for list := d.InitDeclaratorList; list != nil; list = list.InitDeclaratorList {
-				if declarator := list.InitDeclarator.Declarator; own(declarator) {
+				declarator := list.InitDeclarator.Declarator
+				if own(declarator) {
 					h.add(declarator, d.DeclarationSpecifiers)
 				}
 			}
@@ -118,7 +120,7 @@ func translate(lib *library, include []string) (*cc.AST, error) {
 		}
 	}
 
-	// All supported platforms lay out the accepted types as this one does.
+	// All supported platforms lay out the accepted types as linux/amd64 does.
 	abi, err := cc.NewABI("linux", "amd64")
 	if err != nil {
 		return nil, err

@@ -3,7 +3,7 @@ package main
 import "strings"
 
 // The headers are ROCm 5.2's, and the target is ROCm 6 and later, so this holds
-// only what they have in common. Not hipDeviceProp_t, hipMemoryType or hipArray.
+// only what they have in common, which excludes hipDeviceProp_t, hipMemoryType and hipArray.
 var hip = &library{
 	folder:  "internal/native/hipapi",
 	product: "HIP",
@@ -47,7 +47,7 @@ var hip = &library{
 	status:      "hipError_t",
 	errorPrefix: "hipError",
 	wrapErrors:  true,
-	skip:        []string{"hipErrorTbd"}, // it marks the end, and so moves
+	skip:        []string{"hipErrorTbd"}, // the enum's last value, which changes between versions
 
 	results: strings.Fields(`
 		hipDeviceTotalMem.bytes hipEventElapsedTime.ms hipGraphAdd*.pGraphNode hipMalloc3DArray.array

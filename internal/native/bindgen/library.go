@@ -13,7 +13,7 @@ type library struct {
 	defines []string          // macros to define first
 	skip    []string          // patterns of the typedefs and macros to leave out
 	only    []string          // if set, patterns of all the functions, typedefs and macros to bind
-	members []string          // if set, patterns of all the enums' constants to bind, but for the status's
+	members []string          // if set, patterns of all the enums' constants to bind, apart from the status enum's
 
 	prefixes       []string          // dropped from names; the first that fits
 	suffix         string            // dropped from the names of functions

@@ -77,7 +77,8 @@ func (g *generator) writeMethod(m method) {
 	}
 
 	results, call := "error", "call"
-	if named := m.declarations(result, textResult); named != "" {
+	named := m.declarations(result, textResult)
+	if named != "" {
 		results = "(" + named + "err error)"
 	}
 	if g.needsGeneralCall(m) {
@@ -116,7 +117,8 @@ func (g *generator) writeMethod(m method) {
 
 // resultType returns the Go type of what a function returns. An address is a word.
 func (g *generator) resultType(m method) string {
-	if t := m.typ.Result(); t.Kind() != cc.Void && !isAddress(t) {
+	t := m.typ.Result()
+	if t.Kind() != cc.Void && !isAddress(t) {
 		return g.goType(t, m.symbol)
 	}
 	return "uintptr"
@@ -147,7 +149,7 @@ func (g *generator) writeSeam(m method) {
 	f.printf("return impl.%s(l.context, %s)\n}", m.name, args)
 }
 
-// zeroResults has what goes with an error, for the calls that return C's result.
+// zeroResults has the zero value to return with an error, for the calls that return C's result.
 var zeroResults = map[string]string{"callText": `"", `, "callInteger": "0, ", "callCreate": "0, "}
 
 func (g *generator) writeCall(m method, via string) {

@@ -28,7 +28,8 @@ func spellings(list string) map[string]string {
 // splitVersion splits "cuCtxCreate_v4" in two. A name without a suffix is the
 // first version.
 func splitVersion(name string) (base string, version int) {
-	if m := versionSuffix.FindStringSubmatch(name); m != nil {
+	m := versionSuffix.FindStringSubmatch(name)
+	if m != nil {
 		version, _ = strconv.Atoi(m[1])
 		return strings.TrimSuffix(name, m[0]), version
 	}
@@ -51,7 +52,8 @@ func (lib *library) spell(name string) []string {
 	words := strings.FieldsFunc(name, func(r rune) bool { return r == '_' })
 	for i, word := range words {
 		upper := strings.ToUpper(word)
-		switch known, ok := lib.words[upper]; {
+		known, ok := lib.words[upper]
+		switch {
 		case ok:
 			words[i] = known
 		case word == upper:

@@ -21,7 +21,7 @@ var nccl = &library{
 	status:      "ncclResult_t",
 	errorPrefix: "nccl",
 	scoped:      true,
-	skip:        []string{"ncclNumResults"}, // it marks the end, and so moves
+	skip:        []string{"ncclNumResults"}, // the enum's last value, which changes between versions
 
 	results:  []string{"ncclGetUniqueId.uniqueId"},
 	pointers: []string{"ncclCommInitRankConfig.config"},

@@ -37,7 +37,7 @@ var openCL = &library{
 		CL_KERNEL_LOCAL_MEM_SIZE CL_KERNEL_ARG_NAME CL_KERNEL_ARG_TYPE_NAME CL_KERNEL_ARG_ADDRESS_QUALIFIER CL_KERNEL_ARG_ADDRESS_LOCAL
 		CL_KERNEL_ARG_ADDRESS_PRIVATE CL_KERNEL_ARG_ACCESS_QUALIFIER CL_KERNEL_ARG_ACCESS_NONE
 		CL_EVENT_CONTEXT CL_EVENT_COMMAND_QUEUE CL_EVENT_COMMAND_EXECUTION_STATUS CL_PROFILING_COMMAND_START CL_PROFILING_COMMAND_END`),
-	// Negative, and no failures; then the failures of extensions that are not used.
+	// Negative macros that are not failures, and then the failures of unused extensions.
 	skip: strings.Fields(`CL_*_MIN CL_*_EXP CL_BUILD_NONE CL_BUILD_ERROR CL_BUILD_IN_PROGRESS
 		CL_*_EXT CL_*_IMG CL_*_INTEL CL_*_ARM CL_INVALID_*_KHR`),
 
@@ -53,7 +53,7 @@ var openCL = &library{
 	results: []string{"clGet*IDs.num_*", "clGet*Info.param_value_size_ret"},
 	pointers: []string{
 		"clGet*IDs.platforms", "clGet*IDs.devices", "clCreateProgramWithSource.strings", "clEnqueueSVMMigrateMem.svm_pointers",
-		"clEnqueue*.event", // asking for it costs
+		"clEnqueue*.event", // optional, and asking for an event takes time
 	},
 	types: map[string]string{
 		// Addresses of memory that is the driver's, or pinned.

@@ -84,7 +84,8 @@ func (g *generator) role(where string, c *cc.Parameter, all []*cc.Parameter) rol
 		return input
 	}
 	isResult, isPointer := g.matches(g.results, where), g.matches(g.pointers, where)
-	switch why := suspicious(c, all); {
+	why := suspicious(c, all)
+	switch {
 	case isResult && isPointer:
 		g.errorf("%s: it is in both results and pointers", where)
 	case isPointer:

@@ -40,8 +40,8 @@ func goAlign(t cc.Type) int64 { return int64(min(t.Align(), maxAlign)) }
 func roundUp(n, to int64) int64 { return (n + to - 1) / to * to }
 
 // writeRecord declares r, after the unnamed records in it. A union is storage
-// with a method for each member. Those of an anonymous union are methods of the
-// struct around it, as its members are that struct's in C.
+// with a method for each member. An anonymous union's methods go on the struct
+// around it, since in C its members belong to that struct.
 func (g *generator) writeRecord(r record) {
 	var body, methods file
 	if r.typ.Kind() == cc.Union {

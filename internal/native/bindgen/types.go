@@ -52,7 +52,7 @@ func (g *generator) typeName(t cc.Type) (string, bool) {
 	return name, ok
 }
 
-// goType returns the Go type for t, which errors call where.
+// goType returns the Go type for t. Errors name the parameter or field by where.
 func (g *generator) goType(t cc.Type, where string) string {
 	if name, ok := g.typeName(t); ok {
 		g.typed[name] = true

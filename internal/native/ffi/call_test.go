@@ -50,7 +50,8 @@ func TestManyArguments(t *testing.T) {
 		}
 		last := int64(99)
 		p.call(nil, l.Lookup("many"), append(args, Ptr(&last))...)
-		if want = append(want, last); !slices.Equal(got, want) {
+		want = append(want, last)
+		if !slices.Equal(got, want) {
 			t.Errorf("C saw %v, want %v", got, want)
 		}
 		if off := int32(p.call(nil, l.Lookup("misalignment"))); off != 0 {

@@ -67,7 +67,7 @@ type placement struct {
 
 // place returns the integer registers followed by the stack slots, and the
 // float registers if any are used. Every stack argument takes whole 8-byte
-// slots. Apple's arm64 packs adjacent narrow ones, which no bound function has.
+// slots. Apple's arm64 packs adjacent narrow arguments, which no bound function has.
 func place(a abi, values []Value) ([]Arg, *floatRegisters) {
 	p := placement{abi: a}
 	for _, v := range values {

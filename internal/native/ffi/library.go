@@ -1,6 +1,9 @@
 package ffi
 
-import "fmt"
+import (
+	"cmp"
+	"fmt"
+)
 
 // Library is a loaded shared library. It is never unloaded: vendor runtimes
 // start threads and register handlers that would outlive their code.
@@ -24,9 +27,7 @@ func Open(name, symbol string) (*Library, error) {
 	if fn == 0 {
 		return nil, fmt.Errorf("%s does not export %s", name, symbol)
 	}
-	if path := pathOf(handle, fn); path != "" {
-		l.path = path
-	}
+	l.path = cmp.Or(pathOf(handle, fn), name)
 	return l, nil
 }
 

@@ -25,12 +25,14 @@ func callPortable(scope *Scope, fn Func, args []Arg, floats *floatRegisters) uin
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
 		current := new(uintptr)
-		if callPortable(nil, scope.Get, []Arg{Ptr(current)}, nil); *current != scope.Context {
+		callPortable(nil, scope.Get, []Arg{Ptr(current)}, nil)
+		if *current != scope.Context {
 			enter := scope.Set
 			if *current != 0 {
 				enter = scope.Push
 			}
-			if status := callPortable(nil, enter, []Arg{Int(scope.Context)}, nil); uint32(status) != 0 {
+			status := callPortable(nil, enter, []Arg{Int(scope.Context)}, nil)
+			if uint32(status) != 0 {
 				return status
 			}
 			if *current != 0 {
@@ -47,7 +49,7 @@ func callPortable(scope *Scope, fn Func, args []Arg, floats *floatRegisters) uin
 }
 
 // callWithFloats exists because SyscallN cannot fill the float registers apart
-// from the integer ones.
+// from the integer registers.
 func callWithFloats(fn Func, words []uintptr, floats *floatRegisters) uintptr {
 	var args []reflect.Value
 	for _, bits := range floats {

@@ -21,8 +21,8 @@ func Find(names []string, symbol string) (*Library, error) {
 		if err == nil {
 			return l, nil
 		}
-		// The loader names the file that it lacks. Any other text means that it
-		// found this one and could not use it.
+		// The loader names the file that it lacks. Any other message means that it
+		// found the library and could not use it.
 		if runtime.GOOS == "linux" && !strings.HasPrefix(err.Error(), name+": cannot open") &&
 			!strings.Contains(err.Error(), name+": No such file") {
 			failure.Broken = append(failure.Broken, err.Error())
@@ -44,12 +44,13 @@ func Find(names []string, symbol string) (*Library, error) {
 	return nil, failure
 }
 
-// Folders returns the existing library folders of the toolkits that the
-// environment names, then those of the usual installations.
+// Folders returns the library folders that exist: first in the toolkits that the
+// environment names, and then in the usual installations.
 func Folders() []string {
 	var roots []string
 	for _, variable := range rootVariables {
-		if root := os.Getenv(variable); root != "" {
+		root := os.Getenv(variable)
+		if root != "" {
 			roots = append(roots, root)
 		}
 	}

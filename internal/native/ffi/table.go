@@ -30,17 +30,18 @@ func (t *Table) Path() string { return t.library.Path() }
 
 // Func returns the function of the i'th symbol, or 0 if the library lacks it.
 func (t *Table) Func(i int) Func {
-	if fn := t.Resolved(i); fn != 0 {
-		return fn
+	fn := t.Resolved(i)
+	if fn == 0 {
+		fn = t.library.Lookup(t.symbols[i].Name)
+		t.addresses[i].Store(uintptr(fn))
 	}
-	fn := t.library.Lookup(t.symbols[i].Name)
-	t.addresses[i].Store(uintptr(fn))
 	return fn
 }
 
 // Need is Func with an error, which matches [errors.ErrUnsupported], in place of 0.
 func (t *Table) Need(i int) (Func, error) {
-	if fn := t.Func(i); fn != 0 {
+	fn := t.Func(i)
+	if fn != 0 {
 		return fn, nil
 	}
 	return 0, fmt.Errorf("%s lacks %s: %w", t.Path(), t.symbols[i].Name, errors.ErrUnsupported)

@@ -9,7 +9,8 @@ import (
 // CString returns a NUL-terminated copy of s. A NUL within s would cut it short
 // in C, so it is an error, in which what names the string.
 func CString(what, s string) (*byte, error) {
-	if i := strings.IndexByte(s, 0); i >= 0 {
+	i := strings.IndexByte(s, 0)
+	if i >= 0 {
 		return nil, fmt.Errorf("%s has a NUL at byte %d", what, i)
 	}
 	text := make([]byte, len(s)+1)

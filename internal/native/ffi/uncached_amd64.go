@@ -24,7 +24,7 @@ func CopyUncached(to, from []byte) {
 	copy(to, from)
 }
 
-// storeLines copies at least one line, to an address that starts one. It needs only
+// storeLines copies at least one cache line, to an address that starts a line. It needs only
 // SSE2, and was as fast as with AVX.
 //
 //go:noescape

@@ -31,7 +31,8 @@ func pthread(name string, args ...ffi.Arg) error {
 	if err != nil {
 		return err
 	}
-	if errno := int32(ffi.Call(nil, ffi.Func(fn), args...)); errno != 0 {
+	errno := int32(ffi.Call(nil, ffi.Func(fn), args...))
+	if errno != 0 {
 		return syscall.Errno(errno)
 	}
 	return nil

@@ -33,7 +33,8 @@ func OpenCLDrivers() []string {
 	for _, folder := range append(filepath.SplitList(os.Getenv("LD_LIBRARY_PATH")), ffi.Folders()...) {
 		places = append(places, filepath.Join(folder, "../etc/OpenCL/vendors"))
 	}
-	if path := os.Getenv("OPENCL_VENDOR_PATH"); path != "" {
+	path := os.Getenv("OPENCL_VENDOR_PATH")
+	if path != "" {
 		places = []string{path}
 	}
 	var files []string

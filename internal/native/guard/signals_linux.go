@@ -14,7 +14,7 @@ type action struct {
 
 const (
 	ignore = 1 // SIG_IGN; SIG_DFL is 0
-	// The real-time signals, from here on, are for libraries to claim.
+	// The real-time signals, from this number on, are for libraries to claim.
 	standardSignals = 32
 )
 

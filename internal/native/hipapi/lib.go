@@ -8,7 +8,7 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 )
 
-// Is relates e to the causes that all runtimes have.
+// Is matches e with the errors that every runtime shares, such as [failure.ErrOutOfMemory].
 func (e Error) Is(cause error) bool {
 	switch e {
 	case ErrOutOfMemory:

@@ -23,6 +23,6 @@ import "github.com/gustgpu/gust/internal/native/ffi"
 // and imports this package, which therefore cannot name that type.
 var NewLib func(impl any) any
 
-// ScopeOf returns what makes the context of a *driver.Lib current, for the calls of
-// other libraries. Package driver sets it.
+// ScopeOf returns the scope of a *driver.Lib, with which calls of other libraries make
+// its context current. Package driver sets it.
 var ScopeOf func(lib any) *ffi.Scope

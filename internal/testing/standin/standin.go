@@ -2,8 +2,8 @@
 //
 // OpenCL runs on PoCL. For HIP and for Level Zero there is a library in C, built
 // against the vendor's headers, that runs work asynchronously on PoCL. Each follows
-// the vendor's documentation, and ends the process on what that forbids but gives no
-// error for. Both take SPIR-V, so neither runs an AMD code object.
+// the vendor's documentation, and ends the process on a call that the documentation
+// forbids without naming an error. Both take SPIR-V, so neither runs an AMD code object.
 package standin
 
 import (
@@ -28,7 +28,7 @@ func Real(t testing.TB) []string {
 		"OCL_ICD_VENDORS=" + testenv.RuntimesPath(t, "etc/OpenCL/vendors"),
 		// A kernel that is held up keeps its thread.
 		"POCL_CPU_MAX_CU_COUNT=8",
-		// Otherwise each new block size is compiled for.
+		// Otherwise PoCL compiles a kernel again for each new block size.
 		"POCL_WORK_GROUP_SPECIALIZATION=0",
 	}
 }
@@ -60,8 +60,8 @@ const builtVariable = "GUST_TEST_STAND_INS"
 // Active reports whether this process has the [Environment].
 func Active() bool { return os.Getenv(builtVariable) != "" }
 
-// Environment builds the stand-ins, and returns that of a process which has PoCL
-// and two devices of each.
+// Environment builds the stand-ins, and returns the environment of a process that has
+// PoCL, two HIP devices and two Level Zero devices.
 func Environment(t testing.TB) []string {
 	t.Helper()
 	env, build := Real(t), builder(t)

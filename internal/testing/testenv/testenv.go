@@ -97,8 +97,8 @@ func SharedLibrary(t testing.TB, name string, args ...string) string {
 const childVariable = "GUST_TEST_CHILD"
 
 // InOwnProcess runs the calling test again in a new process, with env added to
-// the environment. It reports true in that process. In the first it reports
-// false, having passed on the other's failure or skip. Kernel faults, and
+// the environment. It reports true in that process. In the parent it reports
+// false, having passed on the child's failure or skip. Kernel faults, and
 // whatever depends on the libraries loaded so far, need this.
 func InOwnProcess(t *testing.T, env ...string) bool {
 	t.Helper()
@@ -113,7 +113,8 @@ func InOwnProcess(t *testing.T, env ...string) bool {
 	cmd := exec.Command(self, "-test.run", pattern, "-test.v", "-test.timeout=2m")
 	cmd.Env = slices.Concat(os.Environ(), env, []string{childVariable + "=" + t.Name()})
 	out, err := cmd.CombinedOutput()
-	switch log := string(out); {
+	log := string(out)
+	switch {
 	case err == nil && strings.Contains(log, "--- SKIP: "+t.Name()+" "):
 		t.Skip(log)
 	case err != nil || !strings.Contains(log, "--- PASS: "+t.Name()+" "):
