@@ -34,13 +34,11 @@ func TestSharingWithAnotherProcess(t *testing.T) {
 	cudatest.Upload[uint32](r, 0) // so that the next is not the first in the driver's block
 	b := cudatest.Upload[uint32](r, 1, 2, 3, 4, 5)
 	view := b.Slice(2, 4)
-	fails(t, errOf(r.Event().Share()), cuda.ErrInvalid, "Interprocess")
-	fails(t, errOf(r.Cu.NewEvent(&cuda.EventOptions{Timed: true, Interprocess: true})), cuda.ErrInvalid, "both")
 	buffer, err := view.Share()
 	if isSoftware(r.Cu) {
 		fails(t, err, errors.ErrUnsupported)
-		return
 	}
+	needHardware(t, r.Cu)
 	e := cudatest.Keep(r.Cu.NewEvent(&cuda.EventOptions{Interprocess: true}))(t)
 	r.OK(err, cuda.Fill(r.S, view, 7), r.S.Record(e))
 	text := func(h cuda.IPCHandle) string { return hex.EncodeToString(cudatest.Must(h.MarshalBinary())(t)) }
@@ -79,4 +77,10 @@ func TestStoredHandles(t *testing.T) {
 		fails(t, h.UnmarshalBinary(data[:i]), cuda.ErrInvalid)
 		equal(t, []cuda.IPCHandle{h}, before)
 	}
+}
+
+func TestEventsThatCannotBeShared(t *testing.T) {
+	r := cudatest.New(t)
+	fails(t, errOf(r.Event().Share()), cuda.ErrInvalid, "Interprocess")
+	fails(t, errOf(r.Cu.NewEvent(&cuda.EventOptions{Timed: true, Interprocess: true})), cuda.ErrInvalid, "both")
 }

@@ -31,14 +31,19 @@ func TestCooperativeLaunch(t *testing.T) {
 	fails(t, r.S.LaunchWith(launch.Grid(blocks+1).Block(1), meet.With(words), together), cuda.ErrInvalid, "Occupancy")
 }
 
+func TestClustersMustDivideTheGrid(t *testing.T) {
+	r := cudatest.New(t)
+	err := r.S.LaunchWith(launch.Grid(3).Block(1), r.Kernel("nothing").With(), &cuda.LaunchOptions{Cluster: [3]int{2}})
+	fails(t, err, cuda.ErrInvalid, "do not divide")
+}
+
 func TestClusters(t *testing.T) {
 	r := cudatest.New(t)
 	pairs := &cuda.LaunchOptions{Cluster: [3]int{2}}
 	nothing := r.Kernel("nothing").With()
-	fails(t, r.S.LaunchWith(launch.Grid(3).Block(1), nothing, pairs), cuda.ErrInvalid, "do not divide")
 	if cudatest.Must(r.Cu.Device().Attribute(driver.DeviceAttributeClusterLaunch))(t) == 0 {
 		fails(t, r.S.LaunchWith(launch.Grid(2).Block(1), nothing, pairs), errors.ErrUnsupported, "clusters")
-		return
+		t.Skipf("%v lacks clusters", r.Cu.Device())
 	}
 	rank, out := kernelIn(r, "cluster.ptx", "rank", nil), cudatest.Upload[uint32](r, 9, 9, 9, 9)
 	r.OK(r.S.LaunchWith(launch.Grid(4).Block(1), rank.With(out), pairs))

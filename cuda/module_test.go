@@ -105,7 +105,7 @@ func binaries(t *testing.T, cu *cuda.Context) (cubin, fatbin []byte) {
 	return cudatest.Must(os.ReadFile(filepath.Join(folder, "k.cubin")))(t), cudatest.Must(os.ReadFile(filepath.Join(folder, "k.fatbin")))(t)
 }
 
-func TestBinaries(t *testing.T) {
+func TestTruncatedBinaries(t *testing.T) {
 	r := cudatest.New(t)
 	cubin, fatbin := binaries(t, r.Cu)
 	for _, code := range [][]byte{cubin, fatbin} {
@@ -113,16 +113,30 @@ func TestBinaries(t *testing.T) {
 			fails(t, errOf(r.Cu.LoadModule(code[:n], nil)), cuda.ErrInvalid, "truncated")
 		}
 	}
-	wrongKind := func(k *cuda.Kernel) error { return r.S.Launch(one, k.With(int32(1), nil, nil, 0)) }
-	fails(t, wrongKind(runsSaxpy(r, cudatest.Keep(r.Cu.LoadModule(fatbin, nil))(t))), cuda.ErrInvalid, "float32")
+}
+
+// launchWithAnInteger passes saxpy an integer in place of its float.
+func launchWithAnInteger(r *cudatest.Rig, saxpy *cuda.Kernel) error {
+	return r.S.Launch(one, saxpy.With(int32(1), nil, nil, 0))
+}
+
+func TestFatBinary(t *testing.T) {
+	r := cudatest.New(t)
+	_, fatbin := binaries(t, r.Cu)
+	fails(t, launchWithAnInteger(r, runsSaxpy(r, cudatest.Keep(r.Cu.LoadModule(fatbin, nil))(t))), cuda.ErrInvalid, "float32")
+}
+
+func TestCubin(t *testing.T) {
+	r := cudatest.New(t)
+	cubin, _ := binaries(t, r.Cu)
 	if isSoftware(r.Cu) {
 		fails(t, errOf(r.Cu.LoadModule(cubin, nil)), errors.ErrUnsupported, "PTX")
-		return
 	}
+	needHardware(t, r.Cu)
 	bare := cudatest.Keep(r.Cu.LoadModule(cubin, nil))(t)
 	equal(t, bare.Kernels(), r.Module.Kernels()...)
 	fails(t, r.S.Launch(one, runsSaxpy(r, bare).With(1.0, nil, nil, 0)), cuda.ErrInvalid, "argument 1", "4 bytes")
-	fails(t, wrongKind(runsSaxpy(r, cudatest.Keep(r.Cu.LoadModule(cubin, &cuda.ModuleOptions{PTX: cudatest.PTX}))(t))), cuda.ErrInvalid, "float32")
+	fails(t, launchWithAnInteger(r, runsSaxpy(r, cudatest.Keep(r.Cu.LoadModule(cubin, &cuda.ModuleOptions{PTX: cudatest.PTX}))(t))), cuda.ErrInvalid, "float32")
 }
 
 var saxpyParams = []launch.Param{launch.ParamOf[float32](), launch.ParamOf[*float32](), launch.ParamOf[*float32](), launch.ParamOf[int32]()}

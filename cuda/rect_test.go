@@ -322,8 +322,8 @@ func TestLayeredImage(t *testing.T) {
 	a, err := cuda.AllocImage[uint8](r.Cu, &cuda.ImageOptions{Layered: true}, 2, 3)
 	if isSoftware(r.Cu) {
 		fails(t, err, errors.ErrUnsupported)
-		return
 	}
+	needHardware(t, r.Cu)
 	got := make([]uint8, 2)
 	r.OK(cudatest.Keep(a, err)(t).Write(r.Ctx, r.S, []uint8{1, 2, 3, 4, 5, 6}), a.Planes(1, 2).Read(r.Ctx, r.S, got))
 	equal(t, got, 3, 4)

@@ -215,10 +215,12 @@ func TestCubin(t *testing.T) {
 	inFolder(t, map[string]string{"k.cubin": string(program.Cubin), "cut.cubin": string(program.Cubin[:len(program.Cubin)/2])})
 	const rest = " k out:i32:1:y.npy i32:7" + one
 	fails(t, "run cut.cubin"+rest, "truncated")
-	if dev.Lib().Path() == "" {
-		fails(t, "run k.cubin"+rest, "PTX")
-		return
-	}
-	succeeds(t, "run k.cubin"+rest)
-	wantArray(t, "y.npy", array("i4", []int32{7}, 1))
+	t.Run("whole", func(t *testing.T) {
+		if dev.Lib().Path() == "" {
+			fails(t, "run k.cubin"+rest, "PTX")
+			t.Skip("the software device cannot run a cubin")
+		}
+		succeeds(t, "run k.cubin"+rest)
+		wantArray(t, "y.npy", array("i4", []int32{7}, 1))
+	})
 }

@@ -310,7 +310,7 @@ func TestABorrowedHandleIsSharedAndSurvives(t *testing.T) {
 	borrowed, err := cublas.Wrap(r.Cu, r.blas.Handle(), cuda.Borrowed())
 	if r.blas.Handle() == 0 {
 		cudatest.Fails(t, err, cuda.ErrInvalid, "software")
-		return
+		t.Skip("the software device has no cuBLAS handle to share")
 	}
 	a, c, sum := square(r, 1, 2, 3, 4), square(r, 0, 0, 0, 0), cudatest.Upload[float32](r.Rig, 0)
 	r.OK(err, cublas.Gemm(r.blas, r.S, 1, a, a, 1, c), cublas.Norm(borrowed, r.S, sum, cublas.Vector[float32]{Data: a.Data, Stride: 4}), borrowed.Close())

@@ -56,8 +56,10 @@ func TestSeamBorrowsLaunchParameters(t *testing.T) {
 	succeeds(t, launch(lib, &answer))
 	result(answer, nil).is(t, 10009)
 
-	if !ffi.Trampoline {
-		return // the portable call path makes every pointer escape
-	}
-	result(testing.AllocsPerRun(100, func() { succeeds(t, launch(lib, &answer)) }), nil).is(t, 0)
+	t.Run("without allocating", func(t *testing.T) {
+		if !ffi.Trampoline {
+			t.Skip("the portable call path makes every pointer escape")
+		}
+		result(testing.AllocsPerRun(100, func() { succeeds(t, launch(lib, &answer)) }), nil).is(t, 0)
+	})
 }

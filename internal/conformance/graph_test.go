@@ -160,7 +160,7 @@ func TestFailuresTravelThroughGraphs(t *testing.T) {
 	fails(t, out.Read(r.ctx, r.q, count(1)), errTest)
 }
 
-func TestGraphPassesDataThroughPinnedMemory(t *testing.T) {
+func TestGraphCopiesToAndFromPinnedMemory(t *testing.T) {
 	r := newRig(t)
 	x, y, host := upload[uint32](r, 1, 2), upload[uint32](r, 0, 0), pinned[uint32](r, 3, 4, 5, 6)
 	r.q.LaunchGraph(r.capture(func(q *gust.Queue) { // in place, and beside that
@@ -170,7 +170,11 @@ func TestGraphPassesDataThroughPinnedMemory(t *testing.T) {
 	}))
 	holds(r, x, 5, 6)
 	holds(r, y, 3, 4)
+}
 
+func TestGraphPassesDataThroughPinnedMemory(t *testing.T) {
+	r := newRig(t)
+	x, y, host := upload[uint32](r, 5, 6), upload[uint32](r, 0, 0), pinned[uint32](r, 1, 2, 3, 4)
 	g, err := r.q.Capture(func(q *gust.Queue) error {
 		gust.Copy(q, host.Slice(1, 3), x)
 		gust.Copy(q, y, host.Slice(0, 2))
@@ -178,7 +182,7 @@ func TestGraphPassesDataThroughPinnedMemory(t *testing.T) {
 	})
 	if !r.has.PinnedArguments {
 		fails(t, err, errors.ErrUnsupported, "command 2", "downloaded")
-		return
+		r.need(false, "pinned memory that the device can reach")
 	}
 	r.q.LaunchGraph(keep(g, err)(r))
 	holds(r, y, 1, 5)

@@ -238,7 +238,7 @@ func TestPinnedArguments(t *testing.T) {
 	if !r.has.PinnedArguments {
 		fails(t, e.Err(), errors.ErrUnsupported, "argument 1")
 		equal(r, []uintptr{host.Slice(1, 2).Handle()}, uintptr(unsafe.Pointer(&host.Data()[1])))
-		return
+		r.need(false, "pinned arguments")
 	}
 	r.complete(e)
 	equal(r, host.Data(), 6, 10)
