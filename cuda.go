@@ -49,7 +49,8 @@ func (d *Device) reopen() (*cuda.Context, error) {
 }
 
 // QueueFromCUDA makes an in-order queue that submits to s, so that the work of the two
-// is in one order. Each is closed on its own.
+// is in one order. The waits and the events of s report the failures of both. Each is
+// closed on its own.
 func (d *Device) QueueFromCUDA(s *cuda.Stream, opts *QueueOptions) (*Queue, error) {
 	const op = "wrap a stream"
 	if s == nil {
@@ -65,8 +66,10 @@ func (d *Device) QueueFromCUDA(s *cuda.Stream, opts *QueueOptions) (*Queue, erro
 	q, err := d.WrapQueue(uintptr(s.Handle()), ReleasedBy(stream.Unhold), opts)
 	if err != nil {
 		stream.Unhold()
+		return nil, err
 	}
-	return q, err
+	q.inner().SetFollower(cudacore.Inside(s))
+	return q, nil
 }
 
 // EventFromCUDA returns an event that ends with the current recording of e, which may be

@@ -56,6 +56,9 @@ func (m *Managed[T]) UnsafeData() []T {
 	return m.data
 }
 
+// Err returns the failure of the commands that last wrote m, once those have ended.
+func (m *Managed[T]) Err() error { return schedule.Fail("read in place", nil, memory.FailureOf(m)) }
+
 // Len returns the number of elements.
 func (m *Managed[T]) Len() int { return memory.Len[T](memory.RegionOf(m)) }
 

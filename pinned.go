@@ -31,6 +31,9 @@ func (p *Pinned[T]) Data() []T {
 	return unsafe.Slice((*T)(r.Host), memory.Len[T](r))
 }
 
+// Err returns the failure of the commands that last wrote p, once those have ended.
+func (p *Pinned[T]) Err() error { return schedule.Fail("read in place", nil, memory.FailureOf(p)) }
+
 // Len returns the number of elements.
 func (p *Pinned[T]) Len() int { return memory.Len[T](memory.RegionOf(p)) }
 

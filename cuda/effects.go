@@ -19,6 +19,7 @@ import (
 // effects are what the host must do for each launch of a graph, or of a part of one.
 type effects struct {
 	records []*eventState // the events that it records
+	awaits  []*eventState // and those that it waits for
 	calls   []*hostCall
 	hazards []*outcome.Hazard
 	relays  []*cudacore.Relay // of its Go kernels
@@ -34,6 +35,7 @@ type work struct {
 
 func (e *effects) join(other *effects) {
 	e.records, e.calls = append(e.records, other.records...), append(e.calls, other.calls...)
+	e.awaits = append(e.awaits, other.awaits...)
 	e.hazards, e.relays = append(e.hazards, other.hazards...), append(e.relays, other.relays...)
 	e.prints, e.work = e.prints || other.prints, append(e.work, other.work...)
 }
@@ -77,13 +79,13 @@ func (e *effects) summarize() {
 
 // involvesHost reports whether a launch needs more than its memory looked at.
 func (e *effects) involvesHost() bool {
-	return len(e.records)+len(e.calls)+len(e.hazards)+len(e.relays) > 0
+	return len(e.records)+len(e.awaits)+len(e.calls)+len(e.hazards)+len(e.relays) > 0
 }
 
 // sameAs reports whether a node's new effects leave those of its graph as they are.
 func (e *effects) sameAs(old *effects) bool {
 	return slices.Equal(e.records, old.records) && slices.Equal(e.calls, old.calls) && slices.Equal(e.hazards, old.hazards) &&
-		slices.Equal(e.relays, old.relays) && e.prints == old.prints &&
+		slices.Equal(e.relays, old.relays) && slices.Equal(e.awaits, old.awaits) && e.prints == old.prints &&
 		slices.EqualFunc(e.work, old.work, func(a, b work) bool { return slices.Equal(a.uses, b.uses) })
 }
 
@@ -95,6 +97,11 @@ func (e *effects) launch(s *Stream, x driver.GraphExec, seq uint64) (err error) 
 			return err
 		}
 	}
+	for _, event := range e.awaits {
+		event.mu.Lock()
+		s.journal.EnterWait(seq, event.ticket, false)
+		event.mu.Unlock()
+	}
 	ticket := s.journal.Enter(seq, e.work[0].uses, report)
 	for _, h := range e.hazards {
 		h.Expose(ticket)
@@ -102,7 +109,7 @@ func (e *effects) launch(s *Stream, x driver.GraphExec, seq uint64) (err error) 
 	if len(e.calls) > 0 {
 		calls := s.journal.EnterHostCall(seq, ticket)
 		for _, call := range e.calls {
-			call.expect(calls)
+			call.expect(calls, x)
 		}
 	}
 	for _, event := range e.records {

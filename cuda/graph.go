@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"io"
 	"os"
 	"path/filepath"
@@ -27,7 +28,8 @@ type Graph struct {
 	cu       *Context
 	lifetime *lifetime.Object
 	handle   driver.Graph
-	body     bool // it belongs to a conditional node of the graph that lifetime is for
+	body     bool   // it belongs to a conditional node of the graph that lifetime is for
+	order    uint64 // of that node, which all the nodes of a body share
 	*graphState
 }
 
@@ -175,7 +177,10 @@ func (g *Graph) add(p *plan, after []driver.GraphNode) (*Node, error) {
 		}
 		return nil, err
 	}
-	n := &Node{graph: g, handle: handle, kind: p.kind, order: outcome.NewID(), event: p.event, bodies: p.bodies}
+	n := &Node{graph: g, handle: handle, kind: p.kind, order: cmp.Or(g.order, outcome.NewID()), event: p.event, bodies: p.bodies}
+	for _, body := range n.bodies {
+		body.order = n.order
+	}
 	g.kept[handle] = n.take(p)
 	return n, nil
 }

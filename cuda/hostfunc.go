@@ -3,6 +3,7 @@ package cuda
 import (
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -28,6 +29,11 @@ type hostCall struct {
 
 	mu  sync.Mutex
 	due []outcome.Ticket // one for each run that is submitted, in order
+	// The driver does not say which of two executables is running a node that they share.
+	// So while launches of both are due, each run stands for all of them.
+	last  driver.GraphExec // of the latest launch
+	mixed bool
+	ran   int // how many of the due runs have begun, if they are mixed
 }
 
 var (
@@ -44,11 +50,15 @@ var (
 	})
 )
 
-// expect precedes the submission of a run.
-func (c *hostCall) expect(run outcome.Ticket) {
+// expect precedes the submission of a run, which is part of a launch of x unless that is 0.
+func (c *hostCall) expect(run outcome.Ticket, x driver.GraphExec) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.due = append(c.due, run)
+	if c.ran >= len(c.due) {
+		c.due, c.mixed, c.ran = nil, false, 0
+	}
+	c.mixed = c.mixed || len(c.due) > 0 && x != c.last
+	c.due, c.last = append(c.due, run), x
 }
 
 // withdraw undoes expect.
@@ -58,19 +68,34 @@ func (c *hostCall) withdraw() {
 	c.due = c.due[:max(0, len(c.due)-1)]
 }
 
-// next returns the zero Ticket if foreign code has launched the function's graph.
-func (c *hostCall) next() (run outcome.Ticket) {
+// next returns the runs that may be the one that begins. There are none if foreign code has
+// launched the function's graph.
+func (c *hostCall) next() (runs []outcome.Ticket) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.due) > 0 {
-		run, c.due = c.due[0], c.due[1:]
+	if !c.mixed {
+		n := min(1, len(c.due))
+		runs, c.due = c.due[:n], c.due[n:]
+		return runs
 	}
-	return run
+	before := len(c.due)
+	c.due = slices.DeleteFunc(c.due, outcome.Ticket.Settled)
+	c.ran += 1 - (before - len(c.due))
+	return slices.Clone(c.due)
 }
 
 func (c *hostCall) run() {
-	run := c.next()
-	if cause := run.Peek(); cause != nil && !cause.FromHost() {
+	runs := c.next()
+	for _, run := range runs {
+		cause := run.Peek()
+		if cause == nil || cause.FromHost() {
+			continue
+		}
+		for _, other := range runs {
+			if other != run {
+				other.Fail(cause)
+			}
+		}
 		return
 	}
 	c.reports.Flush()
@@ -87,7 +112,9 @@ func (c *hostCall) run() {
 		err = hostThreads.run(c.f)
 	}()
 	if err := <-result; err != nil {
-		run.FailHostCall(fmt.Errorf("a host function failed: %w", err))
+		for _, run := range runs {
+			run.FailHostCall(fmt.Errorf("a host function failed: %w", err))
+		}
 	}
 }
 
@@ -134,7 +161,7 @@ func (s *Stream) CallHost(f func() error) error {
 		if s.capture != nil {
 			s.capture.kept.calls = append(s.capture.kept.calls, call)
 		} else {
-			call.expect(s.journal.EnterHostCall(seq, outcome.Ticket{}))
+			call.expect(s.journal.EnterHostCall(seq, outcome.Ticket{}), 0)
 		}
 		return s.traced(backend.Step{Kind: backend.KindHost}, func() error { return s.core.Lib.LaunchHostFunc(s.handle, params.Fn, params.UserData) })
 	}))

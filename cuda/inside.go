@@ -73,6 +73,14 @@ func (s *streamInside) Note(seq uint64, hazard *outcome.Hazard, uses ...memory.U
 	}
 }
 
+func (s *streamInside) Follow(command outcome.Ticket) {
+	seq := s.timeline.Begin()
+	defer s.timeline.End()
+	if !s.lifetime.Closed() {
+		s.journal.EnterWait(seq, command, false)
+	}
+}
+
 func (s *streamInside) End() { s.timeline.End() }
 
 func (s *streamInside) Fail(op string, err error) error { return fail(op, (*Stream)(s), err) }

@@ -81,7 +81,7 @@ func (m *Managed[T]) UnsafeData() []T {
 }
 
 // Err is [Pinned.Err] for what [Managed.UnsafeData] gives.
-func (m *Managed[T]) Err() error { return failureOf(memory.RegionOf(m)) }
+func (m *Managed[T]) Err() error { return fail("read in place", nil, memory.FailureOf(m)) }
 
 // Len returns the number of elements.
 func (m *Managed[T]) Len() int { return memory.Len[T](memory.RegionOf(m)) }

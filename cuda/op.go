@@ -231,12 +231,14 @@ func RecordOp(e *Event) Op {
 	}}
 }
 
-// AfterOp waits for the recording of e that is current at each launch.
+// AfterOp waits for the recording of e that is current at each launch, and passes on its
+// failure as [Stream.After] does.
 func AfterOp(e *Event) Op {
 	return Op{"a wait node", func(p *plan) error {
 		if err := p.keepEvent(e); err != nil {
 			return err
 		}
+		p.awaits = append(p.awaits, e.eventState)
 		withParams(p, e.expose(), p.lib.GraphAddEventWaitNode, p.lib.GraphEventWaitNodeSetEvent, p.lib.GraphExecEventWaitNodeSetEvent)
 		return nil
 	}}

@@ -5,7 +5,6 @@ import (
 	"errors"
 
 	"github.com/gustgpu/gust/cuda/driver"
-	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
@@ -18,31 +17,6 @@ import (
 // covers the work submitted so far, of streams and of queues, even if it is still pending.
 // It is for memory that failed work is known to have left fit for use, such as a cache.
 func ClearFailure(m launch.Memory) error { return fail("clear a failure", nil, memory.ClearFailure(m)) }
-
-// checkedRead calls read, which waits for the work that has written some memory, and returns
-// the failure of that work.
-func checkedRead(use *memory.Use, read func() error) error {
-	if !use.Lifetime.Contents().Tracked() {
-		return read()
-	}
-	id := outcome.NewID()
-	ticket, _ := outcome.Enter(id, []outcome.Use{use.Claim()})
-	err := read()
-	cause, _ := ticket.Settle(true)
-	if err != nil || cause == nil {
-		return err
-	}
-	cause.See(outcome.Examined, id)
-	return failure.Newf(failure.ErrDependency, "%v holds no result: %w", use.Lifetime, cause.Err)
-}
-
-// failureOf is the Err method of memory that the host reads in place.
-func failureOf(r memory.Region) error {
-	if r.Err != nil {
-		return fail("read in place", nil, r.Err)
-	}
-	return fail("read in place", nil, checkedRead(&memory.Use{Region: r, Access: memory.Read}, func() error { return nil }))
-}
 
 // newScope returns what gathers the failures of a new context's streams.
 func (d *Device) newScope() *outcome.Scope {

@@ -105,7 +105,7 @@ func (p *Pinned[T]) Data() []T {
 // Err returns the failure of the work that was last to write a part of p, as [Buffer.Read]
 // does. It does not wait. Where goroutines share a stream, each can ask about its own
 // memory, whichever of them the stream's Wait has told.
-func (p *Pinned[T]) Err() error { return failureOf(memory.RegionOf(p)) }
+func (p *Pinned[T]) Err() error { return fail("read in place", nil, memory.FailureOf(p)) }
 
 // Len returns the number of elements.
 func (p *Pinned[T]) Len() int { return memory.Len[T](memory.RegionOf(p)) }

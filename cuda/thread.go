@@ -3,7 +3,6 @@ package cuda
 import (
 	"cmp"
 	"runtime"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -79,7 +78,8 @@ const opForeign = "run foreign code"
 
 // Do is [Context.Do] for foreign code that submits work to s. The memory that it
 // lists outlives that work, or in a capture the graph, as a kernel's arguments do,
-// and takes on the failures of what the work reads in the same way.
+// and takes on the failures of what the work reads in the same way. If f fails, so does
+// the listed memory, except what [launch.In] declares to be only read.
 func (s *Stream) Do(f func(driver.Stream) error, uses ...launch.Memory) (err error) {
 	failed := holding(s.lifetime, func() error {
 		if f == nil {
@@ -106,8 +106,8 @@ func (s *Stream) Do(f func(driver.Stream) error, uses ...launch.Memory) (err err
 		err = s.cu.Do(func() error { return f(s.handle) })
 		if s.capture != nil {
 			s.capture.suspect(&Error{Op: opForeign, Object: s.String(), Err: cmp.Or(err, error(driver.ErrStreamCaptureUnsupported))})
-		} else if err != nil { // what it was to overwrite has lost its failure already
-			outcome.Spoil(err, memory.AppendClaims(nil, slices.DeleteFunc(listed, func(u memory.Use) bool { return u.Access != memory.Overwrite })...)...)
+		} else if err != nil {
+			outcome.Spoil(err, memory.AppendClaims(nil, listed...)...)
 		}
 		return nil
 	})

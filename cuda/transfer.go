@@ -44,11 +44,12 @@ type staged struct {
 	s     *Stream
 	r     memory.Rect
 	began bool // a part has gone to the driver
+	// skipped is whether the write has taken the place of zeroing.
+	skipped bool
 }
 
 func (t *staged) write(ctx context.Context, host []byte, layout memory.Layout) error {
 	s, use := t.s, t.r.Use(memory.Overwrite)
-	skipped := use.SkipZeroing()
 	err := s.core.Staging.TransferPitched(ctx, stage.ToDevice, s.timeline, t, host, layout)
 	if err == nil {
 		return nil
@@ -57,9 +58,9 @@ func (t *staged) write(ctx context.Context, host []byte, layout memory.Layout) e
 		outcome.Spoil(fmt.Errorf("a write to it was cut short: %w", err), use.Claim())
 	}
 	switch {
-	case skipped && t.began:
+	case t.skipped && t.began:
 		use.Lifetime.Zeroing().Restore(s.timeline.Fence())
-	case skipped:
+	case t.skipped:
 		use.Lifetime.Zeroing().Restore(nil)
 	}
 	return err
@@ -67,7 +68,7 @@ func (t *staged) write(ctx context.Context, host []byte, layout memory.Layout) e
 
 func (t *staged) read(ctx context.Context, host []byte, layout memory.Layout) error {
 	s, use := t.s, t.r.Use(memory.Read)
-	return checkedRead(&use, func() error {
+	return use.CheckedRead(s.journal, func() error {
 		defer s.journal.Settle()
 		return s.core.Staging.TransferPitched(ctx, stage.FromDevice, s.timeline, t, host, layout)
 	})
@@ -78,11 +79,14 @@ func (t *staged) Copy(dir stage.Direction, pinned []byte, offset int, seq uint64
 	if s.lifetime.Closed() { // a borrowed handle may be gone
 		return s.lifetime.ErrClosed()
 	}
+	starts, use := !t.began && dir == stage.ToDevice, t.r.Use(memory.Overwrite)
+	if starts { // no sooner, as other streams may use the memory while this one waits
+		t.skipped = use.SkipZeroing()
+	}
 	if err := s.use(t.r.Lifetime, seq); err != nil {
 		return err
 	}
-	if !t.began && dir == stage.ToDevice {
-		use := t.r.Use(memory.Overwrite)
+	if starts {
 		outcome.Clear(use.Claim())
 	}
 	t.began = true

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"testing"
+	"time"
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/internal/testing/cudatest"
@@ -98,4 +99,23 @@ func TestAWriteThatDoesNotBeginLeavesZeros(t *testing.T) {
 	open()
 	r.OK(r.S.Launch(cudatest.One, r.Kernel("count").With(b)))
 	equal(t, cudatest.Download(r, b.Slice(0, 8)), 1, 0, 0, 0, 0, 0, 0, 0)
+}
+
+func TestAWriteThatWaitsLeavesNewMemoryZeroed(t *testing.T) {
+	r := cudatest.New(t)
+	const n = 1 << 20
+	x, other := cudatest.Keep(cuda.Alloc[uint32](r.Cu, n))(t), r.Stream()
+	defer r.Gate(r.S)()
+	ctx, cancel := context.WithTimeout(r.Ctx, 300*time.Millisecond)
+	defer cancel()
+	written := make(chan error)
+	go func() { written <- x.Write(ctx, r.S, make([]uint32, n)) }()
+	time.Sleep(50 * time.Millisecond)
+	r.OK(cuda.Fill(other, x.Slice(0, 1), 7), other.Wait(r.Ctx))
+	fails(t, <-written, context.DeadlineExceeded)
+	got := make([]uint32, 2)
+	r.OK(x.Slice(0, 2).Read(r.Ctx, other, got))
+	if got[0] != 7 || got[1] != 0 {
+		t.Errorf("got %v", got)
+	}
 }

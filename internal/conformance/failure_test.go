@@ -67,7 +67,8 @@ func TestFailedCommandKeepsItsPlace(t *testing.T) {
 func TestBarrierPassesNoFailureOn(t *testing.T) {
 	eachKind(t, func(r *rig) {
 		failed := r.failing(r.q)
-		r.complete(r.q.Barrier(), r.touch(r.q))
+		r.q.Barrier()
+		r.complete(r.touch(r.q))
 		fails(r, r.q.After(failed).Barrier().Wait(r.ctx), errTest)
 		r.complete(r.touch(r.q))
 	})

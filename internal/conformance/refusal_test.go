@@ -149,3 +149,26 @@ func TestCancelledCommandsLetGoOfTheirBuffers(t *testing.T) {
 		holds(r, weights, 3, 3, 3, 3)
 	})
 }
+
+func TestAReadHidesNoFailureFromAnotherQueue(t *testing.T) {
+	r := newRig(t)
+	other := keep(r.q.Device().NewQueue(nil))(r)
+	x, y := upload(r, count(1)...), upload(r, count(1)...)
+	<-r.q.CallHost(func(context.Context) error { return errTest }, x).Done()
+	<-gust.Copy(other, y, x).Done()
+	fails(r, x.Read(r.ctx, r.q, count(1)), errTest)
+	r.ok(r.q.Wait(r.ctx))
+	fails(r, other.Wait(r.ctx), errTest)
+}
+
+func TestMarkersAndBarriersReportAnUnseenFailure(t *testing.T) {
+	for _, join := range []func(*gust.Queue) *gust.Event{(*gust.Queue).Marker, (*gust.Queue).Barrier} {
+		r := newRig(t)
+		r.failing(r.q)
+		joined := join(r.q)
+		r.complete(gust.Fill(r.q, upload(r, count(1)...), 1))
+		fails(r, joined.Wait(r.ctx), errTest)
+		r.complete(join(r.q))
+		r.ok(r.q.Wait(r.ctx))
+	}
+}

@@ -4,6 +4,7 @@ import (
 	"context"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/gustgpu/gust"
 )
@@ -51,4 +52,18 @@ func TestATaskTakesALockThatTheLauncherHolds(t *testing.T) {
 	}
 	lock.Unlock()
 	r.complete(last)
+}
+
+func TestAnUnrelatedTaskRaisesNoLimit(t *testing.T) {
+	r := newRig(t)
+	stop := make(chan struct{})
+	defer close(stop)
+	r.q.CallHost(func(context.Context) error { <-stop; return nil })
+	q := keep(r.q.Device().NewQueue(&gust.QueueOptions{MaxInFlight: 1}))(r)
+	gate, open := gust.NewUserEvent()
+	defer open(nil)
+	q.After(gate).Marker()
+	ctx, cancel := context.WithTimeout(r.ctx, 1600*time.Millisecond) // a stall raises a limit after a second
+	defer cancel()
+	fails(r, q.WithContext(ctx).Marker().Err(), context.DeadlineExceeded)
 }

@@ -10,6 +10,8 @@ import (
 	"slices"
 	"sync/atomic"
 	"time"
+
+	"github.com/gustgpu/gust/internal/backend"
 )
 
 // admission bounds the commands of a queue that are in flight.
@@ -39,7 +41,7 @@ const (
 // functions counts the host tasks and the functions of [Queue.Native], of all devices.
 var functions struct{ begun, ended atomic.Uint64 }
 
-// inTask is the key of a value that events the context of a host task.
+// inTask is the key of a value that marks the context of a host task.
 type inTask struct{}
 
 // admit takes room for one command. It may release the lock meanwhile.
@@ -178,9 +180,30 @@ func (q *queue) relieve() {
 	}
 	q.watchForStall()
 	ended := functions.ended.Load()
-	if time.Since(q.progress) < max(q.patience, stallTime) || functions.begun.Load() == ended || slices.ContainsFunc(q.streams, (*stream).busy) {
+	stalled := time.Since(q.progress) >= max(q.patience, stallTime) && !slices.ContainsFunc(q.streams, (*stream).busy)
+	if !stalled || functions.begun.Load() == ended || !q.waitsForFunction() {
 		return
 	}
 	q.limit, q.raisedAt, q.progress = q.admitted+min(q.admitted, maxRaise), ended, time.Now()
 	q.grant()
+}
+
+// waitsForFunction reports whether a held command of q is, or may be behind, a user's
+// function that is running.
+func (q *queue) waitsForFunction() bool {
+	visited := make(map[*Command]bool)
+	for left := slices.Clone(q.hosted); len(left) > 0; left = left[1:] {
+		c := left[0]
+		if c.stage == running && c.kind != backend.KindUser {
+			return true
+		}
+		if c.stage != queued || visited[c] {
+			continue
+		}
+		visited[c] = true
+		for _, e := range c.work.edges {
+			left = append(left, e.to)
+		}
+	}
+	return false
 }

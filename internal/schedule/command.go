@@ -38,6 +38,8 @@ type Command struct {
 	kind     backend.CommandKind
 	stage    progress
 	captured bool // details has its graph
+	// followsAll is whether it stands for all the earlier commands of its queue.
+	followsAll bool
 }
 
 // details are what few commands have.
@@ -49,6 +51,8 @@ type details struct {
 	keeper *lifetime.Object // and its lifetime
 	graph  *graph           // that captured the command,
 	node   int              // and its index there
+	// earlier is what a command that follows all others has reported of them.
+	earlier *commandError
 }
 
 // Times are the moments in the life of a command, by the host's clock.
@@ -220,7 +224,7 @@ func (c *Command) place() fmt.Stringer {
 }
 
 func (c *Command) commandError(err error) *commandError {
-	return &commandError{Fail(c.action(), c.place(), err), outcome.NewCause(describe(c.action(), c.place(), err))}
+	return &commandError{err: Fail(c.action(), c.place(), err), cause: outcome.NewCause(describe(c.action(), c.place(), err))}
 }
 
 func (c *Command) inherit(cause *outcome.Cause) *commandError {
@@ -228,7 +232,7 @@ func (c *Command) inherit(cause *outcome.Cause) *commandError {
 	if errors.Is(cause.Err, failure.ErrDeviceLost) { // that fails even what had ended, so name no culprit
 		err = failure.Newf(failure.ErrDependency, "%w", errors.Unwrap(cause.Err))
 	}
-	return &commandError{Fail(c.action(), c.place(), err), cause}
+	return &commandError{err: Fail(c.action(), c.place(), err), cause: cause}
 }
 
 // fail publishes a failure, unless c has one, and passes it to held dependents.
@@ -329,7 +333,7 @@ func (s *scheduler) retire(c *Command, err error) {
 		s.fail(c, c.commandError(err))
 	}
 	if cause, own := w.ticket.Settle(passed); own {
-		s.fail(c, &commandError{Fail(c.action(), c.place(), cause.Err), cause})
+		s.fail(c, &commandError{err: Fail(c.action(), c.place(), cause.Err), cause: cause})
 	} else {
 		s.failWith(c, cause)
 	}

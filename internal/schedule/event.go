@@ -58,11 +58,32 @@ func (c *Command) String() string { return c.action() + " #" + strconv.FormatUin
 // outcome returns the error of a settled command, which now counts as looked at.
 func (c *Command) outcome() error {
 	m := c.failure
+	if m == nil && c.followsAll {
+		m = c.earlierFailure()
+	}
 	if m == nil {
 		return nil
 	}
-	m.cause.See(outcome.Examined, c.id)
+	var list *outcome.Unseen
+	if c.queue != nil {
+		list = &c.queue.q.unseen
+	}
+	m.cause.Examine(list, c.id)
 	return m.err
+}
+
+// earlierFailure returns a failure before c on its queue that nobody but c has reported, or
+// nil. It does not fail c, or else which commands run would depend on who has looked when.
+func (c *Command) earlierFailure() *commandError {
+	q := c.queue.q
+	q.mu.Lock()
+	defer q.unlock()
+	d := c.detailed()
+	cause := q.unseen.Before(c.id)
+	if d.earlier == nil && cause != nil {
+		d.earlier = c.inherit(cause)
+	}
+	return d.earlier
 }
 
 // Status asks the device, if the outcome is not yet known.
@@ -106,7 +127,7 @@ func (c *Command) probe() Status {
 
 // Err returns the failure, or nil while there is none.
 func (c *Command) Err() error {
-	if c.Status() != Failed {
+	if c.Status() < Complete {
 		return nil
 	}
 	return c.outcome()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"runtime/debug"
+	"slices"
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
@@ -110,8 +111,9 @@ func (v *Queue) Native(submit func(backend.Stream) error, spans []memory.Span) *
 	if err = cmp.Or(err, v.q.useEach(spans)); submit == nil {
 		err = cmp.Or(err, failure.Nil("function"))
 	}
+	listed := slices.Clone(v.q.job.claims)
 	v.byCaller(c, err, byCaller, func(l *stream) error {
-		defer c.work.ticket.Lend(l.native.Handle())()
+		defer c.work.ticket.Lend(l.native.Handle(), listed)()
 		return submit(l.native)
 	})
 	return c

@@ -36,6 +36,12 @@ type QueueOptions struct {
 	MaxInFlight   int
 }
 
+// Follower is a stream of package cuda whose waits and events cover the commands of a queue.
+type Follower interface {
+	// Follow is told of each command that has gone to the native queue.
+	Follow(command outcome.Ticket)
+}
+
 const defaultInFlight = 1024
 
 // queue is the part of a Queue that its release may refer to. It refers to commands,
@@ -46,9 +52,11 @@ type queue struct {
 	timed    bool
 	events   backend.EventKind
 
+	follower Follower // may be nil
+
 	only    *stream // of an in-order queue
 	streams []*stream
-	recent  *stream // where the last kernel went, unless the queue is timed
+	recent  *stream // where the last kernel went, if the next may take the fast path
 	slab    []Command
 	// gate is what every later command follows: the last one, if the queue is in
 	// order, and otherwise the last barrier.
@@ -179,6 +187,9 @@ func (q *queue) closeStreams() {
 		l.native.Close()
 	}
 }
+
+// SetFollower gives a new queue a follower.
+func (v *Queue) SetFollower(f Follower) { v.q.follower = f }
 
 // Chained reports whether the queue's kernels follow each other directly on one stream.
 func (v *Queue) Chained() bool { return v.q.only != nil && v.q.events == backend.NoEvent }

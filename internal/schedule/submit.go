@@ -118,7 +118,8 @@ func (v *Queue) commit(c *Command, err error) *Command {
 		c.failure = c.commandError(err)
 	} else {
 		c.follow(q.gate, orders)
-		if q.only == nil && (c.kind == backend.KindBarrier || c.kind == backend.KindMarker && len(v.after) == 0) {
+		c.followsAll = c.kind == backend.KindBarrier || c.kind == backend.KindMarker && len(v.after) == 0
+		if q.only == nil && c.followsAll {
 			q.followAll(c)
 		}
 		if q.only != nil || c.kind == backend.KindBarrier {
@@ -293,7 +294,7 @@ func (q *queue) place(c *Command, j *job) bool {
 	if l == nil {
 		l = q.choose(c, j.class)
 	}
-	if c.kind == backend.KindLaunch && !q.timed {
+	if c.kind == backend.KindLaunch && !q.timed && q.follower == nil {
 		q.recent = l
 	}
 	if l.unswept >= sweepEvery {
@@ -377,6 +378,9 @@ func (q *queue) conclude(c *Command, l *stream, waits []backend.Event, seq uint6
 		c.work.event, broken = l.native.Submit(&markerOp, waits, backend.Untimed)
 	}
 	l.timeline.End()
+	if q.follower != nil {
+		q.follower.Follow(c.work.ticket)
+	}
 	l.push(c, seq)
 	if err != nil {
 		q.fail(c, c.commandError(err))

@@ -3,6 +3,7 @@ package memory
 import (
 	"reflect"
 
+	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/outcome"
 )
 
@@ -47,6 +48,32 @@ func AppendClaims(claims []outcome.Use, uses ...Use) []outcome.Use {
 // it did. If the work fails, the zeroing must be restored.
 func (u *Use) SkipZeroing() bool {
 	return u.Access == Overwrite && u.Rows == nil && u.Err == nil && u.Lifetime.Zeroing().Skip(u.Address, u.Address+uint64(u.Size))
+}
+
+// CheckedRead calls read, which waits for the work that has written the memory of u, and
+// returns the failure of that work. The journal is that of the reading stream, or nil.
+func (u *Use) CheckedRead(journal *outcome.Journal, read func() error) error {
+	if !u.Lifetime.Contents().Tracked() {
+		return read()
+	}
+	id := outcome.NewID()
+	ticket, _ := outcome.Enter(id, []outcome.Use{u.Claim()})
+	err := read()
+	cause, _ := ticket.Settle(true)
+	if err != nil || cause == nil {
+		return err
+	}
+	journal.Examine(cause, id)
+	return failure.Newf(failure.ErrDependency, "%v holds no result: %w", u.Lifetime, cause.Err)
+}
+
+// FailureOf returns the failure of memory that the host reads in place.
+func FailureOf(s Span) error {
+	use := Use{Region: RegionOf(s), Access: Read}
+	if use.Err != nil {
+		return use.Err
+	}
+	return use.CheckedRead(nil, func() error { return nil })
 }
 
 // ClearFailure makes the memory of s count as right, whatever the work so far does.

@@ -29,8 +29,60 @@ type Rows struct{ Width, Height, RowPitch, PlanePitch uint64 }
 
 var everything = Area{End: ^uint64(0)}
 
-func (a Area) equal(b Area) bool {
-	return a.Start == b.Start && a.End == b.End && (a.Rows == b.Rows || a.Rows != nil && b.Rows != nil && *a.Rows == *b.Rows)
+// place is an area of an allocation, as the key of a map.
+type place struct {
+	contents   *Contents
+	start, end uint64
+	rows       Rows
+}
+
+func (a Area) place(in *Contents) place {
+	p := place{contents: in, start: a.Start, end: a.End}
+	if a.Rows != nil {
+		p.rows = *a.Rows
+	}
+	return p
+}
+
+// mayMeet is a quick test that is false only if a and b share no byte. It tells the
+// columns of one rectangle apart.
+func (a Area) mayMeet(b Area) bool {
+	if a.End <= b.Start || b.End <= a.Start {
+		return false
+	}
+	if a.Rows == nil || b.Rows == nil {
+		return true
+	}
+	pitch := a.Rows.RowPitch
+	if b.Rows.RowPitch != pitch || !a.inColumns() || !b.inColumns() {
+		return true
+	}
+	right := (b.Start%pitch + pitch - a.Start%pitch) % pitch // how far b is to the right of a
+	return right < a.Rows.Width || right+b.Rows.Width > pitch
+}
+
+// inColumns reports whether all the rows of a rectangle start in one column.
+func (a Area) inColumns() bool {
+	return a.End-a.Start <= a.Rows.PlanePitch || a.Rows.PlanePitch%a.Rows.RowPitch == 0
+}
+
+// meets reports whether a and b share a byte that none of the layers has.
+func (a Area) meets(b Area, layers []layer) bool {
+	for at := a.Start; at < a.End; {
+		next, _ := b.run(at)
+		next, _ = a.run(next)
+		for i := range layers {
+			first, past := layers[i].area.run(next)
+			if first == next {
+				next = past
+			}
+		}
+		if next == at {
+			return true
+		}
+		at = next
+	}
+	return false
 }
 
 // run returns the first consecutive bytes of a from an address on. Past the last of them,

@@ -16,7 +16,7 @@ type Sight uint8
 
 // The levels.
 const (
-	Examined Sight = iota // by a read of its memory, or by the event of its own command
+	Examined Sight = iota // by a read or an event of the queue or stream that the work is on
 	Awaited               // by a wait for a queue or a stream
 	Reported              // in any way
 )
@@ -24,30 +24,50 @@ const (
 // Cause is a first failure, which the work that fails because of it shares.
 type Cause struct {
 	Err error
-	// seen holds, for each level, the ID of the latest work whose failure was seen. That
-	// failure tells of the earlier ones too.
-	seen     [Reported + 1]uint64
+	// seen holds, for each level after Examined, the ID of the latest work whose failure was
+	// seen. That failure tells of the earlier ones too.
+	seen [Reported + 1]uint64
+	// examined is the same for the level Examined, by the key of each queue's list.
+	examined map[uint64]uint64
 	counted  []counted
+	fault    bool // a Go kernel faulted
 	fromHost bool // a host function failed
 }
 
-// NewCause returns a cause that nobody has seen.
-func NewCause(err error) *Cause { return &Cause{Err: err} }
+// NewCause returns a cause that nobody has seen. It runs the methods of err, which may be
+// a user's, and so is never called under the lock.
+func NewCause(err error) *Cause {
+	_, fault := errors.AsType[*program.FaultError](err)
+	return &Cause{Err: err, fault: fault}
+}
+
+// frozen returns err with its text worked out, so that it can be printed under the lock.
+func frozen(err error) error { return fmt.Errorf("%w", err) }
 
 // FromHost reports whether the cause is the error of a stream's host function.
 func (c *Cause) FromHost() bool { return c.fromHost }
 
 // IsFault reports whether a Go kernel faulted.
-func (c *Cause) IsFault() bool {
-	_, is := errors.AsType[*program.FaultError](c.Err)
-	return is
-}
+func (c *Cause) IsFault() bool { return c.fault }
 
-// See notes that the program has been told how the work of that ID failed.
-func (c *Cause) See(level Sight, id uint64) {
+// Examine notes that a read or an event has told the program how the work of that ID
+// failed. The list is that of the work's queue or stream, or nil. The waits for other
+// queues and streams still report the cause, as those may have other owners.
+func (c *Cause) Examine(list *Unseen, id uint64) {
 	mu.Lock()
 	defer mu.Unlock()
-	c.see(level, id)
+	c.examine(list, id)
+}
+
+func (c *Cause) examine(list *Unseen, id uint64) {
+	if list != nil {
+		if c.examined == nil {
+			c.examined = make(map[uint64]uint64)
+		}
+		key := list.viewpoint().key
+		c.examined[key] = max(c.examined[key], id)
+	}
+	c.see(Awaited, id)
 }
 
 func (c *Cause) see(level Sight, id uint64) {
@@ -55,12 +75,26 @@ func (c *Cause) see(level Sight, id uint64) {
 		c.seen[level] = max(c.seen[level], id)
 	}
 	c.counted = slices.DeleteFunc(c.counted, func(n counted) bool {
-		seen := c.seen[n.in.level] >= n.id
+		seen := c.seenFrom(n.in.viewpoint) >= n.id
 		if seen {
 			n.in.count--
 		}
 		return seen
 	})
+}
+
+// viewpoint is what decides whether a failure is seen for one [Unseen].
+type viewpoint struct {
+	level Sight
+	key   uint64
+}
+
+// seenFrom returns the ID of the latest work whose failure counts as seen.
+func (c *Cause) seenFrom(v viewpoint) uint64 {
+	if v.level == Examined {
+		return c.examined[v.key]
+	}
+	return c.seen[v.level]
 }
 
 // Failure is the failure of one piece of work.
@@ -82,6 +116,7 @@ const (
 type Unseen struct {
 	Level Sight
 
+	key      uint64      // 0 until it is needed
 	used     atomic.Bool // it may have a failure
 	kept     []kept
 	overflow *overflow
@@ -98,7 +133,7 @@ type kept struct {
 
 // overflow counts the unseen failures that a full list has no room for.
 type overflow struct {
-	level  Sight
+	viewpoint
 	count  int
 	latest kept
 }
@@ -117,7 +152,30 @@ func (u *Unseen) Add(f Failure) {
 	u.add(kept{Failure: f, last: f.ID})
 }
 
-func (u *Unseen) seen(k kept) bool { return k.Cause.seen[u.Level] >= k.last }
+func (u *Unseen) viewpoint() viewpoint {
+	if u.key == 0 {
+		u.key = NewID()
+	}
+	return viewpoint{u.Level, u.key}
+}
+
+func (u *Unseen) seen(k kept) bool { return k.Cause.seenFrom(u.viewpoint()) >= k.last }
+
+// Before returns the cause of an unseen failure that precedes the work of that ID, or nil.
+func (u *Unseen) Before(id uint64) *Cause {
+	if !u.used.Load() {
+		return nil
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	list, _ := u.pending()
+	for _, k := range list {
+		if k.last < id || k.ID < id && k.Cause.seenFrom(u.viewpoint()) < k.ID {
+			return k.Cause
+		}
+	}
+	return nil
+}
 
 func (u *Unseen) add(k kept) {
 	if u.seen(k) {
@@ -135,7 +193,7 @@ func (u *Unseen) add(k kept) {
 		return
 	}
 	if u.overflow == nil {
-		u.overflow = &overflow{level: u.Level}
+		u.overflow = &overflow{viewpoint: u.viewpoint()}
 	}
 	over, cause := u.overflow, k.Cause
 	if i := slices.IndexFunc(cause.counted, func(n counted) bool { return n.in == over }); i >= 0 {
@@ -232,8 +290,10 @@ type leftError struct {
 func (e *leftError) Error() string { return e.Unwrap().Error() }
 
 func (e *leftError) Unwrap() error {
+	mu.Lock()
+	defer mu.Unlock()
 	for _, k := range e.list {
-		k.Cause.See(Reported, k.last)
+		k.Cause.see(Reported, k.last)
 	}
 	return e.err
 }

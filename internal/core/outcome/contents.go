@@ -1,10 +1,7 @@
 package outcome
 
 import (
-	"slices"
 	"sync/atomic"
-
-	"github.com/gustgpu/gust/internal/core/interval"
 )
 
 // Contents knows which work last wrote each part of one allocation, for as long as that
@@ -18,20 +15,6 @@ type Contents struct {
 	writer     Ticket
 	start, end uint64
 	parts      *parts // if it is set, the three above do not count
-}
-
-// parts are the writers of an allocation that has several.
-type parts struct {
-	interval.Map[[]claim]
-	pruneAt int
-}
-
-// claim says that some work wrote the bytes of a span that lie in its area, except those
-// that rectangles have overwritten since.
-type claim struct {
-	writer      Ticket
-	area        Area
-	overwritten []Area
 }
 
 // MarkOnHost notes that the host can touch the memory, which is new.
@@ -70,18 +53,16 @@ func (u *Use) resolve() *Use {
 // read gives e the writers of an area as inputs.
 func (c *Contents) read(e *entry, area *Area) {
 	if c.parts != nil {
-		c.parts.read(e, area)
+		c.parts.read(e, *area)
 		return
 	}
 	if !c.writer.live() {
 		c.untrack()
 		return
 	}
-	if start, end := max(c.start, area.Start), min(c.end, area.End); start < end {
-		first, _ := area.run(start)
-		if first < end {
-			e.addInput(input{Ticket: c.writer})
-		}
+	first, _ := area.run(c.start)
+	if first < c.end {
+		e.addInput(input{Ticket: c.writer})
 	}
 }
 
@@ -115,7 +96,7 @@ func (c *Contents) write(writer Ticket, area *Area) {
 		}
 	}
 	c.parts.write(writer, *area)
-	if c.parts.Len() == 0 {
+	if c.parts.empty() {
 		c.untrack()
 	} else {
 		c.track()
@@ -128,100 +109,11 @@ func (c *Contents) track() {
 	}
 }
 
-func (p *parts) read(e *entry, area *Area) {
-	for s := range p.Overlapping(area.Start, area.End) {
-		if p.prune(s) {
-			continue
-		}
-		for _, cl := range s.Value {
-			in := input{Ticket: cl.writer}
-			if area.Rows != nil || cl.area.Rows != nil || cl.overwritten != nil {
-				// That takes a step for each row, so it is put off until the writer has failed.
-				area, start, end := *area, s.Start, s.End
-				in.reaches = func() bool { return cl.meets(area, start, end) }
-			}
-			e.addInput(in)
-		}
-	}
-}
-
-// prune forgets the claims of s whose work has succeeded, and then s if it has no others.
-func (p *parts) prune(s *interval.Span[[]claim]) (deleted bool) {
-	s.Value = slices.DeleteFunc(s.Value, func(cl claim) bool { return !cl.writer.live() })
-	if len(s.Value) == 0 {
-		p.Delete(s)
-	}
-	return len(s.Value) == 0
-}
-
-func (p *parts) write(writer Ticket, area Area) {
-	if p.Len() > p.pruneAt {
-		for s := range p.Overlapping(everything.Start, everything.End) {
-			p.prune(s)
-		}
-		p.pruneAt = 2*p.Len() + 64
-	}
-	p.Cut(area.Start, area.End, slices.Clone)
-	if area.Rows == nil {
-		s := p.Join(area.Start, area.End)
-		s.Value = append(s.Value[:0], claim{writer: writer, area: area})
-		p.prune(s)
-		return
-	}
-	for s := range p.Overlapping(area.Start, area.End) {
-		for i := range s.Value {
-			s.Value[i].subtract(area, s.Start, s.End)
-		}
-		s.Value = append(s.Value, claim{writer: writer, area: area})
-		p.prune(s)
-	}
-}
-
-// subtract takes a rectangle out of a claim on the span from start to end.
-func (cl *claim) subtract(area Area, start, end uint64) {
-	switch {
-	case !cl.writer.live() || slices.ContainsFunc(cl.overwritten, area.equal):
-	case area.equal(cl.area):
-		cl.writer = Ticket{}
-	case !cl.writer.e.settled:
-		cl.overwritten = append(slices.Clip(cl.overwritten), area)
-	case cl.meets(area, start, end): // a failure lasts, so its list must not grow without need
-		cl.overwritten = append(slices.Clip(cl.overwritten), area)
-		if !cl.meets(everything, start, end) {
-			cl.writer = Ticket{}
-		}
-	}
-}
-
-// meets reports whether the claim holds for a byte of an area, from start to end-1.
-func (cl *claim) meets(area Area, start, end uint64) bool {
-	for at := start; at < end; {
-		next, _ := area.run(at)
-		next, _ = cl.area.run(next)
-		for _, gone := range cl.overwritten {
-			if first, past := gone.run(next); first == next {
-				next = past
-			}
-		}
-		if next == at {
-			return true
-		}
-		at = next
-	}
-	return false
-}
-
 // hasWriter reports whether a part may be pending or have failed.
 func (c *Contents) hasWriter() bool {
-	if c.parts != nil {
-		for s := range c.parts.Overlapping(everything.Start, everything.End) {
-			if !c.parts.prune(s) {
-				return true
-			}
-		}
-	} else if c.writer.live() {
-		return true
+	has := c.parts == nil && c.writer.live() || c.parts != nil && c.parts.hasWriter()
+	if !has {
+		c.untrack()
 	}
-	c.untrack()
-	return false
+	return has
 }

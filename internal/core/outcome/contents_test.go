@@ -91,11 +91,61 @@ func TestAListThatOverflowsStillKnowsWhatIsUnseen(t *testing.T) {
 		}
 		for i, f := range failures {
 			if i != missed {
-				f.Cause.See(Examined, f.ID)
+				f.Cause.Examine(&list, f.ID)
 			}
 		}
 		if err := list.Take(Awaited, list.Takes()); (err != nil) != (missed >= 0) || len(list.kept) > maxKept {
 			t.Errorf("with failure %d unseen, got %v", missed, err)
+		}
+	}
+}
+
+func TestLayersStayFewOverALastingFailure(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	var contents Contents
+	Spoil(errors.New("it failed"), Use{&contents, Area{End: 10 * size}, Overwrite})
+	for range 20000 {
+		area, _ := randomArea(random)
+		ticket, _ := Enter(NewID(), []Use{{&contents, area, Overwrite}})
+		ticket.Settle(true)
+	}
+	if n := len(contents.parts.layers); n > 4*size {
+		t.Errorf("%d layers cover at most %d bytes", n, size)
+	}
+}
+
+func TestAFootprintReadsAndWritesWhatItsWorkDoes(t *testing.T) {
+	bytesOf := func(a Area) (bytes []uint64) {
+		for start, end := a.run(0); start < a.End; start, end = a.run(end) {
+			for at := start; at < end; at++ {
+				bytes = append(bytes, at)
+			}
+		}
+		return bytes
+	}
+	for seed := range uint64(300) {
+		random := rand.New(rand.NewPCG(seed, 1))
+		var contents Contents
+		var total Footprint
+		var reads, writes, gotReads, gotWrites [size]bool
+		for range 12 {
+			area, _ := randomArea(random)
+			area.Rows = nil
+			access := Access(random.IntN(3))
+			total.Add([]Use{{&contents, area, access}})
+			for _, i := range bytesOf(area) {
+				reads[i] = reads[i] || access != Overwrite && !writes[i]
+				writes[i] = writes[i] || access != Read
+			}
+		}
+		for _, use := range total.Uses {
+			for _, i := range bytesOf(use.Area) {
+				gotReads[i] = gotReads[i] || use.Access != Overwrite
+				gotWrites[i] = gotWrites[i] || use.Access != Read
+			}
+		}
+		if gotReads != reads || gotWrites != writes {
+			t.Fatalf("seed %d: the footprint is %v", seed, total.Uses)
 		}
 	}
 }

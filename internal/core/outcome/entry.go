@@ -151,23 +151,27 @@ func (e *entry) evaluate() {
 		e.journal.evaluateBefore(e)
 	}
 	inherited := e.cause
-	if inherited == nil {
-		for i := 0; i < len(e.inputs) && inherited == nil; i++ {
-			if in := &e.inputs[i]; in.live() {
-				in.e.evaluate()
-				inherited = in.failure()
-			}
+	if e.waits { // its event may yet learn of other classes
+		inherited = nil
+	}
+	for i := 0; i < len(e.inputs) && inherited == nil; i++ {
+		in := &e.inputs[i]
+		if in.live() {
+			in.e.evaluate()
+			inherited = in.failure()
 		}
 	}
 	// A kernel that was fed garbage may well fault, which would hide the first cause. Once
 	// that has been reported, the fault is the news.
 	if e.report != nil && (inherited == nil || inherited.seen[Reported] != 0) {
 		if fault := e.report.Fault(); fault != nil {
-			e.fail(NewCause(fault), true)
+			e.fail(&Cause{Err: fault, fault: true}, true)
 			return
 		}
 	}
-	if inherited != nil && e.cause == nil {
+	if e.waits && inherited != nil {
+		e.journal.passOn(e, inherited)
+	} else if inherited != nil && e.cause == nil {
 		e.fail(inherited, false)
 	}
 }
@@ -223,11 +227,12 @@ func TryEnter(id uint64, uses []Use, report *program.Report) (Ticket, bool) {
 
 // Spoil fails the memory that some work was to write, for a cause that its caller returns.
 func Spoil(err error, uses ...Use) {
+	cause := NewCause(frozen(err))
 	mu.Lock()
 	defer mu.Unlock()
 	e := newEntry(NewID(), nil)
-	e.cause, e.own, e.settled = NewCause(err), true, true
-	e.cause.see(Examined, e.id)
+	e.cause, e.own, e.settled = cause, true, true
+	cause.examine(nil, e.id)
 	write(e.ticket(), uses)
 }
 
@@ -264,6 +269,13 @@ func (t Ticket) Fail(cause *Cause) {
 	if t.live() && !t.e.settled && !t.e.own {
 		t.e.fail(cause, true)
 	}
+}
+
+// Settled reports whether the work is over, and its outcome final.
+func (t Ticket) Settled() bool {
+	mu.Lock()
+	defer mu.Unlock()
+	return !t.live() || t.e.settled
 }
 
 // Known returns the failure of one of the inputs of t, as far as that has been found.

@@ -7,60 +7,76 @@ import "github.com/gustgpu/gust/internal/core/interval"
 type Footprint struct {
 	Uses []Use
 
-	index       map[place]int
-	overwritten map[*Contents]*interval.Map[struct{}]
+	index map[place]int
+	// The bytes that Uses has so far, without those of rectangles.
+	touched, written map[*Contents]*ranges
 }
 
-// place is an area of an allocation, as the key of a map.
-type place struct {
-	contents   *Contents
-	start, end uint64
-	rows       Rows
-}
+// ranges is a set of addresses. Neighbours are one span.
+type ranges struct{ interval.Map[struct{}] }
 
 // Add appends one piece of work.
 func (f *Footprint) Add(uses []Use) {
 	if f.index == nil {
-		f.index, f.overwritten = make(map[place]int), make(map[*Contents]*interval.Map[struct{}])
+		f.index = make(map[place]int)
+		f.touched, f.written = make(map[*Contents]*ranges), make(map[*Contents]*ranges)
 	}
 	for _, overwrites := range [...]bool{false, true} { // work reads before it overwrites
-		for _, use := range uses {
-			if use = *use.resolve(); (use.Access == Overwrite) == overwrites && use.Start < use.End {
+		for i := range uses {
+			use := *uses[i].resolve()
+			if (use.Access == Overwrite) == overwrites && use.Start < use.End {
 				f.add(use)
 			}
 		}
 	}
 }
 
+// add appends what is new about a use, so that overlapping uses cost no more than their union.
 func (f *Footprint) add(use Use) {
-	covered := f.overwritten[use.Contents]
-	if covered != nil {
-		s := covered.First(use.Start)
-		if s != nil && s.Start <= use.Start && use.End <= s.End {
-			return
-		}
+	if f.touched[use.Contents] == nil {
+		f.touched[use.Contents], f.written[use.Contents] = new(ranges), new(ranges)
 	}
-	key := place{contents: use.Contents, start: use.Start, end: use.End}
+	touched, written := f.touched[use.Contents], f.written[use.Contents]
+	known := written
+	if use.Access == Read {
+		known = touched
+	}
 	if use.Rows != nil {
-		key.rows = *use.Rows
+		s := known.First(use.Start)
+		if s == nil || s.Start > use.Start || s.End < use.End {
+			f.append(use)
+		}
+		return
 	}
-	if i, ok := f.index[key]; !ok {
+	at := use.Start
+	for s := range known.Overlapping(use.Start, use.End) {
+		f.append(Use{use.Contents, Area{Start: at, End: s.Start}, use.Access})
+		at = s.End
+	}
+	f.append(Use{use.Contents, Area{Start: at, End: use.End}, use.Access})
+	touched.include(use.Start, use.End)
+	if use.Access != Read {
+		written.include(use.Start, use.End)
+	}
+}
+
+func (f *Footprint) append(use Use) {
+	if use.Start >= use.End {
+		return
+	}
+	key := use.place(use.Contents)
+	i, repeated := f.index[key]
+	if !repeated {
 		f.index[key], f.Uses = len(f.Uses), append(f.Uses, use)
 	} else if f.Uses[i].Access == Read && use.Access != Read {
 		f.Uses[i].Access = ReadWrite
 	}
-	if use.Access != Overwrite || use.Rows != nil {
-		return
-	}
-	if covered == nil {
-		covered = new(interval.Map[struct{}])
-		f.overwritten[use.Contents] = covered
-	}
-	// Neighbours become one span, so that tiles cover the whole.
-	start, end := use.Start, use.End
-	for s := range covered.Overlapping(max(start, 1)-1, end+1) {
+}
+
+func (r *ranges) include(start, end uint64) {
+	for s := range r.Overlapping(max(start, 1)-1, end+1) {
 		start, end = min(start, s.Start), max(end, s.End)
 	}
-	covered.Cut(start, end, func(none struct{}) struct{} { return none })
-	covered.Join(start, end)
+	r.Cut(start, end, func(none struct{}) struct{} { return none })
+	r.Join(start, end)
 }

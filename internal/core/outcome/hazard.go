@@ -23,6 +23,7 @@ func (h *Hazard) Expose(t Ticket) {
 
 // Fail fails h. Only the first call counts.
 func (h *Hazard) Fail(err error) {
+	err = frozen(err)
 	mu.Lock()
 	defer mu.Unlock()
 	if h.cause == nil {
@@ -35,7 +36,7 @@ func (h *Hazard) strike() {
 	if h.cause == nil {
 		return
 	}
-	cause := NewCause(h.cause)
+	cause := &Cause{Err: h.cause}
 	for _, t := range h.exposed {
 		if t.live() && !t.e.settled && !t.e.own && !t.e.journal.timeline.Reached(t.e.seq) {
 			t.e.fail(cause, true)

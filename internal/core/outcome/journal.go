@@ -20,6 +20,8 @@ const (
 	inHostData                   // memory that the host can touch was to be written
 
 	classes = iota
+
+	onHost = inHostCall | inHostData
 )
 
 // position is the part of an entry that only a stream's work has.
@@ -27,10 +29,11 @@ type position struct {
 	journal *Journal
 	next    *entry
 	seq     uint64
-	class   class // inHostCall and inHostData, if they apply
+	class   class // inHostCall and inHostData, if they apply; an event has those of its failures
 	watches class
 	event   bool
-	awaits  bool  // its only input is an event, which has passed when it has
+	waits   bool  // its only input is an event, or a command of a queue
+	placed  bool  // that is an event which has passed when the wait has
 	err     error // of an event, once that has been reported
 }
 
@@ -73,6 +76,9 @@ func (j *Journal) Enter(seq uint64, uses []Use, report *program.Report) Ticket {
 	write(t, uses)
 	mu.Unlock()
 	j.keepUp()
+	if report != nil && report.Crowded() {
+		j.context.settleSoon()
+	}
 	return t
 }
 
@@ -123,9 +129,18 @@ func (t Ticket) FailHostCall(err error) { t.Fail(&Cause{Err: err, fromHost: true
 
 // Refuse fails t with an error that its caller returns.
 func (t Ticket) Refuse(err error) {
-	cause := NewCause(err)
-	cause.See(Examined, t.id)
+	cause := NewCause(frozen(err))
+	t.e.journal.Examine(cause, t.id)
 	t.Fail(cause)
+}
+
+// Examine is [Cause.Examine] for a read on the stream. The journal may be nil.
+func (j *Journal) Examine(cause *Cause, id uint64) {
+	if j == nil {
+		cause.Examine(nil, id)
+	} else {
+		cause.Examine(&j.unawaited, id)
+	}
 }
 
 // EnterEvent makes an entry for an event. It fails with the stream's earlier failures,
@@ -136,12 +151,12 @@ func (j *Journal) EnterEvent(seq uint64) Ticket {
 	defer mu.Unlock()
 	e := j.append(NewID(), seq, nil)
 	e.event = true
-	j.watch(e, ofDevice|ofHost)
+	j.watch(e, ofDevice|ofHost|onHost)
 	return e.ticket()
 }
 
-// EnterWait makes an entry for a wait for an event of any stream. Placed is as for
-// [Ticket.EventErr].
+// EnterWait makes an entry for a wait for an event of any stream, or for a command that a
+// queue has put on this stream. Placed is as for [Ticket.EventErr].
 func (j *Journal) EnterWait(seq uint64, event Ticket, placed bool) {
 	if event.e == nil {
 		return
@@ -151,8 +166,21 @@ func (j *Journal) EnterWait(seq uint64, event Ticket, placed bool) {
 	defer mu.Unlock()
 	if event.live() {
 		e := j.append(NewID(), seq, nil)
-		e.awaits = placed
+		e.waits, e.placed = true, placed
 		e.addInput(input{Ticket: event})
+	}
+}
+
+// passOn fails the wait e as its event has failed, so that the host functions on either
+// stream are treated alike.
+func (j *Journal) passOn(e *entry, cause *Cause) {
+	from, class := e.inputs[0].e, inHostData // a queue's command may write host memory
+	if from.event {
+		class = from.class
+	}
+	if e.cause != cause || e.class != class {
+		e.class = class
+		e.fail(cause, false)
 	}
 }
 
@@ -176,7 +204,7 @@ func (j *Journal) watch(e *entry, classes class) {
 		list, _ := j.unreported.pending()
 		for _, k := range list {
 			if k.class&classes != 0 {
-				e.inherit(k.Cause)
+				e.inherit(k)
 			}
 		}
 	}
@@ -188,9 +216,12 @@ func (j *Journal) watch(e *entry, classes class) {
 }
 
 // inherit fails a watcher. A failure of the device matters more than one of a host function.
-func (e *entry) inherit(cause *Cause) {
-	if e.cause == nil || e.cause.fromHost && !cause.fromHost && !e.own {
-		e.fail(cause, false)
+func (e *entry) inherit(k kept) {
+	if e.event {
+		e.class |= k.class & onHost
+	}
+	if e.cause == nil || e.cause.fromHost && !k.Cause.fromHost && !e.own {
+		e.fail(k.Cause, false)
 	}
 }
 
@@ -218,7 +249,7 @@ func (j *Journal) failed(e *entry) {
 			}
 			j.watchers[i] = j.watchers[i][:last]
 			if t.live() {
-				t.e.inherit(e.cause)
+				t.e.inherit(k)
 			}
 		}
 	}
@@ -278,7 +309,7 @@ func (j *Journal) Settle() {
 func (j *Journal) settleThrough(seq uint64, ended bool) {
 	for j.head != nil && j.head.seq <= seq {
 		e := j.head
-		if e.awaits && ended {
+		if e.placed && ended {
 			// Nobody may ever wait for that stream, whose entries would be evaluated again and again.
 			if event := e.inputs[0]; event.live() && event.e.journal != j {
 				event.e.journal.settleThrough(event.e.seq, true)

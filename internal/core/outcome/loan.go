@@ -6,20 +6,22 @@ import "slices"
 type loan struct {
 	native  uintptr
 	command Ticket
+	listed  []Use
 }
 
-var loans []loan
+var loans []*loan
 
 // Lend makes t fail with the work that any stream submits to a native queue, until end.
-func (t Ticket) Lend(native uintptr) (end func()) {
-	l := loan{native, t}
+// Listed is the memory that t was entered with.
+func (t Ticket) Lend(native uintptr, listed []Use) (end func()) {
+	l := &loan{native, t, listed}
 	mu.Lock()
 	defer mu.Unlock()
 	loans = append(loans, l)
 	return func() {
 		mu.Lock()
 		defer mu.Unlock()
-		loans = slices.DeleteFunc(loans, func(other loan) bool { return other == l })
+		loans = slices.DeleteFunc(loans, func(other *loan) bool { return other == l })
 	}
 }
 
@@ -32,7 +34,17 @@ func (j *Journal) lend(t Ticket, uses []Use) []Use {
 			continue
 		}
 		l.command.e.addInput(input{Ticket: t})
-		uses = slices.DeleteFunc(slices.Clone(uses), func(u Use) bool { return u.resolve().Contents.hasWriter() })
+		uses = slices.DeleteFunc(slices.Clone(uses), l.claims)
 	}
 	return uses
+}
+
+// claims reports whether the command has claimed all the memory of a use.
+func (l *loan) claims(use Use) bool {
+	u := use.resolve()
+	return slices.ContainsFunc(l.listed, func(listed Use) bool {
+		own := listed.resolve()
+		covers := own.Rows == nil && own.Start <= u.Start && u.End <= own.End || own.place(nil) == u.place(nil)
+		return own.Access != Read && own.Contents == u.Contents && covers
+	})
 }

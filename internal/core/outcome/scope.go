@@ -3,6 +3,7 @@ package outcome
 import (
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	"github.com/gustgpu/gust/internal/core/poll"
 )
@@ -12,6 +13,8 @@ type Scope struct {
 	journals map[*Journal]struct{}
 	// The failures for the context's Wait and for its Close, and the faults for a test.
 	unawaited, unreported, faults Unseen
+
+	settling atomic.Bool
 }
 
 // NewScope returns a scope with no streams.
@@ -41,11 +44,32 @@ func (s *Scope) Timelines() (timelines []*poll.Timeline) {
 	return timelines
 }
 
+// settleSoon settles the streams that have become idle with nobody waiting, as their
+// entries keep the logs of kernels that print from being used again.
+func (s *Scope) settleSoon() {
+	if s.settling.Swap(true) {
+		return
+	}
+	go func() {
+		defer s.settling.Store(false)
+		for _, j := range s.all() {
+			if j.open.Load() {
+				_, _ = j.timeline.Idle() // a wait reports a lost device
+				j.Settle()
+			}
+		}
+	}()
+}
+
+func (s *Scope) all() []*Journal {
+	mu.Lock()
+	defer mu.Unlock()
+	return slices.Collect(maps.Keys(s.journals))
+}
+
 // evaluate finds the failures that have happened so far.
 func (s *Scope) evaluate() {
-	mu.Lock()
-	journals := slices.Collect(maps.Keys(s.journals))
-	mu.Unlock()
+	journals := s.all()
 	for _, j := range journals {
 		j.Settle()
 	}

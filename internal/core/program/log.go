@@ -53,8 +53,8 @@ type logs struct {
 // LogBytes returns the pinned memory that the logs take.
 func (ls *logs) LogBytes() int64 { return ls.mapped.Load() }
 
-// useLog returns a log with one more user.
-func (ls *logs) useLog(mapWords func(int) ([]uint64, uint64, error)) (*log, error) {
+// useLog returns a log with one more user, and reports whether it found only crowded ones.
+func (ls *logs) useLog(mapWords func(int) ([]uint64, uint64, error)) (*log, bool, error) {
 	ls.choosing.Lock()
 	defer ls.choosing.Unlock()
 	ls.printing.Lock()
@@ -65,13 +65,14 @@ func (ls *logs) useLog(mapWords func(int) ([]uint64, uint64, error)) (*log, erro
 		}
 	}
 	i := slices.IndexFunc(ls.all, func(l *log) bool { return l.cursor() < crowded })
+	full := i < 0 && len(ls.all) > 0
 	if i < 0 && len(ls.all) < maxLogs {
 		ls.printing.Unlock() // the driver may wait for work whose end is about to flush
 		words, address, err := mapWords(logBytes / 8)
 		clear(words)
 		ls.printing.Lock()
 		if err != nil {
-			return nil, err
+			return nil, false, err
 		}
 		ls.mapped.Add(logBytes)
 		i, ls.all = len(ls.all), append(ls.all, &log{address: address, words: words})
@@ -83,7 +84,7 @@ func (ls *logs) useLog(mapWords func(int) ([]uint64, uint64, error)) (*log, erro
 	ls.all = append(slices.Delete(ls.all, i, i+1), l)
 	l.users.Add(1)
 	ls.inUse.Store(true)
-	return l, nil
+	return l, full, nil
 }
 
 // Flush writes what kernels have printed to the standard output. Whoever finds some work

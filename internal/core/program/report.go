@@ -78,6 +78,7 @@ type Report struct {
 	words   *[reportWords]uint64
 	pool    *Reports
 	log     *log // nil unless the launch prints
+	crowded bool
 	uses    atomic.Uint64
 }
 
@@ -101,6 +102,9 @@ func (r *Report) decode() *FaultError {
 	return f
 }
 
+// Crowded reports whether the launch prints, and found no log with room to spare.
+func (r *Report) Crowded() bool { return r.crowded }
+
 // Uses returns how often r has been released. When it changes, a launch is over.
 func (r *Report) Uses() uint64 { return r.uses.Load() }
 
@@ -109,12 +113,9 @@ func (r *Report) Forward(to *Report) { atomic.StoreUint64(&r.words[WordSelf], to
 
 // Release gives back a report that no kernel is using.
 func (r *Report) Release() {
-	if r.words[WordState] != 0 {
-		r.words[WordState] = 0
-	}
 	if r.log != nil {
 		r.log.users.Add(-1)
-		r.log = nil
+		r.log, r.crowded = nil, false
 	}
 	r.uses.Add(1)
 	p := r.pool
@@ -150,10 +151,13 @@ func (p *Reports) Get(prints bool) (r *Report, err error) {
 	last := len(p.spare) - 1
 	r, p.spare = p.spare[last], p.spare[:last]
 	p.mu.Unlock()
+	if r.words[WordState] != 0 { // even a spare one, if foreign code has launched a graph
+		r.words[WordState] = 0
+	}
 	if !prints {
 		return r, nil
 	}
-	if r.log, err = p.useLog(p.Map); err != nil {
+	if r.log, r.crowded, err = p.useLog(p.Map); err != nil {
 		r.Release()
 		return nil, err
 	}
