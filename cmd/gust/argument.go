@@ -59,10 +59,10 @@ func (a *argument) failure(index int, err error) error {
 
 func (a *argument) parse() (err error) {
 	kind, rest, found := strings.Cut(a.text, ":")
-	switch parseScalar := elementTypes[kind].parse; {
-	case found && parseScalar != nil:
+	switch {
+	case found && elementTypes[kind].parse != nil:
 		a.layout.Type = elementTypes[kind].npy
-		a.scalar, err = parseScalar(rest)
+		a.scalar, err = elementTypes[kind].parse(rest)
 		return err
 	case kind == "in" && rest != "":
 		return a.read(rest)
@@ -87,7 +87,8 @@ func (a *argument) read(path string) error {
 	if err != nil {
 		return err
 	}
-	a.input, a.layout, a.size, a.initial = path, array.Layout, len(array.Data), array.Data
+	a.input, a.layout = path, array.Layout
+	a.initial, a.size = array.Data, len(array.Data)
 	return nil
 }
 

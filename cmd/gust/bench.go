@@ -10,7 +10,7 @@ import (
 	"github.com/gustgpu/gust/cmd/gust/internal/measure"
 )
 
-// benchRecord is the JSON form of a measurement. Its keys are kept for good.
+// benchRecord is the JSON form of a measurement. Its keys never change.
 type benchRecord struct {
 	Device  string           `json:"device"`
 	Name    string           `json:"name"`

@@ -10,13 +10,14 @@ import (
 	"github.com/gustgpu/gust/cuda/soft"
 )
 
-// open opens the device of a run. The caller calls unwatch when it is done with it.
+// open opens the device of a run. The caller calls unwatch when it has finished with the device.
 func (f *runFlags) open(ctx context.Context, c *code) (dev *gust.Device, unwatch func(), err error) {
 	if !f.check && f.seed == 0 {
 		dev, err = c.open(f.device)
 		return dev, func() {}, err
 	}
-	if name := strings.ToLower(strings.TrimSpace(f.device)); name != "any" && name != "soft" {
+	name := strings.ToLower(strings.TrimSpace(f.device))
+	if name != "any" && name != "soft" {
 		return nil, nil, fmt.Errorf("--check and --seed need the software device, and --device is %q", f.device)
 	}
 	if c.runtimes != nil {
@@ -37,8 +38,8 @@ func (f *runFlags) open(ctx context.Context, c *code) (dev *gust.Device, unwatch
 	if dev, err = gust.FromCUDA(cu); err != nil {
 		return nil, nil, err
 	}
-	// All work is in one order, so nothing that comes later can end a kernel's
-	// wait. Settling tells the device so.
+	// The run's work is all in one order, so no later work can end a kernel's wait. Calling
+	// Settle tells the device so, and lets it report such a wait as a deadlock.
 	control, _ := soft.ControlOf(software)
 	ctx, unwatch = context.WithCancel(ctx)
 	go func() {

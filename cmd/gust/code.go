@@ -22,11 +22,11 @@ type code struct {
 	content []byte
 	inGo    bool
 	compile *nvrtc.Options // nil unless it is CUDA C++
-	cu      *cuda.Context  // that it is then loaded in
+	cu      *cuda.Context  // the context that CUDA C++ is loaded in
 
-	runtimes []string // that take it, the most preferred first; nil for CUDA alone
+	runtimes []string // the runtimes that take the file, best first; nil if only CUDA does
 	spirv    bool
-	flags    []string // for their compiler
+	flags    []string // for the runtime's compiler
 }
 
 func readCode(path string, includeDirs, defines []string) (*code, error) {
@@ -38,7 +38,8 @@ func readCode(path string, includeDirs, defines []string) (*code, error) {
 		c.compile = &nvrtc.Options{Filename: path, IncludeDirs: includeDirs, Defines: defines}
 	case ".cl", ".hip":
 	case ".go":
-		if c.inGo = true; len(includeDirs)+len(defines) > 0 {
+		c.inGo = true
+		if len(includeDirs)+len(defines) > 0 {
 			return nil, fmt.Errorf("-I and -D are for .cu, .hip and .cl files, and %s is Go", path)
 		}
 	case ".ptx", ".cubin", ".fatbin", ".hsaco", ".co", ".spv":
@@ -49,7 +50,8 @@ func readCode(path string, includeDirs, defines []string) (*code, error) {
 		return nil, fmt.Errorf("%s is not a .go, .ptx, .cubin, .fatbin, .cu, .hip, .hsaco, .co, .cl or .spv file", path)
 	}
 	var err error
-	if c.content, err = os.ReadFile(path); err == nil && len(c.content) == 0 {
+	c.content, err = os.ReadFile(path)
+	if err == nil && len(c.content) == 0 {
 		err = fmt.Errorf("%s is empty", path)
 	}
 	if extension == ".cl" || extension == ".hip" {
@@ -58,7 +60,7 @@ func readCode(path string, includeDirs, defines []string) (*code, error) {
 	return c, err
 }
 
-// kernel is a kernel of either layer.
+// kernel is a kernel of package gust, of package cuda, or in Go.
 type kernel interface{ With(args ...any) launch.Call }
 
 // load returns the kernel of that name, which lives until dev or c is closed.
@@ -66,7 +68,7 @@ func (c *code) load(ctx context.Context, dev *gust.Device, name string, args []*
 	if c.inGo {
 		return compileGo(ctx, c.path, name, args)
 	}
-	symbol := name // whose mangling may hold the parameters' types
+	symbol := name // if mangled, it tells the parameters' types
 	if c.compile == nil {
 		var module *gust.Module
 		if module, err = dev.LoadModule(c.content, &gust.ModuleOptions{Flags: c.flags}); err == nil {
@@ -79,7 +81,7 @@ func (c *code) load(ctx context.Context, dev *gust.Device, name string, args []*
 		}
 		var module *cuda.Module
 		if module, symbol, err = c.loadCUDA(ctx, c.cu, name, warnings); err != nil {
-			return nil, err // it names the file
+			return nil, err // the error already names the file
 		}
 		k, err = module.Kernel(name)
 	}
@@ -103,8 +105,8 @@ func (c *code) loadCUDA(ctx context.Context, cu *cuda.Context, kernel string, wa
 	named.Names = []string{kernel, probe}
 	program, err := nvrtc.Compile(ctx, cu.Device(), string(c.content)+probeSource, &named)
 	if refusal, ok := errors.AsType[*cuda.CompileError](err); ok {
-		// If the source compiles alone, the name was at fault. It may be a mangled
-		// one, and otherwise the module can say which kernels there are.
+		// If the source compiles alone, the kernel's name was at fault. The name may be a
+		// mangled one; if it is not, the module's error will list the kernels.
 		program, err = nvrtc.Compile(ctx, cu.Device(), string(c.content), c.compile)
 		if err == nil && !strings.HasPrefix(kernel, "_Z") {
 			_, reason, _ := strings.Cut(refusal.Summary, "error: ")

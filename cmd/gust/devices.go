@@ -11,7 +11,7 @@ import (
 	"github.com/gustgpu/gust"
 )
 
-// deviceRecord is the JSON form of a device. Its keys are kept for good.
+// deviceRecord is the JSON form of a device. Its keys never change.
 type deviceRecord struct {
 	ID              string `json:"id"`
 	Name            string `json:"name"`

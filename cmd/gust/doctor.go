@@ -29,10 +29,14 @@ Every library is optional, so a missing one does not make this command fail.`,
 			table := tabwriter.NewWriter(cmd.OutOrStdout(), 0, 0, 2, ' ', 0)
 			examineDriver(table)
 			withNVRTC := examineNVRTC(table)
-			examineLinker(table)
-			examineNVTX(table)
-			examineCuBLAS(table)
-			examineNCCL(table)
+			linker, err := nvrtc.Linker()
+			reportLibrary(table, "nvJitLink, which only linking needs", linker.Path, linker.Version, err)
+			annotations, err := nvtx.Library()
+			reportLibrary(table, "NVTX, which only a profiler's annotations need", annotations.Path, nil, err)
+			blas, err := cublas.Library()
+			reportLibrary(table, "cuBLAS, which only package cublas needs", blas.Path, blas.Version, err)
+			collectives, err := nccl.Library()
+			reportLibrary(table, "NCCL, which only package nccl needs", collectives.Path, collectives.Version, err)
 			examineRuntimes(table)
 			examineDevices(cmd.Context(), table, withNVRTC)
 			if err := cmd.Context().Err(); err != nil {
@@ -57,13 +61,11 @@ func examineDriver(w io.Writer) {
 }
 
 func examineNVRTC(w io.Writer) (found bool) {
-	fmt.Fprintln(w, "\nNVRTC, which only CUDA C++ needs")
 	info, err := nvrtc.Library()
+	reportLibrary(w, "NVRTC, which only CUDA C++ needs", info.Path, info.Version, err)
 	if err != nil {
-		fmt.Fprintf(w, "  problem\t%v\n", err)
 		return false
 	}
-	fmt.Fprintf(w, "  library\t%s\n  version\t%v\n", info.Path, info.Version)
 	if len(info.IncludeDirs) == 0 {
 		fmt.Fprintln(w, "  problem\tno headers lie beside it: to include cuda_fp16.h and the like, install the toolkit's, or name their folder with -I")
 	} else {
@@ -72,35 +74,16 @@ func examineNVRTC(w io.Writer) (found bool) {
 	return true
 }
 
-func examineLinker(w io.Writer) {
-	info, err := nvrtc.Linker()
-	reportLibrary(w, "nvJitLink, which only linking needs", info.Path, info.Version, err)
-}
-
-func examineCuBLAS(w io.Writer) {
-	info, err := cublas.Library()
-	reportLibrary(w, "cuBLAS, which only package cublas needs", info.Path, info.Version, err)
-}
-
-func examineNCCL(w io.Writer) {
-	info, err := nccl.Library()
-	reportLibrary(w, "NCCL, which only package nccl needs", info.Path, info.Version, err)
-}
-
-func reportLibrary(w io.Writer, title, path string, version cuda.Version, err error) {
-	if fmt.Fprintf(w, "\n%s\n", title); err != nil {
+// reportLibrary writes one library's section. The version is nil for a library that has none.
+func reportLibrary(w io.Writer, title, path string, version fmt.Stringer, err error) {
+	fmt.Fprintf(w, "\n%s\n", title)
+	switch {
+	case err != nil:
 		fmt.Fprintf(w, "  problem\t%v\n", err)
-	} else {
+	case version == nil:
+		fmt.Fprintf(w, "  library\t%s\n", path)
+	default:
 		fmt.Fprintf(w, "  library\t%s\n  version\t%v\n", path, version)
-	}
-}
-
-func examineNVTX(w io.Writer) {
-	fmt.Fprintln(w, "\nNVTX, which only a profiler's annotations need")
-	if info, err := nvtx.Library(); err != nil {
-		fmt.Fprintf(w, "  problem\t%v\n", err)
-	} else {
-		fmt.Fprintf(w, "  library\t%s\n", info.Path)
 	}
 }
 
@@ -122,8 +105,8 @@ func examineDevices(ctx context.Context, w io.Writer, withNVRTC bool) {
 	}
 }
 
-// tryDevice finds what versions alone do not show, such as a device that another
-// process holds, or an NVRTC without its builtins.
+// tryDevice uses the device, to find problems that version numbers do not show: that another
+// process holds the device, for example, or that NVRTC lacks its builtins.
 func tryDevice(ctx context.Context, dev *cuda.Device, withNVRTC bool) (target string, err error) {
 	cu, err := dev.PrimaryContext()
 	if err != nil {

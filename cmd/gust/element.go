@@ -11,7 +11,7 @@ import (
 type element struct {
 	name   string // of the type
 	number npy.Type
-	shape  []int  // of its numbers, with no axis of length 1
+	shape  []int  // of the numbers in one element, with no axis of length 1
 	note   string // ends a message, where the choice of number needs explaining
 }
 
@@ -42,13 +42,13 @@ func (e element) checkArray(param string, l npy.Layout) error {
 	return nil
 }
 
-// divides reports whether an array in C order is whole elements, with each of their axes
-// either a part of one of the array's, or several of those together.
+// divides reports whether an array in C order consists of whole elements. Each axis of the
+// element must be a part of one axis of the array, or several of the array's axes together.
 func divides(element, array []int) bool {
 	if slices.Contains(array, 0) {
 		return true
 	}
-	left := 1 // of the array's axis in hand
+	left := 1 // what remains of the array's current axis
 	for _, n := range slices.Backward(element) {
 		for left%n != 0 {
 			if len(array) == 0 || n%left != 0 {

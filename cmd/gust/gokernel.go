@@ -18,7 +18,7 @@ func (k goKernel) With(args ...any) launch.Call { return k.Call(0, args...) }
 
 // compileGo compiles a kernel, and checks the arguments as Go's compiler would.
 func compileGo(ctx context.Context, path, name string, args []*argument) (kernel, error) {
-	compiled, err := compiler.Kernel(ctx, path, name)
+	compiled, declared, err := compiler.Kernel(ctx, path, name)
 	if err != nil {
 		return nil, err
 	}
@@ -26,19 +26,15 @@ func compileGo(ctx context.Context, path, name string, args []*argument) (kernel
 	if len(args) != len(params) {
 		return nil, fmt.Errorf("got %d arguments, but %s takes %d; a slice is one argument, and knows its length", len(args), name, len(params))
 	}
-	elements, err := goElements(ctx, path, name, params)
-	if err != nil {
-		return nil, err
-	}
 	for i, a := range args {
-		if err := a.fit(params[i], elements[i]); err != nil {
+		if err := a.fit(params[i], goElement(params[i], declared.At(i).Type())); err != nil {
 			return nil, a.failure(i, err)
 		}
 	}
 	return goKernel{launch.NewProgram(compiled.String())}, nil
 }
 
-// fit checks the argument's type, and lets an integer go to any parameter that holds it.
+// fit checks the argument's type. An integer suits any integer parameter that can hold its value.
 func (a *argument) fit(p program.Param, e element) error {
 	if (a.scalar != nil) != (p.Kind == program.Value) {
 		return fmt.Errorf("the parameter %s is a %s", p.Name, p.Kind)

@@ -28,7 +28,7 @@ import (
 
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	// A second signal kills, for the driver calls that nothing interrupts.
+	// A second signal kills the process, in case it is in a driver call that nothing interrupts.
 	context.AfterFunc(ctx, stop)
 	os.Exit(execute(ctx, os.Args[1:], os.Stdout, os.Stderr))
 }
@@ -57,7 +57,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintln(stderr, "gust: interrupted")
 		return 130
 	}
-	// The library's errors start with the same word.
+	// The library's errors already start with "gust: ".
 	fmt.Fprintln(stderr, "gust:", strings.TrimPrefix(err.Error(), "gust: "))
 	if compile, ok := errors.AsType[*cuda.CompileError](err); ok && !strings.Contains(err.Error(), strings.TrimSpace(compile.Log)) {
 		fmt.Fprintf(stderr, "\n%s\n", compile.Log)

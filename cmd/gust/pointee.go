@@ -11,7 +11,8 @@ import (
 	"github.com/gustgpu/gust/cmd/gust/internal/npy"
 )
 
-// The symbol of a probe's instance spells a kernel's type, even if the kernel is extern "C".
+// A probe is an empty template, instantiated with a kernel's type. Its mangled symbol spells
+// that type, even if the kernel is extern "C".
 const (
 	probeName   = "gust_signature_of"
 	probeSource = "\n\ntemplate <class> __global__ void " + probeName + "() {}\n"
@@ -30,7 +31,7 @@ var arraysOfCTypes = map[string][]npy.Type{
 	"__nv_bfloat16": {"u2", "i2"}, "__hip_bfloat16": {"u2", "i2"},
 }
 
-// longs follows the host, as device compilers do.
+// longs returns the types for C's long, whose size on a device is the same as on the host.
 func longs() []npy.Type {
 	if runtime.GOOS == "windows" {
 		return []npy.Type{"i4", "u4"}
@@ -42,7 +43,7 @@ func longs() []npy.Type {
 var cNumber = regexp.MustCompile(`^(?:unsigned |u)?(.*?)[1-4]?$`)
 
 // checkPointees checks the arrays among args against the parameters that a C++ symbol
-// spells. It passes what it cannot tell.
+// spells. It accepts an argument whose type it cannot tell.
 func checkPointees(symbol string, args []*argument) error {
 	params := cParams(symbol)
 	if len(params) != len(args) {

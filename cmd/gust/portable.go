@@ -16,24 +16,24 @@ import (
 	"github.com/gustgpu/gust/internal/format/devcode"
 )
 
-// runtimesFor lists the runtimes that take a file, unless it is CUDA's. HIP comes last
-// for SPIR-V, because it takes only its own compiler's.
+// runtimesFor lists, by extension, the runtimes that take a file which is not CUDA's. HIP comes
+// last for SPIR-V, because it takes only the SPIR-V of its own compiler.
 var runtimesFor = map[string][]string{
 	".cl": {"opencl"}, ".spv": {"levelzero", "opencl", "hip"},
 	".hip": {"hip"}, ".hsaco": {"hip"}, ".co": {"hip"},
 }
 
-// prepareSource lets a compiler that gets only text name the file, and find the
-// headers beside it.
+// prepareSource adds a #line directive and flags, so that a compiler which gets only the text
+// can name the file in errors, and find the headers beside it.
 func (c *code) prepareSource(includeDirs, defines []string) {
-	if devcode.Detect(c.content) != devcode.Source { // loading says what it is
+	if devcode.Detect(c.content) != devcode.Source { // loading will report what the file really is
 		return
 	}
 	if bytes.Contains(c.content, []byte("include")) {
 		includeDirs = append([]string{filepath.Dir(c.path)}, includeDirs...)
 	}
 	for _, folder := range includeDirs {
-		if absolute, err := filepath.Abs(folder); err == nil { // a compiler may work elsewhere
+		if absolute, err := filepath.Abs(folder); err == nil { // the compiler may run in another folder
 			folder = absolute
 		}
 		c.flags = append(c.flags, "-I"+folder)
@@ -44,7 +44,7 @@ func (c *code) prepareSource(includeDirs, defines []string) {
 	c.content = fmt.Appendf(nil, "#line 1 %q\n%s", c.path, devcode.Text(c.content))
 }
 
-// open opens the device of that name, or if it names none, the best that takes c.
+// open opens the named device. If the name is vague, it opens the best device that takes c.
 func (c *code) open(name string) (dev *gust.Device, err error) {
 	if registry.Vague(name) {
 		if name, err = c.choose(name); err != nil {
@@ -77,13 +77,13 @@ func (c *code) choose(vague string) (string, error) {
 	for _, name := range c.runtimes {
 		candidates, err := registry.Of(registry.Runtimes[slices.IndexFunc(registry.Runtimes, func(r backend.Runtime) bool { return r.Name == name })])
 		for _, candidate := range candidates {
-			switch info := &candidate.Info; {
-			case c.spirv && info.Features&backend.SPIRV == 0:
-				err = errors.Join(err, fmt.Errorf("%s takes no SPIR-V", info.Name))
-			case info.GPU:
-				return info.ID, nil
+			switch {
+			case c.spirv && candidate.Info.Features&backend.SPIRV == 0:
+				err = errors.Join(err, fmt.Errorf("%s takes no SPIR-V", candidate.Info.Name))
+			case candidate.Info.GPU:
+				return candidate.Info.ID, nil
 			default:
-				cpu = cmp.Or(cpu, info.ID)
+				cpu = cmp.Or(cpu, candidate.Info.ID)
 			}
 		}
 		reasons = append(reasons, fmt.Errorf("%s: %w", name, err))
@@ -94,7 +94,7 @@ func (c *code) choose(vague string) (string, error) {
 	return cpu, nil
 }
 
-// mangled returns the one kernel that is the plain C++ function name, or else name.
+// mangled returns the one kernel whose symbol is a mangling of name, or else name itself.
 func mangled(name string, kernels []string) string {
 	matches := slices.DeleteFunc(slices.Clone(kernels), func(kernel string) bool {
 		return !strings.HasPrefix(kernel, "_Z"+strconv.Itoa(len(name))+name)

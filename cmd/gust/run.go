@@ -156,7 +156,8 @@ func checkTrace(path string, timeline *trace.Trace, code string, args []*argumen
 		if other == "" {
 			continue
 		}
-		if same, _ := atomicfile.Check(other); same == target { // one that cannot be replaced is safe
+		same, _ := atomicfile.Check(other) // a file that fails the check cannot be replaced anyway
+		if same == target {
 			return nil, fmt.Errorf("the run uses %s already", path)
 		}
 	}
@@ -187,7 +188,8 @@ func (d *dimensions) Set(text string) error {
 	*d = nil
 	for field := range strings.SplitSeq(text, ",") {
 		n, err := strconv.Atoi(strings.TrimSpace(field))
-		if *d = append(*d, n); err != nil || n < 1 || len(*d) > 3 {
+		*d = append(*d, n)
+		if err != nil || n < 1 || len(*d) > 3 {
 			return errors.New("want one to three positive integers, such as 16,16")
 		}
 	}

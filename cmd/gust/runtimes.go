@@ -18,7 +18,8 @@ func examineRuntimes(w io.Writer) {
 	examine := func(title string, library func() (path, version string, err error), runtime *backend.Runtime) (found bool) {
 		fmt.Fprintf(w, "\n%s\n", title)
 		path, version, err := library()
-		if found = err == nil; found {
+		found = err == nil
+		if found {
 			fmt.Fprintf(w, "  library\t%s\n", path)
 			if runtime != nil {
 				_, err = runtime.Devices()
@@ -45,7 +46,7 @@ var samples = map[string]struct{ language, source string }{
 	"opencl": {"OpenCL C", "kernel void clear(global int *x) { *x = 0; }"},
 }
 
-// tryPortable says how a device that is not CUDA's does with a little work.
+// tryPortable runs a little work on a device that is not CUDA's, and describes the outcome.
 func tryPortable(ctx context.Context, id string) string {
 	problem := func(err error) string { return fmt.Sprint("problem: ", err) }
 	dev, err := gust.Open(id)

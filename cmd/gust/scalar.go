@@ -15,7 +15,7 @@ import (
 // An elementType is a type as the command line names it.
 type elementType struct {
 	npy   npy.Type
-	parse func(string) (any, error) // nil for those that only arrays have
+	parse func(string) (any, error) // nil for a type that only arrays have
 }
 
 const (

@@ -29,7 +29,8 @@ func (t *trial) prepare(dev *gust.Device, k kernel) (err error) {
 	values := make([]any, len(t.args))
 	t.buffers = make([]*gust.Buffer[byte], len(t.args))
 	for i, a := range t.args {
-		if values[i] = a.scalar; a.scalar != nil {
+		values[i] = a.scalar
+		if a.scalar != nil {
 			continue
 		}
 		if t.buffers[i], err = gust.Alloc[byte](dev, a.size); err != nil {
@@ -41,8 +42,8 @@ func (t *trial) prepare(dev *gust.Device, k kernel) (err error) {
 	return nil
 }
 
-// repeat times n runs. The results are the first's, which is the only one that
-// finds the module's own variables untouched.
+// repeat times n runs. The results come from the first run, since only that one finds the
+// module's own variables untouched.
 func (t *trial) repeat(ctx context.Context, n int) (times []time.Duration, results []atomicfile.File, err error) {
 	for i := range n {
 		if err := errors.Join(ctx.Err(), t.reset(ctx)); err != nil {

@@ -48,21 +48,17 @@ func Wide(c complex64, p [2]float32) {}
 // fitter returns a function that checks one argument of a kernel of typedInGo.
 func fitter(t *testing.T, name string) func(index int, text string) error {
 	t.Helper()
-	compiled, err := compiler.Kernel(t.Context(), "k.go", name)
+	compiled, declared, err := compiler.Kernel(t.Context(), "k.go", name)
 	if err != nil {
 		t.Fatal(err)
 	}
 	params := compiled.Kernels[0].Params
-	elements, err := goElements(t.Context(), "k.go", name, params)
-	if err != nil {
-		t.Fatal(err)
-	}
 	return func(index int, text string) error {
 		a := &argument{text: text}
 		if err := a.parse(); err != nil {
 			t.Fatal(err)
 		}
-		return a.fit(params[index], elements[index])
+		return a.fit(params[index], goElement(params[index], declared.At(index).Type()))
 	}
 }
 

@@ -139,8 +139,8 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// settle runs a comparison and has ptxas check its code, or else saves it.
-func (c *comparison) settle(t *testing.T, name string) {
+// runOrRecord runs a comparison and has ptxas check its code, or else saves it.
+func (c *comparison) runOrRecord(t *testing.T, name string) {
 	t.Helper()
 	if *record == "" {
 		c.run(t, gusttest.Context(t))
@@ -231,7 +231,7 @@ func TestLanguage(t *testing.T) {
 		check(t, err)
 		sources = append(sources, string(source))
 	}
-	prepare(t, sources...).settle(t, "language")
+	prepare(t, sources...).runOrRecord(t, "language")
 }
 
 func TestRandomKernels(t *testing.T) {
@@ -244,7 +244,7 @@ func TestRandomKernels(t *testing.T) {
 			for seed := first; seed < min(first+batch, end); seed++ {
 				source += randomgo.Function(fmt.Sprint("random", seed), seed)
 			}
-			prepare(t, source).settle(t, fmt.Sprint("random", first))
+			prepare(t, source).runOrRecord(t, fmt.Sprint("random", first))
 		})
 	}
 }

@@ -32,7 +32,8 @@ func kernelsIn(p *packages.Package, files []*ast.File) (kernels []*types.Func, e
 		for _, decl := range file.Decls {
 			if fn, ok := decl.(*ast.FuncDecl); ok {
 				documented[fn.Doc] = true
-				switch object, ok := p.TypesInfo.Defs[fn.Name].(*types.Func); {
+				object, ok := p.TypesInfo.Defs[fn.Name].(*types.Func)
+				switch {
 				case !front.HasDirective(fn, "kernel"):
 				case ok:
 					kernels = append(kernels, object)
@@ -44,7 +45,8 @@ func kernelsIn(p *packages.Package, files []*ast.File) (kernels []*types.Func, e
 		for _, group := range file.Comments {
 			for _, comment := range group.List {
 				text := strings.TrimSpace(comment.Text)
-				switch word := strings.ToLower(strings.TrimSpace(text[2:])); {
+				word := strings.ToLower(strings.TrimSpace(text[2:]))
+				switch {
 				case text != "//gust:kernel" && text != "//gust:nobounds":
 					if strings.HasPrefix(strings.ToLower(text), "//gust:") || word == "gust:kernel" || word == "gust:nobounds" {
 						return nil, fmt.Errorf("%v: %q is no directive; write //gust:kernel or //gust:nobounds, alone on a line", p.Fset.Position(comment.Pos()), text)
@@ -59,7 +61,7 @@ func kernelsIn(p *packages.Package, files []*ast.File) (kernels []*types.Func, e
 	return kernels, nil
 }
 
-// compile returns the first error of each kernel.
+// compile compiles the kernels of a package. Its error joins the first error of each kernel.
 func compile(p *packages.Package, kernels []*types.Func) (*program.Program, error) {
 	source, err := front.NewSource(p)
 	if err != nil {
@@ -76,7 +78,9 @@ func compile(p *packages.Package, kernels []*types.Func) (*program.Program, erro
 			continue
 		}
 		k := &program.Kernel{Name: f.Name, Symbol: program.Symbol(f.Name), Params: f.Params, Sites: sitesOf(f), Program: out}
-		funcs, out.Kernels, sites = append(funcs, f), append(out.Kernels, k), sites+len(k.Sites)
+		funcs = append(funcs, f)
+		out.Kernels = append(out.Kernels, k)
+		sites += len(k.Sites)
 	}
 	if sites > program.MaxSites {
 		errs = append(errs, fmt.Errorf("%s: the kernels have more than %d checks; spread them over several packages", p.PkgPath, program.MaxSites))
@@ -91,7 +95,8 @@ func compile(p *packages.Package, kernels []*types.Func) (*program.Program, erro
 
 func optimized(source *front.Source, object *types.Func) (f *ir.Func, err error) {
 	defer func() {
-		if p := recover(); p != nil {
+		p := recover()
+		if p != nil {
 			err = fmt.Errorf("the compiler failed on kernel %s, which is a bug in gust: %v\n%s", object.Name(), p, debug.Stack())
 		}
 	}()
@@ -108,7 +113,8 @@ func sitesOf(f *ir.Func) (sites []*program.Site) {
 	seen := map[*program.Site]bool{nil: true}
 	for v := range f.All {
 		if !seen[v.Site] {
-			seen[v.Site], sites = true, append(sites, v.Site)
+			seen[v.Site] = true
+			sites = append(sites, v.Site)
 		}
 	}
 	return sites

@@ -27,7 +27,7 @@ type names struct {
 	taken   map[string]bool
 }
 
-// unique returns name, or if that means something else, one like it.
+// unique returns name, with underscores appended until nothing else has that name.
 func (n *names) unique(name string) string {
 	for n.taken[name] || n.home.Scope().Lookup(name) != nil {
 		name += "_"
@@ -47,7 +47,7 @@ func (n *names) qualifier(p *types.Package) string {
 }
 
 // generate returns the file for the kernels of a package. It imports package launch, and
-// those of the types of the kernels' parameters.
+// the packages that declare the types of the kernels' parameters.
 func generate(p *packages.Package, variable string, kernels []*types.Func, compiled *program.Program) ([]byte, error) {
 	n := &names{home: p.Types, imports: map[string]string{}, taken: map[string]bool{}}
 	launch := n.qualifier(types.NewPackage(launchPath, "launch"))
@@ -57,14 +57,16 @@ func generate(p *packages.Package, variable string, kernels []*types.Func, compi
 		if k.Name() == "init" || k.Name() == "_" {
 			return nil, fmt.Errorf("%v: a kernel cannot be named %s", p.Fset.Position(k.Pos()), k.Name())
 		}
-		if other := p.Types.Scope().Lookup(k.Name() + "Call"); other != nil {
+		other := p.Types.Scope().Lookup(k.Name() + "Call")
+		if other != nil {
 			return nil, fmt.Errorf("%v: gust build needs the name %s for kernel %s; rename one of them", p.Fset.Position(other.Pos()), other.Name(), k.Name())
 		}
 		var plain, params, args []string
 		local := &names{home: types.NewPackage("", ""), taken: map[string]bool{variable: true}}
 		for param := range k.Signature().Params().Variables() {
 			typ, name := types.TypeString(param.Type(), n.qualifier), param.Name()
-			if plain = append(plain, typ); name == "" || name == "_" {
+			plain = append(plain, typ)
+			if name == "" || name == "_" {
 				name = "arg"
 			}
 			if compiled.Kernels[i].Params[len(params)].Kind != program.Value {
@@ -88,8 +90,8 @@ var _ func(%[7]s) = %[1]s
 	var file bytes.Buffer
 	fmt.Fprintf(&file, "%s\n\npackage %s\n\nimport (\n", generatedBy, p.Name)
 	for _, imported := range slices.Sorted(maps.Keys(n.imports)) {
-		if name := n.imports[imported]; name != path.Base(imported) {
-			file.WriteString(name)
+		if n.imports[imported] != path.Base(imported) {
+			file.WriteString(n.imports[imported])
 		}
 		fmt.Fprintf(&file, " %q\n", imported)
 	}

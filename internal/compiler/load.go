@@ -57,7 +57,7 @@ func isGenerated(path string) bool {
 	return slices.ContainsFunc(units, func(u unit) bool { return u.file == filepath.Base(path) })
 }
 
-// wroteIt reports whether a file is a generated one, or what a cut has left of its first line.
+// wroteIt reports whether gust build wrote a file, even one truncated within its first line.
 func wroteIt(text []byte) bool {
 	return bytes.Contains(text, []byte(generatedBy)) || strings.HasPrefix(generatedBy, string(text))
 }
@@ -73,7 +73,7 @@ func load(ctx context.Context, dir string, mode packages.LoadMode, tests bool, h
 		Context: ctx, Dir: dir, Mode: mode | packages.NeedForTest, Tests: tests, Overlay: overlay,
 		ParseFile: func(fset *token.FileSet, path string, text []byte) (*ast.File, error) {
 			mode := parser.ParseComments | parser.SkipObjectResolution
-			if isGenerated(path) { // what it says may no longer compile
+			if isGenerated(path) { // a stale generated file may no longer compile
 				mode = parser.PackageClauseOnly
 			}
 			return parser.ParseFile(fset, path, text, mode)
@@ -95,7 +95,7 @@ func Build(ctx context.Context, dir string, patterns ...string) ([]File, error) 
 		return nil, fmt.Errorf("no package matches %s", strings.Join(patterns, " "))
 	}
 	var files []File
-	var marked, hidden []string
+	var withKernels, hidden []string
 	tests := false
 	for _, p := range listed {
 		if len(p.GoFiles) == 0 && len(p.Errors) > 0 {
@@ -117,12 +117,13 @@ func Build(ctx context.Context, dir string, patterns ...string) ([]File, error) 
 					hidden = append(hidden, path)
 				}
 			case directive.Match(text):
-				marked, tests = append(marked, cmp.Or(p.ForTest, p.PkgPath)), tests || isTest(path)
+				withKernels = append(withKernels, cmp.Or(p.ForTest, p.PkgPath))
+				tests = tests || isTest(path)
 			}
 		}
 	}
-	if slices.Sort(marked); marked != nil {
-		built, err := build(ctx, dir, tests, hidden, slices.Compact(marked))
+	if withKernels != nil {
+		built, err := build(ctx, dir, tests, hidden, slices.Compact(slices.Sorted(slices.Values(withKernels))))
 		if err != nil {
 			return nil, err
 		}
@@ -141,7 +142,8 @@ func build(ctx context.Context, dir string, tests bool, hidden, paths []string) 
 	for _, p := range loaded {
 		for _, u := range units {
 			file, err := u.build(p)
-			if errs = append(errs, err); file.Content != nil {
+			errs = append(errs, err)
+			if file.Content != nil {
 				files = append(files, file)
 			}
 		}
@@ -164,36 +166,40 @@ func (u *unit) build(p *packages.Package) (File, error) {
 	return File{filepath.Join(p.Dir, u.file), content}, err
 }
 
-// syntaxError keeps a package that does not parse from passing for one with no kernels.
+// syntaxError returns p's first parse error. Without it, p would seem to have no kernels.
 func syntaxError(p *packages.Package) error {
-	if i := slices.IndexFunc(p.Errors, func(e packages.Error) bool { return e.Kind == packages.ParseError }); i >= 0 {
+	i := slices.IndexFunc(p.Errors, func(e packages.Error) bool { return e.Kind == packages.ParseError })
+	if i >= 0 {
 		return p.Errors[i]
 	}
 	return nil
 }
 
-// Kernel compiles one kernel of the package that a file is in, and returns a program of
-// it alone. A file that is in no module, or in no package, is compiled by itself.
-func Kernel(ctx context.Context, path, name string) (*program.Program, error) {
+// Kernel compiles one kernel of the package that a file is in. It returns a program with
+// only that kernel, and the kernel's parameters as they are declared. A file that is in no
+// module, or in no package, is compiled by itself.
+func Kernel(ctx context.Context, path, name string) (*program.Program, *types.Tuple, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	p, err := packageOf(ctx, path)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	kernels, err := kernelsIn(p, p.Syntax)
 	if err = cmp.Or(syntaxError(p), err); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var names []string
 	for _, k := range kernels {
-		if names = append(names, k.Name()); k.Name() == name {
-			return compile(p, []*types.Func{k})
+		names = append(names, k.Name())
+		if k.Name() == name {
+			compiled, err := compile(p, []*types.Func{k})
+			return compiled, k.Signature().Params(), err
 		}
 	}
-	return nil, fmt.Errorf("%s: no function %s is marked //gust:kernel; the kernels are: %s", path, name, cmp.Or(strings.Join(names, ", "), "none"))
+	return nil, nil, fmt.Errorf("%s: no function %s is marked //gust:kernel; the kernels are: %s", path, name, cmp.Or(strings.Join(names, ", "), "none"))
 }
 
 func packageOf(ctx context.Context, path string) (*packages.Package, error) {
@@ -210,7 +216,8 @@ func packageOf(ctx context.Context, path string) (*packages.Package, error) {
 			err = fmt.Errorf("%s is not a Go file of a package", path)
 		}
 		for p := range packages.Postorder(loaded) {
-			if i := slices.IndexFunc(p.Errors, func(e packages.Error) bool { return e.Kind == packages.ListError }); i >= 0 {
+			i := slices.IndexFunc(p.Errors, func(e packages.Error) bool { return e.Kind == packages.ListError })
+			if i >= 0 {
 				err = cmp.Or(err, error(p.Errors[i]))
 			}
 		}

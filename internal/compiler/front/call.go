@@ -50,7 +50,8 @@ func (t *translator) results(values []value) value {
 	return value{tuple: values}
 }
 
-// hostPackages have better advice than their insides would give.
+// hostPackages has advice on packages that a kernel cannot call. It is more useful than the
+// error that inlining them would end in.
 var hostPackages = map[string]string{
 	"fmt":         "use kernel.Printf, or panic with a constant string",
 	"log":         "use kernel.Printf",
@@ -62,11 +63,11 @@ var hostPackages = map[string]string{
 	"math/rand":   "give each thread a generator of its own, such as a PCG of math/rand/v2",
 }
 
-// nameOf returns the package and the name of a function that is declared in source,
-// with no type arguments. A method's is like "Half.Float32".
+// nameOf returns the package and the name, without type arguments, of a function that is
+// declared in source. A method's name has the form "Half.Float32".
 func nameOf(fn *ssa.Function) (path, name string) {
-	if origin := fn.Origin(); origin != nil {
-		fn = origin
+	if fn.Origin() != nil {
+		fn = fn.Origin()
 	} else if fn.Synthetic != "" {
 		return "", ""
 	}
@@ -75,24 +76,25 @@ func nameOf(fn *ssa.Function) (path, name string) {
 		return "", ""
 	}
 	name = object.Name()
-	if receiver := fn.Signature.Recv(); receiver != nil {
-		name = types.TypeString(receiver.Type(), types.RelativeTo(object.Pkg())) + "." + name
+	if fn.Signature.Recv() != nil {
+		name = types.TypeString(fn.Signature.Recv().Type(), types.RelativeTo(object.Pkg())) + "." + name
 	}
 	return object.Pkg().Path(), name
 }
 
-// portable returns the form in Go of a function of package math, which may otherwise
+// portable returns the pure Go version of a function of package math, which may otherwise
 // be assembly on the machine that compiles.
 func (t *translator) portable(fn *ssa.Function) *ssa.Function {
 	name := fn.Name()
-	if plain := fn.Pkg.Func(strings.ToLower(name[:1]) + name[1:]); plain != nil && fn.Pkg.Func("arch"+name) != nil && types.Identical(plain.Signature, fn.Signature) {
+	plain := fn.Pkg.Func(strings.ToLower(name[:1]) + name[1:])
+	if plain != nil && fn.Pkg.Func("arch"+name) != nil && types.Identical(plain.Signature, fn.Signature) {
 		return plain
 	}
 	return fn
 }
 
-// powerOfMinusZero stands in for the one call that math.Pow makes of itself, which has
-// that base and an exponent that is neither 0 nor NaN.
+// powerOfMinusZero replaces the one recursive call in math.Pow. That call has the base -0,
+// and an exponent y that is neither 0 nor NaN.
 func (t *translator) powerOfMinusZero(y *ir.Value) *ir.Value {
 	half := t.Do(ir.FMul, y, t.Float(ir.F64, 0.5))
 	odd := t.Test(ir.FEq, t.Do(ir.FSub, half, t.Do(ir.Floor, half)), t.Float(ir.F64, 0.5))

@@ -27,7 +27,7 @@ type frame struct {
 // target is a block that something jumps to.
 type target struct {
 	block *ir.Block
-	phis  []*meeting
+	phis  []*valuePhi
 }
 
 type exit struct {
@@ -36,18 +36,19 @@ type exit struct {
 }
 
 const (
-	// mostSteps bounds the instructions of a kernel, with its calls inlined.
-	mostSteps = 200_000
-	// mostEntries is how often a function may be in one chain of calls before that counts
-	// as recursion. An iterator is there once for each of the loops over it that nest.
-	mostEntries = 8
+	// maxSteps bounds the instructions of a kernel, with its calls inlined.
+	maxSteps = 200_000
+	// maxEntries is how often a function may appear in one chain of calls before that counts
+	// as recursion. An iterator appears once for each of the nested loops that range over it.
+	maxEntries = 8
 )
 
 // inline translates a call from a place, and returns its results.
 func (t *translator) inline(c *closure, args []value, call *ir.Origin) []value {
 	fn := c.fn
 	t.refuseBroken(fn, call)
-	if t.source.build(fn); fn.Blocks == nil {
+	t.source.build(fn)
+	if fn.Blocks == nil {
 		t.refuse(fmt.Sprintf("%s has no body in Go", fn.RelString(t.source.root.Types)), "a kernel cannot call assembly, C or the runtime")
 	}
 	t.refuseRecursion(fn)
@@ -59,11 +60,12 @@ func (t *translator) inline(c *closure, args []value, call *ir.Origin) []value {
 		f.values[free] = c.bindings[i]
 	}
 	at := t.At
-	if t.frame = f; fn.Pos().IsValid() {
+	t.frame = f
+	if fn.Pos().IsValid() {
 		t.At = t.source.origin(fn.Pos(), fn, call)
 	}
-	// A block comes after those that dominate it, and one that is never reached may
-	// hold anything.
+	// Blocks are translated as jumps reach them. So each comes after its dominators, and an
+	// unreachable block may contain what a kernel cannot do.
 	t.translate(fn.Blocks[0])
 	for ; len(f.work) > 0; f.work = f.work[1:] {
 		t.enter(f.work[0])
@@ -79,7 +81,8 @@ func (t *translator) refuseRecursion(fn *ssa.Function) {
 			entries = append(entries, f)
 		}
 	}
-	if n := len(entries); n >= mostEntries {
+	n := len(entries)
+	if n >= maxEntries {
 		t.At = entries[n-2].call
 		t.refuse(fmt.Sprintf("a kernel cannot use recursion, as %s does", fn.RelString(t.source.root.Types)), "use a loop, and an array as its stack")
 	}
@@ -93,34 +96,34 @@ func unchecked(fn *ssa.Function) bool {
 	return ok && HasDirective(decl, "nobounds")
 }
 
-// join goes on after the exits of a function.
+// join merges the exits of an inlined function, and returns its results.
 func (t *translator) join(exits []exit, results *types.Tuple) (values []value) {
 	if len(exits) == 1 {
 		t.Block = exits[0].block
 		return exits[0].results
 	}
 	after := t.NewBlock()
-	var meetings []*meeting
+	var phis []*valuePhi
 	for result := range results.Variables() {
-		meetings = append(meetings, t.meet(after, result.Type()))
+		phis = append(phis, t.newValuePhi(after, result.Type()))
 	}
 	for _, e := range exits {
 		t.Block = e.block
-		for i, m := range meetings {
-			t.arrive(m, e.results[i])
+		for i, m := range phis {
+			t.addIncoming(m, e.results[i])
 		}
 		t.Block.Link(after)
 	}
 	t.Block = after
-	for _, m := range meetings {
-		values = append(values, t.met(m))
+	for _, m := range phis {
+		values = append(values, t.phiResult(m))
 	}
 	return values
 }
 
-// renewed reports whether phi is the address of a loop's variable, of which go/ssa
-// allocates a new one for each round. Passing on its value instead leaves no address
-// that outlives its round.
+// renewed reports whether phi is the address of a loop variable, which go/ssa allocates anew
+// for each iteration. Passing on the variable's value instead leaves no address that
+// outlives its iteration.
 func renewed(phi *ssa.Phi) bool {
 	return !slices.ContainsFunc(phi.Edges, func(edge ssa.Value) bool {
 		a, ok := edge.(*ssa.Alloc)
@@ -143,7 +146,8 @@ func (t *translator) jump(from, to *ssa.BasicBlock) {
 	next, known := f.blocks[to]
 	if !known {
 		next = &target{block: t.NewBlock()}
-		f.blocks[to], f.work = next, append(f.work, to)
+		f.blocks[to] = next
+		f.work = append(f.work, to)
 	}
 	for i, phi := range phisOf(to) {
 		typ, v := phi.Type(), t.get(phi.Edges[slices.Index(to.Preds, from)])
@@ -151,9 +155,9 @@ func (t *translator) jump(from, to *ssa.BasicBlock) {
 			typ, v = elem(typ), t.load(elem(typ), t.deref(v))
 		}
 		if !known {
-			next.phis = append(next.phis, t.meet(next.block, typ))
+			next.phis = append(next.phis, t.newValuePhi(next.block, typ))
 		}
-		t.arrive(next.phis[i], v)
+		t.addIncoming(next.phis[i], v)
 	}
 	t.Block.Link(next.block)
 }
@@ -163,7 +167,7 @@ func (t *translator) enter(b *ssa.BasicBlock) {
 	t.Block = target.block
 	for i, phi := range phisOf(b) {
 		t.moveTo(phi.Pos())
-		v := t.met(target.phis[i])
+		v := t.phiResult(target.phis[i])
 		if renewed(phi) {
 			p := t.Emit(variable(elem(phi.Type()), phi.Comment))
 			t.store(elem(phi.Type()), p, v)
@@ -182,13 +186,15 @@ func (t *translator) moveTo(pos token.Pos) {
 
 func (t *translator) translate(b *ssa.BasicBlock) {
 	for i, instr := range b.Instrs {
-		// An implicit conversion has no place of its own, and goes with what uses it.
-		if n := slices.IndexFunc(b.Instrs[i:min(i+16, len(b.Instrs))], func(in ssa.Instruction) bool { return in.Pos().IsValid() }); n >= 0 {
+		// An implicit conversion has no position, and takes that of the next instruction with one.
+		n := slices.IndexFunc(b.Instrs[i:min(i+16, len(b.Instrs))], func(in ssa.Instruction) bool { return in.Pos().IsValid() })
+		if n >= 0 {
 			t.moveTo(b.Instrs[i+n].Pos())
 		}
-		if t.steps++; t.steps > mostSteps {
+		t.steps++
+		if t.steps > maxSteps {
 			t.At = t.Func.At
-			t.refuse(fmt.Sprintf("the kernel has more than %d operations once its calls are inlined", mostSteps), "call large functions from one place, in a loop")
+			t.refuse(fmt.Sprintf("the kernel has more than %d operations once its calls are inlined", maxSteps), "call large functions from one place, in a loop")
 		}
 		switch instr := instr.(type) {
 		case *ssa.Phi:
@@ -257,7 +263,8 @@ func (t *translator) execute(instr ssa.Instruction) {
 }
 
 func (t *translator) assign(s *ssa.Store) {
-	switch p, v := t.get(s.Addr), t.get(s.Val); {
+	p, v := t.get(s.Addr), t.get(s.Val)
+	switch {
 	case p.boxes != nil:
 		*p.boxes[0] = *v.boxes[0]
 	case p.cell != nil:
@@ -267,7 +274,7 @@ func (t *translator) assign(s *ssa.Store) {
 		p.cell.function = v.function
 	case v.cell != nil:
 		t.refuseFunctionValue()
-	case isBlankField(s.Addr): // Go discards what a literal gives it
+	case isBlankField(s.Addr): // Go discards what a literal assigns to a field named _
 	default:
 		t.store(s.Val.Type(), t.deref(p), v)
 	}

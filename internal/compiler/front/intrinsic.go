@@ -30,7 +30,7 @@ var (
 	}
 )
 
-// intrinsic translates a call, if the device has its own way to do what the function does.
+// intrinsic translates a call if the device has instructions for the function.
 func (t *translator) intrinsic(path, name string, c *ssa.Call, args []value) (value, bool) {
 	result := ir.Void
 	var operands []*ir.Value
@@ -126,7 +126,8 @@ func (t *translator) deviceFunction(name string, c *ssa.Call, args []value) (val
 	return value{}, false
 }
 
-// sharedAt returns the address of a call's shared memory, or for nil of the dynamic memory.
+// sharedAt returns the address of the shared memory that a call declares. A nil call stands
+// for the dynamic shared memory.
 func (t *translator) sharedAt(call ssa.Instruction, size int64, zeroed bool) *ir.Value {
 	if t.shared[call] == nil {
 		t.shared[call] = &ir.Symbol{Space: ir.Shared, Size: size, Align: widestAccess}

@@ -25,12 +25,12 @@ type translator struct {
 // Kernel translates a function of the package, or returns an *[ir.Error].
 func (s *Source) Kernel(object *types.Func) (f *ir.Func, err error) {
 	defer func() {
-		if p := recover(); p != nil {
-			refusal, ok := p.(*ir.Error)
-			if !ok {
-				panic(p)
-			}
-			f, err = nil, refusal
+		switch p := recover().(type) {
+		case nil:
+		case *ir.Error:
+			f, err = nil, p
+		default:
+			panic(p)
 		}
 	}()
 	fn := s.ssa.FuncValue(object)
@@ -39,14 +39,14 @@ func (s *Source) Kernel(object *types.Func) (f *ir.Func, err error) {
 	t.Func = &ir.Func{Name: object.Name(), At: t.At}
 	t.Func.At.Func = object.Name()
 	t.refuseBroken(fn, nil)
-	switch signature := fn.Signature; {
-	case signature.Recv() != nil:
+	switch {
+	case fn.Signature.Recv() != nil:
 		t.refuse("a method cannot be a kernel", "call it from a function that is one")
-	case signature.TypeParams() != nil:
+	case fn.Signature.TypeParams() != nil:
 		t.refuse("a generic function cannot be a kernel", "write a kernel for each type, which calls it")
-	case signature.Results() != nil:
+	case fn.Signature.Results() != nil:
 		t.refuse("a kernel cannot have results", "store them through a slice or a pointer")
-	case signature.Variadic():
+	case fn.Signature.Variadic():
 		t.refuse("a kernel cannot be variadic", "take a slice")
 	}
 
@@ -69,7 +69,9 @@ const widestAccess = 16
 
 // argument adds a parameter to the kernel, and returns its value.
 func (t *translator) argument(v *types.Var) value {
-	p, offset, data := program.Param{Name: v.Name(), Kind: program.Value}, 8*int64(program.Words(t.Params)), v.Type()
+	p := program.Param{Name: v.Name(), Kind: program.Value, Type: "composite"}
+	offset := 8 * int64(program.Words(t.Params))
+	data := v.Type()
 	switch u := v.Type().Underlying().(type) {
 	case *types.Slice:
 		p.Kind, data = program.Slice, u.Elem()
@@ -77,13 +79,14 @@ func (t *translator) argument(v *types.Var) value {
 		p.Kind, data = program.Pointer, u.Elem()
 	}
 	t.requirePlain(data, "the host cannot pass", "pass each slice as a parameter of its own, and keep indices in place of pointers")
-	if p.Type = "composite"; is(data, types.IsNumeric|types.IsBoolean) {
+	if is(data, types.IsNumeric|types.IsBoolean) {
 		p.Type = types.Typ[data.Underlying().(*types.Basic).Kind()].Name()
 	}
 	size := sizes.Sizeof(data)
 	// The elements of a buffer are aligned to more than Go asks for.
 	p.Size, p.Align = int(size), int(min(size&-size, widestAccess))
-	if t.Params = append(t.Params, p); program.Words(t.Params) > program.MaxWords {
+	t.Params = append(t.Params, p)
+	if program.Words(t.Params) > program.MaxWords {
 		t.refuse(fmt.Sprintf("the parameters take more than %d bytes", 8*(program.MaxWords-1)), "pass a pointer to the large ones")
 	}
 
@@ -117,14 +120,14 @@ func (t *translator) refuse(what, advice string) {
 
 // refuseBroken fails if fn does not compile as Go.
 func (t *translator) refuseBroken(fn *ssa.Function, caller *ir.Origin) {
-	if object := fn.Object(); object != nil {
-		if err, ok := t.source.broken[object.Pos()]; ok {
+	if fn.Object() != nil {
+		if err, ok := t.source.broken[fn.Object().Pos()]; ok {
 			panic(&ir.Error{At: t.source.origin(err.Pos, fn, caller), What: err.Msg})
 		}
 	}
 }
 
-// site returns the kernel's one site that is like s and at the present place.
+// site returns s with the current source position. Equal sites of a kernel are one value.
 func (t *translator) site(s program.Site) *program.Site {
 	user := t.At.User()
 	s.File, s.Line = user.Short, user.Line

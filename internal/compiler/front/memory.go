@@ -40,7 +40,7 @@ func isOperands(v ssa.Value) bool {
 	return ok && a.Comment == "varargs" && types.IsInterface(elem(elem(a.Type())))
 }
 
-// deref returns the address in a pointer, after making sure that there is one.
+// deref returns the address in a pointer, after adding a check that it is not nil.
 func (t *translator) deref(p value) *ir.Value {
 	if p.cell != nil {
 		t.refuseFunctionValue()
@@ -62,7 +62,8 @@ func root(p *ir.Value) *ir.Value {
 func (t *translator) load(typ types.Type, p *ir.Value) (v value) {
 	s := t.shape(typ)
 	if s.large() {
-		if r := root(p); r.Op == ir.Addr && r.Sym.Space == ir.Table {
+		r := root(p)
+		if r.Op == ir.Addr && r.Sym.Space == ir.Table {
 			return scalar(p)
 		}
 		copied := t.temporary(typ)
@@ -136,8 +137,8 @@ func (t *translator) wide(v ssa.Value) *ir.Value {
 	return t.resize(t.get(v).parts[0], is(v.Type(), types.IsUnsigned), ir.I64)
 }
 
-// bound is check for an index or a bound of a slice, which has type typ. The format has
-// a %d for it and one for the limit.
+// bound adds the check "x op limit" for an index or a slice bound x, which has type typ.
+// The format has one %d for x and one for the limit.
 func (t *translator) bound(op ir.Op, x *ir.Value, typ types.Type, limit *ir.Value, format string) {
 	if !t.frame.unchecked {
 		t.stopUnless(t.Test(op, x, limit), program.Site{Text: format, Types: pick(is(typ, types.IsUnsigned), "ui", "ii")}, x, limit)
@@ -185,11 +186,6 @@ func (t *translator) index(x *ssa.Index) value {
 	return t.load(x.Type(), t.element(base, i, x.Type()))
 }
 
-func isGlobal(v ssa.Value) bool {
-	_, ok := v.(*ssa.Global)
-	return ok
-}
-
 func (t *translator) slice(x *ssa.Slice) value {
 	if isOperands(x.X) {
 		return t.get(x.X)
@@ -229,7 +225,8 @@ func (t *translator) copySlice(dst, src value, typ types.Type) *ir.Value {
 	n := t.Do(ir.MinS, dst.parts[1], src.parts[1])
 	// Where they overlap, each element must be read before it is written.
 	backward := t.Const(ir.Bool, 0)
-	if a, b := root(to).Sym, root(from).Sym; a == nil || b == nil || a == b || a.Space == b.Space && (a.Space == ir.Global || a.Size < 0) {
+	a, b := root(to).Sym, root(from).Sym
+	if a == nil || b == nil || a == b || a.Space == b.Space && (a.Space == ir.Global || a.Size < 0) {
 		backward = t.Test(ir.LtU, from, to)
 	}
 	t.repeat(n, func(i *ir.Value) {
@@ -237,4 +234,9 @@ func (t *translator) copySlice(dst, src value, typ types.Type) *ir.Value {
 		t.store(typ, t.element(to, i, typ), t.load(typ, t.element(from, i, typ)))
 	})
 	return n
+}
+
+func isGlobal(v ssa.Value) bool {
+	_, ok := v.(*ssa.Global)
+	return ok
 }

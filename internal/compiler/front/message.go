@@ -21,9 +21,9 @@ type message struct {
 type access int
 
 const (
-	withMethods    access = iota // on all that are exported
+	withMethods    access = iota // on the value and its exported fields
 	promotedOnly                 // on the exported fields of an unexported embedded struct
-	withoutMethods               // on none
+	withoutMethods               // on no part
 )
 
 // of returns the access to a field of a struct.
@@ -52,17 +52,18 @@ func (t *translator) describe(m *message, b *box, a access) error {
 	case pointerIn(b.t) != nil:
 		return fmt.Errorf("a kernel cannot print a %s, which holds an address", t.name(b.t))
 	case t.shape(b.t).large() || hasLongArray(b.t):
-		return fmt.Errorf("a kernel cannot print a %s, which has more than %d elements", t.name(b.t), mostLeaves)
+		return fmt.Errorf("a kernel cannot print a %s, which has more than %d elements", t.name(b.t), maxLeaves)
 	}
 	t.describePart(m, b.value, b.t, "", a)
 	return nil
 }
 
-// hasLongArray also finds an array of empty elements, which is not large.
+// hasLongArray reports whether typ contains an array of more than maxLeaves elements. Unlike
+// shape.large, it also finds an array whose elements are empty.
 func hasLongArray(typ types.Type) bool {
 	switch u := typ.Underlying().(type) {
 	case *types.Array:
-		return u.Len() > mostLeaves || hasLongArray(u.Elem())
+		return u.Len() > maxLeaves || hasLongArray(u.Elem())
 	case *types.Struct:
 		return slices.ContainsFunc(slices.Collect(u.Fields()), func(f *types.Var) bool { return hasLongArray(f.Type()) })
 	}
@@ -73,8 +74,10 @@ func (t *translator) describePart(m *message, v value, typ types.Type, field str
 	o := program.Operand{Kind: operandKind(typ), Type: t.source.printedName(typ), Field: field}
 	if a == withMethods {
 		o.Methods = methodsOf(typ)
-		if float := t.widened(v, typ); float != nil {
-			o.Methods, m.words = program.HasFloatString, append(m.words, t.word(float, typ))
+		float := t.widened(v, typ)
+		if float != nil {
+			o.Methods = program.HasFloatString
+			m.words = append(m.words, t.word(float, typ))
 		}
 	}
 	switch u := typ.Underlying().(type) {

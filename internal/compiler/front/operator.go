@@ -3,6 +3,7 @@ package front
 import (
 	"go/token"
 	"go/types"
+	"slices"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -48,7 +49,8 @@ func (t *translator) convert(v value, from, to types.Type) value {
 	if !is(from, types.IsNumeric) || !is(to, types.IsNumeric) {
 		t.refuse("a kernel cannot allocate on the heap, as a conversion to or from a string does", "index the string, or copy it to an array")
 	}
-	switch x := v.parts[0]; {
+	x := v.parts[0]
+	switch {
 	case is(from, types.IsInteger) && is(to, types.IsInteger):
 		return scalar(t.resize(x, is(from, types.IsUnsigned), mem))
 	case is(from, types.IsInteger):
@@ -57,16 +59,16 @@ func (t *translator) convert(v value, from, to types.Type) value {
 		return scalar(t.wrap(t.To(mem.Loaded(), pick(is(to, types.IsUnsigned) && mem.Loaded() == mem, ir.FToU, ir.FToS), x), mem))
 	case is(to, types.IsComplex):
 		return scalar(t.refloat(x, mem), t.refloat(v.parts[1], mem))
-	default:
-		return scalar(t.refloat(x, mem))
 	}
+	return scalar(t.refloat(x, mem))
 }
 
 func (t *translator) unary(x *ssa.UnOp) value {
 	if x.Op == token.MUL {
 		return t.loadThrough(x)
 	}
-	switch v := t.get(x.X); {
+	v := t.get(x.X)
+	switch {
 	case x.Op == token.ARROW:
 		t.refuseType(x.X.Type())
 	case x.Op == token.NOT:
@@ -158,7 +160,8 @@ func (t *translator) equal(typ types.Type, x, y value) *ir.Value {
 		return t.Load(ir.Bool, result)
 	}
 	for i, l := range s.leaves {
-		switch a, b := x.parts[i], y.parts[i]; {
+		a, b := x.parts[i], y.parts[i]
+		switch {
 		case l.blank:
 		case l.mem == ir.Bool:
 			all = t.Do(ir.And, all, t.Not(t.Do(ir.Xor, a, b)))
@@ -174,11 +177,7 @@ func hasString(typ types.Type) bool {
 	case *types.Array:
 		return hasString(u.Elem())
 	case *types.Struct:
-		for field := range u.Fields() {
-			if hasString(field.Type()) {
-				return true
-			}
-		}
+		return slices.ContainsFunc(slices.Collect(u.Fields()), func(f *types.Var) bool { return hasString(f.Type()) })
 	}
 	return is(typ, types.IsString)
 }
@@ -246,10 +245,12 @@ func (t *translator) floatOp(b *ssa.BinOp, x, y *ir.Value) *ir.Value {
 		}
 		return v
 	}
-	if p, q := factors(b.Y); p != nil {
+	p, q := factors(b.Y)
+	if p != nil {
 		return t.Do(ir.FMA, signed(p), q, x)
 	}
-	if p, q := factors(b.X); p != nil {
+	p, q = factors(b.X)
+	if p != nil {
 		return t.Do(ir.FMA, p, q, signed(y))
 	}
 	return t.Do(pick(b.Op == token.ADD, ir.FAdd, ir.FSub), x, y)

@@ -13,8 +13,8 @@ import (
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
-// onlyShown reports whether an interface goes nowhere but to a panic or a ...any,
-// and so need not exist when the kernel runs.
+// onlyShown reports whether an interface value is used only by a panic or as a ...any
+// operand, and so need not exist when the kernel runs.
 func onlyShown(v ssa.Value) bool {
 	return !slices.ContainsFunc(*v.Referrers(), func(use ssa.Instruction) bool {
 		switch use := use.(type) {
@@ -33,7 +33,8 @@ func onlyShown(v ssa.Value) bool {
 // textOf returns a string if it is a constant.
 func textOf(v value) (string, bool) {
 	base, offset := v.parts[0].Base()
-	switch length := v.parts[1]; {
+	length := v.parts[1]
+	switch {
 	case length.Is(0):
 		return "", true
 	case base.Op == ir.Addr && length.IsConst() && min(offset, length.Aux) >= 0 && length.Aux <= base.Sym.Size-offset:
@@ -48,28 +49,23 @@ func (t *translator) printf(format value, boxes []*box) {
 	if !ok {
 		t.refuse("the format must be a constant", "print in each branch")
 	}
-	var m message
-	for _, b := range boxes {
-		if err := t.describe(&m, b, withMethods); err != nil {
-			t.refuse(err.Error(), "print its elements, or print in each branch")
-		}
-	}
-	t.print(text, m)
+	t.print(text, boxes, withMethods, "print its elements, or print in each branch")
 }
 
 // printBuiltin translates Go's print or println, which calls no methods.
 func (t *translator) printBuiltin(line bool, boxes []*box) {
-	var m message
-	for _, b := range boxes {
-		if err := t.describe(&m, b, withoutMethods); err != nil {
-			t.refuse(err.Error(), "print numbers, bools and constant strings")
-		}
-	}
 	verbs := slices.Repeat([]string{"%v"}, len(boxes))
-	t.print(pick(line, strings.Join(verbs, " ")+"\n", strings.Join(verbs, "")), m)
+	format := pick(line, strings.Join(verbs, " ")+"\n", strings.Join(verbs, ""))
+	t.print(format, boxes, withoutMethods, "print numbers, bools and constant strings")
 }
 
-func (t *translator) print(format string, m message) {
+func (t *translator) print(format string, boxes []*box, a access, advice string) {
+	var m message
+	for _, b := range boxes {
+		if err := t.describe(&m, b, a); err != nil {
+			t.refuse(err.Error(), advice)
+		}
+	}
 	site := program.Site{Kind: program.Prints, Text: format, Operands: m.operands}
 	if err := site.Printable(); err != nil {
 		t.refuse("a kernel cannot print this as package fmt does: "+err.Error(), "change the verb, or convert the operand to a plain type")
@@ -77,24 +73,24 @@ func (t *translator) print(format string, m message) {
 	t.Emit(ir.Value{Op: ir.Print, Args: m.words, Site: t.site(site)})
 }
 
-// mostFaultWords is the room for operands in the report of a fault.
-const mostFaultWords = 2
+// maxFaultWords is the room for operands in the report of a fault.
+const maxFaultWords = 2
 
-// panic stops the thread. The reason has the value as %v prints it, or else says what
-// the value is. Refusing the rest would shut out functions that seldom or never panic.
+// panic stops the thread. The fault shows the value as %v prints it, or else describes the
+// value. Refusing such values would shut out functions that seldom or never panic.
 func (t *translator) panic(p *ssa.Panic) {
 	b := t.get(p.X).boxes[0]
 	var m message
 	err := t.describe(&m, b, withMethods)
 	never, site := t.Const(ir.Bool, 0), program.Site{Text: "panic: %v", Operands: m.operands}
-	if err != nil || len(m.words) > mostFaultWords || site.Printable() != nil {
+	if err != nil || len(m.words) > maxFaultWords || site.Printable() != nil {
 		t.check(never, t.panicReason(b))
 		return
 	}
 	t.stopUnless(never, site, m.words...)
 }
 
-// panicReason is for a value that a thread cannot report.
+// panicReason returns the message for a panic whose value a thread cannot report.
 func (t *translator) panicReason(b *box) string {
 	if b.variable == nil {
 		return "panic with a value of type " + t.name(b.t)

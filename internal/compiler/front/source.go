@@ -32,7 +32,7 @@ type Source struct {
 	ssa      *ssa.Program
 	packages map[*types.Package]*packages.Package
 	files    map[*token.File]*packages.Package
-	broken   map[token.Pos]types.Error // by the name of the function
+	broken   map[token.Pos]types.Error // by the position of the function's name
 	fusable  map[ast.Node]map[token.Pos]bool
 	tables   map[*ssa.Global]*ir.Symbol
 	strings  map[string]*ir.Symbol
@@ -68,18 +68,19 @@ func NewSource(root *packages.Package) (*Source, error) {
 	return s, nil
 }
 
-// setAside keeps the functions that have errors from go/ssa, which cannot take them.
+// setAside removes the bodies of the functions with type errors, which go/ssa cannot take.
 func (s *Source) setAside(p *packages.Package) error {
 	if len(p.TypeErrors) == 0 {
 		return nil
 	}
-	s.writesIn(p) // while every body is there
+	s.writesIn(p) // before any body is removed
 	var functions []*ast.FuncDecl
 	for _, err := range p.TypeErrors {
 		switch decl := declarationAt(p, err.Pos).(type) {
 		case *ast.FuncDecl:
 			if _, ok := s.broken[decl.Name.Pos()]; !ok {
-				s.broken[decl.Name.Pos()], functions = err, append(functions, decl)
+				s.broken[decl.Name.Pos()] = err
+				functions = append(functions, decl)
 			}
 		case *ast.GenDecl:
 			if decl.Tok != token.VAR && !err.Soft {
@@ -115,15 +116,16 @@ func HasDirective(decl *ast.FuncDecl, name string) bool {
 
 // build makes sure that fn has its body, if there is one.
 func (s *Source) build(fn *ssa.Function) {
-	if object := fn.Object(); object != nil && object.Pkg() != nil {
-		s.ssa.Package(object.Pkg()).Build()
+	if fn.Object() != nil && fn.Object().Pkg() != nil {
+		s.ssa.Package(fn.Object().Pkg()).Build()
 	}
 }
 
 // origin returns a place in fn.
 func (s *Source) origin(pos token.Pos, fn *ssa.Function, caller *ir.Origin) *ir.Origin {
 	o := &ir.Origin{Position: s.root.Fset.Position(pos), Func: fn.RelString(s.root.Types), Caller: caller}
-	switch p := s.files[s.root.Fset.File(pos)]; {
+	p := s.files[s.root.Fset.File(pos)]
+	switch {
 	case p == s.root:
 		o.Short = filepath.Base(o.Filename)
 	case p != nil && p.Module != nil && p.PkgPath != kernelPath:
@@ -132,9 +134,9 @@ func (s *Source) origin(pos token.Pos, fn *ssa.Function, caller *ir.Origin) *ir.
 	return o
 }
 
-// fusableIn returns the places of the products that are written as operands of a sum
-// or a difference. Go allows those to be fused, and others too, but go/ssa drops the
-// conversions that forbid it.
+// fusableIn returns the positions of the products that are written as operands of a sum
+// or a difference, which may become an FMA. Go allows more products to be fused, but go/ssa
+// drops the explicit conversions that forbid it, so only the syntax can tell.
 func (s *Source) fusableIn(syntax ast.Node) map[token.Pos]bool {
 	products, ok := s.fusable[syntax]
 	if ok || syntax == nil {

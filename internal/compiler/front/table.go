@@ -15,8 +15,8 @@ import (
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
-// largestTable bounds a table, whose every byte is in the generated file.
-const largestTable = 1 << 20
+// maxTableBytes bounds a table, whose every byte is in the generated file.
+const maxTableBytes = 1 << 20
 
 const passIt = "pass it to the kernel as an argument"
 
@@ -30,7 +30,8 @@ func (t *translator) text(s string) value {
 // global returns the address of a package's variable, which must be a constant table.
 func (t *translator) global(g *ssa.Global) value {
 	typ := elem(g.Type())
-	if t.shape(typ); pointerIn(typ) != nil {
+	t.shape(typ)
+	if pointerIn(typ) != nil {
 		t.refuseVariable(g, "holds addresses or is assigned to")
 	}
 	if sizes.Sizeof(typ) == 0 { // as binary.LittleEndian is
@@ -60,11 +61,13 @@ func (t *translator) table(g *ssa.Global) *ir.Symbol {
 		return s.tables[g]
 	}
 	home := s.packages[g.Pkg.Pkg]
-	if at := s.changeOf(g); at.IsValid() {
+	at := s.changeOf(g)
+	if at.IsValid() {
 		t.refuseVariable(g, fmt.Sprintf("may be changed at %v", s.root.Fset.Position(at)))
 	}
 	r := tableReader{t, home.TypesInfo, nil}
-	if e := initializer(home, g.Pos()); e == nil || !r.read(e, elem(g.Type()), 0) {
+	e := initializer(home, g.Pos())
+	if e == nil || !r.read(e, elem(g.Type()), 0) {
 		t.refuseVariable(g, "is not initialized with constants")
 	}
 	s.tables[g] = &ir.Symbol{Space: ir.Table, Size: int64(len(r.data)), Align: widestAccess, Data: r.data, Name: g.Name()}
@@ -89,7 +92,8 @@ func initializer(p *packages.Package, name token.Pos) ast.Expr {
 	decl, ok := declarationAt(p, name).(*ast.GenDecl)
 	for i := 0; ok && i < len(decl.Specs); i++ {
 		spec := decl.Specs[i].(*ast.ValueSpec)
-		if n := slices.IndexFunc(spec.Names, func(id *ast.Ident) bool { return id.Pos() == name }); n >= 0 && len(spec.Values) == len(spec.Names) {
+		n := slices.IndexFunc(spec.Names, func(id *ast.Ident) bool { return id.Pos() == name })
+		if n >= 0 && len(spec.Values) == len(spec.Names) {
 			return spec.Values[n]
 		}
 	}
@@ -104,13 +108,13 @@ type tableReader struct {
 }
 
 func (r *tableReader) reserve(end int64) {
-	if end > largestTable || end < 0 {
-		r.refuse(fmt.Sprintf("a table cannot have more than %d bytes", largestTable), passIt)
+	if end > maxTableBytes || end < 0 {
+		r.refuse(fmt.Sprintf("a table cannot have more than %d bytes", maxTableBytes), passIt)
 	}
 	r.data = append(r.data, make([]byte, max(0, int(end)-len(r.data)))...)
 }
 
-// read reports whether e is made of constants and literals.
+// read lays e out at offset, and reports whether e is made only of constants and literals.
 func (r *tableReader) read(e ast.Expr, typ types.Type, offset int64) bool {
 	c := r.info.Types[e].Value
 	if c != nil && c.Kind() == constant.String {
@@ -135,11 +139,12 @@ func (r *tableReader) read(e ast.Expr, typ types.Type, offset int64) bool {
 	n := int64(0)
 	for _, element := range literal.Elts {
 		if pair, ok := element.(*ast.KeyValueExpr); ok {
-			if n, element = r.key(pair.Key, fields), pair.Value; n < 0 {
+			n, element = r.key(pair.Key, fields), pair.Value
+			if n < 0 {
 				return false
 			}
 		}
-		part, at := elem(typ), min(n, largestTable)*sizes.Sizeof(elem(typ))
+		part, at := elem(typ), min(n, maxTableBytes)*sizes.Sizeof(elem(typ))
 		if fields != nil && int(n) < fields.NumFields() {
 			part, at = fields.Field(int(n)).Type(), offsetsOf(fields)[n]
 		}
@@ -156,13 +161,15 @@ func (r *tableReader) key(e ast.Expr, fields *types.Struct) int64 {
 	if name, ok := e.(*ast.Ident); ok && fields != nil {
 		return int64(slices.IndexFunc(slices.Collect(fields.Fields()), func(f *types.Var) bool { return f.Name() == name.Name }))
 	}
-	if c := r.info.Types[e].Value; c != nil {
+	c := r.info.Types[e].Value
+	if c != nil {
 		return bitsOf(c, ir.I64, 0)
 	}
 	return -1
 }
 
-// writesIn returns the variables that a package changes by name or gives away, and where.
+// writesIn returns the package-level variables that p assigns to or takes the address of,
+// each with the first place where it does.
 func (s *Source) writesIn(p *packages.Package) map[types.Object]token.Pos {
 	if s.writes[p] != nil {
 		return s.writes[p]
@@ -170,12 +177,13 @@ func (s *Source) writesIn(p *packages.Package) map[types.Object]token.Pos {
 	writes := make(map[types.Object]token.Pos)
 	note := func(targets ...ast.Expr) {
 		for _, e := range targets {
-			if v := variableIn(p.TypesInfo, e); v != nil && writes[v] == token.NoPos {
+			v := variableIn(p.TypesInfo, e)
+			if v != nil && writes[v] == token.NoPos {
 				writes[v] = e.Pos()
 			}
 		}
 	}
-	standard := p.Module == nil && p != s.root // whose tables are known to stay
+	standard := p.Module == nil && p != s.root // the standard library never changes its tables
 	var ranged ast.Expr
 	for _, file := range p.Syntax {
 		for n := range ast.Preorder(file) {
@@ -188,7 +196,7 @@ func (s *Source) writesIn(p *packages.Package) map[types.Object]token.Pos {
 				note(n.Key, n.Value)
 				ranged = n.X
 			case *ast.UnaryExpr:
-				// As for flag.IntVar. The address of an element is more likely for reading.
+				// &v may be written through, as by flag.IntVar. &v[i] is more likely for reading.
 				if _, element := ast.Unparen(n.X).(*ast.IndexExpr); !element && n.Op == token.AND && !standard && ranged != n {
 					note(n.X)
 				}
@@ -218,7 +226,8 @@ func variableIn(info *types.Info, e ast.Expr) types.Object {
 			return v
 		}
 	case *ast.SelectorExpr:
-		if v := variableIn(info, e.Sel); v != nil {
+		v := variableIn(info, e.Sel)
+		if v != nil {
 			return v
 		}
 		return variableIn(info, e.X)

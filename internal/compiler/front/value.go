@@ -5,6 +5,7 @@ import (
 	"go/constant"
 	"go/types"
 	"math"
+	"slices"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -59,14 +60,14 @@ type leaf struct {
 
 // shape is how the values of a type are held.
 type shape struct {
-	count  int64  // of its scalars, though no more than mostLeaves+1
-	leaves []leaf // unless it is large
+	count  int64  // how many scalars, capped at maxLeaves+1
+	leaves []leaf // nil if the type is large
 }
 
-// mostLeaves is the most scalars of a value that is not large.
-const mostLeaves = 32
+// maxLeaves is the most scalars that a value keeps in registers. A value with more is large.
+const maxLeaves = 32
 
-func (s *shape) large() bool { return s.count > mostLeaves }
+func (s *shape) large() bool { return s.count > maxLeaves }
 
 func (t *translator) shape(typ types.Type) *shape {
 	s := t.shapes[typ]
@@ -76,7 +77,7 @@ func (t *translator) shape(typ types.Type) *shape {
 	s = new(shape)
 	switch u := typ.Underlying().(type) {
 	case *types.Array:
-		s.count = min(u.Len(), mostLeaves+1) * t.shape(u.Elem()).count
+		s.count = min(u.Len(), maxLeaves+1) * t.shape(u.Elem()).count
 	case *types.Struct:
 		for field := range u.Fields() {
 			s.count += t.shape(field.Type()).count
@@ -84,7 +85,8 @@ func (t *translator) shape(typ types.Type) *shape {
 	default:
 		s.count = int64(len(t.appendLeaves(nil, typ, 0, false)))
 	}
-	if s.count = min(s.count, mostLeaves+1); !s.large() {
+	s.count = min(s.count, maxLeaves+1)
+	if !s.large() {
 		s.leaves = t.appendLeaves(nil, typ, 0, false)
 	}
 	t.shapes[typ] = s
@@ -103,7 +105,8 @@ func (t *translator) appendLeaves(leaves []leaf, typ types.Type, offset int64, b
 	var scalars []ir.Type
 	switch u := types.Default(typ).Underlying().(type) {
 	case *types.Basic:
-		if scalars = basics[u.Kind()]; u.Kind() == types.Invalid {
+		scalars = basics[u.Kind()]
+		if u.Kind() == types.Invalid {
 			t.refuse("a type here has errors", "go vet lists them")
 		} else if scalars == nil {
 			t.refuse("a kernel cannot use unsafe.Pointer", "for the bits of a float, use math.Float32bits")
@@ -124,7 +127,8 @@ func (t *translator) appendLeaves(leaves []leaf, typ types.Type, offset int64, b
 		t.refuseType(u)
 	}
 	for _, mem := range scalars {
-		leaves, offset = append(leaves, leaf{offset, mem, blank}), offset+mem.Size()
+		leaves = append(leaves, leaf{offset, mem, blank})
+		offset += mem.Size()
 	}
 	return leaves
 }
@@ -146,11 +150,7 @@ func (t *translator) refuseFunctionValue() {
 }
 
 func offsetsOf(s *types.Struct) []int64 {
-	fields := make([]*types.Var, s.NumFields())
-	for i := range fields {
-		fields[i] = s.Field(i)
-	}
-	return sizes.Offsetsof(fields)
+	return sizes.Offsetsof(slices.Collect(s.Fields()))
 }
 
 // pointerIn returns a part of typ that is not a number or a bool, or nil.
@@ -164,7 +164,8 @@ func pointerIn(typ types.Type) types.Type {
 		return pointerIn(u.Elem())
 	case *types.Struct:
 		for field := range u.Fields() {
-			if inner := pointerIn(field.Type()); inner != nil {
+			inner := pointerIn(field.Type())
+			if inner != nil {
 				return inner
 			}
 		}
@@ -175,8 +176,9 @@ func pointerIn(typ types.Type) types.Type {
 
 // requirePlain fails unless typ has a size, and is made of numbers and bools.
 func (t *translator) requirePlain(typ types.Type, cannot, advice string) {
-	if inner := pointerIn(typ); inner != nil {
-		t.shape(inner) // which has more to say of a map, for example
+	inner := pointerIn(typ)
+	if inner != nil {
+		t.shape(inner) // fails with a better message for some types, such as a map
 		t.refuse(fmt.Sprintf("%s a %s, which holds an address", cannot, t.name(typ)), advice)
 	}
 	if sizes.Sizeof(typ) <= 0 {
@@ -209,7 +211,7 @@ func elem(typ types.Type) types.Type {
 // mem returns the type in memory of a number or a bool.
 func (t *translator) mem(typ types.Type) ir.Type { return t.shape(typ).leaves[0].mem }
 
-// constant takes nil for the zero value.
+// constant returns c as a value of type typ. A nil c gives the zero value.
 func (t *translator) constant(typ types.Type, c constant.Value) (v value) {
 	if isFunction(typ) {
 		return v
@@ -223,7 +225,7 @@ func (t *translator) constant(typ types.Type, c constant.Value) (v value) {
 	return v
 }
 
-// bitsOf returns a constant as a mem. Part 1 is the imaginary one.
+// bitsOf returns the bits of a constant of type mem. For a complex, part 1 is the imaginary part.
 func bitsOf(c constant.Value, mem ir.Type, part int) int64 {
 	switch {
 	case c == nil:
@@ -249,17 +251,17 @@ func bitsOf(c constant.Value, mem ir.Type, part int) int64 {
 	return 0
 }
 
-// meeting is where values of one type arrive along several edges.
-type meeting struct {
-	t        types.Type
-	value    value
-	incoming *ir.Value // where a large value waits
-	arrived  bool
+// valuePhi is the phi of a whole Go value: one phi of the IR for each of its scalars.
+type valuePhi struct {
+	t           types.Type
+	value       value
+	incoming    *ir.Value // the memory through which a large value passes instead
+	hasIncoming bool
 }
 
-// meet prepares for the edges to b, which has none yet.
-func (t *translator) meet(b *ir.Block, typ types.Type) *meeting {
-	m := &meeting{t: typ}
+// newValuePhi adds a phi to b, which must have no predecessors yet.
+func (t *translator) newValuePhi(b *ir.Block, typ types.Type) *valuePhi {
+	m := &valuePhi{t: typ}
 	switch {
 	case isFunction(typ):
 	case t.shape(typ).large():
@@ -272,12 +274,14 @@ func (t *translator) meet(b *ir.Block, typ types.Type) *meeting {
 	return m
 }
 
-// arrive gives the value for the next edge.
-func (t *translator) arrive(m *meeting, v value) {
-	if v.cell != nil || m.arrived && v.function != m.value.function {
+// addIncoming gives the phi its value on the next edge.
+func (t *translator) addIncoming(m *valuePhi, v value) {
+	if v.cell != nil || m.hasIncoming && v.function != m.value.function {
 		t.refuseFunctionValue()
 	}
-	if m.arrived, m.value.function = true, v.function; m.incoming != nil {
+	m.hasIncoming = true
+	m.value.function = v.function
+	if m.incoming != nil {
 		t.store(m.t, m.incoming, v)
 	}
 	for i, phi := range m.value.parts {
@@ -285,8 +289,8 @@ func (t *translator) arrive(m *meeting, v value) {
 	}
 }
 
-// met returns the value, at the start of the block.
-func (t *translator) met(m *meeting) value {
+// phiResult returns the value of the phi, at the start of its block.
+func (t *translator) phiResult(m *valuePhi) value {
 	if m.incoming != nil {
 		return t.load(m.t, m.incoming)
 	}

@@ -7,8 +7,8 @@ type Builder struct {
 	*Func
 	Block *Block
 	At    *Origin
-	// Known, if set, holds the pure values so far, and Add reuses them. The blocks
-	// must be visited in order.
+	// Known, if set, holds the pure values added so far, which Add reuses as common
+	// subexpressions. The blocks must then be visited in the order of [Func.Order].
 	Known map[Key][]*Value
 }
 
@@ -26,14 +26,15 @@ func (b *Builder) Add(v *Value) *Value {
 	if v.Op.Commutes() && (v.Args[0].IsConst() || !v.Args[1].IsConst() && v.Args[0].ID > v.Args[1].ID) {
 		v.Args[0], v.Args[1] = v.Args[1], v.Args[0]
 	}
-	if simpler := b.simplify(v); simpler != nil {
+	simpler := b.simplify(v)
+	if simpler != nil {
 		return simpler
 	}
 	if b.Known != nil && v.Op.Pure() {
 		key := Key{op: v.Op, t: v.Type, mem: v.Mem, aux: v.Aux, sym: v.Sym}
 		copy(key.args[:], v.Args)
 		known := b.Known[key]
-		// The latest few are the likely ones, and a full search would be quadratic.
+		// A match is nearly always among the latest few, and a full search would be quadratic.
 		for _, other := range known[max(0, len(known)-8):] {
 			if other.Block.Dominates(b.Block) {
 				return other
@@ -41,7 +42,7 @@ func (b *Builder) Add(v *Value) *Value {
 		}
 		b.Known[key] = append(known, v)
 	}
-	v.Block, b.Block.Values = b.Block, append(b.Block.Values, v)
+	b.Block.Append(v)
 	return v
 }
 
@@ -87,7 +88,7 @@ func (b *Builder) Float(t Type, x float64) *Value {
 	return b.Const(t, int64(math.Float64bits(x)))
 }
 
-// Plus returns the pointer p moved by that many bytes.
+// Plus returns the pointer p moved by a constant number of bytes.
 func (b *Builder) Plus(p *Value, bytes int64) *Value { return b.Do(Offset, p, b.Int(bytes)) }
 
 // Load adds a load.

@@ -6,14 +6,14 @@ import (
 	"math/bits"
 )
 
-// Evaluate returns the bits of v, given those of its first two arguments, if it is
-// an operation on one or two integers. [Func.Const] cuts them to the type.
+// Evaluate returns the bits of v, if v is an operation on one or two integers whose bits
+// are x and y. [Func.Const] truncates the result to the type of v.
 func Evaluate(v *Value, x, y int64) (result int64, ok bool) {
 	if len(v.Args) == 0 {
 		return 0, false
 	}
-	ux, uy, width := uint64(x), uint64(y), v.Args[0].Type.Bits()
-	if width == 32 {
+	ux, uy := uint64(x), uint64(y)
+	if v.Args[0].Type.Bits() == 32 {
 		ux, uy = uint64(uint32(x)), uint64(uint32(y))
 	}
 	switch v.Op {
@@ -53,7 +53,7 @@ func Evaluate(v *Value, x, y int64) (result int64, ok bool) {
 	case OnesCount:
 		result = int64(bits.OnesCount64(ux))
 	case LeadingZeros:
-		result = width - int64(bits.Len64(ux))
+		result = v.Args[0].Type.Bits() - int64(bits.Len64(ux))
 	case Eq, Ne, LtS, LeS, LtU, LeU:
 		if [...]bool{x == y, x != y, x < y, x <= y, ux < uy, ux <= uy}[v.Op-Eq] {
 			result = 1
@@ -94,8 +94,8 @@ func (v *Value) float() float64 {
 	return math.Float64frombits(uint64(v.Aux))
 }
 
-// foldFloat is for operations on constants. An F32 result is right although it is
-// rounded twice, as a float64 has more than twice its digits.
+// foldFloat evaluates a floating-point operation on constants, or returns nil. Rounding an
+// F32 result twice does no harm, since a float64 has more than twice its digits.
 func (b *Builder) foldFloat(v *Value) *Value {
 	x, y := v.Args[0].float(), v.Args[len(v.Args)-1].float()
 	var result float64
@@ -113,7 +113,8 @@ func (b *Builder) foldFloat(v *Value) *Value {
 	case FConv:
 		result = x
 	case SToF:
-		if result = float64(v.Args[0].Aux); math.Abs(result) >= 1<<53 {
+		result = float64(v.Args[0].Aux)
+		if math.Abs(result) >= 1<<53 {
 			return nil
 		}
 	case FEq, FNe, FLt, FLe:
@@ -124,13 +125,13 @@ func (b *Builder) foldFloat(v *Value) *Value {
 	default:
 		return nil
 	}
-	if math.IsNaN(result) { // its bits depend on the host
+	if math.IsNaN(result) { // a NaN's bits depend on the host
 		return nil
 	}
 	return b.Float(v.Type, result)
 }
 
-// foldLoad reads a table at a constant place.
+// foldLoad evaluates a load from a constant offset in a table, or returns nil.
 func (b *Builder) foldLoad(v *Value) *Value {
 	base, offset := v.Args[0].Base()
 	offset += v.Aux

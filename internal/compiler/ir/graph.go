@@ -2,8 +2,8 @@ package ir
 
 import "slices"
 
-// Order drops the blocks that nothing reaches, sorts the rest so that each comes
-// before its successors except along back edges, and finds their dominators.
+// Order drops the unreachable blocks, sorts the rest in reverse postorder, and finds
+// their dominators.
 func (f *Func) Order() {
 	seen := make([]bool, f.blocks)
 	var order []*Block
@@ -51,15 +51,17 @@ func (f *Func) findDominators() {
 			}
 		}
 	}
-	// Give each block an interval that holds those of the blocks it dominates.
+	// Give each block an interval that contains the intervals of the blocks it dominates.
 	size := make([]int, len(f.Blocks))
 	for _, b := range slices.Backward(f.Blocks) {
-		if size[b.rank]++; b.Idom != nil {
+		size[b.rank]++
+		if b.Idom != nil {
 			size[b.Idom.rank] += size[b.rank]
 		}
 	}
 	for _, b := range f.Blocks {
-		if b.enter = 0; b.Idom != nil {
+		b.enter = 0
+		if b.Idom != nil {
 			b.enter = b.Idom.exit
 			b.Idom.exit += size[b.rank]
 		}
@@ -84,7 +86,7 @@ func (b *Block) Dominates(other *Block) bool { return b.enter <= other.enter && 
 // Precedes reports whether b comes before other in the last Order.
 func (b *Block) Precedes(other *Block) bool { return b.rank < other.rank }
 
-// SplitEdges puts a block on every edge from a branch to a join, and calls Order.
+// SplitEdges puts an empty block on every critical edge, and calls Order.
 func (f *Func) SplitEdges() {
 	for _, b := range f.Blocks {
 		for i, next := range b.Succs {
@@ -98,7 +100,7 @@ func (f *Func) SplitEdges() {
 	f.Order()
 }
 
-// Loop is a loop with one way in.
+// Loop is a natural loop: control enters it only through its head.
 type Loop struct {
 	Head   *Block
 	Blocks []*Block // in order, from Head
@@ -108,7 +110,7 @@ type Loop struct {
 // Has reports whether b, which may be nil, is in the loop.
 func (l *Loop) Has(b *Block) bool { return l.has[b] }
 
-// Loops returns the loops as of the last Order, each before those around it.
+// Loops returns the loops as of the last Order, inner loops first.
 func (f *Func) Loops() (loops []*Loop) {
 	for _, head := range slices.Backward(f.Blocks) {
 		work := slices.DeleteFunc(slices.Clone(head.Preds), func(p *Block) bool { return !head.Dominates(p) })
@@ -117,8 +119,11 @@ func (f *Func) Loops() (loops []*Loop) {
 		}
 		l := &Loop{Head: head, Blocks: []*Block{head}, has: map[*Block]bool{head: true}}
 		for i := 0; i < len(work); i++ {
-			if b := work[i]; !l.has[b] {
-				l.has[b], l.Blocks, work = true, append(l.Blocks, b), append(work, b.Preds...)
+			b := work[i]
+			if !l.has[b] {
+				l.has[b] = true
+				l.Blocks = append(l.Blocks, b)
+				work = append(work, b.Preds...)
 			}
 		}
 		slices.SortFunc(l.Blocks, func(a, b *Block) int { return a.rank - b.rank })

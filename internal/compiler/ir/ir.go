@@ -12,7 +12,7 @@ import (
 // Type is the type of a value, or of a place in memory.
 type Type uint8
 
-// The types. Integers have no sign: operations do. Those from I8 on exist only in
+// The types. Integers have no sign: operations do. I8, U8, I16 and U16 exist only in
 // memory, and are an I32 once loaded.
 const (
 	Void Type = iota
@@ -47,17 +47,15 @@ func (t Type) Loaded() Type {
 // IsInt reports whether t is I32 or I64.
 func (t Type) IsInt() bool { return t == I32 || t == I64 }
 
-// Space is a set of kinds of memory.
+// Space is a set of address spaces.
 type Space uint8
 
-// The kinds of memory.
+// The address spaces.
 const (
-	Global  Space = 1 << iota // a kernel's argument
-	Table                     // constant
-	Shared                    // a block's
-	Private                   // a thread's
-
-	Anywhere = Global | Table | Shared | Private
+	Global  Space = 1 << iota // the buffers that a kernel takes as arguments
+	Table                     // constant data
+	Shared                    // shared by the threads of a block
+	Private                   // one thread's variables
 )
 
 // Symbol is a piece of memory.
@@ -66,7 +64,7 @@ type Symbol struct {
 	Size  int64  // -1 for dynamic shared memory
 	Align int64  // of its start
 	Data  []byte // of a table
-	Param int    // which one, in Global
+	Param int    // the index of the kernel's parameter, if Space is Global
 	Name  string // for messages
 	// Zeroed asks a back end to clear shared memory before any thread of a block starts
 	// on the kernel's code.
@@ -78,8 +76,8 @@ type Value struct {
 	ID    int
 	Op    Op
 	Type  Type
-	Mem   Type  // what an access moves, or what Wrap cuts to
-	Space Space // where a pointer may point; set last of all
+	Mem   Type  // the type in memory of a load or a store, or the type that Wrap truncates to
+	Space Space // where a pointer may point, which the last pass infers
 	Args  []*Value
 	Aux   int64
 	Sym   *Symbol
@@ -114,15 +112,14 @@ func (v *Value) Base() (*Value, int64) {
 	return v, 0
 }
 
-// Block is a run of values. With no successor the thread ends after it, and with
-// two it goes to the first if Cond is true.
+// Block is a basic block. If it has no successor, the thread ends after it. If it has
+// two, control goes to the first when Cond is true.
 type Block struct {
 	ID           int
 	Phis, Values []*Value
 	Cond         *Value
 	Preds, Succs []*Block
-	// Rolled marks the head of a loop that is not worth unrolling.
-	Rolled bool
+	Rolled       bool // the block heads a loop that is not worth unrolling
 
 	// [Func.Order] sets these.
 	Idom        *Block
@@ -130,13 +127,19 @@ type Block struct {
 	enter, exit int
 }
 
-// Link adds an edge from b to next. The caller gives the phis there an argument.
+// Append makes v the last value of b.
+func (b *Block) Append(v *Value) {
+	v.Block = b
+	b.Values = append(b.Values, v)
+}
+
+// Link adds an edge from b to next. The caller adds an argument to each phi of next.
 func (b *Block) Link(next *Block) {
 	b.Succs, next.Preds = append(b.Succs, next), append(next.Preds, b)
 }
 
-// Unlink removes the edge to b's successor i, and its arguments of the phis there.
-// No two edges have the same ends.
+// Unlink removes the edge to b's successor i, and that edge's argument from each phi of
+// the successor. It relies on there being at most one edge between two blocks.
 func (b *Block) Unlink(i int) {
 	next := b.Succs[i]
 	at := slices.Index(next.Preds, b)
@@ -189,11 +192,12 @@ func (f *Func) NewValue(v Value) *Value {
 // NewPhi adds a phi with no arguments to b.
 func (f *Func) NewPhi(b *Block, t Type) *Value {
 	phi := f.NewValue(Value{Op: Phi, Type: t})
-	phi.Block, b.Phis = b, append(b.Phis, phi)
+	phi.Block = b
+	b.Phis = append(b.Phis, phi)
 	return phi
 }
 
-// Const returns the constant with those bits. Equal constants are one value.
+// Const returns the constant of type t with the given bits. Equal constants are one value.
 func (f *Func) Const(t Type, bits int64) *Value {
 	switch t {
 	case I32, F32:

@@ -1,5 +1,7 @@
 package ir
 
+import "slices"
+
 // Op is what a [Value] does.
 type Op uint8
 
@@ -9,8 +11,8 @@ const (
 	Copy      // Args[0]
 	Arg       // the Mem at byte Aux of the arguments; a pointer points to Sym
 	Length    // an Arg that is a slice's length, at most MaxLength
-	Place     // the Coordinate Aux, an I32
-	Addr      // of Sym, a table or shared memory
+	Place     // the Coordinate that Aux names, as an I32
+	Addr      // the address of Sym, which is a table or shared memory
 
 	Add
 	Sub
@@ -112,20 +114,16 @@ func (op Op) Pure() bool { return op <= Offset }
 // HasEffect reports whether the operation matters even if its result does not.
 func (op Op) HasEffect() bool { return op >= Store }
 
-// Commutes reports whether the order of the two arguments is of no account.
+// Commutes reports whether the two arguments can be swapped.
 func (op Op) Commutes() bool {
-	switch op {
-	case Add, Mul, MulHigh, MulWideS, MulWideU, And, Or, Xor, MinS, MaxS, MinU, MaxU, Eq, Ne:
-		return true
-	}
-	return false
+	return slices.Contains([]Op{Add, Mul, MulHigh, MulWideS, MulWideU, And, Or, Xor, MinS, MaxS, MinU, MaxU, Eq, Ne}, op)
 }
 
 // MaxLength bounds the elements of a slice that is a kernel's argument.
 const MaxLength = 1 << 48
 
-// Coordinate is something that a thread knows about its launch. The first four are
-// followed by their y and z.
+// Coordinate is something that a thread knows about its launch. Thread, BlockIndex,
+// BlockSize and GridSize name the x axis; adding 1 or 2 gives the y or the z axis.
 type Coordinate = int64
 
 // The coordinates.

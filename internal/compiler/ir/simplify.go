@@ -20,7 +20,8 @@ func (b *Builder) simplify(v *Value) *Value {
 		if result, ok := Evaluate(v, x.Aux, y.Aux); ok {
 			return b.Const(v.Type, result)
 		}
-		if result := b.foldFloat(v); result != nil {
+		result := b.foldFloat(v)
+		if result != nil {
 			return result
 		}
 	}
@@ -37,14 +38,16 @@ func (b *Builder) simplify(v *Value) *Value {
 		return b.simplifyComparison(v, x, y)
 	case v.Op == FDiv && y.IsConst():
 		// Only a power of two has an exact reciprocal.
-		if fraction, exponent := math.Frexp(y.float()); math.Abs(fraction) == 0.5 && max(exponent, -exponent) < 120 {
+		fraction, exponent := math.Frexp(y.float())
+		if math.Abs(fraction) == 0.5 && max(exponent, -exponent) < 120 {
 			return b.Do(FMul, x, b.Float(v.Type, 1/y.float()))
 		}
 	case v.Op == Offset && y.Is(0):
 		return x
 	case v.Op == Offset:
 		// Constants go outermost, where an access can absorb them.
-		if base, offset := x.Base(); offset != 0 && y.IsConst() {
+		base, offset := x.Base()
+		if offset != 0 && y.IsConst() {
 			return b.Plus(base, offset+y.Aux)
 		} else if offset != 0 {
 			return b.Plus(b.Do(Offset, base, y), offset)
@@ -146,8 +149,8 @@ func (b *Builder) simplifyBits(v, x, y *Value) *Value {
 	return nil
 }
 
-// Negated returns the comparison of y with x that holds just when op of x with y
-// does not. It is for Eq to LeU.
+// Negated returns the comparison for which "y Negated x" is true exactly when "x op y" is
+// false. The operation must be one of the integer comparisons, Eq to LeU.
 func (op Op) Negated() Op { return [...]Op{Ne, Eq, LeS, LtS, LeU, LtU}[op-Eq] }
 
 func (b *Builder) simplifyComparison(v, x, y *Value) *Value {

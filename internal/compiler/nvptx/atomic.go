@@ -36,13 +36,13 @@ func (w *writer) atomic(v *ir.Value) {
 	}
 }
 
-// leastPlainAddend is the float32 2⁻¹⁰¹. Adding a subnormal to a number of at least that
-// size rounds to the number itself, and no sum with such a number is subnormal.
+// leastPlainAddend is the float32 2⁻¹⁰¹, the least addend that atom.add handles exactly. A
+// subnormal added to a number this large changes nothing, and the sum is never subnormal.
 const leastPlainAddend = "0f0D000000"
 
-// addFloat adds to a float32 that may be in global memory, where atom.add takes subnormal
-// operands and results for zero. An addend so small that this could matter goes through a
-// loop of compare-and-swap, which stores nothing if the sum is the old value.
+// addFloat adds atomically to a float32 that may be in global memory, where atom.add flushes
+// subnormal operands and results to zero. An addend below leastPlainAddend therefore goes
+// through a loop of compare-and-swap, which stores nothing if the sum is the old value.
 func (w *writer) addFloat(v *ir.Value, where, address string) {
 	addend, size, tiny := w.inRegister(v.Args[1]), w.register(ir.F32), w.register(ir.Bool)
 	exact, again, after := w.newLabel(), w.newLabel(), w.newLabel()
@@ -53,9 +53,9 @@ func (w *writer) addFloat(v *ir.Value, where, address string) {
 	w.emit("bra", after)
 
 	seen, sum, same := w.register(ir.F32), w.register(ir.F32), w.register(ir.Bool)
-	w.place(exact)
+	w.placeLabel(exact)
 	w.emit("ld.relaxed.gpu"+where+".b32", seen, address)
-	w.place(again)
+	w.placeLabel(again)
 	w.emit("mov.b32", v, seen)
 	w.emit("add.rn.f32", sum, v, addend)
 	w.emit("setp.eq.b32", same, sum, v)
@@ -63,5 +63,5 @@ func (w *writer) addFloat(v *ir.Value, where, address string) {
 	w.emit("atom"+where+".cas.b32", seen, address, v, sum)
 	w.emit("setp.eq.b32", same, seen, v)
 	w.emit("@!"+same+" bra", again)
-	w.place(after)
+	w.placeLabel(after)
 }

@@ -20,12 +20,12 @@ func (w *writer) compare(v, x, y *ir.Value) {
 }
 
 // differs sets the predicate result if two integers differ. It negates setp.eq, because
-// setp.ne leads NVIDIA's assembler into a fault.
+// setp.ne triggers a bug in NVIDIA's assembler.
 //
 // Where a branch, a ret or an exit on "setp.ne x, C" has shown that x is the constant C,
 // ptxas puts C in the place of x. If it has already folded a complement of x into the
 // instruction that uses it, the complement is lost. Experiments with ptxas 13.0, for
-// sm_75 to sm_120, give the fault this extent:
+// sm_75 to sm_120, show how far the bug reaches:
 //
 //   - It takes setp.ne on 32 or 64 bits, with the constant on either side, and either
 //     sense of the branch. With setp.eq, an ordered comparison, 16 bits or floats,

@@ -12,23 +12,25 @@ import (
 
 // The most memory that a kernel's variables can take, in bytes.
 const (
-	mostShared  = 48 << 10
-	mostPrivate = 256 << 10
+	maxShared  = 48 << 10
+	maxPrivate = 256 << 10
 )
 
 // Fits returns an *[ir.Error] if no device has room for the variables of f.
 func Fits(f *ir.Func) error {
 	seen, taken := make(map[*ir.Symbol]bool), make(map[ir.Space]int64)
 	for v := range f.All {
-		if s := v.Sym; s != nil && s.Size > 0 && !seen[s] {
-			seen[s], taken[s.Space] = true, (taken[s.Space]+s.Align-1)/s.Align*s.Align+min(s.Size, 1<<30)
+		s := v.Sym
+		if s != nil && s.Size > 0 && !seen[s] {
+			seen[s] = true
+			taken[s.Space] = (taken[s.Space]+s.Align-1)/s.Align*s.Align + min(s.Size, 1<<30)
 		}
 	}
 	switch {
-	case taken[ir.Shared] > mostShared:
-		return &ir.Error{At: f.At, What: fmt.Sprintf("the kernel has more than %d bytes of static shared memory", mostShared), Advice: "use kernel.DynamicShared, which can be larger"}
-	case taken[ir.Private] > mostPrivate:
-		return &ir.Error{At: f.At, What: fmt.Sprintf("a thread's variables take more than %d bytes", mostPrivate), Advice: "pass a buffer, and give each thread a part of it"}
+	case taken[ir.Shared] > maxShared:
+		return &ir.Error{At: f.At, What: fmt.Sprintf("the kernel has more than %d bytes of static shared memory", maxShared), Advice: "use kernel.DynamicShared, which can be larger"}
+	case taken[ir.Private] > maxPrivate:
+		return &ir.Error{At: f.At, What: fmt.Sprintf("a thread's variables take more than %d bytes", maxPrivate), Advice: "pass a buffer, and give each thread a part of it"}
 	}
 	return nil
 }
@@ -42,22 +44,22 @@ type writer struct {
 
 	names     []string // of the registers, by ID
 	registers [len(classes)]int
-	labels    map[*ir.Block]int
+	labels    map[*ir.Block]string
 	lastLabel int
-	line      string
+	line      string // the last .loc directive written
 	checks    []check
-	done      map[*ir.Value]bool // the accesses that are part of a vector
+	done      map[*ir.Value]bool // the loads and stores already written as part of a vector
 }
 
-// classes are the kinds of register. Floats need none of their own.
+// classes are the register classes. Floats use the untyped registers of their size.
 var classes = [...]struct{ prefix, typ string }{{"%p", "pred"}, {"%h", "b16"}, {"%r", "b32"}, {"%d", "b64"}}
 
 func (m *module) kernel(out *strings.Builder, k *program.Kernel, f *ir.Func) {
 	w := &writer{
 		module: m, memory: map[*ir.Symbol]string{},
-		names: make([]string, f.NumValues()), labels: map[*ir.Block]int{}, done: map[*ir.Value]bool{},
+		names: make([]string, f.NumValues()), labels: map[*ir.Block]string{}, done: map[*ir.Value]bool{},
 	}
-	w.locate(f.At)
+	w.sourceLine(f.At)
 	w.zeroShared(f)
 	for i, b := range f.Blocks {
 		var next *ir.Block
@@ -90,7 +92,7 @@ func (w *writer) emit(opcode string, operands ...any) {
 	fmt.Fprintf(&w.code, "\t%s;\n", strings.TrimSpace(opcode+" "+strings.Join(texts, ", ")))
 }
 
-// register returns a new one.
+// register returns the name of a new register for a value of type t.
 func (w *writer) register(t ir.Type) string {
 	class := [...]int{1: 0, 2: 1, 4: 2, 8: 3}[t.Size()]
 	w.registers[class]++
@@ -118,7 +120,7 @@ func (w *writer) operand(v *ir.Value) string {
 	return strconv.FormatInt(v.Aux, 10)
 }
 
-// inRegister is for the operands that cannot be constants.
+// inRegister is like operand, but first moves a constant into a register.
 func (w *writer) inRegister(v *ir.Value) string {
 	if !v.IsConst() || v.Type == ir.Bool {
 		return w.operand(v)
@@ -128,7 +130,7 @@ func (w *writer) inRegister(v *ir.Value) string {
 	return r
 }
 
-// typed returns the suffix for a type. The letter is that for an integer.
+// typed returns PTX's suffix for t. The letter, 's', 'u' or 'b', applies to I32, I64 and Ptr.
 func typed(t ir.Type, letter byte) string {
 	switch t {
 	case ir.Bool:
@@ -143,12 +145,13 @@ func typed(t ir.Type, letter byte) string {
 	return "." + string(letter) + strconv.FormatInt(t.Bits(), 10)
 }
 
-func (w *writer) locate(at *ir.Origin) {
+func (w *writer) sourceLine(at *ir.Origin) {
 	if at == nil {
 		return
 	}
 	at = at.User()
-	if line := fmt.Sprintf("\t.loc %d %d 0\n", w.file(at.Short), at.Line); line != w.line {
+	line := fmt.Sprintf("\t.loc %d %d 0\n", w.file(at.Short), at.Line)
+	if line != w.line {
 		w.line = line
 		w.code.WriteString(line)
 	}
@@ -160,25 +163,25 @@ func (w *writer) newLabel() string {
 }
 
 func (w *writer) label(b *ir.Block) string {
-	if w.labels[b] == 0 {
-		w.lastLabel++
-		w.labels[b] = w.lastLabel
+	if w.labels[b] == "" {
+		w.labels[b] = w.newLabel()
 	}
-	return "$L" + strconv.Itoa(w.labels[b])
+	return w.labels[b]
 }
 
-func (w *writer) place(label string) { w.code.WriteString(label + ":\n") }
+func (w *writer) placeLabel(label string) { w.code.WriteString(label + ":\n") }
 
-// block writes b, which next follows in the text.
+// block writes b. The block next comes after it in the text, so it needs no branch.
 func (w *writer) block(b, next *ir.Block) {
-	if len(b.Preds) > 1 || w.labels[b] != 0 {
-		w.place(w.label(b))
+	if len(b.Preds) > 1 || w.labels[b] != "" {
+		w.placeLabel(w.label(b))
 	}
 	if b.Rolled {
 		w.emit(`.pragma "nounroll"`)
 	}
 	for i, v := range b.Values {
-		if w.locate(v.At); v.Op == ir.Load || v.Op == ir.Store {
+		w.sourceLine(v.At)
+		if v.Op == ir.Load || v.Op == ir.Store {
 			w.access(b.Values, i)
 		} else {
 			w.value(v)
@@ -189,24 +192,26 @@ func (w *writer) block(b, next *ir.Block) {
 		w.emit("ret")
 		return
 	case b.Cond == nil:
-		w.pass(b, b.Succs[0])
+		w.copyPhis(b, b.Succs[0])
 	case b.Succs[0] == next:
 		w.emit("@!"+w.operand(b.Cond)+" bra", w.label(b.Succs[1]))
 		return
 	default:
 		w.emit("@"+w.operand(b.Cond)+" bra", w.label(b.Succs[0]))
 	}
-	if last := b.Succs[len(b.Succs)-1]; last != next {
+	last := b.Succs[len(b.Succs)-1]
+	if last != next {
 		w.emit("bra", w.label(last))
 	}
 }
 
-// pass sets the phis of a block, all at once.
-func (w *writer) pass(from, to *ir.Block) {
+// copyPhis writes the parallel copy that sets the phis of to, on the edge that comes from from.
+func (w *writer) copyPhis(from, to *ir.Block) {
 	edge, sources := slices.Index(to.Preds, from), make([]string, len(to.Phis))
 	for i, phi := range to.Phis {
 		arg := phi.Args[edge]
-		if sources[i] = w.like(arg, phi); arg.Op == ir.Phi && arg.Block == to && arg != phi {
+		sources[i] = w.like(arg, phi)
+		if arg.Op == ir.Phi && arg.Block == to && arg != phi {
 			saved := w.register(phi.Type)
 			w.emit("mov"+typed(phi.Type, 'b'), saved, sources[i])
 			sources[i] = saved
@@ -219,7 +224,7 @@ func (w *writer) pass(from, to *ir.Block) {
 	}
 }
 
-// variable returns the name of some memory.
+// variable returns the name in PTX of a symbol, which it declares at its first use.
 func (w *writer) variable(s *ir.Symbol) string {
 	switch {
 	case s.Space == ir.Table:

@@ -11,13 +11,12 @@ import (
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
-// Every driver since CUDA 11 takes this version. The target is the first whose threads
-// run independently, as those that stop at a check must.
+// Every driver since CUDA 11 takes this version of PTX. The target is the first with
+// independent thread scheduling, which lets one thread of a warp stop at a failed check.
 const header = ".version 7.0\n.target sm_70\n.address_size 64\n"
 
-// module is the state for one text.
+// module is the state for the PTX of one package.
 type module struct {
-	program   *program.Program
 	keys      map[*program.Site]uint64
 	files     map[string]int
 	symbols   map[*ir.Symbol]string
@@ -26,10 +25,10 @@ type module struct {
 	front     strings.Builder // the declarations
 }
 
-// Write returns the PTX for the kernels of p, whose code is in funcs. Every site in
-// the code must be among those of its kernel.
+// Write returns the PTX for the kernels of p, whose code is in funcs. Every site that a
+// function uses must be listed in the Sites of its kernel.
 func Write(p *program.Program, funcs []*ir.Func) string {
-	m := &module{program: p, keys: map[*program.Site]uint64{}, files: map[string]int{}, symbols: map[*ir.Symbol]string{}}
+	m := &module{keys: map[*program.Site]uint64{}, files: map[string]int{}, symbols: map[*ir.Symbol]string{}}
 	for _, k := range p.Kernels {
 		for _, site := range k.Sites {
 			m.keys[site] = p.Key(len(m.keys))
@@ -58,7 +57,8 @@ func (m *module) table(s *ir.Symbol) string {
 	if m.symbols[s] == "" {
 		m.symbols[s] = fmt.Sprintf("table%d", len(m.symbols))
 		fmt.Fprintf(&m.front, ".global .align %d .b8 %s[%d]", s.Align, m.symbols[s], max(1, s.Size))
-		if data := bytes.TrimRight(s.Data, "\x00"); len(data) > 0 {
+		data := bytes.TrimRight(s.Data, "\x00")
+		if len(data) > 0 {
 			separator := " = {"
 			for i, b := range data {
 				if i%32 == 0 {

@@ -16,7 +16,8 @@ type check struct {
 
 func (w *writer) check(v *ir.Value) {
 	c := check{v, w.newLabel()}
-	if w.checks = append(w.checks, c); v.Args[0].Is(0) {
+	w.checks = append(w.checks, c)
+	if v.Args[0].Is(0) {
 		w.emit("bra", c.label)
 	} else {
 		w.emit("@!"+w.operand(v.Args[0])+" bra", c.label)
@@ -27,15 +28,15 @@ func word(base string, n int) string { return fmt.Sprintf("[%s+%d]", base, 8*n) 
 
 func (w *writer) key(s *program.Site) string { return fmt.Sprintf("%#x", w.keys[s]) }
 
-// faults writes, after all else, what a thread does when a check fails: it reports that,
-// and ends. A trap would ruin the context.
+// faults writes, at the end of the kernel, what a thread does when a check fails: it reports
+// the fault and exits. A trap would ruin the context.
 //
-// No two checks share code here. Threads wait for each other where paths meet, and one
-// that waited there could hold up a barrier.
+// No two checks share code here. Threads wait for each other where their paths reconverge,
+// and a thread that waited there could hold up a barrier.
 func (w *writer) faults() {
 	for _, c := range w.checks {
-		w.place(c.label)
-		w.locate(c.At)
+		w.placeLabel(c.label)
+		w.sourceLine(c.At)
 		operands := []string{w.register(ir.Ptr), w.key(c.Site), "0", "0"}
 		w.emit("ld.param.u64", operands[0], "[args]")
 		for i, arg := range c.Args[1:] {
@@ -46,8 +47,8 @@ func (w *writer) faults() {
 	}
 }
 
-// reporter returns the name of the function that fills in the report, unless another
-// thread has.
+// reporter returns the name of the device function that fills in a launch's fault report.
+// The function does nothing if another thread has claimed the report.
 func (m *module) reporter() string {
 	const name = "fault"
 	if m.functions != "" {
@@ -100,5 +101,5 @@ func (w *writer) print(v *ir.Value) {
 	}
 	w.emit("membar.sys")
 	w.emit("st.volatile.global.u64", word(at, program.WordRecords), w.key(v.Site))
-	w.place(after)
+	w.placeLabel(after)
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
-// plain has the operations that are one instruction, with the suffix of their first
+// plain has the operations that are one instruction, whose type is that of the first
 // argument. An explicit rounding also keeps the driver from fusing a product and a sum.
 var plain = map[ir.Op]struct {
 	opcode string
@@ -26,8 +26,8 @@ var plain = map[ir.Op]struct {
 	ir.Bitcast: {"mov", 'b'},
 }
 
-// conversions has the operations that are a cvt: its rounding, and the letters of its
-// result and its operand.
+// conversions has the operations that are one cvt instruction: its rounding, and the
+// letters that [typed] takes for its result and its operand.
 var conversions = map[ir.Op]struct {
 	rounding string
 	to, from byte
@@ -99,7 +99,7 @@ func (w *writer) special(v, x, y *ir.Value) {
 			w.emit("cvt.s32"+typed(v.Mem, 's'), v, x)
 		}
 	case ir.FMin, ir.FMax:
-		// PTX's prefer a number to a NaN, and Go's do not.
+		// PTX's min and max ignore an operand that is NaN, whereas Go's return NaN.
 		suffix, extreme, unordered := typed(v.Type, 0), w.register(v.Type), w.register(ir.Bool)
 		w.emit([...]string{"min", "max"}[v.Op-ir.FMin]+suffix, extreme, x, y)
 		w.emit("setp.nan"+suffix, unordered, x, y)
@@ -137,10 +137,12 @@ func (w *writer) special(v, x, y *ir.Value) {
 	}
 }
 
-// divide takes a short cut where both operands of a 64-bit division are small, as
-// indices nearly always are. The long way is a routine of about a hundred instructions.
+// divide writes a 64-bit division that uses 32 bits when both operands fit, as indices
+// nearly always do. The full division is a routine of about a hundred instructions.
 func (w *writer) divide(v *ir.Value) {
-	opcode, x, y := plain[v.Op].opcode, w.inRegister(v.Args[0]), v.Args[1]
+	opcode := plain[v.Op].opcode
+	x := w.inRegister(v.Args[0])
+	y := v.Args[1]
 	both, large, long, after := w.register(ir.I64), w.register(ir.Bool), w.newLabel(), w.newLabel()
 	w.emit("or.b64", both, x, y)
 	w.emit("setp.gt.u64", large, both, "0xffffffff")
@@ -151,7 +153,7 @@ func (w *writer) divide(v *ir.Value) {
 	w.emit(opcode+".u32", result, a, b)
 	w.emit("cvt.u64.u32", v, result)
 	w.emit("bra", after)
-	w.place(long)
+	w.placeLabel(long)
 	w.emit(opcode+typed(ir.I64, plain[v.Op].letter), v, x, y)
-	w.place(after)
+	w.placeLabel(after)
 }

@@ -11,7 +11,7 @@ import (
 const widestStore = 16
 
 // zeroShared clears the shared memory that must start zeroed. It is written at the
-// kernel's entry, where every thread of the block is there to do its part: none has yet
+// kernel's entry, where every thread of the block can take part, since none has yet
 // returned, faulted or taken a branch.
 func (w *writer) zeroShared(f *ir.Func) {
 	var memories []*ir.Symbol
@@ -60,7 +60,8 @@ func (w *writer) zeroStatic(t team, base string, size int64) {
 	if whole > 0 {
 		w.zeroRange(t, base, "0", fmt.Sprint(whole), widestStore)
 	}
-	if rest := size - whole; rest > 0 {
+	rest := size - whole
+	if rest > 0 {
 		w.zeroRange(t, base, fmt.Sprint(whole), fmt.Sprint(size), rest&-rest)
 	}
 }
@@ -73,15 +74,15 @@ func (w *writer) zeroDynamic(t team, base string) {
 	w.zeroRange(t, base, whole, size, 1)
 }
 
-// zeroRange has the threads take turns at the bytes between two offsets from base, in
-// stores of some width that divides both.
+// zeroRange has the block's threads clear the bytes from base+from up to base+to, with
+// interleaved stores of width bytes. The width must divide both offsets.
 func (w *writer) zeroRange(t team, base, from, to string, width int64) {
 	offset, address, zero, done := w.register(ir.I32), w.register(ir.I32), w.register(ir.I32), w.register(ir.Bool)
 	again, after := w.newLabel(), w.newLabel()
 	w.emit("mov.b32", zero, 0)
 	w.emit("mad.lo.u32", offset, t.rank, width, from)
-	w.place(again)
-	w.emit(`.pragma "nounroll"`) // finding the number of rounds would take a division
+	w.placeLabel(again)
+	w.emit(`.pragma "nounroll"`) // finding the trip count would take a division
 	w.emit("setp.ge.u32", done, offset, to)
 	w.emit("@"+done+" bra", after)
 	w.emit("add.u32", address, base, offset)
@@ -89,5 +90,5 @@ func (w *writer) zeroRange(t team, base, from, to string, width int64) {
 	w.emit(fmt.Sprintf("st.shared%s.u%d", modifier, 8*min(width, 4)), "["+address+"]", zeros)
 	w.emit("mad.lo.u32", offset, t.size, width, offset)
 	w.emit("bra", again)
-	w.place(after)
+	w.placeLabel(after)
 }

@@ -7,7 +7,8 @@ import "github.com/gustgpu/gust/internal/compiler/ir"
 func splitOffsets(f *ir.Func) {
 	rebuild(f, func(b *ir.Builder, v *ir.Value) *ir.Value {
 		if v.Op == ir.Offset && !v.Args[1].IsConst() {
-			if rest, c := split(b, v.Args[1], 5); c != 0 {
+			rest, c := split(b, v.Args[1], 5)
+			if c != 0 {
 				return b.Plus(b.Do(ir.Offset, v.Args[0], rest), c)
 			}
 		}
@@ -16,7 +17,7 @@ func splitOffsets(f *ir.Func) {
 	dropDead(f)
 }
 
-// split writes an I64 as another plus a constant.
+// split expresses the I64 v as rest plus a constant.
 func split(b *ir.Builder, v *ir.Value, depth int) (rest *ir.Value, c int64) {
 	switch {
 	case v.IsConst():
@@ -25,19 +26,21 @@ func split(b *ir.Builder, v *ir.Value, depth int) (rest *ir.Value, c int64) {
 	case v.Op == ir.Add || v.Op == ir.Sub:
 		x, cx := split(b, v.Args[0], depth-1)
 		y, cy := split(b, v.Args[1], depth-1)
-		if c, _ = ir.Evaluate(v, cx, cy); c != 0 {
+		c, _ = ir.Evaluate(v, cx, cy)
+		if c != 0 {
 			return b.Do(v.Op, x, y), c
 		}
 	case v.Op == ir.Mul && v.Args[1].IsConst():
-		if x, c := split(b, v.Args[0], depth-1); c != 0 {
+		x, c := split(b, v.Args[0], depth-1)
+		if c != 0 {
 			return b.Do(ir.Mul, x, v.Args[1]), c * v.Args[1].Aux
 		}
 	}
 	return v, 0
 }
 
-// reuseProducts computes (row+2)*width from (row+1)*width, as unrolled loops invite. A
-// product of two I64s is several instructions, and the steps are mostly alike.
+// reuseProducts is strength reduction for unrolled loops: it computes (row+2)*width by adding
+// to (row+1)*width, since a product of two I64s takes several instructions.
 func reuseProducts(f *ir.Func) {
 	type factors struct{ row, width *ir.Value }
 	type known struct {
@@ -59,7 +62,8 @@ func reuseProducts(f *ir.Func) {
 				row, c = row.Args[0], row.Args[1].Aux
 			}
 			key := factors{row, v.Args[1-i]}
-			if k := last[key]; k.product != nil && k.product != v && k.product.Block.Dominates(v.Block) {
+			k := last[key]
+			if k.product != nil && k.product != v && k.product.Block.Dominates(v.Block) {
 				plans[v] = func(b *ir.Builder, v *ir.Value) *ir.Value {
 					return b.Do(ir.Add, k.product.Resolved(), b.With(ir.Mul, v.Args[1-i], c-k.c))
 				}
@@ -67,16 +71,17 @@ func reuseProducts(f *ir.Func) {
 			last[key] = known{v, c}
 		}
 	}
-	carryOut(f, plans)
+	applyRewrites(f, plans)
 }
 
-// nearby holds the offsets that an access takes as part of itself.
+// nearby is the range of the constant offsets that a load or a store can encode.
 var nearby = interval{-1 << 23, 1<<23 - 1}
 
 func absorbOffsets(f *ir.Func) {
 	for v := range f.All {
 		if v.Op == ir.Load || v.Op == ir.Store {
-			if base, c := v.Args[0].Base(); (interval{c, c}).within(nearby) {
+			base, c := v.Args[0].Base()
+			if (interval{c, c}).within(nearby) {
 				v.Args[0], v.Aux = base, c
 			}
 		}

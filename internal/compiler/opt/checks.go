@@ -8,15 +8,15 @@ import (
 
 // A device cannot start a load before a branch that guards it, so loads with checks
 // between them would wait for memory one by one. The passes here move checks out of the
-// way, and still stop a thread just where Go would.
+// way, and still stop a thread exactly where Go would.
 
-// isMeeting reports whether v is something that threads must do at one place.
-func isMeeting(v *ir.Value) bool {
+// isConvergent reports whether threads must execute v together, at one place in the code.
+func isConvergent(v *ir.Value) bool {
 	return v.Op == ir.Barrier || v.Op == ir.WarpBarrier || v.Op == ir.Shuffle || v.Op == ir.Vote
 }
 
-// mostGathered bounds the checks behind one branch, whose operands all take registers.
-const mostGathered = 16
+// maxGathered limits the checks behind one branch, since their operands all take registers.
+const maxGathered = 16
 
 // gatherChecks tests the checks of a run of code together, before it. If all pass, the
 // code runs without them. Otherwise the thread is sure to stop, and runs a copy of the
@@ -37,23 +37,24 @@ func gatherChecks(f *ir.Func) {
 	clean(f)
 }
 
-// gather adds a run from the start of values, and returns the rest.
+// gather adds a run of code from the start of values to b, and returns the remaining values.
 func gather(b *ir.Builder, values []*ir.Value) []*ir.Value {
-	late := make(map[*ir.Value]bool) // what cannot be known before the run
-	var checks []*ir.Value
+	late := make(map[*ir.Value]bool) // the values that cannot be computed ahead of the run
+	var checks, conditions []*ir.Value
 	end := 0
-	for ; end < len(values) && len(checks) < mostGathered && (end == 0 || !isMeeting(values[end-1])); end++ {
+	for ; end < len(values) && len(checks) < maxGathered && (end == 0 || !isConvergent(values[end-1])); end++ {
 		v := values[end]
 		depends := slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return late[a] })
-		if late[v] = depends || !v.Op.Pure(); v.Op == ir.Check && !late[v.Args[0]] && !v.Args[0].IsConst() {
-			checks = append(checks, v)
+		late[v] = depends || !v.Op.Pure()
+		if v.Op == ir.Check && !late[v.Args[0]] && !v.Args[0].IsConst() {
+			checks, conditions = append(checks, v), append(conditions, v.Args[0])
 		}
 	}
 	run := values[:end]
 	add := func(keep func(*ir.Value) bool) {
 		for _, v := range run {
 			if keep(v) {
-				v.Block, b.Block.Values = b.Block, append(b.Block.Values, v)
+				b.Block.Append(v)
 			}
 		}
 	}
@@ -62,23 +63,16 @@ func gather(b *ir.Builder, values []*ir.Value) []*ir.Value {
 		return values[end:]
 	}
 
-	needed := make(map[*ir.Value]bool)
-	for _, check := range checks {
-		needed[check.Args[0]] = true
-	}
-	for _, v := range slices.Backward(run) {
-		for _, arg := range v.Args {
-			needed[arg] = needed[arg] || needed[v]
-		}
-	}
+	needed := dependencies(run, conditions...)
 	add(func(v *ir.Value) bool { return needed[v] })
 	b.At = checks[0].At
 	fast, slow := b.Branch(allPass(b, checks))
 	copied := copies{}
 	for _, v := range run[:1+slices.Index(run, checks[len(checks)-1])] {
-		if copied.add(b.Func, slow, v); v.Op == ir.LtU && needed[v] && v.Args[0].Type.IsInt() {
-			// If this looked like a part of the first test, the device would keep each part
-			// of that in a register, at a cost to the threads that pass.
+		copied.add(b.Func, slow, v)
+		if v.Op == ir.LtU && needed[v] && v.Args[0].Type.IsInt() {
+			// The comparison is written differently here. If it matched a term of the combined
+			// test, every term would stay in a register, at a cost to the threads that pass.
 			retest, args := ir.Builder{Func: b.Func, Block: slow, At: v.At}, copied[v].Args
 			copied[v] = retest.Test(ir.Ne, retest.Do(ir.MinU, args...), args[1])
 		}
@@ -89,8 +83,8 @@ func gather(b *ir.Builder, values []*ir.Value) []*ir.Value {
 	return values[end:]
 }
 
-// allPass returns whether all the checks pass. Of indices into one slice that differ by
-// constants, it tests the least and the greatest.
+// allPass returns a value that is true if all the checks pass. Where several indices into
+// one slice differ by constants, it tests only the least and the greatest.
 func allPass(b *ir.Builder, checks []*ir.Value) *ir.Value {
 	type family struct{ base, length *ir.Value }
 	var families []family
@@ -102,7 +96,8 @@ func allPass(b *ir.Builder, checks []*ir.Value) *ir.Value {
 			continue
 		}
 		key, offset := family{cond.Args[0], cond.Args[1]}, interval{}
-		if i := key.base; i.Op == ir.Add && i.Args[1].IsConst() && (interval{i.Args[1].Aux, i.Args[1].Aux}).within(small) {
+		i := key.base
+		if i.Op == ir.Add && i.Args[1].IsConst() && (interval{i.Args[1].Aux, i.Args[1].Aux}).within(small) {
 			key.base, offset = i.Args[0], interval{i.Args[1].Aux, i.Args[1].Aux}
 		}
 		if known, ok := offsets[key]; ok {
@@ -124,8 +119,8 @@ func allPass(b *ir.Builder, checks []*ir.Value) *ir.Value {
 	return all
 }
 
-// hoistChecks moves each check that is left above the loads that it does not need. Checks
-// keep their order, and pass no effect.
+// hoistChecks moves each remaining check above the loads that it does not depend on. Checks
+// keep their order, and never move past an operation with an effect.
 func hoistChecks(b *ir.Block) {
 	var order, held []*ir.Value
 	waiting := make(map[*ir.Value]bool)
@@ -146,7 +141,9 @@ func hoistChecks(b *ir.Block) {
 		held = held[:0]
 	}
 	for _, v := range b.Values {
-		if waiting[v], held = true, append(held, v); v.Op == ir.Check {
+		waiting[v] = true
+		held = append(held, v)
+		if v.Op == ir.Check {
 			place(v)
 		} else if v.Op.HasEffect() {
 			flush()

@@ -10,8 +10,8 @@ import (
 // nil to keep it.
 type rewrite func(b *ir.Builder, v *ir.Value) *ir.Value
 
-// rebuild passes each value through change, which may be nil, and through a builder,
-// which simplifies it and finds it if it has been computed before.
+// rebuild passes each value through change, which may be nil, and then through a builder,
+// which simplifies the value and eliminates common subexpressions.
 func rebuild(f *ir.Func, change rewrite) {
 	b := &ir.Builder{Func: f, Known: make(map[ir.Key][]*ir.Value)}
 	for _, block := range f.Blocks {
@@ -20,7 +20,8 @@ func rebuild(f *ir.Func, change rewrite) {
 		for _, v := range values {
 			resolve(v)
 			var result *ir.Value
-			if b.At = v.At; change != nil {
+			b.At = v.At
+			if change != nil {
 				result = change(b, v)
 			}
 			if result == nil {
@@ -55,7 +56,7 @@ func resolveAll(f *ir.Func) {
 	}
 }
 
-// clean simplifies values and control flow for as long as each helps the other.
+// clean simplifies values and control flow in turn, until neither changes.
 func clean(f *ir.Func) {
 	f.Order()
 	dropTrivialPhis(f)
@@ -80,7 +81,8 @@ func dropTrivialPhis(f *ir.Func) (dropped bool) {
 				}
 				resolve(phi)
 				first := slices.IndexFunc(phi.Args, func(a *ir.Value) bool { return a != phi })
-				if only := phi.Args[first]; !slices.ContainsFunc(phi.Args, func(a *ir.Value) bool { return a != phi && a != only }) {
+				only := phi.Args[first]
+				if !slices.ContainsFunc(phi.Args, func(a *ir.Value) bool { return a != phi && a != only }) {
 					phi.Become(only)
 					changed = true
 				}
@@ -95,18 +97,20 @@ func dropTrivialPhis(f *ir.Func) (dropped bool) {
 func foldBranches(f *ir.Func) (changed bool) {
 	for _, b := range f.Blocks {
 		b.Values = slices.DeleteFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Check && v.Args[0].Is(1) })
-		if i := slices.IndexFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Check && v.Args[0].Is(0) }); i >= 0 {
-			for b.Values = b.Values[:i+1]; len(b.Succs) > 0; changed = true {
+		i := slices.IndexFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Check && v.Args[0].Is(0) })
+		if i >= 0 {
+			b.Values = b.Values[:i+1]
+			for ; len(b.Succs) > 0; changed = true {
 				b.Unlink(0)
 			}
 		}
-		switch c := b.Cond; {
-		case c == nil:
-		case c.IsConst():
-			b.Unlink(int(c.Aux))
+		switch {
+		case b.Cond == nil:
+		case b.Cond.IsConst():
+			b.Unlink(int(b.Cond.Aux))
 			changed = true
-		case c.Op == ir.Xor && c.Args[1].Is(1):
-			b.Cond, b.Succs[0], b.Succs[1] = c.Args[0], b.Succs[1], b.Succs[0]
+		case b.Cond.Op == ir.Xor && b.Cond.Args[1].Is(1):
+			b.Cond, b.Succs[0], b.Succs[1] = b.Cond.Args[0], b.Succs[1], b.Succs[0]
 		}
 	}
 	return changed
@@ -128,8 +132,10 @@ func dropDead(f *ir.Func) {
 	}
 	for len(work) > 0 {
 		v := work[len(work)-1]
-		if work = work[:len(work)-1]; !live[v.ID] {
-			live[v.ID], work = true, append(work, v.Args...)
+		work = work[:len(work)-1]
+		if !live[v.ID] {
+			live[v.ID] = true
+			work = append(work, v.Args...)
 		}
 	}
 	dead := func(v *ir.Value) bool { return !live[v.ID] }
@@ -138,7 +144,7 @@ func dropDead(f *ir.Func) {
 	}
 }
 
-// joinBlocks makes one block of each run that nothing enters or leaves.
+// joinBlocks merges each block with its only successor, if that has no other predecessor.
 func joinBlocks(f *ir.Func) {
 	for _, b := range f.Blocks {
 		for len(b.Succs) == 1 && len(b.Succs[0].Preds) == 1 {
@@ -155,28 +161,28 @@ func joinBlocks(f *ir.Func) {
 
 func moveValues(to, from *ir.Block) {
 	for _, v := range from.Values {
-		v.Block = to
+		to.Append(v)
 	}
-	to.Values, from.Values = append(to.Values, from.Values...), nil
+	from.Values = nil
 }
 
-// mostSpeculated bounds the work of a branch that becomes a choice of values.
-const mostSpeculated = 8
+// maxSpeculated limits the operations, selects included, that replace one branch.
+const maxSpeculated = 8
 
-// flatten replaces each small if that has no effects by selects.
-func flatten(f *ir.Func) (changed bool) {
+// ifConvert replaces each small branch whose arms have no effects by selects.
+func ifConvert(f *ir.Func) (changed bool) {
 	for again := true; again; changed = changed || again {
 		again = false
 		f.SplitEdges()
 		for _, b := range slices.Backward(f.Blocks) {
-			again = flattenBranch(f, b) || again
+			again = ifConvertBranch(f, b) || again
 		}
 		clean(f)
 	}
 	return changed
 }
 
-func flattenBranch(f *ir.Func, b *ir.Block) bool {
+func ifConvertBranch(f *ir.Func, b *ir.Block) bool {
 	if b.Cond == nil {
 		return false
 	}
@@ -185,13 +191,14 @@ func flattenBranch(f *ir.Func, b *ir.Block) bool {
 		return false
 	}
 	join := yes.Succs[0]
-	i, j, cost := slices.Index(join.Preds, yes), slices.Index(join.Preds, no), len(yes.Values)+len(no.Values)
+	i, j := slices.Index(join.Preds, yes), slices.Index(join.Preds, no)
+	cost := len(yes.Values) + len(no.Values)
 	for _, phi := range join.Phis {
 		if phi.Args[i] != phi.Args[j] {
 			cost++
 		}
 	}
-	if cost > mostSpeculated {
+	if cost > maxSpeculated {
 		return false
 	}
 	moveValues(b, yes)

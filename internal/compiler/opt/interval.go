@@ -7,8 +7,8 @@ import (
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
-// interval holds the values that an integer may have, read as signed, or those of a
-// Bool. It is empty if lo > hi.
+// interval is the range of values that a signed integer or a Bool may have. It is empty
+// if lo > hi.
 type interval struct{ lo, hi int64 }
 
 var (
@@ -29,7 +29,7 @@ func whole(t ir.Type) interval {
 
 func (r interval) empty() bool { return r.lo > r.hi }
 
-// within is false for an empty interval, so that nothing is made of code that never runs.
+// within is false for an empty interval, so that no conclusion is drawn from unreachable code.
 func (r interval) within(other interval) bool {
 	return other.lo <= r.lo && r.lo <= r.hi && r.hi <= other.hi
 }
@@ -37,7 +37,8 @@ func (r interval) within(other interval) bool {
 func (r interval) natural() bool { return 0 <= r.lo && r.lo <= r.hi }
 
 func (r interval) meet(other interval) interval {
-	if r = (interval{max(r.lo, other.lo), min(r.hi, other.hi)}); r.empty() {
+	r = interval{max(r.lo, other.lo), min(r.hi, other.hi)}
+	if r.empty() {
 		return nothing
 	}
 	return r
@@ -65,7 +66,8 @@ func corners(t ir.Type, x, y interval, op func(x, y int64) (int64, bool)) (inter
 	r := nothing
 	for _, pair := range [...][2]int64{{x.lo, y.lo}, {x.lo, y.hi}, {x.hi, y.lo}, {x.hi, y.hi}} {
 		c, ok := op(pair[0], pair[1])
-		if r = r.join(interval{c, c}); !ok || !r.within(whole(t)) {
+		r = r.join(interval{c, c})
+		if !ok || !r.within(whole(t)) {
 			return whole(t), false
 		}
 	}
@@ -79,8 +81,8 @@ var coordinates = [...]interval{
 	ir.Lane: {0, 31}, ir.DynamicBytes: {0, 1 << 24},
 }
 
-// transfer returns the interval of v, given those of its first two arguments, which are
-// not empty.
+// transfer returns the interval of v, given the intervals x and y of its first two
+// arguments. Neither may be empty.
 func transfer(v *ir.Value, x, y interval) interval {
 	r := whole(v.Type)
 	switch v.Op {
@@ -164,24 +166,24 @@ func transferBits(v *ir.Value, x, y interval) interval {
 	return r
 }
 
-// stops are where a bound that keeps moving comes to rest. Some lie just short of a
-// type's end, so that one more step does not wrap around.
-var stops = [...]int64{0, 1 << 30, math.MaxInt32 - 1, math.MaxInt32, 1 << 56, math.MaxInt64 - 1, math.MaxInt64}
+// thresholds are the values to which widening moves a growing bound. Some lie just below a
+// type's maximum, so that one more step does not wrap around.
+var thresholds = [...]int64{0, 1 << 30, math.MaxInt32 - 1, math.MaxInt32, 1 << 56, math.MaxInt64 - 1, math.MaxInt64}
 
-// widen returns an interval that holds both, and is one of few.
+// widen returns an interval that contains old and next. Its new bounds are thresholds.
 func widen(old, next interval, t ir.Type) interval {
 	if old.empty() {
 		return next
 	}
 	r := old
 	for i := 0; r.hi < next.hi; i++ {
-		r.hi = max(r.hi, stops[i])
+		r.hi = max(r.hi, thresholds[i])
 	}
 	if next.lo == 0 {
 		r.lo = min(r.lo, 0)
 	}
 	for i := 0; r.lo > next.lo; i++ {
-		r.lo = min(r.lo, ^stops[i])
+		r.lo = min(r.lo, ^thresholds[i])
 	}
 	return r.meet(whole(t))
 }

@@ -2,8 +2,8 @@ package opt
 
 import "github.com/gustgpu/gust/internal/compiler/ir"
 
-// narrow does in 32 bits what Go's int asks to be done in 64, where the result is the
-// same. A GPU's registers and adders have 32.
+// narrow turns 64-bit arithmetic, which Go's int asks for, into 32-bit arithmetic wherever
+// the result is the same. A GPU's registers and adders have 32 bits.
 func narrow(f *ir.Func) {
 	r := analyze(f)
 	// A device scales an index and adds it to an address in one wide instruction.
@@ -36,7 +36,7 @@ func narrow(f *ir.Func) {
 	for b, values := range extensions {
 		b.Values = append(values, b.Values...)
 	}
-	carryOut(f, plans)
+	applyRewrites(f, plans)
 }
 
 func low(b *ir.Builder, v *ir.Value) *ir.Value {

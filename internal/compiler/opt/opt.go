@@ -5,27 +5,27 @@ package opt
 
 import "github.com/gustgpu/gust/internal/compiler/ir"
 
-// mostRounds bounds the nesting of the loops that are unrolled in full.
-const mostRounds = 6
+// maxRounds bounds the nesting of the loops that are unrolled in full.
+const maxRounds = 6
 
 // Optimize readies f for a back end, or returns an *[ir.Error]. Afterwards its blocks
-// are in order, its edges are split, each pointer has its Space, and each parameter
-// says whether it is written.
+// are in order, it has no critical edges, each pointer has its Space, and each parameter
+// says whether the kernel writes to it.
 func Optimize(f *ir.Func) error {
-	settle(f)
+	mem2regFixpoint(f)
 	if err := checkEscapes(f); err != nil {
 		return err
 	}
 	prove(f)
-	for round := 0; round < mostRounds && unrollFully(f); round++ {
-		settle(f)
+	for round := 0; round < maxRounds && unrollFully(f); round++ {
+		mem2regFixpoint(f)
 		prove(f)
 	}
-	if flatten(f) {
+	if ifConvert(f) {
 		prove(f)
 	}
 	if unrollPartly(f) {
-		settle(f)
+		mem2regFixpoint(f)
 	}
 	reuseProducts(f)
 	gatherChecks(f)
@@ -36,13 +36,13 @@ func Optimize(f *ir.Func) error {
 		hoistChecks(b)
 	}
 	f.SplitEdges()
-	return locate(f)
+	return inferAddressSpaces(f)
 }
 
-// settle promotes variables until none is left that could be. One may hold the address
-// of another.
-func settle(f *ir.Func) {
-	for clean(f); promote(f); {
+// mem2regFixpoint repeats mem2reg until no variable is left to promote. One pass is not
+// enough, since a variable may hold the address of another.
+func mem2regFixpoint(f *ir.Func) {
+	for clean(f); mem2reg(f); {
 		clean(f)
 	}
 }

@@ -9,7 +9,7 @@ import (
 // prove removes the checks, branches and operations that the ranges make needless.
 func prove(f *ir.Func) {
 	r := analyze(f)
-	// The ranges describe the old values, so all is decided before anything changes.
+	// The ranges describe the old values, so every decision is made before anything changes.
 	plans := make(map[*ir.Value]rewrite)
 	branches := make(map[*ir.Block]int64)
 	for _, b := range f.Blocks {
@@ -27,18 +27,18 @@ func prove(f *ir.Func) {
 			b.Cond = f.Const(ir.Bool, truth)
 		}
 		for _, phi := range b.Phis {
-			if is := r.of[phi.ID]; is.lo == is.hi {
-				phi.Become(f.Const(phi.Type, is.lo))
+			if r.of[phi.ID].lo == r.of[phi.ID].hi {
+				phi.Become(f.Const(phi.Type, r.of[phi.ID].lo))
 			}
 		}
 	}
-	carryOut(f, plans)
+	applyRewrites(f, plans)
 }
 
-func carryOut(f *ir.Func, plans map[*ir.Value]rewrite) {
+func applyRewrites(f *ir.Func, plans map[*ir.Value]rewrite) {
 	rebuild(f, func(b *ir.Builder, v *ir.Value) *ir.Value {
-		if plan := plans[v]; plan != nil {
-			return plan(b, v)
+		if plans[v] != nil {
+			return plans[v](b, v)
 		}
 		return nil
 	})
@@ -54,8 +54,8 @@ func constant(c int64) rewrite {
 func (r *ranges) improve(v *ir.Value) rewrite {
 	p := r.before(v)
 	arg := func(i int) interval { return r.at(v.Args[i], p) }
-	if is := r.of[v.ID]; is.lo == is.hi && v.Op.Pure() {
-		return constant(is.lo)
+	if r.of[v.ID].lo == r.of[v.ID].hi && v.Op.Pure() {
+		return constant(r.of[v.ID].lo)
 	}
 	switch v.Op {
 	case ir.Check, ir.Select:
@@ -78,7 +78,8 @@ func (r *ranges) improve(v *ir.Value) rewrite {
 			return argument(0)
 		}
 	case ir.And:
-		if mask := v.Args[1]; mask.IsConst() && mask.Aux&(mask.Aux+1) == 0 && arg(0).within(interval{0, mask.Aux}) {
+		mask := v.Args[1]
+		if mask.IsConst() && mask.Aux&(mask.Aux+1) == 0 && arg(0).within(interval{0, mask.Aux}) {
 			return argument(0)
 		}
 	case ir.MinS, ir.MaxS, ir.MinU, ir.MaxU:
@@ -100,7 +101,8 @@ func (r *ranges) improve(v *ir.Value) rewrite {
 
 // decide returns the value of a Bool at p, if that is known.
 func (r *ranges) decide(cond *ir.Value, p point) (truth int64, ok bool) {
-	switch is := r.at(cond, p); {
+	is := r.at(cond, p)
+	switch {
 	case is.lo == is.hi:
 		return is.lo, true
 	case cond.Op < ir.Eq || cond.Op > ir.LeU || !cond.Args[0].Type.IsInt():
@@ -157,7 +159,8 @@ func (r *ranges) shows(c claim, p point, depth int) bool {
 	if most, ok := difference(x.hi, y.lo); ok && most <= c.k && !x.empty() && !y.empty() {
 		return true
 	}
-	if r.budget--; depth == 0 || r.budget < 0 {
+	r.budget--
+	if depth == 0 || r.budget < 0 {
 		return false
 	}
 	try := func(x, y *ir.Value, k int64) bool { return r.shows(claim{x, y, k}, p, depth-1) }
@@ -166,7 +169,8 @@ func (r *ranges) shows(c claim, p point, depth int) bool {
 			if f.x != c.x || f.op < ir.LtS || f.op >= ir.LtU && !r.at(f.y, p).natural() {
 				continue
 			}
-			if strict := f.op == ir.LtS || f.op == ir.LtU; strict && try(f.y, c.y, c.k+1) || !strict && try(f.y, c.y, c.k) {
+			strict := f.op == ir.LtS || f.op == ir.LtU
+			if strict && try(f.y, c.y, c.k+1) || !strict && try(f.y, c.y, c.k) {
 				return true
 			}
 		}
@@ -177,7 +181,8 @@ func (r *ranges) shows(c claim, p point, depth int) bool {
 	if base, step, ok := r.stepOf(c.y, p); ok && small.lo <= step.lo && step.lo <= small.hi && try(c.x, base, c.k+step.lo) {
 		return true
 	}
-	switch args := c.x.Args; {
+	args := c.x.Args
+	switch {
 	case c.x.Op == ir.MinS && (try(args[0], c.y, c.k) || try(args[1], c.y, c.k)),
 		c.x.Op == ir.MaxS && try(args[0], c.y, c.k) && try(args[1], c.y, c.k),
 		(c.x.Op == ir.RemS || c.x.Op == ir.RemU) && r.at(args[1], p).lo > 0 && try(args[1], c.y, c.k+1),
@@ -191,13 +196,14 @@ func (r *ranges) shows(c claim, p point, depth int) bool {
 }
 
 // stepOf splits a sum or a difference that does not wrap around into its first operand
-// and what it adds to that.
+// and the range of the amount that is added to it.
 func (r *ranges) stepOf(v *ir.Value, p point) (base *ir.Value, step interval, ok bool) {
 	if v.Op != ir.Add && v.Op != ir.Sub {
 		return nil, nothing, false
 	}
 	x, step := r.at(v.Args[0], p), r.at(v.Args[1], p)
-	if ok = !x.empty() && !step.empty(); ok && v.Op == ir.Sub {
+	ok = !x.empty() && !step.empty()
+	if ok && v.Op == ir.Sub {
 		step, ok = corners(v.Type, interval{}, step, difference)
 	}
 	if ok {
@@ -206,13 +212,14 @@ func (r *ranges) stepOf(v *ir.Value, p point) (base *ir.Value, step interval, ok
 	return v.Args[0], step, ok
 }
 
-// showsOnEdges proves a claim about a phi by induction over the rounds of its loop.
+// showsOnEdges proves a claim about a phi by induction over the iterations of its loop.
 func (r *ranges) showsOnEdges(c claim, depth int) bool {
 	b := c.x.Block
 	if c.y.Block == b || c.y.Block != nil && !c.y.Block.Dominates(b) {
 		return false
 	}
-	if i := slices.IndexFunc(r.assumed, func(a claim) bool { return a.x == c.x && a.y == c.y }); i >= 0 {
+	i := slices.IndexFunc(r.assumed, func(a claim) bool { return a.x == c.x && a.y == c.y })
+	if i >= 0 {
 		return r.assumed[i].k <= c.k
 	}
 	r.assumed = append(r.assumed, c)

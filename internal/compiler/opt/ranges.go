@@ -7,30 +7,30 @@ import (
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
-// point is a place in the code: before the value of that number.
+// point is a place in the code: in block, just before the value whose sequence number is seq.
 type point struct {
 	block *ir.Block
 	seq   int
 }
 
-// fact is a comparison that holds wherever a point dominates.
+// fact is a comparison that holds in all the code that its point dominates.
 type fact struct {
 	op   ir.Op
 	x, y *ir.Value
 	point
 }
 
-// ranges knows the intervals of a function's integers, and what its branches and checks
-// say of them. It lasts until the function changes.
+// ranges is the result of range analysis: the intervals of a function's integers, and the
+// facts that its branches and checks establish. It is valid until the function changes.
 type ranges struct {
 	f     *ir.Func
-	of    []interval // by ID, where the value is made
-	seq   []int      // by ID
-	ends  []int      // by a block's ID
-	facts [][]fact   // by ID, in order
+	of    []interval // by a value's ID: its interval where it is defined
+	seq   []int      // by a value's ID: its sequence number
+	ends  []int      // by a block's ID: the sequence number of its end
+	facts [][]fact   // by a value's ID: the facts about it, in the order of the code
 
-	budget  int     // of the proof in progress
-	assumed []claim // by its induction
+	budget  int     // the steps left to the proof in progress
+	assumed []claim // the induction hypotheses of that proof
 }
 
 func tracked(t ir.Type) bool { return t == ir.Bool || t.IsInt() }
@@ -42,12 +42,14 @@ func analyze(f *ir.Func) *ranges {
 	r := &ranges{f: f, of: slices.Repeat([]interval{nothing}, n), seq: make([]int, n), ends: make([]int, f.NumBlocks()), facts: make([][]fact, n)}
 	seq := 0
 	for _, b := range f.Blocks {
-		if seq++; len(b.Preds) == 1 && b.Preds[0].Cond != nil {
+		seq++
+		if len(b.Preds) == 1 && b.Preds[0].Cond != nil {
 			r.learn(b.Preds[0].Cond, truths[1-slices.Index(b.Preds[0].Succs, b)], point{b, seq}, 0)
 		}
 		for v := range b.All {
 			r.seq[v.ID] = seq
-			if seq++; v.Op == ir.Check {
+			seq++
+			if v.Op == ir.Check {
 				r.learn(v.Args[0], truths[1], point{b, seq}, 0)
 			}
 		}
@@ -74,12 +76,13 @@ func (r *ranges) learn(cond, truth *ir.Value, from point, depth int) {
 				r.facts[v.ID] = append(r.facts[v.ID], f)
 			}
 		}
-		if f.x.Op == ir.Add && f.x.Args[1].IsConst() && f.x.Args[0] != f.y { // it bounds what was added to
+		if f.x.Op == ir.Add && f.x.Args[1].IsConst() && f.x.Args[0] != f.y { // a fact about a+c also bounds a
 			r.facts[f.x.Args[0].ID] = append(r.facts[f.x.Args[0].ID], f)
 		}
 	}
 	note(fact{ir.Eq, cond, truth, from})
-	switch holds := truth.Is(1); {
+	holds := truth.Is(1)
+	switch {
 	case (cond.Op == ir.And && holds || cond.Op == ir.Or && !holds) && depth < 10:
 		r.learn(cond.Args[0], truth, from, depth+1)
 		r.learn(cond.Args[1], truth, from, depth+1)
@@ -95,15 +98,15 @@ func (r *ranges) learn(cond, truth *ir.Value, from point, depth int) {
 	}
 }
 
-// mostFacts is how many of the nearest facts about a value are consulted.
-const mostFacts = 32
+// maxFacts is how many of the nearest facts about a value are consulted.
+const maxFacts = 32
 
 // known yields the facts about v that hold at p.
 func (r *ranges) known(v *ir.Value, p point) func(func(fact) bool) {
 	return func(yield func(fact) bool) {
 		facts := r.facts[v.ID]
 		n := sort.Search(len(facts), func(i int) bool { return facts[i].seq > p.seq })
-		for _, f := range facts[max(0, n-mostFacts):n] {
+		for _, f := range facts[max(0, n-maxFacts):n] {
 			if f.block.Dominates(p.block) && !yield(f) {
 				return
 			}
@@ -132,7 +135,8 @@ func (r *ranges) refined(v *ir.Value, p point, depth int) interval {
 		default:
 			c := f.x.Args[1].Aux
 			if moved, exact := corners(v.Type, is, interval{c, c}, sum); exact {
-				if is = restrict(moved, f.op, r.refined(f.y, p, depth-1), true); !is.empty() {
+				is = restrict(moved, f.op, r.refined(f.y, p, depth-1), true)
+				if !is.empty() {
 					is = interval{is.lo - c, is.hi - c}
 				}
 			}
@@ -141,8 +145,8 @@ func (r *ranges) refined(v *ir.Value, p point, depth int) interval {
 	return is
 }
 
-// restrict returns the part of r that can be compared with other by op, on its left or
-// its right.
+// restrict returns the part of r for which "r op other" can hold, or "other op r" if left
+// is false.
 func restrict(r interval, op ir.Op, other interval, left bool) interval {
 	all, gap := whole(ir.I64), int64(0)
 	if op == ir.LtS || op == ir.LtU {
@@ -205,7 +209,8 @@ func (r *ranges) compute(v *ir.Value) interval {
 	var args [2]interval
 	for i, arg := range v.Args[:min(2, len(v.Args))] {
 		if tracked(arg.Type) {
-			if args[i] = r.at(arg, p); args[i].empty() {
+			args[i] = r.at(arg, p)
+			if args[i].empty() {
 				return nothing
 			}
 		}

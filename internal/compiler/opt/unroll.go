@@ -8,10 +8,10 @@ import (
 
 // The bounds on unrolling a loop in full.
 const (
-	mostTrips      = 65
-	mostUnrolled   = 1600   // values, of a loop with none inside it
-	mostNested     = 300    // and of another
-	mostInFunction = 50_000 // values, beyond which nothing is unrolled
+	maxTrips      = 65
+	maxUnrolled   = 1600   // values that an innermost loop may grow to
+	maxNested     = 300    // values that a loop around other loops may grow to
+	maxInFunction = 50_000 // values in a function, beyond which nothing is unrolled
 )
 
 func size(blocks []*ir.Block) (n int) {
@@ -21,27 +21,31 @@ func size(blocks []*ir.Block) (n int) {
 	return n
 }
 
-// unrollFully unrolls the innermost of the short loops of constant length. That makes
-// the indices of small arrays constants, so that the arrays can be registers.
+// unrollFully unrolls the innermost of the short loops with a constant trip count. The
+// indices of small arrays then become constants, so that the arrays can live in registers.
 func unrollFully(f *ir.Func) bool {
 	f.SplitEdges()
 	var loops []*ir.Loop
-	trips, heads, room := make(map[*ir.Block]int), make(map[*ir.Block]bool), mostInFunction-size(f.Blocks)
+	trips, heads := make(map[*ir.Block]int), make(map[*ir.Block]bool)
+	room := maxInFunction - size(f.Blocks)
 	for _, l := range f.Loops() {
-		limit := mostUnrolled
+		limit := maxUnrolled
 		for _, b := range l.Blocks {
 			if trips[b] > 0 {
 				limit = 0
 			} else if heads[b] {
-				limit = min(limit, mostNested)
+				limit = min(limit, maxNested)
 			}
 		}
 		heads[l.Head] = true
-		if n := countTrips(l, min(mostTrips, min(limit, room)/max(1, size(l.Blocks)))); n > 0 {
-			loops, trips[l.Head], room = append(loops, l), n, room-n*size(l.Blocks)
+		n := countTrips(l, min(maxTrips, min(limit, room)/max(1, size(l.Blocks))))
+		if n > 0 {
+			loops = append(loops, l)
+			trips[l.Head] = n
+			room -= n * size(l.Blocks)
 		}
 	}
-	demote(f, loops)
+	reg2mem(f, loops)
 	for _, l := range loops {
 		for range trips[l.Head] {
 			peel(f, l)
@@ -50,8 +54,8 @@ func unrollFully(f *ir.Func) bool {
 	return len(loops) > 0
 }
 
-// ends returns the argument that a phi of l's head has on every edge into the loop and
-// the one that it has on every edge back, each nil if they differ.
+// ends returns the argument that a phi of l's head has on the edges into the loop, and its
+// argument on the back edges. Either is nil if its edges disagree.
 func ends(l *ir.Loop, phi *ir.Value) (first, next *ir.Value) {
 	var args [2][]*ir.Value
 	for i, pred := range l.Head.Preds {
@@ -62,7 +66,8 @@ func ends(l *ir.Loop, phi *ir.Value) (first, next *ir.Value) {
 		}
 	}
 	only := func(list []*ir.Value) *ir.Value {
-		if list = slices.Compact(list); len(list) == 1 {
+		list = slices.Compact(list)
+		if len(list) == 1 {
 			return list[0]
 		}
 		return nil
@@ -75,7 +80,8 @@ func ends(l *ir.Loop, phi *ir.Value) (first, next *ir.Value) {
 func countTrips(l *ir.Loop, limit int) int {
 	state := make(map[*ir.Value]int64)
 	for _, phi := range l.Head.Phis {
-		if first, _ := ends(l, phi); first != nil && first.IsConst() {
+		first, _ := ends(l, phi)
+		if first != nil && first.IsConst() {
 			state[phi] = first.Aux
 		}
 	}
@@ -91,7 +97,8 @@ func countTrips(l *ir.Loop, limit int) int {
 		}
 		after := make(map[*ir.Value]int64)
 		for phi := range state {
-			if _, next := ends(l, phi); next != nil {
+			_, next := ends(l, phi)
+			if next != nil {
 				if c, ok := evaluate(next, state, 6); ok {
 					after[phi] = c
 				}
@@ -112,16 +119,17 @@ func evaluate(v *ir.Value, state map[*ir.Value]int64, depth int) (int64, bool) {
 	var args [2]int64
 	for i, arg := range v.Args {
 		var ok bool
-		if args[i], ok = evaluate(arg, state, depth-1); !ok {
+		args[i], ok = evaluate(arg, state, depth-1)
+		if !ok {
 			return 0, false
 		}
 	}
 	return ir.Evaluate(v, args[0], args[1])
 }
 
-// demote passes the values that are used outside their loops through variables, so that
-// copying a loop breaks no use. The loops are disjoint, and promote undoes it.
-func demote(f *ir.Func, loops []*ir.Loop) {
+// reg2mem passes the values that are used outside their loops through variables, so that
+// copying a loop breaks no use. The loops must be disjoint. [mem2reg] undoes it.
+func reg2mem(f *ir.Func, loops []*ir.Loop) {
 	home := make(map[*ir.Block]*ir.Loop)
 	for _, l := range loops {
 		for _, b := range l.Blocks {
@@ -130,7 +138,7 @@ func demote(f *ir.Func, loops []*ir.Loop) {
 	}
 	entry, variables := ir.Builder{Func: f, Block: f.Blocks[0]}, make(map[*ir.Value]*ir.Value)
 	reach := func(v *ir.Value, from *ir.Block) *ir.Value {
-		if l := home[v.Block]; l == nil || l.Has(from) {
+		if home[v.Block] == nil || home[v.Block].Has(from) {
 			return v
 		}
 		if variables[v] == nil {
@@ -177,8 +185,8 @@ func demote(f *ir.Func, loops []*ir.Loop) {
 type copies map[*ir.Value]*ir.Value
 
 func (c copies) of(v *ir.Value) *ir.Value {
-	if copied := c[v]; copied != nil {
-		return copied
+	if c[v] != nil {
+		return c[v]
 	}
 	return v
 }
@@ -189,10 +197,11 @@ func (c copies) add(f *ir.Func, b *ir.Block, v *ir.Value) {
 	for i, arg := range v.Args {
 		copied.Args[i] = c.of(arg)
 	}
-	c[v], copied.Block, b.Values = copied, b, append(b.Values, copied)
+	c[v] = copied
+	b.Append(copied)
 }
 
-// peel puts a copy of one round before the loop. The blocks that it exits to have no phis.
+// peel puts a copy of one iteration before the loop. The loop's exit blocks must have no phis.
 func peel(f *ir.Func, l *ir.Loop) {
 	blocks, values := make(map[*ir.Block]*ir.Block), copies{}
 	entries := slices.DeleteFunc(slices.Clone(l.Head.Preds), l.Has)
@@ -227,7 +236,7 @@ func peel(f *ir.Func, l *ir.Loop) {
 	}
 }
 
-// redirect sends b, which has one successor, to a copy of that instead.
+// redirect points the only edge out of b at to, which is a copy of b's present successor.
 func redirect(b, to *ir.Block, phis copies) {
 	old := b.Succs[0]
 	for _, phi := range old.Phis {

@@ -19,7 +19,7 @@ func (g *generator) number() string {
 
 func isFloat(typ string) bool { return strings.HasPrefix(typ, "float") }
 
-// convert takes an integer.
+// convert returns the conversion of an integer expression to typ.
 func convert(typ, value string) string { return typ + "(" + value + ")" }
 
 func (g *generator) constant(typ string) string {
@@ -28,7 +28,8 @@ func (g *generator) constant(typ string) string {
 	}
 	width := widths[typ]
 	if typ[0] == 'i' {
-		if width--; g.IntN(4) == 0 {
+		width--
+		if g.IntN(4) == 0 {
 			return fmt.Sprint("(", pick(g, -1, -1, -2, -7, -1<<width, -1<<g.IntN(width)), ")")
 		}
 	}
@@ -36,7 +37,7 @@ func (g *generator) constant(typ string) string {
 	return fmt.Sprint(pick(g, 1, 2, 3, 7, 10, edge, edge|(edge-1), 1<<width-1, 1<<min(31, width)-1, 1+g.Uint64N(100)))
 }
 
-// operand is expr, or now and then a constant other than 0.
+// operand returns a random expression, or now and then a constant other than 0.
 func (g *generator) operand(typ string, depth int) string {
 	if g.IntN(5) < 2 {
 		return g.constant(typ)
@@ -46,7 +47,8 @@ func (g *generator) operand(typ string, depth int) string {
 
 // expr returns an expression that is no constant, so that Go's compiler cannot refuse it.
 func (g *generator) expr(typ string, depth int) string {
-	switch choice := g.IntN(10); {
+	choice := g.IntN(10)
+	switch {
 	case depth <= 0 || choice == 0:
 		v := pick(g, g.variables...)
 		return g.converted(typ, v.typ, v.name)
@@ -64,7 +66,8 @@ func (g *generator) expr(typ string, depth int) string {
 
 func (g *generator) converted(to, from, value string) string {
 	if isFloat(from) && !isFloat(to) {
-		if value = fmt.Sprintf("whole(float64(%s), 0x1p%d)", value, widths[to]-strings.Count(to[:1], "i")); to[0] == 'i' && g.IntN(2) == 0 {
+		value = fmt.Sprintf("whole(float64(%s), 0x1p%d)", value, widths[to]-strings.Count(to[:1], "i"))
+		if to[0] == 'i' && g.IntN(2) == 0 {
 			value = "-" + value
 		}
 	}
@@ -126,7 +129,8 @@ func (g *generator) small() string {
 
 // index returns an index that is seldom out of range.
 func (g *generator) index(of string) string {
-	switch x := g.expr("int", g.IntN(2)); g.IntN(24) {
+	x := g.expr("int", g.IntN(2))
+	switch g.IntN(24) {
 	case 0:
 		return pick(g, x+" & 7", "uint8("+x+") >> 5", "t % 9")
 	case 1, 2, 3, 4:

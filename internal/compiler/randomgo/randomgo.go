@@ -73,15 +73,15 @@ func Function(name string, seed uint64) string {
 
 type variable struct {
 	name, typ string
-	counter   bool // it is small or moves slowly, and must not be assigned to
+	counter   bool // the variable is small or moves slowly, and must not be assigned to
 }
 
 type generator struct {
 	*rand.Rand
 	text      strings.Builder
 	variables []variable
-	element   string   // the type of the array's
-	loops     []string // the labels of those around the statement
+	element   string   // the type of the elements of "array"
+	loops     []string // the labels of the enclosing loops
 	names     int
 	budget    int
 }
@@ -130,7 +130,8 @@ func (g *generator) statement(depth int) {
 	}
 	switch choice {
 	case 0, 1, 2:
-		if v := pick(g, g.variables...); !v.counter {
+		v := pick(g, g.variables...)
+		if !v.counter {
 			g.line("%s %s %s", v.name, pick(g, "=", "+=", "-="), g.expr(v.typ, 3))
 			break
 		}
@@ -173,7 +174,7 @@ func (g *generator) statement(depth int) {
 	}
 }
 
-// guarded indexes behind a condition that is just enough, or just not.
+// guarded writes an index behind a condition that barely keeps it in range, or barely fails to.
 func (g *generator) guarded() {
 	of, i := pick(g, "array", "part", "words"), g.name("i")
 	offset := g.IntN(5) - 2

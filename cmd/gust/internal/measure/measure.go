@@ -21,7 +21,7 @@ func touch(out []byte, i int) {
 	}
 }
 
-// Result is one figure. Its keys are kept for good.
+// Result is one figure. Its JSON keys never change.
 type Result struct {
 	Name  string  `json:"name"`
 	Value float64 `json:"value"`
@@ -30,7 +30,7 @@ type Result struct {
 
 const rounds = 11
 
-// step is n operations that each move so many bytes, or none.
+// step is a measurement of n operations. Each moves bytes bytes, or none if latency is measured.
 type step struct {
 	name     string
 	n, bytes int

@@ -103,7 +103,8 @@ func toCOrder(data []byte, l Layout) []byte {
 		copy(element, data[from:])
 		for axis := len(index) - 1; axis >= 0; axis-- {
 			from += strides[axis]
-			if index[axis]++; index[axis] < l.Shape[axis] {
+			index[axis]++
+			if index[axis] < l.Shape[axis] {
 				break
 			}
 			from -= index[axis] * strides[axis]

@@ -46,7 +46,8 @@ func cutHeader(file []byte) (header, []byte, error) {
 		return header{}, nil, truncated
 	}
 	var length uint64
-	switch major, minor := rest[0], rest[1]; major {
+	major, minor := rest[0], rest[1]
+	switch major {
 	case 1:
 		length, rest = uint64(binary.LittleEndian.Uint16(rest[2:])), rest[4:]
 	case 2, 3:

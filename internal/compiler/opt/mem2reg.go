@@ -13,7 +13,7 @@ func slotOf(access *ir.Value) slot {
 	return slot{base, offset}
 }
 
-// promotable returns the variables that are only loaded and stored, at constant places.
+// promotable returns the variables that are only loaded and stored, at constant offsets.
 func promotable(f *ir.Func) map[*ir.Value]bool {
 	locals, types := make(map[*ir.Value]bool), make(map[slot]ir.Type)
 	for v := range f.All {
@@ -37,8 +37,8 @@ func promotable(f *ir.Func) map[*ir.Value]bool {
 	return locals
 }
 
-// promoter finds the value that a slot has at a place, adding phis as it goes. Those
-// that turn out to have one value are left to clean.
+// promoter finds the value that a slot has at a place in the code, adding phis as it goes.
+// The phis that turn out to be trivial are left for [clean] to remove.
 type promoter struct {
 	f           *ir.Func
 	last, first map[slotIn]*ir.Value // at the end of a block, and at its start
@@ -50,19 +50,19 @@ type slotIn struct {
 	block *ir.Block
 }
 
-// promote turns variables into values, and reports whether there were any.
-func promote(f *ir.Func) bool {
+// mem2reg turns variables in memory into SSA values, and reports whether there were any.
+func mem2reg(f *ir.Func) bool {
 	locals := promotable(f)
 	p := promoter{f: f, last: make(map[slotIn]*ir.Value), first: make(map[slotIn]*ir.Value)}
-	var loads []*ir.Value // those that no store precedes in their block
+	var loads []*ir.Value // the loads that no store precedes in their block
 	for _, b := range f.Blocks {
 		kept := b.Values[:0]
 		for _, v := range b.Values {
 			if v.Op != ir.Load && v.Op != ir.Store || !locals[slotOf(v).local] {
 				kept = append(kept, v)
-			} else if s := (slotIn{slotOf(v), b}); v.Op == ir.Store {
-				p.last[s] = v.Args[1]
-			} else if stored := p.last[s]; stored != nil {
+			} else if v.Op == ir.Store {
+				p.last[slotIn{slotOf(v), b}] = v.Args[1]
+			} else if stored, ok := p.last[slotIn{slotOf(v), b}]; ok {
 				v.Become(stored)
 			} else {
 				loads = append(loads, v)
@@ -84,7 +84,8 @@ func promote(f *ir.Func) bool {
 }
 
 func (p *promoter) atEnd(s slotIn, t ir.Type) *ir.Value {
-	if v := p.last[s]; v != nil {
+	v := p.last[s]
+	if v != nil {
 		return v
 	}
 	return p.atStart(s, t)
@@ -99,7 +100,8 @@ func (p *promoter) atStart(s slotIn, t ir.Type) *ir.Value {
 	case len(s.block.Preds) == 1:
 		v = p.atEnd(slotIn{s.slot, s.block.Preds[0]}, t)
 	default:
-		v, p.unfilled = p.f.NewPhi(s.block, t), append(p.unfilled, s)
+		v = p.f.NewPhi(s.block, t)
+		p.unfilled = append(p.unfilled, s)
 	}
 	p.first[s] = v
 	return v

@@ -1,0 +1,71 @@
+package opt
+
+import "github.com/gustgpu/gust/internal/compiler/ir"
+
+// checkEscapes fails if a variable of a loop's body may outlive its iteration. A kernel gives
+// the variable one place in memory, where Go would allocate a new one on the heap each time.
+func checkEscapes(f *ir.Func) error {
+	of, locals := pointsTo(f), make(map[*ir.Symbol]*ir.Value)
+	for v := range f.All {
+		if v.Op == ir.Local {
+			locals[v.Sym] = v
+		}
+	}
+	for _, cycle := range cycles(f) {
+		// kept has the targets of the pointers that reach the next iteration.
+		kept := targets{}
+		for _, phi := range cycle.head.Phis {
+			kept.add(of[phi])
+		}
+		for b := range cycle.has {
+			for _, v := range b.Values {
+				if v.Op == ir.Store && v.Mem == ir.Ptr {
+					for memory := range of[v.Args[0]] {
+						local := locals[memory]
+						if local != nil && !cycle.has[local.Block] {
+							kept.add(of[v.Args[1]])
+						}
+					}
+				}
+			}
+		}
+		var first *ir.Value
+		for memory := range kept {
+			local := locals[memory]
+			if local != nil && cycle.has[local.Block] && (first == nil || local.ID < first.ID) {
+				first = local
+			}
+		}
+		if first != nil {
+			return &ir.Error{
+				At: first.At, What: "a kernel cannot allocate on the heap, as this variable needs: its address outlives a round of the loop",
+				Advice: "declare an array before the loop, and use its elements",
+			}
+		}
+	}
+	return nil
+}
+
+// cycle is a loop, though a goto may enter it elsewhere than at its head.
+type cycle struct {
+	head *ir.Block
+	has  map[*ir.Block]bool
+}
+
+func cycles(f *ir.Func) (found []cycle) {
+	for _, head := range f.Blocks {
+		c, work := cycle{head, map[*ir.Block]bool{}}, []*ir.Block{head}
+		for i := 0; i < len(work); i++ {
+			for _, pred := range work[i].Preds {
+				if !c.has[pred] && !pred.Precedes(head) {
+					c.has[pred] = true
+					work = append(work, pred)
+				}
+			}
+		}
+		if len(c.has) > 0 {
+			found = append(found, c)
+		}
+	}
+	return found
+}
