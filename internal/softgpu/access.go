@@ -6,7 +6,7 @@ import (
 )
 
 // permissions says what each device may do with memory that no context owns.
-// Those that may do nothing are left out.
+// A device without access has no entry.
 type permissions map[*device]driver.MemAccessFlags
 
 // deviceAt returns the device that a location names.
@@ -20,8 +20,8 @@ func (d *Driver) deviceAt(where *driver.MemLocation) (*device, error) {
 	return d.device(driver.Device(where.ID))
 }
 
-// readGrants checks a list of grants. Unlike others, the permissions that it
-// returns name the devices that lose their access.
+// readGrants checks a list of access descriptors. The permissions that it returns also
+// have entries for the devices that lose their access.
 func (d *Driver) readGrants(list *driver.MemAccessDesc, count uint64) (permissions, error) {
 	descs, err := elements(list, count)
 	grants := permissions{}
@@ -45,7 +45,8 @@ func (m *addressSpace) grant(p, grants permissions) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	for dev, flags := range grants {
-		if p[dev] = flags; flags == driver.MemAccessFlagsProtNone {
+		p[dev] = flags
+		if flags == driver.MemAccessFlagsProtNone {
 			delete(p, dev)
 		}
 	}
@@ -67,7 +68,8 @@ func (c *gpuContext) Allocation(addr uint64) machine.Allocation {
 	m := &c.d.memory
 	m.mu.RLock()
 	defer m.mu.RUnlock()
-	if r := m.at(addr); r != nil && c.rights(r) != driver.MemAccessFlagsProtNone {
+	r := m.at(addr)
+	if r != nil && c.rights(r) != driver.MemAccessFlagsProtNone {
 		return machine.Allocation{
 			Base: r.base, Data: r.bytes(), Shadow: r.shadow,
 			ReadOnly: c.rights(r) == driver.MemAccessFlagsProtRead, Host: r.base < deviceBase,

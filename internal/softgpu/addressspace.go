@@ -72,13 +72,12 @@ func (r *region) end() uint64 { return r.base + r.size }
 
 func (r *region) onHost() bool { return r.kind == pinnedMemory || r.kind == registeredMemory }
 
-// An addressSpace maps addresses to regions. Changing it, or who may reach
-// them, takes the driver's lock as well as mu, so holding either is enough to
-// read it.
+// An addressSpace maps addresses to regions. Changing the regions, or who may access
+// them, takes both the driver's lock and mu, so either lock is enough for reading.
 type addressSpace struct {
 	mu      sync.RWMutex
 	regions []*region        // disjoint, in order of address
-	freed   []machine.Buffer // the latest, for reports
+	freed   []machine.Buffer // the most recently freed regions, for describing faults
 }
 
 // search returns the index of the first region that ends after addr.
@@ -89,7 +88,8 @@ func (m *addressSpace) search(addr uint64) int {
 // overlapping returns the first region that has any of the size bytes at addr,
 // or nil.
 func (m *addressSpace) overlapping(addr, size uint64) *region {
-	if i := m.search(addr); i < len(m.regions) && max(m.regions[i].base, addr)-addr < size {
+	i := m.search(addr)
+	if i < len(m.regions) && max(m.regions[i].base, addr)-addr < size {
 		return m.regions[i]
 	}
 	return nil
@@ -98,13 +98,14 @@ func (m *addressSpace) overlapping(addr, size uint64) *region {
 // at returns the region that holds addr, or nil.
 func (m *addressSpace) at(addr uint64) *region { return m.overlapping(addr, 1) }
 
-// locate returns the region in which the size bytes at addr start. They must
-// end in it too, or in the mappings that adjoin it. A graph's allocations count
+// regionOf returns the region in which the size bytes at addr start. The bytes must
+// end in that region too, or in the mappings that adjoin it. A graph's allocations count
 // even while they are not mapped, since work names them before it runs.
-func (d *Driver) locate(addr, size uint64) (*region, error) {
+func (d *Driver) regionOf(addr, size uint64) (*region, error) {
 	first := d.memory.at(addr)
 	if first == nil {
-		if a := d.graphAllocationAt(addr); a != nil {
+		a := d.graphAllocationAt(addr)
+		if a != nil {
 			first = &a.region
 		}
 	}
@@ -130,8 +131,8 @@ func (w window) from(offset, limit uint64) []byte {
 	return w[0][offset:min(offset+limit, uint64(len(w[0])))]
 }
 
-// window returns the size bytes at addr, for an operation that is about to use
-// them. It was checked when it was submitted, so what is missing now is a fault.
+// window returns the size bytes at addr, for an operation that is about to use them.
+// The range was checked at submission, so memory that is missing now is a fault.
 func (m *addressSpace) window(addr, size uint64) (window, error) {
 	m.mu.RLock()
 	defer m.mu.RUnlock()
@@ -159,8 +160,8 @@ func (m *addressSpace) unmap(r *region) bool {
 	if m.at(r.base) != r {
 		return false
 	}
-	if b := r.budget(); b != nil {
-		b.refund(r.size)
+	if r.budget() != nil {
+		r.budget().refund(r.size)
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()

@@ -126,7 +126,7 @@ var answers = []struct {
 	{"query an idle stream in a host function", running, nil, func(r *rig) error {
 		s, idle, answer := r.stream(), r.stream(), make(pending, 1)
 		r.ok(r.LaunchHostFunc(s, hostFunction(), r.hosting(func(driver.Error) { answer <- r.bare.StreamQuery(idle) })))
-		return answer.within(patience)
+		return answer.within(deadlockDelay)
 	}},
 
 	{"allocate nothing", running, driver.ErrInvalidValue, func(r *rig) error {

@@ -42,8 +42,6 @@ type array struct {
 	memory *region
 }
 
-func (a *array) kind() string { return "array" }
-
 func (a *array) texelSize() uint64 { return texelSize(a.Format, a.NumChannels) }
 
 func checkArray(desc *driver.Array3DDescriptor) error {
@@ -79,7 +77,7 @@ func (d *Driver) Array3DCreate(scope driver.Context, desc *driver.Array3DDescrip
 		if err := d.uncapturable("an allocation"); err != nil {
 			return 0, err
 		}
-		a := &array{owned: c.newOwned(), Array3DDescriptor: *desc}
+		a := &array{owned: c.newOwned("array"), Array3DDescriptor: *desc}
 		a.extent = extent{a.Width * a.texelSize(), max(a.Height, 1), max(a.Depth, 1)}
 		if a.memory, err = c.allocate(arrayMemory, a.extent.width*a.extent.height*a.extent.depth, granule); err != nil {
 			return 0, err
@@ -99,17 +97,13 @@ func (d *Driver) ArrayCreate(scope driver.Context, desc *driver.ArrayDescriptor)
 
 // ArrayDestroy implements cuArrayDestroy. It waits like [Driver.MemFree].
 func (d *Driver) ArrayDestroy(_ driver.Context, h driver.Array) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	a, err := find[*array](d, h)
-	if err != nil {
-		return err
-	}
-	if err := d.release(a.memory.base, driver.ErrInvalidHandle, arrayMemory); err != nil {
-		return err
-	}
-	delete(d.objects, a.handle)
-	return nil
+	return useObject(d, h, func(a *array) error {
+		if err := d.release(a.memory.base, driver.ErrInvalidHandle, arrayMemory); err != nil {
+			return err
+		}
+		delete(d.objects, a.handle)
+		return nil
+	})
 }
 
 // Array3DGetDescriptor implements cuArray3DGetDescriptor.

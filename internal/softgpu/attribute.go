@@ -19,7 +19,8 @@ func lacking(feature string) error {
 func (l *launch) set(id driver.LaunchAttributeID, value driver.LaunchAttributeValue) (err error) {
 	switch id {
 	case driver.LaunchAttributeCooperative:
-		if l.Cooperative = false; *value.Cooperative() != 0 {
+		l.Cooperative = false
+		if *value.Cooperative() != 0 {
 			return l.cooperate()
 		}
 	case driver.LaunchAttributeClusterDimension, driver.LaunchAttributePreferredClusterDimension:
@@ -54,9 +55,11 @@ func (l *launch) get(id driver.LaunchAttributeID) (value driver.LaunchAttributeV
 	return value, nil
 }
 
-// takeAttributes gives l those of another launch.
+// takeAttributes gives l the attributes of another launch.
 func (l *launch) takeAttributes(other *launch) error {
-	if l.hints, l.Cooperative = other.hints, false; other.Cooperative {
+	l.hints = other.hints
+	l.Cooperative = false
+	if other.Cooperative {
 		return l.cooperate()
 	}
 	return nil
@@ -67,8 +70,8 @@ type signal struct {
 	event *event
 	// edge is what a wait for the event becomes in a capture.
 	edge driver.GraphEdgeData
-	// atStart completes it when all blocks have started, and not when they have
-	// all let their dependents go.
+	// atStart completes the event when all blocks have started. Otherwise it completes when
+	// all blocks have triggered their dependent launches.
 	atStart bool
 }
 
@@ -103,7 +106,8 @@ func (u *submission) apply(a driver.LaunchAttribute) error {
 
 func (u *submission) addSignal(h driver.Event, flags int32, s signal) (err error) {
 	c := u.function.ctx
-	switch s.event, err = find[*event](c.d, h); {
+	s.event, err = find[*event](c.d, h)
+	switch {
 	case err != nil:
 		return err
 	case s.event.ctx != c:
@@ -155,29 +159,8 @@ func (d *Driver) LaunchKernelEx(scope driver.Context, p *driver.LaunchConfig, h 
 	if err != nil {
 		return err
 	}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	s, f, err := admitWith[*function](d, scope, p.Stream, h)
-	if err != nil {
-		return err
-	}
-	var u submission
-	u.launch, err = f.newLaunch(shape(p.GridDimX, p.GridDimY, p.GridDimZ, p.BlockDimX, p.BlockDimY, p.BlockDimZ, p.SharedMemBytes), params, extra)
-	if err != nil {
-		return err
-	}
-	u.hints = s.hints
-	for _, a := range attributes {
-		if err := u.apply(a); err != nil {
-			return err
-		}
-	}
-	if s.capture != nil {
-		u.capture(s)
-	} else {
-		u.enqueue(s)
-	}
-	return nil
+	sizes := shape(p.GridDimX, p.GridDimY, p.GridDimZ, p.BlockDimX, p.BlockDimY, p.BlockDimZ, p.SharedMemBytes)
+	return d.launch(scope, h, p.Stream, sizes, params, extra, attributes...)
 }
 
 // changeLaunch replaces the launch of a kernel node with a copy that f has edited.

@@ -89,7 +89,7 @@ func TestEventsThatPrecedeAKernelsEnd(t *testing.T) {
 					stage.Store(2)
 				}
 			}
-			for start := time.Now(); out.Load() == 0 && time.Since(start) < patience/8; {
+			for start := time.Now(); out.Load() == 0 && time.Since(start) < deadlockDelay/8; {
 				time.Sleep(time.Millisecond)
 			}
 			equal(r, "the follower's result", out.Load(), 7)

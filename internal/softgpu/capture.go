@@ -14,9 +14,9 @@ type capture struct {
 	mode   driver.StreamCaptureMode
 	thread goroutine
 	graph  *graph
-	// lent is set if the graph is the caller's, and so survives a failure.
-	lent   bool
-	origin *stream
+	// callersGraph is set if the caller supplied the graph, which then survives a failure.
+	callersGraph bool
+	origin       *stream
 	// streams holds the origin and the forks, and nothing once the capture ends.
 	streams []*stream
 	// broken is what all calls return once the capture is invalid.
@@ -42,16 +42,18 @@ func (c *capture) end() {
 
 // abandon ends a capture whose graph nobody gets.
 func (c *capture) abandon() {
-	if c.end(); !c.lent {
+	c.end()
+	if !c.callersGraph {
 		c.origin.ctx.d.withdraw(c.graph)
 	}
 }
 
-// joined reports whether the origin follows all that the forks have captured.
+// joined reports whether the origin stream depends on all that the forked streams have captured.
 func (c *capture) joined() bool {
 	followed := map[*node]bool{}
 	for queue := slices.Clone(c.origin.frontier); len(queue) > 0; queue = queue[1:] {
-		if n := queue[0].from; !followed[n] {
+		n := queue[0].from
+		if !followed[n] {
 			followed[n] = true
 			queue = append(queue, n.dependencies...)
 		}
@@ -61,8 +63,8 @@ func (c *capture) joined() bool {
 	})
 }
 
-// invalidate breaks the captures because of a call, and returns that call's
-// error. Without captures there is none.
+// invalidate breaks the captures because of a call, and returns code as that call's
+// error. If there are no captures, it returns nil.
 func invalidate(code driver.Error, call string, captures ...*capture) error {
 	if len(captures) == 0 {
 		return nil
@@ -75,24 +77,19 @@ func invalidate(code driver.Error, call string, captures ...*capture) error {
 	return code
 }
 
-func (d *Driver) capturesThat(match func(*capture) bool) (found []*capture) {
-	for _, c := range d.captures {
-		if match(c) {
-			found = append(found, c)
-		}
-	}
-	return found
+func (d *Driver) capturesThat(match func(*capture) bool) []*capture {
+	return slices.DeleteFunc(slices.Clone(d.captures), func(c *capture) bool { return !match(c) })
 }
 
-// captures returns those that a stream of c takes part in.
+// captures returns the captures that any stream of c takes part in.
 func (c *gpuContext) captures() []*capture {
 	return c.d.capturesThat(func(capture *capture) bool {
 		return slices.ContainsFunc(capture.streams, func(s *stream) bool { return s.ctx == c })
 	})
 }
 
-// uncapturable is for the calls that a graph could not replay. It fails, and
-// breaks the captures, if their modes and the thread's forbid such calls.
+// uncapturable guards a call that a graph could not replay. If the capture modes of the
+// thread and of a running capture forbid the call, it fails and breaks that capture.
 func (d *Driver) uncapturable(call string) error {
 	if !slices.ContainsFunc(d.captures, func(c *capture) bool { return c.mode != driver.StreamCaptureModeRelaxed }) {
 		return nil
@@ -107,8 +104,8 @@ func (d *Driver) uncapturable(call string) error {
 	})...)
 }
 
-// implicitCaptures returns the captures that work in s would have to follow
-// unasked, which only the legacy stream has.
+// implicitCaptures returns the captures that work in s would implicitly depend on. Only
+// the legacy stream has any, since it synchronizes with the blocking streams.
 func (s *stream) implicitCaptures() []*capture {
 	if s != s.ctx.legacy {
 		return nil
@@ -120,8 +117,8 @@ func (s *stream) implicitCaptures() []*capture {
 
 func (s *stream) entangled() bool { return len(s.implicitCaptures()) > 0 }
 
-// conflict is for the calls on a stream that cannot be captured. It fails, and
-// breaks the captures, if s has to do with any.
+// conflict guards a call on s that cannot be captured. If s is capturing, or depends
+// implicitly on a capture, it fails and breaks those captures.
 func (s *stream) conflict(call string) error {
 	if s.capture != nil {
 		return invalidate(driver.ErrStreamCaptureUnsupported, call, s.capture)
@@ -133,7 +130,7 @@ func (s *stream) captureNode(c command) {
 	s.frontier = []edge{{from: s.ctx.d.attach(s.capture.graph, c, s.frontier)}}
 }
 
-// captureExternal captures an event's node, which makes sense nowhere else.
+// captureExternal captures an external event's node, and fails outside a capture.
 func (s *stream) captureExternal(c command) error {
 	if s.capture == nil {
 		return driver.ErrIllegalState
@@ -142,13 +139,10 @@ func (s *stream) captureExternal(c command) error {
 	return nil
 }
 
-func (s *stream) captureEvent(e *event) {
-	e.last, e.captured = nil, &capturePoint{s.capture, s.frontier}
-}
-
 // follow makes s depend on a point of a capture, which s joins if it has to.
 func (s *stream) follow(p *capturePoint) error {
-	switch c := p.capture; {
+	c := p.capture
+	switch {
 	case c.ended():
 		return driver.ErrInvalidValue
 	case c.broken != nil:
@@ -156,7 +150,8 @@ func (s *stream) follow(p *capturePoint) error {
 	case s == s.ctx.legacy:
 		return invalidate(driver.ErrStreamCaptureImplicit, "a wait of the legacy stream for a captured event", c)
 	case s.capture == nil:
-		s.capture, c.streams = c, append(c.streams, s)
+		s.capture = c
+		c.streams = append(c.streams, s)
 	case s.capture != c:
 		return invalidate(driver.ErrStreamCaptureMerge, "a wait for an event of another capture", c, s.capture)
 	}
@@ -164,7 +159,7 @@ func (s *stream) follow(p *capturePoint) error {
 	return nil
 }
 
-// widen adds to the frontier, in a new slice since events share the old one.
+// widen adds edges to the frontier. It makes a new slice, since events share the old one.
 func (s *stream) widen(edges []edge) {
 	s.frontier = slices.Clone(s.frontier)
 	for _, e := range edges {
@@ -191,11 +186,12 @@ func (d *Driver) beginCapture(scope driver.Context, on driver.Stream, mode drive
 	case s.capture != nil:
 		return driver.ErrIllegalState
 	}
-	c := &capture{id: newHandle().id(), mode: mode, thread: thisGoroutine(), graph: g, lent: g != nil, origin: s, streams: []*stream{s}}
+	c := &capture{id: newHandle().id(), mode: mode, thread: thisGoroutine(), graph: g, callersGraph: g != nil, origin: s, streams: []*stream{s}}
 	if g == nil {
 		c.graph = d.publish(newGraph(nil))
 	}
-	s.capture, s.frontier, d.captures = c, frontier, append(d.captures, c)
+	s.capture, s.frontier = c, frontier
+	d.captures = append(d.captures, c)
 	return nil
 }
 
@@ -219,30 +215,26 @@ func (d *Driver) StreamBeginCaptureToGraph(scope driver.Context, on driver.Strea
 
 // StreamEndCapture implements cuStreamEndCapture.
 func (d *Driver) StreamEndCapture(scope driver.Context, on driver.Stream) (driver.Graph, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	s, err := d.stream(scope, on)
-	if err != nil {
+	return underLock(d, func() (*stream, error) { return d.stream(scope, on) }, func(s *stream) (_ driver.Graph, err error) {
+		c := s.capture
+		switch {
+		case c == nil:
+			return 0, driver.ErrIllegalState
+		case s != c.origin:
+			return 0, invalidate(driver.ErrStreamCaptureUnmatched, "ending it on a stream that did not begin it", c)
+		case c.mode != driver.StreamCaptureModeRelaxed && c.thread != thisGoroutine():
+			err = driver.ErrStreamCaptureWrongThread
+		case c.broken != nil:
+			err = c.broken
+		case !c.joined():
+			err = driver.ErrStreamCaptureUnjoined
+		default:
+			c.end()
+			return driver.Graph(c.graph.handle), nil
+		}
+		c.abandon()
 		return 0, err
-	}
-	c := s.capture
-	switch {
-	case c == nil:
-		return 0, driver.ErrIllegalState
-	case s != c.origin:
-		return 0, invalidate(driver.ErrStreamCaptureUnmatched, "ending it on a stream that did not begin it", c)
-	case c.mode != driver.StreamCaptureModeRelaxed && c.thread != thisGoroutine():
-		err = driver.ErrStreamCaptureWrongThread
-	case c.broken != nil:
-		err = c.broken
-	case !c.joined():
-		err = driver.ErrStreamCaptureUnjoined
-	default:
-		c.end()
-		return driver.Graph(c.graph.handle), nil
-	}
-	c.abandon()
-	return 0, err
+	})
 }
 
 // StreamGetCaptureInfo implements cuStreamGetCaptureInfo_v3.
@@ -287,28 +279,25 @@ func (d *Driver) StreamIsCapturing(scope driver.Context, on driver.Stream) (driv
 
 // StreamUpdateCaptureDependencies implements cuStreamUpdateCaptureDependencies_v2.
 func (d *Driver) StreamUpdateCaptureDependencies(scope driver.Context, on driver.Stream, nodes *driver.GraphNode, data *driver.GraphEdgeData, count uint64, flags uint32) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	s, err := d.stream(scope, on)
-	switch {
-	case err != nil:
-		return err
-	case flags&^driver.StreamSetCaptureDependencies != 0:
-		return driver.ErrInvalidValue
-	case s.capture == nil:
-		return driver.ErrIllegalState
-	case s.capture.broken != nil:
-		return s.capture.broken
-	}
-	edges, err := d.readEdges(s.capture.graph, nodeList{nodes, data, count})
-	if err != nil {
-		return err
-	}
-	if flags == driver.StreamSetCaptureDependencies {
-		s.frontier = nil
-	}
-	s.widen(edges)
-	return nil
+	return d.useStream(scope, on, func(s *stream) error {
+		switch {
+		case flags&^driver.StreamSetCaptureDependencies != 0:
+			return driver.ErrInvalidValue
+		case s.capture == nil:
+			return driver.ErrIllegalState
+		case s.capture.broken != nil:
+			return s.capture.broken
+		}
+		edges, err := d.readEdges(s.capture.graph, nodeList{nodes, data, count})
+		if err != nil {
+			return err
+		}
+		if flags == driver.StreamSetCaptureDependencies {
+			s.frontier = nil
+		}
+		s.widen(edges)
+		return nil
+	})
 }
 
 // StreamUpdateCaptureDependenciesV1 implements cuStreamUpdateCaptureDependencies.

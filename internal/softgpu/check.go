@@ -9,9 +9,9 @@ import (
 	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
-// With the checks on, every task carries the history of the operations that it
-// follows: its stream's, those of the marks that it waits for, and those that the
-// host had seen end when it was submitted. Without them all histories are nil.
+// With the checks on, every task carries the history of the operations that happen before
+// it: the earlier ones in its stream, the ones before each sync point that it waits for, and
+// the ones that the host had seen end at its submission. Without checks, histories are nil.
 
 func (d *Driver) newHistory() *shadow.History {
 	if !d.checks {
@@ -27,7 +27,7 @@ func (d *Driver) newShadow(size uint64, written bool) *shadow.Memory {
 	return shadow.New(size, written)
 }
 
-// where says where x runs.
+// where describes the stream that x runs on, for messages.
 func (x executor) where() string {
 	if x.inGraph {
 		return "in a graph on " + x.on.String()
@@ -61,7 +61,8 @@ func (m *addressSpace) pieces(addr, size uint64) (pieces []piece) {
 		if r == nil {
 			break
 		}
-		pieces, addr = append(pieces, piece{r, addr - r.base, min(end, r.end()) - addr}), r.end()
+		pieces = append(pieces, piece{r, addr - r.base, min(end, r.end()) - addr})
+		addr = r.end()
 	}
 	return pieces
 }
@@ -69,7 +70,8 @@ func (m *addressSpace) pieces(addr, size uint64) (pieces []piece) {
 // use records op's access to a range, and returns the fault of a missing event.
 func (x executor) use(op *shadow.Operation, kind shadow.Kind, addr, size uint64) error {
 	for _, p := range x.memory.pieces(addr, size) {
-		if c := p.shadow.Use(op, kind, p.offset, p.size); c != nil {
+		c := p.shadow.Use(op, kind, p.offset, p.size)
+		if c != nil {
 			return missingEvent(op, kind.String(), p.region, c)
 		}
 	}
@@ -111,11 +113,13 @@ func (t *transfer) checkRow(x executor, op *shadow.Operation, to, from uint64) e
 	return x.use(op, shadow.Write, to, t.width)
 }
 
-// checkFree finds the uses of an allocation that its free does not follow.
+// checkFree returns a fault if a use of the allocation at addr is not ordered before its free.
 func (x executor) checkFree(addr uint64) error {
-	if op := x.begin("a free"); op != nil {
+	op := x.begin("a free")
+	if op != nil {
 		for _, p := range x.memory.pieces(addr, 1) {
-			if c := p.shadow.Release(op); c != nil {
+			c := p.shadow.Release(op)
+			if c != nil {
 				return missingEvent(op, "release", p.region, c)
 			}
 		}
@@ -138,7 +142,8 @@ func (x executor) checkWord(m memOp) error {
 		}
 		return x.use(op, shadow.Strong|shadow.Read, m.addr, m.width)
 	}
-	if op.Releases.Store(true); onHost {
+	op.Releases.Store(true)
+	if onHost {
 		x.host.Learn(&op.History)
 	}
 	x.setWritten(m.addr, m.width)
@@ -163,7 +168,7 @@ func (c *gpuContext) Nearest(addr uint64) (nearest machine.Buffer, ok bool) {
 	for _, b := range slices.Backward(m.freed) {
 		candidates = append(candidates, b)
 	}
-	// Allocations are far apart, so a stray access is likely to be near its own.
+	// Allocations are far apart, so a stray access is likely to be near the one that it meant.
 	least := uint64(1 << 31)
 	for _, b := range candidates {
 		distance := b.Base - addr

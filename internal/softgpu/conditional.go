@@ -11,9 +11,9 @@ import (
 // before it is allocated.
 const maxBodies = 1 << 16
 
-// A condition is the value that kernels set, and one conditional node reads. Its
-// graph has one executable at a time, whose launches are ordered, so the value
-// can live here.
+// A condition is the value that kernels set, and that one conditional node reads. The
+// value can live here because its graph has one executable at a time, whose launches
+// never overlap.
 type condition struct {
 	owned
 	// initial is assigned at the start of each launch, if resets is set.
@@ -22,8 +22,6 @@ type condition struct {
 	used    bool
 	value   atomic.Uint32
 }
-
-func (c *condition) kind() string { return "" }
 
 // setCondition is a kernel's call of cudaGraphSetConditional.
 func (x executor) setCondition(h uint64, value uint32) bool {
@@ -101,8 +99,9 @@ func (d *Driver) GraphConditionalHandleCreate(_ driver.Context, h driver.Graph, 
 		if err != nil || flags&^driver.GraphCondAssignDefault != 0 {
 			return 0, driver.ErrInvalidValue
 		}
-		c := &condition{owned: owner.newOwned(), initial: initial, resets: flags != 0}
-		g.conditions, d.objects[c.handle] = append(g.conditions, c), c
+		c := &condition{owned: owner.newOwned(""), initial: initial, resets: flags != 0}
+		g.conditions = append(g.conditions, c)
+		d.objects[c.handle] = c
 		return driver.GraphConditionalHandle(c.handle), nil
 	})
 }

@@ -18,7 +18,7 @@ const (
 	leastPriority, greatestPriority = 0, -5
 )
 
-// A gpuContext is a CUDA context. A primary one outlives its activations.
+// A gpuContext is a CUDA context. A primary context persists while it is inactive.
 type gpuContext struct {
 	d      *Driver
 	handle handle
@@ -32,8 +32,8 @@ type gpuContext struct {
 	legacy, perThread *stream
 	// busy holds the streams that have work, destroyed ones included.
 	busy map[*stream]struct{}
-	// ended is the history of all its work that has, and endedBlocking that of
-	// its blocking streams.
+	// ended is the history of all the context's finished work, and endedBlocking is the
+	// history of the finished work of its blocking streams.
 	ended, endedBlocking *shadow.History
 
 	// peers holds the contexts whose memory this one's kernels may use. It is
@@ -72,16 +72,16 @@ func (c *gpuContext) usable() error {
 
 // wait returns when the work submitted to c so far has ended.
 func (c *gpuContext) wait() error {
-	tails := []mark{{history: c.ended}}
+	tails := []syncPoint{{history: c.ended}}
 	for s := range c.busy {
 		tails = append(tails, s.tail())
 	}
 	return c.d.await(tails...)
 }
 
-// stall is wait, but holds up whoever submits work to c meanwhile. The calls
-// that take memory away from a context do this on hardware, which is how they
-// deadlock a program whose pending work needs a later submission.
+// stall is like wait, but also blocks whoever submits work to c meanwhile. On hardware,
+// the calls that take memory away from a context do so, and thereby deadlock a program
+// whose pending work needs a later submission.
 func (c *gpuContext) stall() error {
 	c.stalls++
 	err := c.wait()
@@ -94,7 +94,7 @@ func (c *gpuContext) stall() error {
 // allocations meanwhile.
 func (c *gpuContext) waitForDevice() {
 	d := c.d
-	var tails []mark
+	var tails []syncPoint
 	for s := range d.busy {
 		if s.ctx.device == c.device {
 			tails = append(tails, s.tail())
@@ -102,7 +102,7 @@ func (c *gpuContext) waitForDevice() {
 	}
 	c.device.destructions++
 	d.want(tails...)
-	// The checks learn nothing from it, as CUDA does not promise this wait.
+	// The checks learn no ordering from this wait, since CUDA does not promise it.
 	_ = d.reach(d.newHistory(), tails...)
 	c.device.destructions--
 	d.destroyed.Broadcast()
@@ -155,19 +155,19 @@ func (d *Driver) context(h driver.Context) (*gpuContext, error) {
 }
 
 // inContext runs f, under the lock, on the context that a call acts in.
-func inContext[V any](d *Driver, scope driver.Context, f func(*gpuContext) (V, error)) (v V, err error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	c, err := d.current(scope)
-	if err != nil {
-		return v, err
-	}
-	return f(c)
+func inContext[V any](d *Driver, scope driver.Context, f func(*gpuContext) (V, error)) (V, error) {
+	return underLock(d, func() (*gpuContext, error) { return d.current(scope) }, f)
 }
 
 // withContext is [inContext] for a call without a result.
 func (d *Driver) withContext(scope driver.Context, f func(*gpuContext) error) error {
-	_, err := inContext(d, scope, func(c *gpuContext) (struct{}, error) { return struct{}{}, f(c) })
+	_, err := inContext(d, scope, withoutResult(f))
+	return err
+}
+
+// withNamedContext runs f, under the lock, on the context that h names, whatever its state.
+func (d *Driver) withNamedContext(h driver.Context, f func(*gpuContext) error) error {
+	_, err := underLock(d, func() (*gpuContext, error) { return d.context(h) }, withoutResult(f))
 	return err
 }
 
@@ -185,30 +185,25 @@ func (d *Driver) DevicePrimaryCtxRetain(_ driver.Context, h driver.Device) (driv
 
 // DevicePrimaryCtxRelease implements cuDevicePrimaryCtxRelease.
 func (d *Driver) DevicePrimaryCtxRelease(_ driver.Context, h driver.Device) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	dev, err := d.device(h)
-	if err != nil {
-		return err
-	}
-	if dev.retains == 0 {
-		return driver.ErrInvalidContext
-	}
-	if dev.retains--; dev.retains == 0 {
-		dev.primary.destroy()
-	}
-	return nil
+	return d.withDevice(h, func(dev *device) error {
+		if dev.retains == 0 {
+			return driver.ErrInvalidContext
+		}
+		dev.retains--
+		if dev.retains == 0 {
+			dev.primary.destroy()
+		}
+		return nil
+	})
 }
 
 // DevicePrimaryCtxGetState implements cuDevicePrimaryCtxGetState.
 func (d *Driver) DevicePrimaryCtxGetState(_ driver.Context, h driver.Device) (flags uint32, active int32, err error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	dev, err := d.device(h)
-	if err != nil {
-		return 0, 0, err
-	}
-	return dev.primary.flags, int32(min(dev.retains, 1)), nil
+	err = d.withDevice(h, func(dev *device) error {
+		flags, active = dev.primary.flags, int32(min(dev.retains, 1))
+		return nil
+	})
+	return flags, active, err
 }
 
 // CtxCreate implements cuCtxCreate, without execution affinity or graphics.
@@ -237,20 +232,16 @@ func (d *Driver) CtxCreateV2(_ driver.Context, flags uint32, h driver.Device) (d
 
 // CtxDestroy implements cuCtxDestroy.
 func (d *Driver) CtxDestroy(_, h driver.Context) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	c, err := d.context(h)
-	if err != nil {
-		return err
-	}
-	if c == c.device.primary {
-		return driver.ErrInvalidContext
-	}
-	if g := thisGoroutine(); d.top(g) == c {
-		d.pop(g)
-	}
-	c.destroy()
-	return nil
+	return d.withNamedContext(h, func(c *gpuContext) error {
+		if c == c.device.primary {
+			return driver.ErrInvalidContext
+		}
+		if d.top(thisGoroutine()) == c {
+			d.pop(thisGoroutine())
+		}
+		c.destroy()
+		return nil
+	})
 }
 
 // CtxGetDevice implements cuCtxGetDevice.

@@ -132,7 +132,7 @@ func TestCallsThatWaitForTheContext(t *testing.T) {
 			}
 			open()
 			for _, call := range waiting {
-				r.ok(call.within(patience))
+				r.ok(call.within(deadlockDelay))
 			}
 		})
 	}
@@ -151,8 +151,8 @@ func TestDestroyingAContextWaitsForTheOthers(t *testing.T) {
 		return err
 	})
 	open()
-	r.ok(destroy.within(patience))
-	r.ok(allocate.within(patience))
+	r.ok(destroy.within(deadlockDelay))
+	r.ok(allocate.within(deadlockDelay))
 	for range len(allocated) {
 		r.ok(r.MemFree(<-allocated))
 	}
@@ -162,7 +162,7 @@ func TestDestroyingAContextWaitsForTheOthers(t *testing.T) {
 // block it may be slow to get there.
 func (r *rig) blockedAtLast(call func() error) pending {
 	r.Helper()
-	for deadline := time.Now().Add(patience / 4); time.Now().Before(deadline); time.Sleep(aWhile) {
+	for deadline := time.Now().Add(deadlockDelay / 4); time.Now().Before(deadline); time.Sleep(aWhile) {
 		p := begin(call)
 		err := p.within(aWhile)
 		if errors.Is(err, errBlocked) {

@@ -16,7 +16,7 @@ import (
 // ErrInjected is the cause of a fault that [Driver.FailKernel] asked for.
 var ErrInjected = errors.New("injected fault")
 
-// A shortage is a time in which allocations fail, but for the first few.
+// A shortage makes allocations fail, once the next left of them have succeeded.
 type shortage struct{ left int }
 
 // FailAllocations lets n more allocations succeed, and makes the rest run out of
@@ -33,10 +33,11 @@ func (d *Driver) FailAllocations(n int) (restore func()) {
 	}
 }
 
-// ration counts an allocation, and returns the error of one that is to fail.
-func (d *Driver) ration() (err error) {
+// countAllocation counts an allocation against each shortage, and fails if one has run out.
+func (d *Driver) countAllocation() (err error) {
 	for _, s := range d.shortages {
-		if s.left--; s.left < 0 {
+		s.left--
+		if s.left < 0 {
 			err = driver.ErrOutOfMemory
 		}
 	}
@@ -62,14 +63,14 @@ func (d *Driver) injectedFault(kernel string) error {
 	return nil
 }
 
-// Stop ends all work with a fault, which it returns. That says where a kernel or
-// a wait was, if one was running.
+// Stop ends all work with a fault, which it returns. If a kernel or a wait was running,
+// the fault says where it was.
 func (d *Driver) Stop() error {
-	const grace = 2 * time.Second // for what is running to say so
+	const grace = 2 * time.Second // for running work to report where it is
 	d.stop()
 	ctx, cancel := context.WithTimeout(d.healthy, grace)
 	defer cancel()
-	_ = d.idle(ctx) // it has faulted, is idle, or is in a host function
+	_ = d.idle(ctx) // the driver has faulted, is idle, or is in a host function
 	d.poison(detailed(driver.ErrLaunchTimeout, machine.Stopped))
 	return d.fault()
 }

@@ -7,8 +7,8 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 )
 
-// A goroutine stands in for the thread that CUDA keeps a stack of contexts
-// for. Whoever relies on that stack has locked the two together.
+// A goroutine stands in for the thread that CUDA keeps a stack of contexts for. Code
+// that relies on that stack has locked its goroutine to a thread.
 type goroutine string
 
 // thisGoroutine reads the number from a traceback's "goroutine 7 [running]:".
@@ -21,10 +21,11 @@ func thisGoroutine() goroutine {
 }
 
 func (d *Driver) top(g goroutine) *gpuContext {
-	if stack := d.stacks[g]; len(stack) > 0 {
-		return stack[len(stack)-1]
+	stack := d.stacks[g]
+	if len(stack) == 0 {
+		return nil
 	}
-	return nil
+	return stack[len(stack)-1]
 }
 
 func (d *Driver) push(g goroutine, c *gpuContext) {
@@ -32,7 +33,8 @@ func (d *Driver) push(g goroutine, c *gpuContext) {
 }
 
 func (d *Driver) pop(g goroutine) {
-	if stack := d.stacks[g]; len(stack) > 1 {
+	stack := d.stacks[g]
+	if len(stack) > 1 {
 		d.stacks[g] = stack[:len(stack)-1]
 	} else {
 		delete(d.stacks, g)
@@ -43,7 +45,8 @@ func (d *Driver) pop(g goroutine) {
 // current one, whatever its state.
 func (d *Driver) selected(scope driver.Context) (*gpuContext, error) {
 	if scope == 0 {
-		if c := d.top(thisGoroutine()); c != nil {
+		c := d.top(thisGoroutine())
+		if c != nil {
 			return c, nil
 		}
 	}
@@ -95,24 +98,16 @@ func (d *Driver) CtxSetCurrent(_, h driver.Context) error {
 // CtxPushCurrent implements cuCtxPushCurrent.
 func (d *Driver) CtxPushCurrent(_, h driver.Context) error {
 	g := thisGoroutine()
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	c, err := d.context(h)
-	if err != nil {
-		return err
-	}
-	d.push(g, c)
-	return nil
+	return d.withNamedContext(h, func(c *gpuContext) error {
+		d.push(g, c)
+		return nil
+	})
 }
 
 // CtxPopCurrent implements cuCtxPopCurrent.
 func (d *Driver) CtxPopCurrent(driver.Context) (driver.Context, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	c, err := d.selected(0)
-	if err != nil {
-		return 0, err
-	}
-	d.pop(thisGoroutine())
-	return driver.Context(c.handle), nil
+	return underLock(d, func() (*gpuContext, error) { return d.selected(0) }, func(c *gpuContext) (driver.Context, error) {
+		d.pop(thisGoroutine())
+		return driver.Context(c.handle), nil
+	})
 }

@@ -35,8 +35,8 @@ const (
 	maxAccessWindow    = 128 << 20
 )
 
-// deviceAttributes holds the attributes that are constant and not zero, which
-// is how CUDA reports a feature that a device lacks.
+// deviceAttributes holds the attributes that are constant and not zero. Any other is
+// zero, which is how CUDA reports a feature that a device lacks.
 var deviceAttributes = map[driver.DeviceAttribute]int32{
 	driver.DeviceAttributeComputeCapabilityMajor:            computeMajor,
 	driver.DeviceAttributeComputeCapabilityMinor:            computeMinor,
@@ -118,7 +118,7 @@ type device struct {
 func (d *Driver) newDevice(ordinal driver.Device, memory uint64) *device {
 	dev := &device{ordinal: ordinal, memory: budget{limit: memory}}
 	dev.primary = d.newContext(dev, 0)
-	dev.defaultPool, dev.graphPool = dev.newPool(), dev.newPool()
+	dev.defaultPool, dev.graphPool = dev.newPool(""), dev.newPool("")
 	dev.currentPool, dev.graphPool.threshold = dev.defaultPool, math.MaxUint64
 	d.objects[dev.defaultPool.handle] = dev.defaultPool
 	return dev
@@ -146,19 +146,13 @@ func (d *Driver) device(h driver.Device) (*device, error) {
 }
 
 // onDevice runs f, under the lock, on the device that h names.
-func onDevice[V any](d *Driver, h driver.Device, f func(*device) (V, error)) (v V, err error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	dev, err := d.device(h)
-	if err != nil {
-		return v, err
-	}
-	return f(dev)
+func onDevice[V any](d *Driver, h driver.Device, f func(*device) (V, error)) (V, error) {
+	return underLock(d, func() (*device, error) { return d.device(h) }, f)
 }
 
 // withDevice is [onDevice] for a call without a result.
 func (d *Driver) withDevice(h driver.Device, f func(*device) error) error {
-	_, err := onDevice(d, h, func(dev *device) (struct{}, error) { return struct{}{}, f(dev) })
+	_, err := onDevice(d, h, withoutResult(f))
 	return err
 }
 
@@ -178,13 +172,13 @@ func (d *Driver) DeviceGet(_ driver.Context, ordinal int32) (driver.Device, erro
 
 // DeviceGetName implements cuDeviceGetName.
 func (d *Driver) DeviceGetName(_ driver.Context, name *byte, size int32, h driver.Device) error {
-	_, err := onDevice(d, h, func(*device) (int, error) {
+	return d.withDevice(h, func(*device) error {
 		if name == nil || size <= 0 {
-			return 0, driver.ErrInvalidValue
+			return driver.ErrInvalidValue
 		}
-		return putString(unsafe.Slice(name, size), deviceName), nil
+		putString(unsafe.Slice(name, size), deviceName)
+		return nil
 	})
-	return err
 }
 
 // putString stores as much of s in buf as leaves room for a closing NUL, and

@@ -10,7 +10,7 @@
 //
 // One mutex guards a Driver and all its objects. It is released while a call
 // waits, and while an operation runs. A stream is a queue of operation values,
-// each with the marks in other streams that it must follow; a goroutine serves
+// each with the sync points of other streams that it must follow; a goroutine serves
 // the queue for as long as it is not empty. Operations hold addresses, and look
 // their memory up when they run, so one that outlives its memory faults.
 //
@@ -74,13 +74,13 @@ type Driver struct {
 	healthy context.Context
 	poison  context.CancelCauseFunc
 
-	// unstopped ends with healthy, or just before it if the work is stopped.
+	// unstopped ends when healthy does, or just before it if [Driver.Stop] is called.
 	unstopped context.Context
 	stop      context.CancelFunc
 
 	checks bool
 	chains shadow.Chains
-	// host is what the host has seen end.
+	// host is the history of the work that the host has seen end.
 	host *shadow.History
 	// activity grows whenever work is submitted or may have changed memory.
 	activity atomic.Uint64
@@ -95,13 +95,12 @@ type Driver struct {
 	// busy holds the streams that have work, and drained is signaled when one has none left.
 	busy      map[*stream]struct{}
 	drained   sync.Cond
-	destroyed sync.Cond // signaled when the destruction of a context ends its wait
-	streams   int       // made so far
-	shuffler  *shuffler // nil without a seed
-	// These are what tests have asked for.
-	settling  int
-	shortages []*shortage
-	doomed    []string
+	destroyed sync.Cond   // signaled when the destruction of a context ends its wait
+	streams   int         // how many have been created
+	shuffler  *shuffler   // nil without a seed
+	settling  int         // calls of Settle in progress
+	shortages []*shortage // from FailAllocations
+	doomed    []string    // the names given to FailKernel
 
 	captures []*capture
 	// captureModes holds the threads whose mode is not the default.

@@ -140,7 +140,7 @@ func TestDroppedDriverIsCollected(t *testing.T) {
 	r := newSoftRig(t, softgpu.Options{})
 	r.ok(r.MemsetD8Async(must(r.MemAlloc(16)), 0, 16, must(r.StreamCreate(0))))
 	dropped := weak.Make(r.soft)
-	for deadline := time.Now().Add(patience); dropped.Value() != nil; runtime.GC() {
+	for deadline := time.Now().Add(deadlockDelay); dropped.Value() != nil; runtime.GC() {
 		if time.Now().After(deadline) {
 			t.Fatal("the driver is still reachable")
 		}

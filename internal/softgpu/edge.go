@@ -25,7 +25,7 @@ func splitEdges(edges []edge) (nodes []driver.GraphNode, data []driver.GraphEdge
 	return nodes, data
 }
 
-// plain reports whether a caller loses nothing by not asking for data.
+// plain reports whether all the edges are of the default kind, so that their data is zero.
 func plain(data []driver.GraphEdgeData) bool {
 	return !slices.ContainsFunc(data, func(d driver.GraphEdgeData) bool { return d != driver.GraphEdgeData{} })
 }
@@ -45,7 +45,8 @@ func (d *Driver) readList(g *graph, list nodeList) ([]edge, error) {
 	edges := make([]edge, len(handles))
 	for i, h := range handles {
 		e := &edges[i]
-		if e.from, _ = d.objects[handle(h)].(*node); e.from == nil || e.from.graph != g {
+		e.from, _ = d.objects[handle(h)].(*node)
+		if e.from == nil || e.from.graph != g {
 			return nil, driver.ErrInvalidValue
 		}
 		if data != nil {
@@ -59,7 +60,7 @@ func (d *Driver) readList(g *graph, list nodeList) ([]edge, error) {
 	return edges, err
 }
 
-// readEdges is readList for the dependencies of one node, which must differ.
+// readEdges is like readList, for the dependencies of one node: no node may be listed twice.
 func (d *Driver) readEdges(g *graph, list nodeList) ([]edge, error) {
 	edges, err := d.readList(g, list)
 	for i, e := range edges {
@@ -99,8 +100,8 @@ func (d *Driver) GraphAddDependenciesV1(scope driver.Context, h driver.Graph, fr
 	return d.GraphAddDependencies(scope, h, from, to, nil, count)
 }
 
-// report answers a call that lists things: with their number if out is nil, and
-// otherwise with as many as fit in *count, and zeros after them.
+// report answers a call that lists things. If out is nil, it stores their number in *count.
+// Otherwise it fills the *count elements at out, with zeros after the last item.
 func report[T any](items []T, out *T, count *uint64) error {
 	if count == nil {
 		return driver.ErrInvalidValue

@@ -8,8 +8,8 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 )
 
-// detailed returns an error that matches code, and says what hardware cannot:
-// where and why.
+// detailed returns an error that matches code, and adds what hardware cannot tell: the
+// place and the cause.
 func detailed(code driver.Error, cause error) error {
 	return fmt.Errorf("%w: %w", code, cause)
 }
@@ -27,11 +27,11 @@ const errorPrefix = "CUDA_ERROR_"
 
 // GetErrorName implements cuGetErrorName.
 func (d *Driver) GetErrorName(_ driver.Context, code driver.Error) (string, error) {
-	switch name := code.Error(); {
+	switch {
 	case code == 0:
 		return "CUDA_SUCCESS", nil
-	case strings.HasPrefix(name, errorPrefix):
-		return name, nil
+	case strings.HasPrefix(code.Error(), errorPrefix):
+		return code.Error(), nil
 	}
 	return "", driver.ErrInvalidValue
 }

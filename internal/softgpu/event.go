@@ -11,21 +11,19 @@ import (
 type event struct {
 	owned
 	timed bool
-	// shared marks an event for other processes, though none can open it.
+	// shared is set for an interprocess event, though no other process can open it.
 	shared bool
-	// last is the newest recording, or nil. Whoever waits takes the recording
-	// of that moment, which a later one does not disturb.
+	// last is the newest recording, or nil. A wait holds on to the recording that was the
+	// newest when it began, so recording the event again does not affect it.
 	last *recording
 	// captured is set instead of last by a recording in a capture.
 	captured *capturePoint
 }
 
-func (e *event) kind() string { return "event" }
-
-// end returns the mark at which e is complete. One that was never recorded is.
-func (e *event) end() mark {
+// end returns the sync point at which e is complete. An unrecorded event is complete already.
+func (e *event) end() syncPoint {
 	if e.last == nil {
-		return mark{}
+		return syncPoint{}
 	}
 	return e.last.end
 }
@@ -40,27 +38,26 @@ func (e *event) renew() *recording {
 func (e *event) milestone() *recording {
 	r := e.renew()
 	r.own = &timeline{progress: sync.Cond{L: &e.ctx.d.mu}}
-	r.end = mark{r.own, 1, e.ctx.d.newHistory()}
+	r.end = syncPoint{r.own, 1, e.ctx.d.newHistory()}
 	return r
 }
 
-// observable returns the error of a call that asks the host's view of e, which
-// an event that was captured does not have.
+// observable returns an error if the host cannot query e or wait for it, because e was
+// recorded in a capture.
 func (e *event) observable() error {
-	switch p := e.captured; {
-	case p == nil:
+	switch {
+	case e.captured == nil:
 		return nil
-	case p.capture.ended():
+	case e.captured.capture.ended():
 		return driver.ErrInvalidValue
-	default:
-		return invalidate(driver.ErrCapturedEvent, "a query of a captured event or a wait for one", p.capture)
 	}
+	return invalidate(driver.ErrCapturedEvent, "a query of a captured event or a wait for one", e.captured.capture)
 }
 
 // A recording is the operation that completes an event.
 type recording struct {
 	ctx   *gpuContext
-	end   mark
+	end   syncPoint
 	timed bool
 	// time may be read once end is reached.
 	time time.Time
@@ -89,18 +86,18 @@ func (r *recording) reach(history *shadow.History) {
 	}
 }
 
-// A join is the operation of a graph that waits for a mark.
-type join mark
+// A join is the operation of a graph that waits for a sync point.
+type join syncPoint
 
 func (j join) run(x executor) error {
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if !mark(j).reached() {
+	if !syncPoint(j).reached() {
 		x.mu.Unlock()
 		x.giveWay()
 		x.mu.Lock()
 	}
-	return x.reach(x.history, mark(j))
+	return x.reach(x.history, syncPoint(j))
 }
 
 // EventCreate implements cuEventCreate.
@@ -111,7 +108,7 @@ func (d *Driver) EventCreate(scope driver.Context, flags uint32) (driver.Event, 
 		if flags&^known != 0 || timed && flags&driver.EventInterprocess != 0 {
 			return 0, driver.ErrInvalidValue
 		}
-		e := &event{owned: c.newOwned(), timed: timed, shared: flags&driver.EventInterprocess != 0}
+		e := &event{owned: c.newOwned("event"), timed: timed, shared: flags&driver.EventInterprocess != 0}
 		d.objects[e.handle] = e
 		return driver.Event(e.handle), nil
 	})
@@ -119,7 +116,10 @@ func (d *Driver) EventCreate(scope driver.Context, flags uint32) (driver.Event, 
 
 // EventDestroy implements cuEventDestroy.
 func (d *Driver) EventDestroy(_ driver.Context, h driver.Event) error {
-	return forget[*event](d, h)
+	return useObject(d, h, func(e *event) error {
+		delete(d.objects, e.handle)
+		return nil
+	})
 }
 
 // EventRecord implements cuEventRecord.
@@ -140,7 +140,7 @@ func (d *Driver) EventRecordWithFlags(scope driver.Context, h driver.Event, on d
 	case flags != 0:
 		return s.captureExternal(eventRecord{e})
 	case s.capture != nil:
-		s.captureEvent(e)
+		e.last, e.captured = nil, &capturePoint{s.capture, s.frontier}
 	default:
 		r := e.renew()
 		r.end = s.enqueue(task{op: r})
@@ -151,50 +151,42 @@ func (d *Driver) EventRecordWithFlags(scope driver.Context, h driver.Event, on d
 // StreamWaitEvent implements cuStreamWaitEvent. The event may belong to any
 // context.
 func (d *Driver) StreamWaitEvent(scope driver.Context, on driver.Stream, h driver.Event, flags uint32) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	s, err := d.admit(scope, on)
-	if err != nil {
-		return err
-	}
-	e, err := find[*event](d, h)
-	switch {
-	case err != nil:
-		return err
-	case flags&^driver.EventWaitExternal != 0:
-		return driver.ErrInvalidValue
-	case flags != 0:
-		return s.captureExternal(eventWait{e})
-	case e.captured != nil:
-		return s.follow(e.captured)
-	case e.last == nil:
-	case s.capture != nil:
-		return invalidate(driver.ErrStreamCaptureIsolation, "a wait for an event from outside the capture", s.capture)
-	default:
-		s.enqueue(task{op: empty{}, after: []mark{e.end()}})
-	}
-	return nil
+	return d.withStream(scope, on, func(s *stream) error {
+		e, err := find[*event](d, h)
+		switch {
+		case err != nil:
+			return err
+		case flags&^driver.EventWaitExternal != 0:
+			return driver.ErrInvalidValue
+		case flags != 0:
+			return s.captureExternal(eventWait{e})
+		case e.captured != nil:
+			return s.follow(e.captured)
+		case e.last == nil:
+		case s.capture != nil:
+			return invalidate(driver.ErrStreamCaptureIsolation, "a wait for an event from outside the capture", s.capture)
+		default:
+			s.enqueue(task{op: empty{}, after: []syncPoint{e.end()}})
+		}
+		return nil
+	})
 }
 
 // finishEvent waits for or polls the recording that an event has now.
 func (d *Driver) finishEvent(h driver.Event, when timing) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	e, err := find[*event](d, h)
-	if err != nil {
-		return err
-	}
-	if err := e.observable(); err != nil {
-		return err
-	}
-	if err := d.uncapturable("a query of an event or a wait for one"); err != nil {
-		return err
-	}
-	if when == asynchronous {
-		return d.poll(e.end())
-	}
-	defer d.shrinkPools()
-	return d.await(e.end())
+	return useObject(d, h, func(e *event) error {
+		if err := e.observable(); err != nil {
+			return err
+		}
+		if err := d.uncapturable("a query of an event or a wait for one"); err != nil {
+			return err
+		}
+		if when == asynchronous {
+			return d.poll(e.end())
+		}
+		defer d.shrinkPools()
+		return d.await(e.end())
+	})
 }
 
 // EventQuery implements cuEventQuery.
@@ -250,7 +242,8 @@ func (d *Driver) timedRecording(h driver.Event) (*recording, error) {
 // IpcGetEventHandle implements cuIpcGetEventHandle, as far as refusing the
 // events that hardware refuses.
 func (d *Driver) IpcGetEventHandle(_ driver.Context, h driver.Event) (none driver.IPCEventHandle, _ error) {
-	switch shared, err := inspect(d, h, func(e *event) bool { return e.shared }); {
+	shared, err := inspect(d, h, func(e *event) bool { return e.shared })
+	switch {
 	case err != nil:
 		return none, err
 	case !shared:

@@ -7,16 +7,14 @@ import (
 )
 
 // An executable is a private clone of a graph, which updates change in place.
-// No launch refers to its nodes, so they affect only later ones.
+// No launch refers to its nodes, so an update affects only later launches.
 type executable struct {
 	owned
 	graph *graph
 	flags uint64
 	// last is the end of the latest launch, which the next one follows.
-	last mark
+	last syncPoint
 }
-
-func (e *executable) kind() string { return "executable graph" }
 
 // adopt makes e the one executable of g, and keeps g's allocations addressable.
 func (e *executable) adopt(g *graph) {
@@ -28,7 +26,7 @@ func (e *executable) adopt(g *graph) {
 	}
 }
 
-// taken reports whether g can have no executable besides e, and has one.
+// taken reports whether g allows only one executable, and already has one other than e.
 func (d *Driver) taken(g *graph, e handle) bool {
 	return g.instance != e && d.exists(g.instance) && g.unique()
 }
@@ -46,7 +44,8 @@ func (g *graph) flaw() (driver.GraphInstantiateResult, *node) {
 			return driver.GraphInstantiateConditionalHandleUnused, nil
 		}
 		if inner.parent != nil && inner.parent.is(driver.GraphNodeTypeConditional) {
-			if n := inner.search(hostSide); n != nil {
+			n := inner.search(hostSide)
+			if n != nil {
 				return driver.GraphInstantiateNodeOperationNotSupported, n
 			}
 		}
@@ -77,13 +76,14 @@ func (d *Driver) GraphInstantiateWithParams(scope driver.Context, h driver.Graph
 			}
 		}
 		var culprit *node
-		if p.ResultOut, culprit = g.flaw(); culprit != nil {
+		p.ResultOut, culprit = g.flaw()
+		if culprit != nil {
 			p.ErrNodeOut = culprit.id()
 		}
 		if p.ResultOut != driver.GraphInstantiateSuccess {
 			return 0, driver.ErrInvalidValue
 		}
-		e := &executable{owned: owned{handle: newHandle()}, graph: g.clone(nil), flags: p.Flags &^ driver.GraphInstantiateFlagUpload}
+		e := &executable{owned: owned{handle: newHandle(), noun: "executable graph"}, graph: g.clone(nil), flags: p.Flags &^ driver.GraphInstantiateFlagUpload}
 		e.adopt(g)
 		d.objects[e.handle] = e
 		return driver.GraphExec(e.handle), nil
@@ -106,10 +106,7 @@ func (d *Driver) GraphExecGetFlags(_ driver.Context, h driver.GraphExec) (uint64
 // GraphExecDestroy implements cuGraphExecDestroy. Pending launches still run,
 // and what they allocate stays allocated.
 func (d *Driver) GraphExecDestroy(_ driver.Context, h driver.GraphExec) error {
-	return change(d, h, func(e *executable) error {
-		delete(d.objects, e.handle)
-		return nil
-	})
+	return forget[*executable](d, h)
 }
 
 // submitGraph queues the task that prepare makes, behind the executable's
@@ -127,13 +124,13 @@ func (d *Driver) submitGraph(scope driver.Context, h driver.GraphExec, on driver
 		if err != nil {
 			return err
 		}
-		t.after = []mark{e.last}
+		t.after = []syncPoint{e.last}
 		e.last = s.enqueue(t)
 		return nil
 	})
 }
 
-// GraphUpload implements cuGraphUpload. Only its ordering is left to do.
+// GraphUpload implements cuGraphUpload. There is nothing to upload, so it only orders work.
 func (d *Driver) GraphUpload(scope driver.Context, h driver.GraphExec, on driver.Stream) error {
 	return d.submitGraph(scope, h, on, func(*executable) (task, error) { return task{op: empty{}}, nil })
 }

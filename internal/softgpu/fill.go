@@ -25,7 +25,8 @@ func (f *fill) run(x executor) error {
 	element, width := binary.LittleEndian.AppendUint32(nil, f.Value)[:f.ElementSize], f.extent().width
 	op := x.begin("a fill")
 	for y := range f.Height {
-		if row := f.dst.addr + f.dst.offset(y, 0); op != nil {
+		row := f.dst.addr + f.dst.offset(y, 0)
+		if op != nil {
 			x.setWritten(row, width)
 			if err := x.use(op, shadow.Write, row, width); err != nil {
 				return err
@@ -71,7 +72,8 @@ func (d *Driver) fillRows(scope driver.Context, on driver.Stream, when timing, p
 	if err != nil {
 		return err
 	}
-	if end := s.submit(f); when == synchronous && p.Dst < deviceBase {
+	end := s.submit(f)
+	if when == synchronous && p.Dst < deviceBase {
 		return d.await(end)
 	}
 	return nil

@@ -5,8 +5,8 @@ import (
 	"github.com/gustgpu/gust/internal/softgpu/machine"
 )
 
-// registersPerThread is reported for every kernel. Registers never run out
-// here, and this is the most that does not limit occupancy on hardware.
+// registersPerThread is reported for every kernel. Registers never run out here, and
+// this is the largest count that would not limit occupancy on hardware.
 const registersPerThread = registerFileSize / maxThreadsPerMultiprocessor
 
 type function struct {
@@ -19,16 +19,9 @@ type function struct {
 	carveout int32
 }
 
-func (f *function) kind() string { return "" }
-
 func (m *module) newFunction(k *machine.Kernel) *function {
-	return &function{
-		owned:            m.ctx.newOwned(),
-		module:           m,
-		kernel:           k,
-		maxDynamicShared: int32(defaultSharedPerBlock - k.SharedSize),
-		carveout:         driver.SharedMemCarveoutDefault,
-	}
+	room := int32(defaultSharedPerBlock - k.SharedSize)
+	return &function{owned: m.ctx.newOwned(""), module: m, kernel: k, maxDynamicShared: room, carveout: driver.SharedMemCarveoutDefault}
 }
 
 // function returns a copy of the function that h names, to read without the lock.
@@ -65,49 +58,38 @@ func (d *Driver) FuncGetAttribute(_ driver.Context, attribute driver.FunctionAtt
 	if err != nil {
 		return 0, err
 	}
-	switch attribute {
-	case driver.FuncAttributeMaxThreadsPerBlock:
-		return int32(f.kernel.MaxThreads), nil
-	case driver.FuncAttributeSharedSizeBytes:
-		return int32(f.kernel.SharedSize), nil
-	case driver.FuncAttributeConstSizeBytes:
-		return int32(f.module.constSize), nil
-	case driver.FuncAttributeLocalSizeBytes:
-		return int32(f.kernel.LocalSize), nil
-	case driver.FuncAttributeNumRegs:
-		return registersPerThread, nil
-	case driver.FuncAttributePTXVersion, driver.FuncAttributeBinaryVersion:
-		return 10*computeMajor + computeMinor, nil
-	case driver.FuncAttributeMaxDynamicSharedSizeBytes:
-		return f.maxDynamicShared, nil
-	case driver.FuncAttributePreferredSharedMemoryCarveout:
-		return f.carveout, nil
-	}
 	if attribute < 0 || attribute >= driver.FuncAttributeMax {
 		return 0, driver.ErrInvalidValue
 	}
-	return 0, nil
+	return map[driver.FunctionAttribute]int32{
+		driver.FuncAttributeMaxThreadsPerBlock:            int32(f.kernel.MaxThreads),
+		driver.FuncAttributeSharedSizeBytes:               int32(f.kernel.SharedSize),
+		driver.FuncAttributeConstSizeBytes:                int32(f.module.constSize),
+		driver.FuncAttributeLocalSizeBytes:                int32(f.kernel.LocalSize),
+		driver.FuncAttributeNumRegs:                       registersPerThread,
+		driver.FuncAttributePTXVersion:                    10*computeMajor + computeMinor,
+		driver.FuncAttributeBinaryVersion:                 10*computeMajor + computeMinor,
+		driver.FuncAttributeMaxDynamicSharedSizeBytes:     f.maxDynamicShared,
+		driver.FuncAttributePreferredSharedMemoryCarveout: f.carveout,
+	}[attribute], nil
 }
 
 // FuncSetAttribute implements cuFuncSetAttribute, for the attributes that do
 // not concern clusters.
 func (d *Driver) FuncSetAttribute(_ driver.Context, h driver.Function, attribute driver.FunctionAttribute, value int32) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	f, err := find[*function](d, h)
-	switch {
-	case err != nil:
-		return err
-	case attribute == driver.FuncAttributeMaxDynamicSharedSizeBytes && value >= 0 && int(value) <= maxSharedPerBlock-f.kernel.SharedSize:
-		f.maxDynamicShared = value
-	case attribute == driver.FuncAttributePreferredSharedMemoryCarveout && validCarveout(value):
-		f.carveout = value
-	case attribute >= driver.FuncAttributeRequiredClusterWidth && attribute <= driver.FuncAttributeClusterSchedulingPolicyPreference:
-		return lacking("clusters")
-	default:
-		return driver.ErrInvalidValue
-	}
-	return nil
+	return useObject(d, h, func(f *function) error {
+		switch {
+		case attribute == driver.FuncAttributeMaxDynamicSharedSizeBytes && value >= 0 && int(value) <= maxSharedPerBlock-f.kernel.SharedSize:
+			f.maxDynamicShared = value
+		case attribute == driver.FuncAttributePreferredSharedMemoryCarveout && validCarveout(value):
+			f.carveout = value
+		case attribute >= driver.FuncAttributeRequiredClusterWidth && attribute <= driver.FuncAttributeClusterSchedulingPolicyPreference:
+			return lacking("clusters")
+		default:
+			return driver.ErrInvalidValue
+		}
+		return nil
+	})
 }
 
 // FuncLoad implements cuFuncLoad. Kernels are loaded with their module.

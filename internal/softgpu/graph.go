@@ -22,7 +22,7 @@ type graph struct {
 	owned
 	// parent is the node that the graph is a body of, or nil.
 	parent *node
-	// nodes is in order of creation, which a dependency may run against.
+	// nodes is in order of creation, so a node may depend on a later one.
 	nodes      []*node
 	conditions []*condition
 	// instance is the executable that was made from the graph last.
@@ -53,8 +53,6 @@ type node struct {
 	disabled bool
 }
 
-func (n *node) kind() string { return "" }
-
 func (n *node) id() driver.GraphNode { return driver.GraphNode(n.handle) }
 
 func (n *node) is(types ...driver.GraphNodeType) bool {
@@ -75,24 +73,21 @@ func (g *graph) graphs() iter.Seq[*graph] {
 // search returns a node of g, at any depth, that matches, or nil.
 func (g *graph) search(match func(*node) bool) *node {
 	for inner := range g.graphs() {
-		if i := slices.IndexFunc(inner.nodes, match); i >= 0 {
+		i := slices.IndexFunc(inner.nodes, match)
+		if i >= 0 {
 			return inner.nodes[i]
 		}
 	}
 	return nil
 }
 
-func (g *graph) has(types ...driver.GraphNodeType) bool {
-	return g.search(func(n *node) bool { return n.is(types...) }) != nil
-}
-
-func (g *graph) ownsMemory() bool {
-	return g.has(driver.GraphNodeTypeMemAlloc, driver.GraphNodeTypeMemFree)
-}
-
 // unique reports whether g has addresses or conditions that a copy would have
 // to share. Such a graph has no clones, and one executable at a time.
-func (g *graph) unique() bool { return g.ownsMemory() || g.has(driver.GraphNodeTypeConditional) }
+func (g *graph) unique() bool {
+	return g.search(func(n *node) bool {
+		return n.is(driver.GraphNodeTypeMemAlloc, driver.GraphNodeTypeMemFree, driver.GraphNodeTypeConditional)
+	}) != nil
+}
 
 // clone returns a deep copy of g, which no handle names yet.
 func (g *graph) clone(parent *node) *graph {
@@ -104,7 +99,8 @@ func (g *graph) clone(parent *node) *graph {
 		for _, body := range n.bodies {
 			m.bodies = append(m.bodies, body.clone(m))
 		}
-		clones[n], c.nodes = m, append(c.nodes, m)
+		clones[n] = m
+		c.nodes = append(c.nodes, m)
 	}
 	for _, n := range g.nodes {
 		for _, e := range n.dependencies {
@@ -114,13 +110,14 @@ func (g *graph) clone(parent *node) *graph {
 	return c
 }
 
-// sorted returns the nodes, each after its dependencies. It leaves out those
-// that a cycle holds up.
+// sorted returns the nodes in topological order. It leaves out the nodes that are in a
+// cycle, or depend on one.
 func (g *graph) sorted() []*node {
 	order := make([]*node, 0, len(g.nodes))
 	waiting, dependents := map[*node]int{}, map[*node][]*node{}
 	for _, n := range g.nodes {
-		if waiting[n] = len(n.dependencies); waiting[n] == 0 {
+		waiting[n] = len(n.dependencies)
+		if waiting[n] == 0 {
 			order = append(order, n)
 		}
 		for _, e := range n.dependencies {
@@ -129,7 +126,8 @@ func (g *graph) sorted() []*node {
 	}
 	for i := 0; i < len(order); i++ {
 		for _, n := range dependents[order[i]] {
-			if waiting[n]--; waiting[n] == 0 {
+			waiting[n]--
+			if waiting[n] == 0 {
 				order = append(order, n)
 			}
 		}
@@ -137,7 +135,7 @@ func (g *graph) sorted() []*node {
 	return order
 }
 
-// publish makes the handles of g and of all in it valid.
+// publish makes the handles of g, its nodes and its bodies valid.
 func (d *Driver) publish(g *graph) *graph {
 	for inner := range g.graphs() {
 		d.objects[inner.handle] = inner
@@ -164,7 +162,8 @@ func (d *Driver) withdraw(g *graph) {
 // attach adds a node to g.
 func (d *Driver) attach(g *graph, c command, dependencies []edge) *node {
 	n := &node{owned: owned{handle: newHandle()}, graph: g, command: c, dependencies: slices.Clone(dependencies)}
-	g.nodes, d.objects[n.handle] = append(g.nodes, n), n
+	g.nodes = append(g.nodes, n)
+	d.objects[n.handle] = n
 	return n
 }
 

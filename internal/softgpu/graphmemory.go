@@ -12,14 +12,14 @@ import (
 // fixed when the node is made, and has memory from when the node runs until it
 // is freed.
 type graphAllocation struct {
-	// region is the pattern of those that are mapped. It has no bytes.
+	// region is the template for the region that each launch maps. It has no bytes.
 	region region
 	graph  *graph
 	// holders are the graph and the executables that can launch the node.
 	holders []handle
 	// freedBy is the graph that has a node to free it, if any.
 	freedBy *graph
-	// outstanding says whether the calls so far leave it allocated.
+	// outstanding says whether the memory is allocated once the work submitted so far has run.
 	outstanding bool
 }
 
@@ -77,7 +77,8 @@ func (d *Driver) newGraphAllocation(g *graph, dev *device, size uint64, access p
 	return a, nil
 }
 
-// captureAllocation takes only the device and the permissions from p.
+// captureAllocation adds an allocation node to the capture. Of the pool p, the node uses
+// only the device and the permissions.
 func (s *stream) captureAllocation(p *pool, size uint64) (driver.DevicePtr, error) {
 	a, err := s.ctx.d.newGraphAllocation(s.capture.graph, p.device, size, maps.Clone(p.access))
 	if err != nil {
@@ -102,8 +103,8 @@ func (d *Driver) newGraphFree(g *graph, p driver.DevicePtr) (graphFree, error) {
 	return graphFree{a}, nil
 }
 
-// account does the bookkeeping of a launch's allocations and frees, all of it
-// or none. The nodes are in order.
+// account records a launch's allocations and frees in their pools. The nodes must be in
+// topological order. If it fails, it records none of them.
 func account(nodes []*node, autoFree bool) error {
 	outstanding := map[*graphAllocation]bool{}
 	growth, peak := map[*pool]int64{}, map[*pool]int64{}
@@ -113,7 +114,8 @@ func account(nodes []*node, autoFree bool) error {
 			if c.outstanding && !autoFree {
 				return driver.ErrInvalidValue
 			}
-			if outstanding[c] = true; !c.outstanding {
+			outstanding[c] = true
+			if !c.outstanding {
 				p := c.region.pool
 				growth[p] += int64(roundUp(c.region.size, granule))
 				peak[p] = max(peak[p], growth[p])
@@ -186,8 +188,8 @@ func (d *Driver) GraphMemAllocNodeGetParams(_ driver.Context, h driver.GraphNode
 		r := &a.region
 		var peers []driver.MemAccessDesc
 		for _, dev := range d.devices {
-			if flags := r.access[dev]; dev != r.device && flags != driver.MemAccessFlagsProtNone {
-				peers = append(peers, driver.MemAccessDesc{Location: dev.location(), Flags: flags})
+			if dev != r.device && r.access[dev] != driver.MemAccessFlagsProtNone {
+				peers = append(peers, driver.MemAccessDesc{Location: dev.location(), Flags: r.access[dev]})
 			}
 		}
 		return driver.MemAllocNodeParams{

@@ -37,10 +37,12 @@ type object interface {
 type owned struct {
 	handle handle
 	ctx    *gpuContext
+	noun   string // what kind returns
 }
 
-func (c *gpuContext) newOwned() owned { return owned{newHandle(), c} }
+func (c *gpuContext) newOwned(noun string) owned { return owned{newHandle(), c, noun} }
 
+func (o *owned) kind() string       { return o.noun }
 func (o *owned) owner() *gpuContext { return o.ctx }
 
 // find returns the object of type T that h names, if the driver is usable.
@@ -65,20 +67,30 @@ func findValue[T object, H ~uintptr | ~uint64](d *Driver, h H) (T, error) {
 	return obj, err
 }
 
-// query runs f, under the lock, on the object that [findValue] finds.
-func query[T object, H ~uintptr | ~uint64, V any](d *Driver, h H, f func(T) (V, error)) (v V, err error) {
+// underLock runs f, under the driver's lock, on whatever lookup returns without an error.
+func underLock[T, V any](d *Driver, lookup func() (T, error), f func(T) (V, error)) (v V, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	obj, err := findValue[T](d, h)
+	found, err := lookup()
 	if err != nil {
 		return v, err
 	}
-	return f(obj)
+	return f(found)
+}
+
+// withoutResult adapts f to the helpers that expect a result as well as an error.
+func withoutResult[T any](f func(T) error) func(T) (struct{}, error) {
+	return func(found T) (struct{}, error) { return struct{}{}, f(found) }
+}
+
+// query runs f, under the lock, on the object that [findValue] finds.
+func query[T object, H ~uintptr | ~uint64, V any](d *Driver, h H, f func(T) (V, error)) (V, error) {
+	return underLock(d, func() (T, error) { return findValue[T](d, h) }, f)
 }
 
 // change is [query] for a call without a result.
 func change[T object, H ~uintptr | ~uint64](d *Driver, h H, f func(T) error) error {
-	_, err := query(d, h, func(obj T) (struct{}, error) { return struct{}{}, f(obj) })
+	_, err := query(d, h, withoutResult(f))
 	return err
 }
 
@@ -111,24 +123,23 @@ func elements[T any, N uint32 | uint64](p *T, count N) ([]T, error) {
 }
 
 // inspect returns what get reads from the object that h names.
-func inspect[T object, H ~uintptr, V any](d *Driver, h H, get func(T) V) (v V, err error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	obj, err := find[T](d, h)
-	if err != nil {
-		return v, err
-	}
-	return get(obj), nil
+func inspect[T object, H ~uintptr, V any](d *Driver, h H, get func(T) V) (V, error) {
+	return underLock(d, func() (T, error) { return find[T](d, h) }, func(obj T) (V, error) { return get(obj), nil })
 }
 
-// forget invalidates h. Operations hold objects, not handles, so those that
-// are pending go on.
-func forget[T object, H ~uintptr](d *Driver, h H) error {
-	_, err := inspect(d, h, func(obj T) T {
-		delete(d.objects, handle(h))
-		return obj
-	})
+// useObject runs f, under the lock, on the object that [find] finds.
+func useObject[T object, H ~uintptr](d *Driver, h H, f func(T) error) error {
+	_, err := underLock(d, func() (T, error) { return find[T](d, h) }, withoutResult(f))
 	return err
+}
+
+// forget invalidates a handle that [findValue] finds. Pending operations go on, since
+// they hold objects and not handles.
+func forget[T object, H ~uintptr | ~uint64](d *Driver, h H) error {
+	return change(d, h, func(T) error {
+		delete(d.objects, handle(h))
+		return nil
+	})
 }
 
 // A Resource is something that a caller has acquired and not yet released.
@@ -157,8 +168,8 @@ func (d *Driver) Live() []Resource {
 	defer d.mu.Unlock()
 	var live []Resource
 	for h, obj := range d.objects {
-		if kind := obj.kind(); kind != "" {
-			live = append(live, Resource{Kind: kind, ID: uint64(h)})
+		if obj.kind() != "" {
+			live = append(live, Resource{Kind: obj.kind(), ID: uint64(h)})
 		}
 	}
 	list := func(r *region) { live = append(live, Resource{Kind: string(r.kind), ID: r.base, Bytes: int(r.size)}) }

@@ -16,7 +16,7 @@ const syncDomains = 4
 // defaultHints has an entry for every hint.
 var defaultHints = func() hints {
 	var policy, domains, carveout driver.LaunchAttributeValue
-	*policy.SyncPolicy() = -1 // not set, which has no name
+	*policy.SyncPolicy() = -1 // the driver's value for "not set", which has no constant
 	domains.MemSyncDomainMap().Remote = 1
 	*carveout.Priority() = driver.SharedMemCarveoutDefault
 	return hints{
@@ -73,17 +73,6 @@ func (h hints) with(id driver.LaunchAttributeID, value driver.LaunchAttributeVal
 
 func validCarveout(percent int32) bool {
 	return percent >= driver.SharedMemCarveoutDefault && percent <= driver.SharedMemCarveoutMaxShared
-}
-
-// useStream runs f, under the lock, on the stream that h names.
-func (d *Driver) useStream(scope driver.Context, h driver.Stream, f func(*stream) error) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	s, err := d.stream(scope, h)
-	if err != nil {
-		return err
-	}
-	return f(s)
 }
 
 // StreamGetAttribute implements cuStreamGetAttribute.

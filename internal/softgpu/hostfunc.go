@@ -12,8 +12,8 @@ type hostCall driver.HostNodeParams
 
 func (hostCall) nodeType() driver.GraphNodeType { return driver.GraphNodeTypeHost }
 
-// inHost brackets a call of the host, which can tell the rest of the program
-// that the work before it has ended, and can wait for anything.
+// inHost brackets a call of a host function. Such a function may tell the rest of the
+// program that the earlier work has ended, and may wait for anything.
 func (x executor) inHost() (leave func()) {
 	x.host.Learn(x.history)
 	done := x.mayBlock()

@@ -60,7 +60,7 @@ func TestHostFunctionsRunInStreamOrder(t *testing.T) {
 func TestHostFunctionHoldsUpItsStream(t *testing.T) {
 	r := newRig(t)
 	s, leave := r.stream(), make(pending)
-	r.ok(r.LaunchHostFunc(s, hostFunction(), r.hosting(func(driver.Error) { _ = leave.within(patience) })))
+	r.ok(r.LaunchHostFunc(s, hostFunction(), r.hosting(func(driver.Error) { _ = leave.within(deadlockDelay) })))
 	r.held(s)
 	close(leave)
 	r.ok(r.sync(s))
@@ -80,7 +80,7 @@ func TestOnlyCallbacksRunAfterAFault(t *testing.T) {
 	r.ok(r.StreamAddCallback(s, streamCallback(), r.hosting(func(status driver.Error) { callback <- status }), 0))
 	open()
 	r.expect(r.sync(s), driver.ErrIllegalAddress)
-	r.expect(callback.within(patience/4), driver.ErrIllegalAddress)
+	r.expect(callback.within(deadlockDelay/4), driver.ErrIllegalAddress)
 	r.expect(function.within(aWhile), errBlocked)
 }
 

@@ -74,9 +74,10 @@ func (o jitOptions) log(bufferKey, sizeKey driver.JITOption, text string) {
 func (o jitOptions) report(program *machine.Program, err error) {
 	var info strings.Builder
 	var failure string
+	verbose := slices.Index(o.keys, driver.JITLogVerbose)
 	if err != nil {
 		failure = err.Error()
-	} else if i := slices.Index(o.keys, driver.JITLogVerbose); i >= 0 && o.values[i] != 0 {
+	} else if verbose >= 0 && o.values[verbose] != 0 {
 		for _, k := range program.Kernels() {
 			fmt.Fprintf(&info, "kernel %s: %d bytes of parameters, %d of shared memory, %d of local memory\n",
 				k.Name, k.ParamSize, k.SharedSize, k.LocalSize)

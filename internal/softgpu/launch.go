@@ -16,8 +16,8 @@ type launch struct {
 	function *function
 	machine.Launch
 	hints hints
-	// These are completed when all blocks have started, and when all have let
-	// their dependents go.
+	// The events in atStart complete when all blocks have started, and those in atTrigger when
+	// all blocks have triggered their dependent launches.
 	atStart, atTrigger []*recording
 }
 
@@ -29,13 +29,15 @@ func (l *launch) run(x executor) error {
 		return err
 	}
 	running := l.Launch
-	running.Print, running.Heap, running.Activity = x.print, l.function.ctx, &x.activity
+	running.Print = x.print
+	running.Heap = l.function.ctx
+	running.Activity = &x.activity
 	if len(x.conditions) > 0 {
 		running.SetCondition = x.setCondition
 	}
 	if x.checks {
 		running.Checks = &machine.Checks{Operation: x.chains.Begin(x.history), Where: x.where(), Host: x.host}
-		// What a kernel publishes early is not followed, so its milestones count for all of it.
+		// The checks do not track what a kernel publishes early, so its milestones cover all its work.
 		x.history.Learn(&running.Checks.Operation.History)
 		defer x.history.Learn(&running.Checks.Operation.History)
 		running.Spinning = func(s machine.Spin) {
@@ -45,7 +47,8 @@ func (l *launch) run(x executor) error {
 			}
 		}
 	}
-	if start := time.Now(); x.random != nil {
+	start := time.Now()
+	if x.random != nil {
 		running.Seed = x.shuffler.nextSeed()
 		running.Polling = func(host bool) {
 			if host || time.Since(start) > turnLimit {
@@ -64,8 +67,8 @@ func (l *launch) run(x executor) error {
 	return detailed(faultCode(err), err)
 }
 
-// awaitWriter gives other work a moment to write what a kernel has read too
-// early. That is a missing event, and says more than a read of unwritten memory.
+// awaitWriter gives other work a moment to write the memory that a kernel found unwritten.
+// If it does, the fault becomes a missing event, which is the more useful report.
 func (x executor) awaitWriter() {
 	const longest = time.Second
 	x.giveWay()
@@ -73,7 +76,8 @@ func (x executor) awaitWriter() {
 		x.mu.Lock()
 		x.wantAll()
 		others := slices.ContainsFunc(x.streamsAtWork(), func(s *stream) bool { return s != x.on && !s.held() })
-		if x.mu.Unlock(); !others && !x.inGraph {
+		x.mu.Unlock()
+		if !others && !x.inGraph {
 			return
 		}
 	}
@@ -94,22 +98,20 @@ func (x executor) completing(milestones []*recording) func() {
 	}
 }
 
+var faultCodes = map[machine.FaultKind]driver.Error{
+	machine.IllegalAddress:    driver.ErrIllegalAddress,
+	machine.InvalidHandle:     driver.ErrIllegalAddress,
+	machine.OutsideSurface:    driver.ErrIllegalAddress,
+	machine.MisalignedAddress: driver.ErrMisalignedAddress,
+	machine.StackOverflow:     driver.ErrHardwareStackError,
+	machine.InvalidTarget:     driver.ErrInvalidPC,
+	machine.Assertion:         driver.ErrAssert,
+	machine.InvalidBarrier:    driver.ErrIllegalInstruction,
+}
+
 func faultCode(err error) driver.Error {
-	if fault, ok := errors.AsType[*machine.Fault](err); ok {
-		switch fault.Kind {
-		case machine.IllegalAddress, machine.InvalidHandle, machine.OutsideSurface:
-			return driver.ErrIllegalAddress
-		case machine.MisalignedAddress:
-			return driver.ErrMisalignedAddress
-		case machine.StackOverflow:
-			return driver.ErrHardwareStackError
-		case machine.InvalidTarget:
-			return driver.ErrInvalidPC
-		case machine.Assertion:
-			return driver.ErrAssert
-		case machine.InvalidBarrier:
-			return driver.ErrIllegalInstruction
-		}
+	if fault, ok := errors.AsType[*machine.Fault](err); ok && faultCodes[fault.Kind] != 0 {
+		return faultCodes[fault.Kind]
 	}
 	if errors.Is(err, machine.Stopped) || errors.Is(err, machine.Deadlock) {
 		return driver.ErrLaunchTimeout
@@ -179,7 +181,8 @@ func gatherPacked(k *machine.Kernel, extra *uintptr) ([]byte, error) {
 	var buffer *byte
 	var size *uint64
 	for entry := unsafe.Pointer(extra); *(*uintptr)(entry) != driver.LaunchParamEnd; entry = unsafe.Add(entry, 2*wordSize) {
-		switch key, value := *(*uintptr)(entry), unsafe.Add(entry, wordSize); key {
+		key, value := *(*uintptr)(entry), unsafe.Add(entry, wordSize)
+		switch key {
 		case driver.LaunchParamBufferPointer:
 			buffer = *(**byte)(value)
 		case driver.LaunchParamBufferSize:
@@ -206,7 +209,7 @@ func (d *Driver) LaunchCooperativeKernel(scope driver.Context, h driver.Function
 	return d.launch(scope, h, on, sizes, params, nil)
 }
 
-func (d *Driver) launch(scope driver.Context, h driver.Function, on driver.Stream, sizes machine.Launch, params *unsafe.Pointer, extra *uintptr) error {
+func (d *Driver) launch(scope driver.Context, h driver.Function, on driver.Stream, sizes machine.Launch, params *unsafe.Pointer, extra *uintptr, attributes ...driver.LaunchAttribute) error {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	s, f, err := admitWith[*function](d, scope, on, h)
@@ -221,6 +224,16 @@ func (d *Driver) launch(scope driver.Context, h driver.Function, on driver.Strea
 		return err
 	}
 	l.hints = s.hints
-	s.submit(l)
+	u := submission{launch: l}
+	for _, a := range attributes {
+		if err := u.apply(a); err != nil {
+			return err
+		}
+	}
+	if s.capture != nil {
+		u.capture(s)
+	} else {
+		u.enqueue(s)
+	}
 	return nil
 }

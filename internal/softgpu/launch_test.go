@@ -131,7 +131,7 @@ func TestFaultWakesEveryWaiter(t *testing.T) {
 
 	r.ok(r.launch(store, faulty, 0, 1))
 	for _, waiter := range waiters {
-		r.want(waiter.within(patience/2), driver.ErrIllegalAddress)
+		r.want(waiter.within(deadlockDelay/2), driver.ErrIllegalAddress)
 	}
 	r.want(r.StreamQuery(gated), driver.ErrIllegalAddress)
 	r.want(r.EventQuery(done), driver.ErrIllegalAddress)

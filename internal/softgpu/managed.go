@@ -7,8 +7,8 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 )
 
-// advice is what has been said of one page of managed memory. The pages are the
-// host's and never move, so it is only reported.
+// advice holds the hints given for one page of managed memory. The pages are the host's
+// and never move, so the hints are only reported back.
 type advice struct {
 	readMostly            bool
 	preferred, prefetched driver.MemLocation
@@ -26,7 +26,7 @@ func (d *Driver) MemAllocManaged(scope driver.Context, size uint64, flags uint32
 
 // pages returns the advice on the pages that a range of managed memory touches.
 func (d *Driver) pages(p driver.DevicePtr, size uint64) ([]advice, error) {
-	r, err := d.locate(uint64(p), size)
+	r, err := d.regionOf(uint64(p), size)
 	if err != nil || size == 0 || r.kind != managedMemory {
 		return nil, driver.ErrInvalidValue
 	}
@@ -143,7 +143,7 @@ func (d *Driver) MemAdviseV1(scope driver.Context, p driver.DevicePtr, size uint
 }
 
 // StreamAttachMemAsync implements cuStreamAttachMemAsync. As on any device with
-// concurrent managed access, the host and all streams keep theirs.
+// concurrent managed access, the host and all streams keep their access to the memory.
 func (d *Driver) StreamAttachMemAsync(scope driver.Context, on driver.Stream, p driver.DevicePtr, size uint64, flags uint32) error {
 	return d.withStream(scope, on, func(s *stream) error {
 		r := d.memory.at(uint64(p))
@@ -159,7 +159,7 @@ func (d *Driver) StreamAttachMemAsync(scope driver.Context, on driver.Stream, p 
 	})
 }
 
-// common returns what holds for all of pages.
+// common returns the advice that all the pages share.
 func common(pages []advice) advice {
 	all := pages[0]
 	all.accessors = slices.Clone(all.accessors)
@@ -177,23 +177,19 @@ func common(pages []advice) advice {
 }
 
 func (a *advice) attribute(attribute driver.MemRangeAttribute) (int32, error) {
-	switch attribute {
-	case driver.MemRangeAttributeReadMostly:
-		return truth[int32](a.readMostly), nil
-	case driver.MemRangeAttributeLastPrefetchLocation:
-		return int32(ordinalOf(a.prefetched)), nil
-	case driver.MemRangeAttributePreferredLocation:
-		return int32(ordinalOf(a.preferred)), nil
-	case driver.MemRangeAttributeLastPrefetchLocationType:
-		return int32(a.prefetched.Type), nil
-	case driver.MemRangeAttributePreferredLocationType:
-		return int32(a.preferred.Type), nil
-	case driver.MemRangeAttributeLastPrefetchLocationID:
-		return a.prefetched.ID, nil
-	case driver.MemRangeAttributePreferredLocationID:
-		return a.preferred.ID, nil
+	value, ok := map[driver.MemRangeAttribute]int32{
+		driver.MemRangeAttributeReadMostly:               truth[int32](a.readMostly),
+		driver.MemRangeAttributeLastPrefetchLocation:     int32(ordinalOf(a.prefetched)),
+		driver.MemRangeAttributePreferredLocation:        int32(ordinalOf(a.preferred)),
+		driver.MemRangeAttributeLastPrefetchLocationType: int32(a.prefetched.Type),
+		driver.MemRangeAttributePreferredLocationType:    int32(a.preferred.Type),
+		driver.MemRangeAttributeLastPrefetchLocationID:   a.prefetched.ID,
+		driver.MemRangeAttributePreferredLocationID:      a.preferred.ID,
+	}[attribute]
+	if !ok {
+		return 0, driver.ErrInvalidValue
 	}
-	return 0, driver.ErrInvalidValue
+	return value, nil
 }
 
 // MemRangeGetAttribute implements cuMemRangeGetAttribute.
@@ -214,7 +210,8 @@ func (d *Driver) MemRangeGetAttribute(scope driver.Context, data unsafe.Pointer,
 			return err
 		}
 		for i := range out {
-			if out[i] = int32(driver.DeviceInvalid); i < len(all.accessors) {
+			out[i] = int32(driver.DeviceInvalid)
+			if i < len(all.accessors) {
 				out[i] = int32(all.accessors[i])
 			}
 		}

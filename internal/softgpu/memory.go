@@ -29,7 +29,7 @@ const (
 // A budget bounds the bytes allocated of one kind of memory.
 type budget struct {
 	used, limit uint64
-	unit        uint64 // in which allocations count, or 0 for a granule
+	unit        uint64 // allocations are rounded up to it; 0 means a granule
 }
 
 func (b *budget) free() uint64 { return b.limit - min(b.used, b.limit) }
@@ -46,8 +46,8 @@ func (b *budget) refund(size uint64) { b.used -= b.cost(size) }
 
 func (b *budget) cost(size uint64) uint64 { return roundUp(size, cmp.Or(b.unit, granule)) }
 
-// budget returns what r counts against, or nil. Memory from a pool or a mapping
-// is paid for there.
+// budget returns the budget that r counts against. It is nil for memory from a pool or a
+// mapping, since the pool or the backing has been charged.
 func (r *region) budget() *budget {
 	switch r.kind {
 	case deviceMemory, moduleMemory, arrayMemory:
@@ -69,7 +69,7 @@ func (c *gpuContext) allocate(kind memoryKind, size, align uint64) (*region, err
 	}
 	r := &region{size: size, kind: kind, device: c.device, ctx: c}
 	if kind != moduleMemory {
-		if err := c.d.ration(); err != nil {
+		if err := c.d.countAllocation(); err != nil {
 			return nil, err
 		}
 	}
@@ -85,7 +85,8 @@ func (c *gpuContext) allocate(kind memoryKind, size, align uint64) (*region, err
 	} else {
 		r.base, r.bytes = newDeviceAddress(size, align), deviceBytes(size)
 	}
-	// The host's own stores are not seen, and a module's variables have initial values.
+	// Memory that the host can reach counts as written, since the checks do not see the host's
+	// stores. So do a module's variables, which have initial values.
 	r.shadow = c.d.newShadow(size, r.base < deviceBase || kind == moduleMemory)
 	c.d.memory.insert(r)
 	return r, nil
@@ -107,7 +108,7 @@ func deviceBytes(size uint64) func() []byte {
 	})
 }
 
-// acquire is allocate for a caller, whom a capture may forbid it.
+// acquire allocates on behalf of an API call, which a running capture may forbid.
 func (d *Driver) acquire(scope driver.Context, kind memoryKind, size, align uint64) (driver.DevicePtr, error) {
 	return inContext(d, scope, func(c *gpuContext) (driver.DevicePtr, error) {
 		if err := d.uncapturable("an allocation"); err != nil {
@@ -139,8 +140,8 @@ func addressOf(p unsafe.Pointer) uint64 { return uint64(uintptr(p)) }
 // memory alive and in place is the caller's duty, as it is on hardware.
 func pointerTo(addr uintptr) unsafe.Pointer { return *(*unsafe.Pointer)(unsafe.Pointer(&addr)) }
 
-// release unmaps the region of one of those kinds which starts at addr, once
-// its context is idle. It returns absent if no region holds addr.
+// release unmaps the region that starts at addr, once its context is idle. The region must
+// be of one of the kinds. If no region holds addr, the error is absent.
 func (d *Driver) release(addr uint64, absent driver.Error, kinds ...memoryKind) error {
 	r := d.memory.at(addr)
 	switch {
@@ -178,7 +179,7 @@ func (d *Driver) MemAlloc(scope driver.Context, size uint64) (driver.DevicePtr, 
 // pool or a graph.
 func (d *Driver) MemFree(scope driver.Context, p driver.DevicePtr) error {
 	return d.withContext(scope, func(*gpuContext) error {
-		if r, err := d.locate(uint64(p), 1); err != nil || r.pool == nil {
+		if r, err := d.regionOf(uint64(p), 1); err != nil || r.pool == nil {
 			return d.release(uint64(p), driver.ErrInvalidValue, deviceMemory, managedMemory)
 		}
 		free, err := d.surrender(p)
@@ -230,29 +231,26 @@ func (d *Driver) MemFreeHost(scope driver.Context, p unsafe.Pointer) error {
 // MemHostRegister implements cuMemHostRegister.
 func (d *Driver) MemHostRegister(scope driver.Context, p unsafe.Pointer, size uint64, flags uint32) error {
 	const known = driver.MemHostRegisterPortable | driver.MemHostRegisterDeviceMap
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	c, err := d.current(scope)
-	if err != nil {
-		return err
-	}
-	base := addressOf(p)
-	if flags&^known != 0 || size == 0 || !hostRange(base, size) {
+	return d.withContext(scope, func(c *gpuContext) error {
+		base := addressOf(p)
+		if flags&^known != 0 || size == 0 || !hostRange(base, size) {
+			return driver.ErrInvalidValue
+		}
+		if err := d.uncapturable("a registration of memory"); err != nil {
+			return err
+		}
+		r := d.memory.overlapping(base, size)
+		switch {
+		case r == nil:
+			r = &region{kind: registeredMemory, device: c.device, ctx: c, shadow: d.newShadow(size, true)}
+			r.place(unsafe.Slice((*byte)(p), size))
+			d.memory.insert(r)
+			return nil
+		case r.kind == registeredMemory:
+			return driver.ErrHostMemoryAlreadyRegistered
+		}
 		return driver.ErrInvalidValue
-	}
-	if err := d.uncapturable("a registration of memory"); err != nil {
-		return err
-	}
-	switch r := d.memory.overlapping(base, size); {
-	case r == nil:
-		r = &region{kind: registeredMemory, device: c.device, ctx: c, shadow: d.newShadow(size, true)}
-		r.place(unsafe.Slice((*byte)(p), size))
-		d.memory.insert(r)
-		return nil
-	case r.kind == registeredMemory:
-		return driver.ErrHostMemoryAlreadyRegistered
-	}
-	return driver.ErrInvalidValue
+	})
 }
 
 // hostRange reports whether the size bytes at addr could be the host's.
@@ -270,7 +268,8 @@ func (d *Driver) MemHostUnregister(scope driver.Context, p unsafe.Pointer) error
 // MemHostGetDevicePointer implements cuMemHostGetDevicePointer.
 func (d *Driver) MemHostGetDevicePointer(scope driver.Context, p unsafe.Pointer, flags uint32) (driver.DevicePtr, error) {
 	return inContext(d, scope, func(*gpuContext) (driver.DevicePtr, error) {
-		if r := d.memory.at(addressOf(p)); flags != 0 || r == nil || r.base >= deviceBase {
+		r := d.memory.at(addressOf(p))
+		if flags != 0 || r == nil || r.base >= deviceBase {
 			return 0, driver.ErrInvalidValue
 		}
 		return driver.DevicePtr(addressOf(p)), nil

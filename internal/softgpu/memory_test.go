@@ -86,7 +86,7 @@ func TestPageableUploadIsReadBeforeItReturns(t *testing.T) {
 		})
 		r.held(s)
 		open()
-		r.ok(upload.within(patience))
+		r.ok(upload.within(deadlockDelay))
 		r.ok(r.sync(s))
 		equal(r, "the last word", r.read(p+driver.DevicePtr(size)-4), 0x01010101)
 	}
@@ -99,7 +99,7 @@ func TestPageableDownloadBlocks(t *testing.T) {
 	r.ok(r.StreamWriteValue32(s, p, 7, 0))
 	download := r.blocked(func() error { return r.MemcpyDtoHAsync(unsafe.Pointer(host), p, 4, s) })
 	open()
-	r.ok(download.within(patience))
+	r.ok(download.within(deadlockDelay))
 	equal(r, "the value", *host, 7)
 }
 

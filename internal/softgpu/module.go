@@ -18,8 +18,6 @@ type module struct {
 	constSize int
 }
 
-func (m *module) kind() string { return "module" }
-
 // A variable has a region to itself, so that an overrun faults.
 type variable struct {
 	name   string
@@ -28,7 +26,7 @@ type variable struct {
 
 // load gives the program its variables and handles in c.
 func (c *gpuContext) load(program *machine.Program) (*module, error) {
-	m := &module{owned: c.newOwned(), constSize: program.ConstSize()}
+	m := &module{owned: c.newOwned("module"), constSize: program.ConstSize()}
 	if err := m.link(program); err != nil {
 		m.unmapVariables()
 		return nil, err
@@ -100,20 +98,15 @@ func (d *Driver) ModuleLoadDataEx(scope driver.Context, code unsafe.Pointer, cou
 
 // ModuleUnload implements cuModuleUnload.
 func (d *Driver) ModuleUnload(_ driver.Context, h driver.Module) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	m, err := find[*module](d, h)
-	if err != nil {
-		return err
-	}
-	// Others may submit work during the wait, but no longer this module's.
-	delete(d.objects, m.handle)
-	for _, f := range m.functions {
-		delete(d.objects, f.handle)
-	}
-	err = m.ctx.wait()
-	m.unmapVariables()
-	return err
+	return useObject(d, h, func(m *module) error {
+		// Others may submit work during the wait, but can no longer launch this module's kernels.
+		delete(d.objects, m.handle)
+		for _, f := range m.functions {
+			delete(d.objects, f.handle)
+		}
+		defer m.unmapVariables()
+		return m.ctx.wait()
+	})
 }
 
 // ModuleGetFunction implements cuModuleGetFunction.

@@ -12,7 +12,7 @@ import (
 // that add a node, change it, and change it in an executable share one.
 type recipe func() (command, error)
 
-// from returns a recipe that needs p.
+// from returns a recipe that builds a command from p, and fails if p is nil.
 func from[P any](p *P, build func(*P) (command, error)) recipe {
 	return func() (command, error) {
 		if p == nil {

@@ -20,7 +20,8 @@ func (d *Driver) OccupancyMaxPotentialBlockSize(_ driver.Context, h driver.Funct
 	var best int32
 	for warps := (limit + warpSize - 1) / warpSize; warps > 0; warps-- {
 		size := min(warps*warpSize, limit)
-		if blocks := f.residentBlocks(size, dynamicShared); blocks > 0 && blocks*size > best*block {
+		blocks := f.residentBlocks(size, dynamicShared)
+		if blocks > 0 && blocks*size > best*block {
 			best, block = blocks, size
 		}
 	}
@@ -39,14 +40,14 @@ func (f *function) residentBlocks(threads int32, dynamicShared uint64) int32 {
 
 // OccupancyMaxActiveBlocksPerMultiprocessor implements cuOccupancyMaxActiveBlocksPerMultiprocessor.
 func (d *Driver) OccupancyMaxActiveBlocksPerMultiprocessor(_ driver.Context, h driver.Function, block int32, dynamicShared uint64) (int32, error) {
-	switch f, err := d.function(h); {
+	f, err := d.function(h)
+	switch {
 	case err != nil:
 		return 0, err
 	case block <= 0:
 		return 0, driver.ErrInvalidValue
-	default:
-		return f.residentBlocks(block, dynamicShared), nil
 	}
+	return f.residentBlocks(block, dynamicShared), nil
 }
 
 // OccupancyMaxActiveBlocksPerMultiprocessorWithFlags implements

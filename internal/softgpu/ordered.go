@@ -1,8 +1,6 @@
 package softgpu
 
-import (
-	"github.com/gustgpu/gust/cuda/driver"
-)
+import "github.com/gustgpu/gust/cuda/driver"
 
 // A deallocation is the operation that frees memory in stream order.
 type deallocation struct {
@@ -23,24 +21,26 @@ func (f deallocation) run(x executor) error {
 }
 
 func (f deallocation) complete(d *Driver) {
-	if r := d.memory.at(f.addr); r != nil {
+	r := d.memory.at(f.addr)
+	if r != nil {
 		d.memory.unmap(r)
 	}
-	if p := f.pool; p != nil {
-		if p.freeing -= f.size; p.destroyed {
-			p.trim(0)
+	if f.pool != nil {
+		f.pool.freeing -= f.size
+		if f.pool.destroyed {
+			f.pool.trim(0)
 		}
 	}
 }
 
-// surrender takes the allocation at p off the books, and returns the operation
-// that unmaps it.
+// surrender records the allocation at p as freed, and returns the operation that unmaps it.
 func (d *Driver) surrender(p driver.DevicePtr) (deallocation, error) {
-	r, err := d.locate(uint64(p), 1)
+	r, err := d.regionOf(uint64(p), 1)
 	if err != nil || r.base != uint64(p) {
 		return deallocation{}, driver.ErrInvalidValue
 	}
-	switch a := d.graphAllocationAt(r.base); {
+	a := d.graphAllocationAt(r.base)
+	switch {
 	case a != nil && a.outstanding:
 		a.outstanding = false
 	case (r.kind == poolMemory || r.kind == deviceMemory) && !r.freed:
@@ -59,35 +59,31 @@ func (d *Driver) surrender(p driver.DevicePtr) (deallocation, error) {
 // allocateOrdered allocates from the pool that choose returns. The memory is
 // mapped at once, so nothing has to be queued.
 func (d *Driver) allocateOrdered(scope driver.Context, on driver.Stream, size uint64, choose func(*device) (*pool, error)) (driver.DevicePtr, error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	s, err := d.admit(scope, on)
-	if err != nil {
-		return 0, err
-	}
-	p, err := choose(s.ctx.device)
-	if err != nil || size == 0 {
-		return 0, err
-	}
-	if s.capture != nil {
-		return s.captureAllocation(p, size)
-	}
-	if err := d.uncapturable("an allocation in another stream"); err != nil {
-		return 0, err
-	}
-	if err := d.ration(); err != nil {
-		return 0, err
-	}
-	if err := p.reserve(size); err != nil {
-		return 0, err
-	}
-	p.take(size)
-	r := &region{
-		base: newDeviceAddress(size, granule), size: size, bytes: deviceBytes(size), shadow: d.newShadow(size, false),
-		kind: poolMemory, device: p.device, access: p.access, pool: p,
-	}
-	d.memory.insert(r)
-	return driver.DevicePtr(r.base), nil
+	return underLock(d, func() (*stream, error) { return d.admit(scope, on) }, func(s *stream) (driver.DevicePtr, error) {
+		p, err := choose(s.ctx.device)
+		if err != nil || size == 0 {
+			return 0, err
+		}
+		if s.capture != nil {
+			return s.captureAllocation(p, size)
+		}
+		if err := d.uncapturable("an allocation in another stream"); err != nil {
+			return 0, err
+		}
+		if err := d.countAllocation(); err != nil {
+			return 0, err
+		}
+		if err := p.reserve(size); err != nil {
+			return 0, err
+		}
+		p.take(size)
+		r := &region{
+			base: newDeviceAddress(size, granule), size: size, bytes: deviceBytes(size), shadow: d.newShadow(size, false),
+			kind: poolMemory, device: p.device, access: p.access, pool: p,
+		}
+		d.memory.insert(r)
+		return driver.DevicePtr(r.base), nil
+	})
 }
 
 // MemAllocAsync implements cuMemAllocAsync.

@@ -29,60 +29,59 @@ func (d *Driver) DeviceGetP2PAttribute(scope driver.Context, attribute driver.De
 	return 0, driver.ErrInvalidValue
 }
 
-// activeContext returns a context that a call names besides its own.
-func (d *Driver) activeContext(h driver.Context) (*gpuContext, error) {
-	c, err := d.context(h)
-	if err != nil {
-		return nil, err
-	}
-	return c, c.usable()
+// withPeer runs f, under the lock, on a call's context and on the other context that h names.
+func (d *Driver) withPeer(scope, h driver.Context, f func(c, peer *gpuContext) error) error {
+	return d.withContext(scope, func(c *gpuContext) error {
+		peer, err := d.context(h)
+		if err == nil {
+			err = peer.usable()
+		}
+		if err != nil {
+			return err
+		}
+		return f(c, peer)
+	})
 }
 
 // setPeer decides whether the kernels of c may use the memory of peer.
 func (c *gpuContext) setPeer(peer *gpuContext, enabled bool) {
 	c.d.memory.mu.Lock()
 	defer c.d.memory.mu.Unlock()
-	if c.peers[peer] = true; !enabled {
+	c.peers[peer] = true
+	if !enabled {
 		delete(c.peers, peer)
 	}
 }
 
 // CtxEnablePeerAccess implements cuCtxEnablePeerAccess.
 func (d *Driver) CtxEnablePeerAccess(scope, h driver.Context, flags uint32) error {
-	return d.withContext(scope, func(c *gpuContext) error {
-		switch peer, err := d.activeContext(h); {
-		case err != nil:
-			return err
+	return d.withPeer(scope, h, func(c, peer *gpuContext) error {
+		switch {
 		case flags != 0:
 			return driver.ErrInvalidValue
 		case peer.device == c.device:
 			return driver.ErrPeerAccessUnsupported
 		case c.peers[peer]:
 			return driver.ErrPeerAccessAlreadyEnabled
-		default:
-			c.setPeer(peer, true)
-			return nil
 		}
+		c.setPeer(peer, true)
+		return nil
 	})
 }
 
 // CtxDisablePeerAccess implements cuCtxDisablePeerAccess.
 func (d *Driver) CtxDisablePeerAccess(scope, h driver.Context) error {
-	return d.withContext(scope, func(c *gpuContext) error {
-		switch peer, err := d.activeContext(h); {
-		case err != nil:
-			return err
-		case !c.peers[peer]:
+	return d.withPeer(scope, h, func(c, peer *gpuContext) error {
+		if !c.peers[peer] {
 			return driver.ErrPeerAccessNotEnabled
-		default:
-			c.setPeer(peer, false)
-			return nil
 		}
+		c.setPeer(peer, false)
+		return nil
 	})
 }
 
-// copyBetween is a transfer that names the contexts of its sides. Addresses say
-// where memory is, so those only have to exist. Copies need no peer access.
+// copyBetween is a transfer that names the contexts of its two sides. The addresses say where
+// the memory is, so the contexts only have to exist. Copies need no peer access.
 func (d *Driver) copyBetween(scope driver.Context, on driver.Stream, when timing, to, from driver.Context, dst, src endpoint, box extent) error {
 	for _, h := range []driver.Context{to, from} {
 		if err := d.withContext(cmp.Or(h, scope), func(*gpuContext) error { return nil }); err != nil {

@@ -6,84 +6,65 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 )
 
-// pointerFacts holds the attributes of an address. They are zero, or name no
-// device, for one that the driver does not know.
-type pointerFacts struct {
-	context      driver.Context
-	memoryType   driver.MemoryType
-	device, host uint64
-	ordinal      driver.Device
-	pool         driver.MemoryPool
-	access       driver.MemAccessFlags
-	managed      bool
-	// The range is the mapping, but for virtual memory, where it is the reservation.
-	start, size               uint64
-	mappingStart, mappingSize uint64
+// pointerFacts holds the attributes of an address. One that has no entry is zero.
+type pointerFacts map[driver.PointerAttribute]uint64
+
+// widePointerAttributes has the attributes that the device supports, and says whether each
+// takes 8 bytes or 4.
+var widePointerAttributes = map[driver.PointerAttribute]bool{
+	driver.PointerAttributeContext: true, driver.PointerAttributeMemPoolHandle: true, driver.PointerAttributeAllowedHandleTypes: true,
+	driver.PointerAttributeDevicePointer: true, driver.PointerAttributeHostPointer: true,
+	driver.PointerAttributeRangeStartAddr: true, driver.PointerAttributeRangeSize: true,
+	driver.PointerAttributeMappingBaseAddr: true, driver.PointerAttributeMappingSize: true,
+	driver.PointerAttributeMemoryType: false, driver.PointerAttributeDeviceOrdinal: false, driver.PointerAttributeAccessFlags: false,
+	driver.PointerAttributeIsManaged: false, driver.PointerAttributeMapped: false, driver.PointerAttributeIsHWDecompressCapable: false,
+	driver.PointerAttributeIsLegacyCUDAIPCCapable: false, driver.PointerAttributeIsGPUDirectRDMACapable: false,
 }
 
 func (d *Driver) pointerFacts(scope driver.Context, addr uint64) pointerFacts {
 	r := d.memory.at(addr)
 	if r == nil {
-		return pointerFacts{host: addr, ordinal: driver.DeviceInvalid}
+		none := driver.DeviceInvalid // a variable, since it is negative
+		return pointerFacts{driver.PointerAttributeHostPointer: addr, driver.PointerAttributeDeviceOrdinal: uint64(none)}
 	}
 	f := pointerFacts{
-		memoryType: driver.MemoryTypeDevice, device: addr, ordinal: r.device.ordinal, managed: r.kind == managedMemory,
-		start: r.base, size: r.size, mappingStart: r.base, mappingSize: r.size,
+		driver.PointerAttributeMemoryType: uint64(driver.MemoryTypeDevice), driver.PointerAttributeDeviceOrdinal: uint64(r.device.ordinal),
+		driver.PointerAttributeDevicePointer: addr, driver.PointerAttributeMapped: 1,
+		driver.PointerAttributeIsManaged:      uint64(truth[uint32](r.kind == managedMemory)),
+		driver.PointerAttributeRangeStartAddr: r.base, driver.PointerAttributeRangeSize: r.size,
+		driver.PointerAttributeMappingBaseAddr: r.base, driver.PointerAttributeMappingSize: r.size,
 	}
 	if r.onHost() {
-		f.memoryType = driver.MemoryTypeHost
+		f[driver.PointerAttributeMemoryType] = uint64(driver.MemoryTypeHost)
 	}
 	if addr < deviceBase {
-		f.host = addr
+		f[driver.PointerAttributeHostPointer] = addr
 	}
 	if r.ctx != nil {
-		f.context = driver.Context(r.ctx.handle)
+		f[driver.PointerAttributeContext] = uint64(r.ctx.handle)
 	}
 	if r.kind == poolMemory {
-		f.pool = driver.MemoryPool(r.pool.handle)
+		f[driver.PointerAttributeMemPoolHandle] = uint64(r.pool.handle)
 	}
-	if v := d.reservationAt(addr); v != nil {
-		f.start, f.size = v.base, v.size
+	v := d.reservationAt(addr)
+	if v != nil { // the range of virtual memory is its whole reservation
+		f[driver.PointerAttributeRangeStartAddr], f[driver.PointerAttributeRangeSize] = v.base, v.size
 	}
 	if c, err := d.selected(scope); err == nil {
-		f.access = c.rights(r)
+		f[driver.PointerAttributeAccessFlags] = uint64(c.rights(r))
 	}
 	return f
 }
 
-func (f *pointerFacts) put(out unsafe.Pointer, attribute driver.PointerAttribute) error {
-	switch attribute {
-	case driver.PointerAttributeContext:
-		return put(out, f.context)
-	case driver.PointerAttributeMemoryType:
-		return put(out, f.memoryType)
-	case driver.PointerAttributeDevicePointer:
-		return put(out, f.device)
-	case driver.PointerAttributeHostPointer:
-		return put(out, f.host)
-	case driver.PointerAttributeIsManaged:
-		return put(out, truth[uint32](f.managed))
-	case driver.PointerAttributeDeviceOrdinal:
-		return put(out, f.ordinal)
-	case driver.PointerAttributeRangeStartAddr:
-		return put(out, f.start)
-	case driver.PointerAttributeRangeSize:
-		return put(out, f.size)
-	case driver.PointerAttributeMappingBaseAddr:
-		return put(out, f.mappingStart)
-	case driver.PointerAttributeMappingSize:
-		return put(out, f.mappingSize)
-	case driver.PointerAttributeMapped:
-		return put(out, truth[uint32](f.device != 0))
-	case driver.PointerAttributeAccessFlags:
-		return put(out, f.access)
-	case driver.PointerAttributeMemPoolHandle:
-		return put(out, f.pool)
-	case driver.PointerAttributeIsLegacyCUDAIPCCapable, driver.PointerAttributeIsGPUDirectRDMACapable, driver.PointerAttributeIsHWDecompressCapable:
-		return put(out, uint32(0))
-	case driver.PointerAttributeAllowedHandleTypes:
-		return put(out, uint64(0))
-	case driver.PointerAttributeP2PTokens, driver.PointerAttributeSyncMemOps, driver.PointerAttributeBufferID, driver.PointerAttributeMemoryBlockID:
+func (f pointerFacts) put(out unsafe.Pointer, attribute driver.PointerAttribute) error {
+	wide, supported := widePointerAttributes[attribute]
+	switch {
+	case wide:
+		return put(out, f[attribute])
+	case supported:
+		return put(out, uint32(f[attribute]))
+	case attribute == driver.PointerAttributeP2PTokens, attribute == driver.PointerAttributeSyncMemOps,
+		attribute == driver.PointerAttributeBufferID, attribute == driver.PointerAttributeMemoryBlockID:
 		return lacking("that attribute of pointers")
 	}
 	return driver.ErrInvalidValue
@@ -91,14 +72,14 @@ func (f *pointerFacts) put(out unsafe.Pointer, attribute driver.PointerAttribute
 
 // PointerGetAttribute implements cuPointerGetAttribute.
 func (d *Driver) PointerGetAttribute(scope driver.Context, out unsafe.Pointer, attribute driver.PointerAttribute, p driver.DevicePtr) error {
-	switch f, err := locked(d, func() (pointerFacts, error) { return d.pointerFacts(scope, uint64(p)), nil }); {
+	f, err := locked(d, func() (pointerFacts, error) { return d.pointerFacts(scope, uint64(p)), nil })
+	switch {
 	case err != nil:
 		return err
-	case f.device == 0, attribute == driver.PointerAttributeHostPointer && f.host == 0:
+	case f[driver.PointerAttributeMapped] == 0, attribute == driver.PointerAttributeHostPointer && f[attribute] == 0:
 		return driver.ErrInvalidValue
-	default:
-		return f.put(out, attribute)
 	}
+	return f.put(out, attribute)
 }
 
 // PointerGetAttributes implements cuPointerGetAttributes, which unlike

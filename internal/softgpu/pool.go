@@ -13,8 +13,8 @@ type gauge struct{ now, high uint64 }
 
 func (g *gauge) set(n uint64) { g.now, g.high = n, max(g.high, n) }
 
-// A pool keeps the books of stream-ordered memory, in the order of the calls:
-// what one has freed, the next may use. Each allocation still gets an address
+// A pool accounts for stream-ordered memory in the order of the API calls: the next call may
+// use what the last one freed. Each allocation still gets an address
 // and bytes of its own, so that a stale pointer faults.
 type pool struct {
 	owned
@@ -22,7 +22,7 @@ type pool struct {
 	access permissions
 
 	used, reserved gauge
-	// freeing is what streams have been told to free, and have not yet.
+	// freeing is the bytes that streams have been told to free, and have not freed yet.
 	freeing          uint64
 	threshold, limit uint64
 	destroyed        bool
@@ -30,16 +30,9 @@ type pool struct {
 	policies map[driver.MemPoolAttribute]int32
 }
 
-func (p *pool) kind() string {
-	if p == p.device.defaultPool {
-		return ""
-	}
-	return "memory pool"
-}
-
-func (dev *device) newPool() *pool {
+func (dev *device) newPool(noun string) *pool {
 	p := &pool{
-		owned:  owned{handle: newHandle()},
+		owned:  owned{handle: newHandle(), noun: noun},
 		device: dev,
 		access: permissions{dev: driver.MemAccessFlagsProtReadWrite},
 		limit:  math.MaxUint64,
@@ -65,7 +58,7 @@ func (p *pool) reserve(size uint64) error {
 	case want <= p.reserved.now:
 		return nil
 	}
-	// Charging may trim every pool, so this one must have nothing left to lose.
+	// Charging may trim every pool, so trim this one first to keep its reservation unchanged.
 	p.trim(0)
 	if err := p.device.charge(want - p.reserved.now); err != nil {
 		return err
@@ -78,9 +71,10 @@ func (p *pool) take(size uint64) { p.used.set(p.used.now + roundUp(size, granule
 
 func (p *pool) give(size uint64) { p.used.now -= roundUp(size, granule) }
 
-// trim gives idle memory back to the device, but keeps that many bytes.
+// trim gives idle memory back to the device, but leaves at least keep bytes reserved.
 func (p *pool) trim(keep uint64) {
-	if keep = max(keep, p.used.now+p.freeing); keep < p.reserved.now {
+	keep = max(keep, p.used.now+p.freeing)
+	if keep < p.reserved.now {
 		keep = roundUp(keep, granule)
 		p.device.memory.refund(p.reserved.now - keep)
 		p.reserved.now = keep
@@ -128,7 +122,8 @@ func put[V any](out unsafe.Pointer, v V) error {
 }
 
 func (p *pool) setAttribute(attribute driver.MemPoolAttribute, value unsafe.Pointer) error {
-	switch _, isPolicy := p.policies[attribute]; {
+	_, isPolicy := p.policies[attribute]
+	switch {
 	case value == nil:
 		return driver.ErrInvalidValue
 	case isPolicy:
@@ -167,7 +162,7 @@ func (d *Driver) MemPoolCreate(_ driver.Context, props *driver.MemPoolProps) (dr
 		if err != nil {
 			return 0, err
 		}
-		p := dev.newPool()
+		p := dev.newPool("memory pool")
 		if props.MaxSize > 0 {
 			p.limit = props.MaxSize
 		}
@@ -179,11 +174,11 @@ func (d *Driver) MemPoolCreate(_ driver.Context, props *driver.MemPoolProps) (dr
 // MemPoolDestroy implements cuMemPoolDestroy. Its allocations stay valid.
 func (d *Driver) MemPoolDestroy(_ driver.Context, h driver.MemoryPool) error {
 	return change(d, h, func(p *pool) error {
-		switch dev := p.device; p {
-		case dev.defaultPool:
+		switch p {
+		case p.device.defaultPool:
 			return driver.ErrInvalidValue
-		case dev.currentPool:
-			dev.currentPool = dev.defaultPool
+		case p.device.currentPool:
+			p.device.currentPool = p.device.defaultPool
 		}
 		delete(d.objects, p.handle)
 		p.destroyed, p.threshold = true, 0

@@ -29,14 +29,14 @@ type operation interface {
 // An executor is what an operation runs in.
 type executor struct {
 	*Driver
-	// conditions are those of the graph that is running, if any.
+	// conditions belong to the graph that is running, if any.
 	conditions []*condition
 	on         *stream
 	inGraph    bool
-	// history is what the operation follows, to which it adds itself.
+	// history holds what happens before the operation, which adds itself to it.
 	history *shadow.History
-	// With a seed, random is the operation's own, and giveWay lets others run
-	// beside it because it may be waiting for them.
+	// With a seed, random is the operation's own source, and giveWay lets other operations
+	// run beside this one, which may be waiting for them.
 	random  *rand.Rand
 	giveWay func()
 }
@@ -44,15 +44,15 @@ type executor struct {
 // A task is an operation in a queue.
 type task struct {
 	op operation
-	// after holds the marks that it follows besides its predecessor.
-	after []mark
-	// milestones are the recordings that op completes on its way. Those that it
-	// does not get to are completed when it ends, so that nobody waits for ever.
+	// after holds the sync points that the task waits for, besides its predecessor.
+	after []syncPoint
+	// milestones are the recordings that op completes while it runs. Any that it does not
+	// reach are completed when it ends, so that nobody waits for ever.
 	milestones []*recording
 	history    *shadow.History
 }
 
-// A timeline counts things that end one after another.
+// A timeline counts operations that end one after another.
 type timeline struct {
 	retired  uint64
 	progress sync.Cond
@@ -63,22 +63,22 @@ func (t *timeline) advance() {
 	t.progress.Broadcast()
 }
 
-// A mark is the point on a timeline at which count things have ended. The zero
-// mark has always been reached.
-type mark struct {
+// A syncPoint is the point on a timeline at which count operations have ended. The zero
+// syncPoint has always been reached.
+type syncPoint struct {
 	line  *timeline
 	count uint64
-	// history is complete once the mark is reached.
+	// history is complete once the point is reached.
 	history *shadow.History
 }
 
-func (m mark) reached() bool { return m.line == nil || m.line.retired >= m.count }
+func (m syncPoint) reached() bool { return m.line == nil || m.line.retired >= m.count }
 
-// reach returns once the marks are reached, and adds them to history. It returns
-// the fault if there is one. A fault does not cut it short but empties the
-// queues, so that no caller gets its memory back while an operation still uses it.
-func (d *Driver) reach(history *shadow.History, marks ...mark) error {
-	for _, m := range marks {
+// reach waits until the points are reached, adds their histories to history, and returns
+// the driver's fault if there is one. A fault does not end the wait early, so that no caller
+// gets its memory back while an operation still uses it; it only empties the queues.
+func (d *Driver) reach(history *shadow.History, points ...syncPoint) error {
+	for _, m := range points {
 		for !m.reached() {
 			m.line.progress.Wait()
 		}
@@ -87,46 +87,48 @@ func (d *Driver) reach(history *shadow.History, marks ...mark) error {
 	return d.fault()
 }
 
-// await is reach for the host.
-func (d *Driver) await(marks ...mark) error {
-	d.want(marks...)
-	return d.reach(d.host, marks...)
+// await is reach on behalf of the host.
+func (d *Driver) await(points ...syncPoint) error {
+	d.want(points...)
+	return d.reach(d.host, points...)
 }
 
 // poll is the form of await that does not wait.
-func (d *Driver) poll(marks ...mark) error {
-	d.want(marks...)
-	for _, m := range marks {
+func (d *Driver) poll(points ...syncPoint) error {
+	d.want(points...)
+	for _, m := range points {
 		if !m.reached() {
 			return driver.ErrNotReady
 		}
 	}
-	for _, m := range marks {
+	for _, m := range points {
 		d.host.Learn(m.history)
 	}
 	return nil
 }
 
-// tail returns the mark behind all that has been submitted to s.
-func (s *stream) tail() mark { return mark{&s.timeline, s.retired + uint64(len(s.queue)), s.last} }
+// tail returns the sync point after all the work that has been submitted to s.
+func (s *stream) tail() syncPoint {
+	return syncPoint{&s.timeline, s.retired + uint64(len(s.queue)), s.last}
+}
 
 // implicit returns the work of other streams that new work in s must follow: the
 // legacy stream and the blocking streams wait for each other.
-func (s *stream) implicit() []mark {
+func (s *stream) implicit() []syncPoint {
 	c := s.ctx
-	var marks []mark
+	var points []syncPoint
 	switch {
 	case s == c.legacy:
-		marks = append(marks, mark{history: c.endedBlocking})
+		points = append(points, syncPoint{history: c.endedBlocking})
 		for other := range c.busy {
 			if other != s && other.blocking() {
-				marks = append(marks, other.tail())
+				points = append(points, other.tail())
 			}
 		}
 	case s.blocking():
-		marks = append(marks, c.legacy.tail())
+		points = append(points, c.legacy.tail())
 	}
-	return marks
+	return points
 }
 
 // admit returns the stream that h names once it can take an operation. It may
@@ -144,7 +146,7 @@ func (d *Driver) admit(scope driver.Context, h driver.Stream) (*stream, error) {
 		case s.ctx.stalls > 0:
 			s.ctx.resumed.Wait()
 		case len(s.queue) >= maxPending:
-			d.want(mark{line: &s.timeline, count: s.retired + 1})
+			d.want(syncPoint{line: &s.timeline, count: s.retired + 1})
 			s.progress.Wait()
 		default:
 			return s, nil
@@ -154,13 +156,8 @@ func (d *Driver) admit(scope driver.Context, h driver.Stream) (*stream, error) {
 
 // withStream runs f, under the lock, on the stream that admit returns.
 func (d *Driver) withStream(scope driver.Context, h driver.Stream, f func(*stream) error) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	s, err := d.admit(scope, h)
-	if err != nil {
-		return err
-	}
-	return f(s)
+	_, err := underLock(d, func() (*stream, error) { return d.admit(scope, h) }, withoutResult(f))
+	return err
 }
 
 // admitWith is admit for an operation on an object, which must belong to the
@@ -169,32 +166,35 @@ func admitWith[T object, H ~uintptr](d *Driver, scope driver.Context, on driver.
 	if s, err = d.admit(scope, on); err != nil {
 		return nil, obj, err
 	}
-	if obj, err = find[T](d, h); err == nil && obj.owner() != s.ctx {
+	obj, err = find[T](d, h)
+	if err == nil && obj.owner() != s.ctx {
 		err = driver.ErrInvalidHandle
 	}
 	return s, obj, err
 }
 
-// submit queues w, and returns the mark of its end. If s is capturing, w becomes
-// a node instead, and the mark has been reached.
-func (s *stream) submit(w work) mark {
+// submit queues w, and returns the sync point of its end. If s is capturing, w becomes
+// a node instead, and the sync point has already been reached.
+func (s *stream) submit(w work) syncPoint {
 	if s.capture != nil {
 		s.captureNode(w)
-		return mark{}
+		return syncPoint{}
 	}
 	return s.enqueue(task{op: w})
 }
 
-// enqueue puts t behind the stream's work, and returns the mark of its end. All
+// enqueue puts t behind the stream's work, and returns the sync point of its end. All
 // work enters a stream here.
-func (s *stream) enqueue(t task) mark {
+func (s *stream) enqueue(t task) syncPoint {
 	d := s.ctx.d
-	t.after, t.history = append(s.implicit(), t.after...), d.newHistory()
+	t.after = append(s.implicit(), t.after...)
+	t.history = d.newHistory()
 	if d.checks {
 		t.after = append(t.after, s.tail())
 		t.history.Learn(d.host)
 	}
-	s.queue, s.last = append(s.queue, t), t.history
+	s.queue = append(s.queue, t)
+	s.last = t.history
 	if len(s.queue) == 1 {
 		s.ctx.busy[s], d.busy[s] = struct{}{}, struct{}{}
 		go s.serve()
@@ -212,7 +212,7 @@ func (s *stream) serve() {
 	defer d.mu.Unlock()
 	for len(s.queue) > 0 {
 		t := s.queue[0]
-		_ = d.reach(t.history, t.after...) // the turn may bring a later fault
+		_ = d.reach(t.history, t.after...) // the fault is read below, after the wait for a turn
 		giveWay := s.takeTurn()
 		if _, reports := t.op.(callback); d.fault() == nil || reports {
 			x := executor{Driver: d, on: s, history: t.history, random: s.random, giveWay: giveWay}
@@ -232,11 +232,14 @@ func (s *stream) retire(t task) {
 	for _, r := range t.milestones {
 		r.reach(t.history)
 	}
-	if c.ended.Learn(t.history); s.blocking() {
+	c.ended.Learn(t.history)
+	if s.blocking() {
 		c.endedBlocking.Learn(t.history)
 	}
 	s.queue[0] = task{}
-	if s.queue, s.blocked, s.random = s.queue[1:], nil, nil; len(s.queue) == 0 {
+	s.queue = s.queue[1:]
+	s.blocked, s.random = nil, nil
+	if len(s.queue) == 0 {
 		delete(c.busy, s)
 		delete(c.d.busy, s)
 		c.d.drained.Broadcast()

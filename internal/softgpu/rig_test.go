@@ -30,8 +30,8 @@ var kernels string
 var gridKernels string
 
 const (
-	// patience bounds what should happen at once.
-	patience = 15 * time.Second
+	// deadlockDelay bounds what should happen at once.
+	deadlockDelay = 15 * time.Second
 	// aWhile is how long something must not happen to count as held up.
 	aWhile = 30 * time.Millisecond
 )
@@ -307,7 +307,7 @@ func (r *rig) gate(s driver.Stream) (open func()) {
 // opener returns a function that sets c to 1, which a watchdog does at last.
 func (r *rig) opener(c cell) func() {
 	open := sync.OnceFunc(func() { c.Store(1) })
-	watchdog := time.AfterFunc(patience, open)
+	watchdog := time.AfterFunc(deadlockDelay, open)
 	r.Cleanup(func() {
 		open()
 		if !watchdog.Stop() {
@@ -339,7 +339,7 @@ func (p pending) within(d time.Duration) error {
 
 // soon makes a call that should not block for long. It gives up before any
 // watchdog would come to the call's rescue.
-func (r *rig) soon(call func() error) error { return begin(call).within(patience / 2) }
+func (r *rig) soon(call func() error) error { return begin(call).within(deadlockDelay / 2) }
 
 // blocked starts a call, and checks that it does not return.
 func (r *rig) blocked(call func() error) pending {

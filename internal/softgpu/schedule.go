@@ -24,9 +24,9 @@ func (l *graphLaunch) run(x executor) error {
 	return l.root.run(x)
 }
 
-// plan returns the schedule of g. As on hardware, this is when its events are
-// recorded as far as the host can tell, and when its waits choose their
-// recordings.
+// plan returns the schedule of one launch of g. As on hardware, the host sees the graph's
+// events as recorded from this moment, and each wait node now picks the recording that it
+// will wait for.
 func (l *graphLaunch) plan(g *graph) schedule {
 	l.conditions = append(l.conditions, g.conditions...)
 	s, index := make(schedule, len(g.nodes)), make(map[*node]int, len(g.nodes))
@@ -110,7 +110,8 @@ func (r scheduleRun) runStep(x executor, i int) {
 // release appends the steps that were waiting only for step i.
 func (r scheduleRun) release(ready []int, i int) []int {
 	for _, next := range r.schedule[i].next {
-		if r.histories[next].Learn(r.histories[i]); r.arrived[next].Add(1) == r.schedule[next].inputs {
+		r.histories[next].Learn(r.histories[i])
+		if r.arrived[next].Add(1) == r.schedule[next].inputs {
 			ready = append(ready, next)
 		}
 	}

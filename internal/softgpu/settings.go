@@ -43,7 +43,8 @@ func (d *Driver) CtxGetLimit(scope driver.Context, limit driver.Limit) (uint64, 
 func (d *Driver) CtxSetLimit(scope driver.Context, limit driver.Limit, value uint64) error {
 	const stackAlign, widestFetch = 16, 128
 	return d.withContext(scope, func(c *gpuContext) error {
-		switch _, err := c.limit(limit); {
+		_, err := c.limit(limit)
+		switch {
 		case err != nil:
 			return err
 		case limit == driver.LimitStackSize && value > machine.MaxStack,

@@ -8,9 +8,9 @@ import (
 	"time"
 )
 
-// With a seed, one operation runs at a time, and only while the host waits for
-// some. So the choices depend on what was submitted, and not on when. Two timers
-// keep programs alive that would otherwise hang, at the cost of that promise.
+// With a seed, one operation runs at a time, and only while the host waits for work. So
+// the order depends on what was submitted, and not on timing. Two timers keep alive the
+// programs that would otherwise hang, at the cost of a reproducible order.
 const (
 	// idleLimit is how long work lies still while the host neither waits nor submits.
 	idleLimit = 250 * time.Millisecond
@@ -26,20 +26,20 @@ type shuffler struct {
 	launches atomic.Uint64
 	// turn is the stream that has been chosen, if any.
 	turn *stream
-	// wanted is what the host has asked about.
-	wanted  []mark
+	// wanted holds the sync points that the host has waited for or polled.
+	wanted  []syncPoint
 	granted sync.Cond
 	idle    *time.Timer
 }
 
 func (h *shuffler) nextSeed() uint64 { return rand.NewPCG(h.seed, h.launches.Add(1)).Uint64() | 1 }
 
-// want lets work run until the marks are reached.
-func (d *Driver) want(marks ...mark) {
+// want lets work run until the sync points are reached.
+func (d *Driver) want(points ...syncPoint) {
 	if d.shuffler == nil {
 		return
 	}
-	for _, m := range marks {
+	for _, m := range points {
 		if !m.reached() && !slices.Contains(d.shuffler.wanted, m) {
 			d.shuffler.wanted = append(d.shuffler.wanted, m)
 		}
@@ -53,7 +53,7 @@ func (d *Driver) wantAll() {
 	}
 }
 
-// submitted restarts the wait for a host that never asks.
+// submitted restarts the timer that runs the work of a host which never waits or polls.
 func (d *Driver) submitted() {
 	if d.shuffler == nil {
 		return
@@ -75,13 +75,15 @@ func (d *Driver) dispatch() {
 	if h == nil {
 		return
 	}
-	if h.wanted = slices.DeleteFunc(h.wanted, mark.reached); h.turn != nil || len(h.wanted) == 0 {
+	h.wanted = slices.DeleteFunc(h.wanted, syncPoint.reached)
+	if h.turn != nil || len(h.wanted) == 0 {
 		return
 	}
 	ready := slices.DeleteFunc(d.streamsAtWork(), func(s *stream) bool { return s.random != nil || s.held() })
-	// The layers above record events as their timing has it, so those go first
-	// and use none of the seed.
-	if i := slices.IndexFunc(ready, (*stream).keepsBooks); i >= 0 {
+	// When the layers above record events depends on timing. So such tasks go first, and
+	// draw no random number.
+	i := slices.IndexFunc(ready, (*stream).isBookkeeping)
+	if i >= 0 {
 		h.turn, ready[i].random = ready[i], h.random
 	} else if len(ready) > 0 {
 		h.turn = ready[h.random.IntN(len(ready))]
@@ -90,13 +92,11 @@ func (d *Driver) dispatch() {
 	h.granted.Broadcast()
 }
 
-// keepsBooks reports whether the next task of s does nothing that a kernel or a copy could notice.
-func (s *stream) keepsBooks() bool {
-	switch s.queue[0].op.(type) {
-	case *recording, empty:
-		return true
-	}
-	return false
+// isBookkeeping reports whether the next task of s does nothing that a kernel or a copy could notice.
+func (s *stream) isBookkeeping() bool {
+	_, records := s.queue[0].op.(*recording)
+	_, isEmpty := s.queue[0].op.(empty)
+	return records || isEmpty
 }
 
 // fork returns a source of its own for a task or a node, or nil without a seed.
@@ -128,7 +128,8 @@ func (s *stream) takeTurn() (giveWay func()) {
 }
 
 func (s *stream) endTurn() {
-	if h := s.ctx.d.shuffler; h != nil {
+	h := s.ctx.d.shuffler
+	if h != nil {
 		if h.turn == s {
 			h.turn = nil
 		}
@@ -136,7 +137,7 @@ func (s *stream) endTurn() {
 	}
 }
 
-// mayBlock gives way if the caller takes long to call the function that it returns.
+// mayBlock gives up the turn unless the caller calls done within turnLimit.
 func (x executor) mayBlock() (done func() bool) {
 	if x.random == nil {
 		return func() bool { return false }
@@ -144,19 +145,23 @@ func (x executor) mayBlock() (done func() bool) {
 	return time.AfterFunc(turnLimit, x.giveWay).Stop
 }
 
-// runShuffled runs the steps one at a time in a random order, but for those that give way.
+// runShuffled runs the steps one at a time, in a random order. A step that gives way keeps
+// running beside the next.
 func (s schedule) runShuffled(x executor) error {
 	type news struct {
 		step  int
 		ended bool
 	}
 	r := s.newRun(x)
-	ready, running, reports := s.roots(), 0, make(chan news, 2*len(s))
+	ready, running := s.roots(), 0
+	reports := make(chan news, 2*len(s))
 	for holder := -1; running > 0 || len(ready) > 0 && x.healthy.Err() == nil; {
 		if holder < 0 && len(ready) > 0 && x.healthy.Err() == nil {
 			k := x.random.IntN(len(ready))
 			i, own := ready[k], x
-			holder, running, ready = i, running+1, slices.Delete(ready, k, k+1)
+			holder = i
+			running++
+			ready = slices.Delete(ready, k, k+1)
 			own.random, own.giveWay = fork(x.random), sync.OnceFunc(func() { reports <- news{i, false} })
 			go func() {
 				r.runStep(own, i)

@@ -19,18 +19,15 @@ type stream struct {
 	// number counts the driver's streams, from 1. The default ones have none.
 	number int
 	// last is the history of the latest task.
-	last *shadow.History
-	// These belong to the running task: what it waits for, and its part of the seed.
-	blocked *blockage
-	random  *rand.Rand
+	last    *shadow.History
+	blocked *blockage  // what the running task waits for
+	random  *rand.Rand // the running task's own source, with a seed
 
 	// capture is nil unless the stream is capturing. The next node that it
 	// captures depends on frontier.
 	capture  *capture
 	frontier []edge
 }
-
-func (s *stream) kind() string { return "stream" }
 
 func (s *stream) String() string {
 	if s.number == 0 {
@@ -40,7 +37,7 @@ func (s *stream) String() string {
 }
 
 func (c *gpuContext) newStream(flags uint32) *stream {
-	s := &stream{owned: c.newOwned(), flags: flags, hints: defaultHints}
+	s := &stream{owned: c.newOwned("stream"), flags: flags, hints: defaultHints}
 	s.progress.L = &c.d.mu
 	return s
 }
@@ -62,42 +59,38 @@ func (d *Driver) stream(scope driver.Context, h driver.Stream) (*stream, error) 
 	return c.legacy, nil
 }
 
-// inspectStream is [inspect] for streams, which the default ones need.
-func inspectStream[V any](d *Driver, scope driver.Context, h driver.Stream, get func(*stream) V) (v V, err error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	s, err := d.stream(scope, h)
-	if err != nil {
-		return v, err
-	}
-	return get(s), nil
+// inspectStream is like [inspect], but also knows the handles of the default streams.
+func inspectStream[V any](d *Driver, scope driver.Context, h driver.Stream, get func(*stream) V) (V, error) {
+	return underLock(d, func() (*stream, error) { return d.stream(scope, h) }, func(s *stream) (V, error) { return get(s), nil })
+}
+
+// useStream runs f, under the lock, on the stream that h names.
+func (d *Driver) useStream(scope driver.Context, h driver.Stream, f func(*stream) error) error {
+	_, err := underLock(d, func() (*stream, error) { return d.stream(scope, h) }, withoutResult(f))
+	return err
 }
 
 // finish waits for or polls the work that a stream's completion covers, which
 // for the legacy stream includes that of the blocking streams.
 func (d *Driver) finish(scope driver.Context, h driver.Stream, when timing) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	s, err := d.stream(scope, h)
-	if err != nil {
-		return err
-	}
-	const call = "a query of a stream or a wait for one"
-	if err := s.conflict(call); err != nil {
-		return err
-	}
-	if err := d.uncapturable(call); err != nil {
-		return err
-	}
-	marks := []mark{s.tail()}
-	if s == s.ctx.legacy {
-		marks = append(marks, s.implicit()...)
-	}
-	if when == synchronous {
-		defer d.shrinkPools()
-		return d.await(marks...)
-	}
-	return d.poll(marks...)
+	return d.useStream(scope, h, func(s *stream) error {
+		const call = "a query of a stream or a wait for one"
+		if err := s.conflict(call); err != nil {
+			return err
+		}
+		if err := d.uncapturable(call); err != nil {
+			return err
+		}
+		points := []syncPoint{s.tail()}
+		if s == s.ctx.legacy {
+			points = append(points, s.implicit()...)
+		}
+		if when == synchronous {
+			defer d.shrinkPools()
+			return d.await(points...)
+		}
+		return d.poll(points...)
+	})
 }
 
 // StreamCreate implements cuStreamCreate.
@@ -128,14 +121,13 @@ func (d *Driver) StreamCreateWithPriority(scope driver.Context, flags uint32, pr
 // StreamDestroy implements cuStreamDestroy. Pending work still runs, but a
 // capture that began on the stream is lost.
 func (d *Driver) StreamDestroy(_ driver.Context, h driver.Stream) error {
-	_, err := inspect(d, h, func(s *stream) *stream {
+	return useObject(d, h, func(s *stream) error {
 		if s.capture != nil && s.capture.origin == s {
 			s.capture.abandon()
 		}
 		delete(d.objects, s.handle)
-		return s
+		return nil
 	})
-	return err
 }
 
 // StreamQuery implements cuStreamQuery.

@@ -69,7 +69,7 @@ func TestDestroyedStreamFinishesItsWork(t *testing.T) {
 	r.ok(r.soon(func() error { return r.StreamDestroy(s) }))
 	wait := r.blocked(r.CtxSynchronize)
 	open()
-	r.ok(wait.within(patience))
+	r.ok(wait.within(deadlockDelay))
 	equal(r, "the value", c.Load(), 7)
 }
 
@@ -88,7 +88,7 @@ func TestFullStreamBlocksLaunches(t *testing.T) {
 		}
 		return nil
 	})
-	for deadline := time.Now().Add(patience / 2); accepted.Load() < 900 && time.Now().Before(deadline); {
+	for deadline := time.Now().Add(deadlockDelay / 2); accepted.Load() < 900 && time.Now().Before(deadline); {
 		time.Sleep(time.Millisecond)
 	}
 	r.want(producer.within(aWhile), errBlocked)
@@ -96,7 +96,7 @@ func TestFullStreamBlocksLaunches(t *testing.T) {
 		t.Errorf("%d launches were accepted, want about 1024", n)
 	}
 	open()
-	r.ok(producer.within(patience))
+	r.ok(producer.within(deadlockDelay))
 	r.ok(r.sync(s))
 	equal(r, "the last launch's value", r.read(p), launches)
 }

@@ -20,28 +20,17 @@ type texture struct {
 
 type surface struct{ view }
 
-func (*texture) kind() string { return "texture" }
-func (*surface) kind() string { return "surface" }
-
 // Image implements [machine.Memory].
 func (c *gpuContext) Image(h uint64) *machine.Image {
 	c.d.mu.Lock()
 	defer c.d.mu.Unlock()
-	switch obj := c.d.objects[handle(h)].(type) {
-	case *texture:
-		return obj.imageFor(c)
-	case *surface:
-		return obj.imageFor(c)
+	if obj, ok := c.d.objects[handle(h)].(interface{ base() *view }); ok && obj.base().ctx == c {
+		return &obj.base().image
 	}
 	return nil
 }
 
-func (v *view) imageFor(c *gpuContext) *machine.Image {
-	if v.ctx != c {
-		return nil
-	}
-	return &v.image
-}
+func (v *view) base() *view { return v }
 
 func newImage(addr uint64, format driver.ArrayFormat, channels uint32, width, height, depth, pitch uint64) machine.Image {
 	return machine.Image{
@@ -70,7 +59,8 @@ func (d *Driver) imageOf(p *driver.ResourceDesc) (m machine.Image, err error) {
 	case driver.ResourceTypeLinear:
 		r := p.Res.Linear()
 		texel := texelSize(r.Format, r.NumChannels)
-		if valid = texel > 0 && r.SizeInBytes/texel <= maxLinearTexels; valid {
+		valid = texel > 0 && r.SizeInBytes/texel <= maxLinearTexels
+		if valid {
 			m, span = newImage(uint64(r.DevPtr), r.Format, r.NumChannels, r.SizeInBytes/texel, 1, 1, r.SizeInBytes), r.SizeInBytes
 			m.Buffer = true
 		}
@@ -84,7 +74,7 @@ func (d *Driver) imageOf(p *driver.ResourceDesc) (m machine.Image, err error) {
 	if !valid || m.Address%textureAlign != 0 {
 		return m, driver.ErrInvalidValue
 	}
-	_, err = d.locate(m.Address, span)
+	_, err = d.regionOf(m.Address, span)
 	return m, err
 }
 
@@ -107,7 +97,8 @@ func newSampler(p *driver.TextureDesc) (machine.Sampler, error) {
 	}
 	for i, mode := range p.AddressMode {
 		var ok bool
-		if s.Edges[i], ok = addressModes[mode]; !ok {
+		s.Edges[i], ok = addressModes[mode]
+		if !ok {
 			return s, driver.ErrInvalidValue
 		}
 	}
@@ -123,7 +114,7 @@ func (d *Driver) TexObjectCreate(scope driver.Context, resource *driver.Resource
 		case reinterpreted != nil:
 			return 0, lacking("resource views")
 		}
-		t := &texture{view{owned: c.newOwned(), resource: *resource}, *sampling}
+		t := &texture{view{owned: c.newOwned("texture"), resource: *resource}, *sampling}
 		if t.image, err = d.imageOf(resource); err != nil {
 			return 0, err
 		}
@@ -141,10 +132,7 @@ func (d *Driver) TexObjectCreate(scope driver.Context, resource *driver.Resource
 // TexObjectDestroy implements cuTexObjectDestroy. It waits for nothing, so a
 // pending kernel that uses the texture faults.
 func (d *Driver) TexObjectDestroy(_ driver.Context, h driver.TexObject) error {
-	return change(d, h, func(t *texture) error {
-		delete(d.objects, t.handle)
-		return nil
-	})
+	return forget[*texture](d, h)
 }
 
 // TexObjectGetResourceDesc implements cuTexObjectGetResourceDesc.
@@ -167,7 +155,7 @@ func (d *Driver) SurfObjectCreate(scope driver.Context, resource *driver.Resourc
 		if err != nil {
 			return 0, err
 		}
-		s := &surface{view{c.newOwned(), *resource, a.image()}}
+		s := &surface{view{c.newOwned("surface"), *resource, a.image()}}
 		s.image.Surface = true
 		d.objects[s.handle] = s
 		return driver.SurfObject(s.handle), nil
@@ -176,10 +164,7 @@ func (d *Driver) SurfObjectCreate(scope driver.Context, resource *driver.Resourc
 
 // SurfObjectDestroy implements cuSurfObjectDestroy, like [Driver.TexObjectDestroy].
 func (d *Driver) SurfObjectDestroy(_ driver.Context, h driver.SurfObject) error {
-	return change(d, h, func(s *surface) error {
-		delete(d.objects, s.handle)
-		return nil
-	})
+	return forget[*surface](d, h)
 }
 
 // SurfObjectGetResourceDesc implements cuSurfObjectGetResourceDesc.

@@ -22,7 +22,8 @@ func (e extent) linear() bool { return e.height == 1 && e.depth == 1 }
 
 // product and sum saturate, so that sizes that overflow fail every bound.
 func product(a, b uint64) uint64 {
-	if high, low := bits.Mul64(a, b); high == 0 {
+	high, low := bits.Mul64(a, b)
+	if high == 0 {
 		return low
 	}
 	return math.MaxUint64
@@ -72,9 +73,10 @@ func (s *side) open(x executor) (window, error) {
 }
 
 func (d *Driver) resolve(e endpoint, box extent) (_ side, err error) {
-	s, base, height := side{given: e, pitch: e.pitch}, uint64(e.device), e.height
+	s := side{given: e, pitch: e.pitch}
+	base, height := uint64(e.device), e.height
 	rows, layers := sum(e.y, box.height), sum(e.z, box.depth)
-	// Only a pitch or a height that is stepped over has to be right.
+	// The pitch matters only if the box goes past the first row, and the height past the first layer.
 	checkPitch, checkHeight := rows > 1 || layers > 1, layers > 1
 	switch e.kind {
 	case driver.MemoryTypeDevice, driver.MemoryTypeUnified:
@@ -100,7 +102,7 @@ func (d *Driver) resolve(e endpoint, box extent) (_ side, err error) {
 	s.addr = sum(base, sum(e.x, s.offset(e.y, e.z)))
 	s.span = sum(box.width, s.offset(box.height-1, box.depth-1))
 
-	s.region, err = d.locate(s.addr, s.span)
+	s.region, err = d.regionOf(s.addr, s.span)
 	mayPage := e.kind == driver.MemoryTypeHost || e.kind == driver.MemoryTypeUnified
 	if err != nil && mayPage && hostRange(base, 0) && hostRange(s.addr, s.span) && d.memory.at(s.addr) == nil {
 		s.pageable, err = unsafe.Slice((*byte)(pointerTo(uintptr(s.addr))), s.span), nil
@@ -165,7 +167,8 @@ func (d *Driver) transfer(scope driver.Context, on driver.Stream, when timing, d
 		return err
 	}
 	var waits bool
-	switch toHost, fromHost := t.dst.onHost(), t.src.onHost(); {
+	toHost, fromHost := t.dst.onHost(), t.src.onHost()
+	switch {
 	case s.capture != nil:
 	case toHost && fromHost, t.dst.region == nil:
 		waits = true
@@ -176,7 +179,8 @@ func (d *Driver) transfer(scope driver.Context, on driver.Stream, when timing, d
 	default:
 		waits = t.src.region == nil
 	}
-	if end := s.submit(t); waits {
+	end := s.submit(t)
+	if waits {
 		return d.await(end)
 	}
 	return nil

@@ -7,8 +7,8 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 )
 
-// obstacle returns why an executable cannot take next for old, or success.
-// Hardware has already assigned each node its engine and its resources.
+// obstacle returns why an executable cannot replace the command old by next, or success.
+// The limits come from hardware, which has already given each node an engine and resources.
 func obstacle(old, next command) driver.GraphExecUpdateResult {
 	if old.nodeType() != next.nodeType() {
 		return driver.GraphExecUpdateErrorNodeTypeChanged
@@ -16,7 +16,8 @@ func obstacle(old, next command) driver.GraphExecUpdateResult {
 	fits := true
 	switch old := old.(type) {
 	case *launch:
-		switch next := next.(*launch); {
+		next := next.(*launch)
+		switch {
 		case old.function.ctx != next.function.ctx:
 			return driver.GraphExecUpdateErrorUnsupportedFunctionChange
 		case old.Cooperative != next.Cooperative:
@@ -59,12 +60,13 @@ func (s *side) resembles(other *side) bool {
 type matching struct {
 	graphs map[*graph]*graph
 	nodes  map[*node]*node
-	paired map[*node]bool // the values of nodes
+	paired map[*node]bool // the set of the map's values
 	result driver.GraphExecUpdateResultInfo
 }
 
 func (m *matching) fail(why driver.GraphExecUpdateResult, n *node) bool {
-	if m.result.Result = why; n != nil {
+	m.result.Result = why
+	if n != nil {
 		m.result.ErrorNode = n.id()
 	}
 	return false
@@ -103,7 +105,8 @@ func (m *matching) matchGraphs(old, next *graph) bool {
 		for i, e := range a.dependencies {
 			theirs := b.dependencies[i].from
 			if m.nodes[e.from] == nil && !m.paired[theirs] {
-				m.nodes[e.from], m.paired[theirs], queue = theirs, true, append(queue, e.from)
+				m.nodes[e.from], m.paired[theirs] = theirs, true
+				queue = append(queue, e.from)
 			}
 			if m.nodes[e.from] != theirs {
 				m.result.ErrorFromNode = theirs.id()
@@ -118,7 +121,8 @@ func (m *matching) matchGraphs(old, next *graph) bool {
 }
 
 func (m *matching) matchNodes(old, next *node) bool {
-	if why := obstacle(old.command, next.command); why != driver.GraphExecUpdateSuccess {
+	why := obstacle(old.command, next.command)
+	if why != driver.GraphExecUpdateSuccess {
 		return m.fail(why, next)
 	}
 	if len(old.bodies) != len(next.bodies) {
@@ -251,10 +255,28 @@ func (d *Driver) GraphNodeGetEnabled(_ driver.Context, h driver.GraphExec, n dri
 	return enabled, err
 }
 
-// truth returns b as C has it.
+// truth converts b to C's 0 or 1.
 func truth[N int32 | uint32](b bool) N {
 	if b {
 		return 1
 	}
 	return 0
+}
+
+// GraphExecChildGraphNodeSetParams implements cuGraphExecChildGraphNodeSetParams.
+func (d *Driver) GraphExecChildGraphNodeSetParams(_ driver.Context, h driver.GraphExec, original driver.GraphNode, with driver.Graph) error {
+	return d.inExecutable(h, original, func(n *node) error {
+		g, err := findValue[*graph](d, with)
+		if err != nil {
+			return err
+		}
+		m := matching{graphs: map[*graph]*graph{}, nodes: map[*node]*node{}, paired: map[*node]bool{}}
+		if !n.is(driver.GraphNodeTypeGraph) || !m.matchGraphs(n.bodies[0], g) {
+			return driver.ErrInvalidValue
+		}
+		for old, next := range m.nodes {
+			old.command = next.command
+		}
+		return nil
+	})
 }

@@ -49,7 +49,7 @@ func (b batch) run(x executor) error {
 	for i := 0; i < len(b.items) && x.healthy.Err() == nil; i++ {
 		op := decodeMemOp(&b.items[i])
 		if op.width == 0 {
-			continue // a barrier, and atomic accesses are ordered already
+			continue // a barrier needs nothing, since atomic accesses are already ordered
 		}
 		w, err := x.memory.window(op.addr, op.width)
 		if err != nil {
@@ -79,7 +79,8 @@ func (op memOp) wait(x executor, w word) error {
 		if op.passes(w) {
 			return nil
 		}
-		if x.giveWay(); what == "" {
+		x.giveWay()
+		if what == "" {
 			buffer, _ := x.on.ctx.Nearest(op.addr)
 			what = fmt.Sprintf("waits for the value %d at %s", op.value, buffer.At(op.addr))
 		}
@@ -147,7 +148,7 @@ func (c *gpuContext) newBatch(list *driver.StreamBatchMemOpParams, count, flags 
 	for i := range items {
 		op := decodeMemOp(&items[i])
 		if op.valid && op.width > 0 {
-			r, err := c.d.locate(op.addr, op.width)
+			r, err := c.d.regionOf(op.addr, op.width)
 			op.valid = err == nil && r.kind != managedMemory && op.addr%op.width == 0
 		}
 		if !op.valid {
@@ -160,17 +161,13 @@ func (c *gpuContext) newBatch(list *driver.StreamBatchMemOpParams, count, flags 
 // StreamBatchMemOp implements cuStreamBatchMemOp. As the device's attributes
 // say, it cannot flush remote writes.
 func (d *Driver) StreamBatchMemOp(scope driver.Context, on driver.Stream, count uint32, list *driver.StreamBatchMemOpParams, flags uint32) error {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	s, err := d.admit(scope, on)
-	if err != nil {
+	return d.withStream(scope, on, func(s *stream) error {
+		b, err := s.ctx.newBatch(list, count, flags)
+		if err == nil && count > 0 {
+			s.submit(b)
+		}
 		return err
-	}
-	b, err := s.ctx.newBatch(list, count, flags)
-	if err == nil && count > 0 {
-		s.submit(b)
-	}
-	return err
+	})
 }
 
 // memOp submits a batch of one wait or write.

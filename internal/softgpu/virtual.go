@@ -41,8 +41,6 @@ type backing struct {
 	retains, mappings int
 }
 
-func (b *backing) kind() string { return "physical memory" }
-
 func (b *backing) refundIfUnused() {
 	if b.retains == 0 && b.mappings == 0 {
 		b.device.memory.refund(b.size)
@@ -107,13 +105,13 @@ func (d *Driver) MemCreate(_ driver.Context, size uint64, p *driver.MemAllocatio
 		if size == 0 || size%mappingUnit != 0 || flags != 0 {
 			return 0, driver.ErrInvalidValue
 		}
-		if err := d.ration(); err != nil {
+		if err := d.countAllocation(); err != nil {
 			return 0, err
 		}
 		if err := dev.charge(size); err != nil {
 			return 0, err
 		}
-		b := &backing{owned: owned{handle: newHandle()}, properties: *p, device: dev, size: size, bytes: deviceBytes(size), shadow: d.newShadow(size, false), retains: 1}
+		b := &backing{owned: owned{handle: newHandle(), noun: "physical memory"}, properties: *p, device: dev, size: size, bytes: deviceBytes(size), shadow: d.newShadow(size, false), retains: 1}
 		d.objects[b.handle] = b
 		return driver.MemGenericAllocationHandle(b.handle), nil
 	})
@@ -122,7 +120,8 @@ func (d *Driver) MemCreate(_ driver.Context, size uint64, p *driver.MemAllocatio
 // MemRelease implements cuMemRelease.
 func (d *Driver) MemRelease(_ driver.Context, h driver.MemGenericAllocationHandle) error {
 	return change(d, h, func(b *backing) error {
-		if b.retains--; b.retains == 0 {
+		b.retains--
+		if b.retains == 0 {
 			delete(d.objects, b.handle)
 		}
 		b.refundIfUnused()
@@ -152,7 +151,8 @@ func (d *Driver) MemGetAllocationPropertiesFromHandle(_ driver.Context, h driver
 func (d *Driver) MemMap(_ driver.Context, p driver.DevicePtr, size, offset uint64, h driver.MemGenericAllocationHandle, flags uint64) error {
 	return change(d, h, func(b *backing) error {
 		addr := uint64(p)
-		switch v := d.reservationAt(addr); {
+		v := d.reservationAt(addr)
+		switch {
 		case flags != 0 || size == 0 || (addr|size)%mappingUnit != 0:
 			return driver.ErrInvalidValue
 		case offset != 0 || size != b.size:
@@ -166,14 +166,15 @@ func (d *Driver) MemMap(_ driver.Context, p driver.DevicePtr, size, offset uint6
 	})
 }
 
-// mappings returns those that make up a range exactly.
+// mappings returns the mappings that together make up exactly the given range.
 func (d *Driver) mappings(p driver.DevicePtr, size uint64) (found []*region, _ error) {
 	for addr := uint64(p); size > 0 || found == nil; {
 		r := d.memory.at(addr)
 		if r == nil || r.kind != mappedMemory || r.base != addr || r.size > size {
 			return nil, driver.ErrInvalidValue
 		}
-		found, addr, size = append(found, r), r.end(), size-r.size
+		found = append(found, r)
+		addr, size = r.end(), size-r.size
 	}
 	return found, nil
 }

@@ -75,8 +75,8 @@ func TestVirtualMemoryCallsDoNotWait(t *testing.T) {
 	p := r.reserve(unit)
 	defer r.gate(r.stream())()
 	r.back(p)
-	r.expect(begin(func() error { return r.allow(p, unit, driver.MemAccessFlagsProtReadWrite) }).within(patience/8), nil)
-	r.expect(begin(func() error { return r.MemUnmap(p, unit) }).within(patience/8), nil)
+	r.expect(begin(func() error { return r.allow(p, unit, driver.MemAccessFlagsProtReadWrite) }).within(deadlockDelay/8), nil)
+	r.expect(begin(func() error { return r.MemUnmap(p, unit) }).within(deadlockDelay/8), nil)
 }
 
 func TestStoreToAReadOnlyMappingFaults(t *testing.T) {

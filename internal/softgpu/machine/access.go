@@ -50,7 +50,8 @@ func atomicTransfer(t ptx.Type, write bool) transfer {
 	n := integerOf(t)
 	return func(v *vector, start unsafe.Pointer, offsets *vector, lanes mask) {
 		for lane := range lanes.all() {
-			switch p := unsafe.Add(start, offsets[lane]); {
+			p := unsafe.Add(start, offsets[lane])
+			switch {
 			case write && n.bits == 64:
 				atomic.StoreUint64((*uint64)(p), v[lane])
 			case write:
@@ -84,8 +85,8 @@ func (t *transferStep) apply(w *warp, s *span) {
 	}
 }
 
-// memoryScope consumes a scope. The machine treats them all as the widest, but
-// its checks do not.
+// memoryScope consumes a scope modifier. Execution treats every scope as the widest; only
+// the checks tell them apart.
 func (d *decoder) memoryScope() reach {
 	if to, ok := choose(d, scopes); ok {
 		return to
@@ -105,10 +106,12 @@ func (d *decoder) cacheHints() {
 // access can communicate with another thread. ordering is .acquire or .release.
 func (d *decoder) ordered(ordering string) bool {
 	d.cacheHints()
-	switch semantics := d.option(".weak", ".volatile", ".relaxed", ordering); semantics {
+	semantics := d.option(".weak", ".volatile", ".relaxed", ordering)
+	switch semantics {
 	case ".relaxed", ordering:
 		d.flag(".mmio")
-		if to := d.memoryScope(); semantics == ".release" {
+		to := d.memoryScope()
+		if semantics == ".release" {
 			d.emitRelease(to)
 		}
 		return true
@@ -120,7 +123,8 @@ func (d *decoder) ordered(ordering string) bool {
 
 func lowerLoad(d *decoder) {
 	space, _ := choose(d, spaces)
-	ordered, n, t := d.ordered(".acquire"), d.vectorLength(), d.takeType(memoryTypes)
+	ordered := d.ordered(".acquire")
+	n, t := d.vectorLength(), d.takeType(memoryTypes)
 	if space == ptx.Global {
 		d.flag(".nc")
 	}
@@ -180,7 +184,8 @@ func (d *decoder) loadKernelParam(values []operand, t ptx.Type) bool {
 
 func lowerStore(d *decoder) {
 	space, _ := choose(d, spaces)
-	ordered, n, t := d.ordered(".release"), d.vectorLength(), d.takeType(memoryTypes)
+	ordered := d.ordered(".release")
+	n, t := d.vectorLength(), d.takeType(memoryTypes)
 	ref := d.reference(space, d.accessSize(n, t), true)
 	values, t := d.values(n, t, d.readable)
 	d.emitTransfer(ref, values, t, ordered)
@@ -192,8 +197,8 @@ func (d *decoder) emitTransfer(ref *reference, values []operand, t ptx.Type, ord
 	if ref.write {
 		s.move = loopsFor(t).store
 	}
-	// Other goroutines see only global memory. sync/atomic has nothing for
-	// narrow values, so those are plain accesses between fences.
+	// Other goroutines see only global memory. sync/atomic has nothing for values of fewer
+	// than 4 bytes, so they get plain accesses between fences.
 	visible := ordered && (ref.space == ptx.Global || ref.space == ptx.Generic)
 	switch {
 	case visible && t.Size() < 4:
@@ -202,7 +207,8 @@ func (d *decoder) emitTransfer(ref *reference, values []operand, t ptx.Type, ord
 	case visible:
 		s.move = atomicTransfer(t, ref.write)
 	}
-	if d.emit(s.execute); ordered {
+	d.emit(s.execute)
+	if ordered {
 		ref.kind |= shadow.Strong
 	}
 	if ordered && !ref.write {
@@ -217,7 +223,7 @@ func lowerPrefetch(d *decoder) {
 	d.reference(space, 1, false)
 }
 
-// fence orders the warp's accesses. Go has no fence but an atomic operation.
+// fence orders the warp's accesses with an atomic operation, since Go has no fence.
 func (w *warp) fence(mask) {
 	w.fenceWord.Add(1)
 	w.polled = true
@@ -231,8 +237,8 @@ func lowerMembar(d *decoder) {
 	d.emit((*warp).fence)
 }
 
-// proxyFence consumes a fence between ways of reaching memory, of which the
-// machine has only one.
+// proxyFence consumes a proxy fence, if that is the instruction. Such a fence orders different
+// ways of reaching memory, and the machine has only one.
 func (d *decoder) proxyFence() bool {
 	if !d.flag(".proxy") {
 		return false
@@ -247,7 +253,9 @@ func lowerFence(d *decoder) {
 		return
 	}
 	d.flag(".mbarrier_init")
-	if semantics, to := d.option(".sc", ".acq_rel", ".acquire", ".release"), d.memoryScope(); semantics != ".acquire" {
+	semantics := d.option(".sc", ".acq_rel", ".acquire", ".release")
+	to := d.memoryScope()
+	if semantics != ".acquire" {
 		d.emitRelease(to)
 	}
 	d.emit((*warp).fence)

@@ -21,8 +21,8 @@ const (
 	// reservedBase is where the scratch memory of NVIDIA's cooperative groups
 	// starts. It ends at sharedBase, and exists only in modules that ask for it.
 	reservedBase = 512
-	// paramBase is where a kernel's parameters start in the parameter space.
-	// Below it are those of device functions, which are in local memory.
+	// paramBase is where a kernel's parameters start in the parameter space. The addresses
+	// below it are the parameters of device functions, which live in local memory.
 	paramBase = 1 << 24
 )
 
@@ -120,7 +120,8 @@ func (w *warp) regionAt(space ptx.Space, address uint64) *region {
 	default:
 		*r = region{}
 		bank := b.instance.constBank
-		if i := sort.Search(len(bank), func(i int) bool { return bank[i].base > address }); i > 0 && space == ptx.Const {
+		i := sort.Search(len(bank), func(i int) bool { return bank[i].base > address })
+		if i > 0 && space == ptx.Const {
 			*r = bank[i-1]
 		}
 	}
@@ -165,7 +166,8 @@ func (d *decoder) reference(space ptx.Space, size int, write bool) *reference {
 	if a.Base == "" {
 		ref.base = d.immediate(0)
 	} else if v, ok := d.lookup(a.Base).(*variable); ok {
-		switch ref.base = d.addressOf(v); {
+		ref.base = d.addressOf(v)
+		switch {
 		case space == ptx.Generic:
 			ref.offset += windowOf(v.Space)
 		case space != v.Space && (space != ptx.Local || !v.inFrame):
@@ -203,15 +205,16 @@ func (s *span) access(ref *reference, lane int) Access {
 
 func (s *span) pointer(lane int) unsafe.Pointer { return unsafe.Add(s.start, s.offsets[lane]) }
 
-// locate sets s to the span that has the first of lanes, or faults and reports
+// resolveSpan sets s to the span that contains the first of lanes, or faults and returns
 // false. Every access to memory by address goes through it.
 //
 //go:norace
-func (w *warp) locate(s *span, ref *reference, lanes mask) bool {
+func (w *warp) resolveSpan(s *span, ref *reference, lanes mask) bool {
 	bases, offsets := w.operand(ref.base), &w.block.scratch
 	address := (bases[lanes.first()] + ref.offset) & ref.wrap
 	r := w.regionAt(ref.space, address)
-	if misaligned := address&(ref.size-1) != 0; misaligned || !r.holds(address, ref.size) || ref.write && r.readOnly {
+	misaligned := address&(ref.size-1) != 0
+	if misaligned || !r.holds(address, ref.size) || ref.write && r.readOnly {
 		kind := IllegalAddress
 		if misaligned {
 			kind = MisalignedAddress
@@ -230,8 +233,8 @@ func (w *warp) locate(s *span, ref *reference, lanes mask) bool {
 		}
 	}
 	global := ref.space == ptx.Global || ref.space == ptx.Generic && spaceOf(address) == ptx.Global
-	if p := &w.block.probe; global {
-		p.address, p.host = address, p.host || r.host
+	if global {
+		w.block.probe.address, w.block.probe.host = address, w.block.probe.host || r.host
 	}
 	s.lanes, s.start, s.offsets, s.global = lanes, unsafe.Pointer(unsafe.SliceData(r.data)), offsets, global
 	if w.block.checker != nil {
@@ -240,22 +243,23 @@ func (w *warp) locate(s *span, ref *reference, lanes mask) bool {
 	return true
 }
 
-// within computes each lane's offset from start. It returns those of lanes
-// whose address is aligned and whose offset is at most last.
+// within computes each lane's offset from start. It returns the lanes whose address is
+// aligned and whose offset is at most last.
 //
 //go:norace
 func (ref *reference) within(offsets, bases *vector, start, last uint64, lanes mask) mask {
 	for m := lanes; m != 0; m = m.rest() {
 		lane := m.first()
 		address := (bases[lane] + ref.offset) & ref.wrap
-		if offsets[lane] = address - start; offsets[lane] > last || address&(ref.size-1) != 0 {
+		offsets[lane] = address - start
+		if offsets[lane] > last || address&(ref.size-1) != 0 {
 			lanes &^= 1 << lane
 		}
 	}
 	return lanes
 }
 
-// allWithin is the fast form of within, for a whole warp with nothing wrong.
+// allWithin is the fast path of within. It reports whether all 32 lanes pass.
 //
 //go:norace
 func (ref *reference) allWithin(offsets, bases *vector, start, last uint64) bool {
@@ -275,8 +279,9 @@ func (ref *reference) allWithin(offsets, bases *vector, start, last uint64) bool
 //
 //go:norace
 func (w *warp) access(ref *reference, lanes mask, e effect) {
-	for s := &w.block.span; lanes != 0 && w.active != 0 && w.locate(s, ref, lanes); {
-		if lanes &^= s.lanes; s.shadow != nil {
+	for s := &w.block.span; lanes != 0 && w.active != 0 && w.resolveSpan(s, ref, lanes); {
+		lanes &^= s.lanes
+		if s.shadow != nil {
 			w.perform(ref, s, e)
 		} else {
 			e.apply(w, s)

@@ -25,7 +25,7 @@ func lowerAsyncCopy(d *decoder) {
 		d.input(ptx.U32)
 	case ".mbarrier":
 		d.require(".arrive")
-		arrivals := bit(d.flag(".noinc")) // otherwise it adds the arrival that it then makes
+		arrivals := bit(d.flag(".noinc")) // without .noinc, the instruction also adds one pending arrival, so the two cancel
 		d.emitMbarrier(d.mbarrierSpace(), sink, 0, func(m *mbarrier, _ uint64) uint64 { return m.arrive(arrivals) })
 	}
 }
@@ -67,7 +67,7 @@ func (d *decoder) sourceSize(whole uint64) operand {
 }
 
 // emitPartialLoad loads only the first size bytes of words. The rest may lie
-// beyond the allocation, so it goes byte by byte.
+// beyond the allocation, so the load goes byte by byte.
 func (d *decoder) emitPartialLoad(from *reference, words []operand, size operand) {
 	value := d.temporary()
 	loads := make([]*transferStep, from.size)
@@ -83,7 +83,8 @@ func (d *decoder) emitPartialLoad(from *reference, words []operand, size operand
 					lanes &^= 1 << lane
 				}
 			}
-			if load.execute(w, lanes); w.active == 0 {
+			load.execute(w, lanes)
+			if w.active == 0 {
 				return
 			}
 			for lane := range lanes.all() {
@@ -115,7 +116,8 @@ func (d *decoder) emitBulkCopy() {
 		for lane := range lanes.all() {
 			for range uint32(w.operand(size)[lane]) / piece {
 				for _, s := range []*transferStep{load, store} {
-					if s.execute(w, 1<<lane); w.active == 0 {
+					s.execute(w, 1<<lane)
+					if w.active == 0 {
 						return
 					}
 					w.operand(s.ref.base)[lane] += piece

@@ -9,8 +9,8 @@ import (
 	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
-// An update computes the new value in memory from the old one, the
-// instruction's inputs, and 1 if the memory is global.
+// An update computes the new value in memory. Its arguments are the old value, the
+// instruction's two inputs, and a flag that is 1 for global memory.
 type update = scalarOp
 
 // A reduction is an operation of atom and red.
@@ -35,7 +35,8 @@ var reductions = map[string]reduction{
 }
 
 func atomicExtreme(t ptx.Type, largest bool) update {
-	switch f := formats[t]; {
+	f := formats[t]
+	switch {
 	case t.Class() == ptx.Float:
 		return update(func(old, b, _, _ uint64) uint64 {
 			return f.encode(extreme(f.decode(old), f.decode(b), largest), toNearest)
@@ -47,7 +48,8 @@ func atomicExtreme(t ptx.Type, largest bool) update {
 }
 
 func atomicAdd(t ptx.Type) update {
-	switch f := formats[t]; t {
+	f := formats[t]
+	switch t {
 	case ptx.F16, ptx.F16x2, ptx.BF16, ptx.BF16x2:
 		return update(func(old, b, _, _ uint64) uint64 { return f.fma(f.decode(old), 1, f.decode(b), toNearest) }).each(t)
 	case ptx.F32:
@@ -92,7 +94,9 @@ func decrement(old, limit, _, _ uint64) uint64 {
 // lowerAtomic lowers atom and red. Go's atomics are sequentially consistent,
 // which satisfies every ordering and scope.
 func lowerAtomic(d *decoder) {
-	if semantics, to := d.option(".relaxed", ".acquire", ".release", ".acq_rel"), d.memoryScope(); semantics == ".release" || semantics == ".acq_rel" {
+	semantics := d.option(".relaxed", ".acquire", ".release", ".acq_rel")
+	to := d.memoryScope()
+	if semantics == ".release" || semantics == ".acq_rel" {
 		d.emitRelease(to)
 	}
 	space, _ := choose(d, spaces)
@@ -150,12 +154,13 @@ func (e atomicEffect) apply(w *warp, s *span) {
 	}
 }
 
-// emitAtomic emits e. If it returns a value, that may be another thread's signal.
+// emitAtomic emits e. If the instruction returns a value, it also counts as an acquire.
 func (d *decoder) emitAtomic(ref *reference, returns bool, e atomicEffect) {
 	d.cachePolicy()
 	ref.kind |= shadow.Strong
 	d.emit(func(w *warp, lanes mask) {
-		if w.access(ref, lanes, e); returns {
+		w.access(ref, lanes, e)
+		if returns {
 			w.acquire()
 		}
 	})
@@ -192,7 +197,8 @@ func (d *decoder) emitWideAtomic(space ptx.Space) {
 func modify(p unsafe.Pointer, size int, replace func(old uint64) uint64) uint64 {
 	if size == 8 {
 		for word := (*uint64)(p); ; {
-			if old := atomic.LoadUint64(word); atomic.CompareAndSwapUint64(word, old, replace(old)) {
+			old := atomic.LoadUint64(word)
+			if atomic.CompareAndSwapUint64(word, old, replace(old)) {
 				return old
 			}
 		}

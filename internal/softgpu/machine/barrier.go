@@ -8,11 +8,11 @@ import (
 
 const barrierCount = 16
 
-// A barrier is one of a block's named barriers. As on a GPU it counts warps: a
-// warp has arrived when all its threads have, but for those that have exited.
+// A barrier is one of a block's named barriers. As on a GPU it counts warps: a warp has
+// arrived when all its threads that have not exited have arrived.
 type barrier struct {
 	warps    mask
-	expected int // warps, or 0 for all that are running
+	expected int // how many warps must arrive, or 0 for all that are running
 	reduces  bool
 	first    visitor // for the checks
 }
@@ -35,7 +35,7 @@ var barrierReductions = map[string]struct {
 func lowerBarrier(d *decoder) {
 	if d.in.Opcode == "bar" && d.flag(".warp") {
 		d.require(".sync")
-		d.emitMeeting(synchronize, sink, d.input(ptx.B32))
+		d.emitSync(synchronize, sink, d.input(ptx.B32))
 		return
 	}
 	d.flag(".cta")
@@ -46,7 +46,7 @@ func lowerBarrier(d *decoder) {
 	case ".arrive":
 		id, threads := d.input(ptx.U32), d.input(ptx.U32)
 		// Lanes that don't wait could otherwise arrive twice before others do once.
-		d.emitMeeting(converge, sink, d.immediate(uint64(allLanes)))
+		d.emitSync(converge, sink, d.immediate(uint64(allLanes)))
 		d.emitArrival(id, threads, sink, false, aligned)
 	default:
 		r, ok := choose(d, barrierReductions)
@@ -78,8 +78,9 @@ func (d *decoder) emitArrival(number, count, predicate operand, wait, aligned bo
 		}
 		bar := &w.block.barriers[id]
 		bar.expected = int(threads / warpSize)
-		if c := w.block.checker; c != nil {
-			if w.publish(&c.arrived[id]); threads == 0 && !w.checkArrival(bar, lanes, aligned) {
+		if w.block.checker != nil {
+			w.publish(&w.block.checker.arrived[id])
+			if threads == 0 && !w.checkArrival(bar, lanes, aligned) {
 				return
 			}
 		}
@@ -94,22 +95,24 @@ func (d *decoder) emitArrival(number, count, predicate operand, wait, aligned bo
 			w.blocked |= lanes
 			w.suspend()
 		}
-		w.settleBarrier(int(id))
+		w.tryOpenBarrier(int(id))
 	})
 }
 
-// settleBarrier counts w if it has arrived, and opens the barrier if that is due.
-func (w *warp) settleBarrier(id int) {
+// tryOpenBarrier counts w if it has arrived, and opens the barrier if enough warps have.
+func (w *warp) tryOpenBarrier(id int) {
 	b := w.block
 	bar := &b.barriers[id]
-	if arrived := w.arrivals[id].arrived; arrived != 0 && w.live&^arrived == 0 {
+	arrived := w.arrivals[id].arrived
+	if arrived != 0 && w.live&^arrived == 0 {
 		bar.warps |= 1 << w.index
 	}
 	if bar.warps.count() < cmp.Or(bar.expected, b.running) {
 		return
 	}
 	if b.checker != nil {
-		if b.orderBarrier(id); bar.first.present {
+		b.orderBarrier(id)
+		if bar.first.present {
 			w.checkDeparted(bar.first)
 		}
 	}

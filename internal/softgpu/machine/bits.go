@@ -57,7 +57,8 @@ func (d *decoder) bitCount() func(uint64) uint64 {
 }
 
 func lowerFunnelShift(d *decoder) {
-	t, left, count := d.takeType(only(ptx.B32)), d.require(".l", ".r") == ".l", d.bitCount()
+	t := d.takeType(only(ptx.B32))
+	left, count := d.require(".l", ".r") == ".l", d.bitCount()
 	d.emitScalar(d.destination(t), func(low, high, n, _ uint64) uint64 {
 		both := high<<32 | uint64(uint32(low))
 		if left {
@@ -116,8 +117,8 @@ func lowerBrev(d *decoder) {
 	d.emitScalar(d.destination(t), func(a, _, _, _ uint64) uint64 { return bits.Reverse64(a) >> unused }, d.input(t))
 }
 
-// fieldMask has the bits that count of a field's start and length. PTX says
-// eight, but for 64-bit values a GPU takes them all.
+// fieldMask returns the significant bits of a bit field's start and length. PTX says that
+// eight bits count, but for 64-bit values a GPU uses all 32.
 func fieldMask(t ptx.Type) uint64 {
 	if t.Size() == 8 {
 		return math.MaxUint32
@@ -158,7 +159,8 @@ func lowerFns(d *decoder) {
 			n, direction = -n, -1
 		}
 		for i := int64(uint32(base)); 0 <= i && i < 32; i += direction {
-			if n -= int64(set >> i & 1); n == 0 {
+			n -= int64(set >> i & 1)
+			if n == 0 {
 				return uint64(i)
 			}
 		}
@@ -166,8 +168,8 @@ func lowerFns(d *decoder) {
 	}, d.inputs(3, t)...)
 }
 
-// permutations has, for each mode of prmt, the general selector that each of
-// its four selectors stands for.
+// permutations gives, for each mode of prmt, the selector of the general form that each of
+// the mode's four selectors is equivalent to.
 var permutations = map[string][4]uint64{
 	".f4e":  {0x3210, 0x4321, 0x5432, 0x6543},
 	".b4e":  {0x5670, 0x6701, 0x7012, 0x0123},

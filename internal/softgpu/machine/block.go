@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	// yieldInterval is how long a block polls memory before it lets other
-	// goroutines run. One of them may be what it waits for.
+	// yieldInterval is how long a block polls memory before it lets other goroutines run,
+	// since it may be waiting for one of them.
 	yieldInterval = 500 * time.Microsecond
 	// shortestSleep is the least that time.Sleep is worth asking for.
 	shortestSleep = 100 * time.Microsecond
@@ -29,13 +29,13 @@ type block struct {
 	reserved []byte // shared memory from reservedBase
 	barriers [barrierCount]barrier
 	awaited  mask // barriers that the block has used
-	released bool // the block has let the grid's dependents go
+	released bool // the block has triggered the grid's dependent launches
 
 	allocations  allocationCache
 	images       map[uint64]*Image // by handle
 	spareFrames  []*frame
 	sharedRegion region
-	// These are for one step's use.
+	// Any step may use scratch, span and region while it runs.
 	scratch vector
 	span    span
 	region  region
@@ -80,10 +80,12 @@ func (g *grid) newBlock(core int) *block {
 		}
 		b.warps[i].join(min(threads-i*warpSize, warpSize))
 	}
-	if b.turns = append(b.turns[:0], b.warps...); g.Checks != nil {
+	b.turns = append(b.turns[:0], b.warps...)
+	if g.Checks != nil {
 		b.checker = newChecker(b)
 	}
-	if b.sharedRegion = (region{data: b.shared}); b.checker != nil {
+	b.sharedRegion = region{data: b.shared}
+	if b.checker != nil {
 		b.sharedRegion.shadow = b.checker.shared
 	}
 	return b
@@ -101,17 +103,19 @@ func (b *block) leave() {
 
 // start makes b the block with the given number.
 func (b *block) start(number uint64) {
-	b.number, b.index, b.running, b.released = number, b.Grid.index(number), len(b.warps), false
+	b.number, b.index = number, b.Grid.index(number)
+	b.running, b.released = len(b.warps), false
 	b.serials[perBlock]++
 	for id := range b.awaited.all() {
 		b.barriers[id] = barrier{}
 	}
-	b.awaited, b.probe, b.counted = 0, probe{interval: firstProbe, countdown: firstProbe}, 0
+	b.awaited, b.counted = 0, 0
+	b.probe = probe{interval: firstProbe, countdown: firstProbe}
 	clear(b.shared) // so that a kernel's results don't depend on which block came before
 	clear(b.reserved)
-	if c := b.checker; c != nil {
-		c.blockOrder = blockOrder{}
-		c.shared.Reset()
+	if b.checker != nil {
+		b.checker.blockOrder = blockOrder{}
+		b.checker.shared.Reset()
 		b.allocations = allocationCache{} // another block may have freed one
 	}
 	for _, w := range b.warps {
@@ -130,13 +134,16 @@ func (b *block) round() bool {
 		if w.ready() == 0 {
 			continue
 		}
-		if left := w.sleepLeft(); left > 0 {
+		left := w.sleepLeft()
+		if left > 0 {
 			nap = left
 			continue
 		}
 		w.run()
-		if ran = true; w.paused {
-			if looping = w; b.stopped() {
+		ran = true
+		if w.paused {
+			looping = w
+			if b.stopped() {
 				if b.fault.Load() == nil {
 					b.interrupted.CompareAndSwap(nil, w.whereabouts(Stopped, ""))
 				}
@@ -166,12 +173,13 @@ func (b *block) finish() {
 	b.Activity.Add(1)
 }
 
-// yield follows a turn that ended in polling. It lets other goroutines run,
-// unless it did so a moment ago. A cooperative grid has more blocks than cores,
-// and they wait for each other all the time.
+// yield is called after a turn that ended in polling. It lets other goroutines run, unless it
+// did so a moment ago. A cooperative grid always yields, since it has more blocks than
+// cores and they wait for each other all the time.
 func (b *block) yield() {
 	if b.Cooperative || uptime()-b.lastYield > yieldInterval {
-		if runtime.Gosched(); b.Polling != nil && b.probe.address != 0 {
+		runtime.Gosched()
+		if b.Polling != nil && b.probe.address != 0 {
 			b.Polling(b.probe.host)
 		}
 		b.lastYield = uptime()

@@ -59,8 +59,8 @@ func lowerIndexedBranch(d *decoder) {
 	})
 }
 
-// A thread that ends with exit, not ret, has given up, as a Go kernel's does after it has
-// reported a fault. Its last store does not mean that it went around a barrier.
+// lowerExit lowers exit. A thread that ends with exit, not ret, has given up, as in a Go kernel
+// after a fault. So the checks must not take its last store for a way around a barrier.
 func lowerExit(d *decoder) {
 	d.emitJump(nil, func(w *warp, lanes mask) {
 		for lane := range lanes.all() {
@@ -78,7 +78,7 @@ func lowerNanosleep(d *decoder) {
 	const longest = time.Millisecond // as PTX has it
 	duration := d.input(d.takeType(only(ptx.U32)))
 	d.emit(func(w *warp, lanes mask) {
-		if w.block.random == nil { // the time would decide the order
+		if w.block.random == nil { // with a seed, timing must not decide the order
 			w.wakeAt = uptime() + min(time.Duration(uint32(w.operand(duration)[lanes.first()])), longest)
 		}
 		w.endTurn(lanes)

@@ -12,10 +12,10 @@ type function struct {
 	index   int // in Program.functions
 	code    []step
 	origins []origin // of each step
-	// prologues holds a kernel's invariant steps, by their lifespan.
+	// prologues holds a kernel's invariant steps, by their uniformity.
 	prologues [perLaunch + 1][]action
 	jumps     map[int]jump // by step
-	firstSite int          // how many steps the functions before it have
+	firstSite int          // the total steps of the functions before this one
 
 	registers             int
 	localSize, localAlign int
@@ -23,7 +23,7 @@ type function struct {
 
 	addressTaken bool
 	callees      []*function
-	shared       []*variable // that its code names
+	shared       []*variable // the shared variables that its code names
 }
 
 // A builder compiles one function.
@@ -39,7 +39,7 @@ type builder struct {
 	carry       operand
 	invariants  invariants
 	localTop    int // the end of the frame's variables that are in scope
-	localKept   int // the end of those that must outlive their scope
+	localKept   int // the end of the variables that must outlive their scope
 
 	// The state of the current instruction.
 	guard           guard
@@ -57,7 +57,7 @@ func (b *builder) build() {
 	b.scope = newScope(b.scope)
 	if f.decl.Kernel {
 		b.declareKernel()
-		b.invariants = invariants{assignments: map[string]int{}, spans: map[operand]lifespan{}}
+		b.invariants = invariants{assignments: map[string]int{}, registers: map[operand]uniformity{}}
 		b.invariants.countIn(f.decl.Body)
 	} else {
 		f.results, f.params = b.declareSlots(f.decl.Results), b.declareSlots(f.decl.Params)
@@ -82,10 +82,12 @@ func (b *builder) build() {
 func (b *builder) declareKernel() {
 	decl := b.function.decl
 	k := &Kernel{Name: decl.Name, MaxThreads: MaxBlockThreads, program: b.program, entry: b.function}
-	b.kernel, b.program.kernels = k, append(b.program.kernels, k)
+	b.kernel = k
+	b.program.kernels = append(b.program.kernels, k)
 	for _, p := range decl.Params {
 		v := &variable{Variable: p, offset: b.place(p, &k.ParamSize, MaxParams)}
-		if b.declareVariable(v); p.Space != ptx.Parameter {
+		b.declareVariable(v)
+		if p.Space != ptx.Parameter {
 			b.invalid("kernel parameter %s is not in .param", p.Name)
 		}
 		k.Params = append(k.Params, Param{Name: p.Name, Offset: v.offset, Size: p.Size})
@@ -99,7 +101,8 @@ func (b *builder) declareKernel() {
 				extents[i] = uint32(min(n, MaxBlockThreads+1))
 			}
 			size := Dim{extents[0], extents[1], extents[2]}
-			if k.MaxThreads = min(k.MaxThreads, int(size.count())); k.MaxThreads == 0 {
+			k.MaxThreads = min(k.MaxThreads, int(size.count()))
+			if k.MaxThreads == 0 {
 				b.invalid("%s allows no threads", d.Name)
 			}
 			if d.Name == ".reqntid" {
@@ -129,14 +132,15 @@ func (b *builder) block(block *ptx.Block) {
 		case *ptx.Variable:
 			b.variable(s)
 		case *ptx.Label:
-			if l := lookupAs[*label](b.compiler, s.Name, "a label"); l != nil {
+			l := lookupAs[*label](b.compiler, s.Name, "a label")
+			if l != nil {
 				l.pc = len(b.function.code)
 			}
 		case *ptx.Instruction:
 			b.instruction(s)
 		}
 	}
-	// Each call has a block for its parameters, and they can all share memory.
+	// Each call has a block for its parameters, and all such blocks can share memory.
 	b.localTop = max(top, b.localKept)
 	b.scope = b.scope.outer
 }
@@ -190,7 +194,7 @@ func (b *builder) temporary() operand {
 
 func (b *builder) emit(execute action) {
 	b.spend(1)
-	b.invariants.span = varying
+	b.invariants.level = varying
 	b.function.code = append(b.function.code, step{execute: execute, guard: b.guard})
 	b.function.origins = append(b.function.origins, origin{b.line, b.source, b.caller})
 }

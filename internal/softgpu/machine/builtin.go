@@ -10,7 +10,7 @@ import (
 
 // A builtin is a function that the driver provides to any module that declares it.
 type builtin struct {
-	// result and params are the types of those. Without a result it is zero.
+	// result and params are its signature. The result is zero if there is none.
 	result ptx.Type
 	params []ptx.Type
 	// call serves one lane, and may fault.
@@ -93,7 +93,7 @@ func callMalloc(w *warp, _ int, args []uint64) uint64 {
 }
 
 func callFree(w *warp, lane int, args []uint64) uint64 {
-	if heap := w.block.Heap; args[0] != 0 && (heap == nil || !heap.Free(args[0])) {
+	if args[0] != 0 && (w.block.Heap == nil || !w.block.Heap.Free(args[0])) {
 		w.failWith(InvalidFree, lane, Access{}, fmt.Sprintf("%#x is not from malloc, or was freed before", args[0]))
 	}
 	w.block.allocations = allocationCache{}
@@ -101,7 +101,7 @@ func callFree(w *warp, lane int, args []uint64) uint64 {
 }
 
 func callSetConditional(w *warp, lane int, args []uint64) uint64 {
-	if set := w.block.SetCondition; set == nil || !set(args[0], uint32(args[1])) {
+	if w.block.SetCondition == nil || !w.block.SetCondition(args[0], uint32(args[1])) {
 		w.fail(InvalidHandle, lane, Access{})
 	}
 	return 0

@@ -14,7 +14,8 @@ func (b *builder) declareSlots(decls []*ptx.Variable) []slot {
 			slots[i] = b.declareInFrame(decl).slot()
 			continue
 		}
-		if b.declareRegister(decl); decl.Vector > 1 || decl.Size > 8 || decl.Numbered {
+		b.declareRegister(decl)
+		if decl.Vector > 1 || decl.Size > 8 || decl.Numbered {
 			b.lacks("register parameters that are not scalars, such as %s", decl.Name)
 		}
 		slots[i] = slot{size: decl.Size, operand: b.operandOf(register{Variable: decl})}
@@ -103,9 +104,10 @@ func (d *decoder) slots(actual ptx.List, formal []*ptx.Variable, what string, re
 	slots := make([]slot, len(actual))
 	for i, o := range actual {
 		name, _ := o.(ptx.Name)
+		t := formal[i].Type
 		if v, ok := d.scope.find(name.Text).(*variable); ok && v.Space == ptx.Parameter && v.inFrame {
 			slots[i] = v.slot()
-		} else if t := formal[i].Type; t.Size() <= 8 {
+		} else if t.Size() <= 8 {
 			slots[i] = slot{size: t.Size(), operand: resolve(o, t, exactly)}
 		}
 		if slots[i].size != formal[i].Size {

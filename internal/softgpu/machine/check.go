@@ -16,8 +16,8 @@ type Checks struct {
 	Operation *shadow.Operation
 	// Where says where the launch runs, such as "on stream 3".
 	Where string
-	// Host is what the host has waited for. A kernel that talks to the host
-	// through its memory learns from it, and adds to it.
+	// Host is the history of what the host has waited for. A kernel that communicates through
+	// host memory is ordered after this history, and adds itself to it.
 	Host *shadow.History
 }
 
@@ -26,11 +26,11 @@ type checker struct {
 	blockOrder
 	shared *shadow.Memory
 	access shadow.Access
-	// These are the warp that makes the access, its span and its effect.
+	// warp, span and effect describe the access that is being checked.
 	warp   *warp
 	span   *span
 	effect effect
-	// beyond remembers what is beyond each barrier.
+	// beyond caches function.beyond for each barrier.
 	beyond map[int][]bool
 }
 
@@ -45,12 +45,14 @@ func newChecker(b *block) *checker {
 	return c
 }
 
-// perform applies e to a span that has a shadow. It holds each page's lock while
-// it does, so that the stamps have the order of the accesses.
+// perform checks and applies e to a span that has a shadow. It holds each page's lock
+// meanwhile, so that the stamps are in the same order as the accesses.
 func (w *warp) perform(ref *reference, s *span, e effect) {
 	b, c := w.block, w.block.checker
 	a := &c.access
-	a.Stamp, a.Size, a.Offsets, a.Floor = shadow.NewStamp(ref.kind, w.site()), ref.size, (*[warpSize]uint64)(s.offsets), c.floor
+	a.Size, a.Offsets = ref.size, (*[warpSize]uint64)(s.offsets)
+	a.Floor = c.floor
+	a.Stamp = shadow.NewStamp(ref.kind, w.site())
 	a.Stamp.Block, a.Stamp.Time, a.Stamp.Thread = uint32(b.number), c.time, uint16(w.index*warpSize)
 	c.warp, c.effect = w, e
 	if ref.write {
@@ -60,7 +62,7 @@ func (w *warp) perform(ref *reference, s *span, e effect) {
 		page := s.shadow.Lock(s.offsets[rest.first()])
 		s.lanes = mask(page.Lanes(a, uint32(rest)))
 		c.span = s
-		conflict, blind := page.Touch(a, uint32(s.lanes))
+		conflict, unwritten := page.Touch(a, uint32(s.lanes))
 		if conflict == nil {
 			e.apply(w, s)
 		}
@@ -69,20 +71,21 @@ func (w *warp) perform(ref *reference, s *span, e effect) {
 			w.reportConflict(ref, s, conflict)
 			return
 		}
-		if blind != 0 && b.suspect.Load() == nil {
-			lane := mask(blind).first()
+		if unwritten != 0 && b.suspect.Load() == nil {
+			lane := mask(unwritten).first()
 			b.suspect.CompareAndSwap(nil, &suspicion{w.newFault(Uninitialized, lane, s.access(ref, lane), ""), uptime()})
 		}
 	}
 	if s.host && ref.kind&shadow.Strong != 0 {
-		if a.Operation.Learn(b.Checks.Host); ref.write {
+		a.Operation.Learn(b.Checks.Host)
+		if ref.write {
 			b.Checks.Host.Learn(&a.Operation.History)
 		}
 	}
 }
 
-// A suspicion is a read of memory that nothing had written. The launch goes on
-// for a while, because the write may yet come, and then a race is the better
+// A suspicion is a read of memory that nothing had written. The launch goes on for
+// suspicionTime, because the write may yet come, and then a race is the better
 // diagnosis.
 type suspicion struct {
 	fault *Fault
@@ -100,8 +103,8 @@ func (c *checker) harmless(earlier shadow.Stamp, lane int) bool {
 	return ok && store.ref.write && earlier.Kind()&(shadow.Read|shadow.Write) == shadow.Write && store.repeats(c.warp, c.span, lane)
 }
 
-// repeats reports whether a lane is about to store what its place holds, or
-// what an earlier lane is about to put there.
+// repeats reports whether a lane is about to store the value that its address already
+// holds, or the value that a lower lane is about to store there.
 func (t *transferStep) repeats(w *warp, s *span, lane int) bool {
 	first, n := s.offsets.matching(s.offsets[lane], s.lanes).first(), integer{bits: uint(8 * t.elementSize)}
 	for i, o := range t.values {
@@ -130,15 +133,15 @@ func (w *warp) reportConflict(ref *reference, s *span, c *shadow.Conflict) {
 	w.failWith(Race, c.Lane, access, fmt.Sprintf("nothing orders it with the %v by %v; %s", c.Kind(), g.stampPlace(c.Stamp), remedy))
 }
 
-// Unordered is the end of a report of a [MissingEvent]: the other side, and the remedy.
+// Unordered returns the end of a [MissingEvent]'s report: the other access, and the remedy.
 func Unordered(c *shadow.Conflict) string {
 	return fmt.Sprintf("nothing orders it with the %v by %s; make one stream wait for an event of the other", c.Kind(), c.Operation.Describe(c.Stamp))
 }
 
-// site numbers the step that the warp started last among all of the program.
+// site returns the program-wide number of the step that the warp started last.
 func (w *warp) site() uint32 { return uint32(w.frame.function.firstSite + w.pc - 1) }
 
-// A layout is what it takes to say where a stamp came from.
+// A layout turns a stamp's numbers into a block, a thread and a source line.
 type layout struct {
 	program     *Program
 	grid, block Dim

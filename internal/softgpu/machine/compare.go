@@ -48,8 +48,8 @@ func (d *decoder) emitComparison(dst operand, t ptx.Type, c comparison, a, b ope
 	if t.Class() == ptx.Float {
 		ftz := d.flushes(t)
 		a, b = d.flushedIf(ftz, t, a), d.flushedIf(ftz, t, b)
-		if loop := floatLoopsFor[t].compare; loop != nil {
-			return d.emitVector(dst, loop, a, b, d.immediate(uint64(c)))
+		if floatLoopsFor[t].compare != nil {
+			return d.emitVector(dst, floatLoopsFor[t].compare, a, b, d.immediate(uint64(c)))
 		}
 		f := formats[t]
 		return d.emitScalar(dst, scalarOp(func(a, b, _, _ uint64) uint64 {
@@ -57,7 +57,7 @@ func (d *decoder) emitComparison(dst operand, t ptx.Type, c comparison, a, b ope
 			return uint64(c) >> (bit(x <= y) | bit(x >= y)<<1)
 		}).each(t), a, b)
 	}
-	// Of three outcomes, a comparison holds either for one or for all but one.
+	// An integer comparison has three outcomes, and holds either for one or for all but one.
 	inverted := mask(c).count() == 2
 	if inverted {
 		c ^= less | equal | greater
@@ -74,7 +74,7 @@ func (d *decoder) emitComparison(dst operand, t ptx.Type, c comparison, a, b ope
 
 // emitCondition consumes the inputs of set or setp. It emits p as the
 // comparison and q as its complement, each joined to the third input, if any.
-// Of pairs, p compares the lower halves and q the upper ones.
+// For packed pairs, p compares the lower halves and q the upper halves.
 func (d *decoder) emitCondition(t ptx.Type, p, q operand) {
 	c, a, b := d.comparison(t), d.input(t), d.input(t)
 	emitSecond := func(dst, first operand) operand {
@@ -85,14 +85,16 @@ func (d *decoder) emitCondition(t ptx.Type, p, q operand) {
 	}
 	connective, joined := choose(d, connectives)
 	if !joined {
-		if d.emitComparison(p, t, c, a, b); q != sink {
+		d.emitComparison(p, t, c, a, b)
+		if q != sink {
 			emitSecond(q, p)
 		}
 		return
 	}
-	other := d.emitVector(d.temporary(), copyLanes, d.input(ptx.Pred)) // it may be p
+	other := d.emitVector(d.temporary(), copyLanes, d.input(ptx.Pred)) // copied, since the input may be p
 	holds := d.emitComparison(d.temporary(), t, c, a, b)
-	if d.emitVector(p, connective, holds, other); q != sink {
+	d.emitVector(p, connective, holds, other)
+	if q != sink {
 		d.emitVector(q, connective, emitSecond(holds, holds), other)
 	}
 }
@@ -115,7 +117,8 @@ func lowerSet(d *decoder) {
 		d.emitScalar(dst, func(low, high, _, _ uint64) uint64 { return (high&1<<16 | low&1) * (yes & 0xFFFF) }, low, high)
 		return
 	}
-	if d.emitCondition(compared, low, sink); t == ptx.F16 {
+	d.emitCondition(compared, low, sink)
+	if t == ptx.F16 {
 		d.flag(".ftz") // allowed whatever is compared
 	}
 	d.emitVector(dst, selectLanes, d.immediate(yes), d.immediate(0), low)

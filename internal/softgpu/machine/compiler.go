@@ -14,8 +14,8 @@ const (
 	maxWork      = 1 << 22 // steps, entries of jump tables, and visits of the call graph
 )
 
-// A compiler turns one module into a Program. Like the parser it keeps its
-// first error, and hands out harmless values from then on.
+// A compiler turns one module into a Program. Like the parser it keeps its first error,
+// and afterwards returns harmless values so that its callers need no checks.
 type compiler struct {
 	program *Program
 	scope   *scope
@@ -27,16 +27,6 @@ type compiler struct {
 	// indirect stands for the target of any indirect call: its callees are the
 	// functions whose address is taken.
 	indirect *function
-}
-
-func newCompiler(m *ptx.Module) *compiler {
-	return &compiler{
-		program:       &Program{files: m.Files},
-		scope:         newScope(nil),
-		line:          1,
-		constantIndex: map[constant]operand{},
-		indirect:      &function{},
-	}
 }
 
 func (c *compiler) fail(kind error, format string, args ...any) {
@@ -52,7 +42,8 @@ func (c *compiler) lacks(format string, args ...any) {
 }
 
 func (c *compiler) spend(work int) {
-	if c.work += work; c.work > maxWork {
+	c.work += work
+	if c.work > maxWork {
 		c.fail(ptx.ErrLimit, "the module takes more than %d steps to compile", maxWork)
 	}
 }
@@ -76,7 +67,8 @@ func (c *compiler) linked(k constant) operand {
 	if !ok {
 		o = ^operand(len(c.program.constants))
 		c.constantIndex[k] = o
-		if c.program.constants = append(c.program.constants, k); len(c.program.constants) > maxConstants {
+		c.program.constants = append(c.program.constants, k)
+		if len(c.program.constants) > maxConstants {
 			c.fail(ptx.ErrLimit, "the module has more than %d different constants", maxConstants)
 		}
 	}
@@ -126,7 +118,8 @@ func (c *compiler) declareFunctions(m *ptx.Module) {
 	}
 	for _, alias := range m.Aliases {
 		c.line = alias.Line
-		if f := lookupAs[*function](c, alias.Target, "a function"); f != nil {
+		f := lookupAs[*function](c, alias.Target, "a function")
+		if f != nil {
 			c.declare(alias.Name, alias.Line, f)
 		}
 	}
@@ -178,7 +171,8 @@ func (c *compiler) resolveInitializer(v *variable) {
 			if s.Space != ptx.Global && s.Space != ptx.Const {
 				c.invalid("an initializer cannot hold the address of %v variable %s", s.Space, s.Name)
 			}
-			if address = s.fixedAddress(); r.Generic {
+			address = s.fixedAddress()
+			if r.Generic {
 				address.value += windowOf(s.Space)
 			}
 		default:
@@ -227,7 +221,8 @@ func (c *compiler) layOutShared(k *Kernel) {
 	for _, v := range dynamic {
 		c.place(&ptx.Variable{Name: v.Name, Line: v.Line, Space: v.Space, Align: v.Align}, &end, MaxShared)
 	}
-	k.dynamicOffset, k.sharedOrder = end, append(k.sharedOrder, dynamic...)
+	k.dynamicOffset = end
+	k.sharedOrder = append(k.sharedOrder, dynamic...)
 	for _, v := range dynamic {
 		k.sharedOffsets[v] = end
 	}

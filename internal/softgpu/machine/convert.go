@@ -22,7 +22,8 @@ func lowerCvt(d *decoder) {
 	}
 	ftz := (to == ptx.F32 || from == ptx.F32) && d.flag(".ftz")
 	a = d.flushedIf(ftz && from == ptx.F32 && to != ptx.F16, from, a) // a GPU ignores it on the way to a half
-	switch toFloat, fromFloat := to.Class() == ptx.Float, from.Class() == ptx.Float; {
+	toFloat, fromFloat := to.Class() == ptx.Float, from.Class() == ptx.Float
+	switch {
 	case toFloat:
 		if fromFloat {
 			d.emitScalar(dst, d.floatToFloat(to, from), a)
@@ -49,7 +50,8 @@ func (d *decoder) emitIntegerConversion(dst, a operand, to, from ptx.Type) {
 		return
 	}
 	if from.Size() < to.Size() {
-		if a = d.emitVector(dst, loopsFor(from).extend, a); to.Size() == 8 {
+		a = d.emitVector(dst, loopsFor(from).extend, a)
+		if to.Size() == 8 {
 			return
 		}
 	}
@@ -70,7 +72,8 @@ func (d *decoder) integerToFloat(to, from ptx.Type) scalarOp {
 }
 
 func (d *decoder) floatToInteger(to, from ptx.Type) scalarOp {
-	f, n, r := formats[from], integerOf(to), mustChoose(d, integerRoundings, "an integer rounding modifier")
+	f, n := formats[from], integerOf(to)
+	r := mustChoose(d, integerRoundings, "an integer rounding modifier")
 	d.flag(".sat") // the result is clamped in any case
 	var nan uint64
 	if from == ptx.F64 || n.bits == 64 {
@@ -78,7 +81,8 @@ func (d *decoder) floatToInteger(to, from ptx.Type) scalarOp {
 	}
 	lowest, highest := float64(n.smallest()), float64(n.largest())
 	return func(a, _, _, _ uint64) uint64 {
-		switch x := r.toInteger(f.decode(a)); {
+		x := r.toInteger(f.decode(a))
+		switch {
 		case math.IsNaN(x):
 			return nan
 		case x >= highest:

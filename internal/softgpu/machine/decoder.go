@@ -21,7 +21,8 @@ type decoder struct {
 type lowering func(d *decoder)
 
 func (b *builder) instruction(in *ptx.Instruction) {
-	b.line, b.source, b.caller, b.guard, b.usedTemporaries = in.Line, in.Source, in.Caller, guard{}, 0
+	b.line, b.source, b.caller = in.Line, in.Source, in.Caller
+	b.guard, b.usedTemporaries = guard{}, 0
 	d := &decoder{builder: b, in: in, modifiers: slices.Clone(in.Modifiers), rest: in.Operands}
 	lower, ok := lowerings[in.Opcode]
 	if !ok {
@@ -33,7 +34,8 @@ func (b *builder) instruction(in *ptx.Instruction) {
 		b.guard.invert = allLanes * mask(bit(in.Guard.Negated))
 	}
 	first := len(b.function.code)
-	if lower(d); len(b.function.code) == first+1 {
+	lower(d)
+	if len(b.function.code) == first+1 {
 		b.hoist(in)
 	}
 	switch {
@@ -133,7 +135,8 @@ func (d *decoder) peekType() ptx.Type {
 // takeType consumes the next type. On failure it returns some allowed type.
 func (d *decoder) takeType(allowed typeSet) ptx.Type {
 	t := d.peekType()
-	switch d.option(t.String()); {
+	d.option(t.String())
+	switch {
 	case allowed.has(t):
 		return t
 	case t == 0:

@@ -13,14 +13,14 @@
 //
 // Lanes that branch apart become separate paths. A warp runs the path that is
 // earliest in the control flow, which lets the others wait for it where the
-// branches meet. That is only a preference: a path that loops for long gives
+// branches reconverge. That is only a preference: a path that loops for long gives
 // way to the warp's other lanes and to the block's other warps, so threads of
 // a block can wait for each other in any way that they can on sm_70 and later.
 //
 // One goroutine runs one block at a time, and a launch starts with GOMAXPROCS
-// of them. If all their blocks are found to spin it starts more, since they may
-// be waiting for a later one. A cooperative launch has a goroutine for every
-// block, and a launch with a seed has one for all.
+// of them. If all the running blocks are found to spin, it starts more, since they may
+// be waiting for a later block. A cooperative launch has a goroutine for every
+// block, and a launch with a seed has a single goroutine.
 //
 // # Memory
 //

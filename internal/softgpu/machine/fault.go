@@ -48,7 +48,7 @@ const (
 
 	// Race is two threads' accesses with no order between them, one a write.
 	Race
-	// MissingEvent is the same between two operations.
+	// MissingEvent is a race between two operations, such as two launches.
 	MissingEvent
 	// Uninitialized is a read of memory that nothing wrote.
 	Uninitialized
@@ -82,7 +82,7 @@ type Fault struct { //nolint:errname // a fault is what GPUs call it
 	Kind   FaultKind
 	Kernel string
 	Place
-	// Access is set if the fault is about one, and Buffer says where that falls.
+	// Access is set if the fault is about an access, and Buffer says what memory it is in or near.
 	Access Access
 	Buffer string
 	// Detail says what else is known.
@@ -158,7 +158,7 @@ func (w *warp) newFault(kind FaultKind, lane int, access Access, detail string) 
 	return f
 }
 
-// fail stops the launch with such a fault.
+// fail stops the launch with a fault of one lane.
 func (w *warp) fail(kind FaultKind, lane int, access Access) { w.failWith(kind, lane, access, "") }
 
 func (w *warp) failWith(kind FaultKind, lane int, access Access, detail string) {

@@ -6,9 +6,9 @@ import (
 	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
-// A floatInstruction is the part that all floating-point arithmetic has in
-// common. Flushing and saturation are steps of their own, before and after the
-// operation, which so needs no variants for them.
+// A floatInstruction is the part that all floating-point arithmetic has in common.
+// Flushing and saturation are steps of their own, before and after the operation, so the
+// operation needs no variants for them.
 type floatInstruction struct {
 	*decoder
 	format
@@ -65,7 +65,7 @@ func (f *floatInstruction) compute(op func(a, b, c float64) uint64) {
 	}
 }
 
-// round emits an operation, by its loop for rounding to nearest if it has one.
+// round emits an operation that rounds by r. It uses the faster loop nearest, if that applies.
 func (f *floatInstruction) round(r rounding, nearest vectorOp, op func(to format, a, b, c float64) uint64) {
 	if r != toNearest && narrowFloats.has(f.t) {
 		f.invalid("%s can only round to nearest", f.decoder)
@@ -84,8 +84,8 @@ func (f *floatInstruction) round(r rounding, nearest vectorOp, op func(to format
 	if !f.ftz {
 		return
 	}
-	// A GPU rounds as if the exponent had no bound, and then flushes. So what
-	// would round up to the smallest normal number as a subnormal may be lost too.
+	// A GPU rounds as if the exponent had no bound, and then flushes. So it may also flush a
+	// result that, rounded as a subnormal, would have become the smallest normal number.
 	wider, smallest := format{own.exponent + 1, own.fraction}, uint64(1)<<own.fraction
 	f.emitEach(func(x, a, b, c uint64) uint64 {
 		if x&(own.signBit()-1) == smallest && math.Abs(wider.decode(op(wider, own.decode(a), own.decode(b), own.decode(c)))) < own.decode(smallest) {
@@ -104,7 +104,8 @@ func (f *floatInstruction) saturate() {
 
 // saturate clamps x to [+0, 1], and takes NaN to +0.
 func (f format) saturate(x, _, _, _ uint64) uint64 {
-	if v := f.decode(x); v > 0 {
+	v := f.decode(x)
+	if v > 0 {
 		return f.encode(min(v, 1), toNearest)
 	}
 	return 0
@@ -259,7 +260,8 @@ func lowerFloatExtreme(d *decoder) {
 	if len(d.rest) == 1 {
 		d.lacks("%s of three values", d)
 	}
-	format, largest, keepNaN := f.format, d.in.Opcode == "max", f.t != ptx.F64 && d.flag(".NaN")
+	format, largest := f.format, d.in.Opcode == "max"
+	keepNaN := f.t != ptx.F64 && d.flag(".NaN")
 	magnitudes := f.t != ptx.F64 && d.flag(".xorsign")
 	if magnitudes {
 		d.require(".abs")

@@ -1,17 +1,21 @@
 package machine
 
-import "unsafe"
+import (
+	"unsafe"
+
+	"github.com/gustgpu/gust/internal/format/ptx"
+)
 
 // A frame is one call of a function, by the lanes that made it together.
 type frame struct {
 	function  *function
 	registers []vector
-	lanes     mask // that have yet to return
+	lanes     mask // the lanes that have yet to return
 	localBase int  // where its variables start in each lane's local memory
 	allocated int  // the bytes that alloca has put behind its variables
 	stack     int  // what it and its callers count against MaxStack
 	rankBias  int64
-	// primed has the serials for which a kernel's invariant registers are set.
+	// primed says for which block and launch a kernel's invariant registers were computed.
 	primed serials
 
 	caller   *frame
@@ -30,9 +34,9 @@ func (f *function) stackCost() int {
 
 func (w *warp) newFrame(fn *function, caller *frame, lanes mask) *frame {
 	var f *frame
-	if b := w.block; len(b.spareFrames) > 0 {
-		last := len(b.spareFrames) - 1
-		f, b.spareFrames = b.spareFrames[last], b.spareFrames[:last]
+	if len(w.block.spareFrames) > 0 {
+		last := len(w.block.spareFrames) - 1
+		f, w.block.spareFrames = w.block.spareFrames[last], w.block.spareFrames[:last]
 	} else {
 		f = new(frame)
 	}
@@ -40,7 +44,8 @@ func (w *warp) newFrame(fn *function, caller *frame, lanes mask) *frame {
 		f.registers = make([]vector, fn.registers)
 	}
 	f.function, f.registers, f.lanes, f.caller = fn, f.registers[:fn.registers], lanes, caller
-	f.localBase, f.allocated, f.stack, f.rankBias = 0, 0, fn.stackCost(), 0
+	f.localBase, f.allocated, f.rankBias = 0, 0, 0
+	f.stack = fn.stackCost()
 	if caller != nil {
 		f.primed = serials{}
 		f.localBase = alignUp(caller.localTop(), fn.localAlign)
@@ -52,7 +57,8 @@ func (w *warp) newFrame(fn *function, caller *frame, lanes mask) *frame {
 }
 
 func (w *warp) leaveFrame(f *frame, lanes mask) {
-	if f.lanes &^= lanes; f.lanes == 0 {
+	f.lanes &^= lanes
+	if f.lanes == 0 {
 		w.block.spareFrames = append(w.block.spareFrames, f)
 	}
 }
@@ -102,11 +108,53 @@ func (w *warp) bytesOf(f *frame, s slot, lane int) []byte {
 	return (*[8]byte)(unsafe.Pointer(&v[lane]))[:s.size]
 }
 
-// pass copies the slots of one frame to those of another.
+// pass copies the values in the slots of one frame to the slots of another.
 func (w *warp) pass(to *frame, toSlots []slot, from *frame, fromSlots []slot, lanes mask) {
 	for i, s := range toSlots {
 		for lane := range lanes.all() {
 			copy(w.bytesOf(to, s, lane), w.bytesOf(from, fromSlots[i], lane))
 		}
 	}
+}
+
+// lowerAlloca gives all lanes of a call the same addresses, with room for the largest request.
+func lowerAlloca(d *decoder) {
+	t := d.takeType(only(ptx.U64))
+	dst, size, alignment := d.destination(t), d.input(t), d.immediate(16)
+	if len(d.rest) > 0 {
+		alignment = d.input(ptx.U32)
+	}
+	d.emit(func(w *warp, lanes mask) {
+		f, most := w.frame, uint64(0)
+		for lane := range lanes.all() {
+			most = max(most, min(w.operand(size)[lane], MaxStack))
+		}
+		start := alignUp(f.localTop(), max(int(min(uint32(w.operand(alignment)[lanes.first()]), MaxStack)), 1))
+		growth := max(start+int(most)-f.localTop(), 0)
+		if f.stack+growth > MaxStack {
+			w.fail(StackOverflow, lanes.first(), Access{})
+			return
+		}
+		f.allocated, f.stack = f.allocated+growth, f.stack+growth
+		w.local.reserve(f.localTop())
+		w.operand(dst).set(uint64(start), lanes)
+	})
+}
+
+func lowerStackSave(d *decoder) {
+	d.emitRead(d.destination(d.takeType(only(ptx.U64))), func(w *warp, d *vector) { d.fill(uint64(w.frame.allocated)) })
+}
+
+// lowerStackRestore frees only what all lanes of the call are done with.
+func lowerStackRestore(d *decoder) {
+	saved := d.input(d.takeType(only(ptx.U64)))
+	d.emit(func(w *warp, lanes mask) {
+		f, kept := w.frame, uint64(0)
+		for lane := range lanes.all() {
+			kept = max(kept, w.operand(saved)[lane])
+		}
+		if lanes == f.lanes && kept < uint64(f.allocated) {
+			f.allocated, f.stack = int(kept), f.stack-f.allocated+int(kept)
+		}
+	})
 }

@@ -19,7 +19,7 @@ type Image struct {
 	Channels int
 	// Surface is set for suld and sust, and clear for tex.
 	Surface bool
-	// Buffer marks plain memory, which is only fetched by index.
+	// Buffer is set for linear memory, which is only fetched by index.
 	Buffer bool
 	Sampler
 }
@@ -66,10 +66,11 @@ func (m *Image) holds(p position) bool {
 	return uint(p[0]) < uint(m.Size[0]) && uint(p[1]) < uint(m.Size[1]) && uint(p[2]) < uint(m.Size[2])
 }
 
-// confine applies an axis's address mode to an index. It leaves one that is in
-// the border outside.
+// confine applies an axis's address mode to an index. With Border, an index outside the
+// image stays outside.
 func (m *Image) confine(axis, i int) int {
-	switch n, mode := m.Size[axis], m.Edges[axis]; {
+	n, mode := m.Size[axis], m.Edges[axis]
+	switch {
 	case mode == Border:
 		return i
 	case mode == Wrap && m.Normalized:
@@ -77,9 +78,8 @@ func (m *Image) confine(axis, i int) int {
 	case mode == Mirror && m.Normalized:
 		i = (i%(2*n) + 2*n) % (2 * n)
 		return min(i, 2*n-1-i)
-	default:
-		return min(max(i, 0), n-1)
 	}
+	return min(max(i, 0), n-1)
 }
 
 // weightSteps is the resolution of a filter's weights.
@@ -93,7 +93,8 @@ func (m *Image) split(axis int, coordinate float32) (first int, weight float64) 
 	if m.Normalized {
 		x *= float64(m.Size[axis])
 	}
-	if x = min(max(x, -far), far); math.IsNaN(x) {
+	x = min(max(x, -far), far)
+	if math.IsNaN(x) {
 		x = 0
 	}
 	if !m.Linear {

@@ -87,7 +87,7 @@ func (d *decoder) carryMode() (mode carryMode, allowed typeSet) {
 	return mode, wordIntegers
 }
 
-// emitCarrying emits dst = a + b. Without a carry in, it adds first instead.
+// emitCarrying emits dst = a + b + carry. If the mode reads no carry flag, the carry is first.
 func (d *decoder) emitCarrying(dst operand, t ptx.Type, mode carryMode, a, b operand, first uint64) {
 	if d.carry == sink {
 		d.carry = d.newRegisters(1)
@@ -108,7 +108,8 @@ func (d *decoder) emitCarrying(dst operand, t ptx.Type, mode carryMode, a, b ope
 
 // lowerAdd lowers add, addc, sub and subc.
 func lowerAdd(d *decoder) {
-	plain, saturated, subtracts := vectorOp(addLanes), scalarOp(addSaturated), strings.HasPrefix(d.in.Opcode, "sub")
+	plain, saturated := vectorOp(addLanes), scalarOp(addSaturated)
+	subtracts := strings.HasPrefix(d.in.Opcode, "sub")
 	if subtracts {
 		plain, saturated = subtractLanes, subtractSaturated
 	}
@@ -150,7 +151,8 @@ func lowerMultiply(d *decoder) {
 	t, half := d.takeType(allowed), d.require(".lo", ".hi", ".wide")
 	result := t
 	if half == ".wide" {
-		if result = widened[t]; result == 0 || mode != (carryMode{}) {
+		result = widened[t]
+		if result == 0 || mode != (carryMode{}) {
 			d.invalid("%s cannot be .wide", d)
 			return
 		}

@@ -2,16 +2,16 @@ package machine
 
 import "github.com/gustgpu/gust/internal/format/ptx"
 
-// Much of a small kernel computes the same for every thread: parameters, the
-// sizes of the launch, the block's index. Compilers assign each such value to a
-// register of its own, once. Those steps are taken out of the kernel's code, and
-// run only when its registers pass to a warp of another block or launch.
+// Much of a small kernel computes values that are the same for every thread: parameters, the
+// sizes of the launch, the block's index. Compilers assign each such value to a register of
+// its own, once. The steps that do so are hoisted out of the kernel's code, and run only
+// when a frame's registers are reused by a warp of another block or launch.
 
-// A lifespan says for how long a value stays the same in all lanes.
-type lifespan uint8
+// A uniformity says across which threads a value is the same.
+type uniformity uint8
 
 const (
-	varying lifespan = iota
+	varying uniformity = iota
 	perBlock
 	perLaunch
 )
@@ -20,10 +20,10 @@ const (
 type invariants struct {
 	// assignments counts the instructions that may write each name.
 	assignments map[string]int
-	spans       map[operand]lifespan
-	// result and span describe the last step, if it only computes a register.
+	registers   map[operand]uniformity
+	// result and level describe the last step, if it only computes a register.
 	result operand
-	span   lifespan
+	level  uniformity
 }
 
 func (v *invariants) countIn(block *ptx.Block) {
@@ -55,20 +55,20 @@ func (v *invariants) count(operands ...ptx.Operand) {
 }
 
 // computed notes that the last step computes result from the inputs, and from
-// nothing else that changes within span.
-func (v *invariants) computed(result operand, span lifespan, inputs ...operand) {
+// nothing else that changes at that level.
+func (v *invariants) computed(result operand, level uniformity, inputs ...operand) {
 	for _, o := range inputs {
 		if o >= 0 {
-			span = min(span, v.spans[o])
+			level = min(level, v.registers[o])
 		}
 	}
-	v.result, v.span = result, span
+	v.result, v.level = result, level
 }
 
 // hoist takes the only step of an instruction out of the code, if it can.
 func (b *builder) hoist(in *ptx.Instruction) {
 	v, f := &b.invariants, b.function
-	if v.span == varying || v.result == sink || in.Guard != nil || len(in.Operands) == 0 {
+	if v.level == varying || v.result == sink || in.Guard != nil || len(in.Operands) == 0 {
 		return
 	}
 	name, _ := in.Operands[0].(ptx.Name)
@@ -76,7 +76,8 @@ func (b *builder) hoist(in *ptx.Instruction) {
 		return
 	}
 	last := len(f.code) - 1
-	v.spans[v.result], f.prologues[v.span] = v.span, append(f.prologues[v.span], f.code[last].execute)
+	v.registers[v.result] = v.level
+	f.prologues[v.level] = append(f.prologues[v.level], f.code[last].execute)
 	f.code, f.origins = f.code[:last], f.origins[:last]
 }
 
@@ -85,9 +86,9 @@ func (w *warp) enterKernel() {
 	b := w.block
 	f := w.newFrame(b.kernel.entry, nil, w.live)
 	w.frame, w.registers = f, f.registers
-	for span := perLaunch; span > varying; span-- {
-		if f.primed[span] != b.serials[span] {
-			for _, execute := range f.function.prologues[span] {
+	for level := perLaunch; level > varying; level-- {
+		if f.primed[level] != b.serials[level] {
+			for _, execute := range f.function.prologues[level] {
 				execute(w, w.live)
 			}
 		}
@@ -96,5 +97,5 @@ func (w *warp) enterKernel() {
 	w.park(f, 0, w.live)
 }
 
-// serials counts the blocks and the launches that a [block] has run, by lifespan.
+// serials counts the blocks and the launches that a [block] has run, by uniformity.
 type serials [perLaunch + 1]uint64

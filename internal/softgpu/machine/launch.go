@@ -60,12 +60,12 @@ type Launch struct {
 	Checks *Checks
 	// Seed, unless zero, runs blocks and warps in a random order that it decides.
 	Seed uint64
-	// Polling, if set, is called now and then while a thread polls global memory,
-	// which may be the host's.
+	// Polling, if set, is called now and then while a thread polls global memory. Its
+	// argument says whether that memory is the host's.
 	Polling func(host bool)
-	// Spinning, if set, is called again and again while all blocks wait for device
-	// memory to change. Activity, if set, must be increased by whatever else has
-	// changed it, and is by the launch.
+	// Spinning, if set, is called repeatedly while all blocks wait for device memory to
+	// change. Activity, if set, counts the changes: the launch increases it, and so must
+	// anything else that changes device memory.
 	Spinning func(Spin)
 	Activity *atomic.Uint64
 }
@@ -126,7 +126,8 @@ func (in *Instance) Run(ctx context.Context, k *Kernel, l Launch) error {
 	}
 
 	f := g.fault.Load()
-	switch s := g.suspect.Load(); {
+	s := g.suspect.Load()
+	switch {
 	case s != nil && (f == nil || f.Kind != Race && f.Kind != MissingEvent):
 		return s.fault // any other fault may well be its consequence
 	case f != nil:
@@ -134,8 +135,9 @@ func (in *Instance) Run(ctx context.Context, k *Kernel, l Launch) error {
 	case g.finished.Load() == l.Grid.count():
 		return nil
 	}
-	if f := g.interrupted.Load(); f != nil {
-		return f
+	interrupted := g.interrupted.Load()
+	if interrupted != nil {
+		return interrupted
 	}
 	return fmt.Errorf("%w in kernel %s, after %d of %d blocks", Stopped, k.Name, g.finished.Load(), l.Grid.count())
 }
@@ -150,11 +152,11 @@ type grid struct {
 	cores    int
 	random   *rand.Rand // nil unless the launch is shuffled
 	done     <-chan struct{}
-	// These are the first of each.
+	// Each of these three keeps the first value that it is given.
 	fault, interrupted atomic.Pointer[Fault]
 	suspect            atomic.Pointer[suspicion]
 
-	_         [64]byte // keeps what changes off the cache line that blocks read
+	_         [64]byte // keeps the counters off the cache line of the fields that blocks only read
 	started   atomic.Uint64
 	finished  atomic.Uint64
 	triggered atomic.Uint64
@@ -171,7 +173,7 @@ func (in *Instance) newGrid(ctx context.Context, k *Kernel, l Launch) *grid {
 	g.Params, g.spinners.resident = alignedBytes(k.ParamSize), 1
 	copy(g.Params, l.Params)
 	if l.Cooperative {
-		g.memory = withWorkspace(in.memory)
+		g.memory = workspace{in.memory, alignedBytes(workspaceSize)}
 	}
 	if l.Activity == nil {
 		g.Activity = new(atomic.Uint64)
@@ -180,9 +182,9 @@ func (in *Instance) newGrid(ctx context.Context, k *Kernel, l Launch) *grid {
 		g.random = rand.New(rand.NewPCG(l.Seed, 0))
 		g.spinners.resident = g.width()
 	}
-	if c := l.Checks; c != nil {
-		layout, where := g.layout, c.Where // and not g, which the shadow would keep alive
-		c.Operation.Describe = func(s shadow.Stamp) string {
+	if l.Checks != nil {
+		layout, where := g.layout, l.Checks.Where // the closure must not hold g, which the shadow would keep alive
+		l.Checks.Operation.Describe = func(s shadow.Stamp) string {
 			return fmt.Sprintf("kernel %s %s, %v", k.Name, where, layout.stampPlace(s))
 		}
 		g.order.released = map[uint32]*times{}
@@ -209,7 +211,7 @@ func (g *grid) grow(resident int) {
 	g.spinners.resident = resident
 }
 
-// claim returns how many blocks started before the caller's next, if one is left.
+// claim takes the number of the next block to start, and reports whether one was left.
 func (g *grid) claim() (uint64, bool) {
 	i := g.started.Add(1) - 1
 	if i == g.Grid.count()-1 && g.Started != nil {

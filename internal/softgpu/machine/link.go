@@ -3,6 +3,7 @@ package machine
 import (
 	"encoding/binary"
 	"fmt"
+	"slices"
 
 	"github.com/gustgpu/gust/internal/format/ptx"
 	"github.com/gustgpu/gust/internal/softgpu/shadow"
@@ -15,8 +16,8 @@ type Memory interface {
 	Allocation(addr uint64) Allocation
 	// Nearest returns the allocation that addr is in or near, even one that was freed.
 	Nearest(addr uint64) (Buffer, bool)
-	// Image returns the texture or surface that a handle names, or nil. Its
-	// answers are kept likewise.
+	// Image returns the texture or surface that a handle names, or nil. Callers also keep
+	// these answers until their launch ends.
 	Image(handle uint64) *Image
 }
 
@@ -25,7 +26,7 @@ type Allocation struct {
 	// Base is below 2^56. For atomics to work, it must be aligned like &Data[0], modulo 8.
 	Base uint64
 	Data []byte
-	// ReadOnly forbids kernels to write. Host says that the host can.
+	// ReadOnly forbids kernels to write. Host says that the host can write the memory too.
 	ReadOnly, Host bool
 	// Shadow is what the checks use, or nil.
 	Shadow *shadow.Memory
@@ -51,12 +52,7 @@ func (p *Program) Link(mem Memory, addresses []uint64) (*Instance, error) {
 	if len(addresses) != len(p.globals) {
 		return nil, fmt.Errorf("link: %d addresses for %d variables", len(addresses), len(p.globals))
 	}
-	in := &Instance{
-		program:   p,
-		memory:    mem,
-		addresses: append([]uint64(nil), addresses...),
-		constants: make([]vector, len(p.constants)),
-	}
+	in := &Instance{program: p, memory: mem, addresses: slices.Clone(addresses), constants: make([]vector, len(p.constants))}
 	for i, v := range p.globals {
 		r := mem.Allocation(addresses[i]).region()
 		if !r.holds(addresses[i], uint64(v.Size)) || addresses[i]%uint64(v.Align) != 0 {

@@ -23,16 +23,9 @@ type integerLoops struct {
 
 func loopsOf[T fixedInteger]() *integerLoops {
 	return &integerLoops{
-		extend:      extendLanes[T],
-		multiply:    multiplyLanes[T],
-		multiplyAdd: multiplyAddLanes[T],
-		shiftRight:  shiftRightLanes[T],
-		minimum:     minLanes[T],
-		maximum:     maxLanes[T],
-		less:        lessLanes[T],
-		equal:       equalLanes[T],
-		load:        loadLanes[T],
-		store:       storeLanes[T],
+		extend: extendLanes[T], multiply: multiplyLanes[T], multiplyAdd: multiplyAddLanes[T], shiftRight: shiftRightLanes[T],
+		minimum: minLanes[T], maximum: maxLanes[T], less: lessLanes[T], equal: equalLanes[T],
+		load: loadLanes[T], store: storeLanes[T],
 	}
 }
 
@@ -191,12 +184,8 @@ type floatLoops struct{ add, subtract, multiply, divide, fma, compare vectorOp }
 
 func floatLoopsOf[T hardwareFloat](fma vectorOp) floatLoops {
 	return floatLoops{
-		add:      addFloatLanes[T],
-		subtract: subtractFloatLanes[T],
-		multiply: multiplyFloatLanes[T],
-		divide:   divideFloatLanes[T],
-		fma:      fma,
-		compare:  compareFloatLanes[T],
+		add: addFloatLanes[T], subtract: subtractFloatLanes[T], multiply: multiplyFloatLanes[T], divide: divideFloatLanes[T],
+		fma: fma, compare: compareFloatLanes[T],
 	}
 }
 
@@ -231,7 +220,7 @@ func bitsOf[T hardwareFloat](x T) uint64 {
 //go:norace
 func floatAt[T hardwareFloat](v *vector, lane int) T { return *(*T)(unsafe.Pointer(&v[lane])) }
 
-// setFloat is the reverse, and like bitsOf gives a single's NaN one encoding.
+// setFloat is the reverse of floatAt. Like bitsOf, it gives every float32 NaN one encoding.
 //
 //go:norace
 func setFloat[T hardwareFloat](v *vector, lane int, x T) {

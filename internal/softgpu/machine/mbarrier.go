@@ -26,10 +26,11 @@ func (m *mbarrier) pack() uint64 {
 	return m.phase<<63 | n.truncate(m.expected)<<(2*mbarrierField) | n.truncate(m.pending)<<mbarrierField | n.truncate(m.transactions)
 }
 
-// arrive counts arrivals, ends the phase if that is due, and returns a token.
+// arrive counts arrivals, ends the phase if nothing is pending, and returns a token.
 func (m *mbarrier) arrive(count uint64) uint64 {
 	token := m.pack()
-	if m.pending -= count; m.pack()&lowBits(2*mbarrierField) == 0 {
+	m.pending -= count
+	if m.pack()&lowBits(2*mbarrierField) == 0 {
 		m.phase, m.pending = m.phase^1, m.expected
 	}
 	return token
@@ -47,8 +48,8 @@ func (d *decoder) mbarrierSpace() ptx.Space {
 	return space
 }
 
-// emitMbarrier consumes an address and an input of type t, unless that is zero.
-// It emits dst = op(input), where an input that is left out is 1.
+// emitMbarrier consumes an address and, unless t is zero, an input of type t. It emits
+// dst = op(input), where a missing input is 1.
 func (d *decoder) emitMbarrier(space ptx.Space, dst operand, t ptx.Type, op func(m *mbarrier, input uint64) uint64) {
 	ref, input := d.reference(space, 8, true), d.immediate(1)
 	if t != 0 && len(d.rest) > 0 {
@@ -67,7 +68,8 @@ func (d *decoder) emitMbarrier(space ptx.Space, dst operand, t ptx.Type, op func
 
 func lowerMbarrier(d *decoder) {
 	kind := d.require(".init", ".inval", ".arrive", ".arrive_drop", ".expect_tx", ".complete_tx", ".test_wait", ".try_wait", ".pending_count")
-	switch space := d.mbarrierSpace(); kind {
+	space := d.mbarrierSpace()
+	switch kind {
 	case ".init":
 		d.emitMbarrier(space, sink, ptx.U32, func(m *mbarrier, count uint64) uint64 {
 			*m = mbarrier{expected: count, pending: count}

@@ -27,9 +27,10 @@ func lowerMov(d *decoder) {
 	default:
 		dst := d.destination(t)
 		if name, ok := d.peek().(ptx.Name); ok && name.Offset == 0 && !name.Negated {
-			if read := d.specialRegister(name, t); read != nil {
+			read := d.specialRegister(name, t)
+			if read != nil {
 				d.next()
-				d.invariants.computed(d.emitRead(dst, read), specialSpans[name.Text])
+				d.invariants.computed(d.emitRead(dst, read), specialUniformity[name.Text])
 				return
 			}
 		}

@@ -75,7 +75,8 @@ func (d *decoder) destinationPair(t ptx.Type) (first, predicate operand) {
 		return d.destination(t), sink
 	}
 	d.next()
-	if g := d.guard; g != (guard{}) {
+	g := d.guard
+	if g != (guard{}) {
 		// Writing one of the two may change the guard before the other is written.
 		d.guard = guard{}
 		d.guard = guard{d.emitVector(d.temporary(), copyLanes, g.predicate), g.invert}
@@ -122,7 +123,8 @@ func (d *decoder) readable(o ptx.Operand, t ptx.Type, f fit) operand {
 }
 
 func (d *decoder) named(n ptx.Name, t ptx.Type, f fit) operand {
-	if read := d.specialRegister(n, t); read != nil {
+	read := d.specialRegister(n, t)
+	if read != nil {
 		return d.emitRead(d.temporary(), read)
 	}
 	var address operand
@@ -175,7 +177,8 @@ func (d *decoder) register(n ptx.Name, t ptx.Type, f fit) operand {
 
 // vectorLength consumes .v2, .v4 or .v8. It returns 1 if there is none.
 func (d *decoder) vectorLength() int {
-	if v := d.option(".v2", ".v4", ".v8"); v != "" {
+	v := d.option(".v2", ".v4", ".v8")
+	if v != "" {
 		return int(v[2] - '0')
 	}
 	return 1

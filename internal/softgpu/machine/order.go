@@ -10,12 +10,12 @@ import (
 
 // This file tracks which accesses of a launch precede which, for the checks.
 //
-// A block has a time, which every synchronization advances. Barriers and
-// warp-wide instructions are followed exactly. Fences and atomics are followed
-// generously: a release covers its whole warp, and any later acquire sees it,
-// whichever word that reads.
+// Each block has a logical time, which every synchronization advances. Barriers and
+// warp-wide instructions are tracked exactly. Fences and atomics are approximated, so as to
+// report no false race: a release covers its whole warp, and any later acquire sees it,
+// whichever word the acquire reads.
 
-// times holds, for each warp or lane, the time before which its accesses are known.
+// times is a vector clock: for each warp or lane, its accesses before that time are ordered first.
 type times [warpSize]uint32
 
 func (t *times) learn(other *times) {
@@ -24,10 +24,10 @@ func (t *times) learn(other *times) {
 	}
 }
 
-// A view is what precedes a warp, beyond the floor of its block.
+// A view holds the accesses that happen before a warp's, besides those below its block's floor.
 type view struct {
 	warps times
-	// horizon is the time of the launch's latest release when it last acquired.
+	// horizon is the time of the launch's latest release, as of the warp's last acquire.
 	horizon uint32
 }
 
@@ -38,7 +38,7 @@ func (v *view) learn(other *view) {
 
 type warpOrder struct {
 	view
-	// lanes is what each lane knows of the others, once only some have met.
+	// lanes holds a clock for each lane, once a part of the warp has synchronized alone.
 	lanes *[warpSize]times
 	// lastStore is where in the kernel each lane stored last, plus one.
 	lastStore [warpSize]int32
@@ -58,15 +58,16 @@ type gridOrder struct {
 	released map[uint32]*times // by block
 }
 
-// tick stops at the end of time, which turns the search for races off.
+// tick advances the time. It saturates, which turns the search for races off.
 func (o *blockOrder) tick() uint32 {
 	o.time += uint32(bit(o.time < math.MaxUint32))
 	return o.time
 }
 
-// follows reports whether a lane comes after an access of its launch.
+// follows reports whether an earlier access of the same launch happens before the lane's.
 func (w *warp) follows(earlier shadow.Stamp, lane int) bool {
-	b, o, from, time := w.block, &w.order, earlier.Thread/warpSize, earlier.Time
+	b, o := w.block, &w.order
+	from, time := earlier.Thread/warpSize, earlier.Time
 	if time == math.MaxUint32 || b.checker.time == math.MaxUint32 {
 		return true
 	}
@@ -118,7 +119,8 @@ func (w *warp) release(to reach) {
 		w.publish(&c.released)
 		return
 	}
-	if b.Checks.Operation.Releases.Store(true); to == toHost {
+	b.Checks.Operation.Releases.Store(true)
+	if to == toHost {
 		b.Checks.Host.Learn(&b.Checks.Operation.History)
 	}
 	g := &b.order
@@ -138,18 +140,18 @@ func (w *warp) release(to reach) {
 	g.latest.Store(c.time)
 }
 
-// acquire follows a read that may have seen another thread's signal. Like a GPU,
-// it asks for no fence on this side.
+// acquire is called after a read that may have seen another thread's signal. Like a GPU,
+// it needs no fence on the reading side.
 func (w *warp) acquire() {
 	w.polled = true
-	if c := w.block.checker; c != nil {
-		w.order.learn(&c.released)
+	if w.block.checker != nil {
+		w.order.learn(&w.block.checker.released)
 		w.order.horizon = w.block.order.latest.Load()
 	}
 }
 
-// orderMeeting orders the lanes that have met at a warp-wide instruction.
-func (w *warp) orderMeeting(group mask) {
+// orderSync orders the lanes that have synchronized at a warp-wide instruction.
+func (w *warp) orderSync(group mask) {
 	o, now := &w.order, w.block.checker.tick()
 	if group == w.live {
 		o.warps[w.index] = now
@@ -168,18 +170,19 @@ func (w *warp) orderMeeting(group mask) {
 	}
 }
 
-// orderBarrier orders the warps that leave a barrier after all that reached it.
+// orderBarrier orders the warps that leave a barrier after all the warps that reached it.
 func (b *block) orderBarrier(id int) {
 	c, bar := b.checker, &b.barriers[id]
 	whole := bar.warps.count() == b.running
 	for i := range bar.warps.all() {
-		if w := b.warps[i]; w.arrivals[id].waiting != 0 {
-			w.order.learn(&c.arrived[id])
+		if b.warps[i].arrivals[id].waiting != 0 {
+			b.warps[i].order.learn(&c.arrived[id])
 		} else {
 			whole = false
 		}
 	}
-	if c.arrived[id] = (view{}); whole {
+	c.arrived[id] = view{}
+	if whole {
 		c.floor = c.tick()
 	}
 }

@@ -39,7 +39,8 @@ func (d *decoder) emitPackedFloats(dst, a operand, to, from ptx.Type) {
 // floor consumes the modifiers of a conversion of 8-bit floats, and returns the
 // least value that it gives.
 func (d *decoder) floor() float64 {
-	if d.require(".rn"); d.flag(".relu") {
+	d.require(".rn")
+	if d.flag(".relu") {
 		return 0
 	}
 	return math.Inf(-1)

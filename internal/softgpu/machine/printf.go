@@ -11,7 +11,7 @@ import (
 // maxText bounds a format, a string, a field's width and its precision.
 const maxText = 1 << 16
 
-// conversion matches one of C's: flags, width, precision, length and verb.
+// conversion matches a conversion of C's printf: flags, width, precision, length and verb.
 var conversion = regexp.MustCompile(`%([-+ #0]*)(\*|\d*)(\.(?:\*|\d*))?(hh|h|ll|l|z|j|t|)([diouxXcspeEfFgGaA%])`)
 
 // callPrintf returns the number of arguments that it used, as CUDA's does.
@@ -44,7 +44,7 @@ func (p *printer) argument(size int) uint64 {
 
 // number returns a width or a precision.
 func (p *printer) number(text string) int {
-	n, _ := strconv.Atoi(text) // nothing is zero, and too much the largest int
+	n, _ := strconv.Atoi(text) // "" gives zero, and an overflow the largest int
 	if text == "*" {
 		n = int(int32(p.argument(4)))
 	}
@@ -54,7 +54,7 @@ func (p *printer) number(text string) int {
 // A field is how one value is to be printed.
 type field struct {
 	flags            string
-	width, precision int // which is negative if there is none
+	width, precision int // the precision is negative if there is none
 	verb             byte
 }
 
@@ -97,14 +97,14 @@ func (f field) pad(prefix, body string, zeros bool) string {
 	if 'A' <= f.verb && f.verb <= 'Z' {
 		prefix, body = strings.ToUpper(prefix), strings.ToUpper(body)
 	}
-	switch missing := max(f.width-len(prefix)-len(body), 0); {
+	missing := max(f.width-len(prefix)-len(body), 0)
+	switch {
 	case f.has("-"):
 		return prefix + body + strings.Repeat(" ", missing)
 	case f.has("0") && zeros:
 		return prefix + strings.Repeat("0", missing) + body
-	default:
-		return strings.Repeat(" ", missing) + prefix + body
 	}
+	return strings.Repeat(" ", missing) + prefix + body
 }
 
 func (f field) sign(negative bool) string {
@@ -129,7 +129,8 @@ func (f field) integer(n integer, x uint64) string {
 	case f.verb == 'o':
 		base = 8
 	case f.verb != 'u':
-		if base = 16; f.has("#") && magnitude != 0 {
+		base = 16
+		if f.has("#") && magnitude != 0 {
 			prefix = "0x"
 		}
 	}
@@ -145,7 +146,8 @@ func (f field) integer(n integer, x uint64) string {
 
 func (f field) float(x float64) string {
 	sign, verb := f.sign(math.Signbit(x)), f.verb|0x20
-	switch x = math.Abs(x); {
+	x = math.Abs(x)
+	switch {
 	case math.IsNaN(x):
 		return f.pad(sign, "nan", false)
 	case math.IsInf(x, 0):

@@ -70,7 +70,7 @@ type Param struct {
 type Variable struct {
 	Name        string
 	Size, Align int
-	// Managed marks a variable that the host expects to reach too.
+	// Managed is set for a variable that the host expects to reach too.
 	Managed bool
 }
 
@@ -78,7 +78,7 @@ type Variable struct {
 // is [errors.ErrUnsupported] for what the machine lacks, [ErrInvalid] or
 // [ptx.ErrLimit].
 func Compile(m *ptx.Module) (*Program, error) {
-	c := newCompiler(m)
+	c := &compiler{program: &Program{files: m.Files}, scope: newScope(nil), line: 1, constantIndex: map[constant]operand{}, indirect: &function{}}
 	c.module(m)
 	if c.err != nil {
 		return nil, c.err
@@ -89,16 +89,6 @@ func Compile(m *ptx.Module) (*Program, error) {
 // Kernels returns the program's kernels in the module's order. The caller must
 // not change the slice.
 func (p *Program) Kernels() []*Kernel { return p.kernels }
-
-// Kernel returns the kernel with the given name, if there is one.
-func (p *Program) Kernel(name string) (*Kernel, bool) {
-	for _, k := range p.kernels {
-		if k.Name == name {
-			return k, true
-		}
-	}
-	return nil, false
-}
 
 // ConstSize returns the bytes of the program's constant variables.
 func (p *Program) ConstSize() int { return p.constSize }

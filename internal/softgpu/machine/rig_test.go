@@ -94,7 +94,11 @@ func link(t testing.TB, p *machine.Program) *rig {
 	if r.instance, err = p.Link(r.memory, addresses); err != nil {
 		t.Fatal(err)
 	}
-	r.kernel, _ = p.Kernel("k")
+	for _, k := range p.Kernels() {
+		if k.Name == "k" {
+			r.kernel = k
+		}
+	}
 	return r
 }
 

@@ -23,16 +23,7 @@ var (
 )
 
 func (r rounding) toInteger(x float64) float64 {
-	switch r {
-	case towardZero:
-		return math.Trunc(x)
-	case downward:
-		return math.Floor(x)
-	case upward:
-		return math.Ceil(x)
-	default:
-		return math.RoundToEven(x)
-	}
+	return [...]func(float64) float64{toNearest: math.RoundToEven, towardZero: math.Trunc, downward: math.Floor, upward: math.Ceil}[r](x)
 }
 
 // adjust turns a double that was rounded to nearest into one rounded by r,
@@ -89,7 +80,8 @@ func (f format) decode(x uint64) float64 {
 		return float64(floatOf[float32](x))
 	}
 	var magnitude float64
-	switch field, fraction := x&f.infinity(), x&(1<<f.fraction-1); {
+	field, fraction := x&f.infinity(), x&(1<<f.fraction-1)
+	switch {
 	case field == f.infinity() && fraction != 0:
 		magnitude = math.Float64frombits(binary64.infinity() | fraction<<(52-f.fraction))
 	case field == f.infinity():

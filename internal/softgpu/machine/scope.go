@@ -22,7 +22,7 @@ type register struct {
 // A variable is an object in memory.
 type variable struct {
 	*ptx.Variable
-	// inFrame marks what each call has its own of, in local memory: local
+	// inFrame is set for a variable that each call has its own copy of, in local memory: local
 	// variables, and all parameters but a kernel's.
 	inFrame bool
 	// offset is in the frame, the kernel's parameters or the constant bank.
@@ -66,11 +66,12 @@ func (s *scope) find(name string) symbol {
 	// Try every way to split off a number, since a set's name can end in a digit.
 	const maxDigits = 7
 	for ; s != nil; s = s.outer {
-		if found := s.names[name]; found != nil {
-			return found
+		if s.names[name] != nil {
+			return s.names[name]
 		}
 		for i := len(name) - 1; i > 0 && i >= len(name)-maxDigits && '0' <= name[i] && name[i] <= '9'; i-- {
-			if set := s.numbered[name[:i]]; set != nil {
+			set := s.numbered[name[:i]]
+			if set != nil {
 				if n, err := strconv.Atoi(name[i:]); err == nil && n < set.Count && (name[i] != '0' || i == len(name)-1) {
 					return register{set, n}
 				}

@@ -11,7 +11,7 @@ import (
 // depend on the host, so neither does the order.
 const shuffledBlocks = 4
 
-// permutation returns a random one of the numbers below n, without listing them.
+// permutation returns a random permutation of the numbers below n, without listing them.
 func permutation(random *rand.Rand, n uint64) func(i uint64) uint64 {
 	first, stride, size := random.Uint64N(n), random.Uint64N(n), new(big.Int).SetUint64(n)
 	for new(big.Int).GCD(nil, nil, new(big.Int).SetUint64(stride), size).Uint64() != 1 {

@@ -116,4 +116,4 @@ func (d *decoder) specialRegister(n ptx.Name, t ptx.Type) reader {
 	return s.read
 }
 
-var specialSpans = map[string]lifespan{"%ntid": perLaunch, "%nctaid": perLaunch, "%ctaid": perBlock}
+var specialUniformity = map[string]uniformity{"%ntid": perLaunch, "%nctaid": perLaunch, "%ctaid": perBlock}

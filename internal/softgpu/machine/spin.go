@@ -2,14 +2,15 @@ package machine
 
 import (
 	"hash/maphash"
+	"slices"
 	"sync"
 	"unsafe"
 )
 
-// A block spins if it comes back to the very state that it had, although all its
-// threads ran and none changed global memory. It then does so until something
-// else changes that memory. Comparing states is costly, so it is tried after a
-// number of expired turns that doubles while the block makes progress.
+// A block spins if it returns to exactly the state that it had, although all its threads ran
+// and none changed global memory. It then keeps spinning until something else changes that
+// memory. Comparing states is costly, so it is tried only after a number of expired turns,
+// which doubles while the block makes progress.
 const (
 	firstProbe, rarestProbe = 32, 1 << 12
 	probeLength             = 16
@@ -21,23 +22,24 @@ type probe struct {
 	state, epoch        uint64
 	// changed is set by whatever makes progress that the state does not show.
 	changed bool
-	// address is the global one that was used last, and host says whether any was the host's.
+	// address is the last global address accessed, and host says whether any access was to host memory.
 	address uint64
 	host    bool
 }
 
 // A Spin is a launch that will go on for as long as device memory stays as it is.
 type Spin struct {
-	// Epoch is the value of [Launch.Activity] for which that holds.
+	// Epoch is the value of [Launch.Activity] at which the launch was found to spin.
 	Epoch uint64
-	// Fault is the Deadlock that it is if nothing can change the memory.
+	// Fault is the Deadlock to report if nothing can change the memory.
 	Fault *Fault
 }
 
-// watch follows a round in which the turn of w ran out.
+// watch advances the probe, after a round in which the turn of w ran out.
 func (b *block) watch(w *warp) {
 	p := &b.probe
-	switch p.countdown--; {
+	p.countdown--
+	switch {
 	case p.countdown > 0:
 	case p.countdown == 0:
 		if p.changed {
@@ -57,12 +59,7 @@ func (b *block) watch(w *warp) {
 }
 
 func (b *block) allRan() bool {
-	for _, w := range b.warps {
-		if w.ready()&^w.ran != 0 {
-			return false
-		}
-	}
-	return true
+	return !slices.ContainsFunc(b.warps, func(w *warp) bool { return w.ready()&^w.ran != 0 })
 }
 
 var fingerprintSeed = maphash.MakeSeed()
@@ -120,7 +117,7 @@ func (b *block) spin(w *warp) {
 	}
 	left := b.Grid.count() - b.finished.Load()
 	all := p.epoch == s.epoch && uint64(s.count) >= min(uint64(s.resident), left)
-	// What the blocks wait for may be one that has not started.
+	// The blocks may be waiting for a block that has not started.
 	grows := all && uint64(s.resident) < min(left, maxResident)
 	if grows {
 		b.grow(int(min(uint64(2*s.resident), left, maxResident)))

@@ -18,7 +18,7 @@ type imageReference struct {
 	surface     bool
 }
 
-// axes consumes a geometry. Those that the machine lacks are left to be refused.
+// axes consumes a geometry modifier. One that the machine lacks stays unconsumed, and so is refused.
 func (d *decoder) axes() int { return mustChoose(d, geometries, "a geometry") }
 
 // imageReference consumes a handle and its coordinates, if any, in brackets.
@@ -49,7 +49,8 @@ func (d *decoder) imageReference(surface bool, axes int, t ptx.Type) imageRefere
 func (d *decoder) emitImage(ref imageReference, use func(w *warp, lane int, m *Image)) {
 	d.emit(func(w *warp, lanes mask) {
 		for lane := range lanes.all() {
-			if m := w.block.image(w.operand(ref.handle)[lane]); m == nil || m.Surface != ref.surface {
+			m := w.block.image(w.operand(ref.handle)[lane])
+			if m == nil || m.Surface != ref.surface {
 				w.fail(InvalidHandle, lane, Access{})
 			} else {
 				use(w, lane, m)
@@ -96,7 +97,7 @@ func (w *warp) imageBytes(lane int, a Access) []byte {
 		w.block.scratch[lane] = a.Address - r.base
 		w.perform(ref, &span{lanes: 1 << lane, offsets: &w.block.scratch, base: r.base, shadow: r.shadow}, noEffect{})
 	}
-	w.block.probe.changed = true // which is simpler than watching the image
+	w.block.probe.changed = true // counting every image access as progress is simpler than watching the image
 	return r.data[a.Address-r.base:][:a.Size]
 }
 
@@ -131,8 +132,8 @@ func lowerTex(d *decoder) {
 			if !m.Buffer {
 				c = m.sample(at[:axes], func(p position) color { return w.texel(lane, m, p) })
 			}
-		} else if p := w.position(ref, lane); m.holds(p) {
-			c = w.texel(lane, m, p)
+		} else if m.holds(w.position(ref, lane)) {
+			c = w.texel(lane, m, w.position(ref, lane))
 		}
 		for i, o := range results {
 			w.operand(o)[lane] = uint64(c[i])
@@ -168,7 +169,8 @@ func lowerSurface(d *decoder) {
 		access := Access{Space: ptx.Global, Address: m.addressOf(nearest[0], nearest[1], nearest[2]), Size: size, Write: write}
 		var scratch [32]byte
 		data := scratch[:size]
-		switch inside := p == nearest && last[0] >= 0; {
+		inside := p == nearest && last[0] >= 0
+		switch {
 		case p[0]%size != 0:
 			w.fail(MisalignedAddress, lane, Access{})
 		case inside, outside == ".clamp" && last[0] >= 0:

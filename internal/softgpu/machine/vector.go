@@ -71,7 +71,7 @@ func (v *vector) truth() mask {
 	return mask(m)
 }
 
-// matching returns those of lanes in which v is x.
+// matching returns the subset of lanes in which v equals x.
 //
 //go:norace
 func (v *vector) matching(x uint64, lanes mask) mask {
@@ -94,7 +94,7 @@ func bit(b bool) uint64 {
 type vectorOp func(d, a, b, c *vector)
 
 // A scalarOp computes one lane. It is simpler to write than a vectorOp, and
-// costs a call for each.
+// costs a call for each lane.
 type scalarOp func(a, b, c, d uint64) uint64
 
 //go:norace

@@ -21,7 +21,7 @@ var videoOps = map[string]func(a, b int64) int64{
 type video struct {
 	*decoder
 	op func(a, b int64) int64
-	// These say whether the result and the inputs are signed.
+	// Whether the result and each input is signed.
 	signed, aSigned, bSigned bool
 	saturates                bool
 }
@@ -88,11 +88,12 @@ func (s selection) insert(into uint64, part uint, x int64) uint64 {
 	return into&^field | uint64(x)<<(s.bits*part)&field
 }
 
-// saturate clamps the result of an instruction on one value, as a GPU does. It
-// strays from PTX: a whole unsigned word has no upper bound, and a negative
-// result becomes the largest part of one.
+// saturate clamps the result of an instruction on one value as a GPU does, which differs from
+// PTX: a whole unsigned word has no upper bound, and in a byte or a half a negative result
+// becomes the largest value.
 func (v *video) saturate(x int64, bits uint) int64 {
-	switch n := (integer{bits, v.signed}); {
+	n := integer{bits, v.signed}
+	switch {
 	case !v.saturates:
 		return x
 	case bits < 32:

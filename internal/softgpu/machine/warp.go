@@ -8,8 +8,8 @@ import (
 	"github.com/gustgpu/gust/internal/format/ptx"
 )
 
-// A warp's turn is counted in backward branches and calls, one of which every
-// endless loop has. A loop that polls probably waits for another thread, so its
+// The length of a warp's turn is counted in backward branches and calls, since every endless
+// loop has one or the other. A loop that polls probably waits for another thread, so its
 // turn is short.
 const (
 	turnLength  = 4096
@@ -23,8 +23,8 @@ type action func(w *warp, lanes mask)
 type step struct {
 	execute action
 	guard   guard
-	// rank orders the function's steps so that each comes after all those that
-	// lead to it, loops aside.
+	// rank is the step's position in reverse postorder: apart from loops, it comes after all
+	// the steps that lead to it.
 	rank int64
 }
 
@@ -63,16 +63,16 @@ type warp struct {
 	active    mask
 	pc        int
 	frame     *frame
-	registers []vector // those of frame
+	registers []vector // of frame
 	constants []vector
-	rejoin    int64 // the rank at which some path is no longer ahead of them
+	rejoin    int64 // the rank at which the active lanes catch up with a parked path
 
 	paths    []path
 	present  mask // lanes that have a thread
-	live     mask // those that have not exited
-	blocked  mask // those that wait for other threads
-	deferred mask // those that have had their turn
-	ran      mask // those that have run since the block's probe began
+	live     mask // lanes that have not exited
+	blocked  mask // lanes that wait for other threads
+	deferred mask // lanes that have had their turn
+	ran      mask // lanes that have run since the block's probe began
 
 	turnLeft int
 	polled   bool // since the last backward branch
@@ -81,10 +81,10 @@ type warp struct {
 
 	threadIndex [3]vector
 	local       localMemory
-	meeting     meeting
+	sync        warpSync
 	arrivals    [barrierCount]arrival
 	votes       mask   // predicates of the lanes that wait at a barrier
-	results     vector // of the barrier or meeting that each lane left last
+	results     vector // of the barrier or .sync instruction that each lane left last
 	order       warpOrder
 	fenceWord   atomic.Uint32
 }
@@ -103,12 +103,13 @@ func (w *warp) join(threads int) {
 
 func (w *warp) reset() {
 	w.paths = w.paths[:0]
-	w.live, w.blocked, w.deferred, w.meeting.waiting = w.present, 0, 0, 0
+	w.live, w.blocked, w.deferred, w.sync.waiting = w.present, 0, 0, 0
 	w.turnLeft, w.polled, w.wakeAt = turnLength, false, 0
 	w.arrivals = [barrierCount]arrival{}
 	if w.block.checker != nil {
 		lanes := w.order.lanes
-		if w.order = (warpOrder{lanes: lanes}); lanes != nil {
+		w.order = warpOrder{lanes: lanes}
+		if lanes != nil {
 			clear(lanes[:])
 		}
 	}
@@ -121,8 +122,8 @@ func (w *warp) ready() mask { return w.live &^ w.blocked }
 //go:norace
 func (w *warp) run() {
 	if len(w.paths) == 0 {
-		// Starting this late lets warps that never wait use the same
-		// registers one after another, which keeps those in the cache.
+		// Entering the kernel this late lets warps that never wait reuse one frame in turn,
+		// which keeps its registers in the cache.
 		w.enterKernel()
 	}
 	for w.paused = false; !w.paused && w.choosePath(); {
@@ -158,16 +159,19 @@ func (w *warp) choosePath() bool {
 		if p.lanes&ready&^w.deferred == 0 {
 			continue
 		}
-		if priority := p.priority(); priority < best {
+		priority := p.priority()
+		if priority < best {
 			chosen, best, second = i, priority, best
 		} else {
 			second = min(second, priority)
 		}
 	}
 	p := &w.paths[chosen]
-	w.active, w.pc, w.frame, w.registers = p.lanes&ready, p.pc, p.frame, p.frame.registers
+	w.active = p.lanes & ready
+	w.pc, w.frame, w.registers = p.pc, p.frame, p.frame.registers
 	w.rejoin, w.ran = second-p.frame.rankBias, w.ran|w.active
-	if p.lanes &^= ready; p.lanes == 0 {
+	p.lanes &^= ready
+	if p.lanes == 0 {
 		last := len(w.paths) - 1
 		*p, w.paths = w.paths[last], w.paths[:last]
 	}
@@ -181,8 +185,8 @@ func (w *warp) park(f *frame, pc int, lanes mask) {
 	}
 	w.active &^= lanes
 	for i := range w.paths {
-		if p := &w.paths[i]; p.frame == f && p.pc == pc {
-			p.lanes |= lanes
+		if w.paths[i].frame == f && w.paths[i].pc == pc {
+			w.paths[i].lanes |= lanes
 			return
 		}
 	}
@@ -197,7 +201,8 @@ func (w *warp) suspend() { w.park(w.frame, w.pc, w.active) }
 func (w *warp) spendTurn(lanes mask) {
 	polled := w.polled
 	w.polled = false
-	if w.turnLeft--; polled {
+	w.turnLeft--
+	if polled {
 		w.turnLeft -= pollingCost
 	}
 	if w.turnLeft > 0 {
@@ -233,15 +238,16 @@ func (w *warp) exit(lanes mask) {
 		w.leaveFrame(f, lanes)
 	}
 	w.active &^= lanes
-	if w.live &^= lanes; w.live == 0 {
+	w.live &^= lanes
+	if w.live == 0 {
 		w.block.running--
 	}
 	if w.blocked != 0 {
-		w.settleMeetings()
+		w.completeSyncs()
 		w.suspend()
 	}
 	for id := range w.block.awaited.all() {
-		w.settleBarrier(id)
+		w.tryOpenBarrier(id)
 	}
 }
 

@@ -8,19 +8,19 @@ const WarpSize = 32
 // An Access is one instruction of a warp. Lanes are bits of a mask.
 type Access struct {
 	Operation *Operation
-	// Stamp is that of lane 0.
+	// Stamp is lane 0's stamp.
 	Stamp Stamp
 	// Size is a power of two up to 32, and the offsets are multiples of it.
 	Size    uint64
 	Offsets *[WarpSize]uint64
-	// Floor is the time before which all that the block did is ordered first.
+	// Floor is the time of the block's last barrier. All its earlier accesses are ordered first.
 	Floor uint32
 	// Harmless reports whether a lane follows an earlier access of its launch,
 	// or may ignore it.
 	Harmless func(earlier Stamp, lane int) bool
 }
 
-// Lanes returns those of lanes whose offsets are in p.
+// Lanes returns the subset of lanes whose offsets are in p.
 //
 //go:norace
 func (p *Page) Lanes(a *Access, lanes uint32) uint32 {
@@ -35,7 +35,7 @@ func (p *Page) Lanes(a *Access, lanes uint32) uint32 {
 
 // Touch records an access by lanes that are all in p. It returns the first
 // conflict, and the lanes that read no byte that had been written.
-func (p *Page) Touch(a *Access, lanes uint32) (conflict *Conflict, blind uint32) {
+func (p *Page) Touch(a *Access, lanes uint32) (conflict *Conflict, unwritten uint32) {
 	kind := a.Stamp.Kind()
 	p.refine(a.Size)
 	l := p.enter(a.Operation)
@@ -46,7 +46,8 @@ func (p *Page) Touch(a *Access, lanes uint32) (conflict *Conflict, blind uint32)
 		for rest := lanes; rest != 0; rest &= rest - 1 {
 			lane := bits.TrailingZeros32(rest)
 			start := a.Offsets[lane] - p.start
-			if conflict = p.rival(a.Operation, kind, start, start+a.Size); conflict != nil {
+			conflict = p.rival(a.Operation, kind, start, start+a.Size)
+			if conflict != nil {
 				conflict.Lane = lane
 				return conflict, 0
 			}
@@ -59,32 +60,32 @@ func (p *Page) Touch(a *Access, lanes uint32) (conflict *Conflict, blind uint32)
 		conflict = p.read(l, a, lanes)
 	}
 	if !p.complete {
-		blind = p.track(a, lanes)
+		unwritten = p.track(a, lanes)
 	}
-	return conflict, blind
+	return conflict, unwritten
 }
 
 //go:norace
-func (p *Page) track(a *Access, lanes uint32) (blind uint32) {
+func (p *Page) track(a *Access, lanes uint32) (unwritten uint32) {
 	written, kind, ones := p.bits(), a.Stamp.Kind(), uint64(1)<<a.Size-1
 	for ; lanes != 0; lanes &= lanes - 1 {
 		lane := bits.TrailingZeros32(lanes) % WarpSize
 		offset := a.Offsets[lane] % PageSize
 		word, field := &written[offset/64], ones<<(offset%64)
 		if kind&Read != 0 && *word&field == 0 {
-			blind |= 1 << lane
+			unwritten |= 1 << lane
 		}
 		if kind&Write != 0 {
 			*word |= field
 		}
 	}
-	return blind
+	return unwritten
 }
 
-// open reports whether earlier is of the same launch as now, and not plainly before it.
+// mayRace reports whether earlier is of the same launch as now, and not obviously before it.
 //
 //go:norace
-func open(earlier, now *Stamp, floor uint32) bool {
+func mayRace(earlier, now *Stamp, floor uint32) bool {
 	return earlier.op == now.op && (earlier.Block != now.Block || earlier.Time >= floor && earlier.Thread != now.Thread)
 }
 
@@ -99,23 +100,26 @@ func (a *Access) conflict(earlier Stamp, lane int) *Conflict {
 func (p *Page) read(l *layer, a *Access, lanes uint32) *Conflict {
 	now, floor, shift := a.Stamp, a.Floor, p.shift%64
 	now.op = uint16(len(l.ops) - 1)
-	writes, reads, others, count := l.writes.each, l.reads.spread(p.cellCount()), l.otherReads.each, a.Size>>shift
+	writes, reads, others := l.writes.each, l.reads.spread(p.cellCount()), l.otherReads.each
+	count := a.Size >> shift
 	for ; lanes != 0; lanes &= lanes - 1 {
 		lane := bits.TrailingZeros32(lanes) % WarpSize
 		now.Thread = a.Stamp.Thread + uint16(lane)
 		first := a.Offsets[lane] % PageSize >> shift
 		for i := first; i < first+count; i++ {
-			if writes != nil && open(&writes[i], &now, floor) {
-				if c := a.conflict(writes[i], lane); c != nil {
+			if writes != nil && mayRace(&writes[i], &now, floor) {
+				c := a.conflict(writes[i], lane)
+				if c != nil {
 					return c
 				}
 			}
 			read := &reads[i]
-			if open(read, &now, floor) {
+			if mayRace(read, &now, floor) {
 				if others == nil {
 					others = l.otherReads.spread(len(reads))
 				}
-				if other := &others[i]; open(other, &now, floor) && read.distance(*other) >= read.distance(now) {
+				other := &others[i]
+				if mayRace(other, &now, floor) && read.distance(*other) >= read.distance(now) {
 					continue
 				}
 				read = &others[i]
@@ -137,8 +141,9 @@ func (p *Page) write(l *layer, a *Access, lanes uint32) *Conflict {
 		first := a.Offsets[lane] % PageSize >> shift
 		for i := first; i < first+count; i++ {
 			for k := range planes {
-				if stamps := planes[k]; stamps != nil && open(&stamps[i], &now, floor) {
-					if c := a.conflict(stamps[i], lane); c != nil {
+				if planes[k] != nil && mayRace(&planes[k][i], &now, floor) {
+					c := a.conflict(planes[k][i], lane)
+					if c != nil {
 						return c
 					}
 				}

@@ -2,9 +2,9 @@
 // so as to find accesses with no order between them, and reads of what nothing
 // wrote.
 //
-// Order has two levels. An [Operation] is a launch, a copy or a fill, and a
-// vector clock says which others it follows. Order among the threads of one
-// launch is the machine's to know, and an [Access] asks it.
+// Order has two levels. An [Operation] is a launch, a copy or a fill, and a vector clock
+// says which others happen before it. Only the machine knows the order among the threads
+// of one launch, so an [Access] has a callback that asks it.
 //
 // A [Memory] is cut into pages. A page has a layer of stamps for each chain of
 // operations that used it one after another, so a program that orders all its

@@ -28,7 +28,7 @@ type Page struct {
 	size   uint64
 	shift  uint // a cell has 1<<shift bytes: a word, until something smaller is used
 	layers []*layer
-	// Unless complete is set, written has a bit for each byte that was.
+	// Unless complete is set, written has a bit for each byte that has been written.
 	complete bool
 	written  *[PageSize / 64]uint64
 }
@@ -55,7 +55,8 @@ func (m *Memory) Reset() {
 		if p == nil {
 			continue
 		}
-		if p.complete = m.written; p.written != nil {
+		p.complete = m.written
+		if p.written != nil {
 			clear(p.written[:])
 		}
 		for _, l := range p.layers {
@@ -105,8 +106,8 @@ func (p *Page) enter(op *Operation) *layer {
 	return l
 }
 
-// rival returns an access of another operation, to the bytes from start to end
-// of the page, that one of op has no order with.
+// rival returns an access by another operation that conflicts with op's access to the
+// bytes from start to end of the page, or nil.
 func (p *Page) rival(op *Operation, kind Kind, start, end uint64) *Conflict {
 	for _, l := range p.layers {
 		if op.Has(l.last()) {
@@ -117,7 +118,8 @@ func (p *Page) rival(op *Operation, kind Kind, start, end uint64) *Conflict {
 				break
 			}
 			for i := start >> p.shift; i<<p.shift < end; i++ {
-				if s := c.at(i); s.op != 0 && conflicts(op, kind, l.ops[s.op], s.Kind()) {
+				s := c.at(i)
+				if s.op != 0 && conflicts(op, kind, l.ops[s.op], s.Kind()) {
 					return &Conflict{Stamp: s, Operation: l.ops[s.op], Offset: p.start + max(i<<p.shift, start)}
 				}
 				if c.each == nil {
@@ -129,8 +131,8 @@ func (p *Page) rival(op *Operation, kind Kind, start, end uint64) *Conflict {
 	return nil
 }
 
-// conflicts judges two accesses of which one writes. A strong read is how one
-// operation waits for another, so it makes an order instead.
+// conflicts reports whether two accesses, one of them a write, conflict. A strong read is how
+// one operation waits for another, so it orders the two instead.
 func conflicts(op *Operation, kind Kind, other *Operation, otherKind Kind) bool {
 	switch {
 	case op.Has(other), otherKind == Strong|Read:
@@ -153,13 +155,15 @@ func (m *Memory) pieces(offset, size uint64, visit func(p *Page, start, end uint
 }
 
 // Use records that op accesses a range as a whole, and returns the first
-// conflict. A write does not count as one until [Memory.SetWritten].
+// conflict. After a write, the range counts as written only once [Memory.SetWritten] is called.
 func (m *Memory) Use(op *Operation, kind Kind, offset, size uint64) (conflict *Conflict) {
 	m.pieces(offset, size, func(p *Page, start, end uint64) bool {
-		if p.refine(start); end < p.size {
+		p.refine(start)
+		if end < p.size {
 			p.refine(end)
 		}
-		if conflict = p.rival(op, kind, start, end); conflict != nil || kind == Strong|Read {
+		conflict = p.rival(op, kind, start, end)
+		if conflict != nil || kind == Strong|Read {
 			return conflict == nil
 		}
 		l, s := p.enter(op), NewStamp(kind, 0)
@@ -181,10 +185,11 @@ func (m *Memory) Use(op *Operation, kind Kind, offset, size uint64) (conflict *C
 	return conflict
 }
 
-// Release returns an access that freeing the memory, as op, has no order with.
+// Release returns an access that is not ordered before op, which frees the memory, or nil.
 func (m *Memory) Release(op *Operation) (conflict *Conflict) {
 	for i := 0; i < len(m.pages) && conflict == nil; i++ {
-		if p := m.pages[i].Load(); p != nil {
+		p := m.pages[i].Load()
+		if p != nil {
 			p.mu.Lock()
 			conflict = p.rival(op, Write, 0, p.size)
 			p.Unlock()
@@ -216,7 +221,8 @@ func (m *Memory) SetWritten(offset, size uint64) {
 func (m *Memory) Written(offset, size uint64) iter.Seq2[uint64, uint64] {
 	var runs [][2]uint64
 	add := func(offset, size uint64) {
-		if last := len(runs) - 1; last >= 0 && runs[last][0]+runs[last][1] == offset {
+		last := len(runs) - 1
+		if last >= 0 && runs[last][0]+runs[last][1] == offset {
 			runs[last][1] += size
 		} else {
 			runs = append(runs, [2]uint64{offset, size})
@@ -228,7 +234,8 @@ func (m *Memory) Written(offset, size uint64) iter.Seq2[uint64, uint64] {
 			return true
 		}
 		for i := start; i < end && p.written != nil; i++ {
-			if word := p.written[i/64]; word == ^uint64(0) && i%64 == 0 && i+64 <= end {
+			word := p.written[i/64]
+			if word == ^uint64(0) && i%64 == 0 && i+64 <= end {
 				add(p.start+i, 64)
 				i += 63
 			} else if word>>(i%64)&1 != 0 {

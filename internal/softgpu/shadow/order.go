@@ -24,7 +24,8 @@ func (c clock) covers(other clock) bool {
 type History struct{ clock atomic.Pointer[clock] }
 
 func (h *History) load() clock {
-	if c := h.clock.Load(); c != nil {
+	c := h.clock.Load()
+	if c != nil {
 		return *c
 	}
 	return nil
@@ -35,7 +36,8 @@ func (h *History) Learn(other *History) {
 	if h == nil || other == nil {
 		return
 	}
-	if c := other.clock.Load(); c != nil {
+	c := other.clock.Load()
+	if c != nil {
 		h.add(c)
 	}
 }
@@ -79,8 +81,8 @@ type Operation struct {
 	count uint64
 }
 
-// Chains numbers operations. It puts each behind one that it follows, so clocks
-// are as long as the work is concurrent, however many streams come and go.
+// Chains numbers operations. It appends each to a chain whose last operation it follows, so
+// a clock needs one entry for each concurrent chain, however many streams come and go.
 type Chains struct {
 	mu    sync.Mutex
 	tails []uint64

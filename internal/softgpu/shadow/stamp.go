@@ -3,8 +3,8 @@ package shadow
 // A Kind says what an access does.
 type Kind uint8
 
-// An atomic operation has all three. A strong access is volatile, ordered or
-// atomic, and two of those never conflict.
+// The kinds are bits, and an atomic operation has all three. A strong access is volatile,
+// ordered or atomic, and two strong accesses never conflict.
 const (
 	Read Kind = 1 << iota
 	Write
@@ -56,7 +56,7 @@ func (s Stamp) distance(other Stamp) int {
 type Conflict struct {
 	Stamp
 	Operation *Operation
-	// Offset is in the Memory, and Lane the new access's.
+	// Offset is in the Memory, and Lane is the lane of the new access.
 	Offset uint64
 	Lane   int
 }
@@ -97,14 +97,15 @@ func (l *layer) last() *Operation { return l.ops[len(l.ops)-1] }
 
 func (l *layer) planes() [3]*cells { return [...]*cells{&l.writes, &l.reads, &l.otherReads} }
 
-// admit makes op the latest, and now and then forgets those that no stamp names.
+// admit makes op the latest, and now and then drops the operations that no stamp refers to.
 func (l *layer) admit(op *Operation) {
 	const slack = 32
 	if len(l.ops) > l.compactAt+slack {
 		kept, numbers := []*Operation{nil}, make([]uint16, len(l.ops))
 		renumber := func(s *Stamp) {
 			if s.op != 0 && numbers[s.op] == 0 {
-				numbers[s.op], kept = uint16(len(kept)), append(kept, l.ops[s.op])
+				numbers[s.op] = uint16(len(kept))
+				kept = append(kept, l.ops[s.op])
 			}
 			s.op = numbers[s.op]
 		}

@@ -12,14 +12,14 @@ import (
 	"github.com/gustgpu/gust/internal/softgpu/machine"
 )
 
-// patience is how long a cycle of waits may stand, with no new work, before it
+// deadlockDelay is how long a cycle of waits may last, with no new work, before it
 // is reported. Until then the host might break it from another stream.
-const patience = 3 * time.Second
+const deadlockDelay = 3 * time.Second
 
-// A blockage is a wait for device memory to change, which the host cannot end
-// but by submitting work.
+// A blockage is a wait for device memory to change. The host can end it only by
+// submitting more work.
 type blockage struct {
-	// epoch is the driver's activity before the memory was found wanting.
+	// epoch is the driver's activity count from just before the memory was last read.
 	epoch uint64
 	since time.Time
 	// word is the address that a stream waits on, or zero if a kernel does.
@@ -27,15 +27,16 @@ type blockage struct {
 	what string
 }
 
-// block notes that the stream of x waits, and returns a fault if that makes it
-// certain that nothing ever ends. A graph may have other branches at work.
+// block notes that the stream of x is waiting, and returns a fault if that makes a deadlock
+// certain. It is never certain inside a graph, whose other branches may be at work.
 func (x executor) block(b blockage) error {
 	if !x.checks || x.inGraph {
 		return nil
 	}
 	x.mu.Lock()
 	defer x.mu.Unlock()
-	if b.since = time.Now(); x.on.blocked != nil && x.on.blocked.epoch == b.epoch {
+	b.since = time.Now()
+	if x.on.blocked != nil && x.on.blocked.epoch == b.epoch {
 		b.since = x.on.blocked.since
 	}
 	x.on.blocked = &b
@@ -50,10 +51,10 @@ func (x executor) block(b blockage) error {
 	case x.settling > 0:
 	case x.allStalled():
 		why = "a call that frees memory or loads a module holds up all new work until these end"
-	case cycle == nil || time.Since(b.since) < patience:
+	case cycle == nil || time.Since(b.since) < deadlockDelay:
 		return nil
 	default:
-		why = fmt.Sprintf("nothing has been submitted for %v", patience)
+		why = fmt.Sprintf("nothing has been submitted for %v", deadlockDelay)
 	}
 	if cycle != nil {
 		return detailed(driver.ErrLaunchTimeout, fmt.Errorf("%w: a cycle of waits: %s; and %s", machine.Deadlock, describeWaits(cycle, streams), why))
@@ -75,9 +76,9 @@ func (d *Driver) allStalled() bool {
 	return true
 }
 
-// held reports whether the next task of s follows one that has not ended.
+// held reports whether the next task of s waits for work that has not ended.
 func (s *stream) held() bool {
-	return slices.ContainsFunc(s.queue[0].after, func(m mark) bool { return !m.reached() })
+	return slices.ContainsFunc(s.queue[0].after, func(m syncPoint) bool { return !m.reached() })
 }
 
 // awaited returns the stream whose work s waits for, if that is known.
@@ -88,7 +89,8 @@ func (s *stream) awaited(streams []*stream) *stream {
 				return other
 			}
 		}
-		if b := s.blocked; b != nil && b.word != 0 && slices.ContainsFunc(other.queue, func(t task) bool { return writes(t.op, b.word) }) {
+		b := s.blocked
+		if b != nil && b.word != 0 && slices.ContainsFunc(other.queue, func(t task) bool { return writes(t.op, b.word) }) {
 			return other
 		}
 	}
@@ -114,7 +116,8 @@ func writes(op operation, addr uint64) bool {
 // cycle returns the streams, s first, that each wait for the next, or nil.
 func (s *stream) cycle(streams []*stream) []*stream {
 	for cycle := []*stream{s}; len(cycle) <= len(streams); {
-		switch next := cycle[len(cycle)-1].awaited(streams); next {
+		next := cycle[len(cycle)-1].awaited(streams)
+		switch next {
 		case nil:
 			return nil
 		case s:
@@ -129,7 +132,8 @@ func (s *stream) cycle(streams []*stream) []*stream {
 func describeWaits(waiters, streams []*stream) string {
 	var parts []string
 	for _, s := range waiters {
-		switch other := s.awaited(streams); {
+		other := s.awaited(streams)
+		switch {
 		case s.held() && other != nil:
 			parts = append(parts, fmt.Sprintf("%v waits for work of %v", s, other))
 		case s.held():

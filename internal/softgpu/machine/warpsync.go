@@ -2,24 +2,24 @@ package machine
 
 import "github.com/gustgpu/gust/internal/format/ptx"
 
-// A meeting is the state of a warp's .sync instructions. Lanes meet when all
-// that they name have reached an instruction of the same kind with the same
-// member mask. It need not be the same instruction.
-type meeting struct {
+// A warpSync is the state of a warp's .sync instructions. Lanes synchronize when all the
+// lanes in their member mask have reached an instruction of the same kind with the same
+// mask. It need not be the same instruction.
+type warpSync struct {
 	waiting mask
 	keys    vector // each lane's kind, above its member mask
 	offers  vector // each lane's input
 }
 
-// A meetingKind says what lanes compute when they meet.
-type meetingKind uint64
+// A syncKind says what lanes compute when they synchronize.
+type syncKind uint64
 
 const (
-	synchronize meetingKind = iota
-	converge                // before bar.arrive
-	shuffle                 // an offer is a value, with the lane to read above it
-	ballot                  // the result is the lanes that offer 1, with all that met above them
-	match                   // the result is the lanes that offer the same, with all that met above them
+	synchronize syncKind = iota
+	converge             // before bar.arrive
+	shuffle              // an offer has the value in its low half, and the lane to read in its high half
+	ballot               // the result has the lanes that offer 1 in its low half, and all the members in its high half
+	match                // like ballot, for the lanes that offer the same value
 	reduceAdd
 	reduceAnd
 	reduceOr
@@ -28,22 +28,22 @@ const (
 	reduceMax
 )
 
-var warpReductions = map[string]meetingKind{
+var warpReductions = map[string]syncKind{
 	".add": reduceAdd, ".and": reduceAnd, ".or": reduceOr, ".xor": reduceXor, ".min": reduceMin, ".max": reduceMax,
 }
 
-// emitMeeting emits a step that waits for the members. Afterwards readResults
+// emitSync emits a step that waits for the members. Afterwards readResults
 // gives each lane's result.
-func (d *decoder) emitMeeting(kind meetingKind, offer, members operand) {
+func (d *decoder) emitSync(kind syncKind, offer, members operand) {
 	d.emit(func(w *warp, lanes mask) {
-		m, masks := &w.meeting, w.operand(members)
+		m, masks := &w.sync, w.operand(members)
 		for lane := range lanes.all() {
 			m.keys[lane] = uint64(kind)<<32 | uint64(uint32(masks[lane]))
 		}
 		m.offers.merge(w.operand(offer), lanes)
 		m.waiting |= lanes
 		w.blocked |= lanes
-		if w.settleMeetings() != lanes {
+		if w.completeSyncs() != lanes {
 			w.suspend()
 		}
 	})
@@ -51,27 +51,28 @@ func (d *decoder) emitMeeting(kind meetingKind, offer, members operand) {
 
 func readResults(w *warp, d *vector) { *d = w.results }
 
-// meet consumes .sync and the member mask, emits a meeting and returns its result.
-func (d *decoder) meet(kind meetingKind, offer operand) operand {
+// syncMembers consumes .sync and the member mask, emits the wait and returns its result.
+func (d *decoder) syncMembers(kind syncKind, offer operand) operand {
 	if !d.flag(".sync") {
 		d.lacks("%s without .sync, which sm_70 removed", d)
 	}
-	d.emitMeeting(kind, offer, d.input(ptx.B32))
+	d.emitSync(kind, offer, d.input(ptx.B32))
 	return d.emitRead(d.temporary(), readResults)
 }
 
-// settleMeetings completes the meetings that nobody is missing from, and
-// returns their lanes.
-func (w *warp) settleMeetings() (released mask) {
-	m := &w.meeting
+// completeSyncs releases each group of lanes whose members have all arrived, and returns
+// the released lanes.
+func (w *warp) completeSyncs() (released mask) {
+	m := &w.sync
 	for rest := m.waiting; rest != 0; {
 		key := m.keys[rest.first()]
 		group := m.keys.matching(key, rest)
 		rest &^= group
 		if mask(key)&w.live&^group == 0 {
-			meetingKind(key>>32).compute(&w.results, &m.offers, group)
-			if released |= group; w.block.checker != nil {
-				w.orderMeeting(group)
+			syncKind(key>>32).compute(&w.results, &m.offers, group)
+			released |= group
+			if w.block.checker != nil {
+				w.orderSync(group)
 			}
 		}
 	}
@@ -80,13 +81,13 @@ func (w *warp) settleMeetings() (released mask) {
 	return released
 }
 
-func (k meetingKind) compute(results, offers *vector, group mask) {
+func (k syncKind) compute(results, offers *vector, group mask) {
 	switch k {
 	case synchronize, converge:
 	case shuffle:
 		for lane := range group.all() {
 			source := int(offers[lane] >> 32 % warpSize)
-			results[lane] = offers[source] * bit(group.has(source)) // PTX leaves the other case open
+			results[lane] = offers[source] * bit(group.has(source)) // PTX does not define a read of a lane outside the group
 		}
 	case ballot:
 		results.set(uint64(group)<<32|uint64(offers.truth()&group), group)
@@ -103,21 +104,8 @@ func (k meetingKind) compute(results, offers *vector, group mask) {
 	}
 }
 
-func (k meetingKind) reduce(a, b int64) int64 {
-	switch k {
-	case reduceAnd:
-		return a & b
-	case reduceOr:
-		return a | b
-	case reduceXor:
-		return a ^ b
-	case reduceMin:
-		return min(a, b)
-	case reduceMax:
-		return max(a, b)
-	default:
-		return a + b
-	}
+func (k syncKind) reduce(a, b int64) int64 {
+	return [...]int64{reduceAdd: a + b, reduceAnd: a & b, reduceOr: a | b, reduceXor: a ^ b, reduceMin: min(a, b), reduceMax: max(a, b)}[k]
 }
 
 // shuffleModes has the lane that each mode reads, and whether that is in range.
@@ -134,7 +122,7 @@ var shuffleModes = map[string]func(lane, b, segment, bound int) (source int, ok 
 }
 
 func lowerShuffle(d *decoder) {
-	const inRange = 63 // an offer's bit that says so
+	const inRange = 63 // the bit of an offer that is set if the source lane is in range
 	mode, t := mustChoose(d, shuffleModes, "a mode"), d.takeType(only(ptx.B32))
 	dst, valid := d.destinationPair(t)
 	offer := d.emitScalar(d.temporary(), func(a, b, c, id uint64) uint64 {
@@ -145,13 +133,13 @@ func lowerShuffle(d *decoder) {
 		}
 		return bit(ok)<<inRange | uint64(source)<<32 | uint64(uint32(a))
 	}, append(d.inputs(3, t), d.emitRead(d.temporary(), specials["%laneid"].read))...)
-	d.emitVector(dst, copyLanes, d.meet(shuffle, offer))
+	d.emitVector(dst, copyLanes, d.syncMembers(shuffle, offer))
 	if valid != sink {
 		d.emitVector(valid, loopsFor(ptx.U64).shiftRight, offer, d.immediate(inRange))
 	}
 }
 
-// unanimous tells from the result of a ballot or a match whether it has all the lanes that met.
+// unanimous reports whether the result of a ballot or a match contains all the members.
 func unanimous(result, _, _, _ uint64) uint64 { return bit(uint32(result) == uint32(result>>32)) }
 
 var votes = map[string]scalarOp{
@@ -162,11 +150,11 @@ var votes = map[string]scalarOp{
 
 func lowerVote(d *decoder) {
 	if d.flag(".ballot") {
-		d.emitVector(d.destination(d.takeType(only(ptx.B32))), copyLanes, d.meet(ballot, d.input(ptx.Pred)))
+		d.emitVector(d.destination(d.takeType(only(ptx.B32))), copyLanes, d.syncMembers(ballot, d.input(ptx.Pred)))
 		return
 	}
 	decide := mustChoose(d, votes, "a mode")
-	d.emitScalar(d.destination(d.takeType(only(ptx.Pred))), decide, d.meet(ballot, d.input(ptx.Pred)))
+	d.emitScalar(d.destination(d.takeType(only(ptx.Pred))), decide, d.syncMembers(ballot, d.input(ptx.Pred)))
 }
 
 // extended consumes an input, and returns it with all 64 bits defined.
@@ -177,22 +165,22 @@ func (d *decoder) extended(t ptx.Type) operand {
 func lowerMatch(d *decoder) {
 	t := d.takeType(wordBits)
 	if d.require(".any", ".all") == ".any" {
-		d.emitVector(d.destination(ptx.B32), copyLanes, d.meet(match, d.extended(t)))
+		d.emitVector(d.destination(ptx.B32), copyLanes, d.syncMembers(match, d.extended(t)))
 		return
 	}
 	dst, same := d.destinationPair(ptx.B32)
-	result := d.meet(match, d.extended(t))
+	result := d.syncMembers(match, d.extended(t))
 	d.emitVector(dst, selectLanes, result, d.immediate(0), d.emitScalar(same, unanimous, result))
 }
 
 func lowerRedux(d *decoder) {
 	kind, t := mustChoose(d, warpReductions, "an operation"), d.takeType(int32Types|only(ptx.B32))
-	d.emitVector(d.destination(t), copyLanes, d.meet(kind, d.extended(t)))
+	d.emitVector(d.destination(t), copyLanes, d.syncMembers(kind, d.extended(t)))
 }
 
 func lowerElect(d *decoder) {
 	leader, elected := d.destinationPair(ptx.B32)
-	lowest := d.emitScalar(d.temporary(), func(result, _, _, _ uint64) uint64 { return uint64(mask(result >> 32).first()) }, d.meet(ballot, sink))
+	lowest := d.emitScalar(d.temporary(), func(result, _, _, _ uint64) uint64 { return uint64(mask(result >> 32).first()) }, d.syncMembers(ballot, sink))
 	d.emitVector(elected, loopsFor(ptx.U32).equal, lowest, d.emitRead(d.temporary(), specials["%laneid"].read), d.immediate(0))
 	d.emitVector(leader, copyLanes, lowest)
 }
