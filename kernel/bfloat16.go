@@ -6,7 +6,7 @@ import "math"
 // is for storage: calculate in float32. Go's == compares its bits.
 type BFloat16 struct{ bits uint16 }
 
-// BFloat16Of returns the BFloat16 that is nearest to x, or the even one of two.
+// BFloat16Of returns the BFloat16 that is nearest to x. A tie goes to the even one.
 func BFloat16Of(x float32) BFloat16 {
 	bits := math.Float32bits(x)
 	if bits&^(1<<31) > 0x7f800000 { // rounding a NaN could make it infinite
@@ -15,7 +15,7 @@ func BFloat16Of(x float32) BFloat16 {
 	return BFloat16{uint16((bits + 0x7fff + bits>>16&1) >> 16)}
 }
 
-// BFloat16FromBits returns the BFloat16 with those bits.
+// BFloat16FromBits returns the BFloat16 with the given bits.
 func BFloat16FromBits(bits uint16) BFloat16 { return BFloat16{bits} }
 
 // Bits returns the bits of b.

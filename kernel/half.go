@@ -9,7 +9,7 @@ type Half struct{ bits uint16 }
 // HalfOf returns the Half that is nearest to x.
 func HalfOf(x float32) Half { return Half{float16.Fromfloat32(x).Bits()} }
 
-// HalfFromBits returns the Half with those bits.
+// HalfFromBits returns the Half with the given bits.
 func HalfFromBits(bits uint16) Half { return Half{bits} }
 
 // Bits returns the bits of h.

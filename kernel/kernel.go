@@ -52,7 +52,7 @@ func Global() Dim {
 }
 
 // Sync waits until each thread of the block has reached this same call or has
-// ended. What they wrote before it can be read after it.
+// ended. Whatever any thread wrote before the call, all can read after it.
 func Sync() { onDevice[any]("Sync") }
 
 // Shared returns a variable that the threads of a block have in common. There is one
@@ -63,7 +63,7 @@ func Shared[T any]() *T { return onDevice[*T]("Shared") }
 
 // SharedUninitialized is [Shared] without the zeroing, which costs a block some stores
 // and a barrier. The variable starts with whatever earlier kernels left there, so write
-// each part before reading it. The software device's checks report a read that comes first.
+// each part before reading it. The software device's checks report a read before a write.
 func SharedUninitialized[T any]() *T { return onDevice[*T]("SharedUninitialized") }
 
 // DynamicShared returns the block's memory that the launch asked for with
@@ -80,8 +80,8 @@ func DynamicSharedUninitialized[T any]() []T { return onDevice[[]T]("DynamicShar
 // that the launch is over. The format must be a constant. An operand is a constant
 // string, a number, a bool, or an array or a struct of up to 32 numbers and bools.
 //
-// gust build refuses what it cannot print as fmt does: chiefly a verb for which fmt would
-// call a String, Error, Format or GoString method, other than those of this package.
+// gust build refuses what it cannot print as fmt does. Chiefly that is a verb for which fmt
+// would call a String, Error, Format or GoString method, except the methods of this package.
 func Printf(format string, args ...any) {
 	onDevice[any]("Printf", fmt.Sprintf(format, args...)) // go vet then checks the callers' formats
 }

@@ -26,7 +26,7 @@ func RoundToEven(x float32) float32 { return float32(math.RoundToEven(float64(x)
 
 // Round is [math.Round] for a float32.
 func Round(x float32) float32 {
-	const belowHalf = 0.5 - 0x1p-25 // adding a half would carry this very number up to 1
+	const belowHalf = 0.5 - 0x1p-25 // adding exactly 0.5 would round this very number up to 1
 	return Trunc(x + Copysign(belowHalf, x))
 }
 
@@ -42,7 +42,8 @@ func FMA(x, y, z float32) float32 {
 	product, addend := float64(x)*float64(y), float64(z)
 	sum := product + addend
 	part := sum - product
-	if lost := (product - (sum - part)) + (addend - part); math.Abs(lost) > 0 && math.Float64bits(sum)&1 == 0 {
+	lost := (product - (sum - part)) + (addend - part)
+	if math.Abs(lost) > 0 && math.Float64bits(sum)&1 == 0 {
 		sum = math.Nextafter(sum, math.Copysign(math.MaxFloat64, lost))
 	}
 	return float32(sum)
@@ -56,7 +57,7 @@ func Exp(x float32) float32 {
 	const high = float32(math.Log2E)
 	const low = float32(math.Log2E - float64(high))
 	y := x * high
-	// What y lacks is so small that its exponential is linear.
+	// The rounding error of y is so small that its exponential is linear in it.
 	scale := FMA(FMA(x, low, FMA(x, high, -y)), math.Ln2, 1)
 	if Abs(x) > 128 {
 		scale = 1
@@ -102,7 +103,7 @@ func logParts(x float32) (exponent, rest float32) {
 
 // Sin is [math.Sin] for a float32, within 2 ulp.
 func Sin(x float32) float32 {
-	if Abs(x) < 0x1p-12 { // which keeps the sign of a zero
+	if Abs(x) < 0x1p-12 { // returning x keeps the sign of a zero
 		return x
 	} else if Abs(x) < reducible {
 		return sine(x, 0)
@@ -121,7 +122,7 @@ func Cos(x float32) float32 {
 // reducible bounds the arguments of sine.
 const reducible = 1 << 30
 
-// sine returns the sine of x plus that many right angles.
+// sine returns the sine of x + quarters·π/2.
 func sine(x float32, quarters int32) float32 {
 	const high = float64(math.Pi / 2)
 	const low = math.Pi/2 - 0x1.921fb54442d18p0

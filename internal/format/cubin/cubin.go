@@ -70,7 +70,8 @@ func Extent(p unsafe.Pointer) int {
 
 // within returns size bytes of code from offset, or an error that names them.
 func within(code []byte, offset, size uint64, what string) ([]byte, error) {
-	if n := uint64(len(code)); offset > n || size > n-offset {
+	n := uint64(len(code))
+	if offset > n || size > n-offset {
 		return nil, fmt.Errorf("it is truncated or damaged: its %s takes %d bytes from offset %d, and there are %d in all", what, size, offset, n)
 	}
 	return code[offset : offset+size], nil

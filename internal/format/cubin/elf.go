@@ -3,6 +3,7 @@ package cubin
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 const (
@@ -42,12 +43,8 @@ func (t table) each(code []byte, size uint64, what string, visit func(entry []by
 
 // occupiesFile reports whether a section of this type has its bytes in the file.
 func occupiesFile(sectionType uint32) bool {
-	switch sectionType {
-	case 0, 8, // SHT_NULL, SHT_NOBITS
-		0x70000007, 0x70000009, 0x7000000a, 0x70000015: // uninitialised global, local, shared and reserved shared memory
-		return false
-	}
-	return true
+	// SHT_NULL and SHT_NOBITS, then uninitialised global, local, shared and reserved shared memory.
+	return !slices.Contains([]uint32{0, 8, 0x70000007, 0x70000009, 0x7000000a, 0x70000015}, sectionType)
 }
 
 func checkELF(code []byte) error {
@@ -72,7 +69,8 @@ func checkTables(code []byte) error {
 		}
 		sections.count = min(le.Uint64(first[32:]), uint64(len(code)))
 	}
-	if names := uint64(le.Uint16(header[62:])); names != elfExtendedIndex && names >= sections.count {
+	names := uint64(le.Uint16(header[62:]))
+	if names != elfExtendedIndex && names >= sections.count {
 		return fmt.Errorf("it is damaged: its names are in section %d of %d", names, sections.count)
 	}
 	err := sections.each(code, elfSectionSize, "section table", func(s []byte) error {

@@ -34,7 +34,8 @@ func checkFatbin(code []byte) (text []byte, err error) {
 		if err != nil {
 			return nil, err
 		}
-		switch kind := le.Uint16(entry); {
+		kind := le.Uint16(entry)
+		switch {
 		case start < entryHeaderSize || packed > uint64(len(payload)):
 			return nil, errors.New("it is damaged: the sizes in an entry's header disagree")
 		case le.Uint64(entry[40:])&entryCompressed != 0:

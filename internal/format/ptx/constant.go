@@ -95,7 +95,8 @@ func (p *parser) expression() Constant {
 	defer p.leave()
 	yes := p.expression()
 	p.expect(":")
-	if no := p.expression(); p.integral(c) == 0 {
+	no := p.expression()
+	if p.integral(c) == 0 {
 		return no
 	}
 	return yes
@@ -204,20 +205,9 @@ func arithmetic[T int64 | uint64](p *parser, operator string, t Type, x, y T) Co
 }
 
 func (p *parser) compare(operator string, order int) Constant {
-	switch operator {
-	case "==":
-		return truth(order == 0)
-	case "!=":
-		return truth(order != 0)
-	case "<":
-		return truth(order < 0)
-	case "<=":
-		return truth(order <= 0)
-	case ">":
-		return truth(order > 0)
-	case ">=":
-		return truth(order >= 0)
+	holds, ok := map[string]bool{"==": order == 0, "!=": order != 0, "<": order < 0, "<=": order <= 0, ">": order > 0, ">=": order >= 0}[operator]
+	if !ok {
+		p.fail(ErrSyntax, "%s needs integers", operator)
 	}
-	p.fail(ErrSyntax, "%s needs integers", operator)
-	return truth(false)
+	return truth(holds)
 }

@@ -45,7 +45,7 @@ type Label struct {
 	Line int
 	// Targets holds the names of a .branchtargets or a .calltargets directive.
 	Targets []string
-	// Prototype is that of a .callprototype directive.
+	// Prototype is set by a .callprototype directive.
 	Prototype *Prototype
 }
 
@@ -138,8 +138,8 @@ func (p *parser) block() *Block {
 	return b
 }
 
-// loc reads a .loc directive. It names only the nearest call of inlined code,
-// whose own directive came earlier.
+// loc reads a .loc directive. For inlined code the directive names only the nearest call,
+// so the outermost call is looked up from that call's earlier directive.
 func (p *parser) loc() {
 	p.source, p.caller = p.location(), Location{}
 	defer func() { p.callers[p.source] = p.caller }()

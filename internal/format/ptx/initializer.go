@@ -14,7 +14,7 @@ type Relocation struct {
 	// Symbol names a variable or a function.
 	Symbol string
 	Addend int64
-	// Generic asks for the generic address, not that in the symbol's own space.
+	// Generic asks for the generic address, not the address in the symbol's own space.
 	Generic bool
 	// Shift is the number of the address's low bits to drop.
 	Shift int
@@ -32,7 +32,8 @@ func (p *parser) initializer(v *Variable) {
 	if slices.Contains(dims[min(1, len(dims)):], 0) {
 		p.fail(ErrSyntax, "%s has an empty dimension", v.Name)
 	}
-	if n := p.elements(v, dims, 0); len(v.Dims) > 0 && v.Dims[0] == 0 {
+	n := p.elements(v, dims, 0)
+	if len(v.Dims) > 0 && v.Dims[0] == 0 {
 		v.Dims[0] = n
 		v.Size = p.sizeOf(v, v.Dims)
 	}
@@ -62,7 +63,8 @@ func (p *parser) elements(v *Variable, dims []int, offset int) (n int) {
 func (p *parser) scalar(v *Variable, offset int) {
 	size := v.Type.Size()
 	growth := offset + size - len(v.Init)
-	if p.initialized += growth; p.initialized > MaxInitializedSize {
+	p.initialized += growth
+	if p.initialized > MaxInitializedSize {
 		p.fail(ErrLimit, "initializers span more than %d bytes", MaxInitializedSize)
 	}
 	if p.err != nil {
@@ -73,7 +75,8 @@ func (p *parser) scalar(v *Variable, offset int) {
 	shift, masked := 0, p.tok.kind == tokenNumber && p.peek().text == "("
 	if masked {
 		mask, _ := parseInteger(p.advance().text)
-		if shift = bits.TrailingZeros64(mask) &^ 7; mask>>shift != 0xFF {
+		shift = bits.TrailingZeros64(mask) &^ 7
+		if mask>>shift != 0xFF {
 			p.fail(ErrSyntax, "mask %#x does not select one byte", mask)
 		}
 		size = 1

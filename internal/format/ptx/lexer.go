@@ -55,7 +55,8 @@ func (l *lexer) next() token {
 		return token{kind: tokenEnd, line: l.line}
 	}
 	kind, n := tokenPunct, 1
-	switch c := s[0]; {
+	c := s[0]
+	switch {
 	case isDigit(c):
 		kind, n = tokenNumber, numberLength(s)
 	case isWord(c), c == '%' && len(s) > 1 && isWord(s[1]):
@@ -84,12 +85,14 @@ func (l *lexer) next() token {
 func (l *lexer) skipBlanks() {
 	for l.rest != "" {
 		s, n := l.rest, 1
-		switch c := s[0]; {
+		c := s[0]
+		switch {
 		case c == '\n':
 			l.line++
 		case c == ' ', c == '\t', c == '\r', c == '\f', c == '\v':
 		case c == '#', strings.HasPrefix(s, "//"):
-			if n = strings.IndexByte(s, '\n'); n < 0 {
+			n = strings.IndexByte(s, '\n')
+			if n < 0 {
 				n = len(s)
 			}
 		case strings.HasPrefix(s, "/*"):

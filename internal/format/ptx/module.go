@@ -38,8 +38,8 @@ func Parse(src []byte) (*Module, error) {
 	m := &Module{AddressSize: 32, Files: map[int]string{}}
 	line, newest := p.tok.line, Version{9, 0}
 	m.Version = p.version()
-	if v := m.Version; v.Major > newest.Major || v.Major == newest.Major && v.Minor > newest.Minor {
-		detail := fmt.Sprintf("the module has version %v, and the newest known is %v", v, newest)
+	if m.Version.Major > newest.Major || m.Version.Major == newest.Major && m.Version.Minor > newest.Minor {
+		detail := fmt.Sprintf("the module has version %v, and the newest known is %v", m.Version, newest)
 		return nil, &Error{Line: line, Kind: ErrVersion, Detail: detail}
 	}
 	if !p.at(".target") {

@@ -16,7 +16,7 @@ type Name struct {
 	Text string
 	// Component is the ".x" of "%tid.x", or empty.
 	Component string
-	// Negated marks a predicate with a "!" before it.
+	// Negated is set for a predicate with a "!" before it.
 	Negated bool
 	// Offset is the 8 of "table+8".
 	Offset int64

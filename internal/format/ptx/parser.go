@@ -18,7 +18,7 @@ type parser struct {
 	initialized int      // bytes of initial values so far
 	source      Location // from the function's latest .loc
 	caller      Location
-	callers     map[Location]Location // of the places seen so far in the function
+	callers     map[Location]Location // the outermost call of each location seen so far in the function
 	inCall      bool                  // parentheses hold a list, not an expression
 }
 
@@ -43,7 +43,8 @@ func (p *parser) unexpected(wanted string) {
 // advance returns the current token and moves to the next.
 func (p *parser) advance() token {
 	t := p.tok
-	if p.tok = p.lexer.next(); p.tok.kind == tokenUnended {
+	p.tok = p.lexer.next()
+	if p.tok.kind == tokenUnended {
 		p.fail(ErrSyntax, "%v is never closed", p.tok)
 	}
 	return t
@@ -105,14 +106,16 @@ func (p *parser) list(closing string, item func()) {
 
 // grow counts one more node of the tree.
 func (p *parser) grow() {
-	if p.nodes++; p.nodes > MaxNodes {
+	p.nodes++
+	if p.nodes > MaxNodes {
 		p.fail(ErrLimit, "the module has more than %d statements, operands and variables", MaxNodes)
 	}
 }
 
 // enter counts one level of nesting until leave is called.
 func (p *parser) enter() {
-	if p.depth++; p.depth > MaxNesting {
+	p.depth++
+	if p.depth > MaxNesting {
 		p.fail(ErrLimit, "nesting is deeper than %d levels", MaxNesting)
 	}
 }

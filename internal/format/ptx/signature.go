@@ -11,11 +11,11 @@ type Param struct {
 	Name string
 	// Type is the element type if Array is set.
 	Type Type
-	// Size and Align are those of the whole parameter, in bytes.
+	// Size and Align describe the whole parameter, in bytes.
 	Size, Align int
-	// Array marks an array or a vector. Compilers pass structs as arrays of bytes.
+	// Array is set for an array or a vector. Compilers pass structs as arrays of bytes.
 	Array bool
-	// Pointer marks the .ptr attribute, which most compilers leave off their pointers.
+	// Pointer is set by the .ptr attribute, which most compilers leave off their pointers.
 	Pointer bool
 }
 
@@ -48,14 +48,8 @@ func Signatures(src []byte) ([]Signature, error) {
 func (p *parser) signature() (s Signature, defined bool) {
 	s.Name = p.name()
 	for _, v := range p.parameters() {
-		s.Params = append(s.Params, Param{
-			Name:    v.Name,
-			Type:    v.Type,
-			Size:    v.Size,
-			Align:   v.Align,
-			Array:   len(v.Dims) > 0 || v.Vector > 1,
-			Pointer: v.Pointer,
-		})
+		isArray := len(v.Dims) > 0 || v.Vector > 1
+		s.Params = append(s.Params, Param{Name: v.Name, Type: v.Type, Size: v.Size, Align: v.Align, Array: isArray, Pointer: v.Pointer})
 	}
 	// A declaration need not end in a semicolon, so it also ends where the
 	// next one starts.

@@ -1,5 +1,7 @@
 package ptx
 
+import "slices"
+
 // A Type is one of PTX's scalar, packed or opaque types.
 type Type uint8
 
@@ -115,24 +117,12 @@ const (
 	Parameter
 )
 
-var spaceNames = [...]string{
-	Generic:   "generic",
-	Reg:       ".reg",
-	Global:    ".global",
-	Const:     ".const",
-	Shared:    ".shared",
-	Local:     ".local",
-	Parameter: ".param",
-}
+var spaceNames = [...]string{Generic: "generic", Reg: ".reg", Global: ".global", Const: ".const", Shared: ".shared", Local: ".local", Parameter: ".param"}
 
 // String returns the space as PTX spells it, with the leading dot.
 func (s Space) String() string { return spaceNames[s] }
 
 func spaceNamed(name string) (Space, bool) {
-	for s := Reg; int(s) < len(spaceNames); s++ {
-		if spaceNames[s] == name {
-			return s, true
-		}
-	}
-	return Generic, false
+	i := slices.Index(spaceNames[:], name)
+	return Space(max(i, 0)), i > int(Generic)
 }

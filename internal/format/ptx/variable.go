@@ -15,16 +15,16 @@ type Variable struct {
 	Dims []int
 	// Size and Align are in bytes. Align is at least the element's size.
 	Size, Align int
-	// Numbered marks a declaration name<Count>, which stands for the
+	// Numbered is set for a declaration name<Count>, which stands for the
 	// variables name0 to name(Count-1).
 	Numbered bool
 	Count    int
-	// Pointer marks a parameter with the .ptr attribute.
+	// Pointer is set for a parameter with the .ptr attribute.
 	Pointer bool
-	// Managed marks a variable with the .managed attribute.
+	// Managed is set for a variable with the .managed attribute.
 	Managed bool
-	// Extern marks a variable that another module defines or, in shared
-	// memory, an array that the launch gives its size.
+	// Extern is set for a variable that another module defines, and for an array in
+	// shared memory whose size the launch gives.
 	Extern bool
 	// Init holds the first bytes of the initial value; the rest are zero.
 	Init []byte
@@ -79,7 +79,7 @@ func (p *parser) qualifier(v *Variable) {
 	case p.accept(".align"):
 		v.Align = p.alignment()
 	case p.accept(".ptr"):
-		// The space and the alignment that follow are those of the pointee.
+		// The space and the alignment that follow describe the pointee.
 		v.Pointer = true
 		if _, ok := spaceNamed(p.tok.text); ok {
 			p.advance()
@@ -119,7 +119,8 @@ func (p *parser) declarator(v Variable) *Variable {
 		if len(v.Dims) > 0 || !p.at("]") {
 			extent = p.count("an array's length", MaxVariableSize)
 		}
-		if v.Dims = append(v.Dims, extent); len(v.Dims) > MaxNesting {
+		v.Dims = append(v.Dims, extent)
+		if len(v.Dims) > MaxNesting {
 			p.fail(ErrLimit, "%s has more than %d dimensions", v.Name, MaxNesting)
 		}
 		p.expect("]")
@@ -132,7 +133,8 @@ func (p *parser) declarator(v Variable) *Variable {
 func (p *parser) sizeOf(v *Variable, dims []int) int {
 	size := int64(v.elementSize())
 	for i := len(dims) - 1; i >= 0; i-- {
-		if size *= int64(dims[i]); size > MaxVariableSize {
+		size *= int64(dims[i])
+		if size > MaxVariableSize {
 			p.fail(ErrLimit, "%s is larger than %d bytes", v.Name, MaxVariableSize)
 			return 0
 		}
