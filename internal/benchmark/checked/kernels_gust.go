@@ -70,26 +70,25 @@ func TransposeCall(n int, in launch.Span[float32], out launch.Span[float32]) lau
 // If this does not compile, run gust build again.
 var _ func(int, []float32, []float32) = Transpose
 
-var gustKernels = launch.NewProgram(`gust kernels 1
-id 0xb2a8b13d1d
+var gustKernels = launch.NewProgram(`gust kernels 2
+id 0x4f1e18488d
 kernel "Bodies" "go_Bodies"
 param "bodies" slice composite 16 16 read
 param "accelerations" slice composite 16 16 write
-site fault "kernels.go" 125 "index out of range [%d] with length %d" "ii"
-site fault "kernels.go" 128 "index out of range [%d] with length %d" "ii"
-site fault "kernels.go" 139 "index out of range [%d] with length %d" "ii"
+site fault "kernels.go" 123 "index out of range [%d] with length %d" "ii"
+site fault "kernels.go" 126 "index out of range [%d] with length %d" "ii"
+site fault "kernels.go" 137 "index out of range [%d] with length %d" "ii"
 kernel "Histogram" "go_Histogram"
 param "data" slice uint8 1 1 read
 param "counts" slice uint32 4 4 write
-site fault "kernels.go" 91 "index out of range [%d] with length %d" "ii"
-site fault "kernels.go" 97 "index out of range [%d] with length %d" "ii"
+site fault "kernels.go" 95 "index out of range [%d] with length %d" "ii"
 kernel "Multiply" "go_Multiply"
 param "n" value int 8 8 read
 param "a" slice float32 4 4 read
 param "b" slice float32 4 4 read
 param "c" slice float32 4 4 write
-site fault "kernels.go" 108 "index out of range [%d] with length %d" "ii"
-site fault "kernels.go" 115 "index out of range [%d] with length %d" "ii"
+site fault "kernels.go" 106 "index out of range [%d] with length %d" "ii"
+site fault "kernels.go" 113 "index out of range [%d] with length %d" "ii"
 kernel "Reduce" "go_Reduce"
 param "x" slice float32 4 4 read
 param "sum" pointer float32 4 4 write
@@ -104,10 +103,10 @@ kernel "Softmax" "go_Softmax"
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
-site fault "kernels.go" 149 "index out of range [%d] with length %d" "ii"
+site fault "kernels.go" 147 "index out of range [%d] with length %d" "ii"
 site fault "kernels.go" 34 "index out of range [%d] with length %d" "ii"
-site fault "kernels.go" 153 "index out of range [%d] with length %d" "ii"
-site fault "kernels.go" 157 "index out of range [%d] with length %d" "ii"
+site fault "kernels.go" 151 "index out of range [%d] with length %d" "ii"
+site fault "kernels.go" 155 "index out of range [%d] with length %d" "ii"
 kernel "Stencil" "go_Stencil"
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
@@ -158,29 +157,29 @@ code ptx
 
 .visible .entry go_Bodies(.param .align 8 .b8 args[40])
 {
-	.reg .pred %p<9>;
+	.reg .pred %p<10>;
 	.reg .b32 %r<178>;
 	.reg .b64 %d<27>;
 	.shared .align 16 .b8 var0[4096];
-	.loc 1 122 0
+	.loc 1 120 0
 	mov.u32 %r0, %tid.x;
 	cvt.u64.u32 %d0, %r0;
 	mov.u32 %r1, %ctaid.x;
 	mov.u32 %r2, %ntid.x;
-	.loc 1 124 0
+	.loc 1 122 0
 	mul.wide.u32 %d1, %r1, %r2;
 	add.s64 %d2, %d0, %d1;
-	.loc 1 122 0
+	.loc 1 120 0
 	ld.param.u64 %d3, [args+16];
-	.loc 1 125 0
+	.loc 1 123 0
 	setp.lt.u64 %p0, %d2, %d3;
 	@!%p0 bra $L1;
-	.loc 1 122 0
+	.loc 1 120 0
 	ld.param.u64 %d4, [args+8];
 	ld.param.u64 %d5, [args+24];
 	ld.param.u64 %d6, [args+32];
 	mov.u64 %d7, var0;
-	.loc 1 125 0
+	.loc 1 123 0
 	shl.b64 %d8, %d2, 4;
 	add.s64 %d9, %d4, %d8;
 	ld.global.v2.f32 {%r3, %r4}, [%d9];
@@ -190,10 +189,10 @@ code ptx
 	mov.f32 %r8, 0f00000000;
 	mov.b64 %d10, 0;
 $L2:
-	.loc 1 127 0
+	.loc 1 125 0
 	setp.lt.s64 %p1, %d10, %d3;
 	@!%p1 bra $L3;
-	.loc 1 128 0
+	.loc 1 126 0
 	add.s64 %d11, %d0, %d10;
 	setp.lt.u64 %p2, %d11, %d3;
 	setp.lt.u32 %p3, %r0, 256;
@@ -208,195 +207,195 @@ $L2:
 	st.shared.f32 [%d15+4], %r10;
 	st.shared.f32 [%d15+8], %r11;
 	st.shared.f32 [%d15+12], %r12;
-	.loc 1 129 0
+	.loc 1 127 0
 	bar.sync 0;
 	mov.f32 %r13, %r6;
 	mov.f32 %r14, %r7;
 	mov.f32 %r15, %r8;
 	mov.b32 %r16, -1;
 $L5:
-	.loc 1 126 0
+	.loc 1 124 0
 	add.s32 %r17, %r16, 1;
 	setp.lt.s32 %p5, %r17, 249;
 	@!%p5 bra $L6;
-	.loc 1 131 0
+	.loc 1 129 0
 	mul.wide.s32 %d16, %r16, 16;
 	add.s64 %d17, %d7, %d16;
-	.loc 1 126 0
+	.loc 1 124 0
 	add.s32 %r18, %r16, 8;
-	.loc 1 131 0
+	.loc 1 129 0
 	ld.shared.f32 %r19, [%d17+16];
 	ld.shared.f32 %r20, [%d17+20];
 	ld.shared.f32 %r21, [%d17+24];
 	ld.shared.f32 %r22, [%d17+28];
-	.loc 1 132 0
+	.loc 1 130 0
 	sub.rn.f32 %r23, %r19, %r3;
 	sub.rn.f32 %r24, %r20, %r4;
 	sub.rn.f32 %r25, %r21, %r5;
-	.loc 1 133 0
+	.loc 1 131 0
 	fma.rn.f32 %r26, %r23, %r23, 0f3C23D70A;
 	fma.rn.f32 %r27, %r24, %r24, %r26;
 	fma.rn.f32 %r28, %r25, %r25, %r27;
 	rsqrt.approx.f32 %r29, %r28;
-	.loc 1 134 0
+	.loc 1 132 0
 	mul.rn.f32 %r30, %r22, %r29;
 	mul.rn.f32 %r31, %r30, %r29;
 	mul.rn.f32 %r32, %r31, %r29;
-	.loc 1 135 0
+	.loc 1 133 0
 	fma.rn.f32 %r33, %r23, %r32, %r13;
 	fma.rn.f32 %r34, %r24, %r32, %r14;
 	fma.rn.f32 %r35, %r25, %r32, %r15;
-	.loc 1 131 0
+	.loc 1 129 0
 	ld.shared.f32 %r36, [%d17+32];
 	ld.shared.f32 %r37, [%d17+36];
 	ld.shared.f32 %r38, [%d17+40];
 	ld.shared.f32 %r39, [%d17+44];
-	.loc 1 132 0
+	.loc 1 130 0
 	sub.rn.f32 %r40, %r36, %r3;
 	sub.rn.f32 %r41, %r37, %r4;
 	sub.rn.f32 %r42, %r38, %r5;
-	.loc 1 133 0
+	.loc 1 131 0
 	fma.rn.f32 %r43, %r40, %r40, 0f3C23D70A;
 	fma.rn.f32 %r44, %r41, %r41, %r43;
 	fma.rn.f32 %r45, %r42, %r42, %r44;
 	rsqrt.approx.f32 %r46, %r45;
-	.loc 1 134 0
+	.loc 1 132 0
 	mul.rn.f32 %r47, %r39, %r46;
 	mul.rn.f32 %r48, %r47, %r46;
 	mul.rn.f32 %r49, %r48, %r46;
-	.loc 1 135 0
+	.loc 1 133 0
 	fma.rn.f32 %r50, %r40, %r49, %r33;
 	fma.rn.f32 %r51, %r41, %r49, %r34;
 	fma.rn.f32 %r52, %r42, %r49, %r35;
-	.loc 1 131 0
+	.loc 1 129 0
 	ld.shared.f32 %r53, [%d17+48];
 	ld.shared.f32 %r54, [%d17+52];
 	ld.shared.f32 %r55, [%d17+56];
 	ld.shared.f32 %r56, [%d17+60];
-	.loc 1 132 0
+	.loc 1 130 0
 	sub.rn.f32 %r57, %r53, %r3;
 	sub.rn.f32 %r58, %r54, %r4;
 	sub.rn.f32 %r59, %r55, %r5;
-	.loc 1 133 0
+	.loc 1 131 0
 	fma.rn.f32 %r60, %r57, %r57, 0f3C23D70A;
 	fma.rn.f32 %r61, %r58, %r58, %r60;
 	fma.rn.f32 %r62, %r59, %r59, %r61;
 	rsqrt.approx.f32 %r63, %r62;
-	.loc 1 134 0
+	.loc 1 132 0
 	mul.rn.f32 %r64, %r56, %r63;
 	mul.rn.f32 %r65, %r64, %r63;
 	mul.rn.f32 %r66, %r65, %r63;
-	.loc 1 135 0
+	.loc 1 133 0
 	fma.rn.f32 %r67, %r57, %r66, %r50;
 	fma.rn.f32 %r68, %r58, %r66, %r51;
 	fma.rn.f32 %r69, %r59, %r66, %r52;
-	.loc 1 131 0
+	.loc 1 129 0
 	ld.shared.f32 %r70, [%d17+64];
 	ld.shared.f32 %r71, [%d17+68];
 	ld.shared.f32 %r72, [%d17+72];
 	ld.shared.f32 %r73, [%d17+76];
-	.loc 1 132 0
+	.loc 1 130 0
 	sub.rn.f32 %r74, %r70, %r3;
 	sub.rn.f32 %r75, %r71, %r4;
 	sub.rn.f32 %r76, %r72, %r5;
-	.loc 1 133 0
+	.loc 1 131 0
 	fma.rn.f32 %r77, %r74, %r74, 0f3C23D70A;
 	fma.rn.f32 %r78, %r75, %r75, %r77;
 	fma.rn.f32 %r79, %r76, %r76, %r78;
 	rsqrt.approx.f32 %r80, %r79;
-	.loc 1 134 0
+	.loc 1 132 0
 	mul.rn.f32 %r81, %r73, %r80;
 	mul.rn.f32 %r82, %r81, %r80;
 	mul.rn.f32 %r83, %r82, %r80;
-	.loc 1 135 0
+	.loc 1 133 0
 	fma.rn.f32 %r84, %r74, %r83, %r67;
 	fma.rn.f32 %r85, %r75, %r83, %r68;
 	fma.rn.f32 %r86, %r76, %r83, %r69;
-	.loc 1 131 0
+	.loc 1 129 0
 	ld.shared.f32 %r87, [%d17+80];
 	ld.shared.f32 %r88, [%d17+84];
 	ld.shared.f32 %r89, [%d17+88];
 	ld.shared.f32 %r90, [%d17+92];
-	.loc 1 132 0
+	.loc 1 130 0
 	sub.rn.f32 %r91, %r87, %r3;
 	sub.rn.f32 %r92, %r88, %r4;
 	sub.rn.f32 %r93, %r89, %r5;
-	.loc 1 133 0
+	.loc 1 131 0
 	fma.rn.f32 %r94, %r91, %r91, 0f3C23D70A;
 	fma.rn.f32 %r95, %r92, %r92, %r94;
 	fma.rn.f32 %r96, %r93, %r93, %r95;
 	rsqrt.approx.f32 %r97, %r96;
-	.loc 1 134 0
+	.loc 1 132 0
 	mul.rn.f32 %r98, %r90, %r97;
 	mul.rn.f32 %r99, %r98, %r97;
 	mul.rn.f32 %r100, %r99, %r97;
-	.loc 1 135 0
+	.loc 1 133 0
 	fma.rn.f32 %r101, %r91, %r100, %r84;
 	fma.rn.f32 %r102, %r92, %r100, %r85;
 	fma.rn.f32 %r103, %r93, %r100, %r86;
-	.loc 1 131 0
+	.loc 1 129 0
 	ld.shared.f32 %r104, [%d17+96];
 	ld.shared.f32 %r105, [%d17+100];
 	ld.shared.f32 %r106, [%d17+104];
 	ld.shared.f32 %r107, [%d17+108];
-	.loc 1 132 0
+	.loc 1 130 0
 	sub.rn.f32 %r108, %r104, %r3;
 	sub.rn.f32 %r109, %r105, %r4;
 	sub.rn.f32 %r110, %r106, %r5;
-	.loc 1 133 0
+	.loc 1 131 0
 	fma.rn.f32 %r111, %r108, %r108, 0f3C23D70A;
 	fma.rn.f32 %r112, %r109, %r109, %r111;
 	fma.rn.f32 %r113, %r110, %r110, %r112;
 	rsqrt.approx.f32 %r114, %r113;
-	.loc 1 134 0
+	.loc 1 132 0
 	mul.rn.f32 %r115, %r107, %r114;
 	mul.rn.f32 %r116, %r115, %r114;
 	mul.rn.f32 %r117, %r116, %r114;
-	.loc 1 135 0
+	.loc 1 133 0
 	fma.rn.f32 %r118, %r108, %r117, %r101;
 	fma.rn.f32 %r119, %r109, %r117, %r102;
 	fma.rn.f32 %r120, %r110, %r117, %r103;
-	.loc 1 131 0
+	.loc 1 129 0
 	ld.shared.f32 %r121, [%d17+112];
 	ld.shared.f32 %r122, [%d17+116];
 	ld.shared.f32 %r123, [%d17+120];
 	ld.shared.f32 %r124, [%d17+124];
-	.loc 1 132 0
+	.loc 1 130 0
 	sub.rn.f32 %r125, %r121, %r3;
 	sub.rn.f32 %r126, %r122, %r4;
 	sub.rn.f32 %r127, %r123, %r5;
-	.loc 1 133 0
+	.loc 1 131 0
 	fma.rn.f32 %r128, %r125, %r125, 0f3C23D70A;
 	fma.rn.f32 %r129, %r126, %r126, %r128;
 	fma.rn.f32 %r130, %r127, %r127, %r129;
 	rsqrt.approx.f32 %r131, %r130;
-	.loc 1 134 0
+	.loc 1 132 0
 	mul.rn.f32 %r132, %r124, %r131;
 	mul.rn.f32 %r133, %r132, %r131;
 	mul.rn.f32 %r134, %r133, %r131;
-	.loc 1 135 0
+	.loc 1 133 0
 	fma.rn.f32 %r135, %r125, %r134, %r118;
 	fma.rn.f32 %r136, %r126, %r134, %r119;
 	fma.rn.f32 %r137, %r127, %r134, %r120;
-	.loc 1 131 0
+	.loc 1 129 0
 	ld.shared.f32 %r138, [%d17+128];
 	ld.shared.f32 %r139, [%d17+132];
 	ld.shared.f32 %r140, [%d17+136];
 	ld.shared.f32 %r141, [%d17+140];
-	.loc 1 132 0
+	.loc 1 130 0
 	sub.rn.f32 %r142, %r138, %r3;
 	sub.rn.f32 %r143, %r139, %r4;
 	sub.rn.f32 %r144, %r140, %r5;
-	.loc 1 133 0
+	.loc 1 131 0
 	fma.rn.f32 %r145, %r142, %r142, 0f3C23D70A;
 	fma.rn.f32 %r146, %r143, %r143, %r145;
 	fma.rn.f32 %r147, %r144, %r144, %r146;
 	rsqrt.approx.f32 %r148, %r147;
-	.loc 1 134 0
+	.loc 1 132 0
 	mul.rn.f32 %r149, %r141, %r148;
 	mul.rn.f32 %r150, %r149, %r148;
 	mul.rn.f32 %r151, %r150, %r148;
-	.loc 1 135 0
+	.loc 1 133 0
 	fma.rn.f32 %r152, %r142, %r151, %r135;
 	fma.rn.f32 %r153, %r143, %r151, %r136;
 	fma.rn.f32 %r154, %r144, %r151, %r137;
@@ -412,31 +411,31 @@ $L6:
 	mov.b32 %r158, %r16;
 $L7:
 	.pragma "nounroll";
-	.loc 1 126 0
+	.loc 1 124 0
 	add.s32 %r159, %r158, 1;
 	setp.lt.s32 %p6, %r159, 256;
 	@!%p6 bra $L8;
-	.loc 1 131 0
+	.loc 1 129 0
 	mul.wide.s32 %d18, %r158, 16;
 	add.s64 %d19, %d7, %d18;
 	ld.shared.f32 %r160, [%d19+16];
 	ld.shared.f32 %r161, [%d19+20];
 	ld.shared.f32 %r162, [%d19+24];
 	ld.shared.f32 %r163, [%d19+28];
-	.loc 1 132 0
+	.loc 1 130 0
 	sub.rn.f32 %r164, %r160, %r3;
 	sub.rn.f32 %r165, %r161, %r4;
 	sub.rn.f32 %r166, %r162, %r5;
-	.loc 1 133 0
+	.loc 1 131 0
 	fma.rn.f32 %r167, %r164, %r164, 0f3C23D70A;
 	fma.rn.f32 %r168, %r165, %r165, %r167;
 	fma.rn.f32 %r169, %r166, %r166, %r168;
 	rsqrt.approx.f32 %r170, %r169;
-	.loc 1 134 0
+	.loc 1 132 0
 	mul.rn.f32 %r171, %r163, %r170;
 	mul.rn.f32 %r172, %r171, %r170;
 	mul.rn.f32 %r173, %r172, %r170;
-	.loc 1 135 0
+	.loc 1 133 0
 	fma.rn.f32 %r174, %r164, %r173, %r155;
 	fma.rn.f32 %r175, %r165, %r173, %r156;
 	fma.rn.f32 %r176, %r166, %r173, %r157;
@@ -446,9 +445,9 @@ $L7:
 	mov.b32 %r158, %r159;
 	bra $L7;
 $L8:
-	.loc 1 137 0
+	.loc 1 135 0
 	bar.sync 0;
-	.loc 1 127 0
+	.loc 1 125 0
 	add.s64 %d20, %d10, 256;
 	mov.f32 %r6, %r155;
 	mov.f32 %r7, %r156;
@@ -456,170 +455,190 @@ $L8:
 	mov.b64 %d10, %d20;
 	bra $L2;
 $L4:
-	.loc 1 128 0
+	.loc 1 126 0
 	min.u64 %d21, %d3, %d11;
-	setp.ne.s64 %p7, %d3, %d21;
+	setp.eq.s64 %p8, %d3, %d21;
+	not.pred %p7, %p8;
 	@!%p7 bra $L9;
 	bra $L10;
 	ret;
 $L3:
-	.loc 1 139 0
-	setp.lt.u64 %p8, %d2, %d6;
-	@!%p8 bra $L11;
+	.loc 1 137 0
+	setp.lt.u64 %p9, %d2, %d6;
+	@!%p9 bra $L11;
 	add.s64 %d22, %d5, %d8;
 	mov.f32 %r177, 0f00000000;
 	st.global.v4.f32 [%d22], {%r6, %r7, %r8, %r177};
 	ret;
 $L1:
-	.loc 1 125 0
+	.loc 1 123 0
 	ld.param.u64 %d23, [args];
-	call fault, (%d23, 0xb2a8b13d1d000000, %d2, %d3);
+	call fault, (%d23, 0x4f1e18488d000000, %d2, %d3);
 	exit;
 $L9:
-	.loc 1 128 0
+	.loc 1 126 0
 	ld.param.u64 %d24, [args];
-	call fault, (%d24, 0xb2a8b13d1d000001, %d11, %d3);
+	call fault, (%d24, 0x4f1e18488d000001, %d11, %d3);
 	exit;
 $L10:
 	ld.param.u64 %d25, [args];
-	call fault, (%d25, 0xb2a8b13d1d000001, %d0, 256);
+	call fault, (%d25, 0x4f1e18488d000001, %d0, 256);
 	exit;
 $L11:
-	.loc 1 139 0
+	.loc 1 137 0
 	ld.param.u64 %d26, [args];
-	call fault, (%d26, 0xb2a8b13d1d000002, %d2, %d6);
+	call fault, (%d26, 0x4f1e18488d000002, %d2, %d6);
 	exit;
 }
 
 .visible .entry go_Histogram(.param .align 8 .b8 args[40])
 {
-	.reg .pred %p<4>;
-	.reg .b32 %r<22>;
-	.reg .b64 %d<40>;
+	.reg .pred %p<8>;
+	.reg .b32 %r<31>;
+	.reg .b64 %d<41>;
 	.shared .align 16 .b8 var0[1024];
 	.loc 1 89 0
-	mov.u32 %r0, %tid.x;
-	.loc 1 91 0
-	setp.lt.u32 %p0, %r0, 256;
-	.loc 1 89 0
-	cvt.u64.u32 %d0, %r0;
-	.loc 1 91 0
-	@!%p0 bra $L1;
-	.loc 1 89 0
-	ld.param.u64 %d1, [args+8];
-	ld.param.u64 %d2, [args+16];
-	ld.param.u64 %d3, [args+24];
-	ld.param.u64 %d4, [args+32];
-	mov.u64 %d5, var0;
-	mov.u32 %r1, %ctaid.x;
-	mov.u32 %r2, %ntid.x;
-	mov.u32 %r3, %nctaid.x;
-	.loc 1 91 0
-	mul.wide.u32 %d6, %r0, 4;
-	add.s64 %d7, %d5, %d6;
-	mov.b32 %r4, 0;
-	st.shared.u32 [%d7], %r4;
-	.loc 1 92 0
-	bar.sync 0;
-	.loc 1 93 0
-	mul.wide.u32 %d8, %r1, %r2;
-	add.s64 %d9, %d0, %d8;
-	mul.wide.u32 %d10, %r3, 256;
-	mul.wide.u32 %d11, %r3, 768;
-	add.s64 %d12, %d11, 0x8000000000000000;
-	max.s64 %d13, %d2, %d12;
-	sub.s64 %d14, %d13, %d11;
-	mov.b64 %d15, %d9;
-$L2:
-	setp.lt.s64 %p1, %d15, %d14;
-	@!%p1 bra $L3;
-	.loc 1 94 0
-	add.s64 %d16, %d1, %d15;
-	.loc 1 93 0
-	add.s64 %d17, %d15, %d10;
-	.loc 1 94 0
-	add.s64 %d18, %d1, %d17;
-	.loc 1 93 0
-	add.s64 %d19, %d17, %d10;
-	.loc 1 94 0
-	add.s64 %d20, %d1, %d19;
-	.loc 1 93 0
-	add.s64 %d21, %d19, %d10;
-	.loc 1 94 0
-	add.s64 %d22, %d1, %d21;
-	.loc 1 93 0
-	add.s64 %d23, %d21, %d10;
-	.loc 1 94 0
-	ld.global.u8 %r5, [%d16];
-	mul.wide.u32 %d24, %r5, 4;
-	add.s64 %d25, %d5, %d24;
-	mov.b32 %r6, 1;
-	atom.shared.add.u32 %r7, [%d25], %r6;
-	ld.global.u8 %r8, [%d18];
-	mul.wide.u32 %d26, %r8, 4;
-	add.s64 %d27, %d5, %d26;
-	mov.b32 %r9, 1;
-	atom.shared.add.u32 %r10, [%d27], %r9;
-	ld.global.u8 %r11, [%d20];
-	mul.wide.u32 %d28, %r11, 4;
-	add.s64 %d29, %d5, %d28;
-	mov.b32 %r12, 1;
-	atom.shared.add.u32 %r13, [%d29], %r12;
-	ld.global.u8 %r14, [%d22];
-	mul.wide.u32 %d30, %r14, 4;
-	add.s64 %d31, %d5, %d30;
-	mov.b32 %r15, 1;
-	atom.shared.add.u32 %r16, [%d31], %r15;
-	mov.b64 %d15, %d23;
-	bra $L2;
-$L3:
-	mov.b64 %d32, %d15;
-$L4:
-	.pragma "nounroll";
-	.loc 1 93 0
-	setp.lt.s64 %p2, %d32, %d2;
-	@!%p2 bra $L5;
-	.loc 1 94 0
-	add.s64 %d33, %d1, %d32;
-	ld.global.u8 %r17, [%d33];
-	mul.wide.u32 %d34, %r17, 4;
-	add.s64 %d35, %d5, %d34;
-	mov.b32 %r18, 1;
-	atom.shared.add.u32 %r19, [%d35], %r18;
-	.loc 1 93 0
-	add.s64 %d36, %d32, %d10;
-	mov.b64 %d32, %d36;
-	bra $L4;
-$L5:
-	.loc 1 96 0
-	bar.sync 0;
-	.loc 1 97 0
-	setp.lt.u64 %p3, %d0, %d4;
-	@!%p3 bra $L6;
-	add.s64 %d37, %d3, %d6;
-	ld.shared.u32 %r20, [%d7];
-	atom.global.add.u32 %r21, [%d37], %r20;
-	ret;
+	mov.u32 %r0, %tid.z;
+	mov.u32 %r1, %ntid.z;
+	mov.u32 %r2, %ntid.y;
+	mov.u32 %r3, %tid.y;
+	mad.lo.u32 %r0, %r0, %r2, %r3;
+	mul.lo.u32 %r1, %r1, %r2;
+	mov.u32 %r4, %ntid.x;
+	mov.u32 %r5, %tid.x;
+	mad.lo.u32 %r0, %r0, %r4, %r5;
+	mul.lo.u32 %r1, %r1, %r4;
+	mov.u32 %r6, var0;
+	mov.b32 %r9, 0;
+	mad.lo.u32 %r7, %r0, 16, 0;
 $L1:
+	.pragma "nounroll";
+	setp.ge.u32 %p0, %r7, 1024;
+	@%p0 bra $L2;
+	add.u32 %r8, %r6, %r7;
+	st.shared.v4.u32 [%r8], {%r9, %r9, %r9, %r9};
+	mad.lo.u32 %r7, %r1, 16, %r7;
+	bra $L1;
+$L2:
+	bar.sync 0;
+	ld.param.u64 %d0, [args+8];
+	ld.param.u64 %d1, [args+16];
+	ld.param.u64 %d2, [args+24];
+	ld.param.u64 %d3, [args+32];
+	mov.u64 %d4, var0;
+	mov.u32 %r10, %tid.x;
+	cvt.u64.u32 %d5, %r10;
+	mov.u32 %r11, %ctaid.x;
+	mov.u32 %r12, %ntid.x;
+	mov.u32 %r13, %nctaid.x;
 	.loc 1 91 0
-	ld.param.u64 %d38, [args];
-	call fault, (%d38, 0xb2a8b13d1d000003, %d0, 256);
-	exit;
+	mul.wide.u32 %d6, %r11, %r12;
+	add.s64 %d7, %d5, %d6;
+	mul.wide.u32 %d8, %r13, 256;
+	mul.wide.u32 %d9, %r13, 768;
+	add.s64 %d10, %d9, 0x8000000000000000;
+	max.s64 %d11, %d1, %d10;
+	sub.s64 %d12, %d11, %d9;
+	mov.b64 %d13, %d7;
+$L3:
+	setp.lt.s64 %p1, %d13, %d12;
+	@!%p1 bra $L4;
+	.loc 1 92 0
+	add.s64 %d14, %d0, %d13;
+	.loc 1 91 0
+	add.s64 %d15, %d13, %d8;
+	.loc 1 92 0
+	add.s64 %d16, %d0, %d15;
+	.loc 1 91 0
+	add.s64 %d17, %d15, %d8;
+	.loc 1 92 0
+	add.s64 %d18, %d0, %d17;
+	.loc 1 91 0
+	add.s64 %d19, %d17, %d8;
+	.loc 1 92 0
+	add.s64 %d20, %d0, %d19;
+	.loc 1 91 0
+	add.s64 %d21, %d19, %d8;
+	.loc 1 92 0
+	ld.global.u8 %r14, [%d14];
+	mul.wide.u32 %d22, %r14, 4;
+	add.s64 %d23, %d4, %d22;
+	mov.b32 %r15, 1;
+	atom.shared.add.u32 %r16, [%d23], %r15;
+	ld.global.u8 %r17, [%d16];
+	mul.wide.u32 %d24, %r17, 4;
+	add.s64 %d25, %d4, %d24;
+	mov.b32 %r18, 1;
+	atom.shared.add.u32 %r19, [%d25], %r18;
+	ld.global.u8 %r20, [%d18];
+	mul.wide.u32 %d26, %r20, 4;
+	add.s64 %d27, %d4, %d26;
+	mov.b32 %r21, 1;
+	atom.shared.add.u32 %r22, [%d27], %r21;
+	ld.global.u8 %r23, [%d20];
+	mul.wide.u32 %d28, %r23, 4;
+	add.s64 %d29, %d4, %d28;
+	mov.b32 %r24, 1;
+	atom.shared.add.u32 %r25, [%d29], %r24;
+	mov.b64 %d13, %d21;
+	bra $L3;
+$L4:
+	mov.b64 %d30, %d13;
+$L5:
+	.pragma "nounroll";
+	.loc 1 91 0
+	setp.lt.s64 %p2, %d30, %d1;
+	@!%p2 bra $L6;
+	.loc 1 92 0
+	add.s64 %d31, %d0, %d30;
+	ld.global.u8 %r26, [%d31];
+	mul.wide.u32 %d32, %r26, 4;
+	add.s64 %d33, %d4, %d32;
+	mov.b32 %r27, 1;
+	atom.shared.add.u32 %r28, [%d33], %r27;
+	.loc 1 91 0
+	add.s64 %d34, %d30, %d8;
+	mov.b64 %d30, %d34;
+	bra $L5;
 $L6:
-	.loc 1 97 0
+	.loc 1 94 0
+	bar.sync 0;
+	.loc 1 95 0
+	setp.lt.u64 %p3, %d5, %d3;
+	setp.lt.u32 %p4, %r10, 256;
+	and.pred %p5, %p3, %p4;
+	@!%p5 bra $L7;
+	mul.wide.u32 %d35, %r10, 4;
+	add.s64 %d36, %d2, %d35;
+	add.s64 %d37, %d4, %d35;
+	ld.shared.u32 %r29, [%d37];
+	atom.global.add.u32 %r30, [%d36], %r29;
+	ret;
+$L7:
+	min.u64 %d38, %d3, %d5;
+	setp.eq.s64 %p7, %d3, %d38;
+	not.pred %p6, %p7;
+	@!%p6 bra $L8;
+	bra $L9;
+	ret;
+$L8:
 	ld.param.u64 %d39, [args];
-	call fault, (%d39, 0xb2a8b13d1d000004, %d0, %d4);
+	call fault, (%d39, 0x4f1e18488d000003, %d5, %d3);
+	exit;
+$L9:
+	ld.param.u64 %d40, [args];
+	call fault, (%d40, 0x4f1e18488d000003, %d5, 256);
 	exit;
 }
 
 .visible .entry go_Multiply(.param .align 8 .b8 args[64])
 {
-	.reg .pred %p<12>;
+	.reg .pred %p<15>;
 	.reg .b32 %r<108>;
 	.reg .b64 %d<44>;
 	.shared .align 16 .b8 var0[4096];
 	.shared .align 16 .b8 var1[4096];
-	.loc 1 103 0
+	.loc 1 101 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	ld.param.u64 %d2, [args+24];
@@ -637,7 +656,7 @@ $L6:
 	mov.u32 %r3, %ctaid.y;
 	mov.u32 %r4, %ntid.x;
 	mov.u32 %r5, %ntid.y;
-	.loc 1 105 0
+	.loc 1 103 0
 	mul.wide.u32 %d11, %r2, %r4;
 	add.s64 %d12, %d9, %d11;
 	mul.lo.s32 %r6, %r3, %r5;
@@ -646,10 +665,10 @@ $L6:
 	mov.f32 %r8, 0f00000000;
 	mov.b64 %d14, 0;
 $L1:
-	.loc 1 107 0
+	.loc 1 105 0
 	setp.lt.s64 %p0, %d14, %d0;
 	@!%p0 bra $L2;
-	.loc 1 108 0
+	.loc 1 106 0
 	setp.lt.u32 %p1, %r1, 32;
 	mul.lo.s64 %d15, %d0, %d13;
 	add.s64 %d16, %d14, %d15;
@@ -678,9 +697,9 @@ $L1:
 	st.shared.f32 [%d29], %r9;
 	add.s64 %d30, %d23, %d28;
 	st.shared.f32 [%d30], %r10;
-	.loc 1 109 0
+	.loc 1 107 0
 	bar.sync 0;
-	.loc 1 111 0
+	.loc 1 109 0
 	ld.shared.f32 %r11, [%d22];
 	add.s64 %d31, %d8, %d28;
 	ld.shared.f32 %r12, [%d31];
@@ -778,64 +797,67 @@ $L1:
 	ld.shared.f32 %r104, [%d22+124];
 	ld.shared.f32 %r105, [%d31+3968];
 	fma.rn.f32 %r106, %r104, %r105, %r103;
-	.loc 1 113 0
+	.loc 1 111 0
 	bar.sync 0;
-	.loc 1 107 0
+	.loc 1 105 0
 	add.s64 %d32, %d14, 32;
 	mov.f32 %r8, %r106;
 	mov.b64 %d14, %d32;
 	bra $L1;
 $L3:
-	.loc 1 108 0
+	.loc 1 106 0
 	min.u32 %r107, %r1, 32;
-	setp.ne.s32 %p8, %r107, 32;
+	setp.eq.s32 %p9, %r107, 32;
+	not.pred %p8, %p9;
 	@!%p8 bra $L4;
 	min.u64 %d33, %d2, %d17;
-	setp.ne.s64 %p9, %d2, %d33;
-	@!%p9 bra $L5;
+	setp.eq.s64 %p11, %d2, %d33;
+	not.pred %p10, %p11;
+	@!%p10 bra $L5;
 	min.u64 %d34, %d4, %d20;
-	setp.ne.s64 %p10, %d4, %d34;
-	@!%p10 bra $L6;
+	setp.eq.s64 %p13, %d4, %d34;
+	not.pred %p12, %p13;
+	@!%p12 bra $L6;
 	bra $L7;
 	ret;
 $L2:
-	.loc 1 115 0
+	.loc 1 113 0
 	mul.lo.s64 %d35, %d0, %d13;
 	add.s64 %d36, %d12, %d35;
-	setp.lt.u64 %p11, %d36, %d6;
-	@!%p11 bra $L8;
+	setp.lt.u64 %p14, %d36, %d6;
+	@!%p14 bra $L8;
 	shl.b64 %d37, %d36, 2;
 	add.s64 %d38, %d5, %d37;
 	st.global.f32 [%d38], %r8;
 	ret;
 $L4:
-	.loc 1 108 0
+	.loc 1 106 0
 	ld.param.u64 %d39, [args];
-	call fault, (%d39, 0xb2a8b13d1d000005, %d10, 32);
+	call fault, (%d39, 0x4f1e18488d000004, %d10, 32);
 	exit;
 $L5:
 	ld.param.u64 %d40, [args];
-	call fault, (%d40, 0xb2a8b13d1d000005, %d17, %d2);
+	call fault, (%d40, 0x4f1e18488d000004, %d17, %d2);
 	exit;
 $L6:
 	ld.param.u64 %d41, [args];
-	call fault, (%d41, 0xb2a8b13d1d000005, %d20, %d4);
+	call fault, (%d41, 0x4f1e18488d000004, %d20, %d4);
 	exit;
 $L7:
 	ld.param.u64 %d42, [args];
-	call fault, (%d42, 0xb2a8b13d1d000005, %d9, 32);
+	call fault, (%d42, 0x4f1e18488d000004, %d9, 32);
 	exit;
 $L8:
-	.loc 1 115 0
+	.loc 1 113 0
 	ld.param.u64 %d43, [args];
-	call fault, (%d43, 0xb2a8b13d1d000006, %d36, %d6);
+	call fault, (%d43, 0x4f1e18488d000005, %d36, %d6);
 	exit;
 }
 
 .visible .entry go_Reduce(.param .align 8 .b8 args[32])
 {
-	.reg .pred %p<6>;
-	.reg .b32 %r<54>;
+	.reg .pred %p<9>;
+	.reg .b32 %r<57>;
 	.reg .b64 %d<34>;
 	.shared .align 16 .b8 var0[32];
 	.loc 1 51 0
@@ -993,22 +1015,38 @@ $L7:
 	setp.eq.s32 %p4, %r2, 0;
 	@!%p4 bra $L8;
 	.loc 1 57 0
-	setp.ne.s64 %p5, %d2, 0;
+	setp.eq.s64 %p6, %d2, 0;
+	not.pred %p5, %p6;
 	@!%p5 bra $L9;
-	atom.global.add.f32 %r53, [%d2], %r52;
-	bra $L10;
-$L8:
+	abs.f32 %r53, %r52;
+	setp.lt.f32 %p7, %r53, 0f0D000000;
+	@%p7 bra $L10;
+	atom.global.add.f32 %r54, [%d2], %r52;
+	bra $L12;
 $L10:
+	ld.relaxed.gpu.global.b32 %r55, [%d2];
+$L11:
+	mov.b32 %r54, %r55;
+	add.rn.f32 %r56, %r54, %r52;
+	setp.eq.b32 %p8, %r56, %r54;
+	@%p8 bra $L12;
+	atom.global.cas.b32 %r55, [%d2], %r54, %r56;
+	setp.eq.b32 %p8, %r55, %r54;
+	@!%p8 bra $L11;
+$L12:
+	bra $L13;
+$L8:
+$L13:
 	ret;
 $L6:
 	.loc 1 34 0
 	ld.param.u64 %d32, [args];
-	call fault, (%d32, 0xb2a8b13d1d000007, %d29, 8);
+	call fault, (%d32, 0x4f1e18488d000006, %d29, 8);
 	exit;
 $L9:
 	.loc 1 57 0
 	ld.param.u64 %d33, [args];
-	call fault, (%d33, 0xb2a8b13d1d000008, 0, 0);
+	call fault, (%d33, 0x4f1e18488d000007, 0, 0);
 	exit;
 }
 
@@ -1048,18 +1086,18 @@ $L3:
 	ret;
 $L2:
 	ld.param.u64 %d10, [args];
-	call fault, (%d10, 0xb2a8b13d1d000009, %d6, %d1);
+	call fault, (%d10, 0x4f1e18488d000008, %d6, %d1);
 	exit;
 }
 
 .visible .entry go_Softmax(.param .align 8 .b8 args[48])
 {
-	.reg .pred %p<69>;
+	.reg .pred %p<70>;
 	.reg .b32 %r<276>;
 	.reg .b64 %d<70>;
 	.shared .align 16 .b8 var0[32];
 	.shared .align 16 .b8 var1[32];
-	.loc 1 145 0
+	.loc 1 143 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	ld.param.u64 %d2, [args+24];
@@ -1071,35 +1109,35 @@ $L2:
 	cvt.u64.u32 %d6, %r1;
 	mov.u64 %d7, var0;
 	mov.u64 %d8, var1;
-	.loc 1 146 0
+	.loc 1 144 0
 	mul.lo.s64 %d9, %d0, %d6;
-	.loc 1 148 0
+	.loc 1 146 0
 	max.s64 %d10, %d0, 0x8000000000000f00;
 	add.s64 %d11, %d10, -3840;
-	.loc 1 149 0
+	.loc 1 147 0
 	max.u64 %d12, %d2, 3840;
 	add.s64 %d13, %d12, -3840;
-	.loc 1 148 0
+	.loc 1 146 0
 	max.s64 %d14, %d0, 0x8000000000000300;
 	add.s64 %d15, %d14, -768;
-	.loc 1 149 0
+	.loc 1 147 0
 	max.u64 %d16, %d2, 768;
 	add.s64 %d17, %d16, -768;
 	mov.f32 %r2, 0fFF7FFFFF;
 	mov.b64 %d18, %d5;
 $L1:
-	.loc 1 148 0
+	.loc 1 146 0
 	setp.lt.s64 %p0, %d18, %d11;
-	.loc 1 149 0
+	.loc 1 147 0
 	add.s64 %d19, %d9, %d18;
 	setp.lt.u64 %p1, %d19, %d13;
 	and.pred %p2, %p0, %p1;
 	@!%p2 bra $L2;
 	shl.b64 %d20, %d19, 2;
 	add.s64 %d21, %d1, %d20;
-	.loc 1 148 0
+	.loc 1 146 0
 	add.s64 %d22, %d18, 4096;
-	.loc 1 149 0
+	.loc 1 147 0
 	ld.global.f32 %r3, [%d21];
 	max.f32 %r4, %r2, %r3;
 	setp.nan.f32 %p3, %r2, %r3;
@@ -1171,18 +1209,18 @@ $L2:
 	mov.f32 %r51, %r2;
 	mov.b64 %d23, %d18;
 $L3:
-	.loc 1 148 0
+	.loc 1 146 0
 	setp.lt.s64 %p19, %d23, %d15;
-	.loc 1 149 0
+	.loc 1 147 0
 	add.s64 %d24, %d9, %d23;
 	setp.lt.u64 %p20, %d24, %d17;
 	and.pred %p21, %p19, %p20;
 	@!%p21 bra $L4;
 	shl.b64 %d25, %d24, 2;
 	add.s64 %d26, %d1, %d25;
-	.loc 1 148 0
+	.loc 1 146 0
 	add.s64 %d27, %d23, 1024;
-	.loc 1 149 0
+	.loc 1 147 0
 	ld.global.f32 %r52, [%d26];
 	max.f32 %r53, %r51, %r52;
 	setp.nan.f32 %p22, %r51, %r52;
@@ -1207,10 +1245,10 @@ $L4:
 	mov.b64 %d28, %d23;
 $L5:
 	.pragma "nounroll";
-	.loc 1 148 0
+	.loc 1 146 0
 	setp.lt.s64 %p26, %d28, %d0;
 	@!%p26 bra $L6;
-	.loc 1 149 0
+	.loc 1 147 0
 	add.s64 %d29, %d9, %d28;
 	setp.lt.u64 %p27, %d29, %d2;
 	@!%p27 bra $L7;
@@ -1220,7 +1258,7 @@ $L5:
 	max.f32 %r66, %r64, %r65;
 	setp.nan.f32 %p28, %r64, %r65;
 	selp.f32 %r67, 0f7FC00000, %r66, %p28;
-	.loc 1 148 0
+	.loc 1 146 0
 	add.s64 %d32, %d28, 256;
 	mov.f32 %r64, %r67;
 	mov.b64 %d28, %d32;
@@ -1330,18 +1368,18 @@ $L10:
 	mov.f32 %r117, 0f00000000;
 	mov.b64 %d36, %d5;
 $L11:
-	.loc 1 152 0
+	.loc 1 150 0
 	setp.lt.s64 %p43, %d36, %d15;
-	.loc 1 153 0
+	.loc 1 151 0
 	add.s64 %d37, %d9, %d36;
 	setp.lt.u64 %p44, %d37, %d17;
 	and.pred %p45, %p43, %p44;
 	@!%p45 bra $L12;
 	shl.b64 %d38, %d37, 2;
 	add.s64 %d39, %d1, %d38;
-	.loc 1 152 0
+	.loc 1 150 0
 	add.s64 %d40, %d36, 1024;
-	.loc 1 153 0
+	.loc 1 151 0
 	ld.global.f32 %r118, [%d39];
 	sub.rn.f32 %r119, %r118, %r116;
 	mul.rn.f32 %r120, %r119, 0f3FB8AA3B;
@@ -1402,10 +1440,10 @@ $L12:
 	mov.b64 %d41, %d36;
 $L13:
 	.pragma "nounroll";
-	.loc 1 152 0
+	.loc 1 150 0
 	setp.lt.s64 %p50, %d41, %d0;
 	@!%p50 bra $L14;
-	.loc 1 153 0
+	.loc 1 151 0
 	add.s64 %d42, %d9, %d41;
 	setp.lt.u64 %p51, %d42, %d2;
 	@!%p51 bra $L15;
@@ -1424,7 +1462,7 @@ $L13:
 	ex2.approx.f32 %r176, %r169;
 	mul.rn.f32 %r177, %r176, %r175;
 	add.rn.f32 %r178, %r166, %r177;
-	.loc 1 152 0
+	.loc 1 150 0
 	add.s64 %d45, %d41, 256;
 	mov.f32 %r166, %r178;
 	mov.b64 %d41, %d45;
@@ -1504,16 +1542,16 @@ $L18:
 	ld.shared.f32 %r213, [%d8+28];
 	.loc 1 44 0
 	add.rn.f32 %r214, %r212, %r213;
-	.loc 1 155 0
+	.loc 1 153 0
 	div.rn.f32 %r215, 0f3F800000, %r214;
-	.loc 1 157 0
+	.loc 1 155 0
 	max.u64 %d49, %d4, 768;
 	add.s64 %d50, %d49, -768;
 	mov.b64 %d51, %d5;
 $L19:
-	.loc 1 156 0
+	.loc 1 154 0
 	setp.lt.s64 %p54, %d51, %d15;
-	.loc 1 157 0
+	.loc 1 155 0
 	add.s64 %d52, %d9, %d51;
 	setp.lt.u64 %p55, %d52, %d17;
 	and.pred %p56, %p54, %p55;
@@ -1523,9 +1561,9 @@ $L19:
 	shl.b64 %d53, %d52, 2;
 	add.s64 %d54, %d1, %d53;
 	add.s64 %d55, %d3, %d53;
-	.loc 1 156 0
+	.loc 1 154 0
 	add.s64 %d56, %d51, 1024;
-	.loc 1 157 0
+	.loc 1 155 0
 	ld.global.f32 %r216, [%d54];
 	sub.rn.f32 %r217, %r216, %r116;
 	mul.rn.f32 %r218, %r217, 0f3FB8AA3B;
@@ -1588,10 +1626,10 @@ $L20:
 	mov.b64 %d57, %d51;
 $L21:
 	.pragma "nounroll";
-	.loc 1 156 0
+	.loc 1 154 0
 	setp.lt.s64 %p63, %d57, %d0;
 	@!%p63 bra $L22;
-	.loc 1 157 0
+	.loc 1 155 0
 	add.s64 %d58, %d9, %d57;
 	setp.lt.u64 %p64, %d58, %d2;
 	setp.lt.u64 %p65, %d58, %d4;
@@ -1614,53 +1652,54 @@ $L21:
 	mul.rn.f32 %r275, %r274, %r215;
 	add.s64 %d61, %d3, %d59;
 	st.global.f32 [%d61], %r275;
-	.loc 1 156 0
+	.loc 1 154 0
 	add.s64 %d62, %d57, 256;
 	mov.b64 %d57, %d62;
 	bra $L21;
 $L23:
-	.loc 1 157 0
+	.loc 1 155 0
 	min.u64 %d63, %d2, %d58;
-	setp.ne.s64 %p68, %d2, %d63;
+	setp.eq.s64 %p69, %d2, %d63;
+	not.pred %p68, %p69;
 	@!%p68 bra $L24;
 	bra $L25;
 	ret;
 $L22:
 	ret;
 $L7:
-	.loc 1 149 0
+	.loc 1 147 0
 	ld.param.u64 %d64, [args];
-	call fault, (%d64, 0xb2a8b13d1d00000a, %d29, %d2);
+	call fault, (%d64, 0x4f1e18488d000009, %d29, %d2);
 	exit;
 $L9:
 	.loc 1 34 0
 	ld.param.u64 %d65, [args];
-	call fault, (%d65, 0xb2a8b13d1d00000b, %d33, 8);
+	call fault, (%d65, 0x4f1e18488d00000a, %d33, 8);
 	exit;
 $L15:
-	.loc 1 153 0
+	.loc 1 151 0
 	ld.param.u64 %d66, [args];
-	call fault, (%d66, 0xb2a8b13d1d00000c, %d42, %d2);
+	call fault, (%d66, 0x4f1e18488d00000b, %d42, %d2);
 	exit;
 $L17:
 	.loc 1 34 0
 	ld.param.u64 %d67, [args];
-	call fault, (%d67, 0xb2a8b13d1d00000b, %d46, 8);
+	call fault, (%d67, 0x4f1e18488d00000a, %d46, 8);
 	exit;
 $L24:
-	.loc 1 157 0
+	.loc 1 155 0
 	ld.param.u64 %d68, [args];
-	call fault, (%d68, 0xb2a8b13d1d00000d, %d58, %d2);
+	call fault, (%d68, 0x4f1e18488d00000c, %d58, %d2);
 	exit;
 $L25:
 	ld.param.u64 %d69, [args];
-	call fault, (%d69, 0xb2a8b13d1d00000d, %d58, %d4);
+	call fault, (%d69, 0x4f1e18488d00000c, %d58, %d4);
 	exit;
 }
 
 .visible .entry go_Stencil(.param .align 8 .b8 args[48])
 {
-	.reg .pred %p<18>;
+	.reg .pred %p<23>;
 	.reg .b32 %r<18>;
 	.reg .b64 %d<34>;
 	.loc 1 79 0
@@ -1730,20 +1769,25 @@ $L25:
 	bra $L6;
 $L5:
 	min.u64 %d23, %d2, %d11;
-	setp.ne.s64 %p13, %d2, %d23;
+	setp.eq.s64 %p14, %d2, %d23;
+	not.pred %p13, %p14;
 	@!%p13 bra $L7;
 	min.u64 %d24, %d2, %d12;
-	setp.ne.s64 %p14, %d2, %d24;
-	@!%p14 bra $L8;
+	setp.eq.s64 %p16, %d2, %d24;
+	not.pred %p15, %p16;
+	@!%p15 bra $L8;
 	min.u64 %d25, %d2, %d13;
-	setp.ne.s64 %p15, %d2, %d25;
-	@!%p15 bra $L9;
+	setp.eq.s64 %p18, %d2, %d25;
+	not.pred %p17, %p18;
+	@!%p17 bra $L9;
 	min.u64 %d26, %d2, %d14;
-	setp.ne.s64 %p16, %d2, %d26;
-	@!%p16 bra $L10;
+	setp.eq.s64 %p20, %d2, %d26;
+	not.pred %p19, %p20;
+	@!%p19 bra $L10;
 	min.u64 %d27, %d2, %d15;
-	setp.ne.s64 %p17, %d2, %d27;
-	@!%p17 bra $L11;
+	setp.eq.s64 %p22, %d2, %d27;
+	not.pred %p21, %p22;
+	@!%p21 bra $L11;
 	bra $L12;
 	ret;
 $L4:
@@ -1757,33 +1801,33 @@ $L6:
 	ret;
 $L7:
 	ld.param.u64 %d28, [args];
-	call fault, (%d28, 0xb2a8b13d1d00000e, %d11, %d2);
+	call fault, (%d28, 0x4f1e18488d00000d, %d11, %d2);
 	exit;
 $L8:
 	ld.param.u64 %d29, [args];
-	call fault, (%d29, 0xb2a8b13d1d00000e, %d12, %d2);
+	call fault, (%d29, 0x4f1e18488d00000d, %d12, %d2);
 	exit;
 $L9:
 	ld.param.u64 %d30, [args];
-	call fault, (%d30, 0xb2a8b13d1d00000e, %d13, %d2);
+	call fault, (%d30, 0x4f1e18488d00000d, %d13, %d2);
 	exit;
 $L10:
 	ld.param.u64 %d31, [args];
-	call fault, (%d31, 0xb2a8b13d1d00000e, %d14, %d2);
+	call fault, (%d31, 0x4f1e18488d00000d, %d14, %d2);
 	exit;
 $L11:
 	ld.param.u64 %d32, [args];
-	call fault, (%d32, 0xb2a8b13d1d00000e, %d15, %d2);
+	call fault, (%d32, 0x4f1e18488d00000d, %d15, %d2);
 	exit;
 $L12:
 	ld.param.u64 %d33, [args];
-	call fault, (%d33, 0xb2a8b13d1d00000e, %d11, %d4);
+	call fault, (%d33, 0x4f1e18488d00000d, %d11, %d4);
 	exit;
 }
 
 .visible .entry go_Transpose(.param .align 8 .b8 args[48])
 {
-	.reg .pred %p<32>;
+	.reg .pred %p<44>;
 	.reg .b32 %r<29>;
 	.reg .b64 %d<106>;
 	.shared .align 16 .b8 var0[4224];
@@ -1908,11 +1952,13 @@ $L12:
 	ret;
 $L2:
 	min.u32 %r17, %r0, 32;
-	setp.ne.s32 %p20, %r17, 32;
+	setp.eq.s32 %p21, %r17, 32;
+	not.pred %p20, %p21;
 	@!%p20 bra $L3;
 	min.u64 %d64, %d25, %d42;
-	setp.ne.s64 %p21, %d25, %d64;
-	@!%p21 bra $L4;
+	setp.eq.s64 %p23, %d25, %d64;
+	not.pred %p22, %p23;
+	@!%p22 bra $L4;
 	mul.wide.u32 %d65, %r0, 132;
 	add.s64 %d66, %d26, %d65;
 	mul.wide.u32 %d67, %r1, 4;
@@ -1922,15 +1968,17 @@ $L2:
 	add.s64 %d70, %d24, %d69;
 	st.global.f32 [%d70], %r18;
 	min.u64 %d71, %d25, %d45;
-	setp.ne.s64 %p22, %d25, %d71;
-	@!%p22 bra $L5;
+	setp.eq.s64 %p25, %d25, %d71;
+	not.pred %p24, %p25;
+	@!%p24 bra $L5;
 	ld.shared.f32 %r19, [%d68+32];
 	shl.b64 %d72, %d45, 2;
 	add.s64 %d73, %d24, %d72;
 	st.global.f32 [%d73], %r19;
 	min.u64 %d74, %d25, %d48;
-	setp.ne.s64 %p23, %d25, %d74;
-	@!%p23 bra $L6;
+	setp.eq.s64 %p27, %d25, %d74;
+	not.pred %p26, %p27;
+	@!%p26 bra $L6;
 	ld.shared.f32 %r20, [%d68+64];
 	shl.b64 %d75, %d48, 2;
 	add.s64 %d76, %d24, %d75;
@@ -1940,14 +1988,17 @@ $L2:
 $L1:
 	.loc 1 68 0
 	min.u32 %r21, %r1, 32;
-	setp.ne.s32 %p24, %r21, 32;
-	@!%p24 bra $L8;
+	setp.eq.s32 %p29, %r21, 32;
+	not.pred %p28, %p29;
+	@!%p28 bra $L8;
 	min.u64 %d77, %d1, %d9;
-	setp.ne.s64 %p25, %d1, %d77;
-	@!%p25 bra $L9;
+	setp.eq.s64 %p31, %d1, %d77;
+	not.pred %p30, %p31;
+	@!%p30 bra $L9;
 	min.u32 %r22, %r0, 33;
-	setp.ne.s32 %p26, %r22, 33;
-	@!%p26 bra $L10;
+	setp.eq.s32 %p33, %r22, 33;
+	not.pred %p32, %p33;
+	@!%p32 bra $L10;
 	.loc 1 64 0
 	ld.param.u64 %d78, [args+16];
 	mov.u64 %d79, var0;
@@ -1961,87 +2012,92 @@ $L1:
 	add.s64 %d85, %d81, %d84;
 	st.shared.f32 [%d85], %r23;
 	min.u32 %r24, %r6, 32;
-	setp.ne.s32 %p27, %r24, 32;
-	@!%p27 bra $L11;
+	setp.eq.s32 %p35, %r24, 32;
+	not.pred %p34, %p35;
+	@!%p34 bra $L11;
 	min.u64 %d86, %d1, %d14;
-	setp.ne.s64 %p28, %d1, %d86;
-	@!%p28 bra $L12;
+	setp.eq.s64 %p37, %d1, %d86;
+	not.pred %p36, %p37;
+	@!%p36 bra $L12;
 	shl.b64 %d87, %d14, 2;
 	add.s64 %d88, %d78, %d87;
 	ld.global.f32 %r25, [%d88];
 	st.shared.f32 [%d85+1056], %r25;
 	min.u32 %r26, %r7, 32;
-	setp.ne.s32 %p29, %r26, 32;
-	@!%p29 bra $L13;
+	setp.eq.s32 %p39, %r26, 32;
+	not.pred %p38, %p39;
+	@!%p38 bra $L13;
 	min.u64 %d89, %d1, %d18;
-	setp.ne.s64 %p30, %d1, %d89;
-	@!%p30 bra $L14;
+	setp.eq.s64 %p41, %d1, %d89;
+	not.pred %p40, %p41;
+	@!%p40 bra $L14;
 	shl.b64 %d90, %d18, 2;
 	add.s64 %d91, %d78, %d90;
 	ld.global.f32 %r27, [%d91];
 	st.shared.f32 [%d85+2112], %r27;
 	min.u32 %r28, %r8, 32;
-	setp.ne.s32 %p31, %r28, 32;
-	@!%p31 bra $L15;
+	setp.eq.s32 %p43, %r28, 32;
+	not.pred %p42, %p43;
+	@!%p42 bra $L15;
 	bra $L16;
 	ret;
 $L3:
 	.loc 1 72 0
 	ld.param.u64 %d92, [args];
-	call fault, (%d92, 0xb2a8b13d1d00000f, %d2, 32);
+	call fault, (%d92, 0x4f1e18488d00000e, %d2, 32);
 	exit;
 $L4:
 	ld.param.u64 %d93, [args];
-	call fault, (%d93, 0xb2a8b13d1d00000f, %d42, %d25);
+	call fault, (%d93, 0x4f1e18488d00000e, %d42, %d25);
 	exit;
 $L5:
 	ld.param.u64 %d94, [args];
-	call fault, (%d94, 0xb2a8b13d1d00000f, %d45, %d25);
+	call fault, (%d94, 0x4f1e18488d00000e, %d45, %d25);
 	exit;
 $L6:
 	ld.param.u64 %d95, [args];
-	call fault, (%d95, 0xb2a8b13d1d00000f, %d48, %d25);
+	call fault, (%d95, 0x4f1e18488d00000e, %d48, %d25);
 	exit;
 $L7:
 	ld.param.u64 %d96, [args];
-	call fault, (%d96, 0xb2a8b13d1d00000f, %d51, %d25);
+	call fault, (%d96, 0x4f1e18488d00000e, %d51, %d25);
 	exit;
 $L8:
 	.loc 1 68 0
 	ld.param.u64 %d97, [args];
-	call fault, (%d97, 0xb2a8b13d1d000010, %d3, 32);
+	call fault, (%d97, 0x4f1e18488d00000f, %d3, 32);
 	exit;
 $L9:
 	ld.param.u64 %d98, [args];
-	call fault, (%d98, 0xb2a8b13d1d000010, %d9, %d1);
+	call fault, (%d98, 0x4f1e18488d00000f, %d9, %d1);
 	exit;
 $L10:
 	ld.param.u64 %d99, [args];
-	call fault, (%d99, 0xb2a8b13d1d000010, %d2, 33);
+	call fault, (%d99, 0x4f1e18488d00000f, %d2, 33);
 	exit;
 $L11:
 	ld.param.u64 %d100, [args];
-	call fault, (%d100, 0xb2a8b13d1d000010, %d10, 32);
+	call fault, (%d100, 0x4f1e18488d00000f, %d10, 32);
 	exit;
 $L12:
 	ld.param.u64 %d101, [args];
-	call fault, (%d101, 0xb2a8b13d1d000010, %d14, %d1);
+	call fault, (%d101, 0x4f1e18488d00000f, %d14, %d1);
 	exit;
 $L13:
 	ld.param.u64 %d102, [args];
-	call fault, (%d102, 0xb2a8b13d1d000010, %d15, 32);
+	call fault, (%d102, 0x4f1e18488d00000f, %d15, 32);
 	exit;
 $L14:
 	ld.param.u64 %d103, [args];
-	call fault, (%d103, 0xb2a8b13d1d000010, %d18, %d1);
+	call fault, (%d103, 0x4f1e18488d00000f, %d18, %d1);
 	exit;
 $L15:
 	ld.param.u64 %d104, [args];
-	call fault, (%d104, 0xb2a8b13d1d000010, %d19, 32);
+	call fault, (%d104, 0x4f1e18488d00000f, %d19, 32);
 	exit;
 $L16:
 	ld.param.u64 %d105, [args];
-	call fault, (%d105, 0xb2a8b13d1d000010, %d22, %d1);
+	call fault, (%d105, 0x4f1e18488d00000f, %d22, %d1);
 	exit;
 }
 `)

@@ -70,8 +70,8 @@ func TransposeCall(n int, in launch.Span[float32], out launch.Span[float32]) lau
 // If this does not compile, run gust build again.
 var _ func(int, []float32, []float32) = Transpose
 
-var gustKernels = launch.NewProgram(`gust kernels 1
-id 0x6f0b285217
+var gustKernels = launch.NewProgram(`gust kernels 2
+id 0x1dd0a1e347
 kernel "Bodies" "go_Bodies"
 param "bodies" slice composite 16 16 read
 param "accelerations" slice composite 16 16 write
@@ -86,7 +86,7 @@ param "c" slice float32 4 4 write
 kernel "Reduce" "go_Reduce"
 param "x" slice float32 4 4 read
 param "sum" pointer float32 4 4 write
-site fault "kernels.go" 65 "nil pointer dereference" ""
+site fault "kernels.go" 63 "nil pointer dereference" ""
 kernel "Saxpy" "go_Saxpy"
 param "a" value float32 4 4 read
 param "x" slice float32 4 4 read
@@ -146,7 +146,7 @@ code ptx
 	.reg .b32 %r<178>;
 	.reg .b64 %d<21>;
 	.shared .align 16 .b8 var0[4096];
-	.loc 1 135 0
+	.loc 1 131 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	ld.param.u64 %d2, [args+24];
@@ -155,10 +155,10 @@ code ptx
 	cvt.u64.u32 %d4, %r0;
 	mov.u32 %r1, %ctaid.x;
 	mov.u32 %r2, %ntid.x;
-	.loc 1 137 0
+	.loc 1 133 0
 	mul.wide.u32 %d5, %r1, %r2;
 	add.s64 %d6, %d4, %d5;
-	.loc 1 138 0
+	.loc 1 134 0
 	shl.b64 %d7, %d6, 4;
 	add.s64 %d8, %d0, %d7;
 	ld.global.v2.f32 {%r3, %r4}, [%d8];
@@ -168,10 +168,10 @@ code ptx
 	mov.f32 %r8, 0f00000000;
 	mov.b64 %d9, 0;
 $L1:
-	.loc 1 140 0
+	.loc 1 136 0
 	setp.lt.s64 %p0, %d9, %d1;
 	@!%p0 bra $L2;
-	.loc 1 141 0
+	.loc 1 137 0
 	add.s64 %d10, %d4, %d9;
 	shl.b64 %d11, %d10, 4;
 	add.s64 %d12, %d0, %d11;
@@ -182,195 +182,195 @@ $L1:
 	st.shared.f32 [%d14+4], %r10;
 	st.shared.f32 [%d14+8], %r11;
 	st.shared.f32 [%d14+12], %r12;
-	.loc 1 142 0
+	.loc 1 138 0
 	bar.sync 0;
 	mov.f32 %r13, %r6;
 	mov.f32 %r14, %r7;
 	mov.f32 %r15, %r8;
 	mov.b32 %r16, -1;
 $L3:
-	.loc 1 139 0
+	.loc 1 135 0
 	add.s32 %r17, %r16, 1;
 	setp.lt.s32 %p1, %r17, 249;
 	@!%p1 bra $L4;
-	.loc 1 144 0
+	.loc 1 140 0
 	mul.wide.s32 %d15, %r16, 16;
 	add.s64 %d16, %d3, %d15;
-	.loc 1 139 0
+	.loc 1 135 0
 	add.s32 %r18, %r16, 8;
-	.loc 1 144 0
+	.loc 1 140 0
 	ld.shared.f32 %r19, [%d16+16];
 	ld.shared.f32 %r20, [%d16+20];
 	ld.shared.f32 %r21, [%d16+24];
 	ld.shared.f32 %r22, [%d16+28];
-	.loc 1 145 0
+	.loc 1 141 0
 	sub.rn.f32 %r23, %r19, %r3;
 	sub.rn.f32 %r24, %r20, %r4;
 	sub.rn.f32 %r25, %r21, %r5;
-	.loc 1 146 0
+	.loc 1 142 0
 	fma.rn.f32 %r26, %r23, %r23, 0f3C23D70A;
 	fma.rn.f32 %r27, %r24, %r24, %r26;
 	fma.rn.f32 %r28, %r25, %r25, %r27;
 	rsqrt.approx.f32 %r29, %r28;
-	.loc 1 147 0
+	.loc 1 143 0
 	mul.rn.f32 %r30, %r22, %r29;
 	mul.rn.f32 %r31, %r30, %r29;
 	mul.rn.f32 %r32, %r31, %r29;
-	.loc 1 148 0
+	.loc 1 144 0
 	fma.rn.f32 %r33, %r23, %r32, %r13;
 	fma.rn.f32 %r34, %r24, %r32, %r14;
 	fma.rn.f32 %r35, %r25, %r32, %r15;
-	.loc 1 144 0
+	.loc 1 140 0
 	ld.shared.f32 %r36, [%d16+32];
 	ld.shared.f32 %r37, [%d16+36];
 	ld.shared.f32 %r38, [%d16+40];
 	ld.shared.f32 %r39, [%d16+44];
-	.loc 1 145 0
+	.loc 1 141 0
 	sub.rn.f32 %r40, %r36, %r3;
 	sub.rn.f32 %r41, %r37, %r4;
 	sub.rn.f32 %r42, %r38, %r5;
-	.loc 1 146 0
+	.loc 1 142 0
 	fma.rn.f32 %r43, %r40, %r40, 0f3C23D70A;
 	fma.rn.f32 %r44, %r41, %r41, %r43;
 	fma.rn.f32 %r45, %r42, %r42, %r44;
 	rsqrt.approx.f32 %r46, %r45;
-	.loc 1 147 0
+	.loc 1 143 0
 	mul.rn.f32 %r47, %r39, %r46;
 	mul.rn.f32 %r48, %r47, %r46;
 	mul.rn.f32 %r49, %r48, %r46;
-	.loc 1 148 0
+	.loc 1 144 0
 	fma.rn.f32 %r50, %r40, %r49, %r33;
 	fma.rn.f32 %r51, %r41, %r49, %r34;
 	fma.rn.f32 %r52, %r42, %r49, %r35;
-	.loc 1 144 0
+	.loc 1 140 0
 	ld.shared.f32 %r53, [%d16+48];
 	ld.shared.f32 %r54, [%d16+52];
 	ld.shared.f32 %r55, [%d16+56];
 	ld.shared.f32 %r56, [%d16+60];
-	.loc 1 145 0
+	.loc 1 141 0
 	sub.rn.f32 %r57, %r53, %r3;
 	sub.rn.f32 %r58, %r54, %r4;
 	sub.rn.f32 %r59, %r55, %r5;
-	.loc 1 146 0
+	.loc 1 142 0
 	fma.rn.f32 %r60, %r57, %r57, 0f3C23D70A;
 	fma.rn.f32 %r61, %r58, %r58, %r60;
 	fma.rn.f32 %r62, %r59, %r59, %r61;
 	rsqrt.approx.f32 %r63, %r62;
-	.loc 1 147 0
+	.loc 1 143 0
 	mul.rn.f32 %r64, %r56, %r63;
 	mul.rn.f32 %r65, %r64, %r63;
 	mul.rn.f32 %r66, %r65, %r63;
-	.loc 1 148 0
+	.loc 1 144 0
 	fma.rn.f32 %r67, %r57, %r66, %r50;
 	fma.rn.f32 %r68, %r58, %r66, %r51;
 	fma.rn.f32 %r69, %r59, %r66, %r52;
-	.loc 1 144 0
+	.loc 1 140 0
 	ld.shared.f32 %r70, [%d16+64];
 	ld.shared.f32 %r71, [%d16+68];
 	ld.shared.f32 %r72, [%d16+72];
 	ld.shared.f32 %r73, [%d16+76];
-	.loc 1 145 0
+	.loc 1 141 0
 	sub.rn.f32 %r74, %r70, %r3;
 	sub.rn.f32 %r75, %r71, %r4;
 	sub.rn.f32 %r76, %r72, %r5;
-	.loc 1 146 0
+	.loc 1 142 0
 	fma.rn.f32 %r77, %r74, %r74, 0f3C23D70A;
 	fma.rn.f32 %r78, %r75, %r75, %r77;
 	fma.rn.f32 %r79, %r76, %r76, %r78;
 	rsqrt.approx.f32 %r80, %r79;
-	.loc 1 147 0
+	.loc 1 143 0
 	mul.rn.f32 %r81, %r73, %r80;
 	mul.rn.f32 %r82, %r81, %r80;
 	mul.rn.f32 %r83, %r82, %r80;
-	.loc 1 148 0
+	.loc 1 144 0
 	fma.rn.f32 %r84, %r74, %r83, %r67;
 	fma.rn.f32 %r85, %r75, %r83, %r68;
 	fma.rn.f32 %r86, %r76, %r83, %r69;
-	.loc 1 144 0
+	.loc 1 140 0
 	ld.shared.f32 %r87, [%d16+80];
 	ld.shared.f32 %r88, [%d16+84];
 	ld.shared.f32 %r89, [%d16+88];
 	ld.shared.f32 %r90, [%d16+92];
-	.loc 1 145 0
+	.loc 1 141 0
 	sub.rn.f32 %r91, %r87, %r3;
 	sub.rn.f32 %r92, %r88, %r4;
 	sub.rn.f32 %r93, %r89, %r5;
-	.loc 1 146 0
+	.loc 1 142 0
 	fma.rn.f32 %r94, %r91, %r91, 0f3C23D70A;
 	fma.rn.f32 %r95, %r92, %r92, %r94;
 	fma.rn.f32 %r96, %r93, %r93, %r95;
 	rsqrt.approx.f32 %r97, %r96;
-	.loc 1 147 0
+	.loc 1 143 0
 	mul.rn.f32 %r98, %r90, %r97;
 	mul.rn.f32 %r99, %r98, %r97;
 	mul.rn.f32 %r100, %r99, %r97;
-	.loc 1 148 0
+	.loc 1 144 0
 	fma.rn.f32 %r101, %r91, %r100, %r84;
 	fma.rn.f32 %r102, %r92, %r100, %r85;
 	fma.rn.f32 %r103, %r93, %r100, %r86;
-	.loc 1 144 0
+	.loc 1 140 0
 	ld.shared.f32 %r104, [%d16+96];
 	ld.shared.f32 %r105, [%d16+100];
 	ld.shared.f32 %r106, [%d16+104];
 	ld.shared.f32 %r107, [%d16+108];
-	.loc 1 145 0
+	.loc 1 141 0
 	sub.rn.f32 %r108, %r104, %r3;
 	sub.rn.f32 %r109, %r105, %r4;
 	sub.rn.f32 %r110, %r106, %r5;
-	.loc 1 146 0
+	.loc 1 142 0
 	fma.rn.f32 %r111, %r108, %r108, 0f3C23D70A;
 	fma.rn.f32 %r112, %r109, %r109, %r111;
 	fma.rn.f32 %r113, %r110, %r110, %r112;
 	rsqrt.approx.f32 %r114, %r113;
-	.loc 1 147 0
+	.loc 1 143 0
 	mul.rn.f32 %r115, %r107, %r114;
 	mul.rn.f32 %r116, %r115, %r114;
 	mul.rn.f32 %r117, %r116, %r114;
-	.loc 1 148 0
+	.loc 1 144 0
 	fma.rn.f32 %r118, %r108, %r117, %r101;
 	fma.rn.f32 %r119, %r109, %r117, %r102;
 	fma.rn.f32 %r120, %r110, %r117, %r103;
-	.loc 1 144 0
+	.loc 1 140 0
 	ld.shared.f32 %r121, [%d16+112];
 	ld.shared.f32 %r122, [%d16+116];
 	ld.shared.f32 %r123, [%d16+120];
 	ld.shared.f32 %r124, [%d16+124];
-	.loc 1 145 0
+	.loc 1 141 0
 	sub.rn.f32 %r125, %r121, %r3;
 	sub.rn.f32 %r126, %r122, %r4;
 	sub.rn.f32 %r127, %r123, %r5;
-	.loc 1 146 0
+	.loc 1 142 0
 	fma.rn.f32 %r128, %r125, %r125, 0f3C23D70A;
 	fma.rn.f32 %r129, %r126, %r126, %r128;
 	fma.rn.f32 %r130, %r127, %r127, %r129;
 	rsqrt.approx.f32 %r131, %r130;
-	.loc 1 147 0
+	.loc 1 143 0
 	mul.rn.f32 %r132, %r124, %r131;
 	mul.rn.f32 %r133, %r132, %r131;
 	mul.rn.f32 %r134, %r133, %r131;
-	.loc 1 148 0
+	.loc 1 144 0
 	fma.rn.f32 %r135, %r125, %r134, %r118;
 	fma.rn.f32 %r136, %r126, %r134, %r119;
 	fma.rn.f32 %r137, %r127, %r134, %r120;
-	.loc 1 144 0
+	.loc 1 140 0
 	ld.shared.f32 %r138, [%d16+128];
 	ld.shared.f32 %r139, [%d16+132];
 	ld.shared.f32 %r140, [%d16+136];
 	ld.shared.f32 %r141, [%d16+140];
-	.loc 1 145 0
+	.loc 1 141 0
 	sub.rn.f32 %r142, %r138, %r3;
 	sub.rn.f32 %r143, %r139, %r4;
 	sub.rn.f32 %r144, %r140, %r5;
-	.loc 1 146 0
+	.loc 1 142 0
 	fma.rn.f32 %r145, %r142, %r142, 0f3C23D70A;
 	fma.rn.f32 %r146, %r143, %r143, %r145;
 	fma.rn.f32 %r147, %r144, %r144, %r146;
 	rsqrt.approx.f32 %r148, %r147;
-	.loc 1 147 0
+	.loc 1 143 0
 	mul.rn.f32 %r149, %r141, %r148;
 	mul.rn.f32 %r150, %r149, %r148;
 	mul.rn.f32 %r151, %r150, %r148;
-	.loc 1 148 0
+	.loc 1 144 0
 	fma.rn.f32 %r152, %r142, %r151, %r135;
 	fma.rn.f32 %r153, %r143, %r151, %r136;
 	fma.rn.f32 %r154, %r144, %r151, %r137;
@@ -386,31 +386,31 @@ $L4:
 	mov.b32 %r158, %r16;
 $L5:
 	.pragma "nounroll";
-	.loc 1 139 0
+	.loc 1 135 0
 	add.s32 %r159, %r158, 1;
 	setp.lt.s32 %p2, %r159, 256;
 	@!%p2 bra $L6;
-	.loc 1 144 0
+	.loc 1 140 0
 	mul.wide.s32 %d17, %r158, 16;
 	add.s64 %d18, %d3, %d17;
 	ld.shared.f32 %r160, [%d18+16];
 	ld.shared.f32 %r161, [%d18+20];
 	ld.shared.f32 %r162, [%d18+24];
 	ld.shared.f32 %r163, [%d18+28];
-	.loc 1 145 0
+	.loc 1 141 0
 	sub.rn.f32 %r164, %r160, %r3;
 	sub.rn.f32 %r165, %r161, %r4;
 	sub.rn.f32 %r166, %r162, %r5;
-	.loc 1 146 0
+	.loc 1 142 0
 	fma.rn.f32 %r167, %r164, %r164, 0f3C23D70A;
 	fma.rn.f32 %r168, %r165, %r165, %r167;
 	fma.rn.f32 %r169, %r166, %r166, %r168;
 	rsqrt.approx.f32 %r170, %r169;
-	.loc 1 147 0
+	.loc 1 143 0
 	mul.rn.f32 %r171, %r163, %r170;
 	mul.rn.f32 %r172, %r171, %r170;
 	mul.rn.f32 %r173, %r172, %r170;
-	.loc 1 148 0
+	.loc 1 144 0
 	fma.rn.f32 %r174, %r164, %r173, %r155;
 	fma.rn.f32 %r175, %r165, %r173, %r156;
 	fma.rn.f32 %r176, %r166, %r173, %r157;
@@ -420,9 +420,9 @@ $L5:
 	mov.b32 %r158, %r159;
 	bra $L5;
 $L6:
-	.loc 1 150 0
+	.loc 1 146 0
 	bar.sync 0;
-	.loc 1 140 0
+	.loc 1 136 0
 	add.s64 %d19, %d9, 256;
 	mov.f32 %r6, %r155;
 	mov.f32 %r7, %r156;
@@ -430,7 +430,7 @@ $L6:
 	mov.b64 %d9, %d19;
 	bra $L1;
 $L2:
-	.loc 1 152 0
+	.loc 1 148 0
 	add.s64 %d20, %d2, %d7;
 	mov.f32 %r177, 0f00000000;
 	st.global.v4.f32 [%d20], {%r6, %r7, %r8, %r177};
@@ -439,103 +439,121 @@ $L2:
 
 .visible .entry go_Histogram(.param .align 8 .b8 args[40])
 {
-	.reg .pred %p<2>;
-	.reg .b32 %r<22>;
+	.reg .pred %p<3>;
+	.reg .b32 %r<31>;
 	.reg .b64 %d<37>;
 	.shared .align 16 .b8 var0[1024];
-	.loc 1 100 0
+	.loc 1 98 0
+	mov.u32 %r0, %tid.z;
+	mov.u32 %r1, %ntid.z;
+	mov.u32 %r2, %ntid.y;
+	mov.u32 %r3, %tid.y;
+	mad.lo.u32 %r0, %r0, %r2, %r3;
+	mul.lo.u32 %r1, %r1, %r2;
+	mov.u32 %r4, %ntid.x;
+	mov.u32 %r5, %tid.x;
+	mad.lo.u32 %r0, %r0, %r4, %r5;
+	mul.lo.u32 %r1, %r1, %r4;
+	mov.u32 %r6, var0;
+	mov.b32 %r9, 0;
+	mad.lo.u32 %r7, %r0, 16, 0;
+$L1:
+	.pragma "nounroll";
+	setp.ge.u32 %p0, %r7, 1024;
+	@%p0 bra $L2;
+	add.u32 %r8, %r6, %r7;
+	st.shared.v4.u32 [%r8], {%r9, %r9, %r9, %r9};
+	mad.lo.u32 %r7, %r1, 16, %r7;
+	bra $L1;
+$L2:
+	bar.sync 0;
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	ld.param.u64 %d2, [args+24];
 	mov.u64 %d3, var0;
-	mov.u32 %r0, %tid.x;
-	cvt.u64.u32 %d4, %r0;
-	mov.u32 %r1, %ctaid.x;
-	mov.u32 %r2, %ntid.x;
-	mov.u32 %r3, %nctaid.x;
-	.loc 1 102 0
-	mul.wide.u32 %d5, %r0, 4;
-	add.s64 %d6, %d3, %d5;
-	mov.b32 %r4, 0;
-	st.shared.u32 [%d6], %r4;
+	mov.u32 %r10, %tid.x;
+	cvt.u64.u32 %d4, %r10;
+	mov.u32 %r11, %ctaid.x;
+	mov.u32 %r12, %ntid.x;
+	mov.u32 %r13, %nctaid.x;
+	.loc 1 100 0
+	mul.wide.u32 %d5, %r11, %r12;
+	add.s64 %d6, %d4, %d5;
+	mul.wide.u32 %d7, %r13, 256;
+	mul.wide.u32 %d8, %r13, 768;
+	add.s64 %d9, %d8, 0x8000000000000000;
+	max.s64 %d10, %d1, %d9;
+	sub.s64 %d11, %d10, %d8;
+	mov.b64 %d12, %d6;
+$L3:
+	setp.lt.s64 %p1, %d12, %d11;
+	@!%p1 bra $L4;
+	.loc 1 101 0
+	add.s64 %d13, %d0, %d12;
+	.loc 1 100 0
+	add.s64 %d14, %d12, %d7;
+	.loc 1 101 0
+	add.s64 %d15, %d0, %d14;
+	.loc 1 100 0
+	add.s64 %d16, %d14, %d7;
+	.loc 1 101 0
+	add.s64 %d17, %d0, %d16;
+	.loc 1 100 0
+	add.s64 %d18, %d16, %d7;
+	.loc 1 101 0
+	add.s64 %d19, %d0, %d18;
+	.loc 1 100 0
+	add.s64 %d20, %d18, %d7;
+	.loc 1 101 0
+	ld.global.u8 %r14, [%d13];
+	mul.wide.u32 %d21, %r14, 4;
+	add.s64 %d22, %d3, %d21;
+	mov.b32 %r15, 1;
+	atom.shared.add.u32 %r16, [%d22], %r15;
+	ld.global.u8 %r17, [%d15];
+	mul.wide.u32 %d23, %r17, 4;
+	add.s64 %d24, %d3, %d23;
+	mov.b32 %r18, 1;
+	atom.shared.add.u32 %r19, [%d24], %r18;
+	ld.global.u8 %r20, [%d17];
+	mul.wide.u32 %d25, %r20, 4;
+	add.s64 %d26, %d3, %d25;
+	mov.b32 %r21, 1;
+	atom.shared.add.u32 %r22, [%d26], %r21;
+	ld.global.u8 %r23, [%d19];
+	mul.wide.u32 %d27, %r23, 4;
+	add.s64 %d28, %d3, %d27;
+	mov.b32 %r24, 1;
+	atom.shared.add.u32 %r25, [%d28], %r24;
+	mov.b64 %d12, %d20;
+	bra $L3;
+$L4:
+	mov.b64 %d29, %d12;
+$L5:
+	.pragma "nounroll";
+	.loc 1 100 0
+	setp.lt.s64 %p2, %d29, %d1;
+	@!%p2 bra $L6;
+	.loc 1 101 0
+	add.s64 %d30, %d0, %d29;
+	ld.global.u8 %r26, [%d30];
+	mul.wide.u32 %d31, %r26, 4;
+	add.s64 %d32, %d3, %d31;
+	mov.b32 %r27, 1;
+	atom.shared.add.u32 %r28, [%d32], %r27;
+	.loc 1 100 0
+	add.s64 %d33, %d29, %d7;
+	mov.b64 %d29, %d33;
+	bra $L5;
+$L6:
 	.loc 1 103 0
 	bar.sync 0;
 	.loc 1 104 0
-	mul.wide.u32 %d7, %r1, %r2;
-	add.s64 %d8, %d4, %d7;
-	mul.wide.u32 %d9, %r3, 256;
-	mul.wide.u32 %d10, %r3, 768;
-	add.s64 %d11, %d10, 0x8000000000000000;
-	max.s64 %d12, %d1, %d11;
-	sub.s64 %d13, %d12, %d10;
-	mov.b64 %d14, %d8;
-$L1:
-	setp.lt.s64 %p0, %d14, %d13;
-	@!%p0 bra $L2;
-	.loc 1 105 0
-	add.s64 %d15, %d0, %d14;
-	.loc 1 104 0
-	add.s64 %d16, %d14, %d9;
-	.loc 1 105 0
-	add.s64 %d17, %d0, %d16;
-	.loc 1 104 0
-	add.s64 %d18, %d16, %d9;
-	.loc 1 105 0
-	add.s64 %d19, %d0, %d18;
-	.loc 1 104 0
-	add.s64 %d20, %d18, %d9;
-	.loc 1 105 0
-	add.s64 %d21, %d0, %d20;
-	.loc 1 104 0
-	add.s64 %d22, %d20, %d9;
-	.loc 1 105 0
-	ld.global.u8 %r5, [%d15];
-	mul.wide.u32 %d23, %r5, 4;
-	add.s64 %d24, %d3, %d23;
-	mov.b32 %r6, 1;
-	atom.shared.add.u32 %r7, [%d24], %r6;
-	ld.global.u8 %r8, [%d17];
-	mul.wide.u32 %d25, %r8, 4;
-	add.s64 %d26, %d3, %d25;
-	mov.b32 %r9, 1;
-	atom.shared.add.u32 %r10, [%d26], %r9;
-	ld.global.u8 %r11, [%d19];
-	mul.wide.u32 %d27, %r11, 4;
-	add.s64 %d28, %d3, %d27;
-	mov.b32 %r12, 1;
-	atom.shared.add.u32 %r13, [%d28], %r12;
-	ld.global.u8 %r14, [%d21];
-	mul.wide.u32 %d29, %r14, 4;
-	add.s64 %d30, %d3, %d29;
-	mov.b32 %r15, 1;
-	atom.shared.add.u32 %r16, [%d30], %r15;
-	mov.b64 %d14, %d22;
-	bra $L1;
-$L2:
-	mov.b64 %d31, %d14;
-$L3:
-	.pragma "nounroll";
-	.loc 1 104 0
-	setp.lt.s64 %p1, %d31, %d1;
-	@!%p1 bra $L4;
-	.loc 1 105 0
-	add.s64 %d32, %d0, %d31;
-	ld.global.u8 %r17, [%d32];
-	mul.wide.u32 %d33, %r17, 4;
-	add.s64 %d34, %d3, %d33;
-	mov.b32 %r18, 1;
-	atom.shared.add.u32 %r19, [%d34], %r18;
-	.loc 1 104 0
-	add.s64 %d35, %d31, %d9;
-	mov.b64 %d31, %d35;
-	bra $L3;
-$L4:
-	.loc 1 107 0
-	bar.sync 0;
-	.loc 1 108 0
-	add.s64 %d36, %d2, %d5;
-	ld.shared.u32 %r20, [%d6];
-	atom.global.add.u32 %r21, [%d36], %r20;
+	mul.wide.u32 %d34, %r10, 4;
+	add.s64 %d35, %d2, %d34;
+	add.s64 %d36, %d3, %d34;
+	ld.shared.u32 %r29, [%d36];
+	atom.global.add.u32 %r30, [%d35], %r29;
 	ret;
 }
 
@@ -546,7 +564,7 @@ $L4:
 	.reg .b64 %d<34>;
 	.shared .align 16 .b8 var0[4096];
 	.shared .align 16 .b8 var1[4096];
-	.loc 1 115 0
+	.loc 1 111 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	ld.param.u64 %d2, [args+32];
@@ -561,7 +579,7 @@ $L4:
 	mov.u32 %r3, %ctaid.y;
 	mov.u32 %r4, %ntid.x;
 	mov.u32 %r5, %ntid.y;
-	.loc 1 117 0
+	.loc 1 113 0
 	mul.wide.u32 %d8, %r2, %r4;
 	add.s64 %d9, %d6, %d8;
 	mul.lo.s32 %r6, %r3, %r5;
@@ -570,10 +588,10 @@ $L4:
 	mov.f32 %r8, 0f00000000;
 	mov.b64 %d11, 0;
 $L1:
-	.loc 1 119 0
+	.loc 1 115 0
 	setp.lt.s64 %p0, %d11, %d0;
 	@!%p0 bra $L2;
-	.loc 1 120 0
+	.loc 1 116 0
 	mul.wide.u32 %d12, %r1, 128;
 	add.s64 %d13, %d4, %d12;
 	add.s64 %d14, %d5, %d12;
@@ -594,9 +612,9 @@ $L1:
 	st.shared.f32 [%d26], %r9;
 	add.s64 %d27, %d14, %d25;
 	st.shared.f32 [%d27], %r10;
-	.loc 1 121 0
+	.loc 1 117 0
 	bar.sync 0;
-	.loc 1 123 0
+	.loc 1 119 0
 	ld.shared.f32 %r11, [%d13];
 	add.s64 %d28, %d5, %d25;
 	ld.shared.f32 %r12, [%d28];
@@ -694,15 +712,15 @@ $L1:
 	ld.shared.f32 %r104, [%d13+124];
 	ld.shared.f32 %r105, [%d28+3968];
 	fma.rn.f32 %r106, %r104, %r105, %r103;
-	.loc 1 125 0
+	.loc 1 121 0
 	bar.sync 0;
-	.loc 1 119 0
+	.loc 1 115 0
 	add.s64 %d29, %d11, 32;
 	mov.f32 %r8, %r106;
 	mov.b64 %d11, %d29;
 	bra $L1;
 $L2:
-	.loc 1 127 0
+	.loc 1 123 0
 	mul.lo.s64 %d30, %d0, %d10;
 	add.s64 %d31, %d9, %d30;
 	shl.b64 %d32, %d31, 2;
@@ -713,11 +731,11 @@ $L2:
 
 .visible .entry go_Reduce(.param .align 8 .b8 args[32])
 {
-	.reg .pred %p<5>;
-	.reg .b32 %r<54>;
+	.reg .pred %p<8>;
+	.reg .b32 %r<57>;
 	.reg .b64 %d<32>;
 	.shared .align 16 .b8 var0[32];
-	.loc 1 59 0
+	.loc 1 57 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	ld.param.u64 %d2, [args+24];
@@ -727,7 +745,7 @@ $L2:
 	cvt.u64.u32 %d3, %r2;
 	mov.u32 %r3, %nctaid.x;
 	mov.u64 %d4, var0;
-	.loc 1 61 0
+	.loc 1 59 0
 	mul.wide.u32 %d5, %r0, %r1;
 	add.s64 %d6, %d3, %d5;
 	mul.wide.u32 %d7, %r3, 256;
@@ -740,27 +758,27 @@ $L2:
 $L1:
 	setp.lt.s64 %p0, %d12, %d11;
 	@!%p0 bra $L2;
-	.loc 1 62 0
+	.loc 1 60 0
 	shl.b64 %d13, %d12, 2;
 	add.s64 %d14, %d0, %d13;
-	.loc 1 61 0
+	.loc 1 59 0
 	add.s64 %d15, %d12, %d7;
-	.loc 1 62 0
+	.loc 1 60 0
 	shl.b64 %d16, %d15, 2;
 	add.s64 %d17, %d0, %d16;
-	.loc 1 61 0
+	.loc 1 59 0
 	add.s64 %d18, %d15, %d7;
-	.loc 1 62 0
+	.loc 1 60 0
 	shl.b64 %d19, %d18, 2;
 	add.s64 %d20, %d0, %d19;
-	.loc 1 61 0
+	.loc 1 59 0
 	add.s64 %d21, %d18, %d7;
-	.loc 1 62 0
+	.loc 1 60 0
 	shl.b64 %d22, %d21, 2;
 	add.s64 %d23, %d0, %d22;
-	.loc 1 61 0
+	.loc 1 59 0
 	add.s64 %d24, %d21, %d7;
-	.loc 1 62 0
+	.loc 1 60 0
 	ld.global.f32 %r5, [%d14];
 	add.rn.f32 %r6, %r4, %r5;
 	ld.global.f32 %r7, [%d17];
@@ -777,55 +795,55 @@ $L2:
 	mov.b64 %d25, %d12;
 $L3:
 	.pragma "nounroll";
-	.loc 1 61 0
+	.loc 1 59 0
 	setp.lt.s64 %p1, %d25, %d1;
 	@!%p1 bra $L4;
-	.loc 1 62 0
+	.loc 1 60 0
 	shl.b64 %d26, %d25, 2;
 	add.s64 %d27, %d0, %d26;
 	ld.global.f32 %r14, [%d27];
 	add.rn.f32 %r15, %r13, %r14;
-	.loc 1 61 0
+	.loc 1 59 0
 	add.s64 %d28, %d25, %d7;
 	mov.f32 %r13, %r15;
 	mov.b64 %d25, %d28;
 	bra $L3;
 $L4:
-	.loc 1 36 0
+	.loc 1 34 0
 	mov.b32 %r16, %r13;
 	shfl.sync.bfly.b32 %r17, %r16, 16, 31, -1;
 	mov.b32 %r18, %r17;
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r19, %r13, %r18;
-	.loc 1 36 0
+	.loc 1 34 0
 	mov.b32 %r20, %r19;
 	shfl.sync.bfly.b32 %r21, %r20, 8, 31, -1;
 	mov.b32 %r22, %r21;
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r23, %r19, %r22;
-	.loc 1 36 0
+	.loc 1 34 0
 	mov.b32 %r24, %r23;
 	shfl.sync.bfly.b32 %r25, %r24, 4, 31, -1;
 	mov.b32 %r26, %r25;
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r27, %r23, %r26;
-	.loc 1 36 0
+	.loc 1 34 0
 	mov.b32 %r28, %r27;
 	shfl.sync.bfly.b32 %r29, %r28, 2, 31, -1;
 	mov.b32 %r30, %r29;
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r31, %r27, %r30;
-	.loc 1 36 0
+	.loc 1 34 0
 	mov.b32 %r32, %r31;
 	shfl.sync.bfly.b32 %r33, %r32, 1, 31, -1;
 	mov.b32 %r34, %r33;
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r35, %r31, %r34;
-	.loc 1 38 0
+	.loc 1 36 0
 	and.b32 %r36, %r2, 31;
 	setp.eq.s32 %p2, %r36, 0;
 	@!%p2 bra $L5;
-	.loc 1 39 0
+	.loc 1 37 0
 	shr.u32 %r37, %r2, 5;
 	mul.wide.u32 %d29, %r37, 4;
 	add.s64 %d30, %d4, %d29;
@@ -833,52 +851,68 @@ $L4:
 	bra $L6;
 $L5:
 $L6:
-	.loc 1 41 0
+	.loc 1 39 0
 	bar.sync 0;
-	.loc 1 42 0
+	.loc 1 40 0
 	ld.shared.f32 %r38, [%d4];
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r39, [%d4+4];
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r40, %r38, %r39;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r41, [%d4+8];
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r42, %r40, %r41;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r43, [%d4+12];
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r44, %r42, %r43;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r45, [%d4+16];
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r46, %r44, %r45;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r47, [%d4+20];
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r48, %r46, %r47;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r49, [%d4+24];
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r50, %r48, %r49;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r51, [%d4+28];
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r52, %r50, %r51;
-	.loc 1 64 0
+	.loc 1 62 0
 	setp.eq.s32 %p3, %r2, 0;
 	@!%p3 bra $L7;
-	.loc 1 65 0
-	setp.ne.s64 %p4, %d2, 0;
+	.loc 1 63 0
+	setp.eq.s64 %p5, %d2, 0;
+	not.pred %p4, %p5;
 	@!%p4 bra $L8;
-	atom.global.add.f32 %r53, [%d2], %r52;
-	bra $L9;
-$L7:
+	abs.f32 %r53, %r52;
+	setp.lt.f32 %p6, %r53, 0f0D000000;
+	@%p6 bra $L9;
+	atom.global.add.f32 %r54, [%d2], %r52;
+	bra $L11;
 $L9:
+	ld.relaxed.gpu.global.b32 %r55, [%d2];
+$L10:
+	mov.b32 %r54, %r55;
+	add.rn.f32 %r56, %r54, %r52;
+	setp.eq.b32 %p7, %r56, %r54;
+	@%p7 bra $L11;
+	atom.global.cas.b32 %r55, [%d2], %r54, %r56;
+	setp.eq.b32 %p7, %r55, %r54;
+	@!%p7 bra $L10;
+$L11:
+	bra $L12;
+$L7:
+$L12:
 	ret;
 $L8:
 	ld.param.u64 %d31, [args];
-	call fault, (%d31, 0x6f0b285217000000, 0, 0);
+	call fault, (%d31, 0x1dd0a1e347000000, 0, 0);
 	exit;
 }
 
@@ -887,7 +921,7 @@ $L8:
 	.reg .pred %p<1>;
 	.reg .b32 %r<7>;
 	.reg .b64 %d<9>;
-	.loc 1 25 0
+	.loc 1 23 0
 	ld.param.f32 %r0, [args+8];
 	ld.param.u64 %d0, [args+16];
 	ld.param.u64 %d1, [args+32];
@@ -896,12 +930,12 @@ $L8:
 	mov.u32 %r2, %ntid.x;
 	mov.u32 %r3, %tid.x;
 	cvt.u64.u32 %d3, %r3;
-	.loc 1 26 0
+	.loc 1 24 0
 	mul.wide.u32 %d4, %r1, %r2;
 	add.s64 %d5, %d3, %d4;
 	setp.lt.s64 %p0, %d5, %d2;
 	@!%p0 bra $L1;
-	.loc 1 27 0
+	.loc 1 25 0
 	shl.b64 %d6, %d5, 2;
 	add.s64 %d7, %d0, %d6;
 	ld.global.f32 %r4, [%d7];
@@ -922,7 +956,7 @@ $L2:
 	.reg .b64 %d<53>;
 	.shared .align 16 .b8 var0[32];
 	.shared .align 16 .b8 var1[32];
-	.loc 1 159 0
+	.loc 1 155 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	ld.param.u64 %d2, [args+32];
@@ -932,9 +966,9 @@ $L2:
 	cvt.u64.u32 %d4, %r1;
 	mov.u64 %d5, var0;
 	mov.u64 %d6, var1;
-	.loc 1 160 0
+	.loc 1 156 0
 	mul.lo.s64 %d7, %d0, %d4;
-	.loc 1 162 0
+	.loc 1 158 0
 	max.s64 %d8, %d0, 0x8000000000000f00;
 	add.s64 %d9, %d8, -3840;
 	max.s64 %d10, %d0, 0x8000000000000300;
@@ -944,13 +978,13 @@ $L2:
 $L1:
 	setp.lt.s64 %p0, %d12, %d9;
 	@!%p0 bra $L2;
-	.loc 1 163 0
+	.loc 1 159 0
 	add.s64 %d13, %d7, %d12;
 	shl.b64 %d14, %d13, 2;
 	add.s64 %d15, %d1, %d14;
-	.loc 1 162 0
+	.loc 1 158 0
 	add.s64 %d16, %d12, 4096;
-	.loc 1 163 0
+	.loc 1 159 0
 	ld.global.f32 %r3, [%d15];
 	max.f32 %r4, %r2, %r3;
 	setp.nan.f32 %p1, %r2, %r3;
@@ -1022,16 +1056,16 @@ $L2:
 	mov.f32 %r51, %r2;
 	mov.b64 %d17, %d12;
 $L3:
-	.loc 1 162 0
+	.loc 1 158 0
 	setp.lt.s64 %p17, %d17, %d11;
 	@!%p17 bra $L4;
-	.loc 1 163 0
+	.loc 1 159 0
 	add.s64 %d18, %d7, %d17;
 	shl.b64 %d19, %d18, 2;
 	add.s64 %d20, %d1, %d19;
-	.loc 1 162 0
+	.loc 1 158 0
 	add.s64 %d21, %d17, 1024;
-	.loc 1 163 0
+	.loc 1 159 0
 	ld.global.f32 %r52, [%d20];
 	max.f32 %r53, %r51, %r52;
 	setp.nan.f32 %p18, %r51, %r52;
@@ -1056,10 +1090,10 @@ $L4:
 	mov.b64 %d22, %d17;
 $L5:
 	.pragma "nounroll";
-	.loc 1 162 0
+	.loc 1 158 0
 	setp.lt.s64 %p22, %d22, %d0;
 	@!%p22 bra $L6;
-	.loc 1 163 0
+	.loc 1 159 0
 	add.s64 %d23, %d7, %d22;
 	shl.b64 %d24, %d23, 2;
 	add.s64 %d25, %d1, %d24;
@@ -1067,57 +1101,57 @@ $L5:
 	max.f32 %r66, %r64, %r65;
 	setp.nan.f32 %p23, %r64, %r65;
 	selp.f32 %r67, 0f7FC00000, %r66, %p23;
-	.loc 1 162 0
+	.loc 1 158 0
 	add.s64 %d26, %d22, 256;
 	mov.f32 %r64, %r67;
 	mov.b64 %d22, %d26;
 	bra $L5;
 $L6:
-	.loc 1 36 0
+	.loc 1 34 0
 	mov.b32 %r68, %r64;
 	shfl.sync.bfly.b32 %r69, %r68, 16, 31, -1;
 	mov.b32 %r70, %r69;
-	.loc 1 53 0
+	.loc 1 51 0
 	max.f32 %r71, %r64, %r70;
 	setp.nan.f32 %p24, %r64, %r70;
 	selp.f32 %r72, 0f7FC00000, %r71, %p24;
-	.loc 1 36 0
+	.loc 1 34 0
 	mov.b32 %r73, %r72;
 	shfl.sync.bfly.b32 %r74, %r73, 8, 31, -1;
 	mov.b32 %r75, %r74;
-	.loc 1 53 0
+	.loc 1 51 0
 	max.f32 %r76, %r72, %r75;
 	setp.nan.f32 %p25, %r72, %r75;
 	selp.f32 %r77, 0f7FC00000, %r76, %p25;
-	.loc 1 36 0
+	.loc 1 34 0
 	mov.b32 %r78, %r77;
 	shfl.sync.bfly.b32 %r79, %r78, 4, 31, -1;
 	mov.b32 %r80, %r79;
-	.loc 1 53 0
+	.loc 1 51 0
 	max.f32 %r81, %r77, %r80;
 	setp.nan.f32 %p26, %r77, %r80;
 	selp.f32 %r82, 0f7FC00000, %r81, %p26;
-	.loc 1 36 0
+	.loc 1 34 0
 	mov.b32 %r83, %r82;
 	shfl.sync.bfly.b32 %r84, %r83, 2, 31, -1;
 	mov.b32 %r85, %r84;
-	.loc 1 53 0
+	.loc 1 51 0
 	max.f32 %r86, %r82, %r85;
 	setp.nan.f32 %p27, %r82, %r85;
 	selp.f32 %r87, 0f7FC00000, %r86, %p27;
-	.loc 1 36 0
+	.loc 1 34 0
 	mov.b32 %r88, %r87;
 	shfl.sync.bfly.b32 %r89, %r88, 1, 31, -1;
 	mov.b32 %r90, %r89;
-	.loc 1 53 0
+	.loc 1 51 0
 	max.f32 %r91, %r87, %r90;
 	setp.nan.f32 %p28, %r87, %r90;
 	selp.f32 %r92, 0f7FC00000, %r91, %p28;
-	.loc 1 38 0
+	.loc 1 36 0
 	and.b32 %r93, %r0, 31;
 	setp.eq.s32 %p29, %r93, 0;
 	@!%p29 bra $L7;
-	.loc 1 39 0
+	.loc 1 37 0
 	shr.u32 %r94, %r0, 5;
 	mul.wide.u32 %d27, %r94, 4;
 	add.s64 %d28, %d5, %d27;
@@ -1125,65 +1159,65 @@ $L6:
 	bra $L8;
 $L7:
 $L8:
-	.loc 1 41 0
+	.loc 1 39 0
 	bar.sync 0;
-	.loc 1 42 0
+	.loc 1 40 0
 	ld.shared.f32 %r95, [%d5];
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r96, [%d5+4];
-	.loc 1 53 0
+	.loc 1 51 0
 	max.f32 %r97, %r95, %r96;
 	setp.nan.f32 %p30, %r95, %r96;
 	selp.f32 %r98, 0f7FC00000, %r97, %p30;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r99, [%d5+8];
-	.loc 1 53 0
+	.loc 1 51 0
 	max.f32 %r100, %r98, %r99;
 	setp.nan.f32 %p31, %r98, %r99;
 	selp.f32 %r101, 0f7FC00000, %r100, %p31;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r102, [%d5+12];
-	.loc 1 53 0
+	.loc 1 51 0
 	max.f32 %r103, %r101, %r102;
 	setp.nan.f32 %p32, %r101, %r102;
 	selp.f32 %r104, 0f7FC00000, %r103, %p32;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r105, [%d5+16];
-	.loc 1 53 0
+	.loc 1 51 0
 	max.f32 %r106, %r104, %r105;
 	setp.nan.f32 %p33, %r104, %r105;
 	selp.f32 %r107, 0f7FC00000, %r106, %p33;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r108, [%d5+20];
-	.loc 1 53 0
+	.loc 1 51 0
 	max.f32 %r109, %r107, %r108;
 	setp.nan.f32 %p34, %r107, %r108;
 	selp.f32 %r110, 0f7FC00000, %r109, %p34;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r111, [%d5+24];
-	.loc 1 53 0
+	.loc 1 51 0
 	max.f32 %r112, %r110, %r111;
 	setp.nan.f32 %p35, %r110, %r111;
 	selp.f32 %r113, 0f7FC00000, %r112, %p35;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r114, [%d5+28];
-	.loc 1 53 0
+	.loc 1 51 0
 	max.f32 %r115, %r113, %r114;
 	setp.nan.f32 %p36, %r113, %r114;
 	selp.f32 %r116, 0f7FC00000, %r115, %p36;
 	mov.f32 %r117, 0f00000000;
 	mov.b64 %d29, %d3;
 $L9:
-	.loc 1 166 0
+	.loc 1 162 0
 	setp.lt.s64 %p37, %d29, %d11;
 	@!%p37 bra $L10;
-	.loc 1 167 0
+	.loc 1 163 0
 	add.s64 %d30, %d7, %d29;
 	shl.b64 %d31, %d30, 2;
 	add.s64 %d32, %d1, %d31;
-	.loc 1 166 0
+	.loc 1 162 0
 	add.s64 %d33, %d29, 1024;
-	.loc 1 167 0
+	.loc 1 163 0
 	ld.global.f32 %r118, [%d32];
 	sub.rn.f32 %r119, %r118, %r116;
 	mul.rn.f32 %r120, %r119, 0f3FB8AA3B;
@@ -1244,10 +1278,10 @@ $L10:
 	mov.b64 %d34, %d29;
 $L11:
 	.pragma "nounroll";
-	.loc 1 166 0
+	.loc 1 162 0
 	setp.lt.s64 %p42, %d34, %d0;
 	@!%p42 bra $L12;
-	.loc 1 167 0
+	.loc 1 163 0
 	add.s64 %d35, %d7, %d34;
 	shl.b64 %d36, %d35, 2;
 	add.s64 %d37, %d1, %d36;
@@ -1264,44 +1298,44 @@ $L11:
 	ex2.approx.f32 %r176, %r169;
 	mul.rn.f32 %r177, %r176, %r175;
 	add.rn.f32 %r178, %r166, %r177;
-	.loc 1 166 0
+	.loc 1 162 0
 	add.s64 %d38, %d34, 256;
 	mov.f32 %r166, %r178;
 	mov.b64 %d34, %d38;
 	bra $L11;
 $L12:
-	.loc 1 36 0
+	.loc 1 34 0
 	mov.b32 %r179, %r166;
 	shfl.sync.bfly.b32 %r180, %r179, 16, 31, -1;
 	mov.b32 %r181, %r180;
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r182, %r166, %r181;
-	.loc 1 36 0
+	.loc 1 34 0
 	mov.b32 %r183, %r182;
 	shfl.sync.bfly.b32 %r184, %r183, 8, 31, -1;
 	mov.b32 %r185, %r184;
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r186, %r182, %r185;
-	.loc 1 36 0
+	.loc 1 34 0
 	mov.b32 %r187, %r186;
 	shfl.sync.bfly.b32 %r188, %r187, 4, 31, -1;
 	mov.b32 %r189, %r188;
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r190, %r186, %r189;
-	.loc 1 36 0
+	.loc 1 34 0
 	mov.b32 %r191, %r190;
 	shfl.sync.bfly.b32 %r192, %r191, 2, 31, -1;
 	mov.b32 %r193, %r192;
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r194, %r190, %r193;
-	.loc 1 36 0
+	.loc 1 34 0
 	mov.b32 %r195, %r194;
 	shfl.sync.bfly.b32 %r196, %r195, 1, 31, -1;
 	mov.b32 %r197, %r196;
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r198, %r194, %r197;
 	@!%p29 bra $L13;
-	.loc 1 39 0
+	.loc 1 37 0
 	shr.u32 %r199, %r0, 5;
 	mul.wide.u32 %d39, %r199, 4;
 	add.s64 %d40, %d6, %d39;
@@ -1309,53 +1343,53 @@ $L12:
 	bra $L14;
 $L13:
 $L14:
-	.loc 1 41 0
+	.loc 1 39 0
 	bar.sync 0;
-	.loc 1 42 0
+	.loc 1 40 0
 	ld.shared.f32 %r200, [%d6];
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r201, [%d6+4];
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r202, %r200, %r201;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r203, [%d6+8];
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r204, %r202, %r203;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r205, [%d6+12];
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r206, %r204, %r205;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r207, [%d6+16];
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r208, %r206, %r207;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r209, [%d6+20];
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r210, %r208, %r209;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r211, [%d6+24];
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r212, %r210, %r211;
-	.loc 1 44 0
+	.loc 1 42 0
 	ld.shared.f32 %r213, [%d6+28];
-	.loc 1 50 0
+	.loc 1 48 0
 	add.rn.f32 %r214, %r212, %r213;
-	.loc 1 169 0
+	.loc 1 165 0
 	div.rn.f32 %r215, 0f3F800000, %r214;
 	mov.b64 %d41, %d3;
 $L15:
-	.loc 1 170 0
+	.loc 1 166 0
 	setp.lt.s64 %p44, %d41, %d11;
 	@!%p44 bra $L16;
-	.loc 1 171 0
+	.loc 1 167 0
 	add.s64 %d42, %d7, %d41;
 	shl.b64 %d43, %d42, 2;
 	add.s64 %d44, %d1, %d43;
 	add.s64 %d45, %d2, %d43;
-	.loc 1 170 0
+	.loc 1 166 0
 	add.s64 %d46, %d41, 1024;
-	.loc 1 171 0
+	.loc 1 167 0
 	ld.global.f32 %r216, [%d44];
 	sub.rn.f32 %r217, %r216, %r116;
 	mul.rn.f32 %r218, %r217, 0f3FB8AA3B;
@@ -1418,10 +1452,10 @@ $L16:
 	mov.b64 %d47, %d41;
 $L17:
 	.pragma "nounroll";
-	.loc 1 170 0
+	.loc 1 166 0
 	setp.lt.s64 %p49, %d47, %d0;
 	@!%p49 bra $L18;
-	.loc 1 171 0
+	.loc 1 167 0
 	add.s64 %d48, %d7, %d47;
 	shl.b64 %d49, %d48, 2;
 	add.s64 %d50, %d1, %d49;
@@ -1440,7 +1474,7 @@ $L17:
 	mul.rn.f32 %r275, %r274, %r215;
 	add.s64 %d51, %d2, %d49;
 	st.global.f32 [%d51], %r275;
-	.loc 1 170 0
+	.loc 1 166 0
 	add.s64 %d52, %d47, 256;
 	mov.b64 %d47, %d52;
 	bra $L17;
@@ -1453,7 +1487,7 @@ $L18:
 	.reg .pred %p<4>;
 	.reg .b32 %r<18>;
 	.reg .b64 %d<19>;
-	.loc 1 89 0
+	.loc 1 87 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	ld.param.u64 %d2, [args+32];
@@ -1464,7 +1498,7 @@ $L18:
 	mov.u32 %r4, %tid.x;
 	cvt.u64.u32 %d3, %r4;
 	mov.u32 %r5, %tid.y;
-	.loc 1 90 0
+	.loc 1 88 0
 	mul.wide.u32 %d4, %r0, %r2;
 	add.s64 %d5, %d3, %d4;
 	mul.lo.s32 %r6, %r1, %r3;
@@ -1479,10 +1513,10 @@ $L18:
 	@!%p2 bra $L3;
 	setp.lt.s64 %p3, %d6, %d7;
 	@!%p3 bra $L4;
-	.loc 1 91 0
+	.loc 1 89 0
 	mul.lo.s64 %d8, %d0, %d6;
 	add.s64 %d9, %d5, %d8;
-	.loc 1 92 0
+	.loc 1 90 0
 	shl.b64 %d10, %d9, 2;
 	add.s64 %d11, %d1, %d10;
 	ld.global.f32 %r8, [%d11];
@@ -1520,7 +1554,7 @@ $L5:
 	.reg .b32 %r<14>;
 	.reg .b64 %d<59>;
 	.shared .align 16 .b8 var0[4224];
-	.loc 1 73 0
+	.loc 1 71 0
 	ld.param.u64 %d0, [args+8];
 	ld.param.u64 %d1, [args+16];
 	ld.param.u64 %d2, [args+32];
@@ -1531,7 +1565,7 @@ $L5:
 	cvt.u64.u32 %d5, %r1;
 	mov.u32 %r2, %ctaid.x;
 	mov.u32 %r3, %ctaid.y;
-	.loc 1 77 0
+	.loc 1 75 0
 	mul.wide.u32 %d6, %r1, 132;
 	add.s64 %d7, %d3, %d6;
 	shl.b32 %r4, %r3, 5;
@@ -1570,9 +1604,9 @@ $L5:
 	add.s64 %d33, %d1, %d32;
 	ld.global.f32 %r9, [%d33];
 	st.shared.f32 [%d17+3168], %r9;
-	.loc 1 79 0
+	.loc 1 77 0
 	bar.sync 0;
-	.loc 1 81 0
+	.loc 1 79 0
 	add.s64 %d34, %d5, %d11;
 	mul.lo.s64 %d35, %d0, %d34;
 	add.s64 %d36, %d35, %d8;
