@@ -68,7 +68,7 @@ func (d *Device) QueueFromCUDA(s *cuda.Stream, opts *QueueOptions) (*Queue, erro
 		stream.Unhold()
 		return nil, err
 	}
-	q.inner().SetFollower(cudacore.Inside(s))
+	q.inner().ReportTo(cudacore.Inside(s).Journal())
 	return q, nil
 }
 

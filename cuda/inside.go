@@ -73,13 +73,7 @@ func (s *streamInside) Note(seq uint64, hazard *outcome.Hazard, uses ...memory.U
 	}
 }
 
-func (s *streamInside) Follow(command outcome.Ticket) {
-	seq := s.timeline.Begin()
-	defer s.timeline.End()
-	if !s.lifetime.Closed() {
-		s.journal.EnterWait(seq, command, false)
-	}
-}
+func (s *streamInside) Journal() *outcome.Journal { return s.journal }
 
 func (s *streamInside) End() { s.timeline.End() }
 

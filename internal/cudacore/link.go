@@ -47,8 +47,8 @@ type UserStream interface {
 	// the work fails if the hazard does first.
 	Note(seq uint64, hazard *outcome.Hazard, uses ...memory.Use)
 	End()
-	// Follow makes the stream's waits and later events report the failure of a queue's command.
-	Follow(command outcome.Ticket)
+	// Journal returns what knows the stream's failures, or nil in a capture.
+	Journal() *outcome.Journal
 	// Fail returns the *cuda.Error of an operation.
 	Fail(op string, err error) error
 	// SetTap gives the stream a tap, unless it is being captured or has one. Once stop

@@ -36,12 +36,6 @@ type QueueOptions struct {
 	MaxInFlight   int
 }
 
-// Follower is a stream of package cuda whose waits and events cover the commands of a queue.
-type Follower interface {
-	// Follow is told of each command that has gone to the native queue.
-	Follow(command outcome.Ticket)
-}
-
 const defaultInFlight = 1024
 
 // queue is the part of a Queue that its release may refer to. It refers to commands,
@@ -52,7 +46,7 @@ type queue struct {
 	timed    bool
 	events   backend.EventKind
 
-	follower Follower // may be nil
+	journal *outcome.Journal // of the cuda stream that it submits to, or nil
 
 	only    *stream // of an in-order queue
 	streams []*stream
@@ -188,8 +182,8 @@ func (q *queue) closeStreams() {
 	}
 }
 
-// SetFollower gives a new queue a follower.
-func (v *Queue) SetFollower(f Follower) { v.q.follower = f }
+// ReportTo has the stream of a journal report the failures of a new queue too.
+func (v *Queue) ReportTo(journal *outcome.Journal) { v.q.journal = journal }
 
 // Chained reports whether the queue's kernels follow each other directly on one stream.
 func (v *Queue) Chained() bool { return v.q.only != nil && v.q.events == backend.NoEvent }

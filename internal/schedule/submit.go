@@ -294,7 +294,7 @@ func (q *queue) place(c *Command, j *job) bool {
 	if l == nil {
 		l = q.choose(c, j.class)
 	}
-	if c.kind == backend.KindLaunch && !q.timed && q.follower == nil {
+	if c.kind == backend.KindLaunch && !q.timed && q.journal == nil {
 		q.recent = l
 	}
 	if l.unswept >= sweepEvery {
@@ -378,8 +378,8 @@ func (q *queue) conclude(c *Command, l *stream, waits []backend.Event, seq uint6
 		c.work.event, broken = l.native.Submit(&markerOp, waits, backend.Untimed)
 	}
 	l.timeline.End()
-	if q.follower != nil {
-		q.follower.Follow(c.work.ticket)
+	if q.journal != nil {
+		q.journal.Adopt(c.work.ticket)
 	}
 	l.push(c, seq)
 	if err != nil {

@@ -17,7 +17,10 @@ type tap struct {
 const maxTapWaits = 64
 
 // Tap returns a tap for the stream that v wraps.
-func (v *Queue) Tap() backend.Tap { return &tap{v: v} }
+func (v *Queue) Tap() backend.Tap {
+	v.q.journal = nil // the stream knows of its own failures
+	return &tap{v: v}
+}
 
 func (t *tap) Last() uint64 { return t.last }
 

@@ -32,8 +32,8 @@ type position struct {
 	class   class // inHostCall and inHostData, if they apply; an event has those of its failures
 	watches class
 	event   bool
-	waits   bool  // its only input is an event, or a command of a queue
-	placed  bool  // that is an event which has passed when the wait has
+	waits   bool  // its only input is an event
+	placed  bool  // and that has passed when the wait has
 	err     error // of an event, once that has been reported
 }
 
@@ -44,7 +44,7 @@ type Journal struct {
 	context  *Scope
 	// The failures for the stream's Wait, and for its events and its Close.
 	unawaited, unreported Unseen
-	// open is whether it has pending entries.
+	// open is whether it has pending entries or guests.
 	open atomic.Bool
 
 	head, tail *entry
@@ -52,6 +52,9 @@ type Journal struct {
 	// The evaluation of that pass has come as far as this entry.
 	pass    uint64
 	visited *entry
+
+	guests    []guest // pending
+	guestPass uint64  // that last evaluated them
 
 	// These are used within a submission.
 	unchecked  int
@@ -155,8 +158,8 @@ func (j *Journal) EnterEvent(seq uint64) Ticket {
 	return e.ticket()
 }
 
-// EnterWait makes an entry for a wait for an event of any stream, or for a command that a
-// queue has put on this stream. Placed is as for [Ticket.EventErr].
+// EnterWait makes an entry for a wait for an event of any stream. Placed is as for
+// [Ticket.EventErr].
 func (j *Journal) EnterWait(seq uint64, event Ticket, placed bool) {
 	if event.e == nil {
 		return
@@ -174,10 +177,7 @@ func (j *Journal) EnterWait(seq uint64, event Ticket, placed bool) {
 // passOn fails the wait e as its event has failed, so that the host functions on either
 // stream are treated alike.
 func (j *Journal) passOn(e *entry, cause *Cause) {
-	from, class := e.inputs[0].e, inHostData // a queue's command may write host memory
-	if from.event {
-		class = from.class
-	}
+	class := e.inputs[0].e.class
 	if e.cause != cause || e.class != class {
 		e.class = class
 		e.fail(cause, false)
@@ -264,6 +264,7 @@ func (e *entry) describe() error {
 
 // evaluateBefore evaluates the pending entries that precede e.
 func (j *Journal) evaluateBefore(e *entry) {
+	j.evaluateGuests()
 	if j.pass != pass {
 		j.pass, j.visited = pass, j.head
 	}
@@ -307,6 +308,7 @@ func (j *Journal) Settle() {
 }
 
 func (j *Journal) settleThrough(seq uint64, ended bool) {
+	j.evaluateGuests()
 	for j.head != nil && j.head.seq <= seq {
 		e := j.head
 		if e.placed && ended {
@@ -329,7 +331,7 @@ func (j *Journal) settleThrough(seq uint64, ended bool) {
 	}
 	if j.head == nil {
 		j.tail = nil
-		j.open.Store(false)
+		j.open.Store(len(j.guests) > 0)
 	}
 }
 
@@ -343,6 +345,7 @@ func dropFirst(list []Ticket) []Ticket {
 
 // evaluateAll finds the failures that the pending work has reported so far.
 func (j *Journal) evaluateAll() {
+	j.evaluateGuests()
 	for e := j.head; e != nil; e = e.next {
 		e.evaluate()
 	}
