@@ -18,6 +18,9 @@ const predefined = `
 int __predefined_declarator;
 `
 
+// newerFile is the name under which library.newer is parsed.
+const newerFile = "<newer>"
+
 // standardShims replace the system's headers, so that the output is the same
 // everywhere. They avoid long, whose width differs on Windows.
 var standardShims = map[string]string{
@@ -58,7 +61,8 @@ func parse(lib *library, include []string) (*header, error) {
 		return nil, err
 	}
 	own := func(n cc.Node) bool {
-		return slices.ContainsFunc(include, func(folder string) bool { return strings.HasPrefix(n.Position().Filename, folder) })
+		file := n.Position().Filename
+		return file == newerFile || slices.ContainsFunc(include, func(folder string) bool { return strings.HasPrefix(file, folder) })
 	}
 
 	h := new(header)
@@ -140,6 +144,7 @@ func translate(lib *library, include []string) (*cc.AST, error) {
 	return cc.Translate(config, []cc.Source{
 		{Name: "<predefined>", Value: predefined},
 		{Name: "<library>", Value: includes(lib)},
+		{Name: newerFile, Value: lib.newer},
 	})
 }
 

@@ -9,6 +9,11 @@ var hip = &library{
 	product: "HIP",
 	headers: []string{"hip/hip_runtime_api.h"},
 	defines: []string{"__HIP_PLATFORM_AMD__"},
+	// ROCm 5.5 added this function.
+	newer: `hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t f,
+		unsigned int gridDimX, unsigned int gridDimY, unsigned int gridDimZ,
+		unsigned int blockDimX, unsigned int blockDimY, unsigned int blockDimZ,
+		unsigned int sharedMemBytes, hipStream_t stream, void **kernelParams);`,
 	shims: map[string]string{
 		"string.h": "#include <stddef.h>", "stdbool.h": "#define bool _Bool", "limits.h": "",
 		"hip/channel_descriptor.h": "",
@@ -26,6 +31,7 @@ var hip = &library{
 		hipStreamCreateWithPriority hipGetStreamDeviceId hipStreamQuery hipStreamWaitEvent hipStreamDestroy
 		hipEventCreateWithFlags hipEventRecord hipEventQuery hipEventElapsedTime hipEventDestroy
 		hipModuleLoadData hipModuleGetFunction hipFuncGetAttribute hipModuleLaunchKernel hipModuleUnload
+		hipModuleLaunchCooperativeKernel hipModuleOccupancyMaxActiveBlocksPerMultiprocessor
 		hipGraphCreate hipGraphAddEmptyNode hipGraphAddKernelNode hipGraphAddMemcpyNode1D hipGraphAddMemsetNode hipGraphDestroy
 		hipGraphInstantiateWithFlags hipGraphLaunch hipGraphExecKernelNodeSetParams hipGraphExecDestroy
 
@@ -34,9 +40,10 @@ var hip = &library{
 	members: strings.Fields(`
 		hipDeviceAttributeMaxBlockDim? hipDeviceAttributeMaxGridDim? hipDeviceAttributeMaxSharedMemoryPerBlock
 		hipDeviceAttributeMultiprocessorCount hipDeviceAttributeManagedMemory hipDeviceAttributeCanMapHostMemory hipDeviceAttributeImageSupport
+		hipDeviceAttributeMaxThreadsPerBlock hipDeviceAttributeWarpSize hipDeviceAttributeMaxPitch hipDeviceAttributeCooperativeLaunch
 		hipDeviceAttributeMaxTexture2DWidth hipDeviceAttributeMaxTexture2DHeight
 		hipDeviceAttributeMaxTexture3DWidth hipDeviceAttributeMaxTexture3DHeight hipDeviceAttributeMaxTexture3DDepth
-		HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES
+		HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES HIP_FUNC_ATTRIBUTE_NUM_REGS
 		hipMemcpy*Device* hipMemAdvise*etReadMostly hipMemAdvise*etPreferredLocation
 		hipChannelFormatKind*igned hipChannelFormatKindFloat`),
 
@@ -50,9 +57,9 @@ var hip = &library{
 	skip:        []string{"hipErrorTbd"}, // the enum's last value, which changes between versions
 
 	results: strings.Fields(`
-		hipDeviceTotalMem.bytes hipEventElapsedTime.ms hipGraphAdd*.pGraphNode hipMalloc3DArray.array
+		hipDeviceTotalMem.bytes hipEventElapsedTime.ms hipGraphAdd*.pGraphNode hipMalloc3DArray.array hipModuleOccupancy*.numBlocks
 		hipMalloc.ptr hipMallocManaged.dev_ptr hipHostMalloc.ptr hipHostGetDevicePointer.devPtr hipMemGetAddressRange.p*`),
-	pointers: []string{"hipDeviceGetName.name", "hipModuleLaunchKernel.kernelParams", "hipModuleLaunchKernel.extra", "hipFreeArray.array"},
+	pointers: []string{"hipDeviceGetName.name", "hipModuleLaunch*.kernelParams", "hipModuleLaunchKernel.extra", "hipFreeArray.array"},
 	types: map[string]string{
 		// Addresses of memory that is the driver's, or pinned.
 		"hip*.*[pP]tr": "uint64", "hip*.dst": "uint64", "hip*.dest": "uint64", "hip*.src": "uint64", "hip*.pbase": "uint64",

@@ -29,7 +29,8 @@ var levelZero = &library{
 		zeEventQueryStatus zeEventQueryKernelTimestamp
 		zeMemAllocDevice zeMemAllocShared zeMemAllocHost zeMemGetAddressRange zeMemFree zeImageCreate zeImageDestroy
 		zeModuleCreate zeModuleDestroy zeModuleGetKernelNames zeModuleBuildLogGetString zeModuleBuildLogDestroy
-		zeKernelCreate zeKernelDestroy zeKernelGetProperties zeKernelSetArgumentValue zeKernelSetGroupSize zeKernelSetIndirectAccess`),
+		zeKernelCreate zeKernelDestroy zeKernelGetProperties zeKernelSetArgumentValue zeKernelSetGroupSize zeKernelSetIndirectAccess
+		zeKernelSuggestMaxCooperativeGroupCount zeCommandListAppendLaunchCooperativeKernel`),
 	members: strings.Fields(`
 		ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES* ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES ZE_STRUCTURE_TYPE_DEVICE_MEMORY_*PROPERTIES
 		ZE_STRUCTURE_TYPE_DEVICE_IMAGE_PROPERTIES ZE_STRUCTURE_TYPE_COMMAND_QUEUE_* ZE_STRUCTURE_TYPE_CONTEXT_DESC
@@ -38,7 +39,7 @@ var levelZero = &library{
 		ZE_DEVICE_TYPE_[GC]PU ZE_MEMORY_ADVICE_*_READ_MOSTLY ZE_MEMORY_ADVICE_*_PREFERRED_LOCATION ZE_MODULE_FORMAT_IL_SPIRV ZE_MODULE_FORMAT_NATIVE
 		ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS ZE_COMMAND_QUEUE_PRIORITY_NORMAL ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_*
 		ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY ZE_MEMORY_ACCESS_CAP_FLAG_RW
-		ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT ZE_DEVICE_PROPERTY_FLAG_INTEGRATED
+		ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT ZE_DEVICE_PROPERTY_FLAG_INTEGRATED
 		ZE_EVENT_POOL_FLAG_HOST_VISIBLE ZE_EVENT_POOL_FLAG_KERNEL_TIMESTAMP ZE_EVENT_SCOPE_FLAG_DEVICE ZE_EVENT_SCOPE_FLAG_HOST
 		ZE_KERNEL_INDIRECT_ACCESS_FLAG_HOST ZE_KERNEL_INDIRECT_ACCESS_FLAG_DEVICE ZE_KERNEL_INDIRECT_ACCESS_FLAG_SHARED
 		ZE_IMAGE_FLAG_KERNEL_WRITE ZE_IMAGE_TYPE_[23]D ZE_IMAGE_FORMAT_TYPE_?INT ZE_IMAGE_FORMAT_TYPE_FLOAT ZE_IMAGE_FORMAT_SWIZZLE_[RGBA]
@@ -56,7 +57,7 @@ var levelZero = &library{
 	statusVerb:  "%#x",
 	wrapErrors:  true,
 
-	results: []string{"zeMemAlloc*.pptr", "zeMemGetAddressRange.p[BS]*", "zeEventQueryKernelTimestamp.dstptr", "zeEventPoolCreate.phEventPool", "zeCommandListCreateImmediate.phCommandList"},
+	results: []string{"zeMemAlloc*.pptr", "zeMemGetAddressRange.p[BS]*", "zeEventQueryKernelTimestamp.dstptr", "zeEventPoolCreate.phEventPool", "zeCommandListCreateImmediate.phCommandList", "zeKernelSuggest*.totalGroupCount"},
 	pointers: strings.Fields(`
 		ze*.pCount ze*.phDrivers ze*.phDevices ze*.p*Properties ze*.phWaitEvents
 		zeModuleGetKernelNames.pNames zeModuleBuildLogGetString.*`),

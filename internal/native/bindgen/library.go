@@ -11,6 +11,7 @@ type library struct {
 	headers []string          // what to include
 	shims   map[string]string // stand-ins for the files that the headers include
 	defines []string          // macros to define first
+	newer   string            // C declarations of functions that are newer than the headers
 	skip    []string          // patterns of the typedefs and macros to leave out
 	only    []string          // if set, patterns of all the functions, typedefs and macros to bind
 	members []string          // if set, patterns of all the enums' constants to bind, apart from the status enum's

@@ -15,6 +15,8 @@ func (e Error) Is(cause error) bool {
 		return cause == failure.ErrOutOfMemory
 	case ErrNoDevice:
 		return cause == failure.ErrNoDevice
+	case ErrCooperativeLaunchTooLarge:
+		return cause == failure.ErrInvalid
 	case ErrNotFound:
 		return cause == failure.ErrNotFound
 	case ErrIllegalAddress, ErrLaunchFailure, ErrLaunchTimeOut, ErrAssert, ErrECCNotCorrectable:

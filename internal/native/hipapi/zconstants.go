@@ -8,6 +8,7 @@ type DeviceAttribute int32
 // The values of hipDeviceAttribute_t.
 const (
 	DeviceAttributeCanMapHostMemory        DeviceAttribute = 3     // hipDeviceAttributeCanMapHostMemory
+	DeviceAttributeCooperativeLaunch       DeviceAttribute = 10    // hipDeviceAttributeCooperativeLaunch
 	DeviceAttributeManagedMemory           DeviceAttribute = 24    // hipDeviceAttributeManagedMemory
 	DeviceAttributeMaxBlockDimX            DeviceAttribute = 26    // hipDeviceAttributeMaxBlockDimX
 	DeviceAttributeMaxBlockDimY            DeviceAttribute = 27    // hipDeviceAttributeMaxBlockDimY
@@ -20,8 +21,11 @@ const (
 	DeviceAttributeMaxTexture3DWidth       DeviceAttribute = 49    // hipDeviceAttributeMaxTexture3DWidth
 	DeviceAttributeMaxTexture3DHeight      DeviceAttribute = 50    // hipDeviceAttributeMaxTexture3DHeight
 	DeviceAttributeMaxTexture3DDepth       DeviceAttribute = 51    // hipDeviceAttributeMaxTexture3DDepth
+	DeviceAttributeMaxThreadsPerBlock      DeviceAttribute = 56    // hipDeviceAttributeMaxThreadsPerBlock
+	DeviceAttributeMaxPitch                DeviceAttribute = 58    // hipDeviceAttributeMaxPitch
 	DeviceAttributeMultiprocessorCount     DeviceAttribute = 63    // hipDeviceAttributeMultiprocessorCount
 	DeviceAttributeMaxSharedMemoryPerBlock DeviceAttribute = 74    // hipDeviceAttributeMaxSharedMemoryPerBlock
+	DeviceAttributeWarpSize                DeviceAttribute = 87    // hipDeviceAttributeWarpSize
 	DeviceAttributeImageSupport            DeviceAttribute = 10014 // hipDeviceAttributeImageSupport
 )
 
@@ -52,6 +56,8 @@ type FunctionAttribute int32
 const (
 	FuncAttributeMaxThreadsPerBlock FunctionAttribute = 0 // HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK
 	FuncAttributeSharedSizeBytes    FunctionAttribute = 1 // HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES
+	FuncAttributeLocalSizeBytes     FunctionAttribute = 3 // HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES
+	FuncAttributeNumRegs            FunctionAttribute = 4 // HIP_FUNC_ATTRIBUTE_NUM_REGS
 )
 
 // MemoryAdvise is hipMemoryAdvise.

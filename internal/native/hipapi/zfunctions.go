@@ -241,6 +241,12 @@ func (l *Lib) ModuleLaunchKernel(f Function, gridDimX, gridDimY, gridDimZ, block
 	return l.call(symModuleLaunchKernel, ffi.Int(f), ffi.Int(gridDimX), ffi.Int(gridDimY), ffi.Int(gridDimZ), ffi.Int(blockDimX), ffi.Int(blockDimY), ffi.Int(blockDimZ), ffi.Int(sharedMemBytes), ffi.Int(stream), ffi.Ptr(kernelParams), ffi.Ptr(extra))
 }
 
+// ModuleOccupancyMaxActiveBlocksPerMultiprocessor calls hipModuleOccupancyMaxActiveBlocksPerMultiprocessor.
+func (l *Lib) ModuleOccupancyMaxActiveBlocksPerMultiprocessor(f Function, blockSize int32, dynSharedMemPerBlk uint64) (numBlocks int32, err error) {
+	err = l.call(symModuleOccupancyMaxActiveBlocksPerMultiprocessor, ffi.Ptr(&numBlocks), ffi.Int(f), ffi.Int(blockSize), ffi.Int(dynSharedMemPerBlk))
+	return numBlocks, err
+}
+
 // GetStreamDeviceId calls hipGetStreamDeviceId.
 func (l *Lib) GetStreamDeviceId(stream Stream) (int32, error) {
 	value, err := l.callInteger(symGetStreamDeviceId, ffi.Int(stream))
@@ -301,4 +307,9 @@ func (l *Lib) GraphAddMemsetNode(graph Graph, dependencies *GraphNode, numDepend
 func (l *Lib) GraphAddEmptyNode(graph Graph, dependencies *GraphNode, numDependencies uint64) (graphNode GraphNode, err error) {
 	err = l.call(symGraphAddEmptyNode, ffi.Ptr(&graphNode), ffi.Int(graph), ffi.Ptr(dependencies), ffi.Int(numDependencies))
 	return graphNode, err
+}
+
+// ModuleLaunchCooperativeKernel calls hipModuleLaunchCooperativeKernel.
+func (l *Lib) ModuleLaunchCooperativeKernel(f Function, gridDimX, gridDimY, gridDimZ, blockDimX, blockDimY, blockDimZ, sharedMemBytes uint32, stream Stream, kernelParams *unsafe.Pointer) error {
+	return l.call(symModuleLaunchCooperativeKernel, ffi.Int(f), ffi.Int(gridDimX), ffi.Int(gridDimY), ffi.Int(gridDimZ), ffi.Int(blockDimX), ffi.Int(blockDimY), ffi.Int(blockDimZ), ffi.Int(sharedMemBytes), ffi.Int(stream), ffi.Ptr(kernelParams))
 }

@@ -52,6 +52,7 @@ const (
 	symFuncGetAttribute
 	symModuleLoadData
 	symModuleLaunchKernel
+	symModuleOccupancyMaxActiveBlocksPerMultiprocessor
 	symGetStreamDeviceId
 	symGraphCreate
 	symGraphDestroy
@@ -63,6 +64,7 @@ const (
 	symGraphAddMemcpyNode1D
 	symGraphAddMemsetNode
 	symGraphAddEmptyNode
+	symModuleLaunchCooperativeKernel
 )
 
 var symbols = []ffi.Symbol{
@@ -108,15 +110,17 @@ var symbols = []ffi.Symbol{
 	symFuncGetAttribute:             {Name: "hipFuncGetAttribute"},
 	symModuleLoadData:               {Name: "hipModuleLoadData"},
 	symModuleLaunchKernel:           {Name: "hipModuleLaunchKernel"},
-	symGetStreamDeviceId:            {Name: "hipGetStreamDeviceId"},
-	symGraphCreate:                  {Name: "hipGraphCreate"},
-	symGraphDestroy:                 {Name: "hipGraphDestroy"},
-	symGraphInstantiateWithFlags:    {Name: "hipGraphInstantiateWithFlags"},
-	symGraphLaunch:                  {Name: "hipGraphLaunch"},
-	symGraphExecDestroy:             {Name: "hipGraphExecDestroy"},
-	symGraphAddKernelNode:           {Name: "hipGraphAddKernelNode"},
-	symGraphExecKernelNodeSetParams: {Name: "hipGraphExecKernelNodeSetParams"},
-	symGraphAddMemcpyNode1D:         {Name: "hipGraphAddMemcpyNode1D"},
-	symGraphAddMemsetNode:           {Name: "hipGraphAddMemsetNode"},
-	symGraphAddEmptyNode:            {Name: "hipGraphAddEmptyNode"},
+	symModuleOccupancyMaxActiveBlocksPerMultiprocessor: {Name: "hipModuleOccupancyMaxActiveBlocksPerMultiprocessor"},
+	symGetStreamDeviceId:             {Name: "hipGetStreamDeviceId"},
+	symGraphCreate:                   {Name: "hipGraphCreate"},
+	symGraphDestroy:                  {Name: "hipGraphDestroy"},
+	symGraphInstantiateWithFlags:     {Name: "hipGraphInstantiateWithFlags"},
+	symGraphLaunch:                   {Name: "hipGraphLaunch"},
+	symGraphExecDestroy:              {Name: "hipGraphExecDestroy"},
+	symGraphAddKernelNode:            {Name: "hipGraphAddKernelNode"},
+	symGraphExecKernelNodeSetParams:  {Name: "hipGraphExecKernelNodeSetParams"},
+	symGraphAddMemcpyNode1D:          {Name: "hipGraphAddMemcpyNode1D"},
+	symGraphAddMemsetNode:            {Name: "hipGraphAddMemsetNode"},
+	symGraphAddEmptyNode:             {Name: "hipGraphAddEmptyNode"},
+	symModuleLaunchCooperativeKernel: {Name: "hipModuleLaunchCooperativeKernel"},
 }

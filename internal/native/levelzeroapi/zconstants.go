@@ -51,8 +51,9 @@ const (
 
 // The values of ze_command_queue_group_property_flag_t.
 const (
-	CommandQueueGroupPropertyFlagCompute = 1 // ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE
-	CommandQueueGroupPropertyFlagCopy    = 2 // ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY
+	CommandQueueGroupPropertyFlagCompute            = 1 // ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE
+	CommandQueueGroupPropertyFlagCopy               = 2 // ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY
+	CommandQueueGroupPropertyFlagCooperativeKernels = 4 // ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS
 )
 
 // The values of ze_memory_access_cap_flag_t.

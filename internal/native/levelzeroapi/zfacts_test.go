@@ -440,6 +440,7 @@ var facts = []bindingtest.Fact{
 	{C: "ZE_DEVICE_PROPERTY_FLAG_INTEGRATED", Go: int64(DevicePropertyFlagIntegrated)},
 	{C: "ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE", Go: int64(CommandQueueGroupPropertyFlagCompute)},
 	{C: "ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY", Go: int64(CommandQueueGroupPropertyFlagCopy)},
+	{C: "ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS", Go: int64(CommandQueueGroupPropertyFlagCooperativeKernels)},
 	{C: "ZE_MEMORY_ACCESS_CAP_FLAG_RW", Go: int64(MemoryAccessCapFlagRW)},
 	{C: "ZE_MEMORY_ACCESS_CAP_FLAG_CONCURRENT", Go: int64(MemoryAccessCapFlagConcurrent)},
 	{C: "sizeof(ze_command_queue_mode_t)", Go: int64(unsafe.Sizeof(CommandQueueMode(0)))},

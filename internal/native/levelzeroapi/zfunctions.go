@@ -251,6 +251,12 @@ func (l *Lib) KernelSetGroupSize(kernel KernelHandle, groupSizeX, groupSizeY, gr
 	return l.call(symKernelSetGroupSize, ffi.Int(kernel), ffi.Int(groupSizeX), ffi.Int(groupSizeY), ffi.Int(groupSizeZ))
 }
 
+// KernelSuggestMaxCooperativeGroupCount calls zeKernelSuggestMaxCooperativeGroupCount.
+func (l *Lib) KernelSuggestMaxCooperativeGroupCount(kernel KernelHandle) (totalGroupCount uint32, err error) {
+	err = l.call(symKernelSuggestMaxCooperativeGroupCount, ffi.Int(kernel), ffi.Ptr(&totalGroupCount))
+	return totalGroupCount, err
+}
+
 // KernelSetArgumentValue calls zeKernelSetArgumentValue.
 func (l *Lib) KernelSetArgumentValue(kernel KernelHandle, argIndex uint32, argSize uint64, argValue unsafe.Pointer) error {
 	return l.call(symKernelSetArgumentValue, ffi.Int(kernel), ffi.Int(argIndex), ffi.Int(argSize), ffi.Pointer(argValue))
@@ -269,4 +275,9 @@ func (l *Lib) KernelGetProperties(kernel KernelHandle, kernelProperties *KernelP
 // CommandListAppendLaunchKernel calls zeCommandListAppendLaunchKernel.
 func (l *Lib) CommandListAppendLaunchKernel(commandList CommandListHandle, kernel KernelHandle, launchFuncArgs *GroupCount, signalEvent EventHandle, numWaitEvents uint32, waitEvents *EventHandle) error {
 	return l.call(symCommandListAppendLaunchKernel, ffi.Int(commandList), ffi.Int(kernel), ffi.Ptr(launchFuncArgs), ffi.Int(signalEvent), ffi.Int(numWaitEvents), ffi.Ptr(waitEvents))
+}
+
+// CommandListAppendLaunchCooperativeKernel calls zeCommandListAppendLaunchCooperativeKernel.
+func (l *Lib) CommandListAppendLaunchCooperativeKernel(commandList CommandListHandle, kernel KernelHandle, launchFuncArgs *GroupCount, signalEvent EventHandle, numWaitEvents uint32, waitEvents *EventHandle) error {
+	return l.call(symCommandListAppendLaunchCooperativeKernel, ffi.Int(commandList), ffi.Int(kernel), ffi.Ptr(launchFuncArgs), ffi.Int(signalEvent), ffi.Int(numWaitEvents), ffi.Ptr(waitEvents))
 }

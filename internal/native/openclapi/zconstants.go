@@ -13,6 +13,7 @@ const (
 	DeviceTypeAll                 = 4294967295 // CL_DEVICE_TYPE_ALL
 	DeviceType                    = 4096       // CL_DEVICE_TYPE
 	DeviceMaxComputeUnits         = 4098       // CL_DEVICE_MAX_COMPUTE_UNITS
+	DeviceMaxWorkGroupSize        = 4100       // CL_DEVICE_MAX_WORK_GROUP_SIZE
 	DeviceMaxWorkItemSizes        = 4101       // CL_DEVICE_MAX_WORK_ITEM_SIZES
 	DeviceAddressBits             = 4109       // CL_DEVICE_ADDRESS_BITS
 	DeviceMaxMemAllocSize         = 4112       // CL_DEVICE_MAX_MEM_ALLOC_SIZE
@@ -81,6 +82,7 @@ const (
 	KernelWorkGroupSize           = 4528       // CL_KERNEL_WORK_GROUP_SIZE
 	KernelCompileWorkGroupSize    = 4529       // CL_KERNEL_COMPILE_WORK_GROUP_SIZE
 	KernelLocalMemSize            = 4530       // CL_KERNEL_LOCAL_MEM_SIZE
+	KernelPrivateMemSize          = 4532       // CL_KERNEL_PRIVATE_MEM_SIZE
 	EventCommandQueue             = 4560       // CL_EVENT_COMMAND_QUEUE
 	EventCommandExecutionStatus   = 4563       // CL_EVENT_COMMAND_EXECUTION_STATUS
 	EventContext                  = 4564       // CL_EVENT_CONTEXT
@@ -88,6 +90,8 @@ const (
 	BufferCreateTypeRegion        = 4640       // CL_BUFFER_CREATE_TYPE_REGION
 	ProfilingCommandStart         = 4738       // CL_PROFILING_COMMAND_START
 	ProfilingCommandEnd           = 4739       // CL_PROFILING_COMMAND_END
+	DeviceWarpSizeNV              = 16387      // CL_DEVICE_WARP_SIZE_NV
+	DeviceWavefrontWidthAMD       = 16451      // CL_DEVICE_WAVEFRONT_WIDTH_AMD
 	QueuePriorityKHR              = 4246       // CL_QUEUE_PRIORITY_KHR
 	QueuePriorityHighKHR          = 1          // CL_QUEUE_PRIORITY_HIGH_KHR
 	QueuePriorityLowKHR           = 4          // CL_QUEUE_PRIORITY_LOW_KHR
