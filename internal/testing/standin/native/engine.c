@@ -187,6 +187,12 @@ struct function *program_find(struct program *p, const char *name) {
 	return NULL;
 }
 
+unsigned occupancy(size_t threads, size_t dynamic_local) {
+	size_t by_threads = MAX_THREADS / threads, by_local = MAX_LOCAL / (KERNEL_LOCAL + dynamic_local);
+	size_t blocks = by_threads < by_local ? by_threads : by_local;
+	return blocks < MAX_RESIDENT ? blocks : MAX_RESIDENT;
+}
+
 void work_hold(struct work *w, atomic_int *counter) {
 	require(w->held < 2 * MAX_PARAMS, "the stand-in has too little room for a command's objects");
 	w->holds[w->held++] = counter;

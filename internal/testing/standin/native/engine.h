@@ -42,6 +42,12 @@ bool block_holds(const struct block *b, const void *address, size_t size);
 void block_remove(struct block *b);
 
 enum { MAX_PARAMS = 32, MAX_PARAM_SIZE = 256, MAX_KERNELS = 32, MAX_THREADS = 1024, MAX_LOCAL = 65536 };
+// What the stand-ins say of every kernel and device is made up.
+enum { KERNEL_REGISTERS = 24, KERNEL_PRIVATE = 48, KERNEL_LOCAL = 256, MULTIPROCESSORS = 2, MAX_RESIDENT = 3 };
+// occupancy returns how many blocks one multiprocessor holds.
+unsigned occupancy(size_t threads, size_t dynamic_local);
+// A test sets GUST_TEST_ONLY_COOPERATIVE to learn that no plain launch is made.
+#define check_plain_launch() require(!getenv("GUST_TEST_ONLY_COOPERATIVE"), "the launch is not cooperative")
 enum role { VALUE, POINTER, LOCAL };
 struct function {
 	char name[64];

@@ -1,4 +1,5 @@
-// A stand-in for libamdhip64 with two devices, whose code is bundled SPIR-V.
+// A stand-in for libamdhip64 with two devices, whose code is bundled SPIR-V. Only the
+// second has cooperative launches.
 #define _GNU_SOURCE
 #include "engine.h"
 
@@ -6,7 +7,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
-enum { DEVICES = 2, MAX_IMAGE = 2048 };
+enum { DEVICES = 2, COOPERATIVE_DEVICE = 1, MAX_IMAGE = 2048 };
 enum { STREAM, EVENT, MODULE, FUNCTION, ARRAY, GRAPH, NODE, EXEC };
 
 #define check(condition, error) do { if (!(condition)) return error; } while (0)
@@ -43,14 +44,17 @@ hipError_t hipDeviceGetName(char *name, int length, hipDevice_t device) {
 hipError_t hipDeviceGetAttribute(int *value, hipDeviceAttribute_t attribute, int device) {
 	check(is_device(device), hipErrorInvalidDevice);
 	switch (attribute) {
-	case hipDeviceAttributeMaxBlockDimX ... hipDeviceAttributeMaxBlockDimZ: *value = MAX_THREADS; break;
-	case hipDeviceAttributeMaxGridDimX: *value = INT32_MAX; break;
+	case hipDeviceAttributeCooperativeLaunch: *value = device == COOPERATIVE_DEVICE; break;
+	case hipDeviceAttributeMultiprocessorCount: *value = MULTIPROCESSORS; break;
+	case hipDeviceAttributeWarpSize: *value = 64; break;
+	case hipDeviceAttributeMaxThreadsPerBlock: case hipDeviceAttributeMaxBlockDimX ... hipDeviceAttributeMaxBlockDimZ: *value = MAX_THREADS; break;
+	case hipDeviceAttributeMaxPitch: case hipDeviceAttributeMaxGridDimX: *value = INT32_MAX; break;
 	case hipDeviceAttributeMaxGridDimY: case hipDeviceAttributeMaxGridDimZ: *value = 65536; break;
 	case hipDeviceAttributeMaxSharedMemoryPerBlock: *value = MAX_LOCAL; break;
 	case hipDeviceAttributeMaxTexture2DWidth: case hipDeviceAttributeMaxTexture2DHeight:
 	case hipDeviceAttributeMaxTexture3DWidth ... hipDeviceAttributeMaxTexture3DDepth: *value = MAX_IMAGE; break;
 	case hipDeviceAttributeManagedMemory: case hipDeviceAttributeCanMapHostMemory:
-	case hipDeviceAttributeImageSupport: case hipDeviceAttributeMultiprocessorCount: *value = 1; break;
+	case hipDeviceAttributeImageSupport: *value = 1; break;
 	default: return hipErrorInvalidValue;
 	}
 	return hipSuccess;
@@ -331,7 +335,17 @@ hipError_t hipFuncGetAttribute(int *value, hipFunction_attribute attribute, hipF
 	check(handle_is(function, FUNCTION), hipErrorInvalidHandle);
 	check(function->module->device == current, hipErrorInvalidDevice);
 	check(attribute < HIP_FUNC_ATTRIBUTE_MAX, hipErrorInvalidValue);
-	return *value = attribute == HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? MAX_THREADS : 0, hipSuccess;
+	static const int values[HIP_FUNC_ATTRIBUTE_MAX] = {
+		[HIP_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = MAX_THREADS, [HIP_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES] = KERNEL_LOCAL,
+		[HIP_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES] = KERNEL_PRIVATE, [HIP_FUNC_ATTRIBUTE_NUM_REGS] = KERNEL_REGISTERS,
+	};
+	return *value = values[attribute], hipSuccess;
+}
+
+hipError_t hipModuleOccupancyMaxActiveBlocksPerMultiprocessor(int *blocks, hipFunction_t function, int threads, size_t shared) {
+	check(handle_is(function, FUNCTION) && threads > 0, hipErrorInvalidValue);
+	check(function->module->device == current, hipErrorInvalidDevice);
+	return *blocks = occupancy(threads, shared), hipSuccess;
 }
 
 // A step is work that owns a copy of its arguments.
@@ -361,8 +375,19 @@ static hipError_t run_step(hipStream_t stream, struct step *s) {
 
 hipError_t hipModuleLaunchKernel(hipFunction_t f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
                                  unsigned shared, hipStream_t stream, void **params, void **extra) {
+	check_plain_launch();
 	struct step s;
 	try(launch_of(&s, &(hipKernelNodeParams){{bx, by, bz}, extra, f, {gx, gy, gz}, params, shared}));
+	return run_step(stream, &s);
+}
+
+hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t f, unsigned gx, unsigned gy, unsigned gz, unsigned bx, unsigned by, unsigned bz,
+                                            unsigned shared, hipStream_t stream, void **params) {
+	struct step s;
+	try(launch_of(&s, &(hipKernelNodeParams){{bx, by, bz}, NULL, f, {gx, gy, gz}, params, shared}));
+	check(current == COOPERATIVE_DEVICE, hipErrorLaunchFailure);
+	// ROCm 6 refuses most such grids, but not those whose threads overflow 32 bits.
+	require((double)gx * gy * gz <= MULTIPROCESSORS * occupancy(bx * by * bz, shared), "the blocks cannot all be resident");
 	return run_step(stream, &s);
 }
 
@@ -400,6 +425,7 @@ hipError_t hipGraphAddEmptyNode(hipGraphNode_t *node, hipGraph_t graph, const hi
 }
 
 hipError_t hipGraphAddKernelNode(hipGraphNode_t *node, hipGraph_t graph, const hipGraphNode_t *after, size_t count, const hipKernelNodeParams *p) {
+	check_plain_launch();
 	struct step s;
 	try(launch_of(&s, p));
 	return add(node, graph, after, count, &s);

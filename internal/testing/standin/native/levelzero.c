@@ -1,6 +1,6 @@
 // A stand-in for a Level Zero driver, which the real loader loads. It has two
-// devices: the first is integrated and reaches all of the host's memory, and the
-// second is discrete and does not.
+// devices: the first is integrated, reaches all of the host's memory, and has cooperative
+// launches and one subgroup size. The second is discrete, and has none of that.
 #define _GNU_SOURCE
 #include "engine.h"
 
@@ -95,7 +95,7 @@ static ze_result_t get_properties(ze_device_handle_t device, ze_device_propertie
 	bool cycles = p->stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES_1_2;
 	require(cycles || p->stype == ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES, "p has the wrong stype");
 	*p = (ze_device_properties_t){p->stype, p->pNext, ZE_DEVICE_TYPE_GPU, .flags = device == devices ? ZE_DEVICE_PROPERTY_FLAG_INTEGRATED : 0,
-		.maxMemAllocSize = MAX_ALLOC, .numSlices = 1, .numSubslicesPerSlice = 1,
+		.maxMemAllocSize = MAX_ALLOC, .numSlices = 1, .numSubslicesPerSlice = MULTIPROCESSORS,
 		.timerResolution = cycles ? TICKS_PER_SECOND : 1000000000 / TICKS_PER_SECOND, .timestampValidBits = 36, .kernelTimestampValidBits = STAMP_BITS};
 	sprintf(p->name, "Level Zero stand-in %d", (int)(device - devices));
 	return OK;
@@ -103,7 +103,7 @@ static ze_result_t get_properties(ze_device_handle_t device, ze_device_propertie
 
 static ze_result_t get_compute(ze_device_handle_t device, ze_device_compute_properties_t *p) {
 	typed(p, DEVICE_COMPUTE_PROPERTIES);
-	*p = (ze_device_compute_properties_t){p->stype, NULL, MAX_THREADS, MAX_THREADS, MAX_THREADS, MAX_THREADS, UINT32_MAX, UINT32_MAX, UINT32_MAX, MAX_LOCAL, 1, {16}};
+	*p = (ze_device_compute_properties_t){p->stype, NULL, MAX_THREADS, MAX_THREADS, MAX_THREADS, MAX_THREADS, UINT32_MAX, UINT32_MAX, UINT32_MAX, MAX_LOCAL, device == devices ? 1 : 2, {16, 32}};
 	return OK;
 }
 
@@ -131,6 +131,7 @@ static ze_result_t get_groups(ze_device_handle_t device, uint32_t *count, ze_com
 	for (uint32_t i = 0, n = room(count, 2, p); i < n; i++) {
 		typed(&p[i], COMMAND_QUEUE_GROUP_PROPERTIES);
 		p[i].flags = ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY | (i == COMPUTE_GROUP ? ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE : 0);
+		if (i == COMPUTE_GROUP && device == devices) p[i].flags |= ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COOPERATIVE_KERNELS;
 		p[i].maxMemoryFillPatternSize = longest_pattern(i), p[i].numQueues = ENGINES;
 	}
 	return OK;
@@ -421,7 +422,7 @@ static ze_result_t append_advice(ze_command_list_handle_t list, ze_device_handle
 	return append_prefetch(list, pointer, size);
 }
 
-static ze_result_t append_launch(ze_command_list_handle_t list, ze_kernel_handle_t kernel, const ze_group_count_t *groups, ze_event_handle_t signal, uint32_t count, ze_event_handle_t *waits) {
+static ze_result_t append_kernel(ze_command_list_handle_t list, ze_kernel_handle_t kernel, const ze_group_count_t *groups, ze_event_handle_t signal, uint32_t count, ze_event_handle_t *waits) {
 	valid(kernel, KERNEL);
 	exclusive(kernel);
 	require(list->group == COMPUTE_GROUP && kernel->module->context == list->context, "the list is for copies, or of another context");
@@ -436,6 +437,31 @@ static ze_result_t append_launch(ze_command_list_handle_t list, ze_kernel_handle
 		if (pointer) require(use_memory(list, &w, pointer, 0) || block_at(pointer - 1) || list->device == devices, "the device cannot reach an argument");
 	}
 	return append(list, &w, false, signal, count, waits);
+}
+
+static ze_result_t append_launch(ze_command_list_handle_t list, ze_kernel_handle_t kernel, const ze_group_count_t *groups, ze_event_handle_t signal, uint32_t count, ze_event_handle_t *waits) {
+	check_plain_launch();
+	return append_kernel(list, kernel, groups, signal, count, waits);
+}
+
+// As in Intel's driver, the answer is for the group size and the local memory that are set.
+static ze_result_t count_resident(ze_kernel_handle_t kernel, uint32_t *groups) {
+	valid(kernel, KERNEL);
+	exclusive(kernel);
+	struct launch *l = &kernel->launch;
+	require(l->group[0], "the kernel has no group size");
+	size_t local = 0;
+	for (unsigned i = 0; i < l->function->count; i++)
+		if (l->function->params[i].role == LOCAL) local += kernel->values[i].size;
+	return *groups = MULTIPROCESSORS * occupancy(l->group[0] * l->group[1] * l->group[2], local), OK;
+}
+
+static ze_result_t append_cooperative(ze_command_list_handle_t list, ze_kernel_handle_t kernel, const ze_group_count_t *groups, ze_event_handle_t signal, uint32_t count, ze_event_handle_t *waits) {
+	uint32_t resident;
+	try(count_resident(kernel, &resident));
+	require(list->device == devices, "the list's engines lack cooperative launches");
+	require((double)groups->groupCountX * groups->groupCountY * groups->groupCountZ <= resident, "the groups cannot all be resident");
+	return append_kernel(list, kernel, groups, signal, count, waits);
 }
 
 // Modules and kernels.
@@ -493,7 +519,8 @@ static ze_result_t destroy_kernel(ze_kernel_handle_t kernel) {
 static ze_result_t get_kernel(ze_kernel_handle_t kernel, ze_kernel_properties_t *p) {
 	typed(p, KERNEL_PROPERTIES);
 	struct function *f = kernel->launch.function;
-	*p = (ze_kernel_properties_t){p->stype, NULL, f->count, f->required[0], f->required[1], f->required[2], .maxSubgroupSize = 16, .maxNumSubgroups = MAX_THREADS / 32};
+	*p = (ze_kernel_properties_t){p->stype, NULL, f->count, f->required[0], f->required[1], f->required[2], .maxSubgroupSize = 16, .maxNumSubgroups = MAX_THREADS / 32,
+		.localMemSize = KERNEL_LOCAL, .privateMemSize = KERNEL_PRIVATE};
 	return OK;
 }
 
@@ -530,7 +557,8 @@ TABLE(Context, context, create_context, destroy_context)
 TABLE(CommandList, command_list, .pfnCreateImmediate = create_list, .pfnDestroy = destroy_list, .pfnAppendBarrier = append_barrier,
 	.pfnAppendMemoryCopy = append_copy, .pfnAppendMemoryFill = append_fill, .pfnAppendMemoryCopyRegion = append_region,
 	.pfnAppendImageCopyRegion = append_image, .pfnAppendImageCopyToMemory = append_image_to, .pfnAppendImageCopyFromMemory = append_image_from,
-	.pfnAppendMemoryPrefetch = append_prefetch, .pfnAppendMemAdvise = append_advice, .pfnAppendLaunchKernel = append_launch)
+	.pfnAppendMemoryPrefetch = append_prefetch, .pfnAppendMemAdvise = append_advice, .pfnAppendLaunchKernel = append_launch,
+	.pfnAppendLaunchCooperativeKernel = append_cooperative)
 TABLE(EventPool, event_pool, create_pool, destroy_pool)
 TABLE(Event, event, create_event, destroy_event, .pfnHostSynchronize = await_event, .pfnQueryStatus = query_event,
 	.pfnHostReset = reset_event, .pfnQueryKernelTimestamp = query_stamps)
@@ -539,7 +567,7 @@ TABLE(Mem, mem, alloc_shared, alloc_device, alloc_host, free_memory, .pfnGetAddr
 TABLE(Module, module, create_module, destroy_module, .pfnGetKernelNames = get_names)
 TABLE(ModuleBuildLog, module_build_log, destroy_log, get_log)
 TABLE(Kernel, kernel, create_kernel, destroy_kernel, .pfnSetGroupSize = set_group, .pfnSetArgumentValue = set_argument,
-	.pfnSetIndirectAccess = set_access, .pfnGetProperties = get_kernel)
+	.pfnSetIndirectAccess = set_access, .pfnGetProperties = get_kernel, .pfnSuggestMaxCooperativeGroupCount = count_resident)
 TABLE(CommandQueue, command_queue)
 TABLE(Fence, fence)
 TABLE(Sampler, sampler)
