@@ -28,7 +28,8 @@ var loadCompiler = sync.OnceValues(func() (*hiprtcapi.Lib, error) {
 	path := folder + strings.Replace(file, "amdhip64", "hiprtc", 1)
 	if runtime.GOOS == "windows" {
 		for _, in := range append(ffi.Folders(), folder) {
-			if found, _ := filepath.Glob(filepath.Join(in, "hiprtc0*.dll")); found != nil {
+			found, _ := filepath.Glob(filepath.Join(in, "hiprtc0*.dll"))
+			if found != nil {
 				path = found[len(found)-1]
 				break
 			}
@@ -51,8 +52,8 @@ func Compiler() (path, version string, err error) {
 	return lib.Path(), fmt.Sprintf("%d.%d", major, minor), err
 }
 
-// compile returns the code for the device that within makes current, unless flags
-// name an architecture.
+// compile turns HIP C++ into a code object. Unless the flags name an architecture, hiprtc
+// compiles for the current device, so it runs inside within, which chooses that device.
 func compile(within func(func() error) error, source string, flags []string) (code []byte, err error) {
 	lib, err := loadCompiler()
 	if err != nil {
@@ -60,7 +61,8 @@ func compile(within func(func() error) error, source string, flags []string) (co
 	}
 	options := make([]*byte, len(flags))
 	for i, flag := range flags {
-		if options[i], err = ffi.CString("a flag", flag); err != nil {
+		options[i], err = ffi.CString("a flag", flag)
+		if err != nil {
 			return nil, failure.Invalidf("%w", err)
 		}
 	}
@@ -84,7 +86,8 @@ func compile(within func(func() error) error, source string, flags []string) (co
 	if errors.Is(err, hiprtcapi.ErrCompilation) {
 		log, _ := read(lib.GetProgramLogSize, lib.GetProgramLog)
 		return nil, failure.Compile(cmp.Or(strings.TrimRight(string(log), "\x00"), err.Error()))
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, err
 	}
 	return read(lib.GetCodeSize, lib.GetCode)

@@ -1,22 +1,19 @@
 package hip
 
 import (
-	"sync"
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
-	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/native/ffi"
 	api "github.com/gustgpu/gust/internal/native/hipapi"
 )
 
-// device is the runtime's own state for a GPU: HIP has no other contexts.
+// device is an open GPU. It has no context of its own, because HIP keeps one state for each
+// GPU, which the whole process shares.
 type device struct {
 	*hardware
-
-	mu    sync.Mutex
-	spare [backend.Timed + 1][]*mark // by marking
+	freeEvents [backend.Timed + 1]backend.FreeList[event] // by their kind
 }
 
 func (h *hardware) open() (backend.Device, error) { return &device{hardware: h}, nil }
@@ -25,10 +22,8 @@ func (h *hardware) open() (backend.Device, error) { return &device{hardware: h},
 func (d *device) Handle() uintptr { return uintptr(d.ordinal) }
 
 func (d *device) Close() {
-	for _, marks := range d.spare {
-		for _, m := range marks {
-			m.destroy()
-		}
+	for kind := range d.freeEvents {
+		d.freeEvents[kind].Drain((*event).destroy)
 	}
 }
 
@@ -49,7 +44,8 @@ func (d *device) Alloc(kind backend.MemoryKind, size int) (a backend.Allocation,
 	if err != nil {
 		return backend.Allocation{}, err
 	}
-	if a.Free = releasing(d.hardware, free, a.Address); kind != backend.OnDevice {
+	a.Free = releasing(d.hardware, free, a.Address)
+	if kind != backend.OnDevice {
 		a.Host = unsafe.Pointer(ffi.Foreign[byte](uintptr(a.Address)))
 	}
 	return a, nil
@@ -58,10 +54,11 @@ func (d *device) Alloc(kind backend.MemoryKind, size int) (a backend.Allocation,
 func (d *device) Pin(pages []byte) (a backend.Allocation, err error) {
 	host := uint64(uintptr(unsafe.Pointer(&pages[0])))
 	err = d.do(func() (err error) {
-		if err = d.lib.HostRegister(host, uint64(len(pages)), api.HostRegisterMapped); err != nil {
+		if err := d.lib.HostRegister(host, uint64(len(pages)), api.HostRegisterMapped); err != nil {
 			return err
 		}
-		if a.Address, err = d.lib.HostGetDevicePointer(host, 0); err != nil {
+		a.Address, err = d.lib.HostGetDevicePointer(host, 0)
+		if err != nil {
 			_ = d.lib.HostUnregister(host)
 			return err
 		}
@@ -73,7 +70,8 @@ func (d *device) Pin(pages []byte) (a backend.Allocation, err error) {
 
 func (d *device) WrapMemory(handle uintptr, size int, owned bool) (backend.Allocation, error) {
 	a := backend.Allocation{Address: uint64(handle)}
-	switch base, length, err := d.lib.MemGetAddressRange(a.Address); {
+	base, length, err := d.lib.MemGetAddressRange(a.Address)
+	switch {
 	case err != nil:
 		return a, failure.Invalidf("%#x is no address of device memory: %v", handle, err)
 	case uint64(size) > base+length-a.Address:
@@ -85,33 +83,3 @@ func (d *device) WrapMemory(handle uintptr, size int, owned bool) (backend.Alloc
 	}
 	return a, nil
 }
-
-type image struct {
-	array uintptr
-	pixel int // in bytes
-	free  func()
-}
-
-var channelKinds = [...]api.ChannelFormatKind{
-	kernelcall.Signed: api.ChannelFormatKindSigned, kernelcall.Unsigned: api.ChannelFormatKindUnsigned, kernelcall.Float: api.ChannelFormatKindFloat,
-}
-
-func (d *device) NewImage(format backend.ImageFormat, width, height, depth int) (backend.Image, error) {
-	var bits [4]int32
-	for i := range format.Channels {
-		bits[i] = int32(8 * format.Size)
-	}
-	desc := api.ChannelFormatDesc{X: bits[0], Y: bits[1], Z: bits[2], W: bits[3], F: channelKinds[format.Kind]}
-	i := &image{pixel: format.Size * format.Channels}
-	if err := d.do(func() (err error) {
-		i.array, err = d.lib.Malloc3DArray(&desc, api.Extent{Width: uint64(width), Height: uint64(height), Depth: uint64(depth)}, 0)
-		return err
-	}); err != nil {
-		return nil, err
-	}
-	i.free = releasing(d.hardware, d.lib.FreeArray, i.array)
-	return i, nil
-}
-
-func (i *image) Handle() uintptr { return i.array }
-func (i *image) Close()          { i.free() }

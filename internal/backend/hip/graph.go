@@ -11,7 +11,7 @@ import (
 
 type graph struct {
 	d     *device
-	graph api.Graph // it stays, because its nodes name those of exec
+	graph api.Graph // kept, because an update of exec names a node of this graph
 	exec  api.GraphExec
 	nodes []api.GraphNode
 	frame kernelcall.Frame
@@ -20,7 +20,8 @@ type graph struct {
 func (d *device) NewGraph(nodes []backend.Node) (backend.Graph, error) {
 	g := &graph{d: d}
 	err := d.do(func() (err error) {
-		if g.graph, err = d.lib.GraphCreate(0); err != nil {
+		g.graph, err = d.lib.GraphCreate(0)
+		if err != nil {
 			return err
 		}
 		for _, node := range nodes {
@@ -47,6 +48,9 @@ func (g *graph) add(n backend.Node) (err error) {
 	var node api.GraphNode
 	switch op.Kind {
 	case backend.Launch:
+		if op.Options != nil {
+			return errors.ErrUnsupported
+		}
 		node, err = lib.GraphAddKernelNode(g.graph, after, count, g.launch(op))
 	case backend.Copy:
 		node, err = lib.GraphAddMemcpyNode1D(g.graph, after, count, op.Dst.Pointer(), op.Src.Pointer(), uint64(op.Size), direction(op))
@@ -57,7 +61,7 @@ func (g *graph) add(n backend.Node) (err error) {
 		})
 	case backend.CopyBox:
 		return errors.ErrUnsupported
-	default: // a graph has no hints
+	default: // a marker, or a prefetch or advice, which are only hints
 		node, err = lib.GraphAddEmptyNode(g.graph, after, count)
 	}
 	g.nodes = append(g.nodes, node)

@@ -23,46 +23,56 @@ type module struct {
 	pin        runtime.Pinner // HIP keeps pointing into the code
 }
 
-func (d *device) LoadModule(code []byte, opts backend.ModuleOptions) (_ backend.Module, err error) {
-	format := devcode.Detect(code)
-	if format != devcode.Source && len(opts.Flags) > 0 {
-		return nil, failure.Invalidf("flags are for source code, and this is %v", format)
-	}
-	switch format {
-	case devcode.Source:
-		code, err = compile(d.do, devcode.Text(code), opts.Flags)
-	case devcode.SPIRV:
-		if d.info.Features&backend.SPIRV == 0 {
-			err = format.Refuse("that only from ROCm 6.4 on")
-		} else if _, code, err = devcode.ReadSPIRV(code); err == nil {
-			code = devcode.BundleSPIRV(code)
-		}
-	case devcode.AMDObject, devcode.Bundle, devcode.CompressedBundle:
-		code = slices.Clone(code)
-	default:
-		err = format.Refuse("HIP C++, AMD code objects, offload bundles and SPIR-V")
-	}
+func (d *device) LoadModule(code []byte, opts backend.ModuleOptions) (backend.Module, error) {
+	code, err := d.loadable(code, opts.Flags)
 	if err != nil {
 		return nil, err
 	}
-	m := &module{d: d, signatures: opts.Signatures}
-	if m.described, err = devcode.ReadAMD(code); err != nil {
+	described, err := devcode.ReadAMD(code)
+	if err != nil {
 		return nil, err
 	}
+	m := &module{d: d, described: described, signatures: opts.Signatures}
 	m.pin.Pin(&code[0])
 	defer guard.KeepSignals()()
-	if err := guard.OnBigStack(func() error { // SPIR-V is compiled here
+	err = guard.OnBigStack(func() error { // SPIR-V is compiled here
 		return d.do(func() (err error) {
 			m.handle, err = d.lib.ModuleLoadData(unsafe.Pointer(&code[0]))
 			return err
 		})
-	}); err != nil {
-		if m.pin.Unpin(); errors.Is(err, api.ErrNoBinaryForGPU) {
-			return nil, failure.Newf(errors.ErrUnsupported, "%w; the code has nothing for %s, so build it with that GPU's --offload-arch", err, d.info.Name)
-		}
-		return nil, err
+	})
+	if err == nil {
+		return m, nil
 	}
-	return m, nil
+	m.pin.Unpin()
+	if errors.Is(err, api.ErrNoBinaryForGPU) {
+		err = failure.Newf(errors.ErrUnsupported, "%w; the code has nothing for %s, so build it with that GPU's --offload-arch", err, d.info.Name)
+	}
+	return nil, err
+}
+
+// loadable returns a copy of the code in a form that hipModuleLoadData takes.
+func (d *device) loadable(code []byte, flags []string) ([]byte, error) {
+	format := devcode.Detect(code)
+	if format != devcode.Source && len(flags) > 0 {
+		return nil, failure.Invalidf("flags are for source code, and this is %v", format)
+	}
+	switch format {
+	case devcode.Source:
+		return compile(d.do, devcode.Text(code), flags)
+	case devcode.SPIRV:
+		if d.info.Features&backend.SPIRV == 0 {
+			return nil, format.Refuse("that only from ROCm 6.4 on")
+		}
+		_, spirv, err := devcode.ReadSPIRV(code)
+		if err != nil {
+			return nil, err
+		}
+		return devcode.BundleSPIRV(spirv), nil
+	case devcode.AMDObject, devcode.Bundle, devcode.CompressedBundle:
+		return slices.Clone(code), nil
+	}
+	return nil, format.Refuse("HIP C++, AMD code objects, offload bundles and SPIR-V")
 }
 
 func (m *module) Kernels() []string {
@@ -85,22 +95,17 @@ func (m *module) Kernel(name string) (_ *kernelcall.Kernel, err error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &kernelcall.Kernel{Name: name}
-	if k.Params, err = described.Signature(m.signatures, name); err != nil {
+	params, err := described.Signature(m.signatures, name)
+	if err != nil {
 		return nil, err
 	}
-	err = d.do(func() error {
-		function, err := d.lib.ModuleGetFunction(m.handle, name)
-		if err != nil {
-			return err
-		}
-		threads, err1 := d.lib.FuncGetAttribute(api.FuncAttributeMaxThreadsPerBlock, function)
-		static, err2 := d.lib.FuncGetAttribute(api.FuncAttributeSharedSizeBytes, function)
-		k.Handle, k.Limits = uintptr(function), kernelcall.Limits{Grid: d.grid, Block: d.block, Threads: int(threads), Shared: max(d.shared-int(static), 0)}
-		return errors.Join(err1, err2)
-	})
-	described.Prefer(&k.Limits)
-	return k, err
+	k := &kernel{d: d}
+	if err := d.do(func() error { return k.load(m.handle, name) }); err != nil {
+		return nil, err
+	}
+	limits := kernelcall.Limits{Grid: d.info.MaxGrid, Block: d.info.MaxBlock, Threads: k.maxThreads, Shared: max(d.info.MaxSharedPerBlock-k.resources.StaticShared, 0)}
+	described.Prefer(&limits)
+	return &kernelcall.Kernel{Name: name, Params: params, Limits: limits, Handle: uintptr(k.handle), Native: k}, nil
 }
 
 func (m *module) Handle() uintptr { return uintptr(m.handle) }

@@ -1,0 +1,151 @@
+package hip
+
+import (
+	"errors"
+
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
+	api "github.com/gustgpu/gust/internal/native/hipapi"
+)
+
+type stream struct {
+	d      *device
+	handle api.Stream
+	owned  bool
+	frame  kernelcall.Frame
+}
+
+func (d *device) NewStream(opts backend.StreamOptions) (backend.Stream, error) {
+	s := &stream{d: d, owned: true}
+	priority := int32(min(max(opts.Priority, int(d.mostUrgent)), int(d.leastUrgent)))
+	err := d.do(func() (err error) {
+		s.handle, err = d.lib.StreamCreateWithPriority(api.StreamNonBlocking, priority)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (d *device) WrapStream(handle uintptr, _ backend.StreamOptions, owned bool) (backend.Stream, error) {
+	s := &stream{d: d, handle: api.Stream(handle), owned: owned}
+	ordinal, err := d.lib.GetStreamDeviceId(s.handle)
+	switch {
+	case err != nil:
+		return nil, err
+	case ordinal < 0:
+		return nil, failure.Invalidf("the handle is no stream")
+	case ordinal != d.ordinal:
+		return nil, failure.Newf(failure.ErrWrongContext, "the stream is of hip:%d", ordinal)
+	}
+	return s, nil
+}
+
+func (s *stream) Submit(op *backend.Op, after []backend.Event, kind backend.EventKind) (backend.Event, error) {
+	var e *event
+	err := s.d.do(func() (err error) {
+		if kind != backend.NoEvent {
+			e, err = s.d.newEvent(kind)
+		}
+		if err != nil {
+			return err
+		}
+		return s.submit(op, after, e)
+	})
+	if e == nil {
+		return nil, err
+	}
+	if err != nil {
+		e.Release()
+		return nil, err
+	}
+	return e, nil
+}
+
+// submit enqueues the waits and the operation, and records e unless it is nil.
+func (s *stream) submit(op *backend.Op, after []backend.Event, e *event) error {
+	lib := s.d.lib
+	for _, earlier := range after {
+		if err := lib.StreamWaitEvent(s.handle, earlier.(*event).end, 0); err != nil {
+			return err
+		}
+	}
+	if e == nil {
+		return s.enqueue(op)
+	}
+	e.started = e.kind == backend.Timed && op.Kind != backend.Marker
+	if e.started {
+		if err := lib.EventRecord(e.start, s.handle); err != nil {
+			return err
+		}
+	}
+	if err := s.enqueue(op); err != nil {
+		return err
+	}
+	return lib.EventRecord(e.end, s.handle)
+}
+
+func (s *stream) enqueue(op *backend.Op) error {
+	lib, size := s.d.lib, uint64(op.Size)
+	switch op.Kind {
+	case backend.Launch:
+		return s.launch(op)
+	case backend.Copy:
+		return lib.MemcpyAsync(op.Dst.Pointer(), op.Src.Pointer(), size, direction(op), s.handle)
+	case backend.CopyBox:
+		return s.copyBox(op)
+	case backend.Fill:
+		return s.fill(op)
+	case backend.Prefetch:
+		return asHint(lib.MemPrefetchAsync(op.Dst.Address, size, s.d.location(op.ToHost), s.handle))
+	case backend.Advise:
+		return asHint(s.d.advise(op.Dst.Address, size, op.Advice))
+	case backend.Replay:
+		return lib.GraphLaunch(op.Graph.(*graph).exec, s.handle)
+	}
+	return nil
+}
+
+// asHint drops the errors with which a system that cannot migrate pages answers a
+// prefetch or advice.
+func asHint(err error) error {
+	if errors.Is(err, api.ErrInvalidValue) || errors.Is(err, api.ErrNotSupported) {
+		return nil
+	}
+	return err
+}
+
+func (d *device) location(host bool) int32 {
+	if host {
+		return api.CPUDeviceID
+	}
+	return d.ordinal
+}
+
+// advise takes effect at once, as HIP's advice is not ordered by a stream.
+func (d *device) advise(address, size uint64, advice backend.Advice) error {
+	switch advice {
+	case backend.ReadMostly:
+		return d.lib.MemAdvise(address, size, api.MemAdviseSetReadMostly, d.ordinal)
+	case backend.PreferredOnDevice, backend.PreferredOnHost:
+		return d.lib.MemAdvise(address, size, api.MemAdviseSetPreferredLocation, d.location(advice == backend.PreferredOnHost))
+	}
+	return errors.Join(
+		d.lib.MemAdvise(address, size, api.MemAdviseUnsetReadMostly, d.ordinal),
+		d.lib.MemAdvise(address, size, api.MemAdviseUnsetPreferredLocation, d.ordinal))
+}
+
+// Idle makes the device current, as a wrapped stream may be its default one.
+func (s *stream) Idle() (bool, error) {
+	return ready(s.d.do(func() error { return s.d.lib.StreamQuery(s.handle) }))
+}
+
+func (s *stream) Handle() uintptr { return uintptr(s.handle) }
+
+func (s *stream) Close() {
+	if s.owned {
+		releasing(s.d.hardware, s.d.lib.StreamDestroy, s.handle)()
+	}
+}
