@@ -2,8 +2,8 @@ package levelzero
 
 import "time"
 
-// clock interprets kernel timestamps. Only their low bits count, 32 on most GPUs,
-// and so they wrap around every few minutes.
+// clock interprets kernel timestamps. Only their low kernelTimestampValidBits count, 32 on
+// most GPUs, and so they wrap around every few minutes.
 type clock struct {
 	bits uint32
 	tick float64 // in nanoseconds

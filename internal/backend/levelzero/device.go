@@ -17,6 +17,7 @@ type device struct {
 	context ze.ContextHandle
 	lists   atomic.Uint32 // how many have been made, to spread them over the engines
 
+	// Only the device can see a private event. The host can see the others too.
 	private, visible, timed eventPool
 	relays                  relays
 
@@ -40,9 +41,7 @@ func (h *hardware) open() (backend.Device, error) {
 func (d *device) Handle() uintptr { return uintptr(d.context) }
 
 func (d *device) Close() {
-	for _, list := range d.relays.free {
-		_ = d.lib.CommandListDestroy(list)
-	}
+	d.relays.free.Drain(func(r *relay) { _ = d.lib.CommandListDestroy(r.list) })
 	d.private.close()
 	d.visible.close()
 	d.timed.close()
@@ -76,7 +75,8 @@ func (d *device) Alloc(kind backend.MemoryKind, size int) (a backend.Allocation,
 	if err != nil {
 		return backend.Allocation{}, err
 	}
-	if a.Free = d.freeing(a.Address); kind != backend.OnDevice {
+	a.Free = d.freeing(a.Address)
+	if kind != backend.OnDevice {
 		a.Host = unsafe.Pointer(ffi.Foreign[byte](uintptr(a.Address)))
 	}
 	return a, nil
@@ -86,14 +86,15 @@ func (d *device) freeing(address uint64) func() {
 	return func() { _ = d.lib.MemFree(d.context, address) }
 }
 
-// Pin does nothing: version 1.4 cannot register memory, and a copy takes any.
+// Pin does nothing: version 1.4 cannot register memory, and its copies take any memory.
 func (d *device) Pin(pages []byte) (backend.Allocation, error) {
 	return backend.Allocation{Address: uint64(uintptr(unsafe.Pointer(&pages[0])))}, nil
 }
 
 func (d *device) WrapMemory(handle uintptr, size int, owned bool) (backend.Allocation, error) {
 	a := backend.Allocation{Address: uint64(handle)}
-	switch base, length, err := d.lib.MemGetAddressRange(d.context, a.Address); {
+	base, length, err := d.lib.MemGetAddressRange(d.context, a.Address)
+	switch {
 	case err != nil || base == 0:
 		return a, failure.Invalidf("%#x is no address of the context's memory", handle)
 	case uint64(size) > base+length-a.Address:

@@ -38,17 +38,17 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-// filling returns a lane of the stand-in, and a function that submits a fill to it.
-func filling(t *testing.T) (*device, func() *mark) {
+// filling returns a stream of the stand-in, and a function that submits a fill to it.
+func filling(t *testing.T) (*device, func() *event) {
 	d := must(must(Runtime.Devices())[0].Open()).(*device)
-	l, x := must(d.NewStream(backend.StreamOptions{})), must(d.Alloc(backend.OnDevice, 4))
-	t.Cleanup(func() { l.Close(); x.Free(); d.Close() })
+	s, x := must(d.NewStream(backend.StreamOptions{})), must(d.Alloc(backend.OnDevice, 4))
+	t.Cleanup(func() { s.Close(); x.Free(); d.Close() })
 	fill := backend.Op{Kind: backend.Fill, Dst: backend.Place{Address: x.Address}, Size: 4, Pattern: []byte{1}}
-	return d, func() *mark { return must(l.Submit(&fill, nil, backend.Untimed)).(*mark) }
+	return d, func() *event { return must(s.Submit(&fill, nil, backend.Untimed)).(*event) }
 }
 
-func await(m *mark) {
-	for !must(m.Query()) {
+func await(e *event) {
+	for !must(e.Query()) {
 		runtime.Gosched()
 	}
 }
@@ -63,7 +63,7 @@ func TestEvents(t *testing.T) {
 		await(second)
 		await(first)
 		await(last)
-		if first.proxy != 0 || len(d.visible.all) != 2 || d.relays.made != 1 {
+		if first.proxy != nil || len(d.visible.all) != 2 || d.relays.made != 1 {
 			t.Errorf("there are %d visible events and %d relays", len(d.visible.all), d.relays.made)
 		}
 	})
@@ -83,16 +83,16 @@ func TestEvents(t *testing.T) {
 	})
 	t.Run("relays are bounded", func(t *testing.T) {
 		d, fill := filling(t)
-		var all []*mark
+		var all []*event
 		for range 3 * maxRelays {
 			all = append(all, fill())
 		}
-		for _, m := range all {
-			must(m.Handle())
+		for _, e := range all {
+			must(e.Handle())
 		}
-		for _, m := range all {
-			await(m)
-			m.Release()
+		for _, e := range all {
+			await(e)
+			e.Release()
 		}
 		if d.relays.made != maxRelays {
 			t.Errorf("there are %d relays", d.relays.made)
@@ -100,14 +100,14 @@ func TestEvents(t *testing.T) {
 	})
 	t.Run("a list that is lent or wrapped has one user at a time", func(t *testing.T) {
 		d, fill := filling(t)
-		l := fill().lane
-		wrapped := must(d.WrapStream(l.Handle(), backend.StreamOptions{}, false))
+		s := fill().stream
+		wrapped := must(d.WrapStream(s.Handle(), backend.StreamOptions{}, false))
 		defer wrapped.Close()
 		var group sync.WaitGroup
 		for _, use := range []func(){ // the stand-in ends the process if two meet
 			func() { fill().Release() },
 			func() { must(wrapped.Submit(&markerOp, nil, backend.NoEvent)) },
-			func() { must(0, l.Lend(func(uintptr) error { return l.barrier(0) })) },
+			func() { must(0, s.Lend(func(uintptr) error { return s.barrier(0) })) },
 		} {
 			group.Go(func() {
 				for range 1000 {
@@ -138,10 +138,10 @@ func TestOnlyMemoryThatMovesWithoutSignalsIsManaged(t *testing.T) {
 
 func TestTheStandInRejects(t *testing.T) {
 	const variable = "GUST_TEST_MISTAKE"
-	mistakes := map[string]func(*device, *mark){
-		"the host cannot see the event": func(d *device, m *mark) { _ = d.lib.EventQueryStatus(m.event) },
-		"the event was not reset":       func(_ *device, m *mark) { _ = m.lane.barrier(m.event) },
-		"the context still has objects": func(d *device, _ *mark) { _ = d.lib.ContextDestroy(d.context) },
+	mistakes := map[string]func(*device, *event){
+		"the host cannot see the event": func(d *device, e *event) { _ = d.lib.EventQueryStatus(e.end.handle) },
+		"the event was not reset":       func(_ *device, e *event) { _ = e.stream.barrier(e.end.handle) },
+		"the context still has objects": func(d *device, _ *event) { _ = d.lib.ContextDestroy(d.context) },
 	}
 	if mistake := mistakes[os.Getenv(variable)]; mistake != nil {
 		d, fill := filling(t)

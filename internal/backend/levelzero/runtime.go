@@ -1,17 +1,15 @@
 // Package levelzero adapts Level Zero, as of version 1.4, to package backend.
 //
-// A lane is an immediate command list. Those run their commands in any order, so
+// A stream is an immediate command list. Such a list runs its commands in any order, so
 // a barrier follows each operation. An event that the host can see makes the device
-// flush its caches, so an operation's event is the device's alone, and gets a
-// host-visible proxy when the host asks.
+// flush its caches. So an operation signals a private event, which only the device can
+// see, and that gets a host-visible proxy when the host first asks about it.
 package levelzero
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"math/bits"
 	"os"
 	"runtime"
 	"slices"
@@ -50,15 +48,16 @@ func Library() (path, version string, err error) {
 	found, _ := drivers() // Devices says why there are none
 	var versions []string
 	for _, driver := range found {
-		if v, err := lib.DriverGetApiVersion(driver); err == nil {
+		v, err := lib.DriverGetApiVersion(driver)
+		if err == nil {
 			versions = append(versions, fmt.Sprintf("%d.%d", v>>16, v&0xffff))
 		}
 	}
 	return lib.Path(), strings.Join(versions, ", "), nil
 }
 
-// list calls a function that first counts its results and then fills them in. Each
-// starts as blank.
+// list calls a function that first counts its results and then fills them in. Each result
+// starts as a copy of blank, which holds its structure type.
 func list[T any](blank T, get func(count *uint32, first *T) error) ([]T, error) {
 	var n uint32
 	if err := get(&n, nil); err != nil || n == 0 {
@@ -78,14 +77,16 @@ var drivers = sync.OnceValues(func() (found []ze.DriverHandle, err error) {
 	}
 	defer guard.KeepSignals()()
 	err = guard.Preflight(strings.Split(cmp.Or(os.Getenv("ZE_ENABLE_ALT_DRIVERS"), "libze_intel_gpu.so.1"), ","), nil, func() (err error) {
-		if err = lib.Init(0); err == nil {
+		err = lib.Init(0)
+		if err == nil {
 			found, err = list(0, lib.DriverGet)
 		}
 		return err
 	})
 	if errors.Is(err, ze.ErrUninitialized) || err == nil && len(found) == 0 {
 		return nil, failure.Newf(failure.ErrNoDriver, "%s found no driver with a device; install Intel's compute runtime, and check that this user may open /dev/dri (the group render)", lib.Path())
-	} else if err != nil {
+	}
+	if err != nil {
 		return nil, failure.Newf(failure.ErrNoDriver, "%s: %w", lib.Path(), err)
 	}
 	return found, nil
@@ -105,14 +106,16 @@ var examineAll = sync.OnceValues(func() (all []*hardware, err error) {
 		return nil, err
 	}
 	lib, _ := load()
-	problems := []string{"no Level Zero driver has a device that can be used"} // one must not hide the others
+	// A broken driver or device must not hide the others, so its error is only noted.
+	problems := []string{"no Level Zero driver has a device that can be used"}
 	for _, driver := range found {
 		handles, err := list(0, func(n *uint32, first *ze.DeviceHandle) error { return lib.DeviceGet(driver, n, first) })
 		if err != nil {
 			problems = append(problems, err.Error())
 		}
 		for _, handle := range handles {
-			if h, err := examine(lib, driver, handle); err != nil {
+			h, err := examine(lib, driver, handle)
+			if err != nil {
 				problems = append(problems, err.Error())
 			} else {
 				all = append(all, h)
@@ -124,99 +127,3 @@ var examineAll = sync.OnceValues(func() (all []*hardware, err error) {
 	}
 	return all, nil
 })
-
-// engines is a group of them.
-type engines struct{ ordinal, count uint32 }
-
-// hardware is what a device says of itself.
-type hardware struct {
-	lib    *ze.Lib
-	driver ze.DriverHandle
-	handle ze.DeviceHandle
-	info   backend.Info
-
-	limits        ze.DeviceComputeProperties
-	compute, copy engines
-	maxAlloc      uint64
-	clock         clock
-}
-
-func examine(lib *ze.Lib, driver ze.DriverHandle, handle ze.DeviceHandle) (*hardware, error) {
-	h := &hardware{lib: lib, driver: driver, handle: handle}
-	version, err := lib.DriverGetApiVersion(driver)
-	if err != nil {
-		return nil, err
-	}
-	// The older form gives a tick in whole nanoseconds, which is off by up to a percent.
-	p := ze.DeviceProperties{Stype: ze.StructureTypeDeviceProperties1_2}
-	if version < ze.APIVersion1_2 {
-		p.Stype = ze.StructureTypeDeviceProperties
-	}
-	if err := lib.DeviceGetProperties(handle, &p); err != nil {
-		return nil, err
-	}
-	name, _, _ := bytes.Cut(p.Name[:], []byte{0})
-	if p.Type != ze.DeviceTypeGPU && p.Type != ze.DeviceTypeCPU {
-		return nil, fmt.Errorf("%s is neither a GPU nor a CPU", name)
-	}
-	h.info = backend.Info{Name: string(name), GPU: p.Type == ze.DeviceTypeGPU, Features: backend.Addresses | backend.Priorities | backend.SPIRV}
-	h.info.Multiprocessors = int(p.NumSlices * p.NumSubslicesPerSlice)
-	h.maxAlloc, h.clock = p.MaxMemAllocSize, clock{bits: p.KernelTimestampValidBits, tick: 1e9 / float64(p.TimerResolution)}
-	if version < ze.APIVersion1_2 {
-		h.clock.tick = float64(p.TimerResolution)
-	}
-	h.limits.Stype = ze.StructureTypeDeviceComputeProperties
-	return h, errors.Join(lib.DeviceGetComputeProperties(handle, &h.limits), h.examineMemory(p.Flags&ze.DevicePropertyFlagIntegrated != 0), h.examineEngines())
-}
-
-func (h *hardware) examineMemory(integrated bool) error {
-	memories, err := list(ze.DeviceMemoryProperties{Stype: ze.StructureTypeDeviceMemoryProperties}, func(n *uint32, first *ze.DeviceMemoryProperties) error {
-		return h.lib.DeviceGetMemoryProperties(h.handle, n, first)
-	})
-	for _, memory := range memories {
-		h.info.Memory += int64(memory.TotalSize)
-	}
-	access := ze.DeviceMemoryAccessProperties{Stype: ze.StructureTypeDeviceMemoryAccessProperties}
-	err = errors.Join(err, h.lib.DeviceGetMemoryAccessProperties(h.handle, &access))
-	// For a discrete GPU, Intel's driver reports concurrent access where the kernel moves
-	// the pages. Elsewhere it protects them, and copies them back in a handler of SIGSEGV
-	// that would run on a goroutine's small stack.
-	if shared := access.SharedSingleDeviceAllocCapabilities; shared&ze.MemoryAccessCapFlagRW != 0 && (integrated || shared&ze.MemoryAccessCapFlagConcurrent != 0) {
-		h.info.Features |= backend.ManagedMemory
-	}
-	if access.SharedSystemAllocCapabilities&ze.MemoryAccessCapFlagRW != 0 {
-		h.info.Features |= backend.PinnedArguments
-	}
-	images := ze.DeviceImageProperties{Stype: ze.StructureTypeDeviceImageProperties}
-	if h.lib.DeviceGetImageProperties(h.handle, &images) == nil && images.MaxImageDims2D > 0 {
-		flat, deep := int(images.MaxImageDims2D), int(images.MaxImageDims3D)
-		h.info.Features |= backend.Images
-		h.info.MaxImage2D, h.info.MaxImage3D = [3]int{flat, flat, 1}, [3]int{deep, deep, deep}
-	}
-	return err
-}
-
-func (h *hardware) examineEngines() error {
-	groups, err := list(ze.CommandQueueGroupProperties{Stype: ze.StructureTypeCommandQueueGroupProperties}, func(n *uint32, first *ze.CommandQueueGroupProperties) error {
-		return h.lib.DeviceGetCommandQueueGroupProperties(h.handle, n, first)
-	})
-	if err != nil {
-		return err
-	}
-	const both = ze.CommandQueueGroupPropertyFlagCompute | ze.CommandQueueGroupPropertyFlagCopy
-	for i, group := range slices.Backward(groups) { // so that the first of a kind stays
-		switch found := (engines{uint32(i), group.NumQueues}); group.Flags & both {
-		case both:
-			h.compute, h.info.MaxPattern = found, 1<<(bits.Len64(min(max(group.MaxMemoryFillPatternSize, 1), 128))-1)
-		case ze.CommandQueueGroupPropertyFlagCopy:
-			h.copy = found
-		}
-	}
-	if h.compute.count == 0 {
-		return fmt.Errorf("%s has no engine that runs kernels", h.info.Name)
-	}
-	if h.copy.count == 0 {
-		h.copy = h.compute
-	}
-	return nil
-}
