@@ -26,26 +26,28 @@ func (d *device) locate(p *backend.Place) (located, error) {
 }
 
 func (d *device) locateBoth(op *backend.Op) (to, from located, err error) {
-	if to, err = d.locate(&op.Dst); err == nil {
+	to, err = d.locate(&op.Dst)
+	if err == nil {
 		from, err = d.locate(&op.Src)
 	}
 	return to, from, err
 }
 
-func (l *lane) copy(op *backend.Op, o order) error {
-	lib, dst, src, size := l.d.lib, &op.Dst, &op.Src, uint64(op.Size)
+func (s *stream) copy(op *backend.Op, o order) error {
+	lib, dst, src, size := s.d.lib, &op.Dst, &op.Src, uint64(op.Size)
 	if isPointer(dst) && isPointer(src) {
-		return lib.EnqueueSVMMemcpy(l.queue, cl.False, dst.Pointer(), src.Pointer(), size, o.n, o.waits, o.done)
+		return lib.EnqueueSVMMemcpy(s.queue, cl.False, dst.Pointer(), src.Pointer(), size, o.n, o.waits, o.done)
 	}
-	switch to, from, err := l.d.locateBoth(op); {
+	to, from, err := s.d.locateBoth(op)
+	switch {
 	case err != nil:
 		return err
 	case src.Host != nil:
-		return lib.EnqueueWriteBuffer(l.queue, to.mem, cl.False, to.offset, size, src.Pointer(), o.n, o.waits, o.done)
+		return lib.EnqueueWriteBuffer(s.queue, to.mem, cl.False, to.offset, size, src.Pointer(), o.n, o.waits, o.done)
 	case dst.Host != nil:
-		return lib.EnqueueReadBuffer(l.queue, from.mem, cl.False, from.offset, size, dst.Pointer(), o.n, o.waits, o.done)
+		return lib.EnqueueReadBuffer(s.queue, from.mem, cl.False, from.offset, size, dst.Pointer(), o.n, o.waits, o.done)
 	default:
-		return lib.EnqueueCopyBuffer(l.queue, from.mem, to.mem, from.offset, to.offset, size, o.n, o.waits, o.done)
+		return lib.EnqueueCopyBuffer(s.queue, from.mem, to.mem, from.offset, to.offset, size, o.n, o.waits, o.done)
 	}
 }
 
@@ -57,12 +59,12 @@ func origin(offset uint64, p *backend.Place) *uint64 {
 	return triple(inLayer%p.Pitch, inLayer/p.Pitch, int(offset)/p.LayerPitch)
 }
 
-func (l *lane) copyBox(op *backend.Op, o order) error {
-	lib, dst, src := l.d.lib, &op.Dst, &op.Src
+func (s *stream) copyBox(op *backend.Op, o order) error {
+	lib, dst, src := s.d.lib, &op.Dst, &op.Src
 	if dst.Image != nil || src.Image != nil {
-		return l.copyImage(op, o)
+		return s.copyImage(op, o)
 	}
-	to, from, err := l.d.locateBoth(op)
+	to, from, err := s.d.locateBoth(op)
 	if err != nil {
 		return err
 	}
@@ -70,25 +72,26 @@ func (l *lane) copyBox(op *backend.Op, o order) error {
 	dstRow, dstLayer, srcRow, srcLayer := uint64(dst.Pitch), uint64(dst.LayerPitch), uint64(src.Pitch), uint64(src.LayerPitch)
 	switch {
 	case src.Host != nil:
-		return lib.EnqueueWriteBufferRect(l.queue, to.mem, cl.False, origin(to.offset, dst), triple(0, 0, 0), region,
+		return lib.EnqueueWriteBufferRect(s.queue, to.mem, cl.False, origin(to.offset, dst), triple(0, 0, 0), region,
 			dstRow, dstLayer, srcRow, srcLayer, src.Pointer(), o.n, o.waits, o.done)
 	case dst.Host != nil:
-		return lib.EnqueueReadBufferRect(l.queue, from.mem, cl.False, origin(from.offset, src), triple(0, 0, 0), region,
+		return lib.EnqueueReadBufferRect(s.queue, from.mem, cl.False, origin(from.offset, src), triple(0, 0, 0), region,
 			srcRow, srcLayer, dstRow, dstLayer, dst.Pointer(), o.n, o.waits, o.done)
 	case to.mem != from.mem || dstRow == srcRow && dstLayer == srcLayer:
-		err := lib.EnqueueCopyBufferRect(l.queue, from.mem, to.mem, origin(from.offset, src), origin(to.offset, dst), region,
+		err := lib.EnqueueCopyBufferRect(s.queue, from.mem, to.mem, origin(from.offset, src), origin(to.offset, dst), region,
 			srcRow, srcLayer, dstRow, dstLayer, o.n, o.waits, o.done)
 		if !errors.Is(err, cl.ErrMemCopyOverlap) {
 			return err
 		}
 	}
 
-	// Within one buffer the pitches must agree, and drivers take some boxes that
-	// interleave to overlap.
+	// Within one buffer, OpenCL copies a rectangle only if the pitches agree, and drivers
+	// mistake some boxes that interleave for an overlap. Such a copy goes row by row.
 	rows := op.Extent[1] * op.Extent[2]
 	for i := range rows {
-		y, z, part := uint64(i%op.Extent[1]), uint64(i/op.Extent[1]), o.next(i == rows-1)
-		err := lib.EnqueueCopyBuffer(l.queue, from.mem, to.mem, from.offset+z*srcLayer+y*srcRow, to.offset+z*dstLayer+y*dstRow,
+		y, z := uint64(i%op.Extent[1]), uint64(i/op.Extent[1])
+		part := o.next(i == rows-1)
+		err := lib.EnqueueCopyBuffer(s.queue, from.mem, to.mem, from.offset+z*srcLayer+y*srcRow, to.offset+z*dstLayer+y*dstRow,
 			uint64(op.Extent[0]), part.n, part.waits, part.done)
 		if err != nil {
 			return err
@@ -97,22 +100,22 @@ func (l *lane) copyBox(op *backend.Op, o order) error {
 	return nil
 }
 
-func (l *lane) fill(op *backend.Op, o order) error {
+func (s *stream) fill(op *backend.Op, o order) error {
 	pattern, length := unsafe.Pointer(&op.Pattern[0]), uint64(len(op.Pattern))
 	if isPointer(&op.Dst) {
-		return l.d.lib.EnqueueSVMMemFill(l.queue, op.Dst.Address, pattern, length, uint64(op.Size), o.n, o.waits, o.done)
+		return s.d.lib.EnqueueSVMMemFill(s.queue, op.Dst.Address, pattern, length, uint64(op.Size), o.n, o.waits, o.done)
 	}
-	to, err := l.d.locate(&op.Dst)
+	to, err := s.d.locate(&op.Dst)
 	if err != nil {
 		return err
 	}
-	return l.d.lib.EnqueueFillBuffer(l.queue, to.mem, pattern, length, to.offset, uint64(op.Size), o.n, o.waits, o.done)
+	return s.d.lib.EnqueueFillBuffer(s.queue, to.mem, pattern, length, to.offset, uint64(op.Size), o.n, o.waits, o.done)
 }
 
-func (l *lane) prefetch(op *backend.Op, o order) error {
+func (s *stream) prefetch(op *backend.Op, o order) error {
 	address, size, flags := op.Dst.Address, uint64(op.Size), uint64(0)
 	if op.ToHost {
 		flags = cl.MigrateMemObjectHost
 	}
-	return l.d.lib.EnqueueSVMMigrateMem(l.queue, 1, &address, &size, flags, o.n, o.waits, o.done)
+	return s.d.lib.EnqueueSVMMigrateMem(s.queue, 1, &address, &size, flags, o.n, o.waits, o.done)
 }

@@ -2,7 +2,6 @@ package opencl
 
 import (
 	"sync"
-	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
@@ -13,12 +12,12 @@ import (
 type device struct {
 	*hardware
 	context cl.Context
-	mapper  cl.CommandQueue // maps staging memory, behind no other work
+	mapper  cl.CommandQueue // only maps staging memory, so that a mapping never waits for other work
 	buffers buffers
 }
 
-// contexts has the one context of each native device that is open. Like CUDA's primary
-// one it is shared, as a GPU's takes a third of a second and much memory to create.
+// contexts has the one context of each native device that is open. It is shared, like CUDA's
+// primary context, because a context on a GPU takes a third of a second and much memory to create.
 var contexts = struct {
 	sync.Mutex
 	open map[cl.DeviceID]*sharedContext
@@ -49,7 +48,8 @@ func (h *hardware) releaseContext() {
 	contexts.Lock()
 	defer contexts.Unlock()
 	c := contexts.open[h.id]
-	if c.users--; c.users == 0 {
+	c.users--
+	if c.users == 0 {
 		delete(contexts.open, h.id)
 		_ = h.lib.ReleaseContext(c.handle)
 	}
@@ -62,7 +62,8 @@ func (h *hardware) open() (backend.Device, error) {
 		return nil, err
 	}
 	d := &device{hardware: h, context: context}
-	if d.mapper, err = d.newQueue(backend.StreamOptions{}); err != nil {
+	d.mapper, err = d.newQueue(backend.StreamOptions{})
+	if err != nil {
 		h.releaseContext()
 		return nil, err
 	}
@@ -76,18 +77,12 @@ func (d *device) Close() {
 	d.releaseContext()
 }
 
-// owns fails unless a foreign object, whose context has that name, is of d's.
+// owns fails unless a foreign object belongs to the device's context. The name is that under
+// which q tells the object's context.
 func (d *device) owns(q query, name uint32) error {
 	context, err := ask[cl.Context](q, name)
 	if err == nil && context != d.context {
 		return failure.Newf(failure.ErrWrongContext, "the handle belongs to another OpenCL context than the device's")
 	}
 	return err
-}
-
-// about binds a clGet…Info function to its object.
-func about[T any](get func(T, uint32, uint64, unsafe.Pointer) (uint64, error), object T) query {
-	return func(name uint32, size uint64, value unsafe.Pointer) (uint64, error) {
-		return get(object, name, size, value)
-	}
 }

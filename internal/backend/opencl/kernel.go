@@ -3,67 +3,158 @@ package opencl
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"unsafe"
 
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/format/devcode"
+	"github.com/gustgpu/gust/internal/native/guard"
 	cl "github.com/gustgpu/gust/internal/native/openclapi"
 )
 
 type kernel struct {
 	*devcode.Kernel
-	d        *device
-	handle   cl.Kernel
-	hasLocal bool
+	d         *device
+	handle    cl.Kernel
+	hasLocal  bool
+	resources kernelcall.Resources
 
-	// The arguments are part of the native kernel, so mu is held from the first of
-	// them until it is enqueued.
+	// The arguments are state of the native kernel, so mu is held from when they are set
+	// until the kernel is enqueued.
 	mu sync.Mutex
 }
 
+func (m *module) Kernel(name string) (*kernelcall.Kernel, error) {
+	if !slices.Contains(m.names, name) {
+		return nil, devcode.NotFound(m.names)
+	}
+	defer guard.KeepSignals()()
+	handle, err := m.d.lib.CreateKernel(m.program, name)
+	if err != nil {
+		return nil, err
+	}
+	k, err := m.describe(name, handle)
+	if err != nil {
+		_ = m.d.lib.ReleaseKernel(handle)
+		return nil, err
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.kernels = append(m.kernels, handle)
+	return k, nil
+}
+
+func (d *device) aboutGroup(k cl.Kernel) query {
+	return func(name uint32, size uint64, value unsafe.Pointer) (uint64, error) {
+		return d.lib.GetKernelWorkGroupInfo(k, d.id, name, size, value)
+	}
+}
+
+func (m *module) describe(name string, handle cl.Kernel) (_ *kernelcall.Kernel, err error) {
+	d, described := m.d, m.described[name]
+	if described == nil {
+		described, err = m.reflect(name, handle)
+	}
+	if err != nil {
+		return nil, err
+	}
+	params, err := described.Signature(m.signatures, name)
+	if err != nil {
+		return nil, err
+	}
+	// The local memory is read now, because later it includes that of the last launch's local pointer.
+	static, err1 := ask[uint64](d.aboutGroup(handle), cl.KernelLocalMemSize)
+	threads, err2 := ask[uint64](d.aboutGroup(handle), cl.KernelWorkGroupSize)
+	private, _ := ask[uint64](d.aboutGroup(handle), cl.KernelPrivateMemSize) // no launch depends on it
+	k := &kernel{Kernel: described, d: d, handle: handle, hasLocal: described.HasLocal()}
+	k.resources = kernelcall.Resources{Local: int(private), StaticShared: int(static)}
+	limits := kernelcall.Limits{Grid: d.info.MaxGrid, Block: d.info.MaxBlock, Threads: int(threads)}
+	if k.hasLocal {
+		limits.Shared = max(d.info.MaxSharedPerBlock-int(static), 0)
+	}
+	k.Prefer(&limits)
+	return &kernelcall.Kernel{Name: name, Params: params, Limits: limits, Handle: uintptr(handle), Native: k}, errors.Join(err1, err2)
+}
+
+func (k *kernel) Resources() (kernelcall.Resources, error) { return k.resources, nil }
+
+func (*kernel) Occupancy(int, int) (int, error) {
+	return 0, failure.Newf(errors.ErrUnsupported, "OpenCL does not tell it")
+}
+
+func (s *stream) launch(op *backend.Op, o order) error {
+	k, shape := op.Kernel.Native.(*kernel), &op.Shape
+	if err := k.Check(shape, k.hasLocal); err != nil {
+		return err
+	}
+	var global, local [3]uint64
+	for i := range local {
+		local[i] = uint64(shape.Block[i])
+		global[i] = uint64(shape.Grid[i]) * local[i]
+	}
+	values := unsafe.Slice(s.frame.Pack(&op.Call), len(op.Kernel.Params))
+
+	k.mu.Lock()
+	defer k.mu.Unlock()
+	if err := k.setArguments(values, op.Kernel.Params, uint64(shape.Shared)); err != nil {
+		return err
+	}
+	return s.d.lib.EnqueueNDRangeKernel(s.queue, k.handle, 3, nil, &global[0], &local[0], o.n, o.waits, o.done)
+}
+
+// setArguments takes a value for each parameter but a local pointer, which gets shared bytes.
 func (k *kernel) setArguments(values []unsafe.Pointer, params []kernelcall.Param, shared uint64) (err error) {
-	lib, arg := k.d.lib, 0
+	arg := 0
 	for i := range k.Params {
-		switch index := uint32(i); k.Params[i].Role {
+		switch k.Params[i].Role {
 		case devcode.Local:
-			if err := lib.SetKernelArg(k.handle, index, shared, nil); err != nil {
+			if err := k.d.lib.SetKernelArg(k.handle, uint32(i), shared, nil); err != nil {
 				return err
 			}
 			continue
 		case devcode.Pointer:
-			if address := *(*uint64)(values[arg]); address != 0 && address < madeUp && k.d.svm != 0 {
-				err = lib.SetKernelArgSVMPointer(k.handle, index, address)
-			} else {
-				err = k.setBuffer(index, address)
-			}
+			err = k.setPointer(uint32(i), *(*uint64)(values[arg]))
 		default:
-			err = lib.SetKernelArg(k.handle, index, uint64(params[arg].Size()), values[arg])
+			err = k.d.lib.SetKernelArg(k.handle, uint32(i), uint64(params[arg].Size()), values[arg])
 		}
-		if arg++; err != nil {
+		arg++
+		if err != nil {
 			return fmt.Errorf("argument %d: %w", arg, err)
 		}
 	}
 	return nil
 }
 
-func (k *kernel) setBuffer(index uint32, address uint64) error {
-	var mem cl.Mem
-	if address != 0 {
-		switch b, offset, err := k.d.buffers.find(address); {
-		case err != nil:
-			return err
-		case offset == 0:
-			mem = b.mem
-		case offset == b.size: // an empty view
-		case offset%k.d.alignment != 0:
-			return failure.Newf(errors.ErrUnsupported, "the view starts %d bytes into a buffer that is not shared virtual memory, so that must be a multiple of %d; pass the buffer and an index", offset, k.d.alignment)
-		default:
-			if mem, err = k.d.view(b, offset); err != nil {
-				return err
-			}
-		}
+func (k *kernel) setPointer(index uint32, address uint64) error {
+	if address != 0 && address < madeUp && k.d.svm != 0 {
+		return k.d.lib.SetKernelArgSVMPointer(k.handle, index, address)
+	}
+	mem, err := k.d.bufferFrom(address)
+	if err != nil {
+		return err
 	}
 	return k.d.lib.SetKernelArg(k.handle, index, uint64(unsafe.Sizeof(mem)), unsafe.Pointer(&mem))
+}
+
+// bufferFrom returns a buffer or a sub-buffer that starts at an address. It returns 0 for
+// nil, and for an empty view at the end of a buffer.
+func (d *device) bufferFrom(address uint64) (cl.Mem, error) {
+	if address == 0 {
+		return 0, nil
+	}
+	b, offset, err := d.buffers.find(address)
+	switch {
+	case err != nil:
+		return 0, err
+	case offset == 0:
+		return b.mem, nil
+	case offset == b.size:
+		return 0, nil
+	case offset%d.alignment != 0:
+		return 0, failure.Newf(errors.ErrUnsupported, "the view starts %d bytes into a buffer that is not shared virtual memory, so that must be a multiple of %d; pass the buffer and an index", offset, d.alignment)
+	}
+	return d.view(b, offset)
 }

@@ -22,7 +22,7 @@ func must[T any](value T, err error) T {
 
 func TestAnAllocationOutOfResourcesIsOutOfMemory(t *testing.T) {
 	for status, want := range map[error]bool{cl.ErrOutOfResources: true, cl.ErrInvalidValue: false, nil: false} {
-		if err := scarce(status); errors.Is(err, failure.ErrOutOfMemory) != want || !errors.Is(err, status) {
+		if err := allocationError(status); errors.Is(err, failure.ErrOutOfMemory) != want || !errors.Is(err, status) {
 			t.Errorf("%v becomes %v", status, err)
 		}
 	}
@@ -38,7 +38,7 @@ func TestAKernelTakesAViewOfAWrappedSubBuffer(t *testing.T) {
 	part := must(d.lib.CreateSubBuffer(whole, 0, cl.BufferCreateTypeRegion, unsafe.Pointer(&cl.BufferRegion{Origin: 2 * step, Size: 2 * step})))
 	all, x := must(d.WrapMemory(uintptr(whole), int(4*step), false)), must(d.WrapMemory(uintptr(part), int(2*step), false))
 	k := must(must(d.LoadModule([]byte("kernel void set(global char *x) { *x = 1; }"), backend.ModuleOptions{})).Kernel("set"))
-	l, host := must(d.NewStream(backend.StreamOptions{})).(*lane), must(d.Alloc(backend.Staging, int(4*step)))
+	s, host := must(d.NewStream(backend.StreamOptions{})).(*stream), must(d.Alloc(backend.Staging, int(4*step)))
 
 	launch := backend.Op{Kind: backend.Launch, Kernel: k, Shape: kernelcall.Shape{Grid: [3]uint32{1, 1, 1}, Block: [3]uint32{1, 1, 1}}}
 	launch.Call.Init(k, []any{x.Address + step})
@@ -47,9 +47,9 @@ func TestAKernelTakesAViewOfAWrappedSubBuffer(t *testing.T) {
 		&launch,
 		{Kind: backend.Copy, Dst: backend.Place{Host: host.Host}, Src: backend.Place{Address: all.Address}, Size: int(4 * step)},
 	} {
-		must(l.Submit(op, nil, backend.NoEvent))
+		must(s.Submit(op, nil, backend.NoEvent))
 	}
-	must(0, d.lib.Finish(l.queue))
+	must(0, d.lib.Finish(s.queue))
 	if at := slices.Index(unsafe.Slice((*byte)(host.Host), 4*step), 1); at != int(3*step) {
 		t.Errorf("the kernel wrote byte %d, not %d", at, 3*step)
 	}

@@ -21,10 +21,10 @@ type module struct {
 	program    cl.Program
 	names      []string
 	signatures map[string][]kernelcall.Param
-	described  devcode.Kernels // by its SPIR-V
-	// Or else it was built from these.
+	described  devcode.Kernels // nil unless the code is SPIR-V
+	// These are for a module that was built from source.
 	source, flags string
-	twin          cl.Program // or 0: it describes the parameters in place of program
+	twin          cl.Program // describes the parameters where program cannot; otherwise 0
 
 	mu      sync.Mutex
 	kernels []cl.Kernel
@@ -36,12 +36,14 @@ func (d *device) LoadModule(code []byte, opts backend.ModuleOptions) (backend.Mo
 		return nil, err
 	}
 	m := &module{d: d, signatures: opts.Signatures, flags: flags}
-	switch format, spirv := devcode.Detect(code), d.info.Features&backend.SPIRV != 0; {
+	format, spirv := devcode.Detect(code), d.info.Features&backend.SPIRV != 0
+	switch {
 	case format == devcode.Source:
 		m.source = devcode.Text(code)
 		err = m.compile()
 	case format == devcode.SPIRV && spirv:
-		if m.described, code, err = devcode.ReadSPIRV(code); err == nil {
+		m.described, code, err = devcode.ReadSPIRV(code)
+		if err == nil {
 			m.program, err = d.build(flags, func() (cl.Program, error) {
 				return d.lib.CreateProgramWithIL(d.context, unsafe.Pointer(&code[0]), uint64(len(code)))
 			})
@@ -66,19 +68,22 @@ func (d *device) kernelNames(program cl.Program) ([]string, error) {
 	return slices.Sorted(strings.FieldsFuncSeq(names, func(r rune) bool { return r == ';' })), err
 }
 
-// withParameters is the flag without which a runtime need not describe them.
+// withParameters is the flag that obliges a runtime to describe the parameters of kernels.
 const withParameters = " -cl-kernel-arg-info"
 
 func (m *module) compile() (err error) {
 	d := m.d
 	m.program, err = d.compile(m.source, m.flags+withParameters)
-	if refusal, ok := errors.AsType[*failure.CompileError](err); !ok || !strings.Contains(refusal.Log, "ptxas") {
+	refusal, ok := errors.AsType[*failure.CompileError](err)
+	if !ok || !strings.Contains(refusal.Log, "ptxas") {
 		return err
 	}
 
 	// NVIDIA's compiler describes a kernel without parameters in PTX that its own
-	// assembler refuses. So the description comes from a twin in which each has one.
-	if m.program, err = d.compile(m.source, m.flags); err != nil {
+	// assembler refuses. So the description comes from a second program, the twin, in
+	// which macros give each such kernel a parameter.
+	m.program, err = d.compile(m.source, m.flags)
+	if err != nil {
 		return err
 	}
 	names, err := d.kernelNames(m.program)
@@ -91,7 +96,8 @@ func (m *module) compile() (err error) {
 		if err != nil {
 			return err
 		}
-		if count, err := ask[uint32](about(d.lib.GetKernelInfo, k), cl.KernelNumArgs); count == 0 && err == nil {
+		count, err := ask[uint32](about(d.lib.GetKernelInfo, k), cl.KernelNumArgs)
+		if count == 0 && err == nil {
 			macros += "#define " + name + "(gust_void) " + name + "(int gust_unused)\n"
 		}
 		_ = d.lib.ReleaseKernel(k)
@@ -111,7 +117,8 @@ func (d *device) compile(source, flags string) (cl.Program, error) {
 func (d *device) build(flags string, create func() (cl.Program, error)) (program cl.Program, err error) {
 	defer guard.KeepSignals()()
 	err = guard.OnBigStack(func() (err error) {
-		if program, err = create(); err != nil {
+		program, err = create()
+		if err != nil {
 			return err
 		}
 		return d.lib.BuildProgram(program, 1, &d.id, flags, 0, nil)
@@ -142,57 +149,3 @@ func (m *module) Close() {
 		}
 	}
 }
-
-func (m *module) Kernel(name string) (*kernelcall.Kernel, error) {
-	if !slices.Contains(m.names, name) {
-		return nil, devcode.NotFound(m.names)
-	}
-	defer guard.KeepSignals()()
-	handle, err := m.d.lib.CreateKernel(m.program, name)
-	if err != nil {
-		return nil, err
-	}
-	k, err := m.describe(name, handle)
-	if err != nil {
-		_ = m.d.lib.ReleaseKernel(handle)
-		return nil, err
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.kernels = append(m.kernels, handle)
-	return k, nil
-}
-
-func (d *device) aboutGroup(k cl.Kernel) query {
-	return func(name uint32, size uint64, value unsafe.Pointer) (uint64, error) {
-		return d.lib.GetKernelWorkGroupInfo(k, d.id, name, size, value)
-	}
-}
-
-func (m *module) describe(name string, handle cl.Kernel) (_ *kernelcall.Kernel, err error) {
-	d, k := m.d, &kernel{d: m.d, handle: handle, Kernel: m.described[name]}
-	if k.Kernel == nil {
-		if k.Kernel, err = m.reflect(name, handle); err != nil {
-			return nil, err
-		}
-	}
-	params, err := k.Signature(m.signatures, name)
-	if err != nil {
-		return nil, err
-	}
-	threads, err1 := ask[uint64](d.aboutGroup(handle), cl.KernelWorkGroupSize)
-	static, err2 := ask[uint64](d.aboutGroup(handle), cl.KernelLocalMemSize)
-	const maxBlocks = 1<<31 - 1 // OpenCL states no limit
-	limits := kernelcall.Limits{Grid: [3]int{maxBlocks, maxBlocks, maxBlocks}, Block: d.block, Threads: int(threads)}
-	if k.hasLocal = k.HasLocal(); k.hasLocal {
-		limits.Shared = int(d.local - min(static, d.local))
-	}
-	k.Prefer(&limits)
-	return &kernelcall.Kernel{Name: name, Params: params, Limits: limits, Handle: uintptr(handle), Native: k}, errors.Join(err1, err2)
-}
-
-func (*kernel) Resources() (kernelcall.Resources, error) {
-	return kernelcall.Resources{}, errors.ErrUnsupported
-}
-
-func (*kernel) Occupancy(int, int) (int, error) { return 0, errors.ErrUnsupported }

@@ -13,7 +13,7 @@ import (
 	cl "github.com/gustgpu/gust/internal/native/openclapi"
 )
 
-// scalars holds OpenCL C's. Go has no half, so its bits must do.
+// scalars holds OpenCL C's scalar types. Go has no half, so that takes any value of its size.
 var scalars = map[string]devcode.Param{
 	"char": {Size: 1, Kind: kernelcall.Signed}, "uchar": {Size: 1, Kind: kernelcall.Unsigned},
 	"short": {Size: 2, Kind: kernelcall.Signed}, "ushort": {Size: 2, Kind: kernelcall.Unsigned},
@@ -36,7 +36,8 @@ func (m *module) reflect(name string, handle cl.Kernel) (_ *devcode.Kernel, err 
 		return nil, err
 	}
 	if m.twin != 0 {
-		if handle, err = lib.CreateKernel(m.twin, name); err != nil {
+		handle, err = lib.CreateKernel(m.twin, name)
+		if err != nil {
 			return nil, err
 		}
 		defer func() { _ = lib.ReleaseKernel(handle) }()
@@ -54,7 +55,8 @@ func (m *module) reflect(name string, handle cl.Kernel) (_ *devcode.Kernel, err 
 			return nil, err
 		}
 		p := scalars[strings.Replace(typ, "unsigned ", "u", 1)]
-		switch vector := vectorType.FindStringSubmatch(typ); {
+		vector := vectorType.FindStringSubmatch(typ)
+		switch {
 		case opaqueType.MatchString(typ):
 			p.Role = devcode.Opaque
 		case space == cl.KernelArgAddressLocal:
@@ -63,12 +65,13 @@ func (m *module) reflect(name string, handle cl.Kernel) (_ *devcode.Kernel, err 
 			p.Role = devcode.Pointer
 		case space != cl.KernelArgAddressPrivate: // a pipe, or a typedef of a pointer or an image
 			p.Role = devcode.Opaque
-			if access, _ := ask[uint32](q, cl.KernelArgAccessQualifier); access == cl.KernelArgAccessNone {
+			access, _ := ask[uint32](q, cl.KernelArgAccessQualifier)
+			if access == cl.KernelArgAccessNone {
 				p.Role = devcode.Pointer
 			}
 		case vector != nil && scalars[vector[1]].Size > 0:
 			n, _ := strconv.Atoi(vector[2])
-			p = devcode.Param{Size: scalars[vector[1]].Size * (n + n%2), Kind: kernelcall.Struct} // three take the room of four
+			p = devcode.Param{Size: scalars[vector[1]].Size * (n + n%2), Kind: kernelcall.Struct} // a vector of three is as large as one of four
 		case p.Size == 0:
 			unsized[i] = typ
 		}
@@ -80,7 +83,8 @@ func (m *module) reflect(name string, handle cl.Kernel) (_ *devcode.Kernel, err 
 }
 
 // measure finds the sizes of structs and typedefs, which the runtime only names. It
-// builds the source again with a kernel for each, whose required group is that size.
+// builds the source again with a kernel for each, whose required group size encodes
+// the size of the type.
 // Where that fails the size stays unknown, and the user is asked for it.
 func (m *module) measure(k *devcode.Kernel, types map[int]string) {
 	if len(types) == 0 || m.source == "" {
@@ -88,8 +92,9 @@ func (m *module) measure(k *devcode.Kernel, types map[int]string) {
 	}
 	var probes strings.Builder
 	for i := range k.Params {
-		if typ, ok := types[i]; ok {
-			// A device may refuse a large group, and 32 × 32 × 32 is room enough.
+		typ, ok := types[i]
+		if ok {
+			// A device may refuse a large dimension, so the size is written as three digits in base 32.
 			fmt.Fprintf(&probes, "\n\n__kernel __attribute__((reqd_work_group_size(sizeof(%[1]s) %% 32 + 1, sizeof(%[1]s) / 32 %% 32 + 1, sizeof(%[1]s) / 1024 + 1))) void gust_size_%d(int gust_unused) {}", typ, i)
 		}
 	}
@@ -104,8 +109,10 @@ func (m *module) measure(k *devcode.Kernel, types map[int]string) {
 		if err != nil {
 			continue
 		}
-		if g, err := ask[[3]uint64](m.d.aboutGroup(probe), cl.KernelCompileWorkGroupSize); err == nil && g[0] > 0 {
-			if k.Params[i].Size = int(g[0] - 1 + 32*(g[1]-1) + 1024*(g[2]-1)); strings.HasPrefix(typ, "struct ") {
+		g, err := ask[[3]uint64](m.d.aboutGroup(probe), cl.KernelCompileWorkGroupSize)
+		if err == nil && g[0] > 0 {
+			k.Params[i].Size = int(g[0] - 1 + 32*(g[1]-1) + 1024*(g[2]-1))
+			if strings.HasPrefix(typ, "struct ") {
 				k.Params[i].Kind = kernelcall.Struct
 			}
 		}

@@ -1,0 +1,22 @@
+package opencl
+
+import (
+	"testing"
+	"unsafe"
+
+	cl "github.com/gustgpu/gust/internal/native/openclapi"
+)
+
+func TestTheWarpSizeComesFromAVendorsExtension(t *testing.T) {
+	sizes := map[uint32]uint32{cl.DeviceWarpSizeNV: 32, cl.DeviceWavefrontWidthAMD: 64}
+	q := func(name uint32, _ uint64, value unsafe.Pointer) (uint64, error) {
+		*(*uint32)(value) = sizes[name]
+		return 4, nil
+	}
+	for extension, want := range map[string]int{"cl_nv_device_attribute_query": 32, "cl_amd_device_attribute_query": 64, "cl_khr_fp64": 0} {
+		got := warpSize(q, []string{"cl_khr_icd", extension})
+		if got != want {
+			t.Errorf("with %s it is %d, want %d", extension, got, want)
+		}
+	}
+}
