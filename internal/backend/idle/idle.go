@@ -15,8 +15,8 @@ import (
 // patience is how long a marker may take to pass through an empty queue.
 const patience = 2 * time.Millisecond
 
-// Probe keeps at most one marker of its own on a lane. The answer "idle" may come a
-// call late, and never early.
+// Probe keeps at most one marker of its own on a stream. It may report the stream
+// idle one call later than it became so, but never earlier.
 type Probe struct {
 	// Marker appends a marker. It may be called during a submission.
 	Marker func() (backend.Event, error)
@@ -25,14 +25,14 @@ type Probe struct {
 	exposed   atomic.Bool
 
 	mu             sync.Mutex
-	mark           backend.Event
-	marked, passed uint64 // the submissions before mark, and those known to be over
+	marker         backend.Event // nil unless one is pending
+	before, passed uint64        // count the submissions before the marker, and those known to be over
 }
 
 // Submitted notes a submission, once it has been made.
 func (p *Probe) Submitted() { p.submitted.Add(1) }
 
-// Expose notes that work may reach the lane unnoticed.
+// Expose notes that work may reach the stream without a call of Submitted.
 func (p *Probe) Expose() { p.exposed.Store(true) }
 
 // Idle reports whether all the work so far is complete.
@@ -40,8 +40,9 @@ func (p *Probe) Idle() (bool, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	submitted, exposed := p.submitted.Load(), p.exposed.Load()
-	if p.mark != nil {
-		if passed, err := p.query(); !passed {
+	if p.marker != nil {
+		passed, err := p.query()
+		if !passed {
 			return false, err
 		}
 	}
@@ -49,28 +50,31 @@ func (p *Probe) Idle() (bool, error) {
 	if quiet && !exposed {
 		return true, nil
 	}
-	mark, err := p.Marker()
+	marker, err := p.Marker()
 	if err != nil {
 		return false, err
 	}
-	p.mark, p.marked = mark, submitted
-	// An earlier call's marker says nothing of foreign work since, so this one has
-	// to be seen now.
-	for start := hosttime.Now(); ; runtime.Gosched() {
-		if passed, err := p.query(); passed || err != nil || !quiet || hosttime.Since(start) > patience {
+	p.marker, p.before = marker, submitted
+	// By the next call there may be more foreign work, which this marker says nothing about.
+	// So an exposed stream is only ever found idle by waiting for the marker here.
+	start := hosttime.Now()
+	for {
+		passed, err := p.query()
+		if passed || err != nil || !quiet || hosttime.Since(start) > patience {
 			return passed, err
 		}
+		runtime.Gosched()
 	}
 }
 
 func (p *Probe) query() (bool, error) {
-	passed, err := p.mark.Query()
+	passed, err := p.marker.Query()
 	if passed {
-		p.passed = p.marked
+		p.passed = p.before
 	}
 	if passed || err != nil {
-		p.mark.Release()
-		p.mark = nil
+		p.marker.Release()
+		p.marker = nil
 	}
 	return passed, err
 }
@@ -79,8 +83,8 @@ func (p *Probe) query() (bool, error) {
 func (p *Probe) Close() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.mark != nil {
-		p.mark.Release()
-		p.mark = nil
+	if p.marker != nil {
+		p.marker.Release()
+		p.marker = nil
 	}
 }

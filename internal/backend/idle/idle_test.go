@@ -46,7 +46,8 @@ func TestIdleIsNeverEarly(t *testing.T) {
 	want(false, 3)
 	q.length, q.done = 4, 3 // that marker has passed, and there is more foreign work
 	want(false, 4)
-	if p.Close(); q.released != q.markers {
+	p.Close()
+	if q.released != q.markers {
 		t.Errorf("%d of %d markers were released", q.released, q.markers)
 	}
 }

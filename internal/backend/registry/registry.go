@@ -38,7 +38,8 @@ func Of(runtime backend.Runtime) ([]*backend.Candidate, error) {
 // In returns the device of a CUDA context as a candidate that works in it.
 func In(cu *cuda.Context) *backend.Candidate {
 	c := cudabackend.CandidateIn((*cudacore.Device)(cu.Device()), cudacore.Inside(cu).Lifetime())
-	if c.Info.ID, c.Info.Runtime = "soft", cudabackend.Runtime.Name; c.Info.GPU {
+	c.Info.ID, c.Info.Runtime = "soft", cudabackend.Runtime.Name
+	if c.Info.GPU {
 		c.Info.ID = c.Info.Runtime + ":" + strconv.Itoa(int(cu.Device().Handle()))
 	}
 	return c
@@ -57,10 +58,11 @@ func newSoft() (*backend.Candidate, error) {
 // List returns the devices that can be used, the software device last.
 func List() (all []*backend.Candidate) {
 	for _, runtime := range Runtimes {
-		candidates, _ := Of(runtime) // one that is missing or broken has none
+		candidates, _ := Of(runtime) // a runtime that is missing or broken has no devices
 		all = append(all, candidates...)
 	}
-	if c, err := newSoft(); err == nil {
+	c, err := newSoft()
+	if err == nil {
 		all = append(all, c)
 	}
 	return all
@@ -105,7 +107,8 @@ func absent(err error) bool {
 
 func findAmong(runtimes []backend.Runtime, name string) (*backend.Candidate, error) {
 	var source string
-	if id, chosen := normal(name), os.Getenv(Variable); (id == "" || id == "any") && normal(chosen) != "" {
+	id, chosen := normal(name), os.Getenv(Variable)
+	if (id == "" || id == "any") && normal(chosen) != "" {
 		name, source = chosen, Variable+": "
 	}
 	c, err := find(runtimes, name)
@@ -138,7 +141,8 @@ func find(runtimes []backend.Runtime, name string) (*backend.Candidate, error) {
 	index, bad := strconv.ParseUint(number, 10, 16)
 	var names []string
 	for _, runtime := range runtimes {
-		if names = append(names, runtime.Name+":N"); runtime.Name != prefix || numbered && bad != nil {
+		names = append(names, runtime.Name+":N")
+		if runtime.Name != prefix || numbered && bad != nil {
 			continue
 		}
 		candidates, err := Of(runtime)
