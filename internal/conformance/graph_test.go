@@ -235,8 +235,8 @@ func TestCaptureReturnsItsFunctionsErrorAsItIs(t *testing.T) {
 
 // So many tiles and readers make the plan join them, which must keep their order.
 func TestAGraphOfTilesAndReadersOfTheWhole(t *testing.T) {
-	const n = 40
 	r := newRig(t)
+	n := max(64, r.dev.Info().ViewAlignment/4) // so that a kernel can take each row of y
 	x, y := upload(r, make([]uint32, n)...), upload(r, make([]uint32, n*n)...)
 	g := keep(r.q.Capture(func(q *gust.Queue) error {
 		for i := range n {
