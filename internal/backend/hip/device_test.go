@@ -1,12 +1,14 @@
 package hip
 
 import (
+	"bytes"
 	"errors"
 	"runtime"
 	"testing"
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
 	api "github.com/gustgpu/gust/internal/native/hipapi"
 	"github.com/gustgpu/gust/internal/testing/standin"
 )
@@ -71,5 +73,33 @@ func TestROCm60HasNoImages(t *testing.T) {
 	}
 	if has := must(Runtime.Devices())[0].Info.Features; has&(backend.Images|backend.SPIRV|backend.Graphs) != backend.Graphs {
 		t.Errorf("the features are %#b", has)
+	}
+}
+
+func TestShortCodeIsPadded(t *testing.T) {
+	for length, want := range map[int]int{3: 4096, 5000: 5000} {
+		code := bytes.Repeat([]byte{7}, length)
+		got := padded(code)
+		if len(got) != want || !bytes.HasPrefix(got, code) || &got[0] == &code[0] {
+			t.Errorf("%d bytes become %d, or are not copied", length, len(got))
+		}
+	}
+}
+
+func TestAGraphIsNotUpdatedWithoutEnd(t *testing.T) {
+	if !standin.InOwnProcess(t) {
+		return
+	}
+	d := must(must(Runtime.Devices())[0].Open()).(*device)
+	k := must(must(d.LoadModule([]byte(`extern "C" __global__ void nothing() {}`), backend.ModuleOptions{})).Kernel("nothing"))
+	op := &backend.Op{Kind: backend.Launch, Kernel: k, Shape: kernelcall.Shape{Grid: [3]uint32{1, 1, 1}, Block: [3]uint32{1, 1, 1}}}
+	op.Call.Init(k, nil)
+	g := must(d.NewGraph([]backend.Node{{Op: op}}))
+	defer g.Close()
+	for range maxUpdates {
+		must(0, g.Update(0, op))
+	}
+	if g.Update(0, op) == nil {
+		t.Errorf("the graph takes more than %d updates", maxUpdates)
 	}
 }

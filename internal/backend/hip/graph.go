@@ -10,12 +10,17 @@ import (
 )
 
 type graph struct {
-	d     *device
-	graph api.Graph // kept, because an update of exec names a node of this graph
-	exec  api.GraphExec
-	nodes []api.GraphNode
-	frame kernelcall.Frame
+	d       *device
+	graph   api.Graph // kept, because an update of exec names a node of this graph
+	exec    api.GraphExec
+	nodes   []api.GraphNode
+	frame   kernelcall.Frame
+	updates int
 }
+
+// maxUpdates bounds the updates of one native graph, for each of its nodes. From ROCm 6.2,
+// each update takes new memory for the arguments, which is freed only with the graph.
+const maxUpdates = 4096
 
 func (d *device) NewGraph(nodes []backend.Node) (backend.Graph, error) {
 	g := &graph{d: d}
@@ -78,9 +83,10 @@ func (g *graph) launch(op *backend.Op) *api.KernelNodeParams {
 
 // Update changes only launches: HIP restricts what a copy or a fill may become.
 func (g *graph) Update(node int, op *backend.Op) error {
-	if op.Kind != backend.Launch {
+	if op.Kind != backend.Launch || g.updates >= maxUpdates*len(g.nodes) {
 		return errors.ErrUnsupported
 	}
+	g.updates++
 	return g.d.do(func() error { return g.d.lib.GraphExecKernelNodeSetParams(g.exec, g.nodes[node], g.launch(op)) })
 }
 
@@ -91,4 +97,15 @@ func (g *graph) Close() {
 	if g.graph != 0 {
 		releasing(g.d.hardware, g.d.lib.GraphDestroy, g.graph)()
 	}
+}
+
+// forgetGraphLaunches must precede the end of a stream that has launched a graph. ROCm 6.2
+// keeps a pointer to that stream until the next call that synchronizes, and follows it then.
+// An event that was never recorded makes such a call return at once.
+func (d *device) forgetGraphLaunches() error {
+	handle, err := d.lib.EventCreateWithFlags(api.EventDisableTiming)
+	if err != nil {
+		return err
+	}
+	return errors.Join(d.lib.EventSynchronize(handle), d.lib.EventDestroy(handle))
 }

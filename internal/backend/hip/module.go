@@ -32,6 +32,7 @@ func (d *device) LoadModule(code []byte, opts backend.ModuleOptions) (backend.Mo
 	if err != nil {
 		return nil, err
 	}
+	code = padded(code)
 	m := &module{d: d, described: described, signatures: opts.Signatures}
 	m.pin.Pin(&code[0])
 	defer guard.KeepSignals()()
@@ -51,7 +52,7 @@ func (d *device) LoadModule(code []byte, opts backend.ModuleOptions) (backend.Mo
 	return nil, err
 }
 
-// loadable returns a copy of the code in a form that hipModuleLoadData takes.
+// loadable returns the code in a form that hipModuleLoadData takes.
 func (d *device) loadable(code []byte, flags []string) ([]byte, error) {
 	format := devcode.Detect(code)
 	if format != devcode.Source && len(flags) > 0 {
@@ -70,9 +71,17 @@ func (d *device) loadable(code []byte, flags []string) ([]byte, error) {
 		}
 		return devcode.BundleSPIRV(spirv), nil
 	case devcode.AMDObject, devcode.Bundle, devcode.CompressedBundle:
-		return slices.Clone(code), nil
+		return code, nil
 	}
 	return nil, format.Refuse("HIP C++, AMD code objects, offload bundles and SPIR-V")
+}
+
+// padded returns a copy of the code that is at least 4,096 bytes long, because ROCm 6 reads
+// that much of any bundle.
+func padded(code []byte) []byte {
+	copied := make([]byte, max(len(code), 4096))
+	copy(copied, code)
+	return copied
 }
 
 func (m *module) Kernels() []string {

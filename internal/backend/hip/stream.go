@@ -10,10 +10,11 @@ import (
 )
 
 type stream struct {
-	d      *device
-	handle api.Stream
-	owned  bool
-	frame  kernelcall.Frame
+	d        *device
+	handle   api.Stream
+	owned    bool
+	frame    kernelcall.Frame
+	replayed bool // a graph has been launched on it
 }
 
 func (d *device) NewStream(opts backend.StreamOptions) (backend.Stream, error) {
@@ -103,6 +104,7 @@ func (s *stream) enqueue(op *backend.Op) error {
 	case backend.Advise:
 		return asHint(s.d.advise(op.Dst.Address, size, op.Advice))
 	case backend.Replay:
+		s.replayed = true
 		return lib.GraphLaunch(op.Graph.(*graph).exec, s.handle)
 	}
 	return nil
@@ -145,6 +147,9 @@ func (s *stream) Idle() (bool, error) {
 func (s *stream) Handle() uintptr { return uintptr(s.handle) }
 
 func (s *stream) Close() {
+	if s.replayed {
+		_ = s.d.do(s.d.forgetGraphLaunches)
+	}
 	if s.owned {
 		releasing(s.d.hardware, s.d.lib.StreamDestroy, s.handle)()
 	}

@@ -97,6 +97,11 @@ func (l *Lib) EventDestroy(event Event) error {
 	return l.call(symEventDestroy, ffi.Int(event))
 }
 
+// EventSynchronize calls hipEventSynchronize.
+func (l *Lib) EventSynchronize(event Event) error {
+	return l.call(symEventSynchronize, ffi.Int(event))
+}
+
 // EventElapsedTime calls hipEventElapsedTime.
 func (l *Lib) EventElapsedTime(start, stop Event) (ms float32, err error) {
 	err = l.call(symEventElapsedTime, ffi.Ptr(&ms), ffi.Int(start), ffi.Int(stop))

@@ -26,6 +26,7 @@ const (
 	symEventCreateWithFlags
 	symEventRecord
 	symEventDestroy
+	symEventSynchronize
 	symEventElapsedTime
 	symEventQuery
 	symMalloc
@@ -84,6 +85,7 @@ var symbols = []ffi.Symbol{
 	symEventCreateWithFlags:         {Name: "hipEventCreateWithFlags"},
 	symEventRecord:                  {Name: "hipEventRecord"},
 	symEventDestroy:                 {Name: "hipEventDestroy"},
+	symEventSynchronize:             {Name: "hipEventSynchronize"},
 	symEventElapsedTime:             {Name: "hipEventElapsedTime"},
 	symEventQuery:                   {Name: "hipEventQuery"},
 	symMalloc:                       {Name: "hipMalloc"},

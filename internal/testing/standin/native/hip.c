@@ -14,10 +14,10 @@ enum { STREAM, EVENT, MODULE, FUNCTION, ARRAY, GRAPH, NODE, EXEC };
 #define try(call) do { hipError_t status_ = (call); if (status_ != hipSuccess) return status_; } while (0)
 
 static _Thread_local int current;
-static atomic_int pending[DEVICES];
+static atomic_int pending[DEVICES], synchronizations[DEVICES];
 static pthread_mutex_t events = PTHREAD_MUTEX_INITIALIZER;
 
-struct ihipStream_t { int device; cl_command_queue queue; atomic_int pending; };
+struct ihipStream_t { int device; cl_command_queue queue; atomic_int pending, remembered_until; };
 struct ihipEvent_t { int device; bool timed; struct command *recording; };
 struct ihipModuleSymbol_t { struct ihipModule_t *module; struct function *function; };
 struct ihipModule_t { int device; struct program *program; hipFunction_t functions[MAX_KERNELS]; atomic_int uses; };
@@ -142,6 +142,8 @@ hipError_t hipStreamQuery(hipStream_t stream) {
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
 	require(handle_is(stream, STREAM), "the handle is no stream");
+	// Not in the documentation, but ROCm 6.2 would use the stream in the next call that synchronizes.
+	require(synchronizations[stream->device] >= stream->remembered_until, "nothing has synchronized since the stream launched a graph");
 	drain(&stream->pending);
 	clReleaseCommandQueue(stream->queue);
 	return handle_free(stream), hipSuccess;
@@ -192,6 +194,12 @@ hipError_t hipEventQuery(hipEvent_t event) {
 	struct command *c = recording(event);
 	bool done = !c || c->done;
 	return release(c), done ? hipSuccess : hipErrorNotReady;
+}
+
+hipError_t hipEventSynchronize(hipEvent_t event) {
+	check(handle_is(event, EVENT), hipErrorInvalidHandle);
+	while (hipEventQuery(event) == hipErrorNotReady) nap();
+	return synchronizations[event->device]++, hipSuccess;
 }
 
 hipError_t hipEventElapsedTime(float *ms, hipEvent_t start, hipEvent_t stop) {
@@ -469,6 +477,7 @@ hipError_t hipGraphExecKernelNodeSetParams(hipGraphExec_t exec, hipGraphNode_t n
 // The launches of one graph follow each other, whatever their streams.
 hipError_t hipGraphLaunch(hipGraphExec_t exec, hipStream_t stream) {
 	check(handle_is(exec, EXEC) && handle_is(stream, STREAM), hipErrorInvalidValue);
+	stream->remembered_until = synchronizations[stream->device] + 1;
 	release(put(stream, (struct work){0}, 1, &exec->last));
 	for (int i = 0; i < exec->count; i++) try(run_step(stream, &exec->steps[exec->order[i]]));
 	release(exec->last);
