@@ -49,6 +49,8 @@ func (e *event) Query() (bool, error) {
 		s.d.putRelay(e.relay)
 		e.relay = nil
 		s.pass(max(e.seq, e.proxySeq))
+	} else if err == nil {
+		err = s.checkDevice()
 	}
 	return passed, err
 }

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/core/failure"
 	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
 	"github.com/gustgpu/gust/internal/testing/standin"
 )
@@ -123,6 +124,20 @@ func TestEvents(t *testing.T) {
 			t.Errorf("a nil description gives %v", err)
 		}
 	})
+}
+
+func TestAHangLosesTheDevice(t *testing.T) {
+	if !standin.InOwnProcess(t, "GUST_TEST_HANG=1") {
+		return
+	}
+	s := must(must(must(Runtime.Devices())[0].Open()).NewStream(backend.StreamOptions{}))
+	e := must(s.Submit(&markerOp, nil, backend.Untimed))
+	for range 2 { // the loss is permanent
+		passed, err := e.Query()
+		if passed || !errors.Is(err, failure.ErrDeviceLost) {
+			t.Errorf("the query gives %v, %v", passed, err)
+		}
+	}
 }
 
 func TestOnlyMemoryThatMovesWithoutSignalsIsManaged(t *testing.T) {

@@ -2,13 +2,16 @@ package levelzero
 
 import (
 	"cmp"
+	"errors"
 	"math"
 	"sync"
+	"time"
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/backend/idle"
 	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/hosttime"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
 )
@@ -24,7 +27,8 @@ type stream struct {
 	submitted, passed uint64 // count the operations, and those known to be over
 	exposed           bool   // foreign code has the list
 	closed            bool
-	released          []*event // the device may not have finished with them
+	released          []*event  // the device may not have finished with them
+	checked           time.Time // when the device's status was last asked for
 	frame             kernelcall.Frame
 	waits             []ze.EventHandle
 }
@@ -199,6 +203,23 @@ func (s *stream) pass(seq uint64) {
 	} else {
 		s.released = s.released[n:]
 	}
+}
+
+// checkInterval keeps the system calls behind zeDeviceGetStatus out of short waits.
+const checkInterval = 500 * time.Millisecond
+
+// checkDevice asks now and then whether the device is lost. Intel's driver does not notice a
+// hang in a query of an event, which would stay pending for ever.
+func (s *stream) checkDevice() error {
+	if hosttime.Since(s.checked) < checkInterval {
+		return nil
+	}
+	err := s.d.lib.DeviceGetStatus(s.d.handle)
+	if errors.Is(err, failure.ErrDeviceLost) {
+		return err
+	}
+	s.checked = hosttime.Now()
+	return nil
 }
 
 func (s *stream) Idle() (bool, error) { return s.probe.Idle() }

@@ -59,6 +59,11 @@ func (l *Lib) DeviceGetImageProperties(device DeviceHandle, imageProperties *Dev
 	return l.call(symDeviceGetImageProperties, ffi.Int(device), ffi.Ptr(imageProperties))
 }
 
+// DeviceGetStatus calls zeDeviceGetStatus.
+func (l *Lib) DeviceGetStatus(device DeviceHandle) error {
+	return l.call(symDeviceGetStatus, ffi.Int(device))
+}
+
 // ContextCreate calls zeContextCreate.
 func (l *Lib) ContextCreate(driver DriverHandle, desc *ContextDesc) (context ContextHandle, err error) {
 	err = l.call(symContextCreate, ffi.Int(driver), ffi.Ptr(desc), ffi.Ptr(&context))

@@ -20,6 +20,7 @@ const (
 	symDeviceGetMemoryProperties
 	symDeviceGetMemoryAccessProperties
 	symDeviceGetImageProperties
+	symDeviceGetStatus
 	symContextCreate
 	symContextDestroy
 	symCommandListCreateImmediate
@@ -75,6 +76,7 @@ var symbols = []ffi.Symbol{
 	symDeviceGetMemoryProperties:                {Name: "zeDeviceGetMemoryProperties"},
 	symDeviceGetMemoryAccessProperties:          {Name: "zeDeviceGetMemoryAccessProperties"},
 	symDeviceGetImageProperties:                 {Name: "zeDeviceGetImageProperties"},
+	symDeviceGetStatus:                          {Name: "zeDeviceGetStatus"},
 	symContextCreate:                            {Name: "zeContextCreate"},
 	symContextDestroy:                           {Name: "zeContextDestroy"},
 	symCommandListCreateImmediate:               {Name: "zeCommandListCreateImmediate"},

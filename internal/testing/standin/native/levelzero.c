@@ -101,6 +101,10 @@ static ze_result_t get_properties(ze_device_handle_t device, ze_device_propertie
 	return OK;
 }
 
+// With GUST_TEST_HANG no event is ever signalled. As in Intel's driver, only the device's status tells why.
+static bool hung(void) { return getenv("GUST_TEST_HANG"); }
+static ze_result_t get_status(ze_device_handle_t device) { return hung() ? ZE_RESULT_ERROR_DEVICE_LOST : OK; }
+
 static ze_result_t get_compute(ze_device_handle_t device, ze_device_compute_properties_t *p) {
 	typed(p, DEVICE_COMPUTE_PROPERTIES);
 	*p = (ze_device_compute_properties_t){p->stype, NULL, MAX_THREADS, MAX_THREADS, MAX_THREADS, MAX_THREADS, UINT32_MAX, UINT32_MAX, UINT32_MAX, MAX_LOCAL, device == devices ? 1 : 2, {16, 32}};
@@ -256,7 +260,7 @@ static ze_result_t query_event(ze_event_handle_t event) {
 	require(event->pool->flags & ZE_EVENT_POOL_FLAG_HOST_VISIBLE, "the host cannot see the event");
 	require(event->desc.signal & ZE_EVENT_SCOPE_FLAG_HOST, "the event does not make the device's writes visible to the host");
 	struct command *c = event->signal;
-	return c && c->done ? OK : ZE_RESULT_NOT_READY;
+	return c && c->done && !hung() ? OK : ZE_RESULT_NOT_READY;
 }
 
 static ze_result_t await_event(ze_event_handle_t event, uint64_t timeout) {
@@ -552,7 +556,7 @@ static ze_result_t set_access(ze_kernel_handle_t kernel, ze_kernel_indirect_acce
 TABLE(Global, global, init)
 TABLE(Driver, driver, get_drivers, get_version, get_driver_properties, .pfnGetExtensionProperties = get_extensions)
 TABLE(Device, device, get_devices, .pfnGetProperties = get_properties, .pfnGetComputeProperties = get_compute, .pfnGetCommandQueueGroupProperties = get_groups,
-	.pfnGetMemoryProperties = get_memories, .pfnGetMemoryAccessProperties = get_access, .pfnGetImageProperties = get_images)
+	.pfnGetMemoryProperties = get_memories, .pfnGetMemoryAccessProperties = get_access, .pfnGetImageProperties = get_images, .pfnGetStatus = get_status)
 TABLE(Context, context, create_context, destroy_context)
 TABLE(CommandList, command_list, .pfnCreateImmediate = create_list, .pfnDestroy = destroy_list, .pfnAppendBarrier = append_barrier,
 	.pfnAppendMemoryCopy = append_copy, .pfnAppendMemoryFill = append_fill, .pfnAppendMemoryCopyRegion = append_region,
