@@ -9,6 +9,7 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/native/guard"
 	cl "github.com/gustgpu/gust/internal/native/openclapi"
 )
 
@@ -59,6 +60,7 @@ func (d *device) allocShared(kind backend.MemoryKind, size uint64) (backend.Allo
 			flags |= cl.MemSVMAtomics
 		}
 	}
+	defer guard.KeepSignals()() // Intel's driver installs a handler of SIGSEGV here, from release 25.44
 	pointer, err := d.lib.SVMAlloc(d.context, flags, size, 0)
 	if pointer == 0 {
 		return backend.Allocation{}, cmp.Or(err, failure.Newf(failure.ErrOutOfMemory, "clSVMAlloc: out of memory"))

@@ -54,3 +54,18 @@ func TestAKernelTakesAViewOfAWrappedSubBuffer(t *testing.T) {
 		t.Errorf("the kernel wrote byte %d, not %d", at, 3*step)
 	}
 }
+
+var nowhere *int
+
+func TestGoKeepsItsSignalsThroughAnAllocation(t *testing.T) {
+	if !standin.InOwnProcess(t, standin.FaultHandler(t)) {
+		return
+	}
+	must(must(must(Runtime.Devices())[0].Open()).Alloc(backend.OnDevice, 1))
+	defer func() {
+		if recover() == nil {
+			t.Error("a nil dereference did not panic")
+		}
+	}()
+	*nowhere = 1
+}

@@ -55,6 +55,13 @@ func LateReads(t testing.TB) string {
 	return "OPENCL_LAYERS=" + builder(t)("liblate.so", "late.c")
 }
 
+// FaultHandler returns the variable with which OpenCL replaces the handler of SIGSEGV
+// whenever it allocates shared virtual memory.
+func FaultHandler(t testing.TB) string {
+	t.Helper()
+	return "OPENCL_LAYERS=" + builder(t)("libhandler.so", "handler.c")
+}
+
 const builtVariable = "GUST_TEST_STAND_INS"
 
 // Active reports whether this process has the [Environment].
