@@ -39,7 +39,7 @@ func AllocUninitialized[T any](cu *Context, n int) (*Buffer[T], error) {
 
 func allocate[T any](cu *Context, n int) (memory.Region, error) {
 	return newRegion[T](cu, n, "allocate", func(r *memory.Region) (lifetime.Spec, error) {
-		if r.Size == 0 { // the driver refuses that
+		if r.Size == 0 { // the driver refuses an empty allocation
 			return lifetime.Spec{Kind: "buffer"}, nil
 		}
 		return cu.allocate("buffer", backend.OnDevice, r)
@@ -80,7 +80,8 @@ func newRegion[T any](cu *Context, n int, verb string, create func(*memory.Regio
 	if cu == nil {
 		return r, fail(op(), nil, failure.Nil("context"))
 	}
-	if r.Size, err = memory.Size[T](n); err == nil {
+	r.Size, err = memory.Size[T](n)
+	if err == nil {
 		r.Lifetime, err = cu.lifetime.New(func() (lifetime.Spec, error) { return create(&r) })
 	}
 	if err != nil {

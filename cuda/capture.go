@@ -16,8 +16,8 @@ import (
 type capture struct {
 	graph   *Graph
 	kept    *kept
-	streams []*Stream      // the first is where it began
-	held    lifetime.Holds // those streams and the graph
+	streams []*Stream      // the capture began on the first
+	held    lifetime.Holds // on the streams and the graph
 	// Querying an event that was recorded in a capture breaks that, and anyone may
 	// be waiting for a user's event. So others stand in for those.
 	standIns map[*eventState]driver.Event
@@ -47,7 +47,8 @@ func (cu *Context) Capture(f func(s *Stream) error) (g *Graph, err error) {
 		}
 		complete := false // stays so if f panics
 		defer func() {
-			if failed = end(complete); failed == nil && complete {
+			failed = end(complete)
+			if failed == nil && complete {
 				g = c.graph
 			}
 		}()
@@ -116,9 +117,12 @@ func (c *capture) begin(cu *Context) (end func(complete bool) error, err error) 
 			s.lifetime.Close()
 		}
 		unjoined := c.join()
-		if owned, err = lib.StreamEndCapture(s.handle); err != nil {
+		owned, err = lib.StreamEndCapture(s.handle)
+		if err != nil {
 			err = c.broken(err)
-		} else if err = unjoined; err == nil && c.graph.lifetime.Closed() {
+		} else if unjoined != nil {
+			err = unjoined
+		} else if c.graph.lifetime.Closed() {
 			err = c.graph.lifetime.ErrClosed()
 		}
 		if err != nil || !complete {
@@ -202,8 +206,10 @@ func (c *capture) broken(err error) error {
 
 // standIn returns the native event that e is within the capture.
 func (c *capture) standIn(e *Event) (handle driver.Event, err error) {
-	if handle = c.standIns[e.eventState]; handle == 0 {
-		if handle, err = e.core.Lib.EventCreate(driver.EventDisableTiming); err == nil {
+	handle = c.standIns[e.eventState]
+	if handle == 0 {
+		handle, err = e.core.Lib.EventCreate(driver.EventDisableTiming)
+		if err == nil {
 			c.standIns[e.eventState] = handle
 		}
 	}
@@ -260,7 +266,8 @@ func (s *Stream) Fork() (fork *Stream, err error) {
 		if s.capture == nil {
 			return errNotCapturing
 		}
-		if fork, err = s.capture.newStream(s.cu); err != nil {
+		fork, err = s.capture.newStream(s.cu)
+		if err != nil {
 			return err
 		}
 		return s.core.Order(s.handle, fork.handle)
@@ -285,7 +292,8 @@ func (s *Stream) Add(op Op) (node *Node, err error) {
 			if err != nil || status != driver.StreamCaptureStatusActive {
 				return cmp.Or(err, error(driver.ErrStreamCaptureInvalidated))
 			}
-			if node, err = g.add(p, unsafe.Slice(last, n)); err != nil {
+			node, err = g.add(p, unsafe.Slice(last, n))
+			if err != nil {
 				return err
 			}
 			return lib.StreamUpdateCaptureDependenciesV1(s.handle, &node.handle, 1, driver.StreamSetCaptureDependencies)

@@ -18,7 +18,8 @@ type Condition uint64
 func (g *Graph) NewCondition(initial uint32) (c Condition, err error) {
 	err = g.locked(func() error {
 		handle, err := g.core.Lib.GraphConditionalHandleCreate(g.handle, g.core.Native, initial, driver.GraphCondAssignDefault)
-		if c = Condition(handle); err == nil {
+		c = Condition(handle)
+		if err == nil {
 			g.conditions[c] = g.handle
 		}
 		return err

@@ -22,7 +22,7 @@ type Context struct {
 	lifetime *lifetime.Object
 	borrowed bool
 	scope    *outcome.Scope
-	compiled sync.Map // from each *pack.Compiled that it has loaded to a *Kernel
+	compiled sync.Map // from each *kernelcall.Compiled that it has loaded to a *Kernel
 }
 
 // PrimaryContext opens the context that the device shares with the CUDA runtime

@@ -19,17 +19,17 @@ import (
 // effects are what the host must do for each launch of a graph, or of a part of one.
 type effects struct {
 	records []*eventState // the events that it records
-	awaits  []*eventState // and those that it waits for
+	awaits  []*eventState // the events that it waits for
 	calls   []*hostCall
 	hazards []*outcome.Hazard
-	relays  []*cudacore.Relay // of its Go kernels
+	relays  []*cudacore.Relay // the relays of its Go kernels
 	prints  bool
 	work    []work
 }
 
 // work is what one operation of a graph does to memory.
 type work struct {
-	order uint64 // an operation follows only those of a lower number
+	order uint64 // an operation follows only operations with a lower number
 	uses  []outcome.Use
 }
 
@@ -93,7 +93,8 @@ func (e *effects) sameAs(old *effects) bool {
 func (e *effects) launch(s *Stream, x driver.GraphExec, seq uint64) (err error) {
 	var report *program.Report
 	if len(e.relays) > 0 {
-		if report, err = s.core.Reports.Get(e.prints); err != nil {
+		report, err = s.core.Reports.Get(e.prints)
+		if err != nil {
 			return err
 		}
 	}

@@ -39,8 +39,8 @@ type eventState struct {
 	timeline *poll.Timeline // where gust last recorded it
 	seq      uint64         // and in which submission
 	watch    *poll.Watch    // on the current recording, if anyone has waited
-	ticket   outcome.Ticket // through which it learns of the failures before it
-	step     uint64         // the last one before it, if that stream is traced
+	ticket   outcome.Ticket // its entry in the stream's journal, which knows the failures before it
+	step     uint64         // the last step before it, if the stream is traced
 }
 
 // EventOptions are the options of [Context.NewEvent].
@@ -83,7 +83,8 @@ func (cu *Context) WrapEvent(handle driver.Event, own Ownership) (*Event, error)
 
 func (cu *Context) newEvent(state *eventState, own Ownership, create func() (driver.Event, error)) (*Event, error) {
 	object, err := cu.lifetime.New(func() (spec lifetime.Spec, err error) {
-		if state.handle, err = reclaiming(create); err != nil {
+		state.handle, err = reclaiming(create)
+		if err != nil {
 			return spec, err
 		}
 		spec = own.inner().Destroying("event", lifetime.Prompt, state.destroy)
@@ -249,7 +250,8 @@ func (e *eventState) query() (bool, error) {
 // [Event.Err] would.
 func (e *Event) Query() (done bool, err error) {
 	if err = e.lock(); err == nil {
-		if done, err = e.query(); done {
+		done, err = e.query()
+		if done {
 			err = e.ticket.EventErr(!e.exposed)
 		}
 		e.mu.Unlock()
@@ -290,7 +292,8 @@ func (r *recording) wait(ctx context.Context) error {
 // join returns the current recording. For a caller that is about to block, it first polls
 // for a moment.
 func (e *Event) join(blocks bool) (r recording) {
-	if r.err = e.lock(); r.err != nil {
+	r.err = e.lock()
+	if r.err != nil {
 		return r
 	}
 	defer e.mu.Unlock()

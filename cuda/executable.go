@@ -23,18 +23,18 @@ type Executable struct {
 type executableState struct {
 	handle driver.GraphExec
 	// The driver needs the graph that it was made from in order to change a node.
-	source *graphState // nil if that gave out none
+	source *graphState // nil if the graph gave out no Node
 	origin lifetime.Holds
 
 	mu      sync.Mutex // the driver's executables are not safe for concurrent use
 	kept    map[driver.GraphNode]*kept
-	effects *effects   // of all that is kept; nil after a change
-	relay   relayOwner // of the Go kernels that Set has given it
+	effects *effects   // the summary of kept; nil after a change
+	relay   relayOwner // for the Go kernels that Set has given it
 	// With either of these, kept has operations that do not run.
 	disabled map[driver.GraphNode]struct{}
 	replaced bool // Set has changed a node that kept knows by another graph's handle
 
-	first, updated *nativeGraph // what it was made from, and last updated from
+	first, updated *nativeGraph // the graphs that it was made from, and last updated from
 }
 
 // Instantiate makes an executable from the graph as it is now.
@@ -48,12 +48,14 @@ func (g *Graph) Instantiate() (*Executable, error) {
 			if len(g.conditions) > 0 {
 				return failure.Invalidf("the graph has a condition that no node takes; add its node, or leave it out")
 			}
-			if handle, err = lib.GraphInstantiate(g.handle, 0); err != nil {
+			handle, err = lib.GraphInstantiate(g.handle, 0)
+			if err != nil {
 				const advice = "a graph with allocations or conditional nodes can have one executable at a time: close the other, and call Context.Reclaim"
 				return hint(hint(err, driver.ErrNotSupported, advice), driver.ErrInvalidValue, advice)
 			}
 			state.first = g.native.use()
-			if state.kept = g.keepAgain(); g.hasNodes() && state.origin.Add(g.lifetime) {
+			state.kept = g.keepAgain()
+			if g.hasNodes() && state.origin.Add(g.lifetime) {
 				state.source = g.graphState
 			}
 			return nil

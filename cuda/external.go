@@ -88,7 +88,7 @@ func MapExternal[T any](m *ExternalMemory, offset, n int) (*Buffer[T], error) {
 		if err := m.checkRange(offset, r.Size); err != nil {
 			return spec, err
 		}
-		if r.Size == 0 { // the driver refuses that
+		if r.Size == 0 { // the driver refuses an empty mapping
 			return lifetime.Spec{Kind: "buffer"}, nil
 		}
 		desc := driver.ExternalMemoryBufferDesc{Offset: uint64(offset), Size: uint64(r.Size)}

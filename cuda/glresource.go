@@ -82,7 +82,8 @@ func MappedBuffer[T any](r *GLResource) (*Buffer[T], error) {
 			return err
 		}
 		address, size, err := r.gl.cu.core.Lib.GraphicsResourceGetMappedPointer(r.handle)
-		switch region = (memory.Region{Lifetime: r.mapping, Address: uint64(address), Size: int(size)}); {
+		region = (memory.Region{Lifetime: r.mapping, Address: uint64(address), Size: int(size)})
+		switch {
 		case errors.Is(err, driver.ErrNotMappedAsPointer):
 			return failure.Invalidf("it is an image; use MappedImage")
 		case err != nil:

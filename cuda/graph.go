@@ -28,8 +28,8 @@ type Graph struct {
 	cu       *Context
 	lifetime *lifetime.Object
 	handle   driver.Graph
-	body     bool   // it belongs to a conditional node of the graph that lifetime is for
-	order    uint64 // of that node, which all the nodes of a body share
+	body     bool   // it is the body of a conditional node, and lifetime is the outer graph's
+	order    uint64 // the order of the conditional node, which all the nodes of its body share
 	*graphState
 }
 
@@ -37,7 +37,7 @@ type Graph struct {
 type graphState struct {
 	core   *cudacore.Context
 	native nativeGraph
-	home   lifetime.Home // of the memory that it allocates
+	home   lifetime.Home // the home of the memory that it allocates
 	relay  relayOwner
 	// The driver's graphs are not safe for concurrent use. A submission to this
 	// timeline guards the graph and the fields below, and a capture's streams share it.
@@ -45,7 +45,7 @@ type graphState struct {
 
 	kept        map[driver.GraphNode]*kept // with 0 for what was captured
 	allocations map[driver.DevicePtr]bool  // whether each has been freed
-	conditions  map[Condition]driver.Graph // those that no node has taken
+	conditions  map[Condition]driver.Graph // the conditions that no node has taken
 	capturing   bool
 }
 
@@ -53,7 +53,7 @@ type graphState struct {
 // compute-sanitizer, their launches crash if it ends beside them. Unlike a hold on the
 // Graph, this keeps nothing that the graph uses, and does not hold up [Context.Reclaim].
 type nativeGraph struct {
-	users   atomic.Int32 // a Graph that does not own the handle counts for good
+	users   atomic.Int32 // a Graph that does not own the handle is a user that never leaves
 	destroy func()
 }
 
@@ -73,7 +73,7 @@ type Node struct {
 	graph  *Graph
 	handle driver.GraphNode
 	kind   string
-	order  uint64 // of its [work]
+	order  uint64 // the order of its [work]
 	// These change under the graph's lock.
 	event  *Event
 	bodies []*Graph

@@ -18,7 +18,8 @@ func AllocIn[T any](g *Graph, n int, after ...*Node) (*Buffer[T], *Node, error) 
 	if err != nil || n == 0 {
 		return b, node, err
 	}
-	if node, err = g.Add(FillOp(b, *new(T)), node); err != nil {
+	node, err = g.Add(FillOp(b, *new(T)), node)
+	if err != nil {
 		return nil, nil, err
 	}
 	return b, node, nil

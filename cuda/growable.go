@@ -16,7 +16,7 @@ import (
 type Growable[T any] struct {
 	_ [0]func()
 
-	whole memory.Region // of its capacity
+	whole memory.Region // the whole capacity
 	space *addressSpace
 }
 
@@ -41,7 +41,8 @@ type addressSpace struct {
 func NewGrowable[T any](cu *Context, capacity int) (*Growable[T], error) {
 	var space *addressSpace
 	r, err := newRegion[T](cu, capacity, "reserve", func(r *memory.Region) (spec lifetime.Spec, err error) {
-		if space, err = reserve(cu, r.Size); err != nil {
+		space, err = reserve(cu, r.Size)
+		if err != nil {
 			return spec, err
 		}
 		r.Address = uint64(space.base)
@@ -61,7 +62,8 @@ func reserve(cu *Context, size int) (_ *addressSpace, err error) {
 		Type:     driver.MemAllocationTypePinned,
 		Location: driver.MemLocation{Type: driver.MemLocationTypeDevice, ID: int32(cu.device.Handle())},
 	}}
-	if a.granule, err = a.lib.MemGetAllocationGranularity(&a.properties, driver.MemAllocGranularityRecommended); err != nil {
+	a.granule, err = a.lib.MemGetAllocationGranularity(&a.properties, driver.MemAllocGranularityRecommended)
+	if err != nil {
 		return nil, err
 	}
 	a.reserved = a.roundUp(max(size, 1))

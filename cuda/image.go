@@ -68,7 +68,8 @@ func AllocImageUninitialized[T any](cu *Context, opts *ImageOptions, size ...int
 }
 
 func describeImage[T any](o ImageOptions, size []int) (desc driver.Array3DDescriptor, err error) {
-	if desc.Format, desc.NumChannels, err = texelOf[T](); err != nil {
+	desc.Format, desc.NumChannels, err = texelOf[T]()
+	if err != nil {
 		return desc, err
 	}
 	switch b, err := memory.BoxOf[T](size); {

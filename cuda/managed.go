@@ -207,7 +207,7 @@ type Attachment uint8
 // The attachments.
 const (
 	AttachGlobal Attachment = iota // any stream's, as at first
-	AttachStream                   // only that of the stream given to Attach
+	AttachStream                   // only the work of the stream given to Attach
 	AttachHost                     // none, on such a device
 )
 

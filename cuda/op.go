@@ -245,7 +245,8 @@ func AfterOp(e *Event) Op {
 }
 
 func (p *plan) keepEvent(e *Event) error {
-	switch p.event = e; {
+	p.event = e
+	switch {
 	case e == nil:
 		return failure.Nil("event")
 	case !sameDriver(e.core.Bare, p.graph.core.Bare):

@@ -52,3 +52,22 @@ func closeObject(object *lifetime.Object) error {
 	}
 	return nil
 }
+
+// asking is [holding] for a public method that has a result.
+func asking[T any](op string, object *lifetime.Object, ask func() (T, error)) (result T, err error) {
+	if err = holding(object, func() (err error) { result, err = ask(); return err }); err != nil {
+		return *new(T), fail(op, object, err)
+	}
+	return result, nil
+}
+
+// setting is [holding] for a public method that passes a constant to the driver.
+func setting[N any, C ~uint8](op string, object *lifetime.Object, table []N, c C, set func(N) error) error {
+	return fail(op, object, holding(object, func() error {
+		n, err := native(table, c)
+		if err != nil {
+			return err
+		}
+		return set(n)
+	}))
+}

@@ -27,7 +27,7 @@ func linkOf(from, to *cudacore.Context) link { return link{weak.Make(from), weak
 var peers = struct {
 	changing chan struct{} // held while a link is made or broken
 	links    sync.Map      // the links that are enabled
-	offered  sync.Map      // the lives of the memory that a link opens up
+	offered  sync.Map      // the lifetimes of the memory that a link opens up
 }{changing: make(chan struct{}, 1)}
 
 // offerToPeers notes that peer access covers r, which may be the zero Region.

@@ -78,7 +78,8 @@ func (cu *Context) newPool(own Ownership, create func() (driver.MemoryPool, erro
 	lib := cu.core.Lib
 	p := &poolState{lib: lib}
 	object, err := cu.lifetime.New(func() (spec lifetime.Spec, err error) {
-		if p.idle, err = reclaiming(func() (driver.Stream, error) { return lib.StreamCreate(driver.StreamNonBlocking) }); err != nil {
+		p.idle, err = reclaiming(func() (driver.Stream, error) { return lib.StreamCreate(driver.StreamNonBlocking) })
+		if err != nil {
 			return spec, err
 		}
 		endStream := func() { _ = lib.StreamDestroy(p.idle) }

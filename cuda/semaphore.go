@@ -36,7 +36,8 @@ func (cu *Context) ImportSemaphore(h ExternalHandle, opts *ExternalSemaphoreOpti
 		}
 		desc := driver.ExternalSemaphoreHandleDesc{Type: h.kind.binary}
 		if valueOf(opts).Timeline {
-			if desc.Type = h.kind.timeline; desc.Type == 0 {
+			desc.Type = h.kind.timeline
+			if desc.Type == 0 {
 				return 0, failure.Newf(errors.ErrUnsupported, "a KMT handle cannot name a timeline semaphore; export an NT handle")
 			}
 		}

@@ -2,52 +2,10 @@ package cuda
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/core/failure"
-	"github.com/gustgpu/gust/internal/core/lifetime"
 )
-
-// native returns the driver's value for one of this package's constants.
-func native[N any, C ~uint8](table []N, c C) (n N, err error) {
-	if int(c) >= len(table) {
-		return n, failure.Invalidf("%d is no %T", c, c)
-	}
-	return table[c], nil
-}
-
-// constantOf is the inverse of [native]. A value that it does not know gives the
-// first constant, which leaves the choice to the driver.
-func constantOf[C ~uint8, N comparable](table []N, n N) C { return C(max(slices.Index(table, n), 0)) }
-
-// nameOf is the String method of this package's constants.
-func nameOf[C ~uint8](c C, names ...string) string {
-	if int(c) >= len(names) {
-		return fmt.Sprintf("%T(%d)", c, uint8(c))
-	}
-	return names[c]
-}
-
-// asking is [holding] for a public method that has a result.
-func asking[T any](op string, object *lifetime.Object, ask func() (T, error)) (result T, err error) {
-	if err = holding(object, func() (err error) { result, err = ask(); return err }); err != nil {
-		return *new(T), fail(op, object, err)
-	}
-	return result, nil
-}
-
-// setting is [holding] for a public method that passes a constant to the driver.
-func setting[N any, C ~uint8](op string, object *lifetime.Object, table []N, c C, set func(N) error) error {
-	return fail(op, object, holding(object, func() error {
-		n, err := native(table, c)
-		if err != nil {
-			return err
-		}
-		return set(n)
-	}))
-}
 
 // ContextInfo describes a context.
 type ContextInfo struct {

@@ -25,7 +25,7 @@ type spares struct {
 	mu     sync.Mutex
 	blocks []*block
 	armed  bool   // a timer will release them
-	ticks  uint64 // of that timer
+	ticks  uint64 // how often the timer has fired
 }
 
 // block is one allocation from a pool.
@@ -37,7 +37,7 @@ type block struct {
 	release func() // frees it once its work is complete
 
 	// While it is a spare:
-	remains lifetime.Remains // of its last buffer
+	remains lifetime.Remains // what its last buffer left behind
 	tick    uint64
 }
 
@@ -60,7 +60,8 @@ func (s *spares) expire() {
 	}
 	old := s.blocks[:n:n]
 	s.blocks, s.ticks = s.blocks[n:], s.ticks+1
-	if s.armed = len(s.blocks) > 0; s.armed {
+	s.armed = len(s.blocks) > 0
+	if s.armed {
 		time.AfterFunc(spareTime, s.expire)
 	}
 	s.mu.Unlock()

@@ -197,7 +197,8 @@ func (s *Stream) Record(e *Event) error {
 	default:
 		if err = e.lock(); err == nil {
 			err = e.record(s, seq)
-			if e.step = 0; s.tap != nil {
+			e.step = 0
+			if s.tap != nil {
 				e.step = s.tap.Last()
 			}
 			e.mu.Unlock()

@@ -124,7 +124,8 @@ func describeTexture(o TextureOptions, format driver.ArrayFormat, indexed bool) 
 	if o.NormalizedCoordinates {
 		desc.Flags |= driver.TRSFNormalizedCoordinates
 	}
-	if desc.BorderColor = o.Border; integer {
+	desc.BorderColor = o.Border
+	if integer {
 		desc.Flags |= driver.TRSFReadAsInteger
 		for i, value := range o.Border { // the driver takes the integer's bits
 			desc.BorderColor[i] = math.Float32frombits(uint32(int64(value)))

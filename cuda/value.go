@@ -50,7 +50,8 @@ type ValueStep struct {
 // wherever the producer is a stream.
 func AwaitValue[T Word](word launch.Span[T], comparison Comparison, value T) ValueStep {
 	step := WriteValue(word, value)
-	if step.wait = true; step.err == nil {
+	step.wait = true
+	if step.err == nil {
 		step.flags, step.err = native(comparisons, comparison)
 	}
 	return step
@@ -60,7 +61,8 @@ func AwaitValue[T Word](word launch.Span[T], comparison Comparison, value T) Val
 // CUDA 12 and later refuse a write without that barrier.
 func WriteValue[T Word](word launch.Span[T], value T) ValueStep {
 	step := ValueStep{word: memory.RegionOf(word), value: uint64(value) & (1<<(8*memory.SizeOf[T]()) - 1)}
-	if step.err = step.word.Err; step.err == nil && memory.Len[T](step.word) != 1 {
+	step.err = step.word.Err
+	if step.err == nil && memory.Len[T](step.word) != 1 {
 		step.err = failure.Invalidf("the word has %d elements; give a view of one", memory.Len[T](step.word))
 	}
 	return step
@@ -69,7 +71,8 @@ func WriteValue[T Word](word launch.Span[T], value T) ValueStep {
 // Flushed returns a wait that also makes visible what other devices, such as a
 // network card, wrote before the word. Few devices have that.
 func (v ValueStep) Flushed() ValueStep {
-	if v.flags |= driver.StreamWaitValueFlush; !v.wait && v.err == nil {
+	v.flags |= driver.StreamWaitValueFlush
+	if !v.wait && v.err == nil {
 		v.err = failure.Invalidf("Flushed is for waits")
 	}
 	return v

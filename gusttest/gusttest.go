@@ -68,7 +68,8 @@ func Device(t testing.TB) *gust.Device {
 		clean := settle(t, native)
 		report(t, leaks(inner.Lifetime().String()))
 		_ = dev.Close() // the test may have closed it
-		if reclaim(t, dev.Reclaim); clean {
+		reclaim(t, dev.Reclaim)
+		if clean {
 			settle(t, native) // for the commands that were still held on the host
 		}
 		reportFaults(t, tracker)

@@ -36,7 +36,7 @@ func (d *device) newBlock(size int, initial Initial) (*block, error) {
 	switch {
 	case !d.info.ChecksBounds:
 		size = blockSize(size)
-	case initial == Uninitialized: // such a device may also know what was never written
+	case initial == Uninitialized: // a fresh block lets the software device check for unwritten memory
 		return d.keep(backend.OnDevice, size)
 	}
 	if b := d.cache.take(size); b != nil {

@@ -31,7 +31,7 @@ func (q *queue) choose(c *Command, class class) *stream {
 		}
 	}
 	if q.count(class) < classes[class].streams {
-		if native, err := q.adapter.NewStream(q.streamOptions(class)); err == nil { // or make do with those there are
+		if native, err := q.adapter.NewStream(q.streamOptions(class)); err == nil { // otherwise the present streams do
 			return q.addStream(native, class)
 		}
 	}
@@ -67,7 +67,7 @@ func (q *queue) leastBusy(class class) *stream {
 		}
 		q.allBusy = hosttime.Now()
 	}
-	// Take turns, but avoid the stream with the oldest command: if any is held up, it is.
+	// Take turns, but avoid the stream with the oldest command, which is the likeliest to be stuck.
 	oldest := slices.MinFunc(streams, func(a, b *stream) int { return cmp.Compare(a.head.id, b.head.id) })
 	if streams[0] == oldest {
 		return streams[1]

@@ -34,7 +34,7 @@ type clock struct {
 	stream backend.Stream // has nothing else to do
 	anchor backend.Event
 	at     time.Time     // when the device passed the anchor
-	spread time.Duration // and how sharply that is known
+	spread time.Duration // the uncertainty of at
 	tried  time.Time     // when a renewal was last tried
 	late   backend.Event // an anchor that did not arrive
 	// The host's clock gained drift while the device's advanced by baseline.
@@ -43,7 +43,8 @@ type clock struct {
 
 func (k *clock) event(adapter backend.Device) (event backend.Event, err error) {
 	if k.stream == nil {
-		if k.stream, err = adapter.NewStream(backend.StreamOptions{Timed: true}); err != nil {
+		k.stream, err = adapter.NewStream(backend.StreamOptions{Timed: true})
+		if err != nil {
 			k.stream = nil
 			return nil, err
 		}
@@ -62,7 +63,7 @@ func (d *device) startClock() error {
 	return d.clock.renew(d.adapter, mostPatience)
 }
 
-// renew replaces the anchor with the sharpest of a few sightings.
+// renew replaces the anchor with the most precise of a few sightings.
 func (k *clock) renew(adapter backend.Device, patience time.Duration) error {
 	k.tried = k.now()
 	if k.late != nil {
@@ -142,7 +143,7 @@ func (k *clock) learnDrift(next sighting) {
 	}
 }
 
-// byHost converts one of the device's durations. Without that, the start of a command
+// byHost converts a duration from the device's clock to the host's. Otherwise the start of a command
 // of some seconds would be off by a hundred microseconds.
 func (k *clock) byHost(d time.Duration) time.Duration {
 	if k.drift.Abs() <= anchorSpread || k.baseline < d/2 || k.baseline <= 0 { // too little is known
@@ -154,7 +155,7 @@ func (k *clock) byHost(d time.Duration) time.Duration {
 // refresh renews the anchor if that is due.
 func (k *clock) refresh(adapter backend.Device, now time.Time) {
 	if now.Sub(k.tried) > anchorLife {
-		_ = k.renew(adapter, min(max(now.Sub(k.at)/patienceShare, leastPatience), mostPatience)) // the old one has to do
+		_ = k.renew(adapter, min(max(now.Sub(k.at)/patienceShare, leastPatience), mostPatience)) // on failure, the old anchor stays
 	}
 }
 
@@ -194,7 +195,8 @@ func (q *queue) time(c *Command, passed bool) {
 	if t.Ended.After(now) {
 		t.Ended = now
 	}
-	if t.Started = t.Ended.Add(-max(took, 0)); t.Started.Before(t.Submitted) {
+	t.Started = t.Ended.Add(-max(took, 0))
+	if t.Started.Before(t.Submitted) {
 		t.Started, t.Ended = t.Submitted, t.Submitted.Add(max(took, 0))
 	}
 }

@@ -36,7 +36,8 @@ type Device struct {
 	lifetime *lifetime.Object
 }
 
-// device is the part of a Device that releases may refer to.
+// device is the state of a Device. Release functions refer only to this part, so that the
+// collector can find a Device that the program has dropped.
 type device struct {
 	*scheduler
 	info    backend.Info
@@ -48,54 +49,10 @@ type device struct {
 	cache     cache
 	clock     clock
 	goKernels sync.Map       // from each *kernelcall.Compiled that it has loaded to a *kernelcall.Kernel
-	faults    outcome.Unseen // of its Go kernels
+	faults    outcome.Unseen // the unseen faults of its Go kernels
 
 	allocated, pinned atomic.Int64
 	inFlight          int
-}
-
-// scheduler is shared by the devices of one domain, as their memory is.
-type scheduler struct {
-	mu    sync.Mutex
-	ready []*Command // those whose edges have changed
-	spare []*work
-	users int // guarded by schedulers.mu
-}
-
-var schedulers = struct {
-	mu sync.Mutex
-	of map[*lifetime.Domain]*scheduler
-}{of: make(map[*lifetime.Domain]*scheduler)}
-
-// share adds n to the users of a domain's scheduler.
-func share(domain *lifetime.Domain, n int) *scheduler {
-	schedulers.mu.Lock()
-	defer schedulers.mu.Unlock()
-	s := schedulers.of[domain]
-	if s == nil {
-		s = new(scheduler)
-		schedulers.of[domain] = s
-	}
-	if s.users += n; s.users == 0 {
-		delete(schedulers.of, domain)
-	}
-	return s
-}
-
-// unlock first starts the commands that have become ready.
-func (s *scheduler) unlock() {
-	if len(s.ready) > 0 {
-		s.drain()
-	}
-	s.mu.Unlock()
-}
-
-func (s *scheduler) drain() {
-	for i := 0; i < len(s.ready); i++ { //nolint:intrange // the list grows meanwhile
-		s.advance(s.ready[i])
-	}
-	clear(s.ready)
-	s.ready = s.ready[:0]
 }
 
 // Open opens a device, which reads the host's clock with now. The tracker may be nil.

@@ -26,7 +26,7 @@ type Graph struct {
 type graph struct {
 	*device
 	inOrder bool
-	// The scheduler's lock guards these, and the steps, during the capture.
+	// During the capture, the scheduler's lock guards these fields and the steps.
 	ended bool
 	err   error
 
@@ -35,7 +35,7 @@ type graph struct {
 	steps    []*step
 	bindings bindings
 	views    map[*lifetime.Object]*views // made when Bind needs them
-	// outputs is what it wrote when it was closed, which a launch then fails.
+	// outputs is the memory that a closed graph would have written. Launching it fails that memory.
 	outputs []outcome.Use
 	plan    *plan // nil after a change of memory
 	native  *nativeGraph
@@ -148,7 +148,7 @@ func (g *graph) writes() (claims []outcome.Use) {
 	return slices.DeleteFunc(claims, func(u outcome.Use) bool { return u.Access == memory.Read })
 }
 
-// add takes the place of the submission of c, which ends at once.
+// add records c as a step instead of submitting it. The event of c ends at once.
 func (g *graph) add(v *Queue, c *Command, err error) {
 	switch {
 	case g.ended:
@@ -283,7 +283,8 @@ func (v *Queue) LaunchGraph(gr *Graph) *Command {
 	var p *plan
 	bad := errNoGraph
 	if gr != nil {
-		if bad = v.q.check(gr.lifetime); bad == nil {
+		bad = v.q.check(gr.lifetime)
+		if bad == nil {
 			p, bad = gr.g.acquire(gr.lifetime)
 		}
 	}

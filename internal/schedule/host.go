@@ -25,7 +25,8 @@ func (q *queue) useEach(spans []memory.Span) (err error) {
 // Go submits a host task.
 func (v *Queue) Go(task func(context.Context) error, spans []memory.Span) *Command {
 	c, err := v.begin(backend.KindHost, "")
-	if err = cmp.Or(err, v.q.useEach(spans)); task == nil {
+	err = cmp.Or(err, v.q.useEach(spans))
+	if task == nil {
 		err = cmp.Or(err, failure.Nil("task"))
 	}
 	c.work.site, v.q.job.task = onHost, task
@@ -47,7 +48,7 @@ func (q *queue) runTask(c *Command, ctx context.Context, task func(context.Conte
 			t := &c.details.times
 			t.Submitted, t.Started, t.Ended = started.Started, started.Started, started.Ended
 		}
-		q.scheduler.retire(c, err)
+		q.retire(c, err)
 	})
 }
 
@@ -108,7 +109,8 @@ func (q *queue) endTurn(c *Command, l *stream, err error) {
 // Native has a user's function submit work to a native queue.
 func (v *Queue) Native(submit func(backend.Stream) error, spans []memory.Span) *Command {
 	c, err := v.begin(backend.KindNative, "")
-	if err = cmp.Or(err, v.q.useEach(spans)); submit == nil {
+	err = cmp.Or(err, v.q.useEach(spans))
+	if submit == nil {
 		err = cmp.Or(err, failure.Nil("function"))
 	}
 	listed := slices.Clone(v.q.job.claims)
@@ -137,7 +139,8 @@ func (v *Queue) Transfer(ctx context.Context, dir stage.Direction, r memory.Rect
 		both, cancel := context.WithCancel(ctx)
 		defer cancel()
 		defer context.AfterFunc(v.ctx, cancel)()
-		if view.ctx = both; v.ctx.Err() != nil {
+		view.ctx = both
+		if v.ctx.Err() != nil {
 			view.ctx = v.ctx
 		}
 	}

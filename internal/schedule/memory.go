@@ -21,7 +21,8 @@ type Memory struct {
 
 // describe gives m, which has its lifetime, the place of device memory.
 func (m *Memory) describe(a *backend.Allocation) {
-	if m.Address, m.Handle = a.Address, a.Handle; a.ExclusiveViews {
+	m.Address, m.Handle = a.Address, a.Handle
+	if a.ExclusiveViews {
 		historyOf(m.Lifetime).turns = &turns{start: m.Address}
 	}
 }
@@ -102,7 +103,8 @@ func (dev *Device) AllocPinned(size int) (Memory, error) {
 			pin.Unpin()
 			return spec, err
 		}
-		if m.Address = a.Address; !reachable {
+		m.Address = a.Address
+		if !reachable {
 			m.Address = uint64(uintptr(m.Host))
 		}
 		return lifetime.Owned().Spec("", lifetime.Stalling, a.Free).AndThen(pin.Unpin), nil

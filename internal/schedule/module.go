@@ -26,7 +26,8 @@ func (dev *Device) LoadModule(code []byte, opts backend.ModuleOptions) (*Module,
 		if len(code) == 0 {
 			return spec, failure.Invalidf("the code is empty")
 		}
-		if m.native, err = dev.d.adapter.LoadModule(code, opts); err != nil {
+		m.native, err = dev.d.adapter.LoadModule(code, opts)
+		if err != nil {
 			return spec, err
 		}
 		return lifetime.Owned().Spec("module", lifetime.Stalling, m.native.Close), nil

@@ -74,7 +74,8 @@ func (q *queue) report(c *Command) {
 		return
 	}
 	r := w.slow.record
-	if r.Times = c.details.times; c.failure != nil {
+	r.Times = c.details.times
+	if c.failure != nil {
 		r.Err = c.failure.err
 	}
 	if w.stream != nil {

@@ -95,7 +95,8 @@ func (v *Queue) hint(kind backend.CommandKind, r memory.Region, op *backend.Op, 
 	}
 	c, err := v.begin(kind, "")
 	j := &v.q.job
-	if j.op, j.bytes = *op, r.Size; r.Size == 0 {
+	j.op, j.bytes = *op, r.Size
+	if r.Size == 0 {
 		j.op.Kind = backend.Marker
 	}
 	j.op.Dst.Address, j.op.Size = r.Address, r.Size

@@ -82,7 +82,8 @@ func (g *graph) release(p *plan) {
 }
 
 func (o *outline) leave() {
-	if o.users--; o.users == 0 {
+	o.users--
+	if o.users == 0 {
 		o.lifetime.Close()
 	}
 }
@@ -105,7 +106,8 @@ func (g *graph) setNative(n *nativeGraph) {
 func (g *graph) boundOp(s *step) *backend.Op {
 	op := s.op
 	if slices.ContainsFunc(s.uses, func(use memory.Use) bool { return g.bound(use.Region) != use.Region }) {
-		switch op = new(*op); op.Kind {
+		op = new(*op)
+		switch op.Kind {
 		case backend.Launch:
 			op.Call = op.Call.Moved(func(r memory.Region) uint64 { return g.bound(r).Address })
 		case backend.Copy, backend.CopyBox:
@@ -199,7 +201,8 @@ func (g *graph) newPlan() (*plan, error) {
 				c.follow(commands[joined], orders)
 			}
 		}
-		if commands[i] = c; s.gates {
+		commands[i] = c
+		if s.gates {
 			gate = c
 		}
 		p.first = append(p.first, len(p.ops))

@@ -55,7 +55,7 @@ type queue struct {
 	// gate is what every later command follows: the last one, if the queue is in
 	// order, and otherwise the last barrier.
 	gate   *Command
-	hosted []*Command // those that are queued or running
+	hosted []*Command // the commands on no stream: queued, or running on the host
 	job    job        // of the submission in progress
 	waits  []backend.Event
 
@@ -68,7 +68,7 @@ type queue struct {
 	observers []*func(*Record)
 	recentGo  atomic.Pointer[kernelcall.Kernel] // the last Go kernel
 
-	allBusy time.Time // when the device last said that of the streams for kernels
+	allBusy time.Time // when the streams for kernels were last found to be all busy
 	timer   *time.Timer
 	ticking bool
 
@@ -161,7 +161,7 @@ func (q *queue) close() {
 func (q *queue) checkDrained() {
 	if q.closed && q.pending == 0 {
 		select {
-		case <-q.drained: // a command was refused since
+		case <-q.drained: // a refused command was pending after the queue had drained
 		default:
 			close(q.drained)
 		}
@@ -234,43 +234,7 @@ func (v *Queue) Handle() (uintptr, error) {
 	return 0, Fail("get the handle", v, err)
 }
 
-// poll retires the commands that have ended.
-func (q *queue) poll() {
-	for _, l := range q.streams {
-		l.poll()
-	}
-}
-
-// tickTime is how long a command that nobody waits for may stay unretired.
-const tickTime = 10 * time.Millisecond
-
-func (q *queue) startTicking() {
-	if q.ticking = true; q.timer == nil {
-		q.timer = time.AfterFunc(tickTime, q.tick)
-	} else {
-		q.timer.Reset(tickTime)
-	}
-}
-
-func (q *queue) tick() {
-	q.mu.Lock()
-	defer q.unlock()
-	q.poll()
-	for _, l := range q.streams {
-		l.stuck, l.stalled = l.head != nil && l.head == l.stalled, l.head
-	}
-	if q.timed && q.pending > 0 && !q.closed { // so that the drift is known for the whole of a long command
-		q.clock.refresh(q.adapter, q.clock.now())
-	}
-	q.job.forget() // or its buffers would stay reachable
-	if q.ticking = slices.ContainsFunc(q.streams, func(l *stream) bool { return l.head != nil }); q.ticking {
-		q.timer.Reset(tickTime)
-	} else {
-		q.slab = nil // its commands refer to the Queue
-	}
-}
-
-// host and unhost keep the list of commands that are on no stream.
+// host adds c to the list of the commands that are on no stream, and unhost removes one.
 func (q *queue) host(c *Command) {
 	q.hosted = append(q.hosted, c)
 	c.work.slowly().slot = len(q.hosted)
@@ -284,38 +248,6 @@ func (q *queue) unhost(w *slowWork) {
 	last := q.hosted[n]
 	q.hosted[w.slot-1], last.work.slow.slot = last, w.slot
 	q.hosted[n], q.hosted, w.slot = nil, q.hosted[:n], 0
-}
-
-// retire is the queue's part of [scheduler.retire].
-func (q *queue) retire(c *Command, passed bool) {
-	c.vacate()
-	if c.work.slow != nil {
-		q.unhost(c.work.slow)
-	}
-	if q.gate == c {
-		q.gate = nil
-	}
-	if q.timed {
-		q.time(c, passed)
-		q.report(c)
-	}
-	q.pending--
-	q.checkDrained()
-}
-
-// tally counts a command whose outcome is known.
-func (q *queue) tally(c *Command) {
-	if c.failure == nil {
-		q.completed++
-		return
-	}
-	q.failed++
-	f := outcome.Failure{ID: c.id, Err: c.failure.err, Cause: c.failure.cause}
-	q.unseen.Add(f)
-	if f.Cause.IsFault() {
-		q.ownFaults.Add(f)
-		q.faults.Add(f)
-	}
 }
 
 // Close closes the queue, and returns the faults of Go kernels that nobody has seen.
@@ -349,7 +281,7 @@ func (v *Queue) Wait(ctx context.Context) error {
 			return Fail("wait", v, err)
 		}
 	}
-	// The latest comes first, as it usually answers for the rest.
+	// The latest comes first, as the others have usually ended once it has.
 	slices.SortFunc(hosted, func(a, b *Command) int { return cmp.Compare(b.id, a.id) })
 	for _, c := range hosted {
 		if err := c.await(ctx); err != nil {
@@ -371,7 +303,7 @@ func (v *Queue) Stats() QueueStats {
 	q.mu.Lock()
 	defer q.unlock()
 	q.poll()
-	q.scheduler.drain()
+	q.startReady()
 	stats := QueueStats{Waiting: q.admitting.Len(), Complete: q.completed, Failed: q.failed}
 	for _, c := range q.hosted {
 		if c.stage == queued && c.work.counted {

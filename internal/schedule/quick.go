@@ -48,7 +48,8 @@ func (v *Queue) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Config, c
 	for left := call.Buffers(); good && left != 0; n, left = n+1, left&(left-1) {
 		object, start, end, access := call.Buffer(n, left)
 		s := plainSpan(object, start, end)
-		if good = s != nil && l.keepsBehind(s.writer); !good {
+		good = s != nil && l.keepsBehind(s.writer)
+		if !good {
 			break
 		}
 		spans[n], accesses[n], chained = s, access, chained || s.writer == l.tail
@@ -58,7 +59,8 @@ func (v *Queue) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Config, c
 	}
 	var id uint64
 	var ticket outcome.Ticket
-	if good = good && chained; good {
+	good = good && chained
+	if good {
 		id = outcome.NewID()
 		ticket, good = q.enterLaunch(id, k, call)
 	}
@@ -91,7 +93,8 @@ func (v *Queue) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Config, c
 
 	j.op.Kind, j.op.Kernel, j.op.Call, j.op.Options = backend.Launch, k, *call, nil
 	var err error
-	if w.event, err = l.native.Submit(&j.op, nil, q.events); err == nil {
+	w.event, err = l.native.Submit(&j.op, nil, q.events)
+	if err == nil {
 		l.timeline.End()
 		l.push(c, seq)
 	} else {
@@ -108,7 +111,8 @@ func (q *queue) enterLaunch(id uint64, k *kernelcall.Kernel, call *kernelcall.Ca
 	j.op.Report = nil
 	if k.Compiled != nil {
 		var err error
-		if j.op.Report, err = q.Reports.Get(k.Prints); err != nil {
+		j.op.Report, err = q.Reports.Get(k.Prints)
+		if err != nil {
 			return outcome.Ticket{}, false
 		}
 	}

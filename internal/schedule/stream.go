@@ -27,7 +27,7 @@ var classes = [...]struct {
 
 const maxStreams = 10
 
-// sweepEvery is how many submissions to a stream share one question to the device.
+// sweepEvery is how many submissions to a stream pass between two queries of its progress.
 const sweepEvery = 64
 
 // stream is a native queue and the commands on it that are not retired.
@@ -42,9 +42,9 @@ type stream struct {
 
 	unswept    int      // submissions since checkpoint
 	checkpoint *Command // the tail at the last sweep, until it is retired
-	waiter     *Command // the last to wait for another stream
-	// stalled is the head that the last tick left, and stuck is whether the one before
-	// left it too.
+	waiter     *Command // the last command that waits for another stream
+	// stalled is the head at the last tick, and stuck is whether it was the head at the
+	// tick before too.
 	stalled *Command
 	stuck   bool
 }
@@ -169,7 +169,8 @@ func (l *stream) pollTail() {
 
 // poll retires the commands that have ended.
 func (l *stream) poll() {
-	if l.pollTail(); l.tail == nil {
+	l.pollTail()
+	if l.tail == nil {
 		return
 	}
 	for _, stride := range [...]int{sweepEvery, 1} {
@@ -187,7 +188,8 @@ func (l *stream) poll() {
 
 func (l *stream) pop() *Command {
 	c := l.head
-	if l.head = c.work.next; l.head == nil {
+	l.head = c.work.next
+	if l.head == nil {
 		l.tail = nil
 	}
 	if l.checkpoint == c {
@@ -204,7 +206,7 @@ func (l *stream) pop() *Command {
 func (l *stream) retireThrough(seq uint64) {
 	l.timeline.Advance(seq)
 	for l.head != nil && l.head.work.seq <= seq {
-		l.q.scheduler.retire(l.pop(), nil)
+		l.q.retire(l.pop(), nil)
 	}
 	l.wantRoom()
 }
@@ -219,7 +221,7 @@ func (l *stream) failThrough(seq uint64, err error) {
 				own = failed
 			}
 		}
-		l.q.scheduler.retire(c, own)
+		l.q.retire(c, own)
 	}
 	l.wantRoom()
 }

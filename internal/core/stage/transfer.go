@@ -65,7 +65,8 @@ type batch struct {
 // run does the transfer, and returns slot to s.
 func (t *transfer) run(ctx context.Context, s *freeList, slot []byte) error {
 	t.ring = slot
-	if t.piece = pieceSize; t.size <= pieceSize || soloSize < t.size && t.size <= smallSlot {
+	t.piece = pieceSize
+	if t.size <= pieceSize || soloSize < t.size && t.size <= smallSlot {
 		t.piece = min(pieceSize/2, len(slot))
 	}
 	t.total, t.capacity = (t.size-1)/t.piece+1, len(slot)/t.piece
