@@ -32,7 +32,7 @@ func given[H ~uintptr](handle H) func() (H, error) {
 	}
 }
 
-// adopt makes the life of a handle, as a child of parent.
+// adopt makes the lifetime of a handle, as a child of parent.
 func adopt[H any](parent *lifetime.Object, kind string, own Ownership, cost lifetime.Cost, create func() (H, error), destroy func(H) error) (*lifetime.Object, H, error) {
 	var handle H
 	object, err := parent.New(func() (spec lifetime.Spec, err error) {

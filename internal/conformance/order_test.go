@@ -171,7 +171,7 @@ func event(submit func(r *rig, q *gust.Queue, x, y *gust.Buffer[uint32]) *gust.E
 }
 
 // Each of the earlier commands is the last to end in one round, so a barrier that
-// misses a lane cannot pass.
+// misses a stream cannot pass.
 func TestBarrierAndMarkerFollowEverything(t *testing.T) {
 	r := newRig(t)
 	x, host := upload[uint32](r, 0), pinned[uint32](r, 0)
