@@ -17,11 +17,15 @@ func (op *Op) SetCopy(to, from *memory.Rect) {
 }
 
 func placeOf(r *memory.Rect) Place {
-	if r.Image == nil {
-		return Place{Address: r.Address, Host: r.Host, Pitch: r.Row, LayerPitch: r.Plane}
+	if r.Image != nil {
+		at := int(r.Address)
+		return Place{Image: r.Image, Origin: [3]int{at % r.Row, at % r.Plane / r.Row, at / r.Plane}}
 	}
-	at := int(r.Address)
-	return Place{Image: r.Image, Origin: [3]int{at % r.Row, at % r.Plane / r.Row, at / r.Plane}}
+	layout := r.Layout
+	if layout.Dense() { // a single row may be cut from a rectangle whose pitch is beyond the limit
+		layout = layout.Packed()
+	}
+	return Place{Address: r.Address, Host: r.Host, Pitch: layout.Row, LayerPitch: layout.Plane}
 }
 
 // Encoder turns copies and fills of rectangles into the operations that a device has.

@@ -11,6 +11,10 @@ import (
 // bounce buffer to the host.
 const deviceSeed, hostSeed = 4 << 10, 128 << 10
 
+// maxSetPlanes is how many planes are set one by one. The others are copied from these, so
+// that a fill of many planes stays far below [StreamDepth] operations.
+const maxSetPlanes = 8
+
 // Word returns the start of a pattern that the device can set at once at an address, and
 // whether the pattern only repeats that word.
 func (info *Info) Word(pattern []byte, address uint64) (word []byte, repeats bool) {
@@ -76,29 +80,43 @@ func (e *Encoder) fillRow(r memory.Region, pattern []byte) (err error) {
 // spread fills the first row of r, and doubles that until it covers r.
 func (e *Encoder) spread(r memory.Rect, pattern []byte) error {
 	err := e.fillRow(r.Part(memory.Box{Width: r.Width, Height: 1, Depth: 1}).Region, pattern)
-	double := func(size memory.Box, y, z int) error {
-		to := size
-		to.Y, to.Z = y, z
-		return e.Copy(r.Part(to), r.Part(size))
-	}
 	for y := 1; y < r.Height && err == nil; y *= 2 {
-		err = double(memory.Box{Width: r.Width, Height: min(y, r.Height-y), Depth: 1}, y, 0)
+		err = e.repeat(r, memory.Box{Y: y, Width: r.Width, Height: min(y, r.Height-y), Depth: 1})
 	}
-	for z := 1; z < r.Depth && err == nil; z *= 2 {
-		err = double(memory.Box{Width: r.Width, Height: r.Height, Depth: min(z, r.Depth-z)}, 0, z)
+	if err != nil {
+		return err
+	}
+	return e.doublePlanes(r, 1)
+}
+
+// doublePlanes doubles the planes of r that are filled already, until they cover r.
+func (e *Encoder) doublePlanes(r memory.Rect, filled int) (err error) {
+	for z := filled; z < r.Depth && err == nil; z *= 2 {
+		err = e.repeat(r, memory.Box{Z: z, Width: r.Width, Height: r.Height, Depth: min(z, r.Depth-z)})
 	}
 	return err
 }
 
-func (e *Encoder) setPlanes(r memory.Rect, word []byte) (err error) {
-	rows, planes := r.Height, r.Depth
-	if r.Plane == r.Row*rows { // the rows go on evenly from plane to plane
-		rows, planes = rows*planes, 1
+// repeat copies to a part of r from the box of the same size at the corner of r.
+func (e *Encoder) repeat(r memory.Rect, part memory.Box) error {
+	return e.Copy(r.Part(part), r.Part(memory.Box{Width: part.Width, Height: part.Height, Depth: part.Depth}))
+}
+
+// setPlanes fills r with one word, on a device with [RowFills].
+func (e *Encoder) setPlanes(r memory.Rect, word []byte) error {
+	if r.Plane == r.Row*r.Height { // the rows go on evenly from plane to plane
+		return e.set(r.Address, r.Width, r.Height*r.Depth, r.Row, word)
 	}
-	for z := 0; z < planes && err == nil; z++ {
-		err = e.set(r.Address+uint64(z*r.Plane), r.Width, rows, r.Row, word)
+	planes := r.Depth
+	if r.Host == nil { // a copy within the host would block its caller
+		planes = min(planes, maxSetPlanes)
 	}
-	return err
+	for z := range planes {
+		if err := e.set(r.Address+uint64(z*r.Plane), r.Width, r.Height, r.Row, word); err != nil {
+			return err
+		}
+	}
+	return e.doublePlanes(r, planes)
 }
 
 // set emits one operation, for rows of width bytes that start pitch bytes apart.

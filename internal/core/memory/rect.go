@@ -114,8 +114,8 @@ func CheckCopy(to, from *Rect, element int, realAddresses bool) error {
 // CheckPitch fails if the rows of r are further apart than a device's copies allow. A limit
 // of 0 is none.
 func (r *Rect) CheckPitch(limit int) error {
-	if limit != 0 && r.Row > limit && !r.Linear() {
-		return failure.Invalidf("the rows are %d bytes apart, and the device allows at most %d; copy them one by one", r.Row, limit)
+	if limit != 0 && r.Row > limit && r.Image == nil && !r.Dense() {
+		return failure.Invalidf("the rows are %d bytes apart, and the device allows at most %d; take them one by one", r.Row, limit)
 	}
 	return nil
 }
