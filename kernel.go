@@ -51,26 +51,21 @@ type KernelInfo struct {
 }
 
 // Info describes the kernel.
-func (k *Kernel) Info() (info KernelInfo, err error) {
-	err = k.inner().Ask("describe ", func(native kernelcall.NativeKernel) error {
-		r, err := native.Resources()
-		limits := k.inner().Common().Limits
-		info = KernelInfo{MaxThreadsPerBlock: limits.Threads, Registers: r.Registers, Local: r.Local, StaticShared: r.StaticShared, MaxDynamicShared: limits.Shared}
-		return err
-	})
-	return info, err
+func (k *Kernel) Info() (KernelInfo, error) {
+	resources, err := k.inner().Resources()
+	if err != nil {
+		return KernelInfo{}, err
+	}
+	limits := &k.inner().Common().Limits
+	return KernelInfo{
+		MaxThreadsPerBlock: limits.Threads, MaxDynamicShared: limits.Shared,
+		Registers: resources.Registers, Local: resources.Local, StaticShared: resources.StaticShared,
+	}, nil
 }
 
 // Occupancy returns how many blocks of that many threads, and with that much dynamic shared
 // memory, one multiprocessor can run at once. It fails with [errors.ErrUnsupported] if the
 // runtime does not tell.
 func (k *Kernel) Occupancy(threads, shared int) (blocks int, err error) {
-	err = k.inner().Ask("find the occupancy of ", func(native kernelcall.NativeKernel) (err error) {
-		if err := k.inner().Common().CheckBlock(threads, shared); err != nil {
-			return err
-		}
-		blocks, err = native.Occupancy(threads, shared)
-		return err
-	})
-	return blocks, err
+	return k.inner().Occupancy(threads, shared)
 }

@@ -113,13 +113,13 @@ type LaunchOptions struct {
 // by command.
 func (q *Queue) LaunchWith(config launch.Config, call launch.Call, opts *LaunchOptions) *Event {
 	o := valueOf(opts)
-	// Otherwise the kernel before it on its native queue could be any command's.
+	// On any other queue, the kernel before this one on its stream could be an unrelated one.
 	overlaps := o.Overlap && q.inner().Chained() && q.Device().Info().Features.Overlap
-	options := &kernelcall.Options{Cooperative: o.Cooperative, Overlap: overlaps, Cluster: o.Cluster}
-	if *options == (kernelcall.Options{}) {
-		options = nil
+	options := kernelcall.Options{Cooperative: o.Cooperative, Overlap: overlaps, Cluster: o.Cluster}
+	if options == (kernelcall.Options{}) {
+		return q.Launch(config, call)
 	}
-	return (*Event)(q.inner().Launch((*kernelcall.Config)(&config), (*kernelcall.Call)(&call), options))
+	return (*Event)(q.inner().Launch((*kernelcall.Config)(&config), (*kernelcall.Call)(&call), new(options)))
 }
 
 // Marker submits a command that does nothing, and ends after its wait list, or

@@ -27,14 +27,39 @@ func withLifetime(k *kernelcall.Kernel, object *lifetime.Object) *kernelcall.Ker
 // Common returns the kernel as calls refer to it.
 func (k *Kernel) Common() *kernelcall.Kernel { return k.common }
 
-// Ask runs a question to the kernel's runtime.
-func (k *Kernel) Ask(op string, ask func(kernelcall.NativeKernel) error) error {
+// Resources returns what the kernel takes on its device. A number that the runtime does not
+// tell is 0.
+func (k *Kernel) Resources() (resources kernelcall.Resources, err error) {
+	err = k.ask("describe ", func() (err error) {
+		resources, err = k.common.Native.Resources()
+		if errors.Is(err, errors.ErrUnsupported) {
+			return nil
+		}
+		return err
+	})
+	return resources, err
+}
+
+// Occupancy returns how many such blocks one multiprocessor can run at once.
+func (k *Kernel) Occupancy(threads, shared int) (blocks int, err error) {
+	err = k.ask("find the occupancy of ", func() (err error) {
+		if err := k.common.CheckBlock(threads, shared); err != nil {
+			return err
+		}
+		blocks, err = k.common.Native.Occupancy(threads, shared)
+		return err
+	})
+	return blocks, err
+}
+
+// ask keeps the kernel loaded while it calls question. The kernel's name is appended to op.
+func (k *Kernel) ask(op string, question func() error) error {
 	object := k.common.Lifetime
 	if !object.Hold() {
 		return Fail(op+k.common.Name, nil, object.ErrClosed())
 	}
 	defer object.Unhold()
-	return Fail(op+k.common.Name, object, ask(k.common.Native))
+	return Fail(op+k.common.Name, object, question())
 }
 
 // KernelOf returns the kernel that a call runs on the device.
@@ -88,6 +113,12 @@ func (d *device) load(call *kernelcall.Call) (*kernelcall.Kernel, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The first report pins memory, which may wait for the device as loading does.
+	report, err := d.Reports.Get(native.Prints)
+	if err != nil {
+		return nil, err
+	}
+	report.Release()
 	loaded, _ := d.goKernels.LoadOrStore(k.Compiled, withLifetime(native, d.inner))
 	return loaded.(*kernelcall.Kernel), nil
 }
