@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/internal/schedule"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -48,7 +49,7 @@ type step struct {
 // world is some queues and arrays, and the commands that goroutines have given them.
 type world struct {
 	*rig
-	mishaps   bool        // some commands fail or are cancelled, and take many with them
+	failures  bool        // some commands fail or are cancelled, and take many with them
 	favourite *gust.Queue // gets most commands, if it is set
 	queues    []*gust.Queue
 	buffers   []*gust.Buffer[uint32]
@@ -93,7 +94,7 @@ func (w *world) waitList(random *rand.Rand, s *step, q *gust.Queue) *gust.Queue 
 		}
 	case 2:
 		var err error
-		if s.doomed = w.mishaps && pick < 2; s.doomed {
+		if s.doomed = w.failures && pick < 2; s.doomed {
 			err = errTest
 		}
 		user, end := gust.NewUserEvent()
@@ -170,7 +171,7 @@ func (w *world) submit(random *rand.Rand) {
 	}
 	if s.event != nil {
 		s.id, s.what = s.event.ID(), s.event.Name()
-		if w.mishaps && k%64 == 0 && s.event.Cancel() {
+		if w.failures && k%64 == 0 && s.event.Cancel() {
 			s.doomed = true
 		}
 	}
@@ -180,7 +181,7 @@ func (w *world) submit(random *rand.Rand) {
 }
 
 // oneByOne runs the steps on the host, and checks how each of them ended.
-func (w *world) oneByOne() (state [arrays][arrayLength]cell, failures int) {
+func (w *world) oneByOne() (state [arrays][arrayLength]cell, failed int) {
 	slices.SortFunc(w.steps, func(a, b *step) int { return cmp.Compare(a.id, b.id) })
 	isFailed := func(c cell) bool { return c.failed }
 	for _, s := range w.steps {
@@ -194,7 +195,7 @@ func (w *world) oneByOne() (state [arrays][arrayLength]cell, failures int) {
 			w.Fatalf("%s #%d from %v to %v: one by one it would fail: %v; its error: %v", s.what, s.id, s.in, s.out, s.doomed, s.err)
 		}
 		if s.doomed {
-			failures++
+			failed++
 		}
 		for i := range out {
 			var source uint32
@@ -209,48 +210,55 @@ func (w *world) oneByOne() (state [arrays][arrayLength]cell, failures int) {
 			}
 		}
 	}
-	return state, failures
+	return state, failed
+}
+
+// The scheduler's fast path restates its general one, so the same seeds run with and without it.
+func TestRandomCommandsMatchOneByOne(t *testing.T) {
+	defer func() { schedule.NoFastPath = false }()
+	for _, path := range []string{"fast path", "no fast path"} {
+		schedule.NoFastPath = path == "no fast path"
+		for seed := range uint64(12) {
+			t.Run(fmt.Sprint(path, "/seed ", seed), func(t *testing.T) { runRandomCommands(t, seed) })
+		}
+	}
 }
 
 // The order of the events' IDs is the order in which the commands took their places.
-func TestRandomCommandsMatchOneByOne(t *testing.T) {
+func runRandomCommands(t *testing.T, seed uint64) {
 	const goroutines, commands = 4, 100
-	for seed := range uint64(12) {
-		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
-			w := &world{rig: newRig(t), mishaps: seed%3 == 0}
-			for _, opts := range []gust.QueueOptions{{}, {InOrder: true}, {Timed: true, MaxInFlight: 5}, {DiscardEvents: true, InOrder: seed%2 == 0}} {
-				w.queues = append(w.queues, w.queue(opts))
-			}
-			if seed >= 6 {
-				w.favourite = w.queues[seed/2%2]
-			}
-			for range deviceArrays {
-				w.buffers = append(w.buffers, upload(w.rig, make([]uint32, arrayLength)...))
-			}
-			for range arrays - deviceArrays {
-				w.hosts = append(w.hosts, pinned(w.rig, make([]uint32, arrayLength)...))
-			}
-			var group sync.WaitGroup
-			for i := range uint64(goroutines) {
-				group.Go(func() {
-					for random, left := rand.New(rand.NewPCG(seed, i)), commands; left > 0; left-- {
-						w.submit(random)
-					}
-				})
-			}
-			group.Wait()
-
-			state, failures := w.oneByOne()
-			t.Logf("%d of %d commands failed, as they should", failures, len(w.steps))
-			result := pinned[uint32](w.rig, 0)
-			for array := range state {
-				for i, want := range state[array] {
-					err := gust.Copy(w.q, result, w.span(part{array, i, i + 1})).Wait(w.ctx)
-					if got := result.Data()[0]; want.failed != (err != nil) || err == nil && got != want.value {
-						t.Fatalf("element %d of array %d is %d (%v), want %+v", i, array, got, err, want)
-					}
-				}
+	w := &world{rig: newRig(t), failures: seed%3 == 0}
+	for _, opts := range []gust.QueueOptions{{}, {InOrder: true}, {Timed: true, MaxInFlight: 5}, {DiscardEvents: true, InOrder: seed%2 == 0}} {
+		w.queues = append(w.queues, w.queue(opts))
+	}
+	if seed >= 6 {
+		w.favourite = w.queues[seed/2%2]
+	}
+	for range deviceArrays {
+		w.buffers = append(w.buffers, upload(w.rig, make([]uint32, arrayLength)...))
+	}
+	for range arrays - deviceArrays {
+		w.hosts = append(w.hosts, pinned(w.rig, make([]uint32, arrayLength)...))
+	}
+	var group sync.WaitGroup
+	for i := range uint64(goroutines) {
+		group.Go(func() {
+			for random, left := rand.New(rand.NewPCG(seed, i)), commands; left > 0; left-- {
+				w.submit(random)
 			}
 		})
+	}
+	group.Wait()
+
+	state, failed := w.oneByOne()
+	t.Logf("%d of %d commands failed, as they should", failed, len(w.steps))
+	result := pinned[uint32](w.rig, 0)
+	for array := range state {
+		for i, want := range state[array] {
+			err := gust.Copy(w.q, result, w.span(part{array, i, i + 1})).Wait(w.ctx)
+			if got := result.Data()[0]; want.failed != (err != nil) || err == nil && got != want.value {
+				t.Fatalf("element %d of array %d is %d (%v), want %+v", i, array, got, err, want)
+			}
+		}
 	}
 }
