@@ -10,11 +10,12 @@ import (
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/benchmark/checked"
 	"github.com/gustgpu/gust/internal/testing/cudatest"
 	"github.com/gustgpu/gust/launch"
 )
 
-// ptx has saxpy(a, x, y, n), which adds a*x to y.
+// ptx has saxpy(a, x, y, n), which adds a*x to y, and count(total), which counts its threads.
 var ptx = cudatest.PTX
 
 var ctx = context.Background()
@@ -52,6 +53,78 @@ func ExampleDevices() {
 	last := devices[len(devices)-1]
 	fmt.Println(last.ID, last.GPU, last.Features.Images)
 	// Output: soft false true
+}
+
+func ExampleLimits() {
+	dev := must(gust.Open("soft"))
+	defer dev.Close()
+	limits := dev.Info().Limits
+	fmt.Println(limits.ThreadsPerBlock, limits.Block, limits.WarpSize)
+	// Output: 1024 [1024 1024 64] 32
+}
+
+func ExampleError() {
+	dev := must(gust.Open("soft"))
+	defer dev.Close()
+	q := must(dev.NewQueue(nil))
+	saxpy := must(must(dev.LoadModule(ptx, nil)).Kernel("saxpy"))
+
+	err := q.Launch(launch.Over(3), saxpy.With(float32(2))).Err()
+	if e, ok := errors.AsType[*gust.Error](err); ok {
+		fmt.Println(e.Op, e.Object == q.String())
+		fmt.Println(e.Err)
+	}
+	fmt.Println(errors.Is(err, gust.ErrInvalid))
+	// Output:
+	// launch saxpy true
+	// got 1 arguments, but the kernel takes 4
+	// true
+}
+
+func ExampleDevice_KernelOf() {
+	dev := must(gust.Open("soft"))
+	defer dev.Close()
+
+	// SaxpyCall is what gust build wrote for a Go kernel. Its arguments do not matter here.
+	saxpy := must(dev.KernelOf(checked.SaxpyCall(0, nil, nil)))
+	fmt.Println(saxpy.Name(), "is loaded")
+	// Output: Saxpy is loaded
+}
+
+func ExampleKernel_Info() {
+	dev := must(gust.Open("soft"))
+	defer dev.Close()
+	saxpy := must(must(dev.LoadModule(ptx, nil)).Kernel("saxpy"))
+
+	info := must(saxpy.Info())
+	fmt.Println(info.MaxThreadsPerBlock, info.StaticShared, info.Registers > 0)
+	// Output: 1024 0 true
+}
+
+func ExampleKernel_Occupancy() {
+	dev := must(gust.Open("soft"))
+	defer dev.Close()
+	saxpy := must(must(dev.LoadModule(ptx, nil)).Kernel("saxpy"))
+
+	// A block that takes all of the shared memory has a multiprocessor to itself.
+	all := must(saxpy.Info()).MaxDynamicShared
+	fmt.Println(must(saxpy.Occupancy(32, 0)) > 1, must(saxpy.Occupancy(32, all)))
+	// Output: true 1
+}
+
+func ExampleQueue_LaunchWith() {
+	dev := must(gust.Open("soft"))
+	defer dev.Close()
+	q, total := must(dev.NewQueue(nil)), must(gust.Alloc[uint32](dev, 1))
+	count := must(must(dev.LoadModule(ptx, nil)).Kernel("count"))
+
+	// A cooperative launch may have as many blocks as the device runs at once.
+	blocks := must(count.Occupancy(32, 0)) * dev.Info().Multiprocessors
+	q.LaunchWith(launch.Grid(blocks).Block(32), count.With(total), &gust.LaunchOptions{Cooperative: true})
+	threads := make([]uint32, 1)
+	check(total.Read(ctx, q, threads))
+	fmt.Println(int(threads[0]) == 32*blocks)
+	// Output: true
 }
 
 func ExampleNewUserEvent() {
@@ -164,6 +237,18 @@ func ExampleCopyRect() {
 	check(x.Read(ctx, q, corner))
 	fmt.Println(corner)
 	// Output: [2 3 5 6]
+}
+
+func ExampleFillRect() {
+	dev := must(gust.Open("any"))
+	defer dev.Close()
+	q, x := must(dev.NewQueue(nil)), must(gust.Alloc[int32](dev, 6))
+
+	gust.FillRect(q, gust.Reshape(x, 3, 2).Columns(1, 3), 7)
+	xs := make([]int32, 6)
+	check(x.Read(ctx, q, xs))
+	fmt.Println(xs)
+	// Output: [0 7 7 0 7 7]
 }
 
 func ExampleAllocImage() {
