@@ -14,15 +14,15 @@ import (
 	"github.com/gustgpu/gust/launch"
 )
 
-// view makes a type a launch.Span, under a name that keeps the field unexported.
+// A type that embeds a view is a launch.Span. The alias keeps the embedded field unexported.
 type view[T any] = memory.View[T]
 
 // Buffer is an array in device memory, or a view of part of one. T may be any
 // type without Go pointers.
 type Buffer[T any] struct {
 	view[T]
-	handle uintptr // on a device without addresses
-	owner  bool
+	handle uintptr // the native buffer, on a device without addresses
+	owner  bool    // false for a view
 }
 
 // Alloc allocates n zeroed elements of device memory. It reuses the memory of closed

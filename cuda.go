@@ -31,8 +31,8 @@ func (d *Device) CUDA() (*cuda.Context, error) {
 	return cu, schedule.Fail("open the CUDA context", d, err)
 }
 
-// reopen makes another Context for the device's, so that closing one of them does not close
-// what the other made.
+// reopen wraps the device's native context in a new Context, so that closing the Context does
+// not close what the device made, nor the reverse.
 func (d *Device) reopen() (*cuda.Context, error) {
 	dev, root, err := cudabackend.Unwrap(d.inner().Adapter())
 	if err != nil {

@@ -20,7 +20,7 @@ type DeviceInfo struct {
 	_ [0]func()
 
 	ID      string // the name for [Open], such as "cuda:0"
-	Runtime string // whose code and handles it takes: "cuda" for the software device too
+	Runtime string // the runtime whose code and handles it takes; "cuda" for the software device too
 	Name    string
 	Memory  int64 // in bytes
 	GPU     bool  // false for a device that runs on the host's processors
@@ -35,7 +35,7 @@ type DeviceInfo struct {
 	Limits        Limits
 }
 
-// Features says which of the things that not every device has, this one does.
+// Features lists the optional capabilities of a device.
 type Features struct {
 	Managed         bool // [AllocManaged]
 	Images          bool // [AllocImage]
@@ -48,7 +48,7 @@ type Features struct {
 	Overlap         bool // [LaunchOptions].Overlap has an effect
 }
 
-// Limits are the largest that a device takes. A kernel may allow less: see [Kernel.Info].
+// Limits are the largest sizes that a device takes. A kernel may allow less: see [Kernel.Info].
 type Limits struct {
 	_ [0]func()
 

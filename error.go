@@ -34,9 +34,12 @@ var (
 	ErrNotFinished = failure.ErrNotFinished
 )
 
-// Error is the type of this package's errors. Its Op is what was attempted, such as "launch
-// saxpy", and its Object on what, such as "queue #2". Its Err is the cause, and its Remedy
-// what to do about a driver's error. [Queue.Wait] joins several.
+// Error is the type of this package's errors. [Queue.Wait] joins several. It has these fields:
+//
+//	Op     string // what was attempted, such as "launch saxpy"
+//	Object string // on what, such as "queue #2"; may be empty
+//	Err    error  // the cause
+//	Remedy string // what to do about a driver's error; may be empty
 type Error = schedule.Error
 
 // CompileError is the cause of an error when a compiler refuses source code. Its

@@ -24,7 +24,7 @@ type Image[T any] struct {
 	owner bool
 }
 
-// pixels makes an image a launch.Memory, under a name that keeps the field unexported.
+// An image embeds pixels to be a launch.Memory. The alias keeps the embedded field unexported.
 type pixels[T any] = memory.Opaque[T]
 
 func newImage[T any](r memory.Rect, owner bool) *Image[T] {

@@ -11,9 +11,10 @@ type Kernel schedule.Kernel
 
 func (k *Kernel) inner() *schedule.Kernel { return (*schedule.Kernel)(k) }
 
-// KernelOf returns the kernel that a call runs on d. The first use of a Go kernel loads all
-// those of its package, which may wait for the device's pending work. Call KernelOf to have
-// that over before the work starts.
+// KernelOf returns the kernel that a call runs on d. The call's arguments do not matter.
+//
+// The first use of a Go kernel loads all the kernels of its package, which may wait for the
+// device's pending work. Call KernelOf before the work starts to keep a launch from waiting.
 func (d *Device) KernelOf(call launch.Call) (*Kernel, error) {
 	k, err := d.inner().KernelOf((*kernelcall.Call)(&call))
 	return (*Kernel)(k), err
@@ -46,7 +47,8 @@ type KernelInfo struct {
 
 	MaxThreadsPerBlock int
 	Registers          int // of each thread
-	// These count bytes: of each thread's own memory, and of each block's shared memory.
+	// Local is the bytes of each thread's own memory. The others count the bytes of each
+	// block's shared memory.
 	Local, StaticShared, MaxDynamicShared int
 }
 

@@ -35,7 +35,8 @@ func allocManaged[T any](d *Device, n int, initial schedule.Initial) (*Managed[T
 	if err != nil {
 		return nil, err
 	}
-	return &Managed[T]{memory.ViewOf[T](m.Region), unsafe.Slice((*T)(m.Mapped), n), true, d.inner().Info().Features&backend.ConcurrentManaged != 0}, nil
+	concurrent := d.inner().Info().Features&backend.ConcurrentManaged != 0
+	return &Managed[T]{view: memory.ViewOf[T](m.Region), data: unsafe.Slice((*T)(m.Mapped), n), owner: true, concurrent: concurrent}, nil
 }
 
 // UnsafeData returns the elements, or nil once m is closed. Touch them only while

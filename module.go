@@ -40,7 +40,7 @@ func (d *Device) LoadModule(code []byte, opts *ModuleOptions) (*Module, error) {
 	return (*Module)(m), err
 }
 
-// Kernel returns the kernel of that name. It lives as long as the module.
+// Kernel returns the kernel of that name. It is valid until the module is closed.
 func (m *Module) Kernel(name string) (*Kernel, error) {
 	k, err := m.inner().Kernel(name)
 	return (*Kernel)(k), err

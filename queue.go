@@ -5,10 +5,8 @@ import (
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/schedule"
-	"github.com/gustgpu/gust/launch"
 )
 
 // Queue takes commands for a device. Each follows the earlier commands, of any
@@ -66,7 +64,7 @@ func (d *Device) WrapQueue(handle uintptr, own Ownership, opts *QueueOptions) (*
 // commands that are submitted through the view also wait for events, and fail if one
 // of those does. The events may be of any device.
 func (q *Queue) After(events ...*Event) *Queue {
-	// An Event is a Command, so this is a conversion that Go lacks only for slices.
+	// An *Event converts to a *Command, but Go has no such conversion for a slice of them.
 	view := q.inner().After(*(*[]*schedule.Command)(unsafe.Pointer(&events)))
 	return (*Queue)(&view)
 }
@@ -85,43 +83,6 @@ func (q *Queue) Named(name string) *Queue {
 	return (*Queue)(&view)
 }
 
-// Launch submits a kernel. It counts as reading and writing each buffer among its
-// arguments, unless [launch.In] or [launch.Out] says otherwise, or it is a Go kernel
-// that never writes that buffer.
-func (q *Queue) Launch(config launch.Config, call launch.Call) *Event {
-	return (*Event)(q.inner().Launch((*kernelcall.Config)(&config), (*kernelcall.Call)(&call), nil))
-}
-
-// LaunchOptions are the options of [Queue.LaunchWith]. [Features] says which a device has.
-type LaunchOptions struct {
-	_ [0]func()
-
-	// Cooperative runs all blocks at once, so that they can wait for each other.
-	// [Kernel.Occupancy] says how many fit.
-	Cooperative bool
-	// Cluster groups the blocks, by that many in x, y and z, so that they can reach
-	// each other's shared memory. A zero counts as one. It must divide the grid.
-	Cluster [3]int
-	// Overlap lets the kernel start once the one before it has triggered its dependents
-	// (PTX's griddepcontrol.launch_dependents). It must then wait (griddepcontrol.wait) before
-	// it reads that kernel's results. The two overlap only on a queue with InOrder and
-	// DiscardEvents. Elsewhere, and on a device without the feature, it starts as usual.
-	Overlap bool
-}
-
-// LaunchWith is [Queue.Launch] with options. A [Graph] that has such a launch runs command
-// by command.
-func (q *Queue) LaunchWith(config launch.Config, call launch.Call, opts *LaunchOptions) *Event {
-	o := valueOf(opts)
-	// On any other queue, the kernel before this one on its stream could be an unrelated one.
-	overlaps := o.Overlap && q.inner().Chained() && q.Device().Info().Features.Overlap
-	options := kernelcall.Options{Cooperative: o.Cooperative, Overlap: overlaps, Cluster: o.Cluster}
-	if options == (kernelcall.Options{}) {
-		return q.Launch(config, call)
-	}
-	return (*Event)(q.inner().Launch((*kernelcall.Config)(&config), (*kernelcall.Call)(&call), new(options)))
-}
-
 // Marker submits a command that does nothing, and ends after its wait list, or
 // without one, after all the earlier commands of the queue.
 func (q *Queue) Marker() *Event { return (*Event)(q.inner().Marker(backend.KindMarker)) }
@@ -130,33 +91,6 @@ func (q *Queue) Marker() *Event { return (*Event)(q.inner().Marker(backend.KindM
 // wait list, and that all the later ones follow. It orders them, and no more: it
 // passes no failure on to them.
 func (q *Queue) Barrier() *Event { return (*Event)(q.inner().Marker(backend.KindBarrier)) }
-
-// CallHost submits a host task, which runs on a goroutine of its own and is ordered by
-// the memory that it lists, as a kernel is by its arguments. Its error or its panic
-// fails its event. It gets the context of [Queue.WithContext].
-//
-// It may use gust, but must not wait for a command that follows it. Its own submissions
-// do not wait for room behind it, and no lock that it takes can deadlock a submitter.
-func (q *Queue) CallHost(task func(context.Context) error, uses ...launch.Memory) *Event {
-	return (*Event)(q.inner().Go(task, uses))
-}
-
-// Do submits native work, such as a vendor library's, which is ordered by the memory
-// that it lists. It waits until the command can go to the device, and then calls f
-// with a native in-order queue, to which f submits without waiting. On Level Zero, f
-// must not use the device's queues or events.
-func (q *Queue) Do(f func(handle uintptr) error, uses ...launch.Memory) *Event {
-	var submit func(backend.Stream) error
-	if f != nil {
-		submit = func(l backend.Stream) error {
-			if exclusive, ok := l.(backend.ExclusiveStream); ok {
-				return exclusive.Lend(f)
-			}
-			return f(l.Handle())
-		}
-	}
-	return (*Event)(q.inner().Native(submit, uses))
-}
 
 // Wait waits for the commands submitted so far. It returns the failures among them
 // that nobody has looked at, each first cause once. It describes 64, and counts the rest.
