@@ -44,7 +44,7 @@ func showRate(t Total) string {
 
 type pageRow struct {
 	Source string `json:"source"`
-	Lane   string `json:"lane"`
+	Name   string `json:"name"`
 }
 
 type pageBar struct {
@@ -60,22 +60,23 @@ type pageBar struct {
 // WriteHTML writes the commands that have ended as a page with a timeline and the
 // [Trace.Summary]. It needs no other file, and no network.
 func (t *Trace) WriteHTML(w io.Writer) error {
-	tl := layOut(t.snapshot())
-	rows, bars := make([]pageRow, len(tl.rows)), make([]pageBar, len(tl.bars))
-	for i, r := range tl.rows {
-		s := tl.sources[r.source]
+	ch := layOut(t.snapshot())
+	rows, bars := make([]pageRow, len(ch.rows)), make([]pageBar, len(ch.bars))
+	for i, r := range ch.rows {
+		s := ch.sources[r.source]
 		rows[i] = pageRow{s.name + " on " + s.device, r.name()}
 	}
 	var first, last time.Duration
-	for i := range tl.bars {
-		b := &tl.bars[i]
-		bars[i] = pageBar{b.Name, b.Kind.String(), b.row, micros(b.start), micros(b.end), b.after, tl.details(b)}
-		if last = max(last, b.end); i == 0 || b.start < first {
+	for i := range ch.bars {
+		b := &ch.bars[i]
+		bars[i] = pageBar{b.Name, b.Kind.String(), b.row, micros(b.start), micros(b.end), b.after, ch.details(b)}
+		last = max(last, b.end)
+		if i == 0 || b.start < first {
 			first = b.start
 		}
 	}
 	return page().Execute(w, map[string]any{
-		"Commands": len(bars), "Dropped": tl.dropped, "Span": last - first, "Totals": tl.totals,
+		"Commands": len(bars), "Dropped": ch.dropped, "Span": last - first, "Totals": ch.totals,
 		"Data":   map[string]any{"version": formatVersion, "rows": rows, "bars": bars},
 		"Script": template.JS(pageScript),
 	})

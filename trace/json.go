@@ -21,35 +21,35 @@ type event struct {
 }
 
 // WriteJSON writes the commands that have ended in Chrome's trace format, which
-// Perfetto opens. Each queue is a process, and each of its lanes a thread.
+// Perfetto opens. Each queue is a process, and each of its rows a thread.
 func (t *Trace) WriteJSON(w io.Writer) error {
-	tl := layOut(t.snapshot())
+	ch := layOut(t.snapshot())
 	events := []event{}
-	for i, s := range tl.sources {
+	for i, s := range ch.sources {
 		events = append(events, event{Phase: "M", Name: "process_name", Process: i + 1, Args: map[string]string{"name": s.name + " on " + s.device}})
 	}
 	// A thread with its process's number would be taken for the main one.
 	on := func(row int, e event) event {
-		e.Process, e.Thread = tl.rows[row].source+1, len(tl.sources)+1+row
+		e.Process, e.Thread = ch.rows[row].source+1, len(ch.sources)+1+row
 		return e
 	}
-	for i, r := range tl.rows {
+	for i, r := range ch.rows {
 		events = append(events,
 			on(i, event{Phase: "M", Name: "thread_name", Args: map[string]string{"name": r.name()}}),
 			on(i, event{Phase: "M", Name: "thread_sort_index", Args: map[string]int{"sort_index": i}}))
 	}
-	for i := range tl.bars {
-		b := &tl.bars[i]
+	for i := range ch.bars {
+		b := &ch.bars[i]
 		events = append(events, on(b.row, event{
-			Phase: "X", Name: b.Name, Category: b.Kind.String(), Time: micros(b.start), Duration: new(micros(b.end - b.start)), Args: tl.details(b),
+			Phase: "X", Name: b.Name, Category: b.Kind.String(), Time: micros(b.start), Duration: new(micros(b.end - b.start)), Args: ch.details(b),
 		}))
 	}
 	// Each end of an arrow belongs to the bar that encloses its time.
 	flow := 0
-	for _, b := range tl.bars {
+	for _, b := range ch.bars {
 		for _, i := range b.after {
 			flow++
-			earlier := tl.bars[i]
+			earlier := ch.bars[i]
 			from, to := (earlier.start+earlier.end)/2, (b.start+b.end)/2
 			events = append(events,
 				on(earlier.row, event{Phase: "s", Name: "after", Category: "dependency", Flow: flow, Time: micros(from)}),
@@ -59,6 +59,6 @@ func (t *Trace) WriteJSON(w io.Writer) error {
 	return json.NewEncoder(w).Encode(map[string]any{
 		"traceEvents":     events,
 		"displayTimeUnit": "ns",
-		"otherData":       map[string]any{"version": formatVersion, "origin": tl.origin.Format(time.RFC3339Nano), "dropped": tl.dropped},
+		"otherData":       map[string]any{"version": formatVersion, "origin": ch.origin.Format(time.RFC3339Nano), "dropped": ch.dropped},
 	})
 }

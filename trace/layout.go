@@ -13,8 +13,8 @@ import (
 // formatVersion is that of the JSON's otherData, and of the page's data.
 const formatVersion = 1
 
-// timeline is a snapshot laid out in rows, none of whose bars overlap.
-type timeline struct {
+// chart is a snapshot laid out in rows, none of whose bars overlap.
+type chart struct {
 	snapshot
 	origin time.Time // when the first command was queued
 	rows   []*row
@@ -23,16 +23,16 @@ type timeline struct {
 
 type row struct {
 	source int
-	lane   string
-	nth    int // of the rows that the lane needs
+	label  string // the scheduler's name for where the commands ran, such as "compute 0"
+	nth    int    // among the rows of that label
 	bars   []bar
 }
 
 func (r *row) name() string {
 	if r.nth == 0 {
-		return r.lane
+		return r.label
 	}
-	return fmt.Sprintf("%s (%d)", r.lane, r.nth+1)
+	return fmt.Sprintf("%s (%d)", r.label, r.nth+1)
 }
 
 type bar struct {
@@ -46,74 +46,75 @@ type bar struct {
 // clocks were related anew between them.
 const jitter = 20 * time.Microsecond
 
-// neverRan is the lane of commands that failed before they reached one.
+// neverRan is the label of commands that failed before they could run.
 const neverRan = "never ran"
 
-// laneOrder follows the data through the device.
-var laneOrder = []string{"write", "upload", "device", "compute", "download", "read", "host", neverRan}
+// labelOrder sorts the rows as data flows through the device.
+var labelOrder = []string{"write", "upload", "device", "compute", "download", "read", "host", neverRan}
 
-func laneRank(lane string) int {
-	return slices.IndexFunc(laneOrder, func(prefix string) bool { return strings.HasPrefix(lane, prefix) })
+func labelRank(label string) int {
+	return slices.IndexFunc(labelOrder, func(prefix string) bool { return strings.HasPrefix(label, prefix) })
 }
 
-func layOut(s snapshot) *timeline {
-	tl := &timeline{snapshot: s}
-	type laneKey struct {
+func layOut(s snapshot) *chart {
+	ch := &chart{snapshot: s}
+	type labelKey struct {
 		source int
 		name   string
 	}
-	lanes := make(map[laneKey][]bar)
+	labels := make(map[labelKey][]bar)
 	for _, c := range s.commands {
-		if tl.origin.IsZero() || c.Queued.Before(tl.origin) {
-			tl.origin = c.Queued
+		if ch.origin.IsZero() || c.Queued.Before(ch.origin) {
+			ch.origin = c.Queued
 		}
 	}
 	for _, c := range s.commands {
-		key := laneKey{c.source, cmp.Or(c.Row, neverRan)}
-		lanes[key] = append(lanes[key], bar{Record: c.Record, start: c.Started.Sub(tl.origin), end: c.Ended.Sub(tl.origin)})
+		key := labelKey{c.source, cmp.Or(c.Row, neverRan)}
+		labels[key] = append(labels[key], bar{Record: c.Record, start: c.Started.Sub(ch.origin), end: c.Ended.Sub(ch.origin)})
 	}
-	for key, bars := range lanes {
-		tl.addLane(key.source, key.name, bars)
+	for key, bars := range labels {
+		ch.addRows(key.source, key.name, bars)
 	}
-	slices.SortFunc(tl.rows, func(a, b *row) int {
-		return cmp.Or(a.source-b.source, laneRank(a.lane)-laneRank(b.lane), cmp.Compare(a.lane, b.lane), a.nth-b.nth)
+	slices.SortFunc(ch.rows, func(a, b *row) int {
+		return cmp.Or(a.source-b.source, labelRank(a.label)-labelRank(b.label), cmp.Compare(a.label, b.label), a.nth-b.nth)
 	})
 
 	index := make(map[uint64]int, len(s.commands))
-	for i, r := range tl.rows {
+	for i, r := range ch.rows {
 		for _, b := range r.bars {
-			b.row, index[b.ID] = i, len(tl.bars)
-			tl.bars = append(tl.bars, b)
+			b.row, index[b.ID] = i, len(ch.bars)
+			ch.bars = append(ch.bars, b)
 		}
 		r.bars = nil
 	}
-	for i := range tl.bars {
-		for _, id := range tl.bars[i].After {
-			if earlier, ok := index[id]; ok { // or it was dropped, or is of a queue outside the trace
-				tl.bars[i].after = append(tl.bars[i].after, earlier)
+	for i := range ch.bars {
+		for _, id := range ch.bars[i].After {
+			if earlier, ok := index[id]; ok { // otherwise it was dropped, or is of a queue outside the trace
+				ch.bars[i].after = append(ch.bars[i].after, earlier)
 			}
 		}
 	}
-	return tl
+	return ch
 }
 
-// addLane gives each bar the first row that is free. Host tasks and copies of Go
-// slices do run side by side in one lane.
-func (tl *timeline) addLane(source int, lane string, bars []bar) {
+// addRows gives each bar of a label the first row that is free. One label can need several
+// rows, since host tasks and copies of Go slices run side by side.
+func (ch *chart) addRows(source int, label string, bars []bar) {
 	slices.SortStableFunc(bars, func(a, b bar) int { return cmp.Compare(a.start, b.start) })
 	var rows []*row
 	var free []time.Duration
 	for _, b := range bars {
-		i := slices.IndexFunc(free, func(at time.Duration) bool { return at <= b.start || lane != "host" && at <= b.start+jitter })
+		i := slices.IndexFunc(free, func(at time.Duration) bool { return at <= b.start || label != "host" && at <= b.start+jitter })
 		if i < 0 {
 			i = len(rows)
-			rows, free = append(rows, &row{source: source, lane: lane, nth: i}), append(free, 0)
+			rows = append(rows, &row{source: source, label: label, nth: i})
+			free = append(free, 0)
 		}
 		late := max(0, free[i]-b.start)
 		b.start, b.end = b.start+late, b.end+late
 		rows[i].bars, free[i] = append(rows[i].bars, b), b.end
 	}
-	tl.rows = append(tl.rows, rows...)
+	ch.rows = append(ch.rows, rows...)
 }
 
 // details are what both formats say of a command, beside its name and its place.
@@ -127,8 +128,8 @@ type details struct {
 	Error     string  `json:"error,omitempty"`
 }
 
-func (tl *timeline) details(b *bar) details {
-	d := details{ID: b.ID, Queued: micros(b.Queued.Sub(tl.origin)), Submitted: micros(b.Submitted.Sub(tl.origin)), Bytes: b.Bytes}
+func (ch *chart) details(b *bar) details {
+	d := details{ID: b.ID, Queued: micros(b.Queued.Sub(ch.origin)), Submitted: micros(b.Submitted.Sub(ch.origin)), Bytes: b.Bytes}
 	if g, t := b.Shape.Grid, b.Shape.Block; t[0] != 0 {
 		d.Grid, d.Block = fmt.Sprintf("%d×%d×%d", g[0], g[1], g[2]), fmt.Sprintf("%d×%d×%d", t[0], t[1], t[2])
 	}

@@ -144,7 +144,7 @@ function draw() {
 		pen.font = "600 " + FONT;
 		if (row.heads) pen.fillText(row.source, 0, row.y - HEADING / 2);
 		pen.font = FONT;
-		pen.fillText(row.lane, 8, row.y + ROW / 2, LEFT - 12);
+		pen.fillText(row.name, 8, row.y + ROW / 2, LEFT - 12);
 	});
 	if (!bars.length) return;
 	pen.beginPath();

@@ -47,14 +47,18 @@ func (ts *totals) add(r *schedule.Record) {
 		key.name = "(others)"
 	}
 	t := (*ts)[key]
-	if t.Name, t.Kind = key.name, gust.Kind(key.kind); r.Err != nil {
+	t.Name, t.Kind = key.name, gust.Kind(key.kind)
+	if r.Err != nil {
 		t.Failed++
 	} else {
 		took := r.Ended.Sub(r.Started)
-		if t.Count++; t.Count == 1 {
+		t.Count++
+		if t.Count == 1 {
 			t.Min = took
 		}
-		t.Time, t.Min, t.Max, t.Bytes = t.Time+took, min(t.Min, took), max(t.Max, took), t.Bytes+int64(r.Bytes)
+		t.Min, t.Max = min(t.Min, took), max(t.Max, took)
+		t.Time += took
+		t.Bytes += int64(r.Bytes)
 	}
 	(*ts)[key] = t
 }

@@ -78,12 +78,7 @@ func New(opts *Options) *Trace {
 // AddQueue records the commands that are submitted to q from now on, under a name.
 // The queue must be timed.
 func (t *Trace) AddQueue(name string, q *gust.Queue) error {
-	return t.add("a queue", name, func() (*gust.Queue, error) {
-		if q == nil {
-			return nil, failure.Nil("queue")
-		}
-		return q, nil
-	}, nil)
+	return t.add("a queue", name, func() (*gust.Queue, error) { return q, nil }, nil)
 }
 
 // AddStream records the launches, copies, fills, graphs and host functions that are
@@ -95,7 +90,8 @@ func (t *Trace) AddStream(name string, s *cuda.Stream) error {
 		if s == nil {
 			return nil, failure.Nil("stream")
 		}
-		if dev, err = gust.FromCUDA(s.Context()); err != nil {
+		dev, err = gust.FromCUDA(s.Context())
+		if err != nil {
 			return nil, err
 		}
 		return dev.QueueFromCUDA(s, &gust.QueueOptions{Timed: true})
@@ -112,7 +108,8 @@ func (t *Trace) AddStream(name string, s *cuda.Stream) error {
 	return err
 }
 
-// add observes the queue that open returns. Then attach, if there is one, feeds it.
+// add observes the queue that open returns. For a stream, attach then makes the stream report
+// its work to that queue.
 func (t *Trace) add(what, name string, open func() (*gust.Queue, error), attach func(*gust.Queue) (func(), error)) (err error) {
 	defer func() {
 		if err != nil {
@@ -127,6 +124,9 @@ func (t *Trace) add(what, name string, open func() (*gust.Queue, error), attach 
 	q, err := open()
 	if err != nil {
 		return err
+	}
+	if q == nil {
+		return failure.Nil("queue")
 	}
 	if slices.ContainsFunc(t.sources, func(s *source) bool { return s.queue.String() == q.String() }) {
 		return failure.Invalidf("%v is in the trace already", q)
@@ -176,7 +176,7 @@ func (t *Trace) record(source int, r *schedule.Record) {
 // snapshot is a trace at one moment.
 type snapshot struct {
 	sources  []source
-	commands []command // in the order in which they ended on each lane
+	commands []command // in the order in which they ended on each stream
 	dropped  int
 	totals   []Total
 }
@@ -185,14 +185,16 @@ func (t *Trace) snapshot() (s snapshot) {
 	t.adding.Lock()
 	defer t.adding.Unlock()
 	for _, source := range t.sources {
-		if s.sources = append(s.sources, *source); source.queue != nil {
+		s.sources = append(s.sources, *source)
+		if source.queue != nil {
 			source.queue.Stats() // asks the device what has ended
 		}
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	oldest := t.count % t.limit % max(1, len(t.ring))
-	s.commands, s.dropped = slices.Concat(t.ring[oldest:], t.ring[:oldest]), t.count-len(t.ring)
+	s.commands = slices.Concat(t.ring[oldest:], t.ring[:oldest])
+	s.dropped = t.count - len(t.ring)
 	s.totals = t.totals.sorted()
 	return s
 }

@@ -49,7 +49,7 @@ type event struct {
 // parsed is a JSON trace as a viewer understands it.
 type parsed struct {
 	bars    []event
-	lanes   map[string]string // by the name of a bar
+	rows    map[string]string // by the name of a bar
 	arrows  []string
 	dropped int
 }
@@ -65,7 +65,7 @@ func (r *rig) parse() parsed {
 	if file.OtherData.Version != 1 || file.TraceEvents == nil {
 		r.T.Errorf("the trace is %.200s", &text)
 	}
-	p := parsed{lanes: map[string]string{}, dropped: file.OtherData.Dropped}
+	p := parsed{rows: map[string]string{}, dropped: file.OtherData.Dropped}
 	threads, ends, starts := map[int]string{}, map[int]float64{}, map[int]string{}
 	enclosing := func(e event) string {
 		i := slices.IndexFunc(p.bars, func(b event) bool { return b.Pid == e.Pid && b.Tid == e.Tid && b.Ts <= e.Ts && e.Ts <= b.Ts+b.Dur })
@@ -82,7 +82,7 @@ func (r *rig) parse() parsed {
 			if e.Ts < ends[e.Tid]-1e-6 || e.Dur < 0 || threads[e.Tid] == "" {
 				r.T.Errorf("%+v overlaps the bar before it, or has no thread", e)
 			}
-			p.bars, p.lanes[e.Name], ends[e.Tid] = append(p.bars, e), threads[e.Tid], e.Ts+e.Dur
+			p.bars, p.rows[e.Name], ends[e.Tid] = append(p.bars, e), threads[e.Tid], e.Ts+e.Dur
 		case e.Ph == "s":
 			starts[e.ID] = enclosing(e)
 		case e.Ph == "f":
@@ -114,7 +114,7 @@ func TestQueue(t *testing.T) {
 	}
 
 	p := r.parse()
-	same(t, p.lanes, map[string]string{"up": "upload 0", "saxpy": "compute 0", "down": "download 0", "broken": "host", "skipped": "never ran"})
+	same(t, p.rows, map[string]string{"up": "upload 0", "saxpy": "compute 0", "down": "download 0", "broken": "host", "skipped": "never ran"})
 	same(t, p.arrows, []string{"broken > skipped", "down > broken", "saxpy > down", "up > down", "up > saxpy"})
 	same(t, []any{p.bars[0].Args["bytes"], p.bars[1].Args["grid"], p.bars[1].Cat}, []any{4.0 * n, "4×1×1", "launch"})
 	if text := fmt.Sprint(p.bars[4].Args["error"]); !strings.Contains(text, "out of luck") {
@@ -137,8 +137,8 @@ func TestHostTasksThatOverlapGetRowsOfTheirOwn(t *testing.T) {
 		r.q.Named(fmt.Sprint(i)).CallHost(func(context.Context) error { together.Done(); together.Wait(); return nil })
 	}
 	r.OK(r.q.Wait(r.Ctx))
-	lanes := r.parse().lanes
-	same(t, slices.Sorted(slices.Values([]string{lanes["0"], lanes["1"], lanes["2"]})), []string{"host", "host (2)", "host (3)"})
+	rows := r.parse().rows
+	same(t, slices.Sorted(slices.Values([]string{rows["0"], rows["1"], rows["2"]})), []string{"host", "host (2)", "host (3)"})
 }
 
 func TestStreams(t *testing.T) {
