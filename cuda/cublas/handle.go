@@ -71,9 +71,9 @@ type Handle struct {
 
 	mu      sync.Mutex
 	exposed bool          // foreign code may change the native settings
-	stream  driver.Stream // the settings, or 0 if they are not known
+	stream  driver.Stream // the native handle's stream, or 0 if neither it nor the mode is known
 	mode    cublasapi.PointerMode
-	uses    [3]memory.Use // of the call in progress, which saves an allocation
+	uses    [3]memory.Use // those of the call in progress, kept here to save an allocation
 }
 
 // New creates a handle. That is slow, and may wait for the context's pending work.
@@ -83,7 +83,7 @@ func New(cu *cuda.Context) (*Handle, error) {
 			return nil
 		}
 		h.native, err = lifetime.Allocate(h.lib.CreateV2, func(err error) bool {
-			// It reports a lack of memory in either way.
+			// cuBLAS reports a lack of memory with either status.
 			return errors.Is(err, cublasapi.ErrAllocFailed) || errors.Is(err, cublasapi.ErrNotInitialized)
 		})
 		return err

@@ -28,7 +28,7 @@ type Matrix[T Float] struct {
 	Rows, Cols int
 	// Stride counts the elements from one row to the next. Zero means Cols.
 	Stride int
-	// Step counts those from one matrix to the next in [GemmBatch]. Zero gives
+	// Step counts the elements from one matrix to the next in [GemmBatch]. Zero gives
 	// the same matrix each time.
 	Step int
 	// Transposed makes a routine take the transpose. The other fields still describe

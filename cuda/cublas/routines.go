@@ -24,21 +24,19 @@ func GemmBatch[T Float](h *Handle, s *cuda.Stream, count int, alpha float64, a, 
 func gemm[T Float](h *Handle, s *cuda.Stream, count int, alpha float64, a, b *Matrix[T], beta float64, c *Matrix[T]) error {
 	const op = "cublas.Gemm"
 	var call blas.Call
-	if newCall[T](&call, blas.Gemm, count, alpha, beta); count < 0 {
-		return refuse(op, s, failure.Invalidf("the count %d is negative", count))
+	newCall[T](&call, blas.Gemm, count, alpha, beta)
+	if count < 0 {
+		return h.submit(op, s, &call, failure.Invalidf("the count %d is negative", count))
 	}
 	err := cmp.Or(a.into(&call, &call.A, "a"), b.into(&call, &call.B, "b"), c.into(&call, &call.C, "c"))
 	if err == nil {
 		err = checkProduct(&call)
 	}
-	if err != nil {
-		return refuse(op, s, err)
-	}
 	if call.C.Transposed { // (a·b)ᵀ = bᵀ·aᵀ
 		call.A, call.B = call.B, call.A
 		call.A.Transposed, call.B.Transposed, call.C.Transposed = !call.A.Transposed, !call.B.Transposed, false
 	}
-	return h.submit(op, s, &call)
+	return h.submit(op, s, &call, err)
 }
 
 func checkProduct(call *blas.Call) error {
@@ -70,14 +68,12 @@ func Gemv[T Real](h *Handle, s *cuda.Stream, alpha float64, a Matrix[T], x Vecto
 	case call.C.Rows != m:
 		err = failure.Invalidf("a is %d×%d, so y needs %d elements, but it has %d", m, n, m, call.C.Rows)
 	default:
-		if err = cmp.Or(apart(&call, "y", &call.A, "a"), apart(&call, "y", &call.B, "x")); n == 0 {
+		err = cmp.Or(apart(&call, "y", &call.A, "a"), apart(&call, "y", &call.B, "x"))
+		if n == 0 {
 			call.Routine = blas.Gemm // gemv would leave y unscaled
 		}
 	}
-	if err != nil {
-		return refuse(op, s, err)
-	}
-	return h.submit(op, s, &call)
+	return h.submit(op, s, &call, err)
 }
 
 // Axpy submits y += alpha·x. They must be the same vector, or not overlap.
@@ -89,10 +85,7 @@ func Axpy[T Real](h *Handle, s *cuda.Stream, alpha float64, x, y Vector[T]) erro
 	if err == nil && (call.A.Address != call.C.Address || call.A.Stride != call.C.Stride) {
 		err = apart(&call, "y", &call.A, "x")
 	}
-	if err != nil {
-		return refuse(op, s, err)
-	}
-	return h.submit(op, s, &call)
+	return h.submit(op, s, &call, err)
 }
 
 func pair[T Real](x, y *Vector[T], first, second *blas.Operand) error {
@@ -126,8 +119,5 @@ func reduce[T Real](h *Handle, op string, s *cuda.Stream, call *blas.Call, resul
 	if err == nil {
 		err = cmp.Or(apart(call, "result", &call.A, "x"), apart(call, "result", &call.B, "y"))
 	}
-	if err != nil {
-		return refuse(op, s, err)
-	}
-	return h.submit(op, s, call)
+	return h.submit(op, s, call, err)
 }

@@ -15,43 +15,43 @@ import (
 	"github.com/gustgpu/gust/internal/native/cublasapi"
 )
 
-// refuse returns the error of an operation on a stream, which may be nil.
-func refuse(op string, s *cuda.Stream, err error) error {
-	if s == nil {
-		return &cuda.Error{Op: op, Err: err}
+// submit runs a call, unless bad says what is wrong with its operands.
+func (h *Handle) submit(op string, s *cuda.Stream, call *blas.Call, bad error) error {
+	if bad == nil && (h == nil || s == nil) {
+		bad = failure.Invalidf("the handle or the stream is nil")
 	}
-	return cudacore.Inside(s).Fail(op, err)
-}
-
-func (h *Handle) submit(op string, s *cuda.Stream, call *blas.Call) error {
-	if h == nil || s == nil {
-		return refuse(op, s, failure.Invalidf("the handle or the stream is nil"))
+	switch {
+	case s == nil:
+		return &cuda.Error{Op: op, Err: bad}
+	case bad != nil:
+		return cudacore.Inside(s).Fail(op, bad)
 	}
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	lent := cudacore.Inside(s)
-	stream, seq, err := lent.Begin()
+	target := cudacore.Inside(s)
+	stream, seq, err := target.Begin()
 	if err != nil {
-		return lent.Fail(op, err)
+		return target.Fail(op, err)
 	}
 	for _, object := range [...]*lifetime.Object{h.lifetime, call.A.Lifetime, call.B.Lifetime, call.C.Lifetime} {
 		if object != nil && err == nil {
-			err = lent.Use(object, seq)
+			err = target.Use(object, seq)
 		}
 	}
 	work := err == nil && extent(&call.C, call.Count) > 0
 	if work && h.lib != nil {
-		if err = h.run(stream, call); err == nil {
+		err = h.run(stream, call)
+		if err == nil {
 			result := memory.ReadWrite
 			if call.Beta == 0 {
 				result = memory.Overwrite
 			}
 			h.uses = [...]memory.Use{useOf(call, &call.A, memory.Read), useOf(call, &call.B, memory.Read), useOf(call, &call.C, result)}
-			lent.Note(seq, nil, h.uses[:]...)
+			target.Note(seq, nil, h.uses[:]...)
 			clear(h.uses[:])
 		}
 	}
-	lent.End()
+	target.End()
 	if work && h.lib == nil {
 		err = blas.Software(s, *call)
 	}
@@ -59,11 +59,11 @@ func (h *Handle) submit(op string, s *cuda.Stream, call *blas.Call) error {
 		return nil
 	}
 	if _, native := errors.AsType[cublasapi.Error](err); native && s.Graph() == nil {
-		if _, lost := s.Query(); errors.Is(lost, cuda.ErrDeviceLost) { // which cuBLAS has no status for
+		if _, lost := s.Query(); errors.Is(lost, cuda.ErrDeviceLost) { // cuBLAS has no status for a lost device
 			return lost
 		}
 	}
-	return lent.Fail(op, explain(err))
+	return target.Fail(op, explain(err))
 }
 
 // useOf returns the elements of an operand, which may be missing.

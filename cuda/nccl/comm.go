@@ -91,20 +91,18 @@ func start(ctx context.Context, op string, cu *cuda.Context, own cuda.Ownership,
 	w, opened := newWorker(lib, lifetime.Ownership(own).IsOwned()), make(chan struct{})
 	object, err := cudacore.Inside(cu).Lifetime().New(func() (lifetime.Spec, error) {
 		go w.run(open, opened)
-		spec := lifetime.Ownership(own).Spec("communicator", lifetime.Unknown, nil)
-		release := spec.Release
-		spec.Release = func() {
+		release := lifetime.Ownership(own).Spec("", lifetime.Unknown, nil).Release
+		return lifetime.Spec{Kind: "communicator", Cost: lifetime.Unknown, Release: func() {
 			close(w.closing)
 			<-w.ended
-			if w.handle != 0 { // or it stays the caller's
+			if w.handle != 0 { // if wrapping failed, the handle stays the caller's
 				release()
 			}
-		}
-		spec.Cost = lifetime.Unknown
-		return spec, nil
+		}}, nil
 	})
 	if err == nil {
-		if err = w.await(ctx, opened, "not every rank had joined"); err == nil {
+		err = w.await(ctx, opened, "not every rank had joined")
+		if err == nil {
 			return &Comm{lifetime: object, w: w}, nil
 		}
 		object.Close()
@@ -135,12 +133,12 @@ func (c *Comm) Submit(ctx context.Context, s *cuda.Stream, ops ...Op) error {
 	if s == nil {
 		return &cuda.Error{Op: op, Err: failure.Invalidf("the stream is nil")}
 	}
-	lent := cudacore.Inside(s)
-	stream, seq, err := lent.Begin()
+	target := cudacore.Inside(s)
+	stream, seq, err := target.Begin()
 	if err != nil {
-		return lent.Fail(op, err)
+		return target.Fail(op, err)
 	}
-	defer lent.End()
+	defer target.End()
 	g := &group{ops: ops, stream: uintptr(stream), done: make(chan struct{})}
 	keep := func(object *lifetime.Object) error {
 		if object == nil {
@@ -149,15 +147,16 @@ func (c *Comm) Submit(ctx context.Context, s *cuda.Stream, ops ...Op) error {
 		if !g.held.Add(object) {
 			return object.ErrClosed()
 		}
-		return lent.Use(object, seq)
+		return target.Use(object, seq)
 	}
-	if !g.held.Add(lent.Lifetime()) {
-		err = lent.Lifetime().ErrClosed()
+	if !g.held.Add(target.Lifetime()) {
+		err = target.Lifetime().ErrClosed()
 	}
-	err = cmp.Or(err, lent.Use(c.lifetime, seq), ctx.Err(), context.Cause(c.w.failed))
+	err = cmp.Or(err, target.Use(c.lifetime, seq), ctx.Err(), context.Cause(c.w.failed))
 	for i := 0; i < len(ops) && err == nil; i++ {
 		o := &ops[i]
-		if err = o.check(c.w.rank, c.w.size); err == nil {
+		err = o.check(c.w.rank, c.w.size)
+		if err == nil {
 			err = cmp.Or(keep(o.dst.Lifetime), keep(o.src.Lifetime))
 		}
 		if err != nil {
@@ -174,11 +173,11 @@ func (c *Comm) Submit(ctx context.Context, s *cuda.Stream, ops ...Op) error {
 		uses = ops[i].appendUses(uses, c.w.rank)
 	}
 	if err == nil {
-		lent.Note(seq, &c.w.hazard, uses...)
+		target.Note(seq, &c.w.hazard, uses...)
 	} else if errors.Is(err, ErrAborted) && s.Graph() == nil {
 		outcome.Spoil(err, memory.AppendClaims(nil, uses...)...)
 	}
-	return lent.Fail(op, err)
+	return target.Fail(op, err)
 }
 
 // Wait waits for the work of s, and fails with [ErrAborted] as soon as c does.

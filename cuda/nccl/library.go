@@ -67,7 +67,8 @@ type ID struct{ native ncclapi.UniqueID }
 func NewID() (id ID, err error) {
 	lib, err := load()
 	if err == nil {
-		if id.native, err = lib.GetUniqueId(); err != nil {
+		id.native, err = lib.GetUniqueId()
+		if err != nil {
 			err = explain(lib, err)
 		}
 	}

@@ -2,6 +2,7 @@ package nccl
 
 import (
 	"fmt"
+	"reflect"
 
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/memory"
@@ -49,7 +50,7 @@ var kindNames = [...]string{"empty", "AllReduce", "Reduce", "ReduceScatter", "Br
 type Op struct {
 	kind      kind
 	dst, src  memory.Region
-	element   int // its size
+	element   int // the size of an element, in bytes
 	typ       ncclapi.DataType
 	reduction Reduction
 	rank      int // the root or the peer
@@ -88,28 +89,17 @@ func moving[T any](k kind, dst, src launch.Span[T], rank int) Op {
 	return Op{kind: k, dst: memory.RegionOf(dst), src: memory.RegionOf(src), element: memory.SizeOf[T](), typ: ncclapi.Uint8, rank: rank}
 }
 
+var dataTypes = map[reflect.Type]ncclapi.DataType{
+	reflect.TypeFor[int8](): ncclapi.Int8, reflect.TypeFor[uint8](): ncclapi.Uint8,
+	reflect.TypeFor[int32](): ncclapi.Int32, reflect.TypeFor[uint32](): ncclapi.Uint32,
+	reflect.TypeFor[int64](): ncclapi.Int64, reflect.TypeFor[uint64](): ncclapi.Uint64,
+	reflect.TypeFor[float32](): ncclapi.Float32, reflect.TypeFor[float64](): ncclapi.Float64,
+	reflect.TypeFor[kernel.Half](): ncclapi.Float16, reflect.TypeFor[kernel.BFloat16](): ncclapi.Bfloat16,
+}
+
 func combining[T Number](k kind, dst, src launch.Span[T], reduction Reduction, root int) Op {
 	o := moving(k, dst, src, root)
-	switch o.reduction = reduction; any(*new(T)).(type) {
-	case int8:
-		o.typ = ncclapi.Int8
-	case int32:
-		o.typ = ncclapi.Int32
-	case uint32:
-		o.typ = ncclapi.Uint32
-	case int64:
-		o.typ = ncclapi.Int64
-	case uint64:
-		o.typ = ncclapi.Uint64
-	case float32:
-		o.typ = ncclapi.Float32
-	case float64:
-		o.typ = ncclapi.Float64
-	case kernel.Half:
-		o.typ = ncclapi.Float16
-	case kernel.BFloat16:
-		o.typ = ncclapi.Bfloat16
-	}
+	o.typ, o.reduction = dataTypes[reflect.TypeFor[T]()], reduction
 	return o
 }
 
@@ -164,7 +154,8 @@ func (o *Op) appendUses(uses []memory.Use, rank int) []memory.Use {
 }
 
 func (o *Op) issue(w *worker, stream uintptr) error {
-	src, dst, bytes, rank, reduction := o.src.Address, o.dst.Address, uint64(o.src.Size), int32(o.rank), reductions[o.reduction]
+	src, dst, bytes := o.src.Address, o.dst.Address, uint64(o.src.Size)
+	rank, reduction := int32(o.rank), reductions[o.reduction]
 	switch n := bytes / uint64(o.element); o.kind {
 	case allReduce:
 		return w.lib.AllReduce(src, dst, n, o.typ, reduction, w.handle, stream)

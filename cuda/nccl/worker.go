@@ -25,7 +25,7 @@ const (
 	leaveTime = 30 * time.Second
 )
 
-// library is *ncclapi.Lib.
+// library is the part of *ncclapi.Lib that a worker uses. Tests replace it.
 type library interface {
 	GetLastError(ncclapi.Comm) (string, error)
 	CommInitRankConfig(size int32, id ncclapi.UniqueID, rank int32, config *ncclapi.Config) (ncclapi.Comm, error)
@@ -69,7 +69,7 @@ type group struct {
 	ops    []Op
 	stream uintptr
 	// NCCL submits from a thread of its own, and may still do so after the caller has
-	// given up. These last until it has, or has been aborted.
+	// given up. These holds last until NCCL has submitted the group, or has been aborted.
 	held lifetime.Holds
 	done chan struct{} // closed if it was submitted
 }
@@ -122,11 +122,13 @@ func (w *worker) run(open func(*worker) error, opened chan<- struct{}) {
 	err := open(w)
 	if err == nil {
 		close(opened)
-		if unfinished, err = w.serve(); err == nil {
+		unfinished, err = w.serve()
+		if err == nil {
 			return
 		}
 	}
-	if w.abort(err); w.owned && w.handle != 0 {
+	w.abort(err)
+	if w.owned && w.handle != 0 {
 		_ = w.lib.CommAbort(w.handle) // there is nothing further to try
 	}
 	if unfinished != nil {
@@ -163,7 +165,8 @@ func (w *worker) issue(g *group) error {
 	}
 	var err error
 	for i := 0; i < len(g.ops) && err == nil; i++ {
-		if err = g.ops[i].issue(w, g.stream); errors.Is(err, ncclapi.ErrInProgress) {
+		err = g.ops[i].issue(w, g.stream)
+		if errors.Is(err, ncclapi.ErrInProgress) {
 			err = nil
 		}
 	}
@@ -178,7 +181,7 @@ func (w *worker) leave() error {
 	if err := w.settle(w.lib.CommFinalize(w.handle)); err != nil {
 		return err
 	}
-	_ = w.lib.CommDestroy(w.handle) // after which it cannot be aborted
+	_ = w.lib.CommDestroy(w.handle) // an error would lead to an abort, which must not follow this call
 	return nil
 }
 

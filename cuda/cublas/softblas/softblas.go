@@ -50,7 +50,8 @@ func submit[T any, F float32 | float64](s *cuda.Stream, call *blas.Call, decode 
 			return err
 		}
 		defer host.Close() // it outlives the work
-		if staged[i] = host; o != &call.C || call.Beta != 0 {
+		staged[i] = host
+		if o != &call.C || call.Beta != 0 {
 			if err := move(s, call, o, host, true); err != nil {
 				return err
 			}
