@@ -18,7 +18,7 @@ func Message(pkg, op, object string, cause error, remedy string) string {
 	return text
 }
 
-// WithRemedy adds to err what a user can do about it, unless that is empty.
+// WithRemedy adds to err what a user can do about it. An empty remedy adds nothing.
 func WithRemedy(err error, remedy string) error {
 	if remedy == "" {
 		return err
@@ -44,3 +44,16 @@ func (e *remedyError) Unwrap() error { return e.err }
 
 // Nil returns the error for a missing argument.
 func Nil(what string) error { return Invalidf("the %s is nil", what) }
+
+// Confine wraps a fault of a software device. Unlike a GPU's, it spares the rest of the process.
+func Confine(fault error) error { return Newf(errConfined, "%w", fault) }
+
+var errConfined = errors.New("confined to its device")
+
+// Recovery says what it takes to go on after a fault.
+func Recovery(fault error) string {
+	if errors.Is(fault, errConfined) {
+		return "further work needs a new software device"
+	}
+	return "the process must restart"
+}

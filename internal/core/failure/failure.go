@@ -17,6 +17,9 @@ var (
 	ErrNoDevice     = errors.New("no such device")
 	ErrOutOfMemory  = errors.New("out of memory")
 	ErrDeviceLost   = errors.New("device lost")
+	ErrDependency   = errors.New("a dependency failed")
+	ErrUntimed      = errors.New("not timed")
+	ErrNotFinished  = errors.New("not finished")
 )
 
 // Newf returns an error with the formatted text, which matches cause without

@@ -23,11 +23,11 @@ func (p Param) ReadOnly() Param {
 // Kind returns what is known about the parameter beyond its size.
 func (p Param) Kind() Kind { return p.kind }
 
-// AppendUses appends the memory that c uses, as far as that is known of a call
-// that is wrong. The regions have no Host.
+// AppendUses appends the memory that c uses. For a wrong call, it appends the arguments that
+// are usable. The regions have no Host.
 func (c *Call) AppendUses(uses []memory.Use) []memory.Use {
 	for n, left := 0, c.buffers; left != 0; n, left = n+1, left&(left-1) {
-		if e := c.extents[n]; e != 0 { // or it is among the extra ones
+		if e := c.extents[n]; e != 0 { // otherwise the use is in c.extra
 			address := c.words[bits.TrailingZeros64(left)]
 			uses = append(uses, memory.Use{Region: memory.Region{Lifetime: c.objects[n], Address: address, Size: int(e >> 3)}, Access: memory.Access(e & 3)})
 		}
@@ -73,11 +73,11 @@ func (c *Call) Unzeroed() bool {
 	return slices.ContainsFunc(c.objects[:], pending) || c.extra != nil && slices.ContainsFunc(c.extra.objects, pending)
 }
 
-// Buffers returns a bit for each argument of a call that [Call.Reuse] accepts and that
-// is a buffer.
+// Buffers returns a bit for each argument that is a buffer. [Call.Reuse] must have accepted c.
 func (c *Call) Buffers() uint64 { return c.buffers }
 
-// Buffer describes the nth of [Call.Buffers], which is the lowest bit of left.
+// Buffer describes the nth buffer among the arguments. left is [Call.Buffers] without the bits of
+// the earlier ones.
 func (c *Call) Buffer(n int, left uint64) (object *lifetime.Object, start, end uint64, access memory.Access) {
 	start, e := c.words[bits.TrailingZeros64(left)], c.extents[n]
 	return c.objects[n], start, start + uint64(e>>3), memory.Access(e & 3)

@@ -41,7 +41,7 @@ func (l *Limits) chooseBlock(extent [3]int) ([3]int, error) {
 	grow(1, useful[1])
 	grow(0, useful[0])
 	grow(2, useful[2])
-	// A smaller block than a warp saves nothing, and would leave warp operations short of timelines.
+	// A smaller block than a warp saves nothing, and would leave warp operations short of lanes.
 	grow(0, warp/(block[1]*block[2]))
 	return block, nil
 }

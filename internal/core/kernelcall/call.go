@@ -26,20 +26,20 @@ type Call struct {
 
 	kernel  *Kernel
 	extra   *extra
-	buffers uint64 // a bit for each argument that has a place in lives
+	buffers uint64 // a bit for each argument that has an element of objects
 	objects [inlineObjects]*lifetime.Object
 	extents [inlineObjects]extent
 	// Devices are little-endian, so a narrow value starts where its word does.
 	words [inlineWords]uint64
 }
 
-// extra is what few calls have.
+// extra is the part of a call that does not fit in a [Call], and that few calls need.
 type extra struct {
-	pointers []unsafe.Pointer   // to each value, if words cannot hold them all
+	pointers []unsafe.Pointer   // the address of each value, if the call's words cannot hold them all
 	objects  []*lifetime.Object // further buffers, and memory that is no argument
-	uses     []memory.Use       // those that extents does not describe
+	uses     []memory.Use       // the uses that the call's extents do not describe
 	bad      []memory.Use       // views that cannot be used
-	places   []int              // the argument that each of the first uses is
+	places   []int              // places[i] is the index of the argument that uses[i] describes
 	err      error
 }
 
@@ -61,11 +61,13 @@ func (c *Call) Init(k *Kernel, values []any) {
 		p, word := &params[i], &c.words[i]
 		switch v := value.(type) {
 		case int:
-			if *word = uint64(v); p.takesInt(v) {
+			*word = uint64(v)
+			if p.takesInt(v) {
 				continue
 			}
 		case float32:
-			if *word = uint64(math.Float32bits(v)); p.takes&takesFloat32 != 0 {
+			*word = uint64(math.Float32bits(v))
+			if p.takes&takesFloat32 != 0 {
 				continue
 			}
 		case memory.Span:
@@ -147,7 +149,8 @@ func (c *Call) Kernel() *Kernel { return c.kernel }
 // Reaching returns c with spans added to the memory that it uses.
 func (c *Call) Reaching(spans []memory.Span) Call {
 	with, e := *c, new(extra)
-	if with.extra = e; c.extra != nil {
+	with.extra = e
+	if c.extra != nil {
 		*e = *c.extra
 	}
 	e.objects, e.uses, e.bad = slices.Clip(e.objects), slices.Clip(e.uses), slices.Clip(e.bad)

@@ -16,10 +16,10 @@ import (
 // Compiled is a Go kernel, which belongs to no device.
 type Compiled struct {
 	*program.Kernel
-	// Unloaded is what its calls refer to.
+	// Unloaded is the kernel that its calls refer to, until a device looks up its loaded form.
 	Unloaded Kernel
-	// checked holds for each parameter a struct or an array type that it has taken.
-	// Checking one allocates.
+	// checked holds, for each parameter, the last struct or array type that it accepted.
+	// Checking a type allocates, so it is done once.
 	checked []atomic.Value
 }
 
@@ -51,8 +51,8 @@ func Compile(k *program.Kernel) *Compiled {
 // Refuse fills in a zero Call of no kernel, whose use fails with err.
 func (c *Call) Refuse(err error) { c.extra = &extra{err: err} }
 
-// initCompiled is Init for a Go kernel. Argument i is in word i, unless it is wider
-// than that. Those that are follow all the others.
+// initCompiled is Init for a Go kernel. Argument i is in word i. An argument that is wider
+// than a word is in the words after the last argument's.
 func (c *Call) initCompiled(k *Compiled, values []any) {
 	if c.fitCompiled(k, values) {
 		return
@@ -92,11 +92,13 @@ func (c *Call) fitCompiled(k *Compiled, values []any) bool {
 		p := &k.Unloaded.Params[i]
 		switch v := value.(type) {
 		case int:
-			if c.words[i] = uint64(v); p.takesInt(v) {
+			c.words[i] = uint64(v)
+			if p.takesInt(v) {
 				continue
 			}
 		case float32:
-			if c.words[i] = uint64(math.Float32bits(v)); p.kind == Float && p.size == 4 {
+			c.words[i] = uint64(math.Float32bits(v))
+			if p.kind == Float && p.size == 4 {
 				continue
 			}
 		case *memory.Declared:
@@ -168,7 +170,8 @@ func (f *Frame) PackCompiled(c *Call, report uint64) *unsafe.Pointer {
 		} else if !slow && c.buffers>>i&1 != 0 {
 			size, buffers = int(c.extents[buffers]>>3), buffers+1
 		}
-		if block = append(block, *(*uint64)(source)); p.Kind == program.Slice {
+		block = append(block, *(*uint64)(source))
+		if p.Kind == program.Slice {
 			block = append(block, uint64(size/p.Size))
 		}
 	}

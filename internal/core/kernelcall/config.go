@@ -18,7 +18,7 @@ type form uint
 
 const (
 	inBlocks  form = 1 << iota // the extent counts blocks
-	inThreads                  // or it counts threads
+	inThreads                  // the extent counts threads
 	hasBlock
 	lacksY // the range has no such dimension, so its kernel does not check that index
 	lacksZ
@@ -28,7 +28,8 @@ const (
 // set stores one to three counts in t.
 func (c *Config) set(t *[3]int, counts []int, f form) {
 	t[1], t[2] = 1, 1
-	switch c.form |= f; len(counts) {
+	c.form |= f
+	switch len(counts) {
 	case 3:
 		t[2] = counts[2]
 		fallthrough

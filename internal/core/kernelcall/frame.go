@@ -2,9 +2,11 @@ package kernelcall
 
 import (
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/poll"
 )
 
@@ -24,7 +26,8 @@ func (f *Frame) Pack(c *Call) *unsafe.Pointer {
 	if e := c.extra; e != nil && e.pointers != nil {
 		return &e.pointers[0]
 	}
-	if f.words = c.words; f.pointers[0] == nil {
+	f.words = c.words
+	if f.pointers[0] == nil {
 		for i := range f.words {
 			f.pointers[i] = unsafe.Pointer(&f.words[i])
 		}
@@ -67,4 +70,22 @@ func (c *Call) Use(use func(*lifetime.Object) error) error {
 		}
 	}
 	return nil
+}
+
+// Moved returns the arguments of c, with each buffer at the address that move gives.
+// The result is fit only for a [Frame], as it keeps the buffers' sizes but not their lifetimes.
+func (c *Call) Moved(move func(memory.Region) uint64) Call {
+	moved := Call{kernel: c.kernel, words: c.words, buffers: c.buffers, extents: c.extents}
+	if e := c.extra; e != nil && e.pointers != nil {
+		moved.extra = &extra{pointers: slices.Clone(e.pointers), uses: e.uses, places: e.places}
+		for n, i := range e.places {
+			moved.extra.pointers[i] = unsafe.Pointer(new(move(e.uses[n].Region)))
+		}
+		return moved
+	}
+	for n, left := 0, c.buffers; left != 0; n, left = n+1, left&(left-1) {
+		word := &moved.words[bits.TrailingZeros64(left)]
+		*word = move(memory.Region{Lifetime: c.objects[n], Address: *word, Size: int(c.extents[n] >> 3)})
+	}
+	return moved
 }

@@ -31,15 +31,15 @@ type Param struct {
 	name string
 	size int
 	kind Kind
-	// Of a struct, either may be known.
+	// For a struct, the code may give its alignment, or a declaration its Go type.
 	align  int
 	fields reflect.Type
 
-	access memory.Access // of a buffer that is given for it
+	access memory.Access // what the kernel does to a buffer that is passed for it
 
 	// What check would say of the common arguments, worked out in advance.
 	takes       uint8
-	least, most int // of the ints that it holds; least > most if none
+	least, most int // the range of the ints that it takes; least > most if it takes none
 }
 
 const (

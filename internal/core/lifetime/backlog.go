@@ -36,7 +36,8 @@ func (b *backlog) done(ticket uint64) {
 		if ticket > w.last {
 			continue
 		}
-		if w.left--; w.left == 0 {
+		w.left--
+		if w.left == 0 {
 			close(w.done)
 		}
 	}

@@ -21,14 +21,14 @@ func (hs *Holds) Add(o *Object) bool {
 	return true
 }
 
-// AddAll holds all that other does, closed or not.
+// AddAll holds every object that other holds, closed or not.
 func (hs *Holds) AddAll(other *Holds) {
 	for h := range other.held {
 		hs.insert(h)
 	}
 }
 
-// insert is for a handle that something else holds.
+// insert adds a hold to a handle, which something else must be holding already.
 func (hs *Holds) insert(h *handle) {
 	if _, ok := hs.held[h]; ok {
 		return

@@ -87,7 +87,7 @@ type handle struct {
 	holds    int // one while open, and one for each child and each Hold
 	children map[*handle]struct{}
 	uses     uses
-	ticket   uint64 // in the family's backlog
+	ticket   uint64 // its place in the family's backlog, once it is closed
 
 	// These are for memory.
 	zeroing  zeroing.State
@@ -153,7 +153,7 @@ func (h *handle) String() string { return h.Kind + " #" + strconv.FormatUint(h.i
 // Domain returns the domain of o's root.
 func (o *Object) Domain() *Domain { return o.h.domain }
 
-// Home returns that of o's [Spec].
+// Home returns the pool or the graph that the memory belongs to, or nil.
 func (o *Object) Home() *Home { return o.h.Home }
 
 // Contents returns the record of what has written the memory. It does not keep o reachable.
@@ -205,7 +205,7 @@ func (o *Object) Use(timeline *poll.Timeline, seq uint64) bool {
 	return open
 }
 
-// Reuse is a short cut to Use, for when the last Use was on the same timeline and no
+// Reuse is a fast path of Use, for when the last Use was on the same timeline and no
 // zeroing is pending. If it reports false, call Use.
 func (o *Object) Reuse(timeline *poll.Timeline, seq uint64) bool {
 	done := o.h.uses.again(timeline, seq) && !o.h.zeroing.Pending()

@@ -5,8 +5,8 @@ import (
 	"time"
 )
 
-// A release takes its turn for the driver's lock with every goroutine that allocates, so
-// enough of those would outrun it until the device is full.
+// Releases compete for the driver's lock with every goroutine that allocates. Without pacing,
+// enough such goroutines would outrun the releases until the device is full.
 const (
 	// maxBehind is how many releases may be due before allocations give way to them.
 	maxBehind = 256
@@ -15,14 +15,15 @@ const (
 	stuckTime = 50 * time.Millisecond
 )
 
-// behind is when a worker with too many releases began the latest, or nil. Like the
+// behind is nil unless a worker has too many releases due. Then it is the time at which
+// that worker began its latest release. Like the
 // counts of [reclaim], it spans all domains.
 var behind atomic.Pointer[time.Time]
 
 // pacer tells [pace] about one worker.
 type pacer struct{ last *time.Time }
 
-// note precedes a release with the number that are due, and follows the last with 0.
+// note is called before each release with the number that are due, and after the last with 0.
 func (p *pacer) note(due int) {
 	if due > maxBehind {
 		p.last = new(time.Now())

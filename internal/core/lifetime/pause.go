@@ -10,7 +10,7 @@ import (
 )
 
 // pause keeps new work from some timelines. Each timeline has a goroutine, so that they all
-// drain at once, and one whose queue is full cannot make the others wait longer.
+// drain at once, and a timeline whose stream is full cannot make the others wait longer.
 type pause struct {
 	deadline  context.Context
 	cancel    context.CancelFunc

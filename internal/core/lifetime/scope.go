@@ -125,7 +125,7 @@ func (s *scope) awaitRound(busy *poll.Timeline) time.Duration {
 	start := time.Now()
 	var fences []*poll.Watch
 	for _, timeline := range s.list() {
-		if idle, _ := timeline.Idle(); !idle || timeline == busy {
+		if !isIdle(timeline) || timeline == busy {
 			fences = append(fences, timeline.Fence())
 		}
 	}

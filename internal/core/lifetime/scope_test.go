@@ -106,7 +106,7 @@ func TestProgressDoesNotStartAReleaseBesideALongKernel(t *testing.T) {
 	w.queue.Submit(w.timeline)
 	w.object("buffer", lifetime.Stalling).Close()
 	go func() { _ = w.root.Flush(t.Context()) }()
-	for made := 0; made == 0; made, _ = w.queue.Markers() {
+	for made := 0; made == 0; made, _ = w.queue.Events() {
 		time.Sleep(time.Millisecond)
 	}
 	// The round that the release waits for ends, but a long kernel has begun meanwhile.

@@ -58,7 +58,7 @@ func (t *Tracker) AskForFaults(faults func(context.Context) error) {
 	t.faults = append(t.faults, faults)
 }
 
-// Faults calls those functions.
+// Faults calls the functions of [Tracker.AskForFaults], and joins their errors.
 func (t *Tracker) Faults(ctx context.Context) (err error) {
 	if t == nil {
 		return nil

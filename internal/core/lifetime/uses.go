@@ -15,8 +15,8 @@ type use struct {
 
 func (u *use) complete() bool { return u.timeline == nil || u.timeline.Reached(u.seq.Load()) }
 
-// uses holds a use for each timeline. Many objects stay on one, which costs no map.
-// All but again need the object's lock.
+// uses holds a use for each timeline. Many objects stay on one timeline, and need no map.
+// Every method but again needs the object's lock.
 type uses struct {
 	latest  atomic.Pointer[use] // nil once the object is closed
 	first   use
@@ -24,8 +24,8 @@ type uses struct {
 	pruneAt int
 }
 
-// again renews the latest use without the lock. Whoever replaces latest reads the
-// numbers only afterwards, so either that sees this one, or this sees the change.
+// again renews the latest use without the lock. Whoever replaces latest reads the numbers
+// only afterwards. So either that goroutine sees the new number, or again sees the change.
 func (us *uses) again(timeline *poll.Timeline, seq uint64) bool {
 	u := us.latest.Load()
 	if u == nil || u.timeline != timeline {

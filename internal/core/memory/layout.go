@@ -47,12 +47,6 @@ func mulAdd(a, b, c int) int {
 // Bytes returns the number of bytes in b.
 func (b Box) Bytes() int { return b.Width * b.Height * b.Depth }
 
-// Meets reports whether b and other share a byte.
-func (b Box) Meets(other Box) bool {
-	meet := func(i, m, j, n int) bool { return max(i, j) < min(i+m, j+n) }
-	return meet(b.X, b.Width, other.X, other.Width) && meet(b.Y, b.Height, other.Y, other.Height) && meet(b.Z, b.Depth, other.Z, other.Depth)
-}
-
 // Axis is a dimension of a [Box].
 type Axis int
 

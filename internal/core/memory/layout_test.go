@@ -69,13 +69,11 @@ func TestLayoutsAgreeWithTheirBytes(t *testing.T) {
 	}
 }
 
-func TestCutAndMeet(t *testing.T) {
+func TestCut(t *testing.T) {
 	b := Box{X: 40, Width: 12, Height: 5, Depth: 2}
 	for axis, want := range map[Axis]Box{Columns: {4, 0, 0, 4, 5, 2}, Rows: {0, 1, 0, 12, 1, 2}, Planes: {0, 0, 1, 12, 5, 1}} {
 		got, err := b.Cut(axis, 1, 2, 4)
-		first, _ := b.Cut(axis, 0, 1, 4)
-		both, _ := b.Cut(axis, 0, 2, 4)
-		if got != want || err != nil || got.Meets(first) || !got.Meets(both) {
+		if got != want || err != nil {
 			t.Errorf("the second of the %v is %+v, %v", axis, got, err)
 		}
 		invalid(t, errOf(b.Cut(axis, 0, 6, 4)), axis.String())

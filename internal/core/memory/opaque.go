@@ -3,7 +3,7 @@ package memory
 import "github.com/gustgpu/gust/internal/core/failure"
 
 // Opaque is a [View] of an image, whose addresses are made up. Commands can be ordered
-// by it, through [UseOf], but [RegionOf] gives an error, so none of them reaches a device.
+// by it, through [UseOf]. [RegionOf] gives an error, so no such address reaches a device.
 type Opaque[T any] struct{ View[T] }
 
 var noAddress = Region{Err: failure.Invalidf("an image has no address; copy it to a buffer, or list it in Queue.Do and reach it there by its Handle")}

@@ -120,7 +120,7 @@ func (r *Rect) CheckPitch(limit int) error {
 	return nil
 }
 
-// Close closes the allocation of r, for the owner of the whole of it.
+// Close closes the allocation of r. It fails unless the caller is the owner, and not a view.
 func (r Region) Close(owner bool) error {
 	switch {
 	case r.Lifetime == nil:

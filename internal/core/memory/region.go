@@ -35,7 +35,7 @@ func (r Region) Overlaps(other Region) bool {
 	return r.Address < other.Address+uint64(other.Size) && other.Address < r.Address+uint64(r.Size)
 }
 
-// Span is what buffers are. Only types that embed a [View] can be one.
+// Span is implemented by every kind of buffer. Only a type that embeds a [View] can implement it.
 type Span interface {
 	region() *Region
 	elementType() reflect.Type

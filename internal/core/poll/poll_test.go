@@ -19,8 +19,8 @@ func newTimeline(t *testing.T) (*poll.Timeline, *polltest.Queue) {
 		q.Finish(1 << 30)
 		timeline.Seal().Settle()
 		p.Drain()
-		if made, released := q.Markers(); made != released {
-			t.Errorf("%d markers were made, and %d released", made, released)
+		if made, released := q.Events(); made != released {
+			t.Errorf("%d events were made, and %d released", made, released)
 		}
 	})
 	return timeline, q
@@ -66,8 +66,8 @@ func TestACrowdSharesOneMarker(t *testing.T) {
 	}
 	q.Finish(1)
 	crowd.Wait()
-	if made, _ := q.Markers(); made != 1 {
-		t.Errorf("%d markers were made", made)
+	if made, _ := q.Events(); made != 1 {
+		t.Errorf("%d events were made", made)
 	}
 }
 

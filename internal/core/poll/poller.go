@@ -117,12 +117,12 @@ func (p *Poller) collect() (urgent, added, more bool) {
 // sweep polls each timeline up to its first unfinished watch, so that its cost
 // follows the number of timelines and not of waiters. It reports any progress.
 func (p *Poller) sweep() (finished bool) {
-	p.timelines = slices.DeleteFunc(p.timelines, func(l *Timeline) bool {
-		for len(l.parked) > 0 && l.parked[0].serve() {
-			heap.Pop(&l.parked)
+	p.timelines = slices.DeleteFunc(p.timelines, func(t *Timeline) bool {
+		for len(t.parked) > 0 && t.parked[0].serve() {
+			heap.Pop(&t.parked)
 			finished = true
 		}
-		return len(l.parked) == 0
+		return len(t.parked) == 0
 	})
 	before := len(p.loose)
 	p.loose = slices.DeleteFunc(p.loose, (*Watch).serve)

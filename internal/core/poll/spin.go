@@ -51,7 +51,7 @@ func spin(ctx context.Context, limit time.Duration, done func() bool) bool {
 		if now()-start > limit || ctx.Err() != nil {
 			return false
 		}
-		if oneProcessor { // or the others, of which spinners leave half, do the rest
+		if oneProcessor { // with more, spinners leave half of them to other goroutines
 			runtime.Gosched()
 		}
 	}

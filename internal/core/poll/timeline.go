@@ -42,37 +42,37 @@ type Timeline struct {
 // Timeline returns a timeline for q whose watches p serves.
 func (p *Poller) Timeline(q Queue) *Timeline { return &Timeline{poller: p, queue: q} }
 
-// Expose notes that work may reach the queue without passing through l.
-func (l *Timeline) Expose() { l.exposed.Store(true) }
+// Expose notes that work may reach the queue without passing through t.
+func (t *Timeline) Expose() { t.exposed.Store(true) }
 
 // Begin starts a submission and returns its number. The submission ends with
 // [Timeline.End], and others wait until then.
-func (l *Timeline) Begin() uint64 {
-	l.submit.Lock()
-	return l.begin()
+func (t *Timeline) Begin() uint64 {
+	t.submit.Lock()
+	return t.begin()
 }
 
-func (l *Timeline) begin() uint64 {
-	if l.next.Load() != nil { // or the fence would also wait for this work
-		l.flush()
+func (t *Timeline) begin() uint64 {
+	if t.next.Load() != nil { // append the waiting fence first, so that it does not wait for this work too
+		t.flush()
 	}
-	return l.submitted.Load() + 1
+	return t.submitted.Load() + 1
 }
 
 // BeginContext is Begin for a caller that may give up while another submission
 // is blocked on a full queue.
-func (l *Timeline) BeginContext(ctx context.Context) (uint64, error) {
+func (t *Timeline) BeginContext(ctx context.Context) (uint64, error) {
 	if ctx.Done() == nil {
-		return l.Begin(), nil
+		return t.Begin(), nil
 	}
-	if !l.submit.TryLock() {
+	if !t.submit.TryLock() {
 		locked := make(chan struct{})
 		go func() {
-			l.submit.Lock()
+			t.submit.Lock()
 			select {
 			case locked <- struct{}{}:
 			case <-ctx.Done():
-				l.submit.Unlock()
+				t.submit.Unlock()
 			}
 		}()
 		select {
@@ -81,23 +81,24 @@ func (l *Timeline) BeginContext(ctx context.Context) (uint64, error) {
 			return 0, ctx.Err()
 		}
 	}
-	return l.begin(), nil
+	return t.begin(), nil
 }
 
 // End ends a submission. The number is published only now, so that whoever
 // reads it and then finds the queue idle knows that this work is complete.
-func (l *Timeline) End() {
-	l.submitted.Add(1)
-	l.submit.Unlock()
+func (t *Timeline) End() {
+	t.submitted.Add(1)
+	t.submit.Unlock()
 }
 
-// Record returns a joined watch on the submission in progress, which nobody shares.
-func (l *Timeline) Record() (*Watch, error) {
-	m, err := l.queue.Record()
+// Record returns a watch on the submission in progress. The caller is its only waiter, and has
+// joined it already.
+func (t *Timeline) Record() (*Watch, error) {
+	event, err := t.queue.Record()
 	if err != nil {
 		return nil, err
 	}
-	w := l.poller.Watch(m, l, l.submitted.Load()+1)
+	w := t.poller.Watch(event, t, t.submitted.Load()+1)
 	w.waiters, w.dropped = 1, true
 	return w, nil
 }
@@ -105,123 +106,124 @@ func (l *Timeline) Record() (*Watch, error) {
 // Checkpoint puts a fence behind the submission in progress, after polling the
 // previous one. A series of them keeps [Timeline.Reached] close behind the device,
 // with nobody waiting.
-func (l *Timeline) Checkpoint() {
-	l.mu.Lock()
-	last, w := l.last, l.newFence()
+func (t *Timeline) Checkpoint() {
+	t.mu.Lock()
+	last, w := t.last, t.newFence()
 	w.seq++
-	l.mu.Unlock()
+	t.mu.Unlock()
 	if last != nil {
 		last.Poll()
 	}
-	l.record(w)
-	l.mu.Lock()
-	l.promote(w)
-	l.mu.Unlock()
+	t.record(w)
+	t.mu.Lock()
+	t.promote(w)
+	t.mu.Unlock()
 }
 
 // Reached reports whether the work up to seq is known to be complete.
-func (l *Timeline) Reached(seq uint64) bool { return l.completed.Load() >= seq }
+func (t *Timeline) Reached(seq uint64) bool { return t.completed.Load() >= seq }
 
 // Completed returns the number of the latest work that is known to be complete.
-func (l *Timeline) Completed() uint64 { return l.completed.Load() }
+func (t *Timeline) Completed() uint64 { return t.completed.Load() }
 
 // Drained reports whether all work so far is known to be complete.
-func (l *Timeline) Drained() bool { return l.Reached(l.submitted.Load()) }
+func (t *Timeline) Drained() bool { return t.Reached(t.submitted.Load()) }
 
 // Advance notes that the work up to seq is complete.
-func (l *Timeline) Advance(seq uint64) {
-	for old := l.completed.Load(); old < seq && !l.completed.CompareAndSwap(old, seq); {
-		old = l.completed.Load()
+func (t *Timeline) Advance(seq uint64) {
+	for old := t.completed.Load(); old < seq && !t.completed.CompareAndSwap(old, seq); {
+		old = t.completed.Load()
 	}
 }
 
 // Idle reports whether all work so far is complete.
-func (l *Timeline) Idle() (bool, error) {
-	l.probe.Lock()
-	defer l.probe.Unlock()
-	return l.idle()
+func (t *Timeline) Idle() (bool, error) {
+	t.probe.Lock()
+	defer t.probe.Unlock()
+	return t.idle()
 }
 
-func (l *Timeline) idle() (bool, error) {
-	if l.sealed {
-		if !l.last.Poll() {
+func (t *Timeline) idle() (bool, error) {
+	if t.sealed {
+		if !t.last.Poll() {
 			return false, nil
 		}
-		return l.last.err == nil, l.last.err
+		return t.last.err == nil, t.last.err
 	}
-	seq := l.submitted.Load()
-	idle, err := l.queue.Idle()
+	seq := t.submitted.Load()
+	idle, err := t.queue.Idle()
 	if idle {
-		l.Advance(seq)
+		t.Advance(seq)
 	}
 	return idle, err
 }
 
 // Wait waits for the work submitted so far.
-func (l *Timeline) Wait(ctx context.Context) error {
+func (t *Timeline) Wait(ctx context.Context) error {
 	// One spinner is enough, and none is of use while others are parked.
-	if l.parkedWaits.Load() == 0 && l.spinning.CompareAndSwap(false, true) {
+	if t.parkedWaits.Load() == 0 && t.spinning.CompareAndSwap(false, true) {
 		var idle bool
 		var err error
 		finished := spin(ctx, spinTime, func() bool {
-			idle, err = l.Idle()
+			idle, err = t.Idle()
 			return idle || err != nil
 		})
-		l.spinning.Store(false)
+		t.spinning.Store(false)
 		if finished {
 			return err
 		}
 	}
-	l.parkedWaits.Add(1)
-	defer l.parkedWaits.Add(-1)
-	return l.Fence().Wait(ctx)
+	t.parkedWaits.Add(1)
+	defer t.parkedWaits.Add(-1)
+	return t.Fence().Wait(ctx)
 }
 
 // Fence returns a joined watch that follows the work submitted so far. It does
 // not block.
-func (l *Timeline) Fence() *Watch {
-	if l.exposed.Load() {
-		return l.fence(^uint64(0))
+func (t *Timeline) Fence() *Watch {
+	if t.exposed.Load() {
+		return t.fence(^uint64(0))
 	}
-	return l.fence(l.submitted.Load())
+	return t.fence(t.submitted.Load())
 }
 
 // Settle blocks until the work up to seq is complete or has failed.
-func (l *Timeline) Settle(seq uint64) {
-	for !l.Reached(seq) {
-		fence := l.fence(seq)
-		if fence.Settle(); !fence.failed() {
+func (t *Timeline) Settle(seq uint64) {
+	for !t.Reached(seq) {
+		fence := t.fence(seq)
+		fence.Settle()
+		if !fence.failed() {
 			return
 		}
-		// If only the event failed, the work goes on.
-		if idle, err := l.Idle(); idle || err != nil {
+		// The fence may have failed although the work goes on.
+		if t.settled() {
 			return
 		}
 		time.Sleep(longNap)
 	}
 }
 
-func (l *Timeline) fence(seq uint64) *Watch {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.sealed || l.last != nil && l.last.seq >= seq && !l.last.failed() {
-		return l.last.Join()
+func (t *Timeline) fence(seq uint64) *Watch {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.sealed || t.last != nil && t.last.seq >= seq && !t.last.failed() {
+		return t.last.Join()
 	}
-	next := l.next.Load()
+	next := t.next.Load()
 	if next == nil {
-		next = l.newFence()
-		l.next.Store(next)
+		next = t.newFence()
+		t.next.Store(next)
 		// With no submission since an unfinished fence, only foreign work can lie
 		// between the two. Let waiters gather, or a crowd would fill the queue.
 		var delay time.Duration
-		if l.last != nil && l.last.seq == next.seq && !l.last.Finished() {
+		if t.last != nil && t.last.seq == next.seq && !t.last.Finished() {
 			delay = longNap
 		}
 		go func() { // a full queue blocks this goroutine instead of the caller
 			time.Sleep(delay)
-			l.submit.Lock()
-			defer l.submit.Unlock()
-			l.flush()
+			t.submit.Lock()
+			defer t.submit.Unlock()
+			t.flush()
 		}()
 	}
 	return next.Join()
@@ -229,56 +231,56 @@ func (l *Timeline) fence(seq uint64) *Watch {
 
 // newFence numbers a fence for what has been published. It may go in behind one
 // more submission, which errs on the safe side.
-func (l *Timeline) newFence() *Watch {
-	l.fences++
-	w := l.poller.Watch(nil, l, l.submitted.Load())
-	w.rank = l.fences
+func (t *Timeline) newFence() *Watch {
+	t.fences++
+	w := t.poller.Watch(nil, t, t.submitted.Load())
+	w.rank = t.fences
 	return w
 }
 
-// flush appends the waiting fence, if any. The caller holds l.submit.
-func (l *Timeline) flush() {
-	l.mu.Lock()
-	w := l.next.Swap(nil)
+// flush appends the waiting fence, if any. The caller holds t.submit.
+func (t *Timeline) flush() {
+	t.mu.Lock()
+	w := t.next.Swap(nil)
 	if w != nil {
-		l.promote(w)
+		t.promote(w)
 	}
-	l.mu.Unlock()
+	t.mu.Unlock()
 	if w != nil {
-		l.record(w)
+		t.record(w)
 	}
 }
 
 // promote makes w the latest fence.
-func (l *Timeline) promote(w *Watch) {
-	if l.last != nil {
-		l.last.Drop()
+func (t *Timeline) promote(w *Watch) {
+	if t.last != nil {
+		t.last.Drop()
 	}
-	l.last = w
+	t.last = w
 }
 
-func (l *Timeline) record(w *Watch) {
-	if m, err := l.queue.Record(); err != nil {
+func (t *Timeline) record(w *Watch) {
+	if event, err := t.queue.Record(); err != nil {
 		w.Fail(err)
-	} else if !w.Replace(m) {
-		m.Release()
+	} else if !w.Replace(event) {
+		event.Release()
 	}
 }
 
-// Seal appends a last fence and returns it, joined. From then on l does not
+// Seal appends a last fence and returns it, joined. From then on t does not
 // touch its queue. The caller has already stopped further submissions.
-func (l *Timeline) Seal() *Watch {
-	l.submit.Lock()
-	defer l.submit.Unlock()
-	l.probe.Lock()
-	idle, err := l.idle()
-	l.mu.Lock()
-	waiting := l.next.Swap(nil)
-	w := l.newFence().Join()
-	l.promote(w)
-	l.sealed = true
-	l.mu.Unlock()
-	l.probe.Unlock()
+func (t *Timeline) Seal() *Watch {
+	t.submit.Lock()
+	defer t.submit.Unlock()
+	t.probe.Lock()
+	idle, err := t.idle()
+	t.mu.Lock()
+	waiting := t.next.Swap(nil)
+	w := t.newFence().Join()
+	t.promote(w)
+	t.sealed = true
+	t.mu.Unlock()
+	t.probe.Unlock()
 
 	for _, f := range []*Watch{waiting, w} {
 		switch {
@@ -287,7 +289,7 @@ func (l *Timeline) Seal() *Watch {
 		case idle || err != nil:
 			f.Fail(err)
 		default:
-			l.record(f)
+			t.record(f)
 		}
 		f.Drop()
 	}
@@ -295,26 +297,52 @@ func (l *Timeline) Seal() *Watch {
 }
 
 // Quiesce reports whether the queue is idle. If so, it stays idle until Resume.
-func (l *Timeline) Quiesce() bool {
-	if !l.submit.TryLock() {
+func (t *Timeline) Quiesce() bool {
+	if !t.submit.TryLock() {
 		return false
 	}
-	if idle, err := l.Idle(); idle || err != nil {
+	if t.settled() {
 		return true
 	}
-	l.submit.Unlock()
+	t.submit.Unlock()
 	return false
 }
 
-// Resume follows a successful Quiesce.
-func (l *Timeline) Resume() { l.submit.Unlock() }
+// Pause keeps submissions out, and waits until the work so far is complete or has
+// failed. If it reports true, they stay out until [Timeline.Resume]. It reports false
+// once ctx has ended.
+func (t *Timeline) Pause(ctx context.Context) bool {
+	if t.Quiesce() {
+		return true
+	}
+	if _, err := t.BeginContext(ctx); err != nil {
+		return false
+	}
+	// A fence, unlike an idle queue, comes even if foreign code goes on submitting.
+	fence := t.Fence()
+	t.flush()
+	if fence.Wait(ctx) == nil || t.settled() {
+		return true
+	}
+	t.Resume()
+	return false
+}
+
+// settled reports whether the queue is idle or has failed.
+func (t *Timeline) settled() bool {
+	idle, err := t.Idle()
+	return idle || err != nil
+}
+
+// Resume follows a successful Quiesce or Pause.
+func (t *Timeline) Resume() { t.submit.Unlock() }
 
 // IfIdle calls f with the queue if that is idle, and keeps it so meanwhile.
-func (l *Timeline) IfIdle(f func(Queue)) {
-	if l.Quiesce() {
-		defer l.Resume()
-		if !l.sealed {
-			f(l.queue)
+func (t *Timeline) IfIdle(f func(Queue)) {
+	if t.Quiesce() {
+		defer t.Resume()
+		if !t.sealed {
+			f(t.queue)
 		}
 	}
 }

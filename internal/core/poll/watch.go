@@ -53,11 +53,11 @@ type Watch struct {
 	queued   bool // the poller has it
 }
 
-// Watch returns a watch on m, which follows the work of timeline up to seq. The
+// Watch returns a watch on an event that follows the work of timeline up to seq. The
 // timeline is nil where that is not known.
-func (p *Poller) Watch(m Event, timeline *Timeline, seq uint64) *Watch {
+func (p *Poller) Watch(event Event, timeline *Timeline, seq uint64) *Watch {
 	p.live.Add(1)
-	return &Watch{poller: p, event: m, timeline: timeline, seq: seq}
+	return &Watch{poller: p, event: event, timeline: timeline, seq: seq}
 }
 
 // Join counts the caller as a waiter, and returns w.
@@ -93,12 +93,12 @@ func (w *Watch) Drop() bool {
 }
 
 // Replace gives w another event for the same point, without releasing the old
-// one. If w has finished it reports false, and m remains the caller's.
-func (w *Watch) Replace(m Event) bool {
+// one. If w has finished it reports false, and the event remains the caller's.
+func (w *Watch) Replace(event Event) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.finished {
-		w.event = m
+		w.event = event
 	}
 	return !w.finished
 }

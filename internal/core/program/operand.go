@@ -48,7 +48,7 @@ type Operand struct {
 	Text    string // of a string
 }
 
-// words does not count those of the parts.
+// words returns the words that a thread reports for o itself, without its parts.
 func (o Operand) words() int {
 	n := 1
 	switch o.Kind {
@@ -63,7 +63,7 @@ func (o Operand) words() int {
 	return n
 }
 
-// verbs returns those that suit a value with no parts. The first does as %v does.
+// verbs returns the verbs that suit a value with no parts. The first prints as %v does.
 func (k OperandKind) verbs() string {
 	switch k {
 	case Bool:
@@ -90,7 +90,7 @@ type decoder struct {
 	words    []uint64
 }
 
-// decode takes words that are missing for zeros.
+// decode pairs the next operand with its words. Missing words count as zeros.
 func decode(operands []Operand, words []uint64) (values []*operandValue) {
 	d := &decoder{operands, words}
 	for len(d.operands) > 0 {
@@ -162,7 +162,7 @@ func (p *printer) typeOf(v *operandValue) string {
 	return v.Type
 }
 
-// textVerbs are those that print a string.
+// textVerbs are the verbs that print a string.
 const textVerbs = "vsqxX"
 
 func (p *printer) value(d directive, v *operandValue) {

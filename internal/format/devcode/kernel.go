@@ -122,6 +122,3 @@ func (k *Kernel) Check(shape *kernelcall.Shape, hasLocal bool) error {
 	}
 	return nil
 }
-
-// ErrForeign is why an adapter has no form of a kernel that it did not load.
-var ErrForeign = failure.Newf(errors.ErrUnsupported, "the kernel is CUDA's or written in Go, and this device runs only those that it has loaded")

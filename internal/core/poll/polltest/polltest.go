@@ -43,8 +43,8 @@ func (q *Queue) Fail(err error) {
 	q.err = err
 }
 
-// Markers counts the events so far.
-func (q *Queue) Markers() (made, released int) {
+// Events counts the events so far.
+func (q *Queue) Events() (made, released int) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.made, q.released
@@ -70,14 +70,14 @@ type event struct {
 	after int
 }
 
-func (m event) Query() (bool, error) {
-	m.q.mu.Lock()
-	defer m.q.mu.Unlock()
-	return m.q.err == nil && m.q.finished >= m.after, m.q.err
+func (e event) Query() (bool, error) {
+	e.q.mu.Lock()
+	defer e.q.mu.Unlock()
+	return e.q.err == nil && e.q.finished >= e.after, e.q.err
 }
 
-func (m event) Release() {
-	m.q.mu.Lock()
-	defer m.q.mu.Unlock()
-	m.q.released++
+func (e event) Release() {
+	e.q.mu.Lock()
+	defer e.q.mu.Unlock()
+	e.q.released++
 }
