@@ -66,8 +66,8 @@ type Candidate struct {
 
 // Info describes a device.
 type Info struct {
-	ID       string // such as "cuda:0"; whoever lists the runtimes fills it in
-	Runtime  string // and this
+	ID       string // such as "cuda:0"; package registry fills it in
+	Runtime  string // such as "cuda"; package registry fills it in too
 	Name     string
 	Memory   int64 // in bytes
 	GPU      bool  // false for a device that runs on the host's processors
@@ -89,11 +89,11 @@ type Info struct {
 	// bytes, static and dynamic together. The WarpSize is 0 if the device has no fixed one.
 	MaxGrid, MaxBlock                               [3]int
 	MaxThreadsPerBlock, MaxSharedPerBlock, WarpSize int
-	// MaxImage holds the largest width, height and depth of a 2D and a 3D image.
+	// These are the largest width, height and depth of a 2D and a 3D image.
 	MaxImage2D, MaxImage3D [3]int
 }
 
-// Feature is a set of things that not every device has.
+// Feature is a set of optional capabilities.
 type Feature uint32
 
 // The features.
@@ -104,12 +104,12 @@ const (
 	Graphs                                // [GraphDevice]
 	Priorities                            // [StreamOptions].Priority has an effect
 	Addresses                             // addresses are the device's own, not made up
-	SPIRV                                 // [Device.LoadModule] takes it
+	SPIRV                                 // [Device.LoadModule] takes SPIR-V
 	ConcurrentManaged                     // the host may touch [Managed] memory, at its address, while kernels run
 	RowFills                              // [FillRows]
-	Cooperative                           // [Op].Options may ask for a cooperative launch,
-	Clusters                              // for clusters,
-	Overlap                               // or for an early start
+	Cooperative                           // [Op].Options may ask for a cooperative launch
+	Clusters                              // [Op].Options may ask for clusters
+	Overlap                               // [Op].Options may ask for an overlapped launch
 )
 
 // Device is a context on one device.
@@ -142,16 +142,17 @@ type Device interface {
 	Close()
 }
 
-// Shared is what a native context has once. The objects of one domain can be used together.
+// Shared is the state of a native context that all its users share.
 type Shared struct {
 	Domain  lifetime.Domain
 	Poller  poll.Poller
 	Staging *stage.Pool
 	Zeroer  Zeroer
-	Reports program.Reports // of a [GoDevice]
+	Reports program.Reports // only a [GoDevice] uses these
 }
 
-// SharedDevice is a Device whose context others can use too. It gets no [Staging] to allocate.
+// SharedDevice is a Device whose context others can use too. It brings its own staging
+// pool, so it is never asked to allocate [Staging] memory.
 type SharedDevice interface {
 	Share() *Shared
 }
@@ -162,7 +163,7 @@ type GoDevice interface {
 	LoadGoKernel(*kernelcall.Compiled) (*kernelcall.Kernel, error)
 }
 
-// MemoryKind says where an allocation lives.
+// MemoryKind says where an allocation is.
 type MemoryKind uint8
 
 // The kinds of memory.
@@ -178,8 +179,8 @@ type Allocation struct {
 	Host    unsafe.Pointer
 	Handle  uintptr // the native buffer, for a device without [Addresses]
 	Free    func()  // may wait for the device; may be nil
-	// ExclusiveViews is whether a kernel takes a view that starts inside it as another
-	// native object, beside which nothing may use the allocation.
+	// ExclusiveViews says that a view with an offset reaches a kernel as a native object
+	// of its own. Nothing else may use the allocation while such a kernel runs.
 	ExclusiveViews bool
 }
 
@@ -219,7 +220,7 @@ type ExclusiveStream interface {
 // blocking.
 const StreamDepth = 900
 
-// EventKind says what Submit returns.
+// EventKind says what kind of event [Stream.Submit] returns.
 type EventKind uint8
 
 // The kinds of event.
@@ -229,12 +230,13 @@ const (
 	Timed
 )
 
-// Event is the end of one operation: a native event, from a pool if they cost.
+// Event is the end of one operation. It is a native event, which an adapter pools if it is
+// costly to make.
 type Event interface {
 	// Query reports whether the operation is complete, and its writes visible to the
-	// host. An error means that it never will be. The scheduler asks few events: one
-	// that has been passed answers for those before it on its stream. So a runtime
-	// whose events are costly to show to the host may arrange that here.
+	// host. An error means that it never will be. The scheduler queries few events, as
+	// a complete one answers for the earlier ones of its stream. So if it is costly to
+	// make an event visible to the host, an adapter may leave that until the first Query.
 	Query() (bool, error)
 	// Err returns the failure of this operation alone, after which its stream went on.
 	// It is called once, when the event is known to have been passed.
@@ -246,7 +248,7 @@ type Event interface {
 	// Handle returns the native event, in a form that the host can wait for.
 	Handle() (uintptr, error)
 	// Release ends the use of the event. Every operation that was told to wait for it
-	// is over by then. Its own may not be, if a wait was given up.
+	// is over by then. The event's own operation may still be running, if a wait was given up.
 	Release()
 }
 

@@ -16,7 +16,8 @@ func (p *Place) Runs(extent [3]int) iter.Seq[Run] {
 	width, height, depth := extent[0], extent[1], extent[2]
 	rows, layers := 1, 1
 	if p.Pitch == width || height == 1 {
-		if rows = height; p.LayerPitch == width*height {
+		rows = height
+		if p.LayerPitch == width*height {
 			layers = depth
 		}
 	}
@@ -32,7 +33,7 @@ func (p *Place) Runs(extent [3]int) iter.Seq[Run] {
 }
 
 // Pointer returns where p, which is no image, starts, for a runtime that names the
-// host's memory and the device's alike. The host's is pinned, and so stays there.
+// host's memory and the device's alike. Host memory is pinned, so its address stays valid.
 func (p *Place) Pointer() uint64 {
 	if p.Host != nil {
 		return uint64(uintptr(p.Host))

@@ -64,7 +64,7 @@ func (e *Encoder) CopyStaged(r *memory.Rect, offset int, staging []byte, toDevic
 // maxBounce bounds the device memory that an operation borrows.
 const maxBounce = 16 << 20
 
-// BounceSize returns the bytes of a bounce buffer for size bytes, in whole units.
+// BounceSize returns the size of a bounce buffer for size bytes. It is a multiple of unit.
 func BounceSize(size, unit int) int { return min(size, max(1, maxBounce/unit)*unit) }
 
 // CopyThrough emits a copy by way of a bounce buffer in device memory. Without a source, it
@@ -72,13 +72,13 @@ func BounceSize(size, unit int) int { return min(size, max(1, maxBounce/unit)*un
 func (e *Encoder) CopyThrough(to, from *memory.Rect, bounce memory.Region) error {
 	for start := 0; start < to.Bytes(); start += bounce.Size {
 		for _, part := range to.Parts(start, min(start+bounce.Size, to.Bytes())) {
-			stop := memory.PackedIn(bounce, part)
+			via := memory.PackedIn(bounce, part)
 			if from != nil {
-				if err := e.Copy(stop, from.Part(part)); err != nil {
+				if err := e.Copy(via, from.Part(part)); err != nil {
 					return err
 				}
 			}
-			if err := e.Copy(to.Part(part), stop); err != nil {
+			if err := e.Copy(to.Part(part), via); err != nil {
 				return err
 			}
 		}

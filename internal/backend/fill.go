@@ -7,8 +7,8 @@ import (
 )
 
 // A pattern of several words is set a word at a time, which takes about a nanosecond for
-// each. Beyond these numbers of elements, copies are faster: within the device, and from a
-// bounce buffer to the host.
+// each element. Beyond deviceSeed elements it is faster to copy within the device, and beyond
+// hostSeed to copy from a bounce buffer to the host.
 const deviceSeed, hostSeed = 4 << 10, 128 << 10
 
 // maxSetPlanes is how many planes are set one by one. The others are copied from these, so
@@ -28,7 +28,7 @@ func (info *Info) Word(pattern []byte, address uint64) (word []byte, repeats boo
 // FillNeedsBounce reports whether a fill must go through a bounce buffer. No device can set
 // an image, and copies within the host would block their caller.
 func (info *Info) FillNeedsBounce(r *memory.Rect, pattern []byte) bool {
-	if r.Image != nil || r.Host == nil {
+	if r.Host == nil {
 		return r.Image != nil
 	}
 	_, repeats := info.Word(pattern, r.Address|uint64(r.Row))

@@ -9,7 +9,7 @@ type FreeList[T any] struct {
 	free []*T
 }
 
-// Get returns the latest that was put, or nil.
+// Get removes the item that was put last and returns it, or nil if the list is empty.
 func (l *FreeList[T]) Get() (item *T) {
 	l.mu.Lock()
 	if last := len(l.free) - 1; last >= 0 {

@@ -44,7 +44,7 @@ type Step struct {
 	Shape kernelcall.Shape
 }
 
-// Tap watches such a stream for a trace. The stream's submissions, and so the calls of the
+// Tap reports the steps of a stream to a trace. The stream's submissions, and so the calls of the
 // tap, never overlap.
 type Tap interface {
 	// Begin precedes the submission of a step, and end follows it.

@@ -64,7 +64,8 @@ func (z *Zeroer) submit(r memory.Rect) (_ poll.Event, err error) {
 	event := new(zeroEvent)
 	var bounce memory.Region
 	if r.Image != nil {
-		bounce.Size = min(r.Size, (max(r.Size/32, 256<<10)+15)&^15) // it lasts as long as the image
+		// The bounce buffer is freed only with the image, so it is kept small.
+		bounce.Size = min(r.Size, (max(r.Size/32, 256<<10)+15)&^15)
 		allocation, err := z.Device.Alloc(OnDevice, bounce.Size)
 		if err != nil {
 			return nil, err
@@ -75,7 +76,8 @@ func (z *Zeroer) submit(r memory.Rect) (_ poll.Event, err error) {
 		_, err := z.stream.Submit(op, nil, NoEvent)
 		return err
 	}}
-	word := max(1, min(z.Info.MaxPattern, (r.Size|bounce.Size)&-(r.Size|bounce.Size))) // the longest that divides the sizes
+	sizes := r.Size | bounce.Size
+	word := max(1, min(z.Info.MaxPattern, sizes&-sizes)) // the longest pattern that divides both sizes
 	err = encoder.Fill(r, make([]byte, word), bounce)
 	if err == nil {
 		event.Event, err = z.stream.Submit(&Op{Kind: Marker}, nil, Untimed)

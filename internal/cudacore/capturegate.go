@@ -14,7 +14,7 @@ type CaptureGate struct {
 	changed  chan struct{} // closed at the next change, if anyone waits
 }
 
-// when calls change under the lock, once it reports that it could.
+// when calls change under the lock, and again after each change of g until it reports true.
 func (g *CaptureGate) when(ctx context.Context, change func() bool) error {
 	for {
 		g.mu.Lock()
@@ -39,7 +39,7 @@ func (g *CaptureGate) when(ctx context.Context, change func() bool) error {
 	}
 }
 
-// Count adds to the number of captures, when no call has the context.
+// Count adds n to the number of captures. It first waits for any call of [CaptureGate.Alone].
 func (g *CaptureGate) Count(n int) {
 	_ = g.when(context.Background(), func() bool {
 		if g.calls == 0 {

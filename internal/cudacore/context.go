@@ -1,5 +1,5 @@
 // Package cudacore is the one implementation of CUDA under package cuda and the queues'
-// adapter. It owns what a native context has once, whoever uses it: the poller, the staging
+// adapter. It owns the state that all users of a native context share: the poller, the staging
 // memory, the events, the reports of Go kernels and their loaded programs. It also encodes
 // launches, copies and fills for the driver.
 //
@@ -40,7 +40,7 @@ type Context struct {
 
 	mu      sync.Mutex
 	slabs   []unsafe.Pointer // the memory of the staging pool and of the reports
-	unloads []driver.Module  // released during a capture
+	unloads []driver.Module  // closed during a capture, and still to be unloaded
 }
 
 type contextKey struct {
@@ -109,7 +109,7 @@ func ContextOf(object *lifetime.Object) *Context {
 // Handle returns the native context.
 func (c *Context) Handle() uintptr { return uintptr(c.Native) }
 
-// close ends one use. By the last, every stream has drained.
+// close ends one user's share of c. When the last user closes it, every stream has drained.
 func (c *Context) close() {
 	contexts.mu.Lock()
 	c.users--
@@ -149,7 +149,7 @@ func (c *Context) disown(release func()) {
 	c.owners--
 	last := c.owners == 0
 	if !last {
-		release() // under the lock, or the last could overtake it
+		release() // under the lock, so that it precedes the last owner's release
 	}
 	contexts.mu.Unlock()
 	if last {

@@ -148,7 +148,7 @@ func (d *Device) readFeatures() {
 		driver.DeviceAttributeCooperativeLaunch:         backend.Cooperative,
 		driver.DeviceAttributeClusterLaunch:             backend.Clusters,
 	} {
-		if has, _ := d.lib.DeviceGetAttribute(attribute, d.handle); has != 0 { // a device lacks what its driver does not know
+		if has, _ := d.lib.DeviceGetAttribute(attribute, d.handle); has != 0 { // an error means that the driver predates the feature
 			d.info.Features |= feature
 		}
 	}
@@ -169,7 +169,7 @@ func (d *Device) Handle() driver.Device { return d.handle }
 // Info describes the device. It must not be changed.
 func (d *Device) Info() *backend.Info { return &d.info }
 
-// Facts returns the rest of the description.
+// Facts returns the part of the description that only CUDA has.
 func (d *Device) Facts() Facts { return d.facts }
 
 func (d *Device) String() string { return d.info.Name }

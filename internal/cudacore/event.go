@@ -9,11 +9,11 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 )
 
-// A context has a free list for each combination of an event's flags, and this one more, for
-// the pairs that time a queue's operations.
+// A context has a free list for each combination of an event's flags. timedPair is the index of
+// one more list, for the pairs of events that time a queue's operations.
 const timedPair = driver.EventInterprocess << 1
 
-// Event is a native event after an operation, and for a timed pair another before it.
+// Event is a native event that follows an operation. A timed pair has a second one before it.
 type Event struct {
 	Native  driver.Event
 	context *Context
@@ -79,17 +79,16 @@ func (c *Context) Query(event driver.Event) (bool, error) {
 	return done, Failed("cuEventQuery", err)
 }
 
-// ready turns the answer to a query into a result. Whoever learns that work is complete
-// comes through here, so the text that kernels printed is out before that.
+// ready turns the driver's answer to a query into a result. Every query passes through it, so it
+// writes what kernels have printed before anyone learns that they are complete.
 func (c *Context) ready(err error) (bool, error) {
-	switch err { //nolint:errorlint // it is never wrapped, and pollers see it all the time
-	case nil:
-		c.Reports.Flush()
-		return true, nil
-	case driver.ErrNotReady:
+	if err == driver.ErrNotReady { //nolint:errorlint // it is never wrapped, and pollers see it all the time
 		return false, nil
 	}
-	return false, err
+	if err == nil {
+		c.Reports.Flush()
+	}
+	return err == nil, err
 }
 
 // Err is nil, as an illegal access takes the whole context down.
@@ -98,7 +97,7 @@ func (e *Event) Err() error { return nil }
 // Handle returns the native event.
 func (e *Event) Handle() (uintptr, error) { return uintptr(e.Native), nil }
 
-// Times is that of a [backend.Event].
+// Times implements [backend.Event].
 func (e *Event) Times(anchor backend.Event) (ended, took time.Duration, err error) {
 	ended, err = e.context.Elapsed(anchor.(*Event).Native, e.Native)
 	if err == nil && e.started {
@@ -116,8 +115,8 @@ func (c *Context) Elapsed(from, to driver.Event) (time.Duration, error) {
 	return time.Duration(math.Round(float64(ms) * 1e6)), Failed("cuEventElapsedTime", err)
 }
 
-// Follow returns an event that ends with the present recording of a native one, whatever
-// becomes of that.
+// Follow returns an event that ends with the present recording of a native event, even if the
+// native event is then recorded again or destroyed.
 func (c *Context) Follow(event driver.Event) (*Event, error) {
 	handle, err := c.CreateStream(driver.StreamNonBlocking, 0)
 	if err != nil {

@@ -19,7 +19,7 @@ type Kernel struct {
 	common      kernelcall.Kernel
 	context     *Context
 	usualShared uint32       // the dynamic shared memory that needs no opting in
-	optIn       func() error // to the device's most, once
+	optIn       func() error // raises the kernel's dynamic shared memory to the device's limit, once
 }
 
 // largestChosenBlock bounds the blocks that gust chooses. Larger ones seldom run
@@ -42,7 +42,7 @@ func (k *Kernel) WithLifetime(object *lifetime.Object) *Kernel {
 	return copied
 }
 
-// NewKernel describes a native function. It takes nil parameters as unknown.
+// NewKernel describes a native function. If params is nil, it asks the driver for them.
 func (c *Context) NewKernel(name string, handle driver.Function, params []kernelcall.Param) (*Kernel, error) {
 	params, err := c.checkParams(handle, params)
 	if err != nil {
@@ -72,7 +72,7 @@ func (c *Context) NewKernel(name string, handle driver.Function, params []kernel
 	return k, nil
 }
 
-// Read stores attributes of the kernel.
+// Read asks the driver for each attribute, and stores its value in the field.
 func (k *Kernel) Read(fields map[driver.FunctionAttribute]*int) error {
 	for attribute, field := range fields {
 		value, err := k.context.Lib.FuncGetAttribute(attribute, driver.Function(k.common.Handle))

@@ -17,7 +17,7 @@ func (list *Attributes) Add(id driver.LaunchAttributeID) *driver.LaunchAttribute
 	return &(*list)[len(*list)-1].Value
 }
 
-// AttributesOf encodes options that the device has.
+// AttributesOf encodes options, which the caller has checked against the device's features.
 func AttributesOf(o *kernelcall.Options, shape *kernelcall.Shape) (list Attributes, err error) {
 	if o.Cooperative {
 		*list.Add(driver.LaunchAttributeCooperative).Cooperative() = 1

@@ -26,15 +26,15 @@ type Linked[T any] interface {
 // Inside follows the link of a public object, which must not be nil.
 func Inside[T any](public interface{ follow() T }) T { return public.follow() }
 
-// Object is the inside of a *cuda.Context or a *cuda.Event.
+// Object is what a [Link] leads to from a *cuda.Context or a *cuda.Event.
 type Object interface {
 	// Lifetime returns the object's lifetime. The handle is valid while that is held.
 	Lifetime() *lifetime.Object
 	Handle() uintptr
 }
 
-// UserStream is the inside of a *cuda.Stream, to which a library submits as package cuda
-// itself does.
+// UserStream is what a [Link] leads to from a *cuda.Stream. Through it, a library submits as
+// package cuda itself does.
 type UserStream interface {
 	Object
 	// Begin starts a submission, and others wait for its End. Unless it fails, the handle is

@@ -8,7 +8,7 @@ import (
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 )
 
-// Alloc allocates device or managed memory. The context has staging memory of its own.
+// Alloc allocates device or managed memory. Staging memory comes from the context's own pool.
 func (c *Context) Alloc(kind backend.MemoryKind, size int) (backend.Allocation, error) {
 	if kind == backend.Managed {
 		address, err := c.Lib.MemAllocManaged(uint64(size), driver.MemAttachGlobal)

@@ -22,7 +22,7 @@ type Module struct {
 	context    *Context
 	names      map[string]string
 	signatures map[string][]kernelcall.Param // by the name in the code
-	declared   map[string][]kernelcall.Param // likewise; they take the place of those of the PTX
+	declared   map[string][]kernelcall.Param // by the same name; the user's declarations override the PTX
 }
 
 // ModuleOptions are as package cuda documents them.
@@ -75,7 +75,8 @@ func signaturesOf(text []byte) (map[string][]kernelcall.Param, error) {
 	found, err := ptx.Signatures(cubin.CleanPTX(text))
 	if errors.Is(err, ptx.ErrNotPTX) {
 		return nil, failure.Invalidf("the code is no cubin and no fatbin, and PTX would be UTF-8 text that starts with .version")
-	} else if errors.Is(err, ptx.ErrLimit) {
+	}
+	if errors.Is(err, ptx.ErrLimit) {
 		return nil, failure.Invalidf("%w", err)
 	}
 	for _, signature := range found {
@@ -197,9 +198,9 @@ func (m *Module) enumerate() ([]string, error) {
 	return names, nil
 }
 
-// Close unloads the module, or leaves that until the captures have ended. Under
-// compute-sanitizer unloading breaks them, and users do not choose the moment of a release.
-// It cannot wait for them, as a capture may be waiting for the releases behind it.
+// Close unloads the module, or has it unloaded when the current captures have ended. Under
+// compute-sanitizer unloading breaks a capture, and users do not choose the moment of a release.
+// Close cannot wait instead, as a capture may itself be waiting for later releases.
 func (m *Module) Close() {
 	c := m.context
 	c.mu.Lock()

@@ -14,13 +14,13 @@ type Stream struct {
 	*Context
 	Native driver.Stream
 
-	quick  *driver.Lib // Bare, unless the stream is foreign and may be a default one
+	quick  *driver.Lib // the first Lib to try: Bare, unless the stream is foreign and so may be a default stream
 	owned  bool        // Close destroys it
 	frame  kernelcall.Frame
 	config driver.LaunchConfig
 }
 
-// StreamOf returns a native stream of the context, which is not to be closed.
+// StreamOf wraps a native stream of the context. Closing the result does not destroy the handle.
 func (c *Context) StreamOf(handle driver.Stream, foreign bool) *Stream {
 	s := &Stream{Context: c, Native: handle, quick: c.Bare}
 	if foreign {
@@ -53,7 +53,7 @@ func (c *Context) CheckForeign(handle driver.Stream) error {
 	return Failed("cuStreamGetCtx", err)
 }
 
-// NewStream is that of a [backend.Device].
+// NewStream implements [backend.Device].
 func (c *Context) NewStream(opts backend.StreamOptions) (backend.Stream, error) {
 	handle, err := c.CreateStream(driver.StreamNonBlocking, opts.Priority)
 	s := c.StreamOf(handle, false)
@@ -61,7 +61,7 @@ func (c *Context) NewStream(opts backend.StreamOptions) (backend.Stream, error) 
 	return s, err
 }
 
-// WrapStream is that of a [backend.Device].
+// WrapStream implements [backend.Device].
 func (c *Context) WrapStream(handle uintptr, _ backend.StreamOptions, owned bool) (backend.Stream, error) {
 	s := c.StreamOf(driver.Stream(handle), true)
 	s.owned = owned
@@ -112,7 +112,7 @@ func (s *Stream) NewEvent(flags uint32) (*Event, error) {
 	return e, nil
 }
 
-// Submit is that of a [backend.Stream].
+// Submit implements [backend.Stream].
 func (s *Stream) Submit(op *backend.Op, after []backend.Event, kind backend.EventKind) (backend.Event, error) {
 	for _, e := range after {
 		if err := s.After(e.(*Event).Native); err != nil {
@@ -166,7 +166,8 @@ func (s *Stream) Enqueue(op *backend.Op) error {
 	return nil
 }
 
-// hint gives advice at once: it has no place in a stream, and changes only speed.
+// hint submits a prefetch, or gives advice. The driver takes advice at once and not in the
+// stream's order, which is harmless since it changes only speed.
 func (s *Stream) hint(op *backend.Op) error {
 	address, size, where := driver.DevicePtr(op.Dst.Address), uint64(op.Size), s.Device.handle
 	if op.Kind == backend.Prefetch && op.ToHost || op.Kind == backend.Advise && op.Advice == backend.PreferredOnHost {

@@ -6,12 +6,12 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 )
 
-// Error is the type of package gust's errors, as that documents it.
+// Error is the type of package gust's errors, and is documented there.
 type Error struct {
 	Op     string // what was attempted, such as "launch saxpy"
 	Object string // on what, such as "queue #2"; may be empty
 	Err    error  // the cause
-	Remedy string // what to do about it, if that is not in the cause's own words
+	Remedy string // what to do about a driver's error; may be empty
 }
 
 func (e *Error) Error() string { return failure.Message("gust", e.Op, e.Object, e.Err, e.Remedy) }
@@ -32,7 +32,7 @@ func Fail(op string, object fmt.Stringer, err error) error {
 	return e
 }
 
-// describe is [Fail] for an error that goes into another.
+// describe is [Fail] for an error that becomes the cause of another, and so has no prefix.
 func describe(op string, object fmt.Stringer, err error) error {
 	if object == nil {
 		return fmt.Errorf("%s: %w", op, err)

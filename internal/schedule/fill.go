@@ -17,19 +17,19 @@ type fill struct {
 	bounce  memory.Region
 }
 
-// Fill submits a fill with a pattern that it may keep.
+// Fill submits a fill. It keeps the pattern, which the caller must not change.
 func (v *Queue) Fill(to memory.Rect, pattern []byte) *Command {
 	if v == nil {
 		return Refused(backend.KindFill, failure.Nil("queue"), to.Use(memory.Overwrite))
 	}
 	q, f := v.q, fill{to: to, pattern: pattern}
 	var bad error
-	if to.Image != nil && to.Size > 0 {
+	if to.Image != nil && to.Size > 0 { // no device can set an image, so it is copied from a buffer
 		var m Memory
 		m, bad = v.device.Alloc(backend.BounceSize(to.Bytes(), len(pattern)), Uninitialized)
 		if bad == nil {
 			f.bounce = m.Region
-			defer m.Lifetime.Close() // it outlives the command
+			defer m.Lifetime.Close() // its release waits for the command
 		}
 	}
 	c, err := v.begin(backend.KindFill, "")
@@ -58,7 +58,7 @@ func (v *Queue) Fill(to memory.Rect, pattern []byte) *Command {
 	return v.commit(c, err)
 }
 
-// planFill returns operations that the adapter takes.
+// planFill cuts a fill into the operations that the adapter takes.
 func (d *device) planFill(f *fill) (ops []*backend.Op) {
 	encoder := backend.Encoder{Info: &d.info, Emit: func(op *backend.Op) error {
 		ops = append(ops, new(*op))

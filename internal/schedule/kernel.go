@@ -17,7 +17,8 @@ type Kernel struct {
 	common *kernelcall.Kernel
 }
 
-// withLifetime copies an adapter's kernel, since the adapter must not come to refer to an object.
+// withLifetime returns a copy of an adapter's kernel that belongs to object. If the adapter
+// itself referred to the object, the collector could never close it.
 func withLifetime(k *kernelcall.Kernel, object *lifetime.Object) *kernelcall.Kernel {
 	k = new(*k)
 	k.Lifetime = object
@@ -74,7 +75,7 @@ func (dev *Device) KernelOf(call *kernelcall.Call) (*Kernel, error) {
 	return &Kernel{common: k}, nil
 }
 
-// kernelOf is [device.load] with a short cut.
+// kernelOf is [device.load], but first tries the Go kernel that the queue launched last.
 func (q *queue) kernelOf(call *kernelcall.Call) (*kernelcall.Kernel, error) {
 	k := call.Kernel()
 	if k != nil && k.Lifetime != nil {

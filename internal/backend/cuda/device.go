@@ -34,10 +34,10 @@ func Candidate(dev *cudacore.Device) *backend.Candidate {
 	}}
 }
 
-// CandidateIn returns a candidate that works in the context of a user's root object, and
-// keeps that from being released.
+// CandidateIn returns a candidate that works in the native context of user, the lifetime of a
+// cuda.Context. While the candidate's device is open, that context is not released.
 func CandidateIn(dev *cudacore.Device, user *lifetime.Object) *backend.Candidate {
-	dev = new(*dev) // the contexts of a copy are no test's leaks
+	dev = new(*dev) // a test tracks the original, and this context is not its leak
 	return &backend.Candidate{Info: *dev.Info(), Native: dev, Open: func() (backend.Device, error) {
 		if !user.Hold() {
 			return nil, user.ErrClosed()

@@ -142,7 +142,7 @@ func check(t *testing.T, tree fs.FS) (faults []string) {
 // vendorImports describes the imports that lead from the scheduler to a vendor's package.
 func vendorImports(imports map[string][]string) (faults []string) {
 	reached := []string{scheduler}
-	for i := 0; i < len(reached); i++ { //nolint:intrange // the list grows meanwhile
+	for i := 0; i < len(reached); i++ { // the list grows meanwhile
 		for _, imported := range imports[reached[i]] {
 			switch {
 			case i > 0 && imported == "internal/native/ffi": // staged copies use its assembly
