@@ -211,8 +211,8 @@ func (p *Pool) Trim(keep int64) error {
 		// The driver counts memory as unused only once a wait has seen it freed, and
 		// polling is no such wait.
 		for _, timeline := range p.cu.core.Domain.Timelines() {
-			timeline.IfIdle(func(q poll.Queue) {
-				if stream, ok := q.(streamQueue); ok {
+			timeline.IfIdle(func(q poll.Stream) {
+				if stream, ok := q.(polledStream); ok {
 					_ = p.lib.StreamSynchronize(stream.Native) // a fault shows in the next call too
 				}
 			})

@@ -93,7 +93,7 @@ func (cu *Context) newStream(own Ownership, foreign bool, create func() (driver.
 			return lifetime.Spec{}, err
 		}
 		s.attach(handle, foreign)
-		timeline := core.Poller.Timeline(streamQueue{s.native})
+		timeline := core.Poller.Timeline(polledStream{s.native})
 		core.Domain.AddTimeline(timeline)
 		journal := cu.scope.NewJournal(timeline, uintptr(handle))
 		s.timeline, s.journal = timeline, journal
@@ -123,10 +123,10 @@ func (cu *Context) newStream(own Ownership, foreign bool, create func() (driver.
 	return s, nil
 }
 
-// streamQueue is a native stream as package poll sees it.
-type streamQueue struct{ *cudacore.Stream }
+// polledStream is a native stream as package poll sees it.
+type polledStream struct{ *cudacore.Stream }
 
-func (q streamQueue) Record() (poll.Event, error) { return q.NewEvent(driver.EventDisableTiming) }
+func (q polledStream) Record() (poll.Event, error) { return q.NewEvent(driver.EventDisableTiming) }
 
 // Context returns the context that made the stream.
 func (s *Stream) Context() *Context { return s.cu }

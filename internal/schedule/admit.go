@@ -45,8 +45,8 @@ var functions struct{ begun, ended atomic.Uint64 }
 type inTask struct{}
 
 // admit takes room for one command. It may release the lock meanwhile.
-func (v *Queue) admit() error {
-	q, ctx := v.q, cmp.Or(v.ctx, context.Background())
+func (view *Queue) admit() error {
+	q, ctx := view.q, cmp.Or(view.ctx, context.Background())
 	if q.admitted >= q.limit && q.admitting.Len() == 0 {
 		q.poll()
 	}
@@ -55,9 +55,9 @@ func (v *Queue) admit() error {
 	case ctx.Value(inTask{}) != nil || inFunction():
 		q.awaitDevice(ctx)
 	default:
-		return v.awaitRoom(ctx)
+		return view.awaitRoom(ctx)
 	}
-	if err := v.checkAdmission(ctx); err != nil {
+	if err := view.checkAdmission(ctx); err != nil {
 		return err
 	}
 	q.admitted++
@@ -65,12 +65,12 @@ func (v *Queue) admit() error {
 	return nil
 }
 
-func (v *Queue) checkAdmission(ctx context.Context) error {
+func (view *Queue) checkAdmission(ctx context.Context) error {
 	switch {
-	case v.q.closed:
-		return v.lifetime.ErrClosed()
+	case view.q.closed:
+		return view.lifetime.ErrClosed()
 	case ctx.Err() != nil:
-		return fmt.Errorf("waiting for room among %d commands in flight: %w", v.q.usual, ctx.Err())
+		return fmt.Errorf("waiting for room among %d commands in flight: %w", view.q.usual, ctx.Err())
 	}
 	return nil
 }
@@ -107,19 +107,19 @@ func (q *queue) awaitDevice(ctx context.Context) {
 	q.mu.Lock()
 }
 
-func (l *stream) busy() bool { return l.head != nil }
+func (st *stream) busy() bool { return st.head != nil }
 
 // awaitRoom waits in line.
-func (v *Queue) awaitRoom(ctx context.Context) error {
-	q := v.q
+func (view *Queue) awaitRoom(ctx context.Context) error {
+	q := view.q
 	if q.admitting.Len() == 0 {
 		q.progress = time.Now()
 	}
 	q.watchForStall()
 	granted := make(chan struct{})
 	ticket := q.admitting.PushBack(granted)
-	for _, l := range q.streams {
-		l.wantRoom()
+	for _, st := range q.streams {
+		st.wantRoom()
 	}
 	q.unlock()
 	select {
@@ -128,7 +128,7 @@ func (v *Queue) awaitRoom(ctx context.Context) error {
 	case <-q.closing:
 	}
 	q.mu.Lock()
-	err := v.checkAdmission(ctx)
+	err := view.checkAdmission(ctx)
 	select {
 	case <-granted:
 		if err != nil {

@@ -15,19 +15,19 @@ func (q *queue) choose(c *Command, class class) *stream {
 	waits := false
 	for _, e := range c.work.edges {
 		if d := e.to; d.stage == submitted {
-			l := d.work.stream
-			if l.tail == d && l.q == q && (l.class == class || c.kind == backend.KindMarker || c.kind == backend.KindBarrier) && l.class < writes {
-				return l
+			st := d.work.stream
+			if st.tail == d && st.q == q && (st.class == class || c.kind == backend.KindMarker || c.kind == backend.KindBarrier) && st.class < writes {
+				return st
 			}
-			waits = waits || l.class != class
+			waits = waits || st.class != class
 		}
 	}
 	copies := class == upload || class == download
-	for _, l := range q.streams {
+	for _, st := range q.streams {
 		// Two copies in one direction only halve each other's speed, and so each ends
 		// later. They share a stream unless that could hold one up for long.
-		if l.class == class && (l.head == nil || copies && !l.stuck && (waits || l.waiter == nil)) {
-			return l
+		if st.class == class && (st.head == nil || copies && !st.stuck && (waits || st.waiter == nil)) {
+			return st
 		}
 	}
 	if q.count(class) < classes[class].streams {
@@ -46,9 +46,9 @@ const askAgainAfter = 200 * time.Microsecond
 func (q *queue) leastBusy(class class) *stream {
 	var buffer [maxStreams]*stream
 	streams := buffer[:0]
-	for _, l := range q.streams {
-		if l.class == class {
-			streams = append(streams, l)
+	for _, st := range q.streams {
+		if st.class == class {
+			streams = append(streams, st)
 		}
 	}
 	if len(streams) == 0 {
@@ -58,10 +58,10 @@ func (q *queue) leastBusy(class class) *stream {
 	}
 	slices.SortFunc(streams, func(a, b *stream) int { return cmp.Compare(a.tail.id, b.tail.id) })
 	if hosttime.Since(q.allBusy) > askAgainAfter {
-		for _, l := range streams {
-			l.pollTail()
+		for _, st := range streams {
+			st.pollTail()
 			// Retiring one stream's commands retires those that they followed.
-			if i := slices.IndexFunc(streams, func(l *stream) bool { return l.head == nil }); i >= 0 {
+			if i := slices.IndexFunc(streams, func(st *stream) bool { return st.head == nil }); i >= 0 {
 				return streams[i]
 			}
 		}

@@ -158,7 +158,7 @@ func (c *Command) done() <-chan struct{} {
 // Wait waits for the outcome.
 func (c *Command) Wait(ctx context.Context) error {
 	if err := c.await(ctx); err != nil {
-		return Fail("wait for "+c.String(), c.place(), err)
+		return Fail("wait for "+c.String(), c.subject(), err)
 	}
 	return c.outcome()
 }
@@ -189,14 +189,14 @@ func (c *Command) awaitStream(ctx context.Context) error {
 	if c.stage != submitted {
 		return nil
 	}
-	l := c.work.stream
-	m := l.cover(c)
+	st := c.work.stream
+	m := st.cover(c)
 	if m == nil {
 		return nil
 	}
 	slow, seq := m.work.slowly(), m.work.seq
 	if slow.watch == nil {
-		slow.watch = l.q.Poller.Watch(lentEvent{m.work.event}, l.timeline, seq)
+		slow.watch = st.q.Poller.Watch(lentEvent{m.work.event}, st.timeline, seq)
 	}
 	watch := slow.watch.Join()
 	s.unlock()
@@ -205,11 +205,11 @@ func (c *Command) awaitStream(ctx context.Context) error {
 	switch {
 	case c.stage == retired:
 	case err == nil:
-		l.retireThrough(seq)
+		st.retireThrough(seq)
 	case ctx.Err() != nil && errors.Is(err, ctx.Err()):
 		return err
 	default:
-		l.failThrough(seq, err)
+		st.failThrough(seq, err)
 	}
 	return nil
 }
@@ -259,9 +259,9 @@ func (c *Command) Times() (Times, error) {
 	case status == Failed:
 		return Times{}, c.outcome()
 	case c.queue == nil || !c.queue.q.timed:
-		return Times{}, Fail(op+c.String(), c.place(), failure.Newf(failure.ErrUntimed, "it is not timed; use a queue with QueueOptions.Timed"))
+		return Times{}, Fail(op+c.String(), c.subject(), failure.Newf(failure.ErrUntimed, "it is not timed; use a queue with QueueOptions.Timed"))
 	case status != Complete:
-		return Times{}, Fail(op+c.String(), c.place(), failure.Newf(failure.ErrNotFinished, "it is not finished; wait for it first"))
+		return Times{}, Fail(op+c.String(), c.subject(), failure.Newf(failure.ErrNotFinished, "it is not finished; wait for it first"))
 	}
 	s := c.scheduler()
 	s.mu.Lock()

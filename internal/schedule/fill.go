@@ -18,21 +18,21 @@ type fill struct {
 }
 
 // Fill submits a fill. It keeps the pattern, which the caller must not change.
-func (v *Queue) Fill(to memory.Rect, pattern []byte) *Command {
-	if v == nil {
+func (view *Queue) Fill(to memory.Rect, pattern []byte) *Command {
+	if view == nil {
 		return Refused(backend.KindFill, failure.Nil("queue"), to.Use(memory.Overwrite))
 	}
-	q, f := v.q, fill{to: to, pattern: pattern}
+	q, f := view.q, fill{to: to, pattern: pattern}
 	var bad error
 	if to.Image != nil && to.Size > 0 { // no device can set an image, so it is copied from a buffer
 		var m Memory
-		m, bad = v.device.Alloc(backend.BounceSize(to.Bytes(), len(pattern)), Uninitialized)
+		m, bad = view.device.Alloc(backend.BounceSize(to.Bytes(), len(pattern)), Uninitialized)
 		if bad == nil {
 			f.bounce = m.Region
 			defer m.Lifetime.Close() // its release waits for the command
 		}
 	}
-	c, err := v.begin(backend.KindFill, "")
+	c, err := view.begin(backend.KindFill, "")
 	j := &q.job
 	err = cmp.Or(err, q.use("the destination", to.Use(memory.Overwrite)), bad, to.CheckPitch(q.info.MaxPitch))
 	j.bytes = to.Bytes()
@@ -51,11 +51,11 @@ func (v *Queue) Fill(to memory.Rect, pattern []byte) *Command {
 		if len(j.several) == 1 {
 			j.several = nil
 		}
-		if v.capture != nil {
+		if view.capture != nil {
 			j.filled = new(f)
 		}
 	}
-	return v.commit(c, err)
+	return view.commit(c, err)
 }
 
 // planFill cuts a fill into the operations that the adapter takes.

@@ -93,7 +93,7 @@ func (dev *Device) WrapEvent(handle uintptr, own lifetime.Ownership) (*Command, 
 // Handle returns a native event that ends with c, and lives as long.
 func (c *Command) Handle(ctx context.Context) (uintptr, error) {
 	handle, err := c.handle(ctx)
-	return handle, Fail("get the handle of "+c.String(), c.place(), err)
+	return handle, Fail("get the handle of "+c.String(), c.subject(), err)
 }
 
 func (c *Command) handle(ctx context.Context) (uintptr, error) {

@@ -62,18 +62,18 @@ var (
 )
 
 // Capture makes a graph of the commands that f submits to its argument.
-func (v *Queue) Capture(f func(*Queue) error) (*Graph, error) {
-	fail := func(err error) (*Graph, error) { return nil, Fail("capture", v, err) }
+func (view *Queue) Capture(f func(*Queue) error) (*Graph, error) {
+	fail := func(err error) (*Graph, error) { return nil, Fail("capture", view, err) }
 	switch {
 	case f == nil:
 		return fail(failure.Nil("function"))
-	case v.capture != nil:
+	case view.capture != nil:
 		return fail(failure.Invalidf("the queue is capturing already"))
 	}
-	g := &graph{device: v.q.device, inOrder: v.q.only != nil, bindings: make(bindings)}
-	object, err := v.device.lifetime.New(func() (lifetime.Spec, error) {
-		if v.lifetime.Closed() {
-			return lifetime.Spec{}, v.lifetime.ErrClosed()
+	g := &graph{device: view.q.device, inOrder: view.q.only != nil, bindings: make(bindings)}
+	object, err := view.device.lifetime.New(func() (lifetime.Spec, error) {
+		if view.lifetime.Closed() {
+			return lifetime.Spec{}, view.lifetime.ErrClosed()
 		}
 		return lifetime.Spec{Kind: "graph", Closing: g.close}, nil
 	})
@@ -86,7 +86,7 @@ func (v *Queue) Capture(f func(*Queue) error) (*Graph, error) {
 			object.Close()
 		}
 	}()
-	err = f(&Queue{q: v.q, root: v.root, device: v.device, lifetime: v.lifetime, capture: g})
+	err = f(&Queue{q: view.q, root: view.root, device: view.device, lifetime: view.lifetime, capture: g})
 	if mistake := g.end(); mistake != nil {
 		return fail(mistake)
 	}
@@ -149,18 +149,18 @@ func (g *graph) writes() (claims []outcome.Use) {
 }
 
 // add records c as a step instead of submitting it. The event of c ends at once.
-func (g *graph) add(v *Queue, c *Command, err error) {
+func (g *graph) add(view *Queue, c *Command, err error) {
 	switch {
 	case g.ended:
 		err = errCaptureEnded
-		outcome.Spoil(describe(c.action(), c.place(), err), v.q.job.claims...)
+		outcome.Spoil(describe(c.action(), c.subject(), err), view.q.job.claims...)
 	case err == nil:
-		err = g.addStep(v, c)
+		err = g.addStep(view, c)
 	}
 	if err != nil && !g.ended && g.err == nil {
 		g.err = describe(fmt.Sprintf("command %d, %s", len(g.steps)+1, c.action()), nil, err)
 	}
-	v.q.job.forget()
+	view.q.job.forget()
 	g.unpin(c.work)
 	c.work, c.stage, c.failure = nil, retired, c.commandError(cmp.Or(err, errCaptured))
 	c.settled.Store(true)
@@ -169,16 +169,16 @@ func (g *graph) add(v *Queue, c *Command, err error) {
 	}
 }
 
-func (g *graph) addStep(v *Queue, c *Command) error {
-	j := &v.q.job
+func (g *graph) addStep(view *Queue, c *Command) error {
+	j := &view.q.job
 	if c.work.site != onDevice || c.kind == backend.KindGraph {
 		return failure.Invalidf("a graph holds only launches, copies, fills, hints, markers and barriers that the device does itself")
 	}
 	s := &step{
 		op: new(j.op), uses: slices.Clone(j.uses), copied: j.copied, filled: j.filled,
-		joins: c.kind == backend.KindBarrier || c.kind == backend.KindMarker && len(v.after) == 0, gates: g.inOrder || c.kind == backend.KindBarrier,
+		joins: c.kind == backend.KindBarrier || c.kind == backend.KindMarker && len(view.after) == 0, gates: g.inOrder || c.kind == backend.KindBarrier,
 	}
-	for i, d := range v.after {
+	for i, d := range view.after {
 		if d == nil || !d.settled.Load() || d.captor() != g {
 			return failure.Invalidf("event %d of the wait list is not of this capture; give it to LaunchGraph's instead", i+1)
 		}
@@ -279,11 +279,11 @@ func sameUse(a, b memory.Use) bool {
 }
 
 // LaunchGraph submits the commands of a graph, as one.
-func (v *Queue) LaunchGraph(gr *Graph) *Command {
+func (view *Queue) LaunchGraph(gr *Graph) *Command {
 	var p *plan
 	bad := errNoGraph
 	if gr != nil {
-		bad = v.q.check(gr.lifetime)
+		bad = view.q.check(gr.lifetime)
 		if bad == nil {
 			p, bad = gr.g.acquire(gr.lifetime)
 		}
@@ -294,12 +294,12 @@ func (v *Queue) LaunchGraph(gr *Graph) *Command {
 		spoiled = gr.g.writes()
 		gr.g.changing.Unlock()
 	}
-	c, err := v.begin(backend.KindGraph, "")
-	j := &v.q.job
+	c, err := view.begin(backend.KindGraph, "")
+	j := &view.q.job
 	j.claims = append(j.claims, spoiled...)
 	if bad == nil {
 		defer gr.g.release(p)
 		j.uses, j.claims, j.objects, j.replay = append(j.uses, p.uses...), append(j.claims, p.claims...), append(j.objects, p.lifetime), p
 	}
-	return v.commit(c, cmp.Or(err, bad))
+	return view.commit(c, cmp.Or(err, bad))
 }

@@ -23,14 +23,14 @@ func (q *queue) useEach(spans []memory.Span) (err error) {
 }
 
 // Go submits a host task.
-func (v *Queue) Go(task func(context.Context) error, spans []memory.Span) *Command {
-	c, err := v.begin(backend.KindHost, "")
-	err = cmp.Or(err, v.q.useEach(spans))
+func (view *Queue) Go(task func(context.Context) error, spans []memory.Span) *Command {
+	c, err := view.begin(backend.KindHost, "")
+	err = cmp.Or(err, view.q.useEach(spans))
 	if task == nil {
 		err = cmp.Or(err, failure.Nil("task"))
 	}
-	c.work.site, v.q.job.task = onHost, task
-	return v.commit(c, err)
+	c.work.site, view.q.job.task = onHost, task
+	return view.commit(c, err)
 }
 
 func (q *queue) runTask(c *Command, ctx context.Context, task func(context.Context) error) { //nolint:revive // ctx is the task's
@@ -69,25 +69,25 @@ func guard(f func() error, end func(error)) {
 }
 
 // byCaller commits c, waits for its turn, and has submit put its work on the stream.
-func (v *Queue) byCaller(c *Command, err error, site site, submit func(*stream) error) {
-	l := v.awaitTurn(c, err, site)
+func (view *Queue) byCaller(c *Command, err error, site site, submit func(*stream) error) {
+	st := view.awaitTurn(c, err, site)
 	switch {
-	case l == nil:
+	case st == nil:
 	case site == bySlices:
 		err := errors.New("its copy panicked")
-		defer func() { v.q.endTurn(c, l, err) }()
-		err = submit(l)
+		defer func() { view.q.endTurn(c, st, err) }()
+		err = submit(st)
 	default:
-		guard(func() error { return submit(l) }, func(err error) { v.q.endTurn(c, l, err) })
+		guard(func() error { return submit(st) }, func(err error) { view.q.endTurn(c, st, err) })
 	}
 }
 
 // awaitTurn commits c, and returns the stream for its work, or nil if it has failed.
-func (v *Queue) awaitTurn(c *Command, err error, site site) *stream {
+func (view *Queue) awaitTurn(c *Command, err error, site site) *stream {
 	turn := make(chan struct{})
 	c.work.site, c.work.slowly().turn = site, turn
 	done := c.done()
-	v.commit(c, err)
+	view.commit(c, err)
 	select {
 	case <-turn:
 		return c.work.stream // nobody else touches these while it is running
@@ -96,64 +96,64 @@ func (v *Queue) awaitTurn(c *Command, err error, site site) *stream {
 	}
 }
 
-func (q *queue) endTurn(c *Command, l *stream, err error) {
+func (q *queue) endTurn(c *Command, st *stream, err error) {
 	q.mu.Lock()
 	defer q.unlock()
-	seq := l.timeline.Begin()
+	seq := st.timeline.Begin()
 	if err == nil {
-		c.work.event, err = l.native.Submit(&markerOp, nil, q.events)
+		c.work.event, err = st.native.Submit(&markerOp, nil, q.events)
 	}
-	q.conclude(c, l, nil, seq, err)
+	q.conclude(c, st, nil, seq, err)
 }
 
 // Native has a user's function submit work to a native queue.
-func (v *Queue) Native(submit func(backend.Stream) error, spans []memory.Span) *Command {
-	c, err := v.begin(backend.KindNative, "")
-	err = cmp.Or(err, v.q.useEach(spans))
+func (view *Queue) Native(submit func(backend.Stream) error, spans []memory.Span) *Command {
+	c, err := view.begin(backend.KindNative, "")
+	err = cmp.Or(err, view.q.useEach(spans))
 	if submit == nil {
 		err = cmp.Or(err, failure.Nil("function"))
 	}
-	listed := slices.Clone(v.q.job.claims)
-	v.byCaller(c, err, byCaller, func(l *stream) error {
-		defer c.work.ticket.Lend(l.native.Handle(), listed)()
-		return submit(l.native)
+	listed := slices.Clone(view.q.job.claims)
+	view.byCaller(c, err, byCaller, func(st *stream) error {
+		defer c.work.ticket.Lend(st.native.Handle(), listed)()
+		return submit(st.native)
 	})
 	return c
 }
 
 // Transfer copies between r and the bytes of a Go slice that layout covers. The
 // error bad, if any, is what is wrong with the slice.
-func (v *Queue) Transfer(ctx context.Context, dir stage.Direction, r memory.Rect, host []byte, layout memory.Layout, bad error) error {
+func (view *Queue) Transfer(ctx context.Context, dir stage.Direction, r memory.Rect, host []byte, layout memory.Layout, bad error) error {
 	kind, class, use := backend.KindRead, reads, r.Use(memory.Read)
 	if dir == stage.ToDevice {
 		kind, class, use = backend.KindWrite, writes, r.Use(memory.Overwrite)
 	}
 	switch {
-	case v == nil && dir == stage.ToDevice:
+	case view == nil && dir == stage.ToDevice:
 		return Refused(kind, failure.Nil("queue"), use).Err()
-	case v == nil:
+	case view == nil:
 		return Refused(kind, failure.Nil("queue")).Err()
 	}
-	view := v.WithContext(ctx)
-	if v.ctx != nil && v.ctx != ctx && v.ctx.Done() != nil { // either ends it
+	derived := view.WithContext(ctx)
+	if view.ctx != nil && view.ctx != ctx && view.ctx.Done() != nil { // either ends it
 		both, cancel := context.WithCancel(ctx)
 		defer cancel()
-		defer context.AfterFunc(v.ctx, cancel)()
-		view.ctx = both
-		if v.ctx.Err() != nil {
-			view.ctx = v.ctx
+		defer context.AfterFunc(view.ctx, cancel)()
+		derived.ctx = both
+		if view.ctx.Err() != nil {
+			derived.ctx = view.ctx
 		}
 	}
-	c, err := view.begin(kind, "")
-	err = cmp.Or(err, v.q.use("the buffer", use), bad, r.CheckPitch(v.q.info.MaxPitch))
-	v.q.job.class, v.q.job.bytes = class, r.Bytes()
-	view.byCaller(c, err, bySlices, func(l *stream) error {
+	c, err := derived.begin(kind, "")
+	err = cmp.Or(err, view.q.use("the buffer", use), bad, r.CheckPitch(view.q.info.MaxPitch))
+	view.q.job.class, view.q.job.bytes = class, r.Bytes()
+	derived.byCaller(c, err, bySlices, func(st *stream) error {
 		remote := &remote{rect: r, command: c.work.slow}
 		remote.Emit = func(op *backend.Op) error {
-			_, err := l.native.Submit(op, nil, backend.NoEvent)
+			_, err := st.native.Submit(op, nil, backend.NoEvent)
 			return err
 		}
-		return v.q.Staging.TransferPitched(view.ctx, dir, l.timeline, remote, host, layout)
+		return view.q.Staging.TransferPitched(derived.ctx, dir, st.timeline, remote, host, layout)
 	})
 	if dir == stage.FromDevice { // only its retirement shows whether the data is good
 		return c.Wait(ctx)

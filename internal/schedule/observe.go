@@ -30,15 +30,15 @@ type Record struct {
 // from now on, when it is retired, until stop returns. [Queue.Wait] retires all that
 // ran. Calls come under the scheduler's lock, from any goroutine, so the observer
 // must be quick and must not call gust. It may keep the record.
-func (v *Queue) Observe(observer func(*Record)) (stop func(), err error) {
-	q := v.q
+func (view *Queue) Observe(observer func(*Record)) (stop func(), err error) {
+	q := view.q
 	q.mu.Lock()
 	defer q.unlock()
 	switch {
 	case q.closed:
-		return nil, v.lifetime.ErrClosed()
+		return nil, view.lifetime.ErrClosed()
 	case !q.timed:
-		return nil, failure.Newf(failure.ErrUntimed, "%v is not timed; create it with QueueOptions.Timed", v)
+		return nil, failure.Newf(failure.ErrUntimed, "%v is not timed; create it with QueueOptions.Timed", view)
 	}
 	q.observers = append(q.observers, &observer)
 	return func() {

@@ -13,25 +13,25 @@ import (
 )
 
 // Launch submits a kernel. The options may be nil.
-func (v *Queue) Launch(config *kernelcall.Config, call *kernelcall.Call, options *kernelcall.Options) *Command {
-	q := v.q
+func (view *Queue) Launch(config *kernelcall.Config, call *kernelcall.Call, options *kernelcall.Options) *Command {
+	q := view.q
 	k, bad := q.kernelOf(call)
 	if bad != nil {
-		c, err := v.begin(backend.KindLaunch, "")
+		c, err := view.begin(backend.KindLaunch, "")
 		_ = q.useCall(call)
-		return v.commit(c, cmp.Or(err, bad))
+		return view.commit(c, cmp.Or(err, bad))
 	}
-	if v == v.root && options == nil && !NoFastPath {
-		if c := v.launchQuickly(k, config, call); c != nil {
+	if view == view.root && options == nil && !NoFastPath {
+		if c := view.launchQuickly(k, config, call); c != nil {
 			return c
 		}
 	}
-	c, err := v.begin(backend.KindLaunch, k.Name)
+	c, err := view.begin(backend.KindLaunch, k.Name)
 	j := &q.job
 	j.op.Kind, j.op.Kernel, j.op.Call, j.op.Options = backend.Launch, k, *call, options
 	j.objects = append(j.objects, k.Lifetime)
 	if err := cmp.Or(err, q.check(k.Lifetime), q.useCall(call)); err != nil {
-		return v.commit(c, err)
+		return view.commit(c, err)
 	}
 	err = config.Resolve(&k.Limits, &j.op.Shape)
 	if err == nil && options != nil {
@@ -40,7 +40,7 @@ func (v *Queue) Launch(config *kernelcall.Config, call *kernelcall.Call, options
 	if j.op.Shape.Empty() {
 		j.op.Kind = backend.Marker
 	}
-	return v.commit(c, err)
+	return view.commit(c, err)
 }
 
 // useCall is [queue.use] for the arguments of a call.
@@ -69,36 +69,36 @@ func (d *device) checkArgument(object *lifetime.Object) error {
 }
 
 // Marker submits a marker or a barrier.
-func (v *Queue) Marker(kind backend.CommandKind) *Command {
-	c, err := v.begin(kind, "")
-	v.q.job.op.Kind = backend.Marker
-	return v.commit(c, err)
+func (view *Queue) Marker(kind backend.CommandKind) *Command {
+	c, err := view.begin(kind, "")
+	view.q.job.op.Kind = backend.Marker
+	return view.commit(c, err)
 }
 
 // Prefetch submits a move of managed memory. The error bad, if any, refuses it.
-func (v *Queue) Prefetch(r memory.Region, toHost bool, bad error) *Command {
-	return v.hint(backend.KindPrefetch, r, &backend.Op{Kind: backend.Prefetch, ToHost: toHost}, bad)
+func (view *Queue) Prefetch(r memory.Region, toHost bool, bad error) *Command {
+	return view.hint(backend.KindPrefetch, r, &backend.Op{Kind: backend.Prefetch, ToHost: toHost}, bad)
 }
 
 // Advise submits advice on managed memory.
-func (v *Queue) Advise(r memory.Region, advice backend.Advice) *Command {
+func (view *Queue) Advise(r memory.Region, advice backend.Advice) *Command {
 	var bad error
 	if advice > backend.PreferredOnHost {
 		bad = failure.Invalidf("%d is no Advice", advice)
 	}
-	return v.hint(backend.KindAdvise, r, &backend.Op{Kind: backend.Advise, Advice: advice}, bad)
+	return view.hint(backend.KindAdvise, r, &backend.Op{Kind: backend.Advise, Advice: advice}, bad)
 }
 
-func (v *Queue) hint(kind backend.CommandKind, r memory.Region, op *backend.Op, bad error) *Command {
-	if v == nil {
+func (view *Queue) hint(kind backend.CommandKind, r memory.Region, op *backend.Op, bad error) *Command {
+	if view == nil {
 		return Refused(kind, failure.Nil("queue"))
 	}
-	c, err := v.begin(kind, "")
-	j := &v.q.job
+	c, err := view.begin(kind, "")
+	j := &view.q.job
 	j.op, j.bytes = *op, r.Size
 	if r.Size == 0 {
 		j.op.Kind = backend.Marker
 	}
 	j.op.Dst.Address, j.op.Size = r.Address, r.Size
-	return v.commit(c, cmp.Or(err, v.q.use("the buffer", memory.Use{Region: r, Access: memory.Read}), bad))
+	return view.commit(c, cmp.Or(err, view.q.use("the buffer", memory.Use{Region: r, Access: memory.Read}), bad))
 }

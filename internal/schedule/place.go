@@ -8,15 +8,15 @@ import (
 // place submits c, whose edges all lead to streams. It reports false if c must be
 // held after all: it has failed, or its stream is full.
 func (q *queue) place(c *Command, j *job) bool {
-	w, l := c.work, q.only
-	if l == nil {
-		l = q.choose(c, j.class)
+	w, st := c.work, q.only
+	if st == nil {
+		st = q.choose(c, j.class)
 	}
 	if c.kind == backend.KindLaunch && !q.timed && q.journal == nil {
-		q.recent = l
+		q.recent = st
 	}
-	if l.unswept >= sweepEvery {
-		l.sweep()
+	if st.unswept >= sweepEvery {
+		st.sweep()
 	}
 	w.load = 2 + len(j.several)
 	if q.timed {
@@ -25,7 +25,7 @@ func (q *queue) place(c *Command, j *job) bool {
 	if j.replay != nil {
 		w.load += j.replay.load()
 	}
-	if l.load+w.load+len(w.edges) > backend.StreamDepth && !c.fits(l) {
+	if st.load+w.load+len(w.edges) > backend.StreamDepth && !c.fits(st) {
 		return false
 	}
 	if c.failure != nil { // a command that was retired just now has failed it
@@ -33,19 +33,19 @@ func (q *queue) place(c *Command, j *job) bool {
 	}
 	waits := q.waits[:0]
 	for i := range w.edges {
-		if d := w.edges[i].to; d.stage == submitted && d.work.stream != l {
-			waits = q.awaitOn(l, &w.edges[i], waits)
+		if d := w.edges[i].to; d.stage == submitted && d.work.stream != st {
+			waits = q.awaitOn(st, &w.edges[i], waits)
 		}
 	}
 	w.load += len(waits)
 	if len(waits) > 0 {
-		l.waiter = c
+		st.waiter = c
 	}
 
-	seq := l.timeline.Begin()
+	seq := st.timeline.Begin()
 	var err error
 	if w.slow == nil || w.slow.holds == nil {
-		err = useAll(j.objects, l, seq)
+		err = useAll(j.objects, st, seq)
 	}
 	if err == nil {
 		waits, err = q.awaitZeros(c, j, waits)
@@ -59,17 +59,17 @@ func (q *queue) place(c *Command, j *job) bool {
 	switch {
 	case err != nil:
 	case w.site == onDevice && j.several == nil && j.replay == nil:
-		w.event, err = l.native.Submit(&j.op, waits, q.events)
+		w.event, err = st.native.Submit(&j.op, waits, q.events)
 	default:
-		err = q.submitSeveral(c, j, l, waits, seq)
+		err = q.submitSeveral(c, j, st, waits, seq)
 	}
 	if err == nil && w.site != onDevice { // its caller goes on from here
-		l.timeline.End()
-		c.stage, w.stream = running, l
+		st.timeline.End()
+		c.stage, w.stream = running, st
 		close(w.slow.turn)
 		return true
 	}
-	q.conclude(c, l, waits, seq, err)
+	q.conclude(c, st, waits, seq, err)
 	return true
 }
 
@@ -90,28 +90,28 @@ func (q *queue) attachReport(c *Command, j *job) (err error) {
 }
 
 // conclude ends the submission of c, which may have failed halfway.
-func (q *queue) conclude(c *Command, l *stream, waits []backend.Event, seq uint64, err error) {
-	c.work.endOverwriting(l, err)
+func (q *queue) conclude(c *Command, st *stream, waits []backend.Event, seq uint64, err error) {
+	c.work.endOverwriting(st, err)
 	var broken error
 	if err != nil {
-		c.work.event, broken = l.native.Submit(&markerOp, waits, backend.Untimed)
+		c.work.event, broken = st.native.Submit(&markerOp, waits, backend.Untimed)
 	}
-	l.timeline.End()
+	st.timeline.End()
 	if q.journal != nil {
 		q.journal.Adopt(c.work.ticket)
 	}
-	l.push(c, seq)
+	st.push(c, seq)
 	if err != nil {
 		q.fail(c, c.commandError(err))
 	}
 	if broken != nil {
-		l.failThrough(seq, broken)
+		st.failThrough(seq, broken)
 	}
 }
 
-func useAll(objects []*lifetime.Object, l *stream, seq uint64) error {
+func useAll(objects []*lifetime.Object, st *stream, seq uint64) error {
 	for _, object := range objects {
-		if !object.Reuse(l.timeline, seq) && !object.Use(l.timeline, seq) {
+		if !object.Reuse(st.timeline, seq) && !object.Use(st.timeline, seq) {
 			return object.ErrClosed()
 		}
 	}
@@ -120,26 +120,26 @@ func useAll(objects []*lifetime.Object, l *stream, seq uint64) error {
 
 // fits reports whether a stream that seems full can take c. If not, c gets an edge
 // that holds it until a part of the stream has ended.
-func (c *Command) fits(l *stream) bool {
-	l.poll()
-	if l.head == nil || l.load+c.work.load+len(c.work.edges) <= backend.StreamDepth {
+func (c *Command) fits(st *stream) bool {
+	st.poll()
+	if st.head == nil || st.load+c.work.load+len(c.work.edges) <= backend.StreamDepth {
 		return true
 	}
-	d := l.head
-	for n := 0; n < sweepEvery && d != l.tail; n++ {
+	d := st.head
+	for n := 0; n < sweepEvery && d != st.tail; n++ {
 		d = d.work.next
 	}
 	c.work.edges = append(c.work.edges, edge{to: d, need: ended})
 	return false
 }
 
-// awaitOn adds to waits the event that keeps l behind the command of an edge.
-func (q *queue) awaitOn(l *stream, e *edge, waits []backend.Event) []backend.Event {
+// awaitOn adds to waits the event that keeps st behind the command of an edge.
+func (q *queue) awaitOn(st *stream, e *edge, waits []backend.Event) []backend.Event {
 	d := e.to.work.stream.cover(e.to)
-	if d == nil || d.work.awaitedBy == l {
+	if d == nil || d.work.awaitedBy == st {
 		return waits
 	}
-	d.work.awaitedBy, e.pin = l, d.work
+	d.work.awaitedBy, e.pin = st, d.work
 	d.work.pins++
 	waits = append(waits, d.work.event)
 	q.waits = waits // keep the larger array
@@ -148,18 +148,18 @@ func (q *queue) awaitOn(l *stream, e *edge, waits []backend.Event) []backend.Eve
 
 // submitSeveral submits a command that is more than one operation, or the start of
 // one whose caller submits the rest.
-func (q *queue) submitSeveral(c *Command, j *job, l *stream, waits []backend.Event, seq uint64) (err error) {
+func (q *queue) submitSeveral(c *Command, j *job, st *stream, waits []backend.Event, seq uint64) (err error) {
 	if q.timed {
-		c.work.slowly().first, err = l.native.Submit(&markerOp, waits, backend.Timed)
+		c.work.slowly().first, err = st.native.Submit(&markerOp, waits, backend.Timed)
 	} else if len(waits) > 0 {
-		_, err = l.native.Submit(&markerOp, waits, backend.NoEvent)
+		_, err = st.native.Submit(&markerOp, waits, backend.NoEvent)
 	}
 	if err != nil || c.work.site != onDevice {
 		return err
 	}
 	ops := j.several
 	if j.replay != nil {
-		ops = j.replay.prepare(l, seq)
+		ops = j.replay.prepare(st, seq)
 	}
 	for i, op := range ops {
 		if report := j.op.Report; report != nil { // a plan's operations are shared
@@ -167,8 +167,8 @@ func (q *queue) submitSeveral(c *Command, j *job, l *stream, waits []backend.Eve
 			j.op.Report, op = report, &j.op
 		}
 		if i == len(ops)-1 {
-			c.work.event, err = l.native.Submit(op, nil, q.events)
-		} else if _, err := l.native.Submit(op, nil, backend.NoEvent); err != nil {
+			c.work.event, err = st.native.Submit(op, nil, q.events)
+		} else if _, err := st.native.Submit(op, nil, backend.NoEvent); err != nil {
 			return err
 		}
 	}

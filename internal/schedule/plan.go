@@ -316,14 +316,14 @@ func (g *graph) makeNative(p *plan) (err error) {
 	return nil
 }
 
-// prepare returns what to submit for p as the submission seq of l: the native graph
+// prepare returns what to submit for p as the submission seq of st: the native graph
 // if that can be brought up to date, and otherwise the operations themselves.
-func (p *plan) prepare(l *stream, seq uint64) []*backend.Op {
+func (p *plan) prepare(st *stream, seq uint64) []*backend.Op {
 	n := p.native
 	switch {
 	case len(p.ops) == 0:
 		return []*backend.Op{&markerOp}
-	case n == nil || n.broken.Load() || !n.lifetime.Reuse(l.timeline, seq) && !n.lifetime.Use(l.timeline, seq):
+	case n == nil || n.broken.Load() || !n.lifetime.Reuse(st.timeline, seq) && !n.lifetime.Use(st.timeline, seq):
 		return p.ops
 	}
 	for i, op := range p.ops {

@@ -79,14 +79,14 @@ type queue struct {
 
 // NewQueue creates a queue.
 func (dev *Device) NewQueue(o QueueOptions) (*Queue, error) {
-	v, err := dev.newQueue(o, lifetime.Owned(), dev.d.adapter.NewStream)
-	return v, Fail("create a queue", dev, err)
+	view, err := dev.newQueue(o, lifetime.Owned(), dev.d.adapter.NewStream)
+	return view, Fail("create a queue", dev, err)
 }
 
 // WrapQueue makes an in-order queue from a native one.
 func (dev *Device) WrapQueue(handle uintptr, own lifetime.Ownership, o QueueOptions) (*Queue, error) {
 	o.InOrder = true
-	v, err := dev.newQueue(o, own, func(opts backend.StreamOptions) (backend.Stream, error) {
+	view, err := dev.newQueue(o, own, func(opts backend.StreamOptions) (backend.Stream, error) {
 		switch {
 		case handle == 0:
 			return nil, failure.Nil("handle")
@@ -95,7 +95,7 @@ func (dev *Device) WrapQueue(handle uintptr, own lifetime.Ownership, o QueueOpti
 		}
 		return dev.d.adapter.WrapStream(handle, opts, own.IsOwned())
 	})
-	return v, Fail("wrap a queue", dev, err)
+	return view, Fail("wrap a queue", dev, err)
 }
 
 func (dev *Device) newQueue(o QueueOptions, own lifetime.Ownership, first func(backend.StreamOptions) (backend.Stream, error)) (*Queue, error) {
@@ -126,8 +126,8 @@ func (dev *Device) newQueue(o QueueOptions, own lifetime.Ownership, first func(b
 		if err != nil {
 			return spec, err
 		}
-		if l := q.addStream(native, compute); o.InOrder {
-			q.only, l.name = l, "device"
+		if st := q.addStream(native, compute); o.InOrder {
+			q.only, st.name = st, "device"
 		}
 		spec = own.Spec("queue", lifetime.Prompt, q.closeStreams)
 		spec.Closing, spec.Drain = q.close, q.drain
@@ -139,9 +139,9 @@ func (dev *Device) newQueue(o QueueOptions, own lifetime.Ownership, first func(b
 	if err != nil {
 		return nil, err
 	}
-	v := &Queue{q: q, device: dev, lifetime: object}
-	v.root = v
-	return v, nil
+	view := &Queue{q: q, device: dev, lifetime: object}
+	view.root = view
+	return view, nil
 }
 
 func (q *queue) close() {
@@ -151,9 +151,9 @@ func (q *queue) close() {
 	q.closed = true
 	close(q.closing)
 	q.checkDrained()
-	for _, l := range q.streams {
-		if l.tail != nil {
-			l.tail.want()
+	for _, st := range q.streams {
+		if st.tail != nil {
+			st.tail.want()
 		}
 	}
 }
@@ -170,68 +170,68 @@ func (q *queue) checkDrained() {
 
 func (q *queue) drain() {
 	<-q.drained
-	for _, l := range q.streams {
-		l.timeline.Seal().Settle()
-		q.Domain.RemoveTimeline(l.timeline)
+	for _, st := range q.streams {
+		st.timeline.Seal().Settle()
+		q.Domain.RemoveTimeline(st.timeline)
 	}
 }
 
 func (q *queue) closeStreams() {
-	for _, l := range q.streams {
-		l.native.Close()
+	for _, st := range q.streams {
+		st.native.Close()
 	}
 }
 
 // ReportTo has the stream of a journal report the failures of a new queue too.
-func (v *Queue) ReportTo(journal *outcome.Journal) { v.q.journal = journal }
+func (view *Queue) ReportTo(journal *outcome.Journal) { view.q.journal = journal }
 
 // Chained reports whether the queue's kernels follow each other directly on one stream.
-func (v *Queue) Chained() bool { return v.q.only != nil && v.q.events == backend.NoEvent }
+func (view *Queue) Chained() bool { return view.q.only != nil && view.q.events == backend.NoEvent }
 
 // Device returns the queue's device.
-func (v *Queue) Device() *Device { return v.device }
+func (view *Queue) Device() *Device { return view.device }
 
 // Lifetime returns the queue's lifetime.
-func (v *Queue) Lifetime() *lifetime.Object { return v.lifetime }
+func (view *Queue) Lifetime() *lifetime.Object { return view.lifetime }
 
-func (v *Queue) String() string { return v.lifetime.String() }
+func (view *Queue) String() string { return view.lifetime.String() }
 
 // After returns a view whose commands also wait for events.
-func (v *Queue) After(events []*Command) Queue {
-	view := *v
-	view.after = slices.Concat(v.after, events)
-	return view
+func (view *Queue) After(events []*Command) Queue {
+	derived := *view
+	derived.after = slices.Concat(view.after, events)
+	return derived
 }
 
 // WithContext returns a view whose commands end with ctx, until they are submitted.
-func (v *Queue) WithContext(ctx context.Context) Queue {
-	view := *v
-	view.ctx = ctx
-	return view
+func (view *Queue) WithContext(ctx context.Context) Queue {
+	derived := *view
+	derived.ctx = ctx
+	return derived
 }
 
 // Named returns a view whose commands have that name.
-func (v *Queue) Named(name string) Queue {
-	view := *v
-	view.name = name
-	return view
+func (view *Queue) Named(name string) Queue {
+	derived := *view
+	derived.name = name
+	return derived
 }
 
 // Handle returns the native queue of an in-order queue.
-func (v *Queue) Handle() (uintptr, error) {
+func (view *Queue) Handle() (uintptr, error) {
 	var err error
 	switch {
-	case v.lifetime.Closed():
-		err = v.lifetime.ErrClosed()
-	case v.capture != nil:
-		err = v.capture.refuse(errCapturedHandle)
-	case v.q.only == nil:
+	case view.lifetime.Closed():
+		err = view.lifetime.ErrClosed()
+	case view.capture != nil:
+		err = view.capture.refuse(errCapturedHandle)
+	case view.q.only == nil:
 		err = failure.Invalidf("it runs on several native queues; make it with QueueOptions.InOrder")
 	default:
-		v.q.only.timeline.Expose()
-		return v.q.only.native.Handle(), nil
+		view.q.only.timeline.Expose()
+		return view.q.only.native.Handle(), nil
 	}
-	return 0, Fail("get the handle", v, err)
+	return 0, Fail("get the handle", view, err)
 }
 
 // host adds c to the list of the commands that are on no stream, and unhost removes one.
@@ -251,41 +251,41 @@ func (q *queue) unhost(w *slowWork) {
 }
 
 // Close closes the queue, and returns the faults of Go kernels that nobody has seen.
-func (v *Queue) Close() error {
-	if err := Close(v.lifetime); err != nil {
+func (view *Queue) Close() error {
+	if err := Close(view.lifetime); err != nil {
 		return err
 	}
-	return v.q.ownFaults.Left()
+	return view.q.ownFaults.Left()
 }
 
 // Wait waits for the commands so far, and reports the failures that nobody saw.
-func (v *Queue) Wait(ctx context.Context) error {
-	q := v.q
-	if v.capture != nil {
-		return Fail("wait", v, errCaptured)
+func (view *Queue) Wait(ctx context.Context) error {
+	q := view.q
+	if view.capture != nil {
+		return Fail("wait", view, errCaptured)
 	}
-	if v.lifetime.Closed() {
-		return Fail("wait", v, v.lifetime.ErrClosed())
+	if view.lifetime.Closed() {
+		return Fail("wait", view, view.lifetime.ErrClosed())
 	}
 	takes := q.unseen.Takes()
 	q.mu.Lock()
 	hosted, tails := slices.Clone(q.hosted), make([]*Command, 0, maxStreams)
-	for _, l := range q.streams {
-		if l.tail != nil {
-			tails = append(tails, l.tail)
+	for _, st := range q.streams {
+		if st.tail != nil {
+			tails = append(tails, st.tail)
 		}
 	}
 	q.unlock()
 	for _, c := range tails {
 		if err := c.awaitStream(ctx); err != nil {
-			return Fail("wait", v, err)
+			return Fail("wait", view, err)
 		}
 	}
 	// The latest comes first, as the others have usually ended once it has.
 	slices.SortFunc(hosted, func(a, b *Command) int { return cmp.Compare(b.id, a.id) })
 	for _, c := range hosted {
 		if err := c.await(ctx); err != nil {
-			return Fail("wait", v, err)
+			return Fail("wait", view, err)
 		}
 	}
 	return q.unseen.Take(outcome.Awaited, takes)
@@ -298,8 +298,8 @@ type QueueStats struct {
 }
 
 // Stats counts the queue's commands.
-func (v *Queue) Stats() QueueStats {
-	q := v.q
+func (view *Queue) Stats() QueueStats {
+	q := view.q
 	q.mu.Lock()
 	defer q.unlock()
 	q.poll()

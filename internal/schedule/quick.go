@@ -25,36 +25,36 @@ const maxQuickUses = 8
 
 // launchQuickly submits a kernel just as the long way would, or returns nil, having
 // changed nothing that matters. The queue is no view.
-func (v *Queue) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Config, call *kernelcall.Call) *Command {
-	q := v.q
+func (view *Queue) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Config, call *kernelcall.Call) *Command {
+	q := view.q
 	q.mu.Lock()
-	l, j := q.recent, &q.job
-	if l != nil && l.unswept >= sweepEvery {
-		l.sweep()
+	st, j := q.recent, &q.job
+	if st != nil && st.unswept >= sweepEvery {
+		st.sweep()
 	}
-	if l == nil || q.closed || q.admitted >= q.limit || l.load > backend.StreamDepth-sweepEvery || !l.keepsBehind(q.gate) ||
+	if st == nil || q.closed || q.admitted >= q.limit || st.load > backend.StreamDepth-sweepEvery || !st.keepsBehind(q.gate) ||
 		config.Resolve(&k.Limits, &j.op.Shape) != nil || j.op.Shape.Empty() {
 		q.unlock()
 		return nil
 	}
 
 	// What was last used on this stream is open, and of this device.
-	seq := l.timeline.Begin()
-	good := k.Lifetime.Reuse(l.timeline, seq) && call.Reuse(l.timeline, seq)
-	chained := l == q.only || l.tail == nil // or it should run beside the stream's work
+	seq := st.timeline.Begin()
+	good := k.Lifetime.Reuse(st.timeline, seq) && call.Reuse(st.timeline, seq)
+	chained := st == q.only || st.tail == nil // or it should run beside the stream's work
 	var spans [maxQuickUses]*span
 	var accesses [maxQuickUses]memory.Access
 	n := 0
 	for left := call.Buffers(); good && left != 0; n, left = n+1, left&(left-1) {
 		object, start, end, access := call.Buffer(n, left)
 		s := plainSpan(object, start, end)
-		good = s != nil && l.keepsBehind(s.writer)
+		good = s != nil && st.keepsBehind(s.writer)
 		if !good {
 			break
 		}
-		spans[n], accesses[n], chained = s, access, chained || s.writer == l.tail
+		spans[n], accesses[n], chained = s, access, chained || s.writer == st.tail
 		if len(s.readers) > 0 {
-			good, chained = l.keepsBehind(s.readers[0]), chained || s.readers[0] == l.tail && access != memory.Read
+			good, chained = st.keepsBehind(s.readers[0]), chained || s.readers[0] == st.tail && access != memory.Read
 		}
 	}
 	var id uint64
@@ -65,7 +65,7 @@ func (v *Queue) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Config, c
 		ticket, good = q.enterLaunch(id, k, call)
 	}
 	if !good {
-		l.timeline.End()
+		st.timeline.End()
 		q.unlock()
 		return nil
 	}
@@ -75,12 +75,12 @@ func (v *Queue) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Config, c
 	}
 	c, w := &q.slab[0], q.newWork()
 	q.slab = q.slab[1:]
-	c.id, c.queue, c.name, c.work = id, v, k.Name, w
+	c.id, c.queue, c.name, c.work = id, view, k.Name, w
 	w.ticket, w.counted, w.load = ticket, true, 2
 	q.admitted++
 	q.inFlight++
 	q.pending++
-	if l == q.only {
+	if st == q.only {
 		q.gate = c
 	}
 	for i := range n {
@@ -93,12 +93,12 @@ func (v *Queue) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Config, c
 
 	j.op.Kind, j.op.Kernel, j.op.Call, j.op.Options = backend.Launch, k, *call, nil
 	var err error
-	w.event, err = l.native.Submit(&j.op, nil, q.events)
+	w.event, err = st.native.Submit(&j.op, nil, q.events)
 	if err == nil {
-		l.timeline.End()
-		l.push(c, seq)
+		st.timeline.End()
+		st.push(c, seq)
 	} else {
-		q.conclude(c, l, nil, seq, err)
+		q.conclude(c, st, nil, seq, err)
 	}
 	q.unlock()
 	return c
@@ -124,10 +124,10 @@ func (q *queue) enterLaunch(id uint64, k *kernelcall.Kernel, call *kernelcall.Ca
 	return ticket, ok
 }
 
-// keepsBehind reports whether what is submitted to l follows d, which may be nil,
+// keepsBehind reports whether what is submitted to st follows d, which may be nil,
 // without a wait.
-func (l *stream) keepsBehind(d *Command) bool {
-	return d == nil || d.stage == retired || d.stage == submitted && d.work.stream == l
+func (st *stream) keepsBehind(d *Command) bool {
+	return d == nil || d.stage == retired || d.stage == submitted && d.work.stream == st
 }
 
 // plainSpan returns the span of just that range, if it is the one that the history

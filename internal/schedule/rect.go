@@ -52,12 +52,12 @@ func (d *device) checkCopy(to, from *memory.Rect, element int) error {
 }
 
 // Copy submits a copy between rects whose elements have that size.
-func (v *Queue) Copy(to, from memory.Rect, element int) *Command {
-	if v == nil {
+func (view *Queue) Copy(to, from memory.Rect, element int) *Command {
+	if view == nil {
 		return Refused(backend.KindCopy, failure.Nil("queue"), to.Use(memory.Overwrite))
 	}
-	c, err := v.begin(backend.KindCopy, "")
-	q, j := v.q, &v.q.job
+	c, err := view.begin(backend.KindCopy, "")
+	q, j := view.q, &view.q.job
 	err = cmp.Or(err, q.use("the destination", to.Use(memory.Overwrite)), q.use("the source", from.Use(memory.Read)))
 	if err == nil {
 		err = q.checkCopy(&to, &from, element)
@@ -76,11 +76,11 @@ func (v *Queue) Copy(to, from memory.Rect, element int) *Command {
 		} else if to.Host != nil {
 			j.class = download
 		}
-		if v.capture != nil {
+		if view.capture != nil {
 			j.copied = &[2]memory.Rect{to, from}
 		}
 	}
-	return v.commit(c, err)
+	return view.commit(c, err)
 }
 
 func hostCopy(to, from memory.Rect) func(context.Context) error {

@@ -22,7 +22,8 @@ func (c *Command) action() string {
 	return c.kind.String() + " " + c.name
 }
 
-func (c *Command) place() fmt.Stringer {
+// subject returns what errors name as the place of the command.
+func (c *Command) subject() fmt.Stringer {
 	if c.queue == nil {
 		return nil
 	}
@@ -30,7 +31,7 @@ func (c *Command) place() fmt.Stringer {
 }
 
 func (c *Command) commandError(err error) *commandError {
-	return &commandError{err: Fail(c.action(), c.place(), err), cause: outcome.NewCause(describe(c.action(), c.place(), err))}
+	return &commandError{err: Fail(c.action(), c.subject(), err), cause: outcome.NewCause(describe(c.action(), c.subject(), err))}
 }
 
 func (c *Command) inherit(cause *outcome.Cause) *commandError {
@@ -38,7 +39,7 @@ func (c *Command) inherit(cause *outcome.Cause) *commandError {
 	if errors.Is(cause.Err, failure.ErrDeviceLost) { // a lost device fails innocent commands too, so name none
 		err = failure.Newf(failure.ErrDependency, "%w", errors.Unwrap(cause.Err))
 	}
-	return &commandError{err: Fail(c.action(), c.place(), err), cause: cause}
+	return &commandError{err: Fail(c.action(), c.subject(), err), cause: cause}
 }
 
 // fail publishes a failure, unless c has one, and passes it to held dependents.
@@ -139,7 +140,7 @@ func (s *scheduler) retire(c *Command, err error) {
 		s.fail(c, c.commandError(err))
 	}
 	if cause, own := w.ticket.Settle(passed); own {
-		s.fail(c, &commandError{err: Fail(c.action(), c.place(), cause.Err), cause: cause})
+		s.fail(c, &commandError{err: Fail(c.action(), c.subject(), cause.Err), cause: cause})
 	} else {
 		s.failWith(c, cause)
 	}

@@ -51,28 +51,28 @@ type stream struct {
 
 var markerOp = backend.Op{Kind: backend.Marker}
 
-// nativeQueue is a stream as package poll sees it.
-type nativeQueue struct{ backend.Stream }
+// polledStream is a stream as package poll sees it.
+type polledStream struct{ backend.Stream }
 
-func (n nativeQueue) Record() (poll.Event, error) { return n.Submit(&markerOp, nil, backend.Untimed) }
+func (n polledStream) Record() (poll.Event, error) { return n.Submit(&markerOp, nil, backend.Untimed) }
 
 func (q *queue) streamOptions(class class) backend.StreamOptions {
 	return backend.StreamOptions{Priority: q.priority, Timed: q.timed, Copies: class != compute}
 }
 
 func (q *queue) addStream(native backend.Stream, class class) *stream {
-	l := &stream{q: q, native: native, timeline: q.Poller.Timeline(nativeQueue{native}), class: class, name: classes[class].name}
+	st := &stream{q: q, native: native, timeline: q.Poller.Timeline(polledStream{native}), class: class, name: classes[class].name}
 	if classes[class].streams > 1 {
-		l.name += " " + strconv.Itoa(q.count(class))
+		st.name += " " + strconv.Itoa(q.count(class))
 	}
-	q.Domain.AddTimeline(l.timeline)
-	q.streams = append(q.streams, l)
-	return l
+	q.Domain.AddTimeline(st.timeline)
+	q.streams = append(q.streams, st)
+	return st
 }
 
 func (q *queue) count(class class) (n int) {
-	for _, l := range q.streams {
-		if l.class == class {
+	for _, st := range q.streams {
+		if st.class == class {
 			n++
 		}
 	}
@@ -80,23 +80,23 @@ func (q *queue) count(class class) (n int) {
 }
 
 // push appends a command that has just been submitted.
-func (l *stream) push(c *Command, seq uint64) {
+func (st *stream) push(c *Command, seq uint64) {
 	w := c.work
-	c.stage, w.stream, w.seq = submitted, l, seq
-	l.load += w.load
-	l.unswept++
-	if l.tail != nil {
-		l.tail.work.next, l.tail = c, c
+	c.stage, w.stream, w.seq = submitted, st, seq
+	st.load += w.load
+	st.unswept++
+	if st.tail != nil {
+		st.tail.work.next, st.tail = c, c
 	} else {
-		l.head, l.tail = c, c
-		l.wantRoom()
-		if !l.q.ticking {
-			l.q.startTicking()
+		st.head, st.tail = c, c
+		st.wantRoom()
+		if !st.q.ticking {
+			st.q.startTicking()
 		}
 	}
 	if w.slow != nil {
-		l.q.unhost(w.slow)
-		l.q.wake(w.slow)
+		st.q.unhost(w.slow)
+		st.q.wake(w.slow)
 		if w.slow.wanted {
 			go c.reap()
 		}
@@ -104,124 +104,124 @@ func (l *stream) push(c *Command, seq uint64) {
 }
 
 // wantRoom hurries the next retirement, if submissions wait for room.
-func (l *stream) wantRoom() {
-	if l.q.admitting.Len() > 0 && l.head != nil {
-		l.head.want()
+func (st *stream) wantRoom() {
+	if st.q.admitting.Len() > 0 && st.head != nil {
+		st.head.want()
 	}
 }
 
 // sweep retires the commands up to the previous sweep, if they have ended.
-func (l *stream) sweep() {
-	l.unswept = 0
-	if l.checkpoint != nil && !l.query(l.checkpoint) {
+func (st *stream) sweep() {
+	st.unswept = 0
+	if st.checkpoint != nil && !st.query(st.checkpoint) {
 		return
 	}
-	if l.tail != nil {
-		l.checkpoint = l.cover(l.tail)
+	if st.tail != nil {
+		st.checkpoint = st.cover(st.tail)
 	}
 }
 
 // cover returns the first command from c on that has an event, and gives the last one
 // an event if none has. If that fails it retires them, and returns nil.
-func (l *stream) cover(c *Command) *Command {
-	for c.work.event == nil && c != l.tail {
+func (st *stream) cover(c *Command) *Command {
+	for c.work.event == nil && c != st.tail {
 		c = c.work.next
 	}
 	if w := c.work; w.event == nil {
-		l.timeline.Begin()
-		event, err := l.native.Submit(&markerOp, nil, backend.Untimed)
-		l.timeline.End()
+		st.timeline.Begin()
+		event, err := st.native.Submit(&markerOp, nil, backend.Untimed)
+		st.timeline.End()
 		if err != nil {
-			l.failThrough(w.seq, err)
+			st.failThrough(w.seq, err)
 			return nil
 		}
 		w.event = event
 		w.load++
-		l.load++
+		st.load++
 	}
 	return c
 }
 
 // query asks the event of c, and reports whether c was retired.
-func (l *stream) query(c *Command) bool {
+func (st *stream) query(c *Command) bool {
 	passed, err := c.work.event.Query()
 	if err != nil {
-		l.failThrough(c.work.seq, err)
+		st.failThrough(c.work.seq, err)
 	} else if passed {
-		l.retireThrough(c.work.seq)
+		st.retireThrough(c.work.seq)
 	}
 	return passed || err != nil
 }
 
 // pollTail retires all of the stream's commands, if they have all ended.
-func (l *stream) pollTail() {
-	if l.tail == nil {
+func (st *stream) pollTail() {
+	if st.tail == nil {
 		return
 	}
-	if last := l.tail.work; last.event != nil {
-		l.query(l.tail)
-	} else if idle, err := l.timeline.Idle(); err != nil {
-		l.failThrough(last.seq, err)
+	if last := st.tail.work; last.event != nil {
+		st.query(st.tail)
+	} else if idle, err := st.timeline.Idle(); err != nil {
+		st.failThrough(last.seq, err)
 	} else if idle {
-		l.retireThrough(last.seq)
+		st.retireThrough(last.seq)
 	}
 }
 
 // poll retires the commands that have ended.
-func (l *stream) poll() {
-	l.pollTail()
-	if l.tail == nil {
+func (st *stream) poll() {
+	st.pollTail()
+	if st.tail == nil {
 		return
 	}
 	for _, stride := range [...]int{sweepEvery, 1} {
 		for {
-			c := l.head
-			for n := 1; c != l.tail && (n < stride || c.work.event == nil); n++ {
+			c := st.head
+			for n := 1; c != st.tail && (n < stride || c.work.event == nil); n++ {
 				c = c.work.next
 			}
-			if c == l.tail || !l.query(c) {
+			if c == st.tail || !st.query(c) {
 				break
 			}
 		}
 	}
 }
 
-func (l *stream) pop() *Command {
-	c := l.head
-	l.head = c.work.next
-	if l.head == nil {
-		l.tail = nil
+func (st *stream) pop() *Command {
+	c := st.head
+	st.head = c.work.next
+	if st.head == nil {
+		st.tail = nil
 	}
-	if l.checkpoint == c {
-		l.checkpoint = nil
+	if st.checkpoint == c {
+		st.checkpoint = nil
 	}
-	if l.waiter == c {
-		l.waiter = nil
+	if st.waiter == c {
+		st.waiter = nil
 	}
-	l.load, l.stuck = l.load-c.work.load, false
+	st.load, st.stuck = st.load-c.work.load, false
 	return c
 }
 
 // retireThrough retires the commands up to the submission seq, which is complete.
-func (l *stream) retireThrough(seq uint64) {
-	l.timeline.Advance(seq)
-	for l.head != nil && l.head.work.seq <= seq {
-		l.q.retire(l.pop(), nil)
+func (st *stream) retireThrough(seq uint64) {
+	st.timeline.Advance(seq)
+	for st.head != nil && st.head.work.seq <= seq {
+		st.q.retire(st.pop(), nil)
 	}
-	l.wantRoom()
+	st.wantRoom()
 }
 
 // failThrough retires the commands up to the submission seq, which failed with err.
 // Earlier ones that do not say otherwise fail with it.
-func (l *stream) failThrough(seq uint64, err error) {
-	for l.head != nil && l.head.work.seq <= seq {
-		c, own := l.pop(), err
+func (st *stream) failThrough(seq uint64, err error) {
+	for st.head != nil && st.head.work.seq <= seq {
+		c, own := st.pop(), err
 		if event := c.work.event; event != nil && c.work.seq < seq {
 			if passed, failed := event.Query(); passed || failed != nil {
 				own = failed
 			}
 		}
-		l.q.retire(c, own)
+		st.q.retire(c, own)
 	}
-	l.wantRoom()
+	st.wantRoom()
 }

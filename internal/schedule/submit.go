@@ -63,31 +63,31 @@ func (q *queue) use(what string, use memory.Use) error {
 
 // begin takes the lock and returns a new command, whose job the caller fills in
 // before it calls commit. An error is why the command was not admitted.
-func (v *Queue) begin(kind backend.CommandKind, name string) (c *Command, err error) {
-	q := v.q
-	if v.name != "" {
-		name = v.name
+func (view *Queue) begin(kind backend.CommandKind, name string) (c *Command, err error) {
+	q := view.q
+	if view.name != "" {
+		name = view.name
 	}
-	c = &Command{queue: v.root, kind: kind, name: name}
+	c = &Command{queue: view.root, kind: kind, name: name}
 	if q.timed {
 		c.detailed().times.Queued = q.clock.now()
 	}
-	if v.ctx != nil {
-		err = v.ctx.Err()
+	if view.ctx != nil {
+		err = view.ctx.Err()
 	}
 	q.mu.Lock()
 	switch {
 	case q.closed:
-		err = v.lifetime.ErrClosed()
-	case err != nil || v.capture != nil:
+		err = view.lifetime.ErrClosed()
+	case err != nil || view.capture != nil:
 	case q.admitted < q.limit:
 		q.admitted++
 		q.inFlight++
 	default:
-		err = v.admit()
+		err = view.admit()
 	}
 	c.id, c.work = outcome.NewID(), q.newWork()
-	c.work.counted = err == nil && v.capture == nil
+	c.work.counted = err == nil && view.capture == nil
 	j := &q.job
 	j.uses, j.claims, j.objects, j.class, j.bytes = j.uses[:0], j.claims[:0], j.objects[:0], compute, 0
 	if j.several != nil || j.task != nil || j.replay != nil {
@@ -98,11 +98,11 @@ func (v *Queue) begin(kind backend.CommandKind, name string) (c *Command, err er
 
 // commit puts c in its place, submits it if it can go, and releases the lock. A
 // command that is refused with err fails the memory that it was to write.
-func (v *Queue) commit(c *Command, err error) *Command {
-	q, w := v.q, c.work
+func (view *Queue) commit(c *Command, err error) *Command {
+	q, w := view.q, c.work
 	defer q.unlock()
-	if v.capture != nil {
-		v.capture.add(v, c, err)
+	if view.capture != nil {
+		view.capture.add(view, c, err)
 		return c
 	}
 	q.pending++
@@ -111,14 +111,14 @@ func (v *Queue) commit(c *Command, err error) *Command {
 	}
 	var spoiled *outcome.Cause
 	w.ticket, spoiled = outcome.Enter(c.id, q.job.claims)
-	if len(v.after) > 0 && err == nil {
-		err = v.followList(c)
+	if len(view.after) > 0 && err == nil {
+		err = view.followList(c)
 	}
 	if err != nil {
 		c.failure = c.commandError(err)
 	} else {
 		c.follow(q.gate, orders)
-		c.followsAll = c.kind == backend.KindBarrier || c.kind == backend.KindMarker && len(v.after) == 0
+		c.followsAll = c.kind == backend.KindBarrier || c.kind == backend.KindMarker && len(view.after) == 0
 		if q.only == nil && c.followsAll {
 			q.followAll(c)
 		}
@@ -138,19 +138,19 @@ func (v *Queue) commit(c *Command, err error) *Command {
 		q.note(c)
 	}
 	if c.failure != nil || w.site != onDevice || !c.placeable() || !q.place(c, &q.job) {
-		v.hold(c)
+		view.hold(c)
 	}
 	return c
 }
 
 // followList gives c the edges of the wait list.
-func (v *Queue) followList(c *Command) error {
-	if i := slices.Index(v.after, nil); i >= 0 {
+func (view *Queue) followList(c *Command) error {
+	if i := slices.Index(view.after, nil); i >= 0 {
 		return failure.Invalidf("event %d of the wait list is nil", i+1)
 	}
-	for _, d := range v.after {
-		if d.scheduler() != v.q.scheduler {
-			d = v.q.standIn(d, c)
+	for _, d := range view.after {
+		if d.scheduler() != view.q.scheduler {
+			d = view.q.standIn(d, c)
 		}
 		c.follow(d, carries|shown)
 		if d.stage != retired {
@@ -187,8 +187,8 @@ func (s *scheduler) standIn(d, c *Command) *Command {
 
 // followAll puts c behind every command of the queue.
 func (q *queue) followAll(c *Command) {
-	for _, l := range q.streams {
-		c.follow(l.tail, orders)
+	for _, st := range q.streams {
+		c.follow(st.tail, orders)
 	}
 	for _, d := range q.hosted {
 		// One that has failed will not run, and what it follows may be another queue's.
@@ -209,8 +209,8 @@ func (c *Command) placeable() bool {
 }
 
 // hold keeps c on the host, until [scheduler.advance] finds that its time has come.
-func (v *Queue) hold(c *Command) {
-	q, slow := v.q, c.work.slowly()
+func (view *Queue) hold(c *Command) {
+	q, slow := view.q, c.work.slowly()
 	q.host(c)
 	for _, e := range c.work.edges {
 		c.subscribe(e)
@@ -231,10 +231,10 @@ func (v *Queue) hold(c *Command) {
 		q.fail(c, m)
 		return
 	}
-	if ctx := v.ctx; ctx != nil && ctx.Done() != nil {
+	if ctx := view.ctx; ctx != nil && ctx.Done() != nil {
 		slow.stop = context.AfterFunc(ctx, func() { c.cancel(ctx.Err()) })
 	}
-	slow.ctx = v.ctx
+	slow.ctx = view.ctx
 	q.ready = append(q.ready, c)
 }
 

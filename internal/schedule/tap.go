@@ -8,7 +8,7 @@ import (
 
 // tap turns the steps of a stream into commands of a timed queue on that stream.
 type tap struct {
-	v     *Queue
+	view  *Queue
 	last  uint64
 	after []uint64
 }
@@ -16,10 +16,10 @@ type tap struct {
 // maxTapWaits bounds the waits that a step remembers.
 const maxTapWaits = 64
 
-// Tap returns a tap for the stream that v wraps.
-func (v *Queue) Tap() backend.Tap {
-	v.q.journal = nil // the stream knows of its own failures
-	return &tap{v: v}
+// Tap returns a tap for the stream that view wraps.
+func (view *Queue) Tap() backend.Tap {
+	view.q.journal = nil // the stream knows of its own failures
+	return &tap{view: view}
 }
 
 func (t *tap) Last() uint64 { return t.last }
@@ -31,14 +31,14 @@ func (t *tap) After(step uint64) {
 }
 
 func (t *tap) Begin(step backend.Step) (end func(error)) {
-	q := t.v.q
-	c, err := t.v.begin(step.Kind, step.Name)
+	q := t.view.q
+	c, err := t.view.begin(step.Kind, step.Name)
 	q.job.bytes, q.job.op.Shape, q.job.shown = step.Bytes, step.Shape, t.after
 	t.last, t.after = c.id, nil
-	l := t.v.awaitTurn(c, err, byCaller)
+	st := t.view.awaitTurn(c, err, byCaller)
 	return func(err error) {
-		if l != nil {
-			q.endTurn(c, l, err)
+		if st != nil {
+			q.endTurn(c, st, err)
 		}
 	}
 }

@@ -7,8 +7,8 @@ import (
 
 // poll retires the commands that have ended.
 func (q *queue) poll() {
-	for _, l := range q.streams {
-		l.poll()
+	for _, st := range q.streams {
+		st.poll()
 	}
 }
 
@@ -28,14 +28,14 @@ func (q *queue) tick() {
 	q.mu.Lock()
 	defer q.unlock()
 	q.poll()
-	for _, l := range q.streams {
-		l.stuck, l.stalled = l.head != nil && l.head == l.stalled, l.head
+	for _, st := range q.streams {
+		st.stuck, st.stalled = st.head != nil && st.head == st.stalled, st.head
 	}
 	if q.timed && q.pending > 0 && !q.closed { // so that the drift is known for the whole of a long command
 		q.clock.refresh(q.adapter, q.clock.now())
 	}
 	q.job.forget() // or its buffers would stay reachable
-	q.ticking = slices.ContainsFunc(q.streams, func(l *stream) bool { return l.head != nil })
+	q.ticking = slices.ContainsFunc(q.streams, func(st *stream) bool { return st.head != nil })
 	if q.ticking {
 		q.timer.Reset(tickTime)
 	} else {

@@ -51,12 +51,12 @@ func (q *queue) awaitZeros(c *Command, j *job, waits []backend.Event) ([]backend
 }
 
 // endOverwriting follows the submission of a command, which has failed if err is set.
-func (w *work) endOverwriting(l *stream, err error) {
+func (w *work) endOverwriting(st *stream, err error) {
 	for i, object := range w.unzeroed {
 		if err != nil {
 			var partial *poll.Watch
 			if w.slow != nil && w.slow.copied {
-				partial = l.timeline.Fence()
+				partial = st.timeline.Fence()
 			}
 			object.Zeroing().Restore(partial)
 		}

@@ -7,20 +7,20 @@ import (
 	"time"
 )
 
-// Queue is an in-order queue of a device, such as a stream.
-type Queue interface {
+// Stream is an in-order queue of a device.
+type Stream interface {
 	// Idle reports, without blocking, whether all work so far is complete.
 	Idle() (bool, error)
 	// Record appends an event. Like any submission, it blocks if the queue is full.
 	Record() (Event, error)
 }
 
-// Timeline orders the submissions to a [Queue] and numbers them from 1. A number is
+// Timeline orders the submissions to a [Stream] and numbers them from 1. A number is
 // enough to find out later whether that work is complete, so submitting costs
 // no event: one is appended only when somebody needs to wait.
 type Timeline struct {
 	poller      *Poller
-	queue       Queue
+	stream      Stream
 	submitted   atomic.Uint64
 	completed   atomic.Uint64
 	exposed     atomic.Bool
@@ -40,7 +40,7 @@ type Timeline struct {
 }
 
 // Timeline returns a timeline for q whose watches p serves.
-func (p *Poller) Timeline(q Queue) *Timeline { return &Timeline{poller: p, queue: q} }
+func (p *Poller) Timeline(q Stream) *Timeline { return &Timeline{poller: p, stream: q} }
 
 // Expose notes that work may reach the queue without passing through t.
 func (t *Timeline) Expose() { t.exposed.Store(true) }
@@ -94,7 +94,7 @@ func (t *Timeline) End() {
 // Record returns a watch on the submission in progress. The caller is its only waiter, and has
 // joined it already.
 func (t *Timeline) Record() (*Watch, error) {
-	event, err := t.queue.Record()
+	event, err := t.stream.Record()
 	if err != nil {
 		return nil, err
 	}
@@ -151,7 +151,7 @@ func (t *Timeline) idle() (bool, error) {
 		return t.last.err == nil, t.last.err
 	}
 	seq := t.submitted.Load()
-	idle, err := t.queue.Idle()
+	idle, err := t.stream.Idle()
 	if idle {
 		t.Advance(seq)
 	}
@@ -260,7 +260,7 @@ func (t *Timeline) promote(w *Watch) {
 }
 
 func (t *Timeline) record(w *Watch) {
-	if event, err := t.queue.Record(); err != nil {
+	if event, err := t.stream.Record(); err != nil {
 		w.Fail(err)
 	} else if !w.Replace(event) {
 		event.Release()
@@ -338,11 +338,11 @@ func (t *Timeline) settled() bool {
 func (t *Timeline) Resume() { t.submit.Unlock() }
 
 // IfIdle calls f with the queue if that is idle, and keeps it so meanwhile.
-func (t *Timeline) IfIdle(f func(Queue)) {
+func (t *Timeline) IfIdle(f func(Stream)) {
 	if t.Quiesce() {
 		defer t.Resume()
 		if !t.sealed {
-			f(t.queue)
+			f(t.stream)
 		}
 	}
 }

@@ -7,7 +7,7 @@ import (
 	"github.com/gustgpu/gust/internal/core/poll"
 )
 
-// Queue is a [poll.Queue]. The zero value is idle.
+// Queue is a [poll.Stream]. The zero value is idle.
 type Queue struct {
 	mu                  sync.Mutex
 	submitted, finished int
@@ -50,14 +50,14 @@ func (q *Queue) Events() (made, released int) {
 	return q.made, q.released
 }
 
-// Idle implements [poll.Queue].
+// Idle implements [poll.Stream].
 func (q *Queue) Idle() (bool, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
 	return q.err == nil && q.finished == q.submitted, q.err
 }
 
-// Record implements [poll.Queue].
+// Record implements [poll.Stream].
 func (q *Queue) Record() (poll.Event, error) {
 	q.mu.Lock()
 	defer q.mu.Unlock()
