@@ -65,6 +65,9 @@ func (cu *Context) load(c *kernelcall.Call) (*kernelcall.Kernel, error) {
 	case k.Lifetime != nil:
 		return k, nil
 	}
+	if err := k.Compiled.CheckVariables(); err != nil {
+		return nil, err
+	}
 	loaded, ok := cu.compiled.Load(k.Compiled)
 	if !ok {
 		if err := holding(cu.lifetime, func() error {

@@ -40,10 +40,14 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 	return nil
 }
 
-// recentGoKernel returns the context's form of a Go kernel, or nil if it is not loaded yet.
+// recentGoKernel returns the context's form of a Go kernel, or nil if it is not loaded yet or
+// needs more checks.
 func (s *Stream) recentGoKernel(compiled *kernelcall.Compiled) *kernelcall.Kernel {
 	if k := s.recent.Load(); k != nil && k.Compiled == compiled {
 		return k
+	}
+	if compiled.Watched() {
+		return nil
 	}
 	loaded, _ := s.cu.compiled.Load(compiled)
 	k, _ := loaded.(*kernelcall.Kernel)

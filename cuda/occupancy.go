@@ -1,6 +1,8 @@
 package cuda
 
 import (
+	"cmp"
+
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
@@ -40,7 +42,7 @@ func (k *Kernel) Info() (KernelInfo, error) {
 // SetCachePreference overrides the context's preference for this kernel.
 func (k *Kernel) SetCachePreference(p CachePreference) error {
 	return setting("set the cache preference of "+k.Name(), k.common().Lifetime, cachePreferences, p, func(config driver.FuncCache) error {
-		return k.inner().Context().Lib.FuncSetCacheConfig(k.Handle(), config)
+		return k.inner().Each(func(f driver.Function) error { return k.inner().Context().Lib.FuncSetCacheConfig(f, config) })
 	})
 }
 
@@ -52,7 +54,9 @@ func (k *Kernel) SetSharedCarveout(percent int) error {
 		if percent < -1 || percent > 100 {
 			return failure.Invalidf("%d is no percentage; give 0 to 100, or -1", percent)
 		}
-		return k.inner().Context().Lib.FuncSetAttribute(k.Handle(), driver.FuncAttributePreferredSharedMemoryCarveout, int32(percent))
+		return k.inner().Each(func(f driver.Function) error {
+			return k.inner().Context().Lib.FuncSetAttribute(f, driver.FuncAttributePreferredSharedMemoryCarveout, int32(percent))
+		})
 	}))
 }
 
@@ -83,8 +87,14 @@ func (k *Kernel) SuggestBlock(shared int) (threads, blocks int, err error) {
 		if _, err := k.shape(launch.Over(1).Shared(shared)); err != nil {
 			return err
 		}
-		grid, block, err := k.inner().Context().Lib.OccupancyMaxPotentialBlockSize(k.Handle(), 0, uint64(shared), 0)
-		threads, blocks = int(block), int(grid)
+		limits := &k.common().Limits
+		_, block, err := k.inner().Context().Lib.OccupancyMaxPotentialBlockSize(k.Handle(), 0, uint64(shared), int32(limits.Threads))
+		if err != nil {
+			return err
+		}
+		threads = cmp.Or(limits.Required[0]*limits.Required[1]*limits.Required[2], int(block))
+		blocks, err = k.inner().Occupancy(threads, shared)
+		blocks *= k.inner().Context().Device.Info().Multiprocessors
 		return err
 	})
 	return threads, blocks, fail("suggest a block for "+k.Name(), k.common().Lifetime, err)

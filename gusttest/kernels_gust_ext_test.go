@@ -15,63 +15,19 @@ func firstCall(x launch.Span[int32]) launch.Call {
 var _ func([]int32) = first
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0xe5b4cc25d1
+id 0x5451949fd9
+lines 16
 kernel "first" "go_first"
 param "x" slice int32 4 4 write
-site fault "fault_test.go" 16 "index out of range [%d] with length %d" "ii"
-code ptx
-.version 7.0
-.target sm_70
-.address_size 64
-.file 1 "fault_test.go"
-.func fault(.reg .b64 %pointer, .reg .b64 %key, .reg .b64 %first, .reg .b64 %second)
-{
-	.reg .b64 %report;
-	.reg .b32 %state;
-	.reg .pred %taken;
-	ld.volatile.global.u64 %report, [%pointer+0];
-	ld.volatile.global.u32 %state, [%report+8];
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	atom.global.cas.b32 %state, [%report+8], 0, 1;
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	st.global.u64 [%report+16], %key;
-	st.global.u64 [%report+24], %first;
-	st.global.u64 [%report+32], %second;
-	mov.u32 %state, %tid.x;
-	st.global.u32 [%report+40], %state;
-	mov.u32 %state, %tid.y;
-	st.global.u32 [%report+44], %state;
-	mov.u32 %state, %tid.z;
-	st.global.u32 [%report+48], %state;
-	mov.u32 %state, %ctaid.x;
-	st.global.u32 [%report+52], %state;
-	mov.u32 %state, %ctaid.y;
-	st.global.u32 [%report+56], %state;
-	mov.u32 %state, %ctaid.z;
-	st.global.u32 [%report+60], %state;
-	membar.sys;
-	st.volatile.global.u32 [%report+8], 2;
-	ret;
-}
-
-.visible .entry go_first(.param .align 8 .b8 args[24])
-{
-	.reg .pred %p<1>;
-	.reg .b32 %r<1>;
-	.reg .b64 %d<3>;
-	.loc 1 16 0
-	ld.param.u64 %d0, [args+16];
-	setp.lt.u64 %p0, 0, %d0;
-	@!%p0 bra $L1;
-	ld.param.u64 %d1, [args+8];
-	mov.b32 %r0, 1;
-	st.global.u32 [%d1], %r0;
-	ret;
-$L1:
-	ld.param.u64 %d2, [args];
-	call fault, (%d2, 0xe5b4cc25d1000000, 0, %d0);
-	exit;
-}
+place "fault_test.go" "first"
+site fault @0 "index out of range [%d] with length %d" "ii"
+code
+$0 global "x" 0 4 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 bool = ltu 0:i64 v1
+	check !0 v2 0:i64 v1
+	store i32 v0 1:i32
+	end
 `)

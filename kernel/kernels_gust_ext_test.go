@@ -200,17 +200,52 @@ func talliesCall(global launch.Span[tally], copied launch.Span[tally]) launch.Ca
 var _ func(*tally, *tally) = tallies
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x7637f516f1
+id 0xfd36fd6337
+lines 84 55 108 109 110 58 60 61 62 35 36 37 71 72 73 74 75 92 93 94 95 97 98 17 18 22 24 25 295 40 42 47 26 27 28 29 31 26 27 28 29 31 26 27 28 29 31 48 26 27 28 29 31 46 43 134 136 137 139 140 138 224 225 226 227 18 19 20 21 232 233 271 272 274 50 51 52 22 23 24 88 89 85 93 94 82 162 163 165 166 167 168 53 54 94 96 97 98 100 101 102 76 77 78 79 80 81 82 83 84 85 86 104 105 76 77 78 79 80 81 82 83 84 85 86 107 108 109
 kernel "Count" "go_Count"
 param "n" pointer int 8 8 write
-site fault "example_test.go" 84 "nil pointer dereference" ""
+place "example_test.go" "Count"
+site fault @0 "nil pointer dereference" ""
+code
+$0 global "n" 0 8 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 bool = ne v0 0:ptr
+	check !0 v1
+	v2 i64 = atomic i64 add v0 1:i64
+	end
 kernel "Double" "go_Double"
 param "x" slice int32 4 4 write
-site fault "example_test.go" 55 "index out of range [%d] with length %d" "ii"
+place "example_test.go" "Double"
+site fault @0 "index out of range [%d] with length %d" "ii"
+code
+$0 global "x" 0 4 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place block.x
+	v3 i64 = zext v2
+	v4 i32 = place blocksize.x
+	v5 i64 = zext v4
+	v6 i32 = place thread.x
+	v7 i64 = zext v6
+	v8 i64 = mul v3 v5
+	v9 i64 = add v7 v8
+	v10 bool = ltu v9 v1
+	check !0 v10 v9 v1
+	v11 i64 = mul v9 4:i64
+	v12 ptr = offset v0 v11
+	v13 i32 = load i32 v12
+	v14 i32 = mul v13 2:i32
+	store i32 v12 v14
+	end
 kernel "Greet" "go_Greet"
 param "x" slice float32 4 4 read
-site fault "example_test.go" 110 "index out of range [%d] with length %d" "ii"
-site print "example_test.go" 110 "%s %+v has %.2f, 100%% %t\n" ""
+place "example_test.go" "Greet"
+place "example_test.go" "Greet"
+place "example_test.go" "Greet"
+site fault @2 "index out of range [%d] with length %d" "ii"
+site print @2 "%s %+v has %.2f, 100%% %t\n" ""
 operand string "string" "" 0 0 "thread"
 operand struct "kernel.Dim" "" 3 0 ""
 operand int "int" "X" 0 0 ""
@@ -218,36 +253,544 @@ operand int "int" "Y" 0 0 ""
 operand int "int" "Z" 0 0 ""
 operand float32 "float32" "" 0 0 ""
 operand bool "bool" "" 0 0 ""
+code
+$0 global "x" 0 4 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place block.x
+	v3 i64 = zext v2
+	v4 i32 = place block.y
+	v5 i64 = zext v4
+	v6 i32 = place block.z
+	v7 i64 = zext v6
+	v8 i32 = place blocksize.x
+	v9 i64 = zext v8
+	v10 i32 = place blocksize.y
+	v11 i64 = zext v10
+	v12 i32 = place blocksize.z
+	v13 i64 = zext v12
+	v14 i32 = place thread.x
+	v15 i64 = zext v14
+	v16 i32 = place thread.y
+	v17 i64 = zext v16
+	v18 i32 = place thread.z
+	v19 i64 = zext v18
+	v20 i64 = mul v3 v9 @1
+	v21 i64 = add v15 v20
+	v22 i64 = mul v5 v11
+	v23 i64 = add v17 v22
+	v24 i64 = mul v7 v13
+	v25 i64 = add v19 v24
+	v26 bool = eq v21 1:i64
+	if v26 b1 b2
+b1 from b0
+	v27 bool = ltu v21 v1 @2
+	check !0 v27 v21 v1
+	v28 ptr = offset v0 4:i64
+	v29 f32 = load f32 v28
+	v30 f32 = load f32 v0
+	v31 bool = flt v30 0x3f800000:f32
+	v32 i32 = bitcast v29
+	v33 i64 = zext v32
+	v34 i64 = select v31 1:i64 0:i64
+	print !1 v21 v23 v25 v33 v34
+	goto b3
+b2 from b0
+	goto b3
+b3 from b2 b1
+	end
 kernel "Reverse" "go_Reverse"
 param "x" slice int32 4 4 write
-site fault "example_test.go" 62 "index out of range [%d] with length %d" "ii"
-site fault "example_test.go" 60 "index out of range [%d] with length %d" "ii"
+place "example_test.go" "Reverse"
+place "example_test.go" "Reverse"
+place "example_test.go" "Reverse"
+place "example_test.go" "Reverse"
+site fault @1 "index out of range [%d] with length %d" "ii"
+site fault @3 "index out of range [%d] with length %d" "ii"
+code
+$0 global "x" 0 4 param 0
+$1 shared "" 1024 16 zeroed
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = addr $1
+	v3 i32 = place thread.x
+	v4 i64 = zext v3
+	v5 bool = ltu v4 v1 @1
+	check !0 v5 v4 v1
+	v6 i64 = mul v4 4:i64
+	v7 ptr = offset v0 v6
+	v8 i32 = load i32 v7
+	v9 bool = ltu v4 256:i64
+	check !0 v9 v4 256:i64
+	v10 ptr = offset v2 v6
+	store i32 v10 v8
+	barrier @2
+	v11 i64 = add v1 -1:i64 @3
+	v12 i64 = sub v11 v4
+	v13 bool = ltu v12 256:i64
+	check !1 v13 v12 256:i64
+	v14 i64 = mul v12 4:i64
+	v15 ptr = offset v2 v14
+	v16 i32 = load i32 v15
+	store i32 v7 v16
+	end
 kernel "Roots" "go_Roots"
 param "x" slice float32 4 4 write
+place "example_test.go" "Roots"
+place "example_test.go" "Roots"
+place "example_test.go" "Roots"
+code
+$0 global "x" 0 4 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place block.x
+	v3 i64 = zext v2
+	v4 i32 = place blocksize.x
+	v5 i64 = zext v4
+	v6 i32 = place thread.x
+	v7 i64 = zext v6
+	v8 i64 = mul v3 v5 @1
+	v9 i64 = add v7 v8
+	v10 bool = lts v9 v1
+	if v10 b1 b2
+b1 from b0
+	v11 i64 = mul v9 4:i64 @2
+	v12 ptr = offset v0 v11
+	v13 f32 = load f32 v12
+	v14 f32 = sqrt v13
+	store f32 v12 v14
+	goto b3
+b2 from b0
+	goto b3
+b3 from b2 b1
+	end
 kernel "Rotate" "go_Rotate"
 param "x" slice int64 8 8 write
-site fault "example_test.go" 75 "index out of range [%d] with length %d" "ii"
-site fault "example_test.go" 73 "index out of range [%d] with length %d" "ii"
+place "example_test.go" "Rotate"
+place "example_test.go" "Rotate"
+place "example_test.go" "Rotate"
+place "example_test.go" "Rotate"
+place "example_test.go" "Rotate"
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @4 "index out of range [%d] with length %d" "ii"
+code
+$0 global "x" 0 8 param 0
+$1 shared "" -1 16 zeroed
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place dynamicbytes
+	v3 i64 = zext v2
+	v4 ptr = addr $1
+	v5 i32 = place thread.x
+	v6 i64 = zext v5
+	v7 i64 = shru v3 3:i32 @1
+	v8 bool = ltu v6 v1 @2
+	check !0 v8 v6 v1
+	v9 i64 = mul v6 8:i64
+	v10 ptr = offset v0 v9
+	v11 i64 = load i64 v10
+	v12 bool = ltu v6 v7
+	check !0 v12 v6 v7
+	v13 ptr = offset v4 v9
+	store i64 v13 v11
+	barrier @3
+	v14 i64 = add v6 1:i64 @4
+	v15 i64 = remu v14 v7
+	v16 bool = ltu v15 v7
+	check !1 v16 v15 v7
+	v17 i64 = mul v15 8:i64
+	v18 ptr = offset v4 v17
+	v19 i64 = load i64 v18
+	store i64 v10 v19
+	end
 kernel "WarpSum" "go_WarpSum"
 param "sum" pointer float64 8 8 write
-site fault "example_test.go" 98 "nil pointer dereference" ""
+place "example_test.go" "WarpSum"
+place "example_test.go" "WarpSum"
+place "example_test.go" "WarpSum"
+place "example_test.go" "WarpSum"
+place "example_test.go" "WarpSum"
+place "example_test.go" "WarpSum"
+site fault @5 "nil pointer dereference" ""
+code
+$0 global "sum" 0 8 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i32 = place lane
+	v2 i64 = zext v1
+	v3 f64 = utof v1 @1
+	goto b1
+b1 from b0 b2
+	v4 f64 = phi v3 v19
+	v5 i64 = phi 16:i64 v20
+	v6 bool = lts 0:i64 v5 @2
+	if v6 b2 b3
+b2 from b1
+	v7 i32 = trunc v5 @3
+	v8 i64 = bitcast v4
+	v9 i32 = trunc v8
+	v10 i32 = shuffle down v9 v7
+	v11 i64 = zext v10
+	v12 i64 = shru v8 32:i32
+	v13 i32 = trunc v12
+	v14 i32 = shuffle down v13 v7
+	v15 i64 = zext v14
+	v16 i64 = shl v15 32:i32
+	v17 i64 = or v11 v16
+	v18 f64 = bitcast v17
+	v19 f64 = fadd v4 v18
+	v20 i64 = shru v5 1:i32 @2
+	goto b1
+b3 from b1
+	v21 bool = eq v2 0:i64 @4
+	if v21 b4 b5
+b4 from b3
+	v22 bool = ne v0 0:ptr @5
+	check !0 v22
+	store f64 v0 v4
+	goto b6
+b5 from b3
+	goto b6
+b6 from b5 b4
+	end
 kernel "addPairs" "go_addPairs"
 param "pairs" slice composite 8 8 write
 param "viaShared" value bool 1 1 read
-site fault "atomic_test.go" 18 "index out of range [%d] with length %d" "ii"
-site fault "atomic_test.go" 24 "nil pointer dereference" ""
+place "atomic_test.go" "addPairs"
+place "atomic_test.go" "addPairs"
+place "atomic_test.go" "addPairs"
+place "atomic_test.go" "addPairs"
+place "atomic_test.go" "addPairs"
+site fault @1 "index out of range [%d] with length %d" "ii"
+site fault @3 "nil pointer dereference" ""
+code
+$0 global "pairs" 0 8 param 0
+$1 shared "" 4 16 zeroed
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place block.x
+	v3 i64 = zext v2
+	v4 ptr = addr $1
+	v5 bool = arg bool +24
+	v6 bool = ltu v3 v1 @1
+	check !0 v6 v3 v1
+	v7 i64 = mul v3 8:i64
+	v8 ptr = offset v0 v7
+	if v5 b1 b2
+b1 from b0
+	v9 f32 = load f32 v8 @2
+	store f32 v4 v9
+	goto b3
+b2 from b0
+	goto b3
+b3 from b2 b1
+	v10 ptr = phi v8 v4
+	v11 ptr = offset v8 4:i64 @3
+	v12 f32 = load f32 v11
+	v13 bool = ne v10 0:ptr
+	check !1 v13
+	v14 f32 = atomic f32 add v10 v12
+	store f32 v11 v14
+	v15 f32 = load f32 v10 @4
+	store f32 v8 v15
+	end
 kernel "chatter" "go_chatter"
-site print "launch_test.go" 295 "%v %v\n" ""
+place "launch_test.go" "chatter"
+site print @0 "%v %v\n" ""
 operand string "string" "" 0 0 "thread"
 operand int "int" "" 0 0 ""
+code
+b0
+	v0 i32 = place block.x @0
+	v1 i64 = zext v0
+	v2 i32 = place blocksize.x
+	v3 i64 = zext v2
+	v4 i32 = place thread.x
+	v5 i64 = zext v4
+	v6 i64 = mul v1 v3
+	v7 i64 = add v5 v6
+	print !0 v7
+	end
 kernel "countZeros" "go_countZeros"
 param "counts" slice composite 40 8 write
 param "divisor" value int 8 8 read
-site fault "shared_test.go" 46 "index out of range [%d] with length %d" "ii"
-site fault "shared_test.go" 43 "integer divide by zero" ""
+place "shared_test.go" "countZeros"
+place "shared_test.go" "countZeros"
+place "shared_test.go" "countZeros"
+place "shared_test.go" "spoil[uint8]" @2
+place "shared_test.go" "spoil[uint8]" @2
+place "shared_test.go" "spoil[uint8]" @2
+place "shared_test.go" "spoil[uint8]" @2
+place "shared_test.go" "spoil[uint8]" @2
+place "shared_test.go" "spoil[uint16]" @2
+place "shared_test.go" "spoil[uint16]" @2
+place "shared_test.go" "spoil[uint16]" @2
+place "shared_test.go" "spoil[uint16]" @2
+place "shared_test.go" "spoil[uint16]" @2
+place "shared_test.go" "spoil[uint64]" @2
+place "shared_test.go" "spoil[uint64]" @2
+place "shared_test.go" "spoil[uint64]" @2
+place "shared_test.go" "spoil[uint64]" @2
+place "shared_test.go" "spoil[uint64]" @2
+place "shared_test.go" "countZeros"
+place "shared_test.go" "spoil[uint8]" @18
+place "shared_test.go" "spoil[uint8]" @18
+place "shared_test.go" "spoil[uint8]" @18
+place "shared_test.go" "spoil[uint8]" @18
+place "shared_test.go" "spoil[uint8]" @18
+place "shared_test.go" "countZeros"
+place "shared_test.go" "countZeros"
+site fault @24 "index out of range [%d] with length %d" "ii"
+site fault @25 "integer divide by zero" ""
+code
+$0 global "counts" 0 8 param 0
+$1 shared "" 3 16 zeroed
+$2 shared "" 2006 16 zeroed
+$3 shared "" 40 16 zeroed
+$4 shared "" 16 16 zeroed
+$5 shared "" -1 16 zeroed
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place thread.x
+	v3 i64 = zext v2
+	v4 i32 = place thread.y
+	v5 i64 = zext v4
+	v6 i32 = place thread.z
+	v7 i64 = zext v6
+	v8 i32 = place blocksize.x
+	v9 i64 = zext v8
+	v10 i32 = place blocksize.y
+	v11 i64 = zext v10
+	v12 i32 = place blocksize.z
+	v13 i64 = zext v12
+	v14 i32 = place block.x
+	v15 i64 = zext v14
+	v16 ptr = addr $1
+	v17 ptr = addr $2
+	v18 ptr = addr $3
+	v19 ptr = addr $4
+	v20 i32 = place dynamicbytes
+	v21 i64 = zext v20
+	v22 ptr = addr $5
+	v23 i64 = arg i64 +24
+	v24 i64 = add v9 -1:i64 @1
+	v25 i64 = add v11 -1:i64
+	v26 i64 = add v13 -1:i64
+	v27 bool = eq v3 v24
+	v28 bool = eq v5 v25
+	v29 bool = and v27 v28
+	v30 bool = eq v7 v26
+	v31 bool = and v29 v30
+	if v31 b1 b32
+b1 from b0
+	goto b2
+b2 from b1 b6
+	v32 i64 = phi 0:i64 v40
+	v33 i64 = phi -1:i64 v34
+	v34 i64 = add v33 1:i64 @3
+	v35 bool = lts v34 3:i64
+	if v35 b3 b7
+b3 from b2
+	v36 ptr = offset v16 v34 @4
+	v37 i32 = load u8 v36 @5
+	v38 bool = eq v37 0:i32
+	if v38 b4 b5
+b4 from b3
+	v39 i64 = add v32 1:i64 @6
+	goto b6
+b5 from b3
+	goto b6
+b6 from b5 b4
+	v40 i64 = phi v32 v39
+	store u8 v36 1:i32 @7
+	goto b2
+b7 from b2
+	goto b8
+b8 from b7 b12
+	v41 i64 = phi 0:i64 v50
+	v42 i64 = phi -1:i64 v43
+	v43 i64 = add v42 1:i64 @8
+	v44 bool = lts v43 1003:i64
+	if v44 b9 b13
+b9 from b8
+	v45 i64 = mul v43 2:i64 @9
+	v46 ptr = offset v17 v45
+	v47 i32 = load u16 v46 @10
+	v48 bool = eq v47 0:i32
+	if v48 b10 b11
+b10 from b9
+	v49 i64 = add v41 1:i64 @11
+	goto b12
+b11 from b9
+	goto b12
+b12 from b11 b10
+	v50 i64 = phi v41 v49
+	store u16 v46 1:i32 @12
+	goto b8
+b13 from b8
+	goto b14
+b14 from b13 b18
+	v51 i64 = phi 0:i64 v60
+	v52 i64 = phi -1:i64 v53
+	v53 i64 = add v52 1:i64 @13
+	v54 bool = lts v53 5:i64
+	if v54 b15 b19
+b15 from b14
+	v55 i64 = mul v53 8:i64 @14
+	v56 ptr = offset v18 v55
+	v57 i64 = load i64 v56 @15
+	v58 bool = eq v57 0:i64
+	if v58 b16 b17
+b16 from b15
+	v59 i64 = add v51 1:i64 @16
+	goto b18
+b17 from b15
+	goto b18
+b18 from b17 b16
+	v60 i64 = phi v51 v59
+	store i64 v56 1:i64 @17
+	goto b14
+b19 from b14
+	goto b20
+b20 from b19 b24
+	v61 i64 = phi 0:i64 v69
+	v62 i64 = phi -1:i64 v63
+	v63 i64 = add v62 1:i64 @19
+	v64 bool = lts v63 16:i64
+	if v64 b21 b25
+b21 from b20
+	v65 ptr = offset v19 v63 @20
+	v66 i32 = load u8 v65 @21
+	v67 bool = eq v66 0:i32
+	if v67 b22 b23
+b22 from b21
+	v68 i64 = add v61 1:i64 @22
+	goto b24
+b23 from b21
+	goto b24
+b24 from b23 b22
+	v69 i64 = phi v61 v68
+	store u8 v65 1:i32 @23
+	goto b20
+b25 from b20
+	goto b26
+b26 from b25 b30
+	v70 i64 = phi 0:i64 v78
+	v71 i64 = phi -1:i64 v72
+	v72 i64 = add v71 1:i64 @19
+	v73 bool = lts v72 v21
+	if v73 b27 b31
+b27 from b26
+	v74 ptr = offset v22 v72 @20
+	v75 i32 = load u8 v74 @21
+	v76 bool = eq v75 0:i32
+	if v76 b28 b29
+b28 from b27
+	v77 i64 = add v70 1:i64 @22
+	goto b30
+b29 from b27
+	goto b30
+b30 from b29 b28
+	v78 i64 = phi v70 v77
+	store u8 v74 1:i32 @23
+	goto b26
+b31 from b26
+	v79 bool = ltu v15 v1 @24
+	check !0 v79 v15 v1
+	v80 i64 = mul v15 40:i64
+	v81 ptr = offset v0 v80
+	store i64 v81 v32
+	v82 ptr = offset v81 8:i64
+	store i64 v82 v41
+	v83 ptr = offset v81 16:i64
+	store i64 v83 v51
+	v84 ptr = offset v81 24:i64
+	store i64 v84 v61
+	v85 ptr = offset v81 32:i64
+	store i64 v85 v70
+	goto b33
+b32 from b0
+	v86 bool = ne v23 0:i64 @25
+	check !1 v86
+	goto b33
+b33 from b32 b31
+	end
 kernel "exchanges" "go_exchanges"
 param "out" slice composite 40 8 write
-site fault "device_test.go" 138 "index out of range [%d] with length %d" "ii"
+place "device_test.go" "exchanges"
+place "device_test.go" "exchanges"
+place "device_test.go" "exchanges"
+place "device_test.go" "exchanges"
+place "device_test.go" "exchanges"
+place "device_test.go" "exchanges"
+site fault @5 "index out of range [%d] with length %d" "ii"
+code
+$0 global "out" 0 8 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place thread.x
+	v3 i64 = zext v2
+	v4 i32 = place lane
+	v5 i64 = zext v4
+	v6 i64 = shl v3 32:i32 @1
+	v7 i64 = add v6 7:i64
+	warpbarrier @2
+	v8 i32 = trunc v7 @3
+	v9 i32 = shuffle index v8 5:i32
+	v10 i64 = zext v9
+	v11 i64 = shru v7 32:i32
+	v12 i32 = trunc v11
+	v13 i32 = shuffle index v12 5:i32
+	v14 i64 = zext v13
+	v15 i64 = shl v14 32:i32
+	v16 i64 = or v10 v15
+	v17 i32 = shuffle up v8 2:i32
+	v18 i64 = zext v17
+	v19 i32 = shuffle up v12 2:i32
+	v20 i64 = zext v19
+	v21 i64 = shl v20 32:i32
+	v22 i64 = or v18 v21
+	v23 i32 = shuffle down v8 3:i32
+	v24 i64 = zext v23
+	v25 i32 = shuffle down v12 3:i32
+	v26 i64 = zext v25
+	v27 i64 = shl v26 32:i32
+	v28 i64 = or v24 v27
+	v29 f32 = utof v2
+	v30 i32 = bitcast v29
+	v31 i32 = shuffle xor v30 1:i32
+	v32 f32 = bitcast v31
+	v33 bool = lts v5 3:i64 @4
+	v34 i32 = vote ballot v33
+	v35 bool = eq v3 40:i64
+	v36 bool = ne v3 40:i64
+	v37 bool = vote all v36
+	v38 bool = vote any v35
+	v39 bool = ltu v3 v1 @5
+	check !0 v39 v3 v1
+	v40 i64 = mul v3 40:i64
+	v41 ptr = offset v0 v40
+	store i64 v41 v16
+	v42 ptr = offset v41 8:i64
+	store i64 v42 v22
+	v43 ptr = offset v41 16:i64
+	store i64 v43 v28
+	v44 ptr = offset v41 24:i64
+	store f32 v44 v32
+	v45 ptr = offset v41 28:i64
+	store i32 v45 v34
+	v46 ptr = offset v41 32:i64
+	store bool v46 v37
+	v47 ptr = offset v41 33:i64
+	store bool v47 v38
+	end
 kernel "gather" "go_gather"
 param "out" pointer composite 64 16 write
 param "in" slice uint8 1 1 read
@@ -257,9 +800,129 @@ param "z" value complex64 8 8 read
 param "n" value int16 2 2 read
 param "flag" value bool 1 1 read
 param "none" slice int 8 8 read
-site fault "launch_test.go" 225 "index out of range [%d] with length %d" "ii"
-site fault "launch_test.go" 225 "nil pointer dereference" ""
+place "launch_test.go" "gather"
+place "launch_test.go" "gather"
+place "launch_test.go" "gather"
+place "launch_test.go" "gather"
+site fault @1 "index out of range [%d] with length %d" "ii"
+site fault @1 "nil pointer dereference" ""
+code
+$0 global "out" 0 16 param 0
+$1 global "in" 0 1 param 1
+$2 global "none" 0 8 param 7
+$3 private "s" 20 16
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 ptr = arg ptr +16 $1
+	v2 i64 = length i64 +24
+	v3 ptr = arg ptr +88 $2
+	v4 f32 = arg f32 +32
+	v5 bool = arg bool +40
+	v6 f32 = arg f32 +44
+	v7 f32 = arg f32 +48
+	v8 f32 = arg f32 +52
+	v9 i32 = arg i8 +56
+	v10 f32 = arg f32 +68
+	v11 i32 = arg i16 +72
+	v12 bool = arg bool +80
+	v13 ptr = local $3
+	store bool v13 0:bool
+	v14 ptr = offset v13 4:i64
+	store f32 v14 0x0:f32
+	v15 ptr = offset v13 8:i64
+	store f32 v15 0x0:f32
+	v16 ptr = offset v13 12:i64
+	store f32 v16 0x0:f32
+	v17 ptr = offset v13 16:i64
+	store i8 v17 0:i32
+	store bool v13 v5 @1
+	store f32 v14 v6
+	store f32 v15 v7
+	store f32 v16 v8
+	store i8 v17 v9
+	v18 i64 = add v2 -1:i64
+	v19 bool = ltu v18 v2
+	check !0 v19 v18 v2
+	v20 ptr = offset v1 v18
+	v21 i32 = load u8 v20
+	v22 f64 = utof v21
+	v23 f64 = fconv v4
+	v24 i64 = sext v11
+	v25 bool = ltu v24 3:i64
+	check !0 v25 v24 3:i64
+	v26 i64 = mul v24 4:i64
+	v27 ptr = offset v13 v26
+	v28 ptr = offset v27 4:i64
+	v29 f32 = load f32 v28
+	v30 f64 = fconv v29
+	v31 i32 = load i8 v17
+	v32 f64 = stof v31
+	v33 f64 = fconv v10
+	v34 f64 = stof v2
+	v35 bool = ne v0 0:ptr
+	check !1 v35
+	store f64 v0 v22
+	v36 ptr = offset v0 8:i64
+	store f64 v36 v23
+	v37 ptr = offset v0 16:i64
+	store f64 v37 v30
+	v38 ptr = offset v0 24:i64
+	store f64 v38 v32
+	v39 ptr = offset v0 32:i64
+	store f64 v39 v33
+	v40 ptr = offset v0 40:i64
+	store f64 v40 v34
+	v41 ptr = offset v0 48:i64
+	store f64 v41 0x0:f64
+	v42 ptr = offset v0 56:i64
+	store f64 v42 0x0:f64
+	if v12 b1 b6
+b1 from b0
+	v43 bool = load bool v13 @2
+	if v43 b2 b5
+b2 from b1
+	v44 bool = eq v3 0:ptr
+	if v44 b3 b4
+b3 from b2
+	store f64 v42 0x3ff0000000000000:f64 @3
+	goto b7
+b4 from b2
+	goto b7
+b5 from b1
+	goto b7
+b6 from b0
+	goto b7
+b7 from b6 b5 b4 b3
+	end
 kernel "litter" "go_litter"
+place "shared_test.go" "litter"
+place "shared_test.go" "litter"
+place "shared_test.go" "litter"
+place "shared_test.go" "litter"
+code
+$0 shared "" -1 16
+b0
+	v0 i32 = place dynamicbytes @0
+	v1 i64 = zext v0
+	v2 ptr = addr $0
+	v3 i32 = place thread.x
+	v4 i64 = zext v3
+	v5 i32 = place blocksize.x
+	v6 i64 = zext v5
+	v7 i64 = shru v1 2:i32 @1
+	goto b1
+b1 from b0 b2
+	v8 i64 = phi v4 v12
+	v9 bool = lts v8 v7 @2
+	if v9 b2 b3
+b2 from b1
+	v10 i64 = mul v8 4:i64 @3
+	v11 ptr = offset v2 v10
+	store i32 v11 -16843010:i32
+	v12 i64 = add v8 v6 @2
+	goto b1
+b3 from b1
+	end
 kernel "many" "go_many"
 param "a" slice int64 8 8 read
 param "b" slice int64 8 8 read
@@ -272,2991 +935,779 @@ param "h" slice int64 8 8 read
 param "i" slice int64 8 8 read
 param "table" value composite 160 16 read
 param "last" pointer int64 8 8 write
-site fault "launch_test.go" 233 "index out of range [%d] with length %d" "ii"
-site fault "launch_test.go" 233 "nil pointer dereference" ""
+place "launch_test.go" "many"
+place "launch_test.go" "many"
+site fault @1 "index out of range [%d] with length %d" "ii"
+site fault @1 "nil pointer dereference" ""
+code
+$0 global "a" 0 8 param 0
+$1 global "b" 0 8 param 1
+$2 global "c" 0 8 param 2
+$3 global "d" 0 8 param 3
+$4 global "e" 0 8 param 4
+$5 global "f" 0 8 param 5
+$6 global "g" 0 8 param 6
+$7 global "h" 0 8 param 7
+$8 global "last" 0 8 param 10
+$9 private "table" 160 16
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 ptr = arg ptr +40 $2
+	v5 i64 = length i64 +48
+	v6 ptr = arg ptr +56 $3
+	v7 i64 = length i64 +64
+	v8 ptr = arg ptr +72 $4
+	v9 i64 = length i64 +80
+	v10 ptr = arg ptr +88 $5
+	v11 i64 = length i64 +96
+	v12 ptr = arg ptr +104 $6
+	v13 i64 = length i64 +112
+	v14 ptr = arg ptr +120 $7
+	v15 i64 = length i64 +128
+	v16 i64 = length i64 +144
+	v17 ptr = arg ptr +312 $8
+	v18 i64 = arg i64 +152
+	v19 i64 = arg i64 +160
+	v20 i64 = arg i64 +168
+	v21 i64 = arg i64 +176
+	v22 i64 = arg i64 +184
+	v23 i64 = arg i64 +192
+	v24 i64 = arg i64 +200
+	v25 i64 = arg i64 +208
+	v26 i64 = arg i64 +216
+	v27 i64 = arg i64 +224
+	v28 i64 = arg i64 +232
+	v29 i64 = arg i64 +240
+	v30 i64 = arg i64 +248
+	v31 i64 = arg i64 +256
+	v32 i64 = arg i64 +264
+	v33 i64 = arg i64 +272
+	v34 i64 = arg i64 +280
+	v35 i64 = arg i64 +288
+	v36 i64 = arg i64 +296
+	v37 i64 = arg i64 +304
+	v38 ptr = local $9
+	store i64 v38 0:i64
+	v39 ptr = offset v38 8:i64
+	store i64 v39 0:i64
+	v40 ptr = offset v38 16:i64
+	store i64 v40 0:i64
+	v41 ptr = offset v38 24:i64
+	store i64 v41 0:i64
+	v42 ptr = offset v38 32:i64
+	store i64 v42 0:i64
+	v43 ptr = offset v38 40:i64
+	store i64 v43 0:i64
+	v44 ptr = offset v38 48:i64
+	store i64 v44 0:i64
+	v45 ptr = offset v38 56:i64
+	store i64 v45 0:i64
+	v46 ptr = offset v38 64:i64
+	store i64 v46 0:i64
+	v47 ptr = offset v38 72:i64
+	store i64 v47 0:i64
+	v48 ptr = offset v38 80:i64
+	store i64 v48 0:i64
+	v49 ptr = offset v38 88:i64
+	store i64 v49 0:i64
+	v50 ptr = offset v38 96:i64
+	store i64 v50 0:i64
+	v51 ptr = offset v38 104:i64
+	store i64 v51 0:i64
+	v52 ptr = offset v38 112:i64
+	store i64 v52 0:i64
+	v53 ptr = offset v38 120:i64
+	store i64 v53 0:i64
+	v54 ptr = offset v38 128:i64
+	store i64 v54 0:i64
+	v55 ptr = offset v38 136:i64
+	store i64 v55 0:i64
+	v56 ptr = offset v38 144:i64
+	store i64 v56 0:i64
+	v57 ptr = offset v38 152:i64
+	store i64 v57 0:i64
+	store i64 v38 v18 @1
+	store i64 v39 v19
+	store i64 v40 v20
+	store i64 v41 v21
+	store i64 v42 v22
+	store i64 v43 v23
+	store i64 v44 v24
+	store i64 v45 v25
+	store i64 v46 v26
+	store i64 v47 v27
+	store i64 v48 v28
+	store i64 v49 v29
+	store i64 v50 v30
+	store i64 v51 v31
+	store i64 v52 v32
+	store i64 v53 v33
+	store i64 v54 v34
+	store i64 v55 v35
+	store i64 v56 v36
+	store i64 v57 v37
+	v58 bool = ltu 0:i64 v1
+	check !0 v58 0:i64 v1
+	v59 i64 = load i64 v0
+	v60 bool = ltu 0:i64 v3
+	check !0 v60 0:i64 v3
+	v61 i64 = load i64 v2
+	v62 i64 = add v59 v61
+	v63 bool = ltu 0:i64 v5
+	check !0 v63 0:i64 v5
+	v64 i64 = load i64 v4
+	v65 i64 = add v62 v64
+	v66 bool = ltu 0:i64 v7
+	check !0 v66 0:i64 v7
+	v67 i64 = load i64 v6
+	v68 i64 = add v65 v67
+	v69 bool = ltu 0:i64 v9
+	check !0 v69 0:i64 v9
+	v70 i64 = load i64 v8
+	v71 i64 = add v68 v70
+	v72 bool = ltu 0:i64 v11
+	check !0 v72 0:i64 v11
+	v73 i64 = load i64 v10
+	v74 i64 = add v71 v73
+	v75 bool = ltu 0:i64 v13
+	check !0 v75 0:i64 v13
+	v76 i64 = load i64 v12
+	v77 i64 = add v74 v76
+	v78 bool = ltu 0:i64 v15
+	check !0 v78 0:i64 v15
+	v79 i64 = load i64 v14
+	v80 i64 = add v77 v79
+	v81 i64 = add v16 v80
+	v82 bool = ltu v16 20:i64
+	check !0 v82 v16 20:i64
+	v83 i64 = mul v16 8:i64
+	v84 ptr = offset v38 v83
+	v85 i64 = load i64 v84
+	v86 i64 = add v81 v85
+	v87 bool = ne v17 0:ptr
+	check !1 v87
+	store i64 v17 v86
+	end
 kernel "mutter" "go_mutter"
 param "x" slice int32 4 4 write
 param "loud" value bool 1 1 read
-site fault "failure_test.go" 272 "index out of range [%d] with length %d" "ii"
-site print "failure_test.go" 274 "%v\n" ""
+place "failure_test.go" "mutter"
+place "failure_test.go" "mutter"
+place "failure_test.go" "mutter"
+site fault @1 "index out of range [%d] with length %d" "ii"
+site print @2 "%v\n" ""
 operand string "string" "" 0 0 "muttered"
+code
+$0 global "x" 0 4 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 bool = arg bool +24
+	v3 bool = ltu 0:i64 v1 @1
+	check !0 v3 0:i64 v1
+	v4 i32 = atomic i32 add v0 1:i32
+	if v2 b1 b2
+b1 from b0
+	print !1 @2
+	goto b3
+b2 from b0
+	goto b3
+b3 from b2 b1
+	end
 kernel "places" "go_places"
 param "out" slice composite 120 8 write
-site fault "device_test.go" 52 "index out of range [%d] with length %d" "ii"
+place "device_test.go" "places"
+place "device_test.go" "places"
+place "device_test.go" "places"
+site fault @2 "index out of range [%d] with length %d" "ii"
+code
+$0 global "out" 0 8 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place block.x
+	v3 i64 = zext v2
+	v4 i32 = place block.y
+	v5 i64 = zext v4
+	v6 i32 = place block.z
+	v7 i64 = zext v6
+	v8 i32 = place blocksize.x
+	v9 i64 = zext v8
+	v10 i32 = place blocksize.y
+	v11 i64 = zext v10
+	v12 i32 = place blocksize.z
+	v13 i64 = zext v12
+	v14 i32 = place thread.x
+	v15 i64 = zext v14
+	v16 i32 = place thread.y
+	v17 i64 = zext v16
+	v18 i32 = place thread.z
+	v19 i64 = zext v18
+	v20 i32 = place gridsize.x
+	v21 i64 = zext v20
+	v22 i32 = place gridsize.y
+	v23 i64 = zext v22
+	v24 i32 = place gridsize.z
+	v25 i64 = zext v24
+	v26 i64 = mul v3 v9 @1
+	v27 i64 = add v15 v26
+	v28 i64 = mul v5 v11
+	v29 i64 = add v17 v28
+	v30 i64 = mul v7 v13
+	v31 i64 = add v19 v30
+	v32 i64 = mul v31 6:i64 @2
+	v33 i64 = add v29 v32
+	v34 i64 = mul v33 20:i64
+	v35 i64 = add v27 v34
+	v36 bool = ltu v35 v1
+	check !0 v36 v35 v1
+	v37 i64 = mul v35 120:i64
+	v38 ptr = offset v0 v37
+	store i64 v38 v27
+	v39 ptr = offset v38 8:i64
+	store i64 v39 v29
+	v40 ptr = offset v38 16:i64
+	store i64 v40 v31
+	v41 ptr = offset v38 24:i64
+	store i64 v41 v15
+	v42 ptr = offset v38 32:i64
+	store i64 v42 v17
+	v43 ptr = offset v38 40:i64
+	store i64 v43 v19
+	v44 ptr = offset v38 48:i64
+	store i64 v44 v3
+	v45 ptr = offset v38 56:i64
+	store i64 v45 v5
+	v46 ptr = offset v38 64:i64
+	store i64 v46 v7
+	v47 ptr = offset v38 72:i64
+	store i64 v47 v9
+	v48 ptr = offset v38 80:i64
+	store i64 v48 v11
+	v49 ptr = offset v38 88:i64
+	store i64 v49 v13
+	v50 ptr = offset v38 96:i64
+	store i64 v50 v21
+	v51 ptr = offset v38 104:i64
+	store i64 v51 v23
+	v52 ptr = offset v38 112:i64
+	store i64 v52 v25
+	end
 kernel "poke" "go_poke"
 param "x" slice int32 4 4 write
 param "at" value int 8 8 read
-site fault "launch_test.go" 24 "index out of range [%d] with length %d" "ii"
+place "launch_test.go" "poke"
+place "launch_test.go" "poke"
+place "launch_test.go" "poke"
+site fault @2 "index out of range [%d] with length %d" "ii"
+code
+$0 global "x" 0 4 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place block.x
+	v3 i64 = zext v2
+	v4 i32 = place block.y
+	v5 i64 = zext v4
+	v6 i32 = place block.z
+	v7 i64 = zext v6
+	v8 i32 = place blocksize.x
+	v9 i64 = zext v8
+	v10 i32 = place blocksize.y
+	v11 i64 = zext v10
+	v12 i32 = place blocksize.z
+	v13 i64 = zext v12
+	v14 i32 = place thread.x
+	v15 i64 = zext v14
+	v16 i32 = place thread.y
+	v17 i64 = zext v16
+	v18 i32 = place thread.z
+	v19 i64 = zext v18
+	v20 i64 = arg i64 +24
+	v21 i64 = mul v3 v9 @1
+	v22 i64 = add v15 v21
+	v23 i64 = mul v5 v11
+	v24 i64 = add v17 v23
+	v25 i64 = mul v7 v13
+	v26 i64 = add v19 v25
+	v27 bool = eq v22 5:i64
+	v28 bool = eq v24 1:i64
+	v29 bool = and v27 v28
+	v30 bool = eq v26 0:i64
+	v31 bool = and v29 v30
+	if v31 b1 b2
+b1 from b0
+	v32 bool = ltu v20 v1 @2
+	check !0 v32 v20 v1
+	v33 i64 = mul v20 4:i64
+	v34 ptr = offset v0 v33
+	v35 i32 = load i32 v34
+	v36 i32 = add v35 1:i32
+	store i32 v34 v36
+	goto b3
+b2 from b0
+	goto b3
+b3 from b2 b1
+	end
 kernel "readBesideZeroed" "go_readBesideZeroed"
 param "out" pointer int32 4 4 write
-site fault "shared_test.go" 89 "nil pointer dereference" ""
+place "shared_test.go" "readBesideZeroed"
+place "shared_test.go" "readBesideZeroed"
+site fault @1 "nil pointer dereference" ""
+code
+$0 global "out" 0 4 param 0
+$1 shared "" 16 16 zeroed
+$2 shared "" 16 16
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 ptr = addr $1
+	v2 ptr = addr $2
+	v3 ptr = offset v1 4:i64 @1
+	v4 i32 = load i32 v3
+	v5 ptr = offset v2 4:i64
+	v6 i32 = load i32 v5
+	v7 i32 = add v4 v6
+	v8 bool = ne v0 0:ptr
+	check !0 v8
+	store i32 v0 v7
+	end
 kernel "readDynamic" "go_readDynamic"
 param "out" pointer int32 4 4 write
-site fault "shared_test.go" 85 "index out of range [%d] with length %d" "ii"
-site fault "shared_test.go" 85 "nil pointer dereference" ""
+place "shared_test.go" "readDynamic"
+site fault @0 "index out of range [%d] with length %d" "ii"
+site fault @0 "nil pointer dereference" ""
+code
+$0 global "out" 0 4 param 0
+$1 shared "" -1 16
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i32 = place dynamicbytes
+	v2 i64 = zext v1
+	v3 ptr = addr $1
+	v4 i64 = shru v2 2:i32
+	v5 bool = ltu 1:i64 v4
+	check !0 v5 1:i64 v4
+	v6 ptr = offset v3 4:i64
+	v7 i32 = load i32 v6
+	v8 bool = ne v0 0:ptr
+	check !1 v8
+	store i32 v0 v7
+	end
 kernel "readInBothWays" "go_readInBothWays"
 param "out" pointer int32 4 4 write
-site fault "shared_test.go" 94 "index out of range [%d] with length %d" "ii"
-site fault "shared_test.go" 94 "nil pointer dereference" ""
+place "shared_test.go" "readInBothWays"
+place "shared_test.go" "readInBothWays"
+site fault @1 "index out of range [%d] with length %d" "ii"
+site fault @1 "nil pointer dereference" ""
+code
+$0 global "out" 0 4 param 0
+$1 shared "" -1 16 zeroed
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i32 = place dynamicbytes
+	v2 i64 = zext v1
+	v3 ptr = addr $1
+	v4 i64 = shru v2 2:i32 @1
+	v5 bool = ltu 0:i64 v4
+	check !0 v5 0:i64 v4
+	v6 i32 = load i32 v3
+	v7 bool = ltu 1:i64 v4
+	check !0 v7 1:i64 v4
+	v8 ptr = offset v3 4:i64
+	v9 i32 = load i32 v8
+	v10 i32 = add v6 v9
+	v11 bool = ne v0 0:ptr
+	check !1 v11
+	store i32 v0 v10
+	end
 kernel "readStatic" "go_readStatic"
 param "out" pointer int32 4 4 write
-site fault "shared_test.go" 82 "nil pointer dereference" ""
+place "shared_test.go" "readStatic"
+site fault @0 "nil pointer dereference" ""
+code
+$0 global "out" 0 4 param 0
+$1 shared "" 16 16
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 ptr = addr $1
+	v2 ptr = offset v1 4:i64
+	v3 i32 = load i32 v2
+	v4 bool = ne v0 0:ptr
+	check !0 v4
+	store i32 v0 v3
+	end
 kernel "stumble" "go_stumble"
 param "steps" slice int 8 8 read
 param "out" slice int32 4 4 write
-site fault "device_test.go" 167 "index out of range [%d] with length %d" "ii"
-site fault "device_test.go" 165 "index out of range [%d] with length %d" "ii"
-site fault "device_test.go" 165 "integer divide by zero" ""
+place "device_test.go" "stumble"
+place "device_test.go" "stumble"
+place "device_test.go" "stumble"
+place "device_test.go" "stumble"
+place "device_test.go" "stumble"
+place "device_test.go" "stumble"
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @2 "integer divide by zero" ""
+site fault @4 "index out of range [%d] with length %d" "ii"
+code
+$0 global "steps" 0 8 param 0
+$1 global "out" 0 4 param 1
+$2 shared "" 512 16 zeroed
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 ptr = addr $2
+	v5 i32 = place thread.x
+	v6 i64 = zext v5
+	goto b1
+b1 from b0 b2
+	v7 i64 = phi -1:i64 v8
+	v8 i64 = add v7 1:i64 @1
+	v9 bool = lts v8 v1
+	if v9 b2 b3
+b2 from b1
+	v10 i64 = remu v6 7:i64 @2
+	v11 i64 = divu v10 6:i64
+	v12 i64 = mul v8 v11
+	v13 i64 = add v8 v12
+	v14 bool = ltu v13 v1
+	check !0 v14 v13 v1
+	v15 i64 = mul v13 8:i64
+	v16 ptr = offset v0 v15
+	v17 i64 = load i64 v16
+	v18 i64 = add v6 -50:i64
+	v19 bool = ne v18 0:i64
+	check !1 v19
+	v20 bool = eq v18 -1:i64
+	v21 i64 = sub 0:i64 v17
+	v22 i64 = divs v17 v18
+	v23 i64 = select v20 v21 v22
+	v24 i32 = trunc v23
+	v25 bool = ltu v6 128:i64
+	check !0 v25 v6 128:i64
+	v26 i64 = mul v6 4:i64
+	v27 ptr = offset v4 v26
+	store i32 v27 v24
+	barrier @3
+	v28 i32 = load i32 v4 @4
+	v29 i32 = vote ballot 1:bool
+	v30 i32 = and v29 1:i32
+	v31 i32 = add v28 v30
+	v32 bool = ltu v6 v3
+	check !2 v32 v6 v3
+	v33 ptr = offset v2 v26
+	v34 i32 = load i32 v33
+	v35 i32 = add v31 v34
+	store i32 v33 v35
+	barrier @5
+	goto b1
+b3 from b1
+	end
 kernel "takeTicket" "go_takeTicket"
 param "counter" pointer float32 4 4 write
 param "tickets" slice float32 4 4 write
-site fault "atomic_test.go" 54 "nil pointer dereference" ""
-site fault "atomic_test.go" 54 "index out of range [%d] with length %d" "ii"
+place "atomic_test.go" "takeTicket"
+place "atomic_test.go" "takeTicket"
+site fault @1 "nil pointer dereference" ""
+site fault @1 "index out of range [%d] with length %d" "ii"
+code
+$0 global "counter" 0 4 param 0
+$1 global "tickets" 0 4 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 ptr = arg ptr +16 $1
+	v2 i64 = length i64 +24
+	v3 i32 = place block.x
+	v4 i64 = zext v3
+	v5 i32 = place blocksize.x
+	v6 i64 = zext v5
+	v7 i32 = place thread.x
+	v8 i64 = zext v7
+	v9 i64 = mul v4 v6 @1
+	v10 i64 = add v8 v9
+	v11 bool = ne v0 0:ptr
+	check !0 v11
+	v12 f32 = atomic f32 add v0 0x1:f32
+	v13 bool = ltu v10 v2
+	check !1 v13 v10 v2
+	v14 i64 = mul v10 4:i64
+	v15 ptr = offset v1 v14
+	store f32 v15 v12
+	end
 kernel "tallies" "go_tallies"
 param "global" pointer composite 64 16 write
 param "copied" pointer composite 64 16 write
-site fault "device_test.go" 97 "nil pointer dereference" ""
-site fault "device_test.go" 76 "nil pointer dereference" ""
-site fault "device_test.go" 109 "nil pointer dereference" ""
-code ptx
-.version 7.0
-.target sm_70
-.address_size 64
-.file 1 "example_test.go"
-.extern .shared .align 16 .b8 dynamic[];
-.file 2 "atomic_test.go"
-.file 3 "launch_test.go"
-.file 4 "shared_test.go"
-.file 5 "device_test.go"
-.file 6 "failure_test.go"
-.func fault(.reg .b64 %pointer, .reg .b64 %key, .reg .b64 %first, .reg .b64 %second)
-{
-	.reg .b64 %report;
-	.reg .b32 %state;
-	.reg .pred %taken;
-	ld.volatile.global.u64 %report, [%pointer+0];
-	ld.volatile.global.u32 %state, [%report+8];
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	atom.global.cas.b32 %state, [%report+8], 0, 1;
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	st.global.u64 [%report+16], %key;
-	st.global.u64 [%report+24], %first;
-	st.global.u64 [%report+32], %second;
-	mov.u32 %state, %tid.x;
-	st.global.u32 [%report+40], %state;
-	mov.u32 %state, %tid.y;
-	st.global.u32 [%report+44], %state;
-	mov.u32 %state, %tid.z;
-	st.global.u32 [%report+48], %state;
-	mov.u32 %state, %ctaid.x;
-	st.global.u32 [%report+52], %state;
-	mov.u32 %state, %ctaid.y;
-	st.global.u32 [%report+56], %state;
-	mov.u32 %state, %ctaid.z;
-	st.global.u32 [%report+60], %state;
-	membar.sys;
-	st.volatile.global.u32 [%report+8], 2;
-	ret;
-}
-
-.visible .entry go_Count(.param .align 8 .b8 args[16])
-{
-	.reg .pred %p<2>;
-	.reg .b64 %d<4>;
-	.loc 1 84 0
-	ld.param.u64 %d0, [args+8];
-	setp.eq.s64 %p1, %d0, 0;
-	not.pred %p0, %p1;
-	@!%p0 bra $L1;
-	mov.b64 %d1, 1;
-	atom.global.add.u64 %d2, [%d0], %d1;
-	ret;
-$L1:
-	ld.param.u64 %d3, [args];
-	call fault, (%d3, 0x7637f516f1000000, 0, 0);
-	exit;
-}
-
-.visible .entry go_Double(.param .align 8 .b8 args[24])
-{
-	.reg .pred %p<1>;
-	.reg .b32 %r<5>;
-	.reg .b64 %d<8>;
-	.loc 1 55 0
-	mov.u32 %r0, %tid.x;
-	cvt.u64.u32 %d0, %r0;
-	mov.u32 %r1, %ctaid.x;
-	mov.u32 %r2, %ntid.x;
-	mul.wide.u32 %d1, %r1, %r2;
-	add.s64 %d2, %d0, %d1;
-	ld.param.u64 %d3, [args+16];
-	setp.lt.u64 %p0, %d2, %d3;
-	@!%p0 bra $L1;
-	ld.param.u64 %d4, [args+8];
-	shl.b64 %d5, %d2, 2;
-	add.s64 %d6, %d4, %d5;
-	ld.global.u32 %r3, [%d6];
-	shl.b32 %r4, %r3, 1;
-	st.global.u32 [%d6], %r4;
-	ret;
-$L1:
-	ld.param.u64 %d7, [args];
-	call fault, (%d7, 0x7637f516f1000001, %d2, %d3);
-	exit;
-}
-
-.visible .entry go_Greet(.param .align 8 .b8 args[24])
-{
-	.reg .pred %p<4>;
-	.reg .b32 %r<17>;
-	.reg .b64 %d<12>;
-	.loc 1 108 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	mov.u32 %r0, %ctaid.x;
-	mov.u32 %r1, %ctaid.y;
-	mov.u32 %r2, %ctaid.z;
-	mov.u32 %r3, %ntid.x;
-	mov.u32 %r4, %ntid.y;
-	mov.u32 %r5, %ntid.z;
-	mov.u32 %r6, %tid.x;
-	cvt.u64.u32 %d2, %r6;
-	mov.u32 %r7, %tid.y;
-	mov.u32 %r8, %tid.z;
-	.loc 1 109 0
-	mul.wide.u32 %d3, %r0, %r3;
-	add.s64 %d4, %d2, %d3;
-	mul.lo.s32 %r9, %r1, %r4;
-	add.s32 %r10, %r7, %r9;
-	cvt.u64.u32 %d5, %r10;
-	mul.lo.s32 %r11, %r2, %r5;
-	add.s32 %r12, %r8, %r11;
-	cvt.u64.u32 %d6, %r12;
-	setp.eq.s64 %p0, %d4, 1;
-	@!%p0 bra $L1;
-	.loc 1 110 0
-	setp.lt.u64 %p1, %d4, %d1;
-	@!%p1 bra $L2;
-	ld.global.f32 %r13, [%d0+4];
-	ld.global.f32 %r14, [%d0];
-	setp.lt.f32 %p2, %r14, 0f3F800000;
-	mov.b32 %r15, %r13;
-	cvt.u64.u32 %d7, %r15;
-	selp.b32 %r16, 1, 0, %p2;
-	cvt.u64.u32 %d8, %r16;
-	ld.param.u64 %d9, [args];
-	ld.volatile.global.u64 %d9, [%d9+0];
-	ld.volatile.global.u64 %d9, [%d9+64];
-	ld.volatile.global.u64 %d10, [%d9+64];
-	setp.gt.u64 %p3, %d10, 524279;
-	@%p3 bra $L3;
-	atom.global.add.u64 %d10, [%d9+64], 6;
-	setp.gt.s64 %p3, %d10, 524273;
-	@%p3 bra $L3;
-	mad.lo.s64 %d10, %d10, 8, %d9;
-	st.global.u64 [%d10+80], %d4;
-	st.global.u64 [%d10+88], %d5;
-	st.global.u64 [%d10+96], %d6;
-	st.global.u64 [%d10+104], %d7;
-	st.global.u64 [%d10+112], %d8;
-	membar.sys;
-	st.volatile.global.u64 [%d10+72], 0x7637f516f1000003;
-$L3:
-	bra $L4;
-$L1:
-$L4:
-	ret;
-$L2:
-	ld.param.u64 %d11, [args];
-	call fault, (%d11, 0x7637f516f1000002, %d4, %d1);
-	exit;
-}
-
-.visible .entry go_Reverse(.param .align 8 .b8 args[24])
-{
-	.reg .pred %p<7>;
-	.reg .b32 %r<13>;
-	.reg .b64 %d<16>;
-	.shared .align 16 .b8 var0[1024];
-	.loc 1 58 0
-	mov.u32 %r0, %tid.z;
-	mov.u32 %r1, %ntid.z;
-	mov.u32 %r2, %ntid.y;
-	mov.u32 %r3, %tid.y;
-	mad.lo.u32 %r0, %r0, %r2, %r3;
-	mul.lo.u32 %r1, %r1, %r2;
-	mov.u32 %r4, %ntid.x;
-	mov.u32 %r5, %tid.x;
-	mad.lo.u32 %r0, %r0, %r4, %r5;
-	mul.lo.u32 %r1, %r1, %r4;
-	mov.u32 %r6, var0;
-	mov.b32 %r9, 0;
-	mad.lo.u32 %r7, %r0, 16, 0;
-$L1:
-	.pragma "nounroll";
-	setp.ge.u32 %p0, %r7, 1024;
-	@%p0 bra $L2;
-	add.u32 %r8, %r6, %r7;
-	st.shared.v4.u32 [%r8], {%r9, %r9, %r9, %r9};
-	mad.lo.u32 %r7, %r1, 16, %r7;
-	bra $L1;
-$L2:
-	bar.sync 0;
-	ld.param.u64 %d0, [args+16];
-	mov.u32 %r10, %tid.x;
-	cvt.u64.u32 %d1, %r10;
-	.loc 1 60 0
-	setp.lt.u64 %p1, %d1, %d0;
-	setp.lt.u32 %p2, %r10, 256;
-	and.pred %p3, %p1, %p2;
-	@!%p3 bra $L3;
-	.loc 1 58 0
-	ld.param.u64 %d2, [args+8];
-	mov.u64 %d3, var0;
-	.loc 1 60 0
-	mul.wide.u32 %d4, %r10, 4;
-	add.s64 %d5, %d2, %d4;
-	ld.global.u32 %r11, [%d5];
-	add.s64 %d6, %d3, %d4;
-	st.shared.u32 [%d6], %r11;
-	.loc 1 61 0
-	bar.sync 0;
-	.loc 1 62 0
-	add.s64 %d7, %d0, -1;
-	sub.s64 %d8, %d7, %d1;
-	setp.lt.u64 %p4, %d8, 256;
-	@!%p4 bra $L4;
-	sub.s64 %d9, %d0, %d1;
-	shl.b64 %d10, %d9, 2;
-	add.s64 %d11, %d3, %d10;
-	ld.shared.u32 %r12, [%d11+-4];
-	st.global.u32 [%d5], %r12;
-	ret;
-$L3:
-	.loc 1 60 0
-	min.u64 %d12, %d0, %d1;
-	setp.eq.s64 %p6, %d0, %d12;
-	not.pred %p5, %p6;
-	@!%p5 bra $L5;
-	bra $L6;
-	ret;
-$L4:
-	.loc 1 62 0
-	ld.param.u64 %d13, [args];
-	call fault, (%d13, 0x7637f516f1000004, %d8, 256);
-	exit;
-$L5:
-	.loc 1 60 0
-	ld.param.u64 %d14, [args];
-	call fault, (%d14, 0x7637f516f1000005, %d1, %d0);
-	exit;
-$L6:
-	ld.param.u64 %d15, [args];
-	call fault, (%d15, 0x7637f516f1000005, %d1, 256);
-	exit;
-}
-
-.visible .entry go_Roots(.param .align 8 .b8 args[24])
-{
-	.reg .pred %p<1>;
-	.reg .b32 %r<5>;
-	.reg .b64 %d<7>;
-	.loc 1 35 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	mov.u32 %r0, %ctaid.x;
-	mov.u32 %r1, %ntid.x;
-	mov.u32 %r2, %tid.x;
-	cvt.u64.u32 %d2, %r2;
-	.loc 1 36 0
-	mul.wide.u32 %d3, %r0, %r1;
-	add.s64 %d4, %d2, %d3;
-	setp.lt.s64 %p0, %d4, %d1;
-	@!%p0 bra $L1;
-	.loc 1 37 0
-	shl.b64 %d5, %d4, 2;
-	add.s64 %d6, %d0, %d5;
-	ld.global.f32 %r3, [%d6];
-	sqrt.rn.f32 %r4, %r3;
-	st.global.f32 [%d6], %r4;
-	bra $L2;
-$L1:
-$L2:
-	ret;
-}
-
-.visible .entry go_Rotate(.param .align 8 .b8 args[24])
-{
-	.reg .pred %p<8>;
-	.reg .b32 %r<20>;
-	.reg .b64 %d<17>;
-	.loc 1 71 0
-	mov.u32 %r0, %tid.z;
-	mov.u32 %r1, %ntid.z;
-	mov.u32 %r2, %ntid.y;
-	mov.u32 %r3, %tid.y;
-	mad.lo.u32 %r0, %r0, %r2, %r3;
-	mul.lo.u32 %r1, %r1, %r2;
-	mov.u32 %r4, %ntid.x;
-	mov.u32 %r5, %tid.x;
-	mad.lo.u32 %r0, %r0, %r4, %r5;
-	mul.lo.u32 %r1, %r1, %r4;
-	mov.u32 %r6, dynamic;
-	mov.u32 %r7, %dynamic_smem_size;
-	and.b32 %r8, %r7, -16;
-	mov.b32 %r11, 0;
-	mad.lo.u32 %r9, %r0, 16, 0;
-$L1:
-	.pragma "nounroll";
-	setp.ge.u32 %p0, %r9, %r8;
-	@%p0 bra $L2;
-	add.u32 %r10, %r6, %r9;
-	st.shared.v4.u32 [%r10], {%r11, %r11, %r11, %r11};
-	mad.lo.u32 %r9, %r1, 16, %r9;
-	bra $L1;
-$L2:
-	mov.b32 %r14, 0;
-	mad.lo.u32 %r12, %r0, 1, %r8;
-$L3:
-	.pragma "nounroll";
-	setp.ge.u32 %p1, %r12, %r7;
-	@%p1 bra $L4;
-	add.u32 %r13, %r6, %r12;
-	st.shared.u8 [%r13], %r14;
-	mad.lo.u32 %r12, %r1, 1, %r12;
-	bra $L3;
-$L4:
-	bar.sync 0;
-	ld.param.u64 %d0, [args+16];
-	mov.u32 %r15, %dynamic_smem_size;
-	mov.u32 %r16, %tid.x;
-	cvt.u64.u32 %d1, %r16;
-	.loc 1 72 0
-	shr.u32 %r17, %r15, 3;
-	cvt.u64.u32 %d2, %r17;
-	.loc 1 73 0
-	setp.lt.u64 %p2, %d1, %d0;
-	setp.lt.u32 %p3, %r16, %r17;
-	and.pred %p4, %p2, %p3;
-	@!%p4 bra $L5;
-	.loc 1 71 0
-	ld.param.u64 %d3, [args+8];
-	mov.u64 %d4, dynamic;
-	.loc 1 73 0
-	mul.wide.u32 %d5, %r16, 8;
-	add.s64 %d6, %d3, %d5;
-	ld.global.u64 %d7, [%d6];
-	add.s64 %d8, %d4, %d5;
-	st.shared.u64 [%d8], %d7;
-	.loc 1 74 0
-	bar.sync 0;
-	.loc 1 75 0
-	add.s32 %r18, %r16, 1;
-	rem.u32 %r19, %r18, %r17;
-	setp.lt.u32 %p5, %r19, %r17;
-	cvt.u64.u32 %d9, %r19;
-	@!%p5 bra $L6;
-	mul.wide.u32 %d10, %r19, 8;
-	add.s64 %d11, %d4, %d10;
-	ld.shared.u64 %d12, [%d11];
-	st.global.u64 [%d6], %d12;
-	ret;
-$L5:
-	.loc 1 73 0
-	min.u64 %d13, %d0, %d1;
-	setp.eq.s64 %p7, %d0, %d13;
-	not.pred %p6, %p7;
-	@!%p6 bra $L7;
-	bra $L8;
-	ret;
-$L6:
-	.loc 1 75 0
-	ld.param.u64 %d14, [args];
-	call fault, (%d14, 0x7637f516f1000006, %d9, %d2);
-	exit;
-$L7:
-	.loc 1 73 0
-	ld.param.u64 %d15, [args];
-	call fault, (%d15, 0x7637f516f1000007, %d1, %d0);
-	exit;
-$L8:
-	ld.param.u64 %d16, [args];
-	call fault, (%d16, 0x7637f516f1000007, %d1, %d2);
-	exit;
-}
-
-.visible .entry go_WarpSum(.param .align 8 .b8 args[16])
-{
-	.reg .pred %p<3>;
-	.reg .b32 %r<21>;
-	.reg .b64 %d<43>;
-	.loc 1 92 0
-	ld.param.u64 %d0, [args+8];
-	mov.u32 %r0, %laneid;
-	.loc 1 93 0
-	cvt.rn.f64.u32 %d1, %r0;
-	.loc 1 95 0
-	mov.b64 %d2, %d1;
-	cvt.u32.u64 %r1, %d2;
-	shfl.sync.down.b32 %r2, %r1, 16, 31, -1;
-	cvt.u64.u32 %d3, %r2;
-	shr.u64 %d4, %d2, 32;
-	cvt.u32.u64 %r3, %d4;
-	shfl.sync.down.b32 %r4, %r3, 16, 31, -1;
-	cvt.u64.u32 %d5, %r4;
-	shl.b64 %d6, %d5, 32;
-	or.b64 %d7, %d3, %d6;
-	mov.b64 %d8, %d7;
-	add.rn.f64 %d9, %d1, %d8;
-	mov.b64 %d10, %d9;
-	cvt.u32.u64 %r5, %d10;
-	shfl.sync.down.b32 %r6, %r5, 8, 31, -1;
-	cvt.u64.u32 %d11, %r6;
-	shr.u64 %d12, %d10, 32;
-	cvt.u32.u64 %r7, %d12;
-	shfl.sync.down.b32 %r8, %r7, 8, 31, -1;
-	cvt.u64.u32 %d13, %r8;
-	shl.b64 %d14, %d13, 32;
-	or.b64 %d15, %d11, %d14;
-	mov.b64 %d16, %d15;
-	add.rn.f64 %d17, %d9, %d16;
-	mov.b64 %d18, %d17;
-	cvt.u32.u64 %r9, %d18;
-	shfl.sync.down.b32 %r10, %r9, 4, 31, -1;
-	cvt.u64.u32 %d19, %r10;
-	shr.u64 %d20, %d18, 32;
-	cvt.u32.u64 %r11, %d20;
-	shfl.sync.down.b32 %r12, %r11, 4, 31, -1;
-	cvt.u64.u32 %d21, %r12;
-	shl.b64 %d22, %d21, 32;
-	or.b64 %d23, %d19, %d22;
-	mov.b64 %d24, %d23;
-	add.rn.f64 %d25, %d17, %d24;
-	mov.b64 %d26, %d25;
-	cvt.u32.u64 %r13, %d26;
-	shfl.sync.down.b32 %r14, %r13, 2, 31, -1;
-	cvt.u64.u32 %d27, %r14;
-	shr.u64 %d28, %d26, 32;
-	cvt.u32.u64 %r15, %d28;
-	shfl.sync.down.b32 %r16, %r15, 2, 31, -1;
-	cvt.u64.u32 %d29, %r16;
-	shl.b64 %d30, %d29, 32;
-	or.b64 %d31, %d27, %d30;
-	mov.b64 %d32, %d31;
-	add.rn.f64 %d33, %d25, %d32;
-	mov.b64 %d34, %d33;
-	cvt.u32.u64 %r17, %d34;
-	shfl.sync.down.b32 %r18, %r17, 1, 31, -1;
-	cvt.u64.u32 %d35, %r18;
-	shr.u64 %d36, %d34, 32;
-	cvt.u32.u64 %r19, %d36;
-	shfl.sync.down.b32 %r20, %r19, 1, 31, -1;
-	cvt.u64.u32 %d37, %r20;
-	shl.b64 %d38, %d37, 32;
-	or.b64 %d39, %d35, %d38;
-	mov.b64 %d40, %d39;
-	add.rn.f64 %d41, %d33, %d40;
-	.loc 1 97 0
-	setp.eq.s32 %p0, %r0, 0;
-	@!%p0 bra $L1;
-	.loc 1 98 0
-	setp.eq.s64 %p2, %d0, 0;
-	not.pred %p1, %p2;
-	@!%p1 bra $L2;
-	st.global.f64 [%d0], %d41;
-	bra $L3;
-$L1:
-$L3:
-	ret;
-$L2:
-	ld.param.u64 %d42, [args];
-	call fault, (%d42, 0x7637f516f1000008, 0, 0);
-	exit;
-}
-
-.visible .entry go_addPairs(.param .align 8 .b8 args[32])
-{
-	.reg .pred %p<8>;
-	.reg .b32 %r<19>;
-	.reg .b64 %d<10>;
-	.shared .align 16 .b8 var0[4];
-	.loc 2 17 0
-	mov.u32 %r0, %tid.z;
-	mov.u32 %r1, %ntid.z;
-	mov.u32 %r2, %ntid.y;
-	mov.u32 %r3, %tid.y;
-	mad.lo.u32 %r0, %r0, %r2, %r3;
-	mul.lo.u32 %r1, %r1, %r2;
-	mov.u32 %r4, %ntid.x;
-	mov.u32 %r5, %tid.x;
-	mad.lo.u32 %r0, %r0, %r4, %r5;
-	mul.lo.u32 %r1, %r1, %r4;
-	mov.u32 %r6, var0;
-	mov.b32 %r9, 0;
-	mad.lo.u32 %r7, %r0, 4, 0;
-$L1:
-	.pragma "nounroll";
-	setp.ge.u32 %p0, %r7, 4;
-	@%p0 bra $L2;
-	add.u32 %r8, %r6, %r7;
-	st.shared.u32 [%r8], %r9;
-	mad.lo.u32 %r7, %r1, 4, %r7;
-	bra $L1;
-$L2:
-	bar.sync 0;
-	mov.u32 %r10, %ctaid.x;
-	cvt.u64.u32 %d0, %r10;
-	ld.param.u64 %d1, [args+16];
-	.loc 2 18 0
-	setp.lt.u64 %p1, %d0, %d1;
-	@!%p1 bra $L3;
-	.loc 2 17 0
-	ld.param.u64 %d2, [args+8];
-	ld.param.u8 %r11, [args+24];
-	setp.eq.s32 %p3, %r11, 0;
-	not.pred %p2, %p3;
-	mov.u64 %d3, var0;
-	.loc 2 18 0
-	mul.wide.u32 %d4, %r10, 8;
-	add.s64 %d5, %d2, %d4;
-	@!%p2 bra $L4;
-	.loc 2 22 0
-	ld.global.f32 %r12, [%d5];
-	st.shared.f32 [%d3], %r12;
-	cvta.shared.u64 %d6, %d3;
-	mov.b64 %d7, %d6;
-	bra $L5;
-$L4:
-	mov.b64 %d7, %d5;
-$L5:
-	.loc 2 24 0
-	setp.eq.s64 %p5, %d7, 0;
-	not.pred %p4, %p5;
-	@!%p4 bra $L6;
-	ld.global.f32 %r13, [%d5+4];
-	abs.f32 %r14, %r13;
-	setp.lt.f32 %p6, %r14, 0f0D000000;
-	@%p6 bra $L7;
-	atom.add.f32 %r15, [%d7], %r13;
-	bra $L9;
-$L7:
-	ld.relaxed.gpu.b32 %r16, [%d7];
-$L8:
-	mov.b32 %r15, %r16;
-	add.rn.f32 %r17, %r15, %r13;
-	setp.eq.b32 %p7, %r17, %r15;
-	@%p7 bra $L9;
-	atom.cas.b32 %r16, [%d7], %r15, %r17;
-	setp.eq.b32 %p7, %r16, %r15;
-	@!%p7 bra $L8;
-$L9:
-	st.global.f32 [%d5+4], %r15;
-	.loc 2 25 0
-	ld.f32 %r18, [%d7];
-	st.global.f32 [%d5], %r18;
-	ret;
-$L3:
-	.loc 2 18 0
-	ld.param.u64 %d8, [args];
-	call fault, (%d8, 0x7637f516f1000009, %d0, %d1);
-	exit;
-$L6:
-	.loc 2 24 0
-	ld.param.u64 %d9, [args];
-	call fault, (%d9, 0x7637f516f100000a, 0, 0);
-	exit;
-}
-
-.visible .entry go_chatter(.param .align 8 .b8 args[8])
-{
-	.reg .pred %p<1>;
-	.reg .b32 %r<3>;
-	.reg .b64 %d<5>;
-	.loc 3 295 0
-	mov.u32 %r0, %ctaid.x;
-	mov.u32 %r1, %ntid.x;
-	mov.u32 %r2, %tid.x;
-	cvt.u64.u32 %d0, %r2;
-	mul.wide.u32 %d1, %r0, %r1;
-	add.s64 %d2, %d0, %d1;
-	ld.param.u64 %d3, [args];
-	ld.volatile.global.u64 %d3, [%d3+0];
-	ld.volatile.global.u64 %d3, [%d3+64];
-	ld.volatile.global.u64 %d4, [%d3+64];
-	setp.gt.u64 %p0, %d4, 524279;
-	@%p0 bra $L1;
-	atom.global.add.u64 %d4, [%d3+64], 2;
-	setp.gt.s64 %p0, %d4, 524277;
-	@%p0 bra $L1;
-	mad.lo.s64 %d4, %d4, 8, %d3;
-	st.global.u64 [%d4+80], %d2;
-	membar.sys;
-	st.volatile.global.u64 [%d4+72], 0x7637f516f100000b;
-$L1:
-	ret;
-}
-
-.visible .entry go_countZeros(.param .align 8 .b8 args[32])
-{
-	.reg .pred %p<88>;
-	.reg .b32 %r<235>;
-	.reg .b64 %d<131>;
-	.shared .align 16 .b8 var0[3];
-	.shared .align 16 .b8 var1[2006];
-	.shared .align 16 .b8 var2[40];
-	.shared .align 16 .b8 var3[16];
-	.loc 4 40 0
-	mov.u32 %r0, %tid.z;
-	mov.u32 %r1, %ntid.z;
-	mov.u32 %r2, %ntid.y;
-	mov.u32 %r3, %tid.y;
-	mad.lo.u32 %r0, %r0, %r2, %r3;
-	mul.lo.u32 %r1, %r1, %r2;
-	mov.u32 %r4, %ntid.x;
-	mov.u32 %r5, %tid.x;
-	mad.lo.u32 %r0, %r0, %r4, %r5;
-	mul.lo.u32 %r1, %r1, %r4;
-	mov.u32 %r6, var0;
-	mov.b32 %r9, 0;
-	mad.lo.u32 %r7, %r0, 1, 0;
-$L1:
-	.pragma "nounroll";
-	setp.ge.u32 %p0, %r7, 3;
-	@%p0 bra $L2;
-	add.u32 %r8, %r6, %r7;
-	st.shared.u8 [%r8], %r9;
-	mad.lo.u32 %r7, %r1, 1, %r7;
-	bra $L1;
-$L2:
-	mov.u32 %r10, var1;
-	mov.b32 %r13, 0;
-	mad.lo.u32 %r11, %r0, 16, 0;
-$L3:
-	.pragma "nounroll";
-	setp.ge.u32 %p1, %r11, 2000;
-	@%p1 bra $L4;
-	add.u32 %r12, %r10, %r11;
-	st.shared.v4.u32 [%r12], {%r13, %r13, %r13, %r13};
-	mad.lo.u32 %r11, %r1, 16, %r11;
-	bra $L3;
-$L4:
-	mov.b32 %r16, 0;
-	mad.lo.u32 %r14, %r0, 2, 2000;
-$L5:
-	.pragma "nounroll";
-	setp.ge.u32 %p2, %r14, 2006;
-	@%p2 bra $L6;
-	add.u32 %r15, %r10, %r14;
-	st.shared.u16 [%r15], %r16;
-	mad.lo.u32 %r14, %r1, 2, %r14;
-	bra $L5;
-$L6:
-	mov.u32 %r17, var2;
-	mov.b32 %r20, 0;
-	mad.lo.u32 %r18, %r0, 16, 0;
-$L7:
-	.pragma "nounroll";
-	setp.ge.u32 %p3, %r18, 32;
-	@%p3 bra $L8;
-	add.u32 %r19, %r17, %r18;
-	st.shared.v4.u32 [%r19], {%r20, %r20, %r20, %r20};
-	mad.lo.u32 %r18, %r1, 16, %r18;
-	bra $L7;
-$L8:
-	mov.b32 %r23, 0;
-	mad.lo.u32 %r21, %r0, 8, 32;
-$L9:
-	.pragma "nounroll";
-	setp.ge.u32 %p4, %r21, 40;
-	@%p4 bra $L10;
-	add.u32 %r22, %r17, %r21;
-	st.shared.v2.u32 [%r22], {%r23, %r23};
-	mad.lo.u32 %r21, %r1, 8, %r21;
-	bra $L9;
-$L10:
-	mov.u32 %r24, var3;
-	mov.b32 %r27, 0;
-	mad.lo.u32 %r25, %r0, 16, 0;
-$L11:
-	.pragma "nounroll";
-	setp.ge.u32 %p5, %r25, 16;
-	@%p5 bra $L12;
-	add.u32 %r26, %r24, %r25;
-	st.shared.v4.u32 [%r26], {%r27, %r27, %r27, %r27};
-	mad.lo.u32 %r25, %r1, 16, %r25;
-	bra $L11;
-$L12:
-	mov.u32 %r28, dynamic;
-	mov.u32 %r29, %dynamic_smem_size;
-	and.b32 %r30, %r29, -16;
-	mov.b32 %r33, 0;
-	mad.lo.u32 %r31, %r0, 16, 0;
-$L13:
-	.pragma "nounroll";
-	setp.ge.u32 %p6, %r31, %r30;
-	@%p6 bra $L14;
-	add.u32 %r32, %r28, %r31;
-	st.shared.v4.u32 [%r32], {%r33, %r33, %r33, %r33};
-	mad.lo.u32 %r31, %r1, 16, %r31;
-	bra $L13;
-$L14:
-	mov.b32 %r36, 0;
-	mad.lo.u32 %r34, %r0, 1, %r30;
-$L15:
-	.pragma "nounroll";
-	setp.ge.u32 %p7, %r34, %r29;
-	@%p7 bra $L16;
-	add.u32 %r35, %r28, %r34;
-	st.shared.u8 [%r35], %r36;
-	mad.lo.u32 %r34, %r1, 1, %r34;
-	bra $L15;
-$L16:
-	bar.sync 0;
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+24];
-	mov.u32 %r37, %tid.x;
-	mov.u32 %r38, %tid.y;
-	mov.u32 %r39, %tid.z;
-	mov.u32 %r40, %ntid.x;
-	mov.u32 %r41, %ntid.y;
-	mov.u32 %r42, %ntid.z;
-	mov.u32 %r43, %ctaid.x;
-	cvt.u64.u32 %d3, %r43;
-	mov.u64 %d4, var0;
-	mov.u64 %d5, var1;
-	mov.u64 %d6, var2;
-	mov.u64 %d7, var3;
-	mov.u32 %r44, %dynamic_smem_size;
-	cvt.u64.u32 %d8, %r44;
-	mov.u64 %d9, dynamic;
-	.loc 4 42 0
-	add.s32 %r45, %r40, -1;
-	add.s32 %r46, %r41, -1;
-	add.s32 %r47, %r42, -1;
-	setp.eq.s32 %p8, %r37, %r45;
-	setp.eq.s32 %p9, %r38, %r46;
-	and.pred %p10, %p8, %p9;
-	setp.eq.s32 %p11, %r39, %r47;
-	and.pred %p12, %p10, %p11;
-	@!%p12 bra $L17;
-	.loc 4 28 0
-	ld.shared.u8 %r48, [%d4];
-	setp.eq.s32 %p13, %r48, 0;
-	selp.b32 %r49, 1, 0, %p13;
-	.loc 4 31 0
-	mov.b32 %r50, 1;
-	st.shared.u8 [%d4], %r50;
-	.loc 4 28 0
-	ld.shared.u8 %r51, [%d4+1];
-	setp.eq.s32 %p14, %r51, 0;
-	.loc 4 29 0
-	add.s32 %r52, %r49, 1;
-	.loc 4 28 0
-	selp.b32 %r53, %r52, %r49, %p14;
-	.loc 4 31 0
-	mov.b32 %r54, 1;
-	st.shared.u8 [%d4+1], %r54;
-	.loc 4 28 0
-	ld.shared.u8 %r55, [%d4+2];
-	setp.eq.s32 %p15, %r55, 0;
-	.loc 4 29 0
-	add.s32 %r56, %r53, 1;
-	.loc 4 28 0
-	selp.b32 %r57, %r56, %r53, %p15;
-	cvt.u64.u32 %d10, %r57;
-	.loc 4 31 0
-	mov.b32 %r58, 1;
-	st.shared.u8 [%d4+2], %r58;
-	mov.b64 %d11, 0;
-	mov.b32 %r59, -1;
-$L18:
-	.loc 4 26 0
-	add.s32 %r60, %r59, 1;
-	setp.lt.s32 %p16, %r60, 988;
-	@!%p16 bra $L19;
-	.loc 4 27 0
-	mul.wide.s32 %d12, %r59, 2;
-	add.s64 %d13, %d5, %d12;
-	.loc 4 26 0
-	add.s32 %r61, %r59, 16;
-	.loc 4 28 0
-	ld.shared.u16 %r62, [%d13+2];
-	setp.eq.s32 %p17, %r62, 0;
-	.loc 4 29 0
-	add.s64 %d14, %d11, 1;
-	.loc 4 28 0
-	selp.b64 %d15, %d14, %d11, %p17;
-	.loc 4 31 0
-	mov.b32 %r63, 1;
-	st.shared.u16 [%d13+2], %r63;
-	.loc 4 28 0
-	ld.shared.u16 %r64, [%d13+4];
-	setp.eq.s32 %p18, %r64, 0;
-	.loc 4 29 0
-	add.s64 %d16, %d15, 1;
-	.loc 4 28 0
-	selp.b64 %d17, %d16, %d15, %p18;
-	.loc 4 31 0
-	mov.b32 %r65, 1;
-	st.shared.u16 [%d13+4], %r65;
-	.loc 4 28 0
-	ld.shared.u16 %r66, [%d13+6];
-	setp.eq.s32 %p19, %r66, 0;
-	.loc 4 29 0
-	add.s64 %d18, %d17, 1;
-	.loc 4 28 0
-	selp.b64 %d19, %d18, %d17, %p19;
-	.loc 4 31 0
-	mov.b32 %r67, 1;
-	st.shared.u16 [%d13+6], %r67;
-	.loc 4 28 0
-	ld.shared.u16 %r68, [%d13+8];
-	setp.eq.s32 %p20, %r68, 0;
-	.loc 4 29 0
-	add.s64 %d20, %d19, 1;
-	.loc 4 28 0
-	selp.b64 %d21, %d20, %d19, %p20;
-	.loc 4 31 0
-	mov.b32 %r69, 1;
-	st.shared.u16 [%d13+8], %r69;
-	.loc 4 28 0
-	ld.shared.u16 %r70, [%d13+10];
-	setp.eq.s32 %p21, %r70, 0;
-	.loc 4 29 0
-	add.s64 %d22, %d21, 1;
-	.loc 4 28 0
-	selp.b64 %d23, %d22, %d21, %p21;
-	.loc 4 31 0
-	mov.b32 %r71, 1;
-	st.shared.u16 [%d13+10], %r71;
-	.loc 4 28 0
-	ld.shared.u16 %r72, [%d13+12];
-	setp.eq.s32 %p22, %r72, 0;
-	.loc 4 29 0
-	add.s64 %d24, %d23, 1;
-	.loc 4 28 0
-	selp.b64 %d25, %d24, %d23, %p22;
-	.loc 4 31 0
-	mov.b32 %r73, 1;
-	st.shared.u16 [%d13+12], %r73;
-	.loc 4 28 0
-	ld.shared.u16 %r74, [%d13+14];
-	setp.eq.s32 %p23, %r74, 0;
-	.loc 4 29 0
-	add.s64 %d26, %d25, 1;
-	.loc 4 28 0
-	selp.b64 %d27, %d26, %d25, %p23;
-	.loc 4 31 0
-	mov.b32 %r75, 1;
-	st.shared.u16 [%d13+14], %r75;
-	.loc 4 28 0
-	ld.shared.u16 %r76, [%d13+16];
-	setp.eq.s32 %p24, %r76, 0;
-	.loc 4 29 0
-	add.s64 %d28, %d27, 1;
-	.loc 4 28 0
-	selp.b64 %d29, %d28, %d27, %p24;
-	.loc 4 31 0
-	mov.b32 %r77, 1;
-	st.shared.u16 [%d13+16], %r77;
-	.loc 4 28 0
-	ld.shared.u16 %r78, [%d13+18];
-	setp.eq.s32 %p25, %r78, 0;
-	.loc 4 29 0
-	add.s64 %d30, %d29, 1;
-	.loc 4 28 0
-	selp.b64 %d31, %d30, %d29, %p25;
-	.loc 4 31 0
-	mov.b32 %r79, 1;
-	st.shared.u16 [%d13+18], %r79;
-	.loc 4 28 0
-	ld.shared.u16 %r80, [%d13+20];
-	setp.eq.s32 %p26, %r80, 0;
-	.loc 4 29 0
-	add.s64 %d32, %d31, 1;
-	.loc 4 28 0
-	selp.b64 %d33, %d32, %d31, %p26;
-	.loc 4 31 0
-	mov.b32 %r81, 1;
-	st.shared.u16 [%d13+20], %r81;
-	.loc 4 28 0
-	ld.shared.u16 %r82, [%d13+22];
-	setp.eq.s32 %p27, %r82, 0;
-	.loc 4 29 0
-	add.s64 %d34, %d33, 1;
-	.loc 4 28 0
-	selp.b64 %d35, %d34, %d33, %p27;
-	.loc 4 31 0
-	mov.b32 %r83, 1;
-	st.shared.u16 [%d13+22], %r83;
-	.loc 4 28 0
-	ld.shared.u16 %r84, [%d13+24];
-	setp.eq.s32 %p28, %r84, 0;
-	.loc 4 29 0
-	add.s64 %d36, %d35, 1;
-	.loc 4 28 0
-	selp.b64 %d37, %d36, %d35, %p28;
-	.loc 4 31 0
-	mov.b32 %r85, 1;
-	st.shared.u16 [%d13+24], %r85;
-	.loc 4 28 0
-	ld.shared.u16 %r86, [%d13+26];
-	setp.eq.s32 %p29, %r86, 0;
-	.loc 4 29 0
-	add.s64 %d38, %d37, 1;
-	.loc 4 28 0
-	selp.b64 %d39, %d38, %d37, %p29;
-	.loc 4 31 0
-	mov.b32 %r87, 1;
-	st.shared.u16 [%d13+26], %r87;
-	.loc 4 28 0
-	ld.shared.u16 %r88, [%d13+28];
-	setp.eq.s32 %p30, %r88, 0;
-	.loc 4 29 0
-	add.s64 %d40, %d39, 1;
-	.loc 4 28 0
-	selp.b64 %d41, %d40, %d39, %p30;
-	.loc 4 31 0
-	mov.b32 %r89, 1;
-	st.shared.u16 [%d13+28], %r89;
-	.loc 4 28 0
-	ld.shared.u16 %r90, [%d13+30];
-	setp.eq.s32 %p31, %r90, 0;
-	.loc 4 29 0
-	add.s64 %d42, %d41, 1;
-	.loc 4 28 0
-	selp.b64 %d43, %d42, %d41, %p31;
-	.loc 4 31 0
-	mov.b32 %r91, 1;
-	st.shared.u16 [%d13+30], %r91;
-	.loc 4 28 0
-	ld.shared.u16 %r92, [%d13+32];
-	setp.eq.s32 %p32, %r92, 0;
-	.loc 4 29 0
-	add.s64 %d44, %d43, 1;
-	.loc 4 28 0
-	selp.b64 %d45, %d44, %d43, %p32;
-	.loc 4 31 0
-	mov.b32 %r93, 1;
-	st.shared.u16 [%d13+32], %r93;
-	mov.b64 %d11, %d45;
-	mov.b32 %r59, %r61;
-	bra $L18;
-$L19:
-	mov.b64 %d46, %d11;
-	mov.b32 %r94, %r59;
-$L20:
-	.loc 4 26 0
-	add.s32 %r95, %r94, 1;
-	setp.lt.s32 %p33, %r95, 1000;
-	@!%p33 bra $L21;
-	.loc 4 27 0
-	mul.wide.s32 %d47, %r94, 2;
-	add.s64 %d48, %d5, %d47;
-	.loc 4 26 0
-	add.s32 %r96, %r94, 4;
-	.loc 4 28 0
-	ld.shared.u16 %r97, [%d48+2];
-	setp.eq.s32 %p34, %r97, 0;
-	.loc 4 29 0
-	add.s64 %d49, %d46, 1;
-	.loc 4 28 0
-	selp.b64 %d50, %d49, %d46, %p34;
-	.loc 4 31 0
-	mov.b32 %r98, 1;
-	st.shared.u16 [%d48+2], %r98;
-	.loc 4 28 0
-	ld.shared.u16 %r99, [%d48+4];
-	setp.eq.s32 %p35, %r99, 0;
-	.loc 4 29 0
-	add.s64 %d51, %d50, 1;
-	.loc 4 28 0
-	selp.b64 %d52, %d51, %d50, %p35;
-	.loc 4 31 0
-	mov.b32 %r100, 1;
-	st.shared.u16 [%d48+4], %r100;
-	.loc 4 28 0
-	ld.shared.u16 %r101, [%d48+6];
-	setp.eq.s32 %p36, %r101, 0;
-	.loc 4 29 0
-	add.s64 %d53, %d52, 1;
-	.loc 4 28 0
-	selp.b64 %d54, %d53, %d52, %p36;
-	.loc 4 31 0
-	mov.b32 %r102, 1;
-	st.shared.u16 [%d48+6], %r102;
-	.loc 4 28 0
-	ld.shared.u16 %r103, [%d48+8];
-	setp.eq.s32 %p37, %r103, 0;
-	.loc 4 29 0
-	add.s64 %d55, %d54, 1;
-	.loc 4 28 0
-	selp.b64 %d56, %d55, %d54, %p37;
-	.loc 4 31 0
-	mov.b32 %r104, 1;
-	st.shared.u16 [%d48+8], %r104;
-	mov.b64 %d46, %d56;
-	mov.b32 %r94, %r96;
-	bra $L20;
-$L21:
-	mov.b64 %d57, %d46;
-	mov.b32 %r105, %r94;
-$L22:
-	.pragma "nounroll";
-	.loc 4 26 0
-	add.s32 %r106, %r105, 1;
-	setp.lt.s32 %p38, %r106, 1003;
-	@!%p38 bra $L23;
-	.loc 4 27 0
-	mul.wide.s32 %d58, %r105, 2;
-	add.s64 %d59, %d5, %d58;
-	.loc 4 28 0
-	ld.shared.u16 %r107, [%d59+2];
-	setp.eq.s32 %p39, %r107, 0;
-	.loc 4 29 0
-	add.s64 %d60, %d57, 1;
-	.loc 4 28 0
-	selp.b64 %d61, %d60, %d57, %p39;
-	.loc 4 31 0
-	mov.b32 %r108, 1;
-	st.shared.u16 [%d59+2], %r108;
-	mov.b64 %d57, %d61;
-	mov.b32 %r105, %r106;
-	bra $L22;
-$L23:
-	.loc 4 28 0
-	ld.shared.u64 %d62, [%d6];
-	setp.eq.s64 %p40, %d62, 0;
-	selp.b32 %r109, 1, 0, %p40;
-	.loc 4 31 0
-	mov.b64 %d63, 1;
-	st.shared.u64 [%d6], %d63;
-	.loc 4 28 0
-	ld.shared.u64 %d64, [%d6+8];
-	setp.eq.s64 %p41, %d64, 0;
-	.loc 4 29 0
-	add.s32 %r110, %r109, 1;
-	.loc 4 28 0
-	selp.b32 %r111, %r110, %r109, %p41;
-	.loc 4 31 0
-	mov.b64 %d65, 1;
-	st.shared.u64 [%d6+8], %d65;
-	.loc 4 28 0
-	ld.shared.u64 %d66, [%d6+16];
-	setp.eq.s64 %p42, %d66, 0;
-	.loc 4 29 0
-	add.s32 %r112, %r111, 1;
-	.loc 4 28 0
-	selp.b32 %r113, %r112, %r111, %p42;
-	.loc 4 31 0
-	mov.b64 %d67, 1;
-	st.shared.u64 [%d6+16], %d67;
-	.loc 4 28 0
-	ld.shared.u64 %d68, [%d6+24];
-	setp.eq.s64 %p43, %d68, 0;
-	.loc 4 29 0
-	add.s32 %r114, %r113, 1;
-	.loc 4 28 0
-	selp.b32 %r115, %r114, %r113, %p43;
-	.loc 4 31 0
-	mov.b64 %d69, 1;
-	st.shared.u64 [%d6+24], %d69;
-	.loc 4 28 0
-	ld.shared.u64 %d70, [%d6+32];
-	setp.eq.s64 %p44, %d70, 0;
-	.loc 4 29 0
-	add.s32 %r116, %r115, 1;
-	.loc 4 28 0
-	selp.b32 %r117, %r116, %r115, %p44;
-	cvt.u64.u32 %d71, %r117;
-	.loc 4 31 0
-	mov.b64 %d72, 1;
-	st.shared.u64 [%d6+32], %d72;
-	.loc 4 28 0
-	ld.shared.u8 %r118, [%d7];
-	setp.eq.s32 %p45, %r118, 0;
-	selp.b32 %r119, 1, 0, %p45;
-	.loc 4 31 0
-	mov.b32 %r120, 1;
-	st.shared.u8 [%d7], %r120;
-	.loc 4 28 0
-	ld.shared.u8 %r121, [%d7+1];
-	setp.eq.s32 %p46, %r121, 0;
-	.loc 4 29 0
-	add.s32 %r122, %r119, 1;
-	.loc 4 28 0
-	selp.b32 %r123, %r122, %r119, %p46;
-	.loc 4 31 0
-	mov.b32 %r124, 1;
-	st.shared.u8 [%d7+1], %r124;
-	.loc 4 28 0
-	ld.shared.u8 %r125, [%d7+2];
-	setp.eq.s32 %p47, %r125, 0;
-	.loc 4 29 0
-	add.s32 %r126, %r123, 1;
-	.loc 4 28 0
-	selp.b32 %r127, %r126, %r123, %p47;
-	.loc 4 31 0
-	mov.b32 %r128, 1;
-	st.shared.u8 [%d7+2], %r128;
-	.loc 4 28 0
-	ld.shared.u8 %r129, [%d7+3];
-	setp.eq.s32 %p48, %r129, 0;
-	.loc 4 29 0
-	add.s32 %r130, %r127, 1;
-	.loc 4 28 0
-	selp.b32 %r131, %r130, %r127, %p48;
-	.loc 4 31 0
-	mov.b32 %r132, 1;
-	st.shared.u8 [%d7+3], %r132;
-	.loc 4 28 0
-	ld.shared.u8 %r133, [%d7+4];
-	setp.eq.s32 %p49, %r133, 0;
-	.loc 4 29 0
-	add.s32 %r134, %r131, 1;
-	.loc 4 28 0
-	selp.b32 %r135, %r134, %r131, %p49;
-	.loc 4 31 0
-	mov.b32 %r136, 1;
-	st.shared.u8 [%d7+4], %r136;
-	.loc 4 28 0
-	ld.shared.u8 %r137, [%d7+5];
-	setp.eq.s32 %p50, %r137, 0;
-	.loc 4 29 0
-	add.s32 %r138, %r135, 1;
-	.loc 4 28 0
-	selp.b32 %r139, %r138, %r135, %p50;
-	.loc 4 31 0
-	mov.b32 %r140, 1;
-	st.shared.u8 [%d7+5], %r140;
-	.loc 4 28 0
-	ld.shared.u8 %r141, [%d7+6];
-	setp.eq.s32 %p51, %r141, 0;
-	.loc 4 29 0
-	add.s32 %r142, %r139, 1;
-	.loc 4 28 0
-	selp.b32 %r143, %r142, %r139, %p51;
-	.loc 4 31 0
-	mov.b32 %r144, 1;
-	st.shared.u8 [%d7+6], %r144;
-	.loc 4 28 0
-	ld.shared.u8 %r145, [%d7+7];
-	setp.eq.s32 %p52, %r145, 0;
-	.loc 4 29 0
-	add.s32 %r146, %r143, 1;
-	.loc 4 28 0
-	selp.b32 %r147, %r146, %r143, %p52;
-	.loc 4 31 0
-	mov.b32 %r148, 1;
-	st.shared.u8 [%d7+7], %r148;
-	.loc 4 28 0
-	ld.shared.u8 %r149, [%d7+8];
-	setp.eq.s32 %p53, %r149, 0;
-	.loc 4 29 0
-	add.s32 %r150, %r147, 1;
-	.loc 4 28 0
-	selp.b32 %r151, %r150, %r147, %p53;
-	.loc 4 31 0
-	mov.b32 %r152, 1;
-	st.shared.u8 [%d7+8], %r152;
-	.loc 4 28 0
-	ld.shared.u8 %r153, [%d7+9];
-	setp.eq.s32 %p54, %r153, 0;
-	.loc 4 29 0
-	add.s32 %r154, %r151, 1;
-	.loc 4 28 0
-	selp.b32 %r155, %r154, %r151, %p54;
-	.loc 4 31 0
-	mov.b32 %r156, 1;
-	st.shared.u8 [%d7+9], %r156;
-	.loc 4 28 0
-	ld.shared.u8 %r157, [%d7+10];
-	setp.eq.s32 %p55, %r157, 0;
-	.loc 4 29 0
-	add.s32 %r158, %r155, 1;
-	.loc 4 28 0
-	selp.b32 %r159, %r158, %r155, %p55;
-	.loc 4 31 0
-	mov.b32 %r160, 1;
-	st.shared.u8 [%d7+10], %r160;
-	.loc 4 28 0
-	ld.shared.u8 %r161, [%d7+11];
-	setp.eq.s32 %p56, %r161, 0;
-	.loc 4 29 0
-	add.s32 %r162, %r159, 1;
-	.loc 4 28 0
-	selp.b32 %r163, %r162, %r159, %p56;
-	.loc 4 31 0
-	mov.b32 %r164, 1;
-	st.shared.u8 [%d7+11], %r164;
-	.loc 4 28 0
-	ld.shared.u8 %r165, [%d7+12];
-	setp.eq.s32 %p57, %r165, 0;
-	.loc 4 29 0
-	add.s32 %r166, %r163, 1;
-	.loc 4 28 0
-	selp.b32 %r167, %r166, %r163, %p57;
-	.loc 4 31 0
-	mov.b32 %r168, 1;
-	st.shared.u8 [%d7+12], %r168;
-	.loc 4 28 0
-	ld.shared.u8 %r169, [%d7+13];
-	setp.eq.s32 %p58, %r169, 0;
-	.loc 4 29 0
-	add.s32 %r170, %r167, 1;
-	.loc 4 28 0
-	selp.b32 %r171, %r170, %r167, %p58;
-	.loc 4 31 0
-	mov.b32 %r172, 1;
-	st.shared.u8 [%d7+13], %r172;
-	.loc 4 28 0
-	ld.shared.u8 %r173, [%d7+14];
-	setp.eq.s32 %p59, %r173, 0;
-	.loc 4 29 0
-	add.s32 %r174, %r171, 1;
-	.loc 4 28 0
-	selp.b32 %r175, %r174, %r171, %p59;
-	.loc 4 31 0
-	mov.b32 %r176, 1;
-	st.shared.u8 [%d7+14], %r176;
-	.loc 4 28 0
-	ld.shared.u8 %r177, [%d7+15];
-	setp.eq.s32 %p60, %r177, 0;
-	.loc 4 29 0
-	add.s32 %r178, %r175, 1;
-	.loc 4 28 0
-	selp.b32 %r179, %r178, %r175, %p60;
-	cvt.u64.u32 %d73, %r179;
-	.loc 4 31 0
-	mov.b32 %r180, 1;
-	st.shared.u8 [%d7+15], %r180;
-	.loc 4 26 0
-	max.s64 %d74, %d8, 0x800000000000000f;
-	cvt.u32.u64 %r181, %d74;
-	add.s32 %r182, %r181, -15;
-	max.s64 %d75, %d8, 0x8000000000000003;
-	cvt.u32.u64 %r183, %d75;
-	add.s32 %r184, %r183, -3;
-	mov.b64 %d76, 0;
-	mov.b32 %r185, -1;
-$L24:
-	cvt.s64.s32 %d77, %r185;
-	add.s32 %r186, %r185, 1;
-	setp.lt.s32 %p61, %r186, %r182;
-	@!%p61 bra $L25;
-	.loc 4 27 0
-	add.s64 %d78, %d9, %d77;
-	.loc 4 26 0
-	add.s32 %r187, %r185, 16;
-	.loc 4 28 0
-	ld.shared.u8 %r188, [%d78+1];
-	setp.eq.s32 %p62, %r188, 0;
-	.loc 4 29 0
-	add.s64 %d79, %d76, 1;
-	.loc 4 28 0
-	selp.b64 %d80, %d79, %d76, %p62;
-	.loc 4 31 0
-	mov.b32 %r189, 1;
-	st.shared.u8 [%d78+1], %r189;
-	.loc 4 28 0
-	ld.shared.u8 %r190, [%d78+2];
-	setp.eq.s32 %p63, %r190, 0;
-	.loc 4 29 0
-	add.s64 %d81, %d80, 1;
-	.loc 4 28 0
-	selp.b64 %d82, %d81, %d80, %p63;
-	.loc 4 31 0
-	mov.b32 %r191, 1;
-	st.shared.u8 [%d78+2], %r191;
-	.loc 4 28 0
-	ld.shared.u8 %r192, [%d78+3];
-	setp.eq.s32 %p64, %r192, 0;
-	.loc 4 29 0
-	add.s64 %d83, %d82, 1;
-	.loc 4 28 0
-	selp.b64 %d84, %d83, %d82, %p64;
-	.loc 4 31 0
-	mov.b32 %r193, 1;
-	st.shared.u8 [%d78+3], %r193;
-	.loc 4 28 0
-	ld.shared.u8 %r194, [%d78+4];
-	setp.eq.s32 %p65, %r194, 0;
-	.loc 4 29 0
-	add.s64 %d85, %d84, 1;
-	.loc 4 28 0
-	selp.b64 %d86, %d85, %d84, %p65;
-	.loc 4 31 0
-	mov.b32 %r195, 1;
-	st.shared.u8 [%d78+4], %r195;
-	.loc 4 28 0
-	ld.shared.u8 %r196, [%d78+5];
-	setp.eq.s32 %p66, %r196, 0;
-	.loc 4 29 0
-	add.s64 %d87, %d86, 1;
-	.loc 4 28 0
-	selp.b64 %d88, %d87, %d86, %p66;
-	.loc 4 31 0
-	mov.b32 %r197, 1;
-	st.shared.u8 [%d78+5], %r197;
-	.loc 4 28 0
-	ld.shared.u8 %r198, [%d78+6];
-	setp.eq.s32 %p67, %r198, 0;
-	.loc 4 29 0
-	add.s64 %d89, %d88, 1;
-	.loc 4 28 0
-	selp.b64 %d90, %d89, %d88, %p67;
-	.loc 4 31 0
-	mov.b32 %r199, 1;
-	st.shared.u8 [%d78+6], %r199;
-	.loc 4 28 0
-	ld.shared.u8 %r200, [%d78+7];
-	setp.eq.s32 %p68, %r200, 0;
-	.loc 4 29 0
-	add.s64 %d91, %d90, 1;
-	.loc 4 28 0
-	selp.b64 %d92, %d91, %d90, %p68;
-	.loc 4 31 0
-	mov.b32 %r201, 1;
-	st.shared.u8 [%d78+7], %r201;
-	.loc 4 28 0
-	ld.shared.u8 %r202, [%d78+8];
-	setp.eq.s32 %p69, %r202, 0;
-	.loc 4 29 0
-	add.s64 %d93, %d92, 1;
-	.loc 4 28 0
-	selp.b64 %d94, %d93, %d92, %p69;
-	.loc 4 31 0
-	mov.b32 %r203, 1;
-	st.shared.u8 [%d78+8], %r203;
-	.loc 4 28 0
-	ld.shared.u8 %r204, [%d78+9];
-	setp.eq.s32 %p70, %r204, 0;
-	.loc 4 29 0
-	add.s64 %d95, %d94, 1;
-	.loc 4 28 0
-	selp.b64 %d96, %d95, %d94, %p70;
-	.loc 4 31 0
-	mov.b32 %r205, 1;
-	st.shared.u8 [%d78+9], %r205;
-	.loc 4 28 0
-	ld.shared.u8 %r206, [%d78+10];
-	setp.eq.s32 %p71, %r206, 0;
-	.loc 4 29 0
-	add.s64 %d97, %d96, 1;
-	.loc 4 28 0
-	selp.b64 %d98, %d97, %d96, %p71;
-	.loc 4 31 0
-	mov.b32 %r207, 1;
-	st.shared.u8 [%d78+10], %r207;
-	.loc 4 28 0
-	ld.shared.u8 %r208, [%d78+11];
-	setp.eq.s32 %p72, %r208, 0;
-	.loc 4 29 0
-	add.s64 %d99, %d98, 1;
-	.loc 4 28 0
-	selp.b64 %d100, %d99, %d98, %p72;
-	.loc 4 31 0
-	mov.b32 %r209, 1;
-	st.shared.u8 [%d78+11], %r209;
-	.loc 4 28 0
-	ld.shared.u8 %r210, [%d78+12];
-	setp.eq.s32 %p73, %r210, 0;
-	.loc 4 29 0
-	add.s64 %d101, %d100, 1;
-	.loc 4 28 0
-	selp.b64 %d102, %d101, %d100, %p73;
-	.loc 4 31 0
-	mov.b32 %r211, 1;
-	st.shared.u8 [%d78+12], %r211;
-	.loc 4 28 0
-	ld.shared.u8 %r212, [%d78+13];
-	setp.eq.s32 %p74, %r212, 0;
-	.loc 4 29 0
-	add.s64 %d103, %d102, 1;
-	.loc 4 28 0
-	selp.b64 %d104, %d103, %d102, %p74;
-	.loc 4 31 0
-	mov.b32 %r213, 1;
-	st.shared.u8 [%d78+13], %r213;
-	.loc 4 28 0
-	ld.shared.u8 %r214, [%d78+14];
-	setp.eq.s32 %p75, %r214, 0;
-	.loc 4 29 0
-	add.s64 %d105, %d104, 1;
-	.loc 4 28 0
-	selp.b64 %d106, %d105, %d104, %p75;
-	.loc 4 31 0
-	mov.b32 %r215, 1;
-	st.shared.u8 [%d78+14], %r215;
-	.loc 4 28 0
-	ld.shared.u8 %r216, [%d78+15];
-	setp.eq.s32 %p76, %r216, 0;
-	.loc 4 29 0
-	add.s64 %d107, %d106, 1;
-	.loc 4 28 0
-	selp.b64 %d108, %d107, %d106, %p76;
-	.loc 4 31 0
-	mov.b32 %r217, 1;
-	st.shared.u8 [%d78+15], %r217;
-	.loc 4 28 0
-	ld.shared.u8 %r218, [%d78+16];
-	setp.eq.s32 %p77, %r218, 0;
-	.loc 4 29 0
-	add.s64 %d109, %d108, 1;
-	.loc 4 28 0
-	selp.b64 %d110, %d109, %d108, %p77;
-	.loc 4 31 0
-	mov.b32 %r219, 1;
-	st.shared.u8 [%d78+16], %r219;
-	mov.b64 %d76, %d110;
-	mov.b32 %r185, %r187;
-	bra $L24;
-$L25:
-	mov.b64 %d111, %d76;
-	mov.b32 %r220, %r185;
-$L26:
-	cvt.s64.s32 %d112, %r220;
-	.loc 4 26 0
-	add.s32 %r221, %r220, 1;
-	setp.lt.s32 %p78, %r221, %r184;
-	@!%p78 bra $L27;
-	.loc 4 27 0
-	add.s64 %d113, %d9, %d112;
-	.loc 4 26 0
-	add.s32 %r222, %r220, 4;
-	.loc 4 28 0
-	ld.shared.u8 %r223, [%d113+1];
-	setp.eq.s32 %p79, %r223, 0;
-	.loc 4 29 0
-	add.s64 %d114, %d111, 1;
-	.loc 4 28 0
-	selp.b64 %d115, %d114, %d111, %p79;
-	.loc 4 31 0
-	mov.b32 %r224, 1;
-	st.shared.u8 [%d113+1], %r224;
-	.loc 4 28 0
-	ld.shared.u8 %r225, [%d113+2];
-	setp.eq.s32 %p80, %r225, 0;
-	.loc 4 29 0
-	add.s64 %d116, %d115, 1;
-	.loc 4 28 0
-	selp.b64 %d117, %d116, %d115, %p80;
-	.loc 4 31 0
-	mov.b32 %r226, 1;
-	st.shared.u8 [%d113+2], %r226;
-	.loc 4 28 0
-	ld.shared.u8 %r227, [%d113+3];
-	setp.eq.s32 %p81, %r227, 0;
-	.loc 4 29 0
-	add.s64 %d118, %d117, 1;
-	.loc 4 28 0
-	selp.b64 %d119, %d118, %d117, %p81;
-	.loc 4 31 0
-	mov.b32 %r228, 1;
-	st.shared.u8 [%d113+3], %r228;
-	.loc 4 28 0
-	ld.shared.u8 %r229, [%d113+4];
-	setp.eq.s32 %p82, %r229, 0;
-	.loc 4 29 0
-	add.s64 %d120, %d119, 1;
-	.loc 4 28 0
-	selp.b64 %d121, %d120, %d119, %p82;
-	.loc 4 31 0
-	mov.b32 %r230, 1;
-	st.shared.u8 [%d113+4], %r230;
-	mov.b64 %d111, %d121;
-	mov.b32 %r220, %r222;
-	bra $L26;
-$L27:
-	mov.b64 %d122, %d111;
-	mov.b32 %r231, %r220;
-$L28:
-	.pragma "nounroll";
-	cvt.s64.s32 %d123, %r231;
-	.loc 4 26 0
-	add.s32 %r232, %r231, 1;
-	setp.lt.s32 %p83, %r232, %r44;
-	@!%p83 bra $L29;
-	.loc 4 27 0
-	add.s64 %d124, %d9, %d123;
-	.loc 4 28 0
-	ld.shared.u8 %r233, [%d124+1];
-	setp.eq.s32 %p84, %r233, 0;
-	.loc 4 29 0
-	add.s64 %d125, %d122, 1;
-	.loc 4 28 0
-	selp.b64 %d126, %d125, %d122, %p84;
-	.loc 4 31 0
-	mov.b32 %r234, 1;
-	st.shared.u8 [%d124+1], %r234;
-	mov.b64 %d122, %d126;
-	mov.b32 %r231, %r232;
-	bra $L28;
-$L29:
-	.loc 4 46 0
-	setp.lt.u64 %p85, %d3, %d1;
-	@!%p85 bra $L30;
-	mul.wide.u32 %d127, %r43, 40;
-	add.s64 %d128, %d0, %d127;
-	st.global.u64 [%d128], %d10;
-	st.global.u64 [%d128+8], %d57;
-	st.global.u64 [%d128+16], %d71;
-	st.global.u64 [%d128+24], %d73;
-	st.global.u64 [%d128+32], %d122;
-	bra $L31;
-$L17:
-	.loc 4 43 0
-	setp.eq.s64 %p87, %d2, 0;
-	not.pred %p86, %p87;
-	@!%p86 bra $L32;
-$L31:
-	ret;
-$L30:
-	.loc 4 46 0
-	ld.param.u64 %d129, [args];
-	call fault, (%d129, 0x7637f516f100000c, %d3, %d1);
-	exit;
-$L32:
-	.loc 4 43 0
-	ld.param.u64 %d130, [args];
-	call fault, (%d130, 0x7637f516f100000d, 0, 0);
-	exit;
-}
-
-.visible .entry go_exchanges(.param .align 8 .b8 args[24])
-{
-	.reg .pred %p<7>;
-	.reg .b32 %r<17>;
-	.reg .b64 %d<21>;
-	.loc 5 134 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	mov.u32 %r0, %tid.x;
-	cvt.u64.u32 %d2, %r0;
-	mov.u32 %r1, %laneid;
-	.loc 5 136 0
-	shl.b64 %d3, %d2, 32;
-	add.s64 %d4, %d3, 7;
-	.loc 5 137 0
-	bar.warp.sync -1;
-	.loc 5 139 0
-	cvt.u32.u64 %r2, %d4;
-	shfl.sync.idx.b32 %r3, %r2, 5, 31, -1;
-	cvt.u64.u32 %d5, %r3;
-	shr.u64 %d6, %d4, 32;
-	cvt.u32.u64 %r4, %d6;
-	shfl.sync.idx.b32 %r5, %r4, 5, 31, -1;
-	cvt.u64.u32 %d7, %r5;
-	shl.b64 %d8, %d7, 32;
-	or.b64 %d9, %d5, %d8;
-	shfl.sync.up.b32 %r6, %r2, 2, 0, -1;
-	cvt.u64.u32 %d10, %r6;
-	shfl.sync.up.b32 %r7, %r4, 2, 0, -1;
-	cvt.u64.u32 %d11, %r7;
-	shl.b64 %d12, %d11, 32;
-	or.b64 %d13, %d10, %d12;
-	shfl.sync.down.b32 %r8, %r2, 3, 31, -1;
-	cvt.u64.u32 %d14, %r8;
-	shfl.sync.down.b32 %r9, %r4, 3, 31, -1;
-	cvt.u64.u32 %d15, %r9;
-	shl.b64 %d16, %d15, 32;
-	or.b64 %d17, %d14, %d16;
-	cvt.rn.f32.u32 %r10, %r0;
-	mov.b32 %r11, %r10;
-	shfl.sync.bfly.b32 %r12, %r11, 1, 31, -1;
-	mov.b32 %r13, %r12;
-	.loc 5 140 0
-	setp.lt.s32 %p0, %r1, 3;
-	vote.sync.ballot.b32 %r14, %p0, -1;
-	setp.eq.s32 %p1, %r0, 40;
-	setp.eq.s32 %p3, %r0, 40;
-	not.pred %p2, %p3;
-	vote.sync.all.pred %p4, %p2, -1;
-	vote.sync.any.pred %p5, %p1, -1;
-	.loc 5 138 0
-	setp.lt.u64 %p6, %d2, %d1;
-	@!%p6 bra $L1;
-	mul.wide.u32 %d18, %r0, 40;
-	add.s64 %d19, %d0, %d18;
-	st.global.u64 [%d19], %d9;
-	st.global.u64 [%d19+8], %d13;
-	st.global.u64 [%d19+16], %d17;
-	st.global.f32 [%d19+24], %r13;
-	st.global.u32 [%d19+28], %r14;
-	selp.b32 %r15, 1, 0, %p4;
-	st.global.u8 [%d19+32], %r15;
-	selp.b32 %r16, 1, 0, %p5;
-	st.global.u8 [%d19+33], %r16;
-	ret;
-$L1:
-	ld.param.u64 %d20, [args];
-	call fault, (%d20, 0x7637f516f100000e, %d2, %d1);
-	exit;
-}
-
-.visible .entry go_gather(.param .align 8 .b8 args[104])
-{
-	.reg .pred %p<21>;
-	.reg .b32 %r<31>;
-	.reg .b64 %d<25>;
-	.local .align 16 .b8 var0[20];
-	.loc 3 224 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+24];
-	ld.param.s16 %r0, [args+72];
-	.loc 3 225 0
-	add.s64 %d2, %d1, -1;
-	setp.lt.u64 %p0, %d2, %d1;
-	cvt.s64.s32 %d3, %r0;
-	setp.lt.u32 %p1, %r0, 3;
-	setp.eq.s64 %p3, %d0, 0;
-	not.pred %p2, %p3;
-	and.pred %p4, %p0, %p2;
-	and.pred %p5, %p4, %p1;
-	@!%p5 bra $L1;
-	.loc 3 224 0
-	ld.param.u64 %d4, [args+16];
-	ld.param.f32 %r1, [args+32];
-	ld.param.u8 %r2, [args+40];
-	setp.eq.s32 %p7, %r2, 0;
-	not.pred %p6, %p7;
-	ld.param.f32 %r3, [args+44];
-	ld.param.f32 %r4, [args+48];
-	ld.param.f32 %r5, [args+52];
-	ld.param.s8 %r6, [args+56];
-	ld.param.f32 %r7, [args+68];
-	ld.param.u8 %r8, [args+80];
-	setp.eq.s32 %p9, %r8, 0;
-	not.pred %p8, %p9;
-	ld.param.u64 %d5, [args+88];
-	mov.u64 %d6, var0;
-	setp.eq.s32 %p10, 0, 1;
-	selp.b32 %r9, 1, 0, %p10;
-	st.local.u8 [%d6], %r9;
-	mov.f32 %r10, 0f00000000;
-	st.local.f32 [%d6+4], %r10;
-	mov.f32 %r11, 0f00000000;
-	st.local.f32 [%d6+8], %r11;
-	mov.f32 %r12, 0f00000000;
-	st.local.f32 [%d6+12], %r12;
-	mov.b32 %r13, 0;
-	st.local.s8 [%d6+16], %r13;
-	.loc 3 225 0
-	selp.b32 %r14, 1, 0, %p6;
-	st.local.u8 [%d6], %r14;
-	st.local.f32 [%d6+4], %r3;
-	st.local.f32 [%d6+8], %r4;
-	st.local.f32 [%d6+12], %r5;
-	st.local.s8 [%d6+16], %r6;
-	add.s64 %d7, %d4, %d1;
-	ld.global.u8 %r15, [%d7+-1];
-	cvt.rn.f64.u32 %d8, %r15;
-	cvt.f64.f32 %d9, %r1;
-	mul.wide.u32 %d10, %r0, 4;
-	add.s64 %d11, %d6, %d10;
-	ld.local.f32 %r16, [%d11+4];
-	cvt.f64.f32 %d12, %r16;
-	ld.local.s8 %r17, [%d6+16];
-	cvt.rn.f64.s32 %d13, %r17;
-	cvt.f64.f32 %d14, %r7;
-	cvt.rn.f64.s64 %d15, %d1;
-	st.global.v2.f64 [%d0], {%d8, %d9};
-	st.global.v2.f64 [%d0+16], {%d12, %d13};
-	st.global.v2.f64 [%d0+32], {%d14, %d15};
-	mov.f64 %d16, 0d0000000000000000;
-	mov.f64 %d17, 0d0000000000000000;
-	st.global.v2.f64 [%d0+48], {%d16, %d17};
-	@!%p8 bra $L2;
-	.loc 3 226 0
-	ld.local.u8 %r18, [%d6];
-	setp.eq.s32 %p12, %r18, 0;
-	not.pred %p11, %p12;
-	@!%p11 bra $L3;
-	setp.eq.s64 %p13, %d5, 0;
-	@!%p13 bra $L4;
-	.loc 3 227 0
-	mov.f64 %d18, 0d3FF0000000000000;
-	st.global.f64 [%d0+56], %d18;
-	bra $L5;
-$L4:
-	bra $L5;
-$L3:
-	bra $L5;
-$L2:
-$L5:
-	ret;
-$L1:
-	.loc 3 224 0
-	ld.param.u8 %r19, [args+40];
-	setp.eq.s32 %p15, %r19, 0;
-	not.pred %p14, %p15;
-	ld.param.f32 %r20, [args+44];
-	ld.param.f32 %r21, [args+48];
-	ld.param.f32 %r22, [args+52];
-	ld.param.s8 %r23, [args+56];
-	mov.u64 %d19, var0;
-	setp.eq.s32 %p16, 0, 1;
-	selp.b32 %r24, 1, 0, %p16;
-	st.local.u8 [%d19], %r24;
-	mov.f32 %r25, 0f00000000;
-	st.local.f32 [%d19+4], %r25;
-	mov.f32 %r26, 0f00000000;
-	st.local.f32 [%d19+8], %r26;
-	mov.f32 %r27, 0f00000000;
-	st.local.f32 [%d19+12], %r27;
-	mov.b32 %r28, 0;
-	st.local.s8 [%d19+16], %r28;
-	.loc 3 225 0
-	selp.b32 %r29, 1, 0, %p14;
-	st.local.u8 [%d19], %r29;
-	st.local.f32 [%d19+4], %r20;
-	st.local.f32 [%d19+8], %r21;
-	st.local.f32 [%d19+12], %r22;
-	st.local.s8 [%d19+16], %r23;
-	min.u64 %d20, %d1, %d2;
-	setp.eq.s64 %p18, %d1, %d20;
-	not.pred %p17, %p18;
-	@!%p17 bra $L6;
-	min.u64 %d21, %d3, 3;
-	cvt.u32.u64 %r30, %d21;
-	setp.eq.s32 %p20, %r30, 3;
-	not.pred %p19, %p20;
-	@!%p19 bra $L7;
-	bra $L8;
-	ret;
-$L6:
-	ld.param.u64 %d22, [args];
-	call fault, (%d22, 0x7637f516f100000f, %d2, %d1);
-	exit;
-$L7:
-	ld.param.u64 %d23, [args];
-	call fault, (%d23, 0x7637f516f100000f, %d3, 3);
-	exit;
-$L8:
-	ld.param.u64 %d24, [args];
-	call fault, (%d24, 0x7637f516f1000010, 0, 0);
-	exit;
-}
-
-.visible .entry go_litter(.param .align 8 .b8 args[8])
-{
-	.reg .pred %p<1>;
-	.reg .b32 %r<7>;
-	.reg .b64 %d<3>;
-	.loc 4 18 0
-	mov.u32 %r0, %dynamic_smem_size;
-	mov.u64 %d0, dynamic;
-	mov.u32 %r1, %tid.x;
-	mov.u32 %r2, %ntid.x;
-	.loc 4 19 0
-	shr.u32 %r3, %r0, 2;
-	mov.b32 %r4, %r1;
-$L1:
-	.loc 4 20 0
-	setp.lt.s32 %p0, %r4, %r3;
-	@!%p0 bra $L2;
-	.loc 4 21 0
-	mul.wide.u32 %d1, %r4, 4;
-	add.s64 %d2, %d0, %d1;
-	mov.b32 %r5, -16843010;
-	st.shared.u32 [%d2], %r5;
-	.loc 4 20 0
-	add.s32 %r6, %r2, %r4;
-	mov.b32 %r4, %r6;
-	bra $L1;
-$L2:
-	ret;
-}
-
-.visible .entry go_many(.param .align 8 .b8 args[320])
-{
-	.reg .pred %p<38>;
-	.reg .b32 %r<2>;
-	.reg .b64 %d<139>;
-	.local .align 16 .b8 var0[160];
-	.loc 3 232 0
-	ld.param.u64 %d0, [args+16];
-	ld.param.u64 %d1, [args+32];
-	ld.param.u64 %d2, [args+48];
-	ld.param.u64 %d3, [args+64];
-	ld.param.u64 %d4, [args+80];
-	ld.param.u64 %d5, [args+96];
-	ld.param.u64 %d6, [args+112];
-	ld.param.u64 %d7, [args+128];
-	ld.param.u64 %d8, [args+144];
-	ld.param.u64 %d9, [args+312];
-	.loc 3 233 0
-	setp.lt.u64 %p0, 0, %d0;
-	setp.lt.u64 %p1, 0, %d1;
-	setp.lt.u64 %p2, 0, %d2;
-	setp.lt.u64 %p3, 0, %d3;
-	setp.lt.u64 %p4, 0, %d4;
-	setp.lt.u64 %p5, 0, %d5;
-	setp.lt.u64 %p6, 0, %d6;
-	setp.lt.u64 %p7, 0, %d7;
-	setp.lt.u64 %p8, %d8, 20;
-	setp.eq.s64 %p10, %d9, 0;
-	not.pred %p9, %p10;
-	and.pred %p11, %p0, %p9;
-	and.pred %p12, %p1, %p11;
-	and.pred %p13, %p2, %p12;
-	and.pred %p14, %p3, %p13;
-	and.pred %p15, %p4, %p14;
-	and.pred %p16, %p5, %p15;
-	and.pred %p17, %p6, %p16;
-	and.pred %p18, %p7, %p17;
-	and.pred %p19, %p8, %p18;
-	@!%p19 bra $L1;
-	.loc 3 232 0
-	ld.param.u64 %d10, [args+8];
-	ld.param.u64 %d11, [args+24];
-	ld.param.u64 %d12, [args+40];
-	ld.param.u64 %d13, [args+56];
-	ld.param.u64 %d14, [args+72];
-	ld.param.u64 %d15, [args+88];
-	ld.param.u64 %d16, [args+104];
-	ld.param.u64 %d17, [args+120];
-	ld.param.u64 %d18, [args+152];
-	ld.param.u64 %d19, [args+160];
-	ld.param.u64 %d20, [args+168];
-	ld.param.u64 %d21, [args+176];
-	ld.param.u64 %d22, [args+184];
-	ld.param.u64 %d23, [args+192];
-	ld.param.u64 %d24, [args+200];
-	ld.param.u64 %d25, [args+208];
-	ld.param.u64 %d26, [args+216];
-	ld.param.u64 %d27, [args+224];
-	ld.param.u64 %d28, [args+232];
-	ld.param.u64 %d29, [args+240];
-	ld.param.u64 %d30, [args+248];
-	ld.param.u64 %d31, [args+256];
-	ld.param.u64 %d32, [args+264];
-	ld.param.u64 %d33, [args+272];
-	ld.param.u64 %d34, [args+280];
-	ld.param.u64 %d35, [args+288];
-	ld.param.u64 %d36, [args+296];
-	ld.param.u64 %d37, [args+304];
-	mov.u64 %d38, var0;
-	mov.b64 %d39, 0;
-	st.local.u64 [%d38], %d39;
-	mov.b64 %d40, 0;
-	st.local.u64 [%d38+8], %d40;
-	mov.b64 %d41, 0;
-	st.local.u64 [%d38+16], %d41;
-	mov.b64 %d42, 0;
-	st.local.u64 [%d38+24], %d42;
-	mov.b64 %d43, 0;
-	st.local.u64 [%d38+32], %d43;
-	mov.b64 %d44, 0;
-	st.local.u64 [%d38+40], %d44;
-	mov.b64 %d45, 0;
-	st.local.u64 [%d38+48], %d45;
-	mov.b64 %d46, 0;
-	st.local.u64 [%d38+56], %d46;
-	mov.b64 %d47, 0;
-	st.local.u64 [%d38+64], %d47;
-	mov.b64 %d48, 0;
-	st.local.u64 [%d38+72], %d48;
-	mov.b64 %d49, 0;
-	st.local.u64 [%d38+80], %d49;
-	mov.b64 %d50, 0;
-	st.local.u64 [%d38+88], %d50;
-	mov.b64 %d51, 0;
-	st.local.u64 [%d38+96], %d51;
-	mov.b64 %d52, 0;
-	st.local.u64 [%d38+104], %d52;
-	mov.b64 %d53, 0;
-	st.local.u64 [%d38+112], %d53;
-	mov.b64 %d54, 0;
-	st.local.u64 [%d38+120], %d54;
-	mov.b64 %d55, 0;
-	st.local.u64 [%d38+128], %d55;
-	mov.b64 %d56, 0;
-	st.local.u64 [%d38+136], %d56;
-	mov.b64 %d57, 0;
-	st.local.u64 [%d38+144], %d57;
-	mov.b64 %d58, 0;
-	st.local.u64 [%d38+152], %d58;
-	.loc 3 233 0
-	st.local.u64 [%d38], %d18;
-	st.local.u64 [%d38+8], %d19;
-	st.local.u64 [%d38+16], %d20;
-	st.local.u64 [%d38+24], %d21;
-	st.local.u64 [%d38+32], %d22;
-	st.local.u64 [%d38+40], %d23;
-	st.local.u64 [%d38+48], %d24;
-	st.local.u64 [%d38+56], %d25;
-	st.local.u64 [%d38+64], %d26;
-	st.local.u64 [%d38+72], %d27;
-	st.local.u64 [%d38+80], %d28;
-	st.local.u64 [%d38+88], %d29;
-	st.local.u64 [%d38+96], %d30;
-	st.local.u64 [%d38+104], %d31;
-	st.local.u64 [%d38+112], %d32;
-	st.local.u64 [%d38+120], %d33;
-	st.local.u64 [%d38+128], %d34;
-	st.local.u64 [%d38+136], %d35;
-	st.local.u64 [%d38+144], %d36;
-	st.local.u64 [%d38+152], %d37;
-	ld.global.u64 %d59, [%d10];
-	ld.global.u64 %d60, [%d11];
-	add.s64 %d61, %d59, %d60;
-	ld.global.u64 %d62, [%d12];
-	add.s64 %d63, %d61, %d62;
-	ld.global.u64 %d64, [%d13];
-	add.s64 %d65, %d63, %d64;
-	ld.global.u64 %d66, [%d14];
-	add.s64 %d67, %d65, %d66;
-	ld.global.u64 %d68, [%d15];
-	add.s64 %d69, %d67, %d68;
-	ld.global.u64 %d70, [%d16];
-	add.s64 %d71, %d69, %d70;
-	ld.global.u64 %d72, [%d17];
-	add.s64 %d73, %d71, %d72;
-	add.s64 %d74, %d8, %d73;
-	cvt.u32.u64 %r0, %d8;
-	mul.wide.u32 %d75, %r0, 8;
-	add.s64 %d76, %d38, %d75;
-	ld.local.u64 %d77, [%d76];
-	add.s64 %d78, %d74, %d77;
-	st.global.u64 [%d9], %d78;
-	ret;
-$L1:
-	.loc 3 232 0
-	ld.param.u64 %d79, [args+152];
-	ld.param.u64 %d80, [args+160];
-	ld.param.u64 %d81, [args+168];
-	ld.param.u64 %d82, [args+176];
-	ld.param.u64 %d83, [args+184];
-	ld.param.u64 %d84, [args+192];
-	ld.param.u64 %d85, [args+200];
-	ld.param.u64 %d86, [args+208];
-	ld.param.u64 %d87, [args+216];
-	ld.param.u64 %d88, [args+224];
-	ld.param.u64 %d89, [args+232];
-	ld.param.u64 %d90, [args+240];
-	ld.param.u64 %d91, [args+248];
-	ld.param.u64 %d92, [args+256];
-	ld.param.u64 %d93, [args+264];
-	ld.param.u64 %d94, [args+272];
-	ld.param.u64 %d95, [args+280];
-	ld.param.u64 %d96, [args+288];
-	ld.param.u64 %d97, [args+296];
-	ld.param.u64 %d98, [args+304];
-	mov.u64 %d99, var0;
-	mov.b64 %d100, 0;
-	st.local.u64 [%d99], %d100;
-	mov.b64 %d101, 0;
-	st.local.u64 [%d99+8], %d101;
-	mov.b64 %d102, 0;
-	st.local.u64 [%d99+16], %d102;
-	mov.b64 %d103, 0;
-	st.local.u64 [%d99+24], %d103;
-	mov.b64 %d104, 0;
-	st.local.u64 [%d99+32], %d104;
-	mov.b64 %d105, 0;
-	st.local.u64 [%d99+40], %d105;
-	mov.b64 %d106, 0;
-	st.local.u64 [%d99+48], %d106;
-	mov.b64 %d107, 0;
-	st.local.u64 [%d99+56], %d107;
-	mov.b64 %d108, 0;
-	st.local.u64 [%d99+64], %d108;
-	mov.b64 %d109, 0;
-	st.local.u64 [%d99+72], %d109;
-	mov.b64 %d110, 0;
-	st.local.u64 [%d99+80], %d110;
-	mov.b64 %d111, 0;
-	st.local.u64 [%d99+88], %d111;
-	mov.b64 %d112, 0;
-	st.local.u64 [%d99+96], %d112;
-	mov.b64 %d113, 0;
-	st.local.u64 [%d99+104], %d113;
-	mov.b64 %d114, 0;
-	st.local.u64 [%d99+112], %d114;
-	mov.b64 %d115, 0;
-	st.local.u64 [%d99+120], %d115;
-	mov.b64 %d116, 0;
-	st.local.u64 [%d99+128], %d116;
-	mov.b64 %d117, 0;
-	st.local.u64 [%d99+136], %d117;
-	mov.b64 %d118, 0;
-	st.local.u64 [%d99+144], %d118;
-	mov.b64 %d119, 0;
-	st.local.u64 [%d99+152], %d119;
-	.loc 3 233 0
-	st.local.u64 [%d99], %d79;
-	st.local.u64 [%d99+8], %d80;
-	st.local.u64 [%d99+16], %d81;
-	st.local.u64 [%d99+24], %d82;
-	st.local.u64 [%d99+32], %d83;
-	st.local.u64 [%d99+40], %d84;
-	st.local.u64 [%d99+48], %d85;
-	st.local.u64 [%d99+56], %d86;
-	st.local.u64 [%d99+64], %d87;
-	st.local.u64 [%d99+72], %d88;
-	st.local.u64 [%d99+80], %d89;
-	st.local.u64 [%d99+88], %d90;
-	st.local.u64 [%d99+96], %d91;
-	st.local.u64 [%d99+104], %d92;
-	st.local.u64 [%d99+112], %d93;
-	st.local.u64 [%d99+120], %d94;
-	st.local.u64 [%d99+128], %d95;
-	st.local.u64 [%d99+136], %d96;
-	st.local.u64 [%d99+144], %d97;
-	st.local.u64 [%d99+152], %d98;
-	min.u64 %d120, %d0, 0;
-	setp.eq.s64 %p21, %d0, %d120;
-	not.pred %p20, %p21;
-	@!%p20 bra $L2;
-	min.u64 %d121, %d1, 0;
-	setp.eq.s64 %p23, %d1, %d121;
-	not.pred %p22, %p23;
-	@!%p22 bra $L3;
-	min.u64 %d122, %d2, 0;
-	setp.eq.s64 %p25, %d2, %d122;
-	not.pred %p24, %p25;
-	@!%p24 bra $L4;
-	min.u64 %d123, %d3, 0;
-	setp.eq.s64 %p27, %d3, %d123;
-	not.pred %p26, %p27;
-	@!%p26 bra $L5;
-	min.u64 %d124, %d4, 0;
-	setp.eq.s64 %p29, %d4, %d124;
-	not.pred %p28, %p29;
-	@!%p28 bra $L6;
-	min.u64 %d125, %d5, 0;
-	setp.eq.s64 %p31, %d5, %d125;
-	not.pred %p30, %p31;
-	@!%p30 bra $L7;
-	min.u64 %d126, %d6, 0;
-	setp.eq.s64 %p33, %d6, %d126;
-	not.pred %p32, %p33;
-	@!%p32 bra $L8;
-	min.u64 %d127, %d7, 0;
-	setp.eq.s64 %p35, %d7, %d127;
-	not.pred %p34, %p35;
-	@!%p34 bra $L9;
-	min.u64 %d128, %d8, 20;
-	cvt.u32.u64 %r1, %d128;
-	setp.eq.s32 %p37, %r1, 20;
-	not.pred %p36, %p37;
-	@!%p36 bra $L10;
-	bra $L11;
-	ret;
-$L2:
-	ld.param.u64 %d129, [args];
-	call fault, (%d129, 0x7637f516f1000011, 0, %d0);
-	exit;
-$L3:
-	ld.param.u64 %d130, [args];
-	call fault, (%d130, 0x7637f516f1000011, 0, %d1);
-	exit;
-$L4:
-	ld.param.u64 %d131, [args];
-	call fault, (%d131, 0x7637f516f1000011, 0, %d2);
-	exit;
-$L5:
-	ld.param.u64 %d132, [args];
-	call fault, (%d132, 0x7637f516f1000011, 0, %d3);
-	exit;
-$L6:
-	ld.param.u64 %d133, [args];
-	call fault, (%d133, 0x7637f516f1000011, 0, %d4);
-	exit;
-$L7:
-	ld.param.u64 %d134, [args];
-	call fault, (%d134, 0x7637f516f1000011, 0, %d5);
-	exit;
-$L8:
-	ld.param.u64 %d135, [args];
-	call fault, (%d135, 0x7637f516f1000011, 0, %d6);
-	exit;
-$L9:
-	ld.param.u64 %d136, [args];
-	call fault, (%d136, 0x7637f516f1000011, 0, %d7);
-	exit;
-$L10:
-	ld.param.u64 %d137, [args];
-	call fault, (%d137, 0x7637f516f1000011, %d8, 20);
-	exit;
-$L11:
-	ld.param.u64 %d138, [args];
-	call fault, (%d138, 0x7637f516f1000012, 0, 0);
-	exit;
-}
-
-.visible .entry go_mutter(.param .align 8 .b8 args[32])
-{
-	.reg .pred %p<4>;
-	.reg .b32 %r<3>;
-	.reg .b64 %d<5>;
-	.loc 6 271 0
-	ld.param.u64 %d0, [args+16];
-	.loc 6 272 0
-	setp.lt.u64 %p0, 0, %d0;
-	@!%p0 bra $L1;
-	.loc 6 271 0
-	ld.param.u64 %d1, [args+8];
-	ld.param.u8 %r0, [args+24];
-	setp.eq.s32 %p2, %r0, 0;
-	not.pred %p1, %p2;
-	.loc 6 272 0
-	mov.b32 %r1, 1;
-	atom.global.add.u32 %r2, [%d1], %r1;
-	@!%p1 bra $L2;
-	.loc 6 274 0
-	ld.param.u64 %d2, [args];
-	ld.volatile.global.u64 %d2, [%d2+0];
-	ld.volatile.global.u64 %d2, [%d2+64];
-	ld.volatile.global.u64 %d3, [%d2+64];
-	setp.gt.u64 %p3, %d3, 524279;
-	@%p3 bra $L3;
-	atom.global.add.u64 %d3, [%d2+64], 1;
-	setp.gt.s64 %p3, %d3, 524278;
-	@%p3 bra $L3;
-	mad.lo.s64 %d3, %d3, 8, %d2;
-	membar.sys;
-	st.volatile.global.u64 [%d3+72], 0x7637f516f1000014;
-$L3:
-	bra $L4;
-$L2:
-$L4:
-	ret;
-$L1:
-	.loc 6 272 0
-	ld.param.u64 %d4, [args];
-	call fault, (%d4, 0x7637f516f1000013, 0, %d0);
-	exit;
-}
-
-.visible .entry go_places(.param .align 8 .b8 args[24])
-{
-	.reg .pred %p<1>;
-	.reg .b32 %r<18>;
-	.reg .b64 %d<23>;
-	.loc 5 50 0
-	mov.u32 %r0, %tid.x;
-	cvt.u64.u32 %d0, %r0;
-	mov.u32 %r1, %ctaid.x;
-	mov.u32 %r2, %ntid.x;
-	.loc 5 51 0
-	mul.wide.u32 %d1, %r1, %r2;
-	add.s64 %d2, %d0, %d1;
-	.loc 5 50 0
-	mov.u32 %r3, %tid.y;
-	mov.u32 %r4, %ctaid.y;
-	mov.u32 %r5, %ntid.y;
-	.loc 5 51 0
-	mul.lo.s32 %r6, %r4, %r5;
-	add.s32 %r7, %r3, %r6;
-	.loc 5 50 0
-	mov.u32 %r8, %tid.z;
-	mov.u32 %r9, %ctaid.z;
-	mov.u32 %r10, %ntid.z;
-	.loc 5 51 0
-	mul.lo.s32 %r11, %r9, %r10;
-	add.s32 %r12, %r8, %r11;
-	.loc 5 52 0
-	mul.lo.s32 %r13, %r12, 6;
-	add.s32 %r14, %r7, %r13;
-	mul.wide.u32 %d3, %r14, 20;
-	add.s64 %d4, %d2, %d3;
-	.loc 5 50 0
-	ld.param.u64 %d5, [args+16];
-	.loc 5 52 0
-	setp.lt.u64 %p0, %d4, %d5;
-	@!%p0 bra $L1;
-	.loc 5 50 0
-	ld.param.u64 %d6, [args+8];
-	cvt.u64.u32 %d7, %r1;
-	cvt.u64.u32 %d8, %r4;
-	cvt.u64.u32 %d9, %r9;
-	cvt.u64.u32 %d10, %r2;
-	cvt.u64.u32 %d11, %r5;
-	cvt.u64.u32 %d12, %r10;
-	cvt.u64.u32 %d13, %r3;
-	cvt.u64.u32 %d14, %r8;
-	mov.u32 %r15, %nctaid.x;
-	cvt.u64.u32 %d15, %r15;
-	mov.u32 %r16, %nctaid.y;
-	cvt.u64.u32 %d16, %r16;
-	mov.u32 %r17, %nctaid.z;
-	cvt.u64.u32 %d17, %r17;
-	.loc 5 51 0
-	cvt.u64.u32 %d18, %r7;
-	cvt.u64.u32 %d19, %r12;
-	.loc 5 52 0
-	mul.lo.s64 %d20, %d4, 120;
-	add.s64 %d21, %d6, %d20;
-	st.global.u64 [%d21], %d2;
-	st.global.u64 [%d21+8], %d18;
-	st.global.u64 [%d21+16], %d19;
-	st.global.u64 [%d21+24], %d0;
-	st.global.u64 [%d21+32], %d13;
-	st.global.u64 [%d21+40], %d14;
-	st.global.u64 [%d21+48], %d7;
-	st.global.u64 [%d21+56], %d8;
-	st.global.u64 [%d21+64], %d9;
-	st.global.u64 [%d21+72], %d10;
-	st.global.u64 [%d21+80], %d11;
-	st.global.u64 [%d21+88], %d12;
-	st.global.u64 [%d21+96], %d15;
-	st.global.u64 [%d21+104], %d16;
-	st.global.u64 [%d21+112], %d17;
-	ret;
-$L1:
-	ld.param.u64 %d22, [args];
-	call fault, (%d22, 0x7637f516f1000015, %d4, %d5);
-	exit;
-}
-
-.visible .entry go_poke(.param .align 8 .b8 args[32])
-{
-	.reg .pred %p<6>;
-	.reg .b32 %r<15>;
-	.reg .b64 %d<9>;
-	.loc 3 22 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+24];
-	mov.u32 %r0, %ctaid.x;
-	mov.u32 %r1, %ctaid.y;
-	mov.u32 %r2, %ctaid.z;
-	mov.u32 %r3, %ntid.x;
-	mov.u32 %r4, %ntid.y;
-	mov.u32 %r5, %ntid.z;
-	mov.u32 %r6, %tid.x;
-	cvt.u64.u32 %d3, %r6;
-	mov.u32 %r7, %tid.y;
-	mov.u32 %r8, %tid.z;
-	.loc 3 23 0
-	mul.wide.u32 %d4, %r0, %r3;
-	add.s64 %d5, %d3, %d4;
-	mul.lo.s32 %r9, %r1, %r4;
-	add.s32 %r10, %r7, %r9;
-	mul.lo.s32 %r11, %r2, %r5;
-	add.s32 %r12, %r8, %r11;
-	setp.eq.s64 %p0, %d5, 5;
-	setp.eq.s32 %p1, %r10, 1;
-	and.pred %p2, %p0, %p1;
-	setp.eq.s32 %p3, %r12, 0;
-	and.pred %p4, %p2, %p3;
-	@!%p4 bra $L1;
-	.loc 3 24 0
-	setp.lt.u64 %p5, %d2, %d1;
-	@!%p5 bra $L2;
-	shl.b64 %d6, %d2, 2;
-	add.s64 %d7, %d0, %d6;
-	ld.global.u32 %r13, [%d7];
-	add.s32 %r14, %r13, 1;
-	st.global.u32 [%d7], %r14;
-	bra $L3;
-$L1:
-$L3:
-	ret;
-$L2:
-	ld.param.u64 %d8, [args];
-	call fault, (%d8, 0x7637f516f1000016, %d2, %d1);
-	exit;
-}
-
-.visible .entry go_readBesideZeroed(.param .align 8 .b8 args[16])
-{
-	.reg .pred %p<3>;
-	.reg .b32 %r<13>;
-	.reg .b64 %d<4>;
-	.shared .align 16 .b8 var0[16];
-	.shared .align 16 .b8 var1[16];
-	.loc 4 88 0
-	mov.u32 %r0, %tid.z;
-	mov.u32 %r1, %ntid.z;
-	mov.u32 %r2, %ntid.y;
-	mov.u32 %r3, %tid.y;
-	mad.lo.u32 %r0, %r0, %r2, %r3;
-	mul.lo.u32 %r1, %r1, %r2;
-	mov.u32 %r4, %ntid.x;
-	mov.u32 %r5, %tid.x;
-	mad.lo.u32 %r0, %r0, %r4, %r5;
-	mul.lo.u32 %r1, %r1, %r4;
-	mov.u32 %r6, var0;
-	mov.b32 %r9, 0;
-	mad.lo.u32 %r7, %r0, 16, 0;
-$L1:
-	.pragma "nounroll";
-	setp.ge.u32 %p0, %r7, 16;
-	@%p0 bra $L2;
-	add.u32 %r8, %r6, %r7;
-	st.shared.v4.u32 [%r8], {%r9, %r9, %r9, %r9};
-	mad.lo.u32 %r7, %r1, 16, %r7;
-	bra $L1;
-$L2:
-	bar.sync 0;
-	ld.param.u64 %d0, [args+8];
-	.loc 4 89 0
-	setp.eq.s64 %p2, %d0, 0;
-	not.pred %p1, %p2;
-	@!%p1 bra $L3;
-	.loc 4 88 0
-	mov.u64 %d1, var0;
-	mov.u64 %d2, var1;
-	.loc 4 89 0
-	ld.shared.u32 %r10, [%d1+4];
-	ld.shared.u32 %r11, [%d2+4];
-	add.s32 %r12, %r10, %r11;
-	st.global.u32 [%d0], %r12;
-	ret;
-$L3:
-	ld.param.u64 %d3, [args];
-	call fault, (%d3, 0x7637f516f1000017, 0, 0);
-	exit;
-}
-
-.visible .entry go_readDynamic(.param .align 8 .b8 args[16])
-{
-	.reg .pred %p<6>;
-	.reg .b32 %r<4>;
-	.reg .b64 %d<5>;
-	.loc 4 85 0
-	ld.param.u64 %d0, [args+8];
-	mov.u32 %r0, %dynamic_smem_size;
-	shr.u32 %r1, %r0, 2;
-	cvt.u64.u32 %d1, %r1;
-	setp.lt.u32 %p0, 1, %r1;
-	setp.eq.s64 %p2, %d0, 0;
-	not.pred %p1, %p2;
-	and.pred %p3, %p1, %p0;
-	@!%p3 bra $L1;
-	mov.u64 %d2, dynamic;
-	ld.shared.u32 %r2, [%d2+4];
-	st.global.u32 [%d0], %r2;
-	ret;
-$L1:
-	min.u32 %r3, %r1, 1;
-	setp.eq.s32 %p5, %r1, %r3;
-	not.pred %p4, %p5;
-	@!%p4 bra $L2;
-	bra $L3;
-	ret;
-$L2:
-	ld.param.u64 %d3, [args];
-	call fault, (%d3, 0x7637f516f1000018, 1, %d1);
-	exit;
-$L3:
-	ld.param.u64 %d4, [args];
-	call fault, (%d4, 0x7637f516f1000019, 0, 0);
-	exit;
-}
-
-.visible .entry go_readInBothWays(.param .align 8 .b8 args[16])
-{
-	.reg .pred %p<12>;
-	.reg .b32 %r<22>;
-	.reg .b64 %d<6>;
-	.loc 4 93 0
-	mov.u32 %r0, %tid.z;
-	mov.u32 %r1, %ntid.z;
-	mov.u32 %r2, %ntid.y;
-	mov.u32 %r3, %tid.y;
-	mad.lo.u32 %r0, %r0, %r2, %r3;
-	mul.lo.u32 %r1, %r1, %r2;
-	mov.u32 %r4, %ntid.x;
-	mov.u32 %r5, %tid.x;
-	mad.lo.u32 %r0, %r0, %r4, %r5;
-	mul.lo.u32 %r1, %r1, %r4;
-	mov.u32 %r6, dynamic;
-	mov.u32 %r7, %dynamic_smem_size;
-	and.b32 %r8, %r7, -16;
-	mov.b32 %r11, 0;
-	mad.lo.u32 %r9, %r0, 16, 0;
-$L1:
-	.pragma "nounroll";
-	setp.ge.u32 %p0, %r9, %r8;
-	@%p0 bra $L2;
-	add.u32 %r10, %r6, %r9;
-	st.shared.v4.u32 [%r10], {%r11, %r11, %r11, %r11};
-	mad.lo.u32 %r9, %r1, 16, %r9;
-	bra $L1;
-$L2:
-	mov.b32 %r14, 0;
-	mad.lo.u32 %r12, %r0, 1, %r8;
-$L3:
-	.pragma "nounroll";
-	setp.ge.u32 %p1, %r12, %r7;
-	@%p1 bra $L4;
-	add.u32 %r13, %r6, %r12;
-	st.shared.u8 [%r13], %r14;
-	mad.lo.u32 %r12, %r1, 1, %r12;
-	bra $L3;
-$L4:
-	bar.sync 0;
-	ld.param.u64 %d0, [args+8];
-	mov.u32 %r15, %dynamic_smem_size;
-	.loc 4 94 0
-	shr.u32 %r16, %r15, 2;
-	cvt.u64.u32 %d1, %r16;
-	setp.lt.u32 %p2, 0, %r16;
-	setp.lt.u32 %p3, 1, %r16;
-	setp.eq.s64 %p5, %d0, 0;
-	not.pred %p4, %p5;
-	and.pred %p6, %p4, %p2;
-	and.pred %p7, %p6, %p3;
-	@!%p7 bra $L5;
-	.loc 4 93 0
-	mov.u64 %d2, dynamic;
-	.loc 4 94 0
-	ld.shared.u32 %r17, [%d2];
-	ld.shared.u32 %r18, [%d2+4];
-	add.s32 %r19, %r17, %r18;
-	st.global.u32 [%d0], %r19;
-	ret;
-$L5:
-	min.u32 %r20, %r16, 0;
-	setp.eq.s32 %p9, %r16, %r20;
-	not.pred %p8, %p9;
-	@!%p8 bra $L6;
-	min.u32 %r21, %r16, 1;
-	setp.eq.s32 %p11, %r16, %r21;
-	not.pred %p10, %p11;
-	@!%p10 bra $L7;
-	bra $L8;
-	ret;
-$L6:
-	ld.param.u64 %d3, [args];
-	call fault, (%d3, 0x7637f516f100001a, 0, %d1);
-	exit;
-$L7:
-	ld.param.u64 %d4, [args];
-	call fault, (%d4, 0x7637f516f100001a, 1, %d1);
-	exit;
-$L8:
-	ld.param.u64 %d5, [args];
-	call fault, (%d5, 0x7637f516f100001b, 0, 0);
-	exit;
-}
-
-.visible .entry go_readStatic(.param .align 8 .b8 args[16])
-{
-	.reg .pred %p<2>;
-	.reg .b32 %r<1>;
-	.reg .b64 %d<3>;
-	.shared .align 16 .b8 var0[16];
-	.loc 4 82 0
-	ld.param.u64 %d0, [args+8];
-	setp.eq.s64 %p1, %d0, 0;
-	not.pred %p0, %p1;
-	@!%p0 bra $L1;
-	mov.u64 %d1, var0;
-	ld.shared.u32 %r0, [%d1+4];
-	st.global.u32 [%d0], %r0;
-	ret;
-$L1:
-	ld.param.u64 %d2, [args];
-	call fault, (%d2, 0x7637f516f100001c, 0, 0);
-	exit;
-}
-
-.visible .entry go_stumble(.param .align 8 .b8 args[40])
-{
-	.reg .pred %p<14>;
-	.reg .b32 %r<24>;
-	.reg .b64 %d<28>;
-	.shared .align 16 .b8 var0[512];
-	.loc 5 162 0
-	mov.u32 %r0, %tid.z;
-	mov.u32 %r1, %ntid.z;
-	mov.u32 %r2, %ntid.y;
-	mov.u32 %r3, %tid.y;
-	mad.lo.u32 %r0, %r0, %r2, %r3;
-	mul.lo.u32 %r1, %r1, %r2;
-	mov.u32 %r4, %ntid.x;
-	mov.u32 %r5, %tid.x;
-	mad.lo.u32 %r0, %r0, %r4, %r5;
-	mul.lo.u32 %r1, %r1, %r4;
-	mov.u32 %r6, var0;
-	mov.b32 %r9, 0;
-	mad.lo.u32 %r7, %r0, 16, 0;
-$L1:
-	.pragma "nounroll";
-	setp.ge.u32 %p0, %r7, 512;
-	@%p0 bra $L2;
-	add.u32 %r8, %r6, %r7;
-	st.shared.v4.u32 [%r8], {%r9, %r9, %r9, %r9};
-	mad.lo.u32 %r7, %r1, 16, %r7;
-	bra $L1;
-$L2:
-	bar.sync 0;
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+24];
-	ld.param.u64 %d3, [args+32];
-	mov.u64 %d4, var0;
-	mov.u32 %r10, %tid.x;
-	cvt.u64.u32 %d5, %r10;
-	.loc 5 165 0
-	rem.u32 %r11, %r10, 7;
-	div.u32 %r12, %r11, 6;
-	cvt.u64.u32 %d6, %r12;
-	add.s32 %r13, %r10, -50;
-	cvt.s64.s32 %d7, %r13;
-	setp.eq.s32 %p2, %r13, 0;
-	not.pred %p1, %p2;
-	setp.eq.s32 %p3, %r13, -1;
-	setp.lt.u32 %p4, %r10, 128;
-	mul.wide.u32 %d8, %r10, 4;
-	add.s64 %d9, %d4, %d8;
-	.loc 5 167 0
-	setp.lt.u64 %p5, %d5, %d3;
-	add.s64 %d10, %d2, %d8;
-	mov.b64 %d11, -1;
-$L3:
-	.loc 5 163 0
-	add.s64 %d12, %d11, 1;
-	setp.lt.s64 %p6, %d12, %d1;
-	@!%p6 bra $L4;
-	.loc 5 165 0
-	mul.lo.s64 %d13, %d12, %d6;
-	add.s64 %d14, %d12, %d13;
-	setp.lt.u64 %p7, %d14, %d1;
-	and.pred %p8, %p7, %p1;
-	and.pred %p9, %p8, %p4;
-	@!%p9 bra $L5;
-	add.s64 %d15, %d11, %d13;
-	shl.b64 %d16, %d15, 3;
-	add.s64 %d17, %d0, %d16;
-	ld.global.u64 %d18, [%d17+8];
-	sub.s64 %d19, 0, %d18;
-	or.b64 %d20, %d18, %d7;
-	setp.gt.u64 %p10, %d20, 0xffffffff;
-	@%p10 bra $L6;
-	cvt.u32.u64 %r14, %d18;
-	cvt.u32.u64 %r15, %d7;
-	div.u32 %r16, %r14, %r15;
-	cvt.u64.u32 %d21, %r16;
-	bra $L7;
-$L6:
-	div.s64 %d21, %d18, %d7;
-$L7:
-	selp.b64 %d22, %d19, %d21, %p3;
-	cvt.u32.u64 %r17, %d22;
-	st.shared.u32 [%d9], %r17;
-	.loc 5 166 0
-	bar.sync 0;
-	.loc 5 167 0
-	ld.shared.u32 %r18, [%d4];
-	setp.eq.s32 %p11, 1, 1;
-	vote.sync.ballot.b32 %r19, %p11, -1;
-	@!%p5 bra $L8;
-	and.b32 %r20, %r19, 1;
-	add.s32 %r21, %r18, %r20;
-	ld.global.u32 %r22, [%d10];
-	add.s32 %r23, %r21, %r22;
-	st.global.u32 [%d10], %r23;
-	.loc 5 168 0
-	bar.sync 0;
-	mov.b64 %d11, %d12;
-	bra $L3;
-$L5:
-	.loc 5 165 0
-	min.u64 %d23, %d1, %d14;
-	setp.eq.s64 %p13, %d1, %d23;
-	not.pred %p12, %p13;
-	@!%p12 bra $L9;
-	@!%p1 bra $L10;
-	bra $L11;
-	ret;
-$L4:
-	ret;
-$L8:
-	.loc 5 167 0
-	ld.param.u64 %d24, [args];
-	call fault, (%d24, 0x7637f516f100001d, %d5, %d3);
-	exit;
-$L9:
-	.loc 5 165 0
-	ld.param.u64 %d25, [args];
-	call fault, (%d25, 0x7637f516f100001e, %d14, %d1);
-	exit;
-$L10:
-	ld.param.u64 %d26, [args];
-	call fault, (%d26, 0x7637f516f100001f, 0, 0);
-	exit;
-$L11:
-	ld.param.u64 %d27, [args];
-	call fault, (%d27, 0x7637f516f100001e, %d5, 128);
-	exit;
-}
-
-.visible .entry go_takeTicket(.param .align 8 .b8 args[32])
-{
-	.reg .pred %p<8>;
-	.reg .b32 %r<13>;
-	.reg .b64 %d<10>;
-	.loc 2 53 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+24];
-	mov.u32 %r0, %ctaid.x;
-	mov.u32 %r1, %ntid.x;
-	mov.u32 %r2, %tid.x;
-	cvt.u64.u32 %d2, %r2;
-	.loc 2 54 0
-	mul.wide.u32 %d3, %r0, %r1;
-	add.s64 %d4, %d2, %d3;
-	setp.eq.s64 %p1, %d0, 0;
-	not.pred %p0, %p1;
-	setp.lt.u64 %p2, %d4, %d1;
-	and.pred %p3, %p0, %p2;
-	@!%p3 bra $L1;
-	.loc 2 53 0
-	ld.param.u64 %d5, [args+16];
-	.loc 2 54 0
-	mov.f32 %r3, 0f00000001;
-	abs.f32 %r4, %r3;
-	setp.lt.f32 %p4, %r4, 0f0D000000;
-	@%p4 bra $L2;
-	atom.global.add.f32 %r5, [%d0], %r3;
-	bra $L4;
-$L2:
-	ld.relaxed.gpu.global.b32 %r6, [%d0];
-$L3:
-	mov.b32 %r5, %r6;
-	add.rn.f32 %r7, %r5, %r3;
-	setp.eq.b32 %p5, %r7, %r5;
-	@%p5 bra $L4;
-	atom.global.cas.b32 %r6, [%d0], %r5, %r7;
-	setp.eq.b32 %p5, %r6, %r5;
-	@!%p5 bra $L3;
-$L4:
-	shl.b64 %d6, %d4, 2;
-	add.s64 %d7, %d5, %d6;
-	st.global.f32 [%d7], %r5;
-	ret;
-$L1:
-	@!%p0 bra $L5;
-	mov.f32 %r8, 0f00000001;
-	abs.f32 %r9, %r8;
-	setp.lt.f32 %p6, %r9, 0f0D000000;
-	@%p6 bra $L6;
-	atom.global.add.f32 %r10, [%d0], %r8;
-	bra $L8;
-$L6:
-	ld.relaxed.gpu.global.b32 %r11, [%d0];
-$L7:
-	mov.b32 %r10, %r11;
-	add.rn.f32 %r12, %r10, %r8;
-	setp.eq.b32 %p7, %r12, %r10;
-	@%p7 bra $L8;
-	atom.global.cas.b32 %r11, [%d0], %r10, %r12;
-	setp.eq.b32 %p7, %r11, %r10;
-	@!%p7 bra $L7;
-$L8:
-	bra $L9;
-	ret;
-$L5:
-	ld.param.u64 %d8, [args];
-	call fault, (%d8, 0x7637f516f1000020, 0, 0);
-	exit;
-$L9:
-	ld.param.u64 %d9, [args];
-	call fault, (%d9, 0x7637f516f1000021, %d4, %d1);
-	exit;
-}
-
-.visible .entry go_tallies(.param .align 8 .b8 args[24])
-{
-	.reg .pred %p<18>;
-	.reg .b32 %r<51>;
-	.reg .b64 %d<81>;
-	.shared .align 16 .b8 var0[64];
-	.local .align 16 .b8 var1[24];
-	.loc 5 94 0
-	mov.u32 %r0, %tid.z;
-	mov.u32 %r1, %ntid.z;
-	mov.u32 %r2, %ntid.y;
-	mov.u32 %r3, %tid.y;
-	mad.lo.u32 %r0, %r0, %r2, %r3;
-	mul.lo.u32 %r1, %r1, %r2;
-	mov.u32 %r4, %ntid.x;
-	mov.u32 %r5, %tid.x;
-	mad.lo.u32 %r0, %r0, %r4, %r5;
-	mul.lo.u32 %r1, %r1, %r4;
-	mov.u32 %r6, var0;
-	mov.b32 %r9, 0;
-	mad.lo.u32 %r7, %r0, 16, 0;
-$L1:
-	.pragma "nounroll";
-	setp.ge.u32 %p0, %r7, 64;
-	@%p0 bra $L2;
-	add.u32 %r8, %r6, %r7;
-	st.shared.v4.u32 [%r8], {%r9, %r9, %r9, %r9};
-	mad.lo.u32 %r7, %r1, 16, %r7;
-	bra $L1;
-$L2:
-	bar.sync 0;
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	mov.u64 %d2, var0;
-	mov.u32 %r10, %tid.x;
-	cvt.u64.u32 %d3, %r10;
-	.loc 5 96 0
-	setp.eq.s32 %p1, %r10, 0;
-	@!%p1 bra $L3;
-	.loc 5 97 0
-	setp.eq.s64 %p3, %d1, 0;
-	not.pred %p2, %p3;
-	@!%p2 bra $L4;
-	ld.global.v2.u32 {%r11, %r12}, [%d1];
-	ld.global.u64 %d4, [%d1+8];
-	ld.global.v2.u64 {%d5, %d6}, [%d1+16];
-	ld.global.u64 %d7, [%d1+32];
-	ld.global.f32 %r13, [%d1+40];
-	ld.global.u32 %r14, [%d1+44];
-	ld.global.v2.f64 {%d8, %d9}, [%d1+48];
-	st.shared.u32 [%d2], %r11;
-	st.shared.u32 [%d2+4], %r12;
-	st.shared.u64 [%d2+8], %d4;
-	st.shared.u64 [%d2+16], %d5;
-	st.shared.u64 [%d2+24], %d6;
-	st.shared.u64 [%d2+32], %d7;
-	st.shared.f32 [%d2+40], %r13;
-	st.shared.u32 [%d2+44], %r14;
-	st.shared.f64 [%d2+48], %d8;
-	add.s64 %d10, %d2, 56;
-	st.shared.f64 [%d2+56], %d9;
-	.loc 5 98 0
-	mov.f64 %d11, 0d3FF0000000000000;
-	st.relaxed.gpu.shared.f64 [%d10], %d11;
-	bra $L5;
-$L3:
-$L5:
-	.loc 5 100 0
-	bar.sync 0;
-	.loc 5 101 0
-	mov.u64 %d12, var1;
-	mov.b64 %d13, 0;
-	st.local.u64 [%d12], %d13;
-	mov.b64 %d14, 0;
-	st.local.u64 [%d12+8], %d14;
-	mov.b64 %d15, 0;
-	st.local.u64 [%d12+16], %d15;
-	st.local.u64 [%d12], %d0;
-	cvta.shared.u64 %d16, %d2;
-	st.local.u64 [%d12+8], %d16;
-	cvta.shared.u64 %d17, %d2;
-	st.local.u64 [%d12+16], %d17;
-	and.b32 %r15, %r10, 1;
-	mul.wide.u32 %d18, %r15, 8;
-	add.s64 %d19, %d12, %d18;
-	sub.s32 %r16, 2, %r15;
-	mov.b32 %r17, -1;
-$L6:
-	add.s32 %r18, %r17, 1;
-	setp.lt.s32 %p4, %r18, %r16;
-	@!%p4 bra $L7;
-	mul.wide.s32 %d20, %r17, 8;
-	add.s64 %d21, %d19, %d20;
-	.loc 5 102 0
-	ld.local.u64 %d22, [%d21+8];
-	.loc 5 76 0
-	setp.eq.s64 %p6, %d22, 0;
-	not.pred %p5, %p6;
-	@!%p5 bra $L8;
-	sub.s32 %r19, 0, %r10;
-	atom.add.u32 %r20, [%d22], %r19;
-	.loc 5 77 0
-	add.s64 %d23, %d22, 4;
-	sub.s32 %r21, 50, %r10;
-	atom.min.s32 %r22, [%d23], %r21;
-	.loc 5 78 0
-	add.s64 %d24, %d22, 8;
-	shl.b64 %d25, %d3, 57;
-	atom.max.u64 %d26, [%d24], %d25;
-	.loc 5 79 0
-	add.s64 %d27, %d22, 16;
-	rem.u32 %r23, %r10, 60;
-	shl.b64 %d28, 1, %r23;
-	xor.b64 %d29, %d28, -1;
-	atom.and.b64 %d30, [%d27], %d29;
-	.loc 5 80 0
-	add.s64 %d31, %d22, 24;
-	rem.u32 %r24, %r10, 40;
-	shl.b64 %d32, 1, %r24;
-	atom.or.b64 %d33, [%d31], %d32;
-	.loc 5 81 0
-	add.s64 %d34, %d22, 32;
-	mul.lo.s32 %r25, %r10, %r10;
-	cvt.u64.u32 %d35, %r25;
-	atom.xor.b64 %d36, [%d34], %d35;
-	.loc 5 82 0
-	add.s64 %d37, %d22, 40;
-	mov.f32 %r26, 0f3F000000;
-	abs.f32 %r27, %r26;
-	setp.lt.f32 %p7, %r27, 0f0D000000;
-	@%p7 bra $L9;
-	atom.add.f32 %r28, [%d37], %r26;
-	bra $L11;
-$L9:
-	ld.relaxed.gpu.b32 %r29, [%d37];
-$L10:
-	mov.b32 %r28, %r29;
-	add.rn.f32 %r30, %r28, %r26;
-	setp.eq.b32 %p8, %r30, %r28;
-	@%p8 bra $L11;
-	atom.cas.b32 %r29, [%d37], %r28, %r30;
-	setp.eq.b32 %p8, %r29, %r28;
-	@!%p8 bra $L10;
-$L11:
-	.loc 5 83 0
-	add.s64 %d38, %d22, 48;
-	add.s64 %d39, %d22, 44;
-	mov.b32 %r31, 1;
-	atom.exch.b32 %r32, [%d39], %r31;
-	cvt.rn.f64.u32 %d40, %r32;
-	atom.add.f64 %d41, [%d38], %d40;
-	.loc 5 84 0
-	add.s64 %d42, %d22, 56;
-	ld.relaxed.gpu.f64 %d43, [%d42];
-	mov.f64 %d44, %d43;
-$L12:
-	.loc 5 85 0
-	mul.rn.f64 %d45, 0d4000000000000000, %d44;
-	atom.cas.b64 %d46, [%d42], %d44, %d45;
-	.loc 5 86 0
-	setp.eq.f64 %p9, %d46, %d44;
-	@!%p9 bra $L13;
-	mov.b32 %r17, %r18;
-	bra $L6;
-$L13:
-	mov.f64 %d44, %d46;
-	bra $L12;
-$L7:
-	.loc 5 104 0
-	setp.eq.s32 %p10, %r15, 1;
-	@!%p10 bra $L14;
-	.loc 5 76 0
-	setp.eq.s64 %p12, %d0, 0;
-	not.pred %p11, %p12;
-	@!%p11 bra $L15;
-	sub.s32 %r33, 0, %r10;
-	atom.global.add.u32 %r34, [%d0], %r33;
-	.loc 5 77 0
-	add.s64 %d47, %d0, 4;
-	sub.s32 %r35, 50, %r10;
-	atom.global.min.s32 %r36, [%d47], %r35;
-	.loc 5 78 0
-	add.s64 %d48, %d0, 8;
-	shl.b64 %d49, %d3, 57;
-	atom.global.max.u64 %d50, [%d48], %d49;
-	.loc 5 79 0
-	add.s64 %d51, %d0, 16;
-	rem.u32 %r37, %r10, 60;
-	shl.b64 %d52, 1, %r37;
-	xor.b64 %d53, %d52, -1;
-	atom.global.and.b64 %d54, [%d51], %d53;
-	.loc 5 80 0
-	add.s64 %d55, %d0, 24;
-	rem.u32 %r38, %r10, 40;
-	shl.b64 %d56, 1, %r38;
-	atom.global.or.b64 %d57, [%d55], %d56;
-	.loc 5 81 0
-	add.s64 %d58, %d0, 32;
-	mul.lo.s32 %r39, %r10, %r10;
-	cvt.u64.u32 %d59, %r39;
-	atom.global.xor.b64 %d60, [%d58], %d59;
-	.loc 5 82 0
-	add.s64 %d61, %d0, 40;
-	mov.f32 %r40, 0f3F000000;
-	abs.f32 %r41, %r40;
-	setp.lt.f32 %p13, %r41, 0f0D000000;
-	@%p13 bra $L16;
-	atom.global.add.f32 %r42, [%d61], %r40;
-	bra $L18;
-$L16:
-	ld.relaxed.gpu.global.b32 %r43, [%d61];
-$L17:
-	mov.b32 %r42, %r43;
-	add.rn.f32 %r44, %r42, %r40;
-	setp.eq.b32 %p14, %r44, %r42;
-	@%p14 bra $L18;
-	atom.global.cas.b32 %r43, [%d61], %r42, %r44;
-	setp.eq.b32 %p14, %r43, %r42;
-	@!%p14 bra $L17;
-$L18:
-	.loc 5 83 0
-	add.s64 %d62, %d0, 48;
-	add.s64 %d63, %d0, 44;
-	mov.b32 %r45, 1;
-	atom.global.exch.b32 %r46, [%d63], %r45;
-	cvt.rn.f64.u32 %d64, %r46;
-	atom.global.add.f64 %d65, [%d62], %d64;
-	.loc 5 84 0
-	add.s64 %d66, %d0, 56;
-	ld.relaxed.gpu.global.f64 %d67, [%d66];
-	mov.f64 %d68, %d67;
-$L19:
-	.loc 5 85 0
-	mul.rn.f64 %d69, 0d4000000000000000, %d68;
-	atom.global.cas.b64 %d70, [%d66], %d68, %d69;
-	.loc 5 86 0
-	setp.eq.f64 %p15, %d70, %d68;
-	@!%p15 bra $L20;
-	bra $L21;
-$L20:
-	mov.f64 %d68, %d70;
-	bra $L19;
-$L14:
-$L21:
-	.loc 5 107 0
-	fence.sc.gpu;
-	.loc 5 108 0
-	bar.sync 0;
-	@!%p1 bra $L22;
-	.loc 5 109 0
-	setp.eq.s64 %p17, %d1, 0;
-	not.pred %p16, %p17;
-	@!%p16 bra $L23;
-	ld.shared.u32 %r47, [%d2];
-	ld.shared.u32 %r48, [%d2+4];
-	ld.shared.u64 %d71, [%d2+8];
-	ld.shared.u64 %d72, [%d2+16];
-	ld.shared.u64 %d73, [%d2+24];
-	ld.shared.u64 %d74, [%d2+32];
-	ld.shared.f32 %r49, [%d2+40];
-	ld.shared.u32 %r50, [%d2+44];
-	ld.shared.f64 %d75, [%d2+48];
-	ld.shared.f64 %d76, [%d2+56];
-	st.global.v2.u32 [%d1], {%r47, %r48};
-	st.global.u64 [%d1+8], %d71;
-	st.global.v2.u64 [%d1+16], {%d72, %d73};
-	st.global.u64 [%d1+32], %d74;
-	st.global.f32 [%d1+40], %r49;
-	st.global.u32 [%d1+44], %r50;
-	st.global.v2.f64 [%d1+48], {%d75, %d76};
-	bra $L24;
-$L22:
-$L24:
-	ret;
-$L4:
-	.loc 5 97 0
-	ld.param.u64 %d77, [args];
-	call fault, (%d77, 0x7637f516f1000022, 0, 0);
-	exit;
-$L8:
-	.loc 5 76 0
-	ld.param.u64 %d78, [args];
-	call fault, (%d78, 0x7637f516f1000023, 0, 0);
-	exit;
-$L15:
-	ld.param.u64 %d79, [args];
-	call fault, (%d79, 0x7637f516f1000023, 0, 0);
-	exit;
-$L23:
-	.loc 5 109 0
-	ld.param.u64 %d80, [args];
-	call fault, (%d80, 0x7637f516f1000024, 0, 0);
-	exit;
-}
+place "device_test.go" "tallies"
+place "device_test.go" "tallies"
+place "device_test.go" "tallies"
+place "device_test.go" "tallies"
+place "device_test.go" "tallies"
+place "device_test.go" "tallies"
+place "device_test.go" "tallies"
+place "device_test.go" "(*tally).add" @6
+place "device_test.go" "(*tally).add" @6
+place "device_test.go" "(*tally).add" @6
+place "device_test.go" "(*tally).add" @6
+place "device_test.go" "(*tally).add" @6
+place "device_test.go" "(*tally).add" @6
+place "device_test.go" "(*tally).add" @6
+place "device_test.go" "(*tally).add" @6
+place "device_test.go" "(*tally).add" @6
+place "device_test.go" "(*tally).add" @6
+place "device_test.go" "(*tally).add" @6
+place "device_test.go" "tallies"
+place "device_test.go" "tallies"
+place "device_test.go" "(*tally).add" @19
+place "device_test.go" "(*tally).add" @19
+place "device_test.go" "(*tally).add" @19
+place "device_test.go" "(*tally).add" @19
+place "device_test.go" "(*tally).add" @19
+place "device_test.go" "(*tally).add" @19
+place "device_test.go" "(*tally).add" @19
+place "device_test.go" "(*tally).add" @19
+place "device_test.go" "(*tally).add" @19
+place "device_test.go" "(*tally).add" @19
+place "device_test.go" "(*tally).add" @19
+place "device_test.go" "tallies"
+place "device_test.go" "tallies"
+place "device_test.go" "tallies"
+site fault @2 "nil pointer dereference" ""
+site fault @7 "nil pointer dereference" ""
+site fault @20 "nil pointer dereference" ""
+site fault @33 "nil pointer dereference" ""
+code
+$0 global "global" 0 16 param 0
+$1 global "copied" 0 16 param 1
+$2 shared "" 64 16 zeroed
+$3 private "slicelit" 24 16
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 ptr = arg ptr +16 $1
+	v2 ptr = addr $2
+	v3 i32 = place thread.x
+	v4 i64 = zext v3
+	v5 bool = eq v4 0:i64 @1
+	if v5 b1 b2
+b1 from b0
+	v6 bool = ne v1 0:ptr @2
+	check !0 v6
+	v7 i32 = load i32 v1
+	v8 ptr = offset v1 4:i64
+	v9 i32 = load i32 v8
+	v10 ptr = offset v1 8:i64
+	v11 i64 = load i64 v10
+	v12 ptr = offset v1 16:i64
+	v13 i64 = load i64 v12
+	v14 ptr = offset v1 24:i64
+	v15 i64 = load i64 v14
+	v16 ptr = offset v1 32:i64
+	v17 i64 = load i64 v16
+	v18 ptr = offset v1 40:i64
+	v19 f32 = load f32 v18
+	v20 ptr = offset v1 44:i64
+	v21 i32 = load i32 v20
+	v22 ptr = offset v1 48:i64
+	v23 f64 = load f64 v22
+	v24 ptr = offset v1 56:i64
+	v25 f64 = load f64 v24
+	store i32 v2 v7
+	v26 ptr = offset v2 4:i64
+	store i32 v26 v9
+	v27 ptr = offset v2 8:i64
+	store i64 v27 v11
+	v28 ptr = offset v2 16:i64
+	store i64 v28 v13
+	v29 ptr = offset v2 24:i64
+	store i64 v29 v15
+	v30 ptr = offset v2 32:i64
+	store i64 v30 v17
+	v31 ptr = offset v2 40:i64
+	store f32 v31 v19
+	v32 ptr = offset v2 44:i64
+	store i32 v32 v21
+	v33 ptr = offset v2 48:i64
+	store f64 v33 v23
+	v34 ptr = offset v2 56:i64
+	store f64 v34 v25
+	v35 f64 = atomic f64 store v34 0x3ff0000000000000:f64 @3
+	goto b3
+b2 from b0
+	goto b3
+b3 from b2 b1
+	barrier @4
+	v36 ptr = local $3 @5
+	store ptr v36 0:ptr
+	v37 ptr = offset v36 8:i64
+	store ptr v37 0:ptr
+	v38 ptr = offset v36 16:i64
+	store ptr v38 0:ptr
+	store ptr v36 v0
+	store ptr v37 v2
+	store ptr v38 v2
+	v39 i64 = and v4 1:i64
+	v40 i64 = mul v39 8:i64
+	v41 ptr = offset v36 v40
+	v42 i64 = sub 2:i64 v39
+	goto b4
+b4 from b3 b7
+	v43 i64 = phi -1:i64 v44
+	v44 i64 = add v43 1:i64
+	v45 bool = lts v44 v42
+	if v45 b5 b9
+b5 from b4
+	v46 i64 = mul v44 8:i64
+	v47 ptr = offset v41 v46
+	v48 ptr = load ptr v47 @6
+	v49 bool = ne v48 0:ptr @7
+	check !1 v49
+	v50 i64 = sub 0:i64 v4
+	v51 i32 = trunc v50
+	v52 i32 = atomic i32 add v48 v51
+	v53 ptr = offset v48 4:i64 @8
+	v54 i64 = sub 50:i64 v4
+	v55 i32 = trunc v54
+	v56 i32 = atomic i32 mins v53 v55
+	v57 ptr = offset v48 8:i64 @9
+	v58 i64 = shl v4 57:i32
+	v59 i64 = atomic i64 maxu v57 v58
+	v60 ptr = offset v48 16:i64 @10
+	v61 i64 = remu v4 60:i64
+	v62 i32 = trunc v61
+	v63 i64 = shl 1:i64 v62
+	v64 i64 = xor v63 -1:i64
+	v65 i64 = atomic i64 and v60 v64
+	v66 ptr = offset v48 24:i64 @11
+	v67 i64 = remu v4 40:i64
+	v68 i32 = trunc v67
+	v69 i64 = shl 1:i64 v68
+	v70 i64 = atomic i64 or v66 v69
+	v71 ptr = offset v48 32:i64 @12
+	v72 i64 = mul v4 v4
+	v73 i64 = atomic i64 xor v71 v72
+	v74 ptr = offset v48 40:i64 @13
+	v75 f32 = atomic f32 add v74 0x3f000000:f32
+	v76 ptr = offset v48 48:i64 @14
+	v77 ptr = offset v48 44:i64
+	v78 i32 = atomic i32 swap v77 1:i32
+	v79 f64 = utof v78
+	v80 f64 = atomic f64 add v76 v79
+	v81 ptr = offset v48 56:i64 @15
+	v82 f64 = atomic f64 load v81
+	goto b6
+b6 from b5 b8
+	v83 f64 = phi v82 v85
+	v84 f64 = fmul 0x4000000000000000:f64 v83 @16
+	v85 f64 = atomic f64 cas v81 v83 v84
+	v86 bool = feq v85 v83 @17
+	if v86 b7 b8
+b7 from b6
+	goto b4
+b8 from b6
+	goto b6
+b9 from b4
+	v87 bool = eq v39 1:i64 @18
+	if v87 b10 b14
+b10 from b9
+	v88 bool = ne v0 0:ptr @20
+	check !2 v88
+	v89 i64 = sub 0:i64 v4
+	v90 i32 = trunc v89
+	v91 i32 = atomic i32 add v0 v90
+	v92 ptr = offset v0 4:i64 @21
+	v93 i64 = sub 50:i64 v4
+	v94 i32 = trunc v93
+	v95 i32 = atomic i32 mins v92 v94
+	v96 ptr = offset v0 8:i64 @22
+	v97 i64 = shl v4 57:i32
+	v98 i64 = atomic i64 maxu v96 v97
+	v99 ptr = offset v0 16:i64 @23
+	v100 i64 = remu v4 60:i64
+	v101 i32 = trunc v100
+	v102 i64 = shl 1:i64 v101
+	v103 i64 = xor v102 -1:i64
+	v104 i64 = atomic i64 and v99 v103
+	v105 ptr = offset v0 24:i64 @24
+	v106 i64 = remu v4 40:i64
+	v107 i32 = trunc v106
+	v108 i64 = shl 1:i64 v107
+	v109 i64 = atomic i64 or v105 v108
+	v110 ptr = offset v0 32:i64 @25
+	v111 i64 = mul v4 v4
+	v112 i64 = atomic i64 xor v110 v111
+	v113 ptr = offset v0 40:i64 @26
+	v114 f32 = atomic f32 add v113 0x3f000000:f32
+	v115 ptr = offset v0 48:i64 @27
+	v116 ptr = offset v0 44:i64
+	v117 i32 = atomic i32 swap v116 1:i32
+	v118 f64 = utof v117
+	v119 f64 = atomic f64 add v115 v118
+	v120 ptr = offset v0 56:i64 @28
+	v121 f64 = atomic f64 load v120
+	goto b11
+b11 from b10 b13
+	v122 f64 = phi v121 v124
+	v123 f64 = fmul 0x4000000000000000:f64 v122 @29
+	v124 f64 = atomic f64 cas v120 v122 v123
+	v125 bool = feq v124 v122 @30
+	if v125 b12 b13
+b12 from b11
+	goto b15
+b13 from b11
+	goto b11
+b14 from b9
+	goto b15
+b15 from b14 b12
+	fence @31
+	barrier @32
+	if v5 b16 b17
+b16 from b15
+	v126 i32 = load i32 v2 @33
+	v127 ptr = offset v2 4:i64
+	v128 i32 = load i32 v127
+	v129 ptr = offset v2 8:i64
+	v130 i64 = load i64 v129
+	v131 ptr = offset v2 16:i64
+	v132 i64 = load i64 v131
+	v133 ptr = offset v2 24:i64
+	v134 i64 = load i64 v133
+	v135 ptr = offset v2 32:i64
+	v136 i64 = load i64 v135
+	v137 ptr = offset v2 40:i64
+	v138 f32 = load f32 v137
+	v139 ptr = offset v2 44:i64
+	v140 i32 = load i32 v139
+	v141 ptr = offset v2 48:i64
+	v142 f64 = load f64 v141
+	v143 ptr = offset v2 56:i64
+	v144 f64 = load f64 v143
+	v145 bool = ne v1 0:ptr
+	check !3 v145
+	store i32 v1 v126
+	v146 ptr = offset v1 4:i64
+	store i32 v146 v128
+	v147 ptr = offset v1 8:i64
+	store i64 v147 v130
+	v148 ptr = offset v1 16:i64
+	store i64 v148 v132
+	v149 ptr = offset v1 24:i64
+	store i64 v149 v134
+	v150 ptr = offset v1 32:i64
+	store i64 v150 v136
+	v151 ptr = offset v1 40:i64
+	store f32 v151 v138
+	v152 ptr = offset v1 44:i64
+	store i32 v152 v140
+	v153 ptr = offset v1 48:i64
+	store f64 v153 v142
+	v154 ptr = offset v1 56:i64
+	store f64 v154 v144
+	goto b18
+b17 from b15
+	goto b18
+b18 from b17 b16
+	end
 `)

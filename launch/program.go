@@ -1,6 +1,8 @@
 package launch
 
 import (
+	"fmt"
+	"runtime"
 	"sync"
 
 	"github.com/gustgpu/gust/internal/core/failure"
@@ -11,23 +13,37 @@ import (
 // Program is the Go kernels of one package, compiled. It is for the files that gust
 // build writes, which have a typed function for each kernel's calls.
 type Program struct {
-	kernels func() ([]*kernelcall.Compiled, error)
+	kernels   func() ([]*kernelcall.Compiled, error)
+	variables []any
 }
 
 // NewProgram takes the text that gust build wrote, of this or any earlier version of
-// gust. It reads the text when a call is first made. Each context loads a Program
+// gust. It reads the text when a call is first made. Each context loads a kernel
 // once, and keeps it until it is closed.
 func NewProgram(text string) *Program {
-	return &Program{sync.OnceValues(func() (kernels []*kernelcall.Compiled, err error) {
-		p, err := program.Parse(text)
+	var caller [1]uintptr
+	runtime.Callers(2, caller[:])
+	p := new(Program)
+	p.kernels = sync.OnceValues(func() (kernels []*kernelcall.Compiled, err error) {
+		stored, err := program.Parse(text)
 		if err != nil {
-			return nil, err
+			frame, _ := runtime.CallersFrames(caller[:]).Next()
+			return nil, fmt.Errorf("%s: %w", frame.File, err)
 		}
-		for _, k := range p.Kernels {
+		stored.Pointers = p.variables
+		for _, k := range stored.Kernels {
 			kernels = append(kernels, kernelcall.Compile(k))
 		}
 		return kernels, nil
-	})}
+	})
+	return p
+}
+
+// WithVariables gives a new Program the addresses of the package variables that its kernels
+// read, and returns it.
+func (p *Program) WithVariables(pointers ...any) *Program {
+	p.variables = pointers
+	return p
 }
 
 // Call returns a call of the kernel of that index, with a copy of args. A [Span] stands
@@ -54,4 +70,5 @@ func (p *Program) Call(kernel int, args ...any) (call Call) {
 //	Line          int
 //	Block, Thread [3]int // of the first thread to report
 //	Reason        string // such as "index out of range [7] with length 5"
+//	Calls         string // a line for each call that led there from the kernel, the innermost first
 type FaultError = program.FaultError

@@ -23,503 +23,149 @@ func observeCall(first int, x launch.Span[float64], y launch.Span[float64]) laun
 var _ func(int, []float64, []float64) = observe
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0xc90cf57ff9
+id 0xebb9400c7d
+lines 45 46 47 23 24 25 26 37 39 28 37 39 29
 kernel "descend" "go_descend"
 param "weights" slice float64 8 8 write
 param "gradient" slice float64 8 8 read
-site fault "fit.go" 47 "index out of range [%d] with length %d" "ii"
+place "fit.go" "descend"
+place "fit.go" "descend"
+place "fit.go" "descend"
+site fault @2 "index out of range [%d] with length %d" "ii"
+code
+$0 global "weights" 0 8 param 0
+$1 global "gradient" 0 8 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i32 = place blocksize.x
+	v7 i64 = zext v6
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 i64 = mul v5 v7 @1
+	v11 i64 = add v9 v10
+	v12 bool = lts v11 v1
+	if v12 b1 b2
+b1 from b0
+	v13 bool = ltu v11 v3 @2
+	check !0 v13 v11 v3
+	v14 i64 = mul v11 8:i64
+	v15 ptr = offset v2 v14
+	v16 f64 = load f64 v15
+	v17 f64 = fmul 0x4000000000000000:f64 v16
+	v18 f64 = fdiv v17 0x40b0030000000000:f64
+	v19 ptr = offset v0 v14
+	v20 f64 = load f64 v19
+	v21 f64 = fsub v20 v18
+	store f64 v19 v21
+	goto b3
+b2 from b0
+	goto b3
+b3 from b2 b1
+	end
 kernel "observe" "go_observe"
 param "first" value int 8 8 read
 param "x" slice float64 8 8 write
 param "y" slice float64 8 8 write
-site fault "fit.go" 28 "index out of range [%d] with length %d" "ii"
-code ptx
-.version 7.0
-.target sm_70
-.address_size 64
-.file 1 "fit.go"
-.func fault(.reg .b64 %pointer, .reg .b64 %key, .reg .b64 %first, .reg .b64 %second)
-{
-	.reg .b64 %report;
-	.reg .b32 %state;
-	.reg .pred %taken;
-	ld.volatile.global.u64 %report, [%pointer+0];
-	ld.volatile.global.u32 %state, [%report+8];
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	atom.global.cas.b32 %state, [%report+8], 0, 1;
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	st.global.u64 [%report+16], %key;
-	st.global.u64 [%report+24], %first;
-	st.global.u64 [%report+32], %second;
-	mov.u32 %state, %tid.x;
-	st.global.u32 [%report+40], %state;
-	mov.u32 %state, %tid.y;
-	st.global.u32 [%report+44], %state;
-	mov.u32 %state, %tid.z;
-	st.global.u32 [%report+48], %state;
-	mov.u32 %state, %ctaid.x;
-	st.global.u32 [%report+52], %state;
-	mov.u32 %state, %ctaid.y;
-	st.global.u32 [%report+56], %state;
-	mov.u32 %state, %ctaid.z;
-	st.global.u32 [%report+60], %state;
-	membar.sys;
-	st.volatile.global.u32 [%report+8], 2;
-	ret;
-}
-
-.visible .entry go_descend(.param .align 8 .b8 args[40])
-{
-	.reg .pred %p<2>;
-	.reg .b32 %r<3>;
-	.reg .b64 %d<16>;
-	.loc 1 45 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+24];
-	ld.param.u64 %d3, [args+32];
-	mov.u32 %r0, %ctaid.x;
-	mov.u32 %r1, %ntid.x;
-	mov.u32 %r2, %tid.x;
-	cvt.u64.u32 %d4, %r2;
-	.loc 1 46 0
-	mul.wide.u32 %d5, %r0, %r1;
-	add.s64 %d6, %d4, %d5;
-	setp.lt.s64 %p0, %d6, %d1;
-	@!%p0 bra $L1;
-	.loc 1 47 0
-	setp.lt.u64 %p1, %d6, %d3;
-	@!%p1 bra $L2;
-	shl.b64 %d7, %d6, 3;
-	add.s64 %d8, %d2, %d7;
-	ld.global.f64 %d9, [%d8];
-	mul.rn.f64 %d10, 0d4000000000000000, %d9;
-	div.rn.f64 %d11, %d10, 0d40B0030000000000;
-	add.s64 %d12, %d0, %d7;
-	ld.global.f64 %d13, [%d12];
-	sub.rn.f64 %d14, %d13, %d11;
-	st.global.f64 [%d12], %d14;
-	bra $L3;
-$L1:
-$L3:
-	ret;
-$L2:
-	ld.param.u64 %d15, [args];
-	call fault, (%d15, 0xc90cf57ff9000000, %d6, %d3);
-	exit;
-}
-
-.visible .entry go_observe(.param .align 8 .b8 args[48])
-{
-	.reg .pred %p<14>;
-	.reg .b32 %r<3>;
-	.reg .b64 %d<265>;
-	.loc 1 23 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+24];
-	ld.param.u64 %d3, [args+32];
-	ld.param.u64 %d4, [args+40];
-	mov.u32 %r0, %ctaid.x;
-	mov.u32 %r1, %ntid.x;
-	mov.u32 %r2, %tid.x;
-	cvt.u64.u32 %d5, %r2;
-	.loc 1 24 0
-	mul.wide.u32 %d6, %r0, %r1;
-	add.s64 %d7, %d5, %d6;
-	setp.lt.s64 %p0, %d7, %d4;
-	@!%p0 bra $L1;
-	.loc 1 28 0
-	mul.lo.s64 %d8, %d7, 6;
-	setp.lt.u64 %p1, %d8, %d2;
-	add.s64 %d9, %d8, 1;
-	add.s64 %d10, %d8, 2;
-	add.s64 %d11, %d8, 3;
-	add.s64 %d12, %d8, 4;
-	add.s64 %d13, %d8, 5;
-	setp.lt.u64 %p2, %d13, %d2;
-	and.pred %p3, %p1, %p2;
-	@!%p3 bra $L2;
-	.loc 1 25 0
-	add.s64 %d14, %d0, %d7;
-	mul.lo.s64 %d15, %d14, 7;
-	.loc 1 37 0
-	shr.u64 %d16, %d15, 29;
-	xor.b64 %d17, %d15, %d16;
-	add.s64 %d18, %d17, 1;
-	mul.lo.s64 %d19, %d18, 0x9e3779b97f4a7c15;
-	shr.u64 %d20, %d19, 29;
-	xor.b64 %d21, %d19, %d20;
-	add.s64 %d22, %d21, 1;
-	mul.lo.s64 %d23, %d22, 0x9e3779b97f4a7c15;
-	shr.u64 %d24, %d23, 29;
-	xor.b64 %d25, %d23, %d24;
-	add.s64 %d26, %d25, 1;
-	mul.lo.s64 %d27, %d26, 0x9e3779b97f4a7c15;
-	.loc 1 39 0
-	cvt.rn.f64.s64 %d28, %d27;
-	mul.rn.f64 %d29, %d28, 0d3C00000000000000;
-	.loc 1 26 0
-	div.rn.f64 %d30, %d29, 0d4024000000000000;
-	shl.b64 %d31, %d7, 3;
-	add.s64 %d32, %d3, %d31;
-	st.global.f64 [%d32], %d30;
-	.loc 1 28 0
-	add.s64 %d33, %d15, 1;
-	.loc 1 37 0
-	shr.u64 %d34, %d33, 29;
-	xor.b64 %d35, %d33, %d34;
-	add.s64 %d36, %d35, 1;
-	mul.lo.s64 %d37, %d36, 0x9e3779b97f4a7c15;
-	shr.u64 %d38, %d37, 29;
-	xor.b64 %d39, %d37, %d38;
-	add.s64 %d40, %d39, 1;
-	mul.lo.s64 %d41, %d40, 0x9e3779b97f4a7c15;
-	shr.u64 %d42, %d41, 29;
-	xor.b64 %d43, %d41, %d42;
-	add.s64 %d44, %d43, 1;
-	mul.lo.s64 %d45, %d44, 0x9e3779b97f4a7c15;
-	.loc 1 39 0
-	cvt.rn.f64.s64 %d46, %d45;
-	mul.rn.f64 %d47, %d46, 0d3C00000000000000;
-	.loc 1 28 0
-	mul.lo.s64 %d48, %d7, 48;
-	add.s64 %d49, %d1, %d48;
-	st.global.f64 [%d49], %d47;
-	.loc 1 29 0
-	ld.global.f64 %d50, [%d49];
-	ld.global.f64 %d51, [%d32];
-	fma.rn.f64 %d52, 0d3FF0000000000000, %d50, %d51;
-	st.global.f64 [%d32], %d52;
-	.loc 1 28 0
-	add.s64 %d53, %d15, 2;
-	.loc 1 37 0
-	shr.u64 %d54, %d53, 29;
-	xor.b64 %d55, %d54, %d53;
-	add.s64 %d56, %d55, 1;
-	mul.lo.s64 %d57, %d56, 0x9e3779b97f4a7c15;
-	shr.u64 %d58, %d57, 29;
-	xor.b64 %d59, %d57, %d58;
-	add.s64 %d60, %d59, 1;
-	mul.lo.s64 %d61, %d60, 0x9e3779b97f4a7c15;
-	shr.u64 %d62, %d61, 29;
-	xor.b64 %d63, %d61, %d62;
-	add.s64 %d64, %d63, 1;
-	mul.lo.s64 %d65, %d64, 0x9e3779b97f4a7c15;
-	.loc 1 39 0
-	cvt.rn.f64.s64 %d66, %d65;
-	mul.rn.f64 %d67, %d66, 0d3C00000000000000;
-	.loc 1 28 0
-	st.global.f64 [%d49+8], %d67;
-	.loc 1 29 0
-	ld.global.f64 %d68, [%d49+8];
-	ld.global.f64 %d69, [%d32];
-	fma.rn.f64 %d70, 0d4000000000000000, %d68, %d69;
-	st.global.f64 [%d32], %d70;
-	.loc 1 28 0
-	add.s64 %d71, %d15, 3;
-	.loc 1 37 0
-	shr.u64 %d72, %d71, 29;
-	xor.b64 %d73, %d72, %d71;
-	add.s64 %d74, %d73, 1;
-	mul.lo.s64 %d75, %d74, 0x9e3779b97f4a7c15;
-	shr.u64 %d76, %d75, 29;
-	xor.b64 %d77, %d75, %d76;
-	add.s64 %d78, %d77, 1;
-	mul.lo.s64 %d79, %d78, 0x9e3779b97f4a7c15;
-	shr.u64 %d80, %d79, 29;
-	xor.b64 %d81, %d79, %d80;
-	add.s64 %d82, %d81, 1;
-	mul.lo.s64 %d83, %d82, 0x9e3779b97f4a7c15;
-	.loc 1 39 0
-	cvt.rn.f64.s64 %d84, %d83;
-	mul.rn.f64 %d85, %d84, 0d3C00000000000000;
-	.loc 1 28 0
-	st.global.f64 [%d49+16], %d85;
-	.loc 1 29 0
-	ld.global.f64 %d86, [%d49+16];
-	ld.global.f64 %d87, [%d32];
-	fma.rn.f64 %d88, 0d4008000000000000, %d86, %d87;
-	st.global.f64 [%d32], %d88;
-	.loc 1 28 0
-	add.s64 %d89, %d15, 4;
-	.loc 1 37 0
-	shr.u64 %d90, %d89, 29;
-	xor.b64 %d91, %d90, %d89;
-	add.s64 %d92, %d91, 1;
-	mul.lo.s64 %d93, %d92, 0x9e3779b97f4a7c15;
-	shr.u64 %d94, %d93, 29;
-	xor.b64 %d95, %d93, %d94;
-	add.s64 %d96, %d95, 1;
-	mul.lo.s64 %d97, %d96, 0x9e3779b97f4a7c15;
-	shr.u64 %d98, %d97, 29;
-	xor.b64 %d99, %d97, %d98;
-	add.s64 %d100, %d99, 1;
-	mul.lo.s64 %d101, %d100, 0x9e3779b97f4a7c15;
-	.loc 1 39 0
-	cvt.rn.f64.s64 %d102, %d101;
-	mul.rn.f64 %d103, %d102, 0d3C00000000000000;
-	.loc 1 28 0
-	st.global.f64 [%d49+24], %d103;
-	.loc 1 29 0
-	ld.global.f64 %d104, [%d49+24];
-	ld.global.f64 %d105, [%d32];
-	fma.rn.f64 %d106, 0d4010000000000000, %d104, %d105;
-	st.global.f64 [%d32], %d106;
-	.loc 1 28 0
-	add.s64 %d107, %d15, 5;
-	.loc 1 37 0
-	shr.u64 %d108, %d107, 29;
-	xor.b64 %d109, %d108, %d107;
-	add.s64 %d110, %d109, 1;
-	mul.lo.s64 %d111, %d110, 0x9e3779b97f4a7c15;
-	shr.u64 %d112, %d111, 29;
-	xor.b64 %d113, %d111, %d112;
-	add.s64 %d114, %d113, 1;
-	mul.lo.s64 %d115, %d114, 0x9e3779b97f4a7c15;
-	shr.u64 %d116, %d115, 29;
-	xor.b64 %d117, %d115, %d116;
-	add.s64 %d118, %d117, 1;
-	mul.lo.s64 %d119, %d118, 0x9e3779b97f4a7c15;
-	.loc 1 39 0
-	cvt.rn.f64.s64 %d120, %d119;
-	mul.rn.f64 %d121, %d120, 0d3C00000000000000;
-	.loc 1 28 0
-	st.global.f64 [%d49+32], %d121;
-	.loc 1 29 0
-	ld.global.f64 %d122, [%d49+32];
-	ld.global.f64 %d123, [%d32];
-	fma.rn.f64 %d124, 0d4014000000000000, %d122, %d123;
-	st.global.f64 [%d32], %d124;
-	.loc 1 28 0
-	add.s64 %d125, %d15, 6;
-	.loc 1 37 0
-	shr.u64 %d126, %d125, 29;
-	xor.b64 %d127, %d126, %d125;
-	add.s64 %d128, %d127, 1;
-	mul.lo.s64 %d129, %d128, 0x9e3779b97f4a7c15;
-	shr.u64 %d130, %d129, 29;
-	xor.b64 %d131, %d129, %d130;
-	add.s64 %d132, %d131, 1;
-	mul.lo.s64 %d133, %d132, 0x9e3779b97f4a7c15;
-	shr.u64 %d134, %d133, 29;
-	xor.b64 %d135, %d133, %d134;
-	add.s64 %d136, %d135, 1;
-	mul.lo.s64 %d137, %d136, 0x9e3779b97f4a7c15;
-	.loc 1 39 0
-	cvt.rn.f64.s64 %d138, %d137;
-	mul.rn.f64 %d139, %d138, 0d3C00000000000000;
-	.loc 1 28 0
-	st.global.f64 [%d49+40], %d139;
-	.loc 1 29 0
-	ld.global.f64 %d140, [%d49+40];
-	ld.global.f64 %d141, [%d32];
-	fma.rn.f64 %d142, 0d4018000000000000, %d140, %d141;
-	st.global.f64 [%d32], %d142;
-	bra $L3;
-$L2:
-	.loc 1 25 0
-	add.s64 %d143, %d0, %d7;
-	mul.lo.s64 %d144, %d143, 7;
-	.loc 1 37 0
-	shr.u64 %d145, %d144, 29;
-	xor.b64 %d146, %d144, %d145;
-	add.s64 %d147, %d146, 1;
-	mul.lo.s64 %d148, %d147, 0x9e3779b97f4a7c15;
-	shr.u64 %d149, %d148, 29;
-	xor.b64 %d150, %d148, %d149;
-	add.s64 %d151, %d150, 1;
-	mul.lo.s64 %d152, %d151, 0x9e3779b97f4a7c15;
-	shr.u64 %d153, %d152, 29;
-	xor.b64 %d154, %d152, %d153;
-	add.s64 %d155, %d154, 1;
-	mul.lo.s64 %d156, %d155, 0x9e3779b97f4a7c15;
-	.loc 1 39 0
-	cvt.rn.f64.s64 %d157, %d156;
-	mul.rn.f64 %d158, %d157, 0d3C00000000000000;
-	.loc 1 26 0
-	div.rn.f64 %d159, %d158, 0d4024000000000000;
-	shl.b64 %d160, %d7, 3;
-	add.s64 %d161, %d3, %d160;
-	st.global.f64 [%d161], %d159;
-	.loc 1 28 0
-	min.u64 %d162, %d2, %d8;
-	setp.eq.s64 %p5, %d2, %d162;
-	not.pred %p4, %p5;
-	@!%p4 bra $L4;
-	add.s64 %d163, %d144, 1;
-	.loc 1 37 0
-	shr.u64 %d164, %d163, 29;
-	xor.b64 %d165, %d163, %d164;
-	add.s64 %d166, %d165, 1;
-	mul.lo.s64 %d167, %d166, 0x9e3779b97f4a7c15;
-	shr.u64 %d168, %d167, 29;
-	xor.b64 %d169, %d167, %d168;
-	add.s64 %d170, %d169, 1;
-	mul.lo.s64 %d171, %d170, 0x9e3779b97f4a7c15;
-	shr.u64 %d172, %d171, 29;
-	xor.b64 %d173, %d171, %d172;
-	add.s64 %d174, %d173, 1;
-	mul.lo.s64 %d175, %d174, 0x9e3779b97f4a7c15;
-	.loc 1 39 0
-	cvt.rn.f64.s64 %d176, %d175;
-	mul.rn.f64 %d177, %d176, 0d3C00000000000000;
-	.loc 1 28 0
-	mul.lo.s64 %d178, %d7, 48;
-	add.s64 %d179, %d1, %d178;
-	st.global.f64 [%d179], %d177;
-	.loc 1 29 0
-	ld.global.f64 %d180, [%d179];
-	ld.global.f64 %d181, [%d161];
-	fma.rn.f64 %d182, 0d3FF0000000000000, %d180, %d181;
-	st.global.f64 [%d161], %d182;
-	.loc 1 28 0
-	min.u64 %d183, %d2, %d9;
-	setp.eq.s64 %p7, %d2, %d183;
-	not.pred %p6, %p7;
-	@!%p6 bra $L5;
-	add.s64 %d184, %d144, 2;
-	.loc 1 37 0
-	shr.u64 %d185, %d184, 29;
-	xor.b64 %d186, %d184, %d185;
-	add.s64 %d187, %d186, 1;
-	mul.lo.s64 %d188, %d187, 0x9e3779b97f4a7c15;
-	shr.u64 %d189, %d188, 29;
-	xor.b64 %d190, %d188, %d189;
-	add.s64 %d191, %d190, 1;
-	mul.lo.s64 %d192, %d191, 0x9e3779b97f4a7c15;
-	shr.u64 %d193, %d192, 29;
-	xor.b64 %d194, %d192, %d193;
-	add.s64 %d195, %d194, 1;
-	mul.lo.s64 %d196, %d195, 0x9e3779b97f4a7c15;
-	.loc 1 39 0
-	cvt.rn.f64.s64 %d197, %d196;
-	mul.rn.f64 %d198, %d197, 0d3C00000000000000;
-	.loc 1 28 0
-	st.global.f64 [%d179+8], %d198;
-	.loc 1 29 0
-	ld.global.f64 %d199, [%d179+8];
-	ld.global.f64 %d200, [%d161];
-	fma.rn.f64 %d201, 0d4000000000000000, %d199, %d200;
-	st.global.f64 [%d161], %d201;
-	.loc 1 28 0
-	min.u64 %d202, %d2, %d10;
-	setp.eq.s64 %p9, %d2, %d202;
-	not.pred %p8, %p9;
-	@!%p8 bra $L6;
-	add.s64 %d203, %d144, 3;
-	.loc 1 37 0
-	shr.u64 %d204, %d203, 29;
-	xor.b64 %d205, %d203, %d204;
-	add.s64 %d206, %d205, 1;
-	mul.lo.s64 %d207, %d206, 0x9e3779b97f4a7c15;
-	shr.u64 %d208, %d207, 29;
-	xor.b64 %d209, %d207, %d208;
-	add.s64 %d210, %d209, 1;
-	mul.lo.s64 %d211, %d210, 0x9e3779b97f4a7c15;
-	shr.u64 %d212, %d211, 29;
-	xor.b64 %d213, %d211, %d212;
-	add.s64 %d214, %d213, 1;
-	mul.lo.s64 %d215, %d214, 0x9e3779b97f4a7c15;
-	.loc 1 39 0
-	cvt.rn.f64.s64 %d216, %d215;
-	mul.rn.f64 %d217, %d216, 0d3C00000000000000;
-	.loc 1 28 0
-	st.global.f64 [%d179+16], %d217;
-	.loc 1 29 0
-	ld.global.f64 %d218, [%d179+16];
-	ld.global.f64 %d219, [%d161];
-	fma.rn.f64 %d220, 0d4008000000000000, %d218, %d219;
-	st.global.f64 [%d161], %d220;
-	.loc 1 28 0
-	min.u64 %d221, %d2, %d11;
-	setp.eq.s64 %p11, %d2, %d221;
-	not.pred %p10, %p11;
-	@!%p10 bra $L7;
-	add.s64 %d222, %d144, 4;
-	.loc 1 37 0
-	shr.u64 %d223, %d222, 29;
-	xor.b64 %d224, %d222, %d223;
-	add.s64 %d225, %d224, 1;
-	mul.lo.s64 %d226, %d225, 0x9e3779b97f4a7c15;
-	shr.u64 %d227, %d226, 29;
-	xor.b64 %d228, %d226, %d227;
-	add.s64 %d229, %d228, 1;
-	mul.lo.s64 %d230, %d229, 0x9e3779b97f4a7c15;
-	shr.u64 %d231, %d230, 29;
-	xor.b64 %d232, %d230, %d231;
-	add.s64 %d233, %d232, 1;
-	mul.lo.s64 %d234, %d233, 0x9e3779b97f4a7c15;
-	.loc 1 39 0
-	cvt.rn.f64.s64 %d235, %d234;
-	mul.rn.f64 %d236, %d235, 0d3C00000000000000;
-	.loc 1 28 0
-	st.global.f64 [%d179+24], %d236;
-	.loc 1 29 0
-	ld.global.f64 %d237, [%d179+24];
-	ld.global.f64 %d238, [%d161];
-	fma.rn.f64 %d239, 0d4010000000000000, %d237, %d238;
-	st.global.f64 [%d161], %d239;
-	.loc 1 28 0
-	min.u64 %d240, %d2, %d12;
-	setp.eq.s64 %p13, %d2, %d240;
-	not.pred %p12, %p13;
-	@!%p12 bra $L8;
-	add.s64 %d241, %d144, 5;
-	.loc 1 37 0
-	shr.u64 %d242, %d241, 29;
-	xor.b64 %d243, %d241, %d242;
-	add.s64 %d244, %d243, 1;
-	mul.lo.s64 %d245, %d244, 0x9e3779b97f4a7c15;
-	shr.u64 %d246, %d245, 29;
-	xor.b64 %d247, %d245, %d246;
-	add.s64 %d248, %d247, 1;
-	mul.lo.s64 %d249, %d248, 0x9e3779b97f4a7c15;
-	shr.u64 %d250, %d249, 29;
-	xor.b64 %d251, %d249, %d250;
-	add.s64 %d252, %d251, 1;
-	mul.lo.s64 %d253, %d252, 0x9e3779b97f4a7c15;
-	.loc 1 39 0
-	cvt.rn.f64.s64 %d254, %d253;
-	mul.rn.f64 %d255, %d254, 0d3C00000000000000;
-	.loc 1 28 0
-	st.global.f64 [%d179+32], %d255;
-	.loc 1 29 0
-	ld.global.f64 %d256, [%d179+32];
-	ld.global.f64 %d257, [%d161];
-	fma.rn.f64 %d258, 0d4014000000000000, %d256, %d257;
-	st.global.f64 [%d161], %d258;
-	.loc 1 28 0
-	bra $L9;
-	ret;
-$L1:
-$L3:
-	ret;
-$L4:
-	ld.param.u64 %d259, [args];
-	call fault, (%d259, 0xc90cf57ff9000001, %d8, %d2);
-	exit;
-$L5:
-	ld.param.u64 %d260, [args];
-	call fault, (%d260, 0xc90cf57ff9000001, %d9, %d2);
-	exit;
-$L6:
-	ld.param.u64 %d261, [args];
-	call fault, (%d261, 0xc90cf57ff9000001, %d10, %d2);
-	exit;
-$L7:
-	ld.param.u64 %d262, [args];
-	call fault, (%d262, 0xc90cf57ff9000001, %d11, %d2);
-	exit;
-$L8:
-	ld.param.u64 %d263, [args];
-	call fault, (%d263, 0xc90cf57ff9000001, %d12, %d2);
-	exit;
-$L9:
-	ld.param.u64 %d264, [args];
-	call fault, (%d264, 0xc90cf57ff9000001, %d13, %d2);
-	exit;
-}
+place "fit.go" "observe"
+place "fit.go" "observe"
+place "fit.go" "observe"
+place "fit.go" "observe"
+place "fit.go" "noise" @3
+place "fit.go" "noise" @3
+place "fit.go" "observe"
+place "fit.go" "noise" @6
+place "fit.go" "noise" @6
+place "fit.go" "observe"
+site fault @6 "index out of range [%d] with length %d" "ii"
+code
+$0 global "x" 0 8 param 1
+$1 global "y" 0 8 param 2
+b0
+	v0 ptr = arg ptr +16 $0 @0
+	v1 i64 = length i64 +24
+	v2 ptr = arg ptr +32 $1
+	v3 i64 = length i64 +40
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i32 = place blocksize.x
+	v7 i64 = zext v6
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 i64 = arg i64 +8
+	v11 i64 = mul v5 v7 @1
+	v12 i64 = add v9 v11
+	v13 bool = lts v12 v3
+	if v13 b1 b11
+b1 from b0
+	v14 i64 = add v10 v12 @2
+	v15 i64 = mul v14 7:i64
+	goto b2
+b2 from b1 b3
+	v16 i64 = phi v15 v21
+	v17 i64 = phi 0:i64 v22
+	v18 i64 = shru v16 29:i32 @4
+	v19 i64 = xor v16 v18
+	v20 i64 = add v19 1:i64
+	v21 i64 = mul v20 -7046029254386353131:i64
+	v22 i64 = add v17 1:i64
+	v23 bool = lts v22 3:i64
+	if v23 b3 b4
+b3 from b2
+	goto b2
+b4 from b2
+	v24 f64 = stof v21 @5
+	v25 f64 = fmul v24 0x3c00000000000000:f64
+	v26 f64 = fdiv v25 0x4024000000000000:f64 @3
+	v27 i64 = mul v12 8:i64
+	v28 ptr = offset v2 v27
+	store f64 v28 v26
+	goto b5
+b5 from b4 b9
+	v29 i64 = phi 0:i64 v47
+	v30 i64 = mul v12 6:i64 @6
+	v31 i64 = add v29 v30
+	v32 i64 = add v15 1:i64
+	v33 i64 = add v29 v32
+	goto b6
+b6 from b5 b7
+	v34 i64 = phi v33 v39
+	v35 i64 = phi 0:i64 v40
+	v36 i64 = shru v34 29:i32 @7
+	v37 i64 = xor v34 v36
+	v38 i64 = add v37 1:i64
+	v39 i64 = mul v38 -7046029254386353131:i64
+	v40 i64 = add v35 1:i64
+	v41 bool = lts v40 3:i64
+	if v41 b7 b8
+b7 from b6
+	goto b6
+b8 from b6
+	v42 f64 = stof v39 @8
+	v43 f64 = fmul v42 0x3c00000000000000:f64
+	v44 bool = ltu v31 v1 @6
+	check !0 v44 v31 v1
+	v45 i64 = mul v31 8:i64
+	v46 ptr = offset v0 v45
+	store f64 v46 v43
+	v47 i64 = add v29 1:i64 @9
+	v48 f64 = stof v47
+	v49 f64 = load f64 v46
+	v50 f64 = load f64 v28
+	v51 f64 = fma v48 v49 v50
+	store f64 v28 v51
+	v52 bool = lts v47 6:i64
+	if v52 b9 b10
+b9 from b8
+	goto b5
+b10 from b8
+	goto b12
+b11 from b0
+	goto b12
+b12 from b11 b10
+	end
 `)

@@ -15,86 +15,48 @@ func SaxpyCall(a float32, x launch.Span[float32], y launch.Span[float32]) launch
 var _ func(float32, []float32, []float32) = Saxpy
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0x464827ae3b
+id 0x17f3c19881
+lines 16 17 18
 kernel "Saxpy" "go_Saxpy"
 param "a" value float32 4 4 read
 param "x" slice float32 4 4 read
 param "y" slice float32 4 4 write
-site fault "main.go" 18 "index out of range [%d] with length %d" "ii"
-code ptx
-.version 7.0
-.target sm_70
-.address_size 64
-.file 1 "main.go"
-.func fault(.reg .b64 %pointer, .reg .b64 %key, .reg .b64 %first, .reg .b64 %second)
-{
-	.reg .b64 %report;
-	.reg .b32 %state;
-	.reg .pred %taken;
-	ld.volatile.global.u64 %report, [%pointer+0];
-	ld.volatile.global.u32 %state, [%report+8];
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	atom.global.cas.b32 %state, [%report+8], 0, 1;
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	st.global.u64 [%report+16], %key;
-	st.global.u64 [%report+24], %first;
-	st.global.u64 [%report+32], %second;
-	mov.u32 %state, %tid.x;
-	st.global.u32 [%report+40], %state;
-	mov.u32 %state, %tid.y;
-	st.global.u32 [%report+44], %state;
-	mov.u32 %state, %tid.z;
-	st.global.u32 [%report+48], %state;
-	mov.u32 %state, %ctaid.x;
-	st.global.u32 [%report+52], %state;
-	mov.u32 %state, %ctaid.y;
-	st.global.u32 [%report+56], %state;
-	mov.u32 %state, %ctaid.z;
-	st.global.u32 [%report+60], %state;
-	membar.sys;
-	st.volatile.global.u32 [%report+8], 2;
-	ret;
-}
-
-.visible .entry go_Saxpy(.param .align 8 .b8 args[48])
-{
-	.reg .pred %p<2>;
-	.reg .b32 %r<7>;
-	.reg .b64 %d<11>;
-	.loc 1 16 0
-	ld.param.f32 %r0, [args+8];
-	ld.param.u64 %d0, [args+16];
-	ld.param.u64 %d1, [args+24];
-	ld.param.u64 %d2, [args+32];
-	ld.param.u64 %d3, [args+40];
-	mov.u32 %r1, %ctaid.x;
-	mov.u32 %r2, %ntid.x;
-	mov.u32 %r3, %tid.x;
-	cvt.u64.u32 %d4, %r3;
-	.loc 1 17 0
-	mul.wide.u32 %d5, %r1, %r2;
-	add.s64 %d6, %d4, %d5;
-	setp.lt.s64 %p0, %d6, %d3;
-	@!%p0 bra $L1;
-	.loc 1 18 0
-	setp.lt.u64 %p1, %d6, %d1;
-	@!%p1 bra $L2;
-	shl.b64 %d7, %d6, 2;
-	add.s64 %d8, %d0, %d7;
-	ld.global.f32 %r4, [%d8];
-	add.s64 %d9, %d2, %d7;
-	ld.global.f32 %r5, [%d9];
-	fma.rn.f32 %r6, %r0, %r4, %r5;
-	st.global.f32 [%d9], %r6;
-	bra $L3;
-$L1:
-$L3:
-	ret;
-$L2:
-	ld.param.u64 %d10, [args];
-	call fault, (%d10, 0x464827ae3b000000, %d6, %d1);
-	exit;
-}
+place "main.go" "Saxpy"
+place "main.go" "Saxpy"
+place "main.go" "Saxpy"
+site fault @2 "index out of range [%d] with length %d" "ii"
+code
+$0 global "x" 0 4 param 1
+$1 global "y" 0 4 param 2
+b0
+	v0 ptr = arg ptr +16 $0 @0
+	v1 i64 = length i64 +24
+	v2 ptr = arg ptr +32 $1
+	v3 i64 = length i64 +40
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i32 = place blocksize.x
+	v7 i64 = zext v6
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 f32 = arg f32 +8
+	v11 i64 = mul v5 v7 @1
+	v12 i64 = add v9 v11
+	v13 bool = lts v12 v3
+	if v13 b1 b2
+b1 from b0
+	v14 bool = ltu v12 v1 @2
+	check !0 v14 v12 v1
+	v15 i64 = mul v12 4:i64
+	v16 ptr = offset v0 v15
+	v17 f32 = load f32 v16
+	v18 ptr = offset v2 v15
+	v19 f32 = load f32 v18
+	v20 f32 = fma v10 v17 v19
+	store f32 v18 v20
+	goto b3
+b2 from b0
+	goto b3
+b3 from b2 b1
+	end
 `)

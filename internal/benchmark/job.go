@@ -12,6 +12,7 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/examples/pipeline/filter"
+	"github.com/gustgpu/gust/internal/compiler/target/nvptx"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/native/ffi"
@@ -44,7 +45,7 @@ func sharpenPTX() []byte {
 	for word := range program.Words(k.Params) {
 		params = append(params, fmt.Sprint(".param .u64 args", 8*word))
 	}
-	code := regexp.MustCompile(k.Symbol+`\(.*\)`).ReplaceAllString(k.Program.Code[program.PTX], "sharpen("+strings.Join(params, ", ")+")")
+	code := regexp.MustCompile(k.Symbol+`\(.*\)`).ReplaceAllString(must(nvptx.For(7, 5).Lower(k.Kernel, nil)).General.Code, "sharpen("+strings.Join(params, ", ")+")")
 	return []byte(strings.NewReplacer("[args]", "[args0]", "[args+", "[args").Replace(code))
 }
 

@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/gustgpu/gust/internal/compiler/target"
+	"github.com/gustgpu/gust/internal/compiler/target/nvptx"
 	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/testing/testenv"
 )
@@ -27,6 +29,32 @@ func ptxas(t *testing.T, ptx string, flags ...string) []byte {
 	code, err := os.ReadFile(cubin)
 	check(t, err)
 	return code
+}
+
+// assemble runs ptxas on the code of a program. It checks all of it at any level of
+// optimization.
+func assemble(t *testing.T, text string) {
+	t.Helper()
+	p, err := program.Parse(text)
+	check(t, err)
+	var codes []string
+	for _, k := range p.Kernels {
+		lowered := lower(t, k)
+		codes = append(codes, lowered.General.Code)
+		if lowered.Special != nil {
+			codes = append(codes, lowered.Special.Code)
+		}
+	}
+	for _, code := range codes {
+		ptxas(t, code, "-O0")
+	}
+}
+
+func lower(t *testing.T, k *program.Kernel) *target.Lowered {
+	t.Helper()
+	lowered, err := nvptx.For(9, 0).Lower(k, nil)
+	check(t, err)
+	return lowered
 }
 
 var lineInformation = regexp.MustCompile(`(?m)^\s*\.loc .*`)
@@ -64,9 +92,10 @@ func TestAssemblerKeepsComplements(t *testing.T) {
 	check(t, os.WriteFile(file, []byte(source), 0o666))
 	p := compileFiles(t, file)
 	// Neither a kernel's lines nor its name may tell it from the others.
-	ptx, code := lineInformation.ReplaceAllString(p.Code[program.PTX], ""), map[string][]byte{}
+	code := map[string][]byte{}
 	for _, k := range p.Kernels {
-		code[k.Name] = ptxas(t, strings.Replace(ptx, k.Symbol+"(", "chosen(", 1), "-e", "chosen")
+		ptx := lineInformation.ReplaceAllString(lower(t, k).General.Code, "")
+		code[k.Name] = ptxas(t, strings.Replace(ptx, k.Symbol+"(", "chosen(", 1))
 	}
 	for i, text := range cases {
 		plain := code[fmt.Sprint("Plain", i)]

@@ -16,9 +16,12 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/tools/go/packages"
+
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/internal/compiler/front"
+	"github.com/gustgpu/gust/internal/compiler/opt"
 	"github.com/gustgpu/gust/internal/compiler/randomgo"
 	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/launch"
@@ -30,6 +33,8 @@ var (
 	record      = flag.String("record", "", "save the comparisons in this `folder`, for a machine that has no Go, and run none")
 	replay      = flag.String("replay", "", "run the saved comparisons that this `pattern` matches")
 )
+
+func init() { opt.Verifying = true }
 
 const threads, outputs = 64, randomgo.Outputs
 
@@ -125,11 +130,22 @@ func compileFiles(t *testing.T, files ...string) *program.Program {
 	t.Helper()
 	loaded, err := load(t.Context(), "", front.LoadMode, false, nil, files...)
 	check(t, err)
-	kernels, err := kernelsIn(loaded[0], loaded[0].Syntax)
-	check(t, err)
-	compiled, err := compile(loaded[0], kernels)
+	compiled, err := compileAll(loaded[0])
 	check(t, err)
 	return compiled
+}
+
+// compileAll compiles the kernels of a package, to run apart from its program.
+func compileAll(p *packages.Package) (*program.Program, error) {
+	kernels, err := kernelsIn(p, p.Syntax)
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := compile(p, kernels, true)
+	if err != nil {
+		return nil, err
+	}
+	return compiled.Program, nil
 }
 
 func check(t *testing.T, err error) {
@@ -150,15 +166,6 @@ func (c *comparison) runOrRecord(t *testing.T, name string) {
 	var file bytes.Buffer
 	check(t, gob.NewEncoder(&file).Encode(c))
 	check(t, os.WriteFile(filepath.Join(*record, name+".gob"), file.Bytes(), 0o666))
-}
-
-// assemble runs ptxas on the code of a program. It checks all of it at any level of
-// optimization.
-func assemble(t *testing.T, text string) {
-	t.Helper()
-	p, err := program.Parse(text)
-	check(t, err)
-	ptxas(t, p.Code[program.PTX], "-O0")
 }
 
 // run returns the number of kernels, and of their threads that panicked.
@@ -234,36 +241,21 @@ func TestLanguage(t *testing.T) {
 	prepare(t, sources...).runOrRecord(t, "language")
 }
 
-func TestRandomKernels(t *testing.T) {
+// loadBodies loads a package with a kernel K0, K1 and so on for each body, on lines 100,
+// 101 and so on.
+func loadBodies(t *testing.T, declarations string, bodies []string) *packages.Package {
+	t.Helper()
 	needGo(t)
-	t.Parallel()
-	const batch = 125
-	for first, end := *firstSeed, *firstSeed+uint64(*kernelCount); first < end; first += batch {
-		t.Run(fmt.Sprint("from", first), func(t *testing.T) {
-			source := `package main; import ("math"; "math/bits")` + randomgo.Prelude
-			for seed := first; seed < min(first+batch, end); seed++ {
-				source += randomgo.Function(fmt.Sprint("random", seed), seed)
-			}
-			prepare(t, source).runOrRecord(t, fmt.Sprint("random", first))
-		})
+	text := `package p; import ("fmt"; "sync/atomic"; "unsafe"; "github.com/gustgpu/gust/kernel")` + "\n" + declarations
+	for i, body := range bodies {
+		if !strings.HasPrefix(body, "(") {
+			body = "(x, y []int32, n int) {" + body + "}"
+		}
+		text += fmt.Sprintf("\n//gust:kernel\nfunc /*line k.go:%d:1*/ K%d%s\n", 100+i, i, body)
 	}
-}
-
-func TestReplay(t *testing.T) {
-	if *replay == "" {
-		t.Skip("needs -replay")
-	}
-	paths, err := filepath.Glob(*replay)
-	if len(paths) == 0 {
-		t.Fatalf("nothing matches %s: %v", *replay, err)
-	}
-	cu := gusttest.Context(t)
-	for _, path := range paths {
-		file, err := os.ReadFile(path)
-		check(t, err)
-		var c comparison
-		check(t, gob.NewDecoder(bytes.NewReader(file)).Decode(&c))
-		kernels, panics := c.run(t, cu)
-		t.Logf("%s: %d kernels on %v; %d of their %d threads panic", filepath.Base(path), kernels, cu.Device(), panics, kernels*threads)
-	}
+	path := filepath.Join(t.TempDir(), "k.go")
+	check(t, os.WriteFile(path, []byte(text), 0o666))
+	loaded, err := load(t.Context(), "", front.LoadMode, false, nil, path)
+	check(t, err)
+	return loaded[0]
 }

@@ -1,8 +1,8 @@
 // Package compiler compiles the functions that are marked //gust:kernel, and writes the
 // Go files that carry them.
 //
-// Package front turns go/ssa's form of a kernel into that of package ir, package opt
-// improves it, and package nvptx writes PTX. Another target needs only another back end.
+// Package front turns go/ssa's form of a kernel into that of package ir, and the common passes
+// of package opt improve it. The file stores the result, which package target lowers at run time.
 package compiler
 
 import (
@@ -19,7 +19,6 @@ import (
 
 	"github.com/gustgpu/gust/internal/compiler/front"
 	"github.com/gustgpu/gust/internal/compiler/ir"
-	"github.com/gustgpu/gust/internal/compiler/nvptx"
 	"github.com/gustgpu/gust/internal/compiler/opt"
 	"github.com/gustgpu/gust/internal/core/program"
 )
@@ -47,9 +46,13 @@ func kernelsIn(p *packages.Package, files []*ast.File) (kernels []*types.Func, e
 				text := strings.TrimSpace(comment.Text)
 				word := strings.ToLower(strings.TrimSpace(text[2:]))
 				switch {
+				case strings.HasPrefix(text, "//gust:unroll"):
+					if err := front.CheckUnroll(p.Fset, file, comment); err != nil {
+						return nil, err
+					}
 				case text != "//gust:kernel" && text != "//gust:nobounds":
 					if strings.HasPrefix(strings.ToLower(text), "//gust:") || word == "gust:kernel" || word == "gust:nobounds" {
-						return nil, fmt.Errorf("%v: %q is no directive; write //gust:kernel or //gust:nobounds, alone on a line", p.Fset.Position(comment.Pos()), text)
+						return nil, fmt.Errorf("%v: %q is no directive; write //gust:kernel, //gust:nobounds or //gust:unroll, alone on a line", p.Fset.Position(comment.Pos()), text)
 					}
 				case !documented[group]:
 					return nil, fmt.Errorf("%v: %s must be in the comment of a function, with no blank line after it", p.Fset.Position(comment.Pos()), text)
@@ -61,14 +64,20 @@ func kernelsIn(p *packages.Package, files []*ast.File) (kernels []*types.Func, e
 	return kernels, nil
 }
 
+// compiled is the kernels of one generated file.
+type compiled struct {
+	*program.Program
+	variables []*types.Var // whose addresses the file gives to the program
+}
+
 // compile compiles the kernels of a package. Its error joins the first error of each kernel.
-func compile(p *packages.Package, kernels []*types.Func) (*program.Program, error) {
+func compile(p *packages.Package, kernels []*types.Func, standalone bool) (*compiled, error) {
 	source, err := front.NewSource(p)
 	if err != nil {
 		return nil, err
 	}
+	source.Standalone = standalone
 	out := &program.Program{Version: program.Version}
-	var funcs []*ir.Func
 	var errs []error
 	sites := 0
 	for _, object := range kernels {
@@ -77,8 +86,8 @@ func compile(p *packages.Package, kernels []*types.Func) (*program.Program, erro
 			errs = append(errs, err)
 			continue
 		}
-		k := &program.Kernel{Name: f.Name, Symbol: program.Symbol(f.Name), Params: f.Params, Sites: sitesOf(f), Program: out}
-		funcs = append(funcs, f)
+		k := ir.Encode(f)
+		k.Program = out
 		out.Kernels = append(out.Kernels, k)
 		sites += len(k.Sites)
 	}
@@ -88,9 +97,7 @@ func compile(p *packages.Package, kernels []*types.Func) (*program.Program, erro
 	if errs != nil {
 		return nil, errors.Join(errs...)
 	}
-	out.Identify()
-	out.Code = map[string]string{program.PTX: nvptx.Write(out, funcs)}
-	return out, nil
+	return &compiled{out, source.Variables()}, nil
 }
 
 func optimized(source *front.Source, object *types.Func) (f *ir.Func, err error) {
@@ -103,19 +110,5 @@ func optimized(source *front.Source, object *types.Func) (f *ir.Func, err error)
 	if f, err = source.Kernel(object); err != nil {
 		return nil, err
 	}
-	if err := opt.Optimize(f); err != nil {
-		return nil, err
-	}
-	return f, nvptx.Fits(f)
-}
-
-func sitesOf(f *ir.Func) (sites []*program.Site) {
-	seen := map[*program.Site]bool{nil: true}
-	for v := range f.All {
-		if !seen[v.Site] {
-			seen[v.Site] = true
-			sites = append(sites, v.Site)
-		}
-	}
-	return sites
+	return f, opt.Common(f)
 }

@@ -48,7 +48,7 @@ func (n *names) qualifier(p *types.Package) string {
 
 // generate returns the file for the kernels of a package. It imports package launch, and
 // the packages that declare the types of the kernels' parameters.
-func generate(p *packages.Package, variable string, kernels []*types.Func, compiled *program.Program) ([]byte, error) {
+func generate(p *packages.Package, variable string, kernels []*types.Func, compiled *compiled) ([]byte, error) {
 	n := &names{home: p.Types, imports: map[string]string{}, taken: map[string]bool{}}
 	launch := n.qualifier(types.NewPackage(launchPath, "launch"))
 	variable = n.unique(variable)
@@ -87,6 +87,15 @@ var _ func(%[7]s) = %[1]s
 `, k.Name(), strings.Join(params, ", "), launch, variable, i, strings.Join(args, ""), strings.Join(plain, ", "))
 	}
 
+	var pointers []string
+	for _, v := range compiled.variables {
+		pointers = append(pointers, "&"+strings.TrimPrefix(n.qualifier(v.Pkg())+"."+v.Name(), "."))
+	}
+	binding := ""
+	if pointers != nil {
+		binding = ".WithVariables(" + strings.Join(pointers, ", ") + ")"
+	}
+
 	var file bytes.Buffer
 	fmt.Fprintf(&file, "%s\n\npackage %s\n\nimport (\n", generatedBy, p.Name)
 	for _, imported := range slices.Sorted(maps.Keys(n.imports)) {
@@ -95,6 +104,6 @@ var _ func(%[7]s) = %[1]s
 		}
 		fmt.Fprintf(&file, " %q\n", imported)
 	}
-	fmt.Fprintf(&file, ")\n%s\nvar %s = %s.NewProgram(`%s`)\n", &body, variable, launch, compiled)
+	fmt.Fprintf(&file, ")\n%s\nvar %s = %s.NewProgram(`%s`)%s\n", &body, variable, launch, compiled, binding)
 	return format.Source(file.Bytes())
 }

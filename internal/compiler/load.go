@@ -70,7 +70,7 @@ func load(ctx context.Context, dir string, mode packages.LoadMode, tests bool, h
 		overlay[path] = []byte("//go:build ignore\n\npackage hidden\n")
 	}
 	return packages.Load(&packages.Config{
-		Context: ctx, Dir: dir, Mode: mode | packages.NeedForTest, Tests: tests, Overlay: overlay,
+		Context: ctx, Dir: dir, Mode: mode | packages.NeedForTest, Tests: tests, Overlay: overlay, BuildFlags: []string{"-tags=purego,noasm"},
 		ParseFile: func(fset *token.FileSet, path string, text []byte) (*ast.File, error) {
 			mode := parser.ParseComments | parser.SkipObjectResolution
 			if isGenerated(path) { // a stale generated file may no longer compile
@@ -158,7 +158,7 @@ func (u *unit) build(p *packages.Package) (File, error) {
 	if err != nil || kernels == nil {
 		return File{}, cmp.Or(err, syntaxError(p))
 	}
-	compiled, err := compile(p, kernels)
+	compiled, err := compile(p, kernels, false)
 	if err != nil {
 		return File{}, err
 	}
@@ -195,8 +195,11 @@ func Kernel(ctx context.Context, path, name string) (*program.Program, *types.Tu
 	for _, k := range kernels {
 		names = append(names, k.Name())
 		if k.Name() == name {
-			compiled, err := compile(p, []*types.Func{k})
-			return compiled, k.Signature().Params(), err
+			compiled, err := compile(p, []*types.Func{k}, true)
+			if err != nil {
+				return nil, nil, err
+			}
+			return compiled.Program, k.Signature().Params(), nil
 		}
 	}
 	return nil, nil, fmt.Errorf("%s: no function %s is marked //gust:kernel; the kernels are: %s", path, name, cmp.Or(strings.Join(names, ", "), "none"))

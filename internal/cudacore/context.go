@@ -14,7 +14,6 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/lifetime"
-	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/core/stage"
 )
 
@@ -35,8 +34,7 @@ type Context struct {
 	users, owners int // guarded by contexts.mu
 	events        [timedPair + 1]backend.FreeList[Event]
 
-	loading  sync.Mutex
-	programs map[*program.Program]driver.Module
+	goModules sync.Map // from a goCode to its *goModules
 
 	mu      sync.Mutex
 	slabs   []unsafe.Pointer // the memory of the staging pool and of the reports
@@ -86,7 +84,7 @@ func (d *Device) share(handle driver.Context, owned bool) *Context {
 	key := contextKey{d.lib.Path(), handle}
 	c := contexts.open[key]
 	if c == nil {
-		c = &Context{Device: d, Native: handle, Lib: d.lib.In(handle), Bare: d.lib, programs: make(map[*program.Program]driver.Module)}
+		c = &Context{Device: d, Native: handle, Lib: d.lib.In(handle), Bare: d.lib}
 		c.Domain.Owner = c
 		c.Staging = stage.NewPool(c.pin)
 		c.Zeroer.Info, c.Zeroer.Device = &d.info, c
@@ -126,7 +124,8 @@ func (c *Context) close() {
 	for i := range c.events {
 		c.events[i].Drain((*Event).destroy)
 	}
-	if c.UnloadsDue() || len(c.programs)+len(c.slabs) > 0 {
+	modules := c.loadedGoModules()
+	if c.UnloadsDue() || len(modules)+len(c.slabs) > 0 {
 		c.Domain.StallAll(c.free)
 	}
 }
@@ -134,7 +133,7 @@ func (c *Context) close() {
 // free releases the modules and the pinned memory that gust keeps for itself.
 func (c *Context) free() {
 	c.UnloadDue()
-	for _, module := range c.programs {
+	for _, module := range c.loadedGoModules() {
 		_ = c.Lib.ModuleUnload(module)
 	}
 	for _, slab := range c.slabs {

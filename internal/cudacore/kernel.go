@@ -3,6 +3,7 @@ package cudacore
 import (
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"sync"
 
@@ -20,6 +21,11 @@ type Kernel struct {
 	context     *Context
 	usualShared uint32       // the dynamic shared memory that needs no opting in
 	optIn       func() error // raises the kernel's dynamic shared memory to the device's limit, once
+
+	// A Go kernel may have faster code, for the launches of which an assumption holds. Its limits
+	// and its resources are then those that suit both.
+	special *Kernel
+	assumed program.Assumption
 }
 
 // largestChosenBlock bounds the blocks that gust chooses. Larger ones seldom run
@@ -72,16 +78,27 @@ func (c *Context) NewKernel(name string, handle driver.Function, params []kernel
 	return k, nil
 }
 
-// Read asks the driver for each attribute, and stores its value in the field.
-func (k *Kernel) Read(fields map[driver.FunctionAttribute]*int) error {
-	for attribute, field := range fields {
-		value, err := k.context.Lib.FuncGetAttribute(attribute, driver.Function(k.common.Handle))
-		if err != nil {
-			return Failed("cuFuncGetAttribute", err)
-		}
-		*field = int(value)
+// Each calls f for the native function, or for both if there are two, up to the first error.
+func (k *Kernel) Each(f func(driver.Function) error) error {
+	err := f(driver.Function(k.common.Handle))
+	if err == nil && k.special != nil {
+		return k.special.Each(f)
 	}
-	return nil
+	return err
+}
+
+// Read asks the driver for each attribute, and raises its field to that value.
+func (k *Kernel) Read(fields map[driver.FunctionAttribute]*int) error {
+	return k.Each(func(function driver.Function) error {
+		for attribute, field := range fields {
+			value, err := k.context.Lib.FuncGetAttribute(attribute, function)
+			if err != nil {
+				return Failed("cuFuncGetAttribute", err)
+			}
+			*field = max(*field, int(value))
+		}
+		return nil
+	})
 }
 
 // checkParams compares parameters with the sizes that the driver reports, and returns
@@ -120,8 +137,13 @@ func checkSizes(said, actual []kernelcall.Param) error {
 
 // AllowShared prepares the kernel for that many bytes of dynamic shared memory.
 func (k *Kernel) AllowShared(bytes uint32) error {
-	if bytes > k.usualShared {
-		return k.optIn()
+	for ; k != nil; k = k.special {
+		if bytes <= k.usualShared {
+			continue
+		}
+		if err := k.optIn(); err != nil {
+			return err
+		}
 	}
 	return nil
 }
@@ -141,50 +163,11 @@ func (k *Kernel) Occupancy(threads, shared int) (int, error) {
 	if err := k.AllowShared(uint32(shared)); err != nil {
 		return 0, err
 	}
-	n, err := k.context.Lib.OccupancyMaxActiveBlocksPerMultiprocessor(driver.Function(k.common.Handle), int32(threads), uint64(shared))
-	return int(n), Failed("cuOccupancyMaxActiveBlocksPerMultiprocessor", err)
-}
-
-// LoadGoKernel loads a Go kernel. The first of a program loads all the others too, and
-// they stay loaded as long as the context.
-func (c *Context) LoadGoKernel(compiled *kernelcall.Compiled) (*Kernel, error) {
-	k, err := c.loadGoKernel(compiled)
-	if err != nil {
-		return nil, fmt.Errorf("load the Go kernel %s: %w", compiled.Name, err)
-	}
-	k.common.Params, k.common.Compiled, k.common.Prints = compiled.Unloaded.Params, compiled, compiled.Unloaded.Prints
-	return k, nil
-}
-
-func (c *Context) loadGoKernel(compiled *kernelcall.Compiled) (*Kernel, error) {
-	if d := c.Device; d.facts.Major < 7 {
-		return nil, failure.Newf(errors.ErrUnsupported, "a Go kernel needs compute capability 7.0, and the device has %s", d.info.Architecture)
-	}
-	module, err := c.loadProgram(compiled.Program)
-	if err != nil {
-		return nil, err
-	}
-	handle, err := Reclaiming(func() (driver.Function, error) { return c.Lib.ModuleGetFunction(module, compiled.Symbol) })
-	if err != nil {
-		return nil, Failed("cuModuleGetFunction", err)
-	}
-	return c.NewKernel(compiled.Name, handle, []kernelcall.Param{kernelcall.NewParam("", 8*program.Words(compiled.Params), kernelcall.Struct)})
-}
-
-func (c *Context) loadProgram(p *program.Program) (driver.Module, error) {
-	c.loading.Lock()
-	defer c.loading.Unlock()
-	if module, ok := c.programs[p]; ok {
-		return module, nil
-	}
-	code := p.PTX()
-	if code == "" {
-		return 0, failure.Newf(errors.ErrUnsupported, "it has no code for CUDA devices; run gust build again")
-	}
-	module, _, err := c.load([]byte(code), JITSettings{})
-	if err == nil {
-		p.Register()
-		c.programs[p] = module
-	}
-	return module, err
+	blocks := math.MaxInt
+	err := k.Each(func(function driver.Function) error {
+		n, err := k.context.Lib.OccupancyMaxActiveBlocksPerMultiprocessor(function, int32(threads), uint64(shared))
+		blocks = min(blocks, int(n))
+		return Failed("cuOccupancyMaxActiveBlocksPerMultiprocessor", err)
+	})
+	return blocks, err
 }

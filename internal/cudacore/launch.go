@@ -53,20 +53,25 @@ func (s *Stream) Launch(k *kernelcall.Kernel, call *kernelcall.Call, shape *kern
 			return err
 		}
 	}
-	args := pack(&s.frame, k, call, report)
+	function, args := pack(&s.frame, k, call, report)
 	attributes.Configure(&s.config, shape)
 	s.config.Stream = s.Native
-	if s.quick.LaunchKernelEx(&s.config, driver.Function(k.Handle), args, nil) == nil { // cuLaunchKernel takes 1% longer
+	if s.quick.LaunchKernelEx(&s.config, function, args, nil) == nil { // cuLaunchKernel takes 1% longer
 		return nil
 	}
-	return Failed("cuLaunchKernelEx", s.Lib.LaunchKernelEx(&s.config, driver.Function(k.Handle), args, nil))
+	return Failed("cuLaunchKernelEx", s.Lib.LaunchKernelEx(&s.config, function, args, nil))
 }
 
-func pack(frame *kernelcall.Frame, k *kernelcall.Kernel, call *kernelcall.Call, report uint64) *unsafe.Pointer {
+// pack lays out the arguments of a call, and returns them with the code that suits them.
+func pack(frame *kernelcall.Frame, k *kernelcall.Kernel, call *kernelcall.Call, report uint64) (driver.Function, *unsafe.Pointer) {
 	if k.Compiled == nil {
-		return frame.Pack(call)
+		return driver.Function(k.Handle), frame.Pack(call)
 	}
-	return frame.PackCompiled(call, report)
+	args, native := frame.PackCompiled(call, report), KernelOf(k)
+	if native.special != nil && native.assumed.Holds(k.Compiled.Params, frame.Words()) {
+		return driver.Function(native.special.common.Handle), args
+	}
+	return driver.Function(k.Handle), args
 }
 
 func (s *Stream) enqueueLaunch(op *backend.Op) (err error) {
@@ -87,8 +92,9 @@ func (s *Stream) enqueueLaunch(op *backend.Op) (err error) {
 // KernelNode describes a launch as a node of a graph. Its arguments lie in frame.
 func KernelNode(frame *kernelcall.Frame, k *kernelcall.Kernel, call *kernelcall.Call, shape *kernelcall.Shape, relay uint64) (driver.KernelNodeParams, error) {
 	grid, block := shape.Grid, shape.Block
+	function, args := pack(frame, k, call, relay)
 	return driver.KernelNodeParams{
-		Func: driver.Function(k.Handle), SharedMemBytes: shape.Shared, KernelParams: pack(frame, k, call, relay),
+		Func: function, SharedMemBytes: shape.Shared, KernelParams: args,
 		GridDimX: grid[0], GridDimY: grid[1], GridDimZ: grid[2], BlockDimX: block[0], BlockDimY: block[1], BlockDimZ: block[2],
 	}, KernelOf(k).AllowShared(shape.Shared)
 }

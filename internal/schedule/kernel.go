@@ -85,7 +85,9 @@ func (q *queue) kernelOf(call *kernelcall.Call) (*kernelcall.Kernel, error) {
 		return recent, nil
 	}
 	k, err := q.load(call)
-	q.recentGo.Store(k)
+	if err == nil && !k.Compiled.Watched() {
+		q.recentGo.Store(k)
+	}
 	return k, err
 }
 
@@ -98,6 +100,9 @@ func (d *device) load(call *kernelcall.Call) (*kernelcall.Kernel, error) {
 		return nil, call.ErrNoKernel()
 	case k.Lifetime != nil:
 		return k, nil
+	}
+	if err := k.Compiled.CheckVariables(); err != nil {
+		return nil, err
 	}
 	if loaded, ok := d.goKernels.Load(k.Compiled); ok {
 		return loaded.(*kernelcall.Kernel), nil

@@ -15,91 +15,53 @@ func shiftCall(dst launch.Span[int32], src launch.Span[int32], k int32, by int) 
 var _ func([]int32, []int32, int32, int) = shift
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0xa6551dd567
+id 0x39f796501
+lines 20 21 22
 kernel "shift" "go_shift"
 param "dst" slice int32 4 4 write
 param "src" slice int32 4 4 read
 param "k" value int32 4 4 read
 param "by" value int 8 8 read
-site fault "failures_test.go" 22 "index out of range [%d] with length %d" "ii"
-code ptx
-.version 7.0
-.target sm_70
-.address_size 64
-.file 1 "failures_test.go"
-.func fault(.reg .b64 %pointer, .reg .b64 %key, .reg .b64 %first, .reg .b64 %second)
-{
-	.reg .b64 %report;
-	.reg .b32 %state;
-	.reg .pred %taken;
-	ld.volatile.global.u64 %report, [%pointer+0];
-	ld.volatile.global.u32 %state, [%report+8];
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	atom.global.cas.b32 %state, [%report+8], 0, 1;
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	st.global.u64 [%report+16], %key;
-	st.global.u64 [%report+24], %first;
-	st.global.u64 [%report+32], %second;
-	mov.u32 %state, %tid.x;
-	st.global.u32 [%report+40], %state;
-	mov.u32 %state, %tid.y;
-	st.global.u32 [%report+44], %state;
-	mov.u32 %state, %tid.z;
-	st.global.u32 [%report+48], %state;
-	mov.u32 %state, %ctaid.x;
-	st.global.u32 [%report+52], %state;
-	mov.u32 %state, %ctaid.y;
-	st.global.u32 [%report+56], %state;
-	mov.u32 %state, %ctaid.z;
-	st.global.u32 [%report+60], %state;
-	membar.sys;
-	st.volatile.global.u32 [%report+8], 2;
-	ret;
-}
-
-.visible .entry go_shift(.param .align 8 .b8 args[56])
-{
-	.reg .pred %p<2>;
-	.reg .b32 %r<8>;
-	.reg .b64 %d<14>;
-	.loc 1 20 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+24];
-	ld.param.u64 %d3, [args+32];
-	ld.param.u32 %r0, [args+40];
-	ld.param.u64 %d4, [args+48];
-	mov.u32 %r1, %ctaid.x;
-	mov.u32 %r2, %ntid.x;
-	mov.u32 %r3, %tid.x;
-	cvt.u64.u32 %d5, %r3;
-	.loc 1 21 0
-	mul.wide.u32 %d6, %r1, %r2;
-	add.s64 %d7, %d5, %d6;
-	setp.lt.s64 %p0, %d7, %d1;
-	@!%p0 bra $L1;
-	.loc 1 22 0
-	add.s64 %d8, %d4, %d7;
-	setp.lt.u64 %p1, %d8, %d3;
-	@!%p1 bra $L2;
-	shl.b64 %d9, %d8, 2;
-	add.s64 %d10, %d2, %d9;
-	ld.global.u32 %r4, [%d10];
-	add.s32 %r5, %r0, %r4;
-	shl.b64 %d11, %d7, 2;
-	add.s64 %d12, %d0, %d11;
-	ld.global.u32 %r6, [%d12];
-	add.s32 %r7, %r5, %r6;
-	st.global.u32 [%d12], %r7;
-	bra $L3;
-$L1:
-$L3:
-	ret;
-$L2:
-	ld.param.u64 %d13, [args];
-	call fault, (%d13, 0xa6551dd567000000, %d8, %d3);
-	exit;
-}
+place "failures_test.go" "shift"
+place "failures_test.go" "shift"
+place "failures_test.go" "shift"
+site fault @2 "index out of range [%d] with length %d" "ii"
+code
+$0 global "dst" 0 4 param 0
+$1 global "src" 0 4 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i32 = place blocksize.x
+	v7 i64 = zext v6
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 i32 = arg i32 +40
+	v11 i64 = arg i64 +48
+	v12 i64 = mul v5 v7 @1
+	v13 i64 = add v9 v12
+	v14 bool = lts v13 v1
+	if v14 b1 b2
+b1 from b0
+	v15 i64 = add v11 v13 @2
+	v16 bool = ltu v15 v3
+	check !0 v16 v15 v3
+	v17 i64 = mul v15 4:i64
+	v18 ptr = offset v2 v17
+	v19 i32 = load i32 v18
+	v20 i32 = add v10 v19
+	v21 i64 = mul v13 4:i64
+	v22 ptr = offset v0 v21
+	v23 i32 = load i32 v22
+	v24 i32 = add v20 v23
+	store i32 v22 v24
+	goto b3
+b2 from b0
+	goto b3
+b3 from b2 b1
+	end
 `)

@@ -15,967 +15,254 @@ func SharpenCall(out launch.Span[uint8], in launch.Span[uint8], width int, halo 
 var _ func([]uint8, []uint8, int, int) = Sharpen
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0x3ae6b21881
+id 0x1cd2edfc49
+lines 25 26 27 36 37 46 38 39 35 53 50 41 45 35 53 48 53
 kernel "Sharpen" "go_Sharpen"
 param "out" slice uint8 1 1 write
 param "in" slice uint8 1 1 read
 param "width" value int 8 8 read
 param "halo" value int 8 8 read
-site fault "sharpen.go" 35 "cannot convert to an array of length %d a slice of length %d" "ii"
-site fault "sharpen.go" 35 "slice bounds out of range [%d:%d]" "ii"
-site fault "sharpen.go" 27 "cannot convert to an array of length %d a slice of length %d" "ii"
-site fault "sharpen.go" 27 "integer divide by zero" ""
-code ptx
-.version 7.0
-.target sm_70
-.address_size 64
-.file 1 "sharpen.go"
-.func fault(.reg .b64 %pointer, .reg .b64 %key, .reg .b64 %first, .reg .b64 %second)
-{
-	.reg .b64 %report;
-	.reg .b32 %state;
-	.reg .pred %taken;
-	ld.volatile.global.u64 %report, [%pointer+0];
-	ld.volatile.global.u32 %state, [%report+8];
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	atom.global.cas.b32 %state, [%report+8], 0, 1;
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	st.global.u64 [%report+16], %key;
-	st.global.u64 [%report+24], %first;
-	st.global.u64 [%report+32], %second;
-	mov.u32 %state, %tid.x;
-	st.global.u32 [%report+40], %state;
-	mov.u32 %state, %tid.y;
-	st.global.u32 [%report+44], %state;
-	mov.u32 %state, %tid.z;
-	st.global.u32 [%report+48], %state;
-	mov.u32 %state, %ctaid.x;
-	st.global.u32 [%report+52], %state;
-	mov.u32 %state, %ctaid.y;
-	st.global.u32 [%report+56], %state;
-	mov.u32 %state, %ctaid.z;
-	st.global.u32 [%report+60], %state;
-	membar.sys;
-	st.volatile.global.u32 [%report+8], 2;
-	ret;
-}
-
-.visible .entry go_Sharpen(.param .align 8 .b8 args[56])
-{
-	.reg .pred %p<110>;
-	.reg .b32 %r<247>;
-	.reg .b64 %d<213>;
-	.loc 1 25 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+24];
-	ld.param.u64 %d3, [args+32];
-	ld.param.u64 %d4, [args+40];
-	ld.param.u64 %d5, [args+48];
-	mov.u32 %r0, %ctaid.x;
-	mov.u32 %r1, %ntid.x;
-	mov.u32 %r2, %tid.x;
-	cvt.u64.u32 %d6, %r2;
-	.loc 1 26 0
-	mul.wide.u32 %d7, %r0, %r1;
-	add.s64 %d8, %d6, %d7;
-	shl.b64 %d9, %d8, 2;
-	setp.lt.s64 %p0, %d9, %d1;
-	@!%p0 bra $L1;
-	.loc 1 27 0
-	sub.s64 %d10, %d1, %d9;
-	setp.le.u64 %p1, 4, %d10;
-	shl.b64 %d11, %d4, 2;
-	setp.eq.s64 %p3, %d11, 0;
-	not.pred %p2, %p3;
-	setp.eq.s64 %p4, %d11, -1;
-	sub.s64 %d12, 0, %d3;
-	or.b64 %d13, %d3, %d11;
-	setp.gt.u64 %p5, %d13, 0xffffffff;
-	@%p5 bra $L2;
-	cvt.u32.u64 %r3, %d3;
-	cvt.u32.u64 %r4, %d11;
-	div.u32 %r5, %r3, %r4;
-	cvt.u64.u32 %d14, %r5;
-	bra $L3;
-$L2:
-	div.s64 %d14, %d3, %d11;
-$L3:
-	selp.b64 %d15, %d12, %d14, %p4;
-	setp.eq.s64 %p7, %d4, 0;
-	not.pred %p6, %p7;
-	setp.eq.s64 %p8, %d4, -1;
-	or.b64 %d16, %d8, %d4;
-	setp.gt.u64 %p9, %d16, 0xffffffff;
-	@%p9 bra $L4;
-	cvt.u32.u64 %r6, %d8;
-	cvt.u32.u64 %r7, %d4;
-	rem.u32 %r8, %r6, %r7;
-	cvt.u64.u32 %d17, %r8;
-	bra $L5;
-$L4:
-	rem.s64 %d17, %d8, %d4;
-$L5:
-	selp.b64 %d18, 0, %d17, %p8;
-	sub.s64 %d19, 0, %d8;
-	or.b64 %d20, %d8, %d4;
-	setp.gt.u64 %p10, %d20, 0xffffffff;
-	@%p10 bra $L6;
-	cvt.u32.u64 %r9, %d8;
-	cvt.u32.u64 %r10, %d4;
-	div.u32 %r11, %r9, %r10;
-	cvt.u64.u32 %d21, %r11;
-	bra $L7;
-$L6:
-	div.s64 %d21, %d8, %d4;
-$L7:
-	selp.b64 %d22, %d19, %d21, %p8;
-	add.s64 %d23, %d5, %d22;
-	.loc 1 39 0
-	add.s64 %d24, %d18, -2;
-	add.s64 %d25, %d23, -2;
-	.loc 1 35 0
-	add.s64 %d26, %d15, -1;
-	.loc 1 53 0
-	max.s64 %d27, %d25, 0;
-	min.s64 %d28, %d26, %d27;
-	.loc 1 35 0
-	mul.lo.s64 %d29, %d4, %d28;
-	add.s64 %d30, %d4, -1;
-	.loc 1 53 0
-	max.s64 %d31, %d24, 0;
-	min.s64 %d32, %d30, %d31;
-	.loc 1 35 0
-	add.s64 %d33, %d29, %d32;
-	shl.b64 %d34, %d33, 2;
-	setp.le.u64 %p11, %d34, %d3;
-	sub.s64 %d35, %d3, %d34;
-	setp.le.u64 %p12, 4, %d35;
-	.loc 1 39 0
-	add.s64 %d36, %d18, 1;
-	add.s64 %d37, %d18, -1;
-	.loc 1 53 0
-	max.s64 %d38, %d37, 0;
-	min.s64 %d39, %d30, %d38;
-	.loc 1 35 0
-	add.s64 %d40, %d29, %d39;
-	shl.b64 %d41, %d40, 2;
-	setp.le.u64 %p13, %d41, %d3;
-	sub.s64 %d42, %d3, %d41;
-	setp.le.u64 %p14, 4, %d42;
-	.loc 1 39 0
-	add.s64 %d43, %d18, 2;
-	.loc 1 53 0
-	max.s64 %d44, %d18, 0;
-	min.s64 %d45, %d30, %d44;
-	.loc 1 35 0
-	add.s64 %d46, %d29, %d45;
-	shl.b64 %d47, %d46, 2;
-	setp.le.u64 %p15, %d47, %d3;
-	sub.s64 %d48, %d3, %d47;
-	setp.le.u64 %p16, 4, %d48;
-	.loc 1 53 0
-	max.s64 %d49, %d36, 0;
-	min.s64 %d50, %d30, %d49;
-	.loc 1 35 0
-	add.s64 %d51, %d29, %d50;
-	shl.b64 %d52, %d51, 2;
-	setp.le.u64 %p17, %d52, %d3;
-	sub.s64 %d53, %d3, %d52;
-	setp.le.u64 %p18, 4, %d53;
-	.loc 1 53 0
-	max.s64 %d54, %d43, 0;
-	min.s64 %d55, %d30, %d54;
-	.loc 1 35 0
-	add.s64 %d56, %d29, %d55;
-	shl.b64 %d57, %d56, 2;
-	setp.le.u64 %p19, %d57, %d3;
-	sub.s64 %d58, %d3, %d57;
-	setp.le.u64 %p20, 4, %d58;
-	.loc 1 39 0
-	add.s64 %d59, %d23, -1;
-	.loc 1 53 0
-	max.s64 %d60, %d59, 0;
-	min.s64 %d61, %d26, %d60;
-	.loc 1 35 0
-	mul.lo.s64 %d62, %d4, %d61;
-	add.s64 %d63, %d32, %d62;
-	shl.b64 %d64, %d63, 2;
-	setp.le.u64 %p21, %d64, %d3;
-	sub.s64 %d65, %d3, %d64;
-	setp.le.u64 %p22, 4, %d65;
-	add.s64 %d66, %d39, %d62;
-	shl.b64 %d67, %d66, 2;
-	setp.le.u64 %p23, %d67, %d3;
-	.loc 1 27 0
-	and.pred %p24, %p1, %p2;
-	and.pred %p25, %p6, %p24;
-	and.pred %p26, %p11, %p25;
-	and.pred %p27, %p12, %p26;
-	and.pred %p28, %p13, %p27;
-	and.pred %p29, %p14, %p28;
-	and.pred %p30, %p15, %p29;
-	and.pred %p31, %p16, %p30;
-	and.pred %p32, %p17, %p31;
-	and.pred %p33, %p18, %p32;
-	and.pred %p34, %p19, %p33;
-	and.pred %p35, %p20, %p34;
-	and.pred %p36, %p21, %p35;
-	and.pred %p37, %p22, %p36;
-	and.pred %p38, %p23, %p37;
-	@!%p38 bra $L8;
-	add.s64 %d68, %d0, %d9;
-	.loc 1 35 0
-	add.s64 %d69, %d2, %d34;
-	ld.global.u8 %r12, [%d69];
-	ld.global.u8 %r13, [%d69+1];
-	ld.global.u8 %r14, [%d69+2];
-	add.s64 %d70, %d2, %d41;
-	ld.global.u8 %r15, [%d70];
-	ld.global.u8 %r16, [%d70+1];
-	ld.global.u8 %r17, [%d70+2];
-	.loc 1 41 0
-	shl.b32 %r18, %r15, 2;
-	add.s32 %r19, %r12, %r18;
-	shl.b32 %r20, %r16, 2;
-	add.s32 %r21, %r13, %r20;
-	shl.b32 %r22, %r17, 2;
-	add.s32 %r23, %r14, %r22;
-	.loc 1 35 0
-	add.s64 %d71, %d2, %d47;
-	ld.global.u8 %r24, [%d71];
-	ld.global.u8 %r25, [%d71+1];
-	ld.global.u8 %r26, [%d71+2];
-	.loc 1 41 0
-	mul.lo.s32 %r27, %r24, 6;
-	add.s32 %r28, %r19, %r27;
-	mul.lo.s32 %r29, %r25, 6;
-	add.s32 %r30, %r21, %r29;
-	mul.lo.s32 %r31, %r26, 6;
-	add.s32 %r32, %r23, %r31;
-	.loc 1 35 0
-	add.s64 %d72, %d2, %d52;
-	ld.global.u8 %r33, [%d72];
-	ld.global.u8 %r34, [%d72+1];
-	ld.global.u8 %r35, [%d72+2];
-	.loc 1 41 0
-	shl.b32 %r36, %r33, 2;
-	add.s32 %r37, %r28, %r36;
-	shl.b32 %r38, %r34, 2;
-	add.s32 %r39, %r30, %r38;
-	shl.b32 %r40, %r35, 2;
-	add.s32 %r41, %r32, %r40;
-	.loc 1 35 0
-	add.s64 %d73, %d2, %d57;
-	ld.global.u8 %r42, [%d73];
-	ld.global.u8 %r43, [%d73+1];
-	ld.global.u8 %r44, [%d73+2];
-	.loc 1 41 0
-	add.s32 %r45, %r37, %r42;
-	add.s32 %r46, %r39, %r43;
-	add.s32 %r47, %r41, %r44;
-	.loc 1 39 0
-	add.s64 %d74, %d23, 1;
-	.loc 1 35 0
-	add.s64 %d75, %d2, %d64;
-	ld.global.u8 %r48, [%d75];
-	ld.global.u8 %r49, [%d75+1];
-	ld.global.u8 %r50, [%d75+2];
-	.loc 1 41 0
-	shl.b32 %r51, %r48, 2;
-	add.s32 %r52, %r45, %r51;
-	shl.b32 %r53, %r49, 2;
-	add.s32 %r54, %r46, %r53;
-	shl.b32 %r55, %r50, 2;
-	add.s32 %r56, %r47, %r55;
-	.loc 1 35 0
-	sub.s64 %d76, %d3, %d67;
-	setp.le.u64 %p39, 4, %d76;
-	add.s64 %d77, %d45, %d62;
-	shl.b64 %d78, %d77, 2;
-	setp.le.u64 %p40, %d78, %d3;
-	sub.s64 %d79, %d3, %d78;
-	setp.le.u64 %p41, 4, %d79;
-	add.s64 %d80, %d50, %d62;
-	shl.b64 %d81, %d80, 2;
-	setp.le.u64 %p42, %d81, %d3;
-	sub.s64 %d82, %d3, %d81;
-	setp.le.u64 %p43, 4, %d82;
-	add.s64 %d83, %d55, %d62;
-	shl.b64 %d84, %d83, 2;
-	setp.le.u64 %p44, %d84, %d3;
-	sub.s64 %d85, %d3, %d84;
-	setp.le.u64 %p45, 4, %d85;
-	.loc 1 53 0
-	max.s64 %d86, %d23, 0;
-	min.s64 %d87, %d26, %d86;
-	.loc 1 35 0
-	mul.lo.s64 %d88, %d4, %d87;
-	add.s64 %d89, %d32, %d88;
-	shl.b64 %d90, %d89, 2;
-	setp.le.u64 %p46, %d90, %d3;
-	sub.s64 %d91, %d3, %d90;
-	setp.le.u64 %p47, 4, %d91;
-	add.s64 %d92, %d39, %d88;
-	shl.b64 %d93, %d92, 2;
-	setp.le.u64 %p48, %d93, %d3;
-	sub.s64 %d94, %d3, %d93;
-	setp.le.u64 %p49, 4, %d94;
-	add.s64 %d95, %d45, %d88;
-	shl.b64 %d96, %d95, 2;
-	setp.le.u64 %p50, %d96, %d3;
-	sub.s64 %d97, %d3, %d96;
-	setp.le.u64 %p51, 4, %d97;
-	add.s64 %d98, %d50, %d88;
-	shl.b64 %d99, %d98, 2;
-	setp.le.u64 %p52, %d99, %d3;
-	sub.s64 %d100, %d3, %d99;
-	setp.le.u64 %p53, 4, %d100;
-	add.s64 %d101, %d55, %d88;
-	shl.b64 %d102, %d101, 2;
-	setp.le.u64 %p54, %d102, %d3;
-	and.pred %p55, %p39, %p40;
-	and.pred %p56, %p41, %p55;
-	and.pred %p57, %p42, %p56;
-	and.pred %p58, %p43, %p57;
-	and.pred %p59, %p44, %p58;
-	and.pred %p60, %p45, %p59;
-	and.pred %p61, %p46, %p60;
-	and.pred %p62, %p47, %p61;
-	and.pred %p63, %p48, %p62;
-	and.pred %p64, %p49, %p63;
-	and.pred %p65, %p50, %p64;
-	and.pred %p66, %p51, %p65;
-	and.pred %p67, %p52, %p66;
-	and.pred %p68, %p53, %p67;
-	and.pred %p69, %p54, %p68;
-	@!%p69 bra $L9;
-	add.s64 %d103, %d2, %d67;
-	ld.global.u8 %r57, [%d103];
-	ld.global.u8 %r58, [%d103+1];
-	ld.global.u8 %r59, [%d103+2];
-	.loc 1 41 0
-	shl.b32 %r60, %r57, 4;
-	add.s32 %r61, %r52, %r60;
-	shl.b32 %r62, %r58, 4;
-	add.s32 %r63, %r54, %r62;
-	shl.b32 %r64, %r59, 4;
-	add.s32 %r65, %r56, %r64;
-	.loc 1 35 0
-	add.s64 %d104, %d2, %d78;
-	ld.global.u8 %r66, [%d104];
-	ld.global.u8 %r67, [%d104+1];
-	ld.global.u8 %r68, [%d104+2];
-	.loc 1 41 0
-	mul.lo.s32 %r69, %r66, 24;
-	add.s32 %r70, %r61, %r69;
-	mul.lo.s32 %r71, %r67, 24;
-	add.s32 %r72, %r63, %r71;
-	mul.lo.s32 %r73, %r68, 24;
-	add.s32 %r74, %r65, %r73;
-	.loc 1 35 0
-	add.s64 %d105, %d2, %d81;
-	ld.global.u8 %r75, [%d105];
-	ld.global.u8 %r76, [%d105+1];
-	ld.global.u8 %r77, [%d105+2];
-	.loc 1 41 0
-	shl.b32 %r78, %r75, 4;
-	add.s32 %r79, %r70, %r78;
-	shl.b32 %r80, %r76, 4;
-	add.s32 %r81, %r72, %r80;
-	shl.b32 %r82, %r77, 4;
-	add.s32 %r83, %r74, %r82;
-	.loc 1 35 0
-	add.s64 %d106, %d2, %d84;
-	ld.global.u8 %r84, [%d106];
-	ld.global.u8 %r85, [%d106+1];
-	ld.global.u8 %r86, [%d106+2];
-	.loc 1 41 0
-	shl.b32 %r87, %r84, 2;
-	add.s32 %r88, %r79, %r87;
-	shl.b32 %r89, %r85, 2;
-	add.s32 %r90, %r81, %r89;
-	shl.b32 %r91, %r86, 2;
-	add.s32 %r92, %r83, %r91;
-	.loc 1 39 0
-	add.s64 %d107, %d23, 2;
-	.loc 1 35 0
-	add.s64 %d108, %d2, %d90;
-	ld.global.u8 %r93, [%d108];
-	ld.global.u8 %r94, [%d108+1];
-	ld.global.u8 %r95, [%d108+2];
-	.loc 1 41 0
-	mul.lo.s32 %r96, %r93, 6;
-	add.s32 %r97, %r88, %r96;
-	mul.lo.s32 %r98, %r94, 6;
-	add.s32 %r99, %r90, %r98;
-	mul.lo.s32 %r100, %r95, 6;
-	add.s32 %r101, %r92, %r100;
-	.loc 1 35 0
-	add.s64 %d109, %d2, %d93;
-	ld.global.u8 %r102, [%d109];
-	ld.global.u8 %r103, [%d109+1];
-	ld.global.u8 %r104, [%d109+2];
-	.loc 1 41 0
-	mul.lo.s32 %r105, %r102, 24;
-	add.s32 %r106, %r97, %r105;
-	mul.lo.s32 %r107, %r103, 24;
-	add.s32 %r108, %r99, %r107;
-	mul.lo.s32 %r109, %r104, 24;
-	add.s32 %r110, %r101, %r109;
-	.loc 1 35 0
-	add.s64 %d110, %d2, %d96;
-	ld.global.u8 %r111, [%d110];
-	ld.global.u8 %r112, [%d110+1];
-	ld.global.u8 %r113, [%d110+2];
-	.loc 1 41 0
-	mul.lo.s32 %r114, %r111, 36;
-	add.s32 %r115, %r106, %r114;
-	mul.lo.s32 %r116, %r112, 36;
-	add.s32 %r117, %r108, %r116;
-	mul.lo.s32 %r118, %r113, 36;
-	add.s32 %r119, %r110, %r118;
-	.loc 1 35 0
-	add.s64 %d111, %d2, %d99;
-	ld.global.u8 %r120, [%d111];
-	ld.global.u8 %r121, [%d111+1];
-	ld.global.u8 %r122, [%d111+2];
-	.loc 1 41 0
-	mul.lo.s32 %r123, %r120, 24;
-	add.s32 %r124, %r115, %r123;
-	mul.lo.s32 %r125, %r121, 24;
-	add.s32 %r126, %r117, %r125;
-	mul.lo.s32 %r127, %r122, 24;
-	add.s32 %r128, %r119, %r127;
-	.loc 1 35 0
-	sub.s64 %d112, %d3, %d102;
-	setp.le.u64 %p70, 4, %d112;
-	.loc 1 53 0
-	max.s64 %d113, %d74, 0;
-	min.s64 %d114, %d26, %d113;
-	.loc 1 35 0
-	mul.lo.s64 %d115, %d4, %d114;
-	add.s64 %d116, %d32, %d115;
-	shl.b64 %d117, %d116, 2;
-	setp.le.u64 %p71, %d117, %d3;
-	sub.s64 %d118, %d3, %d117;
-	setp.le.u64 %p72, 4, %d118;
-	add.s64 %d119, %d39, %d115;
-	shl.b64 %d120, %d119, 2;
-	setp.le.u64 %p73, %d120, %d3;
-	sub.s64 %d121, %d3, %d120;
-	setp.le.u64 %p74, 4, %d121;
-	add.s64 %d122, %d45, %d115;
-	shl.b64 %d123, %d122, 2;
-	setp.le.u64 %p75, %d123, %d3;
-	sub.s64 %d124, %d3, %d123;
-	setp.le.u64 %p76, 4, %d124;
-	add.s64 %d125, %d50, %d115;
-	shl.b64 %d126, %d125, 2;
-	setp.le.u64 %p77, %d126, %d3;
-	sub.s64 %d127, %d3, %d126;
-	setp.le.u64 %p78, 4, %d127;
-	add.s64 %d128, %d55, %d115;
-	shl.b64 %d129, %d128, 2;
-	setp.le.u64 %p79, %d129, %d3;
-	sub.s64 %d130, %d3, %d129;
-	setp.le.u64 %p80, 4, %d130;
-	.loc 1 53 0
-	max.s64 %d131, %d107, 0;
-	min.s64 %d132, %d26, %d131;
-	.loc 1 35 0
-	mul.lo.s64 %d133, %d4, %d132;
-	add.s64 %d134, %d32, %d133;
-	shl.b64 %d135, %d134, 2;
-	setp.le.u64 %p81, %d135, %d3;
-	sub.s64 %d136, %d3, %d135;
-	setp.le.u64 %p82, 4, %d136;
-	add.s64 %d137, %d39, %d133;
-	shl.b64 %d138, %d137, 2;
-	setp.le.u64 %p83, %d138, %d3;
-	sub.s64 %d139, %d3, %d138;
-	setp.le.u64 %p84, 4, %d139;
-	add.s64 %d140, %d45, %d133;
-	shl.b64 %d141, %d140, 2;
-	setp.le.u64 %p85, %d141, %d3;
-	and.pred %p86, %p70, %p71;
-	and.pred %p87, %p72, %p86;
-	and.pred %p88, %p73, %p87;
-	and.pred %p89, %p74, %p88;
-	and.pred %p90, %p75, %p89;
-	and.pred %p91, %p76, %p90;
-	and.pred %p92, %p77, %p91;
-	and.pred %p93, %p78, %p92;
-	and.pred %p94, %p79, %p93;
-	and.pred %p95, %p80, %p94;
-	and.pred %p96, %p81, %p95;
-	and.pred %p97, %p82, %p96;
-	and.pred %p98, %p83, %p97;
-	and.pred %p99, %p84, %p98;
-	and.pred %p100, %p85, %p99;
-	@!%p100 bra $L10;
-	add.s64 %d142, %d2, %d102;
-	ld.global.u8 %r129, [%d142];
-	ld.global.u8 %r130, [%d142+1];
-	ld.global.u8 %r131, [%d142+2];
-	.loc 1 41 0
-	mul.lo.s32 %r132, %r129, 6;
-	add.s32 %r133, %r124, %r132;
-	mul.lo.s32 %r134, %r130, 6;
-	add.s32 %r135, %r126, %r134;
-	mul.lo.s32 %r136, %r131, 6;
-	add.s32 %r137, %r128, %r136;
-	.loc 1 35 0
-	add.s64 %d143, %d2, %d117;
-	ld.global.u8 %r138, [%d143];
-	ld.global.u8 %r139, [%d143+1];
-	ld.global.u8 %r140, [%d143+2];
-	.loc 1 41 0
-	shl.b32 %r141, %r138, 2;
-	add.s32 %r142, %r133, %r141;
-	shl.b32 %r143, %r139, 2;
-	add.s32 %r144, %r135, %r143;
-	shl.b32 %r145, %r140, 2;
-	add.s32 %r146, %r137, %r145;
-	.loc 1 35 0
-	add.s64 %d144, %d2, %d120;
-	ld.global.u8 %r147, [%d144];
-	ld.global.u8 %r148, [%d144+1];
-	ld.global.u8 %r149, [%d144+2];
-	.loc 1 41 0
-	shl.b32 %r150, %r147, 4;
-	add.s32 %r151, %r142, %r150;
-	shl.b32 %r152, %r148, 4;
-	add.s32 %r153, %r144, %r152;
-	shl.b32 %r154, %r149, 4;
-	add.s32 %r155, %r146, %r154;
-	.loc 1 35 0
-	add.s64 %d145, %d2, %d123;
-	ld.global.u8 %r156, [%d145];
-	ld.global.u8 %r157, [%d145+1];
-	ld.global.u8 %r158, [%d145+2];
-	.loc 1 41 0
-	mul.lo.s32 %r159, %r156, 24;
-	add.s32 %r160, %r151, %r159;
-	mul.lo.s32 %r161, %r157, 24;
-	add.s32 %r162, %r153, %r161;
-	mul.lo.s32 %r163, %r158, 24;
-	add.s32 %r164, %r155, %r163;
-	.loc 1 35 0
-	add.s64 %d146, %d2, %d126;
-	ld.global.u8 %r165, [%d146];
-	ld.global.u8 %r166, [%d146+1];
-	ld.global.u8 %r167, [%d146+2];
-	.loc 1 41 0
-	shl.b32 %r168, %r165, 4;
-	add.s32 %r169, %r160, %r168;
-	shl.b32 %r170, %r166, 4;
-	add.s32 %r171, %r162, %r170;
-	shl.b32 %r172, %r167, 4;
-	add.s32 %r173, %r164, %r172;
-	.loc 1 35 0
-	add.s64 %d147, %d2, %d129;
-	ld.global.u8 %r174, [%d147];
-	ld.global.u8 %r175, [%d147+1];
-	ld.global.u8 %r176, [%d147+2];
-	.loc 1 41 0
-	shl.b32 %r177, %r174, 2;
-	add.s32 %r178, %r169, %r177;
-	shl.b32 %r179, %r175, 2;
-	add.s32 %r180, %r171, %r179;
-	shl.b32 %r181, %r176, 2;
-	add.s32 %r182, %r173, %r181;
-	.loc 1 35 0
-	add.s64 %d148, %d2, %d135;
-	ld.global.u8 %r183, [%d148];
-	ld.global.u8 %r184, [%d148+1];
-	ld.global.u8 %r185, [%d148+2];
-	.loc 1 41 0
-	add.s32 %r186, %r178, %r183;
-	add.s32 %r187, %r180, %r184;
-	add.s32 %r188, %r182, %r185;
-	.loc 1 35 0
-	add.s64 %d149, %d2, %d138;
-	ld.global.u8 %r189, [%d149];
-	ld.global.u8 %r190, [%d149+1];
-	ld.global.u8 %r191, [%d149+2];
-	.loc 1 41 0
-	shl.b32 %r192, %r189, 2;
-	add.s32 %r193, %r186, %r192;
-	shl.b32 %r194, %r190, 2;
-	add.s32 %r195, %r187, %r194;
-	shl.b32 %r196, %r191, 2;
-	add.s32 %r197, %r188, %r196;
-	.loc 1 35 0
-	sub.s64 %d150, %d3, %d141;
-	setp.le.u64 %p101, 4, %d150;
-	add.s64 %d151, %d50, %d133;
-	shl.b64 %d152, %d151, 2;
-	setp.le.u64 %p102, %d152, %d3;
-	sub.s64 %d153, %d3, %d152;
-	setp.le.u64 %p103, 4, %d153;
-	add.s64 %d154, %d55, %d133;
-	shl.b64 %d155, %d154, 2;
-	setp.le.u64 %p104, %d155, %d3;
-	sub.s64 %d156, %d3, %d155;
-	setp.le.u64 %p105, 4, %d156;
-	and.pred %p106, %p101, %p102;
-	and.pred %p107, %p103, %p106;
-	and.pred %p108, %p104, %p107;
-	and.pred %p109, %p105, %p108;
-	@!%p109 bra $L11;
-	add.s64 %d157, %d2, %d141;
-	ld.global.u8 %r198, [%d157];
-	ld.global.u8 %r199, [%d157+1];
-	ld.global.u8 %r200, [%d157+2];
-	.loc 1 41 0
-	mul.lo.s32 %r201, %r198, 6;
-	add.s32 %r202, %r193, %r201;
-	mul.lo.s32 %r203, %r199, 6;
-	add.s32 %r204, %r195, %r203;
-	mul.lo.s32 %r205, %r200, 6;
-	add.s32 %r206, %r197, %r205;
-	.loc 1 35 0
-	add.s64 %d158, %d2, %d152;
-	ld.global.u8 %r207, [%d158];
-	ld.global.u8 %r208, [%d158+1];
-	ld.global.u8 %r209, [%d158+2];
-	.loc 1 41 0
-	shl.b32 %r210, %r207, 2;
-	add.s32 %r211, %r202, %r210;
-	shl.b32 %r212, %r208, 2;
-	add.s32 %r213, %r204, %r212;
-	shl.b32 %r214, %r209, 2;
-	add.s32 %r215, %r206, %r214;
-	.loc 1 35 0
-	add.s64 %d159, %d2, %d155;
-	ld.global.u8 %r216, [%d159];
-	ld.global.u8 %r217, [%d159+1];
-	ld.global.u8 %r218, [%d159+2];
-	.loc 1 41 0
-	add.s32 %r219, %r211, %r216;
-	add.s32 %r220, %r213, %r217;
-	add.s32 %r221, %r215, %r218;
-	.loc 1 35 0
-	ld.global.u8 %r222, [%d110];
-	ld.global.u8 %r223, [%d110+1];
-	ld.global.u8 %r224, [%d110+2];
-	ld.global.u8 %r225, [%d110+3];
-	.loc 1 48 0
-	mul.lo.s32 %r226, %r222, 768;
-	shl.b32 %r227, %r219, 1;
-	sub.s32 %r228, %r226, %r227;
-	add.s32 %r229, %r228, 128;
-	shr.s32 %r230, %r229, 8;
-	.loc 1 53 0
-	max.s32 %r231, %r230, 0;
-	min.s32 %r232, %r225, %r231;
-	.loc 1 48 0
-	mul.lo.s32 %r233, %r223, 768;
-	shl.b32 %r234, %r220, 1;
-	sub.s32 %r235, %r233, %r234;
-	add.s32 %r236, %r235, 128;
-	shr.s32 %r237, %r236, 8;
-	.loc 1 53 0
-	max.s32 %r238, %r237, 0;
-	min.s32 %r239, %r225, %r238;
-	.loc 1 48 0
-	mul.lo.s32 %r240, %r224, 768;
-	shl.b32 %r241, %r221, 1;
-	sub.s32 %r242, %r240, %r241;
-	add.s32 %r243, %r242, 128;
-	shr.s32 %r244, %r243, 8;
-	.loc 1 53 0
-	max.s32 %r245, %r244, 0;
-	min.s32 %r246, %r225, %r245;
-	.loc 1 27 0
-	st.global.u8 [%d68], %r232;
-	st.global.u8 [%d68+1], %r239;
-	st.global.u8 [%d68+2], %r246;
-	st.global.u8 [%d68+3], %r225;
-	bra $L12;
-$L11:
-	.loc 1 35 0
-	@!%p101 bra $L13;
-	@!%p102 bra $L14;
-	@!%p103 bra $L15;
-	@!%p104 bra $L16;
-	bra $L17;
-	ret;
-$L10:
-	@!%p70 bra $L18;
-	@!%p71 bra $L19;
-	@!%p72 bra $L20;
-	@!%p73 bra $L21;
-	@!%p74 bra $L22;
-	@!%p75 bra $L23;
-	@!%p76 bra $L24;
-	@!%p77 bra $L25;
-	@!%p78 bra $L26;
-	@!%p79 bra $L27;
-	@!%p80 bra $L28;
-	@!%p81 bra $L29;
-	@!%p82 bra $L30;
-	@!%p83 bra $L31;
-	@!%p84 bra $L32;
-	bra $L33;
-	ret;
-$L9:
-	@!%p39 bra $L34;
-	@!%p40 bra $L35;
-	@!%p41 bra $L36;
-	@!%p42 bra $L37;
-	@!%p43 bra $L38;
-	@!%p44 bra $L39;
-	@!%p45 bra $L40;
-	@!%p46 bra $L41;
-	@!%p47 bra $L42;
-	@!%p48 bra $L43;
-	@!%p49 bra $L44;
-	@!%p50 bra $L45;
-	@!%p51 bra $L46;
-	@!%p52 bra $L47;
-	@!%p53 bra $L48;
-	bra $L49;
-	ret;
-$L8:
-	.loc 1 27 0
-	@!%p1 bra $L50;
-	@!%p2 bra $L51;
-	@!%p6 bra $L52;
-	.loc 1 35 0
-	@!%p11 bra $L53;
-	@!%p12 bra $L54;
-	@!%p13 bra $L55;
-	@!%p14 bra $L56;
-	@!%p15 bra $L57;
-	@!%p16 bra $L58;
-	@!%p17 bra $L59;
-	@!%p18 bra $L60;
-	@!%p19 bra $L61;
-	@!%p20 bra $L62;
-	@!%p21 bra $L63;
-	@!%p22 bra $L64;
-	bra $L65;
-	ret;
-$L1:
-$L12:
-	ret;
-$L13:
-	ld.param.u64 %d160, [args];
-	call fault, (%d160, 0x3ae6b21881000000, 4, %d150);
-	exit;
-$L14:
-	ld.param.u64 %d161, [args];
-	call fault, (%d161, 0x3ae6b21881000001, %d152, %d3);
-	exit;
-$L15:
-	ld.param.u64 %d162, [args];
-	call fault, (%d162, 0x3ae6b21881000000, 4, %d153);
-	exit;
-$L16:
-	ld.param.u64 %d163, [args];
-	call fault, (%d163, 0x3ae6b21881000001, %d155, %d3);
-	exit;
-$L17:
-	ld.param.u64 %d164, [args];
-	call fault, (%d164, 0x3ae6b21881000000, 4, %d156);
-	exit;
-$L18:
-	ld.param.u64 %d165, [args];
-	call fault, (%d165, 0x3ae6b21881000000, 4, %d112);
-	exit;
-$L19:
-	ld.param.u64 %d166, [args];
-	call fault, (%d166, 0x3ae6b21881000001, %d117, %d3);
-	exit;
-$L20:
-	ld.param.u64 %d167, [args];
-	call fault, (%d167, 0x3ae6b21881000000, 4, %d118);
-	exit;
-$L21:
-	ld.param.u64 %d168, [args];
-	call fault, (%d168, 0x3ae6b21881000001, %d120, %d3);
-	exit;
-$L22:
-	ld.param.u64 %d169, [args];
-	call fault, (%d169, 0x3ae6b21881000000, 4, %d121);
-	exit;
-$L23:
-	ld.param.u64 %d170, [args];
-	call fault, (%d170, 0x3ae6b21881000001, %d123, %d3);
-	exit;
-$L24:
-	ld.param.u64 %d171, [args];
-	call fault, (%d171, 0x3ae6b21881000000, 4, %d124);
-	exit;
-$L25:
-	ld.param.u64 %d172, [args];
-	call fault, (%d172, 0x3ae6b21881000001, %d126, %d3);
-	exit;
-$L26:
-	ld.param.u64 %d173, [args];
-	call fault, (%d173, 0x3ae6b21881000000, 4, %d127);
-	exit;
-$L27:
-	ld.param.u64 %d174, [args];
-	call fault, (%d174, 0x3ae6b21881000001, %d129, %d3);
-	exit;
-$L28:
-	ld.param.u64 %d175, [args];
-	call fault, (%d175, 0x3ae6b21881000000, 4, %d130);
-	exit;
-$L29:
-	ld.param.u64 %d176, [args];
-	call fault, (%d176, 0x3ae6b21881000001, %d135, %d3);
-	exit;
-$L30:
-	ld.param.u64 %d177, [args];
-	call fault, (%d177, 0x3ae6b21881000000, 4, %d136);
-	exit;
-$L31:
-	ld.param.u64 %d178, [args];
-	call fault, (%d178, 0x3ae6b21881000001, %d138, %d3);
-	exit;
-$L32:
-	ld.param.u64 %d179, [args];
-	call fault, (%d179, 0x3ae6b21881000000, 4, %d139);
-	exit;
-$L33:
-	ld.param.u64 %d180, [args];
-	call fault, (%d180, 0x3ae6b21881000001, %d141, %d3);
-	exit;
-$L34:
-	ld.param.u64 %d181, [args];
-	call fault, (%d181, 0x3ae6b21881000000, 4, %d76);
-	exit;
-$L35:
-	ld.param.u64 %d182, [args];
-	call fault, (%d182, 0x3ae6b21881000001, %d78, %d3);
-	exit;
-$L36:
-	ld.param.u64 %d183, [args];
-	call fault, (%d183, 0x3ae6b21881000000, 4, %d79);
-	exit;
-$L37:
-	ld.param.u64 %d184, [args];
-	call fault, (%d184, 0x3ae6b21881000001, %d81, %d3);
-	exit;
-$L38:
-	ld.param.u64 %d185, [args];
-	call fault, (%d185, 0x3ae6b21881000000, 4, %d82);
-	exit;
-$L39:
-	ld.param.u64 %d186, [args];
-	call fault, (%d186, 0x3ae6b21881000001, %d84, %d3);
-	exit;
-$L40:
-	ld.param.u64 %d187, [args];
-	call fault, (%d187, 0x3ae6b21881000000, 4, %d85);
-	exit;
-$L41:
-	ld.param.u64 %d188, [args];
-	call fault, (%d188, 0x3ae6b21881000001, %d90, %d3);
-	exit;
-$L42:
-	ld.param.u64 %d189, [args];
-	call fault, (%d189, 0x3ae6b21881000000, 4, %d91);
-	exit;
-$L43:
-	ld.param.u64 %d190, [args];
-	call fault, (%d190, 0x3ae6b21881000001, %d93, %d3);
-	exit;
-$L44:
-	ld.param.u64 %d191, [args];
-	call fault, (%d191, 0x3ae6b21881000000, 4, %d94);
-	exit;
-$L45:
-	ld.param.u64 %d192, [args];
-	call fault, (%d192, 0x3ae6b21881000001, %d96, %d3);
-	exit;
-$L46:
-	ld.param.u64 %d193, [args];
-	call fault, (%d193, 0x3ae6b21881000000, 4, %d97);
-	exit;
-$L47:
-	ld.param.u64 %d194, [args];
-	call fault, (%d194, 0x3ae6b21881000001, %d99, %d3);
-	exit;
-$L48:
-	ld.param.u64 %d195, [args];
-	call fault, (%d195, 0x3ae6b21881000000, 4, %d100);
-	exit;
-$L49:
-	ld.param.u64 %d196, [args];
-	call fault, (%d196, 0x3ae6b21881000001, %d102, %d3);
-	exit;
-$L50:
-	.loc 1 27 0
-	ld.param.u64 %d197, [args];
-	call fault, (%d197, 0x3ae6b21881000002, 4, %d10);
-	exit;
-$L51:
-	ld.param.u64 %d198, [args];
-	call fault, (%d198, 0x3ae6b21881000003, 0, 0);
-	exit;
-$L52:
-	ld.param.u64 %d199, [args];
-	call fault, (%d199, 0x3ae6b21881000003, 0, 0);
-	exit;
-$L53:
-	.loc 1 35 0
-	ld.param.u64 %d200, [args];
-	call fault, (%d200, 0x3ae6b21881000001, %d34, %d3);
-	exit;
-$L54:
-	ld.param.u64 %d201, [args];
-	call fault, (%d201, 0x3ae6b21881000000, 4, %d35);
-	exit;
-$L55:
-	ld.param.u64 %d202, [args];
-	call fault, (%d202, 0x3ae6b21881000001, %d41, %d3);
-	exit;
-$L56:
-	ld.param.u64 %d203, [args];
-	call fault, (%d203, 0x3ae6b21881000000, 4, %d42);
-	exit;
-$L57:
-	ld.param.u64 %d204, [args];
-	call fault, (%d204, 0x3ae6b21881000001, %d47, %d3);
-	exit;
-$L58:
-	ld.param.u64 %d205, [args];
-	call fault, (%d205, 0x3ae6b21881000000, 4, %d48);
-	exit;
-$L59:
-	ld.param.u64 %d206, [args];
-	call fault, (%d206, 0x3ae6b21881000001, %d52, %d3);
-	exit;
-$L60:
-	ld.param.u64 %d207, [args];
-	call fault, (%d207, 0x3ae6b21881000000, 4, %d53);
-	exit;
-$L61:
-	ld.param.u64 %d208, [args];
-	call fault, (%d208, 0x3ae6b21881000001, %d57, %d3);
-	exit;
-$L62:
-	ld.param.u64 %d209, [args];
-	call fault, (%d209, 0x3ae6b21881000000, 4, %d58);
-	exit;
-$L63:
-	ld.param.u64 %d210, [args];
-	call fault, (%d210, 0x3ae6b21881000001, %d64, %d3);
-	exit;
-$L64:
-	ld.param.u64 %d211, [args];
-	call fault, (%d211, 0x3ae6b21881000000, 4, %d65);
-	exit;
-$L65:
-	ld.param.u64 %d212, [args];
-	call fault, (%d212, 0x3ae6b21881000001, %d67, %d3);
-	exit;
-}
+place "sharpen.go" "Sharpen"
+place "sharpen.go" "Sharpen"
+place "sharpen.go" "Sharpen"
+place "sharpen.go" "SharpenAt" @2
+place "sharpen.go" "SharpenAt" @2
+place "sharpen.go" "SharpenAt" @2
+place "sharpen.go" "SharpenAt" @2
+place "sharpen.go" "SharpenAt" @2
+place "sharpen.go" "SharpenAt$1" @7
+place "sharpen.go" "clamp[int]" @8
+place "sharpen.go" "SharpenAt" @2
+place "sharpen.go" "SharpenAt" @2
+place "sharpen.go" "SharpenAt" @2
+place "sharpen.go" "SharpenAt$1" @12
+place "sharpen.go" "clamp[int]" @13
+place "sharpen.go" "SharpenAt" @2
+place "sharpen.go" "clamp[int32]" @15
+site fault @2 "slice bounds out of range [%d:%d]" "ii"
+site fault @2 "cannot convert to an array of length %d a slice of length %d" "ii"
+site fault @2 "integer divide by zero" ""
+site fault @8 "slice bounds out of range [%d:%d]" "ii"
+site fault @8 "cannot convert to an array of length %d a slice of length %d" "ii"
+site fault @13 "slice bounds out of range [%d:%d]" "ii"
+site fault @13 "cannot convert to an array of length %d a slice of length %d" "ii"
+code
+$0 global "out" 0 1 param 0
+$1 global "in" 0 1 param 1
+$2 table "weights" 20 16
+	data AQAAAAQAAAAGAAAABAAAAAE=
+$3 private "" 12 16
+$4 private "blurred" 12 16
+$5 private "p" 4 16
+$6 private "p" 4 16
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i32 = place blocksize.x
+	v7 i64 = zext v6
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 ptr = addr $2
+	v11 ptr = local $3
+	v12 i64 = arg i64 +40
+	v13 i64 = arg i64 +48
+	v14 i64 = mul v5 v7 @1
+	v15 i64 = add v9 v14
+	v16 i64 = mul v15 4:i64
+	v17 bool = lts v16 v1
+	if v17 b1 b14
+b1 from b0
+	v18 bool = leu v16 v1 @2
+	check !0 v18 v16 v1
+	v19 ptr = offset v0 v16
+	v20 i64 = sub v1 v16
+	v21 bool = leu 4:i64 v20
+	check !1 v21 4:i64 v20
+	v22 i64 = mul v12 4:i64
+	v23 bool = ne v22 0:i64
+	check !2 v23
+	v24 bool = eq v22 -1:i64
+	v25 i64 = sub 0:i64 v3
+	v26 i64 = divs v3 v22
+	v27 i64 = select v24 v25 v26
+	v28 bool = ne v12 0:i64
+	check !2 v28
+	v29 bool = eq v12 -1:i64
+	v30 i64 = rems v15 v12
+	v31 i64 = select v29 0:i64 v30
+	v32 i64 = sub 0:i64 v15
+	v33 i64 = divs v15 v12
+	v34 i64 = select v29 v32 v33
+	v35 i64 = add v13 v34
+	v36 ptr = local $4 @3
+	store i32 v36 0:i32
+	v37 ptr = offset v36 4:i64
+	store i32 v37 0:i32
+	v38 ptr = offset v36 8:i64
+	store i32 v38 0:i32
+	goto b2
+b2 from b1 b9
+	v39 i64 = phi -1:i64 v40
+	v40 i64 = add v39 1:i64 @4
+	v41 bool = lts v40 5:i64
+	if v41 b3 b10
+b3 from b2
+	v42 i64 = mul v40 4:i64
+	v43 ptr = offset v10 v42
+	v44 i32 = load i32 v43
+	goto b4
+b4 from b3 b8
+	v45 i64 = phi -1:i64 v46
+	v46 i64 = add v45 1:i64 @5
+	v47 bool = lts v46 5:i64
+	if v47 b5 b9
+b5 from b4
+	v48 i64 = mul v46 4:i64 @6
+	v49 ptr = offset v10 v48
+	v50 i32 = load i32 v49
+	v51 ptr = local $5 @7
+	store u8 v51 0:i32
+	v52 ptr = offset v51 1:i64
+	store u8 v52 0:i32
+	v53 ptr = offset v51 2:i64
+	store u8 v53 0:i32
+	v54 ptr = offset v51 3:i64
+	store u8 v54 0:i32
+	v55 i64 = add v31 v46
+	v56 i64 = add v55 -2:i64
+	v57 i64 = add v35 v40
+	v58 i64 = add v57 -2:i64
+	v59 i64 = add v27 -1:i64 @8
+	v60 i64 = maxs v58 0:i64 @9
+	v61 i64 = mins v59 v60
+	v62 i64 = mul v12 v61 @8
+	v63 i64 = add v12 -1:i64
+	v64 i64 = maxs v56 0:i64 @9
+	v65 i64 = mins v63 v64
+	v66 i64 = add v62 v65 @8
+	v67 i64 = mul v66 4:i64
+	v68 bool = leu v67 v3
+	check !3 v68 v67 v3
+	v69 ptr = offset v2 v67
+	v70 i64 = sub v3 v67
+	v71 bool = leu 4:i64 v70
+	check !4 v71 4:i64 v70
+	v72 i32 = load u8 v69
+	v73 ptr = offset v69 1:i64
+	v74 i32 = load u8 v73
+	v75 ptr = offset v69 2:i64
+	v76 i32 = load u8 v75
+	v77 ptr = offset v69 3:i64
+	v78 i32 = load u8 v77
+	store u8 v51 v72 @7
+	store u8 v52 v74
+	store u8 v53 v76
+	store u8 v54 v78
+	goto b6
+b6 from b5 b7
+	v79 i64 = phi -1:i64 v80
+	v80 i64 = add v79 1:i64 @10
+	v81 bool = lts v80 3:i64
+	if v81 b7 b8
+b7 from b6
+	v82 i32 = mul v44 v50 @11
+	v83 ptr = offset v51 v80
+	v84 i32 = load u8 v83
+	v85 i32 = mul v82 v84
+	v86 i64 = mul v80 4:i64
+	v87 ptr = offset v36 v86
+	v88 i32 = load i32 v87
+	v89 i32 = add v85 v88
+	store i32 v87 v89
+	goto b6
+b8 from b6
+	goto b4
+b9 from b4
+	goto b2
+b10 from b2
+	v90 ptr = local $6 @12
+	store u8 v90 0:i32
+	v91 ptr = offset v90 1:i64
+	store u8 v91 0:i32
+	v92 ptr = offset v90 2:i64
+	store u8 v92 0:i32
+	v93 ptr = offset v90 3:i64
+	store u8 v93 0:i32
+	v94 i64 = add v27 -1:i64 @13
+	v95 i64 = maxs v35 0:i64 @14
+	v96 i64 = mins v94 v95
+	v97 i64 = mul v12 v96 @13
+	v98 i64 = add v12 -1:i64
+	v99 i64 = maxs v31 0:i64 @14
+	v100 i64 = mins v98 v99
+	v101 i64 = add v97 v100 @13
+	v102 i64 = mul v101 4:i64
+	v103 bool = leu v102 v3
+	check !5 v103 v102 v3
+	v104 ptr = offset v2 v102
+	v105 i64 = sub v3 v102
+	v106 bool = leu 4:i64 v105
+	check !6 v106 4:i64 v105
+	v107 i32 = load u8 v104
+	v108 ptr = offset v104 1:i64
+	v109 i32 = load u8 v108
+	v110 ptr = offset v104 2:i64
+	v111 i32 = load u8 v110
+	v112 ptr = offset v104 3:i64
+	v113 i32 = load u8 v112
+	store u8 v90 v107 @12
+	store u8 v91 v109
+	store u8 v92 v111
+	store u8 v93 v113
+	v114 i32 = load i32 v36 @5
+	v115 i32 = load i32 v37
+	v116 i32 = load i32 v38
+	goto b11
+b11 from b10 b12
+	v117 i64 = phi -1:i64 v118
+	v118 i64 = add v117 1:i64
+	v119 bool = lts v118 3:i64
+	if v119 b12 b13
+b12 from b11
+	store i32 v11 v114
+	v120 ptr = offset v11 4:i64
+	store i32 v120 v115
+	v121 ptr = offset v11 8:i64
+	store i32 v121 v116
+	v122 i64 = mul v118 4:i64
+	v123 ptr = offset v11 v122
+	v124 i32 = load i32 v123
+	v125 ptr = offset v90 v118 @15
+	v126 i32 = load u8 v125
+	v127 i32 = mul v126 768:i32
+	v128 i32 = mul v124 2:i32
+	v129 i32 = sub v127 v128
+	v130 i32 = add v129 128:i32
+	v131 i32 = shrs v130 8:i32
+	v132 i32 = load u8 v93
+	v133 i32 = maxs v131 0:i32 @16
+	v134 i32 = mins v132 v133
+	store u8 v125 v134 @15
+	goto b11
+b13 from b11
+	v135 i32 = load u8 v90 @10
+	v136 i32 = load u8 v91
+	v137 i32 = load u8 v92
+	v138 i32 = load u8 v93
+	store u8 v19 v135 @2
+	v139 ptr = offset v19 1:i64
+	store u8 v139 v136
+	v140 ptr = offset v19 2:i64
+	store u8 v140 v137
+	v141 ptr = offset v19 3:i64
+	store u8 v141 v138
+	goto b15
+b14 from b0
+	goto b15
+b15 from b14 b13
+	end
 `)

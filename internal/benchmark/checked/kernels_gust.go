@@ -71,2033 +71,889 @@ func TransposeCall(n int, in launch.Span[float32], out launch.Span[float32]) lau
 var _ func(int, []float32, []float32) = Transpose
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0x4f1e18488d
+id 0xa4866ccce9
+lines 120 122 123 125 126 127 124 129 130 131 132 133 135 137 89 91 92 94 95 101 103 105 106 107 109 111 113 51 53 54 56 30 31 44 33 34 36 37 29 38 39 44 57 22 23 24 143 144 146 147 149 30 31 46 33 34 36 37 29 38 39 46 150 151 153 30 31 44 34 36 37 29 38 39 44 154 155 79 80 81 82 64 67 68 70 71 72
 kernel "Bodies" "go_Bodies"
 param "bodies" slice composite 16 16 read
 param "accelerations" slice composite 16 16 write
-site fault "kernels.go" 123 "index out of range [%d] with length %d" "ii"
-site fault "kernels.go" 126 "index out of range [%d] with length %d" "ii"
-site fault "kernels.go" 137 "index out of range [%d] with length %d" "ii"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @4 "index out of range [%d] with length %d" "ii"
+site fault @13 "index out of range [%d] with length %d" "ii"
+code
+$0 global "bodies" 0 16 param 0
+$1 global "accelerations" 0 16 param 1
+$2 shared "" 4096 16
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 ptr = addr $2
+	v5 i32 = place thread.x
+	v6 i64 = zext v5
+	v7 i32 = place block.x
+	v8 i64 = zext v7
+	v9 i32 = place blocksize.x
+	v10 i64 = zext v9
+	v11 i64 = mul v8 v10 @1
+	v12 i64 = add v6 v11
+	v13 bool = ltu v12 v1 @2
+	check !0 v13 v12 v1
+	v14 i64 = mul v12 16:i64
+	v15 ptr = offset v0 v14
+	v16 f32 = load f32 v15
+	v17 ptr = offset v15 4:i64
+	v18 f32 = load f32 v17
+	v19 ptr = offset v15 8:i64
+	v20 f32 = load f32 v19
+	goto b1
+b1 from b0 b5
+	v21 f32 = phi 0x0:f32 v43
+	v22 f32 = phi 0x0:f32 v44
+	v23 f32 = phi 0x0:f32 v45
+	v24 i64 = phi 0:i64 v71
+	v25 bool = lts v24 v1 @3
+	if v25 b2 b6
+b2 from b1
+	v26 i64 = add v6 v24 @4
+	v27 bool = ltu v26 v1
+	check !1 v27 v26 v1
+	v28 i64 = mul v26 16:i64
+	v29 ptr = offset v0 v28
+	v30 f32 = load f32 v29
+	v31 ptr = offset v29 4:i64
+	v32 f32 = load f32 v31
+	v33 ptr = offset v29 8:i64
+	v34 f32 = load f32 v33
+	v35 ptr = offset v29 12:i64
+	v36 f32 = load f32 v35
+	v37 bool = ltu v6 256:i64
+	check !1 v37 v6 256:i64
+	v38 i64 = mul v6 16:i64
+	v39 ptr = offset v4 v38
+	store f32 v39 v30
+	v40 ptr = offset v39 4:i64
+	store f32 v40 v32
+	v41 ptr = offset v39 8:i64
+	store f32 v41 v34
+	v42 ptr = offset v39 12:i64
+	store f32 v42 v36
+	barrier @5
+	goto b3
+b3 from b2 b4
+	v43 f32 = phi v21 v68
+	v44 f32 = phi v22 v69
+	v45 f32 = phi v23 v70
+	v46 i64 = phi -1:i64 v47
+	v47 i64 = add v46 1:i64 @6
+	v48 bool = lts v47 256:i64
+	if v48 b4 b5
+b4 from b3
+	v49 i64 = mul v47 16:i64 @7
+	v50 ptr = offset v4 v49
+	v51 f32 = load f32 v50
+	v52 ptr = offset v50 4:i64
+	v53 f32 = load f32 v52
+	v54 ptr = offset v50 8:i64
+	v55 f32 = load f32 v54
+	v56 ptr = offset v50 12:i64
+	v57 f32 = load f32 v56
+	v58 f32 = fsub v51 v16 @8
+	v59 f32 = fsub v53 v18
+	v60 f32 = fsub v55 v20
+	v61 f32 = fma v58 v58 0x3c23d70a:f32 @9
+	v62 f32 = fma v59 v59 v61
+	v63 f32 = fma v60 v60 v62
+	v64 f32 = nearrsqrt v63
+	v65 f32 = fmul v57 v64 @10
+	v66 f32 = fmul v65 v64
+	v67 f32 = fmul v66 v64
+	v68 f32 = fma v58 v67 v43 @11
+	v69 f32 = fma v59 v67 v44
+	v70 f32 = fma v60 v67 v45
+	goto b3
+b5 from b3
+	barrier @12
+	v71 i64 = add v24 256:i64 @3
+	goto b1
+b6 from b1
+	v72 bool = ltu v12 v3 @13
+	check !2 v72 v12 v3
+	v73 ptr = offset v2 v14
+	store f32 v73 v21
+	v74 ptr = offset v73 4:i64
+	store f32 v74 v22
+	v75 ptr = offset v73 8:i64
+	store f32 v75 v23
+	v76 ptr = offset v73 12:i64
+	store f32 v76 0x0:f32
+	end
 kernel "Histogram" "go_Histogram"
 param "data" slice uint8 1 1 read
 param "counts" slice uint32 4 4 write
-site fault "kernels.go" 95 "index out of range [%d] with length %d" "ii"
+place "kernels.go" "Histogram"
+place "kernels.go" "Histogram"
+place "kernels.go" "Histogram"
+place "kernels.go" "Histogram"
+place "kernels.go" "Histogram"
+site fault @4 "index out of range [%d] with length %d" "ii"
+code
+$0 global "data" 0 1 param 0
+$1 global "counts" 0 4 param 1
+$2 shared "" 1024 16 zeroed
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 ptr = addr $2
+	v5 i32 = place thread.x
+	v6 i64 = zext v5
+	v7 i32 = place block.x
+	v8 i64 = zext v7
+	v9 i32 = place blocksize.x
+	v10 i64 = zext v9
+	v11 i32 = place gridsize.x
+	v12 i64 = zext v11
+	v13 i64 = mul v8 v10 @1
+	v14 i64 = add v6 v13
+	goto b1
+b1 from b0 b2
+	v15 i64 = phi v14 v24
+	v16 bool = lts v15 v1
+	if v16 b2 b3
+b2 from b1
+	v17 ptr = offset v0 v15 @2
+	v18 i32 = load u8 v17
+	v19 i64 = zext v18
+	v20 i64 = mul v19 4:i64
+	v21 ptr = offset v4 v20
+	v22 i32 = atomic i32 add v21 1:i32
+	v23 i64 = mul v12 256:i64 @1
+	v24 i64 = add v15 v23
+	goto b1
+b3 from b1
+	barrier @3
+	v25 bool = ltu v6 v3 @4
+	check !0 v25 v6 v3
+	v26 i64 = mul v6 4:i64
+	v27 ptr = offset v2 v26
+	v28 bool = ltu v6 256:i64
+	check !0 v28 v6 256:i64
+	v29 ptr = offset v4 v26
+	v30 i32 = load i32 v29
+	v31 i32 = atomic i32 add v27 v30
+	end
 kernel "Multiply" "go_Multiply"
 param "n" value int 8 8 read
 param "a" slice float32 4 4 read
 param "b" slice float32 4 4 read
 param "c" slice float32 4 4 write
-site fault "kernels.go" 106 "index out of range [%d] with length %d" "ii"
-site fault "kernels.go" 113 "index out of range [%d] with length %d" "ii"
+place "kernels.go" "Multiply"
+place "kernels.go" "Multiply"
+place "kernels.go" "Multiply"
+place "kernels.go" "Multiply"
+place "kernels.go" "Multiply"
+place "kernels.go" "Multiply"
+place "kernels.go" "Multiply"
+place "kernels.go" "Multiply"
+site fault @3 "index out of range [%d] with length %d" "ii"
+site fault @7 "index out of range [%d] with length %d" "ii"
+code
+$0 global "a" 0 4 param 1
+$1 global "b" 0 4 param 2
+$2 global "c" 0 4 param 3
+$3 shared "" 4096 16
+$4 shared "" 4096 16
+b0
+	v0 ptr = arg ptr +16 $0 @0
+	v1 i64 = length i64 +24
+	v2 ptr = arg ptr +32 $1
+	v3 i64 = length i64 +40
+	v4 ptr = arg ptr +48 $2
+	v5 i64 = length i64 +56
+	v6 ptr = addr $3
+	v7 ptr = addr $4
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 i32 = place thread.y
+	v11 i64 = zext v10
+	v12 i32 = place block.x
+	v13 i64 = zext v12
+	v14 i32 = place block.y
+	v15 i64 = zext v14
+	v16 i32 = place blocksize.x
+	v17 i64 = zext v16
+	v18 i32 = place blocksize.y
+	v19 i64 = zext v18
+	v20 i64 = arg i64 +8
+	v21 i64 = mul v13 v17 @1
+	v22 i64 = add v9 v21
+	v23 i64 = mul v15 v19
+	v24 i64 = add v11 v23
+	goto b1
+b1 from b0 b5
+	v25 f32 = phi 0x0:f32 v59
+	v26 i64 = phi 0:i64 v62
+	v27 bool = lts v26 v20 @2
+	if v27 b2 b6
+b2 from b1
+	v28 bool = ltu v11 32:i64 @3
+	check !0 v28 v11 32:i64
+	v29 i64 = mul v11 128:i64
+	v30 ptr = offset v6 v29
+	v31 ptr = offset v7 v29
+	v32 i64 = mul v20 v24
+	v33 i64 = add v26 v32
+	v34 i64 = add v9 v33
+	v35 bool = ltu v34 v1
+	check !0 v35 v34 v1
+	v36 i64 = mul v34 4:i64
+	v37 ptr = offset v0 v36
+	v38 f32 = load f32 v37
+	v39 i64 = add v11 v26
+	v40 i64 = mul v20 v39
+	v41 i64 = add v22 v40
+	v42 bool = ltu v41 v3
+	check !0 v42 v41 v3
+	v43 i64 = mul v41 4:i64
+	v44 ptr = offset v2 v43
+	v45 f32 = load f32 v44
+	v46 bool = ltu v9 32:i64
+	check !0 v46 v9 32:i64
+	v47 i64 = mul v9 4:i64
+	v48 ptr = offset v30 v47
+	store f32 v48 v38
+	v49 ptr = offset v31 v47
+	store f32 v49 v45
+	barrier @4
+	goto b3
+b3 from b2 b4
+	v50 f32 = phi v25 v59
+	v51 i64 = phi 0:i64 v60
+	v52 i64 = mul v51 4:i64 @5
+	v53 ptr = offset v30 v52
+	v54 f32 = load f32 v53
+	v55 i64 = mul v51 128:i64
+	v56 ptr = offset v7 v55
+	v57 ptr = offset v56 v47
+	v58 f32 = load f32 v57
+	v59 f32 = fma v54 v58 v50
+	v60 i64 = add v51 1:i64
+	v61 bool = lts v60 32:i64
+	if v61 b4 b5
+b4 from b3
+	goto b3
+b5 from b3
+	barrier @6
+	v62 i64 = add v26 32:i64 @2
+	goto b1
+b6 from b1
+	v63 i64 = mul v20 v24 @7
+	v64 i64 = add v22 v63
+	v65 bool = ltu v64 v5
+	check !1 v65 v64 v5
+	v66 i64 = mul v64 4:i64
+	v67 ptr = offset v4 v66
+	store f32 v67 v25
+	end
 kernel "Reduce" "go_Reduce"
 param "x" slice float32 4 4 read
 param "sum" pointer float32 4 4 write
-site fault "kernels.go" 34 "index out of range [%d] with length %d" "ii"
-site fault "kernels.go" 57 "nil pointer dereference" ""
+place "kernels.go" "Reduce"
+place "kernels.go" "Reduce"
+place "kernels.go" "Reduce"
+place "kernels.go" "Reduce"
+place "kernels.go" "across" @3
+place "kernels.go" "across" @3
+place "kernels.go" "add" @5
+place "kernels.go" "across" @3
+place "kernels.go" "across" @3
+place "kernels.go" "across" @3
+place "kernels.go" "across" @3
+place "kernels.go" "across" @3
+place "kernels.go" "across" @3
+place "kernels.go" "across" @3
+place "kernels.go" "add" @13
+place "kernels.go" "Reduce"
+site fault @8 "index out of range [%d] with length %d" "ii"
+site fault @15 "nil pointer dereference" ""
+code
+$0 global "x" 0 4 param 0
+$1 global "sum" 0 4 param 1
+$2 shared "" 32 16
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i32 = place block.x
+	v4 i64 = zext v3
+	v5 i32 = place blocksize.x
+	v6 i64 = zext v5
+	v7 i32 = place thread.x
+	v8 i64 = zext v7
+	v9 i32 = place gridsize.x
+	v10 i64 = zext v9
+	v11 ptr = addr $2
+	v12 i64 = mul v4 v6 @1
+	v13 i64 = add v8 v12
+	goto b1
+b1 from b0 b2
+	v14 f32 = phi 0x0:f32 v20
+	v15 i64 = phi v13 v22
+	v16 bool = lts v15 v1
+	if v16 b2 b3
+b2 from b1
+	v17 i64 = mul v15 4:i64 @2
+	v18 ptr = offset v0 v17
+	v19 f32 = load f32 v18
+	v20 f32 = fadd v14 v19
+	v21 i64 = mul v10 256:i64 @1
+	v22 i64 = add v15 v21
+	goto b1
+b3 from b1
+	goto b4
+b4 from b3 b5
+	v23 f32 = phi v14 v30
+	v24 i64 = phi 16:i64 v31
+	v25 bool = lts 0:i64 v24 @4
+	if v25 b5 b6
+b5 from b4
+	v26 i32 = trunc v24 @5
+	v27 i32 = bitcast v23
+	v28 i32 = shuffle xor v27 v26
+	v29 f32 = bitcast v28
+	v30 f32 = fadd v23 v29 @6
+	v31 i64 = shru v24 1:i32 @4
+	goto b4
+b6 from b4
+	v32 i64 = and v8 31:i64 @7
+	v33 bool = eq v32 0:i64
+	if v33 b7 b8
+b7 from b6
+	v34 i64 = shru v8 5:i32 @8
+	v35 bool = ltu v34 8:i64
+	check !0 v35 v34 8:i64
+	v36 i64 = mul v34 4:i64
+	v37 ptr = offset v11 v36
+	store f32 v37 v23
+	goto b9
+b8 from b6
+	goto b9
+b9 from b8 b7
+	barrier @9
+	v38 f32 = load f32 v11 @10
+	goto b10
+b10 from b9 b11
+	v39 f32 = phi v38 v47
+	v40 i64 = phi -1:i64 v41
+	v41 i64 = add v40 1:i64 @11
+	v42 bool = lts v41 7:i64
+	if v42 b11 b12
+b11 from b10
+	v43 i64 = mul v41 4:i64 @12
+	v44 ptr = offset v11 v43
+	v45 ptr = offset v44 4:i64
+	v46 f32 = load f32 v45 @13
+	v47 f32 = fadd v39 v46 @14
+	goto b10
+b12 from b10
+	v48 bool = eq v8 0:i64 @3
+	if v48 b13 b14
+b13 from b12
+	v49 bool = ne v2 0:ptr @15
+	check !1 v49
+	v50 f32 = atomic f32 add v2 v39
+	goto b15
+b14 from b12
+	goto b15
+b15 from b14 b13
+	end
 kernel "Saxpy" "go_Saxpy"
 param "a" value float32 4 4 read
 param "x" slice float32 4 4 read
 param "y" slice float32 4 4 write
-site fault "kernels.go" 24 "index out of range [%d] with length %d" "ii"
+place "kernels.go" "Saxpy"
+place "kernels.go" "Saxpy"
+place "kernels.go" "Saxpy"
+site fault @2 "index out of range [%d] with length %d" "ii"
+code
+$0 global "x" 0 4 param 1
+$1 global "y" 0 4 param 2
+b0
+	v0 ptr = arg ptr +16 $0 @0
+	v1 i64 = length i64 +24
+	v2 ptr = arg ptr +32 $1
+	v3 i64 = length i64 +40
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i32 = place blocksize.x
+	v7 i64 = zext v6
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 f32 = arg f32 +8
+	v11 i64 = mul v5 v7 @1
+	v12 i64 = add v9 v11
+	v13 bool = lts v12 v3
+	if v13 b1 b2
+b1 from b0
+	v14 bool = ltu v12 v1 @2
+	check !0 v14 v12 v1
+	v15 i64 = mul v12 4:i64
+	v16 ptr = offset v0 v15
+	v17 f32 = load f32 v16
+	v18 ptr = offset v2 v15
+	v19 f32 = load f32 v18
+	v20 f32 = fma v10 v17 v19
+	store f32 v18 v20
+	goto b3
+b2 from b0
+	goto b3
+b3 from b2 b1
+	end
 kernel "Softmax" "go_Softmax"
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
-site fault "kernels.go" 147 "index out of range [%d] with length %d" "ii"
-site fault "kernels.go" 34 "index out of range [%d] with length %d" "ii"
-site fault "kernels.go" 151 "index out of range [%d] with length %d" "ii"
-site fault "kernels.go" 155 "index out of range [%d] with length %d" "ii"
+place "kernels.go" "Softmax"
+place "kernels.go" "Softmax"
+place "kernels.go" "Softmax"
+place "kernels.go" "Softmax"
+place "kernels.go" "Softmax"
+place "kernels.go" "across" @4
+place "kernels.go" "across" @4
+place "kernels.go" "larger" @6
+place "kernels.go" "across" @4
+place "kernels.go" "across" @4
+place "kernels.go" "across" @4
+place "kernels.go" "across" @4
+place "kernels.go" "across" @4
+place "kernels.go" "across" @4
+place "kernels.go" "across" @4
+place "kernels.go" "larger" @14
+place "kernels.go" "Softmax"
+place "kernels.go" "Softmax"
+place "kernels.go" "Softmax"
+place "kernels.go" "across" @18
+place "kernels.go" "across" @18
+place "kernels.go" "add" @20
+place "kernels.go" "across" @18
+place "kernels.go" "across" @18
+place "kernels.go" "across" @18
+place "kernels.go" "across" @18
+place "kernels.go" "across" @18
+place "kernels.go" "across" @18
+place "kernels.go" "add" @27
+place "kernels.go" "Softmax"
+place "kernels.go" "Softmax"
+site fault @3 "index out of range [%d] with length %d" "ii"
+site fault @9 "index out of range [%d] with length %d" "ii"
+site fault @17 "index out of range [%d] with length %d" "ii"
+site fault @22 "index out of range [%d] with length %d" "ii"
+site fault @30 "index out of range [%d] with length %d" "ii"
+code
+$0 global "in" 0 4 param 1
+$1 global "out" 0 4 param 2
+$2 shared "" 32 16
+$3 shared "" 32 16
+b0
+	v0 ptr = arg ptr +16 $0 @0
+	v1 i64 = length i64 +24
+	v2 ptr = arg ptr +32 $1
+	v3 i64 = length i64 +40
+	v4 i32 = place thread.x
+	v5 i64 = zext v4
+	v6 i32 = place block.x
+	v7 i64 = zext v6
+	v8 ptr = addr $2
+	v9 ptr = addr $3
+	v10 i64 = arg i64 +8
+	v11 i64 = mul v10 v7 @1
+	goto b1
+b1 from b0 b2
+	v12 f32 = phi 0xff7fffff:f32 v20
+	v13 i64 = phi v5 v21
+	v14 bool = lts v13 v10 @2
+	if v14 b2 b3
+b2 from b1
+	v15 i64 = add v11 v13 @3
+	v16 bool = ltu v15 v1
+	check !0 v16 v15 v1
+	v17 i64 = mul v15 4:i64
+	v18 ptr = offset v0 v17
+	v19 f32 = load f32 v18
+	v20 f32 = fmax v12 v19
+	v21 i64 = add v13 256:i64 @2
+	goto b1
+b3 from b1
+	goto b4
+b4 from b3 b5
+	v22 f32 = phi v12 v29
+	v23 i64 = phi 16:i64 v30
+	v24 bool = lts 0:i64 v23 @5
+	if v24 b5 b6
+b5 from b4
+	v25 i32 = trunc v23 @6
+	v26 i32 = bitcast v22
+	v27 i32 = shuffle xor v26 v25
+	v28 f32 = bitcast v27
+	v29 f32 = fmax v22 v28 @7
+	v30 i64 = shru v23 1:i32 @5
+	goto b4
+b6 from b4
+	v31 i64 = and v5 31:i64 @8
+	v32 bool = eq v31 0:i64
+	if v32 b7 b8
+b7 from b6
+	v33 i64 = shru v5 5:i32 @9
+	v34 bool = ltu v33 8:i64
+	check !1 v34 v33 8:i64
+	v35 i64 = mul v33 4:i64
+	v36 ptr = offset v8 v35
+	store f32 v36 v22
+	goto b9
+b8 from b6
+	goto b9
+b9 from b8 b7
+	barrier @10
+	v37 f32 = load f32 v8 @11
+	goto b10
+b10 from b9 b11
+	v38 f32 = phi v37 v46
+	v39 i64 = phi -1:i64 v40
+	v40 i64 = add v39 1:i64 @12
+	v41 bool = lts v40 7:i64
+	if v41 b11 b12
+b11 from b10
+	v42 i64 = mul v40 4:i64 @13
+	v43 ptr = offset v8 v42
+	v44 ptr = offset v43 4:i64
+	v45 f32 = load f32 v44 @14
+	v46 f32 = fmax v38 v45 @15
+	goto b10
+b12 from b10
+	goto b13
+b13 from b12 b17
+	v47 f32 = phi 0x0:f32 v66
+	v48 i64 = phi v5 v67
+	v49 bool = lts v48 v10 @16
+	if v49 b14 b18
+b14 from b13
+	v50 i64 = add v11 v48 @17
+	v51 bool = ltu v50 v1
+	check !2 v51 v50 v1
+	v52 i64 = mul v50 4:i64
+	v53 ptr = offset v0 v52
+	v54 f32 = load f32 v53
+	v55 f32 = fsub v54 v38
+	v56 f32 = fmul v55 0x3fb8aa3b:f32
+	v57 f32 = fneg v56
+	v58 f32 = fma v55 0x3fb8aa3b:f32 v57
+	v59 f32 = fma v55 0x32a57060:f32 v58
+	v60 f32 = fma v59 0x3f317218:f32 0x3f800000:f32
+	v61 f32 = fabs v55
+	v62 bool = flt 0x43000000:f32 v61
+	if v62 b15 b16
+b15 from b14
+	goto b17
+b16 from b14
+	goto b17
+b17 from b16 b15
+	v63 f32 = phi v60 0x3f800000:f32
+	v64 f32 = nearexp2 v56
+	v65 f32 = fmul v64 v63
+	v66 f32 = fadd v47 v65
+	v67 i64 = add v48 256:i64 @16
+	goto b13
+b18 from b13
+	goto b19
+b19 from b18 b20
+	v68 f32 = phi v47 v75
+	v69 i64 = phi 16:i64 v76
+	v70 bool = lts 0:i64 v69 @19
+	if v70 b20 b21
+b20 from b19
+	v71 i32 = trunc v69 @20
+	v72 i32 = bitcast v68
+	v73 i32 = shuffle xor v72 v71
+	v74 f32 = bitcast v73
+	v75 f32 = fadd v68 v74 @21
+	v76 i64 = shru v69 1:i32 @19
+	goto b19
+b21 from b19
+	if v32 b22 b23
+b22 from b21
+	v77 i64 = shru v5 5:i32 @22
+	v78 bool = ltu v77 8:i64
+	check !3 v78 v77 8:i64
+	v79 i64 = mul v77 4:i64
+	v80 ptr = offset v9 v79
+	store f32 v80 v68
+	goto b24
+b23 from b21
+	goto b24
+b24 from b23 b22
+	barrier @23
+	v81 f32 = load f32 v9 @24
+	goto b25
+b25 from b24 b26
+	v82 f32 = phi v81 v90
+	v83 i64 = phi -1:i64 v84
+	v84 i64 = add v83 1:i64 @25
+	v85 bool = lts v84 7:i64
+	if v85 b26 b27
+b26 from b25
+	v86 i64 = mul v84 4:i64 @26
+	v87 ptr = offset v9 v86
+	v88 ptr = offset v87 4:i64
+	v89 f32 = load f32 v88 @27
+	v90 f32 = fadd v82 v89 @28
+	goto b25
+b27 from b25
+	v91 f32 = fdiv 0x3f800000:f32 v82 @18
+	goto b28
+b28 from b27 b32
+	v92 i64 = phi v5 v113
+	v93 bool = lts v92 v10 @29
+	if v93 b29 b33
+b29 from b28
+	v94 i64 = add v11 v92 @30
+	v95 bool = ltu v94 v1
+	check !4 v95 v94 v1
+	v96 i64 = mul v94 4:i64
+	v97 ptr = offset v0 v96
+	v98 f32 = load f32 v97
+	v99 f32 = fsub v98 v38
+	v100 f32 = fmul v99 0x3fb8aa3b:f32
+	v101 f32 = fneg v100
+	v102 f32 = fma v99 0x3fb8aa3b:f32 v101
+	v103 f32 = fma v99 0x32a57060:f32 v102
+	v104 f32 = fma v103 0x3f317218:f32 0x3f800000:f32
+	v105 f32 = fabs v99
+	v106 bool = flt 0x43000000:f32 v105
+	if v106 b30 b31
+b30 from b29
+	goto b32
+b31 from b29
+	goto b32
+b32 from b31 b30
+	v107 f32 = phi v104 0x3f800000:f32
+	v108 f32 = nearexp2 v100
+	v109 f32 = fmul v108 v107
+	v110 f32 = fmul v109 v91
+	v111 bool = ltu v94 v3
+	check !4 v111 v94 v3
+	v112 ptr = offset v2 v96
+	store f32 v112 v110
+	v113 i64 = add v92 256:i64 @29
+	goto b28
+b33 from b28
+	end
 kernel "Stencil" "go_Stencil"
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
-site fault "kernels.go" 82 "index out of range [%d] with length %d" "ii"
+place "kernels.go" "Stencil"
+place "kernels.go" "Stencil"
+place "kernels.go" "Stencil"
+place "kernels.go" "Stencil"
+site fault @3 "index out of range [%d] with length %d" "ii"
+code
+$0 global "in" 0 4 param 1
+$1 global "out" 0 4 param 2
+b0
+	v0 ptr = arg ptr +16 $0 @0
+	v1 i64 = length i64 +24
+	v2 ptr = arg ptr +32 $1
+	v3 i64 = length i64 +40
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i32 = place block.y
+	v7 i64 = zext v6
+	v8 i32 = place blocksize.x
+	v9 i64 = zext v8
+	v10 i32 = place blocksize.y
+	v11 i64 = zext v10
+	v12 i32 = place thread.x
+	v13 i64 = zext v12
+	v14 i32 = place thread.y
+	v15 i64 = zext v14
+	v16 i64 = arg i64 +8
+	v17 i64 = mul v5 v9 @1
+	v18 i64 = add v13 v17
+	v19 i64 = mul v7 v11
+	v20 i64 = add v15 v19
+	v21 bool = lts 0:i64 v18
+	if v21 b1 b8
+b1 from b0
+	v22 i64 = add v16 -1:i64
+	v23 bool = lts v18 v22
+	if v23 b2 b7
+b2 from b1
+	v24 bool = lts 0:i64 v20
+	if v24 b3 b6
+b3 from b2
+	v25 bool = lts v20 v22
+	if v25 b4 b5
+b4 from b3
+	v26 i64 = mul v16 v20 @2
+	v27 i64 = add v18 v26
+	v28 bool = ltu v27 v1 @3
+	check !0 v28 v27 v1
+	v29 i64 = mul v27 4:i64
+	v30 ptr = offset v0 v29
+	v31 f32 = load f32 v30
+	v32 i64 = add v27 -1:i64
+	v33 bool = ltu v32 v1
+	check !0 v33 v32 v1
+	v34 i64 = mul v32 4:i64
+	v35 ptr = offset v0 v34
+	v36 f32 = load f32 v35
+	v37 f32 = fadd v31 v36
+	v38 i64 = add v27 1:i64
+	v39 bool = ltu v38 v1
+	check !0 v39 v38 v1
+	v40 i64 = mul v38 4:i64
+	v41 ptr = offset v0 v40
+	v42 f32 = load f32 v41
+	v43 f32 = fadd v37 v42
+	v44 i64 = sub v27 v16
+	v45 bool = ltu v44 v1
+	check !0 v45 v44 v1
+	v46 i64 = mul v44 4:i64
+	v47 ptr = offset v0 v46
+	v48 f32 = load f32 v47
+	v49 f32 = fadd v43 v48
+	v50 i64 = add v16 v27
+	v51 bool = ltu v50 v1
+	check !0 v51 v50 v1
+	v52 i64 = mul v50 4:i64
+	v53 ptr = offset v0 v52
+	v54 f32 = load f32 v53
+	v55 f32 = fadd v49 v54
+	v56 f32 = fmul 0x3e4ccccd:f32 v55
+	v57 bool = ltu v27 v3
+	check !0 v57 v27 v3
+	v58 ptr = offset v2 v29
+	store f32 v58 v56
+	goto b9
+b5 from b3
+	goto b9
+b6 from b2
+	goto b9
+b7 from b1
+	goto b9
+b8 from b0
+	goto b9
+b9 from b8 b7 b6 b5 b4
+	end
 kernel "Transpose" "go_Transpose"
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
-site fault "kernels.go" 72 "index out of range [%d] with length %d" "ii"
-site fault "kernels.go" 68 "index out of range [%d] with length %d" "ii"
-code ptx
-.version 7.0
-.target sm_70
-.address_size 64
-.file 1 "kernels.go"
-.func fault(.reg .b64 %pointer, .reg .b64 %key, .reg .b64 %first, .reg .b64 %second)
-{
-	.reg .b64 %report;
-	.reg .b32 %state;
-	.reg .pred %taken;
-	ld.volatile.global.u64 %report, [%pointer+0];
-	ld.volatile.global.u32 %state, [%report+8];
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	atom.global.cas.b32 %state, [%report+8], 0, 1;
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	st.global.u64 [%report+16], %key;
-	st.global.u64 [%report+24], %first;
-	st.global.u64 [%report+32], %second;
-	mov.u32 %state, %tid.x;
-	st.global.u32 [%report+40], %state;
-	mov.u32 %state, %tid.y;
-	st.global.u32 [%report+44], %state;
-	mov.u32 %state, %tid.z;
-	st.global.u32 [%report+48], %state;
-	mov.u32 %state, %ctaid.x;
-	st.global.u32 [%report+52], %state;
-	mov.u32 %state, %ctaid.y;
-	st.global.u32 [%report+56], %state;
-	mov.u32 %state, %ctaid.z;
-	st.global.u32 [%report+60], %state;
-	membar.sys;
-	st.volatile.global.u32 [%report+8], 2;
-	ret;
-}
-
-.visible .entry go_Bodies(.param .align 8 .b8 args[40])
-{
-	.reg .pred %p<10>;
-	.reg .b32 %r<178>;
-	.reg .b64 %d<27>;
-	.shared .align 16 .b8 var0[4096];
-	.loc 1 120 0
-	mov.u32 %r0, %tid.x;
-	cvt.u64.u32 %d0, %r0;
-	mov.u32 %r1, %ctaid.x;
-	mov.u32 %r2, %ntid.x;
-	.loc 1 122 0
-	mul.wide.u32 %d1, %r1, %r2;
-	add.s64 %d2, %d0, %d1;
-	.loc 1 120 0
-	ld.param.u64 %d3, [args+16];
-	.loc 1 123 0
-	setp.lt.u64 %p0, %d2, %d3;
-	@!%p0 bra $L1;
-	.loc 1 120 0
-	ld.param.u64 %d4, [args+8];
-	ld.param.u64 %d5, [args+24];
-	ld.param.u64 %d6, [args+32];
-	mov.u64 %d7, var0;
-	.loc 1 123 0
-	shl.b64 %d8, %d2, 4;
-	add.s64 %d9, %d4, %d8;
-	ld.global.v2.f32 {%r3, %r4}, [%d9];
-	ld.global.f32 %r5, [%d9+8];
-	mov.f32 %r6, 0f00000000;
-	mov.f32 %r7, 0f00000000;
-	mov.f32 %r8, 0f00000000;
-	mov.b64 %d10, 0;
-$L2:
-	.loc 1 125 0
-	setp.lt.s64 %p1, %d10, %d3;
-	@!%p1 bra $L3;
-	.loc 1 126 0
-	add.s64 %d11, %d0, %d10;
-	setp.lt.u64 %p2, %d11, %d3;
-	setp.lt.u32 %p3, %r0, 256;
-	and.pred %p4, %p2, %p3;
-	@!%p4 bra $L4;
-	shl.b64 %d12, %d11, 4;
-	add.s64 %d13, %d4, %d12;
-	ld.global.v4.f32 {%r9, %r10, %r11, %r12}, [%d13];
-	mul.wide.u32 %d14, %r0, 16;
-	add.s64 %d15, %d7, %d14;
-	st.shared.f32 [%d15], %r9;
-	st.shared.f32 [%d15+4], %r10;
-	st.shared.f32 [%d15+8], %r11;
-	st.shared.f32 [%d15+12], %r12;
-	.loc 1 127 0
-	bar.sync 0;
-	mov.f32 %r13, %r6;
-	mov.f32 %r14, %r7;
-	mov.f32 %r15, %r8;
-	mov.b32 %r16, -1;
-$L5:
-	.loc 1 124 0
-	add.s32 %r17, %r16, 1;
-	setp.lt.s32 %p5, %r17, 249;
-	@!%p5 bra $L6;
-	.loc 1 129 0
-	mul.wide.s32 %d16, %r16, 16;
-	add.s64 %d17, %d7, %d16;
-	.loc 1 124 0
-	add.s32 %r18, %r16, 8;
-	.loc 1 129 0
-	ld.shared.f32 %r19, [%d17+16];
-	ld.shared.f32 %r20, [%d17+20];
-	ld.shared.f32 %r21, [%d17+24];
-	ld.shared.f32 %r22, [%d17+28];
-	.loc 1 130 0
-	sub.rn.f32 %r23, %r19, %r3;
-	sub.rn.f32 %r24, %r20, %r4;
-	sub.rn.f32 %r25, %r21, %r5;
-	.loc 1 131 0
-	fma.rn.f32 %r26, %r23, %r23, 0f3C23D70A;
-	fma.rn.f32 %r27, %r24, %r24, %r26;
-	fma.rn.f32 %r28, %r25, %r25, %r27;
-	rsqrt.approx.f32 %r29, %r28;
-	.loc 1 132 0
-	mul.rn.f32 %r30, %r22, %r29;
-	mul.rn.f32 %r31, %r30, %r29;
-	mul.rn.f32 %r32, %r31, %r29;
-	.loc 1 133 0
-	fma.rn.f32 %r33, %r23, %r32, %r13;
-	fma.rn.f32 %r34, %r24, %r32, %r14;
-	fma.rn.f32 %r35, %r25, %r32, %r15;
-	.loc 1 129 0
-	ld.shared.f32 %r36, [%d17+32];
-	ld.shared.f32 %r37, [%d17+36];
-	ld.shared.f32 %r38, [%d17+40];
-	ld.shared.f32 %r39, [%d17+44];
-	.loc 1 130 0
-	sub.rn.f32 %r40, %r36, %r3;
-	sub.rn.f32 %r41, %r37, %r4;
-	sub.rn.f32 %r42, %r38, %r5;
-	.loc 1 131 0
-	fma.rn.f32 %r43, %r40, %r40, 0f3C23D70A;
-	fma.rn.f32 %r44, %r41, %r41, %r43;
-	fma.rn.f32 %r45, %r42, %r42, %r44;
-	rsqrt.approx.f32 %r46, %r45;
-	.loc 1 132 0
-	mul.rn.f32 %r47, %r39, %r46;
-	mul.rn.f32 %r48, %r47, %r46;
-	mul.rn.f32 %r49, %r48, %r46;
-	.loc 1 133 0
-	fma.rn.f32 %r50, %r40, %r49, %r33;
-	fma.rn.f32 %r51, %r41, %r49, %r34;
-	fma.rn.f32 %r52, %r42, %r49, %r35;
-	.loc 1 129 0
-	ld.shared.f32 %r53, [%d17+48];
-	ld.shared.f32 %r54, [%d17+52];
-	ld.shared.f32 %r55, [%d17+56];
-	ld.shared.f32 %r56, [%d17+60];
-	.loc 1 130 0
-	sub.rn.f32 %r57, %r53, %r3;
-	sub.rn.f32 %r58, %r54, %r4;
-	sub.rn.f32 %r59, %r55, %r5;
-	.loc 1 131 0
-	fma.rn.f32 %r60, %r57, %r57, 0f3C23D70A;
-	fma.rn.f32 %r61, %r58, %r58, %r60;
-	fma.rn.f32 %r62, %r59, %r59, %r61;
-	rsqrt.approx.f32 %r63, %r62;
-	.loc 1 132 0
-	mul.rn.f32 %r64, %r56, %r63;
-	mul.rn.f32 %r65, %r64, %r63;
-	mul.rn.f32 %r66, %r65, %r63;
-	.loc 1 133 0
-	fma.rn.f32 %r67, %r57, %r66, %r50;
-	fma.rn.f32 %r68, %r58, %r66, %r51;
-	fma.rn.f32 %r69, %r59, %r66, %r52;
-	.loc 1 129 0
-	ld.shared.f32 %r70, [%d17+64];
-	ld.shared.f32 %r71, [%d17+68];
-	ld.shared.f32 %r72, [%d17+72];
-	ld.shared.f32 %r73, [%d17+76];
-	.loc 1 130 0
-	sub.rn.f32 %r74, %r70, %r3;
-	sub.rn.f32 %r75, %r71, %r4;
-	sub.rn.f32 %r76, %r72, %r5;
-	.loc 1 131 0
-	fma.rn.f32 %r77, %r74, %r74, 0f3C23D70A;
-	fma.rn.f32 %r78, %r75, %r75, %r77;
-	fma.rn.f32 %r79, %r76, %r76, %r78;
-	rsqrt.approx.f32 %r80, %r79;
-	.loc 1 132 0
-	mul.rn.f32 %r81, %r73, %r80;
-	mul.rn.f32 %r82, %r81, %r80;
-	mul.rn.f32 %r83, %r82, %r80;
-	.loc 1 133 0
-	fma.rn.f32 %r84, %r74, %r83, %r67;
-	fma.rn.f32 %r85, %r75, %r83, %r68;
-	fma.rn.f32 %r86, %r76, %r83, %r69;
-	.loc 1 129 0
-	ld.shared.f32 %r87, [%d17+80];
-	ld.shared.f32 %r88, [%d17+84];
-	ld.shared.f32 %r89, [%d17+88];
-	ld.shared.f32 %r90, [%d17+92];
-	.loc 1 130 0
-	sub.rn.f32 %r91, %r87, %r3;
-	sub.rn.f32 %r92, %r88, %r4;
-	sub.rn.f32 %r93, %r89, %r5;
-	.loc 1 131 0
-	fma.rn.f32 %r94, %r91, %r91, 0f3C23D70A;
-	fma.rn.f32 %r95, %r92, %r92, %r94;
-	fma.rn.f32 %r96, %r93, %r93, %r95;
-	rsqrt.approx.f32 %r97, %r96;
-	.loc 1 132 0
-	mul.rn.f32 %r98, %r90, %r97;
-	mul.rn.f32 %r99, %r98, %r97;
-	mul.rn.f32 %r100, %r99, %r97;
-	.loc 1 133 0
-	fma.rn.f32 %r101, %r91, %r100, %r84;
-	fma.rn.f32 %r102, %r92, %r100, %r85;
-	fma.rn.f32 %r103, %r93, %r100, %r86;
-	.loc 1 129 0
-	ld.shared.f32 %r104, [%d17+96];
-	ld.shared.f32 %r105, [%d17+100];
-	ld.shared.f32 %r106, [%d17+104];
-	ld.shared.f32 %r107, [%d17+108];
-	.loc 1 130 0
-	sub.rn.f32 %r108, %r104, %r3;
-	sub.rn.f32 %r109, %r105, %r4;
-	sub.rn.f32 %r110, %r106, %r5;
-	.loc 1 131 0
-	fma.rn.f32 %r111, %r108, %r108, 0f3C23D70A;
-	fma.rn.f32 %r112, %r109, %r109, %r111;
-	fma.rn.f32 %r113, %r110, %r110, %r112;
-	rsqrt.approx.f32 %r114, %r113;
-	.loc 1 132 0
-	mul.rn.f32 %r115, %r107, %r114;
-	mul.rn.f32 %r116, %r115, %r114;
-	mul.rn.f32 %r117, %r116, %r114;
-	.loc 1 133 0
-	fma.rn.f32 %r118, %r108, %r117, %r101;
-	fma.rn.f32 %r119, %r109, %r117, %r102;
-	fma.rn.f32 %r120, %r110, %r117, %r103;
-	.loc 1 129 0
-	ld.shared.f32 %r121, [%d17+112];
-	ld.shared.f32 %r122, [%d17+116];
-	ld.shared.f32 %r123, [%d17+120];
-	ld.shared.f32 %r124, [%d17+124];
-	.loc 1 130 0
-	sub.rn.f32 %r125, %r121, %r3;
-	sub.rn.f32 %r126, %r122, %r4;
-	sub.rn.f32 %r127, %r123, %r5;
-	.loc 1 131 0
-	fma.rn.f32 %r128, %r125, %r125, 0f3C23D70A;
-	fma.rn.f32 %r129, %r126, %r126, %r128;
-	fma.rn.f32 %r130, %r127, %r127, %r129;
-	rsqrt.approx.f32 %r131, %r130;
-	.loc 1 132 0
-	mul.rn.f32 %r132, %r124, %r131;
-	mul.rn.f32 %r133, %r132, %r131;
-	mul.rn.f32 %r134, %r133, %r131;
-	.loc 1 133 0
-	fma.rn.f32 %r135, %r125, %r134, %r118;
-	fma.rn.f32 %r136, %r126, %r134, %r119;
-	fma.rn.f32 %r137, %r127, %r134, %r120;
-	.loc 1 129 0
-	ld.shared.f32 %r138, [%d17+128];
-	ld.shared.f32 %r139, [%d17+132];
-	ld.shared.f32 %r140, [%d17+136];
-	ld.shared.f32 %r141, [%d17+140];
-	.loc 1 130 0
-	sub.rn.f32 %r142, %r138, %r3;
-	sub.rn.f32 %r143, %r139, %r4;
-	sub.rn.f32 %r144, %r140, %r5;
-	.loc 1 131 0
-	fma.rn.f32 %r145, %r142, %r142, 0f3C23D70A;
-	fma.rn.f32 %r146, %r143, %r143, %r145;
-	fma.rn.f32 %r147, %r144, %r144, %r146;
-	rsqrt.approx.f32 %r148, %r147;
-	.loc 1 132 0
-	mul.rn.f32 %r149, %r141, %r148;
-	mul.rn.f32 %r150, %r149, %r148;
-	mul.rn.f32 %r151, %r150, %r148;
-	.loc 1 133 0
-	fma.rn.f32 %r152, %r142, %r151, %r135;
-	fma.rn.f32 %r153, %r143, %r151, %r136;
-	fma.rn.f32 %r154, %r144, %r151, %r137;
-	mov.f32 %r13, %r152;
-	mov.f32 %r14, %r153;
-	mov.f32 %r15, %r154;
-	mov.b32 %r16, %r18;
-	bra $L5;
-$L6:
-	mov.f32 %r155, %r13;
-	mov.f32 %r156, %r14;
-	mov.f32 %r157, %r15;
-	mov.b32 %r158, %r16;
-$L7:
-	.pragma "nounroll";
-	.loc 1 124 0
-	add.s32 %r159, %r158, 1;
-	setp.lt.s32 %p6, %r159, 256;
-	@!%p6 bra $L8;
-	.loc 1 129 0
-	mul.wide.s32 %d18, %r158, 16;
-	add.s64 %d19, %d7, %d18;
-	ld.shared.f32 %r160, [%d19+16];
-	ld.shared.f32 %r161, [%d19+20];
-	ld.shared.f32 %r162, [%d19+24];
-	ld.shared.f32 %r163, [%d19+28];
-	.loc 1 130 0
-	sub.rn.f32 %r164, %r160, %r3;
-	sub.rn.f32 %r165, %r161, %r4;
-	sub.rn.f32 %r166, %r162, %r5;
-	.loc 1 131 0
-	fma.rn.f32 %r167, %r164, %r164, 0f3C23D70A;
-	fma.rn.f32 %r168, %r165, %r165, %r167;
-	fma.rn.f32 %r169, %r166, %r166, %r168;
-	rsqrt.approx.f32 %r170, %r169;
-	.loc 1 132 0
-	mul.rn.f32 %r171, %r163, %r170;
-	mul.rn.f32 %r172, %r171, %r170;
-	mul.rn.f32 %r173, %r172, %r170;
-	.loc 1 133 0
-	fma.rn.f32 %r174, %r164, %r173, %r155;
-	fma.rn.f32 %r175, %r165, %r173, %r156;
-	fma.rn.f32 %r176, %r166, %r173, %r157;
-	mov.f32 %r155, %r174;
-	mov.f32 %r156, %r175;
-	mov.f32 %r157, %r176;
-	mov.b32 %r158, %r159;
-	bra $L7;
-$L8:
-	.loc 1 135 0
-	bar.sync 0;
-	.loc 1 125 0
-	add.s64 %d20, %d10, 256;
-	mov.f32 %r6, %r155;
-	mov.f32 %r7, %r156;
-	mov.f32 %r8, %r157;
-	mov.b64 %d10, %d20;
-	bra $L2;
-$L4:
-	.loc 1 126 0
-	min.u64 %d21, %d3, %d11;
-	setp.eq.s64 %p8, %d3, %d21;
-	not.pred %p7, %p8;
-	@!%p7 bra $L9;
-	bra $L10;
-	ret;
-$L3:
-	.loc 1 137 0
-	setp.lt.u64 %p9, %d2, %d6;
-	@!%p9 bra $L11;
-	add.s64 %d22, %d5, %d8;
-	mov.f32 %r177, 0f00000000;
-	st.global.v4.f32 [%d22], {%r6, %r7, %r8, %r177};
-	ret;
-$L1:
-	.loc 1 123 0
-	ld.param.u64 %d23, [args];
-	call fault, (%d23, 0x4f1e18488d000000, %d2, %d3);
-	exit;
-$L9:
-	.loc 1 126 0
-	ld.param.u64 %d24, [args];
-	call fault, (%d24, 0x4f1e18488d000001, %d11, %d3);
-	exit;
-$L10:
-	ld.param.u64 %d25, [args];
-	call fault, (%d25, 0x4f1e18488d000001, %d0, 256);
-	exit;
-$L11:
-	.loc 1 137 0
-	ld.param.u64 %d26, [args];
-	call fault, (%d26, 0x4f1e18488d000002, %d2, %d6);
-	exit;
-}
-
-.visible .entry go_Histogram(.param .align 8 .b8 args[40])
-{
-	.reg .pred %p<8>;
-	.reg .b32 %r<31>;
-	.reg .b64 %d<41>;
-	.shared .align 16 .b8 var0[1024];
-	.loc 1 89 0
-	mov.u32 %r0, %tid.z;
-	mov.u32 %r1, %ntid.z;
-	mov.u32 %r2, %ntid.y;
-	mov.u32 %r3, %tid.y;
-	mad.lo.u32 %r0, %r0, %r2, %r3;
-	mul.lo.u32 %r1, %r1, %r2;
-	mov.u32 %r4, %ntid.x;
-	mov.u32 %r5, %tid.x;
-	mad.lo.u32 %r0, %r0, %r4, %r5;
-	mul.lo.u32 %r1, %r1, %r4;
-	mov.u32 %r6, var0;
-	mov.b32 %r9, 0;
-	mad.lo.u32 %r7, %r0, 16, 0;
-$L1:
-	.pragma "nounroll";
-	setp.ge.u32 %p0, %r7, 1024;
-	@%p0 bra $L2;
-	add.u32 %r8, %r6, %r7;
-	st.shared.v4.u32 [%r8], {%r9, %r9, %r9, %r9};
-	mad.lo.u32 %r7, %r1, 16, %r7;
-	bra $L1;
-$L2:
-	bar.sync 0;
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+24];
-	ld.param.u64 %d3, [args+32];
-	mov.u64 %d4, var0;
-	mov.u32 %r10, %tid.x;
-	cvt.u64.u32 %d5, %r10;
-	mov.u32 %r11, %ctaid.x;
-	mov.u32 %r12, %ntid.x;
-	mov.u32 %r13, %nctaid.x;
-	.loc 1 91 0
-	mul.wide.u32 %d6, %r11, %r12;
-	add.s64 %d7, %d5, %d6;
-	mul.wide.u32 %d8, %r13, 256;
-	mul.wide.u32 %d9, %r13, 768;
-	add.s64 %d10, %d9, 0x8000000000000000;
-	max.s64 %d11, %d1, %d10;
-	sub.s64 %d12, %d11, %d9;
-	mov.b64 %d13, %d7;
-$L3:
-	setp.lt.s64 %p1, %d13, %d12;
-	@!%p1 bra $L4;
-	.loc 1 92 0
-	add.s64 %d14, %d0, %d13;
-	.loc 1 91 0
-	add.s64 %d15, %d13, %d8;
-	.loc 1 92 0
-	add.s64 %d16, %d0, %d15;
-	.loc 1 91 0
-	add.s64 %d17, %d15, %d8;
-	.loc 1 92 0
-	add.s64 %d18, %d0, %d17;
-	.loc 1 91 0
-	add.s64 %d19, %d17, %d8;
-	.loc 1 92 0
-	add.s64 %d20, %d0, %d19;
-	.loc 1 91 0
-	add.s64 %d21, %d19, %d8;
-	.loc 1 92 0
-	ld.global.u8 %r14, [%d14];
-	mul.wide.u32 %d22, %r14, 4;
-	add.s64 %d23, %d4, %d22;
-	mov.b32 %r15, 1;
-	atom.shared.add.u32 %r16, [%d23], %r15;
-	ld.global.u8 %r17, [%d16];
-	mul.wide.u32 %d24, %r17, 4;
-	add.s64 %d25, %d4, %d24;
-	mov.b32 %r18, 1;
-	atom.shared.add.u32 %r19, [%d25], %r18;
-	ld.global.u8 %r20, [%d18];
-	mul.wide.u32 %d26, %r20, 4;
-	add.s64 %d27, %d4, %d26;
-	mov.b32 %r21, 1;
-	atom.shared.add.u32 %r22, [%d27], %r21;
-	ld.global.u8 %r23, [%d20];
-	mul.wide.u32 %d28, %r23, 4;
-	add.s64 %d29, %d4, %d28;
-	mov.b32 %r24, 1;
-	atom.shared.add.u32 %r25, [%d29], %r24;
-	mov.b64 %d13, %d21;
-	bra $L3;
-$L4:
-	mov.b64 %d30, %d13;
-$L5:
-	.pragma "nounroll";
-	.loc 1 91 0
-	setp.lt.s64 %p2, %d30, %d1;
-	@!%p2 bra $L6;
-	.loc 1 92 0
-	add.s64 %d31, %d0, %d30;
-	ld.global.u8 %r26, [%d31];
-	mul.wide.u32 %d32, %r26, 4;
-	add.s64 %d33, %d4, %d32;
-	mov.b32 %r27, 1;
-	atom.shared.add.u32 %r28, [%d33], %r27;
-	.loc 1 91 0
-	add.s64 %d34, %d30, %d8;
-	mov.b64 %d30, %d34;
-	bra $L5;
-$L6:
-	.loc 1 94 0
-	bar.sync 0;
-	.loc 1 95 0
-	setp.lt.u64 %p3, %d5, %d3;
-	setp.lt.u32 %p4, %r10, 256;
-	and.pred %p5, %p3, %p4;
-	@!%p5 bra $L7;
-	mul.wide.u32 %d35, %r10, 4;
-	add.s64 %d36, %d2, %d35;
-	add.s64 %d37, %d4, %d35;
-	ld.shared.u32 %r29, [%d37];
-	atom.global.add.u32 %r30, [%d36], %r29;
-	ret;
-$L7:
-	min.u64 %d38, %d3, %d5;
-	setp.eq.s64 %p7, %d3, %d38;
-	not.pred %p6, %p7;
-	@!%p6 bra $L8;
-	bra $L9;
-	ret;
-$L8:
-	ld.param.u64 %d39, [args];
-	call fault, (%d39, 0x4f1e18488d000003, %d5, %d3);
-	exit;
-$L9:
-	ld.param.u64 %d40, [args];
-	call fault, (%d40, 0x4f1e18488d000003, %d5, 256);
-	exit;
-}
-
-.visible .entry go_Multiply(.param .align 8 .b8 args[64])
-{
-	.reg .pred %p<15>;
-	.reg .b32 %r<108>;
-	.reg .b64 %d<44>;
-	.shared .align 16 .b8 var0[4096];
-	.shared .align 16 .b8 var1[4096];
-	.loc 1 101 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+24];
-	ld.param.u64 %d3, [args+32];
-	ld.param.u64 %d4, [args+40];
-	ld.param.u64 %d5, [args+48];
-	ld.param.u64 %d6, [args+56];
-	mov.u64 %d7, var0;
-	mov.u64 %d8, var1;
-	mov.u32 %r0, %tid.x;
-	cvt.u64.u32 %d9, %r0;
-	mov.u32 %r1, %tid.y;
-	cvt.u64.u32 %d10, %r1;
-	mov.u32 %r2, %ctaid.x;
-	mov.u32 %r3, %ctaid.y;
-	mov.u32 %r4, %ntid.x;
-	mov.u32 %r5, %ntid.y;
-	.loc 1 103 0
-	mul.wide.u32 %d11, %r2, %r4;
-	add.s64 %d12, %d9, %d11;
-	mul.lo.s32 %r6, %r3, %r5;
-	add.s32 %r7, %r1, %r6;
-	cvt.u64.u32 %d13, %r7;
-	mov.f32 %r8, 0f00000000;
-	mov.b64 %d14, 0;
-$L1:
-	.loc 1 105 0
-	setp.lt.s64 %p0, %d14, %d0;
-	@!%p0 bra $L2;
-	.loc 1 106 0
-	setp.lt.u32 %p1, %r1, 32;
-	mul.lo.s64 %d15, %d0, %d13;
-	add.s64 %d16, %d14, %d15;
-	add.s64 %d17, %d9, %d16;
-	setp.lt.u64 %p2, %d17, %d2;
-	add.s64 %d18, %d10, %d14;
-	mul.lo.s64 %d19, %d0, %d18;
-	add.s64 %d20, %d12, %d19;
-	setp.lt.u64 %p3, %d20, %d4;
-	setp.lt.u32 %p4, %r0, 32;
-	and.pred %p5, %p2, %p1;
-	and.pred %p6, %p3, %p5;
-	and.pred %p7, %p6, %p4;
-	@!%p7 bra $L3;
-	mul.wide.u32 %d21, %r1, 128;
-	add.s64 %d22, %d7, %d21;
-	add.s64 %d23, %d8, %d21;
-	shl.b64 %d24, %d17, 2;
-	add.s64 %d25, %d1, %d24;
-	ld.global.f32 %r9, [%d25];
-	shl.b64 %d26, %d20, 2;
-	add.s64 %d27, %d3, %d26;
-	ld.global.f32 %r10, [%d27];
-	mul.wide.u32 %d28, %r0, 4;
-	add.s64 %d29, %d22, %d28;
-	st.shared.f32 [%d29], %r9;
-	add.s64 %d30, %d23, %d28;
-	st.shared.f32 [%d30], %r10;
-	.loc 1 107 0
-	bar.sync 0;
-	.loc 1 109 0
-	ld.shared.f32 %r11, [%d22];
-	add.s64 %d31, %d8, %d28;
-	ld.shared.f32 %r12, [%d31];
-	fma.rn.f32 %r13, %r11, %r12, %r8;
-	ld.shared.f32 %r14, [%d22+4];
-	ld.shared.f32 %r15, [%d31+128];
-	fma.rn.f32 %r16, %r14, %r15, %r13;
-	ld.shared.f32 %r17, [%d22+8];
-	ld.shared.f32 %r18, [%d31+256];
-	fma.rn.f32 %r19, %r17, %r18, %r16;
-	ld.shared.f32 %r20, [%d22+12];
-	ld.shared.f32 %r21, [%d31+384];
-	fma.rn.f32 %r22, %r20, %r21, %r19;
-	ld.shared.f32 %r23, [%d22+16];
-	ld.shared.f32 %r24, [%d31+512];
-	fma.rn.f32 %r25, %r23, %r24, %r22;
-	ld.shared.f32 %r26, [%d22+20];
-	ld.shared.f32 %r27, [%d31+640];
-	fma.rn.f32 %r28, %r26, %r27, %r25;
-	ld.shared.f32 %r29, [%d22+24];
-	ld.shared.f32 %r30, [%d31+768];
-	fma.rn.f32 %r31, %r29, %r30, %r28;
-	ld.shared.f32 %r32, [%d22+28];
-	ld.shared.f32 %r33, [%d31+896];
-	fma.rn.f32 %r34, %r32, %r33, %r31;
-	ld.shared.f32 %r35, [%d22+32];
-	ld.shared.f32 %r36, [%d31+1024];
-	fma.rn.f32 %r37, %r35, %r36, %r34;
-	ld.shared.f32 %r38, [%d22+36];
-	ld.shared.f32 %r39, [%d31+1152];
-	fma.rn.f32 %r40, %r38, %r39, %r37;
-	ld.shared.f32 %r41, [%d22+40];
-	ld.shared.f32 %r42, [%d31+1280];
-	fma.rn.f32 %r43, %r41, %r42, %r40;
-	ld.shared.f32 %r44, [%d22+44];
-	ld.shared.f32 %r45, [%d31+1408];
-	fma.rn.f32 %r46, %r44, %r45, %r43;
-	ld.shared.f32 %r47, [%d22+48];
-	ld.shared.f32 %r48, [%d31+1536];
-	fma.rn.f32 %r49, %r47, %r48, %r46;
-	ld.shared.f32 %r50, [%d22+52];
-	ld.shared.f32 %r51, [%d31+1664];
-	fma.rn.f32 %r52, %r50, %r51, %r49;
-	ld.shared.f32 %r53, [%d22+56];
-	ld.shared.f32 %r54, [%d31+1792];
-	fma.rn.f32 %r55, %r53, %r54, %r52;
-	ld.shared.f32 %r56, [%d22+60];
-	ld.shared.f32 %r57, [%d31+1920];
-	fma.rn.f32 %r58, %r56, %r57, %r55;
-	ld.shared.f32 %r59, [%d22+64];
-	ld.shared.f32 %r60, [%d31+2048];
-	fma.rn.f32 %r61, %r59, %r60, %r58;
-	ld.shared.f32 %r62, [%d22+68];
-	ld.shared.f32 %r63, [%d31+2176];
-	fma.rn.f32 %r64, %r62, %r63, %r61;
-	ld.shared.f32 %r65, [%d22+72];
-	ld.shared.f32 %r66, [%d31+2304];
-	fma.rn.f32 %r67, %r65, %r66, %r64;
-	ld.shared.f32 %r68, [%d22+76];
-	ld.shared.f32 %r69, [%d31+2432];
-	fma.rn.f32 %r70, %r68, %r69, %r67;
-	ld.shared.f32 %r71, [%d22+80];
-	ld.shared.f32 %r72, [%d31+2560];
-	fma.rn.f32 %r73, %r71, %r72, %r70;
-	ld.shared.f32 %r74, [%d22+84];
-	ld.shared.f32 %r75, [%d31+2688];
-	fma.rn.f32 %r76, %r74, %r75, %r73;
-	ld.shared.f32 %r77, [%d22+88];
-	ld.shared.f32 %r78, [%d31+2816];
-	fma.rn.f32 %r79, %r77, %r78, %r76;
-	ld.shared.f32 %r80, [%d22+92];
-	ld.shared.f32 %r81, [%d31+2944];
-	fma.rn.f32 %r82, %r80, %r81, %r79;
-	ld.shared.f32 %r83, [%d22+96];
-	ld.shared.f32 %r84, [%d31+3072];
-	fma.rn.f32 %r85, %r83, %r84, %r82;
-	ld.shared.f32 %r86, [%d22+100];
-	ld.shared.f32 %r87, [%d31+3200];
-	fma.rn.f32 %r88, %r86, %r87, %r85;
-	ld.shared.f32 %r89, [%d22+104];
-	ld.shared.f32 %r90, [%d31+3328];
-	fma.rn.f32 %r91, %r89, %r90, %r88;
-	ld.shared.f32 %r92, [%d22+108];
-	ld.shared.f32 %r93, [%d31+3456];
-	fma.rn.f32 %r94, %r92, %r93, %r91;
-	ld.shared.f32 %r95, [%d22+112];
-	ld.shared.f32 %r96, [%d31+3584];
-	fma.rn.f32 %r97, %r95, %r96, %r94;
-	ld.shared.f32 %r98, [%d22+116];
-	ld.shared.f32 %r99, [%d31+3712];
-	fma.rn.f32 %r100, %r98, %r99, %r97;
-	ld.shared.f32 %r101, [%d22+120];
-	ld.shared.f32 %r102, [%d31+3840];
-	fma.rn.f32 %r103, %r101, %r102, %r100;
-	ld.shared.f32 %r104, [%d22+124];
-	ld.shared.f32 %r105, [%d31+3968];
-	fma.rn.f32 %r106, %r104, %r105, %r103;
-	.loc 1 111 0
-	bar.sync 0;
-	.loc 1 105 0
-	add.s64 %d32, %d14, 32;
-	mov.f32 %r8, %r106;
-	mov.b64 %d14, %d32;
-	bra $L1;
-$L3:
-	.loc 1 106 0
-	min.u32 %r107, %r1, 32;
-	setp.eq.s32 %p9, %r107, 32;
-	not.pred %p8, %p9;
-	@!%p8 bra $L4;
-	min.u64 %d33, %d2, %d17;
-	setp.eq.s64 %p11, %d2, %d33;
-	not.pred %p10, %p11;
-	@!%p10 bra $L5;
-	min.u64 %d34, %d4, %d20;
-	setp.eq.s64 %p13, %d4, %d34;
-	not.pred %p12, %p13;
-	@!%p12 bra $L6;
-	bra $L7;
-	ret;
-$L2:
-	.loc 1 113 0
-	mul.lo.s64 %d35, %d0, %d13;
-	add.s64 %d36, %d12, %d35;
-	setp.lt.u64 %p14, %d36, %d6;
-	@!%p14 bra $L8;
-	shl.b64 %d37, %d36, 2;
-	add.s64 %d38, %d5, %d37;
-	st.global.f32 [%d38], %r8;
-	ret;
-$L4:
-	.loc 1 106 0
-	ld.param.u64 %d39, [args];
-	call fault, (%d39, 0x4f1e18488d000004, %d10, 32);
-	exit;
-$L5:
-	ld.param.u64 %d40, [args];
-	call fault, (%d40, 0x4f1e18488d000004, %d17, %d2);
-	exit;
-$L6:
-	ld.param.u64 %d41, [args];
-	call fault, (%d41, 0x4f1e18488d000004, %d20, %d4);
-	exit;
-$L7:
-	ld.param.u64 %d42, [args];
-	call fault, (%d42, 0x4f1e18488d000004, %d9, 32);
-	exit;
-$L8:
-	.loc 1 113 0
-	ld.param.u64 %d43, [args];
-	call fault, (%d43, 0x4f1e18488d000005, %d36, %d6);
-	exit;
-}
-
-.visible .entry go_Reduce(.param .align 8 .b8 args[32])
-{
-	.reg .pred %p<9>;
-	.reg .b32 %r<57>;
-	.reg .b64 %d<34>;
-	.shared .align 16 .b8 var0[32];
-	.loc 1 51 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+24];
-	mov.u32 %r0, %ctaid.x;
-	mov.u32 %r1, %ntid.x;
-	mov.u32 %r2, %tid.x;
-	cvt.u64.u32 %d3, %r2;
-	mov.u32 %r3, %nctaid.x;
-	mov.u64 %d4, var0;
-	.loc 1 53 0
-	mul.wide.u32 %d5, %r0, %r1;
-	add.s64 %d6, %d3, %d5;
-	mul.wide.u32 %d7, %r3, 256;
-	mul.wide.u32 %d8, %r3, 768;
-	add.s64 %d9, %d8, 0x8000000000000000;
-	max.s64 %d10, %d1, %d9;
-	sub.s64 %d11, %d10, %d8;
-	mov.f32 %r4, 0f00000000;
-	mov.b64 %d12, %d6;
-$L1:
-	setp.lt.s64 %p0, %d12, %d11;
-	@!%p0 bra $L2;
-	.loc 1 54 0
-	shl.b64 %d13, %d12, 2;
-	add.s64 %d14, %d0, %d13;
-	.loc 1 53 0
-	add.s64 %d15, %d12, %d7;
-	.loc 1 54 0
-	shl.b64 %d16, %d15, 2;
-	add.s64 %d17, %d0, %d16;
-	.loc 1 53 0
-	add.s64 %d18, %d15, %d7;
-	.loc 1 54 0
-	shl.b64 %d19, %d18, 2;
-	add.s64 %d20, %d0, %d19;
-	.loc 1 53 0
-	add.s64 %d21, %d18, %d7;
-	.loc 1 54 0
-	shl.b64 %d22, %d21, 2;
-	add.s64 %d23, %d0, %d22;
-	.loc 1 53 0
-	add.s64 %d24, %d21, %d7;
-	.loc 1 54 0
-	ld.global.f32 %r5, [%d14];
-	add.rn.f32 %r6, %r4, %r5;
-	ld.global.f32 %r7, [%d17];
-	add.rn.f32 %r8, %r6, %r7;
-	ld.global.f32 %r9, [%d20];
-	add.rn.f32 %r10, %r8, %r9;
-	ld.global.f32 %r11, [%d23];
-	add.rn.f32 %r12, %r10, %r11;
-	mov.f32 %r4, %r12;
-	mov.b64 %d12, %d24;
-	bra $L1;
-$L2:
-	mov.f32 %r13, %r4;
-	mov.b64 %d25, %d12;
-$L3:
-	.pragma "nounroll";
-	.loc 1 53 0
-	setp.lt.s64 %p1, %d25, %d1;
-	@!%p1 bra $L4;
-	.loc 1 54 0
-	shl.b64 %d26, %d25, 2;
-	add.s64 %d27, %d0, %d26;
-	ld.global.f32 %r14, [%d27];
-	add.rn.f32 %r15, %r13, %r14;
-	.loc 1 53 0
-	add.s64 %d28, %d25, %d7;
-	mov.f32 %r13, %r15;
-	mov.b64 %d25, %d28;
-	bra $L3;
-$L4:
-	.loc 1 31 0
-	mov.b32 %r16, %r13;
-	shfl.sync.bfly.b32 %r17, %r16, 16, 31, -1;
-	mov.b32 %r18, %r17;
-	.loc 1 44 0
-	add.rn.f32 %r19, %r13, %r18;
-	.loc 1 31 0
-	mov.b32 %r20, %r19;
-	shfl.sync.bfly.b32 %r21, %r20, 8, 31, -1;
-	mov.b32 %r22, %r21;
-	.loc 1 44 0
-	add.rn.f32 %r23, %r19, %r22;
-	.loc 1 31 0
-	mov.b32 %r24, %r23;
-	shfl.sync.bfly.b32 %r25, %r24, 4, 31, -1;
-	mov.b32 %r26, %r25;
-	.loc 1 44 0
-	add.rn.f32 %r27, %r23, %r26;
-	.loc 1 31 0
-	mov.b32 %r28, %r27;
-	shfl.sync.bfly.b32 %r29, %r28, 2, 31, -1;
-	mov.b32 %r30, %r29;
-	.loc 1 44 0
-	add.rn.f32 %r31, %r27, %r30;
-	.loc 1 31 0
-	mov.b32 %r32, %r31;
-	shfl.sync.bfly.b32 %r33, %r32, 1, 31, -1;
-	mov.b32 %r34, %r33;
-	.loc 1 44 0
-	add.rn.f32 %r35, %r31, %r34;
-	.loc 1 33 0
-	and.b32 %r36, %r2, 31;
-	setp.eq.s32 %p2, %r36, 0;
-	@!%p2 bra $L5;
-	.loc 1 34 0
-	shr.u32 %r37, %r2, 5;
-	setp.lt.u32 %p3, %r37, 8;
-	cvt.u64.u32 %d29, %r37;
-	@!%p3 bra $L6;
-	mul.wide.u32 %d30, %r37, 4;
-	add.s64 %d31, %d4, %d30;
-	st.shared.f32 [%d31], %r35;
-	bra $L7;
-$L5:
-$L7:
-	.loc 1 36 0
-	bar.sync 0;
-	.loc 1 37 0
-	ld.shared.f32 %r38, [%d4];
-	.loc 1 39 0
-	ld.shared.f32 %r39, [%d4+4];
-	.loc 1 44 0
-	add.rn.f32 %r40, %r38, %r39;
-	.loc 1 39 0
-	ld.shared.f32 %r41, [%d4+8];
-	.loc 1 44 0
-	add.rn.f32 %r42, %r40, %r41;
-	.loc 1 39 0
-	ld.shared.f32 %r43, [%d4+12];
-	.loc 1 44 0
-	add.rn.f32 %r44, %r42, %r43;
-	.loc 1 39 0
-	ld.shared.f32 %r45, [%d4+16];
-	.loc 1 44 0
-	add.rn.f32 %r46, %r44, %r45;
-	.loc 1 39 0
-	ld.shared.f32 %r47, [%d4+20];
-	.loc 1 44 0
-	add.rn.f32 %r48, %r46, %r47;
-	.loc 1 39 0
-	ld.shared.f32 %r49, [%d4+24];
-	.loc 1 44 0
-	add.rn.f32 %r50, %r48, %r49;
-	.loc 1 39 0
-	ld.shared.f32 %r51, [%d4+28];
-	.loc 1 44 0
-	add.rn.f32 %r52, %r50, %r51;
-	.loc 1 56 0
-	setp.eq.s32 %p4, %r2, 0;
-	@!%p4 bra $L8;
-	.loc 1 57 0
-	setp.eq.s64 %p6, %d2, 0;
-	not.pred %p5, %p6;
-	@!%p5 bra $L9;
-	abs.f32 %r53, %r52;
-	setp.lt.f32 %p7, %r53, 0f0D000000;
-	@%p7 bra $L10;
-	atom.global.add.f32 %r54, [%d2], %r52;
-	bra $L12;
-$L10:
-	ld.relaxed.gpu.global.b32 %r55, [%d2];
-$L11:
-	mov.b32 %r54, %r55;
-	add.rn.f32 %r56, %r54, %r52;
-	setp.eq.b32 %p8, %r56, %r54;
-	@%p8 bra $L12;
-	atom.global.cas.b32 %r55, [%d2], %r54, %r56;
-	setp.eq.b32 %p8, %r55, %r54;
-	@!%p8 bra $L11;
-$L12:
-	bra $L13;
-$L8:
-$L13:
-	ret;
-$L6:
-	.loc 1 34 0
-	ld.param.u64 %d32, [args];
-	call fault, (%d32, 0x4f1e18488d000006, %d29, 8);
-	exit;
-$L9:
-	.loc 1 57 0
-	ld.param.u64 %d33, [args];
-	call fault, (%d33, 0x4f1e18488d000007, 0, 0);
-	exit;
-}
-
-.visible .entry go_Saxpy(.param .align 8 .b8 args[48])
-{
-	.reg .pred %p<2>;
-	.reg .b32 %r<7>;
-	.reg .b64 %d<11>;
-	.loc 1 22 0
-	ld.param.f32 %r0, [args+8];
-	ld.param.u64 %d0, [args+16];
-	ld.param.u64 %d1, [args+24];
-	ld.param.u64 %d2, [args+32];
-	ld.param.u64 %d3, [args+40];
-	mov.u32 %r1, %ctaid.x;
-	mov.u32 %r2, %ntid.x;
-	mov.u32 %r3, %tid.x;
-	cvt.u64.u32 %d4, %r3;
-	.loc 1 23 0
-	mul.wide.u32 %d5, %r1, %r2;
-	add.s64 %d6, %d4, %d5;
-	setp.lt.s64 %p0, %d6, %d3;
-	@!%p0 bra $L1;
-	.loc 1 24 0
-	setp.lt.u64 %p1, %d6, %d1;
-	@!%p1 bra $L2;
-	shl.b64 %d7, %d6, 2;
-	add.s64 %d8, %d0, %d7;
-	ld.global.f32 %r4, [%d8];
-	add.s64 %d9, %d2, %d7;
-	ld.global.f32 %r5, [%d9];
-	fma.rn.f32 %r6, %r0, %r4, %r5;
-	st.global.f32 [%d9], %r6;
-	bra $L3;
-$L1:
-$L3:
-	ret;
-$L2:
-	ld.param.u64 %d10, [args];
-	call fault, (%d10, 0x4f1e18488d000008, %d6, %d1);
-	exit;
-}
-
-.visible .entry go_Softmax(.param .align 8 .b8 args[48])
-{
-	.reg .pred %p<70>;
-	.reg .b32 %r<276>;
-	.reg .b64 %d<70>;
-	.shared .align 16 .b8 var0[32];
-	.shared .align 16 .b8 var1[32];
-	.loc 1 143 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+24];
-	ld.param.u64 %d3, [args+32];
-	ld.param.u64 %d4, [args+40];
-	mov.u32 %r0, %tid.x;
-	cvt.u64.u32 %d5, %r0;
-	mov.u32 %r1, %ctaid.x;
-	cvt.u64.u32 %d6, %r1;
-	mov.u64 %d7, var0;
-	mov.u64 %d8, var1;
-	.loc 1 144 0
-	mul.lo.s64 %d9, %d0, %d6;
-	.loc 1 146 0
-	max.s64 %d10, %d0, 0x8000000000000f00;
-	add.s64 %d11, %d10, -3840;
-	.loc 1 147 0
-	max.u64 %d12, %d2, 3840;
-	add.s64 %d13, %d12, -3840;
-	.loc 1 146 0
-	max.s64 %d14, %d0, 0x8000000000000300;
-	add.s64 %d15, %d14, -768;
-	.loc 1 147 0
-	max.u64 %d16, %d2, 768;
-	add.s64 %d17, %d16, -768;
-	mov.f32 %r2, 0fFF7FFFFF;
-	mov.b64 %d18, %d5;
-$L1:
-	.loc 1 146 0
-	setp.lt.s64 %p0, %d18, %d11;
-	.loc 1 147 0
-	add.s64 %d19, %d9, %d18;
-	setp.lt.u64 %p1, %d19, %d13;
-	and.pred %p2, %p0, %p1;
-	@!%p2 bra $L2;
-	shl.b64 %d20, %d19, 2;
-	add.s64 %d21, %d1, %d20;
-	.loc 1 146 0
-	add.s64 %d22, %d18, 4096;
-	.loc 1 147 0
-	ld.global.f32 %r3, [%d21];
-	max.f32 %r4, %r2, %r3;
-	setp.nan.f32 %p3, %r2, %r3;
-	selp.f32 %r5, 0f7FC00000, %r4, %p3;
-	ld.global.f32 %r6, [%d21+1024];
-	max.f32 %r7, %r5, %r6;
-	setp.nan.f32 %p4, %r5, %r6;
-	selp.f32 %r8, 0f7FC00000, %r7, %p4;
-	ld.global.f32 %r9, [%d21+2048];
-	max.f32 %r10, %r8, %r9;
-	setp.nan.f32 %p5, %r8, %r9;
-	selp.f32 %r11, 0f7FC00000, %r10, %p5;
-	ld.global.f32 %r12, [%d21+3072];
-	max.f32 %r13, %r11, %r12;
-	setp.nan.f32 %p6, %r11, %r12;
-	selp.f32 %r14, 0f7FC00000, %r13, %p6;
-	ld.global.f32 %r15, [%d21+4096];
-	max.f32 %r16, %r14, %r15;
-	setp.nan.f32 %p7, %r14, %r15;
-	selp.f32 %r17, 0f7FC00000, %r16, %p7;
-	ld.global.f32 %r18, [%d21+5120];
-	max.f32 %r19, %r17, %r18;
-	setp.nan.f32 %p8, %r17, %r18;
-	selp.f32 %r20, 0f7FC00000, %r19, %p8;
-	ld.global.f32 %r21, [%d21+6144];
-	max.f32 %r22, %r20, %r21;
-	setp.nan.f32 %p9, %r20, %r21;
-	selp.f32 %r23, 0f7FC00000, %r22, %p9;
-	ld.global.f32 %r24, [%d21+7168];
-	max.f32 %r25, %r23, %r24;
-	setp.nan.f32 %p10, %r23, %r24;
-	selp.f32 %r26, 0f7FC00000, %r25, %p10;
-	ld.global.f32 %r27, [%d21+8192];
-	max.f32 %r28, %r26, %r27;
-	setp.nan.f32 %p11, %r26, %r27;
-	selp.f32 %r29, 0f7FC00000, %r28, %p11;
-	ld.global.f32 %r30, [%d21+9216];
-	max.f32 %r31, %r29, %r30;
-	setp.nan.f32 %p12, %r29, %r30;
-	selp.f32 %r32, 0f7FC00000, %r31, %p12;
-	ld.global.f32 %r33, [%d21+10240];
-	max.f32 %r34, %r32, %r33;
-	setp.nan.f32 %p13, %r32, %r33;
-	selp.f32 %r35, 0f7FC00000, %r34, %p13;
-	ld.global.f32 %r36, [%d21+11264];
-	max.f32 %r37, %r35, %r36;
-	setp.nan.f32 %p14, %r35, %r36;
-	selp.f32 %r38, 0f7FC00000, %r37, %p14;
-	ld.global.f32 %r39, [%d21+12288];
-	max.f32 %r40, %r38, %r39;
-	setp.nan.f32 %p15, %r38, %r39;
-	selp.f32 %r41, 0f7FC00000, %r40, %p15;
-	ld.global.f32 %r42, [%d21+13312];
-	max.f32 %r43, %r41, %r42;
-	setp.nan.f32 %p16, %r41, %r42;
-	selp.f32 %r44, 0f7FC00000, %r43, %p16;
-	ld.global.f32 %r45, [%d21+14336];
-	max.f32 %r46, %r44, %r45;
-	setp.nan.f32 %p17, %r44, %r45;
-	selp.f32 %r47, 0f7FC00000, %r46, %p17;
-	ld.global.f32 %r48, [%d21+15360];
-	max.f32 %r49, %r47, %r48;
-	setp.nan.f32 %p18, %r47, %r48;
-	selp.f32 %r50, 0f7FC00000, %r49, %p18;
-	mov.f32 %r2, %r50;
-	mov.b64 %d18, %d22;
-	bra $L1;
-$L2:
-	mov.f32 %r51, %r2;
-	mov.b64 %d23, %d18;
-$L3:
-	.loc 1 146 0
-	setp.lt.s64 %p19, %d23, %d15;
-	.loc 1 147 0
-	add.s64 %d24, %d9, %d23;
-	setp.lt.u64 %p20, %d24, %d17;
-	and.pred %p21, %p19, %p20;
-	@!%p21 bra $L4;
-	shl.b64 %d25, %d24, 2;
-	add.s64 %d26, %d1, %d25;
-	.loc 1 146 0
-	add.s64 %d27, %d23, 1024;
-	.loc 1 147 0
-	ld.global.f32 %r52, [%d26];
-	max.f32 %r53, %r51, %r52;
-	setp.nan.f32 %p22, %r51, %r52;
-	selp.f32 %r54, 0f7FC00000, %r53, %p22;
-	ld.global.f32 %r55, [%d26+1024];
-	max.f32 %r56, %r54, %r55;
-	setp.nan.f32 %p23, %r54, %r55;
-	selp.f32 %r57, 0f7FC00000, %r56, %p23;
-	ld.global.f32 %r58, [%d26+2048];
-	max.f32 %r59, %r57, %r58;
-	setp.nan.f32 %p24, %r57, %r58;
-	selp.f32 %r60, 0f7FC00000, %r59, %p24;
-	ld.global.f32 %r61, [%d26+3072];
-	max.f32 %r62, %r60, %r61;
-	setp.nan.f32 %p25, %r60, %r61;
-	selp.f32 %r63, 0f7FC00000, %r62, %p25;
-	mov.f32 %r51, %r63;
-	mov.b64 %d23, %d27;
-	bra $L3;
-$L4:
-	mov.f32 %r64, %r51;
-	mov.b64 %d28, %d23;
-$L5:
-	.pragma "nounroll";
-	.loc 1 146 0
-	setp.lt.s64 %p26, %d28, %d0;
-	@!%p26 bra $L6;
-	.loc 1 147 0
-	add.s64 %d29, %d9, %d28;
-	setp.lt.u64 %p27, %d29, %d2;
-	@!%p27 bra $L7;
-	shl.b64 %d30, %d29, 2;
-	add.s64 %d31, %d1, %d30;
-	ld.global.f32 %r65, [%d31];
-	max.f32 %r66, %r64, %r65;
-	setp.nan.f32 %p28, %r64, %r65;
-	selp.f32 %r67, 0f7FC00000, %r66, %p28;
-	.loc 1 146 0
-	add.s64 %d32, %d28, 256;
-	mov.f32 %r64, %r67;
-	mov.b64 %d28, %d32;
-	bra $L5;
-$L6:
-	.loc 1 31 0
-	mov.b32 %r68, %r64;
-	shfl.sync.bfly.b32 %r69, %r68, 16, 31, -1;
-	mov.b32 %r70, %r69;
-	.loc 1 46 0
-	max.f32 %r71, %r64, %r70;
-	setp.nan.f32 %p29, %r64, %r70;
-	selp.f32 %r72, 0f7FC00000, %r71, %p29;
-	.loc 1 31 0
-	mov.b32 %r73, %r72;
-	shfl.sync.bfly.b32 %r74, %r73, 8, 31, -1;
-	mov.b32 %r75, %r74;
-	.loc 1 46 0
-	max.f32 %r76, %r72, %r75;
-	setp.nan.f32 %p30, %r72, %r75;
-	selp.f32 %r77, 0f7FC00000, %r76, %p30;
-	.loc 1 31 0
-	mov.b32 %r78, %r77;
-	shfl.sync.bfly.b32 %r79, %r78, 4, 31, -1;
-	mov.b32 %r80, %r79;
-	.loc 1 46 0
-	max.f32 %r81, %r77, %r80;
-	setp.nan.f32 %p31, %r77, %r80;
-	selp.f32 %r82, 0f7FC00000, %r81, %p31;
-	.loc 1 31 0
-	mov.b32 %r83, %r82;
-	shfl.sync.bfly.b32 %r84, %r83, 2, 31, -1;
-	mov.b32 %r85, %r84;
-	.loc 1 46 0
-	max.f32 %r86, %r82, %r85;
-	setp.nan.f32 %p32, %r82, %r85;
-	selp.f32 %r87, 0f7FC00000, %r86, %p32;
-	.loc 1 31 0
-	mov.b32 %r88, %r87;
-	shfl.sync.bfly.b32 %r89, %r88, 1, 31, -1;
-	mov.b32 %r90, %r89;
-	.loc 1 46 0
-	max.f32 %r91, %r87, %r90;
-	setp.nan.f32 %p33, %r87, %r90;
-	selp.f32 %r92, 0f7FC00000, %r91, %p33;
-	.loc 1 33 0
-	and.b32 %r93, %r0, 31;
-	setp.eq.s32 %p34, %r93, 0;
-	@!%p34 bra $L8;
-	.loc 1 34 0
-	shr.u32 %r94, %r0, 5;
-	setp.lt.u32 %p35, %r94, 8;
-	cvt.u64.u32 %d33, %r94;
-	@!%p35 bra $L9;
-	mul.wide.u32 %d34, %r94, 4;
-	add.s64 %d35, %d7, %d34;
-	st.shared.f32 [%d35], %r92;
-	bra $L10;
-$L8:
-$L10:
-	.loc 1 36 0
-	bar.sync 0;
-	.loc 1 37 0
-	ld.shared.f32 %r95, [%d7];
-	.loc 1 39 0
-	ld.shared.f32 %r96, [%d7+4];
-	.loc 1 46 0
-	max.f32 %r97, %r95, %r96;
-	setp.nan.f32 %p36, %r95, %r96;
-	selp.f32 %r98, 0f7FC00000, %r97, %p36;
-	.loc 1 39 0
-	ld.shared.f32 %r99, [%d7+8];
-	.loc 1 46 0
-	max.f32 %r100, %r98, %r99;
-	setp.nan.f32 %p37, %r98, %r99;
-	selp.f32 %r101, 0f7FC00000, %r100, %p37;
-	.loc 1 39 0
-	ld.shared.f32 %r102, [%d7+12];
-	.loc 1 46 0
-	max.f32 %r103, %r101, %r102;
-	setp.nan.f32 %p38, %r101, %r102;
-	selp.f32 %r104, 0f7FC00000, %r103, %p38;
-	.loc 1 39 0
-	ld.shared.f32 %r105, [%d7+16];
-	.loc 1 46 0
-	max.f32 %r106, %r104, %r105;
-	setp.nan.f32 %p39, %r104, %r105;
-	selp.f32 %r107, 0f7FC00000, %r106, %p39;
-	.loc 1 39 0
-	ld.shared.f32 %r108, [%d7+20];
-	.loc 1 46 0
-	max.f32 %r109, %r107, %r108;
-	setp.nan.f32 %p40, %r107, %r108;
-	selp.f32 %r110, 0f7FC00000, %r109, %p40;
-	.loc 1 39 0
-	ld.shared.f32 %r111, [%d7+24];
-	.loc 1 46 0
-	max.f32 %r112, %r110, %r111;
-	setp.nan.f32 %p41, %r110, %r111;
-	selp.f32 %r113, 0f7FC00000, %r112, %p41;
-	.loc 1 39 0
-	ld.shared.f32 %r114, [%d7+28];
-	.loc 1 46 0
-	max.f32 %r115, %r113, %r114;
-	setp.nan.f32 %p42, %r113, %r114;
-	selp.f32 %r116, 0f7FC00000, %r115, %p42;
-	mov.f32 %r117, 0f00000000;
-	mov.b64 %d36, %d5;
-$L11:
-	.loc 1 150 0
-	setp.lt.s64 %p43, %d36, %d15;
-	.loc 1 151 0
-	add.s64 %d37, %d9, %d36;
-	setp.lt.u64 %p44, %d37, %d17;
-	and.pred %p45, %p43, %p44;
-	@!%p45 bra $L12;
-	shl.b64 %d38, %d37, 2;
-	add.s64 %d39, %d1, %d38;
-	.loc 1 150 0
-	add.s64 %d40, %d36, 1024;
-	.loc 1 151 0
-	ld.global.f32 %r118, [%d39];
-	sub.rn.f32 %r119, %r118, %r116;
-	mul.rn.f32 %r120, %r119, 0f3FB8AA3B;
-	neg.f32 %r121, %r120;
-	fma.rn.f32 %r122, %r119, 0f3FB8AA3B, %r121;
-	fma.rn.f32 %r123, %r119, 0f32A57060, %r122;
-	fma.rn.f32 %r124, %r123, 0f3F317218, 0f3F800000;
-	abs.f32 %r125, %r119;
-	setp.lt.f32 %p46, 0f43000000, %r125;
-	selp.f32 %r126, 0f3F800000, %r124, %p46;
-	ex2.approx.f32 %r127, %r120;
-	mul.rn.f32 %r128, %r127, %r126;
-	add.rn.f32 %r129, %r117, %r128;
-	ld.global.f32 %r130, [%d39+1024];
-	sub.rn.f32 %r131, %r130, %r116;
-	mul.rn.f32 %r132, %r131, 0f3FB8AA3B;
-	neg.f32 %r133, %r132;
-	fma.rn.f32 %r134, %r131, 0f3FB8AA3B, %r133;
-	fma.rn.f32 %r135, %r131, 0f32A57060, %r134;
-	fma.rn.f32 %r136, %r135, 0f3F317218, 0f3F800000;
-	abs.f32 %r137, %r131;
-	setp.lt.f32 %p47, 0f43000000, %r137;
-	selp.f32 %r138, 0f3F800000, %r136, %p47;
-	ex2.approx.f32 %r139, %r132;
-	mul.rn.f32 %r140, %r139, %r138;
-	add.rn.f32 %r141, %r129, %r140;
-	ld.global.f32 %r142, [%d39+2048];
-	sub.rn.f32 %r143, %r142, %r116;
-	mul.rn.f32 %r144, %r143, 0f3FB8AA3B;
-	neg.f32 %r145, %r144;
-	fma.rn.f32 %r146, %r143, 0f3FB8AA3B, %r145;
-	fma.rn.f32 %r147, %r143, 0f32A57060, %r146;
-	fma.rn.f32 %r148, %r147, 0f3F317218, 0f3F800000;
-	abs.f32 %r149, %r143;
-	setp.lt.f32 %p48, 0f43000000, %r149;
-	selp.f32 %r150, 0f3F800000, %r148, %p48;
-	ex2.approx.f32 %r151, %r144;
-	mul.rn.f32 %r152, %r151, %r150;
-	add.rn.f32 %r153, %r141, %r152;
-	ld.global.f32 %r154, [%d39+3072];
-	sub.rn.f32 %r155, %r154, %r116;
-	mul.rn.f32 %r156, %r155, 0f3FB8AA3B;
-	neg.f32 %r157, %r156;
-	fma.rn.f32 %r158, %r155, 0f3FB8AA3B, %r157;
-	fma.rn.f32 %r159, %r155, 0f32A57060, %r158;
-	fma.rn.f32 %r160, %r159, 0f3F317218, 0f3F800000;
-	abs.f32 %r161, %r155;
-	setp.lt.f32 %p49, 0f43000000, %r161;
-	selp.f32 %r162, 0f3F800000, %r160, %p49;
-	ex2.approx.f32 %r163, %r156;
-	mul.rn.f32 %r164, %r163, %r162;
-	add.rn.f32 %r165, %r153, %r164;
-	mov.f32 %r117, %r165;
-	mov.b64 %d36, %d40;
-	bra $L11;
-$L12:
-	mov.f32 %r166, %r117;
-	mov.b64 %d41, %d36;
-$L13:
-	.pragma "nounroll";
-	.loc 1 150 0
-	setp.lt.s64 %p50, %d41, %d0;
-	@!%p50 bra $L14;
-	.loc 1 151 0
-	add.s64 %d42, %d9, %d41;
-	setp.lt.u64 %p51, %d42, %d2;
-	@!%p51 bra $L15;
-	shl.b64 %d43, %d42, 2;
-	add.s64 %d44, %d1, %d43;
-	ld.global.f32 %r167, [%d44];
-	sub.rn.f32 %r168, %r167, %r116;
-	mul.rn.f32 %r169, %r168, 0f3FB8AA3B;
-	neg.f32 %r170, %r169;
-	fma.rn.f32 %r171, %r168, 0f3FB8AA3B, %r170;
-	fma.rn.f32 %r172, %r168, 0f32A57060, %r171;
-	fma.rn.f32 %r173, %r172, 0f3F317218, 0f3F800000;
-	abs.f32 %r174, %r168;
-	setp.lt.f32 %p52, 0f43000000, %r174;
-	selp.f32 %r175, 0f3F800000, %r173, %p52;
-	ex2.approx.f32 %r176, %r169;
-	mul.rn.f32 %r177, %r176, %r175;
-	add.rn.f32 %r178, %r166, %r177;
-	.loc 1 150 0
-	add.s64 %d45, %d41, 256;
-	mov.f32 %r166, %r178;
-	mov.b64 %d41, %d45;
-	bra $L13;
-$L14:
-	.loc 1 31 0
-	mov.b32 %r179, %r166;
-	shfl.sync.bfly.b32 %r180, %r179, 16, 31, -1;
-	mov.b32 %r181, %r180;
-	.loc 1 44 0
-	add.rn.f32 %r182, %r166, %r181;
-	.loc 1 31 0
-	mov.b32 %r183, %r182;
-	shfl.sync.bfly.b32 %r184, %r183, 8, 31, -1;
-	mov.b32 %r185, %r184;
-	.loc 1 44 0
-	add.rn.f32 %r186, %r182, %r185;
-	.loc 1 31 0
-	mov.b32 %r187, %r186;
-	shfl.sync.bfly.b32 %r188, %r187, 4, 31, -1;
-	mov.b32 %r189, %r188;
-	.loc 1 44 0
-	add.rn.f32 %r190, %r186, %r189;
-	.loc 1 31 0
-	mov.b32 %r191, %r190;
-	shfl.sync.bfly.b32 %r192, %r191, 2, 31, -1;
-	mov.b32 %r193, %r192;
-	.loc 1 44 0
-	add.rn.f32 %r194, %r190, %r193;
-	.loc 1 31 0
-	mov.b32 %r195, %r194;
-	shfl.sync.bfly.b32 %r196, %r195, 1, 31, -1;
-	mov.b32 %r197, %r196;
-	.loc 1 44 0
-	add.rn.f32 %r198, %r194, %r197;
-	@!%p34 bra $L16;
-	.loc 1 34 0
-	shr.u32 %r199, %r0, 5;
-	setp.lt.u32 %p53, %r199, 8;
-	cvt.u64.u32 %d46, %r199;
-	@!%p53 bra $L17;
-	mul.wide.u32 %d47, %r199, 4;
-	add.s64 %d48, %d8, %d47;
-	st.shared.f32 [%d48], %r198;
-	bra $L18;
-$L16:
-$L18:
-	.loc 1 36 0
-	bar.sync 0;
-	.loc 1 37 0
-	ld.shared.f32 %r200, [%d8];
-	.loc 1 39 0
-	ld.shared.f32 %r201, [%d8+4];
-	.loc 1 44 0
-	add.rn.f32 %r202, %r200, %r201;
-	.loc 1 39 0
-	ld.shared.f32 %r203, [%d8+8];
-	.loc 1 44 0
-	add.rn.f32 %r204, %r202, %r203;
-	.loc 1 39 0
-	ld.shared.f32 %r205, [%d8+12];
-	.loc 1 44 0
-	add.rn.f32 %r206, %r204, %r205;
-	.loc 1 39 0
-	ld.shared.f32 %r207, [%d8+16];
-	.loc 1 44 0
-	add.rn.f32 %r208, %r206, %r207;
-	.loc 1 39 0
-	ld.shared.f32 %r209, [%d8+20];
-	.loc 1 44 0
-	add.rn.f32 %r210, %r208, %r209;
-	.loc 1 39 0
-	ld.shared.f32 %r211, [%d8+24];
-	.loc 1 44 0
-	add.rn.f32 %r212, %r210, %r211;
-	.loc 1 39 0
-	ld.shared.f32 %r213, [%d8+28];
-	.loc 1 44 0
-	add.rn.f32 %r214, %r212, %r213;
-	.loc 1 153 0
-	div.rn.f32 %r215, 0f3F800000, %r214;
-	.loc 1 155 0
-	max.u64 %d49, %d4, 768;
-	add.s64 %d50, %d49, -768;
-	mov.b64 %d51, %d5;
-$L19:
-	.loc 1 154 0
-	setp.lt.s64 %p54, %d51, %d15;
-	.loc 1 155 0
-	add.s64 %d52, %d9, %d51;
-	setp.lt.u64 %p55, %d52, %d17;
-	and.pred %p56, %p54, %p55;
-	setp.lt.u64 %p57, %d52, %d50;
-	and.pred %p58, %p56, %p57;
-	@!%p58 bra $L20;
-	shl.b64 %d53, %d52, 2;
-	add.s64 %d54, %d1, %d53;
-	add.s64 %d55, %d3, %d53;
-	.loc 1 154 0
-	add.s64 %d56, %d51, 1024;
-	.loc 1 155 0
-	ld.global.f32 %r216, [%d54];
-	sub.rn.f32 %r217, %r216, %r116;
-	mul.rn.f32 %r218, %r217, 0f3FB8AA3B;
-	neg.f32 %r219, %r218;
-	fma.rn.f32 %r220, %r217, 0f3FB8AA3B, %r219;
-	fma.rn.f32 %r221, %r217, 0f32A57060, %r220;
-	fma.rn.f32 %r222, %r221, 0f3F317218, 0f3F800000;
-	abs.f32 %r223, %r217;
-	setp.lt.f32 %p59, 0f43000000, %r223;
-	selp.f32 %r224, 0f3F800000, %r222, %p59;
-	ex2.approx.f32 %r225, %r218;
-	mul.rn.f32 %r226, %r225, %r224;
-	mul.rn.f32 %r227, %r226, %r215;
-	st.global.f32 [%d55], %r227;
-	ld.global.f32 %r228, [%d54+1024];
-	sub.rn.f32 %r229, %r228, %r116;
-	mul.rn.f32 %r230, %r229, 0f3FB8AA3B;
-	neg.f32 %r231, %r230;
-	fma.rn.f32 %r232, %r229, 0f3FB8AA3B, %r231;
-	fma.rn.f32 %r233, %r229, 0f32A57060, %r232;
-	fma.rn.f32 %r234, %r233, 0f3F317218, 0f3F800000;
-	abs.f32 %r235, %r229;
-	setp.lt.f32 %p60, 0f43000000, %r235;
-	selp.f32 %r236, 0f3F800000, %r234, %p60;
-	ex2.approx.f32 %r237, %r230;
-	mul.rn.f32 %r238, %r237, %r236;
-	mul.rn.f32 %r239, %r238, %r215;
-	st.global.f32 [%d55+1024], %r239;
-	ld.global.f32 %r240, [%d54+2048];
-	sub.rn.f32 %r241, %r240, %r116;
-	mul.rn.f32 %r242, %r241, 0f3FB8AA3B;
-	neg.f32 %r243, %r242;
-	fma.rn.f32 %r244, %r241, 0f3FB8AA3B, %r243;
-	fma.rn.f32 %r245, %r241, 0f32A57060, %r244;
-	fma.rn.f32 %r246, %r245, 0f3F317218, 0f3F800000;
-	abs.f32 %r247, %r241;
-	setp.lt.f32 %p61, 0f43000000, %r247;
-	selp.f32 %r248, 0f3F800000, %r246, %p61;
-	ex2.approx.f32 %r249, %r242;
-	mul.rn.f32 %r250, %r249, %r248;
-	mul.rn.f32 %r251, %r250, %r215;
-	st.global.f32 [%d55+2048], %r251;
-	ld.global.f32 %r252, [%d54+3072];
-	sub.rn.f32 %r253, %r252, %r116;
-	mul.rn.f32 %r254, %r253, 0f3FB8AA3B;
-	neg.f32 %r255, %r254;
-	fma.rn.f32 %r256, %r253, 0f3FB8AA3B, %r255;
-	fma.rn.f32 %r257, %r253, 0f32A57060, %r256;
-	fma.rn.f32 %r258, %r257, 0f3F317218, 0f3F800000;
-	abs.f32 %r259, %r253;
-	setp.lt.f32 %p62, 0f43000000, %r259;
-	selp.f32 %r260, 0f3F800000, %r258, %p62;
-	ex2.approx.f32 %r261, %r254;
-	mul.rn.f32 %r262, %r261, %r260;
-	mul.rn.f32 %r263, %r262, %r215;
-	st.global.f32 [%d55+3072], %r263;
-	mov.b64 %d51, %d56;
-	bra $L19;
-$L20:
-	mov.b64 %d57, %d51;
-$L21:
-	.pragma "nounroll";
-	.loc 1 154 0
-	setp.lt.s64 %p63, %d57, %d0;
-	@!%p63 bra $L22;
-	.loc 1 155 0
-	add.s64 %d58, %d9, %d57;
-	setp.lt.u64 %p64, %d58, %d2;
-	setp.lt.u64 %p65, %d58, %d4;
-	and.pred %p66, %p64, %p65;
-	@!%p66 bra $L23;
-	shl.b64 %d59, %d58, 2;
-	add.s64 %d60, %d1, %d59;
-	ld.global.f32 %r264, [%d60];
-	sub.rn.f32 %r265, %r264, %r116;
-	mul.rn.f32 %r266, %r265, 0f3FB8AA3B;
-	neg.f32 %r267, %r266;
-	fma.rn.f32 %r268, %r265, 0f3FB8AA3B, %r267;
-	fma.rn.f32 %r269, %r265, 0f32A57060, %r268;
-	fma.rn.f32 %r270, %r269, 0f3F317218, 0f3F800000;
-	abs.f32 %r271, %r265;
-	setp.lt.f32 %p67, 0f43000000, %r271;
-	selp.f32 %r272, 0f3F800000, %r270, %p67;
-	ex2.approx.f32 %r273, %r266;
-	mul.rn.f32 %r274, %r273, %r272;
-	mul.rn.f32 %r275, %r274, %r215;
-	add.s64 %d61, %d3, %d59;
-	st.global.f32 [%d61], %r275;
-	.loc 1 154 0
-	add.s64 %d62, %d57, 256;
-	mov.b64 %d57, %d62;
-	bra $L21;
-$L23:
-	.loc 1 155 0
-	min.u64 %d63, %d2, %d58;
-	setp.eq.s64 %p69, %d2, %d63;
-	not.pred %p68, %p69;
-	@!%p68 bra $L24;
-	bra $L25;
-	ret;
-$L22:
-	ret;
-$L7:
-	.loc 1 147 0
-	ld.param.u64 %d64, [args];
-	call fault, (%d64, 0x4f1e18488d000009, %d29, %d2);
-	exit;
-$L9:
-	.loc 1 34 0
-	ld.param.u64 %d65, [args];
-	call fault, (%d65, 0x4f1e18488d00000a, %d33, 8);
-	exit;
-$L15:
-	.loc 1 151 0
-	ld.param.u64 %d66, [args];
-	call fault, (%d66, 0x4f1e18488d00000b, %d42, %d2);
-	exit;
-$L17:
-	.loc 1 34 0
-	ld.param.u64 %d67, [args];
-	call fault, (%d67, 0x4f1e18488d00000a, %d46, 8);
-	exit;
-$L24:
-	.loc 1 155 0
-	ld.param.u64 %d68, [args];
-	call fault, (%d68, 0x4f1e18488d00000c, %d58, %d2);
-	exit;
-$L25:
-	ld.param.u64 %d69, [args];
-	call fault, (%d69, 0x4f1e18488d00000c, %d58, %d4);
-	exit;
-}
-
-.visible .entry go_Stencil(.param .align 8 .b8 args[48])
-{
-	.reg .pred %p<23>;
-	.reg .b32 %r<18>;
-	.reg .b64 %d<34>;
-	.loc 1 79 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+24];
-	ld.param.u64 %d3, [args+32];
-	ld.param.u64 %d4, [args+40];
-	mov.u32 %r0, %ctaid.x;
-	mov.u32 %r1, %ctaid.y;
-	mov.u32 %r2, %ntid.x;
-	mov.u32 %r3, %ntid.y;
-	mov.u32 %r4, %tid.x;
-	cvt.u64.u32 %d5, %r4;
-	mov.u32 %r5, %tid.y;
-	.loc 1 80 0
-	mul.wide.u32 %d6, %r0, %r2;
-	add.s64 %d7, %d5, %d6;
-	mul.lo.s32 %r6, %r1, %r3;
-	add.s32 %r7, %r5, %r6;
-	cvt.u64.u32 %d8, %r7;
-	setp.lt.s64 %p0, 0, %d7;
-	@!%p0 bra $L1;
-	add.s64 %d9, %d0, -1;
-	setp.lt.s64 %p1, %d7, %d9;
-	@!%p1 bra $L2;
-	setp.lt.s32 %p2, 0, %r7;
-	@!%p2 bra $L3;
-	setp.lt.s64 %p3, %d8, %d9;
-	@!%p3 bra $L4;
-	.loc 1 81 0
-	mul.lo.s64 %d10, %d0, %d8;
-	add.s64 %d11, %d7, %d10;
-	.loc 1 82 0
-	add.s64 %d12, %d11, -1;
-	setp.lt.u64 %p4, %d12, %d2;
-	add.s64 %d13, %d11, 1;
-	setp.lt.u64 %p5, %d13, %d2;
-	sub.s64 %d14, %d11, %d0;
-	setp.lt.u64 %p6, %d14, %d2;
-	add.s64 %d15, %d0, %d11;
-	setp.lt.u64 %p7, %d15, %d2;
-	setp.lt.u64 %p8, %d11, %d4;
-	and.pred %p9, %p4, %p5;
-	and.pred %p10, %p6, %p9;
-	and.pred %p11, %p7, %p10;
-	and.pred %p12, %p8, %p11;
-	@!%p12 bra $L5;
-	shl.b64 %d16, %d11, 2;
-	add.s64 %d17, %d1, %d16;
-	ld.global.f32 %r8, [%d17];
-	ld.global.f32 %r9, [%d17+-4];
-	add.rn.f32 %r10, %r8, %r9;
-	ld.global.f32 %r11, [%d17+4];
-	add.rn.f32 %r12, %r10, %r11;
-	shl.b64 %d18, %d14, 2;
-	add.s64 %d19, %d1, %d18;
-	ld.global.f32 %r13, [%d19];
-	add.rn.f32 %r14, %r12, %r13;
-	shl.b64 %d20, %d15, 2;
-	add.s64 %d21, %d1, %d20;
-	ld.global.f32 %r15, [%d21];
-	add.rn.f32 %r16, %r14, %r15;
-	mul.rn.f32 %r17, 0f3E4CCCCD, %r16;
-	add.s64 %d22, %d3, %d16;
-	st.global.f32 [%d22], %r17;
-	bra $L6;
-$L5:
-	min.u64 %d23, %d2, %d11;
-	setp.eq.s64 %p14, %d2, %d23;
-	not.pred %p13, %p14;
-	@!%p13 bra $L7;
-	min.u64 %d24, %d2, %d12;
-	setp.eq.s64 %p16, %d2, %d24;
-	not.pred %p15, %p16;
-	@!%p15 bra $L8;
-	min.u64 %d25, %d2, %d13;
-	setp.eq.s64 %p18, %d2, %d25;
-	not.pred %p17, %p18;
-	@!%p17 bra $L9;
-	min.u64 %d26, %d2, %d14;
-	setp.eq.s64 %p20, %d2, %d26;
-	not.pred %p19, %p20;
-	@!%p19 bra $L10;
-	min.u64 %d27, %d2, %d15;
-	setp.eq.s64 %p22, %d2, %d27;
-	not.pred %p21, %p22;
-	@!%p21 bra $L11;
-	bra $L12;
-	ret;
-$L4:
-	bra $L6;
-$L3:
-	bra $L6;
-$L2:
-	bra $L6;
-$L1:
-$L6:
-	ret;
-$L7:
-	ld.param.u64 %d28, [args];
-	call fault, (%d28, 0x4f1e18488d00000d, %d11, %d2);
-	exit;
-$L8:
-	ld.param.u64 %d29, [args];
-	call fault, (%d29, 0x4f1e18488d00000d, %d12, %d2);
-	exit;
-$L9:
-	ld.param.u64 %d30, [args];
-	call fault, (%d30, 0x4f1e18488d00000d, %d13, %d2);
-	exit;
-$L10:
-	ld.param.u64 %d31, [args];
-	call fault, (%d31, 0x4f1e18488d00000d, %d14, %d2);
-	exit;
-$L11:
-	ld.param.u64 %d32, [args];
-	call fault, (%d32, 0x4f1e18488d00000d, %d15, %d2);
-	exit;
-$L12:
-	ld.param.u64 %d33, [args];
-	call fault, (%d33, 0x4f1e18488d00000d, %d11, %d4);
-	exit;
-}
-
-.visible .entry go_Transpose(.param .align 8 .b8 args[48])
-{
-	.reg .pred %p<44>;
-	.reg .b32 %r<29>;
-	.reg .b64 %d<106>;
-	.shared .align 16 .b8 var0[4224];
-	.loc 1 64 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+24];
-	mov.u32 %r0, %tid.x;
-	cvt.u64.u32 %d2, %r0;
-	mov.u32 %r1, %tid.y;
-	cvt.u64.u32 %d3, %r1;
-	mov.u32 %r2, %ctaid.x;
-	mov.u32 %r3, %ctaid.y;
-	.loc 1 68 0
-	shl.b32 %r4, %r3, 5;
-	cvt.u64.u32 %d4, %r4;
-	add.s32 %r5, %r1, %r4;
-	cvt.u64.u32 %d5, %r5;
-	mul.lo.s64 %d6, %d0, %d5;
-	mul.wide.u32 %d7, %r2, 32;
-	add.s64 %d8, %d6, %d7;
-	add.s64 %d9, %d2, %d8;
-	setp.lt.u64 %p0, %d9, %d1;
-	setp.lt.u32 %p1, %r0, 33;
-	add.s32 %r6, %r1, 8;
-	cvt.u64.u32 %d10, %r6;
-	shl.b64 %d11, %d0, 3;
-	add.s64 %d12, %d6, %d11;
-	add.s64 %d13, %d12, %d7;
-	add.s64 %d14, %d2, %d13;
-	setp.lt.u64 %p2, %d14, %d1;
-	add.s32 %r7, %r1, 16;
-	cvt.u64.u32 %d15, %r7;
-	add.s64 %d16, %d11, %d12;
-	add.s64 %d17, %d16, %d7;
-	add.s64 %d18, %d2, %d17;
-	setp.lt.u64 %p3, %d18, %d1;
-	add.s32 %r8, %r1, 24;
-	cvt.u64.u32 %d19, %r8;
-	add.s64 %d20, %d11, %d16;
-	add.s64 %d21, %d20, %d7;
-	add.s64 %d22, %d2, %d21;
-	setp.lt.u64 %p4, %d22, %d1;
-	setp.lt.u32 %p5, %r1, 8;
-	and.pred %p6, %p0, %p5;
-	and.pred %p7, %p6, %p1;
-	and.pred %p8, %p2, %p7;
-	and.pred %p9, %p3, %p8;
-	and.pred %p10, %p4, %p9;
-	@!%p10 bra $L1;
-	.loc 1 64 0
-	ld.param.u64 %d23, [args+16];
-	ld.param.u64 %d24, [args+32];
-	ld.param.u64 %d25, [args+40];
-	mov.u64 %d26, var0;
-	.loc 1 68 0
-	mul.wide.u32 %d27, %r1, 132;
-	add.s64 %d28, %d26, %d27;
-	shl.b64 %d29, %d9, 2;
-	add.s64 %d30, %d23, %d29;
-	ld.global.f32 %r9, [%d30];
-	mul.wide.u32 %d31, %r0, 4;
-	add.s64 %d32, %d28, %d31;
-	st.shared.f32 [%d32], %r9;
-	shl.b64 %d33, %d14, 2;
-	add.s64 %d34, %d23, %d33;
-	ld.global.f32 %r10, [%d34];
-	st.shared.f32 [%d32+1056], %r10;
-	shl.b64 %d35, %d18, 2;
-	add.s64 %d36, %d23, %d35;
-	ld.global.f32 %r11, [%d36];
-	st.shared.f32 [%d32+2112], %r11;
-	shl.b64 %d37, %d22, 2;
-	add.s64 %d38, %d23, %d37;
-	ld.global.f32 %r12, [%d38];
-	st.shared.f32 [%d32+3168], %r12;
-	.loc 1 70 0
-	bar.sync 0;
-	.loc 1 72 0
-	add.s64 %d39, %d3, %d7;
-	mul.lo.s64 %d40, %d0, %d39;
-	add.s64 %d41, %d40, %d4;
-	add.s64 %d42, %d2, %d41;
-	setp.lt.u32 %p11, %r0, 32;
-	setp.lt.u64 %p12, %d42, %d25;
-	add.s64 %d43, %d40, %d11;
-	add.s64 %d44, %d43, %d4;
-	add.s64 %d45, %d2, %d44;
-	setp.lt.u64 %p13, %d45, %d25;
-	add.s64 %d46, %d11, %d43;
-	add.s64 %d47, %d46, %d4;
-	add.s64 %d48, %d2, %d47;
-	setp.lt.u64 %p14, %d48, %d25;
-	add.s64 %d49, %d11, %d46;
-	add.s64 %d50, %d49, %d4;
-	add.s64 %d51, %d2, %d50;
-	setp.lt.u64 %p15, %d51, %d25;
-	and.pred %p16, %p12, %p11;
-	and.pred %p17, %p13, %p16;
-	and.pred %p18, %p14, %p17;
-	and.pred %p19, %p15, %p18;
-	@!%p19 bra $L2;
-	mul.wide.u32 %d52, %r0, 132;
-	add.s64 %d53, %d26, %d52;
-	mul.wide.u32 %d54, %r1, 4;
-	add.s64 %d55, %d53, %d54;
-	ld.shared.f32 %r13, [%d55];
-	shl.b64 %d56, %d42, 2;
-	add.s64 %d57, %d24, %d56;
-	st.global.f32 [%d57], %r13;
-	ld.shared.f32 %r14, [%d55+32];
-	shl.b64 %d58, %d45, 2;
-	add.s64 %d59, %d24, %d58;
-	st.global.f32 [%d59], %r14;
-	ld.shared.f32 %r15, [%d55+64];
-	shl.b64 %d60, %d48, 2;
-	add.s64 %d61, %d24, %d60;
-	st.global.f32 [%d61], %r15;
-	ld.shared.f32 %r16, [%d55+96];
-	shl.b64 %d62, %d51, 2;
-	add.s64 %d63, %d24, %d62;
-	st.global.f32 [%d63], %r16;
-	ret;
-$L2:
-	min.u32 %r17, %r0, 32;
-	setp.eq.s32 %p21, %r17, 32;
-	not.pred %p20, %p21;
-	@!%p20 bra $L3;
-	min.u64 %d64, %d25, %d42;
-	setp.eq.s64 %p23, %d25, %d64;
-	not.pred %p22, %p23;
-	@!%p22 bra $L4;
-	mul.wide.u32 %d65, %r0, 132;
-	add.s64 %d66, %d26, %d65;
-	mul.wide.u32 %d67, %r1, 4;
-	add.s64 %d68, %d66, %d67;
-	ld.shared.f32 %r18, [%d68];
-	shl.b64 %d69, %d42, 2;
-	add.s64 %d70, %d24, %d69;
-	st.global.f32 [%d70], %r18;
-	min.u64 %d71, %d25, %d45;
-	setp.eq.s64 %p25, %d25, %d71;
-	not.pred %p24, %p25;
-	@!%p24 bra $L5;
-	ld.shared.f32 %r19, [%d68+32];
-	shl.b64 %d72, %d45, 2;
-	add.s64 %d73, %d24, %d72;
-	st.global.f32 [%d73], %r19;
-	min.u64 %d74, %d25, %d48;
-	setp.eq.s64 %p27, %d25, %d74;
-	not.pred %p26, %p27;
-	@!%p26 bra $L6;
-	ld.shared.f32 %r20, [%d68+64];
-	shl.b64 %d75, %d48, 2;
-	add.s64 %d76, %d24, %d75;
-	st.global.f32 [%d76], %r20;
-	bra $L7;
-	ret;
-$L1:
-	.loc 1 68 0
-	min.u32 %r21, %r1, 32;
-	setp.eq.s32 %p29, %r21, 32;
-	not.pred %p28, %p29;
-	@!%p28 bra $L8;
-	min.u64 %d77, %d1, %d9;
-	setp.eq.s64 %p31, %d1, %d77;
-	not.pred %p30, %p31;
-	@!%p30 bra $L9;
-	min.u32 %r22, %r0, 33;
-	setp.eq.s32 %p33, %r22, 33;
-	not.pred %p32, %p33;
-	@!%p32 bra $L10;
-	.loc 1 64 0
-	ld.param.u64 %d78, [args+16];
-	mov.u64 %d79, var0;
-	.loc 1 68 0
-	mul.wide.u32 %d80, %r1, 132;
-	add.s64 %d81, %d79, %d80;
-	shl.b64 %d82, %d9, 2;
-	add.s64 %d83, %d78, %d82;
-	ld.global.f32 %r23, [%d83];
-	mul.wide.u32 %d84, %r0, 4;
-	add.s64 %d85, %d81, %d84;
-	st.shared.f32 [%d85], %r23;
-	min.u32 %r24, %r6, 32;
-	setp.eq.s32 %p35, %r24, 32;
-	not.pred %p34, %p35;
-	@!%p34 bra $L11;
-	min.u64 %d86, %d1, %d14;
-	setp.eq.s64 %p37, %d1, %d86;
-	not.pred %p36, %p37;
-	@!%p36 bra $L12;
-	shl.b64 %d87, %d14, 2;
-	add.s64 %d88, %d78, %d87;
-	ld.global.f32 %r25, [%d88];
-	st.shared.f32 [%d85+1056], %r25;
-	min.u32 %r26, %r7, 32;
-	setp.eq.s32 %p39, %r26, 32;
-	not.pred %p38, %p39;
-	@!%p38 bra $L13;
-	min.u64 %d89, %d1, %d18;
-	setp.eq.s64 %p41, %d1, %d89;
-	not.pred %p40, %p41;
-	@!%p40 bra $L14;
-	shl.b64 %d90, %d18, 2;
-	add.s64 %d91, %d78, %d90;
-	ld.global.f32 %r27, [%d91];
-	st.shared.f32 [%d85+2112], %r27;
-	min.u32 %r28, %r8, 32;
-	setp.eq.s32 %p43, %r28, 32;
-	not.pred %p42, %p43;
-	@!%p42 bra $L15;
-	bra $L16;
-	ret;
-$L3:
-	.loc 1 72 0
-	ld.param.u64 %d92, [args];
-	call fault, (%d92, 0x4f1e18488d00000e, %d2, 32);
-	exit;
-$L4:
-	ld.param.u64 %d93, [args];
-	call fault, (%d93, 0x4f1e18488d00000e, %d42, %d25);
-	exit;
-$L5:
-	ld.param.u64 %d94, [args];
-	call fault, (%d94, 0x4f1e18488d00000e, %d45, %d25);
-	exit;
-$L6:
-	ld.param.u64 %d95, [args];
-	call fault, (%d95, 0x4f1e18488d00000e, %d48, %d25);
-	exit;
-$L7:
-	ld.param.u64 %d96, [args];
-	call fault, (%d96, 0x4f1e18488d00000e, %d51, %d25);
-	exit;
-$L8:
-	.loc 1 68 0
-	ld.param.u64 %d97, [args];
-	call fault, (%d97, 0x4f1e18488d00000f, %d3, 32);
-	exit;
-$L9:
-	ld.param.u64 %d98, [args];
-	call fault, (%d98, 0x4f1e18488d00000f, %d9, %d1);
-	exit;
-$L10:
-	ld.param.u64 %d99, [args];
-	call fault, (%d99, 0x4f1e18488d00000f, %d2, 33);
-	exit;
-$L11:
-	ld.param.u64 %d100, [args];
-	call fault, (%d100, 0x4f1e18488d00000f, %d10, 32);
-	exit;
-$L12:
-	ld.param.u64 %d101, [args];
-	call fault, (%d101, 0x4f1e18488d00000f, %d14, %d1);
-	exit;
-$L13:
-	ld.param.u64 %d102, [args];
-	call fault, (%d102, 0x4f1e18488d00000f, %d15, 32);
-	exit;
-$L14:
-	ld.param.u64 %d103, [args];
-	call fault, (%d103, 0x4f1e18488d00000f, %d18, %d1);
-	exit;
-$L15:
-	ld.param.u64 %d104, [args];
-	call fault, (%d104, 0x4f1e18488d00000f, %d19, 32);
-	exit;
-$L16:
-	ld.param.u64 %d105, [args];
-	call fault, (%d105, 0x4f1e18488d00000f, %d22, %d1);
-	exit;
-}
+place "kernels.go" "Transpose"
+place "kernels.go" "Transpose"
+place "kernels.go" "Transpose"
+place "kernels.go" "Transpose"
+place "kernels.go" "Transpose"
+place "kernels.go" "Transpose"
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @5 "index out of range [%d] with length %d" "ii"
+code
+$0 global "in" 0 4 param 1
+$1 global "out" 0 4 param 2
+$2 shared "" 4224 16
+b0
+	v0 ptr = arg ptr +16 $0 @0
+	v1 i64 = length i64 +24
+	v2 ptr = arg ptr +32 $1
+	v3 i64 = length i64 +40
+	v4 ptr = addr $2
+	v5 i32 = place thread.x
+	v6 i64 = zext v5
+	v7 i32 = place thread.y
+	v8 i64 = zext v7
+	v9 i32 = place block.x
+	v10 i64 = zext v9
+	v11 i32 = place block.y
+	v12 i64 = zext v11
+	v13 i64 = arg i64 +8
+	goto b1
+b1 from b0 b2
+	v14 i64 = phi 0:i64 v34
+	v15 bool = lts v14 32:i64 @1
+	if v15 b2 b3
+b2 from b1
+	v16 i64 = add v8 v14 @2
+	v17 bool = ltu v16 32:i64
+	check !0 v17 v16 32:i64
+	v18 i64 = mul v16 132:i64
+	v19 ptr = offset v4 v18
+	v20 i64 = mul v12 32:i64
+	v21 i64 = add v8 v20
+	v22 i64 = add v14 v21
+	v23 i64 = mul v13 v22
+	v24 i64 = mul v10 32:i64
+	v25 i64 = add v23 v24
+	v26 i64 = add v6 v25
+	v27 bool = ltu v26 v1
+	check !0 v27 v26 v1
+	v28 i64 = mul v26 4:i64
+	v29 ptr = offset v0 v28
+	v30 f32 = load f32 v29
+	v31 bool = ltu v6 33:i64
+	check !0 v31 v6 33:i64
+	v32 i64 = mul v6 4:i64
+	v33 ptr = offset v19 v32
+	store f32 v33 v30
+	v34 i64 = add v14 8:i64 @1
+	goto b1
+b3 from b1
+	barrier @3
+	goto b4
+b4 from b3 b5
+	v35 i64 = phi 0:i64 v55
+	v36 bool = lts v35 32:i64 @4
+	if v36 b5 b6
+b5 from b4
+	v37 i64 = mul v10 32:i64 @5
+	v38 i64 = add v8 v37
+	v39 i64 = add v35 v38
+	v40 i64 = mul v13 v39
+	v41 i64 = mul v12 32:i64
+	v42 i64 = add v40 v41
+	v43 i64 = add v6 v42
+	v44 bool = ltu v6 32:i64
+	check !1 v44 v6 32:i64
+	v45 i64 = mul v6 132:i64
+	v46 ptr = offset v4 v45
+	v47 i64 = add v8 v35
+	v48 bool = ltu v47 33:i64
+	check !1 v48 v47 33:i64
+	v49 i64 = mul v47 4:i64
+	v50 ptr = offset v46 v49
+	v51 f32 = load f32 v50
+	v52 bool = ltu v43 v3
+	check !1 v52 v43 v3
+	v53 i64 = mul v43 4:i64
+	v54 ptr = offset v2 v53
+	store f32 v54 v51
+	v55 i64 = add v35 8:i64 @4
+	goto b4
+b6 from b4
+	end
 `)

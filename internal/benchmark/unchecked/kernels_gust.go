@@ -71,1575 +71,799 @@ func TransposeCall(n int, in launch.Span[float32], out launch.Span[float32]) lau
 var _ func(int, []float32, []float32) = Transpose
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0x1dd0a1e347
+id 0xef9742099
+lines 131 133 134 136 137 138 135 140 141 142 143 144 146 148 98 100 101 103 104 111 113 115 116 117 119 121 123 57 59 60 62 33 34 48 36 37 39 40 32 41 42 48 63 23 24 25 155 156 158 159 161 33 34 51 36 37 39 40 32 41 42 51 162 163 165 33 34 48 37 39 40 32 41 42 48 166 167 87 88 89 90 71 74 75 77 78 79
 kernel "Bodies" "go_Bodies"
 param "bodies" slice composite 16 16 read
 param "accelerations" slice composite 16 16 write
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+place "kernels.go" "Bodies"
+code
+$0 global "bodies" 0 16 param 0
+$1 global "accelerations" 0 16 param 1
+$2 shared "" 4096 16
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 ptr = addr $2
+	v4 i32 = place thread.x
+	v5 i64 = zext v4
+	v6 i32 = place block.x
+	v7 i64 = zext v6
+	v8 i32 = place blocksize.x
+	v9 i64 = zext v8
+	v10 i64 = mul v7 v9 @1
+	v11 i64 = add v5 v10
+	v12 i64 = mul v11 16:i64 @2
+	v13 ptr = offset v0 v12
+	v14 f32 = load f32 v13
+	v15 ptr = offset v13 4:i64
+	v16 f32 = load f32 v15
+	v17 ptr = offset v13 8:i64
+	v18 f32 = load f32 v17
+	goto b1
+b1 from b0 b5
+	v19 f32 = phi 0x0:f32 v39
+	v20 f32 = phi 0x0:f32 v40
+	v21 f32 = phi 0x0:f32 v41
+	v22 i64 = phi 0:i64 v67
+	v23 bool = lts v22 v1 @3
+	if v23 b2 b6
+b2 from b1
+	v24 i64 = add v5 v22 @4
+	v25 i64 = mul v24 16:i64
+	v26 ptr = offset v0 v25
+	v27 f32 = load f32 v26
+	v28 ptr = offset v26 4:i64
+	v29 f32 = load f32 v28
+	v30 ptr = offset v26 8:i64
+	v31 f32 = load f32 v30
+	v32 ptr = offset v26 12:i64
+	v33 f32 = load f32 v32
+	v34 i64 = mul v5 16:i64
+	v35 ptr = offset v3 v34
+	store f32 v35 v27
+	v36 ptr = offset v35 4:i64
+	store f32 v36 v29
+	v37 ptr = offset v35 8:i64
+	store f32 v37 v31
+	v38 ptr = offset v35 12:i64
+	store f32 v38 v33
+	barrier @5
+	goto b3
+b3 from b2 b4
+	v39 f32 = phi v19 v64
+	v40 f32 = phi v20 v65
+	v41 f32 = phi v21 v66
+	v42 i64 = phi -1:i64 v43
+	v43 i64 = add v42 1:i64 @6
+	v44 bool = lts v43 256:i64
+	if v44 b4 b5
+b4 from b3
+	v45 i64 = mul v43 16:i64 @7
+	v46 ptr = offset v3 v45
+	v47 f32 = load f32 v46
+	v48 ptr = offset v46 4:i64
+	v49 f32 = load f32 v48
+	v50 ptr = offset v46 8:i64
+	v51 f32 = load f32 v50
+	v52 ptr = offset v46 12:i64
+	v53 f32 = load f32 v52
+	v54 f32 = fsub v47 v14 @8
+	v55 f32 = fsub v49 v16
+	v56 f32 = fsub v51 v18
+	v57 f32 = fma v54 v54 0x3c23d70a:f32 @9
+	v58 f32 = fma v55 v55 v57
+	v59 f32 = fma v56 v56 v58
+	v60 f32 = nearrsqrt v59
+	v61 f32 = fmul v53 v60 @10
+	v62 f32 = fmul v61 v60
+	v63 f32 = fmul v62 v60
+	v64 f32 = fma v54 v63 v39 @11
+	v65 f32 = fma v55 v63 v40
+	v66 f32 = fma v56 v63 v41
+	goto b3
+b5 from b3
+	barrier @12
+	v67 i64 = add v22 256:i64 @3
+	goto b1
+b6 from b1
+	v68 ptr = offset v2 v12 @13
+	store f32 v68 v19
+	v69 ptr = offset v68 4:i64
+	store f32 v69 v20
+	v70 ptr = offset v68 8:i64
+	store f32 v70 v21
+	v71 ptr = offset v68 12:i64
+	store f32 v71 0x0:f32
+	end
 kernel "Histogram" "go_Histogram"
 param "data" slice uint8 1 1 read
 param "counts" slice uint32 4 4 write
+place "kernels.go" "Histogram"
+place "kernels.go" "Histogram"
+place "kernels.go" "Histogram"
+place "kernels.go" "Histogram"
+place "kernels.go" "Histogram"
+code
+$0 global "data" 0 1 param 0
+$1 global "counts" 0 4 param 1
+$2 shared "" 1024 16 zeroed
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 ptr = addr $2
+	v4 i32 = place thread.x
+	v5 i64 = zext v4
+	v6 i32 = place block.x
+	v7 i64 = zext v6
+	v8 i32 = place blocksize.x
+	v9 i64 = zext v8
+	v10 i32 = place gridsize.x
+	v11 i64 = zext v10
+	v12 i64 = mul v7 v9 @1
+	v13 i64 = add v5 v12
+	goto b1
+b1 from b0 b2
+	v14 i64 = phi v13 v23
+	v15 bool = lts v14 v1
+	if v15 b2 b3
+b2 from b1
+	v16 ptr = offset v0 v14 @2
+	v17 i32 = load u8 v16
+	v18 i64 = zext v17
+	v19 i64 = mul v18 4:i64
+	v20 ptr = offset v3 v19
+	v21 i32 = atomic i32 add v20 1:i32
+	v22 i64 = mul v11 256:i64 @1
+	v23 i64 = add v14 v22
+	goto b1
+b3 from b1
+	barrier @3
+	v24 i64 = mul v5 4:i64 @4
+	v25 ptr = offset v2 v24
+	v26 ptr = offset v3 v24
+	v27 i32 = load i32 v26
+	v28 i32 = atomic i32 add v25 v27
+	end
 kernel "Multiply" "go_Multiply"
 param "n" value int 8 8 read
 param "a" slice float32 4 4 read
 param "b" slice float32 4 4 read
 param "c" slice float32 4 4 write
+place "kernels.go" "Multiply"
+place "kernels.go" "Multiply"
+place "kernels.go" "Multiply"
+place "kernels.go" "Multiply"
+place "kernels.go" "Multiply"
+place "kernels.go" "Multiply"
+place "kernels.go" "Multiply"
+place "kernels.go" "Multiply"
+code
+$0 global "a" 0 4 param 1
+$1 global "b" 0 4 param 2
+$2 global "c" 0 4 param 3
+$3 shared "" 4096 16
+$4 shared "" 4096 16
+b0
+	v0 ptr = arg ptr +16 $0 @0
+	v1 ptr = arg ptr +32 $1
+	v2 ptr = arg ptr +48 $2
+	v3 ptr = addr $3
+	v4 ptr = addr $4
+	v5 i32 = place thread.x
+	v6 i64 = zext v5
+	v7 i32 = place thread.y
+	v8 i64 = zext v7
+	v9 i32 = place block.x
+	v10 i64 = zext v9
+	v11 i32 = place block.y
+	v12 i64 = zext v11
+	v13 i32 = place blocksize.x
+	v14 i64 = zext v13
+	v15 i32 = place blocksize.y
+	v16 i64 = zext v15
+	v17 i64 = arg i64 +8
+	v18 i64 = mul v10 v14 @1
+	v19 i64 = add v6 v18
+	v20 i64 = mul v12 v16
+	v21 i64 = add v8 v20
+	goto b1
+b1 from b0 b5
+	v22 f32 = phi 0x0:f32 v52
+	v23 i64 = phi 0:i64 v55
+	v24 bool = lts v23 v17 @2
+	if v24 b2 b6
+b2 from b1
+	v25 i64 = mul v8 128:i64 @3
+	v26 ptr = offset v3 v25
+	v27 ptr = offset v4 v25
+	v28 i64 = mul v17 v21
+	v29 i64 = add v23 v28
+	v30 i64 = add v6 v29
+	v31 i64 = mul v30 4:i64
+	v32 ptr = offset v0 v31
+	v33 f32 = load f32 v32
+	v34 i64 = add v8 v23
+	v35 i64 = mul v17 v34
+	v36 i64 = add v19 v35
+	v37 i64 = mul v36 4:i64
+	v38 ptr = offset v1 v37
+	v39 f32 = load f32 v38
+	v40 i64 = mul v6 4:i64
+	v41 ptr = offset v26 v40
+	store f32 v41 v33
+	v42 ptr = offset v27 v40
+	store f32 v42 v39
+	barrier @4
+	goto b3
+b3 from b2 b4
+	v43 f32 = phi v22 v52
+	v44 i64 = phi 0:i64 v53
+	v45 i64 = mul v44 4:i64 @5
+	v46 ptr = offset v26 v45
+	v47 f32 = load f32 v46
+	v48 i64 = mul v44 128:i64
+	v49 ptr = offset v4 v48
+	v50 ptr = offset v49 v40
+	v51 f32 = load f32 v50
+	v52 f32 = fma v47 v51 v43
+	v53 i64 = add v44 1:i64
+	v54 bool = lts v53 32:i64
+	if v54 b4 b5
+b4 from b3
+	goto b3
+b5 from b3
+	barrier @6
+	v55 i64 = add v23 32:i64 @2
+	goto b1
+b6 from b1
+	v56 i64 = mul v17 v21 @7
+	v57 i64 = add v19 v56
+	v58 i64 = mul v57 4:i64
+	v59 ptr = offset v2 v58
+	store f32 v59 v22
+	end
 kernel "Reduce" "go_Reduce"
 param "x" slice float32 4 4 read
 param "sum" pointer float32 4 4 write
-site fault "kernels.go" 63 "nil pointer dereference" ""
+place "kernels.go" "Reduce"
+place "kernels.go" "Reduce"
+place "kernels.go" "Reduce"
+place "kernels.go" "Reduce"
+place "kernels.go" "across" @3
+place "kernels.go" "across" @3
+place "kernels.go" "add" @5
+place "kernels.go" "across" @3
+place "kernels.go" "across" @3
+place "kernels.go" "across" @3
+place "kernels.go" "across" @3
+place "kernels.go" "across" @3
+place "kernels.go" "across" @3
+place "kernels.go" "across" @3
+place "kernels.go" "add" @13
+place "kernels.go" "Reduce"
+site fault @15 "nil pointer dereference" ""
+code
+$0 global "x" 0 4 param 0
+$1 global "sum" 0 4 param 1
+$2 shared "" 32 16
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i32 = place block.x
+	v4 i64 = zext v3
+	v5 i32 = place blocksize.x
+	v6 i64 = zext v5
+	v7 i32 = place thread.x
+	v8 i64 = zext v7
+	v9 i32 = place gridsize.x
+	v10 i64 = zext v9
+	v11 ptr = addr $2
+	v12 i64 = mul v4 v6 @1
+	v13 i64 = add v8 v12
+	goto b1
+b1 from b0 b2
+	v14 f32 = phi 0x0:f32 v20
+	v15 i64 = phi v13 v22
+	v16 bool = lts v15 v1
+	if v16 b2 b3
+b2 from b1
+	v17 i64 = mul v15 4:i64 @2
+	v18 ptr = offset v0 v17
+	v19 f32 = load f32 v18
+	v20 f32 = fadd v14 v19
+	v21 i64 = mul v10 256:i64 @1
+	v22 i64 = add v15 v21
+	goto b1
+b3 from b1
+	goto b4
+b4 from b3 b5
+	v23 f32 = phi v14 v30
+	v24 i64 = phi 16:i64 v31
+	v25 bool = lts 0:i64 v24 @4
+	if v25 b5 b6
+b5 from b4
+	v26 i32 = trunc v24 @5
+	v27 i32 = bitcast v23
+	v28 i32 = shuffle xor v27 v26
+	v29 f32 = bitcast v28
+	v30 f32 = fadd v23 v29 @6
+	v31 i64 = shru v24 1:i32 @4
+	goto b4
+b6 from b4
+	v32 i64 = and v8 31:i64 @7
+	v33 bool = eq v32 0:i64
+	if v33 b7 b8
+b7 from b6
+	v34 i64 = shru v8 5:i32 @8
+	v35 i64 = mul v34 4:i64
+	v36 ptr = offset v11 v35
+	store f32 v36 v23
+	goto b9
+b8 from b6
+	goto b9
+b9 from b8 b7
+	barrier @9
+	v37 f32 = load f32 v11 @10
+	goto b10
+b10 from b9 b11
+	v38 f32 = phi v37 v46
+	v39 i64 = phi -1:i64 v40
+	v40 i64 = add v39 1:i64 @11
+	v41 bool = lts v40 7:i64
+	if v41 b11 b12
+b11 from b10
+	v42 i64 = mul v40 4:i64 @12
+	v43 ptr = offset v11 v42
+	v44 ptr = offset v43 4:i64
+	v45 f32 = load f32 v44 @13
+	v46 f32 = fadd v38 v45 @14
+	goto b10
+b12 from b10
+	v47 bool = eq v8 0:i64 @3
+	if v47 b13 b14
+b13 from b12
+	v48 bool = ne v2 0:ptr @15
+	check !0 v48
+	v49 f32 = atomic f32 add v2 v38
+	goto b15
+b14 from b12
+	goto b15
+b15 from b14 b13
+	end
 kernel "Saxpy" "go_Saxpy"
 param "a" value float32 4 4 read
 param "x" slice float32 4 4 read
 param "y" slice float32 4 4 write
+place "kernels.go" "Saxpy"
+place "kernels.go" "Saxpy"
+place "kernels.go" "Saxpy"
+code
+$0 global "x" 0 4 param 1
+$1 global "y" 0 4 param 2
+b0
+	v0 ptr = arg ptr +16 $0 @0
+	v1 ptr = arg ptr +32 $1
+	v2 i64 = length i64 +40
+	v3 i32 = place block.x
+	v4 i64 = zext v3
+	v5 i32 = place blocksize.x
+	v6 i64 = zext v5
+	v7 i32 = place thread.x
+	v8 i64 = zext v7
+	v9 f32 = arg f32 +8
+	v10 i64 = mul v4 v6 @1
+	v11 i64 = add v8 v10
+	v12 bool = lts v11 v2
+	if v12 b1 b2
+b1 from b0
+	v13 i64 = mul v11 4:i64 @2
+	v14 ptr = offset v0 v13
+	v15 f32 = load f32 v14
+	v16 ptr = offset v1 v13
+	v17 f32 = load f32 v16
+	v18 f32 = fma v9 v15 v17
+	store f32 v16 v18
+	goto b3
+b2 from b0
+	goto b3
+b3 from b2 b1
+	end
 kernel "Softmax" "go_Softmax"
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
+place "kernels.go" "Softmax"
+place "kernels.go" "Softmax"
+place "kernels.go" "Softmax"
+place "kernels.go" "Softmax"
+place "kernels.go" "Softmax"
+place "kernels.go" "across" @4
+place "kernels.go" "across" @4
+place "kernels.go" "larger" @6
+place "kernels.go" "across" @4
+place "kernels.go" "across" @4
+place "kernels.go" "across" @4
+place "kernels.go" "across" @4
+place "kernels.go" "across" @4
+place "kernels.go" "across" @4
+place "kernels.go" "across" @4
+place "kernels.go" "larger" @14
+place "kernels.go" "Softmax"
+place "kernels.go" "Softmax"
+place "kernels.go" "Softmax"
+place "kernels.go" "across" @18
+place "kernels.go" "across" @18
+place "kernels.go" "add" @20
+place "kernels.go" "across" @18
+place "kernels.go" "across" @18
+place "kernels.go" "across" @18
+place "kernels.go" "across" @18
+place "kernels.go" "across" @18
+place "kernels.go" "across" @18
+place "kernels.go" "add" @27
+place "kernels.go" "Softmax"
+place "kernels.go" "Softmax"
+code
+$0 global "in" 0 4 param 1
+$1 global "out" 0 4 param 2
+$2 shared "" 32 16
+$3 shared "" 32 16
+b0
+	v0 ptr = arg ptr +16 $0 @0
+	v1 ptr = arg ptr +32 $1
+	v2 i32 = place thread.x
+	v3 i64 = zext v2
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 ptr = addr $2
+	v7 ptr = addr $3
+	v8 i64 = arg i64 +8
+	v9 i64 = mul v8 v5 @1
+	goto b1
+b1 from b0 b2
+	v10 f32 = phi 0xff7fffff:f32 v17
+	v11 i64 = phi v3 v18
+	v12 bool = lts v11 v8 @2
+	if v12 b2 b3
+b2 from b1
+	v13 i64 = add v9 v11 @3
+	v14 i64 = mul v13 4:i64
+	v15 ptr = offset v0 v14
+	v16 f32 = load f32 v15
+	v17 f32 = fmax v10 v16
+	v18 i64 = add v11 256:i64 @2
+	goto b1
+b3 from b1
+	goto b4
+b4 from b3 b5
+	v19 f32 = phi v10 v26
+	v20 i64 = phi 16:i64 v27
+	v21 bool = lts 0:i64 v20 @5
+	if v21 b5 b6
+b5 from b4
+	v22 i32 = trunc v20 @6
+	v23 i32 = bitcast v19
+	v24 i32 = shuffle xor v23 v22
+	v25 f32 = bitcast v24
+	v26 f32 = fmax v19 v25 @7
+	v27 i64 = shru v20 1:i32 @5
+	goto b4
+b6 from b4
+	v28 i64 = and v3 31:i64 @8
+	v29 bool = eq v28 0:i64
+	if v29 b7 b8
+b7 from b6
+	v30 i64 = shru v3 5:i32 @9
+	v31 i64 = mul v30 4:i64
+	v32 ptr = offset v6 v31
+	store f32 v32 v19
+	goto b9
+b8 from b6
+	goto b9
+b9 from b8 b7
+	barrier @10
+	v33 f32 = load f32 v6 @11
+	goto b10
+b10 from b9 b11
+	v34 f32 = phi v33 v42
+	v35 i64 = phi -1:i64 v36
+	v36 i64 = add v35 1:i64 @12
+	v37 bool = lts v36 7:i64
+	if v37 b11 b12
+b11 from b10
+	v38 i64 = mul v36 4:i64 @13
+	v39 ptr = offset v6 v38
+	v40 ptr = offset v39 4:i64
+	v41 f32 = load f32 v40 @14
+	v42 f32 = fmax v34 v41 @15
+	goto b10
+b12 from b10
+	goto b13
+b13 from b12 b17
+	v43 f32 = phi 0x0:f32 v61
+	v44 i64 = phi v3 v62
+	v45 bool = lts v44 v8 @16
+	if v45 b14 b18
+b14 from b13
+	v46 i64 = add v9 v44 @17
+	v47 i64 = mul v46 4:i64
+	v48 ptr = offset v0 v47
+	v49 f32 = load f32 v48
+	v50 f32 = fsub v49 v34
+	v51 f32 = fmul v50 0x3fb8aa3b:f32
+	v52 f32 = fneg v51
+	v53 f32 = fma v50 0x3fb8aa3b:f32 v52
+	v54 f32 = fma v50 0x32a57060:f32 v53
+	v55 f32 = fma v54 0x3f317218:f32 0x3f800000:f32
+	v56 f32 = fabs v50
+	v57 bool = flt 0x43000000:f32 v56
+	if v57 b15 b16
+b15 from b14
+	goto b17
+b16 from b14
+	goto b17
+b17 from b16 b15
+	v58 f32 = phi v55 0x3f800000:f32
+	v59 f32 = nearexp2 v51
+	v60 f32 = fmul v59 v58
+	v61 f32 = fadd v43 v60
+	v62 i64 = add v44 256:i64 @16
+	goto b13
+b18 from b13
+	goto b19
+b19 from b18 b20
+	v63 f32 = phi v43 v70
+	v64 i64 = phi 16:i64 v71
+	v65 bool = lts 0:i64 v64 @19
+	if v65 b20 b21
+b20 from b19
+	v66 i32 = trunc v64 @20
+	v67 i32 = bitcast v63
+	v68 i32 = shuffle xor v67 v66
+	v69 f32 = bitcast v68
+	v70 f32 = fadd v63 v69 @21
+	v71 i64 = shru v64 1:i32 @19
+	goto b19
+b21 from b19
+	if v29 b22 b23
+b22 from b21
+	v72 i64 = shru v3 5:i32 @22
+	v73 i64 = mul v72 4:i64
+	v74 ptr = offset v7 v73
+	store f32 v74 v63
+	goto b24
+b23 from b21
+	goto b24
+b24 from b23 b22
+	barrier @23
+	v75 f32 = load f32 v7 @24
+	goto b25
+b25 from b24 b26
+	v76 f32 = phi v75 v84
+	v77 i64 = phi -1:i64 v78
+	v78 i64 = add v77 1:i64 @25
+	v79 bool = lts v78 7:i64
+	if v79 b26 b27
+b26 from b25
+	v80 i64 = mul v78 4:i64 @26
+	v81 ptr = offset v7 v80
+	v82 ptr = offset v81 4:i64
+	v83 f32 = load f32 v82 @27
+	v84 f32 = fadd v76 v83 @28
+	goto b25
+b27 from b25
+	v85 f32 = fdiv 0x3f800000:f32 v76 @18
+	goto b28
+b28 from b27 b32
+	v86 i64 = phi v3 v105
+	v87 bool = lts v86 v8 @29
+	if v87 b29 b33
+b29 from b28
+	v88 i64 = add v9 v86 @30
+	v89 i64 = mul v88 4:i64
+	v90 ptr = offset v0 v89
+	v91 f32 = load f32 v90
+	v92 f32 = fsub v91 v34
+	v93 f32 = fmul v92 0x3fb8aa3b:f32
+	v94 f32 = fneg v93
+	v95 f32 = fma v92 0x3fb8aa3b:f32 v94
+	v96 f32 = fma v92 0x32a57060:f32 v95
+	v97 f32 = fma v96 0x3f317218:f32 0x3f800000:f32
+	v98 f32 = fabs v92
+	v99 bool = flt 0x43000000:f32 v98
+	if v99 b30 b31
+b30 from b29
+	goto b32
+b31 from b29
+	goto b32
+b32 from b31 b30
+	v100 f32 = phi v97 0x3f800000:f32
+	v101 f32 = nearexp2 v93
+	v102 f32 = fmul v101 v100
+	v103 f32 = fmul v102 v85
+	v104 ptr = offset v1 v89
+	store f32 v104 v103
+	v105 i64 = add v86 256:i64 @29
+	goto b28
+b33 from b28
+	end
 kernel "Stencil" "go_Stencil"
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
+place "kernels.go" "Stencil"
+place "kernels.go" "Stencil"
+place "kernels.go" "Stencil"
+place "kernels.go" "Stencil"
+code
+$0 global "in" 0 4 param 1
+$1 global "out" 0 4 param 2
+b0
+	v0 ptr = arg ptr +16 $0 @0
+	v1 ptr = arg ptr +32 $1
+	v2 i32 = place block.x
+	v3 i64 = zext v2
+	v4 i32 = place block.y
+	v5 i64 = zext v4
+	v6 i32 = place blocksize.x
+	v7 i64 = zext v6
+	v8 i32 = place blocksize.y
+	v9 i64 = zext v8
+	v10 i32 = place thread.x
+	v11 i64 = zext v10
+	v12 i32 = place thread.y
+	v13 i64 = zext v12
+	v14 i64 = arg i64 +8
+	v15 i64 = mul v3 v7 @1
+	v16 i64 = add v11 v15
+	v17 i64 = mul v5 v9
+	v18 i64 = add v13 v17
+	v19 bool = lts 0:i64 v16
+	if v19 b1 b8
+b1 from b0
+	v20 i64 = add v14 -1:i64
+	v21 bool = lts v16 v20
+	if v21 b2 b7
+b2 from b1
+	v22 bool = lts 0:i64 v18
+	if v22 b3 b6
+b3 from b2
+	v23 bool = lts v18 v20
+	if v23 b4 b5
+b4 from b3
+	v24 i64 = mul v14 v18 @2
+	v25 i64 = add v16 v24
+	v26 i64 = mul v25 4:i64 @3
+	v27 ptr = offset v0 v26
+	v28 f32 = load f32 v27
+	v29 i64 = add v25 -1:i64
+	v30 i64 = mul v29 4:i64
+	v31 ptr = offset v0 v30
+	v32 f32 = load f32 v31
+	v33 f32 = fadd v28 v32
+	v34 i64 = add v25 1:i64
+	v35 i64 = mul v34 4:i64
+	v36 ptr = offset v0 v35
+	v37 f32 = load f32 v36
+	v38 f32 = fadd v33 v37
+	v39 i64 = sub v25 v14
+	v40 i64 = mul v39 4:i64
+	v41 ptr = offset v0 v40
+	v42 f32 = load f32 v41
+	v43 f32 = fadd v38 v42
+	v44 i64 = add v14 v25
+	v45 i64 = mul v44 4:i64
+	v46 ptr = offset v0 v45
+	v47 f32 = load f32 v46
+	v48 f32 = fadd v43 v47
+	v49 f32 = fmul 0x3e4ccccd:f32 v48
+	v50 ptr = offset v1 v26
+	store f32 v50 v49
+	goto b9
+b5 from b3
+	goto b9
+b6 from b2
+	goto b9
+b7 from b1
+	goto b9
+b8 from b0
+	goto b9
+b9 from b8 b7 b6 b5 b4
+	end
 kernel "Transpose" "go_Transpose"
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
-code ptx
-.version 7.0
-.target sm_70
-.address_size 64
-.file 1 "kernels.go"
-.func fault(.reg .b64 %pointer, .reg .b64 %key, .reg .b64 %first, .reg .b64 %second)
-{
-	.reg .b64 %report;
-	.reg .b32 %state;
-	.reg .pred %taken;
-	ld.volatile.global.u64 %report, [%pointer+0];
-	ld.volatile.global.u32 %state, [%report+8];
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	atom.global.cas.b32 %state, [%report+8], 0, 1;
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	st.global.u64 [%report+16], %key;
-	st.global.u64 [%report+24], %first;
-	st.global.u64 [%report+32], %second;
-	mov.u32 %state, %tid.x;
-	st.global.u32 [%report+40], %state;
-	mov.u32 %state, %tid.y;
-	st.global.u32 [%report+44], %state;
-	mov.u32 %state, %tid.z;
-	st.global.u32 [%report+48], %state;
-	mov.u32 %state, %ctaid.x;
-	st.global.u32 [%report+52], %state;
-	mov.u32 %state, %ctaid.y;
-	st.global.u32 [%report+56], %state;
-	mov.u32 %state, %ctaid.z;
-	st.global.u32 [%report+60], %state;
-	membar.sys;
-	st.volatile.global.u32 [%report+8], 2;
-	ret;
-}
-
-.visible .entry go_Bodies(.param .align 8 .b8 args[40])
-{
-	.reg .pred %p<3>;
-	.reg .b32 %r<178>;
-	.reg .b64 %d<21>;
-	.shared .align 16 .b8 var0[4096];
-	.loc 1 131 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+24];
-	mov.u64 %d3, var0;
-	mov.u32 %r0, %tid.x;
-	cvt.u64.u32 %d4, %r0;
-	mov.u32 %r1, %ctaid.x;
-	mov.u32 %r2, %ntid.x;
-	.loc 1 133 0
-	mul.wide.u32 %d5, %r1, %r2;
-	add.s64 %d6, %d4, %d5;
-	.loc 1 134 0
-	shl.b64 %d7, %d6, 4;
-	add.s64 %d8, %d0, %d7;
-	ld.global.v2.f32 {%r3, %r4}, [%d8];
-	ld.global.f32 %r5, [%d8+8];
-	mov.f32 %r6, 0f00000000;
-	mov.f32 %r7, 0f00000000;
-	mov.f32 %r8, 0f00000000;
-	mov.b64 %d9, 0;
-$L1:
-	.loc 1 136 0
-	setp.lt.s64 %p0, %d9, %d1;
-	@!%p0 bra $L2;
-	.loc 1 137 0
-	add.s64 %d10, %d4, %d9;
-	shl.b64 %d11, %d10, 4;
-	add.s64 %d12, %d0, %d11;
-	ld.global.v4.f32 {%r9, %r10, %r11, %r12}, [%d12];
-	mul.wide.u32 %d13, %r0, 16;
-	add.s64 %d14, %d3, %d13;
-	st.shared.f32 [%d14], %r9;
-	st.shared.f32 [%d14+4], %r10;
-	st.shared.f32 [%d14+8], %r11;
-	st.shared.f32 [%d14+12], %r12;
-	.loc 1 138 0
-	bar.sync 0;
-	mov.f32 %r13, %r6;
-	mov.f32 %r14, %r7;
-	mov.f32 %r15, %r8;
-	mov.b32 %r16, -1;
-$L3:
-	.loc 1 135 0
-	add.s32 %r17, %r16, 1;
-	setp.lt.s32 %p1, %r17, 249;
-	@!%p1 bra $L4;
-	.loc 1 140 0
-	mul.wide.s32 %d15, %r16, 16;
-	add.s64 %d16, %d3, %d15;
-	.loc 1 135 0
-	add.s32 %r18, %r16, 8;
-	.loc 1 140 0
-	ld.shared.f32 %r19, [%d16+16];
-	ld.shared.f32 %r20, [%d16+20];
-	ld.shared.f32 %r21, [%d16+24];
-	ld.shared.f32 %r22, [%d16+28];
-	.loc 1 141 0
-	sub.rn.f32 %r23, %r19, %r3;
-	sub.rn.f32 %r24, %r20, %r4;
-	sub.rn.f32 %r25, %r21, %r5;
-	.loc 1 142 0
-	fma.rn.f32 %r26, %r23, %r23, 0f3C23D70A;
-	fma.rn.f32 %r27, %r24, %r24, %r26;
-	fma.rn.f32 %r28, %r25, %r25, %r27;
-	rsqrt.approx.f32 %r29, %r28;
-	.loc 1 143 0
-	mul.rn.f32 %r30, %r22, %r29;
-	mul.rn.f32 %r31, %r30, %r29;
-	mul.rn.f32 %r32, %r31, %r29;
-	.loc 1 144 0
-	fma.rn.f32 %r33, %r23, %r32, %r13;
-	fma.rn.f32 %r34, %r24, %r32, %r14;
-	fma.rn.f32 %r35, %r25, %r32, %r15;
-	.loc 1 140 0
-	ld.shared.f32 %r36, [%d16+32];
-	ld.shared.f32 %r37, [%d16+36];
-	ld.shared.f32 %r38, [%d16+40];
-	ld.shared.f32 %r39, [%d16+44];
-	.loc 1 141 0
-	sub.rn.f32 %r40, %r36, %r3;
-	sub.rn.f32 %r41, %r37, %r4;
-	sub.rn.f32 %r42, %r38, %r5;
-	.loc 1 142 0
-	fma.rn.f32 %r43, %r40, %r40, 0f3C23D70A;
-	fma.rn.f32 %r44, %r41, %r41, %r43;
-	fma.rn.f32 %r45, %r42, %r42, %r44;
-	rsqrt.approx.f32 %r46, %r45;
-	.loc 1 143 0
-	mul.rn.f32 %r47, %r39, %r46;
-	mul.rn.f32 %r48, %r47, %r46;
-	mul.rn.f32 %r49, %r48, %r46;
-	.loc 1 144 0
-	fma.rn.f32 %r50, %r40, %r49, %r33;
-	fma.rn.f32 %r51, %r41, %r49, %r34;
-	fma.rn.f32 %r52, %r42, %r49, %r35;
-	.loc 1 140 0
-	ld.shared.f32 %r53, [%d16+48];
-	ld.shared.f32 %r54, [%d16+52];
-	ld.shared.f32 %r55, [%d16+56];
-	ld.shared.f32 %r56, [%d16+60];
-	.loc 1 141 0
-	sub.rn.f32 %r57, %r53, %r3;
-	sub.rn.f32 %r58, %r54, %r4;
-	sub.rn.f32 %r59, %r55, %r5;
-	.loc 1 142 0
-	fma.rn.f32 %r60, %r57, %r57, 0f3C23D70A;
-	fma.rn.f32 %r61, %r58, %r58, %r60;
-	fma.rn.f32 %r62, %r59, %r59, %r61;
-	rsqrt.approx.f32 %r63, %r62;
-	.loc 1 143 0
-	mul.rn.f32 %r64, %r56, %r63;
-	mul.rn.f32 %r65, %r64, %r63;
-	mul.rn.f32 %r66, %r65, %r63;
-	.loc 1 144 0
-	fma.rn.f32 %r67, %r57, %r66, %r50;
-	fma.rn.f32 %r68, %r58, %r66, %r51;
-	fma.rn.f32 %r69, %r59, %r66, %r52;
-	.loc 1 140 0
-	ld.shared.f32 %r70, [%d16+64];
-	ld.shared.f32 %r71, [%d16+68];
-	ld.shared.f32 %r72, [%d16+72];
-	ld.shared.f32 %r73, [%d16+76];
-	.loc 1 141 0
-	sub.rn.f32 %r74, %r70, %r3;
-	sub.rn.f32 %r75, %r71, %r4;
-	sub.rn.f32 %r76, %r72, %r5;
-	.loc 1 142 0
-	fma.rn.f32 %r77, %r74, %r74, 0f3C23D70A;
-	fma.rn.f32 %r78, %r75, %r75, %r77;
-	fma.rn.f32 %r79, %r76, %r76, %r78;
-	rsqrt.approx.f32 %r80, %r79;
-	.loc 1 143 0
-	mul.rn.f32 %r81, %r73, %r80;
-	mul.rn.f32 %r82, %r81, %r80;
-	mul.rn.f32 %r83, %r82, %r80;
-	.loc 1 144 0
-	fma.rn.f32 %r84, %r74, %r83, %r67;
-	fma.rn.f32 %r85, %r75, %r83, %r68;
-	fma.rn.f32 %r86, %r76, %r83, %r69;
-	.loc 1 140 0
-	ld.shared.f32 %r87, [%d16+80];
-	ld.shared.f32 %r88, [%d16+84];
-	ld.shared.f32 %r89, [%d16+88];
-	ld.shared.f32 %r90, [%d16+92];
-	.loc 1 141 0
-	sub.rn.f32 %r91, %r87, %r3;
-	sub.rn.f32 %r92, %r88, %r4;
-	sub.rn.f32 %r93, %r89, %r5;
-	.loc 1 142 0
-	fma.rn.f32 %r94, %r91, %r91, 0f3C23D70A;
-	fma.rn.f32 %r95, %r92, %r92, %r94;
-	fma.rn.f32 %r96, %r93, %r93, %r95;
-	rsqrt.approx.f32 %r97, %r96;
-	.loc 1 143 0
-	mul.rn.f32 %r98, %r90, %r97;
-	mul.rn.f32 %r99, %r98, %r97;
-	mul.rn.f32 %r100, %r99, %r97;
-	.loc 1 144 0
-	fma.rn.f32 %r101, %r91, %r100, %r84;
-	fma.rn.f32 %r102, %r92, %r100, %r85;
-	fma.rn.f32 %r103, %r93, %r100, %r86;
-	.loc 1 140 0
-	ld.shared.f32 %r104, [%d16+96];
-	ld.shared.f32 %r105, [%d16+100];
-	ld.shared.f32 %r106, [%d16+104];
-	ld.shared.f32 %r107, [%d16+108];
-	.loc 1 141 0
-	sub.rn.f32 %r108, %r104, %r3;
-	sub.rn.f32 %r109, %r105, %r4;
-	sub.rn.f32 %r110, %r106, %r5;
-	.loc 1 142 0
-	fma.rn.f32 %r111, %r108, %r108, 0f3C23D70A;
-	fma.rn.f32 %r112, %r109, %r109, %r111;
-	fma.rn.f32 %r113, %r110, %r110, %r112;
-	rsqrt.approx.f32 %r114, %r113;
-	.loc 1 143 0
-	mul.rn.f32 %r115, %r107, %r114;
-	mul.rn.f32 %r116, %r115, %r114;
-	mul.rn.f32 %r117, %r116, %r114;
-	.loc 1 144 0
-	fma.rn.f32 %r118, %r108, %r117, %r101;
-	fma.rn.f32 %r119, %r109, %r117, %r102;
-	fma.rn.f32 %r120, %r110, %r117, %r103;
-	.loc 1 140 0
-	ld.shared.f32 %r121, [%d16+112];
-	ld.shared.f32 %r122, [%d16+116];
-	ld.shared.f32 %r123, [%d16+120];
-	ld.shared.f32 %r124, [%d16+124];
-	.loc 1 141 0
-	sub.rn.f32 %r125, %r121, %r3;
-	sub.rn.f32 %r126, %r122, %r4;
-	sub.rn.f32 %r127, %r123, %r5;
-	.loc 1 142 0
-	fma.rn.f32 %r128, %r125, %r125, 0f3C23D70A;
-	fma.rn.f32 %r129, %r126, %r126, %r128;
-	fma.rn.f32 %r130, %r127, %r127, %r129;
-	rsqrt.approx.f32 %r131, %r130;
-	.loc 1 143 0
-	mul.rn.f32 %r132, %r124, %r131;
-	mul.rn.f32 %r133, %r132, %r131;
-	mul.rn.f32 %r134, %r133, %r131;
-	.loc 1 144 0
-	fma.rn.f32 %r135, %r125, %r134, %r118;
-	fma.rn.f32 %r136, %r126, %r134, %r119;
-	fma.rn.f32 %r137, %r127, %r134, %r120;
-	.loc 1 140 0
-	ld.shared.f32 %r138, [%d16+128];
-	ld.shared.f32 %r139, [%d16+132];
-	ld.shared.f32 %r140, [%d16+136];
-	ld.shared.f32 %r141, [%d16+140];
-	.loc 1 141 0
-	sub.rn.f32 %r142, %r138, %r3;
-	sub.rn.f32 %r143, %r139, %r4;
-	sub.rn.f32 %r144, %r140, %r5;
-	.loc 1 142 0
-	fma.rn.f32 %r145, %r142, %r142, 0f3C23D70A;
-	fma.rn.f32 %r146, %r143, %r143, %r145;
-	fma.rn.f32 %r147, %r144, %r144, %r146;
-	rsqrt.approx.f32 %r148, %r147;
-	.loc 1 143 0
-	mul.rn.f32 %r149, %r141, %r148;
-	mul.rn.f32 %r150, %r149, %r148;
-	mul.rn.f32 %r151, %r150, %r148;
-	.loc 1 144 0
-	fma.rn.f32 %r152, %r142, %r151, %r135;
-	fma.rn.f32 %r153, %r143, %r151, %r136;
-	fma.rn.f32 %r154, %r144, %r151, %r137;
-	mov.f32 %r13, %r152;
-	mov.f32 %r14, %r153;
-	mov.f32 %r15, %r154;
-	mov.b32 %r16, %r18;
-	bra $L3;
-$L4:
-	mov.f32 %r155, %r13;
-	mov.f32 %r156, %r14;
-	mov.f32 %r157, %r15;
-	mov.b32 %r158, %r16;
-$L5:
-	.pragma "nounroll";
-	.loc 1 135 0
-	add.s32 %r159, %r158, 1;
-	setp.lt.s32 %p2, %r159, 256;
-	@!%p2 bra $L6;
-	.loc 1 140 0
-	mul.wide.s32 %d17, %r158, 16;
-	add.s64 %d18, %d3, %d17;
-	ld.shared.f32 %r160, [%d18+16];
-	ld.shared.f32 %r161, [%d18+20];
-	ld.shared.f32 %r162, [%d18+24];
-	ld.shared.f32 %r163, [%d18+28];
-	.loc 1 141 0
-	sub.rn.f32 %r164, %r160, %r3;
-	sub.rn.f32 %r165, %r161, %r4;
-	sub.rn.f32 %r166, %r162, %r5;
-	.loc 1 142 0
-	fma.rn.f32 %r167, %r164, %r164, 0f3C23D70A;
-	fma.rn.f32 %r168, %r165, %r165, %r167;
-	fma.rn.f32 %r169, %r166, %r166, %r168;
-	rsqrt.approx.f32 %r170, %r169;
-	.loc 1 143 0
-	mul.rn.f32 %r171, %r163, %r170;
-	mul.rn.f32 %r172, %r171, %r170;
-	mul.rn.f32 %r173, %r172, %r170;
-	.loc 1 144 0
-	fma.rn.f32 %r174, %r164, %r173, %r155;
-	fma.rn.f32 %r175, %r165, %r173, %r156;
-	fma.rn.f32 %r176, %r166, %r173, %r157;
-	mov.f32 %r155, %r174;
-	mov.f32 %r156, %r175;
-	mov.f32 %r157, %r176;
-	mov.b32 %r158, %r159;
-	bra $L5;
-$L6:
-	.loc 1 146 0
-	bar.sync 0;
-	.loc 1 136 0
-	add.s64 %d19, %d9, 256;
-	mov.f32 %r6, %r155;
-	mov.f32 %r7, %r156;
-	mov.f32 %r8, %r157;
-	mov.b64 %d9, %d19;
-	bra $L1;
-$L2:
-	.loc 1 148 0
-	add.s64 %d20, %d2, %d7;
-	mov.f32 %r177, 0f00000000;
-	st.global.v4.f32 [%d20], {%r6, %r7, %r8, %r177};
-	ret;
-}
-
-.visible .entry go_Histogram(.param .align 8 .b8 args[40])
-{
-	.reg .pred %p<3>;
-	.reg .b32 %r<31>;
-	.reg .b64 %d<37>;
-	.shared .align 16 .b8 var0[1024];
-	.loc 1 98 0
-	mov.u32 %r0, %tid.z;
-	mov.u32 %r1, %ntid.z;
-	mov.u32 %r2, %ntid.y;
-	mov.u32 %r3, %tid.y;
-	mad.lo.u32 %r0, %r0, %r2, %r3;
-	mul.lo.u32 %r1, %r1, %r2;
-	mov.u32 %r4, %ntid.x;
-	mov.u32 %r5, %tid.x;
-	mad.lo.u32 %r0, %r0, %r4, %r5;
-	mul.lo.u32 %r1, %r1, %r4;
-	mov.u32 %r6, var0;
-	mov.b32 %r9, 0;
-	mad.lo.u32 %r7, %r0, 16, 0;
-$L1:
-	.pragma "nounroll";
-	setp.ge.u32 %p0, %r7, 1024;
-	@%p0 bra $L2;
-	add.u32 %r8, %r6, %r7;
-	st.shared.v4.u32 [%r8], {%r9, %r9, %r9, %r9};
-	mad.lo.u32 %r7, %r1, 16, %r7;
-	bra $L1;
-$L2:
-	bar.sync 0;
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+24];
-	mov.u64 %d3, var0;
-	mov.u32 %r10, %tid.x;
-	cvt.u64.u32 %d4, %r10;
-	mov.u32 %r11, %ctaid.x;
-	mov.u32 %r12, %ntid.x;
-	mov.u32 %r13, %nctaid.x;
-	.loc 1 100 0
-	mul.wide.u32 %d5, %r11, %r12;
-	add.s64 %d6, %d4, %d5;
-	mul.wide.u32 %d7, %r13, 256;
-	mul.wide.u32 %d8, %r13, 768;
-	add.s64 %d9, %d8, 0x8000000000000000;
-	max.s64 %d10, %d1, %d9;
-	sub.s64 %d11, %d10, %d8;
-	mov.b64 %d12, %d6;
-$L3:
-	setp.lt.s64 %p1, %d12, %d11;
-	@!%p1 bra $L4;
-	.loc 1 101 0
-	add.s64 %d13, %d0, %d12;
-	.loc 1 100 0
-	add.s64 %d14, %d12, %d7;
-	.loc 1 101 0
-	add.s64 %d15, %d0, %d14;
-	.loc 1 100 0
-	add.s64 %d16, %d14, %d7;
-	.loc 1 101 0
-	add.s64 %d17, %d0, %d16;
-	.loc 1 100 0
-	add.s64 %d18, %d16, %d7;
-	.loc 1 101 0
-	add.s64 %d19, %d0, %d18;
-	.loc 1 100 0
-	add.s64 %d20, %d18, %d7;
-	.loc 1 101 0
-	ld.global.u8 %r14, [%d13];
-	mul.wide.u32 %d21, %r14, 4;
-	add.s64 %d22, %d3, %d21;
-	mov.b32 %r15, 1;
-	atom.shared.add.u32 %r16, [%d22], %r15;
-	ld.global.u8 %r17, [%d15];
-	mul.wide.u32 %d23, %r17, 4;
-	add.s64 %d24, %d3, %d23;
-	mov.b32 %r18, 1;
-	atom.shared.add.u32 %r19, [%d24], %r18;
-	ld.global.u8 %r20, [%d17];
-	mul.wide.u32 %d25, %r20, 4;
-	add.s64 %d26, %d3, %d25;
-	mov.b32 %r21, 1;
-	atom.shared.add.u32 %r22, [%d26], %r21;
-	ld.global.u8 %r23, [%d19];
-	mul.wide.u32 %d27, %r23, 4;
-	add.s64 %d28, %d3, %d27;
-	mov.b32 %r24, 1;
-	atom.shared.add.u32 %r25, [%d28], %r24;
-	mov.b64 %d12, %d20;
-	bra $L3;
-$L4:
-	mov.b64 %d29, %d12;
-$L5:
-	.pragma "nounroll";
-	.loc 1 100 0
-	setp.lt.s64 %p2, %d29, %d1;
-	@!%p2 bra $L6;
-	.loc 1 101 0
-	add.s64 %d30, %d0, %d29;
-	ld.global.u8 %r26, [%d30];
-	mul.wide.u32 %d31, %r26, 4;
-	add.s64 %d32, %d3, %d31;
-	mov.b32 %r27, 1;
-	atom.shared.add.u32 %r28, [%d32], %r27;
-	.loc 1 100 0
-	add.s64 %d33, %d29, %d7;
-	mov.b64 %d29, %d33;
-	bra $L5;
-$L6:
-	.loc 1 103 0
-	bar.sync 0;
-	.loc 1 104 0
-	mul.wide.u32 %d34, %r10, 4;
-	add.s64 %d35, %d2, %d34;
-	add.s64 %d36, %d3, %d34;
-	ld.shared.u32 %r29, [%d36];
-	atom.global.add.u32 %r30, [%d35], %r29;
-	ret;
-}
-
-.visible .entry go_Multiply(.param .align 8 .b8 args[64])
-{
-	.reg .pred %p<1>;
-	.reg .b32 %r<107>;
-	.reg .b64 %d<34>;
-	.shared .align 16 .b8 var0[4096];
-	.shared .align 16 .b8 var1[4096];
-	.loc 1 111 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+32];
-	ld.param.u64 %d3, [args+48];
-	mov.u64 %d4, var0;
-	mov.u64 %d5, var1;
-	mov.u32 %r0, %tid.x;
-	cvt.u64.u32 %d6, %r0;
-	mov.u32 %r1, %tid.y;
-	cvt.u64.u32 %d7, %r1;
-	mov.u32 %r2, %ctaid.x;
-	mov.u32 %r3, %ctaid.y;
-	mov.u32 %r4, %ntid.x;
-	mov.u32 %r5, %ntid.y;
-	.loc 1 113 0
-	mul.wide.u32 %d8, %r2, %r4;
-	add.s64 %d9, %d6, %d8;
-	mul.lo.s32 %r6, %r3, %r5;
-	add.s32 %r7, %r1, %r6;
-	cvt.u64.u32 %d10, %r7;
-	mov.f32 %r8, 0f00000000;
-	mov.b64 %d11, 0;
-$L1:
-	.loc 1 115 0
-	setp.lt.s64 %p0, %d11, %d0;
-	@!%p0 bra $L2;
-	.loc 1 116 0
-	mul.wide.u32 %d12, %r1, 128;
-	add.s64 %d13, %d4, %d12;
-	add.s64 %d14, %d5, %d12;
-	mul.lo.s64 %d15, %d0, %d10;
-	add.s64 %d16, %d11, %d15;
-	add.s64 %d17, %d6, %d16;
-	shl.b64 %d18, %d17, 2;
-	add.s64 %d19, %d1, %d18;
-	ld.global.f32 %r9, [%d19];
-	add.s64 %d20, %d7, %d11;
-	mul.lo.s64 %d21, %d0, %d20;
-	add.s64 %d22, %d9, %d21;
-	shl.b64 %d23, %d22, 2;
-	add.s64 %d24, %d2, %d23;
-	ld.global.f32 %r10, [%d24];
-	mul.wide.u32 %d25, %r0, 4;
-	add.s64 %d26, %d13, %d25;
-	st.shared.f32 [%d26], %r9;
-	add.s64 %d27, %d14, %d25;
-	st.shared.f32 [%d27], %r10;
-	.loc 1 117 0
-	bar.sync 0;
-	.loc 1 119 0
-	ld.shared.f32 %r11, [%d13];
-	add.s64 %d28, %d5, %d25;
-	ld.shared.f32 %r12, [%d28];
-	fma.rn.f32 %r13, %r11, %r12, %r8;
-	ld.shared.f32 %r14, [%d13+4];
-	ld.shared.f32 %r15, [%d28+128];
-	fma.rn.f32 %r16, %r14, %r15, %r13;
-	ld.shared.f32 %r17, [%d13+8];
-	ld.shared.f32 %r18, [%d28+256];
-	fma.rn.f32 %r19, %r17, %r18, %r16;
-	ld.shared.f32 %r20, [%d13+12];
-	ld.shared.f32 %r21, [%d28+384];
-	fma.rn.f32 %r22, %r20, %r21, %r19;
-	ld.shared.f32 %r23, [%d13+16];
-	ld.shared.f32 %r24, [%d28+512];
-	fma.rn.f32 %r25, %r23, %r24, %r22;
-	ld.shared.f32 %r26, [%d13+20];
-	ld.shared.f32 %r27, [%d28+640];
-	fma.rn.f32 %r28, %r26, %r27, %r25;
-	ld.shared.f32 %r29, [%d13+24];
-	ld.shared.f32 %r30, [%d28+768];
-	fma.rn.f32 %r31, %r29, %r30, %r28;
-	ld.shared.f32 %r32, [%d13+28];
-	ld.shared.f32 %r33, [%d28+896];
-	fma.rn.f32 %r34, %r32, %r33, %r31;
-	ld.shared.f32 %r35, [%d13+32];
-	ld.shared.f32 %r36, [%d28+1024];
-	fma.rn.f32 %r37, %r35, %r36, %r34;
-	ld.shared.f32 %r38, [%d13+36];
-	ld.shared.f32 %r39, [%d28+1152];
-	fma.rn.f32 %r40, %r38, %r39, %r37;
-	ld.shared.f32 %r41, [%d13+40];
-	ld.shared.f32 %r42, [%d28+1280];
-	fma.rn.f32 %r43, %r41, %r42, %r40;
-	ld.shared.f32 %r44, [%d13+44];
-	ld.shared.f32 %r45, [%d28+1408];
-	fma.rn.f32 %r46, %r44, %r45, %r43;
-	ld.shared.f32 %r47, [%d13+48];
-	ld.shared.f32 %r48, [%d28+1536];
-	fma.rn.f32 %r49, %r47, %r48, %r46;
-	ld.shared.f32 %r50, [%d13+52];
-	ld.shared.f32 %r51, [%d28+1664];
-	fma.rn.f32 %r52, %r50, %r51, %r49;
-	ld.shared.f32 %r53, [%d13+56];
-	ld.shared.f32 %r54, [%d28+1792];
-	fma.rn.f32 %r55, %r53, %r54, %r52;
-	ld.shared.f32 %r56, [%d13+60];
-	ld.shared.f32 %r57, [%d28+1920];
-	fma.rn.f32 %r58, %r56, %r57, %r55;
-	ld.shared.f32 %r59, [%d13+64];
-	ld.shared.f32 %r60, [%d28+2048];
-	fma.rn.f32 %r61, %r59, %r60, %r58;
-	ld.shared.f32 %r62, [%d13+68];
-	ld.shared.f32 %r63, [%d28+2176];
-	fma.rn.f32 %r64, %r62, %r63, %r61;
-	ld.shared.f32 %r65, [%d13+72];
-	ld.shared.f32 %r66, [%d28+2304];
-	fma.rn.f32 %r67, %r65, %r66, %r64;
-	ld.shared.f32 %r68, [%d13+76];
-	ld.shared.f32 %r69, [%d28+2432];
-	fma.rn.f32 %r70, %r68, %r69, %r67;
-	ld.shared.f32 %r71, [%d13+80];
-	ld.shared.f32 %r72, [%d28+2560];
-	fma.rn.f32 %r73, %r71, %r72, %r70;
-	ld.shared.f32 %r74, [%d13+84];
-	ld.shared.f32 %r75, [%d28+2688];
-	fma.rn.f32 %r76, %r74, %r75, %r73;
-	ld.shared.f32 %r77, [%d13+88];
-	ld.shared.f32 %r78, [%d28+2816];
-	fma.rn.f32 %r79, %r77, %r78, %r76;
-	ld.shared.f32 %r80, [%d13+92];
-	ld.shared.f32 %r81, [%d28+2944];
-	fma.rn.f32 %r82, %r80, %r81, %r79;
-	ld.shared.f32 %r83, [%d13+96];
-	ld.shared.f32 %r84, [%d28+3072];
-	fma.rn.f32 %r85, %r83, %r84, %r82;
-	ld.shared.f32 %r86, [%d13+100];
-	ld.shared.f32 %r87, [%d28+3200];
-	fma.rn.f32 %r88, %r86, %r87, %r85;
-	ld.shared.f32 %r89, [%d13+104];
-	ld.shared.f32 %r90, [%d28+3328];
-	fma.rn.f32 %r91, %r89, %r90, %r88;
-	ld.shared.f32 %r92, [%d13+108];
-	ld.shared.f32 %r93, [%d28+3456];
-	fma.rn.f32 %r94, %r92, %r93, %r91;
-	ld.shared.f32 %r95, [%d13+112];
-	ld.shared.f32 %r96, [%d28+3584];
-	fma.rn.f32 %r97, %r95, %r96, %r94;
-	ld.shared.f32 %r98, [%d13+116];
-	ld.shared.f32 %r99, [%d28+3712];
-	fma.rn.f32 %r100, %r98, %r99, %r97;
-	ld.shared.f32 %r101, [%d13+120];
-	ld.shared.f32 %r102, [%d28+3840];
-	fma.rn.f32 %r103, %r101, %r102, %r100;
-	ld.shared.f32 %r104, [%d13+124];
-	ld.shared.f32 %r105, [%d28+3968];
-	fma.rn.f32 %r106, %r104, %r105, %r103;
-	.loc 1 121 0
-	bar.sync 0;
-	.loc 1 115 0
-	add.s64 %d29, %d11, 32;
-	mov.f32 %r8, %r106;
-	mov.b64 %d11, %d29;
-	bra $L1;
-$L2:
-	.loc 1 123 0
-	mul.lo.s64 %d30, %d0, %d10;
-	add.s64 %d31, %d9, %d30;
-	shl.b64 %d32, %d31, 2;
-	add.s64 %d33, %d3, %d32;
-	st.global.f32 [%d33], %r8;
-	ret;
-}
-
-.visible .entry go_Reduce(.param .align 8 .b8 args[32])
-{
-	.reg .pred %p<8>;
-	.reg .b32 %r<57>;
-	.reg .b64 %d<32>;
-	.shared .align 16 .b8 var0[32];
-	.loc 1 57 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+24];
-	mov.u32 %r0, %ctaid.x;
-	mov.u32 %r1, %ntid.x;
-	mov.u32 %r2, %tid.x;
-	cvt.u64.u32 %d3, %r2;
-	mov.u32 %r3, %nctaid.x;
-	mov.u64 %d4, var0;
-	.loc 1 59 0
-	mul.wide.u32 %d5, %r0, %r1;
-	add.s64 %d6, %d3, %d5;
-	mul.wide.u32 %d7, %r3, 256;
-	mul.wide.u32 %d8, %r3, 768;
-	add.s64 %d9, %d8, 0x8000000000000000;
-	max.s64 %d10, %d1, %d9;
-	sub.s64 %d11, %d10, %d8;
-	mov.f32 %r4, 0f00000000;
-	mov.b64 %d12, %d6;
-$L1:
-	setp.lt.s64 %p0, %d12, %d11;
-	@!%p0 bra $L2;
-	.loc 1 60 0
-	shl.b64 %d13, %d12, 2;
-	add.s64 %d14, %d0, %d13;
-	.loc 1 59 0
-	add.s64 %d15, %d12, %d7;
-	.loc 1 60 0
-	shl.b64 %d16, %d15, 2;
-	add.s64 %d17, %d0, %d16;
-	.loc 1 59 0
-	add.s64 %d18, %d15, %d7;
-	.loc 1 60 0
-	shl.b64 %d19, %d18, 2;
-	add.s64 %d20, %d0, %d19;
-	.loc 1 59 0
-	add.s64 %d21, %d18, %d7;
-	.loc 1 60 0
-	shl.b64 %d22, %d21, 2;
-	add.s64 %d23, %d0, %d22;
-	.loc 1 59 0
-	add.s64 %d24, %d21, %d7;
-	.loc 1 60 0
-	ld.global.f32 %r5, [%d14];
-	add.rn.f32 %r6, %r4, %r5;
-	ld.global.f32 %r7, [%d17];
-	add.rn.f32 %r8, %r6, %r7;
-	ld.global.f32 %r9, [%d20];
-	add.rn.f32 %r10, %r8, %r9;
-	ld.global.f32 %r11, [%d23];
-	add.rn.f32 %r12, %r10, %r11;
-	mov.f32 %r4, %r12;
-	mov.b64 %d12, %d24;
-	bra $L1;
-$L2:
-	mov.f32 %r13, %r4;
-	mov.b64 %d25, %d12;
-$L3:
-	.pragma "nounroll";
-	.loc 1 59 0
-	setp.lt.s64 %p1, %d25, %d1;
-	@!%p1 bra $L4;
-	.loc 1 60 0
-	shl.b64 %d26, %d25, 2;
-	add.s64 %d27, %d0, %d26;
-	ld.global.f32 %r14, [%d27];
-	add.rn.f32 %r15, %r13, %r14;
-	.loc 1 59 0
-	add.s64 %d28, %d25, %d7;
-	mov.f32 %r13, %r15;
-	mov.b64 %d25, %d28;
-	bra $L3;
-$L4:
-	.loc 1 34 0
-	mov.b32 %r16, %r13;
-	shfl.sync.bfly.b32 %r17, %r16, 16, 31, -1;
-	mov.b32 %r18, %r17;
-	.loc 1 48 0
-	add.rn.f32 %r19, %r13, %r18;
-	.loc 1 34 0
-	mov.b32 %r20, %r19;
-	shfl.sync.bfly.b32 %r21, %r20, 8, 31, -1;
-	mov.b32 %r22, %r21;
-	.loc 1 48 0
-	add.rn.f32 %r23, %r19, %r22;
-	.loc 1 34 0
-	mov.b32 %r24, %r23;
-	shfl.sync.bfly.b32 %r25, %r24, 4, 31, -1;
-	mov.b32 %r26, %r25;
-	.loc 1 48 0
-	add.rn.f32 %r27, %r23, %r26;
-	.loc 1 34 0
-	mov.b32 %r28, %r27;
-	shfl.sync.bfly.b32 %r29, %r28, 2, 31, -1;
-	mov.b32 %r30, %r29;
-	.loc 1 48 0
-	add.rn.f32 %r31, %r27, %r30;
-	.loc 1 34 0
-	mov.b32 %r32, %r31;
-	shfl.sync.bfly.b32 %r33, %r32, 1, 31, -1;
-	mov.b32 %r34, %r33;
-	.loc 1 48 0
-	add.rn.f32 %r35, %r31, %r34;
-	.loc 1 36 0
-	and.b32 %r36, %r2, 31;
-	setp.eq.s32 %p2, %r36, 0;
-	@!%p2 bra $L5;
-	.loc 1 37 0
-	shr.u32 %r37, %r2, 5;
-	mul.wide.u32 %d29, %r37, 4;
-	add.s64 %d30, %d4, %d29;
-	st.shared.f32 [%d30], %r35;
-	bra $L6;
-$L5:
-$L6:
-	.loc 1 39 0
-	bar.sync 0;
-	.loc 1 40 0
-	ld.shared.f32 %r38, [%d4];
-	.loc 1 42 0
-	ld.shared.f32 %r39, [%d4+4];
-	.loc 1 48 0
-	add.rn.f32 %r40, %r38, %r39;
-	.loc 1 42 0
-	ld.shared.f32 %r41, [%d4+8];
-	.loc 1 48 0
-	add.rn.f32 %r42, %r40, %r41;
-	.loc 1 42 0
-	ld.shared.f32 %r43, [%d4+12];
-	.loc 1 48 0
-	add.rn.f32 %r44, %r42, %r43;
-	.loc 1 42 0
-	ld.shared.f32 %r45, [%d4+16];
-	.loc 1 48 0
-	add.rn.f32 %r46, %r44, %r45;
-	.loc 1 42 0
-	ld.shared.f32 %r47, [%d4+20];
-	.loc 1 48 0
-	add.rn.f32 %r48, %r46, %r47;
-	.loc 1 42 0
-	ld.shared.f32 %r49, [%d4+24];
-	.loc 1 48 0
-	add.rn.f32 %r50, %r48, %r49;
-	.loc 1 42 0
-	ld.shared.f32 %r51, [%d4+28];
-	.loc 1 48 0
-	add.rn.f32 %r52, %r50, %r51;
-	.loc 1 62 0
-	setp.eq.s32 %p3, %r2, 0;
-	@!%p3 bra $L7;
-	.loc 1 63 0
-	setp.eq.s64 %p5, %d2, 0;
-	not.pred %p4, %p5;
-	@!%p4 bra $L8;
-	abs.f32 %r53, %r52;
-	setp.lt.f32 %p6, %r53, 0f0D000000;
-	@%p6 bra $L9;
-	atom.global.add.f32 %r54, [%d2], %r52;
-	bra $L11;
-$L9:
-	ld.relaxed.gpu.global.b32 %r55, [%d2];
-$L10:
-	mov.b32 %r54, %r55;
-	add.rn.f32 %r56, %r54, %r52;
-	setp.eq.b32 %p7, %r56, %r54;
-	@%p7 bra $L11;
-	atom.global.cas.b32 %r55, [%d2], %r54, %r56;
-	setp.eq.b32 %p7, %r55, %r54;
-	@!%p7 bra $L10;
-$L11:
-	bra $L12;
-$L7:
-$L12:
-	ret;
-$L8:
-	ld.param.u64 %d31, [args];
-	call fault, (%d31, 0x1dd0a1e347000000, 0, 0);
-	exit;
-}
-
-.visible .entry go_Saxpy(.param .align 8 .b8 args[48])
-{
-	.reg .pred %p<1>;
-	.reg .b32 %r<7>;
-	.reg .b64 %d<9>;
-	.loc 1 23 0
-	ld.param.f32 %r0, [args+8];
-	ld.param.u64 %d0, [args+16];
-	ld.param.u64 %d1, [args+32];
-	ld.param.u64 %d2, [args+40];
-	mov.u32 %r1, %ctaid.x;
-	mov.u32 %r2, %ntid.x;
-	mov.u32 %r3, %tid.x;
-	cvt.u64.u32 %d3, %r3;
-	.loc 1 24 0
-	mul.wide.u32 %d4, %r1, %r2;
-	add.s64 %d5, %d3, %d4;
-	setp.lt.s64 %p0, %d5, %d2;
-	@!%p0 bra $L1;
-	.loc 1 25 0
-	shl.b64 %d6, %d5, 2;
-	add.s64 %d7, %d0, %d6;
-	ld.global.f32 %r4, [%d7];
-	add.s64 %d8, %d1, %d6;
-	ld.global.f32 %r5, [%d8];
-	fma.rn.f32 %r6, %r0, %r4, %r5;
-	st.global.f32 [%d8], %r6;
-	bra $L2;
-$L1:
-$L2:
-	ret;
-}
-
-.visible .entry go_Softmax(.param .align 8 .b8 args[48])
-{
-	.reg .pred %p<51>;
-	.reg .b32 %r<276>;
-	.reg .b64 %d<53>;
-	.shared .align 16 .b8 var0[32];
-	.shared .align 16 .b8 var1[32];
-	.loc 1 155 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+32];
-	mov.u32 %r0, %tid.x;
-	cvt.u64.u32 %d3, %r0;
-	mov.u32 %r1, %ctaid.x;
-	cvt.u64.u32 %d4, %r1;
-	mov.u64 %d5, var0;
-	mov.u64 %d6, var1;
-	.loc 1 156 0
-	mul.lo.s64 %d7, %d0, %d4;
-	.loc 1 158 0
-	max.s64 %d8, %d0, 0x8000000000000f00;
-	add.s64 %d9, %d8, -3840;
-	max.s64 %d10, %d0, 0x8000000000000300;
-	add.s64 %d11, %d10, -768;
-	mov.f32 %r2, 0fFF7FFFFF;
-	mov.b64 %d12, %d3;
-$L1:
-	setp.lt.s64 %p0, %d12, %d9;
-	@!%p0 bra $L2;
-	.loc 1 159 0
-	add.s64 %d13, %d7, %d12;
-	shl.b64 %d14, %d13, 2;
-	add.s64 %d15, %d1, %d14;
-	.loc 1 158 0
-	add.s64 %d16, %d12, 4096;
-	.loc 1 159 0
-	ld.global.f32 %r3, [%d15];
-	max.f32 %r4, %r2, %r3;
-	setp.nan.f32 %p1, %r2, %r3;
-	selp.f32 %r5, 0f7FC00000, %r4, %p1;
-	ld.global.f32 %r6, [%d15+1024];
-	max.f32 %r7, %r5, %r6;
-	setp.nan.f32 %p2, %r5, %r6;
-	selp.f32 %r8, 0f7FC00000, %r7, %p2;
-	ld.global.f32 %r9, [%d15+2048];
-	max.f32 %r10, %r8, %r9;
-	setp.nan.f32 %p3, %r8, %r9;
-	selp.f32 %r11, 0f7FC00000, %r10, %p3;
-	ld.global.f32 %r12, [%d15+3072];
-	max.f32 %r13, %r11, %r12;
-	setp.nan.f32 %p4, %r11, %r12;
-	selp.f32 %r14, 0f7FC00000, %r13, %p4;
-	ld.global.f32 %r15, [%d15+4096];
-	max.f32 %r16, %r14, %r15;
-	setp.nan.f32 %p5, %r14, %r15;
-	selp.f32 %r17, 0f7FC00000, %r16, %p5;
-	ld.global.f32 %r18, [%d15+5120];
-	max.f32 %r19, %r17, %r18;
-	setp.nan.f32 %p6, %r17, %r18;
-	selp.f32 %r20, 0f7FC00000, %r19, %p6;
-	ld.global.f32 %r21, [%d15+6144];
-	max.f32 %r22, %r20, %r21;
-	setp.nan.f32 %p7, %r20, %r21;
-	selp.f32 %r23, 0f7FC00000, %r22, %p7;
-	ld.global.f32 %r24, [%d15+7168];
-	max.f32 %r25, %r23, %r24;
-	setp.nan.f32 %p8, %r23, %r24;
-	selp.f32 %r26, 0f7FC00000, %r25, %p8;
-	ld.global.f32 %r27, [%d15+8192];
-	max.f32 %r28, %r26, %r27;
-	setp.nan.f32 %p9, %r26, %r27;
-	selp.f32 %r29, 0f7FC00000, %r28, %p9;
-	ld.global.f32 %r30, [%d15+9216];
-	max.f32 %r31, %r29, %r30;
-	setp.nan.f32 %p10, %r29, %r30;
-	selp.f32 %r32, 0f7FC00000, %r31, %p10;
-	ld.global.f32 %r33, [%d15+10240];
-	max.f32 %r34, %r32, %r33;
-	setp.nan.f32 %p11, %r32, %r33;
-	selp.f32 %r35, 0f7FC00000, %r34, %p11;
-	ld.global.f32 %r36, [%d15+11264];
-	max.f32 %r37, %r35, %r36;
-	setp.nan.f32 %p12, %r35, %r36;
-	selp.f32 %r38, 0f7FC00000, %r37, %p12;
-	ld.global.f32 %r39, [%d15+12288];
-	max.f32 %r40, %r38, %r39;
-	setp.nan.f32 %p13, %r38, %r39;
-	selp.f32 %r41, 0f7FC00000, %r40, %p13;
-	ld.global.f32 %r42, [%d15+13312];
-	max.f32 %r43, %r41, %r42;
-	setp.nan.f32 %p14, %r41, %r42;
-	selp.f32 %r44, 0f7FC00000, %r43, %p14;
-	ld.global.f32 %r45, [%d15+14336];
-	max.f32 %r46, %r44, %r45;
-	setp.nan.f32 %p15, %r44, %r45;
-	selp.f32 %r47, 0f7FC00000, %r46, %p15;
-	ld.global.f32 %r48, [%d15+15360];
-	max.f32 %r49, %r47, %r48;
-	setp.nan.f32 %p16, %r47, %r48;
-	selp.f32 %r50, 0f7FC00000, %r49, %p16;
-	mov.f32 %r2, %r50;
-	mov.b64 %d12, %d16;
-	bra $L1;
-$L2:
-	mov.f32 %r51, %r2;
-	mov.b64 %d17, %d12;
-$L3:
-	.loc 1 158 0
-	setp.lt.s64 %p17, %d17, %d11;
-	@!%p17 bra $L4;
-	.loc 1 159 0
-	add.s64 %d18, %d7, %d17;
-	shl.b64 %d19, %d18, 2;
-	add.s64 %d20, %d1, %d19;
-	.loc 1 158 0
-	add.s64 %d21, %d17, 1024;
-	.loc 1 159 0
-	ld.global.f32 %r52, [%d20];
-	max.f32 %r53, %r51, %r52;
-	setp.nan.f32 %p18, %r51, %r52;
-	selp.f32 %r54, 0f7FC00000, %r53, %p18;
-	ld.global.f32 %r55, [%d20+1024];
-	max.f32 %r56, %r54, %r55;
-	setp.nan.f32 %p19, %r54, %r55;
-	selp.f32 %r57, 0f7FC00000, %r56, %p19;
-	ld.global.f32 %r58, [%d20+2048];
-	max.f32 %r59, %r57, %r58;
-	setp.nan.f32 %p20, %r57, %r58;
-	selp.f32 %r60, 0f7FC00000, %r59, %p20;
-	ld.global.f32 %r61, [%d20+3072];
-	max.f32 %r62, %r60, %r61;
-	setp.nan.f32 %p21, %r60, %r61;
-	selp.f32 %r63, 0f7FC00000, %r62, %p21;
-	mov.f32 %r51, %r63;
-	mov.b64 %d17, %d21;
-	bra $L3;
-$L4:
-	mov.f32 %r64, %r51;
-	mov.b64 %d22, %d17;
-$L5:
-	.pragma "nounroll";
-	.loc 1 158 0
-	setp.lt.s64 %p22, %d22, %d0;
-	@!%p22 bra $L6;
-	.loc 1 159 0
-	add.s64 %d23, %d7, %d22;
-	shl.b64 %d24, %d23, 2;
-	add.s64 %d25, %d1, %d24;
-	ld.global.f32 %r65, [%d25];
-	max.f32 %r66, %r64, %r65;
-	setp.nan.f32 %p23, %r64, %r65;
-	selp.f32 %r67, 0f7FC00000, %r66, %p23;
-	.loc 1 158 0
-	add.s64 %d26, %d22, 256;
-	mov.f32 %r64, %r67;
-	mov.b64 %d22, %d26;
-	bra $L5;
-$L6:
-	.loc 1 34 0
-	mov.b32 %r68, %r64;
-	shfl.sync.bfly.b32 %r69, %r68, 16, 31, -1;
-	mov.b32 %r70, %r69;
-	.loc 1 51 0
-	max.f32 %r71, %r64, %r70;
-	setp.nan.f32 %p24, %r64, %r70;
-	selp.f32 %r72, 0f7FC00000, %r71, %p24;
-	.loc 1 34 0
-	mov.b32 %r73, %r72;
-	shfl.sync.bfly.b32 %r74, %r73, 8, 31, -1;
-	mov.b32 %r75, %r74;
-	.loc 1 51 0
-	max.f32 %r76, %r72, %r75;
-	setp.nan.f32 %p25, %r72, %r75;
-	selp.f32 %r77, 0f7FC00000, %r76, %p25;
-	.loc 1 34 0
-	mov.b32 %r78, %r77;
-	shfl.sync.bfly.b32 %r79, %r78, 4, 31, -1;
-	mov.b32 %r80, %r79;
-	.loc 1 51 0
-	max.f32 %r81, %r77, %r80;
-	setp.nan.f32 %p26, %r77, %r80;
-	selp.f32 %r82, 0f7FC00000, %r81, %p26;
-	.loc 1 34 0
-	mov.b32 %r83, %r82;
-	shfl.sync.bfly.b32 %r84, %r83, 2, 31, -1;
-	mov.b32 %r85, %r84;
-	.loc 1 51 0
-	max.f32 %r86, %r82, %r85;
-	setp.nan.f32 %p27, %r82, %r85;
-	selp.f32 %r87, 0f7FC00000, %r86, %p27;
-	.loc 1 34 0
-	mov.b32 %r88, %r87;
-	shfl.sync.bfly.b32 %r89, %r88, 1, 31, -1;
-	mov.b32 %r90, %r89;
-	.loc 1 51 0
-	max.f32 %r91, %r87, %r90;
-	setp.nan.f32 %p28, %r87, %r90;
-	selp.f32 %r92, 0f7FC00000, %r91, %p28;
-	.loc 1 36 0
-	and.b32 %r93, %r0, 31;
-	setp.eq.s32 %p29, %r93, 0;
-	@!%p29 bra $L7;
-	.loc 1 37 0
-	shr.u32 %r94, %r0, 5;
-	mul.wide.u32 %d27, %r94, 4;
-	add.s64 %d28, %d5, %d27;
-	st.shared.f32 [%d28], %r92;
-	bra $L8;
-$L7:
-$L8:
-	.loc 1 39 0
-	bar.sync 0;
-	.loc 1 40 0
-	ld.shared.f32 %r95, [%d5];
-	.loc 1 42 0
-	ld.shared.f32 %r96, [%d5+4];
-	.loc 1 51 0
-	max.f32 %r97, %r95, %r96;
-	setp.nan.f32 %p30, %r95, %r96;
-	selp.f32 %r98, 0f7FC00000, %r97, %p30;
-	.loc 1 42 0
-	ld.shared.f32 %r99, [%d5+8];
-	.loc 1 51 0
-	max.f32 %r100, %r98, %r99;
-	setp.nan.f32 %p31, %r98, %r99;
-	selp.f32 %r101, 0f7FC00000, %r100, %p31;
-	.loc 1 42 0
-	ld.shared.f32 %r102, [%d5+12];
-	.loc 1 51 0
-	max.f32 %r103, %r101, %r102;
-	setp.nan.f32 %p32, %r101, %r102;
-	selp.f32 %r104, 0f7FC00000, %r103, %p32;
-	.loc 1 42 0
-	ld.shared.f32 %r105, [%d5+16];
-	.loc 1 51 0
-	max.f32 %r106, %r104, %r105;
-	setp.nan.f32 %p33, %r104, %r105;
-	selp.f32 %r107, 0f7FC00000, %r106, %p33;
-	.loc 1 42 0
-	ld.shared.f32 %r108, [%d5+20];
-	.loc 1 51 0
-	max.f32 %r109, %r107, %r108;
-	setp.nan.f32 %p34, %r107, %r108;
-	selp.f32 %r110, 0f7FC00000, %r109, %p34;
-	.loc 1 42 0
-	ld.shared.f32 %r111, [%d5+24];
-	.loc 1 51 0
-	max.f32 %r112, %r110, %r111;
-	setp.nan.f32 %p35, %r110, %r111;
-	selp.f32 %r113, 0f7FC00000, %r112, %p35;
-	.loc 1 42 0
-	ld.shared.f32 %r114, [%d5+28];
-	.loc 1 51 0
-	max.f32 %r115, %r113, %r114;
-	setp.nan.f32 %p36, %r113, %r114;
-	selp.f32 %r116, 0f7FC00000, %r115, %p36;
-	mov.f32 %r117, 0f00000000;
-	mov.b64 %d29, %d3;
-$L9:
-	.loc 1 162 0
-	setp.lt.s64 %p37, %d29, %d11;
-	@!%p37 bra $L10;
-	.loc 1 163 0
-	add.s64 %d30, %d7, %d29;
-	shl.b64 %d31, %d30, 2;
-	add.s64 %d32, %d1, %d31;
-	.loc 1 162 0
-	add.s64 %d33, %d29, 1024;
-	.loc 1 163 0
-	ld.global.f32 %r118, [%d32];
-	sub.rn.f32 %r119, %r118, %r116;
-	mul.rn.f32 %r120, %r119, 0f3FB8AA3B;
-	neg.f32 %r121, %r120;
-	fma.rn.f32 %r122, %r119, 0f3FB8AA3B, %r121;
-	fma.rn.f32 %r123, %r119, 0f32A57060, %r122;
-	fma.rn.f32 %r124, %r123, 0f3F317218, 0f3F800000;
-	abs.f32 %r125, %r119;
-	setp.lt.f32 %p38, 0f43000000, %r125;
-	selp.f32 %r126, 0f3F800000, %r124, %p38;
-	ex2.approx.f32 %r127, %r120;
-	mul.rn.f32 %r128, %r127, %r126;
-	add.rn.f32 %r129, %r117, %r128;
-	ld.global.f32 %r130, [%d32+1024];
-	sub.rn.f32 %r131, %r130, %r116;
-	mul.rn.f32 %r132, %r131, 0f3FB8AA3B;
-	neg.f32 %r133, %r132;
-	fma.rn.f32 %r134, %r131, 0f3FB8AA3B, %r133;
-	fma.rn.f32 %r135, %r131, 0f32A57060, %r134;
-	fma.rn.f32 %r136, %r135, 0f3F317218, 0f3F800000;
-	abs.f32 %r137, %r131;
-	setp.lt.f32 %p39, 0f43000000, %r137;
-	selp.f32 %r138, 0f3F800000, %r136, %p39;
-	ex2.approx.f32 %r139, %r132;
-	mul.rn.f32 %r140, %r139, %r138;
-	add.rn.f32 %r141, %r129, %r140;
-	ld.global.f32 %r142, [%d32+2048];
-	sub.rn.f32 %r143, %r142, %r116;
-	mul.rn.f32 %r144, %r143, 0f3FB8AA3B;
-	neg.f32 %r145, %r144;
-	fma.rn.f32 %r146, %r143, 0f3FB8AA3B, %r145;
-	fma.rn.f32 %r147, %r143, 0f32A57060, %r146;
-	fma.rn.f32 %r148, %r147, 0f3F317218, 0f3F800000;
-	abs.f32 %r149, %r143;
-	setp.lt.f32 %p40, 0f43000000, %r149;
-	selp.f32 %r150, 0f3F800000, %r148, %p40;
-	ex2.approx.f32 %r151, %r144;
-	mul.rn.f32 %r152, %r151, %r150;
-	add.rn.f32 %r153, %r141, %r152;
-	ld.global.f32 %r154, [%d32+3072];
-	sub.rn.f32 %r155, %r154, %r116;
-	mul.rn.f32 %r156, %r155, 0f3FB8AA3B;
-	neg.f32 %r157, %r156;
-	fma.rn.f32 %r158, %r155, 0f3FB8AA3B, %r157;
-	fma.rn.f32 %r159, %r155, 0f32A57060, %r158;
-	fma.rn.f32 %r160, %r159, 0f3F317218, 0f3F800000;
-	abs.f32 %r161, %r155;
-	setp.lt.f32 %p41, 0f43000000, %r161;
-	selp.f32 %r162, 0f3F800000, %r160, %p41;
-	ex2.approx.f32 %r163, %r156;
-	mul.rn.f32 %r164, %r163, %r162;
-	add.rn.f32 %r165, %r153, %r164;
-	mov.f32 %r117, %r165;
-	mov.b64 %d29, %d33;
-	bra $L9;
-$L10:
-	mov.f32 %r166, %r117;
-	mov.b64 %d34, %d29;
-$L11:
-	.pragma "nounroll";
-	.loc 1 162 0
-	setp.lt.s64 %p42, %d34, %d0;
-	@!%p42 bra $L12;
-	.loc 1 163 0
-	add.s64 %d35, %d7, %d34;
-	shl.b64 %d36, %d35, 2;
-	add.s64 %d37, %d1, %d36;
-	ld.global.f32 %r167, [%d37];
-	sub.rn.f32 %r168, %r167, %r116;
-	mul.rn.f32 %r169, %r168, 0f3FB8AA3B;
-	neg.f32 %r170, %r169;
-	fma.rn.f32 %r171, %r168, 0f3FB8AA3B, %r170;
-	fma.rn.f32 %r172, %r168, 0f32A57060, %r171;
-	fma.rn.f32 %r173, %r172, 0f3F317218, 0f3F800000;
-	abs.f32 %r174, %r168;
-	setp.lt.f32 %p43, 0f43000000, %r174;
-	selp.f32 %r175, 0f3F800000, %r173, %p43;
-	ex2.approx.f32 %r176, %r169;
-	mul.rn.f32 %r177, %r176, %r175;
-	add.rn.f32 %r178, %r166, %r177;
-	.loc 1 162 0
-	add.s64 %d38, %d34, 256;
-	mov.f32 %r166, %r178;
-	mov.b64 %d34, %d38;
-	bra $L11;
-$L12:
-	.loc 1 34 0
-	mov.b32 %r179, %r166;
-	shfl.sync.bfly.b32 %r180, %r179, 16, 31, -1;
-	mov.b32 %r181, %r180;
-	.loc 1 48 0
-	add.rn.f32 %r182, %r166, %r181;
-	.loc 1 34 0
-	mov.b32 %r183, %r182;
-	shfl.sync.bfly.b32 %r184, %r183, 8, 31, -1;
-	mov.b32 %r185, %r184;
-	.loc 1 48 0
-	add.rn.f32 %r186, %r182, %r185;
-	.loc 1 34 0
-	mov.b32 %r187, %r186;
-	shfl.sync.bfly.b32 %r188, %r187, 4, 31, -1;
-	mov.b32 %r189, %r188;
-	.loc 1 48 0
-	add.rn.f32 %r190, %r186, %r189;
-	.loc 1 34 0
-	mov.b32 %r191, %r190;
-	shfl.sync.bfly.b32 %r192, %r191, 2, 31, -1;
-	mov.b32 %r193, %r192;
-	.loc 1 48 0
-	add.rn.f32 %r194, %r190, %r193;
-	.loc 1 34 0
-	mov.b32 %r195, %r194;
-	shfl.sync.bfly.b32 %r196, %r195, 1, 31, -1;
-	mov.b32 %r197, %r196;
-	.loc 1 48 0
-	add.rn.f32 %r198, %r194, %r197;
-	@!%p29 bra $L13;
-	.loc 1 37 0
-	shr.u32 %r199, %r0, 5;
-	mul.wide.u32 %d39, %r199, 4;
-	add.s64 %d40, %d6, %d39;
-	st.shared.f32 [%d40], %r198;
-	bra $L14;
-$L13:
-$L14:
-	.loc 1 39 0
-	bar.sync 0;
-	.loc 1 40 0
-	ld.shared.f32 %r200, [%d6];
-	.loc 1 42 0
-	ld.shared.f32 %r201, [%d6+4];
-	.loc 1 48 0
-	add.rn.f32 %r202, %r200, %r201;
-	.loc 1 42 0
-	ld.shared.f32 %r203, [%d6+8];
-	.loc 1 48 0
-	add.rn.f32 %r204, %r202, %r203;
-	.loc 1 42 0
-	ld.shared.f32 %r205, [%d6+12];
-	.loc 1 48 0
-	add.rn.f32 %r206, %r204, %r205;
-	.loc 1 42 0
-	ld.shared.f32 %r207, [%d6+16];
-	.loc 1 48 0
-	add.rn.f32 %r208, %r206, %r207;
-	.loc 1 42 0
-	ld.shared.f32 %r209, [%d6+20];
-	.loc 1 48 0
-	add.rn.f32 %r210, %r208, %r209;
-	.loc 1 42 0
-	ld.shared.f32 %r211, [%d6+24];
-	.loc 1 48 0
-	add.rn.f32 %r212, %r210, %r211;
-	.loc 1 42 0
-	ld.shared.f32 %r213, [%d6+28];
-	.loc 1 48 0
-	add.rn.f32 %r214, %r212, %r213;
-	.loc 1 165 0
-	div.rn.f32 %r215, 0f3F800000, %r214;
-	mov.b64 %d41, %d3;
-$L15:
-	.loc 1 166 0
-	setp.lt.s64 %p44, %d41, %d11;
-	@!%p44 bra $L16;
-	.loc 1 167 0
-	add.s64 %d42, %d7, %d41;
-	shl.b64 %d43, %d42, 2;
-	add.s64 %d44, %d1, %d43;
-	add.s64 %d45, %d2, %d43;
-	.loc 1 166 0
-	add.s64 %d46, %d41, 1024;
-	.loc 1 167 0
-	ld.global.f32 %r216, [%d44];
-	sub.rn.f32 %r217, %r216, %r116;
-	mul.rn.f32 %r218, %r217, 0f3FB8AA3B;
-	neg.f32 %r219, %r218;
-	fma.rn.f32 %r220, %r217, 0f3FB8AA3B, %r219;
-	fma.rn.f32 %r221, %r217, 0f32A57060, %r220;
-	fma.rn.f32 %r222, %r221, 0f3F317218, 0f3F800000;
-	abs.f32 %r223, %r217;
-	setp.lt.f32 %p45, 0f43000000, %r223;
-	selp.f32 %r224, 0f3F800000, %r222, %p45;
-	ex2.approx.f32 %r225, %r218;
-	mul.rn.f32 %r226, %r225, %r224;
-	mul.rn.f32 %r227, %r226, %r215;
-	st.global.f32 [%d45], %r227;
-	ld.global.f32 %r228, [%d44+1024];
-	sub.rn.f32 %r229, %r228, %r116;
-	mul.rn.f32 %r230, %r229, 0f3FB8AA3B;
-	neg.f32 %r231, %r230;
-	fma.rn.f32 %r232, %r229, 0f3FB8AA3B, %r231;
-	fma.rn.f32 %r233, %r229, 0f32A57060, %r232;
-	fma.rn.f32 %r234, %r233, 0f3F317218, 0f3F800000;
-	abs.f32 %r235, %r229;
-	setp.lt.f32 %p46, 0f43000000, %r235;
-	selp.f32 %r236, 0f3F800000, %r234, %p46;
-	ex2.approx.f32 %r237, %r230;
-	mul.rn.f32 %r238, %r237, %r236;
-	mul.rn.f32 %r239, %r238, %r215;
-	st.global.f32 [%d45+1024], %r239;
-	ld.global.f32 %r240, [%d44+2048];
-	sub.rn.f32 %r241, %r240, %r116;
-	mul.rn.f32 %r242, %r241, 0f3FB8AA3B;
-	neg.f32 %r243, %r242;
-	fma.rn.f32 %r244, %r241, 0f3FB8AA3B, %r243;
-	fma.rn.f32 %r245, %r241, 0f32A57060, %r244;
-	fma.rn.f32 %r246, %r245, 0f3F317218, 0f3F800000;
-	abs.f32 %r247, %r241;
-	setp.lt.f32 %p47, 0f43000000, %r247;
-	selp.f32 %r248, 0f3F800000, %r246, %p47;
-	ex2.approx.f32 %r249, %r242;
-	mul.rn.f32 %r250, %r249, %r248;
-	mul.rn.f32 %r251, %r250, %r215;
-	st.global.f32 [%d45+2048], %r251;
-	ld.global.f32 %r252, [%d44+3072];
-	sub.rn.f32 %r253, %r252, %r116;
-	mul.rn.f32 %r254, %r253, 0f3FB8AA3B;
-	neg.f32 %r255, %r254;
-	fma.rn.f32 %r256, %r253, 0f3FB8AA3B, %r255;
-	fma.rn.f32 %r257, %r253, 0f32A57060, %r256;
-	fma.rn.f32 %r258, %r257, 0f3F317218, 0f3F800000;
-	abs.f32 %r259, %r253;
-	setp.lt.f32 %p48, 0f43000000, %r259;
-	selp.f32 %r260, 0f3F800000, %r258, %p48;
-	ex2.approx.f32 %r261, %r254;
-	mul.rn.f32 %r262, %r261, %r260;
-	mul.rn.f32 %r263, %r262, %r215;
-	st.global.f32 [%d45+3072], %r263;
-	mov.b64 %d41, %d46;
-	bra $L15;
-$L16:
-	mov.b64 %d47, %d41;
-$L17:
-	.pragma "nounroll";
-	.loc 1 166 0
-	setp.lt.s64 %p49, %d47, %d0;
-	@!%p49 bra $L18;
-	.loc 1 167 0
-	add.s64 %d48, %d7, %d47;
-	shl.b64 %d49, %d48, 2;
-	add.s64 %d50, %d1, %d49;
-	ld.global.f32 %r264, [%d50];
-	sub.rn.f32 %r265, %r264, %r116;
-	mul.rn.f32 %r266, %r265, 0f3FB8AA3B;
-	neg.f32 %r267, %r266;
-	fma.rn.f32 %r268, %r265, 0f3FB8AA3B, %r267;
-	fma.rn.f32 %r269, %r265, 0f32A57060, %r268;
-	fma.rn.f32 %r270, %r269, 0f3F317218, 0f3F800000;
-	abs.f32 %r271, %r265;
-	setp.lt.f32 %p50, 0f43000000, %r271;
-	selp.f32 %r272, 0f3F800000, %r270, %p50;
-	ex2.approx.f32 %r273, %r266;
-	mul.rn.f32 %r274, %r273, %r272;
-	mul.rn.f32 %r275, %r274, %r215;
-	add.s64 %d51, %d2, %d49;
-	st.global.f32 [%d51], %r275;
-	.loc 1 166 0
-	add.s64 %d52, %d47, 256;
-	mov.b64 %d47, %d52;
-	bra $L17;
-$L18:
-	ret;
-}
-
-.visible .entry go_Stencil(.param .align 8 .b8 args[48])
-{
-	.reg .pred %p<4>;
-	.reg .b32 %r<18>;
-	.reg .b64 %d<19>;
-	.loc 1 87 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+32];
-	mov.u32 %r0, %ctaid.x;
-	mov.u32 %r1, %ctaid.y;
-	mov.u32 %r2, %ntid.x;
-	mov.u32 %r3, %ntid.y;
-	mov.u32 %r4, %tid.x;
-	cvt.u64.u32 %d3, %r4;
-	mov.u32 %r5, %tid.y;
-	.loc 1 88 0
-	mul.wide.u32 %d4, %r0, %r2;
-	add.s64 %d5, %d3, %d4;
-	mul.lo.s32 %r6, %r1, %r3;
-	add.s32 %r7, %r5, %r6;
-	cvt.u64.u32 %d6, %r7;
-	setp.lt.s64 %p0, 0, %d5;
-	@!%p0 bra $L1;
-	add.s64 %d7, %d0, -1;
-	setp.lt.s64 %p1, %d5, %d7;
-	@!%p1 bra $L2;
-	setp.lt.s32 %p2, 0, %r7;
-	@!%p2 bra $L3;
-	setp.lt.s64 %p3, %d6, %d7;
-	@!%p3 bra $L4;
-	.loc 1 89 0
-	mul.lo.s64 %d8, %d0, %d6;
-	add.s64 %d9, %d5, %d8;
-	.loc 1 90 0
-	shl.b64 %d10, %d9, 2;
-	add.s64 %d11, %d1, %d10;
-	ld.global.f32 %r8, [%d11];
-	ld.global.f32 %r9, [%d11+-4];
-	add.rn.f32 %r10, %r8, %r9;
-	ld.global.f32 %r11, [%d11+4];
-	add.rn.f32 %r12, %r10, %r11;
-	sub.s64 %d12, %d9, %d0;
-	shl.b64 %d13, %d12, 2;
-	add.s64 %d14, %d1, %d13;
-	ld.global.f32 %r13, [%d14];
-	add.rn.f32 %r14, %r12, %r13;
-	add.s64 %d15, %d0, %d9;
-	shl.b64 %d16, %d15, 2;
-	add.s64 %d17, %d1, %d16;
-	ld.global.f32 %r15, [%d17];
-	add.rn.f32 %r16, %r14, %r15;
-	mul.rn.f32 %r17, 0f3E4CCCCD, %r16;
-	add.s64 %d18, %d2, %d10;
-	st.global.f32 [%d18], %r17;
-	bra $L5;
-$L4:
-	bra $L5;
-$L3:
-	bra $L5;
-$L2:
-	bra $L5;
-$L1:
-$L5:
-	ret;
-}
-
-.visible .entry go_Transpose(.param .align 8 .b8 args[48])
-{
-	.reg .b32 %r<14>;
-	.reg .b64 %d<59>;
-	.shared .align 16 .b8 var0[4224];
-	.loc 1 71 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+32];
-	mov.u64 %d3, var0;
-	mov.u32 %r0, %tid.x;
-	cvt.u64.u32 %d4, %r0;
-	mov.u32 %r1, %tid.y;
-	cvt.u64.u32 %d5, %r1;
-	mov.u32 %r2, %ctaid.x;
-	mov.u32 %r3, %ctaid.y;
-	.loc 1 75 0
-	mul.wide.u32 %d6, %r1, 132;
-	add.s64 %d7, %d3, %d6;
-	shl.b32 %r4, %r3, 5;
-	cvt.u64.u32 %d8, %r4;
-	add.s32 %r5, %r1, %r4;
-	cvt.u64.u32 %d9, %r5;
-	mul.lo.s64 %d10, %d0, %d9;
-	mul.wide.u32 %d11, %r2, 32;
-	add.s64 %d12, %d10, %d11;
-	add.s64 %d13, %d4, %d12;
-	shl.b64 %d14, %d13, 2;
-	add.s64 %d15, %d1, %d14;
-	ld.global.f32 %r6, [%d15];
-	mul.wide.u32 %d16, %r0, 4;
-	add.s64 %d17, %d7, %d16;
-	st.shared.f32 [%d17], %r6;
-	shl.b64 %d18, %d0, 3;
-	add.s64 %d19, %d10, %d18;
-	add.s64 %d20, %d19, %d11;
-	add.s64 %d21, %d4, %d20;
-	shl.b64 %d22, %d21, 2;
-	add.s64 %d23, %d1, %d22;
-	ld.global.f32 %r7, [%d23];
-	st.shared.f32 [%d17+1056], %r7;
-	add.s64 %d24, %d18, %d19;
-	add.s64 %d25, %d24, %d11;
-	add.s64 %d26, %d4, %d25;
-	shl.b64 %d27, %d26, 2;
-	add.s64 %d28, %d1, %d27;
-	ld.global.f32 %r8, [%d28];
-	st.shared.f32 [%d17+2112], %r8;
-	add.s64 %d29, %d18, %d24;
-	add.s64 %d30, %d29, %d11;
-	add.s64 %d31, %d4, %d30;
-	shl.b64 %d32, %d31, 2;
-	add.s64 %d33, %d1, %d32;
-	ld.global.f32 %r9, [%d33];
-	st.shared.f32 [%d17+3168], %r9;
-	.loc 1 77 0
-	bar.sync 0;
-	.loc 1 79 0
-	add.s64 %d34, %d5, %d11;
-	mul.lo.s64 %d35, %d0, %d34;
-	add.s64 %d36, %d35, %d8;
-	add.s64 %d37, %d4, %d36;
-	mul.wide.u32 %d38, %r0, 132;
-	add.s64 %d39, %d3, %d38;
-	mul.wide.u32 %d40, %r1, 4;
-	add.s64 %d41, %d39, %d40;
-	ld.shared.f32 %r10, [%d41];
-	shl.b64 %d42, %d37, 2;
-	add.s64 %d43, %d2, %d42;
-	st.global.f32 [%d43], %r10;
-	add.s64 %d44, %d35, %d18;
-	add.s64 %d45, %d44, %d8;
-	add.s64 %d46, %d4, %d45;
-	ld.shared.f32 %r11, [%d41+32];
-	shl.b64 %d47, %d46, 2;
-	add.s64 %d48, %d2, %d47;
-	st.global.f32 [%d48], %r11;
-	add.s64 %d49, %d18, %d44;
-	add.s64 %d50, %d49, %d8;
-	add.s64 %d51, %d4, %d50;
-	ld.shared.f32 %r12, [%d41+64];
-	shl.b64 %d52, %d51, 2;
-	add.s64 %d53, %d2, %d52;
-	st.global.f32 [%d53], %r12;
-	add.s64 %d54, %d18, %d49;
-	add.s64 %d55, %d54, %d8;
-	add.s64 %d56, %d4, %d55;
-	ld.shared.f32 %r13, [%d41+96];
-	shl.b64 %d57, %d56, 2;
-	add.s64 %d58, %d2, %d57;
-	st.global.f32 [%d58], %r13;
-	ret;
-}
+place "kernels.go" "Transpose"
+place "kernels.go" "Transpose"
+place "kernels.go" "Transpose"
+place "kernels.go" "Transpose"
+place "kernels.go" "Transpose"
+place "kernels.go" "Transpose"
+code
+$0 global "in" 0 4 param 1
+$1 global "out" 0 4 param 2
+$2 shared "" 4224 16
+b0
+	v0 ptr = arg ptr +16 $0 @0
+	v1 ptr = arg ptr +32 $1
+	v2 ptr = addr $2
+	v3 i32 = place thread.x
+	v4 i64 = zext v3
+	v5 i32 = place thread.y
+	v6 i64 = zext v5
+	v7 i32 = place block.x
+	v8 i64 = zext v7
+	v9 i32 = place block.y
+	v10 i64 = zext v9
+	v11 i64 = arg i64 +8
+	goto b1
+b1 from b0 b2
+	v12 i64 = phi 0:i64 v29
+	v13 bool = lts v12 32:i64 @1
+	if v13 b2 b3
+b2 from b1
+	v14 i64 = add v6 v12 @2
+	v15 i64 = mul v14 132:i64
+	v16 ptr = offset v2 v15
+	v17 i64 = mul v10 32:i64
+	v18 i64 = add v6 v17
+	v19 i64 = add v12 v18
+	v20 i64 = mul v11 v19
+	v21 i64 = mul v8 32:i64
+	v22 i64 = add v20 v21
+	v23 i64 = add v4 v22
+	v24 i64 = mul v23 4:i64
+	v25 ptr = offset v0 v24
+	v26 f32 = load f32 v25
+	v27 i64 = mul v4 4:i64
+	v28 ptr = offset v16 v27
+	store f32 v28 v26
+	v29 i64 = add v12 8:i64 @1
+	goto b1
+b3 from b1
+	barrier @3
+	goto b4
+b4 from b3 b5
+	v30 i64 = phi 0:i64 v47
+	v31 bool = lts v30 32:i64 @4
+	if v31 b5 b6
+b5 from b4
+	v32 i64 = mul v8 32:i64 @5
+	v33 i64 = add v6 v32
+	v34 i64 = add v30 v33
+	v35 i64 = mul v11 v34
+	v36 i64 = mul v10 32:i64
+	v37 i64 = add v35 v36
+	v38 i64 = add v4 v37
+	v39 i64 = mul v4 132:i64
+	v40 ptr = offset v2 v39
+	v41 i64 = add v6 v30
+	v42 i64 = mul v41 4:i64
+	v43 ptr = offset v40 v42
+	v44 f32 = load f32 v43
+	v45 i64 = mul v38 4:i64
+	v46 ptr = offset v1 v45
+	store f32 v46 v44
+	v47 i64 = add v30 8:i64 @4
+	goto b4
+b6 from b4
+	end
 `)

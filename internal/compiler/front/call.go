@@ -11,6 +11,9 @@ import (
 )
 
 func (t *translator) call(c *ssa.Call) value {
+	if v, ok := t.variableCall(c); ok {
+		return v
+	}
 	if c.Call.IsInvoke() {
 		t.refuseType(c.Call.Value.Type())
 	}

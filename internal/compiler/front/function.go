@@ -146,6 +146,7 @@ func (t *translator) jump(from, to *ssa.BasicBlock) {
 	next, known := f.blocks[to]
 	if !known {
 		next = &target{block: t.NewBlock()}
+		next.block.Unroll = t.source.unrollOf(to)
 		f.blocks[to] = next
 		f.work = append(f.work, to)
 	}
@@ -274,6 +275,7 @@ func (t *translator) assign(s *ssa.Store) {
 		p.cell.function = v.function
 	case v.cell != nil:
 		t.refuseFunctionValue()
+	case t.shape(s.Val.Type()).large() && v.parts != nil && p.parts[0] == v.parts[0]: // see alloc
 	case isBlankField(s.Addr): // Go discards what a literal assigns to a field named _
 	default:
 		t.store(s.Val.Type(), t.deref(p), v)

@@ -10,7 +10,7 @@ import (
 )
 
 func variable(typ types.Type, name string) ir.Value {
-	return ir.Value{Op: ir.Local, Type: ir.Ptr, Sym: &ir.Symbol{Space: ir.Private, Size: sizes.Sizeof(typ), Align: widestAccess, Name: name}}
+	return ir.Value{Op: ir.Local, Type: ir.Ptr, Sym: &ir.Symbol{Space: ir.Private, Size: sizes.Sizeof(typ), Align: ir.MaxAlign, Name: name}}
 }
 
 // temporary returns the address of memory for one value.
@@ -27,6 +27,9 @@ func (t *translator) alloc(a *ssa.Alloc) value {
 			boxes[i] = new(box)
 		}
 		return value{boxes: boxes}
+	}
+	if param := onlyCopies(a); param != nil && t.shape(typ).large() && t.get(param).parts != nil {
+		return pointer(t.get(param).parts[0]) // nothing changes a large value
 	}
 	zero := t.constant(typ, nil)
 	p := t.Emit(variable(typ, a.Comment))
@@ -63,7 +66,7 @@ func (t *translator) load(typ types.Type, p *ir.Value) (v value) {
 	s := t.shape(typ)
 	if s.large() {
 		r := root(p)
-		if r.Op == ir.Addr && r.Sym.Space == ir.Table {
+		if r.Op == ir.Addr && r.Sym.Space&(ir.Table|ir.Arguments) != 0 {
 			return scalar(p)
 		}
 		copied := t.temporary(typ)

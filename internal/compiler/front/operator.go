@@ -88,7 +88,7 @@ func (t *translator) loadThrough(x *ssa.UnOp) value {
 		if types.IsInterface(x.Type()) && onlyShown(x) { // as in panic(errNegative)
 			return value{boxes: []*box{{variable: g}}}
 		}
-		if v, ok := t.sequenceIn(g); ok {
+		if v, ok := t.loadVariable(g); ok {
 			return v
 		}
 	}

@@ -16,6 +16,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // LoadMode is what [NewSource] needs to know of a package.
@@ -28,16 +29,20 @@ const kernelPath = "github.com/gustgpu/gust/kernel"
 // A package calls the functions that gust build is about to write, so it need not
 // compile as a whole. An error counts only in what a kernel reaches.
 type Source struct {
-	root     *packages.Package
-	ssa      *ssa.Program
-	packages map[*types.Package]*packages.Package
-	files    map[*token.File]*packages.Package
-	broken   map[token.Pos]types.Error // by the position of the function's name
-	fusable  map[ast.Node]map[token.Pos]bool
-	tables   map[*ssa.Global]*ir.Symbol
-	strings  map[string]*ir.Symbol
-	closures map[*ssa.Function]*closure
-	writes   map[*packages.Package]map[types.Object]token.Pos
+	// Standalone says that the kernels will run apart from their package's program, as under
+	// gust run, so that no variable can come from the host.
+	Standalone bool
+
+	root      *packages.Package
+	ssa       *ssa.Program
+	packages  map[*types.Package]*packages.Package
+	files     map[*token.File]*packages.Package
+	broken    map[token.Pos]types.Error // by the position of the function's name
+	fusable   map[ast.Node]map[token.Pos]bool
+	places    map[program.Place]*program.Place
+	unrolls   map[*ssa.Function]map[*ssa.BasicBlock]int
+	closures  map[*ssa.Function]*closure
+	variables variableState
 }
 
 // NewSource prepares a package that was loaded with [LoadMode], and changes it.
@@ -46,8 +51,7 @@ func NewSource(root *packages.Package) (*Source, error) {
 		root: root, ssa: ssa.NewProgram(root.Fset, ssa.InstantiateGenerics|ssa.BareInits),
 		packages: map[*types.Package]*packages.Package{}, files: map[*token.File]*packages.Package{},
 		broken: map[token.Pos]types.Error{}, fusable: map[ast.Node]map[token.Pos]bool{},
-		tables: map[*ssa.Global]*ir.Symbol{}, strings: map[string]*ir.Symbol{}, closures: map[*ssa.Function]*closure{},
-		writes: map[*packages.Package]map[types.Object]token.Pos{},
+		places: map[program.Place]*program.Place{}, unrolls: map[*ssa.Function]map[*ssa.BasicBlock]int{}, closures: map[*ssa.Function]*closure{},
 	}
 	for p := range packages.Postorder([]*packages.Package{root}) {
 		for _, err := range p.Errors {
@@ -55,6 +59,7 @@ func NewSource(root *packages.Package) (*Source, error) {
 				return nil, fmt.Errorf("%s: %s", cmp.Or(strings.Trim(err.Pos, "-"), p.PkgPath), err.Msg)
 			}
 		}
+		s.noteVariables(p)
 		if err := s.setAside(p); err != nil {
 			return nil, err
 		}
@@ -62,7 +67,6 @@ func NewSource(root *packages.Package) (*Source, error) {
 		for _, file := range p.Syntax {
 			s.files[p.Fset.File(file.Pos())] = p
 		}
-		p.TypesInfo.InitOrder = nil // initializers never run on a device
 		s.ssa.CreatePackage(p.Types, p.Syntax, p.TypesInfo, true)
 	}
 	return s, nil
@@ -73,7 +77,6 @@ func (s *Source) setAside(p *packages.Package) error {
 	if len(p.TypeErrors) == 0 {
 		return nil
 	}
-	s.writesIn(p) // before any body is removed
 	var functions []*ast.FuncDecl
 	for _, err := range p.TypeErrors {
 		switch decl := declarationAt(p, err.Pos).(type) {
@@ -124,13 +127,22 @@ func (s *Source) build(fn *ssa.Function) {
 // origin returns a place in fn.
 func (s *Source) origin(pos token.Pos, fn *ssa.Function, caller *ir.Origin) *ir.Origin {
 	o := &ir.Origin{Position: s.root.Fset.Position(pos), Func: fn.RelString(s.root.Types), Caller: caller}
+	place := program.Place{File: filepath.Base(o.Filename), Line: o.Line, Func: o.Func}
+	if caller != nil {
+		o.Place, place.Caller = caller.Place, caller.Place
+	}
 	p := s.files[s.root.Fset.File(pos)]
 	switch {
 	case p == s.root:
-		o.Short = filepath.Base(o.Filename)
 	case p != nil && p.Module != nil && p.PkgPath != kernelPath:
-		o.Short = p.PkgPath + "/" + filepath.Base(o.Filename)
+		place.File = p.PkgPath + "/" + place.File
+	case o.Place != nil:
+		return o
 	}
+	if s.places[place] == nil {
+		s.places[place] = &place
+	}
+	o.Place = s.places[place]
 	return o
 }
 

@@ -18,13 +18,40 @@ import (
 // maxTableBytes bounds a table, whose every byte is in the generated file.
 const maxTableBytes = 1 << 20
 
+// tableState is what a translator keeps for the tables of its kernel.
+type tableState struct {
+	variables map[*ssa.Global]*ir.Symbol
+	strings   map[string]*ir.Symbol
+}
+
+// variableState is what a Source knows of its packages' variables.
+type variableState struct {
+	writes map[*packages.Package]map[types.Object]token.Pos
+	bound  []*types.Var
+}
+
+// Variables returns the variables whose values the kernels so far take from the host. The Index
+// of a [program.Variable] is into this list.
+func (s *Source) Variables() []*types.Var { return s.variables.bound }
+
+// noteVariables looks at a package before the bodies of its broken functions are removed.
+func (s *Source) noteVariables(p *packages.Package) {
+	if len(p.TypeErrors) > 0 {
+		s.writesIn(p)
+	}
+	p.TypesInfo.InitOrder = nil // initializers never run on a device
+}
+
 const passIt = "pass it to the kernel as an argument"
 
 func (t *translator) text(s string) value {
-	if t.source.strings[s] == nil {
-		t.source.strings[s] = &ir.Symbol{Space: ir.Table, Size: int64(len(s)), Align: 1, Data: []byte(s), Name: "a string"}
+	if t.tables.strings == nil {
+		t.tables.strings = make(map[string]*ir.Symbol)
 	}
-	return scalar(t.address(t.source.strings[s]), t.Int(int64(len(s))))
+	if t.tables.strings[s] == nil {
+		t.tables.strings[s] = &ir.Symbol{Space: ir.Table, Size: int64(len(s)), Align: 1, Data: []byte(s), Name: "a string"}
+	}
+	return scalar(t.address(t.tables.strings[s]), t.Int(int64(len(s))))
 }
 
 // global returns the address of a package's variable, which must be a constant table.
@@ -40,8 +67,8 @@ func (t *translator) global(g *ssa.Global) value {
 	return pointer(t.address(t.table(g)))
 }
 
-// sequenceIn returns the value of a variable that is a slice or a string.
-func (t *translator) sequenceIn(g *ssa.Global) (value, bool) {
+// loadVariable returns the value of a variable that is a slice or a string.
+func (t *translator) loadVariable(g *ssa.Global) (value, bool) {
 	typ := elem(g.Type())
 	if _, ok := typ.Underlying().(*types.Slice); !ok && !is(typ, types.IsString) || pointerIn(elem(typ)) != nil {
 		return value{}, false
@@ -51,14 +78,25 @@ func (t *translator) sequenceIn(g *ssa.Global) (value, bool) {
 	return scalar([]*ir.Value{t.address(table), n, n}[:t.shape(typ).count]...), true
 }
 
+// variableCall translates a call whose meaning depends on the state of a package's variable.
+func (t *translator) variableCall(c *ssa.Call) (value, bool) {
+	if callee := c.Call.StaticCallee(); callee != nil && callee.String() == "(*sync.Once).Do" {
+		t.refuse("a kernel cannot initialize a variable lazily", passIt)
+	}
+	return value{}, false
+}
+
 func (t *translator) refuseVariable(g *ssa.Global, why string) {
 	t.refuse(fmt.Sprintf("a kernel cannot use the variable %s, which %s", g.RelString(t.source.root.Types), why), passIt)
 }
 
 func (t *translator) table(g *ssa.Global) *ir.Symbol {
 	s := t.source
-	if s.tables[g] != nil {
-		return s.tables[g]
+	if t.tables.variables == nil {
+		t.tables.variables = make(map[*ssa.Global]*ir.Symbol)
+	}
+	if t.tables.variables[g] != nil {
+		return t.tables.variables[g]
 	}
 	home := s.packages[g.Pkg.Pkg]
 	at := s.changeOf(g)
@@ -70,8 +108,8 @@ func (t *translator) table(g *ssa.Global) *ir.Symbol {
 	if e == nil || !r.read(e, elem(g.Type()), 0) {
 		t.refuseVariable(g, "is not initialized with constants")
 	}
-	s.tables[g] = &ir.Symbol{Space: ir.Table, Size: int64(len(r.data)), Align: widestAccess, Data: r.data, Name: g.Name()}
-	return s.tables[g]
+	t.tables.variables[g] = &ir.Symbol{Space: ir.Table, Size: int64(len(r.data)), Align: ir.MaxAlign, Data: r.data, Name: g.Name()}
+	return t.tables.variables[g]
 }
 
 // changeOf returns a place where the program may change a variable, if there is one.
@@ -171,8 +209,11 @@ func (r *tableReader) key(e ast.Expr, fields *types.Struct) int64 {
 // writesIn returns the package-level variables that p assigns to or takes the address of,
 // each with the first place where it does.
 func (s *Source) writesIn(p *packages.Package) map[types.Object]token.Pos {
-	if s.writes[p] != nil {
-		return s.writes[p]
+	if s.variables.writes[p] != nil {
+		return s.variables.writes[p]
+	}
+	if s.variables.writes == nil {
+		s.variables.writes = make(map[*packages.Package]map[types.Object]token.Pos)
 	}
 	writes := make(map[types.Object]token.Pos)
 	note := func(targets ...ast.Expr) {
@@ -214,7 +255,7 @@ func (s *Source) writesIn(p *packages.Package) map[types.Object]token.Pos {
 			}
 		}
 	}
-	s.writes[p] = writes
+	s.variables.writes[p] = writes
 	return writes
 }
 

@@ -9,38 +9,20 @@ type Builder struct {
 	At    *Origin
 	// Known, if set, holds the pure values added so far, which Add reuses as common
 	// subexpressions. The blocks must then be visited in the order of [Func.Order].
-	Known map[Key][]*Value
-}
-
-// Key identifies a pure computation.
-type Key struct {
-	op     Op
-	t, mem Type
-	aux    int64
-	sym    *Symbol
-	args   [3]*Value
+	Known *Known
 }
 
 // Add appends v, or returns another value that equals it.
 func (b *Builder) Add(v *Value) *Value {
-	if v.Op.Commutes() && (v.Args[0].IsConst() || !v.Args[1].IsConst() && v.Args[0].ID > v.Args[1].ID) {
+	if v.Op.has(commutes) && (v.Args[0].IsConst() || !v.Args[1].IsConst() && v.Args[0].ID > v.Args[1].ID) {
 		v.Args[0], v.Args[1] = v.Args[1], v.Args[0]
 	}
 	simpler := b.simplify(v)
+	if simpler == nil && b.Known != nil && v.Op.Pure() {
+		simpler = b.Known.find(v, b.Block)
+	}
 	if simpler != nil {
 		return simpler
-	}
-	if b.Known != nil && v.Op.Pure() {
-		key := Key{op: v.Op, t: v.Type, mem: v.Mem, aux: v.Aux, sym: v.Sym}
-		copy(key.args[:], v.Args)
-		known := b.Known[key]
-		// A match is nearly always among the latest few, and a full search would be quadratic.
-		for _, other := range known[max(0, len(known)-8):] {
-			if other.Block.Dominates(b.Block) {
-				return other
-			}
-		}
-		b.Known[key] = append(known, v)
 	}
 	b.Block.Append(v)
 	return v

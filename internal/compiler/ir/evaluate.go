@@ -1,15 +1,19 @@
 package ir
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"math/bits"
+	"slices"
+
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
-// Evaluate returns the bits of v, if v is an operation on one or two integers whose bits
-// are x and y. [Func.Const] truncates the result to the type of v.
-func Evaluate(v *Value, x, y int64) (result int64, ok bool) {
-	if len(v.Args) == 0 {
+// Evaluate returns the bits of v, if v is an operation on up to three integers whose bits
+// are x, y and z. [Func.Const] truncates the result to the type of v.
+func Evaluate(v *Value, x, y, z int64) (result int64, ok bool) {
+	if len(v.Args) == 0 || v.Args[0].Type == Vector {
 		return 0, false
 	}
 	ux, uy := uint64(x), uint64(y)
@@ -29,7 +33,27 @@ func Evaluate(v *Value, x, y int64) (result int64, ok bool) {
 		if y == 0 {
 			return 0, false
 		}
-		result = [...]int64{x / y, int64(ux / uy), x % y, int64(ux % uy)}[v.Op-DivS]
+		result = map[Op]int64{DivS: x / y, DivU: int64(ux / uy), RemS: x % y, RemU: int64(ux % uy)}[v.Op]
+	case MulHigh:
+		high, low := bits.Mul64(ux, uy)
+		result = int64(pick(v.Type == I32, low>>32, high))
+	case AddCarry:
+		result = x + y + z
+	case SubBorrow:
+		result = x - y - z
+	case Carry:
+		low, carry := bits.Add64(ux, uy, uint64(z&1))
+		result = int64(pick(v.Type == I32, low>>32, carry))
+	case Borrow:
+		_, borrow := bits.Sub64(ux, uy, uint64(z&1))
+		result = int64(borrow)
+	case Select:
+		result = pick(x != 0, y, z)
+	case Extract:
+		result = wrap(v.Mem, x>>(8*v.Aux))
+	case Insert:
+		mask := int64(1)<<v.Mem.Bits() - 1
+		result = x&^(mask<<(8*v.Aux)) | y&mask<<(8*v.Aux)
 	case And:
 		result = x & y
 	case Or:
@@ -55,9 +79,9 @@ func Evaluate(v *Value, x, y int64) (result int64, ok bool) {
 	case LeadingZeros:
 		result = v.Args[0].Type.Bits() - int64(bits.Len64(ux))
 	case Eq, Ne, LtS, LeS, LtU, LeU:
-		if [...]bool{x == y, x != y, x < y, x <= y, ux < uy, ux <= uy}[v.Op-Eq] {
-			result = 1
-		}
+		less := pick(v.Op.Unsigned(), ux < uy, x < y)
+		holds := pick(v.Op.Orders(), less || x == y && !v.Op.Strict(), (x == y) == (v.Op == Eq))
+		result = pick[int64](holds, 1, 0)
 	case Sext, Trunc, Bitcast:
 		result = x
 	case Zext:
@@ -71,6 +95,13 @@ func Evaluate(v *Value, x, y int64) (result int64, ok bool) {
 		result = int64(int32(result))
 	}
 	return result, true
+}
+
+func pick[T any](cond bool, yes, no T) T {
+	if cond {
+		return yes
+	}
+	return no
 }
 
 func wrap(mem Type, x int64) int64 {
@@ -118,10 +149,8 @@ func (b *Builder) foldFloat(v *Value) *Value {
 			return nil
 		}
 	case FEq, FNe, FLt, FLe:
-		if [...]bool{x == y, x != y, x < y, x <= y}[v.Op-FEq] {
-			return b.Const(Bool, 1)
-		}
-		return b.Const(Bool, 0)
+		holds := map[Op]bool{FEq: x == y, FNe: x != y, FLt: x < y, FLe: x <= y}[v.Op]
+		return b.Const(Bool, pick[int64](holds, 1, 0))
 	default:
 		return nil
 	}
@@ -135,10 +164,31 @@ func (b *Builder) foldFloat(v *Value) *Value {
 func (b *Builder) foldLoad(v *Value) *Value {
 	base, offset := v.Args[0].Base()
 	offset += v.Aux
-	if base.Op != Addr || offset < 0 || offset > int64(len(base.Sym.Data))-v.Mem.Size() {
+	if base.Op != Addr {
 		return nil
 	}
+	s := base.Sym
+	if s.Space == Arguments && offset >= 0 && offset <= s.Size-v.Mem.Size() && offset%v.Mem.Size() == 0 && v.Mem != Vector && v.Mem != Ptr {
+		return b.Emit(Value{Op: Arg, Type: v.Type, Mem: v.Mem, Aux: 8*int64(program.Words(b.Params[:s.Param])) + offset})
+	}
+	i, isRef := slices.BinarySearchFunc(s.Refs, offset&^7, func(ref Ref, offset int64) int { return cmp.Compare(ref.Offset, offset) })
+	if isRef && v.Mem == Ptr {
+		return b.Plus(b.Emit(Value{Op: Addr, Type: Ptr, Sym: s.Refs[i].To}), s.Refs[i].Addend)
+	}
+	bits, ok := s.Read(v.Mem, offset)
+	if isRef || !ok {
+		return nil
+	}
+	return b.Const(v.Type, pick(v.Mem == Ptr, 0, bits))
+}
+
+// Read returns the bits at an offset in a table, if its data is known.
+func (s *Symbol) Read(mem Type, offset int64) (int64, bool) {
+	if offset < 0 || offset > int64(len(s.Data))-mem.Size() || mem == Vector {
+		return 0, false
+	}
 	var word [8]byte
-	copy(word[:v.Mem.Size()], base.Sym.Data[offset:])
-	return b.Const(v.Type, wrap(v.Mem, int64(binary.LittleEndian.Uint64(word[:]))))
+	copy(word[:mem.Size()], s.Data[offset:])
+	bits := wrap(mem, int64(binary.LittleEndian.Uint64(word[:])))
+	return pick(mem == I32, int64(int32(bits)), bits), true
 }

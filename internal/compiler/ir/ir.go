@@ -1,6 +1,8 @@
 // Package ir is the form that a kernel has between Go and a device's code: one
 // function of scalar operations in static single assignment, with every call
 // inlined and every run-time check of Go's spelled out. It knows of no target.
+//
+// [Encode] and [Decode] turn it into the text that generated files store, and [Verify] checks it.
 package ir
 
 import (
@@ -8,68 +10,6 @@ import (
 
 	"github.com/gustgpu/gust/internal/core/program"
 )
-
-// Type is the type of a value, or of a place in memory.
-type Type uint8
-
-// The types. Integers have no sign: operations do. I8, U8, I16 and U16 exist only in
-// memory, and are an I32 once loaded.
-const (
-	Void Type = iota
-	Bool
-	I32
-	I64
-	F32
-	F64
-	Ptr
-	I8
-	U8
-	I16
-	U16
-)
-
-// Size returns the bytes that t takes in memory.
-func (t Type) Size() int64 {
-	return [...]int64{Bool: 1, I32: 4, I64: 8, F32: 4, F64: 8, Ptr: 8, I8: 1, U8: 1, I16: 2, U16: 2}[t]
-}
-
-// Bits is Size in bits.
-func (t Type) Bits() int64 { return 8 * t.Size() }
-
-// Loaded returns the type of a value that is loaded as t.
-func (t Type) Loaded() Type {
-	if t >= I8 {
-		return I32
-	}
-	return t
-}
-
-// IsInt reports whether t is I32 or I64.
-func (t Type) IsInt() bool { return t == I32 || t == I64 }
-
-// Space is a set of address spaces.
-type Space uint8
-
-// The address spaces.
-const (
-	Global  Space = 1 << iota // the buffers that a kernel takes as arguments
-	Table                     // constant data
-	Shared                    // shared by the threads of a block
-	Private                   // one thread's variables
-)
-
-// Symbol is a piece of memory.
-type Symbol struct {
-	Space Space
-	Size  int64  // -1 for dynamic shared memory
-	Align int64  // of its start
-	Data  []byte // of a table
-	Param int    // the index of the kernel's parameter, if Space is Global
-	Name  string // for messages
-	// Zeroed asks a back end to clear shared memory before any thread of a block starts
-	// on the kernel's code.
-	Zeroed bool
-}
 
 // Value is an operation and its result.
 type Value struct {
@@ -119,13 +59,18 @@ type Block struct {
 	Phis, Values []*Value
 	Cond         *Value
 	Preds, Succs []*Block
-	Rolled       bool // the block heads a loop that is not worth unrolling
+	// Unroll says how to unroll the loop that the block heads: by that factor, [Fully], or if it
+	// is 0 as the passes see fit.
+	Unroll int
 
 	// [Func.Order] sets these.
 	Idom        *Block
 	rank        int
 	enter, exit int
 }
+
+// Fully asks for a loop to be unrolled in full, if its iterations can be counted.
+const Fully = -1
 
 // Append makes v the last value of b.
 func (b *Block) Append(v *Value) {
@@ -154,13 +99,31 @@ func (b *Block) Unlink(i int) {
 
 // Func is a kernel.
 type Func struct {
-	Name   string
-	At     *Origin
-	Params []program.Param
-	Blocks []*Block // the first is the entry, and has no predecessor
+	Name      string
+	At        *Origin
+	Threads   [3]int // of the only block that it runs in, or 0s
+	Params    []program.Param
+	Variables []program.Variable
+	Blocks    []*Block // the first is the entry, and has no predecessor
+
+	// Refusals are code that no device can run, in the form of checks that always fail. One is an
+	// error only if it is left after the common passes.
+	Refusals map[*program.Site]*Error
+
+	// Lowering sets these.
+	Limits  Limits
+	Assumed program.Assumption
 
 	values, blocks int
 	constants      map[constant]*Value
+	spare          []Value // values and arguments are allocated many at a time
+	spareArgs      []*Value
+}
+
+// Limits are what a target allows a launch. A size of 0 stands for any positive int32.
+type Limits struct {
+	Block, Grid  [3]int64
+	DynamicBytes int64
 }
 
 type constant struct {
@@ -184,9 +147,19 @@ func (f *Func) NumBlocks() int { return f.blocks }
 
 // NewValue returns a copy of v with an ID and arguments of its own, in no block.
 func (f *Func) NewValue(v Value) *Value {
-	v.ID, v.Args, v.Block = f.values, slices.Clone(v.Args), nil
-	f.values++
-	return &v
+	const batch = 128
+	if len(f.spare) == 0 {
+		f.spare = make([]Value, batch)
+	}
+	n := len(v.Args)
+	if len(f.spareArgs) < n {
+		f.spareArgs = make([]*Value, max(n, 2*batch))
+	}
+	made := &f.spare[0]
+	*made = Value{ID: f.values, Op: v.Op, Type: v.Type, Mem: v.Mem, Args: f.spareArgs[:n:n], Aux: v.Aux, Sym: v.Sym, Site: v.Site, At: v.At}
+	copy(made.Args, v.Args)
+	f.values, f.spare, f.spareArgs = f.values+1, f.spare[1:], f.spareArgs[n:]
+	return made
 }
 
 // NewPhi adds a phi with no arguments to b.

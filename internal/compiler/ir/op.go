@@ -1,34 +1,39 @@
 package ir
 
-import "slices"
-
-// Op is what a [Value] does.
+// Op is what a [Value] does. All that a pass knows of an operation is in its row of [ops].
+// The stored text has the names, so the order here means nothing.
 type Op uint8
 
-// The operations that depend only on their arguments, and cannot fail.
+// The operations.
 const (
 	Const  Op = iota
-	Copy      // Args[0]
+	Copy      // Args[0]; it exists only within a pass
 	Arg       // the Mem at byte Aux of the arguments; a pointer points to Sym
 	Length    // an Arg that is a slice's length, at most MaxLength
-	Place     // the Coordinate that Aux names, as an I32
-	Addr      // the address of Sym, which is a table or shared memory
+	Place     // the Coordinate that Aux names
+	Addr      // the address of Sym, which is a table, shared memory or the arguments
 
 	Add
 	Sub
 	Mul
-	MulHigh  // unsigned
-	MulWideS // of two I32s, to an I64
+	MulHigh // unsigned
+	MulWideS
 	MulWideU
 	// A quotient or a remainder is anything if the divisor is 0, or if it overflows.
 	DivS
 	DivU
 	RemS
 	RemU
-	And // also of Bools
+	// The third argument of these is a carry or a borrow, and must be 0 or 1.
+	AddCarry
+	Carry // out of the AddCarry of the same arguments
+	SubBorrow
+	Borrow
+
+	And
 	Or
 	Xor
-	// A shift's count is an unsigned I32, and may exceed the width.
+	// A shift's count is unsigned, and may exceed the width.
 	Shl
 	ShrS
 	ShrU
@@ -36,11 +41,11 @@ const (
 	MaxS
 	MinU
 	MaxU
-	OnesCount    // an I32
-	LeadingZeros // an I32
+	OnesCount
+	LeadingZeros
 	Reverse
 
-	Eq // of integers or pointers
+	Eq
 	Ne
 	LtS
 	LeS
@@ -69,109 +74,235 @@ const (
 	FNe
 	FLt
 	FLe
+	// These work on two floats of 16 bits in an I32, of the PairKind Aux.
+	PairAdd
+	PairSub
+	PairMul
+	PairFMA
 
-	Sext  // I32 to I64
-	Zext  // I32 to I64
-	Trunc // I64 to I32
-	Wrap  // an I32 cut to Mem, and extended again
+	Sext
+	Zext
+	Trunc
+	Wrap // an I32 cut to Mem, and extended again
 	SToF
 	UToF
 	FToS
 	FToU
 	FConv
 	Bitcast
-	ToHalf // F32 to the bits in an I32
+	ToHalf // to the bits in an I32
 	FromHalf
+	ToBFloat16
+	Extract // the Mem at byte Aux of Args[0]
+	Insert  // Args[0], with Args[1] as Mem at its byte Aux
 
 	Offset // a pointer plus bytes
-)
 
-// The operations that must stay where they are, but need not run if nothing uses them.
-const (
-	Phi   Op = iota + Offset + 1
-	Local    // the address of Sym, a new variable each time it runs
-	Load     // Mem from Args[0] plus Aux
-)
+	Phi
+	Local // the address of Sym, a new variable each time it runs
+	Load  // Mem from Args[0] plus Aux
 
-// The operations with effects.
-const (
-	Store   Op = iota + Load + 1 // Args[1] as Mem to Args[0] plus Aux
-	Atomic                       // the AtomicKind Aux on the Mem at Args[0]; returns the old value
-	Barrier                      // of the block
+	Store   // Args[1] as Mem to Args[0] plus Aux
+	Atomic  // the AtomicKind Aux on the Mem at Args[0]; returns the old value
+	Barrier // of the block
 	WarpBarrier
 	Fence
-	Shuffle // the I32 Args[0] from the lane that Args[1] and the ShuffleKind Aux choose
+	Shuffle // Args[0] from the lane that Args[1] and the ShuffleKind Aux choose
 	Vote    // the VoteKind Aux on Args[0]
-	// Check stops the thread at Site unless Args[0]. The other arguments, up to two
-	// I64s, are for the message.
+	Match   // a bit for each lane whose Args[0] is the same
+	// Check stops the thread at Site unless Args[0]. The other arguments, up to two, are for
+	// the message.
 	Check
-	Print // Args, which are I64s, for Site
+	Print // Args, for Site
+
+	numOps
 )
 
-// Pure reports whether the operation can run anywhere that its arguments are known.
-func (op Op) Pure() bool { return op <= Offset }
+// traits are what passes and the text need to know of an operation.
+type traits uint32
 
-// HasEffect reports whether the operation matters even if its result does not.
-func (op Op) HasEffect() bool { return op >= Store }
+const (
+	pure       traits = 1 << iota // depends only on its arguments, and cannot fail
+	effect                        // matters even if its result does not
+	commutes                      // its first two arguments can be swapped
+	costly                        // not worth computing on a path that does not need it
+	convergent                    // threads must execute it together, at one place in the code
+	reads                         // the memory at Args[0]
+	writes                        // the memory at Args[0]
 
-// Commutes reports whether the two arguments can be swapped.
-func (op Op) Commutes() bool {
-	return slices.Contains([]Op{Add, Mul, MulHigh, MulWideS, MulWideU, And, Or, Xor, MinS, MaxS, MinU, MaxU, Eq, Ne}, op)
+	arithmetic
+	bitwise
+	comparison // of integers or pointers
+	ordered    // a comparison other than for equality
+	strict     // an ordered comparison that is false for equal arguments
+	unsigned
+
+	hasMem
+	hasNumber // in Aux
+	hasSymbol
+	hasSite
+)
+
+// opInfo describes an operation.
+//
+// A signature has a letter for the result, a colon, and a letter for each argument. A star
+// repeats the last any number of times. Capitals that are alike stand for one type.
+//
+//   - nothing    b  Bool    w  I32    l  I64    s  F32    p  Ptr    m  Mem, as it is loaded
+//     I  an integer     i  any integer     F  a float     f  any float
+//     L  an integer or a Bool     C  an integer or a pointer     N  a number     n  any number
+//     V  an integer or a Vector     T  any type
+type opInfo struct {
+	name, signature string
+	traits          traits
+	kinds           []string // the names of the values of Aux, if it chooses a kind
 }
 
-// MaxLength bounds the elements of a slice that is a kernel's argument.
-const MaxLength = 1 << 48
-
-// Coordinate is something that a thread knows about its launch. Thread, BlockIndex,
-// BlockSize and GridSize name the x axis; adding 1 or 2 gives the y or the z axis.
-type Coordinate = int64
-
-// The coordinates.
 const (
-	Thread Coordinate = 3 * iota
-	BlockIndex
-	BlockSize
-	GridSize
-	Lane
-	DynamicBytes
+	sum   = pure | arithmetic
+	logic = pure | bitwise
+	order = pure | comparison | ordered
 )
 
-// AtomicKind is the Aux of an [Atomic].
-type AtomicKind = int64
+var ops = [numOps]opInfo{
+	Const:  {"const", "T:", pure, nil},
+	Copy:   {"copy", "T:T", pure, nil},
+	Arg:    {"arg", "m:", pure | hasMem | hasNumber | hasSymbol, nil},
+	Length: {"length", "l:", pure | hasMem | hasNumber, nil},
+	Place:  {"place", "w:", pure, coordinateNames},
+	Addr:   {"addr", "p:", pure | hasSymbol, nil},
 
-// The atomic operations. They order no other access.
-const (
-	AtomicAdd AtomicKind = iota
-	AtomicMinS
-	AtomicMinU
-	AtomicMaxS
-	AtomicMaxU
-	AtomicAnd
-	AtomicOr
-	AtomicXor
-	AtomicSwap
-	AtomicCompareAndSwap
-	AtomicLoad
-	AtomicStore
-)
+	Add:       {"add", "I:II", sum | commutes, nil},
+	Sub:       {"sub", "I:II", sum, nil},
+	Mul:       {"mul", "I:II", sum | commutes, nil},
+	MulHigh:   {"mulhigh", "I:II", sum | commutes, nil},
+	MulWideS:  {"mulwides", "l:ww", sum | commutes, nil},
+	MulWideU:  {"mulwideu", "l:ww", sum | commutes, nil},
+	DivS:      {"divs", "I:II", sum | costly, nil},
+	DivU:      {"divu", "I:II", sum | costly | unsigned, nil},
+	RemS:      {"rems", "I:II", sum | costly, nil},
+	RemU:      {"remu", "I:II", sum | costly | unsigned, nil},
+	AddCarry:  {"addcarry", "I:III", sum | commutes, nil},
+	Carry:     {"carry", "I:III", sum | commutes, nil},
+	SubBorrow: {"subborrow", "I:III", sum, nil},
+	Borrow:    {"borrow", "I:III", sum, nil},
 
-// ShuffleKind is the Aux of a [Shuffle].
-type ShuffleKind = int64
+	And:          {"and", "L:LL", logic | commutes, nil},
+	Or:           {"or", "L:LL", logic | commutes, nil},
+	Xor:          {"xor", "L:LL", logic | commutes, nil},
+	Shl:          {"shl", "I:Iw", logic, nil},
+	ShrS:         {"shrs", "I:Iw", logic, nil},
+	ShrU:         {"shru", "I:Iw", logic | unsigned, nil},
+	MinS:         {"mins", "I:II", logic | commutes, nil},
+	MaxS:         {"maxs", "I:II", logic | commutes, nil},
+	MinU:         {"minu", "I:II", logic | commutes | unsigned, nil},
+	MaxU:         {"maxu", "I:II", logic | commutes | unsigned, nil},
+	OnesCount:    {"onescount", "w:I", pure, nil},
+	LeadingZeros: {"leadingzeros", "w:I", pure, nil},
+	Reverse:      {"reverse", "I:I", pure, nil},
 
-// The shuffles. Args[1] counts modulo 32.
-const (
-	ShuffleIndex ShuffleKind = iota
-	ShuffleUp
-	ShuffleDown
-	ShuffleXor
-)
+	Eq:     {"eq", "b:CC", pure | comparison | commutes, nil},
+	Ne:     {"ne", "b:CC", pure | comparison | commutes, nil},
+	LtS:    {"lts", "b:II", order | strict, nil},
+	LeS:    {"les", "b:II", order, nil},
+	LtU:    {"ltu", "b:CC", order | strict | unsigned, nil},
+	LeU:    {"leu", "b:CC", order | unsigned, nil},
+	Select: {"select", "T:bTT", pure, nil},
 
-// VoteKind is the Aux of a [Vote].
-type VoteKind = int64
+	FAdd:      {"fadd", "F:FF", pure, nil},
+	FSub:      {"fsub", "F:FF", pure, nil},
+	FMul:      {"fmul", "F:FF", pure, nil},
+	FDiv:      {"fdiv", "F:FF", pure | costly, nil},
+	FMA:       {"fma", "F:FFF", pure, nil},
+	FNeg:      {"fneg", "F:F", pure, nil},
+	FAbs:      {"fabs", "F:F", pure, nil},
+	FMin:      {"fmin", "F:FF", pure, nil},
+	FMax:      {"fmax", "F:FF", pure, nil},
+	Sqrt:      {"sqrt", "F:F", pure | costly, nil},
+	Floor:     {"floor", "F:F", pure, nil},
+	Ceil:      {"ceil", "F:F", pure, nil},
+	FTrunc:    {"ftrunc", "F:F", pure, nil},
+	RoundEven: {"roundeven", "F:F", pure, nil},
+	NearExp2:  {"nearexp2", "s:s", pure, nil},
+	NearRsqrt: {"nearrsqrt", "s:s", pure, nil},
+	FEq:       {"feq", "b:FF", pure, nil},
+	FNe:       {"fne", "b:FF", pure, nil},
+	FLt:       {"flt", "b:FF", pure, nil},
+	FLe:       {"fle", "b:FF", pure, nil},
+	PairAdd:   {"pairadd", "w:ww", pure, pairNames},
+	PairSub:   {"pairsub", "w:ww", pure, pairNames},
+	PairMul:   {"pairmul", "w:ww", pure, pairNames},
+	PairFMA:   {"pairfma", "w:www", pure, pairNames},
 
-// The votes.
-const (
-	VoteAll VoteKind = iota
-	VoteAny
-	VoteBallot
-)
+	Sext:       {"sext", "l:w", pure, nil},
+	Zext:       {"zext", "l:w", pure, nil},
+	Trunc:      {"trunc", "w:l", pure, nil},
+	Wrap:       {"wrap", "m:w", pure | hasMem, nil},
+	SToF:       {"stof", "f:i", pure, nil},
+	UToF:       {"utof", "f:i", pure, nil},
+	FToS:       {"ftos", "i:f", pure, nil},
+	FToU:       {"ftou", "i:f", pure, nil},
+	FConv:      {"fconv", "f:f", pure, nil},
+	Bitcast:    {"bitcast", "n:n", pure, nil},
+	ToHalf:     {"tohalf", "w:s", pure, nil},
+	FromHalf:   {"fromhalf", "s:w", pure, nil},
+	ToBFloat16: {"tobfloat16", "w:s", pure, nil},
+	Extract:    {"extract", "m:V", pure | hasMem | hasNumber, nil},
+	Insert:     {"insert", "V:Vm", pure | hasMem | hasNumber, nil},
+
+	Offset: {"offset", "p:pl", pure, nil},
+
+	Phi:   {"phi", "T:T*", 0, nil},
+	Local: {"local", "p:", hasSymbol, nil},
+	Load:  {"load", "m:p", reads | hasMem | hasNumber, nil},
+
+	Store:       {"store", "-:pm", effect | writes | hasMem | hasNumber, nil},
+	Atomic:      {"atomic", "m:pm*", effect | reads | writes | hasMem, atomicNames},
+	Barrier:     {"barrier", "-:", effect | convergent, nil},
+	WarpBarrier: {"warpbarrier", "-:", effect | convergent, nil},
+	Fence:       {"fence", "-:", effect, nil},
+	Shuffle:     {"shuffle", "w:ww", effect | convergent, shuffleNames},
+	Vote:        {"vote", "L:b", effect | convergent, voteNames},
+	Match:       {"match", "w:I", effect | convergent, nil},
+	Check:       {"check", "-:bl*", effect | hasSite, nil},
+	Print:       {"print", "-:l*", effect | hasSite, nil},
+}
+
+func (op Op) has(t traits) bool { return ops[op].traits&t != 0 }
+
+func (op Op) String() string { return ops[op].name }
+
+// Pure reports whether the operation can run anywhere that its arguments are known.
+func (op Op) Pure() bool { return op.has(pure) }
+
+// HasEffect reports whether the operation matters even if its result does not.
+func (op Op) HasEffect() bool { return op.has(effect) }
+
+// Costly reports whether a device takes many instructions for the operation.
+func (op Op) Costly() bool { return op.has(costly) }
+
+// Convergent reports whether threads must execute the operation together, at one place in the code.
+func (op Op) Convergent() bool { return op.has(convergent) }
+
+// Compares reports whether the operation is a comparison of integers or pointers.
+func (op Op) Compares() bool { return op.has(comparison) }
+
+// Orders reports whether the operation is such a comparison, and not one for equality.
+func (op Op) Orders() bool { return op.has(ordered) }
+
+// Strict reports whether the operation orders its arguments, and is false for equal ones.
+func (op Op) Strict() bool { return op.has(strict) }
+
+// Unsigned reports whether the operation reads its arguments as having no sign.
+func (op Op) Unsigned() bool { return op.has(unsigned) }
+
+var negations = [numOps]Op{Eq: Ne, Ne: Eq, LtS: LeS, LeS: LtS, LtU: LeU, LeU: LtU}
+
+// Negated returns the comparison for which "y Negated x" is true exactly when "x op y" is false.
+func (op Op) Negated() Op { return negations[op] }
+
+// Reads reports whether v reads the memory at its first argument.
+func (v *Value) Reads() bool { return v.Op.has(reads) && (v.Op != Atomic || v.Aux != AtomicStore) }
+
+// Writes reports whether v may write the memory at its first argument.
+func (v *Value) Writes() bool { return v.Op.has(writes) && (v.Op != Atomic || v.Aux != AtomicLoad) }

@@ -4,24 +4,18 @@ import (
 	"fmt"
 	"go/token"
 	"strings"
+
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // Origin is a place in Go source, and the calls that led there.
 type Origin struct {
 	token.Position
-	// Short names the file in the same way on every machine. It is empty in the
-	// standard library and in package kernel.
-	Short  string
 	Func   string
 	Caller *Origin
-}
-
-// User returns the innermost place that is in the user's code.
-func (o *Origin) User() *Origin {
-	for o.Short == "" && o.Caller != nil {
-		o = o.Caller
-	}
-	return o
+	// Place is the innermost of them that is outside the standard library and package kernel.
+	// It is all that is stored.
+	Place *program.Place
 }
 
 // Error says why a kernel cannot be compiled.

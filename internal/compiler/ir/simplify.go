@@ -17,7 +17,7 @@ func (b *Builder) simplify(v *Value) *Value {
 	}
 	x, y := v.Args[0], v.Args[min(1, len(v.Args)-1)]
 	if !slices.ContainsFunc(v.Args, func(a *Value) bool { return !a.IsConst() }) {
-		if result, ok := Evaluate(v, x.Aux, y.Aux); ok {
+		if result, ok := Evaluate(v, x.Aux, y.Aux, v.Args[len(v.Args)-1].Aux); ok {
 			return b.Const(v.Type, result)
 		}
 		result := b.foldFloat(v)
@@ -30,11 +30,11 @@ func (b *Builder) simplify(v *Value) *Value {
 		return x
 	case v.Op == Select:
 		return b.simplifySelect(x, y, v.Args[2])
-	case v.Op >= Add && v.Op <= RemU:
+	case v.Op.has(arithmetic):
 		return b.simplifyArithmetic(v, x, y)
-	case v.Op >= And && v.Op <= MaxU:
+	case v.Op.has(bitwise):
 		return b.simplifyBits(v, x, y)
-	case v.Op >= Eq && v.Op <= LeU:
+	case v.Op.Compares():
 		return b.simplifyComparison(v, x, y)
 	case v.Op == FDiv && y.IsConst():
 		// Only a power of two has an exact reciprocal.
@@ -91,6 +91,8 @@ func (b *Builder) simplifyArithmetic(v, x, y *Value) *Value {
 		case y.IsConst() && x.withConst(Mul):
 			return b.With(Mul, x.Args[0], x.Args[1].Aux*y.Aux)
 		}
+	case AddCarry, Carry, SubBorrow, Borrow:
+		return b.simplifyCarry(v, x, y, v.Args[2])
 	case DivS:
 		if y.Is(1) {
 			return x
@@ -103,6 +105,19 @@ func (b *Builder) simplifyArithmetic(v, x, y *Value) *Value {
 		if powerOfTwo {
 			return b.With(And, x, y.Aux-1)
 		}
+	}
+	return nil
+}
+
+func (b *Builder) simplifyCarry(v, x, y, carry *Value) *Value {
+	out := v.Op == Carry || v.Op == Borrow
+	switch {
+	case y.Is(0) && carry.Is(0) && out:
+		return y
+	case y.Is(0) && carry.Is(0):
+		return x
+	case v.Op == Carry && x.Is(0) && y.Is(0):
+		return y
 	}
 	return nil
 }
@@ -128,7 +143,7 @@ func (b *Builder) simplifyBits(v, x, y *Value) *Value {
 			return x
 		case y.IsConst() && x.withConst(Xor):
 			return b.With(Xor, x.Args[0], x.Args[1].Aux^y.Aux)
-		case ones && x.Op >= Eq && x.Op <= LeU:
+		case ones && x.Op.Compares():
 			return b.Test(x.Op.Negated(), x.Args[1], x.Args[0])
 		}
 	case Shl, ShrS, ShrU:
@@ -149,20 +164,16 @@ func (b *Builder) simplifyBits(v, x, y *Value) *Value {
 	return nil
 }
 
-// Negated returns the comparison for which "y Negated x" is true exactly when "x op y" is
-// false. The operation must be one of the integer comparisons, Eq to LeU.
-func (op Op) Negated() Op { return [...]Op{Ne, Eq, LeS, LtS, LeU, LtU}[op-Eq] }
-
 func (b *Builder) simplifyComparison(v, x, y *Value) *Value {
 	base, _ := x.Base()
 	switch {
 	case x == y:
-		result, _ := Evaluate(v, 0, 0)
+		result, _ := Evaluate(v, 0, 0, 0)
 		return b.Const(Bool, result)
 	case v.Op == LeU && x.Is(0):
 		return b.Const(Bool, 1)
 	case y.Is(0) && x.Type == Ptr && (base.Op == Addr || base.Op == Local):
-		result, _ := Evaluate(v, 1, 0)
+		result, _ := Evaluate(v, 1, 0, 0)
 		return b.Const(Bool, result)
 	}
 	return nil
@@ -181,9 +192,9 @@ func (b *Builder) simplifySelect(cond, yes, no *Value) *Value {
 			return b.Do(Or, cond, no)
 		}
 		return b.Do(Or, b.Do(And, cond, yes), b.Do(And, b.Not(cond), no))
-	case cond.Op >= LtS && cond.Op <= LeU:
+	case cond.Op.Orders() && yes.Type.IsInt():
 		least, most := MinS, MaxS
-		if cond.Op >= LtU {
+		if cond.Op.Unsigned() {
 			least, most = MinU, MaxU
 		}
 		if cond.Args[0] == yes && cond.Args[1] == no {
@@ -198,6 +209,8 @@ func (b *Builder) simplifySelect(cond, yes, no *Value) *Value {
 func (b *Builder) simplifyConversion(v, x *Value) *Value {
 	single := func(v *Value) bool { return v.Op == FConv && v.Type == F64 }
 	switch {
+	case v.Op == Bitcast && v.Type == x.Type:
+		return x
 	case v.Op == Trunc && (x.Op == Sext || x.Op == Zext),
 		v.Op == x.Op && (v.Op == Bitcast || v.Op == FNeg),
 		v.Op == FConv && single(x):
@@ -210,7 +223,7 @@ func (b *Builder) simplifyConversion(v, x *Value) *Value {
 		return b.To(v.Type, SToF, x.Args[0])
 	case (v.Op == SToF || v.Op == UToF) && x.Op == Zext:
 		return b.To(v.Type, UToF, x.Args[0])
-	case v.Op == FConv && (x.Op == FAbs || x.Op >= Sqrt && x.Op <= RoundEven) && single(x.Args[0]):
+	case v.Op == FConv && slices.Contains([]Op{FAbs, Sqrt, Floor, Ceil, FTrunc, RoundEven}, x.Op) && single(x.Args[0]):
 		// As in float32(math.Sqrt(float64(x))), which gives the same in single precision.
 		return b.Do(x.Op, x.Args[0].Args[0])
 	}

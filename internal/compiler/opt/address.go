@@ -26,7 +26,7 @@ func split(b *ir.Builder, v *ir.Value, depth int) (rest *ir.Value, c int64) {
 	case v.Op == ir.Add || v.Op == ir.Sub:
 		x, cx := split(b, v.Args[0], depth-1)
 		y, cy := split(b, v.Args[1], depth-1)
-		c, _ = ir.Evaluate(v, cx, cy)
+		c, _ = ir.Evaluate(v, cx, cy, 0)
 		if c != 0 {
 			return b.Do(v.Op, x, y), c
 		}

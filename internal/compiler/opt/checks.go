@@ -10,11 +10,6 @@ import (
 // between them would wait for memory one by one. The passes here move checks out of the
 // way, and still stop a thread exactly where Go would.
 
-// isConvergent reports whether threads must execute v together, at one place in the code.
-func isConvergent(v *ir.Value) bool {
-	return v.Op == ir.Barrier || v.Op == ir.WarpBarrier || v.Op == ir.Shuffle || v.Op == ir.Vote
-}
-
 // maxGathered limits the checks behind one branch, since their operands all take registers.
 const maxGathered = 16
 
@@ -42,7 +37,7 @@ func gather(b *ir.Builder, values []*ir.Value) []*ir.Value {
 	late := make(map[*ir.Value]bool) // the values that cannot be computed ahead of the run
 	var checks, conditions []*ir.Value
 	end := 0
-	for ; end < len(values) && len(checks) < maxGathered && (end == 0 || !isConvergent(values[end-1])); end++ {
+	for ; end < len(values) && len(checks) < maxGathered && (end == 0 || !values[end-1].Op.Convergent()); end++ {
 		v := values[end]
 		depends := slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return late[a] })
 		late[v] = depends || !v.Op.Pure()
@@ -121,7 +116,15 @@ func allPass(b *ir.Builder, checks []*ir.Value) *ir.Value {
 
 // hoistChecks moves each remaining check above the loads that it does not depend on. Checks
 // keep their order, and never move past an operation with an effect.
-func hoistChecks(b *ir.Block) {
+func hoistChecks(f *ir.Func) {
+	for _, b := range f.Blocks {
+		if slices.ContainsFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Check }) {
+			hoistChecksIn(b)
+		}
+	}
+}
+
+func hoistChecksIn(b *ir.Block) {
 	var order, held []*ir.Value
 	waiting := make(map[*ir.Value]bool)
 	var place func(*ir.Value)

@@ -13,10 +13,10 @@ type rewrite func(b *ir.Builder, v *ir.Value) *ir.Value
 // rebuild passes each value through change, which may be nil, and then through a builder,
 // which simplifies the value and eliminates common subexpressions.
 func rebuild(f *ir.Func, change rewrite) {
-	b := &ir.Builder{Func: f, Known: make(map[ir.Key][]*ir.Value)}
+	b := &ir.Builder{Func: f, Known: ir.NewKnown(size(f.Blocks))}
 	for _, block := range f.Blocks {
 		values := block.Values
-		b.Block, block.Values = block, nil
+		b.Block, block.Values = block, make([]*ir.Value, 0, len(values))
 		for _, v := range values {
 			resolve(v)
 			var result *ir.Value
@@ -164,56 +164,4 @@ func moveValues(to, from *ir.Block) {
 		to.Append(v)
 	}
 	from.Values = nil
-}
-
-// maxSpeculated limits the operations, selects included, that replace one branch.
-const maxSpeculated = 8
-
-// ifConvert replaces each small branch whose arms have no effects by selects.
-func ifConvert(f *ir.Func) (changed bool) {
-	for again := true; again; changed = changed || again {
-		again = false
-		f.SplitEdges()
-		for _, b := range slices.Backward(f.Blocks) {
-			again = ifConvertBranch(f, b) || again
-		}
-		clean(f)
-	}
-	return changed
-}
-
-func ifConvertBranch(f *ir.Func, b *ir.Block) bool {
-	if b.Cond == nil {
-		return false
-	}
-	yes, no := b.Succs[0], b.Succs[1]
-	if len(yes.Succs) != 1 || !slices.Equal(yes.Succs, no.Succs) || !cheap(yes) || !cheap(no) {
-		return false
-	}
-	join := yes.Succs[0]
-	i, j := slices.Index(join.Preds, yes), slices.Index(join.Preds, no)
-	cost := len(yes.Values) + len(no.Values)
-	for _, phi := range join.Phis {
-		if phi.Args[i] != phi.Args[j] {
-			cost++
-		}
-	}
-	if cost > maxSpeculated {
-		return false
-	}
-	moveValues(b, yes)
-	moveValues(b, no)
-	builder := ir.Builder{Func: f, Block: b, At: b.Cond.At}
-	for _, phi := range join.Phis {
-		phi.Args[i] = builder.Choose(b.Cond, phi.Args[i], phi.Args[j])
-	}
-	b.Unlink(1)
-	no.Unlink(0)
-	return true
-}
-
-func cheap(b *ir.Block) bool {
-	return !slices.ContainsFunc(b.Values, func(v *ir.Value) bool {
-		return !v.Op.Pure() || v.Op >= ir.DivS && v.Op <= ir.RemU || v.Op == ir.FDiv || v.Op == ir.Sqrt
-	})
 }

@@ -1,6 +1,10 @@
 package opt
 
-import "github.com/gustgpu/gust/internal/compiler/ir"
+import (
+	"slices"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+)
 
 // checkEscapes fails if a variable of a loop's body may outlive its iteration. A kernel gives
 // the variable one place in memory, where Go would allocate a new one on the heap each time.
@@ -13,24 +17,24 @@ func checkEscapes(f *ir.Func) error {
 	}
 	for _, cycle := range cycles(f) {
 		// kept has the targets of the pointers that reach the next iteration.
-		kept := targets{}
+		var kept []*ir.Symbol
 		for _, phi := range cycle.head.Phis {
-			kept.add(of[phi])
+			kept = slices.AppendSeq(kept, of.targets(phi))
 		}
 		for b := range cycle.has {
 			for _, v := range b.Values {
 				if v.Op == ir.Store && v.Mem == ir.Ptr {
-					for memory := range of[v.Args[0]] {
+					for memory := range of.targets(v.Args[0]) {
 						local := locals[memory]
 						if local != nil && !cycle.has[local.Block] {
-							kept.add(of[v.Args[1]])
+							kept = slices.AppendSeq(kept, of.targets(v.Args[1]))
 						}
 					}
 				}
 			}
 		}
 		var first *ir.Value
-		for memory := range kept {
+		for _, memory := range kept {
 			local := locals[memory]
 			if local != nil && cycle.has[local.Block] && (first == nil || local.ID < first.ID) {
 				first = local

@@ -1,6 +1,7 @@
 package opt
 
 import (
+	"cmp"
 	"math"
 	"math/bits"
 
@@ -74,11 +75,27 @@ func corners(t ir.Type, x, y interval, op func(x, y int64) (int64, bool)) (inter
 	return r, true
 }
 
-// The limits of a launch that hold for every device, by coordinate.
-var coordinates = [...]interval{
-	{0, 1023}, {0, 1023}, {0, 1023}, {0, math.MaxInt32 - 1}, {0, 65534}, {0, 65534},
-	{1, 1024}, {1, 1024}, {1, 1024}, {1, math.MaxInt32}, {1, 65535}, {1, 65535},
-	ir.Lane: {0, 31}, ir.DynamicBytes: {0, 1 << 24},
+// placeRange returns the interval of a coordinate, from the kernel's block and the target's limits.
+func placeRange(f *ir.Func, c ir.Coordinate) interval {
+	switch c {
+	case ir.Lane:
+		return interval{0, 31}
+	case ir.DynamicBytes:
+		return interval{0, cmp.Or(f.Limits.DynamicBytes, math.MaxInt32)}
+	}
+	axis := c % 3
+	declared := int64(f.Threads[axis])
+	block := interval{max(declared, 1), cmp.Or(declared, f.Limits.Block[axis], math.MaxInt32)}
+	grid := interval{1, cmp.Or(f.Limits.Grid[axis], math.MaxInt32)}
+	switch c - axis {
+	case ir.Thread:
+		return interval{0, block.hi - 1}
+	case ir.BlockIndex:
+		return interval{0, grid.hi - 1}
+	case ir.BlockSize:
+		return block
+	}
+	return grid
 }
 
 // transfer returns the interval of v, given the intervals x and y of its first two
@@ -86,12 +103,12 @@ var coordinates = [...]interval{
 func transfer(v *ir.Value, x, y interval) interval {
 	r := whole(v.Type)
 	switch v.Op {
-	case ir.Arg, ir.Load:
+	case ir.Arg, ir.Load, ir.Extract:
 		return whole(v.Mem)
 	case ir.Length:
 		return interval{0, ir.MaxLength}
-	case ir.Place:
-		return coordinates[v.Aux]
+	case ir.Carry, ir.Borrow:
+		return interval{0, 1}
 	case ir.Add:
 		r, _ = corners(v.Type, x, y, sum)
 	case ir.Sub:

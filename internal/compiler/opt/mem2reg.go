@@ -50,6 +50,14 @@ type slotIn struct {
 	block *ir.Block
 }
 
+// mem2regFixpoint repeats mem2reg until no variable is left to promote. One pass is not
+// enough, since a variable may hold the address of another.
+func mem2regFixpoint(f *ir.Func) {
+	for clean(f); mem2reg(f); {
+		clean(f)
+	}
+}
+
 // mem2reg turns variables in memory into SSA values, and reports whether there were any.
 func mem2reg(f *ir.Func) bool {
 	locals := promotable(f)

@@ -1,48 +1,67 @@
-// Package opt is the middle of the compiler. It keeps variables in registers, removes
-// the checks that cannot fail, unrolls loops, does 64-bit arithmetic in 32 bits where
-// that is exact, and finds where each pointer points. It knows of no target.
+// Package opt is the passes of the compiler. They keep variables in registers, remove the checks
+// that cannot fail, unroll loops, do 64-bit arithmetic in 32 bits where that is exact, and find
+// where each pointer points. They know of a target only what [ir.Func.Limits] says.
 package opt
 
-import "github.com/gustgpu/gust/internal/compiler/ir"
+import (
+	"fmt"
 
-// maxRounds bounds the nesting of the loops that are unrolled in full.
-const maxRounds = 6
+	"github.com/gustgpu/gust/internal/compiler/ir"
+)
 
-// Optimize readies f for a back end, or returns an *[ir.Error]. Afterwards its blocks
-// are in order, it has no critical edges, each pointer has its Space, and each parameter
-// says whether the kernel writes to it.
-func Optimize(f *ir.Func) error {
-	mem2regFixpoint(f)
-	if err := checkEscapes(f); err != nil {
-		return err
-	}
-	prove(f)
-	for round := 0; round < maxRounds && unrollFully(f); round++ {
-		mem2regFixpoint(f)
-		prove(f)
-	}
-	if ifConvert(f) {
-		prove(f)
-	}
-	if unrollPartly(f) {
-		mem2regFixpoint(f)
-	}
-	reuseProducts(f)
-	gatherChecks(f)
-	splitOffsets(f)
-	narrow(f)
-	absorbOffsets(f)
-	for _, b := range f.Blocks {
-		hoistChecks(b)
-	}
-	f.SplitEdges()
-	return inferAddressSpaces(f)
+// Pass is one step of the compiler. It keeps the meaning of a function, and leaves its blocks in order.
+type Pass struct {
+	Name string
+	Run  func(*ir.Func)
 }
 
-// mem2regFixpoint repeats mem2reg until no variable is left to promote. One pass is not
-// enough, since a variable may hold the address of another.
-func mem2regFixpoint(f *ir.Func) {
-	for clean(f); mem2reg(f); {
-		clean(f)
+// The passes. docs/compiler.md says what each is for.
+var (
+	Clean         = Pass{"clean", clean}
+	Mem2Reg       = Pass{"mem2reg", mem2regFixpoint}
+	Prove         = Pass{"prove", prove}
+	ZeroShared    = Pass{"zero-shared", zeroShared}
+	Unroll        = Pass{"unroll", unroll}
+	IfConvert     = Pass{"if-convert", ifConvertAndProve}
+	UnrollPartly  = Pass{"unroll-partly", unrollPartly}
+	ReuseProducts = Pass{"reuse-products", reuseProducts}
+	GatherChecks  = Pass{"gather-checks", gatherChecks}
+	SplitOffsets  = Pass{"split-offsets", splitOffsets}
+	Narrow        = Pass{"narrow", narrow}
+	AbsorbOffsets = Pass{"absorb-offsets", absorbOffsets}
+	HoistChecks   = Pass{"hoist-checks", hoistChecks}
+	SplitEdges    = Pass{"split-edges", (*ir.Func).SplitEdges}
+	AddressSpaces = Pass{"address-spaces", inferAddressSpaces}
+)
+
+// Verifying makes [Run] verify a function after each pass. Tests set it before they start.
+var Verifying bool
+
+// Run applies passes in order.
+func Run(f *ir.Func, passes ...Pass) {
+	for _, pass := range passes {
+		pass.Run(f)
+		if !Verifying {
+			continue
+		}
+		if err := ir.Verify(f); err != nil {
+			panic(fmt.Sprintf("after the pass %s, %v:\n%v", pass.Name, err, f))
+		}
 	}
+}
+
+// Common runs the passes that come before a kernel is stored, and notes the parameters that it
+// writes. Whatever a user can be told is wrong with a kernel, it tells as an *[ir.Error], so no
+// such error depends on a target.
+func Common(f *ir.Func) error {
+	Run(f, Mem2Reg, Prove, Mem2Reg)
+	for _, check := range []func(*ir.Func) error{checkRefusals, checkEscapes, checkAccesses, checkRoom} {
+		if err := check(f); err != nil {
+			return err
+		}
+	}
+	for i, access := range Accesses(f) {
+		f.Params[i].Written = access.Writes
+	}
+	return nil
 }

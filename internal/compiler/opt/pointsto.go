@@ -1,96 +1,182 @@
 package opt
 
 import (
-	"fmt"
-	"maps"
+	"iter"
+	"math/big"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
-// targets is the memory that a pointer may point into. A nil key stands for nil.
-type targets map[*ir.Symbol]bool
+// pointers is the result of points-to analysis. A set of targets has a bit for each symbol, and
+// bit 0 stands for nil.
+type pointers struct {
+	symbols []*ir.Symbol
+	of      []*big.Int // by a pointer's ID; sets are shared, and never changed
+}
 
-func (t targets) add(other targets) bool {
-	before := len(t)
-	maps.Copy(t, other)
-	return len(t) > before
+var (
+	nowhere = new(big.Int)
+	onlyNil = big.NewInt(1)
+)
+
+// hostObjects stands for whatever a variable of the host's points to, until its value is known.
+var hostObjects = &ir.Symbol{Space: ir.Table, Name: "that it reaches through a pointer"}
+
+func (p *pointers) set(v *ir.Value) *big.Int {
+	switch {
+	case v.IsConst():
+		return onlyNil
+	case p.of[v.ID] == nil:
+		return nowhere
+	}
+	return p.of[v.ID]
+}
+
+// members yields the indices of the symbols in a set, without nil.
+func members(set *big.Int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		for i := max(1, int(set.TrailingZeroBits())); i < set.BitLen(); i++ {
+			if set.Bit(i) != 0 && !yield(i) {
+				return
+			}
+		}
+	}
+}
+
+// targets yields the memory that a pointer may point into.
+func (p *pointers) targets(v *ir.Value) iter.Seq[*ir.Symbol] {
+	return func(yield func(*ir.Symbol) bool) {
+		for i := range members(p.set(v)) {
+			if !yield(p.symbols[i]) {
+				return
+			}
+		}
+	}
+}
+
+// only returns the memory that a pointer points into if it is not nil, or else nil.
+func (p *pointers) only(v *ir.Value) (only *ir.Symbol) {
+	for s := range p.targets(v) {
+		if only != nil {
+			return nil
+		}
+		only = s
+	}
+	return only
+}
+
+// grow adds more to a set, and reports whether that changed it.
+func grow(set **big.Int, more *big.Int) bool {
+	old := *set
+	switch {
+	case old == more || more.Sign() == 0:
+		return false
+	case old == nil || old.Sign() == 0:
+		*set = more
+		return true
+	}
+	*set = new(big.Int).Or(old, more)
+	return (*set).Cmp(old) != 0
 }
 
 // pointsTo finds the memory that each pointer may point into, also through pointers that are
 // stored in memory and loaded again.
-func pointsTo(f *ir.Func) (of map[*ir.Value]targets) {
-	of = map[*ir.Value]targets{f.Const(ir.Ptr, 0): {nil: true}}
-	held := make(map[*ir.Symbol]targets)
+func pointsTo(f *ir.Func) *pointers {
+	p := &pointers{symbols: append([]*ir.Symbol{nil, hostObjects}, f.Symbols()...), of: make([]*big.Int, f.NumValues())}
+	single := make(map[*ir.Symbol]*big.Int)
+	for i, s := range p.symbols {
+		single[s] = new(big.Int).SetBit(nowhere, i, 1)
+	}
+	held := make([]*big.Int, len(p.symbols)) // the targets of the pointers in each symbol
+	for i, s := range p.symbols[1:] {
+		held[i+1] = nowhere
+		if s == hostObjects || s.Variable != 0 {
+			held[i+1] = single[hostObjects]
+		}
+		for _, ref := range s.Refs {
+			grow(&held[i+1], single[ref.To])
+		}
+	}
 	var flows []*ir.Value
 	for v := range f.All {
-		if v.Type == ir.Ptr {
-			of[v] = targets{}
-			if v.Sym != nil {
-				of[v][v.Sym], held[v.Sym] = true, targets{}
-			}
-		}
-		if v.Sym == nil && (v.Type == ir.Ptr || v.Mem == ir.Ptr) {
+		if v.Sym != nil {
+			p.of[v.ID] = single[v.Sym]
+		} else if v.Type == ir.Ptr || v.Mem == ir.Ptr {
 			flows = append(flows, v)
 		}
 	}
-	held[nil] = targets{}
 	for changed := true; changed; {
 		changed = false
 		for _, v := range flows {
-			switch v.Op {
-			case ir.Store:
-				for memory := range of[v.Args[0]] {
-					changed = held[memory].add(of[v.Args[1]]) || changed
+			switch {
+			case v.Writes():
+				for i := range members(p.set(v.Args[0])) {
+					changed = grow(&held[i], p.set(v.Args[1])) || changed
 				}
-			case ir.Load:
-				for memory := range maps.Clone(of[v.Args[0]]) {
-					changed = of[v].add(held[memory]) || changed
+			case v.Reads():
+				for i := range members(p.set(v.Args[0])) {
+					changed = grow(&p.of[v.ID], held[i]) || changed
 				}
 			default:
 				for _, arg := range v.Args {
-					changed = of[v].add(of[arg]) || changed
+					if arg.Type == ir.Ptr {
+						changed = grow(&p.of[v.ID], p.set(arg)) || changed
+					}
 				}
 			}
 		}
 	}
-	return of
+	return p
 }
 
-// inferAddressSpaces gives each pointer its Space, and finds the parameters that are written.
-func inferAddressSpaces(f *ir.Func) error {
-	of := pointsTo(f)
-	for p, memories := range of {
-		for memory := range memories {
-			if memory == nil {
-				p.Space |= ir.Global
-			} else {
-				p.Space |= memory.Space
-			}
-		}
-		if p.Op == ir.Load { // pointers in memory are generic addresses
-			p.Space |= ir.Global
-		}
-	}
+// Access is what a kernel may do with the memory of a parameter.
+type Access struct{ Reads, Writes bool }
+
+// Accesses returns the Access of each parameter.
+func Accesses(f *ir.Func) []Access {
+	of, accesses := pointsTo(f), make([]Access, len(f.Params))
 	for v := range f.All {
-		if v.Op == ir.Atomic && v.Args[0].Space&ir.Private != 0 {
-			return &ir.Error{At: v.At, What: "an atomic operation cannot take a thread's own variable", Advice: "use an element of an argument, or kernel.Shared"}
-		}
-		if v.Op != ir.Store && (v.Op != ir.Atomic || v.Aux == ir.AtomicLoad) {
+		if !v.Reads() && !v.Writes() {
 			continue
 		}
-		table := ""
-		for memory := range of[v.Args[0]] {
-			switch {
-			case memory == nil:
-			case memory.Space == ir.Global:
-				f.Params[memory.Param].Written = true
-			case memory.Space == ir.Table:
-				table = max(table, memory.Name)
+		for memory := range of.targets(v.Args[0]) {
+			if memory.Space == ir.Global {
+				a := &accesses[memory.Param]
+				a.Reads, a.Writes = a.Reads || v.Reads(), a.Writes || v.Writes()
 			}
 		}
-		if table != "" && v.Args[0].Space == ir.Table {
-			return &ir.Error{At: v.At, What: fmt.Sprintf("a kernel cannot write to the package's variable %s", table), Advice: "copy it to a local variable, or pass a buffer"}
+	}
+	return accesses
+}
+
+// inferAddressSpaces gives each pointer its Space.
+func inferAddressSpaces(f *ir.Func) {
+	of := pointsTo(f)
+	f.Const(ir.Ptr, 0).Space = ir.Global
+	for v := range f.All {
+		if v.Type != ir.Ptr {
+			continue
+		}
+		v.Space = 0
+		for memory := range of.targets(v) {
+			v.Space |= memory.Space
+		}
+		if of.set(v).Bit(0) != 0 {
+			v.Space |= ir.Global
 		}
 	}
-	return nil
+	// A pointer in memory is a generic address, and so is whatever is made from one.
+	for changed := true; changed; {
+		changed = false
+		for v := range f.All {
+			if v.Type != ir.Ptr || v.Space&ir.Global != 0 {
+				continue
+			}
+			for _, arg := range v.Args {
+				if v.Op == ir.Load || arg.Space&ir.Global != 0 {
+					v.Space, changed = v.Space|ir.Global, true
+				}
+			}
+		}
+	}
 }

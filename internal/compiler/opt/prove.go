@@ -71,7 +71,9 @@ func (r *ranges) improve(v *ir.Value) rewrite {
 		}
 	case ir.DivS, ir.RemS:
 		if arg(0).natural() && arg(1).natural() {
-			return func(b *ir.Builder, v *ir.Value) *ir.Value { return b.Do(v.Op+1, v.Args...) }
+			return func(b *ir.Builder, v *ir.Value) *ir.Value {
+				return b.Do(map[ir.Op]ir.Op{ir.DivS: ir.DivU, ir.RemS: ir.RemU}[v.Op], v.Args...)
+			}
 		}
 	case ir.Wrap:
 		if arg(0).within(whole(v.Mem)) {
@@ -84,7 +86,7 @@ func (r *ranges) improve(v *ir.Value) rewrite {
 		}
 	case ir.MinS, ir.MaxS, ir.MinU, ir.MaxU:
 		order, larger := ir.LeS, 0
-		if v.Op >= ir.MinU {
+		if v.Op.Unsigned() {
 			order = ir.LeU
 		}
 		if v.Op == ir.MaxS || v.Op == ir.MaxU {
@@ -105,7 +107,7 @@ func (r *ranges) decide(cond *ir.Value, p point) (truth int64, ok bool) {
 	switch {
 	case is.lo == is.hi:
 		return is.lo, true
-	case cond.Op < ir.Eq || cond.Op > ir.LeU || !cond.Args[0].Type.IsInt():
+	case !cond.Op.Compares() || !cond.Args[0].Type.IsInt():
 		return 0, false
 	case r.holds(cond.Op, cond.Args[0], cond.Args[1], p):
 		return 1, true
@@ -166,10 +168,10 @@ func (r *ranges) shows(c claim, p point, depth int) bool {
 	try := func(x, y *ir.Value, k int64) bool { return r.shows(claim{x, y, k}, p, depth-1) }
 	if !c.x.IsConst() {
 		for f := range r.known(c.x, p) {
-			if f.x != c.x || f.op < ir.LtS || f.op >= ir.LtU && !r.at(f.y, p).natural() {
+			if f.x != c.x || !f.op.Orders() || f.op.Unsigned() && !r.at(f.y, p).natural() {
 				continue
 			}
-			strict := f.op == ir.LtS || f.op == ir.LtU
+			strict := f.op.Strict()
 			if strict && try(f.y, c.y, c.k+1) || !strict && try(f.y, c.y, c.k) {
 				return true
 			}

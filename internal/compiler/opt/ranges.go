@@ -86,7 +86,7 @@ func (r *ranges) learn(cond, truth *ir.Value, from point, depth int) {
 	case (cond.Op == ir.And && holds || cond.Op == ir.Or && !holds) && depth < 10:
 		r.learn(cond.Args[0], truth, from, depth+1)
 		r.learn(cond.Args[1], truth, from, depth+1)
-	case cond.Op < ir.Eq || cond.Op > ir.LeU || !cond.Args[0].Type.IsInt():
+	case !cond.Op.Compares() || !cond.Args[0].Type.IsInt():
 	case holds && cond.Op == ir.LtS && cond.Args[1].Op == ir.MinS:
 		for _, bound := range append([]*ir.Value{cond.Args[1]}, cond.Args[1].Args...) {
 			note(fact{cond.Op, cond.Args[0], bound, from})
@@ -203,6 +203,8 @@ func (r *ranges) compute(v *ir.Value) interval {
 			is = is.join(r.at(arg, r.end(v.Block.Preds[i])))
 		}
 		return is
+	case ir.Place:
+		return placeRange(r.f, v.Aux)
 	case ir.Select:
 		return r.at(v.Args[1], p).join(r.at(v.Args[2], p))
 	}
@@ -218,7 +220,7 @@ func (r *ranges) compute(v *ir.Value) interval {
 	is := transfer(v, args[0], args[1])
 	if v.Op == ir.Sub && args[0].lo >= 0 && args[1].lo >= 0 { // as for the length of a part of a slice
 		for f := range r.known(v.Args[1], p) {
-			if f.x == v.Args[1] && f.y == v.Args[0] && f.op >= ir.LtS {
+			if f.x == v.Args[1] && f.y == v.Args[0] && f.op.Orders() {
 				return is.meet(interval{0, is.hi})
 			}
 		}

@@ -21,6 +21,16 @@ func size(blocks []*ir.Block) (n int) {
 	return n
 }
 
+// maxRounds bounds the nesting of the loops that are unrolled in full.
+const maxRounds = 6
+
+func unroll(f *ir.Func) {
+	for round := 0; round < maxRounds && unrollFully(f); round++ {
+		mem2regFixpoint(f)
+		prove(f)
+	}
+}
+
 // unrollFully unrolls the innermost of the short loops with a constant trip count. The
 // indices of small arrays then become constants, so that the arrays can live in registers.
 func unrollFully(f *ir.Func) bool {
@@ -113,10 +123,10 @@ func evaluate(v *ir.Value, state map[*ir.Value]int64, depth int) (int64, bool) {
 	if c, ok := state[v]; ok {
 		return c, true
 	}
-	if v.IsConst() || depth == 0 || !v.Op.Pure() || len(v.Args) > 2 {
+	if v.IsConst() || depth == 0 || !v.Op.Pure() || len(v.Args) > 3 {
 		return v.Aux, v.IsConst()
 	}
-	var args [2]int64
+	var args [3]int64
 	for i, arg := range v.Args {
 		var ok bool
 		args[i], ok = evaluate(arg, state, depth-1)
@@ -124,7 +134,7 @@ func evaluate(v *ir.Value, state map[*ir.Value]int64, depth int) (int64, bool) {
 			return 0, false
 		}
 	}
-	return ir.Evaluate(v, args[0], args[1])
+	return ir.Evaluate(v, args[0], args[1], args[2])
 }
 
 // reg2mem passes the values that are used outside their loops through variables, so that
@@ -142,7 +152,7 @@ func reg2mem(f *ir.Func, loops []*ir.Loop) {
 			return v
 		}
 		if variables[v] == nil {
-			variables[v] = entry.Emit(ir.Value{Op: ir.Local, Type: ir.Ptr, Sym: &ir.Symbol{Space: ir.Private}})
+			variables[v] = entry.Emit(ir.Value{Op: ir.Local, Type: ir.Ptr, Sym: &ir.Symbol{Space: ir.Private, Size: v.Type.Size(), Align: v.Type.Size()}})
 		}
 		return (&ir.Builder{Func: f, Block: from}).Load(v.Type, variables[v])
 	}
@@ -207,6 +217,9 @@ func peel(f *ir.Func, l *ir.Loop) {
 	entries := slices.DeleteFunc(slices.Clone(l.Head.Preds), l.Has)
 	for _, b := range l.Blocks {
 		blocks[b] = f.NewBlock()
+		if b != l.Head {
+			blocks[b].Unroll = b.Unroll
+		}
 		for _, phi := range b.Phis {
 			values[phi] = f.NewPhi(blocks[b], phi.Type)
 		}

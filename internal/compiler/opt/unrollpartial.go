@@ -18,7 +18,7 @@ const (
 // The unrolled loop comes first, and runs only while its iterations are sure to neither exit
 // nor fail a bounds check, so it has no such branches. The original loop then runs the
 // remaining iterations, and faults exactly where Go would.
-func unrollPartly(f *ir.Func) bool {
+func unrollPartly(f *ir.Func) {
 	f.SplitEdges()
 	for _, l := range f.Loops() {
 		if isStraight(l) {
@@ -42,7 +42,9 @@ func unrollPartly(f *ir.Func) bool {
 			b.build(f, factor)
 		}
 	}
-	return len(plans) > 0
+	if len(plans) > 0 {
+		mem2regFixpoint(f)
+	}
 }
 
 // isStraight reports whether l is short, and has a single path through its body.
@@ -79,7 +81,7 @@ type unrollPlan struct {
 }
 
 func planUnroll(r *ranges, l *ir.Loop) *unrollPlan {
-	if !isStraight(l) {
+	if !isStraight(l) || l.Head.Unroll == 1 {
 		return nil
 	}
 	p := &unrollPlan{Loop: l, before: l.Head.Idom, latch: 1, early: make(map[*ir.Value]bool), steps: make(map[*ir.Value]*ir.Value)}
@@ -93,11 +95,11 @@ func planUnroll(r *ranges, l *ir.Loop) *unrollPlan {
 			return nil
 		}
 		for _, v := range b.Values {
-			if isConvergent(v) {
+			if v.Op.Convergent() {
 				return nil // threads in different copies of the loop would not converge
 			}
 			loads = loads || v.Op == ir.Load
-			if v.Op >= ir.LtS && v.Op <= ir.LeU && !p.Has(v.Args[1].Block) {
+			if v.Op.Orders() && v.Args[0].Type.IsInt() && !p.Has(v.Args[1].Block) {
 				step := p.stepOf(v.Args[0], 4)
 				if step != nil && r.at(step, r.end(l.Head.Preds[p.entry])).within(interval{0, whole(step.Type).hi / maxUnrollFactor}) {
 					p.steps[v] = step
@@ -247,7 +249,7 @@ func (p *unrollPlan) build(f *ir.Func, factor int) {
 	}
 	// Values that only the body needs move into it, so that they do not delay the guard's test.
 	sink(guard, body)
-	head.Rolled = true
+	head.Unroll = 1
 	p.entry, p.latch = 1, 0
 }
 

@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"unsafe"
 
@@ -21,11 +22,13 @@ type Compiled struct {
 	// checked holds, for each parameter, the last struct or array type that it accepted.
 	// Checking a type allocates, so it is done once.
 	checked []atomic.Value
+	// Snapshot returns the kernel's variables as they were when it was first called.
+	Snapshot func() (*program.Snapshot, error)
 }
 
 // Compile prepares a kernel for calls.
 func Compile(k *program.Kernel) *Compiled {
-	c := &Compiled{Kernel: k, checked: make([]atomic.Value, len(k.Params))}
+	c := &Compiled{Kernel: k, checked: make([]atomic.Value, len(k.Params)), Snapshot: sync.OnceValues(k.Snapshot)}
 	c.Unloaded = Kernel{Name: k.Name, Compiled: c, Prints: k.Prints()}
 	for _, p := range k.Params {
 		size, kind := p.Size, Struct
@@ -46,6 +49,18 @@ func Compile(k *program.Kernel) *Compiled {
 		c.Unloaded.Params = append(c.Unloaded.Params, param)
 	}
 	return c
+}
+
+// Watched reports whether each launch must call [Compiled.CheckVariables].
+func (k *Compiled) Watched() bool { return len(k.Variables) > 0 }
+
+// CheckVariables fails unless the host's variables have the values that the kernel's code holds.
+func (k *Compiled) CheckVariables() error {
+	snapshot, err := k.Snapshot()
+	if err != nil {
+		return err
+	}
+	return snapshot.Changed()
 }
 
 // Refuse fills in a zero Call of no kernel, whose use fails with err.

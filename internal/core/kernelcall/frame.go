@@ -35,6 +35,9 @@ func (f *Frame) Pack(c *Call) *unsafe.Pointer {
 	return &f.pointers[0]
 }
 
+// Words returns the arguments of the Go kernel that was packed last.
+func (f *Frame) Words() []uint64 { return f.block }
+
 // Reuse is a short cut to [Call.Use] for the submission seq of timeline. It reports
 // whether the call is right, and [lifetime.Object.Reuse] sufficed for all of it.
 func (c *Call) Reuse(timeline *poll.Timeline, seq uint64) bool {

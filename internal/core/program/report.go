@@ -2,6 +2,7 @@ package program
 
 import (
 	"fmt"
+	"strings"
 	"sync"
 	"sync/atomic"
 )
@@ -37,10 +38,15 @@ type FaultError struct {
 	Line          int
 	Block, Thread [3]int // of the first thread to report
 	Reason        string // such as "index out of range [7] with length 5"
+	Calls         string // a line for each call that led there from the kernel, the innermost first
 }
 
 func (f *FaultError) Error() string {
-	return fmt.Sprintf("kernel %s stopped at %s:%d in block %v, thread %v: %s", f.Kernel, f.File, f.Line, f.Block, f.Thread, f.Reason)
+	text := fmt.Sprintf("kernel %s stopped at %s:%d in block %v, thread %v: %s", f.Kernel, f.File, f.Line, f.Block, f.Thread, f.Reason)
+	for call := range strings.Lines(f.Calls) {
+		text += "\n\t" + strings.TrimSuffix(call, "\n")
+	}
+	return text
 }
 
 // loaded holds, by ID, the sites of each program that a device may report on.
@@ -53,6 +59,9 @@ type kernelSite struct {
 
 // Register lets reports be read that name the sites of p.
 func (p *Program) Register() {
+	if _, done := loaded.Load(p.ID); done {
+		return
+	}
 	var sites []kernelSite
 	for _, k := range p.Kernels {
 		for _, s := range k.Sites {
@@ -93,7 +102,10 @@ func (r *Report) Fault() error {
 func (r *Report) decode() *FaultError {
 	f := &FaultError{Reason: "its report is damaged"}
 	if s, ok := siteOf(r.words[WordKey]); ok {
-		f = &FaultError{Kernel: s.kernel, File: s.File, Line: s.Line, Reason: s.format(r.words[WordOperands:WordPlace])}
+		f = &FaultError{Kernel: s.kernel, File: s.Place.File, Line: s.Place.Line, Reason: s.format(r.words[WordOperands:WordPlace])}
+		for p := s.Place; p.Caller != nil; p = p.Caller {
+			f.Calls += fmt.Sprintf("in %s, called at %v\n", p.Func, p.Caller)
+		}
 	}
 	place := func(i int) int { return int(uint32(r.words[WordPlace+i/2] >> (i % 2 * 32))) }
 	for i := range 3 {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 )
 
@@ -21,14 +22,17 @@ var differs1 = sync.OnceValue(func() *regexp.Regexp {
 	return regexp.MustCompile(`(?m)^\tsetp\.ne(\.[su](?:32|64)) (%\w+),(.*);$`)
 })
 
-// PTX returns the code for NVIDIA's devices, or "" if there is none. That of version 1 is
-// changed in two ways: it prints to a shared log and not into its report, and it negates
-// setp.eq in place of setp.ne.
-func (p *Program) PTX() string {
-	code := p.Code[PTX]
-	if p.Version != 1 {
-		return code
-	}
+// splitVersion1 separates the lines that describe a program of version 1 from its PTX, which is
+// "" if there is none.
+func splitVersion1(text string) (description, ptx string) {
+	description, _, _ = strings.Cut(text, "\ncode ")
+	_, ptx, _ = strings.Cut(text, "\ncode ptx\n")
+	return description + "\n", upgradeVersion1(ptx)
+}
+
+// upgradeVersion1 changes code in two ways: it prints to a shared log and not into its report, and
+// it negates setp.eq in place of setp.ne.
+func upgradeVersion1(code string) string {
 	code = differs1().ReplaceAllString(code, "\tsetp.eq$1 $2,$3;\n\tnot.pred $2, $2;")
 	return print1().ReplaceAllStringFunc(code, func(old string) string {
 		at := print1().FindStringSubmatchIndex(old)

@@ -21,9 +21,7 @@ func TestTheCodeOfVersion1IsBroughtUpToDate(t *testing.T) {
 	atom.global.add.u64 %d17, [%d16+64], 3;
 	setp.gt.s64 %p4, %d17, 524276;
 `
-	for version, want := range map[int]string{1: want, Version: stored} {
-		if got := (&Program{Version: version, Code: map[string]string{PTX: stored}}).PTX(); got != want {
-			t.Errorf("version %d gave\n%s", version, got)
-		}
+	if got := upgradeVersion1(stored); got != want {
+		t.Errorf("got\n%s", got)
 	}
 }

@@ -15,72 +15,30 @@ func touchCall(out launch.Span[byte], i int) launch.Call {
 var _ func([]byte, int) = touch
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0xb72370b83b
+id 0xe0182c8ef1
+lines 18 19 20
 kernel "touch" "go_touch"
 param "out" slice uint8 1 1 write
 param "i" value int 8 8 read
-site fault "measure.go" 20 "index out of range [%d] with length %d" "ii"
-code ptx
-.version 7.0
-.target sm_70
-.address_size 64
-.file 1 "measure.go"
-.func fault(.reg .b64 %pointer, .reg .b64 %key, .reg .b64 %first, .reg .b64 %second)
-{
-	.reg .b64 %report;
-	.reg .b32 %state;
-	.reg .pred %taken;
-	ld.volatile.global.u64 %report, [%pointer+0];
-	ld.volatile.global.u32 %state, [%report+8];
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	atom.global.cas.b32 %state, [%report+8], 0, 1;
-	setp.ne.s32 %taken, %state, 0;
-	@%taken ret;
-	st.global.u64 [%report+16], %key;
-	st.global.u64 [%report+24], %first;
-	st.global.u64 [%report+32], %second;
-	mov.u32 %state, %tid.x;
-	st.global.u32 [%report+40], %state;
-	mov.u32 %state, %tid.y;
-	st.global.u32 [%report+44], %state;
-	mov.u32 %state, %tid.z;
-	st.global.u32 [%report+48], %state;
-	mov.u32 %state, %ctaid.x;
-	st.global.u32 [%report+52], %state;
-	mov.u32 %state, %ctaid.y;
-	st.global.u32 [%report+56], %state;
-	mov.u32 %state, %ctaid.z;
-	st.global.u32 [%report+60], %state;
-	membar.sys;
-	st.volatile.global.u32 [%report+8], 2;
-	ret;
-}
-
-.visible .entry go_touch(.param .align 8 .b8 args[32])
-{
-	.reg .pred %p<2>;
-	.reg .b32 %r<1>;
-	.reg .b64 %d<4>;
-	.loc 1 18 0
-	ld.param.u64 %d0, [args+8];
-	ld.param.u64 %d1, [args+16];
-	ld.param.u64 %d2, [args+24];
-	.loc 1 19 0
-	setp.lt.s64 %p0, %d2, 0;
-	@!%p0 bra $L1;
-	.loc 1 20 0
-	setp.lt.u64 %p1, 0, %d1;
-	@!%p1 bra $L2;
-	mov.b32 %r0, 1;
-	st.global.u8 [%d0], %r0;
-	bra $L3;
-$L1:
-$L3:
-	ret;
-$L2:
-	ld.param.u64 %d3, [args];
-	call fault, (%d3, 0xb72370b83b000000, 0, %d1);
-	exit;
-}
+place "measure.go" "touch"
+place "measure.go" "touch"
+place "measure.go" "touch"
+site fault @2 "index out of range [%d] with length %d" "ii"
+code
+$0 global "out" 0 1 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i64 = arg i64 +24
+	v3 bool = lts v2 0:i64 @1
+	if v3 b1 b2
+b1 from b0
+	v4 bool = ltu 0:i64 v1 @2
+	check !0 v4 0:i64 v1
+	store u8 v0 1:i32
+	goto b3
+b2 from b0
+	goto b3
+b3 from b2 b1
+	end
 `)

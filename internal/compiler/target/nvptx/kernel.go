@@ -10,31 +10,6 @@ import (
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
-// The most memory that a kernel's variables can take, in bytes.
-const (
-	maxShared  = 48 << 10
-	maxPrivate = 256 << 10
-)
-
-// Fits returns an *[ir.Error] if no device has room for the variables of f.
-func Fits(f *ir.Func) error {
-	seen, taken := make(map[*ir.Symbol]bool), make(map[ir.Space]int64)
-	for v := range f.All {
-		s := v.Sym
-		if s != nil && s.Size > 0 && !seen[s] {
-			seen[s] = true
-			taken[s.Space] = (taken[s.Space]+s.Align-1)/s.Align*s.Align + min(s.Size, 1<<30)
-		}
-	}
-	switch {
-	case taken[ir.Shared] > maxShared:
-		return &ir.Error{At: f.At, What: fmt.Sprintf("the kernel has more than %d bytes of static shared memory", maxShared), Advice: "use kernel.DynamicShared, which can be larger"}
-	case taken[ir.Private] > maxPrivate:
-		return &ir.Error{At: f.At, What: fmt.Sprintf("a thread's variables take more than %d bytes", maxPrivate), Advice: "pass a buffer, and give each thread a part of it"}
-	}
-	return nil
-}
-
 // writer is the state for one kernel.
 type writer struct {
 	*module
@@ -46,21 +21,22 @@ type writer struct {
 	registers [len(classes)]int
 	labels    map[*ir.Block]string
 	lastLabel int
-	line      string // the last .loc directive written
+	line      *program.Place // of the last .loc directive written
+	vectors   map[*ir.Value][]string
+	flag      *ir.Value // the carry or the borrow that the condition code holds
+	params    []program.Param
 	checks    []check
-	done      map[*ir.Value]bool // the loads and stores already written as part of a vector
 }
 
 // classes are the register classes. Floats use the untyped registers of their size.
 var classes = [...]struct{ prefix, typ string }{{"%p", "pred"}, {"%h", "b16"}, {"%r", "b32"}, {"%d", "b64"}}
 
-func (m *module) kernel(out *strings.Builder, k *program.Kernel, f *ir.Func) {
+func (m *module) kernel(k *program.Kernel, f *ir.Func) string {
 	w := &writer{
 		module: m, memory: map[*ir.Symbol]string{},
-		names: make([]string, f.NumValues()), labels: map[*ir.Block]string{}, done: map[*ir.Value]bool{},
+		names: make([]string, f.NumValues()), labels: map[*ir.Block]string{}, vectors: map[*ir.Value][]string{}, params: f.Params,
 	}
 	w.sourceLine(f.At)
-	w.zeroShared(f)
 	for i, b := range f.Blocks {
 		var next *ir.Block
 		if i+1 < len(f.Blocks) {
@@ -70,26 +46,43 @@ func (m *module) kernel(out *strings.Builder, k *program.Kernel, f *ir.Func) {
 	}
 	w.faults()
 
-	fmt.Fprintf(out, "\n.visible .entry %s(.param .align 8 .b8 args[%d])\n{\n", k.Symbol, 8*program.Words(k.Params))
+	out := new(strings.Builder)
+	fmt.Fprintf(out, "\n.visible .entry %s(.param .align 8 .b8 args[%d])\n", k.Symbol, 8*program.Words(k.Params))
+	if k.Block != [3]int{} {
+		fmt.Fprintf(out, ".reqntid %d, %d, %d\n", k.Block[0], k.Block[1], k.Block[2])
+	}
+	out.WriteString("{\n")
 	for i, class := range classes {
 		if w.registers[i] > 0 {
 			fmt.Fprintf(out, "\t.reg .%s %s<%d>;\n", class.typ, class.prefix, w.registers[i])
 		}
 	}
-	out.WriteString(w.variables.String() + w.code.String() + "}\n")
+	return out.String() + w.variables.String() + w.code.String() + "}\n"
 }
 
 // emit writes an instruction. An operand is a value, or anything else that prints.
 func (w *writer) emit(opcode string, operands ...any) {
-	texts := make([]string, len(operands))
-	for i, operand := range operands {
-		if v, ok := operand.(*ir.Value); ok {
-			texts[i] = w.operand(v)
-		} else {
-			texts[i] = fmt.Sprint(operand)
+	// Naming an operand may write an instruction of its own.
+	texts := make([]string, 0, 8)
+	for _, operand := range operands {
+		switch operand := operand.(type) {
+		case *ir.Value:
+			texts = append(texts, w.operand(operand))
+		case string:
+			texts = append(texts, operand)
+		default:
+			texts = append(texts, fmt.Sprint(operand))
 		}
 	}
-	fmt.Fprintf(&w.code, "\t%s;\n", strings.TrimSpace(opcode+" "+strings.Join(texts, ", ")))
+	w.code.WriteByte('\t')
+	w.code.WriteString(opcode)
+	separator := " "
+	for _, text := range texts {
+		w.code.WriteString(separator)
+		w.code.WriteString(text)
+		separator = ", "
+	}
+	w.code.WriteString(";\n")
 }
 
 // register returns the name of a new register for a value of type t.
@@ -146,15 +139,11 @@ func typed(t ir.Type, letter byte) string {
 }
 
 func (w *writer) sourceLine(at *ir.Origin) {
-	if at == nil {
+	if at == nil || at.Place == nil || at.Place == w.line {
 		return
 	}
-	at = at.User()
-	line := fmt.Sprintf("\t.loc %d %d 0\n", w.file(at.Short), at.Line)
-	if line != w.line {
-		w.line = line
-		w.code.WriteString(line)
-	}
+	w.line = at.Place
+	fmt.Fprintf(&w.code, "\t.loc %d %d 0\n", w.file(at.Place.File), at.Place.Line)
 }
 
 func (w *writer) newLabel() string {
@@ -169,23 +158,30 @@ func (w *writer) label(b *ir.Block) string {
 	return w.labels[b]
 }
 
-func (w *writer) placeLabel(label string) { w.code.WriteString(label + ":\n") }
+func (w *writer) placeLabel(label string) {
+	w.code.WriteString(label + ":\n")
+	w.flag = nil
+}
 
 // block writes b. The block next comes after it in the text, so it needs no branch.
 func (w *writer) block(b, next *ir.Block) {
 	if len(b.Preds) > 1 || w.labels[b] != "" {
 		w.placeLabel(w.label(b))
 	}
-	if b.Rolled {
+	if b.Unroll == 1 {
 		w.emit(`.pragma "nounroll"`)
 	}
-	for i, v := range b.Values {
+	w.flag = nil
+	for values := b.Values; len(values) > 0; {
+		v, written := values[0], 1
 		w.sourceLine(v.At)
-		if v.Op == ir.Load || v.Op == ir.Store {
-			w.access(b.Values, i)
-		} else {
+		switch v.Op {
+		case ir.AddCarry, ir.Carry, ir.SubBorrow, ir.Borrow:
+			written = w.carry(values)
+		default:
 			w.value(v)
 		}
+		values = values[written:]
 	}
 	switch {
 	case len(b.Succs) == 0:
@@ -228,7 +224,7 @@ func (w *writer) copyPhis(from, to *ir.Block) {
 func (w *writer) variable(s *ir.Symbol) string {
 	switch {
 	case s.Space == ir.Table:
-		return w.table(s)
+		return w.tables[s]
 	case s.Size < 0:
 		return w.dynamicShared()
 	case w.memory[s] != "":

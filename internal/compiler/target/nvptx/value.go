@@ -39,7 +39,7 @@ var conversions = map[ir.Op]struct {
 
 func coordinate(c ir.Coordinate) string {
 	if c >= ir.Lane {
-		return [...]string{"%laneid", "%dynamic_smem_size"}[(c-ir.Lane)/3]
+		return map[ir.Coordinate]string{ir.Lane: "%laneid", ir.DynamicBytes: "%dynamic_smem_size"}[c]
 	}
 	return [...]string{"%tid.", "%ctaid.", "%ntid.", "%nctaid."}[c/3] + "xyz"[c%3:][:1]
 }
@@ -56,9 +56,9 @@ func (w *writer) value(v *ir.Value) {
 		w.emit("not.pred", v, x)
 	case v.Op == ir.Mul && y.IsConst() && bits.OnesCount64(uint64(y.Aux)) == 1:
 		w.emit("shl"+typed(v.Type, 'b'), v, x, bits.TrailingZeros64(uint64(y.Aux)))
-	case v.Op >= ir.DivS && v.Op <= ir.RemU && v.Type == ir.I64 && !y.IsConst():
+	case v.Op.Costly() && v.Type == ir.I64 && !y.IsConst():
 		w.divide(v)
-	case v.Op >= ir.Eq && v.Op <= ir.LeU:
+	case v.Op.Compares():
 		w.compare(v, x, y)
 	case plain[v.Op].opcode != "":
 		operands := []any{v}
@@ -89,7 +89,25 @@ func (w *writer) special(v, x, y *ir.Value) {
 	case ir.Place:
 		w.emit("mov.u32", v, coordinate(v.Aux))
 	case ir.Addr, ir.Local:
-		w.emit("mov.u64", v, w.variable(v.Sym))
+		w.addressOf(v)
+	case ir.Load:
+		where := space(x.Space)
+		if x.Space == ir.Table {
+			where += ".nc"
+		}
+		w.load(where, w.address(x, v.Aux), v)
+	case ir.Store:
+		w.store(v)
+	case ir.Extract:
+		w.extract(v)
+	case ir.Insert:
+		w.insert(v)
+	case ir.ToBFloat16:
+		w.toBFloat16(w.operand(v), w.inRegister(x))
+	case ir.PairAdd, ir.PairSub, ir.PairMul, ir.PairFMA:
+		w.pair(v)
+	case ir.Match:
+		w.emit("match.any.sync"+typed(x.Type, 'b'), v, w.inRegister(x), everyLane)
 	case ir.Select:
 		w.emit("selp"+typed(v.Type, 'b'), v, w.like(y, v), w.like(v.Args[2], v), x)
 	case ir.Wrap:
@@ -101,7 +119,7 @@ func (w *writer) special(v, x, y *ir.Value) {
 	case ir.FMin, ir.FMax:
 		// PTX's min and max ignore an operand that is NaN, whereas Go's return NaN.
 		suffix, extreme, unordered := typed(v.Type, 0), w.register(v.Type), w.register(ir.Bool)
-		w.emit([...]string{"min", "max"}[v.Op-ir.FMin]+suffix, extreme, x, y)
+		w.emit(map[ir.Op]string{ir.FMin: "min", ir.FMax: "max"}[v.Op]+suffix, extreme, x, y)
 		w.emit("setp.nan"+suffix, unordered, x, y)
 		w.emit("selp"+suffix, v, map[ir.Type]string{ir.F32: "0f7FC00000", ir.F64: "0d7FF8000000000001"}[v.Type], extreme, unordered)
 	case ir.ToHalf:
@@ -133,7 +151,7 @@ func (w *writer) special(v, x, y *ir.Value) {
 	case ir.Print:
 		w.print(v)
 	default:
-		panic(fmt.Sprintf("nvptx: no code for operation %d", v.Op))
+		panic(fmt.Sprintf("nvptx: no code for operation %v", v.Op))
 	}
 }
 

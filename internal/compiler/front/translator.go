@@ -1,0 +1,102 @@
+package front
+
+import (
+	"fmt"
+	"go/types"
+	"strings"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/core/program"
+)
+
+// translator is the state for one kernel. Its methods panic with an *ir.Error.
+type translator struct {
+	ir.Builder
+	source *Source
+	frame  *frame
+	steps  int
+	shapes map[types.Type]*shape
+	sites  map[string]*program.Site // by their contents
+	device deviceState
+	tables tableState
+}
+
+func newTranslator(s *Source, fn *ssa.Function) *translator {
+	t := &translator{source: s, shapes: map[types.Type]*shape{}, sites: map[string]*program.Site{}}
+	t.At = s.origin(fn.Pos(), fn, nil)
+	t.Func = &ir.Func{At: t.At}
+	return t
+}
+
+// body translates the kernel fn. It calls arguments where the code starts.
+func (t *translator) body(fn *ssa.Function, arguments func() []value) {
+	entry, start := t.NewBlock(), t.NewBlock()
+	entry.Link(start)
+	t.Block = start
+	args := arguments()
+	t.At = t.Func.At
+	t.inline(&closure{fn: fn}, args, nil)
+	t.Order()
+}
+
+// atEntry adds a value that does not change while the thread runs.
+func (t *translator) atEntry(v ir.Value) *ir.Value {
+	entry := ir.Builder{Func: t.Func, Block: t.Blocks[0], At: t.Func.At}
+	return entry.Emit(v)
+}
+
+func (t *translator) refuse(what, advice string) {
+	panic(&ir.Error{At: t.At, What: what, Advice: advice})
+}
+
+// refuseBroken fails if fn does not compile as Go.
+func (t *translator) refuseBroken(fn *ssa.Function, caller *ir.Origin) {
+	if fn.Object() != nil {
+		if err, ok := t.source.broken[fn.Object().Pos()]; ok {
+			panic(&ir.Error{At: t.source.origin(err.Pos, fn, caller), What: err.Msg})
+		}
+	}
+}
+
+// site returns s with the current source position. Equal sites of a kernel are one value.
+func (t *translator) site(s program.Site) *program.Site {
+	s.Place = t.At.Place
+	key := fmt.Sprintf("%#v", s)
+	if t.sites[key] == nil {
+		t.sites[key] = &s
+	}
+	return t.sites[key]
+}
+
+// check stops the thread for a reason, unless ok.
+func (t *translator) check(ok *ir.Value, reason string) {
+	t.stopUnless(ok, program.Site{Text: strings.ReplaceAll(reason, "%", "%%")})
+}
+
+// stopUnless is check for a reason that has operands.
+func (t *translator) stopUnless(ok *ir.Value, reason program.Site, words ...*ir.Value) {
+	if !ok.Is(1) {
+		reason.Kind = program.Stops
+		t.Emit(ir.Value{Op: ir.Check, Args: append([]*ir.Value{ok}, words...), Site: t.site(reason)})
+	}
+}
+
+// repeat adds a loop over the indices below n.
+func (t *translator) repeat(n *ir.Value, body func(i *ir.Value)) {
+	head := t.NewBlock()
+	t.Block.Link(head)
+	t.Block = head
+	i := t.NewPhi(head, ir.I64)
+	inside, after := t.Branch(t.Test(ir.LtS, i, n))
+	t.Block = inside
+	body(i)
+	i.Args = []*ir.Value{t.Int(0), t.With(ir.Add, i, 1)}
+	t.Block.Link(head)
+	t.Block = after
+}
+
+func (t *translator) address(memory *ir.Symbol) *ir.Value {
+	return t.atEntry(ir.Value{Op: ir.Addr, Type: ir.Ptr, Sym: memory})
+}

@@ -1,0 +1,43 @@
+package target
+
+import (
+	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/core/program"
+)
+
+// bind puts tables with the host's values in the place of the symbols that stand for its variables.
+func bind(f *ir.Func, s *program.Snapshot) {
+	tables := make(map[*program.Object]*ir.Symbol)
+	for _, o := range s.Objects {
+		data := append(make([]byte, o.Skew()), o.Data...)
+		tables[o] = &ir.Symbol{Space: ir.Table, Size: int64(len(data)), Align: ir.MaxAlign, Name: o.Name, Data: data}
+	}
+	ref := func(a program.Address) ir.Ref { return ir.Ref{To: tables[a.To], Addend: int64(a.To.Skew() + a.Offset)} }
+	for o, table := range tables {
+		for _, pointer := range o.Pointers {
+			r := ref(pointer)
+			r.Offset = int64(o.Skew() + pointer.From)
+			clear(table.Data[r.Offset:][:8])
+			table.Refs = append(table.Refs, r)
+		}
+	}
+	for _, table := range f.Symbols() {
+		for i, r := range table.Refs {
+			if r.To.Variable != 0 {
+				bound := ref(s.Variables[r.To.Variable-1])
+				table.Refs[i].To, table.Refs[i].Addend = bound.To, bound.Addend+r.Addend
+			}
+		}
+	}
+	for _, block := range f.Blocks {
+		values, b := block.Values, ir.Builder{Func: f, Block: block}
+		block.Values = nil
+		for _, v := range values {
+			if v.Op == ir.Addr && v.Sym.Variable != 0 {
+				r := ref(s.Variables[v.Sym.Variable-1])
+				v.Op, v.Sym, v.Args = ir.Offset, nil, []*ir.Value{b.Emit(ir.Value{Op: ir.Addr, Type: ir.Ptr, Sym: r.To}), b.Int(r.Addend)}
+			}
+			block.Append(v)
+		}
+	}
+}

@@ -1,0 +1,111 @@
+package nvptx
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/binary"
+	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/core/program"
+)
+
+// module is the state for what surrounds a kernel in its PTX.
+type module struct {
+	architecture
+	keys      map[*program.Site]uint64
+	files     map[string]int
+	tables    map[*ir.Symbol]string
+	dynamic   bool
+	functions string
+	front     strings.Builder // the declarations
+}
+
+// write returns the PTX of f, which was lowered from k.
+func write(a architecture, f *ir.Func, k *program.Kernel) string {
+	m := &module{architecture: a, keys: map[*program.Site]uint64{}, files: map[string]int{}, tables: map[*ir.Symbol]string{}}
+	for i, site := range k.Sites {
+		m.keys[site] = k.Key(i)
+	}
+	m.declareTables(f)
+	entry := m.kernel(k, f)
+	return fmt.Sprintf(".version %s\n.target %s\n.address_size 64\n", a.version, a.name()) + m.front.String() + m.functions + entry
+}
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_./+-]`)
+
+func (m *module) file(name string) int {
+	if m.files[name] == 0 {
+		m.files[name] = len(m.files) + 1
+		fmt.Fprintf(&m.front, ".file %d \"%s\"\n", m.files[name], unsafeInName.ReplaceAllString(name, "_"))
+	}
+	return m.files[name]
+}
+
+// declareTables puts the tables in global memory, since threads that read different places of
+// constant memory take turns. Those that hold or are reached by pointers share one variable, as an
+// initializer can name only its own variable and earlier ones.
+func (m *module) declareTables(f *ir.Func) {
+	symbols, linked := f.Symbols(), make(map[*ir.Symbol]bool)
+	for _, s := range symbols {
+		for _, ref := range s.Refs {
+			linked[s], linked[ref.To] = true, true
+		}
+	}
+	var data []byte
+	starts := make(map[*ir.Symbol]int64)
+	for _, s := range symbols {
+		switch {
+		case s.Space != ir.Table:
+		case linked[s]:
+			starts[s] = int64(len(data))
+			m.tables[s] = fmt.Sprint("linked+", len(data))
+			data = append(data, s.Data...)
+			data = append(data, make([]byte, ir.MaxAlign-len(data)%ir.MaxAlign)...)
+		default:
+			m.tables[s] = fmt.Sprint("table", len(m.tables))
+			set := bytes.TrimRight(s.Data, "\x00")
+			m.declare(m.tables[s], ".b8", max(1, s.Size), len(set), func(i int) string { return strconv.Itoa(int(set[i])) })
+		}
+	}
+	addresses := make(map[int64]string)
+	for s, start := range starts {
+		for _, ref := range s.Refs {
+			addresses[start+ref.Offset] = fmt.Sprint("generic(linked)+", starts[ref.To]+ref.Addend)
+		}
+	}
+	if words := len(data) / 8; words > 0 {
+		m.declare("linked", ".u64", int64(words), words, func(i int) string {
+			return cmp.Or(addresses[8*int64(i)], fmt.Sprintf("%#x", binary.LittleEndian.Uint64(data[8*i:])))
+		})
+	}
+}
+
+// declare writes an array in global memory, of which the first elements are set and the others 0.
+func (m *module) declare(name, typ string, length int64, set int, element func(int) string) {
+	fmt.Fprintf(&m.front, ".global .align %d %s %s[%d]", ir.MaxAlign, typ, name, length)
+	separator := " = {"
+	for i := range set {
+		m.front.WriteString(separator)
+		if i%32 == 0 {
+			m.front.WriteString("\n\t")
+		}
+		m.front.WriteString(element(i))
+		separator = ","
+	}
+	if set > 0 {
+		m.front.WriteString("}")
+	}
+	m.front.WriteString(";\n")
+}
+
+func (m *module) dynamicShared() string {
+	if !m.dynamic {
+		m.dynamic = true
+		m.front.WriteString(".extern .shared .align 16 .b8 dynamic[];\n")
+	}
+	return "dynamic"
+}

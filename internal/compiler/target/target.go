@@ -1,0 +1,59 @@
+// Package target lowers a stored kernel for one kind of device, when a program first needs it.
+package target
+
+import (
+	"fmt"
+	"runtime/debug"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/compiler/opt"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/program"
+)
+
+// Target is a kind of device, as the compiler sees it.
+type Target struct {
+	Name   string
+	Limits ir.Limits
+	Early  []opt.Pass // run once
+	Late   []opt.Pass // run for each version of the code
+	// Emit returns the code of f, which was lowered from k.
+	Emit func(f *ir.Func, k *program.Kernel) string
+}
+
+// Version is one form of a kernel's code.
+type Version struct {
+	Func *ir.Func // as it was emitted
+	Code string
+}
+
+// Lowered is a kernel that is ready for a device.
+type Lowered struct {
+	General Version
+	// Special is faster code for the launches of which its Func.Assumed holds, or nil.
+	Special *Version
+}
+
+// Lower returns the code of a kernel. Without a snapshot, the variables that the kernel takes
+// from the host are read from memory that nothing fills, so the code is only for reading.
+func (t *Target) Lower(k *program.Kernel, variables *program.Snapshot) (lowered *Lowered, err error) {
+	f, err := ir.Decode(k)
+	if err != nil {
+		return nil, failure.Invalidf("its stored code is damaged (%w); run gust build again", err)
+	}
+	defer t.survive(&err)
+	f.Limits = t.Limits
+	if variables != nil {
+		bind(f, variables)
+	}
+	opt.Run(f, t.Early...)
+	opt.Run(f, t.Late...)
+	return &Lowered{General: Version{f, t.Emit(f, k)}}, nil
+}
+
+// survive turns a panic into an error, since the compiler runs inside a user's program.
+func (t *Target) survive(err *error) {
+	if p := recover(); p != nil {
+		*err = fmt.Errorf("lowering for %s failed, which is a bug in gust: %v\n%s", t.Name, p, debug.Stack())
+	}
+}

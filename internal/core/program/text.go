@@ -1,0 +1,180 @@
+package program
+
+import (
+	"errors"
+	"fmt"
+	"hash/fnv"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/gustgpu/gust/internal/core/failure"
+)
+
+// identify returns the ID of a program with that text. It is not 0.
+func identify(text string) uint64 {
+	hash := fnv.New64a()
+	_, _ = io.WriteString(hash, text) // it cannot fail
+	return hash.Sum64()>>siteBits | 1
+}
+
+// String returns the text of p, in the current version. docs/compiler.md describes it.
+func (p *Program) String() string {
+	var text strings.Builder
+	// All line numbers are in one line, so that moving source about changes no other.
+	text.WriteString("lines")
+	for _, k := range p.Kernels {
+		for _, place := range k.Places {
+			fmt.Fprint(&text, " ", place.Line)
+		}
+	}
+	text.WriteByte('\n')
+	for _, k := range p.Kernels {
+		k.write(&text)
+	}
+	return fmt.Sprintf("gust kernels %d\nid %#x\n%s", Version, identify(text.String()), &text)
+}
+
+func (k *Kernel) write(text *strings.Builder) {
+	fmt.Fprintf(text, "kernel %s %s\n", Quote(k.Name), Quote(k.Symbol))
+	if k.Block != [3]int{} {
+		fmt.Fprintln(text, "block", k.Block[0], k.Block[1], k.Block[2])
+	}
+	for _, param := range k.Params {
+		access := "read"
+		if param.Written {
+			access = "write"
+		}
+		fmt.Fprintf(text, "param %s %s %s %d %d %s\n", Quote(param.Name), param.Kind, param.Type, param.Size, param.Align, access)
+	}
+	for _, v := range k.Variables {
+		fmt.Fprintf(text, "variable %s %d\n", Quote(v.Name), v.Index)
+	}
+	numbers := make(map[*Place]int)
+	for i, place := range k.Places {
+		numbers[place] = i
+		fmt.Fprintf(text, "place %s %s", Quote(place.File), Quote(place.Func))
+		if place.Caller != nil {
+			fmt.Fprintf(text, " @%d", numbers[place.Caller])
+		}
+		text.WriteByte('\n')
+	}
+	for _, s := range k.Sites {
+		fmt.Fprintf(text, "site %s @%d %s %q\n", s.Kind, numbers[s.Place], Quote(s.Text), s.Types)
+		for _, o := range s.Operands {
+			fmt.Fprintf(text, "operand %s %s %s %d %d %s\n", o.Kind, Quote(o.Type), Quote(o.Field), o.Parts, o.Methods, Quote(o.Text))
+		}
+	}
+	text.WriteString("code\n" + k.Code)
+}
+
+type parser struct {
+	Fields
+	*Program
+	rest  string // of the text, after the current line
+	lines Fields // the line numbers that no place has taken yet
+	sites int
+}
+
+// Parse reads the text of a program, in any version. It leaves each kernel's code unread.
+func Parse(text string) (*Program, error) {
+	p := &parser{Program: new(Program)}
+	first, text, _ := strings.Cut(text, "\n")
+	if _, err := fmt.Sscanf(first, "gust kernels %d", &p.Version); err != nil {
+		return nil, failure.Invalidf("the text is not one that gust build wrote; run gust build again")
+	}
+	if p.Version < 1 || p.Version > Version {
+		return nil, failure.Newf(errors.ErrUnsupported, "the kernels are stored in version %d, and this gust reads versions 1 to %d; update gust, or run its gust build", p.Version, Version)
+	}
+	if p.Version == 1 {
+		text, p.PTX = splitVersion1(text)
+	}
+	for p.rest = text; p.rest != ""; {
+		var line string
+		line, p.rest, _ = strings.Cut(p.rest, "\n")
+		p.Fields = FieldsOf(line)
+		p.line(p.Word())
+		if err := p.End(); err != nil {
+			return nil, failure.Invalidf("the stored kernels are damaged at %.80q (%w); run gust build again", line, err)
+		}
+	}
+	// The runtime trusts the text for the order of commands and the size of a report.
+	_, identified, _ := strings.Cut(text, "\n")
+	if p.ID != identify(identified) {
+		return nil, failure.Invalidf("the stored kernels were changed after gust build wrote them; run it again")
+	}
+	return p.Program, nil
+}
+
+func (p *parser) line(keyword string) {
+	switch {
+	case keyword == "id":
+		p.ID = uint64(p.Int64())
+	case keyword == "lines":
+		p.lines, p.Fields = p.Fields, Fields{}
+	case keyword == "kernel":
+		p.Kernels = append(p.Kernels, &Kernel{Name: p.Text(), Symbol: p.Text(), Program: p.Program, firstSite: p.sites})
+	case len(p.Kernels) == 0:
+		p.Fail("no kernel precedes it")
+	default:
+		p.kernelLine(keyword, p.Kernels[len(p.Kernels)-1])
+	}
+}
+
+func (p *parser) kernelLine(keyword string, k *Kernel) {
+	switch keyword {
+	case "block":
+		k.Block = [3]int{p.Int(), p.Int(), p.Int()}
+		if slices.Min(k.Block[:]) < 1 || slices.Max(k.Block[:]) > 1<<16 {
+			p.Fail("no such block is possible")
+		}
+	case "param":
+		param := Param{Name: p.Text(), Kind: ParamKind(p.Word()), Type: p.Word(), Size: p.Int(), Align: p.Int(), Written: p.Word() != "read"}
+		k.Params = append(k.Params, param)
+		if param.Size < 1 || param.Align < 1 || !slices.Contains([]ParamKind{Slice, Pointer, Value}, param.Kind) || Words(k.Params) > MaxWords {
+			p.Fail("no such parameter is possible")
+		}
+	case "variable":
+		k.Variables = append(k.Variables, Variable{Name: p.Text(), Index: p.Numbered("")})
+	case "place":
+		place := &Place{File: p.Text(), Func: p.Text(), Line: p.lines.Int()}
+		if p.Peek() != "" {
+			place.Caller = p.place(k)
+		}
+		if p.lines.err != nil {
+			p.Fail("it has no line number")
+		}
+		k.Places = append(k.Places, place)
+	case "site":
+		k.Sites = append(k.Sites, &Site{Kind: SiteKind(p.Word()), Place: p.place(k), Text: p.Text(), Types: p.Text()})
+		p.sites++
+	case "operand":
+		if len(k.Sites) == 0 {
+			p.Fail("no site precedes it")
+			return
+		}
+		s := k.Sites[len(k.Sites)-1]
+		s.Operands = append(s.Operands, Operand{Kind: OperandKind(p.Word()), Type: p.Text(), Field: p.Text(), Parts: p.Int(), Methods: Methods(p.Int()), Text: p.Text()})
+	case "code":
+		end := strings.Index(p.rest, "\nkernel ") + 1
+		if end == 0 {
+			end = len(p.rest)
+		}
+		k.Code, p.rest = p.rest[:end], p.rest[end:]
+	default:
+		p.Fail("no such keyword")
+	}
+}
+
+// place reads the number of a place. Version 1 has a file and a line instead.
+func (p *parser) place(k *Kernel) *Place {
+	if p.Version == 1 {
+		return &Place{File: p.Text(), Line: p.Int()}
+	}
+	n := p.Numbered("@")
+	if n >= len(k.Places) {
+		p.Fail("the kernel has no such place")
+		return nil
+	}
+	return k.Places[n]
+}
