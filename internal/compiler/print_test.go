@@ -167,7 +167,7 @@ func inBothWays(t *testing.T, bodies, statements []string) (texts []string, call
 		refusals = append(refusals, err)
 		return err != nil
 	})
-	compiled, err := compile(loaded[0], accepted)
+	compiled, err := compile(loaded[0], accepted, true)
 	check(t, err)
 	t.Run("ptxas", func(t *testing.T) { assemble(t, compiled.String()) })
 	p := launch.NewProgram(compiled.String())
