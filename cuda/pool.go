@@ -122,8 +122,6 @@ func AllocFromUninitialized[T any](p *Pool, s *Stream, n int) (*Buffer[T], error
 	return allocFrom[T](p, s, n, false)
 }
 
-var zeroByte = []byte{0}
-
 func allocFrom[T any](p *Pool, s *Stream, n int, zeroed bool) (*Buffer[T], error) {
 	const op = "allocate from a pool"
 	switch {
@@ -143,7 +141,7 @@ func allocFrom[T any](p *Pool, s *Stream, n int, zeroed bool) (*Buffer[T], error
 				if err := p.allocate(s, &r, seq); err != nil || !zeroed || size == 0 {
 					return err
 				}
-				err := s.encoder.Fill(memory.RowOf(r), zeroByte, memory.Region{})
+				err := s.native.Zero(r.Address, size)
 				if err != nil {
 					r.Lifetime.Close()
 				}

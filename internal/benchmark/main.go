@@ -2,7 +2,7 @@
 
 // Benchmark compares gust with C and with other bindings on the first GPU, and prints Markdown tables.
 //
-//	benchmark [-peers all|NAME,...] [-chart FILE] [GROUP...]
+//	benchmark [-peers all|NAME,...] [-chart FILE] [-cpuprofile FILE] [GROUP...]
 //	benchmark opencl:N
 //
 // It compiles its C loops with cc and calls them in the same process, interleaved
@@ -23,6 +23,7 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
+	"runtime/pprof"
 	"slices"
 	"strings"
 
@@ -70,8 +71,15 @@ func main() {
 	log.SetFlags(0)
 	names := flag.String("peers", "", "the peers' `names`, with commas between, or all")
 	chart := flag.String("chart", "", "an SVG `file` for a chart of the table")
+	profile := flag.String("cpuprofile", "", "a `file` for a profile of the CPU's time")
 	flag.Parse()
 	attempt("benchmark", func() {
+		if *profile != "" {
+			file := must(os.Create(*profile))
+			defer file.Close()
+			check(pprof.StartCPUProfile(file))
+			defer pprof.StopCPUProfile()
+		}
 		folder := unpack()
 		defer func() { check(os.RemoveAll(folder)) }()
 		if flag.NArg() == 1 && strings.HasPrefix(flag.Arg(0), "opencl") {

@@ -87,6 +87,15 @@ func FillNode(op *backend.Op) driver.MemsetNodeParams {
 	return p
 }
 
+// Zero submits a fill with zeros. It is a short cut for memory from a pool, whose allocation
+// costs less than the way through [Stream.Enqueue].
+func (s *Stream) Zero(address uint64, size int) error {
+	if s.quick.MemsetD8Async(driver.DevicePtr(address), 0, uint64(size), s.Native) == nil {
+		return nil
+	}
+	return Failed("cuMemsetD8Async", s.Lib.MemsetD8Async(driver.DevicePtr(address), 0, uint64(size), s.Native))
+}
+
 func (s *Stream) fill(op *backend.Op) error {
 	p := FillNode(op)
 	rows := op.Kind == backend.FillRows

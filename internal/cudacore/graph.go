@@ -28,8 +28,9 @@ func (c *Context) NewGraph(nodes []backend.Node) (_ backend.Graph, err error) {
 	if err != nil {
 		return nil, Failed("cuGraphCreate", err)
 	}
+	after := chained(nodes)
 	for i := 0; i < len(nodes) && err == nil; i++ {
-		g.nodes[i], err = g.add(nodes[i])
+		g.nodes[i], err = g.add(backend.Node{Op: nodes[i].Op, After: after[i]})
 	}
 	if err == nil {
 		g.executable, err = c.Lib.GraphInstantiate(g.source, 0)

@@ -80,18 +80,18 @@ type handle struct {
 	id uint64
 	*family
 	parent  *handle
-	cleanup runtime.Cleanup
-	closed  atomic.Bool // written under mu
+	cleanup runtime.Cleanup // written under mu, while it is open
+	closed  atomic.Bool     // written under mu
 
 	mu       sync.Mutex
 	holds    int // one while open, and one for each child and each Hold
 	children map[*handle]struct{}
-	uses     uses
 	ticket   uint64 // its place in the family's backlog, once it is closed
 
-	// These are for memory.
-	zeroing  zeroing.State
-	contents outcome.Contents
+	// A launch reads the end of the first and the starts of the others, which share a cache line.
+	zeroing  zeroing.State // of memory
+	uses     uses
+	contents outcome.Contents // of memory
 }
 
 // family is what a root shares with its descendants.
@@ -141,7 +141,11 @@ func newObject(parent *Object, h *handle) *Object {
 	}
 	h.tracker.opened(h)
 	o := &Object{h: h, parent: parent}
-	h.cleanup = runtime.AddCleanup(o, (*handle).collected, h)
+	if h.Recycler != nil {
+		nurse(o)
+	} else {
+		o.watch()
+	}
 	return o
 }
 

@@ -72,6 +72,7 @@ func reclaim(seen uint64, retry func() bool) (ok bool, waiting int64) {
 
 // collect runs the collector, and waits for the cleanups that it queued.
 func collect() {
+	emptyNursery()
 	runtime.GC()
 	samples := []metrics.Sample{{Name: "/gc/cleanups/queued:cleanups"}, {Name: "/gc/cleanups/executed:cleanups"}}
 	metrics.Read(samples)

@@ -16,8 +16,11 @@ import (
 
 // State is how far an allocation is from being zeroed. The zero value needs nothing.
 type State struct {
-	pending atomic.Bool
+	*deferred // nil unless Defer was called
+	pending   atomic.Bool
+}
 
+type deferred struct {
 	mu         sync.Mutex
 	start, end uint64
 	zero       func() (poll.Event, error)
@@ -29,7 +32,7 @@ type State struct {
 
 // Defer has zero called before the first use of the bytes from start to end-1.
 func (s *State) Defer(start, end uint64, zero func() (poll.Event, error)) {
-	s.start, s.end, s.zero = start, end, zero
+	s.deferred = &deferred{start: start, end: end, zero: zero}
 	s.pending.Store(start < end)
 }
 
@@ -65,6 +68,9 @@ func (s *State) Restore(partial *poll.Watch) {
 // Await starts the zeroing if need be, and returns its event, or nil once it is over. The
 // event stays valid until [State.Release].
 func (s *State) Await() (poll.Event, error) {
+	if s.deferred == nil {
+		return nil, nil
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if !s.Pending() {
@@ -113,6 +119,9 @@ func (s *State) Finish() error {
 
 // FinishOnHost clears the host's view of the whole allocation, unless the device has begun.
 func (s *State) FinishOnHost(view func(start, end uint64) []byte) {
+	if !s.Pending() {
+		return
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.Pending() && s.event == nil {
@@ -135,7 +144,7 @@ func (*progress) Release() {}
 
 // Release precedes that of the allocation, which nothing uses any more.
 func (s *State) Release() {
-	if s.event != nil {
+	if s.deferred != nil && s.event != nil {
 		_ = s.Finish() // in case the work that was to wait for it was refused
 		s.event.Release()
 	}
