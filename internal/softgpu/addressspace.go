@@ -120,6 +120,27 @@ func (d *Driver) regionOf(addr, size uint64) (*region, error) {
 	return nil, driver.ErrInvalidValue
 }
 
+// A piece is the part of a range that lies in one region.
+type piece struct {
+	*region
+	offset, size uint64
+}
+
+// pieces cuts a range at the ends of regions, as far as it is mapped.
+func (m *addressSpace) pieces(addr, size uint64) (pieces []piece) {
+	m.mu.RLock()
+	defer m.mu.RUnlock()
+	for end := addr + size; addr < end; {
+		r := m.at(addr)
+		if r == nil {
+			break
+		}
+		pieces = append(pieces, piece{r, addr - r.base, min(end, r.end()) - addr})
+		addr = r.end()
+	}
+	return pieces
+}
+
 // A window is the memory behind a range of addresses, a piece for each region.
 type window [][]byte
 
@@ -133,17 +154,14 @@ func (w window) from(offset, limit uint64) []byte {
 
 // window returns the size bytes at addr, for an operation that is about to use them.
 // The range was checked at submission, so memory that is missing now is a fault.
-func (m *addressSpace) window(addr, size uint64) (window, error) {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	var w window
-	for end := addr + size; addr < end; {
-		r := m.at(addr)
-		if r == nil {
-			return nil, detailed(driver.ErrIllegalAddress, fmt.Errorf("the memory at %#x was not allocated when a stream came to use it", addr))
-		}
-		w = append(w, r.bytes()[addr-r.base:min(end, r.end())-r.base])
-		addr = r.end()
+func (m *addressSpace) window(addr, size uint64) (w window, _ error) {
+	end := addr + size
+	for _, p := range m.pieces(addr, size) {
+		w = append(w, p.bytes()[p.offset:][:p.size])
+		addr += p.size
+	}
+	if addr < end {
+		return nil, detailed(driver.ErrIllegalAddress, fmt.Errorf("the memory at %#x was not allocated when a stream came to use it", addr))
 	}
 	return w, nil
 }

@@ -19,10 +19,7 @@ func lacking(feature string) error {
 func (l *launch) set(id driver.LaunchAttributeID, value driver.LaunchAttributeValue) (err error) {
 	switch id {
 	case driver.LaunchAttributeCooperative:
-		l.Cooperative = false
-		if *value.Cooperative() != 0 {
-			return l.cooperate()
-		}
+		return l.setCooperative(*value.Cooperative() != 0)
 	case driver.LaunchAttributeClusterDimension, driver.LaunchAttributePreferredClusterDimension:
 		if *value.ClusterDim() != (driver.LaunchAttributeValueClusterDim{}) {
 			return lacking("clusters")
@@ -58,11 +55,7 @@ func (l *launch) get(id driver.LaunchAttributeID) (value driver.LaunchAttributeV
 // takeAttributes gives l the attributes of another launch.
 func (l *launch) takeAttributes(other *launch) error {
 	l.hints = other.hints
-	l.Cooperative = false
-	if other.Cooperative {
-		return l.cooperate()
-	}
-	return nil
+	return l.setCooperative(other.Cooperative)
 }
 
 // A signal is an event that a kernel completes before it ends.

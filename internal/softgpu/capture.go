@@ -127,7 +127,7 @@ func (s *stream) conflict(call string) error {
 }
 
 func (s *stream) captureNode(c command) {
-	s.frontier = []edge{{from: s.ctx.d.attach(s.capture.graph, c, s.frontier)}}
+	s.frontier = []edge{{from: s.ctx.d.attach(s.capture.graph.newNode(c, s.frontier))}}
 }
 
 // captureExternal captures an external event's node, and fails outside a capture.

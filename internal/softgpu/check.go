@@ -46,27 +46,6 @@ func (x executor) begin(name string) *shadow.Operation {
 	return op
 }
 
-// A piece is the part of a range that lies in one region.
-type piece struct {
-	*region
-	offset, size uint64
-}
-
-// pieces cuts a range at the ends of regions, as far as it is mapped.
-func (m *addressSpace) pieces(addr, size uint64) (pieces []piece) {
-	m.mu.RLock()
-	defer m.mu.RUnlock()
-	for end := addr + size; addr < end; {
-		r := m.at(addr)
-		if r == nil {
-			break
-		}
-		pieces = append(pieces, piece{r, addr - r.base, min(end, r.end()) - addr})
-		addr = r.end()
-	}
-	return pieces
-}
-
 // use records op's access to a range, and returns the fault of a missing event.
 func (x executor) use(op *shadow.Operation, kind shadow.Kind, addr, size uint64) error {
 	for _, p := range x.memory.pieces(addr, size) {
@@ -105,8 +84,8 @@ func (t *transfer) checkRow(x executor, op *shadow.Operation, to, from uint64) e
 		x.setWritten(to, t.width)
 	} else {
 		for _, p := range x.memory.pieces(from, t.width) {
-			for offset, size := range p.shadow.Written(p.offset, p.size) {
-				x.setWritten(to+p.base+offset-from, size)
+			for _, run := range p.shadow.Written(p.offset, p.size) {
+				x.setWritten(to+p.base+run.Offset-from, run.Size)
 			}
 		}
 	}

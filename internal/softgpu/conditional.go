@@ -73,22 +73,22 @@ func (g *graph) sees(c *condition) bool {
 
 func (d *Driver) addConditional(h driver.Graph, after nodeList, p *driver.ConditionalNodeParams) (driver.GraphNode, error) {
 	most := map[driver.GraphConditionalNodeType]uint32{driver.GraphCondTypeIf: 2, driver.GraphCondTypeWhile: 1, driver.GraphCondTypeSwitch: maxBodies}
-	return d.grow(h, after, func(g *graph, edges []edge) (*node, error) {
+	return d.grow(h, after, func(n *node) error {
 		c, err := findValue[*condition](d, p.Handle)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		if p.Size == 0 || p.Size > most[p.Type] || c.used || !g.sees(c) || handle(p.Ctx) != c.ctx.handle {
-			return nil, driver.ErrInvalidValue
+		if p.Size == 0 || p.Size > most[p.Type] || c.used || !n.graph.sees(c) || handle(p.Ctx) != c.ctx.handle {
+			return driver.ErrInvalidValue
 		}
 		c.used = true
-		n := d.attach(g, conditional{p.Type, c}, edges)
+		n.command = conditional{p.Type, c}
 		for range p.Size {
 			body := d.publish(newGraph(n))
 			n.bodies, n.bodyHandles = append(n.bodies, body), append(n.bodyHandles, driver.Graph(body.handle))
 		}
 		p.GraphOut = &n.bodyHandles[0]
-		return n, nil
+		return nil
 	})
 }
 

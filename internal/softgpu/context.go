@@ -20,8 +20,8 @@ const (
 
 // A gpuContext is a CUDA context. A primary context persists while it is inactive.
 type gpuContext struct {
+	owned  // by itself
 	d      *Driver
-	handle handle
 	device *device
 	flags  uint32
 	active bool
@@ -30,8 +30,6 @@ type gpuContext struct {
 	heap budget
 
 	legacy, perThread *stream
-	// busy holds the streams that have work, destroyed ones included.
-	busy map[*stream]struct{}
 	// ended is the history of all the context's finished work, and endedBlocking is the
 	// history of the finished work of its blocking streams.
 	ended, endedBlocking *shadow.History
@@ -45,11 +43,9 @@ type gpuContext struct {
 	resumed sync.Cond
 }
 
-func (c *gpuContext) kind() string       { return "context" }
-func (c *gpuContext) owner() *gpuContext { return c }
-
 func (d *Driver) newContext(dev *device, flags uint32) *gpuContext {
-	c := &gpuContext{d: d, handle: newHandle(), device: dev, flags: flags, settings: defaultSettings(), busy: map[*stream]struct{}{}, peers: map[*gpuContext]bool{}}
+	c := &gpuContext{d: d, device: dev, flags: flags, settings: defaultSettings(), peers: map[*gpuContext]bool{}}
+	c.owned = c.newOwned("context")
 	c.resumed.L, c.heap.unit = &d.mu, heapUnit
 	c.ended, c.endedBlocking = d.newHistory(), d.newHistory()
 	c.legacy, c.perThread = c.newStream(0), c.newStream(0)
@@ -72,11 +68,8 @@ func (c *gpuContext) usable() error {
 
 // wait returns when the work submitted to c so far has ended.
 func (c *gpuContext) wait() error {
-	tails := []syncPoint{{history: c.ended}}
-	for s := range c.busy {
-		tails = append(tails, s.tail())
-	}
-	return c.d.await(tails...)
+	tails := c.d.tails(func(s *stream) bool { return s.ctx == c })
+	return c.d.await(append(tails, syncPoint{history: c.ended})...)
 }
 
 // stall is like wait, but also blocks whoever submits work to c meanwhile. On hardware,
@@ -94,12 +87,7 @@ func (c *gpuContext) stall() error {
 // allocations meanwhile.
 func (c *gpuContext) waitForDevice() {
 	d := c.d
-	var tails []syncPoint
-	for s := range d.busy {
-		if s.ctx.device == c.device {
-			tails = append(tails, s.tail())
-		}
-	}
+	tails := d.tails(func(s *stream) bool { return s.ctx.device == c.device })
 	c.device.destructions++
 	d.want(tails...)
 	// The checks learn no ordering from this wait, since CUDA does not promise it.
@@ -128,14 +116,14 @@ func (c *gpuContext) destroy() {
 
 // isolate ends all peer access to c and from it.
 func (c *gpuContext) isolate() {
+	c.d.memory.mu.Lock()
+	defer c.d.memory.mu.Unlock()
 	for _, obj := range c.d.objects {
 		if other, ok := obj.(*gpuContext); ok {
-			other.setPeer(c, false)
+			delete(other.peers, c)
 		}
 	}
-	for peer := range c.peers {
-		c.setPeer(peer, false)
-	}
+	clear(c.peers)
 }
 
 // context returns the context that h names, which may be an inactive primary.

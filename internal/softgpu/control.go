@@ -70,6 +70,8 @@ func (d *Driver) Stop() error {
 	d.stop()
 	ctx, cancel := context.WithTimeout(d.healthy, grace)
 	defer cancel()
+	d.mu.Lock()
+	defer d.mu.Unlock()
 	_ = d.idle(ctx) // the driver has faulted, is idle, or is in a host function
 	d.poison(detailed(driver.ErrLaunchTimeout, machine.Stopped))
 	return d.fault()
@@ -80,24 +82,19 @@ func (d *Driver) Stop() error {
 // a deadlock.
 func (d *Driver) Settle(ctx context.Context) error {
 	d.mu.Lock()
+	defer d.mu.Unlock()
 	d.settling++
-	d.mu.Unlock()
-	defer func() {
-		d.mu.Lock()
-		defer d.mu.Unlock()
-		d.settling--
-	}()
+	defer func() { d.settling-- }()
 	return d.idle(ctx)
 }
 
+// idle waits, under the lock, until no stream has work or ctx ends.
 func (d *Driver) idle(ctx context.Context) error {
 	defer context.AfterFunc(ctx, func() {
 		d.mu.Lock()
 		defer d.mu.Unlock()
 		d.drained.Broadcast()
 	})()
-	d.mu.Lock()
-	defer d.mu.Unlock()
 	for len(d.busy) > 0 && ctx.Err() == nil {
 		d.wantAll()
 		d.drained.Wait()

@@ -77,9 +77,7 @@ func (d *Driver) allStalled() bool {
 }
 
 // held reports whether the next task of s waits for work that has not ended.
-func (s *stream) held() bool {
-	return slices.ContainsFunc(s.queue[0].after, func(m syncPoint) bool { return !m.reached() })
-}
+func (s *stream) held() bool { return !allReached(s.queue[0].after) }
 
 // awaited returns the stream whose work s waits for, if that is known.
 func (s *stream) awaited(streams []*stream) *stream {

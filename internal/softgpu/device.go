@@ -110,8 +110,6 @@ type device struct {
 	// destructions counts the contexts whose destruction waits for work.
 	destructions int
 
-	// pools holds every pool that may have some of the device's memory.
-	pools                               []*pool
 	defaultPool, currentPool, graphPool *pool
 }
 
@@ -122,17 +120,6 @@ func (d *Driver) newDevice(ordinal driver.Device, memory uint64) *device {
 	dev.currentPool, dev.graphPool.threshold = dev.defaultPool, math.MaxUint64
 	d.objects[dev.defaultPool.handle] = dev.defaultPool
 	return dev
-}
-
-// charge takes size bytes of the device's memory, if need be from what its
-// pools keep in reserve.
-func (dev *device) charge(size uint64) error {
-	if size > dev.memory.free() {
-		for _, p := range dev.pools {
-			p.trim(0)
-		}
-	}
-	return dev.memory.charge(size)
 }
 
 func (d *Driver) device(h driver.Device) (*device, error) {

@@ -92,7 +92,8 @@ type Driver struct {
 	pinned       budget
 	reservations []*reservation
 
-	// busy holds the streams that have work, and drained is signaled when one has none left.
+	// busy holds the streams that have work, destroyed ones included, and drained is signaled
+	// when one has none left.
 	busy      map[*stream]struct{}
 	drained   sync.Cond
 	destroyed sync.Cond   // signaled when the destruction of a context ends its wait

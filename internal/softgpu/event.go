@@ -178,14 +178,7 @@ func (d *Driver) finishEvent(h driver.Event, when timing) error {
 		if err := e.observable(); err != nil {
 			return err
 		}
-		if err := d.uncapturable("a query of an event or a wait for one"); err != nil {
-			return err
-		}
-		if when == asynchronous {
-			return d.poll(e.end())
-		}
-		defer d.shrinkPools()
-		return d.await(e.end())
+		return d.finish("a query of an event or a wait for one", when, e.end())
 	})
 }
 

@@ -95,7 +95,8 @@ func (g *graph) clone(parent *node) *graph {
 	c.conditions = slices.Clone(g.conditions)
 	clones := make(map[*node]*node, len(g.nodes))
 	for _, n := range g.nodes {
-		m := &node{owned: owned{handle: newHandle()}, graph: c, command: n.command, original: n.handle}
+		m := c.newNode(n.command, nil)
+		m.original = n.handle
 		for _, body := range n.bodies {
 			m.bodies = append(m.bodies, body.clone(m))
 		}
@@ -159,10 +160,14 @@ func (d *Driver) withdraw(g *graph) {
 	}
 }
 
-// attach adds a node to g.
-func (d *Driver) attach(g *graph, c command, dependencies []edge) *node {
-	n := &node{owned: owned{handle: newHandle()}, graph: g, command: c, dependencies: slices.Clone(dependencies)}
-	g.nodes = append(g.nodes, n)
+// newNode returns a node for g, which is not yet a part of it.
+func (g *graph) newNode(c command, dependencies []edge) *node {
+	return &node{owned: owned{handle: newHandle()}, graph: g, command: c, dependencies: slices.Clone(dependencies)}
+}
+
+// attach adds a new node to its graph.
+func (d *Driver) attach(n *node) *node {
+	n.graph.nodes = append(n.graph.nodes, n)
 	d.objects[n.handle] = n
 	return n
 }

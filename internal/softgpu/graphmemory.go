@@ -146,34 +146,31 @@ func account(nodes []*node, autoFree bool) error {
 }
 
 func (d *Driver) addAllocation(h driver.Graph, after nodeList, p *driver.MemAllocNodeParams) (driver.GraphNode, error) {
-	return d.grow(h, after, func(g *graph, edges []edge) (*node, error) {
+	return d.grow(h, after, func(n *node) error {
 		if p == nil {
-			return nil, driver.ErrInvalidValue
+			return driver.ErrInvalidValue
 		}
 		dev, err := d.homeOf(p.PoolProps.AllocType, p.PoolProps.HandleTypes, p.PoolProps.Location)
 		if err != nil {
-			return nil, err
+			return err
 		}
 		access, err := d.readGrants(p.AccessDescs, p.AccessDescCount)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		a, err := d.newGraphAllocation(g, dev, p.Bytesize, access)
+		a, err := d.newGraphAllocation(n.graph, dev, p.Bytesize, access)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		p.Dptr = driver.DevicePtr(a.region.base)
-		return d.attach(g, a, edges), nil
+		n.command, p.Dptr = a, driver.DevicePtr(a.region.base)
+		return nil
 	})
 }
 
 func (d *Driver) addFree(h driver.Graph, after nodeList, p driver.DevicePtr) (driver.GraphNode, error) {
-	return d.grow(h, after, func(g *graph, edges []edge) (*node, error) {
-		free, err := d.newGraphFree(g, p)
-		if err != nil {
-			return nil, err
-		}
-		return d.attach(g, free, edges), nil
+	return d.grow(h, after, func(n *node) (err error) {
+		n.command, err = d.newGraphFree(n.graph, p)
+		return err
 	})
 }
 

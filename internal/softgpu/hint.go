@@ -1,6 +1,7 @@
 package softgpu
 
 import (
+	"cmp"
 	"maps"
 
 	"github.com/gustgpu/gust/cuda/driver"
@@ -76,15 +77,12 @@ func validCarveout(percent int32) bool {
 }
 
 // StreamGetAttribute implements cuStreamGetAttribute.
-func (d *Driver) StreamGetAttribute(scope driver.Context, h driver.Stream, id driver.StreamAttrID) (value driver.StreamAttrValue, err error) {
-	err = d.useStream(scope, h, func(s *stream) (err error) {
-		if id == driver.LaunchAttributePreferredSharedMemoryCarveout {
-			return driver.ErrInvalidValue
-		}
-		value, err = s.hints.get(id)
-		return err
-	})
-	return value, err
+func (d *Driver) StreamGetAttribute(scope driver.Context, h driver.Stream, id driver.StreamAttrID) (driver.StreamAttrValue, error) {
+	current, err := inspectStream(d, scope, h, func(s *stream) hints { return s.hints })
+	if err != nil || id == driver.LaunchAttributePreferredSharedMemoryCarveout {
+		return driver.StreamAttrValue{}, cmp.Or[error](err, driver.ErrInvalidValue)
+	}
+	return current.get(id)
 }
 
 // StreamSetAttribute implements cuStreamSetAttribute.

@@ -1,6 +1,7 @@
 package softgpu
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -64,7 +65,8 @@ func (l *launch) run(x executor) error {
 	if err == nil {
 		return nil
 	}
-	return detailed(faultCode(err), err)
+	kind, _ := errors.AsType[machine.FaultKind](err)
+	return detailed(cmp.Or(faultCodes[kind], driver.ErrLaunchFailed), err)
 }
 
 // awaitWriter gives other work a moment to write the memory that a kernel found unwritten.
@@ -107,16 +109,8 @@ var faultCodes = map[machine.FaultKind]driver.Error{
 	machine.InvalidTarget:     driver.ErrInvalidPC,
 	machine.Assertion:         driver.ErrAssert,
 	machine.InvalidBarrier:    driver.ErrIllegalInstruction,
-}
-
-func faultCode(err error) driver.Error {
-	if fault, ok := errors.AsType[*machine.Fault](err); ok && faultCodes[fault.Kind] != 0 {
-		return faultCodes[fault.Kind]
-	}
-	if errors.Is(err, machine.Stopped) || errors.Is(err, machine.Deadlock) {
-		return driver.ErrLaunchTimeout
-	}
-	return driver.ErrLaunchFailed
+	machine.Stopped:           driver.ErrLaunchTimeout,
+	machine.Deadlock:          driver.ErrLaunchTimeout,
 }
 
 // shape is a launch's sizes, in the order in which CUDA's calls take them.
@@ -141,16 +135,19 @@ func (f *function) newLaunch(l machine.Launch, params *unsafe.Pointer, extra *ui
 	if err != nil {
 		return nil, detailed(driver.ErrInvalidValue, err)
 	}
-	return &launch{function: f, Launch: l, hints: defaultHints}, nil
+	checked := &launch{function: f, Launch: l, hints: defaultHints}
+	return checked, checked.setCooperative(l.Cooperative)
 }
 
-// cooperate makes a new launch cooperative, if all its blocks fit on the device.
-func (l *launch) cooperate() error {
-	perMultiprocessor := l.function.residentBlocks(int32(l.Block.X*l.Block.Y*l.Block.Z), uint64(l.DynamicShared))
-	if uint64(l.Grid.X)*uint64(l.Grid.Y)*uint64(l.Grid.Z) > uint64(perMultiprocessor*multiprocessors()) {
-		return driver.ErrCooperativeLaunchTooLarge
+// setCooperative changes a new launch. A cooperative one needs all its blocks to fit on the device.
+func (l *launch) setCooperative(cooperative bool) error {
+	if cooperative {
+		perMultiprocessor := l.function.residentBlocks(int32(l.Block.X*l.Block.Y*l.Block.Z), uint64(l.DynamicShared))
+		if uint64(l.Grid.X)*uint64(l.Grid.Y)*uint64(l.Grid.Z) > uint64(perMultiprocessor*multiprocessors()) {
+			return driver.ErrCooperativeLaunchTooLarge
+		}
 	}
-	l.Cooperative = true
+	l.Cooperative = cooperative
 	return nil
 }
 
@@ -217,9 +214,6 @@ func (d *Driver) launch(scope driver.Context, h driver.Function, on driver.Strea
 		return err
 	}
 	l, err := f.newLaunch(sizes, params, extra)
-	if err == nil && l.Cooperative {
-		err = l.cooperate()
-	}
 	if err != nil {
 		return err
 	}

@@ -30,11 +30,19 @@ const (
 type budget struct {
 	used, limit uint64
 	unit        uint64 // allocations are rounded up to it; 0 means a granule
+	// pools holds every pool that may have some of the memory. Only a device's budget has any.
+	pools []*pool
 }
 
 func (b *budget) free() uint64 { return b.limit - min(b.used, b.limit) }
 
+// charge takes size bytes, if need be from what the pools keep in reserve.
 func (b *budget) charge(size uint64) error {
+	if size > b.free() {
+		for _, p := range b.pools {
+			p.trim(0)
+		}
+	}
 	if size > b.free() {
 		return driver.ErrOutOfMemory
 	}
@@ -73,11 +81,7 @@ func (c *gpuContext) allocate(kind memoryKind, size, align uint64) (*region, err
 			return nil, err
 		}
 	}
-	charge := r.budget().charge
-	if r.budget() == &c.device.memory {
-		charge = c.device.charge
-	}
-	if err := charge(size); err != nil {
+	if err := r.budget().charge(size); err != nil {
 		return nil, err
 	}
 	if r.budget() == &c.d.pinned {

@@ -22,28 +22,26 @@ func from[P any](p *P, build func(*P) (command, error)) recipe {
 	}
 }
 
-// grow adds the node that add makes, once its dependencies have been checked.
-func (d *Driver) grow(h driver.Graph, after nodeList, add func(*graph, []edge) (*node, error)) (driver.GraphNode, error) {
+// grow checks the dependencies of a new node, has complete give it its command and its
+// bodies, and adds it to the graph.
+func (d *Driver) grow(h driver.Graph, after nodeList, complete func(*node) error) (driver.GraphNode, error) {
 	return query(d, h, func(g *graph) (driver.GraphNode, error) {
 		edges, err := d.readEdges(g, after)
 		if err != nil {
 			return 0, err
 		}
-		n, err := add(g, edges)
-		if err != nil {
+		n := g.newNode(nil, edges)
+		if err := complete(n); err != nil {
 			return 0, err
 		}
-		return n.id(), nil
+		return d.attach(n).id(), nil
 	})
 }
 
 func (d *Driver) addNode(h driver.Graph, after nodeList, build recipe) (driver.GraphNode, error) {
-	return d.grow(h, after, func(g *graph, edges []edge) (*node, error) {
-		c, err := build()
-		if err != nil {
-			return nil, err
-		}
-		return d.attach(g, c, edges), nil
+	return d.grow(h, after, func(n *node) (err error) {
+		n.command, err = build()
+		return err
 	})
 }
 
@@ -56,16 +54,10 @@ func (n *node) successor(build recipe) (command, error) {
 	if !n.is(c.nodeType()) {
 		return nil, driver.ErrInvalidValue
 	}
-	return inherit(n.command, c)
-}
-
-// inherit gives a launch the attributes of the one that it replaces, since a
-// node's parameters do not include them.
-func inherit(old, next command) (command, error) {
-	if l, ok := old.(*launch); ok {
-		return next, next.(*launch).takeAttributes(l)
+	if old, ok := n.command.(*launch); ok { // a node's parameters do not include its attributes
+		return c, c.(*launch).takeAttributes(old)
 	}
-	return next, nil
+	return c, nil
 }
 
 func (d *Driver) setNode(h driver.GraphNode, build recipe) error {
@@ -229,21 +221,18 @@ func (d *Driver) GraphNodeSetParams(scope driver.Context, h driver.GraphNode, p 
 }
 
 func (d *Driver) addChild(h driver.Graph, after nodeList, body driver.Graph) (driver.GraphNode, error) {
-	return d.grow(h, after, func(g *graph, edges []edge) (*node, error) {
+	return d.grow(h, after, func(n *node) error {
 		original, err := findValue[*graph](d, body)
 		switch {
 		case err != nil:
-			return nil, err
-		case original == g:
-			return nil, driver.ErrInvalidValue
+			return err
+		case original == n.graph:
+			return driver.ErrInvalidValue
 		case original.unique():
-			return nil, driver.ErrNotSupported
+			return driver.ErrNotSupported
 		}
-		// The original may enclose g, so it is cloned before g grows.
-		clone := d.publish(original.clone(nil))
-		n := d.attach(g, child{}, edges)
-		clone.parent, n.bodies = n, []*graph{clone}
-		return n, nil
+		n.command, n.bodies = child{}, []*graph{d.publish(original.clone(n))}
+		return nil
 	})
 }
 

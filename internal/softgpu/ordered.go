@@ -50,7 +50,7 @@ func (d *Driver) surrender(p driver.DevicePtr) (deallocation, error) {
 	}
 	free := deallocation{r.base, r.pool, roundUp(r.size, granule)}
 	if r.pool != nil {
-		r.pool.give(r.size)
+		r.pool.used.now -= free.size
 		r.pool.freeing += free.size
 	}
 	return free, nil
@@ -76,7 +76,7 @@ func (d *Driver) allocateOrdered(scope driver.Context, on driver.Stream, size ui
 		if err := p.reserve(size); err != nil {
 			return 0, err
 		}
-		p.take(size)
+		p.used.set(p.used.now + roundUp(size, granule))
 		r := &region{
 			base: newDeviceAddress(size, granule), size: size, bytes: deviceBytes(size), shadow: d.newShadow(size, false),
 			kind: poolMemory, device: p.device, access: p.access, pool: p,

@@ -47,10 +47,7 @@ func (d *Driver) withPeer(scope, h driver.Context, f func(c, peer *gpuContext) e
 func (c *gpuContext) setPeer(peer *gpuContext, enabled bool) {
 	c.d.memory.mu.Lock()
 	defer c.d.memory.mu.Unlock()
-	c.peers[peer] = true
-	if !enabled {
-		delete(c.peers, peer)
-	}
+	c.peers[peer] = enabled
 }
 
 // CtxEnablePeerAccess implements cuCtxEnablePeerAccess.

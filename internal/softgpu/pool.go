@@ -42,7 +42,7 @@ func (dev *device) newPool(noun string) *pool {
 			driver.MemPoolAttrReuseAllowInternalDependencies: 1,
 		},
 	}
-	dev.pools = append(dev.pools, p)
+	dev.memory.pools = append(dev.memory.pools, p)
 	return p
 }
 
@@ -60,16 +60,12 @@ func (p *pool) reserve(size uint64) error {
 	}
 	// Charging may trim every pool, so trim this one first to keep its reservation unchanged.
 	p.trim(0)
-	if err := p.device.charge(want - p.reserved.now); err != nil {
+	if err := p.device.memory.charge(want - p.reserved.now); err != nil {
 		return err
 	}
 	p.reserved.set(want)
 	return nil
 }
-
-func (p *pool) take(size uint64) { p.used.set(p.used.now + roundUp(size, granule)) }
-
-func (p *pool) give(size uint64) { p.used.now -= roundUp(size, granule) }
 
 // trim gives idle memory back to the device, but leaves at least keep bytes reserved.
 func (p *pool) trim(keep uint64) {
@@ -84,21 +80,10 @@ func (p *pool) trim(keep uint64) {
 // shrinkPools trims every pool to its threshold, as each wait on the host does.
 func (d *Driver) shrinkPools() {
 	for _, dev := range d.devices {
-		dev.pools = slices.DeleteFunc(dev.pools, func(p *pool) bool {
+		dev.memory.pools = slices.DeleteFunc(dev.memory.pools, func(p *pool) bool {
 			p.trim(p.threshold)
 			return p.destroyed && p.reserved.now == 0
 		})
-	}
-}
-
-// figures returns the pool's gauges by the attribute that reads each.
-func (p *pool) figures() map[driver.MemPoolAttribute]*uint64 {
-	return map[driver.MemPoolAttribute]*uint64{
-		driver.MemPoolAttrReleaseThreshold:   &p.threshold,
-		driver.MemPoolAttrUsedMemCurrent:     &p.used.now,
-		driver.MemPoolAttrUsedMemHigh:        &p.used.high,
-		driver.MemPoolAttrReservedMemCurrent: &p.reserved.now,
-		driver.MemPoolAttrReservedMemHigh:    &p.reserved.high,
 	}
 }
 
@@ -106,10 +91,17 @@ func (p *pool) getAttribute(attribute driver.MemPoolAttribute, value unsafe.Poin
 	if policy, ok := p.policies[attribute]; ok {
 		return put(value, policy)
 	}
-	if figure, ok := p.figures()[attribute]; ok {
-		return put(value, *figure)
+	figure, ok := map[driver.MemPoolAttribute]uint64{
+		driver.MemPoolAttrReleaseThreshold:   p.threshold,
+		driver.MemPoolAttrUsedMemCurrent:     p.used.now,
+		driver.MemPoolAttrUsedMemHigh:        p.used.high,
+		driver.MemPoolAttrReservedMemCurrent: p.reserved.now,
+		driver.MemPoolAttrReservedMemHigh:    p.reserved.high,
+	}[attribute]
+	if !ok {
+		return driver.ErrInvalidValue
 	}
-	return driver.ErrInvalidValue
+	return put(value, figure)
 }
 
 // put stores the answer of a call whose result is untyped.

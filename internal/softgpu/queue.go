@@ -2,6 +2,7 @@ package softgpu
 
 import (
 	"math/rand/v2"
+	"slices"
 	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
@@ -74,6 +75,10 @@ type syncPoint struct {
 
 func (m syncPoint) reached() bool { return m.line == nil || m.line.retired >= m.count }
 
+func allReached(points []syncPoint) bool {
+	return !slices.ContainsFunc(points, func(m syncPoint) bool { return !m.reached() })
+}
+
 // reach waits until the points are reached, adds their histories to history, and returns
 // the driver's fault if there is one. A fault does not end the wait early, so that no caller
 // gets its memory back while an operation still uses it; it only empties the queues.
@@ -96,10 +101,8 @@ func (d *Driver) await(points ...syncPoint) error {
 // poll is the form of await that does not wait.
 func (d *Driver) poll(points ...syncPoint) error {
 	d.want(points...)
-	for _, m := range points {
-		if !m.reached() {
-			return driver.ErrNotReady
-		}
+	if !allReached(points) {
+		return driver.ErrNotReady
 	}
 	for _, m := range points {
 		d.host.Learn(m.history)
@@ -107,28 +110,45 @@ func (d *Driver) poll(points ...syncPoint) error {
 	return nil
 }
 
+// finish serves a call that waits for the points or, if it is asynchronous, asks about them.
+func (d *Driver) finish(call string, when timing, points ...syncPoint) error {
+	if err := d.uncapturable(call); err != nil {
+		return err
+	}
+	if when == asynchronous {
+		return d.poll(points...)
+	}
+	defer d.shrinkPools()
+	return d.await(points...)
+}
+
 // tail returns the sync point after all the work that has been submitted to s.
 func (s *stream) tail() syncPoint {
 	return syncPoint{&s.timeline, s.retired + uint64(len(s.queue)), s.last}
+}
+
+// tails returns the tail of each stream that has work and matches.
+func (d *Driver) tails(match func(*stream) bool) (tails []syncPoint) {
+	for s := range d.busy {
+		if match(s) {
+			tails = append(tails, s.tail())
+		}
+	}
+	return tails
 }
 
 // implicit returns the work of other streams that new work in s must follow: the
 // legacy stream and the blocking streams wait for each other.
 func (s *stream) implicit() []syncPoint {
 	c := s.ctx
-	var points []syncPoint
 	switch {
 	case s == c.legacy:
-		points = append(points, syncPoint{history: c.endedBlocking})
-		for other := range c.busy {
-			if other != s && other.blocking() {
-				points = append(points, other.tail())
-			}
-		}
+		tails := c.d.tails(func(other *stream) bool { return other.ctx == c && other != s && other.blocking() })
+		return append(tails, syncPoint{history: c.endedBlocking})
 	case s.blocking():
-		points = append(points, c.legacy.tail())
+		return []syncPoint{c.legacy.tail()}
 	}
-	return points
+	return nil
 }
 
 // admit returns the stream that h names once it can take an operation. It may
@@ -196,7 +216,7 @@ func (s *stream) enqueue(t task) syncPoint {
 	s.queue = append(s.queue, t)
 	s.last = t.history
 	if len(s.queue) == 1 {
-		s.ctx.busy[s], d.busy[s] = struct{}{}, struct{}{}
+		d.busy[s] = struct{}{}
 		go s.serve()
 	}
 	d.activity.Add(1)
@@ -240,7 +260,6 @@ func (s *stream) retire(t task) {
 	s.queue = s.queue[1:]
 	s.blocked, s.random = nil, nil
 	if len(s.queue) == 0 {
-		delete(c.busy, s)
 		delete(c.d.busy, s)
 		c.d.drained.Broadcast()
 	}

@@ -1,6 +1,7 @@
 package softgpu
 
 import (
+	"cmp"
 	"io"
 	"os"
 
@@ -14,10 +15,7 @@ const heapUnit = 64
 func (d *Driver) print(text []byte) {
 	d.printing.Lock()
 	defer d.printing.Unlock()
-	var w io.Writer = os.Stdout // looked up late, since a running Example replaces it
-	if d.output != nil {
-		w = d.output
-	}
+	w := cmp.Or[io.Writer](d.output, os.Stdout) // looked up late, since a running Example replaces it
 	_, _ = w.Write(text)
 }
 

@@ -70,26 +70,19 @@ func (d *Driver) useStream(scope driver.Context, h driver.Stream, f func(*stream
 	return err
 }
 
-// finish waits for or polls the work that a stream's completion covers, which
+// finishStream waits for or polls the work that a stream's completion covers, which
 // for the legacy stream includes that of the blocking streams.
-func (d *Driver) finish(scope driver.Context, h driver.Stream, when timing) error {
+func (d *Driver) finishStream(scope driver.Context, h driver.Stream, when timing) error {
 	return d.useStream(scope, h, func(s *stream) error {
 		const call = "a query of a stream or a wait for one"
 		if err := s.conflict(call); err != nil {
-			return err
-		}
-		if err := d.uncapturable(call); err != nil {
 			return err
 		}
 		points := []syncPoint{s.tail()}
 		if s == s.ctx.legacy {
 			points = append(points, s.implicit()...)
 		}
-		if when == synchronous {
-			defer d.shrinkPools()
-			return d.await(points...)
-		}
-		return d.poll(points...)
+		return d.finish(call, when, points...)
 	})
 }
 
@@ -104,15 +97,12 @@ func (d *Driver) StreamCreateWithPriority(scope driver.Context, flags uint32, pr
 		if flags&^driver.StreamNonBlocking != 0 {
 			return 0, driver.ErrInvalidValue
 		}
-		var value driver.StreamAttrValue
-		*value.Priority() = priority
-		hints, err := defaultHints.with(driver.LaunchAttributePriority, value)
-		if err != nil {
-			return 0, err
-		}
 		s := c.newStream(flags)
 		d.streams++
-		s.hints, s.number = hints, d.streams
+		s.number = d.streams
+		var value driver.StreamAttrValue
+		*value.Priority() = priority
+		s.hints, _ = s.hints.with(driver.LaunchAttributePriority, value) // any priority is clamped
 		d.objects[s.handle] = s
 		return driver.Stream(s.handle), nil
 	})
@@ -132,12 +122,12 @@ func (d *Driver) StreamDestroy(_ driver.Context, h driver.Stream) error {
 
 // StreamQuery implements cuStreamQuery.
 func (d *Driver) StreamQuery(scope driver.Context, h driver.Stream) error {
-	return d.finish(scope, h, asynchronous)
+	return d.finishStream(scope, h, asynchronous)
 }
 
 // StreamSynchronize implements cuStreamSynchronize.
 func (d *Driver) StreamSynchronize(scope driver.Context, h driver.Stream) error {
-	return d.finish(scope, h, synchronous)
+	return d.finishStream(scope, h, synchronous)
 }
 
 // StreamGetCtx implements cuStreamGetCtx.

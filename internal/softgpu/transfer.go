@@ -18,8 +18,6 @@ type extent struct{ width, height, depth uint64 }
 
 func (e extent) empty() bool { return min(e.width, e.height, e.depth) == 0 }
 
-func (e extent) linear() bool { return e.height == 1 && e.depth == 1 }
-
 // product and sum saturate, so that sizes that overflow fail every bound.
 func product(a, b uint64) uint64 {
 	high, low := bits.Mul64(a, b)

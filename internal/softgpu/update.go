@@ -190,7 +190,7 @@ func (d *Driver) updateNode(h driver.GraphExec, original driver.GraphNode, build
 // updated only with its whole graph.
 func hasRows(c command) bool {
 	t, ok := c.(*transfer)
-	return ok && !t.linear()
+	return ok && (t.height != 1 || t.depth != 1)
 }
 
 // GraphExecNodeSetParams implements cuGraphExecNodeSetParams.

@@ -108,7 +108,7 @@ func (d *Driver) MemCreate(_ driver.Context, size uint64, p *driver.MemAllocatio
 		if err := d.countAllocation(); err != nil {
 			return 0, err
 		}
-		if err := dev.charge(size); err != nil {
+		if err := dev.memory.charge(size); err != nil {
 			return 0, err
 		}
 		b := &backing{owned: owned{handle: newHandle(), noun: "physical memory"}, properties: *p, device: dev, size: size, bytes: deviceBytes(size), shadow: d.newShadow(size, false), retains: 1}

@@ -88,10 +88,8 @@ func (t *transferStep) apply(w *warp, s *span) {
 // memoryScope consumes a scope modifier. Execution treats every scope as the widest; only
 // the checks tell them apart.
 func (d *decoder) memoryScope() reach {
-	if to, ok := choose(d, scopes); ok {
-		return to
-	}
-	return toDevice
+	to, _ := choose(d, scopes)
+	return to
 }
 
 // cacheHints consumes the modifiers that only advise the caches.
@@ -209,7 +207,7 @@ func (d *decoder) emitTransfer(ref *reference, values []operand, t ptx.Type, ord
 	}
 	d.emit(s.execute)
 	if ordered {
-		ref.kind |= shadow.Strong
+		ref.extra |= shadow.Strong
 	}
 	if ordered && !ref.write {
 		d.emit(func(w *warp, _ mask) { w.acquire() })

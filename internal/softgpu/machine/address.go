@@ -56,47 +56,31 @@ func alignedBytes(n int) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(&words[0])), 8*len(words))[:n]
 }
 
-// A region is a range of addresses and the memory behind it.
-type region struct {
-	base           uint64
-	data           []byte
-	readOnly, host bool
-	shadow         *shadow.Memory
-	// stride is the distance from data to the next lane's own copy of it. It
-	// is zero for all but local memory.
-	stride uint64
-}
-
-func (r *region) holds(address, size uint64) bool {
-	length := uint64(len(r.data))
-	return size <= length && address-r.base <= length-size
-}
-
 // An allocationCache remembers the allocations that a block used last, so that
 // it rarely has to ask the Memory.
 type allocationCache struct {
-	entries [8]region
+	entries [8]Allocation
 	oldest  int
 }
 
 //go:norace
-func (c *allocationCache) find(m Memory, address uint64) *region {
+func (c *allocationCache) find(m Memory, address uint64) *Allocation {
 	for i := range c.entries {
 		if c.entries[i].holds(address, 1) {
 			return &c.entries[i]
 		}
 	}
 	r := &c.entries[c.oldest]
-	*r = m.Allocation(address).region()
+	*r = m.Allocation(address)
 	c.oldest = (c.oldest + 1) % len(c.entries)
 	return r
 }
 
-// regionAt returns the only region that could hold an address of a space. It is
+// allocationAt returns the only allocation that could hold an address of a space. It is
 // valid until the next call.
 //
 //go:norace
-func (w *warp) regionAt(space ptx.Space, address uint64) *region {
+func (w *warp) allocationAt(space ptx.Space, address uint64) *Allocation {
 	var window uint64
 	if space == ptx.Generic {
 		space = spaceOf(address)
@@ -104,28 +88,28 @@ func (w *warp) regionAt(space ptx.Space, address uint64) *region {
 		address -= window
 	}
 	b := w.block
-	r := &b.region
+	r := &b.allocation
 	switch {
 	case space == ptx.Global:
 		return b.allocations.find(b.memory, address)
 	case space == ptx.Shared && address < sharedBase:
-		*r = region{base: reservedBase, data: b.reserved}
+		*r = Allocation{Base: reservedBase, Data: b.reserved}
 	case space == ptx.Shared:
-		b.sharedRegion.base = sharedBase + window
-		return &b.sharedRegion
+		b.sharedAllocation.Base = sharedBase + window
+		return &b.sharedAllocation
 	case space == ptx.Local, space == ptx.Parameter && address < paramBase:
-		*r = region{data: w.local.bytes[:w.frame.localTop()], stride: uint64(w.local.stride)}
+		*r = Allocation{Data: w.local.bytes[:w.frame.localTop()], stride: uint64(w.local.stride)}
 	case space == ptx.Parameter:
-		*r = region{base: paramBase, data: b.Params, readOnly: true}
+		*r = Allocation{Base: paramBase, Data: b.Params, ReadOnly: true}
 	default:
-		*r = region{}
+		*r = Allocation{}
 		bank := b.instance.constBank
-		i := sort.Search(len(bank), func(i int) bool { return bank[i].base > address })
+		i := sort.Search(len(bank), func(i int) bool { return bank[i].Base > address })
 		if i > 0 && space == ptx.Const {
 			*r = bank[i-1]
 		}
 	}
-	r.base += window
+	r.Base += window
 	return r
 }
 
@@ -137,7 +121,9 @@ type reference struct {
 	wrap   uint64 // a mask of the address's bits
 	size   uint64 // a power of two
 	write  bool
-	kind   shadow.Kind
+	// extra is what the checks see besides that read or write: that the access is strong, or
+	// that an atomic update reads too.
+	extra shadow.Kind
 }
 
 // accessSize returns the bytes of n values that are accessed as one.
@@ -158,10 +144,7 @@ func (d *decoder) reference(space ptx.Space, size int, write bool) *reference {
 	if write && space == ptx.Const {
 		d.invalid("%s writes to constant memory", d)
 	}
-	ref := &reference{space: space, offset: uint64(a.Offset), wrap: math.MaxUint32, size: uint64(size), write: write, kind: shadow.Read}
-	if write {
-		ref.kind = shadow.Write
-	}
+	ref := &reference{space: space, offset: uint64(a.Offset), wrap: math.MaxUint32, size: uint64(size), write: write}
 	wide := true
 	if a.Base == "" {
 		ref.base = d.immediate(0)
@@ -186,7 +169,7 @@ func (d *decoder) reference(space ptx.Space, size int, write bool) *reference {
 	return ref
 }
 
-// A span is the part of a warp's access that falls in one region, and has been
+// A span is the part of a warp's access that falls in one allocation, and has been
 // checked against it. Nearly always that is the whole access.
 type span struct {
 	lanes        mask
@@ -200,7 +183,7 @@ type span struct {
 func (s *span) bytes(lane, size int) []byte { return unsafe.Slice((*byte)(s.pointer(lane)), size) }
 
 func (s *span) access(ref *reference, lane int) Access {
-	return Access{Space: ref.space, Address: s.base + s.offsets[lane], Size: int(ref.size), Write: ref.write, Atomic: ref.write && ref.kind&shadow.Read != 0}
+	return Access{Space: ref.space, Address: s.base + s.offsets[lane], Size: int(ref.size), Write: ref.write, Atomic: ref.extra&shadow.Read != 0}
 }
 
 func (s *span) pointer(lane int) unsafe.Pointer { return unsafe.Add(s.start, s.offsets[lane]) }
@@ -212,9 +195,9 @@ func (s *span) pointer(lane int) unsafe.Pointer { return unsafe.Add(s.start, s.o
 func (w *warp) resolveSpan(s *span, ref *reference, lanes mask) bool {
 	bases, offsets := w.operand(ref.base), &w.block.scratch
 	address := (bases[lanes.first()] + ref.offset) & ref.wrap
-	r := w.regionAt(ref.space, address)
+	r := w.allocationAt(ref.space, address)
 	misaligned := address&(ref.size-1) != 0
-	if misaligned || !r.holds(address, ref.size) || ref.write && r.readOnly {
+	if misaligned || !r.holds(address, ref.size) || ref.write && r.ReadOnly {
 		kind := IllegalAddress
 		if misaligned {
 			kind = MisalignedAddress
@@ -223,9 +206,9 @@ func (w *warp) resolveSpan(s *span, ref *reference, lanes mask) bool {
 		return false
 	}
 
-	last := uint64(len(r.data)) - ref.size
-	if lanes != allLanes || !ref.allWithin(offsets, bases, r.base, last) {
-		lanes = ref.within(offsets, bases, r.base, last, lanes)
+	last := uint64(len(r.Data)) - ref.size
+	if lanes != allLanes || !ref.allWithin(offsets, bases, r.Base, last) {
+		lanes = ref.within(offsets, bases, r.Base, last, lanes)
 	}
 	if r.stride != 0 {
 		for lane := range offsets {
@@ -234,11 +217,11 @@ func (w *warp) resolveSpan(s *span, ref *reference, lanes mask) bool {
 	}
 	global := ref.space == ptx.Global || ref.space == ptx.Generic && spaceOf(address) == ptx.Global
 	if global {
-		w.block.probe.address, w.block.probe.host = address, w.block.probe.host || r.host
+		w.block.probe.address, w.block.probe.host = address, w.block.probe.host || r.Host
 	}
-	s.lanes, s.start, s.offsets, s.global = lanes, unsafe.Pointer(unsafe.SliceData(r.data)), offsets, global
+	s.lanes, s.start, s.offsets, s.global = lanes, unsafe.Pointer(unsafe.SliceData(r.Data)), offsets, global
 	if w.block.checker != nil {
-		s.base, s.shadow, s.host = r.base, r.shadow, r.host
+		s.base, s.shadow, s.host = r.Base, r.Shadow, r.Host
 	}
 	return true
 }

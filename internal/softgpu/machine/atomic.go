@@ -126,7 +126,7 @@ func lowerAtomic(d *decoder) {
 		c = d.input(t)
 	}
 	if reads {
-		ref.kind |= shadow.Read
+		ref.extra |= shadow.Read
 	}
 	u, size, width := op.of(t), t.Size(), integerOf(t)
 	d.emitAtomic(ref, returns, func(w *warp, p unsafe.Pointer, lane int, global bool) {
@@ -157,7 +157,7 @@ func (e atomicEffect) apply(w *warp, s *span) {
 // emitAtomic emits e. If the instruction returns a value, it also counts as an acquire.
 func (d *decoder) emitAtomic(ref *reference, returns bool, e atomicEffect) {
 	d.cachePolicy()
-	ref.kind |= shadow.Strong
+	ref.extra |= shadow.Strong
 	d.emit(func(w *warp, lanes mask) {
 		w.access(ref, lanes, e)
 		if returns {

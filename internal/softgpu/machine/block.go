@@ -31,14 +31,14 @@ type block struct {
 	awaited  mask // barriers that the block has used
 	released bool // the block has triggered the grid's dependent launches
 
-	allocations  allocationCache
-	images       map[uint64]*Image // by handle
-	spareFrames  []*frame
-	sharedRegion region
-	// Any step may use scratch, span and region while it runs.
-	scratch vector
-	span    span
-	region  region
+	allocations      allocationCache
+	images           map[uint64]*Image // by handle
+	spareFrames      []*frame
+	sharedAllocation Allocation
+	// Any step may use scratch, span and allocation while it runs.
+	scratch    vector
+	span       span
+	allocation Allocation
 
 	lastYield time.Duration
 
@@ -84,9 +84,9 @@ func (g *grid) newBlock(core int) *block {
 	if g.Checks != nil {
 		b.checker = newChecker(b)
 	}
-	b.sharedRegion = region{data: b.shared}
+	b.sharedAllocation = Allocation{Data: b.shared}
 	if b.checker != nil {
-		b.sharedRegion.shadow = b.checker.shared
+		b.sharedAllocation.Shadow = b.checker.shared
 	}
 	return b
 }
@@ -94,7 +94,7 @@ func (g *grid) newBlock(core int) *block {
 // leave makes b idle, and drops what would keep the launch's memory alive.
 func (b *block) leave() {
 	b.grid, b.allocations, b.images, b.checker = nil, allocationCache{}, nil, nil
-	b.span, b.region, b.sharedRegion = span{}, region{}, region{}
+	b.span, b.allocation, b.sharedAllocation = span{}, Allocation{}, Allocation{}
 	for _, w := range b.warps {
 		w.constants = nil
 	}

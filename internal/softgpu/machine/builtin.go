@@ -52,18 +52,18 @@ func (d *decoder) emitBuiltin(b builtin, args, results ptx.List) {
 	})
 }
 
-// bytesFrom returns the memory from a generic address to the end of its region.
+// bytesFrom returns the memory from a generic address to the end of its allocation.
 // If that is less than size bytes, it faults and returns as many zeros.
 func (w *warp) bytesFrom(lane int, address uint64, size int) []byte {
-	r := w.regionAt(ptx.Generic, address)
+	r := w.allocationAt(ptx.Generic, address)
 	if !r.holds(address, uint64(size)) {
 		w.fail(IllegalAddress, lane, Access{Address: address, Size: size})
 		return make([]byte, size)
 	}
 	if r.stride != 0 {
-		return w.local.of(lane)[address-r.base : len(r.data)]
+		return w.local.of(lane)[address-r.Base : len(r.Data)]
 	}
-	return r.data[address-r.base:]
+	return r.Data[address-r.Base:]
 }
 
 // text returns the C string at a generic address, or its first limit bytes.

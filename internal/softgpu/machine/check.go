@@ -49,15 +49,16 @@ func newChecker(b *block) *checker {
 // meanwhile, so that the stamps are in the same order as the accesses.
 func (w *warp) perform(ref *reference, s *span, e effect) {
 	b, c := w.block, w.block.checker
-	a := &c.access
-	a.Size, a.Offsets = ref.size, (*[warpSize]uint64)(s.offsets)
-	a.Floor = c.floor
-	a.Stamp = shadow.NewStamp(ref.kind, w.site())
-	a.Stamp.Block, a.Stamp.Time, a.Stamp.Thread = uint32(b.number), c.time, uint16(w.index*warpSize)
-	c.warp, c.effect = w, e
+	a, kind := &c.access, shadow.Read
 	if ref.write {
+		kind = shadow.Write
 		w.noteStore(s.lanes)
 	}
+	a.Size, a.Offsets = ref.size, (*[warpSize]uint64)(s.offsets)
+	a.Floor = c.floor
+	a.Stamp = shadow.NewStamp(kind|ref.extra, w.site())
+	a.Stamp.Block, a.Stamp.Time, a.Stamp.Thread = uint32(b.number), c.time, uint16(w.index*warpSize)
+	c.warp, c.effect = w, e
 	for rest := s.lanes; rest != 0; rest &^= s.lanes {
 		page := s.shadow.Lock(s.offsets[rest.first()])
 		s.lanes = mask(page.Lanes(a, uint32(rest)))
@@ -76,7 +77,7 @@ func (w *warp) perform(ref *reference, s *span, e effect) {
 			b.suspect.CompareAndSwap(nil, &suspicion{w.newFault(Uninitialized, lane, s.access(ref, lane), ""), uptime()})
 		}
 	}
-	if s.host && ref.kind&shadow.Strong != 0 {
+	if s.host && ref.extra&shadow.Strong != 0 {
 		a.Operation.Learn(b.Checks.Host)
 		if ref.write {
 			b.Checks.Host.Learn(&a.Operation.History)

@@ -8,7 +8,7 @@ import (
 )
 
 // A FaultKind says what a thread did wrong. It is the error that its faults match.
-type FaultKind uint8 //nolint:errname // it is a kind first
+type FaultKind string //nolint:errname // it is a kind first
 
 // The kinds of fault.
 //
@@ -16,66 +16,47 @@ type FaultKind uint8 //nolint:errname // it is a kind first
 const (
 	// IllegalAddress is an access outside every allocation, or a write to
 	// memory that kernels can only read.
-	IllegalAddress FaultKind = iota + 1
+	IllegalAddress FaultKind = "illegal address"
 	// MisalignedAddress is an access at an address that is no multiple of its size.
-	MisalignedAddress
+	MisalignedAddress FaultKind = "misaligned address"
 	// Trap is the trap instruction.
-	Trap
+	Trap FaultKind = "trap"
 	// StackOverflow is a call that takes a thread beyond [MaxStack].
-	StackOverflow
+	StackOverflow FaultKind = "stack overflow"
 	// InvalidTarget is an indirect branch past the end of its list, or an
 	// indirect call of something other than a function with the right prototype.
-	InvalidTarget
+	InvalidTarget FaultKind = "invalid branch or call target"
 	// InvalidBarrier is a barrier's number or thread count out of range.
-	InvalidBarrier
+	InvalidBarrier FaultKind = "invalid barrier"
 	// Deadlock is a block whose threads all wait at barriers or warp-wide
 	// instructions that can never complete or, with checks, loop for ever. A GPU
 	// would hang.
-	Deadlock
+	Deadlock FaultKind = "deadlock"
 	// InvalidHandle is a texture, a surface or a graph's condition that does not
 	// exist.
-	InvalidHandle
+	InvalidHandle FaultKind = "invalid handle"
 	// OutsideSurface is an access beyond the edge of a surface, with .trap.
-	OutsideSurface
+	OutsideSurface FaultKind = "access outside a surface"
 	// Assertion is an assert that failed.
-	Assertion
+	Assertion FaultKind = "failed assertion"
 	// InvalidFree is a free of something that malloc did not return.
-	InvalidFree
+	InvalidFree FaultKind = "invalid free"
 	// Stopped is a thread that was running when the launch's context ended.
-	Stopped
+	Stopped FaultKind = "stopped"
 
 	// The checks find the rest.
 
 	// Race is two threads' accesses with no order between them, one a write.
-	Race
+	Race FaultKind = "race"
 	// MissingEvent is a race between two operations, such as two launches.
-	MissingEvent
+	MissingEvent FaultKind = "missing event"
 	// Uninitialized is a read of memory that nothing wrote.
-	Uninitialized
+	Uninitialized FaultKind = "read of unwritten memory"
 	// DivergentBarrier is a barrier that only some of a block's live threads reach.
-	DivergentBarrier
+	DivergentBarrier FaultKind = "divergent barrier"
 )
 
-func (k FaultKind) Error() string {
-	return [...]string{
-		IllegalAddress:    "illegal address",
-		MisalignedAddress: "misaligned address",
-		Trap:              "trap",
-		StackOverflow:     "stack overflow",
-		InvalidTarget:     "invalid branch or call target",
-		InvalidBarrier:    "invalid barrier",
-		Deadlock:          "deadlock",
-		InvalidHandle:     "invalid handle",
-		OutsideSurface:    "access outside a surface",
-		Assertion:         "failed assertion",
-		InvalidFree:       "invalid free",
-		Stopped:           "stopped",
-		Race:              "race",
-		MissingEvent:      "missing event",
-		Uninitialized:     "read of unwritten memory",
-		DivergentBarrier:  "divergent barrier",
-	}[k]
-}
+func (k FaultKind) Error() string { return string(k) }
 
 // A Fault is the error of a launch in which a thread could not go on.
 type Fault struct { //nolint:errname // a fault is what GPUs call it

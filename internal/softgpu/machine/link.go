@@ -21,7 +21,8 @@ type Memory interface {
 	Image(handle uint64) *Image
 }
 
-// An Allocation is a range of global addresses, and the memory behind it.
+// An Allocation is a range of addresses, and the memory behind it. Those of a [Memory] are
+// global, and the machine makes its own for the other spaces.
 type Allocation struct {
 	// Base is below 2^56. For atomics to work, it must be aligned like &Data[0], modulo 8.
 	Base uint64
@@ -30,10 +31,15 @@ type Allocation struct {
 	ReadOnly, Host bool
 	// Shadow is what the checks use, or nil.
 	Shadow *shadow.Memory
+
+	// stride is the distance from Data to the next lane's own copy of it. It
+	// is zero for all but local memory.
+	stride uint64
 }
 
-func (a Allocation) region() region {
-	return region{base: a.Base, data: a.Data, readOnly: a.ReadOnly, host: a.Host, shadow: a.Shadow}
+func (r *Allocation) holds(address, size uint64) bool {
+	length := uint64(len(r.Data))
+	return size <= length && address-r.Base <= length-size
 }
 
 // An Instance is a [Program] whose variables have their places in a [Memory].
@@ -43,7 +49,7 @@ type Instance struct {
 	memory    Memory
 	addresses []uint64 // of program.globals
 	constants []vector
-	constBank []region // the .const variables, by address in that space
+	constBank []Allocation // the .const variables, by address in that space
 }
 
 // Link places the program's variables at the given addresses, one for each of
@@ -54,16 +60,16 @@ func (p *Program) Link(mem Memory, addresses []uint64) (*Instance, error) {
 	}
 	in := &Instance{program: p, memory: mem, addresses: slices.Clone(addresses), constants: make([]vector, len(p.constants))}
 	for i, v := range p.globals {
-		r := mem.Allocation(addresses[i]).region()
+		r := mem.Allocation(addresses[i])
 		if !r.holds(addresses[i], uint64(v.Size)) || addresses[i]%uint64(v.Align) != 0 {
 			return nil, fmt.Errorf("link: %s needs %d bytes aligned to %d, which %#x does not have", v.Name, v.Size, v.Align, addresses[i])
 		}
-		data := r.data[addresses[i]-r.base:][:v.Size]
+		data := r.Data[addresses[i]-r.Base:][:v.Size]
 		in.initialize(v, data)
 		if v.Space == ptx.Const && v.Size > 0 {
-			bank := region{base: uint64(v.offset), data: data, readOnly: true}
-			if r.base == addresses[i] {
-				bank.shadow = r.shadow
+			bank := Allocation{Base: uint64(v.offset), Data: data, ReadOnly: true}
+			if r.Base == addresses[i] {
+				bank.Shadow = r.Shadow
 			}
 			in.constBank = append(in.constBank, bank)
 		}

@@ -182,16 +182,9 @@ type hardwareFloat interface{ float32 | float64 }
 // floatLoops holds a type's loops for rounding to nearest.
 type floatLoops struct{ add, subtract, multiply, divide, fma, compare vectorOp }
 
-func floatLoopsOf[T hardwareFloat](fma vectorOp) floatLoops {
-	return floatLoops{
-		add: addFloatLanes[T], subtract: subtractFloatLanes[T], multiply: multiplyFloatLanes[T], divide: divideFloatLanes[T],
-		fma: fma, compare: compareFloatLanes[T],
-	}
-}
-
 var floatLoopsFor = map[ptx.Type]floatLoops{
-	ptx.F32: floatLoopsOf[float32](fma32Lanes),
-	ptx.F64: floatLoopsOf[float64](fma64Lanes),
+	ptx.F32: {addFloatLanes[float32], subtractFloatLanes[float32], multiplyFloatLanes[float32], divideFloatLanes[float32], fma32Lanes, compareFloatLanes[float32]},
+	ptx.F64: {addFloatLanes[float64], subtractFloatLanes[float64], multiplyFloatLanes[float64], divideFloatLanes[float64], fma64Lanes, compareFloatLanes[float64]},
 }
 
 func floatOf[T hardwareFloat](x uint64) T {

@@ -97,8 +97,8 @@ func (w *warp) publish(v *view) {
 type reach uint8
 
 const (
-	toBlock reach = iota
-	toDevice
+	toDevice reach = iota // the default
+	toBlock
 	toHost
 )
 

@@ -70,8 +70,6 @@ type Param struct {
 type Variable struct {
 	Name        string
 	Size, Align int
-	// Managed is set for a variable that the host expects to reach too.
-	Managed bool
 }
 
 // Compile checks m and prepares it to run. An error is a [*ptx.Error] whose kind
@@ -98,7 +96,7 @@ func (p *Program) ConstSize() int { return p.constSize }
 func (p *Program) Variables() []Variable {
 	vars := make([]Variable, len(p.globals))
 	for i, v := range p.globals {
-		vars[i] = Variable{Name: v.Name, Size: max(v.Size, 1), Align: v.Align, Managed: v.Managed}
+		vars[i] = Variable{Name: v.Name, Size: max(v.Size, 1), Align: v.Align}
 	}
 	return vars
 }

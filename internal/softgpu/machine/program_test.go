@@ -31,7 +31,7 @@ func TestLayout(t *testing.T) {
 	if diff := cmp.Diff(kernels, p.Kernels(), cmpopts.IgnoreUnexported(machine.Kernel{})); diff != "" {
 		t.Errorf("Kernels (-want +got):\n%s", diff)
 	}
-	variables := []machine.Variable{{Name: "g", Size: 5, Align: 16, Managed: true}, {Name: "c", Size: 4, Align: 4}}
+	variables := []machine.Variable{{Name: "g", Size: 5, Align: 16}, {Name: "c", Size: 4, Align: 4}}
 	if diff := cmp.Diff(variables, p.Variables()); diff != "" {
 		t.Errorf("Variables (-want +got):\n%s", diff)
 	}

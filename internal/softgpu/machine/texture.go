@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/gustgpu/gust/internal/format/ptx"
-	"github.com/gustgpu/gust/internal/softgpu/shadow"
 )
 
 // geometries gives the number of axes. A list of three coordinates is padded.
@@ -84,21 +83,18 @@ func (w *warp) position(ref imageReference, lane int) (p position) {
 // imageBytes returns the memory of an access to an image. If that has been
 // freed, it faults and returns scratch bytes.
 func (w *warp) imageBytes(lane int, a Access) []byte {
-	r := w.regionAt(ptx.Global, a.Address)
+	r := w.allocationAt(ptx.Global, a.Address)
 	if !r.holds(a.Address, uint64(a.Size)) {
 		w.fail(IllegalAddress, lane, a)
 		return make([]byte, a.Size)
 	}
-	if w.block.checker != nil && r.shadow != nil {
-		ref := &reference{space: ptx.Global, size: uint64(a.Size), write: a.Write, kind: shadow.Read}
-		if a.Write {
-			ref.kind = shadow.Write
-		}
-		w.block.scratch[lane] = a.Address - r.base
-		w.perform(ref, &span{lanes: 1 << lane, offsets: &w.block.scratch, base: r.base, shadow: r.shadow}, noEffect{})
+	if w.block.checker != nil && r.Shadow != nil {
+		ref := &reference{space: ptx.Global, size: uint64(a.Size), write: a.Write}
+		w.block.scratch[lane] = a.Address - r.Base
+		w.perform(ref, &span{lanes: 1 << lane, offsets: &w.block.scratch, base: r.Base, shadow: r.Shadow}, noEffect{})
 	}
 	w.block.probe.changed = true // counting every image access as progress is simpler than watching the image
-	return r.data[a.Address-r.base:][:a.Size]
+	return r.Data[a.Address-r.Base:][:a.Size]
 }
 
 type noEffect struct{}

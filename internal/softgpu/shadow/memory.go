@@ -1,7 +1,6 @@
 package shadow
 
 import (
-	"iter"
 	"sync"
 	"sync/atomic"
 )
@@ -216,16 +215,17 @@ func (m *Memory) SetWritten(offset, size uint64) {
 	})
 }
 
-// Written yields the offset and size of the parts of a range that have values.
-// The caller may use m meanwhile.
-func (m *Memory) Written(offset, size uint64) iter.Seq2[uint64, uint64] {
-	var runs [][2]uint64
+// A Run is a range of bytes.
+type Run struct{ Offset, Size uint64 }
+
+// Written returns the parts of a range that have values.
+func (m *Memory) Written(offset, size uint64) (runs []Run) {
 	add := func(offset, size uint64) {
 		last := len(runs) - 1
-		if last >= 0 && runs[last][0]+runs[last][1] == offset {
-			runs[last][1] += size
+		if last >= 0 && runs[last].Offset+runs[last].Size == offset {
+			runs[last].Size += size
 		} else {
-			runs = append(runs, [2]uint64{offset, size})
+			runs = append(runs, Run{offset, size})
 		}
 	}
 	m.pieces(offset, size, func(p *Page, start, end uint64) bool {
@@ -244,11 +244,5 @@ func (m *Memory) Written(offset, size uint64) iter.Seq2[uint64, uint64] {
 		}
 		return true
 	})
-	return func(yield func(uint64, uint64) bool) {
-		for _, run := range runs {
-			if !yield(run[0], run[1]) {
-				return
-			}
-		}
-	}
+	return runs
 }

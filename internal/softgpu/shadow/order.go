@@ -37,12 +37,9 @@ func (h *History) Learn(other *History) {
 		return
 	}
 	c := other.clock.Load()
-	if c != nil {
-		h.add(c)
+	if c == nil {
+		return
 	}
-}
-
-func (h *History) add(c *clock) {
 	for {
 		old, next := h.clock.Load(), c
 		if old != nil && old.covers(*c) {

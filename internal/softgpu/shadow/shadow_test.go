@@ -72,7 +72,8 @@ func TestWritten(t *testing.T) {
 		for i := start; i < end; i++ {
 			want[i] = true
 		}
-		for offset, n := range m.Written(0, size) {
+		for _, run := range m.Written(0, size) {
+			offset, n := run.Offset, run.Size
 			for i := range n {
 				got[offset+i] = true
 			}
