@@ -31,7 +31,6 @@ func (l *launch) run(x executor) error {
 	}
 	running := l.Launch
 	running.Print = x.print
-	running.Heap = l.function.ctx
 	running.Activity = &x.activity
 	if len(x.conditions) > 0 {
 		running.SetCondition = x.setCondition

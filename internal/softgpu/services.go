@@ -19,7 +19,7 @@ func (d *Driver) print(text []byte) {
 	_, _ = w.Write(text)
 }
 
-// Malloc implements [machine.Heap]. Each allocation has a region to itself, so
+// Malloc implements [machine.Memory]. Each allocation has a region to itself, so
 // that an overrun faults.
 func (c *gpuContext) Malloc(size uint64) uint64 {
 	c.d.mu.Lock()
@@ -32,7 +32,7 @@ func (c *gpuContext) Malloc(size uint64) uint64 {
 	return r.base
 }
 
-// Free implements [machine.Heap].
+// Free implements [machine.Memory].
 func (c *gpuContext) Free(addr uint64) bool {
 	c.d.mu.Lock()
 	defer c.d.mu.Unlock()

@@ -2,6 +2,7 @@ package machine
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 )
@@ -69,11 +70,7 @@ func (g *grid) newBlock(core int) *block {
 
 	threads := int(g.Block.count())
 	count := (threads + warpSize - 1) / warpSize
-	b.warps = b.warps[:cap(b.warps)]
-	if count > len(b.warps) {
-		b.warps = append(b.warps, make([]*warp, count-len(b.warps))...)
-	}
-	b.warps = b.warps[:count]
+	b.warps = slices.Grow(b.warps[:0], count)[:count] // which keeps the warps of earlier launches
 	for i := range b.warps {
 		if b.warps[i] == nil {
 			b.warps[i] = &warp{block: b, index: i}
@@ -81,11 +78,9 @@ func (g *grid) newBlock(core int) *block {
 		b.warps[i].join(min(threads-i*warpSize, warpSize))
 	}
 	b.turns = append(b.turns[:0], b.warps...)
+	b.sharedAllocation = Allocation{Data: b.shared}
 	if g.Checks != nil {
 		b.checker = newChecker(b)
-	}
-	b.sharedAllocation = Allocation{Data: b.shared}
-	if b.checker != nil {
 		b.sharedAllocation.Shadow = b.checker.shared
 	}
 	return b

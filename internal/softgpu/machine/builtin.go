@@ -85,15 +85,10 @@ func callAssertFail(w *warp, lane int, args []uint64) uint64 {
 	return 0
 }
 
-func callMalloc(w *warp, _ int, args []uint64) uint64 {
-	if w.block.Heap == nil {
-		return 0
-	}
-	return w.block.Heap.Malloc(args[0])
-}
+func callMalloc(w *warp, _ int, args []uint64) uint64 { return w.block.memory.Malloc(args[0]) }
 
 func callFree(w *warp, lane int, args []uint64) uint64 {
-	if args[0] != 0 && (w.block.Heap == nil || !w.block.Heap.Free(args[0])) {
+	if args[0] != 0 && !w.block.memory.Free(args[0]) {
 		w.failWith(InvalidFree, lane, Access{}, fmt.Sprintf("%#x is not from malloc, or was freed before", args[0]))
 	}
 	w.block.allocations = allocationCache{}

@@ -53,8 +53,6 @@ type Launch struct {
 	SetCondition func(handle uint64, value uint32) bool
 	// Print, if set, takes the text of each printf. Blocks call it concurrently.
 	Print func(text []byte)
-	// Heap serves malloc and free. If it is nil, malloc returns null.
-	Heap Heap
 
 	// Checks is nil for none.
 	Checks *Checks
@@ -68,14 +66,6 @@ type Launch struct {
 	// anything else that changes device memory.
 	Spinning func(Spin)
 	Activity *atomic.Uint64
-}
-
-// A Heap allocates global memory for kernels. Blocks call it concurrently.
-type Heap interface {
-	// Malloc returns the address of a new allocation, or zero.
-	Malloc(size uint64) uint64
-	// Free reports false unless Malloc returned address, and it is still allocated.
-	Free(address uint64) bool
 }
 
 // Check returns an error that matches [ErrLaunch] if k cannot run as l says.

@@ -19,6 +19,10 @@ type Memory interface {
 	// Image returns the texture or surface that a handle names, or nil. Callers also keep
 	// these answers until their launch ends.
 	Image(handle uint64) *Image
+	// Malloc returns the address of a new allocation for a kernel, or zero. Free reports false
+	// unless Malloc returned address, and it is still allocated. Blocks call both concurrently.
+	Malloc(size uint64) uint64
+	Free(address uint64) bool
 }
 
 // An Allocation is a range of addresses, and the memory behind it. Those of a [Memory] are

@@ -49,6 +49,8 @@ func (m *memory) Nearest(addr uint64) (machine.Buffer, bool) {
 }
 
 func (*memory) Image(uint64) *machine.Image { return nil }
+func (*memory) Malloc(uint64) uint64        { return 0 }
+func (*memory) Free(uint64) bool            { return false }
 
 // mapped adds values to m, and returns their address.
 func mapped[T any](m *memory, values []T) uint64 {

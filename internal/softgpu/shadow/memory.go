@@ -22,7 +22,7 @@ func New(size uint64, written bool) *Memory {
 
 // A Page is a part of a [Memory].
 type Page struct {
-	mu     sync.Mutex
+	sync.Mutex
 	start  uint64
 	size   uint64
 	shift  uint // a cell has 1<<shift bytes: a word, until something smaller is used
@@ -40,12 +40,9 @@ func (m *Memory) Lock(offset uint64) *Page {
 		slot.CompareAndSwap(nil, &Page{start: start, size: min(m.size-start, PageSize), shift: 2, complete: m.written})
 	}
 	p := slot.Load()
-	p.mu.Lock()
+	p.Lock()
 	return p
 }
-
-// Unlock ends the caller's use of p.
-func (p *Page) Unlock() { p.mu.Unlock() }
 
 // Reset forgets all accesses, but keeps the room for them. Nothing else may use m meanwhile.
 func (m *Memory) Reset() {
@@ -189,7 +186,7 @@ func (m *Memory) Release(op *Operation) (conflict *Conflict) {
 	for i := 0; i < len(m.pages) && conflict == nil; i++ {
 		p := m.pages[i].Load()
 		if p != nil {
-			p.mu.Lock()
+			p.Lock()
 			conflict = p.rival(op, Write, 0, p.size)
 			p.Unlock()
 		}
