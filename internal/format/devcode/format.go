@@ -12,26 +12,21 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 )
 
-// Format is a kind of device code.
-type Format uint8
+// Format is a kind of device code, as messages name it.
+type Format string
 
 // The formats.
 const (
-	Source Format = iota // any text but PTX
-	SPIRV
-	AMDObject
-	Bundle // clang's, of code for several devices
-	CompressedBundle
-	OtherELF
-	CUDA // PTX, a cubin or a fatbin
-	UTF16
-	Unknown
+	Source           Format = "source code" // any text but PTX
+	SPIRV            Format = "SPIR-V"
+	AMDObject        Format = "an AMD code object"
+	Bundle           Format = "an offload bundle" // clang's, of code for several devices
+	CompressedBundle Format = "a compressed offload bundle"
+	OtherELF         Format = "an ELF file"
+	CUDA             Format = "code for CUDA" // PTX, a cubin or a fatbin
+	UTF16            Format = "UTF-16 text (save it as UTF-8)"
+	Unknown          Format = "in no format that gust knows"
 )
-
-func (f Format) String() string {
-	return [...]string{"source code", "SPIR-V", "an AMD code object", "an offload bundle", "a compressed offload bundle",
-		"an ELF file", "code for CUDA", "UTF-16 text (save it as UTF-8)", "in no format that gust knows"}[f]
-}
 
 const (
 	elfMagic      = "\x7fELF"

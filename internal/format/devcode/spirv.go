@@ -48,8 +48,7 @@ var operands = map[uint32]int{
 // spirvType is a type as OpenCL C lays it out.
 type spirvType struct {
 	size, align int
-	kind        kernelcall.Kind
-	asParam     *Param // if a parameter of this type is not simply its value
+	param       Param // what a parameter of this type takes
 }
 
 // maxTypeSize is far above any kernel's arguments, and keeps sizes from overflowing.
@@ -159,27 +158,25 @@ func (r *spirvReader) read(op uint32, b []byte) error {
 		}
 		r.define(word(0), roundUp(size, align), align, kernelcall.Struct)
 	case opTypePointer:
-		param := &Param{Role: Pointer}
+		param := Param{Role: Pointer}
 		switch word(1) {
 		case storageWorkgroup:
 			param.Role = Local
 		case storageFunction: // that is how a struct is passed by value
-			param = &Param{Size: r.types[word(2)].size, Kind: kernelcall.Struct}
+			param = Param{Size: r.types[word(2)].size, Kind: kernelcall.Struct}
 		}
-		r.types[word(0)] = spirvType{8, 8, kernelcall.Pointer, param}
+		r.types[word(0)] = spirvType{8, 8, param}
 	case opFunction:
 		r.open = &Kernel{Block: r.blocks[word(1)]}
 		r.functions[word(1)] = r.open
 	case opFunctionParameter:
 		t, plain := r.types[word(0)]
-		param := Param{Size: t.size, Kind: t.kind}
 		if !plain {
-			param.Role = Opaque
-		} else if t.asParam != nil {
-			param = *t.asParam
+			t.param.Role = Opaque
 		}
-		if param.Name = r.names[word(1)]; r.open != nil {
-			r.open.Params = append(r.open.Params, param)
+		t.param.Name = r.names[word(1)]
+		if r.open != nil {
+			r.open.Params = append(r.open.Params, t.param)
 		}
 	case opFunctionCall:
 		r.called = append(r.called, word(2))
@@ -193,7 +190,7 @@ func (r *spirvReader) define(id uint32, size, align int, kind kernelcall.Kind) {
 	if size > maxTypeSize {
 		size, align = 0, 0
 	}
-	r.types[id] = spirvType{size: size, align: align, kind: kind}
+	r.types[id] = spirvType{size, align, Param{Size: size, Kind: kind}}
 }
 
 func roundUp(n, to int) int { return (n + to - 1) / to * to }

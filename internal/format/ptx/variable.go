@@ -21,8 +21,6 @@ type Variable struct {
 	Count    int
 	// Pointer is set for a parameter with the .ptr attribute.
 	Pointer bool
-	// Managed is set for a variable with the .managed attribute.
-	Managed bool
 	// Extern is set for a variable that another module defines, and for an array in
 	// shared memory whose size the launch gives.
 	Extern bool
@@ -91,7 +89,6 @@ func (p *parser) qualifier(v *Variable) {
 		p.expect("(")
 		p.expect(".managed")
 		p.expect(")")
-		v.Managed = true
 	default:
 		p.unexpected("a type or a name")
 	}
