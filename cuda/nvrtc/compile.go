@@ -12,6 +12,7 @@
 package nvrtc
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -115,38 +116,37 @@ func CompileFor(ctx context.Context, target, source string, opts *Options) (*Pro
 }
 
 func compile(ctx context.Context, source string, opts *Options, targetOf func(*library) (string, error)) (*Program, error) {
-	if opts == nil {
-		opts = new(Options)
-	}
-	j, err := newJob(source, opts, targetOf)
+	j, err := newJob(source, cmp.Or(opts, new(Options)), targetOf)
 	if err != nil {
 		return nil, fmt.Errorf("nvrtc: %w", err)
 	}
-	return await(ctx, guard.StartOnBigStack, j.runCached, j.wrap)
+	p, err := await(ctx, guard.StartOnBigStack, j.runCached)
+	if err != nil {
+		return nil, fmt.Errorf("nvrtc: compile %s for %s: %w", j.filename, j.target, err)
+	}
+	return p, nil
 }
 
 // await passes run to start, which calls it on another thread, and waits for the result
-// until ctx ends. The errors of start and of ctx go through wrap.
-func await(ctx context.Context, start func(func()) error, run func() (*Program, error), wrap func(error) error) (*Program, error) {
+// until ctx ends.
+func await(ctx context.Context, start func(func()) error, run func() (*Program, error)) (*Program, error) {
 	if ctx.Err() != nil {
-		return nil, wrap(ctx.Err())
+		return nil, ctx.Err()
 	}
-	type result struct {
-		program *Program
-		err     error
-	}
-	done := make(chan result, 1)
+	var program *Program
+	done := make(chan error, 1)
 	err := start(func() {
-		program, err := run()
-		done <- result{program, err}
+		var err error
+		program, err = run()
+		done <- err
 	})
 	if err != nil {
-		return nil, wrap(err)
+		return nil, err
 	}
 	select {
-	case r := <-done:
-		return r.program, r.err
+	case err := <-done:
+		return program, err
 	case <-ctx.Done():
-		return nil, wrap(ctx.Err())
+		return nil, ctx.Err()
 	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/internal/native/nvrtcapi"
 )
 
@@ -119,10 +120,6 @@ func checkOptions(options []string) error {
 	return nil
 }
 
-func (j *job) wrap(err error) error {
-	return fmt.Errorf("nvrtc: compile %s for %s: %w", j.filename, j.target, err)
-}
-
 func (j *job) runCached() (*Program, error) {
 	if j.cache == "" {
 		return j.run()
@@ -166,40 +163,37 @@ func (j *job) runWith(headers map[string]string) (*Program, error) {
 	}
 	handle, err := api.CreateProgram(j.source, j.filename, int32(len(texts)), cStrings(&pins, texts), cStrings(&pins, names))
 	if err != nil {
-		return nil, j.wrap(err)
+		return nil, err
 	}
 	defer api.DestroyProgram(&handle) //nolint:errcheck // It fails only for an invalid handle.
 	for _, name := range j.names {
 		if err := api.AddNameExpression(handle, name); err != nil {
-			return nil, j.wrap(err)
+			return nil, err
 		}
 	}
 
 	status := api.CompileProgram(handle, int32(len(j.flags)), cStrings(&pins, j.flags))
-	log, err := output(handle, api.GetProgramLogSize, api.GetProgramLog)
+	log, err := ffi.Output(handle, api.GetProgramLogSize, api.GetProgramLog)
 	if err != nil {
-		return nil, j.wrap(errors.Join(status, err))
+		return nil, errors.Join(status, err)
 	}
 	p := &Program{Target: j.target, Log: logText(log)}
 	if status != nil {
-		return nil, j.wrap(compileError(status, p.Log))
+		return nil, compileError(status, p.Log)
 	}
-	if err := j.collect(handle, p); err != nil {
-		return nil, j.wrap(err)
-	}
-	return p, nil
+	return p, j.collect(handle, p)
 }
 
 // collect fills p from a compiled program.
 func (j *job) collect(handle nvrtcapi.Program, p *Program) (err error) {
 	api := j.lib.api
 	if j.lto {
-		p.LTOIR, err = output(handle, api.GetLTOIRSize, api.GetLTOIR)
+		p.LTOIR, err = ffi.Output(handle, api.GetLTOIRSize, api.GetLTOIR)
 	} else {
-		p.PTX, err = output(handle, api.GetPTXSize, api.GetPTX)
+		p.PTX, err = ffi.Output(handle, api.GetPTXSize, api.GetPTX)
 	}
 	if !j.lto && err == nil {
-		p.Cubin, err = output(handle, api.GetCUBINSize, api.GetCUBIN)
+		p.Cubin, err = ffi.Output(handle, api.GetCUBINSize, api.GetCUBIN)
 	}
 	if err != nil {
 		return err
@@ -236,16 +230,6 @@ func compileError(status error, log string) error {
 
 func logText(log []byte) string {
 	return strings.TrimSpace(strings.ReplaceAll(string(log), "\x00", ""))
-}
-
-// output fetches one of the results of a compilation or a link, or nil if it is empty.
-func output[H any](handle H, size func(H) (uint64, error), get func(H, *byte) error) ([]byte, error) {
-	n, err := size(handle)
-	if err != nil || n == 0 {
-		return nil, err
-	}
-	data := make([]byte, n+1) // the size of a text may leave out its NUL
-	return data[:n], get(handle, &data[0])
 }
 
 // cStrings returns a C array of the strings, valid until pins is released.

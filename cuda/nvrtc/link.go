@@ -1,6 +1,7 @@
 package nvrtc
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 
@@ -71,17 +72,17 @@ func LinkFor(ctx context.Context, target string, inputs []Input, opts *LinkOptio
 	return link(ctx, target, nil, inputs, opts)
 }
 
-func link(ctx context.Context, target string, driver *cuda.Version, inputs []Input, opts *LinkOptions) (*Program, error) {
-	if opts == nil {
-		opts = new(LinkOptions)
-	}
-	j := &linkJob{target: target, lto: opts.LTO, names: map[string]string{}}
-	err := j.prepare(inputs, opts)
+func link(ctx context.Context, target string, driver *cuda.Version, inputs []Input, opts *LinkOptions) (p *Program, err error) {
+	j := &linkJob{target: target, names: map[string]string{}}
+	err = j.prepare(inputs, cmp.Or(opts, new(LinkOptions)))
 	if err == nil {
 		j.linker, err = chooseLinker(driver)
 	}
-	if err != nil {
-		return nil, j.wrap(err)
+	if err == nil {
+		p, err = await(ctx, func(f func()) error { return onLinkerThread(ctx, f) }, j.run)
 	}
-	return await(ctx, func(f func()) error { return onLinkerThread(ctx, f) }, j.run, j.wrap)
+	if err != nil {
+		return nil, fmt.Errorf("nvrtc: link for %s: %w", target, err)
+	}
+	return p, nil
 }

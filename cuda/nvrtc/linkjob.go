@@ -13,6 +13,7 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/internal/native/nvjitlinkapi"
 )
 
@@ -33,8 +34,6 @@ type linkJob struct {
 	lto    bool
 	flags  []string // without the flags that choose the output
 }
-
-func (j *linkJob) wrap(err error) error { return fmt.Errorf("nvrtc: link for %s: %w", j.target, err) }
 
 func (j *linkJob) wantsPTX() bool { return strings.HasPrefix(j.target, "compute_") }
 
@@ -62,6 +61,7 @@ func (j *linkJob) prepare(inputs []Input, opts *LinkOptions) error {
 	}
 	j.flags = append(j.flags, opts.Flags...)
 
+	j.lto = opts.LTO
 	for i, in := range inputs {
 		in.Name = cmp.Or(in.Name, fmt.Sprint("input ", i+1))
 		p, err := newPart(in)
@@ -104,7 +104,7 @@ func (j *linkJob) checkExports() error {
 func (j *linkJob) run() (*Program, error) {
 	code, log, err := j.pass(j.parts, j.wantsPTX())
 	if err != nil {
-		return nil, j.wrap(err)
+		return nil, err
 	}
 	if j.wantsPTX() {
 		return &Program{Target: j.target, Names: j.names, Log: log, PTX: code}, nil
@@ -171,13 +171,13 @@ func (j *linkJob) pass(parts []part, toPTX bool) (code []byte, log string, err e
 		status = api.Complete(handle)
 	}
 	// A log that cannot be had is an empty one.
-	faults, _ := output(handle, api.GetErrorLogSize, api.GetErrorLog)
-	remarks, _ := output(handle, api.GetInfoLogSize, api.GetInfoLog)
+	faults, _ := ffi.Output(handle, api.GetErrorLogSize, api.GetErrorLog)
+	remarks, _ := ffi.Output(handle, api.GetInfoLogSize, api.GetInfoLog)
 	log = logText(slices.Concat(faults, remarks))
 	if status != nil {
 		return nil, "", j.refusal(status, log, advice)
 	}
-	code, err = output(handle, size, get)
+	code, err = ffi.Output(handle, size, get)
 	if toPTX {
 		code = bytes.TrimRight(code, "\x00")
 	}

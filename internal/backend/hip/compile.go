@@ -75,20 +75,12 @@ func compile(within func(func() error) error, source string, flags []string) (co
 	err = guard.OnBigStack(func() error {
 		return within(func() error { return lib.CompileProgram(program, int32(len(options)), unsafe.SliceData(options)) })
 	})
-	read := func(measure func(hiprtcapi.Program) (uint64, error), get func(hiprtcapi.Program, *byte) error) ([]byte, error) {
-		size, err := measure(program)
-		if err != nil {
-			return nil, err
-		}
-		content := make([]byte, size+1)
-		return content[:size], get(program, &content[0])
-	}
 	if errors.Is(err, hiprtcapi.ErrCompilation) {
-		log, _ := read(lib.GetProgramLogSize, lib.GetProgramLog)
+		log, _ := ffi.Output(program, lib.GetProgramLogSize, lib.GetProgramLog)
 		return nil, failure.Compile(cmp.Or(strings.TrimRight(string(log), "\x00"), err.Error()))
 	}
 	if err != nil {
 		return nil, err
 	}
-	return read(lib.GetCodeSize, lib.GetCode)
+	return ffi.Output(program, lib.GetCodeSize, lib.GetCode)
 }

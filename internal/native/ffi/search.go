@@ -15,7 +15,7 @@ var rootVariables = []string{"CUDA_PATH", "CUDA_HOME", "ROCM_PATH", "CONDA_PREFI
 // Find loads the first of the file names that exports symbol. It asks the
 // system's loader for each, and then looks in [Folders].
 func Find(names []string, symbol string) (*Library, error) {
-	failure := &NotFoundError{Names: names, Folders: Folders()}
+	var broken []string // why files that exist could not be loaded
 	for _, name := range names {
 		l, err := Open(name, symbol)
 		if err == nil {
@@ -25,10 +25,11 @@ func Find(names []string, symbol string) (*Library, error) {
 		// found the library and could not use it.
 		if runtime.GOOS == "linux" && !strings.HasPrefix(err.Error(), name+": cannot open") &&
 			!strings.Contains(err.Error(), name+": No such file") {
-			failure.Broken = append(failure.Broken, err.Error())
+			broken = append(broken, err.Error())
 		}
 	}
-	for _, folder := range failure.Folders {
+	folders := Folders()
+	for _, folder := range folders {
 		for _, name := range names {
 			path := filepath.Join(folder, name)
 			if _, err := os.Stat(path); err != nil {
@@ -38,10 +39,17 @@ func Find(names []string, symbol string) (*Library, error) {
 			if err == nil {
 				return l, nil
 			}
-			failure.Broken = append(failure.Broken, err.Error())
+			broken = append(broken, err.Error())
 		}
 	}
-	return nil, failure
+	wanted := strings.Join(names, " or ")
+	switch {
+	case len(broken) > 0:
+		return nil, fmt.Errorf("%s could not be loaded: %s", wanted, strings.Join(broken, "; "))
+	case len(folders) == 0:
+		return nil, fmt.Errorf("%s was not found by the system's loader, and none of %s names a toolkit", wanted, strings.Join(rootVariables, ", "))
+	}
+	return nil, fmt.Errorf("%s was not found by the system's loader or in %s", wanted, strings.Join(folders, ", "))
 }
 
 // Folders returns the library folders that exist: first in the toolkits that the
@@ -81,22 +89,4 @@ func newestFirst(pattern string) []string {
 	matches, _ := filepath.Glob(pattern)
 	slices.Reverse(matches)
 	return matches
-}
-
-// NotFoundError says where [Find] looked.
-type NotFoundError struct {
-	Names   []string
-	Folders []string
-	Broken  []string // why files that exist could not be loaded
-}
-
-func (e *NotFoundError) Error() string {
-	names := strings.Join(e.Names, " or ")
-	if len(e.Broken) > 0 {
-		return fmt.Sprintf("%s could not be loaded: %s", names, strings.Join(e.Broken, "; "))
-	}
-	if len(e.Folders) == 0 {
-		return fmt.Sprintf("%s was not found by the system's loader, and none of %s names a toolkit", names, strings.Join(rootVariables, ", "))
-	}
-	return fmt.Sprintf("%s was not found by the system's loader or in %s", names, strings.Join(e.Folders, ", "))
 }

@@ -29,3 +29,14 @@ func GoString(p *byte) string {
 	}
 	return string(unsafe.Slice(p, n))
 }
+
+// Output fetches what a library gives through one call for its size and another for its bytes,
+// such as a compiler's log. It is nil if it is empty.
+func Output[H any](handle H, size func(H) (uint64, error), get func(H, *byte) error) ([]byte, error) {
+	n, err := size(handle)
+	if err != nil || n == 0 {
+		return nil, err
+	}
+	data := make([]byte, n+1) // the size of a text may leave out its NUL
+	return data[:n], get(handle, &data[0])
+}
