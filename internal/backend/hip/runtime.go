@@ -68,15 +68,7 @@ func Library() (path, version string, err error) {
 	return lib.Path(), version, nil
 }
 
-func devices() (candidates []*backend.Candidate, err error) {
-	all, err := examineAll()
-	for _, h := range all {
-		candidates = append(candidates, &backend.Candidate{Info: h.info, Open: h.open})
-	}
-	return candidates, err
-}
-
-var examineAll = sync.OnceValues(func() (all []*hardware, err error) {
+var devices = sync.OnceValues(func() (all []*backend.Candidate, err error) {
 	lib, err := load()
 	if err != nil {
 		return nil, err
@@ -95,7 +87,7 @@ var examineAll = sync.OnceValues(func() (all []*hardware, err error) {
 			return nil, failure.Newf(failure.ErrNoDevice, "HIP's device %d: %w", ordinal, err)
 		}
 		h.alone = count == 1
-		all = append(all, h)
+		all = append(all, &backend.Candidate{Info: h.info, Open: h.open})
 	}
 	return all, nil
 })

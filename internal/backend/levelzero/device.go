@@ -19,10 +19,11 @@ type device struct {
 
 	// Only the device can see a private event. The host can see the others too.
 	private, visible, timed eventPool
-	relays                  relays
+	freeRelays              backend.FreeList[relay]
 
-	mu    sync.Mutex
-	locks map[ze.CommandListHandle]*listLock
+	mu     sync.Mutex
+	locks  map[ze.CommandListHandle]*listLock
+	relays int // how many have been made
 }
 
 func (h *hardware) open() (backend.Device, error) {
@@ -41,7 +42,7 @@ func (h *hardware) open() (backend.Device, error) {
 func (d *device) Handle() uintptr { return uintptr(d.context) }
 
 func (d *device) Close() {
-	d.relays.free.Drain(func(r *relay) { _ = d.lib.CommandListDestroy(r.list) })
+	d.freeRelays.Drain(func(r *relay) { _ = d.lib.CommandListDestroy(r.list) })
 	d.private.close()
 	d.visible.close()
 	d.timed.close()

@@ -19,7 +19,6 @@ type kernel struct {
 	*devcode.Kernel
 	d         *device
 	handle    ze.KernelHandle
-	hasLocal  bool
 	resources kernelcall.Resources
 
 	// The arguments and the block size are state of the native kernel, so mu is held from
@@ -46,7 +45,7 @@ func (m *module) Kernel(name string) (_ *kernelcall.Kernel, err error) {
 	if err != nil {
 		return nil, err
 	}
-	k := &kernel{Kernel: described, d: d, handle: handle, hasLocal: described.HasLocal()}
+	k := &kernel{Kernel: described, d: d, handle: handle}
 	limits, err := k.prepare()
 	if err != nil {
 		_ = d.lib.KernelDestroy(handle)
@@ -74,7 +73,7 @@ func (k *kernel) prepare() (limits kernelcall.Limits, err error) {
 	k.Block = [3]int{int(p.RequiredGroupSizeX), int(p.RequiredGroupSizeY), int(p.RequiredGroupSizeZ)}
 	threads := cmp.Or(int(p.MaxSubgroupSize*p.MaxNumSubgroups), info.MaxThreadsPerBlock)
 	limits = kernelcall.Limits{Grid: info.MaxGrid, Block: info.MaxBlock, Threads: min(threads, info.MaxThreadsPerBlock)}
-	if k.hasLocal {
+	if k.HasLocal() {
 		limits.Shared = max(info.MaxSharedPerBlock-k.resources.StaticShared, 0)
 	}
 	k.Prefer(&limits)
@@ -141,7 +140,7 @@ func (k *kernel) setArguments(values []unsafe.Pointer, params []kernelcall.Param
 
 func (s *stream) launch(op *backend.Op, signal ze.EventHandle) error {
 	lib, k, shape := s.d.lib, op.Kernel.Native.(*kernel), &op.Shape
-	if err := k.Check(shape, k.hasLocal); err != nil {
+	if err := k.Check(shape); err != nil {
 		return err
 	}
 	values := unsafe.Slice(s.frame.Pack(&op.Call), len(op.Kernel.Params))

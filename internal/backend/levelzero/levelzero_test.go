@@ -64,8 +64,8 @@ func TestEvents(t *testing.T) {
 		await(second)
 		await(first)
 		await(last)
-		if first.proxy != nil || len(d.visible.all) != 2 || d.relays.made != 1 {
-			t.Errorf("there are %d visible events and %d relays", len(d.visible.all), d.relays.made)
+		if first.proxy != nil || len(d.visible.all) != 2 || d.relays != 1 {
+			t.Errorf("there are %d visible events and %d relays", len(d.visible.all), d.relays)
 		}
 	})
 	t.Run("they are reused", func(t *testing.T) {
@@ -95,8 +95,8 @@ func TestEvents(t *testing.T) {
 			await(e)
 			e.Release()
 		}
-		if d.relays.made != maxRelays {
-			t.Errorf("there are %d relays", d.relays.made)
+		if d.relays != maxRelays {
+			t.Errorf("there are %d relays", d.relays)
 		}
 	})
 	t.Run("a list that is lent or wrapped has one user at a time", func(t *testing.T) {

@@ -1,9 +1,6 @@
 package levelzero
 
 import (
-	"sync"
-
-	"github.com/gustgpu/gust/internal/backend"
 	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
 )
 
@@ -52,34 +49,27 @@ type relay struct{ list ze.CommandListHandle }
 // proxy itself, and so always gets a relay.
 const maxRelays = 32
 
-type relays struct {
-	free backend.FreeList[relay]
-
-	mu   sync.Mutex
-	made int
-}
-
 // getRelay returns nil if all maxRelays are busy, unless the caller requires one.
 func (d *device) getRelay(required bool) (*relay, error) {
-	r := d.relays.free.Get()
+	r := d.freeRelays.Get()
 	if r != nil {
 		return r, nil
 	}
-	d.relays.mu.Lock()
-	defer d.relays.mu.Unlock()
-	if d.relays.made >= maxRelays && !required {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.relays >= maxRelays && !required {
 		return nil, nil
 	}
 	list, err := d.newList(d.compute, ze.CommandQueuePriorityNormal)
 	if err != nil {
 		return nil, err
 	}
-	d.relays.made++
+	d.relays++
 	return &relay{list}, nil
 }
 
 func (d *device) putRelay(r *relay) {
 	if r != nil {
-		d.relays.free.Put(r)
+		d.freeRelays.Put(r)
 	}
 }

@@ -92,15 +92,7 @@ var drivers = sync.OnceValues(func() (found []ze.DriverHandle, err error) {
 	return found, nil
 })
 
-func devices() (candidates []*backend.Candidate, err error) {
-	all, err := examineAll()
-	for _, h := range all {
-		candidates = append(candidates, &backend.Candidate{Info: h.info, Open: h.open})
-	}
-	return candidates, err
-}
-
-var examineAll = sync.OnceValues(func() (all []*hardware, err error) {
+var devices = sync.OnceValues(func() (all []*backend.Candidate, err error) {
 	found, err := drivers()
 	if err != nil {
 		return nil, err
@@ -118,7 +110,7 @@ var examineAll = sync.OnceValues(func() (all []*hardware, err error) {
 			if err != nil {
 				problems = append(problems, err.Error())
 			} else {
-				all = append(all, h)
+				all = append(all, &backend.Candidate{Info: h.info, Open: h.open})
 			}
 		}
 	}

@@ -18,23 +18,20 @@ const madeUp = 1 << 62
 type buffer struct {
 	address, size uint64
 	mem           cl.Mem
-	views         *views
-}
 
-// views are the sub-buffers that kernels have taken. They are released only with their
-// buffer, because PoCL can crash if one is destroyed while its parent is in use. The youngest
-// goes first, because NVIDIA's driver crashes if one goes before a younger one that overlaps it.
-type views struct {
+	// These are the sub-buffers that kernels have taken. They are released only with their
+	// buffer, because PoCL can crash if one is destroyed while its parent is in use. The youngest
+	// goes first, because NVIDIA's driver crashes if one goes before a younger one that overlaps it.
 	mu    sync.Mutex
-	at    map[uint64]cl.Mem // by offset
+	views map[uint64]cl.Mem // by offset
 	byAge []cl.Mem
 }
 
 // view returns a sub-buffer from offset to the end of b.
-func (d *device) view(b buffer, offset uint64) (cl.Mem, error) {
-	b.views.mu.Lock()
-	defer b.views.mu.Unlock()
-	mem, ok := b.views.at[offset]
+func (d *device) view(b *buffer, offset uint64) (cl.Mem, error) {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	mem, ok := b.views[offset]
 	if ok {
 		return mem, nil
 	}
@@ -48,7 +45,7 @@ func (d *device) view(b buffer, offset uint64) (cl.Mem, error) {
 	region := cl.BufferRegion{Origin: start + offset, Size: b.size - offset}
 	mem, err := d.lib.CreateSubBuffer(cmp.Or(parent, b.mem), 0, cl.BufferCreateTypeRegion, unsafe.Pointer(&region))
 	if err == nil {
-		b.views.at[offset], b.views.byAge = mem, append(b.views.byAge, mem)
+		b.views[offset], b.byAge = mem, append(b.byAge, mem)
 	}
 	return mem, err
 }
@@ -56,13 +53,13 @@ func (d *device) view(b buffer, offset uint64) (cl.Mem, error) {
 // buffers finds allocations by address.
 type buffers struct {
 	mu     sync.RWMutex
-	sorted []buffer
+	sorted []*buffer
 }
 
-func byAddress(b buffer, address uint64) int { return cmp.Compare(b.address, address) }
+func byAddress(b *buffer, address uint64) int { return cmp.Compare(b.address, address) }
 
-// add enters b, and returns its address, which it makes up if b has none.
-func (all *buffers) add(b buffer) uint64 {
+// add enters b, and makes up its address if it has none.
+func (all *buffers) add(b *buffer) {
 	all.mu.Lock()
 	defer all.mu.Unlock()
 	if b.address == 0 {
@@ -75,7 +72,6 @@ func (all *buffers) add(b buffer) uint64 {
 	}
 	i, _ := slices.BinarySearchFunc(all.sorted, b.address, byAddress)
 	all.sorted = slices.Insert(all.sorted, i, b)
-	return b.address
 }
 
 func (all *buffers) remove(address uint64) {
@@ -88,7 +84,7 @@ func (all *buffers) remove(address uint64) {
 }
 
 // find returns the allocation that holds address or ends at it, and the offset.
-func (all *buffers) find(address uint64) (buffer, uint64, error) {
+func (all *buffers) find(address uint64) (*buffer, uint64, error) {
 	all.mu.RLock()
 	defer all.mu.RUnlock()
 	i, found := slices.BinarySearchFunc(all.sorted, address, byAddress)
@@ -96,7 +92,7 @@ func (all *buffers) find(address uint64) (buffer, uint64, error) {
 		i--
 	}
 	if i < 0 || address-all.sorted[i].address > all.sorted[i].size {
-		return buffer{}, 0, failure.Invalidf("%#x is in none of the device's buffers", address)
+		return nil, 0, failure.Invalidf("%#x is in none of the device's buffers", address)
 	}
 	return all.sorted[i], address - all.sorted[i].address, nil
 }

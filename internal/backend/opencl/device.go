@@ -11,57 +11,42 @@ import (
 
 type device struct {
 	*hardware
-	context cl.Context
 	mapper  cl.CommandQueue // only maps staging memory, so that a mapping never waits for other work
 	buffers buffers
 }
 
-// contexts has the one context of each native device that is open. It is shared, like CUDA's
-// primary context, because a context on a GPU takes a third of a second and much memory to create.
-var contexts = struct {
-	sync.Mutex
-	open map[cl.DeviceID]*sharedContext
-}{open: map[cl.DeviceID]*sharedContext{}}
+// contexts guards the context of each hardware.
+var contexts sync.Mutex
 
-type sharedContext struct {
-	handle cl.Context
-	users  int
-}
-
-func (h *hardware) retainContext() (cl.Context, error) {
+func (h *hardware) retainContext() (err error) {
 	contexts.Lock()
 	defer contexts.Unlock()
-	if contexts.open[h.id] == nil {
+	if h.users == 0 {
 		properties := [...]int64{cl.ContextPlatform, int64(h.platform), 0}
-		handle, err := h.lib.CreateContext(&properties[0], 1, &h.id, 0, nil)
+		h.context, err = h.lib.CreateContext(&properties[0], 1, &h.id, 0, nil)
 		if err != nil {
-			return 0, err
+			return err
 		}
-		contexts.open[h.id] = &sharedContext{handle: handle}
 	}
-	c := contexts.open[h.id]
-	c.users++
-	return c.handle, nil
+	h.users++
+	return nil
 }
 
 func (h *hardware) releaseContext() {
 	contexts.Lock()
 	defer contexts.Unlock()
-	c := contexts.open[h.id]
-	c.users--
-	if c.users == 0 {
-		delete(contexts.open, h.id)
-		_ = h.lib.ReleaseContext(c.handle)
+	h.users--
+	if h.users == 0 {
+		_ = h.lib.ReleaseContext(h.context)
 	}
 }
 
-func (h *hardware) open() (backend.Device, error) {
+func (h *hardware) open() (_ backend.Device, err error) {
 	defer guard.KeepSignals()()
-	context, err := h.retainContext()
-	if err != nil {
+	if err := h.retainContext(); err != nil {
 		return nil, err
 	}
-	d := &device{hardware: h, context: context}
+	d := &device{hardware: h}
 	d.mapper, err = d.newQueue(backend.StreamOptions{})
 	if err != nil {
 		h.releaseContext()

@@ -9,7 +9,8 @@ import (
 )
 
 func TestTheHostSeesWhatAPassedEventWrote(t *testing.T) {
-	if !standin.InOwnProcess(t, standin.LateReads(t), "GUST_OPENCL_SVM=0") {
+	// The layer shows what was read from a plain buffer only to a host that has waited for it.
+	if !standin.InOwnProcess(t, standin.Layer(t, "late.c"), "GUST_OPENCL_SVM=0") {
 		return
 	}
 	d := must(must(Runtime.Devices())[0].Open())

@@ -22,6 +22,11 @@ type hardware struct {
 	svm       uint64 // the device's capabilities, or 0 if buffers are plain
 	maxAlloc  uint64
 	alignment uint64 // of a sub-buffer
+
+	// The open devices share one context, like CUDA's primary context, because a context on a
+	// GPU takes a third of a second and much memory to create.
+	context cl.Context
+	users   int
 }
 
 func examine(lib *cl.Lib, platform cl.PlatformID, id cl.DeviceID) (*hardware, error) {

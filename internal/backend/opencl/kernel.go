@@ -19,7 +19,6 @@ type kernel struct {
 	*devcode.Kernel
 	d         *device
 	handle    cl.Kernel
-	hasLocal  bool
 	resources kernelcall.Resources
 
 	// The arguments are state of the native kernel, so mu is held from when they are set
@@ -48,9 +47,7 @@ func (m *module) Kernel(name string) (*kernelcall.Kernel, error) {
 }
 
 func (d *device) aboutGroup(k cl.Kernel) query {
-	return func(name uint32, size uint64, value unsafe.Pointer) (uint64, error) {
-		return d.lib.GetKernelWorkGroupInfo(k, d.id, name, size, value)
-	}
+	return aboutPart(d.lib.GetKernelWorkGroupInfo, k, d.id)
 }
 
 func (m *module) describe(name string, handle cl.Kernel) (_ *kernelcall.Kernel, err error) {
@@ -69,10 +66,10 @@ func (m *module) describe(name string, handle cl.Kernel) (_ *kernelcall.Kernel, 
 	static, err1 := ask[uint64](d.aboutGroup(handle), cl.KernelLocalMemSize)
 	threads, err2 := ask[uint64](d.aboutGroup(handle), cl.KernelWorkGroupSize)
 	private, _ := ask[uint64](d.aboutGroup(handle), cl.KernelPrivateMemSize) // no launch depends on it
-	k := &kernel{Kernel: described, d: d, handle: handle, hasLocal: described.HasLocal()}
+	k := &kernel{Kernel: described, d: d, handle: handle}
 	k.resources = kernelcall.Resources{Local: int(private), StaticShared: int(static)}
 	limits := kernelcall.Limits{Grid: d.info.MaxGrid, Block: d.info.MaxBlock, Threads: int(threads)}
-	if k.hasLocal {
+	if k.HasLocal() {
 		limits.Shared = max(d.info.MaxSharedPerBlock-int(static), 0)
 	}
 	k.Prefer(&limits)
@@ -87,7 +84,7 @@ func (*kernel) Occupancy(int, int) (int, error) {
 
 func (s *stream) launch(op *backend.Op, o order) error {
 	k, shape := op.Kernel.Native.(*kernel), &op.Shape
-	if err := k.Check(shape, k.hasLocal); err != nil {
+	if err := k.Check(shape); err != nil {
 		return err
 	}
 	var global, local [3]uint64

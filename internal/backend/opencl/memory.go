@@ -41,11 +41,11 @@ func (d *device) Alloc(kind backend.MemoryKind, size int) (_ backend.Allocation,
 
 // enter makes an allocation of mem, at an address that is made up if it is 0.
 func (d *device) enter(address, size uint64, mem cl.Mem, free func()) backend.Allocation {
-	b := buffer{address, size, mem, &views{at: map[uint64]cl.Mem{}}}
-	address = d.buffers.add(b)
-	return backend.Allocation{Address: address, Handle: uintptr(b.mem), ExclusiveViews: address >= madeUp, Free: func() {
-		d.buffers.remove(address)
-		for _, view := range slices.Backward(b.views.byAge) {
+	b := &buffer{address: address, size: size, mem: mem, views: map[uint64]cl.Mem{}}
+	d.buffers.add(b)
+	return backend.Allocation{Address: b.address, Handle: uintptr(mem), ExclusiveViews: b.address >= madeUp, Free: func() {
+		d.buffers.remove(b.address)
+		for _, view := range slices.Backward(b.byAge) {
 			_ = d.lib.ReleaseMemObject(view)
 		}
 		free()

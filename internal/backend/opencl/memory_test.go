@@ -58,7 +58,8 @@ func TestAKernelTakesAViewOfAWrappedSubBuffer(t *testing.T) {
 var nowhere *int
 
 func TestGoKeepsItsSignalsThroughAnAllocation(t *testing.T) {
-	if !standin.InOwnProcess(t, standin.FaultHandler(t)) {
+	// The layer replaces the handler of SIGSEGV whenever it allocates shared virtual memory.
+	if !standin.InOwnProcess(t, standin.Layer(t, "handler.c")) {
 		return
 	}
 	must(must(must(Runtime.Devices())[0].Open()).Alloc(backend.OnDevice, 1))

@@ -126,9 +126,7 @@ func (d *device) build(flags string, create func() (cl.Program, error)) (program
 	if err == nil || program == 0 {
 		return program, err
 	}
-	log, _ := query(func(name uint32, size uint64, value unsafe.Pointer) (uint64, error) {
-		return d.lib.GetProgramBuildInfo(program, d.id, name, size, value)
-	}).text(cl.ProgramBuildLog)
+	log, _ := aboutPart(d.lib.GetProgramBuildInfo, program, d.id).text(cl.ProgramBuildLog)
 	_ = d.lib.ReleaseProgram(program)
 	if errors.Is(err, cl.ErrBuildProgramFailure) || errors.Is(err, cl.ErrInvalidBuildOptions) {
 		err = failure.Compile(cmp.Or(log, err.Error()))

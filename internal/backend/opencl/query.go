@@ -16,6 +16,13 @@ func about[T any](get func(T, uint32, uint64, unsafe.Pointer) (uint64, error), o
 	}
 }
 
+// aboutPart is about for a function that also takes a device or a parameter's index.
+func aboutPart[T, P any](get func(T, P, uint32, uint64, unsafe.Pointer) (uint64, error), object T, part P) query {
+	return func(name uint32, size uint64, value unsafe.Pointer) (uint64, error) {
+		return get(object, part, name, size, value)
+	}
+}
+
 func ask[T any](q query, name uint32) (value T, err error) {
 	_, err = q(name, uint64(unsafe.Sizeof(value)), unsafe.Pointer(&value))
 	return value, err

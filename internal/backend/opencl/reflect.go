@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
-	"unsafe"
 
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/format/devcode"
@@ -45,9 +44,7 @@ func (m *module) reflect(name string, handle cl.Kernel) (_ *devcode.Kernel, err 
 	k := &devcode.Kernel{Params: make([]devcode.Param, count), Block: [3]int{int(block[0]), int(block[1]), int(block[2])}}
 	unsized := map[int]string{}
 	for i := range k.Params {
-		var q query = func(name uint32, size uint64, value unsafe.Pointer) (uint64, error) {
-			return lib.GetKernelArgInfo(handle, uint32(i), name, size, value)
-		}
+		q := aboutPart(lib.GetKernelArgInfo, handle, uint32(i))
 		space, err1 := ask[uint32](q, cl.KernelArgAddressQualifier)
 		typ, err2 := q.text(cl.KernelArgTypeName)
 		name, err3 := q.text(cl.KernelArgName)

@@ -75,15 +75,7 @@ var platforms = sync.OnceValues(func() (found []cl.PlatformID, err error) {
 	return found, nil
 })
 
-func devices() (candidates []*backend.Candidate, err error) {
-	all, err := examineAll()
-	for _, h := range all {
-		candidates = append(candidates, &backend.Candidate{Info: h.info, Open: h.open})
-	}
-	return candidates, err
-}
-
-var examineAll = sync.OnceValues(func() (all []*hardware, err error) {
+var devices = sync.OnceValues(func() (all []*backend.Candidate, err error) {
 	found, err := platforms()
 	if err != nil {
 		return nil, err
@@ -105,7 +97,7 @@ var examineAll = sync.OnceValues(func() (all []*hardware, err error) {
 			if err != nil {
 				problems = append(problems, err.Error())
 			} else {
-				all = append(all, h)
+				all = append(all, &backend.Candidate{Info: h.info, Open: h.open})
 			}
 		}
 	}

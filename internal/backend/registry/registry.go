@@ -27,12 +27,14 @@ const Variable = "GUST_DEVICE"
 var Runtimes = []backend.Runtime{cudabackend.Runtime, hip.Runtime, levelzero.Runtime, opencl.Runtime}
 
 // Of returns the devices of a runtime, with their names.
-func Of(runtime backend.Runtime) ([]*backend.Candidate, error) {
+func Of(runtime backend.Runtime) (named []*backend.Candidate, err error) {
 	candidates, err := runtime.Devices()
 	for i, c := range candidates {
+		c = new(*c) // a runtime may give the same ones each time
 		c.Info.ID, c.Info.Runtime = runtime.Name+":"+strconv.Itoa(i), runtime.Name
+		named = append(named, c)
 	}
-	return candidates, err
+	return named, err
 }
 
 // In returns the device of a CUDA context as a candidate that works in it.
@@ -89,10 +91,9 @@ func CUDADevice(c *backend.Candidate) *cuda.Device {
 }
 
 // Vague reports whether neither name nor GUST_DEVICE says which device to take.
-func Vague(name string) bool {
-	vague := func(name string) bool { return normal(name) == "" || normal(name) == "any" }
-	return vague(name) && vague(os.Getenv(Variable))
-}
+func Vague(name string) bool { return vague(name) && vague(os.Getenv(Variable)) }
+
+func vague(name string) bool { return normal(name) == "" || normal(name) == "any" }
 
 // FindCUDA is [Find] among the devices that take CUDA's code.
 func FindCUDA(name string) (*backend.Candidate, error) {
@@ -107,8 +108,8 @@ func absent(err error) bool {
 
 func findAmong(runtimes []backend.Runtime, name string) (*backend.Candidate, error) {
 	var source string
-	id, chosen := normal(name), os.Getenv(Variable)
-	if (id == "" || id == "any") && normal(chosen) != "" {
+	chosen := os.Getenv(Variable)
+	if vague(name) && normal(chosen) != "" {
 		name, source = chosen, Variable+": "
 	}
 	c, err := find(runtimes, name)

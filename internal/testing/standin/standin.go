@@ -42,25 +42,15 @@ func InOwnProcess(t *testing.T, more ...string) bool {
 	return testenv.InOwnProcess(t, more...)
 }
 
+// Layer returns the variable that puts an OpenCL layer, a file in the folder native, in front of
+// the driver.
+func Layer(t testing.TB, source string) string {
+	t.Helper()
+	return "OPENCL_LAYERS=" + builder(t)("liblayer.so", source)
+}
+
 // AsNVIDIA returns the variable that gives OpenCL the faults of NVIDIA's driver.
-func AsNVIDIA(t testing.TB) string {
-	t.Helper()
-	return "OPENCL_LAYERS=" + builder(t)("libnvidia_fault.so", "nvidia.c")
-}
-
-// LateReads returns the variable with which OpenCL shows what it has read from a plain
-// buffer only to a host that has waited for it.
-func LateReads(t testing.TB) string {
-	t.Helper()
-	return "OPENCL_LAYERS=" + builder(t)("liblate.so", "late.c")
-}
-
-// FaultHandler returns the variable with which OpenCL replaces the handler of SIGSEGV
-// whenever it allocates shared virtual memory.
-func FaultHandler(t testing.TB) string {
-	t.Helper()
-	return "OPENCL_LAYERS=" + builder(t)("libhandler.so", "handler.c")
-}
+func AsNVIDIA(t testing.TB) string { return Layer(t, "nvidia.c") }
 
 const builtVariable = "GUST_TEST_STAND_INS"
 
