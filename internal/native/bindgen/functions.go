@@ -18,12 +18,6 @@ type function struct {
 	typ        *cc.FunctionType
 }
 
-// A release is the signature that a function took in some version.
-type release struct {
-	since int
-	typ   *cc.FunctionType
-}
-
 // boundFunctions returns the declared functions, each named after the macro that picks
 // it. A function that is newer than the baseline is followed by its older
 // symbols, for callers to fall back on.
@@ -74,12 +68,12 @@ func (g *generator) boundFunctions() []function {
 	return list
 }
 
-func (g *generator) olderSymbols(base string, version int, releases []release) []function {
-	var list []function
-	for _, r := range releases {
+// olderSymbols names the releases that came before a version of a function, newest first.
+func (g *generator) olderSymbols(base string, version int, releases []function) (list []function) {
+	for _, f := range releases {
 		version--
-		symbol := fmt.Sprintf("%s_v%d", base, version)
-		f := function{name: g.methodName(symbol), symbol: symbol, since: r.since, typ: r.typ}
+		f.symbol = fmt.Sprintf("%s_v%d", base, version)
+		f.name = g.methodName(f.symbol)
 		if version == 1 {
 			f.symbol = base
 		}
@@ -88,21 +82,22 @@ func (g *generator) olderSymbols(base string, version int, releases []release) [
 	return list
 }
 
-// history returns each function's releases, newest first.
-func (g *generator) history() map[string][]release {
+// history returns each function's releases, newest first. They have a version and a signature,
+// but no name yet.
+func (g *generator) history() map[string][]function {
 	if g.versions == nil {
 		return nil
 	}
-	history := map[string][]release{}
+	history := map[string][]function{}
 	for _, t := range g.typedefs {
 		name, ok := strings.CutPrefix(t.name, g.versions.prefix)
 		base, since := splitVersion(name)
 		if ok && base != name {
-			history[base] = append(history[base], release{since, pointee(t.typ).(*cc.FunctionType)})
+			history[base] = append(history[base], function{since: since, typ: pointee(t.typ).(*cc.FunctionType)})
 		}
 	}
 	for _, releases := range history {
-		slices.SortFunc(releases, func(a, b release) int { return b.since - a.since })
+		slices.SortFunc(releases, func(a, b function) int { return b.since - a.since })
 	}
 	return history
 }

@@ -3,11 +3,10 @@ package main
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"testing/fstest"
 
 	"modernc.org/cc/v4"
 )
@@ -107,20 +106,11 @@ func (h *header) add(d *cc.Declarator, specifiers *cc.DeclarationSpecifiers) {
 }
 
 func translate(lib *library, include []string) (*cc.AST, error) {
-	shimFolder, err := os.MkdirTemp("", "bindgen")
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = os.RemoveAll(shimFolder) }()
-	shims := maps.Clone(standardShims)
-	maps.Copy(shims, lib.shims)
-	for name, text := range shims {
-		file := filepath.Join(shimFolder, name)
-		if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
-			return nil, err
-		}
-		if err := os.WriteFile(file, []byte(text+"\n"), 0o644); err != nil {
-			return nil, err
+	const shimFolder = "<shims>" // in memory; the parser opens any other file from the disk
+	shims := fstest.MapFS{}
+	for _, files := range []map[string]string{standardShims, lib.shims} {
+		for name, text := range files {
+			shims[shimFolder+"/"+name] = &fstest.MapFile{Data: []byte(text + "\n")}
 		}
 	}
 
@@ -135,6 +125,7 @@ func translate(lib *library, include []string) (*cc.AST, error) {
 	}
 	config := &cc.Config{
 		ABI:             abi,
+		FS:              shims,
 		IncludePaths:    folders,
 		SysIncludePaths: folders,
 		DefaultSizeT:    cc.ULongLong,
