@@ -6,15 +6,21 @@ import (
 	"io"
 	"strings"
 	"text/tabwriter"
+	"time"
 
 	"github.com/spf13/cobra"
 
+	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/cublas"
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/cuda/nccl"
 	"github.com/gustgpu/gust/cuda/nvrtc"
 	"github.com/gustgpu/gust/cuda/nvtx"
+	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/backend/hip"
+	"github.com/gustgpu/gust/internal/backend/levelzero"
+	"github.com/gustgpu/gust/internal/backend/opencl"
 	"github.com/gustgpu/gust/internal/backend/registry"
 )
 
@@ -30,14 +36,19 @@ Every library is optional, so a missing one does not make this command fail.`,
 			examineDriver(table)
 			withNVRTC := examineNVRTC(table)
 			linker, err := nvrtc.Linker()
-			reportLibrary(table, "nvJitLink, which only linking needs", linker.Path, linker.Version, err)
+			reportLibrary(table, "nvJitLink, which only linking needs", linker.Path, linker.Version.String(), err)
 			annotations, err := nvtx.Library()
-			reportLibrary(table, "NVTX, which only a profiler's annotations need", annotations.Path, nil, err)
+			reportLibrary(table, "NVTX, which only a profiler's annotations need", annotations.Path, "", err)
 			blas, err := cublas.Library()
-			reportLibrary(table, "cuBLAS, which only package cublas needs", blas.Path, blas.Version, err)
+			reportLibrary(table, "cuBLAS, which only package cublas needs", blas.Path, blas.Version.String(), err)
 			collectives, err := nccl.Library()
-			reportLibrary(table, "NCCL, which only package nccl needs", collectives.Path, collectives.Version, err)
-			examineRuntimes(table)
+			reportLibrary(table, "NCCL, which only package nccl needs", collectives.Path, collectives.Version.String(), err)
+			if examineRuntime(table, "HIP, for AMD's GPUs", hip.Library, hip.Runtime) {
+				path, version, err := hip.Compiler()
+				reportLibrary(table, "hiprtc, which only HIP C++ needs", path, version, err)
+			}
+			examineRuntime(table, "Level Zero, for Intel's GPUs", levelzero.Library, levelzero.Runtime)
+			examineRuntime(table, "OpenCL", opencl.Library, opencl.Runtime)
 			examineDevices(cmd.Context(), table, withNVRTC)
 			if err := cmd.Context().Err(); err != nil {
 				return err
@@ -62,7 +73,7 @@ func examineDriver(w io.Writer) {
 
 func examineNVRTC(w io.Writer) (found bool) {
 	info, err := nvrtc.Library()
-	reportLibrary(w, "NVRTC, which only CUDA C++ needs", info.Path, info.Version, err)
+	reportLibrary(w, "NVRTC, which only CUDA C++ needs", info.Path, info.Version.String(), err)
 	if err != nil {
 		return false
 	}
@@ -74,13 +85,26 @@ func examineNVRTC(w io.Writer) (found bool) {
 	return true
 }
 
-// reportLibrary writes one library's section. The version is nil for a library that has none.
-func reportLibrary(w io.Writer, title, path string, version fmt.Stringer, err error) {
+// examineRuntime reports on the library of another vendor, and on why it has no devices.
+func examineRuntime(w io.Writer, title string, library func() (path, version string, err error), runtime backend.Runtime) (found bool) {
+	path, version, err := library()
+	reportLibrary(w, title, path, version, err)
+	if err != nil {
+		return false
+	}
+	if _, err := runtime.Devices(); err != nil {
+		fmt.Fprintf(w, "  problem\t%v\n", err)
+	}
+	return true
+}
+
+// reportLibrary writes one library's section. The version is empty for a library that has none.
+func reportLibrary(w io.Writer, title, path, version string, err error) {
 	fmt.Fprintf(w, "\n%s\n", title)
 	switch {
 	case err != nil:
 		fmt.Fprintf(w, "  problem\t%v\n", err)
-	case version == nil:
+	case version == "":
 		fmt.Fprintf(w, "  library\t%s\n", path)
 	default:
 		fmt.Fprintf(w, "  library\t%s\n  version\t%v\n", path, version)
@@ -91,23 +115,23 @@ func examineDevices(ctx context.Context, w io.Writer, withNVRTC bool) {
 	fmt.Fprintln(w, "\nDevices")
 	for _, entry := range registry.List() {
 		fmt.Fprintf(w, "  %s\t%s\n", entry.Info.ID, entry.Info.Name)
-		dev := registry.CUDADevice(entry)
-		isCUDA := dev != nil
-		if !isCUDA {
-			fmt.Fprintf(w, "\t%s\n", tryPortable(ctx, entry.Info.ID))
-			continue
+		outcome, err := tryDevice(ctx, entry, withNVRTC)
+		if err != nil {
+			outcome = fmt.Sprint("problem: ", err)
 		}
-		if target, err := tryDevice(ctx, dev, withNVRTC); err != nil {
-			fmt.Fprintf(w, "\tproblem: %v\n", err)
-		} else if withNVRTC {
-			fmt.Fprintf(w, "\tloads CUDA C++ compiled for %s\n", target)
+		if outcome != "" {
+			fmt.Fprintf(w, "\t%s\n", outcome)
 		}
 	}
 }
 
 // tryDevice uses the device, to find problems that version numbers do not show: that another
 // process holds the device, for example, or that NVRTC lacks its builtins.
-func tryDevice(ctx context.Context, dev *cuda.Device, withNVRTC bool) (target string, err error) {
+func tryDevice(ctx context.Context, entry *backend.Candidate, withNVRTC bool) (outcome string, err error) {
+	dev := registry.CUDADevice(entry)
+	if dev == nil {
+		return tryPortable(ctx, entry.Info.ID)
+	}
 	cu, err := dev.PrimaryContext()
 	if err != nil {
 		return "", err
@@ -124,5 +148,35 @@ func tryDevice(ctx context.Context, dev *cuda.Device, withNVRTC bool) (target st
 	if err != nil {
 		return "", err
 	}
-	return program.Target, module.Close()
+	return "loads CUDA C++ compiled for " + program.Target, module.Close()
+}
+
+// samples holds source code for the runtimes that compile.
+var samples = map[string]struct{ language, source string }{
+	"hip":    {"HIP C++", "__global__ void nothing() {}"},
+	"opencl": {"OpenCL C", "kernel void clear(global int *x) { *x = 0; }"},
+}
+
+// tryPortable runs a little work on a device that is not CUDA's, and describes the outcome.
+func tryPortable(ctx context.Context, id string) (outcome string, err error) {
+	dev, err := gust.Open(id)
+	if err != nil {
+		return "", err
+	}
+	defer dev.Close()
+	q, err := dev.NewQueue(nil)
+	if err != nil {
+		return "", err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 10*time.Second)
+	defer cancel()
+	if err := q.Marker().Wait(ctx); err != nil {
+		return "", err
+	}
+	sample, compiles := samples[dev.Info().Runtime]
+	if !compiles {
+		return "runs commands", nil
+	}
+	_, err = dev.LoadModule([]byte(sample.source), nil)
+	return "runs commands, and compiles " + sample.language, err
 }

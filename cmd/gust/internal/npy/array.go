@@ -89,27 +89,14 @@ func Decode(file []byte) (*Array, error) {
 
 // toCOrder rearranges elements whose first index varies fastest.
 func toCOrder(data []byte, l Layout) []byte {
-	width := sizes[l.Type]
-	strides := make([]int, len(l.Shape))
-	stride := width
-	for axis, n := range l.Shape {
-		strides[axis] = stride
-		stride *= n
-	}
-	out := make([]byte, len(data))
-	index := make([]int, len(l.Shape))
-	from := 0
-	for element := range slices.Chunk(out, width) {
-		copy(element, data[from:])
-		for axis := len(index) - 1; axis >= 0; axis-- {
-			from += strides[axis]
-			index[axis]++
-			if index[axis] < l.Shape[axis] {
-				break
-			}
-			from -= index[axis] * strides[axis]
-			index[axis] = 0
+	width, out := sizes[l.Type], make([]byte, len(data))
+	for to := range len(data) / width {
+		// The indices are the digits of to, and the same digits in reverse make from.
+		from, rest := 0, to
+		for _, n := range slices.Backward(l.Shape) {
+			from, rest = from*n+rest%n, rest/n
 		}
+		copy(out[to*width:][:width], data[from*width:])
 	}
 	return out
 }
