@@ -3,12 +3,10 @@ package cuda
 import (
 	"errors"
 	"math"
-	"reflect"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
-	"github.com/gustgpu/gust/internal/core/memory"
 )
 
 // GLResource is a buffer or an image of OpenGL that CUDA can map.
@@ -61,39 +59,23 @@ func (r *GLResource) whileMapped(f func() error) error {
 	})
 }
 
-func (r *GLResource) endMapping() {
-	if r.mapping != nil {
-		r.mapping.Close()
-		r.mapping = nil
-	}
-}
-
 // MappedBuffer returns a view of all of a mapped OpenGL buffer, which lives until
 // that is unmapped. Its size must be a multiple of T's.
-func MappedBuffer[T any](r *GLResource) (*Buffer[T], error) {
+func MappedBuffer[T any](r *GLResource) (b *Buffer[T], err error) {
 	const op = "get a mapped buffer"
 	if r == nil {
 		return nil, fail(op, nil, failure.Nil("resource"))
 	}
-	var region memory.Region
-	err := r.whileMapped(func() error {
-		element, err := memory.Size[T](1)
-		if err != nil {
-			return err
-		}
-		address, size, err := r.gl.cu.core.Lib.GraphicsResourceGetMappedPointer(r.handle)
-		region = (memory.Region{Lifetime: r.mapping, Address: uint64(address), Size: int(size)})
-		switch {
-		case errors.Is(err, driver.ErrNotMappedAsPointer):
+	err = r.whileMapped(func() error {
+		b, err = viewOfAll[T](r.mapping, func() (driver.DevicePtr, uint64, error) {
+			return r.gl.cu.core.Lib.GraphicsResourceGetMappedPointer(r.handle)
+		})
+		if errors.Is(err, driver.ErrNotMappedAsPointer) {
 			return failure.Invalidf("it is an image; use MappedImage")
-		case err != nil:
-			return err
-		case region.Size%element != 0:
-			return failure.Invalidf("its %d bytes are no whole number of %v", size, reflect.TypeFor[T]())
 		}
-		return checkAddress[T](region.Address, 1)
+		return err
 	})
-	return newBuffer[T](region, false, fail(op, r, err))
+	return b, fail(op, r, err)
 }
 
 // MappedImage returns a view of one mipmap level of a mapped OpenGL image, which

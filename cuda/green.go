@@ -150,13 +150,11 @@ func (g *GreenContext) NewStream(opts *StreamOptions) (*Stream, error) {
 }
 
 // Multiprocessors returns how many multiprocessors g has.
-func (g *GreenContext) Multiprocessors() (n int, err error) {
-	err = holding(g.lifetime, func() error {
+func (g *GreenContext) Multiprocessors() (int, error) {
+	return asking("count the multiprocessors", g.lifetime, func() (int, error) {
 		share, err := g.cu.core.Lib.GreenCtxGetDevResource(g.handle, driver.DevResourceTypeSM)
-		n = int(share.SM().SMCount)
-		return err
+		return int(share.SM().SMCount), err
 	})
-	return n, fail("count the multiprocessors", g, err)
 }
 
 // Context returns the primary context that g is a part of.

@@ -110,15 +110,10 @@ func (a *addressSpace) free() error {
 // GrowTo makes g at least n elements long. The new elements are zero, and the
 // old ones stay where they are, so pending work and earlier views are not
 // disturbed. If it fails, g is as it was.
-func (g *Growable[T]) GrowTo(n int) error { return g.grow(n, (*addressSpace).zeroTo) }
+func (g *Growable[T]) GrowTo(n int) error { return g.grow(n, true) }
 
 // GrowToUninitialized is [Growable.GrowTo] without the zeros.
-func (g *Growable[T]) GrowToUninitialized(n int) error {
-	return g.grow(n, func(a *addressSpace, size int) error {
-		a.zeroed = max(a.zeroed, size)
-		return nil
-	})
-}
+func (g *Growable[T]) GrowToUninitialized(n int) error { return g.grow(n, false) }
 
 // zeroTo zeroes the new memory up to size. It goes on to the end of the granule, so that
 // growing by a few elements at a time seldom waits for the device.
@@ -133,7 +128,7 @@ func (a *addressSpace) zeroTo(size int) error {
 	return err
 }
 
-func (g *Growable[T]) grow(n int, prepare func(a *addressSpace, size int) error) error {
+func (g *Growable[T]) grow(n int, zero bool) error {
 	if g == nil || g.space == nil {
 		return fail("grow", nil, memory.RegionOf(nil).Err)
 	}
@@ -143,12 +138,13 @@ func (g *Growable[T]) grow(n int, prepare func(a *addressSpace, size int) error)
 		}
 		g.space.mu.Lock()
 		defer g.space.mu.Unlock()
-		err := g.space.extend(n * memory.SizeOf[T]())
-		if err == nil {
-			err = prepare(g.space, n*memory.SizeOf[T]())
+		size := n * memory.SizeOf[T]()
+		err := g.space.extend(size)
+		if err == nil && zero {
+			err = g.space.zeroTo(size)
 		}
 		if err == nil {
-			g.space.length = max(g.space.length, n)
+			g.space.length, g.space.zeroed = max(g.space.length, n), max(g.space.zeroed, size)
 		}
 		return err
 	}))

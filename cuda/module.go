@@ -109,21 +109,19 @@ func (m *Module) String() string { return m.lifetime.String() }
 func (m *Module) Log() string { return m.native.Log }
 
 // Kernel returns the kernel of that name. It lives as long as the module.
-func (m *Module) Kernel(name string) (k *Kernel, err error) {
-	err = holding(m.lifetime, func() error {
+func (m *Module) Kernel(name string) (*Kernel, error) {
+	return asking(fmt.Sprintf("find kernel %q", name), m.lifetime, func() (*Kernel, error) {
 		m.mu.Lock()
 		defer m.mu.Unlock()
 		if m.kernels[name] == nil {
 			found, err := m.native.Kernel(name)
 			if err != nil {
-				return err
+				return nil, err
 			}
 			m.kernels[name] = (*Kernel)(cudacore.KernelOf(found).WithLifetime(m.lifetime))
 		}
-		k = m.kernels[name]
-		return nil
+		return m.kernels[name], nil
 	})
-	return k, fail(fmt.Sprintf("find kernel %q", name), m, err)
 }
 
 // Kernels returns the names of the module's kernels, sorted. For a cubin on a
@@ -143,25 +141,32 @@ func Global[T any](m *Module, name string) (*Buffer[T], error) {
 	if m == nil {
 		return nil, fail(op, nil, failure.Nil("module"))
 	}
-	r := memory.Region{Lifetime: m.lifetime}
-	err := holding(m.lifetime, func() error {
-		element, err := memory.Size[T](1)
-		if err != nil {
-			return err
+	return asking(op, m.lifetime, func() (*Buffer[T], error) {
+		b, err := viewOfAll[T](m.lifetime, func() (driver.DevicePtr, uint64, error) {
+			return m.cu.core.Lib.ModuleGetGlobal(m.native.Native, m.native.Symbol(name))
+		})
+		if errors.Is(err, driver.ErrNotFound) {
+			return nil, failure.Newf(ErrNotFound, "no such variable")
 		}
-		address, size, err := m.cu.core.Lib.ModuleGetGlobal(m.native.Native, m.native.Symbol(name))
-		r.Address, r.Size = uint64(address), int(size)
-		switch {
-		case errors.Is(err, driver.ErrNotFound):
-			return failure.Newf(ErrNotFound, "no such variable")
-		case err != nil:
-			return err
-		case r.Size%element != 0:
-			return failure.Invalidf("its %d bytes are no whole number of %v", size, reflect.TypeFor[T]())
-		}
-		return checkAddress[T](r.Address, 1)
+		return b, err
 	})
-	return newBuffer[T](r, false, fail(op, m, err))
+}
+
+// viewOfAll returns a view of the memory that locate finds, which is a part of an object.
+func viewOfAll[T any](object *lifetime.Object, locate func() (driver.DevicePtr, uint64, error)) (*Buffer[T], error) {
+	element, err := memory.Size[T](1)
+	if err != nil {
+		return nil, err
+	}
+	address, size, err := locate()
+	r := memory.Region{Lifetime: object, Address: uint64(address), Size: int(size)}
+	switch {
+	case err != nil:
+		return nil, err
+	case r.Size%element != 0:
+		return nil, failure.Invalidf("its %d bytes are no whole number of %v", size, reflect.TypeFor[T]())
+	}
+	return newBuffer[T](r, false, checkAddress[T](r.Address, 1))
 }
 
 // Close unloads the module once the work that uses it is complete, and ends its

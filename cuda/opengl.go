@@ -143,13 +143,7 @@ func (gl *OpenGL) WrapResource(handle driver.GraphicsResource, own Ownership) (*
 // unmapped. The later work of s follows OpenGL's commands so far.
 func (gl *OpenGL) Map(s *Stream, resources ...*GLResource) error {
 	return gl.submit("map OpenGL resources", s, resources, false, func(handles []driver.GraphicsResource) error {
-		if err := s.core.Lib.GraphicsMapResources(uint32(len(handles)), &handles[0], s.handle); err != nil {
-			return err
-		}
-		for _, r := range resources {
-			r.mapped = true
-		}
-		return nil
+		return s.core.Lib.GraphicsMapResources(uint32(len(handles)), &handles[0], s.handle)
 	})
 }
 
@@ -161,19 +155,16 @@ func (gl *OpenGL) Map(s *Stream, resources ...*GLResource) error {
 func (gl *OpenGL) Unmap(s *Stream, resources ...*GLResource) error {
 	return gl.submit("unmap OpenGL resources", s, resources, true, func(handles []driver.GraphicsResource) error {
 		for _, r := range resources {
-			r.endMapping()
+			if r.mapping != nil {
+				r.mapping.Close()
+				r.mapping = nil
+			}
 		}
-		if err := s.core.Lib.GraphicsUnmapResources(uint32(len(handles)), &handles[0], s.handle); err != nil {
-			return err
-		}
-		for _, r := range resources {
-			r.mapped = false
-		}
-		return nil
+		return s.core.Lib.GraphicsUnmapResources(uint32(len(handles)), &handles[0], s.handle)
 	})
 }
 
-// submit runs a submission on resources, which must all be mapped, or all not.
+// submit maps resources that are all unmapped, or unmaps those that are all mapped.
 func (gl *OpenGL) submit(op string, s *Stream, resources []*GLResource, mapped bool, enqueue func([]driver.GraphicsResource) error) error {
 	if s == nil {
 		return fail(op, nil, failure.Nil("stream"))
@@ -203,7 +194,13 @@ func (gl *OpenGL) submit(op string, s *Stream, resources []*GLResource, mapped b
 			}
 			handles[i] = r.handle
 		}
-		return enqueue(handles)
+		if err := enqueue(handles); err != nil {
+			return err
+		}
+		for _, r := range resources {
+			r.mapped = !mapped
+		}
+		return nil
 	}
 	return fail(op, s, gl.onThread(func() error { return s.submit(work) }))
 }

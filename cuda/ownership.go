@@ -23,7 +23,7 @@ func Owned() Ownership { return Ownership(lifetime.Owned()) }
 func ReleasedBy(release func()) Ownership { return Ownership(lifetime.ReleasedBy(release)) }
 
 // given stands in for the creation of a handle that is wrapped.
-func given[H ~uintptr](handle H) func() (H, error) {
+func given[H ~uintptr | ~uint64](handle H) func() (H, error) {
 	return func() (H, error) {
 		if handle == 0 {
 			return 0, failure.Nil("handle")

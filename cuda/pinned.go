@@ -11,7 +11,6 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
-	"github.com/gustgpu/gust/internal/cudacore"
 )
 
 // Pinned is an array in host memory that the device can reach, or a view of part
@@ -24,16 +23,7 @@ type Pinned[T any] struct {
 
 // AllocPinned allocates n zeroed elements of Go memory, and locks them in place.
 func AllocPinned[T any](cu *Context, n int) (*Pinned[T], error) {
-	return newPinned[T](newRegion[T](cu, n, "allocate and pin", func(r *memory.Region) (lifetime.Spec, error) {
-		if r.Size == 0 {
-			return lifetime.Spec{Kind: "pinned buffer"}, nil
-		}
-		pages, err := memory.Pages(r.Size)
-		if err != nil {
-			return lifetime.Spec{}, err
-		}
-		return lockPages(cu.core, pages, r)
-	}))
+	return lockPages[T](cu, n, "allocate and pin", memory.Pages)
 }
 
 // Pin locks the caller's own memory in place. The system locks whole pages, so
@@ -43,31 +33,37 @@ func AllocPinned[T any](cu *Context, n int) (*Pinned[T], error) {
 // Go memory needs no further care. Other memory, such as a mapped file, must stay
 // mapped until Close and then [Context.Reclaim] have returned.
 func Pin[T any](cu *Context, data []T) (*Pinned[T], error) {
-	return newPinned[T](newRegion[T](cu, len(data), "pin", func(r *memory.Region) (lifetime.Spec, error) {
+	return lockPages[T](cu, len(data), "pin", func(size int) ([]byte, error) {
+		pages, err := memory.PagesOf(memory.Bytes(data[:cap(data)])[:size])
+		if err != nil {
+			return nil, fmt.Errorf("%w; pin the whole pages within it, or use AllocPinned", err)
+		}
+		return pages, nil
+	})
+}
+
+// lockPages makes a Pinned of n elements, by registering the pages for their size with the driver.
+func lockPages[T any](cu *Context, n int, verb string, pagesFor func(size int) ([]byte, error)) (*Pinned[T], error) {
+	return newPinned[T](newRegion[T](cu, n, verb, func(r *memory.Region) (lifetime.Spec, error) {
 		if r.Size == 0 {
 			return lifetime.Spec{Kind: "pinned buffer"}, nil
 		}
-		pages, err := memory.PagesOf(memory.Bytes(data[:cap(data)])[:r.Size])
+		pages, err := pagesFor(r.Size)
 		if err != nil {
-			return lifetime.Spec{}, fmt.Errorf("%w; pin the whole pages within it, or use AllocPinned", err)
+			return lifetime.Spec{}, err
 		}
-		return lockPages(cu.core, pages, r)
+		pin := new(runtime.Pinner)
+		pin.Pin(&pages[0])
+		a, err := reclaiming(func() (backend.Allocation, error) { return cu.core.Pin(pages) })
+		if errors.Is(err, driver.ErrHostMemoryAlreadyRegistered) {
+			err = failure.Invalidf("%w: some of its pages are pinned already; close what pinned them, and call Context.Reclaim", err)
+		}
+		if err != nil {
+			pin.Unpin()
+		}
+		r.Host, r.Address = a.Host, a.Address
+		return lifetime.Owned().Spec("pinned buffer", lifetime.Stalling, a.Free).AndThen(pin.Unpin), err
 	}))
-}
-
-// lockPages registers pages with the driver, and makes them the memory of r.
-func lockPages(core *cudacore.Context, pages []byte, r *memory.Region) (lifetime.Spec, error) {
-	pin := new(runtime.Pinner)
-	pin.Pin(&pages[0])
-	a, err := reclaiming(func() (backend.Allocation, error) { return core.Pin(pages) })
-	if errors.Is(err, driver.ErrHostMemoryAlreadyRegistered) {
-		err = failure.Invalidf("%w: some of its pages are pinned already; close what pinned them, and call Context.Reclaim", err)
-	}
-	if err != nil {
-		pin.Unpin()
-	}
-	r.Host, r.Address = a.Host, a.Address
-	return lifetime.Owned().Spec("pinned buffer", lifetime.Stalling, a.Free).AndThen(pin.Unpin), err
 }
 
 // WrapPinned makes a Pinned from n elements that foreign code has pinned and

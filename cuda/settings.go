@@ -1,6 +1,7 @@
 package cuda
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/gustgpu/gust/cuda/driver"
@@ -20,17 +21,11 @@ type ContextInfo struct {
 
 // Info describes the context.
 func (cu *Context) Info() (ContextInfo, error) {
-	return asking("describe", cu.lifetime, func() (info ContextInfo, err error) {
+	return asking("describe", cu.lifetime, func() (ContextInfo, error) {
 		lib := cu.core.Lib
-		flags, err := lib.CtxGetFlags()
-		if err != nil {
-			return info, err
-		}
-		version, err := lib.CtxGetApiVersion(cu.core.Native)
-		if err != nil {
-			return info, err
-		}
-		_, highest, err := lib.CtxGetStreamPriorityRange()
+		flags, err1 := lib.CtxGetFlags()
+		version, err2 := lib.CtxGetApiVersion(cu.core.Native)
+		_, highest, err3 := lib.CtxGetStreamPriorityRange()
 		return ContextInfo{
 			ContextOptions: ContextOptions{
 				Scheduling:      constantOf[Scheduling](schedulingFlags, flags&driver.CtxSchedMask),
@@ -38,7 +33,7 @@ func (cu *Context) Info() (ContextInfo, error) {
 			},
 			Primary: cu.device.isPrimary(cu.core.Native), Borrowed: cu.borrowed,
 			API: versionOf(int(version)), HighestPriority: int(highest),
-		}, err
+		}, cmp.Or(err1, err2, err3)
 	})
 }
 

@@ -1,6 +1,8 @@
 package cuda
 
 import (
+	"cmp"
+
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/memory"
@@ -24,27 +26,18 @@ var syncPolicies = []driver.SynchronizationPolicy{driver.SyncPolicyAuto, driver.
 
 // Info describes the stream as the driver has it, which suits a wrapped one too.
 func (s *Stream) Info() (StreamInfo, error) {
-	return asking("describe", s.lifetime, func() (info StreamInfo, err error) {
+	return asking("describe", s.lifetime, func() (StreamInfo, error) {
 		lib := s.core.Lib
-		flags, err := lib.StreamGetFlags(s.handle)
-		if err != nil {
-			return info, err
-		}
-		priority, err := lib.StreamGetPriority(s.handle)
-		if err != nil {
-			return info, err
-		}
-		policy, err := lib.StreamGetAttribute(s.handle, driver.LaunchAttributeSynchronizationPolicy)
-		if err != nil {
-			return info, err
-		}
-		value, err := lib.StreamGetAttribute(s.handle, driver.LaunchAttributeAccessPolicyWindow)
+		flags, err1 := lib.StreamGetFlags(s.handle)
+		priority, err2 := lib.StreamGetPriority(s.handle)
+		policy, err3 := lib.StreamGetAttribute(s.handle, driver.LaunchAttributeSynchronizationPolicy)
+		value, err4 := lib.StreamGetAttribute(s.handle, driver.LaunchAttributeAccessPolicyWindow)
 		window := value.AccessPolicyWindow()
 		return StreamInfo{
 			StreamOptions: StreamOptions{Blocking: flags&driver.StreamNonBlocking == 0, Priority: int(priority)},
 			Scheduling:    constantOf[Scheduling](syncPolicies, *policy.SyncPolicy()),
 			WindowAddress: window.BasePtr, WindowSize: int(window.NumBytes), HitRatio: window.HitRatio,
-		}, err
+		}, cmp.Or(err1, err2, err3, err4)
 	})
 }
 

@@ -3,7 +3,6 @@ package cuda
 import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
-	"github.com/gustgpu/gust/internal/core/stage"
 )
 
 // setTap is how package trace comes to see the work of s.
@@ -34,11 +33,4 @@ func (s *Stream) traced(step backend.Step, enqueue func() error) error {
 	err := enqueue()
 	end(err)
 	return err
-}
-
-func stagedStep(dir stage.Direction, pinned []byte) backend.Step {
-	if dir == stage.ToDevice {
-		return backend.Step{Kind: backend.KindWrite, Bytes: len(pinned)}
-	}
-	return backend.Step{Kind: backend.KindRead, Bytes: len(pinned)}
 }

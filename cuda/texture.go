@@ -72,13 +72,13 @@ func NewTexture[T any](src Rect[T], opts *TextureOptions) (*Texture, error) {
 	if err != nil {
 		return nil, fail(op, r, err)
 	}
+	lib := cudacore.ContextOf(r.Lifetime).Lib
 	if r.Image != nil && desc.AddressMode[1] == driver.TRAddressModeBorder {
-		if shape, err := cudacore.ContextOf(r.Lifetime).Lib.Array3DGetDescriptor(arrayOf(r)); err == nil && shape.Height == 0 {
+		if shape, err := lib.Array3DGetDescriptor(arrayOf(r)); err == nil && shape.Height == 0 {
 			// The device samples a row as the edge of a plane, and would blend in its border.
 			desc.AddressMode[1] = driver.TRAddressModeClamp
 		}
 	}
-	lib := cudacore.ContextOf(r.Lifetime).Lib
 	v, err := adoptObject(r.Lifetime, "texture", Owned(), func() (driver.TexObject, error) {
 		handle, err := lib.TexObjectCreate(&resource, &desc, nil)
 		if r.Image == nil && errors.Is(err, driver.ErrInvalidValue) {
@@ -166,7 +166,7 @@ func (p *Pitched[T]) resource() (resource driver.ResourceDesc, format driver.Arr
 // WrapTexture makes a Texture from a native texture object of this context, whose
 // memory its owner must keep.
 func (cu *Context) WrapTexture(handle driver.TexObject, own Ownership) (*Texture, error) {
-	v, err := adoptObject(cu.lifetime, "texture", own, givenObject(handle), cu.core.Lib.TexObjectDestroy)
+	v, err := adoptObject(cu.lifetime, "texture", own, given(handle), cu.core.Lib.TexObjectDestroy)
 	if err != nil {
 		return nil, fail("wrap a texture", cu, err)
 	}
@@ -215,7 +215,7 @@ func NewSurface[T any](a *Image[T]) (*Surface, error) {
 // WrapSurface makes a Surface from a native surface object of this context, whose
 // image its owner must keep.
 func (cu *Context) WrapSurface(handle driver.SurfObject, own Ownership) (*Surface, error) {
-	v, err := adoptObject(cu.lifetime, "surface", own, givenObject(handle), cu.core.Lib.SurfObjectDestroy)
+	v, err := adoptObject(cu.lifetime, "surface", own, given(handle), cu.core.Lib.SurfObjectDestroy)
 	if err != nil {
 		return nil, fail("wrap a surface", cu, err)
 	}
@@ -251,11 +251,4 @@ func standFor(object memory.Span, r memory.Rect, access memory.Access) {
 func isTextureOrSurface(m memory.Span) bool {
 	element := memory.ElementOf(m)
 	return memory.RegionOf(m).Size == 0 && (element == reflect.TypeFor[driver.TexObject]() || element == reflect.TypeFor[driver.SurfObject]())
-}
-
-func givenObject[H ~uint64](handle H) func() (H, error) {
-	return func() (H, error) {
-		_, err := given(uintptr(handle))()
-		return handle, err
-	}
 }

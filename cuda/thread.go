@@ -65,13 +65,11 @@ func (cu *Context) Do(f func() error) (err error) {
 
 // IsCurrent reports whether the context is current on this thread. That is stable
 // only on a locked thread, and matters only to foreign code.
-func (cu *Context) IsCurrent() (is bool, err error) {
-	err = holding(cu.lifetime, func() error {
+func (cu *Context) IsCurrent() (bool, error) {
+	return asking("read the current context", cu.lifetime, func() (bool, error) {
 		current, err := cu.device.Lib().CtxGetCurrent()
-		is = current == cu.core.Native
-		return err
+		return current == cu.core.Native, err
 	})
-	return is, fail("read the current context", cu, err)
 }
 
 const opForeign = "run foreign code"

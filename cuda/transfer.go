@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/outcome"
@@ -90,5 +91,9 @@ func (t *staged) Copy(dir stage.Direction, pinned []byte, offset int, seq uint64
 		outcome.Clear(use.Claim())
 	}
 	t.began = true
-	return s.traced(stagedStep(dir, pinned), func() error { return s.encoder.CopyStaged(&t.r, offset, pinned, dir == stage.ToDevice) })
+	step := backend.Step{Kind: backend.KindRead, Bytes: len(pinned)}
+	if dir == stage.ToDevice {
+		step.Kind = backend.KindWrite
+	}
+	return s.traced(step, func() error { return s.encoder.CopyStaged(&t.r, offset, pinned, dir == stage.ToDevice) })
 }

@@ -88,12 +88,9 @@ func (s *Stream) Values(steps ...ValueStep) error {
 		if len(batch) == 0 {
 			return err
 		}
-		return hintValues(s.core.Lib.StreamBatchMemOp(s.handle, uint32(len(batch)), &batch[0], 0))
+		err = s.core.Lib.StreamBatchMemOp(s.handle, uint32(len(batch)), &batch[0], 0)
+		return hint(err, driver.ErrInvalidValue, "the words must be in device or pinned memory, and not in managed memory")
 	}))
-}
-
-func hintValues(err error) error {
-	return hint(err, driver.ErrInvalidValue, "the words must be in device or pinned memory, and not in managed memory")
 }
 
 // batch checks steps, and puts them in the driver's form.

@@ -38,15 +38,12 @@ type totalKey struct {
 
 type totals map[totalKey]Total
 
-func (ts *totals) add(r *schedule.Record) {
-	if *ts == nil {
-		*ts = make(totals)
-	}
+func (ts totals) add(r *schedule.Record) {
 	key := totalKey{r.Name, r.Kind}
-	if _, known := (*ts)[key]; !known && len(*ts) >= maxTotals {
+	if _, known := ts[key]; !known && len(ts) >= maxTotals {
 		key.name = "(others)"
 	}
-	t := (*ts)[key]
+	t := ts[key]
 	t.Name, t.Kind = key.name, gust.Kind(key.kind)
 	if r.Err != nil {
 		t.Failed++
@@ -60,7 +57,7 @@ func (ts *totals) add(r *schedule.Record) {
 		t.Time += took
 		t.Bytes += int64(r.Bytes)
 	}
-	(*ts)[key] = t
+	ts[key] = t
 }
 
 func (ts totals) sorted() []Total {

@@ -68,7 +68,7 @@ type command struct {
 
 // New returns an empty trace.
 func New(opts *Options) *Trace {
-	t := &Trace{limit: defaultCommands}
+	t := &Trace{limit: defaultCommands, totals: totals{}}
 	if opts != nil && opts.MaxCommands > 0 {
 		t.limit = opts.MaxCommands
 	}

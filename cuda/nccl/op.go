@@ -1,6 +1,7 @@
 package nccl
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
 
@@ -30,19 +31,17 @@ const (
 
 var reductions = [...]ncclapi.RedOp{ncclapi.Sum, ncclapi.Prod, ncclapi.Max, ncclapi.Min, ncclapi.Avg}
 
-type kind uint8
+type kind string
 
 const (
-	allReduce kind = iota + 1
-	reduce
-	reduceScatter
-	broadcast
-	allGather
-	send
-	receive
+	allReduce     kind = "AllReduce"
+	reduce        kind = "Reduce"
+	reduceScatter kind = "ReduceScatter"
+	broadcast     kind = "Broadcast"
+	allGather     kind = "AllGather"
+	send          kind = "Send"
+	receive       kind = "Receive"
 )
-
-var kindNames = [...]string{"empty", "AllReduce", "Reduce", "ReduceScatter", "Broadcast", "AllGather", "Send", "Receive"}
 
 // Op is an exchange, for [Comm.Submit]. Making one cannot fail: a mistake is
 // reported when it is submitted. The ranks must agree on its type and length,
@@ -104,12 +103,12 @@ func combining[T Number](k kind, dst, src launch.Span[T], reduction Reduction, r
 }
 
 // String names the kind of operation.
-func (o Op) String() string { return kindNames[o.kind] }
+func (o Op) String() string { return cmp.Or(string(o.kind), "empty") }
 
 // check says what is wrong with o on one rank of size.
 func (o *Op) check(rank, size int) error {
 	switch {
-	case o.kind == 0:
+	case o.kind == "":
 		return failure.Invalidf("it is the zero Op")
 	case o.src.Err != nil:
 		return fmt.Errorf("its data: %w", o.src.Err)

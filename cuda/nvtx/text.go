@@ -17,14 +17,7 @@ func isNarrow(text string) bool {
 // wide returns text as a C string of wchar_t, which is UTF-16 on Windows and
 // UTF-32 elsewhere.
 func wide(text string) unsafe.Pointer {
-	runes := make([]rune, 0, len(text)+1)
-	for _, r := range text {
-		if r == 0 {
-			r = utf8.RuneError
-		}
-		runes = append(runes, r)
-	}
-	runes = append(runes, 0)
+	runes := []rune(strings.ReplaceAll(text, "\x00", string(utf8.RuneError)) + "\x00")
 	if runtime.GOOS == "windows" {
 		return unsafe.Pointer(&utf16.Encode(runes)[0])
 	}

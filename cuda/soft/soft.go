@@ -13,6 +13,7 @@
 package soft
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -60,9 +61,7 @@ func New(opts *Options) (*cuda.Device, error) {
 // machine: their streams can wait for each other's events, and a fault on one
 // is a fault on all.
 func NewDevices(n int, opts *Options) ([]*cuda.Device, error) {
-	if opts == nil {
-		opts = new(Options)
-	}
+	opts = cmp.Or(opts, new(Options))
 	switch {
 	case n < 1:
 		return nil, fmt.Errorf("soft: %w: %d devices; ask for at least one", cuda.ErrInvalid, n)

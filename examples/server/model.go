@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	_ "embed"
+	"errors"
 
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/launch"
@@ -29,28 +30,22 @@ type model struct {
 func weight(output, input int) float32 { return float32((output*7+input*3)%11 - 5) }
 
 func newModel(ctx context.Context, dev *gust.Device) (*model, error) {
-	m := &model{dev: dev}
 	module, err := dev.LoadModule(densePTX, nil)
 	if err != nil {
 		return nil, err
 	}
-	if m.dense, err = module.Kernel("dense"); err != nil {
+	dense, err1 := module.Kernel("dense")
+	weights, err2 := gust.Alloc[float32](dev, outputs*inputs)
+	normal, err3 := dev.NewQueue(&gust.QueueOptions{MaxInFlight: maxInFlight})
+	urgent, err4 := dev.NewQueue(&gust.QueueOptions{MaxInFlight: maxInFlight, Priority: -1})
+	if err := errors.Join(err1, err2, err3, err4); err != nil {
 		return nil, err
 	}
-	if m.normal, err = dev.NewQueue(&gust.QueueOptions{MaxInFlight: maxInFlight}); err != nil {
-		return nil, err
+	values := make([]float32, weights.Len())
+	for i := range values {
+		values[i] = weight(i/inputs, i%inputs)
 	}
-	if m.urgent, err = dev.NewQueue(&gust.QueueOptions{MaxInFlight: maxInFlight, Priority: -1}); err != nil {
-		return nil, err
-	}
-	weights := make([]float32, outputs*inputs)
-	for i := range weights {
-		weights[i] = weight(i/inputs, i%inputs)
-	}
-	if m.weights, err = gust.Alloc[float32](dev, len(weights)); err != nil {
-		return nil, err
-	}
-	return m, m.weights.Write(ctx, m.normal, weights)
+	return &model{dev, dense, weights, normal, urgent}, weights.Write(ctx, normal, values)
 }
 
 // score runs the model for one request. If ctx ends, it returns at once: the commands
