@@ -1,6 +1,7 @@
 package softgpu
 
 import (
+	"cmp"
 	"io"
 	"os"
 
@@ -14,14 +15,11 @@ const heapUnit = 64
 func (d *Driver) print(text []byte) {
 	d.printing.Lock()
 	defer d.printing.Unlock()
-	var w io.Writer = os.Stdout // looked up late, since a running Example replaces it
-	if d.output != nil {
-		w = d.output
-	}
+	w := cmp.Or[io.Writer](d.output, os.Stdout) // looked up late, since a running Example replaces it
 	_, _ = w.Write(text)
 }
 
-// Malloc implements [machine.Heap]. Each allocation has a region to itself, so
+// Malloc implements [machine.Memory]. Each allocation has a region to itself, so
 // that an overrun faults.
 func (c *gpuContext) Malloc(size uint64) uint64 {
 	c.d.mu.Lock()
@@ -34,7 +32,7 @@ func (c *gpuContext) Malloc(size uint64) uint64 {
 	return r.base
 }
 
-// Free implements [machine.Heap].
+// Free implements [machine.Memory].
 func (c *gpuContext) Free(addr uint64) bool {
 	c.d.mu.Lock()
 	defer c.d.mu.Unlock()

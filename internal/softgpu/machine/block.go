@@ -2,6 +2,7 @@ package machine
 
 import (
 	"runtime"
+	"slices"
 	"sync"
 	"time"
 )
@@ -31,14 +32,14 @@ type block struct {
 	awaited  mask // barriers that the block has used
 	released bool // the block has triggered the grid's dependent launches
 
-	allocations  allocationCache
-	images       map[uint64]*Image // by handle
-	spareFrames  []*frame
-	sharedRegion region
-	// Any step may use scratch, span and region while it runs.
-	scratch vector
-	span    span
-	region  region
+	allocations      allocationCache
+	images           map[uint64]*Image // by handle
+	spareFrames      []*frame
+	sharedAllocation Allocation
+	// Any step may use scratch, span and allocation while it runs.
+	scratch    vector
+	span       span
+	allocation Allocation
 
 	lastYield time.Duration
 
@@ -69,11 +70,7 @@ func (g *grid) newBlock(core int) *block {
 
 	threads := int(g.Block.count())
 	count := (threads + warpSize - 1) / warpSize
-	b.warps = b.warps[:cap(b.warps)]
-	if count > len(b.warps) {
-		b.warps = append(b.warps, make([]*warp, count-len(b.warps))...)
-	}
-	b.warps = b.warps[:count]
+	b.warps = slices.Grow(b.warps[:0], count)[:count] // which keeps the warps of earlier launches
 	for i := range b.warps {
 		if b.warps[i] == nil {
 			b.warps[i] = &warp{block: b, index: i}
@@ -81,12 +78,10 @@ func (g *grid) newBlock(core int) *block {
 		b.warps[i].join(min(threads-i*warpSize, warpSize))
 	}
 	b.turns = append(b.turns[:0], b.warps...)
+	b.sharedAllocation = Allocation{Data: b.shared}
 	if g.Checks != nil {
 		b.checker = newChecker(b)
-	}
-	b.sharedRegion = region{data: b.shared}
-	if b.checker != nil {
-		b.sharedRegion.shadow = b.checker.shared
+		b.sharedAllocation.Shadow = b.checker.shared
 	}
 	return b
 }
@@ -94,7 +89,7 @@ func (g *grid) newBlock(core int) *block {
 // leave makes b idle, and drops what would keep the launch's memory alive.
 func (b *block) leave() {
 	b.grid, b.allocations, b.images, b.checker = nil, allocationCache{}, nil, nil
-	b.span, b.region, b.sharedRegion = span{}, region{}, region{}
+	b.span, b.allocation, b.sharedAllocation = span{}, Allocation{}, Allocation{}
 	for _, w := range b.warps {
 		w.constants = nil
 	}

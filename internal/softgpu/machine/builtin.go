@@ -52,18 +52,18 @@ func (d *decoder) emitBuiltin(b builtin, args, results ptx.List) {
 	})
 }
 
-// bytesFrom returns the memory from a generic address to the end of its region.
+// bytesFrom returns the memory from a generic address to the end of its allocation.
 // If that is less than size bytes, it faults and returns as many zeros.
 func (w *warp) bytesFrom(lane int, address uint64, size int) []byte {
-	r := w.regionAt(ptx.Generic, address)
+	r := w.allocationAt(ptx.Generic, address)
 	if !r.holds(address, uint64(size)) {
 		w.fail(IllegalAddress, lane, Access{Address: address, Size: size})
 		return make([]byte, size)
 	}
 	if r.stride != 0 {
-		return w.local.of(lane)[address-r.base : len(r.data)]
+		return w.local.of(lane)[address-r.Base : len(r.Data)]
 	}
-	return r.data[address-r.base:]
+	return r.Data[address-r.Base:]
 }
 
 // text returns the C string at a generic address, or its first limit bytes.
@@ -85,15 +85,10 @@ func callAssertFail(w *warp, lane int, args []uint64) uint64 {
 	return 0
 }
 
-func callMalloc(w *warp, _ int, args []uint64) uint64 {
-	if w.block.Heap == nil {
-		return 0
-	}
-	return w.block.Heap.Malloc(args[0])
-}
+func callMalloc(w *warp, _ int, args []uint64) uint64 { return w.block.memory.Malloc(args[0]) }
 
 func callFree(w *warp, lane int, args []uint64) uint64 {
-	if args[0] != 0 && (w.block.Heap == nil || !w.block.Heap.Free(args[0])) {
+	if args[0] != 0 && !w.block.memory.Free(args[0]) {
 		w.failWith(InvalidFree, lane, Access{}, fmt.Sprintf("%#x is not from malloc, or was freed before", args[0]))
 	}
 	w.block.allocations = allocationCache{}

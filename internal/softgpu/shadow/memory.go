@@ -1,7 +1,6 @@
 package shadow
 
 import (
-	"iter"
 	"sync"
 	"sync/atomic"
 )
@@ -23,7 +22,7 @@ func New(size uint64, written bool) *Memory {
 
 // A Page is a part of a [Memory].
 type Page struct {
-	mu     sync.Mutex
+	sync.Mutex
 	start  uint64
 	size   uint64
 	shift  uint // a cell has 1<<shift bytes: a word, until something smaller is used
@@ -41,12 +40,9 @@ func (m *Memory) Lock(offset uint64) *Page {
 		slot.CompareAndSwap(nil, &Page{start: start, size: min(m.size-start, PageSize), shift: 2, complete: m.written})
 	}
 	p := slot.Load()
-	p.mu.Lock()
+	p.Lock()
 	return p
 }
-
-// Unlock ends the caller's use of p.
-func (p *Page) Unlock() { p.mu.Unlock() }
 
 // Reset forgets all accesses, but keeps the room for them. Nothing else may use m meanwhile.
 func (m *Memory) Reset() {
@@ -190,7 +186,7 @@ func (m *Memory) Release(op *Operation) (conflict *Conflict) {
 	for i := 0; i < len(m.pages) && conflict == nil; i++ {
 		p := m.pages[i].Load()
 		if p != nil {
-			p.mu.Lock()
+			p.Lock()
 			conflict = p.rival(op, Write, 0, p.size)
 			p.Unlock()
 		}
@@ -216,16 +212,17 @@ func (m *Memory) SetWritten(offset, size uint64) {
 	})
 }
 
-// Written yields the offset and size of the parts of a range that have values.
-// The caller may use m meanwhile.
-func (m *Memory) Written(offset, size uint64) iter.Seq2[uint64, uint64] {
-	var runs [][2]uint64
+// A Run is a range of bytes.
+type Run struct{ Offset, Size uint64 }
+
+// Written returns the parts of a range that have values.
+func (m *Memory) Written(offset, size uint64) (runs []Run) {
 	add := func(offset, size uint64) {
 		last := len(runs) - 1
-		if last >= 0 && runs[last][0]+runs[last][1] == offset {
-			runs[last][1] += size
+		if last >= 0 && runs[last].Offset+runs[last].Size == offset {
+			runs[last].Size += size
 		} else {
-			runs = append(runs, [2]uint64{offset, size})
+			runs = append(runs, Run{offset, size})
 		}
 	}
 	m.pieces(offset, size, func(p *Page, start, end uint64) bool {
@@ -244,11 +241,5 @@ func (m *Memory) Written(offset, size uint64) iter.Seq2[uint64, uint64] {
 		}
 		return true
 	})
-	return func(yield func(uint64, uint64) bool) {
-		for _, run := range runs {
-			if !yield(run[0], run[1]) {
-				return
-			}
-		}
-	}
+	return runs
 }
