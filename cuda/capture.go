@@ -118,11 +118,12 @@ func (c *capture) begin(cu *Context) (end func(complete bool) error, err error) 
 		}
 		unjoined := c.join()
 		owned, err = lib.StreamEndCapture(s.handle)
-		if err != nil {
+		switch {
+		case err != nil:
 			err = c.broken(err)
-		} else if unjoined != nil {
+		case unjoined != nil:
 			err = unjoined
-		} else if c.graph.lifetime.Closed() {
+		case c.graph.lifetime.Closed():
 			err = c.graph.lifetime.ErrClosed()
 		}
 		if err != nil || !complete {

@@ -28,11 +28,17 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 	seq := s.timeline.Begin()
 	var shape kernelcall.Shape
 	plain := s.tap == nil && !s.lifetime.Closed() && (*kernelcall.Config)(&config).Resolve(&k.Limits, &shape) == nil && !shape.Empty()
-	if !plain || !(k.Lifetime.Reuse(s.timeline, seq) && c.Reuse(s.timeline, seq) || !c.Unzeroed() && s.admit(k, c, seq) == nil) {
+	admitted := plain && (k.Lifetime.Reuse(s.timeline, seq) && c.Reuse(s.timeline, seq) || !c.Unzeroed() && s.admit(k, c, seq) == nil)
+	if !admitted {
 		s.timeline.End()
 		return s.launchWith(&config, c, nil)
 	}
-	err := s.enqueueLaunch(k, c, &shape, nil, seq)
+	var err error
+	if k.Compiled == nil && !c.Tracked() {
+		err = s.native.Launch(k, c, &shape, 0, nil)
+	} else {
+		err = s.enqueueLaunch(k, c, &shape, nil, seq)
+	}
 	s.timeline.End()
 	if err != nil {
 		return fail("launch "+k.Name, s, err)

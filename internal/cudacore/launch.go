@@ -53,7 +53,13 @@ func (s *Stream) Launch(k *kernelcall.Kernel, call *kernelcall.Call, shape *kern
 			return err
 		}
 	}
-	function, args := pack(&s.frame, k, call, report)
+	function := driver.Function(k.Handle)
+	var args *unsafe.Pointer
+	if k.Compiled == nil {
+		args = s.frame.Pack(call)
+	} else {
+		function, args = pack(&s.frame, k, call, report)
+	}
 	attributes.Configure(&s.config, shape)
 	s.config.Stream = s.Native
 	if s.quick.LaunchKernelEx(&s.config, function, args, nil) == nil { // cuLaunchKernel takes 1% longer

@@ -152,6 +152,7 @@ func (g *graph) newPlan() (*plan, error) {
 		histories = make(map[*lifetime.Object]*history)
 		commands  = make([]*Command, len(g.steps))
 		total     outcome.Footprint
+		claims    []outcome.Use
 		objects   = make(map[*outcome.Contents]*lifetime.Object)
 		downloads = make(downloads)
 		gate      *Command
@@ -171,7 +172,8 @@ func (g *graph) newPlan() (*plan, error) {
 			}
 		}
 		uses := g.boundUses(s)
-		total.Add(memory.AppendClaims(nil, uses...))
+		claims = memory.AppendClaims(claims[:0], uses...)
+		total.Add(claims)
 		for _, use := range uses {
 			objects[use.Lifetime.Contents()] = use.Lifetime
 		}

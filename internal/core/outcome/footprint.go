@@ -41,11 +41,11 @@ func (f *Footprint) add(use Use) {
 	if use.Access == Read {
 		known = touched
 	}
+	if s := known.First(use.Start); s != nil && s.Start <= use.Start && use.End <= s.End {
+		return
+	}
 	if use.Rows != nil {
-		s := known.First(use.Start)
-		if s == nil || s.Start > use.Start || s.End < use.End {
-			f.append(use)
-		}
+		f.append(use)
 		return
 	}
 	at := use.Start
