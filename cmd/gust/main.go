@@ -4,7 +4,8 @@
 //
 //	gust devices [--json]
 //	gust doctor
-//	gust build [--check] [PACKAGE...]
+//	gust build [--check] [--tags LIST] [PACKAGE...]
+//	gust inspect PACKAGE KERNEL [--target T]
 //	gust run FILE KERNEL ARG... --grid X[,Y[,Z]] --block X[,Y[,Z]]
 //	gust bench [--json] [--device NAME]
 //
@@ -41,7 +42,7 @@ func execute(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(devicesCommand(), doctorCommand(), buildCommand(), runCommand(), benchCommand())
+	root.AddCommand(devicesCommand(), doctorCommand(), buildCommand(), inspectCommand(), runCommand(), benchCommand())
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
 		return fmt.Errorf("%w: see %s --help", err, cmd.CommandPath())
 	})

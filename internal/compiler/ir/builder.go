@@ -83,6 +83,16 @@ func (b *Builder) Store(mem Type, p, x *Value) {
 	b.Emit(Value{Op: Store, Mem: mem, Args: []*Value{p, x}})
 }
 
+// Extract returns the mem at a byte of an integer or a Vector.
+func (b *Builder) Extract(whole *Value, mem Type, at int64) *Value {
+	return b.Emit(Value{Op: Extract, Type: mem.Loaded(), Mem: mem, Aux: at, Args: []*Value{whole}})
+}
+
+// Insert returns an integer or a Vector, with part as the mem at one of its bytes.
+func (b *Builder) Insert(whole, part *Value, mem Type, at int64) *Value {
+	return b.Emit(Value{Op: Insert, Type: whole.Type, Mem: mem, Aux: at, Args: []*Value{whole, part}})
+}
+
 // Branch ends the block, and returns two new ones that follow it.
 func (b *Builder) Branch(cond *Value) (yes, no *Block) {
 	yes, no = b.NewBlock(), b.NewBlock()

@@ -62,6 +62,8 @@ type Block struct {
 	// Unroll says how to unroll the loop that the block heads: by that factor, [Fully], or if it
 	// is 0 as the passes see fit.
 	Unroll int
+	// Remainder marks the head of a loop that runs the iterations which an unrolled one has left.
+	Remainder bool
 
 	// [Func.Order] sets these.
 	Idom        *Block
@@ -71,6 +73,12 @@ type Block struct {
 
 // Fully asks for a loop to be unrolled in full, if its iterations can be counted.
 const Fully = -1
+
+// Faults reports whether every thread that reaches b stops there at a check.
+func (b *Block) Faults() bool {
+	n := len(b.Values)
+	return n > 0 && b.Values[n-1].Op == Check && b.Values[n-1].Args[0].Is(0)
+}
 
 // Append makes v the last value of b.
 func (b *Block) Append(v *Value) {

@@ -42,6 +42,8 @@ func (b *Builder) simplify(v *Value) *Value {
 		if math.Abs(fraction) == 0.5 && max(exponent, -exponent) < 120 {
 			return b.Do(FMul, x, b.Float(v.Type, 1/y.float()))
 		}
+	case v.Op == Extract || v.Op == Insert:
+		return b.simplifyPart(v, x, y)
 	case v.Op == Offset && y.Is(0):
 		return x
 	case v.Op == Offset:
@@ -70,6 +72,10 @@ func (b *Builder) simplifyArithmetic(v, x, y *Value) *Value {
 			return x
 		case y.IsConst() && x.withConst(Add):
 			return b.With(Add, x.Args[0], x.Args[1].Aux+y.Aux)
+		case y.Op == Carry && !x.IsConst():
+			return b.Do(AddCarry, x, b.Const(v.Type, 0), y)
+		case x.Op == Carry && !y.IsConst():
+			return b.Do(AddCarry, y, b.Const(v.Type, 0), x)
 		}
 	case Sub:
 		switch {
@@ -77,6 +83,8 @@ func (b *Builder) simplifyArithmetic(v, x, y *Value) *Value {
 			return b.Const(v.Type, 0)
 		case y.IsConst():
 			return b.With(Add, x, -y.Aux)
+		case y.Op == Borrow:
+			return b.Do(SubBorrow, x, b.Const(v.Type, 0), y)
 		case x.Op == Add && x.Args[0] == y:
 			return x.Args[1]
 		case x.Op == Add && x.Args[1] == y:
@@ -202,6 +210,22 @@ func (b *Builder) simplifySelect(cond, yes, no *Value) *Value {
 		} else if cond.Args[0] == no && cond.Args[1] == yes {
 			return b.Do(most, yes, no)
 		}
+	}
+	return nil
+}
+
+func (b *Builder) simplifyPart(v, whole, part *Value) *Value {
+	all := v.Mem.Size() == whole.Type.Size()
+	switch {
+	case all && v.Op == Insert:
+		return b.To(v.Type, Bitcast, part)
+	case all:
+		return b.To(v.Type, Bitcast, whole)
+	case v.Op == Insert || whole.Op != Insert:
+	case whole.Aux == v.Aux && whole.Mem == v.Mem:
+		return whole.Args[1]
+	case whole.Aux >= v.Aux+v.Mem.Size() || v.Aux >= whole.Aux+whole.Mem.Size():
+		return b.Extract(whole.Args[0], v.Mem, v.Aux)
 	}
 	return nil
 }

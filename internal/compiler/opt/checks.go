@@ -1,6 +1,7 @@
 package opt
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
@@ -10,14 +11,38 @@ import (
 // between them would wait for memory one by one. The passes here move checks out of the
 // way, and still stop a thread exactly where Go would.
 
-// maxGathered limits the checks behind one branch, since their operands all take registers.
+// maxGathered limits the tests behind one branch, since their operands all take registers. The
+// checks of one [family] take two at most.
 const maxGathered = 16
+
+// family is the checks of indices into one slice that differ by constants.
+type family struct{ base, length *ir.Value }
+
+// familyOf returns the family of a check, and its constant. Any other check is a family by itself,
+// which has no length.
+func familyOf(check *ir.Value) (family, int64) {
+	cond := check.Args[0]
+	if cond.Op != ir.LtU || len(check.Args) < 3 || cond.Args[1] != check.Args[2] {
+		return family{base: cond}, 0
+	}
+	i := cond.Args[0]
+	switch {
+	case i.IsConst() && (interval{i.Aux, i.Aux}).within(small):
+		return family{length: cond.Args[1]}, i.Aux
+	case i.Op == ir.Add && i.Args[1].IsConst() && (interval{i.Args[1].Aux, i.Args[1].Aux}).within(small):
+		return family{i.Args[0], cond.Args[1]}, i.Args[1].Aux
+	}
+	return family{i, cond.Args[1]}, 0
+}
 
 // gatherChecks tests the checks of a run of code together, before it. If all pass, the
 // code runs without them. Otherwise the thread is sure to stop, and runs a copy of the
 // code up to the check that fails.
 func gatherChecks(f *ir.Func) {
 	for _, b := range f.Blocks {
+		if !slices.ContainsFunc(b.Values, isCheck) {
+			continue
+		}
 		values, cond, succs := b.Values, b.Cond, b.Succs
 		b.Values, b.Cond, b.Succs = nil, nil, nil
 		builder := &ir.Builder{Func: f, Block: b}
@@ -32,16 +57,24 @@ func gatherChecks(f *ir.Func) {
 	clean(f)
 }
 
+func isCheck(v *ir.Value) bool { return v.Op == ir.Check }
+
 // gather adds a run of code from the start of values to b, and returns the remaining values.
 func gather(b *ir.Builder, values []*ir.Value) []*ir.Value {
 	late := make(map[*ir.Value]bool) // the values that cannot be computed ahead of the run
 	var checks, conditions []*ir.Value
 	end := 0
-	for ; end < len(values) && len(checks) < maxGathered && (end == 0 || !values[end-1].Op.Convergent()); end++ {
+	families := make(map[family]bool)
+	for ; end < len(values) && (end == 0 || !values[end-1].Op.Convergent()); end++ {
 		v := values[end]
 		depends := slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return late[a] })
 		late[v] = depends || !v.Op.Pure()
 		if v.Op == ir.Check && !late[v.Args[0]] && !v.Args[0].IsConst() {
+			key, _ := familyOf(v)
+			if !families[key] && len(families) == maxGathered {
+				break
+			}
+			families[key] = true
 			checks, conditions = append(checks, v), append(conditions, v.Args[0])
 		}
 	}
@@ -74,27 +107,23 @@ func gather(b *ir.Builder, values []*ir.Value) []*ir.Value {
 	}
 	slow.Values[len(slow.Values)-1].Args[0] = b.Const(ir.Bool, 0)
 	b.Block = fast
-	add(func(v *ir.Value) bool { return !needed[v] && !slices.Contains(checks, v) })
+	add(func(v *ir.Value) bool { return !needed[v] && (v.Op != ir.Check || !slices.Contains(checks, v)) })
 	return values[end:]
 }
 
 // allPass returns a value that is true if all the checks pass. Where several indices into
 // one slice differ by constants, it tests only the least and the greatest.
 func allPass(b *ir.Builder, checks []*ir.Value) *ir.Value {
-	type family struct{ base, length *ir.Value }
 	var families []family
 	offsets, all := make(map[family]interval), b.Const(ir.Bool, 1)
 	for _, check := range checks {
-		cond := check.Args[0]
-		if cond.Op != ir.LtU || len(check.Args) < 3 || cond.Args[1] != check.Args[2] {
-			all = b.Do(ir.And, all, cond)
+		key, c := familyOf(check)
+		if key.length == nil {
+			all = b.Do(ir.And, all, key.base)
 			continue
 		}
-		key, offset := family{cond.Args[0], cond.Args[1]}, interval{}
-		i := key.base
-		if i.Op == ir.Add && i.Args[1].IsConst() && (interval{i.Args[1].Aux, i.Args[1].Aux}).within(small) {
-			key.base, offset = i.Args[0], interval{i.Args[1].Aux, i.Args[1].Aux}
-		}
+		key.base = cmp.Or(key.base, b.Int(0))
+		offset := interval{c, c}
 		if known, ok := offsets[key]; ok {
 			offset = offset.join(known)
 		} else {
@@ -118,7 +147,7 @@ func allPass(b *ir.Builder, checks []*ir.Value) *ir.Value {
 // keep their order, and never move past an operation with an effect.
 func hoistChecks(f *ir.Func) {
 	for _, b := range f.Blocks {
-		if slices.ContainsFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Check }) {
+		if slices.ContainsFunc(b.Values, isCheck) {
 			hoistChecksIn(b)
 		}
 	}

@@ -13,26 +13,44 @@ func slotOf(access *ir.Value) slot {
 	return slot{base, offset}
 }
 
-// promotable returns the variables that are only loaded and stored, at constant offsets.
-func promotable(f *ir.Func) map[*ir.Value]bool {
-	locals, types := make(map[*ir.Value]bool), make(map[slot]ir.Type)
-	for v := range f.All {
-		if v.Op == ir.Local {
-			locals[v] = true
-		}
-	}
+// promotable returns, by ID, the variables that are only loaded and stored, at constant offsets.
+// It rewrites the accesses of those whose parts have several types.
+func promotable(f *ir.Func) (locals []bool) {
+	cells, escaped := make(map[*ir.Value][]cell), make(map[*ir.Value]bool)
 	for v := range f.All {
 		for i, arg := range v.Args {
-			base, offset := arg.Base()
-			if base.Op != ir.Local || v.Op == ir.Offset && v.Args[1].IsConst() {
+			if arg.Type != ir.Ptr {
 				continue
 			}
-			s := slot{base, offset}
-			if i != 0 || v.Op != ir.Load && v.Op != ir.Store || types[s] != ir.Void && types[s] != v.Mem {
-				delete(locals, base)
+			base, _ := arg.Base()
+			switch {
+			case base.Op != ir.Local || v.Op == ir.Offset && v.Args[1].IsConst():
+			case i == 0 && (v.Op == ir.Load || v.Op == ir.Store):
+				cells[base] = append(cells[base], cellOf(v))
+			default:
+				escaped[base] = true
 			}
-			types[s] = v.Mem
 		}
+	}
+	punned := make(map[*ir.Value]map[cell]cell)
+	for local, list := range cells {
+		if escaped[local] {
+			continue
+		}
+		covers, ok := mergeCells(list)
+		if !ok {
+			continue
+		}
+		if locals == nil {
+			locals = make([]bool, f.NumValues())
+		}
+		locals[local.ID] = true
+		if covers != nil {
+			punned[local] = covers
+		}
+	}
+	if len(punned) > 0 {
+		unpun(f, punned)
 	}
 	return locals
 }
@@ -61,12 +79,15 @@ func mem2regFixpoint(f *ir.Func) {
 // mem2reg turns variables in memory into SSA values, and reports whether there were any.
 func mem2reg(f *ir.Func) bool {
 	locals := promotable(f)
+	if locals == nil {
+		return false
+	}
 	p := promoter{f: f, last: make(map[slotIn]*ir.Value), first: make(map[slotIn]*ir.Value)}
 	var loads []*ir.Value // the loads that no store precedes in their block
 	for _, b := range f.Blocks {
 		kept := b.Values[:0]
 		for _, v := range b.Values {
-			if v.Op != ir.Load && v.Op != ir.Store || !locals[slotOf(v).local] {
+			if v.Op != ir.Load && v.Op != ir.Store || !locals[slotOf(v).local.ID] {
 				kept = append(kept, v)
 			} else if v.Op == ir.Store {
 				p.last[slotIn{slotOf(v), b}] = v.Args[1]
@@ -88,7 +109,7 @@ func mem2reg(f *ir.Func) bool {
 			phi.Args = append(phi.Args, p.atEnd(slotIn{s.slot, pred}, phi.Type))
 		}
 	}
-	return len(locals) > 0
+	return true
 }
 
 func (p *promoter) atEnd(s slotIn, t ir.Type) *ir.Value {

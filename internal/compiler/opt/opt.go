@@ -20,6 +20,7 @@ var (
 	Clean         = Pass{"clean", clean}
 	Mem2Reg       = Pass{"mem2reg", mem2regFixpoint}
 	Prove         = Pass{"prove", prove}
+	PlainAtomics  = Pass{"plain-atomics", plainAtomics}
 	ZeroShared    = Pass{"zero-shared", zeroShared}
 	Unroll        = Pass{"unroll", unroll}
 	IfConvert     = Pass{"if-convert", ifConvertAndProve}
@@ -29,6 +30,7 @@ var (
 	SplitOffsets  = Pass{"split-offsets", splitOffsets}
 	Narrow        = Pass{"narrow", narrow}
 	AbsorbOffsets = Pass{"absorb-offsets", absorbOffsets}
+	Vectorize     = Pass{"vectorize", vectorize}
 	HoistChecks   = Pass{"hoist-checks", hoistChecks}
 	SplitEdges    = Pass{"split-edges", (*ir.Func).SplitEdges}
 	AddressSpaces = Pass{"address-spaces", inferAddressSpaces}
@@ -54,7 +56,7 @@ func Run(f *ir.Func, passes ...Pass) {
 // writes. Whatever a user can be told is wrong with a kernel, it tells as an *[ir.Error], so no
 // such error depends on a target.
 func Common(f *ir.Func) error {
-	Run(f, Mem2Reg, Prove, Mem2Reg)
+	Run(f, Mem2Reg, PlainAtomics, Prove, Mem2Reg)
 	for _, check := range []func(*ir.Func) error{checkRefusals, checkEscapes, checkAccesses, checkRoom} {
 		if err := check(f); err != nil {
 			return err

@@ -3,6 +3,7 @@ package opt
 import (
 	"iter"
 	"math/big"
+	"slices"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
@@ -52,6 +53,11 @@ func (p *pointers) targets(v *ir.Value) iter.Seq[*ir.Symbol] {
 			}
 		}
 	}
+}
+
+// mayHit reports whether a pointer may point into s.
+func (p *pointers) mayHit(v *ir.Value, s *ir.Symbol) bool {
+	return slices.Contains(slices.Collect(p.targets(v)), s)
 }
 
 // only returns the memory that a pointer points into if it is not nil, or else nil.

@@ -203,6 +203,10 @@ func (r *ranges) compute(v *ir.Value) interval {
 			is = is.join(r.at(arg, r.end(v.Block.Preds[i])))
 		}
 		return is
+	case ir.Arg, ir.Length:
+		if v.Type == ir.I64 && assumedZeros(r.f, v)&highBits == highBits {
+			return interval{0, int32s.hi}
+		}
 	case ir.Place:
 		return placeRange(r.f, v.Aux)
 	case ir.Select:

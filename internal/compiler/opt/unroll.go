@@ -11,7 +11,7 @@ const (
 	maxTrips      = 65
 	maxUnrolled   = 1600   // values that an innermost loop may grow to
 	maxNested     = 300    // values that a loop around other loops may grow to
-	maxInFunction = 50_000 // values in a function, beyond which nothing is unrolled
+	maxInFunction = 60_000 // values in a function, beyond which nothing is unrolled
 )
 
 func size(blocks []*ir.Block) (n int) {
@@ -22,7 +22,7 @@ func size(blocks []*ir.Block) (n int) {
 }
 
 // maxRounds bounds the nesting of the loops that are unrolled in full.
-const maxRounds = 6
+const maxRounds = 8
 
 func unroll(f *ir.Func) {
 	for round := 0; round < maxRounds && unrollFully(f); round++ {
@@ -38,22 +38,31 @@ func unrollFully(f *ir.Func) bool {
 	var loops []*ir.Loop
 	trips, heads := make(map[*ir.Block]int), make(map[*ir.Block]bool)
 	room := maxInFunction - size(f.Blocks)
-	for _, l := range f.Loops() {
-		limit := maxUnrolled
-		for _, b := range l.Blocks {
-			if trips[b] > 0 {
-				limit = 0
-			} else if heads[b] {
-				limit = min(limit, maxNested)
-			}
-		}
+	all := f.Loops()
+	wanted := loopsForArrays(f, all)
+	for _, l := range all {
+		most, limit := maxTrips, maxUnrolled
+		nested := slices.ContainsFunc(l.Blocks, func(b *ir.Block) bool { return heads[b] })
 		heads[l.Head] = true
-		n := countTrips(l, min(maxTrips, min(limit, room)/max(1, size(l.Blocks))))
+		switch {
+		case slices.ContainsFunc(l.Blocks, func(b *ir.Block) bool { return trips[b] > 0 }):
+			continue // its turn comes in the next round
+		case wanted[l.Head] || l.Head.Unroll == ir.Fully:
+			most, limit = maxCountedTrips, room
+		case l.Head.Unroll != 0:
+			continue
+		case nested:
+			limit = maxNested
+		}
+		n := countTrips(l, min(most, min(limit, room)/max(1, size(l.Blocks))))
 		if n > 0 {
 			loops = append(loops, l)
 			trips[l.Head] = n
 			room -= n * size(l.Blocks)
 		}
+	}
+	if len(loops) == 0 {
+		return false
 	}
 	reg2mem(f, loops)
 	for _, l := range loops {
@@ -61,7 +70,7 @@ func unrollFully(f *ir.Func) bool {
 			peel(f, l)
 		}
 	}
-	return len(loops) > 0
+	return true
 }
 
 // ends returns the argument that a phi of l's head has on the edges into the loop, and its
@@ -85,6 +94,14 @@ func ends(l *ir.Loop, phi *ir.Value) (first, next *ir.Value) {
 	return only(args[0]), only(args[1])
 }
 
+// sureExits returns the blocks that can leave l, and that each iteration passes.
+func sureExits(l *ir.Loop) []*ir.Block {
+	return slices.DeleteFunc(slices.Clone(l.Blocks), func(b *ir.Block) bool {
+		return b.Cond == nil || l.Has(b.Succs[0]) && l.Has(b.Succs[1]) ||
+			slices.ContainsFunc(l.Head.Preds, func(p *ir.Block) bool { return l.Has(p) && !b.Dominates(p) })
+	})
+}
+
 // countTrips returns how often the head of l runs at most, or 0 if that is unknown or
 // more than limit.
 func countTrips(l *ir.Loop, limit int) int {
@@ -95,10 +112,7 @@ func countTrips(l *ir.Loop, limit int) int {
 			state[phi] = first.Aux
 		}
 	}
-	exits := slices.DeleteFunc(slices.Clone(l.Blocks), func(b *ir.Block) bool {
-		return b.Cond == nil || l.Has(b.Succs[0]) && l.Has(b.Succs[1]) ||
-			slices.ContainsFunc(l.Head.Preds, func(p *ir.Block) bool { return l.Has(p) && !b.Dominates(p) })
-	})
+	exits := sureExits(l)
 	for trip := 1; trip <= limit && len(state) > 0; trip++ {
 		for _, b := range exits {
 			if truth, ok := evaluate(b.Cond, state, 6); ok && !l.Has(b.Succs[1-truth]) {
@@ -135,126 +149,4 @@ func evaluate(v *ir.Value, state map[*ir.Value]int64, depth int) (int64, bool) {
 		}
 	}
 	return ir.Evaluate(v, args[0], args[1], args[2])
-}
-
-// reg2mem passes the values that are used outside their loops through variables, so that
-// copying a loop breaks no use. The loops must be disjoint. [mem2reg] undoes it.
-func reg2mem(f *ir.Func, loops []*ir.Loop) {
-	home := make(map[*ir.Block]*ir.Loop)
-	for _, l := range loops {
-		for _, b := range l.Blocks {
-			home[b] = l
-		}
-	}
-	entry, variables := ir.Builder{Func: f, Block: f.Blocks[0]}, make(map[*ir.Value]*ir.Value)
-	reach := func(v *ir.Value, from *ir.Block) *ir.Value {
-		if home[v.Block] == nil || home[v.Block].Has(from) {
-			return v
-		}
-		if variables[v] == nil {
-			variables[v] = entry.Emit(ir.Value{Op: ir.Local, Type: ir.Ptr, Sym: &ir.Symbol{Space: ir.Private, Size: v.Type.Size(), Align: v.Type.Size()}})
-		}
-		return (&ir.Builder{Func: f, Block: from}).Load(v.Type, variables[v])
-	}
-	for _, b := range f.Blocks[1:] {
-		values := b.Values
-		b.Values = nil
-		for _, v := range values {
-			for i, arg := range v.Args {
-				v.Args[i] = reach(arg, b)
-			}
-			b.Values = append(b.Values, v)
-		}
-		if b.Cond != nil {
-			b.Cond = reach(b.Cond, b)
-		}
-		for _, next := range b.Succs {
-			i := slices.Index(next.Preds, b)
-			for _, phi := range next.Phis {
-				phi.Args[i] = reach(phi.Args[i], b)
-			}
-		}
-	}
-	for _, l := range loops {
-		for _, b := range l.Blocks {
-			values, builder := slices.Concat(b.Phis, b.Values), ir.Builder{Func: f, Block: b}
-			b.Values = nil
-			for _, v := range values {
-				if v.Op != ir.Phi {
-					b.Values = append(b.Values, v)
-				}
-				if variables[v] != nil {
-					builder.Store(v.Type, variables[v], v)
-				}
-			}
-		}
-	}
-}
-
-// copies maps the values of a loop to those of a copy of it.
-type copies map[*ir.Value]*ir.Value
-
-func (c copies) of(v *ir.Value) *ir.Value {
-	if c[v] != nil {
-		return c[v]
-	}
-	return v
-}
-
-// add appends a copy of v, which is no phi, to b.
-func (c copies) add(f *ir.Func, b *ir.Block, v *ir.Value) {
-	copied := f.NewValue(*v)
-	for i, arg := range v.Args {
-		copied.Args[i] = c.of(arg)
-	}
-	c[v] = copied
-	b.Append(copied)
-}
-
-// peel puts a copy of one iteration before the loop. The loop's exit blocks must have no phis.
-func peel(f *ir.Func, l *ir.Loop) {
-	blocks, values := make(map[*ir.Block]*ir.Block), copies{}
-	entries := slices.DeleteFunc(slices.Clone(l.Head.Preds), l.Has)
-	for _, b := range l.Blocks {
-		blocks[b] = f.NewBlock()
-		if b != l.Head {
-			blocks[b].Unroll = b.Unroll
-		}
-		for _, phi := range b.Phis {
-			values[phi] = f.NewPhi(blocks[b], phi.Type)
-		}
-		for _, v := range b.Values {
-			values.add(f, blocks[b], v)
-		}
-	}
-	for _, b := range l.Blocks {
-		blocks[b].Cond = values.of(b.Cond)
-		for _, next := range b.Succs {
-			inside, i := l.Has(next) && next != l.Head, slices.Index(next.Preds, b)
-			for _, phi := range next.Phis {
-				arg := values.of(phi.Args[i])
-				if inside {
-					phi = values[phi]
-				}
-				phi.Args = append(phi.Args, arg)
-			}
-			if inside {
-				next = blocks[next]
-			}
-			blocks[b].Link(next)
-		}
-	}
-	for _, pred := range entries {
-		redirect(pred, blocks[l.Head], values)
-	}
-}
-
-// redirect points the only edge out of b at to, which is a copy of b's present successor.
-func redirect(b, to *ir.Block, phis copies) {
-	old := b.Succs[0]
-	for _, phi := range old.Phis {
-		phis[phi].Args = append(phis[phi].Args, phi.Args[slices.Index(old.Preds, b)])
-	}
-	b.Unlink(0)
-	b.Link(to)
 }

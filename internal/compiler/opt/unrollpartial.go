@@ -49,7 +49,7 @@ func unrollPartly(f *ir.Func) {
 
 // isStraight reports whether l is short, and has a single path through its body.
 func isStraight(l *ir.Loop) bool {
-	return len(l.Head.Preds) == 2 && size(l.Blocks) <= maxLoopValues &&
+	return len(l.Head.Preds) == 2 && (size(l.Blocks) <= maxLoopValues || l.Head.Unroll > 1) &&
 		!slices.ContainsFunc(l.Blocks, func(b *ir.Block) bool { return b.Cond != nil && l.Has(b.Succs[0]) && l.Has(b.Succs[1]) })
 }
 
@@ -81,7 +81,7 @@ type unrollPlan struct {
 }
 
 func planUnroll(r *ranges, l *ir.Loop) *unrollPlan {
-	if !isStraight(l) || l.Head.Unroll == 1 {
+	if !isStraight(l) || l.Head.Unroll == 1 || l.Head.Unroll*size(l.Blocks) > maxForArrays {
 		return nil
 	}
 	p := &unrollPlan{Loop: l, before: l.Head.Idom, latch: 1, early: make(map[*ir.Value]bool), steps: make(map[*ir.Value]*ir.Value)}
@@ -101,13 +101,13 @@ func planUnroll(r *ranges, l *ir.Loop) *unrollPlan {
 			loads = loads || v.Op == ir.Load
 			if v.Op.Orders() && v.Args[0].Type.IsInt() && !p.Has(v.Args[1].Block) {
 				step := p.stepOf(v.Args[0], 4)
-				if step != nil && r.at(step, r.end(l.Head.Preds[p.entry])).within(interval{0, whole(step.Type).hi / maxUnrollFactor}) {
+				if step != nil && r.at(step, r.end(l.Head.Preds[p.entry])).within(interval{0, whole(step.Type).hi / int64(max(maxUnrollFactor, l.Head.Unroll))}) {
 					p.steps[v] = step
 				}
 			}
 		}
 	}
-	if !loads {
+	if !loads && l.Head.Unroll < 2 {
 		return nil
 	}
 	steady := len(p.steps) > 0
@@ -117,6 +117,8 @@ func planUnroll(r *ranges, l *ir.Loop) *unrollPlan {
 	// A larger factor pays where the iterations are small, and share their addresses.
 	values := size(l.Blocks)
 	switch {
+	case l.Head.Unroll > 1:
+		p.factors = []int{l.Head.Unroll}
 	case steady && values <= 12:
 		p.factors = []int{maxUnrollFactor, 4}
 	case steady && values <= 40 && inEights(countTrips(l, 1<<10+1)):
@@ -249,7 +251,7 @@ func (p *unrollPlan) build(f *ir.Func, factor int) {
 	}
 	// Values that only the body needs move into it, so that they do not delay the guard's test.
 	sink(guard, body)
-	head.Unroll = 1
+	head.Unroll, head.Remainder = 1, true
 	p.entry, p.latch = 1, 0
 }
 

@@ -4,6 +4,7 @@ package target
 import (
 	"fmt"
 	"runtime/debug"
+	"sync"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/compiler/opt"
@@ -47,8 +48,32 @@ func (t *Target) Lower(k *program.Kernel, variables *program.Snapshot) (lowered 
 		bind(f, variables)
 	}
 	opt.Run(f, t.Early...)
+
+	var special *Version
+	var specialErr error
+	var both sync.WaitGroup
+	assuming := f.Clone()
+	both.Go(func() {
+		defer t.survive(&specialErr)
+		opt.Assume(assuming)
+		opt.Run(assuming, opt.Prove)
+		special = t.finish(assuming, k)
+	})
+	lowered = &Lowered{General: *t.finish(f, k)}
+	both.Wait()
+	if specialErr == nil && cost(special.Func) < worthwhile*cost(f) {
+		lowered.Special = special
+	}
+	return lowered, specialErr
+}
+
+// worthwhile is the share of the general code's cost that special code must stay under, since the
+// driver then compiles both.
+const worthwhile = 0.95
+
+func (t *Target) finish(f *ir.Func, k *program.Kernel) *Version {
 	opt.Run(f, t.Late...)
-	return &Lowered{General: Version{f, t.Emit(f, k)}}, nil
+	return &Version{f, t.Emit(f, k)}
 }
 
 // survive turns a panic into an error, since the compiler runs inside a user's program.

@@ -54,7 +54,7 @@ func (a architecture) target() *target.Target {
 		Early:  []opt.Pass{opt.ZeroShared, opt.Mem2Reg, opt.Prove, opt.Unroll, opt.IfConvert},
 		Late: []opt.Pass{
 			opt.UnrollPartly, opt.ReuseProducts, opt.GatherChecks, opt.SplitOffsets, opt.Narrow, opt.AbsorbOffsets,
-			opt.HoistChecks, opt.SplitEdges, opt.AddressSpaces,
+			opt.Vectorize, opt.HoistChecks, opt.SplitEdges, opt.AddressSpaces,
 		},
 		Emit: func(f *ir.Func, k *program.Kernel) string { return write(a, f, k) },
 	}
