@@ -11,8 +11,8 @@ import "github.com/gustgpu/gust/internal/core/kernelcall"
 type Config kernelcall.Config
 
 // Over runs at least n threads. It rounds up to whole blocks, so the kernel must
-// check its index. Unless [Config.Block] sets their size, gust chooses one that
-// suits the range's shape and the device's limits.
+// check its index. Unless [Config.Block] sets their size, or the kernel declares it,
+// gust chooses one that suits the range's shape and the device's limits.
 func Over(n int) (c Config) {
 	(*kernelcall.Config)(&c).SetLine(n)
 	return c
@@ -31,7 +31,7 @@ func Over3(x, y, z int) (c Config) {
 }
 
 // Grid runs exactly that many blocks, in one to three dimensions.
-// [Config.Block] must give their size.
+// [Config.Block] must give their size, unless the kernel declares it.
 func Grid(blocks ...int) (c Config) {
 	(*kernelcall.Config)(&c).SetGrid(blocks)
 	return c
@@ -40,7 +40,8 @@ func Grid(blocks ...int) (c Config) {
 // Block returns c with that many threads in each block, in one to three dimensions.
 //
 // After [Over] or [Over2], any size beyond the range's dimensions must be 1, or the
-// launch fails: each index would run several times.
+// launch fails: each index would run several times. The launch also fails if the
+// kernel declares another block, as a Go kernel does with //gust:block.
 func (c Config) Block(threads ...int) Config {
 	(*kernelcall.Config)(&c).SetBlock(threads)
 	return c

@@ -27,10 +27,10 @@ import (
 // would be ignored is an error.
 func kernelsIn(p *packages.Package, files []*ast.File) (kernels []*types.Func, err error) {
 	for _, file := range files {
-		documented := make(map[*ast.CommentGroup]bool)
+		documented := make(map[*ast.CommentGroup]*ast.FuncDecl)
 		for _, decl := range file.Decls {
 			if fn, ok := decl.(*ast.FuncDecl); ok {
-				documented[fn.Doc] = true
+				documented[fn.Doc] = fn
 				object, ok := p.TypesInfo.Defs[fn.Name].(*types.Func)
 				switch {
 				case !front.HasDirective(fn, "kernel"):
@@ -50,11 +50,15 @@ func kernelsIn(p *packages.Package, files []*ast.File) (kernels []*types.Func, e
 					if err := front.CheckUnroll(p.Fset, file, comment); err != nil {
 						return nil, err
 					}
+				case front.IsBlockDirective(comment):
+					if fn := documented[group]; fn == nil || !front.HasDirective(fn, "kernel") {
+						return nil, fmt.Errorf("%v: //gust:block must be in the comment of a kernel, beside //gust:kernel", p.Fset.Position(comment.Pos()))
+					}
 				case text != "//gust:kernel" && text != "//gust:nobounds":
 					if strings.HasPrefix(strings.ToLower(text), "//gust:") || word == "gust:kernel" || word == "gust:nobounds" {
-						return nil, fmt.Errorf("%v: %q is no directive; write //gust:kernel, //gust:nobounds or //gust:unroll, alone on a line", p.Fset.Position(comment.Pos()), text)
+						return nil, fmt.Errorf("%v: %q is no directive; write //gust:kernel, //gust:block, //gust:nobounds or //gust:unroll, alone on a line", p.Fset.Position(comment.Pos()), text)
 					}
-				case !documented[group]:
+				case documented[group] == nil:
 					return nil, fmt.Errorf("%v: %s must be in the comment of a function, with no blank line after it", p.Fset.Position(comment.Pos()), text)
 				}
 			}

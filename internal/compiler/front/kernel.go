@@ -33,6 +33,9 @@ func (s *Source) Kernel(object *types.Func) (f *ir.Func, err error) {
 	case fn.Signature.Variadic():
 		t.refuse("a kernel cannot be variadic", "take a slice")
 	}
+	if t.Threads, err = s.declaredBlock(object); err != nil {
+		return nil, err
+	}
 
 	t.body(fn, func() (args []value) {
 		for param := range fn.Signature.Params().Variables() {

@@ -10,9 +10,6 @@ import (
 // chooseBlock returns a block whose grid over a range is within l, if there is one. It
 // has the preferred number of threads where the range can use them.
 func (l *Limits) chooseBlock(extent [3]int) ([3]int, error) {
-	if l.Required[0] > 0 {
-		return l.Required, nil
-	}
 	var block, useful [3]int
 	for axis, n := range extent {
 		n = max(n, 1)

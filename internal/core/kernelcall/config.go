@@ -93,7 +93,7 @@ func (c *Config) Resolve(l *Limits, s *Shape) error {
 		default:
 			return c.resolveRare(l, s)
 		}
-	} else if by|bz != 1 && c.blockOutranksRange() {
+	} else if (by|bz != 1 || l.Required[0] != 0) && !c.blockSuits(l) {
 		return c.resolveRare(l, s)
 	}
 	if uint(bx-1) >= uint(l.Block[0]) || uint(by-1) >= uint(l.Block[1]) || uint(bz-1) >= uint(l.Block[2]) || x|y|z < 0 {
@@ -130,17 +130,26 @@ func (c *Config) blockOutranksRange() bool {
 	return c.form&lacksY != 0 && c.block[1] > 1 || c.form&lacksZ != 0 && c.block[2] > 1
 }
 
+// blockSuits reports whether the block that c gives suits its range and its kernel.
+func (c *Config) blockSuits(l *Limits) bool {
+	return !c.blockOutranksRange() && (l.Required[0] == 0 || c.block == l.Required)
+}
+
 // resolveRare takes over from Resolve when the usual blocks do not suit, or c is wrong.
 func (c *Config) resolveRare(l *Limits, s *Shape) error {
-	if !c.leavesBlockOpen() {
+	chosen := *c
+	switch {
+	case c.form&hasBlock == 0 && l.Required[0] > 0:
+		chosen.SetBlock(l.Required[:])
+	case c.leavesBlockOpen():
+		block, err := l.chooseBlock(c.extent)
+		if err != nil {
+			return err
+		}
+		chosen.SetBlock(block[:])
+	default:
 		return c.explain(l)
 	}
-	block, err := l.chooseBlock(c.extent)
-	if err != nil {
-		return err
-	}
-	chosen := *c
-	chosen.SetBlock(block[:])
 	return chosen.Resolve(l, s)
 }
 
@@ -154,6 +163,11 @@ func (c *Config) explain(l *Limits) error {
 		return failure.Invalidf("the launch has no size; start from launch.Over or launch.Grid")
 	case c.form == inBlocks:
 		return failure.Invalidf("a grid of blocks needs their size; add Block, or use launch.Over")
+	case l.Required[0] > 0 && block != l.Required:
+		return failure.Invalidf("a block of %v threads: the kernel requires %v; leave Block out", block, l.Required)
+	case l.Required[0] > 0 && c.blockOutranksRange():
+		return failure.Invalidf("the kernel requires a block of %v threads, which has more dimensions than the range, so each index would run several times; "+
+			"use launch.Over2, Over3 or Grid", block)
 	case c.blockOutranksRange():
 		return failure.Invalidf("a block of %v threads has more dimensions than the range, so each index would run several times; "+
 			"give Block fewer sizes, or use launch.Over2, Over3 or Grid", block)

@@ -66,7 +66,10 @@ func (c *Call) ErrNoKernel() error {
 func (k *Kernel) CheckBlock(threads, shared int) error {
 	var config Config
 	config.SetGrid([]int{1})
-	config.SetBlock([]int{threads})
+	// A declared block of several dimensions is given here by its number of threads.
+	if required := k.Limits.Required; threads == 0 || threads != required[0]*required[1]*required[2] {
+		config.SetBlock([]int{threads})
+	}
 	config.SetShared(shared)
 	return config.Resolve(&k.Limits, new(Shape))
 }
