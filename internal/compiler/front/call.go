@@ -14,33 +14,40 @@ func (t *translator) call(c *ssa.Call) value {
 	if v, ok := t.variableCall(c); ok {
 		return v
 	}
-	if c.Call.IsInvoke() {
-		t.refuseType(c.Call.Value.Type())
+	if v, ok := t.libraryVariableCall(c); ok {
+		return v
 	}
 	if builtin, ok := c.Call.Value.(*ssa.Builtin); ok {
 		return t.builtin(builtin.Name(), c)
 	}
-	callee := t.get(c.Call.Value).function
-	if callee == nil {
-		t.check(t.Const(ir.Bool, 0), "call of a nil function")
-		return t.results(t.join(nil, c.Call.Signature().Results()))
+	callee, args := t.get(c.Call.Value), t.getAll(c.Call.Args)
+	switch {
+	case c.Call.IsInvoke() && c.Call.Value.Type().String() == "internal/reflectlite.Type":
+		return t.reflectMethod(c.Call.Method.Name(), callee)
+	case c.Call.IsInvoke():
+		return t.callMethod(c, callee, args)
+	case callee.function == nil:
+		return t.callValue(c, callee, args)
 	}
+	return t.callKnown(c, callee.function, args)
+}
+
+// callKnown translates a call of one function. The arguments start with its receiver, if it has one.
+func (t *translator) callKnown(c *ssa.Call, callee *closure, args []value) value {
 	path, name := nameOf(callee.fn)
-	if advice, ok := hostPackages[path]; ok {
-		t.refuse("a kernel cannot call "+callee.fn.String(), advice)
-	}
-	args := t.getAll(c.Call.Args)
 	if v, ok := t.intrinsic(path, name, c, args); ok {
 		return v
 	}
-	for _, arg := range args {
-		if arg.boxes != nil {
-			t.refuseType(types.NewInterfaceType(nil, nil))
-		}
+	if v, ok := t.substitute(path+"."+name, c, callee.fn, args); ok {
+		return v
 	}
-	if path == "math" && name == "Pow" && t.frame.fn == t.portable(callee.fn) {
-		return scalar(t.powerOfMinusZero(args[1].parts[0]))
-	} else if path == "math" {
+	if advice, ok := hostPackages[path]; ok {
+		t.refuse("a kernel cannot call "+callee.fn.String(), advice)
+	}
+	if path == "math" {
+		if name == "Pow" && t.frame.fn == t.portable(callee.fn) {
+			return scalar(t.powerOfMinusZero(args[1].parts[0]))
+		}
 		callee = t.source.closureOf(t.portable(callee.fn))
 	}
 	return t.results(t.inline(callee, args, t.At))
@@ -56,14 +63,12 @@ func (t *translator) results(values []value) value {
 // hostPackages has advice on packages that a kernel cannot call. It is more useful than the
 // error that inlining them would end in.
 var hostPackages = map[string]string{
-	"fmt":         "use kernel.Printf, or panic with a constant string",
-	"log":         "use kernel.Printf",
-	"errors":      "return a number or a bool, or panic with a constant string",
-	"sync":        "use kernel.Sync, or the atomic functions of package kernel",
-	"sync/atomic": "use the atomic functions of package kernel",
-	"os":          "do that on the host",
-	"time":        "time the launch with an event",
-	"math/rand":   "give each thread a generator of its own, such as a PCG of math/rand/v2",
+	"fmt":       "use kernel.Printf to print, and the Append functions of package strconv to format",
+	"log":       "use kernel.Printf",
+	"sync":      "use kernel.Sync, or the functions of package sync/atomic",
+	"os":        "do that on the host",
+	"reflect":   "use a type switch or a type parameter",
+	"math/rand": "give each thread a generator of its own, such as a PCG of math/rand/v2",
 }
 
 // nameOf returns the package and the name, without type arguments, of a function that is
@@ -103,63 +108,4 @@ func (t *translator) powerOfMinusZero(y *ir.Value) *ir.Value {
 	odd := t.Test(ir.FEq, t.Do(ir.FSub, half, t.Do(ir.Floor, half)), t.Float(ir.F64, 0.5))
 	size := t.Choose(t.Test(ir.FLt, y, t.Float(ir.F64, 0)), t.Float(ir.F64, math.Inf(1)), t.Float(ir.F64, 0))
 	return t.Choose(odd, t.Do(ir.FNeg, size), size)
-}
-
-func (t *translator) builtin(name string, c *ssa.Call) value {
-	operands := c.Call.Args
-	args := t.getAll(operands)
-	switch name {
-	case "len", "cap":
-		typ := operands[0].Type().Underlying()
-		if p, ok := typ.(*types.Pointer); ok {
-			typ = p.Elem().Underlying()
-		}
-		if array, ok := typ.(*types.Array); ok {
-			return scalar(t.Int(array.Len()))
-		}
-		return scalar(args[0].parts[pick(name == "len", 1, 2)])
-	case "min", "max":
-		op := pick(name == "min", ir.MinS, ir.MaxS)
-		switch {
-		case is(c.Type(), types.IsString):
-			t.refuseStrings()
-		case is(c.Type(), types.IsFloat):
-			op = pick(name == "min", ir.FMin, ir.FMax)
-		case is(c.Type(), types.IsUnsigned):
-			op = pick(name == "min", ir.MinU, ir.MaxU)
-		}
-		extreme := args[0].parts[0]
-		for _, arg := range args[1:] {
-			extreme = t.Do(op, extreme, arg.parts[0])
-		}
-		return scalar(extreme)
-	case "real", "imag":
-		return scalar(args[0].parts[pick(name == "real", 0, 1)])
-	case "complex":
-		return scalar(args[0].parts[0], args[1].parts[0])
-	case "copy":
-		return scalar(t.copySlice(args[0], args[1], elem(operands[0].Type())))
-	case "clear":
-		typ := elem(operands[0].Type())
-		t.repeat(args[0].parts[1], func(i *ir.Value) { t.store(typ, t.element(args[0].parts[0], i, typ), t.constant(typ, nil)) })
-	case "print", "println":
-		boxes := make([]*box, len(args))
-		for i, arg := range args {
-			boxes[i] = &box{value: arg, t: operands[i].Type()}
-		}
-		t.printBuiltin(name == "println", boxes)
-	case "ssa:wrapnilchk":
-		return pointer(t.deref(args[0]))
-	case "Sizeof":
-		return scalar(t.Int(sizes.Sizeof(operands[0].Type())))
-	case "Alignof":
-		return scalar(t.Int(sizes.Alignof(operands[0].Type())))
-	case "append":
-		t.refuse("a kernel cannot allocate on the heap, as append may", "reslice within the capacity, and assign")
-	case "recover", "ssa:deferstack":
-		t.refuse("a kernel cannot defer a call or recover", "a panic stops the thread, and becomes the error of the launch")
-	default:
-		t.refuse("a kernel cannot call "+name, "use slices and arrays")
-	}
-	return value{}
 }

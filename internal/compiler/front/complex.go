@@ -64,7 +64,7 @@ func (t *translator) withInfinities(re, im, a, b, c, d *ir.Value) (*ir.Value, *i
 		scaled(b, t.Do(ir.FSub, t.Do(ir.FMul, q, r), t.Do(ir.FMul, p, s))),
 	)
 
-	result := types.NewTuple(types.NewParam(token.NoPos, nil, "", types.Typ[types.Complex128]))
+	result := tupleOf(types.Typ[types.Complex128])
 	quotient := t.join([]exit{{lost, []value{corrected}}, {sound, []value{scalar(re, im)}}}, result)[0]
 	return quotient.parts[0], quotient.parts[1]
 }

@@ -35,13 +35,8 @@ type exit struct {
 	results []value
 }
 
-const (
-	// maxSteps bounds the instructions of a kernel, with its calls inlined.
-	maxSteps = 200_000
-	// maxEntries is how often a function may appear in one chain of calls before that counts
-	// as recursion. An iterator appears once for each of the nested loops that range over it.
-	maxEntries = 8
-)
+// maxSteps bounds the instructions of a kernel, with its calls inlined.
+const maxSteps = 200_000
 
 // inline translates a call from a place, and returns its results.
 func (t *translator) inline(c *closure, args []value, call *ir.Origin) []value {
@@ -51,13 +46,22 @@ func (t *translator) inline(c *closure, args []value, call *ir.Origin) []value {
 	if fn.Blocks == nil {
 		t.refuse(fmt.Sprintf("%s has no body in Go", fn.RelString(t.source.root.Types)), "a kernel cannot call assembly, C or the runtime")
 	}
-	t.refuseRecursion(fn)
+	args = slices.Concat(args, c.bindings)
+	results, ok := t.unlessRecursive(fn, func() []value { return t.expand(fn, args, call) })
+	if ok {
+		return results
+	}
+	return t.callRecursive(fn, args, call)
+}
+
+// expand translates the body of fn. The arguments are followed by its free variables.
+func (t *translator) expand(fn *ssa.Function, args []value, call *ir.Origin) []value {
 	f := &frame{fn: fn, caller: t.frame, call: call, unchecked: unchecked(fn), values: map[ssa.Value]value{}, blocks: map[*ssa.BasicBlock]*target{}}
 	for i, param := range fn.Params {
 		f.values[param] = args[i]
 	}
 	for i, free := range fn.FreeVars {
-		f.values[free] = c.bindings[i]
+		f.values[free] = args[len(fn.Params)+i]
 	}
 	at := t.At
 	t.frame = f
@@ -74,51 +78,12 @@ func (t *translator) inline(c *closure, args []value, call *ir.Origin) []value {
 	return t.join(f.exits, fn.Signature.Results())
 }
 
-func (t *translator) refuseRecursion(fn *ssa.Function) {
-	var entries []*frame
-	for f := t.frame; f != nil; f = f.caller {
-		if f.fn == fn {
-			entries = append(entries, f)
-		}
-	}
-	n := len(entries)
-	if n >= maxEntries {
-		t.At = entries[n-2].call
-		t.refuse(fmt.Sprintf("a kernel cannot use recursion, as %s does", fn.RelString(t.source.root.Types)), "use a loop, and an array as its stack")
-	}
-}
-
 func unchecked(fn *ssa.Function) bool {
 	for fn.Parent() != nil {
 		fn = fn.Parent()
 	}
 	decl, ok := fn.Syntax().(*ast.FuncDecl)
 	return ok && HasDirective(decl, "nobounds")
-}
-
-// join merges the exits of an inlined function, and returns its results.
-func (t *translator) join(exits []exit, results *types.Tuple) (values []value) {
-	if len(exits) == 1 {
-		t.Block = exits[0].block
-		return exits[0].results
-	}
-	after := t.NewBlock()
-	var phis []*valuePhi
-	for result := range results.Variables() {
-		phis = append(phis, t.newValuePhi(after, result.Type()))
-	}
-	for _, e := range exits {
-		t.Block = e.block
-		for i, m := range phis {
-			t.addIncoming(m, e.results[i])
-		}
-		t.Block.Link(after)
-	}
-	t.Block = after
-	for _, m := range phis {
-		values = append(values, t.phiResult(m))
-	}
-	return values
 }
 
 // renewed reports whether phi is the address of a loop variable, which go/ssa allocates anew
@@ -142,25 +107,30 @@ func phisOf(b *ssa.BasicBlock) (phis []*ssa.Phi) {
 
 // jump ends the current block with an edge.
 func (t *translator) jump(from, to *ssa.BasicBlock) {
+	phis := phisOf(to)
+	values, typs := make([]value, len(phis)), make([]types.Type, len(phis))
+	ok := t.attempt(nil, func() {
+		for i, phi := range phis {
+			typs[i], values[i] = phi.Type(), t.get(phi.Edges[slices.Index(to.Preds, from)])
+			if renewed(phi) {
+				typs[i] = elem(phi.Type())
+				values[i] = t.load(typs[i], t.deref(values[i]))
+			}
+		}
+	})
+	if !ok {
+		return
+	}
 	f := t.frame
-	next, known := f.blocks[to]
-	if !known {
+	next := f.blocks[to]
+	if next == nil {
 		next = &target{block: t.NewBlock()}
 		next.block.Unroll = t.source.unrollOf(to)
+		next.phis = t.newValuePhis(next.block, tupleOf(typs...))
 		f.blocks[to] = next
 		f.work = append(f.work, to)
 	}
-	for i, phi := range phisOf(to) {
-		typ, v := phi.Type(), t.get(phi.Edges[slices.Index(to.Preds, from)])
-		if renewed(phi) {
-			typ, v = elem(typ), t.load(elem(typ), t.deref(v))
-		}
-		if !known {
-			next.phis = append(next.phis, t.newValuePhi(next.block, typ))
-		}
-		t.addIncoming(next.phis[i], v)
-	}
-	t.Block.Link(next.block)
+	t.goTo(next.block, next.phis, values)
 }
 
 func (t *translator) enter(b *ssa.BasicBlock) {
@@ -186,6 +156,10 @@ func (t *translator) moveTo(pos token.Pos) {
 }
 
 func (t *translator) translate(b *ssa.BasicBlock) {
+	outer := t.doom
+	if outer == nil {
+		t.doom = t.doomOf(b)
+	}
 	for i, instr := range b.Instrs {
 		// An implicit conversion has no position, and takes that of the next instruction with one.
 		n := slices.IndexFunc(b.Instrs[i:min(i+16, len(b.Instrs))], func(in ssa.Instruction) bool { return in.Pos().IsValid() })
@@ -194,17 +168,13 @@ func (t *translator) translate(b *ssa.BasicBlock) {
 		}
 		t.steps++
 		if t.steps > maxSteps {
-			t.At = t.Func.At
-			t.refuse(fmt.Sprintf("the kernel has more than %d operations once its calls are inlined", maxSteps), "call large functions from one place, in a loop")
+			t.abandon(&ir.Error{At: t.Func.At, What: fmt.Sprintf("the kernel has more than %d operations once its calls are inlined", maxSteps), Advice: "call large functions from one place, in a loop"})
 		}
-		switch instr := instr.(type) {
-		case *ssa.Phi:
-		case ssa.Value:
-			t.frame.values[instr] = t.compute(instr)
-		default:
-			t.execute(instr)
+		if !t.attempt(instr, func() { t.execute(instr) }) || t.Block == t.nowhere {
+			break
 		}
 	}
+	t.doom = outer
 }
 
 func (t *translator) get(v ssa.Value) value {
@@ -212,7 +182,7 @@ func (t *translator) get(v ssa.Value) value {
 	case *ssa.Const:
 		return t.constant(v.Type(), v.Value)
 	case *ssa.Function:
-		return value{function: t.source.closureOf(v)}
+		return t.functionValue(t.source.closureOf(v))
 	case *ssa.Global:
 		return t.global(v)
 	}
@@ -230,6 +200,9 @@ func (t *translator) getAll(list []ssa.Value) []value {
 func (t *translator) execute(instr ssa.Instruction) {
 	b := instr.Block()
 	switch instr := instr.(type) {
+	case *ssa.Phi:
+	case ssa.Value:
+		t.frame.values[instr] = t.compute(instr)
 	case *ssa.Jump:
 		t.jump(b, b.Succs[0])
 	case *ssa.If:
@@ -252,8 +225,10 @@ func (t *translator) execute(instr ssa.Instruction) {
 		t.panic(instr)
 	case *ssa.Go:
 		t.refuse("a kernel cannot start a goroutine", "launch more threads")
-	case *ssa.Defer, *ssa.RunDefers:
-		t.refuse("a kernel cannot defer a call", "make it before each return")
+	case *ssa.Defer:
+		t.requireSimple(instr)
+	case *ssa.RunDefers:
+		t.runDefers(instr)
 	case *ssa.Send:
 		t.refuseType(instr.Chan.Type())
 	case *ssa.MapUpdate:
@@ -267,14 +242,10 @@ func (t *translator) assign(s *ssa.Store) {
 	p, v := t.get(s.Addr), t.get(s.Val)
 	switch {
 	case p.boxes != nil:
-		*p.boxes[0] = *v.boxes[0]
+		*p.boxes[0] = *boxIn(v, s.Val.Type())
 	case p.cell != nil:
-		if p.cell.function != nil || p.cell.home != s.Block() {
-			t.refuseFunctionValue()
-		}
 		p.cell.function = v.function
-	case v.cell != nil:
-		t.refuseFunctionValue()
+		t.store(s.Val.Type(), t.deref(p), v)
 	case t.shape(s.Val.Type()).large() && v.parts != nil && p.parts[0] == v.parts[0]: // see alloc
 	case isBlankField(s.Addr): // Go discards what a literal assigns to a field named _
 	default:
@@ -306,7 +277,7 @@ func (t *translator) compute(instr ssa.Value) value {
 	case *ssa.ChangeType:
 		return t.get(x.X)
 	case *ssa.Convert:
-		return t.convert(t.get(x.X), x.X.Type(), x.Type())
+		return t.convert(x)
 	case *ssa.Extract:
 		return t.get(x.Tuple).tuple[x.Index]
 	case *ssa.Field:
@@ -327,37 +298,27 @@ func (t *translator) compute(instr ssa.Value) value {
 		t.bound(ir.LeU, n, types.Typ[types.Int], s.parts[1], "cannot convert to an array of length %d a slice of length %d")
 		return value{parts: s.parts[:1], nonNil: !n.Is(0)}
 	case *ssa.MakeClosure:
-		return value{function: &closure{x.Fn.(*ssa.Function), t.getAll(x.Bindings)}}
+		return t.functionValue(&closure{x.Fn.(*ssa.Function), t.getAll(x.Bindings)})
 	case *ssa.MakeInterface:
 		if onlyShown(x) {
 			return value{boxes: []*box{{value: t.get(x.X), t: x.X.Type()}}}
 		}
+		return t.makeInterface(t.get(x.X), x.X.Type())
 	case *ssa.ChangeInterface:
-		if onlyShown(x) {
-			return t.get(x.X)
-		}
-	case *ssa.MakeSlice:
-		t.refuse("a kernel cannot allocate on the heap, as make does unless its size is a constant", "slice an array, or pass a buffer")
-	case *ssa.Range:
-		if is(x.X.Type(), types.IsString) {
-			t.refuse("a kernel cannot range over a string", "index its bytes")
-		}
-		t.refuseType(x.X.Type())
-	case *ssa.Lookup:
-		t.refuseType(x.X.Type())
+		return t.get(x.X)
 	case *ssa.TypeAssert:
+		return t.typeAssert(x)
+	case *ssa.MakeSlice:
+		return t.makeSlice(elem(x.Type()), t.wide(x.Len), t.wide(x.Cap))
+	case *ssa.Range:
+		return t.startRange(x)
+	case *ssa.Next:
+		return t.nextRune(t.get(x.Iter))
+	case *ssa.Lookup:
 		t.refuseType(x.X.Type())
 	case *ssa.Select:
 		t.refuseType(types.NewChan(types.SendRecv, x.Type()))
 	}
 	t.refuseType(instr.Type())
 	return value{}
-}
-
-// closureOf returns the one closure of a function that captures nothing.
-func (s *Source) closureOf(fn *ssa.Function) *closure {
-	if s.closures[fn] == nil {
-		s.closures[fn] = &closure{fn: fn}
-	}
-	return s.closures[fn]
 }

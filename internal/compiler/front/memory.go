@@ -14,14 +14,15 @@ func variable(typ types.Type, name string) ir.Value {
 }
 
 // temporary returns the address of memory for one value.
-func (t *translator) temporary(typ types.Type) *ir.Value { return t.atEntry(variable(typ, "")) }
+func (t *translator) temporary(typ types.Type) *ir.Value {
+	p := t.atEntry(variable(typ, ""))
+	t.recursion.temporaries = append(t.recursion.temporaries, birth{p, t.Block})
+	return p
+}
 
 func (t *translator) alloc(a *ssa.Alloc) value {
 	typ := elem(a.Type())
-	switch {
-	case isFunction(typ):
-		return value{cell: &cell{home: a.Block()}}
-	case isOperands(a):
+	if isOperands(a) {
 		boxes := make([]*box, typ.(*types.Array).Len())
 		for i := range boxes {
 			boxes[i] = new(box)
@@ -34,22 +35,16 @@ func (t *translator) alloc(a *ssa.Alloc) value {
 	zero := t.constant(typ, nil)
 	p := t.Emit(variable(typ, a.Comment))
 	t.store(typ, p, zero)
+	if isFunction(typ) && assignedOnce(a) {
+		return value{parts: []*ir.Value{p}, nonNil: true, cell: new(cell)}
+	}
 	return pointer(p)
-}
-
-// isOperands reports whether v is the array behind a call's ...any.
-func isOperands(v ssa.Value) bool {
-	a, ok := v.(*ssa.Alloc)
-	return ok && a.Comment == "varargs" && types.IsInterface(elem(elem(a.Type())))
 }
 
 // deref returns the address in a pointer, after adding a check that it is not nil.
 func (t *translator) deref(p value) *ir.Value {
-	if p.cell != nil {
-		t.refuseFunctionValue()
-	}
 	if !p.nonNil {
-		t.check(t.Test(ir.Ne, p.parts[0], t.Const(ir.Ptr, 0)), "nil pointer dereference")
+		t.check(t.Test(ir.Ne, p.parts[0], t.Const(ir.Ptr, 0)), nilDereference)
 	}
 	return p.parts[0]
 }
@@ -222,12 +217,16 @@ func (t *translator) slice(x *ssa.Slice) value {
 	return v
 }
 
-// copySlice is Go's copy.
-func (t *translator) copySlice(dst, src value, typ types.Type) *ir.Value {
-	to, from := dst.parts[0], src.parts[0]
-	n := t.Do(ir.MinS, dst.parts[1], src.parts[1])
+// copyElements copies n elements, as Go's copy does.
+func (t *translator) copyElements(typ types.Type, to, from, n *ir.Value) {
+	// A few elements are all read and then all written, which needs no loop and no direction.
+	if n.IsConst() && n.Aux >= 0 && n.Aux <= maxLeaves && n.Aux*t.shape(typ).count <= maxLeaves {
+		array := types.NewArray(typ, n.Aux)
+		t.store(array, to, t.load(array, from))
+		return
+	}
 	// Where they overlap, each element must be read before it is written.
-	backward := t.Const(ir.Bool, 0)
+	backward := t.truth(false)
 	a, b := root(to).Sym, root(from).Sym
 	if a == nil || b == nil || a == b || a.Space == b.Space && (a.Space == ir.Global || a.Size < 0) {
 		backward = t.Test(ir.LtU, from, to)
@@ -236,7 +235,14 @@ func (t *translator) copySlice(dst, src value, typ types.Type) *ir.Value {
 		i = t.Choose(backward, t.Do(ir.Sub, t.With(ir.Add, n, -1), i), i)
 		t.store(typ, t.element(to, i, typ), t.load(typ, t.element(from, i, typ)))
 	})
-	return n
+}
+
+// valueOf returns the value of a package's variable.
+func (t *translator) valueOf(g *ssa.Global) value {
+	if v, ok := t.loadVariable(g); ok {
+		return v
+	}
+	return t.load(elem(g.Type()), t.deref(t.global(g)))
 }
 
 func isGlobal(v ssa.Value) bool {

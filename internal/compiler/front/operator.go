@@ -3,7 +3,6 @@ package front
 import (
 	"go/token"
 	"go/types"
-	"slices"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -43,12 +42,15 @@ func (t *translator) refloat(x *ir.Value, to ir.Type) *ir.Value {
 	return t.To(to, ir.FConv, x)
 }
 
-func (t *translator) convert(v value, from, to types.Type) value {
-	t.shape(from)
-	mem := t.mem(to)
-	if !is(from, types.IsNumeric) || !is(to, types.IsNumeric) {
-		t.refuse("a kernel cannot allocate on the heap, as a conversion to or from a string does", "index the string, or copy it to an array")
+func (t *translator) convert(c *ssa.Convert) value {
+	v, from, to := t.get(c.X), c.X.Type(), c.Type()
+	switch {
+	case isUnsafePointer(from) || isUnsafePointer(to):
+		return t.convertPointer(v, from, to)
+	case is(from, types.IsString) || is(to, types.IsString):
+		return t.convertString(v, from, to)
 	}
+	mem := t.mem(to)
 	x := v.parts[0]
 	switch {
 	case is(from, types.IsInteger) && is(to, types.IsInteger):
@@ -88,26 +90,30 @@ func (t *translator) loadThrough(x *ssa.UnOp) value {
 		if types.IsInterface(x.Type()) && onlyShown(x) { // as in panic(errNegative)
 			return value{boxes: []*box{{variable: g}}}
 		}
-		if v, ok := t.loadVariable(g); ok {
-			return v
+		if isChoiceOfAssembly(g) {
+			return t.constant(x.Type(), nil)
 		}
+		return t.valueOf(g)
 	}
 	p := t.get(x.X)
 	if p.cell != nil && p.cell.function != nil {
-		return value{function: p.cell.function}
+		return value{parts: t.load(x.Type(), p.parts[0]).parts, nonNil: true, function: p.cell.function}
 	}
 	return t.load(x.Type(), t.deref(p))
 }
 
 func (t *translator) binary(b *ssa.BinOp) value {
 	typ, x, y := b.X.Type(), t.get(b.X), t.get(b.Y)
+	if v, ok := t.addressOp(b.Op, typ, x, y); ok {
+		return v
+	}
 	switch {
 	case b.Op == token.EQL:
 		return scalar(t.equal(typ, x, y))
 	case b.Op == token.NEQ:
 		return scalar(t.Not(t.equal(typ, x, y)))
 	case is(typ, types.IsString):
-		t.refuseStrings()
+		return t.stringOp(b.Op, x, y)
 	case is(typ, types.IsComplex):
 		return t.complexOp(b.Op, x.parts, y.parts)
 	case b.Op == token.LSS || b.Op == token.LEQ:
@@ -122,10 +128,6 @@ func (t *translator) binary(b *ssa.BinOp) value {
 	return scalar(t.integerOp(b.Op, typ, x.parts[0], y.parts[0]))
 }
 
-func (t *translator) refuseStrings() {
-	t.refuse("a kernel cannot join or compare strings", "index their bytes")
-}
-
 func (t *translator) less(typ types.Type, strict bool, x, y *ir.Value) *ir.Value {
 	switch {
 	case is(typ, types.IsFloat):
@@ -134,52 +136,6 @@ func (t *translator) less(typ types.Type, strict bool, x, y *ir.Value) *ir.Value
 		return t.Test(pick(strict, ir.LtU, ir.LeU), x, y)
 	}
 	return t.Test(pick(strict, ir.LtS, ir.LeS), x, y)
-}
-
-func (t *translator) equal(typ types.Type, x, y value) *ir.Value {
-	if x.cell != nil || y.cell != nil {
-		t.refuseFunctionValue()
-	}
-	if isFunction(typ) { // one is nil
-		return t.Const(ir.Bool, pick[int64](x.function == y.function, 1, 0))
-	}
-	if _, ok := typ.Underlying().(*types.Slice); ok { // one is nil
-		return t.Test(ir.Eq, x.parts[0], y.parts[0])
-	}
-	if hasString(typ) {
-		t.refuseStrings()
-	}
-	all, s := t.Const(ir.Bool, 1), t.shape(typ)
-	if s.large() {
-		result := t.temporary(types.Typ[types.Bool])
-		t.Store(ir.Bool, result, all)
-		t.eachPart(typ, func(part types.Type, offset *ir.Value) {
-			same := t.equal(part, t.partOf(x, part, offset), t.partOf(y, part, offset))
-			t.Store(ir.Bool, result, t.Do(ir.And, t.Load(ir.Bool, result), same))
-		})
-		return t.Load(ir.Bool, result)
-	}
-	for i, l := range s.leaves {
-		a, b := x.parts[i], y.parts[i]
-		switch {
-		case l.blank:
-		case l.mem == ir.Bool:
-			all = t.Do(ir.And, all, t.Not(t.Do(ir.Xor, a, b)))
-		default:
-			all = t.Do(ir.And, all, t.Test(pick(l.mem == ir.F32 || l.mem == ir.F64, ir.FEq, ir.Eq), a, b))
-		}
-	}
-	return all
-}
-
-func hasString(typ types.Type) bool {
-	switch u := typ.Underlying().(type) {
-	case *types.Array:
-		return hasString(u.Elem())
-	case *types.Struct:
-		return slices.ContainsFunc(slices.Collect(u.Fields()), func(f *types.Var) bool { return hasString(f.Type()) })
-	}
-	return is(typ, types.IsString)
 }
 
 func (t *translator) shiftCount(v ssa.Value) *ir.Value {

@@ -1,13 +1,11 @@
 package front
 
 import (
-	"go/ast"
-	"go/constant"
+	"go/types"
 	"slices"
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
-	"golang.org/x/tools/go/types/typeutil"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/core/program"
@@ -30,6 +28,44 @@ func onlyShown(v ssa.Value) bool {
 	})
 }
 
+// isOperands reports whether v is the array behind the ...any of kernel.Printf, or of a function
+// of package fmt. Such an array does not exist when the kernel runs.
+func isOperands(v ssa.Value) bool {
+	a, ok := v.(*ssa.Alloc)
+	if !ok || a.Comment != "varargs" || !types.IsInterface(elem(elem(a.Type()))) {
+		return false
+	}
+	uses := *a.Referrers()
+	operands, ok := uses[len(uses)-1].(*ssa.Slice)
+	if !ok || len(*operands.Referrers()) != 1 {
+		return false
+	}
+	path, _ := calledBy((*operands.Referrers())[0])
+	return path == kernelPath || path == "fmt"
+}
+
+// calledBy returns the package and the name of the function that instr calls, if it names one.
+func calledBy(instr ssa.Instruction) (path, name string) {
+	call, ok := instr.(ssa.CallInstruction)
+	if !ok || call.Common().StaticCallee() == nil {
+		return "", ""
+	}
+	return nameOf(call.Common().StaticCallee())
+}
+
+// prints reports whether instr is a call of kernel.Printf, print or println.
+func prints(instr ssa.Instruction) bool {
+	call, ok := instr.(*ssa.Call)
+	if !ok {
+		return false
+	}
+	if builtin, ok := call.Call.Value.(*ssa.Builtin); ok {
+		return builtin.Name() == "print" || builtin.Name() == "println"
+	}
+	path, name := calledBy(call)
+	return path == kernelPath && name == "Printf"
+}
+
 // textOf returns a string if it is a constant.
 func textOf(v value) (string, bool) {
 	base, offset := v.parts[0].Base()
@@ -37,7 +73,7 @@ func textOf(v value) (string, bool) {
 	switch {
 	case length.Is(0):
 		return "", true
-	case base.Op == ir.Addr && length.IsConst() && min(offset, length.Aux) >= 0 && length.Aux <= base.Sym.Size-offset:
+	case base.Op == ir.Addr && length.IsConst() && min(offset, length.Aux) >= 0 && length.Aux <= int64(len(base.Sym.Data))-offset:
 		return string(base.Sym.Data[offset:][:length.Aux]), true
 	}
 	return "", false
@@ -71,50 +107,4 @@ func (t *translator) print(format string, boxes []*box, a access, advice string)
 		t.refuse("a kernel cannot print this as package fmt does: "+err.Error(), "change the verb, or convert the operand to a plain type")
 	}
 	t.Emit(ir.Value{Op: ir.Print, Args: m.words, Site: t.site(site)})
-}
-
-// maxFaultWords is the room for operands in the report of a fault.
-const maxFaultWords = 2
-
-// panic stops the thread. The fault shows the value as %v prints it, or else describes the
-// value. Refusing such values would shut out functions that seldom or never panic.
-func (t *translator) panic(p *ssa.Panic) {
-	b := t.get(p.X).boxes[0]
-	var m message
-	err := t.describe(&m, b, withMethods)
-	never, site := t.Const(ir.Bool, 0), program.Site{Text: "panic: %v", Operands: m.operands}
-	if err != nil || len(m.words) > maxFaultWords || site.Printable() != nil {
-		t.check(never, t.panicReason(b))
-		return
-	}
-	t.stopUnless(never, site, m.words...)
-}
-
-// panicReason returns the message for a panic whose value a thread cannot report.
-func (t *translator) panicReason(b *box) string {
-	if b.variable == nil {
-		return "panic with a value of type " + t.name(b.t)
-	}
-	if text, ok := t.source.errorText(b.variable); ok {
-		return "panic: " + text
-	}
-	return "panic with the value of " + b.variable.RelString(t.source.root.Types)
-}
-
-// errorText returns the message of a variable that is errors.New of a constant.
-func (s *Source) errorText(g *ssa.Global) (string, bool) {
-	home := s.packages[g.Pkg.Pkg]
-	call, ok := initializer(home, g.Pos()).(*ast.CallExpr)
-	if !ok || s.changeOf(g).IsValid() {
-		return "", false
-	}
-	callee := typeutil.StaticCallee(home.TypesInfo, call)
-	if callee == nil || callee.FullName() != "errors.New" {
-		return "", false
-	}
-	text := home.TypesInfo.Types[call.Args[0]].Value
-	if text == nil {
-		return "", false
-	}
-	return constant.StringVal(text), true
 }

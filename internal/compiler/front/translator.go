@@ -21,12 +21,32 @@ type translator struct {
 	sites  map[string]*program.Site // by their contents
 	device deviceState
 	tables tableState
+
+	dynamics  []dynamic // by tag, from firstTag
+	tags      tagState
+	recursion recursionState
+	routine   *routine  // the innermost around the code that is being translated
+	doom      *doom     // set while that code can only end in a panic
+	abandoned bool      // the refusal on its way up is final
+	nowhere   *ir.Block // the block that follows the latest call that never returns
+	later     agenda
+	addresses map[*ir.Value]*ir.Value // the pointers that integers were made from
+}
+
+// agenda is the work that must wait until it is known where pointers and tags can flow.
+type agenda struct {
+	dispatches  []*dispatch
+	calls       []*recursiveCall
+	casts       []cast
+	conversions []conversion
+	appends     []appended
 }
 
 func newTranslator(s *Source, fn *ssa.Function) *translator {
 	t := &translator{source: s, shapes: map[types.Type]*shape{}, sites: map[string]*program.Site{}}
 	t.At = s.origin(fn.Pos(), fn, nil)
 	t.Func = &ir.Func{At: t.At}
+	t.addresses = make(map[*ir.Value]*ir.Value)
 	return t
 }
 
@@ -38,26 +58,27 @@ func (t *translator) body(fn *ssa.Function, arguments func() []value) {
 	args := arguments()
 	t.At = t.Func.At
 	t.inline(&closure{fn: fn}, args, nil)
+	t.finish()
 	t.Order()
+}
+
+// finish does the work of the agenda.
+func (t *translator) finish() {
+	a := &t.later
+	if len(a.dispatches)+len(a.calls)+len(a.casts)+len(a.conversions)+len(a.appends) == 0 {
+		return
+	}
+	flow := t.resolveDispatches()
+	t.refuseAppendsToNil(flow)
+	t.decideConversions(flow)
+	t.alignAccesses(flow)
+	t.addStacks(flow)
 }
 
 // atEntry adds a value that does not change while the thread runs.
 func (t *translator) atEntry(v ir.Value) *ir.Value {
 	entry := ir.Builder{Func: t.Func, Block: t.Blocks[0], At: t.Func.At}
 	return entry.Emit(v)
-}
-
-func (t *translator) refuse(what, advice string) {
-	panic(&ir.Error{At: t.At, What: what, Advice: advice})
-}
-
-// refuseBroken fails if fn does not compile as Go.
-func (t *translator) refuseBroken(fn *ssa.Function, caller *ir.Origin) {
-	if fn.Object() != nil {
-		if err, ok := t.source.broken[fn.Object().Pos()]; ok {
-			panic(&ir.Error{At: t.source.origin(err.Pos, fn, caller), What: err.Msg})
-		}
-	}
 }
 
 // site returns s with the current source position. Equal sites of a kernel are one value.
@@ -96,6 +117,22 @@ func (t *translator) repeat(n *ir.Value, body func(i *ir.Value)) {
 	t.Block.Link(head)
 	t.Block = after
 }
+
+// when adds code that runs only if cond is true, and returns its result, or else the zero value.
+func (t *translator) when(cond *ir.Value, typ types.Type, body func() value) value {
+	switch {
+	case cond.Is(1):
+		return body()
+	case cond.Is(0):
+		return t.constant(typ, nil)
+	}
+	yes, no := t.Branch(cond)
+	t.Block = yes
+	result := body()
+	return t.join([]exit{{t.Block, []value{result}}, {no, []value{t.constant(typ, nil)}}}, tupleOf(typ))[0]
+}
+
+func (t *translator) truth(is bool) *ir.Value { return t.Const(ir.Bool, pick[int64](is, 1, 0)) }
 
 func (t *translator) address(memory *ir.Symbol) *ir.Value {
 	return t.atEntry(ir.Value{Op: ir.Addr, Type: ir.Ptr, Sym: memory})

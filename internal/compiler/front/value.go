@@ -3,6 +3,7 @@ package front
 import (
 	"fmt"
 	"go/constant"
+	"go/token"
 	"go/types"
 	"math"
 	"slices"
@@ -18,15 +19,16 @@ var sizes = types.SizesFor("gc", "amd64")
 // value is a Go value. Which fields count depends on its type.
 type value struct {
 	// The scalars, in the order of memory. A slice is an address, a length and a
-	// capacity. A large value is instead the address of a copy that nothing changes,
+	// capacity, an interface is a tag and an address, and a function is the address of its
+	// record. A large value is instead the address of a copy that nothing changes,
 	// or has no parts if it is zero.
 	parts  []*ir.Value
 	nonNil bool
 	tuple  []value
 
-	// These exist only while compiling.
+	// These are what is known while compiling, if anything.
 	function *closure
-	cell     *cell  // a pointer to a variable of function type
+	cell     *cell  // a pointer to a variable of function type that is assigned once
 	boxes    []*box // an interface, a pointer to one, or the operands of a Printf
 }
 
@@ -39,10 +41,7 @@ type closure struct {
 	bindings []value
 }
 
-type cell struct {
-	function *closure
-	home     *ssa.BasicBlock
-}
+type cell struct{ function *closure }
 
 // box is a value in an interface.
 type box struct {
@@ -98,7 +97,7 @@ var basics = map[types.BasicKind][]ir.Type{
 	types.Int32: {ir.I32}, types.Uint32: {ir.I32}, types.Int64: {ir.I64}, types.Uint64: {ir.I64},
 	types.Int: {ir.I64}, types.Uint: {ir.I64}, types.Uintptr: {ir.I64},
 	types.Float32: {ir.F32}, types.Float64: {ir.F64}, types.Complex64: {ir.F32, ir.F32}, types.Complex128: {ir.F64, ir.F64},
-	types.String: {ir.Ptr, ir.I64},
+	types.String: {ir.Ptr, ir.I64}, types.UnsafePointer: {ir.Ptr}, types.UntypedNil: {ir.Ptr},
 }
 
 func (t *translator) appendLeaves(leaves []leaf, typ types.Type, offset int64, blank bool) []leaf {
@@ -106,13 +105,13 @@ func (t *translator) appendLeaves(leaves []leaf, typ types.Type, offset int64, b
 	switch u := types.Default(typ).Underlying().(type) {
 	case *types.Basic:
 		scalars = basics[u.Kind()]
-		if u.Kind() == types.Invalid {
+		if scalars == nil {
 			t.refuse("a type here has errors", "go vet lists them")
-		} else if scalars == nil {
-			t.refuse("a kernel cannot use unsafe.Pointer", "for the bits of a float, use math.Float32bits")
 		}
-	case *types.Pointer:
+	case *types.Pointer, *types.Signature, *types.Map, *types.Chan:
 		scalars = []ir.Type{ir.Ptr}
+	case *types.Interface:
+		scalars = []ir.Type{ir.I64, ir.Ptr}
 	case *types.Slice:
 		scalars = []ir.Type{ir.Ptr, ir.I64, ir.I64}
 	case *types.Array:
@@ -123,8 +122,6 @@ func (t *translator) appendLeaves(leaves []leaf, typ types.Type, offset int64, b
 		for i, at := range offsetsOf(u) {
 			leaves = t.appendLeaves(leaves, u.Field(i).Type(), offset+at, blank || u.Field(i).Name() == "_")
 		}
-	default:
-		t.refuseType(u)
 	}
 	for _, mem := range scalars {
 		leaves = append(leaves, leaf{offset, mem, blank})
@@ -133,20 +130,23 @@ func (t *translator) appendLeaves(leaves []leaf, typ types.Type, offset int64, b
 	return leaves
 }
 
+// refuseType refuses an operation on a map or a channel, or an interface that had to be known.
 func (t *translator) refuseType(typ types.Type) {
 	switch typ.Underlying().(type) {
 	case *types.Map:
 		t.refuse("a kernel cannot use a map", "use an array, or a slice that the host fills")
 	case *types.Chan:
 		t.refuse("a kernel cannot use a channel", "threads communicate through kernel.Shared, kernel.Sync and atomics")
-	case *types.Signature:
-		t.refuseFunctionValue()
 	}
-	t.refuse("a kernel cannot use an interface", "use a concrete type or a type parameter")
+	t.refuse("a kernel cannot use an interface here", "use a concrete type or a type parameter")
 }
 
-func (t *translator) refuseFunctionValue() {
-	t.refuse("a kernel must know each function that it calls when it is compiled", "pass the function as an argument, or choose between calls with if or switch")
+func tupleOf(list ...types.Type) *types.Tuple {
+	var variables []*types.Var
+	for _, typ := range list {
+		variables = append(variables, types.NewParam(token.NoPos, nil, "", typ))
+	}
+	return types.NewTuple(variables...)
 }
 
 func offsetsOf(s *types.Struct) []int64 {
@@ -178,7 +178,11 @@ func pointerIn(typ types.Type) types.Type {
 func (t *translator) requirePlain(typ types.Type, cannot, advice string) {
 	inner := pointerIn(typ)
 	if inner != nil {
-		t.shape(inner) // fails with a better message for some types, such as a map
+		switch inner.Underlying().(type) {
+		case *types.Map, *types.Chan:
+			t.refuseType(inner)
+		}
+		t.shape(inner) // fails with a better message for a type that has errors
 		t.refuse(fmt.Sprintf("%s a %s, which holds an address", cannot, t.name(typ)), advice)
 	}
 	if sizes.Sizeof(typ) <= 0 {
@@ -213,9 +217,6 @@ func (t *translator) mem(typ types.Type) ir.Type { return t.shape(typ).leaves[0]
 
 // constant returns c as a value of type typ. A nil c gives the zero value.
 func (t *translator) constant(typ types.Type, c constant.Value) (v value) {
-	if isFunction(typ) {
-		return v
-	}
 	if c != nil && c.Kind() == constant.String {
 		return t.text(constant.StringVal(c))
 	}
@@ -249,50 +250,4 @@ func bitsOf(c constant.Value, mem ir.Type, part int) int64 {
 		return int64(unsigned)
 	}
 	return 0
-}
-
-// valuePhi is the phi of a whole Go value: one phi of the IR for each of its scalars.
-type valuePhi struct {
-	t           types.Type
-	value       value
-	incoming    *ir.Value // the memory through which a large value passes instead
-	hasIncoming bool
-}
-
-// newValuePhi adds a phi to b, which must have no predecessors yet.
-func (t *translator) newValuePhi(b *ir.Block, typ types.Type) *valuePhi {
-	m := &valuePhi{t: typ}
-	switch {
-	case isFunction(typ):
-	case t.shape(typ).large():
-		m.incoming = t.temporary(typ)
-	default:
-		for _, l := range t.shape(typ).leaves {
-			m.value.parts = append(m.value.parts, t.NewPhi(b, l.mem.Loaded()))
-		}
-	}
-	return m
-}
-
-// addIncoming gives the phi its value on the next edge.
-func (t *translator) addIncoming(m *valuePhi, v value) {
-	if v.cell != nil || m.hasIncoming && v.function != m.value.function {
-		t.refuseFunctionValue()
-	}
-	m.hasIncoming = true
-	m.value.function = v.function
-	if m.incoming != nil {
-		t.store(m.t, m.incoming, v)
-	}
-	for i, phi := range m.value.parts {
-		phi.Args = append(phi.Args, v.parts[i])
-	}
-}
-
-// phiResult returns the value of the phi, at the start of its block.
-func (t *translator) phiResult(m *valuePhi) value {
-	if m.incoming != nil {
-		return t.load(m.t, m.incoming)
-	}
-	return m.value
 }

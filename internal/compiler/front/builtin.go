@@ -1,0 +1,81 @@
+package front
+
+import (
+	"go/types"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+)
+
+func (t *translator) builtin(name string, c *ssa.Call) value {
+	operands := c.Call.Args
+	args := t.getAll(operands)
+	switch name {
+	case "len", "cap":
+		typ := operands[0].Type().Underlying()
+		if p, ok := typ.(*types.Pointer); ok {
+			typ = p.Elem().Underlying()
+		}
+		if array, ok := typ.(*types.Array); ok {
+			return scalar(t.Int(array.Len()))
+		}
+		if len(args[0].parts) == 1 {
+			t.refuseType(typ)
+		}
+		return scalar(args[0].parts[pick(name == "len", 1, 2)])
+	case "min", "max":
+		op := pick(name == "min", ir.MinS, ir.MaxS)
+		switch {
+		case is(c.Type(), types.IsString):
+			return t.extremeString(name == "min", args)
+		case is(c.Type(), types.IsFloat):
+			op = pick(name == "min", ir.FMin, ir.FMax)
+		case is(c.Type(), types.IsUnsigned):
+			op = pick(name == "min", ir.MinU, ir.MaxU)
+		}
+		extreme := args[0].parts[0]
+		for _, arg := range args[1:] {
+			extreme = t.Do(op, extreme, arg.parts[0])
+		}
+		return scalar(extreme)
+	case "real", "imag":
+		return scalar(args[0].parts[pick(name == "real", 0, 1)])
+	case "complex":
+		return scalar(args[0].parts[0], args[1].parts[0])
+	case "copy":
+		n := t.Do(ir.MinS, args[0].parts[1], args[1].parts[1])
+		t.copyElements(elem(operands[0].Type()), args[0].parts[0], args[1].parts[0], n)
+		return scalar(n)
+	case "clear":
+		if len(args[0].parts) == 1 {
+			t.refuseType(operands[0].Type())
+		}
+		t.clear(elem(operands[0].Type()), args[0].parts[0], args[0].parts[1])
+	case "print", "println":
+		boxes := make([]*box, len(args))
+		for i, arg := range args {
+			boxes[i] = &box{value: arg, t: operands[i].Type()}
+		}
+		t.printBuiltin(name == "println", boxes)
+	case "ssa:wrapnilchk":
+		return pointer(t.deref(args[0]))
+	case "Sizeof":
+		return scalar(t.Int(sizes.Sizeof(operands[0].Type())))
+	case "Alignof":
+		return scalar(t.Int(sizes.Alignof(operands[0].Type())))
+	case "Add", "Slice", "SliceData", "String", "StringData":
+		return t.unsafeFunction(name, c, args)
+	case "append":
+		return t.append(args[0], args[1], elem(c.Type()))
+	case "delete", "close":
+		t.refuseType(operands[0].Type())
+	case "recover":
+		t.refuse("a kernel cannot recover", "a panic stops the thread, and becomes the error of the launch")
+	case "ssa:deferstack":
+		t.refuseDefer()
+	default:
+		t.refuse("a kernel cannot call "+name, "use slices and arrays")
+	}
+	return value{}
+}

@@ -1,0 +1,208 @@
+package front
+
+import (
+	_ "embed"
+	"go/ast"
+	"go/importer"
+	"go/parser"
+	"go/types"
+	"regexp"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+)
+
+//go:embed fallback/fallback.go
+var fallbackSource string
+
+// The names under which that text is compiled.
+const fallbackPath, fallbackFile = "gust/fallback", "gust/fallback.go"
+
+// fallbackPackage returns package fallback as a part of the program.
+func (s *Source) fallbackPackage() *ssa.Package {
+	if p := s.ssa.ImportedPackage(fallbackPath); p != nil {
+		return p
+	}
+	file, err := parser.ParseFile(s.root.Fset, fallbackFile, fallbackSource, parser.SkipObjectResolution)
+	if err != nil {
+		panic(err)
+	}
+	info := &types.Info{
+		Types: map[ast.Expr]types.TypeAndValue{}, Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{},
+		Implicits: map[ast.Node]types.Object{}, Instances: map[*ast.Ident]types.Instance{}, Scopes: map[ast.Node]*types.Scope{},
+		Selections: map[*ast.SelectorExpr]*types.Selection{}, FileVersions: map[*ast.File]string{},
+	}
+	config := types.Config{Importer: importer.Default(), Sizes: sizes}
+	checked, err := config.Check(fallbackPath, s.root.Fset, []*ast.File{file}, info)
+	if err != nil {
+		panic(err)
+	}
+	if s.ssa.Package(types.Unsafe) == nil {
+		s.ssa.CreatePackage(types.Unsafe, nil, nil, true)
+	}
+	return s.ssa.CreatePackage(checked, []*ast.File{file}, info, true)
+}
+
+// fallback calls a function of package fallback. Bytes can stand for a string that it only reads.
+func (t *translator) fallback(name string, args ...value) value {
+	fn := t.source.fallbackPackage().Func(name)
+	args = slices.Clone(args)
+	for i := range args {
+		if is(fn.Signature.Params().At(i).Type(), types.IsString) {
+			args[i] = scalar(args[i].parts[:2]...)
+		}
+	}
+	return t.callFunction(fn, args...)
+}
+
+func (t *translator) callFunction(fn *ssa.Function, args ...value) value {
+	return t.results(t.inline(t.source.closureOf(fn), args, t.At))
+}
+
+// fallbacks has the function of package fallback that takes the place of each of these.
+var fallbacks = map[string]string{
+	"internal/bytealg.Equal": "Equal", "bytes.Equal": "Equal",
+	"internal/bytealg.Compare": "Compare", "internal/bytealg.CompareString": "Compare",
+	"internal/bytealg.IndexByte": "IndexByte", "internal/bytealg.IndexByteString": "IndexByte",
+	"internal/bytealg.Count": "Count", "internal/bytealg.CountString": "Count",
+	"internal/bytealg.Index": "Index", "internal/bytealg.IndexString": "Index",
+	"bytes.Index": "Index", "strings.Index": "Index", "internal/stringslite.Index": "Index",
+	"internal/bytealg.MakeNoZero":              "MakeBytes",
+	"crypto/internal/constanttime.boolToUint8": "BoolToByte",
+}
+
+// hooks are the functions that only tell the runtime something, or ask it about a mode that is
+// off. They return zero values.
+var hooks = []string{
+	"runtime.KeepAlive", "runtime.Gosched",
+	"crypto/internal/fips140.RecordApproved", "crypto/internal/fips140.RecordNonApproved",
+	"crypto/internal/fips140only.Enforced", "crypto/fips140.Enforced",
+	"crypto/internal/boring/sig.StandardCrypto", "crypto/internal/boring.Unreachable",
+}
+
+// substitute translates a call of a library's function that cannot run as it is written.
+func (t *translator) substitute(name string, c *ssa.Call, fn *ssa.Function, args []value) (value, bool) {
+	if replacement, ok := fallbacks[name]; ok {
+		return t.fallback(replacement, args...), true
+	}
+	if slices.Contains(hooks, name) {
+		var zeros []value
+		for result := range fn.Signature.Results().Variables() {
+			zeros = append(zeros, t.constant(result.Type(), nil))
+		}
+		return t.results(zeros), true
+	}
+	if operation, ok := strings.CutPrefix(name, "sync/atomic."); ok {
+		return t.syncAtomic(operation, fn, args)
+	}
+	switch name {
+	case "internal/stringslite.Clone", "strings.Clone": // see decideConversions
+		return scalar(t.viewOrCopy(args[0].parts[0], args[0].parts[1], true), args[0].parts[1]), true
+	case "hash/crc32.update":
+		return t.callFunction(fn.Pkg.Func("simpleUpdate"), args[:3]...), true
+	case "hash/crc32.MakeTable":
+		const ieee = -0x12477ce0 // as an I32
+		if args[0].parts[0].Is(ieee) {
+			return t.valueOf(fn.Pkg.Var("IEEETable")), true
+		}
+		return t.callFunction(fn.Pkg.Func("simpleMakeTable"), args...), true
+	case "fmt.Errorf":
+		return t.errorf(c, args), true
+	case fallbackPath + ".unavailable":
+		what, _ := textOf(args[0])
+		advice, _ := textOf(args[1])
+		t.refuse(what, advice)
+	}
+	if operation, ok := strings.CutPrefix(name, "internal/reflectlite."); ok {
+		return t.reflect(operation, c, args), true
+	}
+	return value{}, false
+}
+
+// libraryVariableCall translates a call of a variable in which a library keeps its choice of assembly.
+func (t *translator) libraryVariableCall(c *ssa.Call) (value, bool) {
+	load, ok := c.Call.Value.(*ssa.UnOp)
+	if !ok || !isGlobal(load.X) {
+		return value{}, false
+	}
+	home := load.X.(*ssa.Global).Pkg
+	switch load.X.String() {
+	case "hash/crc32.ieeeInitOnce":
+		return value{}, true
+	case "hash/crc32.updateIEEE":
+		return t.callFunction(home.Func("simpleUpdate"), t.get(c.Call.Args[0]), t.valueOf(home.Var("IEEETable")), t.get(c.Call.Args[1])), true
+	}
+	return value{}, false
+}
+
+// isChoiceOfAssembly reports whether the calls of a variable are those of libraryVariableCall.
+func isChoiceOfAssembly(g *ssa.Global) bool {
+	return g.Pkg.Pkg.Path() == "hash/crc32" && (g.Name() == "ieeeInitOnce" || g.Name() == "updateIEEE")
+}
+
+// reflect translates the little reflection that packages sort and errors do.
+func (t *translator) reflect(name string, c *ssa.Call, args []value) value {
+	switch name {
+	case "TypeOf": // its method Comparable follows
+		return value{parts: args[0].parts}
+	case "ValueOf", "Swapper", "Value.Len":
+		if args[0].boxes == nil {
+			break
+		}
+		known := args[0].boxes[0]
+		if _, isSlice := known.t.Underlying().(*types.Slice); !isSlice {
+			break
+		}
+		switch name {
+		case "Swapper":
+			return t.swapper(known)
+		case "Value.Len":
+			return scalar(known.parts[1])
+		}
+		return value{parts: t.constant(c.Type(), nil).parts, boxes: args[0].boxes}
+	}
+	t.refuseReflection()
+	return value{}
+}
+
+func (t *translator) refuseReflection() {
+	t.refuse("a kernel cannot use reflection", hostPackages["reflect"])
+}
+
+// reflectMethod translates a method of what reflect returns for TypeOf.
+func (t *translator) reflectMethod(name string, typ value) value {
+	if name != "Comparable" {
+		t.refuseReflection()
+	}
+	return scalar(t.askType(typ.parts[0], func(held types.Type) *ir.Value { return t.truth(held != nil && types.Comparable(held)) }))
+}
+
+var verbs = regexp.MustCompile(`%[^a-zA-Z%]*[a-zA-Z%]`)
+
+// errorf returns an error that is like fmt.Errorf's, except that a kernel cannot read its message.
+func (t *translator) errorf(c *ssa.Call, args []value) value {
+	format, known := textOf(args[0])
+	list := slices.DeleteFunc(verbs.FindAllString(format, -1), func(verb string) bool { return strings.HasSuffix(verb, "%") })
+	wraps := func(verb string) bool { return strings.HasSuffix(verb, "w") }
+	i := slices.IndexFunc(list, wraps)
+	if known && i < 0 {
+		return t.fallback("Errorf")
+	}
+	if !known || i >= len(args[1].boxes) || slices.ContainsFunc(list[i+1:], wraps) || strings.ContainsAny(strings.Join(list, ""), "[*") {
+		t.refuse("a kernel can call fmt.Errorf only with a constant format that has at most one plain %w", "use errors.New, or a type of your own")
+	}
+	inner := args[1].boxes[i]
+	if inner.variable != nil {
+		inner = &box{value: t.valueOf(inner.variable), t: elem(inner.variable.Type())}
+	}
+	switch {
+	case !types.Implements(inner.t, c.Call.Signature().Results().At(0).Type().Underlying().(*types.Interface)):
+		t.refuse("the operand of %w must have a type that is an error", "convert it to error")
+	case !types.IsInterface(inner.t):
+		return t.fallback("Wrap", t.makeInterface(inner.value, inner.t))
+	}
+	return t.fallback("Wrap", inner.value)
+}
