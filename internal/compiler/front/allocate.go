@@ -3,6 +3,7 @@ package front
 import (
 	"fmt"
 	"go/types"
+	"slices"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/core/program"
@@ -45,18 +46,27 @@ func upperBound(v *ir.Value, depth int) (bound int64, ok bool) {
 	return bound, ok && bound < limit
 }
 
-// reserve returns the address of a new variable with room for n elements, which are not cleared.
-// The bound is only a guess at the room, since the passes must still prove that they fit.
-func (t *translator) reserve(typ types.Type, n *ir.Value) *ir.Value {
+// roomFor returns how many elements to set aside for n. It is only a guess, so a check must follow.
+func roomFor(typ types.Type, n *ir.Value) int64 {
 	size := max(1, sizes.Sizeof(typ))
 	room, bounded := upperBound(n, 6)
 	if !bounded || !n.IsConst() && room > maxRoom/size {
-		room = defaultRoom / size
+		return defaultRoom / size
 	}
+	return room
+}
+
+func (t *translator) newElements(typ types.Type, n int64) *ir.Value {
+	return t.Emit(variable(types.NewArray(typ, n), "a new slice"))
+}
+
+// reserve returns the address of a new variable with room for n elements, which are not cleared.
+func (t *translator) reserve(typ types.Type, n *ir.Value) *ir.Value {
+	room := roomFor(typ, n)
 	t.refuseUnless(t.Test(ir.LeS, n, t.Int(room)),
 		fmt.Sprintf("a kernel cannot allocate on the heap, and nothing shows that this needs at most %d elements", room),
 		"slice an array, bound the size with min, or pass a buffer")
-	return t.Emit(variable(types.NewArray(typ, room), "a new slice"))
+	return t.newElements(typ, room)
 }
 
 // makeSlice is Go's make.
@@ -72,38 +82,83 @@ func (t *translator) clear(typ types.Type, base, n *ir.Value) {
 	t.repeat(n, func(i *ir.Value) { t.store(typ, t.element(base, i, typ), t.constant(typ, nil)) })
 }
 
-// appended is the check of an append, and the address of the slice that it extends.
-type appended struct{ check, base *ir.Value }
-
-// append is Go's append. It allocates only for a slice that evidently has no capacity.
+// append is Go's append, except that it allocates only for a slice that is always nil.
 func (t *translator) append(s, more value, typ types.Type) value {
 	base, length, capacity, n := s.parts[0], s.parts[1], s.parts[2], more.parts[1]
 	if n.Is(0) {
 		return s
 	}
-	if capacity.Is(0) {
-		fresh := t.reserve(typ, n)
-		t.copyElements(typ, fresh, more.parts[0], n)
-		return scalar(t.Choose(t.Test(ir.Eq, n, t.Int(0)), base, fresh), n, n)
+	if root(base).Sym == nil || capacity.Is(0) {
+		base, capacity = t.firstMemory(typ, base, capacity, n)
 	}
 	total := t.Do(ir.Add, length, n)
-	fits := t.Test(ir.LeU, total, capacity)
-	t.stopUnless(fits, program.Site{Text: "append needs a capacity of %d, and a kernel cannot grow the slice beyond %d", Types: "ii"}, total, capacity)
-	if !fits.Is(1) {
-		t.later.appends = append(t.later.appends, appended{t.Block.Values[len(t.Block.Values)-1], base})
-	}
+	site := program.Site{Text: "append needs a capacity of %d, and a kernel cannot grow the slice beyond %d", Types: "ii"}
+	t.stopUnless(t.Test(ir.LeU, total, capacity), site, total, capacity)
 	t.copyElements(typ, t.element(base, length, typ), more.parts[0], n)
 	return scalar(base, total, capacity)
 }
 
-// refuseAppendsToNil makes an error of each append that could only fail.
-func (t *translator) refuseAppendsToNil(flow *flow) {
+// leastFirstBytes is the least memory that append gives a nil slice. More appends often follow.
+const leastFirstBytes = 256
+
+// firstAppend is the code that gives a nil slice its memory. It is switched off until the slice is
+// known to have no other, so that an append to a slice with memory costs nothing for it.
+type firstAppend struct {
+	choice      *ir.Block // branches to that code, or else past it
+	needed      *ir.Value // the condition of the branch, once it is switched on
+	base, fresh *ir.Value
+	result      *ir.Value // a phi of base and fresh, which has nil in place of fresh until then
+}
+
+func (t *translator) firstMemory(typ types.Type, base, capacity, n *ir.Value) (newBase, newCapacity *ir.Value) {
+	a := &firstAppend{choice: t.Block, base: base}
+	a.needed = t.Do(ir.And, t.Test(ir.Eq, capacity, t.Int(0)), t.Test(ir.Ne, n, t.Int(0)))
+	allocating, keeping := t.Branch(t.truth(false))
+	t.Block = allocating
+	room := max(roomFor(typ, n), leastFirstBytes/max(1, sizes.Sizeof(typ)))
+	a.fresh = t.newElements(typ, room)
+	t.clear(typ, a.fresh, t.Int(room))
+
+	after := t.NewBlock()
+	t.Block.Link(after)
+	keeping.Link(after)
+	t.Block = after
+	a.result, newCapacity = t.NewPhi(after, ir.Ptr), t.NewPhi(after, ir.I64)
+	a.result.Args, newCapacity.Args = []*ir.Value{t.Const(ir.Ptr, 0), base}, []*ir.Value{t.Int(room), capacity}
+	if capacity.Is(0) {
+		a.switchOn()
+	} else {
+		t.later.appends = append(t.later.appends, a)
+	}
+	return a.result, newCapacity
+}
+
+func (a *firstAppend) switchOn() { a.choice.Cond, a.result.Args[0] = a.needed, a.fresh }
+
+// allocateForNil switches on the first append whose slice is always nil, and reports whether there
+// was one. The slices of later appends may come from it.
+func (t *translator) allocateForNil(flow *flow) bool {
 	for _, a := range t.later.appends {
-		if len(flow.of(a.base).places) == 0 {
-			a.check.Site = t.refusal(&ir.Error{
-				At: a.check.At, What: "a kernel cannot allocate on the heap, as append does for a nil slice",
+		if a.result.Args[0] == a.fresh || len(flow.of(a.base).places) > 0 {
+			continue
+		}
+		a.switchOn()
+		if feeds(a.result, a.base, map[*ir.Value]bool{}) {
+			t.refuseBlock(a.fresh.Block, &ir.Error{
+				At: a.fresh.At, What: "a kernel cannot allocate on the heap, as append does for a nil slice that grows in a loop",
 				Advice: "start from array[:0], or from make with a capacity",
 			})
 		}
+		return true
 	}
+	return false
+}
+
+// feeds reports whether v is among the values that phis choose from to make another.
+func feeds(v, other *ir.Value, seen map[*ir.Value]bool) bool {
+	if v == other || other.Op != ir.Phi || seen[other] {
+		return v == other
+	}
+	seen[other] = true
+	return slices.ContainsFunc(other.Args, func(arg *ir.Value) bool { return feeds(v, arg, seen) })
 }

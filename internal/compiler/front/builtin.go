@@ -2,6 +2,7 @@ package front
 
 import (
 	"go/types"
+	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -71,6 +72,9 @@ func (t *translator) builtin(name string, c *ssa.Call) value {
 	case "delete", "close":
 		t.refuseType(operands[0].Type())
 	case "recover":
+		if strings.HasPrefix(t.frame.fn.String(), "crypto/internal/fips140/hmac.New") { // it guards one comparison
+			return t.constant(c.Type(), nil)
+		}
 		t.refuse("a kernel cannot recover", "a panic stops the thread, and becomes the error of the launch")
 	case "ssa:deferstack":
 		t.refuseDefer()

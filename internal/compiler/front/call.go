@@ -63,12 +63,11 @@ func (t *translator) results(values []value) value {
 // hostPackages has advice on packages that a kernel cannot call. It is more useful than the
 // error that inlining them would end in.
 var hostPackages = map[string]string{
-	"fmt":       "use kernel.Printf to print, and the Append functions of package strconv to format",
-	"log":       "use kernel.Printf",
-	"sync":      "use kernel.Sync, or the functions of package sync/atomic",
-	"os":        "do that on the host",
-	"reflect":   "use a type switch or a type parameter",
-	"math/rand": "give each thread a generator of its own, such as a PCG of math/rand/v2",
+	"fmt":     "use kernel.Printf to print, and the Append functions of package strconv to format",
+	"log":     "use kernel.Printf",
+	"sync":    "use kernel.Sync, or the functions of package sync/atomic",
+	"os":      "do that on the host",
+	"reflect": "use a type switch or a type parameter",
 }
 
 // nameOf returns the package and the name, without type arguments, of a function that is

@@ -54,7 +54,7 @@ func (t *translator) resolveDispatches() *flow {
 		for _, d := range t.later.dispatches {
 			grown = t.extend(d, flow.of(d.tag).tags) || grown
 		}
-		if !grown {
+		if !grown && !t.allocateForNil(flow) {
 			t.closeDispatches()
 			return flow
 		}

@@ -3,6 +3,7 @@ package front
 import (
 	"go/token"
 	"go/types"
+	"slices"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -90,7 +91,7 @@ func (t *translator) loadThrough(x *ssa.UnOp) value {
 		if types.IsInterface(x.Type()) && onlyShown(x) { // as in panic(errNegative)
 			return value{boxes: []*box{{variable: g}}}
 		}
-		if isChoiceOfAssembly(g) {
+		if slices.Contains(choicesOfAssembly, g.String()) {
 			return t.constant(x.Type(), nil)
 		}
 		return t.valueOf(g)

@@ -81,6 +81,7 @@ var hooks = []string{
 	"crypto/internal/fips140.RecordApproved", "crypto/internal/fips140.RecordNonApproved",
 	"crypto/internal/fips140only.Enforced", "crypto/fips140.Enforced",
 	"crypto/internal/boring/sig.StandardCrypto", "crypto/internal/boring.Unreachable",
+	"strings.*Builder.copyCheck", // it would keep every Builder in memory, and its sizes unknown
 }
 
 // substitute translates a call of a library's function that cannot run as it is written.
@@ -101,6 +102,8 @@ func (t *translator) substitute(name string, c *ssa.Call, fn *ssa.Function, args
 	switch name {
 	case "internal/stringslite.Clone", "strings.Clone": // see decideConversions
 		return scalar(t.viewOrCopy(args[0].parts[0], args[0].parts[1], true), args[0].parts[1]), true
+	case "internal/chacha8rand.block":
+		return t.callFunction(fn.Pkg.Func("block_generic"), args...), true
 	case "hash/crc32.update":
 		return t.callFunction(fn.Pkg.Func("simpleUpdate"), args[:3]...), true
 	case "hash/crc32.MakeTable":
@@ -138,10 +141,9 @@ func (t *translator) libraryVariableCall(c *ssa.Call) (value, bool) {
 	return value{}, false
 }
 
-// isChoiceOfAssembly reports whether the calls of a variable are those of libraryVariableCall.
-func isChoiceOfAssembly(g *ssa.Global) bool {
-	return g.Pkg.Pkg.Path() == "hash/crc32" && (g.Name() == "ieeeInitOnce" || g.Name() == "updateIEEE")
-}
+// choicesOfAssembly are the variables that say which assembly the host's processor can run. A kernel
+// reads them as zero, which leads to plain Go, or else libraryVariableCall translates their calls.
+var choicesOfAssembly = []string{"internal/bytealg.MaxLen", "hash/crc32.ieeeInitOnce", "hash/crc32.updateIEEE"}
 
 // reflect translates the little reflection that packages sort and errors do.
 func (t *translator) reflect(name string, c *ssa.Call, args []value) value {

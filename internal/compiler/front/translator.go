@@ -39,7 +39,7 @@ type agenda struct {
 	calls       []*recursiveCall
 	casts       []cast
 	conversions []conversion
-	appends     []appended
+	appends     []*firstAppend
 }
 
 func newTranslator(s *Source, fn *ssa.Function) *translator {
@@ -69,7 +69,6 @@ func (t *translator) finish() {
 		return
 	}
 	flow := t.resolveDispatches()
-	t.refuseAppendsToNil(flow)
 	t.decideConversions(flow)
 	t.alignAccesses(flow)
 	t.addStacks(flow)
