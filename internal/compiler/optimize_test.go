@@ -40,7 +40,7 @@ func at(x []int32, i int) *int32 { return &x[i] }`
 		{"var a [8]int32; for i := range a { a[i] = *at(x, i*n) }; for i := range 7 { *at(y, i) = a[i+1] }", 0, "y", "", ".local"},
 		{"p := [2][]int32{x, y}; *at(p[n&1], 0) = 1", 0, "xy", "st.global", ""},
 		{"p := [2][]int32{y, y[:0]}; *at(x, 0) = *at(p[n&1], 0) + kernel.AtomicLoad(at(y, 1))", 0, "x", "", ""},
-		{"(a, b *[4]float32) { *a = *b }", 1, "a", "st.global.v4.f32", ""},
+		{"(a, b *[4]float32) { *a = *b }", 1, "a", "st.global.v4", ""},
 		{"(a *[3]float32) { a[0] += a[1] * a[2] }", 1, "a", "fma.rn", ".v"},
 		{"(a *[3]float32) { a[0] += float32(a[1] * a[2]) }", 1, "a", "mul.rn", "fma"},
 	}

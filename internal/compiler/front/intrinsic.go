@@ -55,6 +55,11 @@ func (t *translator) bitFunction(name string, width int64, args []value) (value,
 		count = t.With(ir.MinS, t.To(ir.I32, ir.LeadingZeros, t.Do(ir.Reverse, x)), width)
 	case "Reverse":
 		return scalar(t.With(ir.ShrU, t.Do(ir.Reverse, x), spare)), true
+	case "RotateLeft":
+		if spare > 0 {
+			return value{}, false
+		}
+		return scalar(t.Do(ir.Rotate, x, t.To(ir.I32, ir.Trunc, args[1].parts[0]))), true
 	case "Mul":
 		y := args[1].parts[0]
 		return value{tuple: []value{scalar(t.Do(ir.MulHigh, x, y)), scalar(t.Do(ir.Mul, x, y))}}, true

@@ -66,6 +66,8 @@ func Evaluate(v *Value, x, y, z int64) (result int64, ok bool) {
 		result = x >> uint32(y)
 	case ShrU:
 		result = int64(ux >> uint32(y))
+	case Rotate:
+		result = int64(pick(v.Type == I32, uint64(bits.RotateLeft32(uint32(x), int(y))), bits.RotateLeft64(ux, int(y))))
 	case MinS:
 		result = min(x, y)
 	case MaxS:

@@ -37,6 +37,7 @@ const (
 	Shl
 	ShrS
 	ShrU
+	Rotate // left, by a count modulo the width
 	MinS
 	MaxS
 	MinU
@@ -193,6 +194,7 @@ var ops = [numOps]opInfo{
 	Shl:          {"shl", "I:Iw", logic, nil},
 	ShrS:         {"shrs", "I:Iw", logic, nil},
 	ShrU:         {"shru", "I:Iw", logic | unsigned, nil},
+	Rotate:       {"rotate", "I:Iw", pure, nil},
 	MinS:         {"mins", "I:II", logic | commutes, nil},
 	MaxS:         {"maxs", "I:II", logic | commutes, nil},
 	MinU:         {"minu", "I:II", logic | commutes | unsigned, nil},

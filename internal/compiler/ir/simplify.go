@@ -96,7 +96,7 @@ func (b *Builder) simplifyArithmetic(v, x, y *Value) *Value {
 			return y
 		case y.Is(1):
 			return x
-		case y.IsConst() && x.withConst(Mul):
+		case y.IsConst() && x.withConst(Mul) && y.Aux == int64(int32(y.Aux)): // a long product shares work with its high half
 			return b.With(Mul, x.Args[0], x.Args[1].Aux*y.Aux)
 		}
 	case AddCarry, Carry, SubBorrow, Borrow:
@@ -130,8 +130,24 @@ func (b *Builder) simplifyCarry(v, x, y, carry *Value) *Value {
 	return nil
 }
 
+// rotation returns the left one of two shifts that together rotate a value, or nil.
+func rotation(x, y *Value) *Value {
+	if x.Op == ShrU {
+		x, y = y, x
+	}
+	if x.withConst(Shl) && y.withConst(ShrU) && x.Args[0] == y.Args[0] && x.Args[1].Aux+y.Args[1].Aux == x.Type.Bits() {
+		return x
+	}
+	return nil
+}
+
 func (b *Builder) simplifyBits(v, x, y *Value) *Value {
 	ones := y.Is(-1) || v.Type == Bool && y.Is(1)
+	if v.Op == Or || v.Op == Xor {
+		if left := rotation(x, y); left != nil {
+			return b.Do(Rotate, left.Args...)
+		}
+	}
 	switch v.Op {
 	case And:
 		if x == y || ones {

@@ -40,17 +40,27 @@ func split(b *ir.Builder, v *ir.Value, depth int) (rest *ir.Value, c int64) {
 }
 
 // reuseProducts is strength reduction for unrolled loops: it computes (row+2)*width by adding
-// to (row+1)*width, since a product of two I64s takes several instructions.
+// to row*width, since a product of two I64s takes several instructions.
 func reuseProducts(f *ir.Func) {
 	type factors struct{ row, width *ir.Value }
 	type known struct {
 		product *ir.Value
 		c       int64
 	}
-	r := analyze(f)
-	last, plans := make(map[factors]known), make(map[*ir.Value]rewrite)
+	isProduct := func(v *ir.Value) bool { return v.Op == ir.Mul && v.Type == ir.I64 && !v.Args[1].IsConst() }
+	products := 0
 	for v := range f.All {
-		if v.Op != ir.Mul || v.Type != ir.I64 || v.Args[1].IsConst() {
+		if isProduct(v) && (v.Args[0].Op == ir.Add && v.Args[0].Args[1].IsConst() || v.Args[1].Op == ir.Add && v.Args[1].Args[1].IsConst()) {
+			products++
+		}
+	}
+	if products == 0 {
+		return
+	}
+	r := analyze(f)
+	first, plans := make(map[factors]known), make(map[*ir.Value]rewrite)
+	for v := range f.All {
+		if !isProduct(v) {
 			continue
 		}
 		if r.at(v.Args[0], r.before(v)).join(r.at(v.Args[1], r.before(v))).within(int32s) {
@@ -62,16 +72,45 @@ func reuseProducts(f *ir.Func) {
 				row, c = row.Args[0], row.Args[1].Aux
 			}
 			key := factors{row, v.Args[1-i]}
-			k := last[key]
+			k := first[key]
 			if k.product != nil && k.product != v && k.product.Block.Dominates(v.Block) {
 				plans[v] = func(b *ir.Builder, v *ir.Value) *ir.Value {
 					return b.Do(ir.Add, k.product.Resolved(), b.With(ir.Mul, v.Args[1-i], c-k.c))
 				}
+			} else {
+				first[key] = known{v, c}
 			}
-			last[key] = known{v, c}
 		}
 	}
 	applyRewrites(f, plans)
+}
+
+// stepPointers computes an address from the one before it in the same buffer, where the two are a
+// multiple of one value apart, as the elements of a column are. That is one addition, and no index
+// then stays in a register for the sake of a later loop over the same column.
+func stepPointers(f *ir.Func) {
+	type step struct {
+		pointer *ir.Value
+		bytes   linear
+	}
+	forms, last := linears{}, make(map[*ir.Value]step)
+	rebuild(f, func(b *ir.Builder, v *ir.Value) *ir.Value {
+		if v.Op != ir.Offset || v.Args[1].IsConst() || v.Args[0].Op != ir.Arg {
+			return nil
+		}
+		buffer, bytes := v.Args[0], forms.of(v.Args[1])
+		previous := last[buffer]
+		distance := bytes.plus(previous.bytes, -1)
+		var pointer *ir.Value
+		if previous.pointer != nil && previous.pointer.Block == b.Block && len(distance.terms) == 1 && distance.constant == 0 {
+			pointer = b.Do(ir.Offset, previous.pointer, b.With(ir.Mul, distance.terms[0].v, distance.terms[0].factor))
+		} else {
+			pointer = b.Add(v)
+		}
+		last[buffer] = step{pointer, bytes}
+		return pointer
+	})
+	dropDead(f)
 }
 
 // nearby is the range of the constant offsets that a load or a store can encode.

@@ -8,14 +8,17 @@ import (
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
+// maxUsualInt leaves room for the sum of two such numbers in an int32.
+const maxUsualInt = 1<<30 - 1
+
 // The bits of an argument that are 0 in most launches.
 const (
 	lowBits  = ir.MaxAlign - 1
-	highBits = ^uint64(1<<31 - 1)
+	highBits = ^uint64(maxUsualInt)
 )
 
-// Assume makes f special code for the usual launch: its buffers are aligned and apart, their
-// lengths and its indices fit in 31 bits, and its strides are round. [Vectorize] later drops
+// Assume makes f special code for the usual launch: its buffers are aligned and apart, and its
+// ints are round and from 0 to maxUsualInt. [Vectorize] later drops
 // the parts of that which it had no use for.
 func Assume(f *ir.Func) {
 	f.Assumed = program.Assumption{Zeros: make([]uint64, program.Words(f.Params)), Disjoint: true}
@@ -27,9 +30,9 @@ func Assume(f *ir.Func) {
 	for v := range f.All {
 		switch {
 		case v.Op != ir.Arg && v.Op != ir.Length:
-		case v.Type == ir.Ptr:
+		case v.Type == ir.Ptr, v.Op == ir.Length:
 			f.Assumed.Zeros[v.Aux/8] = lowBits
-		case v.Op == ir.Length, v.Mem == ir.I64 && (indexes[v.ID] || isInt[v.Aux/8]):
+		case v.Mem == ir.I64 && (indexes[v.ID] || isInt[v.Aux/8]):
 			f.Assumed.Zeros[v.Aux/8] = lowBits | highBits
 		case v.Mem == ir.I32 && indexes[v.ID]:
 			f.Assumed.Zeros[v.Aux/8] |= lowBits << (8 * (v.Aux % 8))

@@ -1,7 +1,6 @@
 package opt
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
@@ -11,43 +10,39 @@ import (
 // between them would wait for memory one by one. The passes here move checks out of the
 // way, and still stop a thread exactly where Go would.
 
-// maxGathered limits the tests behind one branch, since their operands all take registers. The
-// checks of one [family] take two at most.
-const maxGathered = 16
-
-// family is the checks of indices into one slice that differ by constants.
-type family struct{ base, length *ir.Value }
-
-// familyOf returns the family of a check, and its constant. Any other check is a family by itself,
-// which has no length.
-func familyOf(check *ir.Value) (family, int64) {
-	cond := check.Args[0]
-	if cond.Op != ir.LtU || len(check.Args) < 3 || cond.Args[1] != check.Args[2] {
-		return family{base: cond}, 0
-	}
-	i := cond.Args[0]
-	switch {
-	case i.IsConst() && (interval{i.Aux, i.Aux}).within(small):
-		return family{length: cond.Args[1]}, i.Aux
-	case i.Op == ir.Add && i.Args[1].IsConst() && (interval{i.Args[1].Aux, i.Args[1].Aux}).within(small):
-		return family{i.Args[0], cond.Args[1]}, i.Args[1].Aux
-	}
-	return family{i, cond.Args[1]}, 0
-}
+// The limits on what is behind one branch. The operands of the spans all take registers, and so
+// may those of the checks, in the copy for a thread that stops.
+const maxSpans, maxGathered = 16, 32
 
 // gatherChecks tests the checks of a run of code together, before it. If all pass, the
 // code runs without them. Otherwise the thread is sure to stop, and runs a copy of the
 // code up to the check that fails.
 func gatherChecks(f *ir.Func) {
-	for _, b := range f.Blocks {
-		if !slices.ContainsFunc(b.Values, isCheck) {
+	if !slices.ContainsFunc(f.Blocks, hasSeveralChecks) {
+		return
+	}
+	g := &gatherer{ranges: analyze(f), forms: linears{}, late: make([]bool, f.NumValues())}
+	// The ranges describe the old code, so every run is found before anything changes.
+	runs := make([][]checkRun, len(f.Blocks))
+	for i, b := range f.Blocks {
+		if !hasSeveralChecks(b) {
 			continue
 		}
-		values, cond, succs := b.Values, b.Cond, b.Succs
+		for values := b.Values; len(values) > 0; {
+			r := g.nextRun(values)
+			runs[i], values = append(runs[i], r), values[len(r.values):]
+		}
+	}
+	for i, list := range runs {
+		if list == nil {
+			continue
+		}
+		b := f.Blocks[i]
+		cond, succs := b.Cond, b.Succs
 		b.Values, b.Cond, b.Succs = nil, nil, nil
 		builder := &ir.Builder{Func: f, Block: b}
-		for len(values) > 0 {
-			values = gather(builder, values)
+		for _, r := range list {
+			r.write(builder)
 		}
 		for _, next := range succs {
 			next.Preds[slices.Index(next.Preds, b)] = builder.Block
@@ -59,44 +54,119 @@ func gatherChecks(f *ir.Func) {
 
 func isCheck(v *ir.Value) bool { return v.Op == ir.Check }
 
-// gather adds a run of code from the start of values to b, and returns the remaining values.
-func gather(b *ir.Builder, values []*ir.Value) []*ir.Value {
-	late := make(map[*ir.Value]bool) // the values that cannot be computed ahead of the run
-	var checks, conditions []*ir.Value
-	end := 0
-	families := make(map[family]bool)
+func hasSeveralChecks(b *ir.Block) bool {
+	first := slices.IndexFunc(b.Values, isCheck)
+	return first >= 0 && slices.ContainsFunc(b.Values[first+1:], isCheck)
+}
+
+type gatherer struct {
+	*ranges
+	forms linears
+	late  []bool // by ID: the values of the current run that cannot be computed ahead of it
+}
+
+// checkRun is some code, and those of its checks that can be tested ahead of it.
+type checkRun struct {
+	values, checks []*ir.Value
+	spans          []span
+}
+
+// span is the conditions on the least and the greatest of some indices into one slice. If both
+// hold, so do those on the others. Any other condition is a span by itself, which has no length.
+type span struct{ least, greatest, length *ir.Value }
+
+// nextRun returns the run at the start of values.
+func (g *gatherer) nextRun(values []*ir.Value) (r checkRun) {
+	start, end := g.before(values[0]), 0
 	for ; end < len(values) && (end == 0 || !values[end-1].Op.Convergent()); end++ {
 		v := values[end]
-		depends := slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return late[a] })
-		late[v] = depends || !v.Op.Pure()
-		if v.Op == ir.Check && !late[v.Args[0]] && !v.Args[0].IsConst() {
-			key, _ := familyOf(v)
-			if !families[key] && len(families) == maxGathered {
+		if v.Op == ir.Check && !g.late[v.Args[0].ID] && !v.Args[0].IsConst() {
+			if len(r.checks) == maxGathered || !g.include(&r, v, start) {
 				break
 			}
-			families[key] = true
-			checks, conditions = append(checks, v), append(conditions, v.Args[0])
+			r.checks = append(r.checks, v)
 		}
+		g.late[v.ID] = !v.Op.Pure() || slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return g.late[a.ID] })
 	}
-	run := values[:end]
-	add := func(keep func(*ir.Value) bool) {
-		for _, v := range run {
-			if keep(v) {
-				b.Block.Append(v)
-			}
-		}
+	r.values = values[:end]
+	for _, v := range r.values {
+		g.late[v.ID] = false
 	}
-	if len(checks) < 2 {
-		add(func(*ir.Value) bool { return true })
-		return values[end:]
-	}
+	return r
+}
 
-	needed := dependencies(run, conditions...)
-	add(func(v *ir.Value) bool { return needed[v] })
-	b.At = checks[0].At
-	fast, slow := b.Branch(allPass(b, checks))
+// include makes the spans of r cover a check, and reports whether there was room. Only what is
+// known at the start of the run counts.
+func (g *gatherer) include(r *checkRun, check *ir.Value, start point) bool {
+	cond := check.Args[0]
+	own := span{least: cond, greatest: cond}
+	if cond.Op == ir.LtU && len(check.Args) == 3 && cond.Args[1] == check.Args[2] {
+		own.length = cond.Args[1]
+	}
+	// A length is less than 2⁶³, so a valid index does not wrap around when so little is added to it.
+	before := func(a, b *ir.Value) bool {
+		distance := g.forms.of(b.Args[0]).plus(g.forms.of(a.Args[0]), -1)
+		return g.settled(distance, start) && g.rangeOf(distance, start).within(interval{0, 1 << 60})
+	}
+	for i := range r.spans {
+		s := &r.spans[i]
+		switch {
+		case s.length == nil || s.length != own.length:
+			continue
+		case before(s.greatest, cond) && before(s.least, cond):
+			s.greatest = cond
+		case before(cond, s.least) && before(cond, s.greatest):
+			s.least = cond
+		case !before(s.least, cond) || !before(cond, s.greatest):
+			continue
+		}
+		return true
+	}
+	if len(r.spans) == maxSpans {
+		return false
+	}
+	r.spans = append(r.spans, own)
+	return true
+}
+
+// settled reports whether the intervals of the terms of a form hold at p. That of a later value
+// may rest on a check that is about to be moved.
+func (g *gatherer) settled(l linear, p point) bool {
+	return !slices.ContainsFunc(l.terms, func(t term) bool { return g.seq[t.v.ID] >= p.seq && t.v.Block == p.block && g.restsOnChecks(t.v, p) })
+}
+
+// restsOnChecks reports whether a check lies between p and a later value of its block.
+func (g *gatherer) restsOnChecks(v *ir.Value, p point) bool {
+	first := g.seq[p.block.Values[0].ID]
+	return slices.ContainsFunc(p.block.Values[p.seq-first:g.seq[v.ID]-first], isCheck)
+}
+
+// write adds the run to b.
+func (r *checkRun) write(b *ir.Builder) {
+	if len(r.checks) < 2 {
+		for _, v := range r.values {
+			b.Block.Append(v)
+		}
+		return
+	}
+	var tested []*ir.Value
+	for _, s := range r.spans {
+		tested = append(tested, s.least, s.greatest)
+	}
+	needed := dependencies(r.values, tested...)
+	for _, v := range r.values {
+		if needed[v] {
+			b.Block.Append(v)
+		}
+	}
+	b.At = r.checks[0].At
+	all := tested[0]
+	for _, cond := range slices.Compact(tested)[1:] {
+		all = b.Do(ir.And, all, cond)
+	}
+	fast, slow := b.Branch(all)
 	copied := copies{}
-	for _, v := range run[:1+slices.Index(run, checks[len(checks)-1])] {
+	for _, v := range r.values[:1+slices.Index(r.values, r.checks[len(r.checks)-1])] {
 		copied.add(b.Func, slow, v)
 		if v.Op == ir.LtU && needed[v] && v.Args[0].Type.IsInt() {
 			// The comparison is written differently here. If it matched a term of the combined
@@ -107,80 +177,12 @@ func gather(b *ir.Builder, values []*ir.Value) []*ir.Value {
 	}
 	slow.Values[len(slow.Values)-1].Args[0] = b.Const(ir.Bool, 0)
 	b.Block = fast
-	add(func(v *ir.Value) bool { return !needed[v] && (v.Op != ir.Check || !slices.Contains(checks, v)) })
-	return values[end:]
-}
-
-// allPass returns a value that is true if all the checks pass. Where several indices into
-// one slice differ by constants, it tests only the least and the greatest.
-func allPass(b *ir.Builder, checks []*ir.Value) *ir.Value {
-	var families []family
-	offsets, all := make(map[family]interval), b.Const(ir.Bool, 1)
-	for _, check := range checks {
-		key, c := familyOf(check)
-		if key.length == nil {
-			all = b.Do(ir.And, all, key.base)
-			continue
-		}
-		key.base = cmp.Or(key.base, b.Int(0))
-		offset := interval{c, c}
-		if known, ok := offsets[key]; ok {
-			offset = offset.join(known)
-		} else {
-			families = append(families, key)
-		}
-		offsets[key] = offset
-	}
-	for _, key := range families {
-		offset, length := offsets[key], key.length
-		if length.IsConst() {
-			length = b.Int(max(0, length.Aux-(offset.hi-offset.lo)))
-		} else if offset.hi != offset.lo {
-			all = b.Do(ir.And, all, b.Test(ir.LtU, b.With(ir.Add, key.base, offset.hi), length))
-		}
-		all = b.Do(ir.And, all, b.Test(ir.LtU, b.With(ir.Add, key.base, offset.lo), length))
-	}
-	return all
-}
-
-// hoistChecks moves each remaining check above the loads that it does not depend on. Checks
-// keep their order, and never move past an operation with an effect.
-func hoistChecks(f *ir.Func) {
-	for _, b := range f.Blocks {
-		if slices.ContainsFunc(b.Values, isCheck) {
-			hoistChecksIn(b)
+	checks := r.checks
+	for _, v := range r.values {
+		if len(checks) > 0 && v == checks[0] {
+			checks = checks[1:]
+		} else if !needed[v] {
+			fast.Append(v)
 		}
 	}
-}
-
-func hoistChecksIn(b *ir.Block) {
-	var order, held []*ir.Value
-	waiting := make(map[*ir.Value]bool)
-	var place func(*ir.Value)
-	place = func(v *ir.Value) {
-		if waiting[v] {
-			delete(waiting, v)
-			for _, arg := range v.Args {
-				place(arg)
-			}
-			order = append(order, v)
-		}
-	}
-	flush := func() {
-		for _, v := range held {
-			place(v)
-		}
-		held = held[:0]
-	}
-	for _, v := range b.Values {
-		waiting[v] = true
-		held = append(held, v)
-		if v.Op == ir.Check {
-			place(v)
-		} else if v.Op.HasEffect() {
-			flush()
-		}
-	}
-	flush()
-	b.Values = order
 }

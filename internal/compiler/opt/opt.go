@@ -28,11 +28,11 @@ var (
 	ReuseProducts = Pass{"reuse-products", reuseProducts}
 	GatherChecks  = Pass{"gather-checks", gatherChecks}
 	SplitOffsets  = Pass{"split-offsets", splitOffsets}
+	StepPointers  = Pass{"step-pointers", stepPointers}
 	Narrow        = Pass{"narrow", narrow}
 	AbsorbOffsets = Pass{"absorb-offsets", absorbOffsets}
 	Vectorize     = Pass{"vectorize", vectorize}
 	HoistChecks   = Pass{"hoist-checks", hoistChecks}
-	SplitEdges    = Pass{"split-edges", (*ir.Func).SplitEdges}
 	AddressSpaces = Pass{"address-spaces", inferAddressSpaces}
 )
 

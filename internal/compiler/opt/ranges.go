@@ -203,9 +203,9 @@ func (r *ranges) compute(v *ir.Value) interval {
 			is = is.join(r.at(arg, r.end(v.Block.Preds[i])))
 		}
 		return is
-	case ir.Arg, ir.Length:
+	case ir.Arg:
 		if v.Type == ir.I64 && assumedZeros(r.f, v)&highBits == highBits {
-			return interval{0, int32s.hi}
+			return interval{0, maxUsualInt}
 		}
 	case ir.Place:
 		return placeRange(r.f, v.Aux)

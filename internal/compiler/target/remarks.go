@@ -74,7 +74,7 @@ func reason(s *program.Site) string {
 func Condition(f *ir.Func) string {
 	var parts []string
 	if slices.ContainsFunc(f.Assumed.Zeros, func(zeros uint64) bool { return zeros>>63 != 0 }) {
-		parts = append(parts, "its lengths and its ints are from 0 to 2³¹-1")
+		parts = append(parts, "its ints are from 0 to 2³⁰-1")
 	}
 	word := 1
 	for _, p := range f.Params {

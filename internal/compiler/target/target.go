@@ -69,7 +69,7 @@ func (t *Target) Lower(k *program.Kernel, variables *program.Snapshot) (lowered 
 
 // worthwhile is the share of the general code's cost that special code must stay under, since the
 // driver then compiles both.
-const worthwhile = 0.95
+const worthwhile = 0.98
 
 func (t *Target) finish(f *ir.Func, k *program.Kernel) *Version {
 	opt.Run(f, t.Late...)

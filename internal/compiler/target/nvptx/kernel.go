@@ -2,7 +2,6 @@ package nvptx
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -21,7 +20,8 @@ type writer struct {
 	registers [len(classes)]int
 	labels    map[*ir.Block]string
 	lastLabel int
-	line      *program.Place // of the last .loc directive written
+	line      *program.Place       // of the last .loc directive written
+	incoming  map[*ir.Value]string // the register in which a phi gets its argument
 	vectors   map[*ir.Value][]string
 	flag      *ir.Value // the carry or the borrow that the condition code holds
 	params    []program.Param
@@ -34,16 +34,10 @@ var classes = [...]struct{ prefix, typ string }{{"%p", "pred"}, {"%h", "b16"}, {
 func (m *module) kernel(k *program.Kernel, f *ir.Func) string {
 	w := &writer{
 		module: m, memory: map[*ir.Symbol]string{},
-		names: make([]string, f.NumValues()), labels: map[*ir.Block]string{}, vectors: map[*ir.Value][]string{}, params: f.Params,
+		names: make([]string, f.NumValues()), labels: map[*ir.Block]string{}, incoming: map[*ir.Value]string{}, vectors: map[*ir.Value][]string{}, params: f.Params,
 	}
 	w.sourceLine(f.At)
-	for i, b := range f.Blocks {
-		var next *ir.Block
-		if i+1 < len(f.Blocks) {
-			next = f.Blocks[i+1]
-		}
-		w.block(b, next)
-	}
+	w.blocks(f)
 	w.faults()
 
 	out := new(strings.Builder)
@@ -161,63 +155,6 @@ func (w *writer) label(b *ir.Block) string {
 func (w *writer) placeLabel(label string) {
 	w.code.WriteString(label + ":\n")
 	w.flag = nil
-}
-
-// block writes b. The block next comes after it in the text, so it needs no branch.
-func (w *writer) block(b, next *ir.Block) {
-	if len(b.Preds) > 1 || w.labels[b] != "" {
-		w.placeLabel(w.label(b))
-	}
-	if b.Unroll == 1 {
-		w.emit(`.pragma "nounroll"`)
-	}
-	w.flag = nil
-	for values := b.Values; len(values) > 0; {
-		v, written := values[0], 1
-		w.sourceLine(v.At)
-		switch v.Op {
-		case ir.AddCarry, ir.Carry, ir.SubBorrow, ir.Borrow:
-			written = w.carry(values)
-		default:
-			w.value(v)
-		}
-		values = values[written:]
-	}
-	switch {
-	case len(b.Succs) == 0:
-		w.emit("ret")
-		return
-	case b.Cond == nil:
-		w.copyPhis(b, b.Succs[0])
-	case b.Succs[0] == next:
-		w.emit("@!"+w.operand(b.Cond)+" bra", w.label(b.Succs[1]))
-		return
-	default:
-		w.emit("@"+w.operand(b.Cond)+" bra", w.label(b.Succs[0]))
-	}
-	last := b.Succs[len(b.Succs)-1]
-	if last != next {
-		w.emit("bra", w.label(last))
-	}
-}
-
-// copyPhis writes the parallel copy that sets the phis of to, on the edge that comes from from.
-func (w *writer) copyPhis(from, to *ir.Block) {
-	edge, sources := slices.Index(to.Preds, from), make([]string, len(to.Phis))
-	for i, phi := range to.Phis {
-		arg := phi.Args[edge]
-		sources[i] = w.like(arg, phi)
-		if arg.Op == ir.Phi && arg.Block == to && arg != phi {
-			saved := w.register(phi.Type)
-			w.emit("mov"+typed(phi.Type, 'b'), saved, sources[i])
-			sources[i] = saved
-		}
-	}
-	for i, phi := range to.Phis {
-		if phi.Args[edge] != phi {
-			w.emit("mov"+typed(phi.Type, 'b'), phi, sources[i])
-		}
-	}
 }
 
 // variable returns the name in PTX of a symbol, which it declares at its first use.

@@ -98,6 +98,8 @@ func (w *writer) special(v, x, y *ir.Value) {
 		w.load(where, w.address(x, v.Aux), v)
 	case ir.Store:
 		w.store(v)
+	case ir.Rotate:
+		w.rotate(v, x, y)
 	case ir.Extract:
 		w.extract(v)
 	case ir.Insert:
@@ -117,11 +119,7 @@ func (w *writer) special(v, x, y *ir.Value) {
 			w.emit("cvt.s32"+typed(v.Mem, 's'), v, x)
 		}
 	case ir.FMin, ir.FMax:
-		// PTX's min and max ignore an operand that is NaN, whereas Go's return NaN.
-		suffix, extreme, unordered := typed(v.Type, 0), w.register(v.Type), w.register(ir.Bool)
-		w.emit(map[ir.Op]string{ir.FMin: "min", ir.FMax: "max"}[v.Op]+suffix, extreme, x, y)
-		w.emit("setp.nan"+suffix, unordered, x, y)
-		w.emit("selp"+suffix, v, map[ir.Type]string{ir.F32: "0f7FC00000", ir.F64: "0d7FF8000000000001"}[v.Type], extreme, unordered)
+		w.extreme(v, x, y)
 	case ir.ToHalf:
 		half := w.register(ir.U16)
 		w.emit("cvt.rn.f16.f32", half, w.inRegister(x))
@@ -152,6 +150,47 @@ func (w *writer) special(v, x, y *ir.Value) {
 		w.print(v)
 	default:
 		panic(fmt.Sprintf("nvptx: no code for operation %v", v.Op))
+	}
+}
+
+// extreme writes Go's min or max of floats. PTX's ignore an operand that is NaN, unless told otherwise.
+func (w *writer) extreme(v, x, y *ir.Value) {
+	opcode, suffix := "min", typed(v.Type, 0)
+	if v.Op == ir.FMax {
+		opcode = "max"
+	}
+	if v.Type == ir.F32 && w.capability >= 80 {
+		w.emit(opcode+".NaN.f32", v, x, y)
+		return
+	}
+	extreme, unordered := w.register(v.Type), w.register(ir.Bool)
+	w.emit(opcode+suffix, extreme, x, y)
+	w.emit("setp.nan"+suffix, unordered, x, y)
+	w.emit("selp"+suffix, v, map[ir.Type]string{ir.F32: "0f7FC00000", ir.F64: "0d7FF8000000000001"}[v.Type], extreme, unordered)
+}
+
+// rotate writes funnel shifts, which ptxas does not make of two shifts and an or.
+func (w *writer) rotate(v, x, count *ir.Value) {
+	words := w.words(x)
+	if v.Type == ir.I32 {
+		w.emit("shf.l.wrap.b32", v, words[0], words[0], count)
+		return
+	}
+	low, high := w.register(ir.I32), w.register(ir.I32)
+	w.emit("shf.l.wrap.b32", low, words[1], words[0], count)
+	w.emit("shf.l.wrap.b32", high, words[0], words[1], count)
+	switch {
+	case !count.IsConst():
+		bit, straight := w.register(ir.I32), w.register(ir.Bool)
+		w.emit("and.b32", bit, count, 32)
+		w.emit("setp.eq.s32", straight, bit, 0)
+		w.emit("selp.b32", words[0], low, high, straight)
+		w.emit("selp.b32", words[1], high, low, straight)
+		w.emit("mov.b64", v, braced(words))
+	case count.Aux&32 == 0:
+		w.emit("mov.b64", v, braced([]string{low, high}))
+	default:
+		w.emit("mov.b64", v, braced([]string{high, low}))
 	}
 }
 
