@@ -18,7 +18,7 @@ func TestRandomKernels(t *testing.T) {
 	const batch = 125
 	for first, end := *firstSeed, *firstSeed+uint64(*kernelCount); first < end; first += batch {
 		t.Run(fmt.Sprint("from", first), func(t *testing.T) {
-			source := `package main; import ("math"; "math/bits")` + randomgo.Prelude
+			source := "package main" + randomgo.Prelude
 			for seed := first; seed < min(first+batch, end); seed++ {
 				source += randomgo.Function(fmt.Sprint("random", seed), seed)
 			}

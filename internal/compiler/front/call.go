@@ -22,7 +22,7 @@ func (t *translator) call(c *ssa.Call) value {
 	}
 	callee, args := t.get(c.Call.Value), t.getAll(c.Call.Args)
 	switch {
-	case c.Call.IsInvoke() && c.Call.Value.Type().String() == "internal/reflectlite.Type":
+	case c.Call.IsInvoke() && isLiteType(c.Call.Value.Type()):
 		return t.reflectMethod(c.Call.Method.Name(), callee)
 	case c.Call.IsInvoke():
 		return t.callMethod(c, callee, args)
@@ -38,7 +38,7 @@ func (t *translator) callKnown(c *ssa.Call, callee *closure, args []value) value
 	if v, ok := t.intrinsic(path, name, c, args); ok {
 		return v
 	}
-	if v, ok := t.substitute(path+"."+name, c, callee.fn, args); ok {
+	if v, ok := t.substitute(path, name, c, callee.fn, args); ok {
 		return v
 	}
 	if advice, ok := hostPackages[path]; ok {
@@ -63,11 +63,10 @@ func (t *translator) results(values []value) value {
 // hostPackages has advice on packages that a kernel cannot call. It is more useful than the
 // error that inlining them would end in.
 var hostPackages = map[string]string{
-	"fmt":     "use kernel.Printf to print, and the Append functions of package strconv to format",
-	"log":     "use kernel.Printf",
-	"sync":    "use kernel.Sync, or the functions of package sync/atomic",
-	"os":      "do that on the host",
-	"reflect": "use a type switch or a type parameter",
+	"fmt":  "use kernel.Printf to print, and the Append functions of package strconv to format",
+	"log":  "use kernel.Printf",
+	"sync": "use kernel.Sync, or the functions of package sync/atomic",
+	"os":   "do that on the host",
 }
 
 // nameOf returns the package and the name, without type arguments, of a function that is

@@ -171,7 +171,7 @@ func (s *Source) Blame(err error) error {
 func (s *Source) ownFiles() map[string]bool {
 	own := make(map[string]bool)
 	for file, p := range s.files {
-		if p == s.root || p.Module != nil && (p.Module.Main || p.Module.Replace != nil && p.Module.Replace.Version == "") && p.PkgPath != kernelPath {
+		if p == s.root || p.Module != nil && p.Module.Main && p.PkgPath != kernelPath {
 			for _, offset := range file.Lines() {
 				own[file.Position(file.Pos(offset)).Filename] = true
 			}

@@ -11,8 +11,6 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
-
-	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
 //go:embed fallback/fallback.go
@@ -85,7 +83,14 @@ var hooks = []string{
 }
 
 // substitute translates a call of a library's function that cannot run as it is written.
-func (t *translator) substitute(name string, c *ssa.Call, fn *ssa.Function, args []value) (value, bool) {
+func (t *translator) substitute(path, name string, c *ssa.Call, fn *ssa.Function, args []value) (value, bool) {
+	switch path {
+	case "sync/atomic":
+		return t.syncAtomic(name, fn, args)
+	case "reflect", "internal/reflectlite":
+		return t.reflect(name, c, args), true
+	}
+	name = path + "." + name
 	if replacement, ok := fallbacks[name]; ok {
 		return t.fallback(replacement, args...), true
 	}
@@ -95,9 +100,6 @@ func (t *translator) substitute(name string, c *ssa.Call, fn *ssa.Function, args
 			zeros = append(zeros, t.constant(result.Type(), nil))
 		}
 		return t.results(zeros), true
-	}
-	if operation, ok := strings.CutPrefix(name, "sync/atomic."); ok {
-		return t.syncAtomic(operation, fn, args)
 	}
 	switch name {
 	case "internal/stringslite.Clone", "strings.Clone": // see decideConversions
@@ -118,9 +120,6 @@ func (t *translator) substitute(name string, c *ssa.Call, fn *ssa.Function, args
 		what, _ := textOf(args[0])
 		advice, _ := textOf(args[1])
 		t.refuse(what, advice)
-	}
-	if operation, ok := strings.CutPrefix(name, "internal/reflectlite."); ok {
-		return t.reflect(operation, c, args), true
 	}
 	return value{}, false
 }
@@ -144,43 +143,6 @@ func (t *translator) libraryVariableCall(c *ssa.Call) (value, bool) {
 // choicesOfAssembly are the variables that say which assembly the host's processor can run. A kernel
 // reads them as zero, which leads to plain Go, or else libraryVariableCall translates their calls.
 var choicesOfAssembly = []string{"internal/bytealg.MaxLen", "hash/crc32.ieeeInitOnce", "hash/crc32.updateIEEE"}
-
-// reflect translates the little reflection that packages sort and errors do.
-func (t *translator) reflect(name string, c *ssa.Call, args []value) value {
-	switch name {
-	case "TypeOf": // its method Comparable follows
-		return value{parts: args[0].parts}
-	case "ValueOf", "Swapper", "Value.Len":
-		if args[0].boxes == nil {
-			break
-		}
-		known := args[0].boxes[0]
-		if _, isSlice := known.t.Underlying().(*types.Slice); !isSlice {
-			break
-		}
-		switch name {
-		case "Swapper":
-			return t.swapper(known)
-		case "Value.Len":
-			return scalar(known.parts[1])
-		}
-		return value{parts: t.constant(c.Type(), nil).parts, boxes: args[0].boxes}
-	}
-	t.refuseReflection()
-	return value{}
-}
-
-func (t *translator) refuseReflection() {
-	t.refuse("a kernel cannot use reflection", hostPackages["reflect"])
-}
-
-// reflectMethod translates a method of what reflect returns for TypeOf.
-func (t *translator) reflectMethod(name string, typ value) value {
-	if name != "Comparable" {
-		t.refuseReflection()
-	}
-	return scalar(t.askType(typ.parts[0], func(held types.Type) *ir.Value { return t.truth(held != nil && types.Comparable(held)) }))
-}
 
 var verbs = regexp.MustCompile(`%[^a-zA-Z%]*[a-zA-Z%]`)
 

@@ -38,6 +38,7 @@ type agenda struct {
 	dispatches  []*dispatch
 	calls       []*recursiveCall
 	casts       []cast
+	revivals    []revival
 	conversions []conversion
 	appends     []*firstAppend
 }
@@ -64,6 +65,7 @@ func (t *translator) body(fn *ssa.Function, arguments func() []value) {
 
 // finish does the work of the agenda.
 func (t *translator) finish() {
+	t.checkRevivals()
 	a := &t.later
 	if len(a.dispatches)+len(a.calls)+len(a.casts)+len(a.conversions)+len(a.appends) == 0 {
 		return

@@ -27,11 +27,7 @@ func (t *translator) convertPointer(v value, from, to types.Type) value {
 	case is(to, types.IsInteger):
 		return scalar(t.addressBits(v.parts[0]))
 	case is(from, types.IsInteger):
-		p := t.addresses[v.parts[0]]
-		if p == nil {
-			t.refuse("a kernel cannot make a pointer of an integer", "use unsafe.Add, or compute the address from a pointer in one expression")
-		}
-		return scalar(p)
+		return scalar(t.pointerOf(v.parts[0]))
 	case isUnsafePointer(from) && !isUnsafePointer(to):
 		t.later.casts = append(t.later.casts, cast{v.parts[0], sizes.Alignof(elem(to))})
 	case !isUnsafePointer(from) && (types.IsInterface(elem(from)) || isFunction(elem(from))):
@@ -46,11 +42,63 @@ func (t *translator) addressBits(p *ir.Value) *ir.Value {
 	if p.IsConst() {
 		return t.Int(0)
 	}
-	memory := t.Emit(variable(types.Typ[types.Uintptr], "an address"))
+	memory := t.temporary(types.Typ[types.Uintptr])
 	t.Store(ir.Ptr, memory, p)
 	bits := t.Load(ir.I64, memory)
 	t.addresses[bits] = p
 	return bits
+}
+
+// revival is an integer that becomes a pointer again.
+type revival struct {
+	bits  *ir.Value
+	block *ir.Block
+	at    *ir.Origin
+}
+
+func noOrigin(at *ir.Origin) *ir.Error {
+	return &ir.Error{At: at, What: "a kernel cannot make a pointer of an integer, unless it was computed from one pointer", Advice: "use unsafe.Add"}
+}
+
+// pointerOf turns an integer into a pointer. The passes must know what each pointer points into, so
+// it is made as an offset from the pointer that the integer came from.
+func (t *translator) pointerOf(bits *ir.Value) *ir.Value {
+	if t.addresses[bits] != nil {
+		return t.addresses[bits]
+	}
+	origins := t.originsOf(bits)
+	if len(origins) != 1 {
+		panic(noOrigin(t.At))
+	}
+	t.later.revivals = append(t.later.revivals, revival{bits, t.Block, t.At})
+	memory := origins[0].Args[0]
+	return t.Do(ir.Offset, t.Load(ir.Ptr, memory), t.Do(ir.Sub, bits, t.Load(ir.I64, memory)))
+}
+
+// originsOf returns the results of addressBits that an integer is computed from.
+func (t *translator) originsOf(bits *ir.Value) (origins []*ir.Value) {
+	seen := make(map[*ir.Value]bool)
+	for work := []*ir.Value{bits}; len(work) > 0; work = work[1:] {
+		v := work[0]
+		switch {
+		case seen[v]:
+		case t.addresses[v] != nil:
+			origins = append(origins, v)
+		case v.Op == ir.Phi || v.Op.Pure():
+			work = append(work, v.Args...)
+		}
+		seen[v] = true
+	}
+	return origins
+}
+
+// checkRevivals refuses the integers that the later rounds of a loop give another origin.
+func (t *translator) checkRevivals() {
+	for _, r := range t.later.revivals {
+		if len(t.originsOf(r.bits)) > 1 {
+			t.refuseBlock(r.block, noOrigin(r.at))
+		}
+	}
 }
 
 // addressOp translates the operations on integers that were pointers, if it can keep them pointers.

@@ -12,8 +12,15 @@ import (
 	"strings"
 )
 
-// Prelude declares what the functions use. It needs math and math/bits imported.
+// Prelude declares what the functions use. It follows the package clause.
 const Prelude = `
+import (
+	"math"
+	"math/bits"
+	"sync/atomic"
+	"unsafe"
+)
+
 type record struct {
 	n int32
 	b [3]uint8
@@ -41,8 +48,12 @@ func whole(x float64, limit float64) float64 { return choose(x > 0 && x < limit,
 
 func show(x float64) uint64 { return choose(x == x, math.Float64bits(x), 1) }
 
-var _ = bits.Len
-`
+func bytesOf(words []uint64) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
+}
+
+var _, _ = bits.Len, atomic.AddInt32
+` + dynamicPrelude
 
 // Outputs is the least length of a function's out.
 const Outputs = 8
@@ -123,8 +134,14 @@ func (g *generator) block(depth int, end string, scoped ...variable) {
 }
 
 func (g *generator) statement(depth int) {
+	// Each of these writes some statements, whose names stay in a block.
+	features := []func(*generator){
+		(*generator).interfaces, (*generator).functionValues, (*generator).recursion, (*generator).appends,
+		(*generator).casts, (*generator).strings, (*generator).atomics,
+		(*generator).carries, (*generator).longArray, (*generator).neighbors,
+	}
 	g.budget--
-	choice := g.IntN(25)
+	choice := g.IntN(25 + len(features))
 	if depth > 2 || g.budget < 0 {
 		choice = g.IntN(12)
 	}
@@ -169,8 +186,12 @@ func (g *generator) statement(depth int) {
 		g.block(depth, "}")
 	case 17, 18, 19:
 		g.pinned(depth)
-	default:
+	case 20, 21, 22, 23, 24:
 		g.loop(depth)
+	default:
+		g.line("{")
+		features[choice-25](g)
+		g.line("}")
 	}
 }
 
