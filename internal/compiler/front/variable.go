@@ -1,0 +1,203 @@
+package front
+
+import (
+	"fmt"
+	"go/types"
+	"slices"
+
+	"golang.org/x/tools/go/packages"
+	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/compiler/startup"
+	"github.com/gustgpu/gust/internal/core/program"
+)
+
+// variableState is what a Source knows of its packages' variables.
+type variableState struct {
+	program *startup.Program
+	bound   []*types.Var
+}
+
+// tableState is what a translator keeps for the variables and tables of its kernel.
+type tableState struct {
+	variables map[*ssa.Global]*ir.Symbol
+	objects   map[*startup.Object]*ir.Symbol
+	strings   map[string]*ir.Symbol
+	passed    map[*startup.Guard]bool
+	lazy      map[*startup.Group]bool // the groups of the guards that the kernel passes
+	vetted    map[use]bool
+}
+
+// use is a function's uses of a variable.
+type use struct {
+	fn       *ssa.Function
+	variable *ssa.Global
+}
+
+// Variables returns the variables whose values the kernels so far take from the host. The Index
+// of a [program.Variable] is into this list.
+func (s *Source) Variables() []*types.Var { return s.variables.bound }
+
+// noteVariables looks at a package before the bodies of its broken functions are removed.
+func (s *Source) noteVariables(p *packages.Package) {
+	if s.variables.program == nil {
+		s.variables.program = startup.NewProgram(s.root, s.ssa)
+	}
+	s.variables.program.Add(p)
+}
+
+func (s *Source) startup() *startup.Program {
+	s.variables.program.Standalone = s.Standalone
+	return s.variables.program
+}
+
+// put adds an entry to a map that may still be nil.
+func put[K comparable, V any](m *map[K]V, key K, v V) {
+	if *m == nil {
+		*m = make(map[K]V)
+	}
+	(*m)[key] = v
+}
+
+// nameable reports whether the generated file can give the address of a variable.
+func (s *Source) nameable(g *ssa.Global) bool {
+	home := g.Pkg.Pkg
+	return !s.Standalone && (home == s.root.Types || g.Object().Exported() && s.startup().Visible(home))
+}
+
+// fromHost reports whether a variable gets its value at launch, and not at build time.
+func (t *translator) fromHost(g *ssa.Global) bool {
+	p, typ := t.source.startup(), elem(g.Type())
+	if !t.source.nameable(g) || startup.Dynamic(typ) {
+		return false
+	}
+	group := p.GroupOf(g)
+	switch {
+	case t.tables.lazy[group]:
+		return false
+	case startup.Reaches(typ, startup.Dynamic):
+		return startup.DoubtIn(p.Variable(g)) != nil
+	}
+	// Other variables may point where the standard library's do, and those come from the host.
+	return group.Standard() || !group.Constant()
+}
+
+// global returns the address of a package's variable.
+func (t *translator) global(g *ssa.Global) value {
+	typ := elem(g.Type())
+	if startup.Reaches(typ, func(part types.Type) bool { return part == types.Typ[types.Invalid] }) {
+		t.refuse("a type here has errors", "go vet lists them")
+	}
+	if sizes.Sizeof(typ) == 0 { // as binary.LittleEndian is
+		return pointer(t.temporary(typ))
+	}
+	if t.tables.variables[g] == nil && t.fromHost(g) {
+		put(&t.tables.variables, g, t.hostVariable(g))
+	} else if t.tables.variables[g] == nil {
+		put(&t.tables.variables, g, t.table(t.evaluated(g), g.Name()))
+	}
+	if t.tables.variables[g].Variable != 0 {
+		t.refuseDynamicParts(g)
+	}
+	return pointer(t.address(t.tables.variables[g]))
+}
+
+// bind has the launch look at a variable of the host's, and returns its index among the kernel's.
+func (t *translator) bind(g *ssa.Global) int {
+	all, object := &t.source.variables.bound, g.Object().(*types.Var)
+	if !slices.Contains(*all, object) {
+		*all = append(*all, object)
+	}
+	v := program.Variable{Name: t.variableName(g), Index: slices.Index(*all, object)}
+	if !slices.Contains(t.Variables, v) {
+		t.Variables = append(t.Variables, v)
+	}
+	return slices.Index(t.Variables, v)
+}
+
+func (t *translator) variableName(g *ssa.Global) string {
+	if g.Pkg.Pkg == t.source.root.Types {
+		return g.Name()
+	}
+	return g.Pkg.Pkg.Name() + "." + g.Name()
+}
+
+func (t *translator) hostVariable(g *ssa.Global) *ir.Symbol {
+	typ := elem(g.Type())
+	if size := sizes.Sizeof(typ); size < 0 || size > program.MaxVariableBytes {
+		t.refuse(fmt.Sprintf("a kernel cannot use the variable %s, which has more than %d bytes", t.variableName(g), program.MaxVariableBytes), "pass it as a buffer")
+	}
+	return &ir.Symbol{Space: ir.Table, Size: sizes.Sizeof(typ), Align: sizes.Alignof(typ), Name: g.Name(), Variable: 1 + t.bind(g)}
+}
+
+// refuseDynamicParts fails if the current function may read a part of a host's variable that means
+// nothing on a device.
+func (t *translator) refuseDynamicParts(g *ssa.Global) {
+	u := use{t.frame.fn, g}
+	if t.tables.vetted[u] || !startup.Reaches(elem(g.Type()), startup.Dynamic) {
+		return
+	}
+	p := t.source.startup()
+	if at, reads := p.ReadsDynamic(u.fn, g); reads {
+		what := fmt.Sprintf("a kernel cannot read a function, an interface or a map in the variable %s, as it may at %v, because of %v", t.variableName(g), at, startup.DoubtIn(p.Variable(g)))
+		t.refuse(what, "read only its other fields, one by one, or keep that part in a variable of its own that nothing changes")
+	}
+	put(&t.tables.vetted, u, true)
+}
+
+// evaluated returns a variable as it is at build time, and fails unless the host has the same.
+func (t *translator) evaluated(g *ssa.Global) *startup.Object {
+	o := t.source.startup().Variable(g)
+	doubt := o.Doubt()
+	if doubt != nil && doubt.Exported && startup.Dynamic(o.Type) && t.source.nameable(g) {
+		t.bind(g) // the launch refuses if an importer has assigned to it
+		doubt = startup.DoubtIn(&o.Memory)
+	} else {
+		doubt = startup.DoubtIn(o)
+	}
+	if doubt != nil {
+		t.refuseDoubt(g, doubt)
+	}
+	t.refuseUnguarded(g, o)
+	return o
+}
+
+func (t *translator) refuseDoubt(g *ssa.Global, doubt *startup.Doubt) {
+	name := t.variableName(g)
+	what := fmt.Sprintf("a kernel cannot use the variable %s, which %s", name, doubt.Reason)
+	if doubt.Variable != g {
+		what = fmt.Sprintf("a kernel cannot use the variable %s, since it shares memory with %v", name, doubt)
+	}
+	switch {
+	case doubt.Variable == g && doubt.Writer == t.frame.fn:
+		t.refuse("a kernel cannot write to the package's variable "+name, "copy it to a local variable, or pass a buffer")
+	case startup.Dynamic(elem(g.Type())):
+		t.refuse(what, "give it its value where it is declared, and never assign to it, or choose with a switch on an argument")
+	case t.source.Standalone:
+		t.refuse(what, "pass it as an argument, since the rest of the program does not run here")
+	case t.source.nameable(g):
+		t.refuse(what, "set it on the host before the launch, and do not call the sync.Once in the kernel")
+	}
+	t.refuse(what, "pass it as an argument, or export it, so that the kernel takes it from the host")
+}
+
+// loadVariable returns the value of a variable, if it knows more of it than a load would.
+func (t *translator) loadVariable(g *ssa.Global) (value, bool) {
+	if !isFunction(elem(g.Type())) {
+		return value{}, false
+	}
+	f := t.functionIn(g)
+	if f == nil || f.Guard != nil {
+		return value{}, true
+	}
+	if len(f.Bindings) > 0 {
+		t.refuseFunctionValue()
+	}
+	return value{function: t.source.closureOf(f.Fn)}, true
+}
+
+// functionIn returns the value of a variable of function type.
+func (t *translator) functionIn(g *ssa.Global) *startup.Func {
+	return t.evaluated(g).Load(elem(g.Type()), 0).(*startup.Func)
+}

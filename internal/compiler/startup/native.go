@@ -1,0 +1,148 @@
+package startup
+
+import (
+	"go/types"
+	"math"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"golang.org/x/tools/go/ssa"
+)
+
+// declared returns the function or method in source that fn is, or is an instance or a wrapper of.
+func declared(fn *ssa.Function) *types.Func {
+	object, _ := fn.Object().(*types.Func)
+	if object == nil || object.Pkg() == nil {
+		return nil
+	}
+	return object.Origin()
+}
+
+// pathOf returns the path of the package that declares fn, or "" for a function literal.
+func pathOf(fn *ssa.Function) string {
+	object := declared(fn)
+	if object == nil {
+		return ""
+	}
+	return object.Pkg().Path()
+}
+
+// build makes sure that fn has its body, if there is one.
+func build(fn *ssa.Function) {
+	if fn.Blocks == nil && declared(fn) != nil {
+		fn.Prog.Package(declared(fn).Pkg()).Build()
+	}
+}
+
+// dependsOnEnvironment reports whether a package of the standard library has state that the linker,
+// the runtime or the operating system sets.
+func dependsOnEnvironment(path string) bool {
+	switch path {
+	case "runtime", "syscall", "os", "reflect", "flag", "testing", "internal/reflectlite", "internal/godebug":
+		return true
+	}
+	return strings.HasPrefix(path, "runtime/") || strings.HasPrefix(path, "internal/runtime/")
+}
+
+// These functions of package math are assembly on some hosts, or take long to interpret.
+var (
+	unaryMath = map[string]func(float64) float64{
+		"Sqrt": math.Sqrt, "Floor": math.Floor, "Ceil": math.Ceil, "Trunc": math.Trunc, "Exp": math.Exp, "Exp2": math.Exp2,
+		"Log": math.Log, "Sin": math.Sin, "Cos": math.Cos,
+	}
+	binaryMath = map[string]func(x, y float64) float64{"Hypot": math.Hypot, "Max": math.Max, "Min": math.Min, "Pow": math.Pow}
+)
+
+// native runs a function of the standard library that the machine does not interpret.
+func (m *machine) native(fn *ssa.Function, args []Value) (Value, bool) {
+	object := declared(fn)
+	if object == nil || len(fn.FreeVars) > 0 {
+		return nil, false
+	}
+	name := object.Name()
+	switch object.Pkg().Path() {
+	case "math":
+		float := func(i int) float64 { return math.Float64frombits(args[i].(uint64)) }
+		if f, ok := unaryMath[name]; ok {
+			return math.Float64bits(f(float(0))), true
+		} else if f, ok := binaryMath[name]; ok {
+			return math.Float64bits(f(float(0), float(1))), true
+		}
+	case "math/bits":
+		return wideArithmetic(name, args)
+	case "sync":
+		return m.synchronize(fn, args)
+	case "sync/atomic":
+		if fn.Signature.Recv() == nil {
+			return m.atomic(name, elem(fn.Signature.Params().At(0).Type()), args)
+		}
+	case "internal/abi":
+		if name == "NoEscape" {
+			return args[0], true
+		}
+	case "internal/bytealg":
+		return m.byteAlgorithm(name, args)
+	}
+	return nil, false
+}
+
+// wideArithmetic is what the tables of fields and curves spend most of their time in.
+func wideArithmetic(name string, args []Value) (Value, bool) {
+	var first, second uint64
+	switch name {
+	case "Mul64":
+		first, second = bits.Mul64(args[0].(uint64), args[1].(uint64))
+	case "Add64":
+		first, second = bits.Add64(args[0].(uint64), args[1].(uint64), args[2].(uint64))
+	case "Sub64":
+		first, second = bits.Sub64(args[0].(uint64), args[1].(uint64), args[2].(uint64))
+	default:
+		return nil, false
+	}
+	return []Value{first, second}, true
+}
+
+func (m *machine) synchronize(fn *ssa.Function, args []Value) (Value, bool) {
+	switch {
+	case isOnceDo(fn):
+		m.do(notNil(args[0]), args[1].(*Func))
+		return nil, true
+	case slices.Contains([]string{"OnceFunc", "OnceValue", "OnceValues"}, declared(fn).Name()):
+		return m.newOnceFunc(args[0].(*Func)), true
+	}
+	return nil, false
+}
+
+func (m *machine) atomic(name string, typ types.Type, args []Value) (Value, bool) {
+	switch {
+	case strings.HasPrefix(name, "Load"):
+		return m.load(typ, args[0].(Pointer)), true
+	case strings.HasPrefix(name, "Store"):
+		m.store(typ, args[0].(Pointer), args[1])
+		return nil, true
+	}
+	return nil, false
+}
+
+func (m *machine) byteAlgorithm(name string, args []Value) (Value, bool) {
+	text := func(i int) string {
+		if c, ok := args[i].(uint64); ok {
+			return string([]byte{byte(c)})
+		}
+		elements, _ := m.contents(args[i], 1)
+		return string(elements.Data)
+	}
+	switch strings.TrimSuffix(name, "String") {
+	case "Index", "IndexByte":
+		return uint64(strings.Index(text(0), text(1))), true
+	case "Count":
+		return uint64(strings.Count(text(0), text(1))), true
+	case "Compare":
+		return uint64(strings.Compare(text(0), text(1))), true
+	case "MakeNoZero":
+		n := int64(args[0].(uint64))
+		return Slice{m.allocate(types.Typ[types.Byte], n), n, n}, true
+	}
+	return nil, false
+}

@@ -1,0 +1,73 @@
+package startup
+
+import (
+	"go/types"
+	"slices"
+)
+
+// fieldsOf returns the types that a value of an array, a struct or a tuple is made of, and whether
+// typ is one of those.
+func fieldsOf(typ types.Type) (fields []types.Type, ok bool) {
+	switch u := typ.Underlying().(type) {
+	case *types.Array:
+		return []types.Type{u.Elem()}, true
+	case *types.Struct:
+		for field := range u.Fields() {
+			fields = append(fields, field.Type())
+		}
+		return fields, true
+	case *types.Tuple:
+		for result := range u.Variables() {
+			fields = append(fields, result.Type())
+		}
+		return fields, true
+	}
+	return nil, false
+}
+
+// addressesIn returns the types of the parts of a value through which memory can be changed.
+func addressesIn(typ types.Type) (found []types.Type) {
+	if fields, ok := fieldsOf(typ); ok {
+		for _, field := range fields {
+			found = append(found, addressesIn(field)...)
+		}
+		return found
+	}
+	if _, isBasic := typ.Underlying().(*types.Basic); isBasic && !isUnsafePointer(typ) {
+		return nil
+	}
+	return []types.Type{typ}
+}
+
+// Dynamic reports whether typ is a function, an interface, a map, a channel or an unsafe.Pointer.
+// The type of such a value does not say what memory it leads to.
+func Dynamic(typ types.Type) bool {
+	switch typ.Underlying().(type) {
+	case *types.Signature, *types.Interface, *types.Map, *types.Chan:
+		return true
+	}
+	return isUnsafePointer(typ)
+}
+
+func holdsDynamic(typ types.Type) bool { return slices.ContainsFunc(addressesIn(typ), Dynamic) }
+
+// Reaches reports whether wanted holds of typ, of a part of it, or of a type that it points to.
+func Reaches(typ types.Type, wanted func(types.Type) bool) bool {
+	seen := make(map[types.Type]bool)
+	for work := []types.Type{typ}; len(work) > 0; work = work[1:] {
+		t := work[0]
+		if seen[t] {
+			continue
+		}
+		seen[t] = true
+		if wanted(t) {
+			return true
+		}
+		fields, _ := fieldsOf(t)
+		work = append(work, fields...)
+		if container, ok := t.Underlying().(interface{ Elem() types.Type }); ok {
+			work = append(work, container.Elem())
+		}
+	}
+	return false
+}
