@@ -2,7 +2,6 @@ package front
 
 import (
 	"fmt"
-	"go/types"
 	"maps"
 
 	"golang.org/x/tools/go/ssa"
@@ -34,6 +33,7 @@ func (t *translator) variableCall(c *ssa.Call) (value, bool) {
 	}
 	t.pass(f.Guard)
 	t.evaluated(g)
+	t.refuseGuardsIn(g, f.Guard.Result)
 	results, ok := f.Guard.Result.([]startup.Value)
 	if !ok {
 		results = []startup.Value{f.Guard.Result}
@@ -43,6 +43,31 @@ func (t *translator) variableCall(c *ssa.Call) (value, bool) {
 		values = append(values, t.evaluatedValue(c.Call.Signature().Results().At(i).Type(), result, g.Name()))
 	}
 	return t.results(values), true
+}
+
+// onlyCalls reports whether fn does nothing with the value of a variable but to call it.
+func onlyCalls(fn *ssa.Function, g *ssa.Global) bool {
+	for _, b := range fn.Blocks {
+		for _, instr := range b.Instrs {
+			load, ok := instr.(*ssa.UnOp)
+			if !ok || load.X != g {
+				continue
+			}
+			for _, use := range *load.Referrers() {
+				if call, ok := use.(*ssa.Call); !ok || call.Call.Value != load {
+					return false
+				}
+			}
+		}
+	}
+	return true
+}
+
+// refuseGuardsIn fails if a part v of a variable holds a function that sync.OnceFunc or its like made.
+func (t *translator) refuseGuardsIn(g *ssa.Global, v startup.Value) {
+	if startup.HoldsGuard(v) {
+		t.refuse(fmt.Sprintf("a kernel cannot use the function of package sync in the variable %s as a value", t.variableName(g)), "keep that function in a variable of its own, and only call it")
+	}
 }
 
 // pass notes that the kernel passes a guard. From then on the variables of the guard's group have
@@ -71,9 +96,4 @@ func (t *translator) refuseUnguarded(g *ssa.Global, o *startup.Object) {
 			t.refuse(fmt.Sprintf("a kernel cannot use the variable %s, which a sync.Once may or may not have set", t.variableName(g)), "call what sets it first, in the kernel")
 		}
 	}
-}
-
-// evaluatedValue returns a value from build time. Messages call its memory by a name.
-func (t *translator) evaluatedValue(typ types.Type, v startup.Value, name string) value {
-	return t.load(typ, t.address(t.table(&startup.Object{Memory: *startup.MemoryOf(typ, v)}, name)))
 }

@@ -95,7 +95,9 @@ func (t *translator) global(g *ssa.Global) value {
 	if t.tables.variables[g] == nil && t.fromHost(g) {
 		put(&t.tables.variables, g, t.hostVariable(g))
 	} else if t.tables.variables[g] == nil {
-		put(&t.tables.variables, g, t.table(t.evaluated(g), g.Name()))
+		o := t.evaluated(g)
+		t.refuseGuardsIn(g, o)
+		put(&t.tables.variables, g, t.table(o, g.Name()))
 	}
 	if t.tables.variables[g].Variable != 0 {
 		t.refuseDynamicParts(g)
@@ -184,20 +186,20 @@ func (t *translator) refuseDoubt(g *ssa.Global, doubt *startup.Doubt) {
 
 // loadVariable returns the value of a variable, if it knows more of it than a load would.
 func (t *translator) loadVariable(g *ssa.Global) (value, bool) {
-	if !isFunction(elem(g.Type())) {
+	typ := elem(g.Type())
+	if !isFunction(typ) {
 		return value{}, false
 	}
-	f := t.functionIn(g)
-	if f == nil || f.Guard != nil {
-		return value{}, true
+	f := t.source.startup().Variable(g).Load(typ, 0).(*startup.Func)
+	if f != nil && f.Guard != nil && onlyCalls(t.frame.fn, g) {
+		return t.constant(typ, nil), true // variableCall translates the calls
 	}
-	if len(f.Bindings) > 0 {
-		t.refuseFunctionValue()
+	v := t.load(typ, t.global(g).parts[0])
+	if f != nil {
+		v.nonNil, v.function = true, t.source.closureOf(f.Fn)
 	}
-	return value{function: t.source.closureOf(f.Fn)}, true
-}
-
-// functionIn returns the value of a variable of function type.
-func (t *translator) functionIn(g *ssa.Global) *startup.Func {
-	return t.evaluated(g).Load(elem(g.Type()), 0).(*startup.Func)
+	if f != nil && len(f.Bindings) > 0 {
+		v.function = &closure{f.Fn, t.captured(recordOf(f.Fn), v.parts[0])}
+	}
+	return v, true
 }

@@ -69,8 +69,7 @@ func (g *Group) appendChanges(changes []change, v *ssa.Global, by *ssa.Function,
 	for _, e := range effects {
 		doubt := &Doubt{Variable: v}
 		switch {
-		// The standard library hands out its tables, and says that they must not be changed.
-		case e.kind == readsDynamic || e.kind == escapes && g.home.standard:
+		case e.kind == readsDynamic || e.kind == escapes && g.trustsCallers(failure):
 			continue
 		case failure != "":
 			doubt.Reason = "is set by code that cannot run at build time, since " + failure
@@ -82,6 +81,13 @@ func (g *Group) appendChanges(changes []change, v *ssa.Global, by *ssa.Function,
 		changes = append(changes, change{e, doubt})
 	}
 	return changes
+}
+
+// trustsCallers reports whether it is harmless that some code gives an address away. The standard
+// library hands out its tables, and says that they must not be changed. Of a standalone program,
+// nothing runs but the initialization, so only a part of that which failed can do harm.
+func (g *Group) trustsCallers(failure string) bool {
+	return g.home.standard || g.program.Standalone && g.home.Package == g.program.root && failure == ""
 }
 
 // failed returns the code that some failed steps or guards may run, with the reason of a failure.

@@ -164,3 +164,13 @@ func GuardsOf(o *Object) (guards []*Guard) {
 	})
 	return guards
 }
+
+// HoldsGuard reports whether v is, or leads to, a function that has a Guard.
+func HoldsGuard(v Value) (holds bool) {
+	walk(v, func(v Value) bool {
+		f, _ := v.(*Func)
+		holds = holds || f != nil && f.Guard != nil
+		return !holds
+	})
+	return holds
+}

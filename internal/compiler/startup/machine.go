@@ -96,7 +96,7 @@ func (m *machine) load(typ types.Type, p Pointer) Value {
 
 func (m *machine) store(typ types.Type, p Pointer, v Value) {
 	m.spendOnCopy(v)
-	m.writable(p).store(typ, p.Offset, v)
+	m.writable(p).Store(typ, p.Offset, v)
 }
 
 func (m *machine) spendOnCopy(v Value) {

@@ -182,7 +182,8 @@ func (m *Memory) Load(typ types.Type, at int64) Value {
 	return ref[Pointer](m, at)
 }
 
-func (m *Memory) store(typ types.Type, at int64, v Value) {
+// Store lays out a value of a type at an offset.
+func (m *Memory) Store(typ types.Type, at int64, v Value) {
 	switch v := v.(type) {
 	case uint64:
 		m.setBits(at, sizes.Sizeof(typ), v)
@@ -206,13 +207,6 @@ func (m *Memory) store(typ types.Type, at int64, v Value) {
 	case *Memory:
 		m.paste(at, v)
 	}
-}
-
-// MemoryOf lays out a value of a type.
-func MemoryOf(typ types.Type, v Value) *Memory {
-	m := &Memory{Data: make([]byte, sizes.Sizeof(typ))}
-	m.store(typ, 0, v)
-	return m
 }
 
 // cut returns a copy of a part of m.

@@ -2,11 +2,17 @@ package target
 
 import (
 	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // bind puts tables with the host's values in the place of the symbols that stand for its variables.
-func bind(f *ir.Func, s *program.Snapshot) {
+func bind(f *ir.Func, s *program.Snapshot) error {
+	for _, symbol := range f.Symbols() {
+		if symbol.Variable != 0 && symbol.Size != s.Sizes[symbol.Variable-1] {
+			return failure.Invalidf("the variable %s has another type than the kernel was compiled for; run gust build again", symbol.Name)
+		}
+	}
 	tables := make(map[*program.Object]*ir.Symbol)
 	for _, o := range s.Objects {
 		data := append(make([]byte, o.Skew()), o.Data...)
@@ -21,14 +27,6 @@ func bind(f *ir.Func, s *program.Snapshot) {
 			table.Refs = append(table.Refs, r)
 		}
 	}
-	for _, table := range f.Symbols() {
-		for i, r := range table.Refs {
-			if r.To.Variable != 0 {
-				bound := ref(s.Variables[r.To.Variable-1])
-				table.Refs[i].To, table.Refs[i].Addend = bound.To, bound.Addend+r.Addend
-			}
-		}
-	}
 	for _, block := range f.Blocks {
 		values, b := block.Values, ir.Builder{Func: f, Block: block}
 		block.Values = nil
@@ -40,4 +38,5 @@ func bind(f *ir.Func, s *program.Snapshot) {
 			block.Append(v)
 		}
 	}
+	return nil
 }

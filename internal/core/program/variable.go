@@ -2,7 +2,6 @@ package program
 
 import (
 	"bytes"
-	"cmp"
 	"reflect"
 	"slices"
 	"sort"
@@ -24,7 +23,7 @@ const MaxVariableBytes = 16 << 20
 type Snapshot struct {
 	Objects   []*Object
 	Variables []Address // where each of the kernel's variables is
-	Sizes     []int     // and its size
+	Sizes     []int64   // and its size
 }
 
 // Object is a stretch of the host's memory. Values that overlap there are in one object, so that
@@ -54,119 +53,76 @@ func (s *Snapshot) Changed() error {
 	return nil
 }
 
-// extent is some memory of the host's.
-type extent struct {
-	start unsafe.Pointer
-	size  uintptr
-	name  string
+// pinned is the address of a function or an interface that a kernel was compiled for, with a copy of
+// the value that its declaration gave it.
+type pinned struct{ address, first reflect.Value }
+
+// Pin prepares the addresses of a program's variables to be its Pointers. It must be called while
+// the variables of the program's package are initialized, and so before any importer can assign to one.
+func Pin(addresses []any) []any {
+	pointers := slices.Clone(addresses)
+	for i, address := range addresses {
+		p := reflect.ValueOf(address)
+		if p.Kind() == reflect.Pointer && (p.Elem().Kind() == reflect.Func || p.Elem().Kind() == reflect.Interface) {
+			first := reflect.New(p.Type().Elem())
+			first.Elem().Set(p.Elem())
+			pointers[i] = pinned{p, first}
+		}
+	}
+	return pointers
 }
 
-// walker finds the memory that some variables lead to.
-type walker struct {
-	name     string
-	bytes    uintptr
-	extents  []extent
-	pointers []*unsafe.Pointer // the words in the extents that hold an address
-	seen     map[visit]bool
+func bytesAt(p reflect.Value) []byte {
+	return unsafe.Slice((*byte)(p.UnsafePointer()), p.Type().Elem().Size())
 }
 
-type visit struct {
-	start unsafe.Pointer
-	t     reflect.Type
-	count int
+// addressOf returns a pointer to a variable of the program's kernels.
+func (p *Program) addressOf(v Variable) (address reflect.Value, err error) {
+	if v.Index < len(p.Pointers) {
+		address = reflect.ValueOf(p.Pointers[v.Index])
+		if pin, ok := p.Pointers[v.Index].(pinned); ok {
+			if !bytes.Equal(bytesAt(pin.address), bytesAt(pin.first)) {
+				return address, failure.Invalidf("the variable %s has been assigned to, and a kernel can use a function or an interface only as it is declared; leave it as it is, or choose with a switch on an argument", v.Name)
+			}
+			address = pin.address
+		}
+	}
+	if address.Kind() != reflect.Pointer || address.IsNil() {
+		return address, failure.Invalidf("the generated file does not give the address of the variable %s; run gust build again", v.Name)
+	}
+	return address, nil
 }
 
 // Snapshot copies the variables of k.
 func (k *Kernel) Snapshot() (*Snapshot, error) {
-	w, s := &walker{seen: make(map[visit]bool)}, new(Snapshot)
+	w, s := newWalker(), new(Snapshot)
 	var roots []unsafe.Pointer
 	for _, v := range k.Variables {
-		if v.Index >= len(k.Program.Pointers) || reflect.ValueOf(k.Program.Pointers[v.Index]).Kind() != reflect.Pointer {
-			return nil, failure.Invalidf("the generated file does not give the address of the variable %s; run gust build again", v.Name)
+		p, err := k.Program.addressOf(v)
+		if err != nil {
+			return nil, err
 		}
-		p := reflect.ValueOf(k.Program.Pointers[v.Index])
-		w.name = v.Name
-		w.add(p.UnsafePointer(), p.Type().Elem(), 1)
-		if w.bytes > MaxVariableBytes {
-			return nil, failure.Invalidf("the kernel's variables, with %s, take more than %d bytes; pass the large ones as buffers", v.Name, MaxVariableBytes)
+		w.walk(extent{p.UnsafePointer(), p.Type().Elem().Size(), p.Type().Elem(), v.Name})
+		if w.merge() > MaxVariableBytes || w.scanned > maxScannedBytes {
+			return nil, failure.Invalidf("the kernel's variables, with %s and all that it points to, take more than %d bytes; pass the large ones as buffers", v.Name, MaxVariableBytes)
 		}
-		roots, s.Sizes = append(roots, p.UnsafePointer()), append(s.Sizes, int(p.Type().Elem().Size()))
+		roots = append(roots, p.UnsafePointer())
+		s.Sizes = append(s.Sizes, int64(p.Type().Elem().Size()))
 	}
-	s.Objects = w.objects()
+	for _, e := range w.extents {
+		live := unsafe.Slice((*byte)(e.start), e.size)
+		s.Objects = append(s.Objects, &Object{Name: e.name, Data: bytes.Clone(live), live: live})
+	}
 	for _, root := range roots {
 		s.Variables = append(s.Variables, s.addressOf(root))
 	}
-	slices.SortFunc(w.pointers, func(a, b *unsafe.Pointer) int { return compare(unsafe.Pointer(a), unsafe.Pointer(b)) })
+	slices.SortFunc(w.pointers, compare)
 	for _, word := range slices.Compact(w.pointers) {
-		from, to := s.addressOf(unsafe.Pointer(word)), s.addressOf(*word)
+		from, to := s.addressOf(word), s.addressOf(*(*unsafe.Pointer)(word))
 		to.From = from.Offset
 		from.To.Pointers = append(from.To.Pointers, to)
 	}
 	return s, nil
-}
-
-func compare(a, b unsafe.Pointer) int { return cmp.Compare(uintptr(a), uintptr(b)) }
-
-// add notes count values of a type, and what they point to.
-func (w *walker) add(start unsafe.Pointer, t reflect.Type, count int) {
-	if w.seen[visit{start, t, count}] || w.bytes > MaxVariableBytes {
-		return
-	}
-	w.seen[visit{start, t, count}] = true
-	size := t.Size() * uintptr(count)
-	w.extents = append(w.extents, extent{start, size, w.name})
-	w.bytes += size
-	w.scan(start, t, count)
-}
-
-// scan follows the pointers, slices and strings in count values of a type. The compiler refuses
-// a kernel that would read any other kind of address.
-func (w *walker) scan(start unsafe.Pointer, t reflect.Type, count int) {
-	for i := 0; i < count && t.Size() > 0 && w.bytes <= MaxVariableBytes; i++ {
-		at := unsafe.Add(start, uintptr(i)*t.Size())
-		switch t.Kind() {
-		case reflect.Pointer:
-			w.follow(at, t.Elem(), 1)
-		case reflect.Slice:
-			w.follow(at, t.Elem(), reflect.NewAt(t, at).Elem().Cap())
-		case reflect.String:
-			w.follow(at, reflect.TypeFor[byte](), len(*(*string)(at)))
-		case reflect.Array:
-			w.scan(at, t.Elem(), t.Len())
-		case reflect.Struct:
-			for field := range t.Fields() {
-				w.scan(unsafe.Add(at, field.Offset), field.Type, 1)
-			}
-		default:
-			return
-		}
-	}
-}
-
-func (w *walker) follow(at unsafe.Pointer, t reflect.Type, count int) {
-	word := (*unsafe.Pointer)(at)
-	if *word != nil {
-		w.pointers = append(w.pointers, word)
-		w.add(*word, t, count)
-	}
-}
-
-// objects merges the extents that overlap, and copies them.
-func (w *walker) objects() (objects []*Object) {
-	slices.SortStableFunc(w.extents, func(a, b extent) int { return compare(a.start, b.start) })
-	for len(w.extents) > 0 {
-		first := w.extents[0]
-		for w.extents = w.extents[1:]; len(w.extents) > 0; w.extents = w.extents[1:] {
-			distance := uintptr(w.extents[0].start) - uintptr(first.start)
-			if distance >= max(1, first.size) {
-				break
-			}
-			first.size = max(first.size, distance+w.extents[0].size)
-		}
-		live := unsafe.Slice((*byte)(first.start), first.size)
-		objects = append(objects, &Object{Name: first.name, Data: bytes.Clone(live), live: live})
-	}
-	return objects
 }
 
 // Skew returns how far the object's start on the host is past a multiple of 8. Its words stay
