@@ -4,7 +4,6 @@ import (
 	"encoding/binary"
 	"fmt"
 	"go/ast"
-	"go/constant"
 	"go/token"
 	"go/types"
 	"slices"
@@ -13,115 +12,125 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/compiler/startup"
 )
 
-// maxTableBytes bounds a table, whose every byte is in the generated file.
-const maxTableBytes = 1 << 20
-
-// tableState is what a translator keeps for the tables of its kernel.
-type tableState struct {
-	variables map[*ssa.Global]*ir.Symbol
-	strings   map[string]*ir.Symbol
-}
-
-// variableState is what a Source knows of its packages' variables.
-type variableState struct {
-	writes map[*packages.Package]map[types.Object]token.Pos
-	bound  []*types.Var
-}
-
-// Variables returns the variables whose values the kernels so far take from the host. The Index
-// of a [program.Variable] is into this list.
-func (s *Source) Variables() []*types.Var { return s.variables.bound }
-
-// noteVariables looks at a package before the bodies of its broken functions are removed.
-func (s *Source) noteVariables(p *packages.Package) {
-	if len(p.TypeErrors) > 0 {
-		s.writesIn(p)
-	}
-	p.TypesInfo.InitOrder = nil // initializers never run on a device
-}
-
-const passIt = "pass it to the kernel as an argument"
-
+// text returns a constant string.
 func (t *translator) text(s string) value {
-	if t.tables.strings == nil {
-		t.tables.strings = make(map[string]*ir.Symbol)
-	}
+	return scalar(t.address(t.textTable(s)), t.Int(int64(len(s))))
+}
+
+func (t *translator) textTable(s string) *ir.Symbol {
 	if t.tables.strings[s] == nil {
-		t.tables.strings[s] = &ir.Symbol{Space: ir.Table, Size: int64(len(s)), Align: 1, Data: []byte(s), Name: "a string"}
+		put(&t.tables.strings, s, &ir.Symbol{Space: ir.Table, Size: int64(len(s)), Align: 1, Data: []byte(s), Name: "a string"})
 	}
-	return scalar(t.address(t.tables.strings[s]), t.Int(int64(len(s))))
+	return t.tables.strings[s]
 }
 
-// global returns the address of a package's variable, which must be a constant table.
-func (t *translator) global(g *ssa.Global) value {
-	typ := elem(g.Type())
-	t.shape(typ)
-	if pointerIn(typ) != nil {
-		t.refuseVariable(g, "holds addresses or is assigned to")
+// table returns the table for an object from build time, and makes those for all that it leads to.
+// Each object has one table, so that addresses compare as they do on the host.
+func (t *translator) table(o *startup.Object, name string) *ir.Symbol {
+	if t.tables.objects[o] != nil {
+		return t.tables.objects[o]
 	}
-	if sizes.Sizeof(typ) == 0 { // as binary.LittleEndian is
-		return pointer(t.temporary(typ))
+	if o.Variable != nil {
+		name = o.Variable.Name()
 	}
-	return pointer(t.address(t.table(g)))
+	table := &ir.Symbol{Space: ir.Table, Size: int64(len(o.Data)), Align: ir.MaxAlign, Data: slices.Clone(o.Data), Name: name}
+	put(&t.tables.objects, o, table)
+	for _, offset := range o.Offsets() {
+		t.link(table, offset, o.Refs[offset])
+	}
+	return table
 }
 
-// loadVariable returns the value of a variable that is a slice or a string.
-func (t *translator) loadVariable(g *ssa.Global) (value, bool) {
-	typ := elem(g.Type())
-	if _, ok := typ.Underlying().(*types.Slice); !ok && !is(typ, types.IsString) || pointerIn(elem(typ)) != nil {
-		return value{}, false
+// link puts a value that holds an address into a table.
+func (t *translator) link(table *ir.Symbol, offset int64, v startup.Value) {
+	ref := ir.Ref{Offset: offset}
+	switch v := v.(type) {
+	case string:
+		ref.To = t.textTable(v)
+	case startup.Pointer:
+		if v.Object != nil {
+			ref.To, ref.Addend = t.table(v.Object, table.Name), v.Offset
+		}
+	case *startup.Func:
+		if v != nil {
+			ref.To = t.recordTable(v, table.Name)
+		}
+	case *startup.Interface:
+		binary.LittleEndian.PutUint64(table.Data[offset:], uint64(t.typeTag(types.Default(v.Type))))
+		ref.Offset += 8
+		if isDirect(v.Type) {
+			t.link(table, ref.Offset, v.Value)
+		} else {
+			ref.To = t.tableOf(types.Default(v.Type), v.Value, table.Name)
+		}
 	}
-	table := t.table(g)
-	n := t.Int(table.Size / max(1, sizes.Sizeof(elem(typ))))
-	return scalar([]*ir.Value{t.address(table), n, n}[:t.shape(typ).count]...), true
+	if ref.To != nil {
+		table.Refs = append(table.Refs, ref)
+	}
 }
 
-// variableCall translates a call whose meaning depends on the state of a package's variable.
-func (t *translator) variableCall(c *ssa.Call) (value, bool) {
-	if callee := c.Call.StaticCallee(); callee != nil && callee.String() == "(*sync.Once).Do" {
-		t.refuse("a kernel cannot initialize a variable lazily", passIt)
-	}
-	return value{}, false
+// tableOf returns a new table that holds a value from build time.
+func (t *translator) tableOf(typ types.Type, v startup.Value, name string) *ir.Symbol {
+	o := &startup.Object{Memory: startup.Memory{Data: make([]byte, sizes.Sizeof(typ))}}
+	o.Store(typ, 0, v)
+	return t.table(o, name)
 }
 
-func (t *translator) refuseVariable(g *ssa.Global, why string) {
-	t.refuse(fmt.Sprintf("a kernel cannot use the variable %s, which %s", g.RelString(t.source.root.Types), why), passIt)
+// recordTable returns a new table with the record of a function value.
+func (t *translator) recordTable(f *startup.Func, name string) *ir.Symbol {
+	layout, fields := recordOf(f.Fn), slices.Concat([]startup.Value{uint64(t.functionTag(f.Fn))}, f.Bindings)
+	record := &startup.Memory{Data: make([]byte, sizes.Sizeof(layout))}
+	for i, offset := range offsetsOf(layout) {
+		record.Store(layout.Field(i).Type(), offset, fields[i])
+	}
+	return t.tableOf(layout, record, name)
 }
 
-func (t *translator) table(g *ssa.Global) *ir.Symbol {
-	s := t.source
-	if t.tables.variables == nil {
-		t.tables.variables = make(map[*ssa.Global]*ir.Symbol)
+// evaluatedValue returns a value from build time. Messages call its memory by a name.
+func (t *translator) evaluatedValue(typ types.Type, v startup.Value, name string) value {
+	return t.load(typ, t.address(t.tableOf(typ, v, name)))
+}
+
+// refuseMixedComparisons refuses the code that compares an address from the host with one from
+// build time. On the host the two may be equal, and on a device they never are.
+func (t *translator) refuseMixedComparisons() {
+	if len(t.Variables) == 0 || len(t.tables.objects) == 0 {
+		return
 	}
-	if t.tables.variables[g] != nil {
-		return t.tables.variables[g]
+	groups := make(map[*ir.Symbol]*startup.Group)
+	for o, table := range t.tables.objects {
+		groups[table] = o.Group
 	}
-	home := s.packages[g.Pkg.Pkg]
-	at := s.changeOf(g)
-	if at.IsValid() {
-		t.refuseVariable(g, fmt.Sprintf("may be changed at %v", s.root.Fset.Position(at)))
+	fromHost := func(p place) bool { return p.Variable != 0 }
+	// Nothing but its own variables points into a constant group, unless its package is trusted.
+	aliased := func(p place) bool {
+		group := groups[p.Symbol]
+		return group != nil && (group.Standard() || !group.Constant())
 	}
-	r := tableReader{t, home.TypesInfo, nil}
-	e := initializer(home, g.Pos())
-	if e == nil || !r.read(e, elem(g.Type()), 0) {
-		t.refuseVariable(g, "is not initialized with constants")
+	flow := t.analyzeFlow()
+	for _, v := range slices.Collect(t.All) {
+		if v.Op != ir.Eq && v.Op != ir.Ne || v.Args[0].Type != ir.Ptr {
+			continue
+		}
+		for i, arg := range v.Args {
+			stored := flow.of(v.Args[1-i]).places
+			n := slices.IndexFunc(stored, aliased)
+			if n >= 0 && slices.ContainsFunc(flow.of(arg).places, fromHost) {
+				what := fmt.Sprintf("a kernel cannot compare an address in %s, which has its value from build time, with one that comes from the host", stored[n].Name)
+				t.refuseBlock(v.Block, &ir.Error{At: v.At, What: what, Advice: "compare what they point to, or compare them on the host"})
+			}
+		}
 	}
-	t.tables.variables[g] = &ir.Symbol{Space: ir.Table, Size: int64(len(r.data)), Align: ir.MaxAlign, Data: r.data, Name: g.Name()}
-	return t.tables.variables[g]
 }
 
 // changeOf returns a place where the program may change a variable, if there is one.
 func (s *Source) changeOf(g *ssa.Global) token.Pos {
-	home := s.packages[g.Pkg.Pkg]
-	for p := range packages.Postorder([]*packages.Package{s.root}) {
-		if p != home && (p.Imports[home.PkgPath] == nil || !g.Object().Exported()) {
-			continue
-		}
-		if pos, ok := s.writesIn(p)[g.Object()]; ok {
-			return pos
-		}
+	doubt := s.startup().Variable(g).Doubt()
+	if doubt != nil && !doubt.Exported {
+		return g.Pos()
 	}
 	return token.NoPos
 }
@@ -134,150 +143,6 @@ func initializer(p *packages.Package, name token.Pos) ast.Expr {
 		if n >= 0 && len(spec.Values) == len(spec.Names) {
 			return spec.Values[n]
 		}
-	}
-	return nil
-}
-
-// tableReader lays out the value of an expression.
-type tableReader struct {
-	*translator
-	info *types.Info
-	data []byte
-}
-
-func (r *tableReader) reserve(end int64) {
-	if end > maxTableBytes || end < 0 {
-		r.refuse(fmt.Sprintf("a table cannot have more than %d bytes", maxTableBytes), passIt)
-	}
-	r.data = append(r.data, make([]byte, max(0, int(end)-len(r.data)))...)
-}
-
-// read lays e out at offset, and reports whether e is made only of constants and literals.
-func (r *tableReader) read(e ast.Expr, typ types.Type, offset int64) bool {
-	c := r.info.Types[e].Value
-	if c != nil && c.Kind() == constant.String {
-		r.reserve(int64(len(constant.StringVal(c))))
-		copy(r.data, constant.StringVal(c))
-		return true
-	}
-	if _, ok := typ.Underlying().(*types.Slice); !ok {
-		r.reserve(offset + sizes.Sizeof(typ))
-	}
-	if c != nil {
-		for i, l := range r.shape(typ).leaves {
-			copy(r.data[offset+l.offset:][:l.mem.Size()], binary.LittleEndian.AppendUint64(nil, uint64(bitsOf(c, l.mem, i))))
-		}
-		return true
-	}
-	literal, ok := ast.Unparen(e).(*ast.CompositeLit)
-	if !ok {
-		return false
-	}
-	fields, _ := typ.Underlying().(*types.Struct)
-	n := int64(0)
-	for _, element := range literal.Elts {
-		if pair, ok := element.(*ast.KeyValueExpr); ok {
-			n, element = r.key(pair.Key, fields), pair.Value
-			if n < 0 {
-				return false
-			}
-		}
-		part, at := elem(typ), min(n, maxTableBytes)*sizes.Sizeof(elem(typ))
-		if fields != nil && int(n) < fields.NumFields() {
-			part, at = fields.Field(int(n)).Type(), offsetsOf(fields)[n]
-		}
-		if !r.read(element, part, offset+at) {
-			return false
-		}
-		n++
-	}
-	return true
-}
-
-// key returns the index of an element or a field, or -1.
-func (r *tableReader) key(e ast.Expr, fields *types.Struct) int64 {
-	if name, ok := e.(*ast.Ident); ok && fields != nil {
-		return int64(slices.IndexFunc(slices.Collect(fields.Fields()), func(f *types.Var) bool { return f.Name() == name.Name }))
-	}
-	c := r.info.Types[e].Value
-	if c != nil {
-		return bitsOf(c, ir.I64, 0)
-	}
-	return -1
-}
-
-// writesIn returns the package-level variables that p assigns to or takes the address of,
-// each with the first place where it does.
-func (s *Source) writesIn(p *packages.Package) map[types.Object]token.Pos {
-	if s.variables.writes[p] != nil {
-		return s.variables.writes[p]
-	}
-	if s.variables.writes == nil {
-		s.variables.writes = make(map[*packages.Package]map[types.Object]token.Pos)
-	}
-	writes := make(map[types.Object]token.Pos)
-	note := func(targets ...ast.Expr) {
-		for _, e := range targets {
-			v := variableIn(p.TypesInfo, e)
-			if v != nil && writes[v] == token.NoPos {
-				writes[v] = e.Pos()
-			}
-		}
-	}
-	standard := p.Module == nil && p != s.root // the standard library never changes its tables
-	var ranged ast.Expr
-	for _, file := range p.Syntax {
-		for n := range ast.Preorder(file) {
-			switch n := n.(type) {
-			case *ast.AssignStmt:
-				note(n.Lhs...)
-			case *ast.IncDecStmt:
-				note(n.X)
-			case *ast.RangeStmt:
-				note(n.Key, n.Value)
-				ranged = n.X
-			case *ast.UnaryExpr:
-				// &v may be written through, as by flag.IntVar. &v[i] is more likely for reading.
-				if _, element := ast.Unparen(n.X).(*ast.IndexExpr); !element && n.Op == token.AND && !standard && ranged != n {
-					note(n.X)
-				}
-			case *ast.SelectorExpr:
-				_, element := ast.Unparen(n.X).(*ast.IndexExpr)
-				if method, ok := p.TypesInfo.Uses[n.Sel].(*types.Func); ok && !element && method.Signature().Recv() != nil {
-					if _, byPointer := method.Signature().Recv().Type().(*types.Pointer); byPointer {
-						note(n.X)
-					}
-				}
-			case *ast.CallExpr:
-				if name, ok := n.Fun.(*ast.Ident); ok && (name.Name == "copy" || name.Name == "clear") && len(n.Args) > 0 {
-					note(n.Args[0])
-				}
-			}
-		}
-	}
-	s.variables.writes[p] = writes
-	return writes
-}
-
-// variableIn returns the package's variable that e is, or is a part of, or nil.
-func variableIn(info *types.Info, e ast.Expr) types.Object {
-	switch e := e.(type) {
-	case *ast.Ident:
-		if v, ok := info.Uses[e].(*types.Var); ok && v.Kind() == types.PackageVar {
-			return v
-		}
-	case *ast.SelectorExpr:
-		v := variableIn(info, e.Sel)
-		if v != nil {
-			return v
-		}
-		return variableIn(info, e.X)
-	case *ast.IndexExpr:
-		return variableIn(info, e.X)
-	case *ast.SliceExpr:
-		return variableIn(info, e.X)
-	case *ast.ParenExpr:
-		return variableIn(info, e.X)
 	}
 	return nil
 }
