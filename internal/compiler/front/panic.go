@@ -1,7 +1,6 @@
 package front
 
 import (
-	"go/ast"
 	"go/constant"
 	"go/token"
 	"go/types"
@@ -9,8 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
-	"golang.org/x/tools/go/types/typeutil"
 
+	"github.com/gustgpu/gust/internal/compiler/startup"
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
@@ -155,20 +154,13 @@ func (t *translator) panicReason(b *box) string {
 	return "panic with the value of " + b.variable.RelString(t.source.root.Types)
 }
 
-// errorText returns the message of a variable that is errors.New of a constant.
+// errorText returns the message of a variable that is what errors.New returned.
 func (s *Source) errorText(g *ssa.Global) (string, bool) {
-	home := s.packages[g.Pkg.Pkg]
-	call, ok := initializer(home, g.Pos()).(*ast.CallExpr)
-	if !ok || s.changeOf(g).IsValid() {
+	o := s.startup().Variable(g)
+	held := o.Load(elem(g.Type()), 0).(*startup.Interface)
+	if held == nil || held.Type.String() != "*errors.errorString" || o.Doubt() != nil && !o.Doubt().Exported {
 		return "", false
 	}
-	callee := typeutil.StaticCallee(home.TypesInfo, call)
-	if callee == nil || callee.FullName() != "errors.New" {
-		return "", false
-	}
-	text := home.TypesInfo.Types[call.Args[0]].Value
-	if text == nil {
-		return "", false
-	}
-	return constant.StringVal(text), true
+	p := held.Value.(startup.Pointer)
+	return p.Object.Load(types.Typ[types.String], p.Offset).(string), true
 }

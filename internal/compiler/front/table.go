@@ -3,13 +3,8 @@ package front
 import (
 	"encoding/binary"
 	"fmt"
-	"go/ast"
-	"go/token"
 	"go/types"
 	"slices"
-
-	"golang.org/x/tools/go/packages"
-	"golang.org/x/tools/go/ssa"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/compiler/startup"
@@ -124,25 +119,4 @@ func (t *translator) refuseMixedComparisons() {
 			}
 		}
 	}
-}
-
-// changeOf returns a place where the program may change a variable, if there is one.
-func (s *Source) changeOf(g *ssa.Global) token.Pos {
-	doubt := s.startup().Variable(g).Doubt()
-	if doubt != nil && !doubt.Exported {
-		return g.Pos()
-	}
-	return token.NoPos
-}
-
-func initializer(p *packages.Package, name token.Pos) ast.Expr {
-	decl, ok := declarationAt(p, name).(*ast.GenDecl)
-	for i := 0; ok && i < len(decl.Specs); i++ {
-		spec := decl.Specs[i].(*ast.ValueSpec)
-		n := slices.IndexFunc(spec.Names, func(id *ast.Ident) bool { return id.Pos() == name })
-		if n >= 0 && len(spec.Values) == len(spec.Names) {
-			return spec.Values[n]
-		}
-	}
-	return nil
 }

@@ -60,6 +60,7 @@ func (t *translator) body(fn *ssa.Function, arguments func() []value) {
 	t.At = t.Func.At
 	t.inline(&closure{fn: fn}, args, nil)
 	t.finish()
+	t.refuseMixedComparisons()
 	t.Order()
 }
 

@@ -142,7 +142,7 @@ func anyMemory(t int, in, out []uint64) {
 	own := uint64(t)
 	p := [...]*uint64{&own, &out[3], nil, &in[2], &primes[1]}[t%5]
 	if p != nil && t%5 < 2 {
-		*p += 7
+		*[...]*uint64{&own, &out[3]}[t%5] += 7
 	}
 	if p != nil {
 		out[0] = *p + own + bit(p == &own)<<8
