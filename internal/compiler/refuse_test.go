@@ -1,10 +1,19 @@
 package compiler
 
 import (
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/gusttest"
+	"github.com/gustgpu/gust/internal/compiler/front"
+	"github.com/gustgpu/gust/launch"
 )
 
 func TestRefusals(t *testing.T) {
@@ -23,23 +32,39 @@ type shape interface{ area() int }
 type square int
 func (s square) area() int { return int(s) }
 func (s square) String() string { return "square" }
-var failed error`
+var failed error
+func meet(n int) { if n > 0 { kernel.Sync(); meet(n-1) } }
+type node struct{ next *node }
+func list(n int) *node { if n == 0 { return nil }; return &node{list(n-1)} }
+func attach(n int, to *node) { if n > 0 { to.next = new(node); attach(n-1, to.next) } }
+func keep(n int, up *int) int { var last *int; for i := range n { v := i; if last == nil { last = &v }; *up += keep(i, last) }; return *up }`
 	cases := [][2]string{
 		{"x[outer(n)]++", "k.go:7:43: a kernel cannot use a map; use an array|in inner, called at|k.go:6:37|in outer, called at|in kernel K0"},
 		{"c := make(chan int); c <- 1", "cannot use a channel; threads"},
 		{"go outer(1)", "cannot start a goroutine; launch more threads"},
-		{"defer outer(1)", "cannot defer"},
-		{"var s shape = square(n); x[s.area()]++", "cannot use an interface; use a concrete type"},
-		{"copy(x, make([]int32, n))", "on the heap|slice an array"},
-		{"x = append(x, 1)", "on the heap, as append"},
+		{"for range n { defer twice(nil) }", "cannot defer a call in a loop or under a condition; defer a function literal"},
+		{"if n > 0 { defer twice(nil) }", "cannot defer a call in a loop or under a condition"},
+		{"defer fib(1)", "one that has results"},
+		{"defer func() { recover() }()", "cannot recover"},
+		{"var all [4]shape; for i := range n { all[i&3] = square(i) }; x[all[n].area()]++", "outlives a round of the loop"},
+		{"copy(x, make([]int32, n))", "on the heap|at most 256 elements; slice an array"},
+		{"var s []int32; for range n { s = append(s, 1) }; copy(x, s)", "a nil slice that grows in a loop; start from array[:0]"},
+		{"(b []byte) { s := string(b); b[0]++; b[1] = s[0] }", "on the heap"},
 		{"var p *int; for i := range n { v := i; if p == nil { p = &v }; x[*p]++ }", "outlives a round of the loop"},
 		{"var p [4]*int; for i := range n { p[i&3] = new(int) }; *p[n] += *p[0]", "outlives a round of the loop"},
-		{"x[fib(n)]++", "cannot use recursion, as fib does"},
+		{"meet(n)", "a recursive function cannot use a barrier|in meet, called at"},
+		{"if list(n).next != nil { x[0]++ }", "may outlive a call of a recursive function"},
+		{"var first node; attach(n, &first); if first.next.next != nil { x[0]++ }", "may outlive a call of a recursive function"},
+		{"x[keep(n, &n)]++", "may outlive a call of a recursive function"},
 		{"external()", "external has no body in Go"},
 		{"fmt.Println(n)", "cannot call fmt.Println; use kernel.Printf"},
-		{"atomic.AddInt32(&x[0], 1)", "atomic functions of package kernel"},
-		{"*(*int8)(unsafe.Pointer(&x[0]))++", "cannot use unsafe.Pointer"},
-		{"f := fib; if n > 0 { f = outer }; x[f(1)]++", "must know each function"},
+		{"var v atomic.Value; v.Store(n)", "cannot use an atomic.Value"},
+		{`x[len(fmt.Errorf("%d", n).Error())]++`, "cannot read the message of an error from fmt.Errorf"},
+		{"*(*int8)(unsafe.Pointer(uintptr(n)))++", "cannot make a pointer of an integer"},
+		{"p := uintptr(unsafe.Pointer(&x[0])); for range n { *(*int8)(unsafe.Pointer(p))++; p = uintptr(unsafe.Pointer(&y[0])) }", "cannot make a pointer of an integer"},
+		{"h := [3]uintptr{uintptr(unsafe.Pointer(&n)), 1, 1}; (*(*[]int)(unsafe.Pointer(&h)))[0]++", "both a number and a pointer"},
+		{"**(**int)(unsafe.Pointer(&x[0]))++", "both a number and a pointer"},
+		{"var s shape = square(n); x[*(*int)(unsafe.Pointer(&s))]++", "cannot look inside an interface"},
 		{"p := &fixed[n]; *p = 1", "cannot write to the package's variable fixed"},
 		{"var v int32; x[0] = kernel.AtomicAdd(&v, 1)", "a thread's own variable"},
 		{"kernel.Shared[[1 << 14]int]()[n]++", "static shared memory; use kernel.DynamicShared"},
@@ -56,7 +81,7 @@ var failed error`
 		{`kernel.Printf("100%")`, `"%" is not a well-formed verb`},
 		{`kernel.Printf("%v", [1]square{})`, "%v would call the method p.square.String; change the verb, or convert"},
 		{`kernel.Printf("%T", struct{ square }{})`, "the name of a generic or embedding type"},
-		{`x[len("a"[:n] + "b")]++`, "cannot join or compare strings"},
+		{`s := ""; for range n { s += "b" }; x[s[0]]++`, "on the heap"},
 		{"x[0] = n", "cannot use n"},
 		{"often(func() { often(func() { x[0]++ }) }); " + strings.Repeat("often(func() { often(func() { x[0]++ }) }); ", 200), "more than 200000 operations"},
 		{"(x [][]int) {}", "the host cannot pass a []int"},
@@ -84,6 +109,70 @@ var failed error`
 			if n < 0 || !strings.Contains(messages[n], want) {
 				t.Errorf("%.80s: no %q in %q", c[0], want, messages[max(n, 0):n+1])
 			}
+		}
+	}
+}
+
+func TestRefusalInLibrary(t *testing.T) {
+	needGo(t)
+	t.Parallel()
+	path := filepath.Join(t.TempDir(), "k.go")
+	check(t, os.WriteFile(path, []byte(`package p
+import "strings"
+func words(text []byte) int { return len(strings.Fields(string(text))) }
+//gust:kernel
+func K(text []byte, n *int) { *n = words(text) }`), 0o666))
+	loaded, err := load(t.Context(), "", front.LoadMode, false, nil, path)
+	check(t, err)
+	_, err = compileAll(loaded[0])
+	want := regexp.MustCompile(`k.go:3:\d+: strings.Fields cannot run in a kernel \(in strings.Fields\w* at strings.go:\d+, .*heap.*\); range over strings.FieldsSeq\n\tin words, called at .*k.go:5:`)
+	if err == nil || !want.MatchString(err.Error()) {
+		t.Errorf("the error is %v", err)
+	}
+}
+
+// TestLimitsFault checks what Go can do and a thread cannot, where only running it can tell.
+func TestLimitsFault(t *testing.T) {
+	t.Parallel()
+	const declarations = `
+func depth(n int) int { if n == 0 { return 0 }; return depth(n-1) + 1 }
+type shape interface{ area() int }
+func fail(n int) { panic(fmt.Sprintf("%d, %d and %d", n, n, n)) }
+var _, _, _ = kernel.Sync, atomic.AddInt32, unsafe.Sizeof(0)`
+	cases := [][2]string{
+		{"x[0] = int32(depth(n + 1020))", ""},
+		{"x[0] = int32(depth(n + 1021))", "stack overflow: the recursion is more than 1024 calls deep"},
+		{"x = append(x[:n], 1)", "append needs a capacity of 5, and a kernel cannot grow the slice beyond 4"},
+		{"var s shape; x[0] = int32(s.area())", "nil pointer dereference"},
+		{"var v any = n; x[0] = v.(int32)", "interface conversion: any is not int32"},
+		{"var f [2]func(); f[n&1]()", "call of a nil function"},
+		{"atomic.AddInt32((*int32)(unsafe.Add(unsafe.Pointer(&x[0]), n)), 1)", ""},
+		{"atomic.AddInt32((*int32)(unsafe.Add(unsafe.Pointer(&x[0]), n+1)), 1)", "misaligned pointer conversion"},
+		{"fail(n)", "panic: %d, %d and %d"},
+	}
+	var bodies []string
+	for _, c := range cases {
+		bodies = append(bodies, c[0])
+	}
+	compiled, err := compileAll(loadBodies(t, declarations, bodies))
+	check(t, err)
+	cu, p := gusttest.Context(t), launch.NewProgram(compiled.String())
+	s, err := cu.NewStream(nil)
+	check(t, err)
+	defer s.Close()
+	x, err := cuda.Alloc[int32](cu, 4)
+	check(t, err)
+	defer x.Close()
+	for i, c := range cases {
+		check(t, cuda.Fill(s, x, int32(0)))
+		check(t, s.Launch(launch.Grid(1).Block(1), p.Call(i, x, x, 4)))
+		reason := ""
+		err := s.Wait(t.Context())
+		if fault, ok := errors.AsType[*launch.FaultError](err); ok {
+			reason, err = fault.Reason, nil
+		}
+		if err != nil || reason != c[1] {
+			t.Errorf("%s: the fault is %q, and the error %v", c[0], reason, err)
 		}
 	}
 }

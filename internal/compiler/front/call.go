@@ -14,9 +14,6 @@ func (t *translator) call(c *ssa.Call) value {
 	if v, ok := t.variableCall(c); ok {
 		return v
 	}
-	if v, ok := t.libraryVariableCall(c); ok {
-		return v
-	}
 	if builtin, ok := c.Call.Value.(*ssa.Builtin); ok {
 		return t.builtin(builtin.Name(), c)
 	}

@@ -184,6 +184,9 @@ func (t *translator) get(v ssa.Value) value {
 	case *ssa.Function:
 		return t.functionValue(t.source.closureOf(v))
 	case *ssa.Global:
+		if p, ok := t.libraryVariable(v); ok {
+			return p
+		}
 		return t.global(v)
 	}
 	return t.frame.values[v]

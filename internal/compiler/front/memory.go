@@ -239,6 +239,9 @@ func (t *translator) copyElements(typ types.Type, to, from, n *ir.Value) {
 
 // valueOf returns the value of a package's variable.
 func (t *translator) valueOf(g *ssa.Global) value {
+	if p, ok := t.libraryVariable(g); ok {
+		return t.load(elem(g.Type()), p.parts[0])
+	}
 	if v, ok := t.loadVariable(g); ok {
 		return v
 	}

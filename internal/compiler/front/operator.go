@@ -3,7 +3,6 @@ package front
 import (
 	"go/token"
 	"go/types"
-	"slices"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -90,9 +89,6 @@ func (t *translator) loadThrough(x *ssa.UnOp) value {
 	if g, ok := x.X.(*ssa.Global); ok {
 		if types.IsInterface(x.Type()) && onlyShown(x) { // as in panic(errNegative)
 			return value{boxes: []*box{{variable: g}}}
-		}
-		if slices.Contains(choicesOfAssembly, g.String()) {
-			return t.constant(x.Type(), nil)
 		}
 		return t.valueOf(g)
 	}

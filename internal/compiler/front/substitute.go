@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
 //go:embed fallback/fallback.go
@@ -106,14 +108,8 @@ func (t *translator) substitute(path, name string, c *ssa.Call, fn *ssa.Function
 		return scalar(t.viewOrCopy(args[0].parts[0], args[0].parts[1], true), args[0].parts[1]), true
 	case "internal/chacha8rand.block":
 		return t.callFunction(fn.Pkg.Func("block_generic"), args...), true
-	case "hash/crc32.update":
-		return t.callFunction(fn.Pkg.Func("simpleUpdate"), args[:3]...), true
-	case "hash/crc32.MakeTable":
-		const ieee = -0x12477ce0 // as an I32
-		if args[0].parts[0].Is(ieee) {
-			return t.valueOf(fn.Pkg.Var("IEEETable")), true
-		}
-		return t.callFunction(fn.Pkg.Func("simpleMakeTable"), args...), true
+	case "time.*Location.get":
+		return t.timeZone(fn.Pkg, args[0].parts[0]), true
 	case "fmt.Errorf":
 		return t.errorf(c, args), true
 	case fallbackPath + ".unavailable":
@@ -121,28 +117,39 @@ func (t *translator) substitute(path, name string, c *ssa.Call, fn *ssa.Function
 		advice, _ := textOf(args[1])
 		t.refuse(what, advice)
 	}
-	return value{}, false
-}
-
-// libraryVariableCall translates a call of a variable in which a library keeps its choice of assembly.
-func (t *translator) libraryVariableCall(c *ssa.Call) (value, bool) {
-	load, ok := c.Call.Value.(*ssa.UnOp)
-	if !ok || !isGlobal(load.X) {
-		return value{}, false
-	}
-	home := load.X.(*ssa.Global).Pkg
-	switch load.X.String() {
-	case "hash/crc32.ieeeInitOnce":
-		return value{}, true
-	case "hash/crc32.updateIEEE":
-		return t.callFunction(home.Func("simpleUpdate"), t.get(c.Call.Args[0]), t.valueOf(home.Var("IEEETable")), t.get(c.Call.Args[1])), true
+	// These fields check each inverse, and would repeat a wrong one with package math/big.
+	if strings.HasPrefix(path, "github.com/consensys/gnark-crypto/") && fn.Name() == "inverseExp" {
+		t.check(t.truth(false), "the inverse of a field's element failed its check")
+		return args[0], true
 	}
 	return value{}, false
 }
 
-// choicesOfAssembly are the variables that say which assembly the host's processor can run. A kernel
-// reads them as zero, which leads to plain Go, or else libraryVariableCall translates their calls.
-var choicesOfAssembly = []string{"internal/bytealg.MaxLen", "hash/crc32.ieeeInitOnce", "hash/crc32.updateIEEE"}
+// libraryVariable returns the address of a stand-in for a variable of the standard library that
+// describes the host.
+func (t *translator) libraryVariable(g *ssa.Global) (value, bool) {
+	if t.standIns[g] == nil {
+		size := sizes.Sizeof(elem(g.Type()))
+		var refs []ir.Ref
+		switch g.String() {
+		case "internal/bytealg.MaxLen": // of what assembly can search for, so 0 leads to plain Go
+		case "time.localLoc": // only its address counts, since looking into it is a fault
+		case "time.Local":
+			refs = []ir.Ref{{To: t.get(g.Pkg.Var("localLoc")).parts[0].Sym}}
+		default:
+			return value{}, false
+		}
+		put(&t.standIns, g, &ir.Symbol{Space: ir.Table, Size: size, Align: 8, Data: make([]byte, size), Refs: refs, Name: g.Name()})
+	}
+	return pointer(t.address(t.standIns[g])), true
+}
+
+// timeZone translates the method with which package time loads the host's zone when it is first used.
+func (t *translator) timeZone(time *ssa.Package, zone *ir.Value) value {
+	local, utc := t.get(time.Var("localLoc")).parts[0], t.get(time.Var("utcLoc")).parts[0]
+	t.check(t.Test(ir.Ne, zone, local), "a kernel has no local time zone; call the method UTC first")
+	return pointer(t.Choose(t.Test(ir.Eq, zone, t.Const(ir.Ptr, 0)), utc, zone))
+}
 
 var verbs = regexp.MustCompile(`%[^a-zA-Z%]*[a-zA-Z%]`)
 

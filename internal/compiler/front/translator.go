@@ -29,6 +29,7 @@ type translator struct {
 	doom      *doom     // set while that code can only end in a panic
 	abandoned bool      // the refusal on its way up is final
 	nowhere   *ir.Block // the block that follows the latest call that never returns
+	standIns  map[*ssa.Global]*ir.Symbol
 	later     agenda
 	addresses map[*ir.Value]*ir.Value // the pointers that integers were made from
 }
@@ -73,6 +74,7 @@ func (t *translator) finish() {
 	}
 	flow := t.resolveDispatches()
 	t.decideConversions(flow)
+	t.refuseForgedPointers(flow)
 	t.alignAccesses(flow)
 	t.addStacks(flow)
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"go/token"
 	"go/types"
-	"slices"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -15,12 +14,6 @@ func isUnsafePointer(typ types.Type) bool {
 	return types.Identical(typ.Underlying(), types.Typ[types.UnsafePointer])
 }
 
-// cast is a pointer that was converted to a type with some alignment.
-type cast struct {
-	pointer   *ir.Value
-	alignment int64
-}
-
 // convertPointer translates a conversion to or from unsafe.Pointer.
 func (t *translator) convertPointer(v value, from, to types.Type) value {
 	switch {
@@ -29,7 +22,7 @@ func (t *translator) convertPointer(v value, from, to types.Type) value {
 	case is(from, types.IsInteger):
 		return scalar(t.pointerOf(v.parts[0]))
 	case isUnsafePointer(from) && !isUnsafePointer(to):
-		t.later.casts = append(t.later.casts, cast{v.parts[0], sizes.Alignof(elem(to))})
+		t.later.casts = append(t.later.casts, cast{v.parts[0], elem(to)})
 	case !isUnsafePointer(from) && (types.IsInterface(elem(from)) || isFunction(elem(from))):
 		t.refuse("a kernel cannot look inside an interface or a function, which it lays out in its own way", "use a type assertion")
 	}
@@ -146,61 +139,4 @@ func (t *translator) unsafeFunction(name string, c *ssa.Call, args []value) valu
 		return scalar(p, n)
 	}
 	return scalar(p, n, n)
-}
-
-// alignAccesses splits the accesses that a cast may have misaligned. A device takes a misaligned
-// access for a fatal error, where the processors that Go's libraries were written for allow it.
-func (t *translator) alignAccesses(flow *flow) {
-	suspect := make(map[*ir.Symbol]bool)
-	for _, c := range t.later.casts {
-		for _, p := range flow.of(c.pointer).places {
-			if p.alignment() < c.alignment {
-				suspect[p.Symbol] = true
-			}
-		}
-	}
-	if len(suspect) == 0 {
-		return
-	}
-	for _, b := range t.Blocks {
-		values := b.Values
-		t.Block, b.Values = b, nil
-		for _, v := range values {
-			if v.Reads() || v.Writes() {
-				address := flow.of(v.Args[0])
-				if address.alignment() < v.Mem.Size() && slices.ContainsFunc(address.places, func(p place) bool { return suspect[p.Symbol] }) {
-					t.At = v.At
-					t.alignAccess(v, address.alignment())
-					continue
-				}
-			}
-			b.Append(v)
-		}
-	}
-	t.resolveCopies()
-}
-
-// pieces are the unsigned types, by size.
-var pieces = map[int64]ir.Type{1: ir.U8, 2: ir.U16, 4: ir.I32}
-
-// alignAccess adds an access whose address is only known to be a multiple of some bytes.
-func (t *translator) alignAccess(v *ir.Value, bytes int64) {
-	p, size, piece := v.Args[0], v.Mem.Size(), pieces[bytes]
-	word := pick(size == 8, ir.I64, ir.I32)
-	switch {
-	case v.Op == ir.Atomic || v.Mem == ir.Ptr: // these cannot be split
-		t.check(t.Test(ir.Eq, t.With(ir.And, t.addressBits(p), size-1), t.Int(0)), "misaligned pointer conversion")
-		t.Block.Append(v)
-	case v.Op == ir.Store:
-		bits := t.To(word, ir.Bitcast, v.Args[1])
-		for at := int64(0); at < size; at += bytes {
-			t.Store(piece, t.Plus(p, at), t.resize(t.With(ir.ShrU, bits, 8*at), true, piece))
-		}
-	default:
-		bits := t.Const(word, 0)
-		for at := int64(0); at < size; at += bytes {
-			bits = t.Do(ir.Or, bits, t.With(ir.Shl, t.resize(t.Load(piece, t.Plus(p, at)), true, word), 8*at))
-		}
-		v.Become(t.wrap(t.To(v.Type, ir.Bitcast, bits), v.Mem))
-	}
 }

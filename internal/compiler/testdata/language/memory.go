@@ -42,6 +42,15 @@ func misalignedAccesses(t int, in, out []uint64) {
 	var own [16]byte
 	*(*int32)(unsafe.Pointer(&own[t%12])) = int32(-t)
 	out[5] = digest(own[:])
+	rest := from[t:]
+	out[6] = uint64((*(*[]uint32)(unsafe.Pointer(&rest)))[1]) + digest(*(*string)(unsafe.Pointer(&rest)))
+	var at uintptr
+	if t > 0 {
+		at = uintptr(unsafe.Pointer(&from[t]))
+	}
+	for end := at + uintptr(t&3); at < end; at++ {
+		out[7] += uint64(*(*uint16)(unsafe.Pointer(at)))
+	}
 }
 
 func appends(t int, in, out []uint64) {
@@ -56,6 +65,10 @@ func appends(t int, in, out []uint64) {
 	text := append(append(make([]byte, 0, 8), "abc"[t&1:]...), byte(t))
 	out[0], out[1], out[2] = digest(bytesOf(s)), uint64(len(made)+cap(made))+uint64(made[0]), digest(text)
 	out[3], out[4] = digest(append([]byte(nil), text[:t&1]...)), bit(append([]byte(nil), text[:t&1]...) == nil)
+	var late struct{ list []int16 }
+	late.list = append(late.list, int16(t))
+	late.list = append(late.list, 4, 5)
+	out[6] = uint64(late.list[t%3])
 	if n := int(in[t%41]); n >= 0 && n <= 128 {
 		out[5] = uint64(len(make([]int, n)))
 	}
@@ -106,6 +119,9 @@ func sequentialAtomics(t int, in, out []uint64) {
 	out[1] = atomic.AddUint64(&out[0], uint64(t)) + atomic.SwapUint64(&out[0], 6)
 	out[2] = bit(atomic.CompareAndSwapUint64(&out[0], uint64(t), 12)) + atomic.AndUint64(&out[0], 10)
 	atomic.StoreUint64(&out[3], atomic.OrUint64(&out[0], 1)+atomic.LoadUint64(&out[0]))
+	var count atomic.Int32
+	count.Add(int32(-t))
+	out[7] = uint64(count.Load())
 	var current atomic.Pointer[uint64]
 	current.Store(&out[4])
 	current.CompareAndSwap(&out[4+t&1], &out[6])
