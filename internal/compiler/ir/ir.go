@@ -34,7 +34,7 @@ func (v *Value) IsConst() bool { return v.Op == Const }
 func (v *Value) Is(c int64) bool { return v.Op == Const && v.Aux == c }
 
 // Become makes every use of v a use of other, once copies are next resolved.
-func (v *Value) Become(other *Value) { v.Op, v.Args = Copy, []*Value{other} }
+func (v *Value) Become(other *Value) { v.Op, v.Args = Copy, append(v.Args[:0], other) }
 
 // Resolved returns what v is a copy of, or v.
 func (v *Value) Resolved() *Value {
@@ -126,6 +126,7 @@ type Func struct {
 	constants      map[constant]*Value
 	spare          []Value // values and arguments are allocated many at a time
 	spareArgs      []*Value
+	known          Known
 }
 
 // Limits are what a target allows a launch. A size of 0 stands for any positive int32.
@@ -149,6 +150,27 @@ func (f *Func) NewBlock() *Block {
 
 // NumValues returns a number above every value's ID.
 func (f *Func) NumValues() int { return f.values }
+
+// Renumber closes the gaps between the IDs of the values, and keeps their order. Tables by ID
+// then stay small.
+func (f *Func) Renumber() {
+	ids := make([]int32, f.values)
+	each := func(visit func(*Value)) {
+		for _, v := range f.constants {
+			visit(v)
+		}
+		for v := range f.All {
+			visit(v)
+		}
+	}
+	each(func(v *Value) { ids[v.ID] = 1 })
+	f.values = 0
+	for old, used := range ids {
+		ids[old] = int32(f.values)
+		f.values += int(used)
+	}
+	each(func(v *Value) { v.ID = int(ids[v.ID]) })
+}
 
 // NumBlocks returns a number above every block's ID.
 func (f *Func) NumBlocks() int { return f.blocks }

@@ -16,9 +16,12 @@ type knownValue struct {
 	next int32
 }
 
-// NewKnown returns a table for about that many values.
-func NewKnown(values int) *Known {
-	return &Known{heads: make([]int32, 2<<bits.Len(uint(values))), entries: make([]knownValue, 0, values)}
+// NewKnown returns an empty table for about that many values. It reuses the memory of the last.
+func (f *Func) NewKnown(values int) *Known {
+	k, buckets := &f.known, 2<<bits.Len(uint(values))
+	k.heads, k.entries = slices.Grow(k.heads[:0], buckets)[:buckets], slices.Grow(k.entries[:0], values)
+	clear(k.heads)
+	return k
 }
 
 // maxCandidates bounds a search. A match is nearly always among the latest few, and a full

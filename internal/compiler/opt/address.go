@@ -1,6 +1,10 @@
 package opt
 
-import "github.com/gustgpu/gust/internal/compiler/ir"
+import (
+	"slices"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+)
 
 // splitOffsets moves the constants in an index out of it, so that a[i-1] and a[i+1]
 // share one address.
@@ -14,7 +18,6 @@ func splitOffsets(f *ir.Func) {
 		}
 		return nil
 	})
-	dropDead(f)
 }
 
 // split expresses the I64 v as rest plus a constant.
@@ -47,23 +50,9 @@ func reuseProducts(f *ir.Func) {
 		product *ir.Value
 		c       int64
 	}
-	isProduct := func(v *ir.Value) bool { return v.Op == ir.Mul && v.Type == ir.I64 && !v.Args[1].IsConst() }
-	products := 0
+	first, plans := make(map[factors]known), make(rewrites, f.NumValues())
 	for v := range f.All {
-		if isProduct(v) && (v.Args[0].Op == ir.Add && v.Args[0].Args[1].IsConst() || v.Args[1].Op == ir.Add && v.Args[1].Args[1].IsConst()) {
-			products++
-		}
-	}
-	if products == 0 {
-		return
-	}
-	r := analyze(f)
-	first, plans := make(map[factors]known), make(map[*ir.Value]rewrite)
-	for v := range f.All {
-		if !isProduct(v) {
-			continue
-		}
-		if r.at(v.Args[0], r.before(v)).join(r.at(v.Args[1], r.before(v))).within(int32s) {
+		if v.Op != ir.Mul || v.Type != ir.I64 || v.Args[1].IsConst() {
 			continue
 		}
 		for i, row := range v.Args {
@@ -74,7 +63,7 @@ func reuseProducts(f *ir.Func) {
 			key := factors{row, v.Args[1-i]}
 			k := first[key]
 			if k.product != nil && k.product != v && k.product.Block.Dominates(v.Block) {
-				plans[v] = func(b *ir.Builder, v *ir.Value) *ir.Value {
+				plans[v.ID] = func(b *ir.Builder, v *ir.Value) *ir.Value {
 					return b.Do(ir.Add, k.product.Resolved(), b.With(ir.Mul, v.Args[1-i], c-k.c))
 				}
 			} else {
@@ -82,7 +71,9 @@ func reuseProducts(f *ir.Func) {
 			}
 		}
 	}
-	applyRewrites(f, plans)
+	if slices.ContainsFunc(plans, func(r rewrite) bool { return r != nil }) {
+		rebuild(f, plans.apply)
+	}
 }
 
 // stepPointers computes an address from the one before it in the same buffer, where the two are a
@@ -110,7 +101,6 @@ func stepPointers(f *ir.Func) {
 		last[buffer] = step{pointer, bytes}
 		return pointer
 	})
-	dropDead(f)
 }
 
 // nearby is the range of the constant offsets that a load or a store can encode.

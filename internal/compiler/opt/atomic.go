@@ -15,7 +15,7 @@ var atomicOps = map[ir.AtomicKind]ir.Op{
 // loads and stores.
 func plainAtomics(f *ir.Func) {
 	var of *pointers
-	plans := make(map[*ir.Value]rewrite)
+	plans := make(rewrites, f.NumValues())
 	for v := range f.All {
 		if v.Op != ir.Atomic {
 			continue
@@ -25,11 +25,11 @@ func plainAtomics(f *ir.Func) {
 		}
 		common := func(s *ir.Symbol) bool { return s.Space&(ir.Global|ir.Shared) != 0 }
 		if !slices.ContainsFunc(slices.Collect(of.targets(v.Args[0])), common) {
-			plans[v] = plainAtomic
+			plans[v.ID] = plainAtomic
 		}
 	}
-	if len(plans) > 0 {
-		applyRewrites(f, plans)
+	if of != nil {
+		cleanWith(f, plans.apply)
 	}
 }
 

@@ -49,6 +49,8 @@ func gatherChecks(f *ir.Func) {
 		}
 		builder.Block.Cond, builder.Block.Succs = cond, succs
 	}
+	f.Order()
+	dropDead(f) // or the copies would be merged with what only they need
 	clean(f)
 }
 
@@ -167,7 +169,7 @@ func (r *checkRun) write(b *ir.Builder) {
 	fast, slow := b.Branch(all)
 	copied := copies{}
 	for _, v := range r.values[:1+slices.Index(r.values, r.checks[len(r.checks)-1])] {
-		copied.add(b.Func, slow, v)
+		copied.recompute(b.Func, slow, v, 3)
 		if v.Op == ir.LtU && needed[v] && v.Args[0].Type.IsInt() {
 			// The comparison is written differently here. If it matched a term of the combined
 			// test, every term would stay in a register, at a cost to the threads that pass.
@@ -185,4 +187,15 @@ func (r *checkRun) write(b *ir.Builder) {
 			fast.Append(v)
 		}
 	}
+}
+
+// recompute is add, after copies of the sums and products that v takes from earlier code. Those
+// would otherwise stay in registers for the sake of the threads that stop.
+func (c copies) recompute(f *ir.Func, b *ir.Block, v *ir.Value, depth int) {
+	for _, arg := range v.Args {
+		if depth > 0 && c[arg] == nil && (arg.Op == ir.Add || arg.Op == ir.Mul) {
+			c.recompute(f, b, arg, depth-1)
+		}
+	}
+	c.add(f, b, v)
 }

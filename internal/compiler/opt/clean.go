@@ -13,10 +13,12 @@ type rewrite func(b *ir.Builder, v *ir.Value) *ir.Value
 // rebuild passes each value through change, which may be nil, and then through a builder,
 // which simplifies the value and eliminates common subexpressions.
 func rebuild(f *ir.Func, change rewrite) {
-	b := &ir.Builder{Func: f, Known: ir.NewKnown(size(f.Blocks))}
+	b := &ir.Builder{Func: f, Known: f.NewKnown(size(f.Blocks))}
+	var values []*ir.Value
 	for _, block := range f.Blocks {
-		values := block.Values
-		b.Block, block.Values = block, make([]*ir.Value, 0, len(values))
+		// The old list is copied, as a change may add more values than it replaces.
+		values = append(values[:0], block.Values...)
+		b.Block, block.Values = block, block.Values[:0]
 		for _, v := range values {
 			resolve(v)
 			var result *ir.Value
@@ -32,12 +34,27 @@ func rebuild(f *ir.Func, change rewrite) {
 			}
 		}
 	}
-	resolveAll(f)
+	for _, block := range f.Blocks {
+		resolveEnds(block)
+	}
 }
 
 func resolve(v *ir.Value) {
 	for i, arg := range v.Args {
-		v.Args[i] = arg.Resolved()
+		if isCopy(arg) {
+			v.Args[i] = arg.Resolved()
+		}
+	}
+}
+
+// resolveEnds removes the copies from the phis and the condition of a block.
+func resolveEnds(b *ir.Block) {
+	b.Phis = slices.DeleteFunc(b.Phis, isCopy)
+	for _, phi := range b.Phis {
+		resolve(phi)
+	}
+	if b.Cond != nil {
+		b.Cond = b.Cond.Resolved()
 	}
 }
 
@@ -46,12 +63,10 @@ func isCopy(v *ir.Value) bool { return v.Op == ir.Copy }
 // resolveAll removes the copies.
 func resolveAll(f *ir.Func) {
 	for _, b := range f.Blocks {
-		b.Phis, b.Values = slices.DeleteFunc(b.Phis, isCopy), slices.DeleteFunc(b.Values, isCopy)
-		for v := range b.All {
+		resolveEnds(b)
+		b.Values = slices.DeleteFunc(b.Values, isCopy)
+		for _, v := range b.Values {
 			resolve(v)
-		}
-		if b.Cond != nil {
-			b.Cond = b.Cond.Resolved()
 		}
 	}
 }
@@ -60,17 +75,24 @@ func resolveAll(f *ir.Func) {
 func clean(f *ir.Func) {
 	f.Order()
 	dropTrivialPhis(f)
-	for changed := true; changed; {
-		rebuild(f, nil)
-		changed = foldBranches(f)
-		f.Order()
-		changed = dropTrivialPhis(f) || changed
+	cleanWith(f, nil)
+}
+
+// cleanWith is clean for a function that is in order, after a change to its values.
+func cleanWith(f *ir.Func, change rewrite) {
+	for changed := true; changed; change = nil {
+		rebuild(f, change)
+		if foldBranches(f) {
+			f.Order()
+		}
+		changed = dropTrivialPhis(f)
 	}
 	dropDead(f)
 	joinBlocks(f)
+	f.Renumber()
 }
 
-// dropTrivialPhis replaces the phis that have one value.
+// dropTrivialPhis makes copies of the phis that have one value.
 func dropTrivialPhis(f *ir.Func) (dropped bool) {
 	for changed := true; changed; dropped = dropped || changed {
 		changed = false
@@ -89,7 +111,6 @@ func dropTrivialPhis(f *ir.Func) (dropped bool) {
 			}
 		}
 	}
-	resolveAll(f)
 	return dropped
 }
 
@@ -133,9 +154,12 @@ func dropDead(f *ir.Func) {
 	for len(work) > 0 {
 		v := work[len(work)-1]
 		work = work[:len(work)-1]
-		if !live[v.ID] {
-			live[v.ID] = true
-			work = append(work, v.Args...)
+		live[v.ID] = true
+		for _, arg := range v.Args {
+			if !live[arg.ID] {
+				live[arg.ID] = true
+				work = append(work, arg)
+			}
 		}
 	}
 	dead := func(v *ir.Value) bool { return !live[v.ID] }

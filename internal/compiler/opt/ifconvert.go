@@ -17,7 +17,9 @@ func ifConvert(f *ir.Func) (changed bool) {
 		for _, b := range slices.Backward(f.Blocks) {
 			again = ifConvertBranch(f, b) || again
 		}
-		clean(f)
+		if again {
+			clean(f)
+		}
 	}
 	return changed
 }

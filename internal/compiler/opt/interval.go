@@ -54,7 +54,9 @@ func sum(x, y int64) (int64, bool) { return x + y, (x+y < x) == (y < 0) }
 func difference(x, y int64) (int64, bool) { return x - y, (x-y > x) == (y < 0) }
 
 func product(x, y int64) (int64, bool) {
-	return x * y, x == 0 || x*y/x == y && (x != -1 || y != math.MinInt64)
+	high, low := bits.Mul64(uint64(x), uint64(y))
+	signed := int64(high) - x>>63&y - y>>63&x
+	return int64(low), signed == int64(low)>>63
 }
 
 func quotient(x, y int64) (int64, bool) { return x / y, true }
@@ -64,12 +66,12 @@ func shifted(x, count int64) (int64, bool) { return x >> count, true }
 // corners applies an operation that is monotonic in each operand. It reports false if
 // the result may not fit in t.
 func corners(t ir.Type, x, y interval, op func(x, y int64) (int64, bool)) (interval, bool) {
-	r := nothing
+	r, limits := nothing, whole(t)
 	for _, pair := range [...][2]int64{{x.lo, y.lo}, {x.lo, y.hi}, {x.hi, y.lo}, {x.hi, y.hi}} {
 		c, ok := op(pair[0], pair[1])
 		r = r.join(interval{c, c})
-		if !ok || !r.within(whole(t)) {
-			return whole(t), false
+		if !ok || c < limits.lo || c > limits.hi {
+			return limits, false
 		}
 	}
 	return r, true

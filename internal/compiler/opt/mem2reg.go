@@ -71,7 +71,13 @@ type slotIn struct {
 // mem2regFixpoint repeats mem2reg until no variable is left to promote. One pass is not
 // enough, since a variable may hold the address of another.
 func mem2regFixpoint(f *ir.Func) {
-	for clean(f); mem2reg(f); {
+	clean(f)
+	mem2regAgain(f)
+}
+
+// mem2regAgain is mem2regFixpoint for a function that is clean.
+func mem2regAgain(f *ir.Func) {
+	for mem2reg(f) {
 		clean(f)
 	}
 }

@@ -7,17 +7,17 @@ import "github.com/gustgpu/gust/internal/compiler/ir"
 func narrow(f *ir.Func) {
 	r := analyze(f)
 	// A device scales an index and adds it to an address in one wide instruction.
-	scales := make(map[*ir.Value]bool)
+	scales := make([]bool, f.NumValues())
 	for v := range f.All {
 		if v.Op == ir.Offset && v.Args[1].Op == ir.Mul {
-			scales[v.Args[1]] = true
+			scales[v.Args[1].ID] = true
 		}
 	}
-	plans := make(map[*ir.Value]rewrite)
+	plans := make(rewrites, f.NumValues())
 	var phis []*ir.Value
 	for v := range f.All {
 		if v.Op != ir.Phi {
-			plans[v] = r.narrowed(v, scales[v])
+			plans[v.ID] = r.narrowed(v, scales[v.ID])
 		} else if v.Type == ir.I64 && r.of[v.ID].within(int32s) {
 			phis = append(phis, v)
 		}
@@ -36,7 +36,7 @@ func narrow(f *ir.Func) {
 	for b, values := range extensions {
 		b.Values = append(values, b.Values...)
 	}
-	applyRewrites(f, plans)
+	cleanWith(f, plans.apply)
 }
 
 func low(b *ir.Builder, v *ir.Value) *ir.Value {

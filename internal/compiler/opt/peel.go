@@ -81,8 +81,9 @@ func (c copies) add(f *ir.Func, b *ir.Block, v *ir.Value) {
 }
 
 // peel puts a copy of one iteration before the loop. The loop's exit blocks must have no phis.
-func peel(f *ir.Func, l *ir.Loop) {
-	blocks, values := make(map[*ir.Block]*ir.Block), copies{}
+// The map is scratch space, which all the iterations share.
+func peel(f *ir.Func, l *ir.Loop, values copies) {
+	blocks := make(map[*ir.Block]*ir.Block)
 	entries := slices.DeleteFunc(slices.Clone(l.Head.Preds), l.Has)
 	for _, b := range l.Blocks {
 		blocks[b] = f.NewBlock()

@@ -10,11 +10,12 @@ import (
 func prove(f *ir.Func) {
 	r := analyze(f)
 	// The ranges describe the old values, so every decision is made before anything changes.
-	plans := make(map[*ir.Value]rewrite)
-	branches := make(map[*ir.Block]int64)
+	plans := make(rewrites, f.NumValues())
+	branches, improved := make(map[*ir.Block]int64), false
 	for _, b := range f.Blocks {
 		for _, v := range b.Values {
-			plans[v] = r.improve(v)
+			plans[v.ID] = r.improve(v)
+			improved = improved || plans[v.ID] != nil
 		}
 		if b.Cond != nil {
 			if truth, ok := r.decide(b.Cond, r.end(b)); ok {
@@ -29,20 +30,23 @@ func prove(f *ir.Func) {
 		for _, phi := range b.Phis {
 			if r.of[phi.ID].lo == r.of[phi.ID].hi {
 				phi.Become(f.Const(phi.Type, r.of[phi.ID].lo))
+				improved = true
 			}
 		}
 	}
-	applyRewrites(f, plans)
+	if improved || len(branches) > 0 {
+		cleanWith(f, plans.apply)
+	}
 }
 
-func applyRewrites(f *ir.Func, plans map[*ir.Value]rewrite) {
-	rebuild(f, func(b *ir.Builder, v *ir.Value) *ir.Value {
-		if plans[v] != nil {
-			return plans[v](b, v)
-		}
-		return nil
-	})
-	clean(f)
+// rewrites has what is planned for some values, by their IDs.
+type rewrites []rewrite
+
+func (plans rewrites) apply(b *ir.Builder, v *ir.Value) *ir.Value {
+	if v.ID < len(plans) && plans[v.ID] != nil {
+		return plans[v.ID](b, v)
+	}
+	return nil
 }
 
 func argument(i int) rewrite { return func(_ *ir.Builder, v *ir.Value) *ir.Value { return v.Args[i] } }
@@ -52,6 +56,9 @@ func constant(c int64) rewrite {
 }
 
 func (r *ranges) improve(v *ir.Value) rewrite {
+	if !tracked(v.Type) && v.Op != ir.Check && v.Op != ir.Select {
+		return nil
+	}
 	p := r.before(v)
 	arg := func(i int) interval { return r.at(v.Args[i], p) }
 	if r.of[v.ID].lo == r.of[v.ID].hi && v.Op.Pure() {
@@ -59,6 +66,10 @@ func (r *ranges) improve(v *ir.Value) rewrite {
 	}
 	switch v.Op {
 	case ir.Check, ir.Select:
+		// A comparison just before it has had its own turn.
+		if r.seq[v.Args[0].ID] == r.seq[v.ID]-1 && v.Args[0].Op.Compares() {
+			return nil
+		}
 		if truth, ok := r.decide(v.Args[0], p); ok {
 			return func(b *ir.Builder, v *ir.Value) *ir.Value {
 				v.Args[0] = b.Const(ir.Bool, truth)
@@ -162,7 +173,8 @@ func (r *ranges) shows(c claim, p point, depth int) bool {
 		return true
 	}
 	r.budget--
-	if depth == 0 || r.budget < 0 {
+	least, ok := difference(x.lo, y.hi)
+	if depth == 0 || r.budget < 0 || ok && least > c.k && !x.empty() && !y.empty() {
 		return false
 	}
 	try := func(x, y *ir.Value, k int64) bool { return r.shows(claim{x, y, k}, p, depth-1) }

@@ -18,6 +18,8 @@ type fact struct {
 	op   ir.Op
 	x, y *ir.Value
 	point
+	about *ir.Value // x, y, or a value to which x adds a constant
+	is    interval  // of that value, by this fact and those that dominate it
 }
 
 // ranges is the result of range analysis: the intervals of a function's integers, and the
@@ -27,7 +29,8 @@ type ranges struct {
 	of    []interval // by a value's ID: its interval where it is defined
 	seq   []int      // by a value's ID: its sequence number
 	ends  []int      // by a block's ID: the sequence number of its end
-	facts [][]fact   // by a value's ID: the facts about it, in the order of the code
+	facts []fact     // in the order of the code
+	about [][]int32  // by a value's ID: the indices of the facts about it
 
 	budget  int     // the steps left to the proof in progress
 	assumed []claim // the induction hypotheses of that proof
@@ -39,10 +42,11 @@ func analyze(f *ir.Func) *ranges {
 	f.SplitEdges()
 	truths := [...]*ir.Value{f.Const(ir.Bool, 0), f.Const(ir.Bool, 1)}
 	n := f.NumValues()
-	r := &ranges{f: f, of: slices.Repeat([]interval{nothing}, n), seq: make([]int, n), ends: make([]int, f.NumBlocks()), facts: make([][]fact, n)}
-	seq := 0
+	r := &ranges{f: f, of: slices.Repeat([]interval{nothing}, n), seq: make([]int, n), ends: make([]int, f.NumBlocks()), about: make([][]int32, n)}
+	seq, loops := 0, false
 	for _, b := range f.Blocks {
 		seq++
+		loops = loops || isHead(b)
 		if len(b.Preds) == 1 && b.Preds[0].Cond != nil {
 			r.learn(b.Preds[0].Cond, truths[1-slices.Index(b.Preds[0].Succs, b)], point{b, seq}, 0)
 		}
@@ -59,10 +63,15 @@ func analyze(f *ir.Func) *ranges {
 		growing = r.sweep(true)
 	}
 	// Widening overshoots, and the conditions of the loops bring the bounds back.
-	for range 3 {
-		r.sweep(false)
+	for i := 0; i < 3 && loops; i++ {
+		loops = r.sweep(false)
 	}
 	return r
+}
+
+// isHead reports whether an edge leads back to b.
+func isHead(b *ir.Block) bool {
+	return slices.ContainsFunc(b.Preds, func(p *ir.Block) bool { return !p.Precedes(b) })
 }
 
 func (r *ranges) before(v *ir.Value) point { return point{v.Block, r.seq[v.ID]} }
@@ -70,17 +79,19 @@ func (r *ranges) before(v *ir.Value) point { return point{v.Block, r.seq[v.ID]} 
 func (r *ranges) end(b *ir.Block) point { return point{b, r.ends[b.ID]} }
 
 func (r *ranges) learn(cond, truth *ir.Value, from point, depth int) {
-	note := func(f fact) {
-		for _, v := range [...]*ir.Value{f.x, f.y} {
-			if !v.IsConst() {
-				r.facts[v.ID] = append(r.facts[v.ID], f)
+	note := func(op ir.Op, x, y *ir.Value) {
+		subjects := [3]*ir.Value{x, y}
+		if x.Op == ir.Add && x.Args[1].IsConst() && x.Args[0] != y { // a fact about a+c also bounds a
+			subjects[2] = x.Args[0]
+		}
+		for _, v := range subjects {
+			if v != nil && !v.IsConst() {
+				r.about[v.ID] = append(r.about[v.ID], int32(len(r.facts)))
+				r.facts = append(r.facts, fact{op, x, y, from, v, nothing})
 			}
 		}
-		if f.x.Op == ir.Add && f.x.Args[1].IsConst() && f.x.Args[0] != f.y { // a fact about a+c also bounds a
-			r.facts[f.x.Args[0].ID] = append(r.facts[f.x.Args[0].ID], f)
-		}
 	}
-	note(fact{ir.Eq, cond, truth, from})
+	note(ir.Eq, cond, truth)
 	holds := truth.Is(1)
 	switch {
 	case (cond.Op == ir.And && holds || cond.Op == ir.Or && !holds) && depth < 10:
@@ -89,24 +100,33 @@ func (r *ranges) learn(cond, truth *ir.Value, from point, depth int) {
 	case !cond.Op.Compares() || !cond.Args[0].Type.IsInt():
 	case holds && cond.Op == ir.LtS && cond.Args[1].Op == ir.MinS:
 		for _, bound := range append([]*ir.Value{cond.Args[1]}, cond.Args[1].Args...) {
-			note(fact{cond.Op, cond.Args[0], bound, from})
+			note(cond.Op, cond.Args[0], bound)
 		}
 	case holds:
-		note(fact{cond.Op, cond.Args[0], cond.Args[1], from})
+		note(cond.Op, cond.Args[0], cond.Args[1])
 	default:
-		note(fact{cond.Op.Negated(), cond.Args[1], cond.Args[0], from})
+		note(cond.Op.Negated(), cond.Args[1], cond.Args[0])
 	}
 }
 
 // maxFacts is how many of the nearest facts about a value are consulted.
 const maxFacts = 32
 
+// nearest returns the indices of the last facts about v that start at p or before.
+func (r *ranges) nearest(v *ir.Value, p point) []int32 {
+	list := r.about[v.ID]
+	n := len(list)
+	if n > 0 && r.facts[list[n-1]].seq > p.seq {
+		n = sort.Search(n, func(i int) bool { return r.facts[list[i]].seq > p.seq })
+	}
+	return list[max(0, n-maxFacts):n]
+}
+
 // known yields the facts about v that hold at p.
-func (r *ranges) known(v *ir.Value, p point) func(func(fact) bool) {
-	return func(yield func(fact) bool) {
-		facts := r.facts[v.ID]
-		n := sort.Search(len(facts), func(i int) bool { return facts[i].seq > p.seq })
-		for _, f := range facts[max(0, n-maxFacts):n] {
+func (r *ranges) known(v *ir.Value, p point) func(func(*fact) bool) {
+	return func(yield func(*fact) bool) {
+		for _, i := range r.nearest(v, p) {
+			f := &r.facts[i]
 			if f.block.Dominates(p.block) && !yield(f) {
 				return
 			}
@@ -115,34 +135,43 @@ func (r *ranges) known(v *ir.Value, p point) func(func(fact) bool) {
 }
 
 // at returns the interval of v at p.
-func (r *ranges) at(v *ir.Value, p point) interval { return r.refined(v, p, 1) }
+func (r *ranges) at(v *ir.Value, p point) interval { return r.ahead(v, p, len(r.facts)) }
 
-func (r *ranges) refined(v *ir.Value, p point, depth int) interval {
+// ahead is at by the first n facts alone.
+func (r *ranges) ahead(v *ir.Value, p point, n int) interval {
 	if v.IsConst() {
 		return interval{v.Aux, v.Aux}
 	}
-	is := r.of[v.ID]
-	if depth < 0 {
-		return is
-	}
-	for f := range r.known(v, p) {
-		switch {
-		case is.empty():
-		case f.x == v:
-			is = restrict(is, f.op, r.refined(f.y, p, depth-1), true)
-		case f.y == v:
-			is = restrict(is, f.op, r.refined(f.x, p, depth-1), false)
-		default:
-			c := f.x.Args[1].Aux
-			if moved, exact := corners(v.Type, is, interval{c, c}, sum); exact {
-				is = restrict(moved, f.op, r.refined(f.y, p, depth-1), true)
-				if !is.empty() {
-					is = interval{is.lo - c, is.hi - c}
-				}
+	if r.about[v.ID] != nil {
+		for _, i := range slices.Backward(r.nearest(v, p)) {
+			if int(i) < n && r.facts[i].block.Dominates(p.block) {
+				return r.facts[i].is
 			}
 		}
 	}
-	return is
+	return r.of[v.ID]
+}
+
+// refine computes the interval of fact n.
+func (r *ranges) refine(n int) {
+	f := &r.facts[n]
+	is := r.ahead(f.about, f.point, n)
+	switch {
+	case is.empty():
+	case f.about == f.x:
+		is = restrict(is, f.op, r.ahead(f.y, f.point, n), true)
+	case f.about == f.y:
+		is = restrict(is, f.op, r.ahead(f.x, f.point, n), false)
+	default:
+		c := f.x.Args[1].Aux
+		if moved, exact := corners(f.about.Type, is, interval{c, c}, sum); exact {
+			is = restrict(moved, f.op, r.ahead(f.y, f.point, n), true)
+			if !is.empty() {
+				is = interval{is.lo - c, is.hi - c}
+			}
+		}
+	}
+	f.is = is
 }
 
 // restrict returns the part of r for which "r op other" can hold, or "other op r" if left
@@ -176,22 +205,38 @@ func restrict(r interval, op ir.Op, other interval, left bool) interval {
 	return r
 }
 
-// sweep computes each interval again, and reports whether one has changed.
-func (r *ranges) sweep(growing bool) (changed bool) {
-	for _, b := range r.f.Blocks {
-		head := growing && slices.ContainsFunc(b.Preds, func(p *ir.Block) bool { return !p.Precedes(b) })
-		for v := range b.All {
-			if !tracked(v.Type) {
-				continue
-			}
-			old, next := r.of[v.ID], r.compute(v)
-			if head && v.Op == ir.Phi {
-				next = widen(old, next, v.Type)
-			}
-			r.of[v.ID], changed = next, changed || next != old
+// sweep computes each interval again. It reports whether another sweep would change one, which
+// only an edge that leads back can make it do.
+func (r *ranges) sweep(growing bool) (again bool) {
+	next := 0 // the first fact that is not yet refined
+	refineThrough := func(seq int) {
+		for ; next < len(r.facts) && r.facts[next].seq <= seq; next++ {
+			r.refine(next)
 		}
 	}
-	return changed
+	for _, b := range r.f.Blocks {
+		head := growing && isHead(b)
+		for v := range b.All {
+			if tracked(v.Type) {
+				refineThrough(r.seq[v.ID])
+				r.of[v.ID] = r.update(v, head)
+			}
+		}
+		refineThrough(r.ends[b.ID])
+	}
+	for _, b := range r.f.Blocks {
+		for _, phi := range b.Phis {
+			again = again || tracked(phi.Type) && isHead(b) && r.update(phi, growing) != r.of[phi.ID]
+		}
+	}
+	return again
+}
+
+func (r *ranges) update(v *ir.Value, widening bool) interval {
+	if widening && v.Op == ir.Phi {
+		return widen(r.of[v.ID], r.compute(v), v.Type)
+	}
+	return r.compute(v)
 }
 
 func (r *ranges) compute(v *ir.Value) interval {

@@ -22,12 +22,23 @@ func size(blocks []*ir.Block) (n int) {
 }
 
 // maxRounds bounds the nesting of the loops that are unrolled in full.
-const maxRounds = 8
+const maxRounds = 12
 
 func unroll(f *ir.Func) {
-	for round := 0; round < maxRounds && unrollFully(f); round++ {
-		mem2regFixpoint(f)
-		prove(f)
+	// Proofs take long and seldom give a loop a constant count, so they wait until nothing else does.
+	proved := true
+	for range maxRounds {
+		switch {
+		case unrollFully(f):
+			mem2regFixpoint(f)
+			proved = false
+		case proved:
+			return
+		default:
+			prove(f)
+			mem2regAgain(f)
+			proved = true
+		}
 	}
 }
 
@@ -39,6 +50,9 @@ func unrollFully(f *ir.Func) bool {
 	trips, heads := make(map[*ir.Block]int), make(map[*ir.Block]bool)
 	room := maxInFunction - size(f.Blocks)
 	all := f.Loops()
+	if !slices.ContainsFunc(all, func(l *ir.Loop) bool { return countTrips(l, maxCountedTrips) > 0 }) {
+		return false
+	}
 	wanted := loopsForArrays(f, all)
 	for _, l := range all {
 		most, limit := maxTrips, maxUnrolled
@@ -66,8 +80,9 @@ func unrollFully(f *ir.Func) bool {
 	}
 	reg2mem(f, loops)
 	for _, l := range loops {
+		values := copies{}
 		for range trips[l.Head] {
-			peel(f, l)
+			peel(f, l, values)
 		}
 	}
 	return true

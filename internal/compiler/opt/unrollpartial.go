@@ -20,16 +20,18 @@ const (
 // remaining iterations, and faults exactly where Go would.
 func unrollPartly(f *ir.Func) {
 	f.SplitEdges()
-	for _, l := range f.Loops() {
-		if isStraight(l) {
-			hoistInvariants(l)
-		}
+	straight := slices.DeleteFunc(f.Loops(), func(l *ir.Loop) bool { return !isStraight(l) })
+	if len(straight) == 0 {
+		return
+	}
+	for _, l := range straight {
+		hoistInvariants(l)
 	}
 	r := analyze(f)
 	var plans []*unrollPlan
 	var loops []*ir.Loop
 	room := maxInFunction - size(f.Blocks)
-	for _, l := range f.Loops() {
+	for _, l := range straight {
 		b := planUnroll(r, l)
 		if b != nil && room > 0 {
 			plans, loops = append(plans, b), append(loops, l)
@@ -81,7 +83,7 @@ type unrollPlan struct {
 }
 
 func planUnroll(r *ranges, l *ir.Loop) *unrollPlan {
-	if !isStraight(l) || l.Head.Unroll == 1 || l.Head.Unroll*size(l.Blocks) > maxForArrays {
+	if l.Head.Unroll == 1 || l.Head.Unroll*size(l.Blocks) > maxForArrays {
 		return nil
 	}
 	p := &unrollPlan{Loop: l, before: l.Head.Idom, latch: 1, early: make(map[*ir.Value]bool), steps: make(map[*ir.Value]*ir.Value)}

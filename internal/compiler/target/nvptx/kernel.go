@@ -2,6 +2,8 @@ package nvptx
 
 import (
 	"fmt"
+	"math/bits"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -20,7 +22,8 @@ type writer struct {
 	registers [len(classes)]int
 	labels    map[*ir.Block]string
 	lastLabel int
-	line      *program.Place       // of the last .loc directive written
+	line      *program.Place // of the last .loc directive written
+	lines     map[*program.Place]string
 	incoming  map[*ir.Value]string // the register in which a phi gets its argument
 	vectors   map[*ir.Value][]string
 	flag      *ir.Value // the carry or the borrow that the condition code holds
@@ -28,14 +31,19 @@ type writer struct {
 	checks    []check
 }
 
+// bytesPerValue is about how much text a value takes.
+const bytesPerValue = 48
+
 // classes are the register classes. Floats use the untyped registers of their size.
 var classes = [...]struct{ prefix, typ string }{{"%p", "pred"}, {"%h", "b16"}, {"%r", "b32"}, {"%d", "b64"}}
 
 func (m *module) kernel(k *program.Kernel, f *ir.Func) string {
 	w := &writer{
 		module: m, memory: map[*ir.Symbol]string{},
-		names: make([]string, f.NumValues()), labels: map[*ir.Block]string{}, incoming: map[*ir.Value]string{}, vectors: map[*ir.Value][]string{}, params: f.Params,
+		names: make([]string, f.NumValues()), labels: map[*ir.Block]string{}, lines: map[*program.Place]string{},
+		incoming: map[*ir.Value]string{}, vectors: map[*ir.Value][]string{}, params: f.Params,
 	}
+	w.code.Grow(bytesPerValue * f.NumValues())
 	w.sourceLine(f.At)
 	w.blocks(f)
 	w.faults()
@@ -54,7 +62,7 @@ func (m *module) kernel(k *program.Kernel, f *ir.Func) string {
 	return out.String() + w.variables.String() + w.code.String() + "}\n"
 }
 
-// emit writes an instruction. An operand is a value, or anything else that prints.
+// emit writes an instruction. An operand is a value, a string or a signed integer.
 func (w *writer) emit(opcode string, operands ...any) {
 	// Naming an operand may write an instruction of its own.
 	texts := make([]string, 0, 8)
@@ -65,7 +73,7 @@ func (w *writer) emit(opcode string, operands ...any) {
 		case string:
 			texts = append(texts, operand)
 		default:
-			texts = append(texts, fmt.Sprint(operand))
+			texts = append(texts, strconv.FormatInt(reflect.ValueOf(operand).Int(), 10))
 		}
 	}
 	w.code.WriteByte('\t')
@@ -83,7 +91,7 @@ func (w *writer) emit(opcode string, operands ...any) {
 func (w *writer) register(t ir.Type) string {
 	class := [...]int{1: 0, 2: 1, 4: 2, 8: 3}[t.Size()]
 	w.registers[class]++
-	return classes[class].prefix + strconv.Itoa(w.registers[class]-1)
+	return string(strconv.AppendInt(append(make([]byte, 0, 16), classes[class].prefix...), int64(w.registers[class]-1), 10))
 }
 
 func (w *writer) operand(v *ir.Value) string {
@@ -129,15 +137,20 @@ func typed(t ir.Type, letter byte) string {
 	case ir.U8, ir.U16:
 		letter = 'u'
 	}
-	return "." + string(letter) + strconv.FormatInt(t.Bits(), 10)
+	return suffixes[strings.IndexByte("subf", letter)][bits.TrailingZeros64(uint64(t.Size()))]
 }
+
+var suffixes = [...][5]string{{".s8", ".s16", ".s32", ".s64"}, {".u8", ".u16", ".u32", ".u64"}, {".b8", ".b16", ".b32", ".b64"}, {2: ".f32", 3: ".f64"}}
 
 func (w *writer) sourceLine(at *ir.Origin) {
 	if at == nil || at.Place == nil || at.Place == w.line {
 		return
 	}
 	w.line = at.Place
-	fmt.Fprintf(&w.code, "\t.loc %d %d 0\n", w.file(at.Place.File), at.Place.Line)
+	if w.lines[at.Place] == "" {
+		w.lines[at.Place] = fmt.Sprintf("\t.loc %d %d 0\n", w.file(at.Place.File), at.Place.Line)
+	}
+	w.code.WriteString(w.lines[at.Place])
 }
 
 func (w *writer) newLabel() string {

@@ -9,7 +9,7 @@ import (
 
 // plain has the operations that are one instruction, whose type is that of the first
 // argument. An explicit rounding also keeps the driver from fusing a product and a sum.
-var plain = map[ir.Op]struct {
+var plain = [1 << 8]struct {
 	opcode string
 	letter byte
 }{
@@ -61,7 +61,7 @@ func (w *writer) value(v *ir.Value) {
 	case v.Op.Compares():
 		w.compare(v, x, y)
 	case plain[v.Op].opcode != "":
-		operands := []any{v}
+		operands := append(make([]any, 0, 4), v)
 		for _, arg := range v.Args {
 			operands = append(operands, arg)
 		}
