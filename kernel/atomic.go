@@ -17,12 +17,6 @@ type Number interface {
 // memory, is atomic for the whole device, and orders no other access: see [Fence].
 func AtomicAdd[T Number](p *T, v T) (old T) { return onDevice[T]("AtomicAdd", p, v) }
 
-// AtomicMin sets *p to min(*p, v) and returns the old value.
-func AtomicMin[T Integer](p *T, v T) (old T) { return onDevice[T]("AtomicMin", p, v) }
-
-// AtomicMax sets *p to max(*p, v) and returns the old value.
-func AtomicMax[T Integer](p *T, v T) (old T) { return onDevice[T]("AtomicMax", p, v) }
-
 // AtomicAnd sets *p to *p & v and returns the old value.
 func AtomicAnd[T Integer](p *T, v T) (old T) { return onDevice[T]("AtomicAnd", p, v) }
 

@@ -2,8 +2,9 @@ package kernel
 
 import "math"
 
-// BFloat16 is the upper 16 bits of a float32, laid out as CUDA's __nv_bfloat16. It
-// is for storage: calculate in float32. Go's == compares its bits.
+// BFloat16 is the upper 16 bits of a float32, laid out as CUDA's __nv_bfloat16. Its
+// arithmetic is correctly rounded, but keeps only 8 bits, so add up long sums in float32.
+// Go's == compares its bits, and the bits of a NaN can differ between the host and a device.
 type BFloat16 struct{ bits uint16 }
 
 // BFloat16Of returns the BFloat16 that is nearest to x. A tie goes to the even one.
@@ -23,3 +24,20 @@ func (b BFloat16) Bits() uint16 { return b.bits }
 
 // Float32 returns b, exactly.
 func (b BFloat16) Float32() float32 { return math.Float32frombits(uint32(b.bits) << 16) }
+
+// Add returns b + other.
+func (b BFloat16) Add(other BFloat16) BFloat16 { return BFloat16Of(b.Float32() + other.Float32()) }
+
+// Sub returns b - other.
+func (b BFloat16) Sub(other BFloat16) BFloat16 { return BFloat16Of(b.Float32() - other.Float32()) }
+
+// Mul returns b * other.
+func (b BFloat16) Mul(other BFloat16) BFloat16 { return BFloat16Of(b.Float32() * other.Float32()) }
+
+// Div returns b / other.
+func (b BFloat16) Div(other BFloat16) BFloat16 { return BFloat16Of(b.Float32() / other.Float32()) }
+
+// FMA returns b*factor + addend, rounded once.
+func (b BFloat16) FMA(factor, addend BFloat16) BFloat16 {
+	return BFloat16Of(narrowToOdd(fmaToOdd(b.Float32(), factor.Float32(), addend.Float32())))
+}

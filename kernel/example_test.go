@@ -89,7 +89,7 @@ func ExampleAtomicAdd() {
 }
 
 //gust:kernel
-func WarpSum(sum *float64) {
+func LaneSum(sum *float64) {
 	v := float64(kernel.Lane())
 	for delta := kernel.WarpSize / 2; delta > 0; delta /= 2 {
 		v += kernel.ShuffleDown(v, delta)
@@ -100,7 +100,7 @@ func WarpSum(sum *float64) {
 }
 
 func ExampleShuffleDown() {
-	fmt.Println(apply(launch.Grid(1).Block(kernel.WarpSize), []float64{0}, WarpSumCall))
+	fmt.Println(apply(launch.Grid(1).Block(kernel.WarpSize), []float64{0}, LaneSumCall))
 	// Output: [496] <nil>
 }
 

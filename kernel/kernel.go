@@ -14,10 +14,14 @@
 // gust build compiles it, and writes SaxpyCall, which makes a launch.Call of it for
 // a stream, a graph or a queue. docs/go-kernels.md says which Go a kernel may use.
 //
-// The float32 functions, [Half] and [BFloat16] work on the host too. All else panics there.
+// The float32 functions, [Half], [BFloat16] and their pairs work on the host too. All else
+// panics there.
 package kernel
 
-import "fmt"
+import (
+	"fmt"
+	"iter"
+)
 
 // onHost is a variable so that linters do not take a kernel's code for unreachable.
 var onHost = true
@@ -51,37 +55,31 @@ func Global() Dim {
 	return Dim{block.X*size.X + thread.X, block.Y*size.Y + thread.Y, block.Z*size.Z + thread.Z}
 }
 
+// GridStride shares the indices from 0 to n-1 among the threads of the grid, however many
+// they are. It yields Global().X, and steps by the number of threads that the grid has along X.
+//
+// The other axes play no part: threads that differ only in Y or Z get the same indices.
+func GridStride(n int) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		stride := GridSize().X * BlockSize().X
+		for i := Global().X; i < n; i += stride {
+			if !yield(i) {
+				return
+			}
+		}
+	}
+}
+
 // Sync waits until each thread of the block has reached this same call or has
 // ended. Whatever any thread wrote before the call, all can read after it.
 func Sync() { onDevice[any]("Sync") }
-
-// Shared returns a variable that the threads of a block have in common. There is one
-// for each place in the source that calls Shared, and in generic code for each
-// instance. It is zero when the block starts, and a later call from the same place does
-// not clear it again. T cannot hold pointers.
-func Shared[T any]() *T { return onDevice[*T]("Shared") }
-
-// SharedUninitialized is [Shared] without the zeroing, which costs a block some stores
-// and a barrier. The variable starts with whatever earlier kernels left there, so write
-// each part before reading it. The software device's checks report a read before a write.
-func SharedUninitialized[T any]() *T { return onDevice[*T]("SharedUninitialized") }
-
-// DynamicShared returns the block's memory that the launch asked for with
-// launch.Config.Shared, as the elements that fit in it. Every call returns the same
-// memory, which is zero when the block starts. T cannot hold pointers.
-func DynamicShared[T any]() []T { return onDevice[[]T]("DynamicShared") }
-
-// DynamicSharedUninitialized is [DynamicShared] without the zeroing, as
-// [SharedUninitialized] is for [Shared]. If the kernel also uses DynamicShared, the memory
-// starts zeroed for both.
-func DynamicSharedUninitialized[T any]() []T { return onDevice[[]T]("DynamicSharedUninitialized") }
 
 // Printf prints as fmt.Printf does. The text reaches [os.Stdout] when the host learns
 // that the launch is over. The format must be a constant. An operand is a constant
 // string, a number, a bool, or an array or a struct of up to 32 numbers and bools.
 //
 // gust build refuses what it cannot print as fmt does. Chiefly that is a verb for which fmt
-// would call a String, Error, Format or GoString method, except the methods of this package.
+// would call a String, Error, Format or GoString method, except those of [Half] and [BFloat16].
 func Printf(format string, args ...any) {
 	onDevice[any]("Printf", fmt.Sprintf(format, args...)) // go vet then checks the callers' formats
 }

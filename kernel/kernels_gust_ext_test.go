@@ -7,17 +7,33 @@ import (
 	"github.com/gustgpu/gust/launch"
 )
 
+// BestCall returns a call of the kernel [Best], for a stream, a graph or a queue.
+func BestCall(x launch.Span[int32]) launch.Call {
+	return gustTestKernels.Call(0, x)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]int32) = Best
+
 // CountCall returns a call of the kernel [Count], for a stream, a graph or a queue.
 func CountCall(n launch.Span[int]) launch.Call {
-	return gustTestKernels.Call(0, n)
+	return gustTestKernels.Call(1, n)
 }
 
 // If this does not compile, run gust build again.
 var _ func(*int) = Count
 
+// CountsCall returns a call of the kernel [Counts], for a stream, a graph or a queue.
+func CountsCall(x launch.Span[int32]) launch.Call {
+	return gustTestKernels.Call(2, x)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]int32) = Counts
+
 // DoubleCall returns a call of the kernel [Double], for a stream, a graph or a queue.
 func DoubleCall(x launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(1, x)
+	return gustTestKernels.Call(3, x)
 }
 
 // If this does not compile, run gust build again.
@@ -25,15 +41,39 @@ var _ func([]int32) = Double
 
 // GreetCall returns a call of the kernel [Greet], for a stream, a graph or a queue.
 func GreetCall(x launch.Span[float32]) launch.Call {
-	return gustTestKernels.Call(2, x)
+	return gustTestKernels.Call(4, x)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]float32) = Greet
 
+// KeepOddCall returns a call of the kernel [KeepOdd], for a stream, a graph or a queue.
+func KeepOddCall(x launch.Span[int32]) launch.Call {
+	return gustTestKernels.Call(5, x)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]int32) = KeepOdd
+
+// LaneSumCall returns a call of the kernel [LaneSum], for a stream, a graph or a queue.
+func LaneSumCall(sum launch.Span[float64]) launch.Call {
+	return gustTestKernels.Call(6, sum)
+}
+
+// If this does not compile, run gust build again.
+var _ func(*float64) = LaneSum
+
+// PeersCall returns a call of the kernel [Peers], for a stream, a graph or a queue.
+func PeersCall(x launch.Span[float32]) launch.Call {
+	return gustTestKernels.Call(7, x)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]float32) = Peers
+
 // ReverseCall returns a call of the kernel [Reverse], for a stream, a graph or a queue.
 func ReverseCall(x launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(3, x)
+	return gustTestKernels.Call(8, x)
 }
 
 // If this does not compile, run gust build again.
@@ -41,7 +81,7 @@ var _ func([]int32) = Reverse
 
 // RootsCall returns a call of the kernel [Roots], for a stream, a graph or a queue.
 func RootsCall(x launch.Span[float32]) launch.Call {
-	return gustTestKernels.Call(4, x)
+	return gustTestKernels.Call(9, x)
 }
 
 // If this does not compile, run gust build again.
@@ -49,23 +89,39 @@ var _ func([]float32) = Roots
 
 // RotateCall returns a call of the kernel [Rotate], for a stream, a graph or a queue.
 func RotateCall(x launch.Span[int64]) launch.Call {
-	return gustTestKernels.Call(5, x)
+	return gustTestKernels.Call(10, x)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]int64) = Rotate
 
-// WarpSumCall returns a call of the kernel [WarpSum], for a stream, a graph or a queue.
-func WarpSumCall(sum launch.Span[float64]) launch.Call {
-	return gustTestKernels.Call(6, sum)
+// SoftmaxCall returns a call of the kernel [Softmax], for a stream, a graph or a queue.
+func SoftmaxCall(x launch.Span[float32]) launch.Call {
+	return gustTestKernels.Call(11, x)
 }
 
 // If this does not compile, run gust build again.
-var _ func(*float64) = WarpSum
+var _ func([]float32) = Softmax
+
+// SquaresCall returns a call of the kernel [Squares], for a stream, a graph or a queue.
+func SquaresCall(x launch.Span[int32]) launch.Call {
+	return gustTestKernels.Call(12, x)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]int32) = Squares
+
+// activateCall returns a call of the kernel [activate], for a stream, a graph or a queue.
+func activateCall(x launch.Span[[4]float32]) launch.Call {
+	return gustTestKernels.Call(13, x)
+}
+
+// If this does not compile, run gust build again.
+var _ func(*[4]float32) = activate
 
 // addPairsCall returns a call of the kernel [addPairs], for a stream, a graph or a queue.
 func addPairsCall(pairs launch.Span[[2]float32], viaShared bool) launch.Call {
-	return gustTestKernels.Call(7, pairs, viaShared)
+	return gustTestKernels.Call(14, pairs, viaShared)
 }
 
 // If this does not compile, run gust build again.
@@ -73,31 +129,63 @@ var _ func([][2]float32, bool) = addPairs
 
 // chatterCall returns a call of the kernel [chatter], for a stream, a graph or a queue.
 func chatterCall() launch.Call {
-	return gustTestKernels.Call(8)
+	return gustTestKernels.Call(15)
 }
 
 // If this does not compile, run gust build again.
 var _ func() = chatter
 
+// computeShortsCall returns a call of the kernel [computeShorts], for a stream, a graph or a queue.
+func computeShortsCall(cases launch.Span[shortCase]) launch.Call {
+	return gustTestKernels.Call(16, cases)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]shortCase) = computeShorts
+
 // countZerosCall returns a call of the kernel [countZeros], for a stream, a graph or a queue.
 func countZerosCall(counts launch.Span[[5]int], divisor int) launch.Call {
-	return gustTestKernels.Call(9, counts, divisor)
+	return gustTestKernels.Call(17, counts, divisor)
 }
 
 // If this does not compile, run gust build again.
 var _ func([][5]int, int) = countZeros
 
+// evaluateCall returns a call of the kernel [evaluate], for a stream, a graph or a queue.
+func evaluateCall(all launch.Span[evaluation]) launch.Call {
+	return gustTestKernels.Call(18, all)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]evaluation) = evaluate
+
 // exchangesCall returns a call of the kernel [exchanges], for a stream, a graph or a queue.
 func exchangesCall(out launch.Span[exchange]) launch.Call {
-	return gustTestKernels.Call(10, out)
+	return gustTestKernels.Call(19, out)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]exchange) = exchanges
 
+// findBoundsCall returns a call of the kernel [findBounds], for a stream, a graph or a queue.
+func findBoundsCall(x launch.Span[float32], bounds launch.Span[[2]float32]) launch.Call {
+	return gustTestKernels.Call(20, x, bounds)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]float32, *[2]float32) = findBounds
+
+// foldCall returns a call of the kernel [fold], for a stream, a graph or a queue.
+func foldCall(threads launch.Span[folder], divisor int) launch.Call {
+	return gustTestKernels.Call(21, threads, divisor)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]folder, int) = fold
+
 // gatherCall returns a call of the kernel [gather], for a stream, a graph or a queue.
 func gatherCall(out launch.Span[[8]float64], in launch.Span[uint8], heat celsius, s settings, z complex64, n int16, flag bool, none launch.Span[int]) launch.Call {
-	return gustTestKernels.Call(11, out, in, heat, s, z, n, flag, none)
+	return gustTestKernels.Call(22, out, in, heat, s, z, n, flag, none)
 }
 
 // If this does not compile, run gust build again.
@@ -105,7 +193,7 @@ var _ func(*[8]float64, []uint8, celsius, settings, complex64, int16, bool, []in
 
 // litterCall returns a call of the kernel [litter], for a stream, a graph or a queue.
 func litterCall() launch.Call {
-	return gustTestKernels.Call(12)
+	return gustTestKernels.Call(23)
 }
 
 // If this does not compile, run gust build again.
@@ -113,7 +201,7 @@ var _ func() = litter
 
 // manyCall returns a call of the kernel [many], for a stream, a graph or a queue.
 func manyCall(a launch.Span[int64], b launch.Span[int64], c launch.Span[int64], d launch.Span[int64], e launch.Span[int64], f launch.Span[int64], g launch.Span[int64], h launch.Span[int64], i launch.Span[int64], table [20]int64, last launch.Span[int64]) launch.Call {
-	return gustTestKernels.Call(13, a, b, c, d, e, f, g, h, i, table, last)
+	return gustTestKernels.Call(24, a, b, c, d, e, f, g, h, i, table, last)
 }
 
 // If this does not compile, run gust build again.
@@ -121,7 +209,7 @@ var _ func([]int64, []int64, []int64, []int64, []int64, []int64, []int64, []int6
 
 // mutterCall returns a call of the kernel [mutter], for a stream, a graph or a queue.
 func mutterCall(x launch.Span[int32], loud bool) launch.Call {
-	return gustTestKernels.Call(14, x, loud)
+	return gustTestKernels.Call(25, x, loud)
 }
 
 // If this does not compile, run gust build again.
@@ -129,7 +217,7 @@ var _ func([]int32, bool) = mutter
 
 // placesCall returns a call of the kernel [places], for a stream, a graph or a queue.
 func placesCall(out launch.Span[[5]kernel.Dim]) launch.Call {
-	return gustTestKernels.Call(15, out)
+	return gustTestKernels.Call(26, out)
 }
 
 // If this does not compile, run gust build again.
@@ -137,7 +225,7 @@ var _ func([][5]kernel.Dim) = places
 
 // pokeCall returns a call of the kernel [poke], for a stream, a graph or a queue.
 func pokeCall(x launch.Span[int32], at int) launch.Call {
-	return gustTestKernels.Call(16, x, at)
+	return gustTestKernels.Call(27, x, at)
 }
 
 // If this does not compile, run gust build again.
@@ -145,7 +233,7 @@ var _ func([]int32, int) = poke
 
 // readBesideZeroedCall returns a call of the kernel [readBesideZeroed], for a stream, a graph or a queue.
 func readBesideZeroedCall(out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(17, out)
+	return gustTestKernels.Call(28, out)
 }
 
 // If this does not compile, run gust build again.
@@ -153,7 +241,7 @@ var _ func(*int32) = readBesideZeroed
 
 // readDynamicCall returns a call of the kernel [readDynamic], for a stream, a graph or a queue.
 func readDynamicCall(out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(18, out)
+	return gustTestKernels.Call(29, out)
 }
 
 // If this does not compile, run gust build again.
@@ -161,31 +249,87 @@ var _ func(*int32) = readDynamic
 
 // readInBothWaysCall returns a call of the kernel [readInBothWays], for a stream, a graph or a queue.
 func readInBothWaysCall(out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(19, out)
+	return gustTestKernels.Call(30, out)
 }
 
 // If this does not compile, run gust build again.
 var _ func(*int32) = readInBothWays
 
+// readPerCallCall returns a call of the kernel [readPerCall], for a stream, a graph or a queue.
+func readPerCallCall(out launch.Span[int32]) launch.Call {
+	return gustTestKernels.Call(31, out)
+}
+
+// If this does not compile, run gust build again.
+var _ func(*int32) = readPerCall
+
 // readStaticCall returns a call of the kernel [readStatic], for a stream, a graph or a queue.
 func readStaticCall(out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(20, out)
+	return gustTestKernels.Call(32, out)
 }
 
 // If this does not compile, run gust build again.
 var _ func(*int32) = readStatic
 
+// runContestsCall returns a call of the kernel [runContests], for a stream, a graph or a queue.
+func runContestsCall(singles launch.Span[contest[kelvin]], doubles launch.Span[contest[float64]]) launch.Call {
+	return gustTestKernels.Call(33, singles, doubles)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]contest[kelvin], []contest[float64]) = runContests
+
 // stumbleCall returns a call of the kernel [stumble], for a stream, a graph or a queue.
 func stumbleCall(steps launch.Span[int], out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(21, steps, out)
+	return gustTestKernels.Call(34, steps, out)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]int, []int32) = stumble
 
+// sumByHandCall returns a call of the kernel [sumByHand], for a stream, a graph or a queue.
+func sumByHandCall(x launch.Span[int32], total launch.Span[int32]) launch.Call {
+	return gustTestKernels.Call(35, x, total)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]int32, *int32) = sumByHand
+
+// sumByIteratorCall returns a call of the kernel [sumByIterator], for a stream, a graph or a queue.
+func sumByIteratorCall(x launch.Span[int32], total launch.Span[int32]) launch.Call {
+	return gustTestKernels.Call(36, x, total)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]int32, *int32) = sumByIterator
+
+// sumOftenCall returns a call of the kernel [sumOften], for a stream, a graph or a queue.
+func sumOftenCall(sums launch.Span[[9]float32]) launch.Call {
+	return gustTestKernels.Call(37, sums)
+}
+
+// If this does not compile, run gust build again.
+var _ func([][9]float32) = sumOften
+
+// sumUpToCall returns a call of the kernel [sumUpTo], for a stream, a graph or a queue.
+func sumUpToCall(out launch.Span[int32], limit int32) launch.Call {
+	return gustTestKernels.Call(38, out, limit)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]int32, int32) = sumUpTo
+
+// swapParcelsCall returns a call of the kernel [swapParcels], for a stream, a graph or a queue.
+func swapParcelsCall(all launch.Span[parcels]) launch.Call {
+	return gustTestKernels.Call(39, all)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]parcels) = swapParcels
+
 // takeTicketCall returns a call of the kernel [takeTicket], for a stream, a graph or a queue.
 func takeTicketCall(counter launch.Span[float32], tickets launch.Span[float32]) launch.Call {
-	return gustTestKernels.Call(22, counter, tickets)
+	return gustTestKernels.Call(40, counter, tickets)
 }
 
 // If this does not compile, run gust build again.
@@ -193,15 +337,133 @@ var _ func(*float32, []float32) = takeTicket
 
 // talliesCall returns a call of the kernel [tallies], for a stream, a graph or a queue.
 func talliesCall(global launch.Span[tally], copied launch.Span[tally]) launch.Call {
-	return gustTestKernels.Call(23, global, copied)
+	return gustTestKernels.Call(41, global, copied)
 }
 
 // If this does not compile, run gust build again.
 var _ func(*tally, *tally) = tallies
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0xfd36fd6337
-lines 84 55 108 109 110 58 60 61 62 35 36 37 71 72 73 74 75 92 93 94 95 97 98 17 18 22 24 25 295 40 42 47 26 27 28 29 31 26 27 28 29 31 26 27 28 29 31 48 26 27 28 29 31 46 43 134 136 137 139 140 138 224 225 226 227 18 19 20 21 232 233 271 272 274 50 51 52 22 23 24 88 89 85 93 94 82 162 163 165 166 167 168 53 54 94 96 97 98 100 101 102 76 77 78 79 80 81 82 83 84 85 86 104 105 76 77 78 79 80 81 82 83 84 85 86 107 108 109
+id 0x2d4c650d3d
+lines 236 238 239 244 84 132 134 125 135 129 127 55 108 109 110 216 218 219 220 221 223 224 92 93 94 95 97 98 101 102 103 106 58 60 61 62 35 36 37 71 72 73 74 75 201 203 204 13 14 15 169 170 17 18 22 24 25 295 67 68 69 60 44 45 47 48 46 61 44 45 47 48 46 62 63 41 43 48 27 28 29 30 32 27 28 29 30 32 27 28 29 30 32 49 27 28 29 30 32 47 44 35 36 37 24 26 27 28 29 30 25 134 136 137 139 140 138 70 72 73 74 76 77 57 58 43 61 62 65 38 66 67 21 22 24 68 21 22 24 69 70 21 22 24 71 21 22 24 72 21 22 24 73 74 21 22 24 224 225 226 227 19 20 21 22 232 233 271 272 274 50 51 52 22 23 24 92 93 89 97 98 86 83 24 25 26 18 27 18 162 163 165 166 167 168 34 36 37 39 25 27 28 30 146 147 43 149 177 178 43 179 180 41 42 43 44 45 46 47 53 54 94 96 97 98 100 101 102 76 77 78 79 80 81 82 83 84 85 86 104 105 76 77 78 79 80 81 82 83 84 85 86 107 108 109
+kernel "Best" "go_Best"
+param "x" slice int32 4 4 write
+place "scan_test.go" "Best"
+place "scan_test.go" "Best"
+place "scan_test.go" "Best$1" @1
+place "scan_test.go" "Best"
+site fault @1 "index out of range [%d] with length %d" "ii"
+code
+$0 global "x" 0 4 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place lane
+	v3 i64 = zext v2
+	v4 bool = ltu v3 v1 @1
+	check !0 v4 v3 v1
+	v5 i64 = mul v3 4:i64
+	v6 ptr = offset v0 v5
+	v7 i32 = load i32 v6
+	v8 i32 = vote ballot 1:bool
+	v9 bool = ne v8 -1:i32
+	if v9 b1 b11
+b1 from b0
+	v10 i32 = shl 1:i32 v2
+	v11 i32 = add v10 -1:i32
+	v12 i32 = and v8 v11
+	v13 i32 = leadingzeros v12
+	v14 i32 = sub 32:i32 v13
+	v15 i64 = zext v14
+	v16 i64 = add v15 -1:i64
+	v17 i32 = trunc v16
+	goto b2
+b2 from b1 b9
+	v18 i32 = phi v7 v33
+	v19 i32 = phi v2 v34
+	v20 i32 = phi v17 v35
+	v21 i64 = phi 1:i64 v36
+	v22 i32 = onescount v8
+	v23 i64 = zext v22
+	v24 bool = lts v21 v23
+	if v24 b3 b10
+b3 from b2
+	v25 i32 = and v20 31:i32
+	v26 i32 = shuffle index v18 v25
+	v27 i32 = shuffle index v19 v25
+	v28 i32 = shuffle index v20 v25
+	v29 bool = les 0:i32 v20
+	if v29 b4 b8
+b4 from b3
+	v30 bool = lts v26 v18 @2
+	if v30 b5 b6
+b5 from b4
+	goto b7
+b6 from b4
+	goto b7
+b7 from b5 b6
+	v31 i32 = phi v18 v26
+	v32 i32 = phi v19 v27
+	goto b9
+b8 from b3
+	goto b9
+b9 from b8 b7
+	v33 i32 = phi v18 v31
+	v34 i32 = phi v19 v32
+	v35 i32 = phi v20 v28
+	v36 i64 = mul v21 2:i64 @1
+	goto b2
+b10 from b2
+	v37 i32 = leadingzeros v8
+	v38 i32 = sub 32:i32 v37
+	v39 i64 = zext v38
+	v40 i64 = add v39 -1:i64
+	v41 i32 = trunc v40
+	v42 i32 = and v41 31:i32
+	v43 i32 = shuffle index v18 v42
+	v44 i32 = shuffle index v19 v42
+	goto b21
+b11 from b0
+	goto b12
+b12 unroll -1 from b11 b19
+	v45 i32 = phi v7 v59
+	v46 i32 = phi v2 v60
+	v47 i64 = phi 1:i64 v61
+	v48 bool = lts v47 32:i64
+	if v48 b13 b20
+b13 from b12
+	v49 i32 = trunc v47
+	v50 i32 = shuffle xor v45 v49
+	v51 i32 = shuffle xor v46 v49
+	v52 i64 = and v3 v47
+	v53 bool = ne v52 0:i64
+	if v53 b14 b15
+b14 from b13
+	goto b16
+b15 from b13
+	goto b16
+b16 from b15 b14
+	v54 i32 = phi v45 v50
+	v55 i32 = phi v46 v51
+	v56 i32 = phi v50 v45
+	v57 i32 = phi v51 v46
+	v58 bool = lts v54 v56 @2
+	if v58 b17 b18
+b17 from b16
+	goto b19
+b18 from b16
+	goto b19
+b19 from b17 b18
+	v59 i32 = phi v56 v54
+	v60 i32 = phi v57 v55
+	v61 i64 = mul v47 2:i64 @1
+	goto b12
+b20 from b12
+	goto b21
+b21 from b10 b20
+	v62 i32 = phi v44 v46
+	store i32 v6 v62 @3
+	end
 kernel "Count" "go_Count"
 param "n" pointer int 8 8 write
 place "example_test.go" "Count"
@@ -213,6 +475,56 @@ b0
 	v1 bool = ne v0 0:ptr
 	check !0 v1
 	v2 i64 = atomic i64 add v0 1:i64
+	end
+kernel "Counts" "go_Counts"
+param "x" slice int32 4 4 write
+place "shared_test.go" "Counts"
+place "shared_test.go" "Counts"
+place "shared_test.go" "countShared" @1
+place "shared_test.go" "Counts"
+place "shared_test.go" "countIndirectly" @3
+place "shared_test.go" "countPerCall" @4
+site fault @1 "index out of range [%d] with length %d" "ii"
+site fault @3 "index out of range [%d] with length %d" "ii"
+code
+$0 global "x" 0 4 param 0
+$1 shared "" 4 16 zeroed
+$2 shared "" 4 16 zeroed
+$3 shared "" 4 16 zeroed
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = addr $1
+	v3 ptr = addr $2
+	v4 ptr = addr $3
+	goto b1
+b1 from b0 b2
+	v5 i64 = phi 0:i64 v17
+	v6 i32 = atomic i32 add v2 1:i32 @2
+	v7 i32 = atomic i32 add v2 1:i32
+	v8 bool = ltu 0:i64 v1 @1
+	check !0 v8 0:i64 v1
+	store i32 v0 v6
+	v9 bool = ltu 1:i64 v1
+	check !0 v9 1:i64 v1
+	v10 ptr = offset v0 4:i64
+	store i32 v10 v7
+	v11 i32 = atomic i32 add v3 1:i32 @5
+	v12 i32 = atomic i32 add v4 1:i32
+	v13 bool = ltu 2:i64 v1 @3
+	check !1 v13 2:i64 v1
+	v14 ptr = offset v0 8:i64
+	store i32 v14 v11
+	v15 bool = ltu 3:i64 v1
+	check !1 v15 3:i64 v1
+	v16 ptr = offset v0 12:i64
+	store i32 v16 v12
+	v17 i64 = add v5 1:i64
+	v18 bool = lts v17 3:i64
+	if v18 b2 b3
+b2 from b1
+	goto b1
+b3 from b1
 	end
 kernel "Double" "go_Double"
 param "x" slice int32 4 4 write
@@ -299,6 +611,386 @@ b1 from b0
 b2 from b0
 	goto b3
 b3 from b2 b1
+	end
+kernel "KeepOdd" "go_KeepOdd"
+param "x" slice int32 4 4 write
+place "scan_test.go" "KeepOdd"
+place "scan_test.go" "KeepOdd"
+place "scan_test.go" "KeepOdd"
+place "scan_test.go" "KeepOdd"
+place "scan_test.go" "KeepOdd"
+place "scan_test.go" "KeepOdd"
+place "scan_test.go" "KeepOdd"
+site fault @1 "index out of range [%d] with length %d" "ii"
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @2 "negative shift amount" ""
+site fault @4 "index out of range [%d] with length %d" "ii"
+code
+$0 global "x" 0 4 param 0
+$1 shared "" 256 16
+$2 shared "" 32 16 zeroed
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place thread.x
+	v3 i64 = zext v2
+	v4 i32 = place thread.y
+	v5 i64 = zext v4
+	v6 i32 = place thread.z
+	v7 i64 = zext v6
+	v8 i32 = place lane
+	v9 i64 = zext v8
+	v10 i32 = place blocksize.x
+	v11 i64 = zext v10
+	v12 i32 = place blocksize.y
+	v13 i64 = zext v12
+	v14 ptr = addr $1
+	v15 ptr = addr $2
+	v16 bool = ltu v3 v1 @1
+	check !0 v16 v3 v1
+	v17 i64 = mul v3 4:i64
+	v18 ptr = offset v0 v17
+	v19 i32 = load i32 v18
+	v20 i32 = and v19 1:i32 @2
+	v21 i32 = vote ballot 1:bool
+	v22 bool = ne v21 -1:i32
+	if v22 b1 b8
+b1 from b0
+	v23 i32 = shl 1:i32 v8
+	v24 i32 = add v23 -1:i32
+	v25 i32 = and v21 v24
+	v26 i32 = leadingzeros v25
+	v27 i32 = sub 32:i32 v26
+	v28 i64 = zext v27
+	v29 i64 = add v28 -1:i64
+	v30 i32 = trunc v29
+	goto b2
+b2 from b1 b6
+	v31 i32 = phi v20 v42
+	v32 i32 = phi v30 v43
+	v33 i64 = phi 1:i64 v44
+	v34 i32 = onescount v21
+	v35 i64 = zext v34
+	v36 bool = lts v33 v35
+	if v36 b3 b7
+b3 from b2
+	v37 i32 = and v32 31:i32
+	v38 i32 = shuffle index v31 v37
+	v39 i32 = shuffle index v32 v37
+	v40 bool = les 0:i32 v32
+	if v40 b4 b5
+b4 from b3
+	v41 i32 = add v31 v38
+	goto b6
+b5 from b3
+	goto b6
+b6 from b5 b4
+	v42 i32 = phi v31 v41
+	v43 i32 = phi v32 v39
+	v44 i64 = mul v33 2:i64
+	goto b2
+b7 from b2
+	goto b15
+b8 from b0
+	goto b9
+b9 unroll -1 from b8 b13
+	v45 i32 = phi v20 v52
+	v46 i64 = phi 1:i64 v53
+	v47 bool = lts v46 32:i64
+	if v47 b10 b14
+b10 from b9
+	v48 i32 = trunc v46
+	v49 i32 = shuffle up v45 v48
+	v50 bool = les v46 v9
+	if v50 b11 b12
+b11 from b10
+	v51 i32 = add v45 v49
+	goto b13
+b12 from b10
+	goto b13
+b13 from b12 b11
+	v52 i32 = phi v45 v51
+	v53 i64 = mul v46 2:i64
+	goto b9
+b14 from b9
+	goto b15
+b15 from b7 b14
+	v54 i32 = phi v31 v45
+	v55 ptr = offset v15 16:i64
+	v56 i64 = mul v7 v13
+	v57 i64 = add v5 v56
+	v58 i64 = mul v11 v57
+	v59 i64 = add v3 v58
+	v60 i64 = divs v59 32:i64
+	v61 i64 = rems v60 32:i64
+	v62 i32 = shru v21 v8
+	v63 bool = eq v62 1:i32
+	if v63 b16 b20
+b16 from b15
+	v64 bool = ltu v61 32:i64
+	check !1 v64 v61 32:i64
+	v65 i64 = mul v61 4:i64
+	v66 ptr = offset v14 v65
+	store i32 v66 v54
+	v67 i32 = trunc v61
+	v68 i32 = shl 1:i32 v67
+	v69 i32 = atomic i32 or v15 v68
+	if v22 b17 b18
+b17 from b16
+	v70 ptr = offset v15 4:i64
+	v71 i32 = atomic i32 or v70 v68
+	goto b19
+b18 from b16
+	goto b19
+b19 from b18 b17
+	v72 i32 = atomic i32 store v55 0:i32
+	v73 ptr = offset v15 20:i64
+	v74 i32 = atomic i32 store v73 0:i32
+	goto b21
+b20 from b15
+	goto b21
+b21 from b20 b19
+	barrier
+	v75 i32 = load i32 v15
+	v76 ptr = offset v15 4:i64
+	v77 i32 = load i32 v76
+	v78 bool = ne v77 0:i32
+	if v78 b22 b23
+b22 from b21
+	goto b25
+b23 from b21
+	v79 i32 = add v75 1:i32
+	v80 i32 = and v75 v79
+	v81 bool = ne v80 0:i32
+	if v81 b24 b35
+b24 from b23
+	goto b25
+b25 from b22 b24
+	goto b26
+b26 unroll 1 from b25 b33
+	v82 i32 = phi 0:i32 v91
+	v83 i32 = phi 0:i32 v100
+	v84 i32 = phi v75 v102
+	v85 bool = ne v84 0:i32
+	if v85 b27 b34
+b27 from b26
+	v86 i32 = reverse v84
+	v87 i32 = leadingzeros v86
+	v88 i64 = zext v87
+	v89 i64 = and v88 31:i64
+	v90 bool = eq v61 v89
+	if v90 b28 b29
+b28 from b27
+	goto b30
+b29 from b27
+	goto b30
+b30 from b29 b28
+	v91 i32 = phi v82 v83
+	v92 bool = eq v75 v84
+	if v92 b31 b32
+b31 from b30
+	v93 i64 = mul v89 4:i64
+	v94 ptr = offset v14 v93
+	v95 i32 = load i32 v94
+	goto b33
+b32 from b30
+	v96 i64 = mul v89 4:i64
+	v97 ptr = offset v14 v96
+	v98 i32 = load i32 v97
+	v99 i32 = add v83 v98
+	goto b33
+b33 from b31 b32
+	v100 i32 = phi v95 v99
+	v101 i32 = add v84 -1:i32
+	v102 i32 = and v84 v101
+	goto b26
+b34 from b26
+	goto b45
+b35 from b23
+	v103 i32 = onescount v75
+	v104 i64 = zext v103
+	v105 bool = lts v9 v104
+	if v105 b36 b37
+b36 from b35
+	v106 i64 = mul v9 4:i64
+	v107 ptr = offset v14 v106
+	v108 i32 = load i32 v107
+	goto b38
+b37 from b35
+	goto b38
+b38 from b37 b36
+	v109 i32 = phi 0:i32 v108
+	goto b39
+b39 from b38 b43
+	v110 i32 = phi v109 v119
+	v111 i64 = phi 1:i64 v120
+	v112 bool = lts v111 v104
+	if v112 b40 b44
+b40 from b39
+	v113 i32 = trunc v111
+	v114 i32 = shuffle up v110 v113
+	v115 i64 = sub v9 v111
+	v116 i64 = sub v104 v111
+	v117 bool = ltu v115 v116
+	if v117 b41 b42
+b41 from b40
+	v118 i32 = add v110 v114
+	goto b43
+b42 from b40
+	goto b43
+b43 from b42 b41
+	v119 i32 = phi v110 v118
+	v120 i64 = mul v111 2:i64
+	goto b39
+b44 from b39
+	v121 i64 = add v61 -1:i64
+	v122 i32 = trunc v121
+	v123 i32 = and v122 31:i32
+	v124 i32 = shuffle index v110 v123
+	v125 i64 = add v104 -1:i64
+	v126 i32 = trunc v125
+	v127 i32 = and v126 31:i32
+	v128 i32 = shuffle index v110 v127
+	goto b45
+b45 from b34 b44
+	v129 i32 = phi v82 v124
+	v130 i32 = phi v83 v128
+	v131 bool = les 0:i64 v61
+	check !2 v131
+	v132 i32 = trunc v61
+	v133 i32 = shl 1:i32 v132
+	v134 i32 = add v133 -1:i32
+	v135 i32 = and v75 v134
+	v136 bool = eq v135 0:i32
+	if v136 b46 b47
+b46 from b45
+	goto b48
+b47 from b45
+	goto b48
+b48 from b46 b47
+	v137 i32 = phi 0:i32 v129
+	v138 i32 = shl 1:i32 v8
+	v139 i32 = add v138 -1:i32
+	v140 i32 = and v21 v139
+	v141 i32 = leadingzeros v140
+	v142 i32 = sub 32:i32 v141
+	v143 i64 = zext v142
+	v144 i64 = add v143 -1:i64
+	v145 i32 = trunc v144
+	v146 i32 = and v145 31:i32
+	v147 i32 = shuffle index v54 v146
+	v148 bool = lts v144 0:i64
+	if v148 b49 b50
+b49 from b48
+	goto b51
+b50 from b48
+	v149 i32 = add v137 v147
+	goto b51
+b51 from b49 b50
+	v150 i32 = phi v137 v149
+	v151 bool = ne v20 0:i32 @3
+	if v151 b52 b53
+b52 from b51
+	v152 i64 = sext v150 @4
+	v153 bool = ltu v152 v1
+	check !3 v153 v152 v1
+	v154 i64 = mul v152 4:i64
+	v155 ptr = offset v0 v154
+	store i32 v155 v19
+	goto b54
+b53 from b51
+	goto b54
+b54 from b53 b52
+	v156 i64 = sext v130 @5
+	v157 bool = les v156 v3
+	if v157 b55 b56
+b55 from b54
+	store i32 v18 0:i32 @6
+	goto b57
+b56 from b54
+	goto b57
+b57 from b56 b55
+	end
+kernel "LaneSum" "go_LaneSum"
+param "sum" pointer float64 8 8 write
+place "example_test.go" "LaneSum"
+place "example_test.go" "LaneSum"
+place "example_test.go" "LaneSum"
+place "example_test.go" "LaneSum"
+place "example_test.go" "LaneSum"
+place "example_test.go" "LaneSum"
+site fault @5 "nil pointer dereference" ""
+code
+$0 global "sum" 0 8 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i32 = place lane
+	v2 i64 = zext v1
+	v3 f64 = utof v1 @1
+	goto b1
+b1 from b0 b2
+	v4 f64 = phi v3 v19
+	v5 i64 = phi 16:i64 v20
+	v6 bool = lts 0:i64 v5 @2
+	if v6 b2 b3
+b2 from b1
+	v7 i32 = trunc v5 @3
+	v8 i64 = bitcast v4
+	v9 i32 = trunc v8
+	v10 i32 = shuffle down v9 v7
+	v11 i64 = zext v10
+	v12 i64 = shru v8 32:i32
+	v13 i32 = trunc v12
+	v14 i32 = shuffle down v13 v7
+	v15 i64 = zext v14
+	v16 i64 = shl v15 32:i32
+	v17 i64 = or v11 v16
+	v18 f64 = bitcast v17
+	v19 f64 = fadd v4 v18
+	v20 i64 = shru v5 1:i32 @2
+	goto b1
+b3 from b1
+	v21 bool = eq v2 0:i64 @4
+	if v21 b4 b5
+b4 from b3
+	v22 bool = ne v0 0:ptr @5
+	check !0 v22
+	store f64 v0 v4
+	goto b6
+b5 from b3
+	goto b6
+b6 from b5 b4
+	end
+kernel "Peers" "go_Peers"
+param "x" slice float32 4 4 write
+place "warp_test.go" "Peers"
+place "warp_test.go" "Peers"
+place "warp_test.go" "Peers"
+place "warp_test.go" "Peers"
+site fault @1 "index out of range [%d] with length %d" "ii"
+code
+$0 global "x" 0 4 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place lane
+	v3 i64 = zext v2
+	v4 bool = ltu v3 v1 @1
+	check !0 v4 v3 v1
+	v5 i64 = mul v3 4:i64
+	v6 ptr = offset v0 v5
+	v7 f32 = load f32 v6
+	v8 bool = feq v7 0x3f800000:f32 @2
+	if v8 b1 b2
+b1 from b0
+	goto b3
+b2 from b0
+	v9 i32 = bitcast v7 @3
+	v10 i32 = match v9
+	v11 f32 = utof v10
+	store f32 v6 v11
+	goto b3
+b3 from b1 b2
 	end
 kernel "Reverse" "go_Reverse"
 param "x" slice int32 4 4 write
@@ -407,55 +1099,605 @@ b0
 	v19 i64 = load i64 v18
 	store i64 v10 v19
 	end
-kernel "WarpSum" "go_WarpSum"
-param "sum" pointer float64 8 8 write
-place "example_test.go" "WarpSum"
-place "example_test.go" "WarpSum"
-place "example_test.go" "WarpSum"
-place "example_test.go" "WarpSum"
-place "example_test.go" "WarpSum"
-place "example_test.go" "WarpSum"
-site fault @5 "nil pointer dereference" ""
+kernel "Softmax" "go_Softmax"
+param "x" slice float32 4 4 write
+place "scan_test.go" "Softmax"
+place "scan_test.go" "Softmax"
+place "scan_test.go" "Softmax"
+site fault @1 "index out of range [%d] with length %d" "ii"
+site fault @2 "index out of range [%d] with length %d" "ii"
 code
-$0 global "sum" 0 8 param 0
+$0 global "x" 0 4 param 0
+$1 shared "" 256 16
+$2 shared "" 32 16 zeroed
+$3 shared "" 256 16
+$4 shared "" 32 16 zeroed
 b0
 	v0 ptr = arg ptr +8 $0 @0
-	v1 i32 = place lane
-	v2 i64 = zext v1
-	v3 f64 = utof v1 @1
-	goto b1
-b1 from b0 b2
-	v4 f64 = phi v3 v19
-	v5 i64 = phi 16:i64 v20
-	v6 bool = lts 0:i64 v5 @2
-	if v6 b2 b3
-b2 from b1
-	v7 i32 = trunc v5 @3
-	v8 i64 = bitcast v4
-	v9 i32 = trunc v8
-	v10 i32 = shuffle down v9 v7
+	v1 i64 = length i64 +16
+	v2 i32 = place thread.x
+	v3 i64 = zext v2
+	v4 i32 = place thread.y
+	v5 i64 = zext v4
+	v6 i32 = place thread.z
+	v7 i64 = zext v6
+	v8 i32 = place lane
+	v9 i64 = zext v8
+	v10 i32 = place blocksize.x
 	v11 i64 = zext v10
-	v12 i64 = shru v8 32:i32
-	v13 i32 = trunc v12
-	v14 i32 = shuffle down v13 v7
-	v15 i64 = zext v14
-	v16 i64 = shl v15 32:i32
-	v17 i64 = or v11 v16
-	v18 f64 = bitcast v17
-	v19 f64 = fadd v4 v18
-	v20 i64 = shru v5 1:i32 @2
-	goto b1
-b3 from b1
-	v21 bool = eq v2 0:i64 @4
-	if v21 b4 b5
+	v12 i32 = place blocksize.y
+	v13 i64 = zext v12
+	v14 ptr = addr $1
+	v15 ptr = addr $2
+	v16 ptr = addr $3
+	v17 ptr = addr $4
+	v18 bool = ltu v3 v1 @1
+	check !0 v18 v3 v1
+	v19 i64 = mul v3 4:i64
+	v20 ptr = offset v0 v19
+	v21 f32 = load f32 v20
+	v22 f32 = load f32 v20
+	v23 i32 = vote ballot 1:bool
+	v24 bool = ne v23 -1:i32
+	if v24 b1 b8
+b1 from b0
+	v25 i32 = shl 1:i32 v8
+	v26 i32 = add v25 -1:i32
+	v27 i32 = and v23 v26
+	v28 i32 = leadingzeros v27
+	v29 i32 = sub 32:i32 v28
+	v30 i64 = zext v29
+	v31 i64 = add v30 -1:i64
+	v32 i32 = trunc v31
+	goto b2
+b2 from b1 b6
+	v33 f32 = phi v22 v46
+	v34 i32 = phi v32 v47
+	v35 i64 = phi 1:i64 v48
+	v36 i32 = onescount v23
+	v37 i64 = zext v36
+	v38 bool = lts v35 v37
+	if v38 b3 b7
+b3 from b2
+	v39 i32 = and v34 31:i32
+	v40 i32 = bitcast v33
+	v41 i32 = shuffle index v40 v39
+	v42 f32 = bitcast v41
+	v43 i32 = shuffle index v34 v39
+	v44 bool = les 0:i32 v34
+	if v44 b4 b5
 b4 from b3
-	v22 bool = ne v0 0:ptr @5
-	check !0 v22
-	store f64 v0 v4
+	v45 f32 = fmax v42 v33
 	goto b6
 b5 from b3
 	goto b6
 b6 from b5 b4
+	v46 f32 = phi v33 v45
+	v47 i32 = phi v34 v43
+	v48 i64 = mul v35 2:i64
+	goto b2
+b7 from b2
+	v49 i32 = leadingzeros v23
+	v50 i32 = sub 32:i32 v49
+	v51 i64 = zext v50
+	v52 i64 = add v51 -1:i64
+	v53 i32 = trunc v52
+	v54 i32 = and v53 31:i32
+	v55 i32 = bitcast v33
+	v56 i32 = shuffle index v55 v54
+	v57 f32 = bitcast v56
+	goto b12
+b8 from b0
+	goto b9
+b9 unroll -1 from b8 b10
+	v58 f32 = phi v22 v65
+	v59 i64 = phi 1:i64 v66
+	v60 bool = lts v59 32:i64
+	if v60 b10 b11
+b10 from b9
+	v61 i32 = trunc v59
+	v62 i32 = bitcast v58
+	v63 i32 = shuffle xor v62 v61
+	v64 f32 = bitcast v63
+	v65 f32 = fmax v58 v64
+	v66 i64 = mul v59 2:i64
+	goto b9
+b11 from b9
+	goto b12
+b12 from b7 b11
+	v67 f32 = phi v57 v58
+	v68 ptr = offset v15 16:i64
+	v69 i64 = mul v7 v13
+	v70 i64 = add v5 v69
+	v71 i64 = mul v11 v70
+	v72 i64 = add v3 v71
+	v73 i64 = divs v72 32:i64
+	v74 i64 = rems v73 32:i64
+	v75 i32 = shru v23 v8
+	v76 bool = eq v75 1:i32
+	if v76 b13 b17
+b13 from b12
+	v77 bool = ltu v74 32:i64
+	check !0 v77 v74 32:i64
+	v78 i64 = mul v74 4:i64
+	v79 ptr = offset v14 v78
+	store f32 v79 v67
+	v80 i32 = trunc v74
+	v81 i32 = shl 1:i32 v80
+	v82 i32 = atomic i32 or v15 v81
+	if v24 b14 b15
+b14 from b13
+	v83 ptr = offset v15 4:i64
+	v84 i32 = atomic i32 or v83 v81
+	goto b16
+b15 from b13
+	goto b16
+b16 from b15 b14
+	v85 i32 = atomic i32 store v68 0:i32
+	v86 ptr = offset v15 20:i64
+	v87 i32 = atomic i32 store v86 0:i32
+	goto b18
+b17 from b12
+	goto b18
+b18 from b17 b16
+	barrier
+	v88 i32 = load i32 v15
+	v89 ptr = offset v15 4:i64
+	v90 i32 = load i32 v89
+	v91 bool = ne v90 0:i32
+	if v91 b19 b20
+b19 from b18
+	goto b22
+b20 from b18
+	v92 i32 = add v88 1:i32
+	v93 i32 = and v88 v92
+	v94 bool = ne v93 0:i32
+	if v94 b21 b32
+b21 from b20
+	goto b22
+b22 from b19 b21
+	goto b23
+b23 unroll 1 from b22 b30
+	v95 f32 = phi 0x0:f32 v111
+	v96 i32 = phi v88 v113
+	v97 bool = ne v96 0:i32
+	if v97 b24 b31
+b24 from b23
+	v98 i32 = reverse v96
+	v99 i32 = leadingzeros v98
+	v100 i64 = zext v99
+	v101 i64 = and v100 31:i64
+	v102 bool = eq v74 v101
+	if v102 b25 b26
+b25 from b24
+	goto b27
+b26 from b24
+	goto b27
+b27 from b26 b25
+	v103 bool = eq v88 v96
+	if v103 b28 b29
+b28 from b27
+	v104 i64 = mul v101 4:i64
+	v105 ptr = offset v14 v104
+	v106 f32 = load f32 v105
+	goto b30
+b29 from b27
+	v107 i64 = mul v101 4:i64
+	v108 ptr = offset v14 v107
+	v109 f32 = load f32 v108
+	v110 f32 = fmax v95 v109
+	goto b30
+b30 from b28 b29
+	v111 f32 = phi v106 v110
+	v112 i32 = add v96 -1:i32
+	v113 i32 = and v96 v112
+	goto b23
+b31 from b23
+	goto b42
+b32 from b20
+	v114 i32 = onescount v88
+	v115 i64 = zext v114
+	v116 bool = lts v9 v115
+	if v116 b33 b34
+b33 from b32
+	v117 i64 = mul v9 4:i64
+	v118 ptr = offset v14 v117
+	v119 f32 = load f32 v118
+	goto b35
+b34 from b32
+	goto b35
+b35 from b34 b33
+	v120 f32 = phi 0x0:f32 v119
+	goto b36
+b36 from b35 b40
+	v121 f32 = phi v120 v132
+	v122 i64 = phi 1:i64 v133
+	v123 bool = lts v122 v115
+	if v123 b37 b41
+b37 from b36
+	v124 i32 = trunc v122
+	v125 i32 = bitcast v121
+	v126 i32 = shuffle up v125 v124
+	v127 f32 = bitcast v126
+	v128 i64 = sub v9 v122
+	v129 i64 = sub v115 v122
+	v130 bool = ltu v128 v129
+	if v130 b38 b39
+b38 from b37
+	v131 f32 = fmax v127 v121
+	goto b40
+b39 from b37
+	goto b40
+b40 from b39 b38
+	v132 f32 = phi v121 v131
+	v133 i64 = mul v122 2:i64
+	goto b36
+b41 from b36
+	v134 i64 = add v115 -1:i64
+	v135 i32 = trunc v134
+	v136 i32 = and v135 31:i32
+	v137 i32 = bitcast v121
+	v138 i32 = shuffle index v137 v136
+	v139 f32 = bitcast v138
+	goto b42
+b42 from b31 b41
+	v140 f32 = phi v95 v139
+	v141 f32 = fsub v21 v140
+	v142 f32 = fmul v141 0x3fb8aa3b:f32
+	v143 f32 = fneg v142
+	v144 f32 = fma v141 0x3fb8aa3b:f32 v143
+	v145 f32 = fma v141 0x32a57060:f32 v144
+	v146 f32 = fma v145 0x3f317218:f32 0x3f800000:f32
+	v147 f32 = nearexp2 v142
+	v148 f32 = fabs v141
+	v149 bool = flt 0x43000000:f32 v148
+	v150 f32 = select v149 0x3f800000:f32 v146
+	v151 f32 = fmul v147 v150
+	v152 i32 = vote ballot 1:bool @2
+	v153 bool = ne v152 -1:i32
+	if v153 b43 b50
+b43 from b42
+	v154 i32 = shl 1:i32 v8
+	v155 i32 = add v154 -1:i32
+	v156 i32 = and v152 v155
+	v157 i32 = leadingzeros v156
+	v158 i32 = sub 32:i32 v157
+	v159 i64 = zext v158
+	v160 i64 = add v159 -1:i64
+	v161 i32 = trunc v160
+	goto b44
+b44 from b43 b48
+	v162 f32 = phi v151 v175
+	v163 i32 = phi v161 v176
+	v164 i64 = phi 1:i64 v177
+	v165 i32 = onescount v152
+	v166 i64 = zext v165
+	v167 bool = lts v164 v166
+	if v167 b45 b49
+b45 from b44
+	v168 i32 = and v163 31:i32
+	v169 i32 = bitcast v162
+	v170 i32 = shuffle index v169 v168
+	v171 f32 = bitcast v170
+	v172 i32 = shuffle index v163 v168
+	v173 bool = les 0:i32 v163
+	if v173 b46 b47
+b46 from b45
+	v174 f32 = fadd v171 v162
+	goto b48
+b47 from b45
+	goto b48
+b48 from b47 b46
+	v175 f32 = phi v162 v174
+	v176 i32 = phi v163 v172
+	v177 i64 = mul v164 2:i64
+	goto b44
+b49 from b44
+	v178 i32 = leadingzeros v152
+	v179 i32 = sub 32:i32 v178
+	v180 i64 = zext v179
+	v181 i64 = add v180 -1:i64
+	v182 i32 = trunc v181
+	v183 i32 = and v182 31:i32
+	v184 i32 = bitcast v162
+	v185 i32 = shuffle index v184 v183
+	v186 f32 = bitcast v185
+	goto b54
+b50 from b42
+	goto b51
+b51 unroll -1 from b50 b52
+	v187 f32 = phi v151 v194
+	v188 i64 = phi 1:i64 v195
+	v189 bool = lts v188 32:i64
+	if v189 b52 b53
+b52 from b51
+	v190 i32 = trunc v188
+	v191 i32 = bitcast v187
+	v192 i32 = shuffle xor v191 v190
+	v193 f32 = bitcast v192
+	v194 f32 = fadd v187 v193
+	v195 i64 = mul v188 2:i64
+	goto b51
+b53 from b51
+	goto b54
+b54 from b49 b53
+	v196 f32 = phi v186 v187
+	v197 ptr = offset v17 16:i64
+	v198 i32 = shru v152 v8
+	v199 bool = eq v198 1:i32
+	if v199 b55 b59
+b55 from b54
+	v200 bool = ltu v74 32:i64
+	check !1 v200 v74 32:i64
+	v201 i64 = mul v74 4:i64
+	v202 ptr = offset v16 v201
+	store f32 v202 v196
+	v203 i32 = trunc v74
+	v204 i32 = shl 1:i32 v203
+	v205 i32 = atomic i32 or v17 v204
+	if v153 b56 b57
+b56 from b55
+	v206 ptr = offset v17 4:i64
+	v207 i32 = atomic i32 or v206 v204
+	goto b58
+b57 from b55
+	goto b58
+b58 from b57 b56
+	v208 i32 = atomic i32 store v197 0:i32
+	v209 ptr = offset v17 20:i64
+	v210 i32 = atomic i32 store v209 0:i32
+	goto b60
+b59 from b54
+	goto b60
+b60 from b59 b58
+	barrier
+	v211 i32 = load i32 v17
+	v212 ptr = offset v17 4:i64
+	v213 i32 = load i32 v212
+	v214 bool = ne v213 0:i32
+	if v214 b61 b62
+b61 from b60
+	goto b64
+b62 from b60
+	v215 i32 = add v211 1:i32
+	v216 i32 = and v211 v215
+	v217 bool = ne v216 0:i32
+	if v217 b63 b74
+b63 from b62
+	goto b64
+b64 from b61 b63
+	goto b65
+b65 unroll 1 from b64 b72
+	v218 f32 = phi 0x0:f32 v234
+	v219 i32 = phi v211 v236
+	v220 bool = ne v219 0:i32
+	if v220 b66 b73
+b66 from b65
+	v221 i32 = reverse v219
+	v222 i32 = leadingzeros v221
+	v223 i64 = zext v222
+	v224 i64 = and v223 31:i64
+	v225 bool = eq v74 v224
+	if v225 b67 b68
+b67 from b66
+	goto b69
+b68 from b66
+	goto b69
+b69 from b68 b67
+	v226 bool = eq v211 v219
+	if v226 b70 b71
+b70 from b69
+	v227 i64 = mul v224 4:i64
+	v228 ptr = offset v16 v227
+	v229 f32 = load f32 v228
+	goto b72
+b71 from b69
+	v230 i64 = mul v224 4:i64
+	v231 ptr = offset v16 v230
+	v232 f32 = load f32 v231
+	v233 f32 = fadd v218 v232
+	goto b72
+b72 from b70 b71
+	v234 f32 = phi v229 v233
+	v235 i32 = add v219 -1:i32
+	v236 i32 = and v219 v235
+	goto b65
+b73 from b65
+	goto b84
+b74 from b62
+	v237 i32 = onescount v211
+	v238 i64 = zext v237
+	v239 bool = lts v9 v238
+	if v239 b75 b76
+b75 from b74
+	v240 i64 = mul v9 4:i64
+	v241 ptr = offset v16 v240
+	v242 f32 = load f32 v241
+	goto b77
+b76 from b74
+	goto b77
+b77 from b76 b75
+	v243 f32 = phi 0x0:f32 v242
+	goto b78
+b78 from b77 b82
+	v244 f32 = phi v243 v255
+	v245 i64 = phi 1:i64 v256
+	v246 bool = lts v245 v238
+	if v246 b79 b83
+b79 from b78
+	v247 i32 = trunc v245
+	v248 i32 = bitcast v244
+	v249 i32 = shuffle up v248 v247
+	v250 f32 = bitcast v249
+	v251 i64 = sub v9 v245
+	v252 i64 = sub v238 v245
+	v253 bool = ltu v251 v252
+	if v253 b80 b81
+b80 from b79
+	v254 f32 = fadd v250 v244
+	goto b82
+b81 from b79
+	goto b82
+b82 from b81 b80
+	v255 f32 = phi v244 v254
+	v256 i64 = mul v245 2:i64
+	goto b78
+b83 from b78
+	v257 i64 = add v238 -1:i64
+	v258 i32 = trunc v257
+	v259 i32 = and v258 31:i32
+	v260 i32 = bitcast v244
+	v261 i32 = shuffle index v260 v259
+	v262 f32 = bitcast v261
+	goto b84
+b84 from b73 b83
+	v263 f32 = phi v218 v262
+	v264 f32 = fdiv v151 v263
+	store f32 v20 v264
+	end
+kernel "Squares" "go_Squares"
+param "x" slice int32 4 4 write
+place "stride_test.go" "Squares"
+place "stride_test.go" "Squares"
+place "stride_test.go" "Squares$1" @1
+code
+$0 global "x" 0 4 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place gridsize.x
+	v3 i64 = zext v2
+	v4 i32 = place blocksize.x
+	v5 i64 = zext v4
+	v6 i32 = place block.x
+	v7 i64 = zext v6
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 i64 = mul v3 v5 @1
+	v11 i64 = mul v5 v7
+	v12 i64 = add v9 v11
+	goto b1
+b1 from b0 b2
+	v13 i64 = phi v12 v20
+	v14 bool = lts v13 v1
+	if v14 b2 b3
+b2 from b1
+	v15 i64 = mul v13 4:i64 @2
+	v16 ptr = offset v0 v15
+	v17 i32 = load i32 v16
+	v18 i32 = load i32 v16
+	v19 i32 = mul v17 v18
+	store i32 v16 v19
+	v20 i64 = add v10 v13 @1
+	goto b1
+b3 from b1
+	end
+kernel "activate" "go_activate"
+param "x" pointer composite 16 16 write
+place "math_test.go" "activate"
+place "math_test.go" "activate"
+site fault @1 "nil pointer dereference" ""
+code
+$0 global "x" 0 16 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 bool = ne v0 0:ptr @1
+	check !0 v1
+	v2 f32 = load f32 v0
+	v3 f32 = fmul v2 0x3fb8aa3b:f32
+	v4 f32 = fneg v3
+	v5 f32 = fma v2 0x3fb8aa3b:f32 v4
+	v6 f32 = fma v2 0x32a57060:f32 v5
+	v7 f32 = fma v6 0x3f317218:f32 0x3f800000:f32
+	v8 f32 = nearexp2 v3
+	v9 f32 = fabs v2
+	v10 bool = flt 0x43000000:f32 v9
+	v11 f32 = select v10 0x3f800000:f32 v7
+	v12 f32 = fmul v8 v11
+	v13 ptr = offset v0 4:i64
+	v14 f32 = load f32 v13
+	v15 f32 = fabs v14
+	v16 f32 = fmul v14 v14
+	v17 f32 = fma v16 0xbb9c4f31:f32 0x3ca11a6a:f32
+	v18 f32 = fma v16 v17 0xbd5ab047:f32
+	v19 f32 = fma v16 v18 0x3e0876b4:f32
+	v20 f32 = fma v16 v19 0xbeaaaa52:f32
+	v21 f32 = fmul v15 v16
+	v22 f32 = fma v21 v20 v15
+	v23 f32 = fmul v15 0xc038aa3b:f32
+	v24 f32 = nearexp2 v23
+	v25 f32 = fma v24 0x3f7b7e00:f32 0xbfde6489:f32
+	v26 f32 = fma v24 v25 0x3ffb65ae:f32
+	v27 f32 = fma v24 v26 0xbfffabe0:f32
+	v28 f32 = fma v24 v27 0x3ffffd33:f32
+	v29 f32 = fma v24 v28 0xbffffff8:f32
+	v30 bool = flt v15 0x3f400000:f32
+	v31 f32 = fma v24 v29 0x3f800000:f32
+	v32 f32 = select v30 v22 v31
+	v33 i32 = bitcast v32
+	v34 i32 = and v33 2147483647:i32
+	v35 i32 = bitcast v14
+	v36 i32 = and v35 -2147483648:i32
+	v37 i32 = or v34 v36
+	v38 f32 = bitcast v37
+	v39 ptr = offset v0 8:i64
+	v40 f32 = load f32 v39
+	v41 f32 = fabs v40
+	v42 f32 = fmul v40 v40
+	v43 f32 = fma v42 0x38a3b8fe:f32 0xba51a8af:f32
+	v44 f32 = fma v42 v43 0x3ba9f912:f32
+	v45 f32 = fma v42 v44 0xbcdbfb8d:f32
+	v46 f32 = fma v42 v45 0x3de71673:f32
+	v47 f32 = fma v42 v46 0xbec0939f:f32
+	v48 f32 = fma v42 v47 0x3e0375d4:f32
+	v49 f32 = fma v41 v48 v41
+	v50 bool = flt 0x40800000:f32 v41
+	v51 f32 = select v50 0x40800000:f32 v41
+	v52 f32 = fsub v51 0x3f800000:f32
+	v53 f32 = fma v52 0x397379a6:f32 0xbb248589:f32
+	v54 f32 = fma v52 v53 0x3c674b6b:f32
+	v55 f32 = fma v52 v54 0xbd74e93a:f32
+	v56 f32 = fma v52 v55 0xbf9bb258:f32
+	v57 f32 = fma v52 v56 0xc073a98b:f32
+	v58 f32 = fma v52 v57 0xb41c4c0d:f32
+	v59 bool = flt v41 0x3f800000:f32
+	v60 f32 = nearexp2 v58
+	v61 f32 = fma 0xbe21130c:f32 v60 0x3f800000:f32
+	v62 f32 = select v59 v49 v61
+	v63 i32 = bitcast v62
+	v64 i32 = and v63 2147483647:i32
+	v65 i32 = bitcast v40
+	v66 i32 = and v65 -2147483648:i32
+	v67 i32 = or v64 v66
+	v68 f32 = bitcast v67
+	v69 ptr = offset v0 12:i64
+	v70 f32 = load f32 v69
+	v71 f32 = fabs v70
+	v72 f32 = fneg v71
+	v73 f32 = fmul v72 0x3fb8aa3b:f32
+	v74 f32 = fneg v73
+	v75 f32 = fma v72 0x3fb8aa3b:f32 v74
+	v76 f32 = fma v72 0x32a57060:f32 v75
+	v77 f32 = fma v76 0x3f317218:f32 0x3f800000:f32
+	v78 f32 = nearexp2 v73
+	v79 f32 = fabs v72
+	v80 bool = flt 0x43000000:f32 v79
+	v81 f32 = select v80 0x3f800000:f32 v77
+	v82 f32 = fmul v78 v81
+	v83 f32 = fadd 0x3f800000:f32 v82
+	v84 f32 = nearrsqrt v83
+	v85 f32 = fmul v84 v84
+	v86 f32 = fneg v82
+	v87 f32 = fsub 0x3f800000:f32 v85
+	v88 f32 = fma v86 v85 v87
+	v89 f32 = fma v85 v88 v85
+	v90 bool = flt v70 0x0:f32
+	v91 f32 = fmul v82 v89
+	v92 f32 = select v90 v91 v89
+	store f32 v0 v12
+	store f32 v13 v38
+	store f32 v39 v68
+	store f32 v69 v92
 	end
 kernel "addPairs" "go_addPairs"
 param "pairs" slice composite 8 8 write
@@ -515,6 +1757,208 @@ b0
 	v6 i64 = mul v1 v3
 	v7 i64 = add v5 v6
 	print !0 v7
+	end
+kernel "computeShorts" "go_computeShorts"
+param "cases" slice composite 92 4 write
+place "pair_test.go" "computeShorts"
+place "pair_test.go" "computeShorts"
+place "pair_test.go" "computeShorts$1" @1
+place "pair_test.go" "(*shortCase).compute" @2
+place "pair_test.go" "(*shorts[github.com/gustgpu/gust/kernel.Half, github.com/gustgpu/gust/kernel.HalfPair]).compute" @3
+place "pair_test.go" "(*shorts[github.com/gustgpu/gust/kernel.Half, github.com/gustgpu/gust/kernel.HalfPair]).compute" @3
+place "pair_test.go" "(*shorts[github.com/gustgpu/gust/kernel.Half, github.com/gustgpu/gust/kernel.HalfPair]).compute" @3
+place "pair_test.go" "(*shorts[github.com/gustgpu/gust/kernel.Half, github.com/gustgpu/gust/kernel.HalfPair]).compute" @3
+place "pair_test.go" "(*shorts[github.com/gustgpu/gust/kernel.Half, github.com/gustgpu/gust/kernel.HalfPair]).compute" @3
+place "pair_test.go" "(*shortCase).compute" @2
+place "pair_test.go" "(*shorts[github.com/gustgpu/gust/kernel.BFloat16, github.com/gustgpu/gust/kernel.BFloat16Pair]).compute" @9
+place "pair_test.go" "(*shorts[github.com/gustgpu/gust/kernel.BFloat16, github.com/gustgpu/gust/kernel.BFloat16Pair]).compute" @9
+place "pair_test.go" "(*shorts[github.com/gustgpu/gust/kernel.BFloat16, github.com/gustgpu/gust/kernel.BFloat16Pair]).compute" @9
+place "pair_test.go" "(*shorts[github.com/gustgpu/gust/kernel.BFloat16, github.com/gustgpu/gust/kernel.BFloat16Pair]).compute" @9
+place "pair_test.go" "(*shorts[github.com/gustgpu/gust/kernel.BFloat16, github.com/gustgpu/gust/kernel.BFloat16Pair]).compute" @9
+place "pair_test.go" "(*shortCase).compute" @2
+place "pair_test.go" "(*shortCase).compute" @2
+code
+$0 global "cases" 0 4 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place gridsize.x
+	v3 i64 = zext v2
+	v4 i32 = place blocksize.x
+	v5 i64 = zext v4
+	v6 i32 = place block.x
+	v7 i64 = zext v6
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 i64 = mul v3 v5 @1
+	v11 i64 = mul v5 v7
+	v12 i64 = add v9 v11
+	goto b1
+b1 from b0 b2
+	v13 i64 = phi v12 v143
+	v14 bool = lts v13 v1
+	if v14 b2 b3
+b2 from b1
+	v15 i64 = mul v13 92:i64 @2
+	v16 ptr = offset v0 v15
+	v17 i32 = load i32 v16 @4
+	v18 i32 = shru v17 16:i32
+	v19 ptr = offset v16 4:i64
+	v20 i32 = load i32 v19
+	v21 i32 = shru v20 16:i32
+	v22 ptr = offset v16 8:i64
+	v23 i32 = load i32 v22
+	v24 i32 = shru v23 16:i32
+	v25 i32 = load i32 v16 @5
+	v26 i32 = load i32 v19
+	v27 i32 = pairadd half v25 v26
+	v28 i32 = load i32 v16
+	v29 i32 = load i32 v19
+	v30 i32 = pairsub half v28 v29
+	v31 i32 = load i32 v16
+	v32 i32 = load i32 v19
+	v33 i32 = pairmul half v31 v32
+	v34 i32 = load i32 v16
+	v35 i32 = load i32 v19
+	v36 i32 = load i32 v22
+	v37 i32 = pairfma half v34 v35 v36
+	v38 i32 = wrap u16 v27 @6
+	v39 i32 = shru v27 16:i32
+	v40 i32 = wrap u16 v30
+	v41 i32 = shru v30 16:i32
+	v42 i32 = wrap u16 v33
+	v43 i32 = shru v33 16:i32
+	v44 i32 = wrap u16 v37
+	v45 i32 = shru v37 16:i32
+	v46 i32 = pairadd half v18 v21 @7
+	v47 i32 = pairsub half v18 v21
+	v48 i32 = pairmul half v18 v21
+	v49 f32 = fromhalf v18
+	v50 f32 = fromhalf v21
+	v51 f32 = fdiv v49 v50
+	v52 i32 = tohalf v51
+	v53 i32 = pairfma half v18 v21 v24
+	v54 ptr = offset v16 12:i64
+	v55 f32 = load f32 v54
+	v56 i32 = tohalf v55
+	v57 ptr = offset v16 16:i64 @8
+	store u16 v57 v38
+	v58 ptr = offset v16 18:i64
+	store u16 v58 v39
+	v59 ptr = offset v16 20:i64
+	store u16 v59 v40
+	v60 ptr = offset v16 22:i64
+	store u16 v60 v41
+	v61 ptr = offset v16 24:i64
+	store u16 v61 v42
+	v62 ptr = offset v16 26:i64
+	store u16 v62 v43
+	v63 ptr = offset v16 28:i64
+	store u16 v63 v44
+	v64 ptr = offset v16 30:i64
+	store u16 v64 v45
+	v65 ptr = offset v16 32:i64
+	store u16 v65 v46
+	v66 ptr = offset v16 34:i64
+	store u16 v66 v47
+	v67 ptr = offset v16 36:i64
+	store u16 v67 v48
+	v68 ptr = offset v16 38:i64
+	store u16 v68 v52
+	v69 ptr = offset v16 40:i64
+	store u16 v69 v53
+	v70 ptr = offset v16 42:i64
+	store u16 v70 v56
+	v71 ptr = offset v16 44:i64 @9
+	v72 i32 = load i32 v71 @10
+	v73 i32 = shru v72 16:i32
+	v74 ptr = offset v16 48:i64
+	v75 i32 = load i32 v74
+	v76 i32 = shru v75 16:i32
+	v77 ptr = offset v16 52:i64
+	v78 i32 = load i32 v77
+	v79 i32 = shru v78 16:i32
+	v80 i32 = load i32 v71 @11
+	v81 i32 = load i32 v74
+	v82 i32 = pairadd bfloat16 v80 v81
+	v83 i32 = load i32 v71
+	v84 i32 = load i32 v74
+	v85 i32 = pairsub bfloat16 v83 v84
+	v86 i32 = load i32 v71
+	v87 i32 = load i32 v74
+	v88 i32 = pairmul bfloat16 v86 v87
+	v89 i32 = load i32 v71
+	v90 i32 = load i32 v74
+	v91 i32 = load i32 v77
+	v92 i32 = pairfma bfloat16 v89 v90 v91
+	v93 i32 = wrap u16 v82 @12
+	v94 i32 = shru v82 16:i32
+	v95 i32 = wrap u16 v85
+	v96 i32 = shru v85 16:i32
+	v97 i32 = wrap u16 v88
+	v98 i32 = shru v88 16:i32
+	v99 i32 = wrap u16 v92
+	v100 i32 = shru v92 16:i32
+	v101 i32 = pairadd bfloat16 v73 v76 @13
+	v102 i32 = pairsub bfloat16 v73 v76
+	v103 i32 = pairmul bfloat16 v73 v76
+	v104 i32 = shl v73 16:i32
+	v105 f32 = bitcast v104
+	v106 i32 = shl v76 16:i32
+	v107 f32 = bitcast v106
+	v108 f32 = fdiv v105 v107
+	v109 i32 = tobfloat16 v108
+	v110 i32 = pairfma bfloat16 v73 v76 v79
+	v111 ptr = offset v16 56:i64
+	v112 f32 = load f32 v111
+	v113 i32 = tobfloat16 v112
+	v114 ptr = offset v16 60:i64 @14
+	store u16 v114 v93
+	v115 ptr = offset v16 62:i64
+	store u16 v115 v94
+	v116 ptr = offset v16 64:i64
+	store u16 v116 v95
+	v117 ptr = offset v16 66:i64
+	store u16 v117 v96
+	v118 ptr = offset v16 68:i64
+	store u16 v118 v97
+	v119 ptr = offset v16 70:i64
+	store u16 v119 v98
+	v120 ptr = offset v16 72:i64
+	store u16 v120 v99
+	v121 ptr = offset v16 74:i64
+	store u16 v121 v100
+	v122 ptr = offset v16 76:i64
+	store u16 v122 v101
+	v123 ptr = offset v16 78:i64
+	store u16 v123 v102
+	v124 ptr = offset v16 80:i64
+	store u16 v124 v103
+	v125 ptr = offset v16 82:i64
+	store u16 v125 v109
+	v126 ptr = offset v16 84:i64
+	store u16 v126 v110
+	v127 ptr = offset v16 86:i64
+	store u16 v127 v113
+	v128 i32 = load i32 v16 @15
+	v129 i32 = wrap u16 v128
+	v130 i32 = load i32 v71
+	v131 i32 = wrap u16 v130
+	v132 i32 = pairsub half v129 v129 @16
+	v133 i32 = pairmul half v129 v129
+	v134 i32 = or v132 v133
+	v135 i32 = pairsub bfloat16 v131 v131
+	v136 i32 = or v134 v135
+	v137 i32 = pairmul bfloat16 v131 v131
+	v138 i32 = or v136 v137
+	v139 i32 = pairfma bfloat16 v131 v131 v131
+	v140 i32 = or v138 v139
+	v141 i32 = shru v140 16:i32
+	v142 ptr = offset v16 88:i64
+	store i32 v142 v141
+	v143 i64 = add v10 v13 @1
+	goto b1
+b3 from b1
 	end
 kernel "countZeros" "go_countZeros"
 param "counts" slice composite 40 8 write
@@ -721,6 +2165,1229 @@ b32 from b0
 	goto b33
 b33 from b32 b31
 	end
+kernel "evaluate" "go_evaluate"
+param "all" slice composite 124 4 write
+place "math_test.go" "evaluate"
+place "math_test.go" "evaluate"
+place "math_test.go" "evaluate$1" @1
+place "math_test.go" "(*evaluation).fill" @2
+place "math_test.go" "(*evaluation).fill" @2
+place "math_test.go" "(*evaluation).fill" @2
+place "math_test.go" "(*evaluation).fill" @2
+place "math_test.go" "(*evaluation).fill" @2
+place "math_test.go" "(*evaluation).fill" @2
+place "math_test.go" "(*evaluation).fill" @2
+code
+$0 global "all" 0 4 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place gridsize.x
+	v3 i64 = zext v2
+	v4 i32 = place blocksize.x
+	v5 i64 = zext v4
+	v6 i32 = place block.x
+	v7 i64 = zext v6
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 i64 = mul v3 v5 @1
+	v11 i64 = mul v5 v7
+	v12 i64 = add v9 v11
+	goto b1
+b1 from b0 b115
+	v13 i64 = phi v12 v945
+	v14 bool = lts v13 v1
+	if v14 b2 b116
+b2 from b1
+	v15 i64 = mul v13 124:i64 @2
+	v16 ptr = offset v0 v15
+	v17 f32 = load f32 v16 @3
+	v18 ptr = offset v16 4:i64
+	v19 f32 = load f32 v18
+	v20 f32 = fabs v17 @4
+	v21 f32 = sqrt v17
+	v22 f32 = nearrsqrt v17
+	v23 f32 = floor v17
+	v24 f32 = ceil v17
+	v25 f32 = ftrunc v17
+	v26 f32 = roundeven v17
+	v27 i32 = bitcast v17
+	v28 i32 = and v27 -2147483648:i32
+	v29 i32 = or v28 1056964607:i32
+	v30 f32 = bitcast v29
+	v31 f32 = fadd v17 v30
+	v32 f32 = ftrunc v31
+	v33 f32 = fmul v17 0x3fb8aa3b:f32 @5
+	v34 f32 = fneg v33
+	v35 f32 = fma v17 0x3fb8aa3b:f32 v34
+	v36 f32 = fma v17 0x32a57060:f32 v35
+	v37 f32 = fma v36 0x3f317218:f32 0x3f800000:f32
+	v38 f32 = nearexp2 v33
+	v39 bool = flt 0x43000000:f32 v20
+	v40 f32 = select v39 0x3f800000:f32 v37
+	v41 f32 = fmul v38 v40
+	v42 f32 = nearexp2 v17
+	v43 f32 = fmax v17 0xc1a00000:f32
+	v44 f32 = fmin v43 0x42b20000:f32
+	v45 f32 = fmul v44 0x3fb8aa3b:f32
+	v46 f32 = roundeven v45
+	v47 f32 = fneg v46
+	v48 f32 = fma v47 0x3f317218:f32 v44
+	v49 f32 = fma v47 0xb102e308:f32 0x0:f32
+	v50 f32 = fadd v48 v49
+	v51 f32 = fsub v50 v48
+	v52 f32 = fsub v50 v51
+	v53 f32 = fsub v48 v52
+	v54 f32 = fsub v49 v51
+	v55 f32 = fadd v53 v54
+	v56 f32 = fma v50 0x394f3985:f32 0x3ab69d22:f32
+	v57 f32 = fma v50 v56 0x3c08896c:f32
+	v58 f32 = fma v50 v57 0x3d2aaa7c:f32
+	v59 f32 = fma v50 v58 0x3e2aaaaa:f32
+	v60 f32 = fmul v50 v50
+	v61 f32 = fneg v60
+	v62 f32 = fma v50 v50 v61
+	v63 f32 = fmul v60 0x3f000000:f32
+	v64 f32 = fadd v50 v63
+	v65 f32 = fsub v64 v50
+	v66 f32 = fsub v63 v65
+	v67 f32 = fmul v60 v50
+	v68 f32 = fadd 0x3f800000:f32 v50
+	v69 f32 = fmul v62 0x3f000000:f32
+	v70 f32 = fma v55 v68 v69
+	v71 f32 = fma v67 v59 v70
+	v72 f32 = fadd v66 v71
+	v73 i32 = ftos v46
+	v74 i32 = mins v73 100:i32
+	v75 i32 = sub 0:i32 v74
+	v76 i32 = add v75 127:i32
+	v77 i32 = shl v76 23:i32
+	v78 f32 = bitcast v77
+	v79 f32 = fneg v78
+	v80 f32 = fadd 0x3f800000:f32 v79
+	v81 f32 = fsub v80 0x3f800000:f32
+	v82 f32 = fsub v80 v81
+	v83 f32 = fsub 0x3f800000:f32 v82
+	v84 f32 = fsub v79 v81
+	v85 f32 = fadd v83 v84
+	v86 f32 = fadd v80 v64
+	v87 f32 = fsub v86 v80
+	v88 f32 = fsub v86 v87
+	v89 f32 = fsub v80 v88
+	v90 f32 = fsub v64 v87
+	v91 f32 = fadd v89 v90
+	v92 f32 = fadd v85 v72
+	v93 f32 = fadd v91 v92
+	v94 bool = feq v17 0x0:f32
+	v95 f32 = fadd v86 v93
+	v96 i32 = shrs v73 1:i32
+	v97 i32 = add v96 127:i32
+	v98 i32 = shl v97 23:i32
+	v99 f32 = bitcast v98
+	v100 f32 = fmul v95 v99
+	v101 i32 = sub v73 v96
+	v102 i32 = add v101 127:i32
+	v103 i32 = shl v102 23:i32
+	v104 f32 = bitcast v103
+	v105 f32 = fmul v100 v104
+	v106 f32 = select v94 v17 v105
+	v107 bool = flt v17 0x800000:f32
+	v108 f32 = fmul v17 0x4b000000:f32
+	v109 f32 = select v107 v108 v17
+	v110 i32 = bitcast v109
+	v111 i32 = add v110 -1060439283:i32
+	v112 i32 = shrs v111 23:i32
+	v113 f32 = stof v112
+	v114 f32 = select v107 0x41b80000:f32 0x0:f32
+	v115 f32 = fsub v113 v114
+	v116 i32 = shl v112 23:i32
+	v117 i32 = sub v110 v116
+	v118 f32 = bitcast v117
+	v119 f32 = fsub v118 0x3f800000:f32
+	v120 f32 = fma v119 0xbd9c598d:f32 0x3e02ad19:f32
+	v121 f32 = fma v119 v120 0xbe06c1f9:f32
+	v122 f32 = fma v119 v121 0x3e116ced:f32
+	v123 f32 = fma v119 v122 0xbe2a393d:f32
+	v124 f32 = fma v119 v123 0x3e4cd00b:f32
+	v125 f32 = fma v119 v124 0xbe800113:f32
+	v126 f32 = fma v119 v125 0x3eaaaaaa:f32
+	v127 f32 = fneg v119
+	v128 f32 = fmul v127 0x3f000000:f32
+	v129 f32 = fmul v119 v119
+	v130 f32 = fmul v129 v119
+	v131 f32 = fmul v130 v126
+	v132 f32 = fma v128 v119 v131
+	v133 f32 = fadd v119 v132
+	v134 f32 = fma v115 0xb102e308:f32 v133
+	v135 f32 = fma v115 0x3f317218:f32 v134
+	v136 f32 = select v94 0xff800000:f32 0x7fffffff:f32
+	v137 bool = flt 0x0:f32 v17
+	v138 bool = flt v17 0x7f800000:f32
+	v139 f32 = select v138 v135 v17
+	v140 f32 = select v137 v139 v136
+	v141 f32 = fma v133 0x3fb8aa3b:f32 v115
+	v142 f32 = select v138 v141 v17
+	v143 f32 = select v137 v142 v136
+	v144 f32 = fmul v119 0x3ede5bd9:f32
+	v145 f32 = fneg v144
+	v146 f32 = fma v119 0x3ede5bd9:f32 v145
+	v147 f32 = fmul v115 0x3e9a2100:f32
+	v148 f32 = fadd v147 v144
+	v149 f32 = fsub v148 v147
+	v150 f32 = fsub v144 v149
+	v151 f32 = fadd v146 v150
+	v152 f32 = fma v119 0xb22d91af:f32 v151
+	v153 f32 = fma v115 0xb64af608:f32 v152
+	v154 f32 = fma v132 0x3ede5bd9:f32 v153
+	v155 f32 = fadd v148 v154
+	v156 f32 = select v138 v155 v17
+	v157 f32 = select v137 v156 v136
+	v158 f32 = fadd 0x3f800000:f32 v17
+	v159 f32 = fsub v158 0x3f800000:f32
+	v160 f32 = fsub v158 v159
+	v161 f32 = fsub 0x3f800000:f32 v160
+	v162 f32 = fsub v17 v159
+	v163 f32 = fadd v161 v162
+	v164 bool = flt v158 0x800000:f32
+	v165 f32 = fmul v158 0x4b000000:f32
+	v166 f32 = select v164 v165 v158
+	v167 i32 = bitcast v166
+	v168 i32 = add v167 -1060439283:i32
+	v169 i32 = shrs v168 23:i32
+	v170 f32 = stof v169
+	v171 f32 = select v164 0x41b80000:f32 0x0:f32
+	v172 f32 = fsub v170 v171
+	v173 i32 = shl v169 23:i32
+	v174 i32 = sub v167 v173
+	v175 f32 = bitcast v174
+	v176 f32 = fsub v175 0x3f800000:f32
+	v177 f32 = fdiv v163 v158
+	v178 bool = feq v172 0x0:f32
+	if v178 b3 b4
+b3 from b2
+	goto b5
+b4 from b2
+	goto b5
+b5 from b4 b3
+	v179 f32 = phi v176 v17
+	v180 f32 = phi v177 0x0:f32
+	v181 f32 = fma v179 0xbd9c598d:f32 0x3e02ad19:f32
+	v182 f32 = fma v179 v181 0xbe06c1f9:f32
+	v183 f32 = fma v179 v182 0x3e116ced:f32
+	v184 f32 = fma v179 v183 0xbe2a393d:f32
+	v185 f32 = fma v179 v184 0x3e4cd00b:f32
+	v186 f32 = fma v179 v185 0xbe800113:f32
+	v187 f32 = fma v179 v186 0x3eaaaaaa:f32
+	v188 f32 = fneg v179
+	v189 f32 = fmul v188 0x3f000000:f32
+	v190 f32 = fmul v179 v179
+	v191 f32 = fmul v190 v179
+	v192 f32 = fmul v191 v187
+	v193 f32 = fma v189 v179 v192
+	v194 f32 = fadd v193 v180
+	v195 f32 = fma v172 0xb102e308:f32 v194
+	v196 f32 = fadd v179 v195
+	v197 f32 = fma v172 0x3f317218:f32 v196
+	v198 f32 = select v94 v17 v197
+	v199 bool = feq v158 0x0:f32
+	v200 f32 = select v199 0xff800000:f32 0x7fffffff:f32
+	v201 bool = flt 0x0:f32 v158
+	v202 bool = flt v158 0x7f800000:f32
+	v203 f32 = select v202 v198 v158
+	v204 f32 = select v201 v203 v200
+	v205 bool = flt v20 0x39800000:f32 @6
+	v206 f32 = fmul v17 0x3f22f983:f32
+	v207 f32 = roundeven v206
+	v208 i32 = ftos v207
+	v209 f32 = fneg v207
+	v210 f32 = fma v209 0x3fc90fdb:f32 v17
+	v211 f32 = fma v209 0xb33bbd2e:f32 v210
+	v212 f32 = fma v209 0xa6f72ced:f32 v211
+	v213 bool = fle 0x47800000:f32 v20
+	if v213 b6 b13
+b6 from b5
+	v214 i32 = bitcast v20
+	v215 i32 = and v214 8388607:i32
+	v216 i32 = or v215 8388608:i32
+	v217 i64 = zext v216
+	v218 i32 = shru v214 23:i32
+	v219 i32 = add v218 -143:i32
+	v220 bool = leu 64:i32 v219
+	if v220 b7 b8
+b7 from b6
+	goto b9
+b8 from b6
+	goto b9
+b9 from b8 b7
+	v221 i64 = phi 22936644556890634:i64 -7710703882942637458:i64
+	v222 i64 = phi -7710703882942637458:i64 -2274967301933620792:i64
+	v223 i64 = phi -2274967301933620792:i64 2377663872538467810:i64
+	v224 i32 = and v219 63:i32
+	v225 i64 = shl v221 v224
+	v226 i32 = sub 64:i32 v224
+	v227 i64 = shru v222 v226
+	v228 i64 = or v225 v227
+	v229 i64 = shl v222 v224
+	v230 i64 = shru v223 v226
+	v231 i64 = or v229 v230
+	v232 i64 = mulhigh v217 v231
+	v233 i64 = mul v217 v228
+	v234 i64 = add v232 v233
+	v235 bool = flt v17 0x0:f32
+	if v235 b10 b11
+b10 from b9
+	v236 i64 = sub 0:i64 v234
+	goto b12
+b11 from b9
+	goto b12
+b12 from b11 b10
+	v237 i64 = phi v234 v236
+	v238 i64 = add v237 2305843009213693952:i64
+	v239 i64 = shru v238 62:i32
+	v240 i64 = shl v239 62:i32
+	v241 i64 = sub v237 v240
+	v242 f32 = stof v241
+	v243 f32 = fsub v17 v17
+	v244 f32 = fadd v242 v243
+	v245 i32 = trunc v239
+	v246 i64 = ftos v244
+	v247 i64 = sub v241 v246
+	v248 f32 = stof v247
+	v249 f32 = fmul v244 0x20c90fdb:f32
+	v250 f32 = fneg v249
+	v251 f32 = fma v244 0x20c90fdb:f32 v250
+	v252 f32 = fma v248 0x20c90fdb:f32 v251
+	v253 f32 = fma v244 0x943bbd2e:f32 v252
+	v254 f32 = fadd v249 v253
+	goto b14
+b13 from b5
+	goto b14
+b14 from b13 b12
+	v255 i32 = phi v208 v245
+	v256 f32 = phi v212 v254
+	v257 f32 = fmul v256 v256
+	v258 f32 = fma v257 0xb94c8e80:f32 0x3c088364:f32
+	v259 f32 = fma v257 v258 0xbe2aaaa2:f32
+	v260 f32 = fma v257 0x37ccf074:f32 0xbab6060d:f32
+	v261 f32 = fma v257 v260 0x3d2aaaa5:f32
+	v262 f32 = fma v257 v261 0xbf000000:f32
+	v263 i32 = and v255 1:i32
+	v264 bool = eq v263 0:i32
+	v265 f32 = fmul v256 v257
+	v266 f32 = fma v265 v259 v256
+	v267 f32 = fma v257 v262 0x3f800000:f32
+	v268 f32 = select v264 v266 v267
+	v269 i32 = and v255 2:i32
+	v270 bool = eq v269 0:i32
+	v271 f32 = fneg v268
+	v272 f32 = select v270 v268 v271
+	v273 f32 = select v205 v17 v272
+	if v213 b15 b22
+b15 from b14
+	v274 i32 = bitcast v20
+	v275 i32 = and v274 8388607:i32
+	v276 i32 = or v275 8388608:i32
+	v277 i64 = zext v276
+	v278 i32 = shru v274 23:i32
+	v279 i32 = add v278 -143:i32
+	v280 bool = leu 64:i32 v279
+	if v280 b16 b17
+b16 from b15
+	goto b18
+b17 from b15
+	goto b18
+b18 from b17 b16
+	v281 i64 = phi 22936644556890634:i64 -7710703882942637458:i64
+	v282 i64 = phi -7710703882942637458:i64 -2274967301933620792:i64
+	v283 i64 = phi -2274967301933620792:i64 2377663872538467810:i64
+	v284 i32 = and v279 63:i32
+	v285 i64 = shl v281 v284
+	v286 i32 = sub 64:i32 v284
+	v287 i64 = shru v282 v286
+	v288 i64 = or v285 v287
+	v289 i64 = shl v282 v284
+	v290 i64 = shru v283 v286
+	v291 i64 = or v289 v290
+	v292 i64 = mulhigh v277 v291
+	v293 i64 = mul v277 v288
+	v294 i64 = add v292 v293
+	v295 bool = flt v17 0x0:f32
+	if v295 b19 b20
+b19 from b18
+	v296 i64 = sub 0:i64 v294
+	goto b21
+b20 from b18
+	goto b21
+b21 from b20 b19
+	v297 i64 = phi v294 v296
+	v298 i64 = add v297 2305843009213693952:i64
+	v299 i64 = shru v298 62:i32
+	v300 i64 = shl v299 62:i32
+	v301 i64 = sub v297 v300
+	v302 f32 = stof v301
+	v303 f32 = fsub v17 v17
+	v304 f32 = fadd v302 v303
+	v305 i32 = trunc v299
+	v306 i64 = ftos v304
+	v307 i64 = sub v301 v306
+	v308 f32 = stof v307
+	v309 f32 = fmul v304 0x20c90fdb:f32
+	v310 f32 = fneg v309
+	v311 f32 = fma v304 0x20c90fdb:f32 v310
+	v312 f32 = fma v308 0x20c90fdb:f32 v311
+	v313 f32 = fma v304 0x943bbd2e:f32 v312
+	v314 f32 = fadd v309 v313
+	goto b23
+b22 from b14
+	goto b23
+b23 from b22 b21
+	v315 i32 = phi v208 v305
+	v316 f32 = phi v212 v314
+	v317 i32 = add v315 1:i32
+	v318 f32 = fmul v316 v316
+	v319 f32 = fma v318 0xb94c8e80:f32 0x3c088364:f32
+	v320 f32 = fma v318 v319 0xbe2aaaa2:f32
+	v321 f32 = fma v318 0x37ccf074:f32 0xbab6060d:f32
+	v322 f32 = fma v318 v321 0x3d2aaaa5:f32
+	v323 f32 = fma v318 v322 0xbf000000:f32
+	v324 i32 = and v317 1:i32
+	v325 bool = eq v324 0:i32
+	v326 f32 = fmul v316 v318
+	v327 f32 = fma v326 v320 v316
+	v328 f32 = fma v318 v323 0x3f800000:f32
+	v329 f32 = select v325 v327 v328
+	v330 i32 = and v317 2:i32
+	v331 bool = eq v330 0:i32
+	v332 f32 = fneg v329
+	v333 f32 = select v331 v329 v332
+	if v213 b24 b31
+b24 from b23
+	v334 i32 = bitcast v20
+	v335 i32 = and v334 8388607:i32
+	v336 i32 = or v335 8388608:i32
+	v337 i64 = zext v336
+	v338 i32 = shru v334 23:i32
+	v339 i32 = add v338 -143:i32
+	v340 bool = leu 64:i32 v339
+	if v340 b25 b26
+b25 from b24
+	goto b27
+b26 from b24
+	goto b27
+b27 from b26 b25
+	v341 i64 = phi 22936644556890634:i64 -7710703882942637458:i64
+	v342 i64 = phi -7710703882942637458:i64 -2274967301933620792:i64
+	v343 i64 = phi -2274967301933620792:i64 2377663872538467810:i64
+	v344 i32 = and v339 63:i32
+	v345 i64 = shl v341 v344
+	v346 i32 = sub 64:i32 v344
+	v347 i64 = shru v342 v346
+	v348 i64 = or v345 v347
+	v349 i64 = shl v342 v344
+	v350 i64 = shru v343 v346
+	v351 i64 = or v349 v350
+	v352 i64 = mulhigh v337 v351
+	v353 i64 = mul v337 v348
+	v354 i64 = add v352 v353
+	v355 bool = flt v17 0x0:f32
+	if v355 b28 b29
+b28 from b27
+	v356 i64 = sub 0:i64 v354
+	goto b30
+b29 from b27
+	goto b30
+b30 from b29 b28
+	v357 i64 = phi v354 v356
+	v358 i64 = add v357 2305843009213693952:i64
+	v359 i64 = shru v358 62:i32
+	v360 i64 = shl v359 62:i32
+	v361 i64 = sub v357 v360
+	v362 f32 = stof v361
+	v363 f32 = fsub v17 v17
+	v364 f32 = fadd v362 v363
+	v365 i32 = trunc v359
+	v366 i64 = ftos v364
+	v367 i64 = sub v361 v366
+	v368 f32 = stof v367
+	v369 f32 = fmul v364 0x20c90fdb:f32
+	v370 f32 = fneg v369
+	v371 f32 = fma v364 0x20c90fdb:f32 v370
+	v372 f32 = fma v368 0x20c90fdb:f32 v371
+	v373 f32 = fma v364 0x943bbd2e:f32 v372
+	goto b32
+b31 from b23
+	v374 f32 = fmul v209 0xb33bbd2e:f32
+	v375 f32 = fneg v374
+	v376 f32 = fma v209 0xb33bbd2e:f32 v375
+	v377 f32 = fadd v210 v374
+	v378 f32 = fsub v377 v210
+	v379 f32 = fsub v377 v378
+	v380 f32 = fsub v210 v379
+	v381 f32 = fsub v374 v378
+	v382 f32 = fadd v380 v381
+	v383 f32 = fma v209 0xa6f72ced:f32 v376
+	v384 f32 = fadd v382 v383
+	v385 f32 = fadd v377 v384
+	v386 f32 = fsub v385 v377
+	v387 f32 = fsub v384 v386
+	goto b32
+b32 from b30 b31
+	v388 i32 = phi v365 v208
+	v389 f32 = phi v369 v385
+	v390 f32 = phi v373 v387
+	v391 f32 = fmul v389 v389
+	v392 f32 = fneg v391
+	v393 f32 = fma v389 v389 v392
+	v394 f32 = fma v390 v389 v393
+	v395 f32 = fma v389 v390 v394
+	v396 f32 = fma v391 0x3b8c4355:f32 0x39b253c0:f32
+	v397 f32 = fma v391 v396 0x3c2d5f47:f32
+	v398 f32 = fma v391 v397 0x3caf618d:f32
+	v399 f32 = fma v391 v398 0x3d5d4c1e:f32
+	v400 f32 = fma v391 v399 0x3e0887cb:f32
+	v401 f32 = fmul v391 v400
+	v402 f32 = fadd 0x3eaaaaab:f32 v401
+	v403 f32 = fsub v402 0x3eaaaaab:f32
+	v404 f32 = fsub v401 v403
+	v405 f32 = fma 0x3f800000:f32 0xb22aaaab:f32 v404
+	v406 f32 = fmul v389 v391
+	v407 f32 = fneg v406
+	v408 f32 = fma v389 v391 v407
+	v409 f32 = fma v390 v391 v408
+	v410 f32 = fma v389 v395 v409
+	v411 f32 = fmul v406 v402
+	v412 f32 = fneg v411
+	v413 f32 = fma v406 v402 v412
+	v414 f32 = fma v410 v402 v413
+	v415 f32 = fma v406 v405 v414
+	v416 f32 = fadd v389 v411
+	v417 f32 = fsub v416 v389
+	v418 f32 = fsub v411 v417
+	v419 f32 = fadd v390 v415
+	v420 f32 = fadd v418 v419
+	v421 i32 = and v388 1:i32
+	v422 bool = ne v421 0:i32
+	if v422 b33 b34
+b33 from b32
+	v423 f32 = fdiv 0xbf800000:f32 v416
+	v424 f32 = fneg v423
+	v425 f32 = fma v424 v416 0xbf800000:f32
+	v426 f32 = fadd v425 0x0:f32
+	v427 f32 = fma v424 v420 v426
+	v428 f32 = fdiv v427 v416
+	goto b35
+b34 from b32
+	goto b35
+b35 from b34 b33
+	v429 f32 = phi v416 v423
+	v430 f32 = phi v420 v428
+	v431 f32 = fadd v429 v430
+	v432 f32 = select v205 v17 v431
+	v433 bool = flt 0x3f000000:f32 v20
+	v434 f32 = fmul v20 v20
+	if v433 b36 b37
+b36 from b35
+	v435 f32 = fsub 0x3f800000:f32 v20
+	v436 f32 = fmul v435 0x3f000000:f32
+	v437 f32 = sqrt v436
+	v438 f32 = fneg v437
+	v439 f32 = fma v438 v437 v436
+	v440 f32 = fadd v439 0x0:f32
+	v441 bool = feq v437 0x0:f32
+	v442 f32 = fmul 0x40000000:f32 v437
+	v443 f32 = select v441 0x3f800000:f32 v442
+	v444 f32 = fdiv v440 v443
+	goto b38
+b37 from b35
+	goto b38
+b38 from b37 b36
+	v445 f32 = phi v434 v436
+	v446 f32 = phi v20 v437
+	v447 f32 = phi 0x0:f32 v444
+	v448 f32 = fma v445 0x3d2cae30:f32 0x3cc61f28:f32
+	v449 f32 = fma v445 v448 0x3d3a3ddc:f32
+	v450 f32 = fma v445 v449 0x3d998102:f32
+	v451 f32 = fma v445 v450 0x3e2aaae4:f32
+	v452 f32 = fmul v446 v445
+	v453 f32 = fma v452 v451 v447
+	if v433 b39 b40
+b39 from b38
+	v454 f32 = fmul 0x40000000:f32 v446
+	v455 f32 = fmul 0x40000000:f32 v453
+	goto b41
+b40 from b38
+	goto b41
+b41 from b39 b40
+	v456 f32 = phi v454 v446
+	v457 f32 = phi v455 v453
+	v458 bool = phi 1:bool 0:bool
+	if v458 b42 b43
+b42 from b41
+	v459 f32 = fneg v456
+	v460 f32 = fneg v457
+	v461 f32 = fadd 0x3fc90fdb:f32 v459
+	v462 f32 = fsub v461 0x3fc90fdb:f32
+	v463 f32 = fsub v461 v462
+	v464 f32 = fsub 0x3fc90fdb:f32 v463
+	v465 f32 = fsub v459 v462
+	v466 f32 = fadd v464 v465
+	v467 f32 = fadd 0xb33bbd2e:f32 v460
+	v468 f32 = fadd v466 v467
+	goto b44
+b43 from b41
+	goto b44
+b44 from b43 b42
+	v469 f32 = phi v456 v461
+	v470 f32 = phi v457 v468
+	v471 f32 = fadd v469 v470
+	v472 i32 = bitcast v471
+	v473 i32 = and v472 2147483647:i32
+	v474 i32 = or v28 v473
+	v475 f32 = bitcast v474
+	if v433 b45 b46
+b45 from b44
+	v476 f32 = fsub 0x3f800000:f32 v20
+	v477 f32 = fmul v476 0x3f000000:f32
+	v478 f32 = sqrt v477
+	v479 f32 = fneg v478
+	v480 f32 = fma v479 v478 v477
+	v481 f32 = fadd v480 0x0:f32
+	v482 bool = feq v478 0x0:f32
+	v483 f32 = fmul 0x40000000:f32 v478
+	v484 f32 = select v482 0x3f800000:f32 v483
+	v485 f32 = fdiv v481 v484
+	goto b47
+b46 from b44
+	goto b47
+b47 from b46 b45
+	v486 f32 = phi v434 v477
+	v487 f32 = phi v20 v478
+	v488 f32 = phi 0x0:f32 v485
+	v489 f32 = fma v486 0x3d2cae30:f32 0x3cc61f28:f32
+	v490 f32 = fma v486 v489 0x3d3a3ddc:f32
+	v491 f32 = fma v486 v490 0x3d998102:f32
+	v492 f32 = fma v486 v491 0x3e2aaae4:f32
+	v493 f32 = fmul v487 v486
+	v494 f32 = fma v493 v492 v488
+	if v433 b48 b49
+b48 from b47
+	v495 f32 = fmul 0x40000000:f32 v487
+	v496 f32 = fmul 0x40000000:f32 v494
+	goto b50
+b49 from b47
+	goto b50
+b50 from b48 b49
+	v497 f32 = phi v495 v487
+	v498 f32 = phi v496 v494
+	v499 bool = phi 1:bool 0:bool
+	v500 bool = flt v17 0x0:f32
+	v501 bool = xor v499 v500
+	if v501 b51 b52
+b51 from b50
+	goto b53
+b52 from b50
+	v502 f32 = fneg v497
+	v503 f32 = fneg v498
+	goto b53
+b53 from b51 b52
+	v504 f32 = phi v497 v502
+	v505 f32 = phi v498 v503
+	v506 f32 = select v500 0x40000000:f32 0x0:f32
+	v507 f32 = select v499 v506 0x3f800000:f32
+	v508 f32 = fmul v507 0x3fc90fdb:f32
+	v509 f32 = fmul v507 0xb33bbd2e:f32
+	v510 f32 = fadd v508 v504
+	v511 f32 = fsub v510 v508
+	v512 f32 = fsub v510 v511
+	v513 f32 = fsub v508 v512
+	v514 f32 = fsub v504 v511
+	v515 f32 = fadd v513 v514
+	v516 f32 = fadd v509 v505
+	v517 f32 = fadd v515 v516
+	v518 f32 = fadd v510 v517
+	v519 f32 = fabs 0x3f800000:f32
+	v520 f32 = fmin v519 v20
+	v521 f32 = fmax v519 v20
+	v522 bool = feq v521 0x0:f32
+	if v522 b54 b55
+b54 from b53
+	goto b57
+b55 from b53
+	v523 bool = feq v521 0x7f800000:f32
+	if v523 b56 b58
+b56 from b55
+	goto b57
+b57 from b54 b56
+	v524 bool = feq v520 0x7f800000:f32
+	v525 f32 = select v524 0x3f800000:f32 0x0:f32
+	goto b59
+b58 from b55
+	v526 bool = flt v521 0x3f800000:f32
+	v527 f32 = select v526 0x5f800000:f32 0x3f800000:f32
+	v528 f32 = fmul v520 v527
+	v529 f32 = fmul v521 v527
+	v530 f32 = fdiv v528 v529
+	v531 f32 = fneg v530
+	v532 f32 = fma v531 v529 v528
+	v533 f32 = fadd v532 0x0:f32
+	v534 f32 = fma v531 0x0:f32 v533
+	v535 f32 = fdiv v534 v529
+	goto b59
+b59 from b57 b58
+	v536 f32 = phi v525 v530
+	v537 f32 = phi 0x0:f32 v535
+	v538 f32 = fmul v536 v536
+	v539 f32 = fneg v538
+	v540 f32 = fma v536 v536 v539
+	v541 f32 = fma v537 v536 v540
+	v542 f32 = fma v536 v537 v541
+	v543 f32 = fma v538 0xbb02162d:f32 0x3c415ec2:f32
+	v544 f32 = fma v538 v543 0xbd06c48c:f32
+	v545 f32 = fma v538 v544 0x3d74d629:f32
+	v546 f32 = fma v538 v545 0xbdae6784:f32
+	v547 f32 = fma v538 v546 0x3de124f8:f32
+	v548 f32 = fma v538 v547 0xbe12274c:f32
+	v549 f32 = fma v538 v548 0x3e4ccb57:f32
+	v550 f32 = fmul v538 v549
+	v551 f32 = fadd 0xbeaaaaab:f32 v550
+	v552 f32 = fsub v551 0xbeaaaaab:f32
+	v553 f32 = fsub v550 v552
+	v554 f32 = fma 0xbf800000:f32 0xb22aaaab:f32 v553
+	v555 f32 = fmul v536 v538
+	v556 f32 = fneg v555
+	v557 f32 = fma v536 v538 v556
+	v558 f32 = fma v537 v538 v557
+	v559 f32 = fma v536 v542 v558
+	v560 f32 = fmul v555 v551
+	v561 f32 = fneg v560
+	v562 f32 = fma v555 v551 v561
+	v563 f32 = fma v559 v551 v562
+	v564 f32 = fma v555 v554 v563
+	v565 f32 = fadd v536 v560
+	v566 f32 = fsub v565 v536
+	v567 f32 = fsub v560 v566
+	v568 f32 = fadd v537 v564
+	v569 f32 = fadd v567 v568
+	v570 bool = flt v519 v20
+	if v570 b60 b61
+b60 from b59
+	v571 f32 = fneg v565
+	v572 f32 = fneg v569
+	goto b62
+b61 from b59
+	goto b62
+b62 from b61 b60
+	v573 f32 = phi v565 v571
+	v574 f32 = phi v569 v572
+	v575 f32 = select v570 0x3f800000:f32 0x0:f32
+	v576 f32 = fmul v575 0x3fc90fdb:f32
+	v577 f32 = fmul v575 0xb33bbd2e:f32
+	v578 f32 = fadd v576 v573
+	v579 f32 = fsub v578 v576
+	v580 f32 = fsub v578 v579
+	v581 f32 = fsub v576 v580
+	v582 f32 = fsub v573 v579
+	v583 f32 = fadd v581 v582
+	v584 f32 = fadd v577 v574
+	v585 f32 = fadd v583 v584
+	v586 f32 = fadd v578 v585
+	v587 i32 = bitcast v586
+	v588 i32 = and v587 2147483647:i32
+	v589 i32 = or v28 v588
+	v590 f32 = bitcast v589
+	v591 f32 = fmul v17 v17 @7
+	v592 f32 = fma v591 0xbb9c4f31:f32 0x3ca11a6a:f32
+	v593 f32 = fma v591 v592 0xbd5ab047:f32
+	v594 f32 = fma v591 v593 0x3e0876b4:f32
+	v595 f32 = fma v591 v594 0xbeaaaa52:f32
+	v596 f32 = fmul v20 v591
+	v597 f32 = fma v596 v595 v20
+	v598 f32 = fmul v20 0xc038aa3b:f32
+	v599 f32 = nearexp2 v598
+	v600 f32 = fma v599 0x3f7b7e00:f32 0xbfde6489:f32
+	v601 f32 = fma v599 v600 0x3ffb65ae:f32
+	v602 f32 = fma v599 v601 0xbfffabe0:f32
+	v603 f32 = fma v599 v602 0x3ffffd33:f32
+	v604 f32 = fma v599 v603 0xbffffff8:f32
+	v605 bool = flt v20 0x3f400000:f32
+	v606 f32 = fma v599 v604 0x3f800000:f32
+	v607 f32 = select v605 v597 v606
+	v608 i32 = bitcast v607
+	v609 i32 = and v608 2147483647:i32
+	v610 i32 = or v28 v609
+	v611 f32 = bitcast v610
+	v612 f32 = fma v591 0x38a3b8fe:f32 0xba51a8af:f32
+	v613 f32 = fma v591 v612 0x3ba9f912:f32
+	v614 f32 = fma v591 v613 0xbcdbfb8d:f32
+	v615 f32 = fma v591 v614 0x3de71673:f32
+	v616 f32 = fma v591 v615 0xbec0939f:f32
+	v617 f32 = fma v591 v616 0x3e0375d4:f32
+	v618 f32 = fma v20 v617 v20
+	v619 bool = flt 0x40800000:f32 v20
+	v620 f32 = select v619 0x40800000:f32 v20
+	v621 f32 = fsub v620 0x3f800000:f32
+	v622 f32 = fma v621 0x397379a6:f32 0xbb248589:f32
+	v623 f32 = fma v621 v622 0x3c674b6b:f32
+	v624 f32 = fma v621 v623 0xbd74e93a:f32
+	v625 f32 = fma v621 v624 0xbf9bb258:f32
+	v626 f32 = fma v621 v625 0xc073a98b:f32
+	v627 f32 = fma v621 v626 0xb41c4c0d:f32
+	v628 bool = flt v20 0x3f800000:f32
+	v629 f32 = nearexp2 v627
+	v630 f32 = fma 0xbe21130c:f32 v629 0x3f800000:f32
+	v631 f32 = select v628 v618 v630
+	v632 i32 = bitcast v631
+	v633 i32 = and v632 2147483647:i32
+	v634 i32 = or v28 v633
+	v635 f32 = bitcast v634
+	v636 f32 = fneg v20
+	v637 f32 = fmul v636 0x3fb8aa3b:f32
+	v638 f32 = fneg v637
+	v639 f32 = fma v636 0x3fb8aa3b:f32 v638
+	v640 f32 = fma v636 0x32a57060:f32 v639
+	v641 f32 = fma v640 0x3f317218:f32 0x3f800000:f32
+	v642 f32 = nearexp2 v637
+	v643 f32 = fabs v636
+	v644 bool = flt 0x43000000:f32 v643
+	v645 f32 = select v644 0x3f800000:f32 v641
+	v646 f32 = fmul v642 v645
+	v647 f32 = fadd 0x3f800000:f32 v646
+	v648 f32 = nearrsqrt v647
+	v649 f32 = fmul v648 v648
+	v650 f32 = fneg v646
+	v651 f32 = fsub 0x3f800000:f32 v649
+	v652 f32 = fma v650 v649 v651
+	v653 f32 = fma v649 v652 v649
+	v654 f32 = fmul v646 v653
+	v655 f32 = select v500 v654 v653
+	v656 f32 = ftrunc v19 @8
+	v657 bool = feq v656 v19
+	v658 bool = feq v19 0x0:f32
+	if v658 b63 b64
+b63 from b62
+	goto b66
+b64 from b62
+	v659 bool = feq v17 0x3f800000:f32
+	if v659 b65 b67
+b65 from b64
+	goto b66
+b66 from b63 b65
+	goto b95
+b67 from b64
+	v660 bool = feq v17 v17
+	if v660 b68 b93
+b68 from b67
+	v661 bool = feq v19 v19
+	if v661 b69 b92
+b69 from b68
+	if v500 b70 b75
+b70 from b69
+	v662 bool = flt 0xff800000:f32 v17
+	if v662 b71 b74
+b71 from b70
+	if v657 b72 b73
+b72 from b71
+	goto b76
+b73 from b71
+	goto b94
+b74 from b70
+	goto b76
+b75 from b69
+	goto b76
+b76 from b75 b74 b72
+	v663 bool = flt v20 0x800000:f32
+	v664 f32 = fmul v20 0x4b000000:f32
+	v665 f32 = select v663 v664 v20
+	v666 i32 = bitcast v665
+	v667 i32 = add v666 -1060439283:i32
+	v668 i32 = shrs v667 23:i32
+	v669 f32 = stof v668
+	v670 f32 = select v663 0x41b80000:f32 0x0:f32
+	v671 f32 = fsub v669 v670
+	v672 i32 = shl v668 23:i32
+	v673 i32 = sub v666 v672
+	v674 f32 = bitcast v673
+	v675 f32 = fsub v674 0x3f800000:f32
+	v676 f32 = fadd 0x40000000:f32 v675
+	v677 f32 = fsub v676 0x40000000:f32
+	v678 f32 = fsub v675 v677
+	v679 f32 = fdiv v675 v676
+	v680 f32 = fneg v679
+	v681 f32 = fma v680 v676 v675
+	v682 f32 = fadd v681 0x0:f32
+	v683 f32 = fma v680 v678 v682
+	v684 f32 = fdiv v683 v676
+	v685 f32 = fmul v679 v679
+	v686 f32 = fneg v685
+	v687 f32 = fma v679 v679 v686
+	v688 f32 = fma v684 v679 v687
+	v689 f32 = fma v679 v684 v688
+	v690 f32 = fma v685 0x3defd0dc:f32 0x3e12293f:f32
+	v691 f32 = fma v685 v690 0x3e4ccd00:f32
+	v692 f32 = fmul v671 0x3f317218:f32
+	v693 f32 = fneg v692
+	v694 f32 = fma v671 0x3f317218:f32 v693
+	v695 f32 = fma 0x0:f32 0x3f317218:f32 v694
+	v696 f32 = fma v671 0xb102e308:f32 v695
+	v697 f32 = fmul v685 v691
+	v698 f32 = fadd 0x3eaaaaab:f32 v697
+	v699 f32 = fsub v698 0x3eaaaaab:f32
+	v700 f32 = fsub v697 v699
+	v701 f32 = fma 0x3f800000:f32 0xb22aaaab:f32 v700
+	v702 f32 = fmul v679 v685
+	v703 f32 = fneg v702
+	v704 f32 = fma v679 v685 v703
+	v705 f32 = fma v684 v685 v704
+	v706 f32 = fma v679 v689 v705
+	v707 f32 = fmul v702 v698
+	v708 f32 = fneg v707
+	v709 f32 = fma v702 v698 v708
+	v710 f32 = fma v706 v698 v709
+	v711 f32 = fma v702 v701 v710
+	v712 f32 = fadd v679 v707
+	v713 f32 = fsub v712 v679
+	v714 f32 = fsub v707 v713
+	v715 f32 = fadd v684 v711
+	v716 f32 = fadd v714 v715
+	v717 f32 = fmul 0x40000000:f32 v712
+	v718 f32 = fmul 0x40000000:f32 v716
+	v719 f32 = fadd v692 v717
+	v720 f32 = fsub v719 v692
+	v721 f32 = fsub v719 v720
+	v722 f32 = fsub v692 v721
+	v723 f32 = fsub v717 v720
+	v724 f32 = fadd v722 v723
+	v725 f32 = fadd v696 v718
+	v726 f32 = fadd v724 v725
+	v727 f32 = fmul v719 v19
+	v728 f32 = fneg v727
+	v729 f32 = fma v719 v19 v728
+	v730 f32 = fma v726 v19 v729
+	v731 f32 = fma v719 0x0:f32 v730
+	v732 bool = feq v20 0x3f800000:f32
+	if v732 b77 b78
+b77 from b76
+	goto b86
+b78 from b76
+	v733 bool = feq v20 0x0:f32
+	if v733 b79 b80
+b79 from b78
+	goto b84
+b80 from b78
+	v734 bool = feq v20 0x7f800000:f32
+	if v734 b81 b82
+b81 from b80
+	goto b84
+b82 from b80
+	v735 f32 = fabs v727
+	v736 bool = flt 0x42dc0000:f32 v735
+	if v736 b83 b85
+b83 from b82
+	goto b84
+b84 from b79 b81 b83
+	v737 bool = flt 0x3f800000:f32 v20
+	v738 bool = flt 0x0:f32 v19
+	v739 bool = xor v737 v738
+	v740 bool = xor v739 1:bool
+	v741 f32 = select v740 0x7f800000:f32 0x0:f32
+	goto b86
+b85 from b82
+	v742 f32 = fmul v727 0x3fb8aa3b:f32
+	v743 f32 = roundeven v742
+	v744 f32 = fneg v743
+	v745 f32 = fma v744 0x3f317218:f32 v727
+	v746 f32 = fma v744 0xb102e308:f32 v731
+	v747 f32 = fadd v745 v746
+	v748 f32 = fsub v747 v745
+	v749 f32 = fsub v747 v748
+	v750 f32 = fsub v745 v749
+	v751 f32 = fsub v746 v748
+	v752 f32 = fadd v750 v751
+	v753 f32 = fma v747 0x394f3985:f32 0x3ab69d22:f32
+	v754 f32 = fma v747 v753 0x3c08896c:f32
+	v755 f32 = fma v747 v754 0x3d2aaa7c:f32
+	v756 f32 = fma v747 v755 0x3e2aaaaa:f32
+	v757 f32 = fmul v747 v747
+	v758 f32 = fneg v757
+	v759 f32 = fma v747 v747 v758
+	v760 f32 = fmul v757 0x3f000000:f32
+	v761 f32 = fadd v747 v760
+	v762 f32 = fsub v761 v747
+	v763 f32 = fsub v760 v762
+	v764 f32 = fmul v757 v747
+	v765 f32 = fadd 0x3f800000:f32 v747
+	v766 f32 = fmul v759 0x3f000000:f32
+	v767 f32 = fma v752 v765 v766
+	v768 f32 = fma v764 v756 v767
+	v769 f32 = fadd v763 v768
+	v770 i32 = ftos v743
+	v771 f32 = fadd 0x3f800000:f32 v761
+	v772 f32 = fsub v771 0x3f800000:f32
+	v773 f32 = fsub v761 v772
+	v774 f32 = fadd v773 v769
+	v775 f32 = fadd v771 v774
+	v776 i32 = shrs v770 1:i32
+	v777 i32 = add v776 127:i32
+	v778 i32 = shl v777 23:i32
+	v779 f32 = bitcast v778
+	v780 f32 = fmul v775 v779
+	v781 i32 = sub v770 v776
+	v782 i32 = add v781 127:i32
+	v783 i32 = shl v782 23:i32
+	v784 f32 = bitcast v783
+	v785 f32 = fmul v780 v784
+	goto b86
+b86 from b77 b84 b85
+	v786 f32 = phi 0x3f800000:f32 v741 v785
+	if v657 b87 b90
+b87 from b86
+	v787 f32 = fmul v19 0x3f000000:f32
+	v788 f32 = ftrunc v787
+	v789 f32 = fmul v788 0x40000000:f32
+	v790 bool = feq v789 v19
+	if v790 b88 b89
+b88 from b87
+	goto b91
+b89 from b87
+	v791 i32 = bitcast v786
+	v792 i32 = and v791 2147483647:i32
+	v793 i32 = or v28 v792
+	v794 f32 = bitcast v793
+	goto b95
+b90 from b86
+	goto b91
+b91 from b90 b88
+	goto b95
+b92 from b68
+	goto b94
+b93 from b67
+	goto b94
+b94 from b93 b92 b73
+	goto b95
+b95 from b66 b94 b91 b89
+	v795 f32 = phi 0x3f800000:f32 0x7fffffff:f32 v786 v794
+	v796 f32 = fabs v19
+	v797 f32 = fmin v796 v20
+	v798 f32 = fmax v796 v20
+	v799 bool = feq v798 0x0:f32
+	if v799 b96 b97
+b96 from b95
+	goto b99
+b97 from b95
+	v800 bool = feq v798 0x7f800000:f32
+	if v800 b98 b100
+b98 from b97
+	goto b99
+b99 from b96 b98
+	v801 bool = feq v797 0x7f800000:f32
+	v802 f32 = select v801 0x3f800000:f32 0x0:f32
+	goto b101
+b100 from b97
+	v803 bool = flt v798 0x3f800000:f32
+	v804 f32 = select v803 0x5f800000:f32 0x3f800000:f32
+	v805 f32 = fmul v797 v804
+	v806 f32 = fmul v798 v804
+	v807 f32 = fdiv v805 v806
+	v808 f32 = fneg v807
+	v809 f32 = fma v808 v806 v805
+	v810 f32 = fadd v809 0x0:f32
+	v811 f32 = fma v808 0x0:f32 v810
+	v812 f32 = fdiv v811 v806
+	goto b101
+b101 from b99 b100
+	v813 f32 = phi v802 v807
+	v814 f32 = phi 0x0:f32 v812
+	v815 f32 = fmul v813 v813
+	v816 f32 = fneg v815
+	v817 f32 = fma v813 v813 v816
+	v818 f32 = fma v814 v813 v817
+	v819 f32 = fma v813 v814 v818
+	v820 f32 = fma v815 0xbb02162d:f32 0x3c415ec2:f32
+	v821 f32 = fma v815 v820 0xbd06c48c:f32
+	v822 f32 = fma v815 v821 0x3d74d629:f32
+	v823 f32 = fma v815 v822 0xbdae6784:f32
+	v824 f32 = fma v815 v823 0x3de124f8:f32
+	v825 f32 = fma v815 v824 0xbe12274c:f32
+	v826 f32 = fma v815 v825 0x3e4ccb57:f32
+	v827 f32 = fmul v815 v826
+	v828 f32 = fadd 0xbeaaaaab:f32 v827
+	v829 f32 = fsub v828 0xbeaaaaab:f32
+	v830 f32 = fsub v827 v829
+	v831 f32 = fma 0xbf800000:f32 0xb22aaaab:f32 v830
+	v832 f32 = fmul v813 v815
+	v833 f32 = fneg v832
+	v834 f32 = fma v813 v815 v833
+	v835 f32 = fma v814 v815 v834
+	v836 f32 = fma v813 v819 v835
+	v837 f32 = fmul v832 v828
+	v838 f32 = fneg v837
+	v839 f32 = fma v832 v828 v838
+	v840 f32 = fma v836 v828 v839
+	v841 f32 = fma v832 v831 v840
+	v842 f32 = fadd v813 v837
+	v843 f32 = fsub v842 v813
+	v844 f32 = fsub v837 v843
+	v845 f32 = fadd v814 v841
+	v846 f32 = fadd v844 v845
+	v847 bool = flt v796 v20
+	v848 i32 = bitcast v19
+	v849 bool = lts v848 0:i32
+	v850 bool = xor v847 v849
+	if v850 b102 b103
+b102 from b101
+	v851 f32 = fneg v842
+	v852 f32 = fneg v846
+	goto b104
+b103 from b101
+	goto b104
+b104 from b103 b102
+	v853 f32 = phi v842 v851
+	v854 f32 = phi v846 v852
+	v855 f32 = select v849 0x40000000:f32 0x0:f32
+	v856 f32 = select v847 0x3f800000:f32 v855
+	v857 f32 = fmul v856 0x3fc90fdb:f32
+	v858 f32 = fmul v856 0xb33bbd2e:f32
+	v859 f32 = fadd v857 v853
+	v860 f32 = fsub v859 v857
+	v861 f32 = fsub v859 v860
+	v862 f32 = fsub v857 v861
+	v863 f32 = fsub v853 v860
+	v864 f32 = fadd v862 v863
+	v865 f32 = fadd v858 v854
+	v866 f32 = fadd v864 v865
+	v867 f32 = fadd v859 v866
+	v868 i32 = bitcast v867
+	v869 i32 = and v868 2147483647:i32
+	v870 i32 = or v28 v869
+	v871 f32 = bitcast v870
+	v872 f32 = fmax v20 v796
+	v873 bool = feq v20 0x7f800000:f32
+	if v873 b105 b106
+b105 from b104
+	goto b108
+b106 from b104
+	v874 bool = feq v796 0x7f800000:f32
+	if v874 b107 b109
+b107 from b106
+	goto b108
+b108 from b105 b107
+	goto b115
+b109 from b106
+	v875 bool = flt 0x58800000:f32 v872
+	if v875 b110 b111
+b110 from b109
+	v876 f32 = fmul v20 0x1c800000:f32
+	v877 f32 = fmul v796 0x1c800000:f32
+	goto b114
+b111 from b109
+	v878 bool = flt v872 0x26800000:f32
+	if v878 b112 b113
+b112 from b111
+	v879 f32 = fmul v20 0x71800000:f32
+	v880 f32 = fmul v796 0x71800000:f32
+	goto b114
+b113 from b111
+	goto b114
+b114 from b110 b113 b112
+	v881 f32 = phi v876 v20 v879
+	v882 f32 = phi v877 v796 v880
+	v883 f32 = fmul v881 v881
+	v884 f32 = fneg v883
+	v885 f32 = fma v881 v881 v884
+	v886 f32 = fmul v882 v882
+	v887 f32 = fneg v886
+	v888 f32 = fma v882 v882 v887
+	v889 f32 = fadd v883 v886
+	v890 f32 = fsub v889 v883
+	v891 f32 = fsub v889 v890
+	v892 f32 = fsub v883 v891
+	v893 f32 = fsub v886 v890
+	v894 f32 = fadd v892 v893
+	v895 f32 = fadd v885 v888
+	v896 f32 = fadd v894 v895
+	v897 f32 = sqrt v889
+	v898 f32 = fneg v897
+	v899 f32 = fma v898 v897 v889
+	v900 f32 = fadd v899 v896
+	v901 bool = feq v897 0x0:f32
+	v902 f32 = fmul 0x40000000:f32 v897
+	v903 f32 = select v901 0x3f800000:f32 v902
+	v904 f32 = fdiv v900 v903
+	v905 f32 = fadd v897 v904
+	v906 bool = flt v872 0x26800000:f32
+	v907 f32 = select v906 0xd800000:f32 0x3f800000:f32
+	v908 f32 = select v875 0x62800000:f32 v907
+	v909 f32 = fmul v905 v908
+	goto b115
+b115 from b108 b114
+	v910 f32 = phi 0x7f800000:f32 v909
+	v911 i32 = and v27 2147483647:i32
+	v912 i32 = and v848 -2147483648:i32
+	v913 i32 = or v911 v912
+	v914 f32 = bitcast v913
+	v915 f32 = fma v17 v19 0x3f800000:f32
+	v916 ptr = offset v16 8:i64 @9
+	store f32 v916 v20
+	v917 ptr = offset v16 12:i64
+	store f32 v917 v21
+	v918 ptr = offset v16 16:i64
+	store f32 v918 v22
+	v919 ptr = offset v16 20:i64
+	store f32 v919 v23
+	v920 ptr = offset v16 24:i64
+	store f32 v920 v24
+	v921 ptr = offset v16 28:i64
+	store f32 v921 v25
+	v922 ptr = offset v16 32:i64
+	store f32 v922 v26
+	v923 ptr = offset v16 36:i64
+	store f32 v923 v32
+	v924 ptr = offset v16 40:i64
+	store f32 v924 v41
+	v925 ptr = offset v16 44:i64
+	store f32 v925 v42
+	v926 ptr = offset v16 48:i64
+	store f32 v926 v106
+	v927 ptr = offset v16 52:i64
+	store f32 v927 v140
+	v928 ptr = offset v16 56:i64
+	store f32 v928 v143
+	v929 ptr = offset v16 60:i64
+	store f32 v929 v157
+	v930 ptr = offset v16 64:i64
+	store f32 v930 v204
+	v931 ptr = offset v16 68:i64
+	store f32 v931 v273
+	v932 ptr = offset v16 72:i64
+	store f32 v932 v333
+	v933 ptr = offset v16 76:i64
+	store f32 v933 v432
+	v934 ptr = offset v16 80:i64
+	store f32 v934 v475
+	v935 ptr = offset v16 84:i64
+	store f32 v935 v518
+	v936 ptr = offset v16 88:i64
+	store f32 v936 v590
+	v937 ptr = offset v16 92:i64
+	store f32 v937 v611
+	v938 ptr = offset v16 96:i64
+	store f32 v938 v635
+	v939 ptr = offset v16 100:i64
+	store f32 v939 v655
+	v940 ptr = offset v16 104:i64
+	store f32 v940 v795
+	v941 ptr = offset v16 108:i64
+	store f32 v941 v871
+	v942 ptr = offset v16 112:i64
+	store f32 v942 v910
+	v943 ptr = offset v16 116:i64
+	store f32 v943 v914
+	v944 ptr = offset v16 120:i64
+	store f32 v944 v915
+	v945 i64 = add v10 v13 @1
+	goto b1
+b116 from b1
+	end
 kernel "exchanges" "go_exchanges"
 param "out" slice composite 40 8 write
 place "device_test.go" "exchanges"
@@ -790,6 +3457,3277 @@ b0
 	store bool v46 v37
 	v47 ptr = offset v41 33:i64
 	store bool v47 v38
+	end
+kernel "findBounds" "go_findBounds"
+param "x" slice float32 4 4 read
+param "bounds" pointer composite 8 8 write
+place "atomicextreme_test.go" "findBounds"
+place "atomicextreme_test.go" "findBounds"
+place "atomicextreme_test.go" "findBounds$1" @1
+place "atomicextreme_test.go" "findBounds$1" @1
+place "atomicextreme_test.go" "findBounds"
+place "atomicextreme_test.go" "findBounds"
+site fault @2 "nil pointer dereference" ""
+site fault @5 "nil pointer dereference" ""
+code
+$0 global "x" 0 4 param 0
+$1 global "bounds" 0 8 param 1
+$2 shared "" 4 16 zeroed
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 ptr = addr $2
+	v4 i32 = place gridsize.x
+	v5 i64 = zext v4
+	v6 i32 = place blocksize.x
+	v7 i64 = zext v6
+	v8 i32 = place block.x
+	v9 i64 = zext v8
+	v10 i32 = place thread.x
+	v11 i64 = zext v10
+	v12 i64 = mul v5 v7 @1
+	v13 i64 = mul v7 v9
+	v14 i64 = add v11 v13
+	goto b1
+b1 from b0 b32
+	v15 i64 = phi v14 v50
+	v16 bool = lts v15 v1
+	if v16 b2 b33
+b2 from b1
+	v17 bool = ne v2 0:ptr @2
+	check !0 v17
+	v18 i64 = mul v15 4:i64
+	v19 ptr = offset v0 v18
+	v20 f32 = load f32 v19
+	v21 f32 = atomic f32 load v2
+	v22 bool = feq v21 v21
+	if v22 b3 b15
+b3 from b2
+	v23 bool = flt v21 v20
+	if v23 b4 b5
+b4 from b3
+	goto b16
+b5 from b3
+	v24 bool = feq v20 v20
+	if v24 b6 b7
+b6 from b5
+	goto b8
+b7 from b5
+	goto b8
+b8 from b6 b7
+	v25 f32 = phi v20 0xffffffff:f32
+	v26 i32 = bitcast v25
+	v27 bool = lts v26 0:i32
+	if v27 b9 b10
+b9 from b8
+	v28 i32 = atomic i32 maxu v2 v26
+	v29 f32 = bitcast v28
+	goto b11
+b10 from b8
+	v30 i32 = atomic i32 mins v2 v26
+	v31 f32 = bitcast v30
+	goto b11
+b11 from b9 b10
+	v32 f32 = phi v29 v31
+	v33 bool = feq v32 v32
+	if v33 b12 b13
+b12 from b11
+	goto b14
+b13 from b11
+	v34 i32 = atomic i32 maxu v2 -1:i32
+	goto b14
+b14 from b12 b13
+	goto b17
+b15 from b2
+	goto b16
+b16 from b15 b4
+	goto b17
+b17 from b16 b14
+	v35 f32 = load f32 v19 @3
+	v36 f32 = atomic f32 load v3
+	v37 bool = feq v36 v36
+	if v37 b18 b30
+b18 from b17
+	v38 bool = flt v35 v36
+	if v38 b19 b20
+b19 from b18
+	goto b31
+b20 from b18
+	v39 bool = feq v35 v35
+	if v39 b21 b22
+b21 from b20
+	goto b23
+b22 from b20
+	goto b23
+b23 from b21 b22
+	v40 f32 = phi v35 0x7fffffff:f32
+	v41 i32 = bitcast v40
+	v42 bool = lts v41 0:i32
+	if v42 b24 b25
+b24 from b23
+	v43 i32 = atomic i32 minu v3 v41
+	v44 f32 = bitcast v43
+	goto b26
+b25 from b23
+	v45 i32 = atomic i32 maxs v3 v41
+	v46 f32 = bitcast v45
+	goto b26
+b26 from b24 b25
+	v47 f32 = phi v44 v46
+	v48 bool = feq v47 v47
+	if v48 b27 b28
+b27 from b26
+	goto b29
+b28 from b26
+	v49 i32 = atomic i32 maxs v3 2147483647:i32
+	goto b29
+b29 from b27 b28
+	goto b32
+b30 from b17
+	goto b31
+b31 from b30 b19
+	goto b32
+b32 from b31 b29
+	v50 i64 = add v12 v15 @1
+	goto b1
+b33 from b1
+	barrier @4
+	v51 bool = ne v2 0:ptr @5
+	check !1 v51
+	v52 ptr = offset v2 4:i64
+	v53 f32 = load f32 v3
+	v54 f32 = atomic f32 load v52
+	v55 bool = feq v54 v54
+	if v55 b34 b46
+b34 from b33
+	v56 bool = flt v53 v54
+	if v56 b35 b36
+b35 from b34
+	goto b47
+b36 from b34
+	v57 bool = feq v53 v53
+	if v57 b37 b38
+b37 from b36
+	goto b39
+b38 from b36
+	goto b39
+b39 from b37 b38
+	v58 f32 = phi v53 0x7fffffff:f32
+	v59 i32 = bitcast v58
+	v60 bool = lts v59 0:i32
+	if v60 b40 b41
+b40 from b39
+	v61 i32 = atomic i32 minu v52 v59
+	v62 f32 = bitcast v61
+	goto b42
+b41 from b39
+	v63 i32 = atomic i32 maxs v52 v59
+	v64 f32 = bitcast v63
+	goto b42
+b42 from b40 b41
+	v65 f32 = phi v62 v64
+	v66 bool = feq v65 v65
+	if v66 b43 b44
+b43 from b42
+	goto b45
+b44 from b42
+	v67 i32 = atomic i32 maxs v52 2147483647:i32
+	goto b45
+b45 from b43 b44
+	goto b48
+b46 from b33
+	goto b47
+b47 from b46 b35
+	goto b48
+b48 from b47 b45
+	end
+kernel "fold" "go_fold"
+param "threads" slice composite 608 16 write
+param "divisor" value int 8 8 read
+place "scan_test.go" "fold"
+place "scan_test.go" "fold"
+place "scan_test.go" "rank" @1
+place "scan_test.go" "fold"
+place "scan_test.go" "fold"
+place "scan_test.go" "fold"
+place "scan_test.go" "operands" @5
+place "scan_test.go" "fold"
+place "scan_test.go" "fold"
+place "scan_test.go" "compose" @8
+place "scan_test.go" "compose" @8
+place "scan_test.go" "compose" @8
+place "scan_test.go" "fold"
+place "scan_test.go" "compose" @12
+place "scan_test.go" "compose" @12
+place "scan_test.go" "compose" @12
+place "scan_test.go" "fold"
+place "scan_test.go" "fold"
+place "scan_test.go" "compose" @17
+place "scan_test.go" "compose" @17
+place "scan_test.go" "compose" @17
+place "scan_test.go" "fold"
+place "scan_test.go" "compose" @21
+place "scan_test.go" "compose" @21
+place "scan_test.go" "compose" @21
+place "scan_test.go" "fold"
+place "scan_test.go" "compose" @25
+place "scan_test.go" "compose" @25
+place "scan_test.go" "compose" @25
+place "scan_test.go" "fold"
+place "scan_test.go" "fold"
+place "scan_test.go" "compose" @30
+place "scan_test.go" "compose" @30
+place "scan_test.go" "compose" @30
+site fault @1 "index out of range [%d] with length %d" "ii"
+site fault @4 "integer divide by zero" ""
+site fault @10 "panic: %v" ""
+operand string "string" "" 0 0 "this is no thread's value"
+site fault @14 "panic: %v" ""
+operand string "string" "" 0 0 "this is no thread's value"
+site fault @19 "panic: %v" ""
+operand string "string" "" 0 0 "this is no thread's value"
+site fault @21 "nil pointer dereference" ""
+site fault @23 "panic: %v" ""
+operand string "string" "" 0 0 "this is no thread's value"
+site fault @25 "nil pointer dereference" ""
+site fault @27 "panic: %v" ""
+operand string "string" "" 0 0 "this is no thread's value"
+site fault @29 "nil pointer dereference" ""
+site fault @32 "panic: %v" ""
+operand string "string" "" 0 0 "this is no thread's value"
+site fault @30 "nil pointer dereference" ""
+code
+$0 global "threads" 0 16 param 0
+$1 shared "" 256 16
+$2 shared "" 32 16 zeroed
+$3 shared "" 256 16
+$4 shared "" 32 16 zeroed
+$5 shared "" 512 16
+$6 shared "" 32 16 zeroed
+$7 shared "" 256 16
+$8 shared "" 32 16 zeroed
+$9 shared "" 256 16
+$10 shared "" 32 16 zeroed
+$11 shared "" 256 16
+$12 shared "" 32 16 zeroed
+$13 shared "" 256 16
+$14 shared "" 32 16 zeroed
+$15 shared "" 256 16
+$16 shared "" 32 16 zeroed
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place thread.x
+	v3 i64 = zext v2
+	v4 i32 = place thread.y
+	v5 i64 = zext v4
+	v6 i32 = place thread.z
+	v7 i64 = zext v6
+	v8 i32 = place blocksize.x
+	v9 i64 = zext v8
+	v10 i32 = place blocksize.y
+	v11 i64 = zext v10
+	v12 i32 = place lane
+	v13 i64 = zext v12
+	v14 ptr = addr $1
+	v15 ptr = addr $2
+	v16 ptr = addr $3
+	v17 ptr = addr $4
+	v18 ptr = addr $5
+	v19 ptr = addr $6
+	v20 ptr = addr $7
+	v21 ptr = addr $8
+	v22 ptr = addr $9
+	v23 ptr = addr $10
+	v24 ptr = addr $11
+	v25 ptr = addr $12
+	v26 ptr = addr $13
+	v27 ptr = addr $14
+	v28 ptr = addr $15
+	v29 ptr = addr $16
+	v30 i64 = arg i64 +24
+	v31 i64 = mul v7 v11 @2
+	v32 i64 = add v5 v31
+	v33 i64 = mul v9 v32
+	v34 i64 = add v3 v33
+	v35 bool = ltu v34 v1 @1
+	check !0 v35 v34 v1
+	v36 i64 = mul v34 608:i64
+	v37 ptr = offset v0 v36
+	goto b1
+b1 unroll 1 from b0 b538
+	v38 i64 = phi 0:i64 v1833
+	v39 i32 = phi 0:i32 v591
+	v40 i32 = phi 0:i32 v714
+	v41 i32 = phi 0:i32 v857
+	v42 i32 = phi 0:i32 v1026
+	v43 i32 = phi 0:i32 v1177
+	v44 i32 = phi 0:i32 v1329
+	v45 i32 = phi 0:i32 v1498
+	v46 i32 = phi 0:i32 v1658
+	v47 i64 = load i64 v37 @3
+	v48 bool = eq v38 v47
+	if v48 b2 b3
+b2 from b1
+	v49 bool = ne v30 0:i64 @4
+	check !1 v49
+	goto b540
+b3 from b1
+	v50 i64 = mul v38 4:i64 @5
+	v51 ptr = offset v37 v50
+	v52 ptr = offset v51 8:i64
+	v53 i32 = load i32 v52
+	v54 f32 = stof v53 @6
+	v55 i64 = zext v53
+	v56 i64 = shl v55 20:i32
+	v57 i32 = wrap u16 v53
+	v58 i32 = or v57 1:i32
+	v59 i32 = shru v53 16:i32
+	v60 i64 = mul v38 48:i64 @7
+	v61 ptr = offset v37 v60
+	v62 ptr = offset v61 32:i64
+	v63 ptr = offset v61 320:i64
+	v64 i32 = vote ballot 1:bool @8
+	v65 bool = ne v64 -1:i32
+	if v65 b4 b11
+b4 from b3
+	v66 i32 = shl 1:i32 v12
+	v67 i32 = add v66 -1:i32
+	v68 i32 = and v64 v67
+	v69 i32 = leadingzeros v68
+	v70 i32 = sub 32:i32 v69
+	v71 i64 = zext v70
+	v72 i64 = add v71 -1:i64
+	v73 i32 = trunc v72
+	goto b5
+b5 from b4 b9
+	v74 i32 = phi v53 v85
+	v75 i32 = phi v73 v86
+	v76 i64 = phi 1:i64 v87
+	v77 i32 = onescount v64
+	v78 i64 = zext v77
+	v79 bool = lts v76 v78
+	if v79 b6 b10
+b6 from b5
+	v80 i32 = and v75 31:i32
+	v81 i32 = shuffle index v74 v80
+	v82 i32 = shuffle index v75 v80
+	v83 bool = les 0:i32 v75
+	if v83 b7 b8
+b7 from b6
+	v84 i32 = add v74 v81
+	goto b9
+b8 from b6
+	goto b9
+b9 from b8 b7
+	v85 i32 = phi v74 v84
+	v86 i32 = phi v75 v82
+	v87 i64 = mul v76 2:i64
+	goto b5
+b10 from b5
+	v88 i32 = leadingzeros v64
+	v89 i32 = sub 32:i32 v88
+	v90 i64 = zext v89
+	v91 i64 = add v90 -1:i64
+	v92 i32 = trunc v91
+	v93 i32 = and v92 31:i32
+	v94 i32 = shuffle index v74 v93
+	goto b15
+b11 from b3
+	goto b12
+b12 unroll -1 from b11 b13
+	v95 i32 = phi v53 v100
+	v96 i64 = phi 1:i64 v101
+	v97 bool = lts v96 32:i64
+	if v97 b13 b14
+b13 from b12
+	v98 i32 = trunc v96
+	v99 i32 = shuffle xor v95 v98
+	v100 i32 = add v95 v99
+	v101 i64 = mul v96 2:i64
+	goto b12
+b14 from b12
+	goto b15
+b15 from b10 b14
+	v102 i32 = phi v94 v95
+	v103 i32 = vote ballot 1:bool
+	v104 bool = ne v103 -1:i32
+	if v104 b16 b23
+b16 from b15
+	v105 i32 = shl 1:i32 v12
+	v106 i32 = add v105 -1:i32
+	v107 i32 = and v103 v106
+	v108 i32 = leadingzeros v107
+	v109 i32 = sub 32:i32 v108
+	v110 i64 = zext v109
+	v111 i64 = add v110 -1:i64
+	v112 i32 = trunc v111
+	goto b17
+b17 from b16 b21
+	v113 f32 = phi v54 v126
+	v114 i32 = phi v112 v127
+	v115 i64 = phi 1:i64 v128
+	v116 i32 = onescount v103
+	v117 i64 = zext v116
+	v118 bool = lts v115 v117
+	if v118 b18 b22
+b18 from b17
+	v119 i32 = and v114 31:i32
+	v120 i32 = bitcast v113
+	v121 i32 = shuffle index v120 v119
+	v122 f32 = bitcast v121
+	v123 i32 = shuffle index v114 v119
+	v124 bool = les 0:i32 v114
+	if v124 b19 b20
+b19 from b18
+	v125 f32 = fmin v122 v113
+	goto b21
+b20 from b18
+	goto b21
+b21 from b20 b19
+	v126 f32 = phi v113 v125
+	v127 i32 = phi v114 v123
+	v128 i64 = mul v115 2:i64
+	goto b17
+b22 from b17
+	v129 i32 = leadingzeros v103
+	v130 i32 = sub 32:i32 v129
+	v131 i64 = zext v130
+	v132 i64 = add v131 -1:i64
+	v133 i32 = trunc v132
+	v134 i32 = and v133 31:i32
+	v135 i32 = bitcast v113
+	v136 i32 = shuffle index v135 v134
+	v137 f32 = bitcast v136
+	goto b27
+b23 from b15
+	goto b24
+b24 unroll -1 from b23 b25
+	v138 f32 = phi v54 v145
+	v139 i64 = phi 1:i64 v146
+	v140 bool = lts v139 32:i64
+	if v140 b25 b26
+b25 from b24
+	v141 i32 = trunc v139
+	v142 i32 = bitcast v138
+	v143 i32 = shuffle xor v142 v141
+	v144 f32 = bitcast v143
+	v145 f32 = fmin v138 v144
+	v146 i64 = mul v139 2:i64
+	goto b24
+b26 from b24
+	goto b27
+b27 from b22 b26
+	v147 f32 = phi v137 v138
+	v148 i32 = vote ballot 1:bool
+	v149 bool = ne v148 -1:i32
+	if v149 b28 b35
+b28 from b27
+	v150 i32 = shl 1:i32 v12
+	v151 i32 = add v150 -1:i32
+	v152 i32 = and v148 v151
+	v153 i32 = leadingzeros v152
+	v154 i32 = sub 32:i32 v153
+	v155 i64 = zext v154
+	v156 i64 = add v155 -1:i64
+	v157 i32 = trunc v156
+	goto b29
+b29 from b28 b33
+	v158 i64 = phi v56 v177
+	v159 i32 = phi v157 v178
+	v160 i64 = phi 1:i64 v179
+	v161 i32 = onescount v148
+	v162 i64 = zext v161
+	v163 bool = lts v160 v162
+	if v163 b30 b34
+b30 from b29
+	v164 i32 = and v159 31:i32
+	v165 i32 = trunc v158
+	v166 i32 = shuffle index v165 v164
+	v167 i64 = zext v166
+	v168 i64 = shru v158 32:i32
+	v169 i32 = trunc v168
+	v170 i32 = shuffle index v169 v164
+	v171 i64 = zext v170
+	v172 i64 = shl v171 32:i32
+	v173 i64 = or v167 v172
+	v174 i32 = shuffle index v159 v164
+	v175 bool = les 0:i32 v159
+	if v175 b31 b32
+b31 from b30
+	v176 i64 = maxu v158 v173
+	goto b33
+b32 from b30
+	goto b33
+b33 from b32 b31
+	v177 i64 = phi v158 v176
+	v178 i32 = phi v159 v174
+	v179 i64 = mul v160 2:i64
+	goto b29
+b34 from b29
+	v180 i32 = leadingzeros v148
+	v181 i32 = sub 32:i32 v180
+	v182 i64 = zext v181
+	v183 i64 = add v182 -1:i64
+	v184 i32 = trunc v183
+	v185 i32 = and v184 31:i32
+	v186 i32 = trunc v158
+	v187 i32 = shuffle index v186 v185
+	v188 i64 = zext v187
+	v189 i64 = shru v158 32:i32
+	v190 i32 = trunc v189
+	v191 i32 = shuffle index v190 v185
+	v192 i64 = zext v191
+	v193 i64 = shl v192 32:i32
+	v194 i64 = or v188 v193
+	goto b39
+b35 from b27
+	goto b36
+b36 unroll -1 from b35 b37
+	v195 i64 = phi v56 v208
+	v196 i64 = phi 1:i64 v209
+	v197 bool = lts v196 32:i64
+	if v197 b37 b38
+b37 from b36
+	v198 i32 = trunc v196
+	v199 i32 = trunc v195
+	v200 i32 = shuffle xor v199 v198
+	v201 i64 = zext v200
+	v202 i64 = shru v195 32:i32
+	v203 i32 = trunc v202
+	v204 i32 = shuffle xor v203 v198
+	v205 i64 = zext v204
+	v206 i64 = shl v205 32:i32
+	v207 i64 = or v201 v206
+	v208 i64 = maxu v195 v207
+	v209 i64 = mul v196 2:i64
+	goto b36
+b38 from b36
+	goto b39
+b39 from b34 b38
+	v210 i64 = phi v194 v195
+	v211 i32 = vote ballot 1:bool
+	v212 bool = ne v211 -1:i32
+	if v212 b40 b49
+b40 from b39
+	v213 i32 = shl 1:i32 v12
+	v214 i32 = add v213 -1:i32
+	v215 i32 = and v211 v214
+	v216 i32 = leadingzeros v215
+	v217 i32 = sub 32:i32 v216
+	v218 i64 = zext v217
+	v219 i64 = add v218 -1:i64
+	v220 i32 = trunc v219
+	goto b41
+b41 from b40 b47
+	v221 i32 = phi v58 v245
+	v222 i32 = phi v59 v246
+	v223 i32 = phi v220 v247
+	v224 i64 = phi 1:i64 v248
+	v225 i32 = onescount v211
+	v226 i64 = zext v225
+	v227 bool = lts v224 v226
+	if v227 b42 b48
+b42 from b41
+	v228 i32 = and v223 31:i32
+	v229 i32 = shl v222 16:i32
+	v230 i32 = or v221 v229
+	v231 i32 = shuffle index v230 v228
+	v232 i32 = wrap u16 v231
+	v233 i32 = shru v231 16:i32
+	v234 i32 = shuffle index v223 v228
+	v235 bool = les 0:i32 v223
+	if v235 b43 b46
+b43 from b42
+	v236 i32 = and v221 v232 @9
+	v237 i32 = and v236 1:i32
+	v238 bool = eq v237 0:i32
+	if v238 b44 b45
+b44 from b43
+	check !2 0:bool @10
+	end
+b45 from b43
+	v239 i32 = mul v221 v232 @11
+	v240 i32 = wrap u16 v239
+	v241 i32 = mul v221 v233
+	v242 i32 = wrap u16 v241
+	v243 i32 = add v222 v242
+	v244 i32 = wrap u16 v243
+	goto b47
+b46 from b42
+	goto b47
+b47 from b46 b45
+	v245 i32 = phi v221 v240
+	v246 i32 = phi v222 v244
+	v247 i32 = phi v223 v234
+	v248 i64 = mul v224 2:i64 @8
+	goto b41
+b48 from b41
+	v249 i32 = leadingzeros v211
+	v250 i32 = sub 32:i32 v249
+	v251 i64 = zext v250
+	v252 i64 = add v251 -1:i64
+	v253 i32 = trunc v252
+	v254 i32 = and v253 31:i32
+	v255 i32 = shl v222 16:i32
+	v256 i32 = or v221 v255
+	v257 i32 = shuffle index v256 v254
+	v258 i32 = wrap u16 v257
+	v259 i32 = shru v257 16:i32
+	goto b58
+b49 from b39
+	goto b50
+b50 unroll -1 from b49 b56
+	v260 i32 = phi v58 v280
+	v261 i32 = phi v59 v284
+	v262 i64 = phi 1:i64 v285
+	v263 bool = lts v262 32:i64
+	if v263 b51 b57
+b51 from b50
+	v264 i32 = trunc v262
+	v265 i32 = shl v261 16:i32
+	v266 i32 = or v260 v265
+	v267 i32 = shuffle xor v266 v264
+	v268 i32 = wrap u16 v267
+	v269 i32 = shru v267 16:i32
+	v270 i64 = and v13 v262
+	v271 bool = ne v270 0:i64
+	if v271 b52 b53
+b52 from b51
+	goto b54
+b53 from b51
+	goto b54
+b54 from b53 b52
+	v272 i32 = phi v260 v268
+	v273 i32 = phi v261 v269
+	v274 i32 = phi v268 v260
+	v275 i32 = phi v269 v261
+	v276 i32 = and v272 v274 @9
+	v277 i32 = and v276 1:i32
+	v278 bool = eq v277 0:i32
+	if v278 b55 b56
+b55 from b54
+	check !2 0:bool @10
+	end
+b56 from b54
+	v279 i32 = mul v272 v274 @11
+	v280 i32 = wrap u16 v279
+	v281 i32 = mul v273 v274
+	v282 i32 = wrap u16 v281
+	v283 i32 = add v275 v282
+	v284 i32 = wrap u16 v283
+	v285 i64 = mul v262 2:i64 @8
+	goto b50
+b57 from b50
+	goto b58
+b58 from b48 b57
+	v286 i32 = phi v258 v260
+	v287 i32 = phi v259 v261
+	store i32 v62 v102
+	v288 ptr = offset v61 48:i64
+	store f32 v288 v147
+	v289 ptr = offset v61 56:i64
+	store i64 v289 v210
+	v290 ptr = offset v61 64:i64
+	store u16 v290 v286
+	v291 ptr = offset v61 66:i64
+	store u16 v291 v287
+	v292 i32 = vote ballot 1:bool @12
+	v293 bool = ne v292 -1:i32
+	if v293 b59 b66
+b59 from b58
+	v294 i32 = shl 1:i32 v12
+	v295 i32 = add v294 -1:i32
+	v296 i32 = and v292 v295
+	v297 i32 = leadingzeros v296
+	v298 i32 = sub 32:i32 v297
+	v299 i64 = zext v298
+	v300 i64 = add v299 -1:i64
+	v301 i32 = trunc v300
+	goto b60
+b60 from b59 b64
+	v302 i32 = phi v53 v313
+	v303 i32 = phi v301 v314
+	v304 i64 = phi 1:i64 v315
+	v305 i32 = onescount v292
+	v306 i64 = zext v305
+	v307 bool = lts v304 v306
+	if v307 b61 b65
+b61 from b60
+	v308 i32 = and v303 31:i32
+	v309 i32 = shuffle index v302 v308
+	v310 i32 = shuffle index v303 v308
+	v311 bool = les 0:i32 v303
+	if v311 b62 b63
+b62 from b61
+	v312 i32 = add v302 v309
+	goto b64
+b63 from b61
+	goto b64
+b64 from b63 b62
+	v313 i32 = phi v302 v312
+	v314 i32 = phi v303 v310
+	v315 i64 = mul v304 2:i64
+	goto b60
+b65 from b60
+	goto b73
+b66 from b58
+	goto b67
+b67 unroll -1 from b66 b71
+	v316 i32 = phi v53 v323
+	v317 i64 = phi 1:i64 v324
+	v318 bool = lts v317 32:i64
+	if v318 b68 b72
+b68 from b67
+	v319 i32 = trunc v317
+	v320 i32 = shuffle up v316 v319
+	v321 bool = les v317 v13
+	if v321 b69 b70
+b69 from b68
+	v322 i32 = add v316 v320
+	goto b71
+b70 from b68
+	goto b71
+b71 from b70 b69
+	v323 i32 = phi v316 v322
+	v324 i64 = mul v317 2:i64
+	goto b67
+b72 from b67
+	goto b73
+b73 from b65 b72
+	v325 i32 = phi v302 v316
+	v326 i32 = vote ballot 1:bool
+	v327 bool = ne v326 -1:i32
+	if v327 b74 b83
+b74 from b73
+	v328 i32 = shl 1:i32 v12
+	v329 i32 = add v328 -1:i32
+	v330 i32 = and v326 v329
+	v331 i32 = leadingzeros v330
+	v332 i32 = sub 32:i32 v331
+	v333 i64 = zext v332
+	v334 i64 = add v333 -1:i64
+	v335 i32 = trunc v334
+	goto b75
+b75 from b74 b81
+	v336 i32 = phi v58 v360
+	v337 i32 = phi v59 v361
+	v338 i32 = phi v335 v362
+	v339 i64 = phi 1:i64 v363
+	v340 i32 = onescount v326
+	v341 i64 = zext v340
+	v342 bool = lts v339 v341
+	if v342 b76 b82
+b76 from b75
+	v343 i32 = and v338 31:i32
+	v344 i32 = shl v337 16:i32
+	v345 i32 = or v336 v344
+	v346 i32 = shuffle index v345 v343
+	v347 i32 = wrap u16 v346
+	v348 i32 = shru v346 16:i32
+	v349 i32 = shuffle index v338 v343
+	v350 bool = les 0:i32 v338
+	if v350 b77 b80
+b77 from b76
+	v351 i32 = and v336 v347 @13
+	v352 i32 = and v351 1:i32
+	v353 bool = eq v352 0:i32
+	if v353 b78 b79
+b78 from b77
+	check !3 0:bool @14
+	end
+b79 from b77
+	v354 i32 = mul v336 v347 @15
+	v355 i32 = wrap u16 v354
+	v356 i32 = mul v336 v348
+	v357 i32 = wrap u16 v356
+	v358 i32 = add v337 v357
+	v359 i32 = wrap u16 v358
+	goto b81
+b80 from b76
+	goto b81
+b81 from b80 b79
+	v360 i32 = phi v336 v355
+	v361 i32 = phi v337 v359
+	v362 i32 = phi v338 v349
+	v363 i64 = mul v339 2:i64 @12
+	goto b75
+b82 from b75
+	goto b92
+b83 from b73
+	goto b84
+b84 unroll -1 from b83 b90
+	v364 i32 = phi v58 v384
+	v365 i32 = phi v59 v385
+	v366 i64 = phi 1:i64 v386
+	v367 bool = lts v366 32:i64
+	if v367 b85 b91
+b85 from b84
+	v368 i32 = trunc v366
+	v369 i32 = shl v365 16:i32
+	v370 i32 = or v364 v369
+	v371 i32 = shuffle up v370 v368
+	v372 i32 = wrap u16 v371
+	v373 i32 = shru v371 16:i32
+	v374 bool = les v366 v13
+	if v374 b86 b89
+b86 from b85
+	v375 i32 = and v364 v372 @13
+	v376 i32 = and v375 1:i32
+	v377 bool = eq v376 0:i32
+	if v377 b87 b88
+b87 from b86
+	check !3 0:bool @14
+	end
+b88 from b86
+	v378 i32 = mul v364 v372 @15
+	v379 i32 = wrap u16 v378
+	v380 i32 = mul v364 v373
+	v381 i32 = wrap u16 v380
+	v382 i32 = add v365 v381
+	v383 i32 = wrap u16 v382
+	goto b90
+b89 from b85
+	goto b90
+b90 from b89 b88
+	v384 i32 = phi v364 v379
+	v385 i32 = phi v365 v383
+	v386 i64 = mul v366 2:i64 @12
+	goto b84
+b91 from b84
+	goto b92
+b92 from b82 b91
+	v387 i32 = phi v336 v364
+	v388 i32 = phi v337 v365
+	v389 ptr = offset v61 36:i64
+	store i32 v389 v325
+	v390 ptr = offset v61 68:i64
+	store u16 v390 v387
+	v391 ptr = offset v61 70:i64
+	store u16 v391 v388
+	v392 i32 = vote ballot 1:bool @16
+	v393 bool = ne v392 -1:i32
+	if v393 b93 b100
+b93 from b92
+	v394 i32 = shl 1:i32 v12
+	v395 i32 = add v394 -1:i32
+	v396 i32 = and v392 v395
+	v397 i32 = leadingzeros v396
+	v398 i32 = sub 32:i32 v397
+	v399 i64 = zext v398
+	v400 i64 = add v399 -1:i64
+	v401 i32 = trunc v400
+	goto b94
+b94 from b93 b98
+	v402 i32 = phi v53 v413
+	v403 i32 = phi v401 v414
+	v404 i64 = phi 1:i64 v415
+	v405 i32 = onescount v392
+	v406 i64 = zext v405
+	v407 bool = lts v404 v406
+	if v407 b95 b99
+b95 from b94
+	v408 i32 = and v403 31:i32
+	v409 i32 = shuffle index v402 v408
+	v410 i32 = shuffle index v403 v408
+	v411 bool = les 0:i32 v403
+	if v411 b96 b97
+b96 from b95
+	v412 i32 = add v402 v409
+	goto b98
+b97 from b95
+	goto b98
+b98 from b97 b96
+	v413 i32 = phi v402 v412
+	v414 i32 = phi v403 v410
+	v415 i64 = mul v404 2:i64
+	goto b94
+b99 from b94
+	goto b107
+b100 from b92
+	goto b101
+b101 unroll -1 from b100 b105
+	v416 i32 = phi v53 v423
+	v417 i64 = phi 1:i64 v424
+	v418 bool = lts v417 32:i64
+	if v418 b102 b106
+b102 from b101
+	v419 i32 = trunc v417
+	v420 i32 = shuffle up v416 v419
+	v421 bool = les v417 v13
+	if v421 b103 b104
+b103 from b102
+	v422 i32 = add v416 v420
+	goto b105
+b104 from b102
+	goto b105
+b105 from b104 b103
+	v423 i32 = phi v416 v422
+	v424 i64 = mul v417 2:i64
+	goto b101
+b106 from b101
+	goto b107
+b107 from b99 b106
+	v425 i32 = phi v402 v416
+	v426 i32 = shl 1:i32 v12
+	v427 i32 = add v426 -1:i32
+	v428 i32 = and v392 v427
+	v429 i32 = leadingzeros v428
+	v430 i32 = sub 32:i32 v429
+	v431 i64 = zext v430
+	v432 i64 = add v431 -1:i64
+	v433 i32 = trunc v432
+	v434 i32 = and v433 31:i32
+	v435 i32 = shuffle index v425 v434
+	v436 bool = lts v432 0:i64
+	if v436 b108 b109
+b108 from b107
+	goto b110
+b109 from b107
+	goto b110
+b110 from b108 b109
+	v437 i32 = phi 0:i32 v435
+	v438 i32 = leadingzeros v392
+	v439 i32 = sub 32:i32 v438
+	v440 i64 = zext v439
+	v441 i64 = add v440 -1:i64
+	v442 i32 = trunc v441
+	v443 i32 = and v442 31:i32
+	v444 i32 = shuffle index v425 v443
+	v445 ptr = offset v61 40:i64
+	store i32 v445 v437
+	v446 ptr = offset v61 44:i64
+	store i32 v446 v444
+	v447 i32 = vote ballot 1:bool @17
+	v448 bool = ne v447 -1:i32
+	if v448 b111 b120
+b111 from b110
+	v449 i32 = and v427 v447
+	v450 i32 = leadingzeros v449
+	v451 i32 = sub 32:i32 v450
+	v452 i64 = zext v451
+	v453 i64 = add v452 -1:i64
+	v454 i32 = trunc v453
+	goto b112
+b112 from b111 b118
+	v455 i32 = phi v58 v479
+	v456 i32 = phi v59 v480
+	v457 i32 = phi v454 v481
+	v458 i64 = phi 1:i64 v482
+	v459 i32 = onescount v447
+	v460 i64 = zext v459
+	v461 bool = lts v458 v460
+	if v461 b113 b119
+b113 from b112
+	v462 i32 = and v457 31:i32
+	v463 i32 = shl v456 16:i32
+	v464 i32 = or v455 v463
+	v465 i32 = shuffle index v464 v462
+	v466 i32 = wrap u16 v465
+	v467 i32 = shru v465 16:i32
+	v468 i32 = shuffle index v457 v462
+	v469 bool = les 0:i32 v457
+	if v469 b114 b117
+b114 from b113
+	v470 i32 = and v455 v466 @18
+	v471 i32 = and v470 1:i32
+	v472 bool = eq v471 0:i32
+	if v472 b115 b116
+b115 from b114
+	check !4 0:bool @19
+	end
+b116 from b114
+	v473 i32 = mul v455 v466 @20
+	v474 i32 = wrap u16 v473
+	v475 i32 = mul v455 v467
+	v476 i32 = wrap u16 v475
+	v477 i32 = add v456 v476
+	v478 i32 = wrap u16 v477
+	goto b118
+b117 from b113
+	goto b118
+b118 from b117 b116
+	v479 i32 = phi v455 v474
+	v480 i32 = phi v456 v478
+	v481 i32 = phi v457 v468
+	v482 i64 = mul v458 2:i64 @17
+	goto b112
+b119 from b112
+	goto b129
+b120 from b110
+	goto b121
+b121 unroll -1 from b120 b127
+	v483 i32 = phi v58 v503
+	v484 i32 = phi v59 v504
+	v485 i64 = phi 1:i64 v505
+	v486 bool = lts v485 32:i64
+	if v486 b122 b128
+b122 from b121
+	v487 i32 = trunc v485
+	v488 i32 = shl v484 16:i32
+	v489 i32 = or v483 v488
+	v490 i32 = shuffle up v489 v487
+	v491 i32 = wrap u16 v490
+	v492 i32 = shru v490 16:i32
+	v493 bool = les v485 v13
+	if v493 b123 b126
+b123 from b122
+	v494 i32 = and v483 v491 @18
+	v495 i32 = and v494 1:i32
+	v496 bool = eq v495 0:i32
+	if v496 b124 b125
+b124 from b123
+	check !4 0:bool @19
+	end
+b125 from b123
+	v497 i32 = mul v483 v491 @20
+	v498 i32 = wrap u16 v497
+	v499 i32 = mul v483 v492
+	v500 i32 = wrap u16 v499
+	v501 i32 = add v484 v500
+	v502 i32 = wrap u16 v501
+	goto b127
+b126 from b122
+	goto b127
+b127 from b126 b125
+	v503 i32 = phi v483 v498
+	v504 i32 = phi v484 v502
+	v505 i64 = mul v485 2:i64 @17
+	goto b121
+b128 from b121
+	goto b129
+b129 from b119 b128
+	v506 i32 = phi v455 v483
+	v507 i32 = phi v456 v484
+	v508 i32 = and v427 v447
+	v509 i32 = leadingzeros v508
+	v510 i32 = sub 32:i32 v509
+	v511 i64 = zext v510
+	v512 i64 = add v511 -1:i64
+	v513 i32 = trunc v512
+	v514 i32 = and v513 31:i32
+	v515 i32 = shl v507 16:i32
+	v516 i32 = or v506 v515
+	v517 i32 = shuffle index v516 v514
+	v518 i32 = wrap u16 v517
+	v519 i32 = shru v517 16:i32
+	v520 bool = lts v512 0:i64
+	if v520 b130 b131
+b130 from b129
+	goto b134
+b131 from b129
+	v521 i32 = and v518 3:i32 @18
+	v522 i32 = and v521 1:i32
+	v523 bool = eq v522 0:i32
+	if v523 b132 b133
+b132 from b131
+	check !4 0:bool @19
+	end
+b133 from b131
+	v524 i32 = mul v518 3:i32 @20
+	v525 i32 = wrap u16 v524
+	v526 i32 = mul v518 7:i32
+	v527 i32 = wrap u16 v526
+	v528 i32 = add v519 v527
+	v529 i32 = wrap u16 v528
+	goto b134
+b134 from b130 b133
+	v530 i32 = phi 3:i32 v525
+	v531 i32 = phi 7:i32 v529
+	v532 i32 = leadingzeros v447 @17
+	v533 i32 = sub 32:i32 v532
+	v534 i64 = zext v533
+	v535 i64 = add v534 -1:i64
+	v536 i32 = trunc v535
+	v537 i32 = and v536 31:i32
+	v538 i32 = shuffle index v516 v537
+	v539 i32 = wrap u16 v538
+	v540 i32 = shru v538 16:i32
+	v541 i32 = and v539 3:i32 @18
+	v542 i32 = and v541 1:i32
+	v543 bool = eq v542 0:i32
+	if v543 b135 b136
+b135 from b134
+	check !4 0:bool @19
+	end
+b136 from b134
+	v544 i32 = mul v539 3:i32 @20
+	v545 i32 = wrap u16 v544
+	v546 i32 = mul v539 7:i32
+	v547 i32 = wrap u16 v546
+	v548 i32 = add v540 v547
+	v549 i32 = wrap u16 v548
+	v550 ptr = offset v61 72:i64 @17
+	store u16 v550 v530
+	v551 ptr = offset v61 74:i64
+	store u16 v551 v531
+	v552 ptr = offset v61 76:i64
+	store u16 v552 v545
+	v553 ptr = offset v61 78:i64
+	store u16 v553 v549
+	v554 i32 = vote ballot 1:bool @21
+	v555 bool = ne v554 -1:i32
+	if v555 b137 b144
+b137 from b136
+	v556 i32 = and v427 v554
+	v557 i32 = leadingzeros v556
+	v558 i32 = sub 32:i32 v557
+	v559 i64 = zext v558
+	v560 i64 = add v559 -1:i64
+	v561 i32 = trunc v560
+	goto b138
+b138 from b137 b142
+	v562 i32 = phi v53 v573
+	v563 i32 = phi v561 v574
+	v564 i64 = phi 1:i64 v575
+	v565 i32 = onescount v554
+	v566 i64 = zext v565
+	v567 bool = lts v564 v566
+	if v567 b139 b143
+b139 from b138
+	v568 i32 = and v563 31:i32
+	v569 i32 = shuffle index v562 v568
+	v570 i32 = shuffle index v563 v568
+	v571 bool = les 0:i32 v563
+	if v571 b140 b141
+b140 from b139
+	v572 i32 = add v562 v569
+	goto b142
+b141 from b139
+	goto b142
+b142 from b141 b140
+	v573 i32 = phi v562 v572
+	v574 i32 = phi v563 v570
+	v575 i64 = mul v564 2:i64
+	goto b138
+b143 from b138
+	v576 i32 = leadingzeros v554
+	v577 i32 = sub 32:i32 v576
+	v578 i64 = zext v577
+	v579 i64 = add v578 -1:i64
+	v580 i32 = trunc v579
+	v581 i32 = and v580 31:i32
+	v582 i32 = shuffle index v562 v581
+	goto b148
+b144 from b136
+	goto b145
+b145 unroll -1 from b144 b146
+	v583 i32 = phi v53 v588
+	v584 i64 = phi 1:i64 v589
+	v585 bool = lts v584 32:i64
+	if v585 b146 b147
+b146 from b145
+	v586 i32 = trunc v584
+	v587 i32 = shuffle xor v583 v586
+	v588 i32 = add v583 v587
+	v589 i64 = mul v584 2:i64
+	goto b145
+b147 from b145
+	goto b148
+b148 from b143 b147
+	v590 i32 = phi v582 v583
+	v591 i32 = add v39 1:i32
+	v592 i32 = and v39 1:i32
+	v593 i64 = zext v592
+	v594 i64 = mul v593 128:i64
+	v595 ptr = offset v14 v594
+	v596 i32 = and v39 3:i32
+	v597 i64 = zext v596
+	v598 i64 = mul v597 8:i64
+	v599 ptr = offset v15 v598
+	v600 i32 = add v39 2:i32
+	v601 i32 = and v600 3:i32
+	v602 i64 = zext v601
+	v603 i64 = mul v602 8:i64
+	v604 ptr = offset v15 v603
+	v605 i64 = shru v34 5:i32
+	v606 i64 = and v605 31:i64
+	v607 i32 = shru v554 v12
+	v608 bool = eq v607 1:i32
+	if v608 b149 b153
+b149 from b148
+	v609 i64 = mul v606 4:i64
+	v610 ptr = offset v595 v609
+	store i32 v610 v590
+	v611 i32 = trunc v606
+	v612 i32 = shl 1:i32 v611
+	v613 i32 = atomic i32 or v599 v612
+	if v555 b150 b151
+b150 from b149
+	v614 ptr = offset v599 4:i64
+	v615 i32 = atomic i32 or v614 v612
+	goto b152
+b151 from b149
+	goto b152
+b152 from b151 b150
+	v616 i32 = atomic i32 store v604 0:i32
+	v617 ptr = offset v604 4:i64
+	v618 i32 = atomic i32 store v617 0:i32
+	goto b154
+b153 from b148
+	goto b154
+b154 from b153 b152
+	barrier
+	v619 i32 = load i32 v599
+	v620 ptr = offset v599 4:i64
+	v621 i32 = load i32 v620
+	v622 bool = ne v621 0:i32
+	if v622 b155 b156
+b155 from b154
+	goto b158
+b156 from b154
+	v623 i32 = add v619 1:i32
+	v624 i32 = and v619 v623
+	v625 bool = ne v624 0:i32
+	if v625 b157 b168
+b157 from b156
+	goto b158
+b158 from b155 b157
+	goto b159
+b159 unroll 1 from b158 b166
+	v626 i32 = phi 0:i32 v644
+	v627 i32 = phi v619 v646
+	v628 bool = ne v627 0:i32
+	if v628 b160 b167
+b160 from b159
+	v629 i32 = reverse v627
+	v630 i32 = leadingzeros v629
+	v631 i64 = zext v630
+	v632 i64 = and v631 31:i64
+	v633 bool = eq v606 v632
+	if v633 b161 b162
+b161 from b160
+	goto b163
+b162 from b160
+	goto b163
+b163 from b162 b161
+	v634 bool = eq v619 v627
+	if v634 b164 b165
+b164 from b163
+	v635 bool = ne v595 0:ptr
+	check !5 v635
+	v636 i64 = mul v632 4:i64
+	v637 ptr = offset v595 v636
+	v638 i32 = load i32 v637
+	goto b166
+b165 from b163
+	v639 bool = ne v595 0:ptr
+	check !5 v639
+	v640 i64 = mul v632 4:i64
+	v641 ptr = offset v595 v640
+	v642 i32 = load i32 v641
+	v643 i32 = add v626 v642
+	goto b166
+b166 from b164 b165
+	v644 i32 = phi v638 v643
+	v645 i32 = add v627 -1:i32
+	v646 i32 = and v627 v645
+	goto b159
+b167 from b159
+	goto b178
+b168 from b156
+	v647 i32 = onescount v619
+	v648 i64 = zext v647
+	v649 bool = lts v13 v648
+	if v649 b169 b170
+b169 from b168
+	v650 bool = ne v595 0:ptr
+	check !5 v650
+	v651 i64 = mul v13 4:i64
+	v652 ptr = offset v595 v651
+	v653 i32 = load i32 v652
+	goto b171
+b170 from b168
+	goto b171
+b171 from b170 b169
+	v654 i32 = phi 0:i32 v653
+	goto b172
+b172 from b171 b176
+	v655 i32 = phi v654 v664
+	v656 i64 = phi 1:i64 v665
+	v657 bool = lts v656 v648
+	if v657 b173 b177
+b173 from b172
+	v658 i32 = trunc v656
+	v659 i32 = shuffle up v655 v658
+	v660 i64 = sub v13 v656
+	v661 i64 = sub v648 v656
+	v662 bool = ltu v660 v661
+	if v662 b174 b175
+b174 from b173
+	v663 i32 = add v655 v659
+	goto b176
+b175 from b173
+	goto b176
+b176 from b175 b174
+	v664 i32 = phi v655 v663
+	v665 i64 = mul v656 2:i64
+	goto b172
+b177 from b172
+	v666 i64 = add v648 -1:i64
+	v667 i32 = trunc v666
+	v668 i32 = and v667 31:i32
+	v669 i32 = shuffle index v655 v668
+	goto b178
+b178 from b167 b177
+	v670 i32 = phi v626 v669
+	v671 i32 = vote ballot 1:bool
+	v672 bool = ne v671 -1:i32
+	if v672 b179 b186
+b179 from b178
+	v673 i32 = and v427 v671
+	v674 i32 = leadingzeros v673
+	v675 i32 = sub 32:i32 v674
+	v676 i64 = zext v675
+	v677 i64 = add v676 -1:i64
+	v678 i32 = trunc v677
+	goto b180
+b180 from b179 b184
+	v679 f32 = phi v54 v692
+	v680 i32 = phi v678 v693
+	v681 i64 = phi 1:i64 v694
+	v682 i32 = onescount v671
+	v683 i64 = zext v682
+	v684 bool = lts v681 v683
+	if v684 b181 b185
+b181 from b180
+	v685 i32 = and v680 31:i32
+	v686 i32 = bitcast v679
+	v687 i32 = shuffle index v686 v685
+	v688 f32 = bitcast v687
+	v689 i32 = shuffle index v680 v685
+	v690 bool = les 0:i32 v680
+	if v690 b182 b183
+b182 from b181
+	v691 f32 = fmin v688 v679
+	goto b184
+b183 from b181
+	goto b184
+b184 from b183 b182
+	v692 f32 = phi v679 v691
+	v693 i32 = phi v680 v689
+	v694 i64 = mul v681 2:i64
+	goto b180
+b185 from b180
+	v695 i32 = leadingzeros v671
+	v696 i32 = sub 32:i32 v695
+	v697 i64 = zext v696
+	v698 i64 = add v697 -1:i64
+	v699 i32 = trunc v698
+	v700 i32 = and v699 31:i32
+	v701 i32 = bitcast v679
+	v702 i32 = shuffle index v701 v700
+	v703 f32 = bitcast v702
+	goto b190
+b186 from b178
+	goto b187
+b187 unroll -1 from b186 b188
+	v704 f32 = phi v54 v711
+	v705 i64 = phi 1:i64 v712
+	v706 bool = lts v705 32:i64
+	if v706 b188 b189
+b188 from b187
+	v707 i32 = trunc v705
+	v708 i32 = bitcast v704
+	v709 i32 = shuffle xor v708 v707
+	v710 f32 = bitcast v709
+	v711 f32 = fmin v704 v710
+	v712 i64 = mul v705 2:i64
+	goto b187
+b189 from b187
+	goto b190
+b190 from b185 b189
+	v713 f32 = phi v703 v704
+	v714 i32 = add v40 1:i32
+	v715 i32 = and v40 1:i32
+	v716 i64 = zext v715
+	v717 i64 = mul v716 128:i64
+	v718 ptr = offset v16 v717
+	v719 i32 = and v40 3:i32
+	v720 i64 = zext v719
+	v721 i64 = mul v720 8:i64
+	v722 ptr = offset v17 v721
+	v723 i32 = add v40 2:i32
+	v724 i32 = and v723 3:i32
+	v725 i64 = zext v724
+	v726 i64 = mul v725 8:i64
+	v727 ptr = offset v17 v726
+	v728 i32 = shru v671 v12
+	v729 bool = eq v728 1:i32
+	if v729 b191 b195
+b191 from b190
+	v730 i64 = mul v606 4:i64
+	v731 ptr = offset v718 v730
+	store f32 v731 v713
+	v732 i32 = trunc v606
+	v733 i32 = shl 1:i32 v732
+	v734 i32 = atomic i32 or v722 v733
+	if v672 b192 b193
+b192 from b191
+	v735 ptr = offset v722 4:i64
+	v736 i32 = atomic i32 or v735 v733
+	goto b194
+b193 from b191
+	goto b194
+b194 from b193 b192
+	v737 i32 = atomic i32 store v727 0:i32
+	v738 ptr = offset v727 4:i64
+	v739 i32 = atomic i32 store v738 0:i32
+	goto b196
+b195 from b190
+	goto b196
+b196 from b195 b194
+	barrier
+	v740 i32 = load i32 v722
+	v741 ptr = offset v722 4:i64
+	v742 i32 = load i32 v741
+	v743 bool = ne v742 0:i32
+	if v743 b197 b198
+b197 from b196
+	goto b200
+b198 from b196
+	v744 i32 = add v740 1:i32
+	v745 i32 = and v740 v744
+	v746 bool = ne v745 0:i32
+	if v746 b199 b210
+b199 from b198
+	goto b200
+b200 from b197 b199
+	goto b201
+b201 unroll 1 from b200 b208
+	v747 f32 = phi 0x0:f32 v765
+	v748 i32 = phi v740 v767
+	v749 bool = ne v748 0:i32
+	if v749 b202 b209
+b202 from b201
+	v750 i32 = reverse v748
+	v751 i32 = leadingzeros v750
+	v752 i64 = zext v751
+	v753 i64 = and v752 31:i64
+	v754 bool = eq v606 v753
+	if v754 b203 b204
+b203 from b202
+	goto b205
+b204 from b202
+	goto b205
+b205 from b204 b203
+	v755 bool = eq v740 v748
+	if v755 b206 b207
+b206 from b205
+	v756 bool = ne v718 0:ptr
+	check !5 v756
+	v757 i64 = mul v753 4:i64
+	v758 ptr = offset v718 v757
+	v759 f32 = load f32 v758
+	goto b208
+b207 from b205
+	v760 bool = ne v718 0:ptr
+	check !5 v760
+	v761 i64 = mul v753 4:i64
+	v762 ptr = offset v718 v761
+	v763 f32 = load f32 v762
+	v764 f32 = fmin v747 v763
+	goto b208
+b208 from b206 b207
+	v765 f32 = phi v759 v764
+	v766 i32 = add v748 -1:i32
+	v767 i32 = and v748 v766
+	goto b201
+b209 from b201
+	goto b220
+b210 from b198
+	v768 i32 = onescount v740
+	v769 i64 = zext v768
+	v770 bool = lts v13 v769
+	if v770 b211 b212
+b211 from b210
+	v771 bool = ne v718 0:ptr
+	check !5 v771
+	v772 i64 = mul v13 4:i64
+	v773 ptr = offset v718 v772
+	v774 f32 = load f32 v773
+	goto b213
+b212 from b210
+	goto b213
+b213 from b212 b211
+	v775 f32 = phi 0x0:f32 v774
+	goto b214
+b214 from b213 b218
+	v776 f32 = phi v775 v787
+	v777 i64 = phi 1:i64 v788
+	v778 bool = lts v777 v769
+	if v778 b215 b219
+b215 from b214
+	v779 i32 = trunc v777
+	v780 i32 = bitcast v776
+	v781 i32 = shuffle up v780 v779
+	v782 f32 = bitcast v781
+	v783 i64 = sub v13 v777
+	v784 i64 = sub v769 v777
+	v785 bool = ltu v783 v784
+	if v785 b216 b217
+b216 from b215
+	v786 f32 = fmin v782 v776
+	goto b218
+b217 from b215
+	goto b218
+b218 from b217 b216
+	v787 f32 = phi v776 v786
+	v788 i64 = mul v777 2:i64
+	goto b214
+b219 from b214
+	v789 i64 = add v769 -1:i64
+	v790 i32 = trunc v789
+	v791 i32 = and v790 31:i32
+	v792 i32 = bitcast v776
+	v793 i32 = shuffle index v792 v791
+	v794 f32 = bitcast v793
+	goto b220
+b220 from b209 b219
+	v795 f32 = phi v747 v794
+	v796 i32 = vote ballot 1:bool
+	v797 bool = ne v796 -1:i32
+	if v797 b221 b228
+b221 from b220
+	v798 i32 = and v427 v796
+	v799 i32 = leadingzeros v798
+	v800 i32 = sub 32:i32 v799
+	v801 i64 = zext v800
+	v802 i64 = add v801 -1:i64
+	v803 i32 = trunc v802
+	goto b222
+b222 from b221 b226
+	v804 i64 = phi v56 v823
+	v805 i32 = phi v803 v824
+	v806 i64 = phi 1:i64 v825
+	v807 i32 = onescount v796
+	v808 i64 = zext v807
+	v809 bool = lts v806 v808
+	if v809 b223 b227
+b223 from b222
+	v810 i32 = and v805 31:i32
+	v811 i32 = trunc v804
+	v812 i32 = shuffle index v811 v810
+	v813 i64 = zext v812
+	v814 i64 = shru v804 32:i32
+	v815 i32 = trunc v814
+	v816 i32 = shuffle index v815 v810
+	v817 i64 = zext v816
+	v818 i64 = shl v817 32:i32
+	v819 i64 = or v813 v818
+	v820 i32 = shuffle index v805 v810
+	v821 bool = les 0:i32 v805
+	if v821 b224 b225
+b224 from b223
+	v822 i64 = maxu v804 v819
+	goto b226
+b225 from b223
+	goto b226
+b226 from b225 b224
+	v823 i64 = phi v804 v822
+	v824 i32 = phi v805 v820
+	v825 i64 = mul v806 2:i64
+	goto b222
+b227 from b222
+	v826 i32 = leadingzeros v796
+	v827 i32 = sub 32:i32 v826
+	v828 i64 = zext v827
+	v829 i64 = add v828 -1:i64
+	v830 i32 = trunc v829
+	v831 i32 = and v830 31:i32
+	v832 i32 = trunc v804
+	v833 i32 = shuffle index v832 v831
+	v834 i64 = zext v833
+	v835 i64 = shru v804 32:i32
+	v836 i32 = trunc v835
+	v837 i32 = shuffle index v836 v831
+	v838 i64 = zext v837
+	v839 i64 = shl v838 32:i32
+	v840 i64 = or v834 v839
+	goto b232
+b228 from b220
+	goto b229
+b229 unroll -1 from b228 b230
+	v841 i64 = phi v56 v854
+	v842 i64 = phi 1:i64 v855
+	v843 bool = lts v842 32:i64
+	if v843 b230 b231
+b230 from b229
+	v844 i32 = trunc v842
+	v845 i32 = trunc v841
+	v846 i32 = shuffle xor v845 v844
+	v847 i64 = zext v846
+	v848 i64 = shru v841 32:i32
+	v849 i32 = trunc v848
+	v850 i32 = shuffle xor v849 v844
+	v851 i64 = zext v850
+	v852 i64 = shl v851 32:i32
+	v853 i64 = or v847 v852
+	v854 i64 = maxu v841 v853
+	v855 i64 = mul v842 2:i64
+	goto b229
+b231 from b229
+	goto b232
+b232 from b227 b231
+	v856 i64 = phi v840 v841
+	v857 i32 = add v41 1:i32
+	v858 i32 = and v41 1:i32
+	v859 i64 = zext v858
+	v860 i64 = mul v859 256:i64
+	v861 ptr = offset v18 v860
+	v862 i32 = and v41 3:i32
+	v863 i64 = zext v862
+	v864 i64 = mul v863 8:i64
+	v865 ptr = offset v19 v864
+	v866 i32 = add v41 2:i32
+	v867 i32 = and v866 3:i32
+	v868 i64 = zext v867
+	v869 i64 = mul v868 8:i64
+	v870 ptr = offset v19 v869
+	v871 i32 = shru v796 v12
+	v872 bool = eq v871 1:i32
+	if v872 b233 b237
+b233 from b232
+	v873 i64 = mul v606 8:i64
+	v874 ptr = offset v861 v873
+	store i64 v874 v856
+	v875 i32 = trunc v606
+	v876 i32 = shl 1:i32 v875
+	v877 i32 = atomic i32 or v865 v876
+	if v797 b234 b235
+b234 from b233
+	v878 ptr = offset v865 4:i64
+	v879 i32 = atomic i32 or v878 v876
+	goto b236
+b235 from b233
+	goto b236
+b236 from b235 b234
+	v880 i32 = atomic i32 store v870 0:i32
+	v881 ptr = offset v870 4:i64
+	v882 i32 = atomic i32 store v881 0:i32
+	goto b238
+b237 from b232
+	goto b238
+b238 from b237 b236
+	barrier
+	v883 i32 = load i32 v865
+	v884 ptr = offset v865 4:i64
+	v885 i32 = load i32 v884
+	v886 bool = ne v885 0:i32
+	if v886 b239 b240
+b239 from b238
+	goto b242
+b240 from b238
+	v887 i32 = add v883 1:i32
+	v888 i32 = and v883 v887
+	v889 bool = ne v888 0:i32
+	if v889 b241 b252
+b241 from b240
+	goto b242
+b242 from b239 b241
+	goto b243
+b243 unroll 1 from b242 b250
+	v890 i64 = phi 0:i64 v908
+	v891 i32 = phi v883 v910
+	v892 bool = ne v891 0:i32
+	if v892 b244 b251
+b244 from b243
+	v893 i32 = reverse v891
+	v894 i32 = leadingzeros v893
+	v895 i64 = zext v894
+	v896 i64 = and v895 31:i64
+	v897 bool = eq v606 v896
+	if v897 b245 b246
+b245 from b244
+	goto b247
+b246 from b244
+	goto b247
+b247 from b246 b245
+	v898 bool = eq v883 v891
+	if v898 b248 b249
+b248 from b247
+	v899 bool = ne v861 0:ptr
+	check !5 v899
+	v900 i64 = mul v896 8:i64
+	v901 ptr = offset v861 v900
+	v902 i64 = load i64 v901
+	goto b250
+b249 from b247
+	v903 bool = ne v861 0:ptr
+	check !5 v903
+	v904 i64 = mul v896 8:i64
+	v905 ptr = offset v861 v904
+	v906 i64 = load i64 v905
+	v907 i64 = maxu v890 v906
+	goto b250
+b250 from b248 b249
+	v908 i64 = phi v902 v907
+	v909 i32 = add v891 -1:i32
+	v910 i32 = and v891 v909
+	goto b243
+b251 from b243
+	goto b262
+b252 from b240
+	v911 i32 = onescount v883
+	v912 i64 = zext v911
+	v913 bool = lts v13 v912
+	if v913 b253 b254
+b253 from b252
+	v914 bool = ne v861 0:ptr
+	check !5 v914
+	v915 i64 = mul v13 8:i64
+	v916 ptr = offset v861 v915
+	v917 i64 = load i64 v916
+	goto b255
+b254 from b252
+	goto b255
+b255 from b254 b253
+	v918 i64 = phi 0:i64 v917
+	goto b256
+b256 from b255 b260
+	v919 i64 = phi v918 v936
+	v920 i64 = phi 1:i64 v937
+	v921 bool = lts v920 v912
+	if v921 b257 b261
+b257 from b256
+	v922 i32 = trunc v920
+	v923 i32 = trunc v919
+	v924 i32 = shuffle up v923 v922
+	v925 i64 = zext v924
+	v926 i64 = shru v919 32:i32
+	v927 i32 = trunc v926
+	v928 i32 = shuffle up v927 v922
+	v929 i64 = zext v928
+	v930 i64 = shl v929 32:i32
+	v931 i64 = or v925 v930
+	v932 i64 = sub v13 v920
+	v933 i64 = sub v912 v920
+	v934 bool = ltu v932 v933
+	if v934 b258 b259
+b258 from b257
+	v935 i64 = maxu v919 v931
+	goto b260
+b259 from b257
+	goto b260
+b260 from b259 b258
+	v936 i64 = phi v919 v935
+	v937 i64 = mul v920 2:i64
+	goto b256
+b261 from b256
+	v938 i64 = add v912 -1:i64
+	v939 i32 = trunc v938
+	v940 i32 = and v939 31:i32
+	v941 i32 = trunc v919
+	v942 i32 = shuffle index v941 v940
+	v943 i64 = zext v942
+	v944 i64 = shru v919 32:i32
+	v945 i32 = trunc v944
+	v946 i32 = shuffle index v945 v940
+	v947 i64 = zext v946
+	v948 i64 = shl v947 32:i32
+	v949 i64 = or v943 v948
+	goto b262
+b262 from b251 b261
+	v950 i64 = phi v890 v949
+	v951 i32 = vote ballot 1:bool
+	v952 bool = ne v951 -1:i32
+	if v952 b263 b272
+b263 from b262
+	v953 i32 = and v427 v951
+	v954 i32 = leadingzeros v953
+	v955 i32 = sub 32:i32 v954
+	v956 i64 = zext v955
+	v957 i64 = add v956 -1:i64
+	v958 i32 = trunc v957
+	goto b264
+b264 from b263 b270
+	v959 i32 = phi v58 v983
+	v960 i32 = phi v59 v984
+	v961 i32 = phi v958 v985
+	v962 i64 = phi 1:i64 v986
+	v963 i32 = onescount v951
+	v964 i64 = zext v963
+	v965 bool = lts v962 v964
+	if v965 b265 b271
+b265 from b264
+	v966 i32 = and v961 31:i32
+	v967 i32 = shl v960 16:i32
+	v968 i32 = or v959 v967
+	v969 i32 = shuffle index v968 v966
+	v970 i32 = wrap u16 v969
+	v971 i32 = shru v969 16:i32
+	v972 i32 = shuffle index v961 v966
+	v973 bool = les 0:i32 v961
+	if v973 b266 b269
+b266 from b265
+	v974 i32 = and v959 v970 @22
+	v975 i32 = and v974 1:i32
+	v976 bool = eq v975 0:i32
+	if v976 b267 b268
+b267 from b266
+	check !6 0:bool @23
+	end
+b268 from b266
+	v977 i32 = mul v959 v970 @24
+	v978 i32 = wrap u16 v977
+	v979 i32 = mul v959 v971
+	v980 i32 = wrap u16 v979
+	v981 i32 = add v960 v980
+	v982 i32 = wrap u16 v981
+	goto b270
+b269 from b265
+	goto b270
+b270 from b269 b268
+	v983 i32 = phi v959 v978
+	v984 i32 = phi v960 v982
+	v985 i32 = phi v961 v972
+	v986 i64 = mul v962 2:i64 @21
+	goto b264
+b271 from b264
+	v987 i32 = leadingzeros v951
+	v988 i32 = sub 32:i32 v987
+	v989 i64 = zext v988
+	v990 i64 = add v989 -1:i64
+	v991 i32 = trunc v990
+	v992 i32 = and v991 31:i32
+	v993 i32 = shl v960 16:i32
+	v994 i32 = or v959 v993
+	v995 i32 = shuffle index v994 v992
+	v996 i32 = wrap u16 v995
+	v997 i32 = shru v995 16:i32
+	goto b281
+b272 from b262
+	goto b273
+b273 unroll -1 from b272 b279
+	v998 i32 = phi v58 v1018
+	v999 i32 = phi v59 v1022
+	v1000 i64 = phi 1:i64 v1023
+	v1001 bool = lts v1000 32:i64
+	if v1001 b274 b280
+b274 from b273
+	v1002 i32 = trunc v1000
+	v1003 i32 = shl v999 16:i32
+	v1004 i32 = or v998 v1003
+	v1005 i32 = shuffle xor v1004 v1002
+	v1006 i32 = wrap u16 v1005
+	v1007 i32 = shru v1005 16:i32
+	v1008 i64 = and v13 v1000
+	v1009 bool = ne v1008 0:i64
+	if v1009 b275 b276
+b275 from b274
+	goto b277
+b276 from b274
+	goto b277
+b277 from b276 b275
+	v1010 i32 = phi v998 v1006
+	v1011 i32 = phi v999 v1007
+	v1012 i32 = phi v1006 v998
+	v1013 i32 = phi v1007 v999
+	v1014 i32 = and v1010 v1012 @22
+	v1015 i32 = and v1014 1:i32
+	v1016 bool = eq v1015 0:i32
+	if v1016 b278 b279
+b278 from b277
+	check !6 0:bool @23
+	end
+b279 from b277
+	v1017 i32 = mul v1010 v1012 @24
+	v1018 i32 = wrap u16 v1017
+	v1019 i32 = mul v1011 v1012
+	v1020 i32 = wrap u16 v1019
+	v1021 i32 = add v1013 v1020
+	v1022 i32 = wrap u16 v1021
+	v1023 i64 = mul v1000 2:i64 @21
+	goto b273
+b280 from b273
+	goto b281
+b281 from b271 b280
+	v1024 i32 = phi v996 v998
+	v1025 i32 = phi v997 v999
+	v1026 i32 = add v42 1:i32
+	v1027 i32 = and v42 1:i32
+	v1028 i64 = zext v1027
+	v1029 i64 = mul v1028 128:i64
+	v1030 ptr = offset v20 v1029
+	v1031 i32 = and v42 3:i32
+	v1032 i64 = zext v1031
+	v1033 i64 = mul v1032 8:i64
+	v1034 ptr = offset v21 v1033
+	v1035 i32 = add v42 2:i32
+	v1036 i32 = and v1035 3:i32
+	v1037 i64 = zext v1036
+	v1038 i64 = mul v1037 8:i64
+	v1039 ptr = offset v21 v1038
+	v1040 i32 = shru v951 v12
+	v1041 bool = eq v1040 1:i32
+	if v1041 b282 b286
+b282 from b281
+	v1042 i64 = mul v606 4:i64
+	v1043 ptr = offset v1030 v1042
+	store u16 v1043 v1024
+	v1044 ptr = offset v1043 2:i64
+	store u16 v1044 v1025
+	v1045 i32 = trunc v606
+	v1046 i32 = shl 1:i32 v1045
+	v1047 i32 = atomic i32 or v1034 v1046
+	if v952 b283 b284
+b283 from b282
+	v1048 ptr = offset v1034 4:i64
+	v1049 i32 = atomic i32 or v1048 v1046
+	goto b285
+b284 from b282
+	goto b285
+b285 from b284 b283
+	v1050 i32 = atomic i32 store v1039 0:i32
+	v1051 ptr = offset v1039 4:i64
+	v1052 i32 = atomic i32 store v1051 0:i32
+	goto b287
+b286 from b281
+	goto b287
+b287 from b286 b285
+	barrier
+	v1053 i32 = load i32 v1034
+	v1054 ptr = offset v1034 4:i64
+	v1055 i32 = load i32 v1054
+	v1056 bool = ne v1055 0:i32
+	if v1056 b288 b289
+b288 from b287
+	goto b291
+b289 from b287
+	v1057 i32 = add v1053 1:i32
+	v1058 i32 = and v1053 v1057
+	v1059 bool = ne v1058 0:i32
+	if v1059 b290 b303
+b290 from b289
+	goto b291
+b291 from b288 b290
+	goto b292
+b292 unroll 1 from b291 b301
+	v1060 i32 = phi 0:i32 v1091
+	v1061 i32 = phi 0:i32 v1092
+	v1062 i32 = phi v1053 v1094
+	v1063 bool = ne v1062 0:i32
+	if v1063 b293 b302
+b293 from b292
+	v1064 i32 = reverse v1062
+	v1065 i32 = leadingzeros v1064
+	v1066 i64 = zext v1065
+	v1067 i64 = and v1066 31:i64
+	v1068 bool = eq v606 v1067
+	if v1068 b294 b295
+b294 from b293
+	goto b296
+b295 from b293
+	goto b296
+b296 from b295 b294
+	v1069 bool = eq v1053 v1062
+	if v1069 b297 b298
+b297 from b296
+	v1070 bool = ne v1030 0:ptr
+	check !5 v1070
+	v1071 i64 = mul v1067 4:i64
+	v1072 ptr = offset v1030 v1071
+	v1073 i32 = load u16 v1072
+	v1074 ptr = offset v1072 2:i64
+	v1075 i32 = load u16 v1074
+	goto b301
+b298 from b296
+	v1076 bool = ne v1030 0:ptr
+	check !5 v1076
+	v1077 i64 = mul v1067 4:i64
+	v1078 ptr = offset v1030 v1077
+	v1079 i32 = load u16 v1078
+	v1080 ptr = offset v1078 2:i64
+	v1081 i32 = load u16 v1080
+	v1082 i32 = and v1060 v1079 @22
+	v1083 i32 = and v1082 1:i32
+	v1084 bool = eq v1083 0:i32
+	if v1084 b299 b300
+b299 from b298
+	check !6 0:bool @23
+	end
+b300 from b298
+	v1085 i32 = mul v1060 v1079 @24
+	v1086 i32 = wrap u16 v1085
+	v1087 i32 = mul v1061 v1079
+	v1088 i32 = wrap u16 v1087
+	v1089 i32 = add v1081 v1088
+	v1090 i32 = wrap u16 v1089
+	goto b301
+b301 from b297 b300
+	v1091 i32 = phi v1073 v1086
+	v1092 i32 = phi v1075 v1090
+	v1093 i32 = add v1062 -1:i32 @21
+	v1094 i32 = and v1062 v1093
+	goto b292
+b302 from b292
+	goto b315
+b303 from b289
+	v1095 i32 = onescount v1053
+	v1096 i64 = zext v1095
+	v1097 bool = lts v13 v1096
+	if v1097 b304 b305
+b304 from b303
+	v1098 bool = ne v1030 0:ptr
+	check !5 v1098
+	v1099 i64 = mul v13 4:i64
+	v1100 ptr = offset v1030 v1099
+	v1101 i32 = load u16 v1100
+	v1102 ptr = offset v1100 2:i64
+	v1103 i32 = load u16 v1102
+	goto b306
+b305 from b303
+	goto b306
+b306 from b305 b304
+	v1104 i32 = phi 0:i32 v1101
+	v1105 i32 = phi 0:i32 v1103
+	goto b307
+b307 from b306 b313
+	v1106 i32 = phi v1104 v1128
+	v1107 i32 = phi v1105 v1129
+	v1108 i64 = phi 1:i64 v1130
+	v1109 bool = lts v1108 v1096
+	if v1109 b308 b314
+b308 from b307
+	v1110 i32 = trunc v1108
+	v1111 i32 = shl v1107 16:i32
+	v1112 i32 = or v1106 v1111
+	v1113 i32 = shuffle up v1112 v1110
+	v1114 i32 = wrap u16 v1113
+	v1115 i32 = shru v1113 16:i32
+	v1116 i64 = sub v13 v1108
+	v1117 i64 = sub v1096 v1108
+	v1118 bool = ltu v1116 v1117
+	if v1118 b309 b312
+b309 from b308
+	v1119 i32 = and v1106 v1114 @22
+	v1120 i32 = and v1119 1:i32
+	v1121 bool = eq v1120 0:i32
+	if v1121 b310 b311
+b310 from b309
+	check !6 0:bool @23
+	end
+b311 from b309
+	v1122 i32 = mul v1106 v1114 @24
+	v1123 i32 = wrap u16 v1122
+	v1124 i32 = mul v1106 v1115
+	v1125 i32 = wrap u16 v1124
+	v1126 i32 = add v1107 v1125
+	v1127 i32 = wrap u16 v1126
+	goto b313
+b312 from b308
+	goto b313
+b313 from b312 b311
+	v1128 i32 = phi v1106 v1123
+	v1129 i32 = phi v1107 v1127
+	v1130 i64 = mul v1108 2:i64 @21
+	goto b307
+b314 from b307
+	v1131 i64 = add v1096 -1:i64
+	v1132 i32 = trunc v1131
+	v1133 i32 = and v1132 31:i32
+	v1134 i32 = shl v1107 16:i32
+	v1135 i32 = or v1106 v1134
+	v1136 i32 = shuffle index v1135 v1133
+	v1137 i32 = wrap u16 v1136
+	v1138 i32 = shru v1136 16:i32
+	goto b315
+b315 from b302 b314
+	v1139 i32 = phi v1060 v1137
+	v1140 i32 = phi v1061 v1138
+	store i32 v63 v670
+	v1141 ptr = offset v61 336:i64
+	store f32 v1141 v795
+	v1142 ptr = offset v61 344:i64
+	store i64 v1142 v950
+	v1143 ptr = offset v61 352:i64
+	store u16 v1143 v1139
+	v1144 ptr = offset v61 354:i64
+	store u16 v1144 v1140
+	v1145 i32 = vote ballot 1:bool @25
+	v1146 bool = ne v1145 -1:i32
+	if v1146 b316 b323
+b316 from b315
+	v1147 i32 = and v427 v1145
+	v1148 i32 = leadingzeros v1147
+	v1149 i32 = sub 32:i32 v1148
+	v1150 i64 = zext v1149
+	v1151 i64 = add v1150 -1:i64
+	v1152 i32 = trunc v1151
+	goto b317
+b317 from b316 b321
+	v1153 i32 = phi v53 v1164
+	v1154 i32 = phi v1152 v1165
+	v1155 i64 = phi 1:i64 v1166
+	v1156 i32 = onescount v1145
+	v1157 i64 = zext v1156
+	v1158 bool = lts v1155 v1157
+	if v1158 b318 b322
+b318 from b317
+	v1159 i32 = and v1154 31:i32
+	v1160 i32 = shuffle index v1153 v1159
+	v1161 i32 = shuffle index v1154 v1159
+	v1162 bool = les 0:i32 v1154
+	if v1162 b319 b320
+b319 from b318
+	v1163 i32 = add v1153 v1160
+	goto b321
+b320 from b318
+	goto b321
+b321 from b320 b319
+	v1164 i32 = phi v1153 v1163
+	v1165 i32 = phi v1154 v1161
+	v1166 i64 = mul v1155 2:i64
+	goto b317
+b322 from b317
+	goto b330
+b323 from b315
+	goto b324
+b324 unroll -1 from b323 b328
+	v1167 i32 = phi v53 v1174
+	v1168 i64 = phi 1:i64 v1175
+	v1169 bool = lts v1168 32:i64
+	if v1169 b325 b329
+b325 from b324
+	v1170 i32 = trunc v1168
+	v1171 i32 = shuffle up v1167 v1170
+	v1172 bool = les v1168 v13
+	if v1172 b326 b327
+b326 from b325
+	v1173 i32 = add v1167 v1171
+	goto b328
+b327 from b325
+	goto b328
+b328 from b327 b326
+	v1174 i32 = phi v1167 v1173
+	v1175 i64 = mul v1168 2:i64
+	goto b324
+b329 from b324
+	goto b330
+b330 from b322 b329
+	v1176 i32 = phi v1153 v1167
+	v1177 i32 = add v43 1:i32
+	v1178 i32 = and v43 1:i32
+	v1179 i64 = zext v1178
+	v1180 i64 = mul v1179 128:i64
+	v1181 ptr = offset v22 v1180
+	v1182 i32 = and v43 3:i32
+	v1183 i64 = zext v1182
+	v1184 i64 = mul v1183 8:i64
+	v1185 ptr = offset v23 v1184
+	v1186 i32 = add v43 2:i32
+	v1187 i32 = and v1186 3:i32
+	v1188 i64 = zext v1187
+	v1189 i64 = mul v1188 8:i64
+	v1190 ptr = offset v23 v1189
+	v1191 i32 = shru v1145 v12
+	v1192 bool = eq v1191 1:i32
+	if v1192 b331 b335
+b331 from b330
+	v1193 i64 = mul v606 4:i64
+	v1194 ptr = offset v1181 v1193
+	store i32 v1194 v1176
+	v1195 i32 = trunc v606
+	v1196 i32 = shl 1:i32 v1195
+	v1197 i32 = atomic i32 or v1185 v1196
+	if v1146 b332 b333
+b332 from b331
+	v1198 ptr = offset v1185 4:i64
+	v1199 i32 = atomic i32 or v1198 v1196
+	goto b334
+b333 from b331
+	goto b334
+b334 from b333 b332
+	v1200 i32 = atomic i32 store v1190 0:i32
+	v1201 ptr = offset v1190 4:i64
+	v1202 i32 = atomic i32 store v1201 0:i32
+	goto b336
+b335 from b330
+	goto b336
+b336 from b335 b334
+	barrier
+	v1203 i32 = load i32 v1185
+	v1204 ptr = offset v1185 4:i64
+	v1205 i32 = load i32 v1204
+	v1206 bool = ne v1205 0:i32
+	if v1206 b337 b338
+b337 from b336
+	goto b340
+b338 from b336
+	v1207 i32 = add v1203 1:i32
+	v1208 i32 = and v1203 v1207
+	v1209 bool = ne v1208 0:i32
+	if v1209 b339 b350
+b339 from b338
+	goto b340
+b340 from b337 b339
+	goto b341
+b341 unroll 1 from b340 b348
+	v1210 i32 = phi 0:i32 v1219
+	v1211 i32 = phi 0:i32 v1230
+	v1212 i32 = phi v1203 v1232
+	v1213 bool = ne v1212 0:i32
+	if v1213 b342 b349
+b342 from b341
+	v1214 i32 = reverse v1212
+	v1215 i32 = leadingzeros v1214
+	v1216 i64 = zext v1215
+	v1217 i64 = and v1216 31:i64
+	v1218 bool = eq v606 v1217
+	if v1218 b343 b344
+b343 from b342
+	goto b345
+b344 from b342
+	goto b345
+b345 from b344 b343
+	v1219 i32 = phi v1210 v1211
+	v1220 bool = eq v1203 v1212
+	if v1220 b346 b347
+b346 from b345
+	v1221 bool = ne v1181 0:ptr
+	check !7 v1221
+	v1222 i64 = mul v1217 4:i64
+	v1223 ptr = offset v1181 v1222
+	v1224 i32 = load i32 v1223
+	goto b348
+b347 from b345
+	v1225 bool = ne v1181 0:ptr
+	check !7 v1225
+	v1226 i64 = mul v1217 4:i64
+	v1227 ptr = offset v1181 v1226
+	v1228 i32 = load i32 v1227
+	v1229 i32 = add v1211 v1228
+	goto b348
+b348 from b346 b347
+	v1230 i32 = phi v1224 v1229
+	v1231 i32 = add v1212 -1:i32
+	v1232 i32 = and v1212 v1231
+	goto b341
+b349 from b341
+	goto b360
+b350 from b338
+	v1233 i32 = onescount v1203
+	v1234 i64 = zext v1233
+	v1235 bool = lts v13 v1234
+	if v1235 b351 b352
+b351 from b350
+	v1236 bool = ne v1181 0:ptr
+	check !7 v1236
+	v1237 i64 = mul v13 4:i64
+	v1238 ptr = offset v1181 v1237
+	v1239 i32 = load i32 v1238
+	goto b353
+b352 from b350
+	goto b353
+b353 from b352 b351
+	v1240 i32 = phi 0:i32 v1239
+	goto b354
+b354 from b353 b358
+	v1241 i32 = phi v1240 v1250
+	v1242 i64 = phi 1:i64 v1251
+	v1243 bool = lts v1242 v1234
+	if v1243 b355 b359
+b355 from b354
+	v1244 i32 = trunc v1242
+	v1245 i32 = shuffle up v1241 v1244
+	v1246 i64 = sub v13 v1242
+	v1247 i64 = sub v1234 v1242
+	v1248 bool = ltu v1246 v1247
+	if v1248 b356 b357
+b356 from b355
+	v1249 i32 = add v1241 v1245
+	goto b358
+b357 from b355
+	goto b358
+b358 from b357 b356
+	v1250 i32 = phi v1241 v1249
+	v1251 i64 = mul v1242 2:i64
+	goto b354
+b359 from b354
+	v1252 i64 = add v606 -1:i64
+	v1253 i32 = trunc v1252
+	v1254 i32 = and v1253 31:i32
+	v1255 i32 = shuffle index v1241 v1254
+	v1256 i64 = add v1234 -1:i64
+	v1257 i32 = trunc v1256
+	v1258 i32 = and v1257 31:i32
+	v1259 i32 = shuffle index v1241 v1258
+	goto b360
+b360 from b349 b359
+	v1260 i32 = phi v1210 v1255
+	v1261 i32 = trunc v606
+	v1262 i32 = shl 1:i32 v1261
+	v1263 i32 = add v1262 -1:i32
+	v1264 i32 = and v1203 v1263
+	v1265 bool = eq v1264 0:i32
+	if v1265 b361 b362
+b361 from b360
+	goto b363
+b362 from b360
+	v1266 i32 = add v1176 v1260
+	goto b363
+b363 from b361 b362
+	v1267 i32 = phi v1176 v1266
+	v1268 i32 = vote ballot 1:bool
+	v1269 bool = ne v1268 -1:i32
+	if v1269 b364 b373
+b364 from b363
+	v1270 i32 = and v427 v1268
+	v1271 i32 = leadingzeros v1270
+	v1272 i32 = sub 32:i32 v1271
+	v1273 i64 = zext v1272
+	v1274 i64 = add v1273 -1:i64
+	v1275 i32 = trunc v1274
+	goto b365
+b365 from b364 b371
+	v1276 i32 = phi v58 v1300
+	v1277 i32 = phi v59 v1301
+	v1278 i32 = phi v1275 v1302
+	v1279 i64 = phi 1:i64 v1303
+	v1280 i32 = onescount v1268
+	v1281 i64 = zext v1280
+	v1282 bool = lts v1279 v1281
+	if v1282 b366 b372
+b366 from b365
+	v1283 i32 = and v1278 31:i32
+	v1284 i32 = shl v1277 16:i32
+	v1285 i32 = or v1276 v1284
+	v1286 i32 = shuffle index v1285 v1283
+	v1287 i32 = wrap u16 v1286
+	v1288 i32 = shru v1286 16:i32
+	v1289 i32 = shuffle index v1278 v1283
+	v1290 bool = les 0:i32 v1278
+	if v1290 b367 b370
+b367 from b366
+	v1291 i32 = and v1276 v1287 @26
+	v1292 i32 = and v1291 1:i32
+	v1293 bool = eq v1292 0:i32
+	if v1293 b368 b369
+b368 from b367
+	check !8 0:bool @27
+	end
+b369 from b367
+	v1294 i32 = mul v1276 v1287 @28
+	v1295 i32 = wrap u16 v1294
+	v1296 i32 = mul v1276 v1288
+	v1297 i32 = wrap u16 v1296
+	v1298 i32 = add v1277 v1297
+	v1299 i32 = wrap u16 v1298
+	goto b371
+b370 from b366
+	goto b371
+b371 from b370 b369
+	v1300 i32 = phi v1276 v1295
+	v1301 i32 = phi v1277 v1299
+	v1302 i32 = phi v1278 v1289
+	v1303 i64 = mul v1279 2:i64 @25
+	goto b365
+b372 from b365
+	goto b382
+b373 from b363
+	goto b374
+b374 unroll -1 from b373 b380
+	v1304 i32 = phi v58 v1324
+	v1305 i32 = phi v59 v1325
+	v1306 i64 = phi 1:i64 v1326
+	v1307 bool = lts v1306 32:i64
+	if v1307 b375 b381
+b375 from b374
+	v1308 i32 = trunc v1306
+	v1309 i32 = shl v1305 16:i32
+	v1310 i32 = or v1304 v1309
+	v1311 i32 = shuffle up v1310 v1308
+	v1312 i32 = wrap u16 v1311
+	v1313 i32 = shru v1311 16:i32
+	v1314 bool = les v1306 v13
+	if v1314 b376 b379
+b376 from b375
+	v1315 i32 = and v1304 v1312 @26
+	v1316 i32 = and v1315 1:i32
+	v1317 bool = eq v1316 0:i32
+	if v1317 b377 b378
+b377 from b376
+	check !8 0:bool @27
+	end
+b378 from b376
+	v1318 i32 = mul v1304 v1312 @28
+	v1319 i32 = wrap u16 v1318
+	v1320 i32 = mul v1304 v1313
+	v1321 i32 = wrap u16 v1320
+	v1322 i32 = add v1305 v1321
+	v1323 i32 = wrap u16 v1322
+	goto b380
+b379 from b375
+	goto b380
+b380 from b379 b378
+	v1324 i32 = phi v1304 v1319
+	v1325 i32 = phi v1305 v1323
+	v1326 i64 = mul v1306 2:i64 @25
+	goto b374
+b381 from b374
+	goto b382
+b382 from b372 b381
+	v1327 i32 = phi v1276 v1304
+	v1328 i32 = phi v1277 v1305
+	v1329 i32 = add v44 1:i32
+	v1330 i32 = and v44 1:i32
+	v1331 i64 = zext v1330
+	v1332 i64 = mul v1331 128:i64
+	v1333 ptr = offset v24 v1332
+	v1334 i32 = and v44 3:i32
+	v1335 i64 = zext v1334
+	v1336 i64 = mul v1335 8:i64
+	v1337 ptr = offset v25 v1336
+	v1338 i32 = add v44 2:i32
+	v1339 i32 = and v1338 3:i32
+	v1340 i64 = zext v1339
+	v1341 i64 = mul v1340 8:i64
+	v1342 ptr = offset v25 v1341
+	v1343 i32 = shru v1268 v12
+	v1344 bool = eq v1343 1:i32
+	if v1344 b383 b387
+b383 from b382
+	v1345 i64 = mul v606 4:i64
+	v1346 ptr = offset v1333 v1345
+	store u16 v1346 v1327
+	v1347 ptr = offset v1346 2:i64
+	store u16 v1347 v1328
+	v1348 i32 = atomic i32 or v1337 v1262
+	if v1269 b384 b385
+b384 from b383
+	v1349 ptr = offset v1337 4:i64
+	v1350 i32 = atomic i32 or v1349 v1262
+	goto b386
+b385 from b383
+	goto b386
+b386 from b385 b384
+	v1351 i32 = atomic i32 store v1342 0:i32
+	v1352 ptr = offset v1342 4:i64
+	v1353 i32 = atomic i32 store v1352 0:i32
+	goto b388
+b387 from b382
+	goto b388
+b388 from b387 b386
+	barrier
+	v1354 i32 = load i32 v1337
+	v1355 ptr = offset v1337 4:i64
+	v1356 i32 = load i32 v1355
+	v1357 bool = ne v1356 0:i32
+	if v1357 b389 b390
+b389 from b388
+	goto b392
+b390 from b388
+	v1358 i32 = add v1354 1:i32
+	v1359 i32 = and v1354 v1358
+	v1360 bool = ne v1359 0:i32
+	if v1360 b391 b404
+b391 from b390
+	goto b392
+b392 from b389 b391
+	goto b393
+b393 unroll 1 from b392 b402
+	v1361 i32 = phi 0:i32 v1372
+	v1362 i32 = phi 0:i32 v1373
+	v1363 i32 = phi 0:i32 v1396
+	v1364 i32 = phi 0:i32 v1397
+	v1365 i32 = phi v1354 v1399
+	v1366 bool = ne v1365 0:i32
+	if v1366 b394 b403
+b394 from b393
+	v1367 i32 = reverse v1365
+	v1368 i32 = leadingzeros v1367
+	v1369 i64 = zext v1368
+	v1370 i64 = and v1369 31:i64
+	v1371 bool = eq v606 v1370
+	if v1371 b395 b396
+b395 from b394
+	goto b397
+b396 from b394
+	goto b397
+b397 from b396 b395
+	v1372 i32 = phi v1361 v1363
+	v1373 i32 = phi v1362 v1364
+	v1374 bool = eq v1354 v1365
+	if v1374 b398 b399
+b398 from b397
+	v1375 bool = ne v1333 0:ptr
+	check !7 v1375
+	v1376 i64 = mul v1370 4:i64
+	v1377 ptr = offset v1333 v1376
+	v1378 i32 = load u16 v1377
+	v1379 ptr = offset v1377 2:i64
+	v1380 i32 = load u16 v1379
+	goto b402
+b399 from b397
+	v1381 bool = ne v1333 0:ptr
+	check !7 v1381
+	v1382 i64 = mul v1370 4:i64
+	v1383 ptr = offset v1333 v1382
+	v1384 i32 = load u16 v1383
+	v1385 ptr = offset v1383 2:i64
+	v1386 i32 = load u16 v1385
+	v1387 i32 = and v1363 v1384 @26
+	v1388 i32 = and v1387 1:i32
+	v1389 bool = eq v1388 0:i32
+	if v1389 b400 b401
+b400 from b399
+	check !8 0:bool @27
+	end
+b401 from b399
+	v1390 i32 = mul v1363 v1384 @28
+	v1391 i32 = wrap u16 v1390
+	v1392 i32 = mul v1364 v1384
+	v1393 i32 = wrap u16 v1392
+	v1394 i32 = add v1386 v1393
+	v1395 i32 = wrap u16 v1394
+	goto b402
+b402 from b398 b401
+	v1396 i32 = phi v1378 v1391
+	v1397 i32 = phi v1380 v1395
+	v1398 i32 = add v1365 -1:i32 @25
+	v1399 i32 = and v1365 v1398
+	goto b393
+b403 from b393
+	goto b416
+b404 from b390
+	v1400 i32 = onescount v1354
+	v1401 i64 = zext v1400
+	v1402 bool = lts v13 v1401
+	if v1402 b405 b406
+b405 from b404
+	v1403 bool = ne v1333 0:ptr
+	check !7 v1403
+	v1404 i64 = mul v13 4:i64
+	v1405 ptr = offset v1333 v1404
+	v1406 i32 = load u16 v1405
+	v1407 ptr = offset v1405 2:i64
+	v1408 i32 = load u16 v1407
+	goto b407
+b406 from b404
+	goto b407
+b407 from b406 b405
+	v1409 i32 = phi 0:i32 v1406
+	v1410 i32 = phi 0:i32 v1408
+	goto b408
+b408 from b407 b414
+	v1411 i32 = phi v1409 v1433
+	v1412 i32 = phi v1410 v1434
+	v1413 i64 = phi 1:i64 v1435
+	v1414 bool = lts v1413 v1401
+	if v1414 b409 b415
+b409 from b408
+	v1415 i32 = trunc v1413
+	v1416 i32 = shl v1412 16:i32
+	v1417 i32 = or v1411 v1416
+	v1418 i32 = shuffle up v1417 v1415
+	v1419 i32 = wrap u16 v1418
+	v1420 i32 = shru v1418 16:i32
+	v1421 i64 = sub v13 v1413
+	v1422 i64 = sub v1401 v1413
+	v1423 bool = ltu v1421 v1422
+	if v1423 b410 b413
+b410 from b409
+	v1424 i32 = and v1411 v1419 @26
+	v1425 i32 = and v1424 1:i32
+	v1426 bool = eq v1425 0:i32
+	if v1426 b411 b412
+b411 from b410
+	check !8 0:bool @27
+	end
+b412 from b410
+	v1427 i32 = mul v1411 v1419 @28
+	v1428 i32 = wrap u16 v1427
+	v1429 i32 = mul v1411 v1420
+	v1430 i32 = wrap u16 v1429
+	v1431 i32 = add v1412 v1430
+	v1432 i32 = wrap u16 v1431
+	goto b414
+b413 from b409
+	goto b414
+b414 from b413 b412
+	v1433 i32 = phi v1411 v1428
+	v1434 i32 = phi v1412 v1432
+	v1435 i64 = mul v1413 2:i64 @25
+	goto b408
+b415 from b408
+	v1436 i64 = add v606 -1:i64
+	v1437 i32 = trunc v1436
+	v1438 i32 = and v1437 31:i32
+	v1439 i32 = shl v1412 16:i32
+	v1440 i32 = or v1411 v1439
+	v1441 i32 = shuffle index v1440 v1438
+	v1442 i32 = wrap u16 v1441
+	v1443 i32 = shru v1441 16:i32
+	v1444 i64 = add v1401 -1:i64
+	v1445 i32 = trunc v1444
+	v1446 i32 = and v1445 31:i32
+	v1447 i32 = shuffle index v1440 v1446
+	goto b416
+b416 from b403 b415
+	v1448 i32 = phi v1361 v1442
+	v1449 i32 = phi v1362 v1443
+	v1450 i32 = and v1263 v1354
+	v1451 bool = eq v1450 0:i32
+	if v1451 b417 b418
+b417 from b416
+	goto b421
+b418 from b416
+	v1452 i32 = and v1327 v1448 @26
+	v1453 i32 = and v1452 1:i32
+	v1454 bool = eq v1453 0:i32
+	if v1454 b419 b420
+b419 from b418
+	check !8 0:bool @27
+	end
+b420 from b418
+	v1455 i32 = mul v1327 v1448 @28
+	v1456 i32 = wrap u16 v1455
+	v1457 i32 = mul v1327 v1449
+	v1458 i32 = wrap u16 v1457
+	v1459 i32 = add v1328 v1458
+	v1460 i32 = wrap u16 v1459
+	goto b421
+b421 from b417 b420
+	v1461 i32 = phi v1327 v1456
+	v1462 i32 = phi v1328 v1460
+	v1463 ptr = offset v61 324:i64 @25
+	store i32 v1463 v1267
+	v1464 ptr = offset v61 356:i64
+	store u16 v1464 v1461
+	v1465 ptr = offset v61 358:i64
+	store u16 v1465 v1462
+	v1466 i32 = vote ballot 1:bool @29
+	v1467 bool = ne v1466 -1:i32
+	if v1467 b422 b429
+b422 from b421
+	v1468 i32 = and v427 v1466
+	v1469 i32 = leadingzeros v1468
+	v1470 i32 = sub 32:i32 v1469
+	v1471 i64 = zext v1470
+	v1472 i64 = add v1471 -1:i64
+	v1473 i32 = trunc v1472
+	goto b423
+b423 from b422 b427
+	v1474 i32 = phi v53 v1485
+	v1475 i32 = phi v1473 v1486
+	v1476 i64 = phi 1:i64 v1487
+	v1477 i32 = onescount v1466
+	v1478 i64 = zext v1477
+	v1479 bool = lts v1476 v1478
+	if v1479 b424 b428
+b424 from b423
+	v1480 i32 = and v1475 31:i32
+	v1481 i32 = shuffle index v1474 v1480
+	v1482 i32 = shuffle index v1475 v1480
+	v1483 bool = les 0:i32 v1475
+	if v1483 b425 b426
+b425 from b424
+	v1484 i32 = add v1474 v1481
+	goto b427
+b426 from b424
+	goto b427
+b427 from b426 b425
+	v1485 i32 = phi v1474 v1484
+	v1486 i32 = phi v1475 v1482
+	v1487 i64 = mul v1476 2:i64
+	goto b423
+b428 from b423
+	goto b436
+b429 from b421
+	goto b430
+b430 unroll -1 from b429 b434
+	v1488 i32 = phi v53 v1495
+	v1489 i64 = phi 1:i64 v1496
+	v1490 bool = lts v1489 32:i64
+	if v1490 b431 b435
+b431 from b430
+	v1491 i32 = trunc v1489
+	v1492 i32 = shuffle up v1488 v1491
+	v1493 bool = les v1489 v13
+	if v1493 b432 b433
+b432 from b431
+	v1494 i32 = add v1488 v1492
+	goto b434
+b433 from b431
+	goto b434
+b434 from b433 b432
+	v1495 i32 = phi v1488 v1494
+	v1496 i64 = mul v1489 2:i64
+	goto b430
+b435 from b430
+	goto b436
+b436 from b428 b435
+	v1497 i32 = phi v1474 v1488
+	v1498 i32 = add v45 1:i32
+	v1499 i32 = and v45 1:i32
+	v1500 i64 = zext v1499
+	v1501 i64 = mul v1500 128:i64
+	v1502 ptr = offset v26 v1501
+	v1503 i32 = and v45 3:i32
+	v1504 i64 = zext v1503
+	v1505 i64 = mul v1504 8:i64
+	v1506 ptr = offset v27 v1505
+	v1507 i32 = add v45 2:i32
+	v1508 i32 = and v1507 3:i32
+	v1509 i64 = zext v1508
+	v1510 i64 = mul v1509 8:i64
+	v1511 ptr = offset v27 v1510
+	v1512 i32 = shru v1466 v12
+	v1513 bool = eq v1512 1:i32
+	if v1513 b437 b441
+b437 from b436
+	v1514 i64 = mul v606 4:i64
+	v1515 ptr = offset v1502 v1514
+	store i32 v1515 v1497
+	v1516 i32 = atomic i32 or v1506 v1262
+	if v1467 b438 b439
+b438 from b437
+	v1517 ptr = offset v1506 4:i64
+	v1518 i32 = atomic i32 or v1517 v1262
+	goto b440
+b439 from b437
+	goto b440
+b440 from b439 b438
+	v1519 i32 = atomic i32 store v1511 0:i32
+	v1520 ptr = offset v1511 4:i64
+	v1521 i32 = atomic i32 store v1520 0:i32
+	goto b442
+b441 from b436
+	goto b442
+b442 from b441 b440
+	barrier
+	v1522 i32 = load i32 v1506
+	v1523 ptr = offset v1506 4:i64
+	v1524 i32 = load i32 v1523
+	v1525 bool = ne v1524 0:i32
+	if v1525 b443 b444
+b443 from b442
+	goto b446
+b444 from b442
+	v1526 i32 = add v1522 1:i32
+	v1527 i32 = and v1522 v1526
+	v1528 bool = ne v1527 0:i32
+	if v1528 b445 b456
+b445 from b444
+	goto b446
+b446 from b443 b445
+	goto b447
+b447 unroll 1 from b446 b454
+	v1529 i32 = phi 0:i32 v1538
+	v1530 i32 = phi 0:i32 v1549
+	v1531 i32 = phi v1522 v1551
+	v1532 bool = ne v1531 0:i32
+	if v1532 b448 b455
+b448 from b447
+	v1533 i32 = reverse v1531
+	v1534 i32 = leadingzeros v1533
+	v1535 i64 = zext v1534
+	v1536 i64 = and v1535 31:i64
+	v1537 bool = eq v606 v1536
+	if v1537 b449 b450
+b449 from b448
+	goto b451
+b450 from b448
+	goto b451
+b451 from b450 b449
+	v1538 i32 = phi v1529 v1530
+	v1539 bool = eq v1522 v1531
+	if v1539 b452 b453
+b452 from b451
+	v1540 bool = ne v1502 0:ptr
+	check !9 v1540
+	v1541 i64 = mul v1536 4:i64
+	v1542 ptr = offset v1502 v1541
+	v1543 i32 = load i32 v1542
+	goto b454
+b453 from b451
+	v1544 bool = ne v1502 0:ptr
+	check !9 v1544
+	v1545 i64 = mul v1536 4:i64
+	v1546 ptr = offset v1502 v1545
+	v1547 i32 = load i32 v1546
+	v1548 i32 = add v1530 v1547
+	goto b454
+b454 from b452 b453
+	v1549 i32 = phi v1543 v1548
+	v1550 i32 = add v1531 -1:i32
+	v1551 i32 = and v1531 v1550
+	goto b447
+b455 from b447
+	goto b466
+b456 from b444
+	v1552 i32 = onescount v1522
+	v1553 i64 = zext v1552
+	v1554 bool = lts v13 v1553
+	if v1554 b457 b458
+b457 from b456
+	v1555 bool = ne v1502 0:ptr
+	check !9 v1555
+	v1556 i64 = mul v13 4:i64
+	v1557 ptr = offset v1502 v1556
+	v1558 i32 = load i32 v1557
+	goto b459
+b458 from b456
+	goto b459
+b459 from b458 b457
+	v1559 i32 = phi 0:i32 v1558
+	goto b460
+b460 from b459 b464
+	v1560 i32 = phi v1559 v1569
+	v1561 i64 = phi 1:i64 v1570
+	v1562 bool = lts v1561 v1553
+	if v1562 b461 b465
+b461 from b460
+	v1563 i32 = trunc v1561
+	v1564 i32 = shuffle up v1560 v1563
+	v1565 i64 = sub v13 v1561
+	v1566 i64 = sub v1553 v1561
+	v1567 bool = ltu v1565 v1566
+	if v1567 b462 b463
+b462 from b461
+	v1568 i32 = add v1560 v1564
+	goto b464
+b463 from b461
+	goto b464
+b464 from b463 b462
+	v1569 i32 = phi v1560 v1568
+	v1570 i64 = mul v1561 2:i64
+	goto b460
+b465 from b460
+	v1571 i64 = add v606 -1:i64
+	v1572 i32 = trunc v1571
+	v1573 i32 = and v1572 31:i32
+	v1574 i32 = shuffle index v1560 v1573
+	v1575 i64 = add v1553 -1:i64
+	v1576 i32 = trunc v1575
+	v1577 i32 = and v1576 31:i32
+	v1578 i32 = shuffle index v1560 v1577
+	goto b466
+b466 from b455 b465
+	v1579 i32 = phi v1529 v1574
+	v1580 i32 = phi v1530 v1578
+	v1581 i32 = and v1263 v1522
+	v1582 bool = eq v1581 0:i32
+	if v1582 b467 b468
+b467 from b466
+	goto b469
+b468 from b466
+	goto b469
+b469 from b467 b468
+	v1583 i32 = phi 0:i32 v1579
+	v1584 i32 = and v427 v1466
+	v1585 i32 = leadingzeros v1584
+	v1586 i32 = sub 32:i32 v1585
+	v1587 i64 = zext v1586
+	v1588 i64 = add v1587 -1:i64
+	v1589 i32 = trunc v1588
+	v1590 i32 = and v1589 31:i32
+	v1591 i32 = shuffle index v1497 v1590
+	v1592 bool = lts v1588 0:i64
+	if v1592 b470 b471
+b470 from b469
+	goto b472
+b471 from b469
+	v1593 i32 = add v1583 v1591
+	goto b472
+b472 from b470 b471
+	v1594 i32 = phi v1583 v1593
+	v1595 ptr = offset v61 328:i64
+	store i32 v1595 v1594
+	v1596 ptr = offset v61 332:i64
+	store i32 v1596 v1580
+	v1597 i32 = vote ballot 1:bool @30
+	v1598 bool = ne v1597 -1:i32
+	if v1598 b473 b482
+b473 from b472
+	v1599 i32 = and v427 v1597
+	v1600 i32 = leadingzeros v1599
+	v1601 i32 = sub 32:i32 v1600
+	v1602 i64 = zext v1601
+	v1603 i64 = add v1602 -1:i64
+	v1604 i32 = trunc v1603
+	goto b474
+b474 from b473 b480
+	v1605 i32 = phi v58 v1629
+	v1606 i32 = phi v59 v1630
+	v1607 i32 = phi v1604 v1631
+	v1608 i64 = phi 1:i64 v1632
+	v1609 i32 = onescount v1597
+	v1610 i64 = zext v1609
+	v1611 bool = lts v1608 v1610
+	if v1611 b475 b481
+b475 from b474
+	v1612 i32 = and v1607 31:i32
+	v1613 i32 = shl v1606 16:i32
+	v1614 i32 = or v1605 v1613
+	v1615 i32 = shuffle index v1614 v1612
+	v1616 i32 = wrap u16 v1615
+	v1617 i32 = shru v1615 16:i32
+	v1618 i32 = shuffle index v1607 v1612
+	v1619 bool = les 0:i32 v1607
+	if v1619 b476 b479
+b476 from b475
+	v1620 i32 = and v1605 v1616 @31
+	v1621 i32 = and v1620 1:i32
+	v1622 bool = eq v1621 0:i32
+	if v1622 b477 b478
+b477 from b476
+	check !10 0:bool @32
+	end
+b478 from b476
+	v1623 i32 = mul v1605 v1616 @33
+	v1624 i32 = wrap u16 v1623
+	v1625 i32 = mul v1605 v1617
+	v1626 i32 = wrap u16 v1625
+	v1627 i32 = add v1606 v1626
+	v1628 i32 = wrap u16 v1627
+	goto b480
+b479 from b475
+	goto b480
+b480 from b479 b478
+	v1629 i32 = phi v1605 v1624
+	v1630 i32 = phi v1606 v1628
+	v1631 i32 = phi v1607 v1618
+	v1632 i64 = mul v1608 2:i64 @30
+	goto b474
+b481 from b474
+	goto b491
+b482 from b472
+	goto b483
+b483 unroll -1 from b482 b489
+	v1633 i32 = phi v58 v1653
+	v1634 i32 = phi v59 v1654
+	v1635 i64 = phi 1:i64 v1655
+	v1636 bool = lts v1635 32:i64
+	if v1636 b484 b490
+b484 from b483
+	v1637 i32 = trunc v1635
+	v1638 i32 = shl v1634 16:i32
+	v1639 i32 = or v1633 v1638
+	v1640 i32 = shuffle up v1639 v1637
+	v1641 i32 = wrap u16 v1640
+	v1642 i32 = shru v1640 16:i32
+	v1643 bool = les v1635 v13
+	if v1643 b485 b488
+b485 from b484
+	v1644 i32 = and v1633 v1641 @31
+	v1645 i32 = and v1644 1:i32
+	v1646 bool = eq v1645 0:i32
+	if v1646 b486 b487
+b486 from b485
+	check !10 0:bool @32
+	end
+b487 from b485
+	v1647 i32 = mul v1633 v1641 @33
+	v1648 i32 = wrap u16 v1647
+	v1649 i32 = mul v1633 v1642
+	v1650 i32 = wrap u16 v1649
+	v1651 i32 = add v1634 v1650
+	v1652 i32 = wrap u16 v1651
+	goto b489
+b488 from b484
+	goto b489
+b489 from b488 b487
+	v1653 i32 = phi v1633 v1648
+	v1654 i32 = phi v1634 v1652
+	v1655 i64 = mul v1635 2:i64 @30
+	goto b483
+b490 from b483
+	goto b491
+b491 from b481 b490
+	v1656 i32 = phi v1605 v1633
+	v1657 i32 = phi v1606 v1634
+	v1658 i32 = add v46 1:i32
+	v1659 i32 = and v46 1:i32
+	v1660 i64 = zext v1659
+	v1661 i64 = mul v1660 128:i64
+	v1662 ptr = offset v28 v1661
+	v1663 i32 = and v46 3:i32
+	v1664 i64 = zext v1663
+	v1665 i64 = mul v1664 8:i64
+	v1666 ptr = offset v29 v1665
+	v1667 i32 = add v46 2:i32
+	v1668 i32 = and v1667 3:i32
+	v1669 i64 = zext v1668
+	v1670 i64 = mul v1669 8:i64
+	v1671 ptr = offset v29 v1670
+	v1672 i32 = shru v1597 v12
+	v1673 bool = eq v1672 1:i32
+	if v1673 b492 b496
+b492 from b491
+	v1674 i64 = mul v606 4:i64
+	v1675 ptr = offset v1662 v1674
+	store u16 v1675 v1656
+	v1676 ptr = offset v1675 2:i64
+	store u16 v1676 v1657
+	v1677 i32 = atomic i32 or v1666 v1262
+	if v1598 b493 b494
+b493 from b492
+	v1678 ptr = offset v1666 4:i64
+	v1679 i32 = atomic i32 or v1678 v1262
+	goto b495
+b494 from b492
+	goto b495
+b495 from b494 b493
+	v1680 i32 = atomic i32 store v1671 0:i32
+	v1681 ptr = offset v1671 4:i64
+	v1682 i32 = atomic i32 store v1681 0:i32
+	goto b497
+b496 from b491
+	goto b497
+b497 from b496 b495
+	barrier
+	v1683 i32 = load i32 v1666
+	v1684 ptr = offset v1666 4:i64
+	v1685 i32 = load i32 v1684
+	v1686 bool = ne v1685 0:i32
+	if v1686 b498 b499
+b498 from b497
+	goto b501
+b499 from b497
+	v1687 i32 = add v1683 1:i32
+	v1688 i32 = and v1683 v1687
+	v1689 bool = ne v1688 0:i32
+	if v1689 b500 b513
+b500 from b499
+	goto b501
+b501 from b498 b500
+	goto b502
+b502 unroll 1 from b501 b511
+	v1690 i32 = phi 0:i32 v1701
+	v1691 i32 = phi 0:i32 v1702
+	v1692 i32 = phi 0:i32 v1725
+	v1693 i32 = phi 0:i32 v1726
+	v1694 i32 = phi v1683 v1728
+	v1695 bool = ne v1694 0:i32
+	if v1695 b503 b512
+b503 from b502
+	v1696 i32 = reverse v1694
+	v1697 i32 = leadingzeros v1696
+	v1698 i64 = zext v1697
+	v1699 i64 = and v1698 31:i64
+	v1700 bool = eq v606 v1699
+	if v1700 b504 b505
+b504 from b503
+	goto b506
+b505 from b503
+	goto b506
+b506 from b505 b504
+	v1701 i32 = phi v1690 v1692
+	v1702 i32 = phi v1691 v1693
+	v1703 bool = eq v1683 v1694
+	if v1703 b507 b508
+b507 from b506
+	v1704 bool = ne v1662 0:ptr
+	check !11 v1704
+	v1705 i64 = mul v1699 4:i64
+	v1706 ptr = offset v1662 v1705
+	v1707 i32 = load u16 v1706
+	v1708 ptr = offset v1706 2:i64
+	v1709 i32 = load u16 v1708
+	goto b511
+b508 from b506
+	v1710 bool = ne v1662 0:ptr
+	check !11 v1710
+	v1711 i64 = mul v1699 4:i64
+	v1712 ptr = offset v1662 v1711
+	v1713 i32 = load u16 v1712
+	v1714 ptr = offset v1712 2:i64
+	v1715 i32 = load u16 v1714
+	v1716 i32 = and v1692 v1713 @31
+	v1717 i32 = and v1716 1:i32
+	v1718 bool = eq v1717 0:i32
+	if v1718 b509 b510
+b509 from b508
+	check !10 0:bool @32
+	end
+b510 from b508
+	v1719 i32 = mul v1692 v1713 @33
+	v1720 i32 = wrap u16 v1719
+	v1721 i32 = mul v1693 v1713
+	v1722 i32 = wrap u16 v1721
+	v1723 i32 = add v1715 v1722
+	v1724 i32 = wrap u16 v1723
+	goto b511
+b511 from b507 b510
+	v1725 i32 = phi v1707 v1720
+	v1726 i32 = phi v1709 v1724
+	v1727 i32 = add v1694 -1:i32 @30
+	v1728 i32 = and v1694 v1727
+	goto b502
+b512 from b502
+	goto b525
+b513 from b499
+	v1729 i32 = onescount v1683
+	v1730 i64 = zext v1729
+	v1731 bool = lts v13 v1730
+	if v1731 b514 b515
+b514 from b513
+	v1732 bool = ne v1662 0:ptr
+	check !11 v1732
+	v1733 i64 = mul v13 4:i64
+	v1734 ptr = offset v1662 v1733
+	v1735 i32 = load u16 v1734
+	v1736 ptr = offset v1734 2:i64
+	v1737 i32 = load u16 v1736
+	goto b516
+b515 from b513
+	goto b516
+b516 from b515 b514
+	v1738 i32 = phi 0:i32 v1735
+	v1739 i32 = phi 0:i32 v1737
+	goto b517
+b517 from b516 b523
+	v1740 i32 = phi v1738 v1762
+	v1741 i32 = phi v1739 v1763
+	v1742 i64 = phi 1:i64 v1764
+	v1743 bool = lts v1742 v1730
+	if v1743 b518 b524
+b518 from b517
+	v1744 i32 = trunc v1742
+	v1745 i32 = shl v1741 16:i32
+	v1746 i32 = or v1740 v1745
+	v1747 i32 = shuffle up v1746 v1744
+	v1748 i32 = wrap u16 v1747
+	v1749 i32 = shru v1747 16:i32
+	v1750 i64 = sub v13 v1742
+	v1751 i64 = sub v1730 v1742
+	v1752 bool = ltu v1750 v1751
+	if v1752 b519 b522
+b519 from b518
+	v1753 i32 = and v1740 v1748 @31
+	v1754 i32 = and v1753 1:i32
+	v1755 bool = eq v1754 0:i32
+	if v1755 b520 b521
+b520 from b519
+	check !10 0:bool @32
+	end
+b521 from b519
+	v1756 i32 = mul v1740 v1748 @33
+	v1757 i32 = wrap u16 v1756
+	v1758 i32 = mul v1740 v1749
+	v1759 i32 = wrap u16 v1758
+	v1760 i32 = add v1741 v1759
+	v1761 i32 = wrap u16 v1760
+	goto b523
+b522 from b518
+	goto b523
+b523 from b522 b521
+	v1762 i32 = phi v1740 v1757
+	v1763 i32 = phi v1741 v1761
+	v1764 i64 = mul v1742 2:i64 @30
+	goto b517
+b524 from b517
+	v1765 i64 = add v606 -1:i64
+	v1766 i32 = trunc v1765
+	v1767 i32 = and v1766 31:i32
+	v1768 i32 = shl v1741 16:i32
+	v1769 i32 = or v1740 v1768
+	v1770 i32 = shuffle index v1769 v1767
+	v1771 i32 = wrap u16 v1770
+	v1772 i32 = shru v1770 16:i32
+	v1773 i64 = add v1730 -1:i64
+	v1774 i32 = trunc v1773
+	v1775 i32 = and v1774 31:i32
+	v1776 i32 = shuffle index v1769 v1775
+	v1777 i32 = wrap u16 v1776
+	v1778 i32 = shru v1776 16:i32
+	goto b525
+b525 from b512 b524
+	v1779 i32 = phi v1690 v1771
+	v1780 i32 = phi v1691 v1772
+	v1781 i32 = phi v1692 v1777
+	v1782 i32 = phi v1693 v1778
+	v1783 i32 = and v1263 v1683
+	v1784 bool = eq v1783 0:i32
+	if v1784 b526 b527
+b526 from b525
+	goto b530
+b527 from b525
+	v1785 i32 = and v1779 3:i32 @31
+	v1786 i32 = and v1785 1:i32
+	v1787 bool = eq v1786 0:i32
+	if v1787 b528 b529
+b528 from b527
+	check !10 0:bool @32
+	end
+b529 from b527
+	v1788 i32 = mul v1779 3:i32 @33
+	v1789 i32 = wrap u16 v1788
+	v1790 i32 = mul v1779 7:i32
+	v1791 i32 = wrap u16 v1790
+	v1792 i32 = add v1780 v1791
+	v1793 i32 = wrap u16 v1792
+	goto b530
+b530 from b526 b529
+	v1794 i32 = phi 3:i32 v1789
+	v1795 i32 = phi 7:i32 v1793
+	v1796 i32 = and v427 v1597 @30
+	v1797 i32 = leadingzeros v1796
+	v1798 i32 = sub 32:i32 v1797
+	v1799 i64 = zext v1798
+	v1800 i64 = add v1799 -1:i64
+	v1801 i32 = trunc v1800
+	v1802 i32 = and v1801 31:i32
+	v1803 i32 = shl v1657 16:i32
+	v1804 i32 = or v1656 v1803
+	v1805 i32 = shuffle index v1804 v1802
+	v1806 i32 = wrap u16 v1805
+	v1807 i32 = shru v1805 16:i32
+	v1808 bool = lts v1800 0:i64
+	if v1808 b531 b532
+b531 from b530
+	goto b535
+b532 from b530
+	v1809 i32 = and v1794 v1806 @31
+	v1810 i32 = and v1809 1:i32
+	v1811 bool = eq v1810 0:i32
+	if v1811 b533 b534
+b533 from b532
+	check !10 0:bool @32
+	end
+b534 from b532
+	v1812 i32 = mul v1794 v1806 @33
+	v1813 i32 = wrap u16 v1812
+	v1814 i32 = mul v1795 v1806
+	v1815 i32 = wrap u16 v1814
+	v1816 i32 = add v1807 v1815
+	v1817 i32 = wrap u16 v1816
+	goto b535
+b535 from b531 b534
+	v1818 i32 = phi v1794 v1813
+	v1819 i32 = phi v1795 v1817
+	v1820 i32 = and v1781 3:i32 @31
+	v1821 i32 = and v1820 1:i32
+	v1822 bool = eq v1821 0:i32
+	if v1822 b536 b537
+b536 from b535
+	check !10 0:bool @32
+	end
+b537 from b535
+	v1823 i32 = mul v1781 3:i32 @33
+	v1824 i32 = wrap u16 v1823
+	v1825 i32 = mul v1781 7:i32
+	v1826 i32 = wrap u16 v1825
+	v1827 i32 = add v1782 v1826
+	v1828 i32 = wrap u16 v1827
+	v1829 ptr = offset v61 360:i64 @30
+	store u16 v1829 v1818
+	v1830 ptr = offset v61 362:i64
+	store u16 v1830 v1819
+	v1831 ptr = offset v61 364:i64
+	store u16 v1831 v1824
+	v1832 ptr = offset v61 366:i64
+	store u16 v1832 v1828
+	v1833 i64 = add v38 1:i64
+	v1834 bool = lts v1833 6:i64
+	if v1834 b538 b539
+b538 from b537
+	goto b1
+b539 from b537
+	goto b540
+b540 from b2 b539
 	end
 kernel "gather" "go_gather"
 param "out" pointer composite 64 16 write
@@ -1323,6 +7261,22 @@ b0
 	check !1 v11
 	store i32 v0 v10
 	end
+kernel "readPerCall" "go_readPerCall"
+param "out" pointer int32 4 4 write
+place "shared_test.go" "readPerCall"
+site fault @0 "nil pointer dereference" ""
+code
+$0 global "out" 0 4 param 0
+$1 shared "" 16 16
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 ptr = addr $1
+	v2 ptr = offset v1 4:i64
+	v3 i32 = load i32 v2
+	v4 bool = ne v0 0:ptr
+	check !0 v4
+	store i32 v0 v3
+	end
 kernel "readStatic" "go_readStatic"
 param "out" pointer int32 4 4 write
 place "shared_test.go" "readStatic"
@@ -1338,6 +7292,247 @@ b0
 	v4 bool = ne v0 0:ptr
 	check !0 v4
 	store i32 v0 v3
+	end
+kernel "runContests" "go_runContests"
+param "singles" slice composite 20 4 write
+param "doubles" slice composite 40 8 write
+place "atomicextreme_test.go" "runContests"
+place "atomicextreme_test.go" "runContests"
+place "atomicextreme_test.go" "runContests$1" @1
+place "atomicextreme_test.go" "(*contest[kelvin]).run" @2
+place "atomicextreme_test.go" "runContests$1" @1
+place "atomicextreme_test.go" "(*contest[float64]).run" @4
+site fault @4 "index out of range [%d] with length %d" "ii"
+code
+$0 global "singles" 0 4 param 0
+$1 global "doubles" 0 8 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i32 = place gridsize.x
+	v5 i64 = zext v4
+	v6 i32 = place blocksize.x
+	v7 i64 = zext v6
+	v8 i32 = place block.x
+	v9 i64 = zext v8
+	v10 i32 = place thread.x
+	v11 i64 = zext v10
+	v12 i64 = mul v5 v7 @1
+	v13 i64 = mul v7 v9
+	v14 i64 = add v11 v13
+	goto b1
+b1 from b0 b62
+	v15 i64 = phi v14 v94
+	v16 bool = lts v15 v1
+	if v16 b2 b63
+b2 from b1
+	v17 i64 = mul v15 20:i64 @2
+	v18 ptr = offset v0 v17
+	v19 ptr = offset v18 8:i64 @3
+	v20 f32 = load f32 v19
+	v21 f32 = atomic f32 load v18
+	v22 bool = feq v21 v21
+	if v22 b3 b15
+b3 from b2
+	v23 bool = flt v21 v20
+	if v23 b4 b5
+b4 from b3
+	goto b16
+b5 from b3
+	v24 bool = feq v20 v20
+	if v24 b6 b7
+b6 from b5
+	goto b8
+b7 from b5
+	goto b8
+b8 from b6 b7
+	v25 f32 = phi v20 0xffffffff:f32
+	v26 i32 = bitcast v25
+	v27 bool = lts v26 0:i32
+	if v27 b9 b10
+b9 from b8
+	v28 i32 = atomic i32 maxu v18 v26
+	v29 f32 = bitcast v28
+	goto b11
+b10 from b8
+	v30 i32 = atomic i32 mins v18 v26
+	v31 f32 = bitcast v30
+	goto b11
+b11 from b9 b10
+	v32 f32 = phi v29 v31
+	v33 bool = feq v32 v32
+	if v33 b12 b13
+b12 from b11
+	goto b14
+b13 from b11
+	v34 i32 = atomic i32 maxu v18 -1:i32
+	goto b14
+b14 from b12 b13
+	goto b17
+b15 from b2
+	goto b16
+b16 from b15 b4
+	goto b17
+b17 from b16 b14
+	v35 f32 = phi v21 v32
+	v36 ptr = offset v18 4:i64
+	v37 f32 = load f32 v19
+	v38 f32 = atomic f32 load v36
+	v39 bool = feq v38 v38
+	if v39 b18 b30
+b18 from b17
+	v40 bool = flt v37 v38
+	if v40 b19 b20
+b19 from b18
+	goto b31
+b20 from b18
+	v41 bool = feq v37 v37
+	if v41 b21 b22
+b21 from b20
+	goto b23
+b22 from b20
+	goto b23
+b23 from b21 b22
+	v42 f32 = phi v37 0x7fffffff:f32
+	v43 i32 = bitcast v42
+	v44 bool = lts v43 0:i32
+	if v44 b24 b25
+b24 from b23
+	v45 i32 = atomic i32 minu v36 v43
+	v46 f32 = bitcast v45
+	goto b26
+b25 from b23
+	v47 i32 = atomic i32 maxs v36 v43
+	v48 f32 = bitcast v47
+	goto b26
+b26 from b24 b25
+	v49 f32 = phi v46 v48
+	v50 bool = feq v49 v49
+	if v50 b27 b28
+b27 from b26
+	goto b29
+b28 from b26
+	v51 i32 = atomic i32 maxs v36 2147483647:i32
+	goto b29
+b29 from b27 b28
+	goto b32
+b30 from b17
+	goto b31
+b31 from b30 b19
+	goto b32
+b32 from b31 b29
+	v52 f32 = phi v38 v49
+	v53 ptr = offset v18 12:i64
+	store f32 v53 v35
+	v54 ptr = offset v18 16:i64
+	store f32 v54 v52
+	v55 bool = ltu v15 v3 @4
+	check !0 v55 v15 v3
+	v56 i64 = mul v15 40:i64
+	v57 ptr = offset v2 v56
+	v58 ptr = offset v57 16:i64 @5
+	v59 f64 = load f64 v58
+	v60 f64 = atomic f64 load v57
+	v61 bool = feq v60 v60
+	if v61 b33 b45
+b33 from b32
+	v62 bool = flt v60 v59
+	if v62 b34 b35
+b34 from b33
+	goto b46
+b35 from b33
+	v63 bool = feq v59 v59
+	if v63 b36 b37
+b36 from b35
+	goto b38
+b37 from b35
+	goto b38
+b38 from b36 b37
+	v64 f64 = phi v59 0xffffffffffffffff:f64
+	v65 i64 = bitcast v64
+	v66 bool = lts v65 0:i64
+	if v66 b39 b40
+b39 from b38
+	v67 i64 = atomic i64 maxu v57 v65
+	v68 f64 = bitcast v67
+	goto b41
+b40 from b38
+	v69 i64 = atomic i64 mins v57 v65
+	v70 f64 = bitcast v69
+	goto b41
+b41 from b39 b40
+	v71 f64 = phi v68 v70
+	v72 bool = feq v71 v71
+	if v72 b42 b43
+b42 from b41
+	goto b44
+b43 from b41
+	v73 i64 = atomic i64 maxu v57 -1:i64
+	goto b44
+b44 from b42 b43
+	goto b47
+b45 from b32
+	goto b46
+b46 from b45 b34
+	goto b47
+b47 from b46 b44
+	v74 f64 = phi v60 v71
+	v75 ptr = offset v57 8:i64
+	v76 f64 = load f64 v58
+	v77 f64 = atomic f64 load v75
+	v78 bool = feq v77 v77
+	if v78 b48 b60
+b48 from b47
+	v79 bool = flt v76 v77
+	if v79 b49 b50
+b49 from b48
+	goto b61
+b50 from b48
+	v80 bool = feq v76 v76
+	if v80 b51 b52
+b51 from b50
+	goto b53
+b52 from b50
+	goto b53
+b53 from b51 b52
+	v81 f64 = phi v76 0x7fffffffffffffff:f64
+	v82 i64 = bitcast v81
+	v83 bool = lts v82 0:i64
+	if v83 b54 b55
+b54 from b53
+	v84 i64 = atomic i64 minu v75 v82
+	v85 f64 = bitcast v84
+	goto b56
+b55 from b53
+	v86 i64 = atomic i64 maxs v75 v82
+	v87 f64 = bitcast v86
+	goto b56
+b56 from b54 b55
+	v88 f64 = phi v85 v87
+	v89 bool = feq v88 v88
+	if v89 b57 b58
+b57 from b56
+	goto b59
+b58 from b56
+	v90 i64 = atomic i64 maxs v75 9223372036854775807:i64
+	goto b59
+b59 from b57 b58
+	goto b62
+b60 from b47
+	goto b61
+b61 from b60 b49
+	goto b62
+b62 from b61 b59
+	v91 f64 = phi v77 v88
+	v92 ptr = offset v57 24:i64
+	store f64 v92 v74
+	v93 ptr = offset v57 32:i64
+	store f64 v93 v91
+	v94 i64 = add v12 v15 @1
+	goto b1
+b63 from b1
 	end
 kernel "stumble" "go_stumble"
 param "steps" slice int 8 8 read
@@ -1406,6 +7601,1465 @@ b2 from b1
 	barrier @5
 	goto b1
 b3 from b1
+	end
+kernel "sumByHand" "go_sumByHand"
+param "x" slice int32 4 4 read
+param "total" pointer int32 4 4 write
+place "stride_test.go" "sumByHand"
+place "stride_test.go" "sumByHand"
+place "stride_test.go" "sumByHand"
+place "stride_test.go" "sumByHand"
+site fault @3 "nil pointer dereference" ""
+code
+$0 global "x" 0 4 param 0
+$1 global "total" 0 4 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i32 = place block.x
+	v4 i64 = zext v3
+	v5 i32 = place blocksize.x
+	v6 i64 = zext v5
+	v7 i32 = place thread.x
+	v8 i64 = zext v7
+	v9 i32 = place gridsize.x
+	v10 i64 = zext v9
+	v11 i64 = mul v4 v6 @1
+	v12 i64 = add v8 v11
+	goto b1
+b1 from b0 b2
+	v13 i32 = phi 0:i32 v19
+	v14 i64 = phi v12 v21
+	v15 bool = lts v14 v1
+	if v15 b2 b3
+b2 from b1
+	v16 i64 = mul v14 4:i64 @2
+	v17 ptr = offset v0 v16
+	v18 i32 = load i32 v17
+	v19 i32 = add v13 v18
+	v20 i64 = mul v6 v10 @1
+	v21 i64 = add v14 v20
+	goto b1
+b3 from b1
+	v22 bool = ne v2 0:ptr @3
+	check !0 v22
+	v23 i32 = atomic i32 add v2 v13
+	end
+kernel "sumByIterator" "go_sumByIterator"
+param "x" slice int32 4 4 read
+param "total" pointer int32 4 4 write
+place "stride_test.go" "sumByIterator"
+place "stride_test.go" "sumByIterator"
+place "stride_test.go" "sumByIterator$1" @1
+place "stride_test.go" "sumByIterator"
+site fault @3 "nil pointer dereference" ""
+code
+$0 global "x" 0 4 param 0
+$1 global "total" 0 4 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i32 = place gridsize.x
+	v4 i64 = zext v3
+	v5 i32 = place blocksize.x
+	v6 i64 = zext v5
+	v7 i32 = place block.x
+	v8 i64 = zext v7
+	v9 i32 = place thread.x
+	v10 i64 = zext v9
+	v11 i64 = mul v4 v6 @1
+	v12 i64 = mul v6 v8
+	v13 i64 = add v10 v12
+	goto b1
+b1 from b0 b2
+	v14 i64 = phi v13 v21
+	v15 i32 = phi 0:i32 v20
+	v16 bool = lts v14 v1
+	if v16 b2 b3
+b2 from b1
+	v17 i64 = mul v14 4:i64 @2
+	v18 ptr = offset v0 v17
+	v19 i32 = load i32 v18
+	v20 i32 = add v19 v15
+	v21 i64 = add v11 v14 @1
+	goto b1
+b3 from b1
+	v22 bool = ne v2 0:ptr @3
+	check !0 v22
+	v23 i32 = atomic i32 add v2 v15
+	end
+kernel "sumOften" "go_sumOften"
+param "sums" slice composite 36 4 write
+place "scan_test.go" "sumOften"
+place "scan_test.go" "sumOften"
+place "scan_test.go" "rank" @1
+place "scan_test.go" "sumOften"
+site fault @3 "index out of range [%d] with length %d" "ii"
+site fault @3 "nil pointer dereference" ""
+code
+$0 global "sums" 0 4 param 0
+$1 shared "" 256 16
+$2 shared "" 32 16 zeroed
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place thread.x
+	v3 i64 = zext v2
+	v4 i32 = place thread.y
+	v5 i64 = zext v4
+	v6 i32 = place thread.z
+	v7 i64 = zext v6
+	v8 i32 = place blocksize.x
+	v9 i64 = zext v8
+	v10 i32 = place blocksize.y
+	v11 i64 = zext v10
+	v12 i32 = place lane
+	v13 i64 = zext v12
+	v14 ptr = addr $1
+	v15 ptr = addr $2
+	v16 i64 = mul v7 v11 @2
+	v17 i64 = add v5 v16
+	v18 i64 = mul v9 v17
+	v19 i64 = add v3 v18
+	goto b1
+b1 from b0 b44
+	v20 i64 = phi 0:i64 v160
+	v21 i32 = phi 0:i32 v74
+	v22 bool = ltu v19 v1 @3
+	check !0 v22 v19 v1
+	v23 i64 = mul v19 36:i64
+	v24 ptr = offset v0 v23
+	v25 i64 = add v19 v20
+	v26 i64 = add v25 1:i64
+	v27 f32 = stof v26
+	v28 f32 = fdiv 0x3f800000:f32 v27
+	v29 i32 = vote ballot 1:bool
+	v30 bool = ne v29 -1:i32
+	if v30 b2 b9
+b2 from b1
+	v31 i32 = shl 1:i32 v12
+	v32 i32 = add v31 -1:i32
+	v33 i32 = and v29 v32
+	v34 i32 = leadingzeros v33
+	v35 i32 = sub 32:i32 v34
+	v36 i64 = zext v35
+	v37 i64 = add v36 -1:i64
+	v38 i32 = trunc v37
+	goto b3
+b3 from b2 b7
+	v39 f32 = phi v28 v52
+	v40 i32 = phi v38 v53
+	v41 i64 = phi 1:i64 v54
+	v42 i32 = onescount v29
+	v43 i64 = zext v42
+	v44 bool = lts v41 v43
+	if v44 b4 b8
+b4 from b3
+	v45 i32 = and v40 31:i32
+	v46 i32 = bitcast v39
+	v47 i32 = shuffle index v46 v45
+	v48 f32 = bitcast v47
+	v49 i32 = shuffle index v40 v45
+	v50 bool = les 0:i32 v40
+	if v50 b5 b6
+b5 from b4
+	v51 f32 = fadd v48 v39
+	goto b7
+b6 from b4
+	goto b7
+b7 from b6 b5
+	v52 f32 = phi v39 v51
+	v53 i32 = phi v40 v49
+	v54 i64 = mul v41 2:i64
+	goto b3
+b8 from b3
+	v55 i32 = leadingzeros v29
+	v56 i32 = sub 32:i32 v55
+	v57 i64 = zext v56
+	v58 i64 = add v57 -1:i64
+	v59 i32 = trunc v58
+	v60 i32 = and v59 31:i32
+	v61 i32 = bitcast v39
+	v62 i32 = shuffle index v61 v60
+	v63 f32 = bitcast v62
+	goto b13
+b9 from b1
+	goto b10
+b10 unroll -1 from b9 b11
+	v64 f32 = phi v28 v71
+	v65 i64 = phi 1:i64 v72
+	v66 bool = lts v65 32:i64
+	if v66 b11 b12
+b11 from b10
+	v67 i32 = trunc v65
+	v68 i32 = bitcast v64
+	v69 i32 = shuffle xor v68 v67
+	v70 f32 = bitcast v69
+	v71 f32 = fadd v64 v70
+	v72 i64 = mul v65 2:i64
+	goto b10
+b12 from b10
+	goto b13
+b13 from b8 b12
+	v73 f32 = phi v63 v64
+	v74 i32 = add v21 1:i32
+	v75 i32 = and v21 1:i32
+	v76 i64 = zext v75
+	v77 i64 = mul v76 128:i64
+	v78 ptr = offset v14 v77
+	v79 i32 = and v21 3:i32
+	v80 i64 = zext v79
+	v81 i64 = mul v80 8:i64
+	v82 ptr = offset v15 v81
+	v83 i32 = add v21 2:i32
+	v84 i32 = and v83 3:i32
+	v85 i64 = zext v84
+	v86 i64 = mul v85 8:i64
+	v87 ptr = offset v15 v86
+	v88 i64 = shru v19 5:i32
+	v89 i64 = and v88 31:i64
+	v90 i32 = shru v29 v12
+	v91 bool = eq v90 1:i32
+	if v91 b14 b18
+b14 from b13
+	v92 i64 = mul v89 4:i64
+	v93 ptr = offset v78 v92
+	store f32 v93 v73
+	v94 i32 = trunc v89
+	v95 i32 = shl 1:i32 v94
+	v96 i32 = atomic i32 or v82 v95
+	if v30 b15 b16
+b15 from b14
+	v97 ptr = offset v82 4:i64
+	v98 i32 = atomic i32 or v97 v95
+	goto b17
+b16 from b14
+	goto b17
+b17 from b16 b15
+	v99 i32 = atomic i32 store v87 0:i32
+	v100 ptr = offset v87 4:i64
+	v101 i32 = atomic i32 store v100 0:i32
+	goto b19
+b18 from b13
+	goto b19
+b19 from b18 b17
+	barrier
+	v102 i32 = load i32 v82
+	v103 ptr = offset v82 4:i64
+	v104 i32 = load i32 v103
+	v105 bool = ne v104 0:i32
+	if v105 b20 b21
+b20 from b19
+	goto b23
+b21 from b19
+	v106 i32 = add v102 1:i32
+	v107 i32 = and v102 v106
+	v108 bool = ne v107 0:i32
+	if v108 b22 b33
+b22 from b21
+	goto b23
+b23 from b20 b22
+	goto b24
+b24 unroll 1 from b23 b31
+	v109 f32 = phi 0x0:f32 v127
+	v110 i32 = phi v102 v129
+	v111 bool = ne v110 0:i32
+	if v111 b25 b32
+b25 from b24
+	v112 i32 = reverse v110
+	v113 i32 = leadingzeros v112
+	v114 i64 = zext v113
+	v115 i64 = and v114 31:i64
+	v116 bool = eq v89 v115
+	if v116 b26 b27
+b26 from b25
+	goto b28
+b27 from b25
+	goto b28
+b28 from b27 b26
+	v117 bool = eq v102 v110
+	if v117 b29 b30
+b29 from b28
+	v118 bool = ne v78 0:ptr
+	check !1 v118
+	v119 i64 = mul v115 4:i64
+	v120 ptr = offset v78 v119
+	v121 f32 = load f32 v120
+	goto b31
+b30 from b28
+	v122 bool = ne v78 0:ptr
+	check !1 v122
+	v123 i64 = mul v115 4:i64
+	v124 ptr = offset v78 v123
+	v125 f32 = load f32 v124
+	v126 f32 = fadd v109 v125
+	goto b31
+b31 from b29 b30
+	v127 f32 = phi v121 v126
+	v128 i32 = add v110 -1:i32
+	v129 i32 = and v110 v128
+	goto b24
+b32 from b24
+	goto b43
+b33 from b21
+	v130 i32 = onescount v102
+	v131 i64 = zext v130
+	v132 bool = lts v13 v131
+	if v132 b34 b35
+b34 from b33
+	v133 bool = ne v78 0:ptr
+	check !1 v133
+	v134 i64 = mul v13 4:i64
+	v135 ptr = offset v78 v134
+	v136 f32 = load f32 v135
+	goto b36
+b35 from b33
+	goto b36
+b36 from b35 b34
+	v137 f32 = phi 0x0:f32 v136
+	goto b37
+b37 from b36 b41
+	v138 f32 = phi v137 v149
+	v139 i64 = phi 1:i64 v150
+	v140 bool = lts v139 v131
+	if v140 b38 b42
+b38 from b37
+	v141 i32 = trunc v139
+	v142 i32 = bitcast v138
+	v143 i32 = shuffle up v142 v141
+	v144 f32 = bitcast v143
+	v145 i64 = sub v13 v139
+	v146 i64 = sub v131 v139
+	v147 bool = ltu v145 v146
+	if v147 b39 b40
+b39 from b38
+	v148 f32 = fadd v144 v138
+	goto b41
+b40 from b38
+	goto b41
+b41 from b40 b39
+	v149 f32 = phi v138 v148
+	v150 i64 = mul v139 2:i64
+	goto b37
+b42 from b37
+	v151 i64 = add v131 -1:i64
+	v152 i32 = trunc v151
+	v153 i32 = and v152 31:i32
+	v154 i32 = bitcast v138
+	v155 i32 = shuffle index v154 v153
+	v156 f32 = bitcast v155
+	goto b43
+b43 from b32 b42
+	v157 f32 = phi v109 v156
+	v158 i64 = mul v20 4:i64
+	v159 ptr = offset v24 v158
+	store f32 v159 v157
+	v160 i64 = add v20 1:i64
+	v161 bool = lts v160 9:i64
+	if v161 b44 b45
+b44 from b43
+	goto b1
+b45 from b43
+	end
+kernel "sumUpTo" "go_sumUpTo"
+param "out" slice int32 4 4 write
+param "limit" value int32 4 4 read
+place "scan_test.go" "sumUpTo"
+place "scan_test.go" "sumUpTo"
+place "scan_test.go" "rank" @1
+place "scan_test.go" "sumUpTo$1" @1
+place "scan_test.go" "sumUpTo$1" @1
+site fault @4 "panic: %v" ""
+operand string "string" "" 0 0 "too large"
+site fault @1 "index out of range [%d] with length %d" "ii"
+code
+$0 global "out" 0 4 param 0
+$1 shared "" 256 16
+$2 shared "" 32 16 zeroed
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place thread.x
+	v3 i64 = zext v2
+	v4 i32 = place thread.y
+	v5 i64 = zext v4
+	v6 i32 = place thread.z
+	v7 i64 = zext v6
+	v8 i32 = place blocksize.x
+	v9 i64 = zext v8
+	v10 i32 = place blocksize.y
+	v11 i64 = zext v10
+	v12 i32 = place lane
+	v13 i64 = zext v12
+	v14 ptr = addr $1
+	v15 ptr = addr $2
+	v16 i32 = arg i32 +24
+	v17 i64 = mul v7 v11 @2
+	v18 i64 = add v5 v17
+	v19 i64 = mul v9 v18
+	v20 i64 = add v3 v19
+	v21 i32 = vote ballot 1:bool @1
+	v22 bool = ne v21 -1:i32
+	if v22 b1 b10
+b1 from b0
+	v23 i32 = shl 1:i32 v12
+	v24 i32 = add v23 -1:i32
+	v25 i32 = and v21 v24
+	v26 i32 = leadingzeros v25
+	v27 i32 = sub 32:i32 v26
+	v28 i64 = zext v27
+	v29 i64 = add v28 -1:i64
+	v30 i32 = trunc v29
+	goto b2
+b2 from b1 b8
+	v31 i32 = phi 1:i32 v43
+	v32 i32 = phi v30 v44
+	v33 i64 = phi 1:i64 v45
+	v34 i32 = onescount v21
+	v35 i64 = zext v34
+	v36 bool = lts v33 v35
+	if v36 b3 b9
+b3 from b2
+	v37 i32 = and v32 31:i32
+	v38 i32 = shuffle index v31 v37
+	v39 i32 = shuffle index v32 v37
+	v40 bool = les 0:i32 v32
+	if v40 b4 b7
+b4 from b3
+	v41 i32 = add v31 v38 @3
+	v42 bool = lts v16 v41
+	if v42 b5 b6
+b5 from b4
+	check !0 0:bool @4
+	end
+b6 from b4
+	goto b8
+b7 from b3
+	goto b8
+b8 from b7 b6
+	v43 i32 = phi v31 v41
+	v44 i32 = phi v32 v39
+	v45 i64 = mul v33 2:i64 @1
+	goto b2
+b9 from b2
+	v46 i32 = leadingzeros v21
+	v47 i32 = sub 32:i32 v46
+	v48 i64 = zext v47
+	v49 i64 = add v48 -1:i64
+	v50 i32 = trunc v49
+	v51 i32 = and v50 31:i32
+	v52 i32 = shuffle index v31 v51
+	goto b19
+b10 from b0
+	goto b11
+b11 unroll -1 from b10 b17
+	v53 i32 = phi 1:i32 v62
+	v54 i64 = phi 1:i64 v64
+	v55 bool = lts v54 32:i64
+	if v55 b12 b18
+b12 from b11
+	v56 i32 = trunc v54
+	v57 i32 = shuffle xor v53 v56
+	v58 i64 = and v13 v54
+	v59 bool = ne v58 0:i64
+	if v59 b13 b14
+b13 from b12
+	goto b15
+b14 from b12
+	goto b15
+b15 from b14 b13
+	v60 i32 = phi v53 v57
+	v61 i32 = phi v57 v53
+	v62 i32 = add v60 v61 @3
+	v63 bool = lts v16 v62
+	if v63 b16 b17
+b16 from b15
+	check !0 0:bool @4
+	end
+b17 from b15
+	v64 i64 = mul v54 2:i64 @1
+	goto b11
+b18 from b11
+	goto b19
+b19 from b9 b18
+	v65 i32 = phi v52 v53
+	v66 ptr = offset v15 16:i64
+	v67 i64 = divs v20 32:i64
+	v68 i64 = rems v67 32:i64
+	v69 i32 = shru v21 v12
+	v70 bool = eq v69 1:i32
+	if v70 b20 b24
+b20 from b19
+	v71 bool = ltu v68 32:i64
+	check !1 v71 v68 32:i64
+	v72 i64 = mul v68 4:i64
+	v73 ptr = offset v14 v72
+	store i32 v73 v65
+	v74 i32 = trunc v68
+	v75 i32 = shl 1:i32 v74
+	v76 i32 = atomic i32 or v15 v75
+	if v22 b21 b22
+b21 from b20
+	v77 ptr = offset v15 4:i64
+	v78 i32 = atomic i32 or v77 v75
+	goto b23
+b22 from b20
+	goto b23
+b23 from b22 b21
+	v79 i32 = atomic i32 store v66 0:i32
+	v80 ptr = offset v15 20:i64
+	v81 i32 = atomic i32 store v80 0:i32
+	goto b25
+b24 from b19
+	goto b25
+b25 from b24 b23
+	barrier
+	v82 i32 = load i32 v15
+	v83 ptr = offset v15 4:i64
+	v84 i32 = load i32 v83
+	v85 bool = ne v84 0:i32
+	if v85 b26 b27
+b26 from b25
+	goto b29
+b27 from b25
+	v86 i32 = add v82 1:i32
+	v87 i32 = and v82 v86
+	v88 bool = ne v87 0:i32
+	if v88 b28 b41
+b28 from b27
+	goto b29
+b29 from b26 b28
+	goto b30
+b30 unroll 1 from b29 b39
+	v89 i32 = phi 0:i32 v106
+	v90 i32 = phi v82 v108
+	v91 bool = ne v90 0:i32
+	if v91 b31 b40
+b31 from b30
+	v92 i32 = reverse v90
+	v93 i32 = leadingzeros v92
+	v94 i64 = zext v93
+	v95 i64 = and v94 31:i64
+	v96 bool = eq v68 v95
+	if v96 b32 b33
+b32 from b31
+	goto b34
+b33 from b31
+	goto b34
+b34 from b33 b32
+	v97 bool = eq v82 v90
+	if v97 b35 b36
+b35 from b34
+	v98 i64 = mul v95 4:i64
+	v99 ptr = offset v14 v98
+	v100 i32 = load i32 v99
+	goto b39
+b36 from b34
+	v101 i64 = mul v95 4:i64
+	v102 ptr = offset v14 v101
+	v103 i32 = load i32 v102
+	v104 i32 = add v89 v103 @3
+	v105 bool = lts v16 v104
+	if v105 b37 b38
+b37 from b36
+	check !0 0:bool @4
+	end
+b38 from b36
+	goto b39
+b39 from b35 b38
+	v106 i32 = phi v100 v104
+	v107 i32 = add v90 -1:i32 @1
+	v108 i32 = and v90 v107
+	goto b30
+b40 from b30
+	goto b53
+b41 from b27
+	v109 i32 = onescount v82
+	v110 i64 = zext v109
+	v111 bool = lts v13 v110
+	if v111 b42 b43
+b42 from b41
+	v112 i64 = mul v13 4:i64
+	v113 ptr = offset v14 v112
+	v114 i32 = load i32 v113
+	goto b44
+b43 from b41
+	goto b44
+b44 from b43 b42
+	v115 i32 = phi 0:i32 v114
+	goto b45
+b45 from b44 b51
+	v116 i32 = phi v115 v126
+	v117 i64 = phi 1:i64 v127
+	v118 bool = lts v117 v110
+	if v118 b46 b52
+b46 from b45
+	v119 i32 = trunc v117
+	v120 i32 = shuffle up v116 v119
+	v121 i64 = sub v13 v117
+	v122 i64 = sub v110 v117
+	v123 bool = ltu v121 v122
+	if v123 b47 b50
+b47 from b46
+	v124 i32 = add v116 v120 @3
+	v125 bool = lts v16 v124
+	if v125 b48 b49
+b48 from b47
+	check !0 0:bool @4
+	end
+b49 from b47
+	goto b51
+b50 from b46
+	goto b51
+b51 from b50 b49
+	v126 i32 = phi v116 v124
+	v127 i64 = mul v117 2:i64 @1
+	goto b45
+b52 from b45
+	v128 i64 = add v110 -1:i64
+	v129 i32 = trunc v128
+	v130 i32 = and v129 31:i32
+	v131 i32 = shuffle index v116 v130
+	goto b53
+b53 from b40 b52
+	v132 i32 = phi v89 v131
+	v133 bool = ltu v20 v1
+	check !1 v133 v20 v1
+	v134 i64 = mul v20 4:i64
+	v135 ptr = offset v0 v134
+	store i32 v135 v132
+	end
+kernel "swapParcels" "go_swapParcels"
+param "all" slice composite 400 16 write
+place "warp_test.go" "swapParcels"
+place "warp_test.go" "swapParcels"
+place "warp_test.go" "swapParcels"
+place "warp_test.go" "swapParcels"
+place "warp_test.go" "swapParcels"
+place "warp_test.go" "swapParcels"
+place "warp_test.go" "swapParcels"
+site fault @1 "index out of range [%d] with length %d" "ii"
+code
+$0 global "all" 0 16 param 0
+$1 private "" 176 16
+$2 private "" 176 16
+$3 private "" 80 16
+$4 private "" 176 16
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place thread.x
+	v3 i64 = zext v2
+	v4 ptr = local $1
+	v5 ptr = local $2
+	v6 ptr = local $3
+	v7 ptr = local $4
+	v8 bool = ltu v3 v1 @1
+	check !0 v8 v3 v1
+	v9 i64 = mul v3 400:i64
+	v10 ptr = offset v0 v9
+	v11 bool = load bool v10 @2
+	v12 ptr = offset v10 1:i64
+	v13 i32 = load i8 v12
+	v14 ptr = offset v10 2:i64
+	v15 i32 = load i8 v14
+	v16 ptr = offset v10 4:i64
+	v17 i32 = load i16 v16
+	v18 ptr = offset v10 6:i64
+	v19 ptr = offset v10 8:i64
+	v20 f64 = load f64 v19
+	v21 ptr = offset v10 16:i64
+	v22 i32 = load u16 v21
+	v23 ptr = offset v10 20:i64
+	v24 f32 = load f32 v23
+	v25 ptr = offset v10 24:i64
+	v26 f32 = load f32 v25
+	v27 ptr = offset v10 28:i64
+	v28 i32 = load u8 v27
+	v29 bool = load bool v10 @3
+	v30 i32 = load i8 v12
+	v31 i32 = load i8 v14
+	v32 i32 = load i16 v16
+	v33 i32 = load u8 v18
+	v34 f64 = load f64 v19
+	v35 i32 = load u16 v21
+	v36 f32 = load f32 v23
+	v37 f32 = load f32 v25
+	v38 i32 = load u8 v27
+	v39 ptr = offset v10 32:i64
+	v40 bool = load bool v39
+	v41 ptr = offset v10 33:i64
+	v42 i32 = load i8 v41
+	v43 ptr = offset v10 34:i64
+	v44 i32 = load i8 v43
+	v45 ptr = offset v10 36:i64
+	v46 i32 = load i16 v45
+	v47 ptr = offset v10 38:i64
+	v48 i32 = load u8 v47
+	v49 ptr = offset v10 40:i64
+	v50 f64 = load f64 v49
+	v51 ptr = offset v10 48:i64
+	v52 i32 = load u16 v51
+	v53 ptr = offset v10 52:i64
+	v54 f32 = load f32 v53
+	v55 ptr = offset v10 56:i64
+	v56 f32 = load f32 v55
+	v57 ptr = offset v10 60:i64
+	v58 i32 = load u8 v57
+	v59 ptr = offset v10 64:i64
+	v60 bool = load bool v59
+	v61 ptr = offset v10 65:i64
+	v62 i32 = load i8 v61
+	v63 ptr = offset v10 66:i64
+	v64 i32 = load i8 v63
+	v65 ptr = offset v10 68:i64
+	v66 i32 = load i16 v65
+	v67 ptr = offset v10 70:i64
+	v68 i32 = load u8 v67
+	v69 ptr = offset v10 72:i64
+	v70 f64 = load f64 v69
+	v71 ptr = offset v10 80:i64
+	v72 i32 = load u16 v71
+	v73 ptr = offset v10 84:i64
+	v74 f32 = load f32 v73
+	v75 ptr = offset v10 88:i64
+	v76 f32 = load f32 v75
+	v77 ptr = offset v10 92:i64
+	v78 i32 = load u8 v77
+	store bool v4 v29
+	v79 ptr = offset v4 1:i64
+	store i8 v79 v30
+	v80 ptr = offset v4 2:i64
+	store i8 v80 v31
+	v81 ptr = offset v4 4:i64
+	store i16 v81 v32
+	v82 ptr = offset v4 6:i64
+	store u8 v82 v33
+	v83 ptr = offset v4 8:i64
+	store f64 v83 v34
+	v84 ptr = offset v4 16:i64
+	store u16 v84 v35
+	v85 ptr = offset v4 20:i64
+	store f32 v85 v36
+	v86 ptr = offset v4 24:i64
+	store f32 v86 v37
+	v87 ptr = offset v4 28:i64
+	store u8 v87 v38
+	v88 ptr = offset v4 32:i64
+	store bool v88 v40
+	v89 ptr = offset v4 33:i64
+	store i8 v89 v42
+	v90 ptr = offset v4 34:i64
+	store i8 v90 v44
+	v91 ptr = offset v4 36:i64
+	store i16 v91 v46
+	v92 ptr = offset v4 38:i64
+	store u8 v92 v48
+	v93 ptr = offset v4 40:i64
+	store f64 v93 v50
+	v94 ptr = offset v4 48:i64
+	store u16 v94 v52
+	v95 ptr = offset v4 52:i64
+	store f32 v95 v54
+	v96 ptr = offset v4 56:i64
+	store f32 v96 v56
+	v97 ptr = offset v4 60:i64
+	store u8 v97 v58
+	v98 ptr = offset v4 64:i64
+	store bool v98 v60
+	v99 ptr = offset v4 65:i64
+	store i8 v99 v62
+	v100 ptr = offset v4 66:i64
+	store i8 v100 v64
+	v101 ptr = offset v4 68:i64
+	store i16 v101 v66
+	v102 ptr = offset v4 70:i64
+	store u8 v102 v68
+	v103 ptr = offset v4 72:i64
+	store f64 v103 v70
+	v104 ptr = offset v4 80:i64
+	store u16 v104 v72
+	v105 ptr = offset v4 84:i64
+	store f32 v105 v74
+	v106 ptr = offset v4 88:i64
+	store f32 v106 v76
+	v107 ptr = offset v4 92:i64
+	store u8 v107 v78
+	goto b1
+b1 from b0 b2
+	v108 i64 = phi 0:i64 v116
+	v109 bool = lts v108 40:i64
+	if v109 b2 b3
+b2 from b1
+	v110 i64 = mul v108 2:i64
+	v111 ptr = offset v4 v110
+	v112 ptr = offset v111 96:i64
+	v113 ptr = offset v10 v110
+	v114 ptr = offset v113 96:i64
+	v115 i32 = load i16 v114
+	store i16 v112 v115
+	v116 i64 = add v108 1:i64
+	goto b1
+b3 from b1
+	v117 bool = load bool v4
+	v118 i32 = load i8 v79
+	v119 i32 = load i8 v80
+	v120 i32 = load i16 v81
+	v121 f64 = load f64 v83
+	v122 i32 = load u16 v84
+	v123 f32 = load f32 v85
+	v124 f32 = load f32 v86
+	v125 i32 = load u8 v87
+	v126 bool = load bool v88
+	v127 i32 = load i8 v89
+	v128 i32 = load i8 v90
+	v129 i32 = load i16 v91
+	v130 f64 = load f64 v93
+	v131 i32 = load u16 v94
+	v132 f32 = load f32 v95
+	v133 f32 = load f32 v96
+	v134 i32 = load u8 v97
+	v135 bool = load bool v98
+	v136 i32 = load i8 v99
+	v137 i32 = load i8 v100
+	v138 i32 = load i16 v101
+	v139 f64 = load f64 v103
+	v140 i32 = load u16 v104
+	v141 f32 = load f32 v105
+	v142 f32 = load f32 v106
+	v143 i32 = load u8 v107
+	v144 i32 = select v117 1:i32 0:i32
+	v145 i32 = and v118 255:i32
+	v146 i32 = shl v145 8:i32
+	v147 i32 = or v144 v146
+	v148 i32 = and v119 255:i32
+	v149 i32 = shl v148 16:i32
+	v150 i32 = or v147 v149
+	v151 i32 = and v120 65535:i32
+	v152 i64 = bitcast v121
+	v153 i32 = shl v122 16:i32
+	v154 i32 = or v151 v153
+	v155 i32 = bitcast v123
+	v156 i32 = bitcast v124
+	v157 i32 = select v126 1:i32 0:i32
+	v158 i32 = shl v157 8:i32
+	v159 i32 = or v125 v158
+	v160 i32 = and v127 255:i32
+	v161 i32 = shl v160 16:i32
+	v162 i32 = or v159 v161
+	v163 i32 = and v128 255:i32
+	v164 i32 = shl v163 24:i32
+	v165 i32 = or v162 v164
+	v166 i32 = and v129 65535:i32
+	v167 i64 = bitcast v130
+	v168 i32 = shl v131 16:i32
+	v169 i32 = or v166 v168
+	v170 i32 = bitcast v132
+	v171 i32 = bitcast v133
+	v172 i32 = select v135 1:i32 0:i32
+	v173 i32 = shl v172 8:i32
+	v174 i32 = or v134 v173
+	v175 i32 = and v136 255:i32
+	v176 i32 = shl v175 16:i32
+	v177 i32 = or v174 v176
+	v178 i32 = and v137 255:i32
+	v179 i32 = shl v178 24:i32
+	v180 i32 = or v177 v179
+	v181 i32 = and v138 65535:i32
+	v182 i64 = bitcast v139
+	v183 i32 = shl v140 16:i32
+	v184 i32 = or v181 v183
+	v185 i32 = bitcast v141
+	v186 i32 = bitcast v142
+	v187 i32 = shuffle up v150 1:i32
+	v188 i32 = shuffle up v154 1:i32
+	v189 i32 = trunc v152
+	v190 i32 = shuffle up v189 1:i32
+	v191 i64 = zext v190
+	v192 i64 = shru v152 32:i32
+	v193 i32 = trunc v192
+	v194 i32 = shuffle up v193 1:i32
+	v195 i64 = zext v194
+	v196 i64 = shl v195 32:i32
+	v197 i64 = or v191 v196
+	v198 i32 = shuffle up v155 1:i32
+	v199 i32 = shuffle up v156 1:i32
+	v200 i32 = shuffle up v165 1:i32
+	v201 i32 = shuffle up v169 1:i32
+	v202 i32 = trunc v167
+	v203 i32 = shuffle up v202 1:i32
+	v204 i64 = zext v203
+	v205 i64 = shru v167 32:i32
+	v206 i32 = trunc v205
+	v207 i32 = shuffle up v206 1:i32
+	v208 i64 = zext v207
+	v209 i64 = shl v208 32:i32
+	v210 i64 = or v204 v209
+	v211 i32 = shuffle up v170 1:i32
+	v212 i32 = shuffle up v171 1:i32
+	v213 i32 = shuffle up v180 1:i32
+	v214 i32 = shuffle up v184 1:i32
+	v215 i32 = trunc v182
+	v216 i32 = shuffle up v215 1:i32
+	v217 i64 = zext v216
+	v218 i64 = shru v182 32:i32
+	v219 i32 = trunc v218
+	v220 i32 = shuffle up v219 1:i32
+	v221 i64 = zext v220
+	v222 i64 = shl v221 32:i32
+	v223 i64 = or v217 v222
+	v224 i32 = shuffle up v185 1:i32
+	v225 i32 = shuffle up v186 1:i32
+	v226 i32 = shuffle up v143 1:i32
+	v227 i32 = and v187 1:i32
+	v228 bool = ne v227 0:i32
+	v229 i32 = shru v187 8:i32
+	v230 i32 = wrap i8 v229
+	v231 i32 = shru v187 16:i32
+	v232 i32 = wrap i8 v231
+	v233 i32 = wrap i16 v188
+	v234 f64 = bitcast v197
+	v235 i32 = shru v188 16:i32
+	v236 f32 = bitcast v198
+	v237 f32 = bitcast v199
+	v238 i32 = wrap u8 v200
+	v239 i32 = shru v200 8:i32
+	v240 i32 = and v239 1:i32
+	v241 bool = ne v240 0:i32
+	v242 i32 = shru v200 16:i32
+	v243 i32 = wrap i8 v242
+	v244 i32 = shru v200 24:i32
+	v245 i32 = wrap i8 v244
+	v246 i32 = wrap i16 v201
+	v247 f64 = bitcast v210
+	v248 i32 = shru v201 16:i32
+	v249 f32 = bitcast v211
+	v250 f32 = bitcast v212
+	v251 i32 = wrap u8 v213
+	v252 i32 = shru v213 8:i32
+	v253 i32 = and v252 1:i32
+	v254 bool = ne v253 0:i32
+	v255 i32 = shru v213 16:i32
+	v256 i32 = wrap i8 v255
+	v257 i32 = shru v213 24:i32
+	v258 i32 = wrap i8 v257
+	v259 i32 = wrap i16 v214
+	v260 f64 = bitcast v223
+	v261 i32 = shru v214 16:i32
+	v262 f32 = bitcast v224
+	v263 f32 = bitcast v225
+	v264 i32 = wrap u8 v226
+	store bool v5 v228
+	v265 ptr = offset v5 1:i64
+	store i8 v265 v230
+	v266 ptr = offset v5 2:i64
+	store i8 v266 v232
+	v267 ptr = offset v5 4:i64
+	store i16 v267 v233
+	v268 ptr = offset v5 6:i64
+	store u8 v268 0:i32
+	v269 ptr = offset v5 8:i64
+	store f64 v269 v234
+	v270 ptr = offset v5 16:i64
+	store u16 v270 v235
+	v271 ptr = offset v5 20:i64
+	store f32 v271 v236
+	v272 ptr = offset v5 24:i64
+	store f32 v272 v237
+	v273 ptr = offset v5 28:i64
+	store u8 v273 v238
+	v274 ptr = offset v5 32:i64
+	store bool v274 v241
+	v275 ptr = offset v5 33:i64
+	store i8 v275 v243
+	v276 ptr = offset v5 34:i64
+	store i8 v276 v245
+	v277 ptr = offset v5 36:i64
+	store i16 v277 v246
+	v278 ptr = offset v5 38:i64
+	store u8 v278 0:i32
+	v279 ptr = offset v5 40:i64
+	store f64 v279 v247
+	v280 ptr = offset v5 48:i64
+	store u16 v280 v248
+	v281 ptr = offset v5 52:i64
+	store f32 v281 v249
+	v282 ptr = offset v5 56:i64
+	store f32 v282 v250
+	v283 ptr = offset v5 60:i64
+	store u8 v283 v251
+	v284 ptr = offset v5 64:i64
+	store bool v284 v254
+	v285 ptr = offset v5 65:i64
+	store i8 v285 v256
+	v286 ptr = offset v5 66:i64
+	store i8 v286 v258
+	v287 ptr = offset v5 68:i64
+	store i16 v287 v259
+	v288 ptr = offset v5 70:i64
+	store u8 v288 0:i32
+	v289 ptr = offset v5 72:i64
+	store f64 v289 v260
+	v290 ptr = offset v5 80:i64
+	store u16 v290 v261
+	v291 ptr = offset v5 84:i64
+	store f32 v291 v262
+	v292 ptr = offset v5 88:i64
+	store f32 v292 v263
+	v293 ptr = offset v5 92:i64
+	store u8 v293 v264
+	goto b4
+b4 from b3 b5
+	v294 i64 = phi 0:i64 v304
+	v295 bool = lts v294 40:i64
+	if v295 b5 b6
+b5 from b4
+	v296 i64 = mul v294 2:i64
+	v297 ptr = offset v6 v296
+	v298 ptr = offset v4 v296
+	v299 ptr = offset v298 96:i64
+	v300 i32 = load i16 v299
+	v301 i32 = and v300 65535:i32
+	v302 i32 = shuffle up v301 1:i32
+	v303 i32 = wrap i16 v302
+	store i16 v297 v303
+	v304 i64 = add v294 1:i64
+	goto b4
+b6 from b4
+	goto b7
+b7 from b6 b8
+	v305 i64 = phi 0:i64 v312
+	v306 bool = lts v305 40:i64
+	if v306 b8 b9
+b8 from b7
+	v307 i64 = mul v305 2:i64
+	v308 ptr = offset v5 v307
+	v309 ptr = offset v308 96:i64
+	v310 ptr = offset v6 v307
+	v311 i32 = load i16 v310
+	store i16 v309 v311
+	v312 i64 = add v305 1:i64
+	goto b7
+b9 from b7
+	v313 i32 = select v11 1:i32 0:i32
+	v314 i32 = and v13 255:i32
+	v315 i32 = shl v314 8:i32
+	v316 i32 = or v313 v315
+	v317 i32 = and v15 255:i32
+	v318 i32 = shl v317 16:i32
+	v319 i32 = or v316 v318
+	v320 i32 = and v17 65535:i32
+	v321 i64 = bitcast v20
+	v322 i32 = shl v22 16:i32
+	v323 i32 = or v320 v322
+	v324 i32 = bitcast v24
+	v325 i32 = bitcast v26
+	v326 i32 = shuffle down v319 2:i32
+	v327 i32 = shuffle down v323 2:i32
+	v328 i32 = trunc v321
+	v329 i32 = shuffle down v328 2:i32
+	v330 i64 = zext v329
+	v331 i64 = shru v321 32:i32
+	v332 i32 = trunc v331
+	v333 i32 = shuffle down v332 2:i32
+	v334 i64 = zext v333
+	v335 i64 = shl v334 32:i32
+	v336 i64 = or v330 v335
+	v337 i32 = shuffle down v324 2:i32
+	v338 i32 = shuffle down v325 2:i32
+	v339 i32 = shuffle down v28 2:i32
+	v340 i32 = and v326 1:i32
+	v341 bool = ne v340 0:i32
+	v342 i32 = shru v326 8:i32
+	v343 i32 = wrap i8 v342
+	v344 i32 = shru v326 16:i32
+	v345 i32 = wrap i8 v344
+	v346 i32 = wrap i16 v327
+	v347 f64 = bitcast v336
+	v348 i32 = shru v327 16:i32
+	v349 f32 = bitcast v337
+	v350 f32 = bitcast v338
+	v351 i32 = wrap u8 v339
+	v352 ptr = offset v10 176:i64
+	v353 bool = load bool v5
+	v354 i32 = load i8 v265
+	v355 i32 = load i8 v266
+	v356 i32 = load i16 v267
+	v357 i32 = load u8 v268
+	v358 f64 = load f64 v269
+	v359 i32 = load u16 v270
+	v360 f32 = load f32 v271
+	v361 f32 = load f32 v272
+	v362 i32 = load u8 v273
+	v363 bool = load bool v274
+	v364 i32 = load i8 v275
+	v365 i32 = load i8 v276
+	v366 i32 = load i16 v277
+	v367 i32 = load u8 v278
+	v368 f64 = load f64 v279
+	v369 i32 = load u16 v280
+	v370 f32 = load f32 v281
+	v371 f32 = load f32 v282
+	v372 i32 = load u8 v283
+	v373 bool = load bool v284
+	v374 i32 = load i8 v285
+	v375 i32 = load i8 v286
+	v376 i32 = load i16 v287
+	v377 i32 = load u8 v288
+	v378 f64 = load f64 v289
+	v379 i32 = load u16 v290
+	v380 f32 = load f32 v291
+	v381 f32 = load f32 v292
+	v382 i32 = load u8 v293
+	store bool v352 v353
+	v383 ptr = offset v10 177:i64
+	store i8 v383 v354
+	v384 ptr = offset v10 178:i64
+	store i8 v384 v355
+	v385 ptr = offset v10 180:i64
+	store i16 v385 v356
+	v386 ptr = offset v10 182:i64
+	store u8 v386 v357
+	v387 ptr = offset v10 184:i64
+	store f64 v387 v358
+	v388 ptr = offset v10 192:i64
+	store u16 v388 v359
+	v389 ptr = offset v10 196:i64
+	store f32 v389 v360
+	v390 ptr = offset v10 200:i64
+	store f32 v390 v361
+	v391 ptr = offset v10 204:i64
+	store u8 v391 v362
+	v392 ptr = offset v10 208:i64
+	store bool v392 v363
+	v393 ptr = offset v10 209:i64
+	store i8 v393 v364
+	v394 ptr = offset v10 210:i64
+	store i8 v394 v365
+	v395 ptr = offset v10 212:i64
+	store i16 v395 v366
+	v396 ptr = offset v10 214:i64
+	store u8 v396 v367
+	v397 ptr = offset v10 216:i64
+	store f64 v397 v368
+	v398 ptr = offset v10 224:i64
+	store u16 v398 v369
+	v399 ptr = offset v10 228:i64
+	store f32 v399 v370
+	v400 ptr = offset v10 232:i64
+	store f32 v400 v371
+	v401 ptr = offset v10 236:i64
+	store u8 v401 v372
+	v402 ptr = offset v10 240:i64
+	store bool v402 v373
+	v403 ptr = offset v10 241:i64
+	store i8 v403 v374
+	v404 ptr = offset v10 242:i64
+	store i8 v404 v375
+	v405 ptr = offset v10 244:i64
+	store i16 v405 v376
+	v406 ptr = offset v10 246:i64
+	store u8 v406 v377
+	v407 ptr = offset v10 248:i64
+	store f64 v407 v378
+	v408 ptr = offset v10 256:i64
+	store u16 v408 v379
+	v409 ptr = offset v10 260:i64
+	store f32 v409 v380
+	v410 ptr = offset v10 264:i64
+	store f32 v410 v381
+	v411 ptr = offset v10 268:i64
+	store u8 v411 v382
+	goto b10
+b10 from b9 b11
+	v412 i64 = phi 0:i64 v420
+	v413 bool = lts v412 40:i64
+	if v413 b11 b12
+b11 from b10
+	v414 i64 = mul v412 2:i64
+	v415 ptr = offset v10 v414
+	v416 ptr = offset v415 272:i64
+	v417 ptr = offset v5 v414
+	v418 ptr = offset v417 96:i64
+	v419 i32 = load i16 v418
+	store i16 v416 v419
+	v420 i64 = add v412 1:i64
+	goto b10
+b12 from b10
+	v421 ptr = offset v10 352:i64
+	store bool v421 v341
+	v422 ptr = offset v10 353:i64
+	store i8 v422 v343
+	v423 ptr = offset v10 354:i64
+	store i8 v423 v345
+	v424 ptr = offset v10 356:i64
+	store i16 v424 v346
+	v425 ptr = offset v10 358:i64
+	store u8 v425 0:i32
+	v426 ptr = offset v10 360:i64
+	store f64 v426 v347
+	v427 ptr = offset v10 368:i64
+	store u16 v427 v348
+	v428 ptr = offset v10 372:i64
+	store f32 v428 v349
+	v429 ptr = offset v10 376:i64
+	store f32 v429 v350
+	v430 ptr = offset v10 380:i64
+	store u8 v430 v351
+	v431 i32 = shuffle xor v313 4:i32 @4
+	v432 i32 = and v431 1:i32
+	v433 bool = ne v432 0:i32
+	v434 i32 = shuffle index v317 9:i32
+	v435 i32 = wrap i8 v434
+	v436 ptr = offset v10 384:i64
+	store bool v436 v433
+	v437 ptr = offset v10 385:i64
+	store i8 v437 v435
+	v438 i32 = shuffle xor v22 31:i32 @5
+	v439 i32 = wrap u16 v438
+	v440 ptr = offset v10 386:i64
+	store u16 v440 v439
+	v441 bool = load bool v10 @6
+	v442 i32 = load i8 v12
+	v443 i32 = load i8 v14
+	v444 i32 = load i16 v16
+	v445 i32 = load u8 v18
+	v446 f64 = load f64 v19
+	v447 i32 = load u16 v21
+	v448 f32 = load f32 v23
+	v449 f32 = load f32 v25
+	v450 i32 = load u8 v27
+	v451 bool = load bool v39
+	v452 i32 = load i8 v41
+	v453 i32 = load i8 v43
+	v454 i32 = load i16 v45
+	v455 i32 = load u8 v47
+	v456 f64 = load f64 v49
+	v457 i32 = load u16 v51
+	v458 f32 = load f32 v53
+	v459 f32 = load f32 v55
+	v460 i32 = load u8 v57
+	v461 bool = load bool v59
+	v462 i32 = load i8 v61
+	v463 i32 = load i8 v63
+	v464 i32 = load i16 v65
+	v465 i32 = load u8 v67
+	v466 f64 = load f64 v69
+	v467 i32 = load u16 v71
+	v468 f32 = load f32 v73
+	v469 f32 = load f32 v75
+	v470 i32 = load u8 v77
+	store bool v7 v441
+	v471 ptr = offset v7 1:i64
+	store i8 v471 v442
+	v472 ptr = offset v7 2:i64
+	store i8 v472 v443
+	v473 ptr = offset v7 4:i64
+	store i16 v473 v444
+	v474 ptr = offset v7 6:i64
+	store u8 v474 v445
+	v475 ptr = offset v7 8:i64
+	store f64 v475 v446
+	v476 ptr = offset v7 16:i64
+	store u16 v476 v447
+	v477 ptr = offset v7 20:i64
+	store f32 v477 v448
+	v478 ptr = offset v7 24:i64
+	store f32 v478 v449
+	v479 ptr = offset v7 28:i64
+	store u8 v479 v450
+	v480 ptr = offset v7 32:i64
+	store bool v480 v451
+	v481 ptr = offset v7 33:i64
+	store i8 v481 v452
+	v482 ptr = offset v7 34:i64
+	store i8 v482 v453
+	v483 ptr = offset v7 36:i64
+	store i16 v483 v454
+	v484 ptr = offset v7 38:i64
+	store u8 v484 v455
+	v485 ptr = offset v7 40:i64
+	store f64 v485 v456
+	v486 ptr = offset v7 48:i64
+	store u16 v486 v457
+	v487 ptr = offset v7 52:i64
+	store f32 v487 v458
+	v488 ptr = offset v7 56:i64
+	store f32 v488 v459
+	v489 ptr = offset v7 60:i64
+	store u8 v489 v460
+	v490 ptr = offset v7 64:i64
+	store bool v490 v461
+	v491 ptr = offset v7 65:i64
+	store i8 v491 v462
+	v492 ptr = offset v7 66:i64
+	store i8 v492 v463
+	v493 ptr = offset v7 68:i64
+	store i16 v493 v464
+	v494 ptr = offset v7 70:i64
+	store u8 v494 v465
+	v495 ptr = offset v7 72:i64
+	store f64 v495 v466
+	v496 ptr = offset v7 80:i64
+	store u16 v496 v467
+	v497 ptr = offset v7 84:i64
+	store f32 v497 v468
+	v498 ptr = offset v7 88:i64
+	store f32 v498 v469
+	v499 ptr = offset v7 92:i64
+	store u8 v499 v470
+	goto b13
+b13 from b12 b14
+	v500 i64 = phi 0:i64 v508
+	v501 bool = lts v500 40:i64
+	if v501 b14 b15
+b14 from b13
+	v502 i64 = mul v500 2:i64
+	v503 ptr = offset v7 v502
+	v504 ptr = offset v503 96:i64
+	v505 ptr = offset v10 v502
+	v506 ptr = offset v505 96:i64
+	v507 i32 = load i16 v506
+	store i16 v504 v507
+	v508 i64 = add v500 1:i64
+	goto b13
+b15 from b13
+	v509 bool = load bool v7
+	v510 i32 = load i8 v471
+	v511 i32 = load i8 v472
+	v512 i32 = load i16 v473
+	v513 f64 = load f64 v475
+	v514 i32 = load u16 v476
+	v515 f32 = load f32 v477
+	v516 f32 = load f32 v478
+	v517 i32 = load u8 v479
+	v518 bool = load bool v480
+	v519 i32 = load i8 v481
+	v520 i32 = load i8 v482
+	v521 i32 = load i16 v483
+	v522 f64 = load f64 v485
+	v523 i32 = load u16 v486
+	v524 f32 = load f32 v487
+	v525 f32 = load f32 v488
+	v526 i32 = load u8 v489
+	v527 bool = load bool v490
+	v528 i32 = load i8 v491
+	v529 i32 = load i8 v492
+	v530 i32 = load i16 v493
+	v531 f64 = load f64 v495
+	v532 i32 = load u16 v496
+	v533 f32 = load f32 v497
+	v534 f32 = load f32 v498
+	v535 i32 = load u8 v499
+	v536 i32 = select v509 1:i32 0:i32
+	v537 i32 = and v510 255:i32
+	v538 i32 = shl v537 8:i32
+	v539 i32 = or v536 v538
+	v540 i32 = and v511 255:i32
+	v541 i32 = shl v540 16:i32
+	v542 i32 = or v539 v541
+	v543 i32 = and v512 65535:i32
+	v544 i64 = bitcast v513
+	v545 i32 = shl v514 16:i32
+	v546 i32 = or v543 v545
+	v547 i32 = bitcast v515
+	v548 i32 = bitcast v516
+	v549 i32 = select v518 1:i32 0:i32
+	v550 i32 = shl v549 8:i32
+	v551 i32 = or v517 v550
+	v552 i32 = and v519 255:i32
+	v553 i32 = shl v552 16:i32
+	v554 i32 = or v551 v553
+	v555 i32 = and v520 255:i32
+	v556 i32 = shl v555 24:i32
+	v557 i32 = or v554 v556
+	v558 i32 = and v521 65535:i32
+	v559 i64 = bitcast v522
+	v560 i32 = shl v523 16:i32
+	v561 i32 = or v558 v560
+	v562 i32 = bitcast v524
+	v563 i32 = bitcast v525
+	v564 i32 = select v527 1:i32 0:i32
+	v565 i32 = shl v564 8:i32
+	v566 i32 = or v526 v565
+	v567 i32 = and v528 255:i32
+	v568 i32 = shl v567 16:i32
+	v569 i32 = or v566 v568
+	v570 i32 = and v529 255:i32
+	v571 i32 = shl v570 24:i32
+	v572 i32 = or v569 v571
+	v573 i32 = and v530 65535:i32
+	v574 i64 = bitcast v531
+	v575 i32 = shl v532 16:i32
+	v576 i32 = or v573 v575
+	v577 i32 = bitcast v533
+	v578 i32 = bitcast v534
+	v579 i32 = match v542
+	v580 i32 = match v546
+	v581 i32 = and v579 v580
+	v582 i32 = match v544
+	v583 i32 = and v581 v582
+	v584 i32 = match v547
+	v585 i32 = and v583 v584
+	v586 i32 = match v548
+	v587 i32 = and v585 v586
+	v588 i32 = match v557
+	v589 i32 = and v587 v588
+	v590 i32 = match v561
+	v591 i32 = and v589 v590
+	v592 i32 = match v559
+	v593 i32 = and v591 v592
+	v594 i32 = match v562
+	v595 i32 = and v593 v594
+	v596 i32 = match v563
+	v597 i32 = and v595 v596
+	v598 i32 = match v572
+	v599 i32 = and v597 v598
+	v600 i32 = match v576
+	v601 i32 = and v599 v600
+	v602 i32 = match v574
+	v603 i32 = and v601 v602
+	v604 i32 = match v577
+	v605 i32 = and v603 v604
+	v606 i32 = match v578
+	v607 i32 = and v605 v606
+	v608 i32 = match v535
+	v609 i32 = and v607 v608
+	goto b16
+b16 from b15 b17
+	v610 i64 = phi 0:i64 v620
+	v611 i32 = phi -1:i32 v619
+	v612 bool = lts v610 40:i64
+	if v612 b17 b18
+b17 from b16
+	v613 i64 = mul v610 2:i64
+	v614 ptr = offset v7 v613
+	v615 ptr = offset v614 96:i64
+	v616 i32 = load i16 v615
+	v617 i32 = and v616 65535:i32
+	v618 i32 = match v617
+	v619 i32 = and v618 v611
+	v620 i64 = add v610 1:i64
+	goto b16
+b18 from b16
+	v621 i32 = and v609 v611
+	v622 i32 = match v319
+	v623 i32 = match v323
+	v624 i32 = and v622 v623
+	v625 i32 = match v321
+	v626 i32 = and v624 v625
+	v627 i32 = match v324
+	v628 i32 = and v626 v627
+	v629 i32 = match v325
+	v630 i32 = and v628 v629
+	v631 i32 = match v28
+	v632 i32 = and v630 v631
+	v633 ptr = offset v10 388:i64
+	store i32 v633 v621
+	v634 ptr = offset v10 392:i64
+	store i32 v634 v632
 	end
 kernel "takeTicket" "go_takeTicket"
 param "counter" pointer float32 4 4 write

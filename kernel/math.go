@@ -2,8 +2,13 @@ package kernel
 
 import "math"
 
+// The polynomials in this package are minimax fits on the intervals that they serve, weighted by
+// their share in the error of the result. Their coefficients were rounded to float32 one by one,
+// from the lowest power up, and the others fitted again each time.
+
 // Abs is [math.Abs] for a float32. Every such function here has the special cases of
-// its namesake, and an error of at most 1 ulp unless it says otherwise.
+// its namesake, and an error of at most 1 ulp unless it says otherwise. On a device it
+// computes in float32 alone.
 func Abs(x float32) float32 { return float32(math.Abs(float64(x))) }
 
 // Sqrt is [math.Sqrt] for a float32, correctly rounded.
@@ -36,144 +41,54 @@ func Copysign(x, sign float32) float32 {
 	return math.Float32frombits(math.Float32bits(x)&^bit | math.Float32bits(sign)&bit)
 }
 
+// Hypot is [math.Hypot] for float32s.
+func Hypot(x, y float32) float32 {
+	x, y = Abs(x), Abs(y)
+	larger := max(x, y)
+	switch {
+	case x == infinity() || y == infinity():
+		return infinity()
+	case larger > 0x1p50: // the squares must neither overflow nor underflow
+		x, y = x*0x1p-70, y*0x1p-70
+	case larger < 0x1p-50:
+		x, y = x*0x1p100, y*0x1p100
+	}
+	root := productOf(x, x).add(productOf(y, y)).sqrt().rounded()
+	return root * choose(larger > 0x1p50, 0x1p70, choose(larger < 0x1p-50, 0x1p-100, 1))
+}
+
 // FMA returns x*y + z, rounded once.
-func FMA(x, y, z float32) float32 {
-	// The product is exact. Rounding the sum to odd keeps it from becoming a tie.
-	product, addend := float64(x)*float64(y), float64(z)
+func FMA(x, y, z float32) float32 { return float32(fmaToOdd(x, y, z)) }
+
+// fmaToOdd returns x*y + z, rounded to odd: an inexact result has its last bit set. It is then
+// never a tie for a narrower type, so rounding it again does no harm.
+func fmaToOdd(x, y, z float32) float64 {
+	product, addend := float64(x)*float64(y), float64(z) // the product is exact
 	sum := product + addend
 	part := sum - product
 	lost := (product - (sum - part)) + (addend - part)
 	if math.Abs(lost) > 0 && math.Float64bits(sum)&1 == 0 {
-		sum = math.Nextafter(sum, math.Copysign(math.MaxFloat64, lost))
+		return math.Nextafter(sum, math.Copysign(math.MaxFloat64, lost))
 	}
-	return float32(sum)
+	return sum
 }
 
-// Exp2 is [math.Exp2] for a float32, within 2 ulp.
-func Exp2(x float32) float32 { return float32(math.Exp2(float64(x))) }
-
-// Exp is [math.Exp] for a float32, within 4 ulp.
-func Exp(x float32) float32 {
-	const high = float32(math.Log2E)
-	const low = float32(math.Log2E - float64(high))
-	y := x * high
-	// The rounding error of y is so small that its exponential is linear in it.
-	scale := FMA(FMA(x, low, FMA(x, high, -y)), math.Ln2, 1)
-	if Abs(x) > 128 {
-		scale = 1
+// narrowToOdd converts x, and rounds to odd.
+func narrowToOdd(x float64) float32 {
+	narrow := float32(x)
+	lost := x - float64(narrow)
+	if math.Abs(lost) > 0 && math.Float32bits(narrow)&1 == 0 {
+		return math.Nextafter32(narrow, choose(lost > 0, infinity(), -infinity()))
 	}
-	return Exp2(y) * scale
+	return narrow
 }
 
-// Log is [math.Log] for a float32, within 2 ulp.
-func Log(x float32) float32 {
-	const high = 0x1.62e4p-1 // short enough for an exact product with the exponent
-	exponent, rest := logParts(x)
-	return FMA(exponent, high, FMA(exponent, math.Ln2-high, rest))
-}
-
-// Log2 is [math.Log2] for a float32, within 3 ulp.
-func Log2(x float32) float32 {
-	exponent, rest := logParts(x)
-	return FMA(rest, math.Log2E, exponent)
-}
-
-// logParts writes x as m times two to an exponent, with m near 1, and returns the
-// exponent and the natural logarithm of m.
-func logParts(x float32) (exponent, rest float32) {
-	switch {
-	case x == 0:
-		return 0, float32(math.Inf(-1))
-	case x < 0:
-		return 0, float32(math.NaN())
-	case !(x <= math.MaxFloat32):
-		return 0, x
-	case x < 0x1p-126:
-		x, exponent = x*0x1p23, -23
+// choose is a conditional that never becomes a branch on a device.
+func choose(condition bool, yes, no float32) float32 {
+	if condition {
+		return yes
 	}
-	const halfRoot = 0x3f3504f3 // the bits of √½
-	bits := int32(math.Float32bits(x))
-	shift := (bits - halfRoot) >> 23
-	f := math.Float32frombits(uint32(bits-shift<<23)) - 1
-	// The logarithm is 2 atanh(s), and 2s is f - s*f.
-	s := f / (2 + f)
-	z := s * s
-	return exponent + float32(shift), FMA(-s, f-z*(2.0/3+z*(2.0/5+z*(2.0/7+z*(2.0/9)))), f)
+	return no
 }
 
-// Sin is [math.Sin] for a float32, within 2 ulp.
-func Sin(x float32) float32 {
-	if Abs(x) < 0x1p-12 { // returning x keeps the sign of a zero
-		return x
-	} else if Abs(x) < reducible {
-		return sine(x, 0)
-	}
-	return float32(math.Sin(float64(x)))
-}
-
-// Cos is [math.Cos] for a float32, within 2 ulp.
-func Cos(x float32) float32 {
-	if Abs(x) < reducible {
-		return sine(x, 1)
-	}
-	return float32(math.Cos(float64(x)))
-}
-
-// reducible bounds the arguments of sine.
-const reducible = 1 << 30
-
-// sine returns the sine of x + quarters·π/2.
-func sine(x float32, quarters int32) float32 {
-	const high = float64(math.Pi / 2)
-	const low = math.Pi/2 - 0x1.921fb54442d18p0
-	n := math.RoundToEven(float64(x) * (2 / math.Pi))
-	r := float32(math.FMA(-n, low, math.FMA(-n, high, float64(x))))
-	quarters += int32(n)
-	z := r * r
-	y := FMA(r*z, -1.0/6+z*(1.0/120+z*(-1.0/5040+z*(1.0/362880))), r)
-	if quarters&1 != 0 {
-		y = FMA(z, -1.0/2+z*(1.0/24+z*(-1.0/720+z*(1.0/40320+z*(-1.0/3628800)))), 1)
-	}
-	if quarters&2 != 0 {
-		y = -y
-	}
-	return y
-}
-
-// Tanh is [math.Tanh] for a float32, within 3 ulp.
-func Tanh(x float32) float32 {
-	a := Abs(x)
-	if a < 0.75 { // from the first five terms of its continued fraction
-		z := a * a
-		return Copysign(FMA(-a, z*(315+14*z)/(945+z*(420+15*z)), a), x)
-	}
-	return Copysign(1-2/(Exp(2*a)+1), x)
-}
-
-// Pow is [math.Pow] for float32s. It and the functions from [Tan] to [Hypot] compute
-// in float64, which most graphics cards do slowly.
-func Pow(x, y float32) float32 { return float32(math.Pow(float64(x), float64(y))) }
-
-// Tan is [math.Tan] for a float32.
-func Tan(x float32) float32 { return float32(math.Tan(float64(x))) }
-
-// Asin is [math.Asin] for a float32.
-func Asin(x float32) float32 { return float32(math.Asin(float64(x))) }
-
-// Acos is [math.Acos] for a float32.
-func Acos(x float32) float32 { return float32(math.Acos(float64(x))) }
-
-// Atan is [math.Atan] for a float32.
-func Atan(x float32) float32 { return float32(math.Atan(float64(x))) }
-
-// Atan2 is [math.Atan2] for float32s.
-func Atan2(y, x float32) float32 { return float32(math.Atan2(float64(y), float64(x))) }
-
-// Log10 is [math.Log10] for a float32.
-func Log10(x float32) float32 { return float32(math.Log10(float64(x))) }
-
-// Erf is [math.Erf] for a float32.
-func Erf(x float32) float32 { return float32(math.Erf(float64(x))) }
-
-// Hypot is [math.Hypot] for float32s.
-func Hypot(x, y float32) float32 { return float32(math.Hypot(float64(x), float64(y))) }
+func infinity() float32 { return math.Float32frombits(0x7f800000) }

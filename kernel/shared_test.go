@@ -2,6 +2,7 @@ package kernel_test
 
 import (
 	"errors"
+	"fmt"
 	"slices"
 	"testing"
 
@@ -82,6 +83,9 @@ func TestSharedMemoryStartsZeroed(t *testing.T) {
 func readStatic(out *int32) { *out = kernel.SharedUninitialized[[4]int32]()[1] }
 
 //gust:kernel
+func readPerCall(out *int32) { *out = kernel.SharedPerCallUninitialized[[4]int32]()[1] }
+
+//gust:kernel
 func readDynamic(out *int32) { *out = kernel.DynamicSharedUninitialized[int32]()[1] }
 
 //gust:kernel
@@ -99,7 +103,7 @@ func TestUninitializedSharedMemoryIsChecked(t *testing.T) {
 		call func(launch.Span[int32]) launch.Call
 		want error
 	}{
-		{readStaticCall, soft.ErrUninitialized}, {readDynamicCall, soft.ErrUninitialized},
+		{readStaticCall, soft.ErrUninitialized}, {readPerCallCall, soft.ErrUninitialized}, {readDynamicCall, soft.ErrUninitialized},
 		{readBesideZeroedCall, soft.ErrUninitialized}, {readInBothWaysCall, nil},
 	} {
 		dev, err := soft.New(&soft.Options{Check: true})
@@ -116,4 +120,24 @@ func TestUninitializedSharedMemoryIsChecked(t *testing.T) {
 		}
 		_ = cu.Close() // a lost device reports its fault again
 	}
+}
+
+func countShared() int32 { return kernel.AtomicAdd(kernel.Shared[int32](), 1) }
+
+func countPerCall() int32 { return kernel.AtomicAdd(kernel.SharedPerCall[int32](), 1) }
+
+func countIndirectly() int32 { return countPerCall() }
+
+//gust:kernel
+func Counts(x []int32) {
+	for range 3 {
+		x[0], x[1] = countShared(), countShared()
+		x[2], x[3] = countIndirectly(), countIndirectly()
+	}
+}
+
+// Two calls of a helper count with one variable from Shared, but with two from SharedPerCall.
+func ExampleSharedPerCall() {
+	fmt.Println(apply(launch.Grid(1).Block(1), make([]int32, 4), CountsCall))
+	// Output: [4 5 2 2] <nil>
 }

@@ -16,51 +16,54 @@ type deviceState struct {
 
 var (
 	coordinates = map[string]ir.Coordinate{"Thread": ir.Thread, "Block": ir.BlockIndex, "BlockSize": ir.BlockSize, "GridSize": ir.GridSize}
-	shuffles    = map[string]ir.ShuffleKind{"Shuffle": ir.ShuffleIndex, "ShuffleUp": ir.ShuffleUp, "ShuffleDown": ir.ShuffleDown, "ShuffleXor": ir.ShuffleXor}
-	votes       = map[string]ir.VoteKind{"All": ir.VoteAll, "Any": ir.VoteAny, "Ballot": ir.VoteBallot}
 	atomics     = map[string]ir.AtomicKind{
-		"AtomicAdd": ir.AtomicAdd, "AtomicMin": ir.AtomicMinS, "AtomicMax": ir.AtomicMaxS,
-		"AtomicAnd": ir.AtomicAnd, "AtomicOr": ir.AtomicOr, "AtomicXor": ir.AtomicXor, "AtomicSwap": ir.AtomicSwap,
+		"AtomicAdd": ir.AtomicAdd, "AtomicAnd": ir.AtomicAnd, "AtomicOr": ir.AtomicOr, "AtomicXor": ir.AtomicXor, "AtomicSwap": ir.AtomicSwap,
 		"AtomicCompareAndSwap": ir.AtomicCompareAndSwap, "AtomicLoad": ir.AtomicLoad, "AtomicStore": ir.AtomicStore,
+		"atomicMinSigned": ir.AtomicMinS, "atomicMinUnsigned": ir.AtomicMinU, "atomicMaxSigned": ir.AtomicMaxS, "atomicMaxUnsigned": ir.AtomicMaxU,
 	}
 )
+
+// arithmetic has the functions of package kernel that are one operation on their arguments. An
+// operation on a pair also serves for one float of 16 bits, since it leaves an upper half of 0 as it is.
+var arithmetic = map[string]struct {
+	op  ir.Op
+	aux int64
+}{
+	"Abs": {op: ir.FAbs}, "Sqrt": {op: ir.Sqrt}, "Floor": {op: ir.Floor}, "Ceil": {op: ir.Ceil}, "Trunc": {op: ir.FTrunc},
+	"RoundToEven": {op: ir.RoundEven}, "choose": {op: ir.Select}, "BFloat16Of": {op: ir.ToBFloat16},
+
+	"Half.Add": {ir.PairAdd, ir.Halves}, "HalfPair.Add": {ir.PairAdd, ir.Halves},
+	"Half.Sub": {ir.PairSub, ir.Halves}, "HalfPair.Sub": {ir.PairSub, ir.Halves},
+	"Half.Mul": {ir.PairMul, ir.Halves}, "HalfPair.Mul": {ir.PairMul, ir.Halves},
+	"Half.FMA": {ir.PairFMA, ir.Halves}, "HalfPair.FMA": {ir.PairFMA, ir.Halves},
+
+	"BFloat16.Add": {ir.PairAdd, ir.BFloat16s}, "BFloat16Pair.Add": {ir.PairAdd, ir.BFloat16s},
+	"BFloat16.Sub": {ir.PairSub, ir.BFloat16s}, "BFloat16Pair.Sub": {ir.PairSub, ir.BFloat16s},
+	"BFloat16.Mul": {ir.PairMul, ir.BFloat16s}, "BFloat16Pair.Mul": {ir.PairMul, ir.BFloat16s},
+	"BFloat16.FMA": {ir.PairFMA, ir.BFloat16s}, "BFloat16Pair.FMA": {ir.PairFMA, ir.BFloat16s},
+}
 
 func (t *translator) coordinate(c ir.Coordinate) *ir.Value {
 	place := t.atEntry(ir.Value{Op: ir.Place, Type: ir.I32, Aux: c})
 	return t.atEntry(ir.Value{Op: ir.Zext, Type: ir.I64, Args: []*ir.Value{place}})
 }
 
+// deviceFunction translates a call into package kernel, unless the function's body is to be inlined.
 func (t *translator) deviceFunction(name string, c *ssa.Call, args []value) (value, bool) {
 	if x, ok := coordinates[name]; ok {
 		return scalar(t.coordinate(x), t.coordinate(x+1), t.coordinate(x+2)), true
 	}
-	if kind, ok := shuffles[name]; ok {
-		return scalar(t.shuffle(kind, args[0].parts[0], t.With(ir.And, t.To(ir.I32, ir.Trunc, args[1].parts[0]), 31))), true
-	}
-	if kind, ok := votes[name]; ok {
-		return scalar(t.Emit(ir.Value{Op: ir.Vote, Type: t.mem(c.Type()), Aux: kind, Args: args[0].parts})), true
+	if a, ok := arithmetic[name]; ok {
+		return scalar(t.Emit(ir.Value{Op: a.op, Type: t.mem(c.Type()).Loaded(), Aux: a.aux, Args: scalarsOf(args)})), true
 	}
 	if kind, ok := atomics[name]; ok {
-		typ, operands := elem(c.Call.Args[0].Type()), []*ir.Value{t.deref(args[0])}
-		if (kind == ir.AtomicMinS || kind == ir.AtomicMaxS) && is(typ, types.IsUnsigned) {
-			kind++
-		}
-		for _, arg := range args[1:] {
-			operands = append(operands, arg.parts[0])
-		}
-		return scalar(t.Emit(ir.Value{Op: ir.Atomic, Type: t.mem(typ), Mem: t.mem(typ), Aux: kind, Args: operands})), true
+		return scalar(t.deviceAtomic(kind, t.mem(elem(c.Call.Args[0].Type())), t.deref(args[0]), scalarsOf(args[1:]))), true
 	}
 	switch name {
-	case "Lane":
-		return scalar(t.coordinate(ir.Lane)), true
-	case "Shared", "SharedUninitialized", "DynamicShared", "DynamicSharedUninitialized":
-		typ, zeroed := elem(c.Type()), !strings.HasSuffix(name, "Uninitialized")
-		t.requirePlain(typ, "shared memory cannot hold", "keep indices in place of pointers")
-		if strings.HasPrefix(name, "Shared") {
-			return pointer(t.sharedAt(c, sizes.Sizeof(typ), zeroed)), true
-		}
-		n := t.With(ir.DivU, t.coordinate(ir.DynamicBytes), sizes.Sizeof(typ))
-		return scalar(t.sharedAt(nil, -1, zeroed), n, n), true
+	case "Shared", "SharedUninitialized", "SharedPerCall", "SharedPerCallUninitialized", "DynamicShared", "DynamicSharedUninitialized":
+		return t.sharedMemory(name, c), true
+	case "earlierCalls":
+		return scalar(t.earlierCalls()), true
 	case "Printf":
 		if args[1].parts != nil && !args[1].parts[1].Is(0) {
 			t.refuseType(types.NewInterfaceType(nil, nil))
@@ -68,7 +71,40 @@ func (t *translator) deviceFunction(name string, c *ssa.Call, args []value) (val
 		t.printf(args[0], args[1].boxes)
 		return value{}, true
 	}
-	return value{}, false
+	return t.warpFunction(name, c, args)
+}
+
+// scalarsOf returns the one scalar of each value.
+func scalarsOf(values []value) (scalars []*ir.Value) {
+	for _, v := range values {
+		scalars = append(scalars, v.parts[0])
+	}
+	return scalars
+}
+
+// deviceAtomic adds an atomic operation. A minimum or a maximum takes a float's bits for an integer.
+func (t *translator) deviceAtomic(kind ir.AtomicKind, mem ir.Type, p *ir.Value, operands []*ir.Value) *ir.Value {
+	extreme := kind == ir.AtomicMinS || kind == ir.AtomicMinU || kind == ir.AtomicMaxS || kind == ir.AtomicMaxU
+	if extreme && mem.IsFloat() {
+		bits := t.asInteger(operands[0])
+		return t.To(mem, ir.Bitcast, t.deviceAtomic(kind, bits.Type, p, []*ir.Value{bits}))
+	}
+	return t.Emit(ir.Value{Op: ir.Atomic, Type: mem, Mem: mem, Aux: kind, Args: append([]*ir.Value{p}, operands...)})
+}
+
+func (t *translator) sharedMemory(name string, c *ssa.Call) value {
+	typ := elem(c.Type())
+	t.requirePlain(typ, "shared memory cannot hold", "keep indices in place of pointers")
+	size := sizes.Sizeof(typ)
+	form, uninitialized := strings.CutSuffix(name, "Uninitialized")
+	switch form {
+	case "Shared":
+		return pointer(t.sharedAt(c, size, !uninitialized))
+	case "SharedPerCall": // inlining translates the call once for each chain of calls that leads to it
+		return pointer(t.address(&ir.Symbol{Space: ir.Shared, Size: size, Align: ir.MaxAlign, Zeroed: !uninitialized}))
+	}
+	n := t.With(ir.DivU, t.coordinate(ir.DynamicBytes), size)
+	return scalar(t.sharedAt(nil, -1, !uninitialized), n, n)
 }
 
 // sharedAt returns the address of the shared memory that a call declares. A nil call stands
@@ -85,17 +121,11 @@ func (t *translator) sharedAt(call ssa.Instruction, size int64, zeroed bool) *ir
 	return t.address(memory)
 }
 
-// shuffle moves a number as words of 32 bits.
-func (t *translator) shuffle(kind ir.ShuffleKind, x, lane *ir.Value) *ir.Value {
-	switch x.Type {
-	case ir.F32, ir.F64:
-		return t.To(x.Type, ir.Bitcast, t.shuffle(kind, t.To(pick(x.Type == ir.F32, ir.I32, ir.I64), ir.Bitcast, x), lane))
-	case ir.I64:
-		half := func(shift int64) *ir.Value {
-			moved := t.shuffle(kind, t.To(ir.I32, ir.Trunc, t.With(ir.ShrU, x, shift)), lane)
-			return t.With(ir.Shl, t.To(ir.I64, ir.Zext, moved), shift)
-		}
-		return t.Do(ir.Or, half(0), half(32))
-	}
-	return t.Emit(ir.Value{Op: ir.Shuffle, Type: ir.I32, Aux: kind, Args: []*ir.Value{x, lane}})
+// earlierCalls counts how often the thread has been at this place in the inlined code.
+func (t *translator) earlierCalls() *ir.Value {
+	counter := t.temporary(types.Typ[types.Uint32])
+	t.atEntry(ir.Value{Op: ir.Store, Mem: ir.I32, Args: []*ir.Value{counter, t.Const(ir.I32, 0)}})
+	n := t.Load(ir.I32, counter)
+	t.Store(ir.I32, counter, t.With(ir.Add, n, 1))
+	return n
 }

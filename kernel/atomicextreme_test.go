@@ -1,0 +1,95 @@
+package kernel_test
+
+import (
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/gusttest"
+	"github.com/gustgpu/gust/kernel"
+	"github.com/gustgpu/gust/launch"
+)
+
+type contest[T kernel.Number] struct{ least, most, v, oldLeast, oldMost T }
+
+func (c *contest[T]) run() {
+	c.oldLeast, c.oldMost = kernel.AtomicMin(&c.least, c.v), kernel.AtomicMax(&c.most, c.v)
+}
+
+type kelvin float32
+
+//gust:kernel
+func runContests(singles []contest[kelvin], doubles []contest[float64]) {
+	for i := range kernel.GridStride(len(singles)) {
+		singles[i].run()
+		doubles[i].run()
+	}
+}
+
+// same is == but for telling the zeros apart, and taking all NaNs for one.
+func same[T ~float32 | ~float64](x, y T) bool {
+	a, b := float64(x), float64(y)
+	return math.Float64bits(a) == math.Float64bits(b) || math.IsNaN(a) && math.IsNaN(b)
+}
+
+func contestsOf[T ~float32 | ~float64]() (all []contest[T]) {
+	var numbers []T
+	for _, x := range []float64{0, 0x1p-149, 1, 1.5, math.MaxFloat32, math.Inf(1), math.NaN()} {
+		numbers = append(numbers, T(x), T(math.Copysign(x, -1)))
+	}
+	for _, old := range numbers {
+		for _, v := range numbers {
+			all = append(all, contest[T]{least: old, most: old, v: v})
+		}
+	}
+	return all
+}
+
+func judge[T ~float32 | ~float64](t *testing.T, s *cuda.Stream, results *cuda.Buffer[contest[T]]) {
+	t.Helper()
+	before := contestsOf[T]()
+	for i, got := range download(t, s, results) {
+		old, v := before[i].least, before[i].v
+		if !same(got.least, min(old, v)) || !same(got.most, max(old, v)) || !same(got.oldLeast, old) || !same(got.oldMost, old) {
+			t.Errorf("%T: from %v, got %+v", v, old, got)
+		}
+	}
+}
+
+func TestAtomicExtremesAreGos(t *testing.T) {
+	s := newStream(t, gusttest.Context(t))
+	singles, doubles := upload(t, s, contestsOf[kelvin]()...), upload(t, s, contestsOf[float64]()...)
+	check(t, s.Launch(launch.Grid(2).Block(40), runContestsCall(singles, doubles)))
+	judge(t, s, singles)
+	judge(t, s, doubles)
+}
+
+//gust:kernel
+func findBounds(x []float32, bounds *[2]float32) {
+	greatest := kernel.Shared[float32]()
+	for i := range kernel.GridStride(len(x)) {
+		kernel.AtomicMin(&bounds[0], x[i])
+		kernel.AtomicMax(greatest, x[i])
+	}
+	kernel.Sync()
+	kernel.AtomicMax(&bounds[1], *greatest)
+}
+
+func TestAtomicExtremesUnderContention(t *testing.T) {
+	s, random := newStream(t, gusttest.Context(t)), rand.New(rand.NewPCG(1, 2))
+	x := make([]float32, 3000)
+	for i := range x {
+		x[i] = float32(random.NormFloat64())
+	}
+	for _, planted := range []float64{0, math.NaN(), math.Copysign(math.NaN(), -1)} {
+		x[777] = float32(planted)
+		bounds := upload(t, s, [2]float32{})
+		check(t, s.Launch(launch.Grid(5).Block(96), findBoundsCall(upload(t, s, x...), bounds)))
+		got := download(t, s, bounds)[0]
+		if !same(got[0], slices.Min(x)) || !same(got[1], slices.Max(x)) {
+			t.Errorf("got %v, want %v and %v", got, slices.Min(x), slices.Max(x))
+		}
+	}
+}
