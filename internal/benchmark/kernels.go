@@ -18,8 +18,12 @@ import (
 	"github.com/gustgpu/gust/launch"
 )
 
-//go:embed native/peers.cu
-var peers []byte
+var (
+	//go:embed native/peers.cu
+	peers []byte
+	//go:embed native/cliffs.cu
+	cliffPeers []byte
+)
 
 // The sizes of the problems. Each array is several times an H100's cache.
 const (
@@ -38,11 +42,11 @@ type contest struct {
 	result func() []float32 // reads the output and clears it; called before and after a launch
 }
 
-func (b *bench) compilePeers() *cuda.Module {
+func (b *bench) compilePeers(text []byte) *cuda.Module {
 	folder := must(os.MkdirTemp("", "gust-benchmark"))
 	defer func() { check(os.RemoveAll(folder)) }()
 	source, out := filepath.Join(folder, "peers.cu"), filepath.Join(folder, "peers.cubin")
-	check(os.WriteFile(source, peers, 0o666))
+	check(os.WriteFile(source, text, 0o666))
 	capability := b.cu.Device().Info().Capability
 	nvcc := exec.Command("nvcc", "-O3", fmt.Sprintf("-arch=sm_%d%d", capability.Major, capability.Minor), "-cubin", "-o", out, source)
 	nvcc.Stderr = os.Stderr
@@ -74,7 +78,7 @@ func draining[T any](b *bench, s *cuda.Stream, buffer *cuda.Buffer[T], number fu
 
 func (b *bench) contests(s *cuda.Stream) []contest {
 	const threads, tile = checked.Threads, checked.Tile
-	module, random := b.compilePeers(), rand.New(rand.NewPCG(1, 2))
+	module, random := b.compilePeers(peers), rand.New(rand.NewPCG(1, 2))
 	peer := func(name string, args ...any) launch.Call { return must(module.Kernel(name)).With(args...) }
 	x, y := filled(b, s, elements, random.Float32), must(cuda.Alloc[float32](b.cu, elements))
 	data, counts := filled(b, s, 4*elements, func() uint8 { return uint8(random.Uint32()) }), must(cuda.Alloc[uint32](b.cu, threads))
@@ -130,6 +134,18 @@ func (c *contest) verify(s *cuda.Stream) {
 	}
 }
 
+// race times some work on a stream, interleaved.
+func (b *bench) race(s *cuda.Stream, contenders ...func()) []sample {
+	var batches []func(int)
+	for _, submit := range contenders {
+		batches = append(batches, func(n int) {
+			repeat(submit)(n)
+			check(s.Wait(b.ctx))
+		})
+	}
+	return interleave(11, 20, func() {}, batches...)
+}
+
 // kernels compares kernels in Go with the same in CUDA C++.
 func (b *bench) kernels() {
 	s := must(b.cu.NewStream(nil))
@@ -138,16 +154,11 @@ func (b *bench) kernels() {
 	contests, means := b.contests(s), [2]float64{1, 1}
 	for _, c := range contests {
 		c.verify(s)
-		var contenders []func(int)
+		var contenders []func()
 		for _, call := range c.calls {
-			contenders = append(contenders, func(n int) {
-				for range n {
-					check(s.Launch(c.config, call))
-				}
-				check(s.Wait(b.ctx))
-			})
+			contenders = append(contenders, func() { check(s.Launch(c.config, call)) })
 		}
-		times := interleave(11, 20, func() {}, contenders...)
+		times := b.race(s, contenders...)
 		fmt.Printf("| %s | %.0f |", c.name, times[0].median()/1000)
 		for i := range means {
 			ratios := times[i+1].with(times[0], ratio)

@@ -52,6 +52,8 @@ var groups = []group{
 	{"growth", (*bench).growth, false},
 	{"copies", (*bench).copies, false},
 	{"kernels", (*bench).kernels, false},
+	{"cliffs", (*bench).cliffs, false},
+	{"lowering", (*bench).lowering, false},
 	{"queues", (*bench).queues, false},
 	{"clock", (*bench).clock, false},
 	{"endurance", (*bench).endurance, false},

@@ -71,7 +71,7 @@ func TransposeCall(n int, in launch.Span[float32], out launch.Span[float32]) lau
 var _ func(int, []float32, []float32) = Transpose
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0xa4866ccce9
+id 0x8ea58baa97
 lines 120 122 123 125 126 127 124 129 130 131 132 133 135 137 89 91 92 94 95 101 103 105 106 107 109 111 113 51 53 54 56 30 31 44 33 34 36 37 29 38 39 44 57 22 23 24 143 144 146 147 149 30 31 46 33 34 36 37 29 38 39 46 150 151 153 30 31 44 34 36 37 29 38 39 44 154 155 79 80 81 82 64 67 68 70 71 72
 kernel "Bodies" "go_Bodies"
 param "bodies" slice composite 16 16 read
@@ -647,11 +647,11 @@ b11 from b10
 	goto b10
 b12 from b10
 	goto b13
-b13 from b12 b17
+b13 from b12 b14
 	v47 f32 = phi 0x0:f32 v66
 	v48 i64 = phi v5 v67
 	v49 bool = lts v48 v10 @16
-	if v49 b14 b18
+	if v49 b14 b15
 b14 from b13
 	v50 i64 = add v11 v48 @17
 	v51 bool = ltu v50 v1
@@ -665,72 +665,66 @@ b14 from b13
 	v58 f32 = fma v55 0x3fb8aa3b:f32 v57
 	v59 f32 = fma v55 0x32a57060:f32 v58
 	v60 f32 = fma v59 0x3f317218:f32 0x3f800000:f32
-	v61 f32 = fabs v55
-	v62 bool = flt 0x43000000:f32 v61
-	if v62 b15 b16
-b15 from b14
-	goto b17
-b16 from b14
-	goto b17
-b17 from b16 b15
-	v63 f32 = phi v60 0x3f800000:f32
-	v64 f32 = nearexp2 v56
-	v65 f32 = fmul v64 v63
+	v61 f32 = nearexp2 v56
+	v62 f32 = fabs v55
+	v63 bool = flt 0x43000000:f32 v62
+	v64 f32 = select v63 0x3f800000:f32 v60
+	v65 f32 = fmul v61 v64
 	v66 f32 = fadd v47 v65
 	v67 i64 = add v48 256:i64 @16
 	goto b13
-b18 from b13
-	goto b19
-b19 from b18 b20
+b15 from b13
+	goto b16
+b16 from b15 b17
 	v68 f32 = phi v47 v75
 	v69 i64 = phi 16:i64 v76
 	v70 bool = lts 0:i64 v69 @19
-	if v70 b20 b21
-b20 from b19
+	if v70 b17 b18
+b17 from b16
 	v71 i32 = trunc v69 @20
 	v72 i32 = bitcast v68
 	v73 i32 = shuffle xor v72 v71
 	v74 f32 = bitcast v73
 	v75 f32 = fadd v68 v74 @21
 	v76 i64 = shru v69 1:i32 @19
-	goto b19
-b21 from b19
-	if v32 b22 b23
-b22 from b21
+	goto b16
+b18 from b16
+	if v32 b19 b20
+b19 from b18
 	v77 i64 = shru v5 5:i32 @22
 	v78 bool = ltu v77 8:i64
 	check !3 v78 v77 8:i64
 	v79 i64 = mul v77 4:i64
 	v80 ptr = offset v9 v79
 	store f32 v80 v68
-	goto b24
-b23 from b21
-	goto b24
-b24 from b23 b22
+	goto b21
+b20 from b18
+	goto b21
+b21 from b20 b19
 	barrier @23
 	v81 f32 = load f32 v9 @24
-	goto b25
-b25 from b24 b26
+	goto b22
+b22 from b21 b23
 	v82 f32 = phi v81 v90
 	v83 i64 = phi -1:i64 v84
 	v84 i64 = add v83 1:i64 @25
 	v85 bool = lts v84 7:i64
-	if v85 b26 b27
-b26 from b25
+	if v85 b23 b24
+b23 from b22
 	v86 i64 = mul v84 4:i64 @26
 	v87 ptr = offset v9 v86
 	v88 ptr = offset v87 4:i64
 	v89 f32 = load f32 v88 @27
 	v90 f32 = fadd v82 v89 @28
-	goto b25
-b27 from b25
+	goto b22
+b24 from b22
 	v91 f32 = fdiv 0x3f800000:f32 v82 @18
-	goto b28
-b28 from b27 b32
+	goto b25
+b25 from b24 b26
 	v92 i64 = phi v5 v113
 	v93 bool = lts v92 v10 @29
-	if v93 b29 b33
-b29 from b28
+	if v93 b26 b27
+b26 from b25
 	v94 i64 = add v11 v92 @30
 	v95 bool = ltu v94 v1
 	check !4 v95 v94 v1
@@ -743,25 +737,19 @@ b29 from b28
 	v102 f32 = fma v99 0x3fb8aa3b:f32 v101
 	v103 f32 = fma v99 0x32a57060:f32 v102
 	v104 f32 = fma v103 0x3f317218:f32 0x3f800000:f32
-	v105 f32 = fabs v99
-	v106 bool = flt 0x43000000:f32 v105
-	if v106 b30 b31
-b30 from b29
-	goto b32
-b31 from b29
-	goto b32
-b32 from b31 b30
-	v107 f32 = phi v104 0x3f800000:f32
-	v108 f32 = nearexp2 v100
-	v109 f32 = fmul v108 v107
+	v105 f32 = nearexp2 v100
+	v106 f32 = fabs v99
+	v107 bool = flt 0x43000000:f32 v106
+	v108 f32 = select v107 0x3f800000:f32 v104
+	v109 f32 = fmul v105 v108
 	v110 f32 = fmul v109 v91
 	v111 bool = ltu v94 v3
 	check !4 v111 v94 v3
 	v112 ptr = offset v2 v96
 	store f32 v112 v110
 	v113 i64 = add v92 256:i64 @29
-	goto b28
-b33 from b28
+	goto b25
+b27 from b25
 	end
 kernel "Stencil" "go_Stencil"
 param "n" value int 8 8 read

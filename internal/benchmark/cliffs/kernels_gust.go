@@ -96,7 +96,7 @@ func Reverse80Call(in launch.Span[float32], out launch.Span[float32]) launch.Cal
 var _ func([]float32, []float32) = Reverse80
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0x59f103d045
+id 0x1a8993df33
 lines 73 52 54 73 61 52 54 61 66 67 52 54 67 110 111 112 114 86 88 89 90 91 92 87 94 96 97 87 98 87 99 101 102 104 116 11 12 13 20 21 22 57 58 59 62 36 37 38 39 20 21 22 25 26 28 31 40 20 21 22 25 26 28 31 41 43 44 46 48 49 51 64 18 32 34 38 39 36 40 41 43 45 46 36 48 50 54 61 24 32 34 38 39 36 40 41 43 45 46 36 48 50 54 61 27 48 28 29 30 33 36 43 28 29 30 33 36
 kernel "DoubleBytes" "go_DoubleBytes"
 param "in" slice int8 1 1 read
@@ -218,23 +218,21 @@ b0
 	v12 i64 = mul v11 8:i64
 	goto b1
 b1 from b0 b2
-	v13 i64 = phi 0:i64 v24
+	v13 i64 = phi 0:i64 v22
 	v14 i64 = add v12 v13 @3
 	v15 bool = ltu v14 v1
 	check !0 v15 v14 v1
 	v16 i64 = mul v14 2:i64
 	v17 ptr = offset v0 v16
 	v18 i32 = load u16 v17
-	v19 f32 = fromhalf v18 @4
-	v20 f32 = fadd v19 v19
-	v21 i32 = tohalf v20
-	v22 bool = ltu v14 v3 @3
-	check !0 v22 v14 v3
-	v23 ptr = offset v2 v16
-	store u16 v23 v21
-	v24 i64 = add v13 1:i64
-	v25 bool = lts v24 8:i64
-	if v25 b2 b3
+	v19 i32 = pairadd half v18 v18 @4
+	v20 bool = ltu v14 v3 @3
+	check !0 v20 v14 v3
+	v21 ptr = offset v2 v16
+	store u16 v21 v19
+	v22 i64 = add v13 1:i64
+	v23 bool = lts v22 8:i64
+	if v23 b2 b3
 b2 from b1
 	goto b1
 b3 from b1
@@ -1768,11 +1766,11 @@ b20 from b18
 	goto b4
 b21 from b4
 	goto b22
-b22 from b21 b32
-	v204 i64 = phi 0:i64 v276
+b22 from b21 b26
+	v204 i64 = phi 0:i64 v263
 	goto b23
-b23 from b22 b30
-	v205 i64 = phi 0:i64 v274
+b23 from b22 b24
+	v205 i64 = phi 0:i64 v261
 	v206 i64 = add v15 v22 @15
 	v207 i64 = shru v204 2:i32
 	v208 i64 = mul v207 128:i64
@@ -1800,73 +1798,48 @@ b23 from b22 b30
 	v230 f32 = fma v229 v226 v226
 	v231 f32 = fmul 0x3f4c422a:f32 v230
 	v232 f32 = fabs v231
-	v233 bool = flt v232 0x3f400000:f32
-	if v233 b24 b25
+	v233 f32 = fmul v231 v231
+	v234 f32 = fma v233 0xbb9c4f31:f32 0x3ca11a6a:f32
+	v235 f32 = fma v233 v234 0xbd5ab047:f32
+	v236 f32 = fma v233 v235 0x3e0876b4:f32
+	v237 f32 = fma v233 v236 0xbeaaaa52:f32
+	v238 f32 = fmul v232 v233
+	v239 f32 = fma v238 v237 v232
+	v240 f32 = fmul v232 0xc038aa3b:f32
+	v241 f32 = nearexp2 v240
+	v242 f32 = fma v241 0x3f7b7e00:f32 0xbfde6489:f32
+	v243 f32 = fma v241 v242 0x3ffb65ae:f32
+	v244 f32 = fma v241 v243 0xbfffabe0:f32
+	v245 f32 = fma v241 v244 0x3ffffd33:f32
+	v246 f32 = fma v241 v245 0xbffffff8:f32
+	v247 bool = flt v232 0x3f400000:f32
+	v248 f32 = fma v241 v246 0x3f800000:f32
+	v249 f32 = select v247 v239 v248
+	v250 i32 = bitcast v249
+	v251 i32 = and v250 2147483647:i32
+	v252 i32 = bitcast v231
+	v253 i32 = and v252 -2147483648:i32
+	v254 i32 = or v251 v253
+	v255 f32 = bitcast v254
+	v256 f32 = fadd 0x3f800000:f32 v255
+	v257 f32 = fmul v227 v256
+	v258 bool = ltu v221 v5 @15
+	check !5 v258 v221 v5
+	v259 i64 = mul v221 4:i64
+	v260 ptr = offset v4 v259
+	store f32 v260 v257
+	v261 i64 = add v205 1:i64
+	v262 bool = lts v261 8:i64
+	if v262 b24 b25
 b24 from b23
-	v234 f32 = fmul v232 v232
-	v235 f32 = fneg v232
-	v236 f32 = fma 0x41600000:f32 v234 0x439d8000:f32
-	v237 f32 = fmul v234 v236
-	v238 f32 = fma 0x41700000:f32 v234 0x43d20000:f32
-	v239 f32 = fma v234 v238 0x446c4000:f32
-	v240 f32 = fdiv v237 v239
-	v241 f32 = fma v235 v240 v232
-	v242 i32 = bitcast v241
-	v243 i32 = and v242 2147483647:i32
-	v244 i32 = bitcast v231
-	v245 i32 = and v244 -2147483648:i32
-	v246 i32 = or v243 v245
-	v247 f32 = bitcast v246
-	goto b29
-b25 from b23
-	v248 f32 = fmul 0x40000000:f32 v232
-	v249 f32 = fmul v248 0x3fb8aa3b:f32
-	v250 f32 = fneg v249
-	v251 f32 = fma v248 0x3fb8aa3b:f32 v250
-	v252 f32 = fma v248 0x32a57060:f32 v251
-	v253 f32 = fma v252 0x3f317218:f32 0x3f800000:f32
-	v254 f32 = fabs v248
-	v255 bool = flt 0x43000000:f32 v254
-	if v255 b26 b27
-b26 from b25
-	goto b28
-b27 from b25
-	goto b28
-b28 from b27 b26
-	v256 f32 = phi v253 0x3f800000:f32
-	v257 f32 = nearexp2 v249
-	v258 f32 = fmul v257 v256
-	v259 f32 = fadd v258 0x3f800000:f32
-	v260 f32 = fdiv 0x40000000:f32 v259
-	v261 f32 = fsub 0x3f800000:f32 v260
-	v262 i32 = bitcast v261
-	v263 i32 = and v262 2147483647:i32
-	v264 i32 = bitcast v231
-	v265 i32 = and v264 -2147483648:i32
-	v266 i32 = or v263 v265
-	v267 f32 = bitcast v266
-	goto b29
-b29 from b24 b28
-	v268 f32 = phi v247 v267
-	v269 f32 = fadd 0x3f800000:f32 v268
-	v270 f32 = fmul v227 v269
-	v271 bool = ltu v221 v5 @15
-	check !5 v271 v221 v5
-	v272 i64 = mul v221 4:i64
-	v273 ptr = offset v4 v272
-	store f32 v273 v270
-	v274 i64 = add v205 1:i64
-	v275 bool = lts v274 8:i64
-	if v275 b30 b31
-b30 from b29
 	goto b23
-b31 from b29
-	v276 i64 = add v204 1:i64 @12
-	v277 bool = lts v276 8:i64
-	if v277 b32 b33
-b32 from b31
+b25 from b23
+	v263 i64 = add v204 1:i64 @12
+	v264 bool = lts v263 8:i64
+	if v264 b26 b27
+b26 from b25
 	goto b22
-b33 from b31
+b27 from b25
 	end
 kernel "Reverse128" "go_Reverse128"
 param "in" slice float32 4 4 read

@@ -33,6 +33,7 @@ __global__ void Saxpy(int n, const float *x, float *y, float a) {
 __global__ void Reduce(int n, const float *x, float *sum) {
 	__shared__ float parts[Warps];
 	float v = 0;
+#pragma unroll 4 // as gust does by itself
 	for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * Threads)
 		v += x[i];
 	v = across(v, parts, Add());
@@ -62,6 +63,7 @@ __global__ void Histogram(int n, const unsigned char *data, unsigned *counts) {
 	__shared__ unsigned bins[Threads];
 	bins[threadIdx.x] = 0;
 	__syncthreads();
+#pragma unroll 4
 	for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * Threads)
 		atomicAdd(&bins[data[i]], 1);
 	__syncthreads();

@@ -71,7 +71,7 @@ func TransposeCall(n int, in launch.Span[float32], out launch.Span[float32]) lau
 var _ func(int, []float32, []float32) = Transpose
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0xef9742099
+id 0x80bd58b5e1
 lines 131 133 134 136 137 138 135 140 141 142 143 144 146 148 98 100 101 103 104 111 113 115 116 117 119 121 123 57 59 60 62 33 34 48 36 37 39 40 32 41 42 48 63 23 24 25 155 156 158 159 161 33 34 51 36 37 39 40 32 41 42 51 162 163 165 33 34 48 37 39 40 32 41 42 48 166 167 87 88 89 90 71 74 75 77 78 79
 kernel "Bodies" "go_Bodies"
 param "bodies" slice composite 16 16 read
@@ -596,11 +596,11 @@ b11 from b10
 	goto b10
 b12 from b10
 	goto b13
-b13 from b12 b17
+b13 from b12 b14
 	v43 f32 = phi 0x0:f32 v61
 	v44 i64 = phi v3 v62
 	v45 bool = lts v44 v8 @16
-	if v45 b14 b18
+	if v45 b14 b15
 b14 from b13
 	v46 i64 = add v9 v44 @17
 	v47 i64 = mul v46 4:i64
@@ -612,70 +612,64 @@ b14 from b13
 	v53 f32 = fma v50 0x3fb8aa3b:f32 v52
 	v54 f32 = fma v50 0x32a57060:f32 v53
 	v55 f32 = fma v54 0x3f317218:f32 0x3f800000:f32
-	v56 f32 = fabs v50
-	v57 bool = flt 0x43000000:f32 v56
-	if v57 b15 b16
-b15 from b14
-	goto b17
-b16 from b14
-	goto b17
-b17 from b16 b15
-	v58 f32 = phi v55 0x3f800000:f32
-	v59 f32 = nearexp2 v51
-	v60 f32 = fmul v59 v58
+	v56 f32 = nearexp2 v51
+	v57 f32 = fabs v50
+	v58 bool = flt 0x43000000:f32 v57
+	v59 f32 = select v58 0x3f800000:f32 v55
+	v60 f32 = fmul v56 v59
 	v61 f32 = fadd v43 v60
 	v62 i64 = add v44 256:i64 @16
 	goto b13
-b18 from b13
-	goto b19
-b19 from b18 b20
+b15 from b13
+	goto b16
+b16 from b15 b17
 	v63 f32 = phi v43 v70
 	v64 i64 = phi 16:i64 v71
 	v65 bool = lts 0:i64 v64 @19
-	if v65 b20 b21
-b20 from b19
+	if v65 b17 b18
+b17 from b16
 	v66 i32 = trunc v64 @20
 	v67 i32 = bitcast v63
 	v68 i32 = shuffle xor v67 v66
 	v69 f32 = bitcast v68
 	v70 f32 = fadd v63 v69 @21
 	v71 i64 = shru v64 1:i32 @19
-	goto b19
-b21 from b19
-	if v29 b22 b23
-b22 from b21
+	goto b16
+b18 from b16
+	if v29 b19 b20
+b19 from b18
 	v72 i64 = shru v3 5:i32 @22
 	v73 i64 = mul v72 4:i64
 	v74 ptr = offset v7 v73
 	store f32 v74 v63
-	goto b24
-b23 from b21
-	goto b24
-b24 from b23 b22
+	goto b21
+b20 from b18
+	goto b21
+b21 from b20 b19
 	barrier @23
 	v75 f32 = load f32 v7 @24
-	goto b25
-b25 from b24 b26
+	goto b22
+b22 from b21 b23
 	v76 f32 = phi v75 v84
 	v77 i64 = phi -1:i64 v78
 	v78 i64 = add v77 1:i64 @25
 	v79 bool = lts v78 7:i64
-	if v79 b26 b27
-b26 from b25
+	if v79 b23 b24
+b23 from b22
 	v80 i64 = mul v78 4:i64 @26
 	v81 ptr = offset v7 v80
 	v82 ptr = offset v81 4:i64
 	v83 f32 = load f32 v82 @27
 	v84 f32 = fadd v76 v83 @28
-	goto b25
-b27 from b25
+	goto b22
+b24 from b22
 	v85 f32 = fdiv 0x3f800000:f32 v76 @18
-	goto b28
-b28 from b27 b32
+	goto b25
+b25 from b24 b26
 	v86 i64 = phi v3 v105
 	v87 bool = lts v86 v8 @29
-	if v87 b29 b33
-b29 from b28
+	if v87 b26 b27
+b26 from b25
 	v88 i64 = add v9 v86 @30
 	v89 i64 = mul v88 4:i64
 	v90 ptr = offset v0 v89
@@ -686,23 +680,17 @@ b29 from b28
 	v95 f32 = fma v92 0x3fb8aa3b:f32 v94
 	v96 f32 = fma v92 0x32a57060:f32 v95
 	v97 f32 = fma v96 0x3f317218:f32 0x3f800000:f32
-	v98 f32 = fabs v92
-	v99 bool = flt 0x43000000:f32 v98
-	if v99 b30 b31
-b30 from b29
-	goto b32
-b31 from b29
-	goto b32
-b32 from b31 b30
-	v100 f32 = phi v97 0x3f800000:f32
-	v101 f32 = nearexp2 v93
-	v102 f32 = fmul v101 v100
+	v98 f32 = nearexp2 v93
+	v99 f32 = fabs v92
+	v100 bool = flt 0x43000000:f32 v99
+	v101 f32 = select v100 0x3f800000:f32 v97
+	v102 f32 = fmul v98 v101
 	v103 f32 = fmul v102 v85
 	v104 ptr = offset v1 v89
 	store f32 v104 v103
 	v105 i64 = add v86 256:i64 @29
-	goto b28
-b33 from b28
+	goto b25
+b27 from b25
 	end
 kernel "Stencil" "go_Stencil"
 param "n" value int 8 8 read
