@@ -35,7 +35,7 @@ func (w *writer) pair(v *ir.Value) {
 		return
 	}
 	// Before sm_90 there is only an FMA, which can add, subtract and multiply exactly.
-	twice := func(bits uint32) string {
+	twice := func(bits int64) string {
 		r := w.register(ir.I32)
 		w.emit("mov.b32", r, bits<<16|bits)
 		return r
