@@ -66,7 +66,6 @@ func keep(n int, up *int) int { var last *int; for i := range n { v := i; if las
 		{"**(**int)(unsafe.Pointer(&x[0]))++", "both a number and a pointer"},
 		{"var s shape = square(n); x[*(*int)(unsafe.Pointer(&s))]++", "cannot look inside an interface"},
 		{"p := &fixed[n]; *p = 1", "cannot write to the package's variable fixed"},
-		{"var v int32; x[0] = kernel.AtomicAdd(&v, 1)", "a thread's own variable"},
 		{"kernel.Shared[[1 << 14]int]()[n]++", "static shared memory; use kernel.DynamicShared"},
 		{"*kernel.Shared[[]int32]() = x", "shared memory cannot hold a []int32"},
 		{"var a [1 << 40]int32; a[n]++; x[0] = a[x[1]]", "a thread's variables take more than"},

@@ -127,19 +127,36 @@ func (t *translator) firstMemory(typ types.Type, base, capacity, n *ir.Value) (n
 	a.result.Args, newCapacity.Args = []*ir.Value{t.Const(ir.Ptr, 0), base}, []*ir.Value{t.Int(room), capacity}
 	if capacity.Is(0) {
 		a.switchOn()
-	} else {
-		t.later.appends = append(t.later.appends, a)
 	}
+	t.later.appends = append(t.later.appends, a)
 	return a.result, newCapacity
 }
 
 func (a *firstAppend) switchOn() { a.choice.Cond, a.result.Args[0] = a.needed, a.fresh }
 
-// allocateForNil switches on the first append whose slice is always nil, and reports whether there
+func (a *firstAppend) isOn() bool { return a.result.Args[0] == a.fresh }
+
+// mayStart reports whether the slice of an append starts out nil and can have memory only from
+// other appends, which may have been skipped or have added nothing. An append that can repeat
+// without those is left to extend what they made.
+func (t *translator) mayStart(a *firstAppend, flow *flow) bool {
+	earlier := make(blockSet)
+	for _, p := range flow.of(a.base).places {
+		i := slices.IndexFunc(t.later.appends, func(other *firstAppend) bool { return other.fresh.Sym == p.Symbol })
+		if i < 0 {
+			return false
+		}
+		earlier[t.later.appends[i].choice] = true
+	}
+	next := func(b *ir.Block) []*ir.Block { return pick(earlier[b], nil, b.Succs) }
+	return len(earlier) == 0 || !reach([]*ir.Block{a.result.Block}, next)[a.choice]
+}
+
+// allocateForNil switches on the first append that may start a slice, and reports whether there
 // was one. The slices of later appends may come from it.
 func (t *translator) allocateForNil(flow *flow) bool {
 	for _, a := range t.later.appends {
-		if a.result.Args[0] == a.fresh || len(flow.of(a.base).places) > 0 {
+		if a.isOn() || !t.mayStart(a, flow) {
 			continue
 		}
 		a.switchOn()
