@@ -2,7 +2,6 @@ package front
 
 import (
 	"go/types"
-	"strings"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -72,7 +71,7 @@ func (t *translator) builtin(name string, c *ssa.Call) value {
 	case "delete", "close":
 		t.refuseType(operands[0].Type())
 	case "recover":
-		if strings.HasPrefix(t.frame.fn.String(), "crypto/internal/fips140/hmac.New") { // it guards one comparison
+		if needsNoRecover(t.frame.fn) {
 			return t.constant(c.Type(), nil)
 		}
 		t.refuse("a kernel cannot recover", "a panic stops the thread, and becomes the error of the launch")

@@ -21,11 +21,8 @@ func (s *Source) closureOf(fn *ssa.Function) *closure {
 
 // functionTag returns the tag that starts the records of fn.
 func (t *translator) functionTag(fn *ssa.Function) int64 {
-	if t.tags.ofFunction == nil {
-		t.tags.ofFunction = make(map[*ssa.Function]int64)
-	}
 	if t.tags.ofFunction[fn] == 0 {
-		t.tags.ofFunction[fn] = t.newTag(dynamic{fn: fn})
+		put(&t.tags.ofFunction, fn, t.newTag(dynamic{fn: fn}))
 	}
 	return t.tags.ofFunction[fn]
 }
@@ -56,11 +53,8 @@ func (t *translator) functionValue(c *closure) value {
 		record.function = c
 		return record
 	}
-	if t.tags.records == nil {
-		t.tags.records = make(map[*ssa.Function]*ir.Symbol)
-	}
 	if t.tags.records[c.fn] == nil {
-		t.tags.records[c.fn] = t.constantTable(tag, types.Typ[types.Int64])
+		put(&t.tags.records, c.fn, t.constantTable(tag, types.Typ[types.Int64]))
 	}
 	return value{parts: []*ir.Value{t.address(t.tags.records[c.fn])}, nonNil: true, function: c}
 }

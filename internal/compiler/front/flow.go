@@ -20,6 +20,7 @@ type flow struct {
 // facts are what a scalar may be.
 type facts struct {
 	places []place
+	index  map[*ir.Symbol]int // into places
 	tags   []int64
 	views  []*ir.Value // the conversions between strings and bytes that a pointer comes from
 }
@@ -101,7 +102,8 @@ func (p place) alignment() int64 {
 }
 
 func (f *facts) reaches(memory *ir.Symbol) bool {
-	return slices.ContainsFunc(f.places, func(p place) bool { return p.Symbol == memory })
+	_, ok := f.index[memory]
+	return ok
 }
 
 // alignment returns the largest power of two that surely divides a pointer.
@@ -204,8 +206,9 @@ func include[T comparable](set *[]T, more []T) bool {
 }
 
 func (f *flow) addPlace(to *facts, p place) {
-	i := slices.IndexFunc(to.places, func(q place) bool { return q.Symbol == p.Symbol })
-	if i < 0 {
+	i, known := to.index[p.Symbol]
+	if !known {
+		put(&to.index, p.Symbol, len(to.places))
 		to.places, f.changed = append(to.places, p), true
 		return
 	}
@@ -232,10 +235,13 @@ func (f *flow) contents(s *ir.Symbol) []*content {
 		return list
 	}
 	if s.Variable != 0 {
-		list = append(list, &content{span{0, 1}, facts{places: []place{{hostMemory, span{0, 1}}}}})
+		list = append(list, &content{span: span{0, 1}})
+		f.addPlace(&list[0].facts, place{hostMemory, span{0, 1}})
 	}
 	for _, ref := range s.Refs {
-		list = append(list, &content{span{ref.Offset, 0}, facts{places: []place{{ref.To, span{ref.Addend, 0}}}}})
+		c := &content{span: span{ref.Offset, 0}}
+		f.addPlace(&c.facts, place{ref.To, span{ref.Addend, 0}})
+		list = append(list, c)
 	}
 	for offset := 0; offset+8 <= len(s.Data); offset += 8 {
 		word := int64(binary.LittleEndian.Uint64(s.Data[offset:]))

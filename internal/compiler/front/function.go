@@ -44,7 +44,7 @@ func (t *translator) inline(c *closure, args []value, call *ir.Origin) []value {
 	t.refuseBroken(fn, call)
 	t.source.build(fn)
 	if fn.Blocks == nil {
-		t.refuse(fmt.Sprintf("%s has no body in Go", fn.RelString(t.source.root.Types)), "a kernel cannot call assembly, C or the runtime")
+		t.refuse(fmt.Sprintf("%s has no body in Go", fn.RelString(t.source.root.Types)), plainGoAdvice)
 	}
 	args = slices.Concat(args, c.bindings)
 	results, ok := t.unlessRecursive(fn, func() []value { return t.expand(fn, args, call) })

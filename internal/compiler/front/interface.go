@@ -145,10 +145,11 @@ func (t *translator) callMethod(c *ssa.Call, receiver value, args []value) value
 		return t.callKnown(c, t.source.closureOf(fn), slices.Concat([]value{t.unbox(args[0], typ)}, args[1:]))
 	}
 	args = slices.Concat([]value{receiver}, args)
-	if tag := receiver.parts[0]; tag.IsConst() && accepts(t.dynamicOf(tag.Aux)) {
+	tag := receiver.parts[0]
+	if tag.IsConst() && accepts(t.dynamicOf(tag.Aux)) {
 		return call(t.dynamicOf(tag.Aux).typ, args)
 	}
-	t.check(t.Test(ir.Ne, receiver.parts[0], t.Int(0)), nilDereference)
+	t.check(t.Test(ir.Ne, tag, t.Int(0)), nilDereference)
 	return t.callDynamic(c, args, func(args []value) *dispatch {
 		return &dispatch{tag: args[0].parts[0], accepts: accepts, arm: func(d dynamic) []value { return listOf(call(d.typ, args), c) }}
 	})

@@ -38,10 +38,7 @@ func (t *translator) refuseBroken(fn *ssa.Function, caller *ir.Origin) {
 // refusal returns the site of a check that is an error unless the common passes remove it.
 func (t *translator) refusal(err *ir.Error) *program.Site {
 	site := &program.Site{Kind: program.Stops, Place: err.At.Place}
-	if t.Refusals == nil {
-		t.Refusals = make(map[*program.Site]*ir.Error)
-	}
-	t.Refusals[site] = err
+	put(&t.Refusals, site, err)
 	return site
 }
 
@@ -121,6 +118,8 @@ func (t *translator) attempt(instr ssa.Instruction, step func()) (ok bool) {
 	return true
 }
 
+const plainGoAdvice = "a kernel cannot call assembly, C or the runtime, so if a build tag selects plain Go in its place, give it with gust build --tags"
+
 // libraryAdvice says what to call in place of a library's function, by the start of its name.
 var libraryAdvice = []struct{ prefix, advice string }{
 	{"strconv.Itoa", "use strconv.AppendInt, with a slice of an array"},
@@ -132,12 +131,13 @@ var libraryAdvice = []struct{ prefix, advice string }{
 	{"strings.Fields", "range over strings.FieldsSeq"},
 	{"bytes.Split", "range over bytes.SplitSeq"},
 	{"bytes.Fields", "range over bytes.FieldsSeq"},
-	{"encoding/binary.", "use the methods of binary.LittleEndian or binary.BigEndian"},
+	{"encoding/binary.Write", "use the methods of binary.LittleEndian or binary.BigEndian"},
+	{"encoding/binary.Read", "use the methods of binary.LittleEndian or binary.BigEndian"},
 	{"errors.As", "use errors.AsType, or a type assertion"},
 	{"math/rand", "give each thread a generator of its own, as rand.New(rand.NewPCG(seed, thread)) does"},
-	{"time.", "pass the time as an argument, or time the launch with an event"},
+	{"time.Now", "pass the time as an argument, or time the launch with an event"},
+	{"time.Since", "pass the time as an argument, or time the launch with an event"},
 	{"(*math/big.", "use numbers of a fixed size, with bits.Add64 and bits.Mul64"},
-	{"", "call it on the host and pass the result to the kernel, or write a function of your own in its place"},
 }
 
 // Blame moves an error that arose inside a library to the call in the user's own code that led
@@ -160,10 +160,23 @@ func (s *Source) Blame(err error) error {
 	if callee == nil || strings.Contains(callee.Func, kernelPath+".") {
 		return &ir.Error{At: inner, What: e.What, Advice: e.Advice}
 	}
-	i := slices.IndexFunc(libraryAdvice, func(a struct{ prefix, advice string }) bool { return strings.HasPrefix(callee.Func, a.prefix) })
 	where := token.Position{Filename: filepath.Base(inner.Filename), Line: inner.Line}
 	what := fmt.Sprintf("%s cannot run in a kernel (in %s at %v, %s)", callee.Func, inner.Func, where, e.What)
-	return &ir.Error{At: call, What: what, Advice: libraryAdvice[i].advice}
+	return &ir.Error{At: call, What: what, Advice: adviceOn(callee.Func, e.Advice)}
+}
+
+// adviceOn returns what the caller of a library's function can do, given what its authors could.
+func adviceOn(function, forAuthors string) string {
+	for _, each := range libraryAdvice {
+		if strings.HasPrefix(function, each.prefix) {
+			return each.advice
+		}
+	}
+	const general = "call it on the host and pass the result to the kernel, or write a function of your own in its place"
+	if forAuthors == plainGoAdvice {
+		return general + ". If a build tag selects plain Go in place of its assembly, give that with gust build --tags"
+	}
+	return general
 }
 
 // ownFiles returns the names of the files that the user can change, also those that line

@@ -23,8 +23,9 @@ const fallbackPath, fallbackFile = "gust/fallback", "gust/fallback.go"
 
 // fallbackPackage returns package fallback as a part of the program.
 func (s *Source) fallbackPackage() *ssa.Package {
-	if p := s.ssa.ImportedPackage(fallbackPath); p != nil {
-		return p
+	known := s.ssa.ImportedPackage(fallbackPath)
+	if known != nil {
+		return known
 	}
 	file, err := parser.ParseFile(s.root.Fset, fallbackFile, fallbackSource, parser.SkipObjectResolution)
 	if err != nil {
@@ -123,6 +124,12 @@ func (t *translator) substitute(path, name string, c *ssa.Call, fn *ssa.Function
 		return args[0], true
 	}
 	return value{}, false
+}
+
+// needsNoRecover reports whether recover can return nil in fn. Package hmac recovers from comparing
+// two hashes of an uncomparable type, which in a kernel is a fault.
+func needsNoRecover(fn *ssa.Function) bool {
+	return strings.HasPrefix(fn.String(), "crypto/internal/fips140/hmac.New")
 }
 
 // libraryVariable returns the address of a stand-in for a variable of the standard library that

@@ -48,7 +48,6 @@ func newTranslator(s *Source, fn *ssa.Function) *translator {
 	t := &translator{source: s, shapes: map[types.Type]*shape{}, sites: map[string]*program.Site{}}
 	t.At = s.origin(fn.Pos(), fn, nil)
 	t.Func = &ir.Func{At: t.At}
-	t.addresses = make(map[*ir.Value]*ir.Value)
 	return t
 }
 

@@ -38,7 +38,7 @@ func (t *translator) addressBits(p *ir.Value) *ir.Value {
 	memory := t.temporary(types.Typ[types.Uintptr])
 	t.Store(ir.Ptr, memory, p)
 	bits := t.Load(ir.I64, memory)
-	t.addresses[bits] = p
+	put(&t.addresses, bits, p)
 	return bits
 }
 
