@@ -152,6 +152,7 @@ func (b *bench) kernels() {
 	defer s.Close()
 	fmt.Println("| kernel | nvcc -O3, µs | Go without index checks | Go |\n|---|---|---|---|")
 	contests, means := b.contests(s), [2]float64{1, 1}
+	six := means // of the kernels that nvcc unrolls alike by itself
 	for _, c := range contests {
 		c.verify(s)
 		var contenders []func()
@@ -163,9 +164,13 @@ func (b *bench) kernels() {
 		for i := range means {
 			ratios := times[i+1].with(times[0], ratio)
 			means[i] *= math.Pow(ratios.median(), 1/float64(len(contests)))
+			if c.name != "reduction" && c.name != "histogram" {
+				six[i] *= math.Pow(ratios.median(), 1/float64(len(contests)-2))
+			}
 			fmt.Printf(" %s |", ratios.spread("%.2f"))
 		}
 		fmt.Println()
 	}
-	fmt.Printf("| geometric mean | | %.2f | %.2f |\n", means[0], means[1])
+	fmt.Printf("| geometric mean | | %.3f | %.3f |\n", means[0], means[1])
+	fmt.Printf("| the same, without reduction and histogram | | %.3f | %.3f |\n", six[0], six[1])
 }

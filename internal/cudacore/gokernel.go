@@ -3,7 +3,6 @@ package cudacore
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 
 	"github.com/gustgpu/gust/cuda/driver"
@@ -19,6 +18,7 @@ type goModules struct {
 	loading          sync.Mutex // only launches that need this code wait for it
 	general, special driver.Module
 	assumed          program.Assumption
+	all              []driver.Module // those two, and any that lost to them
 }
 
 // goCode identifies a goModules. The kernel is nil in version 1.
@@ -82,11 +82,11 @@ func (c *Context) modulesOf(compiled *kernelcall.Compiled) (*goModules, error) {
 	}
 	general, special, err := c.lower(compiled, &m.assumed)
 	if err == nil && special != "" && m.special == 0 {
-		m.special, _, err = c.load([]byte(special), JITSettings{})
+		m.special, err = m.loadGoCode(c, compiled, special)
 	}
 	if err == nil {
 		compiled.Program.Register()
-		m.general, _, err = c.load([]byte(general), JITSettings{})
+		m.general, err = m.loadGoCode(c, compiled, general)
 	}
 	return m, err
 }
@@ -119,8 +119,7 @@ func (c *Context) lower(compiled *kernelcall.Compiled, assumed *program.Assumpti
 // loadedGoModules returns the modules of the Go kernels. Nothing may be loading one.
 func (c *Context) loadedGoModules() (modules []driver.Module) {
 	for _, entry := range c.goModules.Range {
-		m := entry.(*goModules)
-		modules = append(modules, m.general, m.special)
+		modules = append(modules, entry.(*goModules).all...)
 	}
-	return slices.DeleteFunc(modules, func(m driver.Module) bool { return m == 0 })
+	return modules
 }

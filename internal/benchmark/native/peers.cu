@@ -15,6 +15,18 @@ template <class F> __device__ float across(float v, float *parts, F combine) {
 	return v;
 }
 
+// A grid-stride loop, unrolled as gust does by itself. With #pragma unroll, nvcc keeps a test
+// between the loads.
+template <class T, class F> __device__ void inFours(int n, const T *data, F visit) {
+	int i = blockIdx.x * blockDim.x + threadIdx.x, stride = gridDim.x * Threads;
+	for (; i < n - 3 * stride; i += 4 * stride) {
+		T a = data[i], b = data[i + stride], c = data[i + 2 * stride], d = data[i + 3 * stride];
+		visit(a), visit(b), visit(c), visit(d);
+	}
+	for (; i < n; i += stride)
+		visit(data[i]);
+}
+
 struct Add {
 	__device__ float operator()(float a, float b) { return a + b; }
 };
@@ -33,9 +45,7 @@ __global__ void Saxpy(int n, const float *x, float *y, float a) {
 __global__ void Reduce(int n, const float *x, float *sum) {
 	__shared__ float parts[Warps];
 	float v = 0;
-#pragma unroll 4 // as gust does by itself
-	for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * Threads)
-		v += x[i];
+	inFours(n, x, [&](float element) { v += element; });
 	v = across(v, parts, Add());
 	if (threadIdx.x == 0)
 		atomicAdd(sum, v);
@@ -63,9 +73,7 @@ __global__ void Histogram(int n, const unsigned char *data, unsigned *counts) {
 	__shared__ unsigned bins[Threads];
 	bins[threadIdx.x] = 0;
 	__syncthreads();
-#pragma unroll 4
-	for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += gridDim.x * Threads)
-		atomicAdd(&bins[data[i]], 1);
+	inFours(n, data, [&](unsigned char element) { atomicAdd(&bins[element], 1); });
 	__syncthreads();
 	atomicAdd(&counts[threadIdx.x], bins[threadIdx.x]);
 }

@@ -71,6 +71,7 @@ type gatherer struct {
 type checkRun struct {
 	values, checks []*ir.Value
 	spans          []span
+	stored         []*ir.Value // these are computed ahead too, or their code would be written twice
 }
 
 // span is the conditions on the least and the greatest of some indices into one slice. If both
@@ -91,6 +92,11 @@ func (g *gatherer) nextRun(values []*ir.Value) (r checkRun) {
 		g.late[v.ID] = !v.Op.Pure() || slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return g.late[a.ID] })
 	}
 	r.values = values[:end]
+	for _, v := range r.values {
+		if v.Op == ir.Store && v.Args[1].Block == v.Block && !g.late[v.Args[1].ID] {
+			r.stored = append(r.stored, v.Args[1])
+		}
+	}
 	for _, v := range r.values {
 		g.late[v.ID] = false
 	}
@@ -151,24 +157,33 @@ func (r *checkRun) write(b *ir.Builder) {
 		}
 		return
 	}
-	var tested []*ir.Value
+	roots := slices.Clone(r.stored[:min(len(r.stored), maxGathered)])
 	for _, s := range r.spans {
-		tested = append(tested, s.least, s.greatest)
+		roots = append(roots, s.greatest)
+		if s.least != s.greatest {
+			roots = append(roots, s.least.Args[0])
+		}
 	}
-	needed := dependencies(r.values, tested...)
+	needed := dependencies(r.values, roots...)
 	for _, v := range r.values {
 		if needed[v] {
 			b.Block.Append(v)
 		}
 	}
 	b.At = r.checks[0].At
-	all := tested[0]
-	for _, cond := range slices.Compact(tested)[1:] {
-		all = b.Do(ir.And, all, cond)
+	all := b.Const(ir.Bool, 1)
+	for _, s := range r.spans {
+		all = b.Do(ir.And, all, s.greatest)
+		if s.least != s.greatest { // only its sign is in doubt, which narrow may know
+			all = b.Do(ir.And, all, b.Test(ir.LeS, b.Int(0), s.least.Args[0]))
+		}
 	}
 	fast, slow := b.Branch(all)
 	copied := copies{}
 	for _, v := range r.values[:1+slices.Index(r.values, r.checks[len(r.checks)-1])] {
+		if needed[v] && v.Type != ir.Bool {
+			continue
+		}
 		copied.recompute(b.Func, slow, v, 3)
 		if v.Op == ir.LtU && needed[v] && v.Args[0].Type.IsInt() {
 			// The comparison is written differently here. If it matched a term of the combined

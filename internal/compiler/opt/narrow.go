@@ -98,6 +98,9 @@ func (r *ranges) narrowed(v *ir.Value, scale bool) rewrite {
 			return extended(ir.Zext)
 		}
 	case ir.Eq, ir.Ne, ir.LtS, ir.LeS, ir.LtU, ir.LeU, ir.SToF:
+		if v.Op == ir.LeS && v.Args[0].Is(0) && operands.natural() {
+			return constant(1)
+		}
 		if operands.within(int32s) {
 			return onLow(v.Op, v.Type)
 		}

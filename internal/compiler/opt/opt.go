@@ -25,6 +25,7 @@ var (
 	Unroll        = Pass{"unroll", unroll}
 	IfConvert     = Pass{"if-convert", ifConvertAndProve}
 	UnrollPartly  = Pass{"unroll-partly", unrollPartly}
+	MergeBranches = Pass{"merge-branches", mergeBranches}
 	ReuseProducts = Pass{"reuse-products", reuseProducts}
 	GatherChecks  = Pass{"gather-checks", gatherChecks}
 	SplitOffsets  = Pass{"split-offsets", splitOffsets}

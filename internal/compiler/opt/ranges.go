@@ -18,7 +18,7 @@ type fact struct {
 	op   ir.Op
 	x, y *ir.Value
 	point
-	about *ir.Value // x, y, or a value to which x adds a constant
+	about *ir.Value // x, y, or a value to which one of them adds a constant
 	is    interval  // of that value, by this fact and those that dominate it
 }
 
@@ -80,9 +80,11 @@ func (r *ranges) end(b *ir.Block) point { return point{b, r.ends[b.ID]} }
 
 func (r *ranges) learn(cond, truth *ir.Value, from point, depth int) {
 	note := func(op ir.Op, x, y *ir.Value) {
-		subjects := [3]*ir.Value{x, y}
-		if x.Op == ir.Add && x.Args[1].IsConst() && x.Args[0] != y { // a fact about a+c also bounds a
-			subjects[2] = x.Args[0]
+		subjects := [4]*ir.Value{x, y}
+		for i, sum := range subjects[:2] {
+			if sum.Op == ir.Add && sum.Args[1].IsConst() && sum.Args[0] != subjects[1-i] { // a fact about a+c also bounds a
+				subjects[2+i] = sum.Args[0]
+			}
 		}
 		for _, v := range subjects {
 			if v != nil && !v.IsConst() {
@@ -163,9 +165,13 @@ func (r *ranges) refine(n int) {
 	case f.about == f.y:
 		is = restrict(is, f.op, r.ahead(f.x, f.point, n), false)
 	default:
-		c := f.x.Args[1].Aux
+		shifted, other := f.x, f.y
+		if shifted.Op != ir.Add || shifted.Args[0] != f.about || !shifted.Args[1].IsConst() {
+			shifted, other = other, shifted
+		}
+		c := shifted.Args[1].Aux
 		if moved, exact := corners(f.about.Type, is, interval{c, c}, sum); exact {
-			is = restrict(moved, f.op, r.ahead(f.y, f.point, n), true)
+			is = restrict(moved, f.op, r.ahead(other, f.point, n), shifted == f.x)
 			if !is.empty() {
 				is = interval{is.lo - c, is.hi - c}
 			}

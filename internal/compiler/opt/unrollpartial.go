@@ -123,17 +123,23 @@ func planUnroll(r *ranges, l *ir.Loop) *unrollPlan {
 		p.factors = []int{l.Head.Unroll}
 	case steady && values <= 12:
 		p.factors = []int{maxUnrollFactor, 4}
-	case steady && values <= 40 && inEights(countTrips(l, 1<<10+1)):
-		p.factors = []int{8}
+	case steady && values <= 40 && evenFactor(countTrips(l, maxCountedTrips)) >= 8:
+		p.factors = []int{evenFactor(countTrips(l, maxCountedTrips))}
 	default:
 		p.factors = []int{4}
 	}
 	return p
 }
 
-// inEights reports whether a loop whose head runs trips times has a multiple of 8
-// iterations. The head may run once more than the body.
-func inEights(trips int) bool { return trips > 8 && trips%8 <= 1 }
+// evenFactor returns the greatest power of two, up to maxUnrollFactor, that divides the iterations
+// of a loop whose head runs trips times. The head may run once more than the body.
+func evenFactor(trips int) int {
+	if trips < 2 {
+		return 1
+	}
+	n := trips&^1 | maxUnrollFactor
+	return n & -n
+}
 
 func (p *unrollPlan) isEarly(v *ir.Value) bool { return !p.Has(v.Block) || p.early[v] }
 

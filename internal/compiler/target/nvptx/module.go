@@ -35,6 +35,12 @@ func write(a architecture, f *ir.Func, k *program.Kernel) string {
 	return fmt.Sprintf(".version %s\n.target %s\n.address_size 64\n", a.version, a.name()) + m.front.String() + m.functions + entry
 }
 
+// WithBlocksPerMultiprocessor returns the code of a kernel that declares its block, with a request
+// to the driver's compiler: to leave registers for that many blocks on a multiprocessor.
+func WithBlocksPerMultiprocessor(code string, blocks int) string {
+	return strings.Replace(code, "\n.reqntid ", fmt.Sprintf("\n.minnctapersm %d\n.reqntid ", blocks), 1)
+}
+
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9_./+-]`)
 
 func (m *module) file(name string) int {

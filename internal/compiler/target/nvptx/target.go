@@ -53,7 +53,7 @@ func (a architecture) target() *target.Target {
 		Limits: ir.Limits{Block: [3]int64{1024, 1024, 64}, Grid: [3]int64{math.MaxInt32, 65535, 65535}, DynamicBytes: 1 << 24},
 		Early:  []opt.Pass{opt.ZeroShared, opt.Mem2Reg, opt.Prove, opt.Unroll, opt.IfConvert},
 		Late: []opt.Pass{
-			opt.UnrollPartly, opt.ReuseProducts, opt.SplitOffsets, opt.StepPointers, opt.GatherChecks, opt.Narrow, opt.AbsorbOffsets,
+			opt.UnrollPartly, opt.ReuseProducts, opt.SplitOffsets, opt.StepPointers, opt.GatherChecks, opt.Narrow, opt.MergeBranches, opt.AbsorbOffsets,
 			opt.Vectorize, opt.HoistChecks, opt.AddressSpaces,
 		},
 		Emit: func(f *ir.Func, k *program.Kernel) string { return write(a, f, k) },
