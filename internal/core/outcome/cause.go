@@ -53,7 +53,7 @@ func (c *Cause) IsFault() bool { return c.fault }
 // failed. The list is that of the work's queue or stream, or nil. The waits for other
 // queues and streams still report the cause, as those may have other owners.
 func (c *Cause) Examine(list *Unseen, id uint64) {
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	c.examine(list, id)
 }

@@ -9,7 +9,8 @@ import (
 type Contents struct {
 	tracked atomic.Bool
 	onHost  bool
-	backing *Use // of a texture or a surface
+	sound   uint64 // an epoch in which no part had failed
+	backing *Use   // of a texture or a surface
 
 	// Most allocations have one writer at a time, which takes no allocation.
 	writer     Ticket
@@ -68,7 +69,7 @@ func (c *Contents) read(e *entry, area *Area) {
 
 func (c *Contents) untrack() {
 	c.writer, c.parts = Ticket{}, nil
-	if !c.onHost && c.tracked.Load() {
+	if !c.onHost && !backlog.draining && c.tracked.Load() { // a later entry of the backlog may write it
 		c.tracked.Store(false)
 	}
 }

@@ -178,6 +178,7 @@ func (e *entry) evaluate() {
 
 func (e *entry) fail(cause *Cause, own bool) {
 	e.cause, e.own = cause, own
+	epoch++
 	if e.journal != nil {
 		e.journal.failed(e)
 	}
@@ -200,7 +201,7 @@ func (e *entry) settle(ended bool) {
 // Enter makes an entry for the work of that ID, which its caller must settle. It also
 // returns the failure of an input, if one is known already.
 func Enter(id uint64, uses []Use) (Ticket, *Cause) {
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	e := newEntry(id, nil)
 	e.read(uses)
@@ -213,14 +214,21 @@ func Enter(id uint64, uses []Use) (Ticket, *Cause) {
 func TryEnter(id uint64, uses []Use, report *program.Report) (Ticket, bool) {
 	mu.Lock()
 	e := newEntry(id, report)
+	t := e.ticket()
+	if canPostpone(uses) {
+		postpone(e, uses)
+		mu.Unlock()
+		return t, true
+	}
+	drain()
 	e.read(uses)
 	if e.known() != nil {
 		e.recycle()
 		mu.Unlock()
 		return Ticket{}, false
 	}
-	t := e.ticket()
 	write(t, uses)
+	noteSound(uses)
 	mu.Unlock()
 	return t, true
 }
@@ -228,10 +236,11 @@ func TryEnter(id uint64, uses []Use, report *program.Report) (Ticket, bool) {
 // Spoil fails the memory that some work was to write, for a cause that its caller returns.
 func Spoil(err error, uses ...Use) {
 	cause := NewCause(frozen(err))
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	e := newEntry(NewID(), nil)
-	e.cause, e.own, e.settled = cause, true, true
+	e.fail(cause, true)
+	e.settled = true
 	cause.examine(nil, e.id)
 	write(e.ticket(), uses)
 }
@@ -239,7 +248,7 @@ func Spoil(err error, uses ...Use) {
 // Clear forgets the failures of an area, those of pending work included.
 func Clear(use Use) {
 	if use.Contents.Tracked() {
-		mu.Lock()
+		lock()
 		defer mu.Unlock()
 		u := use.resolve()
 		u.Contents.write(Ticket{}, &u.Area)
@@ -248,7 +257,7 @@ func Clear(use Use) {
 
 // Follow passes the failure of other to t, which is pending.
 func (t Ticket) Follow(other Ticket) {
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	if t.live() && other.live() {
 		t.e.addInput(input{Ticket: other})
@@ -257,14 +266,14 @@ func (t Ticket) Follow(other Ticket) {
 
 // Attach gives t, which is pending, the report of its Go kernels.
 func (t Ticket) Attach(report *program.Report) {
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	t.e.report = report
 }
 
 // Fail fails t, unless it has failed or is settled.
 func (t Ticket) Fail(cause *Cause) {
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	if t.live() && !t.e.settled && !t.e.own {
 		t.e.fail(cause, true)
@@ -273,14 +282,14 @@ func (t Ticket) Fail(cause *Cause) {
 
 // Settled reports whether the work is over, and its outcome final.
 func (t Ticket) Settled() bool {
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	return !t.live() || t.e.settled
 }
 
 // Known returns the failure of one of the inputs of t, as far as that has been found.
 func (t Ticket) Known() *Cause {
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	if !t.live() {
 		return nil
@@ -290,7 +299,7 @@ func (t Ticket) Known() *Cause {
 
 // Peek returns the failure of work that may still be pending, and leaves it so.
 func (t Ticket) Peek() *Cause {
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	if !t.live() {
 		return nil
@@ -306,7 +315,7 @@ func (t Ticket) Settle(ended bool) (cause *Cause, own bool) {
 	if t.e == nil {
 		return nil, false
 	}
-	mu.Lock()
+	lock()
 	pass++
 	t.e.evaluate()
 	cause, own = t.e.cause, t.e.own

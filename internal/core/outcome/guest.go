@@ -11,7 +11,7 @@ type guest struct {
 // Adopt makes the stream's waits, and its later events and host functions, learn of the
 // failure of a command that a queue has just put on it. It needs no submission.
 func (j *Journal) Adopt(command Ticket) {
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	if len(j.guests) == cap(j.guests) {
 		pass++

@@ -11,7 +11,7 @@ type Hazard struct {
 
 // Expose has t, which is a stream's, fail if h has failed or does so before t is complete.
 func (h *Hazard) Expose(t Ticket) {
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	if len(h.exposed) == cap(h.exposed) {
 		h.exposed = slices.DeleteFunc(h.exposed, func(t Ticket) bool { return !t.live() || t.e.settled })
@@ -24,7 +24,7 @@ func (h *Hazard) Expose(t Ticket) {
 // Fail fails h. Only the first call counts.
 func (h *Hazard) Fail(err error) {
 	err = frozen(err)
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	if h.cause == nil {
 		h.cause = err

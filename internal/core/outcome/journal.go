@@ -66,23 +66,34 @@ func (j *Journal) Enter(seq uint64, uses []Use, report *program.Report) Ticket {
 	id := NewID()
 	mu.Lock()
 	e := j.append(id, seq, report)
-	e.read(uses)
-	for i := range uses {
-		if u := &uses[i]; u.Contents.onHost {
-			j.touchHost(e, u.Access)
-		}
-	}
 	t := e.ticket()
-	if len(loans) > 0 {
-		uses = j.lend(t, uses)
+	if canPostpone(uses) {
+		postpone(e, uses)
+	} else {
+		j.link(e, uses)
 	}
-	write(t, uses)
 	mu.Unlock()
 	j.keepUp()
 	if report != nil && report.Crowded() {
 		j.context.settleSoon()
 	}
 	return t
+}
+
+// link gives e its inputs, and makes it the last writer of its memory.
+func (j *Journal) link(e *entry, uses []Use) {
+	drain()
+	e.read(uses)
+	for i := range uses {
+		if u := &uses[i]; u.Contents.onHost {
+			j.touchHost(e, u.Access)
+		}
+	}
+	if len(loans) > 0 {
+		uses = j.lend(e.ticket(), uses)
+	}
+	write(e.ticket(), uses)
+	noteSound(uses)
 }
 
 // touchHost notes that e uses memory which a host function may read or write.
@@ -103,7 +114,7 @@ func (j *Journal) Needs(uses []Use) bool {
 	if !j.Clean() {
 		return true
 	}
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	return slices.ContainsFunc(uses, func(u Use) bool { return u.resolve().Contents.hasWriter() })
 }
@@ -116,7 +127,7 @@ func (j *Journal) Clean() bool { return !j.open.Load() && !j.unreported.used.Loa
 // the host functions of a graph, those include the graph's own.
 func (j *Journal) EnterHostCall(seq uint64, graph Ticket) Ticket {
 	defer j.keepUp()
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	e := j.append(NewID(), seq, nil)
 	e.class = inHostCall
@@ -150,7 +161,7 @@ func (j *Journal) Examine(cause *Cause, id uint64) {
 // except those that have been reported by now.
 func (j *Journal) EnterEvent(seq uint64) Ticket {
 	defer j.keepUp()
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	e := j.append(NewID(), seq, nil)
 	e.event = true
@@ -165,7 +176,7 @@ func (j *Journal) EnterWait(seq uint64, event Ticket, placed bool) {
 		return
 	}
 	defer j.keepUp()
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	if event.live() {
 		e := j.append(NewID(), seq, nil)
@@ -301,7 +312,7 @@ func (j *Journal) Settle() {
 		return
 	}
 	completed := j.timeline.Completed()
-	mu.Lock()
+	lock()
 	pass++
 	j.settleThrough(completed, true)
 	mu.Unlock()
@@ -368,7 +379,7 @@ func (j *Journal) Queried() error {
 
 // Left returns the failures that nobody has seen, as far as they have happened.
 func (j *Journal) Left() error {
-	mu.Lock()
+	lock()
 	pass++
 	j.evaluateAll()
 	mu.Unlock()
@@ -381,7 +392,7 @@ func (t Ticket) EventErr(placed bool) error {
 	if t.e == nil {
 		return nil
 	}
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	if !t.live() {
 		return nil
@@ -423,7 +434,7 @@ func (j *Journal) Close() {
 		j.checkpoint.Leave()
 	}
 	completed := j.timeline.Completed()
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	pass++
 	j.settleThrough(completed, true)

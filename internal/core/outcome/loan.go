@@ -15,11 +15,11 @@ var loans []*loan
 // Listed is the memory that t was entered with.
 func (t Ticket) Lend(native uintptr, listed []Use) (end func()) {
 	l := &loan{native, t, listed}
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	loans = append(loans, l)
 	return func() {
-		mu.Lock()
+		lock()
 		defer mu.Unlock()
 		loans = slices.DeleteFunc(loans, func(other *loan) bool { return other == l })
 	}

@@ -28,7 +28,7 @@ func NewScope() *Scope {
 func (s *Scope) NewJournal(timeline *poll.Timeline, native uintptr) *Journal {
 	j := &Journal{timeline: timeline, native: native, context: s}
 	j.unawaited.Level, j.unreported.Level = Examined, Reported
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	s.journals[j] = struct{}{}
 	return j
@@ -36,7 +36,7 @@ func (s *Scope) NewJournal(timeline *poll.Timeline, native uintptr) *Journal {
 
 // Timelines returns those of the streams that have not drained.
 func (s *Scope) Timelines() (timelines []*poll.Timeline) {
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	for j := range s.journals {
 		timelines = append(timelines, j.timeline)
@@ -62,7 +62,7 @@ func (s *Scope) settleSoon() {
 }
 
 func (s *Scope) all() []*Journal {
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	return slices.Collect(maps.Keys(s.journals))
 }
@@ -73,7 +73,7 @@ func (s *Scope) evaluate() {
 	for _, j := range journals {
 		j.Settle()
 	}
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	pass++
 	for _, j := range journals {

@@ -57,7 +57,7 @@ type counted struct {
 
 // Add adds a failure.
 func (u *Unseen) Add(f Failure) {
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	u.add(kept{Failure: f, last: f.ID})
 }
@@ -76,7 +76,7 @@ func (u *Unseen) Before(id uint64) *Cause {
 	if !u.used.Load() {
 		return nil
 	}
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	list, _ := u.pending()
 	for _, k := range list {
@@ -154,7 +154,7 @@ func (u *Unseen) Take(level Sight, takes uint64) error {
 	if !u.used.Load() && u.takes.Load() == takes {
 		return nil
 	}
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	var shared error
 	if u.takes.Load() != takes {
@@ -184,7 +184,7 @@ func (u *Unseen) Left() error {
 	if !u.used.Load() {
 		return nil
 	}
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	list, more := u.pending()
 	if len(list)+more == 0 {
@@ -201,7 +201,7 @@ type leftError struct {
 func (e *leftError) Error() string { return e.Unwrap().Error() }
 
 func (e *leftError) Unwrap() error {
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	for _, k := range e.list {
 		k.Cause.see(Reported, k.last)
