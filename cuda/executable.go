@@ -6,6 +6,7 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/outcome"
 )
 
 // Executable is a graph that is ready for [Stream.LaunchGraph]. Its launches run one
@@ -121,10 +122,10 @@ func (s *Stream) LaunchGraph(x *Executable) error {
 		if e == nil {
 			e = x.summarize()
 		}
-		if s.tap != nil || e.involvesHost() || s.journal.Needs(e.work[0].uses) {
+		if s.tap != nil || e.involvesHost() || outcome.AnyTracked(e.work[0].uses) && s.journal.Needs(e.work[0].uses) {
 			err = e.launch(s, x.handle, seq)
 		} else {
-			_, err = s.native.LaunchGraph(x.handle, nil, nil)
+			err = s.native.LaunchPlainGraph(x.handle)
 		}
 		x.mu.Unlock()
 	}

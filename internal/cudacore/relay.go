@@ -51,10 +51,6 @@ func (r *Relay) Close() {
 // and its relays are in the order of their addresses. The graph may have been launched even
 // if there is an error.
 func (s *Stream) LaunchGraph(x driver.GraphExec, relays []*Relay, report *program.Report) (launched bool, err error) {
-	if len(relays) == 0 {
-		err := s.launchGraph(x)
-		return err == nil, err
-	}
 	for _, r := range relays {
 		r.mu.Lock()
 	}
@@ -68,7 +64,7 @@ func (s *Stream) LaunchGraph(x driver.GraphExec, relays []*Relay, report *progra
 			return false, err
 		}
 	}
-	err = s.launchGraph(x)
+	err = s.LaunchPlainGraph(x)
 	launched = err == nil
 	for _, r := range relays {
 		err = cmp.Or(err, s.Record(r.ended))
@@ -76,7 +72,8 @@ func (s *Stream) LaunchGraph(x driver.GraphExec, relays []*Relay, report *progra
 	return launched, err
 }
 
-func (s *Stream) launchGraph(x driver.GraphExec) error {
+// LaunchPlainGraph submits an executable graph that has no Go kernel.
+func (s *Stream) LaunchPlainGraph(x driver.GraphExec) error {
 	if s.quick.GraphLaunch(x, s.Native) == nil {
 		return nil
 	}
