@@ -92,17 +92,27 @@ func (t *translator) global(g *ssa.Global) value {
 	if sizes.Sizeof(typ) == 0 { // as binary.LittleEndian is
 		return pointer(t.temporary(typ))
 	}
-	if t.tables.variables[g] == nil && t.fromHost(g) {
-		put(&t.tables.variables, g, t.hostVariable(g))
-	} else if t.tables.variables[g] == nil {
-		o := t.evaluated(g)
-		t.refuseGuardsIn(g, o)
-		put(&t.tables.variables, g, t.table(o, g.Name()))
+	if t.tables.variables[g] == nil {
+		put(&t.tables.variables, g, t.variableTable(g))
 	}
 	if t.tables.variables[g].Variable != 0 {
 		t.refuseDynamicParts(g)
 	}
 	return pointer(t.address(t.tables.variables[g]))
+}
+
+// variableTable returns the memory for a variable that the kernel has not used yet.
+func (t *translator) variableTable(g *ssa.Global) *ir.Symbol {
+	guard := t.source.startup().GuardAhead(t.frame.fn, g)
+	if guard != nil {
+		t.pass(guard)
+	}
+	if t.fromHost(g) {
+		return t.hostVariable(g)
+	}
+	o := t.evaluated(g)
+	t.refuseGuardsIn(g, o)
+	return t.table(o, g.Name())
 }
 
 // bind has the launch look at a variable of the host's, and returns its index among the kernel's.

@@ -76,9 +76,8 @@ func (p *Program) effects(address ssa.Value, uses []ssa.Instruction) []effect {
 	return f.found
 }
 
-// usesIn returns the effects that come of fn's uses of a variable.
-func (p *Program) usesIn(fn *ssa.Function, g *ssa.Global) []effect {
-	var uses []ssa.Instruction
+// usesIn returns the instructions of fn that name a variable.
+func usesIn(fn *ssa.Function, g *ssa.Global) (uses []ssa.Instruction) {
 	for _, b := range fn.Blocks {
 		for _, instr := range b.Instrs {
 			if slices.ContainsFunc(instr.Operands(nil), func(v *ssa.Value) bool { return *v == g }) {
@@ -86,13 +85,13 @@ func (p *Program) usesIn(fn *ssa.Function, g *ssa.Global) []effect {
 			}
 		}
 	}
-	return p.effects(g, uses)
+	return uses
 }
 
 // ReadsDynamic reports whether fn may read, through a variable, a value for which [Dynamic] holds.
 // If so, it returns the place.
 func (p *Program) ReadsDynamic(fn *ssa.Function, g *ssa.Global) (token.Position, bool) {
-	for _, e := range p.usesIn(fn, g) {
+	for _, e := range p.effects(g, usesIn(fn, g)) {
 		if e.kind != writes {
 			return e.at, true
 		}
@@ -201,6 +200,10 @@ func (f *flow) use(v ssa.Value, l lead, instr ssa.Instruction) {
 		if x.Key == v || x.Value == v {
 			f.note(escapes, l)
 		}
+	case *ssa.MakeInterface:
+		if !onlyPrinted(x) {
+			f.note(escapes, l)
+		}
 	case *ssa.MakeClosure:
 		for i, binding := range x.Bindings {
 			if binding == v {
@@ -259,7 +262,7 @@ func (f *flow) call(v ssa.Value, l lead, instr ssa.CallInstruction) {
 	callee := c.StaticCallee()
 	for i, arg := range c.Args {
 		switch {
-		case arg != v:
+		case arg != v || i == 0 && callee != nil && isBookkeeping(callee):
 		case callee == nil:
 			f.note(escapes, l)
 		default:
@@ -270,7 +273,7 @@ func (f *flow) call(v ssa.Value, l lead, instr ssa.CallInstruction) {
 
 // enter follows an argument into a function. The call is nil if it drops its results.
 func (f *flow) enter(callee *ssa.Function, param int, l lead, call *ssa.Call) {
-	build(callee)
+	callee = built(callee)
 	if callee.Blocks == nil {
 		f.external(callee, l)
 		return

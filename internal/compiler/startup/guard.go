@@ -19,7 +19,7 @@ type Guard struct {
 	once    Pointer // to the sync.Once, if there is one
 	started bool
 	done    bool
-	reads   map[*Object]bool
+	touched map[*Object]bool // the objects that the function reads or writes, but did not make
 }
 
 // once is a call of sync.Once.Do on a package's variable or a field of one, with a function that
@@ -58,6 +58,23 @@ func (p *Program) GuardAt(call *ssa.Call) *Guard {
 	return guardOf(Pointer{p.Variable(o.variable), o.offset}, o.fn)
 }
 
+// GuardAhead returns the guard of a sync.Once in a field of a variable, if the first thing that fn
+// does with the variable is to pass that guard. Otherwise it returns nil.
+func (p *Program) GuardAhead(fn *ssa.Function, g *ssa.Global) *Guard {
+	uses := usesIn(fn, g)
+	for len(uses) > 0 {
+		switch first := uses[0].(type) {
+		case *ssa.FieldAddr:
+			uses = *first.Referrers()
+		case *ssa.Call:
+			return p.GuardAt(first)
+		default:
+			return nil
+		}
+	}
+	return nil
+}
+
 func guardOf(once Pointer, fn *ssa.Function) *Guard {
 	for _, guard := range once.Object.Group.guards {
 		if guard.once == once && guard.fn.Fn == fn {
@@ -68,7 +85,7 @@ func guardOf(once Pointer, fn *ssa.Function) *Guard {
 }
 
 func (m *machine) newGuard(fn *Func) *Guard {
-	guard := &Guard{Group: m.group, Failure: m.group.failedGuards[fn.Fn], Passed: map[*Guard]bool{}, fn: fn, reads: map[*Object]bool{}}
+	guard := &Guard{Group: m.group, Failure: m.group.failedGuards[fn.Fn], Passed: map[*Guard]bool{}, fn: fn, touched: map[*Object]bool{}}
 	m.group.guards = append(m.group.guards, guard)
 	return guard
 }
@@ -140,9 +157,9 @@ func (g *Group) guardsAreIndependent() bool {
 	independent := true
 	for _, guard := range g.guards {
 		why := ""
-		for o := range guard.reads {
+		for o := range guard.touched {
 			if o.doubt != nil {
-				why = max(why, fmt.Sprintf("it reads %v", o.doubt))
+				why = max(why, fmt.Sprintf("it uses %v", o.doubt))
 			} else if o.Group == g && o.guard != nil && o.guard != guard && !guard.Passed[o.guard] {
 				why = max(why, "it reads a variable that another sync.Once may or may not have set")
 			}

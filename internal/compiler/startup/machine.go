@@ -67,7 +67,7 @@ func (m *machine) readable(p Pointer) *Object {
 	case o.Group != m.group && o.guard != nil && !m.passed[o.guard] && !o.Group.Standard():
 		fail("reads a variable that a sync.Once may or may not have set")
 	case m.guard != nil && o.maker != m.guard:
-		m.guard.reads[o] = true
+		m.guard.touched[o] = true
 	}
 	return o
 }
@@ -83,7 +83,7 @@ func (m *machine) writable(p Pointer) *Object {
 		if o.maker != nil || o.guard != nil && o.guard != m.guard {
 			fail("changes what another sync.Once sets")
 		}
-		o.guard = m.guard
+		o.guard, m.guard.touched[o] = m.guard, true
 	}
 	return o
 }
@@ -160,7 +160,7 @@ func (m *machine) call(callee *Func, args []Value) Value {
 	if result, ok := m.native(fn, args); ok {
 		return result
 	}
-	build(fn)
+	fn = built(fn)
 	switch {
 	case dependsOnEnvironment(pathOf(fn)):
 		fail("calls %v, whose result may differ from run to run", fn)

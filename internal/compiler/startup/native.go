@@ -1,6 +1,7 @@
 package startup
 
 import (
+	"cmp"
 	"go/types"
 	"math"
 	"math/bits"
@@ -28,11 +29,18 @@ func pathOf(fn *ssa.Function) string {
 	return object.Pkg().Path()
 }
 
-// build makes sure that fn has its body, if there is one.
-func build(fn *ssa.Function) {
-	if fn.Blocks == nil && declared(fn) != nil {
-		fn.Prog.Package(declared(fn).Pkg()).Build()
+// built returns fn with its body, if there is one. For the assembly of package math/big it returns
+// the function in Go that does the same.
+func built(fn *ssa.Function) *ssa.Function {
+	if fn.Blocks != nil || declared(fn) == nil {
+		return fn
 	}
+	home := fn.Prog.Package(declared(fn).Pkg())
+	home.Build()
+	if fn.Blocks == nil && pathOf(fn) == "math/big" {
+		return cmp.Or(home.Func(fn.Name()+"_g"), fn)
+	}
+	return fn
 }
 
 // dependsOnEnvironment reports whether a package of the standard library has state that the linker,
@@ -110,8 +118,34 @@ func (m *machine) synchronize(fn *ssa.Function, args []Value) (Value, bool) {
 		return nil, true
 	case slices.Contains([]string{"OnceFunc", "OnceValue", "OnceValues"}, declared(fn).Name()):
 		return m.newOnceFunc(args[0].(*Func)), true
+	case isBookkeeping(fn) && fn.Name() == "Get":
+		return m.newFromPool(notNil(args[0]), elem(fn.Signature.Recv().Type())), true
 	}
-	return nil, false
+	return nil, isBookkeeping(fn)
+}
+
+// isBookkeeping reports whether fn is a method of a lock or a sync.Pool. No value depends on what
+// such a method does to its receiver.
+func isBookkeeping(fn *ssa.Function) bool {
+	if pathOf(fn) != "sync" || fn.Synthetic != "" || fn.Signature.Recv() == nil {
+		return false
+	}
+	switch fn.Name() {
+	case "Lock", "Unlock", "RLock", "RUnlock", "Get", "Put":
+		return true
+	}
+	return false
+}
+
+// newFromPool is sync.Pool.Get for a pool that is empty, as any may be.
+func (m *machine) newFromPool(pool Pointer, typ types.Type) Value {
+	field, index, _ := types.LookupFieldOrMethod(typ, true, nil, "New")
+	offset := offsetsOf(typ.Underlying().(*types.Struct))[index[0]]
+	f := m.load(field.Type(), pool.plus(offset)).(*Func)
+	if f == nil {
+		return (*Interface)(nil)
+	}
+	return m.call(f, nil)
 }
 
 func (m *machine) atomic(name string, typ types.Type, args []Value) (Value, bool) {

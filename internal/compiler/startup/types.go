@@ -71,3 +71,8 @@ func Reaches(typ types.Type, wanted func(types.Type) bool) bool {
 	}
 	return false
 }
+
+// hasMethods reports whether a value of a type, or its address, has any method.
+func hasMethods(typ types.Type) bool {
+	return types.NewMethodSet(typ).Len() > 0 || types.NewMethodSet(types.NewPointer(typ)).Len() > 0
+}
