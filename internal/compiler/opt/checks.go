@@ -49,6 +49,8 @@ func gatherChecks(f *ir.Func) {
 		}
 		builder.Block.Cond, builder.Block.Succs = cond, succs
 	}
+	f.Order()
+	dropDead(f) // or the copies would be merged with what only they need
 	clean(f)
 }
 
@@ -69,6 +71,7 @@ type gatherer struct {
 type checkRun struct {
 	values, checks []*ir.Value
 	spans          []span
+	stored         []*ir.Value // these are computed ahead too, or their code would be written twice
 }
 
 // span is the conditions on the least and the greatest of some indices into one slice. If both
@@ -89,6 +92,11 @@ func (g *gatherer) nextRun(values []*ir.Value) (r checkRun) {
 		g.late[v.ID] = !v.Op.Pure() || slices.ContainsFunc(v.Args, func(a *ir.Value) bool { return g.late[a.ID] })
 	}
 	r.values = values[:end]
+	for _, v := range r.values {
+		if v.Op == ir.Store && v.Args[1].Block == v.Block && !g.late[v.Args[1].ID] {
+			r.stored = append(r.stored, v.Args[1])
+		}
+	}
 	for _, v := range r.values {
 		g.late[v.ID] = false
 	}
@@ -149,25 +157,34 @@ func (r *checkRun) write(b *ir.Builder) {
 		}
 		return
 	}
-	var tested []*ir.Value
+	roots := slices.Clone(r.stored[:min(len(r.stored), maxGathered)])
 	for _, s := range r.spans {
-		tested = append(tested, s.least, s.greatest)
+		roots = append(roots, s.greatest)
+		if s.least != s.greatest {
+			roots = append(roots, s.least.Args[0])
+		}
 	}
-	needed := dependencies(r.values, tested...)
+	needed := dependencies(r.values, roots...)
 	for _, v := range r.values {
 		if needed[v] {
 			b.Block.Append(v)
 		}
 	}
 	b.At = r.checks[0].At
-	all := tested[0]
-	for _, cond := range slices.Compact(tested)[1:] {
-		all = b.Do(ir.And, all, cond)
+	all := b.Const(ir.Bool, 1)
+	for _, s := range r.spans {
+		all = b.Do(ir.And, all, s.greatest)
+		if s.least != s.greatest { // only its sign is in doubt, which narrow may know
+			all = b.Do(ir.And, all, b.Test(ir.LeS, b.Int(0), s.least.Args[0]))
+		}
 	}
 	fast, slow := b.Branch(all)
 	copied := copies{}
 	for _, v := range r.values[:1+slices.Index(r.values, r.checks[len(r.checks)-1])] {
-		copied.add(b.Func, slow, v)
+		if needed[v] && v.Type != ir.Bool {
+			continue
+		}
+		copied.recompute(b.Func, slow, v, 3)
 		if v.Op == ir.LtU && needed[v] && v.Args[0].Type.IsInt() {
 			// The comparison is written differently here. If it matched a term of the combined
 			// test, every term would stay in a register, at a cost to the threads that pass.
@@ -185,4 +202,15 @@ func (r *checkRun) write(b *ir.Builder) {
 			fast.Append(v)
 		}
 	}
+}
+
+// recompute is add, after copies of the sums and products that v takes from earlier code. Those
+// would otherwise stay in registers for the sake of the threads that stop.
+func (c copies) recompute(f *ir.Func, b *ir.Block, v *ir.Value, depth int) {
+	for _, arg := range v.Args {
+		if depth > 0 && c[arg] == nil && (arg.Op == ir.Add || arg.Op == ir.Mul) {
+			c.recompute(f, b, arg, depth-1)
+		}
+	}
+	c.add(f, b, v)
 }

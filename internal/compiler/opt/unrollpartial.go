@@ -20,16 +20,18 @@ const (
 // remaining iterations, and faults exactly where Go would.
 func unrollPartly(f *ir.Func) {
 	f.SplitEdges()
-	for _, l := range f.Loops() {
-		if isStraight(l) {
-			hoistInvariants(l)
-		}
+	straight := slices.DeleteFunc(f.Loops(), func(l *ir.Loop) bool { return !isStraight(l) })
+	if len(straight) == 0 {
+		return
+	}
+	for _, l := range straight {
+		hoistInvariants(l)
 	}
 	r := analyze(f)
 	var plans []*unrollPlan
 	var loops []*ir.Loop
 	room := maxInFunction - size(f.Blocks)
-	for _, l := range f.Loops() {
+	for _, l := range straight {
 		b := planUnroll(r, l)
 		if b != nil && room > 0 {
 			plans, loops = append(plans, b), append(loops, l)
@@ -81,7 +83,7 @@ type unrollPlan struct {
 }
 
 func planUnroll(r *ranges, l *ir.Loop) *unrollPlan {
-	if !isStraight(l) || l.Head.Unroll == 1 || l.Head.Unroll*size(l.Blocks) > maxForArrays {
+	if l.Head.Unroll == 1 || l.Head.Unroll*size(l.Blocks) > maxForArrays {
 		return nil
 	}
 	p := &unrollPlan{Loop: l, before: l.Head.Idom, latch: 1, early: make(map[*ir.Value]bool), steps: make(map[*ir.Value]*ir.Value)}
@@ -121,17 +123,23 @@ func planUnroll(r *ranges, l *ir.Loop) *unrollPlan {
 		p.factors = []int{l.Head.Unroll}
 	case steady && values <= 12:
 		p.factors = []int{maxUnrollFactor, 4}
-	case steady && values <= 40 && inEights(countTrips(l, 1<<10+1)):
-		p.factors = []int{8}
+	case steady && values <= 40 && evenFactor(countTrips(l, maxCountedTrips)) >= 8:
+		p.factors = []int{evenFactor(countTrips(l, maxCountedTrips))}
 	default:
 		p.factors = []int{4}
 	}
 	return p
 }
 
-// inEights reports whether a loop whose head runs trips times has a multiple of 8
-// iterations. The head may run once more than the body.
-func inEights(trips int) bool { return trips > 8 && trips%8 <= 1 }
+// evenFactor returns the greatest power of two, up to maxUnrollFactor, that divides the iterations
+// of a loop whose head runs trips times. The head may run once more than the body.
+func evenFactor(trips int) int {
+	if trips < 2 {
+		return 1
+	}
+	n := trips&^1 | maxUnrollFactor
+	return n & -n
+}
 
 func (p *unrollPlan) isEarly(v *ir.Value) bool { return !p.Has(v.Block) || p.early[v] }
 
