@@ -90,9 +90,6 @@ func (t *translator) loadThrough(x *ssa.UnOp) value {
 		if types.IsInterface(x.Type()) && onlyShown(x) { // as in panic(errNegative)
 			return value{boxes: []*box{{variable: g}}}
 		}
-		if isChoiceOfAssembly(g) {
-			return t.constant(x.Type(), nil)
-		}
 		return t.valueOf(g)
 	}
 	p := t.get(x.X)

@@ -128,9 +128,13 @@ var libraryAdvice = []struct{ prefix, advice string }{
 	{"strconv.Quote", "use the Append functions of package strconv, with a slice of an array"},
 	{"encoding/hex.", "use hex.Encode or hex.Decode, with a slice of an array"},
 	{"(*encoding/base", "use the methods Encode and Decode, with a slice of an array"},
+	{"strings.Split", "range over strings.SplitSeq"},
+	{"strings.Fields", "range over strings.FieldsSeq"},
+	{"bytes.Split", "range over bytes.SplitSeq"},
+	{"bytes.Fields", "range over bytes.FieldsSeq"},
 	{"encoding/binary.", "use the methods of binary.LittleEndian or binary.BigEndian"},
 	{"errors.As", "use errors.AsType, or a type assertion"},
-	{"math/rand/v2.", "give each thread a generator of its own, as rand.New(rand.NewPCG(seed, thread)) does"},
+	{"math/rand", "give each thread a generator of its own, as rand.New(rand.NewPCG(seed, thread)) does"},
 	{"time.", "pass the time as an argument, or time the launch with an event"},
 	{"(*math/big.", "use numbers of a fixed size, with bits.Add64 and bits.Mul64"},
 	{"", "call it on the host and pass the result to the kernel, or write a function of your own in its place"},
@@ -167,7 +171,7 @@ func (s *Source) Blame(err error) error {
 func (s *Source) ownFiles() map[string]bool {
 	own := make(map[string]bool)
 	for file, p := range s.files {
-		if p == s.root || p.Module != nil && (p.Module.Main || p.Module.Replace != nil && p.Module.Replace.Version == "") && p.PkgPath != kernelPath {
+		if p == s.root || p.Module != nil && p.Module.Main && p.PkgPath != kernelPath {
 			for _, offset := range file.Lines() {
 				own[file.Position(file.Pos(offset)).Filename] = true
 			}

@@ -81,10 +81,18 @@ var hooks = []string{
 	"crypto/internal/fips140.RecordApproved", "crypto/internal/fips140.RecordNonApproved",
 	"crypto/internal/fips140only.Enforced", "crypto/fips140.Enforced",
 	"crypto/internal/boring/sig.StandardCrypto", "crypto/internal/boring.Unreachable",
+	"strings.*Builder.copyCheck", // it would keep every Builder in memory, and its sizes unknown
 }
 
 // substitute translates a call of a library's function that cannot run as it is written.
-func (t *translator) substitute(name string, c *ssa.Call, fn *ssa.Function, args []value) (value, bool) {
+func (t *translator) substitute(path, name string, c *ssa.Call, fn *ssa.Function, args []value) (value, bool) {
+	switch path {
+	case "sync/atomic":
+		return t.syncAtomic(name, fn, args)
+	case "reflect", "internal/reflectlite":
+		return t.reflect(name, c, args), true
+	}
+	name = path + "." + name
 	if replacement, ok := fallbacks[name]; ok {
 		return t.fallback(replacement, args...), true
 	}
@@ -95,20 +103,13 @@ func (t *translator) substitute(name string, c *ssa.Call, fn *ssa.Function, args
 		}
 		return t.results(zeros), true
 	}
-	if operation, ok := strings.CutPrefix(name, "sync/atomic."); ok {
-		return t.syncAtomic(operation, fn, args)
-	}
 	switch name {
 	case "internal/stringslite.Clone", "strings.Clone": // see decideConversions
 		return scalar(t.viewOrCopy(args[0].parts[0], args[0].parts[1], true), args[0].parts[1]), true
-	case "hash/crc32.update":
-		return t.callFunction(fn.Pkg.Func("simpleUpdate"), args[:3]...), true
-	case "hash/crc32.MakeTable":
-		const ieee = -0x12477ce0 // as an I32
-		if args[0].parts[0].Is(ieee) {
-			return t.valueOf(fn.Pkg.Var("IEEETable")), true
-		}
-		return t.callFunction(fn.Pkg.Func("simpleMakeTable"), args...), true
+	case "internal/chacha8rand.block":
+		return t.callFunction(fn.Pkg.Func("block_generic"), args...), true
+	case "time.*Location.get":
+		return t.timeZone(fn.Pkg, args[0].parts[0]), true
 	case "fmt.Errorf":
 		return t.errorf(c, args), true
 	case fallbackPath + ".unavailable":
@@ -116,68 +117,38 @@ func (t *translator) substitute(name string, c *ssa.Call, fn *ssa.Function, args
 		advice, _ := textOf(args[1])
 		t.refuse(what, advice)
 	}
-	if operation, ok := strings.CutPrefix(name, "internal/reflectlite."); ok {
-		return t.reflect(operation, c, args), true
+	// These fields check each inverse, and would repeat a wrong one with package math/big.
+	if strings.HasPrefix(path, "github.com/consensys/gnark-crypto/") && fn.Name() == "inverseExp" {
+		t.check(t.truth(false), "the inverse of a field's element failed its check")
+		return args[0], true
 	}
 	return value{}, false
 }
 
-// libraryVariableCall translates a call of a variable in which a library keeps its choice of assembly.
-func (t *translator) libraryVariableCall(c *ssa.Call) (value, bool) {
-	load, ok := c.Call.Value.(*ssa.UnOp)
-	if !ok || !isGlobal(load.X) {
-		return value{}, false
-	}
-	home := load.X.(*ssa.Global).Pkg
-	switch load.X.String() {
-	case "hash/crc32.ieeeInitOnce":
-		return value{}, true
-	case "hash/crc32.updateIEEE":
-		return t.callFunction(home.Func("simpleUpdate"), t.get(c.Call.Args[0]), t.valueOf(home.Var("IEEETable")), t.get(c.Call.Args[1])), true
-	}
-	return value{}, false
-}
-
-// isChoiceOfAssembly reports whether the calls of a variable are those of libraryVariableCall.
-func isChoiceOfAssembly(g *ssa.Global) bool {
-	return g.Pkg.Pkg.Path() == "hash/crc32" && (g.Name() == "ieeeInitOnce" || g.Name() == "updateIEEE")
-}
-
-// reflect translates the little reflection that packages sort and errors do.
-func (t *translator) reflect(name string, c *ssa.Call, args []value) value {
-	switch name {
-	case "TypeOf": // its method Comparable follows
-		return value{parts: args[0].parts}
-	case "ValueOf", "Swapper", "Value.Len":
-		if args[0].boxes == nil {
-			break
+// libraryVariable returns the address of a stand-in for a variable of the standard library that
+// describes the host.
+func (t *translator) libraryVariable(g *ssa.Global) (value, bool) {
+	if t.standIns[g] == nil {
+		size := sizes.Sizeof(elem(g.Type()))
+		var refs []ir.Ref
+		switch g.String() {
+		case "internal/bytealg.MaxLen": // of what assembly can search for, so 0 leads to plain Go
+		case "time.localLoc": // only its address counts, since looking into it is a fault
+		case "time.Local":
+			refs = []ir.Ref{{To: t.get(g.Pkg.Var("localLoc")).parts[0].Sym}}
+		default:
+			return value{}, false
 		}
-		known := args[0].boxes[0]
-		if _, isSlice := known.t.Underlying().(*types.Slice); !isSlice {
-			break
-		}
-		switch name {
-		case "Swapper":
-			return t.swapper(known)
-		case "Value.Len":
-			return scalar(known.parts[1])
-		}
-		return value{parts: t.constant(c.Type(), nil).parts, boxes: args[0].boxes}
+		put(&t.standIns, g, &ir.Symbol{Space: ir.Table, Size: size, Align: 8, Data: make([]byte, size), Refs: refs, Name: g.Name()})
 	}
-	t.refuseReflection()
-	return value{}
+	return pointer(t.address(t.standIns[g])), true
 }
 
-func (t *translator) refuseReflection() {
-	t.refuse("a kernel cannot use reflection", hostPackages["reflect"])
-}
-
-// reflectMethod translates a method of what reflect returns for TypeOf.
-func (t *translator) reflectMethod(name string, typ value) value {
-	if name != "Comparable" {
-		t.refuseReflection()
-	}
-	return scalar(t.askType(typ.parts[0], func(held types.Type) *ir.Value { return t.truth(held != nil && types.Comparable(held)) }))
+// timeZone translates the method with which package time loads the host's zone when it is first used.
+func (t *translator) timeZone(time *ssa.Package, zone *ir.Value) value {
+	local, utc := t.get(time.Var("localLoc")).parts[0], t.get(time.Var("utcLoc")).parts[0]
+	t.check(t.Test(ir.Ne, zone, local), "a kernel has no local time zone; call the method UTC first")
+	return pointer(t.Choose(t.Test(ir.Eq, zone, t.Const(ir.Ptr, 0)), utc, zone))
 }
 
 var verbs = regexp.MustCompile(`%[^a-zA-Z%]*[a-zA-Z%]`)

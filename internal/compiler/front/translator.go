@@ -29,6 +29,7 @@ type translator struct {
 	doom      *doom     // set while that code can only end in a panic
 	abandoned bool      // the refusal on its way up is final
 	nowhere   *ir.Block // the block that follows the latest call that never returns
+	standIns  map[*ssa.Global]*ir.Symbol
 	later     agenda
 	addresses map[*ir.Value]*ir.Value // the pointers that integers were made from
 }
@@ -38,8 +39,9 @@ type agenda struct {
 	dispatches  []*dispatch
 	calls       []*recursiveCall
 	casts       []cast
+	revivals    []revival
 	conversions []conversion
-	appends     []appended
+	appends     []*firstAppend
 }
 
 func newTranslator(s *Source, fn *ssa.Function) *translator {
@@ -59,18 +61,20 @@ func (t *translator) body(fn *ssa.Function, arguments func() []value) {
 	t.At = t.Func.At
 	t.inline(&closure{fn: fn}, args, nil)
 	t.finish()
+	t.refuseMixedComparisons()
 	t.Order()
 }
 
 // finish does the work of the agenda.
 func (t *translator) finish() {
+	t.checkRevivals()
 	a := &t.later
 	if len(a.dispatches)+len(a.calls)+len(a.casts)+len(a.conversions)+len(a.appends) == 0 {
 		return
 	}
 	flow := t.resolveDispatches()
-	t.refuseAppendsToNil(flow)
 	t.decideConversions(flow)
+	t.refuseForgedPointers(flow)
 	t.alignAccesses(flow)
 	t.addStacks(flow)
 }

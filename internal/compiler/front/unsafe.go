@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"go/token"
 	"go/types"
-	"slices"
 
 	"golang.org/x/tools/go/ssa"
 
@@ -15,25 +14,15 @@ func isUnsafePointer(typ types.Type) bool {
 	return types.Identical(typ.Underlying(), types.Typ[types.UnsafePointer])
 }
 
-// cast is a pointer that was converted to a type with some alignment.
-type cast struct {
-	pointer   *ir.Value
-	alignment int64
-}
-
 // convertPointer translates a conversion to or from unsafe.Pointer.
 func (t *translator) convertPointer(v value, from, to types.Type) value {
 	switch {
 	case is(to, types.IsInteger):
 		return scalar(t.addressBits(v.parts[0]))
 	case is(from, types.IsInteger):
-		p := t.addresses[v.parts[0]]
-		if p == nil {
-			t.refuse("a kernel cannot make a pointer of an integer", "use unsafe.Add, or compute the address from a pointer in one expression")
-		}
-		return scalar(p)
+		return scalar(t.pointerOf(v.parts[0]))
 	case isUnsafePointer(from) && !isUnsafePointer(to):
-		t.later.casts = append(t.later.casts, cast{v.parts[0], sizes.Alignof(elem(to))})
+		t.later.casts = append(t.later.casts, cast{v.parts[0], elem(to)})
 	case !isUnsafePointer(from) && (types.IsInterface(elem(from)) || isFunction(elem(from))):
 		t.refuse("a kernel cannot look inside an interface or a function, which it lays out in its own way", "use a type assertion")
 	}
@@ -46,11 +35,63 @@ func (t *translator) addressBits(p *ir.Value) *ir.Value {
 	if p.IsConst() {
 		return t.Int(0)
 	}
-	memory := t.Emit(variable(types.Typ[types.Uintptr], "an address"))
+	memory := t.temporary(types.Typ[types.Uintptr])
 	t.Store(ir.Ptr, memory, p)
 	bits := t.Load(ir.I64, memory)
 	t.addresses[bits] = p
 	return bits
+}
+
+// revival is an integer that becomes a pointer again.
+type revival struct {
+	bits  *ir.Value
+	block *ir.Block
+	at    *ir.Origin
+}
+
+func noOrigin(at *ir.Origin) *ir.Error {
+	return &ir.Error{At: at, What: "a kernel cannot make a pointer of an integer, unless it was computed from one pointer", Advice: "use unsafe.Add"}
+}
+
+// pointerOf turns an integer into a pointer. The passes must know what each pointer points into, so
+// it is made as an offset from the pointer that the integer came from.
+func (t *translator) pointerOf(bits *ir.Value) *ir.Value {
+	if t.addresses[bits] != nil {
+		return t.addresses[bits]
+	}
+	origins := t.originsOf(bits)
+	if len(origins) != 1 {
+		panic(noOrigin(t.At))
+	}
+	t.later.revivals = append(t.later.revivals, revival{bits, t.Block, t.At})
+	memory := origins[0].Args[0]
+	return t.Do(ir.Offset, t.Load(ir.Ptr, memory), t.Do(ir.Sub, bits, t.Load(ir.I64, memory)))
+}
+
+// originsOf returns the results of addressBits that an integer is computed from.
+func (t *translator) originsOf(bits *ir.Value) (origins []*ir.Value) {
+	seen := make(map[*ir.Value]bool)
+	for work := []*ir.Value{bits}; len(work) > 0; work = work[1:] {
+		v := work[0]
+		switch {
+		case seen[v]:
+		case t.addresses[v] != nil:
+			origins = append(origins, v)
+		case v.Op == ir.Phi || v.Op.Pure():
+			work = append(work, v.Args...)
+		}
+		seen[v] = true
+	}
+	return origins
+}
+
+// checkRevivals refuses the integers that the later rounds of a loop give another origin.
+func (t *translator) checkRevivals() {
+	for _, r := range t.later.revivals {
+		if len(t.originsOf(r.bits)) > 1 {
+			t.refuseBlock(r.block, noOrigin(r.at))
+		}
+	}
 }
 
 // addressOp translates the operations on integers that were pointers, if it can keep them pointers.
@@ -98,61 +139,4 @@ func (t *translator) unsafeFunction(name string, c *ssa.Call, args []value) valu
 		return scalar(p, n)
 	}
 	return scalar(p, n, n)
-}
-
-// alignAccesses splits the accesses that a cast may have misaligned. A device takes a misaligned
-// access for a fatal error, where the processors that Go's libraries were written for allow it.
-func (t *translator) alignAccesses(flow *flow) {
-	suspect := make(map[*ir.Symbol]bool)
-	for _, c := range t.later.casts {
-		for _, p := range flow.of(c.pointer).places {
-			if p.alignment() < c.alignment {
-				suspect[p.Symbol] = true
-			}
-		}
-	}
-	if len(suspect) == 0 {
-		return
-	}
-	for _, b := range t.Blocks {
-		values := b.Values
-		t.Block, b.Values = b, nil
-		for _, v := range values {
-			if v.Reads() || v.Writes() {
-				address := flow.of(v.Args[0])
-				if address.alignment() < v.Mem.Size() && slices.ContainsFunc(address.places, func(p place) bool { return suspect[p.Symbol] }) {
-					t.At = v.At
-					t.alignAccess(v, address.alignment())
-					continue
-				}
-			}
-			b.Append(v)
-		}
-	}
-	t.resolveCopies()
-}
-
-// pieces are the unsigned types, by size.
-var pieces = map[int64]ir.Type{1: ir.U8, 2: ir.U16, 4: ir.I32}
-
-// alignAccess adds an access whose address is only known to be a multiple of some bytes.
-func (t *translator) alignAccess(v *ir.Value, bytes int64) {
-	p, size, piece := v.Args[0], v.Mem.Size(), pieces[bytes]
-	word := pick(size == 8, ir.I64, ir.I32)
-	switch {
-	case v.Op == ir.Atomic || v.Mem == ir.Ptr: // these cannot be split
-		t.check(t.Test(ir.Eq, t.With(ir.And, t.addressBits(p), size-1), t.Int(0)), "misaligned pointer conversion")
-		t.Block.Append(v)
-	case v.Op == ir.Store:
-		bits := t.To(word, ir.Bitcast, v.Args[1])
-		for at := int64(0); at < size; at += bytes {
-			t.Store(piece, t.Plus(p, at), t.resize(t.With(ir.ShrU, bits, 8*at), true, piece))
-		}
-	default:
-		bits := t.Const(word, 0)
-		for at := int64(0); at < size; at += bytes {
-			bits = t.Do(ir.Or, bits, t.With(ir.Shl, t.resize(t.Load(piece, t.Plus(p, at)), true, word), 8*at))
-		}
-		v.Become(t.wrap(t.To(v.Type, ir.Bitcast, bits), v.Mem))
-	}
 }
