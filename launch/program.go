@@ -8,41 +8,60 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/program"
+	"github.com/gustgpu/gust/internal/core/source"
 )
 
 // Program is the Go kernels of one package, compiled. It is for the files that gust
 // build writes, which have a typed function for each kernel's calls.
 type Program struct {
-	kernels   func() ([]*kernelcall.Compiled, error)
+	kernels   func() ([]*storedKernel, error)
 	variables []any
+	caller    [1]uintptr // of NewProgram
+}
+
+// storedKernel is a kernel of a Program.
+type storedKernel struct {
+	instance string
+	// compiled prepares the kernel for calls. It also returns an error if the kernel is stale.
+	compiled func() (*kernelcall.Compiled, error)
 }
 
 // NewProgram takes the text that gust build wrote, of this or any earlier version of
 // gust. It reads the text when a call is first made. Each context loads a kernel
 // once, and keeps it until it is closed.
 func NewProgram(text string) *Program {
-	var caller [1]uintptr
-	runtime.Callers(2, caller[:])
 	p := new(Program)
-	p.kernels = sync.OnceValues(func() (kernels []*kernelcall.Compiled, err error) {
-		stored, err := program.Parse(text)
-		if err != nil {
-			frame, _ := runtime.CallersFrames(caller[:]).Next()
-			return nil, fmt.Errorf("%s: %w", frame.File, err)
-		}
-		stored.Pointers = p.variables
-		for _, k := range stored.Kernels {
-			kernels = append(kernels, kernelcall.Compile(k))
-		}
-		return kernels, nil
-	})
+	runtime.Callers(2, p.caller[:])
+	p.kernels = sync.OnceValues(func() ([]*storedKernel, error) { return p.read(text) })
 	return p
+}
+
+// declared returns the place in the generated file where p is made.
+func (p *Program) declared() runtime.Frame {
+	frame, _ := runtime.CallersFrames(p.caller[:]).Next()
+	return frame
+}
+
+func (p *Program) read(text string) (kernels []*storedKernel, err error) {
+	path := p.declared().File
+	stored, err := program.Parse(text)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	stored.Pointers = p.variables
+	file := &source.Generated{Path: path, Package: stored.Package, Mark: stored.IDLine()}
+	for _, k := range stored.Kernels {
+		kernels = append(kernels, &storedKernel{k.Instance, sync.OnceValues(func() (*kernelcall.Compiled, error) {
+			return kernelcall.Compile(k), file.Check(k.Name, k.Reaches)
+		})})
+	}
+	return kernels, nil
 }
 
 // WithVariables gives a new Program the addresses of the package variables that its kernels
 // read, and returns it.
 func (p *Program) WithVariables(pointers ...any) *Program {
-	p.variables = pointers
+	p.variables = program.Pin(pointers)
 	return p
 }
 
@@ -50,15 +69,25 @@ func (p *Program) WithVariables(pointers ...any) *Program {
 // for a slice or a pointer, and nil for a nil one.
 func (p *Program) Call(kernel int, args ...any) (call Call) {
 	c := (*kernelcall.Call)(&call)
-	switch kernels, err := p.kernels(); {
-	case err != nil:
-		c.Refuse(err)
-	case kernel < 0 || kernel >= len(kernels):
-		c.Refuse(failure.Invalidf("the program has %d kernels, and none of index %d", len(kernels), kernel))
-	default:
-		c.Init(&kernels[kernel].Unloaded, args)
+	k, err := p.kernel(kernel)
+	if err != nil {
+		c.Refuse(err, k, args)
+	} else {
+		c.Init(&k.Unloaded, args)
 	}
 	return call
+}
+
+// kernel returns the kernel of an index. With an error, it may still return the kernel.
+func (p *Program) kernel(index int) (*kernelcall.Compiled, error) {
+	kernels, err := p.kernels()
+	switch {
+	case err != nil:
+		return nil, err
+	case index < 0 || index >= len(kernels):
+		return nil, failure.Invalidf("the program has %d kernels, and none of index %d", len(kernels), index)
+	}
+	return kernels[index].compiled()
 }
 
 // FaultError is the cause of an error when a thread of a Go kernel did what would be a panic

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,6 +15,7 @@ import (
 
 func buildCommand() *cobra.Command {
 	var check bool
+	var tags string
 	cmd := &cobra.Command{
 		Use:   "build [PACKAGE...]",
 		Short: "Compile the Go kernels of packages",
@@ -21,13 +23,18 @@ func buildCommand() *cobra.Command {
 in their package, with a function NameCall for each. Commit that file: with it the
 package needs only go build. The default is the package in the current folder.
 
+A package's file also gets the instances of generic kernels that the package uses.
 If any kernel fails to compile, no file is changed.`,
 		Example: "  gust build ./...",
 		RunE: func(cmd *cobra.Command, patterns []string) error {
 			if len(patterns) == 0 {
 				patterns = []string{"."}
 			}
-			files, err := compiler.Build(cmd.Context(), "", patterns...)
+			var list []string
+			if cmd.Flags().Changed("tags") {
+				list = append([]string{}, strings.Fields(strings.ReplaceAll(tags, ",", " "))...)
+			}
+			files, err := compiler.Build(cmd.Context(), "", list, patterns...)
 			if err != nil {
 				return err
 			}
@@ -38,6 +45,7 @@ If any kernel fails to compile, no file is changed.`,
 		},
 	}
 	cmd.Flags().BoolVar(&check, "check", false, "change nothing, and fail if a generated file is stale")
+	cmd.Flags().StringVar(&tags, "tags", "", "a comma-separated `LIST` of build tags, as for go build")
 	return cmd
 }
 

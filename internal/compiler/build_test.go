@@ -9,7 +9,7 @@ import (
 func TestGeneratedFiles(t *testing.T) {
 	needGo(t)
 	t.Parallel()
-	files, err := Build(t.Context(), "../..", "./...")
+	files, err := Build(t.Context(), "../..", nil, "./...")
 	check(t, err)
 	if len(files) == 0 {
 		t.Fatal("the module has no kernels")

@@ -7,10 +7,13 @@ package compiler
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"go/ast"
 	"go/types"
+	"path/filepath"
+	"regexp"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -22,6 +25,42 @@ import (
 	"github.com/gustgpu/gust/internal/compiler/opt"
 	"github.com/gustgpu/gust/internal/core/program"
 )
+
+// Kernel compiles one kernel of the package that a file is in. It returns a program with
+// only that kernel, and the kernel's parameters as they are declared. A file that is in no
+// module, or in no package, is compiled by itself.
+func Kernel(ctx context.Context, path, name string) (*program.Program, *types.Tuple, error) {
+	path, err := filepath.Abs(path)
+	if err != nil {
+		return nil, nil, err
+	}
+	p, err := packageOf(ctx, path)
+	if err != nil {
+		return nil, nil, err
+	}
+	kernels, err := kernelsIn(p, p.Syntax)
+	if err = cmp.Or(syntaxError(p), err); err != nil {
+		return nil, nil, err
+	}
+	var names []string
+	for _, k := range kernels {
+		names = append(names, k.Name())
+	}
+	i := slices.Index(names, name)
+	switch {
+	case i < 0:
+		return nil, nil, fmt.Errorf("%s: no function %s is marked //gust:kernel; the kernels are: %s", path, name, cmp.Or(strings.Join(names, ", "), "none"))
+	case isGeneric(kernels[i]):
+		return nil, nil, fmt.Errorf("%s: %s is generic; write a kernel that calls it with the types that you want, and run that", path, name)
+	}
+	compiled, err := compile(p, kernels[i:i+1], true)
+	if err != nil {
+		return nil, nil, err
+	}
+	return compiled.Program, kernels[i].Signature().Params(), nil
+}
+
+func isGeneric(kernel *types.Func) bool { return kernel.Signature().TypeParams() != nil }
 
 // kernelsIn returns the kernels in some files of a package, by name. A directive that
 // would be ignored is an error.
@@ -43,23 +82,8 @@ func kernelsIn(p *packages.Package, files []*ast.File) (kernels []*types.Func, e
 		}
 		for _, group := range file.Comments {
 			for _, comment := range group.List {
-				text := strings.TrimSpace(comment.Text)
-				word := strings.ToLower(strings.TrimSpace(text[2:]))
-				switch {
-				case strings.HasPrefix(text, "//gust:unroll"):
-					if err := front.CheckUnroll(p.Fset, file, comment); err != nil {
-						return nil, err
-					}
-				case front.IsBlockDirective(comment):
-					if fn := documented[group]; fn == nil || !front.HasDirective(fn, "kernel") {
-						return nil, fmt.Errorf("%v: //gust:block must be in the comment of a kernel, beside //gust:kernel", p.Fset.Position(comment.Pos()))
-					}
-				case text != "//gust:kernel" && text != "//gust:nobounds":
-					if strings.HasPrefix(strings.ToLower(text), "//gust:") || word == "gust:kernel" || word == "gust:nobounds" {
-						return nil, fmt.Errorf("%v: %q is no directive; write //gust:kernel, //gust:block, //gust:nobounds or //gust:unroll, alone on a line", p.Fset.Position(comment.Pos()), text)
-					}
-				case documented[group] == nil:
-					return nil, fmt.Errorf("%v: %s must be in the comment of a function, with no blank line after it", p.Fset.Position(comment.Pos()), text)
+				if err := checkDirective(p, file, comment, documented[group]); err != nil {
+					return nil, err
 				}
 			}
 		}
@@ -68,10 +92,37 @@ func kernelsIn(p *packages.Package, files []*ast.File) (kernels []*types.Func, e
 	return kernels, nil
 }
 
+// checkDirective fails for a comment that looks like a directive, and would have no effect. The
+// function that the comment documents may be nil.
+func checkDirective(p *packages.Package, file *ast.File, comment *ast.Comment, fn *ast.FuncDecl) error {
+	text, at := strings.TrimSpace(comment.Text), p.Fset.Position(comment.Pos())
+	first := strings.Fields(text)[0]
+	word := strings.ToLower(strings.TrimSpace(text[2:]))
+	switch {
+	case strings.HasPrefix(text, "//gust:unroll"):
+		return front.CheckUnroll(p.Fset, file, comment)
+	case first == "//gust:block" || first == "//gust:out":
+		if fn == nil || !front.HasDirective(fn, "kernel") {
+			return fmt.Errorf("%v: %s must be in the comment of a kernel, beside //gust:kernel", at, first)
+		}
+	case text == "//gust:kernel" || text == "//gust:nobounds":
+		if fn == nil {
+			return fmt.Errorf("%v: %s must be in the comment of a function, with no blank line after it", at, text)
+		}
+	case strings.HasPrefix(strings.ToLower(text), "//gust:") || spacedDirective.MatchString(word):
+		return fmt.Errorf("%v: %q is no directive; write //gust:kernel, //gust:block, //gust:out, //gust:nobounds or //gust:unroll, alone on a line", at, text)
+	}
+	return nil
+}
+
+// spacedDirective matches the text of a comment that would be a directive, but for a space after its slashes.
+var spacedDirective = regexp.MustCompile(`^gust:(kernel|nobounds|block( +\d+)+|out +\w+)$`)
+
 // compiled is the kernels of one generated file.
 type compiled struct {
 	*program.Program
-	variables []*types.Var // whose addresses the file gives to the program
+	variables []*types.Var     // whose addresses the file gives to the program
+	reached   [][]types.Object // for each kernel, what [front.Source.Reached] gave
 }
 
 // compile compiles the kernels of a package. Its error joins the first error of each kernel.
@@ -81,38 +132,90 @@ func compile(p *packages.Package, kernels []*types.Func, standalone bool) (*comp
 		return nil, err
 	}
 	source.Standalone = standalone
-	out := &program.Program{Version: program.Version}
+	return compileWith(source, kernels, nil)
+}
+
+// compileWith compiles the kernels that are not generic, and after them the instances.
+func compileWith(source *front.Source, kernels []*types.Func, instances []instance) (*compiled, error) {
+	out := &compiled{Program: &program.Program{Version: program.Version}}
 	var errs []error
-	sites := 0
 	for _, object := range kernels {
-		f, err := optimized(source, object)
-		if err != nil {
-			errs = append(errs, err)
+		if isGeneric(object) {
+			errs = append(errs, source.CheckGeneric(object))
 			continue
 		}
-		k := ir.Encode(f)
-		k.Program = out
-		out.Kernels = append(out.Kernels, k)
+		f, err := optimized(source, object)
+		if err == nil {
+			err = out.add(ir.Encode(f), "", source.Reached())
+		}
+		errs = append(errs, err)
+	}
+	for _, i := range instances {
+		f, err := optimize(source, i.Name(), func() (*ir.Func, error) { return source.Instance(i.Instance) })
+		if err == nil {
+			err = out.add(ir.Encode(f), i.key, source.Reached())
+		}
+		errs = append(errs, err)
+	}
+	sites := 0
+	for _, k := range out.Kernels {
 		sites += len(k.Sites)
 	}
 	if sites > program.MaxSites {
-		errs = append(errs, fmt.Errorf("%s: the kernels have more than %d checks; spread them over several packages", p.PkgPath, program.MaxSites))
+		errs = append(errs, fmt.Errorf("the kernels of a file have more than %d checks; spread them over several packages", program.MaxSites))
 	}
-	if errs != nil {
-		return nil, errors.Join(errs...)
+	if err := errors.Join(errs...); err != nil {
+		return nil, err
 	}
-	return &compiled{out, source.Variables()}, nil
+	out.variables = source.Variables()
+	return out, nil
 }
 
-func optimized(source *front.Source, object *types.Func) (f *ir.Func, err error) {
+// add appends a kernel. Instances come in the order of their names.
+func (c *compiled) add(k *program.Kernel, instance string, reached []types.Object) error {
+	k.Program, k.Instance = c.Program, instance
+	last := len(c.Kernels) - 1
+	switch {
+	case instance == "" || last < 0 || c.Kernels[last].Instance != instance:
+		c.Kernels, c.reached = append(c.Kernels, k), append(c.reached, reached)
+	case c.Kernels[last].Code != k.Code:
+		return fmt.Errorf("two instances are %s, with different types of one name that a program cannot tell apart; rename one of the types", k.Name)
+	default:
+		c.reached[last] = append(c.reached[last], reached...)
+	}
+	return nil
+}
+
+func optimized(source *front.Source, kernel *types.Func) (*ir.Func, error) {
+	return optimize(source, kernel.Name(), func() (*ir.Func, error) { return source.Kernel(kernel) })
+}
+
+// optimize runs the common passes on the kernel that translate returns.
+func optimize(source *front.Source, name string, translate func() (*ir.Func, error)) (f *ir.Func, err error) {
 	defer func() {
 		p := recover()
 		if p != nil {
-			err = fmt.Errorf("the compiler failed on kernel %s, which is a bug in gust: %v\n%s", object.Name(), p, debug.Stack())
+			err = fmt.Errorf("the compiler failed on kernel %s, which is a bug in gust: %v\n%s", name, p, debug.Stack())
 		}
 	}()
-	if f, err = source.Kernel(object); err != nil {
-		return nil, err
+	if f, err = translate(); err != nil {
+		return nil, source.Blame(err)
 	}
-	return f, opt.Common(f)
+	if err := opt.Common(f); err != nil {
+		return nil, source.Blame(err)
+	}
+	return f, checkOutputs(f)
+}
+
+// checkOutputs fails if a kernel may read a buffer that it declares with //gust:out.
+func checkOutputs(f *ir.Func) error {
+	if !slices.ContainsFunc(f.Params, func(p program.Param) bool { return p.Out }) {
+		return nil
+	}
+	for i, access := range opt.Accesses(f) {
+		if f.Params[i].Out && access.Reads {
+			return &ir.Error{At: f.At, What: "the kernel may read " + f.Params[i].Name + ", which //gust:out says that it only writes", Advice: "take it out of the directive"}
+		}
+	}
+	return nil
 }

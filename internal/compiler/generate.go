@@ -2,16 +2,17 @@ package compiler
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"go/format"
+	"go/token"
 	"go/types"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
-	"golang.org/x/tools/go/packages"
-
+	"github.com/gustgpu/gust/internal/compiler/front"
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
@@ -20,90 +21,167 @@ const (
 	launchPath  = "github.com/gustgpu/gust/launch"
 )
 
-// names chooses the identifiers of a generated file.
-type names struct {
-	home    *types.Package
-	imports map[string]string // by path
-	taken   map[string]bool
+// packageNames are the names that the generated files of one package declare.
+type packageNames struct {
+	home  *types.Package
+	taken map[string]bool
+	forms map[form]string
+}
+
+func newPackageNames(home *types.Package) *packageNames {
+	return &packageNames{home: home, taken: map[string]bool{}, forms: map[form]string{}}
 }
 
 // unique returns name, with underscores appended until nothing else has that name.
-func (n *names) unique(name string) string {
-	for n.taken[name] || n.home.Scope().Lookup(name) != nil {
+func unique(name string, taken map[string]bool, scope *types.Scope) string {
+	for taken[name] || scope != nil && scope.Lookup(name) != nil {
 		name += "_"
 	}
-	n.taken[name] = true
+	taken[name] = true
 	return name
 }
 
-func (n *names) qualifier(p *types.Package) string {
-	if p == n.home {
+func (n *packageNames) declare(name string) string { return unique(name, n.taken, n.home.Scope()) }
+
+// A draft is a generated file without its compiled kernels. It imports package launch, and the
+// packages that declare the types of the kernels' parameters.
+type draft struct {
+	*packageNames
+	group    group
+	variable string // that holds the program
+	err      error
+
+	imports     map[string]string // the name of each, by path
+	imported    importer
+	importNames map[string]bool
+
+	calls     bytes.Buffer
+	signature bytes.Buffer // the same functions, with the bodies that [front.Source.Instances] needs
+	aliases   bytes.Buffer
+}
+
+func newDraft(fset *token.FileSet, shared *packageNames, g group, kernels []*types.Func) *draft {
+	d := &draft{packageNames: shared, group: g, imports: map[string]string{}, imported: importer{}, importNames: map[string]bool{}}
+	name := "gustKernels"
+	if g.unit != plainUnit {
+		name = "gustTestKernels"
+	}
+	d.variable = d.declare(strings.Join(append([]string{name}, g.words()...), "_"))
+	index := 0
+	for _, k := range kernels {
+		other := d.home.Scope().Lookup(k.Name() + "Call")
+		switch {
+		case k.Name() == "init" || k.Name() == "_":
+			d.err = cmp.Or(d.err, fmt.Errorf("%v: a kernel cannot be named %s", fset.Position(k.Pos()), k.Name()))
+		case other != nil:
+			d.err = cmp.Or(d.err, fmt.Errorf("%v: gust build needs the name %s for kernel %s; rename one of them", fset.Position(other.Pos()), other.Name(), k.Name()))
+		case k.Signature().Recv() != nil || !front.HasFewParts(k.Signature()) || strings.Contains(k.Signature().String(), types.Typ[types.Invalid].String()):
+			d.err = cmp.Or(d.err, fmt.Errorf("%v: the parameters of kernel %s do not compile", fset.Position(k.Pos()), k.Name()))
+		default:
+			d.addCall(k, index)
+		}
+		if !isGeneric(k) {
+			index++
+		}
+	}
+	return d
+}
+
+func (d *draft) qualifier(p *types.Package) string {
+	if p.Path() == d.home.Path() {
 		return ""
 	}
-	if n.imports[p.Path()] == "" {
-		n.imports[p.Path()] = n.unique(p.Name())
+	if d.imports[p.Path()] == "" {
+		d.imports[p.Path()], d.imported[p.Path()] = unique(p.Name(), d.importNames, d.home.Scope()), p
 	}
-	return n.imports[p.Path()]
+	return d.imports[p.Path()]
 }
 
-// generate returns the file for the kernels of a package. It imports package launch, and
-// the packages that declare the types of the kernels' parameters.
-func generate(p *packages.Package, variable string, kernels []*types.Func, compiled *compiled) ([]byte, error) {
-	n := &names{home: p.Types, imports: map[string]string{}, taken: map[string]bool{}}
-	launch := n.qualifier(types.NewPackage(launchPath, "launch"))
-	variable = n.unique(variable)
-	var body bytes.Buffer
-	for i, k := range kernels {
-		if k.Name() == "init" || k.Name() == "_" {
-			return nil, fmt.Errorf("%v: a kernel cannot be named %s", p.Fset.Position(k.Pos()), k.Name())
-		}
-		other := p.Types.Scope().Lookup(k.Name() + "Call")
-		if other != nil {
-			return nil, fmt.Errorf("%v: gust build needs the name %s for kernel %s; rename one of them", p.Fset.Position(other.Pos()), other.Name(), k.Name())
-		}
-		var plain, params, args []string
-		local := &names{home: types.NewPackage("", ""), taken: map[string]bool{variable: true}}
-		for param := range k.Signature().Params().Variables() {
-			typ, name := types.TypeString(param.Type(), n.qualifier), param.Name()
-			plain = append(plain, typ)
-			if name == "" || name == "_" {
-				name = "arg"
-			}
-			if compiled.Kernels[i].Params[len(params)].Kind != program.Value {
-				element := param.Type().Underlying().(interface{ Elem() types.Type }).Elem()
-				typ = fmt.Sprintf("%s.Span[%s]", launch, types.TypeString(element, n.qualifier))
-			}
-			name = local.unique(name)
-			params, args = append(params, name+" "+typ), append(args, ", "+name)
-		}
-		fmt.Fprintf(&body, `
-// %[1]sCall returns a call of the kernel [%[1]s], for a stream, a graph or a queue.
-func %[1]sCall(%[2]s) %[3]s.Call {
-	return %[4]s.Call(%[5]d%[6]s)
-}
+func (d *draft) launch() string { return d.qualifier(types.NewPackage(launchPath, "launch")) }
 
-// If this does not compile, run gust build again.
-var _ func(%[7]s) = %[1]s
-`, k.Name(), strings.Join(params, ", "), launch, variable, i, strings.Join(args, ""), strings.Join(plain, ", "))
+func (d *draft) spell(t types.Type) string { return types.TypeString(t, d.qualifier) }
+
+// addCall declares the function that makes the calls of a kernel. Unless the kernel is generic, it has an index in the program.
+func (d *draft) addCall(k *types.Func, index int) {
+	launch := d.launch()
+	typeParams, typeArgs := d.typeParameters(k.Signature().TypeParams())
+	receiver, selector := d.variable, fmt.Sprint(index)
+	if isGeneric(k) {
+		receiver = d.declare("gustGeneric_" + k.Name())
+		selector = fmt.Sprintf("%s.TypeArguments[func(%s)]{}", launch, strings.Trim(typeArgs, "[]"))
 	}
 
+	// A parameter must hide nothing that the body names.
+	local := map[string]bool{receiver: true, k.Name(): true, launch: isGeneric(k), "panic": true}
+	for name := range strings.SplitSeq(strings.Trim(typeArgs, "[]"), ", ") {
+		local[name] = true
+	}
+	var plain, params []string
+	args := []string{selector}
+	for param := range k.Signature().Params().Variables() {
+		name := param.Name()
+		if name == "" || name == "_" {
+			name = "arg"
+		}
+		name = unique(name, local, nil)
+		plain, params = append(plain, d.spell(param.Type())), append(params, name+" "+d.hostType(param.Type()))
+		for part := range front.Parts(name, param.Type()) {
+			args = append(args, part)
+		}
+	}
+
+	head := fmt.Sprintf("func %sCall%s(%s) %s.Call", k.Name(), typeParams, strings.Join(params, ", "), launch)
+	assertion := fmt.Sprintf("var _ func(%s) = %s%s", strings.Join(plain, ", "), k.Name(), typeArgs)
+	fmt.Fprintf(&d.calls, "\n// %[1]sCall returns a call of the kernel [%[1]s], for a stream, a graph or a queue.\n", k.Name())
+	fmt.Fprintf(&d.calls, "%s {\n\treturn %s.Call(%s)\n}\n", head, receiver, strings.Join(args, ", "))
+	if isGeneric(k) {
+		fmt.Fprintf(&d.calls, "\nvar %s = %s.NewGeneric(%s)\n", receiver, launch, program.Quote(genericName(k)))
+		assertion = fmt.Sprintf("func _%s() {\n\t%s\n}", typeParams, assertion)
+	}
+	fmt.Fprintf(&d.calls, "\n// If this does not compile, run gust build again.\n%s\n", assertion)
+	fmt.Fprintf(&d.signature, "%s { panic(%s%s) }\n", head, k.Name(), typeArgs)
+}
+
+// head returns the start of the file, up to its imports.
+func (d *draft) head() *bytes.Buffer {
+	file := bytes.NewBufferString(generatedBy + "\n\n")
+	if d.group.condition != "" {
+		fmt.Fprintf(file, "//go:build %s\n\n", d.group.condition)
+	}
+	fmt.Fprintf(file, "package %s\n\nimport (\n", d.home.Name())
+	for _, imported := range slices.Sorted(maps.Keys(d.imports)) {
+		if d.imports[imported] != path.Base(imported) {
+			file.WriteString(d.imports[imported])
+		}
+		fmt.Fprintf(file, " %q\n", imported)
+	}
+	file.WriteString(")\n")
+	return file
+}
+
+// stubs returns a file with the declarations that other code can use.
+func (d *draft) stubs() []byte { return fmt.Appendf(nil, "%s%s%s", d.head(), &d.aliases, &d.signature) }
+
+// file returns the generated file.
+func (d *draft) file(compiled *compiled) ([]byte, error) {
+	declaration := ""
+	if len(compiled.Kernels) > 0 {
+		declaration = fmt.Sprintf("\nvar %s = %s.NewProgram(`%s`)%s\n", d.variable, d.launch(), compiled, d.methods(compiled))
+	}
+	return format.Source(fmt.Appendf(nil, "%s%s%s%s", d.head(), &d.aliases, &d.calls, declaration))
+}
+
+// methods returns the calls that complete a new program.
+func (d *draft) methods(compiled *compiled) (calls string) {
 	var pointers []string
 	for _, v := range compiled.variables {
-		pointers = append(pointers, "&"+strings.TrimPrefix(n.qualifier(v.Pkg())+"."+v.Name(), "."))
+		pointers = append(pointers, "&"+strings.TrimPrefix(d.qualifier(v.Pkg())+"."+v.Name(), "."))
 	}
-	binding := ""
 	if pointers != nil {
-		binding = ".WithVariables(" + strings.Join(pointers, ", ") + ")"
+		calls = ".WithVariables(" + strings.Join(pointers, ", ") + ")"
 	}
-
-	var file bytes.Buffer
-	fmt.Fprintf(&file, "%s\n\npackage %s\n\nimport (\n", generatedBy, p.Name)
-	for _, imported := range slices.Sorted(maps.Keys(n.imports)) {
-		if n.imports[imported] != path.Base(imported) {
-			file.WriteString(n.imports[imported])
-		}
-		fmt.Fprintf(&file, " %q\n", imported)
+	if compiled.Kernels[len(compiled.Kernels)-1].Instance != "" {
+		calls += ".Register()"
 	}
-	fmt.Fprintf(&file, ")\n%s\nvar %s = %s.NewProgram(`%s`)%s\n", &body, variable, launch, compiled, binding)
-	return format.Source(file.Bytes())
+	return calls
 }

@@ -2,84 +2,96 @@ package front
 
 import (
 	"fmt"
+	"go/ast"
 	"go/types"
+	"maps"
+	"slices"
+
+	"golang.org/x/tools/go/ssa"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // Kernel translates a function of the package, or returns an *[ir.Error].
-func (s *Source) Kernel(object *types.Func) (f *ir.Func, err error) {
-	defer func() {
-		switch p := recover().(type) {
-		case nil:
-		case *ir.Error:
-			f, err = nil, p
-		default:
-			panic(p)
+func (s *Source) Kernel(object *types.Func) (*ir.Func, error) {
+	return s.translate(object, s.ssa.FuncValue(object), object.Name())
+}
+
+// CheckGeneric fails for what would be wrong with every instance of a generic kernel.
+func (s *Source) CheckGeneric(object *types.Func) (err error) {
+	defer catchRefusal(&err)
+	_, err = s.startKernel(object, s.ssa.FuncValue(object), object.Name())
+	return err
+}
+
+// Reached returns the functions that went into the last kernel, and the constants that its directives name.
+func (s *Source) Reached() []types.Object { return slices.Collect(maps.Keys(s.reached)) }
+
+func catchRefusal(err *error) {
+	switch p := recover().(type) {
+	case nil:
+	case *ir.Error:
+		*err = p
+	default:
+		panic(p)
+	}
+}
+
+// translate translates fn, which is the kernel that an object declares or an instance of it.
+func (s *Source) translate(object *types.Func, fn *ssa.Function, name string) (f *ir.Func, err error) {
+	defer catchRefusal(&err)
+	t, err := s.startKernel(object, fn, name)
+	if err != nil {
+		return nil, err
+	}
+	t.body(fn, func() (args []value) {
+		for i := range fn.Signature.Params().Len() {
+			declared := object.Signature().Params().At(i)
+			t.At = s.origin(declared.Pos(), fn, nil)
+			t.At.Func = name
+			args = append(args, t.parameter(declared, fn.Signature.Params().At(i).Type()))
 		}
-	}()
-	fn := s.ssa.FuncValue(object)
-	t := newTranslator(s, fn)
-	t.Name, t.At.Func = object.Name(), object.Name()
-	t.refuseBroken(fn, nil)
+		return args
+	})
+	outputs, _ := s.declaredOutputs(object) // startKernel has checked them
+	for i := range t.Params {
+		t.Params[i].Out = outputs[t.Params[i].Name]
+	}
+	return t.Func, nil
+}
+
+// startKernel checks the declaration of a kernel.
+func (s *Source) startKernel(object *types.Func, fn *ssa.Function, name string) (t *translator, err error) {
+	s.reached = map[types.Object]bool{object: true}
+	t = newTranslator(s, fn)
+	t.Name, t.At.Func = name, name
+	t.refuseBroken(s.ssa.FuncValue(object), nil)
 	switch {
 	case fn.Signature.Recv() != nil:
 		t.refuse("a method cannot be a kernel", "call it from a function that is one")
-	case fn.Signature.TypeParams() != nil:
-		t.refuse("a generic function cannot be a kernel", "write a kernel for each type, which calls it")
-	case fn.Signature.Results() != nil:
+	case fn.Signature.Results().Len() > 0:
 		t.refuse("a kernel cannot have results", "store them through a slice or a pointer")
 	case fn.Signature.Variadic():
 		t.refuse("a kernel cannot be variadic", "take a slice")
+	case !HasFewParts(object.Signature()):
+		t.refuseRoom()
 	}
 	if t.Threads, err = s.declaredBlock(object); err != nil {
 		return nil, err
 	}
-
-	t.body(fn, func() (args []value) {
-		for param := range fn.Signature.Params().Variables() {
-			t.At = s.origin(param.Pos(), fn, nil)
-			args = append(args, t.argument(param))
-		}
-		return args
-	})
-	return t.Func, nil
+	_, err = s.declaredOutputs(object)
+	return t, err
 }
 
-// argument adds a parameter to the kernel, and returns its value.
-func (t *translator) argument(v *types.Var) value {
-	p := program.Param{Name: v.Name(), Kind: program.Value, Type: "composite"}
-	offset := 8 * int64(program.Words(t.Params))
-	data := v.Type()
-	switch u := v.Type().Underlying().(type) {
-	case *types.Slice:
-		p.Kind, data = program.Slice, u.Elem()
-	case *types.Pointer:
-		p.Kind, data = program.Pointer, u.Elem()
+func (s *Source) commentOf(kernel *types.Func) []*ast.Comment {
+	decl := declarationAt(s.packages[kernel.Pkg()], kernel.Pos()).(*ast.FuncDecl)
+	if decl.Doc == nil {
+		return nil
 	}
-	t.requirePlain(data, "the host cannot pass", "pass each slice as a parameter of its own, and keep indices in place of pointers")
-	if is(data, types.IsNumeric|types.IsBoolean) {
-		p.Type = types.Typ[data.Underlying().(*types.Basic).Kind()].Name()
-	}
-	size := sizes.Sizeof(data)
-	// The elements of a buffer are aligned to more than Go asks for.
-	p.Size, p.Align = int(size), int(min(size&-size, ir.MaxAlign))
-	t.Params = append(t.Params, p)
-	if program.Words(t.Params) > program.MaxWords {
-		t.refuse(fmt.Sprintf("the parameters take more than %d bytes", 8*(program.MaxWords-1)), "pass a pointer to the large ones")
-	}
+	return decl.Doc.List
+}
 
-	arg := func(op ir.Op, mem ir.Type, at int64, memory *ir.Symbol) *ir.Value {
-		return t.atEntry(ir.Value{Op: op, Type: mem.Loaded(), Mem: mem, Aux: offset + at, Sym: memory})
-	}
-	if p.Kind != program.Value {
-		address := arg(ir.Arg, ir.Ptr, 0, &ir.Symbol{Space: ir.Global, Align: int64(p.Align), Param: len(t.Params) - 1, Name: p.Name})
-		if p.Kind == program.Pointer {
-			return scalar(address)
-		}
-		length := arg(ir.Length, ir.I64, 8, nil)
-		return scalar(address, length, length)
-	}
-	return t.load(data, t.address(&ir.Symbol{Space: ir.Arguments, Size: size, Align: 8, Param: len(t.Params) - 1, Name: p.Name}))
+func (t *translator) refuseRoom() {
+	t.refuse(fmt.Sprintf("the parameters take more than %d bytes", 8*(program.MaxWords-1)), "pass a pointer to the large ones")
 }

@@ -26,8 +26,7 @@ const kernelPath = "github.com/gustgpu/gust/kernel"
 
 // Source is a package and all that it imports.
 //
-// A package calls the functions that gust build is about to write, so it need not
-// compile as a whole. An error counts only in what a kernel reaches.
+// A package need not compile as a whole. An error counts only in what a kernel reaches.
 type Source struct {
 	// Standalone says that the kernels will run apart from their package's program, as under
 	// gust run, so that no variable can come from the host.
@@ -43,6 +42,10 @@ type Source struct {
 	unrolls   map[*ssa.Function]map[*ssa.BasicBlock]int
 	closures  map[*ssa.Function]*closure
 	variables variableState
+
+	generics     map[types.Object]bool      // the generic kernels
+	instantiates map[*packages.Package]bool // it or a package that it imports has a generic kernel
+	reached      map[types.Object]bool      // by the kernel that is being translated
 }
 
 // NewSource prepares a package that was loaded with [LoadMode], and changes it.
@@ -52,6 +55,7 @@ func NewSource(root *packages.Package) (*Source, error) {
 		packages: map[*types.Package]*packages.Package{}, files: map[*token.File]*packages.Package{},
 		broken: map[token.Pos]types.Error{}, fusable: map[ast.Node]map[token.Pos]bool{},
 		places: map[program.Place]*program.Place{}, unrolls: map[*ssa.Function]map[*ssa.BasicBlock]int{}, closures: map[*ssa.Function]*closure{},
+		generics: map[types.Object]bool{}, instantiates: map[*packages.Package]bool{}, reached: map[types.Object]bool{},
 	}
 	for p := range packages.Postorder([]*packages.Package{root}) {
 		for _, err := range p.Errors {
@@ -59,7 +63,11 @@ func NewSource(root *packages.Package) (*Source, error) {
 				return nil, fmt.Errorf("%s: %s", cmp.Or(strings.Trim(err.Pos, "-"), p.PkgPath), err.Msg)
 			}
 		}
+		initializers := p.TypesInfo.InitOrder
 		s.noteVariables(p)
+		if s.noteGenerics(p) { // an initializer may be all that names an instance
+			p.TypesInfo.InitOrder = slices.DeleteFunc(slices.Clone(initializers), func(i *types.Initializer) bool { return hasError(p, i) })
+		}
 		if err := s.setAside(p); err != nil {
 			return nil, err
 		}
@@ -99,6 +107,12 @@ func (s *Source) setAside(p *packages.Package) error {
 	return nil
 }
 
+func hasError(p *packages.Package, initializer *types.Initializer) bool {
+	return slices.ContainsFunc(p.TypeErrors, func(err types.Error) bool {
+		return initializer.Lhs[0].Pos() <= err.Pos && err.Pos <= initializer.Rhs.End()
+	})
+}
+
 func declarationAt(p *packages.Package, pos token.Pos) ast.Decl {
 	for _, file := range p.Syntax {
 		for _, decl := range file.Decls {
@@ -110,15 +124,11 @@ func declarationAt(p *packages.Package, pos token.Pos) ast.Decl {
 	return nil
 }
 
-// HasDirective reports whether the comment of decl has the line //gust:name.
-func HasDirective(decl *ast.FuncDecl, name string) bool {
-	return decl.Doc != nil && slices.ContainsFunc(decl.Doc.List, func(c *ast.Comment) bool {
-		return strings.TrimSpace(c.Text) == "//gust:"+name
-	})
-}
-
-// build makes sure that fn has its body, if there is one.
+// build makes sure that fn has its body, if there is one, and notes that the kernel depends on it.
 func (s *Source) build(fn *ssa.Function) {
+	if declared := declarationOf(fn); declared != nil {
+		s.reached[declared] = true
+	}
 	if fn.Object() != nil && fn.Object().Pkg() != nil {
 		s.ssa.Package(fn.Object().Pkg()).Build()
 	}

@@ -61,6 +61,8 @@ func argOf(value *any) arg {
 		a.bits, a.class = math.Float64bits(v.Float()), float
 	case a.kind == reflect.Slice || a.kind == reflect.Pointer:
 		a.err = failure.Invalidf("a %v is Go memory, which the device cannot reach; copy it to a buffer and pass that", t)
+	case a.size == 0: // such as a function's value with no fields, which only a Go kernel takes
+		a.class, a.typ = composite, t
 	default:
 		a.class, a.typ, a.err = composite, t, memory.CheckPlain(t)
 	}

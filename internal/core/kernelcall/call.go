@@ -123,7 +123,7 @@ func (c *Call) initSlowly(values []any) {
 		}
 		words[i], e.pointers[i] = a.bits, unsafe.Pointer(&words[i])
 		switch {
-		case a.class == composite:
+		case a.class == composite && a.size > 0:
 			e.pointers[i] = unsafe.Pointer(&slices.Clone(boxed(&values[i], a.size))[0])
 		case a.lifetime == nil:
 		case objects < inlineObjects && i < 64:

@@ -63,8 +63,16 @@ func (k *Compiled) CheckVariables() error {
 	return snapshot.Changed()
 }
 
-// Refuse fills in a zero Call of no kernel, whose use fails with err.
-func (c *Call) Refuse(err error) { c.extra = &extra{err: err} }
+// Refuse fills in a zero Call of no kernel, whose use fails with err, and so fails the memory that
+// k was to write. If k is nil, that is all the memory among the values.
+func (c *Call) Refuse(err error, k *Compiled, values []any) {
+	var params []Param
+	if k != nil {
+		params = k.Unloaded.Params
+	}
+	c.extra = &extra{err: err}
+	c.extra.findUses(values, params)
+}
 
 // initCompiled is Init for a Go kernel. Argument i is in word i. An argument that is wider
 // than a word is in the words after the last argument's.

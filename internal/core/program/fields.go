@@ -81,6 +81,15 @@ func (f *Fields) Int64() int64 {
 	return n
 }
 
+// Uint64 reads a number that has no sign.
+func (f *Fields) Uint64() uint64 {
+	n, err := strconv.ParseUint(f.Word(), 0, 64)
+	if err != nil {
+		f.Fail("a number is missing")
+	}
+	return n
+}
+
 // Int reads a number that an int32 holds.
 func (f *Fields) Int() int {
 	n := f.Int64()

@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"slices"
 	"unicode"
+
+	"github.com/gustgpu/gust/internal/core/source"
 )
 
 // Version is the one that the compiler writes, of the text, the arguments and the report
@@ -18,6 +20,7 @@ const Version = 2
 type Program struct {
 	Version int    // from 1 to [Version]
 	ID      uint64 // a hash of the text; it tells the program's sites from others'
+	Package string // the path of the package whose file holds it, if a file does
 	Kernels []*Kernel
 	PTX     string // in version 1, the code of all the kernels
 	// Pointers are the addresses of the kernels' variables, which the generated file gives.
@@ -29,7 +32,9 @@ type Program struct {
 // the Params in order.
 type Kernel struct {
 	Name, Symbol string
-	Block        [3]int // the only block that it runs in, or 0s
+	Instance     string                // its [InstanceName], if it is an instance of a generic kernel
+	Reaches      []*source.Declaration // what it was compiled from
+	Block        [3]int                // the only block that it runs in, or 0s
 	Params       []Param
 	Variables    []Variable
 	Places       []*Place // each comes after its caller
@@ -73,14 +78,18 @@ const (
 	Value   ParamKind = "value"   // its bytes, as Go lays them out
 )
 
-// Param is a parameter of a Go function.
+// Composite is the Type of a [Param] that is an array or a struct, or has such elements.
+const Composite = "composite"
+
+// Param is a parameter of a Go function, or a field of one that holds slices or pointers.
 type Param struct {
 	Name string
 	Kind ParamKind
-	Type string // of a value or an element: a basic type's name, or else "composite"
-	// Size is that of a value or an element. Align divides the address of the memory.
+	Type string // of a value or an element: a basic type's name, or else [Composite]
+	// Size is that of a value or an element, and may be 0 only for a value. Align divides the address of the memory.
 	Size, Align int
 	Written     bool // the kernel may write through it
+	Out         bool // it is declared with //gust:out, so the kernel does not read through it
 }
 
 // Words returns the room that p takes among the arguments.
@@ -141,3 +150,6 @@ func (k *Kernel) Key(n int) uint64 { return k.Program.ID<<siteBits | uint64(k.fi
 
 // MaxWords bounds the arguments of a kernel, at what every device takes.
 const MaxWords = 4096 / 8
+
+// MaxParams bounds the number of a kernel's parameters, of which some may take no room.
+const MaxParams = 2 * MaxWords

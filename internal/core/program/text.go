@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/source"
 )
 
 // identify returns the ID of a program with that text. It is not 0.
@@ -29,20 +30,60 @@ func (p *Program) String() string {
 		}
 	}
 	text.WriteByte('\n')
+	declarations := p.writeDeclarations(&text)
 	for _, k := range p.Kernels {
-		k.write(&text)
+		k.write(&text, declarations)
 	}
-	return fmt.Sprintf("gust kernels %d\nid %#x\n%s", Version, identify(text.String()), &text)
+	return fmt.Sprintf("gust kernels %d\n%s\n%s", Version, idLine(identify(text.String())), &text)
 }
 
-func (k *Kernel) write(text *strings.Builder) {
+func idLine(id uint64) string { return fmt.Sprintf("id %#x", id) }
+
+// IDLine returns the line that gives the ID in the text that p was read from.
+func (p *Program) IDLine() string { return idLine(p.ID) }
+
+// writeDeclarations lists what the kernels reach, and returns the number of each declaration.
+func (p *Program) writeDeclarations(text *strings.Builder) map[source.Declaration]int {
+	if p.Package != "" {
+		fmt.Fprintln(text, "package", Quote(p.Package))
+	}
+	numbers := make(map[source.Declaration]int)
+	for _, k := range p.Kernels {
+		for _, d := range k.Reaches {
+			if _, known := numbers[*d]; known {
+				continue
+			}
+			numbers[*d] = len(numbers)
+			fmt.Fprintf(text, "declaration %s %s %s %#x", Quote(d.Package), Quote(d.File), Quote(d.Name), d.Digest)
+			if d.Constraint != "" {
+				fmt.Fprint(text, " if ", Quote(d.Constraint))
+			}
+			text.WriteByte('\n')
+		}
+	}
+	return numbers
+}
+
+func (k *Kernel) write(text *strings.Builder, declarations map[source.Declaration]int) {
 	fmt.Fprintf(text, "kernel %s %s\n", Quote(k.Name), Quote(k.Symbol))
+	if k.Instance != "" {
+		fmt.Fprintln(text, "instance", Quote(k.Instance))
+	}
+	if k.Reaches != nil {
+		text.WriteString("reaches")
+		for _, d := range k.Reaches {
+			fmt.Fprint(text, " ", declarations[*d])
+		}
+		text.WriteByte('\n')
+	}
 	if k.Block != [3]int{} {
 		fmt.Fprintln(text, "block", k.Block[0], k.Block[1], k.Block[2])
 	}
 	for _, param := range k.Params {
 		access := "read"
-		if param.Written {
+		if param.Out {
+			access = "out"
+		} else if param.Written {
 			access = "write"
 		}
 		fmt.Fprintf(text, "param %s %s %s %d %d %s\n", Quote(param.Name), param.Kind, param.Type, param.Size, param.Align, access)
@@ -74,6 +115,8 @@ type parser struct {
 	rest  string // of the text, after the current line
 	lines Fields // the line numbers that no place has taken yet
 	sites int
+
+	declarations []*source.Declaration
 }
 
 // Parse reads the text of a program, in any version. It leaves each kernel's code unread.
@@ -112,6 +155,14 @@ func (p *parser) line(keyword string) {
 		p.ID = uint64(p.Int64())
 	case keyword == "lines":
 		p.lines, p.Fields = p.Fields, Fields{}
+	case keyword == "package":
+		p.Package = p.Text()
+	case keyword == "declaration":
+		d := &source.Declaration{Package: p.Text(), File: p.Text(), Name: p.Text(), Digest: p.Uint64()}
+		if p.Skip("if") {
+			d.Constraint = p.Text()
+		}
+		p.declarations = append(p.declarations, d)
 	case keyword == "kernel":
 		p.Kernels = append(p.Kernels, &Kernel{Name: p.Text(), Symbol: p.Text(), Program: p.Program, firstSite: p.sites})
 	case len(p.Kernels) == 0:
@@ -128,11 +179,16 @@ func (p *parser) kernelLine(keyword string, k *Kernel) {
 		if slices.Min(k.Block[:]) < 1 || slices.Max(k.Block[:]) > 1<<16 {
 			p.Fail("no such block is possible")
 		}
+	case "instance":
+		k.Instance = p.Text()
+	case "reaches":
+		for p.Peek() != "" {
+			k.Reaches = append(k.Reaches, p.declaration())
+		}
 	case "param":
-		param := Param{Name: p.Text(), Kind: ParamKind(p.Word()), Type: p.Word(), Size: p.Int(), Align: p.Int(), Written: p.Word() != "read"}
-		k.Params = append(k.Params, param)
-		if param.Size < 1 || param.Align < 1 || !slices.Contains([]ParamKind{Slice, Pointer, Value}, param.Kind) || Words(k.Params) > MaxWords {
-			p.Fail("no such parameter is possible")
+		k.Params = append(k.Params, p.param())
+		if len(k.Params) > MaxParams || Words(k.Params) > MaxWords {
+			p.Fail("the parameters take too much room")
 		}
 	case "variable":
 		k.Variables = append(k.Variables, Variable{Name: p.Text(), Index: p.Numbered("")})
@@ -146,8 +202,12 @@ func (p *parser) kernelLine(keyword string, k *Kernel) {
 		}
 		k.Places = append(k.Places, place)
 	case "site":
-		k.Sites = append(k.Sites, &Site{Kind: SiteKind(p.Word()), Place: p.place(k), Text: p.Text(), Types: p.Text()})
+		s := &Site{Kind: SiteKind(p.Word()), Place: p.place(k), Text: p.Text(), Types: p.Text()}
+		k.Sites = append(k.Sites, s)
 		p.sites++
+		if s.Kind != Stops && s.Kind != Prints || p.sites > MaxSites {
+			p.Fail("no such site is possible")
+		}
 	case "operand":
 		if len(k.Sites) == 0 {
 			p.Fail("no site precedes it")
@@ -164,6 +224,27 @@ func (p *parser) kernelLine(keyword string, k *Kernel) {
 	default:
 		p.Fail("no such keyword")
 	}
+}
+
+func (p *parser) param() Param {
+	param := Param{Name: p.Text(), Kind: ParamKind(p.Word()), Type: p.Word(), Size: p.Int(), Align: p.Int()}
+	param.Out = p.Skip("out")
+	param.Written = param.Out || p.Word() != "read"
+	isMemory := param.Kind == Slice || param.Kind == Pointer
+	if !isMemory && param.Kind != Value || param.Size < 0 || param.Size == 0 && (isMemory || param.Type != Composite) || param.Align < 1 {
+		p.Fail("no such parameter is possible")
+	}
+	return param
+}
+
+// declaration reads the number of a declaration.
+func (p *parser) declaration() *source.Declaration {
+	n := p.Numbered("")
+	if n >= len(p.declarations) {
+		p.Fail("the program has no such declaration")
+		return nil
+	}
+	return p.declarations[n]
 }
 
 // place reads the number of a place. Version 1 has a file and a line instead.

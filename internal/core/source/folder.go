@@ -1,0 +1,144 @@
+package source
+
+import (
+	"cmp"
+	"os"
+	"path"
+	"path/filepath"
+	"runtime/debug"
+	"strings"
+	"sync"
+	"unicode"
+)
+
+// folderOf returns where the source of a package was when the program was built, or "".
+func (g *Generated) folderOf(pkg string) string {
+	start := ""
+	if filepath.IsAbs(g.Path) { // which it is not after -trimpath
+		start = filepath.Dir(g.Path)
+		if pkg == g.Package {
+			return start
+		}
+	}
+	modules := modulesAround(start)
+	pkg = strings.TrimSuffix(pkg, "_test")
+	for module := pkg; module != "." && module != "/"; module = path.Dir(module) {
+		if root, ok := modules[module]; ok && root != "" {
+			return filepath.Join(root, pkg[len(module):])
+		} else if ok {
+			break
+		}
+	}
+	return ""
+}
+
+// moduleFolders has the folder of each module of the program by the module's path. It has "" for
+// a module that was not found.
+type moduleFolders map[string]string
+
+var searches sync.Map // from the folder where a search started to its moduleFolders
+
+// modulesAround finds the program's modules, starting from the folder of one of its packages if that is known.
+func modulesAround(start string) moduleFolders {
+	if known, ok := searches.Load(start); ok {
+		return known.(moduleFolders)
+	}
+	m := make(moduleFolders)
+	working, _ := os.Getwd() // a failure leaves one place less to search
+	executable, _ := os.Executable()
+	for _, dir := range []string{start, working, filepath.Dir(executable)} {
+		m.searchAbove(dir)
+	}
+	// If the package's source is gone, any other that is nearby is not the program's.
+	if _, err := os.Stat(start); start != "" && err != nil {
+		clear(m)
+	}
+	main := ""
+	if info, ok := debug.ReadBuildInfo(); ok {
+		main = m[info.Main.Path]
+	}
+	for _, module := range thisBuild().modules {
+		m[module.Path] = m.folderOf(module, main)
+	}
+	searches.Store(start, m)
+	return m
+}
+
+// searchAbove adds the modules that a folder is in, and those of its workspace.
+func (m moduleFolders) searchAbove(dir string) {
+	for below := ""; filepath.IsAbs(dir) && dir != below; dir, below = filepath.Dir(dir), dir {
+		m.add(dir)
+		for _, word := range wordsOf(filepath.Join(dir, "go.work")) {
+			m.add(resolve(dir, word))
+		}
+	}
+}
+
+// add adds the module whose root is dir, if there is one and it is new.
+func (m moduleFolders) add(dir string) {
+	words := wordsOf(filepath.Join(dir, "go.mod"))
+	for i, word := range words {
+		if word == "module" && i+1 < len(words) {
+			m[words[i+1]] = cmp.Or(m[words[i+1]], dir)
+			return
+		}
+	}
+}
+
+// wordsOf returns the words of a go.mod or a go.work file, if it can be read.
+func wordsOf(path string) (words []string) {
+	text, _ := readRegular(path)
+	for line := range strings.Lines(string(text)) {
+		line, _, _ = strings.Cut(line, "//")
+		for word := range strings.FieldsSeq(line) {
+			words = append(words, strings.Trim(word, "\"`"))
+		}
+	}
+	return words
+}
+
+func resolve(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// folderOf returns the folder of a dependency. The root of the main module may be "".
+func (m moduleFolders) folderOf(module *debug.Module, main string) string {
+	actual := cmp.Or(module.Replace, module)
+	isLocal := actual.Version == "" || actual.Version == "(devel)"
+	if vendored := filepath.Join(main, "vendor", module.Path); main != "" && actual.Sum == "" && exists(vendored) {
+		return vendored
+	}
+	switch {
+	case !isLocal:
+		return filepath.Join(moduleCache(), escape(actual.Path+"@"+actual.Version))
+	case module.Replace != nil && (main != "" || filepath.IsAbs(actual.Path)):
+		return resolve(main, actual.Path)
+	}
+	return m[module.Path]
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+func moduleCache() string {
+	home, _ := os.UserHomeDir() // without one, the cache is not found
+	first, _, _ := strings.Cut(os.Getenv("GOPATH"), string(filepath.ListSeparator))
+	return cmp.Or(os.Getenv("GOMODCACHE"), filepath.Join(cmp.Or(first, filepath.Join(home, "go")), "pkg", "mod"))
+}
+
+// escape spells a module as the module cache does, for file systems that ignore case.
+func escape(module string) string {
+	var escaped strings.Builder
+	for _, r := range module {
+		if unicode.IsUpper(r) {
+			escaped.WriteByte('!')
+		}
+		escaped.WriteRune(unicode.ToLower(r))
+	}
+	return escaped.String()
+}
