@@ -2,7 +2,8 @@ package nvptx
 
 import (
 	"fmt"
-	"slices"
+	"math/bits"
+	"reflect"
 	"strconv"
 	"strings"
 
@@ -22,11 +23,16 @@ type writer struct {
 	labels    map[*ir.Block]string
 	lastLabel int
 	line      *program.Place // of the last .loc directive written
+	lines     map[*program.Place]string
+	incoming  map[*ir.Value]string // the register in which a phi gets its argument
 	vectors   map[*ir.Value][]string
 	flag      *ir.Value // the carry or the borrow that the condition code holds
 	params    []program.Param
 	checks    []check
 }
+
+// bytesPerValue is about how much text a value takes.
+const bytesPerValue = 48
 
 // classes are the register classes. Floats use the untyped registers of their size.
 var classes = [...]struct{ prefix, typ string }{{"%p", "pred"}, {"%h", "b16"}, {"%r", "b32"}, {"%d", "b64"}}
@@ -34,16 +40,12 @@ var classes = [...]struct{ prefix, typ string }{{"%p", "pred"}, {"%h", "b16"}, {
 func (m *module) kernel(k *program.Kernel, f *ir.Func) string {
 	w := &writer{
 		module: m, memory: map[*ir.Symbol]string{},
-		names: make([]string, f.NumValues()), labels: map[*ir.Block]string{}, vectors: map[*ir.Value][]string{}, params: f.Params,
+		names: make([]string, f.NumValues()), labels: map[*ir.Block]string{}, lines: map[*program.Place]string{},
+		incoming: map[*ir.Value]string{}, vectors: map[*ir.Value][]string{}, params: f.Params,
 	}
+	w.code.Grow(bytesPerValue * f.NumValues())
 	w.sourceLine(f.At)
-	for i, b := range f.Blocks {
-		var next *ir.Block
-		if i+1 < len(f.Blocks) {
-			next = f.Blocks[i+1]
-		}
-		w.block(b, next)
-	}
+	w.blocks(f)
 	w.faults()
 
 	out := new(strings.Builder)
@@ -60,7 +62,7 @@ func (m *module) kernel(k *program.Kernel, f *ir.Func) string {
 	return out.String() + w.variables.String() + w.code.String() + "}\n"
 }
 
-// emit writes an instruction. An operand is a value, or anything else that prints.
+// emit writes an instruction. An operand is a value, a string or a signed integer.
 func (w *writer) emit(opcode string, operands ...any) {
 	// Naming an operand may write an instruction of its own.
 	texts := make([]string, 0, 8)
@@ -71,7 +73,7 @@ func (w *writer) emit(opcode string, operands ...any) {
 		case string:
 			texts = append(texts, operand)
 		default:
-			texts = append(texts, fmt.Sprint(operand))
+			texts = append(texts, strconv.FormatInt(reflect.ValueOf(operand).Int(), 10))
 		}
 	}
 	w.code.WriteByte('\t')
@@ -89,7 +91,7 @@ func (w *writer) emit(opcode string, operands ...any) {
 func (w *writer) register(t ir.Type) string {
 	class := [...]int{1: 0, 2: 1, 4: 2, 8: 3}[t.Size()]
 	w.registers[class]++
-	return classes[class].prefix + strconv.Itoa(w.registers[class]-1)
+	return string(strconv.AppendInt(append(make([]byte, 0, 16), classes[class].prefix...), int64(w.registers[class]-1), 10))
 }
 
 func (w *writer) operand(v *ir.Value) string {
@@ -135,15 +137,20 @@ func typed(t ir.Type, letter byte) string {
 	case ir.U8, ir.U16:
 		letter = 'u'
 	}
-	return "." + string(letter) + strconv.FormatInt(t.Bits(), 10)
+	return suffixes[strings.IndexByte("subf", letter)][bits.TrailingZeros64(uint64(t.Size()))]
 }
+
+var suffixes = [...][5]string{{".s8", ".s16", ".s32", ".s64"}, {".u8", ".u16", ".u32", ".u64"}, {".b8", ".b16", ".b32", ".b64"}, {2: ".f32", 3: ".f64"}}
 
 func (w *writer) sourceLine(at *ir.Origin) {
 	if at == nil || at.Place == nil || at.Place == w.line {
 		return
 	}
 	w.line = at.Place
-	fmt.Fprintf(&w.code, "\t.loc %d %d 0\n", w.file(at.Place.File), at.Place.Line)
+	if w.lines[at.Place] == "" {
+		w.lines[at.Place] = fmt.Sprintf("\t.loc %d %d 0\n", w.file(at.Place.File), at.Place.Line)
+	}
+	w.code.WriteString(w.lines[at.Place])
 }
 
 func (w *writer) newLabel() string {
@@ -161,63 +168,6 @@ func (w *writer) label(b *ir.Block) string {
 func (w *writer) placeLabel(label string) {
 	w.code.WriteString(label + ":\n")
 	w.flag = nil
-}
-
-// block writes b. The block next comes after it in the text, so it needs no branch.
-func (w *writer) block(b, next *ir.Block) {
-	if len(b.Preds) > 1 || w.labels[b] != "" {
-		w.placeLabel(w.label(b))
-	}
-	if b.Unroll == 1 {
-		w.emit(`.pragma "nounroll"`)
-	}
-	w.flag = nil
-	for values := b.Values; len(values) > 0; {
-		v, written := values[0], 1
-		w.sourceLine(v.At)
-		switch v.Op {
-		case ir.AddCarry, ir.Carry, ir.SubBorrow, ir.Borrow:
-			written = w.carry(values)
-		default:
-			w.value(v)
-		}
-		values = values[written:]
-	}
-	switch {
-	case len(b.Succs) == 0:
-		w.emit("ret")
-		return
-	case b.Cond == nil:
-		w.copyPhis(b, b.Succs[0])
-	case b.Succs[0] == next:
-		w.emit("@!"+w.operand(b.Cond)+" bra", w.label(b.Succs[1]))
-		return
-	default:
-		w.emit("@"+w.operand(b.Cond)+" bra", w.label(b.Succs[0]))
-	}
-	last := b.Succs[len(b.Succs)-1]
-	if last != next {
-		w.emit("bra", w.label(last))
-	}
-}
-
-// copyPhis writes the parallel copy that sets the phis of to, on the edge that comes from from.
-func (w *writer) copyPhis(from, to *ir.Block) {
-	edge, sources := slices.Index(to.Preds, from), make([]string, len(to.Phis))
-	for i, phi := range to.Phis {
-		arg := phi.Args[edge]
-		sources[i] = w.like(arg, phi)
-		if arg.Op == ir.Phi && arg.Block == to && arg != phi {
-			saved := w.register(phi.Type)
-			w.emit("mov"+typed(phi.Type, 'b'), saved, sources[i])
-			sources[i] = saved
-		}
-	}
-	for i, phi := range to.Phis {
-		if phi.Args[edge] != phi {
-			w.emit("mov"+typed(phi.Type, 'b'), phi, sources[i])
-		}
-	}
 }
 
 // variable returns the name in PTX of a symbol, which it declares at its first use.
