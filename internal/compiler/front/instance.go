@@ -38,9 +38,8 @@ func IsGenericKernel(decl ast.Decl) bool {
 	return ok && fn.Type.TypeParams != nil && HasDirective(fn, "kernel")
 }
 
-// noteGenerics notes the generic kernels of a package, after those of its imports. It reports whether
-// the package can reach any.
-func (s *Source) noteGenerics(p *packages.Package) bool {
+// noteGenerics notes the generic kernels of a package, after those of its imports.
+func (s *Source) noteGenerics(p *packages.Package) {
 	for _, imported := range p.Imports {
 		s.instantiates[p] = s.instantiates[p] || s.instantiates[imported]
 	}
@@ -52,7 +51,6 @@ func (s *Source) noteGenerics(p *packages.Package) bool {
 			}
 		}
 	}
-	return s.instantiates[p]
 }
 
 // Instances returns the instances whose calls a package can make, through any generic functions and types.

@@ -63,11 +63,8 @@ func NewSource(root *packages.Package) (*Source, error) {
 				return nil, fmt.Errorf("%s: %s", cmp.Or(strings.Trim(err.Pos, "-"), p.PkgPath), err.Msg)
 			}
 		}
-		initializers := p.TypesInfo.InitOrder
 		s.noteVariables(p)
-		if s.noteGenerics(p) { // an initializer may be all that names an instance
-			p.TypesInfo.InitOrder = slices.DeleteFunc(slices.Clone(initializers), func(i *types.Initializer) bool { return hasError(p, i) })
-		}
+		s.noteGenerics(p)
 		if err := s.setAside(p); err != nil {
 			return nil, err
 		}
@@ -105,12 +102,6 @@ func (s *Source) setAside(p *packages.Package) error {
 		decl.Body = nil
 	}
 	return nil
-}
-
-func hasError(p *packages.Package, initializer *types.Initializer) bool {
-	return slices.ContainsFunc(p.TypeErrors, func(err types.Error) bool {
-		return initializer.Lhs[0].Pos() <= err.Pos && err.Pos <= initializer.Rhs.End()
-	})
 }
 
 func declarationAt(p *packages.Package, pos token.Pos) ast.Decl {
