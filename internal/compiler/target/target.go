@@ -45,7 +45,9 @@ func (t *Target) Lower(k *program.Kernel, variables *program.Snapshot) (lowered 
 	defer t.survive(&err)
 	f.Limits = t.Limits
 	if variables != nil {
-		bind(f, variables)
+		if err := bind(f, variables); err != nil {
+			return nil, err
+		}
 	}
 	opt.Run(f, t.Early...)
 

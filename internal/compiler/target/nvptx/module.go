@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,42 +53,80 @@ func (m *module) file(name string) int {
 }
 
 // declareTables puts the tables in global memory, since threads that read different places of
-// constant memory take turns. Those that hold or are reached by pointers share one variable, as an
-// initializer can name only its own variable and earlier ones.
+// constant memory take turns. An initializer can name only earlier variables, so the tables that
+// hold or are reached by pointers go into layers, each of which is one variable.
 func (m *module) declareTables(f *ir.Func) {
-	symbols, linked := f.Symbols(), make(map[*ir.Symbol]bool)
+	symbols := f.Symbols()
+	holders, waiting := make(map[*ir.Symbol][]*ir.Symbol), make(map[*ir.Symbol]int)
 	for _, s := range symbols {
+		waiting[s] = len(s.Refs)
 		for _, ref := range s.Refs {
-			linked[s], linked[ref.To] = true, true
+			holders[ref.To] = append(holders[ref.To], s)
 		}
 	}
-	var data []byte
-	starts := make(map[*ir.Symbol]int64)
+	var layer []*ir.Symbol
 	for _, s := range symbols {
 		switch {
-		case s.Space != ir.Table:
-		case linked[s]:
-			starts[s] = int64(len(data))
-			m.tables[s] = fmt.Sprint("linked+", len(data))
-			data = append(data, s.Data...)
-			data = append(data, make([]byte, ir.MaxAlign-len(data)%ir.MaxAlign)...)
+		case s.Space != ir.Table || len(s.Refs) > 0:
+		case holders[s] != nil:
+			layer = append(layer, s)
 		default:
 			m.tables[s] = fmt.Sprint("table", len(m.tables))
 			set := bytes.TrimRight(s.Data, "\x00")
 			m.declare(m.tables[s], ".b8", max(1, s.Size), len(set), func(i int) string { return strconv.Itoa(int(set[i])) })
 		}
 	}
+	places := make(map[*ir.Symbol]layerPlace)
+	for len(layer) > 0 {
+		m.declareLayer(layer, places, false)
+		var next []*ir.Symbol
+		for _, s := range layer {
+			for _, holder := range holders[s] {
+				waiting[holder]--
+				if waiting[holder] == 0 {
+					next = append(next, holder)
+				}
+			}
+		}
+		layer = next
+	}
+	cyclic := slices.DeleteFunc(symbols, func(s *ir.Symbol) bool { return waiting[s] == 0 })
+	if len(cyclic) > 0 {
+		m.declareLayer(cyclic, places, true)
+	}
+}
+
+// layerPlace is where a table is in the variable of its layer.
+type layerPlace struct {
+	variable string
+	start    int64
+}
+
+// declareLayer writes one variable that holds some tables, and adds them to places.
+func (m *module) declareLayer(layer []*ir.Symbol, places map[*ir.Symbol]layerPlace, cyclic bool) {
+	name := fmt.Sprint("linked", len(m.tables))
+	var data []byte
+	for _, s := range layer {
+		places[s] = layerPlace{name, int64(len(data))}
+		m.tables[s] = fmt.Sprint(name, "+", len(data))
+		data = append(data, s.Data...)
+		data = append(data, make([]byte, ir.MaxAlign-len(data)%ir.MaxAlign)...)
+	}
 	addresses := make(map[int64]string)
-	for s, start := range starts {
+	for _, s := range layer {
 		for _, ref := range s.Refs {
-			addresses[start+ref.Offset] = fmt.Sprint("generic(linked)+", starts[ref.To]+ref.Addend)
+			to := places[ref.To]
+			addresses[places[s].start+ref.Offset] = fmt.Sprintf("generic(%s)+%d", to.variable, to.start+ref.Addend)
 		}
 	}
-	if words := len(data) / 8; words > 0 {
-		m.declare("linked", ".u64", int64(words), words, func(i int) string {
-			return cmp.Or(addresses[8*int64(i)], fmt.Sprintf("%#x", binary.LittleEndian.Uint64(data[8*i:])))
-		})
+	words := len(data) / 8
+	if cyclic {
+		// Only a variable that was first declared as external can name itself. ptxas warns of that.
+		fmt.Fprintf(&m.front, ".extern .global .align %d .u64 %s[%d];\n.visible ", ir.MaxAlign, name, words)
 	}
+	m.declare(name, ".u64", int64(words), words, func(i int) string {
+		return cmp.Or(addresses[8*int64(i)], fmt.Sprintf("%#x", binary.LittleEndian.Uint64(data[8*i:])))
+	})
 }
 
 // declare writes an array in global memory, of which the first elements are set and the others 0.
