@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -67,12 +68,21 @@ func TestBuild(t *testing.T) {
 	save(t, "saxpy.go", asOnWindows(saxpyInGo))
 	succeeds(t, "build --check ./...")
 
+	before := strings.Split(strings.ReplaceAll(folder()[generated], "\r", ""), "\n")
+	save(t, "saxpy.go", "// A comment moves every line.\n"+saxpyInGo)
+	succeeds(t, "build")
+	after := strings.Split(folder()[generated], "\n")
+	if changed := slices.DeleteFunc(after[1:], func(line string) bool { return slices.Contains(before, line) }); len(changed) != 2 {
+		t.Errorf("a comment changed the lines %q", changed)
+	}
+
 	for _, c := range [][3]string{
 		{"+=", "-=", "is stale"},
 		{"y[i] +=", "go Saxpy(1, x, y, n); y[i] +=", "saxpy.go:8:3: a kernel cannot start a goroutine"},
 		{"//gust:kernel", "// gust:kernel", "is no directive"},
 		{"//gust:kernel", "//gust:kernel\n", "no blank line"},
-		{"func Saxpy", "func Saxpy[T any]", "generic function cannot be a kernel"},
+		{"//gust:kernel", "//gust:kernel\n//gust:out y", "the kernel may read y"},
+		{"//gust:kernel", "//gust:kernel\n//gust:out n", "n is no slice or pointer"},
 		{"//gust:kernel", "var SaxpyCall int\n//gust:kernel", "needs the name SaxpyCall"},
 		{"package main", "package other", "others in its folder are of package main"},
 		{"i < n {", "i < n {{", "saxpy.go:"},
@@ -122,4 +132,18 @@ func TestRunGo(t *testing.T) {
 	fails(t, "run saxpy.go Saxpy f32:2 in:i.npy inout:y.npy:y.npy i32:1"+one, "argument 2", "float32")
 	fails(t, "run saxpy.go Saxpy i32:2 in:x.npy inout:y.npy:y.npy i32:1"+one, "argument 1", "float32")
 	fails(t, "run saxpy.go saxpy"+one, "the kernels are: Saxpy")
+
+	save(t, "parts.go", `package main
+
+type view struct { data []float32; at int }
+
+//gust:kernel
+func Pick(_ struct{}, to *float32, from view) { *to = from.data[from.at] }
+
+//gust:kernel
+func Any[T any](x []T) {}
+`)
+	succeeds(t, "run parts.go Pick out:f32:1:r.npy in:x.npy i32:2"+one)
+	wantArray(t, "r.npy", array("f4", []float32{3}, 1))
+	fails(t, "run parts.go Any in:x.npy"+one, "Any is generic")
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"fmt"
 	"reflect"
+	"slices"
+	"strings"
 
 	"github.com/gustgpu/gust/cmd/gust/internal/npy"
 	"github.com/gustgpu/gust/internal/compiler"
@@ -12,9 +14,20 @@ import (
 )
 
 // goKernel is a program of one kernel.
-type goKernel struct{ *launch.Program }
+type goKernel struct {
+	*launch.Program
+	params []program.Param
+}
 
-func (k goKernel) With(args ...any) launch.Call { return k.Call(0, args...) }
+// With takes no argument for a parameter that has no size.
+func (k goKernel) With(args ...any) launch.Call {
+	for i, p := range k.params {
+		if p.Size == 0 {
+			args = slices.Insert(slices.Clip(args), i, any(struct{}{}))
+		}
+	}
+	return k.Call(0, args...)
+}
 
 // compileGo compiles a kernel, and checks the arguments as Go's compiler would.
 func compileGo(ctx context.Context, path, name string, args []*argument) (kernel, error) {
@@ -23,15 +36,22 @@ func compileGo(ctx context.Context, path, name string, args []*argument) (kernel
 		return nil, err
 	}
 	params := compiled.Kernels[0].Params
-	if len(args) != len(params) {
-		return nil, fmt.Errorf("got %d arguments, but %s takes %d; a slice is one argument, and knows its length", len(args), name, len(params))
-	}
-	for i, a := range args {
-		if err := a.fit(params[i], goElement(params[i], declared.At(i).Type())); err != nil {
-			return nil, a.failure(i, err)
+	var given []int // the indices of the parameters that take an argument
+	var names []string
+	for i, p := range params {
+		if p.Size > 0 {
+			given, names = append(given, i), append(names, p.Name)
 		}
 	}
-	return goKernel{launch.NewProgram(compiled.String())}, nil
+	if len(args) != len(given) {
+		return nil, fmt.Errorf("got %d arguments, but %s takes %d (%s); a slice is one argument, and knows its length", len(args), name, len(given), strings.Join(names, ", "))
+	}
+	for n, i := range given {
+		if err := args[n].fit(params[i], goElement(params[i], declared[i])); err != nil {
+			return nil, args[n].failure(n, err)
+		}
+	}
+	return goKernel{launch.NewProgram(compiled.String()), params}, nil
 }
 
 // fit checks the argument's type. An integer suits any integer parameter that can hold its value.
@@ -52,7 +72,7 @@ func (a *argument) fit(p program.Param, e element) error {
 			return fmt.Errorf("the parameter %s is a bool; give u8:0 or u8:1", p.Name)
 		}
 		a.scalar = !v.IsZero()
-	case integer && isInteger(e.number) && p.Type != composite:
+	case integer && isInteger(e.number) && p.Type != program.Composite:
 		if v.CanInt() {
 			a.scalar = int(v.Int())
 		} else {

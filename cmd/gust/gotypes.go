@@ -8,11 +8,7 @@ import (
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
-const (
-	// composite is the type that a compiled kernel records for any array or struct.
-	composite  = "composite"
-	kernelPath = "github.com/gustgpu/gust/kernel"
-)
+const kernelPath = "github.com/gustgpu/gust/kernel"
 
 var arraysOfGoTypes = map[string]npy.Type{
 	"int8": "i1", "int16": "i2", "int32": "i4", "int64": "i8", "int": "i8",
@@ -25,7 +21,7 @@ var deviceSizes = types.SizesFor("gc", "amd64")
 
 // goElement returns the element of a kernel's parameter p, which is declared with the type t.
 func goElement(p program.Param, t types.Type) element {
-	if p.Type != composite {
+	if p.Type != program.Composite {
 		return element{name: p.Type, number: arraysOfGoTypes[p.Type]}
 	}
 	if p.Kind != program.Value {

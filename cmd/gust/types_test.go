@@ -58,7 +58,7 @@ func fitter(t *testing.T, name string) func(index int, text string) error {
 		if err := a.parse(); err != nil {
 			t.Fatal(err)
 		}
-		return a.fit(params[index], goElement(params[index], declared.At(index).Type()))
+		return a.fit(params[index], goElement(params[index], declared[index]))
 	}
 }
 

@@ -90,7 +90,7 @@ func (b *builder) survey(listed []*packages.Package) error {
 		}
 		if u, ok := ownUnit(p); ok && variants[p.Dir] != nil {
 			b.named[p.Dir] = f
-			if _, has := f.directives[u]; has || instantiates[p] {
+			if f.directives[u] || instantiates[p] {
 				b.needed, b.tests = append(b.needed, cmp.Or(p.ForTest, p.PkgPath)), b.tests || u != plainUnit
 			}
 		}
@@ -133,7 +133,7 @@ func (b *builder) replaceGenerated(f *folder) {
 	for path := range f.existing {
 		b.overlay[path] = []byte(hiddenFile)
 	}
-	for u, name := range f.directives {
+	for u, name := range f.kernels {
 		b.overlay[filepath.Join(f.dir, group{unit: u}.fileName(true))] = fmt.Appendf(nil, "package %s\n\nimport _ %q\n", name, launchPath)
 	}
 }
@@ -197,9 +197,8 @@ func (b *builder) buildGroup(p *packages.Package, d *draft, kernels []*types.Fun
 			return err
 		}
 	}
-	f := b.named[p.Dir]
 	if kernels == nil && instances == nil {
-		return hidingError(p, f.existing[filepath.Join(p.Dir, d.group.fileName(true))])
+		return nil
 	}
 	compiled, err := compileWith(source, kernels, instances)
 	if err = cmp.Or(err, d.err); err != nil {
@@ -210,7 +209,7 @@ func (b *builder) buildGroup(p *packages.Package, d *draft, kernels []*types.Fun
 		return err
 	}
 	content, err := d.file(compiled)
-	f.built[d.group] = File{Content: content, Program: compiled.Program}
+	b.named[p.Dir].built[d.group] = File{Content: content, Program: compiled.Program}
 	return err
 }
 
@@ -228,13 +227,4 @@ func (b *builder) newInstances(source *front.Source, p *packages.Package, u unit
 		}
 	}
 	return added, err
-}
-
-// hidingError returns a type error of a package if its generated file has instances. They may still
-// be called by a function that had to be set aside.
-func hidingError(p *packages.Package, generated []byte) error {
-	if len(p.TypeErrors) > 0 && hasInstances(generated) {
-		return p.TypeErrors[0]
-	}
-	return nil
 }

@@ -27,9 +27,9 @@ import (
 )
 
 // Kernel compiles one kernel of the package that a file is in. It returns a program with
-// only that kernel, and the kernel's parameters as they are declared. A file that is in no
+// only that kernel, and the type of each of that kernel's Params. A file that is in no
 // module, or in no package, is compiled by itself.
-func Kernel(ctx context.Context, path, name string) (*program.Program, *types.Tuple, error) {
+func Kernel(ctx context.Context, path, name string) (*program.Program, []types.Type, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, nil, err
@@ -57,7 +57,13 @@ func Kernel(ctx context.Context, path, name string) (*program.Program, *types.Tu
 	if err != nil {
 		return nil, nil, err
 	}
-	return compiled.Program, kernels[i].Signature().Params(), nil
+	var parts []types.Type
+	for param := range kernels[i].Signature().Params().Variables() {
+		for _, part := range front.Parts("", param.Type()) {
+			parts = append(parts, part)
+		}
+	}
+	return compiled.Program, parts, nil
 }
 
 func isGeneric(kernel *types.Func) bool { return kernel.Signature().TypeParams() != nil }

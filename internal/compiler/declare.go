@@ -71,10 +71,6 @@ func groupsOf(p *packages.Package) (map[group][]*ast.File, error) {
 	return groups, nil
 }
 
-func hasDirective(group *ast.CommentGroup) bool {
-	return slices.ContainsFunc(group.List, func(comment *ast.Comment) bool { return directive.MatchString(comment.Text) })
-}
-
 // draftsOf starts the generated files of a package. Building the package reports whatever is left out here.
 func draftsOf(p *packages.Package) (drafts []*draft) {
 	groups, _ := groupsOf(p)

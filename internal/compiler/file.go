@@ -113,13 +113,20 @@ func wroteIt(text []byte) bool {
 
 var directive = regexp.MustCompile(`(?i)//\s*gust:`)
 
+func hasDirective(group *ast.CommentGroup) bool {
+	return slices.ContainsFunc(group.List, func(comment *ast.Comment) bool {
+		at := directive.FindStringIndex(comment.Text)
+		return at != nil && at[0] == 0
+	})
+}
+
 // A folder is the Go files of a package and its tests, whether or not a build takes them.
 type folder struct {
 	dir        string
-	pkg        string            // the package's name
 	taken      map[string]bool   // the paths that this build takes
 	existing   map[string][]byte // the generated files, by path
-	directives map[unit]string   // the package's name, for each unit in which this build takes a file with a directive
+	directives map[unit]bool     // the units in which this build takes a file that may have a directive
+	kernels    map[unit]string   // the package's name, for each unit in which it takes a kernel
 	hidden     map[group]bool    // those with kernels that this build leaves out
 	partial    bool              // this build leaves some file out
 	generic    bool              // this build takes a generic kernel
@@ -129,8 +136,8 @@ type folder struct {
 // readFolder reads the folder of the variants of one package.
 func readFolder(variants []*packages.Package) (*folder, error) {
 	f := &folder{
-		dir: variants[0].Dir, pkg: strings.TrimSuffix(variants[0].Name, "_test"), taken: map[string]bool{},
-		existing: map[string][]byte{}, directives: map[unit]string{}, hidden: map[group]bool{}, built: map[group]File{},
+		dir: variants[0].Dir, taken: map[string]bool{},
+		existing: map[string][]byte{}, directives: map[unit]bool{}, kernels: map[unit]string{}, hidden: map[group]bool{}, built: map[group]File{},
 	}
 	for _, p := range variants {
 		for _, path := range p.GoFiles {
@@ -162,7 +169,10 @@ func (f *folder) read(path string) error {
 	file, syntax := parser.ParseFile(token.NewFileSet(), path, text, parser.ParseComments|parser.SkipObjectResolution)
 	u := unitOf(path, file.Name.Name)
 	if f.taken[path] {
-		f.directives[u] = cmp.Or(f.directives[u], file.Name.Name)
+		f.directives[u] = f.directives[u] || syntax != nil || slices.ContainsFunc(file.Comments, hasDirective)
+		if slices.ContainsFunc(file.Decls, isKernel) {
+			f.kernels[u] = cmp.Or(f.kernels[u], file.Name.Name)
+		}
 		f.generic = f.generic || u == plainUnit && slices.ContainsFunc(file.Decls, front.IsGenericKernel)
 		return nil
 	}
@@ -205,7 +215,7 @@ func (f *folder) files() ([]File, error) {
 		if _, wanted := files[path]; wanted {
 			continue
 		}
-		if f.partial && hasInstances(text) { // a file that is left out may call them
+		if f.partial && bytes.Contains(text, []byte("\ninstance ")) { // a file that is left out may call them
 			files[path] = File{Path: path, Content: text}
 			continue
 		}
@@ -241,5 +251,3 @@ func (f *folder) checkSyntax() error {
 	}
 	return nil
 }
-
-func hasInstances(generated []byte) bool { return bytes.Contains(generated, []byte("\ninstance ")) }

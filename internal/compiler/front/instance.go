@@ -60,6 +60,9 @@ func (s *Source) Instances(p *packages.Package) (instances []Instance, err error
 	if !s.instantiates[p] {
 		return nil, nil
 	}
+	if err := s.hidingError(p); err != nil {
+		return nil, err
+	}
 	defer func() {
 		// Code that is derived from a type error has no error of its own, and go/ssa cannot take it.
 		if problem := recover(); problem != nil && len(p.TypeErrors) > 0 {
@@ -80,6 +83,23 @@ func (s *Source) Instances(p *packages.Package) (instances []Instance, err error
 		}
 	}
 	return search.found, nil
+}
+
+// hidingError returns a type error in a declaration that may lead to instances, which could not be found.
+func (s *Source) hidingError(p *packages.Package) error {
+	for _, err := range p.TypeErrors {
+		for node := range ast.Preorder(declarationAt(p, err.Pos)) {
+			id, _ := node.(*ast.Ident)
+			used := p.TypesInfo.Uses[id]
+			if used == nil || !s.instantiates[s.packages[used.Pkg()]] {
+				continue
+			}
+			if generic, ok := used.Type().(interface{ TypeParams() *types.TypeParamList }); ok && generic.TypeParams() != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 type instanceSearch struct {

@@ -46,7 +46,7 @@ func yieldParts(name string, typ types.Type, yield func(string, types.Type) bool
 	more = true
 	switch u := typ.Underlying().(type) {
 	case *types.Array:
-		for i := int64(0); more && i < min(u.Len(), program.MaxParams+1); i++ {
+		for i := int64(0); more && i < min(u.Len(), program.MaxWords+1); i++ {
 			more = yieldParts(fmt.Sprintf("%s[%d]", name, i), u.Elem(), yield)
 		}
 	case *types.Struct:
@@ -63,7 +63,7 @@ func HasFewParts(signature *types.Signature) bool {
 	for param := range signature.Params().Variables() {
 		for range Parts("", param.Type()) {
 			count++
-			if count > program.MaxParams {
+			if count > program.MaxWords {
 				return false
 			}
 		}
@@ -104,6 +104,13 @@ func (t *translator) gather(address *ir.Value, name string, declared, typ types.
 	}
 }
 
+func (t *translator) addParam(p program.Param) {
+	t.Params = append(t.Params, p)
+	if program.Words(t.Params) > program.MaxWords {
+		t.refuseRoom()
+	}
+}
+
 // argument adds one part of a parameter to the kernel, and returns its value.
 func (t *translator) argument(name string, declared, typ types.Type) value {
 	p := program.Param{Name: name, Kind: program.Value, Type: program.Composite, Align: 1}
@@ -119,7 +126,7 @@ func (t *translator) argument(name string, declared, typ types.Type) value {
 		}
 	}
 	if p.Kind == program.Value && pointerIn(data) == nil && sizes.Sizeof(data) == 0 {
-		t.Params = append(t.Params, p)
+		t.addParam(p)
 		return t.constant(data, nil)
 	}
 	t.requirePlain(data, "the host cannot pass", advice)
@@ -130,10 +137,7 @@ func (t *translator) argument(name string, declared, typ types.Type) value {
 	// The elements of a buffer are aligned to more than Go asks for.
 	p.Size, p.Align = int(size), int(min(size&-size, ir.MaxAlign))
 	offset := 8 * int64(program.Words(t.Params))
-	t.Params = append(t.Params, p)
-	if program.Words(t.Params) > program.MaxWords {
-		t.refuseRoom()
-	}
+	t.addParam(p)
 
 	arg := func(op ir.Op, mem ir.Type, at int64, memory *ir.Symbol) *ir.Value {
 		return t.atEntry(ir.Value{Op: op, Type: mem.Loaded(), Mem: mem, Aux: offset + at, Sym: memory})

@@ -63,32 +63,29 @@ func NewSource(root *packages.Package) (*Source, error) {
 				return nil, fmt.Errorf("%s: %s", cmp.Or(strings.Trim(err.Pos, "-"), p.PkgPath), err.Msg)
 			}
 		}
+		// An earlier Source of the same packages has added initializers of its own, which have no position.
+		p.TypesInfo.InitOrder = slices.DeleteFunc(p.TypesInfo.InitOrder, func(i *types.Initializer) bool { return !i.Rhs.Pos().IsValid() })
 		s.noteVariables(p)
 		s.noteGenerics(p)
-		if err := s.setAside(p); err != nil {
+		if err := s.noteBroken(p); err != nil {
 			return nil, err
 		}
 		s.packages[p.Types] = p
 		for _, file := range p.Syntax {
 			s.files[p.Fset.File(file.Pos())] = p
 		}
-		s.ssa.CreatePackage(p.Types, p.Syntax, p.TypesInfo, true)
+		s.ssa.CreatePackage(p.Types, s.withoutBroken(p), p.TypesInfo, true)
 	}
 	return s, nil
 }
 
-// setAside removes the bodies of the functions with type errors, which go/ssa cannot take.
-func (s *Source) setAside(p *packages.Package) error {
-	if len(p.TypeErrors) == 0 {
-		return nil
-	}
-	var functions []*ast.FuncDecl
+// noteBroken notes the functions with type errors. It fails for an error that may spoil any function.
+func (s *Source) noteBroken(p *packages.Package) error {
 	for _, err := range p.TypeErrors {
 		switch decl := declarationAt(p, err.Pos).(type) {
 		case *ast.FuncDecl:
 			if _, ok := s.broken[decl.Name.Pos()]; !ok {
 				s.broken[decl.Name.Pos()] = err
-				functions = append(functions, decl)
 			}
 		case *ast.GenDecl:
 			if decl.Tok != token.VAR && !err.Soft {
@@ -98,10 +95,28 @@ func (s *Source) setAside(p *packages.Package) error {
 			return err
 		}
 	}
-	for _, decl := range functions {
-		decl.Body = nil
-	}
 	return nil
+}
+
+// withoutBroken returns the files of a package without the bodies that have type errors, which go/ssa
+// cannot take. It copies the files, since the variants of a package share them.
+func (s *Source) withoutBroken(p *packages.Package) []*ast.File {
+	if len(p.TypeErrors) == 0 {
+		return p.Syntax
+	}
+	var files []*ast.File
+	for _, original := range p.Syntax {
+		file := *original
+		file.Decls = slices.Clone(file.Decls)
+		for i, decl := range file.Decls {
+			if fn, ok := decl.(*ast.FuncDecl); ok && s.broken[fn.Name.Pos()].Msg != "" {
+				file.Decls[i] = &ast.FuncDecl{Doc: fn.Doc, Recv: fn.Recv, Name: fn.Name, Type: fn.Type}
+			}
+		}
+		p.TypesInfo.FileVersions[&file] = p.TypesInfo.FileVersions[original]
+		files = append(files, &file)
+	}
+	return files
 }
 
 func declarationAt(p *packages.Package, pos token.Pos) ast.Decl {

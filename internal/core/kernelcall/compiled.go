@@ -21,7 +21,8 @@ type Compiled struct {
 	Unloaded Kernel
 	// checked holds, for each parameter, the last struct or array type that it accepted.
 	// Checking a type allocates, so it is done once.
-	checked []atomic.Value
+	checked    []atomic.Value
+	hasOutputs bool
 	// Snapshot returns the kernel's variables as they were when it was first called.
 	Snapshot func() (*program.Snapshot, error)
 }
@@ -43,6 +44,7 @@ func Compile(k *program.Kernel) *Compiled {
 			kind = Unsigned
 		}
 		param := NewParam(p.Name, size, kind)
+		c.hasOutputs = c.hasOutputs || p.Out
 		if !p.Written {
 			param = param.ReadOnly()
 		}

@@ -100,7 +100,7 @@ func (p Param) Words() int {
 	case Pointer:
 		return 1
 	}
-	return (p.Size + 7) / 8
+	return max(1, (p.Size+7)/8)
 }
 
 // Words returns the size of the block that holds the arguments for params.
@@ -150,6 +150,3 @@ func (k *Kernel) Key(n int) uint64 { return k.Program.ID<<siteBits | uint64(k.fi
 
 // MaxWords bounds the arguments of a kernel, at what every device takes.
 const MaxWords = 4096 / 8
-
-// MaxParams bounds the number of a kernel's parameters, of which some may take no room.
-const MaxParams = 2 * MaxWords

@@ -109,6 +109,9 @@ func (k *Kernel) write(text *strings.Builder, declarations map[source.Declaratio
 	text.WriteString("code\n" + k.Code)
 }
 
+// maxOperands bounds the operands of a site, and so the depth to which printing recurses.
+const maxOperands = 1 << 16
+
 type parser struct {
 	Fields
 	*Program
@@ -187,7 +190,7 @@ func (p *parser) kernelLine(keyword string, k *Kernel) {
 		}
 	case "param":
 		k.Params = append(k.Params, p.param())
-		if len(k.Params) > MaxParams || Words(k.Params) > MaxWords {
+		if Words(k.Params) > MaxWords {
 			p.Fail("the parameters take too much room")
 		}
 	case "variable":
@@ -215,6 +218,9 @@ func (p *parser) kernelLine(keyword string, k *Kernel) {
 		}
 		s := k.Sites[len(k.Sites)-1]
 		s.Operands = append(s.Operands, Operand{Kind: OperandKind(p.Word()), Type: p.Text(), Field: p.Text(), Parts: p.Int(), Methods: Methods(p.Int()), Text: p.Text()})
+		if len(s.Operands) > maxOperands {
+			p.Fail("the site has too many operands")
+		}
 	case "code":
 		end := strings.Index(p.rest, "\nkernel ") + 1
 		if end == 0 {

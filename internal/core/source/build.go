@@ -13,6 +13,7 @@ import (
 type build struct {
 	goVersion string
 	tags      map[string]bool
+	main      string          // the path of the main module
 	modules   []*debug.Module // without the main one
 }
 
@@ -21,7 +22,7 @@ var thisBuild = sync.OnceValue(func() *build {
 	if !ok {
 		info = new(debug.BuildInfo)
 	}
-	b := &build{goVersion: runtime.Version(), tags: map[string]bool{runtime.Compiler: true, runtime.GOARCH: true}, modules: info.Deps}
+	b := &build{goVersion: runtime.Version(), tags: map[string]bool{runtime.Compiler: true, runtime.GOARCH: true}, main: info.Main.Path, modules: info.Deps}
 	b.goVersion, _, _ = strings.Cut(b.goVersion, " ") // experiments may follow
 	for _, tag := range SystemTags(runtime.GOOS) {
 		b.tags[tag] = true

@@ -5,7 +5,9 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 	"unicode"
@@ -23,10 +25,12 @@ func (g *Generated) folderOf(pkg string) string {
 	modules := modulesAround(start)
 	pkg = strings.TrimSuffix(pkg, "_test")
 	for module := pkg; module != "." && module != "/"; module = path.Dir(module) {
-		if root, ok := modules[module]; ok && root != "" {
+		root, known := modules[module]
+		switch {
+		case root != "":
 			return filepath.Join(root, pkg[len(module):])
-		} else if ok {
-			break
+		case known:
+			return ""
 		}
 	}
 	return ""
@@ -38,38 +42,51 @@ type moduleFolders map[string]string
 
 var searches sync.Map // from the folder where a search started to its moduleFolders
 
+// nearby holds the modules around the working directory and around the binary.
+var nearby = sync.OnceValue(func() moduleFolders {
+	m := make(moduleFolders)
+	working, _ := os.Getwd() // a failure leaves one place less to search
+	executable, _ := os.Executable()
+	m.searchAbove(working)
+	m.searchAbove(filepath.Dir(executable))
+	return m
+})
+
+// besideSource reports whether the program runs, or lies, in its own module. Elsewhere it is likely to be a
+// copy, and the time of a copy says nothing about when the program was built.
+func besideSource() bool {
+	main := thisBuild().main
+	return nearby()[main] != "" || main == "" && len(nearby()) > 0 // a program that is built from a list of files has no module
+}
+
 // modulesAround finds the program's modules, starting from the folder of one of its packages if that is known.
 func modulesAround(start string) moduleFolders {
 	if known, ok := searches.Load(start); ok {
 		return known.(moduleFolders)
 	}
 	m := make(moduleFolders)
-	working, _ := os.Getwd() // a failure leaves one place less to search
-	executable, _ := os.Executable()
-	for _, dir := range []string{start, working, filepath.Dir(executable)} {
-		m.searchAbove(dir)
-	}
 	// If the package's source is gone, any other that is nearby is not the program's.
-	if _, err := os.Stat(start); start != "" && err != nil {
-		clear(m)
-	}
-	main := ""
-	if info, ok := debug.ReadBuildInfo(); ok {
-		main = m[info.Main.Path]
-	}
-	for _, module := range thisBuild().modules {
-		m[module.Path] = m.folderOf(module, main)
+	if start == "" || exists(start) {
+		m.searchAbove(start)
+		for module, dir := range nearby() {
+			m[module] = cmp.Or(m[module], dir)
+		}
+		for _, module := range thisBuild().modules {
+			m[module.Path] = m.folderOf(module, m[thisBuild().main])
+		}
 	}
 	searches.Store(start, m)
 	return m
 }
 
-// searchAbove adds the modules that a folder is in, and those of its workspace.
+// searchAbove adds the modules that a folder is in, and the local ones that their go.mod and go.work files name.
 func (m moduleFolders) searchAbove(dir string) {
 	for below := ""; filepath.IsAbs(dir) && dir != below; dir, below = filepath.Dir(dir), dir {
 		m.add(dir)
-		for _, word := range wordsOf(filepath.Join(dir, "go.work")) {
-			m.add(resolve(dir, word))
+		for _, word := range slices.Concat(wordsOf(filepath.Join(dir, "go.work")), wordsOf(filepath.Join(dir, "go.mod"))) {
+			if strings.HasPrefix(word, ".") || filepath.IsAbs(word) {
+				m.add(resolve(dir, word))
+			}
 		}
 	}
 }
@@ -126,6 +143,10 @@ func exists(path string) bool {
 }
 
 func moduleCache() string {
+	_, self, _, _ := runtime.Caller(0)
+	if cache, _, found := strings.Cut(self, "/github.com/gustgpu/gust@"); found {
+		return cache
+	}
 	home, _ := os.UserHomeDir() // without one, the cache is not found
 	first, _, _ := strings.Cut(os.Getenv("GOPATH"), string(filepath.ListSeparator))
 	return cmp.Or(os.Getenv("GOMODCACHE"), filepath.Join(cmp.Or(first, filepath.Join(home, "go")), "pkg", "mod"))

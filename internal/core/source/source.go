@@ -42,6 +42,9 @@ func (g *Generated) Check(kernel string, declarations []*Declaration) error {
 				"run gust build with the --tags, GOOS and GOARCH of this build", kernel, d.Name, d.Package, d.File, d.Constraint)
 		}
 	}
+	if declarations == nil || !besideSource() {
+		return nil
+	}
 	for _, d := range declarations {
 		changed := g.changed(d)
 		if changed != "" && !g.isOfAnotherTree() {

@@ -1,0 +1,5 @@
+//go:build !fast && !purego
+
+package weights
+
+const tile = 16

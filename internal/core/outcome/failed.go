@@ -1,0 +1,14 @@
+package outcome
+
+// HasFailed reports whether some of an area is known to have failed.
+func HasFailed(contents *Contents, area Area) bool {
+	if !contents.Tracked() {
+		return false
+	}
+	mu.Lock()
+	defer mu.Unlock()
+	e := newEntry(NewID(), nil)
+	defer e.recycle()
+	e.read([]Use{{contents, area, Read}})
+	return e.known() != nil
+}
