@@ -83,6 +83,7 @@ func (t *translator) pass(guard *startup.Guard) {
 			t.refuse(fmt.Sprintf("the kernel uses the variable %s before this call, which may set it", t.variableName(g)), "make the call first")
 		}
 	}
+	t.dependOn(guard.Group)
 	put(&t.tables.passed, guard, true)
 	maps.Copy(t.tables.passed, guard.Passed)
 	put(&t.tables.lazy, guard.Group, !guard.Group.Standard())

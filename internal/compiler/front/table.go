@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"go/types"
 	"slices"
+	"strings"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/compiler/startup"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // text returns a constant string.
@@ -92,7 +94,8 @@ func (t *translator) evaluatedValue(typ types.Type, v startup.Value, name string
 // refuseMixedComparisons refuses the code that compares an address from the host with one from
 // build time. On the host the two may be equal, and on a device they never are.
 func (t *translator) refuseMixedComparisons() {
-	if len(t.Variables) == 0 || len(t.tables.objects) == 0 {
+	watched := func(v program.Variable) bool { return v.Digest == 0 }
+	if !slices.ContainsFunc(t.Variables, watched) || len(t.tables.objects) == 0 {
 		return
 	}
 	groups := make(map[*ir.Symbol]*startup.Group)
@@ -109,6 +112,9 @@ func (t *translator) refuseMixedComparisons() {
 	for _, v := range slices.Collect(t.All) {
 		if v.Op != ir.Eq && v.Op != ir.Ne || v.Args[0].Type != ir.Ptr {
 			continue
+		}
+		if strings.HasPrefix(v.At.Func, "hash/crc32.") {
+			continue // it only chooses between two ways to the same sum
 		}
 		for i, arg := range v.Args {
 			stored := flow.of(v.Args[1-i]).places

@@ -35,7 +35,7 @@ type use struct {
 	variable *ssa.Global
 }
 
-// Variables returns the variables whose values the kernels so far take from the host. The Index
+// Variables returns the variables that the kernels so far need the addresses of. The Index
 // of a [program.Variable] is into this list.
 func (s *Source) Variables() []*types.Var { return s.variables.bound }
 
@@ -62,8 +62,9 @@ func put[K comparable, V any](m *map[K]V, key K, v V) {
 
 // nameable reports whether the generated file can give the address of a variable.
 func (s *Source) nameable(g *ssa.Global) bool {
-	home := g.Pkg.Pkg
-	return !s.Standalone && (home == s.root.Types || g.Object().Exported() && s.startup().Visible(home))
+	home, p := g.Pkg.Pkg, s.startup()
+	visible := home == s.root.Types || g.Object().Exported() && p.Visible(home)
+	return visible && !s.Standalone && !p.InFallback(g.Object())
 }
 
 // fromHost reports whether a variable gets its value at launch, and not at build time.
@@ -116,12 +117,13 @@ func (t *translator) variableTable(g *ssa.Global) *ir.Symbol {
 }
 
 // bind has the launch look at a variable of the host's, and returns its index among the kernel's.
-func (t *translator) bind(g *ssa.Global) int {
+// The digest is that of a [program.Variable].
+func (t *translator) bind(g *ssa.Global, digest uint64) int {
 	all, object := &t.source.variables.bound, g.Object().(*types.Var)
 	if !slices.Contains(*all, object) {
 		*all = append(*all, object)
 	}
-	v := program.Variable{Name: t.variableName(g), Index: slices.Index(*all, object)}
+	v := program.Variable{Name: t.variableName(g), Index: slices.Index(*all, object), Digest: digest}
 	if !slices.Contains(t.Variables, v) {
 		t.Variables = append(t.Variables, v)
 	}
@@ -140,7 +142,7 @@ func (t *translator) hostVariable(g *ssa.Global) *ir.Symbol {
 	if size := sizes.Sizeof(typ); size < 0 || size > program.MaxVariableBytes {
 		t.refuse(fmt.Sprintf("a kernel cannot use the variable %s, which has more than %d bytes", t.variableName(g), program.MaxVariableBytes), "pass it as a buffer")
 	}
-	return &ir.Symbol{Space: ir.Table, Size: sizes.Sizeof(typ), Align: sizes.Alignof(typ), Name: g.Name(), Variable: 1 + t.bind(g)}
+	return &ir.Symbol{Space: ir.Table, Size: sizes.Sizeof(typ), Align: sizes.Alignof(typ), Name: g.Name(), Variable: 1 + t.bind(g, 0)}
 }
 
 // refuseDynamicParts fails if the current function may read a part of a host's variable that means
@@ -163,7 +165,7 @@ func (t *translator) evaluated(g *ssa.Global) *startup.Object {
 	o := t.source.startup().Variable(g)
 	doubt := o.Doubt()
 	if doubt != nil && doubt.Exported && startup.Dynamic(o.Type) && t.source.nameable(g) {
-		t.bind(g) // the launch refuses if an importer has assigned to it
+		t.bind(g, 0) // the launch refuses if an importer has assigned to it
 		doubt = startup.DoubtIn(&o.Memory)
 	} else {
 		doubt = startup.DoubtIn(o)
@@ -172,7 +174,18 @@ func (t *translator) evaluated(g *ssa.Global) *startup.Object {
 		t.refuseDoubt(g, doubt)
 	}
 	t.refuseUnguarded(g, o)
+	if g.Pkg.Pkg == t.source.root.Types && t.source.nameable(g) && o.Group.Constant() {
+		t.bind(g, o.Digest())
+	}
+	t.dependOn(o.Group)
 	return o
+}
+
+// dependOn notes that the kernel is stale once a function that ran for a group is edited.
+func (t *translator) dependOn(group *startup.Group) {
+	for fn := range group.Ran() {
+		t.source.reached[fn] = true
+	}
 }
 
 func (t *translator) refuseDoubt(g *ssa.Global, doubt *startup.Doubt) {

@@ -6,6 +6,8 @@ import (
 	"go/types"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -52,12 +54,14 @@ func originOfValues(s *Source, kernel *types.Func) string {
 	if err != nil {
 		return "refused: " + err.Error()
 	}
-	if len(f.Variables) == 0 {
-		return "stored"
-	}
 	words := []string{"host"}
 	for _, v := range f.Variables {
-		words = append(words, v.Name)
+		if v.Digest == 0 {
+			words = append(words, v.Name)
+		}
+	}
+	if len(words) == 1 {
+		return "stored"
 	}
 	return strings.Join(words, " ")
 }
@@ -68,7 +72,8 @@ func TestVariablesAreTheHostsOrRefused(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	file, comments := p.Syntax[0], make(map[int]string)
+	file := p.Syntax[slices.IndexFunc(p.CompiledGoFiles, func(path string) bool { return filepath.Base(path) == "k.go" })]
+	comments := make(map[int]string)
 	for _, group := range file.Comments {
 		comments[p.Fset.Position(group.Pos()).Line] = strings.TrimSpace(group.Text())
 	}

@@ -3,6 +3,8 @@ package startup
 import (
 	"fmt"
 	"go/types"
+	"iter"
+	"maps"
 	"runtime"
 	"slices"
 
@@ -21,7 +23,7 @@ type Group struct {
 	running bool
 	objects map[*ssa.Global]*Object
 	guards  []*Guard
-	ran     map[*ssa.Function]bool
+	ran     map[*types.Func]bool
 	// These say why a step, or the function of a guard, cannot run at build time.
 	failedSteps  map[*code]string
 	failedGuards map[*ssa.Function]string
@@ -29,6 +31,9 @@ type Group struct {
 
 // Standard reports whether the group is of the standard library.
 func (g *Group) Standard() bool { return g.home.standard }
+
+// Ran yields the declared functions that ran for the group, in no order.
+func (g *Group) Ran() iter.Seq[*types.Func] { return maps.Keys(g.ran) }
 
 // maxConstantBytes bounds a constant group, whose every byte goes into a generated file.
 const maxConstantBytes = 1 << 20
@@ -84,7 +89,7 @@ func (g *Group) run() {
 // attempt runs what has not failed yet, and reports whether none of it failed.
 func (m *machine) attempt() (ok bool) {
 	g := m.group
-	g.objects, g.guards, g.ran = map[*ssa.Global]*Object{}, nil, map[*ssa.Function]bool{}
+	g.objects, g.guards, g.ran = map[*ssa.Global]*Object{}, nil, map[*types.Func]bool{}
 	m.step, m.guard, m.depth = nil, nil, 0
 	for _, v := range g.variables {
 		g.objects[v] = newVariable(v, g)

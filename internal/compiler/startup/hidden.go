@@ -24,6 +24,8 @@ type mention struct {
 	qualified bool         // it follows the name of a package
 	// path ends with the expression that is the name, and is empty if the code may do anything.
 	path []ast.Node
+	// ofAssembly says that it is in a file whose place a fallback in pure Go takes.
+	ofAssembly bool
 }
 
 // hiddenIn returns the places where the hidden code of h may name an object.
@@ -33,6 +35,10 @@ func (p *Program) hiddenIn(h *home, object types.Object) (found []mention) {
 	}
 	own := object.Pkg() == h.Types
 	for _, m := range h.hidden[object.Name()] {
+		// A kernel runs the fallback, with the variables as that leaves them, unless they can come from the host.
+		if m.ofAssembly && (h.Package != p.root || p.InFallback(object)) {
+			continue
+		}
 		if m.object == object || m.object == nil && m.qualified != own {
 			found = append(found, m)
 		}
@@ -69,7 +75,7 @@ func (p *Program) noteLinknames(pkg *packages.Package) {
 func (p *Program) readHidden(h *home) {
 	h.hidden = make(map[string][]mention)
 	for _, n := range h.broken {
-		h.noteNames(h.Fset, n, h.TypesInfo, nil)
+		h.noteNames(h.Fset, n, h.TypesInfo, nil, mention{})
 	}
 	for _, file := range h.Syntax {
 		h.noteEmbedded(file)
@@ -94,20 +100,38 @@ func (p *Program) readHidden(h *home) {
 			continue
 		}
 		text, err := os.ReadFile(path)
+		like := mention{ofAssembly: assemblySide.Match(text)}
 		switch {
 		case err != nil: // then the go command cannot build it either
-		case h.Package != p.root && assemblySide.Match(text):
 		case strings.HasSuffix(name, ".go"):
-			h.noteFile(path, text)
+			h.noteFile(path, text, like)
 		case strings.HasSuffix(name, ".s"):
-			h.noteAssembly(path, text)
+			h.noteAssembly(path, text, like)
 		}
 	}
 }
 
-// assemblySide matches the constraint of a file that stands in for a library's pure Go. A kernel
-// runs the pure Go, with the variables as that leaves them.
-var assemblySide = regexp.MustCompile(`(?m)^\x{feff}?//go:build .*!(purego|noasm)\b`)
+// These match the constraints of the files that use a package's assembly, and of their fallbacks.
+var (
+	assemblySide = regexp.MustCompile(`(?m)^\x{feff}?//go:build .*!(purego|noasm)\b`)
+	fallbackSide = regexp.MustCompile(`^//go:build.*[ (|&](purego|noasm)\b`)
+)
+
+// InFallback reports whether an object is declared in a fallback for assembly, so that the host's
+// program may lack it.
+func (p *Program) InFallback(object types.Object) bool {
+	for _, file := range p.homes[object.Pkg()].Syntax {
+		if object.Pos() < file.FileStart || object.Pos() >= file.FileEnd {
+			continue
+		}
+		for _, group := range file.Comments {
+			if group.Pos() < file.Package && slices.ContainsFunc(group.List, func(c *ast.Comment) bool { return fallbackSide.MatchString(c.Text) }) {
+				return true
+			}
+		}
+	}
+	return false
+}
 
 // noteEmbedded finds the variables that get their values from files.
 func (h *home) noteEmbedded(file *ast.File) {
@@ -134,16 +158,17 @@ func (h *home) noteEmbedded(file *ast.File) {
 var destination = regexp.MustCompile(`(?:,|CALL|JMP|DATA)\s*·([\pL\pN_]+)[^,]*\(SB\)\s*(?:/|;|\\|$)`)
 
 // noteAssembly finds what assembly stores to or calls. It takes an address to be for reading.
-func (h *home) noteAssembly(path string, text []byte) {
+func (h *home) noteAssembly(path string, text []byte, m mention) {
 	for i, line := range strings.Split(string(text), "\n") {
 		for _, match := range destination.FindAllStringSubmatch(line, -1) {
-			h.hidden[match[1]] = append(h.hidden[match[1]], mention{at: token.Position{Filename: path, Line: i + 1}})
+			m.at = token.Position{Filename: path, Line: i + 1}
+			h.hidden[match[1]] = append(h.hidden[match[1]], m)
 		}
 	}
 }
 
 // noteFile checks the types of a file by itself, which is enough to tell its local names.
-func (h *home) noteFile(path string, text []byte) {
+func (h *home) noteFile(path string, text []byte, like mention) {
 	fset := token.NewFileSet()
 	file, _ := parser.ParseFile(fset, path, text, parser.SkipObjectResolution)
 	if file == nil || file.Name.Name != h.Name {
@@ -152,18 +177,19 @@ func (h *home) noteFile(path string, text []byte) {
 	info := &types.Info{Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{}}
 	config := types.Config{Error: func(error) {}}
 	alone, _ := config.Check(h.PkgPath, fset, []*ast.File{file}, info)
-	h.noteNames(fset, file, info, alone)
+	h.noteNames(fset, file, info, alone, like)
 }
 
 // noteNames finds the names in some syntax that may be of a package's variables or functions. If
 // its types were checked apart from h, alone is the package that came of that.
-func (h *home) noteNames(fset *token.FileSet, root ast.Node, info *types.Info, alone *types.Package) {
+func (h *home) noteNames(fset *token.FileSet, root ast.Node, info *types.Info, alone *types.Package, like mention) {
 	ast.PreorderStack(root, nil, func(n ast.Node, stack []ast.Node) bool {
 		id, ok := n.(*ast.Ident)
 		if !ok {
 			return true
 		}
-		m := mention{at: fset.Position(id.Pos()), object: info.ObjectOf(id), path: append(slices.Clone(stack), n)}
+		m := like
+		m.at, m.object, m.path = fset.Position(id.Pos()), info.ObjectOf(id), append(slices.Clone(stack), n)
 		if m.object != nil && (m.object.Pkg() == nil || m.object.Parent() != m.object.Pkg().Scope()) {
 			return false
 		}

@@ -23,6 +23,8 @@ type code struct {
 	guarded   []*code // those that it gives to a guard
 	computes  bool    // it does more than to lay out constants and its own package's variables
 
+	calls bool
+
 	callers []*ssa.Call
 	dynamic bool // it may be called from elsewhere too
 }
@@ -33,6 +35,7 @@ type index struct {
 	functions map[*ssa.Function]*code
 	all       []*code // in the order of the source, the initializers first
 	steps     []*code
+	stored    []*code // the functions that initializers name, if they call nothing
 	onces     []once
 	users     map[*ssa.Global][]*code
 	groups    map[*ssa.Global]*Group
@@ -111,6 +114,11 @@ func (x *index) addSteps() {
 		step := &code{block: block, start: start}
 		x.steps = append(x.steps, step)
 		block, start = x.scanInitializer(step)
+		if !step.calls {
+			// Its functions are only stored, so the variables that they name need not be in its group.
+			x.stored = append(x.stored, step.refers...)
+			step.refers = nil
+		}
 	}
 	x.all = append(slices.Clone(x.steps), x.all...)
 	for _, instr := range block.Instrs[start:] {
@@ -155,6 +163,7 @@ func (x *index) scan(c *code, instrs []ssa.Instruction) {
 	for _, instr := range instrs {
 		call, isCall := instr.(*ssa.Call)
 		_, isOperator := instr.(*ssa.BinOp)
+		c.calls = c.calls || isCall
 		c.computes = c.computes || isCall || isOperator
 		o, guards := onceAt(instr)
 		if guards && !slices.Contains(x.onces, o) {
@@ -198,7 +207,7 @@ func (x *index) noteUse(c *code, g *ssa.Global, instr ssa.Instruction) {
 
 // findEntries finds the functions that code outside the index may call.
 func (x *index) findEntries(p *Program) {
-	var early, late []*code
+	early, late := slices.Clone(x.stored), []*code(nil)
 	for _, c := range x.all {
 		if c.fn == nil || c.order != 0 || c.fn.Parent() != nil {
 			continue

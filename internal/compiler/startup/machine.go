@@ -169,7 +169,9 @@ func (m *machine) call(callee *Func, args []Value) Value {
 	case m.depth == maxDepth:
 		fail("nests more than %d calls", maxDepth)
 	}
-	m.group.ran[fn] = true
+	if declared(fn) != nil {
+		m.group.ran[declared(fn)] = true
+	}
 	f := &frame{values: make(map[ssa.Value]Value)}
 	for i, param := range fn.Params {
 		f.values[param] = args[i]

@@ -142,6 +142,9 @@ func (h *home) usesInvalid(n ast.Node) bool {
 // after each of the others, since go/ssa makes one function of them all.
 func (h *home) separateInitializers() {
 	info := h.TypesInfo
+	if len(h.Syntax) == 0 || len(info.InitOrder) > 0 && !info.InitOrder[0].Rhs.Pos().IsValid() {
+		return // it has no code, or is also a part of an earlier Program
+	}
 	name := ast.NewIdent("print")
 	call := &ast.CallExpr{Fun: name}
 	info.Uses[name] = types.Universe.Lookup(name.Name)
@@ -157,9 +160,7 @@ func (h *home) separateInitializers() {
 			order = append(order, initializer, boundary)
 		}
 	}
-	if len(h.Syntax) > 0 {
-		info.InitOrder = order
-	}
+	info.InitOrder = order
 }
 
 // isBoundary reports whether v is a call that separateInitializers added. No call in source has

@@ -9,7 +9,7 @@ import (
 // bind puts tables with the host's values in the place of the symbols that stand for its variables.
 func bind(f *ir.Func, s *program.Snapshot) error {
 	for _, symbol := range f.Symbols() {
-		if symbol.Variable != 0 && symbol.Size != s.Sizes[symbol.Variable-1] {
+		if symbol.Variable != 0 && (symbol.Size != s.Sizes[symbol.Variable-1] || s.Variables[symbol.Variable-1].To == nil) {
 			return failure.Invalidf("the variable %s has another type than the kernel was compiled for; run gust build again", symbol.Name)
 		}
 	}

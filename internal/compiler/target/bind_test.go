@@ -161,3 +161,30 @@ func TestLaunchRefusesChangedVariables(t *testing.T) {
 		}
 	}
 }
+
+type tone struct {
+	level int8
+	_     int16
+	name  string
+	next  *tone
+	parts [][2]float32
+	done  func()
+}
+
+// Nothing changes this table, so it is a part of the kernel's code.
+var tones = [...]tone{{level: -3, name: "low"}, {next: &tone{name: "high", parts: [][2]float32{{1, 2}, {3, 4}}}}}
+
+//gust:kernel
+func Tones(out []int32) {
+	i := out[0]
+	out[0] = int32(tones[i].level) + int32(tones[i+1].next.parts[i+1][1]) + int32(tones[i+1].next.name[i])
+}
+
+func TestConstantTablesMatchTheHosts(t *testing.T) {
+	for path, run := range runners(t) {
+		got, err := run(TonesCall)
+		if err != nil || got[0] != -3+4+'h' {
+			t.Errorf("%s: got %v and the error %v", path, got, err)
+		}
+	}
+}

@@ -16,28 +16,58 @@ func GatherCall(out launch.Span[int32], i int) launch.Call {
 // If this does not compile, run gust build again.
 var _ func([]int32, int) = Gather
 
+// TonesCall returns a call of the kernel [Tones], for a stream, a graph or a queue.
+func TonesCall(out launch.Span[int32]) launch.Call {
+	return gustTestKernels.Call(1, out)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]int32) = Tones
+
 // WeighCall returns a call of the kernel [Weigh], for a stream, a graph or a queue.
 func WeighCall(out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(1, out)
+	return gustTestKernels.Call(2, out)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]int32) = Weigh
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x6c9a7902df
-lines 68 69 70 71 58 59 61 72 73 74 75 77 58 59 61 78 144
+id 0x54355c139b
+lines 68 69 70 71 58 59 61 72 73 74 75 77 58 59 61 78 178 179 180 144
+package "github.com/gustgpu/gust/internal/compiler/target_test"
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Gather" 0xeec5cfce2deef4f0
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "count" 0x7b06bf427317c456
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "diagonal" 0xe1504ba28ec20cdc
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "link" 0x5c361c5a587f014f
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "matrix" 0xb21a75bf6960ecfe
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "names" 0x84482abf041516a3
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "none" 0x16bf5cb94dabfd93
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "oddPlace" 0xa2095e0e78fd93ff
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "polynomial" 0x17ed97b20249613
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "ring" 0xa21776a56bc68687
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "ringOf" 0x759abe0d19d4f7d2
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "rowsOf" 0xcd48f42f878fe91f
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "settings" 0x5a3df16ed4d6d453
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Tones" 0xdb680aeafbf0f1a4
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "tone" 0xab7e1f67af391582
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "tones" 0x65f02aae93154525
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Weigh" 0x2a42ede109a7bae7
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "gain" 0x3cfaccca4061cff0
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "weights" 0x264e56e185f0faf2
 kernel "Gather" "go_Gather"
+reaches 0 1 2 3 4 5 6 7 8 9 10 11 12
 param "out" slice int32 4 4 write
 param "i" value int 8 8 read
-variable "matrix" 0
-variable "names" 1
-variable "diagonal" 2
-variable "polynomial" 3
-variable "crc32.IEEETable" 4
-variable "ring" 5
-variable "oddPlace" 6
-variable "settings" 7
+variable "matrix" 0 0x0
+variable "names" 1 0x0
+variable "diagonal" 2 0x0
+variable "none" 3 0xa8c7f832281a39c5
+variable "polynomial" 4 0x0
+variable "crc32.IEEETable" 5 0x0
+variable "ring" 6 0x0
+variable "oddPlace" 7 0x0
+variable "settings" 8 0x0
 place "bind_test.go" "Gather"
 place "bind_test.go" "Gather"
 place "bind_test.go" "Gather"
@@ -70,11 +100,11 @@ $0 global "out" 0 4 param 0
 $1 table "matrix" 24 8 variable 0
 $2 table "names" 24 8 variable 1
 $3 table "diagonal" 8 8 variable 2
-$4 table "polynomial" 8 8 variable 3
-$5 table "IEEETable" 8 8 variable 4
-$6 table "ring" 8 8 variable 5
-$7 table "oddPlace" 8 8 variable 6
-$8 table "settings" 16 8 variable 7
+$4 table "polynomial" 8 8 variable 4
+$5 table "IEEETable" 8 8 variable 5
+$6 table "ring" 8 8 variable 6
+$7 table "oddPlace" 8 8 variable 7
+$8 table "settings" 16 8 variable 8
 $9 private "varargs" 4 16
 $10 private "varargs" 1 16
 b0
@@ -299,10 +329,86 @@ b16 from b12
 	v147 ptr = offset v0 20:i64
 	store i32 v147 v145
 	end
-kernel "Weigh" "go_Weigh"
+kernel "Tones" "go_Tones"
+reaches 13 14 15
 param "out" slice int32 4 4 write
-variable "gain" 8
-variable "weights" 9
+variable "tones" 9 0xd4434b037f60f963
+place "bind_test.go" "Tones"
+place "bind_test.go" "Tones"
+place "bind_test.go" "Tones"
+site fault @1 "index out of range [%d] with length %d" "ii"
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @2 "nil pointer dereference" ""
+code
+$0 global "out" 0 4 param 0
+$1 table "tones" 128 16
+	data /QAAAAAAAAAAAAAAAAAAAAM=
+	ref 8 $2 0
+	ref 88 $3 0
+$2 table "a string" 3 1
+	data bG93
+$3 table "tones" 64 16
+	data AAAAAAAAAAAAAAAAAAAAAAQAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAIAAAAAAAAAAg==
+	ref 8 $4 0
+	ref 32 $5 0
+$4 table "a string" 4 1
+	data aGlnaA==
+$5 table "tones" 16 16
+	data AACAPwAAAEAAAEBAAACAQA==
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = addr $1
+	v3 bool = ltu 0:i64 v1 @1
+	check !0 v3 0:i64 v1
+	v4 i32 = load i32 v0
+	v5 i64 = sext v4 @2
+	v6 bool = ltu v5 2:i64
+	check !1 v6 v5 2:i64
+	v7 i64 = mul v5 64:i64
+	v8 ptr = offset v2 v7
+	v9 i32 = load i8 v8
+	v10 i32 = add v4 1:i32
+	v11 i64 = sext v10
+	v12 bool = ltu v11 2:i64
+	check !1 v12 v11 2:i64
+	v13 i64 = mul v11 64:i64
+	v14 ptr = offset v2 v13
+	v15 ptr = offset v14 24:i64
+	v16 ptr = load ptr v15
+	v17 bool = ne v16 0:ptr
+	check !2 v17
+	v18 ptr = offset v16 32:i64
+	v19 ptr = load ptr v18
+	v20 ptr = offset v16 40:i64
+	v21 i64 = load i64 v20
+	v22 bool = ltu v11 v21
+	check !1 v22 v11 v21
+	v23 i64 = mul v11 8:i64
+	v24 ptr = offset v19 v23
+	v25 ptr = offset v24 4:i64
+	v26 f32 = load f32 v25
+	v27 i32 = ftos v26
+	v28 i32 = add v9 v27
+	v29 ptr = load ptr v15
+	v30 bool = ne v29 0:ptr
+	check !2 v30
+	v31 ptr = offset v29 8:i64
+	v32 ptr = load ptr v31
+	v33 ptr = offset v29 16:i64
+	v34 i64 = load i64 v33
+	v35 bool = ltu v5 v34
+	check !1 v35 v5 v34
+	v36 ptr = offset v32 v5
+	v37 i32 = load u8 v36
+	v38 i32 = add v28 v37
+	store i32 v0 v38
+	end
+kernel "Weigh" "go_Weigh"
+reaches 16 17 18
+param "out" slice int32 4 4 write
+variable "gain" 10 0x0
+variable "weights" 11 0x0
 place "bind_test.go" "Weigh"
 site fault @0 "index out of range [%d] with length %d" "ii"
 code
@@ -333,4 +439,4 @@ b0
 	check !0 v17 0:i64 v1
 	store i32 v0 v16
 	end
-`).WithVariables(&matrix, &names, &diagonal, &polynomial, &crc32.IEEETable, &ring, &oddPlace, &settings, &gain, &weights)
+`).WithVariables(&matrix, &names, &diagonal, &none, &polynomial, &crc32.IEEETable, &ring, &oddPlace, &settings, &tones, &gain, &weights)

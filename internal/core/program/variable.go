@@ -10,10 +10,23 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 )
 
-// Variable is a package's variable whose value a kernel takes from the host.
+// Variable is a package's variable that a kernel uses, and whose address the generated file gives.
 type Variable struct {
 	Name  string
 	Index int // into the Pointers of the program
+	// Digest is set for a constant table, whose value is in the kernel's code. It is compared once,
+	// in case the program has gained code that changes the table.
+	Digest uint64
+}
+
+// Watched reports whether each launch of k must look for a change of its variables.
+func (k *Kernel) Watched() bool {
+	for i := range k.Variables {
+		if k.Variables[i].Digest == 0 {
+			return true
+		}
+	}
+	return false
 }
 
 // MaxVariableBytes bounds the variables of a kernel, with all that they point to.
@@ -22,7 +35,7 @@ const MaxVariableBytes = 16 << 20
 // Snapshot is a kernel's variables and all that they point to, as they were at one time.
 type Snapshot struct {
 	Objects   []*Object
-	Variables []Address // where each of the kernel's variables is
+	Variables []Address // where each of the kernel's variables is, unless it has a Digest
 	Sizes     []int64   // and its size
 }
 
@@ -96,25 +109,33 @@ func (p *Program) addressOf(v Variable) (address reflect.Value, err error) {
 // Snapshot copies the variables of k.
 func (k *Kernel) Snapshot() (*Snapshot, error) {
 	w, s := newWalker(), new(Snapshot)
-	var roots []unsafe.Pointer
-	for _, v := range k.Variables {
+	roots := make(map[int]unsafe.Pointer)
+	s.Variables, s.Sizes = make([]Address, len(k.Variables)), make([]int64, len(k.Variables))
+	for i, v := range k.Variables {
 		p, err := k.Program.addressOf(v)
 		if err != nil {
 			return nil, err
+		}
+		if v.Digest != 0 {
+			d := NewDigest()
+			d.add(p.UnsafePointer(), p.Type().Elem(), 1, 0)
+			if d.Sum() != v.Digest {
+				return nil, failure.Invalidf("the variable %s has another value than the kernel was compiled with; run go generate, or gust build", v.Name)
+			}
+			continue
 		}
 		w.walk(extent{p.UnsafePointer(), p.Type().Elem().Size(), p.Type().Elem(), v.Name})
 		if w.merge() > MaxVariableBytes || w.scanned > maxScannedBytes {
 			return nil, failure.Invalidf("the kernel's variables, with %s and all that it points to, take more than %d bytes; pass the large ones as buffers", v.Name, MaxVariableBytes)
 		}
-		roots = append(roots, p.UnsafePointer())
-		s.Sizes = append(s.Sizes, int64(p.Type().Elem().Size()))
+		roots[i], s.Sizes[i] = p.UnsafePointer(), int64(p.Type().Elem().Size())
 	}
 	for _, e := range w.extents {
 		live := unsafe.Slice((*byte)(e.start), e.size)
 		s.Objects = append(s.Objects, &Object{Name: e.name, Data: bytes.Clone(live), live: live})
 	}
-	for _, root := range roots {
-		s.Variables = append(s.Variables, s.addressOf(root))
+	for i, root := range roots {
+		s.Variables[i] = s.addressOf(root)
 	}
 	slices.SortFunc(w.pointers, compare)
 	for _, word := range slices.Compact(w.pointers) {

@@ -69,3 +69,20 @@ func TestSnapshotRefusesWhatItCannotCopy(t *testing.T) {
 		wantError(t, err, "does not give the address of the variable a")
 	}
 }
+
+func TestSnapshotComparesConstantTables(t *testing.T) {
+	table := [][]int8{{1, 2}}
+	d := NewDigest()
+	d.AddLength(1)
+	d.AddLength(2)
+	d.AddBytes([]byte{1, 2})
+	k := kernelWith(&table)
+	k.Variables[0].Digest = d.Sum()
+	s, err := k.Snapshot()
+	if err != nil || len(s.Objects) != 0 || k.Watched() {
+		t.Errorf("the snapshot is %v, with the error %v, and Watched is %v", s, err, k.Watched())
+	}
+	table[0][1]++
+	_, err = k.Snapshot()
+	wantError(t, err, "the variable a has another value than the kernel was compiled with")
+}
