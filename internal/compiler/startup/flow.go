@@ -1,6 +1,7 @@
 package startup
 
 import (
+	"cmp"
 	"go/token"
 	"go/types"
 	"slices"
@@ -40,6 +41,11 @@ type tracked struct {
 	lead
 }
 
+type pending struct {
+	tracked
+	at token.Pos
+}
+
 type result struct {
 	index int
 	lead
@@ -53,24 +59,25 @@ type site struct {
 // flow follows an address forward through code, whatever the order in which that runs.
 type flow struct {
 	*Program
-	seen    map[tracked]bool
-	work    []tracked
-	sites   map[*ssa.Function][]site
-	results map[*ssa.Function][]result
-	found   []effect // the first of each sort
-	at      token.Pos
+	seen     map[tracked]bool
+	work     []pending
+	sites    map[*ssa.Function][]site
+	results  map[*ssa.Function][]result
+	found    []effect      // the first of each sort
+	at       token.Pos     // the first place on the way from the address to the current value
+	function *ssa.Function // that has the current value
 }
 
 // effects returns what may come of some uses of an address.
 func (p *Program) effects(address ssa.Value, uses []ssa.Instruction) []effect {
-	f := &flow{Program: p, seen: map[tracked]bool{}, sites: map[*ssa.Function][]site{}, results: map[*ssa.Function][]result{}, at: address.Pos()}
+	f := &flow{Program: p, seen: map[tracked]bool{}, sites: map[*ssa.Function][]site{}, results: map[*ssa.Function][]result{}}
 	for _, instr := range uses {
-		f.use(address, lead{}, instr)
+		f.use(pending{tracked: tracked{value: address}}, instr)
 	}
 	for ; len(f.work) > 0; f.work = f.work[1:] {
 		next := f.work[0]
 		for _, instr := range *next.value.Referrers() {
-			f.use(next.value, next.lead, instr)
+			f.use(next, instr)
 		}
 	}
 	return f.found
@@ -100,8 +107,9 @@ func (p *Program) ReadsDynamic(fn *ssa.Function, g *ssa.Global) (token.Position,
 }
 
 func (f *flow) note(kind effectKind, l lead) {
+	at := cmp.Or(f.at, f.function.Pos())
 	if !slices.ContainsFunc(f.found, func(e effect) bool { return e.kind == kind && e.beyond == l.beyond }) {
-		f.found = append(f.found, effect{kind, l.beyond, f.root.Fset.Position(f.at)})
+		f.found = append(f.found, effect{kind, l.beyond, f.root.Fset.Position(at)})
 	}
 }
 
@@ -116,7 +124,7 @@ func (f *flow) follow(v ssa.Value, l lead) {
 	t := tracked{v, l}
 	if !f.seen[t] {
 		f.seen[t] = true
-		f.work = append(f.work, t)
+		f.work = append(f.work, pending{t, f.at})
 	}
 }
 
@@ -156,12 +164,9 @@ func (l lead) loaded() lead {
 	return l
 }
 
-func (f *flow) use(v ssa.Value, l lead, instr ssa.Instruction) {
-	if instr.Pos().IsValid() {
-		f.at = instr.Pos()
-	} else if v.Pos().IsValid() {
-		f.at = v.Pos()
-	}
+func (f *flow) use(p pending, instr ssa.Instruction) {
+	v, l := p.value, p.lead
+	f.at, f.function = cmp.Or(p.at, instr.Pos()), instr.Parent()
 	switch x := instr.(type) {
 	case *ssa.BinOp, *ssa.DebugRef:
 	case *ssa.FieldAddr, *ssa.IndexAddr, *ssa.Slice, *ssa.SliceToArrayPointer, *ssa.ChangeType, *ssa.ChangeInterface, *ssa.Phi, *ssa.Range:

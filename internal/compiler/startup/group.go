@@ -80,7 +80,7 @@ func (g *Group) run() {
 	}
 	g.running = true
 	g.failedSteps, g.failedGuards = map[*code]string{}, map[*ssa.Function]string{}
-	m := &machine{Program: g.program, group: g}
+	m := &machine{Program: g.program, group: g, spare: map[*ssa.Function][]*frame{}}
 	for !m.attempt() {
 	}
 	g.running = false
@@ -92,7 +92,7 @@ func (m *machine) attempt() (ok bool) {
 	g.objects, g.guards, g.ran = map[*ssa.Global]*Object{}, nil, map[*types.Func]bool{}
 	m.step, m.guard, m.depth = nil, nil, 0
 	for _, v := range g.variables {
-		g.objects[v] = newVariable(v, g)
+		g.objects[v] = g.newVariable(v)
 	}
 	if g.home.standard && g.home.PkgPath == "internal/cpu" {
 		// The standard library gives the same results on a processor that has no optional features.
@@ -123,17 +123,24 @@ func (m *machine) attempt() (ok bool) {
 // maxVariableBytes bounds a variable that gets memory at build time.
 const maxVariableBytes = 64 << 20
 
-func newVariable(v *ssa.Global, g *Group) *Object {
+func tooLarge(v *ssa.Global) *Doubt {
+	return &Doubt{Variable: v, Reason: fmt.Sprintf("has more than %d bytes", maxVariableBytes)}
+}
+
+// newVariable returns a variable as it is before the first step.
+func (g *Group) newVariable(v *ssa.Global) *Object {
 	o := &Object{Type: elem(v.Type()), Variable: v, Group: g}
 	size := sizes.Sizeof(o.Type)
-	switch {
-	case size < 0 || size > maxVariableBytes:
-		o.doubt = &Doubt{Variable: v, Reason: fmt.Sprintf("has more than %d bytes", maxVariableBytes)}
-	case g.home.standard && dependsOnEnvironment(g.home.PkgPath):
+	if size < 0 || size > maxVariableBytes {
+		o.doubt = tooLarge(v)
+		return o
+	}
+	o.Data = make([]byte, size)
+	if literal, ok := g.home.literals[v.Object()]; ok {
+		g.home.setLiteral(o, literal)
+	}
+	if g.home.standard && dependsOnEnvironment(g.home.PkgPath) {
 		o.doubt = &Doubt{Variable: v, Reason: "may differ from run to run"}
-		fallthrough
-	default:
-		o.Data = make([]byte, size)
 	}
 	return o
 }

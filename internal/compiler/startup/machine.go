@@ -33,6 +33,7 @@ type machine struct {
 	work   int64 // of all attempts, since the last that ran out of it
 
 	failures int
+	spare    map[*ssa.Function][]*frame
 }
 
 type frame struct {
@@ -172,7 +173,7 @@ func (m *machine) call(callee *Func, args []Value) Value {
 	if declared(fn) != nil {
 		m.group.ran[declared(fn)] = true
 	}
-	f := &frame{values: make(map[ssa.Value]Value)}
+	f := m.frameFor(fn)
 	for i, param := range fn.Params {
 		f.values[param] = args[i]
 	}
@@ -182,7 +183,21 @@ func (m *machine) call(callee *Func, args []Value) Value {
 	m.depth++
 	result := m.interpret(f, fn.Blocks[0], 0)
 	m.depth--
+	f.deferred = nil
+	m.spare[fn] = append(m.spare[fn], f)
 	return result
+}
+
+// frameFor returns a frame of an earlier call of fn if there is one, since growing a map takes longer
+// than the call. Each of its values is set again before it is read.
+func (m *machine) frameFor(fn *ssa.Function) *frame {
+	last := len(m.spare[fn]) - 1
+	if last < 0 {
+		return &frame{values: make(map[ssa.Value]Value)}
+	}
+	f := m.spare[fn][last]
+	m.spare[fn] = m.spare[fn][:last]
+	return f
 }
 
 // interpret runs from an instruction of a block until its function returns or a step ends.

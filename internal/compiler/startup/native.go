@@ -89,6 +89,10 @@ func (m *machine) native(fn *ssa.Function, args []Value) (Value, bool) {
 		if name == "NoEscape" {
 			return args[0], true
 		}
+	case "crypto/internal/constanttime":
+		if name == "boolToUint8" { // which Go's compiler replaces
+			return args[0], true
+		}
 	case "internal/bytealg":
 		return m.byteAlgorithm(name, args)
 	}

@@ -37,7 +37,8 @@ type home struct {
 	*packages.Package
 	ssa      *ssa.Package
 	standard bool
-	broken   []ast.Node // the declarations with type errors, of which go/ssa sees nothing
+	broken   []ast.Node                         // the declarations with type errors, of which go/ssa sees nothing
+	literals map[types.Object]*ast.CompositeLit // the initializers that are no steps
 
 	// These are filled when they are first needed.
 	index    *index
@@ -59,6 +60,7 @@ func (p *Program) Add(pkg *packages.Package) {
 	p.order = append(p.order, h)
 	p.noteLinknames(pkg)
 	h.findBroken()
+	h.findLiterals()
 	h.separateInitializers()
 }
 
@@ -112,13 +114,12 @@ func (h *home) findBroken() {
 		for _, decl := range file.Decls {
 			if fn, ok := decl.(*ast.FuncDecl); ok && fn.Body != nil && hasError(fn) {
 				h.broken = append(h.broken, fn.Body)
-			} else if list, ok := decl.(*ast.GenDecl); ok && list.Tok == token.VAR {
-				for _, spec := range list.Specs {
-					if hasError(spec) || h.usesInvalid(spec) {
-						h.broken = append(h.broken, spec)
-					}
-				}
 			}
+		}
+	}
+	for spec := range h.variableSpecs {
+		if hasError(spec) || h.usesInvalid(spec) {
+			h.broken = append(h.broken, spec)
 		}
 	}
 }
@@ -138,8 +139,8 @@ func (h *home) usesInvalid(n ast.Node) bool {
 	return false
 }
 
-// separateInitializers drops the initializers that do not compile, and puts a boundary before and
-// after each of the others, since go/ssa makes one function of them all.
+// separateInitializers drops the literals and the initializers that do not compile. It puts a
+// boundary before and after each of the others, since go/ssa makes one function of them all.
 func (h *home) separateInitializers() {
 	info := h.TypesInfo
 	if len(h.Syntax) == 0 || len(info.InitOrder) > 0 && !info.InitOrder[0].Rhs.Pos().IsValid() {
@@ -156,7 +157,8 @@ func (h *home) separateInitializers() {
 	order := []*types.Initializer{boundary}
 	for _, initializer := range info.InitOrder {
 		at := initializer.Rhs.Pos()
-		if !slices.ContainsFunc(h.broken, func(n ast.Node) bool { return n.Pos() <= at && at < n.End() }) {
+		broken := slices.ContainsFunc(h.broken, func(n ast.Node) bool { return n.Pos() <= at && at < n.End() })
+		if !broken && h.literals[initializer.Lhs[0]] == nil {
 			order = append(order, initializer, boundary)
 		}
 	}

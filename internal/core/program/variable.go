@@ -70,13 +70,16 @@ func (s *Snapshot) Changed() error {
 // the value that its declaration gave it.
 type pinned struct{ address, first reflect.Value }
 
+// pinnedKinds are those whose values mean nothing on a device, and so cannot come from the host.
+var pinnedKinds = []reflect.Kind{reflect.Func, reflect.Interface, reflect.Map, reflect.Chan, reflect.UnsafePointer}
+
 // Pin prepares the addresses of a program's variables to be its Pointers. It must be called while
 // the variables of the program's package are initialized, and so before any importer can assign to one.
 func Pin(addresses []any) []any {
 	pointers := slices.Clone(addresses)
 	for i, address := range addresses {
 		p := reflect.ValueOf(address)
-		if p.Kind() == reflect.Pointer && (p.Elem().Kind() == reflect.Func || p.Elem().Kind() == reflect.Interface) {
+		if p.Kind() == reflect.Pointer && slices.Contains(pinnedKinds, p.Elem().Kind()) {
 			first := reflect.New(p.Type().Elem())
 			first.Elem().Set(p.Elem())
 			pointers[i] = pinned{p, first}
