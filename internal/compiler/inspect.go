@@ -4,45 +4,41 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"go/types"
 	"strings"
 
-	"github.com/gustgpu/gust/internal/compiler/front"
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
-// Inspect compiles one kernel of a package from its source, and returns it as it would be stored.
+// Inspect compiles a package from its source, and returns one kernel as it would be stored. The name
+// may also be that of an instance of a generic kernel, or of the kernel if there is only one instance.
 func Inspect(ctx context.Context, pattern, name string) (*program.Kernel, error) {
-	loaded, err := load(ctx, "", front.LoadMode, false, nil, pattern)
+	files, err := Build(ctx, "", nil, pattern)
 	if err != nil {
 		return nil, err
 	}
-	if len(loaded) != 1 {
-		return nil, fmt.Errorf("%s names %d packages; give one", pattern, len(loaded))
-	}
-	p := loaded[0]
-	if len(p.GoFiles) == 0 && len(p.Errors) > 0 {
-		return nil, p.Errors[0]
-	}
-	kernels, err := kernelsIn(p, p.Syntax)
-	if err = cmp.Or(syntaxError(p), err); err != nil {
-		return nil, err
-	}
-	var names []string
-	for _, k := range kernels {
-		names = append(names, k.Name())
-		if k.Name() != name {
+	var all, matching []string
+	var found *program.Kernel
+	for _, file := range files {
+		if file.Program == nil {
 			continue
 		}
-		compiled, err := compile(p, []*types.Func{k}, false)
+		stored, err := program.Parse(file.Program.String())
 		if err != nil {
 			return nil, err
 		}
-		stored, err := program.Parse(compiled.String())
-		if err != nil {
-			return nil, err
+		for _, k := range stored.Kernels {
+			all = append(all, k.Name)
+			generic, _, _ := strings.Cut(k.Name, "[")
+			if k.Name == name || generic == name || k.Instance != "" && strings.HasSuffix(generic, "."+name) {
+				found, matching = k, append(matching, k.Name)
+			}
 		}
-		return stored.Kernels[0], nil
 	}
-	return nil, fmt.Errorf("%s: no function %s is marked //gust:kernel; the kernels are: %s", pattern, name, cmp.Or(strings.Join(names, ", "), "none"))
+	switch len(matching) {
+	case 0:
+		return nil, fmt.Errorf("%s has no kernel %s; its kernels are: %s", pattern, name, cmp.Or(strings.Join(all, ", "), "none"))
+	case 1:
+		return found, nil
+	}
+	return nil, fmt.Errorf("%s has several such kernels; name one package, and one of these: %s", pattern, strings.Join(matching, ", "))
 }

@@ -17,25 +17,33 @@ type Pass struct {
 
 // The passes. docs/compiler.md says what each is for.
 var (
-	Clean         = Pass{"clean", clean}
-	Mem2Reg       = Pass{"mem2reg", mem2regFixpoint}
-	Prove         = Pass{"prove", prove}
-	PlainAtomics  = Pass{"plain-atomics", plainAtomics}
-	ZeroShared    = Pass{"zero-shared", zeroShared}
-	Unroll        = Pass{"unroll", unroll}
-	IfConvert     = Pass{"if-convert", ifConvertAndProve}
-	UnrollPartly  = Pass{"unroll-partly", unrollPartly}
-	MergeBranches = Pass{"merge-branches", mergeBranches}
-	ReuseProducts = Pass{"reuse-products", reuseProducts}
-	GatherChecks  = Pass{"gather-checks", gatherChecks}
-	SplitOffsets  = Pass{"split-offsets", splitOffsets}
-	StepPointers  = Pass{"step-pointers", stepPointers}
-	Narrow        = Pass{"narrow", narrow}
-	AbsorbOffsets = Pass{"absorb-offsets", absorbOffsets}
-	Vectorize     = Pass{"vectorize", vectorize}
-	HoistChecks   = Pass{"hoist-checks", hoistChecks}
-	AddressSpaces = Pass{"address-spaces", inferAddressSpaces}
+	Clean         = newPass("clean", clean)
+	Mem2Reg       = newPass("mem2reg", mem2regFixpoint)
+	Prove         = newPass("prove", prove)
+	PlainAtomics  = newPass("plain-atomics", plainAtomics)
+	ZeroShared    = newPass("zero-shared", zeroShared)
+	Unroll        = newPass("unroll", unroll)
+	IfConvert     = newPass("if-convert", ifConvertAndProve)
+	UnrollPartly  = newPass("unroll-partly", unrollPartly)
+	MergeBranches = newPass("merge-branches", mergeBranches)
+	ReuseProducts = newPass("reuse-products", reuseProducts)
+	GatherChecks  = newPass("gather-checks", gatherChecks)
+	SplitOffsets  = newPass("split-offsets", splitOffsets)
+	StepPointers  = newPass("step-pointers", stepPointers)
+	Narrow        = newPass("narrow", narrow)
+	AbsorbOffsets = newPass("absorb-offsets", absorbOffsets)
+	Vectorize     = newPass("vectorize", vectorize)
+	HoistChecks   = newPass("hoist-checks", hoistChecks)
+	AddressSpaces = newPass("address-spaces", inferAddressSpaces)
 )
+
+// passes has them all by name.
+var passes = map[string]Pass{}
+
+func newPass(name string, run func(*ir.Func)) Pass {
+	passes[name] = Pass{name, run}
+	return passes[name]
+}
 
 // Verifying makes [Run] verify a function after each pass. Tests set it before they start.
 var Verifying bool
