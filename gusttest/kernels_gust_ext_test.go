@@ -15,9 +15,12 @@ func firstCall(x launch.Span[int32]) launch.Call {
 var _ func([]int32) = first
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x5451949fd9
+id 0xbc01bd1a6f
 lines 16
+package "github.com/gustgpu/gust/gusttest_test"
+declaration "github.com/gustgpu/gust/gusttest_test" "fault_test.go" "first" 0x227c3cbbde30058c
 kernel "first" "go_first"
+reaches 0
 param "x" slice int32 4 4 write
 place "fault_test.go" "first"
 site fault @0 "index out of range [%d] with length %d" "ii"

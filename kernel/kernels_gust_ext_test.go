@@ -344,9 +344,86 @@ func talliesCall(global launch.Span[tally], copied launch.Span[tally]) launch.Ca
 var _ func(*tally, *tally) = tallies
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x2d4c650d3d
+id 0xfa20694c71
 lines 236 238 239 244 84 132 134 125 135 129 127 55 108 109 110 216 218 219 220 221 223 224 92 93 94 95 97 98 101 102 103 106 58 60 61 62 35 36 37 71 72 73 74 75 201 203 204 13 14 15 169 170 17 18 22 24 25 295 67 68 69 60 44 45 47 48 46 61 44 45 47 48 46 62 63 41 43 48 27 28 29 30 32 27 28 29 30 32 27 28 29 30 32 49 27 28 29 30 32 47 44 35 36 37 24 26 27 28 29 30 25 134 136 137 139 140 138 70 72 73 74 76 77 57 58 43 61 62 65 38 66 67 21 22 24 68 21 22 24 69 70 21 22 24 71 21 22 24 72 21 22 24 73 74 21 22 24 224 225 226 227 19 20 21 22 232 233 271 272 274 50 51 52 22 23 24 92 93 89 97 98 86 83 24 25 26 18 27 18 162 163 165 166 167 168 34 36 37 39 25 27 28 30 146 147 43 149 177 178 43 179 180 41 42 43 44 45 46 47 53 54 94 96 97 98 100 101 102 76 77 78 79 80 81 82 83 84 85 86 104 105 76 77 78 79 80 81 82 83 84 85 86 107 108 109
+package "github.com/gustgpu/gust/kernel_test"
+declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "Best" 0xe8b9269fa50f6761
+declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "candidate" 0xd55ad4479e50b2e9
+declaration "github.com/gustgpu/gust/kernel_test" "example_test.go" "Count" 0xdef9baa3c0f1058b
+declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "Counts" 0xab72afd5b123ade
+declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "countIndirectly" 0x59bbe0930c2b5c11
+declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "countPerCall" 0x2ae20c57321d2f3f
+declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "countShared" 0xd3cf94e1e9235ac
+declaration "github.com/gustgpu/gust/kernel_test" "example_test.go" "Double" 0xf302ffc24441cae3
+declaration "github.com/gustgpu/gust/kernel_test" "example_test.go" "Greet" 0x3477613f6e31c868
+declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "KeepOdd" 0xbb6fa7fe1624c9a8
+declaration "github.com/gustgpu/gust/kernel_test" "example_test.go" "LaneSum" 0x9a88364560983857
+declaration "github.com/gustgpu/gust/kernel_test" "warp_test.go" "Peers" 0xae8a83c1d54fa0ad
+declaration "github.com/gustgpu/gust/kernel_test" "example_test.go" "Reverse" 0x98dcf8067595cc9e
+declaration "github.com/gustgpu/gust/kernel_test" "example_test.go" "Roots" 0xbd45513d6ce269e9
+declaration "github.com/gustgpu/gust/kernel_test" "example_test.go" "Rotate" 0xdc0e3fc4add84626
+declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "Softmax" 0x806d92873b546317
+declaration "github.com/gustgpu/gust/kernel_test" "stride_test.go" "Squares" 0xc91b127d31d462c
+declaration "github.com/gustgpu/gust/kernel_test" "math_test.go" "activate" 0x3b7eb0e6774bf3c1
+declaration "github.com/gustgpu/gust/kernel_test" "atomic_test.go" "addPairs" 0x94a65e9a08c2408d
+declaration "github.com/gustgpu/gust/kernel_test" "launch_test.go" "chatter" 0x44bd02ed7e63dd42
+declaration "github.com/gustgpu/gust/kernel_test" "pair_test.go" "arithmetic" 0x9eb2f6b0704ebf12
+declaration "github.com/gustgpu/gust/kernel_test" "pair_test.go" "computeShorts" 0x8b6ebbb1f8c4a291
+declaration "github.com/gustgpu/gust/kernel_test" "pair_test.go" "pair" 0xe9f8ff466ced762a
+declaration "github.com/gustgpu/gust/kernel_test" "pair_test.go" "short" 0x2bb8fb91e6140c5c
+declaration "github.com/gustgpu/gust/kernel_test" "pair_test.go" "shortCase" 0xbebce093c7e11d90
+declaration "github.com/gustgpu/gust/kernel_test" "pair_test.go" "shortCase.compute" 0x7248d3b0bac3199e
+declaration "github.com/gustgpu/gust/kernel_test" "pair_test.go" "shorts" 0x6ea99c593834488a
+declaration "github.com/gustgpu/gust/kernel_test" "pair_test.go" "shorts.compute" 0x1bd82556da14da32
+declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "countZeros" 0xa6c20447534f1687
+declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "spoil" 0x7dfe639b6acab10e
+declaration "github.com/gustgpu/gust/kernel_test" "math_test.go" "evaluate" 0x1048bb5fb3bf850e
+declaration "github.com/gustgpu/gust/kernel_test" "math_test.go" "evaluation" 0xf822ed6ecfbf7951
+declaration "github.com/gustgpu/gust/kernel_test" "math_test.go" "evaluation.fill" 0x1bb0264181bd8c24
+declaration "github.com/gustgpu/gust/kernel_test" "device_test.go" "exchange" 0x19cc7175c974fa38
+declaration "github.com/gustgpu/gust/kernel_test" "device_test.go" "exchanges" 0x68de3e1948dd2aa8
+declaration "github.com/gustgpu/gust/kernel_test" "atomicextreme_test.go" "findBounds" 0x29e0e9f455a6dc4f
+declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "affine" 0xb5ee87e688f6b8c8
+declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "compose" 0x7c0b994cfdf24d2f
+declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "firstAffine" 0xd859764acbe26616
+declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "fold" 0x70c6d8047855fcac
+declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "folder" 0x80cf186671532534
+declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "folds" 0x5b05d6f3b0d9c668
+declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "operands" 0x52bbaa63fec7ed1a
+declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "rank" 0x2156a0b8da3ec319
+declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "rounds" 0x92121569073630ce
+declaration "github.com/gustgpu/gust/kernel_test" "launch_test.go" "celsius" 0x3acc18ef7412b724
+declaration "github.com/gustgpu/gust/kernel_test" "launch_test.go" "gather" 0x294ebb552461a428
+declaration "github.com/gustgpu/gust/kernel_test" "launch_test.go" "settings" 0xd71fc2738b82e064
+declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "litter" 0x6eaed435fceea28
+declaration "github.com/gustgpu/gust/kernel_test" "launch_test.go" "many" 0xf7280c75b97f3c43
+declaration "github.com/gustgpu/gust/kernel_test" "failure_test.go" "mutter" 0xd0c8a586cd809a0
+declaration "github.com/gustgpu/gust/kernel_test" "device_test.go" "places" 0xad419d6801ed9fe8
+declaration "github.com/gustgpu/gust/kernel_test" "launch_test.go" "poke" 0xe58632189fcd4821
+declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "readBesideZeroed" 0xfb75d88b1fe88e4
+declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "readDynamic" 0x77eadf5953b966a8
+declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "readInBothWays" 0x98d8d73db4f1eb6c
+declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "readPerCall" 0x3e57069081f88b40
+declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "readStatic" 0x17082f21a2ccffb2
+declaration "github.com/gustgpu/gust/kernel_test" "atomicextreme_test.go" "contest" 0x5ef63fce447e5080
+declaration "github.com/gustgpu/gust/kernel_test" "atomicextreme_test.go" "contest.run" 0xcdc0d8a74376a5c4
+declaration "github.com/gustgpu/gust/kernel_test" "atomicextreme_test.go" "kelvin" 0x3efe46265c06a2d
+declaration "github.com/gustgpu/gust/kernel_test" "atomicextreme_test.go" "runContests" 0xdd578849f5a6561c
+declaration "github.com/gustgpu/gust/kernel_test" "device_test.go" "stumble" 0x53ff69adfb8d6f2e
+declaration "github.com/gustgpu/gust/kernel_test" "stride_test.go" "sumByHand" 0xe6ba1a47df52c1a3
+declaration "github.com/gustgpu/gust/kernel_test" "stride_test.go" "sumByIterator" 0xa345477615fcbaa2
+declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "sumOften" 0x351de825b88277d5
+declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "sumUpTo" 0x6c80e82f930a82a2
+declaration "github.com/gustgpu/gust/kernel_test" "warp_test.go" "assorted" 0xc300b88e5f63d4ce
+declaration "github.com/gustgpu/gust/kernel_test" "warp_test.go" "parcel" 0xc3549b9d34bc98ec
+declaration "github.com/gustgpu/gust/kernel_test" "warp_test.go" "parcels" 0x97756c90659f6d97
+declaration "github.com/gustgpu/gust/kernel_test" "warp_test.go" "swapParcels" 0x84e69dcd96904488
+declaration "github.com/gustgpu/gust/kernel_test" "atomic_test.go" "takeTicket" 0x61a985f338815282
+declaration "github.com/gustgpu/gust/kernel_test" "device_test.go" "tallies" 0xcfd4a0ce07de97a4
+declaration "github.com/gustgpu/gust/kernel_test" "device_test.go" "tally" 0x2d1d9cb415b60ce4
+declaration "github.com/gustgpu/gust/kernel_test" "device_test.go" "tally.add" 0x5f164410697948c
 kernel "Best" "go_Best"
+reaches 0 1
 param "x" slice int32 4 4 write
 place "scan_test.go" "Best"
 place "scan_test.go" "Best"
@@ -465,6 +542,7 @@ b21 from b10 b20
 	store i32 v6 v62 @3
 	end
 kernel "Count" "go_Count"
+reaches 2
 param "n" pointer int 8 8 write
 place "example_test.go" "Count"
 site fault @0 "nil pointer dereference" ""
@@ -477,6 +555,7 @@ b0
 	v2 i64 = atomic i64 add v0 1:i64
 	end
 kernel "Counts" "go_Counts"
+reaches 3 4 5 6
 param "x" slice int32 4 4 write
 place "shared_test.go" "Counts"
 place "shared_test.go" "Counts"
@@ -527,6 +606,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "Double" "go_Double"
+reaches 7
 param "x" slice int32 4 4 write
 place "example_test.go" "Double"
 site fault @0 "index out of range [%d] with length %d" "ii"
@@ -552,6 +632,7 @@ b0
 	store i32 v12 v14
 	end
 kernel "Greet" "go_Greet"
+reaches 8
 param "x" slice float32 4 4 read
 place "example_test.go" "Greet"
 place "example_test.go" "Greet"
@@ -613,6 +694,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "KeepOdd" "go_KeepOdd"
+reaches 9
 param "x" slice int32 4 4 write
 place "scan_test.go" "KeepOdd"
 place "scan_test.go" "KeepOdd"
@@ -912,6 +994,7 @@ b56 from b54
 b57 from b56 b55
 	end
 kernel "LaneSum" "go_LaneSum"
+reaches 10
 param "sum" pointer float64 8 8 write
 place "example_test.go" "LaneSum"
 place "example_test.go" "LaneSum"
@@ -962,6 +1045,7 @@ b5 from b3
 b6 from b5 b4
 	end
 kernel "Peers" "go_Peers"
+reaches 11
 param "x" slice float32 4 4 write
 place "warp_test.go" "Peers"
 place "warp_test.go" "Peers"
@@ -993,6 +1077,7 @@ b2 from b0
 b3 from b1 b2
 	end
 kernel "Reverse" "go_Reverse"
+reaches 12
 param "x" slice int32 4 4 write
 place "example_test.go" "Reverse"
 place "example_test.go" "Reverse"
@@ -1029,6 +1114,7 @@ b0
 	store i32 v7 v16
 	end
 kernel "Roots" "go_Roots"
+reaches 13
 param "x" slice float32 4 4 write
 place "example_test.go" "Roots"
 place "example_test.go" "Roots"
@@ -1060,6 +1146,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "Rotate" "go_Rotate"
+reaches 14
 param "x" slice int64 8 8 write
 place "example_test.go" "Rotate"
 place "example_test.go" "Rotate"
@@ -1100,6 +1187,7 @@ b0
 	store i64 v10 v19
 	end
 kernel "Softmax" "go_Softmax"
+reaches 15
 param "x" slice float32 4 4 write
 place "scan_test.go" "Softmax"
 place "scan_test.go" "Softmax"
@@ -1556,6 +1644,7 @@ b84 from b73 b83
 	store f32 v20 v264
 	end
 kernel "Squares" "go_Squares"
+reaches 16
 param "x" slice int32 4 4 write
 place "stride_test.go" "Squares"
 place "stride_test.go" "Squares"
@@ -1593,6 +1682,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "activate" "go_activate"
+reaches 17
 param "x" pointer composite 16 16 write
 place "math_test.go" "activate"
 place "math_test.go" "activate"
@@ -1700,6 +1790,7 @@ b0
 	store f32 v69 v92
 	end
 kernel "addPairs" "go_addPairs"
+reaches 18
 param "pairs" slice composite 8 8 write
 param "viaShared" value bool 1 1 read
 place "atomic_test.go" "addPairs"
@@ -1742,6 +1833,7 @@ b3 from b2 b1
 	store f32 v8 v15
 	end
 kernel "chatter" "go_chatter"
+reaches 19
 place "launch_test.go" "chatter"
 site print @0 "%v %v\n" ""
 operand string "string" "" 0 0 "thread"
@@ -1759,6 +1851,7 @@ b0
 	print !0 v7
 	end
 kernel "computeShorts" "go_computeShorts"
+reaches 20 21 22 23 24 25 26 27
 param "cases" slice composite 92 4 write
 place "pair_test.go" "computeShorts"
 place "pair_test.go" "computeShorts"
@@ -1961,6 +2054,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "countZeros" "go_countZeros"
+reaches 28 29
 param "counts" slice composite 40 8 write
 param "divisor" value int 8 8 read
 place "shared_test.go" "countZeros"
@@ -2166,6 +2260,7 @@ b32 from b0
 b33 from b32 b31
 	end
 kernel "evaluate" "go_evaluate"
+reaches 30 31 32
 param "all" slice composite 124 4 write
 place "math_test.go" "evaluate"
 place "math_test.go" "evaluate"
@@ -3389,6 +3484,7 @@ b115 from b108 b114
 b116 from b1
 	end
 kernel "exchanges" "go_exchanges"
+reaches 33 34
 param "out" slice composite 40 8 write
 place "device_test.go" "exchanges"
 place "device_test.go" "exchanges"
@@ -3459,6 +3555,7 @@ b0
 	store bool v47 v38
 	end
 kernel "findBounds" "go_findBounds"
+reaches 35
 param "x" slice float32 4 4 read
 param "bounds" pointer composite 8 8 write
 place "atomicextreme_test.go" "findBounds"
@@ -3643,6 +3740,7 @@ b47 from b46 b35
 b48 from b47 b45
 	end
 kernel "fold" "go_fold"
+reaches 36 37 38 39 40 41 42 43 44
 param "threads" slice composite 608 16 write
 param "divisor" value int 8 8 read
 place "scan_test.go" "fold"
@@ -6730,6 +6828,7 @@ b539 from b537
 b540 from b2 b539
 	end
 kernel "gather" "go_gather"
+reaches 45 46 47
 param "out" pointer composite 64 16 write
 param "in" slice uint8 1 1 read
 param "heat" value float32 4 4 read
@@ -6833,6 +6932,7 @@ b6 from b0
 b7 from b6 b5 b4 b3
 	end
 kernel "litter" "go_litter"
+reaches 48
 place "shared_test.go" "litter"
 place "shared_test.go" "litter"
 place "shared_test.go" "litter"
@@ -6862,6 +6962,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "many" "go_many"
+reaches 49
 param "a" slice int64 8 8 read
 param "b" slice int64 8 8 read
 param "c" slice int64 8 8 read
@@ -7030,6 +7131,7 @@ b0
 	store i64 v17 v86
 	end
 kernel "mutter" "go_mutter"
+reaches 50
 param "x" slice int32 4 4 write
 param "loud" value bool 1 1 read
 place "failure_test.go" "mutter"
@@ -7056,6 +7158,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "places" "go_places"
+reaches 51
 param "out" slice composite 120 8 write
 place "device_test.go" "places"
 place "device_test.go" "places"
@@ -7135,6 +7238,7 @@ b0
 	store i64 v52 v25
 	end
 kernel "poke" "go_poke"
+reaches 52
 param "x" slice int32 4 4 write
 param "at" value int 8 8 read
 place "launch_test.go" "poke"
@@ -7191,6 +7295,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "readBesideZeroed" "go_readBesideZeroed"
+reaches 53
 param "out" pointer int32 4 4 write
 place "shared_test.go" "readBesideZeroed"
 place "shared_test.go" "readBesideZeroed"
@@ -7213,6 +7318,7 @@ b0
 	store i32 v0 v7
 	end
 kernel "readDynamic" "go_readDynamic"
+reaches 54
 param "out" pointer int32 4 4 write
 place "shared_test.go" "readDynamic"
 site fault @0 "index out of range [%d] with length %d" "ii"
@@ -7235,6 +7341,7 @@ b0
 	store i32 v0 v7
 	end
 kernel "readInBothWays" "go_readInBothWays"
+reaches 55
 param "out" pointer int32 4 4 write
 place "shared_test.go" "readInBothWays"
 place "shared_test.go" "readInBothWays"
@@ -7262,6 +7369,7 @@ b0
 	store i32 v0 v10
 	end
 kernel "readPerCall" "go_readPerCall"
+reaches 56
 param "out" pointer int32 4 4 write
 place "shared_test.go" "readPerCall"
 site fault @0 "nil pointer dereference" ""
@@ -7278,6 +7386,7 @@ b0
 	store i32 v0 v3
 	end
 kernel "readStatic" "go_readStatic"
+reaches 57
 param "out" pointer int32 4 4 write
 place "shared_test.go" "readStatic"
 site fault @0 "nil pointer dereference" ""
@@ -7294,6 +7403,7 @@ b0
 	store i32 v0 v3
 	end
 kernel "runContests" "go_runContests"
+reaches 58 59 60 61
 param "singles" slice composite 20 4 write
 param "doubles" slice composite 40 8 write
 place "atomicextreme_test.go" "runContests"
@@ -7535,6 +7645,7 @@ b62 from b61 b59
 b63 from b1
 	end
 kernel "stumble" "go_stumble"
+reaches 62
 param "steps" slice int 8 8 read
 param "out" slice int32 4 4 write
 place "device_test.go" "stumble"
@@ -7603,6 +7714,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "sumByHand" "go_sumByHand"
+reaches 63
 param "x" slice int32 4 4 read
 param "total" pointer int32 4 4 write
 place "stride_test.go" "sumByHand"
@@ -7647,6 +7759,7 @@ b3 from b1
 	v23 i32 = atomic i32 add v2 v13
 	end
 kernel "sumByIterator" "go_sumByIterator"
+reaches 64
 param "x" slice int32 4 4 read
 param "total" pointer int32 4 4 write
 place "stride_test.go" "sumByIterator"
@@ -7691,6 +7804,7 @@ b3 from b1
 	v23 i32 = atomic i32 add v2 v15
 	end
 kernel "sumOften" "go_sumOften"
+reaches 43 65
 param "sums" slice composite 36 4 write
 place "scan_test.go" "sumOften"
 place "scan_test.go" "sumOften"
@@ -7964,6 +8078,7 @@ b44 from b43
 b45 from b43
 	end
 kernel "sumUpTo" "go_sumUpTo"
+reaches 43 66
 param "out" slice int32 4 4 write
 param "limit" value int32 4 4 read
 place "scan_test.go" "sumUpTo"
@@ -8232,6 +8347,7 @@ b53 from b40 b52
 	store i32 v135 v132
 	end
 kernel "swapParcels" "go_swapParcels"
+reaches 67 68 69 70
 param "all" slice composite 400 16 write
 place "warp_test.go" "swapParcels"
 place "warp_test.go" "swapParcels"
@@ -9062,6 +9178,7 @@ b18 from b16
 	store i32 v634 v632
 	end
 kernel "takeTicket" "go_takeTicket"
+reaches 71
 param "counter" pointer float32 4 4 write
 param "tickets" slice float32 4 4 write
 place "atomic_test.go" "takeTicket"
@@ -9093,6 +9210,7 @@ b0
 	store f32 v15 v12
 	end
 kernel "tallies" "go_tallies"
+reaches 72 73 74
 param "global" pointer composite 64 16 write
 param "copied" pointer composite 64 16 write
 place "device_test.go" "tallies"

@@ -23,9 +23,16 @@ func observeCall(first int, x launch.Span[float64], y launch.Span[float64]) laun
 var _ func(int, []float64, []float64) = observe
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0xebb9400c7d
+id 0x4afc557e4d
 lines 45 46 47 23 24 25 26 37 39 28 37 39 29
+package "github.com/gustgpu/gust/examples/allreduce"
+declaration "github.com/gustgpu/gust/examples/allreduce" "fit.go" "descend" 0x1363af0e68eb0f45
+declaration "github.com/gustgpu/gust/examples/allreduce" "fit.go" "samples" 0xc2e999861552d7ec
+declaration "github.com/gustgpu/gust/examples/allreduce" "fit.go" "features" 0x13c07a1f2bab3c2f
+declaration "github.com/gustgpu/gust/examples/allreduce" "fit.go" "noise" 0x623de5e5470053a
+declaration "github.com/gustgpu/gust/examples/allreduce" "fit.go" "observe" 0x5b1d2a3a6eb5730a
 kernel "descend" "go_descend"
+reaches 0 1
 param "weights" slice float64 8 8 write
 param "gradient" slice float64 8 8 read
 place "fit.go" "descend"
@@ -68,6 +75,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "observe" "go_observe"
+reaches 2 3 4
 param "first" value int 8 8 read
 param "x" slice float64 8 8 write
 param "y" slice float64 8 8 write

@@ -15,9 +15,12 @@ func SaxpyCall(a float32, x launch.Span[float32], y launch.Span[float32]) launch
 var _ func(float32, []float32, []float32) = Saxpy
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0x17f3c19881
+id 0x1442d3abcf
 lines 16 17 18
+package "github.com/gustgpu/gust/examples/saxpy"
+declaration "github.com/gustgpu/gust/examples/saxpy" "main.go" "Saxpy" 0x925049af3d34a07a
 kernel "Saxpy" "go_Saxpy"
+reaches 0
 param "a" value float32 4 4 read
 param "x" slice float32 4 4 read
 param "y" slice float32 4 4 write

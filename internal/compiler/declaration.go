@@ -16,7 +16,7 @@ type declaration struct {
 	ordinal  int    // among those of that name in the file
 	isKernel bool
 	uses     []types.Object
-	inits    []types.Object // the init functions that mention it, if it is a variable
+	inits    []types.Object // the init functions that can reach it, if it is a variable
 }
 
 // A declarationIndex has the declarations of the packages that it has been asked about.
@@ -61,13 +61,26 @@ func declarationsOf(p *packages.Package) map[types.Object]*declaration {
 		}
 	}
 	for _, function := range inits {
-		for _, used := range all[function].uses {
-			if _, isVariable := used.(*types.Var); isVariable && all[used] != nil {
-				all[used].inits = append(all[used].inits, function)
-			}
-		}
+		noteInit(all, function, all[function], make(map[*declaration]bool))
 	}
 	return all
+}
+
+// noteInit adds an init function to the variables that a function mentions, itself or through others of its package.
+func noteInit(all map[types.Object]*declaration, init types.Object, function *declaration, seen map[*declaration]bool) {
+	for _, used := range function.uses {
+		d := all[used]
+		if d == nil || seen[d] {
+			continue
+		}
+		seen[d] = true
+		switch used.(type) {
+		case *types.Var:
+			d.inits = append(d.inits, init)
+		case *types.Func:
+			noteInit(all, init, d, seen)
+		}
+	}
 }
 
 // namesIn yields the names that a declaration has, each with the spec that gives it its meaning.
@@ -110,6 +123,14 @@ func receiverOf(object types.Object) string {
 	return "."
 }
 
+// originOf returns the declared method for one of an instance of a generic type, and any other object as it is.
+func originOf(object types.Object) types.Object {
+	if fn, ok := object.(*types.Func); ok {
+		return fn.Origin()
+	}
+	return object
+}
+
 // usesIn returns the functions, and the objects at the top level of any package, that some syntax refers to.
 func usesIn(info *types.Info, syntax ast.Node) (uses []types.Object) {
 	seen := make(map[types.Object]bool)
@@ -120,7 +141,8 @@ func usesIn(info *types.Info, syntax ast.Node) (uses []types.Object) {
 			continue
 		}
 		if _, isFunction := object.(*types.Func); isFunction || object.Parent() == object.Pkg().Scope() {
-			seen[object], uses = true, append(uses, object)
+			seen[object] = true
+			uses = append(uses, originOf(object))
 		}
 	}
 	return uses

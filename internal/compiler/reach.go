@@ -94,9 +94,6 @@ func (w *walk) isStandard(p *packages.Package) bool {
 }
 
 func (w *walk) visit(object types.Object, exact bool) {
-	if fn, ok := object.(*types.Func); ok {
-		object = fn.Origin()
-	}
 	_, isConstant := object.(*types.Const)
 	p := w.homes[object.Pkg()]
 	exact = exact && isConstant

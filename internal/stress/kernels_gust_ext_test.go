@@ -15,9 +15,12 @@ func shiftCall(dst launch.Span[int32], src launch.Span[int32], k int32, by int) 
 var _ func([]int32, []int32, int32, int) = shift
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x39f796501
+id 0x98bbfc7277
 lines 20 21 22
+package "github.com/gustgpu/gust/internal/stress_test"
+declaration "github.com/gustgpu/gust/internal/stress_test" "failures_test.go" "shift" 0x9b077b138ebc10ae
 kernel "shift" "go_shift"
+reaches 0
 param "dst" slice int32 4 4 write
 param "src" slice int32 4 4 read
 param "k" value int32 4 4 read

@@ -71,9 +71,24 @@ func TransposeCall(n int, in launch.Span[float32], out launch.Span[float32]) lau
 var _ func(int, []float32, []float32) = Transpose
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0x8ea58baa97
+id 0x8b7c6b9d2f
 lines 120 122 123 125 126 127 124 129 130 131 132 133 135 137 89 91 92 94 95 101 103 105 106 107 109 111 113 51 53 54 56 30 31 44 33 34 36 37 29 38 39 44 57 22 23 24 143 144 146 147 149 30 31 46 33 34 36 37 29 38 39 46 150 151 153 30 31 44 34 36 37 29 38 39 44 154 155 79 80 81 82 64 67 68 70 71 72
+package "github.com/gustgpu/gust/internal/benchmark/checked"
+declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "Bodies" 0x5e80cd56d576cb90
+declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "Threads" 0x9deee481e064c26f
+declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "Histogram" 0xdbaf2e00d88c4d6d
+declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "Multiply" 0xb2ba1f8370cd8b8f
+declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "Tile" 0x50bf2a77323485cb
+declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "Reduce" 0xccb07f9d7dd464c2
+declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "across" 0xfba983d79c24d09e
+declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "add" 0x145768da688f622c
+declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "Saxpy" 0x925049af3d34a07a
+declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "Softmax" 0x43f51c6aac27e289
+declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "larger" 0x2accbb5c234b6152
+declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "Stencil" 0xf82aaa412b5bb8fe
+declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "Transpose" 0x91fb77bf510fedd8
 kernel "Bodies" "go_Bodies"
+reaches 0 1
 param "bodies" slice composite 16 16 read
 param "accelerations" slice composite 16 16 write
 place "kernels.go" "Bodies"
@@ -203,6 +218,7 @@ b6 from b1
 	store f32 v76 0x0:f32
 	end
 kernel "Histogram" "go_Histogram"
+reaches 2 1
 param "data" slice uint8 1 1 read
 param "counts" slice uint32 4 4 write
 place "kernels.go" "Histogram"
@@ -259,6 +275,7 @@ b3 from b1
 	v31 i32 = atomic i32 add v27 v30
 	end
 kernel "Multiply" "go_Multiply"
+reaches 3 4
 param "n" value int 8 8 read
 param "a" slice float32 4 4 read
 param "b" slice float32 4 4 read
@@ -372,6 +389,7 @@ b6 from b1
 	store f32 v67 v25
 	end
 kernel "Reduce" "go_Reduce"
+reaches 5 1 6 7
 param "x" slice float32 4 4 read
 param "sum" pointer float32 4 4 write
 place "kernels.go" "Reduce"
@@ -484,6 +502,7 @@ b14 from b12
 b15 from b14 b13
 	end
 kernel "Saxpy" "go_Saxpy"
+reaches 8
 param "a" value float32 4 4 read
 param "x" slice float32 4 4 read
 param "y" slice float32 4 4 write
@@ -526,6 +545,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "Softmax" "go_Softmax"
+reaches 9 1 6 7 10
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
@@ -752,6 +772,7 @@ b26 from b25
 b27 from b25
 	end
 kernel "Stencil" "go_Stencil"
+reaches 11
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
@@ -850,6 +871,7 @@ b8 from b0
 b9 from b8 b7 b6 b5 b4
 	end
 kernel "Transpose" "go_Transpose"
+reaches 1 4 12
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write

@@ -96,9 +96,39 @@ func Reverse80Call(in launch.Span[float32], out launch.Span[float32]) launch.Cal
 var _ func([]float32, []float32) = Reverse80
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0x1a8993df33
-lines 73 52 54 73 61 52 54 61 66 67 52 54 67 110 111 112 114 86 88 89 90 91 92 87 94 96 97 87 98 87 99 101 102 104 116 11 12 13 20 21 22 57 58 59 62 36 37 38 39 20 21 22 25 26 28 31 40 20 21 22 25 26 28 31 41 43 44 46 48 49 51 64 18 32 34 38 39 36 40 41 43 45 46 36 48 50 54 61 24 32 34 38 39 36 40 41 43 45 46 36 48 50 54 61 27 48 28 29 30 33 36 43 28 29 30 33 36
+id 0x6b3e37e7ed
+lines 73 52 54 73 61 52 54 61 66 67 52 54 67 110 111 112 114 88 89 90 91 92 87 94 96 97 87 98 87 99 101 102 104 116 11 12 13 20 21 22 57 58 59 62 36 37 38 39 20 21 22 25 26 28 31 40 20 21 22 25 26 28 31 41 43 44 46 48 49 51 64 18 32 34 38 39 36 40 41 43 45 46 36 48 50 54 61 24 32 34 38 39 36 40 41 43 45 46 36 48 50 54 61 27 48 28 29 30 33 36 43 28 29 30 33 36
+package "github.com/gustgpu/gust/internal/benchmark/cliffs"
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "DoubleBytes" 0x11ab94d19fe1af88
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "each" 0x36b14277d54f7b16
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "DoubleFloats" 0xcf5432033e019b57
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "DoubleHalves" 0x1032963919559017
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "Hash" 0x6398df271dd79faf
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "Hashes" 0x3afb073c5102f0ea
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "Repeats" 0x9deee481e064c26f
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "initial" 0x3b8c1145216d8760
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "rounds" 0x8e79503c0da08f8d
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "Entries" 0xc1b8f59c2b4fe6cd
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "LookUpInArgument" 0x405dcf76aac212f6
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "LookUpInSlice" 0xa8367be50ea5e519
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "Element" 0x2eaa737a62085e87
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "Montgomery" 0xdfa08a5ad979b78d
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "Powers" 0xa32fa4ab69c80e7a
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "addProduct" 0xac9d79589eaf086b
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "inverse" 0x4720749b61cffcbf
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "modulus" 0xe809b94ae66a945e
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "product.go" "Product" 0x22ee3ac2146e5e29
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "product.go" "Threads" 0x9deee481e064c26f
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "product.go" "Tile" 0xf2183f78f2a78d2b
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "product.go" "depth" 0x91e28169070dc490
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "product.go" "product" 0xaf9b04217ac39f73
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "product.go" "GELU" 0x98838def104ee290
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "product.go" "ProductGELU" 0xaf8b9d63d5bf2c8
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "Reverse128" 0xba87251383bae76c
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "reverse" 0x13845a6e3d947abd
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "Reverse80" 0xe046b680061ab1a4
 kernel "DoubleBytes" "go_DoubleBytes"
+reaches 0 1
 param "in" slice int8 1 1 read
 param "out" slice int8 1 1 write
 place "memory.go" "DoubleBytes"
@@ -145,6 +175,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "DoubleFloats" "go_DoubleFloats"
+reaches 2 1
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
 place "memory.go" "DoubleFloats"
@@ -191,6 +222,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "DoubleHalves" "go_DoubleHalves"
+reaches 3 1
 param "in" slice composite 2 2 read
 param "out" slice composite 2 2 write
 place "memory.go" "DoubleHalves"
@@ -238,6 +270,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "Hashes" "go_Hashes"
+reaches 4 5 6 7 8
 param "in" slice composite 32 16 read
 param "out" slice composite 32 16 write
 place "crypto.go" "Hashes"
@@ -249,20 +282,19 @@ place "crypto.go" "Hash" @3
 place "crypto.go" "Hash" @3
 place "crypto.go" "Hash" @3
 place "crypto.go" "Hash" @3
-place "crypto.go" "Hash" @3
-place "crypto.go" "Hash$1" @9
-place "crypto.go" "Hash" @3
+place "crypto.go" "Hash$1" @8
 place "crypto.go" "Hash" @3
 place "crypto.go" "Hash" @3
-place "crypto.go" "Hash$1" @13
 place "crypto.go" "Hash" @3
-place "crypto.go" "Hash$1" @15
+place "crypto.go" "Hash$1" @12
+place "crypto.go" "Hash" @3
+place "crypto.go" "Hash$1" @14
 place "crypto.go" "Hash" @3
 place "crypto.go" "Hash" @3
 place "crypto.go" "Hash" @3
 place "crypto.go" "Hash" @3
 place "crypto.go" "Hashes"
-site fault @21 "index out of range [%d] with length %d" "ii"
+site fault @20 "index out of range [%d] with length %d" "ii"
 code
 $0 global "in" 0 16 param 0
 $1 global "out" 0 16 param 1
@@ -273,10 +305,9 @@ $4 table "rounds" 256 16
 	data mC+KQpFEN3HP+8C1pdu16VvCVjnxEfFZpII/ktVeHKuYqgfYAVuDEr6FMSTDfQxVdF2+cv6x3oCnBtybdPGbwcFpm+SGR77vxp3BD8yhDCRvLOktqoR0StypsFzaiPl2
 	data UlE+mG3GMajIJwOwx39Zv/ML4MZHkafVUWPKBmcpKRSFCrcnOCEbLvxtLE0TDThTVHMKZbsKanYuycKBhSxykqHov6JLZhqocItLwqNRbMcZ6JLRJAaZ1oU1DvRwoGoQ
 	data FsGkGQhsNx5Md0gntbywNLMMHDlKqthOT8qcW/NvLmjugo90b2OleBR4yIQIAseM+v++kOtsUKT3o/m+8nhxxg==
-$5 private "message" 32 16
-$6 private "w" 256 16
-$7 private "complit" 256 16
-$8 private "s" 32 16
+$5 private "w" 256 16
+$6 private "complit" 256 16
+$7 private "s" 32 16
 b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i64 = length i64 +16
@@ -294,7 +325,7 @@ b0
 	v13 i64 = mul v5 v7 @1
 	v14 i64 = add v9 v13
 	v15 bool = lts v14 v1
-	if v15 b1 b29
+	if v15 b1 b26
 b1 from b0
 	v16 i64 = mul v14 32:i64 @2
 	v17 ptr = offset v0 v16
@@ -314,293 +345,271 @@ b1 from b0
 	v31 ptr = offset v17 28:i64
 	v32 i32 = load i32 v31
 	goto b2
-b2 from b1 b27
-	v33 i32 = phi v18 v184
-	v34 i32 = phi v20 v185
-	v35 i32 = phi v22 v186
-	v36 i32 = phi v24 v187
-	v37 i32 = phi v26 v188
-	v38 i32 = phi v28 v189
-	v39 i32 = phi v30 v190
-	v40 i32 = phi v32 v191
-	v41 i64 = phi 0:i64 v192
+b2 from b1 b24
+	v33 i32 = phi v18 v176
+	v34 i32 = phi v20 v177
+	v35 i32 = phi v22 v178
+	v36 i32 = phi v24 v179
+	v37 i32 = phi v26 v180
+	v38 i32 = phi v28 v181
+	v39 i32 = phi v30 v182
+	v40 i32 = phi v32 v183
+	v41 i64 = phi 0:i64 v184
 	v42 ptr = local $5 @4
-	store i32 v42 0:i32
-	v43 ptr = offset v42 4:i64
-	store i32 v43 0:i32
-	v44 ptr = offset v42 8:i64
-	store i32 v44 0:i32
-	v45 ptr = offset v42 12:i64
-	store i32 v45 0:i32
-	v46 ptr = offset v42 16:i64
-	store i32 v46 0:i32
-	v47 ptr = offset v42 20:i64
-	store i32 v47 0:i32
-	v48 ptr = offset v42 24:i64
-	store i32 v48 0:i32
-	v49 ptr = offset v42 28:i64
-	store i32 v49 0:i32
-	store i32 v42 v33 @5
-	store i32 v43 v34
-	store i32 v44 v35
-	store i32 v45 v36
-	store i32 v46 v37
-	store i32 v47 v38
-	store i32 v48 v39
-	store i32 v49 v40
-	v50 ptr = local $6
 	goto b3
 b3 from b2 b4
-	v51 i64 = phi 0:i64 v55
-	v52 bool = lts v51 64:i64
-	if v52 b4 b5
+	v43 i64 = phi 0:i64 v47
+	v44 bool = lts v43 64:i64
+	if v44 b4 b5
 b4 from b3
-	v53 i64 = mul v51 4:i64
-	v54 ptr = offset v50 v53
-	store i32 v54 0:i32
-	v55 i64 = add v51 1:i64
+	v45 i64 = mul v43 4:i64
+	v46 ptr = offset v42 v45
+	store i32 v46 0:i32
+	v47 i64 = add v43 1:i64
 	goto b3
 b5 from b3
-	v56 ptr = local $7
+	v48 ptr = local $6
 	goto b6
 b6 from b5 b7
-	v57 i64 = phi 0:i64 v61
-	v58 bool = lts v57 64:i64
-	if v58 b7 b8
+	v49 i64 = phi 0:i64 v53
+	v50 bool = lts v49 64:i64
+	if v50 b7 b8
 b7 from b6
-	v59 i64 = mul v57 4:i64
-	v60 ptr = offset v56 v59
-	store i32 v60 0:i32
-	v61 i64 = add v57 1:i64
+	v51 i64 = mul v49 4:i64
+	v52 ptr = offset v48 v51
+	store i32 v52 0:i32
+	v53 i64 = add v49 1:i64
 	goto b6
 b8 from b6
-	v62 ptr = offset v56 32:i64
-	store i32 v62 -2147483648:i32
-	v63 ptr = offset v56 60:i64
-	store i32 v63 256:i32
+	v54 ptr = offset v48 32:i64
+	store i32 v54 -2147483648:i32
+	v55 ptr = offset v48 60:i64
+	store i32 v55 256:i32
 	goto b9
 b9 from b8 b10
-	v64 i64 = phi 0:i64 v70
-	v65 bool = lts v64 64:i64
-	if v65 b10 b11
+	v56 i64 = phi 0:i64 v62
+	v57 bool = lts v56 64:i64
+	if v57 b10 b11
 b10 from b9
-	v66 i64 = mul v64 4:i64
-	v67 ptr = offset v10 v66
-	v68 ptr = offset v56 v66
-	v69 i32 = load i32 v68
-	store i32 v67 v69
-	v70 i64 = add v64 1:i64
+	v58 i64 = mul v56 4:i64
+	v59 ptr = offset v10 v58
+	v60 ptr = offset v48 v58
+	v61 i32 = load i32 v60
+	store i32 v59 v61
+	v62 i64 = add v56 1:i64
 	goto b9
 b11 from b9
 	goto b12
 b12 from b11 b13
-	v71 i64 = phi 0:i64 v77
-	v72 bool = lts v71 64:i64
-	if v72 b13 b14
+	v63 i64 = phi 0:i64 v69
+	v64 bool = lts v63 64:i64
+	if v64 b13 b14
 b13 from b12
-	v73 i64 = mul v71 4:i64
-	v74 ptr = offset v50 v73
-	v75 ptr = offset v10 v73
-	v76 i32 = load i32 v75
-	store i32 v74 v76
-	v77 i64 = add v71 1:i64
+	v65 i64 = mul v63 4:i64
+	v66 ptr = offset v42 v65
+	v67 ptr = offset v10 v65
+	v68 i32 = load i32 v67
+	store i32 v66 v68
+	v69 i64 = add v63 1:i64
 	goto b12
 b14 from b12
+	store i32 v42 v33 @5
+	v70 ptr = offset v42 4:i64
+	store i32 v70 v34
+	v71 ptr = offset v42 8:i64
+	store i32 v71 v35
+	v72 ptr = offset v42 12:i64
+	store i32 v72 v36
+	v73 ptr = offset v42 16:i64
+	store i32 v73 v37
+	v74 ptr = offset v42 20:i64
+	store i32 v74 v38
+	v75 ptr = offset v42 24:i64
+	store i32 v75 v39
+	v76 ptr = offset v42 28:i64
+	store i32 v76 v40
 	goto b15
 b15 from b14 b16
-	v78 i64 = phi 0:i64 v84
-	v79 bool = lts v78 8:i64 @6
-	if v79 b16 b17
+	v77 i64 = phi 16:i64 v110
+	v78 bool = lts v77 64:i64 @6
+	if v78 b16 b17
 b16 from b15
-	v80 i64 = mul v78 4:i64
-	v81 ptr = offset v50 v80
-	v82 ptr = offset v42 v80
-	v83 i32 = load i32 v82
-	store i32 v81 v83
-	v84 i64 = add v78 1:i64
+	v79 i64 = add v77 -15:i64 @7
+	v80 i64 = mul v79 4:i64
+	v81 ptr = offset v42 v80
+	v82 i32 = load i32 v81
+	v83 i64 = add v77 -2:i64
+	v84 i64 = mul v83 4:i64
+	v85 ptr = offset v42 v84
+	v86 i32 = load i32 v85
+	v87 i64 = add v77 -16:i64 @8
+	v88 i64 = mul v87 4:i64
+	v89 ptr = offset v42 v88
+	v90 i32 = load i32 v89
+	v91 i32 = rotate v82 -7:i32 @9
+	v92 i32 = rotate v82 -18:i32
+	v93 i32 = xor v91 v92 @8
+	v94 i32 = shru v82 3:i32
+	v95 i32 = xor v93 v94
+	v96 i32 = add v90 v95
+	v97 i64 = add v77 -7:i64
+	v98 i64 = mul v97 4:i64
+	v99 ptr = offset v42 v98
+	v100 i32 = load i32 v99
+	v101 i32 = add v96 v100
+	v102 i32 = rotate v86 -17:i32 @9
+	v103 i32 = rotate v86 -19:i32
+	v104 i32 = xor v102 v103 @8
+	v105 i32 = shru v86 10:i32
+	v106 i32 = xor v104 v105
+	v107 i32 = add v101 v106
+	v108 i64 = mul v77 4:i64
+	v109 ptr = offset v42 v108
+	store i32 v109 v107
+	v110 i64 = add v77 1:i64 @6
 	goto b15
 b17 from b15
+	v111 ptr = local $7 @10
+	store i32 v111 0:i32
+	v112 ptr = offset v111 4:i64
+	store i32 v112 0:i32
+	v113 ptr = offset v111 8:i64
+	store i32 v113 0:i32
+	v114 ptr = offset v111 12:i64
+	store i32 v114 0:i32
+	v115 ptr = offset v111 16:i64
+	store i32 v115 0:i32
+	v116 ptr = offset v111 20:i64
+	store i32 v116 0:i32
+	v117 ptr = offset v111 24:i64
+	store i32 v117 0:i32
+	v118 ptr = offset v111 28:i64
+	store i32 v118 0:i32
+	store i32 v111 1779033703:i32
+	store i32 v112 -1150833019:i32
+	store i32 v113 1013904242:i32
+	store i32 v114 -1521486534:i32
+	store i32 v115 1359893119:i32
+	store i32 v116 -1694144372:i32
+	store i32 v117 528734635:i32
+	store i32 v118 1541459225:i32
 	goto b18
 b18 from b17 b19
-	v85 i64 = phi 16:i64 v118
-	v86 bool = lts v85 64:i64 @7
-	if v86 b19 b20
+	v119 i64 = phi 0:i64 v165
+	v120 i32 = load i32 v111 @11
+	v121 i32 = load i32 v115
+	v122 i32 = load i32 v118 @12
+	v123 i32 = rotate v121 -6:i32 @13
+	v124 i32 = rotate v121 -11:i32
+	v125 i32 = xor v123 v124 @12
+	v126 i32 = rotate v121 -25:i32 @13
+	v127 i32 = xor v125 v126 @12
+	v128 i32 = add v122 v127
+	v129 i32 = load i32 v116
+	v130 i32 = and v121 v129
+	v131 i32 = xor v121 -1:i32
+	v132 i32 = load i32 v117
+	v133 i32 = and v131 v132
+	v134 i32 = xor v130 v133
+	v135 i32 = add v128 v134
+	v136 i64 = mul v119 4:i64
+	v137 ptr = offset v12 v136
+	v138 i32 = load i32 v137
+	v139 i32 = add v135 v138
+	v140 ptr = offset v42 v136
+	v141 i32 = load i32 v140
+	v142 i32 = add v139 v141
+	v143 i32 = rotate v120 -2:i32 @15
+	v144 i32 = rotate v120 -13:i32
+	v145 i32 = xor v143 v144 @14
+	v146 i32 = rotate v120 -22:i32 @15
+	v147 i32 = xor v145 v146 @14
+	v148 i32 = load i32 v112
+	v149 i32 = and v120 v148
+	v150 i32 = load i32 v113
+	v151 i32 = and v120 v150
+	v152 i32 = xor v149 v151
+	v153 i32 = load i32 v112
+	v154 i32 = load i32 v113
+	v155 i32 = and v153 v154
+	v156 i32 = xor v152 v155
+	v157 i32 = add v147 v156
+	v158 i32 = add v142 v157 @16
+	v159 i32 = load i32 v112
+	v160 i32 = load i32 v113
+	v161 i32 = load i32 v114
+	v162 i32 = add v142 v161
+	v163 i32 = load i32 v116
+	v164 i32 = load i32 v117
+	store i32 v111 v158
+	store i32 v112 v120
+	store i32 v113 v159
+	store i32 v114 v160
+	store i32 v115 v162
+	store i32 v116 v121
+	store i32 v117 v163
+	store i32 v118 v164
+	v165 i64 = add v119 1:i64
+	v166 bool = lts v165 64:i64
+	if v166 b19 b20
 b19 from b18
-	v87 i64 = add v85 -15:i64 @8
-	v88 i64 = mul v87 4:i64
-	v89 ptr = offset v50 v88
-	v90 i32 = load i32 v89
-	v91 i64 = add v85 -2:i64
-	v92 i64 = mul v91 4:i64
-	v93 ptr = offset v50 v92
-	v94 i32 = load i32 v93
-	v95 i64 = add v85 -16:i64 @9
-	v96 i64 = mul v95 4:i64
-	v97 ptr = offset v50 v96
-	v98 i32 = load i32 v97
-	v99 i32 = rotate v90 -7:i32 @10
-	v100 i32 = rotate v90 -18:i32
-	v101 i32 = xor v99 v100 @9
-	v102 i32 = shru v90 3:i32
-	v103 i32 = xor v101 v102
-	v104 i32 = add v98 v103
-	v105 i64 = add v85 -7:i64
-	v106 i64 = mul v105 4:i64
-	v107 ptr = offset v50 v106
-	v108 i32 = load i32 v107
-	v109 i32 = add v104 v108
-	v110 i32 = rotate v94 -17:i32 @10
-	v111 i32 = rotate v94 -19:i32
-	v112 i32 = xor v110 v111 @9
-	v113 i32 = shru v94 10:i32
-	v114 i32 = xor v112 v113
-	v115 i32 = add v109 v114
-	v116 i64 = mul v85 4:i64
-	v117 ptr = offset v50 v116
-	store i32 v117 v115
-	v118 i64 = add v85 1:i64 @7
 	goto b18
 b20 from b18
-	v119 ptr = local $8 @11
-	store i32 v119 0:i32
-	v120 ptr = offset v119 4:i64
-	store i32 v120 0:i32
-	v121 ptr = offset v119 8:i64
-	store i32 v121 0:i32
-	v122 ptr = offset v119 12:i64
-	store i32 v122 0:i32
-	v123 ptr = offset v119 16:i64
-	store i32 v123 0:i32
-	v124 ptr = offset v119 20:i64
-	store i32 v124 0:i32
-	v125 ptr = offset v119 24:i64
-	store i32 v125 0:i32
-	v126 ptr = offset v119 28:i64
-	store i32 v126 0:i32
-	store i32 v119 1779033703:i32
-	store i32 v120 -1150833019:i32
-	store i32 v121 1013904242:i32
-	store i32 v122 -1521486534:i32
-	store i32 v123 1359893119:i32
-	store i32 v124 -1694144372:i32
-	store i32 v125 528734635:i32
-	store i32 v126 1541459225:i32
 	goto b21
 b21 from b20 b22
-	v127 i64 = phi 0:i64 v173
-	v128 i32 = load i32 v119 @12
-	v129 i32 = load i32 v123
-	v130 i32 = load i32 v126 @13
-	v131 i32 = rotate v129 -6:i32 @14
-	v132 i32 = rotate v129 -11:i32
-	v133 i32 = xor v131 v132 @13
-	v134 i32 = rotate v129 -25:i32 @14
-	v135 i32 = xor v133 v134 @13
-	v136 i32 = add v130 v135
-	v137 i32 = load i32 v124
-	v138 i32 = and v129 v137
-	v139 i32 = xor v129 -1:i32
-	v140 i32 = load i32 v125
-	v141 i32 = and v139 v140
-	v142 i32 = xor v138 v141
-	v143 i32 = add v136 v142
-	v144 i64 = mul v127 4:i64
-	v145 ptr = offset v12 v144
-	v146 i32 = load i32 v145
-	v147 i32 = add v143 v146
-	v148 ptr = offset v50 v144
-	v149 i32 = load i32 v148
-	v150 i32 = add v147 v149
-	v151 i32 = rotate v128 -2:i32 @16
-	v152 i32 = rotate v128 -13:i32
-	v153 i32 = xor v151 v152 @15
-	v154 i32 = rotate v128 -22:i32 @16
-	v155 i32 = xor v153 v154 @15
-	v156 i32 = load i32 v120
-	v157 i32 = and v128 v156
-	v158 i32 = load i32 v121
-	v159 i32 = and v128 v158
-	v160 i32 = xor v157 v159
-	v161 i32 = load i32 v120
-	v162 i32 = load i32 v121
-	v163 i32 = and v161 v162
-	v164 i32 = xor v160 v163
-	v165 i32 = add v155 v164
-	v166 i32 = add v150 v165 @17
-	v167 i32 = load i32 v120
-	v168 i32 = load i32 v121
-	v169 i32 = load i32 v122
-	v170 i32 = add v150 v169
-	v171 i32 = load i32 v124
-	v172 i32 = load i32 v125
-	store i32 v119 v166
-	store i32 v120 v128
-	store i32 v121 v167
-	store i32 v122 v168
-	store i32 v123 v170
-	store i32 v124 v129
-	store i32 v125 v171
-	store i32 v126 v172
-	v173 i64 = add v127 1:i64
-	v174 bool = lts v173 64:i64
-	if v174 b22 b23
+	v167 i64 = phi -1:i64 v168
+	v168 i64 = add v167 1:i64 @17
+	v169 bool = lts v168 8:i64
+	if v169 b22 b23
 b22 from b21
+	v170 i64 = mul v168 4:i64 @18
+	v171 ptr = offset v11 v170
+	v172 i32 = load i32 v171
+	v173 ptr = offset v111 v170
+	v174 i32 = load i32 v173
+	v175 i32 = add v172 v174
+	store i32 v173 v175
 	goto b21
 b23 from b21
-	goto b24
-b24 from b23 b25
-	v175 i64 = phi -1:i64 v176
-	v176 i64 = add v175 1:i64 @18
-	v177 bool = lts v176 8:i64
-	if v177 b25 b26
-b25 from b24
-	v178 i64 = mul v176 4:i64 @19
-	v179 ptr = offset v11 v178
-	v180 i32 = load i32 v179
-	v181 ptr = offset v119 v178
-	v182 i32 = load i32 v181
-	v183 i32 = add v180 v182
-	store i32 v181 v183
-	goto b24
-b26 from b24
-	v184 i32 = load i32 v119 @20
-	v185 i32 = load i32 v120
-	v186 i32 = load i32 v121
-	v187 i32 = load i32 v122
-	v188 i32 = load i32 v123
-	v189 i32 = load i32 v124
-	v190 i32 = load i32 v125
-	v191 i32 = load i32 v126
-	v192 i64 = add v41 1:i64 @3
-	v193 bool = lts v192 256:i64
-	if v193 b27 b28
-b27 from b26
+	v176 i32 = load i32 v111 @19
+	v177 i32 = load i32 v112
+	v178 i32 = load i32 v113
+	v179 i32 = load i32 v114
+	v180 i32 = load i32 v115
+	v181 i32 = load i32 v116
+	v182 i32 = load i32 v117
+	v183 i32 = load i32 v118
+	v184 i64 = add v41 1:i64 @3
+	v185 bool = lts v184 256:i64
+	if v185 b24 b25
+b24 from b23
 	goto b2
-b28 from b26
-	v194 bool = ltu v14 v3 @21
-	check !0 v194 v14 v3
-	v195 ptr = offset v2 v16
-	store i32 v195 v184
-	v196 ptr = offset v195 4:i64
-	store i32 v196 v185
-	v197 ptr = offset v195 8:i64
-	store i32 v197 v186
-	v198 ptr = offset v195 12:i64
-	store i32 v198 v187
-	v199 ptr = offset v195 16:i64
-	store i32 v199 v188
-	v200 ptr = offset v195 20:i64
-	store i32 v200 v189
-	v201 ptr = offset v195 24:i64
-	store i32 v201 v190
-	v202 ptr = offset v195 28:i64
-	store i32 v202 v191
-	goto b30
-b29 from b0
-	goto b30
-b30 from b29 b28
+b25 from b23
+	v186 bool = ltu v14 v3 @20
+	check !0 v186 v14 v3
+	v187 ptr = offset v2 v16
+	store i32 v187 v176
+	v188 ptr = offset v187 4:i64
+	store i32 v188 v177
+	v189 ptr = offset v187 8:i64
+	store i32 v189 v178
+	v190 ptr = offset v187 12:i64
+	store i32 v190 v179
+	v191 ptr = offset v187 16:i64
+	store i32 v191 v180
+	v192 ptr = offset v187 20:i64
+	store i32 v192 v181
+	v193 ptr = offset v187 24:i64
+	store i32 v193 v182
+	v194 ptr = offset v187 28:i64
+	store i32 v194 v183
+	goto b27
+b26 from b0
+	goto b27
+b27 from b26 b25
 	end
 kernel "LookUpInArgument" "go_LookUpInArgument"
+reaches 9 10
 param "table" value composite 4000 16 read
 param "keys" slice uint32 4 4 read
 param "values" slice int64 8 8 write
@@ -650,6 +659,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "LookUpInSlice" "go_LookUpInSlice"
+reaches 11
 param "table" slice int64 8 8 read
 param "keys" slice uint32 4 4 read
 param "values" slice int64 8 8 write
@@ -700,6 +710,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "Powers" "go_Powers"
+reaches 12 13 14 6 15 16 17
 param "in" slice composite 32 16 read
 param "out" slice composite 32 16 write
 place "crypto.go" "Powers"
@@ -1022,6 +1033,7 @@ b26 from b0
 b27 from b26 b25
 	end
 kernel "Product" "go_Product"
+reaches 18 19 20 21 22
 block 256 1 1
 param "n" value int 8 8 read
 param "a" slice float32 4 4 read
@@ -1416,6 +1428,7 @@ b26 from b25
 b27 from b25
 	end
 kernel "ProductGELU" "go_ProductGELU"
+reaches 23 24 19 20 21 22
 block 256 1 1
 param "n" value int 8 8 read
 param "a" slice float32 4 4 read
@@ -1842,6 +1855,7 @@ b26 from b25
 b27 from b25
 	end
 kernel "Reverse128" "go_Reverse128"
+reaches 25 26
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
 place "memory.go" "Reverse128"
@@ -1931,6 +1945,7 @@ b11 from b9
 b12 from b4 b11
 	end
 kernel "Reverse80" "go_Reverse80"
+reaches 27 26
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
 place "memory.go" "Reverse80"

@@ -71,9 +71,24 @@ func TransposeCall(n int, in launch.Span[float32], out launch.Span[float32]) lau
 var _ func(int, []float32, []float32) = Transpose
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0x80bd58b5e1
+id 0xce1e97393f
 lines 131 133 134 136 137 138 135 140 141 142 143 144 146 148 98 100 101 103 104 111 113 115 116 117 119 121 123 57 59 60 62 33 34 48 36 37 39 40 32 41 42 48 63 23 24 25 155 156 158 159 161 33 34 51 36 37 39 40 32 41 42 51 162 163 165 33 34 48 37 39 40 32 41 42 48 166 167 87 88 89 90 71 74 75 77 78 79
+package "github.com/gustgpu/gust/internal/benchmark/unchecked"
+declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "Bodies" 0x9007c3c0786e60bb
+declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "Threads" 0x9deee481e064c26f
+declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "Histogram" 0x14f6aedeb39f20fc
+declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "Multiply" 0x449d9223696b2d92
+declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "Tile" 0x50bf2a77323485cb
+declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "Reduce" 0x804fcd1dfab806d3
+declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "across" 0x690caccac6140c3
+declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "add" 0x904d0e13d169bd11
+declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "Saxpy" 0x761cb92902804a03
+declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "Softmax" 0x57c45def4bd5c90a
+declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "larger" 0xd6cf1b1e9c640ee9
+declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "Stencil" 0x8d15b61604a24c25
+declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "Transpose" 0xe290558d61d562dd
 kernel "Bodies" "go_Bodies"
+reaches 0 1
 param "bodies" slice composite 16 16 read
 param "accelerations" slice composite 16 16 write
 place "kernels.go" "Bodies"
@@ -191,6 +206,7 @@ b6 from b1
 	store f32 v71 0x0:f32
 	end
 kernel "Histogram" "go_Histogram"
+reaches 2 1
 param "data" slice uint8 1 1 read
 param "counts" slice uint32 4 4 write
 place "kernels.go" "Histogram"
@@ -241,6 +257,7 @@ b3 from b1
 	v28 i32 = atomic i32 add v25 v27
 	end
 kernel "Multiply" "go_Multiply"
+reaches 3 4
 param "n" value int 8 8 read
 param "a" slice float32 4 4 read
 param "b" slice float32 4 4 read
@@ -339,6 +356,7 @@ b6 from b1
 	store f32 v59 v22
 	end
 kernel "Reduce" "go_Reduce"
+reaches 5 1 6 7
 param "x" slice float32 4 4 read
 param "sum" pointer float32 4 4 write
 place "kernels.go" "Reduce"
@@ -448,6 +466,7 @@ b14 from b12
 b15 from b14 b13
 	end
 kernel "Saxpy" "go_Saxpy"
+reaches 8
 param "a" value float32 4 4 read
 param "x" slice float32 4 4 read
 param "y" slice float32 4 4 write
@@ -486,6 +505,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "Softmax" "go_Softmax"
+reaches 9 1 6 7 10
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
@@ -693,6 +713,7 @@ b26 from b25
 b27 from b25
 	end
 kernel "Stencil" "go_Stencil"
+reaches 11
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
@@ -776,6 +797,7 @@ b8 from b0
 b9 from b8 b7 b6 b5 b4
 	end
 kernel "Transpose" "go_Transpose"
+reaches 1 4 12
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write

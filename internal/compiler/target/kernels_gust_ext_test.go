@@ -3,9 +3,8 @@
 package target_test
 
 import (
-	"hash/crc32"
-
 	"github.com/gustgpu/gust/launch"
+	"hash/crc32"
 )
 
 // GatherCall returns a call of the kernel [Gather], for a stream, a graph or a queue.
@@ -25,9 +24,27 @@ func WeighCall(out launch.Span[int32]) launch.Call {
 var _ func([]int32) = Weigh
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x6c9a7902df
+id 0xef41f019ab
 lines 68 69 70 71 58 59 61 72 73 74 75 77 58 59 61 78 144
+package "github.com/gustgpu/gust/internal/compiler/target_test"
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Gather" 0xeec5cfce2deef4f0
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "count" 0x7b06bf427317c456
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "diagonal" 0xe1504ba28ec20cdc
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "link" 0x5c361c5a587f014f
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "matrix" 0xb21a75bf6960ecfe
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "names" 0x84482abf041516a3
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "none" 0x16bf5cb94dabfd93
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "oddPlace" 0xa2095e0e78fd93ff
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "polynomial" 0x17ed97b20249613
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "ring" 0xa21776a56bc68687
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "ringOf" 0x759abe0d19d4f7d2
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "rowsOf" 0xcd48f42f878fe91f
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "settings" 0x5a3df16ed4d6d453
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Weigh" 0x2a42ede109a7bae7
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "gain" 0x3cfaccca4061cff0
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "weights" 0x264e56e185f0faf2
 kernel "Gather" "go_Gather"
+reaches 0 1 2 3 4 5 6 7 8 9 10 11 12
 param "out" slice int32 4 4 write
 param "i" value int 8 8 read
 variable "matrix" 0
@@ -300,6 +317,7 @@ b16 from b12
 	store i32 v147 v145
 	end
 kernel "Weigh" "go_Weigh"
+reaches 13 14 15
 param "out" slice int32 4 4 write
 variable "gain" 8
 variable "weights" 9

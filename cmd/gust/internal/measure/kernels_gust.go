@@ -15,9 +15,12 @@ func touchCall(out launch.Span[byte], i int) launch.Call {
 var _ func([]byte, int) = touch
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0xe0182c8ef1
+id 0x746e110447
 lines 18 19 20
+package "github.com/gustgpu/gust/cmd/gust/internal/measure"
+declaration "github.com/gustgpu/gust/cmd/gust/internal/measure" "measure.go" "touch" 0xa129ae2b884e2219
 kernel "touch" "go_touch"
+reaches 0
 param "out" slice uint8 1 1 write
 param "i" value int 8 8 read
 place "measure.go" "touch"
