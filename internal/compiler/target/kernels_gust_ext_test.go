@@ -3,9 +3,8 @@
 package target_test
 
 import (
-	"hash/crc32"
-
 	"github.com/gustgpu/gust/launch"
+	"hash/crc32"
 )
 
 // GatherCall returns a call of the kernel [Gather], for a stream, a graph or a queue.
