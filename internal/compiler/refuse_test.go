@@ -3,8 +3,6 @@ package compiler
 import (
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,7 +10,6 @@ import (
 
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/gusttest"
-	"github.com/gustgpu/gust/internal/compiler/front"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -113,18 +110,12 @@ func keep(n int, up *int) int { var last *int; for i := range n { v := i; if las
 }
 
 func TestRefusalInLibrary(t *testing.T) {
-	needGo(t)
 	t.Parallel()
-	path := filepath.Join(t.TempDir(), "k.go")
-	check(t, os.WriteFile(path, []byte(`package p
-import "strings"
+	const declarations = `import "strings"
 func words(text []byte) int { return len(strings.Fields(string(text))) }
-//gust:kernel
-func K(text []byte, n *int) { *n = words(text) }`), 0o666))
-	loaded, err := load(t.Context(), "", front.LoadMode, false, nil, path)
-	check(t, err)
-	_, err = compileAll(loaded[0])
-	want := regexp.MustCompile(`k.go:3:\d+: strings.Fields cannot run in a kernel \(in strings.Fields\w* at strings.go:\d+, .*heap.*\); range over strings.FieldsSeq\n\tin words, called at .*k.go:5:`)
+var _, _, _, _ = fmt.Sprint, kernel.Sync, atomic.AddInt32, unsafe.Sizeof(0)`
+	_, err := compileAll(loadBodies(t, declarations, []string{"(text []byte, n *int) { *n = words(text) }"}))
+	want := regexp.MustCompile(`k.go:3:\d+: strings.Fields cannot run in a kernel \(in strings.Fields\w* at strings.go:\d+, .*heap.*\); range over strings.FieldsSeq\n\tin words, called at .*k.go:100:`)
 	if err == nil || !want.MatchString(err.Error()) {
 		t.Errorf("the error is %v", err)
 	}

@@ -53,13 +53,18 @@ func (t *translator) suspects(flow *flow) map[*ir.Symbol]bool {
 				suspect[p.Symbol] = true
 			}
 			if pointerIn(c.to) != nil {
-				include(&retyped, []place{p})
+				retyped = append(retyped, p)
 			}
 		}
 	}
-	for i := 0; i < len(retyped); i++ {
-		for _, c := range flow.contents(retyped[i].Symbol) {
-			include(&retyped, c.places)
+	for seen := make(map[*ir.Symbol]bool); len(retyped) > 0; retyped = retyped[1:] {
+		memory := retyped[0].Symbol
+		if seen[memory] {
+			continue
+		}
+		seen[memory] = true
+		for _, c := range flow.contents(memory) {
+			retyped = append(retyped, c.places...)
 			for _, p := range c.places {
 				suspect[p.Symbol] = true
 			}

@@ -25,11 +25,11 @@ type translator struct {
 	dynamics  []dynamic // by tag, from firstTag
 	tags      tagState
 	recursion recursionState
-	routine   *routine  // the innermost around the code that is being translated
-	doom      *doom     // set while that code can only end in a panic
-	abandoned bool      // the refusal on its way up is final
-	nowhere   *ir.Block // the block that follows the latest call that never returns
-	standIns  map[*ssa.Global]*ir.Symbol
+	routine   *routine                   // the innermost around the code that is being translated
+	doom      *doom                      // set while that code can only end in a panic
+	abandoned bool                       // the refusal on its way up is final
+	nowhere   *ir.Block                  // the block that follows the latest call that never returns
+	standIns  map[*ssa.Global]*ir.Symbol // for the variables that describe the host
 	later     agenda
 	addresses map[*ir.Value]*ir.Value // the pointers that integers were made from
 }

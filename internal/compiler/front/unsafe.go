@@ -100,10 +100,10 @@ func (t *translator) addressOp(op token.Token, typ types.Type, x, y value) (valu
 		return value{}, false
 	}
 	a, b := x.parts[0], y.parts[0]
-	p, q := t.addresses[a], t.addresses[b]
-	if op == token.GTR || op == token.GEQ || op == token.ADD && p == nil {
-		a, b, p, q = b, a, q, p
+	if op == token.GTR || op == token.GEQ || op == token.ADD && t.addresses[a] == nil {
+		a, b = b, a
 	}
+	p, q := t.addresses[a], t.addresses[b]
 	switch {
 	case p == nil:
 	case q != nil && (op == token.LSS || op == token.GTR):
