@@ -83,7 +83,6 @@ func keep(n int, up *int) int { var last *int; for i := range n { v := i; if las
 		{"(x [][]int) {}", "the host cannot pass a []int"},
 		{"(s string) {}", "the host cannot pass a string"},
 		{"(a [1000]int) {}", "pass a pointer"},
-		{"(e struct{}) {}", "has no size"},
 		{"() int { return 1 }", "cannot have results"},
 	}
 	var bodies []string

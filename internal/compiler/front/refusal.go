@@ -133,6 +133,7 @@ var libraryAdvice = []struct{ prefix, advice string }{
 	{"bytes.Fields", "range over bytes.FieldsSeq"},
 	{"encoding/binary.Write", "use the methods of binary.LittleEndian or binary.BigEndian"},
 	{"encoding/binary.Read", "use the methods of binary.LittleEndian or binary.BigEndian"},
+	{"errors.New", "return an error that a package's variable holds"},
 	{"errors.As", "use errors.AsType, or a type assertion"},
 	{"math/rand", "give each thread a generator of its own, as rand.New(rand.NewPCG(seed, thread)) does"},
 	{"time.Now", "pass the time as an argument, or time the launch with an event"},
