@@ -71,21 +71,31 @@ func modulesAround(start string) moduleFolders {
 		for module, dir := range nearby() {
 			m[module] = cmp.Or(m[module], dir)
 		}
-		for _, module := range thisBuild().modules {
-			m[module.Path] = m.folderOf(module, m[thisBuild().main])
-		}
+		m.addDependencies(thisBuild())
 	}
 	searches.Store(start, m)
 	return m
+}
+
+func (m moduleFolders) addDependencies(b *build) {
+	main := m[b.main]
+	for _, module := range b.modules {
+		m[module.Path] = m.folderOf(module, main)
+	}
+	if b.modules == nil && main != "" { // the binary of a test does not list them
+		for _, module := range requirements(filepath.Join(main, "go.mod")) {
+			m[module.Path] = cmp.Or(m[module.Path], m.folderOf(module, main))
+		}
+	}
 }
 
 // searchAbove adds the modules that a folder is in, and the local ones that their go.mod and go.work files name.
 func (m moduleFolders) searchAbove(dir string) {
 	for below := ""; filepath.IsAbs(dir) && dir != below; dir, below = filepath.Dir(dir), dir {
 		m.add(dir)
-		for _, word := range slices.Concat(wordsOf(filepath.Join(dir, "go.work")), wordsOf(filepath.Join(dir, "go.mod"))) {
-			if strings.HasPrefix(word, ".") || filepath.IsAbs(word) {
-				m.add(resolve(dir, word))
+		for _, line := range slices.Concat(directives(filepath.Join(dir, "go.work")), directives(filepath.Join(dir, "go.mod"))) {
+			if last := line[len(line)-1]; strings.HasPrefix(last, ".") || filepath.IsAbs(last) {
+				m.add(resolve(dir, last))
 			}
 		}
 	}
@@ -93,25 +103,11 @@ func (m moduleFolders) searchAbove(dir string) {
 
 // add adds the module whose root is dir, if there is one and it is new.
 func (m moduleFolders) add(dir string) {
-	words := wordsOf(filepath.Join(dir, "go.mod"))
-	for i, word := range words {
-		if word == "module" && i+1 < len(words) {
-			m[words[i+1]] = cmp.Or(m[words[i+1]], dir)
-			return
+	for _, line := range directives(filepath.Join(dir, "go.mod")) {
+		if line[0] == "module" {
+			m[line[1]] = cmp.Or(m[line[1]], dir)
 		}
 	}
-}
-
-// wordsOf returns the words of a go.mod or a go.work file, if it can be read.
-func wordsOf(path string) (words []string) {
-	text, _ := readRegular(path)
-	for line := range strings.Lines(string(text)) {
-		line, _, _ = strings.Cut(line, "//")
-		for word := range strings.FieldsSeq(line) {
-			words = append(words, strings.Trim(word, "\"`"))
-		}
-	}
-	return words
 }
 
 func resolve(dir, path string) string {
