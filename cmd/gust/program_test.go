@@ -68,7 +68,7 @@ func TestAUsersProgram(t *testing.T) {
 	t.Run("instances", func(t *testing.T) {
 		prints(t, "./fresh.exe", freshOutput...)
 		prints(t, "go test -vet=off .")
-		for path, want := range map[string]int{"lib/kernels_gust.go": 1, "kernels_gust.go": 7, "kernels_gust_test.go": 1} {
+		for path, want := range map[string]int{"lib/kernels_gust.go": 1, "kernels_gust.go": 7, "kernels_gust_test.go": 10} {
 			if got := strings.Count(read(t, path), "\ninstance "); got != want {
 				t.Errorf("%s has %d instances, want %d", path, got, want)
 			}
@@ -112,6 +112,11 @@ func TestAUsersProgram(t *testing.T) {
 			}
 			prints(t, "./copy.exe", freshOutput...)
 		})
+	})
+
+	t.Run("refusals", func(t *testing.T) {
+		defer edit(t, "main.go", "type square struct{}", "type square struct{ table []int }", "s.by * x", "map[float32]float32{}[x]")()
+		fails(t, "build", "a type argument can hold only numbers", "cannot use a map", "in kernel")
 	})
 
 	t.Run("no source", func(t *testing.T) {

@@ -103,13 +103,21 @@ func (s *speller) name(t types.Type) string {
 
 // suffix returns what follows the name of a declared type.
 func (s *speller) suffix(t *types.Named) string {
-	switch object := t.Obj(); {
-	case object.Pkg() != nil && object.Parent() != object.Pkg().Scope():
+	if isLocalType(t) {
 		return program.LocalMark
-	case t.TypeArgs().Len() > 0:
-		return "[" + s.list(slices.Collect(t.TypeArgs().Types()), ",") + "]"
 	}
-	return ""
+	return s.arguments(t)
+}
+
+func isLocalType(t *types.Named) bool {
+	return t.Obj().Pkg() != nil && t.Obj().Parent() != t.Obj().Pkg().Scope()
+}
+
+func (s *speller) arguments(t *types.Named) string {
+	if t.TypeArgs().Len() == 0 {
+		return ""
+	}
+	return "[" + s.list(slices.Collect(t.TypeArgs().Types()), ",") + "]"
 }
 
 func (s *speller) qualified(object types.Object) string {
@@ -187,7 +195,9 @@ func (s *speller) part(t types.Type) string {
 	if !ok || named.Obj().Pkg() == nil {
 		return s.layout(t)
 	}
-	// Outside type arguments, package reflect does not mark a local type.
-	suffix := strings.TrimPrefix(s.suffix(named), program.LocalMark)
-	return named.Obj().Pkg().Name() + "." + named.Obj().Name() + suffix + "=" + s.layout(t)
+	// Package reflect would add the type arguments of the function, which go/ssa's copy of the type has lost with its scope.
+	if named.Obj().Parent() == nil {
+		s.err = fmt.Errorf("the type %s is declared in a generic function, and is part of another in a type argument; declare it outside the function", named.Obj().Name())
+	}
+	return named.Obj().Pkg().Name() + "." + named.Obj().Name() + s.arguments(named) + "=" + s.layout(t)
 }

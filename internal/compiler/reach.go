@@ -126,7 +126,7 @@ func (w *walk) visitTypes(list ...types.Type) {
 			}
 			w.visit(t.Obj(), false)
 			w.visitTypes(slices.Collect(t.TypeArgs().Types())...)
-			if t.Obj().Pkg() != nil && t.Obj().Parent() != t.Obj().Pkg().Scope() {
+			if isLocalType(t) {
 				w.visitTypes(t.Underlying())
 			}
 		case *types.Array:
