@@ -81,9 +81,9 @@ func (g *Group) run() {
 	g.running = true
 	g.failedSteps, g.failedGuards = map[*code]string{}, map[*ssa.Function]string{}
 	m := &machine{Program: g.program, group: g, spare: map[*ssa.Function][]*frame{}}
-	for !m.attempt() {
+	for g.running {
+		g.running = !m.attempt()
 	}
-	g.running = false
 }
 
 // attempt runs what has not failed yet, and reports whether none of it failed.
@@ -111,7 +111,7 @@ func (m *machine) attempt() (ok bool) {
 		}
 	}
 	m.step = nil
-	for i := 0; i < len(g.guards); i++ { // a guard's function may add guards
+	for i := 0; i < len(g.guards); i++ { //nolint:intrange // a guard's function may add guards
 		if g.guards[i].Failure == "" {
 			m.runGuard(g.guards[i])
 		}

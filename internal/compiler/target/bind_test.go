@@ -172,7 +172,7 @@ type tone struct {
 }
 
 // Nothing changes this table, so it is a part of the kernel's code.
-var tones = [...]tone{{level: -3, name: "low"}, {next: &tone{name: "high", parts: [][2]float32{{1, 2}, {3, 4}}}}}
+var tones = [...]tone{{level: -3, name: "low", done: func() {}}, {next: &tone{name: "high", parts: [][2]float32{{1, 2}, {3, 4}}}}}
 
 //gust:kernel
 func Tones(out []int32) {
