@@ -38,7 +38,8 @@ func (t *translator) callKnown(c *ssa.Call, callee *closure, args []value) value
 	if v, ok := t.substitute(path, name, c, callee.fn, args); ok {
 		return v
 	}
-	if advice, ok := hostPackages[path]; ok {
+	// A package's variable may hold an error that fmt.Errorf made, whose methods only read its fields.
+	if advice, ok := hostPackages[path]; ok && !strings.HasPrefix(name, "*wrapError") {
 		t.refuse("a kernel cannot call "+callee.fn.String(), advice)
 	}
 	if path == "math" {

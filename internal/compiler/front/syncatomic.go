@@ -39,9 +39,9 @@ func (t *translator) sequentialAtomic(kind ir.AtomicKind, typ types.Type, args [
 	if mem == ir.Ptr {
 		old = t.exchangePointer(kind, operands)
 	} else {
-		t.To(ir.Void, ir.Fence)
+		t.fenceFor(operands[0])
 		old = t.Emit(ir.Value{Op: ir.Atomic, Type: mem, Mem: mem, Aux: kind, Args: operands})
-		t.To(ir.Void, ir.Fence)
+		t.fenceFor(operands[0])
 	}
 	switch kind {
 	case ir.AtomicAdd:
@@ -52,6 +52,14 @@ func (t *translator) sequentialAtomic(kind ir.AtomicKind, typ types.Type, args [
 		return value{}
 	}
 	return scalar(old)
+}
+
+// fenceFor adds a fence, unless p evidently points where no other thread can write.
+func (t *translator) fenceFor(p *ir.Value) {
+	memory := root(p).Sym
+	if memory == nil || memory.Space&(ir.Global|ir.Shared) != 0 {
+		t.To(ir.Void, ir.Fence)
+	}
 }
 
 // exchangePointer uses plain accesses, since the only memory that can hold a pointer and be

@@ -32,7 +32,7 @@ func WeighCall(out launch.Span[int32]) launch.Call {
 var _ func([]int32) = Weigh
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x54355c139b
+id 0x4d5df2387d
 lines 68 69 70 71 58 59 61 72 73 74 75 77 58 59 61 78 178 179 180 144
 package "github.com/gustgpu/gust/internal/compiler/target_test"
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Gather" 0xeec5cfce2deef4f0
@@ -50,7 +50,7 @@ declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.g
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "settings" 0x5a3df16ed4d6d453
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Tones" 0xdb680aeafbf0f1a4
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "tone" 0xab7e1f67af391582
-declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "tones" 0x65f02aae93154525
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "tones" 0x8c9368abcf2625a
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Weigh" 0x2a42ede109a7bae7
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "gain" 0x3cfaccca4061cff0
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "weights" 0x264e56e185f0faf2
@@ -58,15 +58,15 @@ kernel "Gather" "go_Gather"
 reaches 0 1 2 3 4 5 6 7 8 9 10 11 12
 param "out" slice int32 4 4 write
 param "i" value int 8 8 read
-variable "matrix" 0 0x0
-variable "names" 1 0x0
-variable "diagonal" 2 0x0
-variable "none" 3 0xa8c7f832281a39c5
-variable "polynomial" 4 0x0
-variable "crc32.IEEETable" 5 0x0
-variable "ring" 6 0x0
-variable "oddPlace" 7 0x0
-variable "settings" 8 0x0
+variable "matrix" 0
+variable "names" 1
+variable "diagonal" 2
+variable "none" 3
+variable "polynomial" 4
+variable "crc32.IEEETable" 5
+variable "ring" 6
+variable "oddPlace" 7
+variable "settings" 8
 place "bind_test.go" "Gather"
 place "bind_test.go" "Gather"
 place "bind_test.go" "Gather"
@@ -331,7 +331,7 @@ b16 from b12
 kernel "Tones" "go_Tones"
 reaches 13 14 15
 param "out" slice int32 4 4 write
-variable "tones" 9 0xd4434b037f60f963
+variable "tones" 9
 place "bind_test.go" "Tones"
 place "bind_test.go" "Tones"
 place "bind_test.go" "Tones"
@@ -343,16 +343,19 @@ $0 global "out" 0 4 param 0
 $1 table "tones" 128 16
 	data /QAAAAAAAAAAAAAAAAAAAAM=
 	ref 8 $2 0
-	ref 88 $3 0
+	ref 56 $3 0
+	ref 88 $4 0
 $2 table "a string" 3 1
 	data bG93
-$3 table "tones" 64 16
+$3 table "tones" 8 16
+	data AABneg==
+$4 table "tones" 64 16
 	data AAAAAAAAAAAAAAAAAAAAAAQAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAIAAAAAAAAAAg==
-	ref 8 $4 0
-	ref 32 $5 0
-$4 table "a string" 4 1
+	ref 8 $5 0
+	ref 32 $6 0
+$5 table "a string" 4 1
 	data aGlnaA==
-$5 table "tones" 16 16
+$6 table "tones" 16 16
 	data AACAPwAAAEAAAEBAAACAQA==
 b0
 	v0 ptr = arg ptr +8 $0 @0
@@ -406,8 +409,8 @@ b0
 kernel "Weigh" "go_Weigh"
 reaches 16 17 18
 param "out" slice int32 4 4 write
-variable "gain" 10 0x0
-variable "weights" 11 0x0
+variable "gain" 10
+variable "weights" 11
 place "bind_test.go" "Weigh"
 site fault @0 "index out of range [%d] with length %d" "ii"
 code

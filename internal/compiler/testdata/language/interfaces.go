@@ -209,3 +209,13 @@ func faultWithItoa(t int, in, out []uint64) {
 		panic("no room for " + strconv.Itoa(t*1000) + " items")
 	}
 }
+
+var (
+	errRoot    = errors.New("root")
+	errWrapped = fmt.Errorf("wrapped: %w", errRoot)
+)
+
+func sentinelErrors(t int, in, out []uint64) {
+	err := [...]error{nil, errRoot, errWrapped, fmt.Errorf("again: %w", errWrapped)}[t&3]
+	out[0], out[1], out[2] = bit(err == errRoot), bit(errors.Is(err, errRoot)), bit(errors.Is(err, errWrapped))
+}
