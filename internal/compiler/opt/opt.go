@@ -5,6 +5,7 @@ package opt
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
@@ -65,14 +66,29 @@ func Run(f *ir.Func, passes ...Pass) {
 // writes. Whatever a user can be told is wrong with a kernel, it tells as an *[ir.Error], so no
 // such error depends on a target.
 func Common(f *ir.Func) error {
+	source := f.Clone()
 	Run(f, Mem2Reg, PlainAtomics, Prove, Mem2Reg)
 	for _, check := range []func(*ir.Func) error{checkRefusals, checkEscapes, checkAccesses, checkRoom} {
 		if err := check(f); err != nil {
 			return err
 		}
 	}
-	for i, access := range Accesses(f) {
-		f.Params[i].Written = access.Writes
+	noteWrites(f, f)
+	if slices.ContainsFunc(f.Blocks, (*ir.Block).Faults) {
+		// The code behind a check that always fails is gone, but the kernel was still to write that
+		// memory, which must fail with it.
+		for _, b := range source.Blocks {
+			b.Values = slices.DeleteFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Check && f.Refusals[v.Site] == nil })
+		}
+		Run(source, Mem2Reg)
+		noteWrites(f, source)
 	}
 	return nil
+}
+
+// noteWrites marks the parameters of f that some form of it writes.
+func noteWrites(f, form *ir.Func) {
+	for i, access := range Accesses(form) {
+		f.Params[i].Written = f.Params[i].Written || access.Writes
+	}
 }
