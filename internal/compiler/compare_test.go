@@ -2,6 +2,7 @@ package compiler
 
 import (
 	"bytes"
+	"context"
 	"encoding/gob"
 	"errors"
 	"flag"
@@ -124,6 +125,15 @@ func prepare(t *testing.T, sources ...string) *comparison {
 	check(t, gob.NewDecoder(bytes.NewReader(results)).Decode(&c.Want))
 	c.Program = compileFiles(t, files...).String()
 	return c
+}
+
+// load loads packages as gust build would, with some files hidden.
+func load(ctx context.Context, dir string, mode packages.LoadMode, tests bool, hidden []string, patterns ...string) ([]*packages.Package, error) {
+	l := &loader{dir: dir, overlay: make(map[string][]byte)}
+	for _, path := range hidden {
+		l.overlay[path] = []byte(hiddenFile)
+	}
+	return l.load(ctx, mode, tests, patterns...)
 }
 
 func compileFiles(t *testing.T, files ...string) *program.Program {

@@ -190,12 +190,3 @@ func loadOne(ctx context.Context, dir, pattern string) (*packages.Package, error
 	}
 	return loaded[0], nil
 }
-
-// load loads packages as gust build would, with some files hidden.
-func load(ctx context.Context, dir string, mode packages.LoadMode, tests bool, hidden []string, patterns ...string) ([]*packages.Package, error) {
-	l := &loader{dir: dir, overlay: make(map[string][]byte)}
-	for _, path := range hidden {
-		l.overlay[path] = []byte(hiddenFile)
-	}
-	return l.load(ctx, mode, tests, patterns...)
-}

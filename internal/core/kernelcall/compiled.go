@@ -53,9 +53,6 @@ func Compile(k *program.Kernel) *Compiled {
 	return c
 }
 
-// Watched reports whether each launch must call [Compiled.CheckVariables].
-func (k *Compiled) Watched() bool { return len(k.Variables) > 0 }
-
 // CheckVariables fails unless the host's variables have the values that the kernel's code holds.
 func (k *Compiled) CheckVariables() error {
 	snapshot, err := k.Snapshot()

@@ -89,7 +89,7 @@ func (k *Kernel) write(text *strings.Builder, declarations map[source.Declaratio
 		fmt.Fprintf(text, "param %s %s %s %d %d %s\n", Quote(param.Name), param.Kind, param.Type, param.Size, param.Align, access)
 	}
 	for _, v := range k.Variables {
-		fmt.Fprintf(text, "variable %s %d\n", Quote(v.Name), v.Index)
+		fmt.Fprintf(text, "variable %s %d %#x\n", Quote(v.Name), v.Index, v.Digest)
 	}
 	numbers := make(map[*Place]int)
 	for i, place := range k.Places {
@@ -194,7 +194,7 @@ func (p *parser) kernelLine(keyword string, k *Kernel) {
 			p.Fail("the parameters take too much room")
 		}
 	case "variable":
-		k.Variables = append(k.Variables, Variable{Name: p.Text(), Index: p.Numbered("")})
+		k.Variables = append(k.Variables, Variable{Name: p.Text(), Index: p.Numbered(""), Digest: p.Uint64()})
 	case "place":
 		place := &Place{File: p.Text(), Func: p.Text(), Line: p.lines.Int()}
 		if p.Peek() != "" {
