@@ -63,8 +63,6 @@ func NewSource(root *packages.Package) (*Source, error) {
 				return nil, fmt.Errorf("%s: %s", cmp.Or(strings.Trim(err.Pos, "-"), p.PkgPath), err.Msg)
 			}
 		}
-		// An earlier Source of the same packages has added initializers of its own, which have no position.
-		p.TypesInfo.InitOrder = slices.DeleteFunc(p.TypesInfo.InitOrder, func(i *types.Initializer) bool { return !i.Rhs.Pos().IsValid() })
 		s.noteVariables(p)
 		s.noteGenerics(p)
 		if err := s.noteBroken(p); err != nil {
