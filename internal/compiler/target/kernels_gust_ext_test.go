@@ -32,7 +32,7 @@ func WeighCall(out launch.Span[int32]) launch.Call {
 var _ func([]int32) = Weigh
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x4d5df2387d
+id 0x91e002df6b
 lines 68 69 70 71 58 59 61 72 73 74 75 77 58 59 61 78 178 179 180 144
 package "github.com/gustgpu/gust/internal/compiler/target_test"
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Gather" 0xeec5cfce2deef4f0
@@ -58,15 +58,15 @@ kernel "Gather" "go_Gather"
 reaches 0 1 2 3 4 5 6 7 8 9 10 11 12
 param "out" slice int32 4 4 write
 param "i" value int 8 8 read
-variable "matrix" 0
-variable "names" 1
-variable "diagonal" 2
-variable "none" 3
-variable "polynomial" 4
-variable "crc32.IEEETable" 5
-variable "ring" 6
-variable "oddPlace" 7
-variable "settings" 8
+variable "matrix" 0 0x0
+variable "names" 1 0x0
+variable "diagonal" 2 0x0
+variable "none" 3 0xa8c7f832281a39c5
+variable "polynomial" 4 0x0
+variable "crc32.IEEETable" 5 0x0
+variable "ring" 6 0x0
+variable "oddPlace" 7 0x0
+variable "settings" 8 0x0
 place "bind_test.go" "Gather"
 place "bind_test.go" "Gather"
 place "bind_test.go" "Gather"
@@ -331,7 +331,7 @@ b16 from b12
 kernel "Tones" "go_Tones"
 reaches 13 14 15
 param "out" slice int32 4 4 write
-variable "tones" 9
+variable "tones" 9 0xd4434b037f60f963
 place "bind_test.go" "Tones"
 place "bind_test.go" "Tones"
 place "bind_test.go" "Tones"
@@ -409,8 +409,8 @@ b0
 kernel "Weigh" "go_Weigh"
 reaches 16 17 18
 param "out" slice int32 4 4 write
-variable "gain" 10
-variable "weights" 11
+variable "gain" 10 0x0
+variable "weights" 11 0x0
 place "bind_test.go" "Weigh"
 site fault @0 "index out of range [%d] with length %d" "ii"
 code
