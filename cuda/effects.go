@@ -24,6 +24,7 @@ type effects struct {
 	hazards []*outcome.Hazard
 	relays  []*cudacore.Relay // the relays of its Go kernels
 	prints  bool
+	watched kernelcall.Watchlist
 	work    []work
 }
 
@@ -38,6 +39,9 @@ func (e *effects) join(other *effects) {
 	e.awaits = append(e.awaits, other.awaits...)
 	e.hazards, e.relays = append(e.hazards, other.hazards...), append(e.relays, other.relays...)
 	e.prints, e.work = e.prints || other.prints, append(e.work, other.work...)
+	for _, k := range other.watched {
+		e.watched = e.watched.With(k)
+	}
 }
 
 // note adds an operation. It leaves out the graph's own memory, which no failure outlives.
@@ -85,12 +89,15 @@ func (e *effects) involvesHost() bool {
 // sameAs reports whether a node's new effects leave those of its graph as they are.
 func (e *effects) sameAs(old *effects) bool {
 	return slices.Equal(e.records, old.records) && slices.Equal(e.calls, old.calls) && slices.Equal(e.hazards, old.hazards) &&
-		slices.Equal(e.relays, old.relays) && slices.Equal(e.awaits, old.awaits) && e.prints == old.prints &&
+		slices.Equal(e.relays, old.relays) && slices.Equal(e.awaits, old.awaits) && e.prints == old.prints && slices.Equal(e.watched, old.watched) &&
 		slices.EqualFunc(e.work, old.work, func(a, b work) bool { return slices.Equal(a.uses, b.uses) })
 }
 
 // launch submits an executable whose summarized effects are e, as the submission seq of s.
 func (e *effects) launch(s *Stream, x driver.GraphExec, seq uint64) (err error) {
+	if err := e.watched.Check(); err != nil {
+		return err
+	}
 	var report *program.Report
 	if len(e.relays) > 0 {
 		report, err = s.core.Reports.Get(e.prints)
@@ -146,7 +153,7 @@ func (o *relayOwner) lend(cu *Context, k *kernelcall.Kernel, to *kept) (uint64, 
 	if k.Compiled == nil {
 		return 0, nil
 	}
-	to.prints = to.prints || k.Prints
+	to.prints, to.watched = to.prints || k.Prints, to.watched.With(k.Compiled)
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if o.released {

@@ -62,11 +62,14 @@ func (cu *Context) load(c *kernelcall.Call) (*kernelcall.Kernel, error) {
 	switch {
 	case k == nil:
 		return nil, c.ErrNoKernel()
-	case k.Lifetime != nil:
+	case k.Compiled == nil:
 		return k, nil
 	}
 	if err := k.Compiled.CheckVariables(); err != nil {
 		return nil, err
+	}
+	if k.Lifetime != nil {
+		return k, nil
 	}
 	loaded, ok := cu.compiled.Load(k.Compiled)
 	if !ok {

@@ -19,8 +19,8 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 	// rare is left to launchWith, which also says what is wrong.
 	c := (*kernelcall.Call)(&call)
 	k := c.Kernel()
-	if k != nil && k.Lifetime == nil {
-		k = s.recentGoKernel(k.Compiled)
+	if k != nil && k.Compiled != nil {
+		k = s.recentGoKernel(k)
 	}
 	if k == nil || hostThreads.has() || s.capture != nil {
 		return s.launchWith(&config, c, nil)
@@ -48,12 +48,16 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 
 // recentGoKernel returns the context's form of a Go kernel, or nil if it is not loaded yet or
 // needs more checks.
-func (s *Stream) recentGoKernel(compiled *kernelcall.Compiled) *kernelcall.Kernel {
-	if k := s.recent.Load(); k != nil && k.Compiled == compiled {
+func (s *Stream) recentGoKernel(called *kernelcall.Kernel) *kernelcall.Kernel {
+	compiled := called.Compiled
+	if k := s.recent.Load(); k != nil && k.Compiled == compiled && called.Lifetime == nil {
 		return k
 	}
-	if compiled.Watched() {
+	switch {
+	case compiled.Watched():
 		return nil
+	case called.Lifetime != nil:
+		return called
 	}
 	loaded, _ := s.cu.compiled.Load(compiled)
 	k, _ := loaded.(*kernelcall.Kernel)

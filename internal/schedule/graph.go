@@ -288,6 +288,10 @@ func (view *Queue) LaunchGraph(gr *Graph) *Command {
 			p, bad = gr.g.acquire(gr.lifetime)
 		}
 	}
+	if bad == nil {
+		defer gr.g.release(p)
+		bad = p.watched.Check()
+	}
 	var spoiled []outcome.Use
 	if gr != nil && bad != nil {
 		gr.g.changing.Lock()
@@ -298,7 +302,6 @@ func (view *Queue) LaunchGraph(gr *Graph) *Command {
 	j := &view.q.job
 	j.claims = append(j.claims, spoiled...)
 	if bad == nil {
-		defer gr.g.release(p)
 		j.uses, j.claims, j.objects, j.replay = append(j.uses, p.uses...), append(j.claims, p.claims...), append(j.objects, p.lifetime), p
 	}
 	return view.commit(c, cmp.Or(err, bad))

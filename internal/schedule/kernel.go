@@ -78,14 +78,14 @@ func (dev *Device) KernelOf(call *kernelcall.Call) (*Kernel, error) {
 // kernelOf is [device.load], but first tries the Go kernel that the queue launched last.
 func (q *queue) kernelOf(call *kernelcall.Call) (*kernelcall.Kernel, error) {
 	k := call.Kernel()
-	if k != nil && k.Lifetime != nil {
+	if k != nil && k.Compiled == nil {
 		return k, nil
 	}
-	if recent := q.recentGo.Load(); recent != nil && k != nil && recent.Compiled == k.Compiled {
+	if recent := q.recentGo.Load(); recent != nil && k != nil && k.Lifetime == nil && recent.Compiled == k.Compiled {
 		return recent, nil
 	}
 	k, err := q.load(call)
-	if err == nil && !k.Compiled.Watched() {
+	if err == nil && call.Kernel().Lifetime == nil && !k.Compiled.Watched() {
 		q.recentGo.Store(k)
 	}
 	return k, err
@@ -98,11 +98,14 @@ func (d *device) load(call *kernelcall.Call) (*kernelcall.Kernel, error) {
 	switch {
 	case k == nil:
 		return nil, call.ErrNoKernel()
-	case k.Lifetime != nil:
+	case k.Compiled == nil:
 		return k, nil
 	}
 	if err := k.Compiled.CheckVariables(); err != nil {
 		return nil, err
+	}
+	if k.Lifetime != nil {
+		return k, nil
 	}
 	if loaded, ok := d.goKernels.Load(k.Compiled); ok {
 		return loaded.(*kernelcall.Kernel), nil

@@ -26,6 +26,7 @@ func (view *Queue) Launch(config *kernelcall.Config, call *kernelcall.Call, opti
 			return c
 		}
 	}
+	view.renewOutputs(call)
 	c, err := view.begin(backend.KindLaunch, k.Name)
 	j := &q.job
 	j.op.Kind, j.op.Kernel, j.op.Call, j.op.Options = backend.Launch, k, *call, options

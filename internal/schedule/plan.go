@@ -9,6 +9,7 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/interval"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/outcome"
@@ -30,6 +31,7 @@ type outline struct {
 	claims   []outcome.Use
 	// reports says that it has Go kernels, and prints that one of them does.
 	reports, prints bool
+	watched         kernelcall.Watchlist
 	after           [][]int // by node
 	first           []int   // the first node of each step
 	native          *nativeGraph
@@ -179,6 +181,7 @@ func (g *graph) newPlan() (*plan, error) {
 		}
 		if s.op.Kind == backend.Launch {
 			p.reports, p.prints = p.reports || s.op.Kernel.Compiled != nil, p.prints || s.op.Kernel.Prints
+			p.watched = p.watched.With(s.op.Kernel.Compiled)
 		}
 		if g.info.Features&backend.PinnedArguments == 0 {
 			if err := downloads.check(uses); err != nil {

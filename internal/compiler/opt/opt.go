@@ -22,6 +22,7 @@ var (
 	Mem2Reg       = newPass("mem2reg", mem2regFixpoint)
 	Prove         = newPass("prove", prove)
 	PlainAtomics  = newPass("plain-atomics", plainAtomics)
+	GuardTables   = newPass("guard-tables", guardTables)
 	ZeroShared    = newPass("zero-shared", zeroShared)
 	Unroll        = newPass("unroll", unroll)
 	IfConvert     = newPass("if-convert", ifConvertAndProve)
@@ -73,6 +74,7 @@ func Common(f *ir.Func) error {
 			return err
 		}
 	}
+	Run(f, GuardTables)
 	noteWrites(f, f)
 	if slices.ContainsFunc(f.Blocks, (*ir.Block).Faults) {
 		// The code behind a check that always fails is gone, but the kernel was still to write that

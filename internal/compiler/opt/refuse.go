@@ -33,7 +33,7 @@ func checkAccesses(f *ir.Func) error {
 		switch {
 		case v.Op == ir.Atomic && spaces&ir.Private != 0:
 			return &ir.Error{At: v.At, What: "an atomic operation cannot take a pointer that may lead to a thread's own variable or to other memory", Advice: "make a call for each"}
-		case v.Writes() && spaces == ir.Table:
+		case v.Writes() && (spaces == ir.Table || of.mayHit(v.Args[0], hostObjects)): // guardTables cannot tell where those are
 			return &ir.Error{At: v.At, What: "a kernel cannot write to the package's variable " + table, Advice: "copy it to a local variable, or pass a buffer"}
 		}
 	}

@@ -162,6 +162,48 @@ func TestLaunchRefusesChangedVariables(t *testing.T) {
 	}
 }
 
+func TestGraphsAndLoadedKernelsRefuseChangedVariables(t *testing.T) {
+	cu, device, once := gusttest.Context(t), gusttest.Device(t), launch.Grid(1).Block(1)
+	s, err := cu.NewStream(nil)
+	check(t, err)
+	defer s.Close()
+	x, err := cuda.Alloc[int32](cu, 1)
+	check(t, err)
+	defer x.Close()
+	loaded, err := cu.KernelOf(WeighCall(x))
+	check(t, err)
+	source, err := cu.Capture(func(s *cuda.Stream) error { return s.Launch(once, WeighCall(x)) })
+	check(t, err)
+	defer source.Close()
+	executable, err := source.Instantiate()
+	check(t, err)
+	defer executable.Close()
+
+	q, err := device.NewQueue(nil)
+	check(t, err)
+	defer q.Close()
+	y, err := gust.Alloc[int32](device, 1)
+	check(t, err)
+	defer y.Close()
+	graph, err := q.Capture(func(q *gust.Queue) error { return q.Launch(once, WeighCall(y)).Err() })
+	check(t, err)
+	defer graph.Close()
+
+	for name, run := range map[string]func() error{
+		"a loaded kernel":  func() error { return s.Launch(once, loaded.With(x)) },
+		"a stream's graph": func() error { return s.LaunchGraph(executable) },
+		"a queue's graph":  func() error { return q.LaunchGraph(graph).Wait(t.Context()) },
+	} {
+		check(t, run())
+		gain++
+		err := run()
+		gain--
+		if !errors.Is(err, gust.ErrInvalid) || !strings.Contains(err.Error(), "the variable gain has changed") {
+			t.Errorf("%s: the error is %v", name, err)
+		}
+	}
+}
+
 type tone struct {
 	level int8
 	_     int16

@@ -1,6 +1,7 @@
 package kernelcall
 
 import (
+	"fmt"
 	"math"
 	"reflect"
 	"slices"
@@ -60,6 +61,27 @@ func (k *Compiled) CheckVariables() error {
 		return err
 	}
 	return snapshot.Changed()
+}
+
+// Watchlist is the kernels of a graph whose variables each launch of it must check.
+type Watchlist []*Compiled
+
+// With returns the list with a kernel, which may be nil, if that is watched.
+func (list Watchlist) With(k *Compiled) Watchlist {
+	if k == nil || !k.Watched() || slices.Contains(list, k) {
+		return list
+	}
+	return append(list, k)
+}
+
+// Check is [Compiled.CheckVariables] for them all.
+func (list Watchlist) Check() error {
+	for _, k := range list {
+		if err := k.CheckVariables(); err != nil {
+			return fmt.Errorf("kernel %s: %w", k.Name, err)
+		}
+	}
+	return nil
 }
 
 // Refuse fills in a zero Call of no kernel, whose use fails with err, and so fails the memory that
