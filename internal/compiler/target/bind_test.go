@@ -185,7 +185,10 @@ func TestGraphsAndLoadedKernelsRefuseChangedVariables(t *testing.T) {
 	y, err := gust.Alloc[int32](device, 1)
 	check(t, err)
 	defer y.Close()
-	graph, err := q.Capture(func(q *gust.Queue) error { return q.Launch(once, WeighCall(y)).Err() })
+	graph, err := q.Capture(func(q *gust.Queue) error {
+		q.Launch(once, WeighCall(y))
+		return nil
+	})
 	check(t, err)
 	defer graph.Close()
 

@@ -32,8 +32,8 @@ func WeighCall(out launch.Span[int32]) launch.Call {
 var _ func([]int32) = Weigh
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0xe0ac8fc78b
-lines 68 69 70 71 58 59 61 72 73 74 75 77 58 59 61 78 220 221 222 144
+id 0xcd14b8c755
+lines 68 69 70 71 58 59 61 72 73 74 75 77 58 59 61 78 223 224 225 144
 package "github.com/gustgpu/gust/internal/compiler/target_test"
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Gather" 0xeec5cfce2deef4f0
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "count" 0x7b06bf427317c456
