@@ -344,7 +344,7 @@ func talliesCall(global launch.Span[tally], copied launch.Span[tally]) launch.Ca
 var _ func(*tally, *tally) = tallies
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0xfa20694c71
+id 0xc3ddcafb4d
 lines 236 238 239 244 84 132 134 125 135 129 127 55 108 109 110 216 218 219 220 221 223 224 92 93 94 95 97 98 101 102 103 106 58 60 61 62 35 36 37 71 72 73 74 75 201 203 204 13 14 15 169 170 17 18 22 24 25 295 67 68 69 60 44 45 47 48 46 61 44 45 47 48 46 62 63 41 43 48 27 28 29 30 32 27 28 29 30 32 27 28 29 30 32 49 27 28 29 30 32 47 44 35 36 37 24 26 27 28 29 30 25 134 136 137 139 140 138 70 72 73 74 76 77 57 58 43 61 62 65 38 66 67 21 22 24 68 21 22 24 69 70 21 22 24 71 21 22 24 72 21 22 24 73 74 21 22 24 224 225 226 227 19 20 21 22 232 233 271 272 274 50 51 52 22 23 24 92 93 89 97 98 86 83 24 25 26 18 27 18 162 163 165 166 167 168 34 36 37 39 25 27 28 30 146 147 43 149 177 178 43 179 180 41 42 43 44 45 46 47 53 54 94 96 97 98 100 101 102 76 77 78 79 80 81 82 83 84 85 86 104 105 76 77 78 79 80 81 82 83 84 85 86 107 108 109
 package "github.com/gustgpu/gust/kernel_test"
 declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "Best" 0xe8b9269fa50f6761
@@ -3743,6 +3743,7 @@ kernel "fold" "go_fold"
 reaches 36 37 38 39 40 41 42 43 44
 param "threads" slice composite 608 16 write
 param "divisor" value int 8 8 read
+variable "firstAffine" 0 0xed0f2487f3f560b9
 place "scan_test.go" "fold"
 place "scan_test.go" "fold"
 place "scan_test.go" "rank" @1
@@ -9482,4 +9483,4 @@ b17 from b15
 	goto b18
 b18 from b17 b16
 	end
-`)
+`).WithVariables(&firstAffine)

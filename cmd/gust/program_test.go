@@ -87,7 +87,7 @@ func TestAUsersProgram(t *testing.T) {
 		defer edit(t, "weights/weights.go", "\n", "\r\n", "package", "\ufeffpackage", "return 1", "return 2", "Bias", "Bias // a comment\n\tmore", "20}", "20,\n}")()
 		defer edit(t, "main.go", moved, "")()
 		save(t, "moved.go", "package main\n"+moved)
-		defer os.Remove("moved.go")
+		defer save(t, "moved.go", "package main\n")
 		prints(t, "go run .", freshOutput...)
 	})
 
@@ -152,7 +152,7 @@ func TestKernelsBehindConstraints(t *testing.T) {
 	if generated() != "kernels_gust.go "+other || read(t, "kernels_gust.go") != onLinux || !strings.Contains(onLinux, "\n//go:build linux\n") {
 		t.Fatalf("the files are %s, and the one for Linux was\n%s", generated(), onLinux)
 	}
-	code := func(text string) string { return text[strings.Index(text, "\ncode\n"):] }
+	code := func(text string) string { return strings.Split(text, "\ncode\n")[1] }
 	if code(read(t, other)) != code(onLinux) {
 		t.Errorf("with a 32-bit GOARCH, the code is %s", code(read(t, other)))
 	}

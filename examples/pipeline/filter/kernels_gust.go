@@ -15,7 +15,7 @@ func SharpenCall(out launch.Span[uint8], in launch.Span[uint8], width int, halo 
 var _ func([]uint8, []uint8, int, int) = Sharpen
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0xb612a03a6b
+id 0x9d3587f7fb
 lines 25 26 27 36 37 46 38 39 35 53 50 41 45 35 53 48 53
 package "github.com/gustgpu/gust/examples/pipeline/filter"
 declaration "github.com/gustgpu/gust/examples/pipeline/filter" "sharpen.go" "Pixel" 0x50f7f99f0ac163ce
@@ -30,6 +30,7 @@ param "out" slice uint8 1 1 write
 param "in" slice uint8 1 1 read
 param "width" value int 8 8 read
 param "halo" value int 8 8 read
+variable "weights" 0 0xb4058da10c0d1793
 place "sharpen.go" "Sharpen"
 place "sharpen.go" "Sharpen"
 place "sharpen.go" "Sharpen"
@@ -273,4 +274,4 @@ b14 from b0
 	goto b15
 b15 from b14 b13
 	end
-`)
+`).WithVariables(&weights)

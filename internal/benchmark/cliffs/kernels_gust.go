@@ -96,7 +96,7 @@ func Reverse80Call(in launch.Span[float32], out launch.Span[float32]) launch.Cal
 var _ func([]float32, []float32) = Reverse80
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0x6b3e37e7ed
+id 0xba5b7bf06f
 lines 73 52 54 73 61 52 54 61 66 67 52 54 67 110 111 112 114 88 89 90 91 92 87 94 96 97 87 98 87 99 101 102 104 116 11 12 13 20 21 22 57 58 59 62 36 37 38 39 20 21 22 25 26 28 31 40 20 21 22 25 26 28 31 41 43 44 46 48 49 51 64 18 32 34 38 39 36 40 41 43 45 46 36 48 50 54 61 24 32 34 38 39 36 40 41 43 45 46 36 48 50 54 61 27 48 28 29 30 33 36 43 28 29 30 33 36
 package "github.com/gustgpu/gust/internal/benchmark/cliffs"
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "DoubleBytes" 0x11ab94d19fe1af88
@@ -273,6 +273,8 @@ kernel "Hashes" "go_Hashes"
 reaches 4 5 6 7 8
 param "in" slice composite 32 16 read
 param "out" slice composite 32 16 write
+variable "initial" 0 0xc9d1f44caea859af
+variable "rounds" 1 0x5e2bdd626424f8c3
 place "crypto.go" "Hashes"
 place "crypto.go" "Hashes"
 place "crypto.go" "Hashes"
@@ -713,6 +715,7 @@ kernel "Powers" "go_Powers"
 reaches 12 13 14 6 15 16 17
 param "in" slice composite 32 16 read
 param "out" slice composite 32 16 write
+variable "modulus" 2 0x5ba9119d666042a5
 place "crypto.go" "Powers"
 place "crypto.go" "Powers"
 place "crypto.go" "Powers"
@@ -2034,4 +2037,4 @@ b11 from b9
 	goto b12
 b12 from b4 b11
 	end
-`)
+`).WithVariables(&initial, &rounds, &modulus)
