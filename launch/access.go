@@ -7,7 +7,7 @@ import "github.com/gustgpu/gust/internal/core/memory"
 // usable. Undeclared memory counts as both read and written. A stream ignores this.
 //
 // The arguments of a Go kernel take neither In nor [Out]: its compiler finds those that
-// it only reads.
+// it only reads, and //gust:out in its comment names those that it only writes.
 func In(m Memory) Memory {
 	d := memory.Declare(m, memory.Read)
 	return &d

@@ -188,4 +188,6 @@ func TestAConstantOfAFallback(t *testing.T) {
 	if !strings.Contains(read(t, "kernels_gust.go"), ` if "purego"`) {
 		t.Error("the program would take any build")
 	}
+	edit(t, "k.go", "package", "//go:build !purego\n\npackage")
+	fails(t, "build", "move the kernels to another file")
 }
