@@ -32,7 +32,7 @@ func WeighCall(out launch.Span[int32]) launch.Call {
 var _ func([]int32) = Weigh
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x54355c139b
+id 0x91e002df6b
 lines 68 69 70 71 58 59 61 72 73 74 75 77 58 59 61 78 178 179 180 144
 package "github.com/gustgpu/gust/internal/compiler/target_test"
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Gather" 0xeec5cfce2deef4f0
@@ -50,7 +50,7 @@ declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.g
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "settings" 0x5a3df16ed4d6d453
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Tones" 0xdb680aeafbf0f1a4
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "tone" 0xab7e1f67af391582
-declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "tones" 0x65f02aae93154525
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "tones" 0x8c9368abcf2625a
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Weigh" 0x2a42ede109a7bae7
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "gain" 0x3cfaccca4061cff0
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "weights" 0x264e56e185f0faf2
@@ -343,16 +343,19 @@ $0 global "out" 0 4 param 0
 $1 table "tones" 128 16
 	data /QAAAAAAAAAAAAAAAAAAAAM=
 	ref 8 $2 0
-	ref 88 $3 0
+	ref 56 $3 0
+	ref 88 $4 0
 $2 table "a string" 3 1
 	data bG93
-$3 table "tones" 64 16
+$3 table "tones" 8 16
+	data AABneg==
+$4 table "tones" 64 16
 	data AAAAAAAAAAAAAAAAAAAAAAQAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAIAAAAAAAAAAg==
-	ref 8 $4 0
-	ref 32 $5 0
-$4 table "a string" 4 1
+	ref 8 $5 0
+	ref 32 $6 0
+$5 table "a string" 4 1
 	data aGlnaA==
-$5 table "tones" 16 16
+$6 table "tones" 16 16
 	data AACAPwAAAEAAAEBAAACAQA==
 b0
 	v0 ptr = arg ptr +8 $0 @0
