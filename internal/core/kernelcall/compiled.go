@@ -8,7 +8,6 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
-	"unsafe"
 
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/memory"
@@ -24,6 +23,8 @@ type Compiled struct {
 	// Checking a type allocates, so it is done once.
 	checked    []atomic.Value
 	hasOutputs bool
+	slots      []slot
+	words      int
 	// Snapshot returns the kernel's variables as they were when it was first called.
 	Snapshot func() (*program.Snapshot, error)
 }
@@ -31,6 +32,7 @@ type Compiled struct {
 // Compile prepares a kernel for calls.
 func Compile(k *program.Kernel) *Compiled {
 	c := &Compiled{Kernel: k, checked: make([]atomic.Value, len(k.Params)), Snapshot: sync.OnceValues(k.Snapshot)}
+	c.slots, c.words = slotsOf(k.Params), program.Words(k.Params)
 	c.Unloaded = Kernel{Name: k.Name, Compiled: c, Prints: k.Prints()}
 	for _, p := range k.Params {
 		size, kind := p.Size, Struct
@@ -126,6 +128,11 @@ func checkMemory(p *program.Param, r *memory.Region) error {
 	return nil
 }
 
+// surelyTakes is a short cut for [checkMemory]: whole elements at a multiple of their size suit a slice.
+func (k *Compiled) surelyTakes(i int, r *memory.Region) bool {
+	return i < len(k.slots) && k.slots[i].isSlice && (r.Address|uint64(r.Size))&(1<<(k.slots[i].shift&63)-1) == 0
+}
+
 // fitCompiled reports whether the arguments are right, and need no allocation.
 func (c *Call) fitCompiled(k *Compiled, values []any) bool {
 	if len(values) != len(k.Params) || len(values) > inlineWords {
@@ -149,7 +156,7 @@ func (c *Call) fitCompiled(k *Compiled, values []any) bool {
 			return false
 		case memory.Span:
 			r := memory.Peek(v)
-			if r.Err != nil || p.kind != Pointer || objects == inlineObjects || checkMemory(&k.Params[i], r) != nil {
+			if r.Err != nil || p.kind != Pointer || objects == inlineObjects || !k.surelyTakes(i, r) && checkMemory(&k.Params[i], r) != nil {
 				return false
 			}
 			c.words[i], c.objects[objects], c.extents[objects] = r.Address, r.Lifetime, extentOf(r.Size, p.access)
@@ -184,41 +191,4 @@ func (k *Compiled) takesComposite(i int, value *any) bool {
 	}
 	k.checked[i].Store(t)
 	return true
-}
-
-// PackCompiled is [Frame.Pack] for a Go kernel, which is to use the report at an address.
-func (f *Frame) PackCompiled(c *Call, report uint64) *unsafe.Pointer {
-	params := c.kernel.Compiled.Params
-	slow := c.extra != nil && c.extra.pointers != nil
-	f.block = append(f.block[:0], report)
-	block, buffers, tail := f.block, 0, len(params)
-	for i := range params {
-		p, at := &params[i], len(block)
-		var source unsafe.Pointer
-		switch {
-		case slow:
-			source = c.extra.pointers[i]
-		case p.Kind == program.Value && p.Size > 8:
-			source, tail = unsafe.Pointer(&c.words[tail]), tail+p.Words()
-		default:
-			source = unsafe.Pointer(&c.words[i])
-		}
-		if p.Kind == program.Value {
-			block = slices.Grow(block, p.Words())[:at+p.Words()]
-			copy(memory.Bytes(block[at:]), unsafe.Slice((*byte)(source), p.Size))
-			continue
-		}
-		size := 0
-		if slow && buffers < len(c.extra.places) && c.extra.places[buffers] == i {
-			size, buffers = c.extra.uses[buffers].Size, buffers+1
-		} else if !slow && c.buffers>>i&1 != 0 {
-			size, buffers = int(c.extents[buffers]>>3), buffers+1
-		}
-		block = append(block, *(*uint64)(source))
-		if p.Kind == program.Slice {
-			block = append(block, uint64(size/p.Size))
-		}
-	}
-	f.block, f.start = block, unsafe.Pointer(&block[0])
-	return &f.start
 }

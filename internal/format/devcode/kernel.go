@@ -112,12 +112,8 @@ func (k *Kernel) Prefer(limits *kernelcall.Limits) {
 
 // Check fails for a shape that the kernel's own code rules out.
 func (k *Kernel) Check(shape *kernelcall.Shape) error {
-	block := [3]int{int(shape.Block[0]), int(shape.Block[1]), int(shape.Block[2])}
-	switch {
-	case shape.Shared == 0 && k.HasLocal():
+	if shape.Shared == 0 && k.HasLocal() {
 		return failure.Invalidf("the kernel has a local pointer, whose memory is the launch's; give its size with Shared")
-	case k.Block[0] > 0 && block != k.Block:
-		return failure.Invalidf("a block of %v threads: the kernel requires %v", block, k.Block)
 	}
 	return nil
 }
