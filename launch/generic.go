@@ -76,7 +76,10 @@ func (g *Generic) find(t reflect.Type) (*kernelcall.Compiled, error) {
 	}
 	name, arguments := program.InstanceOf(g.name, t)
 	stored, problem := instanceNamed(name)
-	if stored == nil {
+	if stored == nil && isInitializing() {
+		return nil, cmp.Or(problem, failure.Invalidf("the instance %s[%s] has not been built, or its package's variables are still being initialized; "+
+			"run go generate, or gust build, in %s, and make the call no earlier than in init", g.name, arguments, instantiator()))
+	} else if stored == nil {
 		return nil, cmp.Or(problem, failure.Invalidf("the instance %s[%s] has not been built; run go generate, or gust build, in %s", g.name, arguments, instantiator()))
 	}
 	k, err := stored.compiled()
@@ -109,6 +112,20 @@ func instanceNamed(name string) (*storedKernel, error) {
 	}
 	instances.unread = nil
 	return instances.byName[name], instances.problem
+}
+
+// isInitializing reports whether the caller runs for the initializer of a package's variable.
+func isInitializing() bool {
+	var callers [64]uintptr
+	frames := runtime.CallersFrames(callers[:runtime.Callers(0, callers[:])])
+	for more := true; more; {
+		var frame runtime.Frame
+		frame, more = frames.Next()
+		if strings.HasSuffix(frame.Function, ".init") { // the functions that are declared as init have a number too
+			return true
+		}
+	}
+	return false
 }
 
 // instantiator returns the folder of the code that chose the type arguments of the call that is being

@@ -31,7 +31,7 @@ func Build(ctx context.Context, dir string, tags []string, patterns ...string) (
 	if len(listed) == 0 {
 		return nil, fmt.Errorf("no package matches %s", strings.Join(patterns, " "))
 	}
-	b := &builder{loader: l, folders: map[string]*folder{}, named: map[string]*folder{}, reach: newReach(slices.Concat(l.platform, l.tags))}
+	b := &builder{loader: l, folders: map[string]*folder{}, named: map[string]*folder{}, reach: newReach(l.platform, l.tags)}
 	if err := b.survey(listed); err != nil {
 		return nil, err
 	}
@@ -205,7 +205,7 @@ func (b *builder) buildGroup(p *packages.Package, d *draft, kernels []*types.Fun
 		return err
 	}
 	compiled.Package = p.PkgPath
-	if err := b.reach.describe(p, compiled, instances); err != nil {
+	if err := b.reach.describe(p, compiled, instances, d.group.unit != plainUnit); err != nil {
 		return err
 	}
 	content, err := d.file(compiled)

@@ -8,14 +8,8 @@ import (
 	"go/token"
 	"path/filepath"
 	"slices"
-	"strings"
-)
 
-// The words that limit a file to a platform when they end its name.
-var (
-	systems       = strings.Fields("aix android darwin dragonfly freebsd hurd illumos ios js linux nacl netbsd openbsd plan9 solaris wasip1 windows zos")
-	architectures = strings.Fields("386 amd64 amd64p32 arm armbe arm64 arm64be loong64 mips mipsle mips64 mips64le mips64p32 mips64p32le " +
-		"ppc ppc64 ppc64le riscv riscv64 s390 s390x sparc sparc64 wasm")
+	"github.com/gustgpu/gust/internal/core/source"
 )
 
 // A header is what the start of a Go file says.
@@ -44,7 +38,7 @@ func headerOf(path string, text []byte) (h header, err error) {
 			h.line = []int{start, start + len(comment.Text)}
 		}
 	}
-	tags := tagsInName(filepath.Base(path))
+	tags := source.TagsInName(filepath.Base(path))
 	if slices.ContainsFunc(file.Imports, func(spec *ast.ImportSpec) bool { return spec.Path.Value == `"C"` }) {
 		tags = append(tags, "cgo")
 	}
@@ -52,17 +46,6 @@ func headerOf(path string, text []byte) (h header, err error) {
 		h.condition = both(h.condition, &constraint.TagExpr{Tag: tag})
 	}
 	return h, nil
-}
-
-func tagsInName(name string) (tags []string) {
-	name, _, _ = strings.Cut(name, ".")
-	words := strings.Split(strings.TrimSuffix(name, "_test"), "_")[1:]
-	for _, known := range [][]string{architectures, systems} {
-		if last := len(words) - 1; last >= 0 && slices.Contains(known, words[last]) {
-			tags, words = append([]string{words[last]}, tags...), words[:last]
-		}
-	}
-	return tags
 }
 
 // In the functions below, a nil condition always holds.

@@ -5,6 +5,7 @@ import (
 	"go/token"
 	"go/types"
 	"iter"
+	"slices"
 
 	"golang.org/x/tools/go/packages"
 )
@@ -132,15 +133,16 @@ func originOf(object types.Object) types.Object {
 }
 
 // usesIn returns the functions, and the objects at the top level of any package, that some syntax refers to.
+// Of the built-in functions, it returns those that are often redeclared.
 func usesIn(info *types.Info, syntax ast.Node) (uses []types.Object) {
 	seen := make(map[types.Object]bool)
 	for node := range ast.Preorder(syntax) {
 		id, _ := node.(*ast.Ident)
 		object := info.Uses[id]
-		if object == nil || object.Pkg() == nil || seen[object] {
+		if object == nil || seen[object] || object.Pkg() == nil && !slices.Contains(oftenRedeclared, object.Name()) {
 			continue
 		}
-		if _, isFunction := object.(*types.Func); isFunction || object.Parent() == object.Pkg().Scope() {
+		if _, isFunction := object.(*types.Func); isFunction || object.Pkg() == nil || object.Parent() == object.Pkg().Scope() {
 			seen[object] = true
 			uses = append(uses, originOf(object))
 		}

@@ -105,9 +105,11 @@ func isLocal(p *packages.Package) bool {
 
 // takesFallbacks reports whether a package's files are chosen with the fallback tags. In the user's own
 // package they can stand for assembly only if it has some.
-func takesFallbacks(p *packages.Package) bool {
+func takesFallbacks(p *packages.Package) bool { return !isLocal(p) || hasAssembly(p) }
+
+func hasAssembly(p *packages.Package) bool {
 	isAssembly := func(path string) bool { return strings.EqualFold(filepath.Ext(path), ".s") }
-	return !isLocal(p) || slices.ContainsFunc(slices.Concat(p.OtherFiles, p.IgnoredFiles), isAssembly)
+	return slices.ContainsFunc(slices.Concat(p.OtherFiles, p.IgnoredFiles), isAssembly)
 }
 
 // withhold keeps the fallback tags from the packages that do not take them. The go command has one set

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
+	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/core/source"
 )
 
@@ -22,6 +23,7 @@ const kernelPath = "github.com/gustgpu/gust/kernel"
 // reach finds the declarations that kernels were compiled from, so that a program can tell whether it has the same.
 type reach struct {
 	holds map[string]bool // the tags of the platform, and the user's
+	given []string        // the user's
 	files map[string]*sourceFile
 	index declarationIndex
 }
@@ -31,31 +33,35 @@ type sourceFile struct {
 	digests map[string][]uint64
 }
 
-func newReach(tags []string) *reach {
+func newReach(platform, given []string) *reach {
 	holds := make(map[string]bool)
-	for _, tag := range tags {
+	for _, tag := range slices.Concat(platform, given) {
 		holds[tag] = true
 	}
-	return &reach{holds: holds, files: make(map[string]*sourceFile), index: make(declarationIndex)}
+	return &reach{holds: holds, given: given, files: make(map[string]*sourceFile), index: make(declarationIndex)}
 }
 
 // describe sets what each kernel of a package's file reaches.
-func (r *reach) describe(root *packages.Package, c *compiled, instances []instance) error {
+func (r *reach) describe(root *packages.Package, c *compiled, instances []instance, tests bool) error {
 	homes := make(map[*types.Package]*packages.Package)
 	for p := range packages.Postorder([]*packages.Package{root}) {
 		homes[p.Types] = p
 	}
 	for n, k := range c.Kernels {
-		w := &walk{reach: r, root: root, homes: homes, seen: map[use]bool{}, found: map[source.Declaration]bool{}}
+		w := &walk{reach: r, root: root, tests: tests, homes: homes, seen: map[use]bool{}, found: map[source.Declaration]bool{}}
 		for _, object := range c.reached[n] {
 			_, isConstant := object.(*types.Const) // which a directive of the kernel names
 			w.visit(object, isConstant)
+			if v, ok := object.(*types.Var); ok {
+				w.limitWrites(v, slices.ContainsFunc(k.Variables, func(bound program.Variable) bool { return c.variables[bound.Index] == v }))
+			}
 		}
 		for _, i := range instances {
 			if i.key == k.Instance {
 				w.visitTypes(i.TypeArgs...)
 			}
 		}
+		w.limitMethods(c.reached[n])
 		if w.err != nil {
 			return fmt.Errorf("%w\n\tin kernel %s", w.err, k.Name)
 		}
@@ -82,6 +88,7 @@ type use struct {
 type walk struct {
 	*reach
 	root  *packages.Package
+	tests bool // the kernel is in a test of root
 	homes map[*types.Package]*packages.Package
 	seen  map[use]bool
 	found map[source.Declaration]bool
@@ -107,6 +114,7 @@ func (w *walk) visit(object types.Object, exact bool) {
 		return
 	}
 	w.record(p, d, exact)
+	w.limitBuiltins(p, d)
 	for _, used := range d.uses {
 		leavesPackage := used.Pkg() != p.Types && isLocal(p)
 		w.visit(used, exact || leavesPackage || d.isKernel)
@@ -157,9 +165,12 @@ func (w *walk) record(p *packages.Package, d *declaration, exact bool) {
 	}
 	condition, _ = assuming(condition, func(tag string) (value, known bool) {
 		if strings.HasPrefix(tag, "goexperiment.") { // a program cannot tell which of these it has
-			return slices.Contains(build.Default.ToolTags, tag), true
+			value, known = slices.Contains(build.Default.ToolTags, tag), true
+		} else {
+			value, known = true, w.selectsFallback(p, tag) && (!exact || w.isStandard(p))
 		}
-		return true, slices.Contains(fallbackTags, tag) && takesFallbacks(p) && (!exact || w.isStandard(p))
+		found.Fallback = found.Fallback || known
+		return value, known
 	})
 	found.Constraint = textOf(condition)
 	if w.isStandard(p) {
@@ -168,6 +179,12 @@ func (w *walk) record(p *packages.Package, d *declaration, exact bool) {
 	if !w.isStandard(p) || condition != nil {
 		w.found[found] = true
 	}
+}
+
+// selectsFallback reports whether a tag is taken to choose Go in place of a package's assembly, so that the
+// host's program need not have it.
+func (w *walk) selectsFallback(p *packages.Package, tag string) bool {
+	return slices.Contains(fallbackTags, tag) && takesFallbacks(p) || slices.Contains(w.given, tag) && !isLocal(p) && hasAssembly(p)
 }
 
 // conditionOf returns the condition for a build to have a declaration, from its file or from another that has the same.

@@ -5,6 +5,8 @@ import (
 	"go/types"
 	"slices"
 
+	"golang.org/x/tools/go/ssa"
+
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/core/program"
 )
@@ -63,10 +65,29 @@ func (t *translator) newElements(typ types.Type, n int64) *ir.Value {
 // reserve returns the address of a new variable with room for n elements, which are not cleared.
 func (t *translator) reserve(typ types.Type, n *ir.Value) *ir.Value {
 	room := roomFor(typ, n)
-	t.refuseUnless(t.Test(ir.LeS, n, t.Int(room)),
-		fmt.Sprintf("a kernel cannot allocate on the heap, and nothing shows that this needs at most %d elements", room),
-		"slice an array, bound the size with min, or pass a buffer")
+	fits := t.Test(ir.LeS, n, t.Int(room))
+	if t.growsArgument() {
+		site := program.Site{Text: "a slice needs a capacity of %d, and a kernel cannot grow it beyond %d; pass one that has the capacity", Types: "ii"}
+		t.stopUnless(fits, site, n, t.Int(room))
+	} else {
+		t.refuseUnless(fits, fmt.Sprintf("a kernel cannot allocate on the heap, and nothing shows that this needs at most %d elements", room),
+			"slice an array, bound the size with min, or pass a buffer")
+	}
 	return t.newElements(typ, room)
+}
+
+// growsArgument reports whether the current function is a library's that looks at the capacity of a
+// slice. Like append, such a function allocates only if its caller gave it too little.
+func (t *translator) growsArgument() bool {
+	p := t.source.files[t.source.root.Fset.File(t.frame.fn.Pos())]
+	if p == nil || t.source.isOwn(p) {
+		return false
+	}
+	takesCapacity := func(instr ssa.Instruction) bool {
+		call, ok := instr.(*ssa.Call)
+		return ok && call.Call.Value.Name() == "cap"
+	}
+	return slices.ContainsFunc(t.frame.fn.Blocks, func(b *ssa.BasicBlock) bool { return slices.ContainsFunc(b.Instrs, takesCapacity) })
 }
 
 // makeSlice is Go's make.

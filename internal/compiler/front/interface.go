@@ -98,6 +98,9 @@ func (t *translator) typeAssert(x *ssa.TypeAssert) value {
 	var ok *ir.Value
 	contents := func() value { return v }
 	if wanted, isInterface := typ.Underlying().(*types.Interface); isInterface {
+		for method := range wanted.Methods() {
+			t.source.reached[method] = true
+		}
 		ok = t.askType(v.parts[0], func(held types.Type) *ir.Value { return t.truth(held != nil && types.Implements(held, wanted)) })
 	} else {
 		ok = t.Test(ir.Eq, v.parts[0], t.Int(t.typeTag(typ)))

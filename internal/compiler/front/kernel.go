@@ -25,7 +25,8 @@ func (s *Source) CheckGeneric(object *types.Func) (err error) {
 	return err
 }
 
-// Reached returns the functions that went into the last kernel, and the constants that its directives name.
+// Reached returns the functions that went into the last kernel, the constants that its directives name, the
+// variables that have their values from build time, and the methods that its type assertions ask for.
 func (s *Source) Reached() []types.Object { return slices.Collect(maps.Keys(s.reached)) }
 
 func catchRefusal(err *error) {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/tools/go/packages"
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
@@ -180,12 +181,16 @@ func adviceOn(function, forAuthors string) string {
 	return general
 }
 
+func (s *Source) isOwn(p *packages.Package) bool {
+	return p == s.root || p.Module != nil && p.Module.Main && p.PkgPath != kernelPath
+}
+
 // ownFiles returns the names of the files that the user can change, also those that line
 // directives give them.
 func (s *Source) ownFiles() map[string]bool {
 	own := make(map[string]bool)
 	for file, p := range s.files {
-		if p == s.root || p.Module != nil && p.Module.Main && p.PkgPath != kernelPath {
+		if s.isOwn(p) {
 			for _, offset := range file.Lines() {
 				own[file.Position(file.Pos(offset)).Filename] = true
 			}

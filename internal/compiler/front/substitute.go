@@ -127,9 +127,9 @@ func (t *translator) substitute(path, name string, c *ssa.Call, fn *ssa.Function
 }
 
 // needsNoRecover reports whether recover can return nil in fn. Package hmac recovers from comparing
-// two hashes of an uncomparable type, which in a kernel is a fault.
+// two hashes of an uncomparable type, and package bytes from a lack of memory, which in a kernel are faults.
 func needsNoRecover(fn *ssa.Function) bool {
-	return strings.HasPrefix(fn.String(), "crypto/internal/fips140/hmac.New")
+	return strings.HasPrefix(fn.String(), "crypto/internal/fips140/hmac.New") || strings.HasPrefix(fn.String(), "bytes.growSlice")
 }
 
 // libraryVariable returns the address of a stand-in for a variable of the standard library that
@@ -143,6 +143,8 @@ func (t *translator) libraryVariable(g *ssa.Global) (value, bool) {
 		case "time.localLoc": // only its address counts, since looking into it is a fault
 		case "time.Local":
 			refs = []ir.Ref{{To: t.get(g.Pkg.Var("localLoc")).parts[0].Sym}}
+		case "time.UTC": // the package knows it by its address, which a copy from the host would not have
+			refs = []ir.Ref{{To: t.get(g.Pkg.Var("utcLoc")).parts[0].Sym}}
 		default:
 			return value{}, false
 		}

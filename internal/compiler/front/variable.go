@@ -124,10 +124,11 @@ func (t *translator) bind(g *ssa.Global, digest uint64) int {
 		*all = append(*all, object)
 	}
 	v := program.Variable{Name: t.variableName(g), Index: slices.Index(*all, object), Digest: digest}
-	if !slices.Contains(t.Variables, v) {
+	same := func(other program.Variable) bool { return other.Index == v.Index && other.Digest == digest }
+	if !slices.ContainsFunc(t.Variables, same) {
 		t.Variables = append(t.Variables, v)
 	}
-	return slices.Index(t.Variables, v)
+	return slices.IndexFunc(t.Variables, same)
 }
 
 func (t *translator) variableName(g *ssa.Global) string {
@@ -153,8 +154,12 @@ func (t *translator) refuseDynamicParts(g *ssa.Global) {
 		return
 	}
 	p := t.source.startup()
-	if at, reads := p.ReadsDynamic(u.fn, g); reads {
-		what := fmt.Sprintf("a kernel cannot read a function, an interface or a map in the variable %s, as it may at %v, because of %v", t.variableName(g), at, startup.DoubtIn(p.Variable(g)))
+	at, reads := p.ReadsDynamic(u.fn, g)
+	o := p.Variable(g)
+	if reads && o.Doubt() != nil && o.Doubt().Exported && o.OnlyNilDynamics() {
+		t.Variables[t.tables.variables[g].Variable-1].Whole = true
+	} else if reads {
+		what := fmt.Sprintf("a kernel cannot read a function, an interface or a map in the variable %s, as it may at %v, because of %v", t.variableName(g), at, startup.DoubtIn(o))
 		t.refuse(what, "read only its other fields, one by one, or keep that part in a variable of its own that nothing changes")
 	}
 	put(&t.tables.vetted, u, true)
@@ -178,6 +183,7 @@ func (t *translator) evaluated(g *ssa.Global) *startup.Object {
 		t.bind(g, o.Digest())
 	}
 	t.dependOn(o.Group)
+	t.source.reached[g.Object()] = true
 	return o
 }
 

@@ -192,11 +192,12 @@ func (m *machine) survive(panicked any) bool {
 // maxFailures bounds the attempts for a group. One that runs out of work counts for half of them.
 const maxFailures = 32
 
-// giveUp leaves out of the next attempt all code that does more than to lay out constants.
+// giveUp leaves out of the next attempt all code that does more than to lay out constants. If it
+// was a guard that failed, the steps have run well, and they stay.
 func (m *machine) giveUp(why string) {
 	g := m.group
 	for _, step := range g.steps {
-		if g.failedSteps[step] == "" && step.computes {
+		if m.guard == nil && g.failedSteps[step] == "" && step.computes {
 			g.failedSteps[step] = why
 		}
 	}

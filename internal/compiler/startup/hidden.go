@@ -26,6 +26,7 @@ type mention struct {
 	path []ast.Node
 	// ofAssembly says that it is in a file whose place a fallback in pure Go takes.
 	ofAssembly bool
+	file       *types.Scope // what its file declares, if that is left out of the build
 }
 
 // hiddenIn returns the places where the hidden code of h may name an object.
@@ -37,6 +38,10 @@ func (p *Program) hiddenIn(h *home, object types.Object) (found []mention) {
 	for _, m := range h.hidden[object.Name()] {
 		// A kernel runs the fallback, with the variables as that leaves them, unless they can come from the host.
 		if m.ofAssembly && (h.Package != p.root || p.InFallback(object)) {
+			continue
+		}
+		// No build has both declarations, and a launch checks that it has the one that the kernel was compiled with.
+		if own && h.Package != p.root && m.file != nil && m.file.Lookup(object.Name()) != nil {
 			continue
 		}
 		if m.object == object || m.object == nil && m.qualified != own {
@@ -177,6 +182,7 @@ func (h *home) noteFile(path string, text []byte, like mention) {
 	info := &types.Info{Defs: map[*ast.Ident]types.Object{}, Uses: map[*ast.Ident]types.Object{}}
 	config := types.Config{Error: func(error) {}}
 	alone, _ := config.Check(h.PkgPath, fset, []*ast.File{file}, info)
+	like.file = alone.Scope()
 	h.noteNames(fset, file, info, alone, like)
 }
 

@@ -85,6 +85,10 @@ func (m *machine) native(fn *ssa.Function, args []Value) (Value, bool) {
 		if fn.Signature.Recv() == nil {
 			return m.atomic(name, elem(fn.Signature.Params().At(0).Type()), args)
 		}
+	case "unique":
+		if name == "Make" && m.group.home.PkgPath == "net/netip" { // its handles all differ, and no other package has their type
+			return m.newHandle(fn, args[0]), true
+		}
 	case "internal/abi":
 		if name == "NoEscape" {
 			return args[0], true
@@ -97,6 +101,15 @@ func (m *machine) native(fn *ssa.Function, args []Value) (Value, bool) {
 		return m.byteAlgorithm(name, args)
 	}
 	return nil, false
+}
+
+// newHandle is unique.Make for a value that it has not seen.
+func (m *machine) newHandle(fn *ssa.Function, v Value) Value {
+	typ := fn.Signature.Params().At(0).Type()
+	address, handle := m.allocate(typ, 1), &Memory{Data: make([]byte, 8)}
+	m.store(typ, address, v)
+	handle.Store(types.NewPointer(typ), 0, address)
+	return handle
 }
 
 // wideArithmetic is what the tables of fields and curves spend most of their time in.

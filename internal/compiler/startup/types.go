@@ -76,3 +76,8 @@ func Reaches(typ types.Type, wanted func(types.Type) bool) bool {
 func hasMethods(typ types.Type) bool {
 	return types.NewMethodSet(typ).Len() > 0 || types.NewMethodSet(types.NewPointer(typ)).Len() > 0
 }
+
+// OnlyNilDynamics reports whether a variable's only addresses are those for which [Dynamic] holds, and all are nil.
+func (o *Object) OnlyNilDynamics() bool {
+	return len(o.Refs) == 0 && !slices.ContainsFunc(addressesIn(o.Type), func(t types.Type) bool { return !Dynamic(t) })
+}

@@ -55,6 +55,9 @@ func (p *Program) writeDeclarations(text *strings.Builder) map[source.Declaratio
 			}
 			numbers[*d] = len(numbers)
 			fmt.Fprintf(text, "declaration %s %s %s %#x", Quote(d.Package), Quote(d.File), Quote(d.Name), d.Digest)
+			if d.Fallback {
+				text.WriteString(" fallback")
+			}
 			if d.Constraint != "" {
 				fmt.Fprint(text, " if ", Quote(d.Constraint))
 			}
@@ -89,7 +92,11 @@ func (k *Kernel) write(text *strings.Builder, declarations map[source.Declaratio
 		fmt.Fprintf(text, "param %s %s %s %d %d %s\n", Quote(param.Name), param.Kind, param.Type, param.Size, param.Align, access)
 	}
 	for _, v := range k.Variables {
-		fmt.Fprintf(text, "variable %s %d %#x\n", Quote(v.Name), v.Index, v.Digest)
+		fmt.Fprintf(text, "variable %s %d %#x", Quote(v.Name), v.Index, v.Digest)
+		if v.Whole {
+			text.WriteString(" whole")
+		}
+		text.WriteByte('\n')
 	}
 	numbers := make(map[*Place]int)
 	for i, place := range k.Places {
@@ -162,6 +169,7 @@ func (p *parser) line(keyword string) {
 		p.Package = p.Text()
 	case keyword == "declaration":
 		d := &source.Declaration{Package: p.Text(), File: p.Text(), Name: p.Text(), Digest: p.Uint64()}
+		d.Fallback = p.Skip("fallback")
 		if p.Skip("if") {
 			d.Constraint = p.Text()
 		}
@@ -194,7 +202,7 @@ func (p *parser) kernelLine(keyword string, k *Kernel) {
 			p.Fail("the parameters take too much room")
 		}
 	case "variable":
-		k.Variables = append(k.Variables, Variable{Name: p.Text(), Index: p.Numbered(""), Digest: p.Uint64()})
+		k.Variables = append(k.Variables, Variable{Name: p.Text(), Index: p.Numbered(""), Digest: p.Uint64(), Whole: p.Skip("whole")})
 	case "place":
 		place := &Place{File: p.Text(), Func: p.Text(), Line: p.lines.Int()}
 		if p.Peek() != "" {

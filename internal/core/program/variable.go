@@ -17,6 +17,8 @@ type Variable struct {
 	// Digest is set for a constant table, whose value is in the kernel's code. It is compared once,
 	// in case the program has gained code that changes the table.
 	Digest uint64
+	// Whole says that the kernel may read the functions and interfaces in the variable, which must then be nil.
+	Whole bool
 }
 
 // Watched reports whether each launch of k must look for a change of its variables.
@@ -88,6 +90,23 @@ func Pin(addresses []any) []any {
 	return pointers
 }
 
+// holdsOpaque reports whether a part of v is of one of the pinnedKinds, and is not nil. It follows no pointer.
+func holdsOpaque(v reflect.Value) bool {
+	part, count := v.Field, 0
+	switch v.Kind() {
+	case reflect.Struct:
+		count = v.NumField()
+	case reflect.Array:
+		part, count = v.Index, v.Len()
+	}
+	for i := range count {
+		if holdsOpaque(part(i)) {
+			return true
+		}
+	}
+	return slices.Contains(pinnedKinds, v.Kind()) && !v.IsNil()
+}
+
 func bytesAt(p reflect.Value) []byte {
 	return unsafe.Slice((*byte)(p.UnsafePointer()), p.Type().Elem().Size())
 }
@@ -126,6 +145,9 @@ func (k *Kernel) Snapshot() (*Snapshot, error) {
 				return nil, failure.Invalidf("the variable %s has another value than the kernel was compiled with; run go generate, or gust build", v.Name)
 			}
 			continue
+		}
+		if v.Whole && holdsOpaque(p.Elem()) {
+			return nil, failure.Invalidf("the variable %s holds a function, an interface or a map, which a kernel cannot take from the host; leave that part nil, or read only the other fields, one by one", v.Name)
 		}
 		w.walk(extent{p.UnsafePointer(), p.Type().Elem().Size(), p.Type().Elem(), v.Name})
 		if w.merge() > MaxVariableBytes || w.scanned > maxScannedBytes {

@@ -5,6 +5,7 @@ import (
 	"go/version"
 	"runtime"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"sync"
 )
@@ -76,4 +77,46 @@ func (b *build) satisfies(text string) bool {
 		}
 		return b.tags[tag]
 	})
+}
+
+// The words that limit a file to a platform when they end its name.
+var (
+	systems       = strings.Fields("aix android darwin dragonfly freebsd hurd illumos ios js linux nacl netbsd openbsd plan9 solaris wasip1 windows zos")
+	architectures = strings.Fields("386 amd64 amd64p32 arm armbe arm64 arm64be loong64 mips mipsle mips64 mips64le mips64p32 mips64p32le " +
+		"ppc ppc64 ppc64le riscv riscv64 s390 s390x sparc sparc64 wasm")
+)
+
+// TagsInName returns the build tags that the name of a file asks for.
+func TagsInName(name string) (tags []string) {
+	name, _, _ = strings.Cut(name, ".")
+	words := strings.Split(strings.TrimSuffix(name, "_test"), "_")[1:]
+	for _, known := range [][]string{architectures, systems} {
+		if last := len(words) - 1; last >= 0 && slices.Contains(known, words[last]) {
+			tags, words = append([]string{words[last]}, tags...), words[:last]
+		}
+	}
+	return tags
+}
+
+// takes reports whether a Go file is a part of the build, as far as its name and its //go:build line tell.
+func (b *build) takes(name string, text []byte) bool {
+	if slices.ContainsFunc(TagsInName(name), func(tag string) bool { return !b.tags[tag] }) {
+		return false
+	}
+	for line := range strings.Lines(strings.TrimPrefix(string(text), "\ufeff")) {
+		line = strings.TrimSpace(line)
+		if condition, ok := strings.CutPrefix(line, "//go:build "); ok {
+			return b.satisfies(condition)
+		}
+		if strings.HasPrefix(line, "package ") {
+			break
+		}
+	}
+	return true
+}
+
+// Counts reports whether a file of some name can hold declarations of its package. It is told whether tests do.
+func Counts(name string, tests bool) bool {
+	skipped := strings.HasPrefix(name, "_") || strings.HasPrefix(name, ".") || strings.HasPrefix(name, "kernels_gust")
+	return strings.HasSuffix(name, ".go") && !skipped && (tests || !strings.HasSuffix(name, "_test.go"))
 }

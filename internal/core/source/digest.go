@@ -15,7 +15,7 @@ import (
 
 // Digests returns a digest of each declaration at the top level of a Go file, by its name. A method's
 // name is "Type.Method", and several functions can have the name init. Layout and comments make no
-// difference, except for gust's directives.
+// difference, except for gust's directives. It also has entries for uses; see [Assigned].
 //
 // Generated files store these digests, so the way in which they are computed is part of their format.
 func Digests(text []byte) map[string][]uint64 {
@@ -24,6 +24,7 @@ func Digests(text []byte) map[string][]uint64 {
 		switch code := declaration.code(); code.at(0).kind {
 		case token.FUNC:
 			d.add(functionName(code), declaration)
+			d.noteWrites(code)
 		case token.IMPORT:
 			d.noteImports(code.specs())
 		case token.TYPE:
@@ -35,6 +36,7 @@ func Digests(text []byte) map[string][]uint64 {
 				for _, name := range spec.names() {
 					d.add(name, spec)
 				}
+				d.noteWrites(spec[2*len(spec.names())-1:])
 			}
 		case token.CONST:
 			d.addConstants(code.specs())

@@ -45,7 +45,7 @@ func init() {
 
 func TestWhatChangesADigest(t *testing.T) {
 	before := Digests([]byte(declarations))
-	if got := strings.Join(slices.Sorted(maps.Keys(before)), " "); got != "a alone b c d init list list.at number number.root other table" {
+	if got := strings.Join(slices.Sorted(maps.Keys(before)), " "); got != "&m &rand =table a alone b c d init list list.at number number.root other table" {
 		t.Fatalf("the declarations are %s", got)
 	}
 	for _, c := range []struct{ old, new, changed string }{

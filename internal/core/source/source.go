@@ -19,12 +19,17 @@ import (
 )
 
 // Declaration is a function, a type, a constant or a variable that went into a kernel.
+//
+// One without a File is a limit: the files of the package have at most Digest entries for Name. It stands
+// for code whose addition would change the kernel, such as a method that hides a promoted one.
 type Declaration struct {
 	Package, File string // an import path, and a name in its folder
 	Name          string // as [Digests] gives it
 	Digest        uint64
 	// Constraint holds for the builds that have this declaration. It is written as after //go:build, or is "".
 	Constraint string
+	// Fallback says that the program may rightly have another file in place of File, such as one that calls assembly.
+	Fallback bool
 }
 
 // Generated is a file that gust build wrote, as a running program knows it.
@@ -46,13 +51,43 @@ func (g *Generated) Check(kernel string, declarations []*Declaration) error {
 		return nil
 	}
 	for _, d := range declarations {
-		changed := g.changed(d)
+		find := g.changed
+		if d.File == "" {
+			find = g.exceeded
+		}
+		changed := find(d)
 		if changed != "" && !g.isOfAnotherTree() {
 			return failure.Invalidf("kernel %s is stale: %s in %s has changed since %s was written; run go generate, or gust build, for package %s",
-				kernel, d.Name, changed, filepath.Base(g.Path), g.Package)
+				kernel, d.subject(), changed, filepath.Base(g.Path), g.Package)
 		}
 	}
 	return nil
+}
+
+// subject says what of d has changed.
+func (d *Declaration) subject() string {
+	if name := strings.TrimLeft(d.Name, Assigned+Addressed+Copied); name != d.Name {
+		return "the use of " + name
+	}
+	return d.Name
+}
+
+// exceeded returns the path of the newest file that counts towards a limit, if the program exceeds that, or else "".
+func (g *Generated) exceeded(limit *Declaration) string {
+	dir := g.folderOf(limit.Package)
+	tests := strings.HasSuffix(g.Path, "_test.go") && dir == g.folderOf(g.Package)
+	count, newest := 0, new(file)
+	for _, f := range filesIn(dir, tests) {
+		n := len(f.digestsOf(limit))
+		if n > 0 && !f.changed.Before(newest.changed) {
+			newest = f
+		}
+		count += n
+	}
+	if uint64(count) <= limit.Digest {
+		return ""
+	}
+	return newest.path
 }
 
 // changed returns the path of a file from which the program has another version of d, or "".
@@ -62,27 +97,22 @@ func (g *Generated) changed(d *Declaration) string {
 		return ""
 	}
 	home := fileAt(filepath.Join(dir, d.File))
-	if home.newer || slices.Contains(home.digests[d.Name], d.Digest) {
+	if home.newer || slices.Contains(home.digestsOf(d), d.Digest) {
 		return ""
 	}
-	if home.digests[d.Name] != nil && d.Name != "init" {
+	if home.digestsOf(d) != nil && d.Name != "init" {
 		return home.path
 	}
 	// The declaration may have moved to another file.
 	changed := ""
-	if home.digests != nil {
+	if home.digests != nil && (home.inBuild || d.Fallback) {
 		changed = home.path
 	}
-	entries, _ := os.ReadDir(dir) // without the folder, there is nothing to compare with
-	for _, entry := range entries {
-		if !strings.HasSuffix(entry.Name(), ".go") {
-			continue
-		}
-		other := fileAt(filepath.Join(dir, entry.Name()))
+	for _, other := range filesIn(dir, true) {
 		switch {
-		case other.newer || slices.Contains(other.digests[d.Name], d.Digest):
+		case other.newer || slices.Contains(other.digestsOf(d), d.Digest):
 			return ""
-		case other.digests[d.Name] != nil && d.Name != "init" && (changed != "" || unchangedSinceBuild(dir)):
+		case other.digestsOf(d) != nil && d.Name != "init" && (changed != "" || unchangedSinceBuild(dir)):
 			changed = other.path
 		}
 	}
@@ -103,6 +133,26 @@ type file struct {
 	path    string
 	newer   bool                // it has changed since the program was built
 	digests map[string][]uint64 // nil if it is newer, or cannot be read
+	inBuild bool
+	changed time.Time
+}
+
+// digestsOf returns the digests that f gives the program for the name of d.
+func (f *file) digestsOf(d *Declaration) []uint64 {
+	if !f.inBuild && !d.Fallback {
+		return nil
+	}
+	return f.digests[d.Name]
+}
+
+func filesIn(dir string, tests bool) (list []*file) {
+	entries, _ := os.ReadDir(dir) // without the folder, there is nothing to compare with
+	for _, entry := range entries {
+		if Counts(entry.Name(), tests) {
+			list = append(list, fileAt(filepath.Join(dir, entry.Name())))
+		}
+	}
+	return list
 }
 
 var files sync.Map // from a path to its *file
@@ -117,7 +167,8 @@ func fileAt(path string) *file {
 	switch {
 	case err != nil:
 	case unchangedSinceBuild(path):
-		f.digests = Digests(text)
+		f.digests, f.inBuild = Digests(text), thisBuild().takes(filepath.Base(path), text)
+		f.changed, _ = changeTime(path) // it only chooses the file that an error names
 	default:
 		f.newer = true
 	}
