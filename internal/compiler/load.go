@@ -21,6 +21,7 @@ import (
 	"golang.org/x/tools/go/packages"
 
 	"github.com/gustgpu/gust/internal/compiler/front"
+	"github.com/gustgpu/gust/internal/compiler/startup"
 	"github.com/gustgpu/gust/internal/core/source"
 )
 
@@ -105,12 +106,7 @@ func isLocal(p *packages.Package) bool {
 
 // takesFallbacks reports whether a package's files are chosen with the fallback tags. In the user's own
 // package they can stand for assembly only if it has some.
-func takesFallbacks(p *packages.Package) bool { return !isLocal(p) || hasAssembly(p) }
-
-func hasAssembly(p *packages.Package) bool {
-	isAssembly := func(path string) bool { return strings.EqualFold(filepath.Ext(path), ".s") }
-	return slices.ContainsFunc(slices.Concat(p.OtherFiles, p.IgnoredFiles), isAssembly)
-}
+func takesFallbacks(p *packages.Package) bool { return !isLocal(p) || startup.HasAssembly(p) }
 
 // withhold keeps the fallback tags from the packages that do not take them. The go command has one set
 // of tags for all packages, so it is shown files in which those tags are spelled in capitals.

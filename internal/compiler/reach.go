@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
+	"github.com/gustgpu/gust/internal/compiler/startup"
 	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/core/source"
 )
@@ -184,7 +185,7 @@ func (w *walk) record(p *packages.Package, d *declaration, exact bool) {
 // selectsFallback reports whether a tag is taken to choose Go in place of a package's assembly, so that the
 // host's program need not have it.
 func (w *walk) selectsFallback(p *packages.Package, tag string) bool {
-	return slices.Contains(fallbackTags, tag) && takesFallbacks(p) || slices.Contains(w.given, tag) && !isLocal(p) && hasAssembly(p)
+	return slices.Contains(fallbackTags, tag) && takesFallbacks(p) || slices.Contains(w.given, tag) && !isLocal(p) && startup.HasAssembly(p)
 }
 
 // conditionOf returns the condition for a build to have a declaration, from its file or from another that has the same.

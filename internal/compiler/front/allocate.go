@@ -79,7 +79,7 @@ func (t *translator) reserve(typ types.Type, n *ir.Value) *ir.Value {
 // growsArgument reports whether the current function is a library's that looks at the capacity of a
 // slice. Like append, such a function allocates only if its caller gave it too little.
 func (t *translator) growsArgument() bool {
-	p := t.source.files[t.source.root.Fset.File(t.frame.fn.Pos())]
+	p := t.currentPackage()
 	if p == nil || t.source.isOwn(p) {
 		return false
 	}
@@ -103,7 +103,7 @@ func (t *translator) clear(typ types.Type, base, n *ir.Value) {
 	t.repeat(n, func(i *ir.Value) { t.store(typ, t.element(base, i, typ), t.constant(typ, nil)) })
 }
 
-// append is Go's append, except that it allocates only for a slice that is always nil.
+// append is Go's append, except that it allocates only for a slice that is always nil, or evidently too small.
 func (t *translator) append(s, more value, typ types.Type) value {
 	base, length, capacity, n := s.parts[0], s.parts[1], s.parts[2], more.parts[1]
 	if n.Is(0) {
@@ -111,6 +111,12 @@ func (t *translator) append(s, more value, typ types.Type) value {
 	}
 	if root(base).Sym == nil || capacity.Is(0) {
 		base, capacity = t.firstMemory(typ, base, capacity, n)
+	} else if length.IsConst() && capacity.IsConst() && n.IsConst() && length.Aux+n.Aux > capacity.Aux {
+		old := base
+		capacity = t.Int(max(length.Aux+n.Aux, leastFirstBytes/max(1, sizes.Sizeof(typ))))
+		base = t.newElements(typ, capacity.Aux)
+		t.clear(typ, base, capacity)
+		t.copyElements(typ, base, old, length)
 	}
 	total := t.Do(ir.Add, length, n)
 	site := program.Site{Text: "append needs a capacity of %d, and a kernel cannot grow the slice beyond %d", Types: "ii"}

@@ -7,6 +7,7 @@ import (
 	"go/types"
 	"slices"
 
+	"golang.org/x/tools/go/packages"
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
@@ -76,6 +77,11 @@ func (t *translator) expand(fn *ssa.Function, args []value, call *ir.Origin) []v
 	}
 	t.frame, t.At = f.caller, at
 	return t.join(f.exits, fn.Signature.Results())
+}
+
+// currentPackage returns the package of the function that is being translated, or nil if that has no source.
+func (t *translator) currentPackage() *packages.Package {
+	return t.source.files[t.source.root.Fset.File(t.frame.fn.Pos())]
 }
 
 func unchecked(fn *ssa.Function) bool {

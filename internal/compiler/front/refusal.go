@@ -174,6 +174,9 @@ func adviceOn(function, forAuthors string) string {
 			return each.advice
 		}
 	}
+	if strings.Contains(function, "gnark-crypto/") && strings.HasSuffix(function, ".SetBytes") {
+		return "use SetBytesCanonical"
+	}
 	const general = "call it on the host and pass the result to the kernel, or write a function of your own in its place"
 	if forAuthors == plainGoAdvice {
 		return general + ". If a build tag selects plain Go in place of its assembly, give that with gust build --tags"

@@ -13,6 +13,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/compiler/startup"
 )
 
 //go:embed fallback/fallback.go
@@ -78,7 +79,7 @@ var fallbacks = map[string]string{
 // hooks are the functions that only tell the runtime something, or ask it about a mode that is
 // off. They return zero values.
 var hooks = []string{
-	"runtime.KeepAlive", "runtime.Gosched",
+	"runtime.KeepAlive", "runtime.Gosched", "sync.*Pool.Put",
 	"crypto/internal/fips140.RecordApproved", "crypto/internal/fips140.RecordNonApproved",
 	"crypto/internal/fips140only.Enforced", "crypto/fips140.Enforced",
 	"crypto/internal/boring/sig.StandardCrypto", "crypto/internal/boring.Unreachable",
@@ -111,6 +112,11 @@ func (t *translator) substitute(path, name string, c *ssa.Call, fn *ssa.Function
 		return t.callFunction(fn.Pkg.Func("block_generic"), args...), true
 	case "time.*Location.get":
 		return t.timeZone(fn.Pkg, args[0].parts[0]), true
+	case "sync.*Pool.Get":
+		pool := elem(fn.Signature.Recv().Type())
+		field, index, _ := types.LookupFieldOrMethod(pool, true, nil, "New")
+		address := t.Plus(t.deref(args[0]), offsetsOf(pool.Underlying().(*types.Struct))[index[0]])
+		return t.fallback("PoolGet", t.load(field.Type(), address)), true
 	case "fmt.Errorf":
 		return t.errorf(c, args), true
 	case fallbackPath + ".unavailable":
@@ -132,9 +138,12 @@ func needsNoRecover(fn *ssa.Function) bool {
 	return strings.HasPrefix(fn.String(), "crypto/internal/fips140/hmac.New") || strings.HasPrefix(fn.String(), "bytes.growSlice")
 }
 
-// libraryVariable returns the address of a stand-in for a variable of the standard library that
-// describes the host.
+// libraryVariable returns the address of a stand-in for a library's variable that describes the host.
 func (t *translator) libraryVariable(g *ssa.Global) (value, bool) {
+	if startup.HidesFeatures(g.Object(), t.currentPackage()) {
+		size := sizes.Sizeof(elem(g.Type()))
+		return pointer(t.address(&ir.Symbol{Space: ir.Table, Size: size, Align: 8, Data: make([]byte, size), Name: g.Name()})), true
+	}
 	if t.standIns[g] == nil {
 		size := sizes.Sizeof(elem(g.Type()))
 		var refs []ir.Ref

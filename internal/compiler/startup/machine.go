@@ -108,6 +108,9 @@ func (m *machine) spendOnCopy(v Value) {
 
 // variable returns the address of a package's variable.
 func (m *machine) variable(g *ssa.Global) Pointer {
+	if HidesFeatures(g.Object(), m.group.home.Package) {
+		return m.allocate(elem(g.Type()), 1)
+	}
 	group := m.GroupOf(g)
 	if group != m.group {
 		unfinished := group.home == m.group.home && m.guard == nil && group.lastStep() > m.step.order

@@ -10,6 +10,9 @@ import (
 func fieldsOf(typ types.Type) (fields []types.Type, ok bool) {
 	switch u := typ.Underlying().(type) {
 	case *types.Array:
+		if u.Len() == 0 { // as is the field that makes a struct incomparable
+			return nil, true
+		}
 		return []types.Type{u.Elem()}, true
 	case *types.Struct:
 		for field := range u.Fields() {

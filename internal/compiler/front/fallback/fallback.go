@@ -179,3 +179,11 @@ func (e *wrappingError) Unwrap() error { return e.inner }
 
 // Wrap returns an error that stands for one from fmt.Errorf with one %w.
 func Wrap(inner error) error { return &wrappingError{inner: inner} }
+
+// PoolGet is sync.Pool.Get for a pool that is empty, as any may be.
+func PoolGet(create func() any) any {
+	if create == nil {
+		return nil
+	}
+	return create()
+}
