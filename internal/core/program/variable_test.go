@@ -86,3 +86,18 @@ func TestSnapshotComparesConstantTables(t *testing.T) {
 	_, err = k.Snapshot()
 	wantError(t, err, "the variable a has another value than the kernel was compiled with")
 }
+
+func TestWholeVariablesHoldNoInterface(t *testing.T) {
+	var v struct {
+		n       int
+		sources [2]any
+	}
+	k := &Kernel{Program: &Program{Pointers: []any{&v}}, Variables: []Variable{{Name: "v", Whole: true}}}
+	if _, err := k.Snapshot(); err != nil {
+		t.Error(err)
+	}
+	v.sources[1] = 1
+	if _, err := k.Snapshot(); err == nil {
+		t.Error("a kernel took an interface from the host")
+	}
+}

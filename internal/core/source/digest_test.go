@@ -105,3 +105,19 @@ func TestConstraints(t *testing.T) {
 		}
 	}
 }
+
+func TestUsesThatMayChangeAVariable(t *testing.T) {
+	for code, want := range map[string]string{
+		"v = 1": Assigned, "v[i].x++": Assigned, "v[0], w[1] = 1, 2": Assigned, "*v <<= 1": Assigned,
+		"f(&v[0])": Addressed, "f(v[1:])": Addressed, "v.set()": Addressed, "f(v)": Copied, "w := v": Copied,
+		"f(v[0], len(v), 1&v[1], w.v)": "", "for range v {}": "", "v := 1; v++": "", "var w, v int; v = w": "", "v()": "",
+	} {
+		digests, got := Digests([]byte("package p\nfunc _() { "+code+"\n}")), ""
+		for _, prefix := range []string{Assigned, Addressed, Copied} {
+			got += strings.Repeat(prefix, len(digests[prefix+"v"]))
+		}
+		if got != want {
+			t.Errorf("%s is %q, want %q", code, got, want)
+		}
+	}
+}

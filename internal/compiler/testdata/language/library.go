@@ -147,3 +147,13 @@ func packageTime(t int, in, out []uint64) {
 	year, month, day := time.Unix(int64(int32(d)), 0).UTC().Date()
 	out[2] = uint64(time.Date(year, month+1, day, t, 0, 0, 0, time.UTC).Unix())
 }
+
+func packageGrowth(t int, in, out []uint64) {
+	var room [128]byte
+	buffer := bytes.NewBuffer(room[:0])
+	buffer.Write(someBytes(t, in))
+	full := []byte{1, byte(t)}
+	longer := append(full, 3)
+	longer[0] = 9
+	out[0], out[1], out[2] = digest(buffer.Bytes()), digest(full), digest(longer)
+}
