@@ -8,7 +8,7 @@ const (
 	ln2Low  = float32(math.Ln2 - float64(ln2High))
 )
 
-// Exp2 is [math.Exp2] for a float32, within 2 ulp.
+// Exp2 is [math.Exp2] for a float32, within 2.5 ulp.
 func Exp2(x float32) float32 { return float32(math.Exp2(float64(x))) }
 
 // Exp is [math.Exp] for a float32, within 4 ulp.

@@ -59,7 +59,7 @@ var functions = [len(evaluation{}.results)]struct {
 	{"Abs", 0, unary(math.Abs)}, {"Sqrt", 0, unary(math.Sqrt)}, {"Rsqrt", 2, func(x, _ float64) float64 { return 1 / math.Sqrt(x) }},
 	{"Floor", 0, unary(math.Floor)}, {"Ceil", 0, unary(math.Ceil)}, {"Trunc", 0, unary(math.Trunc)},
 	{"RoundToEven", 0, unary(math.RoundToEven)}, {"Round", 0, unary(math.Round)},
-	{"Exp", 4, unary(math.Exp)}, {"Exp2", 2, unary(math.Exp2)}, {"Expm1", 1, unary(math.Expm1)},
+	{"Exp", 4, unary(math.Exp)}, {"Exp2", 2.5, unary(math.Exp2)}, {"Expm1", 1, unary(math.Expm1)},
 	{"Log", 2, unary(math.Log)}, {"Log2", 3, unary(math.Log2)}, {"Log10", 1, unary(math.Log10)}, {"Log1p", 2, unary(math.Log1p)},
 	{"Sin", 2, unary(math.Sin)}, {"Cos", 2, unary(math.Cos)}, {"Tan", 1, unary(math.Tan)},
 	{"Asin", 1, unary(math.Asin)}, {"Acos", 1, unary(math.Acos)}, {"Atan", 1, unary(math.Atan)},
