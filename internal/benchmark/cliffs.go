@@ -33,7 +33,7 @@ func (b *bench) cliffs() {
 	c.arrays()
 	neighbours(c, "float32", 4, cliffs.DoubleFloatsCall, c.random.Float32, func(x float32) float32 { return x + x })
 	half := func() kernel.Half { return kernel.HalfOf(c.random.Float32()) }
-	neighbours(c, "Half", 8, cliffs.DoubleHalvesCall, half, func(x kernel.Half) kernel.Half { return x.Add(x) })
+	neighbours(c, "Half", 8, cliffs.DoubleHalvesCall, half, kernel.HalfOf(2).Mul)
 	neighbours(c, "int8", 16, cliffs.DoubleBytesCall, func() int8 { return int8(c.random.Uint32()) }, func(x int8) int8 { return x + x })
 	module := b.compilePeers(cliffPeers)
 	defer module.Close()

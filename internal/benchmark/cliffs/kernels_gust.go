@@ -96,13 +96,13 @@ func Reverse80Call(in launch.Span[float32], out launch.Span[float32]) launch.Cal
 var _ func([]float32, []float32) = Reverse80
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0xba5b7bf06f
-lines 73 52 54 73 61 52 54 61 66 67 52 54 67 110 111 112 114 88 89 90 91 92 87 94 96 97 87 98 87 99 101 102 104 116 11 12 13 20 21 22 57 58 59 62 36 37 38 39 20 21 22 25 26 28 31 40 20 21 22 25 26 28 31 41 43 44 46 48 49 51 64 18 32 34 38 39 36 40 41 43 45 46 36 48 50 54 61 24 32 34 38 39 36 40 41 43 45 46 36 48 50 54 61 27 48 28 29 30 33 36 43 28 29 30 33 36
+id 0xdd0e0df1d9
+lines 71 52 54 71 61 52 54 61 66 52 54 110 111 112 114 88 89 90 91 92 87 94 96 97 87 98 87 99 101 102 104 116 11 12 13 20 21 22 57 58 59 62 36 37 38 39 20 21 22 25 26 28 31 40 20 21 22 25 26 28 31 41 43 44 46 48 49 51 64 18 32 34 38 39 36 40 41 43 45 46 36 48 50 54 61 24 32 34 38 39 36 40 41 43 45 46 36 48 50 54 61 27 48 28 29 30 33 36 43 28 29 30 33 36
 package "github.com/gustgpu/gust/internal/benchmark/cliffs"
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "DoubleBytes" 0x11ab94d19fe1af88
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "each" 0x36b14277d54f7b16
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "DoubleFloats" 0xcf5432033e019b57
-declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "DoubleHalves" 0x1032963919559017
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "DoubleHalves" 0x70a378b1651b9b2c
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "Hash" 0x6398df271dd79faf
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "Hashes" 0x3afb073c5102f0ea
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "Repeats" 0x9deee481e064c26f
@@ -226,11 +226,9 @@ reaches 3 1
 param "in" slice composite 2 2 read
 param "out" slice composite 2 2 write
 place "memory.go" "DoubleHalves"
-place "memory.go" "DoubleHalves"
-place "memory.go" "each[github.com/gustgpu/gust/kernel.Half]" @1
-place "memory.go" "each[github.com/gustgpu/gust/kernel.Half]" @1
-place "memory.go" "DoubleHalves$1" @3
-site fault @3 "index out of range [%d] with length %d" "ii"
+place "memory.go" "each[github.com/gustgpu/gust/kernel.Half]" @0
+place "memory.go" "each[github.com/gustgpu/gust/kernel.Half]" @0
+site fault @2 "index out of range [%d] with length %d" "ii"
 code
 $0 global "in" 0 2 param 0
 $1 global "out" 0 2 param 1
@@ -245,26 +243,27 @@ b0
 	v7 i64 = zext v6
 	v8 i32 = place thread.x
 	v9 i64 = zext v8
-	v10 i64 = mul v5 v7 @2
-	v11 i64 = add v9 v10
-	v12 i64 = mul v11 8:i64
+	v10 i32 = tohalf 0x40000000:f32
+	v11 i64 = mul v5 v7 @1
+	v12 i64 = add v9 v11
+	v13 i64 = mul v12 8:i64
 	goto b1
 b1 from b0 b2
-	v13 i64 = phi 0:i64 v22
-	v14 i64 = add v12 v13 @3
-	v15 bool = ltu v14 v1
-	check !0 v15 v14 v1
-	v16 i64 = mul v14 2:i64
-	v17 ptr = offset v0 v16
-	v18 i32 = load u16 v17
-	v19 i32 = pairadd half v18 v18 @4
-	v20 bool = ltu v14 v3 @3
-	check !0 v20 v14 v3
-	v21 ptr = offset v2 v16
-	store u16 v21 v19
-	v22 i64 = add v13 1:i64
-	v23 bool = lts v22 8:i64
-	if v23 b2 b3
+	v14 i64 = phi 0:i64 v23
+	v15 i64 = add v13 v14 @2
+	v16 bool = ltu v15 v1
+	check !0 v16 v15 v1
+	v17 i64 = mul v15 2:i64
+	v18 ptr = offset v0 v17
+	v19 i32 = load u16 v18
+	v20 i32 = pairmul half v10 v19
+	v21 bool = ltu v15 v3
+	check !0 v21 v15 v3
+	v22 ptr = offset v2 v17
+	store u16 v22 v20
+	v23 i64 = add v14 1:i64
+	v24 bool = lts v23 8:i64
+	if v24 b2 b3
 b2 from b1
 	goto b1
 b3 from b1

@@ -63,9 +63,7 @@ func DoubleFloats(in, out []float32) { each(4, in, out, func(x float32) float32 
 // DoubleHalves doubles 8 elements in each thread.
 //
 //gust:kernel
-func DoubleHalves(in, out []kernel.Half) {
-	each(8, in, out, func(x kernel.Half) kernel.Half { return x.Add(x) })
-}
+func DoubleHalves(in, out []kernel.Half) { each(8, in, out, kernel.HalfOf(2).Mul) }
 
 // DoubleBytes doubles 16 elements in each thread.
 //
