@@ -344,7 +344,7 @@ func talliesCall(global launch.Span[tally], copied launch.Span[tally]) launch.Ca
 var _ func(*tally, *tally) = tallies
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0xc3ddcafb4d
+id 0x914d4dc6d
 lines 236 238 239 244 84 132 134 125 135 129 127 55 108 109 110 216 218 219 220 221 223 224 92 93 94 95 97 98 101 102 103 106 58 60 61 62 35 36 37 71 72 73 74 75 201 203 204 13 14 15 169 170 17 18 22 24 25 295 67 68 69 60 44 45 47 48 46 61 44 45 47 48 46 62 63 41 43 48 27 28 29 30 32 27 28 29 30 32 27 28 29 30 32 49 27 28 29 30 32 47 44 35 36 37 24 26 27 28 29 30 25 134 136 137 139 140 138 70 72 73 74 76 77 57 58 43 61 62 65 38 66 67 21 22 24 68 21 22 24 69 70 21 22 24 71 21 22 24 72 21 22 24 73 74 21 22 24 224 225 226 227 19 20 21 22 232 233 271 272 274 50 51 52 22 23 24 92 93 89 97 98 86 83 24 25 26 18 27 18 162 163 165 166 167 168 34 36 37 39 25 27 28 30 146 147 43 149 177 178 43 179 180 41 42 43 44 45 46 47 53 54 94 96 97 98 100 101 102 76 77 78 79 80 81 82 83 84 85 86 104 105 76 77 78 79 80 81 82 83 84 85 86 107 108 109
 package "github.com/gustgpu/gust/kernel_test"
 declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "Best" 0xe8b9269fa50f6761
@@ -383,6 +383,7 @@ declaration "github.com/gustgpu/gust/kernel_test" "math_test.go" "evaluation.fil
 declaration "github.com/gustgpu/gust/kernel_test" "device_test.go" "exchange" 0x19cc7175c974fa38
 declaration "github.com/gustgpu/gust/kernel_test" "device_test.go" "exchanges" 0x68de3e1948dd2aa8
 declaration "github.com/gustgpu/gust/kernel_test" "atomicextreme_test.go" "findBounds" 0x29e0e9f455a6dc4f
+declaration "github.com/gustgpu/gust/kernel_test" "" "=firstAffine" 0x0
 declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "affine" 0xb5ee87e688f6b8c8
 declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "compose" 0x7c0b994cfdf24d2f
 declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "firstAffine" 0xd859764acbe26616
@@ -3740,7 +3741,7 @@ b47 from b46 b35
 b48 from b47 b45
 	end
 kernel "fold" "go_fold"
-reaches 36 37 38 39 40 41 42 43 44
+reaches 36 37 38 39 40 41 42 43 44 45
 param "threads" slice composite 608 16 write
 param "divisor" value int 8 8 read
 variable "firstAffine" 0 0xed0f2487f3f560b9
@@ -6829,7 +6830,7 @@ b539 from b537
 b540 from b2 b539
 	end
 kernel "gather" "go_gather"
-reaches 45 46 47
+reaches 46 47 48
 param "out" pointer composite 64 16 write
 param "in" slice uint8 1 1 read
 param "heat" value float32 4 4 read
@@ -6933,7 +6934,7 @@ b6 from b0
 b7 from b6 b5 b4 b3
 	end
 kernel "litter" "go_litter"
-reaches 48
+reaches 49
 place "shared_test.go" "litter"
 place "shared_test.go" "litter"
 place "shared_test.go" "litter"
@@ -6963,7 +6964,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "many" "go_many"
-reaches 49
+reaches 50
 param "a" slice int64 8 8 read
 param "b" slice int64 8 8 read
 param "c" slice int64 8 8 read
@@ -7132,7 +7133,7 @@ b0
 	store i64 v17 v86
 	end
 kernel "mutter" "go_mutter"
-reaches 50
+reaches 51
 param "x" slice int32 4 4 write
 param "loud" value bool 1 1 read
 place "failure_test.go" "mutter"
@@ -7159,7 +7160,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "places" "go_places"
-reaches 51
+reaches 52
 param "out" slice composite 120 8 write
 place "device_test.go" "places"
 place "device_test.go" "places"
@@ -7239,7 +7240,7 @@ b0
 	store i64 v52 v25
 	end
 kernel "poke" "go_poke"
-reaches 52
+reaches 53
 param "x" slice int32 4 4 write
 param "at" value int 8 8 read
 place "launch_test.go" "poke"
@@ -7296,7 +7297,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "readBesideZeroed" "go_readBesideZeroed"
-reaches 53
+reaches 54
 param "out" pointer int32 4 4 write
 place "shared_test.go" "readBesideZeroed"
 place "shared_test.go" "readBesideZeroed"
@@ -7319,7 +7320,7 @@ b0
 	store i32 v0 v7
 	end
 kernel "readDynamic" "go_readDynamic"
-reaches 54
+reaches 55
 param "out" pointer int32 4 4 write
 place "shared_test.go" "readDynamic"
 site fault @0 "index out of range [%d] with length %d" "ii"
@@ -7342,7 +7343,7 @@ b0
 	store i32 v0 v7
 	end
 kernel "readInBothWays" "go_readInBothWays"
-reaches 55
+reaches 56
 param "out" pointer int32 4 4 write
 place "shared_test.go" "readInBothWays"
 place "shared_test.go" "readInBothWays"
@@ -7370,7 +7371,7 @@ b0
 	store i32 v0 v10
 	end
 kernel "readPerCall" "go_readPerCall"
-reaches 56
+reaches 57
 param "out" pointer int32 4 4 write
 place "shared_test.go" "readPerCall"
 site fault @0 "nil pointer dereference" ""
@@ -7387,7 +7388,7 @@ b0
 	store i32 v0 v3
 	end
 kernel "readStatic" "go_readStatic"
-reaches 57
+reaches 58
 param "out" pointer int32 4 4 write
 place "shared_test.go" "readStatic"
 site fault @0 "nil pointer dereference" ""
@@ -7404,7 +7405,7 @@ b0
 	store i32 v0 v3
 	end
 kernel "runContests" "go_runContests"
-reaches 58 59 60 61
+reaches 59 60 61 62
 param "singles" slice composite 20 4 write
 param "doubles" slice composite 40 8 write
 place "atomicextreme_test.go" "runContests"
@@ -7646,7 +7647,7 @@ b62 from b61 b59
 b63 from b1
 	end
 kernel "stumble" "go_stumble"
-reaches 62
+reaches 63
 param "steps" slice int 8 8 read
 param "out" slice int32 4 4 write
 place "device_test.go" "stumble"
@@ -7715,7 +7716,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "sumByHand" "go_sumByHand"
-reaches 63
+reaches 64
 param "x" slice int32 4 4 read
 param "total" pointer int32 4 4 write
 place "stride_test.go" "sumByHand"
@@ -7760,7 +7761,7 @@ b3 from b1
 	v23 i32 = atomic i32 add v2 v13
 	end
 kernel "sumByIterator" "go_sumByIterator"
-reaches 64
+reaches 65
 param "x" slice int32 4 4 read
 param "total" pointer int32 4 4 write
 place "stride_test.go" "sumByIterator"
@@ -7805,7 +7806,7 @@ b3 from b1
 	v23 i32 = atomic i32 add v2 v15
 	end
 kernel "sumOften" "go_sumOften"
-reaches 43 65
+reaches 44 66
 param "sums" slice composite 36 4 write
 place "scan_test.go" "sumOften"
 place "scan_test.go" "sumOften"
@@ -8079,7 +8080,7 @@ b44 from b43
 b45 from b43
 	end
 kernel "sumUpTo" "go_sumUpTo"
-reaches 43 66
+reaches 44 67
 param "out" slice int32 4 4 write
 param "limit" value int32 4 4 read
 place "scan_test.go" "sumUpTo"
@@ -8348,7 +8349,7 @@ b53 from b40 b52
 	store i32 v135 v132
 	end
 kernel "swapParcels" "go_swapParcels"
-reaches 67 68 69 70
+reaches 68 69 70 71
 param "all" slice composite 400 16 write
 place "warp_test.go" "swapParcels"
 place "warp_test.go" "swapParcels"
@@ -9179,7 +9180,7 @@ b18 from b16
 	store i32 v634 v632
 	end
 kernel "takeTicket" "go_takeTicket"
-reaches 71
+reaches 72
 param "counter" pointer float32 4 4 write
 param "tickets" slice float32 4 4 write
 place "atomic_test.go" "takeTicket"
@@ -9211,7 +9212,7 @@ b0
 	store f32 v15 v12
 	end
 kernel "tallies" "go_tallies"
-reaches 72 73 74
+reaches 73 74 75
 param "global" pointer composite 64 16 write
 param "copied" pointer composite 64 16 write
 place "device_test.go" "tallies"

@@ -15,9 +15,12 @@ func SharpenCall(out launch.Span[uint8], in launch.Span[uint8], width int, halo 
 var _ func([]uint8, []uint8, int, int) = Sharpen
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0x9d3587f7fb
+id 0xfb736f30af
 lines 25 26 27 36 37 46 38 39 35 53 50 41 45 35 53 48 53
 package "github.com/gustgpu/gust/examples/pipeline/filter"
+declaration "github.com/gustgpu/gust/examples/pipeline/filter" "" "=weights" 0x0
+declaration "github.com/gustgpu/gust/examples/pipeline/filter" "" "max" 0x0
+declaration "github.com/gustgpu/gust/examples/pipeline/filter" "" "min" 0x0
 declaration "github.com/gustgpu/gust/examples/pipeline/filter" "sharpen.go" "Pixel" 0x50f7f99f0ac163ce
 declaration "github.com/gustgpu/gust/examples/pipeline/filter" "sharpen.go" "Radius" 0x92047d69072aa42a
 declaration "github.com/gustgpu/gust/examples/pipeline/filter" "sharpen.go" "Sharpen" 0xc5bce1761ffd5a47
@@ -25,7 +28,7 @@ declaration "github.com/gustgpu/gust/examples/pipeline/filter" "sharpen.go" "Sha
 declaration "github.com/gustgpu/gust/examples/pipeline/filter" "sharpen.go" "clamp" 0x2c90452618589b16
 declaration "github.com/gustgpu/gust/examples/pipeline/filter" "sharpen.go" "weights" 0xefc433dc32286f11
 kernel "Sharpen" "go_Sharpen"
-reaches 0 1 2 3 4 5
+reaches 0 1 2 3 4 5 6 7 8
 param "out" slice uint8 1 1 write
 param "in" slice uint8 1 1 read
 param "width" value int 8 8 read

@@ -71,7 +71,7 @@ func TransposeCall(n int, in launch.Span[float32], out launch.Span[float32]) lau
 var _ func(int, []float32, []float32) = Transpose
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0x8b7c6b9d2f
+id 0x1b64d86c07
 lines 120 122 123 125 126 127 124 129 130 131 132 133 135 137 89 91 92 94 95 101 103 105 106 107 109 111 113 51 53 54 56 30 31 44 33 34 36 37 29 38 39 44 57 22 23 24 143 144 146 147 149 30 31 46 33 34 36 37 29 38 39 46 150 151 153 30 31 44 34 36 37 29 38 39 44 154 155 79 80 81 82 64 67 68 70 71 72
 package "github.com/gustgpu/gust/internal/benchmark/checked"
 declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "Bodies" 0x5e80cd56d576cb90
@@ -83,6 +83,7 @@ declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "R
 declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "across" 0xfba983d79c24d09e
 declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "add" 0x145768da688f622c
 declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "Saxpy" 0x925049af3d34a07a
+declaration "github.com/gustgpu/gust/internal/benchmark/checked" "" "max" 0x0
 declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "Softmax" 0x43f51c6aac27e289
 declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "larger" 0x2accbb5c234b6152
 declaration "github.com/gustgpu/gust/internal/benchmark/checked" "kernels.go" "Stencil" 0xf82aaa412b5bb8fe
@@ -545,7 +546,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "Softmax" "go_Softmax"
-reaches 9 1 6 7 10
+reaches 9 10 1 6 7 11
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
@@ -772,7 +773,7 @@ b26 from b25
 b27 from b25
 	end
 kernel "Stencil" "go_Stencil"
-reaches 11
+reaches 12
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
@@ -871,7 +872,7 @@ b8 from b0
 b9 from b8 b7 b6 b5 b4
 	end
 kernel "Transpose" "go_Transpose"
-reaches 1 4 12
+reaches 1 4 13
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write

@@ -96,13 +96,15 @@ func Reverse80Call(in launch.Span[float32], out launch.Span[float32]) launch.Cal
 var _ func([]float32, []float32) = Reverse80
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0xdd0e0df1d9
+id 0x1e112dd731
 lines 71 52 54 71 61 52 54 61 66 52 54 110 111 112 114 88 89 90 91 92 87 94 96 97 87 98 87 99 101 102 104 116 11 12 13 20 21 22 57 58 59 62 36 37 38 39 20 21 22 25 26 28 31 40 20 21 22 25 26 28 31 41 43 44 46 48 49 51 64 18 32 34 38 39 36 40 41 43 45 46 36 48 50 54 61 24 32 34 38 39 36 40 41 43 45 46 36 48 50 54 61 27 48 28 29 30 33 36 43 28 29 30 33 36
 package "github.com/gustgpu/gust/internal/benchmark/cliffs"
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "DoubleBytes" 0x11ab94d19fe1af88
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "each" 0x36b14277d54f7b16
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "DoubleFloats" 0xcf5432033e019b57
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "DoubleHalves" 0x70a378b1651b9b2c
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "" "=initial" 0x0
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "" "=rounds" 0x0
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "Hash" 0x6398df271dd79faf
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "Hashes" 0x3afb073c5102f0ea
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "Repeats" 0x9deee481e064c26f
@@ -111,12 +113,14 @@ declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "rou
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "Entries" 0xc1b8f59c2b4fe6cd
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "LookUpInArgument" 0x405dcf76aac212f6
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "memory.go" "LookUpInSlice" 0xa8367be50ea5e519
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "" "=modulus" 0x0
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "Element" 0x2eaa737a62085e87
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "Montgomery" 0xdfa08a5ad979b78d
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "Powers" 0xa32fa4ab69c80e7a
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "addProduct" 0xac9d79589eaf086b
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "inverse" 0x4720749b61cffcbf
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "crypto.go" "modulus" 0xe809b94ae66a945e
+declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "" "min" 0x0
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "product.go" "Product" 0x22ee3ac2146e5e29
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "product.go" "Threads" 0x9deee481e064c26f
 declaration "github.com/gustgpu/gust/internal/benchmark/cliffs" "product.go" "Tile" 0xf2183f78f2a78d2b
@@ -269,7 +273,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "Hashes" "go_Hashes"
-reaches 4 5 6 7 8
+reaches 4 5 6 7 8 9 10
 param "in" slice composite 32 16 read
 param "out" slice composite 32 16 write
 variable "initial" 0 0xc9d1f44caea859af
@@ -610,7 +614,7 @@ b26 from b0
 b27 from b26 b25
 	end
 kernel "LookUpInArgument" "go_LookUpInArgument"
-reaches 9 10
+reaches 11 12
 param "table" value composite 4000 16 read
 param "keys" slice uint32 4 4 read
 param "values" slice int64 8 8 write
@@ -660,7 +664,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "LookUpInSlice" "go_LookUpInSlice"
-reaches 11
+reaches 13
 param "table" slice int64 8 8 read
 param "keys" slice uint32 4 4 read
 param "values" slice int64 8 8 write
@@ -711,7 +715,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "Powers" "go_Powers"
-reaches 12 13 14 6 15 16 17
+reaches 14 15 16 17 8 18 19 20
 param "in" slice composite 32 16 read
 param "out" slice composite 32 16 write
 variable "modulus" 2 0x5ba9119d666042a5
@@ -1035,7 +1039,7 @@ b26 from b0
 b27 from b26 b25
 	end
 kernel "Product" "go_Product"
-reaches 18 19 20 21 22
+reaches 21 22 23 24 25 26
 block 256 1 1
 param "n" value int 8 8 read
 param "a" slice float32 4 4 read
@@ -1430,7 +1434,7 @@ b26 from b25
 b27 from b25
 	end
 kernel "ProductGELU" "go_ProductGELU"
-reaches 23 24 19 20 21 22
+reaches 21 27 28 23 24 25 26
 block 256 1 1
 param "n" value int 8 8 read
 param "a" slice float32 4 4 read
@@ -1857,7 +1861,7 @@ b26 from b25
 b27 from b25
 	end
 kernel "Reverse128" "go_Reverse128"
-reaches 25 26
+reaches 29 30
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
 place "memory.go" "Reverse128"
@@ -1947,7 +1951,7 @@ b11 from b9
 b12 from b4 b11
 	end
 kernel "Reverse80" "go_Reverse80"
-reaches 27 26
+reaches 31 30
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
 place "memory.go" "Reverse80"

@@ -71,7 +71,7 @@ func TransposeCall(n int, in launch.Span[float32], out launch.Span[float32]) lau
 var _ func(int, []float32, []float32) = Transpose
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0xce1e97393f
+id 0xdfb199b807
 lines 131 133 134 136 137 138 135 140 141 142 143 144 146 148 98 100 101 103 104 111 113 115 116 117 119 121 123 57 59 60 62 33 34 48 36 37 39 40 32 41 42 48 63 23 24 25 155 156 158 159 161 33 34 51 36 37 39 40 32 41 42 51 162 163 165 33 34 48 37 39 40 32 41 42 48 166 167 87 88 89 90 71 74 75 77 78 79
 package "github.com/gustgpu/gust/internal/benchmark/unchecked"
 declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "Bodies" 0x9007c3c0786e60bb
@@ -83,6 +83,7 @@ declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" 
 declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "across" 0x690caccac6140c3
 declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "add" 0x904d0e13d169bd11
 declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "Saxpy" 0x761cb92902804a03
+declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "" "max" 0x0
 declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "Softmax" 0x57c45def4bd5c90a
 declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "larger" 0xd6cf1b1e9c640ee9
 declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "Stencil" 0x8d15b61604a24c25
@@ -505,7 +506,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "Softmax" "go_Softmax"
-reaches 9 1 6 7 10
+reaches 9 10 1 6 7 11
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
@@ -713,7 +714,7 @@ b26 from b25
 b27 from b25
 	end
 kernel "Stencil" "go_Stencil"
-reaches 11
+reaches 12
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write
@@ -797,7 +798,7 @@ b8 from b0
 b9 from b8 b7 b6 b5 b4
 	end
 kernel "Transpose" "go_Transpose"
-reaches 1 4 12
+reaches 1 4 13
 param "n" value int 8 8 read
 param "in" slice float32 4 4 read
 param "out" slice float32 4 4 write

@@ -32,9 +32,10 @@ func WeighCall(out launch.Span[int32]) launch.Call {
 var _ func([]int32) = Weigh
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0xcd14b8c755
+id 0xbee4264701
 lines 68 69 70 71 58 59 61 72 73 74 75 77 58 59 61 78 223 224 225 144
 package "github.com/gustgpu/gust/internal/compiler/target_test"
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "" "=none" 0x0
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Gather" 0xeec5cfce2deef4f0
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "count" 0x7b06bf427317c456
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "diagonal" 0xe1504ba28ec20cdc
@@ -48,6 +49,7 @@ declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.g
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "ringOf" 0x759abe0d19d4f7d2
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "rowsOf" 0xcd48f42f878fe91f
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "settings" 0x5a3df16ed4d6d453
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "" "=tones" 0x0
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Tones" 0xdb680aeafbf0f1a4
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "tone" 0xab7e1f67af391582
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "tones" 0x8c9368abcf2625a
@@ -55,7 +57,7 @@ declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.g
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "gain" 0x3cfaccca4061cff0
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "weights" 0x264e56e185f0faf2
 kernel "Gather" "go_Gather"
-reaches 0 1 2 3 4 5 6 7 8 9 10 11 12
+reaches 0 1 2 3 4 5 6 7 8 9 10 11 12 13
 param "out" slice int32 4 4 write
 param "i" value int 8 8 read
 variable "matrix" 0 0x0
@@ -329,7 +331,7 @@ b16 from b12
 	store i32 v147 v145
 	end
 kernel "Tones" "go_Tones"
-reaches 13 14 15
+reaches 14 15 16 17
 param "out" slice int32 4 4 write
 variable "tones" 9 0xd4434b037f60f963
 place "bind_test.go" "Tones"
@@ -407,7 +409,7 @@ b0
 	store i32 v0 v38
 	end
 kernel "Weigh" "go_Weigh"
-reaches 16 17 18
+reaches 18 19 20
 param "out" slice int32 4 4 write
 variable "gain" 10 0x0
 variable "weights" 11 0x0
