@@ -32,10 +32,11 @@ func (w *walk) limitBuiltins(p *packages.Package, d *declaration) {
 // A compared one is also checked at the first launch, so that only plain assignments are worth an error.
 func (w *walk) limitWrites(v *types.Var, compared bool) {
 	p := w.homes[v.Pkg()]
-	if p == nil || !isLocal(p) || w.isStandard(p) {
+	linkable := types.Identical(v.Type().Underlying(), types.Typ[types.String])
+	if p == nil || !isLocal(p) && !linkable || w.isStandard(p) {
 		return
 	}
-	w.limit(p, source.Assigned+v.Name())
+	w.limit(p, source.Assigned+v.Name()) // by which a launch also knows what the linker must not set
 	if compared {
 		return
 	}

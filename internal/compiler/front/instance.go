@@ -88,7 +88,11 @@ func (s *Source) Instances(p *packages.Package) (instances []Instance, err error
 // hidingError returns a type error in a declaration that may lead to instances, which could not be found.
 func (s *Source) hidingError(p *packages.Package) error {
 	for _, err := range p.TypeErrors {
-		for node := range ast.Preorder(declarationAt(p, err.Pos)) {
+		decl := declarationAt(p, err.Pos)
+		if decl == nil {
+			continue
+		}
+		for node := range ast.Preorder(decl) {
 			id, _ := node.(*ast.Ident)
 			used := p.TypesInfo.Uses[id]
 			if used == nil || !s.instantiates[s.packages[used.Pkg()]] {

@@ -80,6 +80,9 @@ func NewSource(root *packages.Package) (*Source, error) {
 // noteBroken notes the functions with type errors. It fails for an error that may spoil any function.
 func (s *Source) noteBroken(p *packages.Package) error {
 	for _, err := range p.TypeErrors {
+		if strings.HasPrefix(err.Msg, "\t") { // it continues the error before, and may be in another package
+			continue
+		}
 		switch decl := declarationAt(p, err.Pos).(type) {
 		case *ast.FuncDecl:
 			if _, ok := s.broken[decl.Name.Pos()]; !ok {
