@@ -7,6 +7,7 @@ import (
 )
 
 func TestGeneratedFiles(t *testing.T) {
+	skipUnderRace(t)
 	needGo(t)
 	t.Parallel()
 	files, err := Build(t.Context(), "../..", nil, "./...")

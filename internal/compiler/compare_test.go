@@ -13,6 +13,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -101,6 +102,15 @@ func needGo(t *testing.T) {
 	t.Helper()
 	if _, err := exec.LookPath("go"); err != nil {
 		t.Skip("needs the go command")
+	}
+}
+
+// skipUnderRace skips a long test of the compiler's results, which the race detector would make ten times as long.
+func skipUnderRace(t *testing.T) {
+	t.Helper()
+	info, ok := debug.ReadBuildInfo()
+	if ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("runs without the race detector")
 	}
 }
 
@@ -238,6 +248,7 @@ func (want outcome) differs(name string, got []uint64, fault *launch.FaultError)
 }
 
 func TestLanguage(t *testing.T) {
+	skipUnderRace(t)
 	needGo(t)
 	t.Parallel()
 	paths, err := filepath.Glob("testdata/language/*.go")

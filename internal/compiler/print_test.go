@@ -205,6 +205,7 @@ func newStream(t *testing.T) *cuda.Stream {
 // A call is refused if fmt calls one of the program's methods, and otherwise prints
 // what fmt does.
 func TestPrintfAgreesWithFmt(t *testing.T) {
+	skipUnderRace(t)
 	var arguments []string
 	for _, value := range printedValues {
 		arguments = append(arguments, `"%v %+[1]v %[1]x", `+value, `"%T %#[1]v %[1]d", `+value)

@@ -13,6 +13,7 @@ import (
 )
 
 func TestRandomKernels(t *testing.T) {
+	skipUnderRace(t)
 	needGo(t)
 	t.Parallel()
 	const batch = 125

@@ -53,6 +53,7 @@ func writeVersion(t *testing.T, dir string, archive *txtar.Archive, side string)
 }
 
 func TestEditsMakeKernelsStale(t *testing.T) {
+	skipUnderRace(t)
 	needGo(t)
 	t.Parallel()
 	archive, err := txtar.ParseFile("testdata/stale.txtar")
