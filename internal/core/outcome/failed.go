@@ -5,7 +5,7 @@ func HasFailed(contents *Contents, area Area) bool {
 	if !contents.Tracked() {
 		return false
 	}
-	mu.Lock()
+	lock()
 	defer mu.Unlock()
 	e := newEntry(NewID(), nil)
 	defer e.recycle()
