@@ -3,21 +3,62 @@
 package target_test
 
 import (
-	"github.com/gustgpu/gust/launch"
 	"hash/crc32"
+
+	"github.com/gustgpu/gust/launch"
 )
+
+// ArithmeticCall returns a call of the kernel [Arithmetic], for a stream, a graph or a queue.
+func ArithmeticCall(x launch.Span[int32], y launch.Span[int32], arg launch.Span[uint8], arg_ launch.Span[int32], n int, l layout) launch.Call {
+	return gustTestKernels.Call(0, x, y, arg, arg_, n, l)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]int32, []int32, []uint8, *int32, int, layout) = Arithmetic
+
+// BackwardCall returns a call of the kernel [Backward], for a stream, a graph or a queue.
+func BackwardCall(x launch.Span[int32], y launch.Span[int32], arg launch.Span[uint8], arg_ launch.Span[int32], n int, l layout) launch.Call {
+	return gustTestKernels.Call(1, x, y, arg, arg_, n, l)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]int32, []int32, []uint8, *int32, int, layout) = Backward
+
+// BeyondPointerCall returns a call of the kernel [BeyondPointer], for a stream, a graph or a queue.
+func BeyondPointerCall(x launch.Span[int32], arg launch.Span[int32], arg_ launch.Span[uint8], p launch.Span[int32], arg__ int, arg___ layout) launch.Call {
+	return gustTestKernels.Call(2, x, arg, arg_, p, arg__, arg___)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]int32, []int32, []uint8, *int32, int, layout) = BeyondPointer
 
 // GatherCall returns a call of the kernel [Gather], for a stream, a graph or a queue.
 func GatherCall(out launch.Span[int32], i int) launch.Call {
-	return gustTestKernels.Call(0, out, i)
+	return gustTestKernels.Call(3, out, i)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]int32, int) = Gather
 
+// InterleaveCall returns a call of the kernel [Interleave], for a stream, a graph or a queue.
+func InterleaveCall(x launch.Span[int32], y launch.Span[int32], arg launch.Span[uint8], arg_ launch.Span[int32], n int, arg__ layout) launch.Call {
+	return gustTestKernels.Call(4, x, y, arg, arg_, n, arg__)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]int32, []int32, []uint8, *int32, int, layout) = Interleave
+
+// StridedCall returns a call of the kernel [Strided], for a stream, a graph or a queue.
+func StridedCall(x launch.Span[int32], y launch.Span[int32], arg launch.Span[uint8], arg_ launch.Span[int32], arg__ int, l layout) launch.Call {
+	return gustTestKernels.Call(5, x, y, arg, arg_, arg__, l)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]int32, []int32, []uint8, *int32, int, layout) = Strided
+
 // TonesCall returns a call of the kernel [Tones], for a stream, a graph or a queue.
 func TonesCall(out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(1, out)
+	return gustTestKernels.Call(6, out)
 }
 
 // If this does not compile, run gust build again.
@@ -25,16 +66,29 @@ var _ func([]int32) = Tones
 
 // WeighCall returns a call of the kernel [Weigh], for a stream, a graph or a queue.
 func WeighCall(out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(2, out)
+	return gustTestKernels.Call(7, out)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]int32) = Weigh
 
+// WidenCall returns a call of the kernel [Widen], for a stream, a graph or a queue.
+func WidenCall(x launch.Span[int32], arg launch.Span[int32], b launch.Span[uint8], p launch.Span[int32], n int, l layout) launch.Call {
+	return gustTestKernels.Call(8, x, arg, b, p, n, l)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]int32, []int32, []uint8, *int32, int, layout) = Widen
+
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0xcd14b8c755
-lines 68 69 70 71 58 59 61 72 73 74 75 77 58 59 61 78 223 224 225 144
+id 0x96b9db45fb
+lines 69 70 71 72 73 74 75 54 55 56 61 62 64 68 69 70 71 58 59 61 72 73 74 75 77 58 59 61 78 29 30 32 37 39 40 41 223 224 225 144 46 47 49
 package "github.com/gustgpu/gust/internal/compiler/target_test"
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "special_test.go" "Arithmetic" 0x75b3aa66b72be1d8
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "special_test.go" "layout" 0xd83cd2c3cf92d2e8
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "special_test.go" "Backward" 0xb537e300f6a28397
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "special_test.go" "BeyondPointer" 0xb8821798e4c7ca4e
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "special_test.go" "pointedTo" 0xcf8c309d7d3edcde
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Gather" 0xeec5cfce2deef4f0
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "count" 0x7b06bf427317c456
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "diagonal" 0xe1504ba28ec20cdc
@@ -48,14 +102,195 @@ declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.g
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "ringOf" 0x759abe0d19d4f7d2
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "rowsOf" 0xcd48f42f878fe91f
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "settings" 0x5a3df16ed4d6d453
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "special_test.go" "Interleave" 0x4444b30f763f4676
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "special_test.go" "Strided" 0xc82f630ab5343918
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Tones" 0xdb680aeafbf0f1a4
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "tone" 0xab7e1f67af391582
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "tones" 0x8c9368abcf2625a
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Weigh" 0x2a42ede109a7bae7
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "gain" 0x3cfaccca4061cff0
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "weights" 0x264e56e185f0faf2
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "special_test.go" "Widen" 0xfd154028ccbe44f3
+kernel "Arithmetic" "go_Arithmetic"
+reaches 0 1
+param "x" slice int32 4 4 write
+param "y" slice int32 4 4 write
+param "_" slice uint8 1 1 read
+param "_" pointer int32 4 4 read
+param "n" value int 8 8 read
+param "l" value composite 16 16 read
+place "special_test.go" "Arithmetic"
+place "special_test.go" "Arithmetic"
+place "special_test.go" "Arithmetic"
+place "special_test.go" "Arithmetic"
+place "special_test.go" "Arithmetic"
+place "special_test.go" "Arithmetic"
+place "special_test.go" "Arithmetic"
+site fault @1 "index out of range [%d] with length %d" "ii"
+site fault @3 "integer divide by zero" ""
+site fault @6 "index out of range [%d] with length %d" "ii"
+code
+$0 global "x" 0 4 param 0
+$1 global "y" 0 4 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i64 = arg i64 +64
+	v5 i32 = arg i32 +72
+	v6 i32 = arg i32 +76
+	v7 i64 = arg i64 +80
+	v8 i64 = add v4 v7 @1
+	v9 i64 = shrs v8 31:i32
+	v10 i32 = trunc v9
+	v11 i64 = mul v4 v7
+	v12 i64 = shrs v11 32:i32
+	v13 i32 = trunc v12
+	v14 i64 = sub v4 v7
+	v15 i64 = divs v14 3:i64
+	v16 i32 = trunc v15
+	v17 i64 = rems v4 7:i64
+	v18 i32 = trunc v17
+	v19 bool = ltu 0:i64 v1
+	check !0 v19 0:i64 v1
+	store i32 v0 v10
+	v20 bool = ltu 1:i64 v1
+	check !0 v20 1:i64 v1
+	v21 ptr = offset v0 4:i64
+	store i32 v21 v13
+	v22 bool = ltu 2:i64 v1
+	check !0 v22 2:i64 v1
+	v23 ptr = offset v0 8:i64
+	store i32 v23 v16
+	v24 bool = ltu 3:i64 v1
+	check !0 v24 3:i64 v1
+	v25 ptr = offset v0 12:i64
+	store i32 v25 v18
+	v26 i64 = addcarry v4 v7 0:i64 @2
+	v27 i64 = carry v4 v7 0:i64
+	v28 i32 = or v6 1:i32 @3
+	v29 i64 = sext v28
+	v30 bool = ne v29 0:i64
+	check !1 v30
+	v31 i64 = divu v26 v29
+	v32 i64 = subborrow v31 v4 v27 @4
+	v33 i64 = borrow v31 v4 v27
+	v34 i32 = trunc v32 @5
+	v35 i32 = trunc v33
+	v36 i32 = addcarry v5 v34 v35
+	v37 i32 = carry v5 v34 v35
+	v38 i64 = shru v32 32:i32 @6
+	v39 i32 = trunc v38
+	v40 bool = ltu 0:i64 v3
+	check !2 v40 0:i64 v3
+	store i32 v2 v36
+	v41 bool = ltu 1:i64 v3
+	check !2 v41 1:i64 v3
+	v42 ptr = offset v2 4:i64
+	store i32 v42 v37
+	v43 bool = ltu 2:i64 v3
+	check !2 v43 2:i64 v3
+	v44 ptr = offset v2 8:i64
+	store i32 v44 v35
+	v45 bool = ltu 3:i64 v3
+	check !2 v45 3:i64 v3
+	v46 ptr = offset v2 12:i64
+	store i32 v46 v39
+	end
+kernel "Backward" "go_Backward"
+reaches 2 1
+param "x" slice int32 4 4 read
+param "y" slice int32 4 4 write
+param "_" slice uint8 1 1 read
+param "_" pointer int32 4 4 read
+param "n" value int 8 8 read
+param "l" value composite 16 16 read
+place "special_test.go" "Backward"
+place "special_test.go" "Backward"
+place "special_test.go" "Backward"
+site fault @2 "index out of range [%d] with length %d" "ii"
+code
+$0 global "x" 0 4 param 0
+$1 global "y" 0 4 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i64 = arg i64 +64
+	v5 i64 = arg i64 +80
+	goto b1
+b1 from b0 b2
+	v6 i64 = phi 0:i64 v21
+	v7 i64 = mins v5 40:i64 @1
+	v8 bool = lts v6 v7
+	if v8 b2 b3
+b2 from b1
+	v9 i64 = add v4 v6 @2
+	v10 i64 = add v1 -1:i64
+	v11 i64 = sub v10 v6
+	v12 bool = ltu v11 v1
+	check !0 v12 v11 v1
+	v13 i64 = mul v11 4:i64
+	v14 ptr = offset v0 v13
+	v15 i32 = load i32 v14
+	v16 bool = ltu v9 v3
+	check !0 v16 v9 v3
+	v17 i64 = mul v9 4:i64
+	v18 ptr = offset v2 v17
+	v19 i32 = load i32 v18
+	v20 i32 = add v15 v19
+	store i32 v18 v20
+	v21 i64 = add v6 1:i64 @1
+	goto b1
+b3 from b1
+	end
+kernel "BeyondPointer" "go_BeyondPointer"
+reaches 3 1 4
+param "x" slice int32 4 4 write
+param "_" slice int32 4 4 read
+param "_" slice uint8 1 1 read
+param "p" pointer int32 4 4 read
+param "_" value int 8 8 read
+param "_" value composite 16 16 read
+place "special_test.go" "BeyondPointer"
+place "special_test.go" "BeyondPointer"
+place "special_test.go" "BeyondPointer"
+site fault @1 "unsafe.Slice: ptr is nil and len is not zero" ""
+site fault @1 "slice bounds out of range [:%d] with capacity %d" "ii"
+code
+$0 global "x" 0 4 param 0
+$1 global "p" 0 4 param 3
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +56 $1
+	v3 bool = ne v2 0:ptr @1
+	check !0 v3
+	v4 bool = leu 4:i64 v1
+	check !1 v4 4:i64 v1
+	goto b1
+b1 from b0 b2
+	v5 i64 = phi 0:i64 v14
+	v6 i64 = sub 3:i64 v5 @2
+	v7 i64 = add v5 4:i64
+	v8 i64 = mul v7 4:i64
+	v9 ptr = offset v2 v8
+	v10 i32 = load i32 v9
+	v11 i32 = add v10 1:i32
+	v12 i64 = mul v6 4:i64
+	v13 ptr = offset v0 v12
+	store i32 v13 v11
+	v14 i64 = add v5 1:i64
+	v15 bool = lts v14 4:i64
+	if v15 b2 b3
+b2 from b1
+	goto b1
+b3 from b1
+	end
 kernel "Gather" "go_Gather"
-reaches 0 1 2 3 4 5 6 7 8 9 10 11 12
+reaches 5 6 7 8 9 10 11 12 13 14 15 16 17
 param "out" slice int32 4 4 write
 param "i" value int 8 8 read
 variable "matrix" 0 0x0
@@ -328,8 +563,135 @@ b16 from b12
 	v147 ptr = offset v0 20:i64
 	store i32 v147 v145
 	end
+kernel "Interleave" "go_Interleave"
+reaches 18 1
+param "x" slice int32 4 4 read
+param "y" slice int32 4 4 write
+param "_" slice uint8 1 1 read
+param "_" pointer int32 4 4 read
+param "n" value int 8 8 read
+param "_" value composite 16 16 read
+place "special_test.go" "Interleave"
+place "special_test.go" "Interleave"
+place "special_test.go" "Interleave"
+site fault @1 "slice bounds out of range [%d:%d]" "ii"
+site fault @1 "slice bounds out of range [:%d] with capacity %d" "ii"
+code
+$0 global "x" 0 4 param 0
+$1 global "y" 0 4 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i64 = arg i64 +64
+	v5 bool = leu v4 v1 @1
+	check !0 v5 v4 v1
+	v6 i64 = mul v4 4:i64
+	v7 ptr = offset v0 v6
+	v8 i64 = sub v1 v4
+	v9 bool = leu 4:i64 v8
+	check !1 v9 4:i64 v8
+	v10 bool = leu v4 v3
+	check !0 v10 v4 v3
+	v11 ptr = offset v2 v6
+	v12 i64 = sub v3 v4
+	v13 bool = leu 4:i64 v12
+	check !1 v13 4:i64 v12
+	goto b1
+b1 from b0 b2
+	v14 i64 = phi 0:i64 v20
+	v15 i64 = mul v14 4:i64 @2
+	v16 ptr = offset v7 v15
+	v17 i32 = load i32 v16
+	v18 i32 = add v17 1:i32
+	v19 ptr = offset v11 v15
+	store i32 v19 v18
+	v20 i64 = add v14 1:i64
+	v21 bool = lts v20 4:i64
+	if v21 b2 b3
+b2 from b1
+	goto b1
+b3 from b1
+	end
+kernel "Strided" "go_Strided"
+reaches 19 1
+param "x" slice int32 4 4 read
+param "y" slice int32 4 4 write
+param "_" slice uint8 1 1 read
+param "_" pointer int32 4 4 read
+param "_" value int 8 8 read
+param "l" value composite 16 16 read
+place "special_test.go" "Strided"
+place "special_test.go" "Strided"
+place "special_test.go" "Strided"
+place "special_test.go" "Strided"
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @3 "index out of range [%d] with length %d" "ii"
+code
+$0 global "x" 0 4 param 0
+$1 global "y" 0 4 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i32 = arg i32 +72
+	v5 i32 = arg i32 +76
+	goto b1
+b1 from b0 b2
+	v6 i32 = phi 0:i32 v37
+	v7 i32 = mul v5 v6 @1
+	v8 i32 = add v4 v7
+	v9 i64 = sext v8
+	v10 bool = ltu v9 v1 @2
+	check !0 v10 v9 v1
+	v11 i64 = mul v9 4:i64
+	v12 ptr = offset v0 v11
+	v13 i32 = load i32 v12
+	v14 i64 = add v9 1:i64
+	v15 bool = ltu v14 v1
+	check !0 v15 v14 v1
+	v16 i64 = mul v14 4:i64
+	v17 ptr = offset v0 v16
+	v18 i32 = load i32 v17
+	v19 i64 = add v9 2:i64
+	v20 bool = ltu v19 v1
+	check !0 v20 v19 v1
+	v21 i64 = mul v19 4:i64
+	v22 ptr = offset v0 v21
+	v23 i32 = load i32 v22
+	v24 i64 = add v9 3:i64
+	v25 bool = ltu v24 v1
+	check !0 v25 v24 v1
+	v26 i64 = mul v24 4:i64
+	v27 ptr = offset v0 v26
+	v28 i32 = load i32 v27
+	v29 bool = ltu v9 v3 @3
+	check !1 v29 v9 v3
+	v30 ptr = offset v2 v11
+	store i32 v30 v28
+	v31 bool = ltu v14 v3
+	check !1 v31 v14 v3
+	v32 ptr = offset v2 v16
+	store i32 v32 v23
+	v33 bool = ltu v19 v3
+	check !1 v33 v19 v3
+	v34 ptr = offset v2 v21
+	store i32 v34 v18
+	v35 bool = ltu v24 v3
+	check !1 v35 v24 v3
+	v36 ptr = offset v2 v26
+	store i32 v36 v13
+	v37 i32 = add v6 1:i32
+	v38 bool = lts v37 2:i32
+	if v38 b2 b3
+b2 from b1
+	goto b1
+b3 from b1
+	end
 kernel "Tones" "go_Tones"
-reaches 13 14 15
+reaches 20 21 22
 param "out" slice int32 4 4 write
 variable "tones" 9 0xd4434b037f60f963
 place "bind_test.go" "Tones"
@@ -407,7 +769,7 @@ b0
 	store i32 v0 v38
 	end
 kernel "Weigh" "go_Weigh"
-reaches 16 17 18
+reaches 23 24 25
 param "out" slice int32 4 4 write
 variable "gain" 10 0x0
 variable "weights" 11 0x0
@@ -440,5 +802,66 @@ b0
 	v17 bool = ltu 0:i64 v1
 	check !0 v17 0:i64 v1
 	store i32 v0 v16
+	end
+kernel "Widen" "go_Widen"
+reaches 26 1
+param "x" slice int32 4 4 write
+param "_" slice int32 4 4 read
+param "b" slice uint8 1 1 read
+param "p" pointer int32 4 4 read
+param "n" value int 8 8 read
+param "l" value composite 16 16 read
+place "special_test.go" "Widen"
+place "special_test.go" "Widen"
+place "special_test.go" "Widen"
+site fault @1 "slice bounds out of range [%d:%d]" "ii"
+site fault @1 "slice bounds out of range [:%d] with capacity %d" "ii"
+site fault @2 "nil pointer dereference" ""
+code
+$0 global "x" 0 4 param 0
+$1 global "b" 0 1 param 2
+$2 global "p" 0 4 param 3
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +40 $1
+	v3 i64 = length i64 +48
+	v4 ptr = arg ptr +56 $2
+	v5 i64 = arg i64 +64
+	v6 i64 = arg i64 +80
+	v7 bool = leu v5 v3 @1
+	check !0 v7 v5 v3
+	v8 ptr = offset v2 v5
+	v9 i64 = sub v3 v5
+	v10 bool = leu 8:i64 v9
+	check !1 v10 8:i64 v9
+	v11 bool = leu v6 v1
+	check !0 v11 v6 v1
+	v12 i64 = mul v6 4:i64
+	v13 ptr = offset v0 v12
+	v14 i64 = sub v1 v6
+	v15 bool = leu 8:i64 v14
+	check !1 v15 8:i64 v14
+	goto b1
+b1 from b0 b2
+	v16 i64 = phi 0:i64 v27
+	v17 ptr = offset v8 v16 @2
+	v18 i32 = load u8 v17
+	v19 i32 = wrap i8 v18
+	v20 bool = ne v4 0:ptr
+	check !2 v20
+	v21 i32 = load i32 v4
+	v22 i32 = mul v19 v21
+	v23 i64 = mul v16 4:i64
+	v24 ptr = offset v13 v23
+	v25 i32 = load i32 v24
+	v26 i32 = add v22 v25
+	store i32 v24 v26
+	v27 i64 = add v16 1:i64
+	v28 bool = lts v27 8:i64
+	if v28 b2 b3
+b2 from b1
+	goto b1
+b3 from b1
 	end
 `).WithVariables(&matrix, &names, &diagonal, &none, &polynomial, &crc32.IEEETable, &ring, &oddPlace, &settings, &tones, &gain, &weights)

@@ -32,7 +32,7 @@ type Compiled struct {
 // Compile prepares a kernel for calls.
 func Compile(k *program.Kernel) *Compiled {
 	c := &Compiled{Kernel: k, checked: make([]atomic.Value, len(k.Params)), Snapshot: sync.OnceValues(k.Snapshot)}
-	c.slots, c.words = slotsOf(k.Params), program.Words(k.Params)
+	c.slots, c.words = slotsOf(k.Params)
 	c.Unloaded = Kernel{Name: k.Name, Compiled: c, Prints: k.Prints()}
 	for _, p := range k.Params {
 		size, kind := p.Size, Struct

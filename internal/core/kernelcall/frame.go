@@ -16,7 +16,7 @@ type Frame struct {
 	words    [inlineWords]uint64
 	pointers [inlineWords]unsafe.Pointer
 
-	block []uint64 // a Go kernel's one parameter
+	block []uint64 // a Go kernel's one parameter, and then the sizes of its pointers' buffers
 	start unsafe.Pointer
 }
 
@@ -35,7 +35,7 @@ func (f *Frame) Pack(c *Call) *unsafe.Pointer {
 	return &f.pointers[0]
 }
 
-// Words returns the arguments of the Go kernel that was packed last.
+// Words returns the arguments of the Go kernel that was packed last, as an assumption is tested on them.
 func (f *Frame) Words() []uint64 { return f.block }
 
 // Reuse is a short cut to [Call.Use] for the submission seq of timeline. It reports

@@ -12,21 +12,29 @@ import (
 // slot is where a parameter goes among the words of a Go kernel's arguments.
 type slot struct {
 	word    uint16
-	shift   uint8 // the logarithm of the size of an element
+	length  uint16 // the word for the size of its buffer, or 0 if it is a value
+	shift   uint8  // the logarithm of the unit of that size
 	isSlice bool
 }
 
 // slotsOf returns nil unless each value takes one word, and the size of each slice's elements is a
-// power of two. Such a kernel, which is the usual one, is packed by a short cut.
-func slotsOf(params []program.Param) (slots []slot) {
+// power of two. Such a kernel, which is the usual one, is packed by a short cut, into that many words.
+func slotsOf(params []program.Param) (slots []slot, words int) {
+	words = program.Words(params)
 	for i, p := range params {
-		isSlice := p.Kind == program.Slice
-		if isSlice && p.Size&(p.Size-1) != 0 || !isSlice && p.Words() != 1 {
-			return nil
+		s := slot{word: uint16(program.Words(params[:i])), isSlice: p.Kind == program.Slice}
+		switch {
+		case s.isSlice && p.Size&(p.Size-1) != 0, !s.isSlice && p.Words() != 1:
+			return nil, 0
+		case s.isSlice:
+			s.length, s.shift = s.word+1, uint8(bits.TrailingZeros(uint(p.Size)))
+		case p.Kind == program.Pointer:
+			s.length = uint16(words)
+			words++
 		}
-		slots = append(slots, slot{uint16(program.Words(params[:i])), uint8(bits.TrailingZeros(uint(p.Size))), isSlice})
+		slots = append(slots, s)
 	}
-	return slots
+	return slots, words
 }
 
 // PackCompiled is [Frame.Pack] for a Go kernel, which is to use the report at an address.
@@ -44,8 +52,8 @@ func (f *Frame) PackCompiled(c *Call, report uint64) *unsafe.Pointer {
 		if c.buffers>>i&1 != 0 {
 			size, buffers = uint64(c.extents[buffers]>>3), buffers+1
 		}
-		if s.isSlice {
-			block[s.word+1] = size >> s.shift
+		if s.length != 0 {
+			block[s.length] = size >> s.shift
 		}
 	}
 	return &f.start
@@ -56,6 +64,7 @@ func (f *Frame) packAny(c *Call, report uint64) *unsafe.Pointer {
 	slow := c.extra != nil && c.extra.pointers != nil
 	f.block = append(f.block[:0], report)
 	block, buffers, tail := f.block, 0, len(params)
+	pointedTo := make([]uint64, 0, inlineWords)
 	for i := range params {
 		p, at := &params[i], len(block)
 		var source unsafe.Pointer
@@ -81,8 +90,11 @@ func (f *Frame) packAny(c *Call, report uint64) *unsafe.Pointer {
 		block = append(block, *(*uint64)(source))
 		if p.Kind == program.Slice {
 			block = append(block, uint64(size/p.Size))
+		} else {
+			pointedTo = append(pointedTo, uint64(size))
 		}
 	}
+	block = append(block, pointedTo...)
 	f.block, f.start = block, unsafe.Pointer(&block[0])
 	return &f.start
 }

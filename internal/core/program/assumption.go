@@ -9,13 +9,15 @@ type Assumption struct {
 	Disjoint bool
 }
 
-// Holds reports whether a is true of the words that hold the arguments for params.
+// Holds reports whether a is true of the words that hold the arguments for params. After
+// them comes a word for each pointer, with the bytes in its buffer: through package unsafe, a kernel
+// can reach them all.
 func (a *Assumption) Holds(params []Param, words []uint64) bool {
 	var ones uint64
 	for i, zeros := range a.Zeros {
 		ones |= words[i] & zeros
 	}
-	return ones == 0 && (!a.Disjoint || disjoint(params, words[1:]))
+	return ones == 0 && (!a.Disjoint || disjoint(params, words))
 }
 
 func disjoint(params []Param, words []uint64) bool {
@@ -24,12 +26,15 @@ func disjoint(params []Param, words []uint64) bool {
 		written    bool
 	}
 	spans := make([]span, 0, 8)
+	words, pointedTo := words[1:], words[Words(params):]
 	for i := range params {
 		p := &params[i]
 		if p.Kind != Value {
-			s := span{words[0], words[0] + uint64(p.Size), p.Written}
+			s := span{start: words[0], written: p.Written}
 			if p.Kind == Slice {
 				s.end = s.start + words[1]*uint64(p.Size)
+			} else {
+				s.end, pointedTo = s.start+pointedTo[0], pointedTo[1:]
 			}
 			for _, other := range spans {
 				if (s.written || other.written) && s.start < other.end && other.start < s.end {
