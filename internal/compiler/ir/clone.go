@@ -18,8 +18,12 @@ func (f *Func) Clone() *Func {
 	}
 	for _, b := range f.Blocks {
 		for v := range b.All {
-			values[v.ID] = *v
-			values[v.ID].Block, values[v.ID].Args = block(b), mapped(v.Args, value)
+			c := value(v)
+			*c = *v
+			c.Block, c.Args = block(b), g.newArgs(len(v.Args))
+			for i, arg := range v.Args {
+				c.Args[i] = value(arg)
+			}
 		}
 		c := block(b)
 		*c = *b

@@ -152,8 +152,15 @@ func (f *Func) NewBlock() *Block {
 func (f *Func) NumValues() int { return f.values }
 
 // Renumber closes the gaps between the IDs of the values, and keeps their order. Tables by ID
-// then stay small.
+// then stay small. It leaves them be while the gaps are few.
 func (f *Func) Renumber() {
+	used := len(f.constants)
+	for _, b := range f.Blocks {
+		used += len(b.Phis) + len(b.Values)
+	}
+	if f.values <= used+used/4 {
+		return
+	}
 	ids := make([]int32, f.values)
 	each := func(visit func(*Value)) {
 		for _, v := range f.constants {
@@ -165,9 +172,9 @@ func (f *Func) Renumber() {
 	}
 	each(func(v *Value) { ids[v.ID] = 1 })
 	f.values = 0
-	for old, used := range ids {
+	for old, taken := range ids {
 		ids[old] = int32(f.values)
-		f.values += int(used)
+		f.values += int(taken)
 	}
 	each(func(v *Value) { v.ID = int(ids[v.ID]) })
 }
@@ -175,20 +182,26 @@ func (f *Func) Renumber() {
 // NumBlocks returns a number above every block's ID.
 func (f *Func) NumBlocks() int { return f.blocks }
 
-// NewValue returns a copy of v with an ID and arguments of its own, in no block.
-func (f *Func) NewValue(v Value) *Value {
-	const batch = 128
-	if len(f.spare) == 0 {
-		f.spare = make([]Value, batch)
-	}
-	n := len(v.Args)
+// batch is how many values are allocated at a time.
+const batch = 128
+
+func (f *Func) newArgs(n int) (args []*Value) {
 	if len(f.spareArgs) < n {
 		f.spareArgs = make([]*Value, max(n, 2*batch))
 	}
+	args, f.spareArgs = f.spareArgs[:n:n], f.spareArgs[n:]
+	return args
+}
+
+// NewValue returns a copy of v with an ID and arguments of its own, in no block.
+func (f *Func) NewValue(v Value) *Value {
+	if len(f.spare) == 0 {
+		f.spare = make([]Value, batch)
+	}
 	made := &f.spare[0]
-	*made = Value{ID: f.values, Op: v.Op, Type: v.Type, Mem: v.Mem, Args: f.spareArgs[:n:n], Aux: v.Aux, Sym: v.Sym, Site: v.Site, At: v.At}
+	*made = Value{ID: f.values, Op: v.Op, Type: v.Type, Mem: v.Mem, Args: f.newArgs(len(v.Args)), Aux: v.Aux, Sym: v.Sym, Site: v.Site, At: v.At}
 	copy(made.Args, v.Args)
-	f.values, f.spare, f.spareArgs = f.values+1, f.spare[1:], f.spareArgs[n:]
+	f.values, f.spare = f.values+1, f.spare[1:]
 	return made
 }
 

@@ -14,12 +14,13 @@ type Known struct {
 type knownValue struct {
 	*Value
 	next int32
+	hash uint32 // which spares a search most looks at the values themselves
 }
 
 // NewKnown returns an empty table for about that many values. It reuses the memory of the last.
 func (f *Func) NewKnown(values int) *Known {
 	k, buckets := &f.known, 2<<bits.Len(uint(values))
-	k.heads, k.entries = slices.Grow(k.heads[:0], buckets)[:buckets], slices.Grow(k.entries[:0], values)
+	k.heads, k.entries = slices.Grow(k.heads[:0], buckets)[:buckets], slices.Grow(k.entries[:0], buckets/2)
 	clear(k.heads)
 	return k
 }
@@ -42,12 +43,15 @@ func (k *Known) find(v *Value, b *Block) *Value {
 	head := &k.heads[hash>>32&uint64(len(k.heads)-1)]
 	for at, n := *head, 0; at != 0 && n < maxCandidates; at, n = k.entries[at-1].next, n+1 {
 		other := k.entries[at-1].Value
+		if k.entries[at-1].hash != uint32(hash>>32) {
+			continue
+		}
 		same := other.Op == v.Op && other.Type == v.Type && other.Mem == v.Mem && other.Aux == v.Aux && other.Sym == v.Sym
 		if same && slices.Equal(other.Args, v.Args) && other.Block.Dominates(b) {
 			return other
 		}
 	}
-	k.entries = append(k.entries, knownValue{v, *head})
+	k.entries = append(k.entries, knownValue{v, *head, uint32(hash >> 32)})
 	*head = int32(len(k.entries))
 	return nil
 }

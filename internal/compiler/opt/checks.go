@@ -165,8 +165,8 @@ func (r *checkRun) write(b *ir.Builder) {
 		}
 	}
 	needed := dependencies(r.values, roots...)
-	for _, v := range r.values {
-		if needed[v] {
+	for i, v := range r.values {
+		if needed[i] {
 			b.Block.Append(v)
 		}
 	}
@@ -179,13 +179,15 @@ func (r *checkRun) write(b *ir.Builder) {
 		}
 	}
 	fast, slow := b.Branch(all)
-	copied := copies{}
-	for _, v := range r.values[:1+slices.Index(r.values, r.checks[len(r.checks)-1])] {
-		if needed[v] && v.Type != ir.Bool {
+	toLastCheck := r.values[:1+slices.Index(r.values, r.checks[len(r.checks)-1])]
+	copied := make(copies, len(toLastCheck))
+	slow.Values, fast.Values = make([]*ir.Value, 0, len(toLastCheck)), make([]*ir.Value, 0, len(r.values))
+	for i, v := range toLastCheck {
+		if needed[i] && v.Type != ir.Bool {
 			continue
 		}
 		copied.recompute(b.Func, slow, v, 3)
-		if v.Op == ir.LtU && needed[v] && v.Args[0].Type.IsInt() {
+		if v.Op == ir.LtU && needed[i] && v.Args[0].Type.IsInt() {
 			// The comparison is written differently here. If it matched a term of the combined
 			// test, every term would stay in a register, at a cost to the threads that pass.
 			retest, args := ir.Builder{Func: b.Func, Block: slow, At: v.At}, copied[v].Args
@@ -195,10 +197,10 @@ func (r *checkRun) write(b *ir.Builder) {
 	slow.Values[len(slow.Values)-1].Args[0] = b.Const(ir.Bool, 0)
 	b.Block = fast
 	checks := r.checks
-	for _, v := range r.values {
+	for i, v := range r.values {
 		if len(checks) > 0 && v == checks[0] {
 			checks = checks[1:]
-		} else if !needed[v] {
+		} else if !needed[i] {
 			fast.Append(v)
 		}
 	}

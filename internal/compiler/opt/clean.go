@@ -2,6 +2,7 @@ package opt
 
 import (
 	"slices"
+	"sync"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
@@ -10,14 +11,19 @@ import (
 // nil to keep it.
 type rewrite func(b *ir.Builder, v *ir.Value) *ir.Value
 
+// lists has scratch space. Much of the time of lowering goes to the collector.
+var lists = sync.Pool{New: func() any { return new([]*ir.Value) }}
+
 // rebuild passes each value through change, which may be nil, and then through a builder,
 // which simplifies the value and eliminates common subexpressions.
 func rebuild(f *ir.Func, change rewrite) {
 	b := &ir.Builder{Func: f, Known: f.NewKnown(size(f.Blocks))}
-	var values []*ir.Value
+	scratch := lists.Get().(*[]*ir.Value)
+	defer lists.Put(scratch)
 	for _, block := range f.Blocks {
 		// The old list is copied, as a change may add more values than it replaces.
-		values = append(values[:0], block.Values...)
+		values := append((*scratch)[:0], block.Values...)
+		*scratch = values
 		b.Block, block.Values = block, block.Values[:0]
 		for _, v := range values {
 			resolve(v)
@@ -140,26 +146,23 @@ func foldBranches(f *ir.Func) (changed bool) {
 // dropDead removes the values that nothing depends on.
 func dropDead(f *ir.Func) {
 	live := make([]bool, f.NumValues())
-	var work []*ir.Value
-	for _, b := range f.Blocks {
-		if b.Cond != nil {
-			work = append(work, b.Cond)
-		}
-		for _, v := range b.Values {
-			if v.Op.HasEffect() {
-				work = append(work, v)
-			}
-		}
-	}
-	for len(work) > 0 {
-		v := work[len(work)-1]
-		work = work[:len(work)-1]
+	var mark func(*ir.Value)
+	mark = func(v *ir.Value) {
 		live[v.ID] = true
 		for _, arg := range v.Args {
 			if !live[arg.ID] {
-				live[arg.ID] = true
-				work = append(work, arg)
+				mark(arg)
 			}
+		}
+	}
+	for _, b := range f.Blocks {
+		for _, v := range b.Values {
+			if v.Op.HasEffect() {
+				mark(v)
+			}
+		}
+		if b.Cond != nil {
+			mark(b.Cond)
 		}
 	}
 	dead := func(v *ir.Value) bool { return !live[v.ID] }
@@ -184,6 +187,7 @@ func joinBlocks(f *ir.Func) {
 }
 
 func moveValues(to, from *ir.Block) {
+	to.Values = slices.Grow(to.Values, len(from.Values))
 	for _, v := range from.Values {
 		to.Append(v)
 	}

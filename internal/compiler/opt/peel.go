@@ -1,6 +1,7 @@
 package opt
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
@@ -64,10 +65,10 @@ func reg2mem(f *ir.Func, loops []*ir.Loop) {
 type copies map[*ir.Value]*ir.Value
 
 func (c copies) of(v *ir.Value) *ir.Value {
-	if c[v] != nil {
-		return c[v]
+	if v == nil || v.IsConst() {
+		return v
 	}
-	return v
+	return cmp.Or(c[v], v)
 }
 
 // add appends a copy of v, which is no phi, to b.
@@ -87,6 +88,7 @@ func peel(f *ir.Func, l *ir.Loop, values copies) {
 	entries := slices.DeleteFunc(slices.Clone(l.Head.Preds), l.Has)
 	for _, b := range l.Blocks {
 		blocks[b] = f.NewBlock()
+		blocks[b].Values = make([]*ir.Value, 0, len(b.Values))
 		if b != l.Head {
 			blocks[b].Unroll = b.Unroll
 		}

@@ -10,7 +10,7 @@ import (
 // point is a place in the code: in block, just before the value whose sequence number is seq.
 type point struct {
 	block *ir.Block
-	seq   int
+	seq   int32
 }
 
 // fact is a comparison that holds in all the code that its point dominates.
@@ -27,10 +27,11 @@ type fact struct {
 type ranges struct {
 	f     *ir.Func
 	of    []interval // by a value's ID: its interval where it is defined
-	seq   []int      // by a value's ID: its sequence number
-	ends  []int      // by a block's ID: the sequence number of its end
+	seq   []int32    // by a value's ID: its sequence number
+	ends  []int32    // by a block's ID: the sequence number of its end
 	facts []fact     // in the order of the code
-	about [][]int32  // by a value's ID: the indices of the facts about it
+	// The indices of the facts about a value are about[starts[ID]:starts[ID+1]].
+	about, starts []int32
 
 	budget  int     // the steps left to the proof in progress
 	assumed []claim // the induction hypotheses of that proof
@@ -42,8 +43,15 @@ func analyze(f *ir.Func) *ranges {
 	f.SplitEdges()
 	truths := [...]*ir.Value{f.Const(ir.Bool, 0), f.Const(ir.Bool, 1)}
 	n := f.NumValues()
-	r := &ranges{f: f, of: slices.Repeat([]interval{nothing}, n), seq: make([]int, n), ends: make([]int, f.NumBlocks()), about: make([][]int32, n)}
-	seq, loops := 0, false
+	r := &ranges{f: f, of: slices.Repeat([]interval{nothing}, n), seq: make([]int32, n), ends: make([]int32, f.NumBlocks())}
+	conditions := len(f.Blocks)
+	for v := range f.All {
+		if v.Op == ir.Check {
+			conditions++
+		}
+	}
+	r.facts = make([]fact, 0, 4*conditions)
+	seq, loops := int32(0), false
 	for _, b := range f.Blocks {
 		seq++
 		loops = loops || isHead(b)
@@ -59,6 +67,7 @@ func analyze(f *ir.Func) *ranges {
 		}
 		r.ends[b.ID] = seq
 	}
+	r.indexFacts()
 	for growing := true; growing; {
 		growing = r.sweep(true)
 	}
@@ -67,6 +76,22 @@ func analyze(f *ir.Func) *ranges {
 		loops = r.sweep(false)
 	}
 	return r
+}
+
+// indexFacts sorts the indices of the facts by the values that they are about.
+func (r *ranges) indexFacts() {
+	r.about, r.starts = make([]int32, len(r.facts)), make([]int32, len(r.of)+1)
+	for i := range r.facts {
+		r.starts[r.facts[i].about.ID]++
+	}
+	for id := range r.of {
+		r.starts[id+1] += r.starts[id]
+	}
+	for i := len(r.facts) - 1; i >= 0; i-- {
+		start := &r.starts[r.facts[i].about.ID]
+		*start--
+		r.about[*start] = int32(i)
+	}
 }
 
 // isHead reports whether an edge leads back to b.
@@ -88,7 +113,6 @@ func (r *ranges) learn(cond, truth *ir.Value, from point, depth int) {
 		}
 		for _, v := range subjects {
 			if v != nil && !v.IsConst() {
-				r.about[v.ID] = append(r.about[v.ID], int32(len(r.facts)))
 				r.facts = append(r.facts, fact{op, x, y, from, v, nothing})
 			}
 		}
@@ -116,7 +140,7 @@ const maxFacts = 32
 
 // nearest returns the indices of the last facts about v that start at p or before.
 func (r *ranges) nearest(v *ir.Value, p point) []int32 {
-	list := r.about[v.ID]
+	list := r.about[r.starts[v.ID]:r.starts[v.ID+1]]
 	n := len(list)
 	if n > 0 && r.facts[list[n-1]].seq > p.seq {
 		n = sort.Search(n, func(i int) bool { return r.facts[list[i]].seq > p.seq })
@@ -144,7 +168,7 @@ func (r *ranges) ahead(v *ir.Value, p point, n int) interval {
 	if v.IsConst() {
 		return interval{v.Aux, v.Aux}
 	}
-	if r.about[v.ID] != nil {
+	if r.starts[v.ID] != r.starts[v.ID+1] {
 		for _, i := range slices.Backward(r.nearest(v, p)) {
 			if int(i) < n && r.facts[i].block.Dominates(p.block) {
 				return r.facts[i].is
@@ -215,7 +239,7 @@ func restrict(r interval, op ir.Op, other interval, left bool) interval {
 // only an edge that leads back can make it do.
 func (r *ranges) sweep(growing bool) (again bool) {
 	next := 0 // the first fact that is not yet refined
-	refineThrough := func(seq int) {
+	refineThrough := func(seq int32) {
 		for ; next < len(r.facts) && r.facts[next].seq <= seq; next++ {
 			r.refine(next)
 		}

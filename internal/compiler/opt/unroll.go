@@ -80,7 +80,7 @@ func unrollFully(f *ir.Func) bool {
 	}
 	reg2mem(f, loops)
 	for _, l := range loops {
-		values := copies{}
+		values := make(copies, size(l.Blocks))
 		for range trips[l.Head] {
 			peel(f, l, values)
 		}
@@ -120,37 +120,47 @@ func sureExits(l *ir.Loop) []*ir.Block {
 // countTrips returns how often the head of l runs at most, or 0 if that is unknown or
 // more than limit.
 func countTrips(l *ir.Loop, limit int) int {
-	state := make(map[*ir.Value]int64)
+	state, after := make(map[*ir.Value]int64), make(map[*ir.Value]int64)
+	var steps [][2]*ir.Value // a phi, and its next value
 	for _, phi := range l.Head.Phis {
-		first, _ := ends(l, phi)
+		first, next := ends(l, phi)
 		if first != nil && first.IsConst() {
 			state[phi] = first.Aux
+			steps = append(steps, [2]*ir.Value{phi, next})
 		}
 	}
 	exits := sureExits(l)
-	for trip := 1; trip <= limit && len(state) > 0; trip++ {
-		for _, b := range exits {
-			if truth, ok := evaluate(b.Cond, state, 6); ok && !l.Has(b.Succs[1-truth]) {
-				return trip
-			}
+	// The state only loses phis, so what cannot be evaluated once is not tried again.
+	for trip := 1; trip <= limit && len(state) > 0 && len(exits) > 0; trip++ {
+		left := false
+		exits = slices.DeleteFunc(exits, func(b *ir.Block) bool {
+			truth, ok := evaluate(b.Cond, state, 6)
+			left = left || ok && !l.Has(b.Succs[1-truth])
+			return !ok
+		})
+		if left {
+			return trip
 		}
-		after := make(map[*ir.Value]int64)
-		for phi := range state {
-			_, next := ends(l, phi)
-			if next != nil {
-				if c, ok := evaluate(next, state, 6); ok {
-					after[phi] = c
-				}
+		clear(after)
+		steps = slices.DeleteFunc(steps, func(step [2]*ir.Value) bool {
+			if step[1] == nil {
+				return true
 			}
-		}
-		state = after
+			c, ok := evaluate(step[1], state, 6)
+			if ok {
+				after[step[0]] = c
+			}
+			return !ok
+		})
+		state, after = after, state
 	}
 	return 0
 }
 
 func evaluate(v *ir.Value, state map[*ir.Value]int64, depth int) (int64, bool) {
-	if c, ok := state[v]; ok {
-		return c, true
+	if v.Op == ir.Phi {
+		c, ok := state[v]
+		return c, ok
 	}
 	if v.IsConst() || depth == 0 || !v.Op.Pure() || len(v.Args) > 3 {
 		return v.Aux, v.IsConst()

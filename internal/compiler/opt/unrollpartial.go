@@ -276,15 +276,22 @@ func (p *unrollPlan) hasRoom(b *ir.Builder, cond, step *ir.Value, n int) *ir.Val
 	return b.Test(less, cond.Args[0], before.Do(ir.Sub, before.Do(most, cond.Args[1], least), distance))
 }
 
-// dependencies returns the roots, and what they depend on through the values of a block.
-func dependencies(values []*ir.Value, roots ...*ir.Value) map[*ir.Value]bool {
-	needed := make(map[*ir.Value]bool)
+// dependencies reports for each of some values of a block whether it is a root, or a root depends on it.
+func dependencies(values []*ir.Value, roots ...*ir.Value) []bool {
+	wanted := make(map[*ir.Value]bool)
 	for _, root := range roots {
-		needed[root] = true
+		wanted[root] = true
 	}
-	for _, v := range slices.Backward(values) {
-		for _, arg := range v.Args {
-			needed[arg] = needed[arg] || needed[v]
+	needed := make([]bool, len(values))
+	for i, v := range slices.Backward(values) {
+		if wanted[v] {
+			needed[i] = true
+			delete(wanted, v)
+			for _, arg := range v.Args {
+				if !arg.IsConst() {
+					wanted[arg] = true
+				}
+			}
 		}
 	}
 	return needed
@@ -292,14 +299,14 @@ func dependencies(values []*ir.Value, roots ...*ir.Value) map[*ir.Value]bool {
 
 // sink moves to the start of body the values of guard that its condition does not need.
 func sink(guard, body *ir.Block) {
-	needed := dependencies(guard.Values, guard.Cond)
-	var moved []*ir.Value
-	guard.Values = slices.DeleteFunc(guard.Values, func(v *ir.Value) bool {
-		if !needed[v] {
-			v.Block = body
-			moved = append(moved, v)
+	values, after := guard.Values, body.Values
+	guard.Values, body.Values = nil, nil
+	for i, needed := range dependencies(values, guard.Cond) {
+		if needed {
+			guard.Append(values[i])
+		} else {
+			body.Append(values[i])
 		}
-		return !needed[v]
-	})
-	body.Values = append(moved, body.Values...)
+	}
+	body.Values = append(body.Values, after...)
 }

@@ -37,7 +37,8 @@ const bytesPerValue = 48
 // classes are the register classes. Floats use the untyped registers of their size.
 var classes = [...]struct{ prefix, typ string }{{"%p", "pred"}, {"%h", "b16"}, {"%r", "b32"}, {"%d", "b64"}}
 
-func (m *module) kernel(k *program.Kernel, f *ir.Func) string {
+// kernel returns the text of the entry, in parts that are copied only once.
+func (m *module) kernel(k *program.Kernel, f *ir.Func) (parts []string) {
 	w := &writer{
 		module: m, memory: map[*ir.Symbol]string{},
 		names: make([]string, f.NumValues()), labels: map[*ir.Block]string{}, lines: map[*program.Place]string{},
@@ -59,7 +60,7 @@ func (m *module) kernel(k *program.Kernel, f *ir.Func) string {
 			fmt.Fprintf(out, "\t.reg .%s %s<%d>;\n", class.typ, class.prefix, w.registers[i])
 		}
 	}
-	return out.String() + w.variables.String() + w.code.String() + "}\n"
+	return []string{out.String(), w.variables.String(), w.code.String(), "}\n"}
 }
 
 // emit writes an instruction. An operand is a value, a string or a signed integer.

@@ -1,7 +1,7 @@
 package nvptx
 
 import (
-	"fmt"
+	"strconv"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/core/program"
@@ -43,7 +43,7 @@ func (w *writer) address(p *ir.Value, offset int64) string {
 	if offset == 0 {
 		return "[" + w.inRegister(p) + "]"
 	}
-	return fmt.Sprintf("[%s+%d]", w.inRegister(p), offset)
+	return "[" + w.inRegister(p) + "+" + strconv.FormatInt(offset, 10) + "]"
 }
 
 // load reads a value from a state space.

@@ -33,7 +33,8 @@ func write(a architecture, f *ir.Func, k *program.Kernel) string {
 	}
 	m.declareTables(f)
 	entry := m.kernel(k, f)
-	return fmt.Sprintf(".version %s\n.target %s\n.address_size 64\n", a.version, a.name()) + m.front.String() + m.functions + entry
+	header := fmt.Sprintf(".version %s\n.target %s\n.address_size 64\n", a.version, a.name())
+	return strings.Join(append([]string{header, m.front.String(), m.functions}, entry...), "")
 }
 
 // WithBlocksPerMultiprocessor returns the code of a kernel that declares its block, with a request
