@@ -56,7 +56,7 @@ func (f *Func) Symbols() (symbols []*Symbol) {
 			add(v.Sym)
 		}
 	}
-	for i := 0; i < len(symbols); i++ {
+	for i := 0; i < len(symbols); i++ { //nolint:intrange // the list grows meanwhile
 		for _, ref := range symbols[i].Refs {
 			add(ref.To)
 		}

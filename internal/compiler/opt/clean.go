@@ -18,14 +18,13 @@ var lists = sync.Pool{New: func() any { return new([]*ir.Value) }}
 // which simplifies the value and eliminates common subexpressions.
 func rebuild(f *ir.Func, change rewrite) {
 	b := &ir.Builder{Func: f, Known: f.NewKnown(size(f.Blocks))}
-	scratch := lists.Get().(*[]*ir.Value)
-	defer lists.Put(scratch)
+	values := lists.Get().(*[]*ir.Value)
+	defer lists.Put(values)
 	for _, block := range f.Blocks {
 		// The old list is copied, as a change may add more values than it replaces.
-		values := append((*scratch)[:0], block.Values...)
-		*scratch = values
+		*values = append((*values)[:0], block.Values...)
 		b.Block, block.Values = block, block.Values[:0]
-		for _, v := range values {
+		for _, v := range *values {
 			resolve(v)
 			var result *ir.Value
 			b.At = v.At

@@ -3,9 +3,8 @@
 package target_test
 
 import (
-	"hash/crc32"
-
 	"github.com/gustgpu/gust/launch"
+	"hash/crc32"
 )
 
 // ArithmeticCall returns a call of the kernel [Arithmetic], for a stream, a graph or a queue.
@@ -81,12 +80,12 @@ func WidenCall(x launch.Span[int32], arg launch.Span[int32], b launch.Span[uint8
 var _ func([]int32, []int32, []uint8, *int32, int, layout) = Widen
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x96b9db45fb
+id 0xf57a0a0171
 lines 69 70 71 72 73 74 75 54 55 56 61 62 64 68 69 70 71 58 59 61 72 73 74 75 77 58 59 61 78 29 30 32 37 39 40 41 223 224 225 144 46 47 49
 package "github.com/gustgpu/gust/internal/compiler/target_test"
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "special_test.go" "Arithmetic" 0x75b3aa66b72be1d8
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "special_test.go" "layout" 0xd83cd2c3cf92d2e8
-declaration "github.com/gustgpu/gust/internal/compiler/target_test" "special_test.go" "Backward" 0xb537e300f6a28397
+declaration "github.com/gustgpu/gust/internal/compiler/target_test" "special_test.go" "Backward" 0x56365e6836d1ef00
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "special_test.go" "BeyondPointer" 0xb8821798e4c7ca4e
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "special_test.go" "pointedTo" 0xcf8c309d7d3edcde
 declaration "github.com/gustgpu/gust/internal/compiler/target_test" "bind_test.go" "Gather" 0xeec5cfce2deef4f0
@@ -220,16 +219,16 @@ b0
 	v3 i64 = length i64 +32
 	v4 i64 = arg i64 +64
 	v5 i64 = arg i64 +80
-	goto b1
-b1 from b0 b2
-	v6 i64 = phi 0:i64 v21
-	v7 i64 = mins v5 40:i64 @1
-	v8 bool = lts v6 v7
-	if v8 b2 b3
-b2 from b1
-	v9 i64 = add v4 v6 @2
+	v6 i64 = mins v5 40:i64 @1
+	v7 bool = lts 0:i64 v6
+	if v7 b1 b5
+b1 from b0
+	goto b2
+b2 from b1 b3
+	v8 i64 = phi 0:i64 v21
+	v9 i64 = add v4 v8 @2
 	v10 i64 = add v1 -1:i64
-	v11 i64 = sub v10 v6
+	v11 i64 = sub v10 v8
 	v12 bool = ltu v11 v1
 	check !0 v12 v11 v1
 	v13 i64 = mul v11 4:i64
@@ -242,9 +241,16 @@ b2 from b1
 	v19 i32 = load i32 v18
 	v20 i32 = add v15 v19
 	store i32 v18 v20
-	v21 i64 = add v6 1:i64 @1
-	goto b1
-b3 from b1
+	v21 i64 = add v8 1:i64
+	v22 bool = lts v21 v6
+	if v22 b3 b4
+b3 from b2
+	goto b2
+b4 from b2
+	goto b6
+b5 from b0
+	goto b6
+b6 from b5 b4
 	end
 kernel "BeyondPointer" "go_BeyondPointer"
 reaches 3 1 4

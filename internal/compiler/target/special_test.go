@@ -52,7 +52,7 @@ func Widen(x, _ []int32, b []uint8, p *int32, n int, l layout) {
 
 //gust:kernel
 func Backward(x, y []int32, _ []uint8, _ *int32, n int, l layout) {
-	for i := 0; i < min(l.count, 40); i++ {
+	for i := range min(l.count, 40) {
 		y[n+i] += x[len(x)-1-i]
 	}
 }
