@@ -3,6 +3,7 @@ package cuda
 import (
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/lifetime"
+	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/cudacore"
 	"github.com/gustgpu/gust/launch"
 )
@@ -86,19 +87,31 @@ func (s *Stream) enqueueLaunch(k *kernelcall.Kernel, c *kernelcall.Call, shape *
 	if k.Compiled == nil {
 		err := s.native.Launch(k, c, shape, 0, attributes)
 		if err == nil && c.Tracked() {
-			s.noteLaunch(seq, c, nil)
+			s.noteLaunch(seq, c)
 		}
 		return err
 	}
-	report, err := s.core.Reports.Get(k.Prints)
-	if err != nil {
-		return err
+	var report *program.Report
+	if !k.Prints {
+		report = s.journal.SpareReport()
+	}
+	if report == nil {
+		var err error
+		report, err = s.core.Reports.Get(k.Prints)
+		if err != nil {
+			return err
+		}
 	}
 	if err := s.native.Launch(k, c, shape, report.Address, attributes); err != nil {
 		report.Release()
 		return err
 	}
-	s.noteLaunch(seq, c, report)
+	s.claims = c.AppendClaims(s.claims[:0])
+	if k.Prints {
+		s.journal.Enter(seq, s.claims, report)
+	} else {
+		s.journal.EnterLaunch(seq, s.claims, report)
+	}
 	return nil
 }
 

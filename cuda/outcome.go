@@ -9,7 +9,6 @@ import (
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/outcome"
-	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -42,12 +41,11 @@ func (s *Stream) note(seq uint64, uses ...memory.Use) {
 	}
 }
 
-// noteLaunch is note for a launch outside a capture. The report is nil unless the kernel is
-// written in Go.
-func (s *Stream) noteLaunch(seq uint64, c *kernelcall.Call, report *program.Report) {
+// noteLaunch is note for a launch outside a capture, of a kernel that is not written in Go.
+func (s *Stream) noteLaunch(seq uint64, c *kernelcall.Call) {
 	s.claims = c.AppendClaims(s.claims[:0])
-	if report != nil || s.journal.Needs(s.claims) {
-		s.journal.Enter(seq, s.claims, report)
+	if s.journal.Needs(s.claims) {
+		s.journal.Enter(seq, s.claims, nil)
 	}
 }
 

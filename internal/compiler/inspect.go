@@ -22,11 +22,7 @@ func Inspect(ctx context.Context, pattern, name string) (*program.Kernel, error)
 		if file.Program == nil {
 			continue
 		}
-		stored, err := program.Parse(file.Program.String())
-		if err != nil {
-			return nil, err
-		}
-		for _, k := range stored.Kernels {
+		for _, k := range file.Program.Kernels {
 			all = append(all, k.Name)
 			generic, _, _ := strings.Cut(k.Name, "[")
 			if k.Name == name || generic == name || k.Instance != "" && strings.HasSuffix(generic, "."+name) {
@@ -38,7 +34,12 @@ func Inspect(ctx context.Context, pattern, name string) (*program.Kernel, error)
 	case 0:
 		return nil, fmt.Errorf("%s has no kernel %s; its kernels are: %s", pattern, name, cmp.Or(strings.Join(all, ", "), "none"))
 	case 1:
-		return found, nil
+		alone := &program.Program{Package: found.Program.Package, Kernels: []*program.Kernel{found}}
+		stored, err := program.Parse(alone.String())
+		if err != nil {
+			return nil, err
+		}
+		return stored.Kernels[0], nil
 	}
 	return nil, fmt.Errorf("%s has several such kernels; name one package, and one of these: %s", pattern, strings.Join(matching, ", "))
 }

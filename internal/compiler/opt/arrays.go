@@ -11,7 +11,7 @@ import (
 // index a small array are unrolled, however large their bodies are.
 const (
 	MaxRegisterElements = 256    // of such an array
-	maxForArrays        = 30_000 // values that a nest of loops may grow to for its sake
+	maxForArrays        = 12_000 // values that a nest of loops may grow to for its sake
 	maxCountedTrips     = 1025
 )
 

@@ -61,7 +61,7 @@ func unrollFully(f *ir.Func) bool {
 		switch {
 		case slices.ContainsFunc(l.Blocks, func(b *ir.Block) bool { return trips[b] > 0 }):
 			continue // its turn comes in the next round
-		case wanted[l.Head] || l.Head.Unroll == ir.Fully:
+		case l.Head.Unroll == ir.Fully, wanted[l.Head] && room > maxInFunction-2*maxForArrays:
 			most, limit = maxCountedTrips, room
 		case l.Head.Unroll != 0:
 			continue

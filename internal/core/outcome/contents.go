@@ -9,8 +9,7 @@ import (
 type Contents struct {
 	tracked atomic.Bool
 	onHost  bool
-	sound   uint64 // an epoch in which no part had failed
-	backing *Use   // of a texture or a surface
+	backing *Use // of a texture or a surface
 
 	// Most allocations have one writer at a time, which takes no allocation.
 	writer     Ticket
@@ -69,7 +68,7 @@ func (c *Contents) read(e *entry, area *Area) {
 
 func (c *Contents) untrack() {
 	c.writer, c.parts = Ticket{}, nil
-	if !c.onHost && !backlog.draining && c.tracked.Load() { // a later entry of the backlog may write it
+	if !c.onHost && !tentative.entering && c.tracked.Load() { // a later tentative launch may write it
 		c.tracked.Store(false)
 	}
 }

@@ -178,7 +178,6 @@ func (e *entry) evaluate() {
 
 func (e *entry) fail(cause *Cause, own bool) {
 	e.cause, e.own = cause, own
-	epoch++
 	if e.journal != nil {
 		e.journal.failed(e)
 	}
@@ -212,23 +211,16 @@ func Enter(id uint64, uses []Use) (Ticket, *Cause) {
 // TryEnter is [Enter] and [Ticket.Attach], unless an input is known to have failed. Then it
 // does nothing, and reports false. The report may be nil.
 func TryEnter(id uint64, uses []Use, report *program.Report) (Ticket, bool) {
-	mu.Lock()
+	lock()
 	e := newEntry(id, report)
-	t := e.ticket()
-	if canPostpone(uses) {
-		postpone(e, uses)
-		mu.Unlock()
-		return t, true
-	}
-	drain()
 	e.read(uses)
 	if e.known() != nil {
 		e.recycle()
 		mu.Unlock()
 		return Ticket{}, false
 	}
+	t := e.ticket()
 	write(t, uses)
-	noteSound(uses)
 	mu.Unlock()
 	return t, true
 }

@@ -53,25 +53,21 @@ type Journal struct {
 	pass    uint64
 	visited *entry
 
+	spareReports []*program.Report // of tentative launches that have succeeded
+
 	guests    []guest // pending
 	guestPass uint64  // that last evaluated them
 
 	// These are used within a submission.
 	unchecked  int
 	checkpoint *poll.Watch
+	nextReport *program.Report
 }
 
 // Enter makes an entry for the submission seq, which is in progress. The report may be nil.
 func (j *Journal) Enter(seq uint64, uses []Use, report *program.Report) Ticket {
-	id := NewID()
-	mu.Lock()
-	e := j.append(id, seq, report)
-	t := e.ticket()
-	if canPostpone(uses) {
-		postpone(e, uses)
-	} else {
-		j.link(e, uses)
-	}
+	lock()
+	t := j.enter(NewID(), seq, uses, report)
 	mu.Unlock()
 	j.keepUp()
 	if report != nil && report.Crowded() {
@@ -80,9 +76,8 @@ func (j *Journal) Enter(seq uint64, uses []Use, report *program.Report) Ticket {
 	return t
 }
 
-// link gives e its inputs, and makes it the last writer of its memory.
-func (j *Journal) link(e *entry, uses []Use) {
-	drain()
+func (j *Journal) enter(id, seq uint64, uses []Use, report *program.Report) Ticket {
+	e := j.append(id, seq, report)
 	e.read(uses)
 	for i := range uses {
 		if u := &uses[i]; u.Contents.onHost {
@@ -93,7 +88,7 @@ func (j *Journal) link(e *entry, uses []Use) {
 		uses = j.lend(e.ticket(), uses)
 	}
 	write(e.ticket(), uses)
-	noteSound(uses)
+	return e.ticket()
 }
 
 // touchHost notes that e uses memory which a host function may read or write.
@@ -312,9 +307,12 @@ func (j *Journal) Settle() {
 		return
 	}
 	completed := j.timeline.Completed()
-	lock()
-	pass++
-	j.settleThrough(completed, true)
+	mu.Lock()
+	if !j.settleTentative(completed) {
+		enterTentative()
+		pass++
+		j.settleThrough(completed, true)
+	}
 	mu.Unlock()
 }
 
@@ -439,5 +437,6 @@ func (j *Journal) Close() {
 	pass++
 	j.settleThrough(completed, true)
 	j.settleThrough(^uint64(0), false)
+	j.releaseReports()
 	delete(j.context.journals, j)
 }
