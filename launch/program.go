@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"runtime"
 	"sync"
+	"sync/atomic"
 
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
@@ -16,7 +17,8 @@ import (
 type Program struct {
 	kernels   func() ([]*storedKernel, error)
 	variables []any
-	caller    [1]uintptr // of NewProgram
+	ready     atomic.Pointer[[]*storedKernel] // what kernels has returned, which is quicker to ask
+	caller    [1]uintptr                      // of NewProgram
 }
 
 // storedKernel is a kernel of a Program.
@@ -24,6 +26,7 @@ type storedKernel struct {
 	instance string
 	// compiled prepares the kernel for calls. It also returns an error if the kernel is stale.
 	compiled func() (*kernelcall.Compiled, error)
+	ready    atomic.Pointer[kernelcall.Compiled] // what compiled has returned without an error
 }
 
 // NewProgram takes the text that gust build wrote, of this or any earlier version of
@@ -51,7 +54,7 @@ func (p *Program) read(text string) (kernels []*storedKernel, err error) {
 	stored.Pointers = p.variables
 	file := &source.Generated{Path: path, Package: stored.Package, Mark: stored.IDLine()}
 	for _, k := range stored.Kernels {
-		kernels = append(kernels, &storedKernel{k.Instance, sync.OnceValues(func() (*kernelcall.Compiled, error) {
+		kernels = append(kernels, &storedKernel{instance: k.Instance, compiled: sync.OnceValues(func() (*kernelcall.Compiled, error) {
 			return kernelcall.Compile(k), file.Check(k.Name, k.Reaches)
 		})})
 	}
@@ -69,6 +72,10 @@ func (p *Program) WithVariables(pointers ...any) *Program {
 // for a slice or a pointer, and nil for a nil one.
 func (p *Program) Call(kernel int, args ...any) (call Call) {
 	c := (*kernelcall.Call)(&call)
+	if k := p.readyKernel(kernel); k != nil {
+		c.Init(&k.Unloaded, args)
+		return call
+	}
 	k, err := p.kernel(kernel)
 	if err != nil {
 		c.Refuse(err, k, args)
@@ -87,7 +94,21 @@ func (p *Program) kernel(index int) (*kernelcall.Compiled, error) {
 	case index < 0 || index >= len(kernels):
 		return nil, failure.Invalidf("the program has %d kernels, and none of index %d", len(kernels), index)
 	}
-	return kernels[index].compiled()
+	k, err := kernels[index].compiled()
+	if err == nil {
+		p.ready.Store(new(kernels))
+		kernels[index].ready.Store(k)
+	}
+	return k, err
+}
+
+// readyKernel returns a kernel that has been called before, or else nil.
+func (p *Program) readyKernel(index int) *kernelcall.Compiled {
+	kernels := p.ready.Load()
+	if kernels == nil || uint(index) >= uint(len(*kernels)) {
+		return nil
+	}
+	return (*kernels)[index].ready.Load()
 }
 
 // FaultError is the cause of an error when a thread of a Go kernel did what would be a panic

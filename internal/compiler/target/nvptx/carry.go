@@ -26,18 +26,11 @@ func (w *writer) carry(values []*ir.Value) (written int) {
 		step = values[:2]
 	}
 	suffix, in := typed(v.Type, 'u'), v.Args[2]
-	opcode := c.opcode + "c.cc" + suffix
-	switch {
-	case in.Is(0):
-		opcode = c.opcode + ".cc" + suffix
-	case w.flag == in && chains[in.Op] == c:
-	case c.result == ir.AddCarry:
-		w.emit("add.cc"+suffix, w.register(v.Type), w.inRegister(in), -1)
-	default:
-		w.emit("sub.cc"+suffix, w.register(v.Type), 0, w.inRegister(in))
+	if w.flag != in || chains[in.Op] != c {
+		w.setFlag(c, in)
 	}
 	result := w.register(v.Type)
-	w.emit(opcode, result, w.inRegister(v.Args[0]), v.Args[1])
+	w.emit(c.opcode+"c.cc"+suffix, result, w.inRegister(v.Args[0]), v.Args[1])
 	w.flag = nil
 	for _, each := range step {
 		switch each.Op {
@@ -54,4 +47,25 @@ func (w *writer) carry(values []*ir.Value) (written int) {
 		}
 	}
 	return len(step)
+}
+
+// setFlag moves a carry or a borrow into the flag.
+//
+// A constant is hidden from ptxas, so that each step takes a flag that it cannot know. Where it
+// knew that nothing was borrowed, an H200 with driver 580 found a borrow in 0 - 0, with the first
+// 0 the high half of a product.
+func (w *writer) setFlag(c chain, in *ir.Value) {
+	bit, suffix := w.register(in.Type), typed(in.Type, 'u')
+	source := w.operand(in)
+	if in.IsConst() {
+		w.emit("ld.param"+suffix, bit, "[args]") // the address of the report, which is even
+		w.emit("and"+typed(in.Type, 'b'), bit, bit, 1)
+		w.emit("xor"+typed(in.Type, 'b'), bit, bit, in.Aux&1)
+		source = bit
+	}
+	if c.result == ir.AddCarry {
+		w.emit("add.cc"+suffix, bit, source, -1)
+	} else {
+		w.emit("sub.cc"+suffix, bit, 0, source)
+	}
 }

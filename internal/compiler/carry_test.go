@@ -1,0 +1,52 @@
+package compiler
+
+import (
+	"flag"
+	"fmt"
+	"strings"
+	"testing"
+)
+
+var allCarries = flag.Bool("carries", false, "try each form of a step of long arithmetic, and not a tenth of them")
+
+// NVIDIA's assembler merges a step of long arithmetic with the instructions that give its operands,
+// and has got the carry of such a merger wrong where an operand is 0.
+func TestCarriesAtTheEdges(t *testing.T) {
+	skipUnderRace(t)
+	needGo(t)
+	t.Parallel()
+	operands := []string{"X", "high(X, X)", "high(X, Y)", "X * Y", "X - 1", "^X", "-X", "X << 3", "0"}
+	carries := []string{"0", "1", "z & 1", "before"}
+	for _, width := range []string{"32", "64"} {
+		for _, op := range []string{"Add", "Sub"} {
+			source := `package main; import "math/bits"
+				func high(x, y T) T { h, _ := bits.MulW(x, y); return h }
+				func edge(in []uint64, i int) T { return [...]T{0, 1, 2, 1<<(W/2), 1<<(W-1), ^T(1), ^T(0), T(in[i&31])}[i&7] }`
+			n := 0
+			for _, left := range operands {
+				for _, right := range operands {
+					for _, carry := range carries {
+						n++
+						if n%11 != 0 && !*allCarries {
+							continue
+						}
+						source += fmt.Sprintf(`
+func form%d(t int, in, out []uint64) {
+	x, y := edge(in, t), edge(in, t/8)
+	for i := range len(in) / 5 {
+		z := edge(in, i)
+		_, before := bits.OPW(z, y, 0)
+		result, carry := bits.OPW(%s, %s, %s)
+		next, _ := bits.OPW(y, x, carry)
+		out[0], out[1], out[2] = out[0]*31+uint64(result), out[1]*2+uint64(carry), out[2]*31+uint64(next)
+		_, _ = x, before
+	}
+}`, n, strings.NewReplacer("X", "x", "Y", "z").Replace(left), strings.NewReplacer("X", "y", "Y", "z").Replace(right), carry)
+					}
+				}
+			}
+			source = strings.NewReplacer("T", "uint"+width, "W", width, "OP", op).Replace(source)
+			t.Run(op+width, func(t *testing.T) { prepare(t, source).runOrRecord(t, "carries"+op+width) })
+		}
+	}
+}
