@@ -16,8 +16,9 @@ import (
 
 // State is how far an allocation is from being zeroed. The zero value needs nothing.
 type State struct {
-	*deferred // nil unless Defer was called
-	pending   atomic.Bool
+	*deferred
+	wasDeferred atomic.Bool // until then the field above is off limits, as a parent's Close may release the memory at any time
+	pending     atomic.Bool
 }
 
 type deferred struct {
@@ -33,6 +34,7 @@ type deferred struct {
 // Defer has zero called before the first use of the bytes from start to end-1.
 func (s *State) Defer(start, end uint64, zero func() (poll.Event, error)) {
 	s.deferred = &deferred{start: start, end: end, zero: zero}
+	s.wasDeferred.Store(true)
 	s.pending.Store(start < end)
 }
 
@@ -68,7 +70,7 @@ func (s *State) Restore(partial *poll.Watch) {
 // Await starts the zeroing if need be, and returns its event, or nil once it is over. The
 // event stays valid until [State.Release].
 func (s *State) Await() (poll.Event, error) {
-	if s.deferred == nil {
+	if !s.wasDeferred.Load() {
 		return nil, nil
 	}
 	s.mu.Lock()
@@ -144,7 +146,7 @@ func (*progress) Release() {}
 
 // Release precedes that of the allocation, which nothing uses any more.
 func (s *State) Release() {
-	if s.deferred != nil && s.event != nil {
+	if s.wasDeferred.Load() && s.event != nil {
 		_ = s.Finish() // in case the work that was to wait for it was refused
 		s.event.Release()
 	}
