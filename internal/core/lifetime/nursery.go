@@ -10,8 +10,8 @@ import (
 const nurseryTime = 2 * time.Millisecond
 
 // nursery holds the latest object that can be recycled, which the collector does not watch yet.
-// Most such objects are closed before the next is made. They then never pay for a cleanup, which
-// is a third of their cost.
+// Most such objects are closed before the next is made. They then never pay for registering a
+// cleanup with the collector, or for stopping it.
 var nursery struct {
 	youngest atomic.Pointer[Object]
 	armed    atomic.Bool // a timer will empty it
