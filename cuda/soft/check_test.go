@@ -273,6 +273,22 @@ func TestSeedsShuffleStreams(t *testing.T) {
 	}
 }
 
+// Work that outlasted the query would race with the host's next submissions.
+func TestAQueryUnderASeedFinishesShortWork(t *testing.T) {
+	const tries = 20
+	r, finished := newRig(t, soft.Options{Seed: 1}), 0
+	for range tries {
+		r.OK(r.count(r.S, r.word))
+		if must(r.S.Query()) {
+			finished++
+		}
+		r.OK(r.S.Wait(r.Ctx))
+	}
+	if finished < tries/2 { // a busy host may take longer than a query waits
+		t.Errorf("%d of %d queries found their work complete", finished, tries)
+	}
+}
+
 func TestStop(t *testing.T) {
 	for want, hang := range map[string]func(*rig) error{
 		"stopped in kernel hold, block (0,0,0), thread (0,0,0), PTX line": func(r *rig) error {

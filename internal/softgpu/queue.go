@@ -98,9 +98,11 @@ func (d *Driver) await(points ...syncPoint) error {
 	return d.reach(d.host, points...)
 }
 
-// poll is the form of await that does not wait.
+// poll is the form of await that does not wait, but for the work that it starts under a seed.
 func (d *Driver) poll(points ...syncPoint) error {
-	d.want(points...)
+	if d.want(points...) {
+		d.awaitTurns()
+	}
 	if !allReached(points) {
 		return driver.ErrNotReady
 	}

@@ -14,7 +14,8 @@ import (
 const (
 	// idleLimit is how long work lies still while the host neither waits nor submits.
 	idleLimit = 250 * time.Millisecond
-	// turnLimit is how long an operation that may be waiting for another keeps the turn.
+	// turnLimit is how long an operation that may be waiting for another keeps the turn, and how
+	// long a query waits for the work that it starts.
 	turnLimit = 100 * time.Millisecond
 )
 
@@ -34,17 +35,34 @@ type shuffler struct {
 
 func (h *shuffler) nextSeed() uint64 { return rand.NewPCG(h.seed, h.launches.Add(1)).Uint64() | 1 }
 
-// want lets work run until the sync points are reached.
-func (d *Driver) want(points ...syncPoint) {
+// want lets work run until the sync points are reached, and reports whether that asks for more than before.
+func (d *Driver) want(points ...syncPoint) (more bool) {
 	if d.shuffler == nil {
-		return
+		return false
 	}
 	for _, m := range points {
 		if !m.reached() && !slices.Contains(d.shuffler.wanted, m) {
 			d.shuffler.wanted = append(d.shuffler.wanted, m)
+			more = true
 		}
 	}
 	d.dispatch()
+	return more
+}
+
+// awaitTurns waits until no stream has the turn, or for turnLimit. If a query returned at once,
+// the work that it had started would race with the host's next submissions.
+func (d *Driver) awaitTurns() {
+	h, late := d.shuffler, false
+	defer time.AfterFunc(turnLimit, func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		late = true
+		h.granted.Broadcast()
+	}).Stop()
+	for h.turn != nil && !late {
+		h.granted.Wait()
+	}
 }
 
 func (d *Driver) wantAll() {
@@ -132,6 +150,7 @@ func (s *stream) endTurn() {
 	if h != nil {
 		if h.turn == s {
 			h.turn = nil
+			h.granted.Broadcast()
 		}
 		s.ctx.d.dispatch()
 	}
