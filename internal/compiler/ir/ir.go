@@ -121,6 +121,7 @@ type Func struct {
 	// Lowering sets these.
 	Limits  Limits
 	Assumed program.Assumption
+	Tables  []byte // what a target keeps in a buffer, since its code cannot hold it
 
 	values, blocks int
 	constants      map[constant]*Value

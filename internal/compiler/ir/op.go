@@ -116,7 +116,13 @@ const (
 	Check
 	Print // Args, for Site
 
+	// Only lowering makes these.
+	Param    // the native parameter that Aux names
+	PtrToInt // of a global pointer
+	IntToPtr // to a global pointer
+
 	numOps
+	firstLowered = Param
 )
 
 // traits are what passes and the text need to know of an operation.
@@ -268,6 +274,10 @@ var ops = [numOps]opInfo{
 	Match:       {"match", "w:I", effect | convergent, nil},
 	Check:       {"check", "-:bl*", effect | hasSite, nil},
 	Print:       {"print", "-:l*", effect | hasSite, nil},
+
+	Param:    {"param", "T:", pure | hasNumber, nil},
+	PtrToInt: {"ptrtoint", "l:p", pure, nil},
+	IntToPtr: {"inttoptr", "p:l", pure, nil},
 }
 
 func (op Op) has(t traits) bool { return ops[op].traits&t != 0 }

@@ -17,7 +17,7 @@ const MaxTableBytes = 16 << 20
 
 var opNamed = sync.OnceValue(func() map[string]Op {
 	named := make(map[string]Op)
-	for op := range numOps {
+	for op := range firstLowered {
 		if op != Const && op != Copy {
 			named[op.String()] = op
 		}

@@ -18,6 +18,10 @@ type Target struct {
 	Limits ir.Limits
 	Early  []opt.Pass // run once
 	Late   []opt.Pass // run for each version of the code
+	// Refuse, unless it is nil, returns why the device cannot run f, which has had the early passes.
+	Refuse func(f *ir.Func) error
+	// GeneralOnly says that special code is not worth its time in the device's compiler.
+	GeneralOnly bool
 	// Emit returns the code of f, which was lowered from k.
 	Emit func(f *ir.Func, k *program.Kernel) string
 }
@@ -50,6 +54,14 @@ func (t *Target) Lower(k *program.Kernel, variables *program.Snapshot) (lowered 
 		}
 	}
 	opt.Run(f, t.Early...)
+	if t.Refuse != nil {
+		if err := t.Refuse(f); err != nil {
+			return nil, err
+		}
+	}
+	if t.GeneralOnly {
+		return &Lowered{General: *t.finish(f, k)}, nil
+	}
 
 	var special *Version
 	var specialErr error

@@ -1,0 +1,101 @@
+// Package portable lowers kernels for devices that promise less than NVIDIA's: no warps, no
+// barrier that a thread may miss, and no pointer that can lead to several address spaces. What it
+// leaves is so plain that an emitter need only spell it.
+//
+// # What an emitter gets
+//
+//   - No operation of a warp, no Check, Print, Arg, Length or Local, and no Vector. Every thread
+//     of a block reaches the same barriers, and the kernel has one block that ends it.
+//   - A Param for each of the kernel's [Parameters].
+//   - A Place only for the thread, the block and their sizes.
+//   - An Addr for at most three symbols, each aligned to [ir.MaxAlign]: the shared memory, the dynamic
+//     shared memory, whose size is -1, and the thread's private memory.
+//   - Pointers whose Space is exactly Global, Shared or Private. Only a global pointer is ever a
+//     phi, selected or converted. No pointer is compared, loaded or stored, and no Bool is in memory.
+//   - Atomics on integers only, in global or shared memory.
+//   - Of the arithmetic that [Expand] can replace, only what its language has. A shift's count is
+//     less than the width, and a division neither overflows nor has the divisor 0.
+package portable
+
+import (
+	"errors"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/compiler/opt"
+	"github.com/gustgpu/gust/internal/compiler/target"
+	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/program"
+)
+
+// Device is what a device has, as far as its code depends on that.
+type Device struct {
+	Limits      ir.Limits
+	Threads     int  // the most in a block
+	SharedBytes int  // of a block, static and dynamic together
+	GPU         bool // or else it runs on the host's processors
+	Float64     bool
+	Atomics64   bool // all the atomic operations on integers of 64 bits
+	// These are about float32. A device that has float64 has all three for that type.
+	Subnormals    bool // it does not flush them to zero
+	ExactDivision bool // it rounds quotients and square roots correctly
+	FMA           bool // its fused multiply-add rounds once
+	// Parameters is how many native parameters of 8 bytes a kernel can have.
+	Parameters int
+	// General asks for the general lowering of barriers even where the direct one applies.
+	General bool
+}
+
+// Language is a way to write lowered kernels.
+type Language struct {
+	Name string
+	// Has reports whether the language can spell v for the device, where [Expand] could replace it.
+	Has func(d *Device, v *ir.Value) bool
+	// Emit returns the code of f, as one kernel that is named [Entry].
+	Emit func(d *Device, f *ir.Func, k *program.Kernel) string
+}
+
+// Entry is the name of the kernel in the emitted code.
+const Entry = "go_kernel"
+
+// Target returns the target that writes a language for a device.
+func (d Device) Target(language *Language) *target.Target {
+	has := func(v *ir.Value) bool { return language.Has(&d, v) }
+	return &target.Target{
+		Name:        language.Name,
+		Limits:      d.Limits,
+		Early:       []opt.Pass{opt.ZeroShared, opt.Mem2Reg, opt.Prove, opt.Unroll, opt.IfConvert},
+		Late:        []opt.Pass{Expand(has)},
+		Refuse:      d.refuse,
+		GeneralOnly: !d.GPU,
+		Emit:        func(f *ir.Func, k *program.Kernel) string { return language.Emit(&d, f, k) },
+	}
+}
+
+// refuse returns what f needs and the device lacks.
+func (d *Device) refuse(f *ir.Func) error {
+	for v := range f.All {
+		var lacked string
+		switch {
+		case !d.Float64 && usesFloat64(v):
+			lacked = "float64"
+		case !d.Atomics64 && v.Op == ir.Atomic && v.Mem.Size() == 8:
+			lacked = "atomic operations on 64 bits, such as those on an int"
+		default:
+			continue
+		}
+		if v.At != nil && v.At.Place != nil {
+			return failure.Newf(errors.ErrUnsupported, "the device lacks %s, which the kernel uses at %v", lacked, v.At.Place)
+		}
+		return failure.Newf(errors.ErrUnsupported, "the device lacks %s, which the kernel uses", lacked)
+	}
+	return nil
+}
+
+func usesFloat64(v *ir.Value) bool {
+	for _, arg := range v.Args {
+		if arg.Type == ir.F64 {
+			return true
+		}
+	}
+	return v.Type == ir.F64
+}
