@@ -46,6 +46,9 @@ type Features struct {
 	Cooperative     bool // [LaunchOptions].Cooperative
 	Clusters        bool // [LaunchOptions].Cluster
 	Overlap         bool // [LaunchOptions].Overlap has an effect
+	GoKernels       bool // it runs kernels written in Go; [Device.KernelOf] tells whether it runs a given one
+	Float64         bool // Go kernels can use float64
+	Atomics64       bool // Go kernels can use atomic operations on 64 bits, such as those on an int
 }
 
 // Limits are the largest sizes that a device takes. A kernel may allow less: see [Kernel.Info].
@@ -69,6 +72,7 @@ func describe(info *backend.Info) DeviceInfo {
 			Managed: has(backend.ManagedMemory), Images: has(backend.Images), PinnedArguments: has(backend.PinnedArguments),
 			Graphs: has(backend.Graphs), Priorities: has(backend.Priorities), SPIRV: has(backend.SPIRV),
 			Cooperative: has(backend.Cooperative), Clusters: has(backend.Clusters), Overlap: has(backend.Overlap),
+			GoKernels: has(backend.GoKernels), Float64: has(backend.Float64), Atomics64: has(backend.Atomics64),
 		},
 		Limits: Limits{
 			Grid: info.MaxGrid, Block: info.MaxBlock, ThreadsPerBlock: info.MaxThreadsPerBlock, SharedPerBlock: info.MaxSharedPerBlock,

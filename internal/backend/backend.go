@@ -110,6 +110,9 @@ const (
 	Cooperative                           // [Op].Options may ask for a cooperative launch
 	Clusters                              // [Op].Options may ask for clusters
 	Overlap                               // [Op].Options may ask for an overlapped launch
+	GoKernels                             // [GoDevice]
+	Float64                               // Go kernels can use float64
+	Atomics64                             // Go kernels can use atomic operations on integers of 64 bits
 )
 
 // Device is a context on one device.

@@ -155,6 +155,9 @@ func (d *Device) readFeatures() {
 	if !d.info.GPU {
 		d.info.Features &^= backend.Priorities
 	}
+	if d.facts.Major >= 7 {
+		d.info.Features |= backend.GoKernels | backend.Float64 | backend.Atomics64
+	}
 	if d.facts.Major >= 9 {
 		d.info.Features |= backend.Overlap
 	}
