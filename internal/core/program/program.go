@@ -9,6 +9,7 @@ import (
 	"unicode"
 
 	"github.com/gustgpu/gust/internal/core/source"
+	"github.com/gustgpu/gust/launch/cpucode"
 )
 
 // Version is the one that the compiler writes, of the text, the arguments and the report
@@ -39,7 +40,8 @@ type Kernel struct {
 	Variables    []Variable
 	Places       []*Place // each comes after its caller
 	Sites        []*Site
-	Code         string // the text of its IR, from version 2 on
+	Code         string          // the text of its IR, from version 2 on
+	CPU          *cpucode.Kernel // its Go code, if a generated file gives that
 	Program      *Program
 
 	firstSite int // among those of the program
