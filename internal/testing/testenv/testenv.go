@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
 	"testing"
@@ -26,7 +27,7 @@ const (
 	Libraries Need = "libraries" // the headers of cuBLAS, and NCCL, under GUST_LIBRARIES
 	NCCL      Need = "nccl"      // NCCL, where the loader finds it
 	NVRTC     Need = "nvrtc"     // the NVRTC library
-	Runtimes  Need = "runtimes"  // PoCL, HIP, Level Zero's loader, their headers and clang, under GUST_RUNTIMES
+	Runtimes  Need = "runtimes"  // OpenCL's runtimes, HIP, Level Zero's loader, their headers and tools, under GUST_RUNTIMES
 	Toolkit   Need = "toolkit"   // CUDA's headers, stub driver and tools, under CUDA_PATH or CUDA_HOME
 )
 
@@ -70,6 +71,12 @@ func RuntimesPath(t testing.TB, name string) string {
 	return path
 }
 
+// Program returns the path of ocloc, spirv-val or spirv-dis.
+func Program(t testing.TB, name string) string {
+	t.Helper()
+	return RuntimesPath(t, "debian/programs/"+name)
+}
+
 // CompileC runs the C compiler with args, and returns the path of its output,
 // a temporary file of that name.
 func CompileC(t testing.TB, name string, args ...string) string {
@@ -96,13 +103,16 @@ func SharedLibrary(t testing.TB, name string, args ...string) string {
 
 const childVariable = "GUST_TEST_CHILD"
 
+// IsOwnProcess reports whether [InOwnProcess] started this process for t.
+func IsOwnProcess(t testing.TB) bool { return os.Getenv(childVariable) == t.Name() }
+
 // InOwnProcess runs the calling test again in a new process, with env added to
 // the environment. It reports true in that process. In the parent it reports
 // false, having passed on the child's failure or skip. Kernel faults, and
 // whatever depends on the libraries loaded so far, need this.
 func InOwnProcess(t *testing.T, env ...string) bool {
 	t.Helper()
-	if os.Getenv(childVariable) == t.Name() {
+	if IsOwnProcess(t) {
 		return true
 	}
 	pattern := "^" + strings.ReplaceAll(t.Name(), "/", "$/^") + "$"
@@ -131,4 +141,13 @@ func LibrariesPath(t testing.TB, name string) string {
 		Missing(t, Libraries, errors.New("GUST_LIBRARIES is not set: see scripts/toolchains"))
 	}
 	return filepath.Join(root, name)
+}
+
+// SkipUnderRace skips a long test in which the race detector has nothing to find.
+func SkipUnderRace(t testing.TB) {
+	t.Helper()
+	info, ok := debug.ReadBuildInfo()
+	if ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
+		t.Skip("runs without the race detector")
+	}
 }
