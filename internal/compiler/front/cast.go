@@ -95,7 +95,7 @@ func (t *translator) alignAccesses(flow *flow) {
 			b.Append(v)
 		}
 	}
-	t.resolveCopies()
+	t.ResolveCopies()
 }
 
 // pieces are the unsigned types, by size.

@@ -91,35 +91,8 @@ func reach(from []*ir.Block, next func(*ir.Block) []*ir.Block) blockSet {
 // dropTrivialPhis replaces the phis that have one value, so that an argument which a recursion
 // passes on unchanged needs no room. The phis that take the results of calls must stay.
 func (t *translator) dropTrivialPhis(resuming map[*ir.Block]*recursiveCall) {
-	for changed := true; changed; {
-		changed = false
-		for _, b := range t.Blocks {
-			for _, phi := range b.Phis {
-				others := slices.DeleteFunc(slices.Clone(phi.Args), func(arg *ir.Value) bool { return arg.Resolved() == phi })
-				differs := func(arg *ir.Value) bool { return arg.Resolved() != others[0].Resolved() }
-				if phi.Op == ir.Phi && resuming[b] == nil && len(others) > 0 && !slices.ContainsFunc(others, differs) {
-					phi.Become(others[0])
-					changed = true
-				}
-			}
-		}
-	}
-	t.resolveCopies()
-}
-
-func (t *translator) resolveCopies() {
-	isCopy := func(v *ir.Value) bool { return v.Op == ir.Copy }
-	for _, b := range t.Blocks {
-		b.Phis, b.Values = slices.DeleteFunc(b.Phis, isCopy), slices.DeleteFunc(b.Values, isCopy)
-		for v := range b.All {
-			for i, arg := range v.Args {
-				v.Args[i] = arg.Resolved()
-			}
-		}
-		if b.Cond != nil {
-			b.Cond = b.Cond.Resolved()
-		}
-	}
+	ir.DropTrivialPhis(slices.DeleteFunc(slices.Clone(t.Blocks), func(b *ir.Block) bool { return resuming[b] != nil }))
+	t.ResolveCopies()
 }
 
 // next returns the blocks that follow b within one call of r.

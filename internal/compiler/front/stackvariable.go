@@ -44,7 +44,7 @@ func (s *stack) stackVariables() {
 			})
 		}
 	}
-	s.resolveCopies()
+	s.ResolveCopies()
 }
 
 // births returns the variables of the routines.

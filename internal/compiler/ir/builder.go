@@ -29,14 +29,21 @@ func (b *Builder) Add(v *Value) *Value {
 }
 
 // Emit adds a copy of v.
-func (b *Builder) Emit(v Value) *Value {
+func (b *Builder) Emit(v Value) *Value { return b.addNew(b.NewValue(v)) }
+
+// addNew is Add for a value that nothing else refers to.
+func (b *Builder) addNew(v *Value) *Value {
 	v.At = b.At
-	return b.Add(b.NewValue(v))
+	result := b.Add(v)
+	if result != v {
+		b.unused = append(b.unused, v)
+	}
+	return result
 }
 
 // To adds an operation whose result has type t.
 func (b *Builder) To(t Type, op Op, args ...*Value) *Value {
-	return b.Emit(Value{Op: op, Type: t, Args: args})
+	return b.addNew(b.newValue(op, t, args))
 }
 
 // Do adds an operation whose result has the type of its first argument.

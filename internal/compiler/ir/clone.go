@@ -8,7 +8,7 @@ import (
 // Clone returns a copy of f that shares only what no pass changes: symbols, sites and origins.
 func (f *Func) Clone() *Func {
 	g := new(*f)
-	g.constants, g.spare, g.spareArgs, g.known = maps.Clone(f.constants), nil, nil, Known{}
+	g.constants, g.spare, g.spareArgs, g.unused = maps.Clone(f.constants), nil, nil, nil
 	g.Assumed.Zeros = slices.Clone(f.Assumed.Zeros)
 	values, blocks := make([]Value, f.values), make([]Block, f.blocks)
 	value := func(v *Value) *Value { return &values[v.ID] }

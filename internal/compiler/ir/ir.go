@@ -33,17 +33,6 @@ func (v *Value) IsConst() bool { return v.Op == Const }
 // Is reports whether v is the constant c.
 func (v *Value) Is(c int64) bool { return v.Op == Const && v.Aux == c }
 
-// Become makes every use of v a use of other, once copies are next resolved.
-func (v *Value) Become(other *Value) { v.Op, v.Args = Copy, append(v.Args[:0], other) }
-
-// Resolved returns what v is a copy of, or v.
-func (v *Value) Resolved() *Value {
-	for v.Op == Copy {
-		v = v.Args[0]
-	}
-	return v
-}
-
 // Base splits a pointer into another and a constant offset.
 func (v *Value) Base() (*Value, int64) {
 	if v.Op == Offset && v.Args[1].IsConst() {
@@ -127,7 +116,7 @@ type Func struct {
 	constants      map[constant]*Value
 	spare          []Value // values and arguments are allocated many at a time
 	spareArgs      []*Value
-	known          Known
+	unused         []*Value // made by a [Builder], which then found a simpler value
 }
 
 // Limits are what a target allows a launch. A size of 0 stands for any positive int32.
@@ -162,7 +151,8 @@ func (f *Func) Renumber() {
 	if f.values <= used+used/4 {
 		return
 	}
-	ids := make([]int32, f.values)
+	ids := newIDs.Take(f.values)
+	defer newIDs.Return(ids)
 	each := func(visit func(*Value)) {
 		for _, v := range f.constants {
 			visit(v)
@@ -180,6 +170,8 @@ func (f *Func) Renumber() {
 	each(func(v *Value) { v.ID = int(ids[v.ID]) })
 }
 
+var newIDs Scratch[int32]
+
 // NumBlocks returns a number above every block's ID.
 func (f *Func) NumBlocks() int { return f.blocks }
 
@@ -196,13 +188,28 @@ func (f *Func) newArgs(n int) (args []*Value) {
 
 // NewValue returns a copy of v with an ID and arguments of its own, in no block.
 func (f *Func) NewValue(v Value) *Value {
-	if len(f.spare) == 0 {
-		f.spare = make([]Value, batch)
+	made := f.newValue(v.Op, v.Type, v.Args)
+	made.Mem, made.Aux, made.Sym, made.Site, made.At = v.Mem, v.Aux, v.Sym, v.Site, v.At
+	return made
+}
+
+func (f *Func) newValue(op Op, t Type, args []*Value) (made *Value) {
+	last := len(f.unused) - 1
+	if last >= 0 {
+		made, f.unused = f.unused[last], f.unused[:last]
+		*made = Value{Args: made.Args}
+	} else {
+		if len(f.spare) == 0 {
+			f.spare = make([]Value, batch)
+		}
+		made, f.spare = &f.spare[0], f.spare[1:]
 	}
-	made := &f.spare[0]
-	*made = Value{ID: f.values, Op: v.Op, Type: v.Type, Mem: v.Mem, Args: f.newArgs(len(v.Args)), Aux: v.Aux, Sym: v.Sym, Site: v.Site, At: v.At}
-	copy(made.Args, v.Args)
-	f.values, f.spare = f.values+1, f.spare[1:]
+	if len(made.Args) != len(args) {
+		made.Args = f.newArgs(len(args))
+	}
+	copy(made.Args, args)
+	made.ID, made.Op, made.Type = f.values, op, t
+	f.values++
 	return made
 }
 

@@ -17,12 +17,20 @@ type knownValue struct {
 	hash uint32 // which spares a search most looks at the values themselves
 }
 
-// NewKnown returns an empty table for about that many values. It reuses the memory of the last.
-func (f *Func) NewKnown(values int) *Known {
-	k, buckets := &f.known, 2<<bits.Len(uint(values))
-	k.heads, k.entries = slices.Grow(k.heads[:0], buckets)[:buckets], slices.Grow(k.entries[:0], buckets/2)
-	clear(k.heads)
-	return k
+var (
+	knownHeads   Scratch[int32]
+	knownEntries Scratch[knownValue]
+)
+
+// NewKnown returns an empty table for about that many values.
+func NewKnown(values int) *Known {
+	return &Known{knownHeads.Take(2 << bits.Len(uint(values))), knownEntries.Take(values)[:0]}
+}
+
+// Release lets a later table use the memory of k.
+func (k *Known) Release() {
+	knownHeads.Return(k.heads)
+	knownEntries.Return(k.entries)
 }
 
 // maxCandidates bounds a search. A match is nearly always among the latest few, and a full

@@ -157,7 +157,7 @@ const (
 //
 //   - nothing    b  Bool    w  I32    l  I64    s  F32    p  Ptr    m  Mem, as it is loaded
 //     I  an integer     i  any integer     F  a float     f  any float
-//     L  an integer or a Bool     C  an integer or a pointer     N  a number     n  any number
+//     L  an integer or a Bool     C  an integer or a pointer     n  any number
 //     V  an integer or a Vector     T  any type
 type opInfo struct {
 	name, signature string

@@ -206,7 +206,7 @@ func suits(letter byte, t, mem Type) bool {
 		return t.IsInt()
 	case 'F', 'f':
 		return t.IsFloat()
-	case 'N', 'n':
+	case 'n':
 		return t.IsInt() || t.IsFloat()
 	case 'L':
 		return t.IsInt() || t == Bool

@@ -50,7 +50,8 @@ func reuseProducts(f *ir.Func) {
 		product *ir.Value
 		c       int64
 	}
-	first, plans := make(map[factors]known), make(rewrites, f.NumValues())
+	first, plans := make(map[factors]known), newRewrites(f)
+	defer plans.release()
 	for v := range f.All {
 		if v.Op != ir.Mul || v.Type != ir.I64 || v.Args[1].IsConst() {
 			continue
@@ -91,7 +92,8 @@ func stepPointers(f *ir.Func) {
 		}
 		buffer, bytes := v.Args[0], forms.of(v.Args[1])
 		previous := last[buffer]
-		distance := bytes.plus(previous.bytes, -1)
+		var room [2 * maxTerms]term
+		distance := bytes.plusIn(room[:0], previous.bytes, -1)
 		var pointer *ir.Value
 		if previous.pointer != nil && previous.pointer.Block == b.Block && len(distance.terms) == 1 && distance.constant == 0 {
 			pointer = b.Do(ir.Offset, previous.pointer, b.With(ir.Mul, distance.terms[0].v, distance.terms[0].factor))

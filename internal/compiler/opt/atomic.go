@@ -15,7 +15,8 @@ var atomicOps = map[ir.AtomicKind]ir.Op{
 // loads and stores.
 func plainAtomics(f *ir.Func) {
 	var of *pointers
-	plans := make(rewrites, f.NumValues())
+	plans := newRewrites(f)
+	defer plans.release()
 	for v := range f.All {
 		if v.Op != ir.Atomic {
 			continue

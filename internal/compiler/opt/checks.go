@@ -22,6 +22,7 @@ func gatherChecks(f *ir.Func) {
 		return
 	}
 	g := &gatherer{ranges: analyze(f), forms: linears{}, late: make([]bool, f.NumValues())}
+	defer g.release()
 	// The ranges describe the old code, so every run is found before anything changes.
 	runs := make([][]checkRun, len(f.Blocks))
 	for i, b := range f.Blocks {
@@ -33,6 +34,7 @@ func gatherChecks(f *ir.Func) {
 			runs[i], values = append(runs[i], r), values[len(r.values):]
 		}
 	}
+	copied := copies{}
 	for i, list := range runs {
 		if list == nil {
 			continue
@@ -42,7 +44,7 @@ func gatherChecks(f *ir.Func) {
 		b.Values, b.Cond, b.Succs = nil, nil, nil
 		builder := &ir.Builder{Func: f, Block: b}
 		for _, r := range list {
-			r.write(builder)
+			r.write(builder, copied)
 		}
 		for _, next := range succs {
 			next.Preds[slices.Index(next.Preds, b)] = builder.Block
@@ -113,7 +115,8 @@ func (g *gatherer) include(r *checkRun, check *ir.Value, start point) bool {
 	}
 	// A length is less than 2⁶³, so a valid index does not wrap around when so little is added to it.
 	before := func(a, b *ir.Value) bool {
-		distance := g.forms.of(b.Args[0]).plus(g.forms.of(a.Args[0]), -1)
+		var room [2 * maxTerms]term
+		distance := g.forms.of(b.Args[0]).plusIn(room[:0], g.forms.of(a.Args[0]), -1)
 		return g.settled(distance, start) && g.rangeOf(distance, start).within(interval{0, 1 << 60})
 	}
 	for i := range r.spans {
@@ -149,8 +152,8 @@ func (g *gatherer) restsOnChecks(v *ir.Value, p point) bool {
 	return slices.ContainsFunc(p.block.Values[p.seq-first:g.seq[v.ID]-first], isCheck)
 }
 
-// write adds the run to b.
-func (r *checkRun) write(b *ir.Builder) {
+// write adds the run to b. The map is scratch space, which all the runs share.
+func (r *checkRun) write(b *ir.Builder, copied copies) {
 	if len(r.checks) < 2 {
 		for _, v := range r.values {
 			b.Block.Append(v)
@@ -164,7 +167,7 @@ func (r *checkRun) write(b *ir.Builder) {
 			roots = append(roots, s.least.Args[0])
 		}
 	}
-	needed := dependencies(r.values, roots...)
+	needed := dependencies(b.Func, r.values, roots...)
 	for i, v := range r.values {
 		if needed[i] {
 			b.Block.Append(v)
@@ -180,7 +183,7 @@ func (r *checkRun) write(b *ir.Builder) {
 	}
 	fast, slow := b.Branch(all)
 	toLastCheck := r.values[:1+slices.Index(r.values, r.checks[len(r.checks)-1])]
-	copied := make(copies, len(toLastCheck))
+	clear(copied)
 	slow.Values, fast.Values = make([]*ir.Value, 0, len(toLastCheck)), make([]*ir.Value, 0, len(r.values))
 	for i, v := range toLastCheck {
 		if needed[i] && v.Type != ir.Bool {

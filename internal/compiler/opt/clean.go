@@ -2,7 +2,6 @@ package opt
 
 import (
 	"slices"
-	"sync"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
@@ -11,21 +10,25 @@ import (
 // nil to keep it.
 type rewrite func(b *ir.Builder, v *ir.Value) *ir.Value
 
-// lists has scratch space. Much of the time of lowering goes to the collector.
-var lists = sync.Pool{New: func() any { return new([]*ir.Value) }}
+// The memory that passes use while they run.
+var (
+	valueLists ir.Scratch[*ir.Value]
+	flagLists  ir.Scratch[bool]
+)
 
 // rebuild passes each value through change, which may be nil, and then through a builder,
 // which simplifies the value and eliminates common subexpressions.
 func rebuild(f *ir.Func, change rewrite) {
-	b := &ir.Builder{Func: f, Known: f.NewKnown(size(f.Blocks))}
-	values := lists.Get().(*[]*ir.Value)
-	defer lists.Put(values)
+	b := &ir.Builder{Func: f, Known: ir.NewKnown(size(f.Blocks))}
+	defer b.Known.Release()
+	old := valueLists.Take(size(f.Blocks))
+	defer valueLists.Return(old)
 	for _, block := range f.Blocks {
 		// The old list is copied, as a change may add more values than it replaces.
-		*values = append((*values)[:0], block.Values...)
+		values := append(old[:0], block.Values...)
 		b.Block, block.Values = block, block.Values[:0]
-		for _, v := range *values {
-			resolve(v)
+		for _, v := range values {
+			v.ResolveArgs()
 			var result *ir.Value
 			b.At = v.At
 			if change != nil {
@@ -40,46 +43,14 @@ func rebuild(f *ir.Func, change rewrite) {
 		}
 	}
 	for _, block := range f.Blocks {
-		resolveEnds(block)
-	}
-}
-
-func resolve(v *ir.Value) {
-	for i, arg := range v.Args {
-		if isCopy(arg) {
-			v.Args[i] = arg.Resolved()
-		}
-	}
-}
-
-// resolveEnds removes the copies from the phis and the condition of a block.
-func resolveEnds(b *ir.Block) {
-	b.Phis = slices.DeleteFunc(b.Phis, isCopy)
-	for _, phi := range b.Phis {
-		resolve(phi)
-	}
-	if b.Cond != nil {
-		b.Cond = b.Cond.Resolved()
-	}
-}
-
-func isCopy(v *ir.Value) bool { return v.Op == ir.Copy }
-
-// resolveAll removes the copies.
-func resolveAll(f *ir.Func) {
-	for _, b := range f.Blocks {
-		resolveEnds(b)
-		b.Values = slices.DeleteFunc(b.Values, isCopy)
-		for _, v := range b.Values {
-			resolve(v)
-		}
+		block.ResolveEnds()
 	}
 }
 
 // clean simplifies values and control flow in turn, until neither changes.
 func clean(f *ir.Func) {
 	f.Order()
-	dropTrivialPhis(f)
+	ir.DropTrivialPhis(f.Blocks)
 	cleanWith(f, nil)
 }
 
@@ -90,33 +61,11 @@ func cleanWith(f *ir.Func, change rewrite) {
 		if foldBranches(f) {
 			f.Order()
 		}
-		changed = dropTrivialPhis(f)
+		changed = ir.DropTrivialPhis(f.Blocks)
 	}
 	dropDead(f)
 	joinBlocks(f)
 	f.Renumber()
-}
-
-// dropTrivialPhis makes copies of the phis that have one value.
-func dropTrivialPhis(f *ir.Func) (dropped bool) {
-	for changed := true; changed; dropped = dropped || changed {
-		changed = false
-		for _, b := range f.Blocks {
-			for _, phi := range b.Phis {
-				if isCopy(phi) {
-					continue
-				}
-				resolve(phi)
-				first := slices.IndexFunc(phi.Args, func(a *ir.Value) bool { return a != phi })
-				only := phi.Args[first]
-				if !slices.ContainsFunc(phi.Args, func(a *ir.Value) bool { return a != phi && a != only }) {
-					phi.Become(only)
-					changed = true
-				}
-			}
-		}
-	}
-	return dropped
 }
 
 // foldBranches removes the edges that are never taken, and the checks that always pass.
@@ -144,7 +93,8 @@ func foldBranches(f *ir.Func) (changed bool) {
 
 // dropDead removes the values that nothing depends on.
 func dropDead(f *ir.Func) {
-	live := make([]bool, f.NumValues())
+	live := flagLists.Take(f.NumValues())
+	defer flagLists.Return(live)
 	var mark func(*ir.Value)
 	mark = func(v *ir.Value) {
 		live[v.ID] = true
@@ -172,8 +122,14 @@ func dropDead(f *ir.Func) {
 
 // joinBlocks merges each block with its only successor, if that has no other predecessor.
 func joinBlocks(f *ir.Func) {
+	joins := func(b *ir.Block) bool { return len(b.Succs) == 1 && len(b.Succs[0].Preds) == 1 }
 	for _, b := range f.Blocks {
-		for len(b.Succs) == 1 && len(b.Succs[0].Preds) == 1 {
+		more := 0
+		for last := b; joins(last); last = last.Succs[0] {
+			more += len(last.Succs[0].Values)
+		}
+		b.Values = slices.Grow(b.Values, more)
+		for joins(b) {
 			next := b.Succs[0]
 			moveValues(b, next)
 			for _, after := range next.Succs {

@@ -13,7 +13,8 @@ func guardTables(f *ir.Func) {
 	if f.Bytes(ir.Table) == 0 {
 		return
 	}
-	of, plans := pointsTo(f), make(rewrites, f.NumValues())
+	of, plans := pointsTo(f), newRewrites(f)
+	defer plans.release()
 	for v := range f.All {
 		if v.Writes() && of.only(v.Args[0]) == nil {
 			var tables []*ir.Symbol

@@ -9,20 +9,23 @@ import (
 // hoistChecks moves each remaining check above the loads that it does not depend on. Checks
 // keep their order, and never move past an operation with an effect.
 func hoistChecks(f *ir.Func) {
+	waiting := flagLists.Take(f.NumValues())
+	defer flagLists.Return(waiting)
 	for _, b := range f.Blocks {
 		if slices.ContainsFunc(b.Values, isCheck) {
-			hoistChecksIn(b)
+			hoistChecksIn(b, waiting)
 		}
 	}
 }
 
-func hoistChecksIn(b *ir.Block) {
-	var order, held []*ir.Value
-	waiting := make(map[*ir.Value]bool)
+// hoistChecksIn takes a flag for each value, and leaves them all false again.
+func hoistChecksIn(b *ir.Block, waiting []bool) {
+	var held []*ir.Value
+	order := make([]*ir.Value, 0, len(b.Values))
 	var place func(*ir.Value)
 	place = func(v *ir.Value) {
-		if waiting[v] {
-			delete(waiting, v)
+		if waiting[v.ID] {
+			waiting[v.ID] = false
 			for _, arg := range v.Args {
 				place(arg)
 			}
@@ -36,7 +39,7 @@ func hoistChecksIn(b *ir.Block) {
 		held = held[:0]
 	}
 	for _, v := range b.Values {
-		waiting[v] = true
+		waiting[v.ID] = true
 		held = append(held, v)
 		if v.Op == ir.Check {
 			place(v)

@@ -22,11 +22,15 @@ const maxTerms = 8
 
 // plus returns l + factor × other.
 func (l linear) plus(other linear, factor int64) linear {
-	result := linear{l.terms, l.constant + factor*other.constant}
 	if len(other.terms) == 0 {
-		return result
+		return linear{l.terms, l.constant + factor*other.constant}
 	}
-	result.terms = append(make([]term, 0, len(l.terms)+len(other.terms)), l.terms...)
+	return l.plusIn(make([]term, 0, len(l.terms)+len(other.terms)), other, factor)
+}
+
+// plusIn is plus, with an empty slice for the terms of the result.
+func (l linear) plusIn(room []term, other linear, factor int64) linear {
+	result := linear{append(room, l.terms...), l.constant + factor*other.constant}
 	for _, t := range other.terms {
 		i, found := slices.BinarySearchFunc(result.terms, t.v.ID, func(t term, id int) int { return t.v.ID - id })
 		if found {

@@ -1,6 +1,10 @@
 package opt
 
-import "github.com/gustgpu/gust/internal/compiler/ir"
+import (
+	"slices"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+)
 
 // slot is one scalar of a variable.
 type slot struct {
@@ -16,6 +20,12 @@ func slotOf(access *ir.Value) slot {
 // promotable returns, by ID, the variables that are only loaded and stored, at constant offsets.
 // It rewrites the accesses of those whose parts have several types.
 func promotable(f *ir.Func) (locals []bool) {
+	declares := func(b *ir.Block) bool {
+		return slices.ContainsFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Local })
+	}
+	if !slices.ContainsFunc(f.Blocks, declares) {
+		return nil
+	}
 	cells, escaped := make(map[*ir.Value][]cell), make(map[*ir.Value]bool)
 	for v := range f.All {
 		for i, arg := range v.Args {

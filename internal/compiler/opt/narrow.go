@@ -6,6 +6,7 @@ import "github.com/gustgpu/gust/internal/compiler/ir"
 // the result is the same. A GPU's registers and adders have 32 bits.
 func narrow(f *ir.Func) {
 	r := analyze(f)
+	defer r.release()
 	// A device scales an index and adds it to an address in one wide instruction.
 	scales := make([]bool, f.NumValues())
 	for v := range f.All {
@@ -13,7 +14,8 @@ func narrow(f *ir.Func) {
 			scales[v.Args[1].ID] = true
 		}
 	}
-	plans := make(rewrites, f.NumValues())
+	plans := newRewrites(f)
+	defer plans.release()
 	var phis []*ir.Value
 	for v := range f.All {
 		if v.Op != ir.Phi {
@@ -56,9 +58,9 @@ func extension(r interval) ir.Op {
 // onLow applies op to the low halves of the arguments.
 func onLow(op ir.Op, t ir.Type) rewrite {
 	return func(b *ir.Builder, v *ir.Value) *ir.Value {
-		args := make([]*ir.Value, len(v.Args))
-		for i, arg := range v.Args {
-			args[i] = low(b, arg)
+		args := make([]*ir.Value, 0, 3)
+		for _, arg := range v.Args {
+			args = append(args, low(b, arg))
 		}
 		return b.To(t, op, args...)
 	}

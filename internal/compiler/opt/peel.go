@@ -28,7 +28,7 @@ func reg2mem(f *ir.Func, loops []*ir.Loop) {
 	}
 	for _, b := range f.Blocks[1:] {
 		values := b.Values
-		b.Values = nil
+		b.Values = make([]*ir.Value, 0, len(values))
 		for _, v := range values {
 			for i, arg := range v.Args {
 				v.Args[i] = reach(arg, b)
@@ -48,7 +48,7 @@ func reg2mem(f *ir.Func, loops []*ir.Loop) {
 	for _, l := range loops {
 		for _, b := range l.Blocks {
 			values, builder := slices.Concat(b.Phis, b.Values), ir.Builder{Func: f, Block: b}
-			b.Values = nil
+			b.Values = b.Values[:0]
 			for _, v := range values {
 				if v.Op != ir.Phi {
 					b.Values = append(b.Values, v)

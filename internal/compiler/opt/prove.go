@@ -9,8 +9,10 @@ import (
 // prove removes the checks, branches and operations that the ranges make needless.
 func prove(f *ir.Func) {
 	r := analyze(f)
+	defer r.release()
 	// The ranges describe the old values, so every decision is made before anything changes.
-	plans := make(rewrites, f.NumValues())
+	plans := newRewrites(f)
+	defer plans.release()
 	branches, improved := make(map[*ir.Block]int64), false
 	for _, b := range f.Blocks {
 		for _, v := range b.Values {
@@ -41,6 +43,12 @@ func prove(f *ir.Func) {
 
 // rewrites has what is planned for some values, by their IDs.
 type rewrites []rewrite
+
+var rewriteLists ir.Scratch[rewrite]
+
+func newRewrites(f *ir.Func) rewrites { return rewriteLists.Take(f.NumValues()) }
+
+func (plans rewrites) release() { rewriteLists.Return(plans) }
 
 func (plans rewrites) apply(b *ir.Builder, v *ir.Value) *ir.Value {
 	if v.ID < len(plans) && plans[v.ID] != nil {

@@ -32,6 +32,7 @@ type ranges struct {
 	facts []fact     // in the order of the code
 	// The indices of the facts about a value are about[starts[ID]:starts[ID+1]].
 	about, starts []int32
+	numbers       []int32 // the memory of seq, ends and starts
 
 	budget  int     // the steps left to the proof in progress
 	assumed []claim // the induction hypotheses of that proof
@@ -39,22 +40,38 @@ type ranges struct {
 
 func tracked(t ir.Type) bool { return t == ir.Bool || t.IsInt() }
 
+var (
+	intervalLists ir.Scratch[interval]
+	numberLists   ir.Scratch[int32]
+	factLists     ir.Scratch[fact]
+)
+
+// release lets a later analysis use the memory of r.
+func (r *ranges) release() {
+	intervalLists.Return(r.of)
+	factLists.Return(r.facts)
+	numberLists.Return(r.numbers)
+}
+
 func analyze(f *ir.Func) *ranges {
 	f.SplitEdges()
 	truths := [...]*ir.Value{f.Const(ir.Bool, 0), f.Const(ir.Bool, 1)}
 	n := f.NumValues()
-	r := &ranges{f: f, of: slices.Repeat([]interval{nothing}, n), seq: make([]int32, n), ends: make([]int32, f.NumBlocks())}
+	r := &ranges{f: f, of: intervalLists.Take(n), numbers: numberLists.Take(2*n + 1 + f.NumBlocks())}
+	r.seq, r.starts, r.ends = r.numbers[:n], r.numbers[n:2*n+1], r.numbers[2*n+1:]
+	for id := range r.of {
+		r.of[id] = nothing
+	}
 	conditions := len(f.Blocks)
 	for v := range f.All {
 		if v.Op == ir.Check {
 			conditions++
 		}
 	}
-	r.facts = make([]fact, 0, 4*conditions)
-	seq, loops := int32(0), false
+	r.facts = factLists.Take(4 * conditions)[:0]
+	seq := int32(0)
 	for _, b := range f.Blocks {
 		seq++
-		loops = loops || isHead(b)
 		if len(b.Preds) == 1 && b.Preds[0].Cond != nil {
 			r.learn(b.Preds[0].Cond, truths[1-slices.Index(b.Preds[0].Succs, b)], point{b, seq}, 0)
 		}
@@ -68,19 +85,35 @@ func analyze(f *ir.Func) *ranges {
 		r.ends[b.ID] = seq
 	}
 	r.indexFacts()
+	before, looping, after := aroundLoops(f.Blocks)
+	r.sweep(before, false)
 	for growing := true; growing; {
-		growing = r.sweep(true)
+		growing = r.sweep(looping, true)
 	}
 	// Widening overshoots, and the conditions of the loops bring the bounds back.
-	for i := 0; i < 3 && loops; i++ {
-		loops = r.sweep(false)
+	for i, shrinking := 0, true; i < 3 && shrinking; i++ {
+		shrinking = r.sweep(looping, false)
 	}
+	r.sweep(after, false)
 	return r
+}
+
+// aroundLoops cuts the blocks in three, so that no edge leads back into or out of the first or the last part.
+func aroundLoops(blocks []*ir.Block) (before, looping, after []*ir.Block) {
+	start := slices.IndexFunc(blocks, isHead)
+	if start < 0 {
+		return blocks, nil, nil
+	}
+	end := len(blocks)
+	for !slices.ContainsFunc(blocks[end-1].Succs, func(next *ir.Block) bool { return !blocks[end-1].Precedes(next) }) {
+		end--
+	}
+	return blocks[:start], blocks[start:end], blocks[end:]
 }
 
 // indexFacts sorts the indices of the facts by the values that they are about.
 func (r *ranges) indexFacts() {
-	r.about, r.starts = make([]int32, len(r.facts)), make([]int32, len(r.of)+1)
+	r.about = make([]int32, len(r.facts))
 	for i := range r.facts {
 		r.starts[r.facts[i].about.ID]++
 	}
@@ -235,16 +268,20 @@ func restrict(r interval, op ir.Op, other interval, left bool) interval {
 	return r
 }
 
-// sweep computes each interval again. It reports whether another sweep would change one, which
-// only an edge that leads back can make it do.
-func (r *ranges) sweep(growing bool) (again bool) {
-	next := 0 // the first fact that is not yet refined
+// sweep computes the intervals of some consecutive blocks. It reports whether another sweep would
+// change one, which only an edge that leads back can make it do.
+func (r *ranges) sweep(blocks []*ir.Block, growing bool) (again bool) {
+	if len(blocks) == 0 {
+		return false
+	}
+	// next is the first fact that is not yet refined.
+	next := sort.Search(len(r.facts), func(i int) bool { return !r.facts[i].block.Precedes(blocks[0]) })
 	refineThrough := func(seq int32) {
 		for ; next < len(r.facts) && r.facts[next].seq <= seq; next++ {
 			r.refine(next)
 		}
 	}
-	for _, b := range r.f.Blocks {
+	for _, b := range blocks {
 		head := growing && isHead(b)
 		for v := range b.All {
 			if tracked(v.Type) {
@@ -254,7 +291,7 @@ func (r *ranges) sweep(growing bool) (again bool) {
 		}
 		refineThrough(r.ends[b.ID])
 	}
-	for _, b := range r.f.Blocks {
+	for _, b := range blocks {
 		for _, phi := range b.Phis {
 			again = again || tracked(phi.Type) && isHead(b) && r.update(phi, growing) != r.of[phi.ID]
 		}

@@ -28,6 +28,7 @@ func unrollPartly(f *ir.Func) {
 		hoistInvariants(l)
 	}
 	r := analyze(f)
+	defer r.release()
 	var plans []*unrollPlan
 	var loops []*ir.Loop
 	room := maxInFunction - size(f.Blocks)
@@ -258,7 +259,7 @@ func (p *unrollPlan) build(f *ir.Func, factor int) {
 		}
 	}
 	// Values that only the body needs move into it, so that they do not delay the guard's test.
-	sink(guard, body)
+	sink(f, guard, body)
 	head.Unroll, head.Remainder = 1, true
 	p.entry, p.latch = 1, 0
 }
@@ -277,20 +278,18 @@ func (p *unrollPlan) hasRoom(b *ir.Builder, cond, step *ir.Value, n int) *ir.Val
 }
 
 // dependencies reports for each of some values of a block whether it is a root, or a root depends on it.
-func dependencies(values []*ir.Value, roots ...*ir.Value) []bool {
-	wanted := make(map[*ir.Value]bool)
+func dependencies(f *ir.Func, values []*ir.Value, roots ...*ir.Value) []bool {
+	wanted := flagLists.Take(f.NumValues())
+	defer flagLists.Return(wanted)
 	for _, root := range roots {
-		wanted[root] = true
+		wanted[root.ID] = true
 	}
 	needed := make([]bool, len(values))
 	for i, v := range slices.Backward(values) {
-		if wanted[v] {
+		if wanted[v.ID] {
 			needed[i] = true
-			delete(wanted, v)
 			for _, arg := range v.Args {
-				if !arg.IsConst() {
-					wanted[arg] = true
-				}
+				wanted[arg.ID] = true
 			}
 		}
 	}
@@ -298,10 +297,10 @@ func dependencies(values []*ir.Value, roots ...*ir.Value) []bool {
 }
 
 // sink moves to the start of body the values of guard that its condition does not need.
-func sink(guard, body *ir.Block) {
+func sink(f *ir.Func, guard, body *ir.Block) {
 	values, after := guard.Values, body.Values
 	guard.Values, body.Values = nil, nil
-	for i, needed := range dependencies(values, guard.Cond) {
+	for i, needed := range dependencies(f, values, guard.Cond) {
 		if needed {
 			guard.Append(values[i])
 		} else {

@@ -25,7 +25,7 @@ func vectorize(f *ir.Func) {
 			v.block(b, op)
 		}
 	}
-	resolveAll(f)
+	f.ResolveCopies()
 	f.Assumed.Disjoint = v.usedDisjoint
 	assumeLess(f, v.needs)
 }

@@ -60,35 +60,34 @@ func (t *Target) Lower(k *program.Kernel, variables *program.Snapshot) (lowered 
 		}
 	}
 	if t.GeneralOnly {
-		return &Lowered{General: *t.finish(f, k)}, nil
+		opt.Run(f, t.Late...)
+		return &Lowered{General: Version{f, t.Emit(f, k)}}, nil
 	}
 
 	var special *Version
 	var specialErr error
 	var both sync.WaitGroup
-	assuming := f.Clone()
+	assuming, generalCost := f.Clone(), make(chan float64, 1)
+	defer close(generalCost) // in case a pass panics
 	both.Go(func() {
 		defer t.survive(&specialErr)
 		opt.Assume(assuming)
 		opt.Run(assuming, opt.Prove)
-		special = t.finish(assuming, k)
+		opt.Run(assuming, t.Late...)
+		if cost(assuming) < worthwhile*<-generalCost {
+			special = &Version{assuming, t.Emit(assuming, k)}
+		}
 	})
-	lowered = &Lowered{General: *t.finish(f, k)}
+	opt.Run(f, t.Late...)
+	generalCost <- cost(f)
+	general := Version{f, t.Emit(f, k)}
 	both.Wait()
-	if specialErr == nil && cost(special.Func) < worthwhile*cost(f) {
-		lowered.Special = special
-	}
-	return lowered, specialErr
+	return &Lowered{general, special}, specialErr
 }
 
 // worthwhile is the share of the general code's cost that special code must stay under, since the
 // driver then compiles both.
 const worthwhile = 0.98
-
-func (t *Target) finish(f *ir.Func, k *program.Kernel) *Version {
-	opt.Run(f, t.Late...)
-	return &Version{f, t.Emit(f, k)}
-}
 
 // survive turns a panic into an error, since the compiler runs inside a user's program.
 func (t *Target) survive(err *error) {

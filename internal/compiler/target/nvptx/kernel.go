@@ -14,11 +14,12 @@ import (
 // writer is the state for one kernel.
 type writer struct {
 	*module
-	code      strings.Builder
+	code      []byte
 	variables strings.Builder
 	memory    map[*ir.Symbol]string
 
-	names     []string // of the registers, by ID
+	names     []string        // of the registers and the constants, by ID
+	spelled   strings.Builder // the memory of the latest names
 	registers [len(classes)]int
 	labels    map[*ir.Block]string
 	lastLabel int
@@ -37,14 +38,20 @@ const bytesPerValue = 48
 // classes are the register classes. Floats use the untyped registers of their size.
 var classes = [...]struct{ prefix, typ string }{{"%p", "pred"}, {"%h", "b16"}, {"%r", "b32"}, {"%d", "b64"}}
 
-// kernel returns the text of the entry, in parts that are copied only once.
-func (m *module) kernel(k *program.Kernel, f *ir.Func) (parts []string) {
+var (
+	codeLists ir.Scratch[byte]
+	nameLists ir.Scratch[string]
+)
+
+// kernel returns the start of the entry, and its instructions in a slice of codeLists.
+func (m *module) kernel(k *program.Kernel, f *ir.Func) (start string, code []byte) {
 	w := &writer{
 		module: m, memory: map[*ir.Symbol]string{},
-		names: make([]string, f.NumValues()), labels: map[*ir.Block]string{}, lines: map[*program.Place]string{},
+		names: nameLists.Take(f.NumValues()), labels: map[*ir.Block]string{}, lines: map[*program.Place]string{},
 		incoming: map[*ir.Value]string{}, vectors: map[*ir.Value][]string{}, params: f.Params,
 	}
-	w.code.Grow(bytesPerValue * f.NumValues())
+	defer nameLists.Return(w.names)
+	w.code = codeLists.Take(bytesPerValue * f.NumValues())[:0]
 	w.sourceLine(f.At)
 	w.blocks(f)
 	w.faults()
@@ -60,7 +67,7 @@ func (m *module) kernel(k *program.Kernel, f *ir.Func) (parts []string) {
 			fmt.Fprintf(out, "\t.reg .%s %s<%d>;\n", class.typ, class.prefix, w.registers[i])
 		}
 	}
-	return []string{out.String(), w.variables.String(), w.code.String(), "}\n"}
+	return out.String() + w.variables.String(), w.code
 }
 
 // emit writes an instruction. An operand is a value, a string or a signed integer.
@@ -74,46 +81,58 @@ func (w *writer) emit(opcode string, operands ...any) {
 		case string:
 			texts = append(texts, operand)
 		default:
-			texts = append(texts, strconv.FormatInt(reflect.ValueOf(operand).Int(), 10))
+			texts = append(texts, w.numbered("", reflect.ValueOf(operand).Int()))
 		}
 	}
-	w.code.WriteByte('\t')
-	w.code.WriteString(opcode)
-	separator := " "
-	for _, text := range texts {
-		w.code.WriteString(separator)
-		w.code.WriteString(text)
-		separator = ", "
+	code := append(append(w.code, '\t'), opcode...)
+	for i, text := range texts {
+		if i > 0 {
+			code = append(code, ',')
+		}
+		code = append(append(code, ' '), text...)
 	}
-	w.code.WriteString(";\n")
+	w.code = append(code, ";\n"...)
+}
+
+// numbered returns a prefix and a number. Many such names share one allocation.
+func (w *writer) numbered(prefix string, n int64) string {
+	var digits [24]byte
+	if w.spelled.Cap()-w.spelled.Len() < len(prefix)+len(digits) {
+		w.spelled.Reset()
+		w.spelled.Grow(1024)
+	}
+	start := w.spelled.Len()
+	w.spelled.WriteString(prefix)
+	w.spelled.Write(strconv.AppendInt(digits[:0], n, 10))
+	return w.spelled.String()[start:]
 }
 
 // register returns the name of a new register for a value of type t.
 func (w *writer) register(t ir.Type) string {
 	class := [...]int{1: 0, 2: 1, 4: 2, 8: 3}[t.Size()]
 	w.registers[class]++
-	return string(strconv.AppendInt(append(make([]byte, 0, 16), classes[class].prefix...), int64(w.registers[class]-1), 10))
+	return w.numbered(classes[class].prefix, int64(w.registers[class]-1))
 }
 
 func (w *writer) operand(v *ir.Value) string {
 	switch {
+	case w.names[v.ID] != "":
 	case !v.IsConst():
-		if w.names[v.ID] == "" {
-			w.names[v.ID] = w.register(v.Type)
-		}
-		return w.names[v.ID]
-	case v.Type == ir.F32:
-		return fmt.Sprintf("0f%08X", uint32(v.Aux))
-	case v.Type == ir.F64:
-		return fmt.Sprintf("0d%016X", uint64(v.Aux))
+		w.names[v.ID] = w.register(v.Type)
 	case v.Type == ir.Bool:
 		p := w.register(ir.Bool)
 		w.emit("setp.eq.s32", p, v.Aux, 1)
 		return p
+	case v.Type == ir.F32:
+		w.names[v.ID] = fmt.Sprintf("0f%08X", uint32(v.Aux))
+	case v.Type == ir.F64:
+		w.names[v.ID] = fmt.Sprintf("0d%016X", uint64(v.Aux))
 	case v.Aux < -1<<31:
-		return fmt.Sprintf("%#x", uint64(v.Aux))
+		w.names[v.ID] = fmt.Sprintf("%#x", uint64(v.Aux))
+	default:
+		w.names[v.ID] = w.numbered("", v.Aux)
 	}
-	return strconv.FormatInt(v.Aux, 10)
+	return w.names[v.ID]
 }
 
 // inRegister is like operand, but first moves a constant into a register.
@@ -151,12 +170,12 @@ func (w *writer) sourceLine(at *ir.Origin) {
 	if w.lines[at.Place] == "" {
 		w.lines[at.Place] = fmt.Sprintf("\t.loc %d %d 0\n", w.file(at.Place.File), at.Place.Line)
 	}
-	w.code.WriteString(w.lines[at.Place])
+	w.code = append(w.code, w.lines[at.Place]...)
 }
 
 func (w *writer) newLabel() string {
 	w.lastLabel++
-	return "$L" + strconv.Itoa(w.lastLabel)
+	return w.numbered("$L", int64(w.lastLabel))
 }
 
 func (w *writer) label(b *ir.Block) string {
@@ -167,7 +186,7 @@ func (w *writer) label(b *ir.Block) string {
 }
 
 func (w *writer) placeLabel(label string) {
-	w.code.WriteString(label + ":\n")
+	w.code = append(append(w.code, label...), ":\n"...)
 	w.flag = nil
 }
 

@@ -32,9 +32,10 @@ func write(a architecture, f *ir.Func, k *program.Kernel) string {
 		m.keys[site] = k.Key(i)
 	}
 	m.declareTables(f)
-	entry := m.kernel(k, f)
+	start, code := m.kernel(k, f)
+	defer codeLists.Return(code)
 	header := fmt.Sprintf(".version %s\n.target %s\n.address_size 64\n", a.version, a.name())
-	return strings.Join(append([]string{header, m.front.String(), m.functions}, entry...), "")
+	return header + m.front.String() + m.functions + start + string(code) + "}\n"
 }
 
 // WithBlocksPerMultiprocessor returns the code of a kernel that declares its block, with a request

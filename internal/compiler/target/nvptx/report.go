@@ -79,7 +79,7 @@ func (m *module) reporter() string {
 	.reg .b64 %report;
 	.reg .b32 %state;
 	.reg .pred %taken;
-` + w.code.String() + "}\n"
+` + string(w.code) + "}\n"
 	return name
 }
 
