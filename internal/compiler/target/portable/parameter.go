@@ -3,6 +3,7 @@ package portable
 import (
 	"cmp"
 	"slices"
+	"strconv"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
@@ -74,4 +75,13 @@ func Parameters(f *ir.Func) (all []Parameter) {
 	}
 	slices.SortFunc(all, func(a, b Parameter) int { return cmp.Or(cmp.Compare(a.Role, b.Role), a.Index-b.Index) })
 	return slices.Compact(all)
+}
+
+// String returns the parameter's name in the emitted code.
+func (p Parameter) String() string {
+	name := [...]string{"word", "serial", "dynamic_bytes", "buffer", "arguments", "tables", "report", "log_words"}[p.Role]
+	if p.Role == Word || p.Role == Buffer {
+		return name + strconv.Itoa(p.Index)
+	}
+	return name
 }
