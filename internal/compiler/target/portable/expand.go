@@ -18,8 +18,13 @@ import (
 //
 // Those stay in the code even if the language lacks them, but get only arguments that are safe.
 func Expand(has func(*ir.Value) bool) opt.Pass {
+	return (&Device{Subnormals: true, ExactDivision: true}).Expand(has)
+}
+
+// Expand is [Expand] for a device whose quotients and square roots of float32s may need correcting.
+func (d *Device) Expand(has func(*ir.Value) bool) opt.Pass {
 	return opt.Pass{Name: "expand", Run: func(f *ir.Func) {
-		e := &expander{b: ir.Builder{Func: f}, has: has}
+		e := &expander{b: ir.Builder{Func: f}, has: has, roughDivision: !d.ExactDivision || !d.Subnormals}
 		e.findHazards()
 		for _, block := range f.Blocks {
 			values := block.Values
@@ -42,9 +47,10 @@ func Expand(has func(*ir.Value) bool) opt.Pass {
 // expander adds values as an [ir.Builder] does, but folds only constants. A builder would make
 // a Rotate of two shifts again, and a minimum of a Select.
 type expander struct {
-	b       ir.Builder
-	has     func(*ir.Value) bool
-	hazards map[*ir.Value]hazard
+	b             ir.Builder
+	has           func(*ir.Value) bool
+	hazards       map[*ir.Value]hazard
+	roughDivision bool
 }
 
 func resolveArguments(v *ir.Value) {
@@ -70,6 +76,14 @@ func (e *expander) replace(v *ir.Value) {
 
 // expand returns v in simpler operations, or nil if it is simple or the language has it.
 func (e *expander) expand(v *ir.Value) *ir.Value {
+	if e.roughDivision && v.Type == ir.F32 {
+		switch v.Op {
+		case ir.FDiv:
+			return e.quotient(v)
+		case ir.Sqrt:
+			return e.squareRoot(v)
+		}
+	}
 	var expansion func(*expander, *ir.Value) *ir.Value
 	switch v.Op {
 	case ir.AddCarry, ir.Carry, ir.SubBorrow, ir.Borrow:
@@ -125,6 +139,8 @@ func (e *expander) emit(value ir.Value) *ir.Value {
 	return v
 }
 
+func (e *expander) word(c int64) *ir.Value { return e.b.Const(ir.I32, c) }
+
 func (e *expander) to(t ir.Type, op ir.Op, args ...*ir.Value) *ir.Value {
 	return e.emit(ir.Value{Op: op, Type: t, Args: args})
 }
@@ -139,7 +155,7 @@ func (e *expander) shift(op ir.Op, x *ir.Value, count int64) *ir.Value {
 	if count == 0 {
 		return x
 	}
-	return e.do(op, x, e.b.Const(ir.I32, count))
+	return e.do(op, x, e.word(count))
 }
 
 func (e *expander) test(op ir.Op, x, y *ir.Value) *ir.Value { return e.to(ir.Bool, op, x, y) }

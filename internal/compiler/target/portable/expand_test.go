@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/compiler/opt"
 	"github.com/gustgpu/gust/internal/compiler/target/portable"
 	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/kernel"
@@ -18,7 +19,7 @@ import (
 // simple has all that may be left for a language that has nothing.
 var simple = []ir.Op{
 	ir.Arg, ir.Store, ir.Add, ir.Sub, ir.Mul, ir.DivS, ir.DivU, ir.RemS, ir.RemU, ir.And, ir.Or, ir.Xor, ir.Shl, ir.ShrS, ir.ShrU,
-	ir.Eq, ir.LtS, ir.LtU, ir.LeU, ir.Select, ir.Sext, ir.Zext, ir.Trunc, ir.Bitcast, ir.FToS, ir.FToU,
+	ir.Eq, ir.LtS, ir.LtU, ir.LeU, ir.Select, ir.Sext, ir.Zext, ir.Trunc, ir.Bitcast, ir.LeadingZeros, ir.UToF, ir.FToS, ir.FToU,
 	ir.FAdd, ir.FSub, ir.FMul, ir.FDiv, ir.FMA, ir.FAbs, ir.Sqrt, ir.FLt, ir.FLe,
 }
 
@@ -26,6 +27,13 @@ func hasNothing(*ir.Value) bool { return false }
 
 // expanded returns an operation on arguments of some types, and a function that runs its expansion.
 func expanded(t *testing.T, operation ir.Value, types ...ir.Type) (*ir.Value, func(args ...int64) int64) {
+	t.Helper()
+	return expandedFor(t, portable.Expand(hasNothing), strictly, operation, types...)
+}
+
+type evaluator func(t *testing.T, v *ir.Value, x, y, z int64) int64
+
+func expandedFor(t *testing.T, pass opt.Pass, evaluate evaluator, operation ir.Value, types ...ir.Type) (*ir.Value, func(args ...int64) int64) {
 	t.Helper()
 	f := &ir.Func{Params: []program.Param{{Kind: program.Value, Size: 24, Align: 8}}}
 	b := ir.Builder{Func: f, Block: f.NewBlock()}
@@ -35,7 +43,7 @@ func expanded(t *testing.T, operation ir.Value, types ...ir.Type) (*ir.Value, fu
 	v := f.NewValue(operation)
 	b.Block.Append(v)
 	b.Store(v.Type, f.Const(ir.Ptr, 0), v)
-	portable.Expand(hasNothing).Run(f)
+	pass.Run(f)
 	if err := ir.Verify(f); err != nil {
 		t.Fatalf("%v:\n%v", err, f)
 	}
@@ -60,7 +68,7 @@ func expanded(t *testing.T, operation ir.Value, types ...ir.Type) (*ir.Value, fu
 			case ir.Store:
 				return in[1]
 			default:
-				results[v.ID] = cut(v.Type, strictly(t, v, in[0], in[1], in[2]))
+				results[v.ID] = cut(v.Type, evaluate(t, v, in[0], in[1], in[2]))
 			}
 		}
 		panic("the result is not stored")
@@ -103,6 +111,8 @@ func strictly(t *testing.T, v *ir.Value, x, y, z int64) int64 {
 			return result
 		}
 		undefined = true
+	case ir.UToF:
+		return bitsOf(v.Type, float64(uint32(x)))
 	case ir.FAdd:
 		return bitsOf(from, a+b)
 	case ir.FSub:
@@ -257,6 +267,36 @@ func TestApproximationsAreWithin2Ulp(t *testing.T) {
 			if !sameFloat(got, float64(float32(want))) && !(math.Abs(got-want) <= 2*ulp) {
 				t.Fatalf("%v of %v is %v, want %v", op, floatOf(ir.F32, x), got, want)
 			}
+		}
+	}
+}
+
+func TestRoughQuotientsAndRootsAreCorrected(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 5))
+	roughly := func(t *testing.T, v *ir.Value, x, y, z int64) int64 {
+		result := strictly(t, v, x, y, z)
+		if v.Op != ir.FDiv && v.Op != ir.Sqrt {
+			return result
+		}
+		if min(x, result) < 1<<23 || v.Op == ir.FDiv && y < 1<<23 {
+			t.Fatalf("%v of %#x and %#x depends on subnormals", v.Op, x, y)
+		}
+		return result + random.Int64N(9) - 4
+	}
+	pass := new(portable.Device).Expand(hasNothing)
+	_, divide := expandedFor(t, pass, roughly, ir.Value{Op: ir.FDiv, Type: ir.F32}, ir.F32, ir.F32)
+	_, root := expandedFor(t, pass, roughly, ir.Value{Op: ir.Sqrt, Type: ir.F32}, ir.F32)
+	operand := func() int64 {
+		// These make subnormals, exact results and ties.
+		masks := []int64{0x80ffffff, 0x8000000f, 0xc1e00000, 0xff800001, 0xffffffff}
+		return []int64{float(random, ir.F32), random.Int64() & masks[random.IntN(len(masks))]}[min(1, random.IntN(4))]
+	}
+	for range 20 * samples {
+		x, y := operand(), operand()
+		a, b := float32(floatOf(ir.F32, x)), float32(floatOf(ir.F32, y))
+		quotient, squareRoot := floatOf(ir.F32, divide(x, y)), floatOf(ir.F32, root(x))
+		if !sameFloat(quotient, float64(a/b)) || !sameFloat(squareRoot, float64(kernel.Sqrt(a))) {
+			t.Fatalf("%x divided by %x is %x, and its root is %x", a, b, quotient, squareRoot)
 		}
 	}
 }

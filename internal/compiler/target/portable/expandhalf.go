@@ -21,20 +21,21 @@ const (
 )
 
 // roundOff drops the low bits of an integer, and rounds to the nearest even.
-func (e *expander) roundOff(x *ir.Value, dropped int64) *ir.Value {
-	odd := e.with(ir.And, e.shift(ir.ShrU, x, dropped), 1)
-	return e.shift(ir.ShrU, e.do(ir.Add, e.with(ir.Add, x, 1<<(dropped-1)-1), odd), dropped)
+func (e *expander) roundOff(x, dropped *ir.Value) *ir.Value {
+	odd := e.with(ir.And, e.do(ir.ShrU, x, dropped), 1)
+	belowHalf := e.with(ir.Sub, e.do(ir.Shl, e.word(1), e.with(ir.Sub, dropped, 1)), 1)
+	return e.do(ir.ShrU, e.do(ir.Add, e.do(ir.Add, x, belowHalf), odd), dropped)
 }
 
 // orNaN returns result, unless size is the bits of a NaN without its sign.
 func (e *expander) orNaN(result, size *ir.Value) *ir.Value {
-	return e.choose(e.testWith(ir.LeU, size, infinityBits), result, e.b.Const(ir.I32, shortNaN))
+	return e.choose(e.testWith(ir.LeU, size, infinityBits), result, e.word(shortNaN))
 }
 
 func (e *expander) toHalf(v *ir.Value) *ir.Value {
 	bits := e.bits(v.Args[0])
 	size, rounder := e.with(ir.And, bits, math.MaxInt32), e.single(subnormalRounder)
-	normal := e.with(ir.MinU, e.roundOff(e.with(ir.Sub, size, rebias), extraBits), halfInfinity)
+	normal := e.with(ir.MinU, e.roundOff(e.with(ir.Sub, size, rebias), e.word(extraBits)), halfInfinity)
 	subnormal := e.do(ir.Sub, e.bits(e.do(ir.FAdd, e.as(ir.F32, size), rounder)), e.bits(rounder))
 	result := e.choose(e.testWith(ir.LtU, size, rebias+1<<fractionBits), subnormal, normal)
 	return e.do(ir.Or, e.orNaN(result, size), e.with(ir.And, e.shift(ir.ShrU, bits, 16), halfSign))
@@ -51,7 +52,7 @@ func (e *expander) fromHalf(v *ir.Value) *ir.Value {
 
 func (e *expander) toBFloat16(v *ir.Value) *ir.Value {
 	bits := e.bits(v.Args[0])
-	return e.orNaN(e.roundOff(bits, 16), e.with(ir.And, bits, math.MaxInt32))
+	return e.orNaN(e.roundOff(bits, e.word(16)), e.with(ir.And, bits, math.MaxInt32))
 }
 
 // pair computes each half of a pair in float32. That has more than twice the digits, so rounding

@@ -52,7 +52,7 @@ func (e *expander) mulHigh(v *ir.Value) *ir.Value {
 func (e *expander) rotate(v *ir.Value) *ir.Value {
 	x, count, mask := v.Args[0], v.Args[1], v.Type.Bits()-1
 	left := e.with(ir.And, count, mask)
-	right := e.with(ir.And, e.do(ir.Sub, e.b.Const(ir.I32, 0), count), mask)
+	right := e.with(ir.And, e.do(ir.Sub, e.word(0), count), mask)
 	return e.do(ir.Or, e.do(ir.Shl, x, left), e.do(ir.ShrU, x, right))
 }
 

@@ -64,7 +64,7 @@ func (d Device) Target(language *Language) *target.Target {
 		Name:        language.Name,
 		Limits:      d.Limits,
 		Early:       []opt.Pass{opt.ZeroShared, opt.Mem2Reg, opt.Prove, opt.Unroll, opt.IfConvert},
-		Late:        []opt.Pass{Expand(has)},
+		Late:        []opt.Pass{d.Expand(has)},
 		Refuse:      d.refuse,
 		GeneralOnly: !d.GPU,
 		Emit:        func(f *ir.Func, k *program.Kernel) string { return language.Emit(&d, f, k) },
