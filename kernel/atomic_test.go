@@ -5,7 +5,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
 )
@@ -36,11 +35,11 @@ func TestAtomicAddRoundsAsPlusDoes(t *testing.T) {
 			pairs = append(pairs, [2]float32{x, y})
 		}
 	}
-	s := newStream(t, gusttest.Context(t))
+	q := newQueue(t, nil)
 	for _, viaShared := range []bool{false, true} {
-		b := upload(t, s, pairs...)
-		check(t, s.Launch(launch.Grid(len(pairs)).Block(1), addPairsCall(b, viaShared)))
-		for i, got := range download(t, s, b) {
+		b := upload(t, q, pairs...)
+		check(t, run(t, q, launch.Grid(len(pairs)).Block(1), addPairsCall(b, viaShared)))
+		for i, got := range download(t, q, b) {
 			x, y := pairs[i][0], pairs[i][1]
 			if math.Float32bits(got[0]) != math.Float32bits(x+y) || math.Float32bits(got[1]) != math.Float32bits(x) {
 				t.Errorf("shared %t: adding %x to %x gave %x and returned %x, want %x", viaShared, y, x, got[0], got[1], x+y)
@@ -56,10 +55,10 @@ func takeTicket(counter *float32, tickets []float32) {
 
 func TestAddingSubnormalsIsAtomic(t *testing.T) {
 	const threads = 1024
-	s := newStream(t, gusttest.Context(t))
-	counter, tickets := upload(t, s, float32(0)), upload(t, s, make([]float32, threads)...)
-	check(t, s.Launch(launch.Over(threads).Block(64), takeTicketCall(counter, tickets)))
-	got := append(download(t, s, tickets), download(t, s, counter)...)
+	q := newQueue(t, nil)
+	counter, tickets := upload(t, q, float32(0)), upload(t, q, make([]float32, threads)...)
+	check(t, run(t, q, launch.Over(threads).Block(64), takeTicketCall(counter, tickets)))
+	got := append(download(t, q, tickets), download(t, q, counter)...)
 	slices.Sort(got)
 	for i, ticket := range got {
 		if math.Float32bits(ticket) != uint32(i) {

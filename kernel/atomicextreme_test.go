@@ -6,8 +6,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
 )
@@ -21,10 +19,9 @@ func (c *contest[T]) run() {
 type kelvin float32
 
 //gust:kernel
-func runContests(singles []contest[kelvin], doubles []contest[float64]) {
-	for i := range kernel.GridStride(len(singles)) {
-		singles[i].run()
-		doubles[i].run()
+func runContests[T kernel.Number](contests []contest[T]) {
+	for i := range kernel.GridStride(len(contests)) {
+		contests[i].run()
 	}
 }
 
@@ -47,10 +44,11 @@ func contestsOf[T ~float32 | ~float64]() (all []contest[T]) {
 	return all
 }
 
-func judge[T ~float32 | ~float64](t *testing.T, s *cuda.Stream, results *cuda.Buffer[contest[T]]) {
-	t.Helper()
-	before := contestsOf[T]()
-	for i, got := range download(t, s, results) {
+func judge[T ~float32 | ~float64](t *testing.T) {
+	q, before := newQueue(t, nil), contestsOf[T]()
+	results := upload(t, q, before...)
+	check(t, run(t, q, launch.Grid(2).Block(40), runContestsCall(results)))
+	for i, got := range download(t, q, results) {
 		old, v := before[i].least, before[i].v
 		if !same(got.least, min(old, v)) || !same(got.most, max(old, v)) || !same(got.oldLeast, old) || !same(got.oldMost, old) {
 			t.Errorf("%T: from %v, got %+v", v, old, got)
@@ -59,11 +57,8 @@ func judge[T ~float32 | ~float64](t *testing.T, s *cuda.Stream, results *cuda.Bu
 }
 
 func TestAtomicExtremesAreGos(t *testing.T) {
-	s := newStream(t, gusttest.Context(t))
-	singles, doubles := upload(t, s, contestsOf[kelvin]()...), upload(t, s, contestsOf[float64]()...)
-	check(t, s.Launch(launch.Grid(2).Block(40), runContestsCall(singles, doubles)))
-	judge(t, s, singles)
-	judge(t, s, doubles)
+	t.Run("float32", judge[kelvin])
+	t.Run("float64", judge[float64])
 }
 
 //gust:kernel
@@ -78,16 +73,16 @@ func findBounds(x []float32, bounds *[2]float32) {
 }
 
 func TestAtomicExtremesUnderContention(t *testing.T) {
-	s, random := newStream(t, gusttest.Context(t)), rand.New(rand.NewPCG(1, 2))
+	q, random := newQueue(t, nil), rand.New(rand.NewPCG(1, 2))
 	x := make([]float32, 3000)
 	for i := range x {
 		x[i] = float32(random.NormFloat64())
 	}
 	for _, planted := range []float64{0, math.NaN(), math.Copysign(math.NaN(), -1)} {
 		x[777] = float32(planted)
-		bounds := upload(t, s, [2]float32{})
-		check(t, s.Launch(launch.Grid(5).Block(96), findBoundsCall(upload(t, s, x...), bounds)))
-		got := download(t, s, bounds)[0]
+		bounds := upload(t, q, [2]float32{})
+		check(t, run(t, q, launch.Grid(5).Block(96), findBoundsCall(upload(t, q, x...), bounds)))
+		got := download(t, q, bounds)[0]
 		if !same(got[0], slices.Min(x)) || !same(got[1], slices.Max(x)) {
 			t.Errorf("got %v, want %v and %v", got, slices.Min(x), slices.Max(x))
 		}

@@ -1,7 +1,6 @@
 package kernel_test
 
 import (
-	"errors"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -9,42 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/gusttest"
+	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
 )
-
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func newStream(t *testing.T, cu *cuda.Context) *cuda.Stream {
-	t.Helper()
-	s, err := cu.NewStream(nil)
-	check(t, err)
-	t.Cleanup(func() { _ = s.Close() }) // the test may have
-	return s
-}
-
-func upload[T any](t *testing.T, s *cuda.Stream, data ...T) *cuda.Buffer[T] {
-	t.Helper()
-	b, err := cuda.Alloc[T](s.Context(), len(data))
-	check(t, err)
-	t.Cleanup(func() { check(t, b.Close()) })
-	check(t, b.Write(t.Context(), s, data))
-	return b
-}
-
-func download[T any](t *testing.T, s *cuda.Stream, b *cuda.Buffer[T]) []T {
-	t.Helper()
-	data := make([]T, b.Len())
-	check(t, b.Read(t.Context(), s, data))
-	return data
-}
 
 //gust:kernel
 func places(out [][5]kernel.Dim) {
@@ -53,10 +20,10 @@ func places(out [][5]kernel.Dim) {
 }
 
 func TestIndices(t *testing.T) {
-	s := newStream(t, gusttest.Context(t))
-	out := upload(t, s, make([][5]kernel.Dim, 20*6*14)...)
-	check(t, s.Launch(launch.Grid(4, 2, 7).Block(5, 3, 2), placesCall(out)))
-	for i, got := range download(t, s, out) {
+	q := newQueue(t, nil)
+	out := upload(t, q, make([][5]kernel.Dim, 20*6*14)...)
+	check(t, run(t, q, launch.Grid(4, 2, 7).Block(5, 3, 2), placesCall(out)))
+	for i, got := range download(t, q, out) {
 		x, y, z := i%20, i/20%6, i/120
 		if want := [...]kernel.Dim{{x, y, z}, {x % 5, y % 3, z % 2}, {x / 5, y / 3, z / 2}, {5, 3, 2}, {4, 2, 7}}; got != want {
 			t.Fatalf("got %v, want %v", got, want)
@@ -111,14 +78,14 @@ func tallies(global, copied *tally) {
 }
 
 func TestAtomics(t *testing.T) {
-	s := newStream(t, gusttest.Context(t))
-	b := upload(t, s, tally{and: math.MaxUint64, product: 1}, tally{and: math.MaxUint64})
-	check(t, s.Launch(launch.Grid(1).Block(100), talliesCall(b, b.Slice(1, 2))))
+	q := newQueue(t, nil)
+	b := upload(t, q, tally{and: math.MaxUint64, product: 1}, tally{and: math.MaxUint64})
+	check(t, run(t, q, launch.Grid(1).Block(100), talliesCall(b, b.Slice(1, 2))))
 	want := tally{sum: -4950, least: -49, most: 99 << 57, and: 0xf << 60, or: 1<<40 - 1, single: 50, swapped: 1, double: 99, product: 0x1p100}
 	for i := range 100 {
 		want.xor ^= uint64(i * i)
 	}
-	if got := download(t, s, b); got[0] != want || got[1] != want {
+	if got := download(t, q, b); got[0] != want || got[1] != want {
 		t.Errorf("got %+v, want %+v twice", got, want)
 	}
 }
@@ -142,10 +109,10 @@ func exchanges(out []exchange) {
 }
 
 func TestWarps(t *testing.T) {
-	s := newStream(t, gusttest.Context(t))
-	out := upload(t, s, make([]exchange, 64)...)
-	check(t, s.Launch(launch.Grid(1).Block(64), exchangesCall(out)))
-	for i, got := range download(t, s, out) {
+	q := newQueue(t, nil)
+	out := upload(t, q, make([]exchange, 64)...)
+	check(t, run(t, q, launch.Grid(1).Block(64), exchangesCall(out)))
+	for i, got := range download(t, q, out) {
 		from := func(other int) int64 {
 			if other < 0 || other/32 != i/32 {
 				other = i
@@ -171,14 +138,13 @@ func stumble(steps []int, out []int32) {
 
 // Lanes of each warp stop in different rounds, with barriers and votes still to come.
 func TestStoppedThreadsHoldNobodyUp(t *testing.T) {
-	s := newStream(t, gusttest.Context(t))
-	steps, out := upload(t, s, -100, -100, -100, -100), upload(t, s, make([]int32, 128)...)
-	check(t, s.Launch(launch.Grid(1).Block(128), stumbleCall(steps, out)))
-	if _, ok := errors.AsType[*launch.FaultError](s.Wait(t.Context())); !ok {
-		t.Error("no fault")
+	q := newQueue(t, nil)
+	steps, out := upload(t, q, -100, -100, -100, -100), upload(t, q, make([]int32, 128)...)
+	if err := run(t, q, launch.Grid(1).Block(128), stumbleCall(steps, out)); reasonOf(err) == "" {
+		t.Fatalf("got %v, want a fault", err)
 	}
-	check(t, cuda.ClearFailure(out))
-	for i, got := range download(t, s, out) {
+	check(t, gust.ClearFailure(out))
+	for i, got := range download(t, q, out) {
 		rounds, each := int32(4), int32(3)
 		if i == 50 {
 			rounds = 0

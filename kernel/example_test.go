@@ -12,7 +12,7 @@ import (
 
 //go:generate go tool gust build
 
-// apply runs a kernel on a copy of data, and returns the copy.
+// apply runs a kernel on a copy of data, and returns the copy, even after a fault.
 func apply[T any](config launch.Config, data []T, call func(launch.Span[T]) launch.Call) ([]T, error) {
 	dev, err := gust.Open("any")
 	if err != nil {
@@ -23,12 +23,16 @@ func apply[T any](config launch.Config, data []T, call func(launch.Span[T]) laun
 	if err != nil {
 		return nil, err
 	}
-	pinned, err := gust.AllocPinned[T](dev, len(data))
+	x, err := gust.Alloc[T](dev, len(data))
 	if err != nil {
 		return nil, err
 	}
-	copy(pinned.Data(), data)
-	return pinned.Data(), q.Launch(config, call(pinned)).Wait(context.Background())
+	ctx, result := context.Background(), make([]T, len(data))
+	if err := x.Write(ctx, q, data); err != nil {
+		return nil, err
+	}
+	err = q.Launch(config, call(x)).Wait(ctx)
+	return result, errors.Join(err, gust.ClearFailure(x), x.Read(ctx, q, result))
 }
 
 //gust:kernel
@@ -81,16 +85,16 @@ func ExampleDynamicShared() {
 }
 
 //gust:kernel
-func Count(n *int) { kernel.AtomicAdd(n, 1) }
+func Count(n *int32) { kernel.AtomicAdd(n, 1) }
 
 func ExampleAtomicAdd() {
-	fmt.Println(apply(launch.Grid(3).Block(100), []int{0}, CountCall))
+	fmt.Println(apply(launch.Grid(3).Block(100), []int32{0}, CountCall))
 	// Output: [300] <nil>
 }
 
 //gust:kernel
-func LaneSum(sum *float64) {
-	v := float64(kernel.Lane())
+func LaneSum(sum *float32) {
+	v := float32(kernel.Lane())
 	for delta := kernel.WarpSize / 2; delta > 0; delta /= 2 {
 		v += kernel.ShuffleDown(v, delta)
 	}
@@ -100,7 +104,7 @@ func LaneSum(sum *float64) {
 }
 
 func ExampleShuffleDown() {
-	fmt.Println(apply(launch.Grid(1).Block(kernel.WarpSize), []float64{0}, LaneSumCall))
+	fmt.Println(apply(launch.Grid(1).Block(kernel.WarpSize), []float32{0}, LaneSumCall))
 	// Output: [496] <nil>
 }
 

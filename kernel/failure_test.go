@@ -25,6 +25,7 @@ type bench struct {
 }
 
 func newBench(t *testing.T) *bench {
+	needStreams(t)
 	r := cudatest.New(t)
 	q := cudatest.Keep(cudatest.Keep(gust.FromCUDA(r.Cu))(t).NewQueue(nil))(t)
 	cudatest.Must(r.Cu.KernelOf(pokeCall(nil, 0)))(t)

@@ -16,12 +16,12 @@ func BestCall(x launch.Span[int32]) launch.Call {
 var _ func([]int32) = Best
 
 // CountCall returns a call of the kernel [Count], for a stream, a graph or a queue.
-func CountCall(n launch.Span[int]) launch.Call {
+func CountCall(n launch.Span[int32]) launch.Call {
 	return gustTestKernels.Call(1, n)
 }
 
 // If this does not compile, run gust build again.
-var _ func(*int) = Count
+var _ func(*int32) = Count
 
 // CountsCall returns a call of the kernel [Counts], for a stream, a graph or a queue.
 func CountsCall(x launch.Span[int32]) launch.Call {
@@ -56,12 +56,12 @@ func KeepOddCall(x launch.Span[int32]) launch.Call {
 var _ func([]int32) = KeepOdd
 
 // LaneSumCall returns a call of the kernel [LaneSum], for a stream, a graph or a queue.
-func LaneSumCall(sum launch.Span[float64]) launch.Call {
+func LaneSumCall(sum launch.Span[float32]) launch.Call {
 	return gustTestKernels.Call(6, sum)
 }
 
 // If this does not compile, run gust build again.
-var _ func(*float64) = LaneSum
+var _ func(*float32) = LaneSum
 
 // PeersCall returns a call of the kernel [Peers], for a stream, a graph or a queue.
 func PeersCall(x launch.Span[float32]) launch.Call {
@@ -184,12 +184,12 @@ func foldCall(threads launch.Span[folder], divisor int) launch.Call {
 var _ func([]folder, int) = fold
 
 // gatherCall returns a call of the kernel [gather], for a stream, a graph or a queue.
-func gatherCall(out launch.Span[[8]float64], in launch.Span[uint8], heat celsius, s settings, z complex64, n int16, flag bool, none launch.Span[int]) launch.Call {
+func gatherCall(out launch.Span[[8]float32], in launch.Span[uint8], heat celsius, s settings, z complex64, n int16, flag bool, none launch.Span[int]) launch.Call {
 	return gustTestKernels.Call(22, out, in, heat, s, z, n, flag, none)
 }
 
 // If this does not compile, run gust build again.
-var _ func(*[8]float64, []uint8, celsius, settings, complex64, int16, bool, []int) = gather
+var _ func(*[8]float32, []uint8, celsius, settings, complex64, int16, bool, []int) = gather
 
 // litterCall returns a call of the kernel [litter], for a stream, a graph or a queue.
 func litterCall() launch.Call {
@@ -272,16 +272,20 @@ func readStaticCall(out launch.Span[int32]) launch.Call {
 var _ func(*int32) = readStatic
 
 // runContestsCall returns a call of the kernel [runContests], for a stream, a graph or a queue.
-func runContestsCall(singles launch.Span[contest[kelvin]], doubles launch.Span[contest[float64]]) launch.Call {
-	return gustTestKernels.Call(33, singles, doubles)
+func runContestsCall[T kernel.Number](contests launch.Span[contest[T]]) launch.Call {
+	return gustGeneric_runContests.Call(launch.TypeArguments[func(T)]{}, contests)
 }
 
+var gustGeneric_runContests = launch.NewGeneric("github.com/gustgpu/gust/kernel_test.runContests")
+
 // If this does not compile, run gust build again.
-var _ func([]contest[kelvin], []contest[float64]) = runContests
+func _[T kernel.Number]() {
+	var _ func([]contest[T]) = runContests[T]
+}
 
 // stumbleCall returns a call of the kernel [stumble], for a stream, a graph or a queue.
 func stumbleCall(steps launch.Span[int], out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(34, steps, out)
+	return gustTestKernels.Call(33, steps, out)
 }
 
 // If this does not compile, run gust build again.
@@ -289,7 +293,7 @@ var _ func([]int, []int32) = stumble
 
 // sumByHandCall returns a call of the kernel [sumByHand], for a stream, a graph or a queue.
 func sumByHandCall(x launch.Span[int32], total launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(35, x, total)
+	return gustTestKernels.Call(34, x, total)
 }
 
 // If this does not compile, run gust build again.
@@ -297,7 +301,7 @@ var _ func([]int32, *int32) = sumByHand
 
 // sumByIteratorCall returns a call of the kernel [sumByIterator], for a stream, a graph or a queue.
 func sumByIteratorCall(x launch.Span[int32], total launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(36, x, total)
+	return gustTestKernels.Call(35, x, total)
 }
 
 // If this does not compile, run gust build again.
@@ -305,7 +309,7 @@ var _ func([]int32, *int32) = sumByIterator
 
 // sumOftenCall returns a call of the kernel [sumOften], for a stream, a graph or a queue.
 func sumOftenCall(sums launch.Span[[9]float32]) launch.Call {
-	return gustTestKernels.Call(37, sums)
+	return gustTestKernels.Call(36, sums)
 }
 
 // If this does not compile, run gust build again.
@@ -313,7 +317,7 @@ var _ func([][9]float32) = sumOften
 
 // sumUpToCall returns a call of the kernel [sumUpTo], for a stream, a graph or a queue.
 func sumUpToCall(out launch.Span[int32], limit int32) launch.Call {
-	return gustTestKernels.Call(38, out, limit)
+	return gustTestKernels.Call(37, out, limit)
 }
 
 // If this does not compile, run gust build again.
@@ -321,7 +325,7 @@ var _ func([]int32, int32) = sumUpTo
 
 // swapParcelsCall returns a call of the kernel [swapParcels], for a stream, a graph or a queue.
 func swapParcelsCall(all launch.Span[parcels]) launch.Call {
-	return gustTestKernels.Call(39, all)
+	return gustTestKernels.Call(38, all)
 }
 
 // If this does not compile, run gust build again.
@@ -329,7 +333,7 @@ var _ func([]parcels) = swapParcels
 
 // takeTicketCall returns a call of the kernel [takeTicket], for a stream, a graph or a queue.
 func takeTicketCall(counter launch.Span[float32], tickets launch.Span[float32]) launch.Call {
-	return gustTestKernels.Call(40, counter, tickets)
+	return gustTestKernels.Call(39, counter, tickets)
 }
 
 // If this does not compile, run gust build again.
@@ -337,19 +341,19 @@ var _ func(*float32, []float32) = takeTicket
 
 // talliesCall returns a call of the kernel [tallies], for a stream, a graph or a queue.
 func talliesCall(global launch.Span[tally], copied launch.Span[tally]) launch.Call {
-	return gustTestKernels.Call(41, global, copied)
+	return gustTestKernels.Call(40, global, copied)
 }
 
 // If this does not compile, run gust build again.
 var _ func(*tally, *tally) = tallies
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x914d4dc6d
-lines 236 238 239 244 84 132 134 125 135 129 127 55 108 109 110 216 218 219 220 221 223 224 92 93 94 95 97 98 101 102 103 106 58 60 61 62 35 36 37 71 72 73 74 75 201 203 204 13 14 15 169 170 17 18 22 24 25 295 67 68 69 60 44 45 47 48 46 61 44 45 47 48 46 62 63 41 43 48 27 28 29 30 32 27 28 29 30 32 27 28 29 30 32 49 27 28 29 30 32 47 44 35 36 37 24 26 27 28 29 30 25 134 136 137 139 140 138 70 72 73 74 76 77 57 58 43 61 62 65 38 66 67 21 22 24 68 21 22 24 69 70 21 22 24 71 21 22 24 72 21 22 24 73 74 21 22 24 224 225 226 227 19 20 21 22 232 233 271 272 274 50 51 52 22 23 24 92 93 89 97 98 86 83 24 25 26 18 27 18 162 163 165 166 167 168 34 36 37 39 25 27 28 30 146 147 43 149 177 178 43 179 180 41 42 43 44 45 46 47 53 54 94 96 97 98 100 101 102 76 77 78 79 80 81 82 83 84 85 86 104 105 76 77 78 79 80 81 82 83 84 85 86 107 108 109
+id 0x69ba6f8e1d
+lines 232 234 235 240 88 130 132 123 133 127 125 59 112 113 114 212 214 215 216 217 219 220 96 97 98 99 101 102 100 101 102 105 62 64 65 66 39 40 41 75 76 77 78 79 197 199 200 13 14 15 168 169 16 17 21 23 24 277 65 66 67 58 42 43 45 46 44 59 42 43 45 46 44 60 61 41 43 48 27 28 29 30 32 27 28 29 30 32 27 28 29 30 32 49 27 28 29 30 32 47 44 34 35 36 23 25 26 27 28 29 24 101 103 104 106 107 105 65 67 68 69 71 72 55 56 41 59 60 63 36 64 65 19 20 22 66 19 20 22 67 68 19 20 22 69 19 20 22 70 19 20 22 71 72 19 20 22 206 207 208 209 19 20 21 22 214 215 272 273 275 17 18 19 20 21 22 90 91 87 95 96 84 81 129 130 132 133 134 135 34 36 37 39 25 27 28 30 143 144 41 146 175 176 41 177 178 40 41 42 43 44 45 46 52 53 61 63 64 65 67 68 69 43 44 45 46 47 48 49 50 51 52 53 71 72 43 44 45 46 47 48 49 50 51 52 53 74 75 76 22 23 24 16 22 23 24 16
 package "github.com/gustgpu/gust/kernel_test"
 declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "Best" 0xe8b9269fa50f6761
 declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "candidate" 0xd55ad4479e50b2e9
-declaration "github.com/gustgpu/gust/kernel_test" "example_test.go" "Count" 0xdef9baa3c0f1058b
+declaration "github.com/gustgpu/gust/kernel_test" "example_test.go" "Count" 0xb06ed47b892d386
 declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "Counts" 0xab72afd5b123ade
 declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "countIndirectly" 0x59bbe0930c2b5c11
 declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "countPerCall" 0x2ae20c57321d2f3f
@@ -357,7 +361,7 @@ declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "countShared"
 declaration "github.com/gustgpu/gust/kernel_test" "example_test.go" "Double" 0xf302ffc24441cae3
 declaration "github.com/gustgpu/gust/kernel_test" "example_test.go" "Greet" 0x3477613f6e31c868
 declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "KeepOdd" 0xbb6fa7fe1624c9a8
-declaration "github.com/gustgpu/gust/kernel_test" "example_test.go" "LaneSum" 0x9a88364560983857
+declaration "github.com/gustgpu/gust/kernel_test" "example_test.go" "LaneSum" 0xa0fcb1ce1ca869cd
 declaration "github.com/gustgpu/gust/kernel_test" "warp_test.go" "Peers" 0xae8a83c1d54fa0ad
 declaration "github.com/gustgpu/gust/kernel_test" "example_test.go" "Reverse" 0x98dcf8067595cc9e
 declaration "github.com/gustgpu/gust/kernel_test" "example_test.go" "Roots" 0xbd45513d6ce269e9
@@ -394,7 +398,7 @@ declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "operands" 0x52
 declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "rank" 0x2156a0b8da3ec319
 declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "rounds" 0x92121569073630ce
 declaration "github.com/gustgpu/gust/kernel_test" "launch_test.go" "celsius" 0x3acc18ef7412b724
-declaration "github.com/gustgpu/gust/kernel_test" "launch_test.go" "gather" 0x294ebb552461a428
+declaration "github.com/gustgpu/gust/kernel_test" "launch_test.go" "gather" 0xa22cf0f2920fc710
 declaration "github.com/gustgpu/gust/kernel_test" "launch_test.go" "settings" 0xd71fc2738b82e064
 declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "litter" 0x6eaed435fceea28
 declaration "github.com/gustgpu/gust/kernel_test" "launch_test.go" "many" 0xf7280c75b97f3c43
@@ -406,10 +410,6 @@ declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "readDynamic"
 declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "readInBothWays" 0x98d8d73db4f1eb6c
 declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "readPerCall" 0x3e57069081f88b40
 declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "readStatic" 0x17082f21a2ccffb2
-declaration "github.com/gustgpu/gust/kernel_test" "atomicextreme_test.go" "contest" 0x5ef63fce447e5080
-declaration "github.com/gustgpu/gust/kernel_test" "atomicextreme_test.go" "contest.run" 0xcdc0d8a74376a5c4
-declaration "github.com/gustgpu/gust/kernel_test" "atomicextreme_test.go" "kelvin" 0x3efe46265c06a2d
-declaration "github.com/gustgpu/gust/kernel_test" "atomicextreme_test.go" "runContests" 0xdd578849f5a6561c
 declaration "github.com/gustgpu/gust/kernel_test" "device_test.go" "stumble" 0x53ff69adfb8d6f2e
 declaration "github.com/gustgpu/gust/kernel_test" "stride_test.go" "sumByHand" 0xe6ba1a47df52c1a3
 declaration "github.com/gustgpu/gust/kernel_test" "stride_test.go" "sumByIterator" 0xa345477615fcbaa2
@@ -423,6 +423,10 @@ declaration "github.com/gustgpu/gust/kernel_test" "atomic_test.go" "takeTicket" 
 declaration "github.com/gustgpu/gust/kernel_test" "device_test.go" "tallies" 0xcfd4a0ce07de97a4
 declaration "github.com/gustgpu/gust/kernel_test" "device_test.go" "tally" 0x2d1d9cb415b60ce4
 declaration "github.com/gustgpu/gust/kernel_test" "device_test.go" "tally.add" 0x5f164410697948c
+declaration "github.com/gustgpu/gust/kernel_test" "atomicextreme_test.go" "contest" 0x5ef63fce447e5080
+declaration "github.com/gustgpu/gust/kernel_test" "atomicextreme_test.go" "contest.run" 0xcdc0d8a74376a5c4
+declaration "github.com/gustgpu/gust/kernel_test" "atomicextreme_test.go" "runContests" 0x1a6acd6a68ec9c75
+declaration "github.com/gustgpu/gust/kernel_test" "atomicextreme_test.go" "kelvin" 0x3efe46265c06a2d
 kernel "Best" "go_Best"
 reaches 0 1
 param "x" slice int32 4 4 write
@@ -544,16 +548,16 @@ b21 from b10 b20
 	end
 kernel "Count" "go_Count"
 reaches 2
-param "n" pointer int 8 8 write
+param "n" pointer int32 4 4 write
 place "example_test.go" "Count"
 site fault @0 "nil pointer dereference" ""
 code
-$0 global "n" 0 8 param 0
+$0 global "n" 0 4 param 0
 b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 bool = ne v0 0:ptr
 	check !0 v1
-	v2 i64 = atomic i64 add v0 1:i64
+	v2 i32 = atomic i32 add v0 1:i32
 	end
 kernel "Counts" "go_Counts"
 reaches 3 4 5 6
@@ -996,7 +1000,7 @@ b57 from b56 b55
 	end
 kernel "LaneSum" "go_LaneSum"
 reaches 10
-param "sum" pointer float64 8 8 write
+param "sum" pointer float32 4 4 write
 place "example_test.go" "LaneSum"
 place "example_test.go" "LaneSum"
 place "example_test.go" "LaneSum"
@@ -1005,41 +1009,33 @@ place "example_test.go" "LaneSum"
 place "example_test.go" "LaneSum"
 site fault @5 "nil pointer dereference" ""
 code
-$0 global "sum" 0 8 param 0
+$0 global "sum" 0 4 param 0
 b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i32 = place lane
 	v2 i64 = zext v1
-	v3 f64 = utof v1 @1
+	v3 f32 = utof v1 @1
 	goto b1
 b1 from b0 b2
-	v4 f64 = phi v3 v19
-	v5 i64 = phi 16:i64 v20
+	v4 f32 = phi v3 v11
+	v5 i64 = phi 16:i64 v12
 	v6 bool = lts 0:i64 v5 @2
 	if v6 b2 b3
 b2 from b1
 	v7 i32 = trunc v5 @3
-	v8 i64 = bitcast v4
-	v9 i32 = trunc v8
-	v10 i32 = shuffle down v9 v7
-	v11 i64 = zext v10
-	v12 i64 = shru v8 32:i32
-	v13 i32 = trunc v12
-	v14 i32 = shuffle down v13 v7
-	v15 i64 = zext v14
-	v16 i64 = shl v15 32:i32
-	v17 i64 = or v11 v16
-	v18 f64 = bitcast v17
-	v19 f64 = fadd v4 v18
-	v20 i64 = shru v5 1:i32 @2
+	v8 i32 = bitcast v4
+	v9 i32 = shuffle down v8 v7
+	v10 f32 = bitcast v9
+	v11 f32 = fadd v4 v10
+	v12 i64 = shru v5 1:i32 @2
 	goto b1
 b3 from b1
-	v21 bool = eq v2 0:i64 @4
-	if v21 b4 b5
+	v13 bool = eq v2 0:i64 @4
+	if v13 b4 b5
 b4 from b3
-	v22 bool = ne v0 0:ptr @5
-	check !0 v22
-	store f64 v0 v4
+	v14 bool = ne v0 0:ptr @5
+	check !0 v14
+	store f32 v0 v4
 	goto b6
 b5 from b3
 	goto b6
@@ -6831,7 +6827,7 @@ b540 from b2 b539
 	end
 kernel "gather" "go_gather"
 reaches 46 47 48
-param "out" pointer composite 64 16 write
+param "out" pointer composite 32 16 write
 param "in" slice uint8 1 1 read
 param "heat" value float32 4 4 read
 param "s" value composite 20 4 read
@@ -6884,46 +6880,43 @@ b0
 	check !0 v19 v18 v2
 	v20 ptr = offset v1 v18
 	v21 i32 = load u8 v20
-	v22 f64 = utof v21
-	v23 f64 = fconv v4
-	v24 i64 = sext v11
-	v25 bool = ltu v24 3:i64
-	check !0 v25 v24 3:i64
-	v26 i64 = mul v24 4:i64
-	v27 ptr = offset v13 v26
-	v28 ptr = offset v27 4:i64
-	v29 f32 = load f32 v28
-	v30 f64 = fconv v29
-	v31 i32 = load i8 v17
-	v32 f64 = stof v31
-	v33 f64 = fconv v10
-	v34 f64 = stof v2
-	v35 bool = ne v0 0:ptr
-	check !1 v35
-	store f64 v0 v22
-	v36 ptr = offset v0 8:i64
-	store f64 v36 v23
-	v37 ptr = offset v0 16:i64
-	store f64 v37 v30
+	v22 f32 = utof v21
+	v23 i64 = sext v11
+	v24 bool = ltu v23 3:i64
+	check !0 v24 v23 3:i64
+	v25 i64 = mul v23 4:i64
+	v26 ptr = offset v13 v25
+	v27 ptr = offset v26 4:i64
+	v28 f32 = load f32 v27
+	v29 i32 = load i8 v17
+	v30 f32 = stof v29
+	v31 f32 = stof v2
+	v32 bool = ne v0 0:ptr
+	check !1 v32
+	store f32 v0 v22
+	v33 ptr = offset v0 4:i64
+	store f32 v33 v4
+	v34 ptr = offset v0 8:i64
+	store f32 v34 v28
+	v35 ptr = offset v0 12:i64
+	store f32 v35 v30
+	v36 ptr = offset v0 16:i64
+	store f32 v36 v10
+	v37 ptr = offset v0 20:i64
+	store f32 v37 v31
 	v38 ptr = offset v0 24:i64
-	store f64 v38 v32
-	v39 ptr = offset v0 32:i64
-	store f64 v39 v33
-	v40 ptr = offset v0 40:i64
-	store f64 v40 v34
-	v41 ptr = offset v0 48:i64
-	store f64 v41 0x0:f64
-	v42 ptr = offset v0 56:i64
-	store f64 v42 0x0:f64
+	store f32 v38 0x0:f32
+	v39 ptr = offset v0 28:i64
+	store f32 v39 0x0:f32
 	if v12 b1 b6
 b1 from b0
-	v43 bool = load bool v13 @2
-	if v43 b2 b5
+	v40 bool = load bool v13 @2
+	if v40 b2 b5
 b2 from b1
-	v44 bool = eq v3 0:ptr
-	if v44 b3 b4
+	v41 bool = eq v3 0:ptr
+	if v41 b3 b4
 b3 from b2
-	store f64 v42 0x3ff0000000000000:f64 @3
+	store f32 v39 0x3f800000:f32 @3
 	goto b7
 b4 from b2
 	goto b7
@@ -7404,250 +7397,8 @@ b0
 	check !0 v4
 	store i32 v0 v3
 	end
-kernel "runContests" "go_runContests"
-reaches 59 60 61 62
-param "singles" slice composite 20 4 write
-param "doubles" slice composite 40 8 write
-place "atomicextreme_test.go" "runContests"
-place "atomicextreme_test.go" "runContests"
-place "atomicextreme_test.go" "runContests$1" @1
-place "atomicextreme_test.go" "(*contest[kelvin]).run" @2
-place "atomicextreme_test.go" "runContests$1" @1
-place "atomicextreme_test.go" "(*contest[float64]).run" @4
-site fault @4 "index out of range [%d] with length %d" "ii"
-code
-$0 global "singles" 0 4 param 0
-$1 global "doubles" 0 8 param 1
-b0
-	v0 ptr = arg ptr +8 $0 @0
-	v1 i64 = length i64 +16
-	v2 ptr = arg ptr +24 $1
-	v3 i64 = length i64 +32
-	v4 i32 = place gridsize.x
-	v5 i64 = zext v4
-	v6 i32 = place blocksize.x
-	v7 i64 = zext v6
-	v8 i32 = place block.x
-	v9 i64 = zext v8
-	v10 i32 = place thread.x
-	v11 i64 = zext v10
-	v12 i64 = mul v5 v7 @1
-	v13 i64 = mul v7 v9
-	v14 i64 = add v11 v13
-	goto b1
-b1 from b0 b62
-	v15 i64 = phi v14 v94
-	v16 bool = lts v15 v1
-	if v16 b2 b63
-b2 from b1
-	v17 i64 = mul v15 20:i64 @2
-	v18 ptr = offset v0 v17
-	v19 ptr = offset v18 8:i64 @3
-	v20 f32 = load f32 v19
-	v21 f32 = atomic f32 load v18
-	v22 bool = feq v21 v21
-	if v22 b3 b15
-b3 from b2
-	v23 bool = flt v21 v20
-	if v23 b4 b5
-b4 from b3
-	goto b16
-b5 from b3
-	v24 bool = feq v20 v20
-	if v24 b6 b7
-b6 from b5
-	goto b8
-b7 from b5
-	goto b8
-b8 from b6 b7
-	v25 f32 = phi v20 0xffffffff:f32
-	v26 i32 = bitcast v25
-	v27 bool = lts v26 0:i32
-	if v27 b9 b10
-b9 from b8
-	v28 i32 = atomic i32 maxu v18 v26
-	v29 f32 = bitcast v28
-	goto b11
-b10 from b8
-	v30 i32 = atomic i32 mins v18 v26
-	v31 f32 = bitcast v30
-	goto b11
-b11 from b9 b10
-	v32 f32 = phi v29 v31
-	v33 bool = feq v32 v32
-	if v33 b12 b13
-b12 from b11
-	goto b14
-b13 from b11
-	v34 i32 = atomic i32 maxu v18 -1:i32
-	goto b14
-b14 from b12 b13
-	goto b17
-b15 from b2
-	goto b16
-b16 from b15 b4
-	goto b17
-b17 from b16 b14
-	v35 f32 = phi v21 v32
-	v36 ptr = offset v18 4:i64
-	v37 f32 = load f32 v19
-	v38 f32 = atomic f32 load v36
-	v39 bool = feq v38 v38
-	if v39 b18 b30
-b18 from b17
-	v40 bool = flt v37 v38
-	if v40 b19 b20
-b19 from b18
-	goto b31
-b20 from b18
-	v41 bool = feq v37 v37
-	if v41 b21 b22
-b21 from b20
-	goto b23
-b22 from b20
-	goto b23
-b23 from b21 b22
-	v42 f32 = phi v37 0x7fffffff:f32
-	v43 i32 = bitcast v42
-	v44 bool = lts v43 0:i32
-	if v44 b24 b25
-b24 from b23
-	v45 i32 = atomic i32 minu v36 v43
-	v46 f32 = bitcast v45
-	goto b26
-b25 from b23
-	v47 i32 = atomic i32 maxs v36 v43
-	v48 f32 = bitcast v47
-	goto b26
-b26 from b24 b25
-	v49 f32 = phi v46 v48
-	v50 bool = feq v49 v49
-	if v50 b27 b28
-b27 from b26
-	goto b29
-b28 from b26
-	v51 i32 = atomic i32 maxs v36 2147483647:i32
-	goto b29
-b29 from b27 b28
-	goto b32
-b30 from b17
-	goto b31
-b31 from b30 b19
-	goto b32
-b32 from b31 b29
-	v52 f32 = phi v38 v49
-	v53 ptr = offset v18 12:i64
-	store f32 v53 v35
-	v54 ptr = offset v18 16:i64
-	store f32 v54 v52
-	v55 bool = ltu v15 v3 @4
-	check !0 v55 v15 v3
-	v56 i64 = mul v15 40:i64
-	v57 ptr = offset v2 v56
-	v58 ptr = offset v57 16:i64 @5
-	v59 f64 = load f64 v58
-	v60 f64 = atomic f64 load v57
-	v61 bool = feq v60 v60
-	if v61 b33 b45
-b33 from b32
-	v62 bool = flt v60 v59
-	if v62 b34 b35
-b34 from b33
-	goto b46
-b35 from b33
-	v63 bool = feq v59 v59
-	if v63 b36 b37
-b36 from b35
-	goto b38
-b37 from b35
-	goto b38
-b38 from b36 b37
-	v64 f64 = phi v59 0xffffffffffffffff:f64
-	v65 i64 = bitcast v64
-	v66 bool = lts v65 0:i64
-	if v66 b39 b40
-b39 from b38
-	v67 i64 = atomic i64 maxu v57 v65
-	v68 f64 = bitcast v67
-	goto b41
-b40 from b38
-	v69 i64 = atomic i64 mins v57 v65
-	v70 f64 = bitcast v69
-	goto b41
-b41 from b39 b40
-	v71 f64 = phi v68 v70
-	v72 bool = feq v71 v71
-	if v72 b42 b43
-b42 from b41
-	goto b44
-b43 from b41
-	v73 i64 = atomic i64 maxu v57 -1:i64
-	goto b44
-b44 from b42 b43
-	goto b47
-b45 from b32
-	goto b46
-b46 from b45 b34
-	goto b47
-b47 from b46 b44
-	v74 f64 = phi v60 v71
-	v75 ptr = offset v57 8:i64
-	v76 f64 = load f64 v58
-	v77 f64 = atomic f64 load v75
-	v78 bool = feq v77 v77
-	if v78 b48 b60
-b48 from b47
-	v79 bool = flt v76 v77
-	if v79 b49 b50
-b49 from b48
-	goto b61
-b50 from b48
-	v80 bool = feq v76 v76
-	if v80 b51 b52
-b51 from b50
-	goto b53
-b52 from b50
-	goto b53
-b53 from b51 b52
-	v81 f64 = phi v76 0x7fffffffffffffff:f64
-	v82 i64 = bitcast v81
-	v83 bool = lts v82 0:i64
-	if v83 b54 b55
-b54 from b53
-	v84 i64 = atomic i64 minu v75 v82
-	v85 f64 = bitcast v84
-	goto b56
-b55 from b53
-	v86 i64 = atomic i64 maxs v75 v82
-	v87 f64 = bitcast v86
-	goto b56
-b56 from b54 b55
-	v88 f64 = phi v85 v87
-	v89 bool = feq v88 v88
-	if v89 b57 b58
-b57 from b56
-	goto b59
-b58 from b56
-	v90 i64 = atomic i64 maxs v75 9223372036854775807:i64
-	goto b59
-b59 from b57 b58
-	goto b62
-b60 from b47
-	goto b61
-b61 from b60 b49
-	goto b62
-b62 from b61 b59
-	v91 f64 = phi v77 v88
-	v92 ptr = offset v57 24:i64
-	store f64 v92 v74
-	v93 ptr = offset v57 32:i64
-	store f64 v93 v91
-	v94 i64 = add v12 v15 @1
-	goto b1
-b63 from b1
-	end
 kernel "stumble" "go_stumble"
-reaches 63
+reaches 59
 param "steps" slice int 8 8 read
 param "out" slice int32 4 4 write
 place "device_test.go" "stumble"
@@ -7716,7 +7467,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "sumByHand" "go_sumByHand"
-reaches 64
+reaches 60
 param "x" slice int32 4 4 read
 param "total" pointer int32 4 4 write
 place "stride_test.go" "sumByHand"
@@ -7761,7 +7512,7 @@ b3 from b1
 	v23 i32 = atomic i32 add v2 v13
 	end
 kernel "sumByIterator" "go_sumByIterator"
-reaches 65
+reaches 61
 param "x" slice int32 4 4 read
 param "total" pointer int32 4 4 write
 place "stride_test.go" "sumByIterator"
@@ -7806,7 +7557,7 @@ b3 from b1
 	v23 i32 = atomic i32 add v2 v15
 	end
 kernel "sumOften" "go_sumOften"
-reaches 44 66
+reaches 44 62
 param "sums" slice composite 36 4 write
 place "scan_test.go" "sumOften"
 place "scan_test.go" "sumOften"
@@ -8080,7 +7831,7 @@ b44 from b43
 b45 from b43
 	end
 kernel "sumUpTo" "go_sumUpTo"
-reaches 44 67
+reaches 44 63
 param "out" slice int32 4 4 write
 param "limit" value int32 4 4 read
 place "scan_test.go" "sumUpTo"
@@ -8349,7 +8100,7 @@ b53 from b40 b52
 	store i32 v135 v132
 	end
 kernel "swapParcels" "go_swapParcels"
-reaches 68 69 70 71
+reaches 64 65 66 67
 param "all" slice composite 400 16 write
 place "warp_test.go" "swapParcels"
 place "warp_test.go" "swapParcels"
@@ -9180,7 +8931,7 @@ b18 from b16
 	store i32 v634 v632
 	end
 kernel "takeTicket" "go_takeTicket"
-reaches 72
+reaches 68
 param "counter" pointer float32 4 4 write
 param "tickets" slice float32 4 4 write
 place "atomic_test.go" "takeTicket"
@@ -9212,7 +8963,7 @@ b0
 	store f32 v15 v12
 	end
 kernel "tallies" "go_tallies"
-reaches 73 74 75
+reaches 69 70 71
 param "global" pointer composite 64 16 write
 param "copied" pointer composite 64 16 write
 place "device_test.go" "tallies"
@@ -9484,4 +9235,272 @@ b17 from b15
 	goto b18
 b18 from b17 b16
 	end
-`).WithVariables(&firstAffine)
+kernel "runContests[float64]" "go_runContests$5b$float64$5d$"
+instance "github.com/gustgpu/gust/kernel_test.runContests[float64] float64"
+reaches 72 73 74
+param "contests" slice composite 40 8 write
+place "atomicextreme_test.go" "runContests[float64]"
+place "atomicextreme_test.go" "runContests[float64]"
+place "atomicextreme_test.go" "runContests[float64]$1" @1
+place "atomicextreme_test.go" "(*contest[float64]).run" @2
+code
+$0 global "contests" 0 8 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place gridsize.x
+	v3 i64 = zext v2
+	v4 i32 = place blocksize.x
+	v5 i64 = zext v4
+	v6 i32 = place block.x
+	v7 i64 = zext v6
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 i64 = mul v3 v5 @1
+	v11 i64 = mul v5 v7
+	v12 i64 = add v9 v11
+	goto b1
+b1 from b0 b32
+	v13 i64 = phi v12 v53
+	v14 bool = lts v13 v1
+	if v14 b2 b33
+b2 from b1
+	v15 i64 = mul v13 40:i64 @2
+	v16 ptr = offset v0 v15
+	v17 ptr = offset v16 16:i64 @3
+	v18 f64 = load f64 v17
+	v19 f64 = atomic f64 load v16
+	v20 bool = feq v19 v19
+	if v20 b3 b15
+b3 from b2
+	v21 bool = flt v19 v18
+	if v21 b4 b5
+b4 from b3
+	goto b16
+b5 from b3
+	v22 bool = feq v18 v18
+	if v22 b6 b7
+b6 from b5
+	goto b8
+b7 from b5
+	goto b8
+b8 from b6 b7
+	v23 f64 = phi v18 0xffffffffffffffff:f64
+	v24 i64 = bitcast v23
+	v25 bool = lts v24 0:i64
+	if v25 b9 b10
+b9 from b8
+	v26 i64 = atomic i64 maxu v16 v24
+	v27 f64 = bitcast v26
+	goto b11
+b10 from b8
+	v28 i64 = atomic i64 mins v16 v24
+	v29 f64 = bitcast v28
+	goto b11
+b11 from b9 b10
+	v30 f64 = phi v27 v29
+	v31 bool = feq v30 v30
+	if v31 b12 b13
+b12 from b11
+	goto b14
+b13 from b11
+	v32 i64 = atomic i64 maxu v16 -1:i64
+	goto b14
+b14 from b12 b13
+	goto b17
+b15 from b2
+	goto b16
+b16 from b15 b4
+	goto b17
+b17 from b16 b14
+	v33 f64 = phi v19 v30
+	v34 ptr = offset v16 8:i64
+	v35 f64 = load f64 v17
+	v36 f64 = atomic f64 load v34
+	v37 bool = feq v36 v36
+	if v37 b18 b30
+b18 from b17
+	v38 bool = flt v35 v36
+	if v38 b19 b20
+b19 from b18
+	goto b31
+b20 from b18
+	v39 bool = feq v35 v35
+	if v39 b21 b22
+b21 from b20
+	goto b23
+b22 from b20
+	goto b23
+b23 from b21 b22
+	v40 f64 = phi v35 0x7fffffffffffffff:f64
+	v41 i64 = bitcast v40
+	v42 bool = lts v41 0:i64
+	if v42 b24 b25
+b24 from b23
+	v43 i64 = atomic i64 minu v34 v41
+	v44 f64 = bitcast v43
+	goto b26
+b25 from b23
+	v45 i64 = atomic i64 maxs v34 v41
+	v46 f64 = bitcast v45
+	goto b26
+b26 from b24 b25
+	v47 f64 = phi v44 v46
+	v48 bool = feq v47 v47
+	if v48 b27 b28
+b27 from b26
+	goto b29
+b28 from b26
+	v49 i64 = atomic i64 maxs v34 9223372036854775807:i64
+	goto b29
+b29 from b27 b28
+	goto b32
+b30 from b17
+	goto b31
+b31 from b30 b19
+	goto b32
+b32 from b31 b29
+	v50 f64 = phi v36 v47
+	v51 ptr = offset v16 24:i64
+	store f64 v51 v33
+	v52 ptr = offset v16 32:i64
+	store f64 v52 v50
+	v53 i64 = add v10 v13 @1
+	goto b1
+b33 from b1
+	end
+kernel "runContests[kernel_test.kelvin]" "go_runContests$5b$kernel_test$2e$kelvin$5d$"
+instance "github.com/gustgpu/gust/kernel_test.runContests[github.com/gustgpu/gust/kernel_test.kelvin] float32"
+reaches 72 73 75 74
+param "contests" slice composite 20 4 write
+place "atomicextreme_test.go" "runContests[github.com/gustgpu/gust/kernel_test.kelvin]"
+place "atomicextreme_test.go" "runContests[github.com/gustgpu/gust/kernel_test.kelvin]"
+place "atomicextreme_test.go" "runContests[github.com/gustgpu/gust/kernel_test.kelvin]$1" @1
+place "atomicextreme_test.go" "(*contest[kelvin]).run" @2
+code
+$0 global "contests" 0 4 param 0
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 i32 = place gridsize.x
+	v3 i64 = zext v2
+	v4 i32 = place blocksize.x
+	v5 i64 = zext v4
+	v6 i32 = place block.x
+	v7 i64 = zext v6
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 i64 = mul v3 v5 @1
+	v11 i64 = mul v5 v7
+	v12 i64 = add v9 v11
+	goto b1
+b1 from b0 b32
+	v13 i64 = phi v12 v53
+	v14 bool = lts v13 v1
+	if v14 b2 b33
+b2 from b1
+	v15 i64 = mul v13 20:i64 @2
+	v16 ptr = offset v0 v15
+	v17 ptr = offset v16 8:i64 @3
+	v18 f32 = load f32 v17
+	v19 f32 = atomic f32 load v16
+	v20 bool = feq v19 v19
+	if v20 b3 b15
+b3 from b2
+	v21 bool = flt v19 v18
+	if v21 b4 b5
+b4 from b3
+	goto b16
+b5 from b3
+	v22 bool = feq v18 v18
+	if v22 b6 b7
+b6 from b5
+	goto b8
+b7 from b5
+	goto b8
+b8 from b6 b7
+	v23 f32 = phi v18 0xffffffff:f32
+	v24 i32 = bitcast v23
+	v25 bool = lts v24 0:i32
+	if v25 b9 b10
+b9 from b8
+	v26 i32 = atomic i32 maxu v16 v24
+	v27 f32 = bitcast v26
+	goto b11
+b10 from b8
+	v28 i32 = atomic i32 mins v16 v24
+	v29 f32 = bitcast v28
+	goto b11
+b11 from b9 b10
+	v30 f32 = phi v27 v29
+	v31 bool = feq v30 v30
+	if v31 b12 b13
+b12 from b11
+	goto b14
+b13 from b11
+	v32 i32 = atomic i32 maxu v16 -1:i32
+	goto b14
+b14 from b12 b13
+	goto b17
+b15 from b2
+	goto b16
+b16 from b15 b4
+	goto b17
+b17 from b16 b14
+	v33 f32 = phi v19 v30
+	v34 ptr = offset v16 4:i64
+	v35 f32 = load f32 v17
+	v36 f32 = atomic f32 load v34
+	v37 bool = feq v36 v36
+	if v37 b18 b30
+b18 from b17
+	v38 bool = flt v35 v36
+	if v38 b19 b20
+b19 from b18
+	goto b31
+b20 from b18
+	v39 bool = feq v35 v35
+	if v39 b21 b22
+b21 from b20
+	goto b23
+b22 from b20
+	goto b23
+b23 from b21 b22
+	v40 f32 = phi v35 0x7fffffff:f32
+	v41 i32 = bitcast v40
+	v42 bool = lts v41 0:i32
+	if v42 b24 b25
+b24 from b23
+	v43 i32 = atomic i32 minu v34 v41
+	v44 f32 = bitcast v43
+	goto b26
+b25 from b23
+	v45 i32 = atomic i32 maxs v34 v41
+	v46 f32 = bitcast v45
+	goto b26
+b26 from b24 b25
+	v47 f32 = phi v44 v46
+	v48 bool = feq v47 v47
+	if v48 b27 b28
+b27 from b26
+	goto b29
+b28 from b26
+	v49 i32 = atomic i32 maxs v34 2147483647:i32
+	goto b29
+b29 from b27 b28
+	goto b32
+b30 from b17
+	goto b31
+b31 from b30 b19
+	goto b32
+b32 from b31 b29
+	v50 f32 = phi v36 v47
+	v51 ptr = offset v16 12:i64
+	store f32 v51 v33
+	v52 ptr = offset v16 16:i64
+	store f32 v52 v50
+	v53 i64 = add v10 v13 @1
+	goto b1
+b33 from b1
+	end
+`).WithVariables(&firstAffine).Register()

@@ -2,8 +2,6 @@ package kernel_test
 
 import (
 	"errors"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -11,9 +9,9 @@ import (
 
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/testing/comparison"
 	"github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
 )
@@ -34,17 +32,17 @@ func faultAt(err error, at int) bool {
 		return at == 0 && err == nil
 	}
 	return *fault == launch.FaultError{
-		Kernel: "poke", File: "launch_test.go", Line: 24, Block: [3]int{1, 1}, Thread: [3]int{1},
+		Kernel: "poke", File: "launch_test.go", Line: 22, Block: [3]int{1, 1}, Thread: [3]int{1},
 		Reason: "index out of range [" + string(rune('0'+at)) + "] with length 1",
 	}
 }
 
 func TestFaultGoesToItsStream(t *testing.T) {
-	cu := gusttest.Context(t)
+	cu := newContext(t)
 	var wg sync.WaitGroup
 	for at := range 4 {
 		s := newStream(t, cu)
-		x := upload(t, s, int32(0))
+		x := uploadByStream(t, s, int32(0))
 		wg.Go(func() {
 			for round := range 20 {
 				err := errors.Join(s.Launch(pokers, pokeCall(x, at)), s.LaunchWith(pokers, pokeCall(x, 0), nil))
@@ -63,21 +61,19 @@ func TestFaultGoesToItsStream(t *testing.T) {
 }
 
 func TestEveryThreadFaults(t *testing.T) {
-	s := newStream(t, gusttest.Context(t))
-	check(t, s.Launch(launch.Over(1<<18), DoubleCall(nil)))
-	if err := s.Wait(t.Context()); err == nil || !strings.Contains(err.Error(), "with length 0") {
+	q := newQueue(t, nil)
+	if err := run(t, q, launch.Over(1<<18), DoubleCall(nil)); !strings.Contains(reasonOf(err), "with length 0") {
 		t.Errorf("got %v", err)
 	}
-	check(t, s.Launch(launch.Over(1), CountCall(nil)))
-	if err := s.Wait(t.Context()); err == nil || !strings.Contains(err.Error(), "nil pointer") {
+	if err := run(t, q, launch.Over(1), CountCall(nil)); !strings.Contains(reasonOf(err), "nil pointer") {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestFaultInGraph(t *testing.T) {
-	cu := gusttest.Context(t)
+	cu := newContext(t)
 	first, second := newStream(t, cu), newStream(t, cu)
-	x := upload(t, first, int32(0))
+	x := uploadByStream(t, first, int32(0))
 	g, err := cu.Capture(func(s *cuda.Stream) error {
 		_, err := s.Add(cuda.KernelOp(pokers, pokeCall(x, 0)))
 		return errors.Join(err, s.Launch(pokers, pokeCall(x, 3)))
@@ -96,28 +92,20 @@ func TestFaultInGraph(t *testing.T) {
 		check(t, errors.Join(first.Wait(t.Context()), second.Wait(t.Context())))
 	}
 	check(t, cuda.ClearFailure(x))
-	if got := download(t, first, x); got[0] != 3 {
+	if got := downloadByStream(t, first, x); got[0] != 3 {
 		t.Errorf("the good kernel ran %d times, want 3", got[0])
 	}
-}
-
-func newQueue(t *testing.T, opts *gust.QueueOptions) *gust.Queue {
-	t.Helper()
-	dev, err := gust.FromCUDA(gusttest.Context(t))
-	check(t, err)
-	t.Cleanup(func() { check(t, dev.Close()) })
-	q, err := dev.NewQueue(opts)
-	check(t, err)
-	return q
 }
 
 func TestFaultGoesToItsEvent(t *testing.T) {
 	for _, opts := range []gust.QueueOptions{{}, {InOrder: true, DiscardEvents: true}} {
 		q := newQueue(t, &opts)
 		var events []*gust.Event
-		for i := range 40 {
-			x, err := gust.AllocPinned[int32](q.Device(), 1)
-			check(t, err)
+		var buffers []*gust.Buffer[int32]
+		for range 40 {
+			buffers = append(buffers, upload(t, q, int32(0)))
+		}
+		for i, x := range buffers {
 			events = append(events, q.Launch(pokers, pokeCall(x, i%4)))
 		}
 		for i, e := range slices.Backward(events) {
@@ -132,8 +120,7 @@ func TestFaultGoesToItsEvent(t *testing.T) {
 func TestFaultAmongRepeatedLaunches(t *testing.T) {
 	for _, opts := range []gust.QueueOptions{{}, {InOrder: true, DiscardEvents: true}} {
 		q := newQueue(t, &opts)
-		x, err := gust.AllocPinned[int32](q.Device(), 1)
-		check(t, err)
+		x := upload(t, q, int32(0))
 		var events []*gust.Event
 		for _, index := range []int{0, 0, 2, 0} {
 			events = append(events, q.Launch(pokers, pokeCall(x, index)))
@@ -150,8 +137,7 @@ func TestFaultAmongRepeatedLaunches(t *testing.T) {
 
 func TestFaultFailsWhatDependsOnIt(t *testing.T) {
 	q := newQueue(t, nil)
-	x, err := gust.Alloc[int32](q.Device(), 1)
-	check(t, err)
+	x := upload(t, q, int32(0))
 	gust.Fill(q, x, int32(7))
 	q.Launch(pokers, pokeCall(x, 2))
 	got := []int32{0}
@@ -167,21 +153,20 @@ func TestFaultFailsWhatDependsOnIt(t *testing.T) {
 
 func TestFaultGoesToItsReplay(t *testing.T) {
 	q := newQueue(t, nil)
-	var x *gust.Pinned[int32]
-	fresh := func() (err error) {
-		x, err = gust.AllocPinned[int32](q.Device(), 1)
-		return err
+	var buffers []*gust.Buffer[int32]
+	for range 13 {
+		buffers = append(buffers, upload(t, q, int32(0)))
 	}
-	check(t, fresh())
 	var node *gust.Event
 	g, err := q.Capture(func(q *gust.Queue) error {
-		node = q.Launch(pokers, pokeCall(x, 0))
+		node = q.Launch(pokers, pokeCall(buffers[0], 0))
 		return nil
 	})
 	check(t, err)
+	defer g.Close()
 	var events []*gust.Event
-	for i := range 12 {
-		check(t, errors.Join(fresh(), g.SetCall(node, pokeCall(x, i%3))))
+	for i, x := range buffers[1:] {
+		check(t, g.SetCall(node, pokeCall(x, i%3)))
 		events = append(events, q.LaunchGraph(g))
 	}
 	for i, e := range slices.Backward(events) {
@@ -193,10 +178,7 @@ func TestFaultGoesToItsReplay(t *testing.T) {
 
 func TestBoundBuffersKeepTheirLengths(t *testing.T) {
 	q := newQueue(t, nil)
-	captured, err := gust.AllocPinned[int64](q.Device(), 3)
-	check(t, err)
-	actual, err := gust.AllocPinned[int64](q.Device(), 3)
-	check(t, err)
+	captured, actual := upload[int64](t, q, 0, 0, 0), upload[int64](t, q, 1, 2, 0)
 	g, err := q.Capture(func(q *gust.Queue) error {
 		x := captured.Slice(0, 2)
 		q.Launch(launch.Grid(1).Block(2).Shared(16), RotateCall(x))
@@ -204,9 +186,9 @@ func TestBoundBuffersKeepTheirLengths(t *testing.T) {
 		return nil
 	})
 	check(t, err)
-	copy(actual.Data(), []int64{1, 2})
+	defer g.Close()
 	check(t, errors.Join(gust.Bind(g, captured, actual), q.LaunchGraph(g).Wait(t.Context())))
-	if got := actual.Data(); !slices.Equal(got, []int64{2, 1, 118}) {
+	if got := download(t, q, actual); !slices.Equal(got, []int64{2, 1, 118}) {
 		t.Errorf("got %v", got)
 	}
 }
@@ -221,8 +203,8 @@ type (
 )
 
 //gust:kernel
-func gather(out *[8]float64, in []uint8, heat celsius, s settings, z complex64, n int16, flag bool, none []int) {
-	*out = [8]float64{float64(in[len(in)-1]), float64(heat), float64(s.gains[n]), float64(s.small), float64(imag(z)), float64(cap(in))}
+func gather(out *[8]float32, in []uint8, heat celsius, s settings, z complex64, n int16, flag bool, none []int) {
+	*out = [8]float32{float32(in[len(in)-1]), float32(heat), s.gains[n], float32(s.small), imag(z), float32(cap(in))}
 	if flag && s.on && none == nil {
 		out[7] = 1
 	}
@@ -234,19 +216,19 @@ func many(a, b, c, d, e, f, g, h, i []int64, table [20]int64, last *int64) {
 }
 
 func TestArguments(t *testing.T) {
-	s := newStream(t, gusttest.Context(t))
-	out, in := upload(t, s, [8]float64{}), upload[uint8](t, s, 1, 2, 3, 4)
+	q := newQueue(t, nil)
+	out, in := upload(t, q, [8]float32{}), upload[uint8](t, q, 1, 2, 3, 4)
 	call := gatherCall(out, in.Slice(1, 3), 21.5, settings{true, [3]float32{1, 2, 3}, -4}, 5i, 2, true, nil)
-	check(t, s.Launch(launch.Grid(1).Block(1), call))
-	if got, want := download(t, s, out)[0], [8]float64{3, 21.5, 3, -4, 5, 2, 0, 1}; got != want {
+	check(t, run(t, q, launch.Grid(1).Block(1), call))
+	if got, want := download(t, q, out)[0], [8]float32{3, 21.5, 3, -4, 5, 2, 0, 1}; got != want {
 		t.Errorf("got %v, want %v", got, want)
 	}
-	x := upload[int64](t, s, 1, 2, 0)
-	check(t, s.Launch(launch.Grid(1).Block(1), manyCall(x, x, x, x, x, x, x, x.Slice(1, 2), x.Slice(0, 2), [20]int64{2: 100}, x.Slice(2, 3))))
-	if got := download(t, s, x)[2]; got != 111 {
+	x := upload[int64](t, q, 1, 2, 0)
+	check(t, run(t, q, launch.Grid(1).Block(1), manyCall(x, x, x, x, x, x, x, x.Slice(1, 2), x.Slice(0, 2), [20]int64{2: 100}, x.Slice(2, 3))))
+	if got := download(t, q, x)[2]; got != 111 {
 		t.Errorf("got %d, want 111", got)
 	}
-	if err := s.Launch(launch.Over(1), gatherCall(out.Slice(0, 0), in, 0, settings{}, 0, 0, false, nil)); !errors.Is(err, cuda.ErrInvalid) || !strings.Contains(err.Error(), "(out)") {
+	if err := q.Launch(launch.Over(1), gatherCall(out.Slice(0, 0), in, 0, settings{}, 0, 0, false, nil)).Wait(t.Context()); !errors.Is(err, gust.ErrInvalid) || !strings.Contains(err.Error(), "(out)") {
 		t.Errorf("an empty buffer for a pointer gave %v", err)
 	}
 
@@ -260,8 +242,8 @@ func TestArguments(t *testing.T) {
 }
 
 func TestLaunchDoesNotAllocate(t *testing.T) {
-	s := newStream(t, gusttest.Context(t))
-	out, in := upload(t, s, [8]float64{}), upload[uint8](t, s, 1)
+	s := newStream(t, newContext(t))
+	out, in := uploadByStream(t, s, [8]float32{}), uploadByStream[uint8](t, s, 1)
 	config, n := launch.Over(0), 0 // the software device allocates to run a kernel
 	if s.Context().Lib().Path() != "" {
 		config = launch.Over(1)
@@ -278,7 +260,7 @@ func TestLaunchDoesNotAllocate(t *testing.T) {
 }
 
 func TestLoadedOnce(t *testing.T) {
-	cu := gusttest.Context(t)
+	cu := newContext(t)
 	other, err := cu.Device().PrimaryContext()
 	check(t, err)
 	defer other.Close()
@@ -295,18 +277,13 @@ func TestLoadedOnce(t *testing.T) {
 func chatter() { println("thread", kernel.Global().X) }
 
 func TestPrintingTooMuch(t *testing.T) {
-	file, err := os.Create(filepath.Join(t.TempDir(), "out"))
-	check(t, err)
-	defer file.Close()
-	defer func(old *os.File) { os.Stdout = old }(os.Stdout)
-	os.Stdout = file
-	s := newStream(t, gusttest.Context(t))
-	for _, blocks := range []int{2700, 1} {
-		check(t, errors.Join(s.Launch(launch.Grid(blocks).Block(100), chatterCall()), s.Wait(t.Context())))
-	}
-	text, err := os.ReadFile(file.Name())
-	check(t, err)
-	before, after, _ := strings.Cut(string(text), "the rest is lost\n")
+	q := newQueue(t, nil)
+	text := comparison.Printed(t, func() {
+		for _, blocks := range []int{2700, 1} {
+			check(t, run(t, q, launch.Grid(blocks).Block(100), chatterCall()))
+		}
+	})
+	before, after, _ := strings.Cut(text, "the rest is lost\n")
 	if n, m := strings.Count(before, "thread "), strings.Count(after, "thread "); n < 260_000 || n >= 270_000 || m != 100 {
 		t.Errorf("%d lines came before the warning, and %d after", n, m)
 	}

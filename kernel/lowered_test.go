@@ -50,7 +50,8 @@ func TestAssemblerAccepts(t *testing.T) {
 		call  launch.Call
 		major int
 	}{
-		{computeShortsCall(nil), 7}, {computeShortsCall(nil), 8}, {swapParcelsCall(nil), 7}, {runContestsCall(nil, nil), 7}, {SoftmaxCall(nil), 7},
+		{computeShortsCall(nil), 7}, {computeShortsCall(nil), 8}, {swapParcelsCall(nil), 7},
+		{runContestsCall[kelvin](nil), 7}, {runContestsCall[float64](nil), 7}, {SoftmaxCall(nil), 7},
 	} {
 		source := filepath.Join(dir, "kernel.ptx")
 		check(t, os.WriteFile(source, []byte(lowered(t, c.call, c.major).Code), 0o666))

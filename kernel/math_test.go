@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
@@ -132,10 +131,10 @@ func wantAccurate(t *testing.T, all []evaluation) {
 }
 
 func TestFunctionsOnADevice(t *testing.T) {
-	s := newStream(t, gusttest.Context(t))
-	all := upload(t, s, arguments()...)
-	check(t, s.Launch(launch.Grid(8).Block(128), evaluateCall(all)))
-	wantAccurate(t, download(t, s, all))
+	q := newQueue(t, nil)
+	all := upload(t, q, arguments()...)
+	check(t, run(t, q, launch.Grid(8).Block(128), evaluateCall(all)))
+	wantAccurate(t, download(t, q, all))
 }
 
 func TestFunctionsOnTheHost(t *testing.T) {

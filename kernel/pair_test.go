@@ -7,8 +7,6 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
 )
@@ -112,10 +110,9 @@ func sameShorts[T short[T], P pair[P, T]](t *testing.T, got, want shorts[T, P]) 
 }
 
 func TestShortArithmeticIsTheHosts(t *testing.T) {
-	s, cases := newStream(t, gusttest.Context(t)), shortCases(*samples)
-	grid := launch.Grid(4).Block(128)
-	compare := func(t *testing.T, results *cuda.Buffer[shortCase]) {
-		for i, got := range download(t, s, results) {
+	cases, grid := shortCases(*samples), launch.Grid(4).Block(128)
+	compare := func(t *testing.T, results []shortCase) {
+		for i, got := range results {
 			want := cases[i]
 			want.compute()
 			sameShorts(t, got.half, want.half)
@@ -125,21 +122,23 @@ func TestShortArithmeticIsTheHosts(t *testing.T) {
 			}
 		}
 	}
-	results := upload(t, s, cases...)
-	check(t, s.Launch(grid, computeShortsCall(results)))
-	compare(t, results)
+	q := newQueue(t, nil)
+	results := upload(t, q, cases...)
+	check(t, run(t, q, grid, computeShortsCall(results)))
+	compare(t, download(t, q, results))
 
 	t.Run("sm_70", func(t *testing.T) {
+		s := newStream(t, newContext(t))
 		module, err := s.Context().LoadModule([]byte(lowered(t, computeShortsCall(nil), 7).Code), nil)
 		check(t, err)
 		defer module.Close()
 		k, err := module.Kernel(kernelOf(computeShortsCall(nil)).Symbol)
 		check(t, err)
-		results := upload(t, s, cases...)
+		results := uploadByStream(t, s, cases...)
 		// The first word would lead to the report of a fault.
 		words := [...]uint64{0, uint64(results.Handle()), uint64(results.Len())}
 		check(t, s.Launch(grid, k.With(words).Using(results)))
-		compare(t, results)
+		compare(t, downloadByStream(t, s, results))
 	})
 }
 

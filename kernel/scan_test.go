@@ -1,15 +1,13 @@
 package kernel_test
 
 import (
-	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
 	"testing"
 
-	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/gusttest"
+	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
 )
@@ -97,7 +95,7 @@ func foldInTurn(group []folder, round int, of func(*folder) *folds) {
 }
 
 func TestSumsAndScans(t *testing.T) {
-	cu, random := gusttest.Context(t), rand.New(rand.NewPCG(1, 2))
+	q, random := newQueue(t, nil), rand.New(rand.NewPCG(1, 2))
 	lives := []struct {
 		name  string
 		lasts func(thread int) int
@@ -107,7 +105,7 @@ func TestSumsAndScans(t *testing.T) {
 		{"whole warps go", func(thread int) int { return [...]int{1, rounds, 0, 3, rounds}[thread/32%5] }},
 		{"any go", func(int) int { return random.IntN(rounds + 1) }},
 	}
-	for i, shape := range [][3]int{{1, 1, 1}, {5, 1, 1}, {32, 1, 1}, {1, 1, 33}, {7, 5, 3}, {16, 10, 1}, {1024, 1, 1}} {
+	for i, shape := range [][3]int{{1, 1, 1}, {5, 1, 1}, {32, 1, 1}, {1, 1, 33}, {7, 5, 3}, {16, 10, 1}, {largestBlock(t, q, foldCall(nil, 0)), 1, 1}} {
 		for j, life := range lives {
 			want := make([]folder, shape[0]*shape[1]*shape[2])
 			for thread := range want {
@@ -116,14 +114,13 @@ func TestSumsAndScans(t *testing.T) {
 					want[thread].seeds[round] = random.Uint32()
 				}
 			}
-			s, divisor := newStream(t, cu), (i+j)%2
-			threads := upload(t, s, want...)
-			check(t, s.Launch(launch.Grid(1).Block(shape[:]...), foldCall(threads, divisor)))
-			if err := s.Wait(t.Context()); err != nil {
-				if fault, ok := errors.AsType[*launch.FaultError](err); !ok || fault.Reason != "integer divide by zero" {
+			divisor := (i + j) % 2
+			threads := upload(t, q, want...)
+			if err := run(t, q, launch.Grid(1).Block(shape[:]...), foldCall(threads, divisor)); err != nil {
+				if reasonOf(err) != "integer divide by zero" {
 					t.Fatalf("%v, %s: %v", shape, life.name, err)
 				}
-				check(t, cuda.ClearFailure(threads))
+				check(t, gust.ClearFailure(threads))
 			}
 			for round := range rounds {
 				foldInTurn(want, round, func(f *folder) *folds { return &f.block[round] })
@@ -131,7 +128,7 @@ func TestSumsAndScans(t *testing.T) {
 					foldInTurn(warp, round, func(f *folder) *folds { return &f.warp[round] })
 				}
 			}
-			for thread, got := range download(t, s, threads) {
+			for thread, got := range download(t, q, threads) {
 				if got != want[thread] {
 					t.Fatalf("%v, %s: thread %d has\n%v, want\n%v", shape, life.name, thread, got, want[thread])
 				}
@@ -151,12 +148,13 @@ func sumOften(sums [][9]float32) {
 }
 
 func TestAllThreadsGetOneSumOfFloats(t *testing.T) {
-	gusttest.Shuffle(t, 2, func(t *testing.T, cu *cuda.Context) {
-		s := newStream(t, cu)
-		for _, threads := range []int{256, 300} {
-			sums := upload(t, s, make([][9]float32, threads)...)
-			check(t, s.Launch(launch.Grid(1).Block(threads), sumOftenCall(sums)))
-			got := slices.Compact(download(t, s, sums))
+	for _, seed := range []string{"1", "2"} {
+		t.Setenv("GUST_SEED", seed)
+		q := newQueue(t, nil)
+		for _, threads := range []int{256, 200} {
+			sums := upload(t, q, make([][9]float32, threads)...)
+			check(t, run(t, q, launch.Grid(1).Block(threads), sumOftenCall(sums)))
+			got := slices.Compact(download(t, q, sums))
 			if len(got) != 1 {
 				t.Fatalf("%d threads got %v", threads, got)
 			}
@@ -170,7 +168,7 @@ func TestAllThreadsGetOneSumOfFloats(t *testing.T) {
 				}
 			}
 		}
-	})
+	}
 }
 
 //gust:kernel
@@ -184,13 +182,11 @@ func sumUpTo(out []int32, limit int32) {
 }
 
 func TestAnOperationMayFault(t *testing.T) {
-	cu := gusttest.Context(t)
+	q := newQueue(t, nil)
 	for _, threads := range []int{128, 100} {
 		for _, limit := range []int32{1, 20, 70} {
-			s := newStream(t, cu)
-			check(t, s.Launch(launch.Grid(1).Block(threads), sumUpToCall(upload(t, s, make([]int32, threads)...), limit)))
-			err := s.Wait(t.Context())
-			if fault, ok := errors.AsType[*launch.FaultError](err); !ok || fault.Reason != "panic: too large" {
+			err := run(t, q, launch.Grid(1).Block(threads), sumUpToCall(upload(t, q, make([]int32, threads)...), limit))
+			if reasonOf(err) != "panic: too large" {
 				t.Errorf("%d threads, up to %d: got %v", threads, limit, err)
 			}
 		}

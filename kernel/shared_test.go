@@ -6,9 +6,9 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/soft"
-	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
 )
@@ -51,31 +51,29 @@ func countZeros(counts [][5]int, divisor int) {
 }
 
 func TestSharedMemoryStartsZeroed(t *testing.T) {
-	cu := gusttest.Context(t)
+	q := newQueue(t, nil)
+	info := q.Device().Info()
 	// There are so many blocks that later ones take the place of earlier ones.
-	blocks := 40 * cu.Device().Info().Multiprocessors
+	blocks := 40 * max(1, info.Multiprocessors)
 	for _, c := range []struct {
 		shape            []int
 		dynamic, divisor int
 	}{
 		{[]int{1}, 31, 1}, {[]int{7}, 0, 1}, {[]int{32}, 1, 0}, {[]int{1, 1, 33}, 16, 1},
-		{[]int{5, 3, 2}, 1000, 0}, {[]int{2, 100}, 4099, 1}, {[]int{1024}, 33, 1},
+		{[]int{5, 3, 2}, 1000, 0}, {[]int{2, 100}, 4099, 1}, {[]int{largestBlock(t, q, countZerosCall(nil, 0))}, 33, 1},
 	} {
-		s := newStream(t, cu)
-		counts, err := cuda.AllocPinned[[5]int](cu, blocks)
-		check(t, err)
-		check(t, s.Launch(launch.Grid(blocks/10).Block(256).Shared(48<<10), litterCall()))
-		check(t, s.Launch(launch.Grid(blocks).Block(c.shape...).Shared(c.dynamic), countZerosCall(counts, c.divisor)))
-		err = s.Wait(t.Context())
+		counts := upload(t, q, make([][5]int, blocks)...)
+		check(t, run(t, q, launch.Grid(blocks/10).Block(256).Shared(min(48<<10, info.Limits.SharedPerBlock*3/4)), litterCall()))
+		err := run(t, q, launch.Grid(blocks).Block(c.shape...).Shared(c.dynamic), countZerosCall(counts, c.divisor))
 		_, faulted := errors.AsType[*launch.FaultError](err)
 		if faulted != (c.divisor == 0) || !faulted && err != nil {
 			t.Errorf("%+v: got %v", c, err)
 		}
-		got, want := counts.Data(), [...]int{3, 1003, 5, 16, c.dynamic}
+		check(t, gust.ClearFailure(counts))
+		got, want := download(t, q, counts), [...]int{3, 1003, 5, 16, c.dynamic}
 		if n := slices.IndexFunc(got, func(zeros [5]int) bool { return zeros != want }); n >= 0 {
 			t.Errorf("%+v: block %d found %v zeros, want %v", c, n, got[n], want)
 		}
-		check(t, counts.Close())
 	}
 }
 

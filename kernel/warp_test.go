@@ -6,7 +6,6 @@ import (
 	"math/rand/v2"
 	"testing"
 
-	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
 )
@@ -70,11 +69,11 @@ func TestShufflesAndMatchesOfAnyValue(t *testing.T) {
 	want[17].own.items[0].last++
 	want[18].own.items[0].double++
 
-	s := newStream(t, gusttest.Context(t))
-	all := upload(t, s, want...)
-	check(t, s.Launch(launch.Grid(1).Block(len(want)), swapParcelsCall(all)))
+	q := newQueue(t, nil)
+	all := upload(t, q, want...)
+	check(t, run(t, q, launch.Grid(1).Block(len(want)), swapParcelsCall(all)))
 	item := func(lane int) assorted { return want[lane].own.items[0] }
-	for lane, got := range download(t, s, all) {
+	for lane, got := range download(t, q, all) {
 		p := want[lane]
 		p.up, p.down = want[max(lane-1, 0)].own, item(lane)
 		if lane+2 < len(want) {

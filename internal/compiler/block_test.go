@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/launch"
 )
@@ -51,22 +51,24 @@ func BadTwice() {}`, nil)
 	check(t, err)
 	compiled, err := compile(p, kernels[len(kernels)-1:], true)
 	check(t, err)
-	cu := gusttest.Context(t)
-	s, err := cu.NewStream(nil)
+	dev := gusttest.Device(t)
+	q, err := dev.NewQueue(nil)
 	check(t, err)
-	defer s.Close()
-	count, err := cuda.Alloc[int32](cu, 1)
+	defer q.Close()
+	count, err := gust.Alloc[int32](dev, 1)
 	check(t, err)
 	defer count.Close()
 	call := launch.NewProgram(compiled.String()).Call(0, count)
-	check(t, errors.Join(s.Launch(launch.Over2(5, 1), call), s.Launch(launch.Grid(3), call), s.Launch(launch.Grid(1).Block(4, 2), call)))
+	for _, config := range []launch.Config{launch.Over2(5, 1), launch.Grid(3), launch.Grid(1).Block(4, 2)} {
+		q.Launch(config, call)
+	}
 	got := make([]int32, 1)
-	check(t, count.Read(t.Context(), s, got))
+	check(t, count.Read(t.Context(), q, got))
 	if got[0] != (2+3+1)*8 {
 		t.Errorf("%d threads ran", got[0])
 	}
 	for want, config := range map[string]launch.Config{"requires [4 2 1]; leave Block out": launch.Grid(1).Block(8), "use launch.Over2": launch.Over(8)} {
-		if err := s.Launch(config, call); !errors.Is(err, cuda.ErrInvalid) || !strings.Contains(err.Error(), want) {
+		if err := q.Launch(config, call).Wait(t.Context()); !errors.Is(err, gust.ErrInvalid) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -4,10 +4,12 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 func TestGeneratedFiles(t *testing.T) {
-	skipUnderRace(t)
+	testenv.SkipUnderRace(t)
 	needGo(t)
 	t.Parallel()
 	files, err := Build(t.Context(), "../..", nil, "./...")

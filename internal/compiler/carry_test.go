@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 	"testing"
+
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 var allCarries = flag.Bool("carries", false, "try each form of a step of long arithmetic, and not a tenth of them")
@@ -12,8 +14,7 @@ var allCarries = flag.Bool("carries", false, "try each form of a step of long ar
 // NVIDIA's assembler merges a step of long arithmetic with the instructions that give its operands,
 // and has got the carry of such a merger wrong where an operand is 0.
 func TestCarriesAtTheEdges(t *testing.T) {
-	skipUnderRace(t)
-	needGo(t)
+	testenv.SkipUnderRace(t)
 	t.Parallel()
 	operands := []string{"X", "high(X, X)", "high(X, Y)", "X * Y", "X - 1", "^X", "-X", "X << 3", "0"}
 	carries := []string{"0", "1", "z & 1", "before"}
@@ -46,7 +47,7 @@ func form%d(t int, in, out []uint64) {
 				}
 			}
 			source = strings.NewReplacer("T", "uint"+width, "W", width, "OP", op).Replace(source)
-			t.Run(op+width, func(t *testing.T) { prepare(t, source).runOrRecord(t, "carries"+op+width) })
+			t.Run(op+width, func(t *testing.T) { runOrRecord(t, prepare(t, "carries"+op+width, source)) })
 		}
 	}
 }

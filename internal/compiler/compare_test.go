@@ -4,28 +4,25 @@ import (
 	"bytes"
 	"context"
 	"encoding/gob"
-	"errors"
 	"flag"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"regexp"
-	"runtime/debug"
-	"slices"
 	"strings"
 	"testing"
 
 	"golang.org/x/tools/go/packages"
 
-	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/gusttest"
+	"github.com/gustgpu/gust/internal/backend/registry"
 	"github.com/gustgpu/gust/internal/compiler/front"
 	"github.com/gustgpu/gust/internal/compiler/opt"
 	"github.com/gustgpu/gust/internal/compiler/randomgo"
 	"github.com/gustgpu/gust/internal/core/program"
+	"github.com/gustgpu/gust/internal/testing/comparison"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -39,19 +36,6 @@ var (
 func init() { opt.Verifying = true }
 
 const threads, outputs = 64, randomgo.Outputs
-
-// A comparison is some functions as gust compiled them, and what they did as Go.
-// Each is a func(t int, in, out []uint64), which runs once for each t below threads.
-type comparison struct {
-	Program string
-	In      []uint64
-	Want    map[string]outcome
-}
-
-type outcome struct {
-	Out    []uint64
-	Panics []string // by thread
-}
 
 func inputs() []uint64 {
 	in := []uint64{0, 1, 2, 1<<64 - 1, 1 << 63, 1<<63 - 1, 1 << 31, 1<<31 - 1, 1<<32 - 1, 1 << 32, 1<<64 - 1<<31, 127, 128, 255, 1 << 15, 1<<16 - 1}
@@ -70,10 +54,10 @@ import ("encoding/gob"; "fmt"; "os"; "github.com/gustgpu/gust/kernel")
 const threads, outputs = %d, %d
 
 func main() {
-	type outcome struct { Out []uint64; Panics []string }
+	type outcome struct { Out []uint64; Panics map[int]string }
 	in, outcomes := %#v, map[string]outcome{}
 	for name, f := range cases {
-		o := outcome{make([]uint64, threads*outputs), make([]string, threads)}
+		o := outcome{make([]uint64, threads*outputs), map[int]string{}}
 		for t := range threads {
 			func() {
 				defer func() {
@@ -105,36 +89,65 @@ func needGo(t *testing.T) {
 	}
 }
 
-// skipUnderRace skips a long test of the compiler's results, which the race detector would make ten times as long.
-func skipUnderRace(t *testing.T) {
+// scratch writes the files of a program, and returns their paths.
+func scratch(t *testing.T, sources ...string) (files []string) {
 	t.Helper()
-	info, ok := debug.ReadBuildInfo()
-	if ok && slices.Contains(info.Settings, debug.BuildSetting{Key: "-race", Value: "true"}) {
-		t.Skip("runs without the race detector")
-	}
-}
-
-// prepare compiles the functions of some files in both ways, and runs Go's.
-func prepare(t *testing.T, sources ...string) *comparison {
-	t.Helper()
-	c, dir := &comparison{In: inputs()}, t.TempDir()
-	var table, wrappers string
-	for _, match := range caseNames.FindAllStringSubmatch(strings.Join(sources, "\n"), -1) {
-		table += fmt.Sprintf("%q: %s, ", "K"+match[1], match[1])
-		wrappers += fmt.Sprintf("//gust:kernel\nfunc K%s(in, out []uint64) { %[1]s(own(in, out)) }\n", match[1])
-	}
-	var files []string
-	for i, source := range append(sources, fmt.Sprintf(hostMain, threads, outputs, c.In, table)+wrappers) {
+	dir := t.TempDir()
+	for i, source := range sources {
 		files = append(files, filepath.Join(dir, fmt.Sprint("part", i, ".go")))
 		check(t, os.WriteFile(files[i], []byte(source), 0o666))
 	}
-	host := exec.Command("go", append([]string{"run", "-gcflags=-N -l"}, files...)...)
+	return files
+}
+
+// runAsGo runs a program without optimization, and decodes the gob that it writes.
+func runAsGo(t *testing.T, result any, args ...string) {
+	t.Helper()
+	needGo(t)
+	host := exec.Command("go", append([]string{"run", "-gcflags=-N -l"}, args...)...)
 	host.Stderr = os.Stderr
-	results, err := host.Output()
+	output, err := host.Output()
 	check(t, err)
-	check(t, gob.NewDecoder(bytes.NewReader(results)).Decode(&c.Want))
-	c.Program = compileFiles(t, files...).String()
-	return c
+	check(t, gob.NewDecoder(bytes.NewReader(output)).Decode(result))
+}
+
+// prepare compiles the functions of some files in both ways, and runs Go's. Each is a
+// func(t int, in, out []uint64), which runs once for each t below threads.
+//
+// A function's name says what it may do. The results of near… are float64s that may be a little off.
+// Only fault… and random… may panic, and the first must, with Go's words.
+func prepare(t *testing.T, name string, sources ...string) *comparison.Set {
+	t.Helper()
+	set := &comparison.Set{Name: name, In: inputs()}
+	var table, wrappers string
+	for _, match := range caseNames.FindAllStringSubmatch(strings.Join(sources, "\n"), -1) {
+		table += fmt.Sprintf("%q: %[1]s, ", match[1])
+		wrappers += fmt.Sprintf("//gust:kernel\nfunc K%s(in, out []uint64, _ int) { %[1]s(own(in, out)) }\n", match[1])
+	}
+	files := scratch(t, append(sources, fmt.Sprintf(hostMain, threads, outputs, set.In, table)+wrappers)...)
+	var outcomes map[string]struct {
+		Out    []uint64
+		Panics map[int]string
+	}
+	runAsGo(t, &outcomes, files...)
+	compiled := compileFiles(t, files...)
+	set.Program = compiled.String()
+	for i, k := range compiled.Kernels {
+		c := comparison.Case{Name: k.Name[1:], Kernel: i, Blocks: 2, Block: [3]int{threads / 2, 1, 1}, Panics: map[int]comparison.Panic{}}
+		c.Out, c.Near = outcomes[c.Name].Out, strings.HasPrefix(c.Name, "near")
+		random, must := strings.HasPrefix(c.Name, "random"), strings.HasPrefix(c.Name, "fault")
+		for thread, reason := range outcomes[c.Name].Panics {
+			if random {
+				reason = ""
+			}
+			c.Panics[thread] = comparison.Panic{Reason: reason}
+		}
+		if !random && must != (len(c.Panics) > 0) {
+			t.Errorf("%s has the panics %v in Go", c.Name, c.Panics)
+		}
+		set.Cases = append(set.Cases, c)
+	}
+	return set
 }
 
 // load loads packages as gust build would, with some files hidden.
@@ -175,82 +188,35 @@ func check(t *testing.T, err error) {
 	}
 }
 
-// runOrRecord runs a comparison and has ptxas check its code, or else saves it.
-func (c *comparison) runOrRecord(t *testing.T, name string) {
+// runOrRecord runs a set and has ptxas check its code, or else saves it.
+func runOrRecord(t *testing.T, set *comparison.Set) {
 	t.Helper()
-	if *record == "" {
-		c.run(t, gusttest.Context(t))
-		t.Run("ptxas", func(t *testing.T) { assemble(t, c.Program) })
+	if *record != "" {
+		check(t, set.Save(filepath.Join(*record, set.Name+".gob")))
 		return
 	}
-	var file bytes.Buffer
-	check(t, gob.NewEncoder(&file).Encode(c))
-	check(t, os.WriteFile(filepath.Join(*record, name+".gob"), file.Bytes(), 0o666))
+	run(t, set)
+	if os.Getenv(registry.Variable) == "" {
+		t.Run("ptxas", func(t *testing.T) { assemble(t, set.Program) })
+	}
 }
 
-// run returns the number of kernels, and of their threads that panicked.
-func (c *comparison) run(t *testing.T, cu *cuda.Context) (kernels, panics int) {
+// run runs a set on the device. The device may lack what some cases need, but not nearly all of them.
+func run(t *testing.T, set *comparison.Set) {
 	t.Helper()
-	parsed, err := program.Parse(c.Program)
-	check(t, err)
-	s, err := cu.NewStream(nil)
-	check(t, err)
-	defer s.Close()
-	in, err := cuda.Alloc[uint64](cu, len(c.In))
-	check(t, err)
-	defer in.Close()
-	out, err := cuda.Alloc[uint64](cu, threads*outputs)
-	check(t, err)
-	defer out.Close()
-	check(t, in.Write(t.Context(), s, c.In))
-
-	p, got := launch.NewProgram(c.Program), make([]uint64, out.Len())
-	for i, k := range parsed.Kernels {
-		check(t, cuda.Fill(s, out, uint64(0)))
-		check(t, s.Launch(launch.Grid(2).Block(threads/2), p.Call(i, in, out)))
-		err := out.Read(t.Context(), s, got)
-		fault, faulted := errors.AsType[*launch.FaultError](err)
-		if !faulted {
-			check(t, err)
-		}
-		want := c.Want[k.Name]
-		if problem := want.differs(k.Name, got, fault); problem != "" {
-			t.Errorf("%s: %s", k.Name, problem)
-		}
-		panics += len(slices.DeleteFunc(slices.Clone(want.Panics), func(p string) bool { return p == "" }))
+	refused := set.Run(t, launch.NewProgram(set.Program))
+	if refused > 0 && refused >= len(set.Cases)*9/10 {
+		t.Errorf("the device refused %d of %d cases", refused, len(set.Cases))
 	}
-	return len(parsed.Kernels), panics
-}
-
-// differs goes by the function's name. The results of near… are float64s that may be off
-// by 1 part in 10^13. Only fault… and random… may panic, and the first must, with Go's
-// words: in a statement that could panic twice, Go does not say which comes first.
-func (want outcome) differs(name string, got []uint64, fault *launch.FaultError) string {
-	for i := range got {
-		x, y := math.Float64frombits(got[i]), math.Float64frombits(want.Out[i])
-		near := math.Abs(x-y) <= 1e-13*math.Abs(y) && !math.IsInf(y, 0) || math.IsNaN(x) && math.IsNaN(y)
-		if got[i] != want.Out[i] && (!near || !strings.HasPrefix(name, "Knear")) {
-			return fmt.Sprintf("thread %d has out[%d] = %#x (%v), and in Go %#x (%v); fault %v, and in Go %q", i/outputs, i%outputs, got[i], x, want.Out[i], y, fault, want.Panics[i/outputs])
-		}
-	}
-	exact := strings.HasPrefix(name, "Kfault")
-	if fault == nil {
-		if first := slices.Max(want.Panics); first != "" || exact {
-			return fmt.Sprintf("no fault, and in Go %q", first)
-		}
-		return ""
-	}
-	inGo := want.Panics[fault.Block[0]*threads/2+fault.Thread[0]]
-	if inGo == "" || !strings.HasPrefix(name, "Krandom") && (!exact || !strings.HasSuffix(inGo, strings.TrimPrefix(fault.Reason, "panic: "))) {
-		return fmt.Sprintf("%v, and in Go %q", fault, inGo)
-	}
-	return ""
 }
 
 func TestLanguage(t *testing.T) {
-	skipUnderRace(t)
-	needGo(t)
+	testenv.SkipUnderRace(t)
 	t.Parallel()
+	runOrRecord(t, language(t))
+}
+
+func language(t *testing.T) *comparison.Set {
 	paths, err := filepath.Glob("testdata/language/*.go")
 	check(t, err)
 	var sources []string
@@ -259,7 +225,7 @@ func TestLanguage(t *testing.T) {
 		check(t, err)
 		sources = append(sources, string(source))
 	}
-	prepare(t, sources...).runOrRecord(t, "language")
+	return prepare(t, "language", sources...)
 }
 
 // loadBodies loads a package with a kernel K0, K1 and so on for each body, on lines 100,

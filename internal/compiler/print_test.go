@@ -1,29 +1,26 @@
 package compiler
 
 import (
-	"encoding/json"
+	"cmp"
 	"errors"
 	"fmt"
 	"go/types"
 	"math/rand/v2"
-	"os"
-	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/internal/compiler/front"
-	"github.com/gustgpu/gust/launch"
+	"github.com/gustgpu/gust/internal/core/program"
+	"github.com/gustgpu/gust/internal/testing/comparison"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 // printedTypes starts a program that has a list of cases, and writes what each gives with
 // n as 3. Each method that package fmt calls leaves a mark, whatever becomes of its text.
 const printedTypes = `package main
 
-import ("encoding/json"; "errors"; "fmt"; "image/color"; "math"; "math/bits"; "os"; "github.com/gustgpu/gust/kernel")
+import ("encoding/gob"; "errors"; "fmt"; "image/color"; "math"; "math/bits"; "os"; "github.com/gustgpu/gust/kernel")
 
 var called bool
 
@@ -70,9 +67,9 @@ func main() {
 		called = false
 		text := f(3)
 		if called { text = "` + callsMethod + `" }
-		texts = append(texts, fmt.Sprintf("%q", text))
+		texts = append(texts, text)
 	}
-	json.NewEncoder(os.Stdout).Encode(texts)
+	gob.NewEncoder(os.Stdout).Encode(texts)
 }
 `
 
@@ -134,11 +131,10 @@ func randomPrintf(random *rand.Rand) string {
 	return strings.Join(append([]string{fmt.Sprintf("%q", format)}, operands...), ", ")
 }
 
-// inBothWays returns what each function body returns on the host, and a kernel for each
-// statement. A kernel that is refused has an error and no call.
-func inBothWays(t *testing.T, bodies, statements []string) (texts []string, calls []launch.Call, refusals []error) {
+// inBothWays returns what each function body returns on the host, and a set with a launch of one
+// thread for each statement. A statement that is refused has an error, and its case no kernel.
+func inBothWays(t *testing.T, name string, bodies, statements []string) (texts []string, set *comparison.Set, refusals []error) {
 	t.Helper()
-	needGo(t)
 	const start = "type nested struct{ N int }; _ = nested{}; "
 	source := printedTypes + "var cases = []func(int) string{\n"
 	for _, body := range bodies {
@@ -146,15 +142,10 @@ func inBothWays(t *testing.T, bodies, statements []string) (texts []string, call
 	}
 	source += "}\n"
 	for i, statement := range statements {
-		source += fmt.Sprintf("//gust:kernel\nfunc K%06d(n int) { %s%s }\n", i, start, statement)
+		source += fmt.Sprintf("//gust:kernel\nfunc K%06d(_, _ []uint64, n int) { %s%s }\n", i, start, statement)
 	}
-	file := filepath.Join(t.TempDir(), "main.go")
-	check(t, os.WriteFile(file, []byte(source), 0o666))
-	host := exec.Command("go", "run", "-gcflags=-N -l", file)
-	host.Stderr = os.Stderr
-	output, err := host.Output()
-	check(t, err)
-	check(t, json.Unmarshal(output, &texts))
+	file := scratch(t, source)[0]
+	runAsGo(t, &texts, file)
 
 	loaded, err := load(t.Context(), "", front.LoadMode, false, nil, file)
 	check(t, err)
@@ -169,43 +160,25 @@ func inBothWays(t *testing.T, bodies, statements []string) (texts []string, call
 	})
 	compiled, err := compile(loaded[0], accepted, true)
 	check(t, err)
-	t.Run("ptxas", func(t *testing.T) { assemble(t, compiled.String()) })
-	p := launch.NewProgram(compiled.String())
-	calls = make([]launch.Call, len(kernels))
-	for i, k := range accepted {
-		calls[slices.Index(kernels, k)] = p.Call(i, 3)
+	set = &comparison.Set{Name: name, Program: compiled.String(), Prints: slices.ContainsFunc(compiled.Kernels, (*program.Kernel).Prints)}
+	for i, k := range kernels {
+		set.Cases = append(set.Cases, oneThread(statements[i], slices.Index(accepted, k), 3))
 	}
-	return texts, calls, refusals
+	return texts, set, refusals
 }
 
-// printedBy returns the text of one thread.
-func printedBy(t *testing.T, s *cuda.Stream, call launch.Call) string {
-	t.Helper()
-	file, err := os.CreateTemp(t.TempDir(), "")
-	check(t, err)
-	defer file.Close()
-	stdout := os.Stdout
-	os.Stdout = file
-	err = errors.Join(s.Launch(launch.Grid(1).Block(1), call), s.Wait(t.Context()))
-	os.Stdout = stdout
-	check(t, err)
-	text, err := os.ReadFile(file.Name())
-	check(t, err)
-	return string(text)
-}
-
-func newStream(t *testing.T) *cuda.Stream {
-	t.Helper()
-	s, err := gusttest.Context(t).NewStream(nil)
-	check(t, err)
-	t.Cleanup(func() { check(t, s.Close()) })
-	return s
+func oneThread(name string, kernel, n int) comparison.Case {
+	return comparison.Case{Name: name, Kernel: kernel, Blocks: 1, Block: [3]int{1, 1, 1}, N: n}
 }
 
 // A call is refused if fmt calls one of the program's methods, and otherwise prints
 // what fmt does.
 func TestPrintfAgreesWithFmt(t *testing.T) {
-	skipUnderRace(t)
+	testenv.SkipUnderRace(t)
+	runOrRecord(t, printfCalls(t))
+}
+
+func printfCalls(t *testing.T) *comparison.Set {
 	var arguments []string
 	for _, value := range printedValues {
 		arguments = append(arguments, `"%v %+[1]v %[1]x", `+value, `"%T %#[1]v %[1]d", `+value)
@@ -218,33 +191,30 @@ func TestPrintfAgreesWithFmt(t *testing.T) {
 	for _, list := range arguments {
 		bodies, statements = append(bodies, "return fmt.Sprintf("+list+")"), append(statements, "kernel.Printf("+list+")")
 	}
-	texts, calls, refusals := inBothWays(t, bodies, statements)
-	s := newStream(t)
-	for i, want := range texts {
-		var got string
-		switch {
-		case refusals[i] == nil:
-			got = printedBy(t, s, calls[i])
-		case strings.Contains(refusals[i].Error(), "would call the method"):
-			got = callsMethod
-		default:
-			got = refusals[i].Error()
+	texts, set, refusals := inBothWays(t, "printf", bodies, statements)
+	return set.Only(func(i int, c *comparison.Case) bool {
+		c.Text = texts[i]
+		wrongly := refusals[i] != nil && !strings.Contains(refusals[i].Error(), "would call the method")
+		if wrongly || (refusals[i] != nil) != (texts[i] == callsMethod) {
+			t.Errorf("%s gives %.300q in Go, and the compiler's error is %v", statements[i], texts[i], refusals[i])
 		}
-		if fmt.Sprintf("%q", got) != want {
-			t.Errorf("%s\n got %.300q\nwant %.300s", statements[i], got, want)
-		}
-	}
+		return refusals[i] == nil
+	})
 }
 
 func TestPrintlnCallsNoMethod(t *testing.T) {
-	_, calls, refusals := inBothWays(t, nil, []string{`print(stringer(n), "%", 0.5); println(); println(failure(-n), n > 2, 'a', 2i)`})
+	_, set, refusals := inBothWays(t, "println", nil, []string{`print(stringer(n), "%", 0.5); println(); println(failure(-n), n > 2, 'a', 2i)`})
 	check(t, refusals[0])
-	if got, want := printedBy(t, newStream(t), calls[0]), "3%0.5\n-3 true 97 (0+2i)\n"; got != want {
-		t.Errorf("got %q, want %q", got, want)
-	}
+	set.Cases[0].Text = "3%0.5\n-3 true 97 (0+2i)\n"
+	runOrRecord(t, set)
 }
 
 func TestPanicReasons(t *testing.T) {
+	t.Parallel()
+	runOrRecord(t, panicReasons(t))
+}
+
+func panicReasons(t *testing.T) *comparison.Set {
 	// Where no reason is given, it has the value as fmt prints it.
 	cases := [][2]string{
 		{"^uint64(n)"}, {"level(-n)"}, {"float32(n)/7"}, {"n > 2"}, {"complex(0.5, float64(n))"}, {`label("5%")`},
@@ -260,18 +230,10 @@ func TestPanicReasons(t *testing.T) {
 	for _, c := range cases {
 		bodies, statements = append(bodies, `return fmt.Sprintf("panic: %v", `+c[0]+")"), append(statements, "panic("+c[0]+")")
 	}
-	texts, calls, refusals := inBothWays(t, bodies, statements)
+	texts, set, refusals := inBothWays(t, "panics", bodies, statements)
 	check(t, errors.Join(refusals...))
-	s := newStream(t)
 	for i, c := range cases {
-		want := texts[i]
-		if c[1] != "" {
-			want = fmt.Sprintf("%q", c[1])
-		}
-		err := errors.Join(s.Launch(launch.Grid(1).Block(1), calls[i]), s.Wait(t.Context()))
-		fault, ok := errors.AsType[*launch.FaultError](err)
-		if !ok || fmt.Sprintf("%q", fault.Reason) != want {
-			t.Errorf("%s: got %v, want %s", statements[i], err, want)
-		}
+		set.Cases[i].Panics = map[int]comparison.Panic{0: {Reason: cmp.Or(c[1], texts[i])}}
 	}
+	return set
 }

@@ -1,16 +1,13 @@
 package compiler
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
-	"github.com/gustgpu/gust/cuda"
-	"github.com/gustgpu/gust/gusttest"
-	"github.com/gustgpu/gust/launch"
+	"github.com/gustgpu/gust/internal/testing/comparison"
 )
 
 func TestRefusals(t *testing.T) {
@@ -123,45 +120,43 @@ var _, _, _, _ = fmt.Sprint, kernel.Sync, atomic.AddInt32, unsafe.Sizeof(0)`
 // TestLimitsFault checks what Go can do and a thread cannot, where only running it can tell.
 func TestLimitsFault(t *testing.T) {
 	t.Parallel()
+	runOrRecord(t, limits(t))
+}
+
+func limits(t *testing.T) *comparison.Set {
 	const declarations = `
 func depth(n int) int { if n == 0 { return 0 }; return depth(n-1) + 1 }
 type shape interface{ area() int }
 func fail(n int) { panic(fmt.Sprintf("%d, %d and %d", n, n, n)) }
 var _, _, _ = kernel.Sync, atomic.AddInt32, unsafe.Sizeof(0)`
-	cases := [][2]string{
-		{"x[0] = int32(depth(n + 1020))", ""},
-		{"x[0] = int32(depth(n + 1021))", "stack overflow: the recursion is more than 1024 calls deep"},
-		{"x = append(x[:n], 1)", "append needs a capacity of 5, and a kernel cannot grow the slice beyond 4"},
-		{"var s shape; x[0] = int32(s.area())", "nil pointer dereference"},
-		{"var v any = n; x[0] = v.(int32)", "interface conversion: any is not int32"},
-		{"var f [2]func(); f[n&1]()", "call of a nil function"},
-		{"atomic.AddInt32((*int32)(unsafe.Add(unsafe.Pointer(&x[0]), n)), 1)", ""},
-		{"atomic.AddInt32((*int32)(unsafe.Add(unsafe.Pointer(&x[0]), n+1)), 1)", "misaligned pointer conversion"},
-		{"fail(n)", "panic: %d, %d and %d"},
+	cases := []struct {
+		body, reason string
+		first        uint64 // x[0] and x[1] afterwards
+	}{
+		{"x[0] = int32(depth(n + 1020))", "", 1024},
+		{"x[0] = int32(depth(n + 1021))", "stack overflow: the recursion is more than 1024 calls deep", 0},
+		{"x = append(x[:n], 1)", "append needs a capacity of 5, and a kernel cannot grow the slice beyond 4", 0},
+		{"var s shape; x[0] = int32(s.area())", "nil pointer dereference", 0},
+		{"var v any = n; x[0] = v.(int32)", "interface conversion: any is not int32", 0},
+		{"var f [2]func(); f[n&1]()", "call of a nil function", 0},
+		{"atomic.AddInt32((*int32)(unsafe.Add(unsafe.Pointer(&x[0]), n)), 1)", "", 1 << 32},
+		{"atomic.AddInt32((*int32)(unsafe.Add(unsafe.Pointer(&x[0]), n+1)), 1)", "misaligned pointer conversion", 0},
+		{"fail(n)", "panic: %d, %d and %d", 0},
 	}
 	var bodies []string
 	for _, c := range cases {
-		bodies = append(bodies, c[0])
+		bodies = append(bodies, "(_, out []uint64, n int) { x := unsafe.Slice((*int32)(unsafe.Pointer(&out[0])), 4); _ = x; "+c.body+" }")
 	}
 	compiled, err := compileAll(loadBodies(t, declarations, bodies))
 	check(t, err)
-	cu, p := gusttest.Context(t), launch.NewProgram(compiled.String())
-	s, err := cu.NewStream(nil)
-	check(t, err)
-	defer s.Close()
-	x, err := cuda.Alloc[int32](cu, 4)
-	check(t, err)
-	defer x.Close()
+	set := &comparison.Set{Name: "limits", Program: compiled.String()}
 	for i, c := range cases {
-		check(t, cuda.Fill(s, x, int32(0)))
-		check(t, s.Launch(launch.Grid(1).Block(1), p.Call(i, x, x, 4)))
-		reason := ""
-		err := s.Wait(t.Context())
-		if fault, ok := errors.AsType[*launch.FaultError](err); ok {
-			reason, err = fault.Reason, nil
+		launch := oneThread(c.body, i, 4)
+		launch.Out = []uint64{c.first, 0}
+		if c.reason != "" {
+			launch.Panics = map[int]comparison.Panic{0: {Reason: c.reason}}
 		}
-		if err != nil || reason != c[1] {
-			t.Errorf("%s: the fault is %q, and the error %v", c[0], reason, err)
-		}
+		set.Cases = append(set.Cases, launch)
 	}
+	return set
 }

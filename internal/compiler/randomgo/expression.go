@@ -14,7 +14,14 @@ func (g *generator) integer() string {
 }
 
 func (g *generator) number() string {
-	return pick(g, g.integer(), g.integer(), g.integer(), pick(g, "float32", "float64"))
+	return pick(g, g.integer(), g.integer(), g.integer(), pick(g, "float32", g.widestFloat()))
+}
+
+func (g *generator) widestFloat() string {
+	if g.needs == Little {
+		return "float32"
+	}
+	return "float64"
 }
 
 func isFloat(typ string) bool { return strings.HasPrefix(typ, "float") }
@@ -66,7 +73,7 @@ func (g *generator) expr(typ string, depth int) string {
 
 func (g *generator) converted(to, from, value string) string {
 	if isFloat(from) && !isFloat(to) {
-		value = fmt.Sprintf("whole(float64(%s), 0x1p%d)", value, widths[to]-strings.Count(to[:1], "i"))
+		value = fmt.Sprintf("whole(%s(%s), 0x1p%d)", g.widestFloat(), value, widths[to]-strings.Count(to[:1], "i"))
 		if to[0] == 'i' && g.IntN(2) == 0 {
 			value = "-" + value
 		}
@@ -78,7 +85,11 @@ func (g *generator) float(typ string, depth int) string {
 	x := g.expr(typ, depth)
 	switch g.IntN(6) {
 	case 0:
-		return fmt.Sprintf("%s(math.%s(float64(%s)))", typ, pick(g, "Abs", "Sqrt", "Floor", "Ceil", "Trunc", "RoundToEven"), x)
+		function := pick(g, "Abs", "Sqrt", "Floor", "Ceil", "Trunc", "RoundToEven")
+		if g.needs == Little {
+			return fmt.Sprintf("kernel.%s(%s)", function, x)
+		}
+		return fmt.Sprintf("%s(math.%s(float64(%s)))", typ, function, x)
 	case 1:
 		return fmt.Sprintf("%s(%s, %s)", pick(g, "min", "max"), x, g.operand(typ, depth))
 	case 2:

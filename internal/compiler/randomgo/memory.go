@@ -59,9 +59,16 @@ func (g *generator) strings() {
 	g.line("}")
 }
 
+func (g *generator) atomicInteger() string {
+	if g.needs == Little {
+		return pick(g, "int32", "uint32")
+	}
+	return pick(g, "int32", "uint32", "int64", "uint64")
+}
+
 // atomics uses package sync/atomic on a variable of the thread's, or on its part of out.
 func (g *generator) atomics() {
-	typ := pick(g, "int32", "uint32", "int64", "uint64")
+	typ := g.atomicInteger()
 	suffix := strings.ToUpper(typ[:1]) + typ[1:]
 	g.line("own := [2]%s{%s}", typ, g.expr(typ, 1))
 	g.line("at := %s", pick(g, "&own[0]", "&own[t&1]", fmt.Sprintf("(*%s)(unsafe.Pointer(&out[4]))", typ)))

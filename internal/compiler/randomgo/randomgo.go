@@ -19,6 +19,8 @@ import (
 	"math/bits"
 	"sync/atomic"
 	"unsafe"
+
+	"github.com/gustgpu/gust/kernel"
 )
 
 type record struct {
@@ -44,24 +46,32 @@ func choose[T any](c bool, a, b T) T {
 	return b
 }
 
-func whole(x float64, limit float64) float64 { return choose(x > 0 && x < limit, x, 3) }
+func whole[T float32 | float64](x, limit T) T { return choose(x > 0 && x < limit, x, 3) }
 
 func show(x float64) uint64 { return choose(x == x, math.Float64bits(x), 1) }
+
+func show32(x float32) uint32 { return choose(x == x, math.Float32bits(x), 1) }
 
 func bytesOf(words []uint64) []byte {
 	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 8*len(words))
 }
 
-var _, _ = bits.Len, atomic.AddInt32
+var _, _, _ = bits.Len, atomic.AddInt32, kernel.Abs
 ` + dynamicPrelude
 
 // Outputs is the least length of a function's out.
 const Outputs = 8
 
+// Needs says what a function may ask of a device.
+type Needs bool
+
+// A function that needs little has no float64, and no atomic operation on 64 bits.
+const Anything, Little Needs = false, true
+
 // Function returns the source of a func(t int, in, out []uint64), which reads in and
 // writes out. The same seed gives the same function.
-func Function(name string, seed uint64) string {
-	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0x67757374)), budget: 4 + int(seed%7)}
+func Function(name string, seed uint64, needs Needs) string {
+	g := &generator{Rand: rand.New(rand.NewPCG(seed, 0x67757374)), needs: needs, budget: 4 + int(seed%7)}
 	g.line("func %s(t int, in, out []uint64) {", name)
 	g.variables = []variable{{name: "t", typ: "int", counter: true}}
 	for i, typ := range []string{"int", g.integer(), g.integer(), g.number(), g.number()} {
@@ -78,7 +88,7 @@ func Function(name string, seed uint64) string {
 		g.output(v.typ, v.name)
 	}
 	g.line("for _, e := range array {\nout[0] = out[0]*31 + uint64(e)\n}")
-	g.line("out[1] += uint64(r.sum()+other.sum()+len(part)) + show(float64(r.f))\n}")
+	g.line("out[1] += uint64(r.sum()+other.sum()+len(part)) + uint64(%s)\n}", g.show("r.f"))
 	return g.text.String()
 }
 
@@ -89,6 +99,7 @@ type variable struct {
 
 type generator struct {
 	*rand.Rand
+	needs     Needs
 	text      strings.Builder
 	variables []variable
 	element   string   // the type of the elements of "array"
@@ -112,9 +123,17 @@ func (g *generator) declare(typ, value string) {
 	g.variables = append(g.variables, v)
 }
 
+// show returns the bits of a float.
+func (g *generator) show(value string) string {
+	if g.needs == Little {
+		return "show32(" + value + ")"
+	}
+	return "show(float64(" + value + "))"
+}
+
 func (g *generator) output(typ, value string) {
 	if isFloat(typ) {
-		value = "show(float64(" + value + "))"
+		value = g.show(value)
 	}
 	g.line("out[%d] = out[%[1]d]*3 + uint64(%s)", g.IntN(Outputs), value)
 }
