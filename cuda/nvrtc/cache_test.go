@@ -2,20 +2,13 @@ package nvrtc
 
 import (
 	"bytes"
-	"errors"
-	"fmt"
 	"os"
 	"path/filepath"
-	"runtime"
-	"strings"
-	"sync"
-	"sync/atomic"
 	"testing"
-	"time"
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/gustgpu/gust/internal/atomicfile"
+	"github.com/gustgpu/gust/internal/core/diskcache"
 	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
@@ -61,7 +54,7 @@ func TestCacheNoticesFiles(t *testing.T) {
 	}
 }
 
-func fingerprintOf(t *testing.T, target, source string, opts Options, change func(*library)) (string, bool) {
+func fingerprintOf(t *testing.T, target, source string, opts Options, change func(*library)) (diskcache.Key, bool) {
 	t.Helper()
 	j, err := newJob(source, &opts, func(*library) (string, error) { return target, nil })
 	if err != nil {
@@ -76,8 +69,8 @@ func fingerprintOf(t *testing.T, target, source string, opts Options, change fun
 
 func TestFingerprintCoversEveryOption(t *testing.T) {
 	needNVRTC(t)
-	seen := map[string]bool{}
-	distinct := func(key string, known bool) {
+	seen := map[diskcache.Key]bool{}
+	distinct := func(key diskcache.Key, known bool) {
 		t.Helper()
 		if !known || seen[key] {
 			t.Errorf("fingerprint %d: known %v, seen before %v", len(seen), known, seen[key])
@@ -142,80 +135,12 @@ func TestUnwritableCache(t *testing.T) {
 	}
 }
 
-func key(n int) string { return fmt.Sprintf("%064x", n) }
-
-func TestDamagedEntriesAreMisses(t *testing.T) {
-	c := cache(t.TempDir())
+func TestTheCacheKeepsAllOfAProgram(t *testing.T) {
+	c := cacheFor(&Options{CacheDir: t.TempDir()})
 	want := &Program{Target: "sm_80", PTX: []byte("ptx"), Cubin: []byte("cubin"), Log: "log", Names: map[string]string{"a": "b"}}
-	c.store(key(1), want)
+	c.store(diskcache.Key{1}, want)
 	want.Cached = true
-	if got, _ := c.load(key(1)); !cmp.Equal(got, want) {
-		t.Fatalf("got %v, want %v", got, want)
-	}
-	entry, _ := os.ReadFile(c.path(key(1)))
-	for i := range entry {
-		flipped := bytes.Clone(entry)
-		flipped[i] ^= 1
-		writeFiles(t, map[string]string{c.path(key(1)): string(flipped), c.path(key(2)): string(entry[:i+1])})
-		_, ok1 := c.load(key(1))
-		_, ok2 := c.load(key(2))
-		if ok1 || ok2 {
-			t.Fatalf("at byte %d: a flipped bit loads: %v; a cut or misplaced entry loads: %v", i, ok1, ok2)
-		}
-	}
-}
-
-// The cache has no state in memory, so goroutines race as processes would.
-func TestReadersNeverSeeHalfAnEntry(t *testing.T) {
-	c := cache(t.TempDir())
-	p := &Program{PTX: make([]byte, 1<<18)}
-	c.store(key(1), p)
-	var hits atomic.Int32
-	var group sync.WaitGroup
-	for range 4 {
-		group.Go(func() {
-			for range 10 {
-				c.store(key(1), p)
-				// Windows can refuse to open a file that is being replaced, which is a miss.
-				got, ok := c.load(key(1))
-				switch {
-				case ok && len(got.PTX) == len(p.PTX):
-					hits.Add(1)
-				case ok || runtime.GOOS != "windows":
-					t.Error("the entry was lost")
-				}
-			}
-		})
-	}
-	group.Wait()
-	if hits.Load() == 0 {
-		t.Error("no reader found the entry")
-	}
-}
-
-func TestTrimKeepsWhatWasUsedLast(t *testing.T) {
-	c := cache(t.TempDir())
-	for n := range 3 {
-		c.store(key(n), &Program{PTX: make([]byte, 1000)})
-	}
-	t.Chdir(string(c))
-	kept := map[string]bool{
-		key(0) + entrySuffix: true, key(1) + entrySuffix: false, key(2) + entrySuffix: false,
-		"notes" + entrySuffix: true, atomicfile.TempPrefix + "left": false,
-	}
-	for name := range kept {
-		if !entryName.MatchString(name) {
-			writeFiles(t, map[string]string{name: strings.Repeat(" ", 5000)})
-		}
-		if err := os.Chtimes(name, time.Time{}, time.Now().Add(-48*time.Hour)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	c.load(key(0))
-	c.trim(2000)
-	for name, want := range kept {
-		if _, err := os.Stat(name); errors.Is(err, os.ErrNotExist) == want {
-			t.Errorf("%s: want kept %v: %v", name, want, err)
-		}
+	if got, _ := c.load(diskcache.Key{1}); !cmp.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

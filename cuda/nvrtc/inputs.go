@@ -13,6 +13,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/gustgpu/gust/internal/core/diskcache"
 )
 
 // maxInputPaths ends a search that symbolic links have made endless.
@@ -66,9 +68,9 @@ func (j *job) inputs() *inputs {
 }
 
 // fingerprint returns a hash of the job's inputs, and whether it covers all of them.
-func (j *job) fingerprint() (string, bool) {
+func (j *job) fingerprint() (diskcache.Key, bool) {
 	in := j.inputs()
-	return fmt.Sprintf("%x", in.hash.Sum(nil)), !in.unknown
+	return diskcache.Key(in.hash.Sum(nil)), !in.unknown
 }
 
 // standIns returns headers in memory to replace the files that start with a

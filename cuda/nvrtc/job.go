@@ -121,7 +121,7 @@ func checkOptions(options []string) error {
 }
 
 func (j *job) runCached() (*Program, error) {
-	if j.cache == "" {
+	if j.cache.Folder == "" {
 		return j.run()
 	}
 	key, known := j.fingerprint()

@@ -160,10 +160,17 @@ type SharedDevice interface {
 	Share() *Shared
 }
 
-// GoDevice is a SharedDevice that runs Go kernels. Its events and streams flush the reports'
-// logs whenever they find work complete.
+// GoDevice is a Device that runs Go kernels. Before its events and streams tell that work is
+// complete, that work's faults are in their reports, and what it has printed has been written.
+// Its reports are in Go memory, unless it is a [SharedDevice].
 type GoDevice interface {
 	LoadGoKernel(*kernelcall.Compiled) (*kernelcall.Kernel, error)
+}
+
+// LogDevice is a GoDevice that prints through logs of its own, and not those of the reports.
+type LogDevice interface {
+	// LogBytes returns the pinned memory that it keeps for that.
+	LogBytes() int64
 }
 
 // MemoryKind says where an allocation is.

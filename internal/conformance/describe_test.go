@@ -117,7 +117,6 @@ func TestKernelOfAGoKernel(t *testing.T) {
 	call := checked.SaxpyCall(0, nil, nil)
 	saxpy, err := r.dev.KernelOf(call)
 	if r.dev.Info().Runtime != "cuda" {
-		fails(t, err, errors.ErrUnsupported, "Go kernels")
 		return
 	}
 	r.ok(err)

@@ -25,6 +25,7 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/outcome"
+	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/core/stage"
 )
 
@@ -67,6 +68,7 @@ func Open(candidate *backend.Candidate, tracker *lifetime.Tracker, now func() ti
 		d.Shared = sharer.Share()
 	} else {
 		d.Shared = &backend.Shared{Staging: stage.NewPool(d.pinStaging), Zeroer: backend.Zeroer{Info: &d.info, Device: adapter}}
+		d.Reports.Map = program.MapOnHost
 	}
 	d.faults.Level = outcome.Reported
 	d.scheduler, d.clock.now = share(&d.Domain, 1), now
@@ -138,6 +140,9 @@ func (dev *Device) Stats() DeviceStats {
 	stats := DeviceStats{Allocated: d.allocated.Load(), Cached: d.cache.size(), Pinned: d.pinned.Load(), InFlight: d.inFlight}
 	if !d.inner.Closed() {
 		stats.Printf = d.Reports.LogBytes()
+		if logger, ok := d.adapter.(backend.LogDevice); ok {
+			stats.Printf = logger.LogBytes()
+		}
 	}
 	return stats
 }

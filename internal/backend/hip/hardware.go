@@ -5,6 +5,7 @@ import (
 	"runtime"
 
 	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/backend/gokernel"
 	"github.com/gustgpu/gust/internal/native/ffi"
 	api "github.com/gustgpu/gust/internal/native/hipapi"
 )
@@ -17,6 +18,7 @@ type hardware struct {
 	info    backend.Info
 
 	mostUrgent, leastUrgent int32 // the range of stream priorities
+	toolchain               gokernel.Toolchain
 }
 
 // These are releases, as hipRuntimeGetVersion numbers them.
@@ -67,6 +69,7 @@ func examine(lib *api.Lib, ordinal int32) (*hardware, error) {
 		h.info.MaxImage2D = [3]int{get(api.DeviceAttributeMaxTexture2DWidth), get(api.DeviceAttributeMaxTexture2DHeight), 1}
 		h.info.MaxImage3D = [3]int{get(api.DeviceAttributeMaxTexture3DWidth), get(api.DeviceAttributeMaxTexture3DHeight), get(api.DeviceAttributeMaxTexture3DDepth)}
 	}
+	h.examineCompiler(version)
 	return h, failed
 }
 

@@ -24,6 +24,7 @@ type hardware struct {
 	compute, copy engines
 	maxAlloc      uint64
 	clock         clock
+	compiler      goCompiler
 }
 
 func examine(lib *ze.Lib, driver ze.DriverHandle, handle ze.DeviceHandle) (*hardware, error) {
@@ -50,6 +51,7 @@ func examine(lib *ze.Lib, driver ze.DriverHandle, handle ze.DeviceHandle) (*hard
 	if version < ze.APIVersion1_2 {
 		h.clock.tick = float64(p.TimerResolution)
 	}
+	h.examineCompiler(&p)
 	return h, errors.Join(h.examineLimits(), h.examineMemory(p.Flags&ze.DevicePropertyFlagIntegrated != 0), h.examineEngines())
 }
 

@@ -83,8 +83,8 @@ func (all *buffers) remove(address uint64) {
 	}
 }
 
-// find returns the allocation that holds address or ends at it, and the offset.
-func (all *buffers) find(address uint64) (*buffer, uint64, error) {
+// holding returns the allocation that holds address or ends at it, or nil.
+func (all *buffers) holding(address uint64) *buffer {
 	all.mu.RLock()
 	defer all.mu.RUnlock()
 	i, found := slices.BinarySearchFunc(all.sorted, address, byAddress)
@@ -92,7 +92,16 @@ func (all *buffers) find(address uint64) (*buffer, uint64, error) {
 		i--
 	}
 	if i < 0 || address-all.sorted[i].address > all.sorted[i].size {
+		return nil
+	}
+	return all.sorted[i]
+}
+
+// find is holding for an address that must be in an allocation. It also returns the offset.
+func (all *buffers) find(address uint64) (*buffer, uint64, error) {
+	b := all.holding(address)
+	if b == nil {
 		return nil, 0, failure.Invalidf("%#x is in none of the device's buffers", address)
 	}
-	return all.sorted[i], address - all.sorted[i].address, nil
+	return b, address - b.address, nil
 }

@@ -22,6 +22,7 @@ type hardware struct {
 	svm       uint64 // the device's capabilities, or 0 if buffers are plain
 	maxAlloc  uint64
 	alignment uint64 // of a sub-buffer
+	compiler  goCompiler
 
 	// The open devices share one context, like CUDA's primary context, because a context on a
 	// GPU takes a third of a second and much memory to create.
@@ -88,6 +89,7 @@ func examine(lib *cl.Lib, platform cl.PlatformID, id cl.DeviceID) (*hardware, er
 		h.info.MaxImage2D = [3]int{int(number(cl.DeviceImage2DMaxWidth)), int(number(cl.DeviceImage2DMaxHeight)), 1}
 		h.info.MaxImage3D = [3]int{int(number(cl.DeviceImage3DMaxWidth)), int(number(cl.DeviceImage3DMaxHeight)), int(number(cl.DeviceImage3DMaxDepth))}
 	}
+	h.examineCompiler(extensions)
 	return h, errors.Join(failed, err)
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/gustgpu/gust/cuda/soft"
 	"github.com/gustgpu/gust/internal/backend"
 	cudabackend "github.com/gustgpu/gust/internal/backend/cuda"
+	"github.com/gustgpu/gust/internal/backend/gokernel"
 	"github.com/gustgpu/gust/internal/backend/hip"
 	"github.com/gustgpu/gust/internal/backend/levelzero"
 	"github.com/gustgpu/gust/internal/backend/opencl"
@@ -32,6 +33,7 @@ func Of(runtime backend.Runtime) (named []*backend.Candidate, err error) {
 	for i, c := range candidates {
 		c = new(*c) // a runtime may give the same ones each time
 		c.Info.ID, c.Info.Runtime = runtime.Name+":"+strconv.Itoa(i), runtime.Name
+		gokernel.Extend(c)
 		named = append(named, c)
 	}
 	return named, err

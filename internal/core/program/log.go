@@ -31,6 +31,23 @@ const (
 	recordTime = 200 * time.Millisecond
 )
 
+// Overflow is printed in the place of the records that do not fit in a log.
+const Overflow = "gust: kernels printed more than there is room for between two waits, and the rest is lost\n"
+
+// AppendRecords appends the text of records that k has left in device memory. There a record starts
+// with the number of its site plus 1, and a 0 in that place ends them.
+func (k *Kernel) AppendRecords(text []byte, records []uint64) []byte {
+	for len(records) > 0 && records[0]-1 < uint64(len(k.Sites)) {
+		s := k.Sites[records[0]-1]
+		end := 1 + s.Words()
+		if end > len(records) {
+			break
+		}
+		text, records = append(text, s.format(records[1:end])...), records[end:]
+	}
+	return text
+}
+
 // log is host memory in which kernels leave what they print.
 type log struct {
 	address    uint64
@@ -126,7 +143,7 @@ func (l *log) flush() (inUse bool) {
 		l.printed, l.stalled = l.printed+1+uint64(len(operands)), false
 	}
 	if cursor > LogWords && !l.overflowed {
-		text = append(text, "gust: kernels printed more than there is room for between two waits, and the rest is lost\n"...)
+		text = append(text, Overflow...)
 		l.overflowed = true
 	}
 	if !inUse {

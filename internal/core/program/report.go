@@ -114,6 +114,20 @@ func (r *Report) decode() *FaultError {
 	return f
 }
 
+// Merge gives r the fault that k has left in another report, unless r has one. The words of that report
+// have the number of a site of k in the place of the key. Calls for one report must not overlap.
+func (r *Report) Merge(k *Kernel, words []uint64) {
+	if atomic.LoadUint64(&r.words[WordState]) != 0 {
+		return
+	}
+	r.words[WordKey] = 0
+	if site := words[WordKey]; site < uint64(len(k.Sites)) {
+		r.words[WordKey] = k.Key(int(site))
+	}
+	copy(r.words[WordOperands:WordLog], words[WordOperands:WordLog])
+	atomic.StoreUint64(&r.words[WordState], Filled)
+}
+
 // Crowded reports whether the launch prints, and found no log with room to spare.
 func (r *Report) Crowded() bool { return r.crowded }
 
@@ -146,6 +160,9 @@ type Reports struct {
 	spare []*Report
 	logs
 }
+
+// MapOnHost is a [Reports.Map] for reports that only the host writes.
+func MapOnHost(words int) ([]uint64, uint64, error) { return make([]uint64, words), 0, nil }
 
 // reportsInSlab is how many reports are mapped at once.
 const reportsInSlab = 1024

@@ -18,6 +18,7 @@ var levelZero = &library{
 		ze_context_desc_t ze_command_queue_desc_t ze_event_pool_desc_t ze_event_desc_t ze_kernel_timestamp_*_t
 		ze_device_mem_alloc_desc_t ze_host_mem_alloc_desc_t ze_copy_region_t ze_image_format_t ze_image_desc_t ze_image_region_t
 		ze_module_desc_t ze_kernel_desc_t ze_kernel_uuid_t ze_kernel_properties_t ze_group_count_t
+		ze_driver_uuid_t ze_driver_properties_t ze_native_kernel_uuid_t ze_device_module_properties_t ze_device_module_flag_t ze_device_fp_flag_t
 
 		zeInit zeDriverGet zeDriverGetApiVersion zeDeviceGet zeDeviceGetStatus zeDeviceGetProperties zeDeviceGetComputeProperties
 		zeDeviceGetMemoryProperties zeDeviceGetMemoryAccessProperties zeDeviceGetImageProperties zeDeviceGetCommandQueueGroupProperties
@@ -29,6 +30,7 @@ var levelZero = &library{
 		zeEventQueryStatus zeEventQueryKernelTimestamp
 		zeMemAllocDevice zeMemAllocShared zeMemAllocHost zeMemGetAddressRange zeMemFree zeImageCreate zeImageDestroy
 		zeModuleCreate zeModuleDestroy zeModuleGetKernelNames zeModuleBuildLogGetString zeModuleBuildLogDestroy
+		zeDriverGetProperties zeDeviceGetModuleProperties zeModuleGetNativeBinary
 		zeKernelCreate zeKernelDestroy zeKernelGetProperties zeKernelSetArgumentValue zeKernelSetGroupSize zeKernelSetIndirectAccess
 		zeKernelSuggestMaxCooperativeGroupCount zeCommandListAppendLaunchCooperativeKernel`),
 	members: strings.Fields(`
@@ -36,6 +38,8 @@ var levelZero = &library{
 		ZE_STRUCTURE_TYPE_DEVICE_IMAGE_PROPERTIES ZE_STRUCTURE_TYPE_COMMAND_QUEUE_* ZE_STRUCTURE_TYPE_CONTEXT_DESC
 		ZE_STRUCTURE_TYPE_EVENT_*DESC ZE_STRUCTURE_TYPE_*_MEM_ALLOC_DESC ZE_STRUCTURE_TYPE_IMAGE_DESC ZE_STRUCTURE_TYPE_MODULE_DESC
 		ZE_STRUCTURE_TYPE_KERNEL_DESC ZE_STRUCTURE_TYPE_KERNEL_PROPERTIES ZE_API_VERSION_1_2
+		ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES ZE_DEVICE_MODULE_FLAG_FP64 ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS
+		ZE_DEVICE_FP_FLAG_DENORM ZE_DEVICE_FP_FLAG_FMA ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT
 		ZE_DEVICE_TYPE_[GC]PU ZE_MEMORY_ADVICE_*_READ_MOSTLY ZE_MEMORY_ADVICE_*_PREFERRED_LOCATION ZE_MODULE_FORMAT_IL_SPIRV ZE_MODULE_FORMAT_NATIVE
 		ZE_COMMAND_QUEUE_MODE_ASYNCHRONOUS ZE_COMMAND_QUEUE_PRIORITY_NORMAL ZE_COMMAND_QUEUE_PRIORITY_PRIORITY_*
 		ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY ZE_MEMORY_ACCESS_CAP_FLAG_RW
@@ -49,7 +53,7 @@ var levelZero = &library{
 
 	prefixes:   []string{"ZE_RESULT_", "ZE_", "ze_", "ze"},
 	typeSuffix: "_t",
-	words:      spellings("API CPU EU GPU ID IL RW SIMD SPIRV UUID"),
+	words:      spellings("API CPU EU FMA FP FP64 GPU ID IL RW SIMD SPIRV UUID"),
 	rename:     map[string]string{"ZE_IMAGE_FORMAT_LAYOUT_8_8_8_8": "ImageFormatLayout8_8_8_8"},
 
 	status:      "ze_result_t",
@@ -60,7 +64,7 @@ var levelZero = &library{
 	results: []string{"zeMemAlloc*.pptr", "zeMemGetAddressRange.p[BS]*", "zeEventQueryKernelTimestamp.dstptr", "zeEventPoolCreate.phEventPool", "zeCommandListCreateImmediate.phCommandList", "zeKernelSuggest*.totalGroupCount"},
 	pointers: strings.Fields(`
 		ze*.pCount ze*.phDrivers ze*.phDevices ze*.p*Properties ze*.phWaitEvents
-		zeModuleGetKernelNames.pNames zeModuleBuildLogGetString.*`),
+		zeModuleGetKernelNames.pNames zeModuleBuildLogGetString.* zeModuleGetNativeBinary.p*`),
 	types: map[string]string{
 		// Addresses of memory that is the driver's, or pinned.
 		"zeMem*.*ptr": "uint64", "zeCommandList*.*ptr": "uint64", "zeMemGetAddressRange.pBase": "uint64",

@@ -14,7 +14,7 @@ var openCL = &library{
 		clGetPlatformIDs clGetPlatformInfo clGetDeviceIDs clGetDeviceInfo clCreateContext clReleaseContext
 		clCreateCommandQueue clCreateCommandQueueWithProperties clGetCommandQueueInfo clReleaseCommandQueue clFlush clFinish
 		clCreateBuffer clCreateSubBuffer clCreateImage clGetMemObjectInfo clReleaseMemObject clSVMAlloc clSVMFree
-		clCreateProgramWithSource clCreateProgramWithIL clBuildProgram clGetProgramInfo clGetProgramBuildInfo clReleaseProgram
+		clCreateProgramWithSource clCreateProgramWithIL clCreateProgramWithBinary clBuildProgram clGetProgramInfo clGetProgramBuildInfo clReleaseProgram
 		clCreateKernel clGetKernelInfo clGetKernelArgInfo clGetKernelWorkGroupInfo clSetKernelArg clSetKernelArgSVMPointer clReleaseKernel
 		clGetEventInfo clGetEventProfilingInfo clWaitForEvents clReleaseEvent
 		clEnqueueNDRangeKernel clEnqueueMarkerWithWaitList clEnqueueFillBuffer clEnqueueMapBuffer clEnqueueUnmapMemObject
@@ -28,6 +28,8 @@ var openCL = &library{
 		CL_DEVICE_GLOBAL_MEM_SIZE CL_DEVICE_LOCAL_MEM_SIZE CL_DEVICE_MAX_MEM_ALLOC_SIZE CL_DEVICE_MEM_BASE_ADDR_ALIGN
 		CL_DEVICE_MAX_COMPUTE_UNITS CL_DEVICE_MAX_WORK_ITEM_SIZES CL_DEVICE_IMAGE_SUPPORT CL_DEVICE_IMAGE[23]D_MAX_*
 		CL_DEVICE_MAX_WORK_GROUP_SIZE CL_DEVICE_WARP_SIZE_NV CL_DEVICE_WAVEFRONT_WIDTH_AMD
+		CL_DEVICE_PROFILE CL_DRIVER_VERSION CL_DEVICE_COMPILER_AVAILABLE CL_DEVICE_MAX_PARAMETER_SIZE CL_PROGRAM_BINARY_SIZES CL_PROGRAM_BINARIES
+		CL_DEVICE_SINGLE_FP_CONFIG CL_FP_DENORM CL_FP_FMA CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
 		CL_DEVICE_SVM_CAPABILITIES CL_DEVICE_SVM_*_GRAIN_BUFFER CL_DEVICE_SVM_FINE_GRAIN_SYSTEM CL_DEVICE_SVM_ATOMICS
 		CL_QUEUE_CONTEXT CL_QUEUE_PROPERTIES CL_QUEUE_PROFILING_ENABLE CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE CL_QUEUE_PRIORITY_KHR CL_QUEUE_PRIORITY_[HL]*_KHR
 		CL_MEM_READ_WRITE CL_MEM_USE_HOST_PTR CL_MEM_ALLOC_HOST_PTR CL_MEM_SVM_FINE_GRAIN_BUFFER CL_MEM_SVM_ATOMICS
@@ -43,7 +45,7 @@ var openCL = &library{
 		CL_*_EXT CL_*_IMG CL_*_INTEL CL_*_ARM CL_INVALID_*_KHR`),
 
 	prefixes: []string{"CL_", "cl_", "cl"},
-	words:    spellings("AMD CPU GL ID IL KHR NV RG RGBA SVM"),
+	words:    spellings("AMD CPU FMA FP GL ID IL KHR NV RG RGBA SVM"),
 	rename:   map[string]string{"CL_MEM_CONTEXT": "MemContext"},
 
 	status:          "cl_int",
@@ -54,6 +56,7 @@ var openCL = &library{
 	results: []string{"clGet*IDs.num_*", "clGet*Info.param_value_size_ret"},
 	pointers: []string{
 		"clGet*IDs.platforms", "clGet*IDs.devices", "clCreateProgramWithSource.strings", "clEnqueueSVMMigrateMem.svm_pointers",
+		"clCreateProgramWithBinary.binar*",
 		"clEnqueue*.event", // optional, and asking for an event takes time
 	},
 	types: map[string]string{

@@ -7,8 +7,10 @@ type StructureType int32
 
 // The values of ze_structure_type_t.
 const (
+	StructureTypeDriverProperties             StructureType = 1      // ZE_STRUCTURE_TYPE_DRIVER_PROPERTIES
 	StructureTypeDeviceProperties             StructureType = 3      // ZE_STRUCTURE_TYPE_DEVICE_PROPERTIES
 	StructureTypeDeviceComputeProperties      StructureType = 4      // ZE_STRUCTURE_TYPE_DEVICE_COMPUTE_PROPERTIES
+	StructureTypeDeviceModuleProperties       StructureType = 5      // ZE_STRUCTURE_TYPE_DEVICE_MODULE_PROPERTIES
 	StructureTypeCommandQueueGroupProperties  StructureType = 6      // ZE_STRUCTURE_TYPE_COMMAND_QUEUE_GROUP_PROPERTIES
 	StructureTypeDeviceMemoryProperties       StructureType = 7      // ZE_STRUCTURE_TYPE_DEVICE_MEMORY_PROPERTIES
 	StructureTypeDeviceMemoryAccessProperties StructureType = 8      // ZE_STRUCTURE_TYPE_DEVICE_MEMORY_ACCESS_PROPERTIES
@@ -47,6 +49,19 @@ const (
 // The values of ze_device_property_flag_t.
 const (
 	DevicePropertyFlagIntegrated = 1 // ZE_DEVICE_PROPERTY_FLAG_INTEGRATED
+)
+
+// The values of ze_device_module_flag_t.
+const (
+	DeviceModuleFlagFP64         = 2 // ZE_DEVICE_MODULE_FLAG_FP64
+	DeviceModuleFlagInt64Atomics = 4 // ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS
+)
+
+// The values of ze_device_fp_flag_t.
+const (
+	DeviceFPFlagDenorm            = 1  // ZE_DEVICE_FP_FLAG_DENORM
+	DeviceFPFlagFMA               = 32 // ZE_DEVICE_FP_FLAG_FMA
+	DeviceFPFlagRoundedDivideSqrt = 64 // ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT
 )
 
 // The values of ze_command_queue_group_property_flag_t.

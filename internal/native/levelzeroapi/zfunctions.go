@@ -24,6 +24,11 @@ func (l *Lib) DriverGetApiVersion(driver DriverHandle) (version APIVersion, err 
 	return version, err
 }
 
+// DriverGetProperties calls zeDriverGetProperties.
+func (l *Lib) DriverGetProperties(driver DriverHandle, driverProperties *DriverProperties) error {
+	return l.call(symDriverGetProperties, ffi.Int(driver), ffi.Ptr(driverProperties))
+}
+
 // DeviceGet calls zeDeviceGet.
 func (l *Lib) DeviceGet(driver DriverHandle, count *uint32, devices *DeviceHandle) error {
 	return l.call(symDeviceGet, ffi.Int(driver), ffi.Ptr(count), ffi.Ptr(devices))
@@ -37,6 +42,11 @@ func (l *Lib) DeviceGetProperties(device DeviceHandle, deviceProperties *DeviceP
 // DeviceGetComputeProperties calls zeDeviceGetComputeProperties.
 func (l *Lib) DeviceGetComputeProperties(device DeviceHandle, computeProperties *DeviceComputeProperties) error {
 	return l.call(symDeviceGetComputeProperties, ffi.Int(device), ffi.Ptr(computeProperties))
+}
+
+// DeviceGetModuleProperties calls zeDeviceGetModuleProperties.
+func (l *Lib) DeviceGetModuleProperties(device DeviceHandle, moduleProperties *DeviceModuleProperties) error {
+	return l.call(symDeviceGetModuleProperties, ffi.Int(device), ffi.Ptr(moduleProperties))
 }
 
 // DeviceGetCommandQueueGroupProperties calls zeDeviceGetCommandQueueGroupProperties.
@@ -233,6 +243,11 @@ func (l *Lib) ModuleBuildLogDestroy(moduleBuildLog ModuleBuildLogHandle) error {
 // ModuleBuildLogGetString calls zeModuleBuildLogGetString.
 func (l *Lib) ModuleBuildLogGetString(moduleBuildLog ModuleBuildLogHandle, size *uint64, buildLog *byte) error {
 	return l.call(symModuleBuildLogGetString, ffi.Int(moduleBuildLog), ffi.Ptr(size), ffi.Ptr(buildLog))
+}
+
+// ModuleGetNativeBinary calls zeModuleGetNativeBinary.
+func (l *Lib) ModuleGetNativeBinary(module ModuleHandle, size *uint64, moduleNativeBinary *uint8) error {
+	return l.call(symModuleGetNativeBinary, ffi.Int(module), ffi.Ptr(size), ffi.Ptr(moduleNativeBinary))
 }
 
 // ModuleGetKernelNames calls zeModuleGetKernelNames.

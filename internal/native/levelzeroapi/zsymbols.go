@@ -13,9 +13,11 @@ const (
 	symInit symbol = iota
 	symDriverGet
 	symDriverGetApiVersion
+	symDriverGetProperties
 	symDeviceGet
 	symDeviceGetProperties
 	symDeviceGetComputeProperties
+	symDeviceGetModuleProperties
 	symDeviceGetCommandQueueGroupProperties
 	symDeviceGetMemoryProperties
 	symDeviceGetMemoryAccessProperties
@@ -53,6 +55,7 @@ const (
 	symModuleDestroy
 	symModuleBuildLogDestroy
 	symModuleBuildLogGetString
+	symModuleGetNativeBinary
 	symModuleGetKernelNames
 	symKernelCreate
 	symKernelDestroy
@@ -69,9 +72,11 @@ var symbols = []ffi.Symbol{
 	symInit:                                     {Name: "zeInit"},
 	symDriverGet:                                {Name: "zeDriverGet"},
 	symDriverGetApiVersion:                      {Name: "zeDriverGetApiVersion"},
+	symDriverGetProperties:                      {Name: "zeDriverGetProperties"},
 	symDeviceGet:                                {Name: "zeDeviceGet"},
 	symDeviceGetProperties:                      {Name: "zeDeviceGetProperties"},
 	symDeviceGetComputeProperties:               {Name: "zeDeviceGetComputeProperties"},
+	symDeviceGetModuleProperties:                {Name: "zeDeviceGetModuleProperties"},
 	symDeviceGetCommandQueueGroupProperties:     {Name: "zeDeviceGetCommandQueueGroupProperties"},
 	symDeviceGetMemoryProperties:                {Name: "zeDeviceGetMemoryProperties"},
 	symDeviceGetMemoryAccessProperties:          {Name: "zeDeviceGetMemoryAccessProperties"},
@@ -109,6 +114,7 @@ var symbols = []ffi.Symbol{
 	symModuleDestroy:                            {Name: "zeModuleDestroy"},
 	symModuleBuildLogDestroy:                    {Name: "zeModuleBuildLogDestroy"},
 	symModuleBuildLogGetString:                  {Name: "zeModuleBuildLogGetString"},
+	symModuleGetNativeBinary:                    {Name: "zeModuleGetNativeBinary"},
 	symModuleGetKernelNames:                     {Name: "zeModuleGetKernelNames"},
 	symKernelCreate:                             {Name: "zeKernelCreate"},
 	symKernelDestroy:                            {Name: "zeKernelDestroy"},

@@ -36,6 +36,19 @@ type ModuleBuildLogHandle uintptr
 // KernelHandle is ze_kernel_handle_t.
 type KernelHandle uintptr
 
+// DriverUUID is ze_driver_uuid_t.
+type DriverUUID struct {
+	ID [16]uint8
+}
+
+// DriverProperties is ze_driver_properties_t.
+type DriverProperties struct {
+	Stype         StructureType
+	Next          unsafe.Pointer
+	UUID          DriverUUID
+	DriverVersion uint32
+}
+
 // DeviceUUID is ze_device_uuid_t.
 type DeviceUUID struct {
 	ID [16]uint8
@@ -80,6 +93,25 @@ type DeviceComputeProperties struct {
 	MaxSharedLocalMemory uint32
 	NumSubGroupSizes     uint32
 	SubGroupSizes        [8]uint32
+}
+
+// NativeKernelUUID is ze_native_kernel_uuid_t.
+type NativeKernelUUID struct {
+	ID [16]uint8
+}
+
+// DeviceModuleProperties is ze_device_module_properties_t.
+type DeviceModuleProperties struct {
+	Stype                 StructureType
+	Next                  unsafe.Pointer
+	SPIRVVersionSupported uint32
+	Flags                 uint32
+	Fp16flags             uint32
+	Fp32flags             uint32
+	Fp64flags             uint32
+	MaxArgumentsSize      uint32
+	PrintfBufferSize      uint32
+	NativeKernelSupported NativeKernelUUID
 }
 
 // CommandQueueGroupProperties is ze_command_queue_group_properties_t.

@@ -106,6 +106,12 @@ func (l *Lib) CreateProgramWithSource(context Context, count uint32, strings **b
 	return Program(value), err
 }
 
+// CreateProgramWithBinary calls clCreateProgramWithBinary.
+func (l *Lib) CreateProgramWithBinary(context Context, numDevices uint32, deviceList *DeviceID, lengths *uint64, binaries **uint8, binaryStatus *Error) (Program, error) {
+	value, err := l.callCreate(symCreateProgramWithBinary, ffi.Int(context), ffi.Int(numDevices), ffi.Ptr(deviceList), ffi.Ptr(lengths), ffi.Ptr(binaries), ffi.Ptr(binaryStatus))
+	return Program(value), err
+}
+
 // CreateProgramWithIL calls clCreateProgramWithIL.
 func (l *Lib) CreateProgramWithIL(context Context, il unsafe.Pointer, length uint64) (Program, error) {
 	value, err := l.callCreate(symCreateProgramWithIL, ffi.Int(context), ffi.Pointer(il), ffi.Int(length))

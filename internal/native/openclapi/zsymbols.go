@@ -27,6 +27,7 @@ const (
 	symSVMAlloc
 	symSVMFree
 	symCreateProgramWithSource
+	symCreateProgramWithBinary
 	symCreateProgramWithIL
 	symReleaseProgram
 	symBuildProgram
@@ -85,6 +86,7 @@ var symbols = []ffi.Symbol{
 	symSVMAlloc:                         {Name: "clSVMAlloc"},
 	symSVMFree:                          {Name: "clSVMFree"},
 	symCreateProgramWithSource:          {Name: "clCreateProgramWithSource"},
+	symCreateProgramWithBinary:          {Name: "clCreateProgramWithBinary"},
 	symCreateProgramWithIL:              {Name: "clCreateProgramWithIL"},
 	symReleaseProgram:                   {Name: "clReleaseProgram"},
 	symBuildProgram:                     {Name: "clBuildProgram"},

@@ -43,7 +43,7 @@ struct _ze_command_list_handle_t {
 struct _ze_event_pool_handle_t { ze_context_handle_t context; ze_event_pool_flags_t flags; uint32_t count; bool *taken; atomic_bool busy; atomic_int events; };
 struct _ze_event_handle_t { ze_event_pool_handle_t pool; ze_event_desc_t desc; struct command *_Atomic signal; atomic_int uses; };
 struct _ze_image_handle_t { ze_context_handle_t context; struct picture picture; };
-struct _ze_module_handle_t { ze_context_handle_t context; struct program *program; atomic_int kernels; };
+struct _ze_module_handle_t { ze_context_handle_t context; struct program *program; char *spirv; size_t size; atomic_int kernels; };
 struct _ze_module_build_log_handle_t { char *text; };
 struct _ze_kernel_handle_t {
 	ze_module_handle_t module;
@@ -108,6 +108,15 @@ static ze_result_t get_status(ze_device_handle_t device) { return hung() ? ZE_RE
 static ze_result_t get_compute(ze_device_handle_t device, ze_device_compute_properties_t *p) {
 	typed(p, DEVICE_COMPUTE_PROPERTIES);
 	*p = (ze_device_compute_properties_t){p->stype, NULL, MAX_THREADS, MAX_THREADS, MAX_THREADS, MAX_THREADS, UINT32_MAX, UINT32_MAX, UINT32_MAX, MAX_LOCAL, device == devices ? 1 : 2, {16, 32}};
+	return OK;
+}
+
+// Like many of Intel's GPUs, the second device has no float64, and does not round quotients correctly.
+static ze_result_t get_module_properties(ze_device_handle_t device, ze_device_module_properties_t *p) {
+	typed(p, DEVICE_MODULE_PROPERTIES);
+	enum { BASIC = ZE_DEVICE_FP_FLAG_DENORM | ZE_DEVICE_FP_FLAG_INF_NAN | ZE_DEVICE_FP_FLAG_ROUND_TO_NEAREST | ZE_DEVICE_FP_FLAG_FMA };
+	*p = (ze_device_module_properties_t){p->stype, NULL, ZE_MAKE_VERSION(1, 2), ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS, .fp32flags = BASIC, .maxArgumentsSize = 8 * MAX_PARAMS};
+	if (device == devices) p->flags |= ZE_DEVICE_MODULE_FLAG_FP64, p->fp64flags = p->fp32flags |= ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT;
 	return OK;
 }
 
@@ -470,21 +479,33 @@ static ze_result_t append_cooperative(ze_command_list_handle_t list, ze_kernel_h
 
 // Modules and kernels.
 
+// A native binary is this mark, and then the module's SPIR-V.
+static const char NATIVE[8] = "stand-in";
+
 static ze_result_t create_module(ze_context_handle_t context, ze_device_handle_t device, const ze_module_desc_t *desc, ze_module_handle_t *module, ze_module_build_log_handle_t *log) {
 	valid(context, CONTEXT);
 	typed(desc, MODULE_DESC);
-	check(desc->format == ZE_MODULE_FORMAT_IL_SPIRV, INVALID_NATIVE_BINARY);
+	size_t skipped = desc->format == ZE_MODULE_FORMAT_NATIVE ? sizeof NATIVE : 0, size = desc->inputSize - skipped;
+	check(desc->inputSize > skipped && !memcmp(desc->pInputModule, NATIVE, skipped), INVALID_NATIVE_BINARY);
 	char *text = NULL;
-	struct program *p = program_build(desc->pInputModule, desc->inputSize, &text);
+	struct program *p = program_build(desc->pInputModule + skipped, size, &text);
 	if (log) *log = handle_add(NEW(struct _ze_module_build_log_handle_t, strdup(text ?: "")), LOG);
 	free(text);
 	check(p, MODULE_BUILD_FAILURE);
-	return *module = adopt(context, NEW(struct _ze_module_handle_t, context, p), MODULE), OK;
+	return *module = adopt(context, NEW(struct _ze_module_handle_t, context, p, memcpy(malloc(size), desc->pInputModule + skipped, size), size), MODULE), OK;
+}
+
+static ze_result_t get_binary(ze_module_handle_t module, size_t *size, uint8_t *binary) {
+	valid(module, MODULE);
+	require(!binary || *size >= sizeof NATIVE + module->size, "the binary does not fit");
+	if (binary) memcpy(mempcpy(binary, NATIVE, sizeof NATIVE), module->spirv, module->size);
+	return *size = sizeof NATIVE + module->size, OK;
 }
 
 static ze_result_t destroy_module(ze_module_handle_t module) {
 	valid(module, MODULE);
 	require(!module->kernels, "the module still has kernels");
+	free(module->spirv);
 	return disown(module->context, module);
 }
 
@@ -555,7 +576,8 @@ static ze_result_t set_access(ze_kernel_handle_t kernel, ze_kernel_indirect_acce
 	}
 TABLE(Global, global, init)
 TABLE(Driver, driver, get_drivers, get_version, get_driver_properties, .pfnGetExtensionProperties = get_extensions)
-TABLE(Device, device, get_devices, .pfnGetProperties = get_properties, .pfnGetComputeProperties = get_compute, .pfnGetCommandQueueGroupProperties = get_groups,
+TABLE(Device, device, get_devices, .pfnGetProperties = get_properties, .pfnGetModuleProperties = get_module_properties,
+	.pfnGetComputeProperties = get_compute, .pfnGetCommandQueueGroupProperties = get_groups,
 	.pfnGetMemoryProperties = get_memories, .pfnGetMemoryAccessProperties = get_access, .pfnGetImageProperties = get_images, .pfnGetStatus = get_status)
 TABLE(Context, context, create_context, destroy_context)
 TABLE(CommandList, command_list, .pfnCreateImmediate = create_list, .pfnDestroy = destroy_list, .pfnAppendBarrier = append_barrier,
@@ -568,7 +590,7 @@ TABLE(Event, event, create_event, destroy_event, .pfnHostSynchronize = await_eve
 	.pfnHostReset = reset_event, .pfnQueryKernelTimestamp = query_stamps)
 TABLE(Image, image, .pfnCreate = create_image, .pfnDestroy = destroy_image)
 TABLE(Mem, mem, alloc_shared, alloc_device, alloc_host, free_memory, .pfnGetAddressRange = get_range)
-TABLE(Module, module, create_module, destroy_module, .pfnGetKernelNames = get_names)
+TABLE(Module, module, create_module, destroy_module, .pfnGetNativeBinary = get_binary, .pfnGetKernelNames = get_names)
 TABLE(ModuleBuildLog, module_build_log, destroy_log, get_log)
 TABLE(Kernel, kernel, create_kernel, destroy_kernel, .pfnSetGroupSize = set_group, .pfnSetArgumentValue = set_argument,
 	.pfnSetIndirectAccess = set_access, .pfnGetProperties = get_kernel, .pfnSuggestMaxCooperativeGroupCount = count_resident)
