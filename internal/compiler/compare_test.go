@@ -100,6 +100,14 @@ func scratch(t *testing.T, sources ...string) (files []string) {
 	return files
 }
 
+// keepSource saves the source of a set that is being recorded, for whoever looks into a failure.
+func keepSource(t *testing.T, name, source string) {
+	t.Helper()
+	if *record != "" {
+		check(t, os.WriteFile(filepath.Join(*record, name+".go"), []byte(source), 0o666))
+	}
+}
+
 // runAsGo runs a program without optimization, and decodes the gob that it writes.
 func runAsGo(t *testing.T, result any, args ...string) {
 	t.Helper()

@@ -28,6 +28,7 @@ func randomFunctions(name string, needs randomgo.Needs) func(t *testing.T, first
 		for seed := first; seed < end; seed++ {
 			source += randomgo.Function(fmt.Sprint("random", seed), seed, needs)
 		}
+		keepSource(t, fmt.Sprint(name, first), source)
 		return prepare(t, fmt.Sprint(name, first), source)
 	}
 }
