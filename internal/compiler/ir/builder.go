@@ -80,6 +80,18 @@ func (b *Builder) Float(t Type, x float64) *Value {
 // Plus returns the pointer p moved by a constant number of bytes.
 func (b *Builder) Plus(p *Value, bytes int64) *Value { return b.Do(Offset, p, b.Int(bytes)) }
 
+// Rank returns the number of the thread in its block, counted along X first, and how many there are.
+func (b *Builder) Rank() (rank, threads *Value) {
+	place := func(c Coordinate) *Value { return b.Emit(Value{Op: Place, Type: I32, Aux: c}) }
+	rank, threads = place(Thread+2), place(BlockSize+2)
+	for _, axis := range [...]Coordinate{1, 0} {
+		extent := place(BlockSize + axis)
+		rank = b.Do(Add, b.Do(Mul, rank, extent), place(Thread+axis))
+		threads = b.Do(Mul, threads, extent)
+	}
+	return rank, threads
+}
+
 // Load adds a load.
 func (b *Builder) Load(mem Type, p *Value) *Value {
 	return b.Emit(Value{Op: Load, Type: mem.Loaded(), Mem: mem, Args: []*Value{p}})

@@ -100,7 +100,7 @@ func (f *Func) SplitEdges() {
 	f.Order()
 }
 
-// Loop is a natural loop: control enters it only through its head.
+// Loop is the blocks from which control can get back to a head.
 type Loop struct {
 	Head   *Block
 	Blocks []*Block // in order, from Head
@@ -110,17 +110,25 @@ type Loop struct {
 // Has reports whether b, which may be nil, is in the loop.
 func (l *Loop) Has(b *Block) bool { return l.has[b] }
 
-// Loops returns the loops as of the last Order, inner loops first.
-func (f *Func) Loops() (loops []*Loop) {
+// Loops returns the natural loops as of the last Order, inner loops first. Control enters such a
+// loop only through its head.
+func (f *Func) Loops() []*Loop { return f.loops((*Block).Dominates) }
+
+// Cycles is like Loops, but also returns the loops that a goto enters elsewhere than at the head.
+func (f *Func) Cycles() []*Loop {
+	return f.loops(func(head, b *Block) bool { return !b.Precedes(head) })
+}
+
+func (f *Func) loops(mayHold func(head, b *Block) bool) (loops []*Loop) {
 	for _, head := range slices.Backward(f.Blocks) {
-		work := slices.DeleteFunc(slices.Clone(head.Preds), func(p *Block) bool { return !head.Dominates(p) })
+		work := slices.DeleteFunc(slices.Clone(head.Preds), func(p *Block) bool { return !mayHold(head, p) })
 		if len(work) == 0 {
 			continue
 		}
 		l := &Loop{Head: head, Blocks: []*Block{head}, has: map[*Block]bool{head: true}}
 		for i := 0; i < len(work); i++ {
 			b := work[i]
-			if !l.has[b] {
+			if !l.has[b] && mayHold(head, b) {
 				l.has[b] = true
 				l.Blocks = append(l.Blocks, b)
 				work = append(work, b.Preds...)

@@ -101,7 +101,8 @@ type Func struct {
 	Threads   [3]int // of the only block that it runs in, or 0s
 	Params    []program.Param
 	Variables []program.Variable
-	Blocks    []*Block // the first is the entry, and has no predecessor
+	Sites     []*program.Site // as they are numbered in the stored kernel
+	Blocks    []*Block        // the first is the entry, and has no predecessor
 
 	// Refusals are code that no device can run, in the form of checks that always fail. One is an
 	// error only if it is left after the common passes.

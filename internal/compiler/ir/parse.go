@@ -46,7 +46,7 @@ type parser struct {
 // Decode is the inverse of [Encode]. It returns only functions that [Verify] accepts.
 func Decode(k *program.Kernel) (*Func, error) {
 	p := &parser{
-		f:      &Func{Name: k.Name, Threads: k.Block, Params: slices.Clone(k.Params), Variables: k.Variables, At: new(Origin)},
+		f:      &Func{Name: k.Name, Threads: k.Block, Params: slices.Clone(k.Params), Variables: k.Variables, Sites: k.Sites, At: new(Origin)},
 		kernel: k, origins: make([]Origin, len(k.Places)),
 		values: map[int]*Value{}, blocks: map[int]*Block{}, symbols: map[int]*Symbol{},
 	}

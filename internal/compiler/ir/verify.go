@@ -148,7 +148,7 @@ func (f *Func) obeysOwnRule(v *Value) bool {
 	case Arg, Length:
 		return within(8*int64(program.Words(f.Params))) && v.Type == v.Mem.Loaded() && v.Mem != Vector && (v.Sym == nil || v.Sym.Space == Global)
 	case Addr:
-		return v.Sym.Space&(Table|Shared|Arguments) != 0
+		return v.Sym.Space != Global
 	case Local:
 		return v.Sym.Space == Private
 	case Wrap:

@@ -34,7 +34,7 @@ func gatherChecks(f *ir.Func) {
 			runs[i], values = append(runs[i], r), values[len(r.values):]
 		}
 	}
-	copied := copies{}
+	copied := ir.Copies{}
 	for i, list := range runs {
 		if list == nil {
 			continue
@@ -153,7 +153,7 @@ func (g *gatherer) restsOnChecks(v *ir.Value, p point) bool {
 }
 
 // write adds the run to b. The map is scratch space, which all the runs share.
-func (r *checkRun) write(b *ir.Builder, copied copies) {
+func (r *checkRun) write(b *ir.Builder, copied ir.Copies) {
 	if len(r.checks) < 2 {
 		for _, v := range r.values {
 			b.Block.Append(v)
@@ -189,7 +189,7 @@ func (r *checkRun) write(b *ir.Builder, copied copies) {
 		if needed[i] && v.Type != ir.Bool {
 			continue
 		}
-		copied.recompute(b.Func, slow, v, 3)
+		recompute(copied, b.Func, slow, v, 3)
 		if v.Op == ir.LtU && needed[i] && v.Args[0].Type.IsInt() {
 			// The comparison is written differently here. If it matched a term of the combined
 			// test, every term would stay in a register, at a cost to the threads that pass.
@@ -209,13 +209,13 @@ func (r *checkRun) write(b *ir.Builder, copied copies) {
 	}
 }
 
-// recompute is add, after copies of the sums and products that v takes from earlier code. Those
+// recompute is [ir.Copies.Add], after copies of the sums and products that v takes from earlier code. Those
 // would otherwise stay in registers for the sake of the threads that stop.
-func (c copies) recompute(f *ir.Func, b *ir.Block, v *ir.Value, depth int) {
+func recompute(c ir.Copies, f *ir.Func, b *ir.Block, v *ir.Value, depth int) {
 	for _, arg := range v.Args {
 		if depth > 0 && c[arg] == nil && (arg.Op == ir.Add || arg.Op == ir.Mul) {
-			c.recompute(f, b, arg, depth-1)
+			recompute(c, f, b, arg, depth-1)
 		}
 	}
-	c.add(f, b, v)
+	c.Add(f, b, v)
 }

@@ -15,18 +15,18 @@ func checkEscapes(f *ir.Func) error {
 			locals[v.Sym] = v
 		}
 	}
-	for _, cycle := range cycles(f) {
+	for _, cycle := range slices.Backward(f.Cycles()) {
 		// kept has the targets of the pointers that reach the next iteration.
 		var kept []*ir.Symbol
-		for _, phi := range cycle.head.Phis {
+		for _, phi := range cycle.Head.Phis {
 			kept = slices.AppendSeq(kept, of.targets(phi))
 		}
-		for b := range cycle.has {
+		for _, b := range cycle.Blocks {
 			for _, v := range b.Values {
 				if v.Op == ir.Store && v.Mem == ir.Ptr {
 					for memory := range of.targets(v.Args[0]) {
 						local := locals[memory]
-						if local != nil && !cycle.has[local.Block] {
+						if local != nil && !cycle.Has(local.Block) {
 							kept = slices.AppendSeq(kept, of.targets(v.Args[1]))
 						}
 					}
@@ -36,7 +36,7 @@ func checkEscapes(f *ir.Func) error {
 		var first *ir.Value
 		for _, memory := range kept {
 			local := locals[memory]
-			if local != nil && cycle.has[local.Block] && (first == nil || local.ID < first.ID) {
+			if local != nil && cycle.Has(local.Block) && (first == nil || local.ID < first.ID) {
 				first = local
 			}
 		}
@@ -48,28 +48,4 @@ func checkEscapes(f *ir.Func) error {
 		}
 	}
 	return nil
-}
-
-// cycle is a loop, though a goto may enter it elsewhere than at its head.
-type cycle struct {
-	head *ir.Block
-	has  map[*ir.Block]bool
-}
-
-func cycles(f *ir.Func) (found []cycle) {
-	for _, head := range f.Blocks {
-		c, work := cycle{head, map[*ir.Block]bool{}}, []*ir.Block{head}
-		for i := 0; i < len(work); i++ {
-			for _, pred := range work[i].Preds {
-				if !c.has[pred] && !pred.Precedes(head) {
-					c.has[pred] = true
-					work = append(work, pred)
-				}
-			}
-		}
-		if len(c.has) > 0 {
-			found = append(found, c)
-		}
-	}
-	return found
 }

@@ -80,7 +80,7 @@ func unrollFully(f *ir.Func) bool {
 	}
 	reg2mem(f, loops)
 	for _, l := range loops {
-		values := make(copies, size(l.Blocks))
+		values := make(ir.Copies, size(l.Blocks))
 		for range trips[l.Head] {
 			peel(f, l, values)
 		}

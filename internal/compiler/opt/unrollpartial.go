@@ -181,12 +181,12 @@ func (p *unrollPlan) stepOf(v *ir.Value, depth int) *ir.Value {
 func (p *unrollPlan) build(f *ir.Func, factor int) {
 	head := p.Head
 	guard, body, rest := f.NewBlock(), f.NewBlock(), f.NewBlock()
-	first := copies{}
+	first := ir.Copies{}
 	for _, phi := range head.Phis {
 		first[phi] = f.NewPhi(guard, phi.Type)
 	}
 	latch := head.Preds[p.latch]
-	redirect(head.Preds[p.entry], guard, first)
+	first.Redirect(head.Preds[p.entry], guard)
 	guard.Link(body)
 	guard.Link(rest)
 	rest.Link(head)
@@ -205,7 +205,7 @@ func (p *unrollPlan) build(f *ir.Func, factor int) {
 	values := maps.Clone(first)
 	for iteration := range factor {
 		require := func(cond *ir.Value, truth bool, iterations int) {
-			c := values.of(cond)
+			c := values.Of(cond)
 			step := p.steps[cond]
 			switch {
 			case iteration >= iterations:
@@ -227,21 +227,21 @@ func (p *unrollPlan) build(f *ir.Func, factor int) {
 				case v.Op == ir.Check && p.isEarly(v.Args[0]):
 					require(v.Args[0], true, factor)
 				case p.early[v]:
-					values.add(f, guard, v)
+					values.Add(f, guard, v)
 				default:
-					values.add(f, body, v)
+					values.Add(f, body, v)
 				}
 			}
 			if block.Cond != nil && block == tail {
 				require(block.Cond, p.Has(block.Succs[0]), factor-1)
-				body.Cond = values.of(block.Cond)
+				body.Cond = values.Of(block.Cond)
 			} else if block.Cond != nil {
 				require(block.Cond, p.Has(block.Succs[0]), factor)
 			}
 		}
-		next := copies{}
+		next := ir.Copies{}
 		for _, phi := range head.Phis {
-			next[phi] = values.of(phi.Args[0]) // the latch's argument, now that the entry edge has gone
+			next[phi] = values.Of(phi.Args[0]) // the latch's argument, now that the entry edge has gone
 		}
 		values = next
 	}

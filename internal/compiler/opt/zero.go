@@ -16,16 +16,11 @@ func zeroShared(f *ir.Func) {
 	}
 	start, entry := f.Blocks[0], f.NewBlock()
 	z := &zeroer{Builder: ir.Builder{Func: f, Block: entry, At: f.At}}
-	z.rank, z.threads = z.place(ir.Thread+2), z.place(ir.BlockSize+2)
-	for _, axis := range [...]ir.Coordinate{1, 0} {
-		extent := z.place(ir.BlockSize + axis)
-		z.rank = z.Do(ir.Add, z.Do(ir.Mul, z.rank, extent), z.place(ir.Thread+axis))
-		z.threads = z.Do(ir.Mul, z.threads, extent)
-	}
+	z.rank, z.threads = z.Rank()
 	for _, s := range memories {
 		base, size := z.Emit(ir.Value{Op: ir.Addr, Type: ir.Ptr, Sym: s}), z.Const(ir.I32, s.Size)
 		if s.Size < 0 {
-			size = z.place(ir.DynamicBytes)
+			size = z.Emit(ir.Value{Op: ir.Place, Type: ir.I32, Aux: ir.DynamicBytes})
 		}
 		whole := z.With(ir.And, size, -ir.Vector.Size())
 		z.clear(base, z.Const(ir.I32, 0), whole, ir.Vector)
@@ -44,10 +39,6 @@ func zeroShared(f *ir.Func) {
 type zeroer struct {
 	ir.Builder
 	rank, threads *ir.Value // a thread's number in its block, and how many there are
-}
-
-func (z *zeroer) place(c ir.Coordinate) *ir.Value {
-	return z.Emit(ir.Value{Op: ir.Place, Type: ir.I32, Aux: c})
 }
 
 // clear has the block's threads clear the bytes from base+from up to base+to, with interleaved

@@ -57,8 +57,7 @@ func (p Parameter) Type() ir.Type {
 	return ir.I64
 }
 
-// value adds the parameter's value.
-func (p Parameter) value(b *ir.Builder) *ir.Value {
+func (b *builder) parameter(p Parameter) *ir.Value {
 	return b.Emit(ir.Value{Op: ir.Param, Type: p.Type(), Aux: int64(p.Role)<<roleShift | int64(p.Index)})
 }
 

@@ -5,7 +5,7 @@
 // # What an emitter gets
 //
 //   - No operation of a warp, no Check, Print, Arg, Length or Local, and no Vector. Every thread
-//     of a block reaches the same barriers, and the kernel has one block that ends it.
+//     of a block reaches the same barriers, and the kernel has at most one block that ends it.
 //   - A Param for each of the kernel's [Parameters].
 //   - A Place only for the thread, the block and their sizes.
 //   - An Addr for at most three symbols, each aligned to [ir.MaxAlign]: the shared memory, the dynamic
@@ -60,11 +60,24 @@ const Entry = "go_kernel"
 // Target returns the target that writes a language for a device.
 func (d Device) Target(language *Language) *target.Target {
 	has := func(v *ir.Value) bool { return language.Has(&d, v) }
+	late := []opt.Pass{opt.MergeBranches}
+	if d.GPU {
+		late = []opt.Pass{opt.UnrollPartly, opt.ReuseProducts, opt.SplitOffsets, opt.StepPointers, opt.GatherChecks, opt.Narrow, opt.MergeBranches, opt.HoistChecks}
+	}
 	return &target.Target{
-		Name:        language.Name,
-		Limits:      d.Limits,
-		Early:       []opt.Pass{opt.ZeroShared, opt.Mem2Reg, opt.Prove, opt.Unroll, opt.IfConvert},
-		Late:        []opt.Pass{d.Expand(has)},
+		Name:   language.Name,
+		Limits: d.Limits,
+		Early:  []opt.Pass{opt.ZeroShared, opt.Mem2Reg, opt.Prove, opt.Unroll, opt.IfConvert},
+		Late: append(late,
+			opt.Pass{Name: "threads", Run: d.lowerThreads},
+			opt.Pass{Name: "prints", Run: lowerPrints},
+			opt.Pass{Name: "plain-accesses", Run: plainAccesses},
+			opt.Pass{Name: "pointers", Run: lowerPointers},
+			opt.Pass{Name: "arguments", Run: d.lowerArguments},
+			opt.Clean,
+			d.Expand(has),
+			opt.Pass{Name: "mark-spaces", Run: markSpaces},
+		),
 		Refuse:      d.refuse,
 		GeneralOnly: !d.GPU,
 		Emit:        func(f *ir.Func, k *program.Kernel) string { return language.Emit(&d, f, k) },
@@ -73,6 +86,9 @@ func (d Device) Target(language *Language) *target.Target {
 
 // refuse returns what f needs and the device lacks.
 func (d *Device) refuse(f *ir.Func) error {
+	if most := d.Parameters - ownParameters; countBuffers(f) > most {
+		return failure.Newf(errors.ErrUnsupported, "the kernel takes %d buffers, and the device at most %d", countBuffers(f), most)
+	}
 	for v := range f.All {
 		var lacked string
 		switch {

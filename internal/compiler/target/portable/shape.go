@@ -1,0 +1,83 @@
+package portable
+
+import (
+	"slices"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+)
+
+// Shape gives f the form that [Analyze] and [Pauses] need. The entry block has just the values
+// that take no argument. Each convergent operation is alone in a block with one predecessor and one
+// successor. The head of a loop has two predecessors, which lead nowhere else.
+func Shape(f *ir.Func) {
+	f.Order()
+	entry := f.Blocks[0]
+	f.Split(entry, 0)
+	for _, b := range f.Blocks[1:] {
+		b.Values = slices.DeleteFunc(b.Values, func(v *ir.Value) bool {
+			leaf := len(v.Args) == 0 && !v.Op.HasEffect()
+			if leaf {
+				entry.Append(v)
+			}
+			return leaf
+		})
+		for i, v := range slices.Backward(b.Values) {
+			if v.Op.Convergent() {
+				f.Split(b, i+1)
+				f.Split(b, i)
+			}
+		}
+	}
+	f.Order()
+	for _, l := range f.Cycles() {
+		entries := slices.DeleteFunc(slices.Clone(l.Head.Preds), l.Has)
+		back := slices.DeleteFunc(slices.Clone(l.Head.Preds), func(pred *ir.Block) bool { return !l.Has(pred) })
+		f.Funnel(l.Head, entries...)
+		f.Funnel(l.Head, back...)
+	}
+	f.Order()
+}
+
+// latchOf returns the block that ends each round of a loop, after [Shape].
+func latchOf(l *ir.Loop) *ir.Block { return l.Head.Preds[slices.IndexFunc(l.Head.Preds, l.Has)] }
+
+// Meeting returns the convergent operation of a block, or nil. The function must have had [Shape].
+func Meeting(b *ir.Block) *ir.Value {
+	if len(b.Values) == 1 && b.Values[0].Op.Convergent() {
+		return b.Values[0]
+	}
+	return nil
+}
+
+func isMeeting(b *ir.Block) bool { return Meeting(b) != nil }
+
+// sureMeetings returns the blocks of the convergent operations that each round of a loop passes.
+func sureMeetings(l *ir.Loop) []*ir.Block {
+	latch := latchOf(l)
+	return slices.DeleteFunc(slices.Clone(l.Blocks), func(b *ir.Block) bool { return !isMeeting(b) || !b.Dominates(latch) })
+}
+
+// reachable returns the blocks that control can get to from start, in order.
+func reachable(start *ir.Block) []*ir.Block {
+	blocks, seen := []*ir.Block{start}, map[*ir.Block]bool{start: true}
+	for i := 0; i < len(blocks); i++ { //nolint:intrange // the list grows meanwhile
+		for _, next := range blocks[i].Succs {
+			if !seen[next] {
+				seen[next] = true
+				blocks = append(blocks, next)
+			}
+		}
+	}
+	slices.SortFunc(blocks, inOrder)
+	return blocks
+}
+
+func inOrder(a, b *ir.Block) int {
+	switch {
+	case a.Precedes(b):
+		return -1
+	case b.Precedes(a):
+		return 1
+	}
+	return 0
+}
