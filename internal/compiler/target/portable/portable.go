@@ -92,7 +92,7 @@ func (d *Device) refuse(f *ir.Func) error {
 	for v := range f.All {
 		var lacked string
 		switch {
-		case !d.Float64 && usesFloat64(v):
+		case !d.Float64 && UsesFloat64(v):
 			lacked = "float64"
 		case !d.Atomics64 && v.Op == ir.Atomic && v.Mem.Size() == 8:
 			lacked = "atomic operations on 64 bits, such as those on an int"
@@ -107,7 +107,8 @@ func (d *Device) refuse(f *ir.Func) error {
 	return nil
 }
 
-func usesFloat64(v *ir.Value) bool {
+// UsesFloat64 reports whether v is or takes a float64.
+func UsesFloat64(v *ir.Value) bool {
 	for _, arg := range v.Args {
 		if arg.Type == ir.F64 {
 			return true

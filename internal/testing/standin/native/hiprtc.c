@@ -24,7 +24,30 @@ static const char prelude[] =
 	"#define blockIdx DIM3(get_group_id)\n"
 	"#define blockDim DIM3(get_local_size)\n"
 	"#define gridDim DIM3(get_num_groups)\n"
-	"#define __syncthreads() barrier(3)\n";
+	"#define __syncthreads() barrier(3)\n"
+	"#define __launch_bounds__(n)\n"
+	"__device__ void mem_fence(unsigned);\n"
+	"#define __threadfence() mem_fence(3)\n"
+	// The functions that have a namesake in OpenCL C become calls of that.
+	"#define MATH(F) __device__ float F(float); __device__ double F(double); __device__ inline float F##f(float x) { return F(x); }\n"
+	"MATH(fabs) MATH(sqrt) MATH(rsqrt) MATH(exp2) MATH(floor) MATH(ceil) MATH(trunc) MATH(rint)\n"
+	"__device__ float fma(float, float, float);\n"
+	"__device__ double fma(double, double, double);\n"
+	"#define fmaf fma\n"
+	"__device__ unsigned mul_hi(unsigned, unsigned), popcount(unsigned), clz(unsigned);\n"
+	"__device__ size_t mul_hi(size_t, size_t), popcount(size_t), clz(size_t);\n"
+	"#define __umulhi mul_hi\n"
+	"#define __umul64hi(x, y) mul_hi((size_t)(x), (size_t)(y))\n"
+	"#define __popc popcount\n"
+	"#define __popcll(x) popcount((size_t)(x))\n"
+	"#define __clz(x) clz((unsigned)(x))\n"
+	"#define __clzll(x) clz((size_t)(x))\n"
+	"#define ATOMIC(name, f) template <class T> __device__ inline T atomic##name(T *p, T x) { return __atomic_##f(p, x, __ATOMIC_RELAXED); }\n"
+	"ATOMIC(Add, fetch_add) ATOMIC(Min, fetch_min) ATOMIC(Max, fetch_max) ATOMIC(Exch, exchange_n)\n"
+	"ATOMIC(And, fetch_and) ATOMIC(Or, fetch_or) ATOMIC(Xor, fetch_xor)\n"
+	"template <class T> __device__ inline T atomicCAS(T *p, T old, T x) {\n"
+	"  return __atomic_compare_exchange_n(p, &old, x, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED), old;\n"
+	"}\n";
 
 struct bytes { char *data; size_t size; };
 
