@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"testing"
 )
@@ -111,6 +112,24 @@ func TestAUsersProgram(t *testing.T) {
 				t.Fatal(err)
 			}
 			prints(t, "./copy.exe", freshOutput...)
+		})
+
+		t.Run("a copy in the module", func(t *testing.T) {
+			if runtime.GOOS != "linux" {
+				t.Skip("needs Linux")
+			}
+			for range 2 { // first a new file, and then over that one
+				if err := os.WriteFile("copy.exe", []byte(read(t, "fresh.exe")), 0o777); err != nil {
+					t.Fatal(err)
+				}
+				prints(t, "./copy.exe", freshOutput...)
+				save(t, "main.go", read(t, "main.go"))
+			}
+			// The second build only sets the time of the binary, which is not a copy for all that.
+			prints(t, "go build -o stale.exe .")
+			save(t, "main.go", read(t, "main.go"))
+			prints(t, "go build -o stale.exe .")
+			prints(t, "./stale.exe", stale...)
 		})
 	})
 

@@ -194,8 +194,18 @@ func readRegular(path string) ([]byte, error) {
 
 func unchangedSinceBuild(path string) bool {
 	changed, err := changeTime(path)
-	return err == nil && changed.Before(buildTime())
+	if err != nil || !changed.Before(buildTime()) {
+		return false
+	}
+	// A binary that was copied after the change has a later time too.
+	linked, written := copied()
+	return changed.Before(linked) || written.Before(changed)
 }
+
+var copied = sync.OnceValues(func() (linked, written time.Time) {
+	path, _ := os.Executable() // without it there is no build time either
+	return copyInterval(path)
+})
 
 // started is a little before the start of the process, as the clock of files lags behind the system's.
 var started = time.Now().Add(-20 * time.Millisecond)
