@@ -58,32 +58,18 @@ func (cu *Context) KernelOf(call launch.Call) (*Kernel, error) {
 
 // load returns the kernel of a call. It loads a Go kernel the first time.
 func (cu *Context) load(c *kernelcall.Call) (*kernelcall.Kernel, error) {
-	k := c.Kernel()
-	switch {
-	case k == nil:
-		return nil, c.ErrNoKernel()
-	case k.Compiled == nil:
-		return k, nil
-	}
-	if err := k.Compiled.CheckVariables(); err != nil {
-		return nil, err
-	}
-	if k.Lifetime != nil {
-		return k, nil
-	}
-	loaded, ok := cu.compiled.Load(k.Compiled)
-	if !ok {
-		if err := holding(cu.lifetime, func() error {
-			native, err := cu.core.LoadGoKernel(k.Compiled)
-			if err == nil {
-				loaded, _ = cu.compiled.LoadOrStore(k.Compiled, native.WithLifetime(cu.lifetime).Common())
-			}
-			return err
-		}); err != nil {
-			return nil, err
+	return c.Load(&cu.compiled, cu.loadGoKernel)
+}
+
+func (cu *Context) loadGoKernel(compiled *kernelcall.Compiled) (k *kernelcall.Kernel, err error) {
+	err = holding(cu.lifetime, func() error {
+		native, err := cu.core.LoadGoKernel(compiled)
+		if err == nil {
+			k = native.WithLifetime(cu.lifetime).Common()
 		}
-	}
-	return loaded.(*kernelcall.Kernel), nil
+		return err
+	})
+	return k, err
 }
 
 // Name returns the name by which the kernel was asked for.

@@ -5,10 +5,10 @@ import (
 	"go/types"
 	"os"
 	"path/filepath"
-	"slices"
 
 	"golang.org/x/tools/go/packages"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/startup"
 	"github.com/gustgpu/gust/internal/core/source"
 )
@@ -79,16 +79,11 @@ func (w *walk) limitMethods(reached []types.Object) {
 			continue
 		}
 		for _, method := range methods {
-			if asserted[method] || embeds(name.Type()) {
+			if asserted[method] || gotype.Embeds(name.Type()) {
 				w.limitMethod(p, name, method, asserted[method])
 			}
 		}
 	}
-}
-
-func embeds(t types.Type) bool {
-	s, ok := t.Underlying().(*types.Struct)
-	return ok && slices.ContainsFunc(slices.Collect(s.Fields()), (*types.Var).Embedded)
 }
 
 func (w *walk) limitMethod(p *packages.Package, name *types.TypeName, method *types.Func, asserted bool) {

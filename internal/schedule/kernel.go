@@ -94,22 +94,10 @@ func (q *queue) kernelOf(call *kernelcall.Call) (*kernelcall.Kernel, error) {
 // load returns the kernel of a call. It loads a Go kernel the first time, so the caller does
 // not hold the scheduler's lock.
 func (d *device) load(call *kernelcall.Call) (*kernelcall.Kernel, error) {
-	k := call.Kernel()
-	switch {
-	case k == nil:
-		return nil, call.ErrNoKernel()
-	case k.Compiled == nil:
-		return k, nil
-	}
-	if err := k.Compiled.CheckVariables(); err != nil {
-		return nil, err
-	}
-	if k.Lifetime != nil {
-		return k, nil
-	}
-	if loaded, ok := d.goKernels.Load(k.Compiled); ok {
-		return loaded.(*kernelcall.Kernel), nil
-	}
+	return call.Load(&d.goKernels, d.loadGoKernel)
+}
+
+func (d *device) loadGoKernel(compiled *kernelcall.Compiled) (*kernelcall.Kernel, error) {
 	adapter, ok := d.adapter.(backend.GoDevice)
 	if !ok {
 		return nil, failure.Newf(errors.ErrUnsupported, "%s does not run Go kernels", d.info.ID)
@@ -118,7 +106,7 @@ func (d *device) load(call *kernelcall.Call) (*kernelcall.Kernel, error) {
 		return nil, d.inner.ErrClosed()
 	}
 	defer d.inner.Unhold()
-	native, err := adapter.LoadGoKernel(k.Compiled)
+	native, err := adapter.LoadGoKernel(compiled)
 	if err != nil {
 		return nil, err
 	}
@@ -128,6 +116,5 @@ func (d *device) load(call *kernelcall.Call) (*kernelcall.Kernel, error) {
 		return nil, err
 	}
 	report.Release()
-	loaded, _ := d.goKernels.LoadOrStore(k.Compiled, withLifetime(native, d.inner))
-	return loaded.(*kernelcall.Kernel), nil
+	return withLifetime(native, d.inner), nil
 }

@@ -7,6 +7,8 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gustgpu/gust/internal/compiler/digraph"
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/core/program"
 )
@@ -50,7 +52,7 @@ func upperBound(v *ir.Value, depth int) (bound int64, ok bool) {
 
 // roomFor returns how many elements to set aside for n. It is only a guess, so a check must follow.
 func roomFor(typ types.Type, n *ir.Value) int64 {
-	size := max(1, sizes.Sizeof(typ))
+	size := max(1, gotype.Sizes.Sizeof(typ))
 	room, bounded := upperBound(n, 6)
 	if !bounded || !n.IsConst() && room > maxRoom/size {
 		return defaultRoom / size
@@ -113,7 +115,7 @@ func (t *translator) append(s, more value, typ types.Type) value {
 		base, capacity = t.firstMemory(typ, base, capacity, n)
 	} else if length.IsConst() && capacity.IsConst() && n.IsConst() && length.Aux+n.Aux > capacity.Aux {
 		old := base
-		capacity = t.Int(max(length.Aux+n.Aux, leastFirstBytes/max(1, sizes.Sizeof(typ))))
+		capacity = t.Int(max(length.Aux+n.Aux, leastFirstBytes/max(1, gotype.Sizes.Sizeof(typ))))
 		base = t.newElements(typ, capacity.Aux)
 		t.clear(typ, base, capacity)
 		t.copyElements(typ, base, old, length)
@@ -142,7 +144,7 @@ func (t *translator) firstMemory(typ types.Type, base, capacity, n *ir.Value) (n
 	a.needed = t.Do(ir.And, t.Test(ir.Eq, capacity, t.Int(0)), t.Test(ir.Ne, n, t.Int(0)))
 	allocating, keeping := t.Branch(t.truth(false))
 	t.Block = allocating
-	room := max(roomFor(typ, n), leastFirstBytes/max(1, sizes.Sizeof(typ)))
+	room := max(roomFor(typ, n), leastFirstBytes/max(1, gotype.Sizes.Sizeof(typ)))
 	a.fresh = t.newElements(typ, room)
 	t.clear(typ, a.fresh, t.Int(room))
 
@@ -176,7 +178,7 @@ func (t *translator) mayStart(a *firstAppend, flow *flow) bool {
 		earlier[t.later.appends[i].choice] = true
 	}
 	next := func(b *ir.Block) []*ir.Block { return pick(earlier[b], nil, b.Succs) }
-	return len(earlier) == 0 || !reach([]*ir.Block{a.result.Block}, next)[a.choice]
+	return len(earlier) == 0 || !digraph.Reach([]*ir.Block{a.result.Block}, next)[a.choice]
 }
 
 // allocateForNil switches on the first append that may start a slice, and reports whether there

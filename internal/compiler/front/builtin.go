@@ -5,6 +5,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
@@ -27,11 +28,11 @@ func (t *translator) builtin(name string, c *ssa.Call) value {
 	case "min", "max":
 		op := pick(name == "min", ir.MinS, ir.MaxS)
 		switch {
-		case is(c.Type(), types.IsString):
+		case gotype.Is(c.Type(), types.IsString):
 			return t.extremeString(name == "min", args)
-		case is(c.Type(), types.IsFloat):
+		case gotype.Is(c.Type(), types.IsFloat):
 			op = pick(name == "min", ir.FMin, ir.FMax)
-		case is(c.Type(), types.IsUnsigned):
+		case gotype.Is(c.Type(), types.IsUnsigned):
 			op = pick(name == "min", ir.MinU, ir.MaxU)
 		}
 		extreme := args[0].parts[0]
@@ -45,13 +46,13 @@ func (t *translator) builtin(name string, c *ssa.Call) value {
 		return scalar(args[0].parts[0], args[1].parts[0])
 	case "copy":
 		n := t.Do(ir.MinS, args[0].parts[1], args[1].parts[1])
-		t.copyElements(elem(operands[0].Type()), args[0].parts[0], args[1].parts[0], n)
+		t.copyElements(gotype.Elem(operands[0].Type()), args[0].parts[0], args[1].parts[0], n)
 		return scalar(n)
 	case "clear":
 		if len(args[0].parts) == 1 {
 			t.refuseType(operands[0].Type())
 		}
-		t.clear(elem(operands[0].Type()), args[0].parts[0], args[0].parts[1])
+		t.clear(gotype.Elem(operands[0].Type()), args[0].parts[0], args[0].parts[1])
 	case "print", "println":
 		boxes := make([]*box, len(args))
 		for i, arg := range args {
@@ -61,13 +62,13 @@ func (t *translator) builtin(name string, c *ssa.Call) value {
 	case "ssa:wrapnilchk":
 		return pointer(t.deref(args[0]))
 	case "Sizeof":
-		return scalar(t.Int(sizes.Sizeof(operands[0].Type())))
+		return scalar(t.Int(gotype.Sizes.Sizeof(operands[0].Type())))
 	case "Alignof":
-		return scalar(t.Int(sizes.Alignof(operands[0].Type())))
+		return scalar(t.Int(gotype.Sizes.Alignof(operands[0].Type())))
 	case "Add", "Slice", "SliceData", "String", "StringData":
 		return t.unsafeFunction(name, c, args)
 	case "append":
-		return t.append(args[0], args[1], elem(c.Type()))
+		return t.append(args[0], args[1], gotype.Elem(c.Type()))
 	case "delete", "close":
 		t.refuseType(operands[0].Type())
 	case "recover":

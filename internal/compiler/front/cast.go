@@ -4,6 +4,7 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
@@ -49,7 +50,7 @@ func (t *translator) suspects(flow *flow) map[*ir.Symbol]bool {
 	var retyped []place // where the pointers that are stored may have changed their types too
 	for _, c := range t.later.casts {
 		for _, p := range flow.of(c.pointer).places {
-			if p.alignment() < sizes.Alignof(c.to) {
+			if p.alignment() < gotype.Sizes.Alignof(c.to) {
 				suspect[p.Symbol] = true
 			}
 			if pointerIn(c.to) != nil {

@@ -8,6 +8,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
@@ -61,7 +62,7 @@ func (t *translator) functionValue(c *closure) value {
 
 func (t *translator) newRecord(layout *types.Struct, fields []value) value {
 	p := t.Emit(variable(layout, "a closure"))
-	for i, offset := range offsetsOf(layout) {
+	for i, offset := range gotype.Offsets(layout) {
 		t.store(layout.Field(i).Type(), t.Plus(p, offset), fields[i])
 	}
 	return pointer(p)
@@ -69,7 +70,7 @@ func (t *translator) newRecord(layout *types.Struct, fields []value) value {
 
 // captured returns the fields of a record that follow its tag.
 func (t *translator) captured(layout *types.Struct, record *ir.Value) (bindings []value) {
-	for i, offset := range offsetsOf(layout)[1:] {
+	for i, offset := range gotype.Offsets(layout)[1:] {
 		bindings = append(bindings, t.load(layout.Field(i+1).Type(), t.Plus(record, offset)))
 	}
 	return bindings
@@ -111,7 +112,7 @@ func isSwapper(d dynamic, signature *types.Signature) bool {
 }
 
 func (t *translator) swap(slice types.Type, record *ir.Value, i, j value) {
-	base, typ := t.captured(recordWith(slice), record)[0].parts[0], elem(slice)
+	base, typ := t.captured(recordWith(slice), record)[0].parts[0], gotype.Elem(slice)
 	p, q := t.element(base, i.parts[0], typ), t.element(base, j.parts[0], typ)
 	x, y := t.load(typ, p), t.load(typ, q)
 	t.store(typ, p, y)

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/digraph"
 )
 
 func (t *translator) refuseDefer() {
@@ -19,15 +21,9 @@ func (t *translator) requireSimple(d *ssa.Defer) {
 	if _, isBuiltin := d.Call.Value.(*ssa.Builtin); isBuiltin || d.Call.Signature().Results().Len() > 0 {
 		t.refuse("a kernel cannot defer a built-in function, or one that has results", "defer a function literal that calls it")
 	}
-	seen := make(map[*ssa.BasicBlock]bool)
-	for work := slices.Clone(d.Block().Succs); len(work) > 0; work = work[1:] {
-		b := work[0]
+	for b := range digraph.Reach(d.Block().Succs, func(b *ssa.BasicBlock) []*ssa.BasicBlock { return b.Succs }) {
 		if b == d.Block() || !d.Block().Dominates(b) {
 			t.refuseDefer()
-		}
-		if !seen[b] {
-			seen[b] = true
-			work = append(work, b.Succs...)
 		}
 	}
 }

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
@@ -57,7 +58,7 @@ func (t *translator) deviceFunction(name string, c *ssa.Call, args []value) (val
 		return scalar(t.Emit(ir.Value{Op: a.op, Type: t.mem(c.Type()).Loaded(), Aux: a.aux, Args: scalarsOf(args)})), true
 	}
 	if kind, ok := atomics[name]; ok {
-		return scalar(t.deviceAtomic(kind, t.mem(elem(c.Call.Args[0].Type())), t.deref(args[0]), scalarsOf(args[1:]))), true
+		return scalar(t.deviceAtomic(kind, t.mem(gotype.Elem(c.Call.Args[0].Type())), t.deref(args[0]), scalarsOf(args[1:]))), true
 	}
 	switch name {
 	case "Shared", "SharedUninitialized", "SharedPerCall", "SharedPerCallUninitialized", "DynamicShared", "DynamicSharedUninitialized":
@@ -93,9 +94,9 @@ func (t *translator) deviceAtomic(kind ir.AtomicKind, mem ir.Type, p *ir.Value, 
 }
 
 func (t *translator) sharedMemory(name string, c *ssa.Call) value {
-	typ := elem(c.Type())
+	typ := gotype.Elem(c.Type())
 	t.requirePlain(typ, "shared memory cannot hold", "keep indices in place of pointers")
-	size := sizes.Sizeof(typ)
+	size := gotype.Sizes.Sizeof(typ)
 	form, uninitialized := strings.CutSuffix(name, "Uninitialized")
 	switch form {
 	case "Shared":

@@ -5,6 +5,7 @@ import (
 	"go/types"
 	"slices"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
@@ -18,7 +19,7 @@ func (t *translator) equal(typ types.Type, x, y value) *ir.Value {
 	}
 	s := t.shape(typ)
 	switch {
-	case is(typ, types.IsString):
+	case gotype.Is(typ, types.IsString):
 		return t.equalStrings(x, y)
 	case s.large():
 		return t.equalParts(typ, x, y)
@@ -67,7 +68,7 @@ func equalsByScalars(typ types.Type) bool {
 	case *types.Struct:
 		return !slices.ContainsFunc(slices.Collect(u.Fields()), func(f *types.Var) bool { return !equalsByScalars(f.Type()) })
 	}
-	return !is(typ, types.IsString) && !types.IsInterface(typ)
+	return !gotype.Is(typ, types.IsString) && !types.IsInterface(typ)
 }
 
 // maxNesting bounds the dispatches around a comparison of interfaces, whose values may hold

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/tools/go/packages"
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
@@ -119,7 +120,7 @@ func (t *translator) jump(from, to *ssa.BasicBlock) {
 		for i, phi := range phis {
 			typs[i], values[i] = phi.Type(), t.get(phi.Edges[slices.Index(to.Preds, from)])
 			if renewed(phi) {
-				typs[i] = elem(phi.Type())
+				typs[i] = gotype.Elem(phi.Type())
 				values[i] = t.load(typs[i], t.deref(values[i]))
 			}
 		}
@@ -146,8 +147,8 @@ func (t *translator) enter(b *ssa.BasicBlock) {
 		t.moveTo(phi.Pos())
 		v := t.phiResult(target.phis[i])
 		if renewed(phi) {
-			p := t.Emit(variable(elem(phi.Type()), phi.Comment))
-			t.store(elem(phi.Type()), p, v)
+			p := t.Emit(variable(gotype.Elem(phi.Type()), phi.Comment))
+			t.store(gotype.Elem(phi.Type()), p, v)
 			v = pointer(p)
 		}
 		t.frame.values[phi] = v
@@ -266,7 +267,7 @@ func (t *translator) assign(s *ssa.Store) {
 func isBlankField(address ssa.Value) bool {
 	switch a := address.(type) {
 	case *ssa.FieldAddr:
-		return elem(a.X.Type()).Underlying().(*types.Struct).Field(a.Field).Name() == "_" || isBlankField(a.X)
+		return gotype.Elem(a.X.Type()).Underlying().(*types.Struct).Field(a.Field).Name() == "_" || isBlankField(a.X)
 	case *ssa.IndexAddr:
 		return isBlankField(a.X)
 	}
@@ -292,7 +293,7 @@ func (t *translator) compute(instr ssa.Value) value {
 	case *ssa.Field:
 		return t.field(t.get(x.X), x.X.Type(), x.Field)
 	case *ssa.FieldAddr:
-		return pointer(t.Plus(t.deref(t.get(x.X)), offsetsOf(elem(x.X.Type()).Underlying().(*types.Struct))[x.Field]))
+		return pointer(t.Plus(t.deref(t.get(x.X)), gotype.Offsets(gotype.Elem(x.X.Type()).Underlying().(*types.Struct))[x.Field]))
 	case *ssa.Index:
 		return t.index(x)
 	case *ssa.IndexAddr:
@@ -303,7 +304,7 @@ func (t *translator) compute(instr ssa.Value) value {
 	case *ssa.Slice:
 		return t.slice(x)
 	case *ssa.SliceToArrayPointer:
-		s, n := t.get(x.X), t.Int(elem(x.Type()).Underlying().(*types.Array).Len())
+		s, n := t.get(x.X), t.Int(gotype.Elem(x.Type()).Underlying().(*types.Array).Len())
 		t.bound(ir.LeU, n, types.Typ[types.Int], s.parts[1], "cannot convert to an array of length %d a slice of length %d")
 		return value{parts: s.parts[:1], nonNil: !n.Is(0)}
 	case *ssa.MakeClosure:
@@ -318,7 +319,7 @@ func (t *translator) compute(instr ssa.Value) value {
 	case *ssa.TypeAssert:
 		return t.typeAssert(x)
 	case *ssa.MakeSlice:
-		return t.makeSlice(elem(x.Type()), t.wide(x.Len), t.wide(x.Cap))
+		return t.makeSlice(gotype.Elem(x.Type()), t.wide(x.Len), t.wide(x.Cap))
 	case *ssa.Range:
 		return t.startRange(x)
 	case *ssa.Next:

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 	"golang.org/x/tools/go/types/typeutil"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
@@ -45,7 +46,7 @@ func (t *translator) typeTag(typ types.Type) int64 {
 // isDirect reports whether an interface holds a value of typ itself, and not the address of a copy.
 func isDirect(typ types.Type) bool {
 	_, isPointer := typ.Underlying().(*types.Pointer)
-	return isPointer || isFunction(typ) || isUnsafePointer(typ)
+	return isPointer || isFunction(typ) || gotype.IsUnsafePointer(typ)
 }
 
 func (t *translator) makeInterface(v value, typ types.Type) value {
@@ -54,7 +55,7 @@ func (t *translator) makeInterface(v value, typ types.Type) value {
 	switch {
 	case isDirect(typ):
 		data = v.parts[0]
-	case sizes.Sizeof(typ) == 0:
+	case gotype.Sizes.Sizeof(typ) == 0:
 		data = t.Const(ir.Ptr, 0)
 	case !t.shape(typ).large() && !slices.ContainsFunc(v.parts, func(part *ir.Value) bool { return !part.IsConst() }):
 		data = t.address(t.constantTable(v, typ))
@@ -67,7 +68,7 @@ func (t *translator) makeInterface(v value, typ types.Type) value {
 
 // constantTable returns a table that holds a value whose parts are all constants.
 func (t *translator) constantTable(v value, typ types.Type) *ir.Symbol {
-	data := make([]byte, sizes.Sizeof(typ))
+	data := make([]byte, gotype.Sizes.Sizeof(typ))
 	for i, l := range t.shape(typ).leaves {
 		copy(data[l.offset:][:l.mem.Size()], binary.LittleEndian.AppendUint64(nil, uint64(v.parts[i].Aux)))
 	}

@@ -21,7 +21,7 @@ func (s *Source) Kernel(object *types.Func) (*ir.Func, error) {
 // CheckGeneric fails for what would be wrong with every instance of a generic kernel.
 func (s *Source) CheckGeneric(object *types.Func) (err error) {
 	defer catchRefusal(&err)
-	_, err = s.startKernel(object, s.ssa.FuncValue(object), object.Name())
+	_, _, err = s.startKernel(object, s.ssa.FuncValue(object), object.Name())
 	return err
 }
 
@@ -42,7 +42,7 @@ func catchRefusal(err *error) {
 // translate translates fn, which is the kernel that an object declares or an instance of it.
 func (s *Source) translate(object *types.Func, fn *ssa.Function, name string) (f *ir.Func, err error) {
 	defer catchRefusal(&err)
-	t, err := s.startKernel(object, fn, name)
+	t, outputs, err := s.startKernel(object, fn, name)
 	if err != nil {
 		return nil, err
 	}
@@ -55,15 +55,14 @@ func (s *Source) translate(object *types.Func, fn *ssa.Function, name string) (f
 		}
 		return args
 	})
-	outputs, _ := s.declaredOutputs(object) // startKernel has checked them
 	for i := range t.Params {
 		t.Params[i].Out = outputs[t.Params[i].Name]
 	}
 	return t.Func, nil
 }
 
-// startKernel checks the declaration of a kernel.
-func (s *Source) startKernel(object *types.Func, fn *ssa.Function, name string) (t *translator, err error) {
+// startKernel checks the declaration of a kernel. It also returns the parts that the kernel declares as outputs.
+func (s *Source) startKernel(object *types.Func, fn *ssa.Function, name string) (t *translator, outputs map[string]bool, err error) {
 	s.reached = map[types.Object]bool{object: true}
 	t = newTranslator(s, fn)
 	t.Name, t.At.Func = name, name
@@ -79,10 +78,10 @@ func (s *Source) startKernel(object *types.Func, fn *ssa.Function, name string) 
 		t.refuseRoom()
 	}
 	if t.Threads, err = s.declaredBlock(object); err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	_, err = s.declaredOutputs(object)
-	return t, err
+	outputs, err = s.declaredOutputs(object)
+	return t, outputs, err
 }
 
 func (s *Source) commentOf(kernel *types.Func) []*ast.Comment {

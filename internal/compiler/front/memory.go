@@ -5,12 +5,13 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
 func variable(typ types.Type, name string) ir.Value {
-	return ir.Value{Op: ir.Local, Type: ir.Ptr, Sym: &ir.Symbol{Space: ir.Private, Size: sizes.Sizeof(typ), Align: ir.MaxAlign, Name: name}}
+	return ir.Value{Op: ir.Local, Type: ir.Ptr, Sym: &ir.Symbol{Space: ir.Private, Size: gotype.Sizes.Sizeof(typ), Align: ir.MaxAlign, Name: name}}
 }
 
 // temporary returns the address of memory for one value.
@@ -21,7 +22,7 @@ func (t *translator) temporary(typ types.Type) *ir.Value {
 }
 
 func (t *translator) alloc(a *ssa.Alloc) value {
-	typ := elem(a.Type())
+	typ := gotype.Elem(a.Type())
 	if isOperands(a) {
 		boxes := make([]*box, typ.(*types.Array).Len())
 		for i := range boxes {
@@ -91,9 +92,9 @@ func (t *translator) store(typ types.Type, p *ir.Value, v value) {
 func (t *translator) eachPart(typ types.Type, f func(part types.Type, offset *ir.Value)) {
 	switch u := typ.Underlying().(type) {
 	case *types.Array:
-		t.repeat(t.Int(u.Len()), func(i *ir.Value) { f(u.Elem(), t.With(ir.Mul, i, sizes.Sizeof(u.Elem()))) })
+		t.repeat(t.Int(u.Len()), func(i *ir.Value) { f(u.Elem(), t.With(ir.Mul, i, gotype.Sizes.Sizeof(u.Elem()))) })
 	case *types.Struct:
-		for i, offset := range offsetsOf(u) {
+		for i, offset := range gotype.Offsets(u) {
 			if u.Field(i).Name() != "_" {
 				f(u.Field(i).Type(), t.Int(offset))
 			}
@@ -116,7 +117,7 @@ func (t *translator) partOf(whole value, part types.Type, offset *ir.Value) valu
 func (t *translator) field(whole value, typ types.Type, n int) value {
 	s := typ.Underlying().(*types.Struct)
 	if t.shape(typ).large() {
-		return t.partOf(whole, s.Field(n).Type(), t.Int(offsetsOf(s)[n]))
+		return t.partOf(whole, s.Field(n).Type(), t.Int(gotype.Offsets(s)[n]))
 	}
 	parts := whole.parts
 	for i := range n {
@@ -127,19 +128,19 @@ func (t *translator) field(whole value, typ types.Type, n int) value {
 
 // element returns the address of an element.
 func (t *translator) element(base, i *ir.Value, typ types.Type) *ir.Value {
-	return t.Do(ir.Offset, base, t.With(ir.Mul, i, sizes.Sizeof(typ)))
+	return t.Do(ir.Offset, base, t.With(ir.Mul, i, gotype.Sizes.Sizeof(typ)))
 }
 
 // wide returns an integer as an I64.
 func (t *translator) wide(v ssa.Value) *ir.Value {
-	return t.resize(t.get(v).parts[0], is(v.Type(), types.IsUnsigned), ir.I64)
+	return t.resize(t.get(v).parts[0], gotype.Is(v.Type(), types.IsUnsigned), ir.I64)
 }
 
 // bound adds the check "x op limit" for an index or a slice bound x, which has type typ.
 // The format has one %d for x and one for the limit.
 func (t *translator) bound(op ir.Op, x *ir.Value, typ types.Type, limit *ir.Value, format string) {
 	if !t.frame.unchecked {
-		t.stopUnless(t.Test(op, x, limit), program.Site{Text: format, Types: pick(is(typ, types.IsUnsigned), "ui", "ii")}, x, limit)
+		t.stopUnless(t.Test(op, x, limit), program.Site{Text: format, Types: pick(gotype.Is(typ, types.IsUnsigned), "ui", "ii")}, x, limit)
 	}
 }
 
@@ -151,7 +152,7 @@ func (t *translator) sequence(x ssa.Value) (base, length, capacity *ir.Value, ty
 		array := p.Elem().Underlying().(*types.Array)
 		return t.deref(v), t.Int(array.Len()), t.Int(array.Len()), array.Elem()
 	}
-	return v.parts[0], v.parts[1], v.parts[len(v.parts)-1], elem(x.Type())
+	return v.parts[0], v.parts[1], v.parts[len(v.parts)-1], gotype.Elem(x.Type())
 }
 
 const outOfRange = "index out of range [%d] with length %d"
@@ -171,7 +172,7 @@ func (t *translator) index(x *ssa.Index) value {
 	whole, i := t.get(x.X), t.wide(x.Index)
 	t.bound(ir.LtU, i, x.Index.Type(), t.Int(array.Len()), outOfRange)
 	if t.shape(array).large() {
-		return t.partOf(whole, x.Type(), t.With(ir.Mul, i, sizes.Sizeof(x.Type())))
+		return t.partOf(whole, x.Type(), t.With(ir.Mul, i, gotype.Sizes.Sizeof(x.Type())))
 	}
 	// A value that was just loaded from a table can be read there again.
 	var base *ir.Value
@@ -189,7 +190,7 @@ func (t *translator) slice(x *ssa.Slice) value {
 		return t.get(x.X)
 	}
 	base, high, capacity, typ := t.sequence(x.X)
-	low, text := t.Int(0), is(x.Type(), types.IsString)
+	low, text := t.Int(0), gotype.Is(x.Type(), types.IsString)
 	const prefix = "slice bounds out of range "
 	if x.Max != nil {
 		most := t.wide(x.Max)
@@ -240,12 +241,12 @@ func (t *translator) copyElements(typ types.Type, to, from, n *ir.Value) {
 // valueOf returns the value of a package's variable.
 func (t *translator) valueOf(g *ssa.Global) value {
 	if p, ok := t.libraryVariable(g); ok {
-		return t.load(elem(g.Type()), p.parts[0])
+		return t.load(gotype.Elem(g.Type()), p.parts[0])
 	}
 	if v, ok := t.loadVariable(g); ok {
 		return v
 	}
-	return t.load(elem(g.Type()), t.deref(t.global(g)))
+	return t.load(gotype.Elem(g.Type()), t.deref(t.global(g)))
 }
 
 func isGlobal(v ssa.Value) bool {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/core/program"
 )
@@ -45,7 +46,7 @@ func (t *translator) describe(m *message, b *box, a access) error {
 	switch {
 	case b.variable != nil:
 		return fmt.Errorf("a kernel cannot print %s, which is an interface", b.variable.Name())
-	case is(b.t, types.IsString):
+	case gotype.Is(b.t, types.IsString):
 		if _, ok := textOf(b.value); !ok {
 			return errors.New("a string that a kernel prints must be a constant")
 		}
@@ -117,7 +118,7 @@ func (t *translator) word(x *ir.Value, typ types.Type) *ir.Value {
 	case ir.F64:
 		return t.To(ir.I64, ir.Bitcast, x)
 	}
-	return t.resize(x, is(typ, types.IsUnsigned), ir.I64)
+	return t.resize(x, gotype.Is(typ, types.IsUnsigned), ir.I64)
 }
 
 // widened returns the float32 of a Half or a BFloat16, and nil for any other value.
@@ -141,8 +142,8 @@ func operandKind(typ types.Type) program.OperandKind {
 	case *types.Array:
 		return pick(types.Identical(u.Elem().Underlying(), types.Typ[types.Uint8]), program.Bytes, program.Array)
 	case *types.Basic:
-		if is(u, types.IsInteger) {
-			return pick(is(u, types.IsUnsigned), program.Uint, program.Int)
+		if gotype.Is(u, types.IsInteger) {
+			return pick(gotype.Is(u, types.IsUnsigned), program.Uint, program.Int)
 		}
 		return basicOperands[u.Kind()]
 	}

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
@@ -45,21 +46,21 @@ func (t *translator) refloat(x *ir.Value, to ir.Type) *ir.Value {
 func (t *translator) convert(c *ssa.Convert) value {
 	v, from, to := t.get(c.X), c.X.Type(), c.Type()
 	switch {
-	case isUnsafePointer(from) || isUnsafePointer(to):
+	case gotype.IsUnsafePointer(from) || gotype.IsUnsafePointer(to):
 		return t.convertPointer(v, from, to)
-	case is(from, types.IsString) || is(to, types.IsString):
+	case gotype.Is(from, types.IsString) || gotype.Is(to, types.IsString):
 		return t.convertString(v, from, to)
 	}
 	mem := t.mem(to)
 	x := v.parts[0]
 	switch {
-	case is(from, types.IsInteger) && is(to, types.IsInteger):
-		return scalar(t.resize(x, is(from, types.IsUnsigned), mem))
-	case is(from, types.IsInteger):
-		return scalar(t.To(mem, pick(is(from, types.IsUnsigned), ir.UToF, ir.SToF), x))
-	case is(to, types.IsInteger):
-		return scalar(t.wrap(t.To(mem.Loaded(), pick(is(to, types.IsUnsigned) && mem.Loaded() == mem, ir.FToU, ir.FToS), x), mem))
-	case is(to, types.IsComplex):
+	case gotype.Is(from, types.IsInteger) && gotype.Is(to, types.IsInteger):
+		return scalar(t.resize(x, gotype.Is(from, types.IsUnsigned), mem))
+	case gotype.Is(from, types.IsInteger):
+		return scalar(t.To(mem, pick(gotype.Is(from, types.IsUnsigned), ir.UToF, ir.SToF), x))
+	case gotype.Is(to, types.IsInteger):
+		return scalar(t.wrap(t.To(mem.Loaded(), pick(gotype.Is(to, types.IsUnsigned) && mem.Loaded() == mem, ir.FToU, ir.FToS), x), mem))
+	case gotype.Is(to, types.IsComplex):
 		return scalar(t.refloat(x, mem), t.refloat(v.parts[1], mem))
 	}
 	return scalar(t.refloat(x, mem))
@@ -77,9 +78,9 @@ func (t *translator) unary(x *ssa.UnOp) value {
 		return scalar(t.Not(v.parts[0]))
 	case x.Op == token.XOR:
 		return scalar(t.wrap(t.With(ir.Xor, v.parts[0], -1), t.mem(x.Type())))
-	case is(x.Type(), types.IsInteger):
+	case gotype.Is(x.Type(), types.IsInteger):
 		return scalar(t.wrap(t.Do(ir.Sub, t.Const(v.parts[0].Type, 0), v.parts[0]), t.mem(x.Type())))
-	case is(x.Type(), types.IsComplex):
+	case gotype.Is(x.Type(), types.IsComplex):
 		return scalar(t.Do(ir.FNeg, v.parts[0]), t.Do(ir.FNeg, v.parts[1]))
 	}
 	return scalar(t.Do(ir.FNeg, t.get(x.X).parts[0]))
@@ -109,15 +110,15 @@ func (t *translator) binary(b *ssa.BinOp) value {
 		return scalar(t.equal(typ, x, y))
 	case b.Op == token.NEQ:
 		return scalar(t.Not(t.equal(typ, x, y)))
-	case is(typ, types.IsString):
+	case gotype.Is(typ, types.IsString):
 		return t.stringOp(b.Op, x, y)
-	case is(typ, types.IsComplex):
+	case gotype.Is(typ, types.IsComplex):
 		return t.complexOp(b.Op, x.parts, y.parts)
 	case b.Op == token.LSS || b.Op == token.LEQ:
 		return scalar(t.less(typ, b.Op == token.LSS, x.parts[0], y.parts[0]))
 	case b.Op == token.GTR || b.Op == token.GEQ:
 		return scalar(t.less(typ, b.Op == token.GTR, y.parts[0], x.parts[0]))
-	case is(typ, types.IsFloat):
+	case gotype.Is(typ, types.IsFloat):
 		return scalar(t.floatOp(b, x.parts[0], y.parts[0]))
 	case b.Op == token.SHL || b.Op == token.SHR:
 		y = scalar(t.shiftCount(b.Y))
@@ -127,9 +128,9 @@ func (t *translator) binary(b *ssa.BinOp) value {
 
 func (t *translator) less(typ types.Type, strict bool, x, y *ir.Value) *ir.Value {
 	switch {
-	case is(typ, types.IsFloat):
+	case gotype.Is(typ, types.IsFloat):
 		return t.Test(pick(strict, ir.FLt, ir.FLe), x, y)
-	case is(typ, types.IsUnsigned):
+	case gotype.Is(typ, types.IsUnsigned):
 		return t.Test(pick(strict, ir.LtU, ir.LeU), x, y)
 	}
 	return t.Test(pick(strict, ir.LtS, ir.LeS), x, y)
@@ -137,7 +138,7 @@ func (t *translator) less(typ types.Type, strict bool, x, y *ir.Value) *ir.Value
 
 func (t *translator) shiftCount(v ssa.Value) *ir.Value {
 	count := t.get(v).parts[0]
-	if !is(v.Type(), types.IsUnsigned) {
+	if !gotype.Is(v.Type(), types.IsUnsigned) {
 		t.check(t.Test(ir.LeS, t.Const(count.Type, 0), count), "negative shift amount")
 	}
 	if count.Type == ir.I64 {
@@ -147,7 +148,7 @@ func (t *translator) shiftCount(v ssa.Value) *ir.Value {
 }
 
 func (t *translator) integerOp(op token.Token, typ types.Type, x, y *ir.Value) *ir.Value {
-	unsigned, mem := is(typ, types.IsUnsigned), t.mem(typ)
+	unsigned, mem := gotype.Is(typ, types.IsUnsigned), t.mem(typ)
 	switch op {
 	case token.AND:
 		return t.Do(ir.And, x, y)

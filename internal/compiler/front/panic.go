@@ -9,6 +9,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/startup"
 	"github.com/gustgpu/gust/internal/core/program"
 )
@@ -101,7 +102,7 @@ func (t *translator) stopAsWritten(f *frame, p *ssa.Panic) bool {
 func (t *translator) spell(f *frame, v ssa.Value) (format string, operands []*box) {
 	switch v := v.(type) {
 	case *ssa.Const:
-		if is(v.Type(), types.IsString) {
+		if gotype.Is(v.Type(), types.IsString) {
 			return strings.ReplaceAll(constant.StringVal(v.Value), "%", "%%"), nil
 		}
 		return "%v", []*box{{value: t.constant(v.Type(), v.Value), t: v.Type()}}
@@ -110,7 +111,7 @@ func (t *translator) spell(f *frame, v ssa.Value) (format string, operands []*bo
 	case *ssa.ChangeInterface:
 		return t.spell(f, v.X)
 	case *ssa.BinOp:
-		if v.Op == token.ADD && is(v.Type(), types.IsString) {
+		if v.Op == token.ADD && gotype.Is(v.Type(), types.IsString) {
 			left, first := t.spell(f, v.X)
 			right, second := t.spell(f, v.Y)
 			return left + right, slices.Concat(first, second)
@@ -157,7 +158,7 @@ func (t *translator) panicReason(b *box) string {
 // errorText returns the message of a variable that is what errors.New returned.
 func (s *Source) errorText(g *ssa.Global) (string, bool) {
 	o := s.startup().Variable(g)
-	held := o.Load(elem(g.Type()), 0).(*startup.Interface)
+	held := o.Load(gotype.Elem(g.Type()), 0).(*startup.Interface)
 	if held == nil || held.Type.String() != "*errors.errorString" || o.Doubt() != nil && !o.Doubt().Exported {
 		return "", false
 	}

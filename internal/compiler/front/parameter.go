@@ -6,6 +6,7 @@ import (
 	"iter"
 	"slices"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/core/program"
 )
@@ -36,22 +37,26 @@ func HoldsBuffers(typ types.Type) bool {
 // Parts yields the pieces in which the host passes a parameter, each as an expression that starts with name.
 // A struct or an array that holds buffers is passed piece by piece, without its blank fields.
 func Parts(name string, typ types.Type) iter.Seq2[string, types.Type] {
-	return func(yield func(string, types.Type) bool) { yieldParts(name, typ, yield) }
+	return func(yield func(string, types.Type) bool) {
+		yieldParts(name, typ, nil, func(name string, typ types.Type, _ []int) bool { return yield(name, typ) })
+	}
 }
 
-func yieldParts(name string, typ types.Type, yield func(string, types.Type) bool) (more bool) {
+// yieldParts also gives the path to each part: the indices of the fields and the elements that lead there.
+func yieldParts(name string, typ types.Type, path []int, yield func(string, types.Type, []int) bool) (more bool) {
 	if !HoldsBuffers(typ) || ElementOf(typ) != nil {
-		return yield(name, typ)
+		return yield(name, typ, path)
 	}
 	more = true
 	switch u := typ.Underlying().(type) {
 	case *types.Array:
-		for i := int64(0); more && i < min(u.Len(), program.MaxWords+1); i++ {
-			more = yieldParts(fmt.Sprintf("%s[%d]", name, i), u.Elem(), yield)
+		for i := 0; more && int64(i) < min(u.Len(), program.MaxWords+1); i++ {
+			more = yieldParts(fmt.Sprintf("%s[%d]", name, i), u.Elem(), append(path, i), yield)
 		}
 	case *types.Struct:
-		for field := range u.Fields() {
-			more = more && (field.Name() == "_" || yieldParts(name+"."+field.Name(), field.Type(), yield))
+		for i := 0; more && i < u.NumFields(); i++ {
+			field := u.Field(i)
+			more = field.Name() == "_" || yieldParts(name+"."+field.Name(), field.Type(), append(path, i), yield)
 		}
 	}
 	return more
@@ -79,29 +84,27 @@ func (t *translator) parameter(declared *types.Var, typ types.Type) value {
 	}
 	whole := t.temporary(typ)
 	t.store(typ, whole, t.constant(typ, nil))
-	t.gather(whole, declared.Name(), declared.Type(), typ)
+	yieldParts(declared.Name(), declared.Type(), nil, func(name string, declared types.Type, path []int) bool {
+		address, part := t.follow(whole, typ, path)
+		t.store(part, address, t.argument(name, declared, part))
+		return true
+	})
 	return t.load(typ, whole)
 }
 
-// gather stores the arguments for the [Parts] of a value at an address.
-func (t *translator) gather(address *ir.Value, name string, declared, typ types.Type) {
-	if !HoldsBuffers(declared) || ElementOf(declared) != nil {
-		t.store(typ, address, t.argument(name, declared, typ))
-		return
-	}
-	switch u := typ.Underlying().(type) {
-	case *types.Array:
-		for i := range u.Len() {
-			t.gather(t.Plus(address, i*sizes.Sizeof(u.Elem())), fmt.Sprintf("%s[%d]", name, i), declared.Underlying().(*types.Array).Elem(), u.Elem())
-		}
-	case *types.Struct:
-		for i, offset := range offsetsOf(u) {
-			field := declared.Underlying().(*types.Struct).Field(i)
-			if field.Name() != "_" {
-				t.gather(t.Plus(address, offset), name+"."+field.Name(), field.Type(), u.Field(i).Type())
-			}
+// follow returns the address and the type of a part of the value at an address.
+func (t *translator) follow(address *ir.Value, typ types.Type, path []int) (*ir.Value, types.Type) {
+	offset := int64(0)
+	for _, i := range path {
+		if fields, ok := typ.Underlying().(*types.Struct); ok {
+			typ = fields.Field(i).Type()
+			offset += gotype.Offsets(fields)[i]
+		} else {
+			typ = gotype.Elem(typ)
+			offset += int64(i) * gotype.Sizes.Sizeof(typ)
 		}
 	}
+	return t.Plus(address, offset), typ
 }
 
 func (t *translator) addParam(p program.Param) {
@@ -125,15 +128,15 @@ func (t *translator) argument(name string, declared, typ types.Type) value {
 			advice = "a type argument can hold only numbers and bools, so declare each slice as a parameter of the kernel"
 		}
 	}
-	if p.Kind == program.Value && pointerIn(data) == nil && sizes.Sizeof(data) == 0 {
+	if p.Kind == program.Value && pointerIn(data) == nil && gotype.Sizes.Sizeof(data) == 0 {
 		t.addParam(p)
 		return t.constant(data, nil)
 	}
 	t.requirePlain(data, "the host cannot pass", advice)
-	if is(data, types.IsNumeric|types.IsBoolean) {
+	if gotype.Is(data, types.IsNumeric|types.IsBoolean) {
 		p.Type = types.Typ[data.Underlying().(*types.Basic).Kind()].Name()
 	}
-	size := sizes.Sizeof(data)
+	size := gotype.Sizes.Sizeof(data)
 	// The elements of a buffer are aligned to more than Go asks for.
 	p.Size, p.Align = int(size), int(min(size&-size, ir.MaxAlign))
 	offset := 8 * int64(program.Words(t.Params))

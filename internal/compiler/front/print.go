@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/core/program"
 )
@@ -32,7 +33,7 @@ func onlyShown(v ssa.Value) bool {
 // of package fmt. Such an array does not exist when the kernel runs.
 func isOperands(v ssa.Value) bool {
 	a, ok := v.(*ssa.Alloc)
-	if !ok || a.Comment != "varargs" || !types.IsInterface(elem(elem(a.Type()))) {
+	if !ok || a.Comment != "varargs" || !types.IsInterface(gotype.Elem(gotype.Elem(a.Type()))) {
 		return false
 	}
 	uses := *a.Referrers()

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/gustgpu/gust/internal/compiler/digraph"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
@@ -59,7 +60,7 @@ func (t *translator) addStacks(flow *flow) {
 // dropUnreachedCalls removes the ways back to the calls that no thread can make, and returns the
 // routines that still have calls.
 func (t *translator) dropUnreachedCalls(leaving, resuming map[*ir.Block]*recursiveCall) (routines []*routine) {
-	reached := reach(t.Blocks[:1], func(b *ir.Block) []*ir.Block {
+	reached := digraph.Reach(t.Blocks[:1], func(b *ir.Block) []*ir.Block {
 		if leaving[b] != nil {
 			return []*ir.Block{leaving[b].resume}
 		}
@@ -74,18 +75,6 @@ func (t *translator) dropUnreachedCalls(leaving, resuming map[*ir.Block]*recursi
 		c.callee.calls = slices.DeleteFunc(c.callee.calls, func(other *recursiveCall) bool { return other == c })
 	}
 	return routines
-}
-
-// reach returns the blocks that some lead to, with themselves.
-func reach(from []*ir.Block, next func(*ir.Block) []*ir.Block) blockSet {
-	seen := make(blockSet)
-	for work := slices.Clone(from); len(work) > 0; work = work[1:] {
-		if !seen[work[0]] {
-			seen[work[0]] = true
-			work = append(work, next(work[0])...)
-		}
-	}
-	return seen
 }
 
 // dropTrivialPhis replaces the phis that have one value, so that an argument which a recursion
@@ -108,7 +97,7 @@ func (s *stack) next(r *routine, b *ir.Block) []*ir.Block {
 
 // reach returns the blocks that one call of r can reach from some, without entering avoided.
 func (s *stack) reach(r *routine, from []*ir.Block, avoided *ir.Block) blockSet {
-	seen := reach(from, func(b *ir.Block) []*ir.Block { return pick(b == avoided, nil, s.next(r, b)) })
+	seen := digraph.Reach(from, func(b *ir.Block) []*ir.Block { return pick(b == avoided, nil, s.next(r, b)) })
 	delete(seen, avoided)
 	return seen
 }

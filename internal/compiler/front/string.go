@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
@@ -62,7 +63,7 @@ func (t *translator) extremeString(least bool, args []value) value {
 
 // startRange returns the state of a range over a string: the string, and the address of the next index.
 func (t *translator) startRange(x *ssa.Range) value {
-	if !is(x.X.Type(), types.IsString) {
+	if !gotype.Is(x.X.Type(), types.IsString) {
 		t.refuseType(x.X.Type())
 	}
 	next := t.Emit(variable(types.Typ[types.Int], ""))
@@ -74,14 +75,14 @@ func (t *translator) nextRune(state value) value { return t.fallback("NextRune",
 
 func (t *translator) convertString(v value, from, to types.Type) value {
 	switch {
-	case is(from, types.IsInteger):
-		return t.fallback("StringOfRune", scalar(t.resize(v.parts[0], is(from, types.IsUnsigned), ir.I64)))
-	case sizes.Sizeof(elem(from)) > 1:
+	case gotype.Is(from, types.IsInteger):
+		return t.fallback("StringOfRune", scalar(t.resize(v.parts[0], gotype.Is(from, types.IsUnsigned), ir.I64)))
+	case gotype.Sizes.Sizeof(gotype.Elem(from)) > 1:
 		return t.fallback("StringOfRunes", v)
-	case sizes.Sizeof(elem(to)) > 1:
+	case gotype.Sizes.Sizeof(gotype.Elem(to)) > 1:
 		return t.fallback("RunesOfString", v)
 	}
-	n, toString := v.parts[1], is(to, types.IsString)
+	n, toString := v.parts[1], gotype.Is(to, types.IsString)
 	base := t.viewOrCopy(v.parts[0], n, toString)
 	if toString {
 		return scalar(base, n)

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/compiler/startup"
 )
@@ -37,7 +38,7 @@ func (s *Source) fallbackPackage() *ssa.Package {
 		Implicits: map[ast.Node]types.Object{}, Instances: map[*ast.Ident]types.Instance{}, Scopes: map[ast.Node]*types.Scope{},
 		Selections: map[*ast.SelectorExpr]*types.Selection{}, FileVersions: map[*ast.File]string{},
 	}
-	config := types.Config{Importer: importer.Default(), Sizes: sizes}
+	config := types.Config{Importer: importer.Default(), Sizes: gotype.Sizes}
 	checked, err := config.Check(fallbackPath, s.root.Fset, []*ast.File{file}, info)
 	if err != nil {
 		panic(err)
@@ -53,7 +54,7 @@ func (t *translator) fallback(name string, args ...value) value {
 	fn := t.source.fallbackPackage().Func(name)
 	args = slices.Clone(args)
 	for i := range args {
-		if is(fn.Signature.Params().At(i).Type(), types.IsString) {
+		if gotype.Is(fn.Signature.Params().At(i).Type(), types.IsString) {
 			args[i] = scalar(args[i].parts[:2]...)
 		}
 	}
@@ -113,9 +114,9 @@ func (t *translator) substitute(path, name string, c *ssa.Call, fn *ssa.Function
 	case "time.*Location.get":
 		return t.timeZone(fn.Pkg, args[0].parts[0]), true
 	case "sync.*Pool.Get":
-		pool := elem(fn.Signature.Recv().Type())
+		pool := gotype.Elem(fn.Signature.Recv().Type())
 		field, index, _ := types.LookupFieldOrMethod(pool, true, nil, "New")
-		address := t.Plus(t.deref(args[0]), offsetsOf(pool.Underlying().(*types.Struct))[index[0]])
+		address := t.Plus(t.deref(args[0]), gotype.Offsets(pool.Underlying().(*types.Struct))[index[0]])
 		return t.fallback("PoolGet", t.load(field.Type(), address)), true
 	case "fmt.Errorf":
 		return t.errorf(c, args), true
@@ -141,11 +142,11 @@ func needsNoRecover(fn *ssa.Function) bool {
 // libraryVariable returns the address of a stand-in for a library's variable that describes the host.
 func (t *translator) libraryVariable(g *ssa.Global) (value, bool) {
 	if startup.HidesFeatures(g.Object(), t.currentPackage()) {
-		size := sizes.Sizeof(elem(g.Type()))
+		size := gotype.Sizes.Sizeof(gotype.Elem(g.Type()))
 		return pointer(t.address(&ir.Symbol{Space: ir.Table, Size: size, Align: 8, Data: make([]byte, size), Name: g.Name()})), true
 	}
 	if t.standIns[g] == nil {
-		size := sizes.Sizeof(elem(g.Type()))
+		size := gotype.Sizes.Sizeof(gotype.Elem(g.Type()))
 		var refs []ir.Ref
 		switch g.String() {
 		case "internal/bytealg.MaxLen": // of what assembly can search for, so 0 leads to plain Go
@@ -185,7 +186,7 @@ func (t *translator) errorf(c *ssa.Call, args []value) value {
 	}
 	inner := args[1].boxes[i]
 	if inner.variable != nil {
-		inner = &box{value: t.valueOf(inner.variable), t: elem(inner.variable.Type())}
+		inner = &box{value: t.valueOf(inner.variable), t: gotype.Elem(inner.variable.Type())}
 	}
 	switch {
 	case !types.Implements(inner.t, c.Call.Signature().Results().At(0).Type().Underlying().(*types.Interface)):

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
@@ -23,7 +24,7 @@ func (t *translator) syncAtomic(name string, fn *ssa.Function, args []value) (va
 	}
 	for prefix, kind := range syncAtomics {
 		if strings.HasPrefix(name, prefix) {
-			return t.sequentialAtomic(kind, elem(fn.Signature.Params().At(0).Type()), args), true
+			return t.sequentialAtomic(kind, gotype.Elem(fn.Signature.Params().At(0).Type()), args), true
 		}
 	}
 	return value{}, false

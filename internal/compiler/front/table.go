@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/compiler/startup"
 	"github.com/gustgpu/gust/internal/core/program"
@@ -71,7 +72,7 @@ func (t *translator) link(table *ir.Symbol, offset int64, v startup.Value) {
 
 // tableOf returns a new table that holds a value from build time.
 func (t *translator) tableOf(typ types.Type, v startup.Value, name string) *ir.Symbol {
-	o := &startup.Object{Memory: startup.Memory{Data: make([]byte, sizes.Sizeof(typ))}}
+	o := &startup.Object{Memory: startup.Memory{Data: make([]byte, gotype.Sizes.Sizeof(typ))}}
 	o.Store(typ, 0, v)
 	return t.table(o, name)
 }
@@ -79,8 +80,8 @@ func (t *translator) tableOf(typ types.Type, v startup.Value, name string) *ir.S
 // recordTable returns a new table with the record of a function value.
 func (t *translator) recordTable(f *startup.Func, name string) *ir.Symbol {
 	layout, fields := recordOf(f.Fn), slices.Concat([]startup.Value{uint64(t.functionTag(f.Fn))}, f.Bindings)
-	record := &startup.Memory{Data: make([]byte, sizes.Sizeof(layout))}
-	for i, offset := range offsetsOf(layout) {
+	record := &startup.Memory{Data: make([]byte, gotype.Sizes.Sizeof(layout))}
+	for i, offset := range gotype.Offsets(layout) {
 		record.Store(layout.Field(i).Type(), offset, fields[i])
 	}
 	return t.tableOf(layout, record, name)

@@ -10,6 +10,7 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gustgpu/gust/internal/compiler/digraph"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
@@ -94,17 +95,8 @@ func (s *Source) findUnrolls(fn *ssa.Function) map[*ssa.BasicBlock]int {
 
 // positionsInLoop returns those of the instructions in the loop that a block heads, if it heads one.
 func positionsInLoop(head *ssa.BasicBlock) (positions []token.Pos) {
-	work := slices.DeleteFunc(slices.Clone(head.Preds), func(p *ssa.BasicBlock) bool { return !head.Dominates(p) })
-	seen := make(map[*ssa.BasicBlock]bool)
-	for ; len(work) > 0; work = work[1:] {
-		b := work[0]
-		if seen[b] {
-			continue
-		}
-		seen[b] = true
-		if b != head {
-			work = append(work, b.Preds...)
-		}
+	latches := slices.DeleteFunc(slices.Clone(head.Preds), func(p *ssa.BasicBlock) bool { return !head.Dominates(p) })
+	for b := range digraph.Reach(latches, func(b *ssa.BasicBlock) []*ssa.BasicBlock { return pick(b == head, nil, b.Preds) }) {
 		for _, instr := range b.Instrs {
 			// A phi has the position of its variable, which may be declared before the loop.
 			if _, isPhi := instr.(*ssa.Phi); !isPhi && instr.Pos().IsValid() {

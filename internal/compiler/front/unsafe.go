@@ -7,23 +7,20 @@ import (
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
-
-func isUnsafePointer(typ types.Type) bool {
-	return types.Identical(typ.Underlying(), types.Typ[types.UnsafePointer])
-}
 
 // convertPointer translates a conversion to or from unsafe.Pointer.
 func (t *translator) convertPointer(v value, from, to types.Type) value {
 	switch {
-	case is(to, types.IsInteger):
+	case gotype.Is(to, types.IsInteger):
 		return scalar(t.addressBits(v.parts[0]))
-	case is(from, types.IsInteger):
+	case gotype.Is(from, types.IsInteger):
 		return scalar(t.pointerOf(v.parts[0]))
-	case isUnsafePointer(from) && !isUnsafePointer(to):
-		t.later.casts = append(t.later.casts, cast{v.parts[0], elem(to)})
-	case !isUnsafePointer(from) && (types.IsInterface(elem(from)) || isFunction(elem(from))):
+	case gotype.IsUnsafePointer(from) && !gotype.IsUnsafePointer(to):
+		t.later.casts = append(t.later.casts, cast{v.parts[0], gotype.Elem(to)})
+	case !gotype.IsUnsafePointer(from) && (types.IsInterface(gotype.Elem(from)) || isFunction(gotype.Elem(from))):
 		t.refuse("a kernel cannot look inside an interface or a function, which it lays out in its own way", "use a type assertion")
 	}
 	return value{parts: v.parts, nonNil: v.nonNil}

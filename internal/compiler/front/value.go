@@ -6,15 +6,12 @@ import (
 	"go/token"
 	"go/types"
 	"math"
-	"slices"
 
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
-
-// Devices lay data out as the 64-bit hosts do.
-var sizes = types.SizesFor("gc", "amd64")
 
 // value is a Go value. Which fields count depends on its type.
 type value struct {
@@ -115,11 +112,11 @@ func (t *translator) appendLeaves(leaves []leaf, typ types.Type, offset int64, b
 	case *types.Slice:
 		scalars = []ir.Type{ir.Ptr, ir.I64, ir.I64}
 	case *types.Array:
-		for size, i := sizes.Sizeof(u.Elem()), int64(0); size > 0 && i < u.Len(); i++ {
+		for size, i := gotype.Sizes.Sizeof(u.Elem()), int64(0); size > 0 && i < u.Len(); i++ {
 			leaves = t.appendLeaves(leaves, u.Elem(), offset+i*size, blank)
 		}
 	case *types.Struct:
-		for i, at := range offsetsOf(u) {
+		for i, at := range gotype.Offsets(u) {
 			leaves = t.appendLeaves(leaves, u.Field(i).Type(), offset+at, blank || u.Field(i).Name() == "_")
 		}
 	}
@@ -147,10 +144,6 @@ func tupleOf(list ...types.Type) *types.Tuple {
 		variables = append(variables, types.NewParam(token.NoPos, nil, "", typ))
 	}
 	return types.NewTuple(variables...)
-}
-
-func offsetsOf(s *types.Struct) []int64 {
-	return sizes.Offsetsof(slices.Collect(s.Fields()))
 }
 
 // pointerIn returns a part of typ that is not a number or a bool, or nil.
@@ -185,7 +178,7 @@ func (t *translator) requirePlain(typ types.Type, cannot, advice string) {
 		t.shape(inner) // fails with a better message for a type that has errors
 		t.refuse(fmt.Sprintf("%s a %s, which holds an address", cannot, t.name(typ)), advice)
 	}
-	if sizes.Sizeof(typ) <= 0 {
+	if gotype.Sizes.Sizeof(typ) <= 0 {
 		t.refuse(fmt.Sprintf("%s a %s, which has no size", cannot, t.name(typ)), "leave it out")
 	}
 }
@@ -194,22 +187,9 @@ func (t *translator) name(typ types.Type) string {
 	return types.TypeString(typ, types.RelativeTo(t.source.root.Types))
 }
 
-func is(typ types.Type, info types.BasicInfo) bool {
-	basic, ok := typ.Underlying().(*types.Basic)
-	return ok && basic.Info()&info != 0
-}
-
 func isFunction(typ types.Type) bool {
 	_, ok := typ.Underlying().(*types.Signature)
 	return ok
-}
-
-// elem returns what a pointer points to, or the element of an array, a slice or a string.
-func elem(typ types.Type) types.Type {
-	if container, ok := typ.Underlying().(interface{ Elem() types.Type }); ok {
-		return container.Elem()
-	}
-	return types.Typ[types.Byte]
 }
 
 // mem returns the type in memory of a number or a bool.

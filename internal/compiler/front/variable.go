@@ -8,6 +8,7 @@ import (
 	"golang.org/x/tools/go/packages"
 	"golang.org/x/tools/go/ssa"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/compiler/startup"
 	"github.com/gustgpu/gust/internal/core/program"
@@ -69,7 +70,7 @@ func (s *Source) nameable(g *ssa.Global) bool {
 
 // fromHost reports whether a variable gets its value at launch, and not at build time.
 func (t *translator) fromHost(g *ssa.Global) bool {
-	p, typ := t.source.startup(), elem(g.Type())
+	p, typ := t.source.startup(), gotype.Elem(g.Type())
 	if !t.source.nameable(g) || startup.Dynamic(typ) {
 		return false
 	}
@@ -86,11 +87,11 @@ func (t *translator) fromHost(g *ssa.Global) bool {
 
 // global returns the address of a package's variable.
 func (t *translator) global(g *ssa.Global) value {
-	typ := elem(g.Type())
+	typ := gotype.Elem(g.Type())
 	if startup.Reaches(typ, func(part types.Type) bool { return part == types.Typ[types.Invalid] }) {
 		t.refuse("a type here has errors", "go vet lists them")
 	}
-	if sizes.Sizeof(typ) == 0 { // as binary.LittleEndian is
+	if gotype.Sizes.Sizeof(typ) == 0 { // as binary.LittleEndian is
 		return pointer(t.temporary(typ))
 	}
 	if t.tables.variables[g] == nil {
@@ -139,18 +140,18 @@ func (t *translator) variableName(g *ssa.Global) string {
 }
 
 func (t *translator) hostVariable(g *ssa.Global) *ir.Symbol {
-	typ := elem(g.Type())
-	if size := sizes.Sizeof(typ); size < 0 || size > program.MaxVariableBytes {
+	typ := gotype.Elem(g.Type())
+	if size := gotype.Sizes.Sizeof(typ); size < 0 || size > program.MaxVariableBytes {
 		t.refuse(fmt.Sprintf("a kernel cannot use the variable %s, which has more than %d bytes", t.variableName(g), program.MaxVariableBytes), "pass it as a buffer")
 	}
-	return &ir.Symbol{Space: ir.Table, Size: sizes.Sizeof(typ), Align: sizes.Alignof(typ), Name: g.Name(), Variable: 1 + t.bind(g, 0)}
+	return &ir.Symbol{Space: ir.Table, Size: gotype.Sizes.Sizeof(typ), Align: gotype.Sizes.Alignof(typ), Name: g.Name(), Variable: 1 + t.bind(g, 0)}
 }
 
 // refuseDynamicParts fails if the current function may read a part of a host's variable that means
 // nothing on a device.
 func (t *translator) refuseDynamicParts(g *ssa.Global) {
 	u := use{t.frame.fn, g}
-	if t.tables.vetted[u] || !startup.Reaches(elem(g.Type()), startup.Dynamic) {
+	if t.tables.vetted[u] || !startup.Reaches(gotype.Elem(g.Type()), startup.Dynamic) {
 		return
 	}
 	p := t.source.startup()
@@ -203,7 +204,7 @@ func (t *translator) refuseDoubt(g *ssa.Global, doubt *startup.Doubt) {
 	switch {
 	case doubt.Variable == g && doubt.Writer == t.frame.fn:
 		t.refuse("a kernel cannot write to the package's variable "+name, "copy it to a local variable, or pass a buffer")
-	case startup.Dynamic(elem(g.Type())):
+	case startup.Dynamic(gotype.Elem(g.Type())):
 		t.refuse(what, "give it its value where it is declared, and never assign to it, or choose with a switch on an argument")
 	case t.source.Standalone:
 		t.refuse(what, "pass it as an argument, since the rest of the program does not run here")
@@ -215,7 +216,7 @@ func (t *translator) refuseDoubt(g *ssa.Global, doubt *startup.Doubt) {
 
 // loadVariable returns the value of a variable, if it knows more of it than a load would.
 func (t *translator) loadVariable(g *ssa.Global) (value, bool) {
-	typ := elem(g.Type())
+	typ := gotype.Elem(g.Type())
 	if !isFunction(typ) {
 		return value{}, false
 	}

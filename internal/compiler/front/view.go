@@ -3,6 +3,7 @@ package front
 import (
 	"slices"
 
+	"github.com/gustgpu/gust/internal/compiler/digraph"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 )
 
@@ -82,7 +83,7 @@ func (t *translator) decideConversions(flow *flow) {
 		uses := all[c.result]
 		since := func(b *ir.Block) []*ir.Block { return pick(b == c.choice, nil, preds[b]) }
 		renews := !t.keptAcross(c, uses.holders, since)
-		live := reach(uses.reading, func(b *ir.Block) []*ir.Block { return pick(renews, since(b), preds[b]) })
+		live := digraph.Reach(uses.reading, func(b *ir.Block) []*ir.Block { return pick(renews, since(b), preds[b]) })
 		c.choice.Cond = t.truth(uses.written && !c.toString || changedBeforeRead(c, flow, live, renews))
 	}
 }
@@ -145,5 +146,5 @@ func (t *translator) keptAcross(c conversion, holders []*ir.Value, since func(*i
 		}
 		blocks = append(blocks, holder.Block)
 	}
-	return len(t.later.calls) > 0 || reach(blocks, since)[t.Blocks[0]]
+	return len(t.later.calls) > 0 || digraph.Reach(blocks, since)[t.Blocks[0]]
 }

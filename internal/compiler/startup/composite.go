@@ -8,6 +8,8 @@ import (
 	"unicode/utf8"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 )
 
 func inRange(ok bool) {
@@ -25,7 +27,7 @@ func notNil(v Value) Pointer {
 }
 
 func fieldOffset(x *ssa.FieldAddr) int64 {
-	return offsetsOf(elem(x.X.Type()).Underlying().(*types.Struct))[x.Field]
+	return gotype.Offsets(gotype.Elem(x.X.Type()).Underlying().(*types.Struct))[x.Field]
 }
 
 // sliceOf returns a slice, or all of the array that a pointer points to.
@@ -33,7 +35,7 @@ func sliceOf(v Value, typ types.Type) Slice {
 	if s, ok := v.(Slice); ok {
 		return s
 	}
-	n := elem(typ).Underlying().(*types.Array).Len()
+	n := gotype.Elem(typ).Underlying().(*types.Array).Len()
 	return Slice{notNil(v), n, n}
 }
 
@@ -45,7 +47,7 @@ func element(v Value, typ types.Type, i int64) Value {
 	}
 	array := typ.Underlying().(*types.Array)
 	inRange(0 <= i && i < array.Len())
-	return v.(*Memory).Load(array.Elem(), i*sizes.Sizeof(array.Elem()))
+	return v.(*Memory).Load(array.Elem(), i*gotype.Sizes.Sizeof(array.Elem()))
 }
 
 func (m *machine) slice(f *frame, x *ssa.Slice) Value {
@@ -58,7 +60,7 @@ func (m *machine) slice(f *frame, x *ssa.Slice) Value {
 	s := sliceOf(whole, x.X.Type())
 	high, most := m.index(f, x.High, s.Len), m.index(f, x.Max, s.Cap)
 	inRange(0 <= low && low <= high && high <= most && most <= s.Cap)
-	return Slice{s.plus(low * sizes.Sizeof(elem(x.Type()))), high - low, most - low}
+	return Slice{s.plus(low * gotype.Sizes.Sizeof(gotype.Elem(x.Type()))), high - low, most - low}
 }
 
 // contents returns a copy of the elements of a slice or a string, and their number.
@@ -122,7 +124,7 @@ func (m *machine) keyOf(typ types.Type, v Value) (key any) {
 		}
 		return key
 	case *types.Struct:
-		for i, offset := range offsetsOf(u) {
+		for i, offset := range gotype.Offsets(u) {
 			field := u.Field(i)
 			if field.Name() != "_" {
 				key = pair{m.keyOf(field.Type(), v.(*Memory).Load(field.Type(), offset)), key}
@@ -142,8 +144,8 @@ func (m *machine) keyOf(typ types.Type, v Value) (key any) {
 		}
 		return pair{m.types.At(boxed.Type), m.keyOf(boxed.Type, boxed.Value)}
 	}
-	if is(typ, types.IsFloat) {
-		return floatOf(v.(uint64), sizes.Sizeof(typ))
+	if gotype.Is(typ, types.IsFloat) {
+		return floatOf(v.(uint64), gotype.Sizes.Sizeof(typ))
 	}
 	return v
 }
@@ -158,7 +160,7 @@ func (m *machine) entriesOf(p Pointer) map[any]entry {
 func (m *machine) lookup(x *ssa.Lookup, p Pointer, key Value) Value {
 	e, found := m.entriesOf(p)[m.keyOf(x.Index.Type(), key)]
 	if !found {
-		e.value = zero(elem(x.X.Type()))
+		e.value = zero(gotype.Elem(x.X.Type()))
 	}
 	if x.CommaOk {
 		return []Value{e.value, truth(found)}
@@ -187,7 +189,7 @@ func (it *iterator) next() Value {
 }
 
 func (m *machine) append(s Slice, more Value, typ types.Type) Slice {
-	size := sizes.Sizeof(typ)
+	size := gotype.Sizes.Sizeof(typ)
 	added, n := m.contents(more, size)
 	if s.Len+n > s.Cap {
 		old, _ := m.contents(s, size)
@@ -229,15 +231,15 @@ func (m *machine) builtin(name string, c *ssa.CallCommon, args []Value) Value {
 		}
 		return uint64(m.length(args[0], typ))
 	case "append":
-		return m.append(s, args[1], elem(typ))
+		return m.append(s, args[1], gotype.Elem(typ))
 	case "copy":
-		size := sizes.Sizeof(elem(typ))
+		size := gotype.Sizes.Sizeof(gotype.Elem(typ))
 		source, n := m.contents(prefix(args[1], s.Len), size)
 		m.paste(s.Pointer, source)
 		return uint64(n)
 	case "clear":
 		if isSlice {
-			m.paste(s.Pointer, &m.allocate(elem(typ), s.Len).Object.Memory)
+			m.paste(s.Pointer, &m.allocate(gotype.Elem(typ), s.Len).Object.Memory)
 		} else if args[0] != (Pointer{}) {
 			clear(m.writable(args[0].(Pointer)).entries)
 		}
@@ -248,15 +250,15 @@ func (m *machine) builtin(name string, c *ssa.CallCommon, args []Value) Value {
 	case "min", "max":
 		return m.extreme(name == "min", typ, args)
 	case "real":
-		return floatBits(real(args[0].(complex128)), sizes.Sizeof(typ)/2)
+		return floatBits(real(args[0].(complex128)), gotype.Sizes.Sizeof(typ)/2)
 	case "imag":
-		return floatBits(imag(args[0].(complex128)), sizes.Sizeof(typ)/2)
+		return floatBits(imag(args[0].(complex128)), gotype.Sizes.Sizeof(typ)/2)
 	case "complex":
-		return complex(floatOf(args[0].(uint64), sizes.Sizeof(typ)), floatOf(args[1].(uint64), sizes.Sizeof(typ)))
+		return complex(floatOf(args[0].(uint64), gotype.Sizes.Sizeof(typ)), floatOf(args[1].(uint64), gotype.Sizes.Sizeof(typ)))
 	case "ssa:wrapnilchk":
 		return notNil(args[0])
 	case "Sizeof":
-		return uint64(sizes.Sizeof(typ))
+		return uint64(gotype.Sizes.Sizeof(typ))
 	case "SliceData":
 		return s.Pointer
 	case "String":
@@ -282,15 +284,15 @@ func prefix(v Value, n int64) Value {
 
 // extreme is Go's min or max.
 func (m *machine) extreme(least bool, typ types.Type, args []Value) Value {
-	if is(typ, types.IsFloat) {
+	if gotype.Is(typ, types.IsFloat) {
 		var floats []float64
 		for _, arg := range args {
-			floats = append(floats, floatOf(arg.(uint64), sizes.Sizeof(typ)))
+			floats = append(floats, floatOf(arg.(uint64), gotype.Sizes.Sizeof(typ)))
 		}
 		if least {
-			return floatBits(slices.Min(floats), sizes.Sizeof(typ))
+			return floatBits(slices.Min(floats), gotype.Sizes.Sizeof(typ))
 		}
-		return floatBits(slices.Max(floats), sizes.Sizeof(typ))
+		return floatBits(slices.Max(floats), gotype.Sizes.Sizeof(typ))
 	}
 	best := args[0]
 	for _, arg := range args[1:] {

@@ -3,6 +3,7 @@ package startup
 import (
 	"go/types"
 
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
@@ -15,11 +16,11 @@ func (o *Object) Digest() uint64 {
 
 // addToDigest adds count values, to which depth pointers have led.
 func addToDigest(d program.Digest, start Pointer, typ types.Type, count int64, depth int) {
-	size := sizes.Sizeof(typ)
+	size := gotype.Sizes.Sizeof(typ)
 	if size == 0 || count == 0 || depth > program.DigestDepth || Dynamic(typ) {
 		return
 	}
-	if is(typ, types.IsNumeric|types.IsBoolean) {
+	if gotype.Is(typ, types.IsNumeric|types.IsBoolean) {
 		d.AddBytes(start.Object.Data[start.Offset:][:count*size])
 		return
 	}
@@ -42,7 +43,7 @@ func addToDigest(d program.Digest, start Pointer, typ types.Type, count int64, d
 		case *types.Array:
 			addToDigest(d, at, u.Elem(), u.Len(), depth)
 		case *types.Struct:
-			for n, offset := range offsetsOf(u) {
+			for n, offset := range gotype.Offsets(u) {
 				if u.Field(n).Name() != "_" {
 					addToDigest(d, at.plus(offset), u.Field(n).Type(), 1, depth)
 				}

@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 )
 
 // Doubt says why an object may have other contents on the host.
@@ -262,7 +264,7 @@ func (p *Program) sealed(typ types.Type) bool {
 		return false
 	}
 	named, ok := types.Unalias(pointer.Elem()).(*types.Named)
-	if !ok || named.Obj().Exported() || named.TypeArgs() != nil || p.homes[named.Obj().Pkg()] == nil || embeds(named) {
+	if !ok || named.Obj().Exported() || named.TypeArgs() != nil || p.homes[named.Obj().Pkg()] == nil || gotype.Embeds(named) {
 		return false
 	}
 	x := p.indexOf(p.homeOf(named.Obj().Pkg()))
@@ -272,19 +274,13 @@ func (p *Program) sealed(typ types.Type) bool {
 	return x.sealed[named]
 }
 
-// embeds reports whether a type may have methods that its package does not declare.
-func embeds(typ types.Type) bool {
-	s, ok := typ.Underlying().(*types.Struct)
-	return ok && slices.ContainsFunc(slices.Collect(s.Fields()), (*types.Var).Embedded)
-}
-
 // changesUnboxed reports whether fn may change something through a pointer of a type that came out
 // of an interface, as its receiver or from a type assertion.
 func (p *Program) changesUnboxed(fn *ssa.Function, typ types.Type) bool {
 	var unboxed []ssa.Value
 	if fn.Signature.Recv() != nil {
 		receiver := fn.Signature.Recv().Type()
-		if types.Identical(receiver, typ) || types.Identical(receiver, elem(typ)) {
+		if types.Identical(receiver, typ) || types.Identical(receiver, gotype.Elem(typ)) {
 			if fn.Blocks == nil {
 				return true
 			}

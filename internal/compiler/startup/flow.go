@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 )
 
 type effectKind uint8
@@ -146,7 +148,7 @@ func (f *flow) part(v ssa.Value, l lead) {
 
 // recursive reports whether a pointer or a slice can lead to another of the type held.
 func recursive(typ, held types.Type) bool {
-	return mayBe(typ, held) && Reaches(elem(typ), func(t types.Type) bool { return mayBe(t, held) })
+	return mayBe(typ, held) && Reaches(gotype.Elem(typ), func(t types.Type) bool { return mayBe(t, held) })
 }
 
 func mayBe(a, b types.Type) bool {
@@ -185,8 +187,8 @@ func (f *flow) use(p pending, instr ssa.Instruction) {
 		f.part(x, l.loaded())
 	case *ssa.Convert:
 		switch {
-		case is(x.Type(), types.IsString):
-		case l.held != nil || is(x.Type(), types.IsInteger):
+		case gotype.Is(x.Type(), types.IsString):
+		case l.held != nil || gotype.Is(x.Type(), types.IsInteger):
 			f.note(escapes, l)
 		default:
 			f.follow(x, l)
@@ -359,7 +361,7 @@ func (f *flow) builtin(name string, v ssa.Value, l lead, instr ssa.CallInstructi
 		if args[0] == v && name == "append" && instr.Value() != nil {
 			f.follow(instr.Value(), l)
 		}
-		if args[1] == v && (isTypeParam(v.Type()) || len(addressesIn(elem(v.Type()))) > 0) {
+		if args[1] == v && (isTypeParam(v.Type()) || len(addressesIn(gotype.Elem(v.Type()))) > 0) {
 			f.note(escapes, l.loaded())
 		}
 	case "clear", "delete", "close":

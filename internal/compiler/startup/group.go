@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 )
 
 // Group is some variables of a package that are initialized together. No step and no guard names
@@ -42,7 +44,7 @@ const maxConstantBytes = 1 << 20
 // keep their values. A string does not count, since the linker can set it.
 func (g *Group) Constant() bool {
 	computes := slices.ContainsFunc(g.steps, func(c *code) bool { return c.computes })
-	hasString := slices.ContainsFunc(g.variables, func(v *ssa.Global) bool { return is(elem(v.Type()), types.IsString) })
+	hasString := slices.ContainsFunc(g.variables, func(v *ssa.Global) bool { return gotype.Is(gotype.Elem(v.Type()), types.IsString) })
 	if len(g.onces) > 0 || computes || hasString {
 		return false
 	}
@@ -129,8 +131,8 @@ func tooLarge(v *ssa.Global) *Doubt {
 
 // newVariable returns a variable as it is before the first step.
 func (g *Group) newVariable(v *ssa.Global) *Object {
-	o := &Object{Type: elem(v.Type()), Variable: v, Group: g}
-	size := sizes.Sizeof(o.Type)
+	o := &Object{Type: gotype.Elem(v.Type()), Variable: v, Group: g}
+	size := gotype.Sizes.Sizeof(o.Type)
 	if size < 0 || size > maxVariableBytes {
 		o.doubt = tooLarge(v)
 		return o

@@ -13,6 +13,8 @@ import (
 
 	"golang.org/x/tools/go/packages"
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 )
 
 // mention is a name in hidden code: code of a package that go/ssa has not seen. That is the
@@ -213,7 +215,7 @@ func (h *home) noteNames(fset *token.FileSet, root ast.Node, info *types.Info, a
 // hiddenEffects returns what the hidden code of h may do with a variable.
 func (p *Program) hiddenEffects(h *home, v *ssa.Global) (effects []effect) {
 	for _, m := range p.hiddenIn(h, v.Object()) {
-		if e, ok := m.effect(elem(v.Type()), v.Pkg.Pkg); ok {
+		if e, ok := m.effect(gotype.Elem(v.Type()), v.Pkg.Pkg); ok {
 			effects = append(effects, e)
 		}
 	}
@@ -232,7 +234,7 @@ func (m mention) effect(typ types.Type, pkg *types.Package) (effect, bool) {
 		case *ast.ParenExpr:
 			continue
 		case *ast.StarExpr:
-			typ = elem(typ)
+			typ = gotype.Elem(typ)
 			continue
 		case *ast.IndexExpr:
 			if whole.X == part {
@@ -269,7 +271,7 @@ func (m mention) effect(typ types.Type, pkg *types.Package) (effect, bool) {
 				return effect{kind: escapes, at: m.at}, true
 			}
 		case *ast.SliceExpr:
-			if whole.X == part && !is(typ, types.IsString) {
+			if whole.X == part && !gotype.Is(typ, types.IsString) {
 				return effect{kind: escapes, at: m.at}, true
 			}
 		case *ast.BinaryExpr:
@@ -287,7 +289,7 @@ func (m mention) effect(typ types.Type, pkg *types.Package) (effect, bool) {
 // elementOf returns the type of x[i] for an x of a type.
 func elementOf(typ types.Type) types.Type {
 	if _, ok := typ.Underlying().(*types.Pointer); ok {
-		typ = elem(typ)
+		typ = gotype.Elem(typ)
 	}
-	return elem(typ)
+	return gotype.Elem(typ)
 }

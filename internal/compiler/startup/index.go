@@ -6,6 +6,8 @@ import (
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/digraph"
 )
 
 // code is a function of a package, or the initializer of a variable. An initializer and an init
@@ -229,19 +231,13 @@ func (x *index) findEntries(p *Program) {
 
 // reach returns some code and all that it refers to.
 func reach(roots []*code, throughGuards bool) map[*code]bool {
-	found := make(map[*code]bool)
-	for work := slices.Clone(roots); len(work) > 0; work = work[1:] {
-		c := work[0]
-		if c == nil || found[c] {
-			continue
-		}
-		found[c] = true
-		work = append(work, c.refers...)
+	roots = slices.DeleteFunc(slices.Clone(roots), func(c *code) bool { return c == nil })
+	return digraph.Reach(roots, func(c *code) []*code {
 		if throughGuards {
-			work = append(work, c.guarded...)
+			return slices.Concat(c.refers, c.guarded)
 		}
-	}
-	return found
+		return c.refers
+	})
 }
 
 // formGroups puts two variables in one group if a step or a guard can name both.
@@ -296,23 +292,16 @@ func (x *index) formGroups(p *Program) {
 // stateful returns the code that names a variable of the package, or refers to code that does.
 func (x *index) stateful() map[*code]bool {
 	referrers := make(map[*code][]*code)
-	var work []*code
+	var naming []*code
 	for _, c := range x.all {
 		for _, callee := range slices.Concat(c.refers, c.guarded) {
 			referrers[callee] = append(referrers[callee], c)
 		}
 		if slices.ContainsFunc(c.variables, func(g *ssa.Global) bool { return g.Pkg == x.home.ssa }) {
-			work = append(work, c)
+			naming = append(naming, c)
 		}
 	}
-	found := make(map[*code]bool)
-	for ; len(work) > 0; work = work[1:] {
-		if !found[work[0]] {
-			found[work[0]] = true
-			work = append(work, referrers[work[0]]...)
-		}
-	}
-	return found
+	return digraph.Reach(naming, func(c *code) []*code { return referrers[c] })
 }
 
 // disjointSets maps each member of a set, but one, to another member.

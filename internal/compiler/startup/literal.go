@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 )
 
 // findLiterals finds the variables whose initializers are composite literals of numbers. Those are
@@ -49,7 +51,7 @@ func holdsNumbers(typ types.Type) bool {
 	}
 	return !Reaches(typ, func(part types.Type) bool {
 		_, isComposite := fieldsOf(part)
-		return !isComposite && !is(part, types.IsNumeric|types.IsBoolean)
+		return !isComposite && !gotype.Is(part, types.IsNumeric|types.IsBoolean)
 	})
 }
 
@@ -95,12 +97,12 @@ func (h *home) setLiteral(o *Object, literal *ast.CompositeLit) {
 	for index := range h.elements(literal, o.Type) {
 		length = max(length, index+1)
 	}
-	size := sizes.Sizeof(elem(o.Type))
+	size := gotype.Sizes.Sizeof(gotype.Elem(o.Type))
 	if size > 0 && length > maxVariableBytes/size {
 		o.doubt = tooLarge(o.Variable)
 		return
 	}
-	array := &Object{Memory: Memory{Data: make([]byte, length*size)}, Type: elem(o.Type), Group: o.Group}
+	array := &Object{Memory: Memory{Data: make([]byte, length*size)}, Type: gotype.Elem(o.Type), Group: o.Group}
 	h.layOut(&array.Memory, 0, literal, o.Type)
 	o.Store(o.Type, 0, Slice{Pointer{Object: array}, length, length})
 }
@@ -112,14 +114,14 @@ func (h *home) layOut(m *Memory, at int64, e ast.Expr, typ types.Type) {
 		return
 	}
 	if fields, ok := typ.Underlying().(*types.Struct); ok {
-		offsets := offsetsOf(fields)
+		offsets := gotype.Offsets(fields)
 		for index, element := range h.elements(literal, typ) {
 			h.layOut(m, at+offsets[index], element, fields.Field(int(index)).Type())
 		}
 		return
 	}
-	size := sizes.Sizeof(elem(typ))
+	size := gotype.Sizes.Sizeof(gotype.Elem(typ))
 	for index, element := range h.elements(literal, typ) {
-		h.layOut(m, at+index*size, element, elem(typ))
+		h.layOut(m, at+index*size, element, gotype.Elem(typ))
 	}
 }

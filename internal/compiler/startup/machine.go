@@ -7,6 +7,8 @@ import (
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 )
 
 const (
@@ -50,7 +52,7 @@ func (m *machine) spend(work int64) {
 
 // allocate returns the address of count zero values of a type.
 func (m *machine) allocate(typ types.Type, count int64) Pointer {
-	size := sizes.Sizeof(typ)
+	size := gotype.Sizes.Sizeof(typ)
 	if size > 0 {
 		m.spend(min(count, 16*maxWork) * min(size, 16*maxWork) / 16)
 	}
@@ -109,7 +111,7 @@ func (m *machine) spendOnCopy(v Value) {
 // variable returns the address of a package's variable.
 func (m *machine) variable(g *ssa.Global) Pointer {
 	if HidesFeatures(g.Object(), m.group.home.Package) {
-		return m.allocate(elem(g.Type()), 1)
+		return m.allocate(gotype.Elem(g.Type()), 1)
 	}
 	group := m.GroupOf(g)
 	if group != m.group {
@@ -126,7 +128,7 @@ func (m *machine) get(f *frame, v ssa.Value) Value {
 	switch v := v.(type) {
 	case *ssa.Const:
 		if v.Value == nil {
-			m.spend(sizes.Sizeof(types.Default(v.Type())) / 16)
+			m.spend(gotype.Sizes.Sizeof(types.Default(v.Type())) / 16)
 		}
 		return constantOf(v)
 	case *ssa.Global:
@@ -296,7 +298,7 @@ func (m *machine) prepare(f *frame, c *ssa.CallCommon) func() Value {
 func (m *machine) compute(f *frame, instr ssa.Value) Value {
 	switch x := instr.(type) {
 	case *ssa.Alloc:
-		return m.allocate(elem(x.Type()), 1)
+		return m.allocate(gotype.Elem(x.Type()), 1)
 	case *ssa.BinOp:
 		return m.binary(x.Op, x.X.Type(), x.Y.Type(), m.get(f, x.X), m.get(f, x.Y))
 	case *ssa.UnOp:
@@ -312,7 +314,7 @@ func (m *machine) compute(f *frame, instr ssa.Value) Value {
 	case *ssa.Extract:
 		return m.get(f, x.Tuple).([]Value)[x.Index]
 	case *ssa.Field:
-		return m.get(f, x.X).(*Memory).Load(x.Type(), offsetsOf(x.X.Type().Underlying().(*types.Struct))[x.Field])
+		return m.get(f, x.X).(*Memory).Load(x.Type(), gotype.Offsets(x.X.Type().Underlying().(*types.Struct))[x.Field])
 	case *ssa.FieldAddr:
 		return notNil(m.get(f, x.X)).plus(fieldOffset(x))
 	case *ssa.Index:
@@ -320,17 +322,17 @@ func (m *machine) compute(f *frame, instr ssa.Value) Value {
 	case *ssa.IndexAddr:
 		s, i := sliceOf(m.get(f, x.X), x.X.Type()), m.index(f, x.Index, 0)
 		inRange(0 <= i && i < s.Len)
-		return s.plus(i * sizes.Sizeof(elem(x.Type())))
+		return s.plus(i * gotype.Sizes.Sizeof(gotype.Elem(x.Type())))
 	case *ssa.Slice:
 		return m.slice(f, x)
 	case *ssa.SliceToArrayPointer:
 		s := m.get(f, x.X).(Slice)
-		inRange(elem(x.Type()).Underlying().(*types.Array).Len() <= s.Len)
+		inRange(gotype.Elem(x.Type()).Underlying().(*types.Array).Len() <= s.Len)
 		return s.Pointer
 	case *ssa.MakeSlice:
 		length, capacity := m.index(f, x.Len, 0), m.index(f, x.Cap, 0)
 		inRange(0 <= length && length <= capacity)
-		return Slice{m.allocate(elem(x.Type()), capacity), length, capacity}
+		return Slice{m.allocate(gotype.Elem(x.Type()), capacity), length, capacity}
 	case *ssa.MakeClosure:
 		return &Func{Fn: x.Fn.(*ssa.Function), Bindings: m.getAll(f, x.Bindings)}
 	case *ssa.MakeInterface:

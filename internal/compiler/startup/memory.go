@@ -8,10 +8,9 @@ import (
 	"slices"
 
 	"golang.org/x/tools/go/ssa"
-)
 
-// sizes is the layout of the 64-bit hosts, which devices share.
-var sizes = types.SizesFor("gc", "amd64")
+	"github.com/gustgpu/gust/internal/compiler/gotype"
+)
 
 // Value is a Go value. A bool, an integer or a float is its bits in a uint64, to which a signed
 // integer is extended. The others are a complex128, a string, a [Pointer] (also for a map), a
@@ -72,29 +71,10 @@ type entry struct {
 	serial     int
 }
 
-func offsetsOf(s *types.Struct) []int64 { return sizes.Offsetsof(slices.Collect(s.Fields())) }
-
-// elem returns what a pointer points to, or the element of an array, a slice, a map or a string.
-func elem(typ types.Type) types.Type {
-	if container, ok := typ.Underlying().(interface{ Elem() types.Type }); ok {
-		return container.Elem()
-	}
-	return types.Typ[types.Byte]
-}
-
-func is(typ types.Type, info types.BasicInfo) bool {
-	basic, ok := typ.Underlying().(*types.Basic)
-	return ok && basic.Info()&info != 0
-}
-
-func isUnsafePointer(typ types.Type) bool {
-	return typ.Underlying() == types.Typ[types.UnsafePointer]
-}
-
 // wrap cuts the bits of an integer to its type, and extends them again.
 func wrap(bits uint64, typ types.Type) uint64 {
-	spare := 64 - 8*sizes.Sizeof(typ)
-	if is(typ, types.IsInteger) && !is(typ, types.IsUnsigned) {
+	spare := 64 - 8*gotype.Sizes.Sizeof(typ)
+	if gotype.Is(typ, types.IsInteger) && !gotype.Is(typ, types.IsUnsigned) {
 		return uint64(int64(bits<<spare) >> spare)
 	}
 	return bits << spare >> spare
@@ -115,7 +95,7 @@ func floatBits(x float64, size int64) uint64 {
 }
 
 func zero(typ types.Type) Value {
-	return (&Memory{Data: make([]byte, sizes.Sizeof(typ))}).Load(typ, 0)
+	return (&Memory{Data: make([]byte, gotype.Sizes.Sizeof(typ))}).Load(typ, 0)
 }
 
 func (m *Memory) bits(at, size int64) uint64 {
@@ -161,7 +141,7 @@ func setRef[T comparable](m *Memory, at int64, v T) {
 func (m *Memory) Load(typ types.Type, at int64) Value {
 	switch typ.Underlying().(type) {
 	case *types.Array, *types.Struct:
-		return m.cut(at, sizes.Sizeof(typ))
+		return m.cut(at, gotype.Sizes.Sizeof(typ))
 	case *types.Slice:
 		return Slice{ref[Pointer](m, at), int64(m.bits(at+8, 8)), int64(m.bits(at+16, 8))}
 	case *types.Signature:
@@ -169,14 +149,14 @@ func (m *Memory) Load(typ types.Type, at int64) Value {
 	case *types.Interface:
 		return ref[*Interface](m, at)
 	}
-	size := sizes.Sizeof(typ)
+	size := gotype.Sizes.Sizeof(typ)
 	switch {
-	case is(typ, types.IsString):
+	case gotype.Is(typ, types.IsString):
 		return ref[string](m, at)[:m.bits(at+8, 8)]
-	case is(typ, types.IsComplex):
+	case gotype.Is(typ, types.IsComplex):
 		half := size / 2
 		return complex(floatOf(m.bits(at, half), half), floatOf(m.bits(at+half, half), half))
-	case is(typ, types.IsNumeric|types.IsBoolean):
+	case gotype.Is(typ, types.IsNumeric|types.IsBoolean):
 		return wrap(m.bits(at, size), typ)
 	}
 	return ref[Pointer](m, at)
@@ -186,9 +166,9 @@ func (m *Memory) Load(typ types.Type, at int64) Value {
 func (m *Memory) Store(typ types.Type, at int64, v Value) {
 	switch v := v.(type) {
 	case uint64:
-		m.setBits(at, sizes.Sizeof(typ), v)
+		m.setBits(at, gotype.Sizes.Sizeof(typ), v)
 	case complex128:
-		half := sizes.Sizeof(typ) / 2
+		half := gotype.Sizes.Sizeof(typ) / 2
 		m.setBits(at, half, floatBits(real(v), half))
 		m.setBits(at+half, half, floatBits(imag(v), half))
 	case string:

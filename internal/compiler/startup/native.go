@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 )
 
 // declared returns the function or method in source that fn is, or is an instance or a wrapper of.
@@ -83,7 +85,7 @@ func (m *machine) native(fn *ssa.Function, args []Value) (Value, bool) {
 		return m.synchronize(fn, args)
 	case "sync/atomic":
 		if fn.Signature.Recv() == nil {
-			return m.atomic(name, elem(fn.Signature.Params().At(0).Type()), args)
+			return m.atomic(name, gotype.Elem(fn.Signature.Params().At(0).Type()), args)
 		}
 	case "unique":
 		if name == "Make" && m.group.home.PkgPath == "net/netip" { // its handles all differ, and no other package has their type
@@ -136,7 +138,7 @@ func (m *machine) synchronize(fn *ssa.Function, args []Value) (Value, bool) {
 	case slices.Contains([]string{"OnceFunc", "OnceValue", "OnceValues"}, declared(fn).Name()):
 		return m.newOnceFunc(args[0].(*Func)), true
 	case isBookkeeping(fn) && fn.Name() == "Get":
-		return m.newFromPool(notNil(args[0]), elem(fn.Signature.Recv().Type())), true
+		return m.newFromPool(notNil(args[0]), gotype.Elem(fn.Signature.Recv().Type())), true
 	}
 	return nil, isBookkeeping(fn)
 }
@@ -157,7 +159,7 @@ func isBookkeeping(fn *ssa.Function) bool {
 // newFromPool is sync.Pool.Get for a pool that is empty, as any may be.
 func (m *machine) newFromPool(pool Pointer, typ types.Type) Value {
 	field, index, _ := types.LookupFieldOrMethod(typ, true, nil, "New")
-	offset := offsetsOf(typ.Underlying().(*types.Struct))[index[0]]
+	offset := gotype.Offsets(typ.Underlying().(*types.Struct))[index[0]]
 	f := m.load(field.Type(), pool.plus(offset)).(*Func)
 	if f == nil {
 		return (*Interface)(nil)

@@ -8,6 +8,8 @@ import (
 	"math"
 
 	"golang.org/x/tools/go/ssa"
+
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 )
 
 func truth(b bool) Value {
@@ -22,18 +24,18 @@ func constantOf(c *ssa.Const) Value {
 	switch {
 	case c.Value == nil:
 		return zero(typ)
-	case is(typ, types.IsBoolean):
+	case gotype.Is(typ, types.IsBoolean):
 		return truth(constant.BoolVal(c.Value))
-	case is(typ, types.IsString) && c.Value.Kind() == constant.String:
+	case gotype.Is(typ, types.IsString) && c.Value.Kind() == constant.String:
 		return constant.StringVal(c.Value)
-	case is(typ, types.IsString):
+	case gotype.Is(typ, types.IsString):
 		return runeText(c.Int64())
-	case is(typ, types.IsComplex):
-		half := sizes.Sizeof(typ) / 2
+	case gotype.Is(typ, types.IsComplex):
+		half := gotype.Sizes.Sizeof(typ) / 2
 		return complex(floatConstant(constant.Real(c.Value), half), floatConstant(constant.Imag(c.Value), half))
-	case is(typ, types.IsFloat):
-		return floatBits(floatConstant(c.Value, sizes.Sizeof(typ)), sizes.Sizeof(typ))
-	case is(typ, types.IsUnsigned):
+	case gotype.Is(typ, types.IsFloat):
+		return floatBits(floatConstant(c.Value, gotype.Sizes.Sizeof(typ)), gotype.Sizes.Sizeof(typ))
+	case gotype.Is(typ, types.IsUnsigned):
 		return c.Uint64()
 	}
 	return uint64(c.Int64())
@@ -60,10 +62,10 @@ func (m *machine) unary(x *ssa.UnOp, v Value) Value {
 		return v.(uint64) ^ 1
 	case x.Op == token.XOR:
 		return wrap(^v.(uint64), typ)
-	case is(typ, types.IsComplex):
+	case gotype.Is(typ, types.IsComplex):
 		return -v.(complex128)
-	case is(typ, types.IsFloat):
-		return v.(uint64) ^ 1<<(8*sizes.Sizeof(typ)-1)
+	case gotype.Is(typ, types.IsFloat):
+		return v.(uint64) ^ 1<<(8*gotype.Sizes.Sizeof(typ)-1)
 	}
 	return wrap(-v.(uint64), typ)
 }
@@ -75,27 +77,27 @@ func (m *machine) binary(op token.Token, typ, second types.Type, x, y Value) Val
 	case token.EQL, token.NEQ:
 		return truth(m.equal(typ, x, y) == (op == token.EQL))
 	case token.SHL, token.SHR:
-		if !is(second, types.IsUnsigned) && int64(y.(uint64)) < 0 {
+		if !gotype.Is(second, types.IsUnsigned) && int64(y.(uint64)) < 0 {
 			fail("panics with a negative shift")
 		}
 	}
 	switch {
-	case is(typ, types.IsString) && op == token.ADD:
+	case gotype.Is(typ, types.IsString) && op == token.ADD:
 		m.spend(int64(len(x.(string))+len(y.(string))) / 16)
 		return x.(string) + y.(string)
-	case is(typ, types.IsString):
+	case gotype.Is(typ, types.IsString):
 		return order(op, x.(string), y.(string))
-	case is(typ, types.IsComplex):
+	case gotype.Is(typ, types.IsComplex):
 		return roundComplex(arithmetic(op, x.(complex128), y.(complex128)), typ)
-	case is(typ, types.IsFloat):
+	case gotype.Is(typ, types.IsFloat):
 		// A float64 is so wide that rounding its result again gives that of a float32.
-		size := sizes.Sizeof(typ)
+		size := gotype.Sizes.Sizeof(typ)
 		a, b := floatOf(x.(uint64), size), floatOf(y.(uint64), size)
 		if orders(op) {
 			return order(op, a, b)
 		}
 		return floatBits(arithmetic(op, a, b), size)
-	case is(typ, types.IsUnsigned):
+	case gotype.Is(typ, types.IsUnsigned):
 		return integer(op, typ, x.(uint64), y.(uint64))
 	}
 	return integer(op, typ, int64(x.(uint64)), int64(y.(uint64)))
@@ -104,7 +106,7 @@ func (m *machine) binary(op token.Token, typ, second types.Type, x, y Value) Val
 func (m *machine) equal(typ types.Type, x, y Value) bool {
 	switch x := x.(type) {
 	case uint64:
-		if !is(typ, types.IsFloat) {
+		if !gotype.Is(typ, types.IsFloat) {
 			return x == y
 		}
 	case Slice: // one of them is nil
@@ -174,7 +176,7 @@ func integer[T int64 | uint64](op token.Token, typ types.Type, x, y T) Value {
 }
 
 func roundComplex(z complex128, typ types.Type) complex128 {
-	if sizes.Sizeof(typ) == 8 {
+	if gotype.Sizes.Sizeof(typ) == 8 {
 		return complex128(complex64(z))
 	}
 	return z
@@ -190,41 +192,41 @@ func runeText(r int64) string {
 func (m *machine) convert(v Value, from, to types.Type) Value {
 	from = types.Default(from)
 	switch {
-	case is(from, types.IsString) || is(to, types.IsString):
+	case gotype.Is(from, types.IsString) || gotype.Is(to, types.IsString):
 		return m.convertText(v, from, to)
-	case is(from, types.IsNumeric) != is(to, types.IsNumeric):
+	case gotype.Is(from, types.IsNumeric) != gotype.Is(to, types.IsNumeric):
 		fail("uses an address as a number")
-	case is(to, types.IsComplex):
+	case gotype.Is(to, types.IsComplex):
 		return roundComplex(v.(complex128), to)
-	case is(from, types.IsFloat):
-		return convertFloat(floatOf(v.(uint64), sizes.Sizeof(from)), to)
-	case is(to, types.IsInteger):
+	case gotype.Is(from, types.IsFloat):
+		return convertFloat(floatOf(v.(uint64), gotype.Sizes.Sizeof(from)), to)
+	case gotype.Is(to, types.IsInteger):
 		return wrap(v.(uint64), to)
-	case is(from, types.IsUnsigned):
+	case gotype.Is(from, types.IsUnsigned):
 		return toFloat(v.(uint64), to)
-	case is(from, types.IsInteger):
+	case gotype.Is(from, types.IsInteger):
 		return toFloat(int64(v.(uint64)), to)
 	}
 	return v
 }
 
 func toFloat[T int64 | uint64](x T, to types.Type) Value {
-	if sizes.Sizeof(to) == 4 {
+	if gotype.Sizes.Sizeof(to) == 4 {
 		return uint64(math.Float32bits(float32(x)))
 	}
 	return math.Float64bits(float64(x))
 }
 
 func convertFloat(x float64, to types.Type) Value {
-	if is(to, types.IsFloat) {
-		return floatBits(x, sizes.Sizeof(to))
+	if gotype.Is(to, types.IsFloat) {
+		return floatBits(x, gotype.Sizes.Sizeof(to))
 	}
-	span := math.Ldexp(1, int(8*sizes.Sizeof(to)))
+	span := math.Ldexp(1, int(8*gotype.Sizes.Sizeof(to)))
 	x = math.Trunc(x)
 	switch {
-	case is(to, types.IsUnsigned) && 0 <= x && x < span:
+	case gotype.Is(to, types.IsUnsigned) && 0 <= x && x < span:
 		return uint64(x)
-	case !is(to, types.IsUnsigned) && -span/2 <= x && x < span/2:
+	case !gotype.Is(to, types.IsUnsigned) && -span/2 <= x && x < span/2:
 		return uint64(int64(x))
 	}
 	panic(failure("converts a float to an integer that cannot hold it, which differs between processors"))
@@ -232,12 +234,12 @@ func convertFloat(x float64, to types.Type) Value {
 
 func (m *machine) convertText(v Value, from, to types.Type) Value {
 	switch {
-	case is(from, types.IsInteger):
+	case gotype.Is(from, types.IsInteger):
 		return runeText(int64(v.(uint64)))
-	case is(from, types.IsString) && is(to, types.IsString):
+	case gotype.Is(from, types.IsString) && gotype.Is(to, types.IsString):
 		return v
-	case is(to, types.IsString):
-		size := sizes.Sizeof(elem(from))
+	case gotype.Is(to, types.IsString):
+		size := gotype.Sizes.Sizeof(gotype.Elem(from))
 		elements, n := m.contents(v, size)
 		if size == 1 {
 			return string(elements.Data)
@@ -247,14 +249,14 @@ func (m *machine) convertText(v Value, from, to types.Type) Value {
 			runes[i] = rune(elements.bits(4*i, 4))
 		}
 		return string(runes)
-	case sizes.Sizeof(elem(to)) == 1:
+	case gotype.Sizes.Sizeof(gotype.Elem(to)) == 1:
 		elements, n := m.contents(v, 1)
-		return m.newSlice(elem(to), elements, n)
+		return m.newSlice(gotype.Elem(to), elements, n)
 	}
 	runes := []rune(v.(string))
 	elements := &Memory{Data: make([]byte, 4*len(runes))}
 	for i, r := range runes {
 		elements.setBits(4*int64(i), 4, uint64(r))
 	}
-	return m.newSlice(elem(to), elements, int64(len(runes)))
+	return m.newSlice(gotype.Elem(to), elements, int64(len(runes)))
 }

@@ -3,6 +3,8 @@ package startup
 import (
 	"go/types"
 	"slices"
+
+	"github.com/gustgpu/gust/internal/compiler/gotype"
 )
 
 // fieldsOf returns the types that a value of an array, a struct or a tuple is made of, and whether
@@ -36,7 +38,7 @@ func addressesIn(typ types.Type) (found []types.Type) {
 		}
 		return found
 	}
-	if _, isBasic := typ.Underlying().(*types.Basic); isBasic && !isUnsafePointer(typ) {
+	if _, isBasic := typ.Underlying().(*types.Basic); isBasic && !gotype.IsUnsafePointer(typ) {
 		return nil
 	}
 	return []types.Type{typ}
@@ -49,7 +51,7 @@ func Dynamic(typ types.Type) bool {
 	case *types.Signature, *types.Interface, *types.Map, *types.Chan:
 		return true
 	}
-	return isUnsafePointer(typ)
+	return gotype.IsUnsafePointer(typ)
 }
 
 func holdsDynamic(typ types.Type) bool { return slices.ContainsFunc(addressesIn(typ), Dynamic) }

@@ -65,6 +65,33 @@ func (k *Compiled) CheckVariables() error {
 	return snapshot.Changed()
 }
 
+// Load returns the kernel of c on a device. If it is a Go kernel, Load checks its variables, and
+// looks it up in loaded, which maps each *[Compiled] to its *[Kernel]. It calls load for one that is not there yet.
+func (c *Call) Load(loaded *sync.Map, load func(*Compiled) (*Kernel, error)) (*Kernel, error) {
+	k := c.kernel
+	switch {
+	case k == nil:
+		return nil, c.ErrNoKernel()
+	case k.Compiled == nil:
+		return k, nil
+	}
+	if err := k.Compiled.CheckVariables(); err != nil {
+		return nil, err
+	}
+	if k.Lifetime != nil {
+		return k, nil
+	}
+	known, ok := loaded.Load(k.Compiled)
+	if !ok {
+		fresh, err := load(k.Compiled)
+		if err != nil {
+			return nil, err
+		}
+		known, _ = loaded.LoadOrStore(k.Compiled, fresh)
+	}
+	return known.(*Kernel), nil
+}
+
 // Watchlist is the kernels of a graph whose variables each launch of it must check.
 type Watchlist []*Compiled
 
