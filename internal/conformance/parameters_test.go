@@ -66,6 +66,33 @@ func TestParameters(t *testing.T) {
 	})
 }
 
+// Mesa 22 cannot pass the last field of this struct.
+func TestANestedStructArrivesWholeOrIsRefused(t *testing.T) {
+	eachFormat(t, testNestedStruct)
+}
+
+func testNestedStruct(r *rig, extension string, _ []byte) {
+	if extension != ".cl" {
+		r.Skip("the kernel is OpenCL C")
+	}
+	r.module = keep(r.dev.LoadModule([]byte(`
+		typedef struct { struct { short wide; char tag; } list[2]; } pairs;
+		kernel void last(global int *out, pairs p) { *out = p.list[1].tag; }`), nil))(r)
+	type pair struct {
+		Wide int16
+		Tag  int8
+	}
+	for value, refusal := range map[any]error{[2]pair{1: {Tag: 7}}: errors.ErrUnsupported, int64(7 << 48): gust.ErrInvalid} {
+		out := keep(gust.Alloc[int32](r.dev, 1))(r)
+		err := r.q.Launch(one, r.kernel("last").With(out, value)).Wait(r.ctx)
+		if err == nil {
+			holds(r, out, 7)
+		} else {
+			fails(r, err, refusal, "argument 2")
+		}
+	}
+}
+
 func TestDeclaredSignatures(t *testing.T) {
 	eachFormat(t, func(r *rig, _ string, code []byte) {
 		find := func(params ...launch.Param) (*gust.Kernel, error) {

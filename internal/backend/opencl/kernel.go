@@ -62,6 +62,7 @@ func (m *module) describe(name string, handle cl.Kernel) (_ *kernelcall.Kernel, 
 	if err != nil {
 		return nil, err
 	}
+	params = d.truncate(handle, described, params)
 	// The local memory is read now, because later it includes that of the last launch's local pointer.
 	static, err1 := ask[uint64](d.aboutGroup(handle), cl.KernelLocalMemSize)
 	threads, err2 := ask[uint64](d.aboutGroup(handle), cl.KernelWorkGroupSize)
@@ -74,6 +75,31 @@ func (m *module) describe(name string, handle cl.Kernel) (_ *kernelcall.Kernel, 
 	}
 	k.Prefer(&limits)
 	return &kernelcall.Kernel{Name: name, Params: params, Limits: limits, Handle: uintptr(handle), Native: k}, errors.Join(err1, err2)
+}
+
+// truncate returns params with the sizes that the driver takes for structs. Mesa 22 leaves out
+// the padding at the end of a struct, and of each struct within it, and refuses any other size.
+// Its kernels still read the fields where C has them.
+func (d *device) truncate(handle cl.Kernel, described *devcode.Kernel, params []kernelcall.Param) []kernelcall.Param {
+	params = slices.Clone(params) // they may be the user's
+	arg := -1
+	for i, p := range described.Params {
+		if p.Role == devcode.Local {
+			continue
+		}
+		arg++
+		if p.Role != devcode.Value || p.Size == 0 || p.Kind != kernelcall.Struct && p.Kind != kernelcall.Unknown {
+			continue
+		}
+		zeros, size := make([]byte, p.Size), p.Size
+		for size > 0 && errors.Is(d.lib.SetKernelArg(handle, uint32(i), uint64(size), unsafe.Pointer(&zeros[0])), cl.ErrInvalidArgSize) {
+			size--
+		}
+		if size > 0 && size < p.Size {
+			params[arg] = params[arg].Truncated(size)
+		}
+	}
+	return params
 }
 
 func (k *kernel) Resources() (kernelcall.Resources, error) { return k.resources, nil }
@@ -115,7 +141,7 @@ func (k *kernel) setArguments(values []unsafe.Pointer, params []kernelcall.Param
 		case devcode.Pointer:
 			err = k.setPointer(uint32(i), *(*uint64)(values[arg]))
 		default:
-			err = k.d.lib.SetKernelArg(k.handle, uint32(i), uint64(params[arg].Size()), values[arg])
+			err = k.d.lib.SetKernelArg(k.handle, uint32(i), uint64(params[arg].Passed()), values[arg])
 		}
 		arg++
 		if err != nil {

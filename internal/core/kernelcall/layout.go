@@ -1,6 +1,7 @@
 package kernelcall
 
 import (
+	"errors"
 	"fmt"
 	"reflect"
 
@@ -12,6 +13,13 @@ func (p *Param) checkLayout(t reflect.Type) error {
 	// C may ask for more alignment than the fields need, as float4 does, but not for less.
 	if p.align != 0 && t.Align() > p.align {
 		return failure.Invalidf("%v has a field of %d bytes, but the kernel's struct has none wider than %d; a C int is an int32", t, t.Align(), p.align)
+	}
+	if p.passed != 0 {
+		for _, n := range numbersIn(nil, t, 0) {
+			if int(n.offset+n.size) > p.passed {
+				return failure.Newf(errors.ErrUnsupported, "%v has %v, but the driver passes only the first %d bytes of this struct; pass it in a buffer, or fill the padding of the kernel's struct with fields", t, n, p.passed)
+			}
+		}
 	}
 	if p.fields == nil || p.fields == t {
 		return nil

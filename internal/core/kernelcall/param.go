@@ -1,6 +1,7 @@
 package kernelcall
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"math/bits"
@@ -34,6 +35,7 @@ type Param struct {
 	// For a struct, the code may give its alignment, or a declaration its Go type.
 	align  int
 	fields reflect.Type
+	passed int // how many of a struct's bytes reach the kernel, if not all
 
 	access memory.Access // what the kernel does to a buffer that is passed for it
 
@@ -94,6 +96,16 @@ func (p Param) Aligned(align int) Param {
 	return p
 }
 
+// Truncated returns p for a runtime that gives the kernel only the first n bytes of a struct.
+// It takes only structs and arrays in which the rest is padding.
+func (p Param) Truncated(n int) Param {
+	p.passed, p.takes, p.least, p.most = n, 0, 1, 0
+	return p
+}
+
+// Passed returns how many bytes the runtime is given, which is the size unless p is [Param.Truncated].
+func (p Param) Passed() int { return cmp.Or(p.passed, p.size) }
+
 // Size returns the size in bytes.
 func (p Param) Size() int { return p.size }
 
@@ -140,6 +152,8 @@ func (p *Param) check(a *arg) error {
 	switch v := int(a.bits); {
 	case a.err == nil && a.class == composite && p.matches(a.class, a.size):
 		return p.checkLayout(a.typ)
+	case a.err == nil && p.passed != 0:
+		return p.mismatch(a)
 	case a.err != nil || p.matches(a.class, a.size):
 		return a.err
 	case a.class > anyUnsigned || !p.isInteger():
