@@ -51,6 +51,7 @@ type rig struct {
 
 	flags *gust.Pinned[uint32] // one for each gate
 	gates atomic.Int32
+	spins bool // a gate is a running kernel
 }
 
 func newRig(t *testing.T) *rig {
@@ -76,12 +77,19 @@ func newRig(t *testing.T) *rig {
 		}
 	})
 	r := &rig{T: t, ctx: ctx, dev: dev, has: dev.Info().Features}
+	r.spins = r.has.PinnedArguments && !hasFewWorkers(dev.Info())
 	r.module = r.load()
 	for _, name := range kernelNames { // loading one later could wait for a gate
 		r.kernel(name)
 	}
 	r.q, r.flags = r.queue(gust.QueueOptions{}), pinned(r, make([]uint32, 64)...)
 	return r
+}
+
+// hasFewWorkers reports whether gates could take all of a device's threads, so that nothing runs
+// beside them. OpenCL on a CPU has a thread for each core at most, and Intel's has one less.
+func hasFewWorkers(info gust.DeviceInfo) bool {
+	return info.Runtime == "opencl" && !info.GPU && info.Multiprocessors < 8
 }
 
 func (r *rig) language() language {
@@ -201,10 +209,10 @@ func (r *rig) failing(q *gust.Queue, uses ...launch.Memory) *gust.Event {
 
 // gate submits a command that uses that memory, and does not end until open is
 // called, or the test ends. It is a running kernel if the device can be told to stop
-// one, and is otherwise held on the host.
+// one and has room for others, and is otherwise held on the host.
 func (r *rig) gate(q *gust.Queue, uses ...launch.Memory) (e *gust.Event, open func()) {
 	r.Helper()
-	if r.has.PinnedArguments {
+	if r.spins {
 		i := int(r.gates.Add(1))
 		e = q.Launch(one, r.kernel("hold").With(r.flags.Slice(i-1, i)).Using(uses...))
 		open = func() { atomic.StoreUint32(&r.flags.Data()[i-1], 1) }
@@ -219,10 +227,12 @@ func (r *rig) gate(q *gust.Queue, uses ...launch.Memory) (e *gust.Event, open fu
 	return e, open
 }
 
-// needDeviceGates skips a test whose gates must be on the device.
+// needDeviceGates puts the test's gates on the device, or skips it. The test must not need the
+// device to run anything beside a gate.
 func (r *rig) needDeviceGates() {
 	r.Helper()
 	r.need(r.has.PinnedArguments, "kernels that the host can stop")
+	r.spins = true
 }
 
 // moment is long enough for work that is wrongly not held up to complete.
