@@ -25,8 +25,11 @@ var Runtime = backend.Runtime{Name: "opencl", Devices: devices}
 var load = sync.OnceValues(func() (*cl.Lib, error) {
 	defer guard.KeepSignals()()
 	name := "libOpenCL.so.1"
-	if runtime.GOOS == "windows" {
+	switch runtime.GOOS {
+	case "windows":
 		name = "OpenCL.dll"
+	case "darwin": // the system's loader knows this path, though there is no such file
+		name = "/System/Library/Frameworks/OpenCL.framework/OpenCL"
 	}
 	library, err := ffi.Find([]string{name}, "clGetPlatformIDs")
 	if err != nil {
