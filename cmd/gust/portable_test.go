@@ -75,7 +75,7 @@ func TestBrokenRuntimesDisturbNoOther(t *testing.T) {
 		t.Fatal(err)
 	}
 	path := "LD_LIBRARY_PATH=" + broken + ":" + testenv.RuntimesPath(t, "lib")
-	if !testenv.InOwnProcess(t, append(standin.Real(t), path, "ROCM_PATH=", "CONDA_PREFIX=")...) {
+	if !testenv.InOwnProcess(t, append(standin.Real(t), path, "ROCM_PATH=", "HIP_PATH=", "CONDA_PREFIX=")...) {
 		return
 	}
 	succeeds(t, "devices", "opencl:0", "soft")

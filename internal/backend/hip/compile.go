@@ -4,8 +4,9 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
-	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"unsafe"
@@ -16,31 +17,40 @@ import (
 	"github.com/gustgpu/gust/internal/native/hiprtcapi"
 )
 
-// loadCompiler takes the hiprtc beside the runtime: one of another release would
-// load a second runtime to ask for the GPU.
 var loadCompiler = sync.OnceValues(func() (*hiprtcapi.Lib, error) {
 	lib, err := load()
 	if err != nil {
 		return nil, err
 	}
 	defer guard.KeepSignals()()
-	folder, file := filepath.Split(lib.Path())
-	path := folder + strings.Replace(file, "amdhip64", "hiprtc", 1)
-	if runtime.GOOS == "windows" {
-		for _, in := range append(ffi.Folders(), folder) {
-			found, _ := filepath.Glob(filepath.Join(in, "hiprtc0*.dll"))
-			if found != nil {
-				path = found[len(found)-1]
-				break
-			}
-		}
-	}
-	library, err := ffi.Open(path, "hiprtcCompileProgram")
+	library, err := ffi.Open(compilerPath(lib.Path(), ffi.Folders()), "hiprtcCompileProgram")
 	if err != nil {
-		return nil, failure.Newf(errors.ErrUnsupported, "HIP C++ needs hiprtc: %w; install it, or load a code object from hipcc --genco", err)
+		return nil, failure.Newf(errors.ErrUnsupported, "HIP C++ needs hiprtc: %w; install it and set HIP_PATH, or load a code object from hipcc --genco", err)
 	}
 	return hiprtcapi.New(library), nil
 })
+
+// compilerPath looks for hiprtc beside the runtime and then in folders, as on Windows the runtime
+// comes with the driver and hiprtc with the SDK. It takes only the runtime's major version, since
+// another would load a second runtime to ask for the GPU. Failing that, it leaves it to the loader.
+func compilerPath(runtime string, folders []string) string {
+	beside, file := filepath.Split(runtime)
+	pattern := strings.Replace(file, "amdhip64", "hiprtc", 1)
+	version, onWindows := strings.CutPrefix(file, "amdhip64_")
+	if onWindows { // amdhip64_6.dll goes with hiprtc0604.dll
+		pattern = "hiprtc0" + strings.Replace(version, ".", "*.", 1)
+	}
+	for _, folder := range append([]string{beside}, folders...) {
+		entries, _ := os.ReadDir(folder)
+		for _, entry := range slices.Backward(entries) {
+			matches, _ := filepath.Match(pattern, entry.Name())
+			if matches {
+				return filepath.Join(folder, entry.Name())
+			}
+		}
+	}
+	return pattern
+}
 
 // Compiler returns hiprtc's path and version.
 func Compiler() (path, version string, err error) {

@@ -10,7 +10,7 @@ import (
 )
 
 // rootVariables name the environment variables that point at a toolkit.
-var rootVariables = []string{"CUDA_PATH", "CUDA_HOME", "ROCM_PATH", "CONDA_PREFIX"}
+var rootVariables = []string{"CUDA_PATH", "CUDA_HOME", "ROCM_PATH", "HIP_PATH", "CONDA_PREFIX"}
 
 // Find loads the first of the file names that exports symbol. It asks the
 // system's loader for each, and then looks in [Folders].
@@ -54,7 +54,9 @@ func Find(names []string, symbol string) (*Library, error) {
 
 // Folders returns the library folders that exist: first in the toolkits that the
 // environment names, and then in the usual installations.
-func Folders() []string {
+func Folders() []string { return foldersOn(runtime.GOOS) }
+
+func foldersOn(system string) []string {
 	var roots []string
 	for _, variable := range rootVariables {
 		root := os.Getenv(variable)
@@ -63,9 +65,13 @@ func Folders() []string {
 		}
 	}
 	inside := []string{"lib", "lib64", "targets/x86_64-linux/lib", "targets/sbsa-linux/lib"}
-	if runtime.GOOS == "windows" {
-		inside = []string{"bin", `bin\x64`, `Library\bin`, `Library\bin\x64`}
-		roots = append(roots, newestFirst(filepath.Join(os.Getenv("ProgramFiles"), `NVIDIA GPU Computing Toolkit\CUDA\v*`))...)
+	if system == "windows" {
+		inside = []string{"bin", "bin/x64", "Library/bin", "Library/bin/x64"}
+		programs := os.Getenv("ProgramFiles")
+		if programs != "" { // or the patterns would be relative to the working directory
+			roots = append(roots, newestFirst(filepath.Join(programs, "NVIDIA GPU Computing Toolkit/CUDA/v*"))...)
+			roots = append(roots, newestFirst(filepath.Join(programs, "AMD/ROCm/*"))...)
+		}
 	} else {
 		roots = append(roots, "/usr/lib/wsl", "/usr/local/nvidia", "/run/opengl-driver", "/usr/local/cuda", "/opt/cuda", "/opt/rocm")
 		roots = append(roots, newestFirst("/usr/local/cuda-*")...)

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -52,5 +53,25 @@ func TestFind(t *testing.T) {
 				t.Errorf("error %v, want one with %q and the folder", err, c.want)
 			}
 		})
+	}
+}
+
+func TestFoldersOnWindows(t *testing.T) {
+	root := t.TempDir()
+	for _, variable := range rootVariables {
+		t.Setenv(variable, "")
+	}
+	t.Setenv("ProgramFiles", root)
+	t.Setenv("HIP_PATH", filepath.Join(root, "chosen"))
+	var want []string
+	for _, folder := range []string{"chosen/bin", "NVIDIA GPU Computing Toolkit/CUDA/v13.0/bin", "AMD/ROCm/7.1/bin", "AMD/ROCm/6.4/bin"} {
+		path := filepath.Join(root, folder)
+		if err := os.MkdirAll(path, 0o777); err != nil {
+			t.Fatal(err)
+		}
+		want = append(want, path)
+	}
+	if got := foldersOn("windows"); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
