@@ -63,7 +63,9 @@ func newManaged[T any](cu *Context, n int, verb string, create func(*memory.Regi
 }
 
 // UnsafeData returns the elements, or nil once m is closed. Touch them only while
-// no pending work does.
+// no pending work does. A device without [driver.DeviceAttributeConcurrentManagedAccess],
+// as on Windows and under WSL, owns them while any kernel runs, unless [Managed.Attach]
+// has tied them to a stream or to the host.
 //
 // The slice is the driver's memory and does not keep m alive. Using it after m is
 // closed or collected can crash the process, so defer Close or call [runtime.KeepAlive].

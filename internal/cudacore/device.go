@@ -142,8 +142,9 @@ func (d *Device) readLimits() error {
 
 func (d *Device) readFeatures() {
 	for attribute, feature := range map[driver.DeviceAttribute]backend.Feature{
-		driver.DeviceAttributeManagedMemory:             backend.ManagedMemory,
-		driver.DeviceAttributeConcurrentManagedAccess:   backend.ConcurrentManaged,
+		// Without concurrent access, the GPU owns all managed memory while any kernel runs. A queue
+		// promises the host whatever no pending command uses, so it could not keep its promise.
+		driver.DeviceAttributeConcurrentManagedAccess:   backend.ManagedMemory | backend.ConcurrentManaged,
 		driver.DeviceAttributeStreamPrioritiesSupported: backend.Priorities,
 		driver.DeviceAttributeCooperativeLaunch:         backend.Cooperative,
 		driver.DeviceAttributeClusterLaunch:             backend.Clusters,
