@@ -10,7 +10,6 @@
 package cublas
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"sync"
@@ -25,40 +24,6 @@ import (
 	"github.com/gustgpu/gust/internal/native/cublasapi"
 	"github.com/gustgpu/gust/internal/native/seam"
 )
-
-// ErrNoLibrary means that cuBLAS is not installed, or cannot be loaded.
-var ErrNoLibrary = errors.New("no usable cuBLAS library")
-
-// LibraryInfo describes the cuBLAS that is in use.
-type LibraryInfo struct {
-	_ [0]func()
-
-	Path    string
-	Version cuda.Version
-}
-
-// Library loads cuBLAS, and describes it.
-func Library() (LibraryInfo, error) {
-	lib, err := load()
-	if err != nil {
-		return LibraryInfo{}, &cuda.Error{Op: "load cuBLAS", Err: err}
-	}
-	major, err1 := lib.GetProperty(cublasapi.MajorVersion)
-	minor, err2 := lib.GetProperty(cublasapi.MinorVersion)
-	return LibraryInfo{Path: lib.Path(), Version: cuda.Version{Major: int(major), Minor: int(minor)}}, cmp.Or(err1, err2)
-}
-
-var load = sync.OnceValues(func() (*cublasapi.Lib, error) {
-	major := driver.HeaderVersion / 1000
-	if dev, err := cuda.DeviceAt(0); err == nil { // a driver cannot run a newer major version
-		major = min(major, dev.Info().Driver.Major)
-	}
-	lib, err := cublasapi.Load(major)
-	if err != nil {
-		return nil, failure.Newf(ErrNoLibrary, "%w; install the CUDA toolkit or conda-forge's libcublas, and set CUDA_PATH to its folder", err)
-	}
-	return lib, nil
-})
 
 // Handle is the state of cuBLAS in one context, and serves any of its streams.
 // Its calls take turns on the host, so busy goroutines should each have their own.
@@ -109,10 +74,13 @@ func adopt(op string, cu *cuda.Context, own cuda.Ownership, fill func(*Handle) e
 		return nil, &cuda.Error{Op: op, Err: failure.Invalidf("the context is nil")}
 	case cu.Lib().Path() != "":
 		lib, err := load()
+		if err == nil {
+			err = lib.serves(cu.Device().Info())
+		}
 		if err != nil {
 			return nil, &cuda.Error{Op: op, Err: err}
 		}
-		h.lib = lib.In(seam.ScopeOf(cu.Lib()))
+		h.lib = lib.api.In(seam.ScopeOf(cu.Lib()))
 	case blas.Software == nil:
 		return nil, &cuda.Error{Op: op, Object: cu.String(), Err: failure.Newf(errors.ErrUnsupported, "the software device has no cuBLAS"),
 			Remedy: `import _ "github.com/gustgpu/gust/cuda/cublas/softblas"`}

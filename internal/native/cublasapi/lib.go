@@ -10,14 +10,14 @@ import (
 	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
-// Load finds the newest library that a driver for that major version of CUDA can run.
-func Load(major int) (*Lib, error) {
+// Load finds the library of the first of those major versions that is installed.
+func Load(majors ...int) (*Lib, error) {
 	pattern := "libcublas.so.%d"
 	if runtime.GOOS == "windows" {
 		pattern = "cublas64_%d.dll"
 	}
 	var names []string
-	for ; major >= 12; major-- {
+	for _, major := range majors {
 		names = append(names, fmt.Sprintf(pattern, major))
 	}
 	library, err := ffi.Find(names, symbols[symGemmEx].Name)
