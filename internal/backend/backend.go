@@ -18,7 +18,7 @@
 //
 // Any method may be called from any goroutine, and concurrently unless it says
 // otherwise. None may wait for the device, except those that allocate, free, load
-// and close. Work must start without a further call, so a runtime that batches is
+// and close, or say so. Work must start without a further call, so a runtime that batches is
 // flushed by [Stream.Submit] or, at the latest, by [Event.Query] and [Stream.Idle],
 // and before another stream waits for it.
 //
@@ -171,6 +171,14 @@ type GoDevice interface {
 type LogDevice interface {
 	// LogBytes returns the pinned memory that it keeps for that.
 	LogBytes() int64
+}
+
+// BlockingPrefetcher is a Device whose runtime keeps the caller of a prefetch waiting. The
+// scheduler runs its prefetches on the host, in their turn. Its streams get a [Prefetch] only
+// from a graph, and treat it as a [Marker].
+type BlockingPrefetcher interface {
+	// Prefetch does a [Prefetch], and waits for it.
+	Prefetch(op *Op) error
 }
 
 // MemoryKind says where an allocation is.

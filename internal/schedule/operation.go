@@ -2,6 +2,7 @@ package schedule
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"slices"
 
@@ -101,5 +102,10 @@ func (view *Queue) hint(kind backend.CommandKind, r memory.Region, op *backend.O
 		j.op.Kind = backend.Marker
 	}
 	j.op.Dst.Address, j.op.Size = r.Address, r.Size
+	prefetcher, blocks := view.q.adapter.(backend.BlockingPrefetcher)
+	if blocks && j.op.Kind == backend.Prefetch && view.capture == nil {
+		prefetch := j.op
+		c.work.site, j.task = onHost, func(context.Context) error { return prefetcher.Prefetch(&prefetch) }
+	}
 	return view.commit(c, cmp.Or(err, view.q.use("the buffer", memory.Use{Region: r, Access: memory.Read}), bad))
 }

@@ -14,6 +14,7 @@ import (
 type device struct {
 	*hardware
 	freeEvents [backend.Timed + 1]backend.FreeList[event] // by their kind
+	prefetcher prefetcher
 }
 
 func (h *hardware) open() (backend.Device, error) { return &device{hardware: h}, nil }
@@ -22,6 +23,9 @@ func (h *hardware) open() (backend.Device, error) { return &device{hardware: h},
 func (d *device) Handle() uintptr { return uintptr(d.ordinal) }
 
 func (d *device) Close() {
+	if d.prefetcher.stream != 0 {
+		releasing(d.hardware, d.lib.StreamDestroy, d.prefetcher.stream)()
+	}
 	for kind := range d.freeEvents {
 		d.freeEvents[kind].Drain((*event).destroy)
 	}

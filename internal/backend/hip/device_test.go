@@ -8,7 +8,6 @@ import (
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
-	"github.com/gustgpu/gust/internal/core/kernelcall"
 	api "github.com/gustgpu/gust/internal/native/hipapi"
 	"github.com/gustgpu/gust/internal/testing/standin"
 )
@@ -83,23 +82,5 @@ func TestShortCodeIsPadded(t *testing.T) {
 		if len(got) != want || !bytes.HasPrefix(got, code) || &got[0] == &code[0] {
 			t.Errorf("%d bytes become %d, or are not copied", length, len(got))
 		}
-	}
-}
-
-func TestAGraphIsNotUpdatedWithoutEnd(t *testing.T) {
-	if !standin.InOwnProcess(t) {
-		return
-	}
-	d := must(must(Runtime.Devices())[0].Open()).(*device)
-	k := must(must(d.LoadModule([]byte(`extern "C" __global__ void nothing() {}`), backend.ModuleOptions{})).Kernel("nothing"))
-	op := &backend.Op{Kind: backend.Launch, Kernel: k, Shape: kernelcall.Shape{Grid: [3]uint32{1, 1, 1}, Block: [3]uint32{1, 1, 1}}}
-	op.Call.Init(k, nil)
-	g := must(d.NewGraph([]backend.Node{{Op: op}}))
-	defer g.Close()
-	for range maxUpdates {
-		must(0, g.Update(0, op))
-	}
-	if g.Update(0, op) == nil {
-		t.Errorf("the graph takes more than %d updates", maxUpdates)
 	}
 }

@@ -1,3 +1,5 @@
 package hip
 
 var Compile = compile
+
+const MaxUpdates = maxUpdates

@@ -92,6 +92,7 @@ func (g *graph) Update(node int, op *backend.Op) error {
 
 func (g *graph) Close() {
 	if g.exec != 0 {
+		_ = g.d.do(g.d.forgetGraphLaunches)
 		releasing(g.d.hardware, g.d.lib.GraphExecDestroy, g.exec)()
 	}
 	if g.graph != 0 {
@@ -99,8 +100,9 @@ func (g *graph) Close() {
 	}
 }
 
-// forgetGraphLaunches must precede the end of a stream that has launched a graph. ROCm 6.2
-// keeps a pointer to that stream until the next call that synchronizes, and follows it then.
+// forgetGraphLaunches must precede the end of a graph, and of a stream that has launched one.
+// Until the next call that synchronizes, ROCm 6.2 keeps the graph's memory, and a pointer to the
+// stream, which it follows then. gust makes no other such call in most programs.
 // An event that was never recorded makes such a call return at once.
 func (d *device) forgetGraphLaunches() error {
 	handle, err := d.lib.EventCreateWithFlags(api.EventDisableTiming)

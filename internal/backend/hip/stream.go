@@ -1,8 +1,6 @@
 package hip
 
 import (
-	"errors"
-
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
@@ -99,8 +97,6 @@ func (s *stream) enqueue(op *backend.Op) error {
 		return s.copyBox(op)
 	case backend.Fill:
 		return s.fill(op)
-	case backend.Prefetch:
-		return asHint(lib.MemPrefetchAsync(op.Dst.Address, size, s.d.location(op.ToHost), s.handle))
 	case backend.Advise:
 		return asHint(s.d.advise(op.Dst.Address, size, op.Advice))
 	case backend.Replay:
@@ -108,35 +104,6 @@ func (s *stream) enqueue(op *backend.Op) error {
 		return lib.GraphLaunch(op.Graph.(*graph).exec, s.handle)
 	}
 	return nil
-}
-
-// asHint drops the errors with which a system that cannot migrate pages answers a
-// prefetch or advice.
-func asHint(err error) error {
-	if errors.Is(err, api.ErrInvalidValue) || errors.Is(err, api.ErrNotSupported) {
-		return nil
-	}
-	return err
-}
-
-func (d *device) location(host bool) int32 {
-	if host {
-		return api.CPUDeviceID
-	}
-	return d.ordinal
-}
-
-// advise takes effect at once, as HIP's advice is not ordered by a stream.
-func (d *device) advise(address, size uint64, advice backend.Advice) error {
-	switch advice {
-	case backend.ReadMostly:
-		return d.lib.MemAdvise(address, size, api.MemAdviseSetReadMostly, d.ordinal)
-	case backend.PreferredOnDevice, backend.PreferredOnHost:
-		return d.lib.MemAdvise(address, size, api.MemAdviseSetPreferredLocation, d.location(advice == backend.PreferredOnHost))
-	}
-	return errors.Join(
-		d.lib.MemAdvise(address, size, api.MemAdviseUnsetReadMostly, d.ordinal),
-		d.lib.MemAdvise(address, size, api.MemAdviseUnsetPreferredLocation, d.ordinal))
 }
 
 // Idle makes the device current, as a wrapped stream may be its default one.

@@ -76,6 +76,11 @@ func (l *Lib) StreamQuery(stream Stream) error {
 	return l.call(symStreamQuery, ffi.Int(stream))
 }
 
+// StreamSynchronize calls hipStreamSynchronize.
+func (l *Lib) StreamSynchronize(stream Stream) error {
+	return l.call(symStreamSynchronize, ffi.Int(stream))
+}
+
 // StreamWaitEvent calls hipStreamWaitEvent.
 func (l *Lib) StreamWaitEvent(stream Stream, event Event, flags uint32) error {
 	return l.call(symStreamWaitEvent, ffi.Int(stream), ffi.Int(event), ffi.Int(flags))

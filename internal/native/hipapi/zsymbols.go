@@ -22,6 +22,7 @@ const (
 	symDeviceGetStreamPriorityRange
 	symStreamDestroy
 	symStreamQuery
+	symStreamSynchronize
 	symStreamWaitEvent
 	symEventCreateWithFlags
 	symEventRecord
@@ -81,6 +82,7 @@ var symbols = []ffi.Symbol{
 	symDeviceGetStreamPriorityRange: {Name: "hipDeviceGetStreamPriorityRange"},
 	symStreamDestroy:                {Name: "hipStreamDestroy"},
 	symStreamQuery:                  {Name: "hipStreamQuery"},
+	symStreamSynchronize:            {Name: "hipStreamSynchronize"},
 	symStreamWaitEvent:              {Name: "hipStreamWaitEvent"},
 	symEventCreateWithFlags:         {Name: "hipEventCreateWithFlags"},
 	symEventRecord:                  {Name: "hipEventRecord"},

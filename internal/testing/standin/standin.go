@@ -11,8 +11,10 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
+	"sync/atomic"
 	"testing"
 
+	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
@@ -51,6 +53,16 @@ func Layer(t testing.TB, source string) string {
 
 // AsNVIDIA returns the variable that gives OpenCL the faults of NVIDIA's driver.
 func AsNVIDIA(t testing.TB) string { return Layer(t, "nvidia.c") }
+
+// Counter returns a counter that a stand-in exports. The process must have the [Environment].
+func Counter(t testing.TB, library, name string) *atomic.Int32 {
+	t.Helper()
+	l, err := ffi.Open(library, name)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return ffi.Foreign[atomic.Int32](uintptr(l.Lookup(name)))
+}
 
 const builtVariable = "GUST_TEST_STAND_INS"
 

@@ -15,6 +15,8 @@ enum { STREAM, EVENT, MODULE, FUNCTION, ARRAY, GRAPH, NODE, EXEC };
 
 static _Thread_local int current;
 static atomic_int pending[DEVICES], synchronizations[DEVICES];
+// Tests read these: the prefetches so far, and the updates of graphs whose memory is still held.
+atomic_int standin_prefetches, standin_updates;
 static pthread_mutex_t events = PTHREAD_MUTEX_INITIALIZER;
 
 struct ihipStream_t { int device; cl_command_queue queue; atomic_int pending, remembered_until; };
@@ -138,6 +140,11 @@ int hipGetStreamDeviceId(hipStream_t stream) { return handle_is(stream, STREAM) 
 hipError_t hipStreamQuery(hipStream_t stream) {
 	check(handle_is(stream, STREAM), hipErrorInvalidHandle);
 	return stream->pending ? hipErrorNotReady : hipSuccess;
+}
+
+hipError_t hipStreamSynchronize(hipStream_t stream) {
+	check(handle_is(stream, STREAM), hipErrorInvalidHandle);
+	return drain(&stream->pending), hipSuccess;
 }
 
 hipError_t hipStreamDestroy(hipStream_t stream) {
@@ -294,7 +301,9 @@ static void check_hint(const void *pointer, size_t size, int device) {
 
 hipError_t hipMemPrefetchAsync(const void *pointer, size_t size, int device, hipStream_t stream) {
 	check_hint(pointer, size, device);
-	return run(stream, &(struct work){0});
+	standin_prefetches++;
+	// Not in the documentation, but ROCm 6 waits here for the stream's earlier work.
+	return hipStreamSynchronize(stream);
 }
 
 hipError_t hipMemAdvise(const void *pointer, size_t size, hipMemoryAdvise advice, int device) {
@@ -309,6 +318,8 @@ hipError_t hipModuleLoadData(hipModule_t *module, const void *image) {
 	const char *at = image;
 	if (!strncmp(at, "\177ELF", 4)) return hipErrorNoBinaryForGpu;
 	check(!strncmp(at, "__CLANG_OFFLOAD_BUNDLE__", 24), hipErrorInvalidImage);
+	// Not in the documentation, but ROCm 6 reads this much of any bundle.
+	for (int i = 0; i < 4096; i++) (void)((const volatile char *)image)[i];
 	uint64_t count, entry[3]; // the offset, the size, and the length of the target's name
 	memcpy(&count, at + 24, 8);
 	for (at += 32; count--; at += 24 + entry[2]) {
@@ -404,7 +415,7 @@ hipError_t hipModuleLaunchCooperativeKernel(hipFunction_t f, unsigned gx, unsign
 enum { MAX_NODES = 256 };
 struct hipGraphNode { hipGraph_t graph; int index; bool after[MAX_NODES]; struct step step; };
 struct ihipGraph { int count; hipGraphNode_t nodes[MAX_NODES]; };
-struct hipGraphExec { hipGraph_t graph; int count, order[MAX_NODES]; struct step *steps; struct command *last; };
+struct hipGraphExec { hipGraph_t graph; int count, order[MAX_NODES]; struct step *steps; struct command *last; int updates, device, remembered_until; };
 
 hipError_t hipGraphCreate(hipGraph_t *graph, unsigned flags) {
 	check(!flags, hipErrorInvalidValue);
@@ -471,13 +482,16 @@ hipError_t hipGraphInstantiateWithFlags(hipGraphExec_t *exec, hipGraph_t graph, 
 
 hipError_t hipGraphExecKernelNodeSetParams(hipGraphExec_t exec, hipGraphNode_t node, const hipKernelNodeParams *p) {
 	check(handle_is(exec, EXEC) && handle_is(node, NODE) && node->graph == exec->graph && node->step.launch.function, hipErrorInvalidValue);
+	// Not in the documentation, but from ROCm 6.2 each update takes memory, which the graph keeps.
+	exec->updates++, standin_updates++;
 	return launch_of(&exec->steps[node->index], p);
 }
 
 // The launches of one graph follow each other, whatever their streams.
 hipError_t hipGraphLaunch(hipGraphExec_t exec, hipStream_t stream) {
 	check(handle_is(exec, EXEC) && handle_is(stream, STREAM), hipErrorInvalidValue);
-	stream->remembered_until = synchronizations[stream->device] + 1;
+	exec->device = stream->device;
+	exec->remembered_until = stream->remembered_until = synchronizations[stream->device] + 1;
 	release(put(stream, (struct work){0}, 1, &exec->last));
 	for (int i = 0; i < exec->count; i++) try(run_step(stream, &exec->steps[exec->order[i]]));
 	release(exec->last);
@@ -486,6 +500,8 @@ hipError_t hipGraphLaunch(hipGraphExec_t exec, hipStream_t stream) {
 
 hipError_t hipGraphExecDestroy(hipGraphExec_t exec) {
 	require(handle_is(exec, EXEC), "the handle is no executable graph");
+	// ROCm 6.2 leaves a graph that was launched to the next call that synchronizes, which may never come.
+	if (synchronizations[exec->device] >= exec->remembered_until) standin_updates -= exec->updates;
 	release(exec->last);
 	free(exec->steps);
 	return handle_free(exec), hipSuccess;
