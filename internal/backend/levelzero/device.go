@@ -21,6 +21,9 @@ type device struct {
 	private, visible, timed eventPool
 	freeRelays              backend.FreeList[relay]
 
+	watchdog watchdog
+	retiring sync.WaitGroup // the lists that streams have replaced, until they are destroyed
+
 	mu     sync.Mutex
 	locks  map[ze.CommandListHandle]*listLock
 	relays int // how many have been made
@@ -42,6 +45,7 @@ func (h *hardware) open() (backend.Device, error) {
 func (d *device) Handle() uintptr { return uintptr(d.context) }
 
 func (d *device) Close() {
+	d.retiring.Wait()
 	d.freeRelays.Drain(func(r *relay) { _ = d.lib.CommandListDestroy(r.list) })
 	d.private.close()
 	d.visible.close()
@@ -85,11 +89,6 @@ func (d *device) Alloc(kind backend.MemoryKind, size int) (a backend.Allocation,
 
 func (d *device) freeing(address uint64) func() {
 	return func() { _ = d.lib.MemFree(d.context, address) }
-}
-
-// Pin does nothing: version 1.4 cannot register memory, and its copies take any memory.
-func (d *device) Pin(pages []byte) (backend.Allocation, error) {
-	return backend.Allocation{Address: uint64(uintptr(unsafe.Pointer(&pages[0])))}, nil
 }
 
 func (d *device) WrapMemory(handle uintptr, size int, owned bool) (backend.Allocation, error) {

@@ -17,6 +17,8 @@ type event struct {
 	end    *nativeEvent
 	start  *nativeEvent // only for a timed operation of several commands
 
+	replaced ze.CommandListHandle // a list that the stream has left before the operation, or 0
+
 	// These are for a private event that the host has asked about.
 	proxy    *nativeEvent
 	proxySeq uint64 // the stream's operations up to this one are over once the proxy is signalled
@@ -44,19 +46,25 @@ func (e *event) Query() (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	passed, err := ready(s.d.lib.EventQueryStatus(handle))
+	passed, err := s.d.query(handle)
 	if passed {
 		s.d.putRelay(e.relay)
 		e.relay = nil
 		s.pass(max(e.seq, e.proxySeq))
-	} else if err == nil {
-		err = s.checkDevice()
+		s.tidy(s.passed)
 	}
 	return passed, err
 }
 
-// Err is always nil, because a command that fails loses the whole device.
-func (e *event) Err() error { return nil }
+// Err is always nil, because a command that fails loses the whole device. The call may be
+// all that tells the stream of the operation's end, if another stream has waited for it.
+func (e *event) Err() error {
+	s := e.stream
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tidy(max(s.passed, e.seq))
+	return nil
+}
 
 func (e *event) Times(anchor backend.Event) (ended, took time.Duration, err error) {
 	d := e.stream.d
@@ -109,6 +117,9 @@ func (e *event) recycle() {
 	e.start.recycle()
 	e.proxy.recycle()
 	e.stream.d.putRelay(e.relay)
+	if e.replaced != 0 {
+		e.stream.d.retire(e.replaced)
+	}
 	*e = event{}
 	events.Put(e)
 }
@@ -116,21 +127,21 @@ func (e *event) recycle() {
 // foreignEvent is a wrapped native event, which must be visible to the host.
 type foreignEvent struct {
 	backend.Event // nil, since the scheduler never asks for its times
-	lib           *ze.Lib
+	d             *device
 	handle        ze.EventHandle
 	owned         bool
 }
 
 func (d *device) WrapEvent(handle uintptr, owned bool) (backend.Event, error) {
-	return &foreignEvent{lib: d.lib, handle: ze.EventHandle(handle), owned: owned}, nil
+	return &foreignEvent{d: d, handle: ze.EventHandle(handle), owned: owned}, nil
 }
 
-func (e *foreignEvent) Query() (bool, error)     { return ready(e.lib.EventQueryStatus(e.handle)) }
+func (e *foreignEvent) Query() (bool, error)     { return e.d.query(e.handle) }
 func (e *foreignEvent) Err() error               { return nil }
 func (e *foreignEvent) Handle() (uintptr, error) { return uintptr(e.handle), nil }
 
 func (e *foreignEvent) Release() {
 	if e.owned {
-		_ = e.lib.EventDestroy(e.handle)
+		_ = e.d.lib.EventDestroy(e.handle)
 	}
 }

@@ -25,10 +25,11 @@ type hardware struct {
 	maxAlloc      uint64
 	clock         clock
 	compiler      goCompiler
+	importer      importer
 }
 
 func examine(lib *ze.Lib, driver ze.DriverHandle, handle ze.DeviceHandle) (*hardware, error) {
-	h := &hardware{lib: lib, driver: driver, handle: handle}
+	h := &hardware{lib: lib, driver: driver, handle: handle, importer: findImporter(lib, driver)}
 	version, err := lib.DriverGetApiVersion(driver)
 	if err != nil {
 		return nil, err

@@ -7,11 +7,13 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
 	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
 	"github.com/gustgpu/gust/internal/testing/standin"
 )
@@ -130,13 +132,90 @@ func TestAHangLosesTheDevice(t *testing.T) {
 	if !standin.InOwnProcess(t, "GUST_TEST_HANG=1") {
 		return
 	}
-	s := must(must(must(Runtime.Devices())[0].Open()).NewStream(backend.StreamOptions{}))
-	e := must(s.Submit(&markerOp, nil, backend.Untimed))
-	for range 2 { // the loss is permanent
+	d := must(must(Runtime.Devices())[0].Open())
+	s := must(d.NewStream(backend.StreamOptions{}))
+	own := must(s.Submit(&markerOp, nil, backend.Untimed))
+	wrapped := must(d.WrapEvent(must(own.Handle()), false))
+	for _, e := range []backend.Event{wrapped, own, own} { // the loss is permanent
 		passed, err := e.Query()
 		if passed || !errors.Is(err, failure.ErrDeviceLost) {
-			t.Errorf("the query gives %v, %v", passed, err)
+			t.Errorf("the query of a %T gives %v, %v", e, passed, err)
 		}
+	}
+}
+
+func counter(t *testing.T, name string) *atomic.Int32 {
+	return standin.Counter(t, os.Getenv("ZE_ENABLE_ALT_DRIVERS"), name)
+}
+
+// That a copy of such memory holds up nothing is for the conformance suite to check.
+func TestPinningThroughALoaderThatWrapsHandles(t *testing.T) {
+	if !standin.InOwnProcess(t, "ZE_ENABLE_LOADER_INTERCEPT=1", "ZE_ENABLE_LOADER_DDI_EXT_PATH=0") { // as with a second driver
+		return
+	}
+	imports := counter(t, "standin_imports")
+	a := must(must(must(Runtime.Devices())[1].Open()).Pin(make([]byte, 1<<16)))
+	pinned := imports.Load()
+	a.Free()
+	if pinned != 1 || imports.Load() != 0 {
+		t.Errorf("%d ranges were pinned, and %d still are", pinned, imports.Load())
+	}
+}
+
+func TestListsKeepNoLeftovers(t *testing.T) {
+	if !standin.InOwnProcess(t) {
+		return
+	}
+	leftovers := counter(t, "standin_leftovers")
+	d := must(must(Runtime.Devices())[0].Open()).(*device)
+	defer d.Close()
+	x := must(d.Alloc(backend.Staging, 2))
+	defer x.Free()
+	s := must(d.NewStream(backend.StreamOptions{}))
+	defer s.Close()
+	submit := func(op *backend.Op) *event { return must(s.Submit(op, nil, backend.Untimed)).(*event) }
+	fill := func(value int) *backend.Op {
+		return &backend.Op{Kind: backend.Fill, Dst: backend.Place{Address: x.Address}, Size: 2, Pattern: []byte{byte(value), byte(value >> 8)}}
+	}
+
+	module := must(d.LoadModule(must(os.ReadFile("../../conformance/testdata/kernels.spv")), backend.ModuleOptions{}))
+	defer module.Close()
+	k := must(module.Kernel("nothing"))
+	launch := &backend.Op{Kind: backend.Launch, Kernel: k, Shape: kernelcall.Shape{Grid: [3]uint32{1, 1, 1}, Block: [3]uint32{1, 1, 1}}}
+	launch.Call.Init(k, nil)
+	for _, op := range []*backend.Op{launch, fill(1)} {
+		e := submit(op)
+		before := leftovers.Load()
+		await(e)
+		if before != 1 || leftovers.Load() != 0 {
+			t.Errorf("a wait turns %d leftovers into %d", before, leftovers.Load())
+		}
+	}
+
+	// Nobody asks about this one, as when another stream has waited for it.
+	e := submit(launch)
+	for leftovers.Load() != 0 {
+		must(0, e.Err())
+	}
+
+	// Nobody finds this stream idle, since one more fill follows each that is awaited.
+	const fills = maxPatterns + 200
+	last := submit(fill(0))
+	for i := 1; i <= fills; i++ {
+		next := submit(fill(i))
+		if i%100 == 0 {
+			await(last)
+		}
+		last.Release()
+		last = next
+	}
+	d.retiring.Wait()
+	if held := leftovers.Load(); held > 201 {
+		t.Errorf("a busy stream holds %d patterns", held)
+	}
+	await(last)
+	if got := *(*uint16)(x.Host); got != fills {
+		t.Errorf("the last fill left %d", got)
 	}
 }
 

@@ -1,4 +1,5 @@
-// Package levelzero adapts Level Zero, as of version 1.4, to package backend.
+// Package levelzero adapts Level Zero, as of version 1.4, to package backend. It uses one later
+// call and one extension of Intel's, where the driver has them.
 //
 // A stream is an immediate command list. Such a list runs its commands in any order, so
 // a barrier follows each operation. An event that the host can see makes the device

@@ -2,16 +2,13 @@ package levelzero
 
 import (
 	"cmp"
-	"errors"
 	"math"
 	"sync"
-	"time"
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/backend/idle"
 	"github.com/gustgpu/gust/internal/core/failure"
-	"github.com/gustgpu/gust/internal/core/hosttime"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
 )
@@ -21,14 +18,16 @@ type stream struct {
 	list  ze.CommandListHandle
 	owned bool
 	probe idle.Probe
+	// newList makes a list that can replace the stream's. It is nil for a wrapped one.
+	newList func() (ze.CommandListHandle, error)
 
 	// A list is for one thread at a time, and a query of an event may append to it too.
 	mu                *listLock
 	submitted, passed uint64 // count the operations, and those known to be over
 	exposed           bool   // foreign code has the list
 	closed            bool
-	released          []*event  // the device may not have finished with them
-	checked           time.Time // when the device's status was last asked for
+	released          []*event // the device may not have finished with them
+	leftovers         leftovers
 	frame             kernelcall.Frame
 	waits             []ze.EventHandle
 }
@@ -71,11 +70,14 @@ func (d *device) NewStream(opts backend.StreamOptions) (backend.Stream, error) {
 	} else if opts.Priority > 0 {
 		priority = ze.CommandQueuePriorityPriorityLow
 	}
-	list, err := d.newList(group, priority)
+	newList := func() (ze.CommandListHandle, error) { return d.newList(group, priority) }
+	list, err := newList()
 	if err != nil {
 		return nil, err
 	}
-	return d.newStream(list, true), nil
+	s := d.newStream(list, true)
+	s.newList = newList
+	return s, nil
 }
 
 // WrapStream takes an immediate command list on engines that run kernels, and cooperative
@@ -98,6 +100,10 @@ func (s *stream) submit(op *backend.Op, after []backend.Event, kind backend.Even
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.submitted++
+	if s.leftovers.patterns >= maxPatterns && !s.exposed {
+		s.renew()
+	}
+	s.leftovers.note(op)
 	if kind == backend.NoEvent {
 		return nil, s.append(op, after, &event{})
 	}
@@ -205,23 +211,6 @@ func (s *stream) pass(seq uint64) {
 	}
 }
 
-// checkInterval keeps the system calls behind zeDeviceGetStatus out of short waits.
-const checkInterval = 500 * time.Millisecond
-
-// checkDevice asks now and then whether the device is lost. Intel's driver does not notice a
-// hang in a query of an event, which would stay pending for ever.
-func (s *stream) checkDevice() error {
-	if hosttime.Since(s.checked) < checkInterval {
-		return nil
-	}
-	err := s.d.lib.DeviceGetStatus(s.d.handle)
-	if errors.Is(err, failure.ErrDeviceLost) {
-		return err
-	}
-	s.checked = hosttime.Now()
-	return nil
-}
-
 func (s *stream) Idle() (bool, error) { return s.probe.Idle() }
 
 func (s *stream) Handle() uintptr {
@@ -255,6 +244,7 @@ func (s *stream) Close() {
 			last.recycle()
 		}
 	}
+	s.tidy(s.submitted)
 	s.closed = true
 	s.pass(s.submitted)
 	s.d.share(s.list, -1)

@@ -6,6 +6,9 @@ var levelZero = &library{
 	folder:  "internal/native/levelzeroapi",
 	product: "Level Zero",
 	headers: []string{"level_zero/ze_api.h"},
+	// The first is of version 1.6, and the second is the loader's own.
+	newer: `ze_result_t zeCommandListHostSynchronize(ze_command_list_handle_t hCommandList, uint64_t timeout);
+		ze_result_t zelLoaderTranslateHandle(int handleType, uint64_t handleIn, uint64_t *handleOut);`,
 	only: strings.Fields(`
 		ze_result_t ze_structure_type_t ze_device_type_t ze_device_property_flag_t ze_memory_advice_t ze_module_format_t
 		ze_command_queue_mode_t ze_command_queue_priority_t ze_command_queue_group_property_flag_t ze_memory_access_cap_flag_t
@@ -20,9 +23,10 @@ var levelZero = &library{
 		ze_module_desc_t ze_kernel_desc_t ze_kernel_uuid_t ze_kernel_properties_t ze_group_count_t
 		ze_driver_uuid_t ze_driver_properties_t ze_native_kernel_uuid_t ze_device_module_properties_t ze_device_module_flag_t ze_device_fp_flag_t
 
-		zeInit zeDriverGet zeDriverGetApiVersion zeDeviceGet zeDeviceGetStatus zeDeviceGetProperties zeDeviceGetComputeProperties
+		zeInit zeDriverGet zeDriverGetApiVersion zeDriverGetExtensionFunctionAddress zelLoaderTranslateHandle
+		zeDeviceGet zeDeviceGetStatus zeDeviceGetProperties zeDeviceGetComputeProperties
 		zeDeviceGetMemoryProperties zeDeviceGetMemoryAccessProperties zeDeviceGetImageProperties zeDeviceGetCommandQueueGroupProperties
-		zeContextCreate zeContextDestroy zeCommandListCreateImmediate zeCommandListDestroy
+		zeContextCreate zeContextDestroy zeCommandListCreateImmediate zeCommandListDestroy zeCommandListHostSynchronize
 		zeCommandListAppendBarrier zeCommandListAppendLaunchKernel zeCommandListAppendMemoryCopy zeCommandListAppendMemoryCopyRegion
 		zeCommandListAppendMemoryFill zeCommandListAppendMemoryPrefetch zeCommandListAppendMemAdvise
 		zeCommandListAppendImageCopyRegion zeCommandListAppendImageCopyToMemory zeCommandListAppendImageCopyFromMemory
@@ -51,7 +55,7 @@ var levelZero = &library{
 		ZE_IMAGE_FORMAT_LAYOUT_16* ZE_IMAGE_FORMAT_LAYOUT_32*`),
 	skip: []string{"ZE_RESULT_FORCE_UINT32"},
 
-	prefixes:   []string{"ZE_RESULT_", "ZE_", "ze_", "ze"},
+	prefixes:   []string{"ZE_RESULT_", "ZE_", "ze_", "zel", "ze"},
 	typeSuffix: "_t",
 	words:      spellings("API CPU EU FMA FP FP64 GPU ID IL RW SIMD SPIRV UUID"),
 	rename:     map[string]string{"ZE_IMAGE_FORMAT_LAYOUT_8_8_8_8": "ImageFormatLayout8_8_8_8"},
@@ -61,13 +65,16 @@ var levelZero = &library{
 	statusVerb:  "%#x",
 	wrapErrors:  true,
 
-	results: []string{"zeMemAlloc*.pptr", "zeMemGetAddressRange.p[BS]*", "zeEventQueryKernelTimestamp.dstptr", "zeEventPoolCreate.phEventPool", "zeCommandListCreateImmediate.phCommandList", "zeKernelSuggest*.totalGroupCount"},
+	results: []string{"zeMemAlloc*.pptr", "zeMemGetAddressRange.p[BS]*", "zeEventQueryKernelTimestamp.dstptr", "zeEventPoolCreate.phEventPool", "zeCommandListCreateImmediate.phCommandList", "zeKernelSuggest*.totalGroupCount",
+		"zeDriverGetExtensionFunctionAddress.ppFunctionAddress", "zelLoaderTranslateHandle.handleOut"},
 	pointers: strings.Fields(`
 		ze*.pCount ze*.phDrivers ze*.phDevices ze*.p*Properties ze*.phWaitEvents
 		zeModuleGetKernelNames.pNames zeModuleBuildLogGetString.* zeModuleGetNativeBinary.p*`),
 	types: map[string]string{
 		// Addresses of memory that is the driver's, or pinned.
 		"zeMem*.*ptr": "uint64", "zeCommandList*.*ptr": "uint64", "zeMemGetAddressRange.pBase": "uint64",
+
+		"zeDriverGetExtensionFunctionAddress.ppFunctionAddress": "uintptr",
 
 		"*.pNext": "unsafe.Pointer", "ModuleDesc.pConstants": "unsafe.Pointer",
 	},

@@ -29,6 +29,16 @@ func (l *Lib) DriverGetProperties(driver DriverHandle, driverProperties *DriverP
 	return l.call(symDriverGetProperties, ffi.Int(driver), ffi.Ptr(driverProperties))
 }
 
+// DriverGetExtensionFunctionAddress calls zeDriverGetExtensionFunctionAddress.
+func (l *Lib) DriverGetExtensionFunctionAddress(driver DriverHandle, name string) (functionAddress uintptr, err error) {
+	nameC, err := ffi.CString("zeDriverGetExtensionFunctionAddress: name", name)
+	if err != nil {
+		return functionAddress, err
+	}
+	err = l.call(symDriverGetExtensionFunctionAddress, ffi.Int(driver), ffi.Ptr(nameC), ffi.Ptr(&functionAddress))
+	return functionAddress, err
+}
+
 // DeviceGet calls zeDeviceGet.
 func (l *Lib) DeviceGet(driver DriverHandle, count *uint32, devices *DeviceHandle) error {
 	return l.call(symDeviceGet, ffi.Int(driver), ffi.Ptr(count), ffi.Ptr(devices))
@@ -300,4 +310,15 @@ func (l *Lib) CommandListAppendLaunchKernel(commandList CommandListHandle, kerne
 // CommandListAppendLaunchCooperativeKernel calls zeCommandListAppendLaunchCooperativeKernel.
 func (l *Lib) CommandListAppendLaunchCooperativeKernel(commandList CommandListHandle, kernel KernelHandle, launchFuncArgs *GroupCount, signalEvent EventHandle, numWaitEvents uint32, waitEvents *EventHandle) error {
 	return l.call(symCommandListAppendLaunchCooperativeKernel, ffi.Int(commandList), ffi.Int(kernel), ffi.Ptr(launchFuncArgs), ffi.Int(signalEvent), ffi.Int(numWaitEvents), ffi.Ptr(waitEvents))
+}
+
+// CommandListHostSynchronize calls zeCommandListHostSynchronize.
+func (l *Lib) CommandListHostSynchronize(commandList CommandListHandle, timeout uint64) error {
+	return l.call(symCommandListHostSynchronize, ffi.Int(commandList), ffi.Int(timeout))
+}
+
+// LoaderTranslateHandle calls zelLoaderTranslateHandle.
+func (l *Lib) LoaderTranslateHandle(handleType int32, handleIn uint64) (handleOut uint64, err error) {
+	err = l.call(symLoaderTranslateHandle, ffi.Int(handleType), ffi.Int(handleIn), ffi.Ptr(&handleOut))
+	return handleOut, err
 }

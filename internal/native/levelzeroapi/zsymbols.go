@@ -14,6 +14,7 @@ const (
 	symDriverGet
 	symDriverGetApiVersion
 	symDriverGetProperties
+	symDriverGetExtensionFunctionAddress
 	symDeviceGet
 	symDeviceGetProperties
 	symDeviceGetComputeProperties
@@ -66,6 +67,8 @@ const (
 	symKernelGetProperties
 	symCommandListAppendLaunchKernel
 	symCommandListAppendLaunchCooperativeKernel
+	symCommandListHostSynchronize
+	symLoaderTranslateHandle
 )
 
 var symbols = []ffi.Symbol{
@@ -73,6 +76,7 @@ var symbols = []ffi.Symbol{
 	symDriverGet:                                {Name: "zeDriverGet"},
 	symDriverGetApiVersion:                      {Name: "zeDriverGetApiVersion"},
 	symDriverGetProperties:                      {Name: "zeDriverGetProperties"},
+	symDriverGetExtensionFunctionAddress:        {Name: "zeDriverGetExtensionFunctionAddress"},
 	symDeviceGet:                                {Name: "zeDeviceGet"},
 	symDeviceGetProperties:                      {Name: "zeDeviceGetProperties"},
 	symDeviceGetComputeProperties:               {Name: "zeDeviceGetComputeProperties"},
@@ -125,4 +129,6 @@ var symbols = []ffi.Symbol{
 	symKernelGetProperties:                      {Name: "zeKernelGetProperties"},
 	symCommandListAppendLaunchKernel:            {Name: "zeCommandListAppendLaunchKernel"},
 	symCommandListAppendLaunchCooperativeKernel: {Name: "zeCommandListAppendLaunchCooperativeKernel"},
+	symCommandListHostSynchronize:               {Name: "zeCommandListHostSynchronize"},
+	symLoaderTranslateHandle:                    {Name: "zelLoaderTranslateHandle"},
 }

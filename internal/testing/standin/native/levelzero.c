@@ -28,6 +28,8 @@ static void leave(atomic_bool **busy) { **busy = false; }
 
 static struct _ze_driver_handle_t { uint64_t started; } driver;
 static struct _ze_device_handle_t { char unused; } devices[DEVICES];
+// Tests read these: the pinned ranges, and the launches and patterns that lists still hold.
+atomic_int standin_imports, standin_leftovers;
 struct _ze_context_handle_t { atomic_int objects; };
 struct _ze_command_list_handle_t {
 	ze_context_handle_t context;
@@ -39,6 +41,7 @@ struct _ze_command_list_handle_t {
 	// Only a barrier orders commands. Those in open came after the last full one.
 	struct command *barrier, **open;
 	unsigned opened;
+	int leftovers; // Intel's driver prints, and frees patterns, only when a list is synchronized
 };
 struct _ze_event_pool_handle_t { ze_context_handle_t context; ze_event_pool_flags_t flags; uint32_t count; bool *taken; atomic_bool busy; atomic_int events; };
 struct _ze_event_handle_t { ze_event_pool_handle_t pool; ze_event_desc_t desc; struct command *_Atomic signal; atomic_int uses; };
@@ -205,6 +208,26 @@ static ze_result_t get_range(ze_context_handle_t context, const void *pointer, v
 	return *base = b->base, *size = b->size, OK;
 }
 
+// Intel's extension takes the driver's own handle, since the loader does not see the call.
+static ze_result_t import_pointer(ze_driver_handle_t d, char *pointer, size_t size) {
+	require(d == &driver, "the handle is the loader's");
+	check(!block_at(pointer) && !block_at(pointer + size - 1), OVERLAPPING_REGIONS);
+	block_add(pointer, size, REGISTERED, &driver);
+	return standin_imports++, OK;
+}
+
+static ze_result_t release_pointer(ze_driver_handle_t d, char *pointer) {
+	struct block *b = block_at(pointer);
+	require(d == &driver && b && b->base == pointer && b->owner == &driver, "the driver has not imported the pointer");
+	require(!b->uses, "the device still uses the memory");
+	return block_remove(b), standin_imports--, OK;
+}
+
+static ze_result_t get_function(ze_driver_handle_t d, const char *name, void **function) {
+	*function = !strcmp(name, "zexDriverImportExternalPointer") ? (void *)import_pointer : !strcmp(name, "zexDriverReleaseImportedPointer") ? (void *)release_pointer : NULL;
+	return *function ? OK : ZE_RESULT_ERROR_INVALID_ARGUMENT;
+}
+
 static ze_result_t create_image(ze_context_handle_t context, ze_device_handle_t device, const ze_image_desc_t *desc, ze_image_handle_t *image) {
 	static const size_t pixels[] = {
 		[ZE_IMAGE_FORMAT_LAYOUT_8] = 1, [ZE_IMAGE_FORMAT_LAYOUT_8_8] = 2, [ZE_IMAGE_FORMAT_LAYOUT_8_8_8_8] = 4,
@@ -273,8 +296,10 @@ static ze_result_t query_event(ze_event_handle_t event) {
 }
 
 static ze_result_t await_event(ze_event_handle_t event, uint64_t timeout) {
-	for (uint64_t start = nanoseconds(); query_event(event) != OK; nap())
+	for (uint64_t start = nanoseconds(); query_event(event) != OK; nap()) {
 		if (nanoseconds() - start >= timeout) return ZE_RESULT_NOT_READY;
+		check(!hung(), DEVICE_LOST);
+	}
 	return OK;
 }
 
@@ -303,10 +328,20 @@ static ze_result_t create_list(ze_context_handle_t context, ze_device_handle_t d
 	return *list = adopt(context, NEW(struct _ze_command_list_handle_t, context, device, desc->ordinal, engine_queue(false)), LIST), OK;
 }
 
+static ze_result_t await_list(ze_command_list_handle_t list, uint64_t timeout) {
+	valid(list, LIST);
+	exclusive(list);
+	for (uint64_t start = nanoseconds(); list->uses; nap())
+		if (nanoseconds() - start >= timeout) return ZE_RESULT_NOT_READY;
+	standin_leftovers -= list->leftovers, list->leftovers = 0;
+	return OK;
+}
+
 static ze_result_t destroy_list(ze_command_list_handle_t list) {
 	valid(list, LIST);
 	require(!list->uses && !list->busy, "the device still uses the list");
 	while (list->opened) release(list->open[--list->opened]);
+	standin_leftovers -= list->leftovers;
 	release(list->barrier);
 	free(list->open);
 	clReleaseCommandQueue(list->queue);
@@ -336,6 +371,7 @@ static ze_result_t append(ze_command_list_handle_t list, struct work *w, bool ba
 		require(!signal->signal, "the event was not reset");
 	}
 	work_hold(w, &list->uses);
+	if (w->launch || w->pattern_size > 1) list->leftovers++, standin_leftovers++;
 	struct command *c = submit(list->queue, w, n, after);
 	if (signal) signal->signal = retain(c);
 	while (closing--) release(list->open[--list->opened]);
@@ -357,7 +393,7 @@ static ze_result_t append_barrier(ze_command_list_handle_t list, ze_event_handle
 static struct block *use_memory(ze_command_list_handle_t list, struct work *w, const void *start, size_t size) {
 	struct block *b = block_at(start);
 	if (!b) return NULL;
-	require(b->owner == list->context && block_holds(b, start, size), "the range leaves its allocation, or is of another context");
+	require((b->owner == list->context || b->kind == REGISTERED) && block_holds(b, start, size), "the range leaves its allocation, or is of another context");
 	return work_hold(w, &b->uses), b;
 }
 
@@ -369,6 +405,9 @@ static ze_result_t append_box(ze_command_list_handle_t list, struct work *w, ze_
 }
 
 static ze_result_t append_copy(ze_command_list_handle_t list, void *to, const void *from, size_t size, ze_event_handle_t signal, uint32_t count, ze_event_handle_t *waits) {
+	// Not in the specification, but Intel's driver waits for the list before it copies ordinary memory.
+	if (!block_at(to) || !block_at(from))
+		while (list->uses) nap();
 	return append_box(list, &(struct work){.to = {to}, .from = {(char *)from}, .extent = {size, 1, 1}}, signal, count, waits);
 }
 
@@ -447,7 +486,8 @@ static ze_result_t append_kernel(ze_command_list_handle_t list, ze_kernel_handle
 	for (unsigned i = 0; i < l.function->count; i++) {
 		require(l.values[i].size, "an argument is not set");
 		char *pointer = l.function->params[i].role == POINTER ? *(char **)l.values[i].bytes : NULL;
-		if (pointer) require(use_memory(list, &w, pointer, 0) || block_at(pointer - 1) || list->device == devices, "the device cannot reach an argument");
+		struct block *b = pointer ? use_memory(list, &w, pointer, 0) ?: block_at(pointer - 1) : NULL;
+		require(!pointer || (b && b->kind != REGISTERED) || list->device == devices, "the device cannot reach an argument");
 	}
 	return append(list, &w, false, signal, count, waits);
 }
@@ -570,12 +610,15 @@ static ze_result_t set_argument(ze_kernel_handle_t kernel, uint32_t index, size_
 static ze_result_t set_access(ze_kernel_handle_t kernel, ze_kernel_indirect_access_flags_t flags) { return OK; }
 
 // The loader's tables are newer and longer, so each is written only as far as 1.4 goes.
+// The exception is zeCommandListHostSynchronize of version 1.6, which is next in its table.
 #define TABLE(Name, name, ...) \
 	ze_result_t zeGet##Name##ProcAddrTable(ze_api_version_t version, ze_##name##_dditable_t *table) { \
+		if (!strcmp(#Name, "CommandList")) *(void **)(table + 1) = await_list; \
 		return *table = (ze_##name##_dditable_t){__VA_ARGS__}, OK; \
 	}
 TABLE(Global, global, init)
-TABLE(Driver, driver, get_drivers, get_version, get_driver_properties, .pfnGetExtensionProperties = get_extensions)
+TABLE(Driver, driver, get_drivers, get_version, get_driver_properties, .pfnGetExtensionProperties = get_extensions,
+	.pfnGetExtensionFunctionAddress = get_function)
 TABLE(Device, device, get_devices, .pfnGetProperties = get_properties, .pfnGetModuleProperties = get_module_properties,
 	.pfnGetComputeProperties = get_compute, .pfnGetCommandQueueGroupProperties = get_groups,
 	.pfnGetMemoryProperties = get_memories, .pfnGetMemoryAccessProperties = get_access, .pfnGetImageProperties = get_images, .pfnGetStatus = get_status)
