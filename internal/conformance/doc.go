@@ -3,5 +3,6 @@
 //
 //	GUST_DEVICE=cuda:0 go test ./internal/conformance
 //
-// Without it, they also run on PoCL and on the stand-ins for HIP and Level Zero.
+// Without it, they also run on PoCL, Intel's CPU runtime, rusticl and the stand-ins for HIP
+// and Level Zero.
 package conformance

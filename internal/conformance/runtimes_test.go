@@ -9,6 +9,7 @@ import (
 
 	"github.com/gustgpu/gust/internal/backend/registry"
 	"github.com/gustgpu/gust/internal/testing/standin"
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 var (
@@ -29,7 +30,7 @@ func TestOtherRuntimes(t *testing.T) {
 		env   []string
 	}{
 		"PoCL":                      {whole, []string{"GUST_DEVICE=opencl:0"}},
-		"PoCL with plain buffers":   {memory, []string{"GUST_DEVICE=opencl:0", "GUST_OPENCL_SVM=0"}},
+		"PoCL as OpenCL 1.2":        {memory, []string{"GUST_DEVICE=opencl:0", standin.Layer(t, "opencl12.c")}},
 		"PoCL with NVIDIA's faults": {"Parameters|LaunchShapes|Random|CopyBetween|Graph|Views|OneKernel", []string{"GUST_DEVICE=opencl:0", "GUST_OPENCL_SVM=0", standin.AsNVIDIA(t)}},
 		"HIP":                       {whole, []string{"GUST_DEVICE=hip:1"}}, // not the one that threads start with
 		"Level Zero":                {whole, []string{"GUST_DEVICE=levelzero:0"}},
@@ -37,19 +38,40 @@ func TestOtherRuntimes(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			suite := exec.Command(os.Args[0], "-test.v", "-test.timeout=5m", "-test.run="+c.tests, "-test.skip=TestOtherRuntimes")
-			suite.Env = slices.Concat(os.Environ(), env, c.env)
-			log, err := suite.CombinedOutput()
-			if err != nil {
-				t.Fatalf("%v\n%s", err, progress.ReplaceAll(log, nil))
+			skipped := runSuite(t, c.tests, slices.Concat(env, c.env))
+			if c.tests == whole && skipped != nil {
+				t.Errorf("%v were skipped", skipped)
 			}
-			verdicts := verdict.FindAllSubmatch(log, -1)
-			for _, v := range verdicts {
-				if c.tests == whole && string(v[1]) == "SKIP" {
-					t.Errorf("%s was skipped", v[2])
-				}
-			}
-			t.Logf("%d tests ran", len(verdicts))
 		})
 	}
+
+	// These compile the suite's kernels anew for each test, which takes most of their time.
+	for _, r := range []standin.Runtime{standin.Intel, standin.Rusticl} {
+		t.Run(r.Name, func(t *testing.T) {
+			testenv.SkipUnderRace(t)
+			t.Parallel()
+			skipped := runSuite(t, whole, r.Environment(t))
+			if r.Name != standin.Rusticl.Name && skipped != nil { // rusticl has no shared virtual memory
+				t.Errorf("%v were skipped", skipped)
+			}
+		})
+	}
+}
+
+// runSuite runs the tests that match a pattern in a new process, and returns those that it skipped.
+func runSuite(t *testing.T, pattern string, env []string) (skipped []string) {
+	suite := exec.Command(os.Args[0], "-test.v", "-test.timeout=5m", "-test.run="+pattern, "-test.skip=TestOtherRuntimes")
+	suite.Env = append(os.Environ(), env...)
+	log, err := suite.CombinedOutput()
+	if err != nil {
+		t.Fatalf("%v\n%s", err, progress.ReplaceAll(log, nil))
+	}
+	verdicts := verdict.FindAllSubmatch(log, -1)
+	for _, v := range verdicts {
+		if string(v[1]) == "SKIP" {
+			skipped = append(skipped, string(v[2]))
+		}
+	}
+	t.Logf("%d tests passed, and %d were skipped", len(verdicts)-len(skipped), len(skipped))
+	return skipped
 }
