@@ -24,6 +24,7 @@ var (
 	// unreachable was given time to be released.
 	ErrOutOfMemory = failure.ErrOutOfMemory
 	// ErrDeviceLost means that a kernel faulted or the hardware failed, for good.
+	// AMD's runtime ends the process at a kernel's bad access instead.
 	ErrDeviceLost = failure.ErrDeviceLost
 	// ErrDependency means that a command failed because an earlier one did. The
 	// error also matches the first cause.
