@@ -35,7 +35,6 @@ func (h *hardware) examineCompiler(device *ze.DeviceProperties) {
 		Atomics64:     p.Flags&ze.DeviceModuleFlagInt64Atomics != 0,
 		Subnormals:    p.Fp32flags&ze.DeviceFPFlagDenorm != 0,
 		ExactDivision: p.Fp32flags&ze.DeviceFPFlagRoundedDivideSqrt != 0,
-		FMA:           p.Fp32flags&ze.DeviceFPFlagFMA != 0,
 		Parameters:    int(p.MaxArgumentsSize/8) - 1, // one is for the dynamic shared memory
 	}
 	if t.Device.ExactDivision {

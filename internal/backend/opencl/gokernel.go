@@ -48,7 +48,6 @@ func (h *hardware) examineCompiler(extensions []string) {
 		Atomics64:     has("cl_khr_int64_base_atomics") && has("cl_khr_int64_extended_atomics"),
 		Subnormals:    single&cl.FPDenorm != 0,
 		ExactDivision: single&cl.FPCorrectlyRoundedDivideSqrt != 0,
-		FMA:           single&cl.FPFMA != 0,
 		Parameters:    int(number(cl.DeviceMaxParameterSize)/8) - 1, // one is for the dynamic shared memory
 	}
 	if t.Device.ExactDivision {

@@ -60,7 +60,6 @@ const (
 // The values of ze_device_fp_flag_t.
 const (
 	DeviceFPFlagDenorm            = 1  // ZE_DEVICE_FP_FLAG_DENORM
-	DeviceFPFlagFMA               = 32 // ZE_DEVICE_FP_FLAG_FMA
 	DeviceFPFlagRoundedDivideSqrt = 64 // ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT
 )
 

@@ -483,7 +483,6 @@ var facts = []bindingtest.Fact{
 	{C: "ZE_DEVICE_MODULE_FLAG_FP64", Go: int64(DeviceModuleFlagFP64)},
 	{C: "ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS", Go: int64(DeviceModuleFlagInt64Atomics)},
 	{C: "ZE_DEVICE_FP_FLAG_DENORM", Go: int64(DeviceFPFlagDenorm)},
-	{C: "ZE_DEVICE_FP_FLAG_FMA", Go: int64(DeviceFPFlagFMA)},
 	{C: "ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT", Go: int64(DeviceFPFlagRoundedDivideSqrt)},
 	{C: "ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COMPUTE", Go: int64(CommandQueueGroupPropertyFlagCompute)},
 	{C: "ZE_COMMAND_QUEUE_GROUP_PROPERTY_FLAG_COPY", Go: int64(CommandQueueGroupPropertyFlagCopy)},

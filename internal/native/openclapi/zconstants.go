@@ -39,7 +39,6 @@ const (
 	DeviceSVMCapabilities         = 4179       // CL_DEVICE_SVM_CAPABILITIES
 	DeviceILVersion               = 4187       // CL_DEVICE_IL_VERSION
 	FPDenorm                      = 1          // CL_FP_DENORM
-	FPFMA                         = 32         // CL_FP_FMA
 	FPCorrectlyRoundedDivideSqrt  = 128        // CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
 	QueueOutOfOrderExecModeEnable = 1          // CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE
 	QueueProfilingEnable          = 2          // CL_QUEUE_PROFILING_ENABLE

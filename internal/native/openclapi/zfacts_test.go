@@ -89,7 +89,6 @@ var facts = []bindingtest.Fact{
 	{C: "CL_DEVICE_SVM_CAPABILITIES", Go: int64(DeviceSVMCapabilities)},
 	{C: "CL_DEVICE_IL_VERSION", Go: int64(DeviceILVersion)},
 	{C: "CL_FP_DENORM", Go: int64(FPDenorm)},
-	{C: "CL_FP_FMA", Go: int64(FPFMA)},
 	{C: "CL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT", Go: int64(FPCorrectlyRoundedDivideSqrt)},
 	{C: "CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE", Go: int64(QueueOutOfOrderExecModeEnable)},
 	{C: "CL_QUEUE_PROFILING_ENABLE", Go: int64(QueueProfilingEnable)},

@@ -16,7 +16,7 @@ import (
 
 // The languages.
 var (
-	OpenCL = &portable.Language{Name: "opencl", Has: openCL.has, Emit: openCL.emit}
+	OpenCL = &portable.Language{Name: "opencl", Has: openCL.has, Emit: emitOpenCL, Subnormals: true}
 	HIP    = &portable.Language{Name: "hip", Has: hip.has, Emit: hip.emit}
 )
 
@@ -46,7 +46,7 @@ func (d *dialect) emit(_ *portable.Device, f *ir.Func, k *program.Kernel) string
 
 	var params []string
 	for _, p := range portable.Parameters(f) {
-		params = append(params, w.typeName(p.Type(), ir.Global)+parameterName(p))
+		params = append(params, w.typeName(p.Type(), ir.Global)+p.String())
 	}
 	var arrays strings.Builder
 	for _, s := range f.Symbols() {
@@ -62,18 +62,6 @@ func (d *dialect) emit(_ *portable.Device, f *ir.Func, k *program.Kernel) string
 	// The symbol is plain ASCII, so a kernel's name cannot end the comment.
 	return fmt.Sprintf("// %s\n%s%s\n%s %s(%s) {\n%s%s%s}\n",
 		k.Symbol, d.prelude(f), memoryTypes, d.head(k.Block), portable.Entry, strings.Join(params, ", "), &arrays, w.declarations(), &w.code)
-}
-
-var roleNames = [...]string{
-	portable.Word: "word", portable.Serial: "serial", portable.DynamicBytes: "dynamic_bytes", portable.Buffer: "buffer",
-	portable.Arguments: "arguments", portable.Tables: "tables", portable.Report: "report", portable.Log: "records",
-}
-
-func parameterName(p portable.Parameter) string {
-	if p.Index == 0 {
-		return roleNames[p.Role]
-	}
-	return fmt.Sprint(roleNames[p.Role], p.Index)
 }
 
 func arrayName(s *ir.Symbol) string {

@@ -45,7 +45,7 @@ func (w *writer) value(v *ir.Value) {
 func (w *writer) expression(v *ir.Value) string {
 	switch v.Op {
 	case ir.Param:
-		return parameterName(portable.ParameterOf(v))
+		return portable.ParameterOf(v).String()
 	case ir.Place:
 		return w.coordinate(v.Aux)
 	case ir.Addr:

@@ -78,7 +78,7 @@ func Parameters(f *ir.Func) (all []Parameter) {
 
 // String returns the parameter's name in the emitted code.
 func (p Parameter) String() string {
-	name := [...]string{"word", "serial", "dynamic_bytes", "buffer", "arguments", "tables", "report", "log_words"}[p.Role]
+	name := [...]string{"word", "serial", "dynamic_bytes", "buffer", "arguments", "tables", "report", "records"}[p.Role]
 	if p.Role == Word || p.Role == Buffer {
 		return name + strconv.Itoa(p.Index)
 	}

@@ -35,14 +35,20 @@ type Device struct {
 	GPU         bool // or else it runs on the host's processors
 	Float64     bool
 	Atomics64   bool // all the atomic operations on integers of 64 bits
-	// These are about float32. A device that has float64 has all three for that type.
+	// These are about float32. A device that has float64 has both for that type.
 	Subnormals    bool // it does not flush them to zero
 	ExactDivision bool // it rounds quotients and square roots correctly
-	FMA           bool // its fused multiply-add rounds once
 	// Parameters is how many native parameters of 8 bytes a kernel can have.
 	Parameters int
 	// General asks for the general lowering of barriers even where the direct one applies.
 	General bool
+}
+
+// UsualGPU stands in where there is no device to ask.
+var UsualGPU = Device{
+	Limits:  ir.Limits{Block: [3]int64{1024, 1024, 1024}, DynamicBytes: 64 << 10},
+	Threads: 1024, SharedBytes: 64 << 10, Parameters: 127,
+	GPU: true, Float64: true, Atomics64: true, Subnormals: true, ExactDivision: true,
 }
 
 // Language is a way to write lowered kernels.
@@ -50,6 +56,8 @@ type Language struct {
 	Name string
 	// Has reports whether the language can spell v for the device, where [Expand] could replace it.
 	Has func(d *Device, v *ir.Value) bool
+	// Subnormals says that its code keeps subnormals also on a device that flushes them.
+	Subnormals bool
 	// Emit returns the code of f, as one kernel that is named [Entry].
 	Emit func(d *Device, f *ir.Func, k *program.Kernel) string
 }
@@ -78,14 +86,14 @@ func (d Device) Target(language *Language) *target.Target {
 			d.Expand(has),
 			opt.Pass{Name: "mark-spaces", Run: markSpaces},
 		),
-		Refuse:      d.refuse,
+		Refuse:      func(f *ir.Func) error { return d.refuse(language, f) },
 		GeneralOnly: !d.GPU,
 		Emit:        func(f *ir.Func, k *program.Kernel) string { return language.Emit(&d, f, k) },
 	}
 }
 
 // refuse returns what f needs and the device lacks.
-func (d *Device) refuse(f *ir.Func) error {
+func (d *Device) refuse(language *Language, f *ir.Func) error {
 	if most := d.Parameters - ownParameters; countBuffers(f) > most {
 		return failure.Newf(errors.ErrUnsupported, "the kernel takes %d buffers, and the device at most %d", countBuffers(f), most)
 	}
@@ -94,6 +102,8 @@ func (d *Device) refuse(f *ir.Func) error {
 		switch {
 		case !d.Float64 && UsesFloat64(v):
 			lacked = "float64"
+		case !d.Subnormals && !language.Subnormals && v.Type == ir.F32:
+			lacked = "float32 with subnormals"
 		case !d.Atomics64 && v.Op == ir.Atomic && v.Mem.Size() == 8:
 			lacked = "atomic operations on 64 bits, such as those on an int"
 		default:
