@@ -113,6 +113,7 @@ const (
 	GoKernels                             // [GoDevice]
 	Float64                               // Go kernels can use float64
 	Atomics64                             // Go kernels can use atomic operations on integers of 64 bits
+	BlockingPrefetch                      // the runtime keeps the caller of a prefetch waiting: see [PrefetchDevice]
 )
 
 // Device is a context on one device.
@@ -173,10 +174,9 @@ type LogDevice interface {
 	LogBytes() int64
 }
 
-// BlockingPrefetcher is a Device whose runtime keeps the caller of a prefetch waiting. The
-// scheduler runs its prefetches on the host, in their turn. Its streams get a [Prefetch] only
-// from a graph, and treat it as a [Marker].
-type BlockingPrefetcher interface {
+// PrefetchDevice is a Device with [BlockingPrefetch]. The scheduler runs its prefetches on the
+// host, in their turn. Its streams get a [Prefetch] only from a graph, and treat it as a [Marker].
+type PrefetchDevice interface {
 	// Prefetch does a [Prefetch], and waits for it.
 	Prefetch(op *Op) error
 }

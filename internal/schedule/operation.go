@@ -102,9 +102,8 @@ func (view *Queue) hint(kind backend.CommandKind, r memory.Region, op *backend.O
 		j.op.Kind = backend.Marker
 	}
 	j.op.Dst.Address, j.op.Size = r.Address, r.Size
-	prefetcher, blocks := view.q.adapter.(backend.BlockingPrefetcher)
-	if blocks && j.op.Kind == backend.Prefetch && view.capture == nil {
-		prefetch := j.op
+	if j.op.Kind == backend.Prefetch && view.q.info.Features&backend.BlockingPrefetch != 0 && view.capture == nil {
+		prefetcher, prefetch := view.q.adapter.(backend.PrefetchDevice), j.op
 		c.work.site, j.task = onHost, func(context.Context) error { return prefetcher.Prefetch(&prefetch) }
 	}
 	return view.commit(c, cmp.Or(err, view.q.use("the buffer", memory.Use{Region: r, Access: memory.Read}), bad))

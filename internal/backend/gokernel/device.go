@@ -82,6 +82,10 @@ func (d *device) WrapStream(handle uintptr, opts backend.StreamOptions, owned bo
 	return d.wrapStream(d.Adapter.WrapStream(handle, opts, owned))
 }
 
+func (d *device) Prefetch(op *backend.Op) error {
+	return d.Adapter.(backend.PrefetchDevice).Prefetch(op)
+}
+
 func (d *device) NewImage(format backend.ImageFormat, width, height, depth int) (backend.Image, error) {
 	return d.Adapter.(backend.ImageDevice).NewImage(format, width, height, depth)
 }

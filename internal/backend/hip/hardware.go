@@ -61,7 +61,7 @@ func examine(lib *api.Lib, ordinal int32) (*hardware, error) {
 	h.leastUrgent, h.mostUrgent, _ = lib.DeviceGetStreamPriorityRange() // HIP has one range for all devices
 	offer(backend.Priorities, h.mostUrgent < h.leastUrgent)
 	offer(backend.SPIRV, version >= firstWithSPIRV)
-	offer(backend.ManagedMemory, h.has(api.DeviceAttributeManagedMemory))
+	offer(backend.ManagedMemory|backend.BlockingPrefetch, h.has(api.DeviceAttributeManagedMemory))
 	offer(backend.PinnedArguments, h.has(api.DeviceAttributeCanMapHostMemory))
 	offer(backend.Cooperative, h.has(api.DeviceAttributeCooperativeLaunch))
 	if version >= firstWithImages && h.has(api.DeviceAttributeImageSupport) {
