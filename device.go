@@ -10,7 +10,7 @@ import (
 	"github.com/gustgpu/gust/internal/schedule"
 )
 
-// Device is an open GPU, or a software device.
+// Device is an open GPU, the CPU, or a software device.
 type Device schedule.Device
 
 func (d *Device) inner() *schedule.Device { return (*schedule.Device)(d) }
@@ -81,7 +81,7 @@ func describe(info *backend.Info) DeviceInfo {
 	}
 }
 
-// Devices lists what [Open] can open, the software device last. A vendor whose
+// Devices lists what [Open] can open, the CPU and the software device last. A vendor whose
 // library is missing or broken has no devices, and "gust doctor" says why.
 func Devices() []DeviceInfo {
 	var infos []DeviceInfo
@@ -91,11 +91,12 @@ func Devices() []DeviceInfo {
 	return infos
 }
 
-// Open opens a device by its name: an ID of [Devices], such as "cuda:0", or "soft"
-// for a new software device.
+// Open opens a device by its name: an ID of [Devices], such as "cuda:0", "cpu" for the
+// host's own cores, or "soft" for a new software device.
 //
-// The name "" stands for the environment variable GUST_DEVICE, or else the best GPU.
-// The name "any" is the same, with the software device as a last resort.
+// The name "" stands for the environment variable GUST_DEVICE, or else the best GPU, which is
+// one that runs Go kernels if there is such a GPU. The name "any" is the same, but takes the
+// CPU if no GPU runs Go kernels.
 func Open(name string) (*Device, error) {
 	candidate, err := registry.Find(name)
 	if err != nil {
@@ -133,7 +134,8 @@ func (d *Device) Stats() DeviceStats { return DeviceStats(d.inner().Stats()) }
 // returns the faults of Go kernels that nobody has seen.
 func (d *Device) Reclaim(ctx context.Context) error { return d.inner().Reclaim(ctx) }
 
-// Close closes the device and every object that it made. Pending work goes on.
+// Close closes the device and every object that it made. Pending work goes on, except that
+// the CPU stops a kernel that runs for two more seconds, and then fails all its remaining work.
 // It returns the faults of Go kernels that have happened and that nobody has seen.
 func (d *Device) Close() error { return d.inner().Close() }
 

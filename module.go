@@ -22,7 +22,7 @@ type ModuleOptions struct {
 }
 
 // LoadModule loads code in a format of the device's runtime: PTX, a cubin or a fatbin
-// for CUDA; HIP C++ or a code object for HIP; OpenCL C for OpenCL; and SPIR-V where
+// for CUDA; PTX for the CPU; HIP C++ or a code object for HIP; OpenCL C for OpenCL; and SPIR-V where
 // [Features] has it. Any other is [errors.ErrUnsupported]. If a compiler refuses the
 // code, the error has a [*CompileError].
 //

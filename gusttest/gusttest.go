@@ -3,7 +3,7 @@
 //
 // The environment chooses the device, so one suite runs on a laptop and on a GPU:
 //
-//	GUST_DEVICE  "soft", which is the default, a name such as "cuda:0", or "any" for a GPU if there is one
+//	GUST_DEVICE  "soft", which is the default, a name such as "cuda:0" or "cpu", or "any" for a GPU if there is one
 //	GUST_CHECK   0 turns the software device's checks off
 //	GUST_SEED    a number, or "random", shuffles its streams, blocks and warps
 //

@@ -82,7 +82,7 @@ func TestDevices(t *testing.T) {
 }
 
 func TestDoctor(t *testing.T) {
-	succeeds(t, "doctor", "CUDA driver", "NVRTC", "nvJitLink", "NVTX", "soft")
+	succeeds(t, "doctor", "CUDA driver", "NVRTC", "nvJitLink", "NVTX", "cpu", "runs commands", "soft")
 	info := needNVRTC(t)
 	succeeds(t, "doctor", info.Path, info.Version.String(), "compiled for compute_")
 	testenv.ToolkitPath(t, "lib/libnvJitLink.so")

@@ -1,4 +1,4 @@
-// Pipeline sharpens a picture on a GPU, or on the software device where there is
+// Pipeline sharpens a picture on a GPU, or on all the CPU's cores where there is
 // none. It sends the picture through one queue in tiles, whose uploads, kernels and
 // downloads overlap by themselves. It checks the result against plain Go, and saves
 // the timeline.
@@ -33,7 +33,7 @@ import (
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("pipeline: ")
-	device := flag.String("device", "any", "the device's `name`, such as cuda:0 or soft")
+	device := flag.String("device", "any", "the device's `name`, such as cuda:0 or cpu")
 	output := flag.String("o", "pipeline.png", "the PNG `file` to write")
 	timeline := flag.String("trace", "pipeline.html", "the `file` for the timeline, .html or .json")
 	flag.Usage = func() {
@@ -57,10 +57,6 @@ func run(ctx context.Context, report io.Writer, device, input, output, timeline 
 		return fmt.Errorf("the timeline would overwrite %s: name another file with -trace", output)
 	}
 	dev, err := gust.Open(device)
-	if err == nil && device == "any" && dev.Info().Runtime != "cuda" { // another vendor's GPU cannot run the kernels
-		_ = dev.Close()
-		dev, err = gust.Open("soft")
-	}
 	if err != nil {
 		return err
 	}

@@ -20,7 +20,7 @@ func Saxpy(a float32, x, y []float32) {
 }
 
 func main() {
-	dev := must(gust.Open("any")) // a GPU, or else the software device
+	dev := must(gust.Open("any")) // a GPU, or else the CPU
 	defer dev.Close()
 	q := must(dev.NewQueue(nil))
 	x, y := must(gust.AllocPinned[float32](dev, 4)), must(gust.AllocPinned[float32](dev, 4))

@@ -1,5 +1,5 @@
-// Server answers HTTP requests with a GPU, or with the software device where there is
-// none. Each request has a deadline, and one that misses it disturbs no other.
+// Server answers HTTP requests with a GPU, or with the CPU where there is none. Each
+// request has a deadline, and one that misses it disturbs no other.
 //
 // Usage:
 //
@@ -35,7 +35,7 @@ import (
 func main() {
 	log.SetFlags(0)
 	log.SetPrefix("server: ")
-	device := flag.String("device", "any", "the device's `name`, such as cuda:0 or soft")
+	device := flag.String("device", "any", "the device's `name`, such as cuda:0 or cpu")
 	listen := flag.String("listen", "", "serve on this `address` until interrupted")
 	requests := flag.Int("requests", 500, "without -listen, the `number` of requests that it sends itself at once")
 	flag.Parse()
@@ -51,10 +51,6 @@ func run(report io.Writer, device, address string, requests int) error {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
 	defer stop()
 	dev, err := gust.Open(device)
-	if err == nil && device == "any" && dev.Info().Runtime != "cuda" { // another vendor's GPU cannot run the kernels
-		_ = dev.Close()
-		dev, err = gust.Open("soft")
-	}
 	if err != nil {
 		return err
 	}

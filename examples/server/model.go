@@ -2,15 +2,27 @@ package main
 
 import (
 	"context"
-	_ "embed"
 	"errors"
 
 	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
 )
 
-//go:embed dense.ptx
-var densePTX []byte
+//go:generate go tool gust build
+
+// dense multiplies x by a matrix, with a thread for each row.
+//
+//gust:kernel
+func dense(y, weights, x []float32) {
+	if i := kernel.Global().X; i < len(y) {
+		var sum float32
+		for j, w := range weights[i*len(x):][:len(x)] {
+			sum += w * x[j]
+		}
+		y[i] = sum
+	}
+}
 
 // The model multiplies its inputs by a matrix.
 const inputs, outputs = 8, 256
@@ -22,7 +34,6 @@ const maxInFlight = 3 * 32
 // A model is shared by all requests. What it holds is closed with its device.
 type model struct {
 	dev            *gust.Device
-	dense          *gust.Kernel
 	weights        *gust.Buffer[float32]
 	normal, urgent *gust.Queue
 }
@@ -30,11 +41,7 @@ type model struct {
 func weight(output, input int) float32 { return float32((output*7+input*3)%11 - 5) }
 
 func newModel(ctx context.Context, dev *gust.Device) (*model, error) {
-	module, err := dev.LoadModule(densePTX, nil)
-	if err != nil {
-		return nil, err
-	}
-	dense, err1 := module.Kernel("dense")
+	_, err1 := dev.KernelOf(denseCall(nil, nil, nil)) // loads it, so that no request waits for a compiler
 	weights, err2 := gust.Alloc[float32](dev, outputs*inputs)
 	normal, err3 := dev.NewQueue(&gust.QueueOptions{MaxInFlight: maxInFlight})
 	urgent, err4 := dev.NewQueue(&gust.QueueOptions{MaxInFlight: maxInFlight, Priority: -1})
@@ -45,7 +52,7 @@ func newModel(ctx context.Context, dev *gust.Device) (*model, error) {
 	for i := range values {
 		values[i] = weight(i/inputs, i%inputs)
 	}
-	return &model{dev, dense, weights, normal, urgent}, weights.Write(ctx, normal, values)
+	return &model{dev, weights, normal, urgent}, weights.Write(ctx, normal, values)
 }
 
 // score runs the model for one request. If ctx ends, it returns at once: the commands
@@ -65,9 +72,9 @@ func (m *model) score(ctx context.Context, q *gust.Queue, xs []float32) ([]float
 	if err := x.Write(ctx, q, xs); err != nil {
 		return nil, err
 	}
-	// In keeps requests apart. Without it the kernel would count as writing the weights:
-	// requests would run one by one, and one that gave up would fail all later ones.
-	q.WithContext(ctx).Launch(launch.Over(outputs), m.dense.With(launch.Out(y), launch.In(m.weights), launch.In(x), outputs, inputs))
+	// gust knows that the kernel only reads the weights. So requests run side by side, and one
+	// that gives up fails no other.
+	q.WithContext(ctx).Launch(launch.Over(outputs), denseCall(y, m.weights, x))
 	ys := make([]float32, outputs)
 	return ys, y.Read(ctx, q, ys)
 }

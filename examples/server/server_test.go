@@ -7,13 +7,12 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/internal/testing/cudatest"
 )
 
 func testModel(t *testing.T) *model {
-	dev := cudatest.Keep(gust.FromCUDA(gusttest.Context(t)))(t)
+	dev := cudatest.Keep(gusttest.Device(t), nil)(t) // the model's objects are closed with it
 	return cudatest.Must(newModel(t.Context(), dev))(t)
 }
 

@@ -34,6 +34,7 @@
 package backend
 
 import (
+	"context"
 	"fmt"
 	"time"
 	"unsafe"
@@ -179,6 +180,16 @@ type LogDevice interface {
 type PrefetchDevice interface {
 	// Prefetch does a [Prefetch], and waits for it.
 	Prefetch(op *Op) error
+}
+
+// HostDevice is a Device whose memory is the host's, and whose work is done by goroutines.
+type HostDevice interface {
+	// CopyNow does a [Copy] or a [CopyBox] outside any stream, and returns when it is over.
+	// The host's side may be any Go memory. If ctx ends first, the copy stays partial.
+	CopyNow(ctx context.Context, op *Op) error
+	// Closing says that the user has closed the device, which should now stop a kernel that
+	// does not end. It may be called several times.
+	Closing()
 }
 
 // MemoryKind says where an allocation is.

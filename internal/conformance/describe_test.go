@@ -60,7 +60,7 @@ func TestKernelInfo(t *testing.T) {
 	t.Run("with shared memory", func(t *testing.T) {
 		r := newRig(t)
 		info := must(r.ptxKernel("sm70.ptx", "tile").Info())(t)
-		if info.Registers < 1 || info.StaticShared < 1024 || info.StaticShared+info.MaxDynamicShared != r.dev.Info().Limits.SharedPerBlock {
+		if r.hasRegisters() && info.Registers < 1 || info.StaticShared < 1024 || info.StaticShared+info.MaxDynamicShared != r.dev.Info().Limits.SharedPerBlock {
 			t.Errorf("a kernel with 1 KiB of shared memory is described as %+v", info)
 		}
 	})
@@ -116,11 +116,11 @@ func TestKernelOfAGoKernel(t *testing.T) {
 	r := newRig(t)
 	call := checked.SaxpyCall(0, nil, nil)
 	saxpy, err := r.dev.KernelOf(call)
-	if r.dev.Info().Runtime != "cuda" {
+	if !r.takesPTX() {
 		return
 	}
 	r.ok(err)
-	if info := must(saxpy.Info())(t); saxpy.Name() != "Saxpy" || info.Registers < 1 || must(saxpy.Occupancy(32, 0))(t) < 1 {
+	if info := must(saxpy.Info())(t); saxpy.Name() != "Saxpy" || r.hasRegisters() && info.Registers < 1 || must(saxpy.Occupancy(32, 0))(t) < 1 {
 		t.Errorf("the kernel %s is described as %+v", saxpy.Name(), info)
 	}
 
@@ -189,7 +189,7 @@ func TestErrorsHaveOneType(t *testing.T) {
 
 	t.Run("with a remedy", func(t *testing.T) {
 		r := newRig(t)
-		r.need(r.has.Cooperative && r.dev.Info().Runtime == "cuda", "CUDA's cooperative launches")
+		r.need(r.has.Cooperative, "cooperative launches")
 		err := r.q.LaunchWith(launch.Grid(1<<20).Block(1), r.kernel("nothing").With(), &gust.LaunchOptions{Cooperative: true}).Wait(r.ctx)
 		e, ok := errors.AsType[*gust.Error](err)
 		if !ok || !strings.Contains(e.Remedy, "Occupancy") || strings.Count(err.Error(), e.Remedy) != 1 {

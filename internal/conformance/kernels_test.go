@@ -25,9 +25,12 @@ type language struct {
 	broken string
 }
 
+var ptx = language{file("testdata/kernels.ptx"), ".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry broken() { nonsense; }\n"}
+
 // languages has an entry for each [gust.DeviceInfo].Runtime.
 var languages = map[string]language{
-	"cuda":      {file("testdata/kernels.ptx"), ".version 7.0\n.target sm_70\n.address_size 64\n.visible .entry broken() { nonsense; }\n"},
+	"cpu":       ptx,
+	"cuda":      ptx,
 	"hip":       {file("testdata/kernels.hip"), "__global__ void broken() { nonsense; }"},
 	"levelzero": {kernels: file("testdata/kernels.spv")},
 	"opencl":    {file("testdata/kernels.cl"), "kernel void broken(void) { nonsense; }"},

@@ -242,7 +242,7 @@ func TestPinnedArguments(t *testing.T) {
 	}
 	r.complete(e)
 	equal(r, host.Data(), 6, 10)
-	if r.dev.Info().Runtime == "cuda" { // where an integer passes for a pointer
+	if r.takesPTX() { // where an integer passes for a pointer
 		r.complete(r.q.Launch(one, r.kernel("assign").With(host.Slice(1, 2).Handle(), x, 10, 1).Using(host)))
 		equal(r, host.Data(), 6, 13)
 	}

@@ -9,10 +9,15 @@ import (
 	"github.com/gustgpu/gust/launch"
 )
 
-// ptxKernel loads a kernel from a file in testdata, or skips the test on another runtime than CUDA.
+func (r *rig) takesPTX() bool { return r.dev.Info().Runtime == "cuda" || r.dev.Info().Runtime == "cpu" }
+
+// hasRegisters reports whether the device tells how many registers a kernel takes.
+func (r *rig) hasRegisters() bool { return r.dev.Info().Runtime == "cuda" }
+
+// ptxKernel loads a kernel from a file in testdata, or skips the test on a device that takes no PTX.
 func (r *rig) ptxKernel(file, name string) *gust.Kernel {
 	r.Helper()
-	r.need(r.dev.Info().Runtime == "cuda", "PTX")
+	r.need(r.takesPTX(), "PTX")
 	code := must(os.ReadFile("testdata/" + file))(r)
 	return must(keep(r.dev.LoadModule(code, nil))(r).Kernel(name))(r)
 }

@@ -17,6 +17,20 @@ var (
 	progress = regexp.MustCompile(`(?m)^ *(===|--- PASS).*\n`)
 )
 
+// The whole suite again, on the CPU. It needs no toolchain.
+func TestOtherRuntimesCPU(t *testing.T) {
+	if os.Getenv(registry.Variable) != "" {
+		t.Skipf("%s has chosen a device", registry.Variable)
+	}
+	t.Parallel()
+	if skipped := runSuite(t, whole, []string{"GUST_DEVICE=cpu"}); skipped != nil {
+		t.Errorf("%v were skipped", skipped)
+	}
+}
+
+// whole selects all the tests.
+const whole = ""
+
 // The whole suite again, for each adapter, on what does without a GPU.
 func TestOtherRuntimes(t *testing.T) {
 	if os.Getenv(registry.Variable) != "" {
@@ -24,7 +38,7 @@ func TestOtherRuntimes(t *testing.T) {
 	}
 	env := standin.Environment(t)
 	// The lesser devices differ in their memory, and skip what they lack.
-	const whole, memory = "", "Random|Copy|Fill|Rectangles|Images|Views|Parameters|OneKernel|Buffer|Pinned|Managed"
+	const memory = "Random|Copy|Fill|Rectangles|Images|Views|Parameters|OneKernel|Buffer|Pinned|Managed"
 	for name, c := range map[string]struct {
 		tests string
 		env   []string

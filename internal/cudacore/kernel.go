@@ -125,10 +125,11 @@ func (c *Context) checkParams(handle driver.Function, params []kernelcall.Param)
 	if params == nil {
 		return reported, nil
 	}
-	return params, checkSizes(params, reported)
+	return params, CheckSizes(params, reported)
 }
 
-func checkSizes(said, actual []kernelcall.Param) error {
+// CheckSizes fails unless the parameters that a user declared have the sizes of those in the code.
+func CheckSizes(said, actual []kernelcall.Param) error {
 	if !slices.EqualFunc(said, actual, func(a, b kernelcall.Param) bool { return a.Size() == b.Size() }) {
 		return failure.Invalidf("its parameters are said to be %q, but in the code they are %q", said, actual)
 	}

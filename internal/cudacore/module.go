@@ -61,12 +61,12 @@ func (c *Context) WrapModule(handle driver.Module, o ModuleOptions) (m *Module, 
 	for name, params := range o.Signatures {
 		m.declared[m.Symbol(name)] = params
 	}
-	m.signatures, err = signaturesOf(o.PTX)
+	m.signatures, err = SignaturesOf(o.PTX)
 	return m, err
 }
 
-// signaturesOf reads the kernels' parameters from text, which may be nil.
-func signaturesOf(text []byte) (map[string][]kernelcall.Param, error) {
+// SignaturesOf reads the kernels' parameters from text, which may be nil.
+func SignaturesOf(text []byte) (map[string][]kernelcall.Param, error) {
 	signatures := make(map[string][]kernelcall.Param)
 	if text == nil {
 		return signatures, nil
@@ -125,7 +125,7 @@ func (m *Module) Kernel(name string) (*kernelcall.Kernel, error) {
 	}
 	params, inPTX := m.signatures[symbol]
 	if said, ok := m.declared[symbol]; ok {
-		if err := checkSizes(said, params); err != nil && inPTX { // a driver before 12.4 cannot tell
+		if err := CheckSizes(said, params); err != nil && inPTX { // a driver before 12.4 cannot tell
 			return nil, err
 		}
 		params = said

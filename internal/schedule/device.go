@@ -164,6 +164,9 @@ func (dev *Device) Reclaim(ctx context.Context) error {
 
 // Close closes the device, and returns the faults of Go kernels that nobody has seen.
 func (dev *Device) Close() error {
+	if host, ok := dev.d.adapter.(backend.HostDevice); ok {
+		host.Closing() // first, as closing a borrowed queue waits for its work
+	}
 	if err := Close(dev.lifetime); err != nil {
 		return err
 	}

@@ -196,7 +196,7 @@ func (c *Command) awaitStream(ctx context.Context) error {
 	}
 	slow, seq := m.work.slowly(), m.work.seq
 	if slow.watch == nil {
-		slow.watch = st.q.Poller.Watch(lentEvent{m.work.event}, st.timeline, seq)
+		slow.watch = st.q.Poller.Borrow(m.work.event, st.timeline, seq)
 	}
 	watch := slow.watch.Join()
 	s.unlock()
@@ -213,11 +213,6 @@ func (c *Command) awaitStream(ctx context.Context) error {
 	}
 	return nil
 }
-
-// lentEvent is a command's event in the hands of a watch.
-type lentEvent struct{ backend.Event }
-
-func (lentEvent) Release() {}
 
 // want has c retired as soon as it ends.
 func (c *Command) want() {

@@ -82,7 +82,7 @@ func (dev *Device) WrapEvent(handle uintptr, own lifetime.Ownership) (*Command, 
 	}
 	c := newEvent(backend.KindForeign)
 	c.details = &details{device: dev, handle: handle, keeper: keeper}
-	watch := d.Poller.Watch(lentEvent{event}, nil, 0).Join()
+	watch := d.Poller.Borrow(event, nil, 0).Join()
 	go func() {
 		defer keeper.Unhold()
 		c.finish(watch.Wait(context.Background()))

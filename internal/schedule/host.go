@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"runtime/debug"
 	"slices"
+	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
@@ -148,6 +149,11 @@ func (view *Queue) Transfer(ctx context.Context, dir stage.Direction, r memory.R
 	err = cmp.Or(err, view.q.use("the buffer", use), bad, r.CheckPitch(view.q.info.MaxPitch))
 	view.q.job.class, view.q.job.bytes = class, r.Bytes()
 	derived.byCaller(c, err, bySlices, func(st *stream) error {
+		// Staging would copy twice. Its only gain here is that a short write need not wait.
+		if device, ok := view.q.adapter.(backend.HostDevice); ok && (dir == stage.FromDevice || r.Bytes() > stage.MaxUnwaited || st.idle()) {
+			slice := memory.Rect{Region: memory.Region{Host: unsafe.Pointer(unsafe.SliceData(host)), Size: layout.Span()}, Layout: layout}
+			return c.copyDirectly(derived.ctx, device, dir, r, slice)
+		}
 		remote := &remote{rect: r, command: c.work.slow}
 		remote.Emit = func(op *backend.Op) error {
 			_, err := st.native.Submit(op, nil, backend.NoEvent)
@@ -162,6 +168,23 @@ func (view *Queue) Transfer(ctx context.Context, dir stage.Direction, r memory.R
 		return c.outcome()
 	}
 	return nil
+}
+
+// copyDirectly copies between r and a Go slice, after the earlier work of c's stream.
+func (c *Command) copyDirectly(ctx context.Context, device backend.HostDevice, dir stage.Direction, r, slice memory.Rect) error {
+	if err := ctx.Err(); err != nil || r.Bytes() == 0 {
+		return err
+	}
+	if err := c.work.stream.timeline.Wait(ctx); err != nil {
+		return err
+	}
+	op := new(backend.Op)
+	if dir == stage.ToDevice {
+		op.SetCopy(&r, &slice)
+	} else {
+		op.SetCopy(&slice, &r)
+	}
+	return device.CopyNow(ctx, op)
 }
 
 // remote is the device's side of a transfer. Its command holds the memory.

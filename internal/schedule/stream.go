@@ -79,6 +79,12 @@ func (q *queue) count(class class) (n int) {
 	return n
 }
 
+// idle reports whether the stream has no work, and has not failed.
+func (st *stream) idle() bool {
+	idle, _ := st.timeline.Idle()
+	return idle
+}
+
 // push appends a command that has just been submitted.
 func (st *stream) push(c *Command, seq uint64) {
 	w := c.work

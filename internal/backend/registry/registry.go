@@ -12,6 +12,7 @@ import (
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/soft"
 	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/backend/cpu"
 	cudabackend "github.com/gustgpu/gust/internal/backend/cuda"
 	"github.com/gustgpu/gust/internal/backend/gokernel"
 	"github.com/gustgpu/gust/internal/backend/hip"
@@ -26,6 +27,13 @@ const Variable = "GUST_DEVICE"
 
 // Runtimes are the vendors' libraries, the most preferred first.
 var Runtimes = []backend.Runtime{cudabackend.Runtime, hip.Runtime, levelzero.Runtime, opencl.Runtime}
+
+// choice is the devices that a name chooses among. The software device is always one of them.
+type choice struct {
+	runtimes []backend.Runtime
+	// portable adds the CPU, and prefers the devices that run Go kernels.
+	portable bool
+}
 
 // Of returns the devices of a runtime, with their names.
 func Of(runtime backend.Runtime) (named []*backend.Candidate, err error) {
@@ -59,12 +67,13 @@ func newSoft() (*backend.Candidate, error) {
 	return c, nil
 }
 
-// List returns the devices that can be used, the software device last.
+// List returns the devices that can be used, the CPU and the software device last.
 func List() (all []*backend.Candidate) {
 	for _, runtime := range Runtimes {
 		candidates, _ := Of(runtime) // a runtime that is missing or broken has no devices
 		all = append(all, candidates...)
 	}
+	all = append(all, cpu.Candidate())
 	c, err := newSoft()
 	if err == nil {
 		all = append(all, c)
@@ -72,10 +81,12 @@ func List() (all []*backend.Candidate) {
 	return all
 }
 
-// Find returns the device named "RUNTIME:N", "RUNTIME" or "soft", in any letter
-// case. The name "" stands for GUST_DEVICE, or else the first GPU; "any" is the
-// same, with the software device as a last resort.
-func Find(name string) (*backend.Candidate, error) { return findAmong(Runtimes, name) }
+// Find returns the device named "RUNTIME:N", "RUNTIME", "cpu" or "soft", in any letter
+// case. The name "" stands for GUST_DEVICE, or else the first GPU that runs Go kernels, or
+// else the first GPU. The name "any" takes the CPU in place of that last choice.
+func Find(name string) (*backend.Candidate, error) {
+	return choice{runtimes: Runtimes, portable: true}.resolve(name)
+}
 
 // Open is [Find] for a CUDA device.
 func Open(name string) (*cuda.Device, error) {
@@ -97,9 +108,10 @@ func Vague(name string) bool { return vague(name) && vague(os.Getenv(Variable)) 
 
 func vague(name string) bool { return normal(name) == "" || normal(name) == "any" }
 
-// FindCUDA is [Find] among the devices that take CUDA's code.
+// FindCUDA is [Find] among the devices of package cuda. It takes the first GPU of any age, and
+// for "any", the software device if there is none.
 func FindCUDA(name string) (*backend.Candidate, error) {
-	return findAmong([]backend.Runtime{cudabackend.Runtime}, name)
+	return choice{runtimes: []backend.Runtime{cudabackend.Runtime}}.resolve(name)
 }
 
 func normal(name string) string { return strings.ToLower(strings.TrimSpace(name)) }
@@ -108,13 +120,13 @@ func absent(err error) bool {
 	return errors.Is(err, failure.ErrNoDevice) || errors.Is(err, failure.ErrNoDriver)
 }
 
-func findAmong(runtimes []backend.Runtime, name string) (*backend.Candidate, error) {
+func (among choice) resolve(name string) (*backend.Candidate, error) {
 	var source string
 	chosen := os.Getenv(Variable)
 	if vague(name) && normal(chosen) != "" {
 		name, source = chosen, Variable+": "
 	}
-	c, err := find(runtimes, name)
+	c, err := among.find(name)
 	if err == nil {
 		return c, nil
 	}
@@ -128,22 +140,25 @@ func findAmong(runtimes []backend.Runtime, name string) (*backend.Candidate, err
 	return nil, fmt.Errorf("%s%w", source, err)
 }
 
-func find(runtimes []backend.Runtime, name string) (*backend.Candidate, error) {
+func (among choice) find(name string) (*backend.Candidate, error) {
 	id := normal(name)
 	switch id {
 	case "soft":
 		return newSoft()
-	case "", "any":
-		c, err := firstGPU(runtimes)
-		if id == "any" && absent(err) {
-			return newSoft()
+	case "":
+		return among.bestGPU()
+	case "any":
+		return among.best()
+	case cpu.Name:
+		if !among.portable {
+			return nil, failure.Newf(failure.ErrNoDevice, "device %q has no CUDA context: want cuda:N, soft or any", name)
 		}
-		return c, err
+		return cpu.Candidate(), nil
 	}
 	prefix, number, numbered := strings.Cut(id, ":")
 	index, bad := strconv.ParseUint(number, 10, 16)
 	var names []string
-	for _, runtime := range runtimes {
+	for _, runtime := range among.runtimes {
 		names = append(names, runtime.Name+":N")
 		if runtime.Name != prefix || numbered && bad != nil {
 			continue
@@ -157,18 +172,40 @@ func find(runtimes []backend.Runtime, name string) (*backend.Candidate, error) {
 		}
 		return candidates[index], nil
 	}
+	if among.portable {
+		names = append(names, cpu.Name)
+	}
 	return nil, failure.Newf(failure.ErrNoDevice, "unknown device %q: want %s, soft or any", name, strings.Join(names, ", "))
 }
 
-// firstGPU reports a broken runtime before the missing ones, so that a broken
+func (among choice) suits(c *backend.Candidate) bool {
+	return !among.portable || c.Info.Features&backend.GoKernels != 0
+}
+
+func (among choice) best() (*backend.Candidate, error) {
+	c, err := among.bestGPU()
+	switch {
+	case err == nil && among.suits(c), err != nil && !absent(err):
+		return c, err
+	case among.portable:
+		return cpu.Candidate(), nil
+	}
+	return newSoft()
+}
+
+// bestGPU reports a broken runtime before the missing ones, so that a broken
 // installation does not pass for a machine without a GPU.
-func firstGPU(runtimes []backend.Runtime) (*backend.Candidate, error) {
+func (among choice) bestGPU() (*backend.Candidate, error) {
+	var lesser *backend.Candidate
 	var broken, missing []error
-	for _, runtime := range runtimes {
+	for _, runtime := range among.runtimes {
 		candidates, err := Of(runtime)
 		for _, c := range candidates {
-			if c.Info.GPU {
+			if c.Info.GPU && among.suits(c) {
 				return c, nil
+			}
+			if c.Info.GPU && lesser == nil {
+				lesser = c
 			}
 		}
 		if err == nil {
@@ -177,6 +214,9 @@ func firstGPU(runtimes []backend.Runtime) (*backend.Candidate, error) {
 			broken = append(broken, fmt.Errorf("%s: %w", runtime.Name, err))
 		}
 		missing = append(missing, fmt.Errorf("%s: %w", runtime.Name, err))
+	}
+	if lesser != nil {
+		return lesser, nil
 	}
 	if broken != nil {
 		return nil, errors.Join(broken...)

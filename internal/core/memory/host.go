@@ -2,27 +2,47 @@ package memory
 
 import (
 	"os"
+	"sync"
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/core/failure"
 )
 
+// HostBytes returns the memory that the process can have: the host's, or its container's.
+var HostBytes = sync.OnceValues(physical)
+
 // Pages returns at least size bytes of zeroed Go memory, in whole pages that no
 // other object shares. A driver locks memory by the page.
 func Pages(size int) ([]byte, error) {
 	// Go ends the process when the system refuses it memory.
-	total, err := physical()
+	total, err := HostBytes()
 	if err != nil {
 		return nil, err
 	}
 	if uint64(size) >= total {
 		return nil, failure.Newf(failure.ErrOutOfMemory, "the host has only %d bytes of memory", total)
 	}
+	if err := Probe(size); err != nil {
+		return nil, err
+	}
 	page := os.Getpagesize()
 	size = (size + page - 1) &^ (page - 1)
 	block := make([]byte, size+page)
 	skip := -int(uintptr(unsafe.Pointer(&block[0]))) & (page - 1)
 	return block[skip:][:size:size], nil
+}
+
+// Probe fails if the system would refuse Go that many more bytes, as it does under a limit on the
+// address space. Only large sizes are worth the question.
+func Probe(size int) error {
+	const arena = 64 << 20 // the unit in which Go's heap grows
+	if size < arena/4 {
+		return nil
+	}
+	if err := tryMapping(size + 2*arena); err != nil {
+		return failure.Newf(failure.ErrOutOfMemory, "the system refuses %d more bytes of memory: %w", size, err)
+	}
+	return nil
 }
 
 // PagesOf returns data up to the end of its last page, if those pages are all its

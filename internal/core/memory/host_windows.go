@@ -20,3 +20,11 @@ func physical() (uint64, error) {
 	}
 	return status.total, nil
 }
+
+func tryMapping(size int) error {
+	pages, err := windows.VirtualAlloc(0, uintptr(size), windows.MEM_RESERVE|windows.MEM_COMMIT, windows.PAGE_READWRITE)
+	if err != nil {
+		return err
+	}
+	return windows.VirtualFree(pages, 0, windows.MEM_RELEASE)
+}

@@ -160,8 +160,12 @@ func (t *Timeline) idle() (bool, error) {
 
 // Wait waits for the work submitted so far.
 func (t *Timeline) Wait(ctx context.Context) error {
-	// One spinner is enough, and none is of use while others are parked.
-	if t.parkedWaits.Load() == 0 && t.spinning.CompareAndSwap(false, true) {
+	if t.poller.Notified {
+		if idle, err := t.Idle(); idle || err != nil {
+			return err
+		}
+	} else if t.parkedWaits.Load() == 0 && t.spinning.CompareAndSwap(false, true) {
+		// One spinner is enough, and none is of use while others are parked.
 		var idle bool
 		var err error
 		finished := spin(ctx, spinTime, func() bool {

@@ -4,6 +4,9 @@
 // A [Watch] is one completion that goroutines wait for. A waiter spins briefly
 // and then leaves it to the [Poller]. A [Timeline] numbers the work of one in-order
 // queue and remembers how much of it is known to be complete.
+//
+// A device whose work is done by goroutines need not be polled. Its events are
+// [Notifier]s, and its waiters park at once, which lets that work have their processor.
 package poll
 
 import (
@@ -19,6 +22,13 @@ type Event interface {
 	Query() (bool, error)
 	// Release follows the last Query. It must not wait for the device.
 	Release()
+}
+
+// Notifier is an Event that tells of its end.
+type Notifier interface {
+	// Notify has w polled once Query has an answer, unless it has one already, and
+	// reports whether it will. It is called with the lock of w held.
+	Notify(w *Watch) bool
 }
 
 var errAbandoned = errors.New("nobody was waiting")
@@ -50,7 +60,8 @@ type Watch struct {
 	finished bool
 	dropped  bool
 	spinning bool
-	queued   bool // the poller has it
+	queued   bool // the poller has it, or its event is to notify it
+	borrowed bool // it does not release its event
 }
 
 // Watch returns a watch on an event that follows the work of timeline up to seq. The
@@ -58,6 +69,14 @@ type Watch struct {
 func (p *Poller) Watch(event Event, timeline *Timeline, seq uint64) *Watch {
 	p.live.Add(1)
 	return &Watch{poller: p, event: event, timeline: timeline, seq: seq}
+}
+
+// Borrow is [Poller.Watch] for an event that remains the caller's. The caller releases it only
+// once the watch has finished, which [Watch.Fail] can bring about.
+func (p *Poller) Borrow(event Event, timeline *Timeline, seq uint64) *Watch {
+	w := p.Watch(event, timeline, seq)
+	w.borrowed = true
+	return w
 }
 
 // Join counts the caller as a waiter, and returns w.
@@ -97,10 +116,14 @@ func (w *Watch) Drop() bool {
 func (w *Watch) Replace(event Event) bool {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	if !w.finished {
-		w.event = event
+	if w.finished {
+		return false
 	}
-	return !w.finished
+	w.event = event
+	if w.queued && w.poller.Notified {
+		w.subscribe()
+	}
+	return true
 }
 
 // Fail finishes w with err, unless it has finished.
@@ -112,7 +135,7 @@ func (w *Watch) Fail(err error) {
 
 // Wait returns the outcome, or the error of ctx if that ends first.
 func (w *Watch) Wait(ctx context.Context) error {
-	if w.spin(ctx) {
+	if !w.poller.Notified && w.spin(ctx) {
 		return w.err
 	}
 	select {
@@ -158,21 +181,32 @@ func (w *Watch) spin(ctx context.Context) bool {
 	return false
 }
 
-// park hands w to the poller.
+// park hands w to the poller, or to its event.
 func (w *Watch) park(urgent bool) <-chan struct{} {
 	w.mu.Lock()
 	defer w.mu.Unlock()
+	if !w.finished && !w.queued {
+		w.queued = true
+		if w.poller.Notified {
+			w.subscribe()
+		} else {
+			w.poller.add(w, urgent)
+		}
+	}
 	if w.finished {
 		return closed
 	}
 	if w.done == nil {
 		w.done = make(chan struct{})
 	}
-	if !w.queued {
-		w.queued = true
-		w.poller.add(w, urgent)
-	}
 	return w.done
+}
+
+// subscribe has the event notify w. A fence that has no event yet subscribes when it gets one.
+func (w *Watch) subscribe() {
+	if w.event != nil && !w.event.(Notifier).Notify(w) {
+		w.query()
+	}
 }
 
 // Poll asks the event, and reports whether w has finished.
@@ -215,10 +249,10 @@ func (w *Watch) finish(err error) {
 		return
 	}
 	w.finished, w.err = true, err
-	if w.event != nil {
+	if w.event != nil && !w.borrowed {
 		w.event.Release()
-		w.event = nil
 	}
+	w.event = nil
 	w.poller.live.Done()
 	if w.done != nil {
 		close(w.done)

@@ -25,6 +25,9 @@ const (
 	// device, and needs the bandwidth that the shared cache saves.
 	maxUncached = 64 << 20
 
+	// MaxUnwaited is the longest upload that can return before the earlier work of its timeline has ended.
+	MaxUnwaited = smallSlot
+
 	// MaxPinned is the most memory that a Pool pins.
 	MaxPinned = tinySlot*tinySlots + smallSlot*smallSlots + largeSlot*largeSlots
 )

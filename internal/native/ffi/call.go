@@ -2,7 +2,8 @@
 //
 // On linux/amd64 and linux/arm64 a call goes through runtime.cgocall into an
 // assembly trampoline. Other platforms, and builds with the tag gust_portable, call
-// through purego on a locked thread.
+// through purego on a locked thread. A build with the tag gust_nogpu has neither
+// purego nor C, so it needs no dynamic loader, and every library is missing.
 //
 // Generated bindings find their functions through a [Table]. As the home of all
 // assembly, the package also has [CopyUncached].

@@ -2,8 +2,11 @@ package ffi
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 )
+
+var errStatic = errors.New("the program was built with the tag gust_nogpu, and so loads no library")
 
 // Library is a loaded shared library. It is never unloaded: vendor runtimes
 // start threads and register handlers that would outlive their code.

@@ -1,4 +1,4 @@
-//go:build unix
+//go:build unix && !gust_nogpu
 
 package ffi
 

@@ -1,3 +1,5 @@
+//go:build !gust_nogpu
+
 package ffi
 
 import (

@@ -1,3 +1,5 @@
+//go:build !gust_nogpu
+
 package ffi
 
 import (
@@ -7,6 +9,9 @@ import (
 
 	"github.com/ebitengine/purego"
 )
+
+// Dynamic reports whether the program can load libraries.
+const Dynamic = true
 
 // callPortable is the call path that needs no assembly of ours.
 func callPortable(scope *Scope, fn Func, args []Arg, floats *floatRegisters) uintptr {

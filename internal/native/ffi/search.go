@@ -15,6 +15,9 @@ var rootVariables = []string{"CUDA_PATH", "CUDA_HOME", "ROCM_PATH", "HIP_PATH", 
 // Find loads the first of the file names that exports symbol. It asks the
 // system's loader for each, and then looks in [Folders].
 func Find(names []string, symbol string) (*Library, error) {
+	if !Dynamic {
+		return nil, errStatic
+	}
 	var broken []string // why files that exist could not be loaded
 	for _, name := range names {
 		l, err := Open(name, symbol)

@@ -1,4 +1,4 @@
-//go:build !gust_portable
+//go:build !gust_portable && !gust_nogpu
 
 #include "go_asm.h"
 #include "textflag.h"

@@ -1,4 +1,4 @@
-//go:build !(linux && (amd64 || arm64)) || gust_portable
+//go:build !(linux && (amd64 || arm64)) || gust_portable || gust_nogpu
 
 package ffi
 

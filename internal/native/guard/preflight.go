@@ -12,6 +12,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 var (
@@ -82,7 +84,7 @@ func preload(libraries ...string) (o outcome) {
 	if known, ok := outcomes.Load(list); ok {
 		return known.(outcome)
 	}
-	if runtime.GOOS != "linux" {
+	if runtime.GOOS != "linux" || !ffi.Dynamic {
 		return outcome{absent: true}
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
