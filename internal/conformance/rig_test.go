@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/internal/backend/cpu"
 	"github.com/gustgpu/gust/internal/backend/registry"
 	"github.com/gustgpu/gust/internal/core/hosttime"
 	"github.com/gustgpu/gust/internal/core/lifetime"
@@ -31,6 +32,7 @@ var (
 // A driver keeps its context while one device is open, which saves each test a part of
 // a second.
 func TestMain(m *testing.M) {
+	cpu.Patience = time.Minute                           // some tests close a device with a gate, however slow the machine is
 	if dev, err := gust.Open(deviceName()); err == nil { // or each test says why not
 		defer dev.Close()
 	}

@@ -24,6 +24,10 @@ func queueJobs(cu *cuda.Context) ([]job, io.Closer, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	return jobsOn(dev), dev, nil
+}
+
+func jobsOn(dev *gust.Device) []job {
 	w := &queueWorld{dev: dev}
 	var made atomic.Int32
 	w.queues.create = func() (*gust.Queue, error) {
@@ -31,7 +35,7 @@ func queueJobs(cu *cuda.Context) ([]job, io.Closer, error) {
 		return dev.NewQueue(&kinds[int(made.Add(1))%len(kinds)])
 	}
 	w.modules.create = func() (*gust.Module, error) { return dev.LoadModule(cudatest.PTX, nil) }
-	return []job{{"chain", w.chain}, {"slices", w.slices}, {"replay", w.replay}, {"user event", w.userEvent}, {"mistakes", w.mistakes}}, dev, nil
+	return []job{{"chain", w.chain}, {"slices", w.slices}, {"replay", w.replay}, {"user event", w.userEvent}, {"mistakes", w.mistakes}}
 }
 
 func (w *queueWorld) saxpy(t *turn) (k *gust.Kernel) {

@@ -19,6 +19,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/gusttest"
@@ -165,17 +166,7 @@ func TestStress(t *testing.T) {
 			before := used()
 			for half := range heap {
 				end := time.Now().Add(*duration / 2)
-				var all sync.WaitGroup
-				for g := range goroutines {
-					all.Go(func() {
-						rng := rand.New(rand.NewPCG(*seed, uint64(half*goroutines+g)))
-						for turns := 0; (turns < 3 || time.Now().Before(end)) && !t.Failed(); turns++ {
-							if i := rng.IntN(len(jobs)); takeTurn(t, jobs[i], rng) {
-								checked[i].Add(1)
-							}
-						}
-					})
-				}
+				all := start(t, jobs, checked, half, end)
 				for ; time.Now().Before(end) && !t.Failed(); time.Sleep(100 * time.Millisecond) {
 					peak[half] = max(peak[half], used())
 				}
@@ -187,11 +178,7 @@ func TestStress(t *testing.T) {
 				}
 				heap[half] = liveHeap()
 			}
-			for i, job := range jobs {
-				if t.Logf("%s: checked %d times", job.name, checked[i].Load()); checked[i].Load() == 0 {
-					t.Errorf("%s never ran to its end", job.name)
-				}
-			}
+			reportChecked(t, jobs, checked)
 			// A short run is still filling caches.
 			if t.Logf("live heap after each half: %d bytes", heap); *duration >= 10*time.Second && heap[1] > heap[0]+32<<20 {
 				t.Error("the heap grew")
@@ -201,6 +188,49 @@ func TestStress(t *testing.T) {
 				t.Error("closed memory piled up")
 			}
 		})
+	}
+}
+
+// The CPU has no driver that could fail, and no context of package cuda.
+func TestStressOnTheCPU(t *testing.T) {
+	dev := cudatest.Must(gust.Open("cpu"))(t)
+	jobs := jobsOn(dev)
+	checked := make([]atomic.Int64, len(jobs))
+	start(t, jobs, checked, 0, time.Now().Add(*duration)).Wait()
+	reportChecked(t, jobs, checked)
+
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	_ = dev.Close() // it returns the faults of jobs that gave up, and so does Reclaim
+	if err := dev.Reclaim(ctx); ctx.Err() != nil {
+		t.Fatal(err)
+	}
+	if stats := dev.Stats(); stats != (gust.DeviceStats{}) {
+		t.Errorf("the closed device holds %+v", stats)
+	}
+}
+
+// start has goroutines run jobs until the end of a round, and count those that ran to their end.
+func start(t *testing.T, jobs []job, checked []atomic.Int64, round int, end time.Time) *sync.WaitGroup {
+	all := new(sync.WaitGroup)
+	for g := range goroutines {
+		all.Go(func() {
+			rng := rand.New(rand.NewPCG(*seed, uint64(round*goroutines+g)))
+			for turns := 0; (turns < 3 || time.Now().Before(end)) && !t.Failed(); turns++ {
+				if i := rng.IntN(len(jobs)); takeTurn(t, jobs[i], rng) {
+					checked[i].Add(1)
+				}
+			}
+		})
+	}
+	return all
+}
+
+func reportChecked(t *testing.T, jobs []job, checked []atomic.Int64) {
+	for i, job := range jobs {
+		if t.Logf("%s: checked %d times", job.name, checked[i].Load()); checked[i].Load() == 0 {
+			t.Errorf("%s never ran to its end", job.name)
+		}
 	}
 }
 

@@ -82,7 +82,8 @@ func (g globalMemory) Allocation(address uint64) machine.Allocation {
 	if r == nil {
 		return machine.Allocation{}
 	}
-	return machine.Allocation{Base: r.start(), Data: r.data, Host: r.kind == pinnedMemory || r.kind == managedMemory || r.kind == wrappedMemory}
+	// None is marked as the host's, or blocks that spin on it would never let later ones start.
+	return machine.Allocation{Base: r.start(), Data: r.data}
 }
 
 func (g globalMemory) Nearest(address uint64) (machine.Buffer, bool) {

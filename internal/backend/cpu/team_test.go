@@ -1,0 +1,144 @@
+package cpu
+
+import (
+	"errors"
+	"math/rand/v2"
+	"runtime"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+type jobFunc func(w *worker, first, end uint64) error
+
+func (f jobFunc) run(w *worker, first, end uint64) error { return f(w, first, end) }
+
+func withCores(t *testing.T, n int) {
+	before := runtime.GOMAXPROCS(n)
+	t.Cleanup(func() { runtime.GOMAXPROCS(before) })
+}
+
+// waiting is a job whose parts each spin until ready reports true, as a kernel's blocks do.
+func waiting(arrive func(part uint64), ready func(part uint64) bool, done func(part uint64)) jobFunc {
+	return func(w *worker, first, end uint64) error {
+		for part := first; part < end; part++ {
+			for arrive(part); !ready(part); runtime.Gosched() {
+				w.team.spin(w, chunk{part + 1, end})
+				end = part + 1
+			}
+			done(part)
+		}
+		return nil
+	}
+}
+
+func TestEachPartRunsOnce(t *testing.T) {
+	rng := rand.New(rand.NewPCG(1, 0))
+	var team team // late helpers of one job meet the next
+	for _, cores := range []int{1, 2, 7} {
+		withCores(t, cores)
+		for range 300 {
+			runs := make([]atomic.Int32, 1+rng.IntN(1<<rng.IntN(12)))
+			estimate := []float64{0, 1, 1e3, 1e9}[rng.IntN(4)]
+			_, err := team.do(jobFunc(func(_ *worker, first, end uint64) error {
+				for part := first; part < end; part++ {
+					runs[part].Add(1)
+				}
+				return nil
+			}), uint64(len(runs)), estimate)
+			for part := range runs {
+				if n := runs[part].Load(); n != 1 || err != nil {
+					t.Fatalf("on %d cores, part %d of %d ran %d times: %v", cores, part, len(runs), n, err)
+				}
+			}
+		}
+	}
+}
+
+// In a bubble the clock stands still unless a part sleeps.
+func TestATeamGrowsWithItsJob(t *testing.T) {
+	const cores, parts = 4, 64
+	withCores(t, cores)
+	for name, c := range map[string]struct {
+		took, estimate time.Duration
+		want           int32
+	}{
+		"short":                  {100, 100, 1},
+		"short and unknown":      {100, 0, 1},
+		"worth two cores":        {time.Microsecond, time.Microsecond, 2},
+		"long":                   {time.Millisecond, time.Millisecond, cores},
+		"longer than expected":   {20 * time.Microsecond, 100, cores},
+		"long in its first part": {time.Hour, 0, cores},
+	} {
+		synctest.Test(t, func(t *testing.T) {
+			var running, most atomic.Int32
+			start := time.Now()
+			measured, _ := new(team).do(jobFunc(func(_ *worker, first, end uint64) error {
+				for n, seen := running.Add(1), most.Load(); n > seen && !most.CompareAndSwap(seen, n); {
+					seen = most.Load()
+				}
+				time.Sleep(time.Duration(end-first) * c.took)
+				running.Add(-1)
+				return nil
+			}), parts, float64(c.estimate))
+			if most.Load() != c.want || time.Duration(measured) != c.took {
+				t.Errorf("%s: %d members measured %v ns for a part, want %d and %v", name, most.Load(), measured, c.want, c.took)
+			}
+			if ideal := parts * c.took / time.Duration(c.want); c.took >= time.Millisecond && time.Since(start) > ideal+2*alarmTime {
+				t.Errorf("%s: it took %v, and not %v", name, time.Since(start), ideal)
+			}
+			time.Sleep(2 * alarmTime)
+		})
+	}
+}
+
+func TestPartsCanWaitForEachOther(t *testing.T) {
+	const parts = 300
+	for _, cores := range []int{1, 3} {
+		withCores(t, cores)
+		var arrived atomic.Int32
+		var ended [parts + 1]atomic.Bool
+		for name, ready := range map[string]func(part uint64) bool{
+			"all of them":    func(uint64) bool { return arrived.Load() == parts },
+			"the one before": func(part uint64) bool { return part == 0 || ended[part-1].Load() },
+			"the one after":  func(part uint64) bool { return part == parts-1 || ended[part+1].Load() },
+		} {
+			arrived.Store(0)
+			clear(ended[:])
+			job := waiting(func(uint64) { arrived.Add(1) }, ready, func(part uint64) { ended[part].Store(true) })
+			if _, err := new(team).do(job, parts, 1); err != nil || arrived.Load() != parts {
+				t.Errorf("waiting for %s on %d cores, %d parts ran: %v", name, cores, arrived.Load(), err)
+			}
+		}
+	}
+}
+
+func TestWaitingPartsAreBounded(t *testing.T) {
+	withCores(t, 2)
+	var arrived, ended, spins atomic.Int64
+	job := waiting(func(uint64) {
+		if n := arrived.Add(1) - ended.Load(); n > leastResident {
+			t.Errorf("%d parts run at once", n)
+		}
+	}, func(uint64) bool {
+		return arrived.Load() >= leastResident && spins.Add(1) > 4*leastResident
+	}, func(uint64) { ended.Add(1) })
+	if _, err := new(team).do(job, 3*leastResident, 0); err != nil || ended.Load() != 3*leastResident {
+		t.Errorf("%d parts ran: %v", ended.Load(), err)
+	}
+}
+
+func TestAnErrorEndsAJob(t *testing.T) {
+	withCores(t, 3)
+	errPart := errors.New("a part failed")
+	_, err := new(team).do(jobFunc(func(_ *worker, _, end uint64) error {
+		if end > 1000 && end < 1<<40 {
+			return errPart
+		}
+		return nil
+	}), 1<<62, 1e6)
+	if !errors.Is(err, errPart) {
+		t.Errorf("got %v", err)
+	}
+}
