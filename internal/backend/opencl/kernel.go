@@ -67,6 +67,9 @@ func (m *module) describe(name string, handle cl.Kernel) (_ *kernelcall.Kernel, 
 	static, err1 := ask[uint64](d.aboutGroup(handle), cl.KernelLocalMemSize)
 	threads, err2 := ask[uint64](d.aboutGroup(handle), cl.KernelWorkGroupSize)
 	private, _ := ask[uint64](d.aboutGroup(handle), cl.KernelPrivateMemSize) // no launch depends on it
+	if d.understatesBlocks {
+		threads = uint64(d.info.MaxThreadsPerBlock)
+	}
 	k := &kernel{Kernel: described, d: d, handle: handle}
 	k.resources = kernelcall.Resources{Local: int(private), StaticShared: int(static)}
 	limits := kernelcall.Limits{Grid: d.info.MaxGrid, Block: d.info.MaxBlock, Threads: int(threads)}
