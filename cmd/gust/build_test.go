@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 const saxpyInGo = `package main
@@ -21,8 +23,11 @@ func Saxpy(a float32, x, y []float32, n int) {
 }
 `
 
+// needGo starts each test that compiles Go. The compiler is one goroutine, which the race detector
+// would only make ten times as slow.
 func needGo(t *testing.T) {
 	t.Helper()
+	testenv.SkipUnderRace(t)
 	if _, err := exec.LookPath("go"); err != nil {
 		t.Skip("needs the go command")
 	}
