@@ -4,12 +4,9 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
-
-	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 func TestGeneratedFiles(t *testing.T) {
-	testenv.SkipUnderRace(t)
 	needGo(t)
 	t.Parallel()
 	files, err := Build(t.Context(), "../..", nil, "./...")

@@ -82,8 +82,11 @@ var cases = map[string]func(int, []uint64, []uint64){%s}
 
 var caseNames = regexp.MustCompile(`(?m)^func (\w+)\(\w+ int, \w+, out \[\]uint64\)`)
 
+// needGo starts each test that compiles Go. The compiler is one goroutine, which the race detector
+// would only make ten times as slow.
 func needGo(t *testing.T) {
 	t.Helper()
+	testenv.SkipUnderRace(t)
 	if _, err := exec.LookPath("go"); err != nil {
 		t.Skip("needs the go command")
 	}
@@ -209,19 +212,19 @@ func runOrRecord(t *testing.T, set *comparison.Set) {
 	}
 }
 
-// run runs a set on the device. The device may lack what some cases need, but not nearly all of them.
-func run(t *testing.T, set *comparison.Set) {
+// run runs sets on the device that GUST_DEVICE names.
+func run(t *testing.T, sets ...*comparison.Set) {
 	t.Helper()
-	refused := set.Run(t, launch.NewProgram(set.Program))
-	if refused > 0 && refused >= len(set.Cases)*9/10 {
-		t.Errorf("the device refused %d of %d cases", refused, len(set.Cases))
+	var programs []*launch.Program
+	for _, set := range sets {
+		programs = append(programs, launch.NewProgram(set.Program))
 	}
+	comparison.Run(t, sets, programs)
 }
 
 func TestLanguage(t *testing.T) {
-	testenv.SkipUnderRace(t)
 	t.Parallel()
-	runOrRecord(t, language(t))
+	runOrRecord(t, once(t, "language", language))
 }
 
 func language(t *testing.T) *comparison.Set {

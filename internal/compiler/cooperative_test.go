@@ -11,13 +11,7 @@ import (
 	"github.com/gustgpu/gust/internal/compiler/randomgo"
 	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/testing/comparison"
-	"github.com/gustgpu/gust/internal/testing/testenv"
 )
-
-func TestCooperativeKernels(t *testing.T) {
-	testenv.SkipUnderRace(t)
-	inBatches(t, (*kernelCount+1)/2, cooperativeKernels)
-}
 
 const modelMain = `package main
 
@@ -32,9 +26,9 @@ func main() {
 }
 `
 
-// cooperativeKernels takes what is right from package model, which runs the same source as Go.
-func cooperativeKernels(t *testing.T, first, end uint64) *comparison.Set {
-	set := &comparison.Set{Name: fmt.Sprint("cooperative", first), In: inputs(), Prints: true}
+// modelled returns cooperative kernels. It takes what is right from package model, which runs the same source as Go.
+func modelled(t *testing.T, name string, first, end uint64) *comparison.Set {
+	set := &comparison.Set{Name: name, In: inputs(), Prints: true}
 	source, launches := randomgo.CooperativePrelude, ""
 	for seed := first; seed < end; seed++ {
 		name := fmt.Sprint("cooperative", seed)

@@ -13,7 +13,6 @@ import (
 	"github.com/gustgpu/gust/internal/compiler/front"
 	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/testing/comparison"
-	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 // printedTypes starts a program that has a list of cases, and writes what each gives with
@@ -174,8 +173,7 @@ func oneThread(name string, kernel, n int) comparison.Case {
 // A call is refused if fmt calls one of the program's methods, and otherwise prints
 // what fmt does.
 func TestPrintfAgreesWithFmt(t *testing.T) {
-	testenv.SkipUnderRace(t)
-	runOrRecord(t, printfCalls(t))
+	runOrRecord(t, once(t, "printf", printfCalls))
 }
 
 func printfCalls(t *testing.T) *comparison.Set {
@@ -211,7 +209,7 @@ func TestPrintlnCallsNoMethod(t *testing.T) {
 
 func TestPanicReasons(t *testing.T) {
 	t.Parallel()
-	runOrRecord(t, panicReasons(t))
+	runOrRecord(t, once(t, "panics", panicReasons))
 }
 
 func panicReasons(t *testing.T) *comparison.Set {

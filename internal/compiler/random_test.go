@@ -4,63 +4,98 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"testing"
 
 	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/internal/backend/registry"
 	"github.com/gustgpu/gust/internal/compiler/randomgo"
 	"github.com/gustgpu/gust/internal/testing/comparison"
-	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
-// inBatches runs the sets that have a kernel for each of count seeds.
-func inBatches(t *testing.T, count int, set func(t *testing.T, first, end uint64) *comparison.Set) {
-	const batch = 125
-	for first, end := *firstSeed, *firstSeed+uint64(count); first < end; first += batch {
-		t.Run(fmt.Sprint("from", first), func(t *testing.T) { runOrRecord(t, set(t, first, min(first+batch, end))) })
+// A randomKind is a family of sets that have a kernel for each seed.
+type randomKind struct {
+	name    string
+	divisor int // of -kernels
+	prepare func(t *testing.T, name string, first, end uint64) *comparison.Set
+}
+
+var (
+	anyFunctions       = randomKind{"random", 1, randomFunctions(randomgo.Anything)}
+	modestFunctions    = randomKind{"modest", 4, randomFunctions(randomgo.Little)}
+	cooperativeKernels = randomKind{"cooperative", 2, modelled}
+)
+
+const batch = 125
+
+func (k randomKind) end() uint64 { return *firstSeed + uint64((*kernelCount+k.divisor-1)/k.divisor) }
+
+// batches yields the first seed of each set.
+func (k randomKind) batches(yield func(uint64) bool) {
+	for first := *firstSeed; first < k.end(); first += batch {
+		if !yield(first) {
+			return
+		}
 	}
 }
 
-func randomFunctions(name string, needs randomgo.Needs) func(t *testing.T, first, end uint64) *comparison.Set {
-	return func(t *testing.T, first, end uint64) *comparison.Set {
+// set keeps only the first, since a long run has thousands.
+func (k randomKind) set(t *testing.T, first uint64) *comparison.Set {
+	name := fmt.Sprint(k.name, first)
+	prepare := func(t *testing.T) *comparison.Set { return k.prepare(t, name, first, min(first+batch, k.end())) }
+	if first != *firstSeed {
+		return prepare(t)
+	}
+	return once(t, name, prepare)
+}
+
+func (k randomKind) run(t *testing.T) {
+	for first := range k.batches {
+		t.Run(fmt.Sprint("from", first), func(t *testing.T) { runOrRecord(t, k.set(t, first)) })
+	}
+}
+
+func randomFunctions(needs randomgo.Needs) func(t *testing.T, name string, first, end uint64) *comparison.Set {
+	return func(t *testing.T, name string, first, end uint64) *comparison.Set {
 		source := "package main" + randomgo.Prelude
 		for seed := first; seed < end; seed++ {
 			source += randomgo.Function(fmt.Sprint("random", seed), seed, needs)
 		}
-		keepSource(t, fmt.Sprint(name, first), source)
-		return prepare(t, fmt.Sprint(name, first), source)
+		keepSource(t, name, source)
+		return prepare(t, name, source)
 	}
 }
 
 func TestRandomKernels(t *testing.T) {
-	testenv.SkipUnderRace(t)
 	if os.Getenv(registry.Variable) != "" && !gusttest.Device(t).Info().Features.Float64 {
 		t.Skip("needs float64")
 	}
 	t.Parallel()
-	inBatches(t, *kernelCount, randomFunctions("random", randomgo.Anything))
+	anyFunctions.run(t)
 }
 
 func TestRandomKernelsWithoutFloat64(t *testing.T) {
-	testenv.SkipUnderRace(t)
 	t.Parallel()
-	inBatches(t, (*kernelCount+3)/4, randomFunctions("modest", randomgo.Little))
+	modestFunctions.run(t)
+}
+
+func TestRandomCooperativeKernels(t *testing.T) { cooperativeKernels.run(t) }
+
+func replayed(t *testing.T) (sets []*comparison.Set) {
+	paths, err := filepath.Glob(*replay)
+	if len(paths) == 0 {
+		t.Fatalf("nothing matches %s: %v", *replay, err)
+	}
+	for _, path := range paths {
+		set, err := comparison.Load(path)
+		check(t, err)
+		sets = append(sets, set)
+	}
+	return sets
 }
 
 func TestReplay(t *testing.T) {
 	if *replay == "" {
 		t.Skip("needs -replay")
 	}
-	paths, err := filepath.Glob(*replay)
-	if len(paths) == 0 {
-		t.Fatalf("nothing matches %s: %v", *replay, err)
-	}
-	for _, path := range paths {
-		t.Run(strings.TrimSuffix(filepath.Base(path), ".gob"), func(t *testing.T) {
-			set, err := comparison.Load(path)
-			check(t, err)
-			run(t, set)
-		})
-	}
+	run(t, replayed(t)...)
 }

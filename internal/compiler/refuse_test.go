@@ -120,7 +120,7 @@ var _, _, _, _ = fmt.Sprint, kernel.Sync, atomic.AddInt32, unsafe.Sizeof(0)`
 // TestLimitsFault checks what Go can do and a thread cannot, where only running it can tell.
 func TestLimitsFault(t *testing.T) {
 	t.Parallel()
-	runOrRecord(t, limits(t))
+	runOrRecord(t, once(t, "limits", limits))
 }
 
 func limits(t *testing.T) *comparison.Set {

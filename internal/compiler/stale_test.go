@@ -10,8 +10,6 @@ import (
 	"testing"
 
 	"golang.org/x/tools/txtar"
-
-	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
 // newModule returns the folder of an empty module that requires this gust.
@@ -55,7 +53,6 @@ func writeVersion(t *testing.T, dir string, archive *txtar.Archive, side string)
 }
 
 func TestEditsMakeKernelsStale(t *testing.T) {
-	testenv.SkipUnderRace(t)
 	needGo(t)
 	t.Parallel()
 	archive, err := txtar.ParseFile("testdata/stale.txtar")

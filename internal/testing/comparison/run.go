@@ -11,12 +11,28 @@ import (
 	"github.com/gustgpu/gust/launch"
 )
 
-// Run runs each case as a subtest, on the device that GUST_DEVICE names. The program is that of
-// s.Program.
-//
-// A case is skipped if the device lacks what it needs. Run returns how many were.
-func (s *Set) Run(t *testing.T, p *launch.Program) (refused int) {
-	t.Helper()
+// Run runs each case of some sets as a subtest, on the device that GUST_DEVICE names. Each set has its
+// program at the same index. A case is skipped if the device lacks what it needs, but the test fails
+// if nearly all are.
+func Run(t *testing.T, sets []*Set, programs []*launch.Program) {
+	var cases, refused int
+	for i, s := range sets {
+		t.Run(s.Name, func(t *testing.T) {
+			s.run(t, programs[i], func(t *testing.T) {
+				cases++
+				if t.Skipped() {
+					refused++
+				}
+			})
+		})
+	}
+	t.Logf("the device lacks what %d of %d cases need", refused, cases)
+	if cases > 1 && 10*refused >= 9*cases {
+		t.Error("that is too many")
+	}
+}
+
+func (s *Set) run(t *testing.T, p *launch.Program, count func(*testing.T)) {
 	dev := gusttest.Device(t)
 	q, err := dev.NewQueue(nil)
 	check(t, err)
@@ -26,23 +42,15 @@ func (s *Set) Run(t *testing.T, p *launch.Program) (refused int) {
 	defer in.Close()
 	check(t, in.Slice(0, len(s.In)).Write(t.Context(), q, s.In))
 
-	ran := 0
 	for _, c := range s.Cases {
 		t.Run(c.Name, func(t *testing.T) {
-			defer func() {
-				ran++
-				if t.Skipped() {
-					refused++
-				}
-			}()
+			defer count(t)
 			SkipIfRefused(t, dev, p.Call(c.Kernel, nil, nil, 0), c.threadsPerBlock())
 			if problem := c.differs(c.launch(t, q, p, in, s.Prints)); problem != "" {
 				t.Error(problem)
 			}
 		})
 	}
-	t.Logf("%s: %d cases ran on %s, which lacks what %d more need", s.Name, ran-refused, dev.Info().Name, refused)
-	return refused
 }
 
 func (c *Case) launch(t *testing.T, q *gust.Queue, p *launch.Program, in *gust.Buffer[uint64], prints bool) (got result) {
@@ -92,9 +100,10 @@ func SkipIfRefused(t *testing.T, dev *gust.Device, call launch.Call, threads int
 	info := dev.Info()
 	k, err := dev.KernelOf(call)
 	for lack, declared := range map[string]bool{
-		"float64":       !info.Features.Float64,
-		"64 bits":       !info.Features.Atomics64,
-		"shared memory": info.Limits.SharedPerBlock < fullShared,
+		"float64":          !info.Features.Float64,
+		"64 bits":          !info.Features.Atomics64,
+		"declares a block": info.GPU || threads > info.Limits.ThreadsPerBlock, // a GPU may lack the registers
+		"shared memory":    info.Limits.SharedPerBlock < fullShared,
 	} {
 		if declared && errors.Is(err, errors.ErrUnsupported) && strings.Contains(err.Error(), lack) {
 			t.Skip(err)

@@ -26,6 +26,9 @@ var (
 	Runtimes = []Runtime{PoCL, Intel, Rusticl, Oclgrind, HIP, LevelZero}
 )
 
+// CPU is gust's own device, which needs nothing.
+var CPU = Runtime{"cpu", "cpu", func(testing.TB) []string { return nil }}
+
 // Environment returns the variables that give a process the runtime, and no other of OpenCL,
 // and that make it the default device. A runtime that is missing is one of [testenv.Runtimes].
 func (r Runtime) Environment(t testing.TB) []string {

@@ -1,0 +1,142 @@
+package compiler
+
+import (
+	"flag"
+	"fmt"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/gustgpu/gust/internal/testing/comparison"
+	"github.com/gustgpu/gust/internal/testing/standin"
+)
+
+var (
+	everything = flag.Bool("everything", false, "run every case on each runtime, and not a share of them")
+	caseFilter = flag.String("cases", "", "run only the cases that this `regexp` matches on each runtime")
+)
+
+var prepared sync.Map // from a set's name to its *preparation
+
+type preparation struct {
+	sync.Once
+	set *comparison.Set
+}
+
+// once prepares a set, unless another test has done so.
+func once(t *testing.T, name string, prepare func(*testing.T) *comparison.Set) *comparison.Set {
+	t.Helper()
+	needGo(t)
+	entry, _ := prepared.LoadOrStore(name, new(preparation))
+	p := entry.(*preparation)
+	p.Do(func() { p.set = prepare(t) })
+	if p.set == nil {
+		t.Fatalf("another test has failed to prepare %s", name)
+	}
+	return p.set
+}
+
+// allSets returns the sets that -replay names, or else those that the other tests run.
+func allSets(t *testing.T) []*comparison.Set {
+	if *replay != "" {
+		return replayed(t)
+	}
+	sets := []*comparison.Set{once(t, "language", language), once(t, "printf", printfCalls), once(t, "panics", panicReasons), once(t, "limits", limits)}
+	for _, op := range carryOperations {
+		sets = append(sets, op.set(t))
+	}
+	for _, kind := range []randomKind{anyFunctions, modestFunctions, cooperativeKernels} {
+		for first := range kind.batches {
+			sets = append(sets, kind.set(t, first))
+		}
+	}
+	return sets
+}
+
+// shares says that a configuration runs one case in so many, by the start of the set's name.
+// The vendors' compilers take up to a second for each.
+var shares = map[string]int{"language": 7, "printf": 120, "panics": 14, "limits": 7, "carries": 60, "random": 24, "modest": 7, "cooperative": 7}
+
+// shareOf returns the cases of a set that are for a configuration.
+func shareOf(t *testing.T, c comparison.Configuration, set *comparison.Set) *comparison.Set {
+	kind := regexp.MustCompile(`^[a-z]+`).FindString(set.Name)
+	filter, err := regexp.Compile(*caseFilter)
+	check(t, err)
+	all := *everything || *replay != "" || c.Name == standin.CPU.Name
+	return set.Only(func(i int, one *comparison.Case) bool {
+		switch {
+		case c.General && kind != "cooperative": // the lowerings differ only in barriers and warps
+			return false
+		case c.Name == standin.Rusticl.Name && kind == "random": // nearly all have a float64
+			return false
+		}
+		return filter.MatchString(one.Name) && (all || (i+c.Index/2)%shares[kind] == 0)
+	})
+}
+
+// The comparisons again, on each runtime that needs no GPU and through both lowerings.
+func TestOtherRuntimes(t *testing.T) {
+	comparison.NeedDefaults(t)
+	t.Parallel()
+	sets := allSets(t)
+	for _, c := range comparison.Configurations() {
+		t.Run(c.String(), func(t *testing.T) {
+			t.Parallel()
+			var share []*comparison.Set
+			for _, set := range sets {
+				share = append(share, shareOf(t, c, set))
+			}
+			for {
+				share = slices.DeleteFunc(share, func(s *comparison.Set) bool { return len(s.Cases) == 0 })
+				if len(share) == 0 {
+					return
+				}
+				log, err := replayIn(t, c, share)
+				comparison.Judge(t, log, err)
+				share = afterCrash(share, string(log))
+			}
+		})
+	}
+}
+
+func replayIn(t *testing.T, c comparison.Configuration, sets []*comparison.Set) (log []byte, err error) {
+	folder := t.TempDir()
+	for i, set := range sets {
+		check(t, set.Save(filepath.Join(folder, fmt.Sprintf("%04d.gob", i))))
+	}
+	return c.Rerun(t, "-test.run=^TestReplay$", "-replay="+filepath.Join(folder, "*.gob"))
+}
+
+var startedCase = regexp.MustCompile(`(?m)^=== RUN +TestReplay/[^/\n]+/`)
+
+// afterCrash returns the cases that a process never came to, as when a vendor's compiler has crashed it.
+func afterCrash(sets []*comparison.Set, log string) (rest []*comparison.Set) {
+	started := len(startedCase.FindAllString(log, -1))
+	if started == 0 || strings.Contains(log, ": TestReplay (") {
+		return nil
+	}
+	for _, set := range sets {
+		rest = append(rest, set.Only(func(i int, _ *comparison.Case) bool { return i >= started }))
+		started -= len(set.Cases)
+	}
+	return rest
+}
+
+// Oclgrind's silence means something only if it speaks up for a race.
+func TestOclgrindFindsARace(t *testing.T) {
+	comparison.NeedDefaults(t)
+	t.Parallel()
+	compiled, err := compileAll(loadBodies(t, "var _, _, _ = fmt.Sprint, atomic.AddInt32, unsafe.Sizeof(0)", []string{
+		"(_, out []uint64, _ int) { out[0] += uint64(kernel.Thread().X) }",
+	}))
+	check(t, err)
+	racy := comparison.Case{Name: "racy", Blocks: 1, Block: [3]int{4, 1, 1}}
+	set := &comparison.Set{Name: "race", Program: compiled.String(), Cases: []comparison.Case{racy}}
+	log, err := replayIn(t, comparison.Configuration{Runtime: standin.Oclgrind}, []*comparison.Set{set})
+	if err != nil || !comparison.Finding.Match(log) {
+		t.Errorf("%v\n%s", err, log)
+	}
+}

@@ -1,0 +1,96 @@
+package comparison
+
+import (
+	"os"
+	"os/exec"
+	"regexp"
+	"slices"
+	"testing"
+
+	"github.com/gustgpu/gust/internal/backend/gokernel"
+	"github.com/gustgpu/gust/internal/backend/opencl"
+	"github.com/gustgpu/gust/internal/backend/registry"
+	"github.com/gustgpu/gust/internal/testing/standin"
+	"github.com/gustgpu/gust/internal/testing/testenv"
+)
+
+// A Configuration is a runtime, and a way to give it Go kernels.
+type Configuration struct {
+	standin.Runtime
+	SPIRV   bool // OpenCL gets SPIR-V, and not OpenCL C
+	General bool // every kernel gets the general lowering
+	Index   int  // among the configurations
+}
+
+// Configurations returns all that need no GPU.
+func Configurations() (all []Configuration) {
+	for _, r := range standin.Runtimes {
+		for _, spirv := range []bool{false, true} {
+			if spirv && r.Name != standin.PoCL.Name && r.Name != standin.Intel.Name {
+				continue
+			}
+			all = append(all, Configuration{r, spirv, false, len(all)}, Configuration{r, spirv, true, len(all) + 1})
+		}
+	}
+	return all
+}
+
+func (c Configuration) String() string {
+	name := c.Name
+	if c.SPIRV {
+		name += "-SPIRV"
+	}
+	if c.General {
+		name += "-general"
+	}
+	return name
+}
+
+// NeedDefaults skips a test that chooses its own devices, if this process has been given one.
+func NeedDefaults(t *testing.T) {
+	t.Helper()
+	testenv.SkipUnderRace(t)
+	if os.Getenv(registry.Variable) != "" {
+		t.Skipf("%s has chosen a device", registry.Variable)
+	}
+}
+
+// Rerun runs the test binary again in the configuration, with some flags, and returns its verbose log.
+func (c Configuration) Rerun(t *testing.T, flags ...string) (log []byte, err error) {
+	t.Helper()
+	self, err := os.Executable()
+	check(t, err)
+	child := exec.CommandContext(t.Context(), self, append(flags, "-test.v")...)
+	child.Env = slices.Concat(os.Environ(), c.Environment(t))
+	if c.SPIRV {
+		child.Env = append(child.Env, opencl.CodeVariable+"=spirv")
+	}
+	if c.General {
+		child.Env = append(child.Env, gokernel.LoweringVariable+"=general")
+	}
+	return child.CombinedOutput()
+}
+
+var (
+	// Finding matches what Oclgrind prints when it finds a fault, which fails no call.
+	Finding = regexp.MustCompile(`(?m)^\tKernel: |OCLGRIND FATAL`)
+
+	verdict  = regexp.MustCompile(`(?m)^ *--- (PASS|SKIP): (\S+)`)
+	dump     = regexp.MustCompile(`(?s)\ngoroutine .*`)
+	progress = regexp.MustCompile(`(?m)^ *--- (PASS|SKIP).*\n|^=== (PAUSE|CONT|NAME).*\n`)
+	silent   = regexp.MustCompile(`(?m)(^=== RUN.*\n)+(=== RUN.*\n)`)
+)
+
+// Judge fails the test unless a log shows that some tests ran, and that nothing was wrong.
+func Judge(t *testing.T, log []byte, err error) {
+	t.Helper()
+	count := map[string]int{}
+	for _, match := range verdict.FindAllSubmatch(log, -1) {
+		count[string(match[1])]++
+	}
+	t.Logf("%d passed, and %d were skipped", count["PASS"], count["SKIP"])
+	if err != nil || count["PASS"] == 0 || Finding.Match(log) {
+		brief := silent.ReplaceAll(progress.ReplaceAll(log, nil), []byte("$2"))
+		t.Errorf("%v\n%.9000s%.1500s", err, dump.ReplaceAll(brief, nil), dump.Find(brief))
+	}
+}
