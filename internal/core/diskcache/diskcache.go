@@ -15,8 +15,12 @@ import (
 	"github.com/gustgpu/gust/internal/atomicfile"
 )
 
-// maxBytes bounds the entries of one cache.
-const maxBytes = 256 << 20
+// maxBytes bounds the entries of one cache. Each counts as leastBytes or more, since every Store
+// looks at all of them.
+const (
+	maxBytes   = 256 << 20
+	leastBytes = 64 << 10
+)
 
 // Key is a hash of all that an entry depends on.
 type Key = [sha256.Size]byte
@@ -101,8 +105,9 @@ func (c Cache) trim(limit int64) {
 	}
 	slices.SortFunc(entries, func(a, b fs.FileInfo) int { return b.ModTime().Compare(a.ModTime()) })
 	for _, entry := range entries {
-		if entry.Size() <= limit {
-			limit -= entry.Size()
+		size := max(entry.Size(), leastBytes)
+		if size <= limit {
+			limit -= size
 		} else {
 			_ = os.Remove(filepath.Join(c.Folder, entry.Name()))
 		}

@@ -93,7 +93,7 @@ func TestTrimKeepsWhatWasUsedLast(t *testing.T) {
 		}
 	}
 	c.Load(Key{0})
-	c.trim(2000)
+	c.trim(2*leastBytes - 1)
 	for path, want := range kept {
 		if _, err := os.Stat(path); errors.Is(err, os.ErrNotExist) == want {
 			t.Errorf("%s: want kept %v: %v", path, want, err)
