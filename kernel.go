@@ -13,8 +13,10 @@ func (k *Kernel) inner() *schedule.Kernel { return (*schedule.Kernel)(k) }
 
 // KernelOf returns the kernel that a call runs on d. The call's arguments do not matter.
 //
-// The first use of a Go kernel loads all the kernels of its package, which may wait for the
-// device's pending work. Call KernelOf before the work starts to keep a launch from waiting.
+// The first use of a Go kernel compiles it for the device and loads it, which may wait for the
+// device's pending work. Call KernelOf before the work starts to keep a launch from waiting, or to
+// learn whether the device can run the kernel. If it cannot, the error matches
+// [errors.ErrUnsupported], and has the kernel's name and the reason.
 func (d *Device) KernelOf(call launch.Call) (*Kernel, error) {
 	k, err := d.inner().KernelOf((*kernelcall.Call)(&call))
 	return (*Kernel)(k), err

@@ -24,7 +24,7 @@ type code struct {
 	compile *nvrtc.Options // nil unless it is CUDA C++
 	cu      *cuda.Context  // the context that CUDA C++ is loaded in
 
-	runtimes []string // the runtimes that take the file, best first; nil if only CUDA does
+	runtimes []string // the runtimes that take the file, best first; nil for Go and for CUDA's code
 	spirv    bool
 	flags    []string // for the runtime's compiler
 }

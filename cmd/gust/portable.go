@@ -46,6 +46,9 @@ func (c *code) prepareSource(includeDirs, defines []string) {
 
 // open opens the named device. If the name is vague, it opens the best device that takes c.
 func (c *code) open(name string) (dev *gust.Device, err error) {
+	if c.inGo {
+		return gust.Open(name)
+	}
 	if registry.Vague(name) {
 		if name, err = c.choose(name); err != nil {
 			return nil, err

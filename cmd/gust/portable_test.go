@@ -51,6 +51,19 @@ func TestOtherRuntimes(t *testing.T) {
 	fails(t, "run k.ptx saxpy --device opencl"+one, "is for cuda")
 }
 
+func TestRunGoOnOtherRuntimes(t *testing.T) {
+	testenv.SkipUnderRace(t)
+	needGo(t)
+	if !standin.InOwnProcess(t) {
+		return
+	}
+	inFolder(t, map[string]string{"saxpy.go": saxpyInGo})
+	for device, name := range map[string]string{"opencl": "cpu", "hip": "HIP", "levelzero": "Level Zero"} {
+		succeeds(t, "run saxpy.go Saxpy f32:2 in:x.npy inout:y.npy:r.npy i32:5 --grid 2 --block 4 --device "+device, name)
+		wantArray(t, "r.npy", array("f4", []float32{12, 24, 36, 48, 60, 60}, 2, 3))
+	}
+}
+
 // The vendors' own libraries, on a machine that has none of their GPUs. These builds
 // of HIP and PoCL abort if they meet.
 func TestRuntimesWithoutDevices(t *testing.T) {

@@ -34,9 +34,9 @@ func runCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "run FILE KERNEL ARG... --grid X[,Y[,Z]] --block X[,Y[,Z]]",
 		Short: "Run a kernel on NumPy files, and time it",
-		Long: `Run KERNEL from FILE, and time it with events. FILE is .go, .ptx, .cubin, .fatbin or .cu
-for CUDA; .hip, .hsaco or .co for HIP; .cl for OpenCL; or .spv for Level Zero and OpenCL.
-For a .cu file KERNEL may be a C++ name, such as 'sum<float>'.
+		Long: `Run KERNEL from FILE, and time it with events. FILE is .go for any device; .ptx, .cubin,
+.fatbin or .cu for CUDA; .hip, .hsaco or .co for HIP; .cl for OpenCL; or .spv for Level Zero
+and OpenCL. For a .cu file KERNEL may be a C++ name, such as 'sum<float>'.
 
 Each ARG is one of the kernel's parameters, a Go slice included:
 
