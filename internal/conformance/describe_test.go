@@ -116,12 +116,12 @@ func TestKernelOfAGoKernel(t *testing.T) {
 	r := newRig(t)
 	call := checked.SaxpyCall(0, nil, nil)
 	saxpy, err := r.dev.KernelOf(call)
-	if !r.takesPTX() {
-		return
-	}
 	r.ok(err)
-	if info := must(saxpy.Info())(t); saxpy.Name() != "Saxpy" || r.hasRegisters() && info.Registers < 1 || must(saxpy.Occupancy(32, 0))(t) < 1 {
+	if info := must(saxpy.Info())(t); saxpy.Name() != "Saxpy" || info.MaxThreadsPerBlock < 32 || info.Registers < 1 && r.takesPTX() && r.hasRegisters() {
 		t.Errorf("the kernel %s is described as %+v", saxpy.Name(), info)
+	}
+	if blocks, err := saxpy.Occupancy(32, 0); blocks < 1 && !errors.Is(err, errors.ErrUnsupported) {
+		t.Errorf("its occupancy is %d, with the error %v", blocks, err)
 	}
 
 	// The kernel is loaded, so its first launch does not wait for the device.

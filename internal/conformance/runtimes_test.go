@@ -38,7 +38,7 @@ func TestOtherRuntimes(t *testing.T) {
 	}
 	env := standin.Environment(t)
 	// The lesser devices differ in their memory, and skip what they lack.
-	const memory = "Random|Copy|Fill|Rectangles|Images|Views|Parameters|OneKernel|Buffer|Pinned|Managed"
+	const memory = "Random|Copy|Fill|Rectangles|Images|Views|Parameters|OneKernel|Buffer|Pinned|Managed|GoKernel|CannotRun"
 	for name, c := range map[string]struct {
 		tests string
 		env   []string

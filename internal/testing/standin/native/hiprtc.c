@@ -76,12 +76,24 @@ static bool spawn(const char **argv, const char *log) {
 	return status == 0;
 }
 
+// SPIR-V has no array without a size, so dynamic shared memory becomes the most that a block can have.
+static void write_source(const char *source, FILE *file) {
+	const char *dynamic = strstr(source, "extern __shared__"), *size = dynamic ? strstr(dynamic, "[]") : NULL;
+	if (!size) return (void)fputs(source, file);
+	const char *kept = dynamic + strlen("extern "), *type = size;
+	while (type[-1] != ' ') type--;
+	const char *name = type--;
+	while (type[-1] != ' ') type--;
+	fprintf(file, "%.*s%.*s[65536 / sizeof(%.*s)]", (int)(dynamic - source), source, (int)(size - kept), kept, (int)(name - type), type);
+	write_source(size + 2, file);
+}
+
 static void compile(struct result *r, const char *source, int count, const char **options) {
 	char folder[] = "/tmp/gust-hiprtc-XXXXXX", hip[64], bitcode[64], spirv[64], log[64];
 	if (!mkdtemp(folder)) return;
 	sprintf(hip, "%s/hip", folder), sprintf(bitcode, "%s/bc", folder), sprintf(spirv, "%s/spv", folder), sprintf(log, "%s/log", folder);
 	FILE *file = fopen(hip, "w");
-	fputs(source, file);
+	write_source(source, file);
 	fclose(file);
 	// Without a unit's ID the code is the same each time, and so is in PoCL's cache.
 	const char *clang[64] = {RUNTIMES "/bin/clang-19", "-xhip", "--offload=spirv64", "--cuda-device-only", "-nogpuinc", "-nogpulib", "-O1",
