@@ -27,14 +27,13 @@ var (
 
 // The sizes of the problems. Each array is several times an H100's cache.
 const (
-	elements  = 1 << 26
-	side      = 1 << 13 // of a square with that many elements
+	elements  = 1 << 26 // a square
 	product   = 1 << 11 // the side of the matrices that are multiplied
 	bodyCount = 1 << 17
 	rowLength = 1 << 12 // for softmax
 )
 
-// contest is one algorithm by nvcc, in Go without index checks, and in Go with them.
+// contest is one algorithm in the vendor's language, in Go without index checks, and in Go with them.
 type contest struct {
 	name   string
 	config launch.Config
@@ -76,47 +75,78 @@ func draining[T any](b *bench, s *cuda.Stream, buffer *cuda.Buffer[T], number fu
 	}
 }
 
-func (b *bench) contests(s *cuda.Stream) []contest {
-	const threads, tile = checked.Threads, checked.Tile
-	module, random := b.compilePeers(peers), rand.New(rand.NewPCG(1, 2))
-	peer := func(name string, args ...any) launch.Call { return must(module.Kernel(name)).With(args...) }
-	x, y := filled(b, s, elements, random.Float32), must(cuda.Alloc[float32](b.cu, elements))
-	data, counts := filled(b, s, 4*elements, func() uint8 { return uint8(random.Uint32()) }), must(cuda.Alloc[uint32](b.cu, threads))
-	bodies := filled(b, s, bodyCount, func() [4]float32 { return [4]float32{random.Float32(), random.Float32(), random.Float32(), 1} })
-	pulls := must(cuda.Alloc[[4]float32](b.cu, bodyCount))
-	left, right := x.Slice(0, product*product), x.Slice(product*product, 2*product*product)
+// workload is the memory of the contests on one device, with its peers.
+type workload struct {
+	x, y, left, right launch.Span[float32] // x and y are squares, and the others are smaller ones
+	data              launch.Span[uint8]
+	counts            launch.Span[uint32]
+	bodies, pulls     launch.Span[[4]float32]
+	// Each of these reads an output and clears it. The start of y is enough to tell two algorithms apart.
+	drainY, drainCounts, drainPulls func() []float32
 
-	// The start of the output is enough to tell two algorithms apart.
-	start := draining(b, s, y.Slice(0, product*product), func(v float32) float32 { return v })
-	resident := launch.Grid(8 * b.cu.Device().Info().Multiprocessors).Block(threads)
+	multiprocessors int
+	peer            func(name string, args ...any) launch.Call
+}
+
+// generator makes the random input.
+type generator struct{ *rand.Rand }
+
+func newGenerator() generator { return generator{rand.New(rand.NewPCG(1, 2))} }
+
+func (g generator) byte() uint8      { return uint8(g.Uint32()) }
+func (g generator) body() [4]float32 { return [4]float32{g.Float32(), g.Float32(), g.Float32(), 1} }
+
+func itself(v float32) float32     { return v }
+func countNumber(n uint32) float32 { return float32(n % 1024) }
+
+// pullNumber is far from 0, where a relative error would mean little.
+func pullNumber(a [4]float32) float32 { return a[0] + a[1] + a[2] + 20*bodyCount }
+
+func (b *bench) workload(s *cuda.Stream) *workload {
+	module, random := b.compilePeers(peers), newGenerator()
+	x, y := filled(b, s, elements, random.Float32), must(cuda.Alloc[float32](b.cu, elements))
+	data, counts := filled(b, s, 4*elements, random.byte), must(cuda.Alloc[uint32](b.cu, checked.Threads))
+	bodies, pulls := filled(b, s, bodyCount, random.body), must(cuda.Alloc[[4]float32](b.cu, bodyCount))
+	const area = product * product
+	return &workload{
+		x: x, y: y, left: x.Slice(0, area), right: x.Slice(area, 2*area), data: data, counts: counts, bodies: bodies, pulls: pulls,
+		drainY: draining(b, s, y.Slice(0, area), itself), drainCounts: draining(b, s, counts, countNumber), drainPulls: draining(b, s, pulls, pullNumber),
+		multiprocessors: b.cu.Device().Info().Multiprocessors,
+		peer:            func(name string, args ...any) launch.Call { return must(module.Kernel(name)).With(args...) },
+	}
+}
+
+func (w *workload) contests() []contest {
+	const threads, tile = checked.Threads, checked.Tile
+	x, y, left, right, data, counts, bodies, pulls, peer := w.x, w.y, w.left, w.right, w.data, w.counts, w.bodies, w.pulls, w.peer
+	n, side, product := x.Len(), int(math.Sqrt(float64(x.Len()))), int(math.Sqrt(float64(left.Len())))
+	resident := launch.Grid(8 * w.multiprocessors).Block(threads)
 	return []contest{
-		{"saxpy", launch.Over(elements).Block(threads), [...]launch.Call{
-			peer("Saxpy", elements, x, y, float32(2)), unchecked.SaxpyCall(2, x, y), checked.SaxpyCall(2, x, y)}, start},
+		{"saxpy", launch.Over(n).Block(threads), [...]launch.Call{
+			peer("Saxpy", n, x, y, float32(2)), unchecked.SaxpyCall(2, x, y), checked.SaxpyCall(2, x, y)}, w.drainY},
 		{"reduction", resident, [...]launch.Call{
-			peer("Reduce", elements, x, y), unchecked.ReduceCall(x, y), checked.ReduceCall(x, y)}, start},
+			peer("Reduce", n, x, y), unchecked.ReduceCall(x, y), checked.ReduceCall(x, y)}, w.drainY},
 		{"transpose", launch.Grid(side/tile, side/tile).Block(tile, threads/tile), [...]launch.Call{
-			peer("Transpose", side, x, y), unchecked.TransposeCall(side, x, y), checked.TransposeCall(side, x, y)}, start},
+			peer("Transpose", side, x, y), unchecked.TransposeCall(side, x, y), checked.TransposeCall(side, x, y)}, w.drainY},
 		{"2D stencil", launch.Over2(side, side).Block(tile, threads/tile), [...]launch.Call{
-			peer("Stencil", side, x, y), unchecked.StencilCall(side, x, y), checked.StencilCall(side, x, y)}, start},
+			peer("Stencil", side, x, y), unchecked.StencilCall(side, x, y), checked.StencilCall(side, x, y)}, w.drainY},
 		{"histogram", resident, [...]launch.Call{
-			peer("Histogram", data.Len(), data, counts), unchecked.HistogramCall(data, counts), checked.HistogramCall(data, counts)},
-			draining(b, s, counts, func(n uint32) float32 { return float32(n % 1024) })},
+			peer("Histogram", data.Len(), data, counts), unchecked.HistogramCall(data, counts), checked.HistogramCall(data, counts)}, w.drainCounts},
 		{"matrix product", launch.Over2(product, product).Block(tile, tile), [...]launch.Call{
-			peer("Multiply", product, left, right, y), unchecked.MultiplyCall(product, left, right, y), checked.MultiplyCall(product, left, right, y)}, start},
-		{"n-body", launch.Over(bodyCount).Block(threads), [...]launch.Call{
-			peer("Bodies", bodyCount, bodies, pulls), unchecked.BodiesCall(bodies, pulls), checked.BodiesCall(bodies, pulls)},
-			draining(b, s, pulls, func(a [4]float32) float32 { return a[0] + a[1] + a[2] + 20*bodyCount })},
-		{"softmax", launch.Grid(elements / rowLength).Block(threads), [...]launch.Call{
-			peer("Softmax", rowLength, x, y), unchecked.SoftmaxCall(rowLength, x, y), checked.SoftmaxCall(rowLength, x, y)}, start},
+			peer("Multiply", product, left, right, y), unchecked.MultiplyCall(product, left, right, y), checked.MultiplyCall(product, left, right, y)}, w.drainY},
+		{"n-body", launch.Over(bodies.Len()).Block(threads), [...]launch.Call{
+			peer("Bodies", bodies.Len(), bodies, pulls), unchecked.BodiesCall(bodies, pulls), checked.BodiesCall(bodies, pulls)}, w.drainPulls},
+		{"softmax", launch.Grid(n / rowLength).Block(threads), [...]launch.Call{
+			peer("Softmax", rowLength, x, y), unchecked.SoftmaxCall(rowLength, x, y), checked.SoftmaxCall(rowLength, x, y)}, w.drainY},
 	}
 }
 
 // verify fails unless the contenders compute the same.
-func (c *contest) verify(s *cuda.Stream) {
+func (c *contest) verify(run func(launch.Config, launch.Call) error) {
 	var want []float32
 	c.result()
 	for _, call := range c.calls {
-		check(s.Launch(c.config, call))
+		check(run(c.config, call))
 		got := c.result()
 		if want == nil {
 			want = got
@@ -125,7 +155,7 @@ func (c *contest) verify(s *cuda.Stream) {
 		for i, v := range got {
 			total += float64(v)
 			if !(math.Abs(float64(v-want[i])) <= 1e-4*math.Abs(float64(want[i]))) {
-				log.Fatalf("%s: element %d is %v, and by nvcc %v", c.name, i, v, want[i])
+				log.Fatalf("%s: element %d is %v, and by the peer %v", c.name, i, v, want[i])
 			}
 		}
 		if total == 0 {
@@ -151,10 +181,10 @@ func (b *bench) kernels() {
 	s := must(b.cu.NewStream(nil))
 	defer s.Close()
 	fmt.Println("| kernel | nvcc -O3, µs | Go without index checks | Go |\n|---|---|---|---|")
-	contests, means := b.contests(s), [2]float64{1, 1}
+	contests, means := b.workload(s).contests(), [2]float64{1, 1}
 	six := means // of the kernels that nvcc unrolls alike by itself
 	for _, c := range contests {
-		c.verify(s)
+		c.verify(s.Launch)
 		var contenders []func()
 		for _, call := range c.calls {
 			contenders = append(contenders, func() { check(s.Launch(c.config, call)) })

@@ -3,7 +3,7 @@
 // Benchmark compares gust with C and with other bindings on the first GPU, and prints Markdown tables.
 //
 //	benchmark [-peers all|NAME,...] [-chart FILE] [-cpuprofile FILE] [GROUP...]
-//	benchmark opencl:N
+//	benchmark opencl:N [kernels]
 //
 // It compiles its C loops with cc and calls them in the same process, interleaved
 // with gust, because a machine's launch times drift by more than the differences.
@@ -86,6 +86,10 @@ func main() {
 		defer func() { check(os.RemoveAll(folder)) }()
 		if flag.NArg() == 1 && strings.HasPrefix(flag.Arg(0), "opencl") {
 			openCL(folder, flag.Arg(0))
+			return
+		}
+		if flag.NArg() == 2 && strings.HasPrefix(flag.Arg(0), "opencl") && flag.Arg(1) == "kernels" {
+			openCLKernels(flag.Arg(0))
 			return
 		}
 		run(folder, must(groupsNamed(flag.Args())), must(peersNamed(*names)), *chart)
