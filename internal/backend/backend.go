@@ -184,9 +184,9 @@ type PrefetchDevice interface {
 
 // HostDevice is a Device whose memory is the host's, and whose work is done by goroutines.
 type HostDevice interface {
-	// CopyNow does a [Copy] or a [CopyBox] outside any stream, and returns when it is over.
-	// The host's side may be any Go memory. If ctx ends first, the copy stays partial.
-	CopyNow(ctx context.Context, op *Op) error
+	// TransferNow does a copy or a fill outside any stream, and returns when it is over. Either
+	// side may be any Go memory. If ctx ends first, the transfer stays partial.
+	TransferNow(ctx context.Context, op *Op) error
 	// Closing says that the user has closed the device, which should now stop a kernel that
 	// does not end. It may be called several times.
 	Closing()

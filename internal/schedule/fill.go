@@ -41,7 +41,7 @@ func (view *Queue) Fill(to memory.Rect, pattern []byte) *Command {
 	case j.bytes == 0:
 		j.op.Kind = backend.Marker
 	case to.Host != nil:
-		c.work.site, j.task = onHost, hostFill(to, pattern)
+		c.work.site, j.task = onHost, q.hostFill(to, pattern)
 	default:
 		if f.bounce.Size > 0 {
 			j.objects = append(j.objects, f.bounce.Lifetime)
@@ -70,7 +70,16 @@ func (d *device) planFill(f *fill) (ops []*backend.Op) {
 
 func hostBytes(host unsafe.Pointer, size int) []byte { return unsafe.Slice((*byte)(host), size) }
 
-func hostFill(to memory.Rect, pattern []byte) func(context.Context) error {
+// encoderOn returns an encoder that does each operation at once, on several cores if it is large.
+func (d *device) encoderOn(host backend.HostDevice) *backend.Encoder {
+	return &backend.Encoder{Info: &d.info, Emit: func(op *backend.Op) error { return host.TransferNow(context.Background(), op) }}
+}
+
+func (d *device) hostFill(to memory.Rect, pattern []byte) func(context.Context) error {
+	if host, ok := d.adapter.(backend.HostDevice); ok {
+		to.Host = nil // its address is the same, and the encoder may then copy within it
+		return func(context.Context) error { return d.encoderOn(host).Fill(to, pattern, memory.Region{}) }
+	}
 	return func(context.Context) error {
 		dst := hostBytes(to.Host, to.Size)
 		first := dst[:to.Width]

@@ -184,7 +184,7 @@ func (c *Command) copyDirectly(ctx context.Context, device backend.HostDevice, d
 	} else {
 		op.SetCopy(&slice, &r)
 	}
-	return device.CopyNow(ctx, op)
+	return device.TransferNow(ctx, op)
 }
 
 // remote is the device's side of a transfer. Its command holds the memory.

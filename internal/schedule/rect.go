@@ -68,7 +68,7 @@ func (view *Queue) Copy(to, from memory.Rect, element int) *Command {
 	case j.bytes == 0:
 		j.op.Kind = backend.Marker
 	case to.Host != nil && from.Host != nil: // drivers would do that on the calling thread
-		c.work.site, j.task = onHost, hostCopy(to, from)
+		c.work.site, j.task = onHost, q.hostCopy(to, from)
 	default:
 		j.op.SetCopy(&to, &from)
 		if from.Host != nil {
@@ -83,7 +83,10 @@ func (view *Queue) Copy(to, from memory.Rect, element int) *Command {
 	return view.commit(c, err)
 }
 
-func hostCopy(to, from memory.Rect) func(context.Context) error {
+func (d *device) hostCopy(to, from memory.Rect) func(context.Context) error {
+	if host, ok := d.adapter.(backend.HostDevice); ok {
+		return func(context.Context) error { return d.encoderOn(host).Copy(to, from) }
+	}
 	return func(context.Context) error {
 		dst, src := hostBytes(to.Host, to.Size), hostBytes(from.Host, from.Size)
 		for z := range to.Depth {

@@ -119,7 +119,7 @@ func fill(row, pattern []byte) {
 	}
 }
 
-func (d *device) CopyNow(ctx context.Context, op *backend.Op) error {
+func (d *device) TransferNow(ctx context.Context, op *backend.Op) error {
 	t := &transfer{ctx: ctx}
 	t.set(op)
 	return t.do(func() *team { return new(team) })

@@ -43,7 +43,7 @@ func TestTransfersInPieces(t *testing.T) {
 			}
 			copy(want[z*to.LayerPitch+y*to.Pitch:], values)
 		}
-		if err := new(device).CopyNow(t.Context(), &op); err != nil || !bytes.Equal(got, want) {
+		if err := new(device).TransferNow(t.Context(), &op); err != nil || !bytes.Equal(got, want) {
 			t.Fatalf("%+v is wrong: %v", op, err)
 		}
 	}
@@ -54,7 +54,7 @@ func TestACopyEndsWithItsContext(t *testing.T) {
 	cancel()
 	to, from := make([]byte, 4*pieceBytes), bytes.Repeat([]byte{1}, 4*pieceBytes)
 	op := backend.Op{Kind: backend.Copy, Dst: backend.Place{Host: unsafe.Pointer(&to[0])}, Src: backend.Place{Host: unsafe.Pointer(&from[0])}, Size: len(to)}
-	if err := new(device).CopyNow(ctx, &op); !errors.Is(err, context.Canceled) || bytes.Contains(to, []byte{1}) {
+	if err := new(device).TransferNow(ctx, &op); !errors.Is(err, context.Canceled) || bytes.Contains(to, []byte{1}) {
 		t.Errorf("the copy went on, and gave %v", err)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/internal/backend"
 )
 
 func isSoft(d *cuda.Device) bool { return d.Lib().Path() == "" }
@@ -38,8 +39,52 @@ func TestListedNamesOpen(t *testing.T) {
 			t.Errorf("%+v is listed, and is found as %+v, %v", entry.Info, found, err)
 		}
 	}
-	if last := entries[len(entries)-1]; last.Info.ID != "soft" {
-		t.Errorf("the last device is %s", last.Info.ID)
+	if last := entries[len(entries)-2:]; last[0].Info.ID != "cpu" || last[1].Info.ID != "soft" {
+		t.Errorf("the last devices are %s and %s", last[0].Info.ID, last[1].Info.ID)
+	}
+}
+
+func TestVagueNamesPreferWhatRunsGoKernels(t *testing.T) {
+	t.Setenv(Variable, "")
+	with := func(name string, info backend.Info, err error) backend.Runtime {
+		return backend.Runtime{Name: name, Devices: func() ([]*backend.Candidate, error) {
+			if err != nil {
+				return nil, err
+			}
+			return []*backend.Candidate{{Info: info}}, nil
+		}}
+	}
+	able, old := with("able", backend.Info{GPU: true, Features: backend.GoKernels}, nil), with("old", backend.Info{GPU: true}, nil)
+	host := with("host", backend.Info{Features: backend.GoKernels}, nil)
+	missing, broken := with("missing", backend.Info{}, cuda.ErrNoDriver), with("broken", backend.Info{}, errors.New("broken"))
+	for _, c := range []struct {
+		runtimes []backend.Runtime
+		want     [3]string // for "", for "any", and for package cuda's "any"; empty for an error
+	}{
+		{[]backend.Runtime{old, broken, able}, [3]string{"able:0", "able:0", "old:0"}},
+		{[]backend.Runtime{broken, old, host}, [3]string{"old:0", "cpu", "old:0"}},
+		{[]backend.Runtime{missing, host}, [3]string{"", "cpu", "soft"}},
+		{[]backend.Runtime{missing, broken}, [3]string{}},
+	} {
+		var got [3]string
+		for i, name := range []string{"", "any", "any"} {
+			if found, err := (choice{runtimes: c.runtimes, portable: i < 2}).find(name); err == nil {
+				got[i] = found.Info.ID
+			}
+		}
+		if got != c.want {
+			t.Errorf("got %q, want %q", got, c.want)
+		}
+	}
+}
+
+func TestTheCPUIsNoCUDADevice(t *testing.T) {
+	t.Setenv(Variable, " CPU ")
+	if c, err := Find(""); err != nil || c.Info.ID != "cpu" || c.Info.GPU {
+		t.Errorf("got %+v, %v", c, err)
+	}
+	if _, err := Open(""); !errors.Is(err, cuda.ErrNoDevice) || !strings.Contains(err.Error(), "no CUDA context") {
+		t.Errorf("got %v", err)
 	}
 }
 
