@@ -18,9 +18,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/examples/pipeline/filter"
 	"github.com/gustgpu/gust/gusttest"
+	"github.com/gustgpu/gust/internal/testing/standin"
 	"github.com/gustgpu/gust/trace"
 )
 
@@ -36,15 +36,21 @@ func noise[I draw.Image](picture I) I {
 	return picture
 }
 
+// The program compares every pixel with plain Go's.
+func TestOnEachAdapter(t *testing.T) {
+	standin.OnEachAdapter(t, func(t *testing.T, device string) {
+		t.Chdir(t.TempDir())
+		if err := run(t.Context(), io.Discard, device, "", "out.png", "timeline.html"); err != nil {
+			t.Error(err)
+		}
+	})
+}
+
 func TestSizes(t *testing.T) {
 	for _, size := range []image.Point{{1, 1}, {300, 1}, {1, 700}, {5, 32}, {5, 33}, {67, 131}, {9, 1025}} {
 		t.Run(fmt.Sprint(size.X, "x", size.Y), func(t *testing.T) {
 			src := noise(image.NewRGBA(image.Rectangle{Max: size}))
-			dev, err := gust.FromCUDA(gusttest.Context(t))
-			if err != nil {
-				t.Fatal(err)
-			}
-			defer dev.Close()
+			dev := gusttest.Device(t)
 			recorded := trace.New(nil)
 			defer recorded.Close()
 			result, timing, err := sharpen(t.Context(), dev, recorded, src)

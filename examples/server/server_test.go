@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/internal/testing/cudatest"
+	"github.com/gustgpu/gust/internal/testing/standin"
 )
 
 func testModel(t *testing.T) *model {
@@ -21,6 +23,14 @@ func TestProgram(t *testing.T) {
 	if err := run(&report, "any", "", 500); err != nil || !strings.Contains(report.String(), "answered") {
 		t.Errorf("%v, after\n%s", err, &report)
 	}
+}
+
+func TestOnEachAdapter(t *testing.T) {
+	standin.OnEachAdapter(t, func(t *testing.T, device string) {
+		if err := run(io.Discard, device, "", 40); err != nil {
+			t.Error(err)
+		}
+	})
 }
 
 // The weights are busy until every hurried request has timed out, some of them with

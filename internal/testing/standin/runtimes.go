@@ -42,6 +42,19 @@ func (r Runtime) InOwnProcess(t *testing.T, more ...string) bool {
 	return testenv.IsOwnProcess(t) || testenv.InOwnProcess(t, slices.Concat(r.Environment(t), more)...)
 }
 
+// OnEachAdapter runs test on the CPU, OpenCL, HIP and Level Zero, each in a process of its own where
+// that is the default device.
+func OnEachAdapter(t *testing.T, test func(t *testing.T, device string)) {
+	testenv.SkipUnderRace(t)
+	for _, r := range []Runtime{CPU, PoCL, HIP, LevelZero} {
+		t.Run(r.Name, func(t *testing.T) {
+			if r.InOwnProcess(t) {
+				test(t, r.Device)
+			}
+		})
+	}
+}
+
 func intel(t testing.TB) []string {
 	return []string{
 		"LD_LIBRARY_PATH=" + testenv.RuntimesPath(t, "intel/lib"),
