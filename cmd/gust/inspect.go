@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -18,7 +19,10 @@ import (
 	"github.com/gustgpu/gust/internal/compiler"
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/compiler/target"
+	"github.com/gustgpu/gust/internal/compiler/target/cfamily"
 	"github.com/gustgpu/gust/internal/compiler/target/nvptx"
+	"github.com/gustgpu/gust/internal/compiler/target/portable"
+	"github.com/gustgpu/gust/internal/compiler/target/spirv"
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
@@ -37,13 +41,16 @@ inside loops, and its registers if ptxas or a GPU can tell.
 
 Many kernels have special code for the usual launches, and general code for the others.
 The special code is shown, unless --general is given.`,
-		Example: "  gust inspect . Saxpy --target sm_90",
+		Example: "  gust inspect . Saxpy --target sm_90\n  gust inspect . Saxpy --target spirv | spirv-dis",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			gpu := firstGPU()
 			t, err := targetNamed(name, gpu)
 			if err != nil {
 				return err
+			}
+			if t != nil && t.Name == spirv.Language.Name && isTerminal(cmd.OutOrStdout()) {
+				return errors.New("SPIR-V is binary; send it to a file, or through spirv-dis")
 			}
 			k, err := compiler.Inspect(cmd.Context(), args[0], args[1])
 			if err != nil {
@@ -55,9 +62,22 @@ The special code is shown, unless --general is given.`,
 			return showLowered(cmd, k, t, general, gpu)
 		},
 	}
-	cmd.Flags().StringVar(&name, "target", "", "ir, or an architecture such as sm_80 or sm_90a (default: the first GPU's, or else "+usualTarget+")")
+	cmd.Flags().StringVar(&name, "target", "", "ir, opencl, hip, spirv, or an architecture such as sm_80 or sm_90a (default: the first GPU's, or else "+usualTarget+")")
 	cmd.Flags().BoolVar(&general, "general", false, "show the general code")
 	return cmd
+}
+
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	if !ok {
+		return false
+	}
+	info, err := file.Stat()
+	if err != nil || info.Mode()&os.ModeCharDevice == 0 {
+		return false
+	}
+	null, err := os.Stat(os.DevNull)
+	return err != nil || !os.SameFile(info, null)
 }
 
 // firstGPU returns nil if there is none that runs Go kernels.
@@ -80,7 +100,11 @@ func targetNamed(name string, gpu *cuda.Device) (*target.Target, error) {
 	}
 	name = strings.ToLower(cmp.Or(name, usualTarget))
 	names := []string{"ir"}
-	for _, t := range nvptx.Targets() {
+	var targets []*target.Target
+	for _, language := range []*portable.Language{cfamily.OpenCL, cfamily.HIP, spirv.Language} {
+		targets = append(targets, portable.UsualGPU.Target(language))
+	}
+	for _, t := range append(targets, nvptx.Targets()...) {
 		if t.Name == name {
 			return t, nil
 		}
@@ -103,7 +127,7 @@ func showIR(cmd *cobra.Command, k *program.Kernel) error {
 }
 
 func showLowered(cmd *cobra.Command, k *program.Kernel, t *target.Target, general bool, gpu *cuda.Device) error {
-	lowered, err := t.Lower(k, nil)
+	lowered, explained, err := t.Explain(k)
 	if err != nil {
 		return err
 	}
@@ -114,12 +138,15 @@ func showLowered(cmd *cobra.Command, k *program.Kernel, t *target.Target, genera
 			shown = lowered.Special
 		}
 	}
-	for _, remark := range target.Remarks(shown.Func) {
+	for _, remark := range explained[shown.Func] {
 		fmt.Fprintln(remarks, remark)
 	}
-	if gpu != nil && targetOf(gpu).Name == t.Name {
+	switch {
+	case !strings.HasPrefix(t.Name, "sm_"):
+		fmt.Fprintln(remarks, "The code is for a GPU that has float64 and exact float32 arithmetic. A launch writes it for the device in hand.")
+	case gpu != nil && targetOf(gpu).Name == t.Name:
 		err = askGPU(remarks, gpu, shown.Code, k.Symbol)
-	} else {
+	default:
 		err = askAssembler(cmd.Context(), remarks, t, shown.Code)
 	}
 	if err != nil {

@@ -4,15 +4,36 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/compiler/opt"
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
-// Remarks returns what someone who tunes a kernel would want to know of its code, a sentence each.
-func Remarks(f *ir.Func) []string {
-	remarks := []string{fmt.Sprintf("A block takes %d bytes of static shared memory, and a thread %d bytes of local memory.", f.Bytes(ir.Shared), f.Bytes(ir.Private))}
+// Explain is [Target.Lower] without variables. It also returns, for the function of each version, what
+// someone who tunes the kernel would want to know of its code, a sentence each.
+func (t *Target) Explain(k *program.Kernel) (*Lowered, map[*ir.Func][]string, error) {
+	var lock sync.Mutex
+	remarks := make(map[*ir.Func][]string)
+	note := func(find func(*ir.Func) []string) []opt.Pass {
+		return []opt.Pass{{Name: "explain", Run: func(f *ir.Func) {
+			lock.Lock()
+			defer lock.Unlock()
+			remarks[f] = append(find(f), remarks[f]...)
+		}}}
+	}
+	explaining := *t
+	explaining.Final = slices.Concat(note(remarksOnCode), t.Final, note(remarksOnMemory))
+	lowered, err := explaining.Lower(k, nil)
+	return lowered, remarks, err
+}
+
+func remarksOnMemory(f *ir.Func) []string {
+	return []string{fmt.Sprintf("A block takes %d bytes of static shared memory, and a thread %d bytes of local memory.", f.Bytes(ir.Shared), f.Bytes(ir.Private))}
+}
+
+func remarksOnCode(f *ir.Func) (remarks []string) {
 	add := func(at *ir.Origin, format string, args ...any) {
 		text := fmt.Sprintf(format, args...)
 		if at != nil && at.Place != nil {

@@ -18,6 +18,7 @@ type Target struct {
 	Limits ir.Limits
 	Early  []opt.Pass // run once
 	Late   []opt.Pass // run for each version of the code
+	Final  []opt.Pass // run after those, if the emitter cannot take checks and variables as they are
 	// Refuse, unless it is nil, returns why the device cannot run f, which has had the early passes.
 	Refuse func(f *ir.Func) error
 	// GeneralOnly says that special code is not worth its time in the device's compiler.
@@ -60,7 +61,7 @@ func (t *Target) Lower(k *program.Kernel, variables *program.Snapshot) (lowered 
 		}
 	}
 	if t.GeneralOnly {
-		opt.Run(f, t.Late...)
+		t.finish(f)
 		return &Lowered{General: Version{f, t.Emit(f, k)}}, nil
 	}
 
@@ -73,16 +74,21 @@ func (t *Target) Lower(k *program.Kernel, variables *program.Snapshot) (lowered 
 		defer t.survive(&specialErr)
 		opt.Assume(assuming)
 		opt.Run(assuming, opt.Prove)
-		opt.Run(assuming, t.Late...)
+		t.finish(assuming)
 		if cost(assuming) < worthwhile*<-generalCost {
 			special = &Version{assuming, t.Emit(assuming, k)}
 		}
 	})
-	opt.Run(f, t.Late...)
+	t.finish(f)
 	generalCost <- cost(f)
 	general := Version{f, t.Emit(f, k)}
 	both.Wait()
 	return &Lowered{general, special}, specialErr
+}
+
+func (t *Target) finish(f *ir.Func) {
+	opt.Run(f, t.Late...)
+	opt.Run(f, t.Final...)
 }
 
 // worthwhile is the share of the general code's cost that special code must stay under, since the
