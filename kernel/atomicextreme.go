@@ -7,9 +7,6 @@ import (
 
 // AtomicMin sets *p to min(*p, v) and returns the old value. As with Go's min, -0 is less than
 // 0, and the result is NaN if either number is.
-//
-// There is one exception to its being atomic. If another function, such as [AtomicStore], puts
-// a NaN there during the call, the NaN can be missing from *p until the call returns.
 func AtomicMin[T Number](p *T, v T) (old T) {
 	switch {
 	case isFloat[T]():
@@ -33,39 +30,57 @@ func AtomicMax[T Number](p *T, v T) (old T) {
 
 // atomicFloatExtreme is the minimum of floats if least is true, and otherwise the maximum.
 //
-// It works on the bits as integers, where a loop of compare-and-swap would take quadratic time on
-// sorted data. In that order a NaN lies beyond the infinity of its sign, so a NaN of one sign
-// wins against every number, and one of the other sign loses and must be kept from being replaced.
+// It takes compare-and-swap, since no order of the bits as integers lets the NaNs of both signs win.
+// If all the threads that lose a swap tried again at once, the least improvement could win each
+// round, and sorted data would take quadratic time. So they go in the order of their gains: a thread
+// tries again once its gain reaches a bar, which it lowers each time that it looks.
 func atomicFloatExtreme[T Number](p *T, v T, least bool) (old T) {
-	old = AtomicLoad(p)
-	if isNaN(old) || least && old < v || !least && old > v {
-		return old
+	bar := uint64(0)
+	for old = AtomicLoad(p); ; {
+		from, to := standing(old, least), standing(v, least)
+		if to <= from {
+			return old
+		}
+		if to-from < bar {
+			old, bar = AtomicLoad(p), bar/4
+			continue
+		}
+		seen := AtomicCompareAndSwap(p, old, v)
+		if bitsOf(seen) == bitsOf(old) {
+			return old
+		}
+		old = seen
+		if bar == 0 {
+			bar = 1 << 62
+		}
 	}
-	if isNaN(v) {
-		v = nan[T](least)
-	}
-	old = atomicByBits(p, v, least)
-	if isNaN(old) {
-		atomicByBits(p, nan[T](least), least)
-	}
-	return old
 }
 
-// atomicByBits relies on the bits of a float growing with its magnitude.
-func atomicByBits[T Number](p *T, v T, least bool) (old T) {
-	negative := hasSignBit(v)
+// standing orders floats by how they fare in a minimum or a maximum. All NaNs stand highest.
+func standing[T Number](x T, least bool) uint64 {
+	const sign = 1 << 63
+	bits := bitsOf(x)
+	if least {
+		bits ^= sign
+	}
 	switch {
-	case least && negative:
-		return atomicMaxUnsigned(p, v)
-	case least:
-		return atomicMinSigned(p, v)
-	case negative:
-		return atomicMinUnsigned(p, v)
+	case isNaN(x):
+		return math.MaxUint64
+	case bits&sign != 0:
+		return ^bits
 	}
-	return atomicMaxSigned(p, v)
+	return bits | sign
 }
 
-// These four compare the bits of any number as an integer.
+// bitsOf returns the bits of a float of either size, with its sign in the highest.
+func bitsOf[T Number](x T) uint64 {
+	if unsafe.Sizeof(x) == 4 {
+		return uint64(math.Float32bits(float32(x))) << 32
+	}
+	return math.Float64bits(float64(x))
+}
+
+// These four are called only for integers.
 func atomicMinSigned[T Number](p *T, v T) T   { return onDevice[T]("AtomicMin", p, v) }
 func atomicMinUnsigned[T Number](p *T, v T) T { return onDevice[T]("AtomicMin", p, v) }
 func atomicMaxSigned[T Number](p *T, v T) T   { return onDevice[T]("AtomicMax", p, v) }

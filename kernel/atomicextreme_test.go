@@ -72,13 +72,48 @@ func findBounds(x []float32, bounds *[2]float32) {
 	kernel.AtomicMax(&bounds[1], *greatest)
 }
 
+// In each element, one thread stores a NaN while the others lower the value. Whoever comes after that must see a NaN.
+//
+//gust:kernel
+func lowerBesideNaN(x []float32, lost *int32) {
+	p, lane := &x[kernel.Block().X], kernel.Thread().X
+	if lane == 32 {
+		kernel.AtomicStore(p, float32(math.NaN()))
+		for range 50 {
+			if seen := kernel.AtomicLoad(p); !math.IsNaN(float64(seen)) {
+				kernel.AtomicAdd(lost, 1)
+			}
+		}
+		return
+	}
+	for i := range 20 {
+		kernel.AtomicMin(p, -float32(64*i+lane))
+	}
+}
+
+func TestAtomicMinNeverHidesANaN(t *testing.T) {
+	q := newQueue(t, nil)
+	x, lost := upload(t, q, make([]float32, 16)...), upload(t, q, int32(0))
+	check(t, run(t, q, launch.Grid(16).Block(64), lowerBesideNaNCall(x, lost)))
+	if n := download(t, q, lost)[0]; n != 0 {
+		t.Errorf("a stored NaN was missing %d times", n)
+	}
+}
+
 func TestAtomicExtremesUnderContention(t *testing.T) {
 	q, random := newQueue(t, nil), rand.New(rand.NewPCG(1, 2))
 	x := make([]float32, 3000)
 	for i := range x {
 		x[i] = float32(random.NormFloat64())
 	}
-	for _, planted := range []float64{0, math.NaN(), math.Copysign(math.NaN(), -1)} {
+	for round, planted := range []float64{0, math.NaN(), math.Copysign(math.NaN(), -1), 0, 0} {
+		switch round {
+		case 3:
+			x[777] = 0
+			slices.Sort(x)
+		case 4:
+			slices.Reverse(x)
+		}
 		x[777] = float32(planted)
 		bounds := upload(t, q, [2]float32{})
 		check(t, run(t, q, launch.Grid(5).Block(96), findBoundsCall(upload(t, q, x...), bounds)))

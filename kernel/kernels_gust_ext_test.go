@@ -199,9 +199,17 @@ func litterCall() launch.Call {
 // If this does not compile, run gust build again.
 var _ func() = litter
 
+// lowerBesideNaNCall returns a call of the kernel [lowerBesideNaN], for a stream, a graph or a queue.
+func lowerBesideNaNCall(x launch.Span[float32], lost launch.Span[int32]) launch.Call {
+	return gustTestKernels.Call(24, x, lost)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]float32, *int32) = lowerBesideNaN
+
 // manyCall returns a call of the kernel [many], for a stream, a graph or a queue.
 func manyCall(a launch.Span[int64], b launch.Span[int64], c launch.Span[int64], d launch.Span[int64], e launch.Span[int64], f launch.Span[int64], g launch.Span[int64], h launch.Span[int64], i launch.Span[int64], table [20]int64, last launch.Span[int64]) launch.Call {
-	return gustTestKernels.Call(24, a, b, c, d, e, f, g, h, i, table, last)
+	return gustTestKernels.Call(25, a, b, c, d, e, f, g, h, i, table, last)
 }
 
 // If this does not compile, run gust build again.
@@ -209,7 +217,7 @@ var _ func([]int64, []int64, []int64, []int64, []int64, []int64, []int64, []int6
 
 // mutterCall returns a call of the kernel [mutter], for a stream, a graph or a queue.
 func mutterCall(x launch.Span[int32], loud bool) launch.Call {
-	return gustTestKernels.Call(25, x, loud)
+	return gustTestKernels.Call(26, x, loud)
 }
 
 // If this does not compile, run gust build again.
@@ -217,7 +225,7 @@ var _ func([]int32, bool) = mutter
 
 // placesCall returns a call of the kernel [places], for a stream, a graph or a queue.
 func placesCall(out launch.Span[[5]kernel.Dim]) launch.Call {
-	return gustTestKernels.Call(26, out)
+	return gustTestKernels.Call(27, out)
 }
 
 // If this does not compile, run gust build again.
@@ -225,7 +233,7 @@ var _ func([][5]kernel.Dim) = places
 
 // pokeCall returns a call of the kernel [poke], for a stream, a graph or a queue.
 func pokeCall(x launch.Span[int32], at int) launch.Call {
-	return gustTestKernels.Call(27, x, at)
+	return gustTestKernels.Call(28, x, at)
 }
 
 // If this does not compile, run gust build again.
@@ -233,7 +241,7 @@ var _ func([]int32, int) = poke
 
 // readBesideZeroedCall returns a call of the kernel [readBesideZeroed], for a stream, a graph or a queue.
 func readBesideZeroedCall(out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(28, out)
+	return gustTestKernels.Call(29, out)
 }
 
 // If this does not compile, run gust build again.
@@ -241,7 +249,7 @@ var _ func(*int32) = readBesideZeroed
 
 // readDynamicCall returns a call of the kernel [readDynamic], for a stream, a graph or a queue.
 func readDynamicCall(out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(29, out)
+	return gustTestKernels.Call(30, out)
 }
 
 // If this does not compile, run gust build again.
@@ -249,7 +257,7 @@ var _ func(*int32) = readDynamic
 
 // readInBothWaysCall returns a call of the kernel [readInBothWays], for a stream, a graph or a queue.
 func readInBothWaysCall(out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(30, out)
+	return gustTestKernels.Call(31, out)
 }
 
 // If this does not compile, run gust build again.
@@ -257,7 +265,7 @@ var _ func(*int32) = readInBothWays
 
 // readPerCallCall returns a call of the kernel [readPerCall], for a stream, a graph or a queue.
 func readPerCallCall(out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(31, out)
+	return gustTestKernels.Call(32, out)
 }
 
 // If this does not compile, run gust build again.
@@ -265,7 +273,7 @@ var _ func(*int32) = readPerCall
 
 // readStaticCall returns a call of the kernel [readStatic], for a stream, a graph or a queue.
 func readStaticCall(out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(32, out)
+	return gustTestKernels.Call(33, out)
 }
 
 // If this does not compile, run gust build again.
@@ -285,7 +293,7 @@ func _[T kernel.Number]() {
 
 // stumbleCall returns a call of the kernel [stumble], for a stream, a graph or a queue.
 func stumbleCall(steps launch.Span[int], out launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(33, steps, out)
+	return gustTestKernels.Call(34, steps, out)
 }
 
 // If this does not compile, run gust build again.
@@ -293,7 +301,7 @@ var _ func([]int, []int32) = stumble
 
 // sumByHandCall returns a call of the kernel [sumByHand], for a stream, a graph or a queue.
 func sumByHandCall(x launch.Span[int32], total launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(34, x, total)
+	return gustTestKernels.Call(35, x, total)
 }
 
 // If this does not compile, run gust build again.
@@ -301,7 +309,7 @@ var _ func([]int32, *int32) = sumByHand
 
 // sumByIteratorCall returns a call of the kernel [sumByIterator], for a stream, a graph or a queue.
 func sumByIteratorCall(x launch.Span[int32], total launch.Span[int32]) launch.Call {
-	return gustTestKernels.Call(35, x, total)
+	return gustTestKernels.Call(36, x, total)
 }
 
 // If this does not compile, run gust build again.
@@ -309,7 +317,7 @@ var _ func([]int32, *int32) = sumByIterator
 
 // sumOftenCall returns a call of the kernel [sumOften], for a stream, a graph or a queue.
 func sumOftenCall(sums launch.Span[[9]float32]) launch.Call {
-	return gustTestKernels.Call(36, sums)
+	return gustTestKernels.Call(37, sums)
 }
 
 // If this does not compile, run gust build again.
@@ -317,7 +325,7 @@ var _ func([][9]float32) = sumOften
 
 // sumUpToCall returns a call of the kernel [sumUpTo], for a stream, a graph or a queue.
 func sumUpToCall(out launch.Span[int32], limit int32) launch.Call {
-	return gustTestKernels.Call(37, out, limit)
+	return gustTestKernels.Call(38, out, limit)
 }
 
 // If this does not compile, run gust build again.
@@ -325,7 +333,7 @@ var _ func([]int32, int32) = sumUpTo
 
 // swapParcelsCall returns a call of the kernel [swapParcels], for a stream, a graph or a queue.
 func swapParcelsCall(all launch.Span[parcels]) launch.Call {
-	return gustTestKernels.Call(38, all)
+	return gustTestKernels.Call(39, all)
 }
 
 // If this does not compile, run gust build again.
@@ -333,7 +341,7 @@ var _ func([]parcels) = swapParcels
 
 // takeTicketCall returns a call of the kernel [takeTicket], for a stream, a graph or a queue.
 func takeTicketCall(counter launch.Span[float32], tickets launch.Span[float32]) launch.Call {
-	return gustTestKernels.Call(39, counter, tickets)
+	return gustTestKernels.Call(40, counter, tickets)
 }
 
 // If this does not compile, run gust build again.
@@ -341,15 +349,15 @@ var _ func(*float32, []float32) = takeTicket
 
 // talliesCall returns a call of the kernel [tallies], for a stream, a graph or a queue.
 func talliesCall(global launch.Span[tally], copied launch.Span[tally]) launch.Call {
-	return gustTestKernels.Call(40, global, copied)
+	return gustTestKernels.Call(41, global, copied)
 }
 
 // If this does not compile, run gust build again.
 var _ func(*tally, *tally) = tallies
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x69ba6f8e1d
-lines 232 234 235 240 88 130 132 123 133 127 125 59 112 113 114 212 214 215 216 217 219 220 96 97 98 99 101 102 100 101 102 105 62 64 65 66 39 40 41 75 76 77 78 79 197 199 200 13 14 15 168 169 16 17 21 23 24 277 65 66 67 58 42 43 45 46 44 59 42 43 45 46 44 60 61 41 43 48 27 28 29 30 32 27 28 29 30 32 27 28 29 30 32 49 27 28 29 30 32 47 44 34 35 36 23 25 26 27 28 29 24 101 103 104 106 107 105 65 67 68 69 71 72 55 56 41 59 60 63 36 64 65 19 20 22 66 19 20 22 67 68 19 20 22 69 19 20 22 70 19 20 22 71 72 19 20 22 206 207 208 209 19 20 21 22 214 215 272 273 275 17 18 19 20 21 22 90 91 87 95 96 84 81 129 130 132 133 134 135 34 36 37 39 25 27 28 30 143 144 41 146 175 176 41 177 178 40 41 42 43 44 45 46 52 53 61 63 64 65 67 68 69 43 44 45 46 47 48 49 50 51 52 53 71 72 43 44 45 46 47 48 49 50 51 52 53 74 75 76 22 23 24 16 22 23 24 16
+id 0xf4e63a73
+lines 232 234 235 240 88 130 132 123 133 127 125 59 112 113 114 212 214 215 216 217 219 220 96 97 98 99 101 102 100 101 102 105 62 64 65 66 39 40 41 75 76 77 78 79 197 199 200 13 14 15 168 169 16 17 21 23 24 277 65 66 67 58 42 43 45 46 44 59 42 43 45 46 44 60 61 41 43 48 27 28 29 30 32 27 28 29 30 32 27 28 29 30 32 49 27 28 29 30 32 47 44 34 35 36 23 25 26 27 28 29 24 101 103 104 106 107 105 65 67 68 69 71 72 55 56 41 59 60 63 36 64 65 19 20 22 66 19 20 22 67 68 19 20 22 69 19 20 22 70 19 20 22 71 72 19 20 22 206 207 208 209 19 20 21 22 78 79 80 81 83 84 90 214 215 272 273 275 17 18 19 20 21 22 90 91 87 95 96 84 81 129 130 132 133 134 135 34 36 37 39 25 27 28 30 143 144 41 146 175 176 41 177 178 40 41 42 43 44 45 46 52 53 61 63 64 65 67 68 69 43 44 45 46 47 48 49 50 51 52 53 71 72 43 44 45 46 47 48 49 50 51 52 53 74 75 76 22 23 24 16 22 23 24 16
 package "github.com/gustgpu/gust/kernel_test"
 declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "Best" 0xe8b9269fa50f6761
 declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "candidate" 0xd55ad4479e50b2e9
@@ -401,6 +409,7 @@ declaration "github.com/gustgpu/gust/kernel_test" "launch_test.go" "celsius" 0x3
 declaration "github.com/gustgpu/gust/kernel_test" "launch_test.go" "gather" 0xa22cf0f2920fc710
 declaration "github.com/gustgpu/gust/kernel_test" "launch_test.go" "settings" 0xd71fc2738b82e064
 declaration "github.com/gustgpu/gust/kernel_test" "shared_test.go" "litter" 0x6eaed435fceea28
+declaration "github.com/gustgpu/gust/kernel_test" "atomicextreme_test.go" "lowerBesideNaN" 0xcd862f568d9b1b97
 declaration "github.com/gustgpu/gust/kernel_test" "launch_test.go" "many" 0xf7280c75b97f3c43
 declaration "github.com/gustgpu/gust/kernel_test" "failure_test.go" "mutter" 0xd0c8a586cd809a0
 declaration "github.com/gustgpu/gust/kernel_test" "device_test.go" "places" 0xad419d6801ed9fe8
@@ -3584,10 +3593,10 @@ b0
 	v13 i64 = mul v7 v9
 	v14 i64 = add v11 v13
 	goto b1
-b1 from b0 b32
-	v15 i64 = phi v14 v50
+b1 from b0 b36
+	v15 i64 = phi v14 v86
 	v16 bool = lts v15 v1
-	if v16 b2 b33
+	if v16 b2 b43
 b2 from b1
 	v17 bool = ne v2 0:ptr @2
 	check !0 v17
@@ -3595,147 +3604,233 @@ b2 from b1
 	v19 ptr = offset v0 v18
 	v20 f32 = load f32 v19
 	v21 f32 = atomic f32 load v2
-	v22 bool = feq v21 v21
-	if v22 b3 b15
-b3 from b2
-	v23 bool = flt v21 v20
-	if v23 b4 b5
+	goto b3
+b3 from b2 b16 b42 b41
+	v22 f32 = phi v21 v47 v49 v49
+	v23 i64 = phi 0:i64 v48 v23 4611686018427387904:i64
+	v24 i32 = bitcast v22
+	v25 i64 = zext v24
+	v26 i64 = shl v25 32:i32
+	v27 i64 = xor v26 -9223372036854775808:i64
+	v28 bool = feq v22 v22
+	if v28 b4 b7
 b4 from b3
-	goto b16
-b5 from b3
-	v24 bool = feq v20 v20
-	if v24 b6 b7
-b6 from b5
+	v29 i64 = and v27 -9223372036854775808:i64
+	v30 bool = ne v29 0:i64
+	if v30 b5 b6
+b5 from b4
+	v31 i64 = xor v26 9223372036854775807:i64
 	goto b8
-b7 from b5
+b6 from b4
+	v32 i64 = or v27 -9223372036854775808:i64
 	goto b8
-b8 from b6 b7
-	v25 f32 = phi v20 0xffffffff:f32
-	v26 i32 = bitcast v25
-	v27 bool = lts v26 0:i32
-	if v27 b9 b10
+b7 from b3
+	goto b8
+b8 from b7 b5 b6
+	v33 i64 = phi -1:i64 v31 v32
+	v34 i32 = bitcast v20
+	v35 i64 = zext v34
+	v36 i64 = shl v35 32:i32
+	v37 i64 = xor v36 -9223372036854775808:i64
+	v38 bool = feq v20 v20
+	if v38 b9 b12
 b9 from b8
-	v28 i32 = atomic i32 maxu v2 v26
-	v29 f32 = bitcast v28
-	goto b11
-b10 from b8
-	v30 i32 = atomic i32 mins v2 v26
-	v31 f32 = bitcast v30
-	goto b11
-b11 from b9 b10
-	v32 f32 = phi v29 v31
-	v33 bool = feq v32 v32
-	if v33 b12 b13
-b12 from b11
-	goto b14
-b13 from b11
-	v34 i32 = atomic i32 maxu v2 -1:i32
-	goto b14
-b14 from b12 b13
-	goto b17
-b15 from b2
-	goto b16
-b16 from b15 b4
-	goto b17
-b17 from b16 b14
-	v35 f32 = load f32 v19 @3
-	v36 f32 = atomic f32 load v3
-	v37 bool = feq v36 v36
-	if v37 b18 b30
+	v39 i64 = and v37 -9223372036854775808:i64
+	v40 bool = ne v39 0:i64
+	if v40 b10 b11
+b10 from b9
+	v41 i64 = xor v36 9223372036854775807:i64
+	goto b13
+b11 from b9
+	v42 i64 = or v37 -9223372036854775808:i64
+	goto b13
+b12 from b8
+	goto b13
+b13 from b12 b10 b11
+	v43 i64 = phi -1:i64 v41 v42
+	v44 bool = leu v43 v33
+	if v44 b14 b15
+b14 from b13
+	goto b19
+b15 from b13
+	v45 i64 = sub v43 v33
+	v46 bool = ltu v45 v23
+	if v46 b16 b17
+b16 from b15
+	v47 f32 = atomic f32 load v2
+	v48 i64 = shru v23 2:i32
+	goto b3
+b17 from b15
+	v49 f32 = atomic f32 cas v2 v22 v20
+	v50 i32 = bitcast v49
+	v51 i64 = zext v50
+	v52 i64 = shl v51 32:i32
+	v53 bool = eq v26 v52
+	if v53 b18 b40
 b18 from b17
-	v38 bool = flt v35 v36
-	if v38 b19 b20
-b19 from b18
-	goto b31
-b20 from b18
-	v39 bool = feq v35 v35
-	if v39 b21 b22
+	goto b19
+b19 from b14 b18
+	v54 f32 = load f32 v19 @3
+	v55 f32 = atomic f32 load v3
+	goto b20
+b20 from b19 b33 b39 b38
+	v56 f32 = phi v55 v79 v81 v81
+	v57 i64 = phi 0:i64 v80 v57 4611686018427387904:i64
+	v58 i32 = bitcast v56
+	v59 i64 = zext v58
+	v60 i64 = shl v59 32:i32
+	v61 bool = feq v56 v56
+	if v61 b21 b24
 b21 from b20
-	goto b23
-b22 from b20
-	goto b23
-b23 from b21 b22
-	v40 f32 = phi v35 0x7fffffff:f32
-	v41 i32 = bitcast v40
-	v42 bool = lts v41 0:i32
-	if v42 b24 b25
-b24 from b23
-	v43 i32 = atomic i32 minu v3 v41
-	v44 f32 = bitcast v43
-	goto b26
-b25 from b23
-	v45 i32 = atomic i32 maxs v3 v41
-	v46 f32 = bitcast v45
-	goto b26
-b26 from b24 b25
-	v47 f32 = phi v44 v46
-	v48 bool = feq v47 v47
-	if v48 b27 b28
+	v62 i64 = and v60 -9223372036854775808:i64
+	v63 bool = ne v62 0:i64
+	if v63 b22 b23
+b22 from b21
+	v64 i64 = xor v60 -1:i64
+	goto b25
+b23 from b21
+	v65 i64 = or v60 -9223372036854775808:i64
+	goto b25
+b24 from b20
+	goto b25
+b25 from b24 b22 b23
+	v66 i64 = phi -1:i64 v64 v65
+	v67 i32 = bitcast v54
+	v68 i64 = zext v67
+	v69 i64 = shl v68 32:i32
+	v70 bool = feq v54 v54
+	if v70 b26 b29
+b26 from b25
+	v71 i64 = and v69 -9223372036854775808:i64
+	v72 bool = ne v71 0:i64
+	if v72 b27 b28
 b27 from b26
-	goto b29
+	v73 i64 = xor v69 -1:i64
+	goto b30
 b28 from b26
-	v49 i32 = atomic i32 maxs v3 2147483647:i32
-	goto b29
-b29 from b27 b28
-	goto b32
-b30 from b17
-	goto b31
-b31 from b30 b19
-	goto b32
-b32 from b31 b29
-	v50 i64 = add v12 v15 @1
-	goto b1
-b33 from b1
-	barrier @4
-	v51 bool = ne v2 0:ptr @5
-	check !1 v51
-	v52 ptr = offset v2 4:i64
-	v53 f32 = load f32 v3
-	v54 f32 = atomic f32 load v52
-	v55 bool = feq v54 v54
-	if v55 b34 b46
-b34 from b33
-	v56 bool = flt v53 v54
-	if v56 b35 b36
+	v74 i64 = or v69 -9223372036854775808:i64
+	goto b30
+b29 from b25
+	goto b30
+b30 from b29 b27 b28
+	v75 i64 = phi -1:i64 v73 v74
+	v76 bool = leu v75 v66
+	if v76 b31 b32
+b31 from b30
+	goto b36
+b32 from b30
+	v77 i64 = sub v75 v66
+	v78 bool = ltu v77 v57
+	if v78 b33 b34
+b33 from b32
+	v79 f32 = atomic f32 load v3
+	v80 i64 = shru v57 2:i32
+	goto b20
+b34 from b32
+	v81 f32 = atomic f32 cas v3 v56 v54
+	v82 i32 = bitcast v81
+	v83 i64 = zext v82
+	v84 i64 = shl v83 32:i32
+	v85 bool = eq v60 v84
+	if v85 b35 b37
 b35 from b34
-	goto b47
-b36 from b34
-	v57 bool = feq v53 v53
-	if v57 b37 b38
-b37 from b36
-	goto b39
-b38 from b36
-	goto b39
-b39 from b37 b38
-	v58 f32 = phi v53 0x7fffffff:f32
-	v59 i32 = bitcast v58
-	v60 bool = lts v59 0:i32
-	if v60 b40 b41
-b40 from b39
-	v61 i32 = atomic i32 minu v52 v59
-	v62 f32 = bitcast v61
-	goto b42
-b41 from b39
-	v63 i32 = atomic i32 maxs v52 v59
-	v64 f32 = bitcast v63
-	goto b42
-b42 from b40 b41
-	v65 f32 = phi v62 v64
-	v66 bool = feq v65 v65
-	if v66 b43 b44
-b43 from b42
-	goto b45
-b44 from b42
-	v67 i32 = atomic i32 maxs v52 2147483647:i32
-	goto b45
-b45 from b43 b44
-	goto b48
-b46 from b33
-	goto b47
-b47 from b46 b35
-	goto b48
-b48 from b47 b45
+	goto b36
+b36 from b31 b35
+	v86 i64 = add v12 v15 @1
+	goto b1
+b37 from b34
+	v87 bool = eq v57 0:i64 @3
+	if v87 b38 b39
+b38 from b37
+	goto b20
+b39 from b37
+	goto b20
+b40 from b17
+	v88 bool = eq v23 0:i64 @2
+	if v88 b41 b42
+b41 from b40
+	goto b3
+b42 from b40
+	goto b3
+b43 from b1
+	barrier @4
+	v89 bool = ne v2 0:ptr @5
+	check !1 v89
+	v90 ptr = offset v2 4:i64
+	v91 f32 = load f32 v3
+	v92 f32 = atomic f32 load v90
+	goto b44
+b44 from b43 b57 b63 b62
+	v93 f32 = phi v92 v116 v118 v118
+	v94 i64 = phi 0:i64 v117 v94 4611686018427387904:i64
+	v95 i32 = bitcast v93
+	v96 i64 = zext v95
+	v97 i64 = shl v96 32:i32
+	v98 bool = feq v93 v93
+	if v98 b45 b48
+b45 from b44
+	v99 i64 = and v97 -9223372036854775808:i64
+	v100 bool = ne v99 0:i64
+	if v100 b46 b47
+b46 from b45
+	v101 i64 = xor v97 -1:i64
+	goto b49
+b47 from b45
+	v102 i64 = or v97 -9223372036854775808:i64
+	goto b49
+b48 from b44
+	goto b49
+b49 from b48 b46 b47
+	v103 i64 = phi -1:i64 v101 v102
+	v104 i32 = bitcast v91
+	v105 i64 = zext v104
+	v106 i64 = shl v105 32:i32
+	v107 bool = feq v91 v91
+	if v107 b50 b53
+b50 from b49
+	v108 i64 = and v106 -9223372036854775808:i64
+	v109 bool = ne v108 0:i64
+	if v109 b51 b52
+b51 from b50
+	v110 i64 = xor v106 -1:i64
+	goto b54
+b52 from b50
+	v111 i64 = or v106 -9223372036854775808:i64
+	goto b54
+b53 from b49
+	goto b54
+b54 from b53 b51 b52
+	v112 i64 = phi -1:i64 v110 v111
+	v113 bool = leu v112 v103
+	if v113 b55 b56
+b55 from b54
+	goto b60
+b56 from b54
+	v114 i64 = sub v112 v103
+	v115 bool = ltu v114 v94
+	if v115 b57 b58
+b57 from b56
+	v116 f32 = atomic f32 load v90
+	v117 i64 = shru v94 2:i32
+	goto b44
+b58 from b56
+	v118 f32 = atomic f32 cas v90 v93 v91
+	v119 i32 = bitcast v118
+	v120 i64 = zext v119
+	v121 i64 = shl v120 32:i32
+	v122 bool = eq v97 v121
+	if v122 b59 b61
+b59 from b58
+	goto b60
+b60 from b55 b59
 	end
+b61 from b58
+	v123 bool = eq v94 0:i64
+	if v123 b62 b63
+b62 from b61
+	goto b44
+b63 from b61
+	goto b44
 kernel "fold" "go_fold"
 reaches 36 37 38 39 40 41 42 43 44 45
 param "threads" slice composite 608 16 write
@@ -6956,8 +7051,154 @@ b2 from b1
 	goto b1
 b3 from b1
 	end
-kernel "many" "go_many"
+kernel "lowerBesideNaN" "go_lowerBesideNaN"
 reaches 50
+param "x" slice float32 4 4 write
+param "lost" pointer int32 4 4 write
+place "atomicextreme_test.go" "lowerBesideNaN"
+place "atomicextreme_test.go" "lowerBesideNaN"
+place "atomicextreme_test.go" "lowerBesideNaN"
+place "atomicextreme_test.go" "lowerBesideNaN"
+place "atomicextreme_test.go" "lowerBesideNaN"
+place "atomicextreme_test.go" "lowerBesideNaN"
+place "atomicextreme_test.go" "lowerBesideNaN"
+site fault @1 "index out of range [%d] with length %d" "ii"
+site fault @5 "nil pointer dereference" ""
+code
+$0 global "x" 0 4 param 0
+$1 global "lost" 0 4 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i32 = place block.x
+	v4 i64 = zext v3
+	v5 i32 = place thread.x
+	v6 i64 = zext v5
+	v7 bool = ltu v4 v1 @1
+	check !0 v7 v4 v1
+	v8 i64 = mul v4 4:i64
+	v9 ptr = offset v0 v8
+	v10 bool = eq v6 32:i64 @2
+	if v10 b1 b8
+b1 from b0
+	v11 f32 = fconv 0x7ff8000000000001:f64 @3
+	v12 f32 = atomic f32 store v9 v11
+	goto b2
+b2 from b1 b6
+	v13 i64 = phi 0:i64 v19
+	v14 f32 = atomic f32 load v9 @4
+	v15 f64 = fconv v14
+	v16 bool = feq v15 v15
+	if v16 b3 b4
+b3 from b2
+	v17 bool = ne v2 0:ptr @5
+	check !1 v17
+	v18 i32 = atomic i32 add v2 1:i32
+	goto b5
+b4 from b2
+	goto b5
+b5 from b4 b3
+	v19 i64 = add v13 1:i64 @6
+	v20 bool = lts v19 50:i64
+	if v20 b6 b7
+b6 from b5
+	goto b2
+b7 from b5
+	goto b29
+b8 from b0
+	goto b9
+b9 from b8 b27
+	v21 i64 = phi 0:i64 v59
+	v22 i64 = mul v21 64:i64
+	v23 i64 = add v6 v22
+	v24 f32 = stof v23
+	v25 f32 = fneg v24
+	v26 f32 = atomic f32 load v9
+	goto b10
+b10 from b9 b23 b32 b31
+	v27 f32 = phi v26 v52 v54 v54
+	v28 i64 = phi 0:i64 v53 v28 4611686018427387904:i64
+	v29 i32 = bitcast v27
+	v30 i64 = zext v29
+	v31 i64 = shl v30 32:i32
+	v32 i64 = xor v31 -9223372036854775808:i64
+	v33 bool = feq v27 v27
+	if v33 b11 b14
+b11 from b10
+	v34 i64 = and v32 -9223372036854775808:i64
+	v35 bool = ne v34 0:i64
+	if v35 b12 b13
+b12 from b11
+	v36 i64 = xor v31 9223372036854775807:i64
+	goto b15
+b13 from b11
+	v37 i64 = or v32 -9223372036854775808:i64
+	goto b15
+b14 from b10
+	goto b15
+b15 from b14 b12 b13
+	v38 i64 = phi -1:i64 v36 v37
+	v39 i32 = bitcast v25
+	v40 i64 = zext v39
+	v41 i64 = shl v40 32:i32
+	v42 i64 = xor v41 -9223372036854775808:i64
+	v43 bool = feq v25 v25
+	if v43 b16 b19
+b16 from b15
+	v44 i64 = and v42 -9223372036854775808:i64
+	v45 bool = ne v44 0:i64
+	if v45 b17 b18
+b17 from b16
+	v46 i64 = xor v41 9223372036854775807:i64
+	goto b20
+b18 from b16
+	v47 i64 = or v42 -9223372036854775808:i64
+	goto b20
+b19 from b15
+	goto b20
+b20 from b19 b17 b18
+	v48 i64 = phi -1:i64 v46 v47
+	v49 bool = leu v48 v38
+	if v49 b21 b22
+b21 from b20
+	goto b26
+b22 from b20
+	v50 i64 = sub v48 v38
+	v51 bool = ltu v50 v28
+	if v51 b23 b24
+b23 from b22
+	v52 f32 = atomic f32 load v9
+	v53 i64 = shru v28 2:i32
+	goto b10
+b24 from b22
+	v54 f32 = atomic f32 cas v9 v27 v25
+	v55 i32 = bitcast v54
+	v56 i64 = zext v55
+	v57 i64 = shl v56 32:i32
+	v58 bool = eq v31 v57
+	if v58 b25 b30
+b25 from b24
+	goto b26
+b26 from b21 b25
+	v59 i64 = add v21 1:i64
+	v60 bool = lts v59 20:i64
+	if v60 b27 b28
+b27 from b26
+	goto b9
+b28 from b26
+	goto b29
+b29 from b28 b7
+	end
+b30 from b24
+	v61 bool = eq v28 0:i64
+	if v61 b31 b32
+b31 from b30
+	goto b10
+b32 from b30
+	goto b10
+kernel "many" "go_many"
+reaches 51
 param "a" slice int64 8 8 read
 param "b" slice int64 8 8 read
 param "c" slice int64 8 8 read
@@ -7126,7 +7367,7 @@ b0
 	store i64 v17 v86
 	end
 kernel "mutter" "go_mutter"
-reaches 51
+reaches 52
 param "x" slice int32 4 4 write
 param "loud" value bool 1 1 read
 place "failure_test.go" "mutter"
@@ -7153,7 +7394,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "places" "go_places"
-reaches 52
+reaches 53
 param "out" slice composite 120 8 write
 place "device_test.go" "places"
 place "device_test.go" "places"
@@ -7233,7 +7474,7 @@ b0
 	store i64 v52 v25
 	end
 kernel "poke" "go_poke"
-reaches 53
+reaches 54
 param "x" slice int32 4 4 write
 param "at" value int 8 8 read
 place "launch_test.go" "poke"
@@ -7290,7 +7531,7 @@ b2 from b0
 b3 from b2 b1
 	end
 kernel "readBesideZeroed" "go_readBesideZeroed"
-reaches 54
+reaches 55
 param "out" pointer int32 4 4 write
 place "shared_test.go" "readBesideZeroed"
 place "shared_test.go" "readBesideZeroed"
@@ -7313,7 +7554,7 @@ b0
 	store i32 v0 v7
 	end
 kernel "readDynamic" "go_readDynamic"
-reaches 55
+reaches 56
 param "out" pointer int32 4 4 write
 place "shared_test.go" "readDynamic"
 site fault @0 "index out of range [%d] with length %d" "ii"
@@ -7336,7 +7577,7 @@ b0
 	store i32 v0 v7
 	end
 kernel "readInBothWays" "go_readInBothWays"
-reaches 56
+reaches 57
 param "out" pointer int32 4 4 write
 place "shared_test.go" "readInBothWays"
 place "shared_test.go" "readInBothWays"
@@ -7364,7 +7605,7 @@ b0
 	store i32 v0 v10
 	end
 kernel "readPerCall" "go_readPerCall"
-reaches 57
+reaches 58
 param "out" pointer int32 4 4 write
 place "shared_test.go" "readPerCall"
 site fault @0 "nil pointer dereference" ""
@@ -7381,7 +7622,7 @@ b0
 	store i32 v0 v3
 	end
 kernel "readStatic" "go_readStatic"
-reaches 58
+reaches 59
 param "out" pointer int32 4 4 write
 place "shared_test.go" "readStatic"
 site fault @0 "nil pointer dereference" ""
@@ -7398,7 +7639,7 @@ b0
 	store i32 v0 v3
 	end
 kernel "stumble" "go_stumble"
-reaches 59
+reaches 60
 param "steps" slice int 8 8 read
 param "out" slice int32 4 4 write
 place "device_test.go" "stumble"
@@ -7467,7 +7708,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "sumByHand" "go_sumByHand"
-reaches 60
+reaches 61
 param "x" slice int32 4 4 read
 param "total" pointer int32 4 4 write
 place "stride_test.go" "sumByHand"
@@ -7512,7 +7753,7 @@ b3 from b1
 	v23 i32 = atomic i32 add v2 v13
 	end
 kernel "sumByIterator" "go_sumByIterator"
-reaches 61
+reaches 62
 param "x" slice int32 4 4 read
 param "total" pointer int32 4 4 write
 place "stride_test.go" "sumByIterator"
@@ -7557,7 +7798,7 @@ b3 from b1
 	v23 i32 = atomic i32 add v2 v15
 	end
 kernel "sumOften" "go_sumOften"
-reaches 44 62
+reaches 44 63
 param "sums" slice composite 36 4 write
 place "scan_test.go" "sumOften"
 place "scan_test.go" "sumOften"
@@ -7831,7 +8072,7 @@ b44 from b43
 b45 from b43
 	end
 kernel "sumUpTo" "go_sumUpTo"
-reaches 44 63
+reaches 44 64
 param "out" slice int32 4 4 write
 param "limit" value int32 4 4 read
 place "scan_test.go" "sumUpTo"
@@ -8100,7 +8341,7 @@ b53 from b40 b52
 	store i32 v135 v132
 	end
 kernel "swapParcels" "go_swapParcels"
-reaches 64 65 66 67
+reaches 65 66 67 68
 param "all" slice composite 400 16 write
 place "warp_test.go" "swapParcels"
 place "warp_test.go" "swapParcels"
@@ -8931,7 +9172,7 @@ b18 from b16
 	store i32 v634 v632
 	end
 kernel "takeTicket" "go_takeTicket"
-reaches 68
+reaches 69
 param "counter" pointer float32 4 4 write
 param "tickets" slice float32 4 4 write
 place "atomic_test.go" "takeTicket"
@@ -8963,7 +9204,7 @@ b0
 	store f32 v15 v12
 	end
 kernel "tallies" "go_tallies"
-reaches 69 70 71
+reaches 70 71 72
 param "global" pointer composite 64 16 write
 param "copied" pointer composite 64 16 write
 place "device_test.go" "tallies"
@@ -9237,7 +9478,7 @@ b18 from b17 b16
 	end
 kernel "runContests[float64]" "go_runContests$5b$float64$5d$"
 instance "github.com/gustgpu/gust/kernel_test.runContests[float64] float64"
-reaches 72 73 74
+reaches 73 74 75
 param "contests" slice composite 40 8 write
 place "atomicextreme_test.go" "runContests[float64]"
 place "atomicextreme_test.go" "runContests[float64]"
@@ -9260,118 +9501,162 @@ b0
 	v11 i64 = mul v5 v7
 	v12 i64 = add v9 v11
 	goto b1
-b1 from b0 b32
-	v13 i64 = phi v12 v53
+b1 from b0 b36
+	v13 i64 = phi v12 v75
 	v14 bool = lts v13 v1
-	if v14 b2 b33
+	if v14 b2 b43
 b2 from b1
 	v15 i64 = mul v13 40:i64 @2
 	v16 ptr = offset v0 v15
 	v17 ptr = offset v16 16:i64 @3
 	v18 f64 = load f64 v17
 	v19 f64 = atomic f64 load v16
-	v20 bool = feq v19 v19
-	if v20 b3 b15
-b3 from b2
-	v21 bool = flt v19 v18
-	if v21 b4 b5
+	goto b3
+b3 from b2 b16 b42 b41
+	v20 f64 = phi v19 v41 v43 v43
+	v21 i64 = phi 0:i64 v42 v21 4611686018427387904:i64
+	v22 i64 = bitcast v20
+	v23 i64 = xor v22 -9223372036854775808:i64
+	v24 bool = feq v20 v20
+	if v24 b4 b7
 b4 from b3
-	goto b16
-b5 from b3
-	v22 bool = feq v18 v18
-	if v22 b6 b7
-b6 from b5
+	v25 i64 = and v23 -9223372036854775808:i64
+	v26 bool = ne v25 0:i64
+	if v26 b5 b6
+b5 from b4
+	v27 i64 = xor v22 9223372036854775807:i64
 	goto b8
-b7 from b5
+b6 from b4
+	v28 i64 = or v23 -9223372036854775808:i64
 	goto b8
-b8 from b6 b7
-	v23 f64 = phi v18 0xffffffffffffffff:f64
-	v24 i64 = bitcast v23
-	v25 bool = lts v24 0:i64
-	if v25 b9 b10
+b7 from b3
+	goto b8
+b8 from b7 b5 b6
+	v29 i64 = phi -1:i64 v27 v28
+	v30 i64 = bitcast v18
+	v31 i64 = xor v30 -9223372036854775808:i64
+	v32 bool = feq v18 v18
+	if v32 b9 b12
 b9 from b8
-	v26 i64 = atomic i64 maxu v16 v24
-	v27 f64 = bitcast v26
-	goto b11
-b10 from b8
-	v28 i64 = atomic i64 mins v16 v24
-	v29 f64 = bitcast v28
-	goto b11
-b11 from b9 b10
-	v30 f64 = phi v27 v29
-	v31 bool = feq v30 v30
-	if v31 b12 b13
-b12 from b11
-	goto b14
-b13 from b11
-	v32 i64 = atomic i64 maxu v16 -1:i64
-	goto b14
-b14 from b12 b13
-	goto b17
-b15 from b2
-	goto b16
-b16 from b15 b4
-	goto b17
-b17 from b16 b14
-	v33 f64 = phi v19 v30
-	v34 ptr = offset v16 8:i64
-	v35 f64 = load f64 v17
-	v36 f64 = atomic f64 load v34
-	v37 bool = feq v36 v36
-	if v37 b18 b30
+	v33 i64 = and v31 -9223372036854775808:i64
+	v34 bool = ne v33 0:i64
+	if v34 b10 b11
+b10 from b9
+	v35 i64 = xor v30 9223372036854775807:i64
+	goto b13
+b11 from b9
+	v36 i64 = or v31 -9223372036854775808:i64
+	goto b13
+b12 from b8
+	goto b13
+b13 from b12 b10 b11
+	v37 i64 = phi -1:i64 v35 v36
+	v38 bool = leu v37 v29
+	if v38 b14 b15
+b14 from b13
+	goto b19
+b15 from b13
+	v39 i64 = sub v37 v29
+	v40 bool = ltu v39 v21
+	if v40 b16 b17
+b16 from b15
+	v41 f64 = atomic f64 load v16
+	v42 i64 = shru v21 2:i32
+	goto b3
+b17 from b15
+	v43 f64 = atomic f64 cas v16 v20 v18
+	v44 i64 = bitcast v43
+	v45 bool = eq v22 v44
+	if v45 b18 b40
 b18 from b17
-	v38 bool = flt v35 v36
-	if v38 b19 b20
-b19 from b18
-	goto b31
-b20 from b18
-	v39 bool = feq v35 v35
-	if v39 b21 b22
+	goto b19
+b19 from b14 b18
+	v46 ptr = offset v16 8:i64
+	v47 f64 = load f64 v17
+	v48 f64 = atomic f64 load v46
+	goto b20
+b20 from b19 b33 b39 b38
+	v49 f64 = phi v48 v68 v70 v70
+	v50 i64 = phi 0:i64 v69 v50 4611686018427387904:i64
+	v51 i64 = bitcast v49
+	v52 bool = feq v49 v49
+	if v52 b21 b24
 b21 from b20
-	goto b23
-b22 from b20
-	goto b23
-b23 from b21 b22
-	v40 f64 = phi v35 0x7fffffffffffffff:f64
-	v41 i64 = bitcast v40
-	v42 bool = lts v41 0:i64
-	if v42 b24 b25
-b24 from b23
-	v43 i64 = atomic i64 minu v34 v41
-	v44 f64 = bitcast v43
-	goto b26
-b25 from b23
-	v45 i64 = atomic i64 maxs v34 v41
-	v46 f64 = bitcast v45
-	goto b26
-b26 from b24 b25
-	v47 f64 = phi v44 v46
-	v48 bool = feq v47 v47
-	if v48 b27 b28
+	v53 i64 = and v51 -9223372036854775808:i64
+	v54 bool = ne v53 0:i64
+	if v54 b22 b23
+b22 from b21
+	v55 i64 = xor v51 -1:i64
+	goto b25
+b23 from b21
+	v56 i64 = or v51 -9223372036854775808:i64
+	goto b25
+b24 from b20
+	goto b25
+b25 from b24 b22 b23
+	v57 i64 = phi -1:i64 v55 v56
+	v58 i64 = bitcast v47
+	v59 bool = feq v47 v47
+	if v59 b26 b29
+b26 from b25
+	v60 i64 = and v58 -9223372036854775808:i64
+	v61 bool = ne v60 0:i64
+	if v61 b27 b28
 b27 from b26
-	goto b29
+	v62 i64 = xor v58 -1:i64
+	goto b30
 b28 from b26
-	v49 i64 = atomic i64 maxs v34 9223372036854775807:i64
-	goto b29
-b29 from b27 b28
-	goto b32
-b30 from b17
-	goto b31
-b31 from b30 b19
-	goto b32
-b32 from b31 b29
-	v50 f64 = phi v36 v47
-	v51 ptr = offset v16 24:i64
-	store f64 v51 v33
-	v52 ptr = offset v16 32:i64
-	store f64 v52 v50
-	v53 i64 = add v10 v13 @1
+	v63 i64 = or v58 -9223372036854775808:i64
+	goto b30
+b29 from b25
+	goto b30
+b30 from b29 b27 b28
+	v64 i64 = phi -1:i64 v62 v63
+	v65 bool = leu v64 v57
+	if v65 b31 b32
+b31 from b30
+	goto b36
+b32 from b30
+	v66 i64 = sub v64 v57
+	v67 bool = ltu v66 v50
+	if v67 b33 b34
+b33 from b32
+	v68 f64 = atomic f64 load v46
+	v69 i64 = shru v50 2:i32
+	goto b20
+b34 from b32
+	v70 f64 = atomic f64 cas v46 v49 v47
+	v71 i64 = bitcast v70
+	v72 bool = eq v51 v71
+	if v72 b35 b37
+b35 from b34
+	goto b36
+b36 from b31 b35
+	v73 ptr = offset v16 24:i64
+	store f64 v73 v20
+	v74 ptr = offset v16 32:i64
+	store f64 v74 v49
+	v75 i64 = add v10 v13 @1
 	goto b1
-b33 from b1
+b37 from b34
+	v76 bool = eq v50 0:i64 @3
+	if v76 b38 b39
+b38 from b37
+	goto b20
+b39 from b37
+	goto b20
+b40 from b17
+	v77 bool = eq v21 0:i64
+	if v77 b41 b42
+b41 from b40
+	goto b3
+b42 from b40
+	goto b3
+b43 from b1
 	end
 kernel "runContests[kernel_test.kelvin]" "go_runContests$5b$kernel_test$2e$kelvin$5d$"
 instance "github.com/gustgpu/gust/kernel_test.runContests[github.com/gustgpu/gust/kernel_test.kelvin] float32"
-reaches 72 73 75 74
+reaches 73 74 76 75
 param "contests" slice composite 20 4 write
 place "atomicextreme_test.go" "runContests[github.com/gustgpu/gust/kernel_test.kelvin]"
 place "atomicextreme_test.go" "runContests[github.com/gustgpu/gust/kernel_test.kelvin]"
@@ -9394,113 +9679,169 @@ b0
 	v11 i64 = mul v5 v7
 	v12 i64 = add v9 v11
 	goto b1
-b1 from b0 b32
-	v13 i64 = phi v12 v53
+b1 from b0 b36
+	v13 i64 = phi v12 v87
 	v14 bool = lts v13 v1
-	if v14 b2 b33
+	if v14 b2 b43
 b2 from b1
 	v15 i64 = mul v13 20:i64 @2
 	v16 ptr = offset v0 v15
 	v17 ptr = offset v16 8:i64 @3
 	v18 f32 = load f32 v17
 	v19 f32 = atomic f32 load v16
-	v20 bool = feq v19 v19
-	if v20 b3 b15
-b3 from b2
-	v21 bool = flt v19 v18
-	if v21 b4 b5
+	goto b3
+b3 from b2 b16 b42 b41
+	v20 f32 = phi v19 v45 v47 v47
+	v21 i64 = phi 0:i64 v46 v21 4611686018427387904:i64
+	v22 i32 = bitcast v20
+	v23 i64 = zext v22
+	v24 i64 = shl v23 32:i32
+	v25 i64 = xor v24 -9223372036854775808:i64
+	v26 bool = feq v20 v20
+	if v26 b4 b7
 b4 from b3
-	goto b16
-b5 from b3
-	v22 bool = feq v18 v18
-	if v22 b6 b7
-b6 from b5
+	v27 i64 = and v25 -9223372036854775808:i64
+	v28 bool = ne v27 0:i64
+	if v28 b5 b6
+b5 from b4
+	v29 i64 = xor v24 9223372036854775807:i64
 	goto b8
-b7 from b5
+b6 from b4
+	v30 i64 = or v25 -9223372036854775808:i64
 	goto b8
-b8 from b6 b7
-	v23 f32 = phi v18 0xffffffff:f32
-	v24 i32 = bitcast v23
-	v25 bool = lts v24 0:i32
-	if v25 b9 b10
+b7 from b3
+	goto b8
+b8 from b7 b5 b6
+	v31 i64 = phi -1:i64 v29 v30
+	v32 i32 = bitcast v18
+	v33 i64 = zext v32
+	v34 i64 = shl v33 32:i32
+	v35 i64 = xor v34 -9223372036854775808:i64
+	v36 bool = feq v18 v18
+	if v36 b9 b12
 b9 from b8
-	v26 i32 = atomic i32 maxu v16 v24
-	v27 f32 = bitcast v26
-	goto b11
-b10 from b8
-	v28 i32 = atomic i32 mins v16 v24
-	v29 f32 = bitcast v28
-	goto b11
-b11 from b9 b10
-	v30 f32 = phi v27 v29
-	v31 bool = feq v30 v30
-	if v31 b12 b13
-b12 from b11
-	goto b14
-b13 from b11
-	v32 i32 = atomic i32 maxu v16 -1:i32
-	goto b14
-b14 from b12 b13
-	goto b17
-b15 from b2
-	goto b16
-b16 from b15 b4
-	goto b17
-b17 from b16 b14
-	v33 f32 = phi v19 v30
-	v34 ptr = offset v16 4:i64
-	v35 f32 = load f32 v17
-	v36 f32 = atomic f32 load v34
-	v37 bool = feq v36 v36
-	if v37 b18 b30
+	v37 i64 = and v35 -9223372036854775808:i64
+	v38 bool = ne v37 0:i64
+	if v38 b10 b11
+b10 from b9
+	v39 i64 = xor v34 9223372036854775807:i64
+	goto b13
+b11 from b9
+	v40 i64 = or v35 -9223372036854775808:i64
+	goto b13
+b12 from b8
+	goto b13
+b13 from b12 b10 b11
+	v41 i64 = phi -1:i64 v39 v40
+	v42 bool = leu v41 v31
+	if v42 b14 b15
+b14 from b13
+	goto b19
+b15 from b13
+	v43 i64 = sub v41 v31
+	v44 bool = ltu v43 v21
+	if v44 b16 b17
+b16 from b15
+	v45 f32 = atomic f32 load v16
+	v46 i64 = shru v21 2:i32
+	goto b3
+b17 from b15
+	v47 f32 = atomic f32 cas v16 v20 v18
+	v48 i32 = bitcast v47
+	v49 i64 = zext v48
+	v50 i64 = shl v49 32:i32
+	v51 bool = eq v24 v50
+	if v51 b18 b40
 b18 from b17
-	v38 bool = flt v35 v36
-	if v38 b19 b20
-b19 from b18
-	goto b31
-b20 from b18
-	v39 bool = feq v35 v35
-	if v39 b21 b22
+	goto b19
+b19 from b14 b18
+	v52 ptr = offset v16 4:i64
+	v53 f32 = load f32 v17
+	v54 f32 = atomic f32 load v52
+	goto b20
+b20 from b19 b33 b39 b38
+	v55 f32 = phi v54 v78 v80 v80
+	v56 i64 = phi 0:i64 v79 v56 4611686018427387904:i64
+	v57 i32 = bitcast v55
+	v58 i64 = zext v57
+	v59 i64 = shl v58 32:i32
+	v60 bool = feq v55 v55
+	if v60 b21 b24
 b21 from b20
-	goto b23
-b22 from b20
-	goto b23
-b23 from b21 b22
-	v40 f32 = phi v35 0x7fffffff:f32
-	v41 i32 = bitcast v40
-	v42 bool = lts v41 0:i32
-	if v42 b24 b25
-b24 from b23
-	v43 i32 = atomic i32 minu v34 v41
-	v44 f32 = bitcast v43
-	goto b26
-b25 from b23
-	v45 i32 = atomic i32 maxs v34 v41
-	v46 f32 = bitcast v45
-	goto b26
-b26 from b24 b25
-	v47 f32 = phi v44 v46
-	v48 bool = feq v47 v47
-	if v48 b27 b28
+	v61 i64 = and v59 -9223372036854775808:i64
+	v62 bool = ne v61 0:i64
+	if v62 b22 b23
+b22 from b21
+	v63 i64 = xor v59 -1:i64
+	goto b25
+b23 from b21
+	v64 i64 = or v59 -9223372036854775808:i64
+	goto b25
+b24 from b20
+	goto b25
+b25 from b24 b22 b23
+	v65 i64 = phi -1:i64 v63 v64
+	v66 i32 = bitcast v53
+	v67 i64 = zext v66
+	v68 i64 = shl v67 32:i32
+	v69 bool = feq v53 v53
+	if v69 b26 b29
+b26 from b25
+	v70 i64 = and v68 -9223372036854775808:i64
+	v71 bool = ne v70 0:i64
+	if v71 b27 b28
 b27 from b26
-	goto b29
+	v72 i64 = xor v68 -1:i64
+	goto b30
 b28 from b26
-	v49 i32 = atomic i32 maxs v34 2147483647:i32
-	goto b29
-b29 from b27 b28
-	goto b32
-b30 from b17
-	goto b31
-b31 from b30 b19
-	goto b32
-b32 from b31 b29
-	v50 f32 = phi v36 v47
-	v51 ptr = offset v16 12:i64
-	store f32 v51 v33
-	v52 ptr = offset v16 16:i64
-	store f32 v52 v50
-	v53 i64 = add v10 v13 @1
+	v73 i64 = or v68 -9223372036854775808:i64
+	goto b30
+b29 from b25
+	goto b30
+b30 from b29 b27 b28
+	v74 i64 = phi -1:i64 v72 v73
+	v75 bool = leu v74 v65
+	if v75 b31 b32
+b31 from b30
+	goto b36
+b32 from b30
+	v76 i64 = sub v74 v65
+	v77 bool = ltu v76 v56
+	if v77 b33 b34
+b33 from b32
+	v78 f32 = atomic f32 load v52
+	v79 i64 = shru v56 2:i32
+	goto b20
+b34 from b32
+	v80 f32 = atomic f32 cas v52 v55 v53
+	v81 i32 = bitcast v80
+	v82 i64 = zext v81
+	v83 i64 = shl v82 32:i32
+	v84 bool = eq v59 v83
+	if v84 b35 b37
+b35 from b34
+	goto b36
+b36 from b31 b35
+	v85 ptr = offset v16 12:i64
+	store f32 v85 v20
+	v86 ptr = offset v16 16:i64
+	store f32 v86 v55
+	v87 i64 = add v10 v13 @1
 	goto b1
-b33 from b1
+b37 from b34
+	v88 bool = eq v56 0:i64 @3
+	if v88 b38 b39
+b38 from b37
+	goto b20
+b39 from b37
+	goto b20
+b40 from b17
+	v89 bool = eq v21 0:i64
+	if v89 b41 b42
+b41 from b40
+	goto b3
+b42 from b40
+	goto b3
+b43 from b1
 	end
 `).WithVariables(&firstAffine).Register()
