@@ -56,4 +56,33 @@ func One(dst []int32) { dst[0] = 1 }`, nil))
 	if err := q.Launch(once, p.Call(first, x, x.Slice(1, 2), [20]int{})).Wait(t.Context()); !errors.Is(err, gust.ErrDependency) {
 		t.Errorf("a kernel that reads its output through another argument got %v", err)
 	}
+
+	capture := func(calls ...launch.Call) *gust.Graph {
+		t.Helper()
+		graph, err := q.Capture(func(q *gust.Queue) error {
+			for _, call := range calls {
+				q.Launch(once, call)
+			}
+			return nil
+		})
+		check(t, err)
+		t.Cleanup(func() { graph.Close() })
+		return graph
+	}
+	writesFirst := capture(p.Call(one, x), p.Call(first, pinned, x, [20]int{}))
+	readsFirst := capture(p.Call(first, pinned, x.Slice(1, 2), [20]int{}), p.Call(one, x))
+	fail(x)
+	if err := q.LaunchGraph(readsFirst).Wait(t.Context()); !errors.Is(err, gust.ErrDependency) {
+		t.Errorf("a graph that reads failed memory before it is an output got %v", err)
+	}
+	check(t, q.LaunchGraph(writesFirst).Wait(t.Context()))
+	check(t, x.Read(t.Context(), q, got))
+	if !slices.Equal(pinned.Data(), []int32{2, 0}) || !slices.Equal(got, []int32{1, 0}) {
+		t.Errorf("after the graph, got %v and %v", pinned.Data(), got)
+	}
+	pinned.Data()[1] = 5
+	check(t, q.LaunchGraph(writesFirst).Wait(t.Context()))
+	if pinned.Data()[1] != 5 {
+		t.Error("the graph zeroed an output that had not failed")
+	}
 }

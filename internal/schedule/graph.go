@@ -292,6 +292,11 @@ func (view *Queue) LaunchGraph(gr *Graph) *Command {
 		defer gr.g.release(p)
 		bad = p.watched.Check()
 	}
+	if bad == nil && outcome.AnyFailure() {
+		for _, output := range p.outputs {
+			view.renew(output)
+		}
+	}
 	var spoiled []outcome.Use
 	if gr != nil && bad != nil {
 		gr.g.changing.Lock()

@@ -29,6 +29,7 @@ type outline struct {
 	users    int              // the graph, and the submissions in progress
 	uses     []memory.Use
 	claims   []outcome.Use
+	outputs  []memory.Region // that a launch renews
 	// reports says that it has Go kernels, and prints that one of them does.
 	reports, prints bool
 	watched         kernelcall.Watchlist
@@ -156,7 +157,7 @@ func (g *graph) newPlan() (*plan, error) {
 		total     outcome.Footprint
 		claims    []outcome.Use
 		objects   = make(map[*outcome.Contents]*lifetime.Object)
-		downloads = make(downloads)
+		downloads = downloads{make(byteSet)}
 		gate      *Command
 		joined    int // the steps before this one are behind it
 	)
@@ -213,7 +214,7 @@ func (g *graph) newPlan() (*plan, error) {
 		p.first = append(p.first, len(p.ops))
 		p.add(ops, c.work.edges)
 	}
-	p.claims = total.Uses
+	p.claims, p.outputs = total.Uses, g.renewable()
 	for _, claim := range p.claims {
 		if object := objects[claim.Contents]; object != nil { // or it lies behind a texture
 			p.uses = append(p.uses, memory.Use{Region: memory.Region{Lifetime: object, Address: claim.Start, Size: int(claim.End - claim.Start)}, Access: claim.Access})
@@ -236,26 +237,43 @@ func (p *plan) untangle(h *history, use *memory.Use) {
 	p.add([]*backend.Op{&markerOp}, join.work.edges)
 }
 
+// byteSet is some parts of some allocations.
+type byteSet map[*lifetime.Object]*interval.Map[struct{}]
+
+func (s byteSet) add(r memory.Region) {
+	if r.Size == 0 {
+		return
+	}
+	if s[r.Lifetime] == nil {
+		s[r.Lifetime] = new(interval.Map[struct{}])
+	}
+	start, end := r.Address, r.Address+uint64(r.Size)
+	s[r.Lifetime].Cut(start, end, func(none struct{}) struct{} { return none })
+	s[r.Lifetime].Join(start, end)
+}
+
+func (s byteSet) overlaps(r memory.Region) bool {
+	if s[r.Lifetime] == nil || r.Size == 0 {
+		return false
+	}
+	for range s[r.Lifetime].Overlapping(r.Address, r.Address+uint64(r.Size)) {
+		return true
+	}
+	return false
+}
+
 // downloads are the parts of unlocked host memory that a graph has written so far.
-type downloads map[*lifetime.Object]*interval.Map[struct{}]
+type downloads struct{ byteSet }
 
 // check enters the uses of a command. It refuses one that reads a download: that needs
 // the host in between (see [history.record]), and a replay is submitted all at once.
 func (d downloads) check(uses []memory.Use) error {
 	for _, use := range uses {
-		if use.Host == nil {
-			continue
-		}
-		if d[use.Lifetime] == nil {
-			d[use.Lifetime] = new(interval.Map[struct{}])
-		}
-		written, start, end := d[use.Lifetime], use.Address, use.Address+uint64(use.Size)
-		if use.Access != memory.Read && start < end {
-			written.Cut(start, end, func(none struct{}) struct{} { return none })
-			written.Join(start, end)
-			continue
-		}
-		for range written.Overlapping(start, end) {
+		switch {
+		case use.Host == nil:
+		case use.Access != memory.Read:
+			d.add(use.Region)
+		case d.overlaps(use.Region):
 			return failure.Newf(errors.ErrUnsupported, "on this device a graph cannot upload a part of %v that it has downloaded; copy between buffers, or make two graphs", use.Lifetime)
 		}
 	}

@@ -2,38 +2,35 @@ package kernelcall
 
 import (
 	"math/bits"
-	"slices"
 
 	"github.com/gustgpu/gust/internal/core/memory"
-	"github.com/gustgpu/gust/internal/core/outcome"
 )
 
-// FailedOutputs returns the buffers that a Go kernel declares with //gust:out, and that are known to have
-// failed. It leaves out a buffer that the kernel may read through another argument.
-func (c *Call) FailedOutputs() (failed []memory.Region) {
-	k := c.kernel.Compiled
-	if k == nil || !k.hasOutputs || c.Err() != nil {
+// Outputs returns the indices, among the uses that [Call.AppendUses] gives, of the buffers that a Go kernel
+// declares with //gust:out. It leaves out a buffer that the kernel may read through another argument.
+// The caller passes those uses, or others in their places.
+func (c *Call) Outputs(uses []memory.Use) (outputs []int) {
+	if !c.HasOutputs() {
 		return nil
 	}
-	uses := c.AppendUses(make([]memory.Use, 0, inlineObjects))
-	var others []memory.Use
+	declared := func(n int) bool { return c.argumentOf(n) >= 0 && c.kernel.Compiled.Params[c.argumentOf(n)].Out }
 	for n, use := range uses {
-		i := c.argumentOf(n)
-		area := outcome.Area{Start: use.Address, End: use.Address + uint64(use.Size)}
-		if i >= 0 && k.Params[i].Out && use.Rows == nil && outcome.HasFailed(use.Lifetime.Contents(), area) {
-			failed = append(failed, use.Region)
+		alone := declared(n) && use.Rows == nil
+		for m := 0; m < len(uses) && alone; m++ {
+			other := uses[m]
+			alone = declared(m) || other.Address >= use.Address+uint64(use.Size) || use.Address >= other.Address+uint64(other.Size)
+		}
+		if alone {
+			outputs = append(outputs, n)
 		}
 	}
-	for n := 0; failed != nil && n < len(uses); n++ {
-		if i := c.argumentOf(n); i < 0 || !k.Params[i].Out {
-			others = append(others, uses[n])
-		}
-	}
-	return slices.DeleteFunc(failed, func(r memory.Region) bool {
-		return slices.ContainsFunc(others, func(other memory.Use) bool {
-			return other.Address < r.Address+uint64(r.Size) && r.Address < other.Address+uint64(other.Size)
-		})
-	})
+	return outputs
+}
+
+// HasOutputs reports whether c is a good call of a kernel that has a //gust:out directive.
+func (c *Call) HasOutputs() bool {
+	k := c.kernel.Compiled
+	return k != nil && k.hasOutputs && c.Err() == nil
 }
 
 // argumentOf returns the index of the argument for use number n of [Call.AppendUses], or -1 if it is no argument.

@@ -29,6 +29,9 @@ func (c *Contents) StandFor(backing Use) {
 	c.tracked.Store(true)
 }
 
+// StandsForOther reports whether [Contents.StandFor] was called.
+func (c *Contents) StandsForOther() bool { return c.backing != nil }
+
 // Tracked reports whether work that uses the memory needs an entry, even if that work
 // cannot fail by itself.
 func (c *Contents) Tracked() bool { return c.tracked.Load() }

@@ -178,6 +178,7 @@ func (e *entry) evaluate() {
 
 func (e *entry) fail(cause *Cause, own bool) {
 	e.cause, e.own = cause, own
+	anyFailure.Store(true)
 	if e.journal != nil {
 		e.journal.failed(e)
 	}

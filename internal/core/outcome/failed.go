@@ -1,5 +1,12 @@
 package outcome
 
+import "sync/atomic"
+
+var anyFailure atomic.Bool
+
+// AnyFailure reports whether any work of the process has ever failed. It costs next to nothing.
+func AnyFailure() bool { return anyFailure.Load() }
+
 // HasFailed reports whether some of an area is known to have failed.
 func HasFailed(contents *Contents, area Area) bool {
 	if !contents.Tracked() {
