@@ -76,6 +76,9 @@ func (g *Generic) find(t reflect.Type) (*kernelcall.Compiled, error) {
 	}
 	name, arguments := program.InstanceOf(g.name, t)
 	stored, problem := instanceNamed(name)
+	if stored == nil {
+		stored = standIn(program.Underlying(g.name, t))
+	}
 	if stored == nil && isInitializing() {
 		return nil, cmp.Or(problem, failure.Invalidf("the instance %s[%s] has not been built, or its package's variables are still being initialized; "+
 			"run go generate, or gust build, in %s, and make the call no earlier than in init", g.name, arguments, instantiator()))
@@ -112,6 +115,18 @@ func instanceNamed(name string) (*storedKernel, error) {
 	}
 	instances.unread = nil
 	return instances.byName[name], instances.problem
+}
+
+// standIn returns the instance of a name, if it can serve for types that are defined from its own, or else nil.
+func standIn(name string) *storedKernel {
+	stored, _ := instanceNamed(name) // the caller has seen the error
+	if stored == nil {
+		return nil
+	}
+	if k, _ := stored.compiled(); k.Exact { // the caller asks again, and reports a stale kernel
+		return nil
+	}
+	return stored
 }
 
 // isInitializing reports whether the caller runs for the initializer of a package's variable.

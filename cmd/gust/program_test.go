@@ -8,14 +8,16 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/gustgpu/gust/internal/core/source"
 )
 
 // inUsersModule moves the test to a copy of testdata/user, in which the folder lib is a module of its own.
 func inUsersModule(t *testing.T) {
 	t.Helper()
-	source, _ := filepath.Abs("testdata/user")
+	original, _ := filepath.Abs("testdata/user")
 	inModule(t, map[string]string{})
-	if err := os.CopyFS(".", os.DirFS(source)); err != nil {
+	if err := os.CopyFS(".", os.DirFS(original)); err != nil {
 		t.Fatal(err)
 	}
 	requirements := read(t, "go.mod")
@@ -81,6 +83,20 @@ func TestAUsersProgram(t *testing.T) {
 
 	t.Run("another tag", func(t *testing.T) {
 		prints(t, "go run -tags fast .", `the tile of example.com/user/weights/slow.go, which is only for builds with "!fast && !purego"`, freshOutput[1])
+	})
+
+	t.Run("a string that the linker sets", func(t *testing.T) {
+		prints(t, "go run -ldflags=-X=example.com/lib.digits=000 .", "the variable lib.digits has another value", freshOutput[1])
+		prints(t, "go test -vet=off -c -o middle.exe ./middle")
+	})
+
+	t.Run("another way of rounding", func(t *testing.T) {
+		if !source.RoundsPlainly() {
+			t.Skip("needs a host that rounds as the build does")
+		}
+		prints(t, "./fresh.exe", "euler [2.7182817 0 0 0] <nil>")
+		t.Setenv("GODEBUG", "cpu.fma=off")
+		prints(t, "./fresh.exe", "kernel Euler has the value of example.com/lib.euler from build time", freshOutput[0])
 	})
 
 	t.Run("harmless edits", func(t *testing.T) {

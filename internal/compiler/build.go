@@ -31,7 +31,7 @@ func Build(ctx context.Context, dir string, tags []string, patterns ...string) (
 	if len(listed) == 0 {
 		return nil, fmt.Errorf("no package matches %s", strings.Join(patterns, " "))
 	}
-	b := &builder{loader: l, folders: map[string]*folder{}, named: map[string]*folder{}, reach: newReach(l.platform, l.tags)}
+	b := &builder{loader: l, folders: map[string]*folder{}, named: map[string]*folder{}, reach: newReach(l.platform, l.tags), linknames: linknames{}}
 	if err := b.survey(listed); err != nil {
 		return nil, err
 	}
@@ -61,6 +61,7 @@ type builder struct {
 
 	drafts    map[*packages.Package][]*draft
 	instances map[string][]instance // of each package without its tests
+	linknames linknames
 }
 
 // survey finds the packages that need compiling, and prepares the loader for them.
@@ -205,8 +206,16 @@ func (b *builder) buildGroup(p *packages.Package, d *draft, kernels []*types.Fun
 		return err
 	}
 	compiled.Package = p.PkgPath
-	if err := b.reach.describe(p, compiled, instances, d.group.unit != plainUnit); err != nil {
+	if err := b.reach.describe(p, source, compiled, instances, d.group.unit != plainUnit); err != nil {
 		return err
+	}
+	for _, v := range compiled.variables {
+		if source.Nameable(v) {
+			continue
+		}
+		if err := b.linknames.declare(d, v); err != nil {
+			return err
+		}
 	}
 	content, err := d.file(compiled)
 	b.named[p.Dir].built[d.group] = File{Content: content, Program: compiled.Program}

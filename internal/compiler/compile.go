@@ -159,7 +159,9 @@ func compileWith(source *front.Source, kernels []*types.Func, instances []instan
 	for _, i := range instances {
 		f, err := optimize(source, i.Name(), func() (*ir.Func, error) { return source.Instance(i.Instance) })
 		if err == nil {
-			err = out.add(ir.Encode(f), i.key, source.Reached())
+			k := ir.Encode(f)
+			k.Exact = source.Exact()
+			err = out.add(k, i.key, source.Reached())
 		}
 		errs = append(errs, err)
 	}

@@ -54,6 +54,7 @@ type draft struct {
 	imports     map[string]string // the name of each, by path
 	imported    importer
 	importNames map[string]bool
+	linked      map[*types.Var]string // the name of each [linkname]
 
 	calls     bytes.Buffer
 	signature bytes.Buffer // the same functions, with the bodies that [front.Source.Instances] needs
@@ -61,7 +62,7 @@ type draft struct {
 }
 
 func newDraft(fset *token.FileSet, shared *packageNames, g group, kernels []*types.Func) *draft {
-	d := &draft{packageNames: shared, group: g, imports: map[string]string{}, imported: importer{}, importNames: map[string]bool{}}
+	d := &draft{packageNames: shared, group: g, imports: map[string]string{}, imported: importer{}, importNames: map[string]bool{}, linked: map[*types.Var]string{}}
 	name := "gustKernels"
 	if g.unit != plainUnit {
 		name = "gustTestKernels"
@@ -175,7 +176,11 @@ func (d *draft) file(compiled *compiled) ([]byte, error) {
 func (d *draft) methods(compiled *compiled) (calls string) {
 	var pointers []string
 	for _, v := range compiled.variables {
-		pointers = append(pointers, "&"+strings.TrimPrefix(d.qualifier(v.Pkg())+"."+v.Name(), "."))
+		name, linked := d.linked[v]
+		if !linked {
+			name = strings.TrimPrefix(d.qualifier(v.Pkg())+"."+v.Name(), ".")
+		}
+		pointers = append(pointers, "&"+name)
 	}
 	if pointers != nil {
 		calls = ".WithVariables(" + strings.Join(pointers, ", ") + ")"

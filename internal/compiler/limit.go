@@ -32,11 +32,10 @@ func (w *walk) limitBuiltins(p *packages.Package, d *declaration) {
 // A compared one is also checked at the first launch, so that only plain assignments are worth an error.
 func (w *walk) limitWrites(v *types.Var, compared bool) {
 	p := w.homes[v.Pkg()]
-	linkable := types.Identical(v.Type().Underlying(), types.Typ[types.String])
-	if p == nil || !isLocal(p) && !linkable || w.isStandard(p) {
+	if p == nil || !isLocal(p) || w.isStandard(p) {
 		return
 	}
-	w.limit(p, source.Assigned+v.Name()) // by which a launch also knows what the linker must not set
+	w.limit(p, source.Assigned+v.Name())
 	if compared {
 		return
 	}

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/tools/go/packages"
 
+	"github.com/gustgpu/gust/internal/compiler/front"
 	"github.com/gustgpu/gust/internal/compiler/startup"
 	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/core/source"
@@ -43,7 +44,7 @@ func newReach(platform, given []string) *reach {
 }
 
 // describe sets what each kernel of a package's file reaches.
-func (r *reach) describe(root *packages.Package, c *compiled, instances []instance, tests bool) error {
+func (r *reach) describe(root *packages.Package, from *front.Source, c *compiled, instances []instance, tests bool) error {
 	homes := make(map[*types.Package]*packages.Package)
 	for p := range packages.Postorder([]*packages.Package{root}) {
 		homes[p.Types] = p
@@ -55,6 +56,9 @@ func (r *reach) describe(root *packages.Package, c *compiled, instances []instan
 			w.visit(object, isConstant)
 			if v, ok := object.(*types.Var); ok {
 				w.limitWrites(v, slices.ContainsFunc(k.Variables, func(bound program.Variable) bool { return c.variables[bound.Index] == v }))
+				if from.RoundingMatters(v) {
+					w.found[source.Declaration{Package: v.Pkg().Path(), Name: source.Rounded + v.Name()}] = true
+				}
 			}
 		}
 		for _, i := range instances {

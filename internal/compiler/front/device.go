@@ -58,7 +58,8 @@ func (t *translator) deviceFunction(name string, c *ssa.Call, args []value) (val
 		return scalar(t.Emit(ir.Value{Op: a.op, Type: t.mem(c.Type()).Loaded(), Aux: a.aux, Args: scalarsOf(args)})), true
 	}
 	if kind, ok := atomics[name]; ok {
-		return scalar(t.deviceAtomic(kind, t.mem(gotype.Elem(c.Call.Args[0].Type())), t.deref(args[0]), scalarsOf(args[1:]))), true
+		mem, operands := t.mem(gotype.Elem(c.Call.Args[0].Type())), append([]*ir.Value{t.deref(args[0])}, scalarsOf(args[1:])...)
+		return scalar(t.Emit(ir.Value{Op: ir.Atomic, Type: mem, Mem: mem, Aux: kind, Args: operands})), true
 	}
 	switch name {
 	case "Shared", "SharedUninitialized", "SharedPerCall", "SharedPerCallUninitialized", "DynamicShared", "DynamicSharedUninitialized":
@@ -81,16 +82,6 @@ func scalarsOf(values []value) (scalars []*ir.Value) {
 		scalars = append(scalars, v.parts[0])
 	}
 	return scalars
-}
-
-// deviceAtomic adds an atomic operation. A minimum or a maximum takes a float's bits for an integer.
-func (t *translator) deviceAtomic(kind ir.AtomicKind, mem ir.Type, p *ir.Value, operands []*ir.Value) *ir.Value {
-	extreme := kind == ir.AtomicMinS || kind == ir.AtomicMinU || kind == ir.AtomicMaxS || kind == ir.AtomicMaxU
-	if extreme && mem.IsFloat() {
-		bits := t.asInteger(operands[0])
-		return t.To(mem, ir.Bitcast, t.deviceAtomic(kind, bits.Type, p, []*ir.Value{bits}))
-	}
-	return t.Emit(ir.Value{Op: ir.Atomic, Type: mem, Mem: mem, Aux: kind, Args: append([]*ir.Value{p}, operands...)})
 }
 
 func (t *translator) sharedMemory(name string, c *ssa.Call) value {
@@ -116,6 +107,8 @@ func (t *translator) sharedAt(call ssa.Instruction, size int64, zeroed bool) *ir
 	}
 	if t.device.shared[call] == nil {
 		t.device.shared[call] = &ir.Symbol{Space: ir.Shared, Size: size, Align: ir.MaxAlign}
+	} else if call != nil && len(call.Parent().TypeArgs()) > 0 && t.source.files[t.source.root.Fset.File(call.Pos())].PkgPath != kernelPath {
+		t.source.exact = true // with other types, these might be two instances of a function, each with its own memory
 	}
 	memory := t.device.shared[call]
 	memory.Zeroed = memory.Zeroed || zeroed

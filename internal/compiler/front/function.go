@@ -65,6 +65,7 @@ func (t *translator) expand(fn *ssa.Function, args []value, call *ir.Origin) []v
 	for i, free := range fn.FreeVars {
 		f.values[free] = args[len(fn.Params)+i]
 	}
+	t.source.exact = t.source.exact || tellsTypesApart(fn)
 	at := t.At
 	t.frame = f
 	if fn.Pos().IsValid() {

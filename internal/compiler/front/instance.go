@@ -32,6 +32,22 @@ func (i Instance) Name() string {
 // Instance translates an instance that [Source.Instances] found, or returns an *[ir.Error].
 func (s *Source) Instance(i Instance) (*ir.Func, error) { return s.translate(i.Kernel, i.fn, i.Name()) }
 
+// Exact reports whether the last instance might have other code if a type argument were replaced by a type
+// that is defined from it.
+func (s *Source) Exact() bool { return s.exact }
+
+// tellsTypesApart reports whether fn is generic code that may put a value of a type argument into an
+// interface, or look for one there.
+func tellsTypesApart(fn *ssa.Function) bool {
+	return len(fn.TypeArgs()) > 0 && slices.ContainsFunc(fn.Blocks, func(b *ssa.BasicBlock) bool {
+		return slices.ContainsFunc(b.Instrs, func(instr ssa.Instruction) bool {
+			boxing, boxes := instr.(*ssa.MakeInterface)
+			_, asserts := instr.(*ssa.TypeAssert)
+			return asserts || boxes && boxing.X.Type() != types.Typ[types.String]
+		})
+	})
+}
+
 // IsGenericKernel reports whether decl declares a kernel with type parameters.
 func IsGenericKernel(decl ast.Decl) bool {
 	fn, ok := decl.(*ast.FuncDecl)

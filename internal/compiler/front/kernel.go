@@ -63,7 +63,7 @@ func (s *Source) translate(object *types.Func, fn *ssa.Function, name string) (f
 
 // startKernel checks the declaration of a kernel. It also returns the parts that the kernel declares as outputs.
 func (s *Source) startKernel(object *types.Func, fn *ssa.Function, name string) (t *translator, outputs map[string]bool, err error) {
-	s.reached = map[types.Object]bool{object: true}
+	s.reached, s.exact = map[types.Object]bool{object: true}, false
 	t = newTranslator(s, fn)
 	t.Name, t.At.Func = name, name
 	t.refuseBroken(s.ssa.FuncValue(object), nil)

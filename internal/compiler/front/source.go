@@ -46,6 +46,7 @@ type Source struct {
 	generics     map[types.Object]bool      // the generic kernels
 	instantiates map[*packages.Package]bool // it or a package that it imports has a generic kernel
 	reached      map[types.Object]bool      // by the kernel that is being translated
+	exact        bool                       // that kernel can tell types apart
 }
 
 // NewSource prepares a package that was loaded with [LoadMode], and changes it.

@@ -34,6 +34,9 @@ func (t *translator) table(o *startup.Object, name string) *ir.Symbol {
 	if o.Variable != nil {
 		name = o.Variable.Name()
 	}
+	if o.LinkerMaySet() {
+		t.bindLinked(o)
+	}
 	table := &ir.Symbol{Space: ir.Table, Size: int64(len(o.Data)), Align: ir.MaxAlign, Data: slices.Clone(o.Data), Name: name}
 	put(&t.tables.objects, o, table)
 	for _, offset := range o.Offsets() {

@@ -61,17 +61,24 @@ func put[K comparable, V any](m *map[K]V, key K, v V) {
 	(*m)[key] = v
 }
 
-// nameable reports whether the generated file can give the address of a variable.
-func (s *Source) nameable(g *ssa.Global) bool {
-	home, p := g.Pkg.Pkg, s.startup()
-	visible := home == s.root.Types || g.Object().Exported() && p.Visible(home)
-	return visible && !s.Standalone && !p.InFallback(g.Object())
+// Nameable reports whether the generated file can name a variable. Of the [Source.Variables], only
+// strings may not be.
+func (s *Source) Nameable(v types.Object) bool {
+	p := s.startup()
+	visible := v.Pkg() == s.root.Types || v.Exported() && p.Visible(v.Pkg())
+	return visible && !s.Standalone && !p.InFallback(v)
+}
+
+// RoundingMatters reports whether a variable that has its value from build time may have another on a
+// host that rounds floats in another way.
+func (s *Source) RoundingMatters(v *types.Var) bool {
+	return s.startup().GroupOf(s.ssa.Package(v.Pkg()).Var(v.Name())).RoundingMatters()
 }
 
 // fromHost reports whether a variable gets its value at launch, and not at build time.
 func (t *translator) fromHost(g *ssa.Global) bool {
 	p, typ := t.source.startup(), gotype.Elem(g.Type())
-	if !t.source.nameable(g) || startup.Dynamic(typ) {
+	if !t.source.Nameable(g.Object()) || startup.Dynamic(typ) {
 		return false
 	}
 	group := p.GroupOf(g)
@@ -132,6 +139,12 @@ func (t *translator) bind(g *ssa.Global, digest uint64) int {
 	return slices.IndexFunc(t.Variables, same)
 }
 
+// bindLinked has the first launch compare a string that the linker may have set.
+func (t *translator) bindLinked(o *startup.Object) {
+	i := t.bind(o.Variable, o.Digest())
+	t.Variables[i].Linked, t.Variables[i].Text = true, o.Load(o.Type, 0).(string)
+}
+
 func (t *translator) variableName(g *ssa.Global) string {
 	if g.Pkg.Pkg == t.source.root.Types {
 		return g.Name()
@@ -170,7 +183,7 @@ func (t *translator) refuseDynamicParts(g *ssa.Global) {
 func (t *translator) evaluated(g *ssa.Global) *startup.Object {
 	o := t.source.startup().Variable(g)
 	doubt := o.Doubt()
-	if doubt != nil && doubt.Exported && startup.Dynamic(o.Type) && t.source.nameable(g) {
+	if doubt != nil && doubt.Exported && startup.Dynamic(o.Type) && t.source.Nameable(g.Object()) {
 		t.bind(g, 0) // the launch refuses if an importer has assigned to it
 		doubt = startup.DoubtIn(&o.Memory)
 	} else {
@@ -180,8 +193,11 @@ func (t *translator) evaluated(g *ssa.Global) *startup.Object {
 		t.refuseDoubt(g, doubt)
 	}
 	t.refuseUnguarded(g, o)
-	if g.Pkg.Pkg == t.source.root.Types && t.source.nameable(g) && o.Group.Constant() {
+	if g.Pkg.Pkg == t.source.root.Types && t.source.Nameable(g.Object()) && o.Group.Constant() {
 		t.bind(g, o.Digest())
+	}
+	for _, text := range o.Group.Linked() {
+		t.bindLinked(text)
 	}
 	t.dependOn(o.Group)
 	t.source.reached[g.Object()] = true
@@ -208,7 +224,7 @@ func (t *translator) refuseDoubt(g *ssa.Global, doubt *startup.Doubt) {
 		t.refuse(what, "give it its value where it is declared, and never assign to it, or choose with a switch on an argument")
 	case t.source.Standalone:
 		t.refuse(what, "pass it as an argument, since the rest of the program does not run here")
-	case t.source.nameable(g):
+	case t.source.Nameable(g.Object()):
 		t.refuse(what, "set it on the host before the launch, and do not call the sync.Once in the kernel")
 	}
 	t.refuse(what, "pass it as an argument, or export it, so that the kernel takes it from the host")

@@ -55,13 +55,22 @@ func originOfValues(s *Source, kernel *types.Func) string {
 		return "refused: " + err.Error()
 	}
 	words := []string{"host"}
+	var linked []string
 	for _, v := range f.Variables {
 		if v.Digest == 0 {
 			words = append(words, v.Name)
+		} else if v.Linked {
+			linked = append(linked, "linked", v.Name)
 		}
 	}
 	if len(words) == 1 {
-		return "stored"
+		words[0] = "stored"
+	}
+	words = append(words, linked...)
+	for _, object := range s.Reached() {
+		if v, ok := object.(*types.Var); ok && s.RoundingMatters(v) {
+			return strings.Join(words, " ") + " rounded"
+		}
 	}
 	return strings.Join(words, " ")
 }

@@ -147,6 +147,8 @@ func (g *Group) doubtLate(early []change) {
 	}
 	if p.open(g.home) {
 		g.doubtExported()
+	} else if !p.Standalone && !g.home.standard {
+		g.doubtSiblings()
 	}
 }
 
@@ -178,21 +180,38 @@ func (g *Group) doubtImporter(importer *home) {
 	if importer.Imports[h.PkgPath] == nil || importer.standard && p.Visible(h.Types) {
 		return
 	}
-	if importer.imported == nil {
-		importer.imported = make(map[types.Object]bool)
-		for used := range maps.Values(importer.TypesInfo.Uses) {
-			if used.Pkg() != importer.Types {
-				importer.imported[used] = true
-			}
-		}
-	}
-	if slices.ContainsFunc(g.variables, func(v *ssa.Global) bool { return importer.imported[v.Object()] }) {
+	if slices.ContainsFunc(g.variables, func(v *ssa.Global) bool { return importer.uses(v.Object()) }) {
 		x := p.indexOf(p.homeOf(importer.Types))
 		g.apply(g.changesBy(x, func(*code) bool { return true }, func(*code) string { return "" }))
 	}
 	for _, v := range g.variables {
 		if v.Object().Exported() {
 			g.apply(g.appendChanges(nil, v, nil, p.hiddenEffects(importer, v), ""))
+		}
+	}
+}
+
+// uses reports whether the package names an object of another.
+func (h *home) uses(object types.Object) bool {
+	if h.imported == nil {
+		h.imported = make(map[types.Object]bool)
+		for used := range maps.Values(h.TypesInfo.Uses) {
+			if used.Pkg() != h.Types {
+				h.imported[used] = true
+			}
+		}
+	}
+	return h.imported[object]
+}
+
+// doubtSiblings marks what the importers of an internal package may change, if they are not loaded.
+func (g *Group) doubtSiblings() {
+	for _, v := range g.variables {
+		if !v.Object().Exported() {
+			continue
+		}
+		for _, sibling := range g.program.siblingsOf(g.home) {
+			g.apply(g.appendChanges(nil, v, nil, g.program.hiddenEffects(sibling, v), ""))
 		}
 	}
 }

@@ -331,10 +331,25 @@ func (f *flow) leave(fn *ssa.Function, r result) {
 		f.note(escapes, r.lead)
 	}
 	if c != nil {
-		for _, call := range c.callers {
+		for _, call := range slices.Concat(c.callers, f.callsFromOutside(fn)) {
 			f.resume(site{call: call}, r)
 		}
 	}
+}
+
+// callsFromOutside returns the calls of a function of the standard library in the loaded packages that
+// are no part of that. The library is trusted to hand out its tables, but not if they are seen to be written.
+func (p *Program) callsFromOutside(fn *ssa.Function) (calls []*ssa.Call) {
+	object := declared(fn)
+	if object == nil || !object.Exported() || !p.homes[object.Pkg()].standard {
+		return nil
+	}
+	for _, h := range p.order {
+		if !h.standard && h.uses(object) {
+			calls = append(calls, p.indexOf(p.homeOf(h.Types)).foreignCalls[object]...)
+		}
+	}
+	return calls
 }
 
 func (f *flow) resume(s site, r result) {

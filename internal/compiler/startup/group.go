@@ -22,10 +22,12 @@ type Group struct {
 	steps     []*code
 	onces     []once
 
-	running bool
-	objects map[*ssa.Global]*Object
-	guards  []*Guard
-	ran     map[*types.Func]bool
+	running         bool
+	objects         map[*ssa.Global]*Object
+	guards          []*Guard
+	ran             map[*types.Func]bool
+	linked          []*Object
+	roundingMatters bool
 	// These say why a step, or the function of a guard, cannot run at build time.
 	failedSteps  map[*code]string
 	failedGuards map[*ssa.Function]string
@@ -92,7 +94,8 @@ func (g *Group) run() {
 func (m *machine) attempt() (ok bool) {
 	g := m.group
 	g.objects, g.guards, g.ran = map[*ssa.Global]*Object{}, nil, map[*types.Func]bool{}
-	m.step, m.guard, m.depth = nil, nil, 0
+	g.linked, g.roundingMatters = nil, false
+	m.step, m.guard, m.depth, m.products = nil, nil, 0, map[rounded][][2]float64{}
 	for _, v := range g.variables {
 		g.objects[v] = g.newVariable(v)
 	}
@@ -131,7 +134,7 @@ func tooLarge(v *ssa.Global) *Doubt {
 
 // newVariable returns a variable as it is before the first step.
 func (g *Group) newVariable(v *ssa.Global) *Object {
-	o := &Object{Type: gotype.Elem(v.Type()), Variable: v, Group: g}
+	o := &Object{Type: gotype.Elem(v.Type()), Variable: v, Group: g, linkable: g.linkerMaySet(v)}
 	size := gotype.Sizes.Sizeof(o.Type)
 	if size < 0 || size > maxVariableBytes {
 		o.doubt = tooLarge(v)

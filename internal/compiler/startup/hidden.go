@@ -161,19 +161,6 @@ func (h *home) noteEmbedded(file *ast.File) {
 	}
 }
 
-// destination matches a name of the package's that is the last operand of an instruction.
-var destination = regexp.MustCompile(`(?:,|CALL|JMP|DATA)\s*·([\pL\pN_]+)[^,]*\(SB\)\s*(?:/|;|\\|$)`)
-
-// noteAssembly finds what assembly stores to or calls. It takes an address to be for reading.
-func (h *home) noteAssembly(path string, text []byte, m mention) {
-	for i, line := range strings.Split(string(text), "\n") {
-		for _, match := range destination.FindAllStringSubmatch(line, -1) {
-			m.at = token.Position{Filename: path, Line: i + 1}
-			h.hidden[match[1]] = append(h.hidden[match[1]], m)
-		}
-	}
-}
-
 // noteFile checks the types of a file by itself, which is enough to tell its local names.
 func (h *home) noteFile(path string, text []byte, like mention) {
 	fset := token.NewFileSet()

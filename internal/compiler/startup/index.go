@@ -41,6 +41,8 @@ type index struct {
 	onces     []once
 	users     map[*ssa.Global][]*code
 	groups    map[*ssa.Global]*Group
+	// foreignCalls are the calls of other packages' functions.
+	foreignCalls map[*types.Func][]*ssa.Call
 
 	// early is the code that may run during the package's initialization, apart from its steps.
 	// late is that which may run afterwards.
@@ -53,6 +55,7 @@ func (p *Program) indexOf(h *home) *index {
 		return h.index
 	}
 	x := &index{home: h, functions: map[*ssa.Function]*code{}, users: map[*ssa.Global][]*code{}, sealed: map[*types.Named]bool{}}
+	x.foreignCalls = make(map[*types.Func][]*ssa.Call)
 	h.index = x
 	h.ssa.Build()
 	x.addFunctions()
@@ -179,6 +182,8 @@ func (x *index) scan(c *code, instrs []ssa.Instruction) {
 			case *ssa.Function:
 				callee := x.codeOf(v)
 				switch {
+				case callee == nil && isCall && operand == &call.Call.Value:
+					x.foreignCalls[declared(v)] = append(x.foreignCalls[declared(v)], call)
 				case callee == nil:
 				case guards && v == o.fn:
 					callee.dynamic = true

@@ -36,6 +36,7 @@ type machine struct {
 
 	failures int
 	spare    map[*ssa.Function][]*frame
+	products map[rounded][][2]float64 // the magnitudes of the factors of each inexact product
 }
 
 type frame struct {
@@ -72,6 +73,7 @@ func (m *machine) readable(p Pointer) *Object {
 	case m.guard != nil && o.maker != m.guard:
 		m.guard.touched[o] = true
 	}
+	m.group.noteLinked(o)
 	return o
 }
 
@@ -87,6 +89,9 @@ func (m *machine) writable(p Pointer) *Object {
 			fail("changes what another sync.Once sets")
 		}
 		o.guard, m.guard.touched[o] = m.guard, true
+	}
+	if o.linkable {
+		m.overwriteLinked(o)
 	}
 	return o
 }
@@ -120,6 +125,10 @@ func (m *machine) variable(g *ssa.Global) Pointer {
 			fail("uses %s before it is initialized", g.Name())
 		}
 		group.run()
+		m.group.roundingMatters = m.group.roundingMatters || group.roundingMatters
+		for _, o := range group.linked {
+			m.group.noteLinked(o)
+		}
 	}
 	return Pointer{Object: group.objects[g]}
 }
@@ -300,7 +309,7 @@ func (m *machine) compute(f *frame, instr ssa.Value) Value {
 	case *ssa.Alloc:
 		return m.allocate(gotype.Elem(x.Type()), 1)
 	case *ssa.BinOp:
-		return m.binary(x.Op, x.X.Type(), x.Y.Type(), m.get(f, x.X), m.get(f, x.Y))
+		return m.operate(x, m.get(f, x.X), m.get(f, x.Y))
 	case *ssa.UnOp:
 		return m.unary(x, m.get(f, x.X))
 	case *ssa.Call:

@@ -60,10 +60,11 @@ type Object struct {
 	Variable *ssa.Global // if the object is one
 	Group    *Group      // whose steps made it
 
-	entries map[any]entry // of a map
-	maker   *Guard        // or nil if the package's initialization made it
-	guard   *Guard        // if the object has its contents only once that guard has been passed
-	doubt   *Doubt
+	entries  map[any]entry // of a map
+	maker    *Guard        // or nil if the package's initialization made it
+	guard    *Guard        // if the object has its contents only once that guard has been passed
+	doubt    *Doubt
+	linkable bool // it is a string that may still be as the linker set it
 }
 
 type entry struct {

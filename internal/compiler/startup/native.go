@@ -11,6 +11,7 @@ import (
 	"golang.org/x/tools/go/ssa"
 
 	"github.com/gustgpu/gust/internal/compiler/gotype"
+	"github.com/gustgpu/gust/internal/core/source"
 )
 
 // declared returns the function or method in source that fn is, or is an instance or a wrapper of.
@@ -73,12 +74,7 @@ func (m *machine) native(fn *ssa.Function, args []Value) (Value, bool) {
 	name := object.Name()
 	switch object.Pkg().Path() {
 	case "math":
-		float := func(i int) float64 { return math.Float64frombits(args[i].(uint64)) }
-		if f, ok := unaryMath[name]; ok {
-			return math.Float64bits(f(float(0))), true
-		} else if f, ok := binaryMath[name]; ok {
-			return math.Float64bits(f(float(0), float(1))), true
-		}
+		return m.mathematics(name, args)
 	case "math/bits":
 		return wideArithmetic(name, args)
 	case "sync":
@@ -101,6 +97,25 @@ func (m *machine) native(fn *ssa.Function, args []Value) (Value, bool) {
 		}
 	case "internal/bytealg":
 		return m.byteAlgorithm(name, args)
+	}
+	return nil, false
+}
+
+func (m *machine) mathematics(name string, args []Value) (Value, bool) {
+	switch name {
+	case "Exp", "Exp2", "Hypot": // some hosts have assembly for them
+		m.roundAsHost("math." + name)
+	case "Log", "Sin", "Cos", "Pow":
+		// Once rounding is known to matter, nothing is gained by following them.
+		if !m.group.roundingMatters || !source.RoundsPlainly() {
+			return nil, false
+		}
+	}
+	float := func(i int) float64 { return math.Float64frombits(args[i].(uint64)) }
+	if f, ok := unaryMath[name]; ok {
+		return math.Float64bits(f(float(0))), true
+	} else if f, ok := binaryMath[name]; ok {
+		return math.Float64bits(f(float(0), float(1))), true
 	}
 	return nil, false
 }

@@ -70,6 +70,15 @@ func (m *machine) unary(x *ssa.UnOp, v Value) Value {
 	return wrap(-v.(uint64), typ)
 }
 
+func (m *machine) operate(instr *ssa.BinOp, x, y Value) Value {
+	result := m.binary(instr.Op, instr.X.Type(), instr.Y.Type(), x, y)
+	if gotype.Is(instr.Type(), types.IsFloat) && !m.isConverted(instr) {
+		size := gotype.Sizes.Sizeof(instr.Type())
+		m.noteRounding(instr.Op, size, floatOf(x.(uint64), size), floatOf(y.(uint64), size), floatOf(result.(uint64), size))
+	}
+	return result
+}
+
 // binary applies an operator. The operands' types differ only in a shift.
 func (m *machine) binary(op token.Token, typ, second types.Type, x, y Value) Value {
 	typ = types.Default(typ)
@@ -87,7 +96,12 @@ func (m *machine) binary(op token.Token, typ, second types.Type, x, y Value) Val
 		return x.(string) + y.(string)
 	case gotype.Is(typ, types.IsString):
 		return order(op, x.(string), y.(string))
+	case gotype.Is(typ, types.IsComplex) && op == token.MUL:
+		return roundComplex(m.multiplyComplex(x.(complex128), y.(complex128)), typ)
 	case gotype.Is(typ, types.IsComplex):
+		if op == token.QUO {
+			m.roundAsHost("a division of complex numbers")
+		}
 		return roundComplex(arithmetic(op, x.(complex128), y.(complex128)), typ)
 	case gotype.Is(typ, types.IsFloat):
 		// A float64 is so wide that rounding its result again gives that of a float32.

@@ -41,9 +41,12 @@ type home struct {
 	literals map[types.Object]*ast.CompositeLit // the initializers that are no steps
 
 	// These are filled when they are first needed.
-	index    *index
-	hidden   map[string][]mention
-	imported map[types.Object]bool
+	index     *index
+	hidden    map[string][]mention
+	imported  map[types.Object]bool
+	converted map[token.Pos]bool // the operators whose results are converted explicitly
+	searched  bool               // for siblings
+	siblings  []*home
 }
 
 // NewProgram returns a Program to which root and its imports have yet to be added.

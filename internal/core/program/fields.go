@@ -36,8 +36,12 @@ func (f *Fields) End() error {
 
 // Peek returns the next word, or "" at the end.
 func (f *Fields) Peek() string {
-	word, _, _ := strings.Cut(f.rest, " ")
-	return word
+	for i := range len(f.rest) { // words are too short for package strings to be quicker
+		if f.rest[i] == ' ' {
+			return f.rest[:i]
+		}
+	}
+	return f.rest
 }
 
 // Word reads a word.
@@ -50,7 +54,12 @@ func (f *Fields) Word() string {
 	return word
 }
 
-func (f *Fields) advance(bytes int) { f.rest = strings.TrimLeft(f.rest[bytes:], " ") }
+func (f *Fields) advance(bytes int) {
+	for bytes < len(f.rest) && f.rest[bytes] == ' ' {
+		bytes++
+	}
+	f.rest = f.rest[bytes:]
+}
 
 // Skip reads the next word if it is the given one, and reports whether it was.
 func (f *Fields) Skip(word string) bool {
@@ -63,6 +72,13 @@ func (f *Fields) Skip(word string) bool {
 
 // Text reads a quoted string.
 func (f *Fields) Text() string {
+	if inside, ok := strings.CutPrefix(f.rest, `"`); ok {
+		end := strings.IndexByte(inside, '"')
+		if end >= 0 && strings.IndexByte(inside[:end], '\\') < 0 { // as for nearly all, there is nothing to unquote
+			f.advance(end + len(`""`))
+			return inside[:end]
+		}
+	}
 	quoted, err := strconv.QuotedPrefix(f.rest)
 	if err != nil {
 		f.Fail("a quoted string is missing")

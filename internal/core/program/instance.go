@@ -1,8 +1,10 @@
 package program
 
 import (
+	"cmp"
 	"fmt"
 	"reflect"
+	"regexp"
 	"strings"
 )
 
@@ -34,6 +36,27 @@ func InstanceOf(kernel string, carrier reflect.Type) (name, arguments string) {
 		}
 	}
 	return InstanceName(kernel, arguments, layouts), arguments
+}
+
+// Underlying returns the name of an instance as it would be with float32 for a type such as
+// "type celsius float32", and so on for all the type arguments that are numbers or bools. The two
+// have the same code, unless the instance of that name is Exact.
+func Underlying(kernel string, carrier reflect.Type) string {
+	name, arguments := InstanceOf(kernel, carrier)
+	function, spelled := carrier.Field(0).Type.Elem(), strings.Split(arguments, ", ")
+	if function.Kind() != reflect.Func || function.NumIn() != len(spelled) {
+		return name
+	}
+	plain := make(map[string]string)
+	for i, word := range spelled {
+		// The name of a local type may also be that of another.
+		if t := function.In(i); t.Kind() <= reflect.Complex128 && !strings.Contains(word, LocalMark) {
+			plain[word], plain[partOf(t)] = layoutOf(t), layoutOf(t)
+		}
+	}
+	// Other type arguments, such as sum[celsius], change with them.
+	words := regexp.MustCompile(`[^][, *;{}]+`)
+	return kernel + words.ReplaceAllStringFunc(name[len(kernel):], func(word string) string { return cmp.Or(plain[word], word) })
 }
 
 func layoutOf(t reflect.Type) string {

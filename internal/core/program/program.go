@@ -34,6 +34,7 @@ type Program struct {
 type Kernel struct {
 	Name, Symbol string
 	Instance     string                // its [InstanceName], if it is an instance of a generic kernel
+	Exact        bool                  // the instance cannot stand in for one with other types; see [Underlying]
 	Reaches      []*source.Declaration // what it was compiled from
 	Block        [3]int                // the only block that it runs in, or 0s
 	Params       []Param

@@ -4,9 +4,9 @@ import (
 	"errors"
 	"fmt"
 	"hash/fnv"
-	"io"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/source"
@@ -15,7 +15,7 @@ import (
 // identify returns the ID of a program with that text. It is not 0.
 func identify(text string) uint64 {
 	hash := fnv.New64a()
-	_, _ = io.WriteString(hash, text) // it cannot fail
+	_, _ = hash.Write(unsafe.Slice(unsafe.StringData(text), len(text))) // it cannot fail, and only reads
 	return hash.Sum64()>>siteBits | 1
 }
 
@@ -70,7 +70,11 @@ func (p *Program) writeDeclarations(text *strings.Builder) map[source.Declaratio
 func (k *Kernel) write(text *strings.Builder, declarations map[source.Declaration]int) {
 	fmt.Fprintf(text, "kernel %s %s\n", Quote(k.Name), Quote(k.Symbol))
 	if k.Instance != "" {
-		fmt.Fprintln(text, "instance", Quote(k.Instance))
+		fmt.Fprint(text, "instance ", Quote(k.Instance))
+		if k.Exact {
+			text.WriteString(" exact")
+		}
+		text.WriteByte('\n')
 	}
 	if k.Reaches != nil {
 		text.WriteString("reaches")
@@ -95,6 +99,9 @@ func (k *Kernel) write(text *strings.Builder, declarations map[source.Declaratio
 		fmt.Fprintf(text, "variable %s %d %#x", Quote(v.Name), v.Index, v.Digest)
 		if v.Whole {
 			text.WriteString(" whole")
+		}
+		if v.Linked {
+			fmt.Fprint(text, " is ", Quote(v.Text))
 		}
 		text.WriteByte('\n')
 	}
@@ -191,7 +198,7 @@ func (p *parser) kernelLine(keyword string, k *Kernel) {
 			p.Fail("no such block is possible")
 		}
 	case "instance":
-		k.Instance = p.Text()
+		k.Instance, k.Exact = p.Text(), p.Skip("exact")
 	case "reaches":
 		for p.Peek() != "" {
 			k.Reaches = append(k.Reaches, p.declaration())
@@ -202,7 +209,14 @@ func (p *parser) kernelLine(keyword string, k *Kernel) {
 			p.Fail("the parameters take too much room")
 		}
 	case "variable":
-		k.Variables = append(k.Variables, Variable{Name: p.Text(), Index: p.Numbered(""), Digest: p.Uint64(), Whole: p.Skip("whole")})
+		v := Variable{Name: p.Text(), Index: p.Numbered(""), Digest: p.Uint64(), Whole: p.Skip("whole"), Linked: p.Skip("is")}
+		if v.Linked {
+			v.Text = p.Text()
+		}
+		if v.Linked && v.Digest == 0 {
+			p.Fail("a string that is compared has no digest")
+		}
+		k.Variables = append(k.Variables, v)
 	case "place":
 		place := &Place{File: p.Text(), Func: p.Text(), Line: p.lines.Int()}
 		if p.Peek() != "" {
@@ -230,13 +244,26 @@ func (p *parser) kernelLine(keyword string, k *Kernel) {
 			p.Fail("the site has too many operands")
 		}
 	case "code":
-		end := strings.Index(p.rest, "\nkernel ") + 1
-		if end == 0 {
-			end = len(p.rest)
-		}
+		end := endOfCode(p.rest)
 		k.Code, p.rest = p.rest[:end], p.rest[end:]
 	default:
 		p.Fail("no such keyword")
+	}
+}
+
+// endOfCode returns where the line of the next kernel starts in a text, or else its length. Code has
+// few quotation marks, which are much quicker to find than the starts of its lines.
+func endOfCode(text string) int {
+	const start = "\nkernel "
+	for at := 0; ; at++ {
+		n := strings.IndexByte(text[at:], '"')
+		if n < 0 {
+			return len(text)
+		}
+		at += n
+		if strings.HasSuffix(text[:at], start) {
+			return at - len(start) + 1
+		}
 	}
 }
 

@@ -2,6 +2,7 @@ package program
 
 import (
 	"errors"
+	"fmt"
 	"os"
 	"reflect"
 	"slices"
@@ -62,6 +63,26 @@ func TestDamagedTextIsRefused(t *testing.T) {
 }
 
 // FuzzParse gives each text the right ID, since the parser would otherwise refuse nearly all.
+// A package that ships many instances of a generic kernel has such a text, which its first call reads.
+func BenchmarkParse(b *testing.B) {
+	p := new(Program)
+	for i := range 400 {
+		k := &Kernel{Name: fmt.Sprint("K", i), Instance: fmt.Sprint("p.K[", i, "]"), Code: strings.Repeat("\tv10 i64 = add v8 v9 @12\n", 250)}
+		for line := range 20 {
+			k.Places = append(k.Places, &Place{File: "sort.go", Line: line, Func: "K[float32]"})
+			k.Sites = append(k.Sites, &Site{Kind: Stops, Place: k.Places[line], Text: "index out of range [%d] with length %d", Types: "ii"})
+		}
+		p.Kernels = append(p.Kernels, k)
+	}
+	text := p.String()
+	b.SetBytes(int64(len(text)))
+	for b.Loop() {
+		if _, err := Parse(text); err != nil {
+			b.Fatal(err)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	version1, err := os.ReadFile("../../../launch/testdata/version1/kernels_gust.go")
 	if err != nil {

@@ -19,6 +19,10 @@ type Variable struct {
 	Digest uint64
 	// Whole says that the kernel may read the functions and interfaces in the variable, which must then be nil.
 	Whole bool
+	// Linked marks a string that the linker could set, and Text is the value that the kernel was compiled with.
+	// It has a Digest too, but a file reaches it by a name that no compiler checks, so it may be no string any more.
+	Linked bool
+	Text   string
 }
 
 // Watched reports whether each launch of k must look for a change of its variables.
@@ -137,6 +141,14 @@ func (k *Kernel) Snapshot() (*Snapshot, error) {
 		p, err := k.Program.addressOf(v)
 		if err != nil {
 			return nil, err
+		}
+		if v.Linked {
+			// A comparison of strings looks at their lengths first, and so follows no stray pointer.
+			if text, ok := p.Interface().(*string); !ok || *text != v.Text {
+				return nil, failure.Invalidf("the variable %s has another value than the kernel was compiled with, as it has if -ldflags sets it; "+
+					"run go generate if its source has changed, or else pass what depends on it as an argument", v.Name)
+			}
+			continue
 		}
 		if v.Digest != 0 {
 			d := NewDigest()

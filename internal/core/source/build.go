@@ -14,7 +14,6 @@ import (
 type build struct {
 	goVersion string
 	tags      map[string]bool
-	linker    string          // its flags, which -trimpath leaves out
 	main      string          // the path of the main module
 	modules   []*debug.Module // without the main one
 }
@@ -34,12 +33,6 @@ var thisBuild = sync.OnceValue(func() *build {
 	}
 	return b
 })
-
-// linkerSets reports whether the linker's flag -X gave a variable its value.
-func (b *build) linkerSets(pkg, name string) bool {
-	words := strings.FieldsFunc(b.linker, func(r rune) bool { return strings.ContainsRune(" ='\"", r) })
-	return slices.Contains(words, pkg+"."+name)
-}
 
 // SystemTags returns the build tags that hold for a value of GOOS.
 func SystemTags(goos string) []string {
@@ -64,8 +57,6 @@ func (b *build) note(setting debug.BuildSetting) {
 		}
 	case "-race", "-msan", "-asan":
 		b.tags[setting.Key[1:]] = setting.Value == "true"
-	case "-ldflags":
-		b.linker = setting.Value
 	case "CGO_ENABLED":
 		b.tags["cgo"] = setting.Value == "1"
 	case "GOAMD64":

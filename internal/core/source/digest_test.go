@@ -106,14 +106,6 @@ func TestConstraints(t *testing.T) {
 	}
 }
 
-func TestVariablesThatTheLinkerSets(t *testing.T) {
-	b := new(build)
-	b.note(debug.BuildSetting{Key: "-ldflags", Value: `-s -X a/b.first=1 -X='a/b.second=x y'`})
-	if !b.linkerSets("a/b", "first") || !b.linkerSets("a/b", "second") || b.linkerSets("b", "first") {
-		t.Errorf("%s is misread", b.linker)
-	}
-}
-
 func TestUsesThatMayChangeAVariable(t *testing.T) {
 	for code, want := range map[string]string{
 		"v = 1": Assigned, "v[i].x++": Assigned, "v[0], w[1] = 1, 2": Assigned, "*v <<= 1": Assigned,

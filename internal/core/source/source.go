@@ -46,9 +46,9 @@ func (g *Generated) Check(kernel string, declarations []*Declaration) error {
 			return failure.Invalidf("kernel %s was compiled with the %s of %s/%s, which is only for builds with %q, and this build is not one; "+
 				"run gust build with the --tags, GOOS and GOARCH of this build", kernel, d.Name, d.Package, d.File, d.Constraint)
 		}
-		if name, ok := strings.CutPrefix(d.Name, Assigned); ok && thisBuild().linkerSets(d.Package, name) {
-			return failure.Invalidf("kernel %s was compiled with the value that %s.%s is declared with, and this build sets it with -ldflags; "+
-				"export the variable, so that the kernel takes it from the host", kernel, d.Package, name)
+		if name, ok := strings.CutPrefix(d.Name, Rounded); ok && !RoundsPlainly() {
+			return failure.Invalidf("kernel %s has the value of %s.%s from build time, and this program may round its floats in another way; "+
+				"pass the value as an argument, or run on amd64 with a GOAMD64 below v3", kernel, d.Package, name)
 		}
 	}
 	if declarations == nil || !besideSource() {

@@ -43,6 +43,7 @@ func main() {
 	one := launch.Grid(1).Block(1)
 
 	show("weigh", func(y span) *gust.Event { return q.Launch(one, weigh(y)) })
+	show("euler", func(y span) *gust.Event { return q.Launch(one, middle.EulerCall(y)) })
 	show("scale", func(y span) *gust.Event { return lib.Apply(q, y, x, scale{2}) })
 	show("square", func(y span) *gust.Event { return lib.Twice(q, y, x, square{}) })
 	show("negate", func(y span) *gust.Event { return lib.Negate(q, y, x) })

@@ -2,6 +2,8 @@
 package lib
 
 import (
+	"math"
+
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
@@ -71,4 +73,12 @@ func Transpose[T number](to, from Matrix[T]) {
 	}
 }
 
-func Offset() float32 { return 100 }
+var digits = "00"
+
+var offset = 25 * float32(len(digits+digits))
+
+func Offset() float32 { return offset }
+
+var euler = math.Exp(1)
+
+func Euler() float32 { return float32(euler) }

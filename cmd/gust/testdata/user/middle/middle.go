@@ -8,6 +8,9 @@ import (
 //gust:kernel
 func Weigh(y []float32) { y[0] = weights.At(1) + weights.Bias + lib.Offset() }
 
+//gust:kernel
+func Euler(y []float32) { y[0] = lib.Euler() }
+
 type Pair struct {
 	lib.Matrix[float32]
 	Extra [2][]float32
