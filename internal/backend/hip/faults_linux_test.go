@@ -67,6 +67,11 @@ func testUpdates(t *testing.T, dev *gust.Device) {
 	if held := standin.Counter(t, runtime, "standin_updates").Load(); held == 0 || held > 10 {
 		t.Errorf("the runtime holds the memory of %d updates", held)
 	}
+
+	// The stand-in ends the process if the stream goes while the runtime points to it.
+	if err := errors.Join(q.LaunchGraph(graph).Wait(t.Context()), q.Close(), dev.Reclaim(t.Context())); err != nil {
+		t.Error(err)
+	}
 }
 
 func testShortBundle(t *testing.T, dev *gust.Device) {
