@@ -109,7 +109,7 @@ func (d *Driver) poll(points ...syncPoint) error {
 	for _, m := range points {
 		d.host.Learn(m.history)
 	}
-	return nil
+	return d.fault() // the work may have faulted since the call began
 }
 
 // finish serves a call that waits for the points or, if it is asynchronous, asks about them.
