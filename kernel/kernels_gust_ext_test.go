@@ -5,6 +5,10 @@ package kernel_test
 import (
 	"github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
+	"github.com/gustgpu/gust/launch/cpucode"
+	"math"
+	"math/bits"
+	"unsafe"
 )
 
 // BestCall returns a call of the kernel [Best], for a stream, a graph or a queue.
@@ -356,7 +360,7 @@ func talliesCall(global launch.Span[tally], copied launch.Span[tally]) launch.Ca
 var _ func(*tally, *tally) = tallies
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0xf4e63a73
+id 0xf2050bef9d
 lines 232 234 235 240 88 130 132 123 133 127 125 59 112 113 114 212 214 215 216 217 219 220 96 97 98 99 101 102 100 101 102 105 62 64 65 66 39 40 41 75 76 77 78 79 197 199 200 13 14 15 168 169 16 17 21 23 24 277 65 66 67 58 42 43 45 46 44 59 42 43 45 46 44 60 61 41 43 48 27 28 29 30 32 27 28 29 30 32 27 28 29 30 32 49 27 28 29 30 32 47 44 34 35 36 23 25 26 27 28 29 24 101 103 104 106 107 105 65 67 68 69 71 72 55 56 41 59 60 63 36 64 65 19 20 22 66 19 20 22 67 68 19 20 22 69 19 20 22 70 19 20 22 71 72 19 20 22 206 207 208 209 19 20 21 22 78 79 80 81 83 84 90 214 215 272 273 275 17 18 19 20 21 22 90 91 87 95 96 84 81 129 130 132 133 134 135 34 36 37 39 25 27 28 30 143 144 41 146 175 176 41 177 178 40 41 42 43 44 45 46 52 53 61 63 64 65 67 68 69 43 44 45 46 47 48 49 50 51 52 53 71 72 43 44 45 46 47 48 49 50 51 52 53 74 75 76 22 23 24 16 22 23 24 16
 package "github.com/gustgpu/gust/kernel_test"
 declaration "github.com/gustgpu/gust/kernel_test" "scan_test.go" "Best" 0xe8b9269fa50f6761
@@ -2750,7 +2754,7 @@ b32 from b30 b31
 	v402 f32 = fadd 0x3eaaaaab:f32 v401
 	v403 f32 = fsub v402 0x3eaaaaab:f32
 	v404 f32 = fsub v401 v403
-	v405 f32 = fma 0x3f800000:f32 0xb22aaaab:f32 v404
+	v405 f32 = muladd 0x3f800000:f32 0xb22aaaab:f32 v404
 	v406 f32 = fmul v389 v391
 	v407 f32 = fneg v406
 	v408 f32 = fma v389 v391 v407
@@ -2953,7 +2957,7 @@ b59 from b57 b58
 	v551 f32 = fadd 0xbeaaaaab:f32 v550
 	v552 f32 = fsub v551 0xbeaaaaab:f32
 	v553 f32 = fsub v550 v552
-	v554 f32 = fma 0xbf800000:f32 0xb22aaaab:f32 v553
+	v554 f32 = muladd 0xbf800000:f32 0xb22aaaab:f32 v553
 	v555 f32 = fmul v536 v538
 	v556 f32 = fneg v555
 	v557 f32 = fma v536 v538 v556
@@ -3134,7 +3138,7 @@ b76 from b75 b74 b72
 	v698 f32 = fadd 0x3eaaaaab:f32 v697
 	v699 f32 = fsub v698 0x3eaaaaab:f32
 	v700 f32 = fsub v697 v699
-	v701 f32 = fma 0x3f800000:f32 0xb22aaaab:f32 v700
+	v701 f32 = muladd 0x3f800000:f32 0xb22aaaab:f32 v700
 	v702 f32 = fmul v679 v685
 	v703 f32 = fneg v702
 	v704 f32 = fma v679 v685 v703
@@ -3314,7 +3318,7 @@ b101 from b99 b100
 	v828 f32 = fadd 0xbeaaaaab:f32 v827
 	v829 f32 = fsub v828 0xbeaaaaab:f32
 	v830 f32 = fsub v827 v829
-	v831 f32 = fma 0xbf800000:f32 0xb22aaaab:f32 v830
+	v831 f32 = muladd 0xbf800000:f32 0xb22aaaab:f32 v830
 	v832 f32 = fmul v813 v815
 	v833 f32 = fneg v832
 	v834 f32 = fma v813 v815 v833
@@ -9844,4 +9848,12822 @@ b42 from b40
 	goto b3
 b43 from b1
 	end
-`).WithVariables(&firstAffine).Register()
+`).WithCPU(
+	cpucode.Kernel{Run: gustTestKernels_Best, ThreadBytes: 64},
+	cpucode.Kernel{Run: gustTestKernels_Count},
+	cpucode.Kernel{Run: gustTestKernels_Counts, BlockBytes: 48},
+	cpucode.Kernel{Run: gustTestKernels_Double},
+	cpucode.Kernel{Run: gustTestKernels_Greet},
+	cpucode.Kernel{Run: gustTestKernels_KeepOdd, BlockBytes: 288, ThreadBytes: 120},
+	cpucode.Kernel{Run: gustTestKernels_LaneSum, ThreadBytes: 4},
+	cpucode.Kernel{Run: gustTestKernels_Peers},
+	cpucode.Kernel{Run: gustTestKernels_Reverse, BlockBytes: 1024},
+	cpucode.Kernel{Run: gustTestKernels_Roots},
+	cpucode.Kernel{Run: gustTestKernels_Rotate},
+	cpucode.Kernel{Run: gustTestKernels_Softmax, BlockBytes: 576, ThreadBytes: 184},
+	cpucode.Kernel{Run: gustTestKernels_Squares},
+	cpucode.Kernel{Run: gustTestKernels_activate},
+	cpucode.Kernel{Run: gustTestKernels_addPairs, BlockBytes: 16},
+	cpucode.Kernel{Run: gustTestKernels_chatter},
+	cpucode.Kernel{Run: gustTestKernels_computeShorts},
+	cpucode.Kernel{Run: gustTestKernels_countZeros, BlockBytes: 2096},
+	cpucode.Kernel{Run: gustTestKernels_evaluate},
+	cpucode.Kernel{Run: gustTestKernels_exchanges, ThreadBytes: 64},
+	cpucode.Kernel{Run: gustTestKernels_findBounds, BlockBytes: 16, ThreadBytes: 72},
+	cpucode.Kernel{Run: gustTestKernels_fold, BlockBytes: 2560, ThreadBytes: 1496},
+	cpucode.Kernel{Run: gustTestKernels_gather, BlockBytes: 32},
+	cpucode.Kernel{Run: gustTestKernels_litter},
+	cpucode.Kernel{Run: gustTestKernels_lowerBesideNaN, ThreadBytes: 24},
+	cpucode.Kernel{Run: gustTestKernels_many, BlockBytes: 160},
+	cpucode.Kernel{Run: gustTestKernels_mutter},
+	cpucode.Kernel{Run: gustTestKernels_places},
+	cpucode.Kernel{Run: gustTestKernels_poke},
+	cpucode.Kernel{Run: gustTestKernels_readBesideZeroed, BlockBytes: 32},
+	cpucode.Kernel{Run: gustTestKernels_readDynamic},
+	cpucode.Kernel{Run: gustTestKernels_readInBothWays},
+	cpucode.Kernel{Run: gustTestKernels_readPerCall, BlockBytes: 16},
+	cpucode.Kernel{Run: gustTestKernels_readStatic, BlockBytes: 16},
+	cpucode.Kernel{Run: gustTestKernels_stumble, BlockBytes: 512},
+	cpucode.Kernel{Run: gustTestKernels_sumByHand, ThreadBytes: 4},
+	cpucode.Kernel{Run: gustTestKernels_sumByIterator, ThreadBytes: 4},
+	cpucode.Kernel{Run: gustTestKernels_sumOften, BlockBytes: 288, ThreadBytes: 136},
+	cpucode.Kernel{Run: gustTestKernels_sumUpTo, BlockBytes: 288, ThreadBytes: 104},
+	cpucode.Kernel{Run: gustTestKernels_swapParcels, ThreadBytes: 1056},
+	cpucode.Kernel{Run: gustTestKernels_takeTicket},
+	cpucode.Kernel{Run: gustTestKernels_tallies, BlockBytes: 64, ThreadBytes: 64},
+	cpucode.Kernel{Run: gustTestKernels_runContests_float64, ThreadBytes: 88},
+	cpucode.Kernel{Run: gustTestKernels_runContests_kernel_test_kelvin, ThreadBytes: 72},
+).WithVariables(&firstAffine).Register()
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_Best(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v4 bool
+	var v9, v13, v14, v15, v17, v18, v19, v21, v22, v23, v24, v25, v26, v27, v28, v31, v32, v33, v34, v35, v36, v39, v40, v41 uint32
+	var v42, v43, v44 uint32
+	var v0, v1, v2, v3, v5, v6, v7, v8, v10, v11, v12, v16, v20, v29, v30, v37, v38, v45, v46, v47 uint64
+	v0, v1 = b.Memory, uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2])
+	b.Clear(v0, v1)
+	v2, v3 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+	v4 = true
+L21:
+	v5 = 0
+L4:
+	v6 = v5
+L1:
+	if int64(v1) <= int64(v6) {
+		goto L0
+	}
+	v7 = v0 + v6
+	if uint32(*(*uint8)(unsafe.Add(nil, v7))) != 0 {
+		v6 = v6 + 1
+		goto L1
+	}
+	if !v4 {
+		goto L2
+	}
+	v8 = v6 & 31
+//line scan_test.go:234
+	if v3 <= v8 {
+		goto L3
+	}
+//line scan_test.go:234
+	v9 = *(*uint32)(unsafe.Add(nil, v2+v8*4))
+//line scan_test.go:234
+	*(*uint64)(unsafe.Add(nil, v0+v6*8+1024)) = 1
+//line <autogenerated>:1
+	v10 = v0 + v6*64
+	*(*uint32)(unsafe.Add(nil, v10+17488)) = v9
+	*(*uint32)(unsafe.Add(nil, v10+17532)) = 0
+	*(*uint8)(unsafe.Add(nil, v7)) = 4
+	v6 = v6 + 1
+	goto L1
+L3:
+	b.Fault(0, v6, v8, v3)
+	v5 = v6 + 1
+	goto L4
+L2:
+	v11 = v0 + v6*64
+	v12 = v11 + 17532
+	v13 = *(*uint32)(unsafe.Add(nil, v12))
+	if 4 <= v13 {
+		goto L5
+	}
+	if 2 <= v13 {
+		goto L6
+	}
+	if 1 <= v13 {
+		goto L7
+	}
+//line scan_test.go:234
+	v14 = b.Lanes(v6, 1)
+//line scan_test.go:234
+	if v14 == 0xffffffff {
+		goto L8
+	}
+//line <autogenerated>:1
+	v15 = uint32(v6 & 31)
+//line scan_test.go:234
+	v16 = uint64(32-uint32(bits.LeadingZeros32(v14&(uint32(1)<<v15-1)))) - 1
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v11+17492)) = v15
+	*(*uint32)(unsafe.Add(nil, v11+17496)) = uint32(v16)
+	*(*uint64)(unsafe.Add(nil, v11+17472)) = 1
+	*(*uint32)(unsafe.Add(nil, v11+17516)) = v14
+	goto L9
+L8:
+	*(*uint32)(unsafe.Add(nil, v11+17508)) = uint32(v6 & 31)
+	*(*uint64)(unsafe.Add(nil, v11+17480)) = 1
+	goto L10
+L7:
+//line scan_test.go:234
+	v17 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v11+17500)))&31|v6&0xffffffffffffffe0)*8+9216))
+//line scan_test.go:234
+	*(*uint64)(unsafe.Add(nil, v0+v6*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v11+17492)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v11+17520)) = v17
+	*(*uint32)(unsafe.Add(nil, v12)) = 2
+	*(*uint8)(unsafe.Add(nil, v7)) = 4
+	v6 = v6 + 1
+	goto L1
+L6:
+	if 3 <= v13 {
+		goto L11
+	}
+//line scan_test.go:234
+	v18 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v11+17500)))&31|v6&0xffffffffffffffe0)*8+9216))
+//line scan_test.go:234
+	*(*uint64)(unsafe.Add(nil, v0+v6*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v11+17496)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v11+17524)) = v18
+	*(*uint32)(unsafe.Add(nil, v12)) = 3
+	*(*uint8)(unsafe.Add(nil, v7)) = 4
+	v6 = v6 + 1
+	goto L1
+L11:
+//line scan_test.go:234
+	v19 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v11+17500)))&31|v6&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v20 = v11 + 17496
+	v21 = *(*uint32)(unsafe.Add(nil, v20))
+//line scan_test.go:234
+	if int32(v21) < 0 {
+		v22, v23, v24 = *(*uint32)(unsafe.Add(nil, v11+17488)), *(*uint32)(unsafe.Add(nil, v11+17492)), v21
+		goto L12
+	}
+//line <autogenerated>:1
+	v25, v26 = *(*uint32)(unsafe.Add(nil, v11+17520)), *(*uint32)(unsafe.Add(nil, v11+17488))
+//line scan_test.go:235
+	if int32(v25) < int32(v26) {
+		v27, v28 = v26, *(*uint32)(unsafe.Add(nil, v11+17492))
+		goto L13
+	}
+//line <autogenerated>:1
+	v27, v28 = v25, *(*uint32)(unsafe.Add(nil, v11+17524))
+L13:
+	v22, v23, v24 = v27, v28, v19
+L12:
+	v29 = v11 + 17472
+//line scan_test.go:234
+	v30 = *(*uint64)(unsafe.Add(nil, v29)) * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v11+17488)) = v22
+	*(*uint32)(unsafe.Add(nil, v11+17492)) = v23
+	*(*uint32)(unsafe.Add(nil, v20)) = v24
+	*(*uint64)(unsafe.Add(nil, v29)) = v30
+//line scan_test.go:234
+	if b.Stop.Load() {
+		return
+	}
+L9:
+//line <autogenerated>:1
+	v31 = *(*uint32)(unsafe.Add(nil, v11+17516))
+//line scan_test.go:234
+	if int64(uint64(uint32(bits.OnesCount32(v31)))) <= int64(*(*uint64)(unsafe.Add(nil, v11+17472))) {
+		goto L14
+	}
+//line scan_test.go:234
+	v32 = *(*uint32)(unsafe.Add(nil, v11+17496)) & 31
+//line scan_test.go:234
+	*(*uint64)(unsafe.Add(nil, v0+v6*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v11+17488)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v11+17500)) = v32
+	*(*uint32)(unsafe.Add(nil, v12)) = 1
+	*(*uint8)(unsafe.Add(nil, v7)) = 4
+	v6 = v6 + 1
+	goto L1
+L14:
+//line scan_test.go:234
+	v33 = uint32(uint64(32-uint32(bits.LeadingZeros32(v31)))-1) & 31
+//line scan_test.go:234
+	*(*uint64)(unsafe.Add(nil, v0+v6*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v11+17488)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v11+17504)) = v33
+	*(*uint32)(unsafe.Add(nil, v12)) = 4
+	*(*uint8)(unsafe.Add(nil, v7)) = 4
+	v6 = v6 + 1
+	goto L1
+L5:
+	if 6 <= v13 {
+		goto L15
+	}
+	if 5 <= v13 {
+		goto L16
+	}
+//line scan_test.go:234
+	*(*uint64)(unsafe.Add(nil, v0+v6*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v11+17492)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v12)) = 5
+	*(*uint8)(unsafe.Add(nil, v7)) = 4
+	v6 = v6 + 1
+	goto L1
+L16:
+//line scan_test.go:234
+	v34 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v11+17504)))&31|v6&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v11+17508)) = v34
+	goto L17
+L15:
+	if 7 <= v13 {
+		goto L18
+	}
+//line scan_test.go:234
+	v35 = *(*uint32)(unsafe.Add(nil, v0+(v6^uint64(*(*uint32)(unsafe.Add(nil, v11+17512)))&31)*8+9216))
+//line scan_test.go:234
+	*(*uint64)(unsafe.Add(nil, v0+v6*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v11+17508)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v11+17528)) = v35
+	*(*uint32)(unsafe.Add(nil, v12)) = 7
+	*(*uint8)(unsafe.Add(nil, v7)) = 4
+	v6 = v6 + 1
+	goto L1
+L18:
+//line scan_test.go:234
+	v36 = *(*uint32)(unsafe.Add(nil, v0+(v6^uint64(*(*uint32)(unsafe.Add(nil, v11+17512)))&31)*8+9216))
+//line <autogenerated>:1
+	v37 = v11 + 17480
+	v38 = *(*uint64)(unsafe.Add(nil, v37))
+//line scan_test.go:234
+	if v6&31&v38 != 0 {
+		v39, v40, v41, v42 = *(*uint32)(unsafe.Add(nil, v11+17528)), v36, *(*uint32)(unsafe.Add(nil, v11+17488)), *(*uint32)(unsafe.Add(nil, v11+17508))
+		goto L19
+	}
+//line <autogenerated>:1
+	v39, v40, v41, v42 = *(*uint32)(unsafe.Add(nil, v11+17488)), *(*uint32)(unsafe.Add(nil, v11+17508)), *(*uint32)(unsafe.Add(nil, v11+17528)), v36
+L19:
+//line scan_test.go:235
+	if int32(v39) < int32(v41) {
+		v43, v44 = v41, v42
+		goto L20
+	}
+//line <autogenerated>:1
+	v43, v44 = v39, v40
+L20:
+//line scan_test.go:234
+	v45 = v38 * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v11+17488)) = v43
+	*(*uint32)(unsafe.Add(nil, v11+17508)) = v44
+	*(*uint64)(unsafe.Add(nil, v37)) = v45
+//line scan_test.go:234
+	if b.Stop.Load() {
+		return
+	}
+L10:
+//line <autogenerated>:1
+	v46 = *(*uint64)(unsafe.Add(nil, v11+17480))
+//line scan_test.go:234
+	if 32 <= int64(v46) {
+		goto L17
+	}
+//line scan_test.go:234
+	*(*uint64)(unsafe.Add(nil, v0+v6*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v11+17488)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v11+17512)) = uint32(v46)
+	*(*uint32)(unsafe.Add(nil, v12)) = 6
+	*(*uint8)(unsafe.Add(nil, v7)) = 4
+	v6 = v6 + 1
+	goto L1
+L17:
+//line scan_test.go:234
+	v47 = v2 + v6&31*4
+//line scan_test.go:240
+	*(*uint32)(unsafe.Add(nil, v47)) = *(*uint32)(unsafe.Add(nil, v11+17508))
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v7)) = 1
+	v6 = v6 + 1
+	goto L1
+L0:
+	if !b.Release() {
+		return
+	}
+	v4 = false
+	goto L21
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_Count(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3 uint64
+	v0, v1 = uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	v2 = 0
+L2:
+	v3 = v2
+L1:
+	if int64(v0) <= int64(v3) {
+		return
+	}
+//line example_test.go:88
+	if v1 == 0 {
+		goto L0
+	}
+//line example_test.go:88
+	cpucode.Atomic32("add", v1, 1, 0)
+//line <autogenerated>:1
+	v3 = v3 + 1
+	goto L1
+L0:
+	b.Fault(0, v3, 0, 0)
+	v2 = v3 + 1
+	goto L2
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_Counts(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v10, v11, v14, v15 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v12, v13, v16 uint64
+	v0 = b.Memory
+	v1 = v0 + 17472
+	b.Clear(v1, 36)
+	v2, v3, v4 = uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+	v5 = 0
+L3:
+	v6 = v5
+L1:
+	if int64(v2) <= int64(v6) {
+		return
+	}
+	v7, v8 = v0+17488, v0+17504
+	v9 = 0
+L2:
+//line shared_test.go:123
+	v10 = *(*uint32)(unsafe.Add(nil, v1))
+//line shared_test.go:123
+	*(*uint32)(unsafe.Add(nil, v1)) = v10 + 1
+//line shared_test.go:123
+	v11 = *(*uint32)(unsafe.Add(nil, v1))
+//line shared_test.go:123
+	*(*uint32)(unsafe.Add(nil, v1)) = v11 + 1
+//line shared_test.go:132
+	if v4 <= 0 {
+		v12, v13 = 0, 0
+		goto L0
+	}
+//line shared_test.go:132
+	*(*uint32)(unsafe.Add(nil, v3)) = v10
+//line shared_test.go:132
+	if v4 <= 1 {
+		v12, v13 = 0, 1
+		goto L0
+	}
+//line shared_test.go:132
+	*(*uint32)(unsafe.Add(nil, v3+4)) = v11
+//line shared_test.go:125
+	v14 = *(*uint32)(unsafe.Add(nil, v7))
+//line shared_test.go:125
+	*(*uint32)(unsafe.Add(nil, v7)) = v14 + 1
+//line shared_test.go:125
+	v15 = *(*uint32)(unsafe.Add(nil, v8))
+//line shared_test.go:125
+	*(*uint32)(unsafe.Add(nil, v8)) = v15 + 1
+//line shared_test.go:133
+	if v4 <= 2 {
+		v12, v13 = 1, 2
+		goto L0
+	}
+//line shared_test.go:133
+	*(*uint32)(unsafe.Add(nil, v3+8)) = v14
+//line shared_test.go:133
+	if v4 <= 3 {
+		v12, v13 = 1, 3
+		goto L0
+	}
+//line shared_test.go:133
+	*(*uint32)(unsafe.Add(nil, v3+12)) = v15
+//line shared_test.go:133
+	v16 = v9 + 1
+//line shared_test.go:133
+	if 3 <= int64(v16) {
+		v6 = v6 + 1
+		goto L1
+	}
+//line <autogenerated>:1
+	v9 = v16
+	goto L2
+L0:
+	b.Fault(v12, v6, v13, v4)
+	v5 = v6 + 1
+	goto L3
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_Double(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10 uint64
+	v0 = uint64(b.Size[0])
+	v1, v2, v3 = v0*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+//line example_test.go:59
+	v4 = uint64(b.Index[0]) * v0
+//line <autogenerated>:1
+	v5, v6 = 0, 0
+L3:
+	v7 = v6
+L2:
+	if int64(v0) <= int64(v7) {
+		goto L0
+	}
+//line example_test.go:59
+	v8 = v7 + v4
+//line example_test.go:59
+	if v3 <= v8 {
+		goto L1
+	}
+//line example_test.go:59
+	v9 = v2 + v8*4
+//line example_test.go:59
+	*(*uint32)(unsafe.Add(nil, v9)) = *(*uint32)(unsafe.Add(nil, v9)) * 2
+//line <autogenerated>:1
+	v7 = v7 + 1
+	goto L2
+L1:
+	b.Fault(0, v5+v7, v8, v3)
+	v6 = v7 + 1
+	goto L3
+L0:
+	v10 = v5 + v0
+	if int64(v1) <= int64(v10) {
+		return
+	}
+	v5, v6 = v10, 0
+	goto L3
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_Greet(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v20 bool
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19 uint64
+	v0, v1, v2 = uint64(b.Size[0]), uint64(b.Size[1]), uint64(b.Size[2])
+	v3, v4, v5 = v0*v1*v2, *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+//line example_test.go:113
+	v6, v7, v8 = uint64(b.Index[0])*v0, uint64(b.Index[1])*v1, uint64(b.Index[2])*v2
+//line <autogenerated>:1
+	v9, v10, v11, v12 = 0, 0, 0, 0
+L3:
+//line example_test.go:113
+	v13, v14 = v10+v7, v11+v8
+//line <autogenerated>:1
+	v15 = uint64(cpucode.Min(int64(v0), int64(2-v6)))
+	v16 = v12
+L1:
+	if int64(v15) <= int64(v16) {
+		goto L0
+	}
+//line example_test.go:113
+	v17 = v16 + v6
+//line example_test.go:113
+	if v17 != 1 {
+		v16 = v16 + 1
+		goto L1
+	}
+//line example_test.go:114
+	if v5 <= v17 {
+		goto L2
+	}
+//line example_test.go:114
+	b.Print(1, v17, v13, v14, uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v4+4)))), cpucode.Choose(*(*float32)(unsafe.Add(nil, v4)) < 1, uint64(1), 0))
+//line <autogenerated>:1
+	v16 = v16 + 1
+	goto L1
+L2:
+	b.Fault(0, v9+v16, v17, v5)
+	v12 = v16 + 1
+	goto L3
+L0:
+	v18 = v9 + v0
+	if int64(v3) <= int64(v18) {
+		return
+	}
+	v19 = v10 + 1
+	v20 = v1 == v19
+	v9, v10, v11, v12 = v18, cpucode.Choose(v20, uint64(0), v19), cpucode.Choose(v20, v11+1, v11), 0
+	goto L3
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_KeepOdd(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v7, v25, v87 bool
+	var v18, v19, v23, v24, v27, v28, v29, v30, v32, v33, v34, v35, v38, v43, v44, v49, v51, v53, v54, v55, v57, v58, v59, v60 uint32
+	var v61, v64, v65, v70, v71, v74, v75, v76, v77, v78, v80, v81, v82 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v20, v21, v22, v26, v31, v36, v37 uint64
+	var v39, v40, v41, v42, v45, v46, v47, v48, v50, v52, v56, v62, v63, v66, v67, v68, v69, v72, v73, v79, v83, v84, v85, v86 uint64
+	v0, v1, v2 = b.Memory, uint64(b.Size[0]), uint64(b.Size[1])
+	v3 = v1 * v2 * uint64(b.Size[2])
+	b.Clear(v0, v3)
+	v4 = v0 + 17472
+	b.Clear(v4, 32)
+	v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	v7 = true
+L38:
+	v8, v9, v10, v11 = 0, 0, 0, 0
+L35:
+//line scan_test.go:215
+	v12 = v1 * (v9 + v2*v10)
+//line <autogenerated>:1
+	v13 = v11
+L1:
+	if int64(v1) <= int64(v13) {
+		goto L0
+	}
+	v14 = v8 + v13
+	v15 = v0 + v14
+	if uint32(*(*uint8)(unsafe.Add(nil, v15))) != 0 {
+		v13 = v13 + 1
+		goto L1
+	}
+	if !v7 {
+		goto L2
+	}
+//line scan_test.go:214
+	if v5 <= v13 {
+		v16, v17 = 0, v13
+		goto L3
+	}
+//line scan_test.go:214
+	v18 = *(*uint32)(unsafe.Add(nil, v6+v13*4))
+	v19 = v18 & 1
+//line scan_test.go:215
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+//line <autogenerated>:1
+	v20 = v0 + v14*120
+	*(*uint32)(unsafe.Add(nil, v20+17808)) = v18
+	*(*uint32)(unsafe.Add(nil, v20+17812)) = v19
+	*(*uint32)(unsafe.Add(nil, v20+17876)) = 0
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L2:
+	v21 = v0 + v14*120
+	v22 = v21 + 17876
+	v23 = *(*uint32)(unsafe.Add(nil, v22))
+	if 4 <= v23 {
+		goto L4
+	}
+	if 2 <= v23 {
+		goto L5
+	}
+	if 1 <= v23 {
+		goto L6
+	}
+//line scan_test.go:215
+	v24 = b.Lanes(v14, 1)
+//line scan_test.go:215
+	v25 = v24 != 0xffffffff
+//line scan_test.go:215
+	if !v25 {
+		goto L7
+	}
+//line scan_test.go:215
+	v26 = uint64(32-uint32(bits.LeadingZeros32(v24&(uint32(1)<<uint32(v14&31)-1)))) - 1
+//line <autogenerated>:1
+	v27 = *(*uint32)(unsafe.Add(nil, v21+17812))
+	*(*bool)(unsafe.Add(nil, v21+17872)) = v25
+	*(*uint32)(unsafe.Add(nil, v21+17816)) = v27
+	*(*uint32)(unsafe.Add(nil, v21+17820)) = uint32(v26)
+	*(*uint64)(unsafe.Add(nil, v21+17760)) = 1
+	*(*uint32)(unsafe.Add(nil, v21+17864)) = v24
+	goto L8
+L7:
+	v28 = *(*uint32)(unsafe.Add(nil, v21+17812))
+	*(*bool)(unsafe.Add(nil, v21+17872)) = v25
+	*(*uint32)(unsafe.Add(nil, v21+17816)) = v28
+	*(*uint64)(unsafe.Add(nil, v21+17768)) = 1
+	*(*uint32)(unsafe.Add(nil, v21+17864)) = v24
+	goto L9
+L6:
+//line scan_test.go:215
+	v29 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v21+17824)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line scan_test.go:215
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v21+17820)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v21+17868)) = v29
+	*(*uint32)(unsafe.Add(nil, v22)) = 2
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L5:
+	if 3 <= v23 {
+		goto L10
+	}
+//line scan_test.go:215
+	v30 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v21+17824)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v31 = v21 + 17820
+	v32 = *(*uint32)(unsafe.Add(nil, v31))
+//line scan_test.go:215
+	if int32(v32) < 0 {
+		v33, v34 = *(*uint32)(unsafe.Add(nil, v21+17816)), v32
+		goto L11
+	}
+//line scan_test.go:215
+	v35 = *(*uint32)(unsafe.Add(nil, v21+17816)) + *(*uint32)(unsafe.Add(nil, v21+17868))
+//line <autogenerated>:1
+	v33, v34 = v35, v30
+L11:
+	v36 = v21 + 17760
+//line scan_test.go:215
+	v37 = *(*uint64)(unsafe.Add(nil, v36)) * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v21+17816)) = v33
+	*(*uint32)(unsafe.Add(nil, v31)) = v34
+	*(*uint64)(unsafe.Add(nil, v36)) = v37
+//line scan_test.go:215
+	if b.Stop.Load() {
+		return
+	}
+L8:
+//line scan_test.go:215
+	if int64(uint64(uint32(bits.OnesCount32(*(*uint32)(unsafe.Add(nil, v21+17864)))))) <= int64(*(*uint64)(unsafe.Add(nil, v21+17760))) {
+		goto L12
+	}
+//line scan_test.go:215
+	v38 = *(*uint32)(unsafe.Add(nil, v21+17820)) & 31
+//line scan_test.go:215
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v21+17816)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v21+17824)) = v38
+	*(*uint32)(unsafe.Add(nil, v22)) = 1
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L10:
+//line scan_test.go:215
+	v39, v40 = uint64(*(*uint32)(unsafe.Add(nil, v21+17828)))&31, v14&31
+//line <autogenerated>:1
+	v41 = v21 + 17768
+	v42 = *(*uint64)(unsafe.Add(nil, v41))
+//line scan_test.go:215
+	if int64(v40) < int64(v42) {
+		v43 = *(*uint32)(unsafe.Add(nil, v21+17816))
+		goto L13
+	}
+//line scan_test.go:215
+	v44 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v39 <= v40, v14-v39, v14)*8+9216)) + *(*uint32)(unsafe.Add(nil, v21+17816))
+//line <autogenerated>:1
+	v43 = v44
+L13:
+//line scan_test.go:215
+	v45 = v42 * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v21+17816)) = v43
+	*(*uint64)(unsafe.Add(nil, v41)) = v45
+//line scan_test.go:215
+	if b.Stop.Load() {
+		return
+	}
+L9:
+//line <autogenerated>:1
+	v46 = *(*uint64)(unsafe.Add(nil, v21+17768))
+//line scan_test.go:215
+	if 32 <= int64(v46) {
+		goto L12
+	}
+//line scan_test.go:215
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v21+17816)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v21+17828)) = uint32(v46)
+	*(*uint32)(unsafe.Add(nil, v22)) = 3
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L12:
+//line scan_test.go:215
+	v47, v48 = v0+17488, (v13+v12)>>5&31
+//line scan_test.go:215
+	if *(*uint32)(unsafe.Add(nil, v21+17864))>>uint32(v14&31) != 1 {
+		goto L14
+	}
+//line scan_test.go:215
+	*(*uint32)(unsafe.Add(nil, v0+v48*4+17504)) = *(*uint32)(unsafe.Add(nil, v21+17816))
+//line scan_test.go:215
+	v49 = uint32(1) << uint32(v48)
+//line scan_test.go:215
+	*(*uint32)(unsafe.Add(nil, v4)) = v49 | *(*uint32)(unsafe.Add(nil, v4))
+//line <autogenerated>:1
+	if !(*(*uint8)(unsafe.Add(nil, v21+17872)) != 0) {
+		goto L15
+	}
+//line scan_test.go:215
+	v50 = v0 + 17476
+//line scan_test.go:215
+	*(*uint32)(unsafe.Add(nil, v50)) = v49 | *(*uint32)(unsafe.Add(nil, v50))
+L15:
+//line scan_test.go:215
+	*(*uint32)(unsafe.Add(nil, v47)) = 0
+//line scan_test.go:215
+	*(*uint32)(unsafe.Add(nil, v0+17492)) = 0
+L14:
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v21+17800)) = v48
+	*(*uint32)(unsafe.Add(nil, v22)) = 4
+	*(*uint8)(unsafe.Add(nil, v15)) = 2
+	v13 = v13 + 1
+	goto L1
+L4:
+	if 6 <= v23 {
+		goto L16
+	}
+	if 5 <= v23 {
+		goto L17
+	}
+//line scan_test.go:215
+	v51 = *(*uint32)(unsafe.Add(nil, v4))
+//line scan_test.go:215
+	if *(*uint32)(unsafe.Add(nil, v0+17476)) != 0 {
+		goto L18
+	}
+//line scan_test.go:215
+	if v51&(v51+1) == 0 {
+		goto L19
+	}
+L18:
+//line <autogenerated>:1
+	v52 = *(*uint64)(unsafe.Add(nil, v21+17800))
+	v53, v54, v55 = 0, 0, v51
+L24:
+//line scan_test.go:215
+	if v55 == 0 {
+		goto L20
+	}
+//line scan_test.go:215
+	v56 = uint64(uint32(bits.LeadingZeros32(uint32(bits.Reverse32(v55))))) & 31
+//line scan_test.go:215
+	if v56 == v52 {
+		v57 = v54
+		goto L21
+	}
+//line <autogenerated>:1
+	v57 = v53
+L21:
+//line scan_test.go:215
+	if v55 != v51 {
+		goto L22
+	}
+//line scan_test.go:215
+	v58 = *(*uint32)(unsafe.Add(nil, v0+v56*4+17504))
+//line <autogenerated>:1
+	v59 = v58
+	goto L23
+L22:
+//line scan_test.go:215
+	v60 = v54 + *(*uint32)(unsafe.Add(nil, v0+v56*4+17504))
+//line <autogenerated>:1
+	v59 = v60
+L23:
+//line scan_test.go:215
+	v61 = v55 & (v55 - 1)
+//line scan_test.go:215
+	if !b.Stop.Load() {
+		v53, v54, v55 = v57, v59, v61
+		goto L24
+	}
+	return
+L20:
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v21+17832)) = v51
+	*(*uint32)(unsafe.Add(nil, v21+17852)) = v53
+	*(*uint32)(unsafe.Add(nil, v21+17856)) = v54
+	goto L25
+L19:
+//line scan_test.go:215
+	v62 = uint64(uint32(bits.OnesCount32(v51)))
+//line <autogenerated>:1
+	v63 = v14 & 31
+//line scan_test.go:215
+	if int64(v62) <= int64(v63) {
+		v64 = 0
+		goto L26
+	}
+//line scan_test.go:215
+	v65 = *(*uint32)(unsafe.Add(nil, v0+v63*4+17504))
+//line <autogenerated>:1
+	v64 = v65
+L26:
+	*(*uint32)(unsafe.Add(nil, v21+17832)) = v51
+	*(*uint64)(unsafe.Add(nil, v21+17776)) = v62
+	*(*uint32)(unsafe.Add(nil, v21+17836)) = v64
+	*(*uint64)(unsafe.Add(nil, v21+17784)) = 1
+	goto L27
+L17:
+//line scan_test.go:215
+	v66, v67 = uint64(*(*uint32)(unsafe.Add(nil, v21+17840)))&31, v14&31
+//line <autogenerated>:1
+	v68 = v21 + 17784
+	v69 = *(*uint64)(unsafe.Add(nil, v68))
+//line scan_test.go:215
+	if *(*uint64)(unsafe.Add(nil, v21+17776))-v69 <= v67-v69 {
+		v70 = *(*uint32)(unsafe.Add(nil, v21+17836))
+		goto L28
+	}
+//line <autogenerated>:1
+	v71 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v66 <= v67, v14-v66, v14)*8+9216)) + *(*uint32)(unsafe.Add(nil, v21+17836))
+	v70 = v71
+L28:
+	v72 = v69 * 2
+	*(*uint32)(unsafe.Add(nil, v21+17836)) = v70
+	*(*uint64)(unsafe.Add(nil, v68)) = v72
+	if b.Stop.Load() {
+		return
+	}
+L27:
+	v73 = *(*uint64)(unsafe.Add(nil, v21+17784))
+	if int64(*(*uint64)(unsafe.Add(nil, v21+17776))) <= int64(v73) {
+		goto L29
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v21+17836)))
+	*(*uint32)(unsafe.Add(nil, v21+17840)) = uint32(v73)
+	*(*uint32)(unsafe.Add(nil, v22)) = 5
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L29:
+	v74 = uint32(*(*uint64)(unsafe.Add(nil, v21+17800))-1) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v21+17836)))
+	*(*uint32)(unsafe.Add(nil, v21+17844)) = v74
+	*(*uint32)(unsafe.Add(nil, v22)) = 6
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L16:
+	if 7 <= v23 {
+		goto L30
+	}
+	v75, v76 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v21+17844)))&31|v14&0xffffffffffffffe0)*8+9216)), uint32(*(*uint64)(unsafe.Add(nil, v21+17776))-1)&31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v21+17836)))
+	*(*uint32)(unsafe.Add(nil, v21+17848)) = v76
+	*(*uint32)(unsafe.Add(nil, v21+17852)) = v75
+	*(*uint32)(unsafe.Add(nil, v22)) = 7
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L30:
+	if 8 <= v23 {
+		goto L31
+	}
+	v77 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v21+17848)))&31|v14&0xffffffffffffffe0)*8+9216))
+	*(*uint32)(unsafe.Add(nil, v21+17856)) = v77
+L25:
+	if (uint32(1)<<uint32(*(*uint64)(unsafe.Add(nil, v21+17800)))-1)&*(*uint32)(unsafe.Add(nil, v21+17832)) == 0 {
+		v78 = 0
+		goto L32
+	}
+	v78 = *(*uint32)(unsafe.Add(nil, v21+17852))
+L32:
+	v79 = uint64(32-uint32(bits.LeadingZeros32((uint32(1)<<uint32(v14&31)-1)&*(*uint32)(unsafe.Add(nil, v21+17864))))) - 1
+	v80 = uint32(v79) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v21+17816)))
+	*(*uint32)(unsafe.Add(nil, v21+17852)) = v78
+	*(*uint64)(unsafe.Add(nil, v21+17792)) = v79
+	*(*uint32)(unsafe.Add(nil, v21+17860)) = v80
+	*(*uint32)(unsafe.Add(nil, v22)) = 8
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L31:
+	if int64(*(*uint64)(unsafe.Add(nil, v21+17792))) < 0 {
+		v81 = *(*uint32)(unsafe.Add(nil, v21+17852))
+		goto L33
+	}
+	v82 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v21+17860)))&31|v14&0xffffffffffffffe0)*8+9216)) + *(*uint32)(unsafe.Add(nil, v21+17852))
+	v81 = v82
+L33:
+//line scan_test.go:216
+	if *(*uint32)(unsafe.Add(nil, v21+17812)) == 0 {
+		goto L34
+	}
+//line scan_test.go:217
+	v83 = uint64(int32(v81))
+//line scan_test.go:217
+	if v5 <= v83 {
+		v16, v17 = 3, v83
+		goto L3
+	}
+//line scan_test.go:217
+	*(*uint32)(unsafe.Add(nil, v6+v83*4)) = *(*uint32)(unsafe.Add(nil, v21+17808))
+	goto L34
+L3:
+//line <autogenerated>:1
+	b.Fault(v16, v14, v17, v5)
+	v11 = v13 + 1
+	goto L35
+L34:
+//line scan_test.go:219
+	if int64(v13) < int64(uint64(int32(*(*uint32)(unsafe.Add(nil, v21+17856))))) {
+		goto L36
+	}
+//line scan_test.go:214
+	v84 = v6 + v13*4
+//line scan_test.go:220
+	*(*uint32)(unsafe.Add(nil, v84)) = 0
+L36:
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v15)) = 1
+	v13 = v13 + 1
+	goto L1
+L0:
+	v85 = v1 + v8
+	if int64(v3) <= int64(v85) {
+		goto L37
+	}
+	v86 = v9 + 1
+	v87 = v2 == v86
+	v8, v9, v10, v11 = v85, cpucode.Choose(v87, uint64(0), v86), cpucode.Choose(v87, v10+1, v10), 0
+	goto L35
+L37:
+	if !b.Release() {
+		return
+	}
+	v7 = false
+	goto L38
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_LaneSum(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v5, v6, v7, v8, v9, v10, v12, v13, v14 uint64
+	var v4, v11 float32
+	v0, v1 = b.Memory, uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2])
+	b.Clear(v0, v1)
+	v2 = 0
+L1:
+	if int64(v1) <= int64(v2) {
+		v3 = 16
+		goto L0
+	}
+//line example_test.go:97
+	v4 = float32(uint32(v2 & 31))
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v0+v2*4+17472)) = v4
+	v2 = v2 + 1
+	goto L1
+L0:
+//line example_test.go:98
+	if int64(v3) <= 0 {
+		goto L2
+	}
+//line <autogenerated>:1
+	v5 = 0
+L4:
+	if int64(v1) <= int64(v5) {
+		goto L3
+	}
+//line example_test.go:99
+	*(*uint64)(unsafe.Add(nil, v0+v5*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v0+v5*4+17472))))
+//line <autogenerated>:1
+	v5 = v5 + 1
+	goto L4
+L3:
+	b.Exchange()
+//line example_test.go:98
+	v6 = v3 >> 1
+	v7 = uint64(uint32(v3)) & 31
+//line example_test.go:99
+	v8 = 31 - v7
+//line <autogenerated>:1
+	v9 = 0
+L6:
+	if int64(v1) <= int64(v9) {
+		goto L5
+	}
+	v10 = v0 + v9*4 + 17472
+//line example_test.go:99
+	v11 = *(*float32)(unsafe.Add(nil, v10)) + math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v9&31 <= v8, v9+v7, v9)*8+9216)))
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v10)) = v11
+	v9 = v9 + 1
+	goto L6
+L5:
+	if !b.Over() {
+		v3 = v6
+		goto L0
+	}
+	return
+L2:
+	v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	v13 = 0
+L9:
+	v14 = v13
+L7:
+	if int64(v1) <= int64(v14) {
+		return
+	}
+//line example_test.go:101
+	if v14&31 != 0 {
+		v14 = v14 + 1
+		goto L7
+	}
+//line example_test.go:102
+	if v12 == 0 {
+		goto L8
+	}
+//line example_test.go:102
+	*(*float32)(unsafe.Add(nil, v12)) = *(*float32)(unsafe.Add(nil, v0+v14*4+17472))
+//line <autogenerated>:1
+	v14 = v14 + 1
+	goto L7
+L8:
+	b.Fault(0, v14, 0, 0)
+	v13 = v14 + 1
+	goto L9
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_Peers(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v9 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v8, v10 uint64
+	var v7 float32
+	v0, v1 = b.Memory, uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2])
+	b.Clear(v0, v1)
+	v2, v3 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+	v4 = 0
+L4:
+	v5 = v4
+L3:
+	if int64(v1) <= int64(v5) {
+		goto L0
+	}
+	v6 = v5 & 31
+//line warp_test.go:101
+	if v3 <= v6 {
+		goto L1
+	}
+//line warp_test.go:101
+	v7 = *(*float32)(unsafe.Add(nil, v2+v6*4))
+	if !(v7 == 1) {
+		goto L2
+	}
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v0+v5)) = 1
+	v5 = v5 + 1
+	goto L3
+L2:
+//line warp_test.go:105
+	*(*uint64)(unsafe.Add(nil, v0+v5*8+1024)) = uint64(math.Float32bits(v7))
+//line <autogenerated>:1
+	v5 = v5 + 1
+	goto L3
+L1:
+	b.Fault(0, v5, v6, v3)
+	v4 = v5 + 1
+	goto L4
+L0:
+	b.Exchange()
+	v8 = 0
+L5:
+	if int64(v1) <= int64(v8) {
+		return
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v8))) != 0 {
+		v8 = v8 + 1
+		goto L5
+	}
+//line warp_test.go:105
+	v9 = b.Lanes(v8, *(*uint64)(unsafe.Add(nil, v0+v8*8+9216)))
+//line warp_test.go:101
+	v10 = v2 + v8&31*4
+//line warp_test.go:105
+	*(*float32)(unsafe.Add(nil, v10)) = float32(v9)
+//line <autogenerated>:1
+	v8 = v8 + 1
+	goto L5
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_Reverse(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19 uint64
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	b.Clear(v0+17472, 1024)
+	v3, v4 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+	v5, v6 = 0, 0
+L3:
+	v7 = v6
+L2:
+	if int64(v1) <= int64(v7) {
+		goto L0
+	}
+	v8 = v5 + v7
+//line example_test.go:64
+	if v4 <= v7 {
+		v9 = v4
+		goto L1
+	}
+//line example_test.go:64
+	v10 = v7 * 4
+//line example_test.go:64
+	if 256 <= v7 {
+		v9 = 256
+		goto L1
+	}
+//line example_test.go:64
+	*(*uint32)(unsafe.Add(nil, v0+v10+17472)) = *(*uint32)(unsafe.Add(nil, v3+v10))
+//line <autogenerated>:1
+	v7 = v7 + 1
+	goto L2
+L1:
+	b.Fault(0, v8, v7, v9)
+	v6 = v7 + 1
+	goto L3
+L0:
+	v11 = v1 + v5
+	if int64(v11) < int64(v2) {
+		v5, v6 = v11, 0
+		goto L3
+	}
+//line example_test.go:66
+	v12 = v4 - 1
+//line <autogenerated>:1
+	v13, v14 = 0, 0
+L7:
+	v15 = v14
+L5:
+	if int64(v1) <= int64(v15) {
+		goto L4
+	}
+	v16 = v13 + v15
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v16))) != 0 {
+		v15 = v15 + 1
+		goto L5
+	}
+//line example_test.go:66
+	v17 = v12 - v15
+//line example_test.go:66
+	if 256 <= v17 {
+		goto L6
+	}
+//line example_test.go:64
+	v18 = v3 + v15*4
+//line example_test.go:66
+	*(*uint32)(unsafe.Add(nil, v18)) = *(*uint32)(unsafe.Add(nil, v0+v17*4+17472))
+//line <autogenerated>:1
+	v15 = v15 + 1
+	goto L5
+L6:
+	b.Fault(1, v16, v17, 256)
+	v14 = v15 + 1
+	goto L7
+L4:
+	v19 = v1 + v13
+	if int64(v2) <= int64(v19) {
+		return
+	}
+	v13, v14 = v19, 0
+	goto L7
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_Roots(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10 uint64
+	v0 = uint64(b.Size[0])
+	v1, v2, v3 = v0*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+//line example_test.go:40
+	v4 = uint64(b.Index[0]) * v0
+//line <autogenerated>:1
+	v5 = 0
+L2:
+	v6 = uint64(cpucode.Min(int64(v0), int64(v3-v4)))
+	v7 = 0
+L1:
+	if int64(v6) <= int64(v7) {
+		goto L0
+	}
+//line example_test.go:40
+	v8 = v7 + v4
+	v9 = v2 + v8*4
+//line example_test.go:41
+	*(*float32)(unsafe.Add(nil, v9)) = float32(math.Sqrt(float64(*(*float32)(unsafe.Add(nil, v9)))))
+//line <autogenerated>:1
+	v7 = v7 + 1
+	goto L1
+L0:
+	v10 = v5 + v0
+	if int64(v1) <= int64(v10) {
+		return
+	}
+	v5 = v10
+	goto L2
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_Rotate(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18 uint64
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	v3, v4 = b.Dynamic, uint64(b.DynamicBytes)
+	b.Clear(v3, v4)
+	v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+//line example_test.go:76
+	v7 = v4 >> 3
+//line <autogenerated>:1
+	v8, v9 = 0, 0
+L3:
+	v10 = v9
+L2:
+	if int64(v1) <= int64(v10) {
+		goto L0
+	}
+	v11 = v8 + v10
+//line example_test.go:77
+	if v6 <= v10 {
+		v12 = v6
+		goto L1
+	}
+//line example_test.go:77
+	v13 = v10 * 8
+//line example_test.go:77
+	if v7 <= v10 {
+		v12 = v7
+		goto L1
+	}
+//line example_test.go:77
+	*(*uint64)(unsafe.Add(nil, v3+v13)) = *(*uint64)(unsafe.Add(nil, v5+v13))
+//line <autogenerated>:1
+	v10 = v10 + 1
+	goto L2
+L1:
+	b.Fault(0, v11, v10, v12)
+	v9 = v10 + 1
+	goto L3
+L0:
+	v14 = v1 + v8
+	if int64(v14) < int64(v2) {
+		v8, v9 = v14, 0
+		goto L3
+	}
+	v15 = 0
+L6:
+	v16 = 0
+L5:
+	if int64(v1) <= int64(v16) {
+		goto L4
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+(v15+v16)))) != 0 {
+		v16 = v16 + 1
+		goto L5
+	}
+//line example_test.go:77
+	v17 = v5 + v16*8
+//line example_test.go:79
+	*(*uint64)(unsafe.Add(nil, v17)) = *(*uint64)(unsafe.Add(nil, v3+(v16+1)%v7*8))
+//line <autogenerated>:1
+	v16 = v16 + 1
+	goto L5
+L4:
+	v18 = v1 + v15
+	if int64(v2) <= int64(v18) {
+		return
+	}
+	v15 = v18
+	goto L6
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_Softmax(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v7, v25, v85, v139 bool
+	var v23, v24, v28, v30, v32, v36, v37, v38, v48, v50, v53, v58, v72, v79, v82, v84, v90, v92, v94, v98, v99, v100, v110, v112 uint32
+	var v115, v120, v134 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v20, v21, v22, v26, v29, v34, v35 uint64
+	var v40, v41, v43, v44, v45, v46, v47, v49, v51, v54, v59, v60, v63, v64, v65, v66, v69, v70, v71, v86, v91, v96, v97, v102 uint64
+	var v103, v105, v106, v107, v108, v109, v111, v113, v116, v121, v122, v125, v126, v127, v128, v131, v132, v133, v136, v137, v138 uint64
+	var v18, v19, v27, v31, v33, v39, v42, v52, v55, v56, v57, v61, v62, v67, v68, v73, v74, v75, v76, v77, v78, v80, v81, v83 float32
+	var v87, v88, v89, v93, v95, v101, v104, v114, v117, v118, v119, v123, v124, v129, v130, v135 float32
+	v0, v1, v2 = b.Memory, uint64(b.Size[0]), uint64(b.Size[1])
+	v3 = v1 * v2 * uint64(b.Size[2])
+	b.Clear(v0, v3)
+	v4 = v0 + 17472
+	b.Clear(v4, 64)
+	v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+	v7 = true
+L61:
+	v8 = v0 + 17504
+	v9, v10, v11, v12 = 0, 0, 0, 0
+L4:
+//line scan_test.go:199
+	v13 = v1 * (v10 + v2*v11)
+//line <autogenerated>:1
+	v14 = v12
+L1:
+	if int64(v1) <= int64(v14) {
+		goto L0
+	}
+	v15 = v9 + v14
+	v16 = v0 + v15
+	if uint32(*(*uint8)(unsafe.Add(nil, v16))) != 0 {
+		v14 = v14 + 1
+		goto L1
+	}
+	if !v7 {
+		goto L2
+	}
+//line scan_test.go:199
+	if v6 <= v14 {
+		goto L3
+	}
+//line scan_test.go:199
+	v17 = v5 + v14*4
+//line scan_test.go:199
+	v18, v19 = *(*float32)(unsafe.Add(nil, v17)), *(*float32)(unsafe.Add(nil, v17))
+//line scan_test.go:199
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = 1
+//line <autogenerated>:1
+	v20 = v0 + v15*184
+	*(*float32)(unsafe.Add(nil, v20+18120)) = v18
+	*(*float32)(unsafe.Add(nil, v20+18124)) = v19
+	*(*uint32)(unsafe.Add(nil, v20+18224)) = 0
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L3:
+	b.Fault(0, v15, v14, v6)
+	v12 = v14 + 1
+	goto L4
+L2:
+	v21 = v0 + v15*184
+	v22 = v21 + 18224
+	v23 = *(*uint32)(unsafe.Add(nil, v22))
+	if 8 <= v23 {
+		goto L5
+	}
+	if 4 <= v23 {
+		goto L6
+	}
+	if 2 <= v23 {
+		goto L7
+	}
+	if 1 <= v23 {
+		goto L8
+	}
+//line scan_test.go:199
+	v24 = b.Lanes(v15, 1)
+//line scan_test.go:199
+	v25 = v24 != 0xffffffff
+//line scan_test.go:199
+	if !v25 {
+		goto L9
+	}
+//line scan_test.go:199
+	v26 = uint64(32-uint32(bits.LeadingZeros32(v24&(uint32(1)<<uint32(v15&31)-1)))) - 1
+//line <autogenerated>:1
+	*(*bool)(unsafe.Add(nil, v21+18220)) = v25
+	*(*uint32)(unsafe.Add(nil, v21+18128)) = uint32(v26)
+	*(*uint64)(unsafe.Add(nil, v21+18048)) = 1
+	*(*uint32)(unsafe.Add(nil, v21+18212)) = v24
+	goto L10
+L9:
+	*(*bool)(unsafe.Add(nil, v21+18220)) = v25
+	*(*uint64)(unsafe.Add(nil, v21+18056)) = 1
+	*(*uint32)(unsafe.Add(nil, v21+18212)) = v24
+	goto L11
+L8:
+//line scan_test.go:199
+	v27 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v21+18132)))&31|v15&0xffffffffffffffe0)*8+9216)))
+//line scan_test.go:199
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v21+18128)))
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v21+18136)) = v27
+	*(*uint32)(unsafe.Add(nil, v22)) = 2
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L7:
+	if 3 <= v23 {
+		goto L12
+	}
+//line scan_test.go:199
+	v28 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v21+18132)))&31|v15&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v29 = v21 + 18128
+	v30 = *(*uint32)(unsafe.Add(nil, v29))
+//line scan_test.go:199
+	if int32(v30) < 0 {
+		v31, v32 = *(*float32)(unsafe.Add(nil, v21+18124)), v30
+		goto L13
+	}
+//line scan_test.go:199
+	v33 = cpucode.Max(*(*float32)(unsafe.Add(nil, v21+18136)), *(*float32)(unsafe.Add(nil, v21+18124)))
+//line <autogenerated>:1
+	v31, v32 = v33, v28
+L13:
+	v34 = v21 + 18048
+//line scan_test.go:199
+	v35 = *(*uint64)(unsafe.Add(nil, v34)) * 2
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v21+18124)) = v31
+	*(*uint32)(unsafe.Add(nil, v29)) = v32
+	*(*uint64)(unsafe.Add(nil, v34)) = v35
+//line scan_test.go:199
+	if b.Stop.Load() {
+		return
+	}
+L10:
+//line <autogenerated>:1
+	v36 = *(*uint32)(unsafe.Add(nil, v21+18212))
+//line scan_test.go:199
+	if int64(uint64(uint32(bits.OnesCount32(v36)))) <= int64(*(*uint64)(unsafe.Add(nil, v21+18048))) {
+		goto L14
+	}
+//line scan_test.go:199
+	v37 = *(*uint32)(unsafe.Add(nil, v21+18128)) & 31
+//line scan_test.go:199
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v21+18124))))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v21+18132)) = v37
+	*(*uint32)(unsafe.Add(nil, v22)) = 1
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L14:
+//line scan_test.go:199
+	v38 = uint32(uint64(32-uint32(bits.LeadingZeros32(v36)))-1) & 31
+//line scan_test.go:199
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v21+18124))))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v21+18140)) = v38
+	*(*uint32)(unsafe.Add(nil, v22)) = 3
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L12:
+//line scan_test.go:199
+	v39 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v21+18140)))&31|v15&0xffffffffffffffe0)*8+9216)))
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v21+18124)) = v39
+	goto L15
+L6:
+	if 6 <= v23 {
+		goto L16
+	}
+	if 5 <= v23 {
+		goto L17
+	}
+	v40, v41 = v21+18144, v21+18124
+//line scan_test.go:199
+	v42 = cpucode.Max(*(*float32)(unsafe.Add(nil, v41)), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(v15^uint64(*(*uint32)(unsafe.Add(nil, v40)))&31)*8+9216))))
+//line <autogenerated>:1
+	v43 = v21 + 18056
+//line scan_test.go:199
+	v44 = *(*uint64)(unsafe.Add(nil, v43)) * 2
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v41)) = v42
+	*(*uint64)(unsafe.Add(nil, v43)) = v44
+//line scan_test.go:199
+	if b.Stop.Load() {
+		return
+	}
+L11:
+//line <autogenerated>:1
+	v45 = *(*uint64)(unsafe.Add(nil, v21+18056))
+//line scan_test.go:199
+	if 32 <= int64(v45) {
+		goto L15
+	}
+//line scan_test.go:199
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v21+18124))))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v21+18144)) = uint32(v45)
+	*(*uint32)(unsafe.Add(nil, v22)) = 4
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L15:
+//line scan_test.go:199
+	v46, v47 = v0+17488, (v14+v13)>>5&31
+//line scan_test.go:199
+	if *(*uint32)(unsafe.Add(nil, v21+18212))>>uint32(v15&31) != 1 {
+		goto L18
+	}
+//line scan_test.go:199
+	*(*float32)(unsafe.Add(nil, v0+v47*4+17536)) = *(*float32)(unsafe.Add(nil, v21+18124))
+//line scan_test.go:199
+	v48 = uint32(1) << uint32(v47)
+//line scan_test.go:199
+	*(*uint32)(unsafe.Add(nil, v4)) = v48 | *(*uint32)(unsafe.Add(nil, v4))
+//line <autogenerated>:1
+	if !(*(*uint8)(unsafe.Add(nil, v21+18220)) != 0) {
+		goto L19
+	}
+//line scan_test.go:199
+	v49 = v0 + 17476
+//line scan_test.go:199
+	*(*uint32)(unsafe.Add(nil, v49)) = v48 | *(*uint32)(unsafe.Add(nil, v49))
+L19:
+//line scan_test.go:199
+	*(*uint32)(unsafe.Add(nil, v46)) = 0
+//line scan_test.go:199
+	*(*uint32)(unsafe.Add(nil, v0+17492)) = 0
+L18:
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v21+18112)) = v47
+	*(*uint32)(unsafe.Add(nil, v22)) = 5
+	*(*uint8)(unsafe.Add(nil, v16)) = 2
+	v14 = v14 + 1
+	goto L1
+L17:
+//line scan_test.go:199
+	v50 = *(*uint32)(unsafe.Add(nil, v4))
+//line scan_test.go:199
+	if *(*uint32)(unsafe.Add(nil, v0+17476)) != 0 {
+		goto L20
+	}
+//line scan_test.go:199
+	if v50&(v50+1) == 0 {
+		goto L21
+	}
+L20:
+//line <autogenerated>:1
+	v51 = *(*uint64)(unsafe.Add(nil, v21+18112))
+	v52, v53 = 0, v50
+L26:
+//line scan_test.go:199
+	if v53 == 0 {
+		goto L22
+	}
+//line scan_test.go:199
+	v54 = uint64(uint32(bits.LeadingZeros32(uint32(bits.Reverse32(v53))))) & 31
+//line scan_test.go:199
+	if v54 == v51 {
+		goto L23
+	}
+L23:
+//line scan_test.go:199
+	if v53 != v50 {
+		goto L24
+	}
+//line scan_test.go:199
+	v55 = *(*float32)(unsafe.Add(nil, v0+v54*4+17536))
+//line <autogenerated>:1
+	v56 = v55
+	goto L25
+L24:
+//line scan_test.go:199
+	v57 = cpucode.Max(v52, *(*float32)(unsafe.Add(nil, v0+v54*4+17536)))
+//line <autogenerated>:1
+	v56 = v57
+L25:
+//line scan_test.go:199
+	v58 = v53 & (v53 - 1)
+//line scan_test.go:199
+	if !b.Stop.Load() {
+		v52, v53 = v56, v58
+		goto L26
+	}
+	return
+L22:
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v21+18160)) = v52
+	goto L27
+L21:
+//line scan_test.go:199
+	v59 = uint64(uint32(bits.OnesCount32(v50)))
+//line <autogenerated>:1
+	v60 = v15 & 31
+	if int64(v59) <= int64(v60) {
+		v61 = 0
+		goto L28
+	}
+	v62 = *(*float32)(unsafe.Add(nil, v0+v60*4+17536))
+	v61 = v62
+L28:
+	*(*uint64)(unsafe.Add(nil, v21+18064)) = v59
+	*(*float32)(unsafe.Add(nil, v21+18148)) = v61
+	*(*uint64)(unsafe.Add(nil, v21+18072)) = 1
+	goto L29
+L16:
+	if 7 <= v23 {
+		goto L30
+	}
+	v63, v64 = uint64(*(*uint32)(unsafe.Add(nil, v21+18152)))&31, v15&31
+	v65 = v21 + 18072
+	v66 = *(*uint64)(unsafe.Add(nil, v65))
+	if *(*uint64)(unsafe.Add(nil, v21+18064))-v66 <= v64-v66 {
+		v67 = *(*float32)(unsafe.Add(nil, v21+18148))
+		goto L31
+	}
+	v68 = cpucode.Max(math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v63 <= v64, v15-v63, v15)*8+9216))), *(*float32)(unsafe.Add(nil, v21+18148)))
+	v67 = v68
+L31:
+	v69 = v66 * 2
+	*(*float32)(unsafe.Add(nil, v21+18148)) = v67
+	*(*uint64)(unsafe.Add(nil, v65)) = v69
+	if b.Stop.Load() {
+		return
+	}
+L29:
+	v70, v71 = *(*uint64)(unsafe.Add(nil, v21+18072)), *(*uint64)(unsafe.Add(nil, v21+18064))
+	if int64(v71) <= int64(v70) {
+		goto L32
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v21+18148))))
+	*(*uint32)(unsafe.Add(nil, v21+18152)) = uint32(v70)
+	*(*uint32)(unsafe.Add(nil, v22)) = 6
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L32:
+	v72 = uint32(v71-1) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v21+18148))))
+	*(*uint32)(unsafe.Add(nil, v21+18156)) = v72
+	*(*uint32)(unsafe.Add(nil, v22)) = 7
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L30:
+	v73 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v21+18156)))&31|v15&0xffffffffffffffe0)*8+9216)))
+	*(*float32)(unsafe.Add(nil, v21+18160)) = v73
+L27:
+	v74 = *(*float32)(unsafe.Add(nil, v21+18120)) - *(*float32)(unsafe.Add(nil, v21+18160))
+	v75 = float32(v74 * 1.442695)
+	v76 = cpucode.Choose(v75 < -160, float32(-160), v75)
+	v77 = cpucode.Choose(160 < v76, float32(160), v76)
+	v78 = v77 + 1.2582912e+07
+	v79, v80 = math.Float32bits(v78)-1262485504, v77-(v78-1.2582912e+07)
+	v81, v82 = float32((float32((float32((float32(1.5252734e-05*v80)+0.0001540353)*v80)+0.0013333558)*v80)+0.009618129)*v80), uint32(int32(v79)>>1)
+	v83 = float32(float32(float32((float32((float32((float32((v81+0.05550411)*v80)+0.2402265)*v80)+0.6931472)*v80)+1)*math.Float32frombits((v82+127)<<23))*math.Float32frombits((v79-v82+127)<<23)) * cpucode.Choose(128 < float32(math.Abs(float64(v74))), float32(1), kernel.FMA(kernel.FMA(v74, 1.925963e-08, kernel.FMA(v74, 1.442695, -v75)), 0.6931472, 1)))
+//line scan_test.go:200
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = 1
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v21+18164)) = v83
+	*(*uint32)(unsafe.Add(nil, v22)) = 8
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L5:
+	if 12 <= v23 {
+		goto L33
+	}
+	if 10 <= v23 {
+		goto L34
+	}
+	if 9 <= v23 {
+		goto L35
+	}
+//line scan_test.go:200
+	v84 = b.Lanes(v15, 1)
+//line scan_test.go:200
+	v85 = v84 != 0xffffffff
+//line scan_test.go:200
+	if !v85 {
+		goto L36
+	}
+//line scan_test.go:200
+	v86 = uint64(32-uint32(bits.LeadingZeros32(v84&(uint32(1)<<uint32(v15&31)-1)))) - 1
+//line <autogenerated>:1
+	v87 = *(*float32)(unsafe.Add(nil, v21+18164))
+	*(*bool)(unsafe.Add(nil, v21+18221)) = v85
+	*(*float32)(unsafe.Add(nil, v21+18168)) = v87
+	*(*uint32)(unsafe.Add(nil, v21+18172)) = uint32(v86)
+	*(*uint64)(unsafe.Add(nil, v21+18080)) = 1
+	*(*uint32)(unsafe.Add(nil, v21+18216)) = v84
+	goto L37
+L36:
+	v88 = *(*float32)(unsafe.Add(nil, v21+18164))
+	*(*bool)(unsafe.Add(nil, v21+18221)) = v85
+	*(*float32)(unsafe.Add(nil, v21+18188)) = v88
+	*(*uint64)(unsafe.Add(nil, v21+18088)) = 1
+	*(*uint32)(unsafe.Add(nil, v21+18216)) = v84
+	goto L38
+L35:
+//line scan_test.go:200
+	v89 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v21+18176)))&31|v15&0xffffffffffffffe0)*8+9216)))
+//line scan_test.go:200
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v21+18172)))
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v21+18180)) = v89
+	*(*uint32)(unsafe.Add(nil, v22)) = 10
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L34:
+	if 11 <= v23 {
+		goto L39
+	}
+//line scan_test.go:200
+	v90 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v21+18176)))&31|v15&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v91 = v21 + 18172
+	v92 = *(*uint32)(unsafe.Add(nil, v91))
+//line scan_test.go:200
+	if int32(v92) < 0 {
+		v93, v94 = *(*float32)(unsafe.Add(nil, v21+18168)), v92
+		goto L40
+	}
+//line scan_test.go:200
+	v95 = *(*float32)(unsafe.Add(nil, v21+18180)) + *(*float32)(unsafe.Add(nil, v21+18168))
+//line <autogenerated>:1
+	v93, v94 = v95, v90
+L40:
+	v96 = v21 + 18080
+//line scan_test.go:200
+	v97 = *(*uint64)(unsafe.Add(nil, v96)) * 2
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v21+18168)) = v93
+	*(*uint32)(unsafe.Add(nil, v91)) = v94
+	*(*uint64)(unsafe.Add(nil, v96)) = v97
+//line scan_test.go:200
+	if b.Stop.Load() {
+		return
+	}
+L37:
+//line <autogenerated>:1
+	v98 = *(*uint32)(unsafe.Add(nil, v21+18216))
+//line scan_test.go:200
+	if int64(uint64(uint32(bits.OnesCount32(v98)))) <= int64(*(*uint64)(unsafe.Add(nil, v21+18080))) {
+		goto L41
+	}
+//line scan_test.go:200
+	v99 = *(*uint32)(unsafe.Add(nil, v21+18172)) & 31
+//line scan_test.go:200
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v21+18168))))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v21+18176)) = v99
+	*(*uint32)(unsafe.Add(nil, v22)) = 9
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L41:
+//line scan_test.go:200
+	v100 = uint32(uint64(32-uint32(bits.LeadingZeros32(v98)))-1) & 31
+//line scan_test.go:200
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v21+18168))))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v21+18184)) = v100
+	*(*uint32)(unsafe.Add(nil, v22)) = 11
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L39:
+//line scan_test.go:200
+	v101 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v21+18184)))&31|v15&0xffffffffffffffe0)*8+9216)))
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v21+18188)) = v101
+	goto L42
+L33:
+	if 14 <= v23 {
+		goto L43
+	}
+	if 13 <= v23 {
+		goto L44
+	}
+	v102, v103 = v21+18192, v21+18188
+//line scan_test.go:200
+	v104 = *(*float32)(unsafe.Add(nil, v103)) + math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(v15^uint64(*(*uint32)(unsafe.Add(nil, v102)))&31)*8+9216)))
+//line <autogenerated>:1
+	v105 = v21 + 18088
+//line scan_test.go:200
+	v106 = *(*uint64)(unsafe.Add(nil, v105)) * 2
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v103)) = v104
+	*(*uint64)(unsafe.Add(nil, v105)) = v106
+//line scan_test.go:200
+	if b.Stop.Load() {
+		return
+	}
+L38:
+//line <autogenerated>:1
+	v107 = *(*uint64)(unsafe.Add(nil, v21+18088))
+//line scan_test.go:200
+	if 32 <= int64(v107) {
+		goto L42
+	}
+//line scan_test.go:200
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v21+18188))))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v21+18192)) = uint32(v107)
+	*(*uint32)(unsafe.Add(nil, v22)) = 12
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L42:
+//line scan_test.go:200
+	v108 = v0 + 17520
+//line scan_test.go:200
+	if *(*uint32)(unsafe.Add(nil, v21+18216))>>uint32(v15&31) != 1 {
+		goto L45
+	}
+//line <autogenerated>:1
+	v109 = *(*uint64)(unsafe.Add(nil, v21+18112))
+//line scan_test.go:200
+	*(*float32)(unsafe.Add(nil, v0+v109*4+17792)) = *(*float32)(unsafe.Add(nil, v21+18188))
+//line scan_test.go:200
+	v110 = uint32(1) << uint32(v109)
+//line scan_test.go:200
+	*(*uint32)(unsafe.Add(nil, v8)) = v110 | *(*uint32)(unsafe.Add(nil, v8))
+//line <autogenerated>:1
+	if !(*(*uint8)(unsafe.Add(nil, v21+18221)) != 0) {
+		goto L46
+	}
+//line scan_test.go:200
+	v111 = v0 + 17508
+//line scan_test.go:200
+	*(*uint32)(unsafe.Add(nil, v111)) = v110 | *(*uint32)(unsafe.Add(nil, v111))
+L46:
+//line scan_test.go:200
+	*(*uint32)(unsafe.Add(nil, v108)) = 0
+//line scan_test.go:200
+	*(*uint32)(unsafe.Add(nil, v0+17524)) = 0
+L45:
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22)) = 13
+	*(*uint8)(unsafe.Add(nil, v16)) = 2
+	v14 = v14 + 1
+	goto L1
+L44:
+//line scan_test.go:200
+	v112 = *(*uint32)(unsafe.Add(nil, v8))
+//line scan_test.go:200
+	if *(*uint32)(unsafe.Add(nil, v0+17508)) != 0 {
+		goto L47
+	}
+//line scan_test.go:200
+	if v112&(v112+1) == 0 {
+		goto L48
+	}
+L47:
+//line <autogenerated>:1
+	v113 = *(*uint64)(unsafe.Add(nil, v21+18112))
+	v114, v115 = 0, v112
+L53:
+//line scan_test.go:200
+	if v115 == 0 {
+		goto L49
+	}
+//line scan_test.go:200
+	v116 = uint64(uint32(bits.LeadingZeros32(uint32(bits.Reverse32(v115))))) & 31
+//line scan_test.go:200
+	if v116 == v113 {
+		goto L50
+	}
+L50:
+//line scan_test.go:200
+	if v115 != v112 {
+		goto L51
+	}
+//line scan_test.go:200
+	v117 = *(*float32)(unsafe.Add(nil, v0+v116*4+17792))
+//line <autogenerated>:1
+	v118 = v117
+	goto L52
+L51:
+//line scan_test.go:200
+	v119 = v114 + *(*float32)(unsafe.Add(nil, v0+v116*4+17792))
+//line <autogenerated>:1
+	v118 = v119
+L52:
+//line scan_test.go:200
+	v120 = v115 & (v115 - 1)
+//line scan_test.go:200
+	if !b.Stop.Load() {
+		v114, v115 = v118, v120
+		goto L53
+	}
+	return
+L49:
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v21+18208)) = v114
+	goto L54
+L48:
+//line scan_test.go:200
+	v121 = uint64(uint32(bits.OnesCount32(v112)))
+//line <autogenerated>:1
+	v122 = v15 & 31
+//line scan_test.go:200
+	if int64(v121) <= int64(v122) {
+		v123 = 0
+		goto L55
+	}
+//line scan_test.go:200
+	v124 = *(*float32)(unsafe.Add(nil, v0+v122*4+17792))
+//line <autogenerated>:1
+	v123 = v124
+L55:
+	*(*uint64)(unsafe.Add(nil, v21+18096)) = v121
+	*(*float32)(unsafe.Add(nil, v21+18196)) = v123
+	*(*uint64)(unsafe.Add(nil, v21+18104)) = 1
+	goto L56
+L43:
+	if 15 <= v23 {
+		goto L57
+	}
+//line scan_test.go:200
+	v125, v126 = uint64(*(*uint32)(unsafe.Add(nil, v21+18200)))&31, v15&31
+//line <autogenerated>:1
+	v127 = v21 + 18104
+	v128 = *(*uint64)(unsafe.Add(nil, v127))
+//line scan_test.go:200
+	if *(*uint64)(unsafe.Add(nil, v21+18096))-v128 <= v126-v128 {
+		v129 = *(*float32)(unsafe.Add(nil, v21+18196))
+		goto L58
+	}
+//line <autogenerated>:1
+	v130 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v125 <= v126, v15-v125, v15)*8+9216))) + *(*float32)(unsafe.Add(nil, v21+18196))
+	v129 = v130
+L58:
+	v131 = v128 * 2
+	*(*float32)(unsafe.Add(nil, v21+18196)) = v129
+	*(*uint64)(unsafe.Add(nil, v127)) = v131
+	if b.Stop.Load() {
+		return
+	}
+L56:
+	v132, v133 = *(*uint64)(unsafe.Add(nil, v21+18104)), *(*uint64)(unsafe.Add(nil, v21+18096))
+	if int64(v133) <= int64(v132) {
+		goto L59
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v21+18196))))
+	*(*uint32)(unsafe.Add(nil, v21+18200)) = uint32(v132)
+	*(*uint32)(unsafe.Add(nil, v22)) = 14
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L59:
+	v134 = uint32(v133-1) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v21+18196))))
+	*(*uint32)(unsafe.Add(nil, v21+18204)) = v134
+	*(*uint32)(unsafe.Add(nil, v22)) = 15
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L57:
+	v135 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v21+18204)))&31|v15&0xffffffffffffffe0)*8+9216)))
+	*(*float32)(unsafe.Add(nil, v21+18208)) = v135
+L54:
+	v136 = v5 + v14*4
+	*(*float32)(unsafe.Add(nil, v136)) = float32(*(*float32)(unsafe.Add(nil, v21+18164)) / *(*float32)(unsafe.Add(nil, v21+18208)))
+	*(*uint8)(unsafe.Add(nil, v16)) = 1
+	v14 = v14 + 1
+	goto L1
+L0:
+	v137 = v1 + v9
+	if int64(v3) <= int64(v137) {
+		goto L60
+	}
+	v138 = v10 + 1
+	v139 = v2 == v138
+	v9, v10, v11, v12 = v137, cpucode.Choose(v139, uint64(0), v138), cpucode.Choose(v139, v11+1, v11), 0
+	goto L4
+L60:
+	if !b.Release() {
+		return
+	}
+	v7 = false
+	goto L61
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_Squares(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15 uint64
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+//line stride_test.go:14
+	v3 = v1 * uint64(b.Index[0])
+//line <autogenerated>:1
+	v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+//line stride_test.go:14
+	v6 = v1 * uint64(b.Grid[0])
+//line <autogenerated>:1
+	v7 = 0
+L4:
+//line stride_test.go:14
+	v8 = v3 + v7
+//line <autogenerated>:1
+	v9 = 0
+L3:
+	v10 = 0
+L1:
+	if int64(v1) <= int64(v10) {
+		goto L0
+	}
+	v11 = v0 + (v9 + v10)
+	if uint32(*(*uint8)(unsafe.Add(nil, v11))) != 0 {
+		v10 = v10 + 1
+		goto L1
+	}
+//line stride_test.go:14
+	v12 = v10 + v8
+//line stride_test.go:14
+	if int64(v4) <= int64(v12) {
+		goto L2
+	}
+//line stride_test.go:15
+	v13 = v5 + v12*4
+//line stride_test.go:15
+	*(*uint32)(unsafe.Add(nil, v13)) = *(*uint32)(unsafe.Add(nil, v13)) * *(*uint32)(unsafe.Add(nil, v13))
+//line <autogenerated>:1
+	v10 = v10 + 1
+	goto L1
+L2:
+	*(*uint8)(unsafe.Add(nil, v11)) = 1
+	v10 = v10 + 1
+	goto L1
+L0:
+	v14 = v1 + v9
+	if int64(v14) < int64(v2) {
+		v9 = v14
+		goto L3
+	}
+//line stride_test.go:14
+	v15 = v6 + v7
+//line <autogenerated>:1
+	if !b.Over() {
+		v7 = v15
+		goto L4
+	}
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_activate(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v9, v12, v22, v25, v38, v42, v43, v44, v52, v55 uint32
+	var v0, v1, v2, v3, v13, v28, v45 uint64
+	var v4, v5, v6, v7, v8, v10, v11, v14, v15, v16, v17, v18, v19, v20, v21, v23, v24, v26, v27, v29, v30, v31, v32, v33 float32
+	var v34, v35, v36, v37, v39, v40, v41, v46, v47, v48, v49, v50, v51, v53, v54, v56, v57, v58, v59 float32
+	v0, v1 = uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	v2 = 0
+L2:
+	v3 = v2
+L1:
+	if int64(v0) <= int64(v3) {
+		return
+	}
+//line math_test.go:169
+	if v1 == 0 {
+		goto L0
+	}
+//line math_test.go:169
+	v4 = *(*float32)(unsafe.Add(nil, v1))
+//line math_test.go:169
+	v5 = float32(v4 * 1.442695)
+//line math_test.go:169
+	v6 = cpucode.Choose(v5 < -160, float32(-160), v5)
+//line math_test.go:169
+	v7 = cpucode.Choose(160 < v6, float32(160), v6)
+//line math_test.go:169
+	v8 = v7 + 1.2582912e+07
+//line math_test.go:169
+	v9, v10 = math.Float32bits(v8)-1262485504, v7-(v8-1.2582912e+07)
+//line math_test.go:169
+	v11, v12, v13 = float32((float32((float32((float32(1.5252734e-05*v10)+0.0001540353)*v10)+0.0013333558)*v10)+0.009618129)*v10)+0.05550411, uint32(int32(v9)>>1), v1+4
+//line math_test.go:169
+	v14 = *(*float32)(unsafe.Add(nil, v13))
+//line math_test.go:169
+	v15, v16 = float32(math.Abs(float64(v14))), float32(v14*v14)
+//line math_test.go:169
+	v17, v18 = kernel.FMA(v16, -0.0047701825, 0.019665916), float32(v15*-2.88539)
+//line math_test.go:169
+	v19 = cpucode.Choose(v18 < -160, float32(-160), v18)
+//line math_test.go:169
+	v20 = cpucode.Choose(160 < v19, float32(160), v19)
+//line math_test.go:169
+	v21 = v20 + 1.2582912e+07
+//line math_test.go:169
+	v22, v23 = math.Float32bits(v21)-1262485504, v20-(v21-1.2582912e+07)
+//line math_test.go:169
+	v24, v25 = float32((float32((float32(1.5252734e-05*v23)+0.0001540353)*v23)+0.0013333558)*v23)+0.009618129, uint32(int32(v22)>>1)
+//line math_test.go:169
+	v26 = float32(float32((float32((float32((float32((float32(v24*v23)+0.05550411)*v23)+0.2402265)*v23)+0.6931472)*v23)+1)*math.Float32frombits((v25+127)<<23)) * math.Float32frombits((v22-v25+127)<<23))
+//line math_test.go:169
+	v27, v28 = kernel.FMA(v26, kernel.FMA(v26, 0.98239136, -1.7374431), 1.9640405), v1+8
+//line math_test.go:169
+	v29 = *(*float32)(unsafe.Add(nil, v28))
+//line math_test.go:169
+	v30, v31 = float32(math.Abs(float64(v29))), float32(v29*v29)
+//line math_test.go:169
+	v32, v33 = kernel.FMA(v31, kernel.FMA(v31, kernel.FMA(v31, 7.806903e-05, -0.0007997853), 0.005187162), -0.026853347), cpucode.Choose(4 < v30, float32(4), v30)-1
+//line math_test.go:169
+	v34 = kernel.FMA(v33, kernel.FMA(v33, kernel.FMA(v33, kernel.FMA(v33, kernel.FMA(v33, kernel.FMA(v33, 0.00023219603, -0.0025104007), 0.014117102), -0.059792735), -1.2163801), -3.807223), -1.4556299e-07)
+//line math_test.go:169
+	v35 = cpucode.Choose(v34 < -160, float32(-160), v34)
+//line math_test.go:169
+	v36 = cpucode.Choose(160 < v35, float32(160), v35)
+//line math_test.go:169
+	v37 = v36 + 1.2582912e+07
+//line math_test.go:169
+	v38, v39 = math.Float32bits(v37)-1262485504, v36-(v37-1.2582912e+07)
+//line math_test.go:169
+	v40 = float32((float32(1.5252734e-05*v39) + 0.0001540353) * v39)
+//line math_test.go:169
+	v41, v42 = float32((float32((float32((float32((float32((v40+0.0013333558)*v39)+0.009618129)*v39)+0.05550411)*v39)+0.2402265)*v39)+0.6931472)*v39), uint32(int32(v38)>>1)
+//line math_test.go:169
+	v43, v44, v45 = (v42+127)<<23, v38-v42+127, v1+12
+//line math_test.go:169
+	v46 = *(*float32)(unsafe.Add(nil, v45))
+//line math_test.go:169
+	v47 = -float32(math.Abs(float64(v46)))
+//line math_test.go:169
+	v48 = float32(v47 * 1.442695)
+//line math_test.go:169
+	v49 = cpucode.Choose(v48 < -160, float32(-160), v48)
+//line math_test.go:169
+	v50 = cpucode.Choose(160 < v49, float32(160), v49)
+//line math_test.go:169
+	v51 = v50 + 1.2582912e+07
+//line math_test.go:169
+	v52, v53 = math.Float32bits(v51)-1262485504, v50-(v51-1.2582912e+07)
+//line math_test.go:169
+	v54, v55 = float32((float32((float32((float32(1.5252734e-05*v53)+0.0001540353)*v53)+0.0013333558)*v53)+0.009618129)*v53), uint32(int32(v52)>>1)
+//line math_test.go:169
+	v56 = float32(float32(float32((float32((float32((float32((v54+0.05550411)*v53)+0.2402265)*v53)+0.6931472)*v53)+1)*math.Float32frombits((v55+127)<<23))*math.Float32frombits((v52-v55+127)<<23)) * cpucode.Choose(128 < float32(math.Abs(float64(v47))), float32(1), kernel.FMA(kernel.FMA(v47, 1.925963e-08, kernel.FMA(v47, 1.442695, -v48)), 0.6931472, 1)))
+//line math_test.go:169
+	v57 = float32(1 / float32(math.Sqrt(float64(1+v56))))
+//line math_test.go:169
+	v58 = float32(v57 * v57)
+//line math_test.go:169
+	v59 = kernel.FMA(v58, kernel.FMA(-v56, v58, 1-v58), v58)
+//line math_test.go:169
+	*(*float32)(unsafe.Add(nil, v1)) = float32(float32(float32((float32((float32((float32(v11*v10)+0.2402265)*v10)+0.6931472)*v10)+1)*math.Float32frombits((v12+127)<<23))*math.Float32frombits((v9-v12+127)<<23)) * cpucode.Choose(128 < float32(math.Abs(float64(v4))), float32(1), kernel.FMA(kernel.FMA(v4, 1.925963e-08, kernel.FMA(v4, 1.442695, -v5)), 0.6931472, 1)))
+//line math_test.go:169
+	*(*float32)(unsafe.Add(nil, v13)) = math.Float32frombits(math.Float32bits(cpucode.Choose(v15 < 0.75, kernel.FMA(float32(v15*v16), kernel.FMA(v16, kernel.FMA(v16, kernel.FMA(v16, v17, -0.053390767), 0.13326532), -0.3333307), v15), kernel.FMA(v26, kernel.FMA(v26, kernel.FMA(v26, kernel.FMA(v26, v27, -1.9974327), 1.9999145), -1.999999), 1)))&0x7fffffff | math.Float32bits(v14)&0x80000000)
+//line math_test.go:169
+	*(*float32)(unsafe.Add(nil, v28)) = math.Float32frombits(math.Float32bits(cpucode.Choose(v30 < 1, kernel.FMA(v30, kernel.FMA(v31, kernel.FMA(v31, kernel.FMA(v31, v32, 0.11283579), -0.37612626), 0.12837917), v30), kernel.FMA(-0.15729922, float32(float32((v41+1)*math.Float32frombits(v43))*math.Float32frombits(v44<<23)), 1)))&0x7fffffff | math.Float32bits(v29)&0x80000000)
+//line math_test.go:169
+	*(*float32)(unsafe.Add(nil, v45)) = cpucode.Choose(v46 < 0, float32(v56*v59), v59)
+//line <autogenerated>:1
+	v3 = v3 + 1
+	goto L1
+L0:
+	b.Fault(0, v3, 0, 0)
+	v2 = v3 + 1
+	goto L2
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_addPairs(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v3 bool
+	var v0, v1, v2, v4, v5, v6, v7, v8, v9, v10, v11, v12 uint64
+	var v13 float32
+	v0 = b.Memory + 17472
+	b.Clear(v0, 4)
+	v1, v2, v3, v4 = uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint8)(unsafe.Add(nil, b.Arguments+24)) != 0, uint64(b.Index[0])
+//line atomic_test.go:17
+	v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v4*8
+//line <autogenerated>:1
+	v6 = 0
+L3:
+	v7 = v6
+L2:
+	if int64(v1) <= int64(v7) {
+		return
+	}
+//line atomic_test.go:17
+	if v2 <= v4 {
+		v8, v9, v10 = 0, v4, v2
+		goto L0
+	}
+//line <autogenerated>:1
+	if !v3 {
+		v11 = v5
+		goto L1
+	}
+//line atomic_test.go:21
+	*(*float32)(unsafe.Add(nil, v0)) = *(*float32)(unsafe.Add(nil, v5))
+//line <autogenerated>:1
+	v11 = v0
+L1:
+//line atomic_test.go:23
+	v12 = v5 + 4
+//line atomic_test.go:23
+	if v11 == 0 {
+		v8, v9, v10 = 1, 0, 0
+		goto L0
+	}
+//line atomic_test.go:23
+	v13 = math.Float32frombits(cpucode.Atomic32("fadd", v11, math.Float32bits(*(*float32)(unsafe.Add(nil, v12))), 0))
+//line atomic_test.go:23
+	*(*float32)(unsafe.Add(nil, v12)) = v13
+	*(*float32)(unsafe.Add(nil, v5)) = *(*float32)(unsafe.Add(nil, v11))
+//line <autogenerated>:1
+	v7 = v7 + 1
+	goto L2
+L0:
+	b.Fault(v8, v7, v9, v10)
+	v6 = v7 + 1
+	goto L3
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_chatter(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4, v5 uint64
+	v0 = uint64(b.Size[0])
+	v1 = v0 * uint64(b.Size[1]) * uint64(b.Size[2])
+//line launch_test.go:277
+	v2 = uint64(b.Index[0]) * v0
+//line <autogenerated>:1
+	v3 = 0
+L2:
+	v4 = 0
+L1:
+	if int64(v0) <= int64(v4) {
+		goto L0
+	}
+//line launch_test.go:277
+	b.Print(0, v4+v2)
+//line <autogenerated>:1
+	v4 = v4 + 1
+	goto L1
+L0:
+	v5 = v3 + v0
+	if int64(v1) <= int64(v5) {
+		return
+	}
+	v3 = v5
+	goto L2
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_computeShorts(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v11, v13, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31, v32, v33, v35, v37, v39 uint32
+	var v40, v41, v42, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v53, v54, v55, v56, v57, v58, v59 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v12, v14, v34, v36, v38, v60, v61 uint64
+	v0 = uint64(b.Size[0])
+	v1, v2, v3 = v0*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+//line pair_test.go:66
+	v4, v5 = uint64(b.Grid[0])*v0, uint64(b.Index[0])*v0
+//line <autogenerated>:1
+	v6 = 0
+L3:
+	v7 = 0
+L1:
+	if int64(v0) <= int64(v7) {
+		goto L0
+	}
+//line pair_test.go:66
+	v8 = v7 + v5
+//line <autogenerated>:1
+	v9 = v8
+L2:
+//line pair_test.go:66
+	if int64(v3) <= int64(v9) {
+		v7 = v7 + 1
+		goto L1
+	}
+//line pair_test.go:67
+	v10 = v2 + v9*92
+//line pair_test.go:42
+	v11, v12 = *(*uint32)(unsafe.Add(nil, v10))>>16, v10+4
+//line pair_test.go:42
+	v13, v14 = *(*uint32)(unsafe.Add(nil, v12))>>16, v10+8
+//line pair_test.go:42
+	v15 = *(*uint32)(unsafe.Add(nil, v14)) >> 16
+	v16, v17, v18, v19 = cpucode.As[uint32](cpucode.As[kernel.HalfPair](*(*uint32)(unsafe.Add(nil, v10))).Add(cpucode.As[kernel.HalfPair](*(*uint32)(unsafe.Add(nil, v12))))), cpucode.As[uint32](cpucode.As[kernel.HalfPair](*(*uint32)(unsafe.Add(nil, v10))).Sub(cpucode.As[kernel.HalfPair](*(*uint32)(unsafe.Add(nil, v12))))), cpucode.As[uint32](cpucode.As[kernel.HalfPair](*(*uint32)(unsafe.Add(nil, v10))).Mul(cpucode.As[kernel.HalfPair](*(*uint32)(unsafe.Add(nil, v12))))), cpucode.As[uint32](cpucode.As[kernel.HalfPair](*(*uint32)(unsafe.Add(nil, v10))).FMA(cpucode.As[kernel.HalfPair](*(*uint32)(unsafe.Add(nil, v12))), cpucode.As[kernel.HalfPair](*(*uint32)(unsafe.Add(nil, v14)))))
+//line pair_test.go:45
+	v20, v21, v22, v23, v24, v25 = uint32(uint16(v16)), v16>>16, uint32(uint16(v17)), v17>>16, uint32(uint16(v18)), v18>>16
+//line pair_test.go:45
+	v26, v27 = uint32(uint16(v19)), v19>>16
+	v28, v29, v30, v31, v32, v33 = cpucode.As[uint32](cpucode.As[kernel.HalfPair](v11).Add(cpucode.As[kernel.HalfPair](v13))), cpucode.As[uint32](cpucode.As[kernel.HalfPair](v11).Sub(cpucode.As[kernel.HalfPair](v13))), cpucode.As[uint32](cpucode.As[kernel.HalfPair](v11).Mul(cpucode.As[kernel.HalfPair](v13))), uint32(kernel.HalfOf(float32(kernel.HalfFromBits(uint16(v11)).Float32()/kernel.HalfFromBits(uint16(v13)).Float32())).Bits()), cpucode.As[uint32](cpucode.As[kernel.HalfPair](v11).FMA(cpucode.As[kernel.HalfPair](v13), cpucode.As[kernel.HalfPair](v15))), uint32(kernel.HalfOf(*(*float32)(unsafe.Add(nil, v10+12))).Bits())
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+16)) = uint16(v20)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+18)) = uint16(v21)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+20)) = uint16(v22)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+22)) = uint16(v23)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+24)) = uint16(v24)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+26)) = uint16(v25)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+28)) = uint16(v26)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+30)) = uint16(v27)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+32)) = uint16(v28)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+34)) = uint16(v29)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+36)) = uint16(v30)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+38)) = uint16(v31)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+40)) = uint16(v32)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+42)) = uint16(v33)
+//line pair_test.go:59
+	v34 = v10 + 44
+//line pair_test.go:42
+	v35, v36 = *(*uint32)(unsafe.Add(nil, v34))>>16, v10+48
+//line pair_test.go:42
+	v37, v38 = *(*uint32)(unsafe.Add(nil, v36))>>16, v10+52
+//line pair_test.go:42
+	v39 = *(*uint32)(unsafe.Add(nil, v38)) >> 16
+	v40, v41, v42, v43 = cpucode.As[uint32](cpucode.As[kernel.BFloat16Pair](*(*uint32)(unsafe.Add(nil, v34))).Add(cpucode.As[kernel.BFloat16Pair](*(*uint32)(unsafe.Add(nil, v36))))), cpucode.As[uint32](cpucode.As[kernel.BFloat16Pair](*(*uint32)(unsafe.Add(nil, v34))).Sub(cpucode.As[kernel.BFloat16Pair](*(*uint32)(unsafe.Add(nil, v36))))), cpucode.As[uint32](cpucode.As[kernel.BFloat16Pair](*(*uint32)(unsafe.Add(nil, v34))).Mul(cpucode.As[kernel.BFloat16Pair](*(*uint32)(unsafe.Add(nil, v36))))), cpucode.As[uint32](cpucode.As[kernel.BFloat16Pair](*(*uint32)(unsafe.Add(nil, v34))).FMA(cpucode.As[kernel.BFloat16Pair](*(*uint32)(unsafe.Add(nil, v36))), cpucode.As[kernel.BFloat16Pair](*(*uint32)(unsafe.Add(nil, v38)))))
+//line pair_test.go:45
+	v44, v45, v46, v47, v48, v49 = uint32(uint16(v40)), v40>>16, uint32(uint16(v41)), v41>>16, uint32(uint16(v42)), v42>>16
+//line pair_test.go:45
+	v50, v51 = uint32(uint16(v43)), v43>>16
+	v52, v53, v54, v55, v56, v57 = cpucode.As[uint32](cpucode.As[kernel.BFloat16Pair](v35).Add(cpucode.As[kernel.BFloat16Pair](v37))), cpucode.As[uint32](cpucode.As[kernel.BFloat16Pair](v35).Sub(cpucode.As[kernel.BFloat16Pair](v37))), cpucode.As[uint32](cpucode.As[kernel.BFloat16Pair](v35).Mul(cpucode.As[kernel.BFloat16Pair](v37))), uint32(kernel.BFloat16Of(float32(math.Float32frombits(v35<<16)/math.Float32frombits(v37<<16))).Bits()), cpucode.As[uint32](cpucode.As[kernel.BFloat16Pair](v35).FMA(cpucode.As[kernel.BFloat16Pair](v37), cpucode.As[kernel.BFloat16Pair](v39))), uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v10+56))).Bits())
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+60)) = uint16(v44)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+62)) = uint16(v45)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+64)) = uint16(v46)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+66)) = uint16(v47)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+68)) = uint16(v48)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+70)) = uint16(v49)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+72)) = uint16(v50)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+74)) = uint16(v51)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+76)) = uint16(v52)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+78)) = uint16(v53)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+80)) = uint16(v54)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+82)) = uint16(v55)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+84)) = uint16(v56)
+//line pair_test.go:44
+	*(*uint16)(unsafe.Add(nil, v10+86)) = uint16(v57)
+//line pair_test.go:60
+	v58, v59 = uint32(uint16(*(*uint32)(unsafe.Add(nil, v10)))), uint32(uint16(*(*uint32)(unsafe.Add(nil, v34))))
+	*(*uint32)(unsafe.Add(nil, v10+88)) = (cpucode.As[uint32](cpucode.As[kernel.HalfPair](v58).Sub(cpucode.As[kernel.HalfPair](v58))) | cpucode.As[uint32](cpucode.As[kernel.HalfPair](v58).Mul(cpucode.As[kernel.HalfPair](v58))) | cpucode.As[uint32](cpucode.As[kernel.BFloat16Pair](v59).Sub(cpucode.As[kernel.BFloat16Pair](v59))) | cpucode.As[uint32](cpucode.As[kernel.BFloat16Pair](v59).Mul(cpucode.As[kernel.BFloat16Pair](v59))) | cpucode.As[uint32](cpucode.As[kernel.BFloat16Pair](v59).FMA(cpucode.As[kernel.BFloat16Pair](v59), cpucode.As[kernel.BFloat16Pair](v59)))) >> 16
+//line pair_test.go:66
+	v60 = v9 + v4
+//line pair_test.go:66
+	if !b.Stop.Load() {
+		v9 = v60
+		goto L2
+	}
+	return
+L0:
+//line <autogenerated>:1
+	v61 = v6 + v0
+	if int64(v1) <= int64(v61) {
+		return
+	}
+	v6 = v61
+	goto L3
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_countZeros(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v20, v21, v22, v23, v59 bool
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v24, v25, v26, v27 uint64
+	var v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45, v46, v47, v48, v49, v50, v51 uint64
+	var v52, v53, v54, v55, v56, v57, v58 uint64
+	v0 = b.Memory
+	b.Clear(v0+17472, 2096)
+	v1, v2 = b.Dynamic, uint64(b.DynamicBytes)
+	b.Clear(v1, v2)
+	v3, v4, v5 = uint64(b.Size[0]), uint64(b.Size[1]), uint64(b.Size[2])
+	v6, v7, v8, v9 = v3*v4*v5, *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), uint64(b.Index[0])
+//line shared_test.go:43
+	v10, v11, v12 = v3-1, v4-1, v5-1
+//line shared_test.go:47
+	v13 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v9*40
+//line <autogenerated>:1
+	v14, v15, v16, v17 = 0, 0, 0, 0
+L15:
+	v18 = v17
+L14:
+	if int64(v3) <= int64(v18) {
+		goto L0
+	}
+	v19 = v14 + v18
+//line shared_test.go:43
+	v20, v21 = v18 == v10, v15 == v11
+//line shared_test.go:43
+	v22, v23 = v20 && v21, v16 == v12
+//line shared_test.go:43
+	if !(v22 && v23) {
+		goto L1
+	}
+//line <autogenerated>:1
+	v24, v25 = 0, 0xffffffffffffffff
+L4:
+//line shared_test.go:27
+	v26 = v25 + 1
+//line shared_test.go:27
+	if 3 <= int64(v26) {
+		v27, v28 = 0, 0xffffffffffffffff
+		goto L2
+	}
+//line shared_test.go:28
+	v29 = v0 + v26 + 17472
+	if uint32(*(*uint8)(unsafe.Add(nil, v29))) != 0 {
+		v30 = v24
+		goto L3
+	}
+//line shared_test.go:30
+	v31 = v24 + 1
+//line <autogenerated>:1
+	v30 = v31
+L3:
+//line shared_test.go:32
+	*(*uint8)(unsafe.Add(nil, v29)) = 1
+//line <autogenerated>:1
+	v24, v25 = v30, v26
+	goto L4
+L2:
+//line shared_test.go:27
+	v32 = v28 + 1
+//line shared_test.go:27
+	if 1003 <= int64(v32) {
+		v33, v34 = 0, 0xffffffffffffffff
+		goto L5
+	}
+//line shared_test.go:28
+	v35 = v0 + v32*2 + 17488
+	if uint32(*(*uint16)(unsafe.Add(nil, v35))) != 0 {
+		v36 = v27
+		goto L6
+	}
+//line shared_test.go:30
+	v37 = v27 + 1
+//line <autogenerated>:1
+	v36 = v37
+L6:
+//line shared_test.go:32
+	*(*uint16)(unsafe.Add(nil, v35)) = 1
+//line <autogenerated>:1
+	v27, v28 = v36, v32
+	goto L2
+L5:
+//line shared_test.go:27
+	v38 = v34 + 1
+//line shared_test.go:27
+	if 5 <= int64(v38) {
+		v39, v40 = 0, 0xffffffffffffffff
+		goto L7
+	}
+//line shared_test.go:28
+	v41 = v0 + v38*8 + 19504
+	if *(*uint64)(unsafe.Add(nil, v41)) != 0 {
+		v42 = v33
+		goto L8
+	}
+//line shared_test.go:30
+	v43 = v33 + 1
+//line <autogenerated>:1
+	v42 = v43
+L8:
+//line shared_test.go:32
+	*(*uint64)(unsafe.Add(nil, v41)) = 1
+//line <autogenerated>:1
+	v33, v34 = v42, v38
+	goto L5
+L7:
+//line shared_test.go:27
+	v44 = v40 + 1
+//line shared_test.go:27
+	if 16 <= int64(v44) {
+		v45, v46 = 0, 0xffffffffffffffff
+		goto L9
+	}
+//line shared_test.go:28
+	v47 = v0 + v44 + 19552
+	if uint32(*(*uint8)(unsafe.Add(nil, v47))) != 0 {
+		v48 = v39
+		goto L10
+	}
+//line shared_test.go:30
+	v49 = v39 + 1
+//line <autogenerated>:1
+	v48 = v49
+L10:
+//line shared_test.go:32
+	*(*uint8)(unsafe.Add(nil, v47)) = 1
+//line <autogenerated>:1
+	v39, v40 = v48, v44
+	goto L7
+L9:
+//line shared_test.go:27
+	v50 = v46 + 1
+//line shared_test.go:27
+	if int64(v2) <= int64(v50) {
+		goto L11
+	}
+//line shared_test.go:28
+	v51 = v1 + v50
+	if uint32(*(*uint8)(unsafe.Add(nil, v51))) != 0 {
+		v52 = v45
+		goto L12
+	}
+//line shared_test.go:30
+	v53 = v45 + 1
+//line <autogenerated>:1
+	v52 = v53
+L12:
+//line shared_test.go:32
+	*(*uint8)(unsafe.Add(nil, v51)) = 1
+//line shared_test.go:27
+	if !b.Stop.Load() {
+		v45, v46 = v52, v50
+		goto L9
+	}
+	return
+L11:
+//line shared_test.go:47
+	if v7 <= v9 {
+		v54, v55, v56 = 0, v9, v7
+		goto L13
+	}
+//line shared_test.go:47
+	*(*uint64)(unsafe.Add(nil, v13)) = v24
+//line shared_test.go:47
+	*(*uint64)(unsafe.Add(nil, v13+8)) = v27
+//line shared_test.go:47
+	*(*uint64)(unsafe.Add(nil, v13+16)) = v33
+//line shared_test.go:47
+	*(*uint64)(unsafe.Add(nil, v13+24)) = v39
+//line shared_test.go:47
+	*(*uint64)(unsafe.Add(nil, v13+32)) = v45
+//line <autogenerated>:1
+	v18 = v18 + 1
+	goto L14
+L1:
+//line shared_test.go:44
+	if v8 != 0 {
+		v18 = v18 + 1
+		goto L14
+	}
+//line <autogenerated>:1
+	v54, v55, v56 = 1, 0, 0
+L13:
+	b.Fault(v54, v19, v55, v56)
+	v17 = v18 + 1
+	goto L15
+L0:
+	v57 = v14 + v3
+	if int64(v6) <= int64(v57) {
+		return
+	}
+	v58 = v15 + 1
+	v59 = v4 == v58
+	v14, v15, v16, v17 = v57, cpucode.Choose(v59, uint64(0), v58), cpucode.Choose(v59, v16+1, v16), 0
+	goto L15
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_evaluate(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v62, v65, v73, v74, v83, v94, v100, v186, v197, v216, v219, v248, v298, v300, v360, v362, v374 bool
+	var v22, v23, v29, v32, v37, v40, v56, v63, v66, v67, v84, v85, v96, v101, v103, v105, v109, v110, v123, v125, v127, v131, v132, v142 uint32
+	var v146, v148, v152, v153, v163, v263, v266, v276, v280, v281, v282, v289, v292, v301, v302, v335, v337, v361 uint32
+	var v0, v1, v2, v3, v4, v5, v8, v9, v10, v11, v12, v104, v106, v107, v108, v111, v112, v113, v114, v115, v116, v126, v128, v129 uint64
+	var v130, v133, v134, v135, v136, v137, v138, v147, v149, v150, v151, v154, v155, v156, v157, v158, v159, v389, v390 uint64
+	var v6, v7, v13, v14, v15, v16, v17, v18, v19, v20, v21, v24, v25, v26, v27, v28, v30, v31, v33, v34, v35, v36, v38, v39 float32
+	var v41, v42, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v53, v54, v55, v57, v58, v59, v60, v61, v64, v68, v69, v70 float32
+	var v71, v72, v75, v76, v77, v78, v79, v80, v81, v82, v86, v87, v88, v89, v90, v91, v92, v93, v95, v97, v98, v99, v102, v117 float32
+	var v118, v119, v120, v121, v122, v124, v139, v140, v141, v143, v144, v145, v160, v161, v162, v164, v165, v166, v167, v168, v169, v170, v171, v172 float32
+	var v173, v174, v175, v176, v177, v178, v179, v180, v181, v182, v183, v184, v185, v187, v188, v189, v190, v191, v192, v193, v194, v195, v196, v198 float32
+	var v199, v200, v201, v202, v203, v204, v205, v206, v207, v208, v209, v210, v211, v212, v213, v214, v215, v217, v218, v220, v221, v222, v223, v224 float32
+	var v225, v226, v227, v228, v229, v230, v231, v232, v233, v234, v235, v236, v237, v238, v239, v240, v241, v242, v243, v244, v245, v246, v247, v249 float32
+	var v250, v251, v252, v253, v254, v255, v256, v257, v258, v259, v260, v261, v262, v264, v265, v267, v268, v269, v270, v271, v272, v273, v274, v275 float32
+	var v277, v278, v279, v283, v284, v285, v286, v287, v288, v290, v291, v293, v294, v295, v296, v297, v299, v303, v304, v305, v306, v307, v308, v309 float32
+	var v310, v311, v312, v313, v314, v315, v316, v317, v318, v319, v320, v321, v322, v323, v324, v325, v326, v327, v328, v329, v330, v331, v332, v333 float32
+	var v334, v336, v338, v339, v340, v341, v342, v343, v344, v345, v346, v347, v348, v349, v350, v351, v352, v353, v354, v355, v356, v357, v358, v359 float32
+	var v363, v364, v365, v366, v367, v368, v369, v370, v371, v372, v373, v375, v376, v377, v378, v379, v380, v381, v382, v383, v384, v385, v386, v387 float32
+	var v388 float32
+	v0 = uint64(b.Size[0])
+	v1, v2, v3 = v0*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+//line math_test.go:35
+	v4, v5 = uint64(b.Grid[0])*v0, uint64(b.Index[0])*v0
+//line <autogenerated>:1
+	v6 = 1
+//line math_test.go:27
+	v7 = float32(math.Abs(float64(v6)))
+//line <autogenerated>:1
+	v8 = 0
+L37:
+	v9 = 0
+L1:
+	if int64(v0) <= int64(v9) {
+		goto L0
+	}
+//line math_test.go:35
+	v10 = v9 + v5
+//line <autogenerated>:1
+	v11 = v10
+L36:
+//line math_test.go:35
+	if int64(v3) <= int64(v11) {
+		v9 = v9 + 1
+		goto L1
+	}
+//line math_test.go:36
+	v12 = v2 + v11*124
+//line math_test.go:23
+	v13, v14 = *(*float32)(unsafe.Add(nil, v12)), *(*float32)(unsafe.Add(nil, v12+4))
+//line math_test.go:25
+	v15, v16 = float32(math.Abs(float64(v13))), float32(math.Sqrt(float64(v13)))
+//line math_test.go:25
+	v17, v18, v19, v20, v21, v22 = float32(1/v16), float32(math.Floor(float64(v13))), float32(math.Ceil(float64(v13))), float32(math.Trunc(float64(v13))), float32(math.RoundToEven(float64(v13))), math.Float32bits(v13)
+//line math_test.go:25
+	v23 = v22 & 0x80000000
+//line math_test.go:25
+	v24 = float32(math.Trunc(float64(v13 + math.Float32frombits(v23|0x3effffff))))
+	v25 = float32(v13 * 1.442695)
+//line math_test.go:26
+	v26 = cpucode.Choose(v25 < -160, float32(-160), v25)
+//line math_test.go:26
+	v27 = cpucode.Choose(160 < v26, float32(160), v26)
+//line math_test.go:26
+	v28 = v27 + 1.2582912e+07
+//line math_test.go:26
+	v29, v30 = math.Float32bits(v28)-1262485504, v27-(v28-1.2582912e+07)
+//line math_test.go:26
+	v31, v32 = float32((float32((float32((float32(1.5252734e-05*v30)+0.0001540353)*v30)+0.0013333558)*v30)+0.009618129)*v30), uint32(int32(v29)>>1)
+//line math_test.go:26
+	v33, v34 = float32(float32(float32((float32((float32((float32((v31+0.05550411)*v30)+0.2402265)*v30)+0.6931472)*v30)+1)*math.Float32frombits((v32+127)<<23))*math.Float32frombits((v29-v32+127)<<23))*cpucode.Choose(128 < v15, float32(1), kernel.FMA(kernel.FMA(v13, 1.925963e-08, kernel.FMA(v13, 1.442695, -v25)), 0.6931472, 1))), cpucode.Choose(v13 < -160, float32(-160), v13)
+//line math_test.go:26
+	v35 = cpucode.Choose(160 < v34, float32(160), v34)
+//line math_test.go:26
+	v36 = v35 + 1.2582912e+07
+//line math_test.go:26
+	v37, v38 = math.Float32bits(v36)-1262485504, v35-(v36-1.2582912e+07)
+//line math_test.go:26
+	v39, v40 = float32((float32((float32(1.5252734e-05*v38)+0.0001540353)*v38)+0.0013333558)*v38)+0.009618129, uint32(int32(v37)>>1)
+//line math_test.go:26
+	v41, v42 = float32(float32((float32((float32((float32((float32(v39*v38)+0.05550411)*v38)+0.2402265)*v38)+0.6931472)*v38)+1)*math.Float32frombits((v40+127)<<23))*math.Float32frombits((v37-v40+127)<<23)), cpucode.Min(cpucode.Max(v13, -20), 89)
+//line math_test.go:26
+	v43 = float32(math.RoundToEven(float64(float32(v42 * 1.442695))))
+//line math_test.go:26
+	v44 = -v43
+//line math_test.go:26
+	v45, v46 = kernel.FMA(v44, 0.6931472, v42), kernel.FMA(v44, -1.9046542e-09, 0)
+//line math_test.go:26
+	v47 = v45 + v46
+//line math_test.go:26
+	v48 = v47 - v45
+//line math_test.go:26
+	v49, v50, v51, v52 = v45-(v47-v48), v46-v48, kernel.FMA(v47, kernel.FMA(v47, 0.00019762486, 0.0013932327), 0.008333545), float32(v47*v47)
+//line math_test.go:26
+	v53, v54 = kernel.FMA(v47, v47, -v52), float32(v52*0.5)
+//line math_test.go:26
+	v55, v56 = v47+v54, uint32(int32(v43))
+//line math_test.go:26
+	v57 = -math.Float32frombits((0 - uint32(cpucode.Min(int32(v56), 100)) + 127) << 23)
+//line math_test.go:26
+	v58 = 1 + v57
+//line math_test.go:26
+	v59, v60 = v58-1, v58+v55
+//line math_test.go:26
+	v61, v62, v63 = v60-v58, v13 == 0, uint32(int32(v56)>>1)
+//line math_test.go:26
+	v64, v65 = cpucode.Choose(v62, v13, float32(float32((v60+(v58-(v60-v61)+(v55-v61)+(1-(v58-v59)+(v57-v59)+(v54-(v55-v47)+kernel.FMA(float32(v52*v47), kernel.FMA(v47, kernel.FMA(v47, v51, 0.041666493), 0.16666666), kernel.FMA(v49+v50, 1+v47, float32(v53*0.5)))))))*math.Float32frombits((v63+127)<<23))*math.Float32frombits((v56-v63+127)<<23))), v13 < 1.1754944e-38
+//line math_test.go:26
+	v66 = math.Float32bits(cpucode.Choose(v65, float32(v13*8.388608e+06), v13))
+//line math_test.go:26
+	v67 = uint32(int32(v66-1060439283) >> 23)
+//line math_test.go:26
+	v68, v69 = float32(int32(v67))-cpucode.Choose(v65, float32(23), 0), math.Float32frombits(v66-v67<<23)-1
+//line math_test.go:26
+	v70 = kernel.FMA(float32(-v69*0.5), v69, float32(float32(float32(v69*v69)*v69)*kernel.FMA(v69, kernel.FMA(v69, kernel.FMA(v69, kernel.FMA(v69, kernel.FMA(v69, kernel.FMA(v69, kernel.FMA(v69, -0.07634268, 0.12761344), -0.13159932), 0.14201708), -0.16623397), 0.20001237), -0.2500082), 0.3333333)))
+//line math_test.go:26
+	v71, v72, v73, v74 = v69+v70, cpucode.Choose(v62, float32(math.Float32frombits(0xff800000)), math.Float32frombits(0x7fffffff)), 0 < v13, v13 < math.Float32frombits(0x7f800000)
+//line math_test.go:26
+	v75, v76, v77, v78 = cpucode.Choose(v73, cpucode.Choose(v74, kernel.FMA(v68, 0.6931472, kernel.FMA(v68, -1.9046542e-09, v71)), v13), v72), cpucode.Choose(v73, cpucode.Choose(v74, kernel.FMA(v71, 1.442695, v68), v13), v72), float32(v69*0.4342945), float32(v68*0.30103302)
+//line math_test.go:26
+	v79 = v78 + v77
+//line math_test.go:26
+	v80, v81 = cpucode.Choose(v73, cpucode.Choose(v74, v79+kernel.FMA(v70, 0.4342945, kernel.FMA(v68, -3.0243555e-06, kernel.FMA(v69, -1.010305e-08, kernel.FMA(v69, 0.4342945, -v77)+(v77-(v79-v78))))), v13), v72), 1+v13
+//line math_test.go:26
+	v82, v83 = v81-1, v81 < 1.1754944e-38
+//line math_test.go:26
+	v84 = math.Float32bits(cpucode.Choose(v83, float32(v81*8.388608e+06), v81))
+//line math_test.go:26
+	v85 = uint32(int32(v84-1060439283) >> 23)
+//line math_test.go:26
+	v86, v87, v88 = float32(int32(v85))-cpucode.Choose(v83, float32(23), 0), math.Float32frombits(v84-v85<<23)-1, float32((1-(v81-v82)+(v13-v82))/v81)
+//line math_test.go:26
+	if v86 == 0 {
+		v89, v90 = v13, 0
+		goto L2
+	}
+//line <autogenerated>:1
+	v89, v90 = v87, v88
+L2:
+//line math_test.go:26
+	v91, v92 = kernel.FMA(v89, kernel.FMA(v89, kernel.FMA(v89, kernel.FMA(v89, kernel.FMA(v89, kernel.FMA(v89, -0.07634268, 0.12761344), -0.13159932), 0.14201708), -0.16623397), 0.20001237), -0.2500082), float32(v89*v89)
+//line math_test.go:26
+	v93 = cpucode.Choose(0 < v81, cpucode.Choose(v81 < math.Float32frombits(0x7f800000), cpucode.Choose(v62, v13, kernel.FMA(v86, 0.6931472, v89+kernel.FMA(v86, -1.9046542e-09, kernel.FMA(float32(-v89*0.5), v89, float32(float32(v92*v89)*kernel.FMA(v89, v91, 0.3333333)))+v90))), v81), cpucode.Choose(v81 == 0, float32(math.Float32frombits(0xff800000)), math.Float32frombits(0x7fffffff)))
+	v94, v95 = v15 < 0.00024414063, float32(math.RoundToEven(float64(float32(v13*0.63661975))))
+//line math_test.go:27
+	v96, v97 = uint32(int32(v95)), -v95
+//line math_test.go:27
+	v98 = kernel.FMA(v97, 1.5707964, v13)
+//line math_test.go:27
+	v99, v100 = kernel.FMA(v97, -1.7151245e-15, kernel.FMA(v97, -4.371139e-08, v98)), 65536 <= v15
+//line math_test.go:27
+	if !v100 {
+		v101, v102 = v96, v99
+		goto L3
+	}
+//line math_test.go:27
+	v103 = math.Float32bits(v15)
+//line math_test.go:27
+	v104, v105 = uint64(v103&0x7fffff|0x800000), v103>>23-143
+//line math_test.go:27
+	if 64 <= v105 {
+		v106, v107, v108 = 0x94fe13abe8fa9a6e, 0xe06db14acc9e21c8, 0x20ff28b1d5ef5de2
+		goto L4
+	}
+//line <autogenerated>:1
+	v106, v107, v108 = 0x517cc1b727220a, 0x94fe13abe8fa9a6e, 0xe06db14acc9e21c8
+L4:
+//line math_test.go:27
+	v109 = v105 & 63
+//line math_test.go:27
+	v110 = 64 - v109
+//line math_test.go:27
+	v111, _ = bits.Mul64(v104, v107<<v109|v108>>v110)
+//line math_test.go:27
+	v112 = v111 + v104*(v106<<v109|v107>>v110)
+//line math_test.go:27
+	if !(v13 < 0) {
+		v113 = v112
+		goto L5
+	}
+//line math_test.go:27
+	v114 = 0 - v112
+//line <autogenerated>:1
+	v113 = v114
+L5:
+//line math_test.go:27
+	v115 = (v113 + 0x2000000000000000) >> 62
+//line math_test.go:27
+	v116 = v113 - v115<<62
+//line math_test.go:27
+	v117 = float32(int64(v116)) + (v13 - v13)
+//line math_test.go:27
+	v118 = float32(v117 * 3.4061217e-19)
+//line math_test.go:27
+	v119 = v118 + kernel.FMA(v117, -9.4783964e-27, kernel.FMA(float32(int64(v116-uint64(int64(v117)))), 3.4061217e-19, kernel.FMA(v117, 3.4061217e-19, -v118)))
+//line <autogenerated>:1
+	v101, v102 = uint32(v115), v119
+L3:
+//line math_test.go:27
+	v120 = float32(v102 * v102)
+//line math_test.go:27
+	v121 = cpucode.Choose(v101&1 == 0, kernel.FMA(float32(v102*v120), kernel.FMA(v120, kernel.FMA(v120, -0.00019508041, 0.008332107), -0.16666654), v102), kernel.FMA(v120, kernel.FMA(v120, kernel.FMA(v120, kernel.FMA(v120, 2.4430665e-05, -0.0013887301), 0.041666646), -0.5), 1))
+//line math_test.go:27
+	v122 = cpucode.Choose(v94, v13, cpucode.Choose(v101&2 == 0, v121, -v121))
+//line math_test.go:27
+	if !v100 {
+		v123, v124 = v96, v99
+		goto L6
+	}
+//line math_test.go:27
+	v125 = math.Float32bits(v15)
+//line math_test.go:27
+	v126, v127 = uint64(v125&0x7fffff|0x800000), v125>>23-143
+//line math_test.go:27
+	if 64 <= v127 {
+		v128, v129, v130 = 0x94fe13abe8fa9a6e, 0xe06db14acc9e21c8, 0x20ff28b1d5ef5de2
+		goto L7
+	}
+//line <autogenerated>:1
+	v128, v129, v130 = 0x517cc1b727220a, 0x94fe13abe8fa9a6e, 0xe06db14acc9e21c8
+L7:
+//line math_test.go:27
+	v131 = v127 & 63
+//line math_test.go:27
+	v132 = 64 - v131
+//line math_test.go:27
+	v133, _ = bits.Mul64(v126, v129<<v131|v130>>v132)
+//line math_test.go:27
+	v134 = v133 + v126*(v128<<v131|v129>>v132)
+//line math_test.go:27
+	if !(v13 < 0) {
+		v135 = v134
+		goto L8
+	}
+//line math_test.go:27
+	v136 = 0 - v134
+//line <autogenerated>:1
+	v135 = v136
+L8:
+//line math_test.go:27
+	v137 = (v135 + 0x2000000000000000) >> 62
+//line math_test.go:27
+	v138 = v135 - v137<<62
+//line math_test.go:27
+	v139 = float32(int64(v138)) + (v13 - v13)
+//line math_test.go:27
+	v140 = float32(v139 * 3.4061217e-19)
+//line math_test.go:27
+	v141 = v140 + kernel.FMA(v139, -9.4783964e-27, kernel.FMA(float32(int64(v138-uint64(int64(v139)))), 3.4061217e-19, kernel.FMA(v139, 3.4061217e-19, -v140)))
+//line <autogenerated>:1
+	v123, v124 = uint32(v137), v141
+L6:
+//line math_test.go:27
+	v142, v143 = v123+1, float32(v124*v124)
+//line math_test.go:27
+	v144 = cpucode.Choose(v142&1 == 0, kernel.FMA(float32(v124*v143), kernel.FMA(v143, kernel.FMA(v143, -0.00019508041, 0.008332107), -0.16666654), v124), kernel.FMA(v143, kernel.FMA(v143, kernel.FMA(v143, kernel.FMA(v143, 2.4430665e-05, -0.0013887301), 0.041666646), -0.5), 1))
+//line math_test.go:27
+	v145 = cpucode.Choose(v142&2 == 0, v144, -v144)
+//line math_test.go:27
+	if !v100 {
+		goto L9
+	}
+//line math_test.go:27
+	v146 = math.Float32bits(v15)
+//line math_test.go:27
+	v147, v148 = uint64(v146&0x7fffff|0x800000), v146>>23-143
+//line math_test.go:27
+	if 64 <= v148 {
+		v149, v150, v151 = 0x94fe13abe8fa9a6e, 0xe06db14acc9e21c8, 0x20ff28b1d5ef5de2
+		goto L10
+	}
+//line <autogenerated>:1
+	v149, v150, v151 = 0x517cc1b727220a, 0x94fe13abe8fa9a6e, 0xe06db14acc9e21c8
+L10:
+//line math_test.go:27
+	v152 = v148 & 63
+//line math_test.go:27
+	v153 = 64 - v152
+//line math_test.go:27
+	v154, _ = bits.Mul64(v147, v150<<v152|v151>>v153)
+//line math_test.go:27
+	v155 = v154 + v147*(v149<<v152|v150>>v153)
+//line <autogenerated>:1
+	if !(v13 < 0) {
+		v156 = v155
+		goto L11
+	}
+	v157 = 0 - v155
+	v156 = v157
+L11:
+	v158 = (v156 + 0x2000000000000000) >> 62
+	v159 = v156 - v158<<62
+	v160 = float32(int64(v159)) + (v13 - v13)
+	v161 = float32(v160 * 3.4061217e-19)
+	v162 = kernel.FMA(v160, -9.4783964e-27, kernel.FMA(float32(int64(v159-uint64(int64(v160)))), 3.4061217e-19, kernel.FMA(v160, 3.4061217e-19, -v161)))
+	v163, v164, v165 = uint32(v158), v161, v162
+	goto L12
+L9:
+	v166 = float32(v97 * -4.371139e-08)
+	v167 = v98 + v166
+	v168 = v167 - v98
+	v169 = v98 - (v167 - v168) + (v166 - v168) + kernel.FMA(v97, -1.7151245e-15, kernel.FMA(v97, -4.371139e-08, -v166))
+	v170 = v167 + v169
+	v171 = v169 - (v170 - v167)
+	v163, v164, v165 = v96, v170, v171
+L12:
+	v172 = float32(v164 * v164)
+	v173 = float32(v172 * kernel.FMA(v172, kernel.FMA(v172, kernel.FMA(v172, kernel.FMA(v172, kernel.FMA(v172, 0.0042804875, 0.00034013204), 0.010581798), 0.02140882), 0.05402767), 0.13333051))
+	v174 = 0.33333334 + v173
+	v175 = 1
+	v176 = float32(v164 * v172)
+	v177 = float32(v176 * v174)
+	v178 = v164 + v177
+	v179 = v177 - (v178 - v164) + (v165 + kernel.FMA(v176, v175*-9.934108e-09+(v173-(v174-0.33333334)), kernel.FMA(kernel.FMA(v164, kernel.FMA(v164, v165, kernel.FMA(v165, v164, kernel.FMA(v164, v164, -v172))), kernel.FMA(v165, v172, kernel.FMA(v164, v172, -v176))), v174, kernel.FMA(v176, v174, -v177))))
+	if v163&1 == 0 {
+		v180, v181 = v178, v179
+		goto L13
+	}
+	v182 = float32(-1 / v178)
+	v183 = -v182
+	v184 = float32(kernel.FMA(v183, v179, kernel.FMA(v183, v178, -1)+0) / v178)
+	v180, v181 = v182, v184
+L13:
+	v185, v186, v187 = cpucode.Choose(v94, v13, v180+v181), 0.5 < v15, float32(v15*v15)
+	if !v186 {
+		v188, v189, v190 = v187, v15, 0
+		goto L14
+	}
+	v191 = float32((1 - v15) * 0.5)
+	v192 = float32(math.Sqrt(float64(v191)))
+	v193 = float32((kernel.FMA(-v192, v192, v191) + 0) / cpucode.Choose(v192 == 0, float32(1), float32(2*v192)))
+	v188, v189, v190 = v191, v192, v193
+L14:
+	v194 = kernel.FMA(float32(v189*v188), kernel.FMA(v188, kernel.FMA(v188, kernel.FMA(v188, kernel.FMA(v188, 0.042158306, 0.024184778), 0.04546915), 0.074953094), 0.16666752), v190)
+	if !v186 {
+		v195, v196, v197 = v189, v194, false
+		goto L15
+	}
+	v198, v199 = float32(2*v189), float32(2*v194)
+	v195, v196, v197 = v198, v199, true
+L15:
+	if !v197 {
+		v200, v201 = v195, v196
+		goto L16
+	}
+	v202 = -v195
+	v203 = 1.5707964 + v202
+	v204 = v203 - 1.5707964
+	v205 = 1.5707964 - (v203 - v204) + (v202 - v204) + (-4.371139e-08 + -v196)
+	v200, v201 = v203, v205
+L16:
+	v206 = math.Float32frombits(v23 | math.Float32bits(v200+v201)&0x7fffffff)
+	if !v186 {
+		v207, v208, v209 = v187, v15, 0
+		goto L17
+	}
+	v210 = float32((1 - v15) * 0.5)
+	v211 = float32(math.Sqrt(float64(v210)))
+	v212 = float32((kernel.FMA(-v211, v211, v210) + 0) / cpucode.Choose(v211 == 0, float32(1), float32(2*v211)))
+	v207, v208, v209 = v210, v211, v212
+L17:
+	v213 = kernel.FMA(float32(v208*v207), kernel.FMA(v207, kernel.FMA(v207, kernel.FMA(v207, kernel.FMA(v207, 0.042158306, 0.024184778), 0.04546915), 0.074953094), 0.16666752), v209)
+	if !v186 {
+		v214, v215, v216 = v208, v213, false
+		goto L18
+	}
+	v217, v218 = float32(2*v208), float32(2*v213)
+	v214, v215, v216 = v217, v218, true
+L18:
+	v219 = v13 < 0
+	if v216 != v219 {
+		v220, v221 = v214, v215
+		goto L19
+	}
+	v222, v223 = -v214, -v215
+	v220, v221 = v222, v223
+L19:
+	v224 = cpucode.Choose(v216, cpucode.Choose(v219, float32(2), 0), 1)
+	v225 = float32(v224 * 1.5707964)
+	v226 = v225 + v220
+	v227 = v226 - v225
+	v228, v229, v230 = v226+(v225-(v226-v227)+(v220-v227)+(float32(v224*-4.371139e-08)+v221)), cpucode.Min(v7, v15), cpucode.Max(v7, v15)
+	if v230 == 0 {
+		goto L20
+	}
+	if !(v230 == math.Float32frombits(0x7f800000)) {
+		goto L21
+	}
+L20:
+	v231 = cpucode.Choose(v229 == math.Float32frombits(0x7f800000), float32(1), 0)
+	v232, v233 = v231, 0
+	goto L22
+L21:
+	v234 = cpucode.Choose(v230 < 1, float32(1.8446744e+19), 1)
+	v235, v236 = float32(v229*v234), float32(v230*v234)
+	v237 = float32(v235 / v236)
+	v238 = -v237
+	v239 = float32(kernel.FMA(v238, 0, kernel.FMA(v238, v236, v235)+0) / v236)
+	v232, v233 = v237, v239
+L22:
+	v240 = float32(v232 * v232)
+	v241 = float32(v240 * kernel.FMA(v240, kernel.FMA(v240, kernel.FMA(v240, kernel.FMA(v240, kernel.FMA(v240, kernel.FMA(v240, kernel.FMA(v240, -0.0019849644, 0.011802377), -0.032902285), 0.05977455), -0.08515838), 0.10993379), -0.14272803), 0.19999443))
+	v242 = -0.33333334 + v241
+	v243 = -1
+	v244 = float32(v232 * v240)
+	v245 = float32(v244 * v242)
+	v246 = v232 + v245
+	v247, v248 = v245-(v246-v232)+(v233+kernel.FMA(v244, v243*-9.934108e-09+(v241-(v242 - -0.33333334)), kernel.FMA(kernel.FMA(v232, kernel.FMA(v232, v233, kernel.FMA(v233, v232, kernel.FMA(v232, v232, -v240))), kernel.FMA(v233, v240, kernel.FMA(v232, v240, -v244))), v242, kernel.FMA(v244, v242, -v245)))), v7 < v15
+	if !v248 {
+		v249, v250 = v246, v247
+		goto L23
+	}
+	v251, v252 = -v246, -v247
+	v249, v250 = v251, v252
+L23:
+	v253 = cpucode.Choose(v248, float32(1), 0)
+	v254 = float32(v253 * 1.5707964)
+	v255 = v254 + v249
+	v256 = v255 - v254
+	v257 = math.Float32frombits(v23 | math.Float32bits(v255+(v254-(v255-v256)+(v249-v256)+(float32(v253*-4.371139e-08)+v250)))&0x7fffffff)
+//line math_test.go:28
+	v258, v259 = float32(v13*v13), float32(v15*-2.88539)
+//line math_test.go:28
+	v260 = cpucode.Choose(v259 < -160, float32(-160), v259)
+//line math_test.go:28
+	v261 = cpucode.Choose(160 < v260, float32(160), v260)
+//line math_test.go:28
+	v262 = v261 + 1.2582912e+07
+//line math_test.go:28
+	v263, v264 = math.Float32bits(v262)-1262485504, v261-(v262-1.2582912e+07)
+//line math_test.go:28
+	v265, v266 = float32((float32((float32(1.5252734e-05*v264)+0.0001540353)*v264)+0.0013333558)*v264)+0.009618129, uint32(int32(v263)>>1)
+//line math_test.go:28
+	v267 = float32(float32((float32((float32((float32((float32(v265*v264)+0.05550411)*v264)+0.2402265)*v264)+0.6931472)*v264)+1)*math.Float32frombits((v266+127)<<23)) * math.Float32frombits((v263-v266+127)<<23))
+//line math_test.go:28
+	v268 = kernel.FMA(v267, 0.98239136, -1.7374431)
+//line math_test.go:28
+	v269, v270, v271 = math.Float32frombits(v23|math.Float32bits(cpucode.Choose(v15 < 0.75, kernel.FMA(float32(v15*v258), kernel.FMA(v258, kernel.FMA(v258, kernel.FMA(v258, kernel.FMA(v258, -0.0047701825, 0.019665916), -0.053390767), 0.13326532), -0.3333307), v15), kernel.FMA(v267, kernel.FMA(v267, kernel.FMA(v267, kernel.FMA(v267, kernel.FMA(v267, v268, 1.9640405), -1.9974327), 1.9999145), -1.999999), 1)))&0x7fffffff), kernel.FMA(v258, kernel.FMA(v258, 7.806903e-05, -0.0007997853), 0.005187162), cpucode.Choose(4 < v15, float32(4), v15)-1
+//line math_test.go:28
+	v272 = kernel.FMA(v271, kernel.FMA(v271, kernel.FMA(v271, kernel.FMA(v271, kernel.FMA(v271, kernel.FMA(v271, 0.00023219603, -0.0025104007), 0.014117102), -0.059792735), -1.2163801), -3.807223), -1.4556299e-07)
+//line math_test.go:28
+	v273 = cpucode.Choose(v272 < -160, float32(-160), v272)
+//line math_test.go:28
+	v274 = cpucode.Choose(160 < v273, float32(160), v273)
+//line math_test.go:28
+	v275 = v274 + 1.2582912e+07
+//line math_test.go:28
+	v276, v277 = math.Float32bits(v275)-1262485504, v274-(v275-1.2582912e+07)
+//line math_test.go:28
+	v278 = float32(1.5252734e-05*v277) + 0.0001540353
+//line math_test.go:28
+	v279, v280 = float32((float32((float32((float32((float32(v278*v277)+0.0013333558)*v277)+0.009618129)*v277)+0.05550411)*v277)+0.2402265)*v277)+0.6931472, uint32(int32(v276)>>1)
+//line math_test.go:28
+	v281, v282 = v276-v280, v280+127
+//line math_test.go:28
+	v283, v284 = math.Float32frombits(v23|math.Float32bits(cpucode.Choose(v15 < 1, kernel.FMA(v15, kernel.FMA(v258, kernel.FMA(v258, kernel.FMA(v258, kernel.FMA(v258, v270, -0.026853347), 0.11283579), -0.37612626), 0.12837917), v15), kernel.FMA(-0.15729922, float32(float32((float32(v279*v277)+1)*math.Float32frombits(v282<<23))*math.Float32frombits((v281+127)<<23)), 1)))&0x7fffffff), -v15
+//line math_test.go:28
+	v285 = float32(v284 * 1.442695)
+//line math_test.go:28
+	v286 = cpucode.Choose(v285 < -160, float32(-160), v285)
+//line math_test.go:28
+	v287 = cpucode.Choose(160 < v286, float32(160), v286)
+//line math_test.go:28
+	v288 = v287 + 1.2582912e+07
+//line math_test.go:28
+	v289, v290 = math.Float32bits(v288)-1262485504, v287-(v288-1.2582912e+07)
+//line math_test.go:28
+	v291, v292 = float32((float32((float32((float32(1.5252734e-05*v290)+0.0001540353)*v290)+0.0013333558)*v290)+0.009618129)*v290), uint32(int32(v289)>>1)
+//line math_test.go:28
+	v293 = float32(float32(float32((float32((float32((float32((v291+0.05550411)*v290)+0.2402265)*v290)+0.6931472)*v290)+1)*math.Float32frombits((v292+127)<<23))*math.Float32frombits((v289-v292+127)<<23)) * cpucode.Choose(128 < float32(math.Abs(float64(v284))), float32(1), kernel.FMA(kernel.FMA(v284, 1.925963e-08, kernel.FMA(v284, 1.442695, -v285)), 0.6931472, 1)))
+//line math_test.go:28
+	v294 = float32(1 / float32(math.Sqrt(float64(1+v293))))
+//line math_test.go:28
+	v295 = float32(v294 * v294)
+//line math_test.go:28
+	v296 = kernel.FMA(v295, kernel.FMA(-v293, v295, 1-v295), v295)
+//line math_test.go:28
+	v297 = cpucode.Choose(v219, float32(v293*v296), v296)
+	v298 = float32(math.Trunc(float64(v14))) == v14
+//line math_test.go:29
+	if v14 == 0 {
+		v299 = 1
+		goto L24
+	}
+//line math_test.go:29
+	if v13 == 1 {
+		v299 = 1
+		goto L24
+	}
+//line math_test.go:29
+	if !(v13 == v13) {
+		v299 = math.Float32frombits(0x7fffffff)
+		goto L24
+	}
+//line math_test.go:29
+	if !(v14 == v14) {
+		v299 = math.Float32frombits(0x7fffffff)
+		goto L24
+	}
+//line <autogenerated>:1
+	if !v219 {
+		goto L25
+	}
+//line math_test.go:29
+	if !(math.Float32frombits(0xff800000) < v13) {
+		goto L25
+	}
+//line math_test.go:29
+	if !v298 {
+		v299 = math.Float32frombits(0x7fffffff)
+		goto L24
+	}
+L25:
+//line math_test.go:29
+	v300 = v15 < 1.1754944e-38
+//line math_test.go:29
+	v301 = math.Float32bits(cpucode.Choose(v300, float32(v15*8.388608e+06), v15))
+//line math_test.go:29
+	v302 = uint32(int32(v301-1060439283) >> 23)
+//line math_test.go:29
+	v303, v304 = float32(int32(v302))-cpucode.Choose(v300, float32(23), 0), math.Float32frombits(v301-v302<<23)-1
+//line math_test.go:29
+	v305 = 2 + v304
+//line math_test.go:29
+	v306 = float32(v304 / v305)
+//line math_test.go:29
+	v307 = -v306
+//line math_test.go:29
+	v308, v309, v310 = float32(kernel.FMA(v307, v304-(v305-2), kernel.FMA(v307, v305, v304)+0)/v305), float32(v306*v306), float32(v303*0.6931472)
+//line math_test.go:29
+	v311 = float32(v309 * kernel.FMA(v309, kernel.FMA(v309, 0.11709759, 0.14273547), 0.20000076))
+//line math_test.go:29
+	v312 = 0.33333334 + v311
+//line math_test.go:29
+	v313 = v311 - (v312 - 0.33333334)
+//line <autogenerated>:1
+	v314 = 1
+//line math_test.go:29
+	v315 = float32(v306 * v309)
+//line math_test.go:29
+	v316, v317 = kernel.FMA(v306, kernel.FMA(v306, v308, kernel.FMA(v308, v306, kernel.FMA(v306, v306, -v309))), kernel.FMA(v308, v309, kernel.FMA(v306, v309, -v315))), float32(v315*v312)
+//line math_test.go:29
+	v318, v319 = kernel.FMA(v315, v312, -v317), v306+v317
+//line math_test.go:29
+	v320 = float32(2 * v319)
+//line math_test.go:29
+	v321 = v310 + v320
+//line math_test.go:29
+	v322, v323 = v321-v310, float32(v321*v14)
+//line math_test.go:29
+	if v15 == 1 {
+		v324 = 1
+		goto L26
+	}
+//line math_test.go:29
+	if v15 == 0 {
+		goto L27
+	}
+//line math_test.go:29
+	if v15 == math.Float32frombits(0x7f800000) {
+		goto L27
+	}
+//line math_test.go:29
+	if !(110 < float32(math.Abs(float64(v323)))) {
+		goto L28
+	}
+L27:
+//line math_test.go:29
+	v325 = cpucode.Choose(!((1 < v15) != (0 < v14)), float32(math.Float32frombits(0x7f800000)), 0)
+//line <autogenerated>:1
+	v324 = v325
+	goto L26
+L28:
+//line math_test.go:29
+	v326 = float32(math.RoundToEven(float64(float32(v323 * 1.442695))))
+//line math_test.go:29
+	v327 = -v326
+//line math_test.go:29
+	v328, v329 = kernel.FMA(v327, 0.6931472, v323), kernel.FMA(v327, -1.9046542e-09, kernel.FMA(v321, 0, kernel.FMA(v310-(v321-v322)+(v320-v322)+(kernel.FMA(v303, -1.9046542e-09, kernel.FMA(0, 0.6931472, kernel.FMA(v303, 0.6931472, -v310)))+float32(2*(v317-(v319-v306)+(v308+kernel.FMA(v315, v314*-9.934108e-09+v313, kernel.FMA(v316, v312, v318)))))), v14, kernel.FMA(v321, v14, -v323))))
+//line math_test.go:29
+	v330 = v328 + v329
+//line math_test.go:29
+	v331, v332 = v330-v328, float32(v330*v330)
+//line math_test.go:29
+	v333 = float32(v332 * 0.5)
+//line math_test.go:29
+	v334, v335 = v330+v333, uint32(int32(v326))
+//line math_test.go:29
+	v336, v337 = 1+v334, uint32(int32(v335)>>1)
+//line math_test.go:29
+	v338 = float32(float32((v336+(v334-(v336-1)+(v333-(v334-v330)+kernel.FMA(float32(v332*v330), kernel.FMA(v330, kernel.FMA(v330, kernel.FMA(v330, kernel.FMA(v330, 0.00019762486, 0.0013932327), 0.008333545), 0.041666493), 0.16666666), kernel.FMA(v328-(v330-v331)+(v329-v331), 1+v330, float32(kernel.FMA(v330, v330, -v332)*0.5))))))*math.Float32frombits((v337+127)<<23)) * math.Float32frombits((v335-v337+127)<<23))
+//line <autogenerated>:1
+	v324 = v338
+L26:
+//line math_test.go:29
+	if !v298 {
+		v299 = v324
+		goto L24
+	}
+//line math_test.go:29
+	if float32(float32(math.Trunc(float64(float32(v14*0.5))))*2) == v14 {
+		v299 = v324
+		goto L24
+	}
+//line math_test.go:29
+	v339 = math.Float32frombits(v23 | math.Float32bits(v324)&0x7fffffff)
+//line <autogenerated>:1
+	v299 = v339
+L24:
+//line math_test.go:29
+	v340 = float32(math.Abs(float64(v14)))
+//line math_test.go:29
+	v341, v342 = cpucode.Min(v340, v15), cpucode.Max(v340, v15)
+//line math_test.go:29
+	if v342 == 0 {
+		goto L29
+	}
+//line math_test.go:29
+	if !(v342 == math.Float32frombits(0x7f800000)) {
+		goto L30
+	}
+L29:
+//line math_test.go:29
+	v343 = cpucode.Choose(v341 == math.Float32frombits(0x7f800000), float32(1), 0)
+//line <autogenerated>:1
+	v344, v345 = v343, 0
+	goto L31
+L30:
+//line math_test.go:29
+	v346 = cpucode.Choose(v342 < 1, float32(1.8446744e+19), 1)
+//line math_test.go:29
+	v347, v348 = float32(v341*v346), float32(v342*v346)
+//line math_test.go:29
+	v349 = float32(v347 / v348)
+//line <autogenerated>:1
+	v350 = -v349
+	v351 = float32(kernel.FMA(v350, 0, kernel.FMA(v350, v348, v347)+0) / v348)
+	v344, v345 = v349, v351
+L31:
+	v352 = float32(v344 * v344)
+	v353 = float32(v352 * kernel.FMA(v352, kernel.FMA(v352, kernel.FMA(v352, kernel.FMA(v352, kernel.FMA(v352, kernel.FMA(v352, kernel.FMA(v352, -0.0019849644, 0.011802377), -0.032902285), 0.05977455), -0.08515838), 0.10993379), -0.14272803), 0.19999443))
+	v354 = -0.33333334 + v353
+	v355 = -1
+	v356 = float32(v344 * v352)
+	v357 = float32(v356 * v354)
+	v358 = v344 + v357
+	v359, v360, v361 = v357-(v358-v344)+(v345+kernel.FMA(v356, v355*-9.934108e-09+(v353-(v354 - -0.33333334)), kernel.FMA(kernel.FMA(v344, kernel.FMA(v344, v345, kernel.FMA(v345, v344, kernel.FMA(v344, v344, -v352))), kernel.FMA(v345, v352, kernel.FMA(v344, v352, -v356))), v354, kernel.FMA(v356, v354, -v357)))), v340 < v15, math.Float32bits(v14)
+	v362 = int32(v361) < 0
+	if !(v360 != v362) {
+		v363, v364 = v358, v359
+		goto L32
+	}
+	v365, v366 = -v358, -v359
+	v363, v364 = v365, v366
+L32:
+	v367 = cpucode.Choose(v360, float32(1), cpucode.Choose(v362, float32(2), 0))
+	v368 = float32(v367 * 1.5707964)
+	v369 = v368 + v363
+	v370 = v369 - v368
+	v371, v372 = math.Float32frombits(v23|math.Float32bits(v369+(v368-(v369-v370)+(v363-v370)+(float32(v367*-4.371139e-08)+v364)))&0x7fffffff), cpucode.Max(v15, v340)
+	if v15 == math.Float32frombits(0x7f800000) {
+		v373 = math.Float32frombits(0x7f800000)
+		goto L33
+	}
+	if v340 == math.Float32frombits(0x7f800000) {
+		v373 = math.Float32frombits(0x7f800000)
+		goto L33
+	}
+	v374 = 1.1258999e+15 < v372
+	if !v374 {
+		goto L34
+	}
+	v375, v376 = float32(v15*8.4703295e-22), float32(v340*8.4703295e-22)
+	v377, v378 = v375, v376
+	goto L35
+L34:
+	if !(v372 < 8.881784e-16) {
+		v377, v378 = v15, v340
+		goto L35
+	}
+	v379, v380 = float32(v15*1.2676506e+30), float32(v340*1.2676506e+30)
+	v377, v378 = v379, v380
+L35:
+	v381, v382 = float32(v377*v377), float32(v378*v378)
+	v383 = v381 + v382
+	v384, v385 = v383-v381, float32(math.Sqrt(float64(v383)))
+	v386 = float32((v385 + float32((kernel.FMA(-v385, v385, v383)+(v381-(v383-v384)+(v382-v384)+(kernel.FMA(v377, v377, -v381)+kernel.FMA(v378, v378, -v382))))/cpucode.Choose(v385 == 0, float32(1), float32(2*v385)))) * cpucode.Choose(v374, float32(1.1805916e+21), cpucode.Choose(v372 < 8.881784e-16, float32(7.888609e-31), 1)))
+	v373 = v386
+L33:
+	v387, v388 = math.Float32frombits(v22&0x7fffffff|v361&0x80000000), kernel.FMA(v13, v14, 1)
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+8)) = v15
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+12)) = v16
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+16)) = v17
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+20)) = v18
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+24)) = v19
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+28)) = v20
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+32)) = v21
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+36)) = v24
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+40)) = v33
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+44)) = v41
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+48)) = v64
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+52)) = v75
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+56)) = v76
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+60)) = v80
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+64)) = v93
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+68)) = v122
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+72)) = v145
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+76)) = v185
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+80)) = v206
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+84)) = v228
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+88)) = v257
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+92)) = v269
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+96)) = v283
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+100)) = v297
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+104)) = v299
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+108)) = v371
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+112)) = v373
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+116)) = v387
+//line math_test.go:24
+	*(*float32)(unsafe.Add(nil, v12+120)) = v388
+//line math_test.go:35
+	v389 = v11 + v4
+//line math_test.go:35
+	if !b.Stop.Load() {
+		v11 = v389
+		goto L36
+	}
+	return
+L0:
+//line <autogenerated>:1
+	v390 = v8 + v0
+	if int64(v1) <= int64(v390) {
+		return
+	}
+	v8 = v390
+	goto L37
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_exchanges(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v56, v65 bool
+	var v10, v23, v36, v50, v55, v64 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v24, v25 uint64
+	var v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v37, v38, v39, v40, v41, v42, v43, v44, v45, v47, v48, v49, v51, v52 uint64
+	var v53, v54, v57, v58, v59, v60, v61, v62, v63, v66, v67, v68 uint64
+	var v46 float32
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	v3 = 0
+L2:
+	v4 = 0
+L1:
+	if int64(v1) <= int64(v4) {
+		goto L0
+	}
+//line device_test.go:103
+	v5 = v4<<32 + 7
+//line device_test.go:106
+	*(*uint64)(unsafe.Add(nil, v0+(v3+v4)*8+1024)) = uint64(uint32(v5))
+//line <autogenerated>:1
+	v4 = v4 + 1
+	goto L1
+L0:
+	v6 = v1 + v3
+	if int64(v6) < int64(v2) {
+		v3 = v6
+		goto L2
+	}
+	b.Exchange()
+	v7 = 0
+L5:
+	v8 = 0
+L4:
+	if int64(v1) <= int64(v8) {
+		goto L3
+	}
+	v9 = v7 + v8
+//line device_test.go:106
+	v10 = *(*uint32)(unsafe.Add(nil, v0+(v9&0xffffffffffffffe0|5)*8+9216))
+//line device_test.go:103
+	v11 = v8<<32 + 7
+//line device_test.go:106
+	*(*uint64)(unsafe.Add(nil, v0+v9*8+1024)) = uint64(uint32(v11 >> 32))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v0+v9*64+17472)) = uint64(v10)
+	v8 = v8 + 1
+	goto L4
+L3:
+	v12 = v1 + v7
+	if int64(v12) < int64(v2) {
+		v7 = v12
+		goto L5
+	}
+	b.Exchange()
+	v13 = 0
+L8:
+	v14 = 0
+L7:
+	if int64(v1) <= int64(v14) {
+		goto L6
+	}
+	v15 = v13 + v14
+	v16 = v0 + v15*64
+//line device_test.go:106
+	v17 = uint64(*(*uint32)(unsafe.Add(nil, v0+(v15&0xffffffffffffffe0|5)*8+9216)))<<32 | *(*uint64)(unsafe.Add(nil, v16+17472))
+//line device_test.go:103
+	v18 = v14<<32 + 7
+//line device_test.go:106
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(uint32(v18))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v16+17480)) = v17
+	v14 = v14 + 1
+	goto L7
+L6:
+	v19 = v1 + v13
+	if int64(v19) < int64(v2) {
+		v13 = v19
+		goto L8
+	}
+	b.Exchange()
+	v20 = 0
+L11:
+	v21 = 0
+L10:
+	if int64(v1) <= int64(v21) {
+		goto L9
+	}
+	v22 = v20 + v21
+//line device_test.go:106
+	v23 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(2 <= v22&31, v22-2, v22)*8+9216))
+//line device_test.go:103
+	v24 = v21<<32 + 7
+//line device_test.go:106
+	*(*uint64)(unsafe.Add(nil, v0+v22*8+1024)) = uint64(uint32(v24 >> 32))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v0+v22*64+17488)) = uint64(v23)
+	v21 = v21 + 1
+	goto L10
+L9:
+	v25 = v1 + v20
+	if int64(v25) < int64(v2) {
+		v20 = v25
+		goto L11
+	}
+	b.Exchange()
+	v26 = 0
+L14:
+	v27 = 0
+L13:
+	if int64(v1) <= int64(v27) {
+		goto L12
+	}
+	v28 = v26 + v27
+	v29 = v0 + v28*64
+//line device_test.go:106
+	v30 = uint64(*(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(2 <= v28&31, v28-2, v28)*8+9216)))<<32 | *(*uint64)(unsafe.Add(nil, v29+17488))
+//line device_test.go:103
+	v31 = v27<<32 + 7
+//line device_test.go:106
+	*(*uint64)(unsafe.Add(nil, v0+v28*8+1024)) = uint64(uint32(v31))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v29+17496)) = v30
+	v27 = v27 + 1
+	goto L13
+L12:
+	v32 = v1 + v26
+	if int64(v32) < int64(v2) {
+		v26 = v32
+		goto L14
+	}
+	b.Exchange()
+	v33 = 0
+L17:
+	v34 = 0
+L16:
+	if int64(v1) <= int64(v34) {
+		goto L15
+	}
+	v35 = v33 + v34
+//line device_test.go:106
+	v36 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v35&31 <= 28, v35+3, v35)*8+9216))
+//line device_test.go:103
+	v37 = v34<<32 + 7
+//line device_test.go:106
+	*(*uint64)(unsafe.Add(nil, v0+v35*8+1024)) = uint64(uint32(v37 >> 32))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v0+v35*64+17504)) = uint64(v36)
+	v34 = v34 + 1
+	goto L16
+L15:
+	v38 = v1 + v33
+	if int64(v38) < int64(v2) {
+		v33 = v38
+		goto L17
+	}
+	b.Exchange()
+	v39 = 0
+L20:
+	v40 = 0
+L19:
+	if int64(v1) <= int64(v40) {
+		goto L18
+	}
+	v41 = v39 + v40
+	v42 = v0 + v41*64
+//line device_test.go:106
+	v43 = uint64(*(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v41&31 <= 28, v41+3, v41)*8+9216)))<<32 | *(*uint64)(unsafe.Add(nil, v42+17504))
+//line device_test.go:106
+	*(*uint64)(unsafe.Add(nil, v0+v41*8+1024)) = uint64(math.Float32bits(float32(uint32(v40))))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v42+17512)) = v43
+	v40 = v40 + 1
+	goto L19
+L18:
+	v44 = v1 + v39
+	if int64(v44) < int64(v2) {
+		v39 = v44
+		goto L20
+	}
+	b.Exchange()
+	v45 = 0
+L22:
+	if int64(v2) <= int64(v45) {
+		goto L21
+	}
+//line device_test.go:106
+	v46 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(v45^1)*8+9216)))
+	*(*uint64)(unsafe.Add(nil, v0+v45*8+1024)) = cpucode.Choose(int64(v45&31) < 3, uint64(1), 0)
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v0+v45*64+17520)) = v46
+	v45 = v45 + 1
+	goto L22
+L21:
+	b.Exchange()
+	v47 = 0
+L25:
+	v48 = 0
+L24:
+	if int64(v1) <= int64(v48) {
+		goto L23
+	}
+	v49 = v47 + v48
+//line device_test.go:107
+	v50 = b.Lanes(v49, 1)
+//line device_test.go:107
+	*(*uint64)(unsafe.Add(nil, v0+v49*8+1024)) = cpucode.Choose(v48 != 40, uint64(1), 0)
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v0+v49*64+17524)) = v50
+	v48 = v48 + 1
+	goto L24
+L23:
+	v51 = v1 + v47
+	if int64(v51) < int64(v2) {
+		v47 = v51
+		goto L25
+	}
+	b.Exchange()
+	v52 = 0
+L28:
+	v53 = 0
+L27:
+	if int64(v1) <= int64(v53) {
+		goto L26
+	}
+	v54 = v52 + v53
+//line device_test.go:107
+	v55 = b.Lanes(v54, 0)
+//line device_test.go:107
+	v56 = v55 == 0
+//line device_test.go:107
+	*(*uint64)(unsafe.Add(nil, v0+v54*8+1024)) = cpucode.Choose(v53 == 40, uint64(1), 0)
+//line <autogenerated>:1
+	*(*bool)(unsafe.Add(nil, v0+v54*64+17528)) = v56
+	v53 = v53 + 1
+	goto L27
+L26:
+	v57 = v1 + v52
+	if int64(v57) < int64(v2) {
+		v52 = v57
+		goto L28
+	}
+	b.Exchange()
+	v58, v59 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	v60, v61 = 0, 0
+L32:
+	v62 = v61
+L31:
+	if int64(v1) <= int64(v62) {
+		goto L29
+	}
+	v63 = v60 + v62
+//line device_test.go:107
+	v64 = b.Lanes(v63, 1)
+//line device_test.go:107
+	v65 = v64 != 0
+//line device_test.go:105
+	if v58 <= v62 {
+		goto L30
+	}
+//line device_test.go:105
+	v66 = v59 + v62*40
+//line <autogenerated>:1
+	v67 = v0 + v63*64
+//line device_test.go:105
+	*(*uint64)(unsafe.Add(nil, v66)) = *(*uint64)(unsafe.Add(nil, v67+17480))
+//line device_test.go:105
+	*(*uint64)(unsafe.Add(nil, v66+8)) = *(*uint64)(unsafe.Add(nil, v67+17496))
+//line device_test.go:105
+	*(*uint64)(unsafe.Add(nil, v66+16)) = *(*uint64)(unsafe.Add(nil, v67+17512))
+//line device_test.go:105
+	*(*float32)(unsafe.Add(nil, v66+24)) = *(*float32)(unsafe.Add(nil, v67+17520))
+//line device_test.go:105
+	*(*uint32)(unsafe.Add(nil, v66+28)) = *(*uint32)(unsafe.Add(nil, v67+17524))
+//line device_test.go:105
+	*(*bool)(unsafe.Add(nil, v66+32)) = *(*uint8)(unsafe.Add(nil, v67+17528)) != 0
+//line device_test.go:105
+	*(*bool)(unsafe.Add(nil, v66+33)) = v65
+//line <autogenerated>:1
+	v62 = v62 + 1
+	goto L31
+L30:
+	b.Fault(0, v63, v62, v58)
+	v61 = v62 + 1
+	goto L32
+L29:
+	v68 = v1 + v60
+	if int64(v2) <= int64(v68) {
+		return
+	}
+	v60, v61 = v68, 0
+	goto L32
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_findBounds(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v9 bool
+	var v19, v52, v69 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v10, v11, v12, v13, v14, v15, v16, v17, v18, v20, v21, v22, v23, v26, v27 uint64
+	var v29, v30, v31, v32, v33, v35, v36, v37, v38, v39, v40, v41, v43, v45, v49, v50, v53, v54, v55, v56, v58, v59, v60, v61 uint64
+	var v62, v63, v65, v67, v70, v71, v74, v76, v77, v78, v79, v81, v82, v83, v84, v85, v86, v88, v90, v92 uint64
+	var v24, v25, v28, v34, v42, v44, v46, v47, v48, v51, v57, v64, v66, v68, v72, v73, v75, v80, v87, v89, v91 float32
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	v3 = v0 + 17472
+	b.Clear(v3, 4)
+	v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+//line atomicextreme_test.go:67
+	v7, v8 = v1*uint64(b.Grid[0]), v1*uint64(b.Index[0])
+//line <autogenerated>:1
+	v9 = true
+L36:
+//line atomicextreme_test.go:72
+	v10 = v5 + 4
+//line <autogenerated>:1
+	v11, v12 = 0, 0
+L27:
+	v13 = v12
+L1:
+	if int64(v1) <= int64(v13) {
+		goto L0
+	}
+	v14 = v11 + v13
+	v15 = v0 + v14
+	if uint32(*(*uint8)(unsafe.Add(nil, v15))) != 0 {
+		v13 = v13 + 1
+		goto L1
+	}
+	if !v9 {
+		goto L2
+	}
+//line atomicextreme_test.go:67
+	v16 = v13 + v8
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v0+v14*72+17488)) = v16
+	goto L3
+L2:
+	v17 = v0 + v14*72
+	v18 = v17 + 17552
+	v19 = *(*uint32)(unsafe.Add(nil, v18))
+	if 2 <= v19 {
+		goto L4
+	}
+	if 1 <= v19 {
+		goto L5
+	}
+	goto L6
+L4:
+	if 3 <= v19 {
+		goto L7
+	}
+//line atomicextreme_test.go:65
+	if b.Stop.Load() {
+		return
+	}
+L3:
+//line <autogenerated>:1
+	v20 = v0 + v14*72
+	v21 = *(*uint64)(unsafe.Add(nil, v20+17488))
+	*(*uint8)(unsafe.Add(nil, v0+17408)) = 1
+//line atomicextreme_test.go:67
+	if int64(v4) <= int64(v21) {
+		goto L8
+	}
+//line atomicextreme_test.go:68
+	if v5 == 0 {
+		v22 = 0
+		goto L9
+	}
+//line atomicextreme_test.go:68
+	v23 = v6 + v21*4
+//line atomicextreme_test.go:68
+	v24 = *(*float32)(unsafe.Add(nil, v23))
+//line atomicextreme_test.go:68
+	v25 = math.Float32frombits(cpucode.Atomic32("load", v5, 0, 0))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v20+17496)) = v23
+	*(*float32)(unsafe.Add(nil, v20+17528)) = v24
+	*(*float32)(unsafe.Add(nil, v20+17532)) = v25
+	*(*uint64)(unsafe.Add(nil, v20+17504)) = 0
+L6:
+	v26 = v0 + v14*72
+	v27 = v26 + 17532
+	v28 = *(*float32)(unsafe.Add(nil, v27))
+//line atomicextreme_test.go:68
+	v29 = uint64(math.Float32bits(v28)) << 32
+//line atomicextreme_test.go:68
+	v30 = v29 ^ 0x8000000000000000
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v0+17408)) = 1
+//line atomicextreme_test.go:68
+	if !(v28 == v28) {
+		v31 = 0xffffffffffffffff
+		goto L10
+	}
+//line atomicextreme_test.go:68
+	if v30&0x8000000000000000 == 0 {
+		goto L11
+	}
+//line atomicextreme_test.go:68
+	v32 = v29 ^ 0x7fffffffffffffff
+//line <autogenerated>:1
+	v31 = v32
+	goto L10
+L11:
+//line atomicextreme_test.go:68
+	v33 = v30 | 0x8000000000000000
+//line <autogenerated>:1
+	v31 = v33
+L10:
+	v34 = *(*float32)(unsafe.Add(nil, v26+17528))
+//line atomicextreme_test.go:68
+	v35 = uint64(math.Float32bits(v34)) << 32
+//line atomicextreme_test.go:68
+	v36 = v35 ^ 0x8000000000000000
+//line atomicextreme_test.go:68
+	if !(v34 == v34) {
+		v37 = 0xffffffffffffffff
+		goto L12
+	}
+//line atomicextreme_test.go:68
+	if v36&0x8000000000000000 == 0 {
+		goto L13
+	}
+//line atomicextreme_test.go:68
+	v38 = v35 ^ 0x7fffffffffffffff
+//line <autogenerated>:1
+	v37 = v38
+	goto L12
+L13:
+//line atomicextreme_test.go:68
+	v39 = v36 | 0x8000000000000000
+//line <autogenerated>:1
+	v37 = v39
+L12:
+//line atomicextreme_test.go:68
+	if v37 <= v31 {
+		goto L14
+	}
+//line <autogenerated>:1
+	v40 = v26 + 17504
+	v41 = *(*uint64)(unsafe.Add(nil, v40))
+//line atomicextreme_test.go:68
+	if v41 <= v37-v31 {
+		goto L15
+	}
+//line atomicextreme_test.go:68
+	v42 = math.Float32frombits(cpucode.Atomic32("load", v5, 0, 0))
+//line atomicextreme_test.go:68
+	v43 = v41 >> 2
+//line <autogenerated>:1
+	v44, v45 = v42, v43
+	goto L16
+L15:
+//line atomicextreme_test.go:68
+	v46 = math.Float32frombits(cpucode.Atomic32("cas", v5, math.Float32bits(v28), math.Float32bits(v34)))
+//line atomicextreme_test.go:68
+	if v29 != uint64(math.Float32bits(v46))<<32 {
+		goto L17
+	}
+L14:
+//line atomicextreme_test.go:69
+	v47, v48 = *(*float32)(unsafe.Add(nil, *(*uint64)(unsafe.Add(nil, v26+17496)))), *(*float32)(unsafe.Add(nil, v3))
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v26+17536)) = v47
+	*(*float32)(unsafe.Add(nil, v26+17540)) = v48
+	*(*uint64)(unsafe.Add(nil, v26+17512)) = 0
+L5:
+	v49 = v0 + v14*72
+	v50 = v49 + 17540
+	v51 = *(*float32)(unsafe.Add(nil, v50))
+//line atomicextreme_test.go:69
+	v52 = math.Float32bits(v51)
+//line atomicextreme_test.go:69
+	v53 = uint64(v52) << 32
+//line atomicextreme_test.go:69
+	if !(v51 == v51) {
+		v54 = 0xffffffffffffffff
+		goto L18
+	}
+//line atomicextreme_test.go:69
+	if v53&0x8000000000000000 == 0 {
+		goto L19
+	}
+//line atomicextreme_test.go:69
+	v55 = v53 ^ 0xffffffffffffffff
+//line <autogenerated>:1
+	v54 = v55
+	goto L18
+L19:
+//line atomicextreme_test.go:69
+	v56 = v53 | 0x8000000000000000
+//line <autogenerated>:1
+	v54 = v56
+L18:
+	v57 = *(*float32)(unsafe.Add(nil, v49+17536))
+//line atomicextreme_test.go:69
+	v58 = uint64(math.Float32bits(v57)) << 32
+//line atomicextreme_test.go:69
+	if !(v57 == v57) {
+		v59 = 0xffffffffffffffff
+		goto L20
+	}
+//line atomicextreme_test.go:69
+	if v58&0x8000000000000000 == 0 {
+		goto L21
+	}
+//line atomicextreme_test.go:69
+	v60 = v58 ^ 0xffffffffffffffff
+//line <autogenerated>:1
+	v59 = v60
+	goto L20
+L21:
+//line atomicextreme_test.go:69
+	v61 = v58 | 0x8000000000000000
+//line <autogenerated>:1
+	v59 = v61
+L20:
+//line atomicextreme_test.go:69
+	if v59 <= v54 {
+		goto L22
+	}
+//line <autogenerated>:1
+	v62 = v49 + 17512
+	v63 = *(*uint64)(unsafe.Add(nil, v62))
+//line atomicextreme_test.go:69
+	if v63 <= v59-v54 {
+		goto L23
+	}
+//line atomicextreme_test.go:69
+	v64, v65 = *(*float32)(unsafe.Add(nil, v3)), v63>>2
+//line <autogenerated>:1
+	v66, v67 = v64, v65
+	goto L24
+L23:
+//line atomicextreme_test.go:69
+	v68 = *(*float32)(unsafe.Add(nil, v3))
+//line atomicextreme_test.go:69
+	v69 = math.Float32bits(v68)
+//line atomicextreme_test.go:69
+	*(*float32)(unsafe.Add(nil, v3)) = cpucode.Choose(v52 == v69, v57, v68)
+//line atomicextreme_test.go:69
+	if v53 != uint64(v69)<<32 {
+		goto L25
+	}
+L22:
+//line <autogenerated>:1
+	v70 = v49 + 17488
+//line atomicextreme_test.go:67
+	v71 = v7 + *(*uint64)(unsafe.Add(nil, v70))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v70)) = v71
+	*(*uint32)(unsafe.Add(nil, v49+17552)) = 2
+	v13 = v13 + 1
+	goto L1
+L25:
+//line atomicextreme_test.go:69
+	if v63 == 0 {
+		v66, v67 = v68, 0x4000000000000000
+		goto L24
+	}
+//line <autogenerated>:1
+	v66, v67 = v68, v63
+L24:
+	*(*float32)(unsafe.Add(nil, v50)) = v66
+	*(*uint64)(unsafe.Add(nil, v62)) = v67
+	*(*uint32)(unsafe.Add(nil, v49+17552)) = 1
+	v13 = v13 + 1
+	goto L1
+L17:
+//line atomicextreme_test.go:68
+	if v41 == 0 {
+		v44, v45 = v46, 0x4000000000000000
+		goto L16
+	}
+//line <autogenerated>:1
+	v44, v45 = v46, v41
+L16:
+	*(*float32)(unsafe.Add(nil, v27)) = v44
+	*(*uint64)(unsafe.Add(nil, v40)) = v45
+	*(*uint32)(unsafe.Add(nil, v26+17552)) = 0
+	v13 = v13 + 1
+	goto L1
+L8:
+	*(*uint32)(unsafe.Add(nil, v20+17552)) = 3
+	*(*uint8)(unsafe.Add(nil, v15)) = 2
+	v13 = v13 + 1
+	goto L1
+L7:
+	if 4 <= v19 {
+		goto L26
+	}
+//line atomicextreme_test.go:72
+	if v5 == 0 {
+		v22 = 1
+		goto L9
+	}
+//line atomicextreme_test.go:72
+	v72 = *(*float32)(unsafe.Add(nil, v3))
+//line atomicextreme_test.go:72
+	v73 = math.Float32frombits(cpucode.Atomic32("load", v10, 0, 0))
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v17+17544)) = v72
+	*(*float32)(unsafe.Add(nil, v17+17548)) = v73
+	*(*uint64)(unsafe.Add(nil, v17+17520)) = 0
+	goto L26
+L9:
+	b.Fault(v22, v14, 0, 0)
+	v12 = v13 + 1
+	goto L27
+L26:
+	v74 = v17 + 17548
+	v75 = *(*float32)(unsafe.Add(nil, v74))
+//line atomicextreme_test.go:72
+	v76 = uint64(math.Float32bits(v75)) << 32
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v0+17408)) = 1
+//line atomicextreme_test.go:72
+	if !(v75 == v75) {
+		v77 = 0xffffffffffffffff
+		goto L28
+	}
+//line atomicextreme_test.go:72
+	if v76&0x8000000000000000 == 0 {
+		goto L29
+	}
+//line atomicextreme_test.go:72
+	v78 = v76 ^ 0xffffffffffffffff
+//line <autogenerated>:1
+	v77 = v78
+	goto L28
+L29:
+//line atomicextreme_test.go:72
+	v79 = v76 | 0x8000000000000000
+//line <autogenerated>:1
+	v77 = v79
+L28:
+	v80 = *(*float32)(unsafe.Add(nil, v17+17544))
+//line atomicextreme_test.go:72
+	v81 = uint64(math.Float32bits(v80)) << 32
+//line atomicextreme_test.go:72
+	if !(v80 == v80) {
+		v82 = 0xffffffffffffffff
+		goto L30
+	}
+//line atomicextreme_test.go:72
+	if v81&0x8000000000000000 == 0 {
+		goto L31
+	}
+//line atomicextreme_test.go:72
+	v83 = v81 ^ 0xffffffffffffffff
+//line <autogenerated>:1
+	v82 = v83
+	goto L30
+L31:
+//line atomicextreme_test.go:72
+	v84 = v81 | 0x8000000000000000
+//line <autogenerated>:1
+	v82 = v84
+L30:
+//line atomicextreme_test.go:72
+	if v82 <= v77 {
+		goto L32
+	}
+//line <autogenerated>:1
+	v85 = v17 + 17520
+	v86 = *(*uint64)(unsafe.Add(nil, v85))
+//line atomicextreme_test.go:72
+	if v86 <= v82-v77 {
+		goto L33
+	}
+//line atomicextreme_test.go:72
+	v87 = math.Float32frombits(cpucode.Atomic32("load", v10, 0, 0))
+//line atomicextreme_test.go:72
+	v88 = v86 >> 2
+//line <autogenerated>:1
+	v89, v90 = v87, v88
+	goto L34
+L33:
+//line atomicextreme_test.go:72
+	v91 = math.Float32frombits(cpucode.Atomic32("cas", v10, math.Float32bits(v75), math.Float32bits(v80)))
+//line atomicextreme_test.go:72
+	if v76 != uint64(math.Float32bits(v91))<<32 {
+		goto L35
+	}
+L32:
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v15)) = 1
+	v13 = v13 + 1
+	goto L1
+L35:
+//line atomicextreme_test.go:72
+	if v86 == 0 {
+		v89, v90 = v91, 0x4000000000000000
+		goto L34
+	}
+//line <autogenerated>:1
+	v89, v90 = v91, v86
+L34:
+	*(*float32)(unsafe.Add(nil, v74)) = v89
+	*(*uint64)(unsafe.Add(nil, v85)) = v90
+	*(*uint32)(unsafe.Add(nil, v18)) = 4
+	v13 = v13 + 1
+	goto L1
+L0:
+	v92 = v1 + v11
+	if int64(v92) < int64(v2) {
+		v11, v12 = v92, 0
+		goto L27
+	}
+	if !b.Release() {
+		return
+	}
+	v9 = false
+	goto L36
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_fold(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v7, v267, v330, v392, v463, v565, v634, v742, v812, v944 bool
+	var v24, v25, v27, v28, v30, v31, v32, v33, v36, v37, v38, v39, v41, v45, v48, v50, v52, v56, v57, v58, v66, v68, v69, v71 uint32
+	var v73, v75, v79, v80, v81, v82, v83, v85, v92, v94, v95, v96, v97, v98, v99, v101, v102, v103, v104, v105, v106, v107, v108, v111 uint32
+	var v112, v113, v114, v115, v116, v117, v118, v119, v122, v123, v124, v125, v126, v127, v131, v133, v134, v136, v137, v138, v139, v142, v147, v148 uint32
+	var v151, v153, v154, v155, v156, v157, v158, v160, v161, v162, v163, v164, v165, v166, v167, v170, v173, v174, v175, v178, v179, v180, v181, v182 uint32
+	var v186, v188, v189, v191, v192, v193, v194, v197, v202, v203, v207, v208, v209, v210, v211, v213, v214, v216, v217, v218, v219, v220, v221, v223 uint32
+	var v224, v225, v226, v227, v228, v229, v230, v233, v236, v237, v238, v241, v242, v243, v244, v245, v248, v250, v251, v252, v253, v254, v255, v256 uint32
+	var v257, v258, v259, v260, v261, v262, v263, v264, v266, v268, v270, v271, v272, v273, v275, v276, v277, v278, v281, v282, v283, v284, v286, v291 uint32
+	var v292, v300, v303, v306, v307, v309, v310, v311, v312, v315, v317, v322, v323, v327, v328, v329, v331, v334, v336, v338, v342, v343, v344, v353 uint32
+	var v354, v362, v365, v369, v374, v389, v391, v393, v395, v396, v398, v400, v402, v406, v407, v408, v409, v410, v412, v420, v421, v429, v432, v436 uint32
+	var v441, v448, v458, v459, v460, v462, v464, v466, v467, v468, v469, v470, v471, v472, v473, v475, v476, v477, v478, v479, v480, v481, v482, v485 uint32
+	var v486, v487, v488, v489, v490, v491, v492, v493, v496, v497, v498, v499, v500, v501, v505, v506, v515, v518, v521, v522, v523, v526, v527, v528 uint32
+	var v529, v531, v532, v533, v534, v535, v538, v539, v542, v543, v546, v547, v548, v551, v552, v553, v554, v555, v559, v560, v561, v562, v564, v566 uint32
+	var v568, v569, v570, v571, v573, v574, v575, v576, v579, v584, v585, v589, v590, v598, v601, v604, v605, v606, v608, v609, v610, v611, v612, v615 uint32
+	var v617, v622, v623, v626, v627, v628, v629, v630, v631, v632, v633, v635, v637, v638, v639, v640, v641, v642, v643, v644, v646, v647, v648, v649 uint32
+	var v650, v651, v652, v653, v656, v659, v660, v661, v664, v665, v666, v667, v668, v672, v673, v681, v684, v687, v688, v689, v690, v691, v693, v694 uint32
+	var v696, v697, v698, v699, v701, v702, v703, v704, v705, v708, v709, v712, v713, v716, v717, v718, v721, v722, v723, v724, v725, v728, v729, v730 uint32
+	var v731, v732, v733, v734, v735, v736, v737, v738, v739, v741, v743, v745, v746, v748, v749, v750, v751, v754, v759, v760, v764, v765, v772, v775 uint32
+	var v778, v779, v780, v782, v783, v784, v785, v786, v789, v791, v796, v797, v800, v801, v802, v803, v804, v805, v807, v808, v809, v811, v813, v815 uint32
+	var v816, v817, v818, v820, v821, v822, v823, v824, v825, v826, v827, v830, v833, v834, v835, v838, v839, v840, v841, v842, v846, v847, v855, v858 uint32
+	var v861, v862, v863, v864, v865, v867, v868, v870, v871, v872, v873, v875, v876, v877, v878, v879, v882, v883, v886, v887, v890, v891, v892, v895 uint32
+	var v896, v897, v898, v899, v902, v903, v904, v905, v906, v907, v908, v909, v910, v911, v912, v913, v914, v915, v916, v918, v919, v920, v921, v922 uint32
+	var v923, v924, v925, v926, v927, v928, v929, v936, v939, v940 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23, v26 uint64
+	var v29, v34, v35, v40, v42, v43, v44, v46, v49, v54, v55, v60, v61, v63, v64, v65, v67, v70, v72, v74, v76, v77, v78, v84 uint64
+	var v86, v87, v88, v89, v90, v91, v93, v100, v109, v110, v120, v121, v128, v129, v130, v132, v135, v140, v141, v143, v144, v145, v146, v149 uint64
+	var v150, v152, v159, v168, v169, v171, v172, v176, v177, v183, v184, v185, v187, v190, v195, v196, v198, v199, v200, v201, v204, v205, v206, v212 uint64
+	var v215, v222, v231, v232, v234, v235, v239, v240, v246, v247, v249, v265, v269, v274, v279, v280, v285, v287, v288, v289, v290, v293, v294, v295 uint64
+	var v296, v297, v298, v299, v301, v302, v304, v305, v308, v313, v314, v316, v318, v319, v320, v321, v324, v325, v326, v332, v335, v340, v341, v346 uint64
+	var v347, v349, v350, v351, v352, v355, v356, v357, v358, v359, v360, v361, v363, v364, v366, v367, v370, v375, v376, v378, v380, v381, v382, v383 uint64
+	var v386, v387, v388, v394, v397, v399, v401, v403, v404, v405, v411, v413, v414, v415, v416, v417, v418, v419, v422, v423, v424, v425, v426, v427 uint64
+	var v428, v430, v431, v433, v434, v435, v437, v438, v439, v440, v442, v443, v444, v445, v446, v447, v449, v450, v451, v452, v453, v454, v455, v456 uint64
+	var v457, v461, v465, v474, v483, v484, v494, v495, v502, v503, v504, v507, v508, v509, v510, v511, v512, v513, v514, v516, v517, v519, v520, v524 uint64
+	var v525, v530, v536, v537, v540, v541, v544, v545, v549, v550, v556, v557, v558, v563, v567, v572, v577, v578, v580, v581, v582, v583, v586, v587 uint64
+	var v588, v591, v592, v593, v594, v595, v596, v597, v599, v600, v602, v603, v607, v613, v614, v616, v618, v619, v620, v621, v624, v625, v636, v645 uint64
+	var v654, v655, v657, v658, v662, v663, v669, v670, v671, v674, v675, v676, v677, v678, v679, v680, v682, v683, v685, v686, v692, v695, v700, v706 uint64
+	var v707, v710, v711, v714, v715, v719, v720, v726, v727, v740, v744, v747, v752, v753, v755, v756, v757, v758, v761, v762, v763, v766, v767, v768 uint64
+	var v769, v770, v771, v773, v774, v776, v777, v781, v787, v788, v790, v792, v793, v794, v795, v798, v799, v806, v810, v814, v819, v828, v829, v831 uint64
+	var v832, v836, v837, v843, v844, v845, v848, v849, v850, v851, v852, v853, v854, v856, v857, v859, v860, v866, v869, v874, v880, v881, v884, v885 uint64
+	var v888, v889, v893, v894, v900, v901, v917, v930, v931, v932, v933, v934, v935, v938, v941, v942, v943 uint64
+	var v47, v51, v53, v59, v62, v333, v337, v339, v345, v348, v368, v371, v372, v373, v377, v379, v384, v385, v390, v937 float32
+	v0, v1, v2 = b.Memory, uint64(b.Size[0]), uint64(b.Size[1])
+	v3 = v1 * v2 * uint64(b.Size[2])
+	b.Clear(v0, v3)
+	b.Clear(v0+17472, 256)
+	v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+	v7 = true
+L339:
+	v8, v9, v10, v11 = 0, 0, 0, 0
+L337:
+//line scan_test.go:41
+	v12 = v1 * (v9 + v2*v10)
+//line <autogenerated>:1
+	v13 = v11
+L1:
+	if int64(v1) <= int64(v13) {
+		goto L0
+	}
+	v14 = v8 + v13
+	v15 = v0 + v14
+	if uint32(*(*uint8)(unsafe.Add(nil, v15))) != 0 {
+		v13 = v13 + 1
+		goto L1
+	}
+	if !v7 {
+		goto L2
+	}
+//line scan_test.go:41
+	v16 = v13 + v12
+//line scan_test.go:56
+	if v6 <= v16 {
+		v17, v18, v19 = 0, v16, v6
+		goto L3
+	}
+//line scan_test.go:56
+	v20 = v5 + v16*608
+//line <autogenerated>:1
+	v21 = v0 + v14*1496
+	*(*uint64)(unsafe.Add(nil, v21+20032)) = v16
+	*(*uint64)(unsafe.Add(nil, v21+20040)) = v20
+	*(*uint64)(unsafe.Add(nil, v21+20048)) = 0
+	*(*uint32)(unsafe.Add(nil, v21+20752)) = 0
+	*(*uint32)(unsafe.Add(nil, v21+20756)) = 0
+	*(*uint32)(unsafe.Add(nil, v21+20760)) = 0
+	*(*uint32)(unsafe.Add(nil, v21+20764)) = 0
+	*(*uint32)(unsafe.Add(nil, v21+20768)) = 0
+	*(*uint32)(unsafe.Add(nil, v21+20772)) = 0
+	*(*uint32)(unsafe.Add(nil, v21+20776)) = 0
+	*(*uint32)(unsafe.Add(nil, v21+20780)) = 0
+	goto L4
+L2:
+	v22 = v0 + v14*1496
+	v23 = v22 + 21520
+	v24 = *(*uint32)(unsafe.Add(nil, v23))
+	if 57 <= v24 {
+		goto L5
+	}
+	if 28 <= v24 {
+		goto L6
+	}
+	if 14 <= v24 {
+		goto L7
+	}
+	if 7 <= v24 {
+		goto L8
+	}
+	if 3 <= v24 {
+		goto L9
+	}
+	if 1 <= v24 {
+		goto L10
+	}
+//line scan_test.go:65
+	v25 = b.Lanes(v14, 1)
+//line scan_test.go:65
+	if v25 == 0xffffffff {
+		goto L11
+	}
+//line scan_test.go:65
+	v26 = uint64(32-uint32(bits.LeadingZeros32(v25&(uint32(1)<<uint32(v14&31)-1)))) - 1
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20800)) = *(*uint32)(unsafe.Add(nil, v22+20784))
+	*(*uint32)(unsafe.Add(nil, v22+20804)) = uint32(v26)
+	*(*uint64)(unsafe.Add(nil, v22+20088)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21424)) = v25
+	goto L12
+L11:
+	*(*uint32)(unsafe.Add(nil, v22+20816)) = *(*uint32)(unsafe.Add(nil, v22+20784))
+	*(*uint64)(unsafe.Add(nil, v22+20096)) = 1
+	goto L13
+L10:
+	if 2 <= v24 {
+		goto L14
+	}
+//line scan_test.go:65
+	v27 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20808)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line scan_test.go:65
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20804)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21428)) = v27
+	*(*uint32)(unsafe.Add(nil, v23)) = 2
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L14:
+//line scan_test.go:65
+	v28 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20808)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v29 = v22 + 20804
+	v30 = *(*uint32)(unsafe.Add(nil, v29))
+//line scan_test.go:65
+	if int32(v30) < 0 {
+		v31, v32 = *(*uint32)(unsafe.Add(nil, v22+20800)), v30
+		goto L15
+	}
+//line scan_test.go:65
+	v33 = *(*uint32)(unsafe.Add(nil, v22+20800)) + *(*uint32)(unsafe.Add(nil, v22+21428))
+//line <autogenerated>:1
+	v31, v32 = v33, v28
+L15:
+	v34 = v22 + 20088
+//line scan_test.go:65
+	v35 = *(*uint64)(unsafe.Add(nil, v34)) * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20800)) = v31
+	*(*uint32)(unsafe.Add(nil, v29)) = v32
+	*(*uint64)(unsafe.Add(nil, v34)) = v35
+//line scan_test.go:65
+	if b.Stop.Load() {
+		return
+	}
+L12:
+//line <autogenerated>:1
+	v36 = *(*uint32)(unsafe.Add(nil, v22+21424))
+//line scan_test.go:65
+	if int64(uint64(uint32(bits.OnesCount32(v36)))) <= int64(*(*uint64)(unsafe.Add(nil, v22+20088))) {
+		goto L16
+	}
+//line scan_test.go:65
+	v37 = *(*uint32)(unsafe.Add(nil, v22+20804)) & 31
+//line scan_test.go:65
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20800)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20808)) = v37
+	*(*uint32)(unsafe.Add(nil, v23)) = 1
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L16:
+//line scan_test.go:65
+	v38 = uint32(uint64(32-uint32(bits.LeadingZeros32(v36)))-1) & 31
+//line scan_test.go:65
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20800)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20812)) = v38
+	*(*uint32)(unsafe.Add(nil, v23)) = 3
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L9:
+	if 5 <= v24 {
+		goto L17
+	}
+	if 4 <= v24 {
+		goto L18
+	}
+//line scan_test.go:65
+	v39 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20812)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20816)) = v39
+	goto L19
+L18:
+	v40 = v22 + 20816
+//line scan_test.go:65
+	v41 = *(*uint32)(unsafe.Add(nil, v0+(v14^uint64(*(*uint32)(unsafe.Add(nil, v22+20820)))&31)*8+9216)) + *(*uint32)(unsafe.Add(nil, v40))
+//line <autogenerated>:1
+	v42 = v22 + 20096
+//line scan_test.go:65
+	v43 = *(*uint64)(unsafe.Add(nil, v42)) * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v40)) = v41
+	*(*uint64)(unsafe.Add(nil, v42)) = v43
+//line scan_test.go:65
+	if b.Stop.Load() {
+		return
+	}
+L13:
+//line <autogenerated>:1
+	v44 = *(*uint64)(unsafe.Add(nil, v22+20096))
+//line scan_test.go:65
+	if 32 <= int64(v44) {
+		goto L19
+	}
+//line scan_test.go:65
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20816)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20820)) = uint32(v44)
+	*(*uint32)(unsafe.Add(nil, v23)) = 4
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L19:
+//line scan_test.go:65
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v23)) = 5
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L17:
+	if 6 <= v24 {
+		goto L20
+	}
+//line scan_test.go:65
+	v45 = b.Lanes(v14, 1)
+//line scan_test.go:65
+	if v45 == 0xffffffff {
+		goto L21
+	}
+//line scan_test.go:65
+	v46 = uint64(32-uint32(bits.LeadingZeros32(v45&(uint32(1)<<uint32(v14&31)-1)))) - 1
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v22+20824)) = *(*float32)(unsafe.Add(nil, v22+20788))
+	*(*uint32)(unsafe.Add(nil, v22+20828)) = uint32(v46)
+	*(*uint64)(unsafe.Add(nil, v22+20104)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21432)) = v45
+	goto L22
+L21:
+	*(*float32)(unsafe.Add(nil, v22+20844)) = *(*float32)(unsafe.Add(nil, v22+20788))
+	*(*uint64)(unsafe.Add(nil, v22+20112)) = 1
+	goto L23
+L20:
+//line scan_test.go:65
+	v47 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20832)))&31|v14&0xffffffffffffffe0)*8+9216)))
+//line scan_test.go:65
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20828)))
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v22+20836)) = v47
+	*(*uint32)(unsafe.Add(nil, v23)) = 7
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L8:
+	if 10 <= v24 {
+		goto L24
+	}
+	if 8 <= v24 {
+		goto L25
+	}
+//line scan_test.go:65
+	v48 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20832)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v49 = v22 + 20828
+	v50 = *(*uint32)(unsafe.Add(nil, v49))
+//line scan_test.go:65
+	if int32(v50) < 0 {
+		v51, v52 = *(*float32)(unsafe.Add(nil, v22+20824)), v50
+		goto L26
+	}
+//line scan_test.go:65
+	v53 = cpucode.Min(*(*float32)(unsafe.Add(nil, v22+20836)), *(*float32)(unsafe.Add(nil, v22+20824)))
+//line <autogenerated>:1
+	v51, v52 = v53, v48
+L26:
+	v54 = v22 + 20104
+//line scan_test.go:65
+	v55 = *(*uint64)(unsafe.Add(nil, v54)) * 2
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v22+20824)) = v51
+	*(*uint32)(unsafe.Add(nil, v49)) = v52
+	*(*uint64)(unsafe.Add(nil, v54)) = v55
+//line scan_test.go:65
+	if b.Stop.Load() {
+		return
+	}
+L22:
+//line <autogenerated>:1
+	v56 = *(*uint32)(unsafe.Add(nil, v22+21432))
+//line scan_test.go:65
+	if int64(uint64(uint32(bits.OnesCount32(v56)))) <= int64(*(*uint64)(unsafe.Add(nil, v22+20104))) {
+		goto L27
+	}
+//line scan_test.go:65
+	v57 = *(*uint32)(unsafe.Add(nil, v22+20828)) & 31
+//line scan_test.go:65
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v22+20824))))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20832)) = v57
+	*(*uint32)(unsafe.Add(nil, v23)) = 6
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L27:
+//line scan_test.go:65
+	v58 = uint32(uint64(32-uint32(bits.LeadingZeros32(v56)))-1) & 31
+//line scan_test.go:65
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v22+20824))))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20840)) = v58
+	*(*uint32)(unsafe.Add(nil, v23)) = 8
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L25:
+	if 9 <= v24 {
+		goto L28
+	}
+//line scan_test.go:65
+	v59 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20840)))&31|v14&0xffffffffffffffe0)*8+9216)))
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v22+20844)) = v59
+	goto L29
+L28:
+	v60, v61 = v22+20848, v22+20844
+//line scan_test.go:65
+	v62 = cpucode.Min(*(*float32)(unsafe.Add(nil, v61)), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(v14^uint64(*(*uint32)(unsafe.Add(nil, v60)))&31)*8+9216))))
+//line <autogenerated>:1
+	v63 = v22 + 20112
+//line scan_test.go:65
+	v64 = *(*uint64)(unsafe.Add(nil, v63)) * 2
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v61)) = v62
+	*(*uint64)(unsafe.Add(nil, v63)) = v64
+//line scan_test.go:65
+	if b.Stop.Load() {
+		return
+	}
+L23:
+//line <autogenerated>:1
+	v65 = *(*uint64)(unsafe.Add(nil, v22+20112))
+//line scan_test.go:65
+	if 32 <= int64(v65) {
+		goto L29
+	}
+//line scan_test.go:65
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v22+20844))))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20848)) = uint32(v65)
+	*(*uint32)(unsafe.Add(nil, v23)) = 9
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L29:
+//line scan_test.go:65
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v23)) = 10
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L24:
+	if 12 <= v24 {
+		goto L30
+	}
+	if 11 <= v24 {
+		goto L31
+	}
+//line scan_test.go:65
+	v66 = b.Lanes(v14, 1)
+//line scan_test.go:65
+	if v66 == 0xffffffff {
+		goto L32
+	}
+//line scan_test.go:65
+	v67 = uint64(32-uint32(bits.LeadingZeros32(v66&(uint32(1)<<uint32(v14&31)-1)))) - 1
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v22+20120)) = *(*uint64)(unsafe.Add(nil, v22+20056))
+	*(*uint32)(unsafe.Add(nil, v22+20852)) = uint32(v67)
+	*(*uint64)(unsafe.Add(nil, v22+20128)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21436)) = v66
+	goto L33
+L32:
+	*(*uint64)(unsafe.Add(nil, v22+20160)) = *(*uint64)(unsafe.Add(nil, v22+20056))
+	*(*uint64)(unsafe.Add(nil, v22+20168)) = 1
+	goto L34
+L31:
+//line scan_test.go:65
+	v68 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20856)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v22+20120)) >> 32))
+	*(*uint64)(unsafe.Add(nil, v22+20136)) = uint64(v68)
+	*(*uint32)(unsafe.Add(nil, v23)) = 12
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L30:
+	if 13 <= v24 {
+		goto L35
+	}
+	v69 = *(*uint32)(unsafe.Add(nil, v22+20856))
+	v70 = uint64(*(*uint32)(unsafe.Add(nil, v0+(uint64(v69)&31|v14&0xffffffffffffffe0)*8+9216)))<<32 | *(*uint64)(unsafe.Add(nil, v22+20136))
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20852)))
+	*(*uint64)(unsafe.Add(nil, v22+20144)) = v70
+	*(*uint32)(unsafe.Add(nil, v23)) = 13
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L35:
+	v71 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20856)))&31|v14&0xffffffffffffffe0)*8+9216))
+	v72 = v22 + 20852
+	v73 = *(*uint32)(unsafe.Add(nil, v72))
+	if int32(v73) < 0 {
+		v74, v75 = *(*uint64)(unsafe.Add(nil, v22+20120)), v73
+		goto L36
+	}
+	v76 = cpucode.Max(*(*uint64)(unsafe.Add(nil, v22+20120)), *(*uint64)(unsafe.Add(nil, v22+20144)))
+	v74, v75 = v76, v71
+L36:
+	v77 = v22 + 20128
+	v78 = *(*uint64)(unsafe.Add(nil, v77)) * 2
+	*(*uint64)(unsafe.Add(nil, v22+20120)) = v74
+	*(*uint32)(unsafe.Add(nil, v72)) = v75
+	*(*uint64)(unsafe.Add(nil, v77)) = v78
+	if b.Stop.Load() {
+		return
+	}
+L33:
+	v79 = *(*uint32)(unsafe.Add(nil, v22+21436))
+	if int64(uint64(uint32(bits.OnesCount32(v79)))) <= int64(*(*uint64)(unsafe.Add(nil, v22+20128))) {
+		goto L37
+	}
+	v80 = *(*uint32)(unsafe.Add(nil, v22+20852)) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v22+20120))))
+	*(*uint32)(unsafe.Add(nil, v22+20856)) = v80
+	*(*uint32)(unsafe.Add(nil, v23)) = 11
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L37:
+	v81 = uint32(uint64(32-uint32(bits.LeadingZeros32(v79)))-1) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v22+20120))))
+	*(*uint32)(unsafe.Add(nil, v22+20860)) = v81
+	*(*uint32)(unsafe.Add(nil, v23)) = 14
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L7:
+	if 21 <= v24 {
+		goto L38
+	}
+	if 17 <= v24 {
+		goto L39
+	}
+	if 15 <= v24 {
+		goto L40
+	}
+	v82 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20860)))&31|v14&0xffffffffffffffe0)*8+9216))
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v22+20120)) >> 32))
+	*(*uint64)(unsafe.Add(nil, v22+20152)) = uint64(v82)
+	*(*uint32)(unsafe.Add(nil, v23)) = 15
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L40:
+	if 16 <= v24 {
+		goto L41
+	}
+	v83 = *(*uint32)(unsafe.Add(nil, v22+20860))
+	v84 = uint64(*(*uint32)(unsafe.Add(nil, v0+(uint64(v83)&31|v14&0xffffffffffffffe0)*8+9216)))<<32 | *(*uint64)(unsafe.Add(nil, v22+20152))
+	*(*uint64)(unsafe.Add(nil, v22+20160)) = v84
+	goto L42
+L41:
+	v85 = *(*uint32)(unsafe.Add(nil, v0+(v14^uint64(*(*uint32)(unsafe.Add(nil, v22+20864)))&31)*8+9216))
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v22+20160)) >> 32))
+	*(*uint64)(unsafe.Add(nil, v22+20176)) = uint64(v85)
+	*(*uint32)(unsafe.Add(nil, v23)) = 17
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L39:
+	if 19 <= v24 {
+		goto L43
+	}
+	if 18 <= v24 {
+		goto L44
+	}
+	v86 = uint64(*(*uint32)(unsafe.Add(nil, v22+20864)))
+	v87 = v22 + 20160
+	v88 = cpucode.Max(uint64(*(*uint32)(unsafe.Add(nil, v0+(v14^v86&31)*8+9216)))<<32|*(*uint64)(unsafe.Add(nil, v22+20176)), *(*uint64)(unsafe.Add(nil, v87)))
+	v89 = v22 + 20168
+	v90 = *(*uint64)(unsafe.Add(nil, v89)) * 2
+	*(*uint64)(unsafe.Add(nil, v87)) = v88
+	*(*uint64)(unsafe.Add(nil, v89)) = v90
+	if b.Stop.Load() {
+		return
+	}
+L34:
+	v91 = *(*uint64)(unsafe.Add(nil, v22+20168))
+	if 32 <= int64(v91) {
+		goto L42
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v22+20160))))
+	*(*uint32)(unsafe.Add(nil, v22+20864)) = uint32(v91)
+	*(*uint32)(unsafe.Add(nil, v23)) = 16
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L42:
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+	*(*uint32)(unsafe.Add(nil, v23)) = 18
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L44:
+	v92 = b.Lanes(v14, 1)
+	if v92 == 0xffffffff {
+		goto L45
+	}
+	v93 = uint64(32-uint32(bits.LeadingZeros32(v92&(uint32(1)<<uint32(v14&31)-1)))) - 1
+	v94 = *(*uint32)(unsafe.Add(nil, v22+20796))
+	*(*uint32)(unsafe.Add(nil, v22+20868)) = *(*uint32)(unsafe.Add(nil, v22+20792))
+	*(*uint32)(unsafe.Add(nil, v22+20872)) = v94
+	*(*uint32)(unsafe.Add(nil, v22+20876)) = uint32(v93)
+	*(*uint64)(unsafe.Add(nil, v22+20184)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21440)) = v92
+	goto L46
+L45:
+	v95 = *(*uint32)(unsafe.Add(nil, v22+20796))
+	*(*uint32)(unsafe.Add(nil, v22+20896)) = *(*uint32)(unsafe.Add(nil, v22+20792))
+	*(*uint32)(unsafe.Add(nil, v22+20900)) = v95
+	*(*uint64)(unsafe.Add(nil, v22+20192)) = 1
+	goto L47
+L43:
+	if 20 <= v24 {
+		goto L48
+	}
+	v96 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20880)))&31|v14&0xffffffffffffffe0)*8+9216))
+	v97, v98 = uint32(uint16(v96)), v96>>16
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20876)))
+	*(*uint32)(unsafe.Add(nil, v22+20884)) = v97
+	*(*uint32)(unsafe.Add(nil, v22+20888)) = v98
+	*(*uint32)(unsafe.Add(nil, v23)) = 20
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L48:
+	v99 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20880)))&31|v14&0xffffffffffffffe0)*8+9216))
+	v100 = v22 + 20876
+	v101 = *(*uint32)(unsafe.Add(nil, v100))
+	if int32(v101) < 0 {
+		v102, v103, v104 = *(*uint32)(unsafe.Add(nil, v22+20868)), *(*uint32)(unsafe.Add(nil, v22+20872)), v101
+		goto L49
+	}
+	v105, v106 = *(*uint32)(unsafe.Add(nil, v22+20868)), *(*uint32)(unsafe.Add(nil, v22+20884))
+//line scan_test.go:19
+	if v105&v106&1 == 0 {
+		v17, v18, v19 = 2, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v107, v108 = uint32(uint16(v105*v106)), uint32(uint16(uint32(uint16(v105**(*uint32)(unsafe.Add(nil, v22+20888))))+*(*uint32)(unsafe.Add(nil, v22+20872))))
+//line <autogenerated>:1
+	v102, v103, v104 = v107, v108, v99
+L49:
+	v109 = v22 + 20184
+	v110 = *(*uint64)(unsafe.Add(nil, v109)) * 2
+	*(*uint32)(unsafe.Add(nil, v22+20868)) = v102
+	*(*uint32)(unsafe.Add(nil, v22+20872)) = v103
+	*(*uint32)(unsafe.Add(nil, v100)) = v104
+	*(*uint64)(unsafe.Add(nil, v109)) = v110
+	if b.Stop.Load() {
+		return
+	}
+L46:
+	v111 = *(*uint32)(unsafe.Add(nil, v22+21440))
+	if int64(uint64(uint32(bits.OnesCount32(v111)))) <= int64(*(*uint64)(unsafe.Add(nil, v22+20184))) {
+		goto L50
+	}
+	v112 = *(*uint32)(unsafe.Add(nil, v22+20876)) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20872))<<16 | *(*uint32)(unsafe.Add(nil, v22+20868)))
+	*(*uint32)(unsafe.Add(nil, v22+20880)) = v112
+	*(*uint32)(unsafe.Add(nil, v23)) = 19
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L50:
+	v113 = uint32(uint64(32-uint32(bits.LeadingZeros32(v111)))-1) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20872))<<16 | *(*uint32)(unsafe.Add(nil, v22+20868)))
+	*(*uint32)(unsafe.Add(nil, v22+20892)) = v113
+	*(*uint32)(unsafe.Add(nil, v23)) = 21
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L38:
+	if 24 <= v24 {
+		goto L51
+	}
+	if 22 <= v24 {
+		goto L52
+	}
+	v114 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20892)))&31|v14&0xffffffffffffffe0)*8+9216))
+	v115, v116 = uint32(uint16(v114)), v114>>16
+	*(*uint32)(unsafe.Add(nil, v22+20896)) = v115
+	*(*uint32)(unsafe.Add(nil, v22+20900)) = v116
+	goto L53
+L52:
+	if 23 <= v24 {
+		goto L54
+	}
+	v117 = *(*uint32)(unsafe.Add(nil, v0+(v14^uint64(*(*uint32)(unsafe.Add(nil, v22+20904)))&31)*8+9216))
+	v118, v119 = uint32(uint16(v117)), v117>>16
+	v120 = v22 + 20192
+	v121 = *(*uint64)(unsafe.Add(nil, v120))
+	if v14&31&v121 != 0 {
+		v122, v123, v124, v125 = v118, v119, *(*uint32)(unsafe.Add(nil, v22+20896)), *(*uint32)(unsafe.Add(nil, v22+20900))
+		goto L55
+	}
+	v122, v123, v124, v125 = *(*uint32)(unsafe.Add(nil, v22+20896)), *(*uint32)(unsafe.Add(nil, v22+20900)), v118, v119
+L55:
+//line scan_test.go:19
+	if v122&v124&1 == 0 {
+		v17, v18, v19 = 2, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v126, v127 = uint32(uint16(v122*v124)), uint32(uint16(v125+uint32(uint16(v123*v124))))
+//line <autogenerated>:1
+	v128 = v121 * 2
+	*(*uint32)(unsafe.Add(nil, v22+20896)) = v126
+	*(*uint32)(unsafe.Add(nil, v22+20900)) = v127
+	*(*uint64)(unsafe.Add(nil, v120)) = v128
+	if b.Stop.Load() {
+		return
+	}
+L47:
+	v129 = *(*uint64)(unsafe.Add(nil, v22+20192))
+	if 32 <= int64(v129) {
+		goto L53
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20900))<<16 | *(*uint32)(unsafe.Add(nil, v22+20896)))
+	*(*uint32)(unsafe.Add(nil, v22+20904)) = uint32(v129)
+	*(*uint32)(unsafe.Add(nil, v23)) = 22
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L53:
+	*(*uint32)(unsafe.Add(nil, *(*uint64)(unsafe.Add(nil, v22+20072)))) = *(*uint32)(unsafe.Add(nil, v22+20816))
+	v130 = *(*uint64)(unsafe.Add(nil, v22+20064))
+	*(*float32)(unsafe.Add(nil, v130+48)) = *(*float32)(unsafe.Add(nil, v22+20844))
+	*(*uint64)(unsafe.Add(nil, v130+56)) = *(*uint64)(unsafe.Add(nil, v22+20160))
+	*(*uint16)(unsafe.Add(nil, v130+64)) = uint16(*(*uint32)(unsafe.Add(nil, v22+20896)))
+	*(*uint16)(unsafe.Add(nil, v130+66)) = uint16(*(*uint32)(unsafe.Add(nil, v22+20900)))
+//line scan_test.go:66
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v23)) = 23
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L54:
+//line scan_test.go:66
+	v131 = b.Lanes(v14, 1)
+//line scan_test.go:66
+	if v131 == 0xffffffff {
+		goto L56
+	}
+//line scan_test.go:66
+	v132 = uint64(32-uint32(bits.LeadingZeros32(v131&(uint32(1)<<uint32(v14&31)-1)))) - 1
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20908)) = *(*uint32)(unsafe.Add(nil, v22+20784))
+	*(*uint32)(unsafe.Add(nil, v22+20912)) = uint32(v132)
+	*(*uint64)(unsafe.Add(nil, v22+20200)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21444)) = v131
+	goto L57
+L56:
+	*(*uint32)(unsafe.Add(nil, v22+20908)) = *(*uint32)(unsafe.Add(nil, v22+20784))
+	*(*uint64)(unsafe.Add(nil, v22+20208)) = 1
+	goto L58
+L51:
+	if 26 <= v24 {
+		goto L59
+	}
+	if 25 <= v24 {
+		goto L60
+	}
+//line scan_test.go:66
+	v133 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20916)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line scan_test.go:66
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20912)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21448)) = v133
+	*(*uint32)(unsafe.Add(nil, v23)) = 25
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L60:
+//line scan_test.go:66
+	v134 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20916)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v135 = v22 + 20912
+	v136 = *(*uint32)(unsafe.Add(nil, v135))
+//line scan_test.go:66
+	if int32(v136) < 0 {
+		v137, v138 = *(*uint32)(unsafe.Add(nil, v22+20908)), v136
+		goto L61
+	}
+//line scan_test.go:66
+	v139 = *(*uint32)(unsafe.Add(nil, v22+20908)) + *(*uint32)(unsafe.Add(nil, v22+21448))
+//line <autogenerated>:1
+	v137, v138 = v139, v134
+L61:
+	v140 = v22 + 20200
+//line scan_test.go:66
+	v141 = *(*uint64)(unsafe.Add(nil, v140)) * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20908)) = v137
+	*(*uint32)(unsafe.Add(nil, v135)) = v138
+	*(*uint64)(unsafe.Add(nil, v140)) = v141
+//line scan_test.go:66
+	if b.Stop.Load() {
+		return
+	}
+L57:
+//line scan_test.go:66
+	if int64(uint64(uint32(bits.OnesCount32(*(*uint32)(unsafe.Add(nil, v22+21444)))))) <= int64(*(*uint64)(unsafe.Add(nil, v22+20200))) {
+		goto L62
+	}
+//line scan_test.go:66
+	v142 = *(*uint32)(unsafe.Add(nil, v22+20912)) & 31
+//line scan_test.go:66
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20908)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20916)) = v142
+	*(*uint32)(unsafe.Add(nil, v23)) = 24
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L59:
+	if 27 <= v24 {
+		goto L63
+	}
+//line scan_test.go:66
+	v143, v144 = uint64(*(*uint32)(unsafe.Add(nil, v22+20920)))&31, v14&31
+//line <autogenerated>:1
+	v145 = v22 + 20208
+	v146 = *(*uint64)(unsafe.Add(nil, v145))
+//line scan_test.go:66
+	if int64(v144) < int64(v146) {
+		v147 = *(*uint32)(unsafe.Add(nil, v22+20908))
+		goto L64
+	}
+//line scan_test.go:66
+	v148 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v143 <= v144, v14-v143, v14)*8+9216)) + *(*uint32)(unsafe.Add(nil, v22+20908))
+//line <autogenerated>:1
+	v147 = v148
+L64:
+//line scan_test.go:66
+	v149 = v146 * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20908)) = v147
+	*(*uint64)(unsafe.Add(nil, v145)) = v149
+//line scan_test.go:66
+	if b.Stop.Load() {
+		return
+	}
+L58:
+//line <autogenerated>:1
+	v150 = *(*uint64)(unsafe.Add(nil, v22+20208))
+//line scan_test.go:66
+	if 32 <= int64(v150) {
+		goto L62
+	}
+//line scan_test.go:66
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20908)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20920)) = uint32(v150)
+	*(*uint32)(unsafe.Add(nil, v23)) = 26
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L62:
+//line scan_test.go:66
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v23)) = 27
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L63:
+//line scan_test.go:66
+	v151 = b.Lanes(v14, 1)
+//line scan_test.go:66
+	if v151 == 0xffffffff {
+		goto L65
+	}
+//line scan_test.go:66
+	v152 = uint64(32-uint32(bits.LeadingZeros32(v151&(uint32(1)<<uint32(v14&31)-1)))) - 1
+//line <autogenerated>:1
+	v153 = *(*uint32)(unsafe.Add(nil, v22+20796))
+	*(*uint32)(unsafe.Add(nil, v22+20924)) = *(*uint32)(unsafe.Add(nil, v22+20792))
+	*(*uint32)(unsafe.Add(nil, v22+20928)) = v153
+	*(*uint32)(unsafe.Add(nil, v22+20932)) = uint32(v152)
+	*(*uint64)(unsafe.Add(nil, v22+20216)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21452)) = v151
+	goto L66
+L65:
+	v154 = *(*uint32)(unsafe.Add(nil, v22+20796))
+	*(*uint32)(unsafe.Add(nil, v22+20924)) = *(*uint32)(unsafe.Add(nil, v22+20792))
+	*(*uint32)(unsafe.Add(nil, v22+20928)) = v154
+	*(*uint64)(unsafe.Add(nil, v22+20224)) = 1
+	goto L67
+L6:
+	if 42 <= v24 {
+		goto L68
+	}
+	if 35 <= v24 {
+		goto L69
+	}
+	if 31 <= v24 {
+		goto L70
+	}
+	if 29 <= v24 {
+		goto L71
+	}
+//line scan_test.go:66
+	v155 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20936)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line scan_test.go:66
+	v156, v157 = uint32(uint16(v155)), v155>>16
+//line scan_test.go:66
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20932)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20940)) = v156
+	*(*uint32)(unsafe.Add(nil, v22+20944)) = v157
+	*(*uint32)(unsafe.Add(nil, v23)) = 29
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L71:
+	if 30 <= v24 {
+		goto L72
+	}
+//line scan_test.go:66
+	v158 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20936)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v159 = v22 + 20932
+	v160 = *(*uint32)(unsafe.Add(nil, v159))
+//line scan_test.go:66
+	if int32(v160) < 0 {
+		v161, v162, v163 = *(*uint32)(unsafe.Add(nil, v22+20924)), *(*uint32)(unsafe.Add(nil, v22+20928)), v160
+		goto L73
+	}
+//line <autogenerated>:1
+	v164, v165 = *(*uint32)(unsafe.Add(nil, v22+20924)), *(*uint32)(unsafe.Add(nil, v22+20940))
+//line scan_test.go:19
+	if v164&v165&1 == 0 {
+		v17, v18, v19 = 3, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v166, v167 = uint32(uint16(v164*v165)), uint32(uint16(uint32(uint16(v164**(*uint32)(unsafe.Add(nil, v22+20944))))+*(*uint32)(unsafe.Add(nil, v22+20928))))
+//line <autogenerated>:1
+	v161, v162, v163 = v166, v167, v158
+L73:
+	v168 = v22 + 20216
+//line scan_test.go:66
+	v169 = *(*uint64)(unsafe.Add(nil, v168)) * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20924)) = v161
+	*(*uint32)(unsafe.Add(nil, v22+20928)) = v162
+	*(*uint32)(unsafe.Add(nil, v159)) = v163
+	*(*uint64)(unsafe.Add(nil, v168)) = v169
+//line scan_test.go:66
+	if b.Stop.Load() {
+		return
+	}
+L66:
+//line scan_test.go:66
+	if int64(uint64(uint32(bits.OnesCount32(*(*uint32)(unsafe.Add(nil, v22+21452)))))) <= int64(*(*uint64)(unsafe.Add(nil, v22+20216))) {
+		goto L74
+	}
+//line scan_test.go:66
+	v170 = *(*uint32)(unsafe.Add(nil, v22+20932)) & 31
+//line scan_test.go:66
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20928))<<16 | *(*uint32)(unsafe.Add(nil, v22+20924)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20936)) = v170
+	*(*uint32)(unsafe.Add(nil, v23)) = 28
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L72:
+//line scan_test.go:66
+	v171, v172 = uint64(*(*uint32)(unsafe.Add(nil, v22+20948)))&31, v14&31
+//line scan_test.go:66
+	v173 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v171 <= v172, v14-v171, v14)*8+9216))
+//line scan_test.go:66
+	v174, v175 = uint32(uint16(v173)), v173>>16
+//line <autogenerated>:1
+	v176 = v22 + 20224
+	v177 = *(*uint64)(unsafe.Add(nil, v176))
+//line scan_test.go:66
+	if int64(v172) < int64(v177) {
+		v178, v179 = *(*uint32)(unsafe.Add(nil, v22+20924)), *(*uint32)(unsafe.Add(nil, v22+20928))
+		goto L75
+	}
+//line <autogenerated>:1
+	v180 = *(*uint32)(unsafe.Add(nil, v22+20924))
+//line scan_test.go:19
+	if v174&v180&1 == 0 {
+		v17, v18, v19 = 3, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v181, v182 = uint32(uint16(v174*v180)), uint32(uint16(uint32(uint16(v175*v180))+*(*uint32)(unsafe.Add(nil, v22+20928))))
+//line <autogenerated>:1
+	v178, v179 = v181, v182
+L75:
+//line scan_test.go:66
+	v183 = v177 * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20924)) = v178
+	*(*uint32)(unsafe.Add(nil, v22+20928)) = v179
+	*(*uint64)(unsafe.Add(nil, v176)) = v183
+//line scan_test.go:66
+	if b.Stop.Load() {
+		return
+	}
+L67:
+//line <autogenerated>:1
+	v184 = *(*uint64)(unsafe.Add(nil, v22+20224))
+//line scan_test.go:66
+	if 32 <= int64(v184) {
+		goto L74
+	}
+//line scan_test.go:66
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20928))<<16 | *(*uint32)(unsafe.Add(nil, v22+20924)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20948)) = uint32(v184)
+	*(*uint32)(unsafe.Add(nil, v23)) = 30
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L74:
+	v185 = *(*uint64)(unsafe.Add(nil, v22+20064))
+//line scan_test.go:66
+	*(*uint32)(unsafe.Add(nil, v185+36)) = *(*uint32)(unsafe.Add(nil, v22+20908))
+//line scan_test.go:66
+	*(*uint16)(unsafe.Add(nil, v185+68)) = uint16(*(*uint32)(unsafe.Add(nil, v22+20924)))
+//line scan_test.go:66
+	*(*uint16)(unsafe.Add(nil, v185+70)) = uint16(*(*uint32)(unsafe.Add(nil, v22+20928)))
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v23)) = 31
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L70:
+	if 33 <= v24 {
+		goto L76
+	}
+	if 32 <= v24 {
+		goto L77
+	}
+//line scan_test.go:67
+	v186 = b.Lanes(v14, 1)
+//line scan_test.go:67
+	if v186 == 0xffffffff {
+		goto L78
+	}
+//line scan_test.go:67
+	v187 = uint64(32-uint32(bits.LeadingZeros32(v186&(uint32(1)<<uint32(v14&31)-1)))) - 1
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20952)) = *(*uint32)(unsafe.Add(nil, v22+20784))
+	*(*uint32)(unsafe.Add(nil, v22+20956)) = uint32(v187)
+	*(*uint64)(unsafe.Add(nil, v22+20232)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21456)) = v186
+	goto L79
+L78:
+	*(*uint32)(unsafe.Add(nil, v22+20952)) = *(*uint32)(unsafe.Add(nil, v22+20784))
+	*(*uint64)(unsafe.Add(nil, v22+20240)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21456)) = v186
+	goto L80
+L77:
+//line scan_test.go:67
+	v188 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20960)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line scan_test.go:67
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20956)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21460)) = v188
+	*(*uint32)(unsafe.Add(nil, v23)) = 33
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L76:
+	if 34 <= v24 {
+		goto L81
+	}
+//line scan_test.go:67
+	v189 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20960)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v190 = v22 + 20956
+	v191 = *(*uint32)(unsafe.Add(nil, v190))
+//line scan_test.go:67
+	if int32(v191) < 0 {
+		v192, v193 = *(*uint32)(unsafe.Add(nil, v22+20952)), v191
+		goto L82
+	}
+//line scan_test.go:67
+	v194 = *(*uint32)(unsafe.Add(nil, v22+20952)) + *(*uint32)(unsafe.Add(nil, v22+21460))
+//line <autogenerated>:1
+	v192, v193 = v194, v189
+L82:
+	v195 = v22 + 20232
+//line scan_test.go:67
+	v196 = *(*uint64)(unsafe.Add(nil, v195)) * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20952)) = v192
+	*(*uint32)(unsafe.Add(nil, v190)) = v193
+	*(*uint64)(unsafe.Add(nil, v195)) = v196
+//line scan_test.go:67
+	if b.Stop.Load() {
+		return
+	}
+L79:
+//line scan_test.go:67
+	if int64(uint64(uint32(bits.OnesCount32(*(*uint32)(unsafe.Add(nil, v22+21456)))))) <= int64(*(*uint64)(unsafe.Add(nil, v22+20232))) {
+		goto L83
+	}
+//line scan_test.go:67
+	v197 = *(*uint32)(unsafe.Add(nil, v22+20956)) & 31
+//line scan_test.go:67
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20952)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20960)) = v197
+	*(*uint32)(unsafe.Add(nil, v23)) = 32
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L81:
+//line scan_test.go:67
+	v198, v199 = uint64(*(*uint32)(unsafe.Add(nil, v22+20964)))&31, v14&31
+//line <autogenerated>:1
+	v200 = v22 + 20240
+	v201 = *(*uint64)(unsafe.Add(nil, v200))
+//line scan_test.go:67
+	if int64(v199) < int64(v201) {
+		v202 = *(*uint32)(unsafe.Add(nil, v22+20952))
+		goto L84
+	}
+//line scan_test.go:67
+	v203 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v198 <= v199, v14-v198, v14)*8+9216)) + *(*uint32)(unsafe.Add(nil, v22+20952))
+//line <autogenerated>:1
+	v202 = v203
+L84:
+//line scan_test.go:67
+	v204 = v201 * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20952)) = v202
+	*(*uint64)(unsafe.Add(nil, v200)) = v204
+//line scan_test.go:67
+	if b.Stop.Load() {
+		return
+	}
+L80:
+//line <autogenerated>:1
+	v205 = *(*uint64)(unsafe.Add(nil, v22+20240))
+//line scan_test.go:67
+	if 32 <= int64(v205) {
+		goto L83
+	}
+//line scan_test.go:67
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20952)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20964)) = uint32(v205)
+	*(*uint32)(unsafe.Add(nil, v23)) = 34
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L83:
+//line scan_test.go:67
+	v206 = uint64(32-uint32(bits.LeadingZeros32((uint32(1)<<uint32(v14&31)-1)&*(*uint32)(unsafe.Add(nil, v22+21456))))) - 1
+//line scan_test.go:67
+	v207 = uint32(v206) & 31
+//line scan_test.go:67
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20952)))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v22+20248)) = v206
+	*(*uint32)(unsafe.Add(nil, v22+20968)) = v207
+	*(*uint32)(unsafe.Add(nil, v23)) = 35
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L69:
+	if 38 <= v24 {
+		goto L85
+	}
+	if 36 <= v24 {
+		goto L86
+	}
+//line scan_test.go:67
+	v208 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20968)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line scan_test.go:67
+	if int64(*(*uint64)(unsafe.Add(nil, v22+20248))) < 0 {
+		v209 = 0
+		goto L87
+	}
+//line <autogenerated>:1
+	v209 = v208
+L87:
+//line scan_test.go:67
+	v210 = uint32(uint64(32-uint32(bits.LeadingZeros32(*(*uint32)(unsafe.Add(nil, v22+21456)))))-1) & 31
+//line scan_test.go:67
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20952)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20972)) = v209
+	*(*uint32)(unsafe.Add(nil, v22+20976)) = v210
+	*(*uint32)(unsafe.Add(nil, v23)) = 36
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L86:
+	if 37 <= v24 {
+		goto L88
+	}
+//line scan_test.go:67
+	v211 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20976)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v212 = *(*uint64)(unsafe.Add(nil, v22+20064))
+//line scan_test.go:67
+	*(*uint32)(unsafe.Add(nil, v212+40)) = *(*uint32)(unsafe.Add(nil, v22+20972))
+//line scan_test.go:67
+	*(*uint32)(unsafe.Add(nil, v212+44)) = v211
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v23)) = 37
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L88:
+//line scan_test.go:68
+	v213 = b.Lanes(v14, 1)
+//line scan_test.go:68
+	if v213 == 0xffffffff {
+		goto L89
+	}
+//line scan_test.go:67
+	v214 = uint32(1)<<uint32(v14&31) - 1
+	v215 = uint64(32-uint32(bits.LeadingZeros32(v213&v214))) - 1
+//line <autogenerated>:1
+	v216 = *(*uint32)(unsafe.Add(nil, v22+20796))
+	*(*uint32)(unsafe.Add(nil, v22+20980)) = *(*uint32)(unsafe.Add(nil, v22+20792))
+	*(*uint32)(unsafe.Add(nil, v22+20984)) = v216
+	*(*uint32)(unsafe.Add(nil, v22+20988)) = uint32(v215)
+	*(*uint64)(unsafe.Add(nil, v22+20256)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21464)) = v213
+	goto L90
+L89:
+	v217 = *(*uint32)(unsafe.Add(nil, v22+20796))
+	*(*uint32)(unsafe.Add(nil, v22+20980)) = *(*uint32)(unsafe.Add(nil, v22+20792))
+	*(*uint32)(unsafe.Add(nil, v22+20984)) = v217
+	*(*uint64)(unsafe.Add(nil, v22+20264)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21464)) = v213
+	goto L91
+L85:
+	if 40 <= v24 {
+		goto L92
+	}
+	if 39 <= v24 {
+		goto L93
+	}
+//line scan_test.go:68
+	v218 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20992)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line scan_test.go:68
+	v219, v220 = uint32(uint16(v218)), v218>>16
+//line scan_test.go:68
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20988)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20996)) = v219
+	*(*uint32)(unsafe.Add(nil, v22+21000)) = v220
+	*(*uint32)(unsafe.Add(nil, v23)) = 39
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L93:
+//line scan_test.go:68
+	v221 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+20992)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v222 = v22 + 20988
+	v223 = *(*uint32)(unsafe.Add(nil, v222))
+//line scan_test.go:68
+	if int32(v223) < 0 {
+		v224, v225, v226 = *(*uint32)(unsafe.Add(nil, v22+20980)), *(*uint32)(unsafe.Add(nil, v22+20984)), v223
+		goto L94
+	}
+//line <autogenerated>:1
+	v227, v228 = *(*uint32)(unsafe.Add(nil, v22+20980)), *(*uint32)(unsafe.Add(nil, v22+20996))
+//line scan_test.go:19
+	if v227&v228&1 == 0 {
+		v17, v18, v19 = 4, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v229, v230 = uint32(uint16(v227*v228)), uint32(uint16(uint32(uint16(v227**(*uint32)(unsafe.Add(nil, v22+21000))))+*(*uint32)(unsafe.Add(nil, v22+20984))))
+//line <autogenerated>:1
+	v224, v225, v226 = v229, v230, v221
+L94:
+	v231 = v22 + 20256
+//line scan_test.go:68
+	v232 = *(*uint64)(unsafe.Add(nil, v231)) * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20980)) = v224
+	*(*uint32)(unsafe.Add(nil, v22+20984)) = v225
+	*(*uint32)(unsafe.Add(nil, v222)) = v226
+	*(*uint64)(unsafe.Add(nil, v231)) = v232
+//line scan_test.go:68
+	if b.Stop.Load() {
+		return
+	}
+L90:
+//line scan_test.go:68
+	if int64(uint64(uint32(bits.OnesCount32(*(*uint32)(unsafe.Add(nil, v22+21464)))))) <= int64(*(*uint64)(unsafe.Add(nil, v22+20256))) {
+		goto L95
+	}
+//line scan_test.go:68
+	v233 = *(*uint32)(unsafe.Add(nil, v22+20988)) & 31
+//line scan_test.go:68
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20984))<<16 | *(*uint32)(unsafe.Add(nil, v22+20980)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20992)) = v233
+	*(*uint32)(unsafe.Add(nil, v23)) = 38
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L92:
+	if 41 <= v24 {
+		goto L96
+	}
+//line scan_test.go:68
+	v234, v235 = uint64(*(*uint32)(unsafe.Add(nil, v22+21004)))&31, v14&31
+//line scan_test.go:68
+	v236 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v234 <= v235, v14-v234, v14)*8+9216))
+//line scan_test.go:68
+	v237, v238 = uint32(uint16(v236)), v236>>16
+//line <autogenerated>:1
+	v239 = v22 + 20264
+	v240 = *(*uint64)(unsafe.Add(nil, v239))
+//line scan_test.go:68
+	if int64(v235) < int64(v240) {
+		v241, v242 = *(*uint32)(unsafe.Add(nil, v22+20980)), *(*uint32)(unsafe.Add(nil, v22+20984))
+		goto L97
+	}
+//line <autogenerated>:1
+	v243 = *(*uint32)(unsafe.Add(nil, v22+20980))
+//line scan_test.go:19
+	if v237&v243&1 == 0 {
+		v17, v18, v19 = 4, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v244, v245 = uint32(uint16(v237*v243)), uint32(uint16(uint32(uint16(v238*v243))+*(*uint32)(unsafe.Add(nil, v22+20984))))
+//line <autogenerated>:1
+	v241, v242 = v244, v245
+L97:
+//line scan_test.go:68
+	v246 = v240 * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20980)) = v241
+	*(*uint32)(unsafe.Add(nil, v22+20984)) = v242
+	*(*uint64)(unsafe.Add(nil, v239)) = v246
+//line scan_test.go:68
+	if b.Stop.Load() {
+		return
+	}
+L91:
+//line <autogenerated>:1
+	v247 = *(*uint64)(unsafe.Add(nil, v22+20264))
+//line scan_test.go:68
+	if 32 <= int64(v247) {
+		goto L95
+	}
+//line scan_test.go:68
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20984))<<16 | *(*uint32)(unsafe.Add(nil, v22+20980)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21004)) = uint32(v247)
+	*(*uint32)(unsafe.Add(nil, v23)) = 40
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L95:
+//line scan_test.go:67
+	v248 = uint32(1)<<uint32(v14&31) - 1
+	v249 = uint64(32-uint32(bits.LeadingZeros32(v248&*(*uint32)(unsafe.Add(nil, v22+21464))))) - 1
+//line scan_test.go:68
+	v250, v251 = uint32(v249)&31, *(*uint32)(unsafe.Add(nil, v22+20984))<<16|*(*uint32)(unsafe.Add(nil, v22+20980))
+//line scan_test.go:68
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(v251)
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v22+20272)) = v249
+	*(*uint32)(unsafe.Add(nil, v22+21008)) = v250
+	*(*uint32)(unsafe.Add(nil, v22+21012)) = v251
+	*(*uint32)(unsafe.Add(nil, v23)) = 41
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L96:
+//line scan_test.go:68
+	v252 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21008)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line scan_test.go:68
+	v253, v254 = uint32(uint16(v252)), v252>>16
+//line scan_test.go:68
+	if int64(*(*uint64)(unsafe.Add(nil, v22+20272))) < 0 {
+		v255, v256 = 3, 7
+		goto L98
+	}
+//line scan_test.go:19
+	if v253&3&1 == 0 {
+		v17, v18, v19 = 4, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v257, v258 = uint32(uint16(v253*3)), uint32(uint16(v254+uint32(uint16(v253*7))))
+//line <autogenerated>:1
+	v255, v256 = v257, v258
+L98:
+//line scan_test.go:68
+	v259 = uint32(uint64(32-uint32(bits.LeadingZeros32(*(*uint32)(unsafe.Add(nil, v22+21464)))))-1) & 31
+//line scan_test.go:68
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21012)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21016)) = v255
+	*(*uint32)(unsafe.Add(nil, v22+21020)) = v256
+	*(*uint32)(unsafe.Add(nil, v22+21024)) = v259
+	*(*uint32)(unsafe.Add(nil, v23)) = 42
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L68:
+	if 49 <= v24 {
+		goto L99
+	}
+	if 45 <= v24 {
+		goto L100
+	}
+	if 43 <= v24 {
+		goto L101
+	}
+//line scan_test.go:68
+	v260 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21024)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line scan_test.go:68
+	v261, v262 = uint32(uint16(v260)), v260>>16
+//line scan_test.go:19
+	if v261&3&1 == 0 {
+		v17, v18, v19 = 4, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v263, v264 = uint32(uint16(v261*3)), uint32(uint16(v262+uint32(uint16(v261*7))))
+//line <autogenerated>:1
+	v265 = *(*uint64)(unsafe.Add(nil, v22+20064))
+//line scan_test.go:68
+	*(*uint16)(unsafe.Add(nil, v265+72)) = uint16(*(*uint32)(unsafe.Add(nil, v22+21016)))
+//line scan_test.go:68
+	*(*uint16)(unsafe.Add(nil, v265+74)) = uint16(*(*uint32)(unsafe.Add(nil, v22+21020)))
+//line scan_test.go:68
+	*(*uint16)(unsafe.Add(nil, v265+76)) = uint16(v263)
+//line scan_test.go:68
+	*(*uint16)(unsafe.Add(nil, v265+78)) = uint16(v264)
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v23)) = 43
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L101:
+	if 44 <= v24 {
+		goto L102
+	}
+//line scan_test.go:69
+	v266 = b.Lanes(v14, 1)
+//line scan_test.go:69
+	v267 = v266 != 0xffffffff
+//line scan_test.go:69
+	if !v267 {
+		goto L103
+	}
+//line scan_test.go:67
+	v268 = uint32(1)<<uint32(v14&31) - 1
+//line scan_test.go:69
+	v269 = uint64(32-uint32(bits.LeadingZeros32(v266&v268))) - 1
+//line <autogenerated>:1
+	v270 = *(*uint32)(unsafe.Add(nil, v22+20784))
+	*(*bool)(unsafe.Add(nil, v22+21512)) = v267
+	*(*uint32)(unsafe.Add(nil, v22+21028)) = v270
+	*(*uint32)(unsafe.Add(nil, v22+21032)) = uint32(v269)
+	*(*uint64)(unsafe.Add(nil, v22+20280)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21468)) = v266
+	goto L104
+L103:
+	v271 = *(*uint32)(unsafe.Add(nil, v22+20784))
+	*(*bool)(unsafe.Add(nil, v22+21512)) = v267
+	*(*uint32)(unsafe.Add(nil, v22+21044)) = v271
+	*(*uint64)(unsafe.Add(nil, v22+20288)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21468)) = v266
+	goto L105
+L102:
+//line scan_test.go:69
+	v272 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21036)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line scan_test.go:69
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21032)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21472)) = v272
+	*(*uint32)(unsafe.Add(nil, v23)) = 45
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L100:
+	if 47 <= v24 {
+		goto L106
+	}
+	if 46 <= v24 {
+		goto L107
+	}
+//line scan_test.go:69
+	v273 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21036)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v274 = v22 + 21032
+	v275 = *(*uint32)(unsafe.Add(nil, v274))
+//line scan_test.go:69
+	if int32(v275) < 0 {
+		v276, v277 = *(*uint32)(unsafe.Add(nil, v22+21028)), v275
+		goto L108
+	}
+//line scan_test.go:69
+	v278 = *(*uint32)(unsafe.Add(nil, v22+21028)) + *(*uint32)(unsafe.Add(nil, v22+21472))
+//line <autogenerated>:1
+	v276, v277 = v278, v273
+L108:
+	v279 = v22 + 20280
+//line scan_test.go:69
+	v280 = *(*uint64)(unsafe.Add(nil, v279)) * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21028)) = v276
+	*(*uint32)(unsafe.Add(nil, v274)) = v277
+	*(*uint64)(unsafe.Add(nil, v279)) = v280
+//line scan_test.go:69
+	if b.Stop.Load() {
+		return
+	}
+L104:
+//line <autogenerated>:1
+	v281 = *(*uint32)(unsafe.Add(nil, v22+21468))
+//line scan_test.go:69
+	if int64(uint64(uint32(bits.OnesCount32(v281)))) <= int64(*(*uint64)(unsafe.Add(nil, v22+20280))) {
+		goto L109
+	}
+//line scan_test.go:69
+	v282 = *(*uint32)(unsafe.Add(nil, v22+21032)) & 31
+//line scan_test.go:69
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21028)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21036)) = v282
+	*(*uint32)(unsafe.Add(nil, v23)) = 44
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L109:
+//line scan_test.go:69
+	v283 = uint32(uint64(32-uint32(bits.LeadingZeros32(v281)))-1) & 31
+//line scan_test.go:69
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21028)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21040)) = v283
+	*(*uint32)(unsafe.Add(nil, v23)) = 46
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L107:
+//line scan_test.go:69
+	v284 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21040)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21044)) = v284
+	goto L110
+L106:
+	if 48 <= v24 {
+		goto L111
+	}
+	v285 = v22 + 21044
+//line scan_test.go:69
+	v286 = *(*uint32)(unsafe.Add(nil, v0+(v14^uint64(*(*uint32)(unsafe.Add(nil, v22+21048)))&31)*8+9216)) + *(*uint32)(unsafe.Add(nil, v285))
+//line <autogenerated>:1
+	v287 = v22 + 20288
+//line scan_test.go:69
+	v288 = *(*uint64)(unsafe.Add(nil, v287)) * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v285)) = v286
+	*(*uint64)(unsafe.Add(nil, v287)) = v288
+//line scan_test.go:69
+	if b.Stop.Load() {
+		return
+	}
+L105:
+//line <autogenerated>:1
+	v289 = *(*uint64)(unsafe.Add(nil, v22+20288))
+//line scan_test.go:69
+	if 32 <= int64(v289) {
+		goto L110
+	}
+//line scan_test.go:69
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21044)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21048)) = uint32(v289)
+	*(*uint32)(unsafe.Add(nil, v23)) = 47
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L110:
+	v290 = v22 + 20752
+	v291 = *(*uint32)(unsafe.Add(nil, v290))
+//line scan_test.go:69
+	v292, v293 = v291+1, v0+uint64(v291&1)*128
+//line scan_test.go:69
+	v294, v295 = v293+17728, v0+uint64(v291&3)*8
+//line scan_test.go:69
+	v296, v297 = v295+17472, v0+uint64((v291+2)&3)*8
+//line scan_test.go:69
+	v298, v299 = v297+17472, *(*uint64)(unsafe.Add(nil, v22+20032))>>5&31
+//line scan_test.go:69
+	if *(*uint32)(unsafe.Add(nil, v22+21468))>>uint32(v14&31) != 1 {
+		goto L112
+	}
+//line scan_test.go:69
+	*(*uint32)(unsafe.Add(nil, v293+v299*4+17728)) = *(*uint32)(unsafe.Add(nil, v22+21044))
+//line scan_test.go:69
+	v300 = uint32(1) << uint32(v299)
+//line scan_test.go:69
+	*(*uint32)(unsafe.Add(nil, v296)) = v300 | *(*uint32)(unsafe.Add(nil, v296))
+//line <autogenerated>:1
+	if !(*(*uint8)(unsafe.Add(nil, v22+21512)) != 0) {
+		goto L113
+	}
+//line scan_test.go:69
+	v301 = v295 + 17476
+//line scan_test.go:69
+	*(*uint32)(unsafe.Add(nil, v301)) = v300 | *(*uint32)(unsafe.Add(nil, v301))
+L113:
+//line scan_test.go:69
+	*(*uint32)(unsafe.Add(nil, v298)) = 0
+//line scan_test.go:69
+	*(*uint32)(unsafe.Add(nil, v297+17476)) = 0
+L112:
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v290)) = v292
+	*(*uint64)(unsafe.Add(nil, v22+20296)) = v294
+	*(*uint64)(unsafe.Add(nil, v22+20304)) = v296
+	*(*uint64)(unsafe.Add(nil, v22+20312)) = v299
+	*(*uint32)(unsafe.Add(nil, v23)) = 48
+	*(*uint8)(unsafe.Add(nil, v15)) = 2
+	v13 = v13 + 1
+	goto L1
+L111:
+	v302 = *(*uint64)(unsafe.Add(nil, v22+20304))
+//line scan_test.go:69
+	v303 = *(*uint32)(unsafe.Add(nil, v302))
+//line scan_test.go:69
+	if *(*uint32)(unsafe.Add(nil, v302+4)) != 0 {
+		goto L114
+	}
+//line scan_test.go:69
+	if v303&(v303+1) == 0 {
+		goto L115
+	}
+L114:
+//line <autogenerated>:1
+	v304, v305 = *(*uint64)(unsafe.Add(nil, v22+20312)), *(*uint64)(unsafe.Add(nil, v22+20296))
+	v306, v307 = 0, v303
+L120:
+//line scan_test.go:69
+	if v307 == 0 {
+		goto L116
+	}
+//line scan_test.go:69
+	v308 = uint64(uint32(bits.LeadingZeros32(uint32(bits.Reverse32(v307))))) & 31
+//line scan_test.go:69
+	if v308 == v304 {
+		goto L117
+	}
+L117:
+//line scan_test.go:69
+	if v307 != v303 {
+		goto L118
+	}
+//line scan_test.go:69
+	if v305 == 0 {
+		v17, v18, v19 = 5, 0, 0
+		goto L3
+	}
+//line scan_test.go:69
+	v309 = *(*uint32)(unsafe.Add(nil, v305+v308*4))
+//line <autogenerated>:1
+	v310 = v309
+	goto L119
+L118:
+//line scan_test.go:69
+	if v305 == 0 {
+		v17, v18, v19 = 5, 0, 0
+		goto L3
+	}
+//line scan_test.go:69
+	v311 = v306 + *(*uint32)(unsafe.Add(nil, v305+v308*4))
+//line <autogenerated>:1
+	v310 = v311
+L119:
+//line scan_test.go:69
+	v312 = v307 & (v307 - 1)
+//line scan_test.go:69
+	if !b.Stop.Load() {
+		v306, v307 = v310, v312
+		goto L120
+	}
+	return
+L116:
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21064)) = v306
+	goto L121
+L115:
+//line scan_test.go:69
+	v313 = uint64(uint32(bits.OnesCount32(v303)))
+//line <autogenerated>:1
+	v314 = v14 & 31
+	if int64(v313) <= int64(v314) {
+		v315 = 0
+		goto L122
+	}
+	v316 = *(*uint64)(unsafe.Add(nil, v22+20296))
+	if v316 == 0 {
+		v17, v18, v19 = 5, 0, 0
+		goto L3
+	}
+	v317 = *(*uint32)(unsafe.Add(nil, v316+v314*4))
+	v315 = v317
+L122:
+	*(*uint64)(unsafe.Add(nil, v22+20320)) = v313
+	*(*uint32)(unsafe.Add(nil, v22+21052)) = v315
+	*(*uint64)(unsafe.Add(nil, v22+20328)) = 1
+	goto L123
+L99:
+	if 53 <= v24 {
+		goto L124
+	}
+	if 51 <= v24 {
+		goto L125
+	}
+	if 50 <= v24 {
+		goto L126
+	}
+	v318, v319 = uint64(*(*uint32)(unsafe.Add(nil, v22+21056)))&31, v14&31
+	v320 = v22 + 20328
+	v321 = *(*uint64)(unsafe.Add(nil, v320))
+	if *(*uint64)(unsafe.Add(nil, v22+20320))-v321 <= v319-v321 {
+		v322 = *(*uint32)(unsafe.Add(nil, v22+21052))
+		goto L127
+	}
+	v323 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v318 <= v319, v14-v318, v14)*8+9216)) + *(*uint32)(unsafe.Add(nil, v22+21052))
+	v322 = v323
+L127:
+	v324 = v321 * 2
+	*(*uint32)(unsafe.Add(nil, v22+21052)) = v322
+	*(*uint64)(unsafe.Add(nil, v320)) = v324
+	if b.Stop.Load() {
+		return
+	}
+L123:
+	v325, v326 = *(*uint64)(unsafe.Add(nil, v22+20328)), *(*uint64)(unsafe.Add(nil, v22+20320))
+	if int64(v326) <= int64(v325) {
+		goto L128
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21052)))
+	*(*uint32)(unsafe.Add(nil, v22+21056)) = uint32(v325)
+	*(*uint32)(unsafe.Add(nil, v23)) = 49
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L128:
+	v327 = uint32(v326-1) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21052)))
+	*(*uint32)(unsafe.Add(nil, v22+21060)) = v327
+	*(*uint32)(unsafe.Add(nil, v23)) = 50
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L126:
+	v328 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21060)))&31|v14&0xffffffffffffffe0)*8+9216))
+	*(*uint32)(unsafe.Add(nil, v22+21064)) = v328
+L121:
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+	*(*uint32)(unsafe.Add(nil, v23)) = 51
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L125:
+	if 52 <= v24 {
+		goto L129
+	}
+	v329 = b.Lanes(v14, 1)
+	v330 = v329 != 0xffffffff
+	if !v330 {
+		goto L130
+	}
+//line scan_test.go:67
+	v331 = uint32(1)<<uint32(v14&31) - 1
+//line <autogenerated>:1
+	v332 = uint64(32-uint32(bits.LeadingZeros32(v329&v331))) - 1
+	*(*bool)(unsafe.Add(nil, v22+21513)) = v330
+	*(*uint32)(unsafe.Add(nil, v22+21068)) = uint32(v332)
+	*(*uint64)(unsafe.Add(nil, v22+20336)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21476)) = v329
+	goto L131
+L130:
+	*(*bool)(unsafe.Add(nil, v22+21513)) = v330
+	*(*uint64)(unsafe.Add(nil, v22+20344)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21476)) = v329
+	goto L132
+L129:
+	v333 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21072)))&31|v14&0xffffffffffffffe0)*8+9216)))
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21068)))
+	*(*float32)(unsafe.Add(nil, v22+21076)) = v333
+	*(*uint32)(unsafe.Add(nil, v23)) = 53
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L124:
+	if 55 <= v24 {
+		goto L133
+	}
+	if 54 <= v24 {
+		goto L134
+	}
+	v334 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21072)))&31|v14&0xffffffffffffffe0)*8+9216))
+	v335 = v22 + 21068
+	v336 = *(*uint32)(unsafe.Add(nil, v335))
+	if int32(v336) < 0 {
+		v337, v338 = *(*float32)(unsafe.Add(nil, v22+20788)), v336
+		goto L135
+	}
+	v339 = cpucode.Min(*(*float32)(unsafe.Add(nil, v22+21076)), *(*float32)(unsafe.Add(nil, v22+20788)))
+	v337, v338 = v339, v334
+L135:
+	v340 = v22 + 20336
+	v341 = *(*uint64)(unsafe.Add(nil, v340)) * 2
+	*(*float32)(unsafe.Add(nil, v22+20788)) = v337
+	*(*uint32)(unsafe.Add(nil, v335)) = v338
+	*(*uint64)(unsafe.Add(nil, v340)) = v341
+	if b.Stop.Load() {
+		return
+	}
+L131:
+	v342 = *(*uint32)(unsafe.Add(nil, v22+21476))
+	if int64(uint64(uint32(bits.OnesCount32(v342)))) <= int64(*(*uint64)(unsafe.Add(nil, v22+20336))) {
+		goto L136
+	}
+	v343 = *(*uint32)(unsafe.Add(nil, v22+21068)) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v22+20788))))
+	*(*uint32)(unsafe.Add(nil, v22+21072)) = v343
+	*(*uint32)(unsafe.Add(nil, v23)) = 52
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L136:
+	v344 = uint32(uint64(32-uint32(bits.LeadingZeros32(v342)))-1) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v22+20788))))
+	*(*uint32)(unsafe.Add(nil, v22+21080)) = v344
+	*(*uint32)(unsafe.Add(nil, v23)) = 54
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L134:
+	v345 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21080)))&31|v14&0xffffffffffffffe0)*8+9216)))
+	*(*float32)(unsafe.Add(nil, v22+20788)) = v345
+	goto L137
+L133:
+	if 56 <= v24 {
+		goto L138
+	}
+	v346, v347 = v22+21084, v22+20788
+	v348 = cpucode.Min(*(*float32)(unsafe.Add(nil, v347)), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(v14^uint64(*(*uint32)(unsafe.Add(nil, v346)))&31)*8+9216))))
+	v349 = v22 + 20344
+	v350 = *(*uint64)(unsafe.Add(nil, v349)) * 2
+	*(*float32)(unsafe.Add(nil, v347)) = v348
+	*(*uint64)(unsafe.Add(nil, v349)) = v350
+	if b.Stop.Load() {
+		return
+	}
+L132:
+	v351 = *(*uint64)(unsafe.Add(nil, v22+20344))
+	if 32 <= int64(v351) {
+		goto L137
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v22+20788))))
+	*(*uint32)(unsafe.Add(nil, v22+21084)) = uint32(v351)
+	*(*uint32)(unsafe.Add(nil, v23)) = 55
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L137:
+	v352 = v22 + 20756
+	v353 = *(*uint32)(unsafe.Add(nil, v352))
+	v354, v355 = v353+1, v0+uint64(v353&1)*128
+	v356, v357 = v355+17984, v0+uint64(v353&3)*8
+	v358, v359 = v357+17504, v0+uint64((v353+2)&3)*8
+	v360 = v359 + 17504
+	if *(*uint32)(unsafe.Add(nil, v22+21476))>>uint32(v14&31) != 1 {
+		goto L139
+	}
+	v361 = *(*uint64)(unsafe.Add(nil, v22+20312))
+	*(*float32)(unsafe.Add(nil, v355+v361*4+17984)) = *(*float32)(unsafe.Add(nil, v22+20788))
+	v362 = uint32(1) << uint32(v361)
+	*(*uint32)(unsafe.Add(nil, v358)) = v362 | *(*uint32)(unsafe.Add(nil, v358))
+	if !(*(*uint8)(unsafe.Add(nil, v22+21513)) != 0) {
+		goto L140
+	}
+	v363 = v357 + 17508
+	*(*uint32)(unsafe.Add(nil, v363)) = v362 | *(*uint32)(unsafe.Add(nil, v363))
+L140:
+	*(*uint32)(unsafe.Add(nil, v360)) = 0
+	*(*uint32)(unsafe.Add(nil, v359+17508)) = 0
+L139:
+	*(*uint32)(unsafe.Add(nil, v352)) = v354
+	*(*uint64)(unsafe.Add(nil, v22+20352)) = v356
+	*(*uint64)(unsafe.Add(nil, v22+20360)) = v358
+	*(*uint32)(unsafe.Add(nil, v23)) = 56
+	*(*uint8)(unsafe.Add(nil, v15)) = 2
+	v13 = v13 + 1
+	goto L1
+L138:
+	v364 = *(*uint64)(unsafe.Add(nil, v22+20360))
+	v365 = *(*uint32)(unsafe.Add(nil, v364))
+	if *(*uint32)(unsafe.Add(nil, v364+4)) != 0 {
+		goto L141
+	}
+	if v365&(v365+1) == 0 {
+		goto L142
+	}
+L141:
+	v366, v367 = *(*uint64)(unsafe.Add(nil, v22+20312)), *(*uint64)(unsafe.Add(nil, v22+20352))
+	v368, v369 = 0, v365
+L147:
+	if v369 == 0 {
+		goto L143
+	}
+	v370 = uint64(uint32(bits.LeadingZeros32(uint32(bits.Reverse32(v369))))) & 31
+	if v370 == v366 {
+		goto L144
+	}
+L144:
+	if v369 != v365 {
+		goto L145
+	}
+	if v367 == 0 {
+		v17, v18, v19 = 5, 0, 0
+		goto L3
+	}
+	v371 = *(*float32)(unsafe.Add(nil, v367+v370*4))
+	v372 = v371
+	goto L146
+L145:
+	if v367 == 0 {
+		v17, v18, v19 = 5, 0, 0
+		goto L3
+	}
+	v373 = cpucode.Min(v368, *(*float32)(unsafe.Add(nil, v367+v370*4)))
+	v372 = v373
+L146:
+	v374 = v369 & (v369 - 1)
+	if !b.Stop.Load() {
+		v368, v369 = v372, v374
+		goto L147
+	}
+	return
+L143:
+	*(*float32)(unsafe.Add(nil, v22+21100)) = v368
+	goto L148
+L142:
+	v375 = uint64(uint32(bits.OnesCount32(v365)))
+	v376 = v14 & 31
+	if int64(v375) <= int64(v376) {
+		v377 = 0
+		goto L149
+	}
+	v378 = *(*uint64)(unsafe.Add(nil, v22+20352))
+	if v378 == 0 {
+		v17, v18, v19 = 5, 0, 0
+		goto L3
+	}
+	v379 = *(*float32)(unsafe.Add(nil, v378+v376*4))
+	v377 = v379
+L149:
+	*(*uint64)(unsafe.Add(nil, v22+20368)) = v375
+	*(*float32)(unsafe.Add(nil, v22+21088)) = v377
+	*(*uint64)(unsafe.Add(nil, v22+20376)) = 1
+	goto L150
+L5:
+	if 85 <= v24 {
+		goto L151
+	}
+	if 71 <= v24 {
+		goto L152
+	}
+	if 64 <= v24 {
+		goto L153
+	}
+	if 60 <= v24 {
+		goto L154
+	}
+	if 58 <= v24 {
+		goto L155
+	}
+	v380, v381 = uint64(*(*uint32)(unsafe.Add(nil, v22+21092)))&31, v14&31
+	v382 = v22 + 20376
+	v383 = *(*uint64)(unsafe.Add(nil, v382))
+	if *(*uint64)(unsafe.Add(nil, v22+20368))-v383 <= v381-v383 {
+		v384 = *(*float32)(unsafe.Add(nil, v22+21088))
+		goto L156
+	}
+	v385 = cpucode.Min(math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v380 <= v381, v14-v380, v14)*8+9216))), *(*float32)(unsafe.Add(nil, v22+21088)))
+	v384 = v385
+L156:
+	v386 = v383 * 2
+	*(*float32)(unsafe.Add(nil, v22+21088)) = v384
+	*(*uint64)(unsafe.Add(nil, v382)) = v386
+	if b.Stop.Load() {
+		return
+	}
+L150:
+	v387, v388 = *(*uint64)(unsafe.Add(nil, v22+20376)), *(*uint64)(unsafe.Add(nil, v22+20368))
+	if int64(v388) <= int64(v387) {
+		goto L157
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v22+21088))))
+	*(*uint32)(unsafe.Add(nil, v22+21092)) = uint32(v387)
+	*(*uint32)(unsafe.Add(nil, v23)) = 57
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L157:
+	v389 = uint32(v388-1) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v22+21088))))
+	*(*uint32)(unsafe.Add(nil, v22+21096)) = v389
+	*(*uint32)(unsafe.Add(nil, v23)) = 58
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L155:
+	if 59 <= v24 {
+		goto L158
+	}
+	v390 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21096)))&31|v14&0xffffffffffffffe0)*8+9216)))
+	*(*float32)(unsafe.Add(nil, v22+21100)) = v390
+L148:
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+	*(*uint32)(unsafe.Add(nil, v23)) = 59
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L158:
+	v391 = b.Lanes(v14, 1)
+	v392 = v391 != 0xffffffff
+	if !v392 {
+		goto L159
+	}
+//line scan_test.go:67
+	v393 = uint32(1)<<uint32(v14&31) - 1
+//line <autogenerated>:1
+	v394 = uint64(32-uint32(bits.LeadingZeros32(v391&v393))) - 1
+	*(*bool)(unsafe.Add(nil, v22+21514)) = v392
+	*(*uint32)(unsafe.Add(nil, v22+21104)) = uint32(v394)
+	*(*uint64)(unsafe.Add(nil, v22+20384)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21480)) = v391
+	goto L160
+L159:
+	*(*bool)(unsafe.Add(nil, v22+21514)) = v392
+	*(*uint64)(unsafe.Add(nil, v22+20416)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21480)) = v391
+	goto L161
+L154:
+	if 62 <= v24 {
+		goto L162
+	}
+	if 61 <= v24 {
+		goto L163
+	}
+	v395 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21108)))&31|v14&0xffffffffffffffe0)*8+9216))
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v22+20056)) >> 32))
+	*(*uint64)(unsafe.Add(nil, v22+20392)) = uint64(v395)
+	*(*uint32)(unsafe.Add(nil, v23)) = 61
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L163:
+	v396 = *(*uint32)(unsafe.Add(nil, v22+21108))
+	v397 = uint64(*(*uint32)(unsafe.Add(nil, v0+(uint64(v396)&31|v14&0xffffffffffffffe0)*8+9216)))<<32 | *(*uint64)(unsafe.Add(nil, v22+20392))
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21104)))
+	*(*uint64)(unsafe.Add(nil, v22+20400)) = v397
+	*(*uint32)(unsafe.Add(nil, v23)) = 62
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L162:
+	if 63 <= v24 {
+		goto L164
+	}
+	v398 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21108)))&31|v14&0xffffffffffffffe0)*8+9216))
+	v399 = v22 + 21104
+	v400 = *(*uint32)(unsafe.Add(nil, v399))
+	if int32(v400) < 0 {
+		v401, v402 = *(*uint64)(unsafe.Add(nil, v22+20056)), v400
+		goto L165
+	}
+	v403 = cpucode.Max(*(*uint64)(unsafe.Add(nil, v22+20056)), *(*uint64)(unsafe.Add(nil, v22+20400)))
+	v401, v402 = v403, v398
+L165:
+	v404 = v22 + 20384
+	v405 = *(*uint64)(unsafe.Add(nil, v404)) * 2
+	*(*uint64)(unsafe.Add(nil, v22+20056)) = v401
+	*(*uint32)(unsafe.Add(nil, v399)) = v402
+	*(*uint64)(unsafe.Add(nil, v404)) = v405
+	if b.Stop.Load() {
+		return
+	}
+L160:
+	v406 = *(*uint32)(unsafe.Add(nil, v22+21480))
+	if int64(uint64(uint32(bits.OnesCount32(v406)))) <= int64(*(*uint64)(unsafe.Add(nil, v22+20384))) {
+		goto L166
+	}
+	v407 = *(*uint32)(unsafe.Add(nil, v22+21104)) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v22+20056))))
+	*(*uint32)(unsafe.Add(nil, v22+21108)) = v407
+	*(*uint32)(unsafe.Add(nil, v23)) = 60
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L166:
+	v408 = uint32(uint64(32-uint32(bits.LeadingZeros32(v406)))-1) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v22+20056))))
+	*(*uint32)(unsafe.Add(nil, v22+21112)) = v408
+	*(*uint32)(unsafe.Add(nil, v23)) = 63
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L164:
+	v409 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21112)))&31|v14&0xffffffffffffffe0)*8+9216))
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v22+20056)) >> 32))
+	*(*uint64)(unsafe.Add(nil, v22+20408)) = uint64(v409)
+	*(*uint32)(unsafe.Add(nil, v23)) = 64
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L153:
+	if 67 <= v24 {
+		goto L167
+	}
+	if 65 <= v24 {
+		goto L168
+	}
+	v410 = *(*uint32)(unsafe.Add(nil, v22+21112))
+	v411 = uint64(*(*uint32)(unsafe.Add(nil, v0+(uint64(v410)&31|v14&0xffffffffffffffe0)*8+9216)))<<32 | *(*uint64)(unsafe.Add(nil, v22+20408))
+	*(*uint64)(unsafe.Add(nil, v22+20056)) = v411
+	goto L169
+L168:
+	if 66 <= v24 {
+		goto L170
+	}
+	v412 = *(*uint32)(unsafe.Add(nil, v0+(v14^uint64(*(*uint32)(unsafe.Add(nil, v22+21116)))&31)*8+9216))
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v22+20056)) >> 32))
+	*(*uint64)(unsafe.Add(nil, v22+20424)) = uint64(v412)
+	*(*uint32)(unsafe.Add(nil, v23)) = 66
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L170:
+	v413 = uint64(*(*uint32)(unsafe.Add(nil, v22+21116)))
+	v414 = v22 + 20056
+	v415 = cpucode.Max(uint64(*(*uint32)(unsafe.Add(nil, v0+(v14^v413&31)*8+9216)))<<32|*(*uint64)(unsafe.Add(nil, v22+20424)), *(*uint64)(unsafe.Add(nil, v414)))
+	v416 = v22 + 20416
+	v417 = *(*uint64)(unsafe.Add(nil, v416)) * 2
+	*(*uint64)(unsafe.Add(nil, v414)) = v415
+	*(*uint64)(unsafe.Add(nil, v416)) = v417
+	if b.Stop.Load() {
+		return
+	}
+L161:
+	v418 = *(*uint64)(unsafe.Add(nil, v22+20416))
+	if 32 <= int64(v418) {
+		goto L169
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v22+20056))))
+	*(*uint32)(unsafe.Add(nil, v22+21116)) = uint32(v418)
+	*(*uint32)(unsafe.Add(nil, v23)) = 65
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L169:
+	v419 = v22 + 20760
+	v420 = *(*uint32)(unsafe.Add(nil, v419))
+	v421, v422 = v420+1, v0+uint64(v420&1)*256
+	v423, v424 = v422+18240, v0+uint64(v420&3)*8
+	v425, v426 = v424+17536, v0+uint64((v420+2)&3)*8
+	v427 = v426 + 17536
+	if *(*uint32)(unsafe.Add(nil, v22+21480))>>uint32(v14&31) != 1 {
+		goto L171
+	}
+	v428 = *(*uint64)(unsafe.Add(nil, v22+20312))
+	*(*uint64)(unsafe.Add(nil, v422+v428*8+18240)) = *(*uint64)(unsafe.Add(nil, v22+20056))
+	v429 = uint32(1) << uint32(v428)
+	*(*uint32)(unsafe.Add(nil, v425)) = v429 | *(*uint32)(unsafe.Add(nil, v425))
+	if !(*(*uint8)(unsafe.Add(nil, v22+21514)) != 0) {
+		goto L172
+	}
+	v430 = v424 + 17540
+	*(*uint32)(unsafe.Add(nil, v430)) = v429 | *(*uint32)(unsafe.Add(nil, v430))
+L172:
+	*(*uint32)(unsafe.Add(nil, v427)) = 0
+	*(*uint32)(unsafe.Add(nil, v426+17540)) = 0
+L171:
+	*(*uint32)(unsafe.Add(nil, v419)) = v421
+	*(*uint64)(unsafe.Add(nil, v22+20432)) = v423
+	*(*uint64)(unsafe.Add(nil, v22+20440)) = v425
+	*(*uint32)(unsafe.Add(nil, v23)) = 67
+	*(*uint8)(unsafe.Add(nil, v15)) = 2
+	v13 = v13 + 1
+	goto L1
+L167:
+	if 69 <= v24 {
+		goto L173
+	}
+	if 68 <= v24 {
+		goto L174
+	}
+	v431 = *(*uint64)(unsafe.Add(nil, v22+20440))
+	v432 = *(*uint32)(unsafe.Add(nil, v431))
+	if *(*uint32)(unsafe.Add(nil, v431+4)) != 0 {
+		goto L175
+	}
+	if v432&(v432+1) == 0 {
+		goto L176
+	}
+L175:
+	v433, v434 = *(*uint64)(unsafe.Add(nil, v22+20312)), *(*uint64)(unsafe.Add(nil, v22+20432))
+	v435, v436 = 0, v432
+L181:
+	if v436 == 0 {
+		goto L177
+	}
+	v437 = uint64(uint32(bits.LeadingZeros32(uint32(bits.Reverse32(v436))))) & 31
+	if v437 == v433 {
+		goto L178
+	}
+L178:
+	if v436 != v432 {
+		goto L179
+	}
+	if v434 == 0 {
+		v17, v18, v19 = 5, 0, 0
+		goto L3
+	}
+	v438 = *(*uint64)(unsafe.Add(nil, v434+v437*8))
+	v439 = v438
+	goto L180
+L179:
+	if v434 == 0 {
+		v17, v18, v19 = 5, 0, 0
+		goto L3
+	}
+	v440 = cpucode.Max(v435, *(*uint64)(unsafe.Add(nil, v434+v437*8)))
+	v439 = v440
+L180:
+	v441 = v436 & (v436 - 1)
+	if !b.Stop.Load() {
+		v435, v436 = v439, v441
+		goto L181
+	}
+	return
+L177:
+	*(*uint64)(unsafe.Add(nil, v22+20488)) = v435
+	goto L182
+L176:
+	v442 = uint64(uint32(bits.OnesCount32(v432)))
+	v443 = v14 & 31
+	if int64(v442) <= int64(v443) {
+		v444 = 0
+		goto L183
+	}
+	v445 = *(*uint64)(unsafe.Add(nil, v22+20432))
+	if v445 == 0 {
+		v17, v18, v19 = 5, 0, 0
+		goto L3
+	}
+	v446 = *(*uint64)(unsafe.Add(nil, v445+v443*8))
+	v444 = v446
+L183:
+	*(*uint64)(unsafe.Add(nil, v22+20448)) = v442
+	*(*uint64)(unsafe.Add(nil, v22+20456)) = v444
+	*(*uint64)(unsafe.Add(nil, v22+20464)) = 1
+	goto L184
+L174:
+	v447 = uint64(*(*uint32)(unsafe.Add(nil, v22+21120))) & 31
+	v448 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v447 <= v14&31, v14-v447, v14)*8+9216))
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v22+20456)) >> 32))
+	*(*uint64)(unsafe.Add(nil, v22+20472)) = uint64(v448)
+	*(*uint32)(unsafe.Add(nil, v23)) = 69
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L173:
+	if 70 <= v24 {
+		goto L185
+	}
+	v449, v450 = uint64(*(*uint32)(unsafe.Add(nil, v22+21120)))&31, v14&31
+	v451 = v22 + 20464
+	v452 = *(*uint64)(unsafe.Add(nil, v451))
+	if *(*uint64)(unsafe.Add(nil, v22+20448))-v452 <= v450-v452 {
+		v453 = *(*uint64)(unsafe.Add(nil, v22+20456))
+		goto L186
+	}
+	v454 = cpucode.Max(uint64(*(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v449 <= v450, v14-v449, v14)*8+9216)))<<32|*(*uint64)(unsafe.Add(nil, v22+20472)), *(*uint64)(unsafe.Add(nil, v22+20456)))
+	v453 = v454
+L186:
+	v455 = v452 * 2
+	*(*uint64)(unsafe.Add(nil, v22+20456)) = v453
+	*(*uint64)(unsafe.Add(nil, v451)) = v455
+	if b.Stop.Load() {
+		return
+	}
+L184:
+	v456, v457 = *(*uint64)(unsafe.Add(nil, v22+20464)), *(*uint64)(unsafe.Add(nil, v22+20448))
+	if int64(v457) <= int64(v456) {
+		goto L187
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v22+20456))))
+	*(*uint32)(unsafe.Add(nil, v22+21120)) = uint32(v456)
+	*(*uint32)(unsafe.Add(nil, v23)) = 68
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L187:
+	v458 = uint32(v457-1) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v22+20456))))
+	*(*uint32)(unsafe.Add(nil, v22+21124)) = v458
+	*(*uint32)(unsafe.Add(nil, v23)) = 70
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L185:
+	v459 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21124)))&31|v14&0xffffffffffffffe0)*8+9216))
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v22+20456)) >> 32))
+	*(*uint64)(unsafe.Add(nil, v22+20480)) = uint64(v459)
+	*(*uint32)(unsafe.Add(nil, v23)) = 71
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L152:
+	if 78 <= v24 {
+		goto L188
+	}
+	if 74 <= v24 {
+		goto L189
+	}
+	if 72 <= v24 {
+		goto L190
+	}
+	v460 = *(*uint32)(unsafe.Add(nil, v22+21124))
+	v461 = uint64(*(*uint32)(unsafe.Add(nil, v0+(uint64(v460)&31|v14&0xffffffffffffffe0)*8+9216)))<<32 | *(*uint64)(unsafe.Add(nil, v22+20480))
+	*(*uint64)(unsafe.Add(nil, v22+20488)) = v461
+L182:
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+	*(*uint32)(unsafe.Add(nil, v23)) = 72
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L190:
+	if 73 <= v24 {
+		goto L191
+	}
+	v462 = b.Lanes(v14, 1)
+	v463 = v462 != 0xffffffff
+	if !v463 {
+		goto L192
+	}
+//line scan_test.go:67
+	v464 = uint32(1)<<uint32(v14&31) - 1
+//line <autogenerated>:1
+	v465 = uint64(32-uint32(bits.LeadingZeros32(v462&v464))) - 1
+	v466, v467 = *(*uint32)(unsafe.Add(nil, v22+20792)), *(*uint32)(unsafe.Add(nil, v22+20796))
+	*(*bool)(unsafe.Add(nil, v22+21515)) = v463
+	*(*uint32)(unsafe.Add(nil, v22+21128)) = v466
+	*(*uint32)(unsafe.Add(nil, v22+21132)) = v467
+	*(*uint32)(unsafe.Add(nil, v22+21136)) = uint32(v465)
+	*(*uint64)(unsafe.Add(nil, v22+20496)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21484)) = v462
+	goto L193
+L192:
+	v468, v469 = *(*uint32)(unsafe.Add(nil, v22+20792)), *(*uint32)(unsafe.Add(nil, v22+20796))
+	*(*bool)(unsafe.Add(nil, v22+21515)) = v463
+	*(*uint32)(unsafe.Add(nil, v22+21156)) = v468
+	*(*uint32)(unsafe.Add(nil, v22+21160)) = v469
+	*(*uint64)(unsafe.Add(nil, v22+20504)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21484)) = v462
+	goto L194
+L191:
+	v470 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21140)))&31|v14&0xffffffffffffffe0)*8+9216))
+	v471, v472 = uint32(uint16(v470)), v470>>16
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21136)))
+	*(*uint32)(unsafe.Add(nil, v22+21144)) = v471
+	*(*uint32)(unsafe.Add(nil, v22+21148)) = v472
+	*(*uint32)(unsafe.Add(nil, v23)) = 74
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L189:
+	if 76 <= v24 {
+		goto L195
+	}
+	if 75 <= v24 {
+		goto L196
+	}
+	v473 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21140)))&31|v14&0xffffffffffffffe0)*8+9216))
+	v474 = v22 + 21136
+	v475 = *(*uint32)(unsafe.Add(nil, v474))
+	if int32(v475) < 0 {
+		v476, v477, v478 = *(*uint32)(unsafe.Add(nil, v22+21128)), *(*uint32)(unsafe.Add(nil, v22+21132)), v475
+		goto L197
+	}
+	v479, v480 = *(*uint32)(unsafe.Add(nil, v22+21128)), *(*uint32)(unsafe.Add(nil, v22+21144))
+//line scan_test.go:19
+	if v479&v480&1 == 0 {
+		v17, v18, v19 = 6, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v481, v482 = uint32(uint16(v479*v480)), uint32(uint16(uint32(uint16(v479**(*uint32)(unsafe.Add(nil, v22+21148))))+*(*uint32)(unsafe.Add(nil, v22+21132))))
+//line <autogenerated>:1
+	v476, v477, v478 = v481, v482, v473
+L197:
+	v483 = v22 + 20496
+	v484 = *(*uint64)(unsafe.Add(nil, v483)) * 2
+	*(*uint32)(unsafe.Add(nil, v22+21128)) = v476
+	*(*uint32)(unsafe.Add(nil, v22+21132)) = v477
+	*(*uint32)(unsafe.Add(nil, v474)) = v478
+	*(*uint64)(unsafe.Add(nil, v483)) = v484
+	if b.Stop.Load() {
+		return
+	}
+L193:
+	v485 = *(*uint32)(unsafe.Add(nil, v22+21484))
+	if int64(uint64(uint32(bits.OnesCount32(v485)))) <= int64(*(*uint64)(unsafe.Add(nil, v22+20496))) {
+		goto L198
+	}
+	v486 = *(*uint32)(unsafe.Add(nil, v22+21136)) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21132))<<16 | *(*uint32)(unsafe.Add(nil, v22+21128)))
+	*(*uint32)(unsafe.Add(nil, v22+21140)) = v486
+	*(*uint32)(unsafe.Add(nil, v23)) = 73
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L198:
+	v487 = uint32(uint64(32-uint32(bits.LeadingZeros32(v485)))-1) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21132))<<16 | *(*uint32)(unsafe.Add(nil, v22+21128)))
+	*(*uint32)(unsafe.Add(nil, v22+21152)) = v487
+	*(*uint32)(unsafe.Add(nil, v23)) = 75
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L196:
+	v488 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21152)))&31|v14&0xffffffffffffffe0)*8+9216))
+	v489, v490 = uint32(uint16(v488)), v488>>16
+	*(*uint32)(unsafe.Add(nil, v22+21156)) = v489
+	*(*uint32)(unsafe.Add(nil, v22+21160)) = v490
+	goto L199
+L195:
+	if 77 <= v24 {
+		goto L200
+	}
+	v491 = *(*uint32)(unsafe.Add(nil, v0+(v14^uint64(*(*uint32)(unsafe.Add(nil, v22+21164)))&31)*8+9216))
+	v492, v493 = uint32(uint16(v491)), v491>>16
+	v494 = v22 + 20504
+	v495 = *(*uint64)(unsafe.Add(nil, v494))
+	if v14&31&v495 != 0 {
+		v496, v497, v498, v499 = v492, v493, *(*uint32)(unsafe.Add(nil, v22+21156)), *(*uint32)(unsafe.Add(nil, v22+21160))
+		goto L201
+	}
+	v496, v497, v498, v499 = *(*uint32)(unsafe.Add(nil, v22+21156)), *(*uint32)(unsafe.Add(nil, v22+21160)), v492, v493
+L201:
+//line scan_test.go:19
+	if v496&v498&1 == 0 {
+		v17, v18, v19 = 6, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v500, v501 = uint32(uint16(v496*v498)), uint32(uint16(v499+uint32(uint16(v497*v498))))
+//line <autogenerated>:1
+	v502 = v495 * 2
+	*(*uint32)(unsafe.Add(nil, v22+21156)) = v500
+	*(*uint32)(unsafe.Add(nil, v22+21160)) = v501
+	*(*uint64)(unsafe.Add(nil, v494)) = v502
+	if b.Stop.Load() {
+		return
+	}
+L194:
+	v503 = *(*uint64)(unsafe.Add(nil, v22+20504))
+	if 32 <= int64(v503) {
+		goto L199
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21160))<<16 | *(*uint32)(unsafe.Add(nil, v22+21156)))
+	*(*uint32)(unsafe.Add(nil, v22+21164)) = uint32(v503)
+	*(*uint32)(unsafe.Add(nil, v23)) = 76
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L199:
+	v504 = v22 + 20764
+	v505 = *(*uint32)(unsafe.Add(nil, v504))
+	v506, v507 = v505+1, v0+uint64(v505&1)*128
+	v508, v509 = v507+18752, v0+uint64(v505&3)*8
+	v510, v511 = v509+17568, v0+uint64((v505+2)&3)*8
+	v512 = v511 + 17568
+	if *(*uint32)(unsafe.Add(nil, v22+21484))>>uint32(v14&31) != 1 {
+		goto L202
+	}
+	v513 = *(*uint64)(unsafe.Add(nil, v22+20312))
+	v514 = v507 + v513*4
+	*(*uint16)(unsafe.Add(nil, v514+18752)) = uint16(*(*uint32)(unsafe.Add(nil, v22+21156)))
+	*(*uint16)(unsafe.Add(nil, v514+18754)) = uint16(*(*uint32)(unsafe.Add(nil, v22+21160)))
+	v515 = uint32(1) << uint32(v513)
+	*(*uint32)(unsafe.Add(nil, v510)) = v515 | *(*uint32)(unsafe.Add(nil, v510))
+	if !(*(*uint8)(unsafe.Add(nil, v22+21515)) != 0) {
+		goto L203
+	}
+	v516 = v509 + 17572
+	*(*uint32)(unsafe.Add(nil, v516)) = v515 | *(*uint32)(unsafe.Add(nil, v516))
+L203:
+	*(*uint32)(unsafe.Add(nil, v512)) = 0
+	*(*uint32)(unsafe.Add(nil, v511+17572)) = 0
+L202:
+	*(*uint32)(unsafe.Add(nil, v504)) = v506
+	*(*uint64)(unsafe.Add(nil, v22+20512)) = v508
+	*(*uint64)(unsafe.Add(nil, v22+20520)) = v510
+	*(*uint32)(unsafe.Add(nil, v23)) = 77
+	*(*uint8)(unsafe.Add(nil, v15)) = 2
+	v13 = v13 + 1
+	goto L1
+L200:
+	v517 = *(*uint64)(unsafe.Add(nil, v22+20520))
+	v518 = *(*uint32)(unsafe.Add(nil, v517))
+	if *(*uint32)(unsafe.Add(nil, v517+4)) != 0 {
+		goto L204
+	}
+	if v518&(v518+1) == 0 {
+		goto L205
+	}
+L204:
+	v519, v520 = *(*uint64)(unsafe.Add(nil, v22+20312)), *(*uint64)(unsafe.Add(nil, v22+20512))
+	v521, v522, v523 = 0, 0, v518
+L210:
+	if v523 == 0 {
+		goto L206
+	}
+	v524 = uint64(uint32(bits.LeadingZeros32(uint32(bits.Reverse32(v523))))) & 31
+	if v524 == v519 {
+		goto L207
+	}
+L207:
+	if v523 != v518 {
+		goto L208
+	}
+	if v520 == 0 {
+		v17, v18, v19 = 5, 0, 0
+		goto L3
+	}
+	v525 = v520 + v524*4
+	v526, v527 = uint32(*(*uint16)(unsafe.Add(nil, v525))), uint32(*(*uint16)(unsafe.Add(nil, v525+2)))
+	v528, v529 = v526, v527
+	goto L209
+L208:
+	if v520 == 0 {
+		v17, v18, v19 = 5, 0, 0
+		goto L3
+	}
+	v530 = v520 + v524*4
+	v531, v532 = uint32(*(*uint16)(unsafe.Add(nil, v530))), uint32(*(*uint16)(unsafe.Add(nil, v530+2)))
+//line scan_test.go:19
+	if v521&v531&1 == 0 {
+		v17, v18, v19 = 6, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v533, v534 = uint32(uint16(v521*v531)), uint32(uint16(v532+uint32(uint16(v522*v531))))
+//line <autogenerated>:1
+	v528, v529 = v533, v534
+L209:
+	v535 = v523 & (v523 - 1)
+	if !b.Stop.Load() {
+		v521, v522, v523 = v528, v529, v535
+		goto L210
+	}
+	return
+L206:
+	*(*uint32)(unsafe.Add(nil, v22+21184)) = v521
+	*(*uint32)(unsafe.Add(nil, v22+21188)) = v522
+	goto L211
+L205:
+	v536 = uint64(uint32(bits.OnesCount32(v518)))
+	v537 = v14 & 31
+	if int64(v536) <= int64(v537) {
+		v538, v539 = 0, 0
+		goto L212
+	}
+	v540 = *(*uint64)(unsafe.Add(nil, v22+20512))
+	if v540 == 0 {
+		v17, v18, v19 = 5, 0, 0
+		goto L3
+	}
+	v541 = v540 + v537*4
+	v542, v543 = uint32(*(*uint16)(unsafe.Add(nil, v541))), uint32(*(*uint16)(unsafe.Add(nil, v541+2)))
+	v538, v539 = v542, v543
+L212:
+	*(*uint64)(unsafe.Add(nil, v22+20528)) = v536
+	*(*uint32)(unsafe.Add(nil, v22+21168)) = v538
+	*(*uint32)(unsafe.Add(nil, v22+21172)) = v539
+	*(*uint64)(unsafe.Add(nil, v22+20536)) = 1
+	goto L213
+L188:
+	if 81 <= v24 {
+		goto L214
+	}
+	if 79 <= v24 {
+		goto L215
+	}
+	v544, v545 = uint64(*(*uint32)(unsafe.Add(nil, v22+21176)))&31, v14&31
+	v546 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v544 <= v545, v14-v544, v14)*8+9216))
+	v547, v548 = uint32(uint16(v546)), v546>>16
+	v549 = v22 + 20536
+	v550 = *(*uint64)(unsafe.Add(nil, v549))
+	if *(*uint64)(unsafe.Add(nil, v22+20528))-v550 <= v545-v550 {
+		v551, v552 = *(*uint32)(unsafe.Add(nil, v22+21168)), *(*uint32)(unsafe.Add(nil, v22+21172))
+		goto L216
+	}
+	v553 = *(*uint32)(unsafe.Add(nil, v22+21168))
+//line scan_test.go:19
+	if v547&v553&1 == 0 {
+		v17, v18, v19 = 6, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v554, v555 = uint32(uint16(v547*v553)), uint32(uint16(uint32(uint16(v548*v553))+*(*uint32)(unsafe.Add(nil, v22+21172))))
+//line <autogenerated>:1
+	v551, v552 = v554, v555
+L216:
+	v556 = v550 * 2
+	*(*uint32)(unsafe.Add(nil, v22+21168)) = v551
+	*(*uint32)(unsafe.Add(nil, v22+21172)) = v552
+	*(*uint64)(unsafe.Add(nil, v549)) = v556
+	if b.Stop.Load() {
+		return
+	}
+L213:
+	v557, v558 = *(*uint64)(unsafe.Add(nil, v22+20536)), *(*uint64)(unsafe.Add(nil, v22+20528))
+	if int64(v558) <= int64(v557) {
+		goto L217
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21172))<<16 | *(*uint32)(unsafe.Add(nil, v22+21168)))
+	*(*uint32)(unsafe.Add(nil, v22+21176)) = uint32(v557)
+	*(*uint32)(unsafe.Add(nil, v23)) = 78
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L217:
+	v559 = uint32(v558-1) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21172))<<16 | *(*uint32)(unsafe.Add(nil, v22+21168)))
+	*(*uint32)(unsafe.Add(nil, v22+21180)) = v559
+	*(*uint32)(unsafe.Add(nil, v23)) = 79
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L215:
+	if 80 <= v24 {
+		goto L218
+	}
+	v560 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21180)))&31|v14&0xffffffffffffffe0)*8+9216))
+	v561, v562 = uint32(uint16(v560)), v560>>16
+	*(*uint32)(unsafe.Add(nil, v22+21184)) = v561
+	*(*uint32)(unsafe.Add(nil, v22+21188)) = v562
+L211:
+	*(*uint32)(unsafe.Add(nil, *(*uint64)(unsafe.Add(nil, v22+20080)))) = *(*uint32)(unsafe.Add(nil, v22+21064))
+	v563 = *(*uint64)(unsafe.Add(nil, v22+20064))
+	*(*float32)(unsafe.Add(nil, v563+336)) = *(*float32)(unsafe.Add(nil, v22+21100))
+	*(*uint64)(unsafe.Add(nil, v563+344)) = *(*uint64)(unsafe.Add(nil, v22+20488))
+	*(*uint16)(unsafe.Add(nil, v563+352)) = uint16(*(*uint32)(unsafe.Add(nil, v22+21184)))
+	*(*uint16)(unsafe.Add(nil, v563+354)) = uint16(*(*uint32)(unsafe.Add(nil, v22+21188)))
+//line scan_test.go:70
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v23)) = 80
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L218:
+//line scan_test.go:70
+	v564 = b.Lanes(v14, 1)
+//line scan_test.go:70
+	v565 = v564 != 0xffffffff
+//line scan_test.go:70
+	if !v565 {
+		goto L219
+	}
+//line scan_test.go:67
+	v566 = uint32(1)<<uint32(v14&31) - 1
+//line scan_test.go:70
+	v567 = uint64(32-uint32(bits.LeadingZeros32(v564&v566))) - 1
+//line <autogenerated>:1
+	v568 = *(*uint32)(unsafe.Add(nil, v22+20784))
+	*(*bool)(unsafe.Add(nil, v22+21516)) = v565
+	*(*uint32)(unsafe.Add(nil, v22+21192)) = v568
+	*(*uint32)(unsafe.Add(nil, v22+21196)) = uint32(v567)
+	*(*uint64)(unsafe.Add(nil, v22+20544)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21488)) = v564
+	goto L220
+L219:
+	v569 = *(*uint32)(unsafe.Add(nil, v22+20784))
+	*(*bool)(unsafe.Add(nil, v22+21516)) = v565
+	*(*uint32)(unsafe.Add(nil, v22+21192)) = v569
+	*(*uint64)(unsafe.Add(nil, v22+20552)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21488)) = v564
+	goto L221
+L214:
+	if 83 <= v24 {
+		goto L222
+	}
+	if 82 <= v24 {
+		goto L223
+	}
+//line scan_test.go:70
+	v570 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21200)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line scan_test.go:70
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21196)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21492)) = v570
+	*(*uint32)(unsafe.Add(nil, v23)) = 82
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L223:
+//line scan_test.go:70
+	v571 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21200)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v572 = v22 + 21196
+	v573 = *(*uint32)(unsafe.Add(nil, v572))
+//line scan_test.go:70
+	if int32(v573) < 0 {
+		v574, v575 = *(*uint32)(unsafe.Add(nil, v22+21192)), v573
+		goto L224
+	}
+//line scan_test.go:70
+	v576 = *(*uint32)(unsafe.Add(nil, v22+21192)) + *(*uint32)(unsafe.Add(nil, v22+21492))
+//line <autogenerated>:1
+	v574, v575 = v576, v571
+L224:
+	v577 = v22 + 20544
+//line scan_test.go:70
+	v578 = *(*uint64)(unsafe.Add(nil, v577)) * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21192)) = v574
+	*(*uint32)(unsafe.Add(nil, v572)) = v575
+	*(*uint64)(unsafe.Add(nil, v577)) = v578
+//line scan_test.go:70
+	if b.Stop.Load() {
+		return
+	}
+L220:
+//line scan_test.go:70
+	if int64(uint64(uint32(bits.OnesCount32(*(*uint32)(unsafe.Add(nil, v22+21488)))))) <= int64(*(*uint64)(unsafe.Add(nil, v22+20544))) {
+		goto L225
+	}
+//line scan_test.go:70
+	v579 = *(*uint32)(unsafe.Add(nil, v22+21196)) & 31
+//line scan_test.go:70
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21192)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21200)) = v579
+	*(*uint32)(unsafe.Add(nil, v23)) = 81
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L222:
+	if 84 <= v24 {
+		goto L226
+	}
+//line scan_test.go:70
+	v580, v581 = uint64(*(*uint32)(unsafe.Add(nil, v22+21204)))&31, v14&31
+//line <autogenerated>:1
+	v582 = v22 + 20552
+	v583 = *(*uint64)(unsafe.Add(nil, v582))
+//line scan_test.go:70
+	if int64(v581) < int64(v583) {
+		v584 = *(*uint32)(unsafe.Add(nil, v22+21192))
+		goto L227
+	}
+//line scan_test.go:70
+	v585 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v580 <= v581, v14-v580, v14)*8+9216)) + *(*uint32)(unsafe.Add(nil, v22+21192))
+//line <autogenerated>:1
+	v584 = v585
+L227:
+//line scan_test.go:70
+	v586 = v583 * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21192)) = v584
+	*(*uint64)(unsafe.Add(nil, v582)) = v586
+//line scan_test.go:70
+	if b.Stop.Load() {
+		return
+	}
+L221:
+//line <autogenerated>:1
+	v587 = *(*uint64)(unsafe.Add(nil, v22+20552))
+//line scan_test.go:70
+	if 32 <= int64(v587) {
+		goto L225
+	}
+//line scan_test.go:70
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21192)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21204)) = uint32(v587)
+	*(*uint32)(unsafe.Add(nil, v23)) = 83
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L225:
+	v588 = v22 + 20768
+	v589 = *(*uint32)(unsafe.Add(nil, v588))
+//line scan_test.go:70
+	v590, v591 = v589+1, v0+uint64(v589&1)*128
+//line scan_test.go:70
+	v592, v593 = v591+19008, v0+uint64(v589&3)*8
+//line scan_test.go:70
+	v594, v595 = v593+17600, v0+uint64((v589+2)&3)*8
+//line scan_test.go:70
+	v596 = v595 + 17600
+//line scan_test.go:70
+	if *(*uint32)(unsafe.Add(nil, v22+21488))>>uint32(v14&31) != 1 {
+		goto L228
+	}
+//line <autogenerated>:1
+	v597 = *(*uint64)(unsafe.Add(nil, v22+20312))
+//line scan_test.go:70
+	*(*uint32)(unsafe.Add(nil, v591+v597*4+19008)) = *(*uint32)(unsafe.Add(nil, v22+21192))
+//line scan_test.go:70
+	v598 = uint32(1) << uint32(v597)
+//line scan_test.go:70
+	*(*uint32)(unsafe.Add(nil, v594)) = v598 | *(*uint32)(unsafe.Add(nil, v594))
+//line <autogenerated>:1
+	if !(*(*uint8)(unsafe.Add(nil, v22+21516)) != 0) {
+		goto L229
+	}
+//line scan_test.go:70
+	v599 = v593 + 17604
+//line scan_test.go:70
+	*(*uint32)(unsafe.Add(nil, v599)) = v598 | *(*uint32)(unsafe.Add(nil, v599))
+L229:
+//line scan_test.go:70
+	*(*uint32)(unsafe.Add(nil, v596)) = 0
+//line scan_test.go:70
+	*(*uint32)(unsafe.Add(nil, v595+17604)) = 0
+L228:
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v588)) = v590
+	*(*uint64)(unsafe.Add(nil, v22+20560)) = v592
+	*(*uint64)(unsafe.Add(nil, v22+20568)) = v594
+	*(*uint32)(unsafe.Add(nil, v23)) = 84
+	*(*uint8)(unsafe.Add(nil, v15)) = 2
+	v13 = v13 + 1
+	goto L1
+L226:
+	v600 = *(*uint64)(unsafe.Add(nil, v22+20568))
+//line scan_test.go:70
+	v601 = *(*uint32)(unsafe.Add(nil, v600))
+//line scan_test.go:70
+	if *(*uint32)(unsafe.Add(nil, v600+4)) != 0 {
+		goto L230
+	}
+//line scan_test.go:70
+	if v601&(v601+1) == 0 {
+		goto L231
+	}
+L230:
+//line <autogenerated>:1
+	v602, v603 = *(*uint64)(unsafe.Add(nil, v22+20312)), *(*uint64)(unsafe.Add(nil, v22+20560))
+	v604, v605, v606 = 0, 0, v601
+L236:
+//line scan_test.go:70
+	if v606 == 0 {
+		goto L232
+	}
+//line scan_test.go:70
+	v607 = uint64(uint32(bits.LeadingZeros32(uint32(bits.Reverse32(v606))))) & 31
+//line scan_test.go:70
+	if v607 == v602 {
+		v608 = v605
+		goto L233
+	}
+//line <autogenerated>:1
+	v608 = v604
+L233:
+//line scan_test.go:70
+	if v606 != v601 {
+		goto L234
+	}
+//line scan_test.go:70
+	if v603 == 0 {
+		v17, v18, v19 = 7, 0, 0
+		goto L3
+	}
+//line scan_test.go:70
+	v609 = *(*uint32)(unsafe.Add(nil, v603+v607*4))
+//line <autogenerated>:1
+	v610 = v609
+	goto L235
+L234:
+//line scan_test.go:70
+	if v603 == 0 {
+		v17, v18, v19 = 7, 0, 0
+		goto L3
+	}
+//line scan_test.go:70
+	v611 = v605 + *(*uint32)(unsafe.Add(nil, v603+v607*4))
+//line <autogenerated>:1
+	v610 = v611
+L235:
+//line scan_test.go:70
+	v612 = v606 & (v606 - 1)
+//line scan_test.go:70
+	if !b.Stop.Load() {
+		v604, v605, v606 = v608, v610, v612
+		goto L236
+	}
+	return
+L232:
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21208)) = v601
+	*(*uint32)(unsafe.Add(nil, v22+21228)) = v604
+	goto L237
+L231:
+//line scan_test.go:70
+	v613 = uint64(uint32(bits.OnesCount32(v601)))
+//line <autogenerated>:1
+	v614 = v14 & 31
+	if int64(v613) <= int64(v614) {
+		v615 = 0
+		goto L238
+	}
+	v616 = *(*uint64)(unsafe.Add(nil, v22+20560))
+	if v616 == 0 {
+		v17, v18, v19 = 7, 0, 0
+		goto L3
+	}
+	v617 = *(*uint32)(unsafe.Add(nil, v616+v614*4))
+	v615 = v617
+L238:
+	*(*uint32)(unsafe.Add(nil, v22+21208)) = v601
+	*(*uint64)(unsafe.Add(nil, v22+20576)) = v613
+	*(*uint32)(unsafe.Add(nil, v22+21212)) = v615
+	*(*uint64)(unsafe.Add(nil, v22+20584)) = 1
+	goto L239
+L151:
+	if 99 <= v24 {
+		goto L240
+	}
+	if 92 <= v24 {
+		goto L241
+	}
+	if 88 <= v24 {
+		goto L242
+	}
+	if 86 <= v24 {
+		goto L243
+	}
+	v618, v619 = uint64(*(*uint32)(unsafe.Add(nil, v22+21216)))&31, v14&31
+	v620 = v22 + 20584
+	v621 = *(*uint64)(unsafe.Add(nil, v620))
+	if *(*uint64)(unsafe.Add(nil, v22+20576))-v621 <= v619-v621 {
+		v622 = *(*uint32)(unsafe.Add(nil, v22+21212))
+		goto L244
+	}
+	v623 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v618 <= v619, v14-v618, v14)*8+9216)) + *(*uint32)(unsafe.Add(nil, v22+21212))
+	v622 = v623
+L244:
+	v624 = v621 * 2
+	*(*uint32)(unsafe.Add(nil, v22+21212)) = v622
+	*(*uint64)(unsafe.Add(nil, v620)) = v624
+	if b.Stop.Load() {
+		return
+	}
+L239:
+	v625 = *(*uint64)(unsafe.Add(nil, v22+20584))
+	if int64(*(*uint64)(unsafe.Add(nil, v22+20576))) <= int64(v625) {
+		goto L245
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21212)))
+	*(*uint32)(unsafe.Add(nil, v22+21216)) = uint32(v625)
+	*(*uint32)(unsafe.Add(nil, v23)) = 85
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L245:
+	v626 = uint32(*(*uint64)(unsafe.Add(nil, v22+20312))-1) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21212)))
+	*(*uint32)(unsafe.Add(nil, v22+21220)) = v626
+	*(*uint32)(unsafe.Add(nil, v23)) = 86
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L243:
+	if 87 <= v24 {
+		goto L237
+	}
+	v627, v628 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21220)))&31|v14&0xffffffffffffffe0)*8+9216)), uint32(*(*uint64)(unsafe.Add(nil, v22+20576))-1)&31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21212)))
+	*(*uint32)(unsafe.Add(nil, v22+21224)) = v628
+	*(*uint32)(unsafe.Add(nil, v22+21228)) = v627
+	*(*uint32)(unsafe.Add(nil, v23)) = 87
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L237:
+	v629 = uint32(1) << uint32(*(*uint64)(unsafe.Add(nil, v22+20312)))
+	v630 = v629 - 1
+	if v630&*(*uint32)(unsafe.Add(nil, v22+21208)) == 0 {
+		v631 = *(*uint32)(unsafe.Add(nil, v22+21192))
+		goto L246
+	}
+	v632 = *(*uint32)(unsafe.Add(nil, v22+21192)) + *(*uint32)(unsafe.Add(nil, v22+21228))
+	v631 = v632
+L246:
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21232)) = v629
+	*(*uint32)(unsafe.Add(nil, v22+21236)) = v630
+	*(*uint32)(unsafe.Add(nil, v22+21192)) = v631
+	*(*uint32)(unsafe.Add(nil, v23)) = 88
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L242:
+	if 90 <= v24 {
+		goto L247
+	}
+	if 89 <= v24 {
+		goto L248
+	}
+	v633 = b.Lanes(v14, 1)
+	v634 = v633 != 0xffffffff
+	if !v634 {
+		goto L249
+	}
+//line scan_test.go:67
+	v635 = uint32(1)<<uint32(v14&31) - 1
+//line <autogenerated>:1
+	v636 = uint64(32-uint32(bits.LeadingZeros32(v633&v635))) - 1
+	v637, v638 = *(*uint32)(unsafe.Add(nil, v22+20792)), *(*uint32)(unsafe.Add(nil, v22+20796))
+	*(*bool)(unsafe.Add(nil, v22+21517)) = v634
+	*(*uint32)(unsafe.Add(nil, v22+21240)) = v637
+	*(*uint32)(unsafe.Add(nil, v22+21244)) = v638
+	*(*uint32)(unsafe.Add(nil, v22+21248)) = uint32(v636)
+	*(*uint64)(unsafe.Add(nil, v22+20592)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21496)) = v633
+	goto L250
+L249:
+	v639, v640 = *(*uint32)(unsafe.Add(nil, v22+20792)), *(*uint32)(unsafe.Add(nil, v22+20796))
+	*(*bool)(unsafe.Add(nil, v22+21517)) = v634
+	*(*uint32)(unsafe.Add(nil, v22+21240)) = v639
+	*(*uint32)(unsafe.Add(nil, v22+21244)) = v640
+	*(*uint64)(unsafe.Add(nil, v22+20600)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21496)) = v633
+	goto L251
+L248:
+	v641 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21252)))&31|v14&0xffffffffffffffe0)*8+9216))
+	v642, v643 = uint32(uint16(v641)), v641>>16
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21248)))
+	*(*uint32)(unsafe.Add(nil, v22+21256)) = v642
+	*(*uint32)(unsafe.Add(nil, v22+21260)) = v643
+	*(*uint32)(unsafe.Add(nil, v23)) = 90
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L247:
+	if 91 <= v24 {
+		goto L252
+	}
+	v644 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21252)))&31|v14&0xffffffffffffffe0)*8+9216))
+	v645 = v22 + 21248
+	v646 = *(*uint32)(unsafe.Add(nil, v645))
+	if int32(v646) < 0 {
+		v647, v648, v649 = *(*uint32)(unsafe.Add(nil, v22+21240)), *(*uint32)(unsafe.Add(nil, v22+21244)), v646
+		goto L253
+	}
+	v650, v651 = *(*uint32)(unsafe.Add(nil, v22+21240)), *(*uint32)(unsafe.Add(nil, v22+21256))
+//line scan_test.go:19
+	if v650&v651&1 == 0 {
+		v17, v18, v19 = 8, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v652, v653 = uint32(uint16(v650*v651)), uint32(uint16(uint32(uint16(v650**(*uint32)(unsafe.Add(nil, v22+21260))))+*(*uint32)(unsafe.Add(nil, v22+21244))))
+//line <autogenerated>:1
+	v647, v648, v649 = v652, v653, v644
+L253:
+	v654 = v22 + 20592
+	v655 = *(*uint64)(unsafe.Add(nil, v654)) * 2
+	*(*uint32)(unsafe.Add(nil, v22+21240)) = v647
+	*(*uint32)(unsafe.Add(nil, v22+21244)) = v648
+	*(*uint32)(unsafe.Add(nil, v645)) = v649
+	*(*uint64)(unsafe.Add(nil, v654)) = v655
+	if b.Stop.Load() {
+		return
+	}
+L250:
+	if int64(uint64(uint32(bits.OnesCount32(*(*uint32)(unsafe.Add(nil, v22+21496)))))) <= int64(*(*uint64)(unsafe.Add(nil, v22+20592))) {
+		goto L254
+	}
+	v656 = *(*uint32)(unsafe.Add(nil, v22+21248)) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21244))<<16 | *(*uint32)(unsafe.Add(nil, v22+21240)))
+	*(*uint32)(unsafe.Add(nil, v22+21252)) = v656
+	*(*uint32)(unsafe.Add(nil, v23)) = 89
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L252:
+	v657, v658 = uint64(*(*uint32)(unsafe.Add(nil, v22+21264)))&31, v14&31
+	v659 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v657 <= v658, v14-v657, v14)*8+9216))
+	v660, v661 = uint32(uint16(v659)), v659>>16
+	v662 = v22 + 20600
+	v663 = *(*uint64)(unsafe.Add(nil, v662))
+	if int64(v658) < int64(v663) {
+		v664, v665 = *(*uint32)(unsafe.Add(nil, v22+21240)), *(*uint32)(unsafe.Add(nil, v22+21244))
+		goto L255
+	}
+	v666 = *(*uint32)(unsafe.Add(nil, v22+21240))
+//line scan_test.go:19
+	if v660&v666&1 == 0 {
+		v17, v18, v19 = 8, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v667, v668 = uint32(uint16(v660*v666)), uint32(uint16(uint32(uint16(v661*v666))+*(*uint32)(unsafe.Add(nil, v22+21244))))
+//line <autogenerated>:1
+	v664, v665 = v667, v668
+L255:
+	v669 = v663 * 2
+	*(*uint32)(unsafe.Add(nil, v22+21240)) = v664
+	*(*uint32)(unsafe.Add(nil, v22+21244)) = v665
+	*(*uint64)(unsafe.Add(nil, v662)) = v669
+	if b.Stop.Load() {
+		return
+	}
+L251:
+	v670 = *(*uint64)(unsafe.Add(nil, v22+20600))
+	if 32 <= int64(v670) {
+		goto L254
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21244))<<16 | *(*uint32)(unsafe.Add(nil, v22+21240)))
+	*(*uint32)(unsafe.Add(nil, v22+21264)) = uint32(v670)
+	*(*uint32)(unsafe.Add(nil, v23)) = 91
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L254:
+	v671 = v22 + 20772
+	v672 = *(*uint32)(unsafe.Add(nil, v671))
+	v673, v674 = v672+1, v0+uint64(v672&1)*128
+	v675, v676 = v674+19264, v0+uint64(v672&3)*8
+	v677, v678 = v676+17632, v0+uint64((v672+2)&3)*8
+	v679 = v678 + 17632
+	if *(*uint32)(unsafe.Add(nil, v22+21496))>>uint32(v14&31) != 1 {
+		goto L256
+	}
+	v680 = v674 + *(*uint64)(unsafe.Add(nil, v22+20312))*4
+	*(*uint16)(unsafe.Add(nil, v680+19264)) = uint16(*(*uint32)(unsafe.Add(nil, v22+21240)))
+	*(*uint16)(unsafe.Add(nil, v680+19266)) = uint16(*(*uint32)(unsafe.Add(nil, v22+21244)))
+	v681 = *(*uint32)(unsafe.Add(nil, v22+21232))
+	*(*uint32)(unsafe.Add(nil, v677)) = *(*uint32)(unsafe.Add(nil, v677)) | v681
+	if !(*(*uint8)(unsafe.Add(nil, v22+21517)) != 0) {
+		goto L257
+	}
+	v682 = v676 + 17636
+	*(*uint32)(unsafe.Add(nil, v682)) = v681 | *(*uint32)(unsafe.Add(nil, v682))
+L257:
+	*(*uint32)(unsafe.Add(nil, v679)) = 0
+	*(*uint32)(unsafe.Add(nil, v678+17636)) = 0
+L256:
+	*(*uint32)(unsafe.Add(nil, v671)) = v673
+	*(*uint64)(unsafe.Add(nil, v22+20608)) = v675
+	*(*uint64)(unsafe.Add(nil, v22+20616)) = v677
+	*(*uint32)(unsafe.Add(nil, v23)) = 92
+	*(*uint8)(unsafe.Add(nil, v15)) = 2
+	v13 = v13 + 1
+	goto L1
+L241:
+	if 95 <= v24 {
+		goto L258
+	}
+	if 93 <= v24 {
+		goto L259
+	}
+	v683 = *(*uint64)(unsafe.Add(nil, v22+20616))
+	v684 = *(*uint32)(unsafe.Add(nil, v683))
+	if *(*uint32)(unsafe.Add(nil, v683+4)) != 0 {
+		goto L260
+	}
+	if v684&(v684+1) == 0 {
+		goto L261
+	}
+L260:
+	v685, v686 = *(*uint64)(unsafe.Add(nil, v22+20312)), *(*uint64)(unsafe.Add(nil, v22+20608))
+	v687, v688, v689, v690, v691 = 0, 0, 0, 0, v684
+L266:
+	if v691 == 0 {
+		goto L262
+	}
+	v692 = uint64(uint32(bits.LeadingZeros32(uint32(bits.Reverse32(v691))))) & 31
+	if v692 == v685 {
+		v693, v694 = v689, v690
+		goto L263
+	}
+	v693, v694 = v687, v688
+L263:
+	if v691 != v684 {
+		goto L264
+	}
+	if v686 == 0 {
+		v17, v18, v19 = 7, 0, 0
+		goto L3
+	}
+	v695 = v686 + v692*4
+	v696, v697 = uint32(*(*uint16)(unsafe.Add(nil, v695))), uint32(*(*uint16)(unsafe.Add(nil, v695+2)))
+	v698, v699 = v696, v697
+	goto L265
+L264:
+	if v686 == 0 {
+		v17, v18, v19 = 7, 0, 0
+		goto L3
+	}
+	v700 = v686 + v692*4
+	v701, v702 = uint32(*(*uint16)(unsafe.Add(nil, v700))), uint32(*(*uint16)(unsafe.Add(nil, v700+2)))
+//line scan_test.go:19
+	if v689&v701&1 == 0 {
+		v17, v18, v19 = 8, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v703, v704 = uint32(uint16(v689*v701)), uint32(uint16(v702+uint32(uint16(v690*v701))))
+//line <autogenerated>:1
+	v698, v699 = v703, v704
+L265:
+	v705 = v691 & (v691 - 1)
+	if !b.Stop.Load() {
+		v687, v688, v689, v690, v691 = v693, v694, v698, v699, v705
+		goto L266
+	}
+	return
+L262:
+	*(*uint32)(unsafe.Add(nil, v22+21268)) = v684
+	*(*uint32)(unsafe.Add(nil, v22+21292)) = v687
+	*(*uint32)(unsafe.Add(nil, v22+21296)) = v688
+	goto L267
+L261:
+	v706 = uint64(uint32(bits.OnesCount32(v684)))
+	v707 = v14 & 31
+	if int64(v706) <= int64(v707) {
+		v708, v709 = 0, 0
+		goto L268
+	}
+	v710 = *(*uint64)(unsafe.Add(nil, v22+20608))
+	if v710 == 0 {
+		v17, v18, v19 = 7, 0, 0
+		goto L3
+	}
+	v711 = v710 + v707*4
+	v712, v713 = uint32(*(*uint16)(unsafe.Add(nil, v711))), uint32(*(*uint16)(unsafe.Add(nil, v711+2)))
+	v708, v709 = v712, v713
+L268:
+	*(*uint32)(unsafe.Add(nil, v22+21268)) = v684
+	*(*uint64)(unsafe.Add(nil, v22+20624)) = v706
+	*(*uint32)(unsafe.Add(nil, v22+21272)) = v708
+	*(*uint32)(unsafe.Add(nil, v22+21276)) = v709
+	*(*uint64)(unsafe.Add(nil, v22+20632)) = 1
+	goto L269
+L259:
+	if 94 <= v24 {
+		goto L270
+	}
+	v714, v715 = uint64(*(*uint32)(unsafe.Add(nil, v22+21280)))&31, v14&31
+	v716 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v714 <= v715, v14-v714, v14)*8+9216))
+	v717, v718 = uint32(uint16(v716)), v716>>16
+	v719 = v22 + 20632
+	v720 = *(*uint64)(unsafe.Add(nil, v719))
+	if *(*uint64)(unsafe.Add(nil, v22+20624))-v720 <= v715-v720 {
+		v721, v722 = *(*uint32)(unsafe.Add(nil, v22+21272)), *(*uint32)(unsafe.Add(nil, v22+21276))
+		goto L271
+	}
+	v723 = *(*uint32)(unsafe.Add(nil, v22+21272))
+//line scan_test.go:19
+	if v717&v723&1 == 0 {
+		v17, v18, v19 = 8, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v724, v725 = uint32(uint16(v717*v723)), uint32(uint16(uint32(uint16(v718*v723))+*(*uint32)(unsafe.Add(nil, v22+21276))))
+//line <autogenerated>:1
+	v721, v722 = v724, v725
+L271:
+	v726 = v720 * 2
+	*(*uint32)(unsafe.Add(nil, v22+21272)) = v721
+	*(*uint32)(unsafe.Add(nil, v22+21276)) = v722
+	*(*uint64)(unsafe.Add(nil, v719)) = v726
+	if b.Stop.Load() {
+		return
+	}
+L269:
+	v727 = *(*uint64)(unsafe.Add(nil, v22+20632))
+	if int64(*(*uint64)(unsafe.Add(nil, v22+20624))) <= int64(v727) {
+		goto L272
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21276))<<16 | *(*uint32)(unsafe.Add(nil, v22+21272)))
+	*(*uint32)(unsafe.Add(nil, v22+21280)) = uint32(v727)
+	*(*uint32)(unsafe.Add(nil, v23)) = 93
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L272:
+	v728, v729 = uint32(*(*uint64)(unsafe.Add(nil, v22+20312))-1)&31, *(*uint32)(unsafe.Add(nil, v22+21276))<<16|*(*uint32)(unsafe.Add(nil, v22+21272))
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(v729)
+	*(*uint32)(unsafe.Add(nil, v22+21284)) = v728
+	*(*uint32)(unsafe.Add(nil, v22+21288)) = v729
+	*(*uint32)(unsafe.Add(nil, v23)) = 94
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L270:
+	v730 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21284)))&31|v14&0xffffffffffffffe0)*8+9216))
+	v731, v732, v733 = uint32(uint16(v730)), v730>>16, uint32(*(*uint64)(unsafe.Add(nil, v22+20624))-1)&31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21288)))
+	*(*uint32)(unsafe.Add(nil, v22+21292)) = v731
+	*(*uint32)(unsafe.Add(nil, v22+21296)) = v732
+	*(*uint32)(unsafe.Add(nil, v22+21300)) = v733
+	*(*uint32)(unsafe.Add(nil, v23)) = 95
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L258:
+	if 97 <= v24 {
+		goto L273
+	}
+	if 96 <= v24 {
+		goto L274
+	}
+L267:
+	if *(*uint32)(unsafe.Add(nil, v22+21236))&*(*uint32)(unsafe.Add(nil, v22+21268)) == 0 {
+		v734, v735 = *(*uint32)(unsafe.Add(nil, v22+21240)), *(*uint32)(unsafe.Add(nil, v22+21244))
+		goto L275
+	}
+	v736, v737 = *(*uint32)(unsafe.Add(nil, v22+21240)), *(*uint32)(unsafe.Add(nil, v22+21292))
+//line scan_test.go:19
+	if v736&v737&1 == 0 {
+		v17, v18, v19 = 8, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v738, v739 = uint32(uint16(v736*v737)), uint32(uint16(uint32(uint16(v736**(*uint32)(unsafe.Add(nil, v22+21296))))+*(*uint32)(unsafe.Add(nil, v22+21244))))
+//line <autogenerated>:1
+	v734, v735 = v738, v739
+L275:
+	v740 = *(*uint64)(unsafe.Add(nil, v22+20064))
+	*(*uint32)(unsafe.Add(nil, v740+324)) = *(*uint32)(unsafe.Add(nil, v22+21192))
+	*(*uint16)(unsafe.Add(nil, v740+356)) = uint16(v734)
+	*(*uint16)(unsafe.Add(nil, v740+358)) = uint16(v735)
+//line scan_test.go:71
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v23)) = 96
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L274:
+//line scan_test.go:71
+	v741 = b.Lanes(v14, 1)
+//line scan_test.go:71
+	v742 = v741 != 0xffffffff
+//line scan_test.go:71
+	if !v742 {
+		goto L276
+	}
+//line scan_test.go:67
+	v743 = uint32(1)<<uint32(v14&31) - 1
+//line scan_test.go:71
+	v744 = uint64(32-uint32(bits.LeadingZeros32(v741&v743))) - 1
+//line <autogenerated>:1
+	*(*bool)(unsafe.Add(nil, v22+21518)) = v742
+	*(*uint32)(unsafe.Add(nil, v22+21304)) = uint32(v744)
+	*(*uint64)(unsafe.Add(nil, v22+20640)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21500)) = v741
+	goto L277
+L276:
+	*(*bool)(unsafe.Add(nil, v22+21518)) = v742
+	*(*uint64)(unsafe.Add(nil, v22+20648)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21500)) = v741
+	goto L278
+L273:
+	if 98 <= v24 {
+		goto L279
+	}
+//line scan_test.go:71
+	v745 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21308)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line scan_test.go:71
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21304)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21504)) = v745
+	*(*uint32)(unsafe.Add(nil, v23)) = 98
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L279:
+//line scan_test.go:71
+	v746 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21308)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v747 = v22 + 21304
+	v748 = *(*uint32)(unsafe.Add(nil, v747))
+//line scan_test.go:71
+	if int32(v748) < 0 {
+		v749, v750 = *(*uint32)(unsafe.Add(nil, v22+20784)), v748
+		goto L280
+	}
+//line scan_test.go:71
+	v751 = *(*uint32)(unsafe.Add(nil, v22+20784)) + *(*uint32)(unsafe.Add(nil, v22+21504))
+//line <autogenerated>:1
+	v749, v750 = v751, v746
+L280:
+	v752 = v22 + 20640
+//line scan_test.go:71
+	v753 = *(*uint64)(unsafe.Add(nil, v752)) * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20784)) = v749
+	*(*uint32)(unsafe.Add(nil, v747)) = v750
+	*(*uint64)(unsafe.Add(nil, v752)) = v753
+//line scan_test.go:71
+	if b.Stop.Load() {
+		return
+	}
+L277:
+//line scan_test.go:71
+	if int64(uint64(uint32(bits.OnesCount32(*(*uint32)(unsafe.Add(nil, v22+21500)))))) <= int64(*(*uint64)(unsafe.Add(nil, v22+20640))) {
+		goto L281
+	}
+//line scan_test.go:71
+	v754 = *(*uint32)(unsafe.Add(nil, v22+21304)) & 31
+//line scan_test.go:71
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20784)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21308)) = v754
+	*(*uint32)(unsafe.Add(nil, v23)) = 97
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L240:
+	if 106 <= v24 {
+		goto L282
+	}
+	if 102 <= v24 {
+		goto L283
+	}
+	if 100 <= v24 {
+		goto L284
+	}
+//line scan_test.go:71
+	v755, v756 = uint64(*(*uint32)(unsafe.Add(nil, v22+21312)))&31, v14&31
+//line <autogenerated>:1
+	v757 = v22 + 20648
+	v758 = *(*uint64)(unsafe.Add(nil, v757))
+//line scan_test.go:71
+	if int64(v756) < int64(v758) {
+		v759 = *(*uint32)(unsafe.Add(nil, v22+20784))
+		goto L285
+	}
+//line scan_test.go:71
+	v760 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v755 <= v756, v14-v755, v14)*8+9216)) + *(*uint32)(unsafe.Add(nil, v22+20784))
+//line <autogenerated>:1
+	v759 = v760
+L285:
+//line scan_test.go:71
+	v761 = v758 * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20784)) = v759
+	*(*uint64)(unsafe.Add(nil, v757)) = v761
+//line scan_test.go:71
+	if b.Stop.Load() {
+		return
+	}
+L278:
+//line <autogenerated>:1
+	v762 = *(*uint64)(unsafe.Add(nil, v22+20648))
+//line scan_test.go:71
+	if 32 <= int64(v762) {
+		goto L281
+	}
+//line scan_test.go:71
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20784)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21312)) = uint32(v762)
+	*(*uint32)(unsafe.Add(nil, v23)) = 99
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L281:
+	v763 = v22 + 20776
+	v764 = *(*uint32)(unsafe.Add(nil, v763))
+//line scan_test.go:71
+	v765, v766 = v764+1, v0+uint64(v764&1)*128
+//line scan_test.go:71
+	v767, v768 = v766+19520, v0+uint64(v764&3)*8
+//line scan_test.go:71
+	v769, v770 = v768+17664, v0+uint64((v764+2)&3)*8
+//line scan_test.go:71
+	v771 = v770 + 17664
+//line scan_test.go:71
+	if *(*uint32)(unsafe.Add(nil, v22+21500))>>uint32(v14&31) != 1 {
+		goto L286
+	}
+//line scan_test.go:71
+	*(*uint32)(unsafe.Add(nil, v766+*(*uint64)(unsafe.Add(nil, v22+20312))*4+19520)) = *(*uint32)(unsafe.Add(nil, v22+20784))
+//line <autogenerated>:1
+	v772 = *(*uint32)(unsafe.Add(nil, v22+21232))
+//line scan_test.go:71
+	*(*uint32)(unsafe.Add(nil, v769)) = *(*uint32)(unsafe.Add(nil, v769)) | v772
+//line <autogenerated>:1
+	if !(*(*uint8)(unsafe.Add(nil, v22+21518)) != 0) {
+		goto L287
+	}
+//line scan_test.go:71
+	v773 = v768 + 17668
+//line scan_test.go:71
+	*(*uint32)(unsafe.Add(nil, v773)) = v772 | *(*uint32)(unsafe.Add(nil, v773))
+L287:
+//line scan_test.go:71
+	*(*uint32)(unsafe.Add(nil, v771)) = 0
+//line scan_test.go:71
+	*(*uint32)(unsafe.Add(nil, v770+17668)) = 0
+L286:
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v763)) = v765
+	*(*uint64)(unsafe.Add(nil, v22+20656)) = v767
+	*(*uint64)(unsafe.Add(nil, v22+20664)) = v769
+	*(*uint32)(unsafe.Add(nil, v23)) = 100
+	*(*uint8)(unsafe.Add(nil, v15)) = 2
+	v13 = v13 + 1
+	goto L1
+L284:
+	if 101 <= v24 {
+		goto L288
+	}
+	v774 = *(*uint64)(unsafe.Add(nil, v22+20664))
+//line scan_test.go:71
+	v775 = *(*uint32)(unsafe.Add(nil, v774))
+//line scan_test.go:71
+	if *(*uint32)(unsafe.Add(nil, v774+4)) != 0 {
+		goto L289
+	}
+//line scan_test.go:71
+	if v775&(v775+1) == 0 {
+		goto L290
+	}
+L289:
+//line <autogenerated>:1
+	v776, v777 = *(*uint64)(unsafe.Add(nil, v22+20312)), *(*uint64)(unsafe.Add(nil, v22+20656))
+	v778, v779, v780 = 0, 0, v775
+L295:
+//line scan_test.go:71
+	if v780 == 0 {
+		goto L291
+	}
+//line scan_test.go:71
+	v781 = uint64(uint32(bits.LeadingZeros32(uint32(bits.Reverse32(v780))))) & 31
+//line scan_test.go:71
+	if v781 == v776 {
+		v782 = v779
+		goto L292
+	}
+//line <autogenerated>:1
+	v782 = v778
+L292:
+//line scan_test.go:71
+	if v780 != v775 {
+		goto L293
+	}
+//line scan_test.go:71
+	if v777 == 0 {
+		v17, v18, v19 = 9, 0, 0
+		goto L3
+	}
+//line scan_test.go:71
+	v783 = *(*uint32)(unsafe.Add(nil, v777+v781*4))
+//line <autogenerated>:1
+	v784 = v783
+	goto L294
+L293:
+//line scan_test.go:71
+	if v777 == 0 {
+		v17, v18, v19 = 9, 0, 0
+		goto L3
+	}
+//line scan_test.go:71
+	v785 = v779 + *(*uint32)(unsafe.Add(nil, v777+v781*4))
+//line <autogenerated>:1
+	v784 = v785
+L294:
+//line scan_test.go:71
+	v786 = v780 & (v780 - 1)
+//line scan_test.go:71
+	if !b.Stop.Load() {
+		v778, v779, v780 = v782, v784, v786
+		goto L295
+	}
+	return
+L291:
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21316)) = v775
+	*(*uint32)(unsafe.Add(nil, v22+21336)) = v778
+	*(*uint32)(unsafe.Add(nil, v22+21340)) = v779
+	goto L296
+L290:
+//line scan_test.go:71
+	v787 = uint64(uint32(bits.OnesCount32(v775)))
+//line <autogenerated>:1
+	v788 = v14 & 31
+//line scan_test.go:71
+	if int64(v787) <= int64(v788) {
+		v789 = 0
+		goto L297
+	}
+//line <autogenerated>:1
+	v790 = *(*uint64)(unsafe.Add(nil, v22+20656))
+	if v790 == 0 {
+		v17, v18, v19 = 9, 0, 0
+		goto L3
+	}
+	v791 = *(*uint32)(unsafe.Add(nil, v790+v788*4))
+	v789 = v791
+L297:
+	*(*uint32)(unsafe.Add(nil, v22+21316)) = v775
+	*(*uint64)(unsafe.Add(nil, v22+20672)) = v787
+	*(*uint32)(unsafe.Add(nil, v22+21320)) = v789
+	*(*uint64)(unsafe.Add(nil, v22+20680)) = 1
+	goto L298
+L288:
+	v792, v793 = uint64(*(*uint32)(unsafe.Add(nil, v22+21324)))&31, v14&31
+	v794 = v22 + 20680
+	v795 = *(*uint64)(unsafe.Add(nil, v794))
+	if *(*uint64)(unsafe.Add(nil, v22+20672))-v795 <= v793-v795 {
+		v796 = *(*uint32)(unsafe.Add(nil, v22+21320))
+		goto L299
+	}
+	v797 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v792 <= v793, v14-v792, v14)*8+9216)) + *(*uint32)(unsafe.Add(nil, v22+21320))
+	v796 = v797
+L299:
+	v798 = v795 * 2
+	*(*uint32)(unsafe.Add(nil, v22+21320)) = v796
+	*(*uint64)(unsafe.Add(nil, v794)) = v798
+	if b.Stop.Load() {
+		return
+	}
+L298:
+	v799 = *(*uint64)(unsafe.Add(nil, v22+20680))
+	if int64(*(*uint64)(unsafe.Add(nil, v22+20672))) <= int64(v799) {
+		goto L300
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21320)))
+	*(*uint32)(unsafe.Add(nil, v22+21324)) = uint32(v799)
+	*(*uint32)(unsafe.Add(nil, v23)) = 101
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L300:
+	v800 = uint32(*(*uint64)(unsafe.Add(nil, v22+20312))-1) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21320)))
+	*(*uint32)(unsafe.Add(nil, v22+21328)) = v800
+	*(*uint32)(unsafe.Add(nil, v23)) = 102
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L283:
+	if 104 <= v24 {
+		goto L301
+	}
+	if 103 <= v24 {
+		goto L302
+	}
+	v801, v802 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21328)))&31|v14&0xffffffffffffffe0)*8+9216)), uint32(*(*uint64)(unsafe.Add(nil, v22+20672))-1)&31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21320)))
+	*(*uint32)(unsafe.Add(nil, v22+21332)) = v802
+	*(*uint32)(unsafe.Add(nil, v22+21336)) = v801
+	*(*uint32)(unsafe.Add(nil, v23)) = 103
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L302:
+	v803 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21332)))&31|v14&0xffffffffffffffe0)*8+9216))
+	*(*uint32)(unsafe.Add(nil, v22+21340)) = v803
+L296:
+	if *(*uint32)(unsafe.Add(nil, v22+21236))&*(*uint32)(unsafe.Add(nil, v22+21316)) == 0 {
+		v804 = 0
+		goto L303
+	}
+	v804 = *(*uint32)(unsafe.Add(nil, v22+21336))
+L303:
+//line scan_test.go:67
+	v805 = uint32(1)<<uint32(v14&31) - 1
+//line <autogenerated>:1
+	v806 = uint64(32-uint32(bits.LeadingZeros32(v805&*(*uint32)(unsafe.Add(nil, v22+21500))))) - 1
+	v807 = uint32(v806) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20784)))
+	*(*uint32)(unsafe.Add(nil, v22+21336)) = v804
+	*(*uint64)(unsafe.Add(nil, v22+20688)) = v806
+	*(*uint32)(unsafe.Add(nil, v22+21344)) = v807
+	*(*uint32)(unsafe.Add(nil, v23)) = 104
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L301:
+	if 105 <= v24 {
+		goto L304
+	}
+	if int64(*(*uint64)(unsafe.Add(nil, v22+20688))) < 0 {
+		v808 = *(*uint32)(unsafe.Add(nil, v22+21336))
+		goto L305
+	}
+	v809 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21344)))&31|v14&0xffffffffffffffe0)*8+9216)) + *(*uint32)(unsafe.Add(nil, v22+21336))
+	v808 = v809
+L305:
+	v810 = *(*uint64)(unsafe.Add(nil, v22+20064))
+	*(*uint32)(unsafe.Add(nil, v810+328)) = v808
+	*(*uint32)(unsafe.Add(nil, v810+332)) = *(*uint32)(unsafe.Add(nil, v22+21340))
+//line scan_test.go:72
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v23)) = 105
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L304:
+//line scan_test.go:72
+	v811 = b.Lanes(v14, 1)
+//line scan_test.go:72
+	v812 = v811 != 0xffffffff
+//line scan_test.go:72
+	if !v812 {
+		goto L306
+	}
+//line scan_test.go:67
+	v813 = uint32(1)<<uint32(v14&31) - 1
+//line scan_test.go:72
+	v814 = uint64(32-uint32(bits.LeadingZeros32(v811&v813))) - 1
+//line <autogenerated>:1
+	*(*bool)(unsafe.Add(nil, v22+21519)) = v812
+	*(*uint32)(unsafe.Add(nil, v22+21348)) = uint32(v814)
+	*(*uint64)(unsafe.Add(nil, v22+20696)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21508)) = v811
+	goto L307
+L306:
+	*(*bool)(unsafe.Add(nil, v22+21519)) = v812
+	*(*uint64)(unsafe.Add(nil, v22+20704)) = 1
+	*(*uint32)(unsafe.Add(nil, v22+21508)) = v811
+	goto L308
+L282:
+	if 110 <= v24 {
+		goto L309
+	}
+	if 108 <= v24 {
+		goto L310
+	}
+	if 107 <= v24 {
+		goto L311
+	}
+//line scan_test.go:72
+	v815 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21352)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line scan_test.go:72
+	v816, v817 = uint32(uint16(v815)), v815>>16
+//line scan_test.go:72
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21348)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21356)) = v816
+	*(*uint32)(unsafe.Add(nil, v22+21360)) = v817
+	*(*uint32)(unsafe.Add(nil, v23)) = 107
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L311:
+//line scan_test.go:72
+	v818 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21352)))&31|v14&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v819 = v22 + 21348
+	v820 = *(*uint32)(unsafe.Add(nil, v819))
+//line scan_test.go:72
+	if int32(v820) < 0 {
+		v821, v822, v823 = *(*uint32)(unsafe.Add(nil, v22+20792)), *(*uint32)(unsafe.Add(nil, v22+20796)), v820
+		goto L312
+	}
+//line <autogenerated>:1
+	v824, v825 = *(*uint32)(unsafe.Add(nil, v22+20792)), *(*uint32)(unsafe.Add(nil, v22+21356))
+//line scan_test.go:19
+	if v824&v825&1 == 0 {
+		v17, v18, v19 = 10, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v826, v827 = uint32(uint16(v824*v825)), uint32(uint16(uint32(uint16(v824**(*uint32)(unsafe.Add(nil, v22+21360))))+*(*uint32)(unsafe.Add(nil, v22+20796))))
+//line <autogenerated>:1
+	v821, v822, v823 = v826, v827, v818
+L312:
+	v828 = v22 + 20696
+//line scan_test.go:72
+	v829 = *(*uint64)(unsafe.Add(nil, v828)) * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20792)) = v821
+	*(*uint32)(unsafe.Add(nil, v22+20796)) = v822
+	*(*uint32)(unsafe.Add(nil, v819)) = v823
+	*(*uint64)(unsafe.Add(nil, v828)) = v829
+//line scan_test.go:72
+	if b.Stop.Load() {
+		return
+	}
+L307:
+//line scan_test.go:72
+	if int64(uint64(uint32(bits.OnesCount32(*(*uint32)(unsafe.Add(nil, v22+21508)))))) <= int64(*(*uint64)(unsafe.Add(nil, v22+20696))) {
+		goto L313
+	}
+//line scan_test.go:72
+	v830 = *(*uint32)(unsafe.Add(nil, v22+21348)) & 31
+//line scan_test.go:72
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20796))<<16 | *(*uint32)(unsafe.Add(nil, v22+20792)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21352)) = v830
+	*(*uint32)(unsafe.Add(nil, v23)) = 106
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L310:
+	if 109 <= v24 {
+		goto L314
+	}
+//line scan_test.go:72
+	v831, v832 = uint64(*(*uint32)(unsafe.Add(nil, v22+21364)))&31, v14&31
+//line scan_test.go:72
+	v833 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v831 <= v832, v14-v831, v14)*8+9216))
+//line scan_test.go:72
+	v834, v835 = uint32(uint16(v833)), v833>>16
+//line <autogenerated>:1
+	v836 = v22 + 20704
+	v837 = *(*uint64)(unsafe.Add(nil, v836))
+//line scan_test.go:72
+	if int64(v832) < int64(v837) {
+		v838, v839 = *(*uint32)(unsafe.Add(nil, v22+20792)), *(*uint32)(unsafe.Add(nil, v22+20796))
+		goto L315
+	}
+//line <autogenerated>:1
+	v840 = *(*uint32)(unsafe.Add(nil, v22+20792))
+//line scan_test.go:19
+	if v834&v840&1 == 0 {
+		v17, v18, v19 = 10, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v841, v842 = uint32(uint16(v834*v840)), uint32(uint16(uint32(uint16(v835*v840))+*(*uint32)(unsafe.Add(nil, v22+20796))))
+//line <autogenerated>:1
+	v838, v839 = v841, v842
+L315:
+//line scan_test.go:72
+	v843 = v837 * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+20792)) = v838
+	*(*uint32)(unsafe.Add(nil, v22+20796)) = v839
+	*(*uint64)(unsafe.Add(nil, v836)) = v843
+//line scan_test.go:72
+	if b.Stop.Load() {
+		return
+	}
+L308:
+//line <autogenerated>:1
+	v844 = *(*uint64)(unsafe.Add(nil, v22+20704))
+//line scan_test.go:72
+	if 32 <= int64(v844) {
+		goto L313
+	}
+//line scan_test.go:72
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20796))<<16 | *(*uint32)(unsafe.Add(nil, v22+20792)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v22+21364)) = uint32(v844)
+	*(*uint32)(unsafe.Add(nil, v23)) = 108
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L313:
+	v845 = v22 + 20780
+	v846 = *(*uint32)(unsafe.Add(nil, v845))
+//line scan_test.go:72
+	v847, v848 = v846+1, v0+uint64(v846&1)*128
+//line scan_test.go:72
+	v849, v850 = v848+19776, v0+uint64(v846&3)*8
+//line scan_test.go:72
+	v851, v852 = v850+17696, v0+uint64((v846+2)&3)*8
+//line scan_test.go:72
+	v853 = v852 + 17696
+//line scan_test.go:72
+	if *(*uint32)(unsafe.Add(nil, v22+21508))>>uint32(v14&31) != 1 {
+		goto L316
+	}
+//line scan_test.go:72
+	v854 = v848 + *(*uint64)(unsafe.Add(nil, v22+20312))*4
+//line scan_test.go:72
+	*(*uint16)(unsafe.Add(nil, v854+19776)) = uint16(*(*uint32)(unsafe.Add(nil, v22+20792)))
+//line scan_test.go:72
+	*(*uint16)(unsafe.Add(nil, v854+19778)) = uint16(*(*uint32)(unsafe.Add(nil, v22+20796)))
+//line <autogenerated>:1
+	v855 = *(*uint32)(unsafe.Add(nil, v22+21232))
+//line scan_test.go:72
+	*(*uint32)(unsafe.Add(nil, v851)) = *(*uint32)(unsafe.Add(nil, v851)) | v855
+//line <autogenerated>:1
+	if !(*(*uint8)(unsafe.Add(nil, v22+21519)) != 0) {
+		goto L317
+	}
+//line scan_test.go:72
+	v856 = v850 + 17700
+//line scan_test.go:72
+	*(*uint32)(unsafe.Add(nil, v856)) = v855 | *(*uint32)(unsafe.Add(nil, v856))
+L317:
+//line scan_test.go:72
+	*(*uint32)(unsafe.Add(nil, v853)) = 0
+//line scan_test.go:72
+	*(*uint32)(unsafe.Add(nil, v852+17700)) = 0
+L316:
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v845)) = v847
+	*(*uint64)(unsafe.Add(nil, v22+20712)) = v849
+	*(*uint64)(unsafe.Add(nil, v22+20720)) = v851
+	*(*uint32)(unsafe.Add(nil, v23)) = 109
+	*(*uint8)(unsafe.Add(nil, v15)) = 2
+	v13 = v13 + 1
+	goto L1
+L314:
+	v857 = *(*uint64)(unsafe.Add(nil, v22+20720))
+//line scan_test.go:72
+	v858 = *(*uint32)(unsafe.Add(nil, v857))
+//line scan_test.go:72
+	if *(*uint32)(unsafe.Add(nil, v857+4)) != 0 {
+		goto L318
+	}
+//line scan_test.go:72
+	if v858&(v858+1) == 0 {
+		goto L319
+	}
+L318:
+//line <autogenerated>:1
+	v859, v860 = *(*uint64)(unsafe.Add(nil, v22+20312)), *(*uint64)(unsafe.Add(nil, v22+20712))
+	v861, v862, v863, v864, v865 = 0, 0, 0, 0, v858
+L324:
+//line scan_test.go:72
+	if v865 == 0 {
+		goto L320
+	}
+//line scan_test.go:72
+	v866 = uint64(uint32(bits.LeadingZeros32(uint32(bits.Reverse32(v865))))) & 31
+//line scan_test.go:72
+	if v866 == v859 {
+		v867, v868 = v863, v864
+		goto L321
+	}
+//line <autogenerated>:1
+	v867, v868 = v861, v862
+L321:
+//line scan_test.go:72
+	if v865 != v858 {
+		goto L322
+	}
+//line scan_test.go:72
+	if v860 == 0 {
+		v17, v18, v19 = 11, 0, 0
+		goto L3
+	}
+//line scan_test.go:72
+	v869 = v860 + v866*4
+//line scan_test.go:72
+	v870, v871 = uint32(*(*uint16)(unsafe.Add(nil, v869))), uint32(*(*uint16)(unsafe.Add(nil, v869+2)))
+//line <autogenerated>:1
+	v872, v873 = v870, v871
+	goto L323
+L322:
+//line scan_test.go:72
+	if v860 == 0 {
+		v17, v18, v19 = 11, 0, 0
+		goto L3
+	}
+//line scan_test.go:72
+	v874 = v860 + v866*4
+//line <autogenerated>:1
+	v875, v876 = uint32(*(*uint16)(unsafe.Add(nil, v874))), uint32(*(*uint16)(unsafe.Add(nil, v874+2)))
+//line scan_test.go:19
+	if v863&v875&1 == 0 {
+		v17, v18, v19 = 10, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v877, v878 = uint32(uint16(v863*v875)), uint32(uint16(v876+uint32(uint16(v864*v875))))
+//line <autogenerated>:1
+	v872, v873 = v877, v878
+L323:
+	v879 = v865 & (v865 - 1)
+	if !b.Stop.Load() {
+		v861, v862, v863, v864, v865 = v867, v868, v872, v873, v879
+		goto L324
+	}
+	return
+L320:
+	*(*uint32)(unsafe.Add(nil, v22+21368)) = v858
+	*(*uint32)(unsafe.Add(nil, v22+21392)) = v861
+	*(*uint32)(unsafe.Add(nil, v22+21396)) = v862
+	*(*uint32)(unsafe.Add(nil, v22+21404)) = v863
+	*(*uint32)(unsafe.Add(nil, v22+21408)) = v864
+	goto L325
+L319:
+	v880 = uint64(uint32(bits.OnesCount32(v858)))
+	v881 = v14 & 31
+	if int64(v880) <= int64(v881) {
+		v882, v883 = 0, 0
+		goto L326
+	}
+	v884 = *(*uint64)(unsafe.Add(nil, v22+20712))
+	if v884 == 0 {
+		v17, v18, v19 = 11, 0, 0
+		goto L3
+	}
+	v885 = v884 + v881*4
+	v886, v887 = uint32(*(*uint16)(unsafe.Add(nil, v885))), uint32(*(*uint16)(unsafe.Add(nil, v885+2)))
+	v882, v883 = v886, v887
+L326:
+	*(*uint32)(unsafe.Add(nil, v22+21368)) = v858
+	*(*uint64)(unsafe.Add(nil, v22+20728)) = v880
+	*(*uint32)(unsafe.Add(nil, v22+21372)) = v882
+	*(*uint32)(unsafe.Add(nil, v22+21376)) = v883
+	*(*uint64)(unsafe.Add(nil, v22+20736)) = 1
+	goto L327
+L309:
+	if 112 <= v24 {
+		goto L328
+	}
+	if 111 <= v24 {
+		goto L329
+	}
+	v888, v889 = uint64(*(*uint32)(unsafe.Add(nil, v22+21380)))&31, v14&31
+	v890 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v888 <= v889, v14-v888, v14)*8+9216))
+	v891, v892 = uint32(uint16(v890)), v890>>16
+	v893 = v22 + 20736
+	v894 = *(*uint64)(unsafe.Add(nil, v893))
+	if *(*uint64)(unsafe.Add(nil, v22+20728))-v894 <= v889-v894 {
+		v895, v896 = *(*uint32)(unsafe.Add(nil, v22+21372)), *(*uint32)(unsafe.Add(nil, v22+21376))
+		goto L330
+	}
+	v897 = *(*uint32)(unsafe.Add(nil, v22+21372))
+//line scan_test.go:19
+	if v891&v897&1 == 0 {
+		v17, v18, v19 = 10, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v898, v899 = uint32(uint16(v891*v897)), uint32(uint16(uint32(uint16(v892*v897))+*(*uint32)(unsafe.Add(nil, v22+21376))))
+//line <autogenerated>:1
+	v895, v896 = v898, v899
+L330:
+	v900 = v894 * 2
+	*(*uint32)(unsafe.Add(nil, v22+21372)) = v895
+	*(*uint32)(unsafe.Add(nil, v22+21376)) = v896
+	*(*uint64)(unsafe.Add(nil, v893)) = v900
+	if b.Stop.Load() {
+		return
+	}
+L327:
+	v901 = *(*uint64)(unsafe.Add(nil, v22+20736))
+	if int64(*(*uint64)(unsafe.Add(nil, v22+20728))) <= int64(v901) {
+		goto L331
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21376))<<16 | *(*uint32)(unsafe.Add(nil, v22+21372)))
+	*(*uint32)(unsafe.Add(nil, v22+21380)) = uint32(v901)
+	*(*uint32)(unsafe.Add(nil, v23)) = 110
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L331:
+	v902, v903 = uint32(*(*uint64)(unsafe.Add(nil, v22+20312))-1)&31, *(*uint32)(unsafe.Add(nil, v22+21376))<<16|*(*uint32)(unsafe.Add(nil, v22+21372))
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(v903)
+	*(*uint32)(unsafe.Add(nil, v22+21384)) = v902
+	*(*uint32)(unsafe.Add(nil, v22+21388)) = v903
+	*(*uint32)(unsafe.Add(nil, v23)) = 111
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L329:
+	v904 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21384)))&31|v14&0xffffffffffffffe0)*8+9216))
+	v905, v906, v907 = uint32(uint16(v904)), v904>>16, uint32(*(*uint64)(unsafe.Add(nil, v22+20728))-1)&31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+21388)))
+	*(*uint32)(unsafe.Add(nil, v22+21392)) = v905
+	*(*uint32)(unsafe.Add(nil, v22+21396)) = v906
+	*(*uint32)(unsafe.Add(nil, v22+21400)) = v907
+	*(*uint32)(unsafe.Add(nil, v23)) = 112
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L328:
+	if 113 <= v24 {
+		goto L332
+	}
+	v908 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21400)))&31|v14&0xffffffffffffffe0)*8+9216))
+	v909, v910 = uint32(uint16(v908)), v908>>16
+	*(*uint32)(unsafe.Add(nil, v22+21404)) = v909
+	*(*uint32)(unsafe.Add(nil, v22+21408)) = v910
+L325:
+	if *(*uint32)(unsafe.Add(nil, v22+21236))&*(*uint32)(unsafe.Add(nil, v22+21368)) == 0 {
+		v911, v912 = 3, 7
+		goto L333
+	}
+	v913 = *(*uint32)(unsafe.Add(nil, v22+21392))
+//line scan_test.go:19
+	if v913&3&1 == 0 {
+		v17, v18, v19 = 10, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v914, v915 = uint32(uint16(v913*3)), uint32(uint16(uint32(uint16(v913*7))+*(*uint32)(unsafe.Add(nil, v22+21396))))
+//line <autogenerated>:1
+	v911, v912 = v914, v915
+L333:
+//line scan_test.go:67
+	v916 = uint32(1)<<uint32(v14&31) - 1
+//line <autogenerated>:1
+	v917 = uint64(32-uint32(bits.LeadingZeros32(v916&*(*uint32)(unsafe.Add(nil, v22+21508))))) - 1
+	v918 = uint32(v917) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v22+20796))<<16 | *(*uint32)(unsafe.Add(nil, v22+20792)))
+	*(*uint32)(unsafe.Add(nil, v22+21412)) = v911
+	*(*uint32)(unsafe.Add(nil, v22+21416)) = v912
+	*(*uint64)(unsafe.Add(nil, v22+20744)) = v917
+	*(*uint32)(unsafe.Add(nil, v22+21420)) = v918
+	*(*uint32)(unsafe.Add(nil, v23)) = 113
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L332:
+	v919 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v22+21420)))&31|v14&0xffffffffffffffe0)*8+9216))
+	v920, v921 = uint32(uint16(v919)), v919>>16
+	if int64(*(*uint64)(unsafe.Add(nil, v22+20744))) < 0 {
+		v922, v923 = *(*uint32)(unsafe.Add(nil, v22+21412)), *(*uint32)(unsafe.Add(nil, v22+21416))
+		goto L334
+	}
+	v924 = *(*uint32)(unsafe.Add(nil, v22+21412))
+//line scan_test.go:19
+	if v920&v924&1 == 0 {
+		v17, v18, v19 = 10, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v925, v926 = uint32(uint16(v920*v924)), uint32(uint16(v921+uint32(uint16(v920**(*uint32)(unsafe.Add(nil, v22+21416))))))
+//line <autogenerated>:1
+	v922, v923 = v925, v926
+L334:
+	v927 = *(*uint32)(unsafe.Add(nil, v22+21404))
+//line scan_test.go:19
+	if v927&3&1 == 0 {
+		v17, v18, v19 = 10, 0, 0
+		goto L3
+	}
+//line scan_test.go:22
+	v928, v929 = uint32(uint16(v927*3)), uint32(uint16(uint32(uint16(v927*7))+*(*uint32)(unsafe.Add(nil, v22+21408))))
+//line <autogenerated>:1
+	v930 = *(*uint64)(unsafe.Add(nil, v22+20064))
+	*(*uint16)(unsafe.Add(nil, v930+360)) = uint16(v922)
+	*(*uint16)(unsafe.Add(nil, v930+362)) = uint16(v923)
+	*(*uint16)(unsafe.Add(nil, v930+364)) = uint16(v928)
+	*(*uint16)(unsafe.Add(nil, v930+366)) = uint16(v929)
+	v931 = v22 + 20048
+	v932 = *(*uint64)(unsafe.Add(nil, v931)) + 1
+	if 6 <= int64(v932) {
+		goto L335
+	}
+	*(*uint64)(unsafe.Add(nil, v931)) = v932
+	if b.Stop.Load() {
+		return
+	}
+L4:
+	v933 = v0 + v14*1496
+	v934, v935 = *(*uint64)(unsafe.Add(nil, v933+20040)), *(*uint64)(unsafe.Add(nil, v933+20048))
+//line scan_test.go:59
+	if *(*uint64)(unsafe.Add(nil, v934)) != v935 {
+		goto L336
+	}
+//line scan_test.go:60
+	if v4 != 0 {
+		goto L335
+	}
+//line <autogenerated>:1
+	v17, v18, v19 = 1, 0, 0
+L3:
+	b.Fault(v17, v14, v18, v19)
+	v11 = v13 + 1
+	goto L337
+L336:
+//line scan_test.go:63
+	v936 = *(*uint32)(unsafe.Add(nil, v934+v935*4+8))
+//line scan_test.go:36
+	v937, v938, v939, v940 = float32(int32(v936)), uint64(v936)<<20, uint32(uint16(v936))|1, v936>>16
+//line scan_test.go:64
+	v941 = v934 + v935*48
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v0+v14*8+1024)) = 1
+	*(*uint32)(unsafe.Add(nil, v933+20784)) = v936
+	*(*float32)(unsafe.Add(nil, v933+20788)) = v937
+	*(*uint64)(unsafe.Add(nil, v933+20056)) = v938
+	*(*uint32)(unsafe.Add(nil, v933+20792)) = v939
+	*(*uint32)(unsafe.Add(nil, v933+20796)) = v940
+	*(*uint64)(unsafe.Add(nil, v933+20064)) = v941
+	*(*uint64)(unsafe.Add(nil, v933+20072)) = v941 + 32
+	*(*uint64)(unsafe.Add(nil, v933+20080)) = v941 + 320
+	*(*uint32)(unsafe.Add(nil, v933+21520)) = 0
+	*(*uint8)(unsafe.Add(nil, v15)) = 4
+	v13 = v13 + 1
+	goto L1
+L335:
+	*(*uint8)(unsafe.Add(nil, v15)) = 1
+	v13 = v13 + 1
+	goto L1
+L0:
+	v942 = v1 + v8
+	if int64(v3) <= int64(v942) {
+		goto L338
+	}
+	v943 = v9 + 1
+	v944 = v2 == v943
+	v8, v9, v10, v11 = v942, cpucode.Choose(v944, uint64(0), v943), cpucode.Choose(v944, v10+1, v10), 0
+	goto L337
+L338:
+	if !b.Release() {
+		return
+	}
+	v7 = false
+	goto L339
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_gather(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v5, v11 bool
+	var v9, v29 uint32
+	var v0, v1, v2, v3, v12, v13, v14, v15, v16, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v30 uint64
+	var v4, v6, v7, v8, v10, v17, v28 float32
+	v0, v1, v2, v3, v4, v5 = uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+88)), *(*float32)(unsafe.Add(nil, b.Arguments+32)), *(*uint8)(unsafe.Add(nil, b.Arguments+40)) != 0
+	v6, v7, v8, v9, v10, v11 = *(*float32)(unsafe.Add(nil, b.Arguments+44)), *(*float32)(unsafe.Add(nil, b.Arguments+48)), *(*float32)(unsafe.Add(nil, b.Arguments+52)), uint32(*(*int8)(unsafe.Add(nil, b.Arguments+56))), *(*float32)(unsafe.Add(nil, b.Arguments+68)), *(*uint8)(unsafe.Add(nil, b.Arguments+80)) != 0
+	v12 = b.Memory
+//line launch_test.go:207
+	v13 = v2 - 1
+//line launch_test.go:207
+	v14, v15 = *(*uint64)(unsafe.Add(nil, b.Arguments+16))+v13, uint64(int32(uint32(*(*int16)(unsafe.Add(nil, b.Arguments+72)))))
+//line launch_test.go:207
+	v16, v17 = v12+v15*4, float32(int64(v2))
+//line <autogenerated>:1
+	v18 = 0
+L2:
+	v19 = v18
+L1:
+	if int64(v0) <= int64(v19) {
+		return
+	}
+	v20 = v12 + 17472
+//line launch_test.go:206
+	*(*bool)(unsafe.Add(nil, v20)) = false
+//line launch_test.go:206
+	v21 = v12 + 17476
+//line launch_test.go:206
+	*(*float32)(unsafe.Add(nil, v21)) = 0
+//line launch_test.go:206
+	v22 = v12 + 17480
+//line launch_test.go:206
+	*(*float32)(unsafe.Add(nil, v22)) = 0
+//line launch_test.go:206
+	v23 = v12 + 17484
+//line launch_test.go:206
+	*(*float32)(unsafe.Add(nil, v23)) = 0
+//line launch_test.go:206
+	v24 = v12 + 17488
+//line launch_test.go:206
+	*(*uint8)(unsafe.Add(nil, v24)) = 0
+	*(*bool)(unsafe.Add(nil, v20)) = v5
+//line launch_test.go:207
+	*(*float32)(unsafe.Add(nil, v21)) = v6
+//line launch_test.go:207
+	*(*float32)(unsafe.Add(nil, v22)) = v7
+//line launch_test.go:207
+	*(*float32)(unsafe.Add(nil, v23)) = v8
+//line launch_test.go:207
+	*(*uint8)(unsafe.Add(nil, v24)) = uint8(v9)
+//line launch_test.go:207
+	if v2 <= v13 {
+		v25, v26, v27 = 0, v13, v2
+		goto L0
+	}
+//line launch_test.go:207
+	if 3 <= v15 {
+		v25, v26, v27 = 0, v15, 3
+		goto L0
+	}
+//line launch_test.go:207
+	v28, v29 = *(*float32)(unsafe.Add(nil, v16+17476)), uint32(*(*int8)(unsafe.Add(nil, v24)))
+//line launch_test.go:207
+	if v1 == 0 {
+		v25, v26, v27 = 1, 0, 0
+		goto L0
+	}
+//line launch_test.go:207
+	*(*float32)(unsafe.Add(nil, v1)) = float32(uint32(*(*uint8)(unsafe.Add(nil, v14))))
+//line launch_test.go:207
+	*(*float32)(unsafe.Add(nil, v1+4)) = v4
+//line launch_test.go:207
+	*(*float32)(unsafe.Add(nil, v1+8)) = v28
+//line launch_test.go:207
+	*(*float32)(unsafe.Add(nil, v1+12)) = float32(int32(v29))
+//line launch_test.go:207
+	*(*float32)(unsafe.Add(nil, v1+16)) = v10
+//line launch_test.go:207
+	*(*float32)(unsafe.Add(nil, v1+20)) = v17
+//line launch_test.go:207
+	*(*float32)(unsafe.Add(nil, v1+24)) = 0
+//line launch_test.go:207
+	v30 = v1 + 28
+//line launch_test.go:207
+	*(*float32)(unsafe.Add(nil, v30)) = 0
+//line <autogenerated>:1
+	if !v11 {
+		v19 = v19 + 1
+		goto L1
+	}
+//line launch_test.go:208
+	if !(*(*uint8)(unsafe.Add(nil, v20)) != 0) {
+		v19 = v19 + 1
+		goto L1
+	}
+//line launch_test.go:208
+	if v3 != 0 {
+		v19 = v19 + 1
+		goto L1
+	}
+//line launch_test.go:209
+	*(*float32)(unsafe.Add(nil, v30)) = 1
+//line <autogenerated>:1
+	v19 = v19 + 1
+	goto L1
+L0:
+	b.Fault(v25, v19, v26, v27)
+	v18 = v19 + 1
+	goto L2
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_litter(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8 uint64
+	v0 = uint64(b.Size[0])
+	v1, v2 = v0*uint64(b.Size[1])*uint64(b.Size[2]), b.Dynamic
+//line shared_test.go:20
+	v3 = uint64(b.DynamicBytes) >> 2
+//line <autogenerated>:1
+	v4 = 0
+L3:
+	v5 = 0
+L1:
+	if int64(v0) <= int64(v5) {
+		goto L0
+	}
+	v6 = v5
+L2:
+//line shared_test.go:21
+	if int64(v3) <= int64(v6) {
+		v5 = v5 + 1
+		goto L1
+	}
+//line shared_test.go:22
+	*(*uint32)(unsafe.Add(nil, v2+v6*4)) = 0xfefefefe
+//line shared_test.go:21
+	v7 = v6 + v0
+//line shared_test.go:21
+	if !b.Stop.Load() {
+		v6 = v7
+		goto L2
+	}
+	return
+L0:
+//line <autogenerated>:1
+	v8 = v4 + v0
+	if int64(v1) <= int64(v8) {
+		return
+	}
+	v4 = v8
+	goto L3
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_lowerBesideNaN(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v9 bool
+	var v0, v1, v2, v3, v4, v5, v6, v10, v11, v12, v13, v14, v15, v16, v17, v18, v21, v22, v23, v25, v26, v27, v28, v29 uint64
+	var v31, v32, v33, v34, v35, v36, v37, v39, v41, v43, v44, v45, v48 uint64
+	var v8, v19, v24, v30, v38, v40, v42, v46, v47 float32
+	var v7, v20 float64
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	v3 = uint64(b.Index[0])
+//line atomicextreme_test.go:79
+	v4 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v3*4
+//line <autogenerated>:1
+	v5, v6, v7 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), math.Float64frombits(0x7ff8000000000001)
+//line atomicextreme_test.go:81
+	v8 = float32(v7)
+//line <autogenerated>:1
+	v9 = true
+L18:
+	v10, v11 = 0, 0
+L9:
+	v12 = v11
+L1:
+	if int64(v1) <= int64(v12) {
+		goto L0
+	}
+	v13 = v10 + v12
+	v14 = v0 + v13
+	if uint32(*(*uint8)(unsafe.Add(nil, v14))) != 0 {
+		v12 = v12 + 1
+		goto L1
+	}
+	if !v9 {
+		goto L2
+	}
+//line atomicextreme_test.go:79
+	if v5 <= v3 {
+		v15, v16, v17 = 0, v3, v5
+		goto L3
+	}
+//line atomicextreme_test.go:80
+	if v12 != 32 {
+		goto L4
+	}
+//line atomicextreme_test.go:81
+	cpucode.Atomic32("store", v4, math.Float32bits(v8), 0)
+//line <autogenerated>:1
+	v18 = 0
+L7:
+//line atomicextreme_test.go:83
+	v19 = math.Float32frombits(cpucode.Atomic32("load", v4, 0, 0))
+//line atomicextreme_test.go:83
+	v20 = float64(v19)
+//line atomicextreme_test.go:83
+	if !(v20 == v20) {
+		goto L5
+	}
+//line atomicextreme_test.go:84
+	if v6 == 0 {
+		v15, v16, v17 = 1, 0, 0
+		goto L3
+	}
+//line atomicextreme_test.go:84
+	cpucode.Atomic32("add", v6, 1, 0)
+L5:
+//line atomicextreme_test.go:90
+	v21 = v18 + 1
+//line atomicextreme_test.go:90
+	if 50 <= int64(v21) {
+		goto L6
+	}
+//line <autogenerated>:1
+	v18 = v21
+	goto L7
+L4:
+	*(*uint64)(unsafe.Add(nil, v0+v13*24+17472)) = 0
+	goto L8
+L3:
+	b.Fault(v15, v13, v16, v17)
+	v11 = v12 + 1
+	goto L9
+L2:
+	v22 = v0 + v13*24
+	v23 = v22 + 17492
+	v24 = *(*float32)(unsafe.Add(nil, v23))
+//line atomicextreme_test.go:90
+	v25 = uint64(math.Float32bits(v24)) << 32
+//line atomicextreme_test.go:90
+	v26 = v25 ^ 0x8000000000000000
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v0+17408)) = 1
+//line atomicextreme_test.go:90
+	if !(v24 == v24) {
+		v27 = 0xffffffffffffffff
+		goto L10
+	}
+//line atomicextreme_test.go:90
+	if v26&0x8000000000000000 == 0 {
+		goto L11
+	}
+//line atomicextreme_test.go:90
+	v28 = v25 ^ 0x7fffffffffffffff
+//line <autogenerated>:1
+	v27 = v28
+	goto L10
+L11:
+//line atomicextreme_test.go:90
+	v29 = v26 | 0x8000000000000000
+//line <autogenerated>:1
+	v27 = v29
+L10:
+	v30 = *(*float32)(unsafe.Add(nil, v22+17488))
+//line atomicextreme_test.go:90
+	v31 = uint64(math.Float32bits(v30)) << 32
+//line atomicextreme_test.go:90
+	v32 = v31 ^ 0x8000000000000000
+//line atomicextreme_test.go:90
+	if !(v30 == v30) {
+		v33 = 0xffffffffffffffff
+		goto L12
+	}
+//line atomicextreme_test.go:90
+	if v32&0x8000000000000000 == 0 {
+		goto L13
+	}
+//line atomicextreme_test.go:90
+	v34 = v31 ^ 0x7fffffffffffffff
+//line <autogenerated>:1
+	v33 = v34
+	goto L12
+L13:
+//line atomicextreme_test.go:90
+	v35 = v32 | 0x8000000000000000
+//line <autogenerated>:1
+	v33 = v35
+L12:
+//line atomicextreme_test.go:90
+	if v33 <= v27 {
+		goto L14
+	}
+//line <autogenerated>:1
+	v36 = v22 + 17480
+	v37 = *(*uint64)(unsafe.Add(nil, v36))
+//line atomicextreme_test.go:90
+	if v37 <= v33-v27 {
+		goto L15
+	}
+//line atomicextreme_test.go:90
+	v38 = math.Float32frombits(cpucode.Atomic32("load", v4, 0, 0))
+//line atomicextreme_test.go:90
+	v39 = v37 >> 2
+//line <autogenerated>:1
+	v40, v41 = v38, v39
+	goto L16
+L15:
+//line atomicextreme_test.go:90
+	v42 = math.Float32frombits(cpucode.Atomic32("cas", v4, math.Float32bits(v24), math.Float32bits(v30)))
+//line atomicextreme_test.go:90
+	if v25 != uint64(math.Float32bits(v42))<<32 {
+		goto L17
+	}
+L14:
+//line <autogenerated>:1
+	v43 = v22 + 17472
+//line atomicextreme_test.go:90
+	v44 = *(*uint64)(unsafe.Add(nil, v43)) + 1
+//line atomicextreme_test.go:90
+	if 20 <= int64(v44) {
+		goto L6
+	}
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v43)) = v44
+//line atomicextreme_test.go:90
+	if b.Stop.Load() {
+		return
+	}
+L8:
+//line <autogenerated>:1
+	v45 = v0 + v13*24
+//line atomicextreme_test.go:90
+	v46 = -float32(int64(v12 + *(*uint64)(unsafe.Add(nil, v45+17472))*64))
+//line atomicextreme_test.go:90
+	v47 = math.Float32frombits(cpucode.Atomic32("load", v4, 0, 0))
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v0+17408)) = 1
+	*(*float32)(unsafe.Add(nil, v45+17488)) = v46
+	*(*float32)(unsafe.Add(nil, v45+17492)) = v47
+	*(*uint64)(unsafe.Add(nil, v45+17480)) = 0
+	goto L2
+L6:
+	*(*uint8)(unsafe.Add(nil, v14)) = 1
+	v12 = v12 + 1
+	goto L1
+L17:
+//line atomicextreme_test.go:90
+	if v37 == 0 {
+		v40, v41 = v42, 0x4000000000000000
+		goto L16
+	}
+//line <autogenerated>:1
+	v40, v41 = v42, v37
+L16:
+	*(*float32)(unsafe.Add(nil, v23)) = v40
+	*(*uint64)(unsafe.Add(nil, v36)) = v41
+	v12 = v12 + 1
+	goto L1
+L0:
+	v48 = v1 + v10
+	if int64(v48) < int64(v2) {
+		v10, v11 = v48, 0
+		goto L9
+	}
+	if !b.Release() {
+		return
+	}
+	v9 = false
+	goto L18
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_many(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23 uint64
+	var v24, v25, v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45, v46, v47 uint64
+	var v48, v49, v50, v51, v52, v53, v54, v55, v56, v57, v58, v59, v60, v61, v62, v63, v64, v65, v66, v67 uint64
+	v0, v1, v2, v3, v4, v5 = uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
+	v6, v7, v8, v9, v10, v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+64)), *(*uint64)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+88))
+	v12, v13, v14, v15, v16, v17 = *(*uint64)(unsafe.Add(nil, b.Arguments+96)), *(*uint64)(unsafe.Add(nil, b.Arguments+104)), *(*uint64)(unsafe.Add(nil, b.Arguments+112)), *(*uint64)(unsafe.Add(nil, b.Arguments+120)), *(*uint64)(unsafe.Add(nil, b.Arguments+128)), *(*uint64)(unsafe.Add(nil, b.Arguments+144))
+	v18, v19, v20, v21, v22, v23 = *(*uint64)(unsafe.Add(nil, b.Arguments+312)), *(*uint64)(unsafe.Add(nil, b.Arguments+152)), *(*uint64)(unsafe.Add(nil, b.Arguments+160)), *(*uint64)(unsafe.Add(nil, b.Arguments+168)), *(*uint64)(unsafe.Add(nil, b.Arguments+176)), *(*uint64)(unsafe.Add(nil, b.Arguments+184))
+	v24, v25, v26, v27, v28, v29 = *(*uint64)(unsafe.Add(nil, b.Arguments+192)), *(*uint64)(unsafe.Add(nil, b.Arguments+200)), *(*uint64)(unsafe.Add(nil, b.Arguments+208)), *(*uint64)(unsafe.Add(nil, b.Arguments+216)), *(*uint64)(unsafe.Add(nil, b.Arguments+224)), *(*uint64)(unsafe.Add(nil, b.Arguments+232))
+	v30, v31, v32, v33, v34, v35 = *(*uint64)(unsafe.Add(nil, b.Arguments+240)), *(*uint64)(unsafe.Add(nil, b.Arguments+248)), *(*uint64)(unsafe.Add(nil, b.Arguments+256)), *(*uint64)(unsafe.Add(nil, b.Arguments+264)), *(*uint64)(unsafe.Add(nil, b.Arguments+272)), *(*uint64)(unsafe.Add(nil, b.Arguments+280))
+	v36, v37, v38, v39 = *(*uint64)(unsafe.Add(nil, b.Arguments+288)), *(*uint64)(unsafe.Add(nil, b.Arguments+296)), *(*uint64)(unsafe.Add(nil, b.Arguments+304)), b.Memory
+//line launch_test.go:215
+	v40 = v39 + v17*8
+//line <autogenerated>:1
+	v41 = 0
+L2:
+	v42 = v41
+L1:
+	if int64(v0) <= int64(v42) {
+		return
+	}
+	v43 = v39 + 17472
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v43)) = 0
+//line launch_test.go:214
+	v44 = v39 + 17480
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v44)) = 0
+//line launch_test.go:214
+	v45 = v39 + 17488
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v45)) = 0
+//line launch_test.go:214
+	v46 = v39 + 17496
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v46)) = 0
+//line launch_test.go:214
+	v47 = v39 + 17504
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v47)) = 0
+//line launch_test.go:214
+	v48 = v39 + 17512
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v48)) = 0
+//line launch_test.go:214
+	v49 = v39 + 17520
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v49)) = 0
+//line launch_test.go:214
+	v50 = v39 + 17528
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v50)) = 0
+//line launch_test.go:214
+	v51 = v39 + 17536
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v51)) = 0
+//line launch_test.go:214
+	v52 = v39 + 17544
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v52)) = 0
+//line launch_test.go:214
+	v53 = v39 + 17552
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v53)) = 0
+//line launch_test.go:214
+	v54 = v39 + 17560
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v54)) = 0
+//line launch_test.go:214
+	v55 = v39 + 17568
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v55)) = 0
+//line launch_test.go:214
+	v56 = v39 + 17576
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v56)) = 0
+//line launch_test.go:214
+	v57 = v39 + 17584
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v57)) = 0
+//line launch_test.go:214
+	v58 = v39 + 17592
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v58)) = 0
+//line launch_test.go:214
+	v59 = v39 + 17600
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v59)) = 0
+//line launch_test.go:214
+	v60 = v39 + 17608
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v60)) = 0
+//line launch_test.go:214
+	v61 = v39 + 17616
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v61)) = 0
+//line launch_test.go:214
+	v62 = v39 + 17624
+//line launch_test.go:214
+	*(*uint64)(unsafe.Add(nil, v62)) = 0
+	*(*uint64)(unsafe.Add(nil, v43)) = v19
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v44)) = v20
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v45)) = v21
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v46)) = v22
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v47)) = v23
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v48)) = v24
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v49)) = v25
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v50)) = v26
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v51)) = v27
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v52)) = v28
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v53)) = v29
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v54)) = v30
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v55)) = v31
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v56)) = v32
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v57)) = v33
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v58)) = v34
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v59)) = v35
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v60)) = v36
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v61)) = v37
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v62)) = v38
+//line launch_test.go:215
+	if v2 <= 0 {
+		v63, v64, v65 = 0, 0, v2
+		goto L0
+	}
+//line launch_test.go:215
+	v66 = *(*uint64)(unsafe.Add(nil, v1))
+//line launch_test.go:215
+	if v4 <= 0 {
+		v63, v64, v65 = 0, 0, v4
+		goto L0
+	}
+//line launch_test.go:215
+	v67 = *(*uint64)(unsafe.Add(nil, v3))
+//line launch_test.go:215
+	if v6 <= 0 {
+		v63, v64, v65 = 0, 0, v6
+		goto L0
+	}
+//line launch_test.go:215
+	if v8 <= 0 {
+		v63, v64, v65 = 0, 0, v8
+		goto L0
+	}
+//line launch_test.go:215
+	if v10 <= 0 {
+		v63, v64, v65 = 0, 0, v10
+		goto L0
+	}
+//line launch_test.go:215
+	if v12 <= 0 {
+		v63, v64, v65 = 0, 0, v12
+		goto L0
+	}
+//line launch_test.go:215
+	if v14 <= 0 {
+		v63, v64, v65 = 0, 0, v14
+		goto L0
+	}
+//line launch_test.go:215
+	if v16 <= 0 {
+		v63, v64, v65 = 0, 0, v16
+		goto L0
+	}
+//line launch_test.go:215
+	if 20 <= v17 {
+		v63, v64, v65 = 0, v17, 20
+		goto L0
+	}
+//line launch_test.go:215
+	if v18 == 0 {
+		v63, v64, v65 = 1, 0, 0
+		goto L0
+	}
+//line launch_test.go:215
+	*(*uint64)(unsafe.Add(nil, v18)) = v17 + (v66 + v67 + *(*uint64)(unsafe.Add(nil, v5)) + *(*uint64)(unsafe.Add(nil, v7)) + *(*uint64)(unsafe.Add(nil, v9)) + *(*uint64)(unsafe.Add(nil, v11)) + *(*uint64)(unsafe.Add(nil, v13)) + *(*uint64)(unsafe.Add(nil, v15))) + *(*uint64)(unsafe.Add(nil, v40+17472))
+//line <autogenerated>:1
+	v42 = v42 + 1
+	goto L1
+L0:
+	b.Fault(v63, v42, v64, v65)
+	v41 = v42 + 1
+	goto L2
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_mutter(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v3 bool
+	var v0, v1, v2, v4, v5 uint64
+	v0, v1, v2, v3 = uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint8)(unsafe.Add(nil, b.Arguments+24)) != 0
+	v4 = 0
+L2:
+	v5 = v4
+L1:
+	if int64(v0) <= int64(v5) {
+		return
+	}
+//line failure_test.go:273
+	if v2 <= 0 {
+		goto L0
+	}
+//line failure_test.go:273
+	cpucode.Atomic32("add", v1, 1, 0)
+//line <autogenerated>:1
+	if !v3 {
+		v5 = v5 + 1
+		goto L1
+	}
+//line failure_test.go:275
+	b.Print(1)
+//line <autogenerated>:1
+	v5 = v5 + 1
+	goto L1
+L0:
+	b.Fault(0, v5, 0, v2)
+	v4 = v5 + 1
+	goto L2
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_places(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v28 bool
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23 uint64
+	var v24, v25, v26, v27 uint64
+	v0, v1, v2 = uint64(b.Size[0]), uint64(b.Size[1]), uint64(b.Size[2])
+	v3, v4, v5, v6, v7, v8 = v0*v1*v2, *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), uint64(b.Index[0]), uint64(b.Index[1]), uint64(b.Index[2])
+	v9, v10, v11 = uint64(b.Grid[0]), uint64(b.Grid[1]), uint64(b.Grid[2])
+//line device_test.go:18
+	v12, v13, v14 = v6*v0, v7*v1, v8*v2
+//line <autogenerated>:1
+	v15, v16, v17, v18 = 0, 0, 0, 0
+L3:
+//line device_test.go:18
+	v19, v20 = v16+v13, v17+v14
+	v21 = v12 + (v19+v20*6)*20
+//line <autogenerated>:1
+	v22 = v18
+L2:
+	if int64(v0) <= int64(v22) {
+		goto L0
+	}
+//line device_test.go:18
+	v23 = v22 + v12
+	v24 = v22 + v21
+//line device_test.go:19
+	if v5 <= v24 {
+		goto L1
+	}
+//line device_test.go:19
+	v25 = v4 + v24*120
+//line device_test.go:19
+	*(*uint64)(unsafe.Add(nil, v25)) = v23
+//line device_test.go:19
+	*(*uint64)(unsafe.Add(nil, v25+8)) = v19
+//line device_test.go:19
+	*(*uint64)(unsafe.Add(nil, v25+16)) = v20
+//line device_test.go:19
+	*(*uint64)(unsafe.Add(nil, v25+24)) = v22
+//line device_test.go:19
+	*(*uint64)(unsafe.Add(nil, v25+32)) = v16
+//line device_test.go:19
+	*(*uint64)(unsafe.Add(nil, v25+40)) = v17
+//line device_test.go:19
+	*(*uint64)(unsafe.Add(nil, v25+48)) = v6
+//line device_test.go:19
+	*(*uint64)(unsafe.Add(nil, v25+56)) = v7
+//line device_test.go:19
+	*(*uint64)(unsafe.Add(nil, v25+64)) = v8
+//line device_test.go:19
+	*(*uint64)(unsafe.Add(nil, v25+72)) = v0
+//line device_test.go:19
+	*(*uint64)(unsafe.Add(nil, v25+80)) = v1
+//line device_test.go:19
+	*(*uint64)(unsafe.Add(nil, v25+88)) = v2
+//line device_test.go:19
+	*(*uint64)(unsafe.Add(nil, v25+96)) = v9
+//line device_test.go:19
+	*(*uint64)(unsafe.Add(nil, v25+104)) = v10
+//line device_test.go:19
+	*(*uint64)(unsafe.Add(nil, v25+112)) = v11
+//line <autogenerated>:1
+	v22 = v22 + 1
+	goto L2
+L1:
+	b.Fault(0, v15+v22, v24, v5)
+	v18 = v22 + 1
+	goto L3
+L0:
+	v26 = v15 + v0
+	if int64(v3) <= int64(v26) {
+		return
+	}
+	v27 = v16 + 1
+	v28 = v1 == v27
+	v15, v16, v17, v18 = v26, cpucode.Choose(v28, uint64(0), v27), cpucode.Choose(v28, v17+1, v17), 0
+	goto L3
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_poke(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v17, v18, v19, v20, v23 bool
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v21, v22 uint64
+	v0, v1, v2 = uint64(b.Size[0]), uint64(b.Size[1]), uint64(b.Size[2])
+	v3, v4, v5 = v0*v1*v2, *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
+//line launch_test.go:21
+	v6, v7, v8 = uint64(b.Index[0])*v0, uint64(b.Index[1])*v1, uint64(b.Index[2])*v2
+	v9 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v5*4
+//line <autogenerated>:1
+	v10, v11, v12, v13 = 0, 0, 0, 0
+L3:
+//line launch_test.go:21
+	v14, v15 = v11+v7, v12+v8
+//line <autogenerated>:1
+	v16 = v13
+L1:
+	if int64(v0) <= int64(v16) {
+		goto L0
+	}
+//line launch_test.go:21
+	v17, v18 = v16+v6 == 5, v14 == 1
+//line launch_test.go:21
+	v19, v20 = v17 && v18, v15 == 0
+//line launch_test.go:21
+	if !(v19 && v20) {
+		v16 = v16 + 1
+		goto L1
+	}
+//line launch_test.go:22
+	if v4 <= v5 {
+		goto L2
+	}
+//line launch_test.go:22
+	*(*uint32)(unsafe.Add(nil, v9)) = *(*uint32)(unsafe.Add(nil, v9)) + 1
+//line <autogenerated>:1
+	v16 = v16 + 1
+	goto L1
+L2:
+	b.Fault(0, v10+v16, v5, v4)
+	v13 = v16 + 1
+	goto L3
+L0:
+	v21 = v10 + v0
+	if int64(v3) <= int64(v21) {
+		return
+	}
+	v22 = v11 + 1
+	v23 = v1 == v22
+	v10, v11, v12, v13 = v21, cpucode.Choose(v23, uint64(0), v22), cpucode.Choose(v23, v12+1, v12), 0
+	goto L3
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_readBesideZeroed(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4 uint64
+	v0 = b.Memory
+	b.Clear(v0+17472, 16)
+	v1, v2 = uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	v3 = 0
+L2:
+	v4 = v3
+L1:
+	if int64(v1) <= int64(v4) {
+		return
+	}
+//line shared_test.go:91
+	if v2 == 0 {
+		goto L0
+	}
+//line shared_test.go:91
+	*(*uint32)(unsafe.Add(nil, v2)) = *(*uint32)(unsafe.Add(nil, v0+17476)) + *(*uint32)(unsafe.Add(nil, v0+17492))
+//line <autogenerated>:1
+	v4 = v4 + 1
+	goto L1
+L0:
+	b.Fault(0, v4, 0, 0)
+	v3 = v4 + 1
+	goto L2
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_readDynamic(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8 uint64
+	v0, v1, v2 = uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), b.Dynamic
+//line shared_test.go:87
+	v3 = uint64(b.DynamicBytes) >> 2
+//line <autogenerated>:1
+	v4 = 0
+L2:
+	v5 = v4
+L1:
+	if int64(v0) <= int64(v5) {
+		return
+	}
+//line shared_test.go:87
+	if v3 <= 1 {
+		v6, v7, v8 = 0, 1, v3
+		goto L0
+	}
+//line shared_test.go:87
+	if v1 == 0 {
+		v6, v7, v8 = 1, 0, 0
+		goto L0
+	}
+//line shared_test.go:87
+	*(*uint32)(unsafe.Add(nil, v1)) = *(*uint32)(unsafe.Add(nil, v2+4))
+//line <autogenerated>:1
+	v5 = v5 + 1
+	goto L1
+L0:
+	b.Fault(v6, v5, v7, v8)
+	v4 = v5 + 1
+	goto L2
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_readInBothWays(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9 uint64
+	v0, v1 = b.Dynamic, uint64(b.DynamicBytes)
+	b.Clear(v0, v1)
+	v2, v3 = uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+//line shared_test.go:96
+	v4 = v1 >> 2
+//line <autogenerated>:1
+	v5 = 0
+L2:
+	v6 = v5
+L1:
+	if int64(v2) <= int64(v6) {
+		return
+	}
+//line shared_test.go:96
+	if v4 <= 0 {
+		v7, v8, v9 = 0, 0, v4
+		goto L0
+	}
+//line shared_test.go:96
+	if v4 <= 1 {
+		v7, v8, v9 = 0, 1, v4
+		goto L0
+	}
+//line shared_test.go:96
+	if v3 == 0 {
+		v7, v8, v9 = 1, 0, 0
+		goto L0
+	}
+//line shared_test.go:96
+	*(*uint32)(unsafe.Add(nil, v3)) = *(*uint32)(unsafe.Add(nil, v0)) + *(*uint32)(unsafe.Add(nil, v0+4))
+//line <autogenerated>:1
+	v6 = v6 + 1
+	goto L1
+L0:
+	b.Fault(v7, v6, v8, v9)
+	v5 = v6 + 1
+	goto L2
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_readPerCall(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4 uint64
+	v0, v1, v2 = uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), b.Memory
+	v3 = 0
+L2:
+	v4 = v3
+L1:
+	if int64(v0) <= int64(v4) {
+		return
+	}
+//line shared_test.go:84
+	if v1 == 0 {
+		goto L0
+	}
+//line shared_test.go:84
+	*(*uint32)(unsafe.Add(nil, v1)) = *(*uint32)(unsafe.Add(nil, v2+17476))
+//line <autogenerated>:1
+	v4 = v4 + 1
+	goto L1
+L0:
+	b.Fault(0, v4, 0, 0)
+	v3 = v4 + 1
+	goto L2
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_readStatic(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4 uint64
+	v0, v1, v2 = uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), b.Memory
+	v3 = 0
+L2:
+	v4 = v3
+L1:
+	if int64(v0) <= int64(v4) {
+		return
+	}
+//line shared_test.go:81
+	if v1 == 0 {
+		goto L0
+	}
+//line shared_test.go:81
+	*(*uint32)(unsafe.Add(nil, v1)) = *(*uint32)(unsafe.Add(nil, v2+17476))
+//line <autogenerated>:1
+	v4 = v4 + 1
+	goto L1
+L0:
+	b.Fault(0, v4, 0, 0)
+	v3 = v4 + 1
+	goto L2
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_stumble(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v9, v23, v24, v25, v30 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v26, v27 uint64
+	var v28, v29, v31, v32, v33 uint64
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	v3 = v0 + 17472
+	b.Clear(v3, 512)
+	v4, v5, v6, v7 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
+	v8, v9 = 0xffffffffffffffff, 0
+L11:
+//line device_test.go:130
+	v10 = v8 + 1
+//line device_test.go:130
+	if int64(v4) <= int64(v10) {
+		return
+	}
+//line <autogenerated>:1
+	v11, v12 = 0, 0
+L3:
+	v13 = v12
+L1:
+	if int64(v1) <= int64(v13) {
+		goto L0
+	}
+	v14 = v11 + v13
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v14))) != 0 {
+		v13 = v13 + 1
+		goto L1
+	}
+//line device_test.go:132
+	v15 = v10 + v10*(v13%7/6)
+//line device_test.go:132
+	if v4 <= v15 {
+		v16, v17, v18 = 0, v15, v4
+		goto L2
+	}
+//line device_test.go:132
+	v19, v20 = *(*uint64)(unsafe.Add(nil, v5+v15*8)), v13-50
+//line device_test.go:132
+	if v20 == 0 {
+		v16, v17, v18 = 1, 0, 0
+		goto L2
+	}
+//line device_test.go:132
+	if 128 <= v13 {
+		v16, v17, v18 = 0, v13, 128
+		goto L2
+	}
+//line device_test.go:132
+	*(*uint32)(unsafe.Add(nil, v0+v13*4+17472)) = uint32(cpucode.Choose(v20 == 0xffffffffffffffff, 0-v19, uint64(int64(v19)/int64(v20))))
+//line <autogenerated>:1
+	v13 = v13 + 1
+	goto L1
+L2:
+	b.Fault(v16, v14, v17, v18)
+	v12 = v13 + 1
+	goto L3
+L0:
+	v21 = v1 + v11
+	if int64(v21) < int64(v2) {
+		v11, v12 = v21, 0
+		goto L3
+	}
+	v22, v23 = 0, v9
+L6:
+	if int64(v2) <= int64(v22) {
+		goto L4
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v22))) != 0 {
+		v24 = v23
+		goto L5
+	}
+//line device_test.go:134
+	v25 = *(*uint32)(unsafe.Add(nil, v3))
+//line device_test.go:134
+	*(*uint64)(unsafe.Add(nil, v0+v22*8+1024)) = 1
+//line <autogenerated>:1
+	v24 = v25
+L5:
+	v22, v23 = v22+1, v24
+	goto L6
+L4:
+	b.Exchange()
+	v26, v27 = 0, 0
+L10:
+	v28 = v27
+L8:
+	if int64(v1) <= int64(v28) {
+		goto L7
+	}
+	v29 = v26 + v28
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v29))) != 0 {
+		v28 = v28 + 1
+		goto L8
+	}
+//line device_test.go:134
+	v30 = b.Lanes(v29, 1)
+//line device_test.go:134
+	if v6 <= v28 {
+		goto L9
+	}
+//line device_test.go:132
+	v31 = v28 * 4
+//line device_test.go:134
+	v32 = v7 + v31
+//line device_test.go:134
+	*(*uint32)(unsafe.Add(nil, v32)) = v30&1 + v23 + *(*uint32)(unsafe.Add(nil, v32))
+//line <autogenerated>:1
+	v28 = v28 + 1
+	goto L8
+L9:
+	b.Fault(2, v29, v28, v6)
+	v27 = v28 + 1
+	goto L10
+L7:
+	v33 = v1 + v26
+	if int64(v33) < int64(v2) {
+		v26, v27 = v33, 0
+		goto L10
+	}
+	if !b.Over() {
+		v8, v9 = v10, v23
+		goto L11
+	}
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_sumByHand(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v18 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v19, v20 uint64
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	v3 = 0
+L1:
+	if int64(v2) <= int64(v3) {
+		goto L0
+	}
+	*(*uint32)(unsafe.Add(nil, v0+v3*4+17472)) = 0
+	v3 = v3 + 1
+	goto L1
+L0:
+//line stride_test.go:36
+	v4 = v1 * uint64(b.Index[0])
+//line <autogenerated>:1
+	v5, v6, v7 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
+//line stride_test.go:36
+	v8 = v1 * uint64(b.Grid[0])
+//line <autogenerated>:1
+	v9 = 0
+L7:
+//line stride_test.go:36
+	v10 = v4 + v9
+//line <autogenerated>:1
+	v11, v12 = 0, 0
+L6:
+	v13 = v12
+L3:
+	if int64(v1) <= int64(v13) {
+		goto L2
+	}
+	v14 = v11 + v13
+	v15 = v0 + v14
+	if uint32(*(*uint8)(unsafe.Add(nil, v15))) != 0 {
+		v13 = v13 + 1
+		goto L3
+	}
+//line stride_test.go:36
+	v16 = v13 + v10
+//line stride_test.go:36
+	if int64(v5) <= int64(v16) {
+		goto L4
+	}
+//line <autogenerated>:1
+	v17 = v0 + v14*4 + 17472
+//line stride_test.go:37
+	v18 = *(*uint32)(unsafe.Add(nil, v6+v16*4)) + *(*uint32)(unsafe.Add(nil, v17))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v17)) = v18
+	v13 = v13 + 1
+	goto L3
+L4:
+//line stride_test.go:39
+	if v7 == 0 {
+		goto L5
+	}
+//line stride_test.go:39
+	cpucode.Atomic32("add", v7, *(*uint32)(unsafe.Add(nil, v0+v14*4+17472)), 0)
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v15)) = 1
+	v13 = v13 + 1
+	goto L3
+L5:
+	b.Fault(0, v14, 0, 0)
+	v12 = v13 + 1
+	goto L6
+L2:
+	v19 = v1 + v11
+	if int64(v19) < int64(v2) {
+		v11, v12 = v19, 0
+		goto L6
+	}
+//line stride_test.go:36
+	v20 = v8 + v9
+//line <autogenerated>:1
+	if !b.Over() {
+		v9 = v20
+		goto L7
+	}
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_sumByIterator(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v18 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v19, v20 uint64
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	v3 = 0
+L1:
+	if int64(v2) <= int64(v3) {
+		goto L0
+	}
+	*(*uint32)(unsafe.Add(nil, v0+v3*4+17472)) = 0
+	v3 = v3 + 1
+	goto L1
+L0:
+//line stride_test.go:27
+	v4 = v1 * uint64(b.Index[0])
+//line <autogenerated>:1
+	v5, v6, v7 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
+//line stride_test.go:27
+	v8 = v1 * uint64(b.Grid[0])
+//line <autogenerated>:1
+	v9 = 0
+L7:
+//line stride_test.go:27
+	v10 = v4 + v9
+//line <autogenerated>:1
+	v11, v12 = 0, 0
+L6:
+	v13 = v12
+L3:
+	if int64(v1) <= int64(v13) {
+		goto L2
+	}
+	v14 = v11 + v13
+	v15 = v0 + v14
+	if uint32(*(*uint8)(unsafe.Add(nil, v15))) != 0 {
+		v13 = v13 + 1
+		goto L3
+	}
+//line stride_test.go:27
+	v16 = v13 + v10
+//line stride_test.go:27
+	if int64(v5) <= int64(v16) {
+		goto L4
+	}
+//line <autogenerated>:1
+	v17 = v0 + v14*4 + 17472
+//line stride_test.go:28
+	v18 = *(*uint32)(unsafe.Add(nil, v6+v16*4)) + *(*uint32)(unsafe.Add(nil, v17))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v17)) = v18
+	v13 = v13 + 1
+	goto L3
+L4:
+//line stride_test.go:30
+	if v7 == 0 {
+		goto L5
+	}
+//line stride_test.go:30
+	cpucode.Atomic32("add", v7, *(*uint32)(unsafe.Add(nil, v0+v14*4+17472)), 0)
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v15)) = 1
+	v13 = v13 + 1
+	goto L3
+L5:
+	b.Fault(0, v14, 0, 0)
+	v12 = v13 + 1
+	goto L6
+L2:
+	v19 = v1 + v11
+	if int64(v19) < int64(v2) {
+		v11, v12 = v19, 0
+		goto L6
+	}
+//line stride_test.go:27
+	v20 = v8 + v9
+//line <autogenerated>:1
+	if !b.Over() {
+		v9 = v20
+		goto L7
+	}
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_sumOften(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v6, v21, v93 bool
+	var v19, v20, v24, v26, v28, v32, v33, v34, v43, v44, v52, v55, v59, v67, v82 uint32
+	var v0, v1, v2, v3, v4, v5, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v22, v25, v30, v31, v36, v37 uint64
+	var v39, v40, v41, v42, v45, v46, v47, v48, v49, v50, v51, v53, v54, v56, v57, v60, v61, v62, v63, v68, v69, v71, v73, v74 uint64
+	var v75, v76, v79, v80, v81, v84, v85, v86, v87, v88, v89, v91, v92 uint64
+	var v23, v27, v29, v35, v38, v58, v64, v65, v66, v70, v72, v77, v78, v83, v90 float32
+	v0, v1, v2 = b.Memory, uint64(b.Size[0]), uint64(b.Size[1])
+	v3 = v1 * v2 * uint64(b.Size[2])
+	b.Clear(v0, v3)
+	b.Clear(v0+17472, 32)
+	v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	v6 = true
+L35:
+	v7, v8, v9, v10 = 0, 0, 0, 0
+L33:
+//line scan_test.go:41
+	v11 = v1 * (v8 + v2*v9)
+//line <autogenerated>:1
+	v12 = v10
+L1:
+	if int64(v1) <= int64(v12) {
+		goto L0
+	}
+	v13 = v7 + v12
+	v14 = v0 + v13
+	if uint32(*(*uint8)(unsafe.Add(nil, v14))) != 0 {
+		v12 = v12 + 1
+		goto L1
+	}
+	if !v6 {
+		goto L2
+	}
+//line scan_test.go:41
+	v15 = v12 + v11
+//line <autogenerated>:1
+	v16 = v0 + v13*136
+	*(*uint64)(unsafe.Add(nil, v16+17760)) = v15
+	*(*uint64)(unsafe.Add(nil, v16+17768)) = 0
+	*(*uint32)(unsafe.Add(nil, v16+17840)) = 0
+	goto L3
+L2:
+	v17 = v0 + v13*136
+	v18 = v17 + 17892
+	v19 = *(*uint32)(unsafe.Add(nil, v18))
+	if 4 <= v19 {
+		goto L4
+	}
+	if 2 <= v19 {
+		goto L5
+	}
+	if 1 <= v19 {
+		goto L6
+	}
+//line scan_test.go:146
+	v20 = b.Lanes(v13, 1)
+//line scan_test.go:146
+	v21 = v20 != 0xffffffff
+//line scan_test.go:146
+	if !v21 {
+		goto L7
+	}
+//line scan_test.go:146
+	v22 = uint64(32-uint32(bits.LeadingZeros32(v20&(uint32(1)<<uint32(v13&31)-1)))) - 1
+//line <autogenerated>:1
+	*(*bool)(unsafe.Add(nil, v17+17888)) = v21
+	*(*uint32)(unsafe.Add(nil, v17+17848)) = uint32(v22)
+	*(*uint64)(unsafe.Add(nil, v17+17784)) = 1
+	*(*uint32)(unsafe.Add(nil, v17+17884)) = v20
+	goto L8
+L7:
+	*(*bool)(unsafe.Add(nil, v17+17888)) = v21
+	*(*uint64)(unsafe.Add(nil, v17+17792)) = 1
+	*(*uint32)(unsafe.Add(nil, v17+17884)) = v20
+	goto L9
+L6:
+//line scan_test.go:146
+	v23 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v17+17852)))&31|v13&0xffffffffffffffe0)*8+9216)))
+//line scan_test.go:146
+	*(*uint64)(unsafe.Add(nil, v0+v13*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v17+17848)))
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v17+17856)) = v23
+	*(*uint32)(unsafe.Add(nil, v18)) = 2
+	*(*uint8)(unsafe.Add(nil, v14)) = 4
+	v12 = v12 + 1
+	goto L1
+L5:
+	if 3 <= v19 {
+		goto L10
+	}
+//line scan_test.go:146
+	v24 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v17+17852)))&31|v13&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v25 = v17 + 17848
+	v26 = *(*uint32)(unsafe.Add(nil, v25))
+//line scan_test.go:146
+	if int32(v26) < 0 {
+		v27, v28 = *(*float32)(unsafe.Add(nil, v17+17844)), v26
+		goto L11
+	}
+//line scan_test.go:146
+	v29 = *(*float32)(unsafe.Add(nil, v17+17856)) + *(*float32)(unsafe.Add(nil, v17+17844))
+//line <autogenerated>:1
+	v27, v28 = v29, v24
+L11:
+	v30 = v17 + 17784
+//line scan_test.go:146
+	v31 = *(*uint64)(unsafe.Add(nil, v30)) * 2
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v17+17844)) = v27
+	*(*uint32)(unsafe.Add(nil, v25)) = v28
+	*(*uint64)(unsafe.Add(nil, v30)) = v31
+//line scan_test.go:146
+	if b.Stop.Load() {
+		return
+	}
+L8:
+//line <autogenerated>:1
+	v32 = *(*uint32)(unsafe.Add(nil, v17+17884))
+//line scan_test.go:146
+	if int64(uint64(uint32(bits.OnesCount32(v32)))) <= int64(*(*uint64)(unsafe.Add(nil, v17+17784))) {
+		goto L12
+	}
+//line scan_test.go:146
+	v33 = *(*uint32)(unsafe.Add(nil, v17+17848)) & 31
+//line scan_test.go:146
+	*(*uint64)(unsafe.Add(nil, v0+v13*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v17+17844))))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v17+17852)) = v33
+	*(*uint32)(unsafe.Add(nil, v18)) = 1
+	*(*uint8)(unsafe.Add(nil, v14)) = 4
+	v12 = v12 + 1
+	goto L1
+L12:
+//line scan_test.go:146
+	v34 = uint32(uint64(32-uint32(bits.LeadingZeros32(v32)))-1) & 31
+//line scan_test.go:146
+	*(*uint64)(unsafe.Add(nil, v0+v13*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v17+17844))))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v17+17860)) = v34
+	*(*uint32)(unsafe.Add(nil, v18)) = 3
+	*(*uint8)(unsafe.Add(nil, v14)) = 4
+	v12 = v12 + 1
+	goto L1
+L10:
+//line scan_test.go:146
+	v35 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v17+17860)))&31|v13&0xffffffffffffffe0)*8+9216)))
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v17+17844)) = v35
+	goto L13
+L4:
+	if 6 <= v19 {
+		goto L14
+	}
+	if 5 <= v19 {
+		goto L15
+	}
+	v36, v37 = v17+17864, v17+17844
+//line scan_test.go:146
+	v38 = *(*float32)(unsafe.Add(nil, v37)) + math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(v13^uint64(*(*uint32)(unsafe.Add(nil, v36)))&31)*8+9216)))
+//line <autogenerated>:1
+	v39 = v17 + 17792
+//line scan_test.go:146
+	v40 = *(*uint64)(unsafe.Add(nil, v39)) * 2
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v37)) = v38
+	*(*uint64)(unsafe.Add(nil, v39)) = v40
+//line scan_test.go:146
+	if b.Stop.Load() {
+		return
+	}
+L9:
+//line <autogenerated>:1
+	v41 = *(*uint64)(unsafe.Add(nil, v17+17792))
+//line scan_test.go:146
+	if 32 <= int64(v41) {
+		goto L13
+	}
+//line scan_test.go:146
+	*(*uint64)(unsafe.Add(nil, v0+v13*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v17+17844))))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v17+17864)) = uint32(v41)
+	*(*uint32)(unsafe.Add(nil, v18)) = 4
+	*(*uint8)(unsafe.Add(nil, v14)) = 4
+	v12 = v12 + 1
+	goto L1
+L13:
+	v42 = v17 + 17840
+	v43 = *(*uint32)(unsafe.Add(nil, v42))
+//line scan_test.go:146
+	v44, v45 = v43+1, v0+uint64(v43&1)*128
+//line scan_test.go:146
+	v46, v47 = v45+17504, v0+uint64(v43&3)*8
+//line scan_test.go:146
+	v48, v49 = v47+17472, v0+uint64((v43+2)&3)*8
+//line scan_test.go:146
+	v50, v51 = v49+17472, *(*uint64)(unsafe.Add(nil, v17+17760))>>5&31
+//line scan_test.go:146
+	if *(*uint32)(unsafe.Add(nil, v17+17884))>>uint32(v13&31) != 1 {
+		goto L16
+	}
+//line scan_test.go:146
+	*(*float32)(unsafe.Add(nil, v45+v51*4+17504)) = *(*float32)(unsafe.Add(nil, v17+17844))
+//line scan_test.go:146
+	v52 = uint32(1) << uint32(v51)
+//line scan_test.go:146
+	*(*uint32)(unsafe.Add(nil, v48)) = v52 | *(*uint32)(unsafe.Add(nil, v48))
+//line <autogenerated>:1
+	if !(*(*uint8)(unsafe.Add(nil, v17+17888)) != 0) {
+		goto L17
+	}
+//line scan_test.go:146
+	v53 = v47 + 17476
+//line scan_test.go:146
+	*(*uint32)(unsafe.Add(nil, v53)) = v52 | *(*uint32)(unsafe.Add(nil, v53))
+L17:
+//line scan_test.go:146
+	*(*uint32)(unsafe.Add(nil, v50)) = 0
+//line scan_test.go:146
+	*(*uint32)(unsafe.Add(nil, v49+17476)) = 0
+L16:
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v42)) = v44
+	*(*uint64)(unsafe.Add(nil, v17+17800)) = v46
+	*(*uint64)(unsafe.Add(nil, v17+17808)) = v48
+	*(*uint64)(unsafe.Add(nil, v17+17816)) = v51
+	*(*uint32)(unsafe.Add(nil, v18)) = 5
+	*(*uint8)(unsafe.Add(nil, v14)) = 2
+	v12 = v12 + 1
+	goto L1
+L15:
+	v54 = *(*uint64)(unsafe.Add(nil, v17+17808))
+//line scan_test.go:146
+	v55 = *(*uint32)(unsafe.Add(nil, v54))
+//line scan_test.go:146
+	if *(*uint32)(unsafe.Add(nil, v54+4)) != 0 {
+		goto L18
+	}
+//line scan_test.go:146
+	if v55&(v55+1) == 0 {
+		goto L19
+	}
+L18:
+//line <autogenerated>:1
+	v56, v57 = *(*uint64)(unsafe.Add(nil, v17+17816)), *(*uint64)(unsafe.Add(nil, v17+17800))
+	v58, v59 = 0, v55
+L25:
+//line scan_test.go:146
+	if v59 == 0 {
+		goto L20
+	}
+//line scan_test.go:146
+	v60 = uint64(uint32(bits.LeadingZeros32(uint32(bits.Reverse32(v59))))) & 31
+//line scan_test.go:146
+	if v60 == v56 {
+		goto L21
+	}
+L21:
+//line scan_test.go:146
+	if v59 != v55 {
+		goto L22
+	}
+//line scan_test.go:146
+	if v57 == 0 {
+		v61, v62, v63 = 1, 0, 0
+		goto L23
+	}
+//line scan_test.go:146
+	v64 = *(*float32)(unsafe.Add(nil, v57+v60*4))
+//line <autogenerated>:1
+	v65 = v64
+	goto L24
+L22:
+//line scan_test.go:146
+	if v57 == 0 {
+		v61, v62, v63 = 1, 0, 0
+		goto L23
+	}
+//line scan_test.go:146
+	v66 = v58 + *(*float32)(unsafe.Add(nil, v57+v60*4))
+//line <autogenerated>:1
+	v65 = v66
+L24:
+//line scan_test.go:146
+	v67 = v59 & (v59 - 1)
+//line scan_test.go:146
+	if !b.Stop.Load() {
+		v58, v59 = v65, v67
+		goto L25
+	}
+	return
+L20:
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v17+17880)) = v58
+	goto L26
+L19:
+//line scan_test.go:146
+	v68 = uint64(uint32(bits.OnesCount32(v55)))
+//line <autogenerated>:1
+	v69 = v13 & 31
+	if int64(v68) <= int64(v69) {
+		v70 = 0
+		goto L27
+	}
+	v71 = *(*uint64)(unsafe.Add(nil, v17+17800))
+	if v71 == 0 {
+		v61, v62, v63 = 1, 0, 0
+		goto L23
+	}
+	v72 = *(*float32)(unsafe.Add(nil, v71+v69*4))
+	v70 = v72
+L27:
+	*(*uint64)(unsafe.Add(nil, v17+17824)) = v68
+	*(*float32)(unsafe.Add(nil, v17+17868)) = v70
+	*(*uint64)(unsafe.Add(nil, v17+17832)) = 1
+	goto L28
+L14:
+	if 7 <= v19 {
+		goto L29
+	}
+	v73, v74 = uint64(*(*uint32)(unsafe.Add(nil, v17+17872)))&31, v13&31
+	v75 = v17 + 17832
+	v76 = *(*uint64)(unsafe.Add(nil, v75))
+	if *(*uint64)(unsafe.Add(nil, v17+17824))-v76 <= v74-v76 {
+		v77 = *(*float32)(unsafe.Add(nil, v17+17868))
+		goto L30
+	}
+	v78 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v73 <= v74, v13-v73, v13)*8+9216))) + *(*float32)(unsafe.Add(nil, v17+17868))
+	v77 = v78
+L30:
+	v79 = v76 * 2
+	*(*float32)(unsafe.Add(nil, v17+17868)) = v77
+	*(*uint64)(unsafe.Add(nil, v75)) = v79
+	if b.Stop.Load() {
+		return
+	}
+L28:
+	v80, v81 = *(*uint64)(unsafe.Add(nil, v17+17832)), *(*uint64)(unsafe.Add(nil, v17+17824))
+	if int64(v81) <= int64(v80) {
+		goto L31
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v13*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v17+17868))))
+	*(*uint32)(unsafe.Add(nil, v17+17872)) = uint32(v80)
+	*(*uint32)(unsafe.Add(nil, v18)) = 6
+	*(*uint8)(unsafe.Add(nil, v14)) = 4
+	v12 = v12 + 1
+	goto L1
+L31:
+	v82 = uint32(v81-1) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v13*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v17+17868))))
+	*(*uint32)(unsafe.Add(nil, v17+17876)) = v82
+	*(*uint32)(unsafe.Add(nil, v18)) = 7
+	*(*uint8)(unsafe.Add(nil, v14)) = 4
+	v12 = v12 + 1
+	goto L1
+L29:
+	v83 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v17+17876)))&31|v13&0xffffffffffffffe0)*8+9216)))
+	*(*float32)(unsafe.Add(nil, v17+17880)) = v83
+L26:
+	v84 = v17 + 17768
+	v85 = *(*uint64)(unsafe.Add(nil, v84))
+	*(*float32)(unsafe.Add(nil, *(*uint64)(unsafe.Add(nil, v17+17776))+v85*4)) = *(*float32)(unsafe.Add(nil, v17+17880))
+	v86 = v85 + 1
+	if 9 <= int64(v86) {
+		goto L32
+	}
+	*(*uint64)(unsafe.Add(nil, v84)) = v86
+	if b.Stop.Load() {
+		return
+	}
+L3:
+	v87 = v0 + v13*136
+	v88 = *(*uint64)(unsafe.Add(nil, v87+17760))
+	if v4 <= v88 {
+		v61, v62, v63 = 0, v88, v4
+		goto L23
+	}
+	v89, v90 = v5+v88*36, float32(1/float32(int64(v88+*(*uint64)(unsafe.Add(nil, v87+17768))+1)))
+	*(*uint64)(unsafe.Add(nil, v0+v13*8+1024)) = 1
+	*(*uint64)(unsafe.Add(nil, v87+17776)) = v89
+	*(*float32)(unsafe.Add(nil, v87+17844)) = v90
+	*(*uint32)(unsafe.Add(nil, v87+17892)) = 0
+	*(*uint8)(unsafe.Add(nil, v14)) = 4
+	v12 = v12 + 1
+	goto L1
+L23:
+	b.Fault(v61, v13, v62, v63)
+	v10 = v12 + 1
+	goto L33
+L32:
+	*(*uint8)(unsafe.Add(nil, v14)) = 1
+	v12 = v12 + 1
+	goto L1
+L0:
+	v91 = v1 + v7
+	if int64(v3) <= int64(v91) {
+		goto L34
+	}
+	v92 = v8 + 1
+	v93 = v2 == v92
+	v7, v8, v9, v10 = v91, cpucode.Choose(v93, uint64(0), v92), cpucode.Choose(v93, v9+1, v9), 0
+	goto L33
+L34:
+	if !b.Release() {
+		return
+	}
+	v6 = false
+	goto L35
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_sumUpTo(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v8, v23, v82 bool
+	var v5, v21, v22, v25, v26, v28, v29, v30, v31, v37, v38, v39, v40, v41, v44, v45, v46, v51, v53, v55, v56, v58, v59, v60 uint32
+	var v61, v62, v65, v66, v69, v72, v73, v77, v78 uint32
+	var v0, v1, v2, v3, v4, v6, v7, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v24, v27, v32, v33, v34 uint64
+	var v35, v36, v42, v43, v47, v48, v49, v50, v52, v54, v57, v63, v64, v67, v68, v70, v71, v74, v75, v76, v79, v80, v81 uint64
+	v0, v1, v2 = b.Memory, uint64(b.Size[0]), uint64(b.Size[1])
+	v3 = v1 * v2 * uint64(b.Size[2])
+	b.Clear(v0, v3)
+	v4 = v0 + 17472
+	b.Clear(v4, 32)
+	v5, v6, v7 = *(*uint32)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	v8 = true
+L34:
+	v9, v10, v11, v12 = 0, 0, 0, 0
+L32:
+//line scan_test.go:41
+	v13 = v1 * (v10 + v2*v11)
+//line <autogenerated>:1
+	v14 = v12
+L1:
+	if int64(v1) <= int64(v14) {
+		goto L0
+	}
+	v15 = v9 + v14
+	v16 = v0 + v15
+	if uint32(*(*uint8)(unsafe.Add(nil, v16))) != 0 {
+		v14 = v14 + 1
+		goto L1
+	}
+	if !v8 {
+		goto L2
+	}
+//line scan_test.go:41
+	v17 = v14 + v13
+//line scan_test.go:176
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = 1
+//line <autogenerated>:1
+	v18 = v0 + v15*104
+	*(*uint64)(unsafe.Add(nil, v18+17760)) = v17
+	*(*uint32)(unsafe.Add(nil, v18+17860)) = 0
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L2:
+	v19 = v0 + v15*104
+	v20 = v19 + 17860
+	v21 = *(*uint32)(unsafe.Add(nil, v20))
+	if 4 <= v21 {
+		goto L3
+	}
+	if 2 <= v21 {
+		goto L4
+	}
+	if 1 <= v21 {
+		goto L5
+	}
+//line scan_test.go:176
+	v22 = b.Lanes(v15, 1)
+//line scan_test.go:176
+	v23 = v22 != 0xffffffff
+//line scan_test.go:176
+	if !v23 {
+		goto L6
+	}
+//line scan_test.go:176
+	v24 = uint64(32-uint32(bits.LeadingZeros32(v22&(uint32(1)<<uint32(v15&31)-1)))) - 1
+//line <autogenerated>:1
+	*(*bool)(unsafe.Add(nil, v19+17856)) = v23
+	*(*uint32)(unsafe.Add(nil, v19+17808)) = 1
+	*(*uint32)(unsafe.Add(nil, v19+17812)) = uint32(v24)
+	*(*uint64)(unsafe.Add(nil, v19+17768)) = 1
+	*(*uint32)(unsafe.Add(nil, v19+17848)) = v22
+	goto L7
+L6:
+	*(*bool)(unsafe.Add(nil, v19+17856)) = v23
+	*(*uint32)(unsafe.Add(nil, v19+17824)) = 1
+	*(*uint64)(unsafe.Add(nil, v19+17776)) = 1
+	*(*uint32)(unsafe.Add(nil, v19+17848)) = v22
+	goto L8
+L5:
+//line scan_test.go:176
+	v25 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v19+17816)))&31|v15&0xffffffffffffffe0)*8+9216))
+//line scan_test.go:176
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v19+17812)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v19+17852)) = v25
+	*(*uint32)(unsafe.Add(nil, v20)) = 2
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L4:
+	if 3 <= v21 {
+		goto L9
+	}
+//line scan_test.go:176
+	v26 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v19+17816)))&31|v15&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	v27 = v19 + 17812
+	v28 = *(*uint32)(unsafe.Add(nil, v27))
+//line scan_test.go:176
+	if int32(v28) < 0 {
+		v29, v30 = *(*uint32)(unsafe.Add(nil, v19+17808)), v28
+		goto L10
+	}
+//line scan_test.go:177
+	v31 = *(*uint32)(unsafe.Add(nil, v19+17808)) + *(*uint32)(unsafe.Add(nil, v19+17852))
+//line scan_test.go:177
+	if int32(v5) < int32(v31) {
+		v32, v33, v34 = 0, 0, 0
+		goto L11
+	}
+//line <autogenerated>:1
+	v29, v30 = v31, v26
+L10:
+	v35 = v19 + 17768
+//line scan_test.go:176
+	v36 = *(*uint64)(unsafe.Add(nil, v35)) * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v19+17808)) = v29
+	*(*uint32)(unsafe.Add(nil, v27)) = v30
+	*(*uint64)(unsafe.Add(nil, v35)) = v36
+//line scan_test.go:176
+	if b.Stop.Load() {
+		return
+	}
+L7:
+//line <autogenerated>:1
+	v37 = *(*uint32)(unsafe.Add(nil, v19+17848))
+//line scan_test.go:176
+	if int64(uint64(uint32(bits.OnesCount32(v37)))) <= int64(*(*uint64)(unsafe.Add(nil, v19+17768))) {
+		goto L12
+	}
+//line scan_test.go:176
+	v38 = *(*uint32)(unsafe.Add(nil, v19+17812)) & 31
+//line scan_test.go:176
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v19+17808)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v19+17816)) = v38
+	*(*uint32)(unsafe.Add(nil, v20)) = 1
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L12:
+//line scan_test.go:176
+	v39 = uint32(uint64(32-uint32(bits.LeadingZeros32(v37)))-1) & 31
+//line scan_test.go:176
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v19+17808)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v19+17820)) = v39
+	*(*uint32)(unsafe.Add(nil, v20)) = 3
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L9:
+//line scan_test.go:176
+	v40 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v19+17820)))&31|v15&0xffffffffffffffe0)*8+9216))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v19+17824)) = v40
+	goto L13
+L3:
+	if 6 <= v21 {
+		goto L14
+	}
+	if 5 <= v21 {
+		goto L15
+	}
+//line scan_test.go:176
+	v41 = *(*uint32)(unsafe.Add(nil, v0+(v15^uint64(*(*uint32)(unsafe.Add(nil, v19+17828)))&31)*8+9216))
+//line <autogenerated>:1
+	v42 = v19 + 17776
+	v43 = *(*uint64)(unsafe.Add(nil, v42))
+//line scan_test.go:176
+	if v15&31&v43 != 0 {
+		v44, v45 = v41, *(*uint32)(unsafe.Add(nil, v19+17824))
+		goto L16
+	}
+//line <autogenerated>:1
+	v44, v45 = *(*uint32)(unsafe.Add(nil, v19+17824)), v41
+L16:
+//line scan_test.go:177
+	v46 = v44 + v45
+//line scan_test.go:177
+	if int32(v5) < int32(v46) {
+		v32, v33, v34 = 0, 0, 0
+		goto L11
+	}
+//line scan_test.go:176
+	v47 = v43 * 2
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v19+17824)) = v46
+	*(*uint64)(unsafe.Add(nil, v42)) = v47
+//line scan_test.go:176
+	if b.Stop.Load() {
+		return
+	}
+L8:
+//line <autogenerated>:1
+	v48 = *(*uint64)(unsafe.Add(nil, v19+17776))
+//line scan_test.go:176
+	if 32 <= int64(v48) {
+		goto L13
+	}
+//line scan_test.go:176
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v19+17824)))
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v19+17828)) = uint32(v48)
+	*(*uint32)(unsafe.Add(nil, v20)) = 4
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L13:
+//line scan_test.go:176
+	v49, v50 = v0+17488, *(*uint64)(unsafe.Add(nil, v19+17760))>>5&31
+//line scan_test.go:176
+	if *(*uint32)(unsafe.Add(nil, v19+17848))>>uint32(v15&31) != 1 {
+		goto L17
+	}
+//line scan_test.go:176
+	*(*uint32)(unsafe.Add(nil, v0+v50*4+17504)) = *(*uint32)(unsafe.Add(nil, v19+17824))
+//line scan_test.go:176
+	v51 = uint32(1) << uint32(v50)
+//line scan_test.go:176
+	*(*uint32)(unsafe.Add(nil, v4)) = v51 | *(*uint32)(unsafe.Add(nil, v4))
+//line <autogenerated>:1
+	if !(*(*uint8)(unsafe.Add(nil, v19+17856)) != 0) {
+		goto L18
+	}
+//line scan_test.go:176
+	v52 = v0 + 17476
+//line scan_test.go:176
+	*(*uint32)(unsafe.Add(nil, v52)) = v51 | *(*uint32)(unsafe.Add(nil, v52))
+L18:
+//line scan_test.go:176
+	*(*uint32)(unsafe.Add(nil, v49)) = 0
+//line scan_test.go:176
+	*(*uint32)(unsafe.Add(nil, v0+17492)) = 0
+L17:
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v19+17800)) = v50
+	*(*uint32)(unsafe.Add(nil, v20)) = 5
+	*(*uint8)(unsafe.Add(nil, v16)) = 2
+	v14 = v14 + 1
+	goto L1
+L15:
+//line scan_test.go:176
+	v53 = *(*uint32)(unsafe.Add(nil, v4))
+//line scan_test.go:176
+	if *(*uint32)(unsafe.Add(nil, v0+17476)) != 0 {
+		goto L19
+	}
+//line scan_test.go:176
+	if v53&(v53+1) == 0 {
+		goto L20
+	}
+L19:
+//line <autogenerated>:1
+	v54 = *(*uint64)(unsafe.Add(nil, v19+17800))
+	v55, v56 = 0, v53
+L25:
+//line scan_test.go:176
+	if v56 == 0 {
+		goto L21
+	}
+//line scan_test.go:176
+	v57 = uint64(uint32(bits.LeadingZeros32(uint32(bits.Reverse32(v56))))) & 31
+//line scan_test.go:176
+	if v57 == v54 {
+		goto L22
+	}
+L22:
+//line scan_test.go:176
+	if v56 != v53 {
+		goto L23
+	}
+//line scan_test.go:176
+	v58 = *(*uint32)(unsafe.Add(nil, v0+v57*4+17504))
+//line <autogenerated>:1
+	v59 = v58
+	goto L24
+L23:
+//line scan_test.go:176
+	v60 = *(*uint32)(unsafe.Add(nil, v0+v57*4+17504))
+	v61 = v55 + v60
+//line scan_test.go:177
+	if int32(v5) < int32(v61) {
+		v32, v33, v34 = 0, 0, 0
+		goto L11
+	}
+//line <autogenerated>:1
+	v59 = v61
+L24:
+//line scan_test.go:176
+	v62 = v56 & (v56 - 1)
+//line scan_test.go:176
+	if !b.Stop.Load() {
+		v55, v56 = v59, v62
+		goto L25
+	}
+	return
+L21:
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v19+17844)) = v55
+	goto L26
+L20:
+//line scan_test.go:176
+	v63 = uint64(uint32(bits.OnesCount32(v53)))
+//line <autogenerated>:1
+	v64 = v15 & 31
+//line scan_test.go:176
+	if int64(v63) <= int64(v64) {
+		v65 = 0
+		goto L27
+	}
+//line scan_test.go:176
+	v66 = *(*uint32)(unsafe.Add(nil, v0+v64*4+17504))
+//line <autogenerated>:1
+	v65 = v66
+L27:
+	*(*uint64)(unsafe.Add(nil, v19+17784)) = v63
+	*(*uint32)(unsafe.Add(nil, v19+17832)) = v65
+	*(*uint64)(unsafe.Add(nil, v19+17792)) = 1
+	goto L28
+L14:
+	if 7 <= v21 {
+		goto L29
+	}
+//line scan_test.go:176
+	v67, v68 = uint64(*(*uint32)(unsafe.Add(nil, v19+17836)))&31, v15&31
+//line scan_test.go:176
+	v69 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v67 <= v68, v15-v67, v15)*8+9216))
+//line <autogenerated>:1
+	v70 = v19 + 17792
+	v71 = *(*uint64)(unsafe.Add(nil, v70))
+	if *(*uint64)(unsafe.Add(nil, v19+17784))-v71 <= v68-v71 {
+		v72 = *(*uint32)(unsafe.Add(nil, v19+17832))
+		goto L30
+	}
+//line scan_test.go:177
+	v73 = v69 + *(*uint32)(unsafe.Add(nil, v19+17832))
+//line scan_test.go:177
+	if int32(v5) < int32(v73) {
+		v32, v33, v34 = 0, 0, 0
+		goto L11
+	}
+//line <autogenerated>:1
+	v72 = v73
+L30:
+	v74 = v71 * 2
+	*(*uint32)(unsafe.Add(nil, v19+17832)) = v72
+	*(*uint64)(unsafe.Add(nil, v70)) = v74
+	if b.Stop.Load() {
+		return
+	}
+L28:
+	v75, v76 = *(*uint64)(unsafe.Add(nil, v19+17792)), *(*uint64)(unsafe.Add(nil, v19+17784))
+	if int64(v76) <= int64(v75) {
+		goto L31
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v19+17832)))
+	*(*uint32)(unsafe.Add(nil, v19+17836)) = uint32(v75)
+	*(*uint32)(unsafe.Add(nil, v20)) = 6
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L31:
+	v77 = uint32(v76-1) & 31
+	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v19+17832)))
+	*(*uint32)(unsafe.Add(nil, v19+17840)) = v77
+	*(*uint32)(unsafe.Add(nil, v20)) = 7
+	*(*uint8)(unsafe.Add(nil, v16)) = 4
+	v14 = v14 + 1
+	goto L1
+L29:
+	v78 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v19+17840)))&31|v15&0xffffffffffffffe0)*8+9216))
+	*(*uint32)(unsafe.Add(nil, v19+17844)) = v78
+L26:
+	v79 = *(*uint64)(unsafe.Add(nil, v19+17760))
+	if v6 <= v79 {
+		v32, v33, v34 = 1, v79, v6
+		goto L11
+	}
+	*(*uint32)(unsafe.Add(nil, v7+v79*4)) = *(*uint32)(unsafe.Add(nil, v19+17844))
+	*(*uint8)(unsafe.Add(nil, v16)) = 1
+	v14 = v14 + 1
+	goto L1
+L11:
+	b.Fault(v32, v15, v33, v34)
+	v12 = v14 + 1
+	goto L32
+L0:
+	v80 = v1 + v9
+	if int64(v3) <= int64(v80) {
+		goto L33
+	}
+	v81 = v10 + 1
+	v82 = v2 == v81
+	v9, v10, v11, v12 = v80, cpucode.Choose(v82, uint64(0), v81), cpucode.Choose(v82, v11+1, v11), 0
+	goto L32
+L33:
+	if !b.Release() {
+		return
+	}
+	v8 = false
+	goto L34
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_swapParcels(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v12, v38, v48, v215, v235, v245, v260, v282, v292 bool
+	var v14, v16, v18, v22, v28, v29, v30, v31, v32, v34, v37, v39, v40, v41, v42, v44, v47, v49, v50, v51, v52, v54, v57, v87 uint32
+	var v89, v90, v91, v92, v94, v95, v96, v97, v99, v100, v101, v104, v107, v110, v116, v119, v122, v125, v128, v134, v137, v140, v143, v146 uint32
+	var v152, v155, v159, v161, v162, v164, v165, v166, v167, v169, v170, v171, v172, v174, v175, v185, v186, v187, v189, v190, v191, v193, v196, v199 uint32
+	var v205, v208, v214, v216, v217, v218, v219, v221, v224, v226, v227, v228, v229, v231, v234, v236, v237, v238, v239, v241, v244, v246, v247, v248 uint32
+	var v249, v251, v254, v265, v273, v274, v275, v276, v278, v281, v283, v284, v285, v286, v288, v291, v293, v294, v295, v296, v298, v301, v333, v335 uint32
+	var v336, v337, v338, v340, v341, v342, v343, v345, v346, v347, v351, v355, v357, v360, v362, v365, v367, v370, v372, v375, v377, v380, v382, v385 uint32
+	var v387, v390, v392, v395, v397, v400, v402, v405, v407, v410, v412, v415, v417, v420, v422, v425, v427, v433, v435, v437, v440, v444, v446, v449 uint32
+	var v451, v454, v456, v459, v461, v465, v467 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v15, v17, v19, v21, v23, v25, v27, v58, v59, v60, v61 uint64
+	var v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85 uint64
+	var v86, v88, v93, v98, v102, v103, v105, v106, v108, v109, v111, v112, v113, v114, v115, v117, v118, v120, v121, v123, v124, v126, v127, v129 uint64
+	var v130, v131, v132, v133, v135, v136, v138, v139, v141, v142, v144, v145, v147, v148, v149, v150, v151, v153, v154, v156, v157, v158, v160, v163 uint64
+	var v168, v173, v176, v177, v178, v179, v180, v181, v182, v183, v184, v188, v192, v194, v195, v197, v198, v200, v201, v202, v203, v204, v206, v207 uint64
+	var v209, v210, v211, v212, v213, v225, v255, v256, v257, v258, v259, v261, v262, v263, v264, v266, v267, v268, v269, v270, v271, v272, v302, v303 uint64
+	var v304, v305, v306, v307, v308, v309, v310, v311, v312, v313, v314, v315, v316, v317, v318, v319, v320, v321, v322, v323, v324, v325, v326, v327 uint64
+	var v328, v329, v330, v331, v332, v334, v339, v344, v348, v349, v350, v352, v353, v354, v356, v358, v359, v361, v363, v364, v366, v368, v369, v371 uint64
+	var v373, v374, v376, v378, v379, v381, v383, v384, v386, v388, v389, v391, v393, v394, v396, v398, v399, v401, v403, v404, v406, v408, v409, v411 uint64
+	var v413, v414, v416, v418, v419, v421, v423, v424, v426, v428, v429, v430, v431, v432, v434, v436, v438, v439, v441, v442, v443, v445, v447, v448 uint64
+	var v450, v452, v453, v455, v457, v458, v460, v462, v463, v464, v466, v468, v469 uint64
+	var v24, v26, v35, v36, v45, v46, v55, v56, v222, v223, v232, v233, v242, v243, v252, v253, v279, v280, v289, v290, v299, v300 float32
+	var v20, v33, v43, v53, v220, v230, v240, v250, v277, v287, v297 float64
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	v3, v4 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+	v5, v6 = 0, 0
+L5:
+	v7 = v6
+L4:
+	if int64(v1) <= int64(v7) {
+		goto L0
+	}
+	v8 = v5 + v7
+	v9 = v0 + v8*1056
+	v10 = v9 + 17472
+//line warp_test.go:41
+	if v4 <= v7 {
+		goto L1
+	}
+//line warp_test.go:41
+	v11 = v3 + v7*400
+	v12, v13 = *(*uint8)(unsafe.Add(nil, v11)) != 0, v11+1
+//line warp_test.go:42
+	v14, v15 = uint32(*(*int8)(unsafe.Add(nil, v13))), v11+2
+//line warp_test.go:42
+	v16, v17 = uint32(*(*int8)(unsafe.Add(nil, v15))), v11+4
+//line warp_test.go:42
+	v18, v19 = uint32(*(*int16)(unsafe.Add(nil, v17))), v11+8
+//line warp_test.go:42
+	v20, v21 = *(*float64)(unsafe.Add(nil, v19)), v11+16
+//line warp_test.go:42
+	v22, v23 = uint32(*(*uint16)(unsafe.Add(nil, v21))), v11+20
+//line warp_test.go:42
+	v24, v25 = *(*float32)(unsafe.Add(nil, v23)), v11+24
+//line warp_test.go:42
+	v26, v27 = *(*float32)(unsafe.Add(nil, v25)), v11+28
+//line warp_test.go:42
+	v28 = uint32(*(*uint8)(unsafe.Add(nil, v27)))
+	v29, v30, v31, v32, v33, v34 = uint32(*(*int8)(unsafe.Add(nil, v13))), uint32(*(*int8)(unsafe.Add(nil, v15))), uint32(*(*int16)(unsafe.Add(nil, v17))), uint32(*(*uint8)(unsafe.Add(nil, v11+6))), *(*float64)(unsafe.Add(nil, v19)), uint32(*(*uint16)(unsafe.Add(nil, v21)))
+//line warp_test.go:43
+	v35, v36, v37, v38, v39, v40 = *(*float32)(unsafe.Add(nil, v23)), *(*float32)(unsafe.Add(nil, v25)), uint32(*(*uint8)(unsafe.Add(nil, v27))), *(*uint8)(unsafe.Add(nil, v11+32)) != 0, uint32(*(*int8)(unsafe.Add(nil, v11+33))), uint32(*(*int8)(unsafe.Add(nil, v11+34)))
+//line warp_test.go:43
+	v41, v42, v43, v44, v45, v46 = uint32(*(*int16)(unsafe.Add(nil, v11+36))), uint32(*(*uint8)(unsafe.Add(nil, v11+38))), *(*float64)(unsafe.Add(nil, v11+40)), uint32(*(*uint16)(unsafe.Add(nil, v11+48))), *(*float32)(unsafe.Add(nil, v11+52)), *(*float32)(unsafe.Add(nil, v11+56))
+//line warp_test.go:43
+	v47, v48, v49, v50, v51, v52 = uint32(*(*uint8)(unsafe.Add(nil, v11+60))), *(*uint8)(unsafe.Add(nil, v11+64)) != 0, uint32(*(*int8)(unsafe.Add(nil, v11+65))), uint32(*(*int8)(unsafe.Add(nil, v11+66))), uint32(*(*int16)(unsafe.Add(nil, v11+68))), uint32(*(*uint8)(unsafe.Add(nil, v11+70)))
+//line warp_test.go:43
+	v53, v54, v55, v56, v57 = *(*float64)(unsafe.Add(nil, v11+72)), uint32(*(*uint16)(unsafe.Add(nil, v11+80))), *(*float32)(unsafe.Add(nil, v11+84)), *(*float32)(unsafe.Add(nil, v11+88)), uint32(*(*uint8)(unsafe.Add(nil, v11+92)))
+//line warp_test.go:43
+	*(*bool)(unsafe.Add(nil, v10)) = *(*uint8)(unsafe.Add(nil, v11)) != 0
+//line warp_test.go:43
+	v58 = v9 + 17473
+//line warp_test.go:43
+	*(*uint8)(unsafe.Add(nil, v58)) = uint8(v29)
+//line warp_test.go:43
+	v59 = v9 + 17474
+//line warp_test.go:43
+	*(*uint8)(unsafe.Add(nil, v59)) = uint8(v30)
+//line warp_test.go:43
+	v60 = v9 + 17476
+//line warp_test.go:43
+	*(*uint16)(unsafe.Add(nil, v60)) = uint16(v31)
+//line warp_test.go:43
+	*(*uint8)(unsafe.Add(nil, v9+17478)) = uint8(v32)
+//line warp_test.go:43
+	v61 = v9 + 17480
+//line warp_test.go:43
+	*(*float64)(unsafe.Add(nil, v61)) = v33
+//line warp_test.go:43
+	v62 = v9 + 17488
+//line warp_test.go:43
+	*(*uint16)(unsafe.Add(nil, v62)) = uint16(v34)
+//line warp_test.go:43
+	v63 = v9 + 17492
+//line warp_test.go:43
+	*(*float32)(unsafe.Add(nil, v63)) = v35
+//line warp_test.go:43
+	v64 = v9 + 17496
+//line warp_test.go:43
+	*(*float32)(unsafe.Add(nil, v64)) = v36
+//line warp_test.go:43
+	v65 = v9 + 17500
+//line warp_test.go:43
+	*(*uint8)(unsafe.Add(nil, v65)) = uint8(v37)
+//line warp_test.go:43
+	v66 = v9 + 17504
+//line warp_test.go:43
+	*(*bool)(unsafe.Add(nil, v66)) = v38
+//line warp_test.go:43
+	v67 = v9 + 17505
+//line warp_test.go:43
+	*(*uint8)(unsafe.Add(nil, v67)) = uint8(v39)
+//line warp_test.go:43
+	v68 = v9 + 17506
+//line warp_test.go:43
+	*(*uint8)(unsafe.Add(nil, v68)) = uint8(v40)
+//line warp_test.go:43
+	v69 = v9 + 17508
+//line warp_test.go:43
+	*(*uint16)(unsafe.Add(nil, v69)) = uint16(v41)
+//line warp_test.go:43
+	*(*uint8)(unsafe.Add(nil, v9+17510)) = uint8(v42)
+//line warp_test.go:43
+	v70 = v9 + 17512
+//line warp_test.go:43
+	*(*float64)(unsafe.Add(nil, v70)) = v43
+//line warp_test.go:43
+	v71 = v9 + 17520
+//line warp_test.go:43
+	*(*uint16)(unsafe.Add(nil, v71)) = uint16(v44)
+//line warp_test.go:43
+	v72 = v9 + 17524
+//line warp_test.go:43
+	*(*float32)(unsafe.Add(nil, v72)) = v45
+//line warp_test.go:43
+	v73 = v9 + 17528
+//line warp_test.go:43
+	*(*float32)(unsafe.Add(nil, v73)) = v46
+//line warp_test.go:43
+	v74 = v9 + 17532
+//line warp_test.go:43
+	*(*uint8)(unsafe.Add(nil, v74)) = uint8(v47)
+//line warp_test.go:43
+	v75 = v9 + 17536
+//line warp_test.go:43
+	*(*bool)(unsafe.Add(nil, v75)) = v48
+//line warp_test.go:43
+	v76 = v9 + 17537
+//line warp_test.go:43
+	*(*uint8)(unsafe.Add(nil, v76)) = uint8(v49)
+//line warp_test.go:43
+	v77 = v9 + 17538
+//line warp_test.go:43
+	*(*uint8)(unsafe.Add(nil, v77)) = uint8(v50)
+//line warp_test.go:43
+	v78 = v9 + 17540
+//line <autogenerated>:1
+	*(*uint16)(unsafe.Add(nil, v78)) = uint16(v51)
+	*(*uint8)(unsafe.Add(nil, v9+17542)) = uint8(v52)
+	v79 = v9 + 17544
+	*(*float64)(unsafe.Add(nil, v79)) = v53
+	v80 = v9 + 17552
+	*(*uint16)(unsafe.Add(nil, v80)) = uint16(v54)
+	v81 = v9 + 17556
+	*(*float32)(unsafe.Add(nil, v81)) = v55
+	v82 = v9 + 17560
+	*(*float32)(unsafe.Add(nil, v82)) = v56
+	v83 = v9 + 17564
+	*(*uint8)(unsafe.Add(nil, v83)) = uint8(v57)
+	v84 = 0
+L3:
+	if 40 <= int64(v84) {
+		goto L2
+	}
+	v85 = v84 * 2
+	*(*uint16)(unsafe.Add(nil, v9+v85+17568)) = uint16(uint32(*(*int16)(unsafe.Add(nil, v11+v85+96))))
+	v86 = v84 + 1
+	v84 = v86
+	goto L3
+L2:
+	v87, v88, v89, v90, v91, v92 = uint32(*(*uint8)(unsafe.Add(nil, v83))), math.Float64bits(*(*float64)(unsafe.Add(nil, v61))), uint32(*(*int16)(unsafe.Add(nil, v60)))&65535|uint32(*(*uint16)(unsafe.Add(nil, v62)))<<16, math.Float32bits(*(*float32)(unsafe.Add(nil, v63))), math.Float32bits(*(*float32)(unsafe.Add(nil, v64))), uint32(*(*uint8)(unsafe.Add(nil, v65)))|cpucode.Choose(*(*uint8)(unsafe.Add(nil, v66)) != 0, uint32(1), 0)<<8|uint32(*(*int8)(unsafe.Add(nil, v67)))&255<<16|uint32(*(*int8)(unsafe.Add(nil, v68)))&255<<24
+	v93, v94, v95, v96, v97, v98 = math.Float64bits(*(*float64)(unsafe.Add(nil, v70))), uint32(*(*int16)(unsafe.Add(nil, v69)))&65535|uint32(*(*uint16)(unsafe.Add(nil, v71)))<<16, math.Float32bits(*(*float32)(unsafe.Add(nil, v72))), math.Float32bits(*(*float32)(unsafe.Add(nil, v73))), uint32(*(*uint8)(unsafe.Add(nil, v74)))|cpucode.Choose(*(*uint8)(unsafe.Add(nil, v75)) != 0, uint32(1), 0)<<8|uint32(*(*int8)(unsafe.Add(nil, v76)))&255<<16|uint32(*(*int8)(unsafe.Add(nil, v77)))&255<<24, math.Float64bits(*(*float64)(unsafe.Add(nil, v79)))
+	v99, v100, v101 = uint32(*(*int16)(unsafe.Add(nil, v78)))&65535|uint32(*(*uint16)(unsafe.Add(nil, v80)))<<16, math.Float32bits(*(*float32)(unsafe.Add(nil, v81))), math.Float32bits(*(*float32)(unsafe.Add(nil, v82)))
+	*(*uint64)(unsafe.Add(nil, v0+v8*8+1024)) = uint64(cpucode.Choose(*(*uint8)(unsafe.Add(nil, v10)) != 0, uint32(1), 0) | uint32(*(*int8)(unsafe.Add(nil, v58)))&255<<8 | uint32(*(*int8)(unsafe.Add(nil, v59)))&255<<16)
+	*(*bool)(unsafe.Add(nil, v9+18512)) = v12
+	*(*uint32)(unsafe.Add(nil, v9+18208)) = v14
+	*(*uint32)(unsafe.Add(nil, v9+18212)) = v16
+	*(*uint32)(unsafe.Add(nil, v9+18216)) = v18
+	*(*float64)(unsafe.Add(nil, v9+18080)) = v20
+	*(*uint32)(unsafe.Add(nil, v9+18220)) = v22
+	*(*float32)(unsafe.Add(nil, v9+18224)) = v24
+	*(*float32)(unsafe.Add(nil, v9+18228)) = v26
+	*(*uint32)(unsafe.Add(nil, v9+18232)) = v28
+	*(*uint32)(unsafe.Add(nil, v9+18236)) = v87
+	*(*uint64)(unsafe.Add(nil, v9+18088)) = v88
+	*(*uint32)(unsafe.Add(nil, v9+18240)) = v89
+	*(*uint32)(unsafe.Add(nil, v9+18244)) = v90
+	*(*uint32)(unsafe.Add(nil, v9+18248)) = v91
+	*(*uint32)(unsafe.Add(nil, v9+18252)) = v92
+	*(*uint64)(unsafe.Add(nil, v9+18096)) = v93
+	*(*uint32)(unsafe.Add(nil, v9+18256)) = v94
+	*(*uint32)(unsafe.Add(nil, v9+18260)) = v95
+	*(*uint32)(unsafe.Add(nil, v9+18264)) = v96
+	*(*uint32)(unsafe.Add(nil, v9+18268)) = v97
+	*(*uint64)(unsafe.Add(nil, v9+18104)) = v98
+	*(*uint32)(unsafe.Add(nil, v9+18272)) = v99
+	*(*uint32)(unsafe.Add(nil, v9+18276)) = v100
+	*(*uint32)(unsafe.Add(nil, v9+18280)) = v101
+	v7 = v7 + 1
+	goto L4
+L1:
+	b.Fault(0, v8, v7, v4)
+	v6 = v7 + 1
+	goto L5
+L0:
+	v102 = v1 + v5
+	if int64(v102) < int64(v2) {
+		v5, v6 = v102, 0
+		goto L5
+	}
+	b.Exchange()
+	v103 = 0
+L7:
+	if int64(v2) <= int64(v103) {
+		goto L6
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v103))) != 0 {
+		v103 = v103 + 1
+		goto L7
+	}
+	v104 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v103&31, v103-1, v103)*8+9216))
+	v105 = v0 + v103*1056
+	*(*uint64)(unsafe.Add(nil, v0+v103*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v105+18240)))
+	*(*uint32)(unsafe.Add(nil, v105+18440)) = v104
+	v103 = v103 + 1
+	goto L7
+L6:
+	b.Exchange()
+	v106 = 0
+L9:
+	if int64(v2) <= int64(v106) {
+		goto L8
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v106))) != 0 {
+		v106 = v106 + 1
+		goto L9
+	}
+	v107 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v106&31, v106-1, v106)*8+9216))
+	v108 = v0 + v106*1056
+	*(*uint64)(unsafe.Add(nil, v0+v106*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v108+18088))))
+	*(*uint32)(unsafe.Add(nil, v108+18444)) = v107
+	v106 = v106 + 1
+	goto L9
+L8:
+	b.Exchange()
+	v109 = 0
+L11:
+	if int64(v2) <= int64(v109) {
+		goto L10
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v109))) != 0 {
+		v109 = v109 + 1
+		goto L11
+	}
+	v110 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v109&31, v109-1, v109)*8+9216))
+	v111 = v0 + v109*1056
+	*(*uint64)(unsafe.Add(nil, v0+v109*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v111+18088)) >> 32))
+	*(*uint64)(unsafe.Add(nil, v111+18112)) = uint64(v110)
+	v109 = v109 + 1
+	goto L11
+L10:
+	b.Exchange()
+	v112 = 0
+L13:
+	if int64(v2) <= int64(v112) {
+		goto L12
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v112))) != 0 {
+		v112 = v112 + 1
+		goto L13
+	}
+	v113 = v0 + v112*1056
+	v114 = uint64(*(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v112&31, v112-1, v112)*8+9216)))<<32 | *(*uint64)(unsafe.Add(nil, v113+18112))
+	*(*uint64)(unsafe.Add(nil, v0+v112*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v113+18244)))
+	*(*uint64)(unsafe.Add(nil, v113+18120)) = v114
+	v112 = v112 + 1
+	goto L13
+L12:
+	b.Exchange()
+	v115 = 0
+L15:
+	if int64(v2) <= int64(v115) {
+		goto L14
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v115))) != 0 {
+		v115 = v115 + 1
+		goto L15
+	}
+	v116 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v115&31, v115-1, v115)*8+9216))
+	v117 = v0 + v115*1056
+	*(*uint64)(unsafe.Add(nil, v0+v115*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v117+18248)))
+	*(*uint32)(unsafe.Add(nil, v117+18448)) = v116
+	v115 = v115 + 1
+	goto L15
+L14:
+	b.Exchange()
+	v118 = 0
+L17:
+	if int64(v2) <= int64(v118) {
+		goto L16
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v118))) != 0 {
+		v118 = v118 + 1
+		goto L17
+	}
+	v119 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v118&31, v118-1, v118)*8+9216))
+	v120 = v0 + v118*1056
+	*(*uint64)(unsafe.Add(nil, v0+v118*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v120+18252)))
+	*(*uint32)(unsafe.Add(nil, v120+18452)) = v119
+	v118 = v118 + 1
+	goto L17
+L16:
+	b.Exchange()
+	v121 = 0
+L19:
+	if int64(v2) <= int64(v121) {
+		goto L18
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v121))) != 0 {
+		v121 = v121 + 1
+		goto L19
+	}
+	v122 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v121&31, v121-1, v121)*8+9216))
+	v123 = v0 + v121*1056
+	*(*uint64)(unsafe.Add(nil, v0+v121*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v123+18256)))
+	*(*uint32)(unsafe.Add(nil, v123+18456)) = v122
+	v121 = v121 + 1
+	goto L19
+L18:
+	b.Exchange()
+	v124 = 0
+L21:
+	if int64(v2) <= int64(v124) {
+		goto L20
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v124))) != 0 {
+		v124 = v124 + 1
+		goto L21
+	}
+	v125 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v124&31, v124-1, v124)*8+9216))
+	v126 = v0 + v124*1056
+	*(*uint64)(unsafe.Add(nil, v0+v124*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v126+18096))))
+	*(*uint32)(unsafe.Add(nil, v126+18460)) = v125
+	v124 = v124 + 1
+	goto L21
+L20:
+	b.Exchange()
+	v127 = 0
+L23:
+	if int64(v2) <= int64(v127) {
+		goto L22
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v127))) != 0 {
+		v127 = v127 + 1
+		goto L23
+	}
+	v128 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v127&31, v127-1, v127)*8+9216))
+	v129 = v0 + v127*1056
+	*(*uint64)(unsafe.Add(nil, v0+v127*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v129+18096)) >> 32))
+	*(*uint64)(unsafe.Add(nil, v129+18128)) = uint64(v128)
+	v127 = v127 + 1
+	goto L23
+L22:
+	b.Exchange()
+	v130 = 0
+L25:
+	if int64(v2) <= int64(v130) {
+		goto L24
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v130))) != 0 {
+		v130 = v130 + 1
+		goto L25
+	}
+	v131 = v0 + v130*1056
+	v132 = uint64(*(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v130&31, v130-1, v130)*8+9216)))<<32 | *(*uint64)(unsafe.Add(nil, v131+18128))
+	*(*uint64)(unsafe.Add(nil, v0+v130*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v131+18260)))
+	*(*uint64)(unsafe.Add(nil, v131+18136)) = v132
+	v130 = v130 + 1
+	goto L25
+L24:
+	b.Exchange()
+	v133 = 0
+L27:
+	if int64(v2) <= int64(v133) {
+		goto L26
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v133))) != 0 {
+		v133 = v133 + 1
+		goto L27
+	}
+	v134 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v133&31, v133-1, v133)*8+9216))
+	v135 = v0 + v133*1056
+	*(*uint64)(unsafe.Add(nil, v0+v133*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v135+18264)))
+	*(*uint32)(unsafe.Add(nil, v135+18464)) = v134
+	v133 = v133 + 1
+	goto L27
+L26:
+	b.Exchange()
+	v136 = 0
+L29:
+	if int64(v2) <= int64(v136) {
+		goto L28
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v136))) != 0 {
+		v136 = v136 + 1
+		goto L29
+	}
+	v137 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v136&31, v136-1, v136)*8+9216))
+	v138 = v0 + v136*1056
+	*(*uint64)(unsafe.Add(nil, v0+v136*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v138+18268)))
+	*(*uint32)(unsafe.Add(nil, v138+18468)) = v137
+	v136 = v136 + 1
+	goto L29
+L28:
+	b.Exchange()
+	v139 = 0
+L31:
+	if int64(v2) <= int64(v139) {
+		goto L30
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v139))) != 0 {
+		v139 = v139 + 1
+		goto L31
+	}
+	v140 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v139&31, v139-1, v139)*8+9216))
+	v141 = v0 + v139*1056
+	*(*uint64)(unsafe.Add(nil, v0+v139*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v141+18272)))
+	*(*uint32)(unsafe.Add(nil, v141+18472)) = v140
+	v139 = v139 + 1
+	goto L31
+L30:
+	b.Exchange()
+	v142 = 0
+L33:
+	if int64(v2) <= int64(v142) {
+		goto L32
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v142))) != 0 {
+		v142 = v142 + 1
+		goto L33
+	}
+	v143 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v142&31, v142-1, v142)*8+9216))
+	v144 = v0 + v142*1056
+	*(*uint64)(unsafe.Add(nil, v0+v142*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v144+18104))))
+	*(*uint32)(unsafe.Add(nil, v144+18476)) = v143
+	v142 = v142 + 1
+	goto L33
+L32:
+	b.Exchange()
+	v145 = 0
+L35:
+	if int64(v2) <= int64(v145) {
+		goto L34
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v145))) != 0 {
+		v145 = v145 + 1
+		goto L35
+	}
+	v146 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v145&31, v145-1, v145)*8+9216))
+	v147 = v0 + v145*1056
+	*(*uint64)(unsafe.Add(nil, v0+v145*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v147+18104)) >> 32))
+	*(*uint64)(unsafe.Add(nil, v147+18144)) = uint64(v146)
+	v145 = v145 + 1
+	goto L35
+L34:
+	b.Exchange()
+	v148 = 0
+L37:
+	if int64(v2) <= int64(v148) {
+		goto L36
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v148))) != 0 {
+		v148 = v148 + 1
+		goto L37
+	}
+	v149 = v0 + v148*1056
+	v150 = uint64(*(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v148&31, v148-1, v148)*8+9216)))<<32 | *(*uint64)(unsafe.Add(nil, v149+18144))
+	*(*uint64)(unsafe.Add(nil, v0+v148*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v149+18276)))
+	*(*uint64)(unsafe.Add(nil, v149+18152)) = v150
+	v148 = v148 + 1
+	goto L37
+L36:
+	b.Exchange()
+	v151 = 0
+L39:
+	if int64(v2) <= int64(v151) {
+		goto L38
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v151))) != 0 {
+		v151 = v151 + 1
+		goto L39
+	}
+	v152 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v151&31, v151-1, v151)*8+9216))
+	v153 = v0 + v151*1056
+	*(*uint64)(unsafe.Add(nil, v0+v151*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v153+18280)))
+	*(*uint32)(unsafe.Add(nil, v153+18480)) = v152
+	v151 = v151 + 1
+	goto L39
+L38:
+	b.Exchange()
+	v154 = 0
+L41:
+	if int64(v2) <= int64(v154) {
+		goto L40
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v154))) != 0 {
+		v154 = v154 + 1
+		goto L41
+	}
+	v155 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v154&31, v154-1, v154)*8+9216))
+	v156 = v0 + v154*1056
+	*(*uint64)(unsafe.Add(nil, v0+v154*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v156+18236)))
+	*(*uint32)(unsafe.Add(nil, v156+18484)) = v155
+	v154 = v154 + 1
+	goto L41
+L40:
+	b.Exchange()
+	v157 = 0
+L43:
+	if int64(v2) <= int64(v157) {
+		v158 = 0
+		goto L42
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v157))) != 0 {
+		v157 = v157 + 1
+		goto L43
+	}
+	v159 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v157&31, v157-1, v157)*8+9216))
+	v160 = v0 + v157*1056
+	v161, v162, v163, v164, v165, v166 = *(*uint32)(unsafe.Add(nil, v160+18440)), *(*uint32)(unsafe.Add(nil, v160+18444)), *(*uint64)(unsafe.Add(nil, v160+18120)), *(*uint32)(unsafe.Add(nil, v160+18448)), *(*uint32)(unsafe.Add(nil, v160+18452)), *(*uint32)(unsafe.Add(nil, v160+18456))
+	v167, v168, v169, v170, v171, v172 = *(*uint32)(unsafe.Add(nil, v160+18460)), *(*uint64)(unsafe.Add(nil, v160+18136)), *(*uint32)(unsafe.Add(nil, v160+18464)), *(*uint32)(unsafe.Add(nil, v160+18468)), *(*uint32)(unsafe.Add(nil, v160+18472)), *(*uint32)(unsafe.Add(nil, v160+18476))
+	v173, v174, v175 = *(*uint64)(unsafe.Add(nil, v160+18152)), *(*uint32)(unsafe.Add(nil, v160+18480)), *(*uint32)(unsafe.Add(nil, v160+18484))
+	*(*bool)(unsafe.Add(nil, v160+17648)) = v161&1 != 0
+	*(*uint8)(unsafe.Add(nil, v160+17649)) = uint8(uint32(int8(v161 >> 8)))
+	*(*uint8)(unsafe.Add(nil, v160+17650)) = uint8(uint32(int8(v161 >> 16)))
+	*(*uint16)(unsafe.Add(nil, v160+17652)) = uint16(uint32(int16(v162)))
+	*(*uint8)(unsafe.Add(nil, v160+17654)) = 0
+	*(*float64)(unsafe.Add(nil, v160+17656)) = math.Float64frombits(v163)
+	*(*uint16)(unsafe.Add(nil, v160+17664)) = uint16(v162 >> 16)
+	*(*float32)(unsafe.Add(nil, v160+17668)) = math.Float32frombits(v164)
+	*(*float32)(unsafe.Add(nil, v160+17672)) = math.Float32frombits(v165)
+	*(*uint8)(unsafe.Add(nil, v160+17676)) = uint8(uint32(uint8(v166)))
+	*(*bool)(unsafe.Add(nil, v160+17680)) = v166>>8&1 != 0
+	*(*uint8)(unsafe.Add(nil, v160+17681)) = uint8(uint32(int8(v166 >> 16)))
+	*(*uint8)(unsafe.Add(nil, v160+17682)) = uint8(uint32(int8(v166 >> 24)))
+	*(*uint16)(unsafe.Add(nil, v160+17684)) = uint16(uint32(int16(v167)))
+	*(*uint8)(unsafe.Add(nil, v160+17686)) = 0
+	*(*float64)(unsafe.Add(nil, v160+17688)) = math.Float64frombits(v168)
+	*(*uint16)(unsafe.Add(nil, v160+17696)) = uint16(v167 >> 16)
+	*(*float32)(unsafe.Add(nil, v160+17700)) = math.Float32frombits(v169)
+	*(*float32)(unsafe.Add(nil, v160+17704)) = math.Float32frombits(v170)
+	*(*uint8)(unsafe.Add(nil, v160+17708)) = uint8(uint32(uint8(v171)))
+	*(*bool)(unsafe.Add(nil, v160+17712)) = v171>>8&1 != 0
+	*(*uint8)(unsafe.Add(nil, v160+17713)) = uint8(uint32(int8(v171 >> 16)))
+	*(*uint8)(unsafe.Add(nil, v160+17714)) = uint8(uint32(int8(v171 >> 24)))
+	*(*uint16)(unsafe.Add(nil, v160+17716)) = uint16(uint32(int16(v172)))
+	*(*uint8)(unsafe.Add(nil, v160+17718)) = 0
+	*(*float64)(unsafe.Add(nil, v160+17720)) = math.Float64frombits(v173)
+	*(*uint16)(unsafe.Add(nil, v160+17728)) = uint16(v172 >> 16)
+	*(*float32)(unsafe.Add(nil, v160+17732)) = math.Float32frombits(v174)
+	*(*float32)(unsafe.Add(nil, v160+17736)) = math.Float32frombits(v175)
+	*(*uint8)(unsafe.Add(nil, v160+17740)) = uint8(uint32(uint8(v159)))
+	v157 = v157 + 1
+	goto L43
+L42:
+	if 40 <= int64(v158) {
+		v176 = 0
+		goto L44
+	}
+	v177 = v0 + v158*2
+	v178 = 0
+L46:
+	if int64(v2) <= int64(v178) {
+		goto L45
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v178))) != 0 {
+		v178 = v178 + 1
+		goto L46
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v178*8+1024)) = uint64(uint32(*(*int16)(unsafe.Add(nil, v177+v178*1056+17568))) & 65535)
+	v178 = v178 + 1
+	goto L46
+L45:
+	b.Exchange()
+	v179 = v158 + 1
+	v180 = 0
+L48:
+	if int64(v2) <= int64(v180) {
+		goto L47
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v180))) != 0 {
+		v180 = v180 + 1
+		goto L48
+	}
+	*(*uint16)(unsafe.Add(nil, v177+v180*1056+17824)) = uint16(uint32(int16(*(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v180&31, v180-1, v180)*8+9216)))))
+	v180 = v180 + 1
+	goto L48
+L47:
+	if !b.Over() {
+		v158 = v179
+		goto L42
+	}
+	return
+L44:
+	if int64(v2) <= int64(v176) {
+		goto L49
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v176))) != 0 {
+		v176 = v176 + 1
+		goto L44
+	}
+	v181 = v0 + v176*1056
+	v182 = 0
+L51:
+	if 40 <= int64(v182) {
+		goto L50
+	}
+	v183 = v181 + v182*2
+	*(*uint16)(unsafe.Add(nil, v183+17744)) = uint16(uint32(*(*int16)(unsafe.Add(nil, v183+17824))))
+	v184 = v182 + 1
+	v182 = v184
+	goto L51
+L50:
+	v185, v186 = cpucode.Choose(*(*uint8)(unsafe.Add(nil, v181+18512)) != 0, uint32(1), 0), *(*uint32)(unsafe.Add(nil, v181+18212))&255
+	v187, v188, v189, v190, v191 = v185|*(*uint32)(unsafe.Add(nil, v181+18208))&255<<8|v186<<16, math.Float64bits(*(*float64)(unsafe.Add(nil, v181+18080))), *(*uint32)(unsafe.Add(nil, v181+18216))&65535|*(*uint32)(unsafe.Add(nil, v181+18220))<<16, math.Float32bits(*(*float32)(unsafe.Add(nil, v181+18224))), math.Float32bits(*(*float32)(unsafe.Add(nil, v181+18228)))
+	*(*uint64)(unsafe.Add(nil, v0+v176*8+1024)) = uint64(v187)
+	*(*uint32)(unsafe.Add(nil, v181+18284)) = v185
+	*(*uint32)(unsafe.Add(nil, v181+18288)) = v186
+	*(*uint32)(unsafe.Add(nil, v181+18292)) = v187
+	*(*uint64)(unsafe.Add(nil, v181+18160)) = v188
+	*(*uint32)(unsafe.Add(nil, v181+18296)) = v189
+	*(*uint32)(unsafe.Add(nil, v181+18300)) = v190
+	*(*uint32)(unsafe.Add(nil, v181+18304)) = v191
+	v176 = v176 + 1
+	goto L44
+L49:
+	b.Exchange()
+	v192 = 0
+L53:
+	if int64(v2) <= int64(v192) {
+		goto L52
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v192))) != 0 {
+		v192 = v192 + 1
+		goto L53
+	}
+	v193 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v192&31 <= 29, v192+2, v192)*8+9216))
+	v194 = v0 + v192*1056
+	*(*uint64)(unsafe.Add(nil, v0+v192*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v194+18296)))
+	*(*uint32)(unsafe.Add(nil, v194+18488)) = v193
+	v192 = v192 + 1
+	goto L53
+L52:
+	b.Exchange()
+	v195 = 0
+L55:
+	if int64(v2) <= int64(v195) {
+		goto L54
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v195))) != 0 {
+		v195 = v195 + 1
+		goto L55
+	}
+	v196 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v195&31 <= 29, v195+2, v195)*8+9216))
+	v197 = v0 + v195*1056
+	*(*uint64)(unsafe.Add(nil, v0+v195*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v197+18160))))
+	*(*uint32)(unsafe.Add(nil, v197+18492)) = v196
+	v195 = v195 + 1
+	goto L55
+L54:
+	b.Exchange()
+	v198 = 0
+L57:
+	if int64(v2) <= int64(v198) {
+		goto L56
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v198))) != 0 {
+		v198 = v198 + 1
+		goto L57
+	}
+	v199 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v198&31 <= 29, v198+2, v198)*8+9216))
+	v200 = v0 + v198*1056
+	*(*uint64)(unsafe.Add(nil, v0+v198*8+1024)) = uint64(uint32(*(*uint64)(unsafe.Add(nil, v200+18160)) >> 32))
+	*(*uint64)(unsafe.Add(nil, v200+18168)) = uint64(v199)
+	v198 = v198 + 1
+	goto L57
+L56:
+	b.Exchange()
+	v201 = 0
+L59:
+	if int64(v2) <= int64(v201) {
+		goto L58
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v201))) != 0 {
+		v201 = v201 + 1
+		goto L59
+	}
+	v202 = v0 + v201*1056
+	v203 = uint64(*(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v201&31 <= 29, v201+2, v201)*8+9216)))<<32 | *(*uint64)(unsafe.Add(nil, v202+18168))
+	*(*uint64)(unsafe.Add(nil, v0+v201*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v202+18300)))
+	*(*uint64)(unsafe.Add(nil, v202+18176)) = v203
+	v201 = v201 + 1
+	goto L59
+L58:
+	b.Exchange()
+	v204 = 0
+L61:
+	if int64(v2) <= int64(v204) {
+		goto L60
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v204))) != 0 {
+		v204 = v204 + 1
+		goto L61
+	}
+	v205 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v204&31 <= 29, v204+2, v204)*8+9216))
+	v206 = v0 + v204*1056
+	*(*uint64)(unsafe.Add(nil, v0+v204*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v206+18304)))
+	*(*uint32)(unsafe.Add(nil, v206+18496)) = v205
+	v204 = v204 + 1
+	goto L61
+L60:
+	b.Exchange()
+	v207 = 0
+L63:
+	if int64(v2) <= int64(v207) {
+		goto L62
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v207))) != 0 {
+		v207 = v207 + 1
+		goto L63
+	}
+	v208 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v207&31 <= 29, v207+2, v207)*8+9216))
+	v209 = v0 + v207*1056
+	*(*uint64)(unsafe.Add(nil, v0+v207*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v209+18232)))
+	*(*uint32)(unsafe.Add(nil, v209+18500)) = v208
+	v207 = v207 + 1
+	goto L63
+L62:
+	b.Exchange()
+	v210 = 0
+L68:
+	v211 = 0
+L65:
+	if int64(v1) <= int64(v211) {
+		goto L64
+	}
+	v212 = v210 + v211
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v212))) != 0 {
+		v211 = v211 + 1
+		goto L65
+	}
+	v213 = v0 + v212*1056
+	v214 = *(*uint32)(unsafe.Add(nil, v213+18488))
+	v215, v216, v217 = v214&1 != 0, uint32(int8(v214>>8)), uint32(int8(v214>>16))
+	v218 = *(*uint32)(unsafe.Add(nil, v213+18492))
+	v219, v220, v221, v222, v223, v224 = uint32(int16(v218)), math.Float64frombits(*(*uint64)(unsafe.Add(nil, v213+18176))), v218>>16, math.Float32frombits(*(*uint32)(unsafe.Add(nil, v213+18496))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v213+18500))), uint32(uint8(*(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v212&31 <= 29, v212+2, v212)*8+9216))))
+//line warp_test.go:41
+	v225 = v3 + v211*400
+//line <autogenerated>:1
+	v226, v227, v228, v229, v230, v231 = uint32(*(*int8)(unsafe.Add(nil, v213+17649))), uint32(*(*int8)(unsafe.Add(nil, v213+17650))), uint32(*(*int16)(unsafe.Add(nil, v213+17652))), uint32(*(*uint8)(unsafe.Add(nil, v213+17654))), *(*float64)(unsafe.Add(nil, v213+17656)), uint32(*(*uint16)(unsafe.Add(nil, v213+17664)))
+	v232, v233, v234, v235, v236, v237 = *(*float32)(unsafe.Add(nil, v213+17668)), *(*float32)(unsafe.Add(nil, v213+17672)), uint32(*(*uint8)(unsafe.Add(nil, v213+17676))), *(*uint8)(unsafe.Add(nil, v213+17680)) != 0, uint32(*(*int8)(unsafe.Add(nil, v213+17681))), uint32(*(*int8)(unsafe.Add(nil, v213+17682)))
+	v238, v239, v240, v241, v242, v243 = uint32(*(*int16)(unsafe.Add(nil, v213+17684))), uint32(*(*uint8)(unsafe.Add(nil, v213+17686))), *(*float64)(unsafe.Add(nil, v213+17688)), uint32(*(*uint16)(unsafe.Add(nil, v213+17696))), *(*float32)(unsafe.Add(nil, v213+17700)), *(*float32)(unsafe.Add(nil, v213+17704))
+	v244, v245, v246, v247, v248, v249 = uint32(*(*uint8)(unsafe.Add(nil, v213+17708))), *(*uint8)(unsafe.Add(nil, v213+17712)) != 0, uint32(*(*int8)(unsafe.Add(nil, v213+17713))), uint32(*(*int8)(unsafe.Add(nil, v213+17714))), uint32(*(*int16)(unsafe.Add(nil, v213+17716))), uint32(*(*uint8)(unsafe.Add(nil, v213+17718)))
+	v250, v251, v252, v253, v254 = *(*float64)(unsafe.Add(nil, v213+17720)), uint32(*(*uint16)(unsafe.Add(nil, v213+17728))), *(*float32)(unsafe.Add(nil, v213+17732)), *(*float32)(unsafe.Add(nil, v213+17736)), uint32(*(*uint8)(unsafe.Add(nil, v213+17740)))
+	*(*bool)(unsafe.Add(nil, v225+176)) = *(*uint8)(unsafe.Add(nil, v213+17648)) != 0
+	*(*uint8)(unsafe.Add(nil, v225+177)) = uint8(v226)
+	*(*uint8)(unsafe.Add(nil, v225+178)) = uint8(v227)
+	*(*uint16)(unsafe.Add(nil, v225+180)) = uint16(v228)
+	*(*uint8)(unsafe.Add(nil, v225+182)) = uint8(v229)
+	*(*float64)(unsafe.Add(nil, v225+184)) = v230
+	*(*uint16)(unsafe.Add(nil, v225+192)) = uint16(v231)
+	*(*float32)(unsafe.Add(nil, v225+196)) = v232
+	*(*float32)(unsafe.Add(nil, v225+200)) = v233
+	*(*uint8)(unsafe.Add(nil, v225+204)) = uint8(v234)
+	*(*bool)(unsafe.Add(nil, v225+208)) = v235
+	*(*uint8)(unsafe.Add(nil, v225+209)) = uint8(v236)
+	*(*uint8)(unsafe.Add(nil, v225+210)) = uint8(v237)
+	*(*uint16)(unsafe.Add(nil, v225+212)) = uint16(v238)
+	*(*uint8)(unsafe.Add(nil, v225+214)) = uint8(v239)
+	*(*float64)(unsafe.Add(nil, v225+216)) = v240
+	*(*uint16)(unsafe.Add(nil, v225+224)) = uint16(v241)
+	*(*float32)(unsafe.Add(nil, v225+228)) = v242
+	*(*float32)(unsafe.Add(nil, v225+232)) = v243
+	*(*uint8)(unsafe.Add(nil, v225+236)) = uint8(v244)
+	*(*bool)(unsafe.Add(nil, v225+240)) = v245
+	*(*uint8)(unsafe.Add(nil, v225+241)) = uint8(v246)
+	*(*uint8)(unsafe.Add(nil, v225+242)) = uint8(v247)
+	*(*uint16)(unsafe.Add(nil, v225+244)) = uint16(v248)
+	*(*uint8)(unsafe.Add(nil, v225+246)) = uint8(v249)
+	*(*float64)(unsafe.Add(nil, v225+248)) = v250
+	*(*uint16)(unsafe.Add(nil, v225+256)) = uint16(v251)
+	*(*float32)(unsafe.Add(nil, v225+260)) = v252
+	*(*float32)(unsafe.Add(nil, v225+264)) = v253
+	*(*uint8)(unsafe.Add(nil, v225+268)) = uint8(v254)
+	v255 = 0
+L67:
+	if 40 <= int64(v255) {
+		goto L66
+	}
+	v256 = v255 * 2
+	*(*uint16)(unsafe.Add(nil, v225+v256+272)) = uint16(uint32(*(*int16)(unsafe.Add(nil, v213+v256+17744))))
+	v257 = v255 + 1
+	v255 = v257
+	goto L67
+L66:
+	*(*bool)(unsafe.Add(nil, v225+352)) = v215
+	*(*uint8)(unsafe.Add(nil, v225+353)) = uint8(v216)
+	*(*uint8)(unsafe.Add(nil, v225+354)) = uint8(v217)
+	*(*uint16)(unsafe.Add(nil, v225+356)) = uint16(v219)
+	*(*uint8)(unsafe.Add(nil, v225+358)) = 0
+	*(*float64)(unsafe.Add(nil, v225+360)) = v220
+	*(*uint16)(unsafe.Add(nil, v225+368)) = uint16(v221)
+	*(*float32)(unsafe.Add(nil, v225+372)) = v222
+	*(*float32)(unsafe.Add(nil, v225+376)) = v223
+	*(*uint8)(unsafe.Add(nil, v225+380)) = uint8(v224)
+//line warp_test.go:44
+	*(*uint64)(unsafe.Add(nil, v0+v212*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v213+18284)))
+//line <autogenerated>:1
+	v211 = v211 + 1
+	goto L65
+L64:
+	v258 = v1 + v210
+	if int64(v258) < int64(v2) {
+		v210 = v258
+		goto L68
+	}
+	b.Exchange()
+	v259 = 0
+L70:
+	if int64(v2) <= int64(v259) {
+		goto L69
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v259))) != 0 {
+		v259 = v259 + 1
+		goto L70
+	}
+//line warp_test.go:44
+	v260 = *(*uint32)(unsafe.Add(nil, v0+(v259^4)*8+9216))&1 != 0
+//line <autogenerated>:1
+	v261 = v0 + v259*1056
+//line warp_test.go:44
+	*(*uint64)(unsafe.Add(nil, v0+v259*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v261+18288)))
+//line <autogenerated>:1
+	*(*bool)(unsafe.Add(nil, v261+18513)) = v260
+	v259 = v259 + 1
+	goto L70
+L69:
+	b.Exchange()
+	v262 = 0
+L73:
+	v263 = 0
+L72:
+	if int64(v1) <= int64(v263) {
+		goto L71
+	}
+	v264 = v262 + v263
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v264))) != 0 {
+		v263 = v263 + 1
+		goto L72
+	}
+//line warp_test.go:44
+	v265 = *(*uint32)(unsafe.Add(nil, v0+(v264&0xffffffffffffffe0|9)*8+9216))
+//line warp_test.go:41
+	v266 = v3 + v263*400
+//line <autogenerated>:1
+	v267 = v0 + v264*1056
+//line warp_test.go:44
+	*(*bool)(unsafe.Add(nil, v266+384)) = *(*uint8)(unsafe.Add(nil, v267+18513)) != 0
+//line warp_test.go:44
+	*(*uint8)(unsafe.Add(nil, v266+385)) = uint8(uint32(int8(v265)))
+	*(*uint64)(unsafe.Add(nil, v0+v264*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v267+18220)))
+//line <autogenerated>:1
+	v263 = v263 + 1
+	goto L72
+L71:
+	v268 = v1 + v262
+	if int64(v268) < int64(v2) {
+		v262 = v268
+		goto L73
+	}
+	b.Exchange()
+	v269 = 0
+L78:
+	v270 = 0
+L75:
+	if int64(v1) <= int64(v270) {
+		goto L74
+	}
+	v271 = v269 + v270
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v271))) != 0 {
+		v270 = v270 + 1
+		goto L75
+	}
+//line warp_test.go:41
+	v272 = v3 + v270*400
+//line warp_test.go:45
+	*(*uint16)(unsafe.Add(nil, v272+386)) = uint16(uint32(uint16(*(*uint32)(unsafe.Add(nil, v0+(v271^31)*8+9216)))))
+	v273, v274, v275, v276, v277, v278 = uint32(*(*int8)(unsafe.Add(nil, v272+1))), uint32(*(*int8)(unsafe.Add(nil, v272+2))), uint32(*(*int16)(unsafe.Add(nil, v272+4))), uint32(*(*uint8)(unsafe.Add(nil, v272+6))), *(*float64)(unsafe.Add(nil, v272+8)), uint32(*(*uint16)(unsafe.Add(nil, v272+16)))
+//line warp_test.go:46
+	v279, v280, v281, v282, v283, v284 = *(*float32)(unsafe.Add(nil, v272+20)), *(*float32)(unsafe.Add(nil, v272+24)), uint32(*(*uint8)(unsafe.Add(nil, v272+28))), *(*uint8)(unsafe.Add(nil, v272+32)) != 0, uint32(*(*int8)(unsafe.Add(nil, v272+33))), uint32(*(*int8)(unsafe.Add(nil, v272+34)))
+//line warp_test.go:46
+	v285, v286, v287, v288, v289, v290 = uint32(*(*int16)(unsafe.Add(nil, v272+36))), uint32(*(*uint8)(unsafe.Add(nil, v272+38))), *(*float64)(unsafe.Add(nil, v272+40)), uint32(*(*uint16)(unsafe.Add(nil, v272+48))), *(*float32)(unsafe.Add(nil, v272+52)), *(*float32)(unsafe.Add(nil, v272+56))
+//line warp_test.go:46
+	v291, v292, v293, v294, v295, v296 = uint32(*(*uint8)(unsafe.Add(nil, v272+60))), *(*uint8)(unsafe.Add(nil, v272+64)) != 0, uint32(*(*int8)(unsafe.Add(nil, v272+65))), uint32(*(*int8)(unsafe.Add(nil, v272+66))), uint32(*(*int16)(unsafe.Add(nil, v272+68))), uint32(*(*uint8)(unsafe.Add(nil, v272+70)))
+//line warp_test.go:46
+	v297, v298, v299, v300, v301 = *(*float64)(unsafe.Add(nil, v272+72)), uint32(*(*uint16)(unsafe.Add(nil, v272+80))), *(*float32)(unsafe.Add(nil, v272+84)), *(*float32)(unsafe.Add(nil, v272+88)), uint32(*(*uint8)(unsafe.Add(nil, v272+92)))
+//line <autogenerated>:1
+	v302 = v0 + v271*1056
+	v303 = v302 + 17904
+//line warp_test.go:46
+	*(*bool)(unsafe.Add(nil, v303)) = *(*uint8)(unsafe.Add(nil, v272)) != 0
+//line warp_test.go:46
+	v304 = v302 + 17905
+//line warp_test.go:46
+	*(*uint8)(unsafe.Add(nil, v304)) = uint8(v273)
+//line warp_test.go:46
+	v305 = v302 + 17906
+//line warp_test.go:46
+	*(*uint8)(unsafe.Add(nil, v305)) = uint8(v274)
+//line warp_test.go:46
+	v306 = v302 + 17908
+//line warp_test.go:46
+	*(*uint16)(unsafe.Add(nil, v306)) = uint16(v275)
+//line warp_test.go:46
+	*(*uint8)(unsafe.Add(nil, v302+17910)) = uint8(v276)
+//line warp_test.go:46
+	v307 = v302 + 17912
+//line warp_test.go:46
+	*(*float64)(unsafe.Add(nil, v307)) = v277
+//line warp_test.go:46
+	v308 = v302 + 17920
+//line warp_test.go:46
+	*(*uint16)(unsafe.Add(nil, v308)) = uint16(v278)
+//line warp_test.go:46
+	v309 = v302 + 17924
+//line warp_test.go:46
+	*(*float32)(unsafe.Add(nil, v309)) = v279
+//line warp_test.go:46
+	v310 = v302 + 17928
+//line warp_test.go:46
+	*(*float32)(unsafe.Add(nil, v310)) = v280
+//line warp_test.go:46
+	v311 = v302 + 17932
+//line warp_test.go:46
+	*(*uint8)(unsafe.Add(nil, v311)) = uint8(v281)
+//line warp_test.go:46
+	v312 = v302 + 17936
+//line warp_test.go:46
+	*(*bool)(unsafe.Add(nil, v312)) = v282
+//line warp_test.go:46
+	v313 = v302 + 17937
+//line warp_test.go:46
+	*(*uint8)(unsafe.Add(nil, v313)) = uint8(v283)
+//line warp_test.go:46
+	v314 = v302 + 17938
+//line warp_test.go:46
+	*(*uint8)(unsafe.Add(nil, v314)) = uint8(v284)
+//line warp_test.go:46
+	v315 = v302 + 17940
+//line warp_test.go:46
+	*(*uint16)(unsafe.Add(nil, v315)) = uint16(v285)
+//line warp_test.go:46
+	*(*uint8)(unsafe.Add(nil, v302+17942)) = uint8(v286)
+//line warp_test.go:46
+	v316 = v302 + 17944
+//line warp_test.go:46
+	*(*float64)(unsafe.Add(nil, v316)) = v287
+//line warp_test.go:46
+	v317 = v302 + 17952
+//line warp_test.go:46
+	*(*uint16)(unsafe.Add(nil, v317)) = uint16(v288)
+//line warp_test.go:46
+	v318 = v302 + 17956
+//line warp_test.go:46
+	*(*float32)(unsafe.Add(nil, v318)) = v289
+//line warp_test.go:46
+	v319 = v302 + 17960
+//line warp_test.go:46
+	*(*float32)(unsafe.Add(nil, v319)) = v290
+//line warp_test.go:46
+	v320 = v302 + 17964
+//line warp_test.go:46
+	*(*uint8)(unsafe.Add(nil, v320)) = uint8(v291)
+//line warp_test.go:46
+	v321 = v302 + 17968
+//line warp_test.go:46
+	*(*bool)(unsafe.Add(nil, v321)) = v292
+//line warp_test.go:46
+	v322 = v302 + 17969
+//line warp_test.go:46
+	*(*uint8)(unsafe.Add(nil, v322)) = uint8(v293)
+//line warp_test.go:46
+	v323 = v302 + 17970
+//line warp_test.go:46
+	*(*uint8)(unsafe.Add(nil, v323)) = uint8(v294)
+//line warp_test.go:46
+	v324 = v302 + 17972
+//line <autogenerated>:1
+	*(*uint16)(unsafe.Add(nil, v324)) = uint16(v295)
+	*(*uint8)(unsafe.Add(nil, v302+17974)) = uint8(v296)
+	v325 = v302 + 17976
+	*(*float64)(unsafe.Add(nil, v325)) = v297
+	v326 = v302 + 17984
+	*(*uint16)(unsafe.Add(nil, v326)) = uint16(v298)
+	v327 = v302 + 17988
+	*(*float32)(unsafe.Add(nil, v327)) = v299
+	v328 = v302 + 17992
+	*(*float32)(unsafe.Add(nil, v328)) = v300
+	v329 = v302 + 17996
+	*(*uint8)(unsafe.Add(nil, v329)) = uint8(v301)
+	v330 = 0
+L77:
+	if 40 <= int64(v330) {
+		goto L76
+	}
+	v331 = v330 * 2
+	*(*uint16)(unsafe.Add(nil, v302+v331+18000)) = uint16(uint32(*(*int16)(unsafe.Add(nil, v272+v331+96))))
+	v332 = v330 + 1
+	v330 = v332
+	goto L77
+L76:
+	v333, v334, v335, v336, v337, v338 = uint32(*(*uint8)(unsafe.Add(nil, v329))), math.Float64bits(*(*float64)(unsafe.Add(nil, v307))), uint32(*(*int16)(unsafe.Add(nil, v306)))&65535|uint32(*(*uint16)(unsafe.Add(nil, v308)))<<16, math.Float32bits(*(*float32)(unsafe.Add(nil, v309))), math.Float32bits(*(*float32)(unsafe.Add(nil, v310))), uint32(*(*uint8)(unsafe.Add(nil, v311)))|cpucode.Choose(*(*uint8)(unsafe.Add(nil, v312)) != 0, uint32(1), 0)<<8|uint32(*(*int8)(unsafe.Add(nil, v313)))&255<<16|uint32(*(*int8)(unsafe.Add(nil, v314)))&255<<24
+	v339, v340, v341, v342, v343, v344 = math.Float64bits(*(*float64)(unsafe.Add(nil, v316))), uint32(*(*int16)(unsafe.Add(nil, v315)))&65535|uint32(*(*uint16)(unsafe.Add(nil, v317)))<<16, math.Float32bits(*(*float32)(unsafe.Add(nil, v318))), math.Float32bits(*(*float32)(unsafe.Add(nil, v319))), uint32(*(*uint8)(unsafe.Add(nil, v320)))|cpucode.Choose(*(*uint8)(unsafe.Add(nil, v321)) != 0, uint32(1), 0)<<8|uint32(*(*int8)(unsafe.Add(nil, v322)))&255<<16|uint32(*(*int8)(unsafe.Add(nil, v323)))&255<<24, math.Float64bits(*(*float64)(unsafe.Add(nil, v325)))
+	v345, v346, v347 = uint32(*(*int16)(unsafe.Add(nil, v324)))&65535|uint32(*(*uint16)(unsafe.Add(nil, v326)))<<16, math.Float32bits(*(*float32)(unsafe.Add(nil, v327))), math.Float32bits(*(*float32)(unsafe.Add(nil, v328)))
+	*(*uint64)(unsafe.Add(nil, v0+v271*8+1024)) = uint64(cpucode.Choose(*(*uint8)(unsafe.Add(nil, v303)) != 0, uint32(1), 0) | uint32(*(*int8)(unsafe.Add(nil, v304)))&255<<8 | uint32(*(*int8)(unsafe.Add(nil, v305)))&255<<16)
+	*(*uint32)(unsafe.Add(nil, v302+18308)) = v333
+	*(*uint64)(unsafe.Add(nil, v302+18184)) = v334
+	*(*uint32)(unsafe.Add(nil, v302+18312)) = v335
+	*(*uint32)(unsafe.Add(nil, v302+18316)) = v336
+	*(*uint32)(unsafe.Add(nil, v302+18320)) = v337
+	*(*uint32)(unsafe.Add(nil, v302+18324)) = v338
+	*(*uint64)(unsafe.Add(nil, v302+18192)) = v339
+	*(*uint32)(unsafe.Add(nil, v302+18328)) = v340
+	*(*uint32)(unsafe.Add(nil, v302+18332)) = v341
+	*(*uint32)(unsafe.Add(nil, v302+18336)) = v342
+	*(*uint32)(unsafe.Add(nil, v302+18340)) = v343
+	*(*uint64)(unsafe.Add(nil, v302+18200)) = v344
+	*(*uint32)(unsafe.Add(nil, v302+18344)) = v345
+	*(*uint32)(unsafe.Add(nil, v302+18348)) = v346
+	*(*uint32)(unsafe.Add(nil, v302+18352)) = v347
+	v270 = v270 + 1
+	goto L75
+L74:
+	v348 = v1 + v269
+	if int64(v348) < int64(v2) {
+		v269 = v348
+		goto L78
+	}
+	b.Exchange()
+	v349 = 0
+L80:
+	if int64(v2) <= int64(v349) {
+		goto L79
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v349))) != 0 {
+		v349 = v349 + 1
+		goto L80
+	}
+	v350 = v0 + v349*8
+	v351 = b.Lanes(v349, *(*uint64)(unsafe.Add(nil, v350+9216)))
+	v352 = v0 + v349*1056
+	*(*uint64)(unsafe.Add(nil, v350+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v352+18312)))
+	*(*uint32)(unsafe.Add(nil, v352+18504)) = v351
+	v349 = v349 + 1
+	goto L80
+L79:
+	b.Exchange()
+	v353 = 0
+L82:
+	if int64(v2) <= int64(v353) {
+		goto L81
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v353))) != 0 {
+		v353 = v353 + 1
+		goto L82
+	}
+	v354 = v0 + v353*8
+	v355 = b.Lanes(v353, *(*uint64)(unsafe.Add(nil, v354+9216)))
+	v356 = v0 + v353*1056
+	v357 = v355 & *(*uint32)(unsafe.Add(nil, v356+18504))
+	*(*uint64)(unsafe.Add(nil, v354+1024)) = *(*uint64)(unsafe.Add(nil, v356+18184))
+	*(*uint32)(unsafe.Add(nil, v356+18356)) = v357
+	v353 = v353 + 1
+	goto L82
+L81:
+	b.Exchange()
+	v358 = 0
+L84:
+	if int64(v2) <= int64(v358) {
+		goto L83
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v358))) != 0 {
+		v358 = v358 + 1
+		goto L84
+	}
+	v359 = v0 + v358*8
+	v360 = b.Lanes(v358, *(*uint64)(unsafe.Add(nil, v359+9216)))
+	v361 = v0 + v358*1056
+	v362 = v360 & *(*uint32)(unsafe.Add(nil, v361+18356))
+	*(*uint64)(unsafe.Add(nil, v359+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v361+18316)))
+	*(*uint32)(unsafe.Add(nil, v361+18360)) = v362
+	v358 = v358 + 1
+	goto L84
+L83:
+	b.Exchange()
+	v363 = 0
+L86:
+	if int64(v2) <= int64(v363) {
+		goto L85
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v363))) != 0 {
+		v363 = v363 + 1
+		goto L86
+	}
+	v364 = v0 + v363*8
+	v365 = b.Lanes(v363, *(*uint64)(unsafe.Add(nil, v364+9216)))
+	v366 = v0 + v363*1056
+	v367 = v365 & *(*uint32)(unsafe.Add(nil, v366+18360))
+	*(*uint64)(unsafe.Add(nil, v364+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v366+18320)))
+	*(*uint32)(unsafe.Add(nil, v366+18364)) = v367
+	v363 = v363 + 1
+	goto L86
+L85:
+	b.Exchange()
+	v368 = 0
+L88:
+	if int64(v2) <= int64(v368) {
+		goto L87
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v368))) != 0 {
+		v368 = v368 + 1
+		goto L88
+	}
+	v369 = v0 + v368*8
+	v370 = b.Lanes(v368, *(*uint64)(unsafe.Add(nil, v369+9216)))
+	v371 = v0 + v368*1056
+	v372 = v370 & *(*uint32)(unsafe.Add(nil, v371+18364))
+	*(*uint64)(unsafe.Add(nil, v369+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v371+18324)))
+	*(*uint32)(unsafe.Add(nil, v371+18368)) = v372
+	v368 = v368 + 1
+	goto L88
+L87:
+	b.Exchange()
+	v373 = 0
+L90:
+	if int64(v2) <= int64(v373) {
+		goto L89
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v373))) != 0 {
+		v373 = v373 + 1
+		goto L90
+	}
+	v374 = v0 + v373*8
+	v375 = b.Lanes(v373, *(*uint64)(unsafe.Add(nil, v374+9216)))
+	v376 = v0 + v373*1056
+	v377 = v375 & *(*uint32)(unsafe.Add(nil, v376+18368))
+	*(*uint64)(unsafe.Add(nil, v374+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v376+18328)))
+	*(*uint32)(unsafe.Add(nil, v376+18372)) = v377
+	v373 = v373 + 1
+	goto L90
+L89:
+	b.Exchange()
+	v378 = 0
+L92:
+	if int64(v2) <= int64(v378) {
+		goto L91
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v378))) != 0 {
+		v378 = v378 + 1
+		goto L92
+	}
+	v379 = v0 + v378*8
+	v380 = b.Lanes(v378, *(*uint64)(unsafe.Add(nil, v379+9216)))
+	v381 = v0 + v378*1056
+	v382 = v380 & *(*uint32)(unsafe.Add(nil, v381+18372))
+	*(*uint64)(unsafe.Add(nil, v379+1024)) = *(*uint64)(unsafe.Add(nil, v381+18192))
+	*(*uint32)(unsafe.Add(nil, v381+18376)) = v382
+	v378 = v378 + 1
+	goto L92
+L91:
+	b.Exchange()
+	v383 = 0
+L94:
+	if int64(v2) <= int64(v383) {
+		goto L93
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v383))) != 0 {
+		v383 = v383 + 1
+		goto L94
+	}
+	v384 = v0 + v383*8
+	v385 = b.Lanes(v383, *(*uint64)(unsafe.Add(nil, v384+9216)))
+	v386 = v0 + v383*1056
+	v387 = v385 & *(*uint32)(unsafe.Add(nil, v386+18376))
+	*(*uint64)(unsafe.Add(nil, v384+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v386+18332)))
+	*(*uint32)(unsafe.Add(nil, v386+18380)) = v387
+	v383 = v383 + 1
+	goto L94
+L93:
+	b.Exchange()
+	v388 = 0
+L96:
+	if int64(v2) <= int64(v388) {
+		goto L95
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v388))) != 0 {
+		v388 = v388 + 1
+		goto L96
+	}
+	v389 = v0 + v388*8
+	v390 = b.Lanes(v388, *(*uint64)(unsafe.Add(nil, v389+9216)))
+	v391 = v0 + v388*1056
+	v392 = v390 & *(*uint32)(unsafe.Add(nil, v391+18380))
+	*(*uint64)(unsafe.Add(nil, v389+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v391+18336)))
+	*(*uint32)(unsafe.Add(nil, v391+18384)) = v392
+	v388 = v388 + 1
+	goto L96
+L95:
+	b.Exchange()
+	v393 = 0
+L98:
+	if int64(v2) <= int64(v393) {
+		goto L97
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v393))) != 0 {
+		v393 = v393 + 1
+		goto L98
+	}
+	v394 = v0 + v393*8
+	v395 = b.Lanes(v393, *(*uint64)(unsafe.Add(nil, v394+9216)))
+	v396 = v0 + v393*1056
+	v397 = v395 & *(*uint32)(unsafe.Add(nil, v396+18384))
+	*(*uint64)(unsafe.Add(nil, v394+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v396+18340)))
+	*(*uint32)(unsafe.Add(nil, v396+18388)) = v397
+	v393 = v393 + 1
+	goto L98
+L97:
+	b.Exchange()
+	v398 = 0
+L100:
+	if int64(v2) <= int64(v398) {
+		goto L99
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v398))) != 0 {
+		v398 = v398 + 1
+		goto L100
+	}
+	v399 = v0 + v398*8
+	v400 = b.Lanes(v398, *(*uint64)(unsafe.Add(nil, v399+9216)))
+	v401 = v0 + v398*1056
+	v402 = v400 & *(*uint32)(unsafe.Add(nil, v401+18388))
+	*(*uint64)(unsafe.Add(nil, v399+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v401+18344)))
+	*(*uint32)(unsafe.Add(nil, v401+18392)) = v402
+	v398 = v398 + 1
+	goto L100
+L99:
+	b.Exchange()
+	v403 = 0
+L102:
+	if int64(v2) <= int64(v403) {
+		goto L101
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v403))) != 0 {
+		v403 = v403 + 1
+		goto L102
+	}
+	v404 = v0 + v403*8
+	v405 = b.Lanes(v403, *(*uint64)(unsafe.Add(nil, v404+9216)))
+	v406 = v0 + v403*1056
+	v407 = v405 & *(*uint32)(unsafe.Add(nil, v406+18392))
+	*(*uint64)(unsafe.Add(nil, v404+1024)) = *(*uint64)(unsafe.Add(nil, v406+18200))
+	*(*uint32)(unsafe.Add(nil, v406+18396)) = v407
+	v403 = v403 + 1
+	goto L102
+L101:
+	b.Exchange()
+	v408 = 0
+L104:
+	if int64(v2) <= int64(v408) {
+		goto L103
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v408))) != 0 {
+		v408 = v408 + 1
+		goto L104
+	}
+	v409 = v0 + v408*8
+	v410 = b.Lanes(v408, *(*uint64)(unsafe.Add(nil, v409+9216)))
+	v411 = v0 + v408*1056
+	v412 = v410 & *(*uint32)(unsafe.Add(nil, v411+18396))
+	*(*uint64)(unsafe.Add(nil, v409+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v411+18348)))
+	*(*uint32)(unsafe.Add(nil, v411+18400)) = v412
+	v408 = v408 + 1
+	goto L104
+L103:
+	b.Exchange()
+	v413 = 0
+L106:
+	if int64(v2) <= int64(v413) {
+		goto L105
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v413))) != 0 {
+		v413 = v413 + 1
+		goto L106
+	}
+	v414 = v0 + v413*8
+	v415 = b.Lanes(v413, *(*uint64)(unsafe.Add(nil, v414+9216)))
+	v416 = v0 + v413*1056
+	v417 = v415 & *(*uint32)(unsafe.Add(nil, v416+18400))
+	*(*uint64)(unsafe.Add(nil, v414+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v416+18352)))
+	*(*uint32)(unsafe.Add(nil, v416+18404)) = v417
+	v413 = v413 + 1
+	goto L106
+L105:
+	b.Exchange()
+	v418 = 0
+L108:
+	if int64(v2) <= int64(v418) {
+		goto L107
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v418))) != 0 {
+		v418 = v418 + 1
+		goto L108
+	}
+	v419 = v0 + v418*8
+	v420 = b.Lanes(v418, *(*uint64)(unsafe.Add(nil, v419+9216)))
+	v421 = v0 + v418*1056
+	v422 = v420 & *(*uint32)(unsafe.Add(nil, v421+18404))
+	*(*uint64)(unsafe.Add(nil, v419+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v421+18308)))
+	*(*uint32)(unsafe.Add(nil, v421+18408)) = v422
+	v418 = v418 + 1
+	goto L108
+L107:
+	b.Exchange()
+	v423 = 0
+L110:
+	if int64(v2) <= int64(v423) {
+		v424 = 0
+		goto L109
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v423))) != 0 {
+		v423 = v423 + 1
+		goto L110
+	}
+	v425 = b.Lanes(v423, *(*uint64)(unsafe.Add(nil, v0+v423*8+9216)))
+	v426 = v0 + v423*1056
+	v427 = v425 & *(*uint32)(unsafe.Add(nil, v426+18408))
+	*(*uint32)(unsafe.Add(nil, v426+18412)) = v427
+	*(*uint32)(unsafe.Add(nil, v426+18416)) = 0xffffffff
+	v423 = v423 + 1
+	goto L110
+L109:
+	if 40 <= int64(v424) {
+		v428 = 0
+		goto L111
+	}
+	v429 = v0 + v424*2
+	v430 = 0
+L113:
+	if int64(v2) <= int64(v430) {
+		goto L112
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v430))) != 0 {
+		v430 = v430 + 1
+		goto L113
+	}
+	*(*uint64)(unsafe.Add(nil, v0+v430*8+1024)) = uint64(uint32(*(*int16)(unsafe.Add(nil, v429+v430*1056+18000))) & 65535)
+	v430 = v430 + 1
+	goto L113
+L112:
+	b.Exchange()
+	v431 = v424 + 1
+	v432 = 0
+L115:
+	if int64(v2) <= int64(v432) {
+		goto L114
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v432))) != 0 {
+		v432 = v432 + 1
+		goto L115
+	}
+	v433 = b.Lanes(v432, *(*uint64)(unsafe.Add(nil, v0+v432*8+9216)))
+	v434 = v0 + v432*1056 + 18416
+	v435 = v433 & *(*uint32)(unsafe.Add(nil, v434))
+	*(*uint32)(unsafe.Add(nil, v434)) = v435
+	v432 = v432 + 1
+	goto L115
+L114:
+	if !b.Over() {
+		v424 = v431
+		goto L109
+	}
+	return
+L111:
+	if int64(v2) <= int64(v428) {
+		goto L116
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v428))) != 0 {
+		v428 = v428 + 1
+		goto L111
+	}
+	v436 = v0 + v428*1056
+	v437 = *(*uint32)(unsafe.Add(nil, v436+18412)) & *(*uint32)(unsafe.Add(nil, v436+18416))
+	*(*uint64)(unsafe.Add(nil, v0+v428*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v436+18292)))
+	*(*uint32)(unsafe.Add(nil, v436+18420)) = v437
+	v428 = v428 + 1
+	goto L111
+L116:
+	b.Exchange()
+	v438 = 0
+L118:
+	if int64(v2) <= int64(v438) {
+		goto L117
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v438))) != 0 {
+		v438 = v438 + 1
+		goto L118
+	}
+	v439 = v0 + v438*8
+	v440 = b.Lanes(v438, *(*uint64)(unsafe.Add(nil, v439+9216)))
+	v441 = v0 + v438*1056
+	*(*uint64)(unsafe.Add(nil, v439+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v441+18296)))
+	*(*uint32)(unsafe.Add(nil, v441+18508)) = v440
+	v438 = v438 + 1
+	goto L118
+L117:
+	b.Exchange()
+	v442 = 0
+L120:
+	if int64(v2) <= int64(v442) {
+		goto L119
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v442))) != 0 {
+		v442 = v442 + 1
+		goto L120
+	}
+	v443 = v0 + v442*8
+	v444 = b.Lanes(v442, *(*uint64)(unsafe.Add(nil, v443+9216)))
+	v445 = v0 + v442*1056
+	v446 = v444 & *(*uint32)(unsafe.Add(nil, v445+18508))
+	*(*uint64)(unsafe.Add(nil, v443+1024)) = *(*uint64)(unsafe.Add(nil, v445+18160))
+	*(*uint32)(unsafe.Add(nil, v445+18424)) = v446
+	v442 = v442 + 1
+	goto L120
+L119:
+	b.Exchange()
+	v447 = 0
+L122:
+	if int64(v2) <= int64(v447) {
+		goto L121
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v447))) != 0 {
+		v447 = v447 + 1
+		goto L122
+	}
+	v448 = v0 + v447*8
+	v449 = b.Lanes(v447, *(*uint64)(unsafe.Add(nil, v448+9216)))
+	v450 = v0 + v447*1056
+	v451 = v449 & *(*uint32)(unsafe.Add(nil, v450+18424))
+	*(*uint64)(unsafe.Add(nil, v448+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v450+18300)))
+	*(*uint32)(unsafe.Add(nil, v450+18428)) = v451
+	v447 = v447 + 1
+	goto L122
+L121:
+	b.Exchange()
+	v452 = 0
+L124:
+	if int64(v2) <= int64(v452) {
+		goto L123
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v452))) != 0 {
+		v452 = v452 + 1
+		goto L124
+	}
+	v453 = v0 + v452*8
+	v454 = b.Lanes(v452, *(*uint64)(unsafe.Add(nil, v453+9216)))
+	v455 = v0 + v452*1056
+	v456 = v454 & *(*uint32)(unsafe.Add(nil, v455+18428))
+	*(*uint64)(unsafe.Add(nil, v453+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v455+18304)))
+	*(*uint32)(unsafe.Add(nil, v455+18432)) = v456
+	v452 = v452 + 1
+	goto L124
+L123:
+	b.Exchange()
+	v457 = 0
+L126:
+	if int64(v2) <= int64(v457) {
+		goto L125
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v457))) != 0 {
+		v457 = v457 + 1
+		goto L126
+	}
+	v458 = v0 + v457*8
+	v459 = b.Lanes(v457, *(*uint64)(unsafe.Add(nil, v458+9216)))
+	v460 = v0 + v457*1056
+	v461 = v459 & *(*uint32)(unsafe.Add(nil, v460+18432))
+	*(*uint64)(unsafe.Add(nil, v458+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v460+18232)))
+	*(*uint32)(unsafe.Add(nil, v460+18436)) = v461
+	v457 = v457 + 1
+	goto L126
+L125:
+	b.Exchange()
+	v462 = 0
+L129:
+	v463 = 0
+L128:
+	if int64(v1) <= int64(v463) {
+		goto L127
+	}
+	v464 = v462 + v463
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v464))) != 0 {
+		v463 = v463 + 1
+		goto L128
+	}
+	v465 = b.Lanes(v464, *(*uint64)(unsafe.Add(nil, v0+v464*8+9216)))
+	v466 = v0 + v464*1056
+	v467 = *(*uint32)(unsafe.Add(nil, v466+18436))
+//line warp_test.go:41
+	v468 = v3 + v463*400
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v468+388)) = *(*uint32)(unsafe.Add(nil, v466+18420))
+	*(*uint32)(unsafe.Add(nil, v468+392)) = v465 & v467
+	v463 = v463 + 1
+	goto L128
+L127:
+	v469 = v1 + v462
+	if int64(v2) <= int64(v469) {
+		return
+	}
+	v462 = v469
+	goto L129
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_takeTicket(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v15 uint64
+	var v14 float32
+	v0 = uint64(b.Size[0])
+	v1, v2, v3, v4 = v0*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
+//line atomic_test.go:53
+	v5 = uint64(b.Index[0]) * v0
+//line <autogenerated>:1
+	v6, v7 = 0, 0
+L3:
+	v8 = v7
+L2:
+	if int64(v0) <= int64(v8) {
+		goto L0
+	}
+	v9 = v6 + v8
+//line atomic_test.go:53
+	v10 = v8 + v5
+//line atomic_test.go:53
+	if v2 == 0 {
+		v11, v12, v13 = 0, 0, 0
+		goto L1
+	}
+//line atomic_test.go:53
+	v14 = math.Float32frombits(cpucode.Atomic32("fadd", v2, math.Float32bits(1e-45), 0))
+//line atomic_test.go:53
+	if v4 <= v10 {
+		v11, v12, v13 = 1, v10, v4
+		goto L1
+	}
+//line atomic_test.go:53
+	*(*float32)(unsafe.Add(nil, v3+v10*4)) = v14
+//line <autogenerated>:1
+	v8 = v8 + 1
+	goto L2
+L1:
+	b.Fault(v11, v9, v12, v13)
+	v7 = v8 + 1
+	goto L3
+L0:
+	v15 = v6 + v0
+	if int64(v1) <= int64(v15) {
+		return
+	}
+	v6, v7 = v15, 0
+	goto L3
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_tallies(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v6 bool
+	var v14, v20, v26, v38, v41, v46, v52 uint32
+	var v0, v1, v2, v3, v4, v5, v7, v8, v9, v10, v11, v12, v13, v15, v16, v17, v18, v23, v24, v25, v27, v28, v29, v30 uint64
+	var v33, v34, v35, v36, v37, v39, v43, v47, v48, v49, v50, v55 uint64
+	var v19, v51 float32
+	var v21, v22, v31, v32, v40, v42, v44, v45, v53, v54 float64
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	v3 = v0 + 17472
+	b.Clear(v3, 64)
+	v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+	v6 = true
+L16:
+//line device_test.go:51
+	v7 = v4 + 56
+//line <autogenerated>:1
+	v8, v9 = 0, 0
+L15:
+	v10 = v9
+L1:
+	if int64(v1) <= int64(v10) {
+		goto L0
+	}
+	v11 = v8 + v10
+	v12 = v0 + v11
+	if uint32(*(*uint8)(unsafe.Add(nil, v12))) != 0 {
+		v10 = v10 + 1
+		goto L1
+	}
+	if !v6 {
+		goto L2
+	}
+//line device_test.go:63
+	if v10 != 0 {
+		goto L3
+	}
+//line device_test.go:64
+	if v5 == 0 {
+		v13 = 0
+		goto L4
+	}
+//line device_test.go:64
+	v14, v15, v16, v17, v18, v19 = *(*uint32)(unsafe.Add(nil, v5+4)), *(*uint64)(unsafe.Add(nil, v5+8)), *(*uint64)(unsafe.Add(nil, v5+16)), *(*uint64)(unsafe.Add(nil, v5+24)), *(*uint64)(unsafe.Add(nil, v5+32)), *(*float32)(unsafe.Add(nil, v5+40))
+//line device_test.go:64
+	v20, v21, v22 = *(*uint32)(unsafe.Add(nil, v5+44)), *(*float64)(unsafe.Add(nil, v5+48)), *(*float64)(unsafe.Add(nil, v5+56))
+//line device_test.go:64
+	*(*uint32)(unsafe.Add(nil, v3)) = *(*uint32)(unsafe.Add(nil, v5))
+//line device_test.go:64
+	*(*uint32)(unsafe.Add(nil, v0+17476)) = v14
+//line device_test.go:64
+	*(*uint64)(unsafe.Add(nil, v0+17480)) = v15
+//line device_test.go:64
+	*(*uint64)(unsafe.Add(nil, v0+17488)) = v16
+//line device_test.go:64
+	*(*uint64)(unsafe.Add(nil, v0+17496)) = v17
+//line device_test.go:64
+	*(*uint64)(unsafe.Add(nil, v0+17504)) = v18
+//line device_test.go:64
+	*(*float32)(unsafe.Add(nil, v0+17512)) = v19
+//line device_test.go:64
+	*(*uint32)(unsafe.Add(nil, v0+17516)) = v20
+//line device_test.go:64
+	*(*float64)(unsafe.Add(nil, v0+17520)) = v21
+//line device_test.go:64
+	v23 = v0 + 17528
+//line device_test.go:64
+	*(*float64)(unsafe.Add(nil, v23)) = v22
+	*(*float64)(unsafe.Add(nil, v23)) = 1
+L3:
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v0+v11*64+17592)) = 0
+	*(*uint8)(unsafe.Add(nil, v12)) = 2
+	v10 = v10 + 1
+	goto L1
+L2:
+	v24 = v0 + v11*64
+	v25 = v24 + 17592
+	v26 = *(*uint32)(unsafe.Add(nil, v25))
+	if 2 <= v26 {
+		goto L5
+	}
+	if 1 <= v26 {
+		goto L6
+	}
+	v27 = v24 + 17536
+//line device_test.go:68
+	*(*uint64)(unsafe.Add(nil, v27)) = 0
+//line device_test.go:68
+	v28 = v24 + 17544
+//line device_test.go:68
+	*(*uint64)(unsafe.Add(nil, v28)) = 0
+//line device_test.go:68
+	v29 = v24 + 17552
+//line device_test.go:68
+	*(*uint64)(unsafe.Add(nil, v29)) = 0
+//line device_test.go:68
+	*(*uint64)(unsafe.Add(nil, v27)) = v4
+//line device_test.go:68
+	*(*uint64)(unsafe.Add(nil, v28)) = v3
+//line device_test.go:68
+	*(*uint64)(unsafe.Add(nil, v29)) = v3
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v24+17560)) = 0xffffffffffffffff
+	goto L7
+L6:
+	v30 = v24 + 17576
+	v31 = *(*float64)(unsafe.Add(nil, v30))
+//line device_test.go:52
+	v32 = math.Float64frombits(cpucode.Atomic64("cas", *(*uint64)(unsafe.Add(nil, v24+17568)), math.Float64bits(v31), math.Float64bits(float64(2*v31))))
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v0+17408)) = 1
+//line device_test.go:53
+	if !(v32 == v31) {
+		goto L8
+	}
+//line device_test.go:52
+	if b.Stop.Load() {
+		return
+	}
+L7:
+//line <autogenerated>:1
+	v33 = v24 + 17560
+//line device_test.go:68
+	v34, v35 = *(*uint64)(unsafe.Add(nil, v33))+1, v10&1
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v0+17408)) = 1
+//line device_test.go:68
+	if int64(2-v35) <= int64(v34) {
+		goto L9
+	}
+//line device_test.go:68
+	v36 = v24 + v35*8 + v34*8
+	v37 = *(*uint64)(unsafe.Add(nil, v36+17536))
+//line device_test.go:43
+	if v37 == 0 {
+		v13 = 1
+		goto L4
+	}
+//line device_test.go:43
+	cpucode.Atomic32("add", v37, uint32(0-v10), 0)
+	cpucode.Atomic32("mins", v37+4, uint32(50-v10), 0)
+	cpucode.Atomic64("maxu", v37+8, v10<<57, 0)
+	cpucode.Atomic64("and", v37+16, uint64(1)<<uint32(v10%60)^0xffffffffffffffff, 0)
+	cpucode.Atomic64("or", v37+24, uint64(1)<<uint32(v10%40), 0)
+	cpucode.Atomic64("xor", v37+32, v10*v10, 0)
+	cpucode.Atomic32("fadd", v37+40, math.Float32bits(0.5), 0)
+	v38 = cpucode.Atomic32("swap", v37+44, 1, 0)
+//line device_test.go:50
+	cpucode.Atomic64("fadd", v37+48, math.Float64bits(float64(v38)), 0)
+	v39 = v37 + 56
+//line device_test.go:51
+	v40 = math.Float64frombits(cpucode.Atomic64("load", v39, 0, 0))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v33)) = v34
+	*(*uint64)(unsafe.Add(nil, v24+17568)) = v39
+	*(*float64)(unsafe.Add(nil, v24+17576)) = v40
+	goto L6
+L9:
+//line device_test.go:71
+	if v35 != 1 {
+		goto L10
+	}
+//line device_test.go:43
+	if v4 == 0 {
+		v13 = 2
+		goto L4
+	}
+//line device_test.go:43
+	cpucode.Atomic32("add", v4, uint32(0-v10), 0)
+	cpucode.Atomic32("mins", v4+4, uint32(50-v10), 0)
+	cpucode.Atomic64("maxu", v4+8, v10<<57, 0)
+	cpucode.Atomic64("and", v4+16, uint64(1)<<uint32(v10%60)^0xffffffffffffffff, 0)
+	cpucode.Atomic64("or", v4+24, uint64(1)<<uint32(v10%40), 0)
+	cpucode.Atomic64("xor", v4+32, v10*v10, 0)
+	cpucode.Atomic32("fadd", v4+40, math.Float32bits(0.5), 0)
+	v41 = cpucode.Atomic32("swap", v4+44, 1, 0)
+//line device_test.go:50
+	cpucode.Atomic64("fadd", v4+48, math.Float64bits(float64(v41)), 0)
+	v42 = math.Float64frombits(cpucode.Atomic64("load", v7, 0, 0))
+//line <autogenerated>:1
+	*(*float64)(unsafe.Add(nil, v24+17584)) = v42
+	goto L11
+L8:
+	*(*float64)(unsafe.Add(nil, v30)) = v32
+	*(*uint32)(unsafe.Add(nil, v25)) = 1
+	v10 = v10 + 1
+	goto L1
+L5:
+	if 3 <= v26 {
+		goto L12
+	}
+L11:
+	v43 = v24 + 17584
+	v44 = *(*float64)(unsafe.Add(nil, v43))
+//line device_test.go:52
+	v45 = math.Float64frombits(cpucode.Atomic64("cas", v7, math.Float64bits(v44), math.Float64bits(float64(2*v44))))
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v0+17408)) = 1
+//line device_test.go:53
+	if !(v45 == v44) {
+		goto L13
+	}
+L10:
+//line device_test.go:74
+	b.Fence()
+//line <autogenerated>:1
+	*(*uint32)(unsafe.Add(nil, v25)) = 3
+	*(*uint8)(unsafe.Add(nil, v12)) = 2
+	v10 = v10 + 1
+	goto L1
+L13:
+	*(*float64)(unsafe.Add(nil, v43)) = v45
+	*(*uint32)(unsafe.Add(nil, v25)) = 2
+	v10 = v10 + 1
+	goto L1
+L12:
+//line device_test.go:63
+	if v10 != 0 {
+		goto L14
+	}
+//line device_test.go:76
+	v46, v47, v48, v49, v50, v51 = *(*uint32)(unsafe.Add(nil, v0+17476)), *(*uint64)(unsafe.Add(nil, v0+17480)), *(*uint64)(unsafe.Add(nil, v0+17488)), *(*uint64)(unsafe.Add(nil, v0+17496)), *(*uint64)(unsafe.Add(nil, v0+17504)), *(*float32)(unsafe.Add(nil, v0+17512))
+//line device_test.go:76
+	v52, v53, v54 = *(*uint32)(unsafe.Add(nil, v0+17516)), *(*float64)(unsafe.Add(nil, v0+17520)), *(*float64)(unsafe.Add(nil, v0+17528))
+//line device_test.go:76
+	if v5 == 0 {
+		v13 = 3
+		goto L4
+	}
+//line device_test.go:76
+	*(*uint32)(unsafe.Add(nil, v5)) = *(*uint32)(unsafe.Add(nil, v3))
+//line device_test.go:76
+	*(*uint32)(unsafe.Add(nil, v5+4)) = v46
+//line device_test.go:76
+	*(*uint64)(unsafe.Add(nil, v5+8)) = v47
+//line device_test.go:76
+	*(*uint64)(unsafe.Add(nil, v5+16)) = v48
+//line device_test.go:76
+	*(*uint64)(unsafe.Add(nil, v5+24)) = v49
+//line device_test.go:76
+	*(*uint64)(unsafe.Add(nil, v5+32)) = v50
+//line device_test.go:76
+	*(*float32)(unsafe.Add(nil, v5+40)) = v51
+//line device_test.go:76
+	*(*uint32)(unsafe.Add(nil, v5+44)) = v52
+//line device_test.go:76
+	*(*float64)(unsafe.Add(nil, v5+48)) = v53
+//line device_test.go:76
+	*(*float64)(unsafe.Add(nil, v5+56)) = v54
+	goto L14
+L4:
+//line <autogenerated>:1
+	b.Fault(v13, v11, 0, 0)
+	v9 = v10 + 1
+	goto L15
+L14:
+	*(*uint8)(unsafe.Add(nil, v12)) = 1
+	v10 = v10 + 1
+	goto L1
+L0:
+	v55 = v1 + v8
+	if int64(v55) < int64(v2) {
+		v8, v9 = v55, 0
+		goto L15
+	}
+	if !b.Release() {
+		return
+	}
+	v6 = false
+	goto L16
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_runContests_float64(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v7 bool
+	var v13 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v8, v9, v10, v11, v12, v14, v15, v16, v17, v20, v21, v23, v24, v25, v26, v27, v29 uint64
+	var v30, v31, v32, v33, v34, v35, v37, v39, v41, v44, v45, v47, v48, v49, v50, v52, v53, v54, v55, v56, v57, v59, v61, v63 uint64
+	var v64, v65, v66 uint64
+	var v18, v19, v22, v28, v36, v38, v40, v42, v43, v46, v51, v58, v60, v62 float64
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	v3, v4 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+//line atomicextreme_test.go:23
+	v5, v6 = v1*uint64(b.Grid[0]), v1*uint64(b.Index[0])
+//line <autogenerated>:1
+	v7 = true
+L24:
+	v8 = 0
+L23:
+	v9 = 0
+L1:
+	if int64(v1) <= int64(v9) {
+		goto L0
+	}
+	v10 = v8 + v9
+	v11 = v0 + v10
+	if uint32(*(*uint8)(unsafe.Add(nil, v11))) != 0 {
+		v9 = v9 + 1
+		goto L1
+	}
+	if !v7 {
+		goto L2
+	}
+//line atomicextreme_test.go:23
+	v12 = v9 + v6
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v0+v10*88+17472)) = v12
+	goto L3
+L2:
+	v13 = *(*uint32)(unsafe.Add(nil, v0+v10*88+17552))
+	if v13 < 1 {
+		goto L4
+	}
+	if v13 < 2 {
+		goto L5
+	}
+//line atomicextreme_test.go:22
+	if b.Stop.Load() {
+		return
+	}
+L3:
+//line <autogenerated>:1
+	v14 = v0 + v10*88
+	v15 = *(*uint64)(unsafe.Add(nil, v14+17472))
+	*(*uint8)(unsafe.Add(nil, v0+17408)) = 1
+//line atomicextreme_test.go:23
+	if int64(v3) <= int64(v15) {
+		goto L6
+	}
+//line atomicextreme_test.go:24
+	v16 = v4 + v15*40
+//line atomicextreme_test.go:16
+	v17 = v16 + 16
+//line atomicextreme_test.go:16
+	v18 = *(*float64)(unsafe.Add(nil, v17))
+//line atomicextreme_test.go:16
+	v19 = math.Float64frombits(cpucode.Atomic64("load", v16, 0, 0))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v14+17480)) = v16
+	*(*uint64)(unsafe.Add(nil, v14+17488)) = v17
+	*(*float64)(unsafe.Add(nil, v14+17496)) = v18
+	*(*float64)(unsafe.Add(nil, v14+17504)) = v19
+	*(*uint64)(unsafe.Add(nil, v14+17512)) = 0
+L4:
+	v20 = v0 + v10*88
+	v21 = v20 + 17504
+	v22 = *(*float64)(unsafe.Add(nil, v21))
+//line atomicextreme_test.go:16
+	v23 = math.Float64bits(v22)
+//line atomicextreme_test.go:16
+	v24 = v23 ^ 0x8000000000000000
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v0+17408)) = 1
+//line atomicextreme_test.go:16
+	if !(v22 == v22) {
+		v25 = 0xffffffffffffffff
+		goto L7
+	}
+//line atomicextreme_test.go:16
+	if v24&0x8000000000000000 == 0 {
+		goto L8
+	}
+//line atomicextreme_test.go:16
+	v26 = v23 ^ 0x7fffffffffffffff
+//line <autogenerated>:1
+	v25 = v26
+	goto L7
+L8:
+//line atomicextreme_test.go:16
+	v27 = v24 | 0x8000000000000000
+//line <autogenerated>:1
+	v25 = v27
+L7:
+	v28 = *(*float64)(unsafe.Add(nil, v20+17496))
+//line atomicextreme_test.go:16
+	v29 = math.Float64bits(v28)
+//line atomicextreme_test.go:16
+	v30 = v29 ^ 0x8000000000000000
+//line atomicextreme_test.go:16
+	if !(v28 == v28) {
+		v31 = 0xffffffffffffffff
+		goto L9
+	}
+//line atomicextreme_test.go:16
+	if v30&0x8000000000000000 == 0 {
+		goto L10
+	}
+//line atomicextreme_test.go:16
+	v32 = v29 ^ 0x7fffffffffffffff
+//line <autogenerated>:1
+	v31 = v32
+	goto L9
+L10:
+//line atomicextreme_test.go:16
+	v33 = v30 | 0x8000000000000000
+//line <autogenerated>:1
+	v31 = v33
+L9:
+//line atomicextreme_test.go:16
+	if v31 <= v25 {
+		goto L11
+	}
+//line <autogenerated>:1
+	v34 = v20 + 17512
+	v35 = *(*uint64)(unsafe.Add(nil, v34))
+//line atomicextreme_test.go:16
+	if v35 <= v31-v25 {
+		goto L12
+	}
+//line atomicextreme_test.go:16
+	v36 = math.Float64frombits(cpucode.Atomic64("load", *(*uint64)(unsafe.Add(nil, v20+17480)), 0, 0))
+//line atomicextreme_test.go:16
+	v37 = v35 >> 2
+//line <autogenerated>:1
+	v38, v39 = v36, v37
+	goto L13
+L12:
+//line atomicextreme_test.go:16
+	v40 = math.Float64frombits(cpucode.Atomic64("cas", *(*uint64)(unsafe.Add(nil, v20+17480)), math.Float64bits(v22), math.Float64bits(v28)))
+//line atomicextreme_test.go:16
+	if v23 != math.Float64bits(v40) {
+		goto L14
+	}
+L11:
+//line atomicextreme_test.go:16
+	v41, v42 = *(*uint64)(unsafe.Add(nil, v20+17480))+8, *(*float64)(unsafe.Add(nil, *(*uint64)(unsafe.Add(nil, v20+17488))))
+//line atomicextreme_test.go:16
+	v43 = math.Float64frombits(cpucode.Atomic64("load", v41, 0, 0))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v20+17520)) = v41
+	*(*float64)(unsafe.Add(nil, v20+17528)) = v42
+	*(*float64)(unsafe.Add(nil, v20+17536)) = v43
+	*(*uint64)(unsafe.Add(nil, v20+17544)) = 0
+L5:
+	v44 = v0 + v10*88
+	v45 = v44 + 17536
+	v46 = *(*float64)(unsafe.Add(nil, v45))
+//line atomicextreme_test.go:16
+	v47 = math.Float64bits(v46)
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v0+17408)) = 1
+//line atomicextreme_test.go:16
+	if !(v46 == v46) {
+		v48 = 0xffffffffffffffff
+		goto L15
+	}
+//line atomicextreme_test.go:16
+	if v47&0x8000000000000000 == 0 {
+		goto L16
+	}
+//line atomicextreme_test.go:16
+	v49 = v47 ^ 0xffffffffffffffff
+//line <autogenerated>:1
+	v48 = v49
+	goto L15
+L16:
+//line atomicextreme_test.go:16
+	v50 = v47 | 0x8000000000000000
+//line <autogenerated>:1
+	v48 = v50
+L15:
+	v51 = *(*float64)(unsafe.Add(nil, v44+17528))
+//line atomicextreme_test.go:16
+	v52 = math.Float64bits(v51)
+//line atomicextreme_test.go:16
+	if !(v51 == v51) {
+		v53 = 0xffffffffffffffff
+		goto L17
+	}
+//line atomicextreme_test.go:16
+	if v52&0x8000000000000000 == 0 {
+		goto L18
+	}
+//line atomicextreme_test.go:16
+	v54 = v52 ^ 0xffffffffffffffff
+//line <autogenerated>:1
+	v53 = v54
+	goto L17
+L18:
+//line atomicextreme_test.go:16
+	v55 = v52 | 0x8000000000000000
+//line <autogenerated>:1
+	v53 = v55
+L17:
+//line atomicextreme_test.go:16
+	if v53 <= v48 {
+		goto L19
+	}
+//line <autogenerated>:1
+	v56 = v44 + 17544
+	v57 = *(*uint64)(unsafe.Add(nil, v56))
+//line atomicextreme_test.go:16
+	if v57 <= v53-v48 {
+		goto L20
+	}
+//line atomicextreme_test.go:16
+	v58 = math.Float64frombits(cpucode.Atomic64("load", *(*uint64)(unsafe.Add(nil, v44+17520)), 0, 0))
+//line atomicextreme_test.go:16
+	v59 = v57 >> 2
+//line <autogenerated>:1
+	v60, v61 = v58, v59
+	goto L21
+L20:
+//line atomicextreme_test.go:16
+	v62 = math.Float64frombits(cpucode.Atomic64("cas", *(*uint64)(unsafe.Add(nil, v44+17520)), math.Float64bits(v46), math.Float64bits(v51)))
+//line atomicextreme_test.go:16
+	if v47 != math.Float64bits(v62) {
+		goto L22
+	}
+L19:
+//line <autogenerated>:1
+	v63 = *(*uint64)(unsafe.Add(nil, v44+17480))
+//line atomicextreme_test.go:16
+	*(*float64)(unsafe.Add(nil, v63+24)) = *(*float64)(unsafe.Add(nil, v44+17504))
+//line atomicextreme_test.go:16
+	*(*float64)(unsafe.Add(nil, v63+32)) = v46
+//line <autogenerated>:1
+	v64 = v44 + 17472
+//line atomicextreme_test.go:23
+	v65 = v5 + *(*uint64)(unsafe.Add(nil, v64))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v64)) = v65
+	*(*uint32)(unsafe.Add(nil, v44+17552)) = 2
+	v9 = v9 + 1
+	goto L1
+L22:
+//line atomicextreme_test.go:16
+	if v57 == 0 {
+		v60, v61 = v62, 0x4000000000000000
+		goto L21
+	}
+//line <autogenerated>:1
+	v60, v61 = v62, v57
+L21:
+	*(*float64)(unsafe.Add(nil, v45)) = v60
+	*(*uint64)(unsafe.Add(nil, v56)) = v61
+	*(*uint32)(unsafe.Add(nil, v44+17552)) = 1
+	v9 = v9 + 1
+	goto L1
+L14:
+//line atomicextreme_test.go:16
+	if v35 == 0 {
+		v38, v39 = v40, 0x4000000000000000
+		goto L13
+	}
+//line <autogenerated>:1
+	v38, v39 = v40, v35
+L13:
+	*(*float64)(unsafe.Add(nil, v21)) = v38
+	*(*uint64)(unsafe.Add(nil, v34)) = v39
+	*(*uint32)(unsafe.Add(nil, v20+17552)) = 0
+	v9 = v9 + 1
+	goto L1
+L6:
+	*(*uint8)(unsafe.Add(nil, v11)) = 1
+	v9 = v9 + 1
+	goto L1
+L0:
+	v66 = v1 + v8
+	if int64(v66) < int64(v2) {
+		v8 = v66
+		goto L23
+	}
+	if !b.Release() {
+		return
+	}
+	v7 = false
+	goto L24
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_runContests_kernel_test_kelvin(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v7 bool
+	var v13 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v8, v9, v10, v11, v12, v14, v15, v16, v17, v20, v21, v23, v24, v25, v26, v27, v29 uint64
+	var v30, v31, v32, v33, v34, v35, v37, v39, v41, v44, v45, v47, v48, v49, v50, v52, v53, v54, v55, v56, v57, v59, v61, v63 uint64
+	var v64, v65, v66 uint64
+	var v18, v19, v22, v28, v36, v38, v40, v42, v43, v46, v51, v58, v60, v62 float32
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	v3, v4 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+//line atomicextreme_test.go:23
+	v5, v6 = v1*uint64(b.Grid[0]), v1*uint64(b.Index[0])
+//line <autogenerated>:1
+	v7 = true
+L24:
+	v8 = 0
+L23:
+	v9 = 0
+L1:
+	if int64(v1) <= int64(v9) {
+		goto L0
+	}
+	v10 = v8 + v9
+	v11 = v0 + v10
+	if uint32(*(*uint8)(unsafe.Add(nil, v11))) != 0 {
+		v9 = v9 + 1
+		goto L1
+	}
+	if !v7 {
+		goto L2
+	}
+//line atomicextreme_test.go:23
+	v12 = v9 + v6
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v0+v10*72+17472)) = v12
+	goto L3
+L2:
+	v13 = *(*uint32)(unsafe.Add(nil, v0+v10*72+17536))
+	if v13 < 1 {
+		goto L4
+	}
+	if v13 < 2 {
+		goto L5
+	}
+//line atomicextreme_test.go:22
+	if b.Stop.Load() {
+		return
+	}
+L3:
+//line <autogenerated>:1
+	v14 = v0 + v10*72
+	v15 = *(*uint64)(unsafe.Add(nil, v14+17472))
+	*(*uint8)(unsafe.Add(nil, v0+17408)) = 1
+//line atomicextreme_test.go:23
+	if int64(v3) <= int64(v15) {
+		goto L6
+	}
+//line atomicextreme_test.go:24
+	v16 = v4 + v15*20
+//line atomicextreme_test.go:16
+	v17 = v16 + 8
+//line atomicextreme_test.go:16
+	v18 = *(*float32)(unsafe.Add(nil, v17))
+//line atomicextreme_test.go:16
+	v19 = math.Float32frombits(cpucode.Atomic32("load", v16, 0, 0))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v14+17480)) = v16
+	*(*uint64)(unsafe.Add(nil, v14+17488)) = v17
+	*(*float32)(unsafe.Add(nil, v14+17520)) = v18
+	*(*float32)(unsafe.Add(nil, v14+17524)) = v19
+	*(*uint64)(unsafe.Add(nil, v14+17496)) = 0
+L4:
+	v20 = v0 + v10*72
+	v21 = v20 + 17524
+	v22 = *(*float32)(unsafe.Add(nil, v21))
+//line atomicextreme_test.go:16
+	v23 = uint64(math.Float32bits(v22)) << 32
+//line atomicextreme_test.go:16
+	v24 = v23 ^ 0x8000000000000000
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v0+17408)) = 1
+//line atomicextreme_test.go:16
+	if !(v22 == v22) {
+		v25 = 0xffffffffffffffff
+		goto L7
+	}
+//line atomicextreme_test.go:16
+	if v24&0x8000000000000000 == 0 {
+		goto L8
+	}
+//line atomicextreme_test.go:16
+	v26 = v23 ^ 0x7fffffffffffffff
+//line <autogenerated>:1
+	v25 = v26
+	goto L7
+L8:
+//line atomicextreme_test.go:16
+	v27 = v24 | 0x8000000000000000
+//line <autogenerated>:1
+	v25 = v27
+L7:
+	v28 = *(*float32)(unsafe.Add(nil, v20+17520))
+//line atomicextreme_test.go:16
+	v29 = uint64(math.Float32bits(v28)) << 32
+//line atomicextreme_test.go:16
+	v30 = v29 ^ 0x8000000000000000
+//line atomicextreme_test.go:16
+	if !(v28 == v28) {
+		v31 = 0xffffffffffffffff
+		goto L9
+	}
+//line atomicextreme_test.go:16
+	if v30&0x8000000000000000 == 0 {
+		goto L10
+	}
+//line atomicextreme_test.go:16
+	v32 = v29 ^ 0x7fffffffffffffff
+//line <autogenerated>:1
+	v31 = v32
+	goto L9
+L10:
+//line atomicextreme_test.go:16
+	v33 = v30 | 0x8000000000000000
+//line <autogenerated>:1
+	v31 = v33
+L9:
+//line atomicextreme_test.go:16
+	if v31 <= v25 {
+		goto L11
+	}
+//line <autogenerated>:1
+	v34 = v20 + 17496
+	v35 = *(*uint64)(unsafe.Add(nil, v34))
+//line atomicextreme_test.go:16
+	if v35 <= v31-v25 {
+		goto L12
+	}
+//line atomicextreme_test.go:16
+	v36 = math.Float32frombits(cpucode.Atomic32("load", *(*uint64)(unsafe.Add(nil, v20+17480)), 0, 0))
+//line atomicextreme_test.go:16
+	v37 = v35 >> 2
+//line <autogenerated>:1
+	v38, v39 = v36, v37
+	goto L13
+L12:
+//line atomicextreme_test.go:16
+	v40 = math.Float32frombits(cpucode.Atomic32("cas", *(*uint64)(unsafe.Add(nil, v20+17480)), math.Float32bits(v22), math.Float32bits(v28)))
+//line atomicextreme_test.go:16
+	if v23 != uint64(math.Float32bits(v40))<<32 {
+		goto L14
+	}
+L11:
+//line atomicextreme_test.go:16
+	v41, v42 = *(*uint64)(unsafe.Add(nil, v20+17480))+4, *(*float32)(unsafe.Add(nil, *(*uint64)(unsafe.Add(nil, v20+17488))))
+//line atomicextreme_test.go:16
+	v43 = math.Float32frombits(cpucode.Atomic32("load", v41, 0, 0))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v20+17504)) = v41
+	*(*float32)(unsafe.Add(nil, v20+17528)) = v42
+	*(*float32)(unsafe.Add(nil, v20+17532)) = v43
+	*(*uint64)(unsafe.Add(nil, v20+17512)) = 0
+L5:
+	v44 = v0 + v10*72
+	v45 = v44 + 17532
+	v46 = *(*float32)(unsafe.Add(nil, v45))
+//line atomicextreme_test.go:16
+	v47 = uint64(math.Float32bits(v46)) << 32
+//line <autogenerated>:1
+	*(*uint8)(unsafe.Add(nil, v0+17408)) = 1
+//line atomicextreme_test.go:16
+	if !(v46 == v46) {
+		v48 = 0xffffffffffffffff
+		goto L15
+	}
+//line atomicextreme_test.go:16
+	if v47&0x8000000000000000 == 0 {
+		goto L16
+	}
+//line atomicextreme_test.go:16
+	v49 = v47 ^ 0xffffffffffffffff
+//line <autogenerated>:1
+	v48 = v49
+	goto L15
+L16:
+//line atomicextreme_test.go:16
+	v50 = v47 | 0x8000000000000000
+//line <autogenerated>:1
+	v48 = v50
+L15:
+	v51 = *(*float32)(unsafe.Add(nil, v44+17528))
+//line atomicextreme_test.go:16
+	v52 = uint64(math.Float32bits(v51)) << 32
+//line atomicextreme_test.go:16
+	if !(v51 == v51) {
+		v53 = 0xffffffffffffffff
+		goto L17
+	}
+//line atomicextreme_test.go:16
+	if v52&0x8000000000000000 == 0 {
+		goto L18
+	}
+//line atomicextreme_test.go:16
+	v54 = v52 ^ 0xffffffffffffffff
+//line <autogenerated>:1
+	v53 = v54
+	goto L17
+L18:
+//line atomicextreme_test.go:16
+	v55 = v52 | 0x8000000000000000
+//line <autogenerated>:1
+	v53 = v55
+L17:
+//line atomicextreme_test.go:16
+	if v53 <= v48 {
+		goto L19
+	}
+//line <autogenerated>:1
+	v56 = v44 + 17512
+	v57 = *(*uint64)(unsafe.Add(nil, v56))
+//line atomicextreme_test.go:16
+	if v57 <= v53-v48 {
+		goto L20
+	}
+//line atomicextreme_test.go:16
+	v58 = math.Float32frombits(cpucode.Atomic32("load", *(*uint64)(unsafe.Add(nil, v44+17504)), 0, 0))
+//line atomicextreme_test.go:16
+	v59 = v57 >> 2
+//line <autogenerated>:1
+	v60, v61 = v58, v59
+	goto L21
+L20:
+//line atomicextreme_test.go:16
+	v62 = math.Float32frombits(cpucode.Atomic32("cas", *(*uint64)(unsafe.Add(nil, v44+17504)), math.Float32bits(v46), math.Float32bits(v51)))
+//line atomicextreme_test.go:16
+	if v47 != uint64(math.Float32bits(v62))<<32 {
+		goto L22
+	}
+L19:
+//line <autogenerated>:1
+	v63 = *(*uint64)(unsafe.Add(nil, v44+17480))
+//line atomicextreme_test.go:16
+	*(*float32)(unsafe.Add(nil, v63+12)) = *(*float32)(unsafe.Add(nil, v44+17524))
+//line atomicextreme_test.go:16
+	*(*float32)(unsafe.Add(nil, v63+16)) = v46
+//line <autogenerated>:1
+	v64 = v44 + 17472
+//line atomicextreme_test.go:23
+	v65 = v5 + *(*uint64)(unsafe.Add(nil, v64))
+//line <autogenerated>:1
+	*(*uint64)(unsafe.Add(nil, v64)) = v65
+	*(*uint32)(unsafe.Add(nil, v44+17536)) = 2
+	v9 = v9 + 1
+	goto L1
+L22:
+//line atomicextreme_test.go:16
+	if v57 == 0 {
+		v60, v61 = v62, 0x4000000000000000
+		goto L21
+	}
+//line <autogenerated>:1
+	v60, v61 = v62, v57
+L21:
+	*(*float32)(unsafe.Add(nil, v45)) = v60
+	*(*uint64)(unsafe.Add(nil, v56)) = v61
+	*(*uint32)(unsafe.Add(nil, v44+17536)) = 1
+	v9 = v9 + 1
+	goto L1
+L14:
+//line atomicextreme_test.go:16
+	if v35 == 0 {
+		v38, v39 = v40, 0x4000000000000000
+		goto L13
+	}
+//line <autogenerated>:1
+	v38, v39 = v40, v35
+L13:
+	*(*float32)(unsafe.Add(nil, v21)) = v38
+	*(*uint64)(unsafe.Add(nil, v34)) = v39
+	*(*uint32)(unsafe.Add(nil, v20+17536)) = 0
+	v9 = v9 + 1
+	goto L1
+L6:
+	*(*uint8)(unsafe.Add(nil, v11)) = 1
+	v9 = v9 + 1
+	goto L1
+L0:
+	v66 = v1 + v8
+	if int64(v66) < int64(v2) {
+		v8 = v66
+		goto L23
+	}
+	if !b.Release() {
+		return
+	}
+	v7 = false
+	goto L24
+}

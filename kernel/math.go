@@ -58,7 +58,15 @@ func Hypot(x, y float32) float32 {
 }
 
 // FMA returns x*y + z, rounded once.
-func FMA(x, y, z float32) float32 { return float32(fmaToOdd(x, y, z)) }
+func FMA(x, y, z float32) float32 {
+	// Rounding twice goes wrong only for a tie between two float32s, which has none of these bits.
+	const beyondTie = 1<<28 - 1
+	sum := float64(x)*float64(y) + float64(z)
+	if math.Float64bits(sum)&beyondTie != 0 {
+		return float32(sum)
+	}
+	return float32(fmaToOdd(x, y, z))
+}
 
 // fmaToOdd returns x*y + z, rounded to odd: an inexact result has its last bit set. It is then
 // never a tie for a narrower type, so rounding it again does no harm.

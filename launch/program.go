@@ -10,6 +10,7 @@ import (
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/core/source"
+	"github.com/gustgpu/gust/launch/cpucode"
 )
 
 // Program is the Go kernels of one package, compiled. It is for the files that gust
@@ -17,6 +18,7 @@ import (
 type Program struct {
 	kernels   func() ([]*storedKernel, error)
 	variables []any
+	cpu       []cpucode.Kernel
 	ready     atomic.Pointer[[]*storedKernel] // what kernels has returned, which is quicker to ask
 	caller    [1]uintptr                      // of NewProgram
 }
@@ -53,7 +55,10 @@ func (p *Program) read(text string) (kernels []*storedKernel, err error) {
 	}
 	stored.Pointers = p.variables
 	file := &source.Generated{Path: path, Package: stored.Package, Mark: stored.IDLine()}
-	for _, k := range stored.Kernels {
+	for i, k := range stored.Kernels {
+		if len(p.cpu) == len(stored.Kernels) {
+			k.CPU = &p.cpu[i]
+		}
 		kernels = append(kernels, &storedKernel{instance: k.Instance, compiled: sync.OnceValues(func() (*kernelcall.Compiled, error) {
 			return kernelcall.Compile(k), file.Check(k.Name, k.Reaches)
 		})})
@@ -65,6 +70,12 @@ func (p *Program) read(text string) (kernels []*storedKernel, err error) {
 // read, and returns it.
 func (p *Program) WithVariables(pointers ...any) *Program {
 	p.variables = program.Pin(pointers)
+	return p
+}
+
+// WithCPU gives a new Program the Go code of each of its kernels, for device cpu, and returns it.
+func (p *Program) WithCPU(kernels ...cpucode.Kernel) *Program {
+	p.cpu = kernels
 	return p
 }
 

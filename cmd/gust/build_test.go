@@ -77,7 +77,10 @@ func TestBuild(t *testing.T) {
 	save(t, "saxpy.go", "// A comment moves every line.\n"+saxpyInGo)
 	succeeds(t, "build")
 	after := strings.Split(folder()[generated], "\n")
-	if changed := slices.DeleteFunc(after[1:], func(line string) bool { return slices.Contains(before, line) }); len(changed) != 2 {
+	isOld := func(line string) bool {
+		return slices.Contains(before, line) || strings.HasPrefix(line, "//line saxpy.go:")
+	}
+	if changed := slices.DeleteFunc(after[1:], isOld); len(changed) != 2 {
 		t.Errorf("a comment changed the lines %q", changed)
 	}
 

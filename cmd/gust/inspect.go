@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"go/format"
 	"io"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -20,6 +22,7 @@ import (
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/compiler/target"
 	"github.com/gustgpu/gust/internal/compiler/target/cfamily"
+	"github.com/gustgpu/gust/internal/compiler/target/cpu"
 	"github.com/gustgpu/gust/internal/compiler/target/nvptx"
 	"github.com/gustgpu/gust/internal/compiler/target/portable"
 	"github.com/gustgpu/gust/internal/compiler/target/spirv"
@@ -56,13 +59,16 @@ The special code is shown, unless --general is given.`,
 			if err != nil {
 				return err
 			}
+			if strings.EqualFold(name, "cpu") {
+				return showGo(cmd, k, general)
+			}
 			if t == nil {
 				return showIR(cmd, k)
 			}
 			return showLowered(cmd, k, t, general, gpu)
 		},
 	}
-	cmd.Flags().StringVar(&name, "target", "", "ir, opencl, hip, spirv, or an architecture such as sm_80 or sm_90a (default: the first GPU's, or else "+usualTarget+")")
+	cmd.Flags().StringVar(&name, "target", "", "ir, cpu, opencl, hip, spirv, or an architecture such as sm_80 or sm_90a (default: the first GPU's, or else "+usualTarget+")")
 	cmd.Flags().BoolVar(&general, "general", false, "show the general code")
 	return cmd
 }
@@ -93,13 +99,13 @@ func targetOf(dev *cuda.Device) *target.Target {
 	return nvptx.For(dev.Info().Capability.Major, dev.Info().Capability.Minor)
 }
 
-// targetNamed returns nil for the stored IR.
+// targetNamed returns nil for the stored IR, and for the CPU.
 func targetNamed(name string, gpu *cuda.Device) (*target.Target, error) {
 	if name == "" && gpu != nil {
 		return targetOf(gpu), nil
 	}
 	name = strings.ToLower(cmp.Or(name, usualTarget))
-	names := []string{"ir"}
+	names := []string{"ir", "cpu"}
 	var targets []*target.Target
 	for _, language := range []*portable.Language{cfamily.OpenCL, cfamily.HIP, spirv.Language} {
 		targets = append(targets, portable.UsualGPU.Target(language))
@@ -123,6 +129,19 @@ func showIR(cmd *cobra.Command, k *program.Kernel) error {
 	}
 	fmt.Fprintf(cmd.ErrOrStderr(), "A block takes %d bytes of static shared memory. What stays in a thread's memory is decided for each target.\n", f.Bytes(ir.Shared))
 	_, err = fmt.Fprint(cmd.OutOrStdout(), k.Program)
+	return err
+}
+
+func showGo(cmd *cobra.Command, k *program.Kernel, general bool) error {
+	code, err := cpu.Lower(k, general)
+	if err != nil {
+		return err
+	}
+	fmt.Fprintln(cmd.ErrOrStderr(), code.Remark())
+	text, err := format.Source([]byte(code.Function(cpu.Identifier(k.Name), path.Base)))
+	if err == nil {
+		_, err = cmd.OutOrStdout().Write(text)
+	}
 	return err
 }
 

@@ -23,7 +23,7 @@ func TestInspect(t *testing.T) {
 		{"Count --target hip", 0, "__global__ void go_kernel(", "for the device in hand"},
 		{"Count --target spirv", 0, "\x03\x02\x23\x07|OpenCL.std|k.go", "for the device in hand"},
 		{"Sum", 1, "", "its kernels are: Count"},
-		{"Count --target vax", 1, "", "the targets are ir, opencl, hip, spirv, sm_70"},
+		{"Count --target vax", 1, "", "the targets are ir, cpu, opencl, hip, spirv, sm_70"},
 	} {
 		var code, remarks bytes.Buffer
 		status := execute(t.Context(), strings.Fields("inspect ./testdata/inspected "+c.args), &code, &remarks)

@@ -4,6 +4,9 @@
 //
 //	benchmark [-peers all|NAME,...] [-chart FILE] [-cpuprofile FILE] [GROUP...]
 //	benchmark opencl:N [kernels]
+//	benchmark plain DEVICE...
+//
+// The last form needs no GPU. It compares Go kernels on some devices, such as cpu, with plain Go.
 //
 // It compiles its C loops with cc and calls them in the same process, interleaved
 // with gust, because a machine's launch times drift by more than the differences.
@@ -81,6 +84,10 @@ func main() {
 			defer file.Close()
 			check(pprof.StartCPUProfile(file))
 			defer pprof.StopCPUProfile()
+		}
+		if flag.NArg() > 1 && flag.Arg(0) == "plain" {
+			againstPlainGo(flag.Args()[1:])
+			return
 		}
 		folder := unpack()
 		defer func() { check(os.RemoveAll(folder)) }()

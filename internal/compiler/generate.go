@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/gustgpu/gust/internal/compiler/front"
+	"github.com/gustgpu/gust/internal/compiler/target/cpu"
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
@@ -167,9 +168,26 @@ func (d *draft) stubs() []byte { return fmt.Appendf(nil, "%s%s%s", d.head(), &d.
 func (d *draft) file(compiled *compiled) ([]byte, error) {
 	declaration := ""
 	if len(compiled.Kernels) > 0 {
-		declaration = fmt.Sprintf("\nvar %s = %s.NewProgram(`%s`)%s\n", d.variable, d.launch(), compiled, d.methods(compiled))
+		withCPU, functions, err := d.goCode(compiled)
+		if err != nil {
+			return nil, err
+		}
+		declaration = fmt.Sprintf("\nvar %s = %s.NewProgram(`%s`)%s%s\n%s", d.variable, d.launch(), compiled, withCPU, d.methods(compiled), functions)
 	}
 	return format.Source(fmt.Appendf(nil, "%s%s%s%s", d.head(), &d.aliases, &d.calls, declaration))
+}
+
+// goCode returns the kernels as Go for device cpu, as [cpu.Write] does.
+func (d *draft) goCode(compiled *compiled) (call, functions string, err error) {
+	for _, name := range cpu.Predeclared {
+		if d.home.Scope().Lookup(name) != nil {
+			return "", fmt.Sprintf("\n// Device cpu interprets these kernels, slowly, since their Go code would need the predeclared %s.\n", name), nil
+		}
+	}
+	return cpu.Write(compiled.Program, cpu.Options{
+		Qualifier: func(imported string) string { return d.qualifier(types.NewPackage(imported, path.Base(imported))) },
+		Declare:   func(name string) string { return d.declare(d.variable + "_" + name) },
+	})
 }
 
 // methods returns the calls that complete a new program.

@@ -2,28 +2,91 @@
 // Nothing else should use it.
 //
 // Those files are committed and published, so this package is a stored format: every name keeps
-// its meaning for as long as gust reads files of version 2.
+// its meaning and its value for as long as gust reads files of version 2.
+//
+// An address is an integer here, since a kernel may compute one that the collector would reject.
+// Whoever runs a block keeps its memory alive, and off the stack.
 package cpucode
 
-import "sync/atomic"
+import (
+	"cmp"
+	"sync/atomic"
+	"unsafe"
+)
 
 // Kernel is the Go code of a kernel.
 type Kernel struct {
-	// Run runs the threads of a block until all have ended, or [Block.Stop] is set.
+	// Run runs the threads of a block until all have ended, or the block is stopped.
 	Run func(*Block)
 	// BlockBytes and ThreadBytes are the memory that Run needs for a block, and for each of its threads.
 	BlockBytes, ThreadBytes int
 }
 
-// Block is one block of a launch. An address is an integer, since a kernel may compute one that the
-// collector would reject. Whoever runs the block keeps the memory alive.
+// Block is one block of a launch. Its threads are numbered along x first.
 type Block struct {
-	Index, Size, Grid [3]int32
-	DynamicBytes      int32
+	Index, Size, Grid [3]uint32
+	DynamicBytes      uint32
 
-	Arguments int64 // the address of the words that hold them
-	Memory    int64 // the address of the memory that the [Kernel] asks for
-	Dynamic   int64 // the address of the dynamic shared memory
+	Arguments uint64   // the address of the words that hold them
+	Memory    uint64   // the address of the block's memory
+	Dynamic   uint64   // the address of the dynamic shared memory
+	Tables    []uint64 // the address of each table, by the number of its symbol in the stored IR
 
 	Stop *atomic.Bool
+	Runner
 }
+
+// The offsets in a block's memory. Earlier blocks may have left anything there.
+const (
+	States   = 0               // a byte for each thread
+	Sent     = States + 1024   // a word for each thread, which it gives to an operation of its warp
+	Received = Sent + 8*1024   // those words as they were when the warp last met
+	Polled   = Received + 8192 // a byte that a thread sets in each round of a loop that may wait for another block
+	Own      = Polled + 64     // the memory that the [Kernel] asks for
+)
+
+// The states of a thread.
+const (
+	Ready     = 0
+	Ended     = 1
+	AtBarrier = 2
+	InWarp    = 4 // it waits for the other lanes
+)
+
+// Runner is what a block asks of gust. A site is numbered among those of the kernel.
+type Runner interface {
+	// Clear zeroes memory.
+	Clear(address, bytes uint64)
+	// Fault reports that a thread has failed a check, and ends it.
+	Fault(site, thread, first, second uint64)
+	// Print prints the words of a site's operands.
+	Print(site uint64, words ...uint64)
+	// Fence orders the accesses before it and after it, for all cores.
+	Fence()
+	// Over reports whether all the threads have ended, or the block is stopped.
+	Over() bool
+	// Release lets each warp meet whose threads are all InWarp or Ended. If all the block's threads are
+	// AtBarrier or Ended, it lets those meet. They become Ready. It reports whether the block is not over.
+	Release() bool
+	// Exchange lets every warp meet, whatever the states are.
+	Exchange()
+	// Lanes returns a bit for each lane that sent a word when the warp of a thread last met.
+	Lanes(thread, word uint64) uint32
+}
+
+// Choose is a conditional expression.
+func Choose[T any](condition bool, yes, no T) T {
+	if condition {
+		no = yes
+	}
+	return no
+}
+
+// Min is the built-in, whose name a package may have taken for something else.
+func Min[T cmp.Ordered](x, y T) T { return min(x, y) }
+
+// Max is like [Min].
+func Max[T cmp.Ordered](x, y T) T { return max(x, y) }
+
+// As returns the bits of x as another type of the same size.
+func As[To, From any](x From) To { return *(*To)(unsafe.Pointer(&x)) }

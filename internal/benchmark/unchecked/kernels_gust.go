@@ -3,7 +3,11 @@
 package unchecked
 
 import (
+	"github.com/gustgpu/gust/kernel"
 	"github.com/gustgpu/gust/launch"
+	"github.com/gustgpu/gust/launch/cpucode"
+	"math"
+	"unsafe"
 )
 
 // BodiesCall returns a call of the kernel [Bodies], for a stream, a graph or a queue.
@@ -71,7 +75,7 @@ func TransposeCall(n int, in launch.Span[float32], out launch.Span[float32]) lau
 var _ func(int, []float32, []float32) = Transpose
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0xdfb199b807
+id 0xffed0f9f9
 lines 131 133 134 136 137 138 135 140 141 142 143 144 146 148 98 100 101 103 104 111 113 115 116 117 119 121 123 57 59 60 62 33 34 48 36 37 39 40 32 41 42 48 63 23 24 25 155 156 158 159 161 33 34 51 36 37 39 40 32 41 42 51 162 163 165 33 34 48 37 39 40 32 41 42 48 166 167 87 88 89 90 71 74 75 77 78 79
 package "github.com/gustgpu/gust/internal/benchmark/unchecked"
 declaration "github.com/gustgpu/gust/internal/benchmark/unchecked" "kernels.go" "Bodies" 0x9007c3c0786e60bb
@@ -106,6 +110,9 @@ place "kernels.go" "Bodies"
 place "kernels.go" "Bodies"
 place "kernels.go" "Bodies"
 place "kernels.go" "Bodies"
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @4 "index out of range [%d] with length %d" "ii"
+site fault @13 "index out of range [%d] with length %d" "ii"
 code
 $0 global "bodies" 0 16 param 0
 $1 global "accelerations" 0 16 param 1
@@ -114,97 +121,106 @@ b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i64 = length i64 +16
 	v2 ptr = arg ptr +24 $1
-	v3 ptr = addr $2
-	v4 i32 = place thread.x
-	v5 i64 = zext v4
-	v6 i32 = place block.x
-	v7 i64 = zext v6
-	v8 i32 = place blocksize.x
-	v9 i64 = zext v8
-	v10 i64 = mul v7 v9 @1
-	v11 i64 = add v5 v10
-	v12 i64 = mul v11 16:i64 @2
-	v13 ptr = offset v0 v12
-	v14 f32 = load f32 v13
-	v15 ptr = offset v13 4:i64
+	v3 i64 = length i64 +32
+	v4 ptr = addr $2
+	v5 i32 = place thread.x
+	v6 i64 = zext v5
+	v7 i32 = place block.x
+	v8 i64 = zext v7
+	v9 i32 = place blocksize.x
+	v10 i64 = zext v9
+	v11 i64 = mul v8 v10 @1
+	v12 i64 = add v6 v11
+	v13 bool = ltu v12 v1 @2
+	bound !0 v13 v12 v1
+	v14 i64 = mul v12 16:i64
+	v15 ptr = offset v0 v14
 	v16 f32 = load f32 v15
-	v17 ptr = offset v13 8:i64
+	v17 ptr = offset v15 4:i64
 	v18 f32 = load f32 v17
+	v19 ptr = offset v15 8:i64
+	v20 f32 = load f32 v19
 	goto b1
 b1 from b0 b5
-	v19 f32 = phi 0x0:f32 v39
-	v20 f32 = phi 0x0:f32 v40
-	v21 f32 = phi 0x0:f32 v41
-	v22 i64 = phi 0:i64 v67
-	v23 bool = lts v22 v1 @3
-	if v23 b2 b6
+	v21 f32 = phi 0x0:f32 v43
+	v22 f32 = phi 0x0:f32 v44
+	v23 f32 = phi 0x0:f32 v45
+	v24 i64 = phi 0:i64 v71
+	v25 bool = lts v24 v1 @3
+	if v25 b2 b6
 b2 from b1
-	v24 i64 = add v5 v22 @4
-	v25 i64 = mul v24 16:i64
-	v26 ptr = offset v0 v25
-	v27 f32 = load f32 v26
-	v28 ptr = offset v26 4:i64
-	v29 f32 = load f32 v28
-	v30 ptr = offset v26 8:i64
-	v31 f32 = load f32 v30
-	v32 ptr = offset v26 12:i64
-	v33 f32 = load f32 v32
-	v34 i64 = mul v5 16:i64
-	v35 ptr = offset v3 v34
-	store f32 v35 v27
-	v36 ptr = offset v35 4:i64
-	store f32 v36 v29
-	v37 ptr = offset v35 8:i64
-	store f32 v37 v31
-	v38 ptr = offset v35 12:i64
-	store f32 v38 v33
+	v26 i64 = add v6 v24 @4
+	v27 bool = ltu v26 v1
+	bound !1 v27 v26 v1
+	v28 i64 = mul v26 16:i64
+	v29 ptr = offset v0 v28
+	v30 f32 = load f32 v29
+	v31 ptr = offset v29 4:i64
+	v32 f32 = load f32 v31
+	v33 ptr = offset v29 8:i64
+	v34 f32 = load f32 v33
+	v35 ptr = offset v29 12:i64
+	v36 f32 = load f32 v35
+	v37 bool = ltu v6 256:i64
+	bound !1 v37 v6 256:i64
+	v38 i64 = mul v6 16:i64
+	v39 ptr = offset v4 v38
+	store f32 v39 v30
+	v40 ptr = offset v39 4:i64
+	store f32 v40 v32
+	v41 ptr = offset v39 8:i64
+	store f32 v41 v34
+	v42 ptr = offset v39 12:i64
+	store f32 v42 v36
 	barrier @5
 	goto b3
 b3 from b2 b4
-	v39 f32 = phi v19 v64
-	v40 f32 = phi v20 v65
-	v41 f32 = phi v21 v66
-	v42 i64 = phi -1:i64 v43
-	v43 i64 = add v42 1:i64 @6
-	v44 bool = lts v43 256:i64
-	if v44 b4 b5
+	v43 f32 = phi v21 v68
+	v44 f32 = phi v22 v69
+	v45 f32 = phi v23 v70
+	v46 i64 = phi -1:i64 v47
+	v47 i64 = add v46 1:i64 @6
+	v48 bool = lts v47 256:i64
+	if v48 b4 b5
 b4 from b3
-	v45 i64 = mul v43 16:i64 @7
-	v46 ptr = offset v3 v45
-	v47 f32 = load f32 v46
-	v48 ptr = offset v46 4:i64
-	v49 f32 = load f32 v48
-	v50 ptr = offset v46 8:i64
+	v49 i64 = mul v47 16:i64 @7
+	v50 ptr = offset v4 v49
 	v51 f32 = load f32 v50
-	v52 ptr = offset v46 12:i64
+	v52 ptr = offset v50 4:i64
 	v53 f32 = load f32 v52
-	v54 f32 = fsub v47 v14 @8
-	v55 f32 = fsub v49 v16
-	v56 f32 = fsub v51 v18
-	v57 f32 = fma v54 v54 0x3c23d70a:f32 @9
-	v58 f32 = fma v55 v55 v57
-	v59 f32 = fma v56 v56 v58
-	v60 f32 = nearrsqrt v59
-	v61 f32 = fmul v53 v60 @10
-	v62 f32 = fmul v61 v60
-	v63 f32 = fmul v62 v60
-	v64 f32 = fma v54 v63 v39 @11
-	v65 f32 = fma v55 v63 v40
-	v66 f32 = fma v56 v63 v41
+	v54 ptr = offset v50 8:i64
+	v55 f32 = load f32 v54
+	v56 ptr = offset v50 12:i64
+	v57 f32 = load f32 v56
+	v58 f32 = fsub v51 v16 @8
+	v59 f32 = fsub v53 v18
+	v60 f32 = fsub v55 v20
+	v61 f32 = muladd v58 v58 0x3c23d70a:f32 @9
+	v62 f32 = muladd v59 v59 v61
+	v63 f32 = muladd v60 v60 v62
+	v64 f32 = nearrsqrt v63
+	v65 f32 = fmul v57 v64 @10
+	v66 f32 = fmul v65 v64
+	v67 f32 = fmul v66 v64
+	v68 f32 = muladd v58 v67 v43 @11
+	v69 f32 = muladd v59 v67 v44
+	v70 f32 = muladd v60 v67 v45
 	goto b3
 b5 from b3
 	barrier @12
-	v67 i64 = add v22 256:i64 @3
+	v71 i64 = add v24 256:i64 @3
 	goto b1
 b6 from b1
-	v68 ptr = offset v2 v12 @13
-	store f32 v68 v19
-	v69 ptr = offset v68 4:i64
-	store f32 v69 v20
-	v70 ptr = offset v68 8:i64
-	store f32 v70 v21
-	v71 ptr = offset v68 12:i64
-	store f32 v71 0x0:f32
+	v72 bool = ltu v12 v3 @13
+	bound !2 v72 v12 v3
+	v73 ptr = offset v2 v14
+	store f32 v73 v21
+	v74 ptr = offset v73 4:i64
+	store f32 v74 v22
+	v75 ptr = offset v73 8:i64
+	store f32 v75 v23
+	v76 ptr = offset v73 12:i64
+	store f32 v76 0x0:f32
 	end
 kernel "Histogram" "go_Histogram"
 reaches 2 1
@@ -215,6 +231,7 @@ place "kernels.go" "Histogram"
 place "kernels.go" "Histogram"
 place "kernels.go" "Histogram"
 place "kernels.go" "Histogram"
+site fault @4 "index out of range [%d] with length %d" "ii"
 code
 $0 global "data" 0 1 param 0
 $1 global "counts" 0 4 param 1
@@ -223,39 +240,44 @@ b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i64 = length i64 +16
 	v2 ptr = arg ptr +24 $1
-	v3 ptr = addr $2
-	v4 i32 = place thread.x
-	v5 i64 = zext v4
-	v6 i32 = place block.x
-	v7 i64 = zext v6
-	v8 i32 = place blocksize.x
-	v9 i64 = zext v8
-	v10 i32 = place gridsize.x
-	v11 i64 = zext v10
-	v12 i64 = mul v7 v9 @1
-	v13 i64 = add v5 v12
+	v3 i64 = length i64 +32
+	v4 ptr = addr $2
+	v5 i32 = place thread.x
+	v6 i64 = zext v5
+	v7 i32 = place block.x
+	v8 i64 = zext v7
+	v9 i32 = place blocksize.x
+	v10 i64 = zext v9
+	v11 i32 = place gridsize.x
+	v12 i64 = zext v11
+	v13 i64 = mul v8 v10 @1
+	v14 i64 = add v6 v13
 	goto b1
 b1 from b0 b2
-	v14 i64 = phi v13 v23
-	v15 bool = lts v14 v1
-	if v15 b2 b3
+	v15 i64 = phi v14 v24
+	v16 bool = lts v15 v1
+	if v16 b2 b3
 b2 from b1
-	v16 ptr = offset v0 v14 @2
-	v17 i32 = load u8 v16
-	v18 i64 = zext v17
-	v19 i64 = mul v18 4:i64
-	v20 ptr = offset v3 v19
-	v21 i32 = atomic i32 add v20 1:i32
-	v22 i64 = mul v11 256:i64 @1
-	v23 i64 = add v14 v22
+	v17 ptr = offset v0 v15 @2
+	v18 i32 = load u8 v17
+	v19 i64 = zext v18
+	v20 i64 = mul v19 4:i64
+	v21 ptr = offset v4 v20
+	v22 i32 = atomic i32 add v21 1:i32
+	v23 i64 = mul v12 256:i64 @1
+	v24 i64 = add v15 v23
 	goto b1
 b3 from b1
 	barrier @3
-	v24 i64 = mul v5 4:i64 @4
-	v25 ptr = offset v2 v24
-	v26 ptr = offset v3 v24
-	v27 i32 = load i32 v26
-	v28 i32 = atomic i32 add v25 v27
+	v25 bool = ltu v6 v3 @4
+	bound !0 v25 v6 v3
+	v26 i64 = mul v6 4:i64
+	v27 ptr = offset v2 v26
+	v28 bool = ltu v6 256:i64
+	bound !0 v28 v6 256:i64
+	v29 ptr = offset v4 v26
+	v30 i32 = load i32 v29
+	v31 i32 = atomic i32 add v27 v30
 	end
 kernel "Multiply" "go_Multiply"
 reaches 3 4
@@ -271,6 +293,9 @@ place "kernels.go" "Multiply"
 place "kernels.go" "Multiply"
 place "kernels.go" "Multiply"
 place "kernels.go" "Multiply"
+site fault @3 "index out of range [%d] with length %d" "ii"
+site fault @5 "index out of range [%d] with length %d" "ii"
+site fault @7 "index out of range [%d] with length %d" "ii"
 code
 $0 global "a" 0 4 param 1
 $1 global "b" 0 4 param 2
@@ -279,82 +304,99 @@ $3 shared "" 4096 16
 $4 shared "" 4096 16
 b0
 	v0 ptr = arg ptr +16 $0 @0
-	v1 ptr = arg ptr +32 $1
-	v2 ptr = arg ptr +48 $2
-	v3 ptr = addr $3
-	v4 ptr = addr $4
-	v5 i32 = place thread.x
-	v6 i64 = zext v5
-	v7 i32 = place thread.y
-	v8 i64 = zext v7
-	v9 i32 = place block.x
-	v10 i64 = zext v9
-	v11 i32 = place block.y
-	v12 i64 = zext v11
-	v13 i32 = place blocksize.x
-	v14 i64 = zext v13
-	v15 i32 = place blocksize.y
-	v16 i64 = zext v15
-	v17 i64 = arg i64 +8
-	v18 i64 = mul v10 v14 @1
-	v19 i64 = add v6 v18
-	v20 i64 = mul v12 v16
-	v21 i64 = add v8 v20
+	v1 i64 = length i64 +24
+	v2 ptr = arg ptr +32 $1
+	v3 i64 = length i64 +40
+	v4 ptr = arg ptr +48 $2
+	v5 i64 = length i64 +56
+	v6 ptr = addr $3
+	v7 ptr = addr $4
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 i32 = place thread.y
+	v11 i64 = zext v10
+	v12 i32 = place block.x
+	v13 i64 = zext v12
+	v14 i32 = place block.y
+	v15 i64 = zext v14
+	v16 i32 = place blocksize.x
+	v17 i64 = zext v16
+	v18 i32 = place blocksize.y
+	v19 i64 = zext v18
+	v20 i64 = arg i64 +8
+	v21 i64 = mul v13 v17 @1
+	v22 i64 = add v9 v21
+	v23 i64 = mul v15 v19
+	v24 i64 = add v11 v23
 	goto b1
 b1 from b0 b5
-	v22 f32 = phi 0x0:f32 v52
-	v23 i64 = phi 0:i64 v55
-	v24 bool = lts v23 v17 @2
-	if v24 b2 b6
+	v25 f32 = phi 0x0:f32 v59
+	v26 i64 = phi 0:i64 v62
+	v27 bool = lts v26 v20 @2
+	if v27 b2 b6
 b2 from b1
-	v25 i64 = mul v8 128:i64 @3
-	v26 ptr = offset v3 v25
-	v27 ptr = offset v4 v25
-	v28 i64 = mul v17 v21
-	v29 i64 = add v23 v28
-	v30 i64 = add v6 v29
-	v31 i64 = mul v30 4:i64
-	v32 ptr = offset v0 v31
-	v33 f32 = load f32 v32
-	v34 i64 = add v8 v23
-	v35 i64 = mul v17 v34
-	v36 i64 = add v19 v35
-	v37 i64 = mul v36 4:i64
-	v38 ptr = offset v1 v37
-	v39 f32 = load f32 v38
-	v40 i64 = mul v6 4:i64
-	v41 ptr = offset v26 v40
-	store f32 v41 v33
-	v42 ptr = offset v27 v40
-	store f32 v42 v39
+	v28 bool = ltu v11 32:i64 @3
+	bound !0 v28 v11 32:i64
+	v29 i64 = mul v11 128:i64
+	v30 ptr = offset v6 v29
+	bound !0 v28 v11 32:i64
+	v31 ptr = offset v7 v29
+	v32 i64 = mul v20 v24
+	v33 i64 = add v26 v32
+	v34 i64 = add v9 v33
+	v35 bool = ltu v34 v1
+	bound !0 v35 v34 v1
+	v36 i64 = mul v34 4:i64
+	v37 ptr = offset v0 v36
+	v38 f32 = load f32 v37
+	v39 i64 = add v11 v26
+	v40 i64 = mul v20 v39
+	v41 i64 = add v22 v40
+	v42 bool = ltu v41 v3
+	bound !0 v42 v41 v3
+	v43 i64 = mul v41 4:i64
+	v44 ptr = offset v2 v43
+	v45 f32 = load f32 v44
+	v46 bool = ltu v9 32:i64
+	bound !0 v46 v9 32:i64
+	v47 i64 = mul v9 4:i64
+	v48 ptr = offset v30 v47
+	store f32 v48 v38
+	bound !0 v46 v9 32:i64
+	v49 ptr = offset v31 v47
+	store f32 v49 v45
 	barrier @4
 	goto b3
 b3 from b2 b4
-	v43 f32 = phi v22 v52
-	v44 i64 = phi 0:i64 v53
-	v45 i64 = mul v44 4:i64 @5
-	v46 ptr = offset v26 v45
-	v47 f32 = load f32 v46
-	v48 i64 = mul v44 128:i64
-	v49 ptr = offset v4 v48
-	v50 ptr = offset v49 v40
-	v51 f32 = load f32 v50
-	v52 f32 = fma v47 v51 v43
-	v53 i64 = add v44 1:i64
-	v54 bool = lts v53 32:i64
-	if v54 b4 b5
+	v50 f32 = phi v25 v59
+	v51 i64 = phi 0:i64 v60
+	bound !1 v28 v11 32:i64 @5
+	v52 i64 = mul v51 4:i64
+	v53 ptr = offset v30 v52
+	v54 f32 = load f32 v53
+	v55 i64 = mul v51 128:i64
+	v56 ptr = offset v7 v55
+	bound !1 v46 v9 32:i64
+	v57 ptr = offset v56 v47
+	v58 f32 = load f32 v57
+	v59 f32 = muladd v54 v58 v50
+	v60 i64 = add v51 1:i64
+	v61 bool = lts v60 32:i64
+	if v61 b4 b5
 b4 from b3
 	goto b3
 b5 from b3
 	barrier @6
-	v55 i64 = add v23 32:i64 @2
+	v62 i64 = add v26 32:i64 @2
 	goto b1
 b6 from b1
-	v56 i64 = mul v17 v21 @7
-	v57 i64 = add v19 v56
-	v58 i64 = mul v57 4:i64
-	v59 ptr = offset v2 v58
-	store f32 v59 v22
+	v63 i64 = mul v20 v24 @7
+	v64 i64 = add v22 v63
+	v65 bool = ltu v64 v5
+	bound !2 v65 v64 v5
+	v66 i64 = mul v64 4:i64
+	v67 ptr = offset v4 v66
+	store f32 v67 v25
 	end
 kernel "Reduce" "go_Reduce"
 reaches 5 1 6 7
@@ -376,6 +418,7 @@ place "kernels.go" "across" @3
 place "kernels.go" "across" @3
 place "kernels.go" "add" @13
 place "kernels.go" "Reduce"
+site fault @8 "index out of range [%d] with length %d" "ii"
 site fault @15 "nil pointer dereference" ""
 code
 $0 global "x" 0 4 param 0
@@ -431,36 +474,38 @@ b6 from b4
 	if v33 b7 b8
 b7 from b6
 	v34 i64 = shru v8 5:i32 @8
-	v35 i64 = mul v34 4:i64
-	v36 ptr = offset v11 v35
-	store f32 v36 v23
+	v35 bool = ltu v34 8:i64
+	bound !0 v35 v34 8:i64
+	v36 i64 = mul v34 4:i64
+	v37 ptr = offset v11 v36
+	store f32 v37 v23
 	goto b9
 b8 from b6
 	goto b9
 b9 from b8 b7
 	barrier @9
-	v37 f32 = load f32 v11 @10
+	v38 f32 = load f32 v11 @10
 	goto b10
 b10 from b9 b11
-	v38 f32 = phi v37 v46
-	v39 i64 = phi -1:i64 v40
-	v40 i64 = add v39 1:i64 @11
-	v41 bool = lts v40 7:i64
-	if v41 b11 b12
+	v39 f32 = phi v38 v47
+	v40 i64 = phi -1:i64 v41
+	v41 i64 = add v40 1:i64 @11
+	v42 bool = lts v41 7:i64
+	if v42 b11 b12
 b11 from b10
-	v42 i64 = mul v40 4:i64 @12
-	v43 ptr = offset v11 v42
-	v44 ptr = offset v43 4:i64
-	v45 f32 = load f32 v44 @13
-	v46 f32 = fadd v38 v45 @14
+	v43 i64 = mul v41 4:i64 @12
+	v44 ptr = offset v11 v43
+	v45 ptr = offset v44 4:i64
+	v46 f32 = load f32 v45 @13
+	v47 f32 = fadd v39 v46 @14
 	goto b10
 b12 from b10
-	v47 bool = eq v8 0:i64 @3
-	if v47 b13 b14
+	v48 bool = eq v8 0:i64 @3
+	if v48 b13 b14
 b13 from b12
-	v48 bool = ne v2 0:ptr @15
-	check !0 v48
-	v49 f32 = atomic f32 add v2 v38
+	v49 bool = ne v2 0:ptr @15
+	check !1 v49
+	v50 f32 = atomic f32 add v2 v39
 	goto b15
 b14 from b12
 	goto b15
@@ -474,32 +519,36 @@ param "y" slice float32 4 4 write
 place "kernels.go" "Saxpy"
 place "kernels.go" "Saxpy"
 place "kernels.go" "Saxpy"
+site fault @2 "index out of range [%d] with length %d" "ii"
 code
 $0 global "x" 0 4 param 1
 $1 global "y" 0 4 param 2
 b0
 	v0 ptr = arg ptr +16 $0 @0
-	v1 ptr = arg ptr +32 $1
-	v2 i64 = length i64 +40
-	v3 i32 = place block.x
-	v4 i64 = zext v3
-	v5 i32 = place blocksize.x
-	v6 i64 = zext v5
-	v7 i32 = place thread.x
-	v8 i64 = zext v7
-	v9 f32 = arg f32 +8
-	v10 i64 = mul v4 v6 @1
-	v11 i64 = add v8 v10
-	v12 bool = lts v11 v2
-	if v12 b1 b2
+	v1 i64 = length i64 +24
+	v2 ptr = arg ptr +32 $1
+	v3 i64 = length i64 +40
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i32 = place blocksize.x
+	v7 i64 = zext v6
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 f32 = arg f32 +8
+	v11 i64 = mul v5 v7 @1
+	v12 i64 = add v9 v11
+	v13 bool = lts v12 v3
+	if v13 b1 b2
 b1 from b0
-	v13 i64 = mul v11 4:i64 @2
-	v14 ptr = offset v0 v13
-	v15 f32 = load f32 v14
-	v16 ptr = offset v1 v13
+	v14 bool = ltu v12 v1 @2
+	bound !0 v14 v12 v1
+	v15 i64 = mul v12 4:i64
+	v16 ptr = offset v0 v15
 	v17 f32 = load f32 v16
-	v18 f32 = fma v9 v15 v17
-	store f32 v16 v18
+	v18 ptr = offset v2 v15
+	v19 f32 = load f32 v18
+	v20 f32 = muladd v10 v17 v19
+	store f32 v18 v20
 	goto b3
 b2 from b0
 	goto b3
@@ -541,6 +590,11 @@ place "kernels.go" "across" @18
 place "kernels.go" "add" @27
 place "kernels.go" "Softmax"
 place "kernels.go" "Softmax"
+site fault @3 "index out of range [%d] with length %d" "ii"
+site fault @9 "index out of range [%d] with length %d" "ii"
+site fault @17 "index out of range [%d] with length %d" "ii"
+site fault @22 "index out of range [%d] with length %d" "ii"
+site fault @30 "index out of range [%d] with length %d" "ii"
 code
 $0 global "in" 0 4 param 1
 $1 global "out" 0 4 param 2
@@ -548,168 +602,182 @@ $2 shared "" 32 16
 $3 shared "" 32 16
 b0
 	v0 ptr = arg ptr +16 $0 @0
-	v1 ptr = arg ptr +32 $1
-	v2 i32 = place thread.x
-	v3 i64 = zext v2
-	v4 i32 = place block.x
+	v1 i64 = length i64 +24
+	v2 ptr = arg ptr +32 $1
+	v3 i64 = length i64 +40
+	v4 i32 = place thread.x
 	v5 i64 = zext v4
-	v6 ptr = addr $2
-	v7 ptr = addr $3
-	v8 i64 = arg i64 +8
-	v9 i64 = mul v8 v5 @1
+	v6 i32 = place block.x
+	v7 i64 = zext v6
+	v8 ptr = addr $2
+	v9 ptr = addr $3
+	v10 i64 = arg i64 +8
+	v11 i64 = mul v10 v7 @1
 	goto b1
 b1 from b0 b2
-	v10 f32 = phi 0xff7fffff:f32 v17
-	v11 i64 = phi v3 v18
-	v12 bool = lts v11 v8 @2
-	if v12 b2 b3
+	v12 f32 = phi 0xff7fffff:f32 v20
+	v13 i64 = phi v5 v21
+	v14 bool = lts v13 v10 @2
+	if v14 b2 b3
 b2 from b1
-	v13 i64 = add v9 v11 @3
-	v14 i64 = mul v13 4:i64
-	v15 ptr = offset v0 v14
-	v16 f32 = load f32 v15
-	v17 f32 = fmax v10 v16
-	v18 i64 = add v11 256:i64 @2
+	v15 i64 = add v11 v13 @3
+	v16 bool = ltu v15 v1
+	bound !0 v16 v15 v1
+	v17 i64 = mul v15 4:i64
+	v18 ptr = offset v0 v17
+	v19 f32 = load f32 v18
+	v20 f32 = fmax v12 v19
+	v21 i64 = add v13 256:i64 @2
 	goto b1
 b3 from b1
 	goto b4
 b4 from b3 b5
-	v19 f32 = phi v10 v26
-	v20 i64 = phi 16:i64 v27
-	v21 bool = lts 0:i64 v20 @5
-	if v21 b5 b6
+	v22 f32 = phi v12 v29
+	v23 i64 = phi 16:i64 v30
+	v24 bool = lts 0:i64 v23 @5
+	if v24 b5 b6
 b5 from b4
-	v22 i32 = trunc v20 @6
-	v23 i32 = bitcast v19
-	v24 i32 = shuffle xor v23 v22
-	v25 f32 = bitcast v24
-	v26 f32 = fmax v19 v25 @7
-	v27 i64 = shru v20 1:i32 @5
+	v25 i32 = trunc v23 @6
+	v26 i32 = bitcast v22
+	v27 i32 = shuffle xor v26 v25
+	v28 f32 = bitcast v27
+	v29 f32 = fmax v22 v28 @7
+	v30 i64 = shru v23 1:i32 @5
 	goto b4
 b6 from b4
-	v28 i64 = and v3 31:i64 @8
-	v29 bool = eq v28 0:i64
-	if v29 b7 b8
+	v31 i64 = and v5 31:i64 @8
+	v32 bool = eq v31 0:i64
+	if v32 b7 b8
 b7 from b6
-	v30 i64 = shru v3 5:i32 @9
-	v31 i64 = mul v30 4:i64
-	v32 ptr = offset v6 v31
-	store f32 v32 v19
+	v33 i64 = shru v5 5:i32 @9
+	v34 bool = ltu v33 8:i64
+	bound !1 v34 v33 8:i64
+	v35 i64 = mul v33 4:i64
+	v36 ptr = offset v8 v35
+	store f32 v36 v22
 	goto b9
 b8 from b6
 	goto b9
 b9 from b8 b7
 	barrier @10
-	v33 f32 = load f32 v6 @11
+	v37 f32 = load f32 v8 @11
 	goto b10
 b10 from b9 b11
-	v34 f32 = phi v33 v42
-	v35 i64 = phi -1:i64 v36
-	v36 i64 = add v35 1:i64 @12
-	v37 bool = lts v36 7:i64
-	if v37 b11 b12
+	v38 f32 = phi v37 v46
+	v39 i64 = phi -1:i64 v40
+	v40 i64 = add v39 1:i64 @12
+	v41 bool = lts v40 7:i64
+	if v41 b11 b12
 b11 from b10
-	v38 i64 = mul v36 4:i64 @13
-	v39 ptr = offset v6 v38
-	v40 ptr = offset v39 4:i64
-	v41 f32 = load f32 v40 @14
-	v42 f32 = fmax v34 v41 @15
+	v42 i64 = mul v40 4:i64 @13
+	v43 ptr = offset v8 v42
+	v44 ptr = offset v43 4:i64
+	v45 f32 = load f32 v44 @14
+	v46 f32 = fmax v38 v45 @15
 	goto b10
 b12 from b10
 	goto b13
 b13 from b12 b14
-	v43 f32 = phi 0x0:f32 v61
-	v44 i64 = phi v3 v62
-	v45 bool = lts v44 v8 @16
-	if v45 b14 b15
+	v47 f32 = phi 0x0:f32 v66
+	v48 i64 = phi v5 v67
+	v49 bool = lts v48 v10 @16
+	if v49 b14 b15
 b14 from b13
-	v46 i64 = add v9 v44 @17
-	v47 i64 = mul v46 4:i64
-	v48 ptr = offset v0 v47
-	v49 f32 = load f32 v48
-	v50 f32 = fsub v49 v34
-	v51 f32 = fmul v50 0x3fb8aa3b:f32
-	v52 f32 = fneg v51
-	v53 f32 = fma v50 0x3fb8aa3b:f32 v52
-	v54 f32 = fma v50 0x32a57060:f32 v53
-	v55 f32 = fma v54 0x3f317218:f32 0x3f800000:f32
-	v56 f32 = nearexp2 v51
-	v57 f32 = fabs v50
-	v58 bool = flt 0x43000000:f32 v57
-	v59 f32 = select v58 0x3f800000:f32 v55
-	v60 f32 = fmul v56 v59
-	v61 f32 = fadd v43 v60
-	v62 i64 = add v44 256:i64 @16
+	v50 i64 = add v11 v48 @17
+	v51 bool = ltu v50 v1
+	bound !2 v51 v50 v1
+	v52 i64 = mul v50 4:i64
+	v53 ptr = offset v0 v52
+	v54 f32 = load f32 v53
+	v55 f32 = fsub v54 v38
+	v56 f32 = fmul v55 0x3fb8aa3b:f32
+	v57 f32 = fneg v56
+	v58 f32 = fma v55 0x3fb8aa3b:f32 v57
+	v59 f32 = fma v55 0x32a57060:f32 v58
+	v60 f32 = fma v59 0x3f317218:f32 0x3f800000:f32
+	v61 f32 = nearexp2 v56
+	v62 f32 = fabs v55
+	v63 bool = flt 0x43000000:f32 v62
+	v64 f32 = select v63 0x3f800000:f32 v60
+	v65 f32 = fmul v61 v64
+	v66 f32 = fadd v47 v65
+	v67 i64 = add v48 256:i64 @16
 	goto b13
 b15 from b13
 	goto b16
 b16 from b15 b17
-	v63 f32 = phi v43 v70
-	v64 i64 = phi 16:i64 v71
-	v65 bool = lts 0:i64 v64 @19
-	if v65 b17 b18
+	v68 f32 = phi v47 v75
+	v69 i64 = phi 16:i64 v76
+	v70 bool = lts 0:i64 v69 @19
+	if v70 b17 b18
 b17 from b16
-	v66 i32 = trunc v64 @20
-	v67 i32 = bitcast v63
-	v68 i32 = shuffle xor v67 v66
-	v69 f32 = bitcast v68
-	v70 f32 = fadd v63 v69 @21
-	v71 i64 = shru v64 1:i32 @19
+	v71 i32 = trunc v69 @20
+	v72 i32 = bitcast v68
+	v73 i32 = shuffle xor v72 v71
+	v74 f32 = bitcast v73
+	v75 f32 = fadd v68 v74 @21
+	v76 i64 = shru v69 1:i32 @19
 	goto b16
 b18 from b16
-	if v29 b19 b20
+	if v32 b19 b20
 b19 from b18
-	v72 i64 = shru v3 5:i32 @22
-	v73 i64 = mul v72 4:i64
-	v74 ptr = offset v7 v73
-	store f32 v74 v63
+	v77 i64 = shru v5 5:i32 @22
+	v78 bool = ltu v77 8:i64
+	bound !3 v78 v77 8:i64
+	v79 i64 = mul v77 4:i64
+	v80 ptr = offset v9 v79
+	store f32 v80 v68
 	goto b21
 b20 from b18
 	goto b21
 b21 from b20 b19
 	barrier @23
-	v75 f32 = load f32 v7 @24
+	v81 f32 = load f32 v9 @24
 	goto b22
 b22 from b21 b23
-	v76 f32 = phi v75 v84
-	v77 i64 = phi -1:i64 v78
-	v78 i64 = add v77 1:i64 @25
-	v79 bool = lts v78 7:i64
-	if v79 b23 b24
+	v82 f32 = phi v81 v90
+	v83 i64 = phi -1:i64 v84
+	v84 i64 = add v83 1:i64 @25
+	v85 bool = lts v84 7:i64
+	if v85 b23 b24
 b23 from b22
-	v80 i64 = mul v78 4:i64 @26
-	v81 ptr = offset v7 v80
-	v82 ptr = offset v81 4:i64
-	v83 f32 = load f32 v82 @27
-	v84 f32 = fadd v76 v83 @28
+	v86 i64 = mul v84 4:i64 @26
+	v87 ptr = offset v9 v86
+	v88 ptr = offset v87 4:i64
+	v89 f32 = load f32 v88 @27
+	v90 f32 = fadd v82 v89 @28
 	goto b22
 b24 from b22
-	v85 f32 = fdiv 0x3f800000:f32 v76 @18
+	v91 f32 = fdiv 0x3f800000:f32 v82 @18
 	goto b25
 b25 from b24 b26
-	v86 i64 = phi v3 v105
-	v87 bool = lts v86 v8 @29
-	if v87 b26 b27
+	v92 i64 = phi v5 v113
+	v93 bool = lts v92 v10 @29
+	if v93 b26 b27
 b26 from b25
-	v88 i64 = add v9 v86 @30
-	v89 i64 = mul v88 4:i64
-	v90 ptr = offset v0 v89
-	v91 f32 = load f32 v90
-	v92 f32 = fsub v91 v34
-	v93 f32 = fmul v92 0x3fb8aa3b:f32
-	v94 f32 = fneg v93
-	v95 f32 = fma v92 0x3fb8aa3b:f32 v94
-	v96 f32 = fma v92 0x32a57060:f32 v95
-	v97 f32 = fma v96 0x3f317218:f32 0x3f800000:f32
-	v98 f32 = nearexp2 v93
-	v99 f32 = fabs v92
-	v100 bool = flt 0x43000000:f32 v99
-	v101 f32 = select v100 0x3f800000:f32 v97
-	v102 f32 = fmul v98 v101
-	v103 f32 = fmul v102 v85
-	v104 ptr = offset v1 v89
-	store f32 v104 v103
-	v105 i64 = add v86 256:i64 @29
+	v94 i64 = add v11 v92 @30
+	v95 bool = ltu v94 v1
+	bound !4 v95 v94 v1
+	v96 i64 = mul v94 4:i64
+	v97 ptr = offset v0 v96
+	v98 f32 = load f32 v97
+	v99 f32 = fsub v98 v38
+	v100 f32 = fmul v99 0x3fb8aa3b:f32
+	v101 f32 = fneg v100
+	v102 f32 = fma v99 0x3fb8aa3b:f32 v101
+	v103 f32 = fma v99 0x32a57060:f32 v102
+	v104 f32 = fma v103 0x3f317218:f32 0x3f800000:f32
+	v105 f32 = nearexp2 v100
+	v106 f32 = fabs v99
+	v107 bool = flt 0x43000000:f32 v106
+	v108 f32 = select v107 0x3f800000:f32 v104
+	v109 f32 = fmul v105 v108
+	v110 f32 = fmul v109 v91
+	v111 bool = ltu v94 v3
+	bound !4 v111 v94 v3
+	v112 ptr = offset v2 v96
+	store f32 v112 v110
+	v113 i64 = add v92 256:i64 @29
 	goto b25
 b27 from b25
 	end
@@ -722,70 +790,85 @@ place "kernels.go" "Stencil"
 place "kernels.go" "Stencil"
 place "kernels.go" "Stencil"
 place "kernels.go" "Stencil"
+site fault @3 "index out of range [%d] with length %d" "ii"
 code
 $0 global "in" 0 4 param 1
 $1 global "out" 0 4 param 2
 b0
 	v0 ptr = arg ptr +16 $0 @0
-	v1 ptr = arg ptr +32 $1
-	v2 i32 = place block.x
-	v3 i64 = zext v2
-	v4 i32 = place block.y
+	v1 i64 = length i64 +24
+	v2 ptr = arg ptr +32 $1
+	v3 i64 = length i64 +40
+	v4 i32 = place block.x
 	v5 i64 = zext v4
-	v6 i32 = place blocksize.x
+	v6 i32 = place block.y
 	v7 i64 = zext v6
-	v8 i32 = place blocksize.y
+	v8 i32 = place blocksize.x
 	v9 i64 = zext v8
-	v10 i32 = place thread.x
+	v10 i32 = place blocksize.y
 	v11 i64 = zext v10
-	v12 i32 = place thread.y
+	v12 i32 = place thread.x
 	v13 i64 = zext v12
-	v14 i64 = arg i64 +8
-	v15 i64 = mul v3 v7 @1
-	v16 i64 = add v11 v15
-	v17 i64 = mul v5 v9
+	v14 i32 = place thread.y
+	v15 i64 = zext v14
+	v16 i64 = arg i64 +8
+	v17 i64 = mul v5 v9 @1
 	v18 i64 = add v13 v17
-	v19 bool = lts 0:i64 v16
-	if v19 b1 b8
+	v19 i64 = mul v7 v11
+	v20 i64 = add v15 v19
+	v21 bool = lts 0:i64 v18
+	if v21 b1 b8
 b1 from b0
-	v20 i64 = add v14 -1:i64
-	v21 bool = lts v16 v20
-	if v21 b2 b7
+	v22 i64 = add v16 -1:i64
+	v23 bool = lts v18 v22
+	if v23 b2 b7
 b2 from b1
-	v22 bool = lts 0:i64 v18
-	if v22 b3 b6
+	v24 bool = lts 0:i64 v20
+	if v24 b3 b6
 b3 from b2
-	v23 bool = lts v18 v20
-	if v23 b4 b5
+	v25 bool = lts v20 v22
+	if v25 b4 b5
 b4 from b3
-	v24 i64 = mul v14 v18 @2
-	v25 i64 = add v16 v24
-	v26 i64 = mul v25 4:i64 @3
-	v27 ptr = offset v0 v26
-	v28 f32 = load f32 v27
-	v29 i64 = add v25 -1:i64
-	v30 i64 = mul v29 4:i64
-	v31 ptr = offset v0 v30
-	v32 f32 = load f32 v31
-	v33 f32 = fadd v28 v32
-	v34 i64 = add v25 1:i64
-	v35 i64 = mul v34 4:i64
-	v36 ptr = offset v0 v35
-	v37 f32 = load f32 v36
-	v38 f32 = fadd v33 v37
-	v39 i64 = sub v25 v14
-	v40 i64 = mul v39 4:i64
+	v26 i64 = mul v16 v20 @2
+	v27 i64 = add v18 v26
+	v28 bool = ltu v27 v1 @3
+	bound !0 v28 v27 v1
+	v29 i64 = mul v27 4:i64
+	v30 ptr = offset v0 v29
+	v31 f32 = load f32 v30
+	v32 i64 = add v27 -1:i64
+	v33 bool = ltu v32 v1
+	bound !0 v33 v32 v1
+	v34 i64 = mul v32 4:i64
+	v35 ptr = offset v0 v34
+	v36 f32 = load f32 v35
+	v37 f32 = fadd v31 v36
+	v38 i64 = add v27 1:i64
+	v39 bool = ltu v38 v1
+	bound !0 v39 v38 v1
+	v40 i64 = mul v38 4:i64
 	v41 ptr = offset v0 v40
 	v42 f32 = load f32 v41
-	v43 f32 = fadd v38 v42
-	v44 i64 = add v14 v25
-	v45 i64 = mul v44 4:i64
-	v46 ptr = offset v0 v45
-	v47 f32 = load f32 v46
-	v48 f32 = fadd v43 v47
-	v49 f32 = fmul 0x3e4ccccd:f32 v48
-	v50 ptr = offset v1 v26
-	store f32 v50 v49
+	v43 f32 = fadd v37 v42
+	v44 i64 = sub v27 v16
+	v45 bool = ltu v44 v1
+	bound !0 v45 v44 v1
+	v46 i64 = mul v44 4:i64
+	v47 ptr = offset v0 v46
+	v48 f32 = load f32 v47
+	v49 f32 = fadd v43 v48
+	v50 i64 = add v16 v27
+	v51 bool = ltu v50 v1
+	bound !0 v51 v50 v1
+	v52 i64 = mul v50 4:i64
+	v53 ptr = offset v0 v52
+	v54 f32 = load f32 v53
+	v55 f32 = fadd v49 v54
+	v56 f32 = fmul 0x3e4ccccd:f32 v55
+	v57 bool = ltu v27 v3
+	bound !0 v57 v27 v3
+	v58 ptr = offset v2 v29
+	store f32 v58 v56
 	goto b9
 b5 from b3
 	goto b9
@@ -808,73 +891,1620 @@ place "kernels.go" "Transpose"
 place "kernels.go" "Transpose"
 place "kernels.go" "Transpose"
 place "kernels.go" "Transpose"
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @5 "index out of range [%d] with length %d" "ii"
 code
 $0 global "in" 0 4 param 1
 $1 global "out" 0 4 param 2
 $2 shared "" 4224 16
 b0
 	v0 ptr = arg ptr +16 $0 @0
-	v1 ptr = arg ptr +32 $1
-	v2 ptr = addr $2
-	v3 i32 = place thread.x
-	v4 i64 = zext v3
-	v5 i32 = place thread.y
+	v1 i64 = length i64 +24
+	v2 ptr = arg ptr +32 $1
+	v3 i64 = length i64 +40
+	v4 ptr = addr $2
+	v5 i32 = place thread.x
 	v6 i64 = zext v5
-	v7 i32 = place block.x
+	v7 i32 = place thread.y
 	v8 i64 = zext v7
-	v9 i32 = place block.y
+	v9 i32 = place block.x
 	v10 i64 = zext v9
-	v11 i64 = arg i64 +8
+	v11 i32 = place block.y
+	v12 i64 = zext v11
+	v13 i64 = arg i64 +8
 	goto b1
 b1 from b0 b2
-	v12 i64 = phi 0:i64 v29
-	v13 bool = lts v12 32:i64 @1
-	if v13 b2 b3
+	v14 i64 = phi 0:i64 v34
+	v15 bool = lts v14 32:i64 @1
+	if v15 b2 b3
 b2 from b1
-	v14 i64 = add v6 v12 @2
-	v15 i64 = mul v14 132:i64
-	v16 ptr = offset v2 v15
-	v17 i64 = mul v10 32:i64
-	v18 i64 = add v6 v17
-	v19 i64 = add v12 v18
-	v20 i64 = mul v11 v19
-	v21 i64 = mul v8 32:i64
-	v22 i64 = add v20 v21
-	v23 i64 = add v4 v22
-	v24 i64 = mul v23 4:i64
-	v25 ptr = offset v0 v24
-	v26 f32 = load f32 v25
-	v27 i64 = mul v4 4:i64
-	v28 ptr = offset v16 v27
-	store f32 v28 v26
-	v29 i64 = add v12 8:i64 @1
+	v16 i64 = add v8 v14 @2
+	v17 bool = ltu v16 32:i64
+	bound !0 v17 v16 32:i64
+	v18 i64 = mul v16 132:i64
+	v19 ptr = offset v4 v18
+	v20 i64 = mul v12 32:i64
+	v21 i64 = add v8 v20
+	v22 i64 = add v14 v21
+	v23 i64 = mul v13 v22
+	v24 i64 = mul v10 32:i64
+	v25 i64 = add v23 v24
+	v26 i64 = add v6 v25
+	v27 bool = ltu v26 v1
+	bound !0 v27 v26 v1
+	v28 i64 = mul v26 4:i64
+	v29 ptr = offset v0 v28
+	v30 f32 = load f32 v29
+	v31 bool = ltu v6 33:i64
+	bound !0 v31 v6 33:i64
+	v32 i64 = mul v6 4:i64
+	v33 ptr = offset v19 v32
+	store f32 v33 v30
+	v34 i64 = add v14 8:i64 @1
 	goto b1
 b3 from b1
 	barrier @3
 	goto b4
 b4 from b3 b5
-	v30 i64 = phi 0:i64 v47
-	v31 bool = lts v30 32:i64 @4
-	if v31 b5 b6
+	v35 i64 = phi 0:i64 v55
+	v36 bool = lts v35 32:i64 @4
+	if v36 b5 b6
 b5 from b4
-	v32 i64 = mul v8 32:i64 @5
-	v33 i64 = add v6 v32
-	v34 i64 = add v30 v33
-	v35 i64 = mul v11 v34
-	v36 i64 = mul v10 32:i64
-	v37 i64 = add v35 v36
-	v38 i64 = add v4 v37
-	v39 i64 = mul v4 132:i64
-	v40 ptr = offset v2 v39
-	v41 i64 = add v6 v30
-	v42 i64 = mul v41 4:i64
-	v43 ptr = offset v40 v42
-	v44 f32 = load f32 v43
-	v45 i64 = mul v38 4:i64
-	v46 ptr = offset v1 v45
-	store f32 v46 v44
-	v47 i64 = add v30 8:i64 @4
+	v37 i64 = mul v10 32:i64 @5
+	v38 i64 = add v8 v37
+	v39 i64 = add v35 v38
+	v40 i64 = mul v13 v39
+	v41 i64 = mul v12 32:i64
+	v42 i64 = add v40 v41
+	v43 i64 = add v6 v42
+	v44 bool = ltu v6 32:i64
+	bound !1 v44 v6 32:i64
+	v45 i64 = mul v6 132:i64
+	v46 ptr = offset v4 v45
+	v47 i64 = add v8 v35
+	v48 bool = ltu v47 33:i64
+	bound !1 v48 v47 33:i64
+	v49 i64 = mul v47 4:i64
+	v50 ptr = offset v46 v49
+	v51 f32 = load f32 v50
+	v52 bool = ltu v43 v3
+	bound !1 v52 v43 v3
+	v53 i64 = mul v43 4:i64
+	v54 ptr = offset v2 v53
+	store f32 v54 v51
+	v55 i64 = add v35 8:i64 @4
 	goto b4
 b6 from b4
 	end
-`)
+`).WithCPU(
+	cpucode.Kernel{Run: gustKernels_Bodies, BlockBytes: 4096, ThreadBytes: 24},
+	cpucode.Kernel{Run: gustKernels_Histogram, BlockBytes: 1024},
+	cpucode.Kernel{Run: gustKernels_Multiply, BlockBytes: 8192, ThreadBytes: 4},
+	cpucode.Kernel{Run: gustKernels_Reduce, BlockBytes: 32, ThreadBytes: 4},
+	cpucode.Kernel{Run: gustKernels_Saxpy},
+	cpucode.Kernel{Run: gustKernels_Softmax, BlockBytes: 64, ThreadBytes: 8},
+	cpucode.Kernel{Run: gustKernels_Stencil},
+	cpucode.Kernel{Run: gustKernels_Transpose, BlockBytes: 4224},
+)
+
+//go:norace
+//go:nocheckptr
+func gustKernels_Bodies(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v29 uint64
+	var v30, v31, v32, v36, v37, v38, v42, v43, v44, v57, v58, v59, v60, v61, v62, v63, v64, v65, v66, v67, v68 uint64
+	var v12, v13, v14, v26, v27, v28, v33, v34, v35, v39, v40, v41, v45, v46, v47, v48, v49, v50, v51, v52, v53, v54, v55, v56 float32
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	v3, v4 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+//line kernels.go:133
+	v5 = v1 * uint64(b.Index[0])
+//line <autogenerated>:1
+	v6, v7 = 0, 0
+L3:
+	v8 = v7
+L2:
+	if int64(v1) <= int64(v8) {
+		goto L0
+	}
+	v9 = v6 + v8
+//line kernels.go:133
+	v10 = v8 + v5
+	if v4 <= v10 {
+		goto L1
+	}
+//line kernels.go:134
+	v11 = v3 + v10*16
+//line kernels.go:134
+	v12, v13, v14 = *(*float32)(unsafe.Add(nil, v11)), *(*float32)(unsafe.Add(nil, v11+4)), *(*float32)(unsafe.Add(nil, v11+8))
+//line <autogenerated>:1
+	v15 = v0 + v9*24
+	*(*float32)(unsafe.Add(nil, v15+21568)) = v12
+	*(*float32)(unsafe.Add(nil, v15+21572)) = v13
+	*(*float32)(unsafe.Add(nil, v15+21576)) = v14
+	*(*float32)(unsafe.Add(nil, v15+21580)) = 0
+	*(*float32)(unsafe.Add(nil, v15+21584)) = 0
+	*(*float32)(unsafe.Add(nil, v15+21588)) = 0
+	v8 = v8 + 1
+	goto L2
+L1:
+	b.Fault(0, v9, v10, v4)
+	v7 = v8 + 1
+	goto L3
+L0:
+	v16 = v1 + v6
+	if int64(v16) < int64(v2) {
+		v6, v7 = v16, 0
+		goto L3
+	}
+	v17 = 0
+L13:
+//line kernels.go:136
+	if int64(v4) <= int64(v17) {
+		goto L4
+	}
+//line <autogenerated>:1
+	v18, v19 = 0, 0
+L8:
+	v20 = v19
+L6:
+	if int64(v1) <= int64(v20) {
+		goto L5
+	}
+	v21 = v18 + v20
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v21))) != 0 {
+		v20 = v20 + 1
+		goto L6
+	}
+//line kernels.go:137
+	v22 = v20 + v17
+//line kernels.go:137
+	if v4 <= v22 {
+		v23, v24 = v22, v4
+		goto L7
+	}
+//line kernels.go:137
+	v25 = v3 + v22*16
+//line kernels.go:137
+	v26, v27, v28 = *(*float32)(unsafe.Add(nil, v25+4)), *(*float32)(unsafe.Add(nil, v25+8)), *(*float32)(unsafe.Add(nil, v25+12))
+//line kernels.go:137
+	if 256 <= v20 {
+		v23, v24 = v20, 256
+		goto L7
+	}
+//line kernels.go:137
+	v29 = v0 + v20*16
+//line kernels.go:137
+	*(*float32)(unsafe.Add(nil, v29+17472)) = *(*float32)(unsafe.Add(nil, v25))
+//line kernels.go:137
+	*(*float32)(unsafe.Add(nil, v29+17476)) = v26
+//line kernels.go:137
+	*(*float32)(unsafe.Add(nil, v29+17480)) = v27
+//line kernels.go:137
+	*(*float32)(unsafe.Add(nil, v29+17484)) = v28
+//line <autogenerated>:1
+	v20 = v20 + 1
+	goto L6
+L7:
+	b.Fault(1, v21, v23, v24)
+	v19 = v20 + 1
+	goto L8
+L5:
+	v30 = v1 + v18
+	if int64(v30) < int64(v2) {
+		v18, v19 = v30, 0
+		goto L8
+	}
+	v31 = 0
+L10:
+	if int64(v2) <= int64(v31) {
+		goto L9
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v31))) != 0 {
+		v31 = v31 + 1
+		goto L10
+	}
+	v32 = v0 + v31*24
+	v33, v34, v35, v36, v37, v38 = *(*float32)(unsafe.Add(nil, v32+21568)), *(*float32)(unsafe.Add(nil, v32+21572)), *(*float32)(unsafe.Add(nil, v32+21576)), v32+21580, v32+21584, v32+21588
+	v39, v40, v41, v42 = *(*float32)(unsafe.Add(nil, v36)), *(*float32)(unsafe.Add(nil, v37)), *(*float32)(unsafe.Add(nil, v38)), 0xffffffffffffffff
+L12:
+//line kernels.go:135
+	v43 = v42 + 1
+//line kernels.go:135
+	if 256 <= int64(v43) {
+		goto L11
+	}
+//line kernels.go:140
+	v44 = v0 + v43*16
+//line kernels.go:140
+	v45, v46, v47, v48 = *(*float32)(unsafe.Add(nil, v44+17472)), *(*float32)(unsafe.Add(nil, v44+17476)), *(*float32)(unsafe.Add(nil, v44+17480)), *(*float32)(unsafe.Add(nil, v44+17484))
+	v49, v50, v51 = v45-v33, v46-v34, v47-v35
+	v52 = float32(1 / float32(math.Sqrt(float64(v51*v51+(v50*v50+(v49*v49+0.01))))))
+	v53 = float32(float32(float32(v48*v52)*v52) * v52)
+	v54, v55, v56 = v49*v53+v39, v50*v53+v40, v51*v53+v41
+//line <autogenerated>:1
+	v39, v40, v41, v42 = v54, v55, v56, v43
+	goto L12
+L11:
+	*(*float32)(unsafe.Add(nil, v36)) = v39
+	*(*float32)(unsafe.Add(nil, v37)) = v40
+	*(*float32)(unsafe.Add(nil, v38)) = v41
+	v31 = v31 + 1
+	goto L10
+L9:
+//line kernels.go:136
+	v57 = v17 + 256
+//line <autogenerated>:1
+	if !b.Over() {
+		v17 = v57
+		goto L13
+	}
+	return
+L4:
+	v58, v59 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
+	v60, v61 = 0, 0
+L17:
+	v62 = v61
+L15:
+	if int64(v1) <= int64(v62) {
+		goto L14
+	}
+	v63 = v60 + v62
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v63))) != 0 {
+		v62 = v62 + 1
+		goto L15
+	}
+//line kernels.go:133
+	v64 = v5 + v62
+//line kernels.go:148
+	if v58 <= v64 {
+		goto L16
+	}
+//line kernels.go:134
+	v65 = v64 * 16
+//line kernels.go:148
+	v66 = v59 + v65
+//line <autogenerated>:1
+	v67 = v0 + v63*24
+//line kernels.go:148
+	*(*float32)(unsafe.Add(nil, v66)) = *(*float32)(unsafe.Add(nil, v67+21580))
+//line kernels.go:148
+	*(*float32)(unsafe.Add(nil, v66+4)) = *(*float32)(unsafe.Add(nil, v67+21584))
+//line kernels.go:148
+	*(*float32)(unsafe.Add(nil, v66+8)) = *(*float32)(unsafe.Add(nil, v67+21588))
+//line kernels.go:148
+	*(*float32)(unsafe.Add(nil, v66+12)) = 0
+//line <autogenerated>:1
+	v62 = v62 + 1
+	goto L15
+L16:
+	b.Fault(2, v63, v64, v58)
+	v61 = v62 + 1
+	goto L17
+L14:
+	v68 = v1 + v60
+	if int64(v2) <= int64(v68) {
+		return
+	}
+	v60, v61 = v68, 0
+	goto L17
+}
+
+//go:norace
+//go:nocheckptr
+func gustKernels_Histogram(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v11, v13, v15 bool
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v12, v14, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26 uint64
+	var v27 uint64
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	b.Clear(v0+17472, 1024)
+//line kernels.go:100
+	v3 = v1 * uint64(b.Index[0])
+//line <autogenerated>:1
+	v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+//line kernels.go:100
+	v6 = uint64(b.Grid[0]) * 256
+//line <autogenerated>:1
+	v7 = 0
+L6:
+//line kernels.go:100
+	v8, v9 = v6+v7, v3+v7
+//line <autogenerated>:1
+	v10, v11 = 0, false
+L4:
+	v12, v13 = 0, v11
+L3:
+	if int64(v1) <= int64(v12) {
+		goto L0
+	}
+	v14 = v0 + (v10 + v12)
+	if uint32(*(*uint8)(unsafe.Add(nil, v14))) != 0 {
+		v15 = v13
+		goto L1
+	}
+//line kernels.go:100
+	v16 = v12 + v9
+//line kernels.go:100
+	if int64(v4) <= int64(v16) {
+		goto L2
+	}
+//line kernels.go:101
+	v17 = v0 + uint64(uint32(*(*uint8)(unsafe.Add(nil, v5+v16))))*4 + 17472
+//line kernels.go:101
+	*(*uint32)(unsafe.Add(nil, v17)) = *(*uint32)(unsafe.Add(nil, v17)) + 1
+//line <autogenerated>:1
+	v15 = true
+	goto L1
+L2:
+	*(*uint8)(unsafe.Add(nil, v14)) = 2
+	v15 = v13
+L1:
+	v12, v13 = v12+1, v15
+	goto L3
+L0:
+	v18 = v1 + v10
+	if int64(v18) < int64(v2) {
+		v10, v11 = v18, v13
+		goto L4
+	}
+	if !v13 {
+		goto L5
+	}
+	if !b.Over() {
+		v7 = v8
+		goto L6
+	}
+	return
+L5:
+	b.Release()
+	v19, v20 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
+	v21, v22 = 0, 0
+L10:
+	v23 = v22
+L9:
+	if int64(v1) <= int64(v23) {
+		goto L7
+	}
+	v24 = v21 + v23
+//line kernels.go:104
+	if v19 <= v23 {
+		v25 = v19
+		goto L8
+	}
+//line kernels.go:104
+	v26 = v23 * 4
+//line kernels.go:104
+	if 256 <= v23 {
+		v25 = 256
+		goto L8
+	}
+//line kernels.go:104
+	cpucode.Atomic32("add", v20+v26, *(*uint32)(unsafe.Add(nil, v0+v26+17472)), 0)
+//line <autogenerated>:1
+	v23 = v23 + 1
+	goto L9
+L8:
+	b.Fault(0, v24, v23, v25)
+	v22 = v23 + 1
+	goto L10
+L7:
+	v27 = v1 + v21
+	if int64(v2) <= int64(v27) {
+		return
+	}
+	v21, v22 = v27, 0
+	goto L10
+}
+
+//go:norace
+//go:nocheckptr
+func gustKernels_Multiply(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23 uint64
+	var v24, v25, v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v39, v41, v42, v43, v44, v45, v46, v47, v48, v49, v50 uint64
+	var v51, v52, v53, v54, v55, v56 uint64
+	var v26, v38, v40 float32
+	v0, v1, v2 = b.Memory, uint64(b.Size[0]), uint64(b.Size[1])
+	v3 = v1 * v2 * uint64(b.Size[2])
+	b.Clear(v0, v3)
+	v4 = 0
+L1:
+	if int64(v3) <= int64(v4) {
+		goto L0
+	}
+	*(*float32)(unsafe.Add(nil, v0+v4*4+25664)) = 0
+	v4 = v4 + 1
+	goto L1
+L0:
+	v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+//line kernels.go:113
+	v6 = v2 * uint64(b.Index[1])
+//line <autogenerated>:1
+	v7, v8 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+//line kernels.go:113
+	v9 = v1 * uint64(b.Index[0])
+//line <autogenerated>:1
+	v10, v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+32))
+	v12 = 0
+L12:
+//line kernels.go:115
+	if int64(v5) <= int64(v12) {
+		goto L2
+	}
+//line <autogenerated>:1
+	v13, v14, v15 = 0, 0, 0
+L6:
+//line kernels.go:116
+	v16 = v0 + v14*128
+//line kernels.go:113
+	v17 = v14 + v6
+//line kernels.go:116
+	v18, v19 = v5*v17+v12, v5*(v14+v12)+v9
+//line <autogenerated>:1
+	v20 = v15
+L4:
+	if int64(v1) <= int64(v20) {
+		goto L3
+	}
+	v21 = v13 + v20
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v21))) != 0 {
+		v20 = v20 + 1
+		goto L4
+	}
+//line kernels.go:116
+	if 32 <= v14 {
+		v22, v23 = v14, 32
+		goto L5
+	}
+//line kernels.go:116
+	v24 = v20 + v18
+//line kernels.go:116
+	if v7 <= v24 {
+		v22, v23 = v24, v7
+		goto L5
+	}
+//line kernels.go:116
+	v25 = v20 + v19
+//line kernels.go:116
+	if v10 <= v25 {
+		v22, v23 = v25, v10
+		goto L5
+	}
+//line kernels.go:116
+	v26 = *(*float32)(unsafe.Add(nil, v11+v25*4))
+//line kernels.go:116
+	if 32 <= v20 {
+		v22, v23 = v20, 32
+		goto L5
+	}
+//line kernels.go:116
+	v27 = v16 + v20*4
+//line kernels.go:116
+	*(*float32)(unsafe.Add(nil, v27+17472)) = *(*float32)(unsafe.Add(nil, v8+v24*4))
+//line kernels.go:116
+	*(*float32)(unsafe.Add(nil, v27+21568)) = v26
+//line <autogenerated>:1
+	v20 = v20 + 1
+	goto L4
+L5:
+	b.Fault(0, v21, v22, v23)
+	v15 = v20 + 1
+	goto L6
+L3:
+	v28 = v1 + v13
+	if int64(v3) <= int64(v28) {
+		v29, v30 = 0, 0
+		goto L7
+	}
+	v31 = v14 + 1
+	v13, v14, v15 = v28, cpucode.Choose(v2 == v31, uint64(0), v31), 0
+	goto L6
+L7:
+//line kernels.go:116
+	v32 = v0 + v30*128
+//line <autogenerated>:1
+	v33 = 0
+L9:
+	if int64(v1) <= int64(v33) {
+		goto L8
+	}
+	v34 = v29 + v33
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v34))) != 0 {
+		v33 = v33 + 1
+		goto L9
+	}
+//line kernels.go:116
+	v35 = v33 * 4
+//line <autogenerated>:1
+	v36 = v0 + v34*4 + 25664
+//line kernels.go:119
+	v37 = v0 + v35
+//line <autogenerated>:1
+	v38, v39 = *(*float32)(unsafe.Add(nil, v36)), 0
+L10:
+//line kernels.go:119
+	v40, v41 = *(*float32)(unsafe.Add(nil, v32+v39*4+17472))**(*float32)(unsafe.Add(nil, v37+v39*128+21568))+v38, v39+1
+//line kernels.go:119
+	if int64(v41) < 32 {
+		v38, v39 = v40, v41
+		goto L10
+	}
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v36)) = v40
+	v33 = v33 + 1
+	goto L9
+L8:
+	v42 = v1 + v29
+	if int64(v3) <= int64(v42) {
+		goto L11
+	}
+	v43 = v30 + 1
+	v29, v30 = v42, cpucode.Choose(v2 == v43, uint64(0), v43)
+	goto L7
+L11:
+//line kernels.go:115
+	v44 = v12 + 32
+//line <autogenerated>:1
+	if !b.Over() {
+		v12 = v44
+		goto L12
+	}
+	return
+L2:
+	v45, v46 = *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+48))
+	v47, v48, v49 = 0, 0, 0
+L16:
+//line kernels.go:113
+	v50 = v6 + v48
+//line kernels.go:123
+	v51 = v9 + v5*v50
+//line <autogenerated>:1
+	v52 = v49
+L14:
+	if int64(v1) <= int64(v52) {
+		goto L13
+	}
+	v53 = v47 + v52
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v53))) != 0 {
+		v52 = v52 + 1
+		goto L14
+	}
+//line kernels.go:123
+	v54 = v52 + v51
+//line kernels.go:123
+	if v45 <= v54 {
+		goto L15
+	}
+//line kernels.go:123
+	*(*float32)(unsafe.Add(nil, v46+v54*4)) = *(*float32)(unsafe.Add(nil, v0+v53*4+25664))
+//line <autogenerated>:1
+	v52 = v52 + 1
+	goto L14
+L15:
+	b.Fault(2, v53, v54, v45)
+	v49 = v52 + 1
+	goto L16
+L13:
+	v55 = v1 + v47
+	if int64(v3) <= int64(v55) {
+		return
+	}
+	v56 = v48 + 1
+	v47, v48, v49 = v55, cpucode.Choose(v2 == v56, uint64(0), v56), 0
+	goto L16
+}
+
+//go:norace
+//go:nocheckptr
+func gustKernels_Reduce(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v12, v14, v17 bool
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v15, v16, v18, v19, v21, v22, v23, v24, v25, v26, v28 uint64
+	var v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v44, v45, v46, v49 uint64
+	var v20, v27, v29, v42, v43, v47, v48 float32
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	v3 = 0
+L1:
+	if int64(v2) <= int64(v3) {
+		goto L0
+	}
+	*(*float32)(unsafe.Add(nil, v0+v3*4+17504)) = 0
+	v3 = v3 + 1
+	goto L1
+L0:
+//line kernels.go:59
+	v4 = v1 * uint64(b.Index[0])
+//line <autogenerated>:1
+	v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+//line kernels.go:59
+	v7 = uint64(b.Grid[0]) * 256
+//line <autogenerated>:1
+	v8 = 0
+L8:
+//line kernels.go:59
+	v9, v10 = v7+v8, v4+v8
+//line <autogenerated>:1
+	v11, v12 = 0, false
+L6:
+	v13, v14 = 0, v12
+L5:
+	if int64(v1) <= int64(v13) {
+		goto L2
+	}
+	v15 = v11 + v13
+	v16 = v0 + v15
+	if uint32(*(*uint8)(unsafe.Add(nil, v16))) != 0 {
+		v17 = v14
+		goto L3
+	}
+//line kernels.go:59
+	v18 = v13 + v10
+//line kernels.go:59
+	if int64(v5) <= int64(v18) {
+		goto L4
+	}
+//line <autogenerated>:1
+	v19 = v0 + v15*4 + 17504
+//line kernels.go:60
+	v20 = *(*float32)(unsafe.Add(nil, v19)) + *(*float32)(unsafe.Add(nil, v6+v18*4))
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v19)) = v20
+	v17 = true
+	goto L3
+L4:
+	*(*uint8)(unsafe.Add(nil, v16)) = 2
+	v17 = v14
+L3:
+	v13, v14 = v13+1, v17
+	goto L5
+L2:
+	v21 = v1 + v11
+	if int64(v21) < int64(v2) {
+		v11, v12 = v21, v14
+		goto L6
+	}
+	if !v14 {
+		goto L7
+	}
+	if !b.Over() {
+		v8 = v9
+		goto L8
+	}
+	return
+L7:
+	b.Release()
+	v22 = 16
+L14:
+//line kernels.go:33
+	if int64(v22) <= 0 {
+		goto L9
+	}
+//line <autogenerated>:1
+	v23 = 0
+L11:
+	if int64(v2) <= int64(v23) {
+		goto L10
+	}
+//line kernels.go:34
+	*(*uint64)(unsafe.Add(nil, v0+v23*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v0+v23*4+17504))))
+//line <autogenerated>:1
+	v23 = v23 + 1
+	goto L11
+L10:
+	b.Exchange()
+//line kernels.go:33
+	v24 = v22 >> 1
+	v25 = uint64(uint32(v22)) & 31
+//line <autogenerated>:1
+	v26 = 0
+L13:
+	if int64(v2) <= int64(v26) {
+		goto L12
+	}
+//line kernels.go:34
+	v27 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(v26^v25)*8+9216)))
+//line <autogenerated>:1
+	v28 = v0 + v26*4 + 17504
+//line kernels.go:48
+	v29 = *(*float32)(unsafe.Add(nil, v28)) + v27
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v28)) = v29
+	v26 = v26 + 1
+	goto L13
+L12:
+	if !b.Over() {
+		v22 = v24
+		goto L14
+	}
+	return
+L9:
+	v30 = v0 + 17472
+	v31, v32 = 0, 0
+L18:
+	v33 = v32
+L16:
+	if int64(v1) <= int64(v33) {
+		goto L15
+	}
+	v34 = v31 + v33
+//line kernels.go:36
+	if v33&31 != 0 {
+		v33 = v33 + 1
+		goto L16
+	}
+//line kernels.go:37
+	v35 = v33 >> 5
+//line kernels.go:37
+	if 8 <= v35 {
+		goto L17
+	}
+//line kernels.go:37
+	*(*float32)(unsafe.Add(nil, v0+v35*4+17472)) = *(*float32)(unsafe.Add(nil, v0+v34*4+17504))
+//line <autogenerated>:1
+	v33 = v33 + 1
+	goto L16
+L17:
+	b.Fault(0, v34, v35, 8)
+	v32 = v33 + 1
+	goto L18
+L15:
+	v36 = v1 + v31
+	if int64(v36) < int64(v2) {
+		v31, v32 = v36, 0
+		goto L18
+	}
+	v37 = *(*uint64)(unsafe.Add(nil, b.Arguments+24))
+	v38, v39 = 0, 0
+L24:
+	v40 = v39
+L20:
+	if int64(v1) <= int64(v40) {
+		goto L19
+	}
+	v41 = v38 + v40
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v41))) != 0 {
+		v40 = v40 + 1
+		goto L20
+	}
+//line kernels.go:40
+	v42 = *(*float32)(unsafe.Add(nil, v30))
+//line <autogenerated>:1
+	v43, v44 = v42, 0xffffffffffffffff
+L22:
+//line kernels.go:32
+	v45 = v44 + 1
+//line kernels.go:32
+	if 7 <= int64(v45) {
+		goto L21
+	}
+//line kernels.go:41
+	v46 = v0 + v45*4
+	v47 = *(*float32)(unsafe.Add(nil, v46+17476))
+//line kernels.go:48
+	v48 = v43 + v47
+//line <autogenerated>:1
+	v43, v44 = v48, v45
+	goto L22
+L21:
+//line kernels.go:62
+	if v40 != 0 {
+		v40 = v40 + 1
+		goto L20
+	}
+//line kernels.go:63
+	if v37 == 0 {
+		goto L23
+	}
+//line kernels.go:63
+	cpucode.Atomic32("fadd", v37, math.Float32bits(v43), 0)
+//line <autogenerated>:1
+	v40 = v40 + 1
+	goto L20
+L23:
+	b.Fault(1, v41, 0, 0)
+	v39 = v40 + 1
+	goto L24
+L19:
+	v49 = v1 + v38
+	if int64(v2) <= int64(v49) {
+		return
+	}
+	v38, v39 = v49, 0
+	goto L24
+}
+
+//go:norace
+//go:nocheckptr
+func gustKernels_Saxpy(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4, v5, v7, v8, v9, v10, v11, v12, v13, v14, v15 uint64
+	var v6 float32
+	v0 = uint64(b.Size[0])
+	v1, v2, v3, v4, v5, v6 = v0*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*float32)(unsafe.Add(nil, b.Arguments+8))
+//line kernels.go:24
+	v7 = uint64(b.Index[0]) * v0
+//line <autogenerated>:1
+	v8, v9 = 0, 0
+L3:
+	v10 = uint64(cpucode.Min(int64(v0), int64(v5-v7)))
+	v11 = v9
+L2:
+	if int64(v10) <= int64(v11) {
+		goto L0
+	}
+//line kernels.go:24
+	v12 = v11 + v7
+	if v3 <= v12 {
+		goto L1
+	}
+//line kernels.go:25
+	v13 = v12 * 4
+//line kernels.go:25
+	v14 = v4 + v13
+//line kernels.go:25
+	*(*float32)(unsafe.Add(nil, v14)) = v6**(*float32)(unsafe.Add(nil, v2+v13)) + *(*float32)(unsafe.Add(nil, v14))
+//line <autogenerated>:1
+	v11 = v11 + 1
+	goto L2
+L1:
+	b.Fault(0, v8+v11, v12, v3)
+	v9 = v11 + 1
+	goto L3
+L0:
+	v15 = v8 + v0
+	if int64(v1) <= int64(v15) {
+		return
+	}
+	v8, v9 = v15, 0
+	goto L3
+}
+
+//go:norace
+//go:nocheckptr
+func gustKernels_Softmax(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v13, v15, v18, v54, v56, v59 bool
+	var v66, v69, v117, v120 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v14, v16, v17, v19, v20, v22, v23, v24, v25, v26, v27 uint64
+	var v28, v30, v32, v33, v34, v35, v36, v37, v38, v39, v41, v45, v46, v47, v50, v51, v52, v53, v55, v57, v58, v60, v70, v72 uint64
+	var v73, v74, v75, v76, v77, v78, v80, v82, v83, v84, v85, v86, v87, v88, v89, v94, v95, v96, v99, v100, v101, v103, v104, v105 uint64
+	var v106, v107, v108, v109, v110, v111, v121, v122 uint64
+	var v21, v29, v31, v40, v42, v43, v44, v48, v49, v61, v62, v63, v64, v65, v67, v68, v71, v79, v81, v90, v91, v92, v93, v97 float32
+	var v98, v102, v112, v113, v114, v115, v116, v118, v119 float32
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	v3 = 0
+L1:
+	if int64(v2) <= int64(v3) {
+		goto L0
+	}
+	*(*float32)(unsafe.Add(nil, v0+v3*8+17536)) = -3.4028235e+38
+	v3 = v3 + 1
+	goto L1
+L0:
+	v4 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+//line kernels.go:156
+	v5 = v4 * uint64(b.Index[0])
+//line <autogenerated>:1
+	v6, v7 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+	v8 = 0
+L9:
+//line kernels.go:158
+	v9 = v8 + 256
+	v10 = v5 + v8
+//line <autogenerated>:1
+	v11, v12, v13 = 0, 0, false
+L6:
+	v14, v15 = v12, v13
+L7:
+	if int64(v1) <= int64(v14) {
+		goto L2
+	}
+	v16 = v11 + v14
+	v17 = v0 + v16
+	if uint32(*(*uint8)(unsafe.Add(nil, v17))) != 0 {
+		v18 = v15
+		goto L3
+	}
+//line kernels.go:158
+	if int64(v4) <= int64(v14+v8) {
+		goto L4
+	}
+//line kernels.go:159
+	v19 = v14 + v10
+//line kernels.go:159
+	if v6 <= v19 {
+		goto L5
+	}
+//line <autogenerated>:1
+	v20 = v0 + v16*8 + 17536
+//line kernels.go:159
+	v21 = cpucode.Max(*(*float32)(unsafe.Add(nil, v20)), *(*float32)(unsafe.Add(nil, v7+v19*4)))
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v20)) = v21
+	v18 = true
+	goto L3
+L5:
+	b.Fault(0, v16, v19, v6)
+	v12, v13 = v14+1, v15
+	goto L6
+L4:
+	*(*uint8)(unsafe.Add(nil, v17)) = 2
+	v18 = v15
+L3:
+	v14, v15 = v14+1, v18
+	goto L7
+L2:
+	v22 = v1 + v11
+	if int64(v22) < int64(v2) {
+		v11, v12, v13 = v22, 0, v15
+		goto L6
+	}
+	if !v15 {
+		goto L8
+	}
+	if !b.Over() {
+		v8 = v9
+		goto L9
+	}
+	return
+L8:
+	b.Release()
+	v23 = 16
+L15:
+//line kernels.go:33
+	if int64(v23) <= 0 {
+		goto L10
+	}
+//line <autogenerated>:1
+	v24 = 0
+L12:
+	if int64(v2) <= int64(v24) {
+		goto L11
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v24))) != 0 {
+		v24 = v24 + 1
+		goto L12
+	}
+	v25 = v0 + v24*8
+//line kernels.go:34
+	*(*uint64)(unsafe.Add(nil, v25+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v25+17536))))
+//line <autogenerated>:1
+	v24 = v24 + 1
+	goto L12
+L11:
+	b.Exchange()
+//line kernels.go:33
+	v26 = v23 >> 1
+	v27 = uint64(uint32(v23)) & 31
+//line <autogenerated>:1
+	v28 = 0
+L14:
+	if int64(v2) <= int64(v28) {
+		goto L13
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v28))) != 0 {
+		v28 = v28 + 1
+		goto L14
+	}
+//line kernels.go:34
+	v29 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(v28^v27)*8+9216)))
+//line <autogenerated>:1
+	v30 = v0 + v28*8 + 17536
+//line kernels.go:51
+	v31 = cpucode.Max(*(*float32)(unsafe.Add(nil, v30)), v29)
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v30)) = v31
+	v28 = v28 + 1
+	goto L14
+L13:
+	if !b.Over() {
+		v23 = v26
+		goto L15
+	}
+	return
+L10:
+	v32 = v0 + 17472
+	v33, v34 = 0, 0
+L19:
+	v35 = v34
+L17:
+	if int64(v1) <= int64(v35) {
+		goto L16
+	}
+	v36 = v33 + v35
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v36))) != 0 {
+		v35 = v35 + 1
+		goto L17
+	}
+//line kernels.go:36
+	if v35&31 != 0 {
+		v35 = v35 + 1
+		goto L17
+	}
+//line kernels.go:37
+	v37 = v35 >> 5
+//line kernels.go:37
+	if 8 <= v37 {
+		goto L18
+	}
+//line kernels.go:37
+	*(*float32)(unsafe.Add(nil, v0+v37*4+17472)) = *(*float32)(unsafe.Add(nil, v0+v36*8+17536))
+//line <autogenerated>:1
+	v35 = v35 + 1
+	goto L17
+L18:
+	b.Fault(1, v36, v37, 8)
+	v34 = v35 + 1
+	goto L19
+L16:
+	v38 = v1 + v33
+	if int64(v38) < int64(v2) {
+		v33, v34 = v38, 0
+		goto L19
+	}
+	v39, v40 = 0, 0
+L24:
+	if int64(v2) <= int64(v39) {
+		v41 = 0
+		goto L20
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v39))) != 0 {
+		v42 = v40
+		goto L21
+	}
+//line kernels.go:40
+	v43 = *(*float32)(unsafe.Add(nil, v32))
+//line <autogenerated>:1
+	v44, v45 = v43, 0xffffffffffffffff
+L23:
+//line kernels.go:32
+	v46 = v45 + 1
+//line kernels.go:32
+	if 7 <= int64(v46) {
+		goto L22
+	}
+//line kernels.go:41
+	v47 = v0 + v46*4
+	v48 = *(*float32)(unsafe.Add(nil, v47+17476))
+//line kernels.go:51
+	v49 = cpucode.Max(v44, v48)
+//line <autogenerated>:1
+	v44, v45 = v49, v46
+	goto L23
+L22:
+	*(*float32)(unsafe.Add(nil, v0+v39*8+17540)) = 0
+	v42 = v44
+L21:
+	v39, v40 = v39+1, v42
+	goto L24
+L20:
+//line kernels.go:162
+	v50 = v41 + 256
+	v51 = v5 + v41
+//line <autogenerated>:1
+	v52, v53, v54 = 0, 0, false
+L29:
+	v55, v56 = v53, v54
+L30:
+	if int64(v1) <= int64(v55) {
+		goto L25
+	}
+	v57 = v52 + v55
+	v58 = v0 + v57
+	if uint32(*(*uint8)(unsafe.Add(nil, v58))) != 0 {
+		v59 = v56
+		goto L26
+	}
+//line kernels.go:162
+	if int64(v4) <= int64(v55+v41) {
+		goto L27
+	}
+//line kernels.go:163
+	v60 = v55 + v51
+//line kernels.go:163
+	if v6 <= v60 {
+		goto L28
+	}
+//line kernels.go:163
+	v61 = *(*float32)(unsafe.Add(nil, v7+v60*4)) - v40
+//line kernels.go:163
+	v62 = float32(v61 * 1.442695)
+//line kernels.go:163
+	v63 = cpucode.Choose(v62 < -160, float32(-160), v62)
+//line kernels.go:163
+	v64 = cpucode.Choose(160 < v63, float32(160), v63)
+//line kernels.go:163
+	v65 = v64 + 1.2582912e+07
+//line kernels.go:163
+	v66, v67 = math.Float32bits(v65)-1262485504, v64-(v65-1.2582912e+07)
+//line kernels.go:163
+	v68, v69 = float32((float32((float32((float32(1.5252734e-05*v67)+0.0001540353)*v67)+0.0013333558)*v67)+0.009618129)*v67)+0.05550411, uint32(int32(v66)>>1)
+//line <autogenerated>:1
+	v70 = v0 + v57*8 + 17540
+//line kernels.go:163
+	v71 = *(*float32)(unsafe.Add(nil, v70)) + float32(float32(float32((float32((float32((float32(v68*v67)+0.2402265)*v67)+0.6931472)*v67)+1)*math.Float32frombits((v69+127)<<23))*math.Float32frombits((v66-v69+127)<<23))*cpucode.Choose(128 < float32(math.Abs(float64(v61))), float32(1), kernel.FMA(kernel.FMA(v61, 1.925963e-08, kernel.FMA(v61, 1.442695, -v62)), 0.6931472, 1)))
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v70)) = v71
+	v59 = true
+	goto L26
+L28:
+	b.Fault(2, v57, v60, v6)
+	v53, v54 = v55+1, v56
+	goto L29
+L27:
+	*(*uint8)(unsafe.Add(nil, v58)) = 2
+	v59 = v56
+L26:
+	v55, v56 = v55+1, v59
+	goto L30
+L25:
+	v72 = v1 + v52
+	if int64(v72) < int64(v2) {
+		v52, v53, v54 = v72, 0, v56
+		goto L29
+	}
+	if !v56 {
+		goto L31
+	}
+	if !b.Over() {
+		v41 = v50
+		goto L20
+	}
+	return
+L31:
+	b.Release()
+	v73 = 16
+L37:
+//line kernels.go:33
+	if int64(v73) <= 0 {
+		goto L32
+	}
+//line <autogenerated>:1
+	v74 = 0
+L34:
+	if int64(v2) <= int64(v74) {
+		goto L33
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v74))) != 0 {
+		v74 = v74 + 1
+		goto L34
+	}
+	v75 = v0 + v74*8
+//line kernels.go:34
+	*(*uint64)(unsafe.Add(nil, v75+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v75+17540))))
+//line <autogenerated>:1
+	v74 = v74 + 1
+	goto L34
+L33:
+	b.Exchange()
+//line kernels.go:33
+	v76 = v73 >> 1
+	v77 = uint64(uint32(v73)) & 31
+//line <autogenerated>:1
+	v78 = 0
+L36:
+	if int64(v2) <= int64(v78) {
+		goto L35
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v78))) != 0 {
+		v78 = v78 + 1
+		goto L36
+	}
+//line kernels.go:34
+	v79 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(v78^v77)*8+9216)))
+//line <autogenerated>:1
+	v80 = v0 + v78*8 + 17540
+//line kernels.go:48
+	v81 = *(*float32)(unsafe.Add(nil, v80)) + v79
+//line <autogenerated>:1
+	*(*float32)(unsafe.Add(nil, v80)) = v81
+	v78 = v78 + 1
+	goto L36
+L35:
+	if !b.Over() {
+		v73 = v76
+		goto L37
+	}
+	return
+L32:
+	v82 = v0 + 17504
+	v83, v84 = 0, 0
+L41:
+	v85 = v84
+L39:
+	if int64(v1) <= int64(v85) {
+		goto L38
+	}
+	v86 = v83 + v85
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v86))) != 0 {
+		v85 = v85 + 1
+		goto L39
+	}
+//line kernels.go:36
+	if v85&31 != 0 {
+		v85 = v85 + 1
+		goto L39
+	}
+//line kernels.go:37
+	v87 = v85 >> 5
+//line kernels.go:37
+	if 8 <= v87 {
+		goto L40
+	}
+//line kernels.go:37
+	*(*float32)(unsafe.Add(nil, v0+v87*4+17504)) = *(*float32)(unsafe.Add(nil, v0+v86*8+17540))
+//line <autogenerated>:1
+	v85 = v85 + 1
+	goto L39
+L40:
+	b.Fault(3, v86, v87, 8)
+	v84 = v85 + 1
+	goto L41
+L38:
+	v88 = v1 + v83
+	if int64(v88) < int64(v2) {
+		v83, v84 = v88, 0
+		goto L41
+	}
+	v89, v90 = 0, 0
+L45:
+	if int64(v2) <= int64(v89) {
+		goto L42
+	}
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v89))) != 0 {
+		v91 = v90
+		goto L43
+	}
+//line kernels.go:40
+	v92 = *(*float32)(unsafe.Add(nil, v82))
+//line <autogenerated>:1
+	v93, v94 = v92, 0xffffffffffffffff
+L44:
+//line kernels.go:32
+	v95 = v94 + 1
+//line kernels.go:32
+	if 7 <= int64(v95) {
+		v91 = v93
+		goto L43
+	}
+//line kernels.go:41
+	v96 = v0 + v95*4
+	v97 = *(*float32)(unsafe.Add(nil, v96+17508))
+//line kernels.go:48
+	v98 = v93 + v97
+//line <autogenerated>:1
+	v93, v94 = v98, v95
+	goto L44
+L43:
+	v89, v90 = v89+1, v91
+	goto L45
+L42:
+	v99, v100 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+32))
+	v101 = 0
+L51:
+//line kernels.go:165
+	v102 = float32(1 / v90)
+//line kernels.go:167
+	v103 = v5 + v101
+//line <autogenerated>:1
+	v104, v105 = 0, 0
+L50:
+	v106 = v105
+L47:
+	if int64(v1) <= int64(v106) {
+		goto L46
+	}
+	v107 = v104 + v106
+	v108 = v0 + v107
+	if uint32(*(*uint8)(unsafe.Add(nil, v108))) != 0 {
+		v106 = v106 + 1
+		goto L47
+	}
+//line kernels.go:166
+	if int64(v4) <= int64(v106+v101) {
+		goto L48
+	}
+//line kernels.go:167
+	v109 = v106 + v103
+//line kernels.go:167
+	if v6 <= v109 {
+		v110 = v6
+		goto L49
+	}
+//line kernels.go:167
+	v111 = v109 * 4
+//line kernels.go:167
+	v112 = *(*float32)(unsafe.Add(nil, v7+v111)) - v40
+//line kernels.go:167
+	v113 = float32(v112 * 1.442695)
+//line kernels.go:167
+	v114 = cpucode.Choose(v113 < -160, float32(-160), v113)
+//line kernels.go:167
+	v115 = cpucode.Choose(160 < v114, float32(160), v114)
+//line kernels.go:167
+	v116 = v115 + 1.2582912e+07
+//line kernels.go:167
+	v117, v118 = math.Float32bits(v116)-1262485504, v115-(v116-1.2582912e+07)
+//line kernels.go:167
+	v119, v120 = float32((float32((float32((float32((float32(1.5252734e-05*v118)+0.0001540353)*v118)+0.0013333558)*v118)+0.009618129)*v118)+0.05550411)*v118), uint32(int32(v117)>>1)
+//line kernels.go:167
+	if v99 <= v109 {
+		v110 = v99
+		goto L49
+	}
+//line kernels.go:167
+	*(*float32)(unsafe.Add(nil, v100+v111)) = float32(float32(float32(float32((float32((float32((v119+0.2402265)*v118)+0.6931472)*v118)+1)*math.Float32frombits((v120+127)<<23))*math.Float32frombits((v117-v120+127)<<23))*cpucode.Choose(128 < float32(math.Abs(float64(v112))), float32(1), kernel.FMA(kernel.FMA(v112, 1.925963e-08, kernel.FMA(v112, 1.442695, -v113)), 0.6931472, 1))) * v102)
+//line <autogenerated>:1
+	v106 = v106 + 1
+	goto L47
+L49:
+	b.Fault(4, v107, v109, v110)
+	v105 = v106 + 1
+	goto L50
+L48:
+	*(*uint8)(unsafe.Add(nil, v108)) = 1
+	v106 = v106 + 1
+	goto L47
+L46:
+	v121 = v1 + v104
+	if int64(v121) < int64(v2) {
+		v104, v105 = v121, 0
+		goto L50
+	}
+//line kernels.go:166
+	v122 = v101 + 256
+//line <autogenerated>:1
+	if !b.Over() {
+		v101 = v122
+		goto L51
+	}
+}
+
+//go:norace
+//go:nocheckptr
+func gustKernels_Stencil(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23 uint64
+	var v24, v25, v26, v27, v28, v29, v30, v31 uint64
+	v0, v1 = uint64(b.Size[0]), uint64(b.Size[1])
+	v2, v3, v4, v5, v6, v7 = v0*v1*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+//line kernels.go:88
+	v8, v9, v10 = uint64(b.Index[0])*v0, uint64(b.Index[1])*v1, v7-1
+//line kernels.go:90
+	v11 = v7 + v8
+//line <autogenerated>:1
+	v12, v13, v14 = 0, 0, 0
+L3:
+//line kernels.go:88
+	v15 = v13 + v9
+	v16 = v7 * v15
+//line kernels.go:89
+	v17 = v8 + v16
+	v18 = v16 + v11
+//line <autogenerated>:1
+	v19 = uint64(cpucode.Min(int64(v0), int64(uint64(cpucode.Max(int64(uint64(cpucode.Min(int64(v10), 4611686018427387904))), -1))-v8)))
+	v20 = v14
+L1:
+	if int64(v19) <= int64(v20) {
+		goto L0
+	}
+	v21 = v12 + v20
+//line kernels.go:88
+	if int64(v20+v8) <= 0 {
+		v20 = v20 + 1
+		goto L1
+	}
+//line kernels.go:88
+	if int64(v15) <= 0 {
+		v20 = v20 + 1
+		goto L1
+	}
+//line kernels.go:88
+	if int64(v10) <= int64(v15) {
+		v20 = v20 + 1
+		goto L1
+	}
+//line kernels.go:89
+	v22 = v20 + v17
+	if v4 <= v22 {
+		v23, v24 = v22, v4
+		goto L2
+	}
+//line kernels.go:90
+	v25, v26 = v22*4, v22-1
+//line kernels.go:90
+	if v4 <= v26 {
+		v23, v24 = v26, v4
+		goto L2
+	}
+//line kernels.go:90
+	v27 = v22 + 1
+//line kernels.go:90
+	if v4 <= v27 {
+		v23, v24 = v27, v4
+		goto L2
+	}
+//line kernels.go:90
+	v28 = v22 - v7
+//line kernels.go:90
+	if v4 <= v28 {
+		v23, v24 = v28, v4
+		goto L2
+	}
+//line kernels.go:90
+	v29 = v20 + v18
+//line kernels.go:90
+	if v4 <= v29 {
+		v23, v24 = v29, v4
+		goto L2
+	}
+//line kernels.go:90
+	if v6 <= v22 {
+		v23, v24 = v22, v6
+		goto L2
+	}
+//line kernels.go:90
+	*(*float32)(unsafe.Add(nil, v5+v25)) = float32(0.2 * (*(*float32)(unsafe.Add(nil, v3+v25)) + *(*float32)(unsafe.Add(nil, v3+v26*4)) + *(*float32)(unsafe.Add(nil, v3+v27*4)) + *(*float32)(unsafe.Add(nil, v3+v28*4)) + *(*float32)(unsafe.Add(nil, v3+v29*4))))
+//line <autogenerated>:1
+	v20 = v20 + 1
+	goto L1
+L2:
+	b.Fault(0, v21, v23, v24)
+	v14 = v20 + 1
+	goto L3
+L0:
+	v30 = v12 + v0
+	if int64(v2) <= int64(v30) {
+		return
+	}
+	v31 = v13 + 1
+	v12, v13, v14 = v30, cpucode.Choose(v1 == v31, uint64(0), v31), 0
+	goto L3
+}
+
+//go:norace
+//go:nocheckptr
+func gustKernels_Transpose(b *cpucode.Block) {
+//line <autogenerated>:1
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23 uint64
+	var v24, v25, v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42 uint64
+	v0, v1, v2 = b.Memory, uint64(b.Size[0]), uint64(b.Size[1])
+	v3 = v1 * v2 * uint64(b.Size[2])
+	b.Clear(v0, v3)
+	v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+//line kernels.go:75
+	v7, v8 = uint64(b.Index[1])*32, uint64(b.Index[0])*32
+//line <autogenerated>:1
+	v9, v10, v11 = 0, 0, 0
+L4:
+//line kernels.go:75
+	v12 = v10 + v7
+//line <autogenerated>:1
+	v13 = v11
+L1:
+	if int64(v1) <= int64(v13) {
+		goto L0
+	}
+	v14 = v9 + v13
+//line kernels.go:75
+	v15, v16 = v13+v8, v0+v13*4
+//line <autogenerated>:1
+	v17 = 0
+L3:
+//line kernels.go:74
+	if 32 <= int64(v17) {
+		v13 = v13 + 1
+		goto L1
+	}
+//line kernels.go:75
+	v18 = v10 + v17
+//line kernels.go:75
+	if 32 <= v18 {
+		v19, v20 = v18, 32
+		goto L2
+	}
+//line kernels.go:75
+	v21 = v6*(v17+v12) + v15
+//line kernels.go:75
+	if v5 <= v21 {
+		v19, v20 = v21, v5
+		goto L2
+	}
+//line kernels.go:75
+	if 33 <= v13 {
+		v19, v20 = v13, 33
+		goto L2
+	}
+//line kernels.go:75
+	*(*float32)(unsafe.Add(nil, v16+v18*132+17472)) = *(*float32)(unsafe.Add(nil, v4+v21*4))
+//line kernels.go:74
+	v22 = v17 + 8
+//line <autogenerated>:1
+	v17 = v22
+	goto L3
+L2:
+	b.Fault(0, v14, v19, v20)
+	v11 = v13 + 1
+	goto L4
+L0:
+	v23 = v1 + v9
+	if int64(v3) <= int64(v23) {
+		goto L5
+	}
+	v24 = v10 + 1
+	v9, v10, v11 = v23, cpucode.Choose(v2 == v24, uint64(0), v24), 0
+	goto L4
+L5:
+	v25, v26 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+32))
+	v27, v28, v29 = 0, 0, 0
+L10:
+//line kernels.go:79
+	v30 = v8 + v28
+//line <autogenerated>:1
+	v31 = v29
+L7:
+	if int64(v1) <= int64(v31) {
+		goto L6
+	}
+	v32 = v27 + v31
+	if uint32(*(*uint8)(unsafe.Add(nil, v0+v32))) != 0 {
+		v31 = v31 + 1
+		goto L7
+	}
+//line kernels.go:79
+	v33, v34 = v7+v31, v0+v31*132
+//line <autogenerated>:1
+	v35 = 0
+L9:
+//line kernels.go:78
+	if 32 <= int64(v35) {
+		v31 = v31 + 1
+		goto L7
+	}
+//line kernels.go:79
+	v36 = v6*(v35+v30) + v33
+//line kernels.go:79
+	if 32 <= v31 {
+		v37, v38 = v31, 32
+		goto L8
+	}
+//line kernels.go:79
+	v39 = v28 + v35
+//line kernels.go:79
+	if 33 <= v39 {
+		v37, v38 = v39, 33
+		goto L8
+	}
+//line kernels.go:79
+	if v25 <= v36 {
+		v37, v38 = v36, v25
+		goto L8
+	}
+//line kernels.go:79
+	*(*float32)(unsafe.Add(nil, v26+v36*4)) = *(*float32)(unsafe.Add(nil, v34+v39*4+17472))
+//line kernels.go:78
+	v40 = v35 + 8
+//line <autogenerated>:1
+	v35 = v40
+	goto L9
+L8:
+	b.Fault(1, v32, v37, v38)
+	v29 = v31 + 1
+	goto L10
+L6:
+	v41 = v1 + v27
+	if int64(v3) <= int64(v41) {
+		return
+	}
+	v42 = v28 + 1
+	v27, v28, v29 = v41, cpucode.Choose(v2 == v42, uint64(0), v42), 0
+	goto L10
+}

@@ -139,8 +139,10 @@ func (t *translator) wide(v ssa.Value) *ir.Value {
 // bound adds the check "x op limit" for an index or a slice bound x, which has type typ.
 // The format has one %d for x and one for the limit.
 func (t *translator) bound(op ir.Op, x *ir.Value, typ types.Type, limit *ir.Value, format string) {
-	if !t.frame.unchecked {
-		t.stopUnless(t.Test(op, x, limit), program.Site{Text: format, Types: pick(gotype.Is(typ, types.IsUnsigned), "ui", "ii")}, x, limit)
+	within := t.Test(op, x, limit)
+	if !within.Is(1) {
+		site := t.site(program.Site{Kind: program.Stops, Text: format, Types: pick(gotype.Is(typ, types.IsUnsigned), "ui", "ii")})
+		t.Emit(ir.Value{Op: pick(t.frame.unchecked, ir.Bound, ir.Check), Args: []*ir.Value{within, x, limit}, Site: site})
 	}
 }
 

@@ -201,11 +201,11 @@ func (t *translator) floatOp(b *ssa.BinOp, x, y *ir.Value) *ir.Value {
 	}
 	p, q := factors(b.Y)
 	if p != nil {
-		return t.Do(ir.FMA, signed(p), q, x)
+		return t.Do(ir.MulAdd, signed(p), q, x)
 	}
 	p, q = factors(b.X)
 	if p != nil {
-		return t.Do(ir.FMA, p, q, signed(y))
+		return t.Do(ir.MulAdd, p, q, signed(y))
 	}
 	return t.Do(pick(b.Op == token.ADD, ir.FAdd, ir.FSub), x, y)
 }

@@ -165,7 +165,7 @@ func (s *Source) origin(pos token.Pos, fn *ssa.Function, caller *ir.Origin) *ir.
 }
 
 // fusableIn returns the positions of the products that are written as operands of a sum
-// or a difference, which may become an FMA. Go allows more products to be fused, but go/ssa
+// or a difference, which may be fused with it. Go allows more products to be fused, but go/ssa
 // drops the explicit conversions that forbid it, so only the syntax can tell.
 func (s *Source) fusableIn(syntax ast.Node) map[token.Pos]bool {
 	products, ok := s.fusable[syntax]

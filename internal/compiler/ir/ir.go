@@ -102,6 +102,7 @@ type Func struct {
 	Params    []program.Param
 	Variables []program.Variable
 	Sites     []*program.Site // as they are numbered in the stored kernel
+	Declared  []*Symbol       // likewise
 	Blocks    []*Block        // the first is the entry, and has no predecessor
 
 	// Refusals are code that no device can run, in the form of checks that always fail. One is an

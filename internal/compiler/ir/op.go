@@ -60,6 +60,7 @@ const (
 	FMul
 	FDiv
 	FMA
+	MulAdd // an FMA whose product a target may also round, as Go may for x*y + z
 	FNeg
 	FAbs
 	FMin // as Go's min: NaN if either is
@@ -114,12 +115,14 @@ const (
 	// Check stops the thread at Site unless Args[0]. The other arguments, up to two, are for
 	// the message.
 	Check
+	Bound // a Check under //gust:nobounds. A target may drop it, so nothing may be concluded from it.
 	Print // Args, for Site
 
 	// Only lowering makes these.
 	Param    // the native parameter that Aux names
 	PtrToInt // of a global pointer
 	IntToPtr // to a global pointer
+	Call     // of the target's routine that Aux names
 
 	numOps
 	firstLowered = Param
@@ -222,6 +225,7 @@ var ops = [numOps]opInfo{
 	FMul:      {"fmul", "F:FF", pure, nil},
 	FDiv:      {"fdiv", "F:FF", pure | costly, nil},
 	FMA:       {"fma", "F:FFF", pure, nil},
+	MulAdd:    {"muladd", "F:FFF", pure, nil},
 	FNeg:      {"fneg", "F:F", pure, nil},
 	FAbs:      {"fabs", "F:F", pure, nil},
 	FMin:      {"fmin", "F:FF", pure, nil},
@@ -273,11 +277,13 @@ var ops = [numOps]opInfo{
 	Vote:        {"vote", "L:b", effect | convergent, voteNames},
 	Match:       {"match", "w:I", effect | convergent, nil},
 	Check:       {"check", "-:bl*", effect | hasSite, nil},
+	Bound:       {"bound", "-:bl*", effect | hasSite, nil},
 	Print:       {"print", "-:l*", effect | hasSite, nil},
 
 	Param:    {"param", "T:", pure | hasNumber, nil},
 	PtrToInt: {"ptrtoint", "l:p", pure, nil},
 	IntToPtr: {"inttoptr", "p:l", pure, nil},
+	Call:     {"call", "T:l*", effect | hasNumber, nil},
 }
 
 func (op Op) has(t traits) bool { return ops[op].traits&t != 0 }
@@ -312,6 +318,9 @@ var negations = [numOps]Op{Eq: Ne, Ne: Eq, LtS: LeS, LeS: LtS, LtU: LeU, LeU: Lt
 
 // Negated returns the comparison for which "y Negated x" is true exactly when "x op y" is false.
 func (op Op) Negated() Op { return negations[op] }
+
+// Kind returns the name of the Aux of v, which must choose a kind.
+func (v *Value) Kind() string { return ops[v.Op].kinds[v.Aux] }
 
 // Reads reports whether v reads the memory at its first argument.
 func (v *Value) Reads() bool { return v.Op.has(reads) && (v.Op != Atomic || v.Aux != AtomicStore) }

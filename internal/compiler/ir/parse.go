@@ -140,6 +140,7 @@ func (p *parser) declare() {
 	}
 	s.Name, s.Size, s.Align = p.Text(), p.Int64(), p.Int64()
 	p.symbol, p.filled = s, 0
+	p.f.Declared = append(p.f.Declared, s)
 	switch {
 	case p.Skip("param"):
 		s.Param = p.Int()

@@ -166,7 +166,7 @@ func (f *Func) obeysOwnRule(v *Value) bool {
 		return len(v.Args) == args && (v.Mem.IsInt() || v.Mem.IsFloat() && (v.Aux == AtomicAdd || v.Aux >= AtomicSwap))
 	case Vote:
 		return v.Type == I32 && v.Aux == VoteBallot || v.Type == Bool && v.Aux != VoteBallot
-	case Check:
+	case Check, Bound:
 		return len(v.Args) <= 3
 	case Print:
 		return len(v.Args) == v.Site.Words() && v.Site.Kind == program.Prints

@@ -71,7 +71,7 @@ func cleanWith(f *ir.Func, change rewrite) {
 // foldBranches removes the edges that are never taken, and the checks that always pass.
 func foldBranches(f *ir.Func) (changed bool) {
 	for _, b := range f.Blocks {
-		b.Values = slices.DeleteFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Check && v.Args[0].Is(1) })
+		b.Values = slices.DeleteFunc(b.Values, func(v *ir.Value) bool { return (v.Op == ir.Check || v.Op == ir.Bound) && v.Args[0].Is(1) })
 		i := slices.IndexFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Check && v.Args[0].Is(0) })
 		if i >= 0 {
 			b.Values = b.Values[:i+1]

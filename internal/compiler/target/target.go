@@ -4,6 +4,7 @@ package target
 import (
 	"fmt"
 	"runtime/debug"
+	"slices"
 	"sync"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
@@ -49,6 +50,7 @@ func (t *Target) Lower(k *program.Kernel, variables *program.Snapshot) (lowered 
 	}
 	defer t.survive(&err)
 	f.Limits = t.Limits
+	takeLiberties(f)
 	if variables != nil {
 		if err := bind(f, variables); err != nil {
 			return nil, err
@@ -89,6 +91,24 @@ func (t *Target) Lower(k *program.Kernel, variables *program.Snapshot) (lowered 
 func (t *Target) finish(f *ir.Func) {
 	opt.Run(f, t.Late...)
 	opt.Run(f, t.Final...)
+}
+
+// takeLiberties decides what the stored code leaves open, as suits a GPU: it fuses products and sums,
+// and drops the checks under //gust:nobounds.
+func takeLiberties(f *ir.Func) {
+	dropped := false
+	for _, b := range f.Blocks {
+		b.Values = slices.DeleteFunc(b.Values, func(v *ir.Value) bool {
+			if v.Op == ir.MulAdd {
+				v.Op = ir.FMA
+			}
+			dropped = dropped || v.Op == ir.Bound
+			return v.Op == ir.Bound
+		})
+	}
+	if dropped {
+		opt.Run(f, opt.Clean)
+	}
 }
 
 // worthwhile is the share of the general code's cost that special code must stay under, since the

@@ -3,15 +3,19 @@
 package cpukernel
 
 import (
+	"encoding/binary"
 	"errors"
 	"math"
+	"math/bits"
+	"runtime"
 
+	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/launch/cpucode"
 )
 
-// The limits of every launch, on which the generated code relies.
+// The limits of every launch. The generated code relies on them, so they can never grow.
 const (
 	MaxThreads      = 1024 // in a block, and along its x and y
 	MaxBlockZ       = 64
@@ -31,28 +35,47 @@ type Kernel struct {
 
 	compiled *kernelcall.Compiled
 	code     *cpucode.Kernel
+	tables   *tables
 }
 
 // Has reports whether a kernel has Go code. One of version 1 has none, and neither has one that
 // was compiled while the program ran.
 func Has(k *kernelcall.Compiled) bool { return k.CPU != nil }
 
-// Prepare gives a kernel the values of its variables. It is quick, unless they are large.
+// Prepare gives a kernel its tables, and the values of its variables.
 func Prepare(k *kernelcall.Compiled) (*Kernel, error) {
-	if !Has(k) {
+	switch {
+	case !Has(k):
 		return nil, failure.Newf(errors.ErrUnsupported, "the kernel has no Go code for the CPU; run gust build again")
+	case bits.UintSize != 64 || binary.NativeEndian.Uint16([]byte{1, 0}) != 1:
+		return nil, failure.Newf(errors.ErrUnsupported, "kernels have little-endian words of 64 bits, and %s does not", runtime.GOARCH)
 	}
-	prepared := &Kernel{compiled: k, code: k.CPU, LocalBytes: k.CPU.ThreadBytes}
-	prepared.Limits = kernelcall.Limits{
-		Grid:     [3]int{MaxGridX, MaxGridYZ, MaxGridYZ},
-		Block:    [3]int{MaxThreads, MaxThreads, MaxBlockZ},
-		Threads:  MaxThreads,
-		Required: k.Block,
-		Shared:   MaxDynamicBytes,
+	f, err := ir.Decode(k.Kernel)
+	if err != nil {
+		return nil, failure.Invalidf("its stored code is damaged (%w); run gust build again", err)
 	}
-	if k.Block == [3]int{} {
-		prepared.Limits.Preferred = preferredThreads
+	snapshot, err := k.Snapshot()
+	if err != nil {
+		return nil, err
+	}
+	tables, err := placeTables(f, snapshot)
+	if err != nil {
+		return nil, err
 	}
 	k.Program.Register()
-	return prepared, nil
+	return &Kernel{
+		Limits: limitsOf(k), SharedBytes: int(f.Bytes(ir.Shared)), LocalBytes: int(f.Bytes(ir.Private)),
+		compiled: k, code: k.CPU, tables: tables,
+	}, nil
+}
+
+func limitsOf(k *kernelcall.Compiled) kernelcall.Limits {
+	limits := kernelcall.Limits{
+		Grid: [3]int{MaxGridX, MaxGridYZ, MaxGridYZ}, Block: [3]int{MaxThreads, MaxThreads, MaxBlockZ},
+		Threads: MaxThreads, Required: k.Block, Shared: MaxDynamicBytes,
+	}
+	if k.Block == [3]int{} {
+		limits.Preferred = preferredThreads
+	}
+	return limits
 }

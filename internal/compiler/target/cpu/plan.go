@@ -1,0 +1,116 @@
+package cpu
+
+import (
+	"slices"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/compiler/target/portable"
+	"github.com/gustgpu/gust/launch/cpucode"
+)
+
+// wait is how a thread gives way to the others.
+type wait struct {
+	state int64 // in which it waits
+	sends bool  // it has given a word to its warp
+}
+
+// plan chooses the lowering, and finds where threads wait and pieces start.
+func (l *lowering) plan() {
+	l.heads, l.waits, l.repeats = map[*ir.Block]bool{}, map[*ir.Block]wait{}, map[*ir.Block]bool{}
+	l.tails, l.endless, l.agreed = map[*ir.Block]bool{}, map[*ir.Block]bool{}, map[*ir.Value]bool{}
+	portable.Shape(l.Func)
+	l.SplitEdges()
+	l.general = l.general || !portable.Analyze(l.Func).Direct
+	if l.general {
+		l.planGeneral()
+	} else {
+		l.planDirect()
+	}
+	for _, loop := range l.Cycles() {
+		l.endless[loop.Head] = !isBounded(loop)
+	}
+	for _, b := range l.Blocks {
+		if meeting := portable.Meeting(b); meeting != nil {
+			state := pick[int64](meeting.Op == ir.Barrier, cpucode.AtBarrier, cpucode.InWarp)
+			l.waits[b] = wait{state, len(meeting.Args) > 0}
+		}
+		if _, waits := l.waits[b]; waits {
+			l.heads[b.Succs[0]] = true
+		}
+	}
+	l.heads[l.Blocks[0]] = true
+}
+
+func (l *lowering) planGeneral() {
+	for _, loop := range strideLoops(l.Func) {
+		l.waits[latchOf(loop)] = wait{state: cpucode.Ready}
+	}
+	for _, pause := range portable.Pauses(l.Func) {
+		if pause.Spins {
+			l.waits[pause.Block] = wait{state: cpucode.Ready}
+		}
+	}
+	// A loop must end at one wait only, or what lies between the two would be a piece.
+	for b := range l.waits {
+		if _, again := l.waits[b.Succs[0]]; again {
+			delete(l.waits, b)
+		}
+	}
+}
+
+func (l *lowering) planDirect() {
+	uneven := make(map[*ir.Block][]*ir.Value) // the stride loops that threads may leave in different rounds
+	for _, loop := range strideLoops(l.Func) {
+		steps := l.separateSteps(loop, portable.Analyze(l.Func))
+		if !l.addBarrier(loop) {
+			uneven[loop.Head] = steps
+		}
+	}
+	u := portable.Analyze(l.Func)
+	for head, steps := range uneven {
+		if u.Spine(head.Idom) && u.RegionAfter(head.Idom) != nil {
+			l.heads[head], l.repeats[head] = true, true
+			for _, phi := range steps {
+				l.agreed[phi] = true
+			}
+		}
+	}
+	for v := range l.All {
+		if !v.Op.Pure() && u.Spread(v) != portable.Varying {
+			l.agreed[v] = true
+		}
+	}
+	var choices []*ir.Block
+	for _, b := range l.Blocks {
+		l.tails[b] = u.Tail(b)
+		// Without a choice, the block would go on through its pieces after all its threads had left for a tail.
+		leaves := b.Cond != nil && u.Spine(b) && u.RegionAfter(b) == nil && u.Spread(b.Cond) == portable.Fixed
+		if leaves || u.Steers(b) {
+			choices = append(choices, b)
+		}
+	}
+	for _, b := range choices {
+		choice := l.Split(b, len(b.Values))
+		l.heads[choice], l.heads[choice.Succs[0]], l.heads[choice.Succs[1]] = true, true, true
+	}
+	l.Order()
+}
+
+// addBarrier ends each round of a loop with a barrier, and reports whether the direct lowering allows that.
+func (l *lowering) addBarrier(loop *ir.Loop) bool {
+	latch := latchOf(loop)
+	meeting := l.Split(latch, len(latch.Values))
+	l.Split(meeting, 0)
+	meeting.Append(l.NewValue(ir.Value{Op: ir.Barrier}))
+	l.Order()
+	direct := portable.Analyze(l.Func).Direct
+	if !direct {
+		meeting.Values = nil
+	}
+	return direct
+}
+
+// latchOf returns the block that ends each round of a loop.
+func latchOf(loop *ir.Loop) *ir.Block {
+	return loop.Head.Preds[slices.IndexFunc(loop.Head.Preds, func(pred *ir.Block) bool { return !pred.Precedes(loop.Head) })]
+}
