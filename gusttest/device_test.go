@@ -32,6 +32,24 @@ func TestDeviceHasTheChecks(t *testing.T) {
 	}
 }
 
+func TestDeviceIsTheCPUOnlyByName(t *testing.T) {
+	t.Setenv("GUST_DEVICE", "any")
+	if info := gusttest.Device(t).Info(); !info.GPU && info.ID != "soft" {
+		t.Errorf("any gives %s", info.ID)
+	}
+	t.Setenv("GUST_DEVICE", "cpu")
+	failures := strings.Join(failuresOf(func(t testing.TB) {
+		dev := gusttest.Device(t)
+		cudatest.Must(dev.NewQueue(nil))(t).Launch(cudatest.One, firstCall(nil))
+		t.Errorf("on %v", dev)
+	}), "\n")
+	for _, want := range []string{"on cpu", "queue", "kernel first stopped"} {
+		if !strings.Contains(failures, want) {
+			t.Errorf("the failures lack %q: %s", want, failures)
+		}
+	}
+}
+
 func TestDeviceFailsTheTestIfAbsent(t *testing.T) {
 	t.Setenv("GUST_DEVICE", "opencl:99")
 	failures := failuresOf(func(t testing.TB) { gusttest.Device(t) })

@@ -42,6 +42,9 @@ import (
 func Device(t testing.TB) *gust.Device {
 	t.Helper()
 	candidate, err := registry.Find(name())
+	if err == nil && registry.Vague(name()) && !candidate.Info.GPU { // the CPU has no checks
+		candidate, err = registry.Find("soft")
+	}
 	if err != nil {
 		t.Fatalf("gusttest: %v", err)
 	}

@@ -60,6 +60,9 @@ func (c *code) open(name string) (dev *gust.Device, err error) {
 	runtimes := c.runtimes
 	if runtimes == nil {
 		runtimes = []string{"cuda"}
+		if strings.EqualFold(filepath.Ext(c.path), ".ptx") {
+			runtimes = append(runtimes, "cpu")
+		}
 	}
 	if !slices.Contains(runtimes, dev.Info().Runtime) {
 		return nil, errors.Join(fmt.Errorf("%s is for %s, and cannot run on %v", c.path, strings.Join(runtimes, " or "), dev), dev.Close())
