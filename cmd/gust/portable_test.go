@@ -58,7 +58,7 @@ func TestRunGoOnOtherRuntimes(t *testing.T) {
 		return
 	}
 	inFolder(t, map[string]string{"saxpy.go": saxpyInGo})
-	for device, name := range map[string]string{"opencl": "cpu", "hip": "HIP", "levelzero": "Level Zero"} {
+	for device, name := range map[string]string{"cpu": "CPU", "opencl": "cpu", "hip": "HIP", "levelzero": "Level Zero"} {
 		succeeds(t, "run saxpy.go Saxpy f32:2 in:x.npy inout:y.npy:r.npy i32:5 --grid 2 --block 4 --device "+device, name)
 		wantArray(t, "r.npy", array("f4", []float32{12, 24, 36, 48, 60, 60}, 2, 3))
 	}

@@ -92,6 +92,8 @@ func TestRun(t *testing.T) {
 
 	succeeds(t, "run k.ptx saxpy f32:2 in:x.npy inout:y.npy:y.npy i32:5 --grid 2 --block 4 --repeat 3", "median", "3 runs")
 	wantArray(t, "y.npy", want)
+	succeeds(t, "run k.ptx count out:u32:1:c.npy --device cpu"+one, "CPU")
+	wantArray(t, "c.npy", array("u4", []uint32{1}, 1))
 	succeeds(t, "run k.ptx count out:u32:1:n.npy --repeat 3"+one)
 	wantArray(t, "n.npy", array("u4", []uint32{1}, 1))
 
