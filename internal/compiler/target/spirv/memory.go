@@ -21,6 +21,11 @@ func (w *writer) variables(f *ir.Func) {
 		w.symbols[s] = w.define(where, opVariable, w.declare(opTypePointer, 0, storageOf(s.Space), array), storageOf(s.Space))
 		w.decorations.add(opDecorate, w.symbols[s], decorationAlignment, ir.MaxAlign)
 		w.name(w.symbols[s], name)
+		if s.Space == ir.Private {
+			// Without this, Intel's compiler for CPUs loses stores of zeros when it makes vector code.
+			const wholeVariable = 0
+			w.code.add(opLifetimeStart, w.symbols[s], wholeVariable)
+		}
 	}
 }
 

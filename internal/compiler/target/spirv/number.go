@@ -101,6 +101,7 @@ const (
 	opBranch                opcode = 249
 	opBranchConditional     opcode = 250
 	opReturn                opcode = 253
+	opLifetimeStart         opcode = 256
 )
 
 // The functions of OpenCL.std.

@@ -11,6 +11,7 @@ import (
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/gusttest"
 	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/compiler/target"
 	"github.com/gustgpu/gust/internal/compiler/target/cfamily"
 	"github.com/gustgpu/gust/internal/compiler/target/portable"
 	"github.com/gustgpu/gust/internal/compiler/target/spirv"
@@ -77,6 +78,7 @@ type floatRow struct {
 
 func floatKernel(cases []floatCase) *program.Kernel {
 	code := `$0 global "rows" 0 8 param 0
+$1 private "array" 20 4
 b0
 	v0 ptr = arg ptr +8 $0
 	v1 i32 = place block.x
@@ -134,20 +136,42 @@ func TestWeakDevicesGiveGosFloats(t *testing.T) {
 			if !c.runtime.InOwnProcess(t) {
 				return
 			}
-			device, d := gusttest.Device(t), portable.UsualGPU
+			d := portable.UsualGPU
 			d.GPU, d.Subnormals, d.ExactDivision, d.Float64 = false, c.subnormals, false, c.runtime.Name != standin.Rusticl.Name
 			cases := slices.DeleteFunc(slices.Clone(floatCases), func(c floatCase) bool { return !d.Float64 && strings.Contains(c.code, "f64") })
-			lowered, err := d.Target(c.language).Lower(floatKernel(cases), nil)
-			succeed(t, err)
-			module, err := device.LoadModule([]byte(lowered.General.Code), &gust.ModuleOptions{Flags: c.flags})
-			succeed(t, err)
-			defer module.Close()
-			rows := floatRows()
-			runOnRows(t, device, module, rows)
-			for i, c := range cases {
-				compareFloats(t, c, i, rows)
-			}
+			compareOn(t, d.Target(c.language), c.flags, cases)
 		})
+	}
+}
+
+// Intel's compiler loses such stores, unless the variable's lifetime has a start.
+func TestIntelKeepsStoresOfZeros(t *testing.T) {
+	testenv.SkipUnderRace(t)
+	if !standin.Intel.InOwnProcess(t) {
+		return
+	}
+	d := portable.UsualGPU
+	d.GPU = false
+	code := "T ptr = local $1"
+	for i := range 5 {
+		code += fmt.Sprintf("; store i32 +%d T 0:i32", 4*i)
+	}
+	code += "; v50 i32 = remu v4 5:i32; v51 i64 = mulwideu v50 4:i32; U ptr = offset T v51; R f32 = load f32 U"
+	compareOn(t, d.Target(spirv.Language), nil, []floatCase{{code, func(_, _, _ float32) float32 { return 0 }}})
+}
+
+func compareOn(t *testing.T, to *target.Target, flags []string, cases []floatCase) {
+	t.Helper()
+	lowered, err := to.Lower(floatKernel(cases), nil)
+	succeed(t, err)
+	device := gusttest.Device(t)
+	module, err := device.LoadModule([]byte(lowered.General.Code), &gust.ModuleOptions{Flags: flags})
+	succeed(t, err)
+	defer module.Close()
+	rows := floatRows()
+	runOnRows(t, device, module, rows)
+	for i, c := range cases {
+		compareFloats(t, c, i, rows)
 	}
 }
 
