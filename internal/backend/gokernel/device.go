@@ -16,7 +16,6 @@ package gokernel
 
 import (
 	"errors"
-	"os"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -30,6 +29,9 @@ import (
 // LoweringVariable is an environment variable for tests. A device that is opened while it is
 // "general" uses the general lowering of barriers for every kernel.
 const LoweringVariable = "GUST_LOWERING"
+
+// SubGroupVariable is another. While it is "0", kernels use no sub-groups.
+const SubGroupVariable = "GUST_SUB_GROUP"
 
 type device struct {
 	Adapter
@@ -64,7 +66,7 @@ func wrap(adapter Adapter, info *backend.Info) *device {
 	toolchain := adapter.Toolchain()
 	d := &device{Adapter: adapter, info: info, toolchain: toolchain, cache: diskcache.ForUser("kernels", ".bin")}
 	if toolchain.Missing == nil {
-		d.target = toolchain.target(info, os.Getenv(LoweringVariable) == "general")
+		d.target = toolchain.target(info)
 	}
 	d.receipts = stagingPool{adapter: adapter, words: receiptWords}
 	d.argumentCopies = stagingPool{adapter: adapter, words: program.MaxWords}

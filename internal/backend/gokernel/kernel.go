@@ -33,6 +33,8 @@ type version struct {
 	tables     uint64 // their address
 	shared     int    // the bytes of its static shared memory, with what lowering has added
 
+	flat bool // each block is launched as one row of threads
+
 	takesDynamic, takesArguments, takesReport, takesLog bool
 }
 
@@ -78,7 +80,7 @@ func (d *device) load(compiled *kernelcall.Compiled) (_ *kernelcall.Kernel, err 
 	if err := d.loadVersions(k, lowered); err != nil {
 		return nil, err
 	}
-	limits, err := k.limits(d.info, lowered.General.Func)
+	limits, err := k.limits(d.info, &d.target.Limits, compiled.Block)
 	if err != nil {
 		return nil, err
 	}
@@ -145,7 +147,7 @@ func (d *device) loadVersion(lowered *target.Version) (_ *version, err error) {
 }
 
 func newVersion(f *ir.Func) *version {
-	v := &version{parameters: portable.Parameters(f)}
+	v := &version{parameters: portable.Parameters(f), flat: f.Flat}
 	takes := func(role portable.Role) bool {
 		return slices.ContainsFunc(v.parameters, func(p portable.Parameter) bool { return p.Role == role })
 	}
@@ -208,16 +210,17 @@ const (
 	warpThreads      = 32
 )
 
-// limits returns what all the versions allow. They were lowered like f.
-func (k *kernel) limits(info *backend.Info, f *ir.Func) (kernelcall.Limits, error) {
+// limits returns what all the versions allow. They were lowered within those limits, for a block that the
+// kernel may have declared.
+func (k *kernel) limits(info *backend.Info, lowered *ir.Limits, declared [3]int) (kernelcall.Limits, error) {
 	l := kernelcall.Limits{Threads: min(info.MaxThreadsPerBlock, maxThreads), Shared: info.MaxSharedPerBlock}
 	for _, v := range k.versions() {
 		l.Threads = min(l.Threads, v.native.Limits.Threads)
 		l.Shared = min(l.Shared, (info.MaxSharedPerBlock-v.shared)&^(ir.MaxAlign-1))
 	}
-	declared, fits := f.Threads, true
+	fits := true
 	for i := range 3 {
-		l.Block[i], l.Grid[i] = int(f.Limits.Block[i]), int(f.Limits.Grid[i])
+		l.Block[i], l.Grid[i] = int(lowered.Block[i]), int(lowered.Grid[i])
 		fits = fits && declared[i] <= l.Block[i]
 	}
 	switch {

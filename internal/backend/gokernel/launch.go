@@ -5,6 +5,7 @@ import (
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/compiler/target/portable"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
@@ -29,7 +30,7 @@ func (s *stream) launch(op *backend.Op, kind backend.EventKind, e *entry) (ran, 
 	if err := s.prepare(v, e); err != nil {
 		return nil, nil, err
 	}
-	s.setParameters(v, words, op.Shape.Shared, e.log)
+	s.setParameters(v, words, &op.Shape, e.log)
 	if v.takesArguments {
 		if err := s.uploadArguments(words[:program.Words(compiled.Params)], e); err != nil {
 			return nil, nil, err
@@ -38,6 +39,9 @@ func (s *stream) launch(op *backend.Op, kind backend.EventKind, e *entry) (ran, 
 
 	s.op.Kind, s.op.Kernel, s.op.Options, s.op.Shape = backend.Launch, v.native, op.Options, op.Shape
 	s.op.Shape.Shared = v.dynamicShared(op.Shape.Shared)
+	if block := &s.op.Shape.Block; v.flat {
+		*block = [3]uint32{block[0] * block[1] * block[2], 1, 1}
+	}
 	s.words.SetCall(&s.op.Call, v.native)
 	ran, err = s.native.Submit(&s.op, s.waits, kind)
 	if err != nil || e.receipt == nil {
@@ -105,7 +109,7 @@ func (s *stream) clear(address uint64, words int) error {
 
 // setParameters sets the native arguments. It replaces the address of each buffer in words with
 // its distance from the pointer that the kernel gets.
-func (s *stream) setParameters(v *version, words []uint64, dynamicBytes uint32, l *log) {
+func (s *stream) setParameters(v *version, words []uint64, shape *kernelcall.Shape, l *log) {
 	values := s.words.Resize(len(v.parameters))
 	for i, p := range v.parameters {
 		if p.Role != portable.Buffer {
@@ -124,7 +128,9 @@ func (s *stream) setParameters(v *version, words []uint64, dynamicBytes uint32, 
 		case portable.Serial:
 			values[i] = uint64(s.serial)
 		case portable.DynamicBytes:
-			values[i] = uint64(dynamicBytes)
+			values[i] = uint64(shape.Shared)
+		case portable.BlockSize:
+			values[i] = uint64(shape.Block[0]) | uint64(shape.Block[1])<<16 | uint64(shape.Block[2])<<32
 		case portable.Arguments:
 			values[i] = s.arguments.Address
 		case portable.Tables:

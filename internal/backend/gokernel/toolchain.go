@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"math"
+	"os"
 
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/compiler/target"
@@ -56,10 +57,13 @@ func (t *Toolchain) Features() (features backend.Feature) {
 // maxThreads bounds a block on every device, so that a kernel can rely on having at most 32 warps.
 const maxThreads = 1024
 
-func (t *Toolchain) target(info *backend.Info, general bool) *target.Target {
+func (t *Toolchain) target(info *backend.Info) *target.Target {
 	d := t.Device
 	d.Threads, d.SharedBytes = min(info.MaxThreadsPerBlock, maxThreads), info.MaxSharedPerBlock
-	d.GPU, d.General = info.GPU, general
+	d.GPU, d.General = info.GPU, os.Getenv(LoweringVariable) == "general"
+	if os.Getenv(SubGroupVariable) == "0" {
+		d.SubGroup = 0
+	}
 	d.Limits.DynamicBytes = int64(d.SharedBytes)
 	for i := range 3 {
 		d.Limits.Block[i] = int64(min(info.MaxBlock[i], d.Threads))

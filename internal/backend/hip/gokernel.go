@@ -25,7 +25,7 @@ const goParameters = (4096 - 256) / 8
 func (h *hardware) examineCompiler(version int32) {
 	t := &h.toolchain
 	t.Language = cfamily.HIP
-	t.Device = portable.Device{Float64: true, Atomics64: true, Subnormals: true, ExactDivision: true, Parameters: goParameters}
+	t.Device = portable.Device{Float64: true, Atomics64: true, Subnormals: true, ExactDivision: true, SubGroup: h.info.WarpSize, Parameters: goParameters}
 	lib, err := loadCompiler()
 	if err != nil {
 		t.Missing = err

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/gustgpu/gust/internal/backend"
+	"github.com/gustgpu/gust/internal/compiler/target/portable"
 	ze "github.com/gustgpu/gust/internal/native/levelzeroapi"
 )
 
@@ -64,6 +65,9 @@ func (h *hardware) examineLimits() error {
 	h.info.MaxThreadsPerBlock, h.info.MaxSharedPerBlock = int(p.MaxTotalGroupSize), int(p.MaxSharedLocalMemory)
 	if p.NumSubGroupSizes == 1 { // otherwise the compiler chooses a size for each kernel
 		h.info.WarpSize = int(p.SubGroupSizes[0])
+	}
+	if slices.Contains(p.SubGroupSizes[:min(p.NumSubGroupSizes, uint32(len(p.SubGroupSizes)))], portable.WarpSize) {
+		h.compiler.toolchain.Device.SubGroup = portable.WarpSize
 	}
 	return err
 }

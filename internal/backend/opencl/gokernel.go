@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
@@ -52,6 +53,13 @@ func (h *hardware) examineCompiler(extensions []string) {
 	}
 	if t.Device.ExactDivision {
 		h.compiler.flags = "-cl-fp32-correctly-rounded-divide-sqrt"
+	}
+	// PoCL has these extensions too, but gives wrong results for a sub-group that goes its own way.
+	if strings.HasPrefix(text(about(h.lib.GetPlatformInfo, h.platform), cl.PlatformName), "Intel") && has("cl_intel_subgroups") {
+		sizes, _ := ask[[16]uint64](q, cl.DeviceSubGroupSizesIntel)
+		if slices.Contains(sizes[:], portable.WarpSize) {
+			t.Device.SubGroup = portable.WarpSize
+		}
 	}
 	platform := text(about(h.lib.GetPlatformInfo, h.platform), cl.PlatformVersion)
 	t.Identity = fmt.Sprintf("opencl %q", []string{platform, h.info.Name, text(q, cl.DeviceVersion), text(q, cl.DriverVersion), h.compiler.flags})

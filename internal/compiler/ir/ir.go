@@ -112,6 +112,7 @@ type Func struct {
 	// Lowering sets these.
 	Limits  Limits
 	Assumed program.Assumption
+	Flat    bool   // the device must be given each block as one row of threads
 	Tables  []byte // what a target keeps in a buffer, since its code cannot hold it
 
 	values, blocks int

@@ -104,4 +104,5 @@ const (
 	QueuePriorityKHR              = 4246       // CL_QUEUE_PRIORITY_KHR
 	QueuePriorityHighKHR          = 1          // CL_QUEUE_PRIORITY_HIGH_KHR
 	QueuePriorityLowKHR           = 4          // CL_QUEUE_PRIORITY_LOW_KHR
+	DeviceSubGroupSizesIntel      = 16648      // CL_DEVICE_SUB_GROUP_SIZES_INTEL
 )

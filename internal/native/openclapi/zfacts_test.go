@@ -154,6 +154,7 @@ var facts = []bindingtest.Fact{
 	{C: "CL_QUEUE_PRIORITY_KHR", Go: int64(QueuePriorityKHR)},
 	{C: "CL_QUEUE_PRIORITY_HIGH_KHR", Go: int64(QueuePriorityHighKHR)},
 	{C: "CL_QUEUE_PRIORITY_LOW_KHR", Go: int64(QueuePriorityLowKHR)},
+	{C: "CL_DEVICE_SUB_GROUP_SIZES_INTEL", Go: int64(DeviceSubGroupSizesIntel)},
 	{C: "CL_DEVICE_NOT_FOUND", Go: int64(ErrDeviceNotFound)},
 	{C: "CL_DEVICE_NOT_AVAILABLE", Go: int64(ErrDeviceNotAvailable)},
 	{C: "CL_COMPILER_NOT_AVAILABLE", Go: int64(ErrCompilerNotAvailable)},

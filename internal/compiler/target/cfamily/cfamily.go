@@ -16,13 +16,15 @@ import (
 
 // The languages.
 var (
-	OpenCL = &portable.Language{Name: "opencl", Has: openCL.has, Emit: emitOpenCL, Subnormals: true}
+	OpenCL = &portable.Language{Name: "opencl", Flat: true, Has: openCL.has, Emit: emitOpenCL, Subnormals: true}
 	HIP    = &portable.Language{Name: "hip", Has: hip.has, Emit: hip.emit}
 )
 
 // dialect is what differs between the languages.
 type dialect struct {
 	prelude func(f *ir.Func) string
+	// subGroups defines SUB_GROUP_SIZE, which is an attribute of the kernel, and SHUFFLE, BALLOT, ANY and SYNC_WARP.
+	subGroups string
 	// head returns what comes before the kernel's name. The block is 0s unless the kernel declares it.
 	head       func(block [3]int) string
 	qualifiers map[ir.Space]string // of a pointer
@@ -59,9 +61,13 @@ func (d *dialect) emit(_ *portable.Device, f *ir.Func, k *program.Kernel) string
 			fmt.Fprintf(&arrays, "\t"+d.dynamicArray+";\n", arrayName(s))
 		}
 	}
+	prelude, head := d.prelude(f)+memoryTypes, d.head(f.Threads)
+	if portable.UsesSubGroups(f) {
+		prelude, head = prelude+d.subGroups, head+" SUB_GROUP_SIZE"
+	}
 	// The symbol is plain ASCII, so a kernel's name cannot end the comment.
-	return fmt.Sprintf("// %s\n%s%s\n%s %s(%s) {\n%s%s%s}\n",
-		k.Symbol, d.prelude(f), memoryTypes, d.head(k.Block), portable.Entry, strings.Join(params, ", "), &arrays, w.declarations(), &w.code)
+	return fmt.Sprintf("// %s\n%s\n%s %s(%s) {\n%s%s%s}\n",
+		k.Symbol, prelude, head, portable.Entry, strings.Join(params, ", "), &arrays, w.declarations(), &w.code)
 }
 
 func arrayName(s *ir.Symbol) string {

@@ -8,7 +8,8 @@ import (
 )
 
 var hip = &dialect{
-	prelude: func(*ir.Func) string { return hipPrelude + float64InMemory },
+	prelude:   func(*ir.Func) string { return hipPrelude + float64InMemory },
+	subGroups: hipWaves,
 	head: func(block [3]int) string {
 		if block == [3]int{} {
 			return `extern "C" __global__ void`
@@ -51,6 +52,21 @@ template <class To, class From> __device__ inline To as(From x) {
 #define as_ulong as<ulong>
 #define as_float as<float>
 #define as_double as<double>
+`
+
+// hipWaves suit waves of 32 and of 64 threads, and NVIDIA's warps.
+const hipWaves = `#define SUB_GROUP_SIZE
+#ifdef __AMDGCN__
+#define SHUFFLE(x, lane) __shfl(x, (int)lane, 32)
+#define BALLOT(vote) __ballot(vote) >> (__lane_id() & 32)
+#define ANY(vote) __any(vote)
+#define SYNC_WARP __threadfence_block(), __builtin_amdgcn_wave_barrier(), __threadfence_block()
+#else
+#define SHUFFLE(x, lane) __shfl_sync(~0u, x, lane)
+#define BALLOT(vote) __ballot_sync(~0u, vote)
+#define ANY(vote) __any_sync(~0u, vote)
+#define SYNC_WARP __syncwarp()
+#endif
 `
 
 var hipAtomics = [...]string{

@@ -9,7 +9,8 @@ import (
 )
 
 var openCL = &dialect{
-	prelude: openCLPrelude,
+	prelude:   openCLPrelude,
+	subGroups: intelSubGroups,
 	head: func(block [3]int) string {
 		if block == [3]int{} {
 			return "kernel void"
@@ -47,6 +48,14 @@ func openCLPrelude(f *ir.Func) string {
 	}
 	return text
 }
+
+// intelSubGroups uses Intel's extensions, which alone let a kernel choose the size.
+const intelSubGroups = `#define SUB_GROUP_SIZE __attribute__((intel_reqd_sub_group_size(32)))
+#define SHUFFLE(x, lane) intel_sub_group_shuffle(x, lane)
+#define BALLOT(vote) sub_group_reduce_add((uint)(vote) << get_sub_group_local_id())
+#define ANY(vote) sub_group_any(vote)
+#define SYNC_WARP sub_group_barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+`
 
 // openCLFence orders accesses for the whole device. The fence of OpenCL C 1.2 need do so only for a
 // work-group, and NVIDIA's does no more.

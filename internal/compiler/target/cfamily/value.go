@@ -23,7 +23,7 @@ var common = map[ir.Op]spelling{
 	ir.Shl: {narrow: "$0 << $1"}, ir.ShrS: {narrow: "#0 >> $1"}, ir.ShrU: {narrow: "$0 >> $1"},
 	ir.Eq: {narrow: "$0 == $1"}, ir.Ne: {narrow: "$0 != $1"},
 	ir.LtS: {narrow: "#0 < #1"}, ir.LeS: {narrow: "#0 <= #1"}, ir.LtU: {narrow: "$0 < $1"}, ir.LeU: {narrow: "$0 <= $1"},
-	ir.Select: {narrow: "$0 ? $1 : $2"},
+	ir.Select: {narrow: "$0 ? $1 : $2"}, ir.Shuffle: {narrow: "SHUFFLE($0, $1)"}, ir.WarpBarrier: {narrow: "SYNC_WARP"},
 
 	ir.FAdd: {narrow: "$0 + $1"}, ir.FSub: {narrow: "$0 - $1"}, ir.FMul: {narrow: "$0 * $1"}, ir.FDiv: {narrow: "$0 / $1"}, ir.FNeg: {narrow: "-$0"},
 	ir.FEq: {narrow: "$0 == $1"}, ir.FNe: {narrow: "$0 != $1"}, ir.FLt: {narrow: "$0 < $1"}, ir.FLe: {narrow: "$0 <= $1"},
@@ -56,6 +56,11 @@ func (w *writer) expression(v *ir.Value) string {
 		return signedNames[v.Type] + w.operand(v.Args[0])
 	case ir.Bitcast:
 		return "as_" + strings.TrimSpace(scalarNames[v.Type]) + "(" + w.operand(v.Args[0]) + ")"
+	case ir.Vote:
+		if v.Aux == ir.VoteAny {
+			return w.spell("ANY($0)", v.Args)
+		}
+		return w.spell("BALLOT($0)", v.Args)
 	case ir.Load:
 		return w.memory(v)
 	case ir.Store:

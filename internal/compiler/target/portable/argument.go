@@ -6,7 +6,7 @@ import (
 )
 
 // ownParameters is how many parameters a kernel may need beside its words and its buffers.
-const ownParameters = 7
+const ownParameters = 8
 
 // lowerArguments takes the arguments from the kernel's native parameters, and computes the
 // coordinates that a device does not give.
@@ -19,7 +19,7 @@ func (d *Device) lowerArguments(f *ir.Func) {
 		switch {
 		case v.Op == ir.Place && v.Aux == ir.Lane:
 			rank, _ := b.Rank()
-			return b.With(ir.And, rank, warpSize-1)
+			return b.With(ir.And, rank, WarpSize-1)
 		case v.Op == ir.Place:
 			return b.To(ir.I32, ir.Trunc, b.parameter(Parameter{Role: DynamicBytes}))
 		}

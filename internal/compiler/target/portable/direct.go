@@ -95,7 +95,7 @@ func (d *direct) pollInLoops() map[*ir.Block]bool {
 		if !d.Spine(l.Head) {
 			continue
 		}
-		barriers := slices.DeleteFunc(sureMeetings(l), func(b *ir.Block) bool { return Meeting(b).Op != ir.Barrier })
+		barriers := sureBarriers(l)
 		if len(barriers) == 0 {
 			lacking = append(lacking, l)
 		} else {
@@ -251,7 +251,7 @@ func (d *direct) poll(cond *ir.Value) *ir.Value {
 	return d.is(answer, 1)
 }
 
-// meet replaces the operation of a warp in b by one of the whole block.
+// meet replaces the operation of a warp in b by an exchange, in which the ended threads take part.
 func (d *direct) meet(b *ir.Block) {
 	v := Meeting(b)
 	if v.Op == ir.Barrier {
@@ -263,20 +263,22 @@ func (d *direct) meet(b *ir.Block) {
 		var collect func() *ir.Value
 		switch v.Op {
 		case ir.Shuffle:
-			d.putWord(v.Args[0])
-			collect = func() *ir.Value { return d.wordOf(d.With(ir.And, v.Args[1], warpSize-1)) }
+			d.exchange.putWord(v.Args[0])
+			collect = func() *ir.Value { return d.exchange.wordOf(d.With(ir.And, v.Args[1], WarpSize-1)) }
 		case ir.Vote:
-			d.putMark(d.bit(d.Do(ir.And, alive, v.Args[0])))
-			collect = func() *ir.Value { return d.marked(markVote) }
+			d.exchange.putMark(d.bit(d.Do(ir.And, alive, v.Args[0])))
+			collect = func() *ir.Value { return d.exchange.marked(markVote) }
 		case ir.Match:
-			d.putWord(v.Args[0])
-			d.putMark(d.With(ir.Shl, d.bit(alive), markPresent))
-			collect = func() *ir.Value { return d.matching(v.Args[0]) }
+			d.exchange.putWord(v.Args[0])
+			d.exchange.putMark(d.With(ir.Shl, d.bit(alive), markPresent))
+			collect = func() *ir.Value { return d.matching(d.exchange, v.Args[0]) }
 		}
-		d.barrier()
-		if collect != nil {
-			v.Become(collect())
-			d.barrier()
+		if collect == nil {
+			d.exchange.order()
+			return
 		}
+		d.exchange.settle()
+		v.Become(collect())
+		d.exchange.settle()
 	})
 }

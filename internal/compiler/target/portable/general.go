@@ -10,7 +10,8 @@ import (
 //
 // The block works in rounds. In each, a thread that may go on runs from its resume point to its next
 // pause, and says what it waits for. Then all threads, the ended ones too, meet at one barrier, and
-// each finds out whether its wait is over.
+// each finds out whether its wait is over. A sub-group serves the operations of its warps at once, in
+// rounds of its own, and goes to the barrier only when it has none left.
 type general struct {
 	*cooperation
 	resume, waits variable
@@ -222,53 +223,89 @@ func (g *general) jump(number *ir.Value, first int, starts []*ir.Block) {
 }
 
 // endRound has the threads tell each other what they wait for, and ends the waits that are over.
-//
-// Two flags say that some thread is alive, and that some thread has yet to reach the block's barrier.
-// A flag is raised if it holds the round's number, so nobody need lower it, and a chance match
-// only costs a round. Odd and even rounds have their own, since a thread may be a round ahead.
 func (g *general) endRound() {
-	counter := g.variable(ir.I32)
-	round, waits := g.With(ir.Add, g.get(counter), 1), g.get(g.waits)
-	g.set(counter, round)
-	alive := g.element(g.address(sharedSymbol("the rounds' flags", 16)), g.With(ir.And, round, 1), 8)
-	busy := g.Plus(alive, 4)
-	forBlock, forWarp := g.is(waits, waitsForBlock), g.Test(ir.LeU, g.With(ir.Add, waits, -waitsForWarp), g.word(waitsForMatch-waitsForWarp))
+	waits := g.get(g.waits)
+	forWarp := g.Test(ir.LeU, g.With(ir.Add, waits, -waitsForWarp), g.word(waitsForMatch-waitsForWarp))
 	spinning := g.is(waits, waitsForTurn)
-	g.when(g.Not(g.is(waits, waitsForever)), func() { g.Store(ir.I32, alive, round) })
-	g.when(g.Do(ir.Or, forWarp, spinning), func() { g.Store(ir.I32, busy, round) })
+	resumeIf := func(over *ir.Value) { g.set(g.waits, g.Choose(over, g.word(waitsForNothing), waits)) }
 
-	hasWarps := slices.Contains(g.waited[waitsForWarp:waitsForMatch+1], true)
-	if g.waited[waitsForShuffle] || g.waited[waitsForMatch] {
-		g.putWord(g.get(g.operand))
+	if !slices.Contains(g.waited[waitsForWarp:waitsForMatch+1], true) {
+		resumeIf(g.meetBlock(waits, spinning))
+		return
 	}
-	if g.waited[waitsForBallot] || g.waited[waitsForMatch] || hasWarps && g.waited[waitsForTurn] {
-		mark := g.Choose(forWarp, g.With(ir.Or, g.With(ir.And, g.get(g.operand), 1<<markVote), 1<<markPresent), g.word(0))
-		g.putMark(g.Choose(spinning, g.word(1<<markSpinning), mark))
+	g.publish(forWarp, spinning)
+	if subGroup, ok := g.exchange.(*subGroupExchange); ok {
+		ready := g.unhindered(forWarp)
+		g.either(subGroup.anyThread(ready), func() *ir.Value {
+			g.collect(waits, subGroup.anyThread)
+			if g.waited[waitsForWarp] {
+				subGroup.order()
+			}
+			resumeIf(ready)
+			return nil
+		}, func() *ir.Value {
+			resumeIf(g.meetBlock(waits, spinning))
+			return nil
+		})
+		return
 	}
-	g.barrier()
-	g.leaveUnless(g.Test(ir.Eq, g.Load(ir.I32, alive), round), g.exit)
-	over := g.Do(ir.Or, spinning, g.Do(ir.And, forBlock, g.Test(ir.Ne, g.Load(ir.I32, busy), round)))
-	if hasWarps {
-		if g.waited[waitsForTurn] {
-			forWarp = g.Do(ir.And, forWarp, g.is(g.marked(markSpinning), 0))
-		}
-		over = g.Do(ir.Or, over, forWarp)
-		g.collect(waits)
-		g.barrier()
-	}
-	g.set(g.waits, g.Choose(over, g.word(waitsForNothing), waits))
+	over := g.meetBlock(waits, g.Do(ir.Or, forWarp, spinning))
+	resumeIf(g.Do(ir.Or, over, g.unhindered(forWarp)))
+	g.collect(waits, func(wanted *ir.Value) *ir.Value { return wanted })
+	g.exchange.settle()
 }
 
-// collect reads the result of the operation of a warp that the thread waits for.
-func (g *general) collect(waits *ir.Value) {
+// meetBlock adds the barrier of a round, after which the kernel ends if no thread is alive. A busy
+// thread has yet to reach the barrier that others wait for. The result says that the thread has
+// waited for its turn, or for a barrier that is now complete.
+//
+// The flags that say so are raised if they hold the round's number. So nobody need lower them, and a
+// chance match only costs a round. Odd and even rounds have their own, since a thread may be a round ahead.
+func (g *general) meetBlock(waits, busy *ir.Value) *ir.Value {
+	counter := g.variable(ir.I32)
+	round := g.With(ir.Add, g.get(counter), 1)
+	g.set(counter, round)
+	anyAlive := g.element(g.address(sharedSymbol("the rounds' flags", 16)), g.With(ir.And, round, 1), 8)
+	anyBusy := g.Plus(anyAlive, 4)
+	g.when(g.Not(g.is(waits, waitsForever)), func() { g.Store(ir.I32, anyAlive, round) })
+	g.when(busy, func() { g.Store(ir.I32, anyBusy, round) })
+	g.barrier()
+	g.leaveUnless(g.Test(ir.Eq, g.Load(ir.I32, anyAlive), round), g.exit)
+	complete := g.Do(ir.And, g.is(waits, waitsForBlock), g.Test(ir.Ne, g.Load(ir.I32, anyBusy), round))
+	return g.Do(ir.Or, complete, g.is(waits, waitsForTurn))
+}
+
+// publish gives the exchange what the kernel's operations of warps need.
+func (g *general) publish(forWarp, spinning *ir.Value) {
+	if g.waited[waitsForShuffle] || g.waited[waitsForMatch] {
+		g.exchange.putWord(g.get(g.operand))
+	}
+	if g.waited[waitsForBallot] || g.waited[waitsForMatch] || g.waited[waitsForTurn] {
+		mark := g.Choose(forWarp, g.With(ir.Or, g.With(ir.And, g.get(g.operand), 1<<markVote), 1<<markPresent), g.word(0))
+		g.exchange.putMark(g.Choose(spinning, g.word(1<<markSpinning), mark))
+	}
+}
+
+// unhindered reports whether a thread that waits for its warp can go on. A lane that spins has yet to arrive.
+func (g *general) unhindered(forWarp *ir.Value) *ir.Value {
+	if !g.waited[waitsForTurn] {
+		return forWarp
+	}
+	return g.Do(ir.And, forWarp, g.is(g.exchange.marked(markSpinning), 0))
+}
+
+// collect reads the result of the operation of a warp that the thread waits for. The function says
+// whether a thread must take part in reading a kind of result, given whether it wants that itself.
+func (g *general) collect(waits *ir.Value, takesPart func(wanted *ir.Value) *ir.Value) {
 	results := [numWaits]func() *ir.Value{
-		waitsForShuffle: func() *ir.Value { return g.wordOf(g.get(g.lane)) },
-		waitsForBallot:  func() *ir.Value { return g.marked(markVote) },
-		waitsForMatch:   func() *ir.Value { return g.matching(g.get(g.operand)) },
+		waitsForShuffle: func() *ir.Value { return g.exchange.wordOf(g.get(g.lane)) },
+		waitsForBallot:  func() *ir.Value { return g.exchange.marked(markVote) },
+		waitsForMatch:   func() *ir.Value { return g.matching(g.exchange, g.get(g.operand)) },
 	}
 	for wait, result := range results {
 		if result != nil && g.waited[wait] {
-			g.when(g.is(waits, int64(wait)), func() { g.set(g.result, result()) })
+			wanted := g.is(waits, int64(wait))
+			g.when(takesPart(wanted), func() { g.set(g.result, g.Choose(wanted, result(), g.get(g.result))) })
 		}
 	}
 }

@@ -11,7 +11,7 @@ import (
 // Role says what a launch passes for a [Parameter].
 type Role uint8
 
-// The roles. The first three are integers of 64 bits, and the others global pointers.
+// The roles. The first four are integers of 64 bits, and the others global pointers.
 const (
 	// Word is the word Index of the arguments, as package program lays them out.
 	Word Role = iota
@@ -19,6 +19,8 @@ const (
 	Serial
 	// DynamicBytes is the size of the launch's dynamic shared memory.
 	DynamicBytes
+	// BlockSize has the three sizes of a block that is launched flat, in 16 bits each.
+	BlockSize
 	// Buffer is any address in the allocation of the buffer whose address is the word Index of the
 	// arguments, or nil. The launch replaces that word with the buffer's distance from there.
 	Buffer
@@ -78,7 +80,7 @@ func Parameters(f *ir.Func) (all []Parameter) {
 
 // String returns the parameter's name in the emitted code.
 func (p Parameter) String() string {
-	name := [...]string{"word", "serial", "dynamic_bytes", "buffer", "arguments", "tables", "report", "records"}[p.Role]
+	name := [...]string{"word", "serial", "dynamic_bytes", "block_size", "buffer", "arguments", "tables", "report", "records"}[p.Role]
 	if p.Role == Word || p.Role == Buffer {
 		return name + strconv.Itoa(p.Index)
 	}

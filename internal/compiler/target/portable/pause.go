@@ -32,7 +32,7 @@ func Pauses(f *ir.Func) (pauses []*Pause) {
 	var ends []*ir.Loop
 	for _, l := range f.Cycles() {
 		spinning := spins(l)
-		if spinning || slices.ContainsFunc(l.Blocks, func(b *ir.Block) bool { return cut[b] }) {
+		if spinning || hasSideEntrance(l) || slices.ContainsFunc(l.Blocks, func(b *ir.Block) bool { return cut[b] }) {
 			cut[l.Head] = true
 			pauses, ends = append(pauses, &Pause{Spins: spinning}), append(ends, l)
 		}

@@ -4,8 +4,10 @@
 //
 // # What an emitter gets
 //
-//   - No operation of a warp, no Check, Print, Arg, Length or Local, and no Vector. Every thread
-//     of a block reaches the same barriers, and the kernel has at most one block that ends it.
+//   - No Check, Print, Match, Arg, Length or Local, and no Vector. Every thread of a block reaches
+//     the same barriers, and the kernel has at most one block that ends it.
+//   - Only on a device with a SubGroup, and where all its threads are together: a Shuffle by index and a
+//     ballot, each within a warp, and a WarpBarrier and the vote "any", each of the whole sub-group.
 //   - A Param for each of the kernel's [Parameters].
 //   - A Place only for the thread, the block and their sizes.
 //   - An Addr for at most three symbols, each aligned to [ir.MaxAlign]: the shared memory, the dynamic
@@ -40,6 +42,9 @@ type Device struct {
 	ExactDivision bool // it rounds quotients and square roots correctly
 	// Parameters is how many native parameters of 8 bytes a kernel can have.
 	Parameters int
+	// SubGroup is 32 or 64 if that many consecutive threads can exchange values. With 0,
+	// warps talk through shared memory.
+	SubGroup int
 	// General asks for the general lowering of barriers even where the direct one applies.
 	General bool
 }
@@ -47,13 +52,15 @@ type Device struct {
 // UsualGPU stands in where there is no device to ask.
 var UsualGPU = Device{
 	Limits:  ir.Limits{Block: [3]int64{1024, 1024, 1024}, DynamicBytes: 64 << 10},
-	Threads: 1024, SharedBytes: 64 << 10, Parameters: 127,
+	Threads: 1024, SharedBytes: 64 << 10, SubGroup: WarpSize, Parameters: 127,
 	GPU: true, Float64: true, Atomics64: true, Subnormals: true, ExactDivision: true,
 }
 
 // Language is a way to write lowered kernels.
 type Language struct {
 	Name string
+	// Flat says that sub-groups are sure to be consecutive threads only in a block of one dimension.
+	Flat bool
 	// Has reports whether the language can spell v for the device, where [Expand] could replace it.
 	Has func(d *Device, v *ir.Value) bool
 	// Subnormals says that its code keeps subnormals also on a device that flushes them.
@@ -83,6 +90,7 @@ func (d Device) Target(language *Language) *target.Target {
 			{Name: "plain-accesses", Run: plainAccesses},
 			{Name: "pointers", Run: lowerPointers},
 			{Name: "arguments", Run: d.lowerArguments},
+			{Name: "flatten", Run: language.flatten},
 			opt.Clean,
 			d.Expand(has),
 			{Name: "mark-spaces", Run: markSpaces},

@@ -41,6 +41,10 @@ func Shape(f *ir.Func) {
 // latchOf returns the block that ends each round of a loop, after [Shape].
 func latchOf(l *ir.Loop) *ir.Block { return l.Head.Preds[slices.IndexFunc(l.Head.Preds, l.Has)] }
 
+// hasSideEntrance reports whether a goto enters a loop elsewhere than at its head. OpenCL lets a
+// compiler refuse such a loop, and PoCL's crashes on it.
+func hasSideEntrance(l *ir.Loop) bool { return !l.Head.Dominates(latchOf(l)) }
+
 // Meeting returns the convergent operation of a block, or nil. The function must have had [Shape].
 func Meeting(b *ir.Block) *ir.Value {
 	if len(b.Values) == 1 && b.Values[0].Op.Convergent() {
@@ -51,10 +55,12 @@ func Meeting(b *ir.Block) *ir.Value {
 
 func isMeeting(b *ir.Block) bool { return Meeting(b) != nil }
 
-// sureMeetings returns the blocks of the convergent operations that each round of a loop passes.
-func sureMeetings(l *ir.Loop) []*ir.Block {
+// sureBarriers returns the blocks of the barriers that each round of a loop passes.
+func sureBarriers(l *ir.Loop) []*ir.Block {
 	latch := latchOf(l)
-	return slices.DeleteFunc(slices.Clone(l.Blocks), func(b *ir.Block) bool { return !isMeeting(b) || !b.Dominates(latch) })
+	return slices.DeleteFunc(slices.Clone(l.Blocks), func(b *ir.Block) bool {
+		return !isMeeting(b) || Meeting(b).Op != ir.Barrier || !b.Dominates(latch)
+	})
 }
 
 // reachable returns the blocks that control can get to from start, in order.

@@ -10,7 +10,7 @@ import (
 // something, without giving way to it. That takes an atomic operation on which the loop's end
 // depends, since any other way of learning about that thread would be a race.
 func spins(l *ir.Loop) bool {
-	if len(sureMeetings(l)) > 0 {
+	if len(sureBarriers(l)) > 0 {
 		return false
 	}
 	learned := make(map[*ir.Value]bool) // the values that depend on what an atomic operation has read

@@ -7,7 +7,8 @@ import (
 
 // cooperation is the state that the two lowerings of barriers share.
 type cooperation struct {
-	exchange
+	*builder
+	exchange exchange
 	// exit ends the kernel. Once there are barriers, all the threads of a block go there together.
 	exit *ir.Block
 	// stops has, for a block, where a thread goes when it ends or faults in it. The default is the exit.
@@ -30,10 +31,17 @@ func (d *Device) lowerThreads(f *ir.Func) {
 	plainWarps(f)
 	Shape(f)
 	u := Analyze(f)
-	c := &cooperation{exchange: newExchange(newBuilder(f), min(d.Threads, maxThreads)), stops: make(map[*ir.Block]*ir.Block)}
+	directly := u.Direct && !d.General && tailsAreSmall(f, u)
+	c := &cooperation{builder: newBuilder(f), stops: make(map[*ir.Block]*ir.Block)}
+	c.exchange = &subGroupExchange{builder: c.builder}
+	// In the general lowering each sub-group goes its own way. PoCL and Intel's runtime for CPUs then
+	// give wrong results, since they make an operation of a sub-group into one of the block.
+	if d.SubGroup == 0 || !directly && !d.GPU {
+		c.exchange = newSharedExchange(c.builder, d.Threads)
+	}
 	c.Block = f.Blocks[0]
 	c.nowhere = c.To(ir.Ptr, ir.IntToPtr, c.Int(0))
-	if u.Direct && !d.General && tailsAreSmall(f, u) {
+	if directly {
 		c.exit = f.NewBlock()
 		lowerDirectly(c, u)
 	} else {
@@ -44,6 +52,3 @@ func (d *Device) lowerThreads(f *ir.Func) {
 	c.stopThreads()
 	opt.Mem2Reg.Run(f)
 }
-
-// maxThreads is the most threads that a block of a Go kernel has.
-const maxThreads = 1024

@@ -25,8 +25,8 @@ const (
 // reached, so a thread that enters one is as good as ended. A [Region] is code between convergent
 // operations, which each thread can run through alone. The rest are the spine.
 type Uniformity struct {
-	// Direct says that all the threads which have not ended take the same way along the spine, and
-	// that none waits in a loop for another.
+	// Direct says that all the threads which have not ended take the same way along the spine, that
+	// none waits in a loop for another, and that each loop is entered at its head.
 	Direct bool
 
 	spreads []Spread  // by a value's ID
@@ -68,7 +68,7 @@ func Analyze(f *ir.Func) *Uniformity {
 	}
 	for u.spread(f) {
 	}
-	u.Direct = !slices.ContainsFunc(loops, spins) && !slices.ContainsFunc(f.Blocks, func(b *ir.Block) bool {
+	u.Direct = !slices.ContainsFunc(loops, spins) && !slices.ContainsFunc(loops, hasSideEntrance) && !slices.ContainsFunc(f.Blocks, func(b *ir.Block) bool {
 		return u.Steers(b) && u.Spread(b.Cond) == Varying
 	})
 	return u

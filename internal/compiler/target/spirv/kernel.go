@@ -37,6 +37,9 @@ func emit(_ *portable.Device, f *ir.Func, _ *program.Kernel) string {
 	if f.Threads[0] != 0 {
 		w.head.add(opExecutionMode, kernel, modeLocalSize, word(f.Threads[0]), word(f.Threads[1]), word(f.Threads[2]))
 	}
+	if portable.UsesSubGroups(f) {
+		w.requireSubGroups(kernel)
+	}
 	return string(w.bytes())
 }
 

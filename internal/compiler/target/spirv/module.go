@@ -30,7 +30,9 @@ func literal(text string) (words []word) {
 
 // module collects the sections of a module, which come in the order of these fields.
 type module struct {
+	version      word
 	capabilities map[word]bool
+	extensions   section
 	head         section // from the imports to the execution modes
 	strings      section
 	names        section
@@ -51,6 +53,7 @@ type declaration struct {
 
 func newModule() *module {
 	return &module{
+		version:      version1_0,
 		capabilities: map[word]bool{capabilityAddresses: true, capabilityKernel: true},
 		declared:     make(map[declaration]id),
 	}
@@ -93,11 +96,11 @@ func (m *module) name(of id, name string) {
 
 func (m *module) bytes() (all []byte) {
 	const generator, schema = 0, 0
-	start := section{magic, version, generator, m.last + 1, schema}
+	start := section{magic, m.version, generator, m.last + 1, schema}
 	for _, capability := range slices.Sorted(maps.Keys(m.capabilities)) {
 		start.add(opCapability, capability)
 	}
-	for _, w := range slices.Concat(start, m.head, m.strings, m.names, m.decorations, m.globals, m.code) {
+	for _, w := range slices.Concat(start, m.extensions, m.head, m.strings, m.names, m.decorations, m.globals, m.code) {
 		all = binary.LittleEndian.AppendUint32(all, w)
 	}
 	return all

@@ -3,8 +3,9 @@ package spirv
 // This file has numbers from the specifications of SPIR-V and of OpenCL.std.
 
 const (
-	magic   = 0x07230203
-	version = 0x00010000
+	magic      = 0x07230203
+	version1_0 = 0x00010000
+	version1_1 = 0x00010100
 )
 
 type opcode uint16
@@ -13,6 +14,7 @@ const (
 	opName                  opcode = 5
 	opString                opcode = 7
 	opLine                  opcode = 8
+	opExtension             opcode = 10
 	opExtInstImport         opcode = 11
 	opExtInst               opcode = 12
 	opMemoryModel           opcode = 14
@@ -102,6 +104,9 @@ const (
 	opBranchConditional     opcode = 250
 	opReturn                opcode = 253
 	opLifetimeStart         opcode = 256
+	opGroupAny              opcode = 262
+	opGroupIAdd             opcode = 264
+	opSubgroupShuffleINTEL  opcode = 5571
 )
 
 // The functions of OpenCL.std.
@@ -125,13 +130,16 @@ const (
 
 // The capabilities.
 const (
-	capabilityAddresses    = 4
-	capabilityKernel       = 6
-	capabilityFloat64      = 10
-	capabilityInt64        = 11
-	capabilityInt64Atomics = 12
-	capabilityInt16        = 22
-	capabilityInt8         = 39
+	capabilityAddresses            = 4
+	capabilityKernel               = 6
+	capabilityFloat64              = 10
+	capabilityInt64                = 11
+	capabilityInt64Atomics         = 12
+	capabilityGroups               = 18
+	capabilityInt16                = 22
+	capabilityInt8                 = 39
+	capabilitySubgroupDispatch     = 58
+	capabilitySubgroupShuffleINTEL = 5568
 )
 
 // The values of other operands, by their kinds.
@@ -142,6 +150,7 @@ const (
 
 	modeLocalSize      = 17
 	modeContractionOff = 31
+	modeSubgroupSize   = 35
 
 	storageInput          = 1
 	storageWorkgroup      = 4
@@ -158,6 +167,9 @@ const (
 
 	scopeDevice    = 1
 	scopeWorkgroup = 2
+	scopeSubgroup  = 3
+
+	groupReduce = 0
 
 	semanticsRelaxed                = 0
 	semanticsSequentiallyConsistent = 0x10

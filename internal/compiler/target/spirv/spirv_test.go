@@ -82,6 +82,7 @@ func TestModulesAreValid(t *testing.T) {
 	validator := testenv.Program(t, "spirv-val")
 	t.Parallel()
 	general := portable.UsualGPU
+	general.SubGroup = 0
 	general.General, general.GPU, general.ExactDivision = true, false, false
 	for _, k := range kernelsOf(t, benchmarkKernels, libraryKernels, "internal/benchmark/cliffs/kernels_gust.go") {
 		for _, v := range slices.Concat(versionsOf(t, portable.UsualGPU, k), versionsOf(t, general, k)) {

@@ -56,6 +56,12 @@ func (w *writer) value(v *ir.Value) id {
 		return w.load(v)
 	case ir.Atomic:
 		return w.atomic(v)
+	case ir.Shuffle:
+		return w.do(opSubgroupShuffleINTEL, w.typeOf(v), w.operands(v)...)
+	case ir.Vote:
+		return w.vote(v)
+	case ir.WarpBarrier:
+		w.code.add(opControlBarrier, w.number(scopeSubgroup), w.number(scopeSubgroup), w.number(ordersAll))
 	case ir.Store:
 		w.store(v)
 	case ir.Barrier:
