@@ -51,6 +51,7 @@ func (h *hardware) examineCompiler(extensions []string) {
 		ExactDivision: single&cl.FPCorrectlyRoundedDivideSqrt != 0,
 		Parameters:    int(number(cl.DeviceMaxParameterSize)/8) - 1, // one is for the dynamic shared memory
 	}
+	t.Device.SpoilsLoopResults = h.llvmpipe
 	if t.Device.ExactDivision {
 		h.compiler.flags = "-cl-fp32-correctly-rounded-divide-sqrt"
 	}

@@ -23,9 +23,7 @@ type hardware struct {
 	maxAlloc  uint64
 	alignment uint64 // of a sub-buffer
 	compiler  goCompiler
-	// understatesBlocks is true of rusticl on llvmpipe, where every kernel can have the device's largest
-	// block. Mesa 22 gives 32 as the limit of each.
-	understatesBlocks bool
+	llvmpipe  bool // it is Mesa's device for the CPU
 
 	// The open devices share one context, like CUDA's primary context, because a context on a
 	// GPU takes a third of a second and much memory to create.
@@ -70,7 +68,7 @@ func examine(lib *cl.Lib, platform cl.PlatformID, id cl.DeviceID) (*hardware, er
 	h.info.MaxGrid = [3]int{maxBlocks, maxBlocks, maxBlocks}
 	h.info.MaxBlock = [3]int{int(sizes[0]), int(sizes[1]), int(sizes[2])}
 	h.info.MaxThreadsPerBlock, h.info.MaxSharedPerBlock = int(number(cl.DeviceMaxWorkGroupSize)), int(number(cl.DeviceLocalMemSize))
-	h.understatesBlocks = strings.HasPrefix(h.info.Name, "llvmpipe")
+	h.llvmpipe = strings.HasPrefix(h.info.Name, "llvmpipe")
 	extensions := strings.Fields(text(cl.DeviceExtensions))
 	h.info.WarpSize = warpSize(q, extensions)
 	if h.version >= 200 && os.Getenv("GUST_OPENCL_SVM") != "0" {

@@ -67,7 +67,7 @@ func (m *module) describe(name string, handle cl.Kernel) (_ *kernelcall.Kernel, 
 	static, err1 := ask[uint64](d.aboutGroup(handle), cl.KernelLocalMemSize)
 	threads, err2 := ask[uint64](d.aboutGroup(handle), cl.KernelWorkGroupSize)
 	private, _ := ask[uint64](d.aboutGroup(handle), cl.KernelPrivateMemSize) // no launch depends on it
-	if d.understatesBlocks {
+	if d.llvmpipe {                                                          // Mesa 22 answers 32, though every kernel can have the device's largest block
 		threads = uint64(d.info.MaxThreadsPerBlock)
 	}
 	k := &kernel{Kernel: described, d: d, handle: handle}

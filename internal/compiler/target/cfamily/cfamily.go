@@ -42,8 +42,11 @@ func (d *dialect) has(_ *portable.Device, v *ir.Value) bool {
 	return d.spellings[v.Op] != spelling{}
 }
 
-func (d *dialect) emit(_ *portable.Device, f *ir.Func, k *program.Kernel) string {
+func (d *dialect) emit(device *portable.Device, f *ir.Func, k *program.Kernel) string {
 	w := &writer{dialect: d, names: make([]string, f.NumValues()), variables: make(map[string][]string)}
+	if device.SpoilsLoopResults {
+		w.carryResults(f)
+	}
 	w.blocks(f)
 
 	var params []string

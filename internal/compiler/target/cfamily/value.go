@@ -38,7 +38,7 @@ func (w *writer) value(v *ir.Value) {
 	if v.Type == ir.Void {
 		w.statement(w.expression(v))
 	} else {
-		w.statement(w.operand(v), " = ", w.expression(v))
+		w.assign(v, w.expression(v))
 	}
 }
 

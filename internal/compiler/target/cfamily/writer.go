@@ -18,6 +18,7 @@ type writer struct {
 	variables map[string][]string // by the name of their type
 	named     int
 	labels    map[*ir.Block]string
+	carried   map[*ir.Value]bool // see carryResults
 }
 
 var scalarNames = map[ir.Type]string{ir.Bool: "bool ", ir.I32: "uint ", ir.I64: "ulong ", ir.F32: "float ", ir.F64: "double "}
@@ -106,7 +107,7 @@ func (w *writer) blocks(f *ir.Func) {
 			w.code.WriteString(w.labels[b] + ":\n")
 		}
 		for _, phi := range b.Phis {
-			w.statement(w.operand(phi), " = ", w.operand(phi), incoming)
+			w.assign(phi, w.operand(phi)+incoming)
 		}
 		for _, v := range b.Values {
 			w.value(v)

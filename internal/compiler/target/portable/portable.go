@@ -40,6 +40,8 @@ type Device struct {
 	// These are about float32. A device that has float64 has both for that type.
 	Subnormals    bool // it does not flush them to zero
 	ExactDivision bool // it rounds quotients and square roots correctly
+	// SpoilsLoopResults says that a value can change after its thread has left the loop that computes it.
+	SpoilsLoopResults bool
 	// Parameters is how many native parameters of 8 bytes a kernel can have.
 	Parameters int
 	// SubGroup is 32 or 64 if that many consecutive threads can exchange values. With 0,
