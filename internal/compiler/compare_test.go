@@ -22,6 +22,7 @@ import (
 	"github.com/gustgpu/gust/internal/compiler/randomgo"
 	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/testing/comparison"
+	"github.com/gustgpu/gust/internal/testing/standin"
 	"github.com/gustgpu/gust/internal/testing/testenv"
 	"github.com/gustgpu/gust/launch"
 )
@@ -215,6 +216,10 @@ func runOrRecord(t *testing.T, set *comparison.Set) {
 // run runs sets on the device that GUST_DEVICE names.
 func run(t *testing.T, sets ...*comparison.Set) {
 	t.Helper()
+	if os.Getenv(registry.Variable) == standin.CPU.Device {
+		runAsGeneratedGo(t, sets)
+		return
+	}
 	var programs []*launch.Program
 	for _, set := range sets {
 		programs = append(programs, launch.NewProgram(set.Program))

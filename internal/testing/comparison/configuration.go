@@ -24,7 +24,7 @@ type Configuration struct {
 
 // Configurations returns all that need no GPU.
 func Configurations() (all []Configuration) {
-	for _, r := range standin.Runtimes {
+	for _, r := range append([]standin.Runtime{standin.CPU}, standin.Runtimes...) {
 		for _, spirv := range []bool{false, true} {
 			if spirv && r.Name != standin.PoCL.Name && r.Name != standin.Intel.Name {
 				continue

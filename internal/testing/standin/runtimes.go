@@ -77,6 +77,8 @@ func rusticl(t testing.TB) []string {
 		"LD_PRELOAD="+testenv.RuntimesPath(t, "debian/librelocate.so"), "LP_CL=1", "RUSTICL_ENABLE=llvmpipe")
 }
 
+// Oclgrind cannot run many of the intrinsics that clang's optimizer brings in.
 func oclgrind(t testing.TB) []string {
-	return append(debian(t, "debian/usr/lib/oclgrind/liboclgrind-rt-icd.so"), "OCLGRIND_DATA_RACES=1")
+	return append(debian(t, "debian/usr/lib/oclgrind/liboclgrind-rt-icd.so"),
+		"OCLGRIND_DATA_RACES=1", "OCLGRIND_BUILD_OPTIONS=-cl-opt-disable")
 }
