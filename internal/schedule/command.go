@@ -72,11 +72,12 @@ type work struct {
 	counted bool
 	// awaitedBy is a stream that has waited for the event, and need not again.
 	awaitedBy *stream
+	watch     *poll.Watch // of the event, once somebody waits for it
 
-	slow *slowWork // nil if it went straight to a stream, and nobody waits
+	slow *slowWork // nil if it went straight to a stream, and nothing is to be told of its end
 }
 
-// slowWork is the state of a command that is held, observed or waited for.
+// slowWork is the state of a command that is held, observed or wanted.
 type slowWork struct {
 	job        job
 	cursor     int    // the edges before this one are met
@@ -86,8 +87,7 @@ type slowWork struct {
 	ctx        context.Context // may be nil
 	stop       func() bool     // ends the watch on its context
 	first      backend.Event   // the start of a timed command of several operations
-	watch      *poll.Watch
-	wanted     bool // somebody needs to learn of its end promptly
+	wanted     bool            // somebody needs to learn of its end promptly
 	turn       chan struct{}
 	ran        bool // its host task has started
 	copied     bool // a part of its slice has gone to the device

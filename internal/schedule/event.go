@@ -168,7 +168,7 @@ func (c *Command) await(ctx context.Context) error {
 	if c.settled.Load() {
 		return nil
 	}
-	if err := c.awaitStream(ctx); err != nil {
+	if err := c.awaitStream(ctx); err != nil || c.settled.Load() {
 		return err
 	}
 	select {
@@ -194,11 +194,11 @@ func (c *Command) awaitStream(ctx context.Context) error {
 	if m == nil {
 		return nil
 	}
-	slow, seq := m.work.slowly(), m.work.seq
-	if slow.watch == nil {
-		slow.watch = st.q.Poller.Borrow(m.work.event, st.timeline, seq)
+	w, seq := m.work, m.work.seq
+	if w.watch == nil {
+		w.watch = st.q.Poller.Borrow(w.event, st.timeline, seq)
 	}
-	watch := slow.watch.Join()
+	watch := w.watch.Join()
 	s.unlock()
 	err := watch.Wait(ctx)
 	s.mu.Lock()

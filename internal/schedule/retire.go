@@ -150,6 +150,9 @@ func (s *scheduler) retire(c *Command, err error) {
 	if !c.settled.Load() {
 		c.settle()
 	}
+	if w.watch != nil {
+		w.watch.Fail(nil) // from now on it leaves the event alone
+	}
 	if w.slow != nil {
 		s.wake(w.slow)
 		w.slow.end()
@@ -159,9 +162,6 @@ func (s *scheduler) retire(c *Command, err error) {
 }
 
 func (w *slowWork) end() {
-	if w.watch != nil {
-		w.watch.Fail(nil) // from now on it leaves the event alone
-	}
 	if w.first != nil {
 		w.first.Release()
 	}

@@ -15,10 +15,11 @@ const (
 	shareTime = 25 * time.Microsecond
 	// chunkTime is how much work a member claims at once. It hides the cost of claiming.
 	chunkTime = 100 * time.Microsecond
-	// A chunk has at most chunkGrowth times the parts of the one before, which may have been unusually light.
+	// A member's first chunk is one part, since other arguments can make a launch far longer than the last. Each
+	// further one has at most chunkGrowth times the parts of the one before, which may have been unusually light.
 	chunkGrowth = 8
-	// loneChunks is the least number of chunks of a job that seems short, in case it is not.
-	loneChunks = 4
+	// tellingTime is the shortest chunk whose time is mostly that of its parts.
+	tellingTime = 2 * time.Microsecond
 	// alarmTime is when a job gets all cores whatever its estimate, as its first chunk may be all of its time.
 	alarmTime = time.Millisecond
 	// turnTime is how long a member works before other goroutines get a turn. Go itself takes 10 to 20 ms.
@@ -40,10 +41,9 @@ type chunk struct{ first, end uint64 }
 // caller of [team.do], and works too. The zero value is ready for use.
 type team struct {
 	// These are fixed while a job has members.
-	job      job
-	parts    uint64
-	cores    int
-	estimate float64 // the nanoseconds that a part takes, or 0 if that is not known
+	job   job
+	parts uint64
+	cores int
 
 	size   atomic.Int32 // the members that the job's length has earned, up to cores
 	spun   atomic.Bool  // a part has waited for another, so chunks are single parts
@@ -87,7 +87,7 @@ func (t *team) begin(j job, parts uint64, estimate float64) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.gone.L = &t.mu
-	t.job, t.parts, t.estimate, t.cores = j, parts, estimate, runtime.GOMAXPROCS(0)
+	t.job, t.parts, t.cores = j, parts, runtime.GOMAXPROCS(0)
 	t.jobs++
 	t.members, t.err, t.spare = 1, nil, t.spare[:0]
 	t.size.Store(1)
@@ -170,11 +170,7 @@ func (t *team) work(w *worker) float64 {
 	defer func() { w.team = nil }()
 	var done uint64
 	var busy time.Duration
-	length := 1.0
-	if t.estimate > 0 {
-		length = float64(chunkTime) / t.estimate
-	}
-	last := now()
+	length, last := 1.0, now()
 	turnEnds := last + turnTime
 	for c, ok := t.claim(length); ok; c, ok = t.claim(length) {
 		err := t.job.run(w, c.first, c.end)
@@ -185,7 +181,7 @@ func (t *team) work(w *worker) float64 {
 		done, busy = done+parts, busy+ended-last
 		partTime := float64(max(ended-last, 1)) / float64(parts)
 		length = min(float64(chunkTime)/partTime, chunkGrowth*float64(parts))
-		if size := t.earned(partTime); size > int(t.size.Load()) {
+		if size := t.earned(partTime); size > int(t.size.Load()) && ended-last >= tellingTime {
 			t.mu.Lock()
 			t.enlarge(size)
 			t.mu.Unlock()
@@ -204,12 +200,10 @@ func (t *team) work(w *worker) float64 {
 // claim returns a chunk of at most that length. If no part is left, the member has left the team.
 func (t *team) claim(length float64) (c chunk, ok bool) {
 	if !t.spun.Load() {
-		// Chunks shrink towards the end, so that the members finish together.
-		most := (t.parts + loneChunks - 1) / loneChunks
-		if size := uint64(t.size.Load()); size > 1 {
-			most = t.left() / (2 * size)
+		if size := uint64(t.size.Load()); size > 1 { // chunks shrink towards the end, so that the members finish together
+			length = min(length, float64(t.left()/(2*size)))
 		}
-		if c, ok = t.claimNew(uint64(max(min(length, float64(most)), 1))); ok {
+		if c, ok = t.claimNew(uint64(max(length, 1))); ok {
 			return c, true
 		}
 	}

@@ -64,12 +64,13 @@ func TestATeamGrowsWithItsJob(t *testing.T) {
 		took, estimate time.Duration
 		want           int32
 	}{
-		"short":                  {100, 100, 1},
-		"short and unknown":      {100, 0, 1},
-		"worth two cores":        {time.Microsecond, time.Microsecond, 2},
-		"long":                   {time.Millisecond, time.Millisecond, cores},
-		"longer than expected":   {20 * time.Microsecond, 100, cores},
-		"long in its first part": {time.Hour, 0, cores},
+		"short":                    {100, 100, 1},
+		"short and unknown":        {100, 0, 1},
+		"worth two cores":          {time.Microsecond, time.Microsecond, 2},
+		"long":                     {time.Millisecond, time.Millisecond, cores},
+		"longer than expected":     {20 * time.Microsecond, 100, cores},
+		"far longer than expected": {time.Second, 1, cores},
+		"long in its first part":   {time.Hour, 0, cores},
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var running, most atomic.Int32
