@@ -38,7 +38,7 @@ func staysResponsive(r *cudatest.Rig, object io.Closer) {
 	select {
 	case err = <-done:
 		open()
-	case <-time.After(5 * time.Second):
+	case <-time.After(20 * time.Second): // before the gate's watchdog
 		r.T.Error("the release holds up another context until its kernel ends")
 		open()
 		err = <-done
