@@ -248,3 +248,31 @@ func TestWhatADeviceCannotRunIsRefusedByName(t *testing.T) {
 	fails(t, refusal, errors.ErrUnsupported, "crowd", "[32 32 1]")
 	fails(t, err, errors.ErrUnsupported, "crowd", "[32 32 1]")
 }
+
+func TestGoKernelsAreCachedOnDisk(t *testing.T) {
+	t.Run("by gust", func(t *testing.T) {
+		first := newRig(t)
+		first.need(!first.takesPTX(), "a compiler that gust has to call")
+		for _, variable := range []string{"XDG_CACHE_HOME", "HOME", "LocalAppData"} {
+			t.Setenv(variable, t.TempDir())
+		}
+		// run returns the cache's one entry, after a launch on a newly opened device.
+		run := func() (path string, file os.FileInfo) {
+			r := newRig(t)
+			x := upload[uint16](r, 1, 5)
+			r.shift(r.q, x.Slice(0, 1), x, 1)
+			holds(r, x, 6, 5)
+			entries := must(filepath.Glob(filepath.Join(must(os.UserCacheDir())(t), "gust", "kernels", "*")))(t)
+			r.need(entries != nil, "binaries that are worth keeping")
+			return entries[0], must(os.Stat(entries[0]))(t)
+		}
+		path, built := run()
+		if _, reloaded := run(); !os.SameFile(built, reloaded) {
+			t.Error("the kernel was compiled again")
+		}
+		first.ok(os.Truncate(path, built.Size()/2))
+		if _, rebuilt := run(); rebuilt.Size() <= built.Size()/2 {
+			t.Error("the damaged entry stayed")
+		}
+	})
+}
