@@ -1,5 +1,5 @@
 package hip
 
-var Compile = compile
+var Compile, GoFlags = compile, goFlags
 
 const MaxUpdates = maxUpdates

@@ -2,6 +2,7 @@ package hip_test
 
 import (
 	"bytes"
+	"debug/elf"
 	"errors"
 	"fmt"
 	"os"
@@ -93,6 +94,17 @@ func TestTheRealCompiler(t *testing.T) {
 		code[i] ^= 0xd5
 		_, _ = devcode.ReadAMD(code)
 		code[i] ^= 0xd5
+	}
+
+	// With the flags for Go kernels, a product and a sum are no longer the same code as an fma.
+	forGo := func(expression string, flags ...string) []byte {
+		source := `extern "C" __global__ void k(float *x) { x[0] = ` + expression + "; }"
+		code := cudatest.Must(hip.Compile(func(f func() error) error { return f() }, source, append(flags, "--offload-arch=gfx942")))(t)
+		return cudatest.Must(cudatest.Must(elf.NewFile(bytes.NewReader(code)))(t).Section(".text").Data())(t)
+	}
+	const sum = "x[1] * x[2] + x[3]"
+	if fused := forGo("__builtin_fmaf(x[1], x[2], x[3])"); !bytes.Equal(forGo(sum), fused) || bytes.Equal(forGo(sum, hip.GoFlags...), fused) {
+		t.Error("the flags for Go kernels do not decide whether a sum is fused")
 	}
 
 	_, err := forMI300("\n__global__ void k() { nonsense; }")

@@ -22,6 +22,7 @@ type hardware struct {
 	svm       uint64 // the device's capabilities, or 0 if buffers are plain
 	maxAlloc  uint64
 	alignment uint64 // of a sub-buffer
+	nvidia    bool
 	compiler  goCompiler
 	llvmpipe  bool // it is Mesa's device for the CPU
 
@@ -70,6 +71,7 @@ func examine(lib *cl.Lib, platform cl.PlatformID, id cl.DeviceID) (*hardware, er
 	h.info.MaxThreadsPerBlock, h.info.MaxSharedPerBlock = int(number(cl.DeviceMaxWorkGroupSize)), int(number(cl.DeviceLocalMemSize))
 	h.llvmpipe = strings.HasPrefix(h.info.Name, "llvmpipe")
 	extensions := strings.Fields(text(cl.DeviceExtensions))
+	h.nvidia = slices.Contains(extensions, "cl_nv_device_attribute_query")
 	h.info.WarpSize = warpSize(q, extensions)
 	if h.version >= 200 && os.Getenv("GUST_OPENCL_SVM") != "0" {
 		h.svm = number(cl.DeviceSVMCapabilities)
@@ -105,4 +107,13 @@ func warpSize(q query, extensions []string) int {
 		size, _ = ask[uint32](q, cl.DeviceWavefrontWidthAMD)
 	}
 	return int(size)
+}
+
+// threadLimit returns the most threads in a block of a kernel, from what the driver has said. NVIDIA's is
+// reported to say 256 even of kernels that it runs with 1,024, so it is left to refuse a launch itself.
+func (h *hardware) threadLimit(said int) int {
+	if h.nvidia && said == 256 {
+		return h.info.MaxThreadsPerBlock
+	}
+	return said
 }

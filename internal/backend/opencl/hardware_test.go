@@ -4,6 +4,7 @@ import (
 	"testing"
 	"unsafe"
 
+	"github.com/gustgpu/gust/internal/backend"
 	cl "github.com/gustgpu/gust/internal/native/openclapi"
 )
 
@@ -18,5 +19,14 @@ func TestTheWarpSizeComesFromAVendorsExtension(t *testing.T) {
 		if got != want {
 			t.Errorf("with %s it is %d, want %d", extension, got, want)
 		}
+	}
+}
+
+func TestOnlyNVIDIAs256ThreadsAreNoLimit(t *testing.T) {
+	h := hardware{info: backend.Info{MaxThreadsPerBlock: 1024}}
+	other := h.threadLimit(256)
+	h.nvidia = true
+	if got := [...]int{other, h.threadLimit(256), h.threadLimit(640)}; got != [...]int{256, 1024, 640} {
+		t.Errorf("got %v", got)
 	}
 }

@@ -72,7 +72,7 @@ func (m *module) describe(name string, handle cl.Kernel) (_ *kernelcall.Kernel, 
 	}
 	k := &kernel{Kernel: described, d: d, handle: handle}
 	k.resources = kernelcall.Resources{Local: int(private), StaticShared: int(static)}
-	limits := kernelcall.Limits{Grid: d.info.MaxGrid, Block: d.info.MaxBlock, Threads: int(threads)}
+	limits := kernelcall.Limits{Grid: d.info.MaxGrid, Block: d.info.MaxBlock, Threads: d.threadLimit(int(threads))}
 	if k.HasLocal() {
 		limits.Shared = max(d.info.MaxSharedPerBlock-int(static), 0)
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/gustgpu/gust/internal/backend/gokernel"
 	"github.com/gustgpu/gust/internal/backend/opencl"
 	"github.com/gustgpu/gust/internal/backend/registry"
+	_ "github.com/gustgpu/gust/internal/testing/hipnvrtc" // so that GUST_DEVICE can name that device too
 	"github.com/gustgpu/gust/internal/testing/standin"
 	"github.com/gustgpu/gust/internal/testing/testenv"
 )
