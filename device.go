@@ -28,8 +28,8 @@ type DeviceInfo struct {
 	// "gfx942". It and Multiprocessors are zero if the runtime does not tell.
 	Architecture    string
 	Multiprocessors int
-	// ViewAlignment is 0 if a kernel can take any view of a buffer. Otherwise the view
-	// must start at a multiple of this many bytes.
+	// ViewAlignment is 0 if every kernel can take any view of a buffer, as a Go kernel can. Otherwise
+	// the view must start at a multiple of this many bytes.
 	ViewAlignment int
 	Features      Features
 	Limits        Limits

@@ -122,7 +122,22 @@ func examineDevices(ctx context.Context, w io.Writer, withNVRTC bool) {
 		if outcome != "" {
 			fmt.Fprintf(w, "\t%s\n", outcome)
 		}
+		fmt.Fprintf(w, "\t%s\n", describeGoKernels(entry.Info.Features))
 	}
+}
+
+func describeGoKernels(has backend.Feature) string {
+	switch has & (backend.GoKernels | backend.Float64 | backend.Atomics64) {
+	case 0:
+		return "runs no Go kernels"
+	case backend.GoKernels:
+		return "runs Go kernels, but none with float64 or with atomic operations on 64 bits"
+	case backend.GoKernels | backend.Float64:
+		return "runs Go kernels, but none with atomic operations on 64 bits"
+	case backend.GoKernels | backend.Atomics64:
+		return "runs Go kernels, but none with float64"
+	}
+	return "runs Go kernels"
 }
 
 // tryDevice uses the device, to find problems that version numbers do not show: that another

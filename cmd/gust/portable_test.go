@@ -29,7 +29,7 @@ func TestOtherRuntimes(t *testing.T) {
 		"bad.cl": "\nkernel void k(void) { nonsense; }", "bad.hip": "\n__global__ void k() { nonsense; }", "cut.spv": string(spirv[:200]),
 	})
 	succeeds(t, "devices", "hip:1", "levelzero:0", "opencl:0", "soft")
-	succeeds(t, "doctor", "libamdhip64", "libhiprtc", "libze_loader", "PoCL", "compiles HIP C++", "compiles OpenCL C")
+	succeeds(t, "doctor", "libamdhip64", "libhiprtc", "libze_loader", "PoCL", "compiles HIP C++", "compiles OpenCL C", "Go kernels, but none with float64")
 
 	for _, file := range []string{"scale.CL", "scale.hip"} {
 		succeeds(t, "run "+file+" scale inout:x.npy:r.npy -D EXTRA=1 --grid 1 --block 6")
