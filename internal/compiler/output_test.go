@@ -66,7 +66,7 @@ func One(dst []int32) { dst[0] = 1 }`, nil))
 			return nil
 		})
 		check(t, err)
-		t.Cleanup(func() { graph.Close() })
+		t.Cleanup(func() { check(t, graph.Close()) })
 		return graph
 	}
 	writesFirst := capture(p.Call(one, x), p.Call(first, pinned, x, [20]int{}))

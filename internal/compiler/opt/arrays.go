@@ -94,6 +94,7 @@ func loopsForArrays(f *ir.Func, loops []*ir.Loop) map[*ir.Block]bool {
 		return nil
 	}
 	c := newCounting(f, loops)
+	defer c.of.release()
 	addresses, hopeless := make(map[*ir.Symbol][]*ir.Value), make(map[*ir.Symbol]bool)
 	for v := range f.All {
 		if !v.Reads() && !v.Writes() {

@@ -25,7 +25,8 @@ func rebuild(f *ir.Func, change rewrite) {
 	defer valueLists.Return(old)
 	for _, block := range f.Blocks {
 		// The old list is copied, as a change may add more values than it replaces.
-		values := append(old[:0], block.Values...)
+		values := old[:0]
+		values = append(values, block.Values...)
 		b.Block, block.Values = block, block.Values[:0]
 		for _, v := range values {
 			v.ResolveArgs()
@@ -128,7 +129,7 @@ func joinBlocks(f *ir.Func) {
 		for last := b; joins(last); last = last.Succs[0] {
 			more += len(last.Succs[0].Values)
 		}
-		b.Values = slices.Grow(b.Values, more)
+		b.Values = slices.Grow(b.Values, more+more/8) // later passes add a few
 		for joins(b) {
 			next := b.Succs[0]
 			moveValues(b, next)

@@ -20,6 +20,11 @@ var (
 	onlyNil = big.NewInt(1)
 )
 
+var setLists ir.Scratch[*big.Int]
+
+// release lets a later analysis use the memory of p.
+func (p *pointers) release() { setLists.Return(p.of) }
+
 // hostObjects stands for whatever a variable of the host's points to, until its value is known.
 var hostObjects = &ir.Symbol{Space: ir.Table, Name: "that it reaches through a pointer"}
 
@@ -88,7 +93,7 @@ func grow(set **big.Int, more *big.Int) bool {
 // pointsTo finds the memory that each pointer may point into, also through pointers that are
 // stored in memory and loaded again.
 func pointsTo(f *ir.Func) *pointers {
-	p := &pointers{symbols: append([]*ir.Symbol{nil, hostObjects}, f.Symbols()...), of: make([]*big.Int, f.NumValues())}
+	p := &pointers{symbols: append([]*ir.Symbol{nil, hostObjects}, f.Symbols()...), of: setLists.Take(f.NumValues())}
 	single := make(map[*ir.Symbol]*big.Int)
 	for i, s := range p.symbols {
 		single[s] = new(big.Int).SetBit(nowhere, i, 1)
@@ -158,6 +163,7 @@ func Accesses(f *ir.Func) []Access {
 // inferAddressSpaces gives each pointer its Space.
 func inferAddressSpaces(f *ir.Func) {
 	of := pointsTo(f)
+	defer of.release()
 	f.Const(ir.Ptr, 0).Space = ir.Global
 	for v := range f.All {
 		if v.Type != ir.Ptr {

@@ -12,6 +12,7 @@ import (
 // absorbed.
 func vectorize(f *ir.Func) {
 	v := &vectorizer{f: f, of: pointsTo(f), needs: make(map[*ir.Value]int64)}
+	defer v.of.release()
 	var bases []*ir.Value
 	for access := range f.All {
 		if v.suits(access) {

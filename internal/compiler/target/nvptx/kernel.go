@@ -91,7 +91,8 @@ func (w *writer) emit(opcode string, operands ...any) {
 		}
 		code = append(append(code, ' '), text...)
 	}
-	w.code = append(code, ";\n"...)
+	code = append(code, ";\n"...)
+	w.code = code
 }
 
 // numbered returns a prefix and a number. Many such names share one allocation.
