@@ -29,7 +29,7 @@ const (
 type region struct {
 	data   []byte
 	kind   regionKind
-	budget *budget // nil unless the adapter allocated it
+	budget *budget // nil for wrapped memory
 }
 
 func (r *region) pointer() unsafe.Pointer { return unsafe.Pointer(unsafe.SliceData(r.data)) }
@@ -140,7 +140,10 @@ func (d *device) Alloc(kind backend.MemoryKind, size int) (backend.Allocation, e
 }
 
 func (d *device) Pin(pages []byte) (backend.Allocation, error) {
-	return d.allocationOf(d.memory.add(&region{data: pages, kind: pinnedMemory})), nil
+	if err := hostBudget().take(int64(len(pages))); err != nil { // in time, as nothing has touched the pages
+		return backend.Allocation{}, err
+	}
+	return d.allocationOf(d.memory.add(&region{pages, pinnedMemory, hostBudget()})), nil
 }
 
 func (d *device) WrapMemory(handle uintptr, size int, owned bool) (backend.Allocation, error) {
