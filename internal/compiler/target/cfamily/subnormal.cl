@@ -78,8 +78,10 @@ static ulong go_shift_to_odd(ulong m, int count) {
 }
 
 static float go_fma(float x, float y, float z) {
+#ifdef GO_GPU // on a CPU, Mesa's fma is itself a routine, and takes far longer to compile than this one
 	float fused = fma(x, y, z);
 	if (go_ordinary(fused) && min(min(go_size(x), go_size(y)), go_size(z) - 1) >= GO_LEAST_NORMAL) return fused;
+#endif
 	if (go_special(x, y)) {
 		float product = go_special_product(x, y);
 		if (go_size(product) != 0) return product + z;

@@ -38,10 +38,14 @@ func emitOpenCL(device *portable.Device, f *ir.Func, k *program.Kernel) string {
 	}
 	d.spellings[ir.FConv] = spelling{narrow: routines[ir.FConv], wide: "go_narrow($0)"}
 	d.prelude = func(f *ir.Func) string {
+		text := openCL.prelude(f)
 		if uses(f, portable.UsesFloat64) {
-			return openCL.prelude(f) + "#define GO_FLOAT64\n" + subnormalRoutines
+			text += "#define GO_FLOAT64\n"
 		}
-		return openCL.prelude(f) + subnormalRoutines
+		if device.GPU {
+			text += "#define GO_GPU\n"
+		}
+		return text + subnormalRoutines
 	}
 	return d.emit(device, f, k)
 }

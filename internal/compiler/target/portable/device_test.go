@@ -137,7 +137,10 @@ func TestWeakDevicesGiveGosFloats(t *testing.T) {
 				return
 			}
 			d := portable.UsualGPU
-			d.GPU, d.Subnormals, d.ExactDivision, d.Float64 = false, c.subnormals, false, c.runtime.Name != standin.Rusticl.Name
+			d.Subnormals, d.ExactDivision = c.subnormals, false
+			if c.runtime.Name == standin.Rusticl.Name {
+				d.GPU, d.Float64 = false, false
+			}
 			cases := slices.DeleteFunc(slices.Clone(floatCases), func(c floatCase) bool { return !d.Float64 && strings.Contains(c.code, "f64") })
 			compareOn(t, d.Target(c.language), c.flags, cases)
 		})

@@ -137,7 +137,7 @@ func TestIntelCompilesForItsGPUs(t *testing.T) {
 	folder := t.TempDir()
 	file := filepath.Join(folder, "kernel.spv")
 	kernels := kernelsOf(t, benchmarkKernels, libraryKernels)
-	for _, name := range []string{"Reduce", "Softmax", "Greet"} {
+	for _, name := range []string{"Reduce", "Softmax", "Greet", "gather"} {
 		k := kernels[slices.IndexFunc(kernels, func(k *program.Kernel) bool { return k.Name == name })]
 		for model, d := range map[string]portable.Device{"dg2": general, "pvc": portable.UsualGPU} {
 			check(t, os.WriteFile(file, []byte(versionsOf(t, d, k)[0].Code), 0o666))
