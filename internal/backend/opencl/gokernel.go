@@ -52,6 +52,7 @@ func (h *hardware) examineCompiler(extensions []string) {
 		Parameters:    int(number(cl.DeviceMaxParameterSize)/8) - 1, // one is for the dynamic shared memory
 	}
 	t.Device.SpoilsLoopResults = h.llvmpipe
+	t.Device.SpoilsSignExtensions = text(about(h.lib.GetPlatformInfo, h.platform), cl.PlatformName) == "rusticl"
 	if t.Device.ExactDivision {
 		h.compiler.flags = "-cl-fp32-correctly-rounded-divide-sqrt"
 	}

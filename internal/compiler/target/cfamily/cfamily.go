@@ -44,6 +44,7 @@ func (d *dialect) has(_ *portable.Device, v *ir.Value) bool {
 
 func (d *dialect) emit(device *portable.Device, f *ir.Func, k *program.Kernel) string {
 	w := &writer{dialect: d, names: make([]string, f.NumValues()), variables: make(map[string][]string)}
+	w.hidesSext = device.SpoilsSignExtensions
 	if device.SpoilsLoopResults {
 		w.carryResults(f)
 	}

@@ -52,6 +52,10 @@ func (w *writer) expression(v *ir.Value) string {
 		return "(" + w.typeName(ir.Ptr, v.Space) + ")" + arrayName(v.Sym)
 	case ir.IntToPtr:
 		return "(" + w.typeName(ir.Ptr, ir.Global) + ")" + w.operand(v.Args[0])
+	case ir.Sext:
+		if w.hidesSext { // for Mesa 22, (long)(int)x < c is false whatever x is
+			return w.spell("((ulong)$0 ^ 0x80000000u) - 0x80000000u", v.Args)
+		}
 	case ir.FToS:
 		return signedNames[v.Type] + w.operand(v.Args[0])
 	case ir.Bitcast:

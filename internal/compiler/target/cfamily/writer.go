@@ -19,6 +19,7 @@ type writer struct {
 	named     int
 	labels    map[*ir.Block]string
 	carried   map[*ir.Value]bool // see carryResults
+	hidesSext bool
 }
 
 var scalarNames = map[ir.Type]string{ir.Bool: "bool ", ir.I32: "uint ", ir.I64: "ulong ", ir.F32: "float ", ir.F64: "double "}

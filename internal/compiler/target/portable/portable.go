@@ -42,6 +42,8 @@ type Device struct {
 	ExactDivision bool // it rounds quotients and square roots correctly
 	// SpoilsLoopResults says that a value can change after its thread has left the loop that computes it.
 	SpoilsLoopResults bool
+	// SpoilsSignExtensions says that it may get the comparison of a Sext with a constant wrong.
+	SpoilsSignExtensions bool
 	// Parameters is how many native parameters of 8 bytes a kernel can have.
 	Parameters int
 	// SubGroup is 32 or 64 if that many consecutive threads can exchange values. With 0,
