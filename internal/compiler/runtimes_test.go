@@ -14,10 +14,7 @@ import (
 	"github.com/gustgpu/gust/internal/testing/standin"
 )
 
-var (
-	everything = flag.Bool("everything", false, "run every case on each runtime, and not a share of them")
-	caseFilter = flag.String("cases", "", "run only the cases that this `regexp` matches on each runtime")
-)
+var caseFilter = flag.String("cases", "", "run only the cases that this `regexp` matches on each runtime")
 
 var prepared sync.Map // from a set's name to its *preparation
 
@@ -65,7 +62,6 @@ func shareOf(t *testing.T, c comparison.Configuration, set *comparison.Set) *com
 	kind := regexp.MustCompile(`^[a-z]+`).FindString(set.Name)
 	filter, err := regexp.Compile(*caseFilter)
 	check(t, err)
-	all := *everything || *replay != "" || c.Name == standin.CPU.Name
 	return set.Only(func(i int, one *comparison.Case) bool {
 		switch {
 		case c.General && kind != "cooperative": // the lowerings differ only in barriers and warps
@@ -73,7 +69,7 @@ func shareOf(t *testing.T, c comparison.Configuration, set *comparison.Set) *com
 		case c.Name == standin.Rusticl.Name && kind == "random": // nearly all have a float64
 			return false
 		}
-		return filter.MatchString(one.Name) && (all || (i+c.Index/2)%shares[kind] == 0)
+		return filter.MatchString(one.Name) && (*replay != "" || c.Takes(i, shares[kind]))
 	})
 }
 

@@ -3,3 +3,5 @@ package hip
 var Compile, GoFlags = compile, goFlags
 
 const MaxUpdates = maxUpdates
+
+var GoFlags = goFlags

@@ -1,6 +1,7 @@
 package comparison
 
 import (
+	"flag"
 	"os"
 	"os/exec"
 	"regexp"
@@ -20,7 +21,7 @@ type Configuration struct {
 	standin.Runtime
 	SPIRV   bool // OpenCL gets SPIR-V, and not OpenCL C
 	General bool // every kernel gets the general lowering
-	Index   int  // among the configurations
+	turn    int  // tells the shares of the runtimes apart
 }
 
 // Configurations returns all that need no GPU.
@@ -30,10 +31,18 @@ func Configurations() (all []Configuration) {
 			if spirv && r.Name != standin.PoCL.Name && r.Name != standin.Intel.Name {
 				continue
 			}
-			all = append(all, Configuration{r, spirv, false, len(all)}, Configuration{r, spirv, true, len(all) + 1})
+			all = append(all, Configuration{r, spirv, false, len(all) / 2}, Configuration{r, spirv, true, len(all) / 2})
 		}
 	}
 	return all
+}
+
+var everything = flag.Bool("everything", false, "run every case on each runtime, and not a share of them")
+
+// Takes reports whether case i is in the configuration's share, which is one case in so many. The
+// vendors' compilers take up to several seconds for a kernel. Device cpu takes every case.
+func (c Configuration) Takes(i, oneIn int) bool {
+	return *everything || c.Name == standin.CPU.Name || (i+c.turn)%oneIn == 0
 }
 
 func (c Configuration) String() string {

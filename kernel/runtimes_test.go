@@ -1,0 +1,36 @@
+package kernel_test
+
+import (
+	"os"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/gustgpu/gust/internal/testing/comparison"
+	"github.com/gustgpu/gust/internal/testing/standin"
+)
+
+// The tests and the examples again, on each runtime that needs no GPU and through both lowerings.
+func TestOtherRuntimes(t *testing.T) {
+	comparison.NeedDefaults(t)
+	self, err := os.Executable()
+	check(t, err)
+	list, err := exec.Command(self, "-test.list", "^(Test|Example)").Output()
+	check(t, err)
+	for _, c := range comparison.Configurations() {
+		if c.General && c.Name == standin.CPU.Name {
+			continue // gust build has chosen the lowering
+		}
+		t.Run(c.String(), func(t *testing.T) {
+			t.Parallel()
+			var share []string
+			for i, name := range strings.Fields(string(list)) {
+				if c.Takes(i, 4) {
+					share = append(share, name)
+				}
+			}
+			log, err := c.Rerun(t, "-test.run=^("+strings.Join(share, "|")+")$")
+			comparison.Judge(t, log, err)
+		})
+	}
+}
