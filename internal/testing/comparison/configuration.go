@@ -78,7 +78,11 @@ func (c Configuration) Rerun(t *testing.T, flags ...string) (log []byte, err err
 	if c.General {
 		child.Env = append(child.Env, gokernel.LoweringVariable+"=general")
 	}
-	return child.CombinedOutput()
+	log, err = child.CombinedOutput()
+	if child.ProcessState != nil {
+		t.Logf("the process took %v of CPU time", child.ProcessState.UserTime()+child.ProcessState.SystemTime())
+	}
+	return log, err
 }
 
 var (

@@ -122,7 +122,7 @@ static void describe(struct program *p, const uint32_t *words, size_t count) {
 	struct function *open = NULL;
 	for (const uint32_t *w = words + 5; w < words + count; w += w[0] >> 16) {
 		unsigned op = w[0] & 0xffff, length = w[0] >> 16;
-		struct id *t = op >= 21 && op <= 32 ? &ids[w[1]] : NULL;
+		struct id *t = op >= 20 && op <= 32 ? &ids[w[1]] : NULL;
 		switch (op) {
 		case 15: // OpEntryPoint
 			require(p->count < MAX_KERNELS, "the stand-in has too few kernels");
@@ -132,6 +132,7 @@ static void describe(struct program *p, const uint32_t *words, size_t count) {
 		case 16: // OpExecutionMode LocalSize
 			if (w[2] == 17) memcpy(ids[w[1]].entry->required, &w[3], 12);
 			break;
+		case 20: t->size = t->align = 1; break;                                             // OpTypeBool
 		case 21: case 22: t->size = t->align = w[2] / 8; break;                             // OpTypeInt, OpTypeFloat
 		case 23: t->size = t->align = ids[w[2]].size * (w[3] == 3 ? 4 : w[3]); break;       // OpTypeVector
 		case 28: t->size = ids[w[2]].size * ids[w[3]].size, t->align = ids[w[2]].align; break; // OpTypeArray
