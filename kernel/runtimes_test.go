@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/internal/testing/comparison"
+	_ "github.com/gustgpu/gust/internal/testing/hipnvrtc" // GUST_DEVICE may name it
 	"github.com/gustgpu/gust/internal/testing/standin"
 )
 

@@ -36,7 +36,7 @@ func modelled(t *testing.T, name string, first, end uint64) *comparison.Set {
 		source += "\n" + k.Source
 		launches += fmt.Sprintf("outcomes[%q] = model.Run(model.Launch{Blocks: %d, Block: %#v, Shared: %d}, %d, func(out []uint64) { %[1]s(in, out, %[6]d) })\n",
 			name, k.Blocks, k.Block, k.Shared, k.Words, k.N)
-		set.Cases = append(set.Cases, comparison.Case{Name: name, Blocks: k.Blocks, Block: k.Block, Shared: k.Shared, N: k.N})
+		set.Cases = append(set.Cases, comparison.Case{Name: name, Blocks: k.Blocks, Block: k.Block, Shared: k.Shared, N: k.N, HandsOver: k.HandsOver})
 	}
 	importing := func(path string) string {
 		return fmt.Sprintf("package main; import kernel %q", "github.com/gustgpu/gust/"+path) + source

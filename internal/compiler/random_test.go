@@ -1,6 +1,7 @@
 package compiler
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -80,10 +81,17 @@ func TestRandomKernelsWithoutFloat64(t *testing.T) {
 
 func TestRandomCooperativeKernels(t *testing.T) { cooperativeKernels.run(t) }
 
+// packed matches the sets that scripts/pack records.
+const packed = "testdata/recorded/*.gob"
+
 func replayed(t *testing.T) (sets []*comparison.Set) {
-	paths, err := filepath.Glob(*replay)
+	pattern := cmp.Or(*replay, packed)
+	paths, err := filepath.Glob(pattern)
+	if len(paths) == 0 && *replay == "" {
+		t.Skip("needs -replay")
+	}
 	if len(paths) == 0 {
-		t.Fatalf("nothing matches %s: %v", *replay, err)
+		t.Fatalf("nothing matches %s: %v", pattern, err)
 	}
 	for _, path := range paths {
 		set, err := comparison.Load(path)
@@ -93,9 +101,4 @@ func replayed(t *testing.T) (sets []*comparison.Set) {
 	return sets
 }
 
-func TestReplay(t *testing.T) {
-	if *replay == "" {
-		t.Skip("needs -replay")
-	}
-	run(t, replayed(t)...)
-}
+func TestReplay(t *testing.T) { run(t, replayed(t)...) }

@@ -11,6 +11,7 @@ import (
 	"testing"
 
 	"github.com/gustgpu/gust/internal/testing/comparison"
+	_ "github.com/gustgpu/gust/internal/testing/hipnvrtc" // GUST_DEVICE may name it
 	"github.com/gustgpu/gust/internal/testing/standin"
 )
 
@@ -65,6 +66,8 @@ func shareOf(t *testing.T, c comparison.Configuration, set *comparison.Set) *com
 	return set.Only(func(i int, one *comparison.Case) bool {
 		switch {
 		case c.General && kind != "cooperative": // the lowerings differ only in barriers and warps
+			return false
+		case c.Name == standin.Oclgrind.Name && one.HandsOver:
 			return false
 		case c.Name == standin.Rusticl.Name && kind == "random": // nearly all have a float64
 			return false

@@ -139,12 +139,22 @@ func (c *cooperative) readTally() {
 	c.line("kernel.Sync()")
 }
 
+// handOver changes a variable that only fences and a flag order. It loads and stores apart.
+func (c *cooperative) handOver(variable, operation string) {
+	if c.plain {
+		c.handsOver = true
+		c.line("%s = %[1]s%s", variable, operation)
+	} else {
+		c.line("kernel.AtomicStore(&%s, kernel.AtomicLoad(&%[1]s)%s)", variable, operation)
+	}
+}
+
 // lock has some threads spin for a lock of the block.
 func (c *cooperative) lock() {
 	c.tallied = true
 	c.line("if t%%%d == 0 {", 1+c.size/8)
 	c.line("for kernel.AtomicCompareAndSwap(&local.lock, 0, 1) != 0 {\n}\nkernel.Fence()")
-	c.line("local.locked += %s", c.expr(none, "uint32", 1))
+	c.handOver("local.locked", " + "+c.expr(none, "uint32", 1))
 	c.line("kernel.Fence()\nkernel.AtomicStore(&local.lock, 0)\n}")
 }
 
@@ -155,7 +165,7 @@ func (c *cooperative) takeTurns() {
 	c.line("{\njoins := t%%%d == 0", 1+c.size/8)
 	c.line("before, all := kernel.BlockExclusiveSum(choose[uint32](joins, 1, 0))\nif joins {")
 	c.line("for kernel.AtomicLoad(&%s.turn) != all-1-before {\n}\nkernel.Fence()", baton)
-	c.line("%s.value = %[1]s.value*31 + %s", baton, c.expr(none, "uint32", 1))
+	c.handOver(baton+".value", "*31 + "+c.expr(none, "uint32", 1))
 	c.line("kernel.Fence()\nkernel.AtomicStore(&%s.turn, (all-before)%%all)\n}\n}\nkernel.Sync()", baton)
 	c.keep(inFact, baton+".value")
 }

@@ -66,6 +66,8 @@ type Kernel struct {
 	Shared int // bytes of dynamic shared memory
 	N      int
 	Words  int // of out, which starts as zeros. The kernel reads 32 words of in.
+	// HandsOver says that fences order some of its plain accesses, which not every race detector follows.
+	HandsOver bool
 }
 
 // Cooperative returns a kernel whose threads work together. It has no race, and one right result.
@@ -80,7 +82,7 @@ func Cooperative(name string, seed uint64) Kernel {
 		{1, 1, 1}, {7, 1, 1}, {32, 1, 1}, {33, 1, 1}, {64, 1, 1}, {96, 1, 1}, {100, 1, 1}, {128, 1, 1}, {8, 8, 1}, {5, 9, 1},
 		{1, 70, 1}, {16, 2, 3}, {3, 5, 7}, {2, 1, 20}, {48, 2, 1}, {1 + g.IntN(160), 1, 1}, {pick(g, 64, 200, 256), 1, 1},
 	}...)
-	c := &cooperative{generator: g, size: block[0] * block[1] * block[2], together: seed%2 == 0, stays: g.IntN(5) == 0}
+	c := &cooperative{generator: g, size: block[0] * block[1] * block[2], together: seed%2 == 0, plain: seed%4 == 3, stays: g.IntN(5) == 0}
 	k := Kernel{Blocks: 1 + g.IntN(3), Block: block, N: 1 + g.IntN(7)}
 
 	c.line("//gust:kernel")
@@ -102,6 +104,7 @@ func Cooperative(name string, seed uint64) Kernel {
 	c.line("}")
 
 	k.Source, k.Words = c.text.String(), k.Blocks*c.size*threadWords+tallyWords
+	k.HandsOver = c.handsOver
 	if c.dynamic {
 		k.Shared = 4 * c.size
 	}
@@ -131,14 +134,16 @@ type loop struct {
 
 type cooperative struct {
 	*generator
-	size     int   // of the block
-	together bool  // no branch has the scope inFact or inWarp
-	stays    bool  // no thread ends early
-	at       scope // of the statement that is being written
-	values   []value
-	within   []loop
-	dynamic  bool // it uses dynamic shared memory
-	tallied  bool // it uses the block's tally
+	size      int   // of the block
+	together  bool  // no branch has the scope inFact or inWarp
+	stays     bool  // no thread ends early
+	plain     bool  // what a lock guards is accessed without atomic operations
+	at        scope // of the statement that is being written
+	values    []value
+	within    []loop
+	dynamic   bool // it uses dynamic shared memory
+	tallied   bool // it uses the block's tally
+	handsOver bool
 }
 
 func (c *cooperative) prologue() {

@@ -31,6 +31,8 @@ type Case struct {
 	Block  [3]int
 	Shared int // bytes of dynamic shared memory
 	N      int
+	// HandsOver says that fences order some of its plain accesses. Oclgrind takes those for races.
+	HandsOver bool
 
 	Out    []uint64      // it starts as zeros
 	Panics map[int]Panic // by the thread's number in the grid
