@@ -3,5 +3,3 @@ package hip
 var Compile, GoFlags = compile, goFlags
 
 const MaxUpdates = maxUpdates
-
-var GoFlags = goFlags
