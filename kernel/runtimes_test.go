@@ -11,6 +11,12 @@ import (
 	"github.com/gustgpu/gust/internal/testing/standin"
 )
 
+// slow has the tests that take most runtimes ten seconds or more. Intel's is the quickest.
+var slow = map[string]bool{
+	"TestSumsAndScans": true, "TestFunctionsOnADevice": true, "TestShortArithmeticIsTheHosts": true, "TestShufflesAndMatchesOfAnyValue": true,
+	"TestPrintingTooMuch": true, "TestEveryThreadFaults": true, "TestSharedMemoryStartsZeroed": true,
+}
+
 // The tests and the examples again, on each runtime that needs no GPU and through both lowerings.
 func TestOtherRuntimes(t *testing.T) {
 	comparison.NeedDefaults(t)
@@ -26,7 +32,11 @@ func TestOtherRuntimes(t *testing.T) {
 			t.Parallel()
 			var share []string
 			for i, name := range strings.Fields(string(list)) {
-				if c.Takes(i, 4) {
+				takes := c.Takes(i, 6)
+				if slow[name] {
+					takes = c.TakesAll() || c.String() == standin.Intel.Name
+				}
+				if takes {
 					share = append(share, name)
 				}
 			}

@@ -15,7 +15,7 @@ import (
 	"github.com/gustgpu/gust/internal/testing/standin"
 )
 
-var caseFilter = flag.String("cases", "", "run only the cases that this `regexp` matches on each runtime")
+var caseFilter = flag.String("cases", "", "run the cases that this `regexp` matches on each runtime, and not a share")
 
 var prepared sync.Map // from a set's name to its *preparation
 
@@ -56,7 +56,7 @@ func allSets(t *testing.T) []*comparison.Set {
 
 // shares says that a configuration runs one case in so many, by the start of the set's name.
 // The vendors' compilers take up to a second for each.
-var shares = map[string]int{"language": 7, "printf": 120, "panics": 14, "limits": 7, "carries": 60, "random": 24, "modest": 7, "cooperative": 7}
+var shares = map[string]int{"language": 8, "printf": 190, "panics": 8, "limits": 8, "carries": 29, "random": 50, "modest": 8, "cooperative": 11}
 
 // shareOf returns the cases of a set that are for a configuration.
 func shareOf(t *testing.T, c comparison.Configuration, set *comparison.Set) *comparison.Set {
@@ -72,7 +72,7 @@ func shareOf(t *testing.T, c comparison.Configuration, set *comparison.Set) *com
 		case c.Name == standin.Rusticl.Name && kind == "random": // nearly all have a float64
 			return false
 		}
-		return filter.MatchString(one.Name) && (*replay != "" || c.Takes(i, shares[kind]))
+		return filter.MatchString(one.Name) && (*caseFilter != "" || c.Takes(i, shares[kind]))
 	})
 }
 

@@ -40,9 +40,17 @@ func Configurations() (all []Configuration) {
 var everything = flag.Bool("everything", false, "run every case on each runtime, and not a share of them")
 
 // Takes reports whether case i is in the configuration's share, which is one case in so many. The
-// vendors' compilers take up to several seconds for a kernel. Device cpu takes every case.
+// vendors' compilers take up to several seconds for a kernel.
 func (c Configuration) Takes(i, oneIn int) bool {
-	return *everything || c.Name == standin.CPU.Name || (i+c.turn)%oneIn == 0
+	if c.General {
+		i += oneIn / 2
+	}
+	return c.TakesAll() || (i+c.turn)%oneIn == 0
+}
+
+// TakesAll reports whether the configuration's share is every case.
+func (c Configuration) TakesAll() bool {
+	return *everything || c.Name == standin.CPU.Name
 }
 
 func (c Configuration) String() string {
