@@ -151,11 +151,19 @@ func (d *draft) head() *bytes.Buffer {
 		fmt.Fprintf(file, "//go:build %s\n\n", d.group.condition)
 	}
 	fmt.Fprintf(file, "package %s\n\nimport (\n", d.home.Name())
-	for _, imported := range slices.Sorted(maps.Keys(d.imports)) {
-		if d.imports[imported] != path.Base(imported) {
-			file.WriteString(d.imports[imported])
+	// The standard library comes first, in a group of its own, or goimports would change the file.
+	for _, standard := range []bool{true, false} {
+		for _, imported := range slices.Sorted(maps.Keys(d.imports)) {
+			first, _, _ := strings.Cut(imported, "/")
+			if strings.Contains(first, ".") == standard {
+				continue
+			}
+			if d.imports[imported] != path.Base(imported) {
+				file.WriteString(d.imports[imported])
+			}
+			fmt.Fprintf(file, " %q\n", imported)
 		}
-		fmt.Fprintf(file, " %q\n", imported)
+		file.WriteByte('\n')
 	}
 	file.WriteString(")\n")
 	return file

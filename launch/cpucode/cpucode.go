@@ -63,6 +63,9 @@ type Runner interface {
 	Print(site uint64, words ...uint64)
 	// Fence orders the accesses before it and after it, for all cores.
 	Fence()
+	// Run finds the next run of Ready threads, from some thread on. The low half of the result is its first
+	// thread, and the high half its end. Both are the number of threads if there is none.
+	Run(from uint64) uint64
 	// Over reports whether all the threads have ended, or the block is stopped.
 	Over() bool
 	// Release lets each warp meet whose threads are all InWarp or Ended. If all the block's threads are

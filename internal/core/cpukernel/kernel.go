@@ -72,7 +72,7 @@ func Prepare(k *kernelcall.Compiled) (*Kernel, error) {
 func limitsOf(k *kernelcall.Compiled) kernelcall.Limits {
 	limits := kernelcall.Limits{
 		Grid: [3]int{MaxGridX, MaxGridYZ, MaxGridYZ}, Block: [3]int{MaxThreads, MaxThreads, MaxBlockZ},
-		Threads: MaxThreads, Required: k.Block, Shared: MaxDynamicBytes,
+		Threads: MaxThreads, Required: k.Block, Shared: MaxDynamicBytes, Flat: true,
 	}
 	if k.Block == [3]int{} {
 		limits.Preferred = preferredThreads

@@ -34,7 +34,7 @@ func (l *Launch) Blocks() uint64 {
 // Workspace is the memory in which one goroutine at a time runs blocks, of any kernels. Its zero
 // value is ready, and it grows as needed. It must not be copied.
 type Workspace struct {
-	runner
+	runner    runner
 	memory    []byte
 	words     []uint64 // a copy of the launch's, which is sure to be on the heap
 	next, end uint64   // the blocks that have not started
@@ -54,14 +54,14 @@ func (k *Kernel) Run(l *Launch, w *Workspace, first, end uint64) (err error) {
 	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
 	defer w.finish(&err)
 	w.start(k, l)
-	b := &w.block
+	b := &w.runner.block
 	if first != 0 {
 		row := first / uint64(b.Grid[0])
 		b.Index = [3]uint32{uint32(first % uint64(b.Grid[0])), uint32(row % uint64(b.Grid[1])), uint32(row / uint64(b.Grid[1]))}
 	}
 	for w.next, w.end = first, end; w.next < w.end && !b.Stop.Load(); advance(&b.Index, &b.Grid) {
 		w.next++
-		w.polls = 0
+		w.runner.polls = 0
 		k.code.Run(b)
 	}
 	return nil
@@ -78,19 +78,19 @@ func advance(index, grid *[3]uint32) {
 }
 
 func (w *Workspace) start(k *Kernel, l *Launch) {
-	shape, b := &l.Shape, &w.block
-	w.workspace, w.kernel, w.spin = w, k, l.Spin
-	w.threads = int(shape.Block[0] * shape.Block[1] * shape.Block[2])
-	dynamic := roundUp(cpucode.Own + k.code.BlockBytes + w.threads*k.code.ThreadBytes)
+	shape, r, b := &l.Shape, &w.runner, &w.runner.block
+	r.workspace, r.kernel, r.spin = w, k, l.Spin
+	r.threads = int(shape.Block[0] * shape.Block[1] * shape.Block[2])
+	dynamic := roundUp(cpucode.Own + k.code.BlockBytes + r.threads*k.code.ThreadBytes)
 	if len(w.memory) < dynamic+int(shape.Shared) {
 		w.memory = aligned(dynamic + int(shape.Shared))
-		w.header = (*header)(unsafe.Pointer(unsafe.SliceData(w.memory)))
+		r.header = (*header)(unsafe.Pointer(unsafe.SliceData(w.memory)))
 	}
 	w.words = append(w.words[:0], l.Words...)
 	b.Index, b.Size, b.Grid, b.DynamicBytes = [3]uint32{}, shape.Block, shape.Grid, shape.Shared
 	b.Arguments, b.Memory = addressOf(w.words), addressOf(w.memory)
 	b.Dynamic, b.Tables = b.Memory+uint64(dynamic), k.tables.addresses
-	b.Stop, b.Runner = l.Stop, &w.runner
+	b.Stop, b.Runner = l.Stop, r
 }
 
 // keptBytes is the most memory that a workspace keeps between runs.
@@ -98,12 +98,13 @@ const keptBytes = 16 << 20
 
 // finish lets go of what a run has used, and turns its panic into an error.
 func (w *Workspace) finish(err *error) {
-	w.kernel, w.spin, w.block.Stop, w.block.Tables = nil, nil, nil, nil
+	r := &w.runner
+	r.kernel, r.spin, r.block.Stop, r.block.Tables = nil, nil, nil, nil
 	if len(w.memory) > keptBytes {
-		w.memory, w.header = nil, nil
+		w.memory, r.header = nil, nil
 	}
 	p := recover()
 	if p != nil {
-		*err = fmt.Errorf("it crashed in block %v, as it can by misusing package unsafe: %v\n%s", w.block.Index, p, debug.Stack())
+		*err = fmt.Errorf("it crashed in block %v, as it can by misusing package unsafe: %v\n%s", r.block.Index, p, debug.Stack())
 	}
 }

@@ -1,6 +1,7 @@
 package cpukernel
 
 import (
+	"bytes"
 	"encoding/binary"
 	"sync/atomic"
 	"unsafe"
@@ -40,9 +41,9 @@ type lanes struct {
 	warp, word uint64
 }
 
-func (r *runner) Clear(address, bytes uint64) {
+func (r *runner) Clear(address, size uint64) {
 	memory := r.workspace.memory
-	clear(memory[address-addressOf(memory):][:bytes])
+	clear(memory[address-addressOf(memory):][:size])
 }
 
 func (r *runner) report() *program.ReportWords {
@@ -92,12 +93,32 @@ func (r *runner) wake(first int) {
 	}
 }
 
+func (r *runner) Run(from uint64) uint64 {
+	states, first := r.states[:r.threads], int(from)
+	if states[first] != cpucode.Ready {
+		skipped := bytes.IndexByte(states[first:], cpucode.Ready)
+		first = cpucode.Choose(skipped < 0, len(states), first+skipped)
+	}
+	end := first
+	for ; end+warpSize <= len(states); end += warpSize {
+		warp := states[end : end+warpSize]
+		word := func(i int) uint64 { return binary.LittleEndian.Uint64(warp[8*i:]) }
+		if word(0)|word(1)|word(2)|word(3) != 0 {
+			break
+		}
+	}
+	for end < len(states) && states[end] == cpucode.Ready {
+		end++
+	}
+	return uint64(end)<<32 | uint64(first)
+}
+
 func (r *runner) Over() bool {
 	if r.isStopped() {
 		return true
 	}
 	for first := 0; first < r.threads; first += warpSize {
-		if r.statesIn(first) != cpucode.Ended {
+		if r.states[first] != cpucode.Ended || r.statesIn(first) != cpucode.Ended {
 			return false
 		}
 	}

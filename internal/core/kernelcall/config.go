@@ -67,6 +67,7 @@ type Limits struct {
 	Threads     int    // in a block
 	Preferred   int    // the threads of a block whose size the caller leaves open
 	Required    [3]int // the only block that the kernel takes, if any; Preferred is then 0
+	Flat        bool   // a block that is left open should lie along x, as on a CPU
 	Shared      int    // dynamic shared memory, in bytes
 }
 
@@ -85,7 +86,7 @@ func (c *Config) Resolve(l *Limits, s *Shape) error {
 	bx, by, bz := c.block[0], c.block[1], c.block[2]
 	if c.leavesBlockOpen() {
 		switch rows := int(uint(l.Preferred) / warp); {
-		case y == 1 && z == 1:
+		case y == 1 && z == 1, l.Flat && x >= l.Preferred:
 			bx, by, bz = l.Preferred, 1, 1
 		case x >= warp && y >= rows:
 			// Keep a warp along x, where memory is usually contiguous.

@@ -62,7 +62,7 @@ func Lower(k *program.Kernel, general bool) (code *Code, err error) {
 	opt.Run(f,
 		opt.Pass{Name: "loop-over-threads", Run: func(*ir.Func) { l.run() }}, opt.Clean,
 		opt.Pass{Name: "hoist", Run: hoist},
-		opt.Pass{Name: "narrow-rows", Run: func(*ir.Func) { narrowRows(f, l.counters) }}, opt.Mem2Reg,
+		opt.Pass{Name: "improve-rows", Run: func(*ir.Func) { improveRows(f, l.counters) }}, opt.Mem2Reg,
 	)
 	return &Code{General: l.general, Loops: len(l.counters), BlockBytes: l.blockBytes, ThreadBytes: l.threadBytes, f: f}, nil
 }
@@ -96,6 +96,7 @@ type lowering struct {
 	outside   map[*ir.Block]*ir.Block // for a block in loops within a piece, the one before them all
 
 	entry, exit *ir.Block
+	firstRun    *ir.Value          // the address of what the runner last gave as the first run of ready threads, or of 0
 	counters    map[*ir.Value]bool // the phi of each loop over the threads of a row
 }
 
@@ -111,6 +112,7 @@ func (l *lowering) run() {
 	l.Blocks, l.At = nil, nil
 	l.entry, l.exit, l.counters = l.NewBlock(), l.NewBlock(), make(map[*ir.Value]bool)
 	l.Block = l.entry
+	l.firstRun = l.Variable(ir.I64)
 	l.clearMemory()
 	if l.general {
 		l.resumeThreads()

@@ -21,7 +21,7 @@ func (l *lowering) chainPieces() {
 		l.Block = starts[p.head]
 		t := l.startLoop()
 		if p.head.Cond == nil || !l.heads[p.head.Succs[0]] {
-			t.runPiece(p, depleted[p] || l.repeats[p.head], starts)
+			t.runPiece(p, !depleted[p] && !l.repeats[p.head], starts)
 			continue
 		}
 		t.before.Cond = t.once(p.head.Cond)
@@ -49,10 +49,7 @@ func (l *lowering) depletedPieces() map[*piece]bool {
 }
 
 // runPiece runs a piece for all the threads, and goes on to the next.
-func (t *threadLoop) runPiece(p *piece, guarded bool, starts map[*ir.Block]*ir.Block) {
-	if guarded {
-		t.skipUnlessReady()
-	}
+func (t *threadLoop) runPiece(p *piece, allReady bool, starts map[*ir.Block]*ir.Block) {
 	repeats := t.repeats[p.head]
 	var again *ir.Value // the address of a Bool, which says that a thread has stayed in the loop
 	if repeats {
@@ -81,7 +78,7 @@ func (t *threadLoop) runPiece(p *piece, guarded bool, starts map[*ir.Block]*ir.B
 		}
 		t.Block.Link(t.next)
 	})
-	t.finish()
+	t.finish(allReady)
 
 	goOn := func(e edge) {
 		for _, h := range later[e] {
@@ -101,6 +98,7 @@ func (t *threadLoop) runPiece(p *piece, guarded bool, starts map[*ir.Block]*ir.B
 		goOn(p.exits[slices.IndexFunc(p.exits, func(e edge) bool { return e.to == p.head })])
 		t.Block = done
 		t.call(callRelease)
+		t.forgetRun()
 	}
 	i := slices.IndexFunc(p.exits, func(e edge) bool { return !repeats || e.to != p.head })
 	if i >= 0 {

@@ -29,7 +29,6 @@ func (l *lowering) resumeThreads() {
 	jump(l.Block, round, l.Const(ir.Bool, 1))
 	l.Block = round
 	t := l.startLoop()
-	t.skipUnlessReady()
 	if resumable != nil {
 		fresh, resumed := t.Branch(isFirst)
 		t.Block = resumed
@@ -56,8 +55,8 @@ func (l *lowering) resumeThreads() {
 			t.Block.Link(t.next)
 		})
 	}
-	t.works = true
-	t.finish()
+	t.works, t.setsStates = true, true // the runner changes the states, if the threads do not
+	t.finish(false)
 	more, over := t.Branch(t.call(callRelease))
 	jump(more, round, l.Const(ir.Bool, 0))
 	over.Link(l.exit)

@@ -51,10 +51,15 @@ type use struct {
 	depth int
 }
 
-// maxDepth bounds the nesting of an expression.
-const maxDepth = 10
+// The bounds on the nesting of an expression, and on how often the parts of an address are spelled.
+const maxDepth, maxRepeats = 10, 4
 
-// nested returns the values that need no variable, since their only use can spell them, and the number
+// isAddressing reports whether v is arithmetic that an access to memory can usually do itself.
+func isAddressing(v *ir.Value) bool {
+	return v.Op == ir.Offset || v.Type == ir.I64 && (v.Op == ir.Add || v.Op == ir.Mul) && v.Args[1].IsConst() && abs(v.Args[1].Aux) <= 8
+}
+
+// nested returns the values that need no variable, since their uses can spell them, and the number
 // of uses of each value. That makes fewer statements, and so fewer line directives.
 func nested(f *ir.Func) (inlined map[*ir.Value]bool, counts map[*ir.Value]int) {
 	inlined, counts = make(map[*ir.Value]bool), make(map[*ir.Value]int)
@@ -78,24 +83,35 @@ func nested(f *ir.Func) (inlined map[*ir.Value]bool, counts map[*ir.Value]int) {
 	}
 
 	uses := make(map[*ir.Value]use)
+	note := func(v *ir.Value, u use) {
+		other, used := uses[v]
+		if used && other.root != u.root {
+			u.root = nil
+		}
+		u.depth = max(u.depth, other.depth)
+		uses[v] = u
+	}
 	for _, b := range slices.Backward(f.Blocks) {
 		if b.Cond != nil {
-			uses[b.Cond] = use{point: ends[b], line: positionOf(b.Cond)}
+			note(b.Cond, use{point: ends[b], line: positionOf(b.Cond)})
 		}
 		for _, next := range b.Succs {
 			for _, phi := range next.Phis {
-				uses[edge{b, next}.arg(phi)] = use{point: ends[b]}
+				note(edge{b, next}.arg(phi), use{point: ends[b]})
 			}
 		}
 		for i, v := range slices.Backward(b.Values) {
 			u := uses[v]
 			isLastTest := v.Op == ir.Call && v == b.Cond && i == len(b.Values)-1
-			inlined[v] = counts[v] == 1 && (isLastTest || fitsIn(v, points[v], u))
+			inlined[v] = counts[v] == 1 && isLastTest || counts[v] <= pick(isAddressing(v), maxRepeats, 1) && fitsIn(v, points[v], u)
 			if !inlined[v] {
 				u = use{point: points[v], line: positionOf(v)}
 			}
 			for _, arg := range v.Args {
-				uses[arg] = use{u.point, v, u.line, u.depth + 1}
+				note(arg, use{u.point, v, u.line, u.depth + 1})
+				if inlined[v] {
+					counts[arg] += counts[v] - 1
+				}
 			}
 		}
 	}
@@ -107,12 +123,12 @@ func fitsIn(v *ir.Value, at point, u use) bool {
 	switch {
 	case at.root != u.root, u.depth >= maxDepth, hasTwoResults(v), v.Op == ir.Copy:
 		return false
-	case positionOf(v) != u.line && positionOf(v) != (position{}) && !isFree(v):
+	case positionOf(v) != u.line && positionOf(v) != (position{}) && !isFree(v) && !isAddressing(v):
 		return false
 	case v.Op == ir.Load: // go vet objects to "x = x"
 		return at.effects == u.effects && (u.user == nil || u.user.Op != ir.Store || u.user.Args[0] != v.Args[0])
-	case v.Type == ir.Bool && u.user != nil && (u.user.Op == ir.And || u.user.Op == ir.Or):
-		return false // it also looks for conditions that repeat or contradict each other
+	case (v.Op == ir.Eq || v.Op == ir.Ne || v.Op == ir.FEq || v.Op == ir.FNe) && u.user != nil && (u.user.Op == ir.And || u.user.Op == ir.Or):
+		return false // it also looks for equations that contradict each other
 	}
 	return v.Op.Pure()
 }

@@ -1,6 +1,10 @@
 package cpu
 
-import "github.com/gustgpu/gust/internal/compiler/ir"
+import (
+	"cmp"
+
+	"github.com/gustgpu/gust/internal/compiler/ir"
+)
 
 // parameter is the Aux of an [ir.Param].
 type parameter int64
@@ -26,6 +30,7 @@ type routine int64
 const (
 	callClear routine = iota
 	callFault
+	callRun
 	callOver
 	callRelease
 	callExchange
@@ -34,12 +39,14 @@ const (
 )
 
 var methods = [...]string{
-	callClear: "Clear", callFault: "Fault", callOver: "Over", callRelease: "Release", callExchange: "Exchange", callLanes: "Lanes", callStopped: "Stop.Load",
+	callClear: "Clear", callFault: "Fault", callRun: "Run", callOver: "Over", callRelease: "Release",
+	callExchange: "Exchange", callLanes: "Lanes", callStopped: "Stop.Load",
 }
 
 // call adds a call of a method of the block. One that has no result is given a Bool.
 func (l *lowering) call(r routine, args ...*ir.Value) *ir.Value {
-	return l.Emit(ir.Value{Op: ir.Call, Type: pick(r == callLanes, ir.I32, ir.Bool), Aux: int64(r), Args: args})
+	result := cmp.Or(map[routine]ir.Type{callLanes: ir.I32, callRun: ir.I64}[r], ir.Bool)
+	return l.Emit(ir.Value{Op: ir.Call, Type: result, Aux: int64(r), Args: args})
 }
 
 // leaveIf ends the block's function if cond is true.

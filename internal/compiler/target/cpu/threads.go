@@ -1,6 +1,8 @@
 package cpu
 
 import (
+	"math"
+
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/launch/cpucode"
 )
@@ -19,6 +21,7 @@ type threadLoop struct {
 	x, y, z, first *ir.Value // the thread's coordinates, and the number of its row's first thread
 	number         *ir.Value
 	usesRows       bool // or else all the threads can be one row
+	setsStates     bool
 	works          bool // the threads have an effect
 
 	uniform map[*ir.Value]*ir.Value // the copies in before
@@ -35,19 +38,42 @@ func (l *lowering) startLoop() *threadLoop {
 }
 
 // finish closes the loop, and leaves the builder after it.
-func (t *threadLoop) finish() {
+func (t *threadLoop) finish(allReady bool) {
 	t.Block, t.At = t.before, nil
 	if !t.works {
 		return
 	}
+	t.loop(allReady)
+	if t.setsStates {
+		t.forgetRun()
+	}
+}
+
+// loop adds the control flow around the body.
+//
+// If some threads may not be ready, it goes from one run of ready threads to the next, so that the
+// inner loop need not look at their states. A run's start and stop count from the row's first thread.
+func (t *threadLoop) loop(allReady bool) {
 	zero, threads := t.Int(0), t.threads()
 	width := pick(t.usesRows, t.coordinate(ir.BlockSize), threads)
 	height := t.coordinate(ir.BlockSize + 1)
-	start, head, rowEnd := t.NewPhi(t.row, ir.I64), t.x.Block, t.NewBlock()
-	jump(t.before, t.row, zero, zero, zero, zero)
+	start, stop, head, rowEnd := t.NewPhi(t.row, ir.I64), t.NewPhi(t.row, ir.I64), t.x.Block, t.NewBlock()
+	enterRun := func(first, y, z, run *ir.Value) {
+		bound := func(thread *ir.Value) *ir.Value { return t.Do(ir.Sub, thread, first) }
+		jump(t.Block, t.row, first, y, z, bound(t.With(ir.And, run, math.MaxUint32)), bound(t.With(ir.ShrU, run, 32)))
+	}
+	limit := width
+	if allReady {
+		jump(t.before, t.row, zero, zero, zero, zero, zero)
+	} else {
+		enterRun(zero, zero, zero, t.findFirstRun())
+		t.Block = t.row
+		limit = t.Do(ir.MinS, width, stop)
+	}
+
 	jump(t.row, head, start)
 	t.Block = head
-	head.Cond = t.Test(ir.LtS, t.x, width)
+	head.Cond = t.Test(ir.LtS, t.x, limit)
 	head.Link(t.body)
 	head.Link(rowEnd)
 	t.Block = t.next
@@ -57,9 +83,17 @@ func (t *threadLoop) finish() {
 		t.Block = t.fault
 		operands := t.fault.Phis
 		t.call(callFault, operands[0], t.Do(ir.Add, t.first, t.x), operands[1], operands[2])
-		jump(t.fault, t.row, t.first, t.y, t.z, t.With(ir.Add, t.x, 1))
+		t.forgetRun()
+		jump(t.fault, t.row, t.first, t.y, t.z, t.With(ir.Add, t.x, 1), stop)
 	}
+
 	t.Block = rowEnd
+	if !allReady {
+		gap, whole := t.Branch(t.Test(ir.LtS, stop, width))
+		t.Block = gap
+		enterRun(t.first, t.y, t.z, t.call(callRun, t.Do(ir.Add, t.first, stop)))
+		t.Block = whole
+	}
 	if width == threads {
 		return
 	}
@@ -68,9 +102,23 @@ func (t *threadLoop) finish() {
 	t.Block = more
 	y := t.With(ir.Add, t.y, 1)
 	wraps := t.Test(ir.Eq, y, height)
-	jump(more, t.row, first, t.Choose(wraps, zero, y), t.Choose(wraps, t.With(ir.Add, t.z, 1), t.z), zero)
+	nextStart := pick(allReady, zero, t.With(ir.MaxS, t.Do(ir.Sub, start, width), 0))
+	jump(more, t.row, first, t.Choose(wraps, zero, y), t.Choose(wraps, t.With(ir.Add, t.z, 1), t.z), nextStart, t.Do(ir.Sub, stop, width))
 	t.Block = after
 }
+
+// findFirstRun returns the first run of ready threads, and asks the runner only if it may have changed.
+func (l *lowering) findFirstRun() *ir.Value {
+	unknown, known := l.Branch(l.Test(ir.Eq, l.Load(ir.I64, l.firstRun), l.Int(0)))
+	l.Block = unknown
+	l.Store(ir.I64, l.firstRun, l.call(callRun, l.Int(0)))
+	l.Block = l.NewBlock()
+	unknown.Link(l.Block)
+	known.Link(l.Block)
+	return l.Load(ir.I64, l.firstRun)
+}
+
+func (l *lowering) forgetRun() { l.Store(ir.I64, l.firstRun, l.Int(0)) }
 
 // jump links two blocks, and gives each phi of the second its argument.
 func jump(from, to *ir.Block, args ...*ir.Value) {
@@ -98,21 +146,15 @@ func (t *threadLoop) record() *ir.Value {
 	return t.Do(ir.Offset, t.param(blockMemory), t.With(ir.Mul, t.number, t.threadBytes))
 }
 
-func (t *threadLoop) state() *ir.Value { return t.element(cpucode.States, t.number, ir.U8) }
-
-// skipUnlessReady passes over a thread that has ended, or waits.
-func (t *threadLoop) skipUnlessReady() {
-	ready, other := t.Branch(t.Test(ir.Eq, t.Load(ir.U8, t.state()), t.Const(ir.I32, cpucode.Ready)))
-	other.Link(t.next)
-	t.Block = ready
-}
-
 func (t *threadLoop) store(mem ir.Type, address, x *ir.Value) {
 	t.Store(mem, address, x)
 	t.works = true
 }
 
-func (t *threadLoop) setState(state int64) { t.store(ir.U8, t.state(), t.Const(ir.I32, state)) }
+func (t *threadLoop) setState(state int64) {
+	t.setsStates = true
+	t.store(ir.U8, t.element(cpucode.States, t.number, ir.U8), t.Const(ir.I32, state))
+}
 
 // check has a thread fault at a site unless its first argument is true.
 func (t *threadLoop) check(site int, args []*ir.Value) {
