@@ -3,9 +3,10 @@
 package gusttest_test
 
 import (
+	"unsafe"
+
 	"github.com/gustgpu/gust/launch"
 	"github.com/gustgpu/gust/launch/cpucode"
-	"unsafe"
 )
 
 // firstCall returns a call of the kernel [first], for a stream, a graph or a queue.

@@ -174,7 +174,7 @@ func runAlone(call launch.Call, stop *atomic.Bool, more ...uint64) error {
 // A stack trace stops the world, so this also shows that the code can be preempted.
 func TestEndlessKernelsShowTheirLinesAndCanBeStopped(t *testing.T) {
 	for call, sign := range map[*launch.Call]string{
-		new(endlessCall(nil)):            fmt.Sprintf("/kernels_test.go:%d ", lineOf(t, "endless")),
+		new(endlessCall(nil)):            fmt.Sprintf("kernels_test.go:%d ", lineOf(t, "endless")),
 		new(endlessWithBarrierCall(nil)): "_endlessWithBarrier(",
 	} {
 		stop, ended := new(atomic.Bool), make(chan error)
@@ -192,7 +192,7 @@ func TestEndlessKernelsShowTheirLinesAndCanBeStopped(t *testing.T) {
 func TestACrashIsAnErrorWithTheKernelsLine(t *testing.T) {
 	const lowAddress = 8 // which no system maps
 	err := runAlone(straysCall(nil, 0), new(atomic.Bool), lowAddress-uint64(uintptr(unsafe.Pointer(&word))))
-	if line := fmt.Sprintf("/kernels_test.go:%d ", lineOf(t, "strays")); err == nil || !strings.Contains(err.Error(), line) {
+	if line := fmt.Sprintf("kernels_test.go:%d ", lineOf(t, "strays")); err == nil || !strings.Contains(err.Error(), line) {
 		t.Errorf("got %v, want a stack with %s", err, line)
 	}
 }

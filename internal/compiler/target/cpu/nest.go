@@ -52,7 +52,7 @@ type use struct {
 }
 
 // The bounds on the nesting of an expression, and on how often the parts of an address are spelled.
-const maxDepth, maxRepeats = 10, 4
+const maxDepth, maxRepeats = 10, 8
 
 // isAddressing reports whether v is arithmetic that an access to memory can usually do itself.
 func isAddressing(v *ir.Value) bool {

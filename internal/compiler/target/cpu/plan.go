@@ -42,7 +42,8 @@ func (l *lowering) plan() {
 }
 
 func (l *lowering) planGeneral() {
-	for _, loop := range strideLoops(l.Func) {
+	const minRounds = 8 // a wait is dear here, and the caches can keep the lines of so few
+	for _, loop := range strideLoops(l.Func, minRounds) {
 		l.waits[latchOf(loop)] = wait{state: cpucode.Ready}
 	}
 	for _, pause := range portable.Pauses(l.Func) {
@@ -60,7 +61,7 @@ func (l *lowering) planGeneral() {
 
 func (l *lowering) planDirect() {
 	uneven := make(map[*ir.Block][]*ir.Value) // the stride loops that threads may leave in different rounds
-	for _, loop := range strideLoops(l.Func) {
+	for _, loop := range strideLoops(l.Func, 2) {
 		steps := l.separateSteps(loop, portable.Analyze(l.Func))
 		if !l.addBarrier(loop) {
 			uneven[loop.Head] = steps

@@ -14,19 +14,12 @@ type position struct {
 	line int
 }
 
-// positionOf returns the innermost line for v that is in the generated file's own folder. A line
-// directive cannot name another without an absolute path, which would differ from machine to machine.
+// positionOf returns the line that v stands for. Its file is relative, so that every machine generates the same.
 func positionOf(v *ir.Value) position {
 	if v.At == nil || v.At.Place == nil || v.Op.Pure() && (len(v.Args) == 0 || v.Op == ir.Zext && v.Args[0].Op == ir.Place) {
 		return position{}
 	}
 	place := v.At.Place
-	for outer := place; outer != nil; outer = outer.Caller {
-		if !strings.Contains(outer.File, "/") {
-			place = outer
-			break
-		}
-	}
 	if place.Line < 1 || strings.ContainsFunc(place.File, func(r rune) bool { return !unicode.IsPrint(r) }) {
 		return position{}
 	}

@@ -12,6 +12,7 @@ import (
 type way struct {
 	recomputed bool // or else it is kept
 	uniform    bool // it is computed or kept once for the block
+	alongRow   bool // it may differ within a row, or else it is computed before the row
 	cost       int  // the operations in which a thread recomputes it
 }
 
@@ -35,14 +36,15 @@ func (l *lowering) chooseWay(v *ir.Value) way {
 		return way{uniform: l.agreed[v]}
 	}
 	w := way{recomputed: true, uniform: !tellsThread(v)}
+	w.alongRow = !w.uniform && (v.Op != ir.Place || v.Aux == ir.Thread || v.Aux == ir.Lane)
 	for _, arg := range v.Args {
 		of := l.wayOf(arg)
 		if !of.recomputed && !of.uniform {
 			return way{}
 		}
-		w.uniform, w.cost = w.uniform && of.uniform, w.cost+of.cost
+		w.uniform, w.alongRow, w.cost = w.uniform && of.uniform, w.alongRow || of.alongRow, w.cost+of.cost
 	}
-	if !w.uniform && len(v.Args) > 0 && !isFree(v) {
+	if w.alongRow && len(v.Args) > 0 && !isFree(v) {
 		w.cost += pick(v.Op.Costly(), maxCost+1, 1)
 	}
 	return pick(w.cost <= maxCost, w, way{})

@@ -12,15 +12,14 @@ import (
 const (
 	cacheLine       = 64
 	minStride       = 4 * cacheLine
-	minRounds       = 8   // with fewer, the caches keep all the lines that a thread uses
 	maxCarried      = 6   // phis, each of which costs a load and a store in every round
 	maxPrivateBytes = 256 // since each thread will need its own
 )
 
 // strideLoops returns the loops in which neighbouring threads use neighbouring elements, while the
 // rounds of one thread are far apart. A GPU wants just that. A thread that ran through such a loop
-// alone would use a few bytes of each cache line.
-func strideLoops(f *ir.Func) (found []*ir.Loop) {
+// alone would use a few bytes of each cache line. Loops that are known to have fewer than minRounds are left out.
+func strideLoops(f *ir.Func, minRounds int64) (found []*ir.Loop) {
 	if f.Bytes(ir.Private) > maxPrivateBytes {
 		return nil
 	}
