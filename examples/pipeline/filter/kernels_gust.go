@@ -390,21 +390,21 @@ L7:
 //line sharpen.go:53
 	v44 = uint64(cpucode.Min(int64(v14), int64(uint64(cpucode.Max(int64(v43-2), 0)))))
 //line sharpen.go:35
-	v45 = (v39 + v44) * 4
+	v45 = v39 + v44
 //line sharpen.go:35
-	if v6 < v45 {
-		v26, v27, v28 = 3, v45, v6
+	if v6 < v45*4 {
+		v26, v27, v28 = 3, v45*4, v6
 		goto L2
 	}
 //line sharpen.go:35
-	v46 = v6 - v45
+	v46 = v6 - v45*4
 //line sharpen.go:35
 	if v46 < 4 {
 		v26, v27, v28 = 4, 4, v46
 		goto L2
 	}
 //line sharpen.go:35
-	v47, v48, v49, v50 = uint32(*(*uint8)(unsafe.Add(nil, v5+v45))), uint32(*(*uint8)(unsafe.Add(nil, v5+v45+1))), uint32(*(*uint8)(unsafe.Add(nil, v5+v45+2))), uint32(*(*uint8)(unsafe.Add(nil, v5+v45+3)))
+	v47, v48, v49, v50 = uint32(*(*uint8)(unsafe.Add(nil, v5+v45*4))), uint32(*(*uint8)(unsafe.Add(nil, v5+v45*4+1))), uint32(*(*uint8)(unsafe.Add(nil, v5+v45*4+2))), uint32(*(*uint8)(unsafe.Add(nil, v5+v45*4+3)))
 //line sharpen.go:39
 	*(*uint8)(unsafe.Add(nil, v20)) = uint8(v47)
 //line sharpen.go:39
@@ -459,21 +459,21 @@ L3:
 //line sharpen.go:53
 	v56, v57 = uint64(cpucode.Min(int64(v13), int64(uint64(cpucode.Max(int64(v31), 0))))), uint64(cpucode.Min(int64(v14), int64(uint64(cpucode.Max(int64(v30), 0)))))
 //line sharpen.go:35
-	v58 = (v8*v56 + v57) * 4
+	v58 = v8*v56 + v57
 //line sharpen.go:35
-	if v6 < v58 {
-		v26, v27, v28 = 5, v58, v6
+	if v6 < v58*4 {
+		v26, v27, v28 = 5, v58*4, v6
 		goto L2
 	}
 //line sharpen.go:35
-	v59 = v6 - v58
+	v59 = v6 - v58*4
 //line sharpen.go:35
 	if v59 < 4 {
 		v26, v27, v28 = 6, 4, v59
 		goto L2
 	}
 //line sharpen.go:35
-	v60, v61, v62, v63 = uint32(*(*uint8)(unsafe.Add(nil, v5+v58))), uint32(*(*uint8)(unsafe.Add(nil, v5+v58+1))), uint32(*(*uint8)(unsafe.Add(nil, v5+v58+2))), uint32(*(*uint8)(unsafe.Add(nil, v5+v58+3)))
+	v60, v61, v62, v63 = uint32(*(*uint8)(unsafe.Add(nil, v5+v58*4))), uint32(*(*uint8)(unsafe.Add(nil, v5+v58*4+1))), uint32(*(*uint8)(unsafe.Add(nil, v5+v58*4+2))), uint32(*(*uint8)(unsafe.Add(nil, v5+v58*4+3)))
 //line sharpen.go:45
 	*(*uint8)(unsafe.Add(nil, v21)) = uint8(v60)
 //line sharpen.go:45
