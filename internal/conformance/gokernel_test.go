@@ -276,3 +276,30 @@ func TestGoKernelsAreCachedOnDisk(t *testing.T) {
 		}
 	})
 }
+
+//gust:kernel
+func stir(x *uint32, rounds int) { *x = stirred(*x, rounds) }
+
+func stirred(x uint32, rounds int) uint32 {
+	for range rounds {
+		x = x*x>>3 ^ x + 1
+	}
+	return x
+}
+
+// Mesa's llvmpipe ends every loop, without a word, once a thread has made 65,535 rounds.
+func TestALongLoopIsRightOrFails(t *testing.T) {
+	r := newRig(t)
+	for _, rounds := range []int{60_000, 300_000} {
+		x := upload[uint32](r, 7)
+		err := r.q.Launch(one, stirCall(x, rounds)).Wait(r.ctx)
+		if rounds > 1<<16 && strings.Contains(r.dev.Info().Name, "llvmpipe") {
+			if fault, ok := errors.AsType[*launch.FaultError](err); !ok || fault.Kernel != "stir" || !strings.Contains(fault.Reason, "65,535 rounds") {
+				t.Errorf("got %v", err)
+			}
+			continue
+		}
+		r.ok(err)
+		holds(r, x, stirred(7, rounds))
+	}
+}

@@ -22,6 +22,9 @@ func (q *queue) place(c *Command, j *job) bool {
 	if q.timed {
 		w.load++
 	}
+	if c.kind == backend.KindLaunch && j.op.Kind == backend.Launch {
+		w.load += j.op.Kernel.Escort
+	}
 	if j.replay != nil {
 		w.load += j.replay.load()
 	}

@@ -367,5 +367,11 @@ func (p *plan) load() int {
 	if p.native != nil {
 		return 1
 	}
-	return len(p.ops)
+	n := len(p.ops)
+	for _, op := range p.ops {
+		if op != nil && op.Kind == backend.Launch {
+			n += op.Kernel.Escort
+		}
+	}
+	return n
 }

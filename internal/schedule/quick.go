@@ -76,7 +76,7 @@ func (view *Queue) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Config
 	c, w := &q.slab[0], q.newWork()
 	q.slab = q.slab[1:]
 	c.id, c.queue, c.name, c.work = id, view, k.Name, w
-	w.ticket, w.counted, w.load = ticket, true, 2
+	w.ticket, w.counted, w.load = ticket, true, 2+k.Escort
 	q.admitted++
 	q.inFlight++
 	q.pending++

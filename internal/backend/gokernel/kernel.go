@@ -95,7 +95,7 @@ func (d *device) load(compiled *kernelcall.Compiled) (_ *kernelcall.Kernel, err 
 	compiled.Program.Register()
 	return &kernelcall.Kernel{
 		Name: compiled.Name, Params: compiled.Unloaded.Params, Compiled: compiled,
-		Limits: limits, Handle: k.general.native.Handle, Native: k,
+		Limits: limits, Handle: k.general.native.Handle, Native: k, Escort: k.escort(),
 	}, nil
 }
 
@@ -198,6 +198,20 @@ func (v *version) checkShared(info *backend.Info) error {
 			needed, info.Name, info.MaxSharedPerBlock)
 	}
 	return nil
+}
+
+// escort returns the most copies and fills that go with a launch.
+func (k *kernel) escort() (most int) {
+	for _, v := range k.versions() {
+		n := 0
+		for _, needed := range [...]bool{v.takesArguments, v.takesReport, v.takesLog, v.takesLog} { // a log may have to be cleared
+			if needed {
+				n++
+			}
+		}
+		most = max(most, n)
+	}
+	return most
 }
 
 func (k *kernel) versions() []*version {

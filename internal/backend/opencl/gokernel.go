@@ -51,8 +51,8 @@ func (h *hardware) examineCompiler(extensions []string) {
 		ExactDivision: single&cl.FPCorrectlyRoundedDivideSqrt != 0,
 		Parameters:    int(number(cl.DeviceMaxParameterSize)/8) - 1, // one is for the dynamic shared memory
 	}
-	t.Device.SpoilsLoopResults = h.llvmpipe
 	t.Device.SpoilsSignExtensions = text(about(h.lib.GetPlatformInfo, h.platform), cl.PlatformName) == "rusticl"
+	t.Device.SpoilsLoopResults, t.Device.CutsLoopsShort = h.llvmpipe, h.llvmpipe
 	if t.Device.ExactDivision {
 		h.compiler.flags = "-cl-fp32-correctly-rounded-divide-sqrt"
 	}

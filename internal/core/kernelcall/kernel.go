@@ -15,6 +15,9 @@ type Kernel struct {
 	Compiled *Compiled // nil unless it is written in Go
 	Prints   bool      // it is written in Go, and its report needs a log
 
+	// Escort is the most operations that its adapter submits beside a launch, which take room in a stream too.
+	Escort int
+
 	Limits   Limits
 	Handle   uintptr
 	Native   NativeKernel

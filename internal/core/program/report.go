@@ -88,6 +88,7 @@ type Report struct {
 	pool    *Reports
 	log     *log // nil unless the launch prints
 	crowded bool
+	cut     *Kernel // the one whose loops its device has cut short, if the key is CutShort
 	uses    atomic.Uint64
 }
 
@@ -101,7 +102,12 @@ func (r *Report) Fault() error {
 
 func (r *Report) decode() *FaultError {
 	f := &FaultError{Reason: "its report is damaged"}
-	if s, ok := siteOf(r.words[WordKey]); ok {
+	if r.words[WordKey] == CutShort && r.cut != nil {
+		f = &FaultError{Kernel: r.cut.Name, Reason: cutShortReason}
+		if len(r.cut.Places) > 0 {
+			f.File, f.Line = r.cut.Places[0].File, r.cut.Places[0].Line
+		}
+	} else if s, ok := siteOf(r.words[WordKey]); ok {
 		f = &FaultError{Kernel: s.kernel, File: s.Place.File, Line: s.Place.Line, Reason: s.format(r.words[WordOperands:WordPlace])}
 		for p := s.Place; p.Caller != nil; p = p.Caller {
 			f.Calls += fmt.Sprintf("in %s, called at %v\n", p.Func, p.Caller)
@@ -114,6 +120,11 @@ func (r *Report) decode() *FaultError {
 	return f
 }
 
+// CutShort stands for a site in a report, if the device has ended a loop before its time.
+const CutShort = MaxSites
+
+const cutShortReason = "the device ends a thread's loops after 65,535 rounds in all; give the work to more threads, or use device cpu"
+
 // Merge gives r the fault that k has left in another report, unless r has one. The words of that report
 // have the number of a site of k in the place of the key. Calls for one report must not overlap.
 func (r *Report) Merge(k *Kernel, words []uint64) {
@@ -123,6 +134,8 @@ func (r *Report) Merge(k *Kernel, words []uint64) {
 	r.words[WordKey] = 0
 	if site := words[WordKey]; site < uint64(len(k.Sites)) {
 		r.words[WordKey] = k.Key(int(site))
+	} else if site == CutShort {
+		r.words[WordKey], r.cut = CutShort, k
 	}
 	copy(r.words[WordOperands:WordLog], words[WordOperands:WordLog])
 	atomic.StoreUint64(&r.words[WordState], Filled)

@@ -44,6 +44,8 @@ type Device struct {
 	SpoilsLoopResults bool
 	// SpoilsSignExtensions says that it may get the comparison of a Sext with a constant wrong.
 	SpoilsSignExtensions bool
+	// CutsLoopsShort says that once a thread has used up some number of rounds, each loop ends after one.
+	CutsLoopsShort bool
 	// Parameters is how many native parameters of 8 bytes a kernel can have.
 	Parameters int
 	// SubGroup is 32 or 64 if that many consecutive threads can exchange values. With 0,

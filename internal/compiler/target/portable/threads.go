@@ -50,5 +50,8 @@ func (d *Device) lowerThreads(f *ir.Func) {
 		lowerGenerally(c, pauses)
 	}
 	c.stopThreads()
+	if d.CutsLoopsShort && len(f.Cycles()) > 0 {
+		c.reportCutLoops()
+	}
 	opt.Mem2Reg.Run(f)
 }
