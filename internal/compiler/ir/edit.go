@@ -39,7 +39,7 @@ func (f *Func) Funnel(to *Block, from ...*Block) *Block {
 			merged = f.NewPhi(middle, phi.Type)
 			merged.Args = moved
 		}
-		phi.Args = append(kept, merged)
+		phi.Args = slices.Concat(kept, []*Value{merged})
 	}
 	for _, pred := range middle.Preds {
 		pred.Succs[slices.Index(pred.Succs, to)] = middle
