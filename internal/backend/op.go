@@ -94,3 +94,9 @@ func (info *Info) CheckOptions(o *kernelcall.Options, shape *kernelcall.Shape) e
 	}
 	return err
 }
+
+// NotResident is the error of a cooperative launch whose grid has more blocks than the device holds.
+func NotResident(resident int, grid [3]uint32) error {
+	err := failure.Invalidf("the blocks of a cooperative launch must all be on the device at once, and it holds %d of these, not a grid of %v", resident, grid)
+	return failure.WithRemedy(err, "launch at most Kernel.Occupancy blocks for each multiprocessor")
+}

@@ -2,7 +2,6 @@ package cpu
 
 import (
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 )
 
@@ -44,8 +43,7 @@ func (l *launch) set(d *device, op *backend.Op) error {
 	if l.cooperative {
 		perCore, _ := occupancy{}.Occupancy(int(volume(l.shape.Block)), 0)
 		if most := uint64(perCore * d.info.Multiprocessors); volume(l.shape.Grid) > most {
-			return failure.WithRemedy(failure.Invalidf("a cooperative launch of %d blocks, where %d can run at once", volume(l.shape.Grid), most),
-				"launch at most Kernel.Occupancy blocks for each multiprocessor")
+			return backend.NotResident(int(most), l.shape.Grid)
 		}
 	}
 	return l.kernel.pack(l, op)

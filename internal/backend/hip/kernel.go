@@ -4,7 +4,6 @@ import (
 	"errors"
 
 	"github.com/gustgpu/gust/internal/backend"
-	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	api "github.com/gustgpu/gust/internal/native/hipapi"
 )
@@ -59,7 +58,7 @@ func (s *stream) launch(op *backend.Op) error {
 	}
 	resident := blocks * s.d.info.Multiprocessors
 	if float64(g[0])*float64(g[1])*float64(g[2]) > float64(resident) {
-		return failure.Invalidf("the blocks of a cooperative launch must all be on the device at once, and it holds %d of these, not a grid of %v", resident, *g)
+		return backend.NotResident(resident, *g)
 	}
 	return lib.ModuleLaunchCooperativeKernel(k.handle, g[0], g[1], g[2], b[0], b[1], b[2], op.Shape.Shared, s.handle, args)
 }

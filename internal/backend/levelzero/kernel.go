@@ -164,7 +164,7 @@ func (s *stream) launch(op *backend.Op, signal ze.EventHandle) error {
 		return err
 	}
 	if float64(g[0])*float64(g[1])*float64(g[2]) > float64(resident) {
-		return failure.Invalidf("the blocks of a cooperative launch must all be on the device at once, and it holds %d of these, not a grid of %v", resident, g)
+		return backend.NotResident(int(resident), g)
 	}
 	return lib.CommandListAppendLaunchCooperativeKernel(s.list, k.handle, &grid, signal, 0, nil)
 }
