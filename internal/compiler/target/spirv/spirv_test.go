@@ -87,7 +87,11 @@ func TestModulesAreValid(t *testing.T) {
 	for _, k := range kernelsOf(t, benchmarkKernels, libraryKernels, "internal/benchmark/cliffs/kernels_gust.go") {
 		for _, v := range slices.Concat(versionsOf(t, portable.UsualGPU, k), versionsOf(t, general, k)) {
 			// The environments of OpenCL would refuse atomics on 64 bits, which are an extension there.
-			run(t, k, v.Code, validator, "--target-env", "spv1.0", "-")
+			environment := "spv1.0"
+			if portable.UsesSubGroups(v.Func) {
+				environment = "spv1.1"
+			}
+			run(t, k, v.Code, validator, "--target-env", environment, "-")
 		}
 	}
 }
