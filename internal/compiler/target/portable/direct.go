@@ -54,14 +54,13 @@ func lowerDirectly(c *cooperation, u *Uniformity) {
 		return
 	}
 	d.ended, d.number = c.variable(ir.Bool), c.variable(ir.I32)
-	mortal := slices.ContainsFunc(c.Blocks, d.mayEndThreads)
 	// The graph is read in full before it is changed.
 	plans := make([]func(), len(spine))
 	for i, b := range spine {
-		plans[i] = d.plan(b, mortal)
+		plans[i] = d.plan(b)
 	}
 	var polling map[*ir.Block]bool
-	if mortal {
+	if slices.ContainsFunc(c.Blocks, d.mayEndThreads) {
 		polling = d.pollInLoops()
 	}
 	for _, plan := range plans {
@@ -109,7 +108,7 @@ func (d *direct) pollInLoops() map[*ir.Block]bool {
 }
 
 // plan returns the function that puts a block of the spine under a guard, with the region that follows it.
-func (d *direct) plan(b *ir.Block, mortal bool) func() {
+func (d *direct) plan(b *ir.Block) func() {
 	if isMeeting(b) {
 		toTail := d.Tail(b.Succs[0])
 		return func() {
@@ -166,7 +165,7 @@ func (d *direct) splitAfterFixed(b *ir.Block) *ir.Block {
 			others = append(others, v)
 		}
 	}
-	b.Values = append(fixed, others...)
+	b.Values = slices.Concat(fixed, others)
 	return d.Split(b, len(fixed))
 }
 

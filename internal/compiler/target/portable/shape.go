@@ -66,7 +66,7 @@ func sureBarriers(l *ir.Loop) []*ir.Block {
 // reachable returns the blocks that control can get to from start, in order.
 func reachable(start *ir.Block) []*ir.Block {
 	blocks, seen := []*ir.Block{start}, map[*ir.Block]bool{start: true}
-	for i := 0; i < len(blocks); i++ { //nolint:intrange // the list grows meanwhile
+	for i := 0; i < len(blocks); i++ {
 		for _, next := range blocks[i].Succs {
 			if !seen[next] {
 				seen[next] = true
