@@ -173,8 +173,8 @@ func waitsForBlockCall(done launch.Span[uint32]) launch.Call {
 var _ func([]uint32) = waitsForBlock
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x36e38fba7f
-lines 41 42 43 24 20 15 101 102 104 105 107 24 20 15 50 51 52 24 20 15 54 56 24 20 15 196 197 202 203 204 27 28 29 24 20 15 34 35 36 24 20 15 112 113 15 114 117 24 20 118 119 120 121 124 91 92 93 94 96 97 24 20 15 175 176 24 20 15 177 178 158 160 20 15 162 163 24 164 165 166 182 183 24 20 15 184 149 150 15 151 24 20 227 228 63 64 65 72 74 75 78 81 83 84 85 24 20 15 130 131 24 20 15 132 133 134 136 191 192 140 141 24 20 15 142 145 211 213 214 215 217 218 221 223
+id 0xfe25b72d8f
+lines 41 42 43 24 20 15 101 102 104 105 107 24 20 15 50 51 52 24 20 15 54 56 24 20 15 197 198 204 205 206 27 28 29 24 20 15 34 35 36 24 20 15 112 113 15 114 117 24 20 118 119 120 121 124 91 92 93 94 96 97 24 20 15 176 177 24 20 15 178 179 158 160 20 15 161 163 164 24 165 166 167 183 184 24 20 15 185 149 150 15 151 24 20 229 230 63 64 65 72 74 75 78 81 83 84 85 24 20 15 130 131 24 20 15 132 133 134 136 192 193 140 141 24 20 15 142 145 213 215 216 217 219 220 223 225
 package "github.com/gustgpu/gust/internal/compiler/target/cpu_test"
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "chosen" 0x5766880e06b6bdaa
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "own" 0x2cd3bce30fb88dd4
@@ -183,7 +183,7 @@ declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "" "min" 0x0
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "columns" 0x108b275075b9013d
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "divides" 0xe9b20f758b1f564b
-declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "endless" 0xc2cb12c2d61ff1f1
+declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "endless" 0x17b38028992e4850
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "endlessWithBarrier" 0xaac22d85e4d1063b
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "guarded" 0xc7cfbc528b649be
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "guardedWithoutSign" 0x586658cb9b3bb74e
@@ -195,7 +195,7 @@ declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "cpu_tes
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "Names" 0x8d75cebc94dd611d
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "looksUp" 0x11e2d317ac54d221
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "primes" 0x4e18c0952645d380
-declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "relays" 0x8937984d576ca167
+declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "relays" 0x58a97025f2a6184a
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "rounds" 0x4a380b9e41d1c53b
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "scans" 0x9aaa3a55b60f05bc
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "strays" 0xfd05a5c6bcc456dd
@@ -914,12 +914,13 @@ place "kernels_test.go" "threads" @1
 place "kernels_test.go" "rank" @1
 place "kernels_test.go" "relays"
 place "kernels_test.go" "relays"
-place "kernels_test.go" "own" @5
+place "kernels_test.go" "relays"
+place "kernels_test.go" "own" @6
 place "kernels_test.go" "relays"
 place "kernels_test.go" "relays"
 place "kernels_test.go" "relays"
-site fault @5 "index out of range [%d] with length %d" "ii"
-site fault @7 "index out of range [%d] with length %d" "ii"
+site fault @6 "index out of range [%d] with length %d" "ii"
+site fault @8 "index out of range [%d] with length %d" "ii"
 code
 $0 global "in" 0 4 param 0
 $1 global "out" 0 4 param 1
@@ -961,27 +962,28 @@ b1 from b0 b2
 	v30 bool = ne v20 v29
 	if v30 b2 b3
 b2 from b1
+	fence @4
 	goto b1
 b3 from b1
-	fence @4
-	v31 i32 = load i32 v5 @5
+	fence @5
+	v31 i32 = load i32 v5 @6
 	v32 i32 = mul v31 3:i32
-	v33 i64 = mul v22 v19 @6
+	v33 i64 = mul v22 v19 @7
 	v34 i64 = add v27 v33
-	v35 bool = ltu v34 v1 @5
+	v35 bool = ltu v34 v1 @6
 	check !0 v35 v34 v1
 	v36 i64 = mul v34 4:i64
 	v37 ptr = offset v0 v36
 	v38 i32 = load i32 v37
 	v39 i32 = add v32 v38
 	store i32 v5 v39
-	v40 i32 = load i32 v5 @7
+	v40 i32 = load i32 v5 @8
 	v41 bool = ltu v34 v3
 	check !1 v41 v34 v3
 	v42 ptr = offset v2 v36
 	store i32 v42 v40
-	fence @8
-	v43 i32 = atomic i32 add v4 1:i32 @9
+	fence @9
+	v43 i32 = atomic i32 add v4 1:i32 @10
 	end
 kernel "rounds" "go_rounds"
 reaches 1 2 20 3
@@ -1779,41 +1781,30 @@ b9 from b8 b6
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_chosen(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_chosen(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v20 bool
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19 uint64
 	v0, v1 = uint64(b.Size[0]), uint64(b.Size[1])
 	v2, v3, v4, v5, v6 = v0*v1*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), uint64(b.Index[0])
-//line kernels_test.go:42
-	v7 = v6 * v0
-//line kernels_test.go:24
-	v8 = v6 * v2
-//line <autogenerated>:1
-	v9, v10, v11, v12 = 0, 0, 0, 0
+	/*line kernels_test.go:42*/ v7 = v6 * v0
+	/*line kernels_test.go:24*/ v8 = v6 * v2
+	/*line <autogenerated>:1*/ v9, v10, v11, v12 = 0, 0, 0, 0
 L3:
-//line kernels_test.go:15
-	v13 = (v10 + v11*v1) * v0
-//line kernels_test.go:24
-	v14 = v8 + v13
-//line <autogenerated>:1
-	v15 = uint64(cpucode.Max(int64(uint64(cpucode.Min(int64(v5), 4611686018427387904))), -1)) - v7
+	/*line kernels_test.go:15*/ v13 = (v10 + v11*v1) * v0
+	/*line kernels_test.go:24*/ v14 = v8 + v13
+	/*line <autogenerated>:1*/ v15 = uint64(cpucode.Max(int64(uint64(cpucode.Min(int64(v5), 4611686018427387904))), -1)) - v7
 	v16 = uint64(cpucode.Min(int64(v0), int64(v15+1)))
 	v17 = uint64(cpucode.Max(int64(v12), int64(v15)))
 L2:
 	if int64(v16) <= int64(v17) {
 		goto L0
 	}
-//line kernels_test.go:24
-	v18 = v17 + v14
-//line kernels_test.go:43
-	if v4 <= v18 {
+	/*line kernels_test.go:24*/ v18 = v17 + v14
+	/*line kernels_test.go:43*/ if v4 <= v18 {
 		goto L1
 	}
-//line kernels_test.go:43
-	*(*uint32)(unsafe.Add(nil, v3+v18*4)) = 1
-//line <autogenerated>:1
-	v17 = v17 + 1
+	/*line kernels_test.go:43*/ *(*uint32)(unsafe.Add(nil, v3+v18*4)) = 1
+	/*line <autogenerated>:1*/ v17 = v17 + 1
 	goto L2
 L1:
 	b.Fault(0, v9+v17, v18, v4)
@@ -1831,8 +1822,7 @@ L0:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_columns(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_columns(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v64, v81 bool
 	var v33, v34, v35, v36, v39 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23 uint64
@@ -1843,10 +1833,8 @@ func gustTestKernels_columns(b *cpucode.Block) {
 	v3 = v1 * v2 * uint64(b.Size[2])
 	b.Clear(v0, v3)
 	v4 = uint64(b.Index[0])
-//line kernels_test.go:102
-	v5 = v1 * v4
-//line <autogenerated>:1
-	v6 = 0
+	/*line kernels_test.go:102*/ v5 = v1 * v4
+	/*line <autogenerated>:1*/ v6 = 0
 L2:
 	v7 = uint64(cpucode.Max(int64(70-v5), 0))
 L1:
@@ -1862,14 +1850,11 @@ L0:
 		v6 = v8
 		goto L2
 	}
-//line kernels_test.go:104
-	v9 = uint64(cpucode.Min(int64(*(*uint64)(unsafe.Add(nil, b.Arguments+40))), 20))
-//line kernels_test.go:104
-	if int64(v9) <= 0 {
+	/*line kernels_test.go:104*/ v9 = uint64(cpucode.Min(int64(*(*uint64)(unsafe.Add(nil, b.Arguments+40))), 20))
+	/*line kernels_test.go:104*/ if int64(v9) <= 0 {
 		goto L3
 	}
-//line <autogenerated>:1
-	v10 = b.Run(0)
+	/*line <autogenerated>:1*/ v10 = b.Run(0)
 	v11, v12 = v10&0xffffffff, v10>>32
 L7:
 	v13 = uint64(cpucode.Min(int64(v3), int64(v12)))
@@ -1899,10 +1884,8 @@ L16:
 	v21 = b.Run(0)
 	v20 = v21
 L8:
-//line kernels_test.go:105
-	v22 = v5 + v18*70
-//line <autogenerated>:1
-	v23, v24, v25, v26 = 0, v20&0xffffffff, v20>>32, v20
+	/*line kernels_test.go:105*/ v22 = v5 + v18*70
+	/*line <autogenerated>:1*/ v23, v24, v25, v26 = 0, v20&0xffffffff, v20>>32, v20
 L13:
 	v27 = uint64(cpucode.Min(int64(v1), int64(v25)))
 	v28 = cpucode.Choose(v24+v22 < v16 && v22+(v27-1) < v16, v27-3, v24)
@@ -1913,24 +1896,15 @@ L10:
 		goto L9
 	}
 	v31 = v23 + v29
-//line kernels_test.go:105
-	v32 = v22 + v29
-//line kernels_test.go:105
-	v33 = *(*uint32)(unsafe.Add(nil, v0+v31*4+17472))*3 + *(*uint32)(unsafe.Add(nil, v17+v32*4))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v31*4+17472)) = v33
-//line kernels_test.go:105
-	v34 = *(*uint32)(unsafe.Add(nil, v0+v31*4+17476))*3 + *(*uint32)(unsafe.Add(nil, v17+v32*4+4))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v31*4+17476)) = v34
-//line kernels_test.go:105
-	v35 = *(*uint32)(unsafe.Add(nil, v0+v31*4+17480))*3 + *(*uint32)(unsafe.Add(nil, v17+v32*4+8))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v31*4+17480)) = v35
-//line kernels_test.go:105
-	v36 = *(*uint32)(unsafe.Add(nil, v0+v31*4+17484))*3 + *(*uint32)(unsafe.Add(nil, v17+v32*4+12))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v31*4+17484)) = v36
+	/*line kernels_test.go:105*/ v32 = v22 + v29
+	/*line kernels_test.go:105*/ v33 = *(*uint32)(unsafe.Add(nil, v0+v31*4+17472))*3 + *(*uint32)(unsafe.Add(nil, v17+v32*4))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v31*4+17472)) = v33
+	/*line kernels_test.go:105*/ v34 = *(*uint32)(unsafe.Add(nil, v0+v31*4+17476))*3 + *(*uint32)(unsafe.Add(nil, v17+v32*4+4))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v31*4+17476)) = v34
+	/*line kernels_test.go:105*/ v35 = *(*uint32)(unsafe.Add(nil, v0+v31*4+17480))*3 + *(*uint32)(unsafe.Add(nil, v17+v32*4+8))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v31*4+17480)) = v35
+	/*line kernels_test.go:105*/ v36 = *(*uint32)(unsafe.Add(nil, v0+v31*4+17484))*3 + *(*uint32)(unsafe.Add(nil, v17+v32*4+12))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v31*4+17484)) = v36
 	v29 = v29 + 4
 	goto L10
 L9:
@@ -1938,16 +1912,12 @@ L9:
 		goto L11
 	}
 	v37 = v23 + v30
-//line kernels_test.go:105
-	v38 = v30 + v22
-//line kernels_test.go:105
-	if v16 <= v38 {
+	/*line kernels_test.go:105*/ v38 = v30 + v22
+	/*line kernels_test.go:105*/ if v16 <= v38 {
 		goto L12
 	}
-//line kernels_test.go:105
-	v39 = *(*uint32)(unsafe.Add(nil, v0+v37*4+17472))*3 + *(*uint32)(unsafe.Add(nil, v17+v38*4))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v37*4+17472)) = v39
+	/*line kernels_test.go:105*/ v39 = *(*uint32)(unsafe.Add(nil, v0+v37*4+17472))*3 + *(*uint32)(unsafe.Add(nil, v17+v38*4))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v37*4+17472)) = v39
 	v30 = v30 + 1
 	goto L9
 L12:
@@ -1967,12 +1937,10 @@ L14:
 		v23, v24, v25 = v41, uint64(cpucode.Max(int64(v24-v1), 0)), v25-v1
 		goto L13
 	}
-//line kernels_test.go:105
-	if int64(v9) <= int64(v18+1) {
+	/*line kernels_test.go:105*/ if int64(v9) <= int64(v18+1) {
 		goto L15
 	}
-//line <autogenerated>:1
-	if !b.Over() {
+	/*line <autogenerated>:1*/ if !b.Over() {
 		v18, v19 = v18+1, v26
 		goto L16
 	}
@@ -1986,18 +1954,13 @@ L15:
 	v45 = b.Run(0)
 	v44 = v45
 L17:
-//line kernels_test.go:24
-	v46 = v3 * v4
-//line <autogenerated>:1
-	v47, v48, v49, v50, v51 = 0, 0, 0, v44&0xffffffff, v44>>32
+	/*line kernels_test.go:24*/ v46 = v3 * v4
+	/*line <autogenerated>:1*/ v47, v48, v49, v50, v51 = 0, 0, 0, v44&0xffffffff, v44>>32
 L22:
 	v52 = uint64(cpucode.Min(int64(v1), int64(v51)))
-//line kernels_test.go:15
-	v53 = v1 * (v48 + v2*v49)
-//line kernels_test.go:24
-	v54 = v46 + v53
-//line <autogenerated>:1
-	v55 = cpucode.Choose(v50+v54 < v42 && v54+(v52-1) < v42, v52-3, v50)
+	/*line kernels_test.go:15*/ v53 = v1 * (v48 + v2*v49)
+	/*line kernels_test.go:24*/ v54 = v46 + v53
+	/*line <autogenerated>:1*/ v55 = cpucode.Choose(v50+v54 < v42 && v54+(v52-1) < v42, v52-3, v50)
 	v56 = v50
 L19:
 	if int64(v55) <= int64(v56) {
@@ -2005,34 +1968,24 @@ L19:
 		goto L18
 	}
 	v58 = v47 + v56
-//line kernels_test.go:24
-	v59 = v54 + v56
-//line kernels_test.go:107
-	*(*uint32)(unsafe.Add(nil, v43+v59*4)) = *(*uint32)(unsafe.Add(nil, v0+v58*4+17472))
-//line kernels_test.go:107
-	*(*uint32)(unsafe.Add(nil, v43+v59*4+4)) = *(*uint32)(unsafe.Add(nil, v0+v58*4+17476))
-//line kernels_test.go:107
-	*(*uint32)(unsafe.Add(nil, v43+v59*4+8)) = *(*uint32)(unsafe.Add(nil, v0+v58*4+17480))
-//line kernels_test.go:107
-	*(*uint32)(unsafe.Add(nil, v43+v59*4+12)) = *(*uint32)(unsafe.Add(nil, v0+v58*4+17484))
-//line <autogenerated>:1
-	v56 = v56 + 4
+	/*line kernels_test.go:24*/ v59 = v54 + v56
+	/*line kernels_test.go:107*/ *(*uint32)(unsafe.Add(nil, v43+v59*4)) = *(*uint32)(unsafe.Add(nil, v0+v58*4+17472))
+	/*line kernels_test.go:107*/ *(*uint32)(unsafe.Add(nil, v43+v59*4+4)) = *(*uint32)(unsafe.Add(nil, v0+v58*4+17476))
+	/*line kernels_test.go:107*/ *(*uint32)(unsafe.Add(nil, v43+v59*4+8)) = *(*uint32)(unsafe.Add(nil, v0+v58*4+17480))
+	/*line kernels_test.go:107*/ *(*uint32)(unsafe.Add(nil, v43+v59*4+12)) = *(*uint32)(unsafe.Add(nil, v0+v58*4+17484))
+	/*line <autogenerated>:1*/ v56 = v56 + 4
 	goto L19
 L18:
 	if int64(v52) <= int64(v57) {
 		goto L20
 	}
 	v60 = v47 + v57
-//line kernels_test.go:24
-	v61 = v57 + v54
-//line kernels_test.go:107
-	if v42 <= v61 {
+	/*line kernels_test.go:24*/ v61 = v57 + v54
+	/*line kernels_test.go:107*/ if v42 <= v61 {
 		goto L21
 	}
-//line kernels_test.go:107
-	*(*uint32)(unsafe.Add(nil, v43+v61*4)) = *(*uint32)(unsafe.Add(nil, v0+v60*4+17472))
-//line <autogenerated>:1
-	v57 = v57 + 1
+	/*line kernels_test.go:107*/ *(*uint32)(unsafe.Add(nil, v43+v61*4)) = *(*uint32)(unsafe.Add(nil, v0+v60*4+17472))
+	/*line <autogenerated>:1*/ v57 = v57 + 1
 	goto L18
 L21:
 	b.Fault(1, v60, v61, v42)
@@ -2056,32 +2009,23 @@ L23:
 L3:
 	v65, v66 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
 	v67 = b.Run(0)
-//line kernels_test.go:24
-	v68 = v3 * v4
-//line <autogenerated>:1
-	v69, v70, v71, v72, v73 = 0, 0, 0, v67&0xffffffff, v67>>32
+	/*line kernels_test.go:24*/ v68 = v3 * v4
+	/*line <autogenerated>:1*/ v69, v70, v71, v72, v73 = 0, 0, 0, v67&0xffffffff, v67>>32
 L27:
 	v74 = uint64(cpucode.Min(int64(v1), int64(v73)))
-//line kernels_test.go:15
-	v75 = v1 * (v70 + v2*v71)
-//line kernels_test.go:24
-	v76 = v68 + v75
-//line <autogenerated>:1
-	v77 = v72
+	/*line kernels_test.go:15*/ v75 = v1 * (v70 + v2*v71)
+	/*line kernels_test.go:24*/ v76 = v68 + v75
+	/*line <autogenerated>:1*/ v77 = v72
 L26:
 	if int64(v74) <= int64(v77) {
 		goto L24
 	}
-//line kernels_test.go:24
-	v78 = v77 + v76
-//line kernels_test.go:107
-	if v65 <= v78 {
+	/*line kernels_test.go:24*/ v78 = v77 + v76
+	/*line kernels_test.go:107*/ if v65 <= v78 {
 		goto L25
 	}
-//line kernels_test.go:107
-	*(*uint32)(unsafe.Add(nil, v66+v78*4)) = 0
-//line <autogenerated>:1
-	v77 = v77 + 1
+	/*line kernels_test.go:107*/ *(*uint32)(unsafe.Add(nil, v66+v78*4)) = 0
+	/*line <autogenerated>:1*/ v77 = v77 + 1
 	goto L26
 L25:
 	b.Fault(1, v69+v77, v78, v65)
@@ -2106,8 +2050,7 @@ L28:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_divides(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_divides(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v9, v17, v22, v40 bool
 	var v10, v24 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v11, v12, v13, v14, v15, v16, v18, v19, v20, v21, v23, v25, v26, v27, v28 uint64
@@ -2116,37 +2059,26 @@ func gustTestKernels_divides(b *cpucode.Block) {
 	v2 = v0 * v1 * uint64(b.Size[2])
 	b.Clear(b.Memory, v2)
 	v3, v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
-//line kernels_test.go:24
-	v7 = v2 * uint64(b.Index[0])
-//line kernels_test.go:52
-	v8, v9 = cpucode.Max(v6, 1), v6 == 0xffffffffffffffff
-//line kernels_test.go:52
-	v10 = uint32(cpucode.Choose(v9, 0-v3, uint64(int64(v3)/int64(v8))))
-//line <autogenerated>:1
-	v11, v12, v13, v14 = 0, 0, 0, 0
+	/*line kernels_test.go:24*/ v7 = v2 * uint64(b.Index[0])
+	/*line kernels_test.go:52*/ v8, v9 = cpucode.Max(v6, 1), v6 == 0xffffffffffffffff
+	/*line kernels_test.go:52*/ v10 = uint32(cpucode.Choose(v9, 0-v3, uint64(int64(v3)/int64(v8))))
+	/*line <autogenerated>:1*/ v11, v12, v13, v14 = 0, 0, 0, 0
 L3:
-//line kernels_test.go:15
-	v15 = v0 * (v12 + v1*v13)
-//line kernels_test.go:24
-	v16 = v7 + v15
-//line <autogenerated>:1
-	v17 = v6 != 0
+	/*line kernels_test.go:15*/ v15 = v0 * (v12 + v1*v13)
+	/*line kernels_test.go:24*/ v16 = v7 + v15
+	/*line <autogenerated>:1*/ v17 = v6 != 0
 	v18 = cpucode.Choose(v17, v0, 0)
 	v19 = v14
 L2:
 	if int64(v18) <= int64(v19) {
 		goto L0
 	}
-//line kernels_test.go:24
-	v20 = v19 + v16
-//line kernels_test.go:52
-	if v5 <= v20 {
+	/*line kernels_test.go:24*/ v20 = v19 + v16
+	/*line kernels_test.go:52*/ if v5 <= v20 {
 		goto L1
 	}
-//line kernels_test.go:52
-	*(*uint32)(unsafe.Add(nil, v4+v20*4)) = v10
-//line <autogenerated>:1
-	v19 = v19 + 1
+	/*line kernels_test.go:52*/ *(*uint32)(unsafe.Add(nil, v4+v20*4)) = v10
+	/*line <autogenerated>:1*/ v19 = v19 + 1
 	goto L2
 L1:
 	b.Fault(0, v11+v19, v20, v5)
@@ -2162,17 +2094,12 @@ L0:
 	goto L3
 L4:
 	v23 = b.Run(0)
-//line kernels_test.go:56
-	v24 = uint32(cpucode.Choose(v9, uint64(0), uint64(int64(v3)%int64(v8))))
-//line <autogenerated>:1
-	v25, v26, v27, v28, v29 = 0, 0, 0, v23&0xffffffff, v23>>32
+	/*line kernels_test.go:56*/ v24 = uint32(cpucode.Choose(v9, uint64(0), uint64(int64(v3)%int64(v8))))
+	/*line <autogenerated>:1*/ v25, v26, v27, v28, v29 = 0, 0, 0, v23&0xffffffff, v23>>32
 L9:
-//line kernels_test.go:15
-	v30 = v0 * (v26 + v1*v27)
-//line kernels_test.go:24
-	v31 = v7 + v30
-//line <autogenerated>:1
-	v32 = cpucode.Choose(v17, uint64(cpucode.Min(int64(v0), int64(v29))), 0)
+	/*line kernels_test.go:15*/ v30 = v0 * (v26 + v1*v27)
+	/*line kernels_test.go:24*/ v31 = v7 + v30
+	/*line <autogenerated>:1*/ v32 = cpucode.Choose(v17, uint64(cpucode.Min(int64(v0), int64(v29))), 0)
 	v33 = cpucode.Choose(v28+v31 < v5 && v31+(v32-1) < v5, v32-3, v28)
 	v34 = v28
 L6:
@@ -2180,33 +2107,23 @@ L6:
 		v35 = v34
 		goto L5
 	}
-//line kernels_test.go:24
-	v36 = v31 + v34
-//line kernels_test.go:56
-	*(*uint32)(unsafe.Add(nil, v4+v36*4)) = v24 + *(*uint32)(unsafe.Add(nil, v4+v36*4))
-//line kernels_test.go:56
-	*(*uint32)(unsafe.Add(nil, v4+v36*4+4)) = v24 + *(*uint32)(unsafe.Add(nil, v4+v36*4+4))
-//line kernels_test.go:56
-	*(*uint32)(unsafe.Add(nil, v4+v36*4+8)) = v24 + *(*uint32)(unsafe.Add(nil, v4+v36*4+8))
-//line kernels_test.go:56
-	*(*uint32)(unsafe.Add(nil, v4+v36*4+12)) = v24 + *(*uint32)(unsafe.Add(nil, v4+v36*4+12))
-//line <autogenerated>:1
-	v34 = v34 + 4
+	/*line kernels_test.go:24*/ v36 = v31 + v34
+	/*line kernels_test.go:56*/ *(*uint32)(unsafe.Add(nil, v4+v36*4)) = v24 + *(*uint32)(unsafe.Add(nil, v4+v36*4))
+	/*line kernels_test.go:56*/ *(*uint32)(unsafe.Add(nil, v4+v36*4+4)) = v24 + *(*uint32)(unsafe.Add(nil, v4+v36*4+4))
+	/*line kernels_test.go:56*/ *(*uint32)(unsafe.Add(nil, v4+v36*4+8)) = v24 + *(*uint32)(unsafe.Add(nil, v4+v36*4+8))
+	/*line kernels_test.go:56*/ *(*uint32)(unsafe.Add(nil, v4+v36*4+12)) = v24 + *(*uint32)(unsafe.Add(nil, v4+v36*4+12))
+	/*line <autogenerated>:1*/ v34 = v34 + 4
 	goto L6
 L5:
 	if int64(v32) <= int64(v35) {
 		goto L7
 	}
-//line kernels_test.go:24
-	v37 = v35 + v31
-//line kernels_test.go:56
-	if v5 <= v37 {
+	/*line kernels_test.go:24*/ v37 = v35 + v31
+	/*line kernels_test.go:56*/ if v5 <= v37 {
 		goto L8
 	}
-//line kernels_test.go:56
-	*(*uint32)(unsafe.Add(nil, v4+v37*4)) = v24 + *(*uint32)(unsafe.Add(nil, v4+v37*4))
-//line <autogenerated>:1
-	v35 = v35 + 1
+	/*line kernels_test.go:56*/ *(*uint32)(unsafe.Add(nil, v4+v37*4)) = v24 + *(*uint32)(unsafe.Add(nil, v4+v37*4))
+	/*line <autogenerated>:1*/ v35 = v35 + 1
 	goto L5
 L8:
 	b.Fault(1, v25+v35, v37, v5)
@@ -2231,8 +2148,7 @@ L10:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_endless(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_endless(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v0, v1, v2, v3, v4 uint64
 	v0, v1, v2 = uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
 	v3 = 0
@@ -2243,31 +2159,26 @@ L1:
 		return
 	}
 L2:
-//line kernels_test.go:197
-	if v2 <= 0 {
+	/*line kernels_test.go:198*/ if v2 <= 0 {
 		goto L0
 	}
-//line kernels_test.go:197
-	if *(*uint32)(unsafe.Add(nil, v1)) == 1 {
-		v4 = v4 + 1
+	/*line kernels_test.go:198*/ if *(*uint32)(unsafe.Add(nil, v1)) == 1 {
+		/*line <autogenerated>:1*/ v4 = v4 + 1
 		goto L1
 	}
-//line kernels_test.go:197
-	if !b.Stop.Load() {
+	/*line kernels_test.go:198*/ if !b.Stop.Load() {
 		goto L2
 	}
 	return
 L0:
-//line <autogenerated>:1
-	b.Fault(0, v4, 0, v2)
+	/*line <autogenerated>:1*/ b.Fault(0, v4, 0, v2)
 	v3 = v4 + 1
 	goto L3
 }
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_endlessWithBarrier(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_endlessWithBarrier(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9 uint64
 	v0, v1 = b.Memory, uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2])
 	b.Clear(v0, v1)
@@ -2282,16 +2193,13 @@ L2:
 	if int64(v7) <= int64(v8) {
 		goto L0
 	}
-//line kernels_test.go:203
-	if v2 <= 0 {
+	/*line kernels_test.go:205*/ if v2 <= 0 {
 		goto L1
 	}
-//line kernels_test.go:203
-	if *(*uint32)(unsafe.Add(nil, v3)) != 1 {
-		v8 = v8 + 1
+	/*line kernels_test.go:205*/ if *(*uint32)(unsafe.Add(nil, v3)) != 1 {
+		/*line <autogenerated>:1*/ v8 = v8 + 1
 		goto L2
 	}
-//line <autogenerated>:1
 	*(*uint8)(unsafe.Add(nil, v0+v8)) = 1
 	v8 = v8 + 1
 	goto L2
@@ -2314,29 +2222,21 @@ L4:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_guarded(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_guarded(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v33 bool
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23 uint64
 	var v24, v25, v26, v27, v28, v29, v30, v31, v32 uint64
 	v0, v1 = uint64(b.Size[0]), uint64(b.Size[1])
 	v2, v3, v4, v5, v6, v7 = v0*v1*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
 	v8 = uint64(b.Index[0])
-//line kernels_test.go:28
-	v9, v10, v11 = v8*v0, uint64(b.Index[1])*v1, v7-40
-//line kernels_test.go:24
-	v12 = v8 * v2
-//line <autogenerated>:1
-	v13, v14, v15, v16 = 0, 0, 0, 0
+	/*line kernels_test.go:28*/ v9, v10, v11 = v8*v0, uint64(b.Index[1])*v1, v7-40
+	/*line kernels_test.go:24*/ v12 = v8 * v2
+	/*line <autogenerated>:1*/ v13, v14, v15, v16 = 0, 0, 0, 0
 L4:
-//line kernels_test.go:28
-	v17 = v14 + v10
-//line kernels_test.go:15
-	v18 = (v14 + v15*v1) * v0
-//line kernels_test.go:24
-	v19 = v12 + v18
-//line <autogenerated>:1
-	v20, v21 = uint64(cpucode.Max(int64(v16), int64(uint64(cpucode.Max(int64(uint64(cpucode.Min(int64(v11), 4611686018427387904))), -1))-v9+1))), cpucode.Choose(v17 != 1, uint64(cpucode.Min(int64(v0), int64(uint64(cpucode.Max(int64(uint64(cpucode.Min(int64(v7), 4611686018427387904))), -1))-v9))), 0)
+	/*line kernels_test.go:28*/ v17 = v14 + v10
+	/*line kernels_test.go:15*/ v18 = (v14 + v15*v1) * v0
+	/*line kernels_test.go:24*/ v19 = v12 + v18
+	/*line <autogenerated>:1*/ v20, v21 = uint64(cpucode.Max(int64(v16), int64(uint64(cpucode.Max(int64(uint64(cpucode.Min(int64(v11), 4611686018427387904))), -1))-v9+1))), cpucode.Choose(v17 != 1, uint64(cpucode.Min(int64(v0), int64(uint64(cpucode.Max(int64(uint64(cpucode.Min(int64(v7), 4611686018427387904))), -1))-v9))), 0)
 	v22 = cpucode.Choose(v9+v20 < v4 && v9+(v21-1) < v4 && v19+v20 < v6 && v19+(v21-1) < v6, v21-3, v20)
 	v23 = v20
 L1:
@@ -2344,44 +2244,31 @@ L1:
 		v24 = v23
 		goto L0
 	}
-//line kernels_test.go:28
-	v25 = v9 + v23
-//line kernels_test.go:24
-	v26 = v19 + v23
-//line kernels_test.go:29
-	*(*uint32)(unsafe.Add(nil, v5+v26*4)) = *(*uint32)(unsafe.Add(nil, v3+v25*4)) + 1
-//line kernels_test.go:29
-	*(*uint32)(unsafe.Add(nil, v5+v26*4+4)) = *(*uint32)(unsafe.Add(nil, v3+v25*4+4)) + 1
-//line kernels_test.go:29
-	*(*uint32)(unsafe.Add(nil, v5+v26*4+8)) = *(*uint32)(unsafe.Add(nil, v3+v25*4+8)) + 1
-//line kernels_test.go:29
-	*(*uint32)(unsafe.Add(nil, v5+v26*4+12)) = *(*uint32)(unsafe.Add(nil, v3+v25*4+12)) + 1
-//line <autogenerated>:1
-	v23 = v23 + 4
+	/*line kernels_test.go:28*/ v25 = v9 + v23
+	/*line kernels_test.go:24*/ v26 = v19 + v23
+	/*line kernels_test.go:29*/ *(*uint32)(unsafe.Add(nil, v5+v26*4)) = *(*uint32)(unsafe.Add(nil, v3+v25*4)) + 1
+	/*line kernels_test.go:29*/ *(*uint32)(unsafe.Add(nil, v5+v26*4+4)) = *(*uint32)(unsafe.Add(nil, v3+v25*4+4)) + 1
+	/*line kernels_test.go:29*/ *(*uint32)(unsafe.Add(nil, v5+v26*4+8)) = *(*uint32)(unsafe.Add(nil, v3+v25*4+8)) + 1
+	/*line kernels_test.go:29*/ *(*uint32)(unsafe.Add(nil, v5+v26*4+12)) = *(*uint32)(unsafe.Add(nil, v3+v25*4+12)) + 1
+	/*line <autogenerated>:1*/ v23 = v23 + 4
 	goto L1
 L0:
 	if int64(v21) <= int64(v24) {
 		goto L2
 	}
 	v27 = v13 + v24
-//line kernels_test.go:28
-	v28 = v24 + v9
-//line kernels_test.go:24
-	v29 = v24 + v19
-//line kernels_test.go:29
-	if v4 <= v28 {
-		v30, v31 = v28, v4
+	/*line kernels_test.go:28*/ v28 = v24 + v9
+	/*line kernels_test.go:24*/ v29 = v24 + v19
+	/*line kernels_test.go:29*/ if v4 <= v28 {
+		/*line <autogenerated>:1*/ v30, v31 = v28, v4
 		goto L3
 	}
-//line kernels_test.go:29
-	if v6 <= v29 {
-		v30, v31 = v29, v6
+	/*line kernels_test.go:29*/ if v6 <= v29 {
+		/*line <autogenerated>:1*/ v30, v31 = v29, v6
 		goto L3
 	}
-//line kernels_test.go:29
-	*(*uint32)(unsafe.Add(nil, v5+v29*4)) = *(*uint32)(unsafe.Add(nil, v3+v28*4)) + 1
-//line <autogenerated>:1
-	v24 = v24 + 1
+	/*line kernels_test.go:29*/ *(*uint32)(unsafe.Add(nil, v5+v29*4)) = *(*uint32)(unsafe.Add(nil, v3+v28*4)) + 1
+	/*line <autogenerated>:1*/ v24 = v24 + 1
 	goto L0
 L3:
 	b.Fault(0, v27, v30, v31)
@@ -2399,24 +2286,18 @@ L2:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_guardedWithoutSign(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_guardedWithoutSign(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v26 bool
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23 uint64
 	var v24, v25 uint64
 	v0, v1 = uint64(b.Size[0]), uint64(b.Size[1])
 	v2, v3, v4, v5, v6, v7 = v0*v1*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
-//line kernels_test.go:24
-	v8 = uint64(b.Index[0]) * v2
-//line <autogenerated>:1
-	v9, v10, v11, v12 = 0, 0, 0, 0
+	/*line kernels_test.go:24*/ v8 = uint64(b.Index[0]) * v2
+	/*line <autogenerated>:1*/ v9, v10, v11, v12 = 0, 0, 0, 0
 L4:
-//line kernels_test.go:15
-	v13 = (v10 + v11*v1) * v0
-//line kernels_test.go:24
-	v14 = v8 + v13
-//line <autogenerated>:1
-	v15, v16 = uint64(cpucode.Min(int64(v0), int64(cpucode.Min(v7, 0x4000000000000000)+1))), uint64(cpucode.Max(int64(v12), 2))
+	/*line kernels_test.go:15*/ v13 = (v10 + v11*v1) * v0
+	/*line kernels_test.go:24*/ v14 = v8 + v13
+	/*line <autogenerated>:1*/ v15, v16 = uint64(cpucode.Min(int64(v0), int64(cpucode.Min(v7, 0x4000000000000000)+1))), uint64(cpucode.Max(int64(v12), 2))
 	v17 = cpucode.Choose(v16 < v4 && v15-1 < v4 && v14+v16 < v6 && v14+(v15-1) < v6, v15-3, v16)
 	v18 = v16
 L1:
@@ -2424,40 +2305,29 @@ L1:
 		v19 = v18
 		goto L0
 	}
-//line kernels_test.go:24
-	v20 = v14 + v18
-//line kernels_test.go:36
-	*(*uint32)(unsafe.Add(nil, v5+v20*4)) = *(*uint32)(unsafe.Add(nil, v3+v18*4)) + 1
-//line kernels_test.go:36
-	*(*uint32)(unsafe.Add(nil, v5+v20*4+4)) = *(*uint32)(unsafe.Add(nil, v3+v18*4+4)) + 1
-//line kernels_test.go:36
-	*(*uint32)(unsafe.Add(nil, v5+v20*4+8)) = *(*uint32)(unsafe.Add(nil, v3+v18*4+8)) + 1
-//line kernels_test.go:36
-	*(*uint32)(unsafe.Add(nil, v5+v20*4+12)) = *(*uint32)(unsafe.Add(nil, v3+v18*4+12)) + 1
-//line <autogenerated>:1
-	v18 = v18 + 4
+	/*line kernels_test.go:24*/ v20 = v14 + v18
+	/*line kernels_test.go:36*/ *(*uint32)(unsafe.Add(nil, v5+v20*4)) = *(*uint32)(unsafe.Add(nil, v3+v18*4)) + 1
+	/*line kernels_test.go:36*/ *(*uint32)(unsafe.Add(nil, v5+v20*4+4)) = *(*uint32)(unsafe.Add(nil, v3+v18*4+4)) + 1
+	/*line kernels_test.go:36*/ *(*uint32)(unsafe.Add(nil, v5+v20*4+8)) = *(*uint32)(unsafe.Add(nil, v3+v18*4+8)) + 1
+	/*line kernels_test.go:36*/ *(*uint32)(unsafe.Add(nil, v5+v20*4+12)) = *(*uint32)(unsafe.Add(nil, v3+v18*4+12)) + 1
+	/*line <autogenerated>:1*/ v18 = v18 + 4
 	goto L1
 L0:
 	if int64(v15) <= int64(v19) {
 		goto L2
 	}
 	v21 = v9 + v19
-//line kernels_test.go:24
-	v22 = v19 + v14
-//line kernels_test.go:36
-	if v4 <= v19 {
-		v23, v24 = v19, v4
+	/*line kernels_test.go:24*/ v22 = v19 + v14
+	/*line kernels_test.go:36*/ if v4 <= v19 {
+		/*line <autogenerated>:1*/ v23, v24 = v19, v4
 		goto L3
 	}
-//line kernels_test.go:36
-	if v6 <= v22 {
-		v23, v24 = v22, v6
+	/*line kernels_test.go:36*/ if v6 <= v22 {
+		/*line <autogenerated>:1*/ v23, v24 = v22, v6
 		goto L3
 	}
-//line kernels_test.go:36
-	*(*uint32)(unsafe.Add(nil, v5+v22*4)) = *(*uint32)(unsafe.Add(nil, v3+v19*4)) + 1
-//line <autogenerated>:1
-	v19 = v19 + 1
+	/*line kernels_test.go:36*/ *(*uint32)(unsafe.Add(nil, v5+v22*4)) = *(*uint32)(unsafe.Add(nil, v3+v19*4)) + 1
+	/*line <autogenerated>:1*/ v19 = v19 + 1
 	goto L0
 L3:
 	b.Fault(0, v21, v23, v24)
@@ -2475,8 +2345,7 @@ L2:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_halves(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_halves(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v23, v45, v67 bool
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v24 uint64
 	var v25, v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v46, v47, v48, v49 uint64
@@ -2486,49 +2355,36 @@ func gustTestKernels_halves(b *cpucode.Block) {
 	b.Clear(v0, v3)
 	b.Clear(v0+17472, 1024)
 	v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
-//line kernels_test.go:24
-	v7 = v3 * uint64(b.Index[0])
-//line <autogenerated>:1
-	v8, v9, v10, v11 = 0, 0, 0, 0
+	/*line kernels_test.go:24*/ v7 = v3 * uint64(b.Index[0])
+	/*line <autogenerated>:1*/ v8, v9, v10, v11 = 0, 0, 0, 0
 L4:
-//line kernels_test.go:15
-	v12 = v1 * (v9 + v2*v10)
-//line kernels_test.go:24
-	v13 = v12 + v7
-//line <autogenerated>:1
-	v14 = v11
+	/*line kernels_test.go:15*/ v12 = v1 * (v9 + v2*v10)
+	/*line kernels_test.go:24*/ v13 = v12 + v7
+	/*line <autogenerated>:1*/ v14 = v11
 L2:
 	if int64(v1) <= int64(v14) {
 		goto L0
 	}
 	v15 = v8 + v14
-//line kernels_test.go:15
-	v16 = v14 + v12
-//line kernels_test.go:114
-	if v6 != v16%7 {
+	/*line kernels_test.go:15*/ v16 = v14 + v12
+	/*line kernels_test.go:114*/ if v6 != v16%7 {
 		goto L1
 	}
-//line <autogenerated>:1
-	*(*uint8)(unsafe.Add(nil, v0+v15)) = 1
+	/*line <autogenerated>:1*/ *(*uint8)(unsafe.Add(nil, v0+v15)) = 1
 	v14 = v14 + 1
 	goto L2
 L1:
-//line kernels_test.go:24
-	v17 = v14 + v13
-//line kernels_test.go:117
-	if v5 <= v17 {
-		v18, v19 = v17, v5
+	/*line kernels_test.go:24*/ v17 = v14 + v13
+	/*line kernels_test.go:117*/ if v5 <= v17 {
+		/*line <autogenerated>:1*/ v18, v19 = v17, v5
 		goto L3
 	}
-//line kernels_test.go:117
-	if 256 <= v16 {
-		v18, v19 = v16, 256
+	/*line kernels_test.go:117*/ if 256 <= v16 {
+		/*line <autogenerated>:1*/ v18, v19 = v16, 256
 		goto L3
 	}
-//line kernels_test.go:117
-	*(*uint32)(unsafe.Add(nil, v0+v16*4+17472)) = *(*uint32)(unsafe.Add(nil, v4+v17*4))
-//line <autogenerated>:1
-	v14 = v14 + 1
+	/*line kernels_test.go:117*/ *(*uint32)(unsafe.Add(nil, v0+v16*4+17472)) = *(*uint32)(unsafe.Add(nil, v4+v17*4))
+	/*line <autogenerated>:1*/ v14 = v14 + 1
 	goto L2
 L3:
 	b.Fault(0, v15, v18, v19)
@@ -2544,14 +2400,11 @@ L0:
 	v8, v9, v10, v11 = v20, cpucode.Choose(v23, uint64(0), v9+1), cpucode.Choose(v23, v10+1, v10), 0
 	goto L4
 L5:
-//line kernels_test.go:118
-	if int64(v21) <= 0 {
+	/*line kernels_test.go:118*/ if int64(v21) <= 0 {
 		goto L6
 	}
-//line kernels_test.go:118
-	v24 = v21 >> 1
-//line <autogenerated>:1
-	if v22 != 0 {
+	/*line kernels_test.go:118*/ v24 = v21 >> 1
+	/*line <autogenerated>:1*/ if v22 != 0 {
 		v25 = v22
 		goto L7
 	}
@@ -2561,12 +2414,9 @@ L7:
 	v27, v28, v29, v30, v31 = 0, 0, 0, v25&0xffffffff, v25>>32
 L12:
 	v32 = uint64(cpucode.Min(int64(v1), int64(v31)))
-//line kernels_test.go:15
-	v33 = v1 * (v28 + v2*v29)
-//line kernels_test.go:121
-	v34 = v33 + v21
-//line <autogenerated>:1
-	v35, v36 = v33+v30, v33+(v32-1)
+	/*line kernels_test.go:15*/ v33 = v1 * (v28 + v2*v29)
+	/*line kernels_test.go:121*/ v34 = v33 + v21
+	/*line <autogenerated>:1*/ v35, v36 = v33+v30, v33+(v32-1)
 	v37 = cpucode.Choose(int64(v35) < int64(v21) && int64(v36) < int64(v21) && int64(v35) <= int64(v36), v32-3, v30)
 	v38 = v30
 L9:
@@ -2574,36 +2424,25 @@ L9:
 		v39 = v38
 		goto L8
 	}
-//line kernels_test.go:15
-	v40 = v33 + v38
-//line kernels_test.go:121
-	v41 = v34 + v38
-//line kernels_test.go:121
-	*(*uint32)(unsafe.Add(nil, v0+v40*4+17472)) = *(*uint32)(unsafe.Add(nil, v0+v41*4+17472)) + *(*uint32)(unsafe.Add(nil, v0+v40*4+17472))
-//line kernels_test.go:121
-	*(*uint32)(unsafe.Add(nil, v0+v40*4+17476)) = *(*uint32)(unsafe.Add(nil, v0+v41*4+17476)) + *(*uint32)(unsafe.Add(nil, v0+v40*4+17476))
-//line kernels_test.go:121
-	*(*uint32)(unsafe.Add(nil, v0+v40*4+17480)) = *(*uint32)(unsafe.Add(nil, v0+v41*4+17480)) + *(*uint32)(unsafe.Add(nil, v0+v40*4+17480))
-//line kernels_test.go:121
-	*(*uint32)(unsafe.Add(nil, v0+v40*4+17484)) = *(*uint32)(unsafe.Add(nil, v0+v41*4+17484)) + *(*uint32)(unsafe.Add(nil, v0+v40*4+17484))
-//line <autogenerated>:1
-	v38 = v38 + 4
+	/*line kernels_test.go:15*/ v40 = v33 + v38
+	/*line kernels_test.go:121*/ v41 = v34 + v38
+	/*line kernels_test.go:121*/ *(*uint32)(unsafe.Add(nil, v0+v40*4+17472)) = *(*uint32)(unsafe.Add(nil, v0+v41*4+17472)) + *(*uint32)(unsafe.Add(nil, v0+v40*4+17472))
+	/*line kernels_test.go:121*/ *(*uint32)(unsafe.Add(nil, v0+v40*4+17476)) = *(*uint32)(unsafe.Add(nil, v0+v41*4+17476)) + *(*uint32)(unsafe.Add(nil, v0+v40*4+17476))
+	/*line kernels_test.go:121*/ *(*uint32)(unsafe.Add(nil, v0+v40*4+17480)) = *(*uint32)(unsafe.Add(nil, v0+v41*4+17480)) + *(*uint32)(unsafe.Add(nil, v0+v40*4+17480))
+	/*line kernels_test.go:121*/ *(*uint32)(unsafe.Add(nil, v0+v40*4+17484)) = *(*uint32)(unsafe.Add(nil, v0+v41*4+17484)) + *(*uint32)(unsafe.Add(nil, v0+v40*4+17484))
+	/*line <autogenerated>:1*/ v38 = v38 + 4
 	goto L9
 L8:
 	if int64(v32) <= int64(v39) {
 		goto L10
 	}
-//line kernels_test.go:15
-	v42 = v39 + v33
-//line kernels_test.go:120
-	if int64(v21) <= int64(v42) {
-		v39 = v39 + 1
+	/*line kernels_test.go:15*/ v42 = v39 + v33
+	/*line kernels_test.go:120*/ if int64(v21) <= int64(v42) {
+		/*line <autogenerated>:1*/ v39 = v39 + 1
 		goto L8
 	}
-//line kernels_test.go:121
-	*(*uint32)(unsafe.Add(nil, v0+v42*4+17472)) = *(*uint32)(unsafe.Add(nil, v0+(v39+v34)*4+17472)) + *(*uint32)(unsafe.Add(nil, v0+v42*4+17472))
-//line <autogenerated>:1
-	v39 = v39 + 1
+	/*line kernels_test.go:121*/ *(*uint32)(unsafe.Add(nil, v0+v42*4+17472)) = *(*uint32)(unsafe.Add(nil, v0+(v39+v34)*4+17472)) + *(*uint32)(unsafe.Add(nil, v0+v42*4+17472))
+	/*line <autogenerated>:1*/ v39 = v39 + 1
 	goto L8
 L10:
 	if int64(v1) <= int64(v31) {
@@ -2638,49 +2477,34 @@ L14:
 	v50, v51, v52, v53, v54 = 0, 0, 0, v48&0xffffffff, v48>>32
 L19:
 	v55 = uint64(cpucode.Min(int64(v1), int64(v54)))
-//line kernels_test.go:15
-	v56 = v1 * (v51 + v2*v52)
-//line kernels_test.go:24
-	v57 = v7 + v56
-//line <autogenerated>:1
-	v58 = cpucode.Choose(v53+v57 < v46 && v57+(v55-1) < v46, v55-3, v53)
+	/*line kernels_test.go:15*/ v56 = v1 * (v51 + v2*v52)
+	/*line kernels_test.go:24*/ v57 = v7 + v56
+	/*line <autogenerated>:1*/ v58 = cpucode.Choose(v53+v57 < v46 && v57+(v55-1) < v46, v55-3, v53)
 	v59 = v53
 L16:
 	if int64(v58) <= int64(v59) {
 		v60 = v59
 		goto L15
 	}
-//line kernels_test.go:15
-	v61 = v56 + v59
-//line kernels_test.go:24
-	v62 = v57 + v59
-//line kernels_test.go:124
-	*(*uint32)(unsafe.Add(nil, v47+v62*4)) = *(*uint32)(unsafe.Add(nil, v0+v61*4+17472))
-//line kernels_test.go:124
-	*(*uint32)(unsafe.Add(nil, v47+v62*4+4)) = *(*uint32)(unsafe.Add(nil, v0+v61*4+17476))
-//line kernels_test.go:124
-	*(*uint32)(unsafe.Add(nil, v47+v62*4+8)) = *(*uint32)(unsafe.Add(nil, v0+v61*4+17480))
-//line kernels_test.go:124
-	*(*uint32)(unsafe.Add(nil, v47+v62*4+12)) = *(*uint32)(unsafe.Add(nil, v0+v61*4+17484))
-//line <autogenerated>:1
-	v59 = v59 + 4
+	/*line kernels_test.go:15*/ v61 = v56 + v59
+	/*line kernels_test.go:24*/ v62 = v57 + v59
+	/*line kernels_test.go:124*/ *(*uint32)(unsafe.Add(nil, v47+v62*4)) = *(*uint32)(unsafe.Add(nil, v0+v61*4+17472))
+	/*line kernels_test.go:124*/ *(*uint32)(unsafe.Add(nil, v47+v62*4+4)) = *(*uint32)(unsafe.Add(nil, v0+v61*4+17476))
+	/*line kernels_test.go:124*/ *(*uint32)(unsafe.Add(nil, v47+v62*4+8)) = *(*uint32)(unsafe.Add(nil, v0+v61*4+17480))
+	/*line kernels_test.go:124*/ *(*uint32)(unsafe.Add(nil, v47+v62*4+12)) = *(*uint32)(unsafe.Add(nil, v0+v61*4+17484))
+	/*line <autogenerated>:1*/ v59 = v59 + 4
 	goto L16
 L15:
 	if int64(v55) <= int64(v60) {
 		goto L17
 	}
-//line kernels_test.go:15
-	v63 = v60 + v56
-//line kernels_test.go:24
-	v64 = v60 + v57
-//line kernels_test.go:124
-	if v46 <= v64 {
+	/*line kernels_test.go:15*/ v63 = v60 + v56
+	/*line kernels_test.go:24*/ v64 = v60 + v57
+	/*line kernels_test.go:124*/ if v46 <= v64 {
 		goto L18
 	}
-//line kernels_test.go:124
-	*(*uint32)(unsafe.Add(nil, v47+v64*4)) = *(*uint32)(unsafe.Add(nil, v0+v63*4+17472))
-//line <autogenerated>:1
-	v60 = v60 + 1
+	/*line kernels_test.go:124*/ *(*uint32)(unsafe.Add(nil, v47+v64*4)) = *(*uint32)(unsafe.Add(nil, v0+v63*4+17472))
+	/*line <autogenerated>:1*/ v60 = v60 + 1
 	goto L15
 L18:
 	b.Fault(1, v50+v60, v64, v46)
@@ -2705,8 +2529,7 @@ L20:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_keepsItsCounter(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_keepsItsCounter(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v16, v19, v24, v44 bool
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v17, v18, v20, v21, v22, v23, v25, v26 uint64
 	var v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43 uint64
@@ -2714,20 +2537,16 @@ func gustTestKernels_keepsItsCounter(b *cpucode.Block) {
 	v3 = v1 * v2 * uint64(b.Size[2])
 	b.Clear(v0, v3)
 	v4 = uint64(b.Index[0])
-//line kernels_test.go:92
-	v5 = v1 * v4
-//line <autogenerated>:1
-	v6 = 0
+	/*line kernels_test.go:92*/ v5 = v1 * v4
+	/*line <autogenerated>:1*/ v6 = 0
 L2:
 	v7 = 0
 L1:
 	if int64(v1) <= int64(v7) {
 		goto L0
 	}
-//line kernels_test.go:92
-	v8 = v7 + v5
-//line <autogenerated>:1
-	v9 = (v6 + v7) * 16
+	/*line kernels_test.go:92*/ v8 = v7 + v5
+	/*line <autogenerated>:1*/ v9 = (v6 + v7) * 16
 	*(*uint64)(unsafe.Add(nil, v0+v9+17472)) = v8
 	*(*uint64)(unsafe.Add(nil, v0+v9+17480)) = 0
 	v7 = v7 + 1
@@ -2751,20 +2570,15 @@ L6:
 	}
 	v20 = v18 * 16
 	v21 = *(*uint64)(unsafe.Add(nil, v0+v20+17472))
-//line kernels_test.go:93
-	if int64(v11) <= int64(v21) {
+	/*line kernels_test.go:93*/ if int64(v11) <= int64(v21) {
 		goto L4
 	}
-//line kernels_test.go:93
-	if *(*uint32)(unsafe.Add(nil, v12+v21*4))%5 == 0 {
+	/*line kernels_test.go:93*/ if *(*uint32)(unsafe.Add(nil, v12+v21*4))%5 == 0 {
 		goto L4
 	}
-//line <autogenerated>:1
-	v22 = *(*uint64)(unsafe.Add(nil, v0+v20+17480))
-//line kernels_test.go:93
-	v23 = v1 + v21
-//line <autogenerated>:1
-	*(*uint64)(unsafe.Add(nil, v0+v20+17472)) = v23
+	/*line <autogenerated>:1*/ v22 = *(*uint64)(unsafe.Add(nil, v0+v20+17480))
+	/*line kernels_test.go:93*/ v23 = v1 + v21
+	/*line <autogenerated>:1*/ *(*uint64)(unsafe.Add(nil, v0+v20+17472)) = v23
 	*(*uint64)(unsafe.Add(nil, v0+v20+17480)) = v22 + 1
 	v24 = true
 	goto L5
@@ -2792,55 +2606,38 @@ L7:
 L9:
 	b.Release()
 	v26, v27 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
-//line kernels_test.go:24
-	v28 = v3 * v4
-//line <autogenerated>:1
-	v29, v30, v31, v32 = 0, 0, 0, 0
+	/*line kernels_test.go:24*/ v28 = v3 * v4
+	/*line <autogenerated>:1*/ v29, v30, v31, v32 = 0, 0, 0, 0
 L15:
-//line kernels_test.go:15
-	v33 = v1 * (v30 + v2*v31)
-//line kernels_test.go:24
-	v34 = v28 + v33
-//line <autogenerated>:1
-	v35 = cpucode.Choose(v32+v34 < v26 && v34+(v1-1) < v26, v1-3, v32)
+	/*line kernels_test.go:15*/ v33 = v1 * (v30 + v2*v31)
+	/*line kernels_test.go:24*/ v34 = v28 + v33
+	/*line <autogenerated>:1*/ v35 = cpucode.Choose(v32+v34 < v26 && v34+(v1-1) < v26, v1-3, v32)
 	v36 = v32
 L12:
 	if int64(v35) <= int64(v36) {
 		v37 = v36
 		goto L11
 	}
-//line kernels_test.go:24
-	v38 = v34 + v36
-//line <autogenerated>:1
-	v39 = (v29 + v36) * 16
-//line kernels_test.go:97
-	*(*uint32)(unsafe.Add(nil, v27+v38*4)) = uint32(*(*uint64)(unsafe.Add(nil, v0+v39+17472))<<8 + *(*uint64)(unsafe.Add(nil, v0+v39+17480)))
-//line kernels_test.go:97
-	*(*uint32)(unsafe.Add(nil, v27+v38*4+4)) = uint32(*(*uint64)(unsafe.Add(nil, v0+v39+17488))<<8 + *(*uint64)(unsafe.Add(nil, v0+v39+17496)))
-//line kernels_test.go:97
-	*(*uint32)(unsafe.Add(nil, v27+v38*4+8)) = uint32(*(*uint64)(unsafe.Add(nil, v0+v39+17504))<<8 + *(*uint64)(unsafe.Add(nil, v0+v39+17512)))
-//line kernels_test.go:97
-	*(*uint32)(unsafe.Add(nil, v27+v38*4+12)) = uint32(*(*uint64)(unsafe.Add(nil, v0+v39+17520))<<8 + *(*uint64)(unsafe.Add(nil, v0+v39+17528)))
-//line <autogenerated>:1
-	v36 = v36 + 4
+	/*line kernels_test.go:24*/ v38 = v34 + v36
+	/*line <autogenerated>:1*/ v39 = (v29 + v36) * 16
+	/*line kernels_test.go:97*/ *(*uint32)(unsafe.Add(nil, v27+v38*4)) = uint32(*(*uint64)(unsafe.Add(nil, v0+v39+17472))<<8 + *(*uint64)(unsafe.Add(nil, v0+v39+17480)))
+	/*line kernels_test.go:97*/ *(*uint32)(unsafe.Add(nil, v27+v38*4+4)) = uint32(*(*uint64)(unsafe.Add(nil, v0+v39+17488))<<8 + *(*uint64)(unsafe.Add(nil, v0+v39+17496)))
+	/*line kernels_test.go:97*/ *(*uint32)(unsafe.Add(nil, v27+v38*4+8)) = uint32(*(*uint64)(unsafe.Add(nil, v0+v39+17504))<<8 + *(*uint64)(unsafe.Add(nil, v0+v39+17512)))
+	/*line kernels_test.go:97*/ *(*uint32)(unsafe.Add(nil, v27+v38*4+12)) = uint32(*(*uint64)(unsafe.Add(nil, v0+v39+17520))<<8 + *(*uint64)(unsafe.Add(nil, v0+v39+17528)))
+	/*line <autogenerated>:1*/ v36 = v36 + 4
 	goto L12
 L11:
 	if int64(v1) <= int64(v37) {
 		goto L13
 	}
 	v40 = v29 + v37
-//line kernels_test.go:24
-	v41 = v37 + v34
-//line <autogenerated>:1
-	v42 = v40 * 16
-//line kernels_test.go:97
-	if v26 <= v41 {
+	/*line kernels_test.go:24*/ v41 = v37 + v34
+	/*line <autogenerated>:1*/ v42 = v40 * 16
+	/*line kernels_test.go:97*/ if v26 <= v41 {
 		goto L14
 	}
-//line kernels_test.go:97
-	*(*uint32)(unsafe.Add(nil, v27+v41*4)) = uint32(*(*uint64)(unsafe.Add(nil, v0+v42+17472))<<8 + *(*uint64)(unsafe.Add(nil, v0+v42+17480)))
-//line <autogenerated>:1
-	v37 = v37 + 1
+	/*line kernels_test.go:97*/ *(*uint32)(unsafe.Add(nil, v27+v41*4)) = uint32(*(*uint64)(unsafe.Add(nil, v0+v42+17472))<<8 + *(*uint64)(unsafe.Add(nil, v0+v42+17480)))
+	/*line <autogenerated>:1*/ v37 = v37 + 1
 	goto L11
 L14:
 	b.Fault(0, v40, v41, v26)
@@ -2858,8 +2655,7 @@ L13:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_looksUp(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_looksUp(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v32 bool
 	var v22, v29 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v23, v24 uint64
@@ -2867,63 +2663,46 @@ func gustTestKernels_looksUp(b *cpucode.Block) {
 	v0, v1 = uint64(b.Size[0]), uint64(b.Size[1])
 	v2, v3, v4, v5, v6, v7 = v0*v1*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), b.Tables[2]
 	v8 = b.Tables[3]
-//line kernels_test.go:24
-	v9 = uint64(b.Index[0]) * v2
-//line <autogenerated>:1
-	v10, v11, v12, v13 = 0, 0, 0, 0
+	/*line kernels_test.go:24*/ v9 = uint64(b.Index[0]) * v2
+	/*line <autogenerated>:1*/ v10, v11, v12, v13 = 0, 0, 0, 0
 L3:
-//line kernels_test.go:15
-	v14 = (v11 + v12*v1) * v0
-//line kernels_test.go:24
-	v15 = v9 + v14
-//line <autogenerated>:1
-	v16 = v13
+	/*line kernels_test.go:15*/ v14 = (v11 + v12*v1) * v0
+	/*line kernels_test.go:24*/ v15 = v9 + v14
+	/*line <autogenerated>:1*/ v16 = v13
 L2:
 	if int64(v0) <= int64(v16) {
 		goto L0
 	}
 	v17 = v10 + v16
-//line kernels_test.go:24
-	v18 = v16 + v15
-//line kernels_test.go:176
-	if v4 <= v18 {
-		v19, v20, v21 = 0, v18, v4
+	/*line kernels_test.go:24*/ v18 = v16 + v15
+	/*line kernels_test.go:177*/ if v4 <= v18 {
+		/*line <autogenerated>:1*/ v19, v20, v21 = 0, v18, v4
 		goto L1
 	}
-//line kernels_test.go:176
-	v22 = *(*uint32)(unsafe.Add(nil, v3+v18*4))
+	/*line kernels_test.go:177*/ v22 = *(*uint32)(unsafe.Add(nil, v3+v18*4))
 	v23, v24, v25 = *(*uint64)(unsafe.Add(nil, v7)), *(*uint64)(unsafe.Add(nil, v7+8)), uint64(v22%3)
-//line kernels_test.go:177
-	if v24 <= v25 {
-		v19, v20, v21 = 1, v25, v24
+	/*line kernels_test.go:178*/ if v24 <= v25 {
+		/*line <autogenerated>:1*/ v19, v20, v21 = 1, v25, v24
 		goto L1
 	}
-//line kernels_test.go:177
-	v26 = v25 * 16
-//line kernels_test.go:177
-	v27, v28 = *(*uint64)(unsafe.Add(nil, v23+v26)), *(*uint64)(unsafe.Add(nil, v23+v26+8))
+	/*line kernels_test.go:178*/ v26 = v25 * 16
+	/*line kernels_test.go:178*/ v27, v28 = *(*uint64)(unsafe.Add(nil, v23+v26)), *(*uint64)(unsafe.Add(nil, v23+v26+8))
 	v29 = uint32(v28)
-//line kernels_test.go:178
-	if v29 == 0 {
-		v19, v20, v21 = 2, 0, 0
+	/*line kernels_test.go:179*/ if v29 == 0 {
+		/*line <autogenerated>:1*/ v19, v20, v21 = 2, 0, 0
 		goto L1
 	}
-//line kernels_test.go:178
-	v30 = uint64(v22 % v29)
-//line kernels_test.go:178
-	if v28 <= v30 {
-		v19, v20, v21 = 3, v30, v28
+	/*line kernels_test.go:179*/ v30 = uint64(v22 % v29)
+	/*line kernels_test.go:179*/ if v28 <= v30 {
+		/*line <autogenerated>:1*/ v19, v20, v21 = 3, v30, v28
 		goto L1
 	}
-//line kernels_test.go:178
-	if v6 <= v18 {
-		v19, v20, v21 = 4, v18, v6
+	/*line kernels_test.go:179*/ if v6 <= v18 {
+		/*line <autogenerated>:1*/ v19, v20, v21 = 4, v18, v6
 		goto L1
 	}
-//line kernels_test.go:178
-	*(*uint32)(unsafe.Add(nil, v5+v18*4)) = *(*uint32)(unsafe.Add(nil, v8+uint64(v22&3)*4))<<8 + uint32(*(*uint8)(unsafe.Add(nil, v27+v30)))
-//line <autogenerated>:1
-	v16 = v16 + 1
+	/*line kernels_test.go:179*/ *(*uint32)(unsafe.Add(nil, v5+v18*4)) = *(*uint32)(unsafe.Add(nil, v8+uint64(v22&3)*4))<<8 + uint32(*(*uint8)(unsafe.Add(nil, v27+v30)))
+	/*line <autogenerated>:1*/ v16 = v16 + 1
 	goto L2
 L1:
 	b.Fault(v19, v17, v20, v21)
@@ -2941,8 +2720,7 @@ L0:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_relays(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_relays(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v11, v30 bool
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24 uint64
 	var v25, v26, v27, v28, v29 uint64
@@ -2952,25 +2730,19 @@ func gustTestKernels_relays(b *cpucode.Block) {
 	v4 = v0 + 17472
 	b.Clear(v4, 20)
 	v5, v6, v7, v8 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
-//line kernels_test.go:160
-	v9 = v3 - 1
-//line kernels_test.go:24
-	v10 = v3 * uint64(b.Index[0])
-//line <autogenerated>:1
-	v11 = true
-L7:
+	/*line kernels_test.go:160*/ v9 = v3 - 1
+	/*line kernels_test.go:24*/ v10 = v3 * uint64(b.Index[0])
+	/*line <autogenerated>:1*/ v11 = true
+L8:
 	v12 = v0 + 17488
 	v13 = b.Run(0)
 	v14, v15, v16, v17, v18 = 0, 0, 0, v13&0xffffffff, v13>>32
-L4:
+L5:
 	v19 = uint64(cpucode.Min(int64(v1), int64(v18)))
-//line kernels_test.go:15
-	v20 = v1 * (v15 + v2*v16)
-//line kernels_test.go:24
-	v21 = v20 + v10
-//line <autogenerated>:1
-	v22 = v17
-L2:
+	/*line kernels_test.go:15*/ v20 = v1 * (v15 + v2*v16)
+	/*line kernels_test.go:24*/ v21 = v20 + v10
+	/*line <autogenerated>:1*/ v22 = v17
+L3:
 	if int64(v19) <= int64(v22) {
 		goto L0
 	}
@@ -2979,84 +2751,73 @@ L2:
 		goto L1
 	}
 L1:
-//line kernels_test.go:15
-	v24 = v22 + v20
-//line kernels_test.go:160
-	if *(*uint32)(unsafe.Add(nil, v4)) != uint32(v9-v24) {
-		v22 = v22 + 1
+	/*line kernels_test.go:15*/ v24 = v22 + v20
+	/*line kernels_test.go:160*/ if *(*uint32)(unsafe.Add(nil, v4)) == uint32(v9-v24) {
 		goto L2
 	}
-//line kernels_test.go:162
-	b.Fence()
-//line kernels_test.go:24
-	v25 = v22 + v21
-//line kernels_test.go:163
-	if v5 <= v25 {
-		v26, v27 = 0, v5
-		goto L3
+	/*line kernels_test.go:161*/ b.Fence()
+	/*line <autogenerated>:1*/ v22 = v22 + 1
+	goto L3
+L2:
+	/*line kernels_test.go:163*/ b.Fence()
+	/*line kernels_test.go:24*/ v25 = v22 + v21
+	/*line kernels_test.go:164*/ if v5 <= v25 {
+		/*line <autogenerated>:1*/ v26, v27 = 0, v5
+		goto L4
 	}
-//line kernels_test.go:163
-	*(*uint32)(unsafe.Add(nil, v12)) = *(*uint32)(unsafe.Add(nil, v12))*3 + *(*uint32)(unsafe.Add(nil, v6+v25*4))
+	/*line kernels_test.go:164*/ *(*uint32)(unsafe.Add(nil, v12)) = *(*uint32)(unsafe.Add(nil, v12))*3 + *(*uint32)(unsafe.Add(nil, v6+v25*4))
 	if v7 <= v25 {
-		v26, v27 = 1, v7
-		goto L3
+		/*line <autogenerated>:1*/ v26, v27 = 1, v7
+		goto L4
 	}
-//line kernels_test.go:164
-	*(*uint32)(unsafe.Add(nil, v8+v25*4)) = *(*uint32)(unsafe.Add(nil, v12))
+	/*line kernels_test.go:165*/ *(*uint32)(unsafe.Add(nil, v8+v25*4)) = *(*uint32)(unsafe.Add(nil, v12))
 	b.Fence()
 	*(*uint32)(unsafe.Add(nil, v4)) = *(*uint32)(unsafe.Add(nil, v4)) + 1
-//line <autogenerated>:1
-	*(*uint8)(unsafe.Add(nil, v0+v23)) = 1
+	/*line <autogenerated>:1*/ *(*uint8)(unsafe.Add(nil, v0+v23)) = 1
 	v22 = v22 + 1
-	goto L2
-L3:
+	goto L3
+L4:
 	b.Fault(v26, v23, v25, v27)
 	v17 = v22 + 1
-	goto L4
+	goto L5
 L0:
 	if int64(v1) <= int64(v18) {
-		goto L5
+		goto L6
 	}
 	v28 = b.Run(v14 + v18)
 	v17, v18 = v28&0xffffffff-v14, v28>>32-v14
-	goto L4
-L5:
+	goto L5
+L6:
 	v29 = v1 + v14
 	if int64(v3) <= int64(v29) {
-		goto L6
+		goto L7
 	}
 	v30 = v2 == v15+1
 	v14, v15, v16, v17, v18 = v29, cpucode.Choose(v30, uint64(0), v15+1), cpucode.Choose(v30, v16+1, v16), uint64(cpucode.Max(int64(v17-v1), 0)), v18-v1
-	goto L4
-L6:
+	goto L5
+L7:
 	if !b.Release() {
 		return
 	}
 	v11 = false
-	goto L7
+	goto L8
 }
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_rounds(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_rounds(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v32 bool
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v23, v24, v25, v26 uint64
 	var v27, v31 uint64
 	var v20, v21, v22, v28, v29, v30 float32
 	v0, v1 = uint64(b.Size[0]), uint64(b.Size[1])
 	v2, v3, v4, v5, v6 = v0*v1*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32))
-//line kernels_test.go:24
-	v7 = uint64(b.Index[0]) * v2
-//line <autogenerated>:1
-	v8, v9, v10, v11 = 0, 0, 0, 0
+	/*line kernels_test.go:24*/ v7 = uint64(b.Index[0]) * v2
+	/*line <autogenerated>:1*/ v8, v9, v10, v11 = 0, 0, 0, 0
 L4:
-//line kernels_test.go:15
-	v12 = (v9 + v10*v1) * v0
-//line kernels_test.go:24
-	v13 = v7 + v12
-//line <autogenerated>:1
-	v14, v15 = v11+v13, v13+(v0-1)
+	/*line kernels_test.go:15*/ v12 = (v9 + v10*v1) * v0
+	/*line kernels_test.go:24*/ v13 = v7 + v12
+	/*line <autogenerated>:1*/ v14, v15 = v11+v13, v13+(v0-1)
 	v16 = cpucode.Choose(v14 < v4 && v15 < v4 && v14+1 < v4 && v15+1 < v4 && v14 < v6 && v15 < v6, v0, v11)
 	v17 = v11
 L1:
@@ -3064,47 +2825,35 @@ L1:
 		v18 = v17
 		goto L0
 	}
-//line kernels_test.go:24
-	v19 = v13 + v17
-//line kernels_test.go:183
-	v20, v21 = float32(float32(*(*uint32)(unsafe.Add(nil, v3+v19*4)))/3), float32(float32(*(*uint32)(unsafe.Add(nil, v3+v19*4+4)))/7)
+	/*line kernels_test.go:24*/ v19 = v13 + v17
+	/*line kernels_test.go:184*/ v20, v21 = float32(float32(*(*uint32)(unsafe.Add(nil, v3+v19*4)))/3), float32(float32(*(*uint32)(unsafe.Add(nil, v3+v19*4+4)))/7)
 	v22 = float32(v20 * v21)
-//line kernels_test.go:184
-	*(*uint32)(unsafe.Add(nil, v5+v19*4)) = math.Float32bits(v22-v20) ^ math.Float32bits(kernel.FMA(v20, v21, -v22))
-//line <autogenerated>:1
-	v17 = v17 + 1
+	/*line kernels_test.go:185*/ *(*uint32)(unsafe.Add(nil, v5+v19*4)) = math.Float32bits(v22-v20) ^ math.Float32bits(kernel.FMA(v20, v21, -v22))
+	/*line <autogenerated>:1*/ v17 = v17 + 1
 	goto L1
 L0:
 	if int64(v0) <= int64(v18) {
 		goto L2
 	}
 	v23 = v8 + v18
-//line kernels_test.go:24
-	v24 = v18 + v13
-//line kernels_test.go:183
-	if v4 <= v24 {
-		v25, v26, v27 = 0, v24, v4
+	/*line kernels_test.go:24*/ v24 = v18 + v13
+	/*line kernels_test.go:184*/ if v4 <= v24 {
+		/*line <autogenerated>:1*/ v25, v26, v27 = 0, v24, v4
 		goto L3
 	}
-//line kernels_test.go:183
-	v28 = float32(float32(*(*uint32)(unsafe.Add(nil, v3+v24*4))) / 3)
-//line kernels_test.go:183
-	if v4 <= v24+1 {
-		v25, v26, v27 = 0, v24+1, v4
+	/*line kernels_test.go:184*/ v28 = float32(float32(*(*uint32)(unsafe.Add(nil, v3+v24*4))) / 3)
+	/*line kernels_test.go:184*/ if v4 <= v24+1 {
+		/*line <autogenerated>:1*/ v25, v26, v27 = 0, v24+1, v4
 		goto L3
 	}
-//line kernels_test.go:183
-	v29 = float32(float32(*(*uint32)(unsafe.Add(nil, v3+v24*4+4))) / 7)
+	/*line kernels_test.go:184*/ v29 = float32(float32(*(*uint32)(unsafe.Add(nil, v3+v24*4+4))) / 7)
 	v30 = float32(v28 * v29)
-//line kernels_test.go:184
-	if v6 <= v24 {
-		v25, v26, v27 = 1, v24, v6
+	/*line kernels_test.go:185*/ if v6 <= v24 {
+		/*line <autogenerated>:1*/ v25, v26, v27 = 1, v24, v6
 		goto L3
 	}
-//line kernels_test.go:184
-	*(*uint32)(unsafe.Add(nil, v5+v24*4)) = math.Float32bits(v30-v28) ^ math.Float32bits(kernel.FMA(v28, v29, -v30))
-//line <autogenerated>:1
-	v18 = v18 + 1
+	/*line kernels_test.go:185*/ *(*uint32)(unsafe.Add(nil, v5+v24*4)) = math.Float32bits(v30-v28) ^ math.Float32bits(kernel.FMA(v28, v29, -v30))
+	/*line <autogenerated>:1*/ v18 = v18 + 1
 	goto L0
 L3:
 	b.Fault(v25, v23, v26, v27)
@@ -3122,8 +2871,7 @@ L2:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_scans(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_scans(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v11, v33, v88 bool
 	var v27, v31, v32, v34, v35, v36, v38, v39, v40, v41, v43, v48, v49, v54, v55, v58, v59, v60, v62, v63, v64, v65, v66, v69 uint32
 	var v70, v75, v76, v79, v80, v81, v83, v84 uint32
@@ -3135,22 +2883,17 @@ func gustTestKernels_scans(b *cpucode.Block) {
 	b.Clear(v0, v3)
 	v4 = v0 + 17472
 	b.Clear(v4, 32)
-//line kernels_test.go:24
-	v5 = v3 * uint64(b.Index[0])
-//line <autogenerated>:1
-	v6, v7, v8, v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
+	/*line kernels_test.go:24*/ v5 = v3 * uint64(b.Index[0])
+	/*line <autogenerated>:1*/ v6, v7, v8, v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
 	v11 = true
 L35:
 	v12 = b.Run(0)
 	v13, v14, v15, v16, v17 = 0, 0, 0, v12&0xffffffff, v12>>32
 L32:
 	v18 = uint64(cpucode.Min(int64(v1), int64(v17)))
-//line kernels_test.go:15
-	v19 = v1 * (v14 + v2*v15)
-//line kernels_test.go:24
-	v20 = v19 + v5
-//line <autogenerated>:1
-	v21 = v16
+	/*line kernels_test.go:15*/ v19 = v1 * (v14 + v2*v15)
+	/*line kernels_test.go:24*/ v20 = v19 + v5
+	/*line <autogenerated>:1*/ v21 = v16
 L4:
 	if int64(v18) <= int64(v21) {
 		goto L0
@@ -3159,25 +2902,18 @@ L4:
 	if !v11 {
 		goto L1
 	}
-//line kernels_test.go:15
-	v23 = v21 + v19
-//line kernels_test.go:150
-	if v10 == v23%13 {
+	/*line kernels_test.go:15*/ v23 = v21 + v19
+	/*line kernels_test.go:150*/ if v10 == v23%13 {
 		goto L2
 	}
-//line kernels_test.go:24
-	v24 = v21 + v20
-//line kernels_test.go:151
-	if v9 <= v24 {
-		v25, v26 = v24, v9
+	/*line kernels_test.go:24*/ v24 = v21 + v20
+	/*line kernels_test.go:151*/ if v9 <= v24 {
+		/*line <autogenerated>:1*/ v25, v26 = v24, v9
 		goto L3
 	}
-//line kernels_test.go:151
-	v27 = *(*uint32)(unsafe.Add(nil, v8+v24*4))
-//line kernels_test.go:151
-	*(*uint64)(unsafe.Add(nil, v0+v22*8+1024)) = 1
-//line <autogenerated>:1
-	v28 = v22 * 88
+	/*line kernels_test.go:151*/ v27 = *(*uint32)(unsafe.Add(nil, v8+v24*4))
+	/*line kernels_test.go:151*/ *(*uint64)(unsafe.Add(nil, v0+v22*8+1024)) = 1
+	/*line <autogenerated>:1*/ v28 = v22 * 88
 	*(*uint32)(unsafe.Add(nil, v0+v28+17792)) = v27
 	*(*uint32)(unsafe.Add(nil, v0+v28+17844)) = 0
 	*(*uint8)(unsafe.Add(nil, v0+v22)) = 4
@@ -3196,18 +2932,13 @@ L1:
 	if 1 <= v31 {
 		goto L7
 	}
-//line kernels_test.go:151
-	v32 = b.Lanes(v22, 1)
-//line kernels_test.go:151
-	v33 = v32 != 0xffffffff
-//line kernels_test.go:151
-	if !v33 {
+	/*line kernels_test.go:151*/ v32 = b.Lanes(v22, 1)
+	/*line kernels_test.go:151*/ v33 = v32 != 0xffffffff
+	/*line kernels_test.go:151*/ if !v33 {
 		goto L8
 	}
-//line kernels_test.go:151
-	v34 = 32 - uint32(bits.LeadingZeros32(v32&(uint32(1)<<uint32(v22&31)-1)))
-//line <autogenerated>:1
-	*(*bool)(unsafe.Add(nil, v29+17840)) = v33
+	/*line kernels_test.go:151*/ v34 = 32 - uint32(bits.LeadingZeros32(v32&(uint32(1)<<uint32(v22&31)-1)))
+	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v29+17840)) = v33
 	*(*uint32)(unsafe.Add(nil, v29+17796)) = uint32(uint64(v34) - 1)
 	*(*uint64)(unsafe.Add(nil, v29+17760)) = 1
 	*(*uint32)(unsafe.Add(nil, v29+17832)) = v32
@@ -3218,12 +2949,9 @@ L8:
 	*(*uint32)(unsafe.Add(nil, v29+17832)) = v32
 	goto L10
 L7:
-//line kernels_test.go:151
-	v35 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v29+17800)))&31|v22&0xffffffffffffffe0)*8+9216))
-//line kernels_test.go:151
-	*(*uint64)(unsafe.Add(nil, v0+v22*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v29+17796)))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v29+17836)) = v35
+	/*line kernels_test.go:151*/ v35 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v29+17800)))&31|v22&0xffffffffffffffe0)*8+9216))
+	/*line kernels_test.go:151*/ *(*uint64)(unsafe.Add(nil, v0+v22*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v29+17796)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v29+17836)) = v35
 	*(*uint32)(unsafe.Add(nil, v30)) = 2
 	*(*uint8)(unsafe.Add(nil, v0+v22)) = 4
 	v21 = v21 + 1
@@ -3232,112 +2960,80 @@ L6:
 	if 3 <= v31 {
 		goto L11
 	}
-//line kernels_test.go:151
-	v36 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v29+17800)))&31|v22&0xffffffffffffffe0)*8+9216))
-//line <autogenerated>:1
-	v37 = v29 + 17796
+	/*line kernels_test.go:151*/ v36 = *(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v29+17800)))&31|v22&0xffffffffffffffe0)*8+9216))
+	/*line <autogenerated>:1*/ v37 = v29 + 17796
 	v38 = *(*uint32)(unsafe.Add(nil, v37))
-//line kernels_test.go:151
-	if int32(v38) < 0 {
-		v39, v40 = *(*uint32)(unsafe.Add(nil, v29+17792)), v38
+	/*line kernels_test.go:151*/ if int32(v38) < 0 {
+		/*line <autogenerated>:1*/ v39, v40 = *(*uint32)(unsafe.Add(nil, v29+17792)), v38
 		goto L12
 	}
-//line kernels_test.go:151
-	v41 = *(*uint32)(unsafe.Add(nil, v29+17792)) + *(*uint32)(unsafe.Add(nil, v29+17836))
-//line <autogenerated>:1
-	v39, v40 = v41, v36
+	/*line kernels_test.go:151*/ v41 = *(*uint32)(unsafe.Add(nil, v29+17792)) + *(*uint32)(unsafe.Add(nil, v29+17836))
+	/*line <autogenerated>:1*/ v39, v40 = v41, v36
 L12:
 	v42 = *(*uint64)(unsafe.Add(nil, v29+17760))
 	*(*uint32)(unsafe.Add(nil, v29+17792)) = v39
 	*(*uint32)(unsafe.Add(nil, v37)) = v40
 	*(*uint64)(unsafe.Add(nil, v29+17760)) = v42 * 2
-//line kernels_test.go:151
-	if b.Stop.Load() {
+	/*line kernels_test.go:151*/ if b.Stop.Load() {
 		return
 	}
 L9:
-//line kernels_test.go:151
-	if int64(uint64(uint32(bits.OnesCount32(*(*uint32)(unsafe.Add(nil, v29+17832)))))) <= int64(*(*uint64)(unsafe.Add(nil, v29+17760))) {
+	/*line kernels_test.go:151*/ if int64(uint64(uint32(bits.OnesCount32(*(*uint32)(unsafe.Add(nil, v29+17832)))))) <= int64(*(*uint64)(unsafe.Add(nil, v29+17760))) {
 		goto L13
 	}
-//line kernels_test.go:151
-	v43 = *(*uint32)(unsafe.Add(nil, v29+17796)) & 31
-//line kernels_test.go:151
-	*(*uint64)(unsafe.Add(nil, v0+v22*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v29+17792)))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v29+17800)) = v43
+	/*line kernels_test.go:151*/ v43 = *(*uint32)(unsafe.Add(nil, v29+17796)) & 31
+	/*line kernels_test.go:151*/ *(*uint64)(unsafe.Add(nil, v0+v22*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v29+17792)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v29+17800)) = v43
 	*(*uint32)(unsafe.Add(nil, v30)) = 1
 	*(*uint8)(unsafe.Add(nil, v0+v22)) = 4
 	v21 = v21 + 1
 	goto L4
 L11:
-//line kernels_test.go:151
-	v44, v45 = uint64(*(*uint32)(unsafe.Add(nil, v29+17804)))&31, v22&31
-//line <autogenerated>:1
-	v46 = v29 + 17768
+	/*line kernels_test.go:151*/ v44, v45 = uint64(*(*uint32)(unsafe.Add(nil, v29+17804)))&31, v22&31
+	/*line <autogenerated>:1*/ v46 = v29 + 17768
 	v47 = *(*uint64)(unsafe.Add(nil, v46))
-//line kernels_test.go:151
-	if int64(v45) < int64(v47) {
-		v48 = *(*uint32)(unsafe.Add(nil, v29+17792))
+	/*line kernels_test.go:151*/ if int64(v45) < int64(v47) {
+		/*line <autogenerated>:1*/ v48 = *(*uint32)(unsafe.Add(nil, v29+17792))
 		goto L14
 	}
-//line kernels_test.go:151
-	v49 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v44 <= v45, v22-v44, v22)*8+9216)) + *(*uint32)(unsafe.Add(nil, v29+17792))
-//line <autogenerated>:1
-	v48 = v49
+	/*line kernels_test.go:151*/ v49 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v44 <= v45, v22-v44, v22)*8+9216)) + *(*uint32)(unsafe.Add(nil, v29+17792))
+	/*line <autogenerated>:1*/ v48 = v49
 L14:
 	*(*uint32)(unsafe.Add(nil, v29+17792)) = v48
 	*(*uint64)(unsafe.Add(nil, v46)) = v47 * 2
-//line kernels_test.go:151
-	if b.Stop.Load() {
+	/*line kernels_test.go:151*/ if b.Stop.Load() {
 		return
 	}
 L10:
-//line <autogenerated>:1
-	v50 = *(*uint64)(unsafe.Add(nil, v29+17768))
-//line kernels_test.go:151
-	if 32 <= int64(v50) {
+	/*line <autogenerated>:1*/ v50 = *(*uint64)(unsafe.Add(nil, v29+17768))
+	/*line kernels_test.go:151*/ if 32 <= int64(v50) {
 		goto L13
 	}
-//line kernels_test.go:151
-	*(*uint64)(unsafe.Add(nil, v0+v22*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v29+17792)))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v29+17804)) = uint32(v50)
+	/*line kernels_test.go:151*/ *(*uint64)(unsafe.Add(nil, v0+v22*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v29+17792)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v29+17804)) = uint32(v50)
 	*(*uint32)(unsafe.Add(nil, v30)) = 3
 	*(*uint8)(unsafe.Add(nil, v0+v22)) = 4
 	v21 = v21 + 1
 	goto L4
 L13:
-//line kernels_test.go:151
-	v51 = v0 + 17488
-//line kernels_test.go:15
-	v52 = v21 + v19
-//line kernels_test.go:151
-	v53 = v52 >> 5 & 31
-//line kernels_test.go:151
-	if *(*uint32)(unsafe.Add(nil, v29+17832))>>uint32(v22&31) != 1 {
+	/*line kernels_test.go:151*/ v51 = v0 + 17488
+	/*line kernels_test.go:15*/ v52 = v21 + v19
+	/*line kernels_test.go:151*/ v53 = v52 >> 5 & 31
+	/*line kernels_test.go:151*/ if *(*uint32)(unsafe.Add(nil, v29+17832))>>uint32(v22&31) != 1 {
 		goto L15
 	}
-//line kernels_test.go:151
-	*(*uint32)(unsafe.Add(nil, v0+v53*4+17504)) = *(*uint32)(unsafe.Add(nil, v29+17792))
-//line kernels_test.go:151
-	v54 = uint32(1) << uint32(v53)
-//line kernels_test.go:151
-	*(*uint32)(unsafe.Add(nil, v4)) = v54 | *(*uint32)(unsafe.Add(nil, v4))
-//line <autogenerated>:1
-	if !(*(*uint8)(unsafe.Add(nil, v29+17840)) != 0) {
+	/*line kernels_test.go:151*/ *(*uint32)(unsafe.Add(nil, v0+v53*4+17504)) = *(*uint32)(unsafe.Add(nil, v29+17792))
+	/*line kernels_test.go:151*/ v54 = uint32(1) << uint32(v53)
+	/*line kernels_test.go:151*/ *(*uint32)(unsafe.Add(nil, v4)) = v54 | *(*uint32)(unsafe.Add(nil, v4))
+	/*line <autogenerated>:1*/ if !(*(*uint8)(unsafe.Add(nil, v29+17840)) != 0) {
 		goto L16
 	}
-//line kernels_test.go:151
-	*(*uint32)(unsafe.Add(nil, v0+17476)) = v54 | *(*uint32)(unsafe.Add(nil, v0+17476))
+	/*line kernels_test.go:151*/ *(*uint32)(unsafe.Add(nil, v0+17476)) = v54 | *(*uint32)(unsafe.Add(nil, v0+17476))
 L16:
-//line kernels_test.go:151
-	*(*uint32)(unsafe.Add(nil, v51)) = 0
-//line kernels_test.go:151
-	*(*uint32)(unsafe.Add(nil, v0+17492)) = 0
+	/*line kernels_test.go:151*/ *(*uint32)(unsafe.Add(nil, v51)) = 0
+	/*line kernels_test.go:151*/ *(*uint32)(unsafe.Add(nil, v0+17492)) = 0
 L15:
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v30)) = 4
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v30)) = 4
 	*(*uint8)(unsafe.Add(nil, v0+v22)) = 2
 	v21 = v21 + 1
 	goto L4
@@ -3348,80 +3044,57 @@ L5:
 	if 5 <= v31 {
 		goto L18
 	}
-//line kernels_test.go:151
-	v55 = *(*uint32)(unsafe.Add(nil, v4))
-//line kernels_test.go:151
-	if *(*uint32)(unsafe.Add(nil, v0+17476)) != 0 {
+	/*line kernels_test.go:151*/ v55 = *(*uint32)(unsafe.Add(nil, v4))
+	/*line kernels_test.go:151*/ if *(*uint32)(unsafe.Add(nil, v0+17476)) != 0 {
 		goto L19
 	}
-//line kernels_test.go:151
-	if v55&(v55+1) == 0 {
+	/*line kernels_test.go:151*/ if v55&(v55+1) == 0 {
 		goto L20
 	}
 L19:
-//line kernels_test.go:15
-	v56 = v21 + v19
-//line kernels_test.go:151
-	v57 = v56 >> 5 & 31
-//line <autogenerated>:1
-	v58, v59, v60 = 0, 0, v55
+	/*line kernels_test.go:15*/ v56 = v21 + v19
+	/*line kernels_test.go:151*/ v57 = v56 >> 5 & 31
+	/*line <autogenerated>:1*/ v58, v59, v60 = 0, 0, v55
 L25:
-//line kernels_test.go:151
-	if v60 == 0 {
+	/*line kernels_test.go:151*/ if v60 == 0 {
 		goto L21
 	}
-//line kernels_test.go:151
-	v61 = uint64(uint32(bits.LeadingZeros32(uint32(bits.Reverse32(v60))))) & 31
-//line kernels_test.go:151
-	if v61 == v57 {
-		v62 = v59
+	/*line kernels_test.go:151*/ v61 = uint64(uint32(bits.LeadingZeros32(bits.Reverse32(v60)))) & 31
+	/*line kernels_test.go:151*/ if v61 == v57 {
+		/*line <autogenerated>:1*/ v62 = v59
 		goto L22
 	}
-//line <autogenerated>:1
 	v62 = v58
 L22:
-//line kernels_test.go:151
-	if v60 != v55 {
+	/*line kernels_test.go:151*/ if v60 != v55 {
 		goto L23
 	}
-//line kernels_test.go:151
-	v63 = *(*uint32)(unsafe.Add(nil, v0+v61*4+17504))
-//line <autogenerated>:1
-	v64 = v63
+	/*line kernels_test.go:151*/ v63 = *(*uint32)(unsafe.Add(nil, v0+v61*4+17504))
+	/*line <autogenerated>:1*/ v64 = v63
 	goto L24
 L23:
-//line kernels_test.go:151
-	v65 = v59 + *(*uint32)(unsafe.Add(nil, v0+v61*4+17504))
-//line <autogenerated>:1
-	v64 = v65
+	/*line kernels_test.go:151*/ v65 = v59 + *(*uint32)(unsafe.Add(nil, v0+v61*4+17504))
+	/*line <autogenerated>:1*/ v64 = v65
 L24:
-//line kernels_test.go:151
-	v66 = v60 & (v60 - 1)
-//line kernels_test.go:151
-	if !b.Stop.Load() {
-		v58, v59, v60 = v62, v64, v66
+	/*line kernels_test.go:151*/ v66 = v60 & (v60 - 1)
+	/*line kernels_test.go:151*/ if !b.Stop.Load() {
+		/*line <autogenerated>:1*/ v58, v59, v60 = v62, v64, v66
 		goto L25
 	}
 	return
 L21:
-//line <autogenerated>:1
 	*(*uint32)(unsafe.Add(nil, v29+17808)) = v55
 	*(*uint32)(unsafe.Add(nil, v29+17828)) = v58
 	goto L26
 L20:
-//line kernels_test.go:151
-	v67 = uint64(uint32(bits.OnesCount32(v55)))
-//line <autogenerated>:1
-	v68 = v22 & 31
-//line kernels_test.go:151
-	if int64(v67) <= int64(v68) {
-		v69 = 0
+	/*line kernels_test.go:151*/ v67 = uint64(uint32(bits.OnesCount32(v55)))
+	/*line <autogenerated>:1*/ v68 = v22 & 31
+	/*line kernels_test.go:151*/ if int64(v67) <= int64(v68) {
+		/*line <autogenerated>:1*/ v69 = 0
 		goto L27
 	}
-//line kernels_test.go:151
-	v70 = *(*uint32)(unsafe.Add(nil, v0+v68*4+17504))
-//line <autogenerated>:1
-	v69 = v70
+	/*line kernels_test.go:151*/ v70 = *(*uint32)(unsafe.Add(nil, v0+v68*4+17504))
+	/*line <autogenerated>:1*/ v69 = v70
 L27:
 	*(*uint32)(unsafe.Add(nil, v29+17808)) = v55
 	*(*uint64)(unsafe.Add(nil, v29+17776)) = v67
@@ -3429,17 +3102,13 @@ L27:
 	*(*uint64)(unsafe.Add(nil, v29+17784)) = 1
 	goto L28
 L18:
-//line kernels_test.go:151
-	v71, v72 = uint64(*(*uint32)(unsafe.Add(nil, v29+17816)))&31, v22&31
-//line <autogenerated>:1
-	v73 = v29 + 17784
+	/*line kernels_test.go:151*/ v71, v72 = uint64(*(*uint32)(unsafe.Add(nil, v29+17816)))&31, v22&31
+	/*line <autogenerated>:1*/ v73 = v29 + 17784
 	v74 = *(*uint64)(unsafe.Add(nil, v73))
-//line kernels_test.go:151
-	if *(*uint64)(unsafe.Add(nil, v29+17776))-v74 <= v72-v74 {
-		v75 = *(*uint32)(unsafe.Add(nil, v29+17812))
+	/*line kernels_test.go:151*/ if *(*uint64)(unsafe.Add(nil, v29+17776))-v74 <= v72-v74 {
+		/*line <autogenerated>:1*/ v75 = *(*uint32)(unsafe.Add(nil, v29+17812))
 		goto L29
 	}
-//line <autogenerated>:1
 	v76 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(v71 <= v72, v22-v71, v22)*8+9216)) + *(*uint32)(unsafe.Add(nil, v29+17812))
 	v75 = v76
 L29:
@@ -3460,10 +3129,8 @@ L28:
 	v21 = v21 + 1
 	goto L4
 L30:
-//line kernels_test.go:15
-	v78 = v21 + v19
-//line <autogenerated>:1
-	v79 = uint32(v78>>5&31-1) & 31
+	/*line kernels_test.go:15*/ v78 = v21 + v19
+	/*line <autogenerated>:1*/ v79 = uint32(v78>>5&31-1) & 31
 	*(*uint64)(unsafe.Add(nil, v0+v22*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v29+17812)))
 	*(*uint32)(unsafe.Add(nil, v29+17820)) = v79
 	*(*uint32)(unsafe.Add(nil, v30)) = 6
@@ -3483,20 +3150,16 @@ L17:
 	v21 = v21 + 1
 	goto L4
 L26:
-//line kernels_test.go:15
-	v82 = v21 + v19
-//line <autogenerated>:1
-	if (uint32(1)<<uint32(v82>>5&31)-1)&*(*uint32)(unsafe.Add(nil, v29+17808)) == 0 {
+	/*line kernels_test.go:15*/ v82 = v21 + v19
+	/*line <autogenerated>:1*/ if (uint32(1)<<uint32(v82>>5&31)-1)&*(*uint32)(unsafe.Add(nil, v29+17808)) == 0 {
 		v83 = *(*uint32)(unsafe.Add(nil, v29+17792))
 		goto L31
 	}
 	v84 = *(*uint32)(unsafe.Add(nil, v29+17792)) + *(*uint32)(unsafe.Add(nil, v29+17828))
 	v83 = v84
 L31:
-//line kernels_test.go:24
-	v85 = v21 + v20
-//line <autogenerated>:1
-	if v6 <= v85 {
+	/*line kernels_test.go:24*/ v85 = v21 + v20
+	/*line <autogenerated>:1*/ if v6 <= v85 {
 		v25, v26 = v85, v6
 		goto L3
 	}
@@ -3534,40 +3197,30 @@ L34:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_strays(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_strays(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v0, v1, v2, v3, v4, v5, v6 uint64
 	v0, v1 = uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
-//line kernels_test.go:228
-	v2 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + *(*uint64)(unsafe.Add(nil, b.Arguments+24))
-//line <autogenerated>:1
-	v3 = 0
+	/*line kernels_test.go:230*/ v2 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + *(*uint64)(unsafe.Add(nil, b.Arguments+24))
+	/*line <autogenerated>:1*/ v3 = 0
 L2:
 	v4 = v3
 L1:
 	if int64(v0) <= int64(v4) {
 		return
 	}
-//line kernels_test.go:228
-	if v1 <= 0 {
-		v5, v6 = 0, v1
+	/*line kernels_test.go:230*/ if v1 <= 0 {
+		/*line <autogenerated>:1*/ v5, v6 = 0, v1
 		goto L0
 	}
-//line kernels_test.go:228
-	if v2 == 0 {
-		v5, v6 = 1, 0
+	/*line kernels_test.go:230*/ if v2 == 0 {
+		/*line <autogenerated>:1*/ v5, v6 = 1, 0
 		goto L0
 	}
-//line kernels_test.go:228
-	*(*uint8)(unsafe.Add(nil, v2)) = 1
-//line kernels_test.go:228
-	*(*uint8)(unsafe.Add(nil, v2+1)) = 0
-//line kernels_test.go:228
-	*(*uint8)(unsafe.Add(nil, v2+2)) = 0
-//line kernels_test.go:228
-	*(*uint8)(unsafe.Add(nil, v2+3)) = 0
-//line <autogenerated>:1
-	v4 = v4 + 1
+	/*line kernels_test.go:230*/ *(*uint8)(unsafe.Add(nil, v2)) = 1
+	/*line kernels_test.go:230*/ *(*uint8)(unsafe.Add(nil, v2+1)) = 0
+	/*line kernels_test.go:230*/ *(*uint8)(unsafe.Add(nil, v2+2)) = 0
+	/*line kernels_test.go:230*/ *(*uint8)(unsafe.Add(nil, v2+3)) = 0
+	/*line <autogenerated>:1*/ v4 = v4 + 1
 	goto L1
 L0:
 	b.Fault(v5, v4, 0, v6)
@@ -3577,28 +3230,21 @@ L0:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_strides(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_strides(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v22 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v23, v24 uint64
 	var v25 uint64
 	v0, v1 = b.Memory, uint64(b.Size[0])
 	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
 	b.Clear(v0, v2)
-//line kernels_test.go:64
-	v3 = v1 * uint64(b.Index[0])
-//line <autogenerated>:1
-	v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
-//line kernels_test.go:64
-	v7, v8 = uint64(cpucode.Min(int64(*(*uint64)(unsafe.Add(nil, b.Arguments+32))), int64(*(*uint64)(unsafe.Add(nil, b.Arguments+40))))), v1*uint64(b.Grid[0])
-//line <autogenerated>:1
-	v9 = 0
+	/*line kernels_test.go:64*/ v3 = v1 * uint64(b.Index[0])
+	/*line <autogenerated>:1*/ v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	/*line kernels_test.go:64*/ v7, v8 = uint64(cpucode.Min(int64(*(*uint64)(unsafe.Add(nil, b.Arguments+32))), int64(*(*uint64)(unsafe.Add(nil, b.Arguments+40))))), v1*uint64(b.Grid[0])
+	/*line <autogenerated>:1*/ v9 = 0
 L6:
 	v10 = b.Run(0)
-//line kernels_test.go:64
-	v11 = v3 + v9
-//line <autogenerated>:1
-	v12, v13, v14 = 0, v10&0xffffffff, v10>>32
+	/*line kernels_test.go:64*/ v11 = v3 + v9
+	/*line <autogenerated>:1*/ v12, v13, v14 = 0, v10&0xffffffff, v10>>32
 L4:
 	v15 = uint64(cpucode.Min(int64(v1), int64(v14)))
 	v16 = v13
@@ -3607,28 +3253,21 @@ L3:
 		goto L0
 	}
 	v17 = v12 + v16
-//line kernels_test.go:64
-	v18 = v16 + v11
-//line kernels_test.go:64
-	if int64(v7) <= int64(v18) {
+	/*line kernels_test.go:64*/ v18 = v16 + v11
+	/*line kernels_test.go:64*/ if int64(v7) <= int64(v18) {
 		goto L1
 	}
-//line kernels_test.go:65
-	if v5 <= v18 {
-		v19, v20, v21 = 0, v18, v5
+	/*line kernels_test.go:65*/ if v5 <= v18 {
+		/*line <autogenerated>:1*/ v19, v20, v21 = 0, v18, v5
 		goto L2
 	}
-//line kernels_test.go:65
-	v22 = *(*uint32)(unsafe.Add(nil, v6+v18*4)) & 63
-//line kernels_test.go:65
-	if v22 == 0 {
-		v19, v20, v21 = 1, 0, 0
+	/*line kernels_test.go:65*/ v22 = *(*uint32)(unsafe.Add(nil, v6+v18*4)) & 63
+	/*line kernels_test.go:65*/ if v22 == 0 {
+		/*line <autogenerated>:1*/ v19, v20, v21 = 1, 0, 0
 		goto L2
 	}
-//line kernels_test.go:65
-	cpucode.Atomic32("add", v4+v18*4, 1000/v22, 0)
-//line <autogenerated>:1
-	v16 = v16 + 1
+	/*line kernels_test.go:65*/ cpucode.Atomic32("add", v4+v18*4, 1000/v22, 0)
+	/*line <autogenerated>:1*/ v16 = v16 + 1
 	goto L3
 L2:
 	b.Fault(v19, v17, v20, v21)
@@ -3651,10 +3290,8 @@ L5:
 		v12, v13, v14 = v24, uint64(cpucode.Max(int64(v13-v1), 0)), v14-v1
 		goto L4
 	}
-//line kernels_test.go:64
-	v25 = v8 + v9
-//line <autogenerated>:1
-	if !b.Over() {
+	/*line kernels_test.go:64*/ v25 = v8 + v9
+	/*line <autogenerated>:1*/ if !b.Over() {
 		v9 = v25
 		goto L6
 	}
@@ -3662,8 +3299,7 @@ L5:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_stridesUnevenly(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_stridesUnevenly(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v18, v21, v24, v49 bool
 	var v10, v25 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v11, v12, v13, v14, v15, v16, v17, v19, v20, v22, v23, v26, v27, v28 uint64
@@ -3683,23 +3319,15 @@ L1:
 	goto L1
 L0:
 	v6 = uint64(b.Index[0])
-//line kernels_test.go:74
-	v7 = v1 * v6
-//line <autogenerated>:1
-	v8, v9 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
-//line kernels_test.go:78
-	v10 = uint32(*(*uint64)(unsafe.Add(nil, b.Arguments+40)))
-//line <autogenerated>:1
-	v11 = 0
+	/*line kernels_test.go:74*/ v7 = v1 * v6
+	/*line <autogenerated>:1*/ v8, v9 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	/*line kernels_test.go:78*/ v10 = uint32(*(*uint64)(unsafe.Add(nil, b.Arguments+40)))
+	/*line <autogenerated>:1*/ v11 = 0
 L10:
-//line kernels_test.go:74
-	v12 = v1 + v11
-//line <autogenerated>:1
-	v13 = b.Run(0)
-//line kernels_test.go:74
-	v14 = v7 + v11
-//line <autogenerated>:1
-	v15, v16, v17, v18 = 0, v13&0xffffffff, v13>>32, false
+	/*line kernels_test.go:74*/ v12 = v1 + v11
+	/*line <autogenerated>:1*/ v13 = b.Run(0)
+	/*line kernels_test.go:74*/ v14 = v7 + v11
+	/*line <autogenerated>:1*/ v15, v16, v17, v18 = 0, v13&0xffffffff, v13>>32, false
 L8:
 	v19 = uint64(cpucode.Min(int64(v1), int64(v17)))
 	v20, v21 = v16, v18
@@ -3708,35 +3336,27 @@ L6:
 		goto L2
 	}
 	v22 = v15 + v20
-//line kernels_test.go:74
-	v23 = v20 + v14
-//line kernels_test.go:74
-	if int64(v8) <= int64(v23) {
+	/*line kernels_test.go:74*/ v23 = v20 + v14
+	/*line kernels_test.go:74*/ if int64(v8) <= int64(v23) {
 		goto L3
 	}
-//line kernels_test.go:75
-	if *(*uint32)(unsafe.Add(nil, v9+v23*4))%23 == 0 {
+	/*line kernels_test.go:75*/ if *(*uint32)(unsafe.Add(nil, v9+v23*4))%23 == 0 {
 		goto L3
 	}
 	if *(*uint32)(unsafe.Add(nil, v9+v23*4))%29 != v10 {
 		goto L4
 	}
-//line <autogenerated>:1
-	*(*uint8)(unsafe.Add(nil, v0+v22)) = 1
+	/*line <autogenerated>:1*/ *(*uint8)(unsafe.Add(nil, v0+v22)) = 1
 	v24 = v21
 	goto L5
 L4:
-//line kernels_test.go:81
-	v25 = *(*uint32)(unsafe.Add(nil, v9+v23*4)) + *(*uint32)(unsafe.Add(nil, v0+v22*4+17488))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v22*4+17488)) = v25
+	/*line kernels_test.go:81*/ v25 = *(*uint32)(unsafe.Add(nil, v9+v23*4)) + *(*uint32)(unsafe.Add(nil, v0+v22*4+17488))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v22*4+17488)) = v25
 	v24 = true
 	goto L5
 L3:
-//line kernels_test.go:83
-	*(*uint32)(unsafe.Add(nil, v4)) = *(*uint32)(unsafe.Add(nil, v4)) + *(*uint32)(unsafe.Add(nil, v0+v22*4+17488))
-//line <autogenerated>:1
-	*(*uint8)(unsafe.Add(nil, v0+v22)) = 2
+	/*line kernels_test.go:83*/ *(*uint32)(unsafe.Add(nil, v4)) = *(*uint32)(unsafe.Add(nil, v4)) + *(*uint32)(unsafe.Add(nil, v0+v22*4+17488))
+	/*line <autogenerated>:1*/ *(*uint8)(unsafe.Add(nil, v0+v22)) = 2
 	v24 = v21
 L5:
 	v20, v21 = v20+1, v24
@@ -3766,18 +3386,13 @@ L9:
 	b.Release()
 	v28, v29 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
 	v30 = b.Run(0)
-//line kernels_test.go:24
-	v31 = v3 * v6
-//line <autogenerated>:1
-	v32, v33, v34, v35, v36 = 0, 0, 0, v30&0xffffffff, v30>>32
+	/*line kernels_test.go:24*/ v31 = v3 * v6
+	/*line <autogenerated>:1*/ v32, v33, v34, v35, v36 = 0, 0, 0, v30&0xffffffff, v30>>32
 L15:
 	v37 = uint64(cpucode.Min(int64(v1), int64(v36)))
-//line kernels_test.go:15
-	v38 = v1 * (v33 + v2*v34)
-//line kernels_test.go:24
-	v39 = v31 + v38
-//line <autogenerated>:1
-	v40 = cpucode.Choose(v35+v39 < v28 && v39+(v37-1) < v28, v37-3, v35)
+	/*line kernels_test.go:15*/ v38 = v1 * (v33 + v2*v34)
+	/*line kernels_test.go:24*/ v39 = v31 + v38
+	/*line <autogenerated>:1*/ v40 = cpucode.Choose(v35+v39 < v28 && v39+(v37-1) < v28, v37-3, v35)
 	v41 = v35
 L12:
 	if int64(v40) <= int64(v41) {
@@ -3785,34 +3400,24 @@ L12:
 		goto L11
 	}
 	v43 = v32 + v41
-//line kernels_test.go:24
-	v44 = v39 + v41
-//line kernels_test.go:85
-	*(*uint32)(unsafe.Add(nil, v29+v44*4)) = *(*uint32)(unsafe.Add(nil, v4)) + *(*uint32)(unsafe.Add(nil, v0+v43*4+17488))
-//line kernels_test.go:85
-	*(*uint32)(unsafe.Add(nil, v29+v44*4+4)) = *(*uint32)(unsafe.Add(nil, v4)) + *(*uint32)(unsafe.Add(nil, v0+v43*4+17492))
-//line kernels_test.go:85
-	*(*uint32)(unsafe.Add(nil, v29+v44*4+8)) = *(*uint32)(unsafe.Add(nil, v4)) + *(*uint32)(unsafe.Add(nil, v0+v43*4+17496))
-//line kernels_test.go:85
-	*(*uint32)(unsafe.Add(nil, v29+v44*4+12)) = *(*uint32)(unsafe.Add(nil, v4)) + *(*uint32)(unsafe.Add(nil, v0+v43*4+17500))
-//line <autogenerated>:1
-	v41 = v41 + 4
+	/*line kernels_test.go:24*/ v44 = v39 + v41
+	/*line kernels_test.go:85*/ *(*uint32)(unsafe.Add(nil, v29+v44*4)) = *(*uint32)(unsafe.Add(nil, v4)) + *(*uint32)(unsafe.Add(nil, v0+v43*4+17488))
+	/*line kernels_test.go:85*/ *(*uint32)(unsafe.Add(nil, v29+v44*4+4)) = *(*uint32)(unsafe.Add(nil, v4)) + *(*uint32)(unsafe.Add(nil, v0+v43*4+17492))
+	/*line kernels_test.go:85*/ *(*uint32)(unsafe.Add(nil, v29+v44*4+8)) = *(*uint32)(unsafe.Add(nil, v4)) + *(*uint32)(unsafe.Add(nil, v0+v43*4+17496))
+	/*line kernels_test.go:85*/ *(*uint32)(unsafe.Add(nil, v29+v44*4+12)) = *(*uint32)(unsafe.Add(nil, v4)) + *(*uint32)(unsafe.Add(nil, v0+v43*4+17500))
+	/*line <autogenerated>:1*/ v41 = v41 + 4
 	goto L12
 L11:
 	if int64(v37) <= int64(v42) {
 		goto L13
 	}
 	v45 = v32 + v42
-//line kernels_test.go:24
-	v46 = v42 + v39
-//line kernels_test.go:85
-	if v28 <= v46 {
+	/*line kernels_test.go:24*/ v46 = v42 + v39
+	/*line kernels_test.go:85*/ if v28 <= v46 {
 		goto L14
 	}
-//line kernels_test.go:85
-	*(*uint32)(unsafe.Add(nil, v29+v46*4)) = *(*uint32)(unsafe.Add(nil, v4)) + *(*uint32)(unsafe.Add(nil, v0+v45*4+17488))
-//line <autogenerated>:1
-	v42 = v42 + 1
+	/*line kernels_test.go:85*/ *(*uint32)(unsafe.Add(nil, v29+v46*4)) = *(*uint32)(unsafe.Add(nil, v4)) + *(*uint32)(unsafe.Add(nil, v0+v45*4+17488))
+	/*line <autogenerated>:1*/ v42 = v42 + 1
 	goto L11
 L14:
 	b.Fault(0, v45, v46, v28)
@@ -3837,8 +3442,7 @@ L16:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_swaps(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_swaps(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v26, v45, v103, v130 bool
 	var v17, v19, v20, v21, v24, v48, v56, v57, v58, v59, v61, v73, v74, v75, v76, v78, v84, v107 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v18, v22, v23, v25, v27, v28, v29 uint64
@@ -3850,42 +3454,28 @@ func gustTestKernels_swaps(b *cpucode.Block) {
 	v3 = v1 * v2 * uint64(b.Size[2])
 	b.Clear(v0, v3)
 	v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
-//line kernels_test.go:24
-	v6 = v3 * uint64(b.Index[0])
-//line <autogenerated>:1
-	v7, v8, v9, v10 = 0, 0, 0, 0
+	/*line kernels_test.go:24*/ v6 = v3 * uint64(b.Index[0])
+	/*line <autogenerated>:1*/ v7, v8, v9, v10 = 0, 0, 0, 0
 L4:
-//line kernels_test.go:15
-	v11 = v1 * (v8 + v2*v9)
-//line kernels_test.go:24
-	v12 = v6 + v11
-//line <autogenerated>:1
-	v13 = cpucode.Choose(v10+v12 < v5 && v12+(v1-1) < v5, v1-3, v10)
+	/*line kernels_test.go:15*/ v11 = v1 * (v8 + v2*v9)
+	/*line kernels_test.go:24*/ v12 = v6 + v11
+	/*line <autogenerated>:1*/ v13 = cpucode.Choose(v10+v12 < v5 && v12+(v1-1) < v5, v1-3, v10)
 	v14 = v10
 L1:
 	if int64(v13) <= int64(v14) {
 		v15 = v14
 		goto L0
 	}
-//line kernels_test.go:24
-	v16 = v12 + v14
-//line kernels_test.go:131
-	v17 = *(*uint32)(unsafe.Add(nil, v4+v16*4))
-//line <autogenerated>:1
-	v18 = (v7 + v14) * 12
+	/*line kernels_test.go:24*/ v16 = v12 + v14
+	/*line kernels_test.go:131*/ v17 = *(*uint32)(unsafe.Add(nil, v4+v16*4))
+	/*line <autogenerated>:1*/ v18 = (v7 + v14) * 12
 	*(*uint32)(unsafe.Add(nil, v0+v18+17472)) = v17
-//line kernels_test.go:131
-	v19 = *(*uint32)(unsafe.Add(nil, v4+v16*4+4))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v18+17484)) = v19
-//line kernels_test.go:131
-	v20 = *(*uint32)(unsafe.Add(nil, v4+v16*4+8))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v18+17496)) = v20
-//line kernels_test.go:131
-	v21 = *(*uint32)(unsafe.Add(nil, v4+v16*4+12))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v18+17508)) = v21
+	/*line kernels_test.go:131*/ v19 = *(*uint32)(unsafe.Add(nil, v4+v16*4+4))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v18+17484)) = v19
+	/*line kernels_test.go:131*/ v20 = *(*uint32)(unsafe.Add(nil, v4+v16*4+8))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v18+17496)) = v20
+	/*line kernels_test.go:131*/ v21 = *(*uint32)(unsafe.Add(nil, v4+v16*4+12))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v18+17508)) = v21
 	v14 = v14 + 4
 	goto L1
 L0:
@@ -3893,16 +3483,12 @@ L0:
 		goto L2
 	}
 	v22 = v7 + v15
-//line kernels_test.go:24
-	v23 = v15 + v12
-//line kernels_test.go:131
-	if v5 <= v23 {
+	/*line kernels_test.go:24*/ v23 = v15 + v12
+	/*line kernels_test.go:131*/ if v5 <= v23 {
 		goto L3
 	}
-//line kernels_test.go:131
-	v24 = *(*uint32)(unsafe.Add(nil, v4+v23*4))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v22*12+17472)) = v24
+	/*line kernels_test.go:131*/ v24 = *(*uint32)(unsafe.Add(nil, v4+v23*4))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v22*12+17472)) = v24
 	v15 = v15 + 1
 	goto L0
 L3:
@@ -3919,29 +3505,22 @@ L2:
 	goto L4
 L5:
 	v27 = *(*uint64)(unsafe.Add(nil, b.Arguments+40))
-//line kernels_test.go:132
-	v28 = uint64(cpucode.Min(int64(v27), 5))
-//line kernels_test.go:132
-	if int64(v28) <= 0 {
+	/*line kernels_test.go:132*/ v28 = uint64(cpucode.Min(int64(v27), 5))
+	/*line kernels_test.go:132*/ if int64(v28) <= 0 {
 		goto L6
 	}
-//line <autogenerated>:1
-	v29 = b.Run(0)
+	/*line <autogenerated>:1*/ v29 = b.Run(0)
 	v30, v31, v32, v33, v34 = 0, 0, 0, v29&0xffffffff, v29>>32
 L10:
 	v35 = uint64(cpucode.Min(int64(v1), int64(v34)))
-//line kernels_test.go:15
-	v36 = v1 * (v31 + v2*v32)
-//line <autogenerated>:1
-	v37 = v33
+	/*line kernels_test.go:15*/ v36 = v1 * (v31 + v2*v32)
+	/*line <autogenerated>:1*/ v37 = v33
 L8:
 	if int64(v35) <= int64(v37) {
 		goto L7
 	}
-//line kernels_test.go:15
-	v38 = v37 + v36
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+(v30+v37)*12+17476)) = uint32(v38)
+	/*line kernels_test.go:15*/ v38 = v37 + v36
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+(v30+v37)*12+17476)) = uint32(v38)
 	v37 = v37 + 1
 	goto L8
 L7:
@@ -3968,10 +3547,8 @@ L11:
 	v47 = b.Run(0)
 	v46 = v47
 L12:
-//line kernels_test.go:134
-	v48 = uint32(v41)
-//line <autogenerated>:1
-	v49, v50 = v46&0xffffffff, v46>>32
+	/*line kernels_test.go:134*/ v48 = uint32(v41)
+	/*line <autogenerated>:1*/ v49, v50 = v46&0xffffffff, v46>>32
 L17:
 	v51 = uint64(cpucode.Min(int64(v3), int64(v50)))
 	v52 = v51 - 3
@@ -3982,22 +3559,14 @@ L14:
 		goto L13
 	}
 	v55 = v53 * 12
-//line kernels_test.go:134
-	v56 = v48 + *(*uint32)(unsafe.Add(nil, v0+v55+17472))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v55+17480)) = v56
-//line kernels_test.go:134
-	v57 = v48 + *(*uint32)(unsafe.Add(nil, v0+v55+17484))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v55+17492)) = v57
-//line kernels_test.go:134
-	v58 = v48 + *(*uint32)(unsafe.Add(nil, v0+v55+17496))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v55+17504)) = v58
-//line kernels_test.go:134
-	v59 = v48 + *(*uint32)(unsafe.Add(nil, v0+v55+17508))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v55+17516)) = v59
+	/*line kernels_test.go:134*/ v56 = v48 + *(*uint32)(unsafe.Add(nil, v0+v55+17472))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v55+17480)) = v56
+	/*line kernels_test.go:134*/ v57 = v48 + *(*uint32)(unsafe.Add(nil, v0+v55+17484))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v55+17492)) = v57
+	/*line kernels_test.go:134*/ v58 = v48 + *(*uint32)(unsafe.Add(nil, v0+v55+17496))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v55+17504)) = v58
+	/*line kernels_test.go:134*/ v59 = v48 + *(*uint32)(unsafe.Add(nil, v0+v55+17508))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v55+17516)) = v59
 	v53 = v53 + 4
 	goto L14
 L13:
@@ -4005,10 +3574,8 @@ L13:
 		goto L15
 	}
 	v60 = v54 * 12
-//line kernels_test.go:134
-	v61 = v48 + *(*uint32)(unsafe.Add(nil, v0+v60+17472))
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v60+17480)) = v61
+	/*line kernels_test.go:134*/ v61 = v48 + *(*uint32)(unsafe.Add(nil, v0+v60+17472))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v60+17480)) = v61
 	v54 = v54 + 1
 	goto L13
 L15:
@@ -4019,14 +3586,11 @@ L15:
 	v49, v50 = v62&0xffffffff, v62>>32
 	goto L17
 L16:
-//line kernels_test.go:134
-	v63 = v43 + 1
-//line kernels_test.go:134
-	if int64(v28) <= int64(v63) {
+	/*line kernels_test.go:134*/ v63 = v43 + 1
+	/*line kernels_test.go:134*/ if int64(v28) <= int64(v63) {
 		goto L18
 	}
-//line <autogenerated>:1
-	if v46 != 0 {
+	/*line <autogenerated>:1*/ if v46 != 0 {
 		v64 = v46
 		goto L19
 	}
@@ -4090,18 +3654,13 @@ L18:
 	v83 = b.Run(0)
 	v82 = v83
 L25:
-//line kernels_test.go:136
-	v84 = uint32(v44 - v41*3)
-//line <autogenerated>:1
-	v85, v86, v87, v88, v89 = 0, 0, 0, v82&0xffffffff, v82>>32
+	/*line kernels_test.go:136*/ v84 = uint32(v44 - v41*3)
+	/*line <autogenerated>:1*/ v85, v86, v87, v88, v89 = 0, 0, 0, v82&0xffffffff, v82>>32
 L30:
 	v90 = uint64(cpucode.Min(int64(v1), int64(v89)))
-//line kernels_test.go:15
-	v91 = v1 * (v86 + v2*v87)
-//line kernels_test.go:24
-	v92 = v6 + v91
-//line <autogenerated>:1
-	v93 = cpucode.Choose(v88+v92 < v80 && v92+(v90-1) < v80, v90-3, v88)
+	/*line kernels_test.go:15*/ v91 = v1 * (v86 + v2*v87)
+	/*line kernels_test.go:24*/ v92 = v6 + v91
+	/*line <autogenerated>:1*/ v93 = cpucode.Choose(v88+v92 < v80 && v92+(v90-1) < v80, v90-3, v88)
 	v94 = v88
 L27:
 	if int64(v93) <= int64(v94) {
@@ -4109,18 +3668,12 @@ L27:
 		goto L26
 	}
 	v96 = (v85 + v94) * 12
-//line kernels_test.go:24
-	v97 = v92 + v94
-//line kernels_test.go:136
-	*(*uint32)(unsafe.Add(nil, v81+v97*4)) = v84 + (*(*uint32)(unsafe.Add(nil, v0+v96+17476)) - *(*uint32)(unsafe.Add(nil, v0+v96+17480))*2)
-//line kernels_test.go:136
-	*(*uint32)(unsafe.Add(nil, v81+v97*4+4)) = v84 + (*(*uint32)(unsafe.Add(nil, v0+v96+17488)) - *(*uint32)(unsafe.Add(nil, v0+v96+17492))*2)
-//line kernels_test.go:136
-	*(*uint32)(unsafe.Add(nil, v81+v97*4+8)) = v84 + (*(*uint32)(unsafe.Add(nil, v0+v96+17500)) - *(*uint32)(unsafe.Add(nil, v0+v96+17504))*2)
-//line kernels_test.go:136
-	*(*uint32)(unsafe.Add(nil, v81+v97*4+12)) = v84 + (*(*uint32)(unsafe.Add(nil, v0+v96+17512)) - *(*uint32)(unsafe.Add(nil, v0+v96+17516))*2)
-//line <autogenerated>:1
-	v94 = v94 + 4
+	/*line kernels_test.go:24*/ v97 = v92 + v94
+	/*line kernels_test.go:136*/ *(*uint32)(unsafe.Add(nil, v81+v97*4)) = v84 + (*(*uint32)(unsafe.Add(nil, v0+v96+17476)) - *(*uint32)(unsafe.Add(nil, v0+v96+17480))*2)
+	/*line kernels_test.go:136*/ *(*uint32)(unsafe.Add(nil, v81+v97*4+4)) = v84 + (*(*uint32)(unsafe.Add(nil, v0+v96+17488)) - *(*uint32)(unsafe.Add(nil, v0+v96+17492))*2)
+	/*line kernels_test.go:136*/ *(*uint32)(unsafe.Add(nil, v81+v97*4+8)) = v84 + (*(*uint32)(unsafe.Add(nil, v0+v96+17500)) - *(*uint32)(unsafe.Add(nil, v0+v96+17504))*2)
+	/*line kernels_test.go:136*/ *(*uint32)(unsafe.Add(nil, v81+v97*4+12)) = v84 + (*(*uint32)(unsafe.Add(nil, v0+v96+17512)) - *(*uint32)(unsafe.Add(nil, v0+v96+17516))*2)
+	/*line <autogenerated>:1*/ v94 = v94 + 4
 	goto L27
 L26:
 	if int64(v90) <= int64(v95) {
@@ -4128,16 +3681,12 @@ L26:
 	}
 	v98 = v85 + v95
 	v99 = v98 * 12
-//line kernels_test.go:24
-	v100 = v95 + v92
-//line kernels_test.go:136
-	if v80 <= v100 {
+	/*line kernels_test.go:24*/ v100 = v95 + v92
+	/*line kernels_test.go:136*/ if v80 <= v100 {
 		goto L29
 	}
-//line kernels_test.go:136
-	*(*uint32)(unsafe.Add(nil, v81+v100*4)) = *(*uint32)(unsafe.Add(nil, v0+v99+17476)) - *(*uint32)(unsafe.Add(nil, v0+v99+17480))*2 + v84
-//line <autogenerated>:1
-	v95 = v95 + 1
+	/*line kernels_test.go:136*/ *(*uint32)(unsafe.Add(nil, v81+v100*4)) = *(*uint32)(unsafe.Add(nil, v0+v99+17476)) - *(*uint32)(unsafe.Add(nil, v0+v99+17480))*2 + v84
+	/*line <autogenerated>:1*/ v95 = v95 + 1
 	goto L26
 L29:
 	b.Fault(1, v98, v100, v80)
@@ -4161,18 +3710,13 @@ L31:
 L6:
 	v104, v105 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
 	v106 = b.Run(0)
-//line kernels_test.go:136
-	v107 = uint32(1 - v27*3)
-//line <autogenerated>:1
-	v108, v109, v110, v111, v112 = 0, 0, 0, v106&0xffffffff, v106>>32
+	/*line kernels_test.go:136*/ v107 = uint32(1 - v27*3)
+	/*line <autogenerated>:1*/ v108, v109, v110, v111, v112 = 0, 0, 0, v106&0xffffffff, v106>>32
 L36:
 	v113 = uint64(cpucode.Min(int64(v1), int64(v112)))
-//line kernels_test.go:15
-	v114 = v1 * (v109 + v2*v110)
-//line kernels_test.go:24
-	v115 = v6 + v114
-//line <autogenerated>:1
-	v116 = cpucode.Choose(v111+v115 < v104 && v115+(v113-1) < v104, v113-3, v111)
+	/*line kernels_test.go:15*/ v114 = v1 * (v109 + v2*v110)
+	/*line kernels_test.go:24*/ v115 = v6 + v114
+	/*line <autogenerated>:1*/ v116 = cpucode.Choose(v111+v115 < v104 && v115+(v113-1) < v104, v113-3, v111)
 	v117 = v111
 L33:
 	if int64(v116) <= int64(v117) {
@@ -4180,44 +3724,29 @@ L33:
 		goto L32
 	}
 	v119 = (v108 + v117) * 12
-//line kernels_test.go:15
-	v120 = v114 + v117
-//line kernels_test.go:24
-	v121 = v115 + v117
-//line kernels_test.go:136
-	*(*uint32)(unsafe.Add(nil, v105+v121*4)) = v107 + (*(*uint32)(unsafe.Add(nil, v0+v119+17472)) - uint32(v120)*2)
-//line kernels_test.go:15
-	v122 = v114 + (v117 + 1)
-//line kernels_test.go:136
-	*(*uint32)(unsafe.Add(nil, v105+v121*4+4)) = v107 + (*(*uint32)(unsafe.Add(nil, v0+v119+17484)) - uint32(v122)*2)
-//line kernels_test.go:15
-	v123 = v114 + (v117 + 2)
-//line kernels_test.go:136
-	*(*uint32)(unsafe.Add(nil, v105+v121*4+8)) = v107 + (*(*uint32)(unsafe.Add(nil, v0+v119+17496)) - uint32(v123)*2)
-//line kernels_test.go:15
-	v124 = v114 + (v117 + 3)
-//line kernels_test.go:136
-	*(*uint32)(unsafe.Add(nil, v105+v121*4+12)) = v107 + (*(*uint32)(unsafe.Add(nil, v0+v119+17508)) - uint32(v124)*2)
-//line <autogenerated>:1
-	v117 = v117 + 4
+	/*line kernels_test.go:15*/ v120 = v114 + v117
+	/*line kernels_test.go:24*/ v121 = v115 + v117
+	/*line kernels_test.go:136*/ *(*uint32)(unsafe.Add(nil, v105+v121*4)) = v107 + (*(*uint32)(unsafe.Add(nil, v0+v119+17472)) - uint32(v120)*2)
+	/*line kernels_test.go:15*/ v122 = v114 + (v117 + 1)
+	/*line kernels_test.go:136*/ *(*uint32)(unsafe.Add(nil, v105+v121*4+4)) = v107 + (*(*uint32)(unsafe.Add(nil, v0+v119+17484)) - uint32(v122)*2)
+	/*line kernels_test.go:15*/ v123 = v114 + (v117 + 2)
+	/*line kernels_test.go:136*/ *(*uint32)(unsafe.Add(nil, v105+v121*4+8)) = v107 + (*(*uint32)(unsafe.Add(nil, v0+v119+17496)) - uint32(v123)*2)
+	/*line kernels_test.go:15*/ v124 = v114 + (v117 + 3)
+	/*line kernels_test.go:136*/ *(*uint32)(unsafe.Add(nil, v105+v121*4+12)) = v107 + (*(*uint32)(unsafe.Add(nil, v0+v119+17508)) - uint32(v124)*2)
+	/*line <autogenerated>:1*/ v117 = v117 + 4
 	goto L33
 L32:
 	if int64(v113) <= int64(v118) {
 		goto L34
 	}
 	v125 = v108 + v118
-//line kernels_test.go:15
-	v126 = v118 + v114
-//line kernels_test.go:24
-	v127 = v118 + v115
-//line kernels_test.go:136
-	if v104 <= v127 {
+	/*line kernels_test.go:15*/ v126 = v118 + v114
+	/*line kernels_test.go:24*/ v127 = v118 + v115
+	/*line kernels_test.go:136*/ if v104 <= v127 {
 		goto L35
 	}
-//line kernels_test.go:136
-	*(*uint32)(unsafe.Add(nil, v105+v127*4)) = *(*uint32)(unsafe.Add(nil, v0+v125*12+17472)) - uint32(v126)*2 + v107
-//line <autogenerated>:1
-	v118 = v118 + 1
+	/*line kernels_test.go:136*/ *(*uint32)(unsafe.Add(nil, v105+v127*4)) = *(*uint32)(unsafe.Add(nil, v0+v125*12+17472)) - uint32(v126)*2 + v107
+	/*line <autogenerated>:1*/ v118 = v118 + 1
 	goto L32
 L35:
 	b.Fault(1, v125, v127, v104)
@@ -4242,31 +3771,24 @@ L37:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_unchecked(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_unchecked(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9 uint64
 	v0 = uint64(b.Size[0])
 	v1, v2, v3 = v0*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
-//line kernels_test.go:192
-	v4 = uint64(b.Index[0]) * v0
-//line <autogenerated>:1
-	v5, v6 = 0, 0
+	/*line kernels_test.go:193*/ v4 = uint64(b.Index[0]) * v0
+	/*line <autogenerated>:1*/ v5, v6 = 0, 0
 L3:
 	v7 = v6
 L2:
 	if int64(v0) <= int64(v7) {
 		goto L0
 	}
-//line kernels_test.go:192
-	v8 = v7 + v4
-//line kernels_test.go:192
-	if v3 <= v8 {
+	/*line kernels_test.go:193*/ v8 = v7 + v4
+	/*line kernels_test.go:193*/ if v3 <= v8 {
 		goto L1
 	}
-//line kernels_test.go:192
-	*(*uint32)(unsafe.Add(nil, v2+v8*4)) = 1
-//line <autogenerated>:1
-	v7 = v7 + 1
+	/*line kernels_test.go:193*/ *(*uint32)(unsafe.Add(nil, v2+v8*4)) = 1
+	/*line <autogenerated>:1*/ v7 = v7 + 1
 	goto L2
 L1:
 	b.Fault(0, v5+v7, v8, v3)
@@ -4283,8 +3805,7 @@ L0:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_votes(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_votes(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v19, v60 bool
 	var v7, v17, v27, v29, v30, v31, v32, v50, v52, v53, v54, v56 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v8, v9, v10, v11, v12, v13, v14, v15, v16, v18, v20, v21, v22, v23, v24, v25, v26 uint64
@@ -4293,44 +3814,32 @@ func gustTestKernels_votes(b *cpucode.Block) {
 	v3 = v1 * v2 * uint64(b.Size[2])
 	b.Clear(v0, v3)
 	v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
-//line kernels_test.go:24
-	v6 = v3 * uint64(b.Index[0])
-//line kernels_test.go:142
-	v7 = uint32(*(*uint64)(unsafe.Add(nil, b.Arguments+40)))
-//line <autogenerated>:1
-	v8, v9, v10, v11 = 0, 0, 0, 0
+	/*line kernels_test.go:24*/ v6 = v3 * uint64(b.Index[0])
+	/*line kernels_test.go:142*/ v7 = uint32(*(*uint64)(unsafe.Add(nil, b.Arguments+40)))
+	/*line <autogenerated>:1*/ v8, v9, v10, v11 = 0, 0, 0, 0
 L4:
-//line kernels_test.go:15
-	v12 = v1 * (v9 + v2*v10)
-//line kernels_test.go:24
-	v13 = v6 + v12
-//line <autogenerated>:1
-	v14 = v11
+	/*line kernels_test.go:15*/ v12 = v1 * (v9 + v2*v10)
+	/*line kernels_test.go:24*/ v13 = v6 + v12
+	/*line <autogenerated>:1*/ v14 = v11
 L3:
 	if int64(v1) <= int64(v14) {
 		goto L0
 	}
 	v15 = v8 + v14
-//line kernels_test.go:24
-	v16 = v14 + v13
-//line kernels_test.go:141
-	if v5 <= v16 {
+	/*line kernels_test.go:24*/ v16 = v14 + v13
+	/*line kernels_test.go:141*/ if v5 <= v16 {
 		goto L1
 	}
-//line kernels_test.go:141
-	v17 = *(*uint32)(unsafe.Add(nil, v4+v16*4))
+	/*line kernels_test.go:141*/ v17 = *(*uint32)(unsafe.Add(nil, v4+v16*4))
 	if v17%11 != v7 {
 		goto L2
 	}
-//line <autogenerated>:1
-	*(*uint8)(unsafe.Add(nil, v0+v15)) = 1
+	/*line <autogenerated>:1*/ *(*uint8)(unsafe.Add(nil, v0+v15)) = 1
 	v14 = v14 + 1
 	goto L3
 L2:
-//line kernels_test.go:145
-	*(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = cpucode.Choose(v17&1 == 0, uint64(1), 0)
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v15*8+17472)) = v17
+	/*line kernels_test.go:145*/ *(*uint64)(unsafe.Add(nil, v0+v15*8+1024)) = cpucode.Choose(v17&1 == 0, uint64(1), 0)
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v15*8+17472)) = v17
 	v14 = v14 + 1
 	goto L3
 L1:
@@ -4358,44 +3867,28 @@ L7:
 		v26 = v25
 		goto L6
 	}
-//line kernels_test.go:145
-	v27 = b.Lanes(v25, 1)
-//line <autogenerated>:1
-	v28 = v0 + v25*8
-//line kernels_test.go:145
-	*(*uint64)(unsafe.Add(nil, v28+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v28+17472)) & 3)
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v28+17476)) = v27
-//line kernels_test.go:145
-	v29 = b.Lanes(v25+1, 1)
-//line kernels_test.go:145
-	*(*uint64)(unsafe.Add(nil, v28+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v28+17480)) & 3)
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v28+17484)) = v29
-//line kernels_test.go:145
-	v30 = b.Lanes(v25+2, 1)
-//line kernels_test.go:145
-	*(*uint64)(unsafe.Add(nil, v28+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v28+17488)) & 3)
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v28+17492)) = v30
-//line kernels_test.go:145
-	v31 = b.Lanes(v25+3, 1)
-//line kernels_test.go:145
-	*(*uint64)(unsafe.Add(nil, v28+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v28+17496)) & 3)
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v28+17500)) = v31
+	/*line kernels_test.go:145*/ v27 = b.Lanes(v25, 1)
+	/*line <autogenerated>:1*/ v28 = v0 + v25*8
+	/*line kernels_test.go:145*/ *(*uint64)(unsafe.Add(nil, v28+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v28+17472)) & 3)
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v28+17476)) = v27
+	/*line kernels_test.go:145*/ v29 = b.Lanes(v25+1, 1)
+	/*line kernels_test.go:145*/ *(*uint64)(unsafe.Add(nil, v28+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v28+17480)) & 3)
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v28+17484)) = v29
+	/*line kernels_test.go:145*/ v30 = b.Lanes(v25+2, 1)
+	/*line kernels_test.go:145*/ *(*uint64)(unsafe.Add(nil, v28+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v28+17488)) & 3)
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v28+17492)) = v30
+	/*line kernels_test.go:145*/ v31 = b.Lanes(v25+3, 1)
+	/*line kernels_test.go:145*/ *(*uint64)(unsafe.Add(nil, v28+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v28+17496)) & 3)
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v28+17500)) = v31
 	v25 = v25 + 4
 	goto L7
 L6:
 	if int64(v23) <= int64(v26) {
 		goto L8
 	}
-//line kernels_test.go:145
-	v32 = b.Lanes(v26, 1)
-//line kernels_test.go:145
-	*(*uint64)(unsafe.Add(nil, v0+v26*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v26*8+17472)) & 3)
-//line <autogenerated>:1
-	*(*uint32)(unsafe.Add(nil, v0+v26*8+17476)) = v32
+	/*line kernels_test.go:145*/ v32 = b.Lanes(v26, 1)
+	/*line kernels_test.go:145*/ *(*uint64)(unsafe.Add(nil, v0+v26*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v26*8+17472)) & 3)
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v26*8+17476)) = v32
 	v26 = v26 + 1
 	goto L6
 L8:
@@ -4418,12 +3911,9 @@ L11:
 	v38, v39, v40, v41, v42 = 0, 0, 0, v36&0xffffffff, v36>>32
 L16:
 	v43 = uint64(cpucode.Min(int64(v1), int64(v42)))
-//line kernels_test.go:15
-	v44 = v1 * (v39 + v2*v40)
-//line kernels_test.go:24
-	v45 = v6 + v44
-//line <autogenerated>:1
-	v46 = cpucode.Choose(v41+v45 < v34 && v45+(v43-1) < v34, v43-3, v41)
+	/*line kernels_test.go:15*/ v44 = v1 * (v39 + v2*v40)
+	/*line kernels_test.go:24*/ v45 = v6 + v44
+	/*line <autogenerated>:1*/ v46 = cpucode.Choose(v41+v45 < v34 && v45+(v43-1) < v34, v43-3, v41)
 	v47 = v41
 L13:
 	if int64(v46) <= int64(v47) {
@@ -4431,44 +3921,29 @@ L13:
 		goto L12
 	}
 	v49 = v38 + v47
-//line kernels_test.go:145
-	v50 = b.Lanes(v49, *(*uint64)(unsafe.Add(nil, v0+v49*8+9216)))
-//line kernels_test.go:24
-	v51 = v45 + v47
-//line kernels_test.go:145
-	*(*uint32)(unsafe.Add(nil, v35+v51*4)) = v50<<1 ^ *(*uint32)(unsafe.Add(nil, v0+v49*8+17476))
-//line kernels_test.go:145
-	v52 = b.Lanes(v38+(v47+1), *(*uint64)(unsafe.Add(nil, v0+v49*8+9224)))
-//line kernels_test.go:145
-	*(*uint32)(unsafe.Add(nil, v35+v51*4+4)) = v52<<1 ^ *(*uint32)(unsafe.Add(nil, v0+v49*8+17484))
-//line kernels_test.go:145
-	v53 = b.Lanes(v38+(v47+2), *(*uint64)(unsafe.Add(nil, v0+v49*8+9232)))
-//line kernels_test.go:145
-	*(*uint32)(unsafe.Add(nil, v35+v51*4+8)) = v53<<1 ^ *(*uint32)(unsafe.Add(nil, v0+v49*8+17492))
-//line kernels_test.go:145
-	v54 = b.Lanes(v38+(v47+3), *(*uint64)(unsafe.Add(nil, v0+v49*8+9240)))
-//line kernels_test.go:145
-	*(*uint32)(unsafe.Add(nil, v35+v51*4+12)) = v54<<1 ^ *(*uint32)(unsafe.Add(nil, v0+v49*8+17500))
-//line <autogenerated>:1
-	v47 = v47 + 4
+	/*line kernels_test.go:145*/ v50 = b.Lanes(v49, *(*uint64)(unsafe.Add(nil, v0+v49*8+9216)))
+	/*line kernels_test.go:24*/ v51 = v45 + v47
+	/*line kernels_test.go:145*/ *(*uint32)(unsafe.Add(nil, v35+v51*4)) = v50<<1 ^ *(*uint32)(unsafe.Add(nil, v0+v49*8+17476))
+	/*line kernels_test.go:145*/ v52 = b.Lanes(v38+(v47+1), *(*uint64)(unsafe.Add(nil, v0+v49*8+9224)))
+	/*line kernels_test.go:145*/ *(*uint32)(unsafe.Add(nil, v35+v51*4+4)) = v52<<1 ^ *(*uint32)(unsafe.Add(nil, v0+v49*8+17484))
+	/*line kernels_test.go:145*/ v53 = b.Lanes(v38+(v47+2), *(*uint64)(unsafe.Add(nil, v0+v49*8+9232)))
+	/*line kernels_test.go:145*/ *(*uint32)(unsafe.Add(nil, v35+v51*4+8)) = v53<<1 ^ *(*uint32)(unsafe.Add(nil, v0+v49*8+17492))
+	/*line kernels_test.go:145*/ v54 = b.Lanes(v38+(v47+3), *(*uint64)(unsafe.Add(nil, v0+v49*8+9240)))
+	/*line kernels_test.go:145*/ *(*uint32)(unsafe.Add(nil, v35+v51*4+12)) = v54<<1 ^ *(*uint32)(unsafe.Add(nil, v0+v49*8+17500))
+	/*line <autogenerated>:1*/ v47 = v47 + 4
 	goto L13
 L12:
 	if int64(v43) <= int64(v48) {
 		goto L14
 	}
 	v55 = v38 + v48
-//line kernels_test.go:145
-	v56 = b.Lanes(v55, *(*uint64)(unsafe.Add(nil, v0+v55*8+9216)))
-//line kernels_test.go:24
-	v57 = v48 + v45
-//line kernels_test.go:145
-	if v34 <= v57 {
+	/*line kernels_test.go:145*/ v56 = b.Lanes(v55, *(*uint64)(unsafe.Add(nil, v0+v55*8+9216)))
+	/*line kernels_test.go:24*/ v57 = v48 + v45
+	/*line kernels_test.go:145*/ if v34 <= v57 {
 		goto L15
 	}
-//line kernels_test.go:145
-	*(*uint32)(unsafe.Add(nil, v35+v57*4)) = v56<<1 ^ *(*uint32)(unsafe.Add(nil, v0+v55*8+17476))
-//line <autogenerated>:1
-	v48 = v48 + 1
+	/*line kernels_test.go:145*/ *(*uint32)(unsafe.Add(nil, v35+v57*4)) = v56<<1 ^ *(*uint32)(unsafe.Add(nil, v0+v55*8+17476))
+	/*line <autogenerated>:1*/ v48 = v48 + 1
 	goto L12
 L15:
 	b.Fault(1, v55, v57, v34)
@@ -4493,8 +3968,7 @@ L17:
 
 //go:norace
 //go:nocheckptr
-func gustTestKernels_waitsForBlock(b *cpucode.Block) {
-//line <autogenerated>:1
+func gustTestKernels_waitsForBlock(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v22 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v23, v24 uint64
 	var v25, v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38 uint64
@@ -4504,17 +3978,12 @@ func gustTestKernels_waitsForBlock(b *cpucode.Block) {
 	v3 = v0 + 17472
 	b.Clear(v3, 4)
 	v4 = uint64(b.Index[0])
-//line kernels_test.go:213
-	v5 = v4 + 1
-//line <autogenerated>:1
-	v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+16))
-//line kernels_test.go:215
-	v7 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v4*4
-//line kernels_test.go:215
-	v8 = v7 + 4
+	/*line kernels_test.go:215*/ v5 = v4 + 1
+	/*line <autogenerated>:1*/ v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+	/*line kernels_test.go:217*/ v7 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v4*4
+	/*line kernels_test.go:217*/ v8 = v7 + 4
 L16:
-//line <autogenerated>:1
-	v9 = b.Run(0)
+	/*line <autogenerated>:1*/ v9 = b.Run(0)
 	v10, v11 = v9&0xffffffff, v9>>32
 L3:
 	v12 = uint64(cpucode.Min(int64(v2), int64(v11)))
@@ -4534,12 +4003,10 @@ L0:
 	v10, v11 = v14&0xffffffff, v14>>32
 	goto L3
 L2:
-//line kernels_test.go:213
-	if int64(v6) <= int64(v5) {
+	/*line kernels_test.go:215*/ if int64(v6) <= int64(v5) {
 		goto L4
 	}
-//line <autogenerated>:1
-	if v9 != 0 {
+	/*line <autogenerated>:1*/ if v9 != 0 {
 		v15 = v9
 		goto L5
 	}
@@ -4554,12 +4021,9 @@ L7:
 	if int64(v20) <= int64(v21) {
 		goto L6
 	}
-//line kernels_test.go:215
-	v22 = cpucode.Atomic32("load", v8, 0, 0)
-//line kernels_test.go:215
-	*(*uint32)(unsafe.Add(nil, v3)) = v22
-//line <autogenerated>:1
-	v21 = v21 + 1
+	/*line kernels_test.go:217*/ v22 = cpucode.Atomic32("load", v8, 0, 0)
+	/*line kernels_test.go:217*/ *(*uint32)(unsafe.Add(nil, v3)) = v22
+	/*line <autogenerated>:1*/ v21 = v21 + 1
 	goto L7
 L6:
 	if int64(v1) <= int64(v19) {
@@ -4589,19 +4053,15 @@ L12:
 	if int64(v29) <= int64(v30) {
 		goto L11
 	}
-//line kernels_test.go:218
-	if *(*uint32)(unsafe.Add(nil, v3)) == 0 {
-		v30 = v30 + 1
+	/*line kernels_test.go:220*/ if *(*uint32)(unsafe.Add(nil, v3)) == 0 {
+		/*line <autogenerated>:1*/ v30 = v30 + 1
 		goto L12
 	}
-//line kernels_test.go:223
-	if v6 <= v4 {
+	/*line kernels_test.go:225*/ if v6 <= v4 {
 		goto L13
 	}
-//line kernels_test.go:223
-	cpucode.Atomic32("store", v7, 1, 0)
-//line <autogenerated>:1
-	*(*uint8)(unsafe.Add(nil, v0+v30)) = 1
+	/*line kernels_test.go:225*/ cpucode.Atomic32("store", v7, 1, 0)
+	/*line <autogenerated>:1*/ *(*uint8)(unsafe.Add(nil, v0+v30)) = 1
 	v30 = v30 + 1
 	goto L12
 L13:
@@ -4636,14 +4096,11 @@ L20:
 	if int64(v36) <= int64(v37) {
 		goto L18
 	}
-//line kernels_test.go:223
-	if v6 <= v4 {
+	/*line kernels_test.go:225*/ if v6 <= v4 {
 		goto L19
 	}
-//line kernels_test.go:223
-	cpucode.Atomic32("store", v7, 1, 0)
-//line <autogenerated>:1
-	v37 = v37 + 1
+	/*line kernels_test.go:225*/ cpucode.Atomic32("store", v7, 1, 0)
+	/*line <autogenerated>:1*/ v37 = v37 + 1
 	goto L20
 L19:
 	b.Fault(0, v37, v4, v6)

@@ -158,6 +158,7 @@ func scans(in, out []uint32, n int) {
 func relays(in, out []uint32, _ int) {
 	done, sum := kernel.Shared[uint32](), kernel.Shared[uint32]()
 	for kernel.AtomicLoad(done) != uint32(threads()-1-rank()) {
+		kernel.Fence()
 	}
 	kernel.Fence()
 	*sum = *sum*3 + in[own()]
@@ -195,6 +196,7 @@ func unchecked(out []uint32) {
 //gust:kernel
 func endless(out []uint32) {
 	for out[0] != 1 { // line: endless
+		continue
 	}
 }
 

@@ -44,7 +44,9 @@ func (l *lowering) placeMemory() {
 	}
 	place(func(s *ir.Symbol) bool { return s.Space == ir.Shared && s.Zeroed })
 	l.zeroedBytes = l.blockBytes
-	place(func(s *ir.Symbol) bool { return s.Space == ir.Shared && !s.Zeroed || s.Space == ir.Private && l.isWhole() })
+	place(func(s *ir.Symbol) bool {
+		return s.Space == ir.Shared && !s.Zeroed || s.Space == ir.Private && l.isWhole()
+	})
 	l.blockBytes = roundUp(l.blockBytes, ir.MaxAlign)
 	l.recordsStart, l.recordAlign = cpucode.Own+l.blockBytes, 1
 

@@ -77,7 +77,7 @@ func (l *lowering) separateOwners() (again bool) {
 
 func (l *lowering) pieceFrom(head *ir.Block) *piece {
 	p := &piece{head: head, blocks: []*ir.Block{head}, has: map[*ir.Block]bool{head: true}, uses: map[*ir.Value]bool{}, live: map[*ir.Value]bool{}}
-	for i := 0; i < len(p.blocks); i++ { //nolint:intrange // the list grows meanwhile
+	for i := 0; i < len(p.blocks); i++ {
 		b := p.blocks[i]
 		p.ends = p.ends || len(b.Succs) == 0 || slices.ContainsFunc(b.Values, func(v *ir.Value) bool { return v.Op == ir.Check })
 		for _, next := range b.Succs {

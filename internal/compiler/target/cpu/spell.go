@@ -87,7 +87,7 @@ var (
 	mathFunctions   = map[ir.Op]string{
 		ir.FAbs: "Abs", ir.Sqrt: "Sqrt", ir.Floor: "Floor", ir.Ceil: "Ceil", ir.FTrunc: "Trunc", ir.RoundEven: "RoundToEven",
 	}
-	bitFunctions = map[ir.Op]string{ir.OnesCount: "OnesCount", ir.LeadingZeros: "LeadingZeros", ir.Reverse: "Reverse"}
+	bitFunctions = map[ir.Op]string{ir.OnesCount: "OnesCount", ir.LeadingZeros: "LeadingZeros"}
 	pairMethods  = map[ir.Op]string{ir.PairAdd: "Add", ir.PairSub: "Sub", ir.PairMul: "Mul", ir.PairFMA: "FMA"}
 )
 
@@ -105,10 +105,11 @@ func (w *writer) operand(v *ir.Value) expression {
 
 // typed returns v with its type.
 func (w *writer) typed(v *ir.Value) expression {
-	if v.IsConst() && v.Type != ir.Bool {
-		return apply(typeNames[v.Type], w.literal(v))
+	e := w.operand(v)
+	if v.IsConst() && v.Type != ir.Bool && !strings.HasSuffix(e.text, ")") {
+		return apply(typeNames[v.Type], e)
 	}
-	return w.operand(v)
+	return e
 }
 
 func signedName(t ir.Type) string { return typeNames[t][1:] }
@@ -230,7 +231,9 @@ func (w *writer) spellOfInteger(v, x, y *ir.Value) expression {
 			count = apply("int", w.operand(y))
 		}
 		return apply(w.in("math/bits", "RotateLeft"+bits), w.operand(x), count)
-	case ir.OnesCount, ir.LeadingZeros, ir.Reverse:
+	case ir.Reverse:
+		return apply(w.in("math/bits", "Reverse"+bits), w.operand(x))
+	case ir.OnesCount, ir.LeadingZeros:
 		return apply(t, apply(w.in("math/bits", bitFunctions[v.Op]+bits), w.operand(x)))
 	case ir.MinU, ir.MaxU:
 		return apply(w.in(supportPath, pick(v.Op == ir.MinU, "Min", "Max")), w.operand(x), w.operand(y))

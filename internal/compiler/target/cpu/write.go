@@ -31,7 +31,7 @@ type statement struct {
 	at      position
 	label   *ir.Block // the block that starts here, in place of a statement
 	text    string
-	then    []string
+	then    *statement  // of an if: an assignment or none, and a jump as its text
 	targets []*ir.Value // of a plain assignment, in place of text
 	values  []string
 }
@@ -55,7 +55,7 @@ func (c *Code) Function(name string, qualifier Qualifier) string {
 
 	// The race detector would object to races that kernels have on purpose, and checkptr would only slow them.
 	text := &listing{directives: map[position]int{}}
-	fmt.Fprintf(text, "//go:norace\n//go:nocheckptr\nfunc %s(b *%s) {\n//line %s:1\n", name, w.in(supportPath, "Block"), addedCode)
+	fmt.Fprintf(text, "//go:norace\n//go:nocheckptr\nfunc %s(b *%s) { %s\n", name, w.in(supportPath, "Block"), position{}.directive())
 	for _, t := range []string{"bool", "uint32", "uint64", "float32", "float64"} {
 		for names := range slices.Chunk(w.variables[t], namesInLine) {
 			text.line(fmt.Sprintf("\tvar %s %s", strings.Join(names, ", "), t))
@@ -64,7 +64,7 @@ func (c *Code) Function(name string, qualifier Qualifier) string {
 	for _, s := range w.statements {
 		w.list(text, s)
 	}
-	text.line("}")
+	text.line(pick(text.next == position{}, "}", "} "+position{}.directive()))
 	return text.String()
 }
 
@@ -77,17 +77,18 @@ func (w *writer) list(text *listing, s statement) {
 		text.line(w.labels[s.label] + ":")
 	case s.label != nil:
 	case s.targets != nil:
-		text.lineAt(s.at, "\t"+w.assignment(s))
+		text.lineAt(s.at, "\t", w.assignment(s))
 	case s.then != nil:
-		text.lineAt(s.at, "\tif "+s.text+" {")
-		for _, line := range s.then {
-			text.line("\t\t" + line)
+		text.lineAt(s.at, "\t", "if "+s.text+" {")
+		if s.then.targets != nil {
+			text.lineAt(s.then.at, "\t\t", w.assignment(*s.then))
 		}
+		text.line("\t\t" + s.then.text)
 		text.line("\t}")
 	case strings.HasPrefix(s.text, "goto ") || s.text == "return":
 		text.line("\t" + s.text)
 	default:
-		text.lineAt(s.at, "\t"+s.text)
+		text.lineAt(s.at, "\t", s.text)
 	}
 }
 
@@ -175,11 +176,8 @@ func (w *writer) end(b, next *ir.Block, isLast bool) {
 		if other.to == next && !isLast {
 			e, other, condition = other, e, w.operand
 		}
-		branch := statement{at: positionOf(b.Cond), text: condition(b.Cond).text}
-		if copies := w.copies(other); copies.targets != nil {
-			branch.then = []string{w.assignment(copies)}
-		}
-		branch.then = append(branch.then, w.jump(other.to))
+		branch := statement{at: positionOf(b.Cond), text: condition(b.Cond).text, then: new(w.copies(other))}
+		branch.then.text = w.jump(other.to)
 		w.statements = append(w.statements, branch)
 	}
 	if copies := w.copies(e); copies.targets != nil {
