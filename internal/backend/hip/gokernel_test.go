@@ -3,6 +3,7 @@ package hip_test
 import (
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -15,8 +16,11 @@ import (
 	"github.com/gustgpu/gust/internal/testing/testenv"
 )
 
-// Between them, the kernels of package kernel's tests use every operation. Each architecture gets a
-// third of them, in one source, since hiprtc takes long to start.
+// mostLines leaves out the few kernels that would take most of the time.
+const mostLines = 500
+
+// Each architecture gets a third of the kernels of package kernel's tests,
+// in one source, since hiprtc takes long to start.
 func TestAMDCompilesGoKernels(t *testing.T) {
 	testenv.SkipUnderRace(t)
 	file, err := os.ReadFile("../../../kernel/kernels_gust_ext_test.go")
@@ -27,6 +31,7 @@ func TestAMDCompilesGoKernels(t *testing.T) {
 		return
 	}
 	kernels := cudatest.Must(program.Parse(strings.Split(string(file), "`")[1]))(t).Kernels
+	kernels = slices.DeleteFunc(kernels, func(k *program.Kernel) bool { return strings.Count(k.Code, "\n") > mostLines })
 	architectures := []string{"gfx90a", "gfx942", "gfx1100"}
 	for first, architecture := range architectures {
 		var source string

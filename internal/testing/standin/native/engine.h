@@ -41,7 +41,7 @@ struct block *block_at(const void *address);
 bool block_holds(const struct block *b, const void *address, size_t size);
 void block_remove(struct block *b);
 
-enum { MAX_PARAMS = 32, MAX_PARAM_SIZE = 256, MAX_KERNELS = 32, MAX_THREADS = 1024, MAX_LOCAL = 65536 };
+enum { MAX_PARAMS = 64, MAX_PARAM_SIZE = 256, MAX_KERNELS = 32, MAX_THREADS = 1024, MAX_LOCAL = 65536 };
 // What the stand-ins say of every kernel and device is made up.
 enum { KERNEL_REGISTERS = 24, KERNEL_PRIVATE = 48, KERNEL_LOCAL = 256, MULTIPROCESSORS = 2, MAX_RESIDENT = 3 };
 // occupancy returns how many blocks one multiprocessor holds.

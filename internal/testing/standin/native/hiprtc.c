@@ -99,7 +99,9 @@ static void compile(struct result *r, const char *source, int count, const char 
 	const char *clang[64] = {RUNTIMES "/bin/clang-19", "-xhip", "--offload=spirv64", "--cuda-device-only", "-nogpuinc", "-nogpulib", "-O1",
 		"-fuse-cuid=none", "-emit-llvm", "-c", "-o", bitcode, hip};
 	memcpy(&clang[13], options, count * sizeof *options);
-	if (spawn(clang, log) && spawn((const char *[]){RUNTIMES "/bin/llvm-spirv-19", bitcode, "-o", spirv, NULL}, log)) {
+	// The optimizer narrows arithmetic to any width.
+	const char *translate[] = {RUNTIMES "/bin/llvm-spirv-19", "--spirv-ext=+SPV_INTEL_arbitrary_precision_integers", bitcode, "-o", spirv, NULL};
+	if (spawn(clang, log) && spawn(translate, log)) {
 		static const char target[] = "hip-spirv64-amd-amdhsa--amdgcnspirv";
 		struct bytes module = slurp(spirv);
 		FILE *out = open_memstream(&r->code.data, &r->code.size);

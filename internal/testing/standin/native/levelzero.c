@@ -118,7 +118,7 @@ static ze_result_t get_compute(ze_device_handle_t device, ze_device_compute_prop
 static ze_result_t get_module_properties(ze_device_handle_t device, ze_device_module_properties_t *p) {
 	typed(p, DEVICE_MODULE_PROPERTIES);
 	enum { BASIC = ZE_DEVICE_FP_FLAG_DENORM | ZE_DEVICE_FP_FLAG_INF_NAN | ZE_DEVICE_FP_FLAG_ROUND_TO_NEAREST | ZE_DEVICE_FP_FLAG_FMA };
-	*p = (ze_device_module_properties_t){p->stype, NULL, ZE_MAKE_VERSION(1, 2), ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS, .fp32flags = BASIC, .maxArgumentsSize = 8 * MAX_PARAMS};
+	*p = (ze_device_module_properties_t){p->stype, NULL, ZE_MAKE_VERSION(1, 2), ZE_DEVICE_MODULE_FLAG_INT64_ATOMICS, .fp32flags = BASIC, .maxArgumentsSize = 256};
 	if (device == devices) p->flags |= ZE_DEVICE_MODULE_FLAG_FP64, p->fp64flags = p->fp32flags |= ZE_DEVICE_FP_FLAG_ROUNDED_DIVIDE_SQRT;
 	return OK;
 }
