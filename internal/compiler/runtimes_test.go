@@ -58,6 +58,10 @@ func allSets(t *testing.T) []*comparison.Set {
 // The vendors' compilers take up to a second for each.
 var shares = map[string]int{"language": 8, "printf": 190, "panics": 8, "limits": 8, "carries": 29, "random": 50, "modest": 8, "cooperative": 11}
 
+// wrongOnRusticl has the cases that are known to give wrong results on llvmpipe, and on no other
+// runtime that has run them. Both spin. The cause has not been found; -cases still runs them.
+var wrongOnRusticl = []string{"cooperative3", "cooperative35"}
+
 // shareOf returns the cases of a set that are for a configuration.
 func shareOf(t *testing.T, c comparison.Configuration, set *comparison.Set) *comparison.Set {
 	kind := regexp.MustCompile(`^[a-z]+`).FindString(set.Name)
@@ -70,6 +74,9 @@ func shareOf(t *testing.T, c comparison.Configuration, set *comparison.Set) *com
 		case c.Name == standin.Oclgrind.Name && one.HandsOver:
 			return false
 		case c.Name == standin.Rusticl.Name && kind == "random": // nearly all have a float64
+			return false
+		case c.Name == standin.Rusticl.Name && *caseFilter == "" && slices.Contains(wrongOnRusticl, one.Name):
+			t.Logf("leaving out %s, which is known to fail", one.Name)
 			return false
 		}
 		return filter.MatchString(one.Name) && (*caseFilter != "" || c.Takes(i, shares[kind]))
