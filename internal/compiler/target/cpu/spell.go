@@ -173,23 +173,39 @@ func (w *writer) spell(v *ir.Value) expression {
 	return w.spellOfInteger(v, x, y)
 }
 
-// negation returns the opposite of a Bool.
+// negation returns the opposite of a Bool. It is in the form that linters ask for, since they take
+// the code for the kernel's own source.
 func (w *writer) negation(v *ir.Value) expression {
 	switch {
-	case w.inlined[v] && v.Op.Compares():
+	case !w.inlined[v]:
+	case v.Op == ir.And || v.Op == ir.Or:
+		return binary(w.negation(v.Args[0]), pick(v.Op == ir.And, "||", "&&"), w.negation(v.Args[1]))
+	case v.Op.Compares():
 		return w.spell(&ir.Value{Op: v.Op.Negated(), Type: ir.Bool, Args: pick(v.Op.Orders(), []*ir.Value{v.Args[1], v.Args[0]}, v.Args)})
-	case w.inlined[v] && v.Op == ir.Xor && v.Args[1].Is(1):
+	case v.Op == ir.Xor && v.Args[1].Is(1):
 		return w.operand(v.Args[0])
+	case v.Op == ir.Xor, v.Op == ir.FNe:
+		return binary(w.operand(v.Args[0]), "==", w.operand(v.Args[1]))
+	case v.Op == ir.FEq:
+		return binary(w.operand(v.Args[0]), "!=", w.operand(v.Args[1]))
+	case v.Op == ir.Arg:
+		return binary(w.at(ir.U8, argumentAt(v.Aux)), "==", name("0"))
+	case v.Op == ir.Load:
+		return binary(w.at(ir.U8, w.operand(v.Args[0])), "==", name("0"))
 	}
 	return prefix("!", w.operand(v))
 }
 
 var coordinates = [...]string{ir.BlockIndex / 3: "Index", ir.BlockSize / 3: "Size", ir.GridSize / 3: "Grid"}
 
+func argumentAt(offset int64) expression {
+	return binary(name("b.Arguments"), "+", name(strconv.FormatInt(offset, 10)))
+}
+
 func (w *writer) spellLeaf(v *ir.Value) expression {
 	switch {
 	case v.Op == ir.Arg || v.Op == ir.Length:
-		return w.load(v.Mem, binary(name("b.Arguments"), "+", name(strconv.FormatInt(v.Aux, 10))))
+		return w.load(v.Mem, argumentAt(v.Aux))
 	case v.Op == ir.Addr:
 		return name(fmt.Sprintf("b.Tables[%d]", slices.Index(w.f.Declared, v.Sym)))
 	case v.Op == ir.Param:
