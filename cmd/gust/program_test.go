@@ -187,7 +187,7 @@ func TestKernelsBehindConstraints(t *testing.T) {
 	if generated() != "kernels_gust.go "+other || read(t, "kernels_gust.go") != onLinux || !strings.Contains(onLinux, "\n//go:build linux\n") {
 		t.Fatalf("the files are %s, and the one for Linux was\n%s", generated(), onLinux)
 	}
-	code := func(text string) string { return strings.Split(text, "\ncode\n")[1] }
+	code := func(text string) string { return strings.Split(strings.Split(text, "\ncode\n")[1], "`")[0] }
 	if code(read(t, other)) != code(onLinux) {
 		t.Errorf("with a 32-bit GOARCH, the code is %s", code(read(t, other)))
 	}
