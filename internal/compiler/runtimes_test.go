@@ -58,9 +58,12 @@ func allSets(t *testing.T) []*comparison.Set {
 // The vendors' compilers take up to a second for each.
 var shares = map[string]int{"language": 8, "printf": 190, "panics": 8, "limits": 8, "carries": 29, "random": 50, "modest": 8, "cooperative": 11}
 
-// wrongOnRusticl has the cases that are known to give wrong results on llvmpipe, and on no other
-// runtime that has run them. Both spin. The cause has not been found; -cases still runs them.
-var wrongOnRusticl = []string{"cooperative3", "cooperative35"}
+// notOnRusticl has the cases that rusticl gets only if -cases names them, and why.
+var notOnRusticl = map[string]string{
+	"cooperative3":  "it is known to give wrong results there",
+	"cooperative35": "it is known to give wrong results there",
+	"packageHash":   "it takes minutes to compile",
+}
 
 // shareOf returns the cases of a set that are for a configuration.
 func shareOf(t *testing.T, c comparison.Configuration, set *comparison.Set) *comparison.Set {
@@ -75,8 +78,8 @@ func shareOf(t *testing.T, c comparison.Configuration, set *comparison.Set) *com
 			return false
 		case c.Name == standin.Rusticl.Name && kind == "random": // nearly all have a float64
 			return false
-		case c.Name == standin.Rusticl.Name && *caseFilter == "" && slices.Contains(wrongOnRusticl, one.Name):
-			t.Logf("leaving out %s, which is known to fail", one.Name)
+		case c.Name == standin.Rusticl.Name && *caseFilter == "" && notOnRusticl[one.Name] != "":
+			t.Logf("leaving out %s: %s", one.Name, notOnRusticl[one.Name])
 			return false
 		}
 		return filter.MatchString(one.Name) && (*caseFilter != "" || c.Takes(i, shares[kind]))
