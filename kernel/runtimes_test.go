@@ -11,10 +11,11 @@ import (
 	"github.com/gustgpu/gust/internal/testing/standin"
 )
 
-// slow has the tests that take most runtimes ten seconds or more. Intel's is the quickest.
-var slow = map[string]bool{
-	"TestSumsAndScans": true, "TestFunctionsOnADevice": true, "TestShortArithmeticIsTheHosts": true, "TestShufflesAndMatchesOfAnyValue": true,
-	"TestPrintingTooMuch": true, "TestEveryThreadFaults": true, "TestSharedMemoryStartsZeroed": true,
+// slow has the tests that take most runtimes ten seconds or more, and the runtime that runs each beside cpu.
+var slow = map[string]string{
+	"TestSumsAndScans": "Intel", "TestFunctionsOnADevice": "Intel", "TestShortArithmeticIsTheHosts": "Intel",
+	"TestPrintingTooMuch": "Intel", "TestEveryThreadFaults": "Intel", "TestSharedMemoryStartsZeroed": "Intel",
+	"TestShufflesAndMatchesOfAnyValue": "", // even Intel's takes most of a minute
 }
 
 // The tests and the examples again, on each runtime that needs no GPU and through both lowerings.
@@ -33,8 +34,8 @@ func TestOtherRuntimes(t *testing.T) {
 			var share []string
 			for i, name := range strings.Fields(string(list)) {
 				takes := c.Takes(i, 6)
-				if slow[name] {
-					takes = c.TakesAll() || c.String() == standin.Intel.Name
+				if runtime, ok := slow[name]; ok {
+					takes = c.TakesAll() || c.String() == runtime
 				}
 				if takes {
 					share = append(share, name)

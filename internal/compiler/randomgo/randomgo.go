@@ -66,7 +66,10 @@ const Outputs = 8
 type Needs bool
 
 // A function that needs little has no float64, and no atomic operation on 64 bits.
-const Anything, Little Needs = false, true
+const (
+	Anything Needs = false
+	Little   Needs = true
+)
 
 // Function returns the source of a func(t int, in, out []uint64), which reads in and
 // writes out. The same seed gives the same function.

@@ -1,11 +1,10 @@
+//nolint:revive // the names in this file mean what they do in package kernel, which documents them
 package model
 
 import (
 	"fmt"
 	"unsafe"
 )
-
-// The names in this file mean what they do in package kernel.
 
 const WarpSize = 32
 
