@@ -37,6 +37,7 @@ func canSpell(v *ir.Value) bool {
 type expression struct {
 	text       string
 	precedence int
+	terms      []expression // of a chain of && or of ||
 }
 
 // The precedences that the table of operators lacks.
@@ -58,11 +59,11 @@ var precedences = map[string]int{
 
 func binary(x expression, operator string, y expression) expression {
 	p := precedences[operator]
-	return expression{x.binding(pick(p == precedences["=="], p+1, p)) + " " + operator + " " + y.binding(p+1), p}
+	return expression{text: x.binding(pick(p == precedences["=="], p+1, p)) + " " + operator + " " + y.binding(p+1), precedence: p}
 }
 
 func prefix(operator string, x expression) expression {
-	return expression{operator + x.binding(primary), unary}
+	return expression{text: operator + x.binding(primary), precedence: unary}
 }
 
 // apply returns a call or a conversion.
@@ -74,7 +75,7 @@ func apply(function string, args ...expression) expression {
 	return name(function + "(" + strings.Join(texts, ", ") + ")")
 }
 
-func name(text string) expression { return expression{text, primary} }
+func name(text string) expression { return expression{text: text, precedence: primary} }
 
 var (
 	operators = map[ir.Op]string{
@@ -83,7 +84,6 @@ var (
 		ir.FAdd: "+", ir.FSub: "-", ir.FEq: "==", ir.FNe: "!=", ir.FLt: "<", ir.FLe: "<=",
 	}
 	signedOperators = map[ir.Op]string{ir.DivS: "/", ir.RemS: "%", ir.LtS: "<", ir.LeS: "<="}
-	boolOperators   = map[ir.Op]string{ir.And: "&&", ir.Or: "||", ir.Xor: "!="}
 	mathFunctions   = map[ir.Op]string{
 		ir.FAbs: "Abs", ir.Sqrt: "Sqrt", ir.Floor: "Floor", ir.Ceil: "Ceil", ir.FTrunc: "Trunc", ir.RoundEven: "RoundToEven",
 	}
@@ -116,7 +116,7 @@ func signedName(t ir.Type) string { return typeNames[t][1:] }
 
 func (w *writer) signed(v *ir.Value) expression {
 	if v.IsConst() {
-		return expression{strconv.FormatInt(v.Aux, 10), unary}
+		return expression{text: strconv.FormatInt(v.Aux, 10), precedence: unary}
 	}
 	return apply(signedName(v.Type), w.operand(v))
 }
@@ -133,7 +133,7 @@ func (w *writer) literal(v *ir.Value) expression {
 	if math.IsNaN(x) || math.IsInf(x, 0) || x == 0 && math.Signbit(x) { // Go has no such constants
 		return apply(w.in("math", fmt.Sprint("Float", v.Type.Bits(), "frombits")), name(fmt.Sprintf("%#x", bits)))
 	}
-	return expression{strconv.FormatFloat(x, 'g', -1, int(v.Type.Bits())), unary}
+	return expression{text: strconv.FormatFloat(x, 'g', -1, int(v.Type.Bits())), precedence: unary}
 }
 
 // in returns a name of another package.
@@ -158,8 +158,10 @@ func (w *writer) spell(v *ir.Value) expression {
 		return apply(w.in(supportPath, "Choose"), w.operand(x), w.typed(y), w.operand(v.Args[2]))
 	case v.Op == ir.Xor && v.Type == ir.Bool && y.Is(1):
 		return w.negation(x)
+	case x.Type == ir.Bool && v.Op == ir.Xor:
+		return binary(w.operand(x), "!=", w.operand(y))
 	case x.Type == ir.Bool:
-		return binary(w.operand(x), boolOperators[v.Op], w.operand(y))
+		return w.chain(w.operand(x), pick(v.Op == ir.And, "&&", "||"), w.operand(y))
 	case (v.Op == ir.Add || v.Op == ir.Offset) && y.IsConst() && y.Aux < 0 && y.Aux > -1<<31:
 		return binary(w.operand(x), "-", name(strconv.FormatInt(-y.Aux, 10)))
 	case operators[v.Op] != "":
@@ -179,7 +181,7 @@ func (w *writer) negation(v *ir.Value) expression {
 	switch {
 	case !w.inlined[v]:
 	case v.Op == ir.And || v.Op == ir.Or:
-		return binary(w.negation(v.Args[0]), pick(v.Op == ir.And, "||", "&&"), w.negation(v.Args[1]))
+		return w.chain(w.negation(v.Args[0]), pick(v.Op == ir.And, "||", "&&"), w.negation(v.Args[1]))
 	case v.Op.Compares():
 		return w.spell(&ir.Value{Op: v.Op.Negated(), Type: ir.Bool, Args: pick(v.Op.Orders(), []*ir.Value{v.Args[1], v.Args[0]}, v.Args)})
 	case v.Op == ir.Xor && v.Args[1].Is(1):
@@ -218,7 +220,7 @@ func (w *writer) spellLeaf(v *ir.Value) expression {
 
 // at returns the variable at an address. This way from an integer to a pointer is one that go vet accepts.
 func (w *writer) at(mem ir.Type, address expression) expression {
-	return expression{fmt.Sprintf("*(*%s)(%s)", typeNames[mem], apply(w.in("unsafe", "Add"), name("nil"), address)), unary}
+	return expression{text: fmt.Sprintf("*(*%s)(%s)", typeNames[mem], apply(w.in("unsafe", "Add"), name("nil"), address)), precedence: unary}
 }
 
 func (w *writer) load(mem ir.Type, address expression) expression {
