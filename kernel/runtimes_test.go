@@ -29,6 +29,9 @@ func TestOtherRuntimes(t *testing.T) {
 		if c.General && c.Name == standin.CPU.Name {
 			continue // gust build has chosen the lowering
 		}
+		if c.Name == standin.Oclgrind.Name {
+			continue // it is not safe for several threads, and these tests have crashed it
+		}
 		t.Run(c.String(), func(t *testing.T) {
 			t.Parallel()
 			var share []string

@@ -45,6 +45,8 @@ func (s *Set) run(t *testing.T, p *launch.Program, count func(*testing.T)) {
 	for _, c := range s.Cases {
 		t.Run(c.Name, func(t *testing.T) {
 			defer count(t)
+			// Oclgrind must not release one case's memory while it runs the next.
+			defer func() { check(t, dev.Reclaim(t.Context())) }()
 			SkipIfRefused(t, dev, p.Call(c.Kernel, nil, nil, 0), c.threadsPerBlock())
 			if problem := c.differs(c.launch(t, q, p, in, s.Prints)); problem != "" {
 				t.Error(problem)
