@@ -58,12 +58,11 @@ func allSets(t *testing.T) []*comparison.Set {
 // The vendors' compilers take up to a second for each.
 var shares = map[string]int{"language": 8, "printf": 190, "panics": 8, "limits": 8, "carries": 29, "random": 50, "modest": 8, "cooperative": 11}
 
-// notOnRusticl has the cases that rusticl gets only if -cases names them, and why.
-var notOnRusticl = map[string]string{
-	"cooperative3":  "it is known to give wrong results there",
-	"cooperative35": "it is known to give wrong results there",
-	"packageHash":   "it takes minutes to compile",
-}
+// slowOnRusticl takes minutes to compile there, so it runs only if -cases names it.
+const slowOnRusticl = "packageHash"
+
+// alwaysOnRusticl goes wrong on llvmpipe if the general lowering has a loop over the pieces.
+const alwaysOnRusticl = "cooperative35"
 
 // shareOf returns the cases of a set that are for a configuration.
 func shareOf(t *testing.T, c comparison.Configuration, set *comparison.Set) *comparison.Set {
@@ -78,9 +77,8 @@ func shareOf(t *testing.T, c comparison.Configuration, set *comparison.Set) *com
 			return false
 		case c.Name == standin.Rusticl.Name && kind == "random": // nearly all have a float64
 			return false
-		case c.Name == standin.Rusticl.Name && *caseFilter == "" && notOnRusticl[one.Name] != "":
-			t.Logf("leaving out %s: %s", one.Name, notOnRusticl[one.Name])
-			return false
+		case c.Name == standin.Rusticl.Name && *caseFilter == "" && (one.Name == slowOnRusticl || one.Name == alwaysOnRusticl):
+			return one.Name == alwaysOnRusticl
 		}
 		return filter.MatchString(one.Name) && (*caseFilter != "" || c.Takes(i, shares[kind]))
 	})

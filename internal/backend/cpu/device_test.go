@@ -25,7 +25,7 @@ import (
 //gust:kernel
 func await(flags []uint32) {
 	kernel.AtomicAdd(&flags[1], 1)
-	for kernel.AtomicLoad(&flags[0]) == 0 {
+	for kernel.AtomicLoad(&flags[0]) == 0 { //nolint:revive // it spins
 	}
 }
 
@@ -45,7 +45,7 @@ func churn(flags []uint32) {
 //gust:kernel
 func backwards(counts []uint32) {
 	if b := kernel.Block().X; kernel.Thread().X == 0 {
-		for kernel.AtomicLoad(&counts[b+1]) == 0 {
+		for kernel.AtomicLoad(&counts[b+1]) == 0 { //nolint:revive // it spins
 		}
 		kernel.AtomicStore(&counts[b], kernel.AtomicLoad(&counts[b+1])+1)
 	}

@@ -22,13 +22,17 @@ const (
 	markSpinning
 )
 
-// matching returns a bit for each lane that is present, and has that word.
+// matching returns a bit for each lane that is present, and has that word. It is a loop, since a
+// large value has a match for each of its words.
 func (b *builder) matching(e exchange, word *ir.Value) *ir.Value {
-	lanes := b.word(0)
-	for lane := range int64(WarpSize) {
-		same := b.Test(ir.Eq, e.wordOf(b.word(lane)), word)
-		lanes = b.Do(ir.Or, lanes, b.Choose(same, b.word(1<<lane), b.word(0)))
-	}
+	again := b.NewBlock()
+	b.Block.Link(again)
+	b.Block = again
+	lane, earlier := b.NewPhi(again, ir.I32), b.NewPhi(again, ir.I32)
+	lanes := b.Do(ir.Or, earlier, b.Do(ir.Shl, b.bit(b.Test(ir.Eq, e.wordOf(lane), word)), lane))
+	next := b.With(ir.Add, lane, 1)
+	lane.Args, earlier.Args = []*ir.Value{b.word(0), next}, []*ir.Value{b.word(0), lanes}
+	b.leaveUnless(b.is(next, WarpSize), again)
 	return b.Do(ir.And, lanes, e.marked(markPresent))
 }
 

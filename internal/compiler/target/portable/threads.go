@@ -46,6 +46,10 @@ func (d *Device) lowerThreads(f *ir.Func) {
 		lowerDirectly(c, u)
 	} else {
 		pauses := Pauses(f)
+		for _, p := range pauses {
+			// With a loop over the pieces inside that over the rounds, llvmpipe loses threads.
+			p.Spins = p.Spins || d.SpoilsLoopResults && p.Meeting == nil
+		}
 		c.exit = f.NewBlock()
 		lowerGenerally(c, pauses)
 	}
