@@ -51,6 +51,9 @@ func TestOtherRuntimes(t *testing.T) {
 		"discrete Level Zero":       {memory, []string{"GUST_DEVICE=levelzero:1"}},
 	} {
 		t.Run(name, func(t *testing.T) {
+			if c.tests != whole {
+				testenv.SkipUnderRace(t)
+			}
 			t.Parallel()
 			skipped := runSuite(t, c.tests, slices.Concat(env, c.env))
 			if c.tests == whole && skipped != nil {
