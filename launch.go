@@ -24,7 +24,7 @@ type LaunchOptions struct {
 	Cluster [3]int
 	// Overlap lets the kernel start once the one before it has triggered its dependents
 	// (PTX's griddepcontrol.launch_dependents). It must then wait (griddepcontrol.wait) before
-	// it reads that kernel's results. The two overlap only on a queue with both InOrder and
+	// it touches memory, as a Go kernel does by itself. The two overlap only on a queue with both InOrder and
 	// DiscardEvents, or as steps of [Queue.Compose] outside a capture. Elsewhere, and on a device
 	// without the feature, the kernel starts as usual.
 	Overlap bool

@@ -181,6 +181,14 @@ func (o *relayOwner) lend(cu *Context, k *kernelcall.Kernel, to *kept) (uint64, 
 	return o.relay.Address(), nil
 }
 
+// share adds the relay to some holds and returns it, or returns nil if there is no Go kernel.
+func (o *relayOwner) share(to *lifetime.Holds) *cudacore.Relay {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	to.AddAll(&o.holds)
+	return o.relay
+}
+
 // drop is a part of the owner's release.
 func (o *relayOwner) drop() {
 	o.mu.Lock()

@@ -22,7 +22,8 @@ type Executable struct {
 
 // executableState is the part of an Executable that its release needs.
 type executableState struct {
-	handle driver.GraphExec
+	handle     driver.GraphExec
+	overlapped *overlapped // nil unless the graph has a chain of Go kernels
 	// The driver needs the graph that it was made from in order to change a node.
 	source *graphState // nil if the graph gave out no Node
 	origin lifetime.Holds
@@ -54,7 +55,7 @@ func (g *Graph) Instantiate() (*Executable, error) {
 				const advice = "a graph with allocations or conditional nodes can have one executable at a time: close the other, and call Context.Reclaim"
 				return hint(hint(err, driver.ErrNotSupported, advice), driver.ErrInvalidValue, advice)
 			}
-			state.first = g.native.use()
+			state.first, state.overlapped = g.native.use(), g.overlap()
 			state.kept = g.keepAgain()
 			if g.hasNodes() && state.origin.Add(g.lifetime) {
 				state.source = g.graphState
@@ -98,6 +99,7 @@ func (cu *Context) newExecutable(state *executableState, own Ownership, create f
 			return lib.DeviceGraphMemTrim(device)
 		})
 		return spec.AndThen(func() {
+			state.overlapped.destroy(lib)
 			state.updated.drop()
 			dropAll(state.kept)
 			state.relay.drop()
@@ -122,9 +124,12 @@ func (s *Stream) LaunchGraph(x *Executable) error {
 		if e == nil {
 			e = x.summarize()
 		}
-		if s.tap != nil || e.involvesHost() || outcome.AnyTracked(e.work[0].uses) && s.journal.Needs(e.work[0].uses) {
+		switch {
+		case x.overlapped != nil:
+			err = x.launchInTurn(s, e, seq)
+		case s.tap != nil || e.involvesHost() || outcome.AnyTracked(e.work[0].uses) && s.journal.Needs(e.work[0].uses):
 			err = e.launch(s, x.handle, seq)
-		} else {
+		default:
 			err = s.native.LaunchPlainGraph(x.handle)
 		}
 		x.mu.Unlock()
@@ -157,7 +162,7 @@ func (s *Stream) UploadGraph(x *Executable) error {
 			return err
 		}
 		defer x.mu.Unlock()
-		return s.core.Lib.GraphUpload(x.handle, s.handle)
+		return s.core.Lib.GraphUpload(x.current(), s.handle)
 	}))
 }
 
@@ -186,6 +191,7 @@ func (x *Executable) changing(f func() error) error {
 	return holding(x.lifetime, func() error {
 		x.mu.Lock()
 		defer x.mu.Unlock()
+		x.overlapped.retire()
 		return f()
 	})
 }
@@ -313,7 +319,10 @@ func (x *Executable) Update(g *Graph) error {
 func (x *Executable) Context() *Context { return x.cu }
 
 // Handle returns the native executable graph, which is valid until Close.
-func (x *Executable) Handle() driver.GraphExec { return x.handle }
+func (x *Executable) Handle() driver.GraphExec {
+	x.overlapped.retire() // foreign code may change it
+	return x.handle
+}
 
 // String names the executable as errors do.
 func (x *Executable) String() string { return x.lifetime.String() }

@@ -3,7 +3,6 @@ package parallel
 import (
 	"math/bits"
 
-	"github.com/gustgpu/gust/internal/core/progress"
 	"github.com/gustgpu/gust/kernel"
 )
 
@@ -48,7 +47,6 @@ func addItem[T, S any, F fold[T, S], Long flag](f F, s S, w *rows[T, S, Long], r
 //gust:gpu
 //gust:block tileThreads
 func reduceTiles[T, S any, F fold[T, S]](dst results[T], partial []S, src []T, rounds int, f F) {
-	progress.FollowEarlier()
 	thread, length := kernel.Thread().X, itemsOf[T, S]()*lanes
 	var state, none S
 	// Memory is fastest if the whole grid moves through it together, but then the elements are joined out of order.

@@ -11,8 +11,8 @@ import (
 )
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0xe98ef28999
-lines 54 56 15 16 57 58 44 81 62 98 99 63 43 41 44 64 65 44 81 67 69 71 72 106 107, 14 14, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 33 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 147 149 150 161 163 157 44 81 158 165 168 157 44 81 158 174 180 111 153 154 155 156 33 181 191 192 194 195 196 199 133 33 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 33 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 33 222 185 186 106 107 188 98 99 190 191 193 197 198 200 202, 14 14, 221 223 224 226 227 15 16 228 229 37 38 230 26 32 76 231 232 39 230 26 32 76 231 232 40 230 26 32 76 231 232 41 230 26 32 76 231 232 44 45 230 26 32 76 231 232, 31 32 33 34 44 81 35 37, 14, 166 167 168 169 170 76 171 172 212 213 177 178 180 181 185 102 103 104 105 106 107 62 63 75 78 63 44 41 85 43 41 86 63 44 110 188 76 190 113 114 188 76 190 192 193 196 198 204 205 212 213, 92 93 15 16 94 96 97 98 100 101 102 120 124 125 127 128 129 130 136 104 105 114 115 117 53 141 118 120 121 122 106 107 37 21 22 24 29 31, 164, 64 65 40 41 42 133 110 177 32 117 110 177, 49 49, 64 65 40 41 42 133 110 110 32 117 110 110, 55 56 60 15 16 61 62 37 38 62 26 32 39 62 26 32 40 62 26 32 41 62 26 32 44 45 62 26 32, 28 28 28 28 28 28 28 28 28 28, 77 78 92 94 95 97 98 103 104 105 108 111 114, 28 28 28 28, 48 49 60 15 16 61 62 37 38 62 26 32 49 14 39 62 26 32 49 14 40 62 26 32 49 14 41 62 26 32 49 14 44 45 62 26 32 49 14, 48 49 60 15 16 61 62 37 38 62 26 32 49 29 39 62 26 32 49 29 40 62 26 32 49 29 41 62 26 32 49 29 44 45 62 26 32 49 29, 16 16 16 16 16, 48 49 60 15 16 61 62 37 38 62 26 32 49 21 24 39 62 26 32 49 21 24 40 62 26 32 49 21 24 41 62 26 32 49 21 24 44 45 62 26 32 49 21 24, 69 70 92 94 95 97 98 70 14 103 104 105 108 111 70 14 114, 69 70 92 94 97 98 70 29, 69 70 92 94 95 97 98 70 16 103 104 105 108 111 70 16 114, 69 70 92 94 95 97 98 70 21 24 103 104 105 108 111 70 21 24 114, 165 167 168 169 110 177 170 171 114 110 177 117 110 177, 49 49 49, 165 167 168 169 110 110 170 171 114 110 110 117 110 110, 132 133 134 136 137 62 138 139 141 142 120 124 125 127 128 129 130 136 144 66 145 146 72 73 74 75 76 53 141 79 147 148 149 156 157 152 153 36 37 21 22 24 29 31 154 159 160 53 141 161 152 153 36 37 21 22 24 29 31 154 162 164 165 152 153 36 37 21 22 24 29 31 154 167 168 152 153 36 37 21 22 24 29 31 154, 164 164, 62 64 70 71 72 66 67 62 68 120 124 125 127 128 129 130 136 66 72 73 74 75 76 53 141 79 78 79 82 83 66 67 62 68 120 124 125 127 128 129 130 136 66 85 86 88 89 91 93 103 105 97 98 99 101 107 116 121 110 112 108 114 97 98 99 101 120 124 125 127 128 129 130 136 115 108 124 145 149 150 151 153 154 155 157 160 165 166 167 168 172 173 174 175 177 178 179 182 184 185 186 187 190 53 141 191 196 197 198 201 203 204 126 111 127 125 128 131 46 47 48 49 97 98 99 101 21 22 24 51 52 53 131 125 54 28 29 31 133, 164 164, 132 133 134 137 138 139 143 144 32 145 146 155 156 148 155 156, , , 106 108 49 40 41 42 133 110 177 109 15 16 110 171 155 176 177 181 182 183 111 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177 110 177 32 117 110 177, 49 49 49 49 49 49, 110 110 110 110 110 110, 82 83 15 16 84 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177 32 117 110 177, 49 49 49 49, 82 83 15 16 84 111 112 113 114 115 26 32 110 117 110 119 120 114 110 110 32 117 110 110, 102 103 104 107 15 16 108 29 109 29 110 43 41 44 113 114 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 90 153 26 32 141 26 32 117 110 177 115 116 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 90 153 26 32 141 26 32 117 110 177 117 118 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 90 153 26 32 141 26 32 117 110 177 119 120 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 90 153 26 32 141 26 32 117 110 177 121 122 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 124 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 126 127 130 26 32 114 110 177 117 110 177, 49 49 49 49 49 49 49 49 49 49 49 49 49 49, 110 110 110 110 110 110 110 110 110 110 110 110 110 110, 63 65 90 66 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 51 52 110 177 54 179 180 107 103 51 52 113 99 115 99 69 82 83 85 86 70 71 48 49 50 72 135 136 152 153 43 167 41 90 161 175 43 41 179 176 41 90 43 180 43 137 138 152 153 43 167 41 90 161 175 43 41 179 176 41 90 43 180 43 139 140 152 153 43 167 41 90 161 175 43 41 179 176 41 90 43 180 43 141 142 152 153 43 167 41 90 161 175 43 41 179 176 41 90 43 180 43 143 144 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 146 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 73 62 63 75 78 63 44 41 85 43 41 86 63 44 79 80 83 74 85 38 43 41 39 44 114 110 177 86 90 117 148 149 153 154 155 156 110 177 118 119 122 133 110 177 123 133 110 177 91 111 153 154 155 156 33 92 94 191 192 194 195 196 199 133 51 52 110 177 54 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 51 52 110 177 54 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 51 52 110 177 54 222 99 100 103 104 107 110 74 111 51 52 110 177 113 38 43 41 39 44 114 110 177 114 115 117 110 177 116 121 122 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 123 124 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 125 126 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 127 128 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208, 49 162 41 170 162 41 170 49 49 49 49 49 49 49 49 49 49, 110 162 41 170 162 41 170 110 110 110 110 110 110 110 110 110 110, 199 200 90 201 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 148 149 153 154 155 156 110 177 169 179 180 107 103 51 52 113 99 115 99 204 82 83 85 86 205 208 211 212 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 213 214 216 129 42 41 155 156 130 43 42 155 156 221 222 21 224 245 248 38 43 41 39 44 114 110 177 249 250 32 117 110 177 251 253 256 243 225 117 148 149 153 154 155 156 110 177 118 119 122 133 110 177 123 133 110 177 227 229 110 177 32 117 110 177 231 110 177 209 235 191 192 194 195 196 199 133 110 177 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 148 149 153 154 155 156 110 177 169 209 211 212 107 103 51 52 113 99 115 215 218 219 221 148 149 153 154 155 156 110 177 222 236 237 110 177 32 117 110 177, 49 49 49 49 49 49 49 49 49 49 49 49 49 49, 110 110 110 110 110 110 110 110 110 110 110 110 110 110, 50 51 55 60 61 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 66 38 43 41 39 44 114 110 177 69 111 153 154 155 156 110 177 110 177 62 72 74 76 78 79 83 110 177 87 111 153 154 155 156 110 177 91 92 94 95 100 110 177 102 103 32 117 110 177 105, 49 49 49 49 49 49 49, 110 110 110 110 110 110 110, 148 150 49 40 41 42 133 110 177 151 29 152 15 16 153 171 155 154 176 177 181 182 183 157 126 110 177 129 26 32 130 26 32 131 133 134 135 26 32 177 136 26 32 140 141 26 32 177, 148 150 49 40 41 42 133 110 86 87 88 90 151 29 152 15 16 153 171 155 154 176 177 181 182 183 157 126 110 86 87 88 90 129 26 32 130 26 32 131 133 134 135 26 32 86 87 88 90 136 26 32 140 141 26 32 86 87 88 90, 110 110 110 110, 135 137 49 40 41 42 133 110 177 138 29 139 15 16 140 141 126 110 177 129 26 32 130 26 32 131 133 134 135 26 32 177 136 26 32 140 141 26 32 177, 135 137 49 40 41 42 133 110 86 87 88 90 138 29 139 15 16 140 141 126 110 86 87 88 90 129 26 32 130 26 32 131 133 134 135 26 32 86 87 88 90 136 26 32 140 141 26 32 86 87 88 90, 110 110 110 110, 141 142 90 143 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 177 179 180 107 103 51 52 113 99 115 99 146 82 83 85 86 147 148 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 158 164 38 43 41 39 44 114 110 177 166 169 117 153 154 155 156 110 177 118 119 122 133 110 177 123 133 110 177 171 191 192 194 195 196 199 133 110 177 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 177 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 110 177 222 177 133 110 177 180 38 43 41 39 44 114 110 177 181 184 44 117 110 177 190 70 71 75 78 71 41 44 85 43 41 86 71 44, 148 149 169 152 129 42 41 155 156 130 43 165 155 148 149 148 149 169 148 149 185 155, 141 142 90 143 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 86 87 88 90 179 180 107 103 51 52 113 99 115 99 146 82 83 85 86 147 148 54 48 49 50 55 62 63 75 78 63 44 85 43 86 63 44 158 164 38 43 39 44 114 110 86 87 88 90 166 169 117 153 154 155 156 110 86 87 88 90 118 119 123 171 191 192 194 195 196 199 133 110 86 87 88 90 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 86 87 88 90 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 110 86 87 88 90 222 177 133 110 86 87 88 90 180 38 43 39 44 114 110 86 87 88 90 181 184 44 117 110 86 87 88 90 190 70 71 75 78 71 44 85 43 86 71 44, 148 149 169 152 129 42 155 156 130 43 165 155 148 149 148 149 169 148 149 185 155, 110 110 110 110 110 110 110 110 110 110 110, 148 149 110 169 152 129 42 41 155 156 130 43 110 165 155 148 149 110 110 110 110 148 149 110 169 148 149 110 110 110 110 185 155, 96 99 105 106 107 110 111 112 116 117 118 26 32 97 93 119 26 32 97 93 120 26 32 97 93 121 26 32 97 93 123 124 125 127 128 98 93, 31 32 15 16 33 189 155 190 191 34 35 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177, 31 32 15 16 33 189 155 190 191 34 35 111 112 113 114 115 26 32 86 87 88 90 117 86 87 88 90 119 120 114 110 86 87 88 90, 49 49 49, 110 110 110
+id 0x73d26bf83
+lines 54 56 15 16 57 58 44 81 62 98 99 63 43 41 44 64 65 44 81 67 69 71 72 106 107, 14 14, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 33 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 147 149 150 161 163 157 44 81 158 165 168 157 44 81 158 174 180 109 153 154 155 156 33 181 191 192 194 195 196 199 133 33 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 33 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 33 222 185 186 106 107 188 98 99 190 191 193 197 198 200 202, 14 14, 221 223 224 226 227 15 16 228 229 37 38 230 26 32 76 231 232 39 230 26 32 76 231 232 40 230 26 32 76 231 232 41 230 26 32 76 231 232 44 45 230 26 32 76 231 232, 31 32 33 34 44 81 35 37, 14, 166 167 168 169 170 76 171 172 212 213 177 178 180 181 185 102 103 104 105 106 107 62 63 75 78 63 44 41 85 43 41 86 63 44 110 188 76 190 113 114 188 76 190 192 193 196 198 204 205 212 213, 92 93 15 16 94 96 97 98 100 101 102 120 124 125 127 128 129 130 136 104 105 114 115 117 53 141 118 120 121 122 106 107 37 21 22 24 29 31, 164, 64 65 40 41 42 133 110 177 31 117 110 177, 49 49, 64 65 40 41 42 133 110 110 31 117 110 110, 55 56 60 15 16 61 62 37 38 62 26 32 39 62 26 32 40 62 26 32 41 62 26 32 44 45 62 26 32, 28 28 28 28 28 28 28 28 28 28, 77 78 92 94 95 97 98 103 104 105 108 111 114, 28 28 28 28, 48 49 60 15 16 61 62 37 38 62 26 32 49 14 39 62 26 32 49 14 40 62 26 32 49 14 41 62 26 32 49 14 44 45 62 26 32 49 14, 48 49 60 15 16 61 62 37 38 62 26 32 49 29 39 62 26 32 49 29 40 62 26 32 49 29 41 62 26 32 49 29 44 45 62 26 32 49 29, 16 16 16 16 16, 48 49 60 15 16 61 62 37 38 62 26 32 49 21 24 39 62 26 32 49 21 24 40 62 26 32 49 21 24 41 62 26 32 49 21 24 44 45 62 26 32 49 21 24, 69 70 92 94 95 97 98 70 14 103 104 105 108 111 70 14 114, 69 70 92 94 97 98 70 29, 69 70 92 94 95 97 98 70 16 103 104 105 108 111 70 16 114, 69 70 92 94 95 97 98 70 21 24 103 104 105 108 111 70 21 24 114, 165 167 168 169 110 177 170 171 114 110 177 117 110 177, 49 49 49, 165 167 168 169 110 110 170 171 114 110 110 117 110 110, 132 133 134 136 137 62 138 139 141 142 120 124 125 127 128 129 130 136 144 66 145 146 72 73 74 75 76 53 141 79 147 148 149 156 157 152 153 36 37 21 22 24 29 31 154 159 160 53 141 161 152 153 36 37 21 22 24 29 31 154 162 164 165 152 153 36 37 21 22 24 29 31 154 167 168 152 153 36 37 21 22 24 29 31 154, 164 164, 62 64 70 71 72 66 67 62 68 120 124 125 127 128 129 130 136 66 72 73 74 75 76 53 141 79 78 79 82 83 66 67 62 68 120 124 125 127 128 129 130 136 66 85 86 88 89 91 93 103 105 97 98 99 101 107 116 121 110 112 108 114 97 98 99 101 120 124 125 127 128 129 130 136 115 108 124 145 149 150 151 153 154 155 157 160 165 166 167 168 172 173 174 175 177 178 179 182 184 185 186 187 190 53 141 191 196 197 198 201 203 204 126 111 127 125 128 131 46 47 48 49 97 98 99 101 21 22 24 51 52 53 131 125 54 28 29 31 133, 164 164, 132 133 134 137 138 139 143 144 31 145 146 155 156 148 155 156, , , 106 108 49 40 41 42 133 110 177 109 15 16 110 171 154 176 177 181 182 183 111 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177 110 177 31 117 110 177, 49 49 49 49 49 49, 110 110 110 110 110 110, 82 83 15 16 84 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177 31 117 110 177, 49 49 49 49, 82 83 15 16 84 111 112 113 114 115 26 32 110 117 110 119 120 114 110 110 31 117 110 110, 102 103 104 107 15 16 108 29 109 29 110 43 41 44 113 114 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 90 153 26 32 141 26 32 117 110 177 115 116 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 90 153 26 32 141 26 32 117 110 177 117 118 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 90 153 26 32 141 26 32 117 110 177 119 120 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 90 153 26 32 141 26 32 117 110 177 121 122 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 124 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 126 127 130 26 32 114 110 177 117 110 177, 49 49 49 49 49 49 49 49 49 49 49 49 49 49, 110 110 110 110 110 110 110 110 110 110 110 110 110 110, 63 65 90 66 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 51 52 110 177 54 179 180 107 103 51 52 113 99 115 99 69 82 83 85 86 70 71 48 49 50 72 135 136 152 153 43 167 41 90 161 175 43 41 179 176 41 90 43 180 43 137 138 152 153 43 167 41 90 161 175 43 41 179 176 41 90 43 180 43 139 140 152 153 43 167 41 90 161 175 43 41 179 176 41 90 43 180 43 141 142 152 153 43 167 41 90 161 175 43 41 179 176 41 90 43 180 43 143 144 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 146 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 73 62 63 75 78 63 44 41 85 43 41 86 63 44 79 80 83 74 85 37 43 41 38 44 114 110 177 86 90 115 148 149 153 154 155 156 110 177 116 117 120 133 110 177 121 133 110 177 91 109 153 154 155 156 33 92 94 191 192 194 195 196 199 133 51 52 110 177 54 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 51 52 110 177 54 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 51 52 110 177 54 222 99 100 103 104 107 110 74 111 51 52 110 177 113 37 43 41 38 44 114 110 177 114 115 117 110 177 116 121 122 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 123 124 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 125 126 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 127 128 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208, 49 162 41 170 162 41 170 49 49 49 49 49 49 49 49 49 49, 110 162 41 170 162 41 170 110 110 110 110 110 110 110 110 110 110, 197 198 90 199 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 148 149 153 154 155 156 110 177 169 179 180 107 103 51 52 113 99 115 99 202 82 83 85 86 203 206 209 210 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 211 212 214 127 42 41 155 156 128 43 42 155 156 219 220 20 222 243 246 37 43 41 38 44 114 110 177 247 248 31 117 110 177 249 251 254 241 223 115 148 149 153 154 155 156 110 177 116 117 120 133 110 177 121 133 110 177 225 227 110 177 31 117 110 177 229 110 177 207 233 191 192 194 195 196 199 133 110 177 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 148 149 153 154 155 156 110 177 169 209 211 212 107 103 51 52 113 99 115 215 218 219 221 148 149 153 154 155 156 110 177 222 234 235 110 177 31 117 110 177, 49 49 49 49 49 49 49 49 49 49 49 49 49 49, 110 110 110 110 110 110 110 110 110 110 110 110 110 110, 49 53 58 59 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 64 37 43 41 38 44 114 110 177 67 109 153 154 155 156 110 177 110 177 60 70 72 74 76 77 81 110 177 85 109 153 154 155 156 110 177 89 90 92 93 98 110 177 100 101 31 117 110 177 103, 49 49 49 49 49 49 49, 110 110 110 110 110 110 110, 148 150 49 40 41 42 133 110 177 151 29 152 15 16 153 171 154 154 176 177 181 182 183 157 126 110 177 129 26 32 130 26 32 131 133 134 135 26 32 177 136 26 32 140 141 26 32 177, 148 150 49 40 41 42 133 110 86 87 88 90 151 29 152 15 16 153 171 154 154 176 177 181 182 183 157 126 110 86 87 88 90 129 26 32 130 26 32 131 133 134 135 26 32 86 87 88 90 136 26 32 140 141 26 32 86 87 88 90, 110 110 110 110, 135 137 49 40 41 42 133 110 177 138 29 139 15 16 140 141 126 110 177 129 26 32 130 26 32 131 133 134 135 26 32 177 136 26 32 140 141 26 32 177, 135 137 49 40 41 42 133 110 86 87 88 90 138 29 139 15 16 140 141 126 110 86 87 88 90 129 26 32 130 26 32 131 133 134 135 26 32 86 87 88 90 136 26 32 140 141 26 32 86 87 88 90, 110 110 110 110, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 177 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 156 162 37 43 41 38 44 114 110 177 164 167 115 153 154 155 156 110 177 116 117 120 133 110 177 121 133 110 177 169 191 192 194 195 196 199 133 110 177 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 177 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 110 177 222 175 133 110 177 178 37 43 41 38 44 114 110 177 179 182 44 117 110 177 188 70 71 75 78 71 41 44 85 43 41 86 71 44, 148 149 169 150 127 42 41 155 156 128 43 163 153 148 149 148 149 169 148 149 183 153, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 86 87 88 90 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 54 48 49 50 55 62 63 75 78 63 44 85 43 86 63 44 156 162 37 43 38 44 114 110 86 87 88 90 164 167 115 153 154 155 156 110 86 87 88 90 116 117 121 169 191 192 194 195 196 199 133 110 86 87 88 90 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 86 87 88 90 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 110 86 87 88 90 222 175 133 110 86 87 88 90 178 37 43 38 44 114 110 86 87 88 90 179 182 44 117 110 86 87 88 90 188 70 71 75 78 71 44 85 43 86 71 44, 148 149 169 150 127 42 155 156 128 43 163 153 148 149 148 149 169 148 149 183 153, 110 110 110 110 110 110 110 110 110 110 110, 148 149 110 169 150 127 42 41 155 156 128 43 110 163 153 148 149 110 110 110 110 148 149 110 169 148 149 110 110 110 110 183 153, 96 99 105 106 107 110 111 112 116 117 118 26 32 97 93 119 26 32 97 93 120 26 32 97 93 121 26 32 97 93 123 124 125 127 128 98 93, 31 32 15 16 33 189 154 190 191 34 35 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177, 31 32 15 16 33 189 154 190 191 34 35 111 112 113 114 115 26 32 86 87 88 90 117 86 87 88 90 119 120 114 110 86 87 88 90, 49 49 49, 110 110 110
 package "github.com/gustgpu/gust/parallel_test"
 declaration "github.com/gustgpu/gust/parallel" "" "min" 0x0
 declaration "github.com/gustgpu/gust/parallel" "choose.go" "byPredicate" 0x7c8c6b2e1bf4ec21
@@ -222,10 +222,9 @@ declaration "github.com/gustgpu/gust/parallel" "foldtiles.go" "foldNeighbours" 0
 declaration "github.com/gustgpu/gust/parallel" "foldtiles.go" "reduceSegments" 0xcc02d7b89a3c2542
 declaration "github.com/gustgpu/gust/parallel" "foldtiles.go" "results.slice" 0x2a3ae5b96fbc6d6a
 declaration "github.com/gustgpu/gust/parallel" "rows.go" "rows.load" 0xc7a1666e7cdec073
-declaration "github.com/gustgpu/gust/internal/core/progress" "progress.go" "FollowEarlier" 0xcc82b5ec0a19ba8b
 declaration "github.com/gustgpu/gust/parallel" "fold.go" "operationFold.commutes" 0x2d363cc1af5dd782
 declaration "github.com/gustgpu/gust/parallel" "folding.go" "mostPartials" 0x5e0b0393596a8af5
-declaration "github.com/gustgpu/gust/parallel" "foldtiles.go" "reduceTiles" 0xfb88678adbf87c8a
+declaration "github.com/gustgpu/gust/parallel" "foldtiles.go" "reduceTiles" 0xc30034c99858d14c
 declaration "github.com/gustgpu/gust/parallel" "fold.go" "scanFold" 0x459c111afda7375c
 declaration "github.com/gustgpu/gust/parallel" "foldchunks.go" "scanMarkedChunks" 0x7e89106894168325
 declaration "github.com/gustgpu/gust/parallel" "folding.go" "inclusive" 0xc174af25a28bf8
@@ -18940,7 +18939,7 @@ same 2 2
 same 2 9
 kernel "reduceTiles[parallel_test.affine, parallel.optional[parallel_test.affine], parallel.operationFold[parallel_test.affine, parallel_test.compose]]" sites 5
 instance "github.com/gustgpu/gust/parallel.reduceTiles[github.com/gustgpu/gust/parallel_test.affine, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.affine], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.affine,github.com/gustgpu/gust/parallel_test.compose]] {a uint32; b uint32}, {value parallel_test.affine={a uint32; b uint32}; ok bool}, {op parallel_test.compose={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.affine]={value parallel_test.affine={a uint32; b uint32}; ok bool}}"
-reaches 208 22 0 28 29 30 31 13 105 33 106 107 145 209 190 108 109 110 111 34 210 191 114 37 211 115 47 54 56 57 62 63 76 201 202 77 78 79 80 207 81 82 83 17 116 117
+reaches 22 0 28 29 30 31 13 105 33 106 107 145 208 190 108 109 110 111 34 209 191 114 37 210 115 47 54 56 57 62 63 76 201 202 77 78 79 80 207 81 82 83 17 116 117
 block 256 1 1
 param "dst.Values" slice composite 8 8 write
 param "dst.Indices" slice int 8 8 read
@@ -18952,80 +18951,79 @@ param "f" value composite 12 4 read
 @1 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
 @2 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
 @3 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
-@4 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
-@5 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).load" @4
-@6 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).aim" @5
-@7 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).aim" @5
-@8 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).aim" @5
-@9 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).load" @4
-@10 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).read" @9
-@11 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).read" @9
-@12 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).eachThatExists" @11
-@13 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).eachThatExists" @11
-@14 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).read$1" @13
-@15 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).item" @14
-@16 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).offset" @14
-@17 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).eachThatExists" @11
-@18 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).has" @17
-@19 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).offset" @18
-@20 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).eachThatExists" @11
-@21 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).read$1" @20
-@22 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).item" @21
-@23 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
-@24 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.addItem[...]" @23
-@25 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).has" @24
-@26 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).offset" @25
-@27 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.addItem[...]" @23
-@28 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).item" @27
-@29 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).add" @27
-@30 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @29
-@31 "data_test.go" "(compose).Apply" @30
-@32 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
-@33 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceLanes[...]" @32
-@34 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @33
-@35 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @33
-@36 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @33
-@37 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @33
-@38 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @37
-@39 "data_test.go" "(compose).Apply" @38
-@40 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @32
-@41 "data_test.go" "(compose).Apply" @40
+@4 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).load" @3
+@5 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).aim" @4
+@6 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).aim" @4
+@7 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).aim" @4
+@8 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).load" @3
+@9 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).read" @8
+@10 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).read" @8
+@11 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).eachThatExists" @10
+@12 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).eachThatExists" @10
+@13 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).read$1" @12
+@14 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).item" @13
+@15 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).offset" @13
+@16 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).eachThatExists" @10
+@17 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).has" @16
+@18 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).offset" @17
+@19 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).eachThatExists" @10
+@20 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).read$1" @19
+@21 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).item" @20
+@22 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
+@23 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.addItem[...]" @22
+@24 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).has" @23
+@25 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).offset" @24
+@26 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.addItem[...]" @22
+@27 "github.com/gustgpu/gust/parallel/rows.go" "(*github.com/gustgpu/gust/parallel.rows[...]).item" @26
+@28 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).add" @26
+@29 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @28
+@30 "data_test.go" "(compose).Apply" @29
+@31 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
+@32 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceLanes[...]" @31
+@33 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @32
+@34 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @32
+@35 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @32
+@36 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @32
+@37 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @36
+@38 "data_test.go" "(compose).Apply" @37
+@39 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @31
+@40 "data_test.go" "(compose).Apply" @39
+@41 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
 @42 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
 @43 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
 @44 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
 @45 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
 @46 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
 @47 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
-@48 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
-@49 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @48
-@50 "data_test.go" "(compose).Apply" @49
-@51 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
-@52 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceLanes[...]" @51
-@53 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @52
-@54 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @52
-@55 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @52
-@56 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @52
-@57 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @56
-@58 "data_test.go" "(compose).Apply" @57
+@48 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @47
+@49 "data_test.go" "(compose).Apply" @48
+@50 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
+@51 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceLanes[...]" @50
+@52 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @51
+@53 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @51
+@54 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @51
+@55 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @51
+@56 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @55
+@57 "data_test.go" "(compose).Apply" @56
+@58 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
 @59 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
 @60 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
 @61 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
 @62 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
-@63 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
-@64 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @63
-@65 "data_test.go" "(compose).Apply" @64
+@63 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @62
+@64 "data_test.go" "(compose).Apply" @63
+@65 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
 @66 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
-@67 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
-@68 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.put[...]" @67
-@69 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).value" @68
-@70 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @69
-@71 "data_test.go" "(compose).Apply" @70
-@72 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
-site fault @10 "slice bounds out of range [%d:%d]" "ii"
-site fault @14 "index out of range [%d] with length %d" "ii"
-site fault @21 "index out of range [%d] with length %d" "ii"
-site fault @68 "index out of range [%d] with length %d" "ii"
-site fault @72 "index out of range [%d] with length %d" "ii"
+@67 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.put[...]" @66
+@68 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).value" @67
+@69 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @68
+@70 "data_test.go" "(compose).Apply" @69
+@71 "github.com/gustgpu/gust/parallel/foldtiles.go" "github.com/gustgpu/gust/parallel.reduceTiles[...]"
+site fault @9 "slice bounds out of range [%d:%d]" "ii"
+site fault @13 "index out of range [%d] with length %d" "ii"
+site fault @20 "index out of range [%d] with length %d" "ii"
+site fault @67 "index out of range [%d] with length %d" "ii"
+site fault @71 "index out of range [%d] with length %d" "ii"
 code
 $0 global "dst.Values" 0 8 param 0
 $1 global "partial" 0 4 param 2
@@ -19053,8 +19051,7 @@ b0
 	v16 i32 = arg i32 +80
 	v17 i32 = arg i32 +84
 	v18 bool = arg bool +88
-	followearlier @1
-	v19 i64 = mul v9 256:i64 @2
+	v19 i64 = mul v9 256:i64 @1
 	v20 i64 = add v7 v19
 	v21 i64 = shru v20 5:i32
 	v22 i64 = mul v15 v21
@@ -19068,7 +19065,7 @@ b2 from b1 b55
 	v26 i32 = phi 0:i32 v159
 	v27 bool = phi 0:bool v160
 	v28 i64 = phi 0:i64 v161
-	v29 ptr = local $4 @3
+	v29 ptr = local $4 @2
 	goto b3
 b3 from b2 b4
 	v30 i64 = phi 0:i64 v35
@@ -19089,27 +19086,27 @@ b5 from b3
 	store i32 v37 0:i32
 	v38 ptr = offset v29 268:i64
 	store bool v38 0:bool
-	v39 i64 = mul v28 512:i64 @4
+	v39 i64 = mul v28 512:i64 @3
 	v40 i64 = add v23 v39
-	v41 i64 = mul v11 4:i64 @6
+	v41 i64 = mul v11 4:i64 @5
 	v42 i64 = add v40 v41
 	store i64 v36 v42
-	v43 i64 = load i64 v36 @7
+	v43 i64 = load i64 v36 @6
 	v44 i64 = sub v5 v43
 	v45 i64 = mins v44 2048:i64
 	v46 i64 = maxs v45 0:i64
 	v47 i32 = trunc v46
 	store i32 v37 v47
-	v48 i64 = add v40 512:i64 @8
+	v48 i64 = add v40 512:i64 @7
 	v49 bool = les v48 v5
 	store bool v38 v49
-	v50 i64 = load i64 v36 @10
+	v50 i64 = load i64 v36 @9
 	v51 bool = leu v50 v5
 	bound !0 v51 v50 v5
 	v52 i64 = mul v50 8:i64
 	v53 ptr = offset v4 v52
 	v54 i64 = sub v5 v50
-	v55 bool = load bool v38 @12
+	v55 bool = load bool v38 @11
 	if v55 b6 b13
 b6 from b5
 	goto b7
@@ -19118,13 +19115,13 @@ b7 from b6 b11
 	goto b8
 b8 from b7 b9
 	v57 i64 = phi 0:i64 v71
-	v58 i64 = mul v56 4:i64 @15
+	v58 i64 = mul v56 4:i64 @14
 	v59 i64 = add v57 v58
 	v60 i64 = mul v59 8:i64
 	v61 ptr = offset v29 v60
-	v62 i64 = mul v56 128:i64 @16
+	v62 i64 = mul v56 128:i64 @15
 	v63 i64 = add v57 v62
-	v64 bool = ltu v63 v54 @14
+	v64 bool = ltu v63 v54 @13
 	bound !1 v64 v63 v54
 	v65 i64 = mul v63 8:i64
 	v66 ptr = offset v53 v65
@@ -19134,7 +19131,7 @@ b8 from b7 b9
 	store i32 v61 v67
 	v70 ptr = offset v61 4:i64
 	store i32 v70 v69
-	v71 i64 = add v57 1:i64 @13
+	v71 i64 = add v57 1:i64 @12
 	v72 bool = lts v71 4:i64
 	if v72 b9 b10
 b9 from b8
@@ -19154,18 +19151,18 @@ b14 from b13 b21
 	goto b15
 b15 from b14 b19
 	v76 i64 = phi 0:i64 v93
-	v77 i64 = mul v75 128:i64 @19
+	v77 i64 = mul v75 128:i64 @18
 	v78 i64 = add v76 v77
-	v79 i32 = trunc v78 @18
+	v79 i32 = trunc v78 @17
 	v80 i32 = load i32 v37
 	v81 bool = lts v79 v80
 	if v81 b16 b17
 b16 from b15
-	v82 i64 = mul v75 4:i64 @22
+	v82 i64 = mul v75 4:i64 @21
 	v83 i64 = add v76 v82
 	v84 i64 = mul v83 8:i64
 	v85 ptr = offset v29 v84
-	v86 bool = ltu v78 v54 @21
+	v86 bool = ltu v78 v54 @20
 	bound !2 v86 v78 v54
 	v87 i64 = mul v78 8:i64
 	v88 ptr = offset v53 v87
@@ -19179,13 +19176,13 @@ b16 from b15
 b17 from b15
 	goto b18
 b18 from b17 b16
-	v93 i64 = add v76 1:i64 @20
+	v93 i64 = add v76 1:i64 @19
 	v94 bool = lts v93 4:i64
 	if v94 b19 b20
 b19 from b18
 	goto b15
 b20 from b18
-	v95 i64 = add v75 1:i64 @17
+	v95 i64 = add v75 1:i64 @16
 	v96 bool = lts v95 4:i64
 	if v96 b21 b22
 b21 from b20
@@ -19205,23 +19202,23 @@ b25 from b24 b32
 	v102 i32 = phi 0:i32 v123
 	v103 bool = phi 0:bool v124
 	v104 i64 = phi 0:i64 v125
-	v105 i64 = mul v100 128:i64 @26
+	v105 i64 = mul v100 128:i64 @25
 	v106 i64 = add v104 v105
-	v107 i32 = trunc v106 @25
+	v107 i32 = trunc v106 @24
 	v108 i32 = load i32 v37
 	v109 bool = lts v107 v108
 	if v109 b26 b30
 b26 from b25
-	v110 i64 = mul v100 4:i64 @28
+	v110 i64 = mul v100 4:i64 @27
 	v111 i64 = add v104 v110
 	v112 i64 = mul v111 8:i64
 	v113 ptr = offset v29 v112
-	v114 i32 = load i32 v113 @27
+	v114 i32 = load i32 v113 @26
 	v115 ptr = offset v113 4:i64
 	v116 i32 = load i32 v115
 	if v103 b27 b28
 b27 from b26
-	v117 i32 = mul v101 v114 @31
+	v117 i32 = mul v101 v114 @30
 	v118 i32 = mul v102 v114
 	v119 i32 = add v116 v118
 	goto b29
@@ -19237,7 +19234,7 @@ b31 from b29 b30
 	v122 i32 = phi v120 v101
 	v123 i32 = phi v121 v102
 	v124 bool = phi 1:bool v103
-	v125 i64 = add v104 1:i64 @23
+	v125 i64 = add v104 1:i64 @22
 	v126 bool = lts v125 4:i64
 	if v126 b32 b33
 b32 from b31
@@ -19249,24 +19246,24 @@ b34 unroll -1 from b33 b43
 	v128 i32 = phi v123 v147
 	v129 bool = phi v124 v148
 	v130 i64 = phi 1:i64 v149
-	v131 bool = lts v130 32:i64 @34
+	v131 bool = lts v130 32:i64 @33
 	if v131 b35 b44
 b35 from b34
-	v132 i32 = trunc v130 @35
+	v132 i32 = trunc v130 @34
 	v133 i32 = select v129 1:i32 0:i32
 	v134 i32 = shuffle up v127 v132
 	v135 i32 = shuffle up v128 v132
 	v136 i32 = shuffle up v133 v132
 	v137 i32 = and v136 1:i32
 	v138 bool = ne v137 0:i32
-	v139 bool = les v130 v11 @36
+	v139 bool = les v130 v11 @35
 	if v139 b36 b42
 b36 from b35
 	if v138 b37 b40
 b37 from b36
 	if v129 b38 b39
 b38 from b37
-	v140 i32 = mul v127 v134 @39
+	v140 i32 = mul v127 v134 @38
 	v141 i32 = mul v127 v135
 	v142 i32 = add v128 v141
 	goto b41
@@ -19285,14 +19282,14 @@ b43 from b42 b41
 	v146 i32 = phi v127 v143
 	v147 i32 = phi v128 v144
 	v148 bool = phi v129 v145
-	v149 i64 = mul v130 2:i64 @34
+	v149 i64 = mul v130 2:i64 @33
 	goto b34
 b44 from b34
 	if v99 b45 b48
 b45 from b44
 	if v129 b46 b47
 b46 from b45
-	v150 i32 = mul v97 v127 @41
+	v150 i32 = mul v97 v127 @40
 	v151 i32 = mul v98 v127
 	v152 i32 = add v128 v151
 	goto b49
@@ -19304,7 +19301,7 @@ b49 from b48 b46 b47
 	v153 i32 = phi v127 v150 v97
 	v154 i32 = phi v128 v152 v98
 	v155 bool = phi v129 1:bool v99
-	v156 i64 = add v100 1:i64 @42
+	v156 i64 = add v100 1:i64 @41
 	v157 bool = lts v156 4:i64
 	if v157 b50 b51
 b50 from b49
@@ -19319,7 +19316,7 @@ b54 from b53 b52
 	v158 i32 = phi 0:i32 v153
 	v159 i32 = phi 0:i32 v154
 	v160 bool = phi 0:bool v155
-	v161 i64 = add v28 1:i64 @43
+	v161 i64 = add v28 1:i64 @42
 	v162 bool = lts v161 v15
 	if v162 b55 b56
 b55 from b54
@@ -19332,10 +19329,10 @@ b58 from b57 b56
 	v163 i32 = phi 0:i32 v158
 	v164 i32 = phi 0:i32 v159
 	v165 bool = phi 0:bool v160
-	v166 bool = eq v15 0:i64 @44
+	v166 bool = eq v15 0:i64 @43
 	if v166 b59 b74
 b59 from b58
-	v167 ptr = local $5 @45
+	v167 ptr = local $5 @44
 	store i32 v167 0:i32
 	v168 ptr = offset v167 4:i64
 	store i32 v168 0:i32
@@ -19362,12 +19359,12 @@ b59 from b58
 	goto b60
 b60 from b59 b64
 	v179 i64 = phi 0:i64 v194
-	v180 i64 = mul v7 4:i64 @46
+	v180 i64 = mul v7 4:i64 @45
 	v181 i64 = add v179 v180
 	v182 bool = lts v181 v3
 	if v182 b61 b62
 b61 from b60
-	v183 i64 = mul v181 12:i64 @47
+	v183 i64 = mul v181 12:i64 @46
 	v184 ptr = offset v2 v183
 	v185 i32 = load i32 v184
 	v186 ptr = offset v184 4:i64
@@ -19397,7 +19394,7 @@ b66 from b65 b72
 	v197 i32 = phi v164 v211
 	v198 bool = phi v165 v212
 	v199 i64 = phi 0:i64 v213
-	v200 i64 = mul v199 12:i64 @48
+	v200 i64 = mul v199 12:i64 @47
 	v201 ptr = offset v167 v200
 	v202 i32 = load i32 v201
 	v203 ptr = offset v201 4:i64
@@ -19408,7 +19405,7 @@ b66 from b65 b72
 b67 from b66
 	if v206 b68 b69
 b68 from b67
-	v207 i32 = mul v196 v202 @50
+	v207 i32 = mul v196 v202 @49
 	v208 i32 = mul v197 v202
 	v209 i32 = add v204 v208
 	goto b71
@@ -19420,7 +19417,7 @@ b71 from b70 b68 b69
 	v210 i32 = phi v202 v207 v196
 	v211 i32 = phi v204 v209 v197
 	v212 bool = phi v206 1:bool v198
-	v213 i64 = add v199 1:i64 @48
+	v213 i64 = add v199 1:i64 @47
 	v214 bool = lts v213 4:i64
 	if v214 b72 b73
 b72 from b71
@@ -19441,24 +19438,24 @@ b77 unroll -1 from b76 b86
 	v219 i32 = phi v216 v238
 	v220 bool = phi v217 v239
 	v221 i64 = phi 1:i64 v240
-	v222 bool = lts v221 32:i64 @53
+	v222 bool = lts v221 32:i64 @52
 	if v222 b78 b87
 b78 from b77
-	v223 i32 = trunc v221 @54
+	v223 i32 = trunc v221 @53
 	v224 i32 = select v220 1:i32 0:i32
 	v225 i32 = shuffle up v218 v223
 	v226 i32 = shuffle up v219 v223
 	v227 i32 = shuffle up v224 v223
 	v228 i32 = and v227 1:i32
 	v229 bool = ne v228 0:i32
-	v230 bool = les v221 v11 @55
+	v230 bool = les v221 v11 @54
 	if v230 b79 b85
 b79 from b78
 	if v229 b80 b83
 b80 from b79
 	if v220 b81 b82
 b81 from b80
-	v231 i32 = mul v218 v225 @58
+	v231 i32 = mul v218 v225 @57
 	v232 i32 = mul v218 v226
 	v233 i32 = add v219 v232
 	goto b84
@@ -19477,7 +19474,7 @@ b86 from b85 b84
 	v237 i32 = phi v218 v234
 	v238 i32 = phi v219 v235
 	v239 bool = phi v220 v236
-	v240 i64 = mul v221 2:i64 @53
+	v240 i64 = mul v221 2:i64 @52
 	goto b77
 b87 from b77
 	goto b89
@@ -19487,10 +19484,10 @@ b89 from b87 b88
 	v241 i32 = phi v218 v215
 	v242 i32 = phi v219 v216
 	v243 bool = phi v220 v217
-	v244 bool = eq v11 31:i64 @59
+	v244 bool = eq v11 31:i64 @58
 	if v244 b90 b91
 b90 from b89
-	v245 i64 = shru v7 5:i32 @60
+	v245 i64 = shru v7 5:i32 @59
 	v246 i64 = mul v245 12:i64
 	v247 ptr = offset v12 v246
 	store i32 v247 v241
@@ -19502,8 +19499,8 @@ b90 from b89
 b91 from b89
 	goto b92
 b92 from b91 b90
-	barrier @61
-	v250 bool = lts 0:i64 v7 @62
+	barrier @60
+	v250 bool = lts 0:i64 v7 @61
 	if v250 b93 b94
 b93 from b92
 	goto b111
@@ -19514,7 +19511,7 @@ b95 from b94 b101
 	v252 i32 = phi 0:i32 v266
 	v253 bool = phi 0:bool v267
 	v254 i64 = phi 0:i64 v268
-	v255 i64 = mul v254 12:i64 @63
+	v255 i64 = mul v254 12:i64 @62
 	v256 ptr = offset v12 v255
 	v257 i32 = load i32 v256
 	v258 ptr = offset v256 4:i64
@@ -19525,7 +19522,7 @@ b95 from b94 b101
 b96 from b95
 	if v261 b97 b98
 b97 from b96
-	v262 i32 = mul v251 v257 @65
+	v262 i32 = mul v251 v257 @64
 	v263 i32 = mul v252 v257
 	v264 i32 = add v259 v263
 	goto b100
@@ -19537,20 +19534,20 @@ b100 from b99 b97 b98
 	v265 i32 = phi v257 v262 v251
 	v266 i32 = phi v259 v264 v252
 	v267 bool = phi v261 1:bool v253
-	v268 i64 = add v254 1:i64 @63
+	v268 i64 = add v254 1:i64 @62
 	v269 bool = lts v268 8:i64
 	if v269 b101 b102
 b101 from b100
 	goto b95
 b102 from b100
-	v270 bool = eq v14 1:i64 @66
+	v270 bool = eq v14 1:i64 @65
 	if v270 b103 b109
 b103 from b102
 	if v18 b104 b107
 b104 from b103
 	if v267 b105 b106
 b105 from b104
-	v271 i32 = mul v16 v265 @71
+	v271 i32 = mul v16 v265 @70
 	v272 i32 = mul v17 v265
 	v273 i32 = add v266 v272
 	goto b108
@@ -19561,14 +19558,14 @@ b107 from b103
 b108 from b107 b105 b106
 	v274 i32 = phi v265 v271 v16
 	v275 i32 = phi v266 v273 v17
-	v276 bool = ltu 0:i64 v1 @68
+	v276 bool = ltu 0:i64 v1 @67
 	bound !3 v276 0:i64 v1
 	store i32 v0 v274
 	v277 ptr = offset v0 4:i64
 	store i32 v277 v275
 	goto b110
 b109 from b102
-	v278 bool = ltu v9 v3 @72
+	v278 bool = ltu v9 v3 @71
 	check !4 v278 v9 v3
 	v279 i64 = mul v9 12:i64
 	v280 ptr = offset v2 v279
@@ -19584,7 +19581,7 @@ b111 from b93 b110
 	end
 kernel "reduceTiles[int32, parallel.optional[int32], parallel.operationFold[int32, parallel_test.times]]" sites 5 like 1
 instance "github.com/gustgpu/gust/parallel.reduceTiles[int32, github.com/gustgpu/gust/parallel.optional[int32], github.com/gustgpu/gust/parallel.operationFold[int32,github.com/gustgpu/gust/parallel_test.times]] int32, {value int32; ok bool}, {op parallel_test.times={}; initial parallel.optional[int32]={value int32; ok bool}}"
-reaches 208 22 0 28 29 30 31 13 105 33 106 107 145 209 190 108 109 110 111 34 210 191 114 37 211 115 47 54 56 57 62 63 76 201 202 77 78 79 80 207 81 82 83 118 119
+reaches 22 0 28 29 30 31 13 105 33 106 107 145 208 190 108 109 110 111 34 209 191 114 37 210 115 47 54 56 57 62 63 76 201 202 77 78 79 80 207 81 82 83 118 119
 same 1 1
 param "dst.Values" slice int32 4 4 write
 same 1 1
@@ -19592,20 +19589,20 @@ param "partial" slice composite 8 8 write
 param "src" slice int32 4 4 read
 same 2 1
 param "f" value composite 8 8 read
-same 1 31
-@31 "example_fold_test.go" "(times).Apply" @30
+same 1 30
+@30 "example_fold_test.go" "(times).Apply" @29
 same 1 7
-@39 "example_fold_test.go" "(times).Apply" @38
+@38 "example_fold_test.go" "(times).Apply" @37
 same 1 1
-@41 "example_fold_test.go" "(times).Apply" @40
+@40 "example_fold_test.go" "(times).Apply" @39
 same 1 8
-@50 "example_fold_test.go" "(times).Apply" @49
+@49 "example_fold_test.go" "(times).Apply" @48
 same 1 7
-@58 "example_fold_test.go" "(times).Apply" @57
+@57 "example_fold_test.go" "(times).Apply" @56
 same 1 6
-@65 "example_fold_test.go" "(times).Apply" @64
+@64 "example_fold_test.go" "(times).Apply" @63
 same 1 5
-@71 "example_fold_test.go" "(times).Apply" @70
+@70 "example_fold_test.go" "(times).Apply" @69
 same 1 7
 $0 global "dst.Values" 0 4 param 0
 $1 global "partial" 0 8 param 2
@@ -19615,82 +19612,82 @@ $4 private "w" 144 16
 $5 private "own" 32 16
 same 6 18
 	v18 bool = arg bool +84
-same 2 5
+same 2 4
 	v23 i64 = mul v22 1024:i64
 same 1 6
 same 1 3
 	store i32 v29 0:i32
 	v34 ptr = offset v29 4:i64
 same 10 1
-	v642 ptr = offset v29 8:i64
+	v640 ptr = offset v29 8:i64
+	store i32 v640 0:i32
+	v641 ptr = offset v29 12:i64
+	store i32 v641 0:i32
+	v642 ptr = offset v29 16:i64
 	store i32 v642 0:i32
-	v643 ptr = offset v29 12:i64
+	v643 ptr = offset v29 20:i64
 	store i32 v643 0:i32
-	v644 ptr = offset v29 16:i64
+	v644 ptr = offset v29 24:i64
 	store i32 v644 0:i32
-	v645 ptr = offset v29 20:i64
+	v645 ptr = offset v29 28:i64
 	store i32 v645 0:i32
-	v646 ptr = offset v29 24:i64
+	v646 ptr = offset v29 32:i64
 	store i32 v646 0:i32
-	v647 ptr = offset v29 28:i64
+	v647 ptr = offset v29 36:i64
 	store i32 v647 0:i32
-	v648 ptr = offset v29 32:i64
+	v648 ptr = offset v29 40:i64
 	store i32 v648 0:i32
-	v649 ptr = offset v29 36:i64
+	v649 ptr = offset v29 44:i64
 	store i32 v649 0:i32
-	v650 ptr = offset v29 40:i64
+	v650 ptr = offset v29 48:i64
 	store i32 v650 0:i32
-	v651 ptr = offset v29 44:i64
+	v651 ptr = offset v29 52:i64
 	store i32 v651 0:i32
-	v652 ptr = offset v29 48:i64
+	v652 ptr = offset v29 56:i64
 	store i32 v652 0:i32
-	v653 ptr = offset v29 52:i64
+	v653 ptr = offset v29 60:i64
 	store i32 v653 0:i32
-	v654 ptr = offset v29 56:i64
+	v654 ptr = offset v29 64:i64
 	store i32 v654 0:i32
-	v655 ptr = offset v29 60:i64
+	v655 ptr = offset v29 68:i64
 	store i32 v655 0:i32
-	v656 ptr = offset v29 64:i64
+	v656 ptr = offset v29 72:i64
 	store i32 v656 0:i32
-	v657 ptr = offset v29 68:i64
+	v657 ptr = offset v29 76:i64
 	store i32 v657 0:i32
-	v658 ptr = offset v29 72:i64
+	v658 ptr = offset v29 80:i64
 	store i32 v658 0:i32
-	v659 ptr = offset v29 76:i64
+	v659 ptr = offset v29 84:i64
 	store i32 v659 0:i32
-	v660 ptr = offset v29 80:i64
+	v660 ptr = offset v29 88:i64
 	store i32 v660 0:i32
-	v661 ptr = offset v29 84:i64
+	v661 ptr = offset v29 92:i64
 	store i32 v661 0:i32
-	v662 ptr = offset v29 88:i64
+	v662 ptr = offset v29 96:i64
 	store i32 v662 0:i32
-	v663 ptr = offset v29 92:i64
+	v663 ptr = offset v29 100:i64
 	store i32 v663 0:i32
-	v664 ptr = offset v29 96:i64
+	v664 ptr = offset v29 104:i64
 	store i32 v664 0:i32
-	v665 ptr = offset v29 100:i64
+	v665 ptr = offset v29 108:i64
 	store i32 v665 0:i32
-	v666 ptr = offset v29 104:i64
+	v666 ptr = offset v29 112:i64
 	store i32 v666 0:i32
-	v667 ptr = offset v29 108:i64
+	v667 ptr = offset v29 116:i64
 	store i32 v667 0:i32
-	v668 ptr = offset v29 112:i64
+	v668 ptr = offset v29 120:i64
 	store i32 v668 0:i32
-	v669 ptr = offset v29 116:i64
+	v669 ptr = offset v29 124:i64
 	store i32 v669 0:i32
-	v670 ptr = offset v29 120:i64
-	store i32 v670 0:i32
-	v671 ptr = offset v29 124:i64
-	store i32 v671 0:i32
 	v36 ptr = offset v29 128:i64
 same 4 1
 	v37 ptr = offset v29 136:i64
 same 1 1
 	v38 ptr = offset v29 140:i64
 same 1 1
-	v39 i64 = mul v28 1024:i64 @4
+	v39 i64 = mul v28 1024:i64 @3
 same 1 10
-	v48 i64 = add v40 1024:i64 @8
+	v48 i64 = add v40 1024:i64 @7
 same 1 5
 	v52 i64 = mul v50 4:i64
 same 1 4
@@ -19736,14 +19733,14 @@ same 1 11
 same 1 12
 same 1 7
 	store bool v168 0:bool
-	v672 ptr = offset v167 8:i64
-	store i32 v672 0:i32
+	v670 ptr = offset v167 8:i64
+	store i32 v670 0:i32
 	v169 ptr = offset v167 12:i64
 same 2 1
 same 2 7
 	store bool v174 0:bool
 same 9 8
-	v183 i64 = mul v181 8:i64 @47
+	v183 i64 = mul v181 8:i64 @46
 same 1 3
 	v189 bool = load bool v186
 	v190 i64 = mul v179 8:i64
@@ -19751,7 +19748,7 @@ same 4 3
 	store bool v192 v189
 same 3 13
 same 1 2
-	v200 i64 = mul v199 8:i64 @48
+	v200 i64 = mul v199 8:i64 @47
 same 1 3
 	v206 bool = load bool v203
 same 3 5
@@ -19771,7 +19768,7 @@ same 1 3
 	store bool v248 v243
 same 3 13
 same 1 2
-	v255 i64 = mul v254 8:i64 @63
+	v255 i64 = mul v254 8:i64 @62
 same 1 3
 	v261 bool = load bool v258
 same 3 5
@@ -19786,7 +19783,7 @@ same 1 3
 same 3 5
 kernel "reduceTiles[uint32, parallel.optional[uint32], parallel.operationFold[uint32, parallel_test.addPositive]]" sites 12 like 2
 instance "github.com/gustgpu/gust/parallel.reduceTiles[uint32, github.com/gustgpu/gust/parallel.optional[uint32], github.com/gustgpu/gust/parallel.operationFold[uint32,github.com/gustgpu/gust/parallel_test.addPositive]] uint32, {value uint32; ok bool}, {op parallel_test.addPositive={}; initial parallel.optional[uint32]={value uint32; ok bool}}"
-reaches 208 22 0 28 29 30 31 13 105 33 106 107 145 209 190 108 109 110 111 34 210 191 114 37 211 115 47 54 56 57 62 63 76 201 202 77 78 79 80 207 81 82 83 120 121
+reaches 22 0 28 29 30 31 13 105 33 106 107 145 208 190 108 109 110 111 34 209 191 114 37 210 115 47 54 56 57 62 63 76 201 202 77 78 79 80 207 81 82 83 120 121
 same 1 1
 param "dst.Values" slice uint32 4 4 write
 same 1 1
@@ -19794,28 +19791,28 @@ param "partial" slice composite 8 8 write
 param "src" slice uint32 4 4 read
 same 2 1
 param "f" value composite 8 8 read
-same 1 31
-@642 "scan_test.go" "(addPositive).Apply" @30
+same 1 30
+@640 "scan_test.go" "(addPositive).Apply" @29
 same 1 7
-@643 "scan_test.go" "(addPositive).Apply" @38
+@641 "scan_test.go" "(addPositive).Apply" @37
 same 1 1
-@644 "scan_test.go" "(addPositive).Apply" @40
+@642 "scan_test.go" "(addPositive).Apply" @39
 same 1 8
-@645 "scan_test.go" "(addPositive).Apply" @49
+@643 "scan_test.go" "(addPositive).Apply" @48
 same 1 7
-@646 "scan_test.go" "(addPositive).Apply" @57
+@644 "scan_test.go" "(addPositive).Apply" @56
 same 1 6
-@647 "scan_test.go" "(addPositive).Apply" @64
+@645 "scan_test.go" "(addPositive).Apply" @63
 same 1 5
-@648 "scan_test.go" "(addPositive).Apply" @70
+@646 "scan_test.go" "(addPositive).Apply" @69
 same 1 4
+site fault @640 "integer divide by zero" ""
+site fault @641 "integer divide by zero" ""
 site fault @642 "integer divide by zero" ""
 site fault @643 "integer divide by zero" ""
 site fault @644 "integer divide by zero" ""
 site fault @645 "integer divide by zero" ""
 site fault @646 "integer divide by zero" ""
-site fault @647 "integer divide by zero" ""
-site fault @648 "integer divide by zero" ""
 same 0 3
 $0 global "dst.Values" 0 4 param 0
 $1 global "partial" 0 8 param 2
@@ -19825,82 +19822,82 @@ $4 private "w" 144 16
 $5 private "own" 32 16
 same 6 18
 	v18 bool = arg bool +84
-same 2 5
+same 2 4
 	v23 i64 = mul v22 1024:i64
 same 1 6
 same 1 3
 	store i32 v29 0:i32
 	v34 ptr = offset v29 4:i64
 same 10 1
-	v649 ptr = offset v29 8:i64
+	v647 ptr = offset v29 8:i64
+	store i32 v647 0:i32
+	v648 ptr = offset v29 12:i64
+	store i32 v648 0:i32
+	v649 ptr = offset v29 16:i64
 	store i32 v649 0:i32
-	v650 ptr = offset v29 12:i64
+	v650 ptr = offset v29 20:i64
 	store i32 v650 0:i32
-	v651 ptr = offset v29 16:i64
+	v651 ptr = offset v29 24:i64
 	store i32 v651 0:i32
-	v652 ptr = offset v29 20:i64
+	v652 ptr = offset v29 28:i64
 	store i32 v652 0:i32
-	v653 ptr = offset v29 24:i64
+	v653 ptr = offset v29 32:i64
 	store i32 v653 0:i32
-	v654 ptr = offset v29 28:i64
+	v654 ptr = offset v29 36:i64
 	store i32 v654 0:i32
-	v655 ptr = offset v29 32:i64
+	v655 ptr = offset v29 40:i64
 	store i32 v655 0:i32
-	v656 ptr = offset v29 36:i64
+	v656 ptr = offset v29 44:i64
 	store i32 v656 0:i32
-	v657 ptr = offset v29 40:i64
+	v657 ptr = offset v29 48:i64
 	store i32 v657 0:i32
-	v658 ptr = offset v29 44:i64
+	v658 ptr = offset v29 52:i64
 	store i32 v658 0:i32
-	v659 ptr = offset v29 48:i64
+	v659 ptr = offset v29 56:i64
 	store i32 v659 0:i32
-	v660 ptr = offset v29 52:i64
+	v660 ptr = offset v29 60:i64
 	store i32 v660 0:i32
-	v661 ptr = offset v29 56:i64
+	v661 ptr = offset v29 64:i64
 	store i32 v661 0:i32
-	v662 ptr = offset v29 60:i64
+	v662 ptr = offset v29 68:i64
 	store i32 v662 0:i32
-	v663 ptr = offset v29 64:i64
+	v663 ptr = offset v29 72:i64
 	store i32 v663 0:i32
-	v664 ptr = offset v29 68:i64
+	v664 ptr = offset v29 76:i64
 	store i32 v664 0:i32
-	v665 ptr = offset v29 72:i64
+	v665 ptr = offset v29 80:i64
 	store i32 v665 0:i32
-	v666 ptr = offset v29 76:i64
+	v666 ptr = offset v29 84:i64
 	store i32 v666 0:i32
-	v667 ptr = offset v29 80:i64
+	v667 ptr = offset v29 88:i64
 	store i32 v667 0:i32
-	v668 ptr = offset v29 84:i64
+	v668 ptr = offset v29 92:i64
 	store i32 v668 0:i32
-	v669 ptr = offset v29 88:i64
+	v669 ptr = offset v29 96:i64
 	store i32 v669 0:i32
-	v670 ptr = offset v29 92:i64
+	v670 ptr = offset v29 100:i64
 	store i32 v670 0:i32
-	v671 ptr = offset v29 96:i64
+	v671 ptr = offset v29 104:i64
 	store i32 v671 0:i32
-	v672 ptr = offset v29 100:i64
+	v672 ptr = offset v29 108:i64
 	store i32 v672 0:i32
-	v673 ptr = offset v29 104:i64
+	v673 ptr = offset v29 112:i64
 	store i32 v673 0:i32
-	v674 ptr = offset v29 108:i64
+	v674 ptr = offset v29 116:i64
 	store i32 v674 0:i32
-	v675 ptr = offset v29 112:i64
+	v675 ptr = offset v29 120:i64
 	store i32 v675 0:i32
-	v676 ptr = offset v29 116:i64
+	v676 ptr = offset v29 124:i64
 	store i32 v676 0:i32
-	v677 ptr = offset v29 120:i64
-	store i32 v677 0:i32
-	v678 ptr = offset v29 124:i64
-	store i32 v678 0:i32
 	v36 ptr = offset v29 128:i64
 same 4 1
 	v37 ptr = offset v29 136:i64
 same 1 1
 	v38 ptr = offset v29 140:i64
 same 1 1
-	v39 i64 = mul v28 1024:i64 @4
+	v39 i64 = mul v28 1024:i64 @3
 same 1 10
-	v48 i64 = add v40 1024:i64 @8
+	v48 i64 = add v40 1024:i64 @7
 same 1 5
 	v52 i64 = mul v50 4:i64
 same 1 4
@@ -19929,15 +19926,15 @@ same 1 11
 	v112 i64 = mul v111 4:i64
 same 1 2
 same 2 2
-	v679 bool = ne v101 0:i32 @642
+	v677 bool = ne v101 0:i32 @640
+	check !3 v677
+	v678 i32 = divu v101 v101
+	v118 i32 = mul v101 v678
+	v679 bool = ne v114 0:i32
 	check !3 v679
-	v680 i32 = divu v101 v101
-	v118 i32 = mul v101 v680
-	v681 bool = ne v114 0:i32
-	check !3 v681
-	v682 i32 = divu v114 v114
-	v683 i32 = mul v114 v682
-	v119 i32 = add v118 v683
+	v680 i32 = divu v114 v114
+	v681 i32 = mul v114 v680
+	v119 i32 = add v118 v681
 same 3 4
 	v120 i32 = phi v114 v119
 same 2 5
@@ -19946,28 +19943,28 @@ same 1 8
 	v135 i32 = shuffle up v133 v132
 	v137 i32 = and v135 1:i32
 same 3 8
-	v684 bool = ne v134 0:i32 @643
+	v682 bool = ne v134 0:i32 @641
+	check !4 v682
+	v683 i32 = divu v134 v134
+	v141 i32 = mul v134 v683
+	v684 bool = ne v127 0:i32
 	check !4 v684
-	v685 i32 = divu v134 v134
-	v141 i32 = mul v134 v685
-	v686 bool = ne v127 0:i32
-	check !4 v686
-	v687 i32 = divu v127 v127
-	v688 i32 = mul v127 v687
-	v142 i32 = add v141 v688
+	v685 i32 = divu v127 v127
+	v686 i32 = mul v127 v685
+	v142 i32 = add v141 v686
 same 3 6
 	v143 i32 = phi v127 v142 v134
 same 2 6
 same 1 8
-	v689 bool = ne v97 0:i32 @644
+	v687 bool = ne v97 0:i32 @642
+	check !5 v687
+	v688 i32 = divu v97 v97
+	v151 i32 = mul v97 v688
+	v689 bool = ne v127 0:i32
 	check !5 v689
-	v690 i32 = divu v97 v97
-	v151 i32 = mul v97 v690
-	v691 bool = ne v127 0:i32
-	check !5 v691
-	v692 i32 = divu v127 v127
-	v693 i32 = mul v127 v692
-	v152 i32 = add v151 v693
+	v690 i32 = divu v127 v127
+	v691 i32 = mul v127 v690
+	v152 i32 = add v151 v691
 same 3 6
 	v153 i32 = phi v127 v152 v97
 same 2 2
@@ -19976,14 +19973,14 @@ same 1 11
 same 1 12
 same 1 7
 	store bool v168 0:bool
-	v694 ptr = offset v167 8:i64
-	store i32 v694 0:i32
+	v692 ptr = offset v167 8:i64
+	store i32 v692 0:i32
 	v169 ptr = offset v167 12:i64
 same 2 1
 same 2 7
 	store bool v174 0:bool
 same 9 8
-	v183 i64 = mul v181 8:i64 @47
+	v183 i64 = mul v181 8:i64 @46
 same 1 3
 	v189 bool = load bool v186
 	v190 i64 = mul v179 8:i64
@@ -19991,19 +19988,19 @@ same 4 3
 	store bool v192 v189
 same 3 13
 same 1 2
-	v200 i64 = mul v199 8:i64 @48
+	v200 i64 = mul v199 8:i64 @47
 same 1 3
 	v206 bool = load bool v203
 same 3 4
-	v695 bool = ne v196 0:i32 @645
+	v693 bool = ne v196 0:i32 @643
+	check !6 v693
+	v694 i32 = divu v196 v196
+	v208 i32 = mul v196 v694
+	v695 bool = ne v202 0:i32
 	check !6 v695
-	v696 i32 = divu v196 v196
-	v208 i32 = mul v196 v696
-	v697 bool = ne v202 0:i32
-	check !6 v697
-	v698 i32 = divu v202 v202
-	v699 i32 = mul v202 v698
-	v209 i32 = add v208 v699
+	v696 i32 = divu v202 v202
+	v697 i32 = mul v202 v696
+	v209 i32 = add v208 v697
 same 3 6
 	v210 i32 = phi v202 v209 v196
 same 2 12
@@ -20012,15 +20009,15 @@ same 1 8
 	v226 i32 = shuffle up v224 v223
 	v228 i32 = and v226 1:i32
 same 3 8
-	v700 bool = ne v225 0:i32 @646
+	v698 bool = ne v225 0:i32 @644
+	check !7 v698
+	v699 i32 = divu v225 v225
+	v232 i32 = mul v225 v699
+	v700 bool = ne v218 0:i32
 	check !7 v700
-	v701 i32 = divu v225 v225
-	v232 i32 = mul v225 v701
-	v702 bool = ne v218 0:i32
-	check !7 v702
-	v703 i32 = divu v218 v218
-	v704 i32 = mul v218 v703
-	v233 i32 = add v232 v704
+	v701 i32 = divu v218 v218
+	v702 i32 = mul v218 v701
+	v233 i32 = add v232 v702
 same 3 6
 	v234 i32 = phi v218 v233 v225
 same 2 6
@@ -20031,31 +20028,31 @@ same 1 3
 	store bool v248 v243
 same 3 13
 same 1 2
-	v255 i64 = mul v254 8:i64 @63
+	v255 i64 = mul v254 8:i64 @62
 same 1 3
 	v261 bool = load bool v258
 same 3 4
-	v705 bool = ne v251 0:i32 @647
+	v703 bool = ne v251 0:i32 @645
+	check !8 v703
+	v704 i32 = divu v251 v251
+	v263 i32 = mul v251 v704
+	v705 bool = ne v257 0:i32
 	check !8 v705
-	v706 i32 = divu v251 v251
-	v263 i32 = mul v251 v706
-	v707 bool = ne v257 0:i32
-	check !8 v707
-	v708 i32 = divu v257 v257
-	v709 i32 = mul v257 v708
-	v264 i32 = add v263 v709
+	v706 i32 = divu v257 v257
+	v707 i32 = mul v257 v706
+	v264 i32 = add v263 v707
 same 3 6
 	v265 i32 = phi v257 v264 v251
 same 2 14
-	v710 bool = ne v16 0:i32 @648
+	v708 bool = ne v16 0:i32 @646
+	check !9 v708
+	v709 i32 = divu v16 v16
+	v272 i32 = mul v16 v709
+	v710 bool = ne v265 0:i32
 	check !9 v710
-	v711 i32 = divu v16 v16
-	v272 i32 = mul v16 v711
-	v712 bool = ne v265 0:i32
-	check !9 v712
-	v713 i32 = divu v265 v265
-	v714 i32 = mul v265 v713
-	v273 i32 = add v272 v714
+	v711 i32 = divu v265 v265
+	v712 i32 = mul v265 v711
+	v273 i32 = add v272 v712
 same 3 6
 	v274 i32 = phi v265 v273 v16
 same 2 1
@@ -20069,7 +20066,7 @@ same 2 3
 same 3 5
 kernel "scanMarkedChunks[parallel_test.affine, parallel.optional[parallel_test.affine], parallel.operationFold[parallel_test.affine, parallel_test.compose]]" sites 8
 instance "github.com/gustgpu/gust/parallel.scanMarkedChunks[github.com/gustgpu/gust/parallel_test.affine, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.affine], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.affine,github.com/gustgpu/gust/parallel_test.compose]] {a uint32; b uint32}, {value parallel_test.affine={a uint32; b uint32}; ok bool}, {op parallel_test.compose={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.affine]={value parallel_test.affine={a uint32; b uint32}; ok bool}}"
-reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 212 34 14 168 169 170 171 213 113 214 215 216 68 186 70 164 165 167 64 17 116 117
+reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 169 170 171 212 113 213 214 215 68 186 70 164 165 167 64 17 116 117
 block 1 1 1
 param "dst" slice composite 8 8 write
 param "src" slice composite 8 8 read
@@ -20371,7 +20368,7 @@ b43 from b12
 	end
 kernel "scanMarkedChunks[parallel_test.wide, parallel.optional[parallel_test.wide], parallel.operationFold[parallel_test.wide, parallel_test.addWide]]" sites 8
 instance "github.com/gustgpu/gust/parallel.scanMarkedChunks[github.com/gustgpu/gust/parallel_test.wide, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.wide], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.wide,github.com/gustgpu/gust/parallel_test.addWide]] {sums [11]uint16; odd bool}, {value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}, {op parallel_test.addWide={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.wide]={value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}}"
-reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 212 34 14 168 169 170 171 213 113 214 215 216 68 186 70 164 165 167 64 217 218 219
+reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 169 170 171 212 113 213 214 215 68 186 70 164 165 167 64 216 217 218
 block 1 1 1
 param "dst" slice composite 24 8 write
 param "src" slice composite 24 8 read
@@ -21323,7 +21320,7 @@ b55 from b15
 	end
 kernel "scanMarkedChunks[uint32, parallel.optional[uint32], parallel.operationFold[uint32, parallel_test.addPositive]]" sites 12 like 2
 instance "github.com/gustgpu/gust/parallel.scanMarkedChunks[uint32, github.com/gustgpu/gust/parallel.optional[uint32], github.com/gustgpu/gust/parallel.operationFold[uint32,github.com/gustgpu/gust/parallel_test.addPositive]] uint32, {value uint32; ok bool}, {op parallel_test.addPositive={}; initial parallel.optional[uint32]={value uint32; ok bool}}"
-reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 212 34 14 168 169 170 171 213 113 214 215 216 68 186 70 164 165 167 64 120 121
+reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 169 170 171 212 113 213 214 215 68 186 70 164 165 167 64 120 121
 same 1 1
 param "dst" slice uint32 4 4 write
 param "src" slice uint32 4 4 read
@@ -21444,7 +21441,7 @@ same 5 1
 same 2 8
 kernel "scanRowChunks[parallel_test.affine, parallel.optional[parallel_test.affine], parallel.operationFold[parallel_test.affine, parallel_test.compose]]" sites 6
 instance "github.com/gustgpu/gust/parallel.scanRowChunks[github.com/gustgpu/gust/parallel_test.affine, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.affine], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.affine,github.com/gustgpu/gust/parallel_test.compose]] {a uint32; b uint32}, {value parallel_test.affine={a uint32; b uint32}; ok bool}, {op parallel_test.compose={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.affine]={value parallel_test.affine={a uint32; b uint32}; ok bool}}"
-reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 212 34 14 168 220 113 214 215 216 68 186 70 17 116 117
+reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 219 113 213 214 215 68 186 70 17 116 117
 block 1 1 1
 param "dst" slice composite 8 8 write
 param "src" slice composite 8 8 read
@@ -21682,7 +21679,7 @@ b31 from b12
 	end
 kernel "scanRowChunks[parallel_test.wide, parallel.optional[parallel_test.wide], parallel.operationFold[parallel_test.wide, parallel_test.addWide]]" sites 6
 instance "github.com/gustgpu/gust/parallel.scanRowChunks[github.com/gustgpu/gust/parallel_test.wide, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.wide], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.wide,github.com/gustgpu/gust/parallel_test.addWide]] {sums [11]uint16; odd bool}, {value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}, {op parallel_test.addWide={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.wide]={value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}}"
-reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 212 34 14 168 220 113 214 215 216 68 186 70 217 218 219
+reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 219 113 213 214 215 68 186 70 216 217 218
 block 1 1 1
 param "dst" slice composite 24 8 write
 param "src" slice composite 24 8 read
@@ -22570,7 +22567,7 @@ b43 from b15
 	end
 kernel "scanRowChunks[uint32, parallel.optional[uint32], parallel.operationFold[uint32, parallel_test.addPositive]]" sites 10 like 2
 instance "github.com/gustgpu/gust/parallel.scanRowChunks[uint32, github.com/gustgpu/gust/parallel.optional[uint32], github.com/gustgpu/gust/parallel.operationFold[uint32,github.com/gustgpu/gust/parallel_test.addPositive]] uint32, {value uint32; ok bool}, {op parallel_test.addPositive={}; initial parallel.optional[uint32]={value uint32; ok bool}}"
-reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 212 34 14 168 220 113 214 215 216 68 186 70 120 121
+reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 219 113 213 214 215 68 186 70 120 121
 same 1 1
 param "dst" slice uint32 4 4 write
 param "src" slice uint32 4 4 read
@@ -22685,7 +22682,7 @@ same 5 1
 same 2 8
 kernel "scanTiles[parallel_test.affine, parallel.optional[parallel_test.affine], parallel.operationFold[parallel_test.affine, parallel_test.compose], parallel.no]" sites 19
 instance "github.com/gustgpu/gust/parallel.scanTiles[github.com/gustgpu/gust/parallel_test.affine, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.affine], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.affine,github.com/gustgpu/gust/parallel_test.compose], github.com/gustgpu/gust/parallel.no] {a uint32; b uint32}, {value parallel_test.affine={a uint32; b uint32}; ok bool}, {op parallel_test.compose={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.affine]={value parallel_test.affine={a uint32; b uint32}; ok bool}}, {}"
-reaches 20 21 22 0 28 29 30 31 13 105 32 33 106 107 145 190 109 110 111 34 214 215 191 203 192 221 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 222 164 165 166 167 64 17 116 117
+reaches 20 21 22 0 28 29 30 31 13 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 220 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 221 164 165 166 167 64 17 116 117
 block 256 1 1
 param "dst" slice composite 8 8 write
 param "src" slice composite 8 8 read
@@ -24319,7 +24316,7 @@ b272 from b47 b271 b270
 	end
 kernel "scanTiles[parallel_test.affine, parallel.optional[parallel_test.affine], parallel.operationFold[parallel_test.affine, parallel_test.compose], parallel.yes]" sites 20 like 1
 instance "github.com/gustgpu/gust/parallel.scanTiles[github.com/gustgpu/gust/parallel_test.affine, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.affine], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.affine,github.com/gustgpu/gust/parallel_test.compose], github.com/gustgpu/gust/parallel.yes] {a uint32; b uint32}, {value parallel_test.affine={a uint32; b uint32}; ok bool}, {op parallel_test.compose={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.affine]={value parallel_test.affine={a uint32; b uint32}; ok bool}}, {}"
-reaches 20 21 22 0 28 29 30 31 13 103 104 105 32 33 106 107 145 190 109 110 111 34 214 215 191 203 192 221 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 222 164 165 166 167 64 17 116 117
+reaches 20 21 22 0 28 29 30 31 13 103 104 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 220 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 221 164 165 166 167 64 17 116 117
 same 1 32
 @1632 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @21
 @1633 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @21
@@ -24774,7 +24771,7 @@ same 1 40
 same 1 28
 kernel "scanTiles[parallel_test.wide, parallel.optional[parallel_test.wide], parallel.operationFold[parallel_test.wide, parallel_test.addWide], parallel.no]" sites 19
 instance "github.com/gustgpu/gust/parallel.scanTiles[github.com/gustgpu/gust/parallel_test.wide, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.wide], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.wide,github.com/gustgpu/gust/parallel_test.addWide], github.com/gustgpu/gust/parallel.no] {sums [11]uint16; odd bool}, {value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}, {op parallel_test.addWide={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.wide]={value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}}, {}"
-reaches 20 21 22 0 28 29 30 31 13 105 32 33 106 107 145 190 109 110 111 34 214 215 191 203 192 221 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 222 164 165 166 167 64 217 218 219
+reaches 20 21 22 0 28 29 30 31 13 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 220 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 221 164 165 166 167 64 216 217 218
 block 256 1 1
 param "dst" slice composite 24 8 write
 param "src" slice composite 24 8 read
@@ -28218,7 +28215,7 @@ b274 from b50 b273 b272
 	end
 kernel "scanTiles[parallel_test.wide, parallel.optional[parallel_test.wide], parallel.operationFold[parallel_test.wide, parallel_test.addWide], parallel.yes]" sites 20 like 1
 instance "github.com/gustgpu/gust/parallel.scanTiles[github.com/gustgpu/gust/parallel_test.wide, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.wide], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.wide,github.com/gustgpu/gust/parallel_test.addWide], github.com/gustgpu/gust/parallel.yes] {sums [11]uint16; odd bool}, {value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}, {op parallel_test.addWide={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.wide]={value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}}, {}"
-reaches 20 21 22 0 28 29 30 31 13 103 104 105 32 33 106 107 145 190 109 110 111 34 214 215 191 203 192 221 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 222 164 165 166 167 64 217 218 219
+reaches 20 21 22 0 28 29 30 31 13 103 104 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 220 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 221 164 165 166 167 64 216 217 218
 same 1 32
 @3442 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @21
 @3443 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @21
@@ -28782,7 +28779,7 @@ same 1 66
 same 1 41
 kernel "scanTiles[uint32, parallel.optional[uint32], parallel.operationFold[uint32, parallel_test.addPositive], parallel.no]" sites 30 like 4
 instance "github.com/gustgpu/gust/parallel.scanTiles[uint32, github.com/gustgpu/gust/parallel.optional[uint32], github.com/gustgpu/gust/parallel.operationFold[uint32,github.com/gustgpu/gust/parallel_test.addPositive], github.com/gustgpu/gust/parallel.no] uint32, {value uint32; ok bool}, {op parallel_test.addPositive={}; initial parallel.optional[uint32]={value uint32; ok bool}}, {}"
-reaches 20 21 22 0 28 29 30 31 13 105 32 33 106 107 145 190 109 110 111 34 214 215 191 203 192 221 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 222 164 165 166 167 64 120 121
+reaches 20 21 22 0 28 29 30 31 13 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 220 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 221 164 165 166 167 64 120 121
 same 1 1
 param "dst" slice uint32 4 4 write
 param "src" slice uint32 4 4 read
@@ -29297,7 +29294,7 @@ same 2 11
 same 1 11
 kernel "scanTiles[uint32, parallel.optional[uint32], parallel.operationFold[uint32, parallel_test.addPositive], parallel.yes]" sites 31 like 5
 instance "github.com/gustgpu/gust/parallel.scanTiles[uint32, github.com/gustgpu/gust/parallel.optional[uint32], github.com/gustgpu/gust/parallel.operationFold[uint32,github.com/gustgpu/gust/parallel_test.addPositive], github.com/gustgpu/gust/parallel.yes] uint32, {value uint32; ok bool}, {op parallel_test.addPositive={}; initial parallel.optional[uint32]={value uint32; ok bool}}, {}"
-reaches 20 21 22 0 28 29 30 31 13 103 104 105 32 33 106 107 145 190 109 110 111 34 214 215 191 203 192 221 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 222 164 165 166 167 64 120 121
+reaches 20 21 22 0 28 29 30 31 13 103 104 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 220 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 221 164 165 166 167 64 120 121
 same 1 1
 param "dst" slice uint32 4 4 write
 param "src" slice uint32 4 4 read
@@ -30166,7 +30163,7 @@ same 2 11
 same 1 11
 kernel "searchFunc[parallel_test.account, int32, parallel_test.byNumber]" sites 7
 instance "github.com/gustgpu/gust/parallel.searchFunc[github.com/gustgpu/gust/parallel_test.account, int32, github.com/gustgpu/gust/parallel_test.byNumber] {number int32; balance int32}, int32, {}"
-reaches 0 13 68 128 129 70 223 224 225 226 227
+reaches 0 13 68 128 129 70 222 223 224 225 226
 block 256 1 1
 param "indices" slice int 8 8 out
 param "found" slice bool 1 1 out
@@ -30465,7 +30462,7 @@ b47 from b1 b46
 	end
 kernel "totalChunks[parallel_test.affine, parallel.optional[parallel_test.affine], parallel.operationFold[parallel_test.affine, parallel_test.compose]]" sites 7
 instance "github.com/gustgpu/gust/parallel.totalChunks[github.com/gustgpu/gust/parallel_test.affine, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.affine], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.affine,github.com/gustgpu/gust/parallel_test.compose]] {a uint32; b uint32}, {value parallel_test.affine={a uint32; b uint32}; ok bool}, {op parallel_test.compose={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.affine]={value parallel_test.affine={a uint32; b uint32}; ok bool}}"
-reaches 0 13 105 33 106 107 145 109 111 34 14 228 229 173 68 70 164 165 167 64 17 116 117
+reaches 0 13 105 33 106 107 145 109 111 34 14 227 228 173 68 70 164 165 167 64 17 116 117
 block 1 1 1
 param "totals" slice composite 16 16 write
 param "src" slice composite 8 8 read
@@ -30664,7 +30661,7 @@ b18 from b17 b16
 	end
 kernel "totalChunks[parallel_test.wide, parallel.optional[parallel_test.wide], parallel.operationFold[parallel_test.wide, parallel_test.addWide]]" sites 7
 instance "github.com/gustgpu/gust/parallel.totalChunks[github.com/gustgpu/gust/parallel_test.wide, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.wide], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.wide,github.com/gustgpu/gust/parallel_test.addWide]] {sums [11]uint16; odd bool}, {value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}, {op parallel_test.addWide={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.wide]={value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}}"
-reaches 0 13 105 33 106 107 145 109 111 34 14 228 229 173 68 70 164 165 167 64 217 218 219
+reaches 0 13 105 33 106 107 145 109 111 34 14 227 228 173 68 70 164 165 167 64 216 217 218
 block 1 1 1
 param "totals" slice composite 28 4 write
 param "src" slice composite 24 8 read
@@ -31450,7 +31447,7 @@ b30 from b29 b28
 	end
 kernel "totalChunks[int32, parallel.optional[int32], parallel.operationFold[int32, parallel_test.times]]" sites 7 like 2
 instance "github.com/gustgpu/gust/parallel.totalChunks[int32, github.com/gustgpu/gust/parallel.optional[int32], github.com/gustgpu/gust/parallel.operationFold[int32,github.com/gustgpu/gust/parallel_test.times]] int32, {value int32; ok bool}, {op parallel_test.times={}; initial parallel.optional[int32]={value int32; ok bool}}"
-reaches 0 13 105 33 106 107 145 109 111 34 14 228 229 173 68 70 164 165 167 64 118 119
+reaches 0 13 105 33 106 107 145 109 111 34 14 227 228 173 68 70 164 165 167 64 118 119
 same 1 1
 param "totals" slice composite 12 4 write
 param "src" slice int32 4 4 read
@@ -31497,7 +31494,7 @@ same 1 3
 same 3 1
 kernel "totalChunks[uint32, parallel.optional[uint32], parallel.operationFold[uint32, parallel_test.addPositive]]" sites 10 like 3
 instance "github.com/gustgpu/gust/parallel.totalChunks[uint32, github.com/gustgpu/gust/parallel.optional[uint32], github.com/gustgpu/gust/parallel.operationFold[uint32,github.com/gustgpu/gust/parallel_test.addPositive]] uint32, {value uint32; ok bool}, {op parallel_test.addPositive={}; initial parallel.optional[uint32]={value uint32; ok bool}}"
-reaches 0 13 105 33 106 107 145 109 111 34 14 228 229 173 68 70 164 165 167 64 120 121
+reaches 0 13 105 33 106 107 145 109 111 34 14 227 228 173 68 70 164 165 167 64 120 121
 same 1 1
 param "totals" slice composite 12 4 write
 param "src" slice uint32 4 4 read
@@ -32518,7 +32515,7 @@ L0:
 		goto L4
 	}
 	if v10 {
-		/*line data_test.go:177*/ v22, v23 = v8*v4, v9+v8*v5 /*line github.com/gustgpu/gust/parallel/foldtiles.go:27*/
+		/*line data_test.go:177*/ v22, v23 = v8*v4, v9+v8*v5 /*line github.com/gustgpu/gust/parallel/foldtiles.go:26*/
 		goto L4
 	}
 	v22, v23 = v4, v5
@@ -32526,7 +32523,7 @@ L4:
 	if v1 <= 0 {
 		goto L5
 	}
-	/*line github.com/gustgpu/gust/parallel/foldtiles.go:32*/ *(*uint32)(unsafe.Add(nil, v0)) = v22 /*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/
+	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ *(*uint32)(unsafe.Add(nil, v0)) = v22 /*line github.com/gustgpu/gust/parallel/foldtiles.go:30*/
 	*(*uint32)(unsafe.Add(nil, v0+4)) = v23
 	return
 L5:
@@ -32572,7 +32569,7 @@ L0:
 		goto L4
 	}
 	if v8 {
-		/*line example_fold_test.go:49*/ v17 = v7 * v4 /*line github.com/gustgpu/gust/parallel/foldtiles.go:27*/
+		/*line example_fold_test.go:49*/ v17 = v7 * v4 /*line github.com/gustgpu/gust/parallel/foldtiles.go:26*/
 		goto L4
 	}
 	v17 = v4
@@ -32580,7 +32577,7 @@ L4:
 	if v1 <= 0 {
 		goto L5
 	}
-	/*line github.com/gustgpu/gust/parallel/foldtiles.go:32*/ *(*uint32)(unsafe.Add(nil, v0)) = v17
+	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ *(*uint32)(unsafe.Add(nil, v0)) = v17
 	return
 L5:
 	/*line <autogenerated>:1*/ b.Fault(0, 0, 0, v1)
@@ -32644,13 +32641,13 @@ L0:
 		v17, v18 = 1, 0
 		goto L3
 	}
-	/*line scan_test.go:110*/ v19 = v4*(v4/v4) + v7*(v7/v7) /*line github.com/gustgpu/gust/parallel/foldtiles.go:30*/
+	/*line scan_test.go:110*/ v19 = v4*(v4/v4) + v7*(v7/v7) /*line github.com/gustgpu/gust/parallel/foldtiles.go:29*/
 L5:
 	if v1 <= 0 {
 		v17, v18 = 2, v1
 		goto L3
 	}
-	/*line github.com/gustgpu/gust/parallel/foldtiles.go:32*/ *(*uint32)(unsafe.Add(nil, v0)) = v19
+	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ *(*uint32)(unsafe.Add(nil, v0)) = v19
 	return
 L3:
 	/*line <autogenerated>:1*/ b.Fault(v17, 0, 0, v18)
@@ -34493,12 +34490,12 @@ L3:
 	}
 	v34, v35 = 0, 0
 L5:
-	/*line github.com/gustgpu/gust/parallel/foldtiles.go:32*/ if v3 <= v25 { /*line github.com/gustgpu/gust/parallel/foldtiles.go:28*/
+	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ if v3 <= v25 { /*line github.com/gustgpu/gust/parallel/foldtiles.go:27*/
 		v30, v31, v32 = 1, v25, v3
 		goto L2
 	}
 	*(*uint32)(unsafe.Add(nil, v2+v25*8)) = v34
-	/*line github.com/gustgpu/gust/parallel/foldtiles.go:32*/ *(*uint32)(unsafe.Add(nil, v2+v25*8+4)) = v35
+	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ *(*uint32)(unsafe.Add(nil, v2+v25*8+4)) = v35
 	/*line <autogenerated>:1*/ v23++
 	goto L6
 L4:
@@ -34597,7 +34594,7 @@ L3:
 	}
 	v33 = 0
 L5:
-	/*line github.com/gustgpu/gust/parallel/foldtiles.go:32*/ if v3 <= v24 { /*line github.com/gustgpu/gust/parallel/foldtiles.go:28*/
+	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ if v3 <= v24 { /*line github.com/gustgpu/gust/parallel/foldtiles.go:27*/
 		v29, v30, v31 = 1, v24, v3
 		goto L2
 	}
@@ -34698,7 +34695,7 @@ L3:
 	}
 	v33 = 0
 L5:
-	/*line github.com/gustgpu/gust/parallel/foldtiles.go:32*/ if v3 <= v24 { /*line github.com/gustgpu/gust/parallel/foldtiles.go:28*/
+	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ if v3 <= v24 { /*line github.com/gustgpu/gust/parallel/foldtiles.go:27*/
 		v29, v30, v31 = 1, v24, v3
 		goto L2
 	}
@@ -34787,7 +34784,7 @@ L1:
 L0:
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v28 = v7 * v11
 	v29 = uint64(cpucode.Min(int64(v3), int64(v7+v28)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:155*/ v30 = uint64(int64(v29+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v30 = uint64(int64(v29+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
 	if v5 < v30 {
 		v31, v32, v33 = 0, v30, v5
 		goto L4
@@ -34888,7 +34885,7 @@ L11:
 		goto L12
 	}
 	if v87 {
-		/*line data_test.go:177*/ v88, v89 = v85*v8, v86+v85*v9 /*line github.com/gustgpu/gust/parallel/foldtiles.go:27*/
+		/*line data_test.go:177*/ v88, v89 = v85*v8, v86+v85*v9 /*line github.com/gustgpu/gust/parallel/foldtiles.go:26*/
 		goto L12
 	}
 	v88, v89 = v8, v9
@@ -34897,7 +34894,7 @@ L12:
 		v31, v32, v33 = 7, v43, v1
 		goto L4
 	}
-	/*line github.com/gustgpu/gust/parallel/foldtiles.go:32*/ *(*uint32)(unsafe.Add(nil, v0+v43*8)) = v88 /*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/
+	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ *(*uint32)(unsafe.Add(nil, v0+v43*8)) = v88 /*line github.com/gustgpu/gust/parallel/foldtiles.go:30*/
 	*(*uint32)(unsafe.Add(nil, v0+v43*8+4)) = v89
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/ if !b.Stop.Load() {
 		v34, v35, v36, v37, v38, v39, v40 = 0, 0, false, v48, v42, v49, v50
@@ -34948,7 +34945,7 @@ L1:
 L0:
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v23 = v7 * v10
 	v24 = uint64(cpucode.Min(int64(v3), int64(v7+v23)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:155*/ v25 = uint64(int64(v24+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v25 = uint64(int64(v24+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
 	if v5 < v25 {
 		v26, v27, v28 = 0, v25, v5
 		goto L4
@@ -35058,7 +35055,7 @@ L12:
 		goto L13
 	}
 	if v79 {
-		/*line example_fold_test.go:49*/ v80 = v78 * v8 /*line github.com/gustgpu/gust/parallel/foldtiles.go:27*/
+		/*line example_fold_test.go:49*/ v80 = v78 * v8 /*line github.com/gustgpu/gust/parallel/foldtiles.go:26*/
 		goto L13
 	}
 	v80 = v8
@@ -35067,7 +35064,7 @@ L13:
 		v26, v27, v28 = 7, v37, v1
 		goto L4
 	}
-	/*line github.com/gustgpu/gust/parallel/foldtiles.go:32*/ *(*uint32)(unsafe.Add(nil, v0+v37*4)) = v80 /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
+	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ *(*uint32)(unsafe.Add(nil, v0+v37*4)) = v80 /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
 	if !b.Stop.Load() {
 		v29, v30, v31, v32, v33, v34 = 0, false, v42, v36, v43, v44
 		goto L14
@@ -35125,7 +35122,7 @@ L1:
 L0:
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v26 = v7 * v10
 	v27 = uint64(cpucode.Min(int64(v3), int64(v7+v26)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:155*/ v28 = uint64(int64(v27+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v28 = uint64(int64(v27+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
 	if v5 < v28 {
 		v23, v24, v25 = 1, v28, v5
 		goto L3
@@ -35278,13 +35275,13 @@ L12:
 		v23, v24, v25 = 12, 0, 0
 		goto L3
 	}
-	/*line scan_test.go:110*/ v69 = v29 + v67*(v67/v67) /*line github.com/gustgpu/gust/parallel/foldtiles.go:30*/
+	/*line scan_test.go:110*/ v69 = v29 + v67*(v67/v67) /*line github.com/gustgpu/gust/parallel/foldtiles.go:29*/
 L13:
 	if v1 <= v38 {
 		v23, v24, v25 = 13, v38, v1
 		goto L3
 	}
-	/*line github.com/gustgpu/gust/parallel/foldtiles.go:32*/ *(*uint32)(unsafe.Add(nil, v0+v38*4)) = v69 /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
+	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ *(*uint32)(unsafe.Add(nil, v0+v38*4)) = v69 /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
 	if !b.Stop.Load() {
 		v30, v31, v32, v33, v34, v35 = 0, false, v43, v37, v44, v45
 		goto L14
@@ -35376,7 +35373,7 @@ L3:
 		goto L5
 	}
 	if v48 {
-		/*line data_test.go:177*/ v53, v54 = v46*v6, v47+v46*v7 /*line github.com/gustgpu/gust/parallel/foldtiles.go:27*/
+		/*line data_test.go:177*/ v53, v54 = v46*v6, v47+v46*v7 /*line github.com/gustgpu/gust/parallel/foldtiles.go:26*/
 		goto L5
 	}
 	v53, v54 = v6, v7
@@ -35385,7 +35382,7 @@ L5:
 		v18, v19, v20 = 5, v16, v1
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/foldtiles.go:32*/ *(*uint32)(unsafe.Add(nil, v0+v16*8)) = v53 /*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/
+	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ *(*uint32)(unsafe.Add(nil, v0+v16*8)) = v53 /*line github.com/gustgpu/gust/parallel/foldtiles.go:30*/
 	*(*uint32)(unsafe.Add(nil, v0+v16*8+4)) = v54
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:83*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v16++
@@ -35488,7 +35485,7 @@ L4:
 		goto L6
 	}
 	if v49 {
-		/*line example_fold_test.go:49*/ v52 = v48 * v6 /*line github.com/gustgpu/gust/parallel/foldtiles.go:27*/
+		/*line example_fold_test.go:49*/ v52 = v48 * v6 /*line github.com/gustgpu/gust/parallel/foldtiles.go:26*/
 		goto L6
 	}
 	v52 = v6
@@ -35497,7 +35494,7 @@ L6:
 		v18, v19, v20 = 5, v16, v1
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/foldtiles.go:32*/ *(*uint32)(unsafe.Add(nil, v0+v16*4)) = v52 /*line github.com/gustgpu/gust/parallel/foldchunks.go:82*/
+	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ *(*uint32)(unsafe.Add(nil, v0+v16*4)) = v52 /*line github.com/gustgpu/gust/parallel/foldchunks.go:82*/
 	if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v16++
 		goto L7
@@ -35633,13 +35630,13 @@ L4:
 		v18, v19, v20 = 8, 0, 0
 		goto L0
 	}
-	/*line scan_test.go:110*/ v41 = v15 + v37*(v37/v37) /*line github.com/gustgpu/gust/parallel/foldtiles.go:30*/
+	/*line scan_test.go:110*/ v41 = v15 + v37*(v37/v37) /*line github.com/gustgpu/gust/parallel/foldtiles.go:29*/
 L6:
 	if v1 <= v16 {
 		v18, v19, v20 = 9, v16, v1
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/foldtiles.go:32*/ *(*uint32)(unsafe.Add(nil, v0+v16*4)) = v41 /*line github.com/gustgpu/gust/parallel/foldchunks.go:82*/
+	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ *(*uint32)(unsafe.Add(nil, v0+v16*4)) = v41 /*line github.com/gustgpu/gust/parallel/foldchunks.go:82*/
 	if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v16++
 		goto L7
@@ -37072,7 +37069,7 @@ L0:
 	}
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v32 = v7 * v12
 	v33 = uint64(cpucode.Min(int64(v3), int64(v7+v32)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:155*/ v34 = uint64(int64(v33+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v34 = uint64(int64(v33+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
 	if v5 < v34 {
 		v29, v30, v31 = 1, v34, v5
 		goto L4
@@ -37362,7 +37359,7 @@ L0:
 	}
 	v106 = v16 * v31
 	v107 = uint64(cpucode.Min(int64(v12), int64(v16+v106)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:155*/ v108 = uint64(int64(v107+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v108 = uint64(int64(v107+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
 	if v14 < v108 {
 		v103, v104, v105 = 1, v108, v14
 		goto L6
@@ -37802,7 +37799,7 @@ L0:
 	}
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v27 = v7 * v11
 	v28 = uint64(cpucode.Min(int64(v3), int64(v7+v27)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:155*/ v29 = uint64(int64(v28+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v29 = uint64(int64(v28+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
 	if v5 < v29 {
 		v24, v25, v26 = 2, v29, v5
 		goto L3
@@ -39114,7 +39111,7 @@ func gustTestKernels_totalChunks_parallel_test_affine_parallel_optional_parallel
 		goto L0
 	}
 	v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v6*16
-	/*line github.com/gustgpu/gust/parallel/steps.go:155*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:188*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:188*/
 	v14 = uint64(int64(v7) / 32)
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:189*/ v15 = uint64(cpucode.Min(int64(v4), int64(v13))) - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:187*/
 L2:
@@ -39224,7 +39221,7 @@ func gustTestKernels_totalChunks_parallel_test_wide_parallel_optional_parallel_t
 		goto L0
 	}
 	v21 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v15*28
-	/*line github.com/gustgpu/gust/parallel/steps.go:155*/ v22 = uint64(int64(v17+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:188*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v22 = uint64(int64(v17+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:188*/
 	v23 = uint64(int64(v16) / 32)
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:189*/ v24 = uint64(cpucode.Min(int64(v13), int64(v22))) - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:187*/
 L2:
@@ -39671,7 +39668,7 @@ func gustTestKernels_totalChunks_int32_parallel_optional_int32_parallel_operatio
 		goto L0
 	}
 	v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v6*12
-	/*line github.com/gustgpu/gust/parallel/steps.go:155*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:188*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:188*/
 	v14 = uint64(int64(v7) / 32)
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:189*/ v15 = uint64(cpucode.Min(int64(v4), int64(v13))) - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:187*/
 L2:
@@ -39779,7 +39776,7 @@ func gustTestKernels_totalChunks_uint32_parallel_optional_uint32_parallel_operat
 		goto L0
 	}
 	v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v6*12
-	/*line github.com/gustgpu/gust/parallel/steps.go:155*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:188*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:188*/
 	v14 = uint64(int64(v7) / 32)
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:189*/ v15 = uint64(cpucode.Min(int64(v4), int64(v13))) - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:187*/
 L2:

@@ -56,8 +56,7 @@ func (s *steps) launch(blocks int, call launch.Call) {
 	}
 }
 
-// launchEarly is [steps.launch] for a kernel that starts with progress.FollowEarlier, after another that does.
-// Its blocks are then ready when that one ends.
+// launchEarly is [steps.launch] for a kernel that follows another, and may be launched while that one ends.
 func (s *steps) launchEarly(blocks int, call launch.Call) {
 	if s.submits() {
 		s.q.LaunchWith(launch.Grid(blocks), call, &gust.LaunchOptions{Overlap: true})

@@ -60,6 +60,7 @@ var groups = []group{
 	{"tiles", (*bench).tiles, false},
 	{"lowering", (*bench).lowering, false},
 	{"queues", (*bench).queues, false},
+	{"chains", (*bench).chains, false},
 	{"libraries", (*bench).libraries, false},
 	{"clock", (*bench).clock, false},
 	{"endurance", (*bench).endurance, false},

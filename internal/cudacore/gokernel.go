@@ -30,6 +30,7 @@ type goVersion struct {
 	threads [3]int // as in [ir.Func], like those below
 	assumed program.Assumption
 	launch  *ir.Launch
+	waits   bool // it begins by waiting for the launch before it
 }
 
 // goCode identifies a goModules. The kernel is nil in version 1.
@@ -75,6 +76,9 @@ func (c *Context) goKernelIn(v *goVersion, compiled *kernelcall.Compiled) (*Kern
 	handle, err := Reclaiming(func() (driver.Function, error) { return c.Lib.ModuleGetFunction(v.module, compiled.Symbol) })
 	if err != nil {
 		return nil, Failed("cuModuleGetFunction", err)
+	}
+	if v.waits {
+		c.waiting.Store(handle, struct{}{})
 	}
 	params := []kernelcall.Param{kernelcall.NewParam("", 8*program.Words(compiled.Params), kernelcall.Struct)}
 	if v.launch.HasTensorMaps() {

@@ -33,6 +33,9 @@ func (c *Context) NewGraph(nodes []backend.Node) (_ backend.Graph, err error) {
 	for i := 0; i < len(nodes) && err == nil; i++ {
 		g.nodes[i], err = g.add(backend.Node{Op: nodes[i].Op, After: after[i]})
 	}
+	if err == nil && len(g.relays) > 0 {
+		_, err = c.Overlap(g.source) // an update never changes a node's kernel
+	}
 	if err == nil {
 		g.executable, err = c.Lib.GraphInstantiate(g.source, 0)
 		err = Failed("cuGraphInstantiate", err)

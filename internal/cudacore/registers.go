@@ -25,7 +25,7 @@ func (m *goModules) loadGoCode(c *Context, compiled *kernelcall.Compiled, lowere
 			return goVersion{}, err
 		}
 		m.all = append(m.all, module)
-		return goVersion{module, f.Threads, f.Assumed, f.Launch}, nil
+		return goVersion{module, f.Threads, f.Assumed, f.Launch, nvptx.WaitsFirst(code)}, nil
 	}
 	loose, err := load(lowered.Code)
 	threads := f.Threads[0] * f.Threads[1] * f.Threads[2]

@@ -48,6 +48,11 @@ func (r *Relay) Close() {
 	_ = r.lib.EventDestroy(r.ended) // it fails only on a lost device
 }
 
+// Follow makes a stream's later work wait for the relay's last launch.
+func (r *Relay) Follow(stream driver.Stream) error {
+	return Failed("cuStreamWaitEvent", r.lib.StreamWaitEvent(stream, r.ended, 0))
+}
+
 // LaunchGraph submits an executable graph. If that has Go kernels, they are to use report,
 // and its relays are in the order of their addresses. The graph may have been launched even
 // if there is an error.
@@ -100,8 +105,8 @@ func (r *Relay) point(stream driver.Stream, report *program.Report) error {
 // pointInTurn is point while the last launch may be running.
 func (r *Relay) pointInTurn(stream driver.Stream, report *program.Report) error {
 	if stream != r.stream {
-		if err := r.lib.StreamWaitEvent(stream, r.ended, 0); err != nil {
-			return Failed("cuStreamWaitEvent", err)
+		if err := r.Follow(stream); err != nil {
+			return err
 		}
 	}
 	return Failed("cuStreamWriteValue64", r.lib.StreamWriteValue64(stream, driver.DevicePtr(r.Address()), report.Address, 0))

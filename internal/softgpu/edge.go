@@ -100,6 +100,26 @@ func (d *Driver) GraphAddDependenciesV1(scope driver.Context, h driver.Graph, fr
 	return d.GraphAddDependencies(scope, h, from, to, nil, count)
 }
 
+// GraphRemoveDependencies implements cuGraphRemoveDependencies_v2. Each edge must exist, with that data.
+func (d *Driver) GraphRemoveDependencies(_ driver.Context, h driver.Graph, from, to *driver.GraphNode, data *driver.GraphEdgeData, count uint64) error {
+	return change(d, h, func(g *graph) error {
+		edges, fromErr := d.readList(g, nodeList{from, data, count})
+		targets, toErr := d.readList(g, nodeList{nodes: to, count: count})
+		if err := cmp.Or(fromErr, toErr); err != nil {
+			return err
+		}
+		for i, e := range edges {
+			n := targets[i].from
+			at := slices.Index(n.dependencies, e)
+			if at < 0 {
+				return driver.ErrInvalidValue
+			}
+			n.dependencies = slices.Delete(n.dependencies, at, at+1)
+		}
+		return nil
+	})
+}
+
 // report answers a call that lists things. If out is nil, it stores their number in *count.
 // Otherwise it fills the *count elements at out, with zeros after the last item.
 func report[T any](items []T, out *T, count *uint64) error {

@@ -86,6 +86,10 @@ func TestNodesRunInDependencyOrder(t *testing.T) {
 	r.invalid(errorOf(r.GraphMemsetNodeGetParams(chain[1])))
 	r.ok(r.GraphAddDependencies(g, &chain[5], &chain[0], nil, 1))
 	r.invalid(errorOf(r.GraphInstantiate(g, 0)))
+	r.ok(r.GraphRemoveDependencies(g, &chain[5], &chain[0], nil, 1))
+	r.invalid(r.GraphRemoveDependencies(g, &chain[5], &chain[0], nil, 1))
+	r.replay(g)
+	equal(r, "the order without the cycle", c.Load(), 1234)
 }
 
 func TestLaunchesOfOneExecutableAreOrdered(t *testing.T) {

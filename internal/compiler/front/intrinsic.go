@@ -18,7 +18,7 @@ var operations = map[string]ir.Op{
 	kernelPath + ".FMA": ir.FMA, kernelPath + ".Exp2": ir.NearExp2, kernelPath + ".Rsqrt": ir.NearRsqrt,
 	kernelPath + ".HalfOf": ir.ToHalf, kernelPath + ".Half.Float32": ir.FromHalf,
 	kernelPath + ".Sync": ir.Barrier, kernelPath + ".SyncWarp": ir.WarpBarrier, kernelPath + ".Fence": ir.Fence,
-	progressPath + ".CanWait": ir.CanWait, progressPath + ".Faulted": ir.Faulted, progressPath + ".FollowEarlier": ir.FollowEarlier,
+	progressPath + ".CanWait": ir.CanWait, progressPath + ".Faulted": ir.Faulted,
 }
 
 // intrinsic translates a call if the device has instructions for the function.

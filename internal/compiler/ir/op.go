@@ -119,10 +119,9 @@ const (
 	// Check stops the thread at Site unless Args[0]. The other arguments, up to two, are for
 	// the message.
 	Check
-	Bound         // a Check under //gust:nobounds. A target may drop it, so nothing may be concluded from it.
-	Print         // Args, for Site
-	Faulted       // whether a thread of the launch has stopped at a Check; false unless CanWait
-	FollowEarlier // waits for an overlapped launch before this one, and lets the next start; nothing unless CanWait
+	Bound   // a Check under //gust:nobounds. A target may drop it, so nothing may be concluded from it.
+	Print   // Args, for Site
+	Faulted // whether a thread of the launch has stopped at a Check; false unless CanWait
 
 	// All the threads of a block do these together, with the same scalars.
 	TileLoad  // of a part of a matrix. What lies outside the matrix is 0.
@@ -302,19 +301,18 @@ var ops = [numOps]opInfo{
 	Local: {"local", "p:", hasSymbol, nil},
 	Load:  {"load", "m:p", reads | hasMem | hasNumber, nil},
 
-	Store:         {"store", "-:pm", effect | writes | hasMem | hasNumber, nil},
-	Atomic:        {"atomic", "m:pm*", effect | reads | writes | hasMem, atomicNames},
-	Barrier:       {"barrier", "-:", effect | convergent, nil},
-	WarpBarrier:   {"warpbarrier", "-:", effect | convergent, nil},
-	Fence:         {"fence", "-:", effect, nil},
-	Shuffle:       {"shuffle", "w:ww", effect | convergent, shuffleNames},
-	Vote:          {"vote", "L:b", effect | convergent, voteNames},
-	Match:         {"match", "w:I", effect | convergent, nil},
-	Check:         {"check", "-:bl*", effect | hasSite, nil},
-	Bound:         {"bound", "-:bl*", effect | hasSite, nil},
-	Print:         {"print", "-:l*", effect | hasSite, nil},
-	Faulted:       {"faulted", "b:", effect, nil},
-	FollowEarlier: {"followearlier", "-:", effect, nil},
+	Store:       {"store", "-:pm", effect | writes | hasMem | hasNumber, nil},
+	Atomic:      {"atomic", "m:pm*", effect | reads | writes | hasMem, atomicNames},
+	Barrier:     {"barrier", "-:", effect | convergent, nil},
+	WarpBarrier: {"warpbarrier", "-:", effect | convergent, nil},
+	Fence:       {"fence", "-:", effect, nil},
+	Shuffle:     {"shuffle", "w:ww", effect | convergent, shuffleNames},
+	Vote:        {"vote", "L:b", effect | convergent, voteNames},
+	Match:       {"match", "w:I", effect | convergent, nil},
+	Check:       {"check", "-:bl*", effect | hasSite, nil},
+	Bound:       {"bound", "-:bl*", effect | hasSite, nil},
+	Print:       {"print", "-:l*", effect | hasSite, nil},
+	Faulted:     {"faulted", "b:", effect, nil},
 
 	TileLoad:      {"tileload", "t:pllllll*", tiled | reads, nil},
 	TileStore:     {"tilestore", "-:plllllt", tiled | effect | writes, nil},

@@ -9,7 +9,7 @@ type Choices struct{ InTurns, CanWait bool }
 func Decide(f *ir.Func, c Choices) {
 	asked := false
 	for v := range f.All {
-		if v.Op != ir.InTurns && v.Op != ir.CanWait && (v.Op != ir.Faulted && v.Op != ir.FollowEarlier || c.CanWait) {
+		if v.Op != ir.InTurns && v.Op != ir.CanWait && (v.Op != ir.Faulted || c.CanWait) {
 			continue
 		}
 		var truth int64

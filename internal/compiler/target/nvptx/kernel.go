@@ -55,6 +55,9 @@ func (m *module) kernel(k *program.Kernel, f *ir.Func) (start string, code []byt
 	defer nameLists.Return(w.names)
 	w.code = make([]byte, 0, bytesPerValue*f.NumValues())
 	w.sourceLine(f.At)
+	if m.capability >= 90 {
+		w.emit(waitForEarlier)
+	}
 	w.blocks(f)
 	w.faults()
 

@@ -50,6 +50,13 @@ func WithBlocksPerMultiprocessor(code string, blocks int) string {
 	return strings.Replace(code, "\n.reqntid ", fmt.Sprintf("\n.minnctapersm %d\n.reqntid ", blocks), 1)
 }
 
+// waitForEarlier begins each kernel, where the target has it, so that any launch may overlap the one
+// before it. It costs other launches nothing.
+const waitForEarlier = "griddepcontrol.wait"
+
+// WaitsFirst reports whether a kernel's code waits for the launch before it, before it touches memory.
+func WaitsFirst(code string) bool { return strings.Contains(code, "\t"+waitForEarlier+";") }
+
 // safeInName returns the character that stands for r in the name of a file.
 func safeInName(r rune) rune {
 	if r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("./+-", r)) {

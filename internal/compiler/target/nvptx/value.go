@@ -142,11 +142,6 @@ func (w *writer) special(v, x, y *ir.Value) {
 		w.emit("vote.sync."+[...]string{"all.pred", "any.pred", "ballot.b32"}[v.Aux], v, x, everyLane)
 	case ir.Check:
 		w.check(v)
-	case ir.FollowEarlier:
-		if w.capability >= 90 {
-			w.emit("griddepcontrol.wait")
-			w.emit("griddepcontrol.launch_dependents")
-		}
 	case ir.Faulted:
 		w.faulted(v)
 	case ir.Report:

@@ -1,0 +1,122 @@
+package conformance
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/gustgpu/gust"
+	"github.com/gustgpu/gust/cuda"
+	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/cudacore"
+	"github.com/gustgpu/gust/internal/testing/cudatest"
+	"github.com/gustgpu/gust/launch/testdata/version1"
+)
+
+// Each kernel reads what other blocks of the one before it wrote, and overwrites what that one read.
+func TestChainOfGoKernelsInAGraph(t *testing.T) {
+	eachKind(t, func(r *rig) {
+		const steps, by, n = 8, 300, 3000
+		start := make([]uint16, n)
+		for i := range start {
+			start[i] = uint16(7 * i)
+		}
+		x, y, source := upload(r, start...), upload(r, start...), upload(r, start...)
+		g := keep(r.q.Capture(func(q *gust.Queue) error {
+			gust.Copy(q, x, source)
+			for i := 1; i <= steps; i += 2 {
+				r.shift(q, y.Slice(0, n-i*by), x, by)
+				r.shift(q, x.Slice(0, n-i*by-by), y, by)
+			}
+			return nil
+		}))(r)
+		want := start[steps*by:]
+		for i := range want {
+			want[i] += steps
+		}
+		for range 3 {
+			r.q.LaunchGraph(g)
+			holds(r, x.Slice(0, len(want)), want...)
+		}
+	})
+}
+
+// chainRig returns a rig of package cuda on a device that has programmatic launches.
+func chainRig(t *testing.T) *cudatest.Rig {
+	r := newRig(t)
+	r.need(r.dev.Info().Runtime == "cuda", "a CUDA context")
+	cu := keep(r.dev.CUDA())(r)
+	r.need(cu.Device().Info().Capability.Major >= 9, "programmatic launches")
+	return cudatest.In(t, cu)
+}
+
+func TestOnlyChainsOfWaitingKernelsOverlap(t *testing.T) {
+	r := chainRig(t)
+	x, floats, counts, g := cudatest.Upload(r, uint16(0)), cudatest.Upload(r, 0.0), cudatest.Upload(r, int32(0)), keep(r.Cu.NewGraph())(t)
+	waiting := cuda.KernelOp(one, shiftCall(x, x, 0))
+	add := func(op cuda.Op, after ...*cuda.Node) *cuda.Node { return must(g.Add(op, after...))(t) }
+	first := add(waiting)
+	second := add(waiting, first)
+	joined := add(waiting, add(waiting, second), add(waiting, second))
+	last := joined
+	for _, other := range []cuda.Op{
+		cuda.KernelOp(one, r.Kernel("nothing").With()), cuda.KernelOp(one, version1.ApplyCall(version1.Line{}, floats, 0, counts)), cuda.FillOp(x, 0),
+	} {
+		last = add(waiting, add(other, last))
+	}
+	end := add(waiting, last)
+
+	core := cudacore.ContextOf(cudacore.Inside(r.Cu).Lifetime())
+	if !must(core.Overlap(g.Handle()))(t) {
+		t.Fatal("nothing overlaps")
+	}
+	n := uint64(20)
+	from, to, data := make([]driver.GraphNode, n), make([]driver.GraphNode, n), make([]driver.GraphEdgeData, n)
+	r.OK(r.Cu.Lib().GraphGetEdges(g.Handle(), &from[0], &to[0], &data[0], &n))
+	if n != 12 {
+		t.Errorf("%d edges are left of 12", n)
+	}
+	for i := range n {
+		want := slices.Contains([]driver.GraphNode{second.Handle(), end.Handle()}, to[i])
+		if got := data[i].Type == uint8(driver.GraphDependencyTypeProgrammatic); got != want {
+			t.Errorf("edge %d is programmatic: %v, want %v", i, got, want)
+		}
+	}
+}
+
+// An executable with a chain of Go kernels has two native ones, and must behave as one.
+func TestChangingAChainOfGoKernels(t *testing.T) {
+	type parts struct {
+		*cudatest.Rig
+		x       *cuda.Executable
+		last    *cuda.Node
+		nothing cuda.Op
+	}
+	for name, change := range map[string]func(parts) error{
+		"Set":        func(p parts) error { return p.x.Set(p.last, p.nothing) },
+		"SetEnabled": func(p parts) error { return p.x.SetEnabled(p.last, false) },
+		"Handle":     func(p parts) error { return p.Cu.Lib().GraphNodeSetEnabled(p.x.Handle(), p.last.Handle(), 0) },
+		"Update": func(p parts) error {
+			g := keep(p.Cu.NewGraph())(p.T)
+			must(g.Add(p.nothing, must(g.Add(p.nothing))(p.T)))(p.T)
+			return p.x.Update(g)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			r := chainRig(t)
+			first, second, g, other := cudatest.Upload(r, uint16(0)), cudatest.Upload(r, uint16(0)), keep(r.Cu.NewGraph())(t), r.Stream()
+			p := parts{Rig: r, nothing: cuda.KernelOp(one, r.Kernel("nothing").With())}
+			p.last = must(g.Add(cuda.KernelOp(one, shiftCall(second, second, 0)), must(g.Add(cuda.KernelOp(one, shiftCall(first, first, 0))))(t)))(t)
+			p.x = keep(g.Instantiate())(t)
+			r.OK(r.S.LaunchGraph(p.x), r.S.Wait(r.Ctx))
+
+			open := r.Gate(r.S)
+			r.OK(r.S.LaunchGraph(p.x), change(p), other.LaunchGraph(p.x))
+			r.Pending(other.Wait)
+			open()
+			r.OK(other.Wait(r.Ctx))
+			if got := cudatest.Download(r, second); got[0] != 2 {
+				t.Errorf("the second kernel ran %d times, and there were 2 launches before the change", got[0])
+			}
+		})
+	}
+}
