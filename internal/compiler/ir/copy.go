@@ -15,13 +15,14 @@ func (v *Value) Resolved() *Value {
 	return v
 }
 
-// ResolveArgs removes the copies from the arguments of v.
-func (v *Value) ResolveArgs() {
+// ResolveArgs removes the copies from the arguments of v, and reports whether there were any.
+func (v *Value) ResolveArgs() (changed bool) {
 	for i, arg := range v.Args {
 		if arg.isCopy() {
-			v.Args[i] = arg.Resolved()
+			v.Args[i], changed = arg.Resolved(), true
 		}
 	}
+	return changed
 }
 
 // ResolveEnds removes the copies from the phis and the condition of b.

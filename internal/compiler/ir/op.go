@@ -348,6 +348,9 @@ func (op Op) Pure() bool { return op.has(pure) }
 // HasEffect reports whether the operation matters even if its result does not.
 func (op Op) HasEffect() bool { return op.has(effect) }
 
+// Rigid reports whether op is pure, and has a simpler form only if all its arguments are constants.
+func (op Op) Rigid() bool { return op.has(rigid) }
+
 // Costly reports whether a device takes many instructions for the operation.
 func (op Op) Costly() bool { return op.has(costly) }
 

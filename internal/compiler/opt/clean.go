@@ -17,7 +17,8 @@ var (
 )
 
 // rebuild passes each value through change, which may be nil, and then through a builder,
-// which simplifies the value and eliminates common subexpressions.
+// which simplifies the value and eliminates common subexpressions. With a change, the function is
+// taken to be clean, so arithmetic on floats that the change does not reach stays as it is.
 func rebuild(f *ir.Func, change rewrite) {
 	b := &ir.Builder{Func: f, Known: ir.NewKnown(size(f.Blocks))}
 	defer b.Known.Release()
@@ -30,7 +31,10 @@ func rebuild(f *ir.Func, change rewrite) {
 		values = append(values, block.Values...)
 		b.Block, block.Values = block, block.Values[:0]
 		for _, v := range values {
-			v.ResolveArgs()
+			if !v.ResolveArgs() && change != nil && v.Op.Rigid() {
+				block.Append(v)
+				continue
+			}
 			var result *ir.Value
 			b.At = v.At
 			if change != nil {
@@ -110,12 +114,17 @@ func foldChecks(b *ir.Block) (changed bool) {
 func dropDead(f *ir.Func) {
 	live := flagLists.Take(f.NumValues())
 	defer flagLists.Return(live)
-	work, n := valueLists.Take(f.NumValues()), 0 // the first n are live, and their arguments are not yet marked
-	defer valueLists.Return(work)
-	mark := func(v *ir.Value) {
-		if !live[v.ID] {
-			live[v.ID], work[n] = true, v
-			n++
+	var work []*ir.Value // these are live, and their arguments are not yet marked
+	mark := func(root *ir.Value) {
+		live[root.ID] = true
+		for work = append(work, root); len(work) > 0; {
+			v := work[len(work)-1]
+			work = work[:len(work)-1]
+			for _, arg := range v.Args {
+				if !live[arg.ID] {
+					live[arg.ID], work = true, append(work, arg)
+				}
+			}
 		}
 	}
 	for _, b := range f.Blocks {
@@ -126,12 +135,6 @@ func dropDead(f *ir.Func) {
 		}
 		if b.Cond != nil {
 			mark(b.Cond)
-		}
-	}
-	for n > 0 {
-		n--
-		for _, arg := range work[n].Args {
-			mark(arg)
 		}
 	}
 	for _, b := range f.Blocks {

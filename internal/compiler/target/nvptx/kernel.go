@@ -37,7 +37,7 @@ type writer struct {
 }
 
 // bytesPerValue is about how much text a value takes.
-const bytesPerValue = 48
+const bytesPerValue = 38
 
 // classes are the register classes. Floats use the untyped registers of their size.
 var classes = [...]struct{ prefix, typ string }{{"%p", "pred"}, {"%h", "b16"}, {"%r", "b32"}, {"%d", "b64"}}
