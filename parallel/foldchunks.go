@@ -44,7 +44,7 @@ func stateAfter[S any, J joiner[S]](j J, totals []stretch[S]) S {
 	return all.state
 }
 
-// earlierChunks returns the state that the earlier chunks pass on to the calling block. Rows have no totals.
+// earlierChunks returns the state that the earlier chunks pass on to the calling block.
 func earlierChunks[S any, J joiner[S]](j J, totals []stretch[S]) S {
 	return stateAfter(j, totals[:min(kernel.Block().X, len(totals))])
 }
@@ -117,29 +117,34 @@ func scanOnCores[T, S any, F scanFold[T, S]](s *steps, w folding, f F) {
 	chunks := divideUp(w.src.len(), chunk)
 	totals := totalsOf[T, S](s, w, chunk, chunks-1, f)
 	if w.marks == nil {
-		s.launch(chunks, scanRowChunksCall(dst, src, totals, chunk, chunk, w.yield, f))
+		s.launch(chunks, scanChunksCall(dst, src, totals, chunk, w.yield, f))
 	} else {
 		s.launch(chunks, scanMarkedChunksCall(dst, src, w.marks, totals, chunk, w.yield, f))
 	}
 }
 
-func scanRowsOnCores[T, S any, F scanFold[T, S]](s *steps, w folding, length int, f F) {
-	chunk := s.chunk(w.src.len()) / length * length
-	s.launch(divideUp(w.src.len(), chunk), scanRowChunksCall[T, S](as[T](w.values), as[T](w.src), nil, chunk, length, w.yield, f))
+//gust:kernel
+//gust:block 1
+func scanChunks[T, S any, F scanFold[T, S]](dst, src []T, totals []stretch[S], chunk int, y yield, f F) {
+	checkRefs(dst, src)
+	start, end := chunkAt(chunk, len(src))
+	f.scan(earlierChunks(f, totals), dst, src, start, end, y)
 }
 
-// scanRowChunks takes either whole rows of some length, or a chunk of one long row, which follows the totals.
+func scanRowsOnCores[T, S any, F scanFold[T, S]](s *steps, w folding, length int, f F) {
+	chunk := s.chunk(w.src.len()) / length * length
+	s.launch(divideUp(w.src.len(), chunk), scanRowChunksCall[T, S](as[T](w.values), as[T](w.src), chunk, length, w.yield, f))
+}
+
+// scanRowChunks gives each block whole rows of some length.
 //
 //gust:kernel
 //gust:block 1
-func scanRowChunks[T, S any, F scanFold[T, S]](dst, src []T, totals []stretch[S], chunk, length int, y yield, f F) {
+func scanRowChunks[T, S any, F scanFold[T, S]](dst, src []T, chunk, length int, y yield, f F) {
 	var none S
-	state := earlierChunks(f, totals)
 	checkRefs(dst, src)
-	for start, end := chunkAt(chunk, len(src)); start < end; state = none {
-		stop := min(start+length, end)
-		f.scan(state, dst, src, start, stop, y)
-		start = stop
+	for start, end := chunkAt(chunk, len(src)); start < end; start += length {
+		f.scan(none, dst, src, start, min(start+length, end), y)
 	}
 }
 

@@ -131,13 +131,31 @@ func (f operationFold[T, Op]) scan(s optional[T], dst, src []T, i, end int, y yi
 		i++
 	}
 	if y == inclusive {
-		for ; i < end; i++ {
-			total = f.op.Apply(total, *ref(src, i))
-			*ref(dst, i) = total
+		for ; isSmall[T]() && i < end-1; i += 2 {
+			*ref(dst, i), total = f.pair(total, *ref(src, i), *ref(src, i+1))
+			*ref(dst, i+1) = total
 		}
-		return
 	}
+	for ; isSmall[T]() && i < end-1; i += 2 {
+		before := total
+		*ref(dst, i+1), total = f.pair(total, *ref(src, i), *ref(src, i+1))
+		*ref(dst, i) = before
+	}
+	//gust:unroll 1
 	for ; i < end; i++ {
-		*ref(dst, i), total = total, f.op.Apply(total, *ref(src, i))
+		shown := total
+		total = f.op.Apply(total, *ref(src, i))
+		if y == inclusive {
+			shown = total
+		}
+		*ref(dst, i) = shown
 	}
 }
+
+// pair returns the totals after each of two more elements. That takes three operations, but only one of them delays the
+// next pair. It pays for a small T, whose operation leaves most of a core idle.
+func (f operationFold[T, Op]) pair(total, a, b T) (between, after T) {
+	return f.op.Apply(total, a), f.op.Apply(total, f.op.Apply(a, b))
+}
+
+func isSmall[T any]() bool { return sizeOf[T]() <= 8 }

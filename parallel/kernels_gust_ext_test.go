@@ -11,8 +11,8 @@ import (
 )
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x73d26bf83
-lines 54 56 15 16 57 58 44 81 62 98 99 63 43 41 44 64 65 44 81 67 69 71 72 106 107, 14 14, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 33 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 147 149 150 161 163 157 44 81 158 165 168 157 44 81 158 174 180 109 153 154 155 156 33 181 191 192 194 195 196 199 133 33 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 33 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 33 222 185 186 106 107 188 98 99 190 191 193 197 198 200 202, 14 14, 221 223 224 226 227 15 16 228 229 37 38 230 26 32 76 231 232 39 230 26 32 76 231 232 40 230 26 32 76 231 232 41 230 26 32 76 231 232 44 45 230 26 32 76 231 232, 31 32 33 34 44 81 35 37, 14, 166 167 168 169 170 76 171 172 212 213 177 178 180 181 185 102 103 104 105 106 107 62 63 75 78 63 44 41 85 43 41 86 63 44 110 188 76 190 113 114 188 76 190 192 193 196 198 204 205 212 213, 92 93 15 16 94 96 97 98 100 101 102 120 124 125 127 128 129 130 136 104 105 114 115 117 53 141 118 120 121 122 106 107 37 21 22 24 29 31, 164, 64 65 40 41 42 133 110 177 31 117 110 177, 49 49, 64 65 40 41 42 133 110 110 31 117 110 110, 55 56 60 15 16 61 62 37 38 62 26 32 39 62 26 32 40 62 26 32 41 62 26 32 44 45 62 26 32, 28 28 28 28 28 28 28 28 28 28, 77 78 92 94 95 97 98 103 104 105 108 111 114, 28 28 28 28, 48 49 60 15 16 61 62 37 38 62 26 32 49 14 39 62 26 32 49 14 40 62 26 32 49 14 41 62 26 32 49 14 44 45 62 26 32 49 14, 48 49 60 15 16 61 62 37 38 62 26 32 49 29 39 62 26 32 49 29 40 62 26 32 49 29 41 62 26 32 49 29 44 45 62 26 32 49 29, 16 16 16 16 16, 48 49 60 15 16 61 62 37 38 62 26 32 49 21 24 39 62 26 32 49 21 24 40 62 26 32 49 21 24 41 62 26 32 49 21 24 44 45 62 26 32 49 21 24, 69 70 92 94 95 97 98 70 14 103 104 105 108 111 70 14 114, 69 70 92 94 97 98 70 29, 69 70 92 94 95 97 98 70 16 103 104 105 108 111 70 16 114, 69 70 92 94 95 97 98 70 21 24 103 104 105 108 111 70 21 24 114, 165 167 168 169 110 177 170 171 114 110 177 117 110 177, 49 49 49, 165 167 168 169 110 110 170 171 114 110 110 117 110 110, 132 133 134 136 137 62 138 139 141 142 120 124 125 127 128 129 130 136 144 66 145 146 72 73 74 75 76 53 141 79 147 148 149 156 157 152 153 36 37 21 22 24 29 31 154 159 160 53 141 161 152 153 36 37 21 22 24 29 31 154 162 164 165 152 153 36 37 21 22 24 29 31 154 167 168 152 153 36 37 21 22 24 29 31 154, 164 164, 62 64 70 71 72 66 67 62 68 120 124 125 127 128 129 130 136 66 72 73 74 75 76 53 141 79 78 79 82 83 66 67 62 68 120 124 125 127 128 129 130 136 66 85 86 88 89 91 93 103 105 97 98 99 101 107 116 121 110 112 108 114 97 98 99 101 120 124 125 127 128 129 130 136 115 108 124 145 149 150 151 153 154 155 157 160 165 166 167 168 172 173 174 175 177 178 179 182 184 185 186 187 190 53 141 191 196 197 198 201 203 204 126 111 127 125 128 131 46 47 48 49 97 98 99 101 21 22 24 51 52 53 131 125 54 28 29 31 133, 164 164, 132 133 134 137 138 139 143 144 31 145 146 155 156 148 155 156, , , 106 108 49 40 41 42 133 110 177 109 15 16 110 171 154 176 177 181 182 183 111 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177 110 177 31 117 110 177, 49 49 49 49 49 49, 110 110 110 110 110 110, 82 83 15 16 84 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177 31 117 110 177, 49 49 49 49, 82 83 15 16 84 111 112 113 114 115 26 32 110 117 110 119 120 114 110 110 31 117 110 110, 102 103 104 107 15 16 108 29 109 29 110 43 41 44 113 114 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 90 153 26 32 141 26 32 117 110 177 115 116 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 90 153 26 32 141 26 32 117 110 177 117 118 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 90 153 26 32 141 26 32 117 110 177 119 120 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 90 153 26 32 141 26 32 117 110 177 121 122 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 124 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 126 127 130 26 32 114 110 177 117 110 177, 49 49 49 49 49 49 49 49 49 49 49 49 49 49, 110 110 110 110 110 110 110 110 110 110 110 110 110 110, 63 65 90 66 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 51 52 110 177 54 179 180 107 103 51 52 113 99 115 99 69 82 83 85 86 70 71 48 49 50 72 135 136 152 153 43 167 41 90 161 175 43 41 179 176 41 90 43 180 43 137 138 152 153 43 167 41 90 161 175 43 41 179 176 41 90 43 180 43 139 140 152 153 43 167 41 90 161 175 43 41 179 176 41 90 43 180 43 141 142 152 153 43 167 41 90 161 175 43 41 179 176 41 90 43 180 43 143 144 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 146 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 73 62 63 75 78 63 44 41 85 43 41 86 63 44 79 80 83 74 85 37 43 41 38 44 114 110 177 86 90 115 148 149 153 154 155 156 110 177 116 117 120 133 110 177 121 133 110 177 91 109 153 154 155 156 33 92 94 191 192 194 195 196 199 133 51 52 110 177 54 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 51 52 110 177 54 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 51 52 110 177 54 222 99 100 103 104 107 110 74 111 51 52 110 177 113 37 43 41 38 44 114 110 177 114 115 117 110 177 116 121 122 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 123 124 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 125 126 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 127 128 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208, 49 162 41 170 162 41 170 49 49 49 49 49 49 49 49 49 49, 110 162 41 170 162 41 170 110 110 110 110 110 110 110 110 110 110, 197 198 90 199 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 148 149 153 154 155 156 110 177 169 179 180 107 103 51 52 113 99 115 99 202 82 83 85 86 203 206 209 210 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 211 212 214 127 42 41 155 156 128 43 42 155 156 219 220 20 222 243 246 37 43 41 38 44 114 110 177 247 248 31 117 110 177 249 251 254 241 223 115 148 149 153 154 155 156 110 177 116 117 120 133 110 177 121 133 110 177 225 227 110 177 31 117 110 177 229 110 177 207 233 191 192 194 195 196 199 133 110 177 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 148 149 153 154 155 156 110 177 169 209 211 212 107 103 51 52 113 99 115 215 218 219 221 148 149 153 154 155 156 110 177 222 234 235 110 177 31 117 110 177, 49 49 49 49 49 49 49 49 49 49 49 49 49 49, 110 110 110 110 110 110 110 110 110 110 110 110 110 110, 49 53 58 59 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 64 37 43 41 38 44 114 110 177 67 109 153 154 155 156 110 177 110 177 60 70 72 74 76 77 81 110 177 85 109 153 154 155 156 110 177 89 90 92 93 98 110 177 100 101 31 117 110 177 103, 49 49 49 49 49 49 49, 110 110 110 110 110 110 110, 148 150 49 40 41 42 133 110 177 151 29 152 15 16 153 171 154 154 176 177 181 182 183 157 126 110 177 129 26 32 130 26 32 131 133 134 135 26 32 177 136 26 32 140 141 26 32 177, 148 150 49 40 41 42 133 110 86 87 88 90 151 29 152 15 16 153 171 154 154 176 177 181 182 183 157 126 110 86 87 88 90 129 26 32 130 26 32 131 133 134 135 26 32 86 87 88 90 136 26 32 140 141 26 32 86 87 88 90, 110 110 110 110, 135 137 49 40 41 42 133 110 177 138 29 139 15 16 140 141 126 110 177 129 26 32 130 26 32 131 133 134 135 26 32 177 136 26 32 140 141 26 32 177, 135 137 49 40 41 42 133 110 86 87 88 90 138 29 139 15 16 140 141 126 110 86 87 88 90 129 26 32 130 26 32 131 133 134 135 26 32 86 87 88 90 136 26 32 140 141 26 32 86 87 88 90, 110 110 110 110, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 177 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 156 162 37 43 41 38 44 114 110 177 164 167 115 153 154 155 156 110 177 116 117 120 133 110 177 121 133 110 177 169 191 192 194 195 196 199 133 110 177 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 177 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 110 177 222 175 133 110 177 178 37 43 41 38 44 114 110 177 179 182 44 117 110 177 188 70 71 75 78 71 41 44 85 43 41 86 71 44, 148 149 169 150 127 42 41 155 156 128 43 163 153 148 149 148 149 169 148 149 183 153, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 86 87 88 90 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 54 48 49 50 55 62 63 75 78 63 44 85 43 86 63 44 156 162 37 43 38 44 114 110 86 87 88 90 164 167 115 153 154 155 156 110 86 87 88 90 116 117 121 169 191 192 194 195 196 199 133 110 86 87 88 90 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 86 87 88 90 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 110 86 87 88 90 222 175 133 110 86 87 88 90 178 37 43 38 44 114 110 86 87 88 90 179 182 44 117 110 86 87 88 90 188 70 71 75 78 71 44 85 43 86 71 44, 148 149 169 150 127 42 155 156 128 43 163 153 148 149 148 149 169 148 149 183 153, 110 110 110 110 110 110 110 110 110 110 110, 148 149 110 169 150 127 42 41 155 156 128 43 110 163 153 148 149 110 110 110 110 148 149 110 169 148 149 110 110 110 110 183 153, 96 99 105 106 107 110 111 112 116 117 118 26 32 97 93 119 26 32 97 93 120 26 32 97 93 121 26 32 97 93 123 124 125 127 128 98 93, 31 32 15 16 33 189 154 190 191 34 35 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177, 31 32 15 16 33 189 154 190 191 34 35 111 112 113 114 115 26 32 86 87 88 90 117 86 87 88 90 119 120 114 110 86 87 88 90, 49 49 49, 110 110 110
+id 0x382aad6d71
+lines 54 56 15 16 57 58 44 81 62 98 99 63 43 41 44 64 65 44 81 67 69 71 72 106 107, 14 14, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 33 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 147 149 150 161 163 157 44 81 158 165 168 157 44 81 158 174 180 109 153 154 155 156 33 181 191 192 194 195 196 199 133 33 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 33 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 33 222 185 186 106 107 188 98 99 190 191 193 197 198 200 202, 14 14, 221 223 224 226 227 15 16 228 229 37 38 230 26 32 76 231 232 39 230 26 32 76 231 232 40 230 26 32 76 231 232 41 230 26 32 76 231 232 44 45 230 26 32 76 231 232, 31 32 33 34 44 81 35 37, 14, 166 167 168 169 170 76 171 172 212 213 177 178 180 181 185 102 103 104 105 106 107 62 63 75 78 63 44 41 85 43 41 86 63 44 110 188 76 190 113 114 188 76 190 192 193 196 198 204 205 212 213, 92 93 15 16 94 96 97 98 100 101 102 120 124 125 127 128 129 130 136 104 105 114 115 117 53 141 118 120 121 122 106 107 37 21 22 24 29 31, 164, 64 65 40 41 42 133 110 177 31 117 110 177, 49 49, 64 65 40 41 42 133 110 110 31 117 110 110, 55 56 60 15 16 61 62 37 38 62 26 32 39 62 26 32 40 62 26 32 41 62 26 32 44 45 62 26 32, 28 28 28 28 28 28 28 28 28 28, 77 78 92 94 95 97 98 103 104 105 108 111 114, 28 28 28 28, 48 49 60 15 16 61 62 37 38 62 26 32 49 14 39 62 26 32 49 14 40 62 26 32 49 14 41 62 26 32 49 14 44 45 62 26 32 49 14, 48 49 60 15 16 61 62 37 38 62 26 32 49 29 39 62 26 32 49 29 40 62 26 32 49 29 41 62 26 32 49 29 44 45 62 26 32 49 29, 16 16 16 16 16, 48 49 60 15 16 61 62 37 38 62 26 32 49 21 24 39 62 26 32 49 21 24 40 62 26 32 49 21 24 41 62 26 32 49 21 24 44 45 62 26 32 49 21 24, 69 70 92 94 95 97 98 70 14 103 104 105 108 111 70 14 114, 69 70 92 94 97 98 70 29, 69 70 92 94 95 97 98 70 16 103 104 105 108 111 70 16 114, 69 70 92 94 95 97 98 70 21 24 103 104 105 108 111 70 21 24 114, 165 167 168 169 110 177 170 171 114 110 177 117 110 177, 49 49 49, 165 167 168 169 110 110 170 171 114 110 110 117 110 110, 132 133 134 136 137 62 138 139 141 142 120 124 125 127 128 129 130 136 144 66 145 146 72 73 74 75 76 53 141 79 147 148 149 156 157 152 153 36 37 21 22 24 29 31 154 159 160 53 141 161 152 153 36 37 21 22 24 29 31 154 162 164 165 152 153 36 37 21 22 24 29 31 154 167 168 152 153 36 37 21 22 24 29 31 154, 164 164, 62 64 70 71 72 66 67 62 68 120 124 125 127 128 129 130 136 66 72 73 74 75 76 53 141 79 78 79 82 83 66 67 62 68 120 124 125 127 128 129 130 136 66 85 86 88 89 91 93 103 105 97 98 99 101 107 116 121 110 112 108 114 97 98 99 101 120 124 125 127 128 129 130 136 115 108 124 145 149 150 151 153 154 155 157 160 165 166 167 168 172 173 174 175 177 178 179 182 184 185 186 187 190 53 141 191 196 197 198 201 203 204 126 111 127 125 128 131 46 47 48 49 97 98 99 101 21 22 24 51 52 53 131 125 54 28 29 31 133, 164 164, 132 133 134 137 138 139 143 144 31 145 146 155 156 148 155 156, , , 106 108 49 40 41 42 133 110 177 109 15 16 110 176 154 181 182 186 187 188 111 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177 110 177 31 117 110 177, 49 49 49 49 49 49, 110 110 110 110 110 110, 82 83 15 16 84 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177 31 117 110 177, 49 49 49 49, 82 83 15 16 84 111 112 113 114 115 26 32 110 117 110 119 120 114 110 110 31 117 110 110, 102 103 104 107 15 16 108 29 109 29 110 43 41 44 113 114 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 115 116 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 117 118 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 119 120 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 121 122 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 86 153 26 32 141 26 32 117 110 177 124 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 86 153 26 32 141 26 32 117 110 177 126 127 130 26 32 114 110 177 117 110 177, 49 49 49 49 49 49 49 49 49 49 49 49 49 49, 110 110 110 110 110 110 110 110 110 110 110 110 110 110, 63 65 90 66 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 51 52 110 177 54 179 180 107 103 51 52 113 99 115 99 69 82 83 85 86 70 71 48 49 50 72 135 136 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 137 138 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 139 140 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 141 142 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 143 144 152 153 43 167 41 86 161 175 43 41 179 176 41 86 43 180 43 146 152 153 43 167 41 86 161 175 43 41 179 176 41 86 43 180 43 73 62 63 75 78 63 44 41 85 43 41 86 63 44 79 80 83 74 85 37 43 41 38 44 114 110 177 86 90 115 148 149 153 154 155 156 110 177 116 117 120 133 110 177 121 133 110 177 91 109 153 154 155 156 33 92 94 191 192 194 195 196 199 133 51 52 110 177 54 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 51 52 110 177 54 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 51 52 110 177 54 222 99 100 103 104 107 110 74 111 51 52 110 177 113 37 43 41 38 44 114 110 177 114 115 117 110 177 116 121 122 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 123 124 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 125 126 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 127 128 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208, 49 162 41 170 162 41 170 49 49 49 49 49 49 49 49 49 49, 110 162 41 170 162 41 170 110 110 110 110 110 110 110 110 110 110, 197 198 90 199 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 148 149 153 154 155 156 110 177 169 179 180 107 103 51 52 113 99 115 99 202 82 83 85 86 203 206 209 210 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 211 212 214 127 42 41 155 156 128 43 42 155 156 219 220 20 222 243 246 37 43 41 38 44 114 110 177 247 248 31 117 110 177 249 251 254 241 223 115 148 149 153 154 155 156 110 177 116 117 120 133 110 177 121 133 110 177 225 227 110 177 31 117 110 177 229 110 177 207 233 191 192 194 195 196 199 133 110 177 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 148 149 153 154 155 156 110 177 169 209 211 212 107 103 51 52 113 99 115 215 218 219 221 148 149 153 154 155 156 110 177 222 234 235 110 177 31 117 110 177, 49 49 49 49 49 49 49 49 49 49 49 49 49 49, 110 110 110 110 110 110 110 110 110 110 110 110 110 110, 49 53 58 59 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 64 37 43 41 38 44 114 110 177 67 109 153 154 155 156 110 177 110 177 60 70 72 74 76 77 81 110 177 85 109 153 154 155 156 110 177 89 90 92 93 98 110 177 100 101 31 117 110 177 103, 49 49 49 49 49 49 49, 110 110 110 110 110 110 110, 128 129 29 130 15 16 131 49 40 41 42 133 110 177 126 110 177 129 26 32 130 26 32 131 133 134 135 26 32 158 177 136 26 32 139 141 26 32 158 177 142 26 32 145 147 26 32 177 151 26 32, 128 129 29 130 15 16 131 49 40 41 42 133 110 86 87 88 90 126 110 86 87 88 90 129 26 32 130 26 32 131 133 145 147 26 32 86 87 88 90 151 26 32, 128 129 29 130 15 16 131 49 40 41 42 133 110 110 126 110 110 129 26 32 130 26 32 131 133 134 135 26 32 158 110 136 26 32 139 141 26 32 158 110 142 26 32 145 147 26 32 110 151 26 32, 153 155 49 40 41 42 133 110 177 156 29 157 15 16 158 176 154 159 181 182 186 187 188 162 126 110 177 129 26 32 130 26 32 131 133 134 135 26 32 158 177 136 26 32 139 141 26 32 158 177 142 26 32 145 147 26 32 177 151 26 32, 153 155 49 40 41 42 133 110 86 87 88 90 156 29 157 15 16 158 176 154 159 181 182 186 187 188 162 126 110 86 87 88 90 129 26 32 130 26 32 131 133 145 147 26 32 86 87 88 90 151 26 32, 110 110 110 110 110, 143 145 29 146 15 16 147 129 26 32 130 26 32 131 133 134 135 26 32 158 177 136 26 32 139 141 26 32 158 177 142 26 32 145 147 26 32 177 151 26 32, 143 145 29 146 15 16 147 129 26 32 130 26 32 131 133 145 147 26 32 86 87 88 90 151 26 32, 110 110 110, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 177 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 156 162 37 43 41 38 44 114 110 177 164 167 115 153 154 155 156 110 177 116 117 120 133 110 177 121 133 110 177 169 191 192 194 195 196 199 133 110 177 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 177 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 110 177 222 175 133 110 177 178 37 43 41 38 44 114 110 177 179 182 44 117 110 177 188 70 71 75 78 71 41 44 85 43 41 86 71 44, 148 149 169 150 127 42 41 155 156 128 43 163 153 148 149 148 149 169 148 149 183 153, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 86 87 88 90 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 54 48 49 50 55 62 63 75 78 63 44 85 43 86 63 44 156 162 37 43 38 44 114 110 86 87 88 90 164 167 115 153 154 155 156 110 86 87 88 90 116 117 121 169 191 192 194 195 196 199 133 110 86 87 88 90 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 86 87 88 90 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 110 86 87 88 90 222 175 133 110 86 87 88 90 178 37 43 38 44 114 110 86 87 88 90 179 182 44 117 110 86 87 88 90 188 70 71 75 78 71 44 85 43 86 71 44, 148 149 169 150 127 42 155 156 128 43 163 153 148 149 148 149 169 148 149 183 153, 110 110 110 110 110 110 110 110 110 110 110, 148 149 110 169 150 127 42 41 155 156 128 43 110 163 153 148 149 110 110 110 110 148 149 110 169 148 149 110 110 110 110 183 153, 96 99 105 106 107 110 111 112 116 117 118 26 32 97 93 119 26 32 97 93 120 26 32 97 93 121 26 32 97 93 123 124 125 127 128 98 93, 31 32 15 16 33 194 154 195 196 34 35 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177, 31 32 15 16 33 194 154 195 196 34 35 111 112 113 114 115 26 32 86 87 88 90 117 86 87 88 90 119 120 114 110 86 87 88 90, 49 49 49, 110 110 110
 package "github.com/gustgpu/gust/parallel_test"
 declaration "github.com/gustgpu/gust/parallel" "" "min" 0x0
 declaration "github.com/gustgpu/gust/parallel" "choose.go" "byPredicate" 0x7c8c6b2e1bf4ec21
@@ -226,14 +226,17 @@ declaration "github.com/gustgpu/gust/parallel" "fold.go" "operationFold.commutes
 declaration "github.com/gustgpu/gust/parallel" "folding.go" "mostPartials" 0x5e0b0393596a8af5
 declaration "github.com/gustgpu/gust/parallel" "foldtiles.go" "reduceTiles" 0xc30034c99858d14c
 declaration "github.com/gustgpu/gust/parallel" "fold.go" "scanFold" 0x459c111afda7375c
-declaration "github.com/gustgpu/gust/parallel" "foldchunks.go" "scanMarkedChunks" 0x7e89106894168325
+declaration "github.com/gustgpu/gust/parallel" "foldchunks.go" "scanChunks" 0x9c96f58da14f7ad5
 declaration "github.com/gustgpu/gust/parallel" "folding.go" "inclusive" 0xc174af25a28bf8
 declaration "github.com/gustgpu/gust/parallel" "folding.go" "yield" 0x45e2393c29c3be3e
-declaration "github.com/gustgpu/gust/parallel" "foldloops.go" "operationFold.scan" 0xf0e1829cd7e69743
+declaration "github.com/gustgpu/gust/parallel" "foldloops.go" "isSmall" 0x94c5c9c1606a5edb
+declaration "github.com/gustgpu/gust/parallel" "foldloops.go" "operationFold.pair" 0x6de2b73e02a14844
+declaration "github.com/gustgpu/gust/parallel" "foldloops.go" "operationFold.scan" 0x76fe581d3043019e
 declaration "github.com/gustgpu/gust/parallel_test" "scan_test.go" "addWide" 0x9956b4f784ee9842
 declaration "github.com/gustgpu/gust/parallel_test" "scan_test.go" "addWide.Apply" 0xbc3c22bdf5cb7ecc
 declaration "github.com/gustgpu/gust/parallel_test" "scan_test.go" "wide" 0x3f5051a160832346
-declaration "github.com/gustgpu/gust/parallel" "foldchunks.go" "scanRowChunks" 0xb14fb512385926cd
+declaration "github.com/gustgpu/gust/parallel" "foldchunks.go" "scanMarkedChunks" 0x7e89106894168325
+declaration "github.com/gustgpu/gust/parallel" "foldchunks.go" "scanRowChunks" 0xd68ae35e8f52f4ca
 declaration "github.com/gustgpu/gust/parallel" "foldtiles.go" "scanTiles" 0x900d52591d323042
 declaration "github.com/gustgpu/gust/parallel" "rows.go" "rows.store" 0x309d9386fc46429
 declaration "github.com/gustgpu/gust/parallel" "search.go" "searchFour" 0x66451a439e8b0ee1
@@ -20064,9 +20067,1321 @@ same 2 3
 same 2 3
 	store bool v281 v267
 same 3 5
-kernel "scanMarkedChunks[parallel_test.affine, parallel.optional[parallel_test.affine], parallel.operationFold[parallel_test.affine, parallel_test.compose]]" sites 8
+kernel "scanChunks[parallel_test.affine, parallel.optional[parallel_test.affine], parallel.operationFold[parallel_test.affine, parallel_test.compose]]" sites 9
+instance "github.com/gustgpu/gust/parallel.scanChunks[github.com/gustgpu/gust/parallel_test.affine, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.affine], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.affine,github.com/gustgpu/gust/parallel_test.compose]] {a uint32; b uint32}, {value parallel_test.affine={a uint32; b uint32}; ok bool}, {op parallel_test.compose={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.affine]={value parallel_test.affine={a uint32; b uint32}; ok bool}}"
+reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 212 113 213 214 215 216 217 68 186 70 17 116 117
+block 1 1 1
+param "dst" slice composite 8 8 write
+param "src" slice composite 8 8 read
+param "totals" slice composite 16 16 read
+param "chunk" value int 8 8 read
+param "y" value uint8 1 1 read
+param "f" value composite 12 4 read
+@0 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanChunks[...]"
+@1 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanChunks[...]"
+@2 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.checkRefs[...]" @1
+@3 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanChunks[...]"
+@4 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.chunkAt" @3
+@5 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.chunkAt" @3
+@6 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanChunks[...]"
+@7 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.earlierChunks[...]" @6
+@8 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.stateAfter[...]" @7
+@9 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.stateAfter[...]" @7
+@10 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.stateAfter[...]" @7
+@11 "github.com/gustgpu/gust/parallel/fold.go" "github.com/gustgpu/gust/parallel.joinStretches[...]" @10
+@12 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @11
+@13 "data_test.go" "(compose).Apply" @12
+@14 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@15 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @14
+@16 "data_test.go" "(compose).Apply" @15
+@17 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@18 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @17
+@19 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @18
+@20 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@21 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @20
+@22 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @21
+@23 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@24 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@25 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@26 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@27 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @26
+@28 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @27
+@29 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).pair" @26
+@30 "data_test.go" "(compose).Apply" @29
+@31 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@32 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @31
+@33 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @32
+@34 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@35 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@36 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @35
+@37 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @36
+@38 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).pair" @35
+@39 "data_test.go" "(compose).Apply" @38
+@40 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@41 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @40
+@42 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @41
+@43 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@44 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@45 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @44
+@46 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @45
+@47 "data_test.go" "(compose).Apply" @44
+@48 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@49 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @48
+@50 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @49
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @18 "index out of range [%d] with length %d" "ii"
+site fault @21 "index out of range [%d] with length %d" "ii"
+site fault @27 "index out of range [%d] with length %d" "ii"
+site fault @32 "index out of range [%d] with length %d" "ii"
+site fault @36 "index out of range [%d] with length %d" "ii"
+site fault @41 "index out of range [%d] with length %d" "ii"
+site fault @45 "index out of range [%d] with length %d" "ii"
+site fault @49 "index out of range [%d] with length %d" "ii"
+code
+$0 global "dst" 0 8 param 0
+$1 global "src" 0 8 param 1
+$2 global "totals" 0 16 param 2
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 ptr = arg ptr +40 $2
+	v5 i64 = length i64 +48
+	v6 i32 = place block.x
+	v7 i64 = zext v6
+	v8 i64 = arg i64 +56
+	v9 i32 = arg u8 +64
+	v10 i32 = arg i32 +72
+	v11 i32 = arg i32 +76
+	v12 bool = arg bool +80
+	v13 bool = ltu 0:i64 v1 @2
+	check !0 v13 0:i64 v1
+	v14 bool = ltu 0:i64 v3
+	check !0 v14 0:i64 v3
+	v15 i64 = mul v8 v7 @4
+	v16 i64 = add v8 v15 @5
+	v17 i64 = mins v3 v16
+	v18 i64 = mins v5 v7 @7
+	goto b1
+b1 from b0 b10
+	v19 i64 = phi -1:i64 v23
+	v20 i32 = phi 0:i32 v40
+	v21 i32 = phi 0:i32 v41
+	v22 bool = phi 0:bool v42
+	v23 i64 = add v19 1:i64 @8
+	v24 bool = lts v23 v18
+	if v24 b2 b11
+b2 from b1
+	v25 i64 = mul v23 16:i64 @9
+	v26 ptr = offset v4 v25
+	v27 i32 = load i32 v26 @10
+	v28 ptr = offset v26 4:i64
+	v29 i32 = load i32 v28
+	v30 ptr = offset v26 8:i64
+	v31 bool = load bool v30
+	v32 ptr = offset v26 12:i64
+	v33 bool = load bool v32
+	if v33 b3 b4
+b3 from b2
+	goto b10
+b4 from b2
+	if v22 b5 b8
+b5 from b4
+	if v31 b6 b7
+b6 from b5
+	v34 i32 = mul v27 v20 @13
+	v35 i32 = mul v27 v21
+	v36 i32 = add v29 v35
+	goto b9
+b7 from b5
+	goto b9
+b8 from b4
+	goto b9
+b9 from b8 b6 b7
+	v37 i32 = phi v27 v34 v20
+	v38 i32 = phi v29 v36 v21
+	v39 bool = phi v31 1:bool v22
+	goto b10
+b10 from b3 b9
+	v40 i32 = phi v27 v37
+	v41 i32 = phi v29 v38
+	v42 bool = phi v31 v39
+	goto b1
+b11 from b1
+	if v12 b12 b15
+b12 from b11
+	if v22 b13 b14
+b13 from b12
+	v43 i32 = mul v10 v20 @16
+	v44 i32 = mul v11 v20
+	v45 i32 = add v44 v21
+	goto b16
+b14 from b12
+	goto b16
+b15 from b11
+	goto b16
+b16 from b15 b13 b14
+	v46 i32 = phi v20 v43 v10
+	v47 i32 = phi v21 v45 v11
+	v48 bool = phi v22 1:bool v12
+	if v48 b17 b18
+b17 from b16
+	goto b19
+b18 from b16
+	bound !1 v14 0:i64 v3 @18
+	v49 i64 = mul v15 8:i64 @19
+	v50 ptr = offset v2 v49
+	v51 i32 = load i32 v50 @17
+	v52 ptr = offset v50 4:i64
+	v53 i32 = load i32 v52
+	bound !2 v13 0:i64 v1 @21
+	v54 ptr = offset v0 v49 @22
+	store i32 v54 v51 @20
+	v55 ptr = offset v54 4:i64
+	store i32 v55 v53
+	v56 i64 = add v15 1:i64 @23
+	goto b19
+b19 from b17 b18
+	v57 i64 = phi v15 v56
+	v58 i32 = phi v46 v51
+	v59 i32 = phi v47 v53
+	v60 bool = eq v9 0:i32 @24
+	if v60 b20 b24
+b20 from b19
+	goto b21
+b21 from b20 b22
+	v61 i64 = phi v57 v90
+	v62 i32 = phi v58 v84
+	v63 i32 = phi v59 v86
+	v64 i64 = add v17 -1:i64 @25
+	v65 bool = lts v61 v64
+	if v65 b22 b23
+b22 from b21
+	bound !3 v13 0:i64 v1 @27
+	v66 i64 = mul v61 8:i64 @28
+	v67 ptr = offset v0 v66
+	bound !3 v14 0:i64 v3 @27
+	v68 ptr = offset v2 v66 @28
+	v69 i32 = load i32 v68 @26
+	v70 ptr = offset v68 4:i64
+	v71 i32 = load i32 v70
+	v72 i64 = add v61 1:i64
+	bound !3 v14 0:i64 v3 @27
+	v73 i64 = mul v72 8:i64 @28
+	v74 ptr = offset v2 v73
+	v75 i32 = load i32 v74 @26
+	v76 ptr = offset v74 4:i64
+	v77 i32 = load i32 v76
+	v78 i32 = mul v62 v69 @30
+	v79 i32 = mul v63 v69
+	v80 i32 = add v71 v79
+	v81 i32 = mul v69 v75
+	v82 i32 = mul v71 v75
+	v83 i32 = add v77 v82
+	v84 i32 = mul v62 v81
+	v85 i32 = mul v63 v81
+	v86 i32 = add v83 v85
+	store i32 v67 v78 @26
+	v87 ptr = offset v67 4:i64
+	store i32 v87 v80
+	bound !4 v13 0:i64 v1 @32
+	v88 ptr = offset v0 v73 @33
+	store i32 v88 v84 @31
+	v89 ptr = offset v88 4:i64
+	store i32 v89 v86
+	v90 i64 = add v61 2:i64 @25
+	goto b21
+b23 from b21
+	goto b25
+b24 from b19
+	goto b25
+b25 from b24 b23 b26
+	v91 i64 = phi v57 v61 v120
+	v92 i32 = phi v58 v62 v114
+	v93 i32 = phi v59 v63 v116
+	v94 i64 = add v17 -1:i64 @34
+	v95 bool = lts v91 v94
+	if v95 b26 b27
+b26 from b25
+	v96 i64 = add v91 1:i64 @35
+	bound !5 v13 0:i64 v1 @36
+	v97 i64 = mul v96 8:i64 @37
+	v98 ptr = offset v0 v97
+	bound !5 v14 0:i64 v3 @36
+	v99 i64 = mul v91 8:i64 @37
+	v100 ptr = offset v2 v99
+	v101 i32 = load i32 v100 @35
+	v102 ptr = offset v100 4:i64
+	v103 i32 = load i32 v102
+	bound !5 v14 0:i64 v3 @36
+	v104 ptr = offset v2 v97 @37
+	v105 i32 = load i32 v104 @35
+	v106 ptr = offset v104 4:i64
+	v107 i32 = load i32 v106
+	v108 i32 = mul v92 v101 @39
+	v109 i32 = mul v93 v101
+	v110 i32 = add v103 v109
+	v111 i32 = mul v101 v105
+	v112 i32 = mul v103 v105
+	v113 i32 = add v107 v112
+	v114 i32 = mul v92 v111
+	v115 i32 = mul v93 v111
+	v116 i32 = add v113 v115
+	store i32 v98 v108 @35
+	v117 ptr = offset v98 4:i64
+	store i32 v117 v110
+	bound !6 v13 0:i64 v1 @41
+	v118 ptr = offset v0 v99 @42
+	store i32 v118 v92 @40
+	v119 ptr = offset v118 4:i64
+	store i32 v119 v93
+	v120 i64 = add v91 2:i64 @34
+	goto b25
+b27 from b25
+	goto b28
+b28 unroll 1 from b27 b32
+	v121 i64 = phi v91 v137
+	v122 i32 = phi v92 v130
+	v123 i32 = phi v93 v132
+	v124 bool = lts v121 v17 @43
+	if v124 b29 b33
+b29 from b28
+	bound !7 v14 0:i64 v3 @45
+	v125 i64 = mul v121 8:i64 @46
+	v126 ptr = offset v2 v125
+	v127 i32 = load i32 v126 @44
+	v128 ptr = offset v126 4:i64
+	v129 i32 = load i32 v128
+	v130 i32 = mul v122 v127 @47
+	v131 i32 = mul v123 v127
+	v132 i32 = add v129 v131
+	if v60 b30 b31
+b30 from b29
+	goto b32
+b31 from b29
+	goto b32
+b32 from b31 b30
+	v133 i32 = phi v122 v130
+	v134 i32 = phi v123 v132
+	bound !8 v13 0:i64 v1 @49
+	v135 ptr = offset v0 v125 @50
+	store i32 v135 v133 @48
+	v136 ptr = offset v135 4:i64
+	store i32 v136 v134
+	v137 i64 = add v121 1:i64 @43
+	goto b28
+b33 from b28
+	end
+kernel "scanChunks[parallel_test.wide, parallel.optional[parallel_test.wide], parallel.operationFold[parallel_test.wide, parallel_test.addWide]]" sites 5
+instance "github.com/gustgpu/gust/parallel.scanChunks[github.com/gustgpu/gust/parallel_test.wide, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.wide], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.wide,github.com/gustgpu/gust/parallel_test.addWide]] {sums [11]uint16; odd bool}, {value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}, {op parallel_test.addWide={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.wide]={value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}}"
+reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 212 113 213 214 215 216 217 68 186 70 218 219 220
+block 1 1 1
+param "dst" slice composite 24 8 write
+param "src" slice composite 24 8 read
+param "totals" slice composite 28 4 read
+param "chunk" value int 8 8 read
+param "y" value uint8 1 1 read
+param "f" value composite 26 2 read
+@0 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanChunks[...]"
+@1 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanChunks[...]"
+@2 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.checkRefs[...]" @1
+@3 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanChunks[...]"
+@4 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.chunkAt" @3
+@5 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.chunkAt" @3
+@6 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanChunks[...]"
+@7 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.earlierChunks[...]" @6
+@8 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.stateAfter[...]" @7
+@9 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.stateAfter[...]" @7
+@10 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.stateAfter[...]" @7
+@11 "github.com/gustgpu/gust/parallel/fold.go" "github.com/gustgpu/gust/parallel.joinStretches[...]" @10
+@12 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @11
+@13 "scan_test.go" "(addWide).Apply" @12
+@14 "scan_test.go" "(addWide).Apply" @12
+@15 "scan_test.go" "(addWide).Apply" @12
+@16 "scan_test.go" "(addWide).Apply" @12
+@17 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@18 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @17
+@19 "scan_test.go" "(addWide).Apply" @18
+@20 "scan_test.go" "(addWide).Apply" @18
+@21 "scan_test.go" "(addWide).Apply" @18
+@22 "scan_test.go" "(addWide).Apply" @18
+@23 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@24 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @23
+@25 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @24
+@26 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@27 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @26
+@28 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @27
+@29 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@30 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@31 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@32 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@33 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @32
+@34 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @33
+@35 "scan_test.go" "(addWide).Apply" @32
+@36 "scan_test.go" "(addWide).Apply" @32
+@37 "scan_test.go" "(addWide).Apply" @32
+@38 "scan_test.go" "(addWide).Apply" @32
+@39 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@40 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @39
+@41 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @40
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @24 "index out of range [%d] with length %d" "ii"
+site fault @27 "index out of range [%d] with length %d" "ii"
+site fault @33 "index out of range [%d] with length %d" "ii"
+site fault @40 "index out of range [%d] with length %d" "ii"
+code
+$0 global "dst" 0 8 param 0
+$1 global "src" 0 8 param 1
+$2 global "totals" 0 4 param 2
+$3 private "a" 24 16
+$4 private "b" 24 16
+$5 private "a" 24 16
+$6 private "b" 24 16
+$7 private "a" 24 16
+$8 private "b" 24 16
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 ptr = arg ptr +40 $2
+	v5 i64 = length i64 +48
+	v6 i32 = place block.x
+	v7 i64 = zext v6
+	v8 i64 = arg i64 +56
+	v9 i32 = arg u8 +64
+	v10 i32 = arg u16 +72
+	v11 i32 = arg u16 +74
+	v12 i32 = arg u16 +76
+	v13 i32 = arg u16 +78
+	v14 i32 = arg u16 +80
+	v15 i32 = arg u16 +82
+	v16 i32 = arg u16 +84
+	v17 i32 = arg u16 +86
+	v18 i32 = arg u16 +88
+	v19 i32 = arg u16 +90
+	v20 i32 = arg u16 +92
+	v21 bool = arg bool +94
+	v22 bool = arg bool +96
+	v23 bool = ltu 0:i64 v1 @2
+	check !0 v23 0:i64 v1
+	v24 bool = ltu 0:i64 v3
+	check !0 v24 0:i64 v3
+	v25 i64 = mul v8 v7 @4
+	v26 i64 = add v8 v25 @5
+	v27 i64 = mins v3 v26
+	v28 i64 = mins v5 v7 @7
+	goto b1
+b1 from b0 b13
+	v29 i64 = phi -1:i64 v43
+	v30 i32 = phi 0:i32 v135
+	v31 i32 = phi 0:i32 v136
+	v32 i32 = phi 0:i32 v137
+	v33 i32 = phi 0:i32 v138
+	v34 i32 = phi 0:i32 v139
+	v35 i32 = phi 0:i32 v140
+	v36 i32 = phi 0:i32 v141
+	v37 i32 = phi 0:i32 v142
+	v38 i32 = phi 0:i32 v143
+	v39 i32 = phi 0:i32 v144
+	v40 i32 = phi 0:i32 v145
+	v41 bool = phi 0:bool v146
+	v42 bool = phi 0:bool v147
+	v43 i64 = add v29 1:i64 @8
+	v44 bool = lts v43 v28
+	if v44 b2 b14
+b2 from b1
+	v45 i64 = mul v43 28:i64 @9
+	v46 ptr = offset v4 v45
+	v47 i32 = load u16 v46 @10
+	v48 ptr = offset v46 2:i64
+	v49 i32 = load u16 v48
+	v50 ptr = offset v46 4:i64
+	v51 i32 = load u16 v50
+	v52 ptr = offset v46 6:i64
+	v53 i32 = load u16 v52
+	v54 ptr = offset v46 8:i64
+	v55 i32 = load u16 v54
+	v56 ptr = offset v46 10:i64
+	v57 i32 = load u16 v56
+	v58 ptr = offset v46 12:i64
+	v59 i32 = load u16 v58
+	v60 ptr = offset v46 14:i64
+	v61 i32 = load u16 v60
+	v62 ptr = offset v46 16:i64
+	v63 i32 = load u16 v62
+	v64 ptr = offset v46 18:i64
+	v65 i32 = load u16 v64
+	v66 ptr = offset v46 20:i64
+	v67 i32 = load u16 v66
+	v68 ptr = offset v46 22:i64
+	v69 bool = load bool v68
+	v70 ptr = offset v46 24:i64
+	v71 bool = load bool v70
+	v72 ptr = offset v46 26:i64
+	v73 bool = load bool v72
+	if v73 b3 b4
+b3 from b2
+	goto b13
+b4 from b2
+	if v42 b5 b11
+b5 from b4
+	if v71 b6 b10
+b6 from b5
+	v74 ptr = local $3 @13
+	store u16 v74 0:i32
+	v75 ptr = offset v74 2:i64
+	store u16 v75 0:i32
+	v76 ptr = offset v74 4:i64
+	store u16 v76 0:i32
+	v77 ptr = offset v74 6:i64
+	store u16 v77 0:i32
+	v78 ptr = offset v74 8:i64
+	store u16 v78 0:i32
+	v79 ptr = offset v74 10:i64
+	store u16 v79 0:i32
+	v80 ptr = offset v74 12:i64
+	store u16 v80 0:i32
+	v81 ptr = offset v74 14:i64
+	store u16 v81 0:i32
+	v82 ptr = offset v74 16:i64
+	store u16 v82 0:i32
+	v83 ptr = offset v74 18:i64
+	store u16 v83 0:i32
+	v84 ptr = offset v74 20:i64
+	store u16 v84 0:i32
+	v85 ptr = offset v74 22:i64
+	store bool v85 0:bool
+	store u16 v74 v30
+	store u16 v75 v31
+	store u16 v76 v32
+	store u16 v77 v33
+	store u16 v78 v34
+	store u16 v79 v35
+	store u16 v80 v36
+	store u16 v81 v37
+	store u16 v82 v38
+	store u16 v83 v39
+	store u16 v84 v40
+	store bool v85 v41
+	v86 ptr = local $4
+	store u16 v86 0:i32
+	v87 ptr = offset v86 2:i64
+	store u16 v87 0:i32
+	v88 ptr = offset v86 4:i64
+	store u16 v88 0:i32
+	v89 ptr = offset v86 6:i64
+	store u16 v89 0:i32
+	v90 ptr = offset v86 8:i64
+	store u16 v90 0:i32
+	v91 ptr = offset v86 10:i64
+	store u16 v91 0:i32
+	v92 ptr = offset v86 12:i64
+	store u16 v92 0:i32
+	v93 ptr = offset v86 14:i64
+	store u16 v93 0:i32
+	v94 ptr = offset v86 16:i64
+	store u16 v94 0:i32
+	v95 ptr = offset v86 18:i64
+	store u16 v95 0:i32
+	v96 ptr = offset v86 20:i64
+	store u16 v96 0:i32
+	v97 ptr = offset v86 22:i64
+	store bool v97 0:bool
+	store u16 v86 v47 @14
+	store u16 v87 v49
+	store u16 v88 v51
+	store u16 v89 v53
+	store u16 v90 v55
+	store u16 v91 v57
+	store u16 v92 v59
+	store u16 v93 v61
+	store u16 v94 v63
+	store u16 v95 v65
+	store u16 v96 v67
+	store bool v97 v69
+	goto b7
+b7 from b6 b8
+	v98 i64 = phi -1:i64 v99
+	v99 i64 = add v98 1:i64
+	v100 bool = lts v99 11:i64
+	if v100 b8 b9
+b8 from b7
+	v101 i64 = mul v99 2:i64 @15
+	v102 ptr = offset v86 v101
+	v103 i32 = load u16 v102
+	v104 ptr = offset v74 v101
+	v105 i32 = load u16 v104
+	v106 i32 = add v103 v105
+	v107 i32 = wrap u16 v106
+	store u16 v104 v107
+	goto b7
+b9 from b7
+	v108 i32 = load u16 v74 @16
+	v109 i32 = load u16 v75
+	v110 i32 = load u16 v76
+	v111 i32 = load u16 v77
+	v112 i32 = load u16 v78
+	v113 i32 = load u16 v79
+	v114 i32 = load u16 v80
+	v115 i32 = load u16 v81
+	v116 i32 = load u16 v82
+	v117 i32 = load u16 v83
+	v118 i32 = load u16 v84
+	v119 bool = load bool v85
+	v120 bool = load bool v97
+	v121 bool = xor v119 v120
+	goto b12
+b10 from b5
+	goto b12
+b11 from b4
+	goto b12
+b12 from b11 b9 b10
+	v122 i32 = phi v47 v108 v30
+	v123 i32 = phi v49 v109 v31
+	v124 i32 = phi v51 v110 v32
+	v125 i32 = phi v53 v111 v33
+	v126 i32 = phi v55 v112 v34
+	v127 i32 = phi v57 v113 v35
+	v128 i32 = phi v59 v114 v36
+	v129 i32 = phi v61 v115 v37
+	v130 i32 = phi v63 v116 v38
+	v131 i32 = phi v65 v117 v39
+	v132 i32 = phi v67 v118 v40
+	v133 bool = phi v69 v121 v41
+	v134 bool = phi v71 1:bool v42
+	goto b13
+b13 from b3 b12
+	v135 i32 = phi v47 v122
+	v136 i32 = phi v49 v123
+	v137 i32 = phi v51 v124
+	v138 i32 = phi v53 v125
+	v139 i32 = phi v55 v126
+	v140 i32 = phi v57 v127
+	v141 i32 = phi v59 v128
+	v142 i32 = phi v61 v129
+	v143 i32 = phi v63 v130
+	v144 i32 = phi v65 v131
+	v145 i32 = phi v67 v132
+	v146 bool = phi v69 v133
+	v147 bool = phi v71 v134
+	goto b1
+b14 from b1
+	if v22 b15 b21
+b15 from b14
+	if v42 b16 b20
+b16 from b15
+	v148 ptr = local $5 @19
+	store u16 v148 0:i32
+	v149 ptr = offset v148 2:i64
+	store u16 v149 0:i32
+	v150 ptr = offset v148 4:i64
+	store u16 v150 0:i32
+	v151 ptr = offset v148 6:i64
+	store u16 v151 0:i32
+	v152 ptr = offset v148 8:i64
+	store u16 v152 0:i32
+	v153 ptr = offset v148 10:i64
+	store u16 v153 0:i32
+	v154 ptr = offset v148 12:i64
+	store u16 v154 0:i32
+	v155 ptr = offset v148 14:i64
+	store u16 v155 0:i32
+	v156 ptr = offset v148 16:i64
+	store u16 v156 0:i32
+	v157 ptr = offset v148 18:i64
+	store u16 v157 0:i32
+	v158 ptr = offset v148 20:i64
+	store u16 v158 0:i32
+	v159 ptr = offset v148 22:i64
+	store bool v159 0:bool
+	store u16 v148 v10
+	store u16 v149 v11
+	store u16 v150 v12
+	store u16 v151 v13
+	store u16 v152 v14
+	store u16 v153 v15
+	store u16 v154 v16
+	store u16 v155 v17
+	store u16 v156 v18
+	store u16 v157 v19
+	store u16 v158 v20
+	store bool v159 v21
+	v160 ptr = local $6
+	store u16 v160 0:i32
+	v161 ptr = offset v160 2:i64
+	store u16 v161 0:i32
+	v162 ptr = offset v160 4:i64
+	store u16 v162 0:i32
+	v163 ptr = offset v160 6:i64
+	store u16 v163 0:i32
+	v164 ptr = offset v160 8:i64
+	store u16 v164 0:i32
+	v165 ptr = offset v160 10:i64
+	store u16 v165 0:i32
+	v166 ptr = offset v160 12:i64
+	store u16 v166 0:i32
+	v167 ptr = offset v160 14:i64
+	store u16 v167 0:i32
+	v168 ptr = offset v160 16:i64
+	store u16 v168 0:i32
+	v169 ptr = offset v160 18:i64
+	store u16 v169 0:i32
+	v170 ptr = offset v160 20:i64
+	store u16 v170 0:i32
+	v171 ptr = offset v160 22:i64
+	store bool v171 0:bool
+	store u16 v160 v30 @20
+	store u16 v161 v31
+	store u16 v162 v32
+	store u16 v163 v33
+	store u16 v164 v34
+	store u16 v165 v35
+	store u16 v166 v36
+	store u16 v167 v37
+	store u16 v168 v38
+	store u16 v169 v39
+	store u16 v170 v40
+	store bool v171 v41
+	goto b17
+b17 from b16 b18
+	v172 i64 = phi -1:i64 v173
+	v173 i64 = add v172 1:i64
+	v174 bool = lts v173 11:i64
+	if v174 b18 b19
+b18 from b17
+	v175 i64 = mul v173 2:i64 @21
+	v176 ptr = offset v160 v175
+	v177 i32 = load u16 v176
+	v178 ptr = offset v148 v175
+	v179 i32 = load u16 v178
+	v180 i32 = add v177 v179
+	v181 i32 = wrap u16 v180
+	store u16 v178 v181
+	goto b17
+b19 from b17
+	v182 i32 = load u16 v148 @22
+	v183 i32 = load u16 v149
+	v184 i32 = load u16 v150
+	v185 i32 = load u16 v151
+	v186 i32 = load u16 v152
+	v187 i32 = load u16 v153
+	v188 i32 = load u16 v154
+	v189 i32 = load u16 v155
+	v190 i32 = load u16 v156
+	v191 i32 = load u16 v157
+	v192 i32 = load u16 v158
+	v193 bool = load bool v159
+	v194 bool = load bool v171
+	v195 bool = xor v193 v194
+	goto b22
+b20 from b15
+	goto b22
+b21 from b14
+	goto b22
+b22 from b21 b19 b20
+	v196 i32 = phi v30 v182 v10
+	v197 i32 = phi v31 v183 v11
+	v198 i32 = phi v32 v184 v12
+	v199 i32 = phi v33 v185 v13
+	v200 i32 = phi v34 v186 v14
+	v201 i32 = phi v35 v187 v15
+	v202 i32 = phi v36 v188 v16
+	v203 i32 = phi v37 v189 v17
+	v204 i32 = phi v38 v190 v18
+	v205 i32 = phi v39 v191 v19
+	v206 i32 = phi v40 v192 v20
+	v207 bool = phi v41 v195 v21
+	v208 bool = phi v42 1:bool v22
+	if v208 b23 b24
+b23 from b22
+	goto b25
+b24 from b22
+	bound !1 v24 0:i64 v3 @24
+	v209 i64 = mul v25 24:i64 @25
+	v210 ptr = offset v2 v209
+	v211 i32 = load u16 v210 @23
+	v212 ptr = offset v210 2:i64
+	v213 i32 = load u16 v212
+	v214 ptr = offset v210 4:i64
+	v215 i32 = load u16 v214
+	v216 ptr = offset v210 6:i64
+	v217 i32 = load u16 v216
+	v218 ptr = offset v210 8:i64
+	v219 i32 = load u16 v218
+	v220 ptr = offset v210 10:i64
+	v221 i32 = load u16 v220
+	v222 ptr = offset v210 12:i64
+	v223 i32 = load u16 v222
+	v224 ptr = offset v210 14:i64
+	v225 i32 = load u16 v224
+	v226 ptr = offset v210 16:i64
+	v227 i32 = load u16 v226
+	v228 ptr = offset v210 18:i64
+	v229 i32 = load u16 v228
+	v230 ptr = offset v210 20:i64
+	v231 i32 = load u16 v230
+	v232 ptr = offset v210 22:i64
+	v233 bool = load bool v232
+	bound !2 v23 0:i64 v1 @27
+	v234 ptr = offset v0 v209 @28
+	store u16 v234 v211 @26
+	v235 ptr = offset v234 2:i64
+	store u16 v235 v213
+	v236 ptr = offset v234 4:i64
+	store u16 v236 v215
+	v237 ptr = offset v234 6:i64
+	store u16 v237 v217
+	v238 ptr = offset v234 8:i64
+	store u16 v238 v219
+	v239 ptr = offset v234 10:i64
+	store u16 v239 v221
+	v240 ptr = offset v234 12:i64
+	store u16 v240 v223
+	v241 ptr = offset v234 14:i64
+	store u16 v241 v225
+	v242 ptr = offset v234 16:i64
+	store u16 v242 v227
+	v243 ptr = offset v234 18:i64
+	store u16 v243 v229
+	v244 ptr = offset v234 20:i64
+	store u16 v244 v231
+	v245 ptr = offset v234 22:i64
+	store bool v245 v233
+	v246 i64 = add v25 1:i64 @29
+	goto b25
+b25 from b23 b24
+	v247 i64 = phi v25 v246
+	v248 i32 = phi v196 v211
+	v249 i32 = phi v197 v213
+	v250 i32 = phi v198 v215
+	v251 i32 = phi v199 v217
+	v252 i32 = phi v200 v219
+	v253 i32 = phi v201 v221
+	v254 i32 = phi v202 v223
+	v255 i32 = phi v203 v225
+	v256 i32 = phi v204 v227
+	v257 i32 = phi v205 v229
+	v258 i32 = phi v206 v231
+	v259 bool = phi v207 v233
+	v260 bool = eq v9 0:i32 @30
+	if v260 b26 b27
+b26 from b25
+	goto b28
+b27 from b25
+	goto b28
+b28 from b27 b26
+	goto b29
+b29 unroll 1 from b28 b36
+	v261 i64 = phi v247 v372
+	v262 i32 = phi v248 v334
+	v263 i32 = phi v249 v335
+	v264 i32 = phi v250 v336
+	v265 i32 = phi v251 v337
+	v266 i32 = phi v252 v338
+	v267 i32 = phi v253 v339
+	v268 i32 = phi v254 v340
+	v269 i32 = phi v255 v341
+	v270 i32 = phi v256 v342
+	v271 i32 = phi v257 v343
+	v272 i32 = phi v258 v344
+	v273 bool = phi v259 v347
+	v274 bool = lts v261 v27 @31
+	if v274 b30 b37
+b30 from b29
+	bound !3 v24 0:i64 v3 @33
+	v275 i64 = mul v261 24:i64 @34
+	v276 ptr = offset v2 v275
+	v277 i32 = load u16 v276 @32
+	v278 ptr = offset v276 2:i64
+	v279 i32 = load u16 v278
+	v280 ptr = offset v276 4:i64
+	v281 i32 = load u16 v280
+	v282 ptr = offset v276 6:i64
+	v283 i32 = load u16 v282
+	v284 ptr = offset v276 8:i64
+	v285 i32 = load u16 v284
+	v286 ptr = offset v276 10:i64
+	v287 i32 = load u16 v286
+	v288 ptr = offset v276 12:i64
+	v289 i32 = load u16 v288
+	v290 ptr = offset v276 14:i64
+	v291 i32 = load u16 v290
+	v292 ptr = offset v276 16:i64
+	v293 i32 = load u16 v292
+	v294 ptr = offset v276 18:i64
+	v295 i32 = load u16 v294
+	v296 ptr = offset v276 20:i64
+	v297 i32 = load u16 v296
+	v298 ptr = offset v276 22:i64
+	v299 bool = load bool v298
+	v300 ptr = local $7 @35
+	store u16 v300 0:i32
+	v301 ptr = offset v300 2:i64
+	store u16 v301 0:i32
+	v302 ptr = offset v300 4:i64
+	store u16 v302 0:i32
+	v303 ptr = offset v300 6:i64
+	store u16 v303 0:i32
+	v304 ptr = offset v300 8:i64
+	store u16 v304 0:i32
+	v305 ptr = offset v300 10:i64
+	store u16 v305 0:i32
+	v306 ptr = offset v300 12:i64
+	store u16 v306 0:i32
+	v307 ptr = offset v300 14:i64
+	store u16 v307 0:i32
+	v308 ptr = offset v300 16:i64
+	store u16 v308 0:i32
+	v309 ptr = offset v300 18:i64
+	store u16 v309 0:i32
+	v310 ptr = offset v300 20:i64
+	store u16 v310 0:i32
+	v311 ptr = offset v300 22:i64
+	store bool v311 0:bool
+	store u16 v300 v262
+	store u16 v301 v263
+	store u16 v302 v264
+	store u16 v303 v265
+	store u16 v304 v266
+	store u16 v305 v267
+	store u16 v306 v268
+	store u16 v307 v269
+	store u16 v308 v270
+	store u16 v309 v271
+	store u16 v310 v272
+	store bool v311 v273
+	v312 ptr = local $8
+	store u16 v312 0:i32
+	v313 ptr = offset v312 2:i64
+	store u16 v313 0:i32
+	v314 ptr = offset v312 4:i64
+	store u16 v314 0:i32
+	v315 ptr = offset v312 6:i64
+	store u16 v315 0:i32
+	v316 ptr = offset v312 8:i64
+	store u16 v316 0:i32
+	v317 ptr = offset v312 10:i64
+	store u16 v317 0:i32
+	v318 ptr = offset v312 12:i64
+	store u16 v318 0:i32
+	v319 ptr = offset v312 14:i64
+	store u16 v319 0:i32
+	v320 ptr = offset v312 16:i64
+	store u16 v320 0:i32
+	v321 ptr = offset v312 18:i64
+	store u16 v321 0:i32
+	v322 ptr = offset v312 20:i64
+	store u16 v322 0:i32
+	v323 ptr = offset v312 22:i64
+	store bool v323 0:bool
+	store u16 v312 v277 @36
+	store u16 v313 v279
+	store u16 v314 v281
+	store u16 v315 v283
+	store u16 v316 v285
+	store u16 v317 v287
+	store u16 v318 v289
+	store u16 v319 v291
+	store u16 v320 v293
+	store u16 v321 v295
+	store u16 v322 v297
+	store bool v323 v299
+	goto b31
+b31 from b30 b32
+	v324 i64 = phi -1:i64 v325
+	v325 i64 = add v324 1:i64
+	v326 bool = lts v325 11:i64
+	if v326 b32 b33
+b32 from b31
+	v327 i64 = mul v325 2:i64 @37
+	v328 ptr = offset v312 v327
+	v329 i32 = load u16 v328
+	v330 ptr = offset v300 v327
+	v331 i32 = load u16 v330
+	v332 i32 = add v329 v331
+	v333 i32 = wrap u16 v332
+	store u16 v330 v333
+	goto b31
+b33 from b31
+	v334 i32 = load u16 v300 @38
+	v335 i32 = load u16 v301
+	v336 i32 = load u16 v302
+	v337 i32 = load u16 v303
+	v338 i32 = load u16 v304
+	v339 i32 = load u16 v305
+	v340 i32 = load u16 v306
+	v341 i32 = load u16 v307
+	v342 i32 = load u16 v308
+	v343 i32 = load u16 v309
+	v344 i32 = load u16 v310
+	v345 bool = load bool v311
+	v346 bool = load bool v323
+	v347 bool = xor v345 v346
+	if v260 b34 b35
+b34 from b33
+	goto b36
+b35 from b33
+	goto b36
+b36 from b35 b34
+	v348 i32 = phi v262 v334
+	v349 i32 = phi v263 v335
+	v350 i32 = phi v264 v336
+	v351 i32 = phi v265 v337
+	v352 i32 = phi v266 v338
+	v353 i32 = phi v267 v339
+	v354 i32 = phi v268 v340
+	v355 i32 = phi v269 v341
+	v356 i32 = phi v270 v342
+	v357 i32 = phi v271 v343
+	v358 i32 = phi v272 v344
+	v359 bool = phi v273 v347
+	bound !4 v23 0:i64 v1 @40
+	v360 ptr = offset v0 v275 @41
+	store u16 v360 v348 @39
+	v361 ptr = offset v360 2:i64
+	store u16 v361 v349
+	v362 ptr = offset v360 4:i64
+	store u16 v362 v350
+	v363 ptr = offset v360 6:i64
+	store u16 v363 v351
+	v364 ptr = offset v360 8:i64
+	store u16 v364 v352
+	v365 ptr = offset v360 10:i64
+	store u16 v365 v353
+	v366 ptr = offset v360 12:i64
+	store u16 v366 v354
+	v367 ptr = offset v360 14:i64
+	store u16 v367 v355
+	v368 ptr = offset v360 16:i64
+	store u16 v368 v356
+	v369 ptr = offset v360 18:i64
+	store u16 v369 v357
+	v370 ptr = offset v360 20:i64
+	store u16 v370 v358
+	v371 ptr = offset v360 22:i64
+	store bool v371 v359
+	v372 i64 = add v261 1:i64 @31
+	goto b29
+b37 from b29
+	end
+kernel "scanChunks[uint32, parallel.optional[uint32], parallel.operationFold[uint32, parallel_test.addPositive]]" sites 14
+instance "github.com/gustgpu/gust/parallel.scanChunks[uint32, github.com/gustgpu/gust/parallel.optional[uint32], github.com/gustgpu/gust/parallel.operationFold[uint32,github.com/gustgpu/gust/parallel_test.addPositive]] uint32, {value uint32; ok bool}, {op parallel_test.addPositive={}; initial parallel.optional[uint32]={value uint32; ok bool}}"
+reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 212 113 213 214 215 216 217 68 186 70 120 121
+block 1 1 1
+param "dst" slice uint32 4 4 write
+param "src" slice uint32 4 4 read
+param "totals" slice composite 12 4 read
+param "chunk" value int 8 8 read
+param "y" value uint8 1 1 read
+param "f" value composite 8 8 read
+@0 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanChunks[...]"
+@1 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanChunks[...]"
+@2 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.checkRefs[...]" @1
+@3 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanChunks[...]"
+@4 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.chunkAt" @3
+@5 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.chunkAt" @3
+@6 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanChunks[...]"
+@7 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.earlierChunks[...]" @6
+@8 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.stateAfter[...]" @7
+@9 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.stateAfter[...]" @7
+@10 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.stateAfter[...]" @7
+@11 "github.com/gustgpu/gust/parallel/fold.go" "github.com/gustgpu/gust/parallel.joinStretches[...]" @10
+@12 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @11
+@13 "scan_test.go" "(addPositive).Apply" @12
+@14 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@15 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @14
+@16 "scan_test.go" "(addPositive).Apply" @15
+@17 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@18 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @17
+@19 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @18
+@20 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@21 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @20
+@22 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @21
+@23 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@24 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@25 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@26 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@27 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @26
+@28 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @27
+@29 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).pair" @26
+@30 "scan_test.go" "(addPositive).Apply" @29
+@31 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@32 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @31
+@33 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @32
+@34 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@35 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@36 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @35
+@37 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @36
+@38 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).pair" @35
+@39 "scan_test.go" "(addPositive).Apply" @38
+@40 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@41 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @40
+@42 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @41
+@43 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@44 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@45 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @44
+@46 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @45
+@47 "scan_test.go" "(addPositive).Apply" @44
+@48 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@49 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @48
+@50 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @49
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @13 "integer divide by zero" ""
+site fault @16 "integer divide by zero" ""
+site fault @18 "index out of range [%d] with length %d" "ii"
+site fault @21 "index out of range [%d] with length %d" "ii"
+site fault @27 "index out of range [%d] with length %d" "ii"
+site fault @30 "integer divide by zero" ""
+site fault @32 "index out of range [%d] with length %d" "ii"
+site fault @36 "index out of range [%d] with length %d" "ii"
+site fault @39 "integer divide by zero" ""
+site fault @41 "index out of range [%d] with length %d" "ii"
+site fault @45 "index out of range [%d] with length %d" "ii"
+site fault @47 "integer divide by zero" ""
+site fault @49 "index out of range [%d] with length %d" "ii"
+code
+$0 global "dst" 0 4 param 0
+$1 global "src" 0 4 param 1
+$2 global "totals" 0 4 param 2
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 ptr = arg ptr +40 $2
+	v5 i64 = length i64 +48
+	v6 i32 = place block.x
+	v7 i64 = zext v6
+	v8 i64 = arg i64 +56
+	v9 i32 = arg u8 +64
+	v10 i32 = arg i32 +72
+	v11 bool = arg bool +76
+	v12 bool = ltu 0:i64 v1 @2
+	check !0 v12 0:i64 v1
+	v13 bool = ltu 0:i64 v3
+	check !0 v13 0:i64 v3
+	v14 i64 = mul v8 v7 @4
+	v15 i64 = add v8 v14 @5
+	v16 i64 = mins v3 v15
+	v17 i64 = mins v5 v7 @7
+	goto b1
+b1 from b0 b10
+	v18 i64 = phi -1:i64 v21
+	v19 i32 = phi 0:i32 v39
+	v20 bool = phi 0:bool v40
+	v21 i64 = add v18 1:i64 @8
+	v22 bool = lts v21 v17
+	if v22 b2 b11
+b2 from b1
+	v23 i64 = mul v21 12:i64 @9
+	v24 ptr = offset v4 v23
+	v25 i32 = load i32 v24 @10
+	v26 ptr = offset v24 4:i64
+	v27 bool = load bool v26
+	v28 ptr = offset v24 8:i64
+	v29 bool = load bool v28
+	if v29 b3 b4
+b3 from b2
+	goto b10
+b4 from b2
+	if v20 b5 b8
+b5 from b4
+	if v27 b6 b7
+b6 from b5
+	v30 bool = ne v19 0:i32 @13
+	check !1 v30
+	v31 i32 = divu v19 v19
+	v32 i32 = mul v31 v19
+	v33 bool = ne v25 0:i32
+	check !1 v33
+	v34 i32 = divu v25 v25
+	v35 i32 = mul v25 v34
+	v36 i32 = add v32 v35
+	goto b9
+b7 from b5
+	goto b9
+b8 from b4
+	goto b9
+b9 from b8 b6 b7
+	v37 i32 = phi v25 v36 v19
+	v38 bool = phi v27 1:bool v20
+	goto b10
+b10 from b3 b9
+	v39 i32 = phi v25 v37
+	v40 bool = phi v27 v38
+	goto b1
+b11 from b1
+	if v11 b12 b15
+b12 from b11
+	if v20 b13 b14
+b13 from b12
+	v41 bool = ne v10 0:i32 @16
+	check !2 v41
+	v42 i32 = divu v10 v10
+	v43 i32 = mul v10 v42
+	v44 bool = ne v19 0:i32
+	check !2 v44
+	v45 i32 = divu v19 v19
+	v46 i32 = mul v45 v19
+	v47 i32 = add v43 v46
+	goto b16
+b14 from b12
+	goto b16
+b15 from b11
+	goto b16
+b16 from b15 b13 b14
+	v48 i32 = phi v19 v47 v10
+	v49 bool = phi v20 1:bool v11
+	if v49 b17 b18
+b17 from b16
+	goto b19
+b18 from b16
+	bound !3 v13 0:i64 v3 @18
+	v50 i64 = mul v14 4:i64 @19
+	v51 ptr = offset v2 v50
+	v52 i32 = load i32 v51 @17
+	bound !4 v12 0:i64 v1 @21
+	v53 ptr = offset v0 v50 @22
+	store i32 v53 v52 @20
+	v54 i64 = add v14 1:i64 @23
+	goto b19
+b19 from b17 b18
+	v55 i64 = phi v14 v54
+	v56 i32 = phi v48 v52
+	v57 bool = eq v9 0:i32 @24
+	if v57 b20 b24
+b20 from b19
+	goto b21
+b21 from b20 b22
+	v58 i64 = phi v55 v86
+	v59 i32 = phi v56 v84
+	v60 i64 = add v16 -1:i64 @25
+	v61 bool = lts v58 v60
+	if v61 b22 b23
+b22 from b21
+	bound !5 v12 0:i64 v1 @27
+	v62 i64 = mul v58 4:i64 @28
+	v63 ptr = offset v0 v62
+	bound !5 v13 0:i64 v3 @27
+	v64 ptr = offset v2 v62 @28
+	v65 i32 = load i32 v64 @26
+	v66 i64 = add v58 1:i64
+	bound !5 v13 0:i64 v3 @27
+	v67 i64 = mul v66 4:i64 @28
+	v68 ptr = offset v2 v67
+	v69 i32 = load i32 v68 @26
+	v70 bool = ne v59 0:i32 @30
+	check !6 v70
+	v71 i32 = divu v59 v59
+	v72 i32 = mul v59 v71
+	v73 bool = ne v65 0:i32
+	check !6 v73
+	v74 i32 = divu v65 v65
+	v75 i32 = mul v65 v74
+	v76 i32 = add v72 v75
+	v77 bool = ne v69 0:i32
+	check !6 v77
+	v78 i32 = divu v69 v69
+	v79 i32 = mul v69 v78
+	v80 i32 = add v75 v79
+	v81 bool = ne v80 0:i32
+	check !6 v81
+	v82 i32 = divu v80 v80
+	v83 i32 = mul v80 v82
+	v84 i32 = add v72 v83
+	store i32 v63 v76 @26
+	bound !7 v12 0:i64 v1 @32
+	v85 ptr = offset v0 v67 @33
+	store i32 v85 v84 @31
+	v86 i64 = add v58 2:i64 @25
+	goto b21
+b23 from b21
+	goto b25
+b24 from b19
+	goto b25
+b25 from b24 b23 b26
+	v87 i64 = phi v55 v58 v115
+	v88 i32 = phi v56 v59 v113
+	v89 i64 = add v16 -1:i64 @34
+	v90 bool = lts v87 v89
+	if v90 b26 b27
+b26 from b25
+	v91 i64 = add v87 1:i64 @35
+	bound !8 v12 0:i64 v1 @36
+	v92 i64 = mul v91 4:i64 @37
+	v93 ptr = offset v0 v92
+	bound !8 v13 0:i64 v3 @36
+	v94 i64 = mul v87 4:i64 @37
+	v95 ptr = offset v2 v94
+	v96 i32 = load i32 v95 @35
+	bound !8 v13 0:i64 v3 @36
+	v97 ptr = offset v2 v92 @37
+	v98 i32 = load i32 v97 @35
+	v99 bool = ne v88 0:i32 @39
+	check !9 v99
+	v100 i32 = divu v88 v88
+	v101 i32 = mul v88 v100
+	v102 bool = ne v96 0:i32
+	check !9 v102
+	v103 i32 = divu v96 v96
+	v104 i32 = mul v96 v103
+	v105 i32 = add v101 v104
+	v106 bool = ne v98 0:i32
+	check !9 v106
+	v107 i32 = divu v98 v98
+	v108 i32 = mul v98 v107
+	v109 i32 = add v104 v108
+	v110 bool = ne v109 0:i32
+	check !9 v110
+	v111 i32 = divu v109 v109
+	v112 i32 = mul v109 v111
+	v113 i32 = add v101 v112
+	store i32 v93 v105 @35
+	bound !10 v12 0:i64 v1 @41
+	v114 ptr = offset v0 v94 @42
+	store i32 v114 v88 @40
+	v115 i64 = add v87 2:i64 @34
+	goto b25
+b27 from b25
+	goto b28
+b28 unroll 1 from b27 b32
+	v116 i64 = phi v87 v131
+	v117 i32 = phi v88 v128
+	v118 bool = lts v116 v16 @43
+	if v118 b29 b33
+b29 from b28
+	bound !11 v13 0:i64 v3 @45
+	v119 i64 = mul v116 4:i64 @46
+	v120 ptr = offset v2 v119
+	v121 i32 = load i32 v120 @44
+	v122 bool = ne v117 0:i32 @47
+	check !12 v122
+	v123 i32 = divu v117 v117
+	v124 i32 = mul v117 v123
+	v125 bool = ne v121 0:i32
+	check !12 v125
+	v126 i32 = divu v121 v121
+	v127 i32 = mul v121 v126
+	v128 i32 = add v124 v127
+	if v57 b30 b31
+b30 from b29
+	goto b32
+b31 from b29
+	goto b32
+b32 from b31 b30
+	v129 i32 = phi v117 v128
+	bound !13 v12 0:i64 v1 @49
+	v130 ptr = offset v0 v119 @50
+	store i32 v130 v129 @48
+	v131 i64 = add v116 1:i64 @43
+	goto b28
+b33 from b28
+	end
+kernel "scanMarkedChunks[parallel_test.affine, parallel.optional[parallel_test.affine], parallel.operationFold[parallel_test.affine, parallel_test.compose]]" sites 11
 instance "github.com/gustgpu/gust/parallel.scanMarkedChunks[github.com/gustgpu/gust/parallel_test.affine, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.affine], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.affine,github.com/gustgpu/gust/parallel_test.compose]] {a uint32; b uint32}, {value parallel_test.affine={a uint32; b uint32}; ok bool}, {op parallel_test.compose={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.affine]={value parallel_test.affine={a uint32; b uint32}; ok bool}}"
-reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 169 170 171 212 113 213 214 215 68 186 70 164 165 167 64 17 116 117
+reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 169 170 171 221 113 213 214 215 216 217 68 186 70 164 165 167 64 17 116 117
 block 1 1 1
 param "dst" slice composite 8 8 write
 param "src" slice composite 8 8 read
@@ -20114,23 +21429,39 @@ param "f" value composite 12 4 read
 @36 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @23
 @37 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @36
 @38 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @37
-@39 "data_test.go" "(compose).Apply" @36
-@40 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @23
-@41 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @40
-@42 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @41
-@43 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @23
+@39 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).pair" @36
+@40 "data_test.go" "(compose).Apply" @39
+@41 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @23
+@42 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @41
+@43 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @42
 @44 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @23
-@45 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @44
-@46 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @45
-@47 "data_test.go" "(compose).Apply" @44
+@45 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @23
+@46 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @45
+@47 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @46
+@48 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).pair" @45
+@49 "data_test.go" "(compose).Apply" @48
+@50 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @23
+@51 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @50
+@52 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @51
+@53 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @23
+@54 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @23
+@55 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @54
+@56 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @55
+@57 "data_test.go" "(compose).Apply" @54
+@58 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @23
+@59 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @58
+@60 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @59
 site fault @10 "index out of range [%d] with length %d" "ii"
 site fault @15 "slice bounds out of range [:%d] with capacity %d" "ii"
 site fault @19 "index out of range [%d] with length %d" "ii"
 site fault @28 "index out of range [%d] with length %d" "ii"
 site fault @31 "index out of range [%d] with length %d" "ii"
 site fault @37 "index out of range [%d] with length %d" "ii"
-site fault @41 "index out of range [%d] with length %d" "ii"
-site fault @45 "index out of range [%d] with length %d" "ii"
+site fault @42 "index out of range [%d] with length %d" "ii"
+site fault @46 "index out of range [%d] with length %d" "ii"
+site fault @51 "index out of range [%d] with length %d" "ii"
+site fault @55 "index out of range [%d] with length %d" "ii"
+site fault @59 "index out of range [%d] with length %d" "ii"
 code
 $0 global "dst" 0 8 param 0
 $1 global "src" 0 8 param 1
@@ -20212,7 +21543,7 @@ b11 from b1
 	check !1 v47 v46 v5
 	v48 i64 = divs v42 32:i64
 	goto b12
-b12 from b11 b42
+b12 from b11 b47
 	v49 i32 = phi v17 0:i32
 	v50 i32 = phi v18 0:i32
 	v51 bool = phi v19 0:bool
@@ -20220,7 +21551,7 @@ b12 from b11 b42
 	v53 i64 = phi v48 v57
 	v54 i32 = phi 0:i32 v74
 	v55 bool = lts v52 v44 @14
-	if v55 b13 b43
+	if v55 b13 b48
 b13 from b12
 	goto b14
 b14 from b13 b16
@@ -20311,64 +21642,133 @@ b33 from b31 b32
 b34 from b33
 	goto b35
 b35 from b34 b36
-	v96 i64 = phi v92 v110
-	v97 i32 = phi v93 v105
-	v98 i32 = phi v94 v107
-	v99 bool = lts v96 v77 @35
-	if v99 b36 b37
+	v96 i64 = phi v92 v125
+	v97 i32 = phi v93 v119
+	v98 i32 = phi v94 v121
+	v99 i64 = add v77 -1:i64 @35
+	v100 bool = lts v96 v99
+	if v100 b36 b37
 b36 from b35
+	bound !5 v40 0:i64 v1 @37
+	v101 i64 = mul v96 8:i64 @38
+	v102 ptr = offset v0 v101
 	bound !5 v41 0:i64 v3 @37
-	v100 i64 = mul v96 8:i64 @38
-	v101 ptr = offset v2 v100
-	v102 i32 = load i32 v101 @36
-	v103 ptr = offset v101 4:i64
-	v104 i32 = load i32 v103
-	v105 i32 = mul v97 v102 @39
-	v106 i32 = mul v98 v102
-	v107 i32 = add v104 v106
-	bound !6 v40 0:i64 v1 @41
-	v108 ptr = offset v0 v100 @42
-	store i32 v108 v105 @40
-	v109 ptr = offset v108 4:i64
-	store i32 v109 v107
-	v110 i64 = add v96 1:i64 @35
+	v103 ptr = offset v2 v101 @38
+	v104 i32 = load i32 v103 @36
+	v105 ptr = offset v103 4:i64
+	v106 i32 = load i32 v105
+	v107 i64 = add v96 1:i64
+	bound !5 v41 0:i64 v3 @37
+	v108 i64 = mul v107 8:i64 @38
+	v109 ptr = offset v2 v108
+	v110 i32 = load i32 v109 @36
+	v111 ptr = offset v109 4:i64
+	v112 i32 = load i32 v111
+	v113 i32 = mul v97 v104 @40
+	v114 i32 = mul v98 v104
+	v115 i32 = add v106 v114
+	v116 i32 = mul v104 v110
+	v117 i32 = mul v106 v110
+	v118 i32 = add v112 v117
+	v119 i32 = mul v97 v116
+	v120 i32 = mul v98 v116
+	v121 i32 = add v118 v120
+	store i32 v102 v113 @36
+	v122 ptr = offset v102 4:i64
+	store i32 v122 v115
+	bound !6 v40 0:i64 v1 @42
+	v123 ptr = offset v0 v108 @43
+	store i32 v123 v119 @41
+	v124 ptr = offset v123 4:i64
+	store i32 v124 v121
+	v125 i64 = add v96 2:i64 @35
 	goto b35
 b37 from b35
-	goto b42
+	goto b39
 b38 from b33
 	goto b39
-b39 from b38 b40
-	v111 i64 = phi v92 v125
-	v112 i32 = phi v93 v121
-	v113 i32 = phi v94 v123
-	v114 bool = lts v111 v77 @43
-	if v114 b40 b41
+b39 from b38 b37 b40
+	v126 i64 = phi v92 v96 v155
+	v127 i32 = phi v93 v97 v149
+	v128 i32 = phi v94 v98 v151
+	v129 i64 = add v77 -1:i64 @44
+	v130 bool = lts v126 v129
+	if v130 b40 b41
 b40 from b39
-	bound !7 v40 0:i64 v1 @45
-	v115 i64 = mul v111 8:i64 @46
-	v116 ptr = offset v0 v115
-	bound !7 v41 0:i64 v3 @45
-	v117 ptr = offset v2 v115 @46
-	v118 i32 = load i32 v117 @44
-	v119 ptr = offset v117 4:i64
-	v120 i32 = load i32 v119
-	v121 i32 = mul v112 v118 @47
-	v122 i32 = mul v113 v118
-	v123 i32 = add v120 v122
-	store i32 v116 v112 @44
-	v124 ptr = offset v116 4:i64
-	store i32 v124 v113
-	v125 i64 = add v111 1:i64 @43
+	v131 i64 = add v126 1:i64 @45
+	bound !7 v40 0:i64 v1 @46
+	v132 i64 = mul v131 8:i64 @47
+	v133 ptr = offset v0 v132
+	bound !7 v41 0:i64 v3 @46
+	v134 i64 = mul v126 8:i64 @47
+	v135 ptr = offset v2 v134
+	v136 i32 = load i32 v135 @45
+	v137 ptr = offset v135 4:i64
+	v138 i32 = load i32 v137
+	bound !7 v41 0:i64 v3 @46
+	v139 ptr = offset v2 v132 @47
+	v140 i32 = load i32 v139 @45
+	v141 ptr = offset v139 4:i64
+	v142 i32 = load i32 v141
+	v143 i32 = mul v127 v136 @49
+	v144 i32 = mul v128 v136
+	v145 i32 = add v138 v144
+	v146 i32 = mul v136 v140
+	v147 i32 = mul v138 v140
+	v148 i32 = add v142 v147
+	v149 i32 = mul v127 v146
+	v150 i32 = mul v128 v146
+	v151 i32 = add v148 v150
+	store i32 v133 v143 @45
+	v152 ptr = offset v133 4:i64
+	store i32 v152 v145
+	bound !8 v40 0:i64 v1 @51
+	v153 ptr = offset v0 v134 @52
+	store i32 v153 v127 @50
+	v154 ptr = offset v153 4:i64
+	store i32 v154 v128
+	v155 i64 = add v126 2:i64 @44
 	goto b39
 b41 from b39
 	goto b42
-b42 from b37 b41
+b42 unroll 1 from b41 b46
+	v156 i64 = phi v126 v172
+	v157 i32 = phi v127 v165
+	v158 i32 = phi v128 v167
+	v159 bool = lts v156 v77 @53
+	if v159 b43 b47
+b43 from b42
+	bound !9 v41 0:i64 v3 @55
+	v160 i64 = mul v156 8:i64 @56
+	v161 ptr = offset v2 v160
+	v162 i32 = load i32 v161 @54
+	v163 ptr = offset v161 4:i64
+	v164 i32 = load i32 v163
+	v165 i32 = mul v157 v162 @57
+	v166 i32 = mul v158 v162
+	v167 i32 = add v164 v166
+	if v95 b44 b45
+b44 from b43
+	goto b46
+b45 from b43
+	goto b46
+b46 from b45 b44
+	v168 i32 = phi v157 v165
+	v169 i32 = phi v158 v167
+	bound !10 v40 0:i64 v1 @59
+	v170 ptr = offset v0 v160 @60
+	store i32 v170 v168 @58
+	v171 ptr = offset v170 4:i64
+	store i32 v171 v169
+	v172 i64 = add v156 1:i64 @53
+	goto b42
+b47 from b42
 	goto b12
-b43 from b12
+b48 from b12
 	end
-kernel "scanMarkedChunks[parallel_test.wide, parallel.optional[parallel_test.wide], parallel.operationFold[parallel_test.wide, parallel_test.addWide]]" sites 8
+kernel "scanMarkedChunks[parallel_test.wide, parallel.optional[parallel_test.wide], parallel.operationFold[parallel_test.wide, parallel_test.addWide]]" sites 7
 instance "github.com/gustgpu/gust/parallel.scanMarkedChunks[github.com/gustgpu/gust/parallel_test.wide, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.wide], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.wide,github.com/gustgpu/gust/parallel_test.addWide]] {sums [11]uint16; odd bool}, {value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}, {op parallel_test.addWide={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.wide]={value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}}"
-reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 169 170 171 212 113 213 214 215 68 186 70 164 165 167 64 216 217 218
+reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 169 170 171 221 113 213 214 215 216 217 68 186 70 164 165 167 64 218 219 220
 block 1 1 1
 param "dst" slice composite 24 8 write
 param "src" slice composite 24 8 read
@@ -20429,14 +21829,6 @@ param "f" value composite 26 2 read
 @49 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @26
 @50 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @49
 @51 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @50
-@52 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @26
-@53 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @26
-@54 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @53
-@55 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @54
-@56 "scan_test.go" "(addWide).Apply" @53
-@57 "scan_test.go" "(addWide).Apply" @53
-@58 "scan_test.go" "(addWide).Apply" @53
-@59 "scan_test.go" "(addWide).Apply" @53
 site fault @13 "index out of range [%d] with length %d" "ii"
 site fault @18 "slice bounds out of range [:%d] with capacity %d" "ii"
 site fault @22 "index out of range [%d] with length %d" "ii"
@@ -20444,7 +21836,6 @@ site fault @34 "index out of range [%d] with length %d" "ii"
 site fault @37 "index out of range [%d] with length %d" "ii"
 site fault @43 "index out of range [%d] with length %d" "ii"
 site fault @50 "index out of range [%d] with length %d" "ii"
-site fault @54 "index out of range [%d] with length %d" "ii"
 code
 $0 global "dst" 0 8 param 0
 $1 global "src" 0 8 param 1
@@ -20456,8 +21847,6 @@ $6 private "a" 24 16
 $7 private "b" 24 16
 $8 private "a" 24 16
 $9 private "b" 24 16
-$10 private "a" 24 16
-$11 private "b" 24 16
 b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i64 = length i64 +16
@@ -20694,7 +22083,7 @@ b14 from b1
 	check !1 v152 v151 v5
 	v153 i64 = divs v147 32:i64
 	goto b15
-b15 from b14 b54
+b15 from b14 b51
 	v154 i32 = phi v27 0:i32
 	v155 i32 = phi v28 0:i32
 	v156 i32 = phi v29 0:i32
@@ -20712,7 +22101,7 @@ b15 from b14 b54
 	v168 i64 = phi v153 v172
 	v169 i32 = phi 0:i32 v189
 	v170 bool = lts v167 v149 @17
-	if v170 b16 b55
+	if v170 b16 b52
 b16 from b15
 	goto b17
 b17 from b16 b19
@@ -20959,11 +22348,15 @@ b39 from b37 b38
 	v303 i32 = phi v251 v276
 	v304 bool = phi v252 v278
 	v305 bool = eq v11 0:i32 @40
-	if v305 b40 b47
+	if v305 b40 b41
 b40 from b39
-	goto b41
-b41 from b40 b45
-	v306 i64 = phi v292 v405
+	goto b42
+b41 from b39
+	goto b42
+b42 from b41 b40
+	goto b43
+b43 unroll 1 from b42 b50
+	v306 i64 = phi v292 v417
 	v307 i32 = phi v293 v379
 	v308 i32 = phi v294 v380
 	v309 i32 = phi v295 v381
@@ -20977,8 +22370,8 @@ b41 from b40 b45
 	v317 i32 = phi v303 v389
 	v318 bool = phi v304 v392
 	v319 bool = lts v306 v192 @41
-	if v319 b42 b46
-b42 from b41
+	if v319 b44 b51
+b44 from b43
 	bound !5 v146 0:i64 v3 @43
 	v320 i64 = mul v306 24:i64 @44
 	v321 ptr = offset v2 v320
@@ -21077,13 +22470,13 @@ b42 from b41
 	store u16 v366 v340
 	store u16 v367 v342
 	store bool v368 v344
-	goto b43
-b43 from b42 b44
+	goto b45
+b45 from b44 b46
 	v369 i64 = phi -1:i64 v370
 	v370 i64 = add v369 1:i64
 	v371 bool = lts v370 11:i64
-	if v371 b44 b45
-b44 from b43
+	if v371 b46 b47
+b46 from b45
 	v372 i64 = mul v370 2:i64 @47
 	v373 ptr = offset v357 v372
 	v374 i32 = load u16 v373
@@ -21092,8 +22485,8 @@ b44 from b43
 	v377 i32 = add v374 v376
 	v378 i32 = wrap u16 v377
 	store u16 v375 v378
-	goto b43
-b45 from b43
+	goto b45
+b47 from b45
 	v379 i32 = load u16 v345 @48
 	v380 i32 = load u16 v346
 	v381 i32 = load u16 v347
@@ -21108,219 +22501,58 @@ b45 from b43
 	v390 bool = load bool v356
 	v391 bool = load bool v368
 	v392 bool = xor v390 v391
+	if v305 b48 b49
+b48 from b47
+	goto b50
+b49 from b47
+	goto b50
+b50 from b49 b48
+	v393 i32 = phi v307 v379
+	v394 i32 = phi v308 v380
+	v395 i32 = phi v309 v381
+	v396 i32 = phi v310 v382
+	v397 i32 = phi v311 v383
+	v398 i32 = phi v312 v384
+	v399 i32 = phi v313 v385
+	v400 i32 = phi v314 v386
+	v401 i32 = phi v315 v387
+	v402 i32 = phi v316 v388
+	v403 i32 = phi v317 v389
+	v404 bool = phi v318 v392
 	bound !6 v145 0:i64 v1 @50
-	v393 ptr = offset v0 v320 @51
-	store u16 v393 v379 @49
-	v394 ptr = offset v393 2:i64
-	store u16 v394 v380
-	v395 ptr = offset v393 4:i64
-	store u16 v395 v381
-	v396 ptr = offset v393 6:i64
-	store u16 v396 v382
-	v397 ptr = offset v393 8:i64
-	store u16 v397 v383
-	v398 ptr = offset v393 10:i64
-	store u16 v398 v384
-	v399 ptr = offset v393 12:i64
-	store u16 v399 v385
-	v400 ptr = offset v393 14:i64
-	store u16 v400 v386
-	v401 ptr = offset v393 16:i64
-	store u16 v401 v387
-	v402 ptr = offset v393 18:i64
-	store u16 v402 v388
-	v403 ptr = offset v393 20:i64
-	store u16 v403 v389
-	v404 ptr = offset v393 22:i64
-	store bool v404 v392
-	v405 i64 = add v306 1:i64 @41
-	goto b41
-b46 from b41
-	goto b54
-b47 from b39
-	goto b48
-b48 from b47 b52
-	v406 i64 = phi v292 v505
-	v407 i32 = phi v293 v480
-	v408 i32 = phi v294 v481
-	v409 i32 = phi v295 v482
-	v410 i32 = phi v296 v483
-	v411 i32 = phi v297 v484
-	v412 i32 = phi v298 v485
-	v413 i32 = phi v299 v486
-	v414 i32 = phi v300 v487
-	v415 i32 = phi v301 v488
-	v416 i32 = phi v302 v489
-	v417 i32 = phi v303 v490
-	v418 bool = phi v304 v493
-	v419 bool = lts v406 v192 @52
-	if v419 b49 b53
-b49 from b48
-	bound !7 v145 0:i64 v1 @54
-	v420 i64 = mul v406 24:i64 @55
-	v421 ptr = offset v0 v420
-	bound !7 v146 0:i64 v3 @54
-	v422 ptr = offset v2 v420 @55
-	v423 i32 = load u16 v422 @53
-	v424 ptr = offset v422 2:i64
-	v425 i32 = load u16 v424
-	v426 ptr = offset v422 4:i64
-	v427 i32 = load u16 v426
-	v428 ptr = offset v422 6:i64
-	v429 i32 = load u16 v428
-	v430 ptr = offset v422 8:i64
-	v431 i32 = load u16 v430
-	v432 ptr = offset v422 10:i64
-	v433 i32 = load u16 v432
-	v434 ptr = offset v422 12:i64
-	v435 i32 = load u16 v434
-	v436 ptr = offset v422 14:i64
-	v437 i32 = load u16 v436
-	v438 ptr = offset v422 16:i64
-	v439 i32 = load u16 v438
-	v440 ptr = offset v422 18:i64
-	v441 i32 = load u16 v440
-	v442 ptr = offset v422 20:i64
-	v443 i32 = load u16 v442
-	v444 ptr = offset v422 22:i64
-	v445 bool = load bool v444
-	v446 ptr = local $10 @56
-	store u16 v446 0:i32
-	v447 ptr = offset v446 2:i64
-	store u16 v447 0:i32
-	v448 ptr = offset v446 4:i64
-	store u16 v448 0:i32
-	v449 ptr = offset v446 6:i64
-	store u16 v449 0:i32
-	v450 ptr = offset v446 8:i64
-	store u16 v450 0:i32
-	v451 ptr = offset v446 10:i64
-	store u16 v451 0:i32
-	v452 ptr = offset v446 12:i64
-	store u16 v452 0:i32
-	v453 ptr = offset v446 14:i64
-	store u16 v453 0:i32
-	v454 ptr = offset v446 16:i64
-	store u16 v454 0:i32
-	v455 ptr = offset v446 18:i64
-	store u16 v455 0:i32
-	v456 ptr = offset v446 20:i64
-	store u16 v456 0:i32
-	v457 ptr = offset v446 22:i64
-	store bool v457 0:bool
-	store u16 v446 v407
-	store u16 v447 v408
-	store u16 v448 v409
-	store u16 v449 v410
-	store u16 v450 v411
-	store u16 v451 v412
-	store u16 v452 v413
-	store u16 v453 v414
-	store u16 v454 v415
-	store u16 v455 v416
-	store u16 v456 v417
-	store bool v457 v418
-	v458 ptr = local $11
-	store u16 v458 0:i32
-	v459 ptr = offset v458 2:i64
-	store u16 v459 0:i32
-	v460 ptr = offset v458 4:i64
-	store u16 v460 0:i32
-	v461 ptr = offset v458 6:i64
-	store u16 v461 0:i32
-	v462 ptr = offset v458 8:i64
-	store u16 v462 0:i32
-	v463 ptr = offset v458 10:i64
-	store u16 v463 0:i32
-	v464 ptr = offset v458 12:i64
-	store u16 v464 0:i32
-	v465 ptr = offset v458 14:i64
-	store u16 v465 0:i32
-	v466 ptr = offset v458 16:i64
-	store u16 v466 0:i32
-	v467 ptr = offset v458 18:i64
-	store u16 v467 0:i32
-	v468 ptr = offset v458 20:i64
-	store u16 v468 0:i32
-	v469 ptr = offset v458 22:i64
-	store bool v469 0:bool
-	store u16 v458 v423 @57
-	store u16 v459 v425
-	store u16 v460 v427
-	store u16 v461 v429
-	store u16 v462 v431
-	store u16 v463 v433
-	store u16 v464 v435
-	store u16 v465 v437
-	store u16 v466 v439
-	store u16 v467 v441
-	store u16 v468 v443
-	store bool v469 v445
-	goto b50
-b50 from b49 b51
-	v470 i64 = phi -1:i64 v471
-	v471 i64 = add v470 1:i64
-	v472 bool = lts v471 11:i64
-	if v472 b51 b52
-b51 from b50
-	v473 i64 = mul v471 2:i64 @58
-	v474 ptr = offset v458 v473
-	v475 i32 = load u16 v474
-	v476 ptr = offset v446 v473
-	v477 i32 = load u16 v476
-	v478 i32 = add v475 v477
-	v479 i32 = wrap u16 v478
-	store u16 v476 v479
-	goto b50
-b52 from b50
-	v480 i32 = load u16 v446 @59
-	v481 i32 = load u16 v447
-	v482 i32 = load u16 v448
-	v483 i32 = load u16 v449
-	v484 i32 = load u16 v450
-	v485 i32 = load u16 v451
-	v486 i32 = load u16 v452
-	v487 i32 = load u16 v453
-	v488 i32 = load u16 v454
-	v489 i32 = load u16 v455
-	v490 i32 = load u16 v456
-	v491 bool = load bool v457
-	v492 bool = load bool v469
-	v493 bool = xor v491 v492
-	store u16 v421 v407 @53
-	v494 ptr = offset v421 2:i64
-	store u16 v494 v408
-	v495 ptr = offset v421 4:i64
-	store u16 v495 v409
-	v496 ptr = offset v421 6:i64
-	store u16 v496 v410
-	v497 ptr = offset v421 8:i64
-	store u16 v497 v411
-	v498 ptr = offset v421 10:i64
-	store u16 v498 v412
-	v499 ptr = offset v421 12:i64
-	store u16 v499 v413
-	v500 ptr = offset v421 14:i64
-	store u16 v500 v414
-	v501 ptr = offset v421 16:i64
-	store u16 v501 v415
-	v502 ptr = offset v421 18:i64
-	store u16 v502 v416
-	v503 ptr = offset v421 20:i64
-	store u16 v503 v417
-	v504 ptr = offset v421 22:i64
-	store bool v504 v418
-	v505 i64 = add v406 1:i64 @52
-	goto b48
-b53 from b48
-	goto b54
-b54 from b46 b53
+	v405 ptr = offset v0 v320 @51
+	store u16 v405 v393 @49
+	v406 ptr = offset v405 2:i64
+	store u16 v406 v394
+	v407 ptr = offset v405 4:i64
+	store u16 v407 v395
+	v408 ptr = offset v405 6:i64
+	store u16 v408 v396
+	v409 ptr = offset v405 8:i64
+	store u16 v409 v397
+	v410 ptr = offset v405 10:i64
+	store u16 v410 v398
+	v411 ptr = offset v405 12:i64
+	store u16 v411 v399
+	v412 ptr = offset v405 14:i64
+	store u16 v412 v400
+	v413 ptr = offset v405 16:i64
+	store u16 v413 v401
+	v414 ptr = offset v405 18:i64
+	store u16 v414 v402
+	v415 ptr = offset v405 20:i64
+	store u16 v415 v403
+	v416 ptr = offset v405 22:i64
+	store bool v416 v404
+	v417 i64 = add v306 1:i64 @41
+	goto b43
+b51 from b43
 	goto b15
-b55 from b15
+b52 from b15
 	end
-kernel "scanMarkedChunks[uint32, parallel.optional[uint32], parallel.operationFold[uint32, parallel_test.addPositive]]" sites 12 like 2
+kernel "scanMarkedChunks[uint32, parallel.optional[uint32], parallel.operationFold[uint32, parallel_test.addPositive]]" sites 16 like 2
 instance "github.com/gustgpu/gust/parallel.scanMarkedChunks[uint32, github.com/gustgpu/gust/parallel.optional[uint32], github.com/gustgpu/gust/parallel.operationFold[uint32,github.com/gustgpu/gust/parallel_test.addPositive]] uint32, {value uint32; ok bool}, {op parallel_test.addPositive={}; initial parallel.optional[uint32]={value uint32; ok bool}}"
-reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 169 170 171 212 113 213 214 215 68 186 70 164 165 167 64 120 121
+reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 169 170 171 221 113 213 214 215 216 217 68 186 70 164 165 167 64 120 121
 same 1 1
 param "dst" slice uint32 4 4 write
 param "src" slice uint32 4 4 read
@@ -21329,21 +22561,26 @@ param "totals" slice composite 12 4 read
 same 1 2
 param "f" value composite 8 8 read
 same 1 8
-@300 "scan_test.go" "(addPositive).Apply" @7
+@385 "scan_test.go" "(addPositive).Apply" @7
 same 1 17
-@301 "scan_test.go" "(addPositive).Apply" @25
-same 1 12
-@302 "scan_test.go" "(addPositive).Apply" @36
+@386 "scan_test.go" "(addPositive).Apply" @25
+same 1 13
+@387 "scan_test.go" "(addPositive).Apply" @39
+same 1 8
+@388 "scan_test.go" "(addPositive).Apply" @48
 same 1 7
-@303 "scan_test.go" "(addPositive).Apply" @44
-site fault @300 "integer divide by zero" ""
+@389 "scan_test.go" "(addPositive).Apply" @54
 same 1 3
-site fault @301 "integer divide by zero" ""
+site fault @385 "integer divide by zero" ""
 same 0 3
-site fault @302 "integer divide by zero" ""
+site fault @386 "integer divide by zero" ""
+same 0 3
+site fault @387 "integer divide by zero" ""
 same 0 2
-site fault @303 "integer divide by zero" ""
-same 0 1
+site fault @388 "integer divide by zero" ""
+same 0 2
+site fault @389 "integer divide by zero" ""
+same 0 2
 $0 global "dst" 0 4 param 0
 $1 global "src" 0 4 param 1
 same 2 1
@@ -21354,26 +22591,26 @@ same 2 5
 same 1 5
 	v22 i64 = mul v20 12:i64 @4
 same 1 3
-	v304 bool = load bool v25
+	v390 bool = load bool v25
 same 1 2
 	if v28 b3 b4
 same 3 5
-	if v304 b6 b7
+	if v390 b6 b7
 same 1 1
-	v305 bool = ne v17 0:i32 @300
-	check !0 v305
-	v306 i32 = divu v17 v17
-	v32 i32 = mul v306 v17
-	v307 bool = ne v24 0:i32
-	check !0 v307
-	v308 i32 = divu v24 v24
-	v309 i32 = mul v24 v308
-	v33 i32 = add v32 v309
+	v391 bool = ne v17 0:i32 @385
+	check !0 v391
+	v392 i32 = divu v17 v17
+	v32 i32 = mul v392 v17
+	v393 bool = ne v24 0:i32
+	check !0 v393
+	v394 i32 = divu v24 v24
+	v395 i32 = mul v24 v394
+	v33 i32 = add v32 v395
 same 3 6
 	v34 i32 = phi v24 v33 v17
-	v36 bool = phi v304 1:bool v19
+	v36 bool = phi v390 1:bool v19
 same 3 3
-	v39 bool = phi v304 v36
+	v39 bool = phi v390 v36
 same 2 3
 	check !1 v40 0:i64 v1
 same 1 1
@@ -21384,15 +22621,15 @@ same 1 4
 same 1 18
 	check !3 v60 v57 v46
 same 1 39
-	v310 bool = ne v12 0:i32 @301
-	check !4 v310
-	v311 i32 = divu v12 v12
-	v79 i32 = mul v12 v311
-	v312 bool = ne v49 0:i32
-	check !4 v312
-	v313 i32 = divu v49 v49
-	v314 i32 = mul v49 v313
-	v80 i32 = add v79 v314
+	v396 bool = ne v12 0:i32 @386
+	check !4 v396
+	v397 i32 = divu v12 v12
+	v79 i32 = mul v12 v397
+	v398 bool = ne v49 0:i32
+	check !4 v398
+	v399 i32 = divu v49 v49
+	v400 i32 = mul v49 v399
+	v80 i32 = add v79 v400
 same 3 6
 	v81 i32 = phi v49 v80 v12
 same 2 5
@@ -21403,1286 +22640,838 @@ same 2 2
 same 3 2
 same 2 5
 same 1 6
-	v97 i32 = phi v93 v107
-same 2 3
-	bound !7 v41 0:i64 v3 @37
-	v100 i64 = mul v96 4:i64 @38
-same 2 2
-	v315 bool = ne v97 0:i32 @302
-	check !8 v315
-	v316 i32 = divu v97 v97
-	v106 i32 = mul v97 v316
-	v317 bool = ne v102 0:i32
-	check !8 v317
-	v318 i32 = divu v102 v102
-	v319 i32 = mul v102 v318
-	v107 i32 = add v106 v319
-	bound !9 v40 0:i64 v1 @41
-same 6 1
-	store i32 v108 v107 @40
-same 3 8
-	v112 i32 = phi v93 v123
-same 2 3
-	bound !10 v40 0:i64 v1 @45
-	v115 i64 = mul v111 4:i64 @46
+	v97 i32 = phi v93 v121
+same 2 4
+	bound !7 v40 0:i64 v1 @37
+	v101 i64 = mul v96 4:i64 @38
 same 2 1
-	bound !10 v41 0:i64 v3 @45
+	bound !7 v41 0:i64 v3 @37
 same 1 2
-	v320 bool = ne v112 0:i32 @303
-	check !11 v320
-	v321 i32 = divu v112 v112
-	v122 i32 = mul v112 v321
-	v322 bool = ne v118 0:i32
-	check !11 v322
-	v323 i32 = divu v118 v118
-	v324 i32 = mul v118 v323
-	v123 i32 = add v122 v324
-same 5 1
-same 2 8
-kernel "scanRowChunks[parallel_test.affine, parallel.optional[parallel_test.affine], parallel.operationFold[parallel_test.affine, parallel_test.compose]]" sites 6
+same 2 1
+	bound !7 v41 0:i64 v3 @37
+	v108 i64 = mul v107 4:i64 @38
+same 2 2
+	v401 bool = ne v97 0:i32 @387
+	check !8 v401
+	v402 i32 = divu v97 v97
+	v114 i32 = mul v97 v402
+	v403 bool = ne v104 0:i32
+	check !8 v403
+	v404 i32 = divu v104 v104
+	v112 i32 = mul v104 v404
+	v115 i32 = add v114 v112
+	v405 bool = ne v110 0:i32
+	check !8 v405
+	v406 i32 = divu v110 v110
+	v116 i32 = mul v110 v406
+	v118 i32 = add v112 v116
+	v407 bool = ne v118 0:i32
+	check !8 v407
+	v408 i32 = divu v118 v118
+	v119 i32 = mul v118 v408
+	v121 i32 = add v114 v119
+	store i32 v102 v115 @36
+	bound !9 v40 0:i64 v1 @42
+same 15 1
+	store i32 v123 v121 @41
+same 3 8
+	v127 i32 = phi v93 v97 v151
+same 2 5
+	bound !10 v40 0:i64 v1 @46
+	v132 i64 = mul v131 4:i64 @47
+same 2 1
+	bound !10 v41 0:i64 v3 @46
+	v134 i64 = mul v126 4:i64 @47
+same 2 2
+	bound !10 v41 0:i64 v3 @46
+same 3 2
+	v409 bool = ne v127 0:i32 @388
+	check !11 v409
+	v410 i32 = divu v127 v127
+	v144 i32 = mul v127 v410
+	v411 bool = ne v136 0:i32
+	check !11 v411
+	v412 i32 = divu v136 v136
+	v142 i32 = mul v136 v412
+	v145 i32 = add v144 v142
+	v413 bool = ne v140 0:i32
+	check !11 v413
+	v414 i32 = divu v140 v140
+	v146 i32 = mul v140 v414
+	v148 i32 = add v142 v146
+	v415 bool = ne v148 0:i32
+	check !11 v415
+	v416 i32 = divu v148 v148
+	v149 i32 = mul v148 v416
+	v151 i32 = add v144 v149
+	store i32 v133 v145 @45
+	bound !12 v40 0:i64 v1 @51
+same 15 2
+same 2 6
+	v157 i32 = phi v127 v167
+same 2 3
+	bound !13 v41 0:i64 v3 @55
+	v160 i64 = mul v156 4:i64 @56
+same 2 2
+	v417 bool = ne v157 0:i32 @389
+	check !14 v417
+	v418 i32 = divu v157 v157
+	v166 i32 = mul v157 v418
+	v419 bool = ne v162 0:i32
+	check !14 v419
+	v420 i32 = divu v162 v162
+	v421 i32 = mul v162 v420
+	v167 i32 = add v166 v421
+same 5 6
+	v168 i32 = phi v157 v167
+	bound !15 v40 0:i64 v1 @59
+same 3 2
+same 2 6
+kernel "scanRowChunks[parallel_test.affine, parallel.optional[parallel_test.affine], parallel.operationFold[parallel_test.affine, parallel_test.compose]]" sites 9
 instance "github.com/gustgpu/gust/parallel.scanRowChunks[github.com/gustgpu/gust/parallel_test.affine, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.affine], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.affine,github.com/gustgpu/gust/parallel_test.compose]] {a uint32; b uint32}, {value parallel_test.affine={a uint32; b uint32}; ok bool}, {op parallel_test.compose={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.affine]={value parallel_test.affine={a uint32; b uint32}; ok bool}}"
-reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 219 113 213 214 215 68 186 70 17 116 117
+reaches 0 13 105 33 106 107 109 111 211 14 222 213 214 215 216 217 68 186 70 17 116 117
 block 1 1 1
 param "dst" slice composite 8 8 write
 param "src" slice composite 8 8 read
-param "totals" slice composite 16 16 read
 param "chunk" value int 8 8 read
 param "length" value int 8 8 read
 param "y" value uint8 1 1 read
 param "f" value composite 12 4 read
 @0 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanRowChunks[...]"
 @1 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanRowChunks[...]"
-@2 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.earlierChunks[...]" @1
-@3 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.stateAfter[...]" @2
-@4 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.stateAfter[...]" @2
-@5 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.stateAfter[...]" @2
-@6 "github.com/gustgpu/gust/parallel/fold.go" "github.com/gustgpu/gust/parallel.joinStretches[...]" @5
-@7 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @6
-@8 "data_test.go" "(compose).Apply" @7
-@9 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanRowChunks[...]"
-@10 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.checkRefs[...]" @9
-@11 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanRowChunks[...]"
-@12 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.chunkAt" @11
-@13 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.chunkAt" @11
-@14 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanRowChunks[...]"
-@15 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanRowChunks[...]"
-@16 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @15
-@17 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @16
-@18 "data_test.go" "(compose).Apply" @17
-@19 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @15
-@20 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @19
-@21 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @20
-@22 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @15
-@23 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @22
-@24 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @23
-@25 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @15
-@26 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @15
-@27 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @15
-@28 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @15
-@29 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @28
-@30 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @29
-@31 "data_test.go" "(compose).Apply" @28
-@32 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @15
-@33 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @32
-@34 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @33
-@35 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @15
-@36 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @15
-@37 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @36
-@38 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @37
-@39 "data_test.go" "(compose).Apply" @36
-site fault @10 "index out of range [%d] with length %d" "ii"
-site fault @20 "index out of range [%d] with length %d" "ii"
-site fault @23 "index out of range [%d] with length %d" "ii"
-site fault @29 "index out of range [%d] with length %d" "ii"
-site fault @33 "index out of range [%d] with length %d" "ii"
-site fault @37 "index out of range [%d] with length %d" "ii"
+@2 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.checkRefs[...]" @1
+@3 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanRowChunks[...]"
+@4 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.chunkAt" @3
+@5 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.chunkAt" @3
+@6 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanRowChunks[...]"
+@7 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@8 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @7
+@9 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @8
+@10 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@11 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @10
+@12 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @11
+@13 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@14 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@15 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@16 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@17 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @16
+@18 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @17
+@19 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).pair" @16
+@20 "data_test.go" "(compose).Apply" @19
+@21 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@22 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @21
+@23 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @22
+@24 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@25 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@26 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @25
+@27 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @26
+@28 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).pair" @25
+@29 "data_test.go" "(compose).Apply" @28
+@30 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@31 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @30
+@32 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @31
+@33 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@34 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@35 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @34
+@36 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @35
+@37 "data_test.go" "(compose).Apply" @34
+@38 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@39 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @38
+@40 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @39
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @8 "index out of range [%d] with length %d" "ii"
+site fault @11 "index out of range [%d] with length %d" "ii"
+site fault @17 "index out of range [%d] with length %d" "ii"
+site fault @22 "index out of range [%d] with length %d" "ii"
+site fault @26 "index out of range [%d] with length %d" "ii"
+site fault @31 "index out of range [%d] with length %d" "ii"
+site fault @35 "index out of range [%d] with length %d" "ii"
+site fault @39 "index out of range [%d] with length %d" "ii"
 code
 $0 global "dst" 0 8 param 0
 $1 global "src" 0 8 param 1
-$2 global "totals" 0 16 param 2
 b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i64 = length i64 +16
 	v2 ptr = arg ptr +24 $1
 	v3 i64 = length i64 +32
-	v4 ptr = arg ptr +40 $2
-	v5 i64 = length i64 +48
-	v6 i32 = place block.x
-	v7 i64 = zext v6
-	v8 i64 = arg i64 +56
-	v9 i64 = arg i64 +64
-	v10 i32 = arg u8 +72
-	v11 i32 = arg i32 +80
-	v12 i32 = arg i32 +84
-	v13 bool = arg bool +88
-	v14 i64 = mins v5 v7 @2
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i64 = arg i64 +40
+	v7 i64 = arg i64 +48
+	v8 i32 = arg u8 +56
+	v9 i32 = arg i32 +64
+	v10 i32 = arg i32 +68
+	v11 bool = arg bool +72
+	v12 bool = ltu 0:i64 v1 @2
+	check !0 v12 0:i64 v1
+	v13 bool = ltu 0:i64 v3
+	check !0 v13 0:i64 v3
+	v14 i64 = mul v6 v5 @4
+	v15 i64 = add v6 v14 @5
+	v16 i64 = mins v3 v15
 	goto b1
-b1 from b0 b10
-	v15 i64 = phi -1:i64 v19
-	v16 i32 = phi 0:i32 v36
-	v17 i32 = phi 0:i32 v37
-	v18 bool = phi 0:bool v38
-	v19 i64 = add v15 1:i64 @3
-	v20 bool = lts v19 v14
-	if v20 b2 b11
+b1 from b0 b22
+	v17 i64 = phi v14 v19
+	v18 bool = lts v17 v16 @3
+	if v18 b2 b23
 b2 from b1
-	v21 i64 = mul v19 16:i64 @4
-	v22 ptr = offset v4 v21
-	v23 i32 = load i32 v22 @5
-	v24 ptr = offset v22 4:i64
-	v25 i32 = load i32 v24
-	v26 ptr = offset v22 8:i64
-	v27 bool = load bool v26
-	v28 ptr = offset v22 12:i64
-	v29 bool = load bool v28
-	if v29 b3 b4
+	v19 i64 = add v7 v17 @6
+	v20 i64 = mins v16 v19
+	if v11 b3 b4
 b3 from b2
-	goto b10
+	goto b5
 b4 from b2
-	if v18 b5 b8
-b5 from b4
-	if v27 b6 b7
+	goto b5
+b5 from b4 b3
+	v21 i32 = phi 0:i32 v9
+	v22 i32 = phi 0:i32 v10
+	v23 bool = phi 0:bool v11
+	if v23 b6 b7
 b6 from b5
-	v30 i32 = mul v23 v16 @8
-	v31 i32 = mul v23 v17
-	v32 i32 = add v25 v31
-	goto b9
+	goto b8
 b7 from b5
-	goto b9
-b8 from b4
-	goto b9
-b9 from b8 b6 b7
-	v33 i32 = phi v23 v30 v16
-	v34 i32 = phi v25 v32 v17
-	v35 bool = phi v27 1:bool v18
+	bound !1 v13 0:i64 v3 @8
+	v24 i64 = mul v17 8:i64 @9
+	v25 ptr = offset v2 v24
+	v26 i32 = load i32 v25 @7
+	v27 ptr = offset v25 4:i64
+	v28 i32 = load i32 v27
+	bound !2 v12 0:i64 v1 @11
+	v29 ptr = offset v0 v24 @12
+	store i32 v29 v26 @10
+	v30 ptr = offset v29 4:i64
+	store i32 v30 v28
+	v31 i64 = add v17 1:i64 @13
+	goto b8
+b8 from b6 b7
+	v32 i64 = phi v17 v31
+	v33 i32 = phi v21 v26
+	v34 i32 = phi v22 v28
+	v35 bool = eq v8 0:i32 @14
+	if v35 b9 b13
+b9 from b8
 	goto b10
-b10 from b3 b9
-	v36 i32 = phi v23 v33
-	v37 i32 = phi v25 v34
-	v38 bool = phi v27 v35
-	goto b1
-b11 from b1
-	v39 bool = ltu 0:i64 v1 @10
-	check !0 v39 0:i64 v1
-	v40 bool = ltu 0:i64 v3
-	check !0 v40 0:i64 v3
-	v41 i64 = mul v8 v7 @12
-	v42 i64 = add v8 v41 @13
-	v43 i64 = mins v3 v42
-	goto b12
-b12 from b11 b30
-	v44 i32 = phi v16 0:i32
-	v45 i32 = phi v17 0:i32
-	v46 bool = phi v18 0:bool
-	v47 i64 = phi v41 v50
-	v48 bool = lts v47 v43 @11
-	if v48 b13 b31
-b13 from b12
-	v49 i64 = add v9 v47 @14
-	v50 i64 = mins v43 v49
-	if v13 b14 b17
-b14 from b13
-	if v46 b15 b16
+b10 from b9 b11
+	v36 i64 = phi v32 v65
+	v37 i32 = phi v33 v59
+	v38 i32 = phi v34 v61
+	v39 i64 = add v20 -1:i64 @15
+	v40 bool = lts v36 v39
+	if v40 b11 b12
+b11 from b10
+	bound !3 v12 0:i64 v1 @17
+	v41 i64 = mul v36 8:i64 @18
+	v42 ptr = offset v0 v41
+	bound !3 v13 0:i64 v3 @17
+	v43 ptr = offset v2 v41 @18
+	v44 i32 = load i32 v43 @16
+	v45 ptr = offset v43 4:i64
+	v46 i32 = load i32 v45
+	v47 i64 = add v36 1:i64
+	bound !3 v13 0:i64 v3 @17
+	v48 i64 = mul v47 8:i64 @18
+	v49 ptr = offset v2 v48
+	v50 i32 = load i32 v49 @16
+	v51 ptr = offset v49 4:i64
+	v52 i32 = load i32 v51
+	v53 i32 = mul v37 v44 @20
+	v54 i32 = mul v38 v44
+	v55 i32 = add v46 v54
+	v56 i32 = mul v44 v50
+	v57 i32 = mul v46 v50
+	v58 i32 = add v52 v57
+	v59 i32 = mul v37 v56
+	v60 i32 = mul v38 v56
+	v61 i32 = add v58 v60
+	store i32 v42 v53 @16
+	v62 ptr = offset v42 4:i64
+	store i32 v62 v55
+	bound !4 v12 0:i64 v1 @22
+	v63 ptr = offset v0 v48 @23
+	store i32 v63 v59 @21
+	v64 ptr = offset v63 4:i64
+	store i32 v64 v61
+	v65 i64 = add v36 2:i64 @15
+	goto b10
+b12 from b10
+	goto b14
+b13 from b8
+	goto b14
+b14 from b13 b12 b15
+	v66 i64 = phi v32 v36 v95
+	v67 i32 = phi v33 v37 v89
+	v68 i32 = phi v34 v38 v91
+	v69 i64 = add v20 -1:i64 @24
+	v70 bool = lts v66 v69
+	if v70 b15 b16
 b15 from b14
-	v51 i32 = mul v11 v44 @18
-	v52 i32 = mul v12 v44
-	v53 i32 = add v45 v52
-	goto b18
+	v71 i64 = add v66 1:i64 @25
+	bound !5 v12 0:i64 v1 @26
+	v72 i64 = mul v71 8:i64 @27
+	v73 ptr = offset v0 v72
+	bound !5 v13 0:i64 v3 @26
+	v74 i64 = mul v66 8:i64 @27
+	v75 ptr = offset v2 v74
+	v76 i32 = load i32 v75 @25
+	v77 ptr = offset v75 4:i64
+	v78 i32 = load i32 v77
+	bound !5 v13 0:i64 v3 @26
+	v79 ptr = offset v2 v72 @27
+	v80 i32 = load i32 v79 @25
+	v81 ptr = offset v79 4:i64
+	v82 i32 = load i32 v81
+	v83 i32 = mul v67 v76 @29
+	v84 i32 = mul v68 v76
+	v85 i32 = add v78 v84
+	v86 i32 = mul v76 v80
+	v87 i32 = mul v78 v80
+	v88 i32 = add v82 v87
+	v89 i32 = mul v67 v86
+	v90 i32 = mul v68 v86
+	v91 i32 = add v88 v90
+	store i32 v73 v83 @25
+	v92 ptr = offset v73 4:i64
+	store i32 v92 v85
+	bound !6 v12 0:i64 v1 @31
+	v93 ptr = offset v0 v74 @32
+	store i32 v93 v67 @30
+	v94 ptr = offset v93 4:i64
+	store i32 v94 v68
+	v95 i64 = add v66 2:i64 @24
+	goto b14
 b16 from b14
-	goto b18
-b17 from b13
-	goto b18
-b18 from b17 b15 b16
-	v54 i32 = phi v44 v51 v11
-	v55 i32 = phi v45 v53 v12
-	v56 bool = phi v46 1:bool v13
-	if v56 b19 b20
+	goto b17
+b17 unroll 1 from b16 b21
+	v96 i64 = phi v66 v112
+	v97 i32 = phi v67 v105
+	v98 i32 = phi v68 v107
+	v99 bool = lts v96 v20 @33
+	if v99 b18 b22
+b18 from b17
+	bound !7 v13 0:i64 v3 @35
+	v100 i64 = mul v96 8:i64 @36
+	v101 ptr = offset v2 v100
+	v102 i32 = load i32 v101 @34
+	v103 ptr = offset v101 4:i64
+	v104 i32 = load i32 v103
+	v105 i32 = mul v97 v102 @37
+	v106 i32 = mul v98 v102
+	v107 i32 = add v104 v106
+	if v35 b19 b20
 b19 from b18
 	goto b21
 b20 from b18
-	bound !1 v40 0:i64 v3 @20
-	v57 i64 = mul v47 8:i64 @21
-	v58 ptr = offset v2 v57
-	v59 i32 = load i32 v58 @19
-	v60 ptr = offset v58 4:i64
-	v61 i32 = load i32 v60
-	bound !2 v39 0:i64 v1 @23
-	v62 ptr = offset v0 v57 @24
-	store i32 v62 v59 @22
-	v63 ptr = offset v62 4:i64
-	store i32 v63 v61
-	v64 i64 = add v47 1:i64 @25
 	goto b21
-b21 from b19 b20
-	v65 i64 = phi v47 v64
-	v66 i32 = phi v54 v59
-	v67 i32 = phi v55 v61
-	v68 bool = eq v10 0:i32 @26
-	if v68 b22 b26
-b22 from b21
-	goto b23
-b23 from b22 b24
-	v69 i64 = phi v65 v83
-	v70 i32 = phi v66 v78
-	v71 i32 = phi v67 v80
-	v72 bool = lts v69 v50 @27
-	if v72 b24 b25
-b24 from b23
-	bound !3 v40 0:i64 v3 @29
-	v73 i64 = mul v69 8:i64 @30
-	v74 ptr = offset v2 v73
-	v75 i32 = load i32 v74 @28
-	v76 ptr = offset v74 4:i64
-	v77 i32 = load i32 v76
-	v78 i32 = mul v70 v75 @31
-	v79 i32 = mul v71 v75
-	v80 i32 = add v77 v79
-	bound !4 v39 0:i64 v1 @33
-	v81 ptr = offset v0 v73 @34
-	store i32 v81 v78 @32
-	v82 ptr = offset v81 4:i64
-	store i32 v82 v80
-	v83 i64 = add v69 1:i64 @27
-	goto b23
-b25 from b23
-	goto b30
-b26 from b21
-	goto b27
-b27 from b26 b28
-	v84 i64 = phi v65 v98
-	v85 i32 = phi v66 v94
-	v86 i32 = phi v67 v96
-	v87 bool = lts v84 v50 @35
-	if v87 b28 b29
-b28 from b27
-	bound !5 v39 0:i64 v1 @37
-	v88 i64 = mul v84 8:i64 @38
-	v89 ptr = offset v0 v88
-	bound !5 v40 0:i64 v3 @37
-	v90 ptr = offset v2 v88 @38
-	v91 i32 = load i32 v90 @36
-	v92 ptr = offset v90 4:i64
-	v93 i32 = load i32 v92
-	v94 i32 = mul v85 v91 @39
-	v95 i32 = mul v86 v91
-	v96 i32 = add v93 v95
-	store i32 v89 v85 @36
-	v97 ptr = offset v89 4:i64
-	store i32 v97 v86
-	v98 i64 = add v84 1:i64 @35
-	goto b27
-b29 from b27
-	goto b30
-b30 from b25 b29
-	goto b12
-b31 from b12
+b21 from b20 b19
+	v108 i32 = phi v97 v105
+	v109 i32 = phi v98 v107
+	bound !8 v12 0:i64 v1 @39
+	v110 ptr = offset v0 v100 @40
+	store i32 v110 v108 @38
+	v111 ptr = offset v110 4:i64
+	store i32 v111 v109
+	v112 i64 = add v96 1:i64 @33
+	goto b17
+b22 from b17
+	goto b1
+b23 from b1
 	end
-kernel "scanRowChunks[parallel_test.wide, parallel.optional[parallel_test.wide], parallel.operationFold[parallel_test.wide, parallel_test.addWide]]" sites 6
+kernel "scanRowChunks[parallel_test.wide, parallel.optional[parallel_test.wide], parallel.operationFold[parallel_test.wide, parallel_test.addWide]]" sites 5
 instance "github.com/gustgpu/gust/parallel.scanRowChunks[github.com/gustgpu/gust/parallel_test.wide, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.wide], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.wide,github.com/gustgpu/gust/parallel_test.addWide]] {sums [11]uint16; odd bool}, {value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}, {op parallel_test.addWide={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.wide]={value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}}"
-reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 219 113 213 214 215 68 186 70 216 217 218
+reaches 0 13 105 33 106 107 109 111 211 14 222 213 214 215 216 217 68 186 70 218 219 220
 block 1 1 1
 param "dst" slice composite 24 8 write
 param "src" slice composite 24 8 read
-param "totals" slice composite 28 4 read
 param "chunk" value int 8 8 read
 param "length" value int 8 8 read
 param "y" value uint8 1 1 read
 param "f" value composite 26 2 read
 @0 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanRowChunks[...]"
 @1 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanRowChunks[...]"
-@2 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.earlierChunks[...]" @1
-@3 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.stateAfter[...]" @2
-@4 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.stateAfter[...]" @2
-@5 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.stateAfter[...]" @2
-@6 "github.com/gustgpu/gust/parallel/fold.go" "github.com/gustgpu/gust/parallel.joinStretches[...]" @5
-@7 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @6
-@8 "scan_test.go" "(addWide).Apply" @7
-@9 "scan_test.go" "(addWide).Apply" @7
-@10 "scan_test.go" "(addWide).Apply" @7
-@11 "scan_test.go" "(addWide).Apply" @7
-@12 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanRowChunks[...]"
-@13 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.checkRefs[...]" @12
-@14 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanRowChunks[...]"
-@15 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.chunkAt" @14
-@16 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.chunkAt" @14
-@17 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanRowChunks[...]"
-@18 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanRowChunks[...]"
-@19 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @18
-@20 "github.com/gustgpu/gust/parallel/fold.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).join" @19
-@21 "scan_test.go" "(addWide).Apply" @20
-@22 "scan_test.go" "(addWide).Apply" @20
-@23 "scan_test.go" "(addWide).Apply" @20
-@24 "scan_test.go" "(addWide).Apply" @20
-@25 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @18
-@26 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @25
-@27 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @26
-@28 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @18
-@29 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @28
-@30 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @29
-@31 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @18
-@32 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @18
-@33 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @18
-@34 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @18
-@35 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @34
-@36 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @35
-@37 "scan_test.go" "(addWide).Apply" @34
-@38 "scan_test.go" "(addWide).Apply" @34
-@39 "scan_test.go" "(addWide).Apply" @34
-@40 "scan_test.go" "(addWide).Apply" @34
-@41 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @18
-@42 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @41
-@43 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @42
-@44 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @18
-@45 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @18
-@46 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @45
-@47 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @46
-@48 "scan_test.go" "(addWide).Apply" @45
-@49 "scan_test.go" "(addWide).Apply" @45
-@50 "scan_test.go" "(addWide).Apply" @45
-@51 "scan_test.go" "(addWide).Apply" @45
-site fault @13 "index out of range [%d] with length %d" "ii"
-site fault @26 "index out of range [%d] with length %d" "ii"
-site fault @29 "index out of range [%d] with length %d" "ii"
-site fault @35 "index out of range [%d] with length %d" "ii"
-site fault @42 "index out of range [%d] with length %d" "ii"
-site fault @46 "index out of range [%d] with length %d" "ii"
+@2 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.checkRefs[...]" @1
+@3 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanRowChunks[...]"
+@4 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.chunkAt" @3
+@5 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.chunkAt" @3
+@6 "github.com/gustgpu/gust/parallel/foldchunks.go" "github.com/gustgpu/gust/parallel.scanRowChunks[...]"
+@7 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@8 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @7
+@9 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @8
+@10 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@11 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @10
+@12 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @11
+@13 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@14 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@15 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@16 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@17 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @16
+@18 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @17
+@19 "scan_test.go" "(addWide).Apply" @16
+@20 "scan_test.go" "(addWide).Apply" @16
+@21 "scan_test.go" "(addWide).Apply" @16
+@22 "scan_test.go" "(addWide).Apply" @16
+@23 "github.com/gustgpu/gust/parallel/foldloops.go" "(github.com/gustgpu/gust/parallel.operationFold[...]).scan" @6
+@24 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.ref[...]" @23
+@25 "github.com/gustgpu/gust/parallel/line.go" "github.com/gustgpu/gust/parallel.beyond[...]" @24
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @8 "index out of range [%d] with length %d" "ii"
+site fault @11 "index out of range [%d] with length %d" "ii"
+site fault @17 "index out of range [%d] with length %d" "ii"
+site fault @24 "index out of range [%d] with length %d" "ii"
 code
 $0 global "dst" 0 8 param 0
 $1 global "src" 0 8 param 1
-$2 global "totals" 0 4 param 2
-$3 private "a" 24 16
-$4 private "b" 24 16
-$5 private "a" 24 16
-$6 private "b" 24 16
-$7 private "a" 24 16
-$8 private "b" 24 16
-$9 private "a" 24 16
-$10 private "b" 24 16
+$2 private "a" 24 16
+$3 private "b" 24 16
 b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i64 = length i64 +16
 	v2 ptr = arg ptr +24 $1
 	v3 i64 = length i64 +32
-	v4 ptr = arg ptr +40 $2
-	v5 i64 = length i64 +48
-	v6 i32 = place block.x
-	v7 i64 = zext v6
-	v8 i64 = arg i64 +56
-	v9 i64 = arg i64 +64
-	v10 i32 = arg u8 +72
-	v11 i32 = arg u16 +80
-	v12 i32 = arg u16 +82
-	v13 i32 = arg u16 +84
-	v14 i32 = arg u16 +86
-	v15 i32 = arg u16 +88
-	v16 i32 = arg u16 +90
-	v17 i32 = arg u16 +92
-	v18 i32 = arg u16 +94
-	v19 i32 = arg u16 +96
-	v20 i32 = arg u16 +98
-	v21 i32 = arg u16 +100
-	v22 bool = arg bool +102
-	v23 bool = arg bool +104
-	v24 i64 = mins v5 v7 @2
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i64 = arg i64 +40
+	v7 i64 = arg i64 +48
+	v8 i32 = arg u8 +56
+	v9 i32 = arg u16 +64
+	v10 i32 = arg u16 +66
+	v11 i32 = arg u16 +68
+	v12 i32 = arg u16 +70
+	v13 i32 = arg u16 +72
+	v14 i32 = arg u16 +74
+	v15 i32 = arg u16 +76
+	v16 i32 = arg u16 +78
+	v17 i32 = arg u16 +80
+	v18 i32 = arg u16 +82
+	v19 i32 = arg u16 +84
+	v20 bool = arg bool +86
+	v21 bool = arg bool +88
+	v22 bool = ltu 0:i64 v1 @2
+	check !0 v22 0:i64 v1
+	v23 bool = ltu 0:i64 v3
+	check !0 v23 0:i64 v3
+	v24 i64 = mul v6 v5 @4
+	v25 i64 = add v6 v24 @5
+	v26 i64 = mins v3 v25
 	goto b1
-b1 from b0 b13
-	v25 i64 = phi -1:i64 v39
-	v26 i32 = phi 0:i32 v131
-	v27 i32 = phi 0:i32 v132
-	v28 i32 = phi 0:i32 v133
-	v29 i32 = phi 0:i32 v134
-	v30 i32 = phi 0:i32 v135
-	v31 i32 = phi 0:i32 v136
-	v32 i32 = phi 0:i32 v137
-	v33 i32 = phi 0:i32 v138
-	v34 i32 = phi 0:i32 v139
-	v35 i32 = phi 0:i32 v140
-	v36 i32 = phi 0:i32 v141
-	v37 bool = phi 0:bool v142
-	v38 bool = phi 0:bool v143
-	v39 i64 = add v25 1:i64 @3
-	v40 bool = lts v39 v24
-	if v40 b2 b14
+b1 from b0 b20
+	v27 i64 = phi v24 v29
+	v28 bool = lts v27 v26 @3
+	if v28 b2 b21
 b2 from b1
-	v41 i64 = mul v39 28:i64 @4
-	v42 ptr = offset v4 v41
-	v43 i32 = load u16 v42 @5
-	v44 ptr = offset v42 2:i64
-	v45 i32 = load u16 v44
-	v46 ptr = offset v42 4:i64
-	v47 i32 = load u16 v46
-	v48 ptr = offset v42 6:i64
-	v49 i32 = load u16 v48
-	v50 ptr = offset v42 8:i64
-	v51 i32 = load u16 v50
-	v52 ptr = offset v42 10:i64
-	v53 i32 = load u16 v52
-	v54 ptr = offset v42 12:i64
-	v55 i32 = load u16 v54
-	v56 ptr = offset v42 14:i64
-	v57 i32 = load u16 v56
-	v58 ptr = offset v42 16:i64
-	v59 i32 = load u16 v58
-	v60 ptr = offset v42 18:i64
-	v61 i32 = load u16 v60
-	v62 ptr = offset v42 20:i64
-	v63 i32 = load u16 v62
-	v64 ptr = offset v42 22:i64
-	v65 bool = load bool v64
-	v66 ptr = offset v42 24:i64
-	v67 bool = load bool v66
-	v68 ptr = offset v42 26:i64
-	v69 bool = load bool v68
-	if v69 b3 b4
+	v29 i64 = add v7 v27 @6
+	v30 i64 = mins v26 v29
+	if v21 b3 b4
 b3 from b2
-	goto b13
+	goto b5
 b4 from b2
-	if v38 b5 b11
-b5 from b4
-	if v67 b6 b10
+	goto b5
+b5 from b4 b3
+	v31 i32 = phi 0:i32 v9
+	v32 i32 = phi 0:i32 v10
+	v33 i32 = phi 0:i32 v11
+	v34 i32 = phi 0:i32 v12
+	v35 i32 = phi 0:i32 v13
+	v36 i32 = phi 0:i32 v14
+	v37 i32 = phi 0:i32 v15
+	v38 i32 = phi 0:i32 v16
+	v39 i32 = phi 0:i32 v17
+	v40 i32 = phi 0:i32 v18
+	v41 i32 = phi 0:i32 v19
+	v42 bool = phi 0:bool v20
+	v43 bool = phi 0:bool v21
+	if v43 b6 b7
 b6 from b5
-	v70 ptr = local $3 @8
-	store u16 v70 0:i32
-	v71 ptr = offset v70 2:i64
-	store u16 v71 0:i32
-	v72 ptr = offset v70 4:i64
-	store u16 v72 0:i32
-	v73 ptr = offset v70 6:i64
-	store u16 v73 0:i32
-	v74 ptr = offset v70 8:i64
-	store u16 v74 0:i32
-	v75 ptr = offset v70 10:i64
-	store u16 v75 0:i32
-	v76 ptr = offset v70 12:i64
-	store u16 v76 0:i32
-	v77 ptr = offset v70 14:i64
-	store u16 v77 0:i32
-	v78 ptr = offset v70 16:i64
-	store u16 v78 0:i32
-	v79 ptr = offset v70 18:i64
-	store u16 v79 0:i32
-	v80 ptr = offset v70 20:i64
-	store u16 v80 0:i32
-	v81 ptr = offset v70 22:i64
-	store bool v81 0:bool
-	store u16 v70 v26
-	store u16 v71 v27
-	store u16 v72 v28
-	store u16 v73 v29
-	store u16 v74 v30
-	store u16 v75 v31
-	store u16 v76 v32
-	store u16 v77 v33
-	store u16 v78 v34
-	store u16 v79 v35
-	store u16 v80 v36
-	store bool v81 v37
-	v82 ptr = local $4
-	store u16 v82 0:i32
-	v83 ptr = offset v82 2:i64
-	store u16 v83 0:i32
-	v84 ptr = offset v82 4:i64
-	store u16 v84 0:i32
-	v85 ptr = offset v82 6:i64
-	store u16 v85 0:i32
-	v86 ptr = offset v82 8:i64
-	store u16 v86 0:i32
-	v87 ptr = offset v82 10:i64
-	store u16 v87 0:i32
-	v88 ptr = offset v82 12:i64
-	store u16 v88 0:i32
-	v89 ptr = offset v82 14:i64
-	store u16 v89 0:i32
-	v90 ptr = offset v82 16:i64
-	store u16 v90 0:i32
-	v91 ptr = offset v82 18:i64
-	store u16 v91 0:i32
-	v92 ptr = offset v82 20:i64
-	store u16 v92 0:i32
-	v93 ptr = offset v82 22:i64
-	store bool v93 0:bool
-	store u16 v82 v43 @9
-	store u16 v83 v45
-	store u16 v84 v47
-	store u16 v85 v49
-	store u16 v86 v51
-	store u16 v87 v53
-	store u16 v88 v55
-	store u16 v89 v57
-	store u16 v90 v59
-	store u16 v91 v61
-	store u16 v92 v63
-	store bool v93 v65
-	goto b7
-b7 from b6 b8
-	v94 i64 = phi -1:i64 v95
-	v95 i64 = add v94 1:i64
-	v96 bool = lts v95 11:i64
-	if v96 b8 b9
-b8 from b7
-	v97 i64 = mul v95 2:i64 @10
-	v98 ptr = offset v82 v97
-	v99 i32 = load u16 v98
-	v100 ptr = offset v70 v97
-	v101 i32 = load u16 v100
-	v102 i32 = add v99 v101
-	v103 i32 = wrap u16 v102
-	store u16 v100 v103
-	goto b7
-b9 from b7
-	v104 i32 = load u16 v70 @11
-	v105 i32 = load u16 v71
-	v106 i32 = load u16 v72
-	v107 i32 = load u16 v73
-	v108 i32 = load u16 v74
-	v109 i32 = load u16 v75
-	v110 i32 = load u16 v76
-	v111 i32 = load u16 v77
-	v112 i32 = load u16 v78
-	v113 i32 = load u16 v79
-	v114 i32 = load u16 v80
-	v115 bool = load bool v81
-	v116 bool = load bool v93
-	v117 bool = xor v115 v116
+	goto b8
+b7 from b5
+	bound !1 v23 0:i64 v3 @8
+	v44 i64 = mul v27 24:i64 @9
+	v45 ptr = offset v2 v44
+	v46 i32 = load u16 v45 @7
+	v47 ptr = offset v45 2:i64
+	v48 i32 = load u16 v47
+	v49 ptr = offset v45 4:i64
+	v50 i32 = load u16 v49
+	v51 ptr = offset v45 6:i64
+	v52 i32 = load u16 v51
+	v53 ptr = offset v45 8:i64
+	v54 i32 = load u16 v53
+	v55 ptr = offset v45 10:i64
+	v56 i32 = load u16 v55
+	v57 ptr = offset v45 12:i64
+	v58 i32 = load u16 v57
+	v59 ptr = offset v45 14:i64
+	v60 i32 = load u16 v59
+	v61 ptr = offset v45 16:i64
+	v62 i32 = load u16 v61
+	v63 ptr = offset v45 18:i64
+	v64 i32 = load u16 v63
+	v65 ptr = offset v45 20:i64
+	v66 i32 = load u16 v65
+	v67 ptr = offset v45 22:i64
+	v68 bool = load bool v67
+	bound !2 v22 0:i64 v1 @11
+	v69 ptr = offset v0 v44 @12
+	store u16 v69 v46 @10
+	v70 ptr = offset v69 2:i64
+	store u16 v70 v48
+	v71 ptr = offset v69 4:i64
+	store u16 v71 v50
+	v72 ptr = offset v69 6:i64
+	store u16 v72 v52
+	v73 ptr = offset v69 8:i64
+	store u16 v73 v54
+	v74 ptr = offset v69 10:i64
+	store u16 v74 v56
+	v75 ptr = offset v69 12:i64
+	store u16 v75 v58
+	v76 ptr = offset v69 14:i64
+	store u16 v76 v60
+	v77 ptr = offset v69 16:i64
+	store u16 v77 v62
+	v78 ptr = offset v69 18:i64
+	store u16 v78 v64
+	v79 ptr = offset v69 20:i64
+	store u16 v79 v66
+	v80 ptr = offset v69 22:i64
+	store bool v80 v68
+	v81 i64 = add v27 1:i64 @13
+	goto b8
+b8 from b6 b7
+	v82 i64 = phi v27 v81
+	v83 i32 = phi v31 v46
+	v84 i32 = phi v32 v48
+	v85 i32 = phi v33 v50
+	v86 i32 = phi v34 v52
+	v87 i32 = phi v35 v54
+	v88 i32 = phi v36 v56
+	v89 i32 = phi v37 v58
+	v90 i32 = phi v38 v60
+	v91 i32 = phi v39 v62
+	v92 i32 = phi v40 v64
+	v93 i32 = phi v41 v66
+	v94 bool = phi v42 v68
+	v95 bool = eq v8 0:i32 @14
+	if v95 b9 b10
+b9 from b8
+	goto b11
+b10 from b8
+	goto b11
+b11 from b10 b9
 	goto b12
-b10 from b5
-	goto b12
-b11 from b4
-	goto b12
-b12 from b11 b9 b10
-	v118 i32 = phi v43 v104 v26
-	v119 i32 = phi v45 v105 v27
-	v120 i32 = phi v47 v106 v28
-	v121 i32 = phi v49 v107 v29
-	v122 i32 = phi v51 v108 v30
-	v123 i32 = phi v53 v109 v31
-	v124 i32 = phi v55 v110 v32
-	v125 i32 = phi v57 v111 v33
-	v126 i32 = phi v59 v112 v34
-	v127 i32 = phi v61 v113 v35
-	v128 i32 = phi v63 v114 v36
-	v129 bool = phi v65 v117 v37
-	v130 bool = phi v67 1:bool v38
-	goto b13
-b13 from b3 b12
-	v131 i32 = phi v43 v118
-	v132 i32 = phi v45 v119
-	v133 i32 = phi v47 v120
-	v134 i32 = phi v49 v121
-	v135 i32 = phi v51 v122
-	v136 i32 = phi v53 v123
-	v137 i32 = phi v55 v124
-	v138 i32 = phi v57 v125
-	v139 i32 = phi v59 v126
-	v140 i32 = phi v61 v127
-	v141 i32 = phi v63 v128
-	v142 bool = phi v65 v129
-	v143 bool = phi v67 v130
-	goto b1
-b14 from b1
-	v144 bool = ltu 0:i64 v1 @13
-	check !0 v144 0:i64 v1
-	v145 bool = ltu 0:i64 v3
-	check !0 v145 0:i64 v3
-	v146 i64 = mul v8 v7 @15
-	v147 i64 = add v8 v146 @16
-	v148 i64 = mins v3 v147
-	goto b15
-b15 from b14 b42
-	v149 i32 = phi v26 0:i32
-	v150 i32 = phi v27 0:i32
-	v151 i32 = phi v28 0:i32
-	v152 i32 = phi v29 0:i32
-	v153 i32 = phi v30 0:i32
-	v154 i32 = phi v31 0:i32
-	v155 i32 = phi v32 0:i32
-	v156 i32 = phi v33 0:i32
-	v157 i32 = phi v34 0:i32
-	v158 i32 = phi v35 0:i32
-	v159 i32 = phi v36 0:i32
-	v160 bool = phi v37 0:bool
-	v161 bool = phi v38 0:bool
-	v162 i64 = phi v146 v165
-	v163 bool = lts v162 v148 @14
-	if v163 b16 b43
-b16 from b15
-	v164 i64 = add v9 v162 @17
-	v165 i64 = mins v148 v164
-	if v23 b17 b23
+b12 unroll 1 from b11 b19
+	v96 i64 = phi v82 v207
+	v97 i32 = phi v83 v169
+	v98 i32 = phi v84 v170
+	v99 i32 = phi v85 v171
+	v100 i32 = phi v86 v172
+	v101 i32 = phi v87 v173
+	v102 i32 = phi v88 v174
+	v103 i32 = phi v89 v175
+	v104 i32 = phi v90 v176
+	v105 i32 = phi v91 v177
+	v106 i32 = phi v92 v178
+	v107 i32 = phi v93 v179
+	v108 bool = phi v94 v182
+	v109 bool = lts v96 v30 @15
+	if v109 b13 b20
+b13 from b12
+	bound !3 v23 0:i64 v3 @17
+	v110 i64 = mul v96 24:i64 @18
+	v111 ptr = offset v2 v110
+	v112 i32 = load u16 v111 @16
+	v113 ptr = offset v111 2:i64
+	v114 i32 = load u16 v113
+	v115 ptr = offset v111 4:i64
+	v116 i32 = load u16 v115
+	v117 ptr = offset v111 6:i64
+	v118 i32 = load u16 v117
+	v119 ptr = offset v111 8:i64
+	v120 i32 = load u16 v119
+	v121 ptr = offset v111 10:i64
+	v122 i32 = load u16 v121
+	v123 ptr = offset v111 12:i64
+	v124 i32 = load u16 v123
+	v125 ptr = offset v111 14:i64
+	v126 i32 = load u16 v125
+	v127 ptr = offset v111 16:i64
+	v128 i32 = load u16 v127
+	v129 ptr = offset v111 18:i64
+	v130 i32 = load u16 v129
+	v131 ptr = offset v111 20:i64
+	v132 i32 = load u16 v131
+	v133 ptr = offset v111 22:i64
+	v134 bool = load bool v133
+	v135 ptr = local $2 @19
+	store u16 v135 0:i32
+	v136 ptr = offset v135 2:i64
+	store u16 v136 0:i32
+	v137 ptr = offset v135 4:i64
+	store u16 v137 0:i32
+	v138 ptr = offset v135 6:i64
+	store u16 v138 0:i32
+	v139 ptr = offset v135 8:i64
+	store u16 v139 0:i32
+	v140 ptr = offset v135 10:i64
+	store u16 v140 0:i32
+	v141 ptr = offset v135 12:i64
+	store u16 v141 0:i32
+	v142 ptr = offset v135 14:i64
+	store u16 v142 0:i32
+	v143 ptr = offset v135 16:i64
+	store u16 v143 0:i32
+	v144 ptr = offset v135 18:i64
+	store u16 v144 0:i32
+	v145 ptr = offset v135 20:i64
+	store u16 v145 0:i32
+	v146 ptr = offset v135 22:i64
+	store bool v146 0:bool
+	store u16 v135 v97
+	store u16 v136 v98
+	store u16 v137 v99
+	store u16 v138 v100
+	store u16 v139 v101
+	store u16 v140 v102
+	store u16 v141 v103
+	store u16 v142 v104
+	store u16 v143 v105
+	store u16 v144 v106
+	store u16 v145 v107
+	store bool v146 v108
+	v147 ptr = local $3
+	store u16 v147 0:i32
+	v148 ptr = offset v147 2:i64
+	store u16 v148 0:i32
+	v149 ptr = offset v147 4:i64
+	store u16 v149 0:i32
+	v150 ptr = offset v147 6:i64
+	store u16 v150 0:i32
+	v151 ptr = offset v147 8:i64
+	store u16 v151 0:i32
+	v152 ptr = offset v147 10:i64
+	store u16 v152 0:i32
+	v153 ptr = offset v147 12:i64
+	store u16 v153 0:i32
+	v154 ptr = offset v147 14:i64
+	store u16 v154 0:i32
+	v155 ptr = offset v147 16:i64
+	store u16 v155 0:i32
+	v156 ptr = offset v147 18:i64
+	store u16 v156 0:i32
+	v157 ptr = offset v147 20:i64
+	store u16 v157 0:i32
+	v158 ptr = offset v147 22:i64
+	store bool v158 0:bool
+	store u16 v147 v112 @20
+	store u16 v148 v114
+	store u16 v149 v116
+	store u16 v150 v118
+	store u16 v151 v120
+	store u16 v152 v122
+	store u16 v153 v124
+	store u16 v154 v126
+	store u16 v155 v128
+	store u16 v156 v130
+	store u16 v157 v132
+	store bool v158 v134
+	goto b14
+b14 from b13 b15
+	v159 i64 = phi -1:i64 v160
+	v160 i64 = add v159 1:i64
+	v161 bool = lts v160 11:i64
+	if v161 b15 b16
+b15 from b14
+	v162 i64 = mul v160 2:i64 @21
+	v163 ptr = offset v147 v162
+	v164 i32 = load u16 v163
+	v165 ptr = offset v135 v162
+	v166 i32 = load u16 v165
+	v167 i32 = add v164 v166
+	v168 i32 = wrap u16 v167
+	store u16 v165 v168
+	goto b14
+b16 from b14
+	v169 i32 = load u16 v135 @22
+	v170 i32 = load u16 v136
+	v171 i32 = load u16 v137
+	v172 i32 = load u16 v138
+	v173 i32 = load u16 v139
+	v174 i32 = load u16 v140
+	v175 i32 = load u16 v141
+	v176 i32 = load u16 v142
+	v177 i32 = load u16 v143
+	v178 i32 = load u16 v144
+	v179 i32 = load u16 v145
+	v180 bool = load bool v146
+	v181 bool = load bool v158
+	v182 bool = xor v180 v181
+	if v95 b17 b18
 b17 from b16
-	if v161 b18 b22
-b18 from b17
-	v166 ptr = local $5 @21
-	store u16 v166 0:i32
-	v167 ptr = offset v166 2:i64
-	store u16 v167 0:i32
-	v168 ptr = offset v166 4:i64
-	store u16 v168 0:i32
-	v169 ptr = offset v166 6:i64
-	store u16 v169 0:i32
-	v170 ptr = offset v166 8:i64
-	store u16 v170 0:i32
-	v171 ptr = offset v166 10:i64
-	store u16 v171 0:i32
-	v172 ptr = offset v166 12:i64
-	store u16 v172 0:i32
-	v173 ptr = offset v166 14:i64
-	store u16 v173 0:i32
-	v174 ptr = offset v166 16:i64
-	store u16 v174 0:i32
-	v175 ptr = offset v166 18:i64
-	store u16 v175 0:i32
-	v176 ptr = offset v166 20:i64
-	store u16 v176 0:i32
-	v177 ptr = offset v166 22:i64
-	store bool v177 0:bool
-	store u16 v166 v11
-	store u16 v167 v12
-	store u16 v168 v13
-	store u16 v169 v14
-	store u16 v170 v15
-	store u16 v171 v16
-	store u16 v172 v17
-	store u16 v173 v18
-	store u16 v174 v19
-	store u16 v175 v20
-	store u16 v176 v21
-	store bool v177 v22
-	v178 ptr = local $6
-	store u16 v178 0:i32
-	v179 ptr = offset v178 2:i64
-	store u16 v179 0:i32
-	v180 ptr = offset v178 4:i64
-	store u16 v180 0:i32
-	v181 ptr = offset v178 6:i64
-	store u16 v181 0:i32
-	v182 ptr = offset v178 8:i64
-	store u16 v182 0:i32
-	v183 ptr = offset v178 10:i64
-	store u16 v183 0:i32
-	v184 ptr = offset v178 12:i64
-	store u16 v184 0:i32
-	v185 ptr = offset v178 14:i64
-	store u16 v185 0:i32
-	v186 ptr = offset v178 16:i64
-	store u16 v186 0:i32
-	v187 ptr = offset v178 18:i64
-	store u16 v187 0:i32
-	v188 ptr = offset v178 20:i64
-	store u16 v188 0:i32
-	v189 ptr = offset v178 22:i64
-	store bool v189 0:bool
-	store u16 v178 v149 @22
-	store u16 v179 v150
-	store u16 v180 v151
-	store u16 v181 v152
-	store u16 v182 v153
-	store u16 v183 v154
-	store u16 v184 v155
-	store u16 v185 v156
-	store u16 v186 v157
-	store u16 v187 v158
-	store u16 v188 v159
-	store bool v189 v160
 	goto b19
-b19 from b18 b20
-	v190 i64 = phi -1:i64 v191
-	v191 i64 = add v190 1:i64
-	v192 bool = lts v191 11:i64
-	if v192 b20 b21
-b20 from b19
-	v193 i64 = mul v191 2:i64 @23
-	v194 ptr = offset v178 v193
-	v195 i32 = load u16 v194
-	v196 ptr = offset v166 v193
-	v197 i32 = load u16 v196
-	v198 i32 = add v195 v197
-	v199 i32 = wrap u16 v198
-	store u16 v196 v199
+b18 from b16
 	goto b19
-b21 from b19
-	v200 i32 = load u16 v166 @24
-	v201 i32 = load u16 v167
-	v202 i32 = load u16 v168
-	v203 i32 = load u16 v169
-	v204 i32 = load u16 v170
-	v205 i32 = load u16 v171
-	v206 i32 = load u16 v172
-	v207 i32 = load u16 v173
-	v208 i32 = load u16 v174
-	v209 i32 = load u16 v175
-	v210 i32 = load u16 v176
-	v211 bool = load bool v177
-	v212 bool = load bool v189
-	v213 bool = xor v211 v212
-	goto b24
-b22 from b17
-	goto b24
-b23 from b16
-	goto b24
-b24 from b23 b21 b22
-	v214 i32 = phi v149 v200 v11
-	v215 i32 = phi v150 v201 v12
-	v216 i32 = phi v151 v202 v13
-	v217 i32 = phi v152 v203 v14
-	v218 i32 = phi v153 v204 v15
-	v219 i32 = phi v154 v205 v16
-	v220 i32 = phi v155 v206 v17
-	v221 i32 = phi v156 v207 v18
-	v222 i32 = phi v157 v208 v19
-	v223 i32 = phi v158 v209 v20
-	v224 i32 = phi v159 v210 v21
-	v225 bool = phi v160 v213 v22
-	v226 bool = phi v161 1:bool v23
-	if v226 b25 b26
-b25 from b24
-	goto b27
-b26 from b24
-	bound !1 v145 0:i64 v3 @26
-	v227 i64 = mul v162 24:i64 @27
-	v228 ptr = offset v2 v227
-	v229 i32 = load u16 v228 @25
-	v230 ptr = offset v228 2:i64
-	v231 i32 = load u16 v230
-	v232 ptr = offset v228 4:i64
-	v233 i32 = load u16 v232
-	v234 ptr = offset v228 6:i64
-	v235 i32 = load u16 v234
-	v236 ptr = offset v228 8:i64
-	v237 i32 = load u16 v236
-	v238 ptr = offset v228 10:i64
-	v239 i32 = load u16 v238
-	v240 ptr = offset v228 12:i64
-	v241 i32 = load u16 v240
-	v242 ptr = offset v228 14:i64
-	v243 i32 = load u16 v242
-	v244 ptr = offset v228 16:i64
-	v245 i32 = load u16 v244
-	v246 ptr = offset v228 18:i64
-	v247 i32 = load u16 v246
-	v248 ptr = offset v228 20:i64
-	v249 i32 = load u16 v248
-	v250 ptr = offset v228 22:i64
-	v251 bool = load bool v250
-	bound !2 v144 0:i64 v1 @29
-	v252 ptr = offset v0 v227 @30
-	store u16 v252 v229 @28
-	v253 ptr = offset v252 2:i64
-	store u16 v253 v231
-	v254 ptr = offset v252 4:i64
-	store u16 v254 v233
-	v255 ptr = offset v252 6:i64
-	store u16 v255 v235
-	v256 ptr = offset v252 8:i64
-	store u16 v256 v237
-	v257 ptr = offset v252 10:i64
-	store u16 v257 v239
-	v258 ptr = offset v252 12:i64
-	store u16 v258 v241
-	v259 ptr = offset v252 14:i64
-	store u16 v259 v243
-	v260 ptr = offset v252 16:i64
-	store u16 v260 v245
-	v261 ptr = offset v252 18:i64
-	store u16 v261 v247
-	v262 ptr = offset v252 20:i64
-	store u16 v262 v249
-	v263 ptr = offset v252 22:i64
-	store bool v263 v251
-	v264 i64 = add v162 1:i64 @31
-	goto b27
-b27 from b25 b26
-	v265 i64 = phi v162 v264
-	v266 i32 = phi v214 v229
-	v267 i32 = phi v215 v231
-	v268 i32 = phi v216 v233
-	v269 i32 = phi v217 v235
-	v270 i32 = phi v218 v237
-	v271 i32 = phi v219 v239
-	v272 i32 = phi v220 v241
-	v273 i32 = phi v221 v243
-	v274 i32 = phi v222 v245
-	v275 i32 = phi v223 v247
-	v276 i32 = phi v224 v249
-	v277 bool = phi v225 v251
-	v278 bool = eq v10 0:i32 @32
-	if v278 b28 b35
-b28 from b27
-	goto b29
-b29 from b28 b33
-	v279 i64 = phi v265 v378
-	v280 i32 = phi v266 v352
-	v281 i32 = phi v267 v353
-	v282 i32 = phi v268 v354
-	v283 i32 = phi v269 v355
-	v284 i32 = phi v270 v356
-	v285 i32 = phi v271 v357
-	v286 i32 = phi v272 v358
-	v287 i32 = phi v273 v359
-	v288 i32 = phi v274 v360
-	v289 i32 = phi v275 v361
-	v290 i32 = phi v276 v362
-	v291 bool = phi v277 v365
-	v292 bool = lts v279 v165 @33
-	if v292 b30 b34
-b30 from b29
-	bound !3 v145 0:i64 v3 @35
-	v293 i64 = mul v279 24:i64 @36
-	v294 ptr = offset v2 v293
-	v295 i32 = load u16 v294 @34
-	v296 ptr = offset v294 2:i64
-	v297 i32 = load u16 v296
-	v298 ptr = offset v294 4:i64
-	v299 i32 = load u16 v298
-	v300 ptr = offset v294 6:i64
-	v301 i32 = load u16 v300
-	v302 ptr = offset v294 8:i64
-	v303 i32 = load u16 v302
-	v304 ptr = offset v294 10:i64
-	v305 i32 = load u16 v304
-	v306 ptr = offset v294 12:i64
-	v307 i32 = load u16 v306
-	v308 ptr = offset v294 14:i64
-	v309 i32 = load u16 v308
-	v310 ptr = offset v294 16:i64
-	v311 i32 = load u16 v310
-	v312 ptr = offset v294 18:i64
-	v313 i32 = load u16 v312
-	v314 ptr = offset v294 20:i64
-	v315 i32 = load u16 v314
-	v316 ptr = offset v294 22:i64
-	v317 bool = load bool v316
-	v318 ptr = local $7 @37
-	store u16 v318 0:i32
-	v319 ptr = offset v318 2:i64
-	store u16 v319 0:i32
-	v320 ptr = offset v318 4:i64
-	store u16 v320 0:i32
-	v321 ptr = offset v318 6:i64
-	store u16 v321 0:i32
-	v322 ptr = offset v318 8:i64
-	store u16 v322 0:i32
-	v323 ptr = offset v318 10:i64
-	store u16 v323 0:i32
-	v324 ptr = offset v318 12:i64
-	store u16 v324 0:i32
-	v325 ptr = offset v318 14:i64
-	store u16 v325 0:i32
-	v326 ptr = offset v318 16:i64
-	store u16 v326 0:i32
-	v327 ptr = offset v318 18:i64
-	store u16 v327 0:i32
-	v328 ptr = offset v318 20:i64
-	store u16 v328 0:i32
-	v329 ptr = offset v318 22:i64
-	store bool v329 0:bool
-	store u16 v318 v280
-	store u16 v319 v281
-	store u16 v320 v282
-	store u16 v321 v283
-	store u16 v322 v284
-	store u16 v323 v285
-	store u16 v324 v286
-	store u16 v325 v287
-	store u16 v326 v288
-	store u16 v327 v289
-	store u16 v328 v290
-	store bool v329 v291
-	v330 ptr = local $8
-	store u16 v330 0:i32
-	v331 ptr = offset v330 2:i64
-	store u16 v331 0:i32
-	v332 ptr = offset v330 4:i64
-	store u16 v332 0:i32
-	v333 ptr = offset v330 6:i64
-	store u16 v333 0:i32
-	v334 ptr = offset v330 8:i64
-	store u16 v334 0:i32
-	v335 ptr = offset v330 10:i64
-	store u16 v335 0:i32
-	v336 ptr = offset v330 12:i64
-	store u16 v336 0:i32
-	v337 ptr = offset v330 14:i64
-	store u16 v337 0:i32
-	v338 ptr = offset v330 16:i64
-	store u16 v338 0:i32
-	v339 ptr = offset v330 18:i64
-	store u16 v339 0:i32
-	v340 ptr = offset v330 20:i64
-	store u16 v340 0:i32
-	v341 ptr = offset v330 22:i64
-	store bool v341 0:bool
-	store u16 v330 v295 @38
-	store u16 v331 v297
-	store u16 v332 v299
-	store u16 v333 v301
-	store u16 v334 v303
-	store u16 v335 v305
-	store u16 v336 v307
-	store u16 v337 v309
-	store u16 v338 v311
-	store u16 v339 v313
-	store u16 v340 v315
-	store bool v341 v317
-	goto b31
-b31 from b30 b32
-	v342 i64 = phi -1:i64 v343
-	v343 i64 = add v342 1:i64
-	v344 bool = lts v343 11:i64
-	if v344 b32 b33
-b32 from b31
-	v345 i64 = mul v343 2:i64 @39
-	v346 ptr = offset v330 v345
-	v347 i32 = load u16 v346
-	v348 ptr = offset v318 v345
-	v349 i32 = load u16 v348
-	v350 i32 = add v347 v349
-	v351 i32 = wrap u16 v350
-	store u16 v348 v351
-	goto b31
-b33 from b31
-	v352 i32 = load u16 v318 @40
-	v353 i32 = load u16 v319
-	v354 i32 = load u16 v320
-	v355 i32 = load u16 v321
-	v356 i32 = load u16 v322
-	v357 i32 = load u16 v323
-	v358 i32 = load u16 v324
-	v359 i32 = load u16 v325
-	v360 i32 = load u16 v326
-	v361 i32 = load u16 v327
-	v362 i32 = load u16 v328
-	v363 bool = load bool v329
-	v364 bool = load bool v341
-	v365 bool = xor v363 v364
-	bound !4 v144 0:i64 v1 @42
-	v366 ptr = offset v0 v293 @43
-	store u16 v366 v352 @41
-	v367 ptr = offset v366 2:i64
-	store u16 v367 v353
-	v368 ptr = offset v366 4:i64
-	store u16 v368 v354
-	v369 ptr = offset v366 6:i64
-	store u16 v369 v355
-	v370 ptr = offset v366 8:i64
-	store u16 v370 v356
-	v371 ptr = offset v366 10:i64
-	store u16 v371 v357
-	v372 ptr = offset v366 12:i64
-	store u16 v372 v358
-	v373 ptr = offset v366 14:i64
-	store u16 v373 v359
-	v374 ptr = offset v366 16:i64
-	store u16 v374 v360
-	v375 ptr = offset v366 18:i64
-	store u16 v375 v361
-	v376 ptr = offset v366 20:i64
-	store u16 v376 v362
-	v377 ptr = offset v366 22:i64
-	store bool v377 v365
-	v378 i64 = add v279 1:i64 @33
-	goto b29
-b34 from b29
-	goto b42
-b35 from b27
-	goto b36
-b36 from b35 b40
-	v379 i64 = phi v265 v478
-	v380 i32 = phi v266 v453
-	v381 i32 = phi v267 v454
-	v382 i32 = phi v268 v455
-	v383 i32 = phi v269 v456
-	v384 i32 = phi v270 v457
-	v385 i32 = phi v271 v458
-	v386 i32 = phi v272 v459
-	v387 i32 = phi v273 v460
-	v388 i32 = phi v274 v461
-	v389 i32 = phi v275 v462
-	v390 i32 = phi v276 v463
-	v391 bool = phi v277 v466
-	v392 bool = lts v379 v165 @44
-	if v392 b37 b41
-b37 from b36
-	bound !5 v144 0:i64 v1 @46
-	v393 i64 = mul v379 24:i64 @47
-	v394 ptr = offset v0 v393
-	bound !5 v145 0:i64 v3 @46
-	v395 ptr = offset v2 v393 @47
-	v396 i32 = load u16 v395 @45
-	v397 ptr = offset v395 2:i64
-	v398 i32 = load u16 v397
-	v399 ptr = offset v395 4:i64
-	v400 i32 = load u16 v399
-	v401 ptr = offset v395 6:i64
-	v402 i32 = load u16 v401
-	v403 ptr = offset v395 8:i64
-	v404 i32 = load u16 v403
-	v405 ptr = offset v395 10:i64
-	v406 i32 = load u16 v405
-	v407 ptr = offset v395 12:i64
-	v408 i32 = load u16 v407
-	v409 ptr = offset v395 14:i64
-	v410 i32 = load u16 v409
-	v411 ptr = offset v395 16:i64
-	v412 i32 = load u16 v411
-	v413 ptr = offset v395 18:i64
-	v414 i32 = load u16 v413
-	v415 ptr = offset v395 20:i64
-	v416 i32 = load u16 v415
-	v417 ptr = offset v395 22:i64
-	v418 bool = load bool v417
-	v419 ptr = local $9 @48
-	store u16 v419 0:i32
-	v420 ptr = offset v419 2:i64
-	store u16 v420 0:i32
-	v421 ptr = offset v419 4:i64
-	store u16 v421 0:i32
-	v422 ptr = offset v419 6:i64
-	store u16 v422 0:i32
-	v423 ptr = offset v419 8:i64
-	store u16 v423 0:i32
-	v424 ptr = offset v419 10:i64
-	store u16 v424 0:i32
-	v425 ptr = offset v419 12:i64
-	store u16 v425 0:i32
-	v426 ptr = offset v419 14:i64
-	store u16 v426 0:i32
-	v427 ptr = offset v419 16:i64
-	store u16 v427 0:i32
-	v428 ptr = offset v419 18:i64
-	store u16 v428 0:i32
-	v429 ptr = offset v419 20:i64
-	store u16 v429 0:i32
-	v430 ptr = offset v419 22:i64
-	store bool v430 0:bool
-	store u16 v419 v380
-	store u16 v420 v381
-	store u16 v421 v382
-	store u16 v422 v383
-	store u16 v423 v384
-	store u16 v424 v385
-	store u16 v425 v386
-	store u16 v426 v387
-	store u16 v427 v388
-	store u16 v428 v389
-	store u16 v429 v390
-	store bool v430 v391
-	v431 ptr = local $10
-	store u16 v431 0:i32
-	v432 ptr = offset v431 2:i64
-	store u16 v432 0:i32
-	v433 ptr = offset v431 4:i64
-	store u16 v433 0:i32
-	v434 ptr = offset v431 6:i64
-	store u16 v434 0:i32
-	v435 ptr = offset v431 8:i64
-	store u16 v435 0:i32
-	v436 ptr = offset v431 10:i64
-	store u16 v436 0:i32
-	v437 ptr = offset v431 12:i64
-	store u16 v437 0:i32
-	v438 ptr = offset v431 14:i64
-	store u16 v438 0:i32
-	v439 ptr = offset v431 16:i64
-	store u16 v439 0:i32
-	v440 ptr = offset v431 18:i64
-	store u16 v440 0:i32
-	v441 ptr = offset v431 20:i64
-	store u16 v441 0:i32
-	v442 ptr = offset v431 22:i64
-	store bool v442 0:bool
-	store u16 v431 v396 @49
-	store u16 v432 v398
-	store u16 v433 v400
-	store u16 v434 v402
-	store u16 v435 v404
-	store u16 v436 v406
-	store u16 v437 v408
-	store u16 v438 v410
-	store u16 v439 v412
-	store u16 v440 v414
-	store u16 v441 v416
-	store bool v442 v418
-	goto b38
-b38 from b37 b39
-	v443 i64 = phi -1:i64 v444
-	v444 i64 = add v443 1:i64
-	v445 bool = lts v444 11:i64
-	if v445 b39 b40
-b39 from b38
-	v446 i64 = mul v444 2:i64 @50
-	v447 ptr = offset v431 v446
-	v448 i32 = load u16 v447
-	v449 ptr = offset v419 v446
-	v450 i32 = load u16 v449
-	v451 i32 = add v448 v450
-	v452 i32 = wrap u16 v451
-	store u16 v449 v452
-	goto b38
-b40 from b38
-	v453 i32 = load u16 v419 @51
-	v454 i32 = load u16 v420
-	v455 i32 = load u16 v421
-	v456 i32 = load u16 v422
-	v457 i32 = load u16 v423
-	v458 i32 = load u16 v424
-	v459 i32 = load u16 v425
-	v460 i32 = load u16 v426
-	v461 i32 = load u16 v427
-	v462 i32 = load u16 v428
-	v463 i32 = load u16 v429
-	v464 bool = load bool v430
-	v465 bool = load bool v442
-	v466 bool = xor v464 v465
-	store u16 v394 v380 @45
-	v467 ptr = offset v394 2:i64
-	store u16 v467 v381
-	v468 ptr = offset v394 4:i64
-	store u16 v468 v382
-	v469 ptr = offset v394 6:i64
-	store u16 v469 v383
-	v470 ptr = offset v394 8:i64
-	store u16 v470 v384
-	v471 ptr = offset v394 10:i64
-	store u16 v471 v385
-	v472 ptr = offset v394 12:i64
-	store u16 v472 v386
-	v473 ptr = offset v394 14:i64
-	store u16 v473 v387
-	v474 ptr = offset v394 16:i64
-	store u16 v474 v388
-	v475 ptr = offset v394 18:i64
-	store u16 v475 v389
-	v476 ptr = offset v394 20:i64
-	store u16 v476 v390
-	v477 ptr = offset v394 22:i64
-	store bool v477 v391
-	v478 i64 = add v379 1:i64 @44
-	goto b36
-b41 from b36
-	goto b42
-b42 from b34 b41
-	goto b15
-b43 from b15
+b19 from b18 b17
+	v183 i32 = phi v97 v169
+	v184 i32 = phi v98 v170
+	v185 i32 = phi v99 v171
+	v186 i32 = phi v100 v172
+	v187 i32 = phi v101 v173
+	v188 i32 = phi v102 v174
+	v189 i32 = phi v103 v175
+	v190 i32 = phi v104 v176
+	v191 i32 = phi v105 v177
+	v192 i32 = phi v106 v178
+	v193 i32 = phi v107 v179
+	v194 bool = phi v108 v182
+	bound !4 v22 0:i64 v1 @24
+	v195 ptr = offset v0 v110 @25
+	store u16 v195 v183 @23
+	v196 ptr = offset v195 2:i64
+	store u16 v196 v184
+	v197 ptr = offset v195 4:i64
+	store u16 v197 v185
+	v198 ptr = offset v195 6:i64
+	store u16 v198 v186
+	v199 ptr = offset v195 8:i64
+	store u16 v199 v187
+	v200 ptr = offset v195 10:i64
+	store u16 v200 v188
+	v201 ptr = offset v195 12:i64
+	store u16 v201 v189
+	v202 ptr = offset v195 14:i64
+	store u16 v202 v190
+	v203 ptr = offset v195 16:i64
+	store u16 v203 v191
+	v204 ptr = offset v195 18:i64
+	store u16 v204 v192
+	v205 ptr = offset v195 20:i64
+	store u16 v205 v193
+	v206 ptr = offset v195 22:i64
+	store bool v206 v194
+	v207 i64 = add v96 1:i64 @15
+	goto b12
+b20 from b12
+	goto b1
+b21 from b1
 	end
-kernel "scanRowChunks[uint32, parallel.optional[uint32], parallel.operationFold[uint32, parallel_test.addPositive]]" sites 10 like 2
+kernel "scanRowChunks[uint32, parallel.optional[uint32], parallel.operationFold[uint32, parallel_test.addPositive]]" sites 12 like 2
 instance "github.com/gustgpu/gust/parallel.scanRowChunks[uint32, github.com/gustgpu/gust/parallel.optional[uint32], github.com/gustgpu/gust/parallel.operationFold[uint32,github.com/gustgpu/gust/parallel_test.addPositive]] uint32, {value uint32; ok bool}, {op parallel_test.addPositive={}; initial parallel.optional[uint32]={value uint32; ok bool}}"
-reaches 0 28 29 13 103 104 105 32 33 106 107 109 111 211 34 14 168 219 113 213 214 215 68 186 70 120 121
+reaches 0 13 105 33 106 107 109 111 211 14 222 213 214 215 216 217 68 186 70 120 121
 same 1 1
 param "dst" slice uint32 4 4 write
 param "src" slice uint32 4 4 read
-param "totals" slice composite 12 4 read
-same 3 3
+same 2 3
 param "f" value composite 8 8 read
+same 1 20
+@248 "scan_test.go" "(addPositive).Apply" @19
 same 1 8
-@236 "scan_test.go" "(addPositive).Apply" @7
-same 1 9
-@237 "scan_test.go" "(addPositive).Apply" @17
-same 1 12
-@238 "scan_test.go" "(addPositive).Apply" @28
+@249 "scan_test.go" "(addPositive).Apply" @28
 same 1 7
-@239 "scan_test.go" "(addPositive).Apply" @36
-site fault @236 "integer divide by zero" ""
-same 1 1
-site fault @237 "integer divide by zero" ""
-same 0 3
-site fault @238 "integer divide by zero" ""
+@250 "scan_test.go" "(addPositive).Apply" @34
+same 1 7
+site fault @248 "integer divide by zero" ""
 same 0 2
-site fault @239 "integer divide by zero" ""
-same 0 1
+site fault @249 "integer divide by zero" ""
+same 0 2
+site fault @250 "integer divide by zero" ""
+same 0 2
 $0 global "dst" 0 4 param 0
 $1 global "src" 0 4 param 1
-$2 global "totals" 0 4 param 2
-same 3 13
-	v13 bool = arg bool +84
-same 2 5
-same 1 5
-	v21 i64 = mul v19 12:i64 @4
-same 1 3
-	v240 bool = load bool v24
+same 2 11
+	v11 bool = arg bool +68
+same 2 22
+same 1 6
+	v24 i64 = mul v17 4:i64 @9
 same 1 2
-	if v27 b3 b4
-same 3 5
-	if v240 b6 b7
-same 1 1
-	v241 bool = ne v16 0:i32 @236
-	check !0 v241
-	v242 i32 = divu v16 v16
-	v31 i32 = mul v242 v16
-	v243 bool = ne v23 0:i32
-	check !0 v243
-	v244 i32 = divu v23 v23
-	v245 i32 = mul v23 v244
-	v32 i32 = add v31 v245
-same 3 6
-	v33 i32 = phi v23 v32 v16
-	v35 bool = phi v240 1:bool v18
-same 3 3
-	v38 bool = phi v240 v35
 same 2 3
-	check !1 v39 0:i64 v1
-same 1 1
-	check !1 v40 0:i64 v3
-same 1 6
-same 1 11
-	v246 bool = ne v11 0:i32 @237
-	check !2 v246
-	v247 i32 = divu v11 v11
-	v52 i32 = mul v11 v247
-	v248 bool = ne v44 0:i32
-	check !2 v248
-	v249 i32 = divu v44 v44
-	v250 i32 = mul v44 v249
-	v53 i32 = add v52 v250
-same 3 6
-	v54 i32 = phi v44 v53 v11
-same 2 5
-	bound !3 v40 0:i64 v3 @20
-	v57 i64 = mul v47 4:i64 @21
-same 2 2
-	bound !4 v39 0:i64 v1 @23
-same 3 2
 same 2 5
 same 1 6
-	v70 i32 = phi v66 v80
-same 2 3
-	bound !5 v40 0:i64 v3 @29
-	v73 i64 = mul v69 4:i64 @30
+	v37 i32 = phi v33 v61
+same 2 5
+	v41 i64 = mul v36 4:i64 @18
+same 1 4
 same 2 2
-	v251 bool = ne v70 0:i32 @238
-	check !6 v251
-	v252 i32 = divu v70 v70
-	v79 i32 = mul v70 v252
-	v253 bool = ne v75 0:i32
-	check !6 v253
-	v254 i32 = divu v75 v75
-	v255 i32 = mul v75 v254
-	v80 i32 = add v79 v255
-	bound !7 v39 0:i64 v1 @33
-same 6 1
-	store i32 v81 v80 @32
+	v48 i64 = mul v47 4:i64 @18
+same 1 2
+	v251 bool = ne v37 0:i32 @248
+	check !4 v251
+	v252 i32 = divu v37 v37
+	v54 i32 = mul v37 v252
+	v253 bool = ne v44 0:i32
+	check !4 v253
+	v254 i32 = divu v44 v44
+	v52 i32 = mul v44 v254
+	v55 i32 = add v54 v52
+	v255 bool = ne v50 0:i32
+	check !4 v255
+	v256 i32 = divu v50 v50
+	v56 i32 = mul v50 v256
+	v58 i32 = add v52 v56
+	v257 bool = ne v58 0:i32
+	check !4 v257
+	v258 i32 = divu v58 v58
+	v59 i32 = mul v58 v258
+	v61 i32 = add v54 v59
+	store i32 v42 v55 @16
+	bound !5 v12 0:i64 v1 @22
+same 15 1
+	store i32 v63 v61 @21
 same 3 8
-	v85 i32 = phi v66 v96
-same 2 3
-	bound !8 v39 0:i64 v1 @37
-	v88 i64 = mul v84 4:i64 @38
+	v67 i32 = phi v33 v37 v91
+same 2 5
+	bound !6 v12 0:i64 v1 @26
+	v72 i64 = mul v71 4:i64 @27
 same 2 1
-	bound !8 v40 0:i64 v3 @37
-same 1 2
-	v256 bool = ne v85 0:i32 @239
-	check !9 v256
-	v257 i32 = divu v85 v85
-	v95 i32 = mul v85 v257
-	v258 bool = ne v91 0:i32
-	check !9 v258
-	v259 i32 = divu v91 v91
-	v260 i32 = mul v91 v259
-	v96 i32 = add v95 v260
-same 5 1
-same 2 8
+	bound !6 v13 0:i64 v3 @26
+	v74 i64 = mul v66 4:i64 @27
+same 2 2
+	bound !6 v13 0:i64 v3 @26
+same 3 2
+	v259 bool = ne v67 0:i32 @249
+	check !7 v259
+	v260 i32 = divu v67 v67
+	v84 i32 = mul v67 v260
+	v261 bool = ne v76 0:i32
+	check !7 v261
+	v262 i32 = divu v76 v76
+	v82 i32 = mul v76 v262
+	v85 i32 = add v84 v82
+	v263 bool = ne v80 0:i32
+	check !7 v263
+	v264 i32 = divu v80 v80
+	v86 i32 = mul v80 v264
+	v88 i32 = add v82 v86
+	v265 bool = ne v88 0:i32
+	check !7 v265
+	v266 i32 = divu v88 v88
+	v89 i32 = mul v88 v266
+	v91 i32 = add v84 v89
+	store i32 v73 v85 @25
+	bound !8 v12 0:i64 v1 @31
+same 15 2
+same 2 6
+	v97 i32 = phi v67 v107
+same 2 3
+	bound !9 v13 0:i64 v3 @35
+	v100 i64 = mul v96 4:i64 @36
+same 2 2
+	v267 bool = ne v97 0:i32 @250
+	check !10 v267
+	v268 i32 = divu v97 v97
+	v106 i32 = mul v97 v268
+	v269 bool = ne v102 0:i32
+	check !10 v269
+	v270 i32 = divu v102 v102
+	v271 i32 = mul v102 v270
+	v107 i32 = add v106 v271
+same 5 6
+	v108 i32 = phi v97 v107
+	bound !11 v12 0:i64 v1 @39
+same 3 2
+same 2 6
 kernel "scanTiles[parallel_test.affine, parallel.optional[parallel_test.affine], parallel.operationFold[parallel_test.affine, parallel_test.compose], parallel.no]" sites 19
 instance "github.com/gustgpu/gust/parallel.scanTiles[github.com/gustgpu/gust/parallel_test.affine, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.affine], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.affine,github.com/gustgpu/gust/parallel_test.compose], github.com/gustgpu/gust/parallel.no] {a uint32; b uint32}, {value parallel_test.affine={a uint32; b uint32}; ok bool}, {op parallel_test.compose={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.affine]={value parallel_test.affine={a uint32; b uint32}; ok bool}}, {}"
-reaches 20 21 22 0 28 29 30 31 13 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 220 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 221 164 165 166 167 64 17 116 117
+reaches 20 21 22 0 28 29 30 31 13 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 223 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 224 164 165 166 167 64 17 116 117
 block 256 1 1
 param "dst" slice composite 8 8 write
 param "src" slice composite 8 8 read
@@ -24316,7 +25105,7 @@ b272 from b47 b271 b270
 	end
 kernel "scanTiles[parallel_test.affine, parallel.optional[parallel_test.affine], parallel.operationFold[parallel_test.affine, parallel_test.compose], parallel.yes]" sites 20 like 1
 instance "github.com/gustgpu/gust/parallel.scanTiles[github.com/gustgpu/gust/parallel_test.affine, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.affine], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.affine,github.com/gustgpu/gust/parallel_test.compose], github.com/gustgpu/gust/parallel.yes] {a uint32; b uint32}, {value parallel_test.affine={a uint32; b uint32}; ok bool}, {op parallel_test.compose={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.affine]={value parallel_test.affine={a uint32; b uint32}; ok bool}}, {}"
-reaches 20 21 22 0 28 29 30 31 13 103 104 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 220 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 221 164 165 166 167 64 17 116 117
+reaches 20 21 22 0 28 29 30 31 13 103 104 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 223 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 224 164 165 166 167 64 17 116 117
 same 1 32
 @1632 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @21
 @1633 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @21
@@ -24771,7 +25560,7 @@ same 1 40
 same 1 28
 kernel "scanTiles[parallel_test.wide, parallel.optional[parallel_test.wide], parallel.operationFold[parallel_test.wide, parallel_test.addWide], parallel.no]" sites 19
 instance "github.com/gustgpu/gust/parallel.scanTiles[github.com/gustgpu/gust/parallel_test.wide, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.wide], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.wide,github.com/gustgpu/gust/parallel_test.addWide], github.com/gustgpu/gust/parallel.no] {sums [11]uint16; odd bool}, {value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}, {op parallel_test.addWide={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.wide]={value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}}, {}"
-reaches 20 21 22 0 28 29 30 31 13 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 220 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 221 164 165 166 167 64 216 217 218
+reaches 20 21 22 0 28 29 30 31 13 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 223 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 224 164 165 166 167 64 218 219 220
 block 256 1 1
 param "dst" slice composite 24 8 write
 param "src" slice composite 24 8 read
@@ -28215,7 +29004,7 @@ b274 from b50 b273 b272
 	end
 kernel "scanTiles[parallel_test.wide, parallel.optional[parallel_test.wide], parallel.operationFold[parallel_test.wide, parallel_test.addWide], parallel.yes]" sites 20 like 1
 instance "github.com/gustgpu/gust/parallel.scanTiles[github.com/gustgpu/gust/parallel_test.wide, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.wide], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.wide,github.com/gustgpu/gust/parallel_test.addWide], github.com/gustgpu/gust/parallel.yes] {sums [11]uint16; odd bool}, {value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}, {op parallel_test.addWide={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.wide]={value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}}, {}"
-reaches 20 21 22 0 28 29 30 31 13 103 104 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 220 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 221 164 165 166 167 64 216 217 218
+reaches 20 21 22 0 28 29 30 31 13 103 104 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 223 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 224 164 165 166 167 64 218 219 220
 same 1 32
 @3442 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @21
 @3443 "github.com/gustgpu/gust/parallel/lookback.go" "github.com/gustgpu/gust/parallel.scanLanes[...]" @21
@@ -28779,7 +29568,7 @@ same 1 66
 same 1 41
 kernel "scanTiles[uint32, parallel.optional[uint32], parallel.operationFold[uint32, parallel_test.addPositive], parallel.no]" sites 30 like 4
 instance "github.com/gustgpu/gust/parallel.scanTiles[uint32, github.com/gustgpu/gust/parallel.optional[uint32], github.com/gustgpu/gust/parallel.operationFold[uint32,github.com/gustgpu/gust/parallel_test.addPositive], github.com/gustgpu/gust/parallel.no] uint32, {value uint32; ok bool}, {op parallel_test.addPositive={}; initial parallel.optional[uint32]={value uint32; ok bool}}, {}"
-reaches 20 21 22 0 28 29 30 31 13 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 220 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 221 164 165 166 167 64 120 121
+reaches 20 21 22 0 28 29 30 31 13 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 223 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 224 164 165 166 167 64 120 121
 same 1 1
 param "dst" slice uint32 4 4 write
 param "src" slice uint32 4 4 read
@@ -29294,7 +30083,7 @@ same 2 11
 same 1 11
 kernel "scanTiles[uint32, parallel.optional[uint32], parallel.operationFold[uint32, parallel_test.addPositive], parallel.yes]" sites 31 like 5
 instance "github.com/gustgpu/gust/parallel.scanTiles[uint32, github.com/gustgpu/gust/parallel.optional[uint32], github.com/gustgpu/gust/parallel.operationFold[uint32,github.com/gustgpu/gust/parallel_test.addPositive], github.com/gustgpu/gust/parallel.yes] uint32, {value uint32; ok bool}, {op parallel_test.addPositive={}; initial parallel.optional[uint32]={value uint32; ok bool}}, {}"
-reaches 20 21 22 0 28 29 30 31 13 103 104 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 220 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 221 164 165 166 167 64 120 121
+reaches 20 21 22 0 28 29 30 31 13 103 104 105 32 33 106 107 145 190 109 110 111 34 213 214 191 203 192 223 38 39 40 41 42 43 44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 76 201 202 77 78 79 80 207 81 82 83 224 164 165 166 167 64 120 121
 same 1 1
 param "dst" slice uint32 4 4 write
 param "src" slice uint32 4 4 read
@@ -30163,7 +30952,7 @@ same 2 11
 same 1 11
 kernel "searchFunc[parallel_test.account, int32, parallel_test.byNumber]" sites 7
 instance "github.com/gustgpu/gust/parallel.searchFunc[github.com/gustgpu/gust/parallel_test.account, int32, github.com/gustgpu/gust/parallel_test.byNumber] {number int32; balance int32}, int32, {}"
-reaches 0 13 68 128 129 70 222 223 224 225 226
+reaches 0 13 68 128 129 70 225 226 227 228 229
 block 256 1 1
 param "indices" slice int 8 8 out
 param "found" slice bool 1 1 out
@@ -30462,7 +31251,7 @@ b47 from b1 b46
 	end
 kernel "totalChunks[parallel_test.affine, parallel.optional[parallel_test.affine], parallel.operationFold[parallel_test.affine, parallel_test.compose]]" sites 7
 instance "github.com/gustgpu/gust/parallel.totalChunks[github.com/gustgpu/gust/parallel_test.affine, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.affine], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.affine,github.com/gustgpu/gust/parallel_test.compose]] {a uint32; b uint32}, {value parallel_test.affine={a uint32; b uint32}; ok bool}, {op parallel_test.compose={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.affine]={value parallel_test.affine={a uint32; b uint32}; ok bool}}"
-reaches 0 13 105 33 106 107 145 109 111 34 14 227 228 173 68 70 164 165 167 64 17 116 117
+reaches 0 13 105 33 106 107 145 109 111 34 14 230 231 173 68 70 164 165 167 64 17 116 117
 block 1 1 1
 param "totals" slice composite 16 16 write
 param "src" slice composite 8 8 read
@@ -30661,7 +31450,7 @@ b18 from b17 b16
 	end
 kernel "totalChunks[parallel_test.wide, parallel.optional[parallel_test.wide], parallel.operationFold[parallel_test.wide, parallel_test.addWide]]" sites 7
 instance "github.com/gustgpu/gust/parallel.totalChunks[github.com/gustgpu/gust/parallel_test.wide, github.com/gustgpu/gust/parallel.optional[github.com/gustgpu/gust/parallel_test.wide], github.com/gustgpu/gust/parallel.operationFold[github.com/gustgpu/gust/parallel_test.wide,github.com/gustgpu/gust/parallel_test.addWide]] {sums [11]uint16; odd bool}, {value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}, {op parallel_test.addWide={}; initial parallel.optional[github.com/gustgpu/gust/parallel_test.wide]={value parallel_test.wide={sums [11]uint16; odd bool}; ok bool}}"
-reaches 0 13 105 33 106 107 145 109 111 34 14 227 228 173 68 70 164 165 167 64 216 217 218
+reaches 0 13 105 33 106 107 145 109 111 34 14 230 231 173 68 70 164 165 167 64 218 219 220
 block 1 1 1
 param "totals" slice composite 28 4 write
 param "src" slice composite 24 8 read
@@ -31447,7 +32236,7 @@ b30 from b29 b28
 	end
 kernel "totalChunks[int32, parallel.optional[int32], parallel.operationFold[int32, parallel_test.times]]" sites 7 like 2
 instance "github.com/gustgpu/gust/parallel.totalChunks[int32, github.com/gustgpu/gust/parallel.optional[int32], github.com/gustgpu/gust/parallel.operationFold[int32,github.com/gustgpu/gust/parallel_test.times]] int32, {value int32; ok bool}, {op parallel_test.times={}; initial parallel.optional[int32]={value int32; ok bool}}"
-reaches 0 13 105 33 106 107 145 109 111 34 14 227 228 173 68 70 164 165 167 64 118 119
+reaches 0 13 105 33 106 107 145 109 111 34 14 230 231 173 68 70 164 165 167 64 118 119
 same 1 1
 param "totals" slice composite 12 4 write
 param "src" slice int32 4 4 read
@@ -31494,7 +32283,7 @@ same 1 3
 same 3 1
 kernel "totalChunks[uint32, parallel.optional[uint32], parallel.operationFold[uint32, parallel_test.addPositive]]" sites 10 like 3
 instance "github.com/gustgpu/gust/parallel.totalChunks[uint32, github.com/gustgpu/gust/parallel.optional[uint32], github.com/gustgpu/gust/parallel.operationFold[uint32,github.com/gustgpu/gust/parallel_test.addPositive]] uint32, {value uint32; ok bool}, {op parallel_test.addPositive={}; initial parallel.optional[uint32]={value uint32; ok bool}}"
-reaches 0 13 105 33 106 107 145 109 111 34 14 227 228 173 68 70 164 165 167 64 120 121
+reaches 0 13 105 33 106 107 145 109 111 34 14 230 231 173 68 70 164 165 167 64 120 121
 same 1 1
 param "totals" slice composite 12 4 write
 param "src" slice uint32 4 4 read
@@ -31633,11 +32422,14 @@ same 3 1
 	cpucode.Kernel{},
 	cpucode.Kernel{},
 	cpucode.Kernel{},
+	cpucode.Kernel{Run: gustTestKernels_scanChunks_parallel_test_affine_parallel_optional_parallel_test_affine_parallel_operationFold_parallel_test_affine_parallel_test_compose},
+	cpucode.Kernel{Run: gustTestKernels_scanChunks_parallel_test_wide_parallel_optional_parallel_test_wide_parallel_operationFold_parallel_test_wide_parallel_test_addWide, BlockBytes: 192},
+	cpucode.Kernel{Run: gustTestKernels_scanChunks_uint32_parallel_optional_uint32_parallel_operationFold_uint32_parallel_test_addPositive},
 	cpucode.Kernel{Run: gustTestKernels_scanMarkedChunks_parallel_test_affine_parallel_optional_parallel_test_affine_parallel_operationFold_parallel_test_affine_parallel_test_compose},
-	cpucode.Kernel{Run: gustTestKernels_scanMarkedChunks_parallel_test_wide_parallel_optional_parallel_test_wide_parallel_operationFold_parallel_test_wide_parallel_test_addWide, BlockBytes: 256},
+	cpucode.Kernel{Run: gustTestKernels_scanMarkedChunks_parallel_test_wide_parallel_optional_parallel_test_wide_parallel_operationFold_parallel_test_wide_parallel_test_addWide, BlockBytes: 192},
 	cpucode.Kernel{Run: gustTestKernels_scanMarkedChunks_uint32_parallel_optional_uint32_parallel_operationFold_uint32_parallel_test_addPositive},
 	cpucode.Kernel{Run: gustTestKernels_scanRowChunks_parallel_test_affine_parallel_optional_parallel_test_affine_parallel_operationFold_parallel_test_affine_parallel_test_compose},
-	cpucode.Kernel{Run: gustTestKernels_scanRowChunks_parallel_test_wide_parallel_optional_parallel_test_wide_parallel_operationFold_parallel_test_wide_parallel_test_addWide, BlockBytes: 256},
+	cpucode.Kernel{Run: gustTestKernels_scanRowChunks_parallel_test_wide_parallel_optional_parallel_test_wide_parallel_operationFold_parallel_test_wide_parallel_test_addWide, BlockBytes: 64},
 	cpucode.Kernel{Run: gustTestKernels_scanRowChunks_uint32_parallel_optional_uint32_parallel_operationFold_uint32_parallel_test_addPositive},
 	cpucode.Kernel{},
 	cpucode.Kernel{},
@@ -34784,32 +35576,32 @@ L1:
 L0:
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v28 = v7 * v11
 	v29 = uint64(cpucode.Min(int64(v3), int64(v7+v28)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v30 = uint64(int64(v29+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v30 = uint64(int64(v29+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
 	if v5 < v30 {
 		v31, v32, v33 = 0, v30, v5
 		goto L4
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:171*/ v34, v35, v36, v37, v38, v39, v40 = v14, v15, v16, v28, uint64(int64(v28)/32), 0, 0 /*line github.com/gustgpu/gust/parallel/foldchunks.go:172*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/ v34, v35, v36, v37, v38, v39, v40 = v14, v15, v16, v28, uint64(int64(v28)/32), 0, 0 /*line github.com/gustgpu/gust/parallel/foldchunks.go:177*/
 L13:
 	v41, v42, v43 = v40, v38, v39
 L6:
 	if v41 != 0 {
 		goto L5
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/ if int64(v30) <= int64(v42) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:174*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ if int64(v30) <= int64(v42) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:179*/
 		goto L5
 	}
 	if v30 <= v42 {
 		v31, v32, v33 = 1, v42, v30
 		goto L4
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:177*/ v44 = v42 * 16 /*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:182*/ v44 = v42 * 16 /*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/
 	v45, v46 = *(*uint64)(unsafe.Add(nil, v4+v44)), *(*uint32)(unsafe.Add(nil, v4+v44+8))
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/ v41, v42, v43 = v46, v42+1, v45 /*line github.com/gustgpu/gust/parallel/foldchunks.go:178*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ v41, v42, v43 = v46, v42+1, v45 /*line github.com/gustgpu/gust/parallel/foldchunks.go:183*/
 	goto L6
 L5:
 	v47 = v41 - 1
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ v48 = (v42-1)*32 + uint64(32-uint32(bits.LeadingZeros32(v41^v47)))
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:186*/ v48 = (v42-1)*32 + uint64(32-uint32(bits.LeadingZeros32(v41^v47)))
 	v49, v50 = v43+1, v41&v47
 	if v41 == 0 {
 		return
@@ -34896,7 +35688,7 @@ L12:
 	}
 	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ *(*uint32)(unsafe.Add(nil, v0+v43*8)) = v88 /*line github.com/gustgpu/gust/parallel/foldtiles.go:30*/
 	*(*uint32)(unsafe.Add(nil, v0+v43*8+4)) = v89
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/ if !b.Stop.Load() {
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ if !b.Stop.Load() {
 		v34, v35, v36, v37, v38, v39, v40 = 0, 0, false, v48, v42, v49, v50
 		goto L13
 	}
@@ -34945,32 +35737,32 @@ L1:
 L0:
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v23 = v7 * v10
 	v24 = uint64(cpucode.Min(int64(v3), int64(v7+v23)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v25 = uint64(int64(v24+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v25 = uint64(int64(v24+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
 	if v5 < v25 {
 		v26, v27, v28 = 0, v25, v5
 		goto L4
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:171*/ v29, v30, v31, v32, v33, v34 = v13, v14, v23, uint64(int64(v23)/32), 0, 0 /*line github.com/gustgpu/gust/parallel/foldchunks.go:172*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/ v29, v30, v31, v32, v33, v34 = v13, v14, v23, uint64(int64(v23)/32), 0, 0 /*line github.com/gustgpu/gust/parallel/foldchunks.go:177*/
 L14:
 	v35, v36, v37 = v34, v32, v33
 L6:
 	if v35 != 0 {
 		goto L5
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/ if int64(v25) <= int64(v36) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:174*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ if int64(v25) <= int64(v36) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:179*/
 		goto L5
 	}
 	if v25 <= v36 {
 		v26, v27, v28 = 1, v36, v25
 		goto L4
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:177*/ v38 = v36 * 16 /*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:182*/ v38 = v36 * 16 /*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/
 	v39, v40 = *(*uint64)(unsafe.Add(nil, v4+v38)), *(*uint32)(unsafe.Add(nil, v4+v38+8))
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/ v35, v36, v37 = v40, v36+1, v39 /*line github.com/gustgpu/gust/parallel/foldchunks.go:178*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ v35, v36, v37 = v40, v36+1, v39 /*line github.com/gustgpu/gust/parallel/foldchunks.go:183*/
 	goto L6
 L5:
 	v41 = v35 - 1
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ v42 = (v36-1)*32 + uint64(32-uint32(bits.LeadingZeros32(v35^v41)))
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:186*/ v42 = (v36-1)*32 + uint64(32-uint32(bits.LeadingZeros32(v35^v41)))
 	v43, v44 = v37+1, v35&v41
 	if v35 == 0 {
 		return
@@ -35064,7 +35856,7 @@ L13:
 		v26, v27, v28 = 7, v37, v1
 		goto L4
 	}
-	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ *(*uint32)(unsafe.Add(nil, v0+v37*4)) = v80 /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
+	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ *(*uint32)(unsafe.Add(nil, v0+v37*4)) = v80 /*line github.com/gustgpu/gust/parallel/foldchunks.go:180*/
 	if !b.Stop.Load() {
 		v29, v30, v31, v32, v33, v34 = 0, false, v42, v36, v43, v44
 		goto L14
@@ -35122,32 +35914,32 @@ L1:
 L0:
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v26 = v7 * v10
 	v27 = uint64(cpucode.Min(int64(v3), int64(v7+v26)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v28 = uint64(int64(v27+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v28 = uint64(int64(v27+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
 	if v5 < v28 {
 		v23, v24, v25 = 1, v28, v5
 		goto L3
 	}
-	/*line scan_test.go:110*/ v29 = v8 * (v8 / cpucode.Max(v8, 1)) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
+	/*line scan_test.go:110*/ v29 = v8 * (v8 / cpucode.Max(v8, 1)) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
 	v30, v31, v32, v33, v34, v35 = v13, v14, v26, uint64(int64(v26)/32), 0, 0
 L14:
 	v36, v37, v38 = v35, v33, v34
 L6:
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/ if v36 != 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:173*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ if v36 != 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:178*/
 		goto L5
 	}
 	if int64(v28) <= int64(v37) {
 		goto L5
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:177*/ if v28 <= v37 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:173*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:182*/ if v28 <= v37 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:178*/
 		v23, v24, v25 = 2, v37, v28
 		goto L3
 	}
 	v39 = v37 * 16
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:177*/ v40, v41 = *(*uint64)(unsafe.Add(nil, v4+v39)), *(*uint32)(unsafe.Add(nil, v4+v39+8)) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:182*/ v40, v41 = *(*uint64)(unsafe.Add(nil, v4+v39)), *(*uint32)(unsafe.Add(nil, v4+v39+8)) /*line github.com/gustgpu/gust/parallel/foldchunks.go:180*/
 	v36, v37, v38 = v41, v37+1, v40
 	goto L6
 L5:
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ v42 = v36 - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:180*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:186*/ v42 = v36 - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:185*/
 	v43 = (v37-1)*32 + uint64(32-uint32(bits.LeadingZeros32(v36^v42)))
 	v44, v45 = v38+1, v36&v42
 	if v36 == 0 {
@@ -35281,7 +36073,7 @@ L13:
 		v23, v24, v25 = 13, v38, v1
 		goto L3
 	}
-	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ *(*uint32)(unsafe.Add(nil, v0+v38*4)) = v69 /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
+	/*line github.com/gustgpu/gust/parallel/foldtiles.go:31*/ *(*uint32)(unsafe.Add(nil, v0+v38*4)) = v69 /*line github.com/gustgpu/gust/parallel/foldchunks.go:180*/
 	if !b.Stop.Load() {
 		v30, v31, v32, v33, v34, v35 = 0, false, v43, v37, v44, v45
 		goto L14
@@ -35719,7 +36511,7 @@ L4:
 	v40, v41 = v38, v39
 L6:
 	v42, v43 = v32+1, uint32(*(*uint8)(unsafe.Add(nil, v2+v32+1)))
-	/*line github.com/gustgpu/gust/parallel/order.go:90*/ if v31 == v43 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
+	/*line github.com/gustgpu/gust/parallel/order.go:88*/ if v31 == v43 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
 		v44, v45, v46, v47, v48 = v40, v41, true, v31, v33
 		goto L7
 	}
@@ -35764,7 +36556,7 @@ L10:
 	v63, v64 = v61, v62
 L11:
 	v65, v66 = v59+1, uint32(*(*uint8)(unsafe.Add(nil, v2+v59*2+2)))|uint32(*(*uint8)(unsafe.Add(nil, v2+v59*2+3)))<<8
-	/*line github.com/gustgpu/gust/parallel/order.go:90*/ if v58 == v66 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
+	/*line github.com/gustgpu/gust/parallel/order.go:88*/ if v58 == v66 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
 		v67, v68, v69, v70, v71 = v63, v64, true, v58, v60
 		goto L12
 	}
@@ -35813,7 +36605,7 @@ L15:
 	v87, v88 = v85, v86
 L16:
 	v89, v90 = v83+1, uint32(*(*uint8)(unsafe.Add(nil, v2+v83*4+4)))|uint32(*(*uint8)(unsafe.Add(nil, v2+v83*4+5)))<<8|uint32(*(*uint8)(unsafe.Add(nil, v2+v83*4+6)))<<16|uint32(*(*uint8)(unsafe.Add(nil, v2+v83*4+7)))<<24
-	/*line github.com/gustgpu/gust/parallel/order.go:90*/ if v82 == v90 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
+	/*line github.com/gustgpu/gust/parallel/order.go:88*/ if v82 == v90 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
 		v91, v92, v93, v94, v95 = v87, v88, true, v82, v84
 		goto L17
 	}
@@ -35873,7 +36665,7 @@ L21:
 	v116 = v109 + 1
 	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v117 = v2 + v111 /*line github.com/gustgpu/gust/parallel/choosechunks.go:151*/
 	v118 = v117 + 9
-	/*line github.com/gustgpu/gust/parallel/choosechunks.go:152*/ v119 = uint64(uint32(*(*uint8)(unsafe.Add(nil, v117+8)))) | uint64(uint32(*(*uint8)(unsafe.Add(nil, v118))))<<8 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v117+10))))<<16 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v117+11))))<<24 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v117+12))))<<32 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v117+13))))<<40 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v117+14))))<<48 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v117+15))))<<56 /*line github.com/gustgpu/gust/parallel/order.go:89*/
+	/*line github.com/gustgpu/gust/parallel/choosechunks.go:152*/ v119 = uint64(uint32(*(*uint8)(unsafe.Add(nil, v117+8)))) | uint64(uint32(*(*uint8)(unsafe.Add(nil, v118))))<<8 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v117+10))))<<16 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v117+11))))<<24 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v117+12))))<<32 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v117+13))))<<40 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v117+14))))<<48 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v117+15))))<<56 /*line github.com/gustgpu/gust/parallel/order.go:87*/
 	if v108 == v119 {
 		v120, v121, v122, v123, v124 = v114, v115, true, v108, v110
 		goto L22
@@ -35929,11 +36721,11 @@ L25:
 	v140, v141 = v138, v139
 L26:
 	v142, v143 = v136+1, uint32(*(*uint8)(unsafe.Add(nil, v2+v136*4+4)))|uint32(*(*uint8)(unsafe.Add(nil, v2+v136*4+5)))<<8|uint32(*(*uint8)(unsafe.Add(nil, v2+v136*4+6)))<<16|uint32(*(*uint8)(unsafe.Add(nil, v2+v136*4+7)))<<24
-	/*line github.com/gustgpu/gust/parallel/order.go:88*/ if v135 == v143 { /*line github.com/gustgpu/gust/parallel/order.go:87*/
+	/*line github.com/gustgpu/gust/parallel/order.go:86*/ if v135 == v143 { /*line github.com/gustgpu/gust/parallel/order.go:85*/
 		v144 = 0x7f800000 < v135&0x7fffffff
 		goto L27
 	}
-	/*line github.com/gustgpu/gust/parallel/order.go:88*/ if (v135|v143)<<1 != 0 { /*line github.com/gustgpu/gust/parallel/order.go:84*/
+	/*line github.com/gustgpu/gust/parallel/order.go:86*/ if (v135|v143)<<1 != 0 { /*line github.com/gustgpu/gust/parallel/order.go:82*/
 		v144 = true
 		goto L27
 	}
@@ -35996,16 +36788,16 @@ L31:
 	v170 = v163 + 1
 	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v171 = v2 + v165 /*line github.com/gustgpu/gust/parallel/choosechunks.go:151*/
 	v172 = v171 + 9
-	/*line github.com/gustgpu/gust/parallel/choosechunks.go:152*/ v173 = uint64(uint32(*(*uint8)(unsafe.Add(nil, v171+8)))) | uint64(uint32(*(*uint8)(unsafe.Add(nil, v172))))<<8 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v171+10))))<<16 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v171+11))))<<24 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v171+12))))<<32 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v171+13))))<<40 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v171+14))))<<48 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v171+15))))<<56 /*line github.com/gustgpu/gust/parallel/order.go:87*/
+	/*line github.com/gustgpu/gust/parallel/choosechunks.go:152*/ v173 = uint64(uint32(*(*uint8)(unsafe.Add(nil, v171+8)))) | uint64(uint32(*(*uint8)(unsafe.Add(nil, v172))))<<8 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v171+10))))<<16 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v171+11))))<<24 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v171+12))))<<32 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v171+13))))<<40 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v171+14))))<<48 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v171+15))))<<56 /*line github.com/gustgpu/gust/parallel/order.go:85*/
 	if v162 == v173 {
-		/*line github.com/gustgpu/gust/parallel/order.go:88*/ v174 = 0x7ff0000000000000 < v162&0x7fffffffffffffff /*line github.com/gustgpu/gust/parallel/order.go:85*/
+		/*line github.com/gustgpu/gust/parallel/order.go:86*/ v174 = 0x7ff0000000000000 < v162&0x7fffffffffffffff /*line github.com/gustgpu/gust/parallel/order.go:83*/
 		goto L32
 	}
 	if (v162|v173)<<1 != 0 {
 		v174 = true
 		goto L32
 	}
-	/*line github.com/gustgpu/gust/parallel/order.go:88*/ v174 = 0x7ff0000000000000 < v162&0x7fffffffffffffff
+	/*line github.com/gustgpu/gust/parallel/order.go:86*/ v174 = 0x7ff0000000000000 < v162&0x7fffffffffffffff
 L32:
 	/*line <autogenerated>:1*/ if !v174 {
 		v175, v176, v177, v178, v179 = v168, v169, true, v162, v164
@@ -36143,7 +36935,7 @@ L4:
 	v36 = v35
 L6:
 	v37, v38 = v30+1, uint32(*(*uint8)(unsafe.Add(nil, v2+v30+1)))
-	/*line github.com/gustgpu/gust/parallel/order.go:90*/ if v29 == v38 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
+	/*line github.com/gustgpu/gust/parallel/order.go:88*/ if v29 == v38 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
 		v39, v40, v41, v42 = v36, true, v29, v31
 		goto L7
 	}
@@ -36187,7 +36979,7 @@ L10:
 	v54 = v53
 L11:
 	v55, v56 = v51+1, uint32(*(*uint8)(unsafe.Add(nil, v2+v51*2+2)))|uint32(*(*uint8)(unsafe.Add(nil, v2+v51*2+3)))<<8
-	/*line github.com/gustgpu/gust/parallel/order.go:90*/ if v50 == v56 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
+	/*line github.com/gustgpu/gust/parallel/order.go:88*/ if v50 == v56 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
 		v57, v58, v59, v60 = v54, true, v50, v52
 		goto L12
 	}
@@ -36236,7 +37028,7 @@ L15:
 	v74 = v73
 L16:
 	v75, v76 = v70+1, uint32(*(*uint8)(unsafe.Add(nil, v2+v72+4)))|uint32(*(*uint8)(unsafe.Add(nil, v2+v72+5)))<<8|uint32(*(*uint8)(unsafe.Add(nil, v2+v72+6)))<<16|uint32(*(*uint8)(unsafe.Add(nil, v2+v72+7)))<<24
-	/*line github.com/gustgpu/gust/parallel/order.go:90*/ if v69 == v76 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
+	/*line github.com/gustgpu/gust/parallel/order.go:88*/ if v69 == v76 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
 		v77, v78, v79, v80 = v74, true, v69, v71
 		goto L17
 	}
@@ -36294,7 +37086,7 @@ L21:
 	v96 = v92 + 1
 	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v97 = v2 + v92*8 /*line github.com/gustgpu/gust/parallel/choosechunks.go:151*/
 	v98 = v97 + 9
-	/*line github.com/gustgpu/gust/parallel/choosechunks.go:152*/ v99 = uint64(uint32(*(*uint8)(unsafe.Add(nil, v97+8)))) | uint64(uint32(*(*uint8)(unsafe.Add(nil, v98))))<<8 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v97+10))))<<16 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v97+11))))<<24 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v97+12))))<<32 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v97+13))))<<40 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v97+14))))<<48 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v97+15))))<<56 /*line github.com/gustgpu/gust/parallel/order.go:89*/
+	/*line github.com/gustgpu/gust/parallel/choosechunks.go:152*/ v99 = uint64(uint32(*(*uint8)(unsafe.Add(nil, v97+8)))) | uint64(uint32(*(*uint8)(unsafe.Add(nil, v98))))<<8 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v97+10))))<<16 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v97+11))))<<24 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v97+12))))<<32 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v97+13))))<<40 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v97+14))))<<48 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v97+15))))<<56 /*line github.com/gustgpu/gust/parallel/order.go:87*/
 	if v91 == v99 {
 		v100, v101, v102, v103 = v95, true, v91, v93
 		goto L22
@@ -36350,11 +37142,11 @@ L25:
 	v117 = v116
 L26:
 	v118, v119 = v113+1, uint32(*(*uint8)(unsafe.Add(nil, v2+v115+4)))|uint32(*(*uint8)(unsafe.Add(nil, v2+v115+5)))<<8|uint32(*(*uint8)(unsafe.Add(nil, v2+v115+6)))<<16|uint32(*(*uint8)(unsafe.Add(nil, v2+v115+7)))<<24
-	/*line github.com/gustgpu/gust/parallel/order.go:88*/ if v112 == v119 { /*line github.com/gustgpu/gust/parallel/order.go:87*/
+	/*line github.com/gustgpu/gust/parallel/order.go:86*/ if v112 == v119 { /*line github.com/gustgpu/gust/parallel/order.go:85*/
 		v120 = 0x7f800000 < v112&0x7fffffff
 		goto L27
 	}
-	/*line github.com/gustgpu/gust/parallel/order.go:88*/ if (v112|v119)<<1 != 0 { /*line github.com/gustgpu/gust/parallel/order.go:84*/
+	/*line github.com/gustgpu/gust/parallel/order.go:86*/ if (v112|v119)<<1 != 0 { /*line github.com/gustgpu/gust/parallel/order.go:82*/
 		v120 = true
 		goto L27
 	}
@@ -36415,16 +37207,16 @@ L31:
 	v140 = v136 + 1
 	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v141 = v2 + v136*8 /*line github.com/gustgpu/gust/parallel/choosechunks.go:151*/
 	v142 = v141 + 9
-	/*line github.com/gustgpu/gust/parallel/choosechunks.go:152*/ v143 = uint64(uint32(*(*uint8)(unsafe.Add(nil, v141+8)))) | uint64(uint32(*(*uint8)(unsafe.Add(nil, v142))))<<8 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v141+10))))<<16 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v141+11))))<<24 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v141+12))))<<32 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v141+13))))<<40 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v141+14))))<<48 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v141+15))))<<56 /*line github.com/gustgpu/gust/parallel/order.go:87*/
+	/*line github.com/gustgpu/gust/parallel/choosechunks.go:152*/ v143 = uint64(uint32(*(*uint8)(unsafe.Add(nil, v141+8)))) | uint64(uint32(*(*uint8)(unsafe.Add(nil, v142))))<<8 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v141+10))))<<16 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v141+11))))<<24 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v141+12))))<<32 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v141+13))))<<40 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v141+14))))<<48 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v141+15))))<<56 /*line github.com/gustgpu/gust/parallel/order.go:85*/
 	if v135 == v143 {
-		/*line github.com/gustgpu/gust/parallel/order.go:88*/ v144 = 0x7ff0000000000000 < v135&0x7fffffffffffffff /*line github.com/gustgpu/gust/parallel/order.go:85*/
+		/*line github.com/gustgpu/gust/parallel/order.go:86*/ v144 = 0x7ff0000000000000 < v135&0x7fffffffffffffff /*line github.com/gustgpu/gust/parallel/order.go:83*/
 		goto L32
 	}
 	if (v135|v143)<<1 != 0 {
 		v144 = true
 		goto L32
 	}
-	/*line github.com/gustgpu/gust/parallel/order.go:88*/ v144 = 0x7ff0000000000000 < v135&0x7fffffffffffffff
+	/*line github.com/gustgpu/gust/parallel/order.go:86*/ v144 = 0x7ff0000000000000 < v135&0x7fffffffffffffff
 L32:
 	/*line <autogenerated>:1*/ if !v144 {
 		v145, v146, v147, v148 = v139, true, v135, v137
@@ -36567,7 +37359,7 @@ L9:
 	/*line scan_test.go:110*/ v37 = v28*(v28/v28) + v36*(v36/v36) /*line github.com/gustgpu/gust/parallel/choosechunks.go:150*/
 L6:
 	v38, v39 = v31+1, uint32(*(*uint8)(unsafe.Add(nil, v2+v31+1)))
-	/*line github.com/gustgpu/gust/parallel/order.go:90*/ if v30 == v39 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
+	/*line github.com/gustgpu/gust/parallel/order.go:88*/ if v30 == v39 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
 		v40, v41, v42, v43 = v37, true, v30, v32
 		goto L7
 	}
@@ -36628,7 +37420,7 @@ L15:
 	/*line scan_test.go:110*/ v56 = v50*(v50/v50) + v55*(v55/v55) /*line github.com/gustgpu/gust/parallel/choosechunks.go:150*/
 L12:
 	v57, v58 = v53+1, uint32(*(*uint8)(unsafe.Add(nil, v2+v53*2+2)))|uint32(*(*uint8)(unsafe.Add(nil, v2+v53*2+3)))<<8
-	/*line github.com/gustgpu/gust/parallel/order.go:90*/ if v52 == v58 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
+	/*line github.com/gustgpu/gust/parallel/order.go:88*/ if v52 == v58 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
 		v59, v60, v61, v62 = v56, true, v52, v54
 		goto L13
 	}
@@ -36694,7 +37486,7 @@ L21:
 	/*line scan_test.go:110*/ v77 = v70*(v70/v70) + v76*(v76/v76) /*line github.com/gustgpu/gust/parallel/choosechunks.go:150*/
 L18:
 	v78, v79 = v73+1, uint32(*(*uint8)(unsafe.Add(nil, v2+v75+4)))|uint32(*(*uint8)(unsafe.Add(nil, v2+v75+5)))<<8|uint32(*(*uint8)(unsafe.Add(nil, v2+v75+6)))<<16|uint32(*(*uint8)(unsafe.Add(nil, v2+v75+7)))<<24
-	/*line github.com/gustgpu/gust/parallel/order.go:90*/ if v72 == v79 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
+	/*line github.com/gustgpu/gust/parallel/order.go:88*/ if v72 == v79 { /*line github.com/gustgpu/gust/parallel/line.go:28*/
 		v80, v81, v82, v83 = v77, true, v72, v74
 		goto L19
 	}
@@ -36769,7 +37561,7 @@ L24:
 	v100 = v96 + 1
 	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v101 = v2 + v96*8 /*line github.com/gustgpu/gust/parallel/choosechunks.go:151*/
 	v102 = v101 + 9
-	/*line github.com/gustgpu/gust/parallel/choosechunks.go:152*/ v103 = uint64(uint32(*(*uint8)(unsafe.Add(nil, v101+8)))) | uint64(uint32(*(*uint8)(unsafe.Add(nil, v102))))<<8 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v101+10))))<<16 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v101+11))))<<24 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v101+12))))<<32 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v101+13))))<<40 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v101+14))))<<48 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v101+15))))<<56 /*line github.com/gustgpu/gust/parallel/order.go:89*/
+	/*line github.com/gustgpu/gust/parallel/choosechunks.go:152*/ v103 = uint64(uint32(*(*uint8)(unsafe.Add(nil, v101+8)))) | uint64(uint32(*(*uint8)(unsafe.Add(nil, v102))))<<8 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v101+10))))<<16 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v101+11))))<<24 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v101+12))))<<32 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v101+13))))<<40 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v101+14))))<<48 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v101+15))))<<56 /*line github.com/gustgpu/gust/parallel/order.go:87*/
 	if v95 == v103 {
 		v104, v105, v106, v107 = v99, true, v95, v97
 		goto L25
@@ -36842,11 +37634,11 @@ L34:
 	/*line scan_test.go:110*/ v122 = v115*(v115/v115) + v121*(v121/v121) /*line github.com/gustgpu/gust/parallel/choosechunks.go:150*/
 L30:
 	v123, v124 = v118+1, uint32(*(*uint8)(unsafe.Add(nil, v2+v120+4)))|uint32(*(*uint8)(unsafe.Add(nil, v2+v120+5)))<<8|uint32(*(*uint8)(unsafe.Add(nil, v2+v120+6)))<<16|uint32(*(*uint8)(unsafe.Add(nil, v2+v120+7)))<<24
-	/*line github.com/gustgpu/gust/parallel/order.go:88*/ if v117 == v124 { /*line github.com/gustgpu/gust/parallel/order.go:87*/
+	/*line github.com/gustgpu/gust/parallel/order.go:86*/ if v117 == v124 { /*line github.com/gustgpu/gust/parallel/order.go:85*/
 		v125 = 0x7f800000 < v117&0x7fffffff
 		goto L31
 	}
-	/*line github.com/gustgpu/gust/parallel/order.go:88*/ if (v117|v124)<<1 != 0 { /*line github.com/gustgpu/gust/parallel/order.go:84*/
+	/*line github.com/gustgpu/gust/parallel/order.go:86*/ if (v117|v124)<<1 != 0 { /*line github.com/gustgpu/gust/parallel/order.go:82*/
 		v125 = true
 		goto L31
 	}
@@ -36924,16 +37716,16 @@ L36:
 	v146 = v142 + 1
 	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v147 = v2 + v142*8 /*line github.com/gustgpu/gust/parallel/choosechunks.go:151*/
 	v148 = v147 + 9
-	/*line github.com/gustgpu/gust/parallel/choosechunks.go:152*/ v149 = uint64(uint32(*(*uint8)(unsafe.Add(nil, v147+8)))) | uint64(uint32(*(*uint8)(unsafe.Add(nil, v148))))<<8 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v147+10))))<<16 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v147+11))))<<24 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v147+12))))<<32 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v147+13))))<<40 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v147+14))))<<48 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v147+15))))<<56 /*line github.com/gustgpu/gust/parallel/order.go:87*/
+	/*line github.com/gustgpu/gust/parallel/choosechunks.go:152*/ v149 = uint64(uint32(*(*uint8)(unsafe.Add(nil, v147+8)))) | uint64(uint32(*(*uint8)(unsafe.Add(nil, v148))))<<8 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v147+10))))<<16 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v147+11))))<<24 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v147+12))))<<32 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v147+13))))<<40 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v147+14))))<<48 | uint64(uint32(*(*uint8)(unsafe.Add(nil, v147+15))))<<56 /*line github.com/gustgpu/gust/parallel/order.go:85*/
 	if v141 == v149 {
-		/*line github.com/gustgpu/gust/parallel/order.go:88*/ v150 = 0x7ff0000000000000 < v141&0x7fffffffffffffff /*line github.com/gustgpu/gust/parallel/order.go:85*/
+		/*line github.com/gustgpu/gust/parallel/order.go:86*/ v150 = 0x7ff0000000000000 < v141&0x7fffffffffffffff /*line github.com/gustgpu/gust/parallel/order.go:83*/
 		goto L37
 	}
 	if (v141|v149)<<1 != 0 {
 		v150 = true
 		goto L37
 	}
-	/*line github.com/gustgpu/gust/parallel/order.go:88*/ v150 = 0x7ff0000000000000 < v141&0x7fffffffffffffff
+	/*line github.com/gustgpu/gust/parallel/order.go:86*/ v150 = 0x7ff0000000000000 < v141&0x7fffffffffffffff
 L37:
 	/*line <autogenerated>:1*/ if !v150 {
 		v151, v152, v153, v154 = v145, true, v141, v143
@@ -37021,13 +37813,701 @@ L1:
 
 //go:norace
 //go:nocheckptr
+func gustTestKernels_scanChunks_parallel_test_affine_parallel_optional_parallel_test_affine_parallel_operationFold_parallel_test_affine_parallel_test_compose(b *cpucode.Block) { /*line <autogenerated>:1*/
+	var v9, v18, v23, v26, v29, v32, v38 bool
+	var v6, v7, v8, v16, v17, v21, v22, v24, v25, v27, v28, v30, v31, v34, v35, v36, v37, v40, v41, v44, v45, v46, v47, v48 uint32
+	var v49, v50, v51, v52, v53, v54, v57, v58, v60, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v72, v73, v74, v75, v76 uint32
+	var v77 uint32
+	var v0, v1, v2, v3, v4, v5, v10, v11, v12, v13, v14, v15, v19, v20, v33, v39, v42, v43, v55, v56, v59, v71 uint64
+	v0, v1, v2, v3, v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+56))
+	v6, v7, v8, v9, v10 = uint32(*(*uint8)(unsafe.Add(nil, b.Arguments+64))), *(*uint32)(unsafe.Add(nil, b.Arguments+72)), *(*uint32)(unsafe.Add(nil, b.Arguments+76)), *(*uint8)(unsafe.Add(nil, b.Arguments+80)) != 0, uint64(b.Index[0])
+	/*line github.com/gustgpu/gust/parallel/line.go:29*/ if v1 <= 0 { /*line github.com/gustgpu/gust/parallel/line.go:25*/
+		v11 = v1
+		goto L0
+	}
+	if v3 <= 0 {
+		v11 = v3
+		goto L0
+	}
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v12 = v5 * v10
+	v13 = uint64(cpucode.Min(int64(v3), int64(v5+v12)))
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:49*/ v14 = uint64(cpucode.Min(int64(*(*uint64)(unsafe.Add(nil, b.Arguments+48))), int64(v10))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:37*/
+	v15, v16, v17, v18 = 0xffffffffffffffff, 0, 0, false
+L4:
+	v19 = v15 + 1
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:40*/ if int64(v14) <= int64(v19) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:38*/
+		goto L1
+	}
+	v20 = v15 * 16
+	v21, v22, v23 = *(*uint32)(unsafe.Add(nil, v4+v20+16)), *(*uint32)(unsafe.Add(nil, v4+v20+20)), *(*uint8)(unsafe.Add(nil, v4+v20+24)) != 0
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ if *(*uint8)(unsafe.Add(nil, v4+v20+28)) != 0 {
+		v24, v25, v26 = v21, v22, v23
+		goto L2
+	}
+	/*line <autogenerated>:1*/ if !v18 {
+		v27, v28, v29 = v21, v22, v23
+		goto L3
+	}
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ if v23 { /*line data_test.go:176*/
+		v27, v28, v29 = v16*v21, v22+v17*v21, true
+		goto L3
+	}
+	v27, v28, v29 = v16, v17, v18
+L3:
+	v24, v25, v26 = v27, v28, v29
+L2:
+	v15, v16, v17, v18 = v19, v24, v25, v26
+	goto L4
+L1:
+	/*line <autogenerated>:1*/ if !v9 {
+		v30, v31, v32 = v16, v17, v18
+		goto L5
+	}
+	if v18 {
+		/*line data_test.go:177*/ v30, v31, v32 = v16*v7, v17+v16*v8, true
+		goto L5
+	}
+	v30, v31, v32 = v7, v8, v9
+L5:
+	/*line <autogenerated>:1*/ if v32 {
+		v33, v34, v35 = v12, v30, v31
+		goto L6
+	}
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:129*/ v36, v37 = *(*uint32)(unsafe.Add(nil, v2+v12*8)), *(*uint32)(unsafe.Add(nil, v2+v12*8+4))
+	*(*uint32)(unsafe.Add(nil, v0+v12*8)) = v36
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint32)(unsafe.Add(nil, v0+v12*8+4)) = v37
+	v33, v34, v35 = v12+1, v36, v37
+L6:
+	v38 = v6 == 0
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:133*/ if !v38 { /*line github.com/gustgpu/gust/parallel/foldloops.go:130*/
+		v39, v40, v41 = v33, v34, v35
+		goto L7
+	}
+	v42 = v13 - 1
+	v43, v44, v45 = v33, v34, v35
+L8:
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ if int64(v42) <= int64(v43) { /*line github.com/gustgpu/gust/parallel/foldloops.go:131*/
+		v39, v40, v41 = v43, v44, v45
+		goto L7
+	}
+	v46, v47, v48, v49 = *(*uint32)(unsafe.Add(nil, v2+v43*8)), *(*uint32)(unsafe.Add(nil, v2+v43*8+4)), *(*uint32)(unsafe.Add(nil, v2+v43*8+8)), *(*uint32)(unsafe.Add(nil, v2+v43*8+12))
+	/*line data_test.go:177*/ v50, v51, v52 = v44*v46, v47+v45*v46, v46*v48 /*line data_test.go:176*/
+	v53, v54 = v44*v52, v49+v47*v48+v45*v52
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:135*/ *(*uint32)(unsafe.Add(nil, v0+v43*8)) = v50 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
+	*(*uint32)(unsafe.Add(nil, v0+v43*8+4)) = v51
+	*(*uint32)(unsafe.Add(nil, v0+v43*8+8)) = v53
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v43*8+12)) = v54 /*line github.com/gustgpu/gust/parallel/foldloops.go:133*/
+	v43, v44, v45 = v43+2, v53, v54
+	goto L8
+L7:
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:139*/ v55 = v13 - 1 /*line github.com/gustgpu/gust/parallel/foldloops.go:136*/
+	v56, v57, v58 = v39, v40, v41
+L10:
+	if int64(v55) <= int64(v56) {
+		v59, v60, v61 = v56, v57, v58
+		goto L9
+	}
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ v62, v63, v64, v65 = *(*uint32)(unsafe.Add(nil, v2+v56*8)), *(*uint32)(unsafe.Add(nil, v2+v56*8+4)), *(*uint32)(unsafe.Add(nil, v2+v56*8+8)), *(*uint32)(unsafe.Add(nil, v2+v56*8+12)) /*line data_test.go:176*/
+	v66, v67, v68 = v57*v62, v63+v58*v62, v62*v64
+	/*line data_test.go:177*/ v69, v70 = v57*v68, v65+v63*v64+v58*v68 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
+	*(*uint32)(unsafe.Add(nil, v0+v56*8+8)) = v66
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v56*8+12)) = v67
+	*(*uint32)(unsafe.Add(nil, v0+v56*8)) = v57
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:142*/ *(*uint32)(unsafe.Add(nil, v0+v56*8+4)) = v58 /*line github.com/gustgpu/gust/parallel/foldloops.go:138*/
+	v56, v57, v58 = v56+2, v69, v70
+	goto L10
+L9:
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:145*/ if int64(v13) <= int64(v59) { /*line github.com/gustgpu/gust/parallel/line.go:29*/
+		return
+	}
+	v71 = v59 * 8
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:147*/ v72, v73 = *(*uint32)(unsafe.Add(nil, v2+v71)), *(*uint32)(unsafe.Add(nil, v2+v71+4)) /*line data_test.go:176*/
+	v74, v75 = v60*v72, v73+v61*v72
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:133*/ if v38 { /*line github.com/gustgpu/gust/parallel/foldloops.go:145*/
+		v76, v77 = v74, v75
+		goto L11
+	}
+	v76, v77 = v60, v61
+L11:
+	*(*uint32)(unsafe.Add(nil, v0+v71)) = v76
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint32)(unsafe.Add(nil, v0+v71+4)) = v77 /*line github.com/gustgpu/gust/parallel/foldloops.go:144*/
+	v59, v60, v61 = v59+1, v74, v75
+	goto L9
+L0:
+	/*line <autogenerated>:1*/ b.Fault(0, 0, 0, v11)
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_scanChunks_parallel_test_wide_parallel_optional_parallel_test_wide_parallel_operationFold_parallel_test_wide_parallel_test_addWide(b *cpucode.Block) { /*line <autogenerated>:1*/
+	var v25, v26, v44, v45, v59, v60, v72, v73, v85, v86, v113, v114, v142, v156, v158, v171, v185, v212, v224 bool
+	var v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v48 uint32
+	var v49, v50, v51, v52, v53, v54, v55, v56, v57, v58, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v74, v75, v76 uint32
+	var v77, v78, v79, v80, v81, v82, v83, v84, v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v131, v132, v133, v134, v135 uint32
+	var v136, v137, v138, v139, v140, v141, v145, v146, v147, v148, v149, v150, v151, v152, v153, v154, v155, v160, v161, v162, v163, v164, v165, v166 uint32
+	var v167, v168, v169, v170, v174, v175, v176, v177, v178, v179, v180, v181, v182, v183, v184, v201, v202, v203, v204, v205, v206, v207, v208, v209 uint32
+	var v210, v211, v213, v214, v215, v216, v217, v218, v219, v220, v221, v222, v223 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v27, v28, v29, v30, v31, v32, v46, v47, v87, v88, v89 uint64
+	var v90, v91, v92, v93, v94, v95, v96, v97, v98, v99, v100, v101, v115, v116, v117, v118, v119, v120, v121, v122, v123, v124, v125, v126 uint64
+	var v127, v128, v129, v130, v143, v144, v157, v159, v172, v173, v186, v187, v188, v189, v190, v191, v192, v193, v194, v195, v196, v197, v198, v199 uint64
+	var v200, v225 uint64
+	v0 = b.Memory
+	v1, v2, v3, v4, v5, v6 = v0+17728, v0+17760, v0+17792, v0+17824, v0+17856, v0+17888
+	v7, v8, v9, v10, v11, v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+56))
+	v13, v14, v15, v16, v17, v18 = uint32(*(*uint8)(unsafe.Add(nil, b.Arguments+64))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+72))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+74))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+76))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+78))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+80)))
+	v19, v20, v21, v22, v23, v24 = uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+82))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+84))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+86))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+88))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+90))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+92)))
+	v25, v26, v27 = *(*uint8)(unsafe.Add(nil, b.Arguments+94)) != 0, *(*uint8)(unsafe.Add(nil, b.Arguments+96)) != 0, uint64(b.Index[0])
+	/*line github.com/gustgpu/gust/parallel/line.go:29*/ if v8 <= 0 { /*line github.com/gustgpu/gust/parallel/line.go:25*/
+		v28 = v8
+		goto L0
+	}
+	if v10 <= 0 {
+		v28 = v10
+		goto L0
+	}
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v29 = v12 * v27
+	v30 = uint64(cpucode.Min(int64(v10), int64(v12+v29)))
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:49*/ v31 = uint64(cpucode.Min(int64(*(*uint64)(unsafe.Add(nil, b.Arguments+48))), int64(v27))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:37*/
+	v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45 = 0xffffffffffffffff, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, false, false
+L6:
+	v46 = v32 + 1
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:40*/ if int64(v31) <= int64(v46) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:38*/
+		goto L1
+	}
+	v47 = v11 + v32*28
+	v48, v49, v50, v51, v52, v53 = uint32(*(*uint16)(unsafe.Add(nil, v47+28))), uint32(*(*uint16)(unsafe.Add(nil, v47+30))), uint32(*(*uint16)(unsafe.Add(nil, v47+32))), uint32(*(*uint16)(unsafe.Add(nil, v47+34))), uint32(*(*uint16)(unsafe.Add(nil, v47+36))), uint32(*(*uint16)(unsafe.Add(nil, v47+38)))
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ v54, v55, v56, v57, v58, v59 = uint32(*(*uint16)(unsafe.Add(nil, v47+40))), uint32(*(*uint16)(unsafe.Add(nil, v47+42))), uint32(*(*uint16)(unsafe.Add(nil, v47+44))), uint32(*(*uint16)(unsafe.Add(nil, v47+46))), uint32(*(*uint16)(unsafe.Add(nil, v47+48))), *(*uint8)(unsafe.Add(nil, v47+50)) != 0 /*line github.com/gustgpu/gust/parallel/foldchunks.go:41*/
+	v60 = *(*uint8)(unsafe.Add(nil, v47+52)) != 0
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ if *(*uint8)(unsafe.Add(nil, v47+54)) != 0 {
+		v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73 = v48, v49, v50, v51, v52, v53, v54, v55, v56, v57, v58, v59, v60
+		goto L2
+	}
+	/*line <autogenerated>:1*/ if !v45 {
+		v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86 = v48, v49, v50, v51, v52, v53, v54, v55, v56, v57, v58, v59, v60
+		goto L3
+	}
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ if !v60 {
+		v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86 = v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45
+		goto L3
+	}
+	/*line <autogenerated>:1*/ *(*uint16)(unsafe.Add(nil, v1)) = 0
+	v87 = v0 + 17730
+	*(*uint16)(unsafe.Add(nil, v87)) = 0
+	v88 = v0 + 17732
+	*(*uint16)(unsafe.Add(nil, v88)) = 0
+	v89 = v0 + 17734
+	*(*uint16)(unsafe.Add(nil, v89)) = 0
+	v90 = v0 + 17736
+	*(*uint16)(unsafe.Add(nil, v90)) = 0
+	v91 = v0 + 17738
+	*(*uint16)(unsafe.Add(nil, v91)) = 0
+	v92 = v0 + 17740
+	*(*uint16)(unsafe.Add(nil, v92)) = 0
+	v93 = v0 + 17742
+	*(*uint16)(unsafe.Add(nil, v93)) = 0
+	v94 = v0 + 17744
+	*(*uint16)(unsafe.Add(nil, v94)) = 0
+	v95 = v0 + 17746
+	*(*uint16)(unsafe.Add(nil, v95)) = 0
+	v96 = v0 + 17748
+	*(*uint16)(unsafe.Add(nil, v96)) = 0
+	v97 = v0 + 17750
+	*(*bool)(unsafe.Add(nil, v97)) = false
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v1)) = uint16(v33) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v87)) = uint16(v34)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v88)) = uint16(v35) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v89)) = uint16(v36)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v90)) = uint16(v37) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v91)) = uint16(v38)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v92)) = uint16(v39) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v93)) = uint16(v40)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v94)) = uint16(v41) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v95)) = uint16(v42)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v96)) = uint16(v43)
+	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v97)) = v44
+	*(*uint16)(unsafe.Add(nil, v2)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17762)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17764)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17766)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17768)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17770)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17772)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17774)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17776)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17778)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17780)) = 0
+	v98 = v0 + 17782
+	*(*bool)(unsafe.Add(nil, v98)) = false
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v2)) = uint16(v48) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17762)) = uint16(v49)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17764)) = uint16(v50) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17766)) = uint16(v51)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17768)) = uint16(v52) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17770)) = uint16(v53)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17772)) = uint16(v54) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17774)) = uint16(v55)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17776)) = uint16(v56) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17778)) = uint16(v57)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17780)) = uint16(v58)
+	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v98)) = v59
+	v99 = 0xffffffffffffffff
+L5:
+	if 8 <= int64(v99+1) {
+		v100 = v99
+		goto L4
+	}
+	/*line scan_test.go:88*/ v101 = v0 + v99*2 /*line scan_test.go:87*/
+	*(*uint16)(unsafe.Add(nil, v101+17730)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v101+17762))) + uint32(*(*uint16)(unsafe.Add(nil, v101+17730))))))
+	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v101+17732)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v101+17764))) + uint32(*(*uint16)(unsafe.Add(nil, v101+17732)))))) /*line scan_test.go:87*/
+	*(*uint16)(unsafe.Add(nil, v101+17734)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v101+17766))) + uint32(*(*uint16)(unsafe.Add(nil, v101+17734))))))
+	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v101+17736)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v101+17768))) + uint32(*(*uint16)(unsafe.Add(nil, v101+17736))))))
+	/*line <autogenerated>:1*/ v99 += 4
+	goto L5
+L4:
+	if 11 <= int64(v100+1) {
+		/*line scan_test.go:90*/ v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86 = uint32(*(*uint16)(unsafe.Add(nil, v1))), uint32(*(*uint16)(unsafe.Add(nil, v87))), uint32(*(*uint16)(unsafe.Add(nil, v88))), uint32(*(*uint16)(unsafe.Add(nil, v89))), uint32(*(*uint16)(unsafe.Add(nil, v90))), uint32(*(*uint16)(unsafe.Add(nil, v91))), uint32(*(*uint16)(unsafe.Add(nil, v92))), uint32(*(*uint16)(unsafe.Add(nil, v93))), uint32(*(*uint16)(unsafe.Add(nil, v94))), uint32(*(*uint16)(unsafe.Add(nil, v95))), uint32(*(*uint16)(unsafe.Add(nil, v96))), (*(*uint8)(unsafe.Add(nil, v97)) != 0) != (*(*uint8)(unsafe.Add(nil, v98)) != 0), true /*line scan_test.go:85*/
+		goto L3
+	}
+	*(*uint16)(unsafe.Add(nil, v0+v100*2+17730)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v0+v100*2+17762))) + uint32(*(*uint16)(unsafe.Add(nil, v0+v100*2+17730))))))
+	/*line <autogenerated>:1*/ v100++
+	goto L4
+L3:
+	v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73 = v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86
+L2:
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:40*/ if !b.Stop.Load() {
+		v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45 = v46, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73
+		goto L6
+	}
+	return
+L1:
+	/*line <autogenerated>:1*/ if !v26 {
+		v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v113, v114 = v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45
+		goto L7
+	}
+	if !v45 {
+		v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v113, v114 = v14, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26
+		goto L7
+	}
+	*(*uint16)(unsafe.Add(nil, v3)) = 0
+	v115 = v0 + 17794
+	*(*uint16)(unsafe.Add(nil, v115)) = 0
+	v116 = v0 + 17796
+	*(*uint16)(unsafe.Add(nil, v116)) = 0
+	v117 = v0 + 17798
+	*(*uint16)(unsafe.Add(nil, v117)) = 0
+	v118 = v0 + 17800
+	*(*uint16)(unsafe.Add(nil, v118)) = 0
+	v119 = v0 + 17802
+	*(*uint16)(unsafe.Add(nil, v119)) = 0
+	v120 = v0 + 17804
+	*(*uint16)(unsafe.Add(nil, v120)) = 0
+	v121 = v0 + 17806
+	*(*uint16)(unsafe.Add(nil, v121)) = 0
+	v122 = v0 + 17808
+	*(*uint16)(unsafe.Add(nil, v122)) = 0
+	v123 = v0 + 17810
+	*(*uint16)(unsafe.Add(nil, v123)) = 0
+	v124 = v0 + 17812
+	*(*uint16)(unsafe.Add(nil, v124)) = 0
+	v125 = v0 + 17814
+	*(*bool)(unsafe.Add(nil, v125)) = false
+	*(*uint16)(unsafe.Add(nil, v3)) = uint16(v14)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v115)) = uint16(v15) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v116)) = uint16(v16)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v117)) = uint16(v17) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v118)) = uint16(v18)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v119)) = uint16(v19) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v120)) = uint16(v20)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v121)) = uint16(v21) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v122)) = uint16(v22)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v123)) = uint16(v23) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v124)) = uint16(v24)
+	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v125)) = v25
+	*(*uint16)(unsafe.Add(nil, v4)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17826)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17828)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17830)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17832)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17834)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17836)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17838)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17840)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17842)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17844)) = 0
+	v126 = v0 + 17846
+	*(*bool)(unsafe.Add(nil, v126)) = false
+	*(*uint16)(unsafe.Add(nil, v4)) = uint16(v33)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17826)) = uint16(v34) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17828)) = uint16(v35)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17830)) = uint16(v36) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17832)) = uint16(v37)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17834)) = uint16(v38) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17836)) = uint16(v39)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17838)) = uint16(v40) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17840)) = uint16(v41)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17842)) = uint16(v42) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17844)) = uint16(v43)
+	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v126)) = v44
+	v127 = 0xffffffffffffffff
+L9:
+	if 8 <= int64(v127+1) {
+		v128 = v127
+		goto L8
+	}
+	/*line scan_test.go:88*/ v129 = v0 + v127*2 /*line scan_test.go:87*/
+	*(*uint16)(unsafe.Add(nil, v129+17794)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v129+17826))) + uint32(*(*uint16)(unsafe.Add(nil, v129+17794))))))
+	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v129+17796)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v129+17828))) + uint32(*(*uint16)(unsafe.Add(nil, v129+17796)))))) /*line scan_test.go:87*/
+	*(*uint16)(unsafe.Add(nil, v129+17798)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v129+17830))) + uint32(*(*uint16)(unsafe.Add(nil, v129+17798))))))
+	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v129+17800)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v129+17832))) + uint32(*(*uint16)(unsafe.Add(nil, v129+17800))))))
+	/*line <autogenerated>:1*/ v127 += 4
+	goto L9
+L8:
+	if 11 <= int64(v128+1) {
+		/*line scan_test.go:90*/ v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v113, v114 = uint32(*(*uint16)(unsafe.Add(nil, v3))), uint32(*(*uint16)(unsafe.Add(nil, v115))), uint32(*(*uint16)(unsafe.Add(nil, v116))), uint32(*(*uint16)(unsafe.Add(nil, v117))), uint32(*(*uint16)(unsafe.Add(nil, v118))), uint32(*(*uint16)(unsafe.Add(nil, v119))), uint32(*(*uint16)(unsafe.Add(nil, v120))), uint32(*(*uint16)(unsafe.Add(nil, v121))), uint32(*(*uint16)(unsafe.Add(nil, v122))), uint32(*(*uint16)(unsafe.Add(nil, v123))), uint32(*(*uint16)(unsafe.Add(nil, v124))), (*(*uint8)(unsafe.Add(nil, v125)) != 0) != (*(*uint8)(unsafe.Add(nil, v126)) != 0), true /*line scan_test.go:85*/
+		goto L7
+	}
+	*(*uint16)(unsafe.Add(nil, v0+v128*2+17794)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v0+v128*2+17826))) + uint32(*(*uint16)(unsafe.Add(nil, v0+v128*2+17794))))))
+	/*line <autogenerated>:1*/ v128++
+	goto L8
+L7:
+	if v114 {
+		v130, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142 = v29, v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v113
+		goto L10
+	}
+	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v143 = v29 * 24 /*line github.com/gustgpu/gust/parallel/line.go:31*/
+	v144 = v9 + v143
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:129*/ v145, v146, v147, v148, v149, v150 = uint32(*(*uint16)(unsafe.Add(nil, v144))), uint32(*(*uint16)(unsafe.Add(nil, v144+2))), uint32(*(*uint16)(unsafe.Add(nil, v144+4))), uint32(*(*uint16)(unsafe.Add(nil, v144+6))), uint32(*(*uint16)(unsafe.Add(nil, v144+8))), uint32(*(*uint16)(unsafe.Add(nil, v144+10))) /*line github.com/gustgpu/gust/parallel/foldloops.go:128*/
+	v151, v152, v153, v154, v155, v156 = uint32(*(*uint16)(unsafe.Add(nil, v144+12))), uint32(*(*uint16)(unsafe.Add(nil, v144+14))), uint32(*(*uint16)(unsafe.Add(nil, v144+16))), uint32(*(*uint16)(unsafe.Add(nil, v144+18))), uint32(*(*uint16)(unsafe.Add(nil, v144+20))), *(*uint8)(unsafe.Add(nil, v144+22)) != 0
+	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v157 = v7 + v143 /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v157)) = uint16(v145)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v157+2)) = uint16(v146) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v157+4)) = uint16(v147)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v157+6)) = uint16(v148) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v157+8)) = uint16(v149)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v157+10)) = uint16(v150) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v157+12)) = uint16(v151)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v157+14)) = uint16(v152) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v157+16)) = uint16(v153)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v157+18)) = uint16(v154) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v157+20)) = uint16(v155)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*bool)(unsafe.Add(nil, v157+22)) = v156
+	v130, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142 = v29+1, v145, v146, v147, v148, v149, v150, v151, v152, v153, v154, v155, v156
+L10:
+	v158 = v13 == 0
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:133*/ if v158 { /*line github.com/gustgpu/gust/parallel/foldloops.go:139*/
+		v159, v160, v161, v162, v163, v164, v165, v166, v167, v168, v169, v170, v171 = v130, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142
+		goto L11
+	}
+	v159, v160, v161, v162, v163, v164, v165, v166, v167, v168, v169, v170, v171 = v130, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142
+L11:
+	if int64(v30) <= int64(v159) {
+		return
+	}
+	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v172 = v159 * 24 /*line github.com/gustgpu/gust/parallel/line.go:31*/
+	v173 = v9 + v172
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:147*/ v174, v175, v176, v177, v178, v179 = uint32(*(*uint16)(unsafe.Add(nil, v173))), uint32(*(*uint16)(unsafe.Add(nil, v173+2))), uint32(*(*uint16)(unsafe.Add(nil, v173+4))), uint32(*(*uint16)(unsafe.Add(nil, v173+6))), uint32(*(*uint16)(unsafe.Add(nil, v173+8))), uint32(*(*uint16)(unsafe.Add(nil, v173+10))) /*line github.com/gustgpu/gust/parallel/foldloops.go:146*/
+	v180, v181, v182, v183, v184, v185 = uint32(*(*uint16)(unsafe.Add(nil, v173+12))), uint32(*(*uint16)(unsafe.Add(nil, v173+14))), uint32(*(*uint16)(unsafe.Add(nil, v173+16))), uint32(*(*uint16)(unsafe.Add(nil, v173+18))), uint32(*(*uint16)(unsafe.Add(nil, v173+20))), *(*uint8)(unsafe.Add(nil, v173+22)) != 0
+	/*line <autogenerated>:1*/ *(*uint16)(unsafe.Add(nil, v5)) = 0
+	v186 = v0 + 17858
+	*(*uint16)(unsafe.Add(nil, v186)) = 0
+	v187 = v0 + 17860
+	*(*uint16)(unsafe.Add(nil, v187)) = 0
+	v188 = v0 + 17862
+	*(*uint16)(unsafe.Add(nil, v188)) = 0
+	v189 = v0 + 17864
+	*(*uint16)(unsafe.Add(nil, v189)) = 0
+	v190 = v0 + 17866
+	*(*uint16)(unsafe.Add(nil, v190)) = 0
+	v191 = v0 + 17868
+	*(*uint16)(unsafe.Add(nil, v191)) = 0
+	v192 = v0 + 17870
+	*(*uint16)(unsafe.Add(nil, v192)) = 0
+	v193 = v0 + 17872
+	*(*uint16)(unsafe.Add(nil, v193)) = 0
+	v194 = v0 + 17874
+	*(*uint16)(unsafe.Add(nil, v194)) = 0
+	v195 = v0 + 17876
+	*(*uint16)(unsafe.Add(nil, v195)) = 0
+	v196 = v0 + 17878
+	*(*bool)(unsafe.Add(nil, v196)) = false
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v5)) = uint16(v160) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v186)) = uint16(v161)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v187)) = uint16(v162) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v188)) = uint16(v163)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v189)) = uint16(v164) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v190)) = uint16(v165)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v191)) = uint16(v166) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v192)) = uint16(v167)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v193)) = uint16(v168) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v194)) = uint16(v169)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v195)) = uint16(v170)
+	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v196)) = v171
+	*(*uint16)(unsafe.Add(nil, v6)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17890)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17892)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17894)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17896)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17898)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17900)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17902)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17904)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17906)) = 0
+	*(*uint16)(unsafe.Add(nil, v0+17908)) = 0
+	v197 = v0 + 17910
+	*(*bool)(unsafe.Add(nil, v197)) = false
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v6)) = uint16(v174) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17890)) = uint16(v175)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17892)) = uint16(v176) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17894)) = uint16(v177)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17896)) = uint16(v178) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17898)) = uint16(v179)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17900)) = uint16(v180) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17902)) = uint16(v181)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17904)) = uint16(v182) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17906)) = uint16(v183)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17908)) = uint16(v184)
+	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v197)) = v185
+	v198 = 0xffffffffffffffff
+L13:
+	if 8 <= int64(v198+1) {
+		v199 = v198
+		goto L12
+	}
+	/*line scan_test.go:88*/ v200 = v0 + v198*2 /*line scan_test.go:87*/
+	*(*uint16)(unsafe.Add(nil, v200+17858)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v200+17890))) + uint32(*(*uint16)(unsafe.Add(nil, v200+17858))))))
+	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v200+17860)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v200+17892))) + uint32(*(*uint16)(unsafe.Add(nil, v200+17860)))))) /*line scan_test.go:87*/
+	*(*uint16)(unsafe.Add(nil, v200+17862)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v200+17894))) + uint32(*(*uint16)(unsafe.Add(nil, v200+17862))))))
+	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v200+17864)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v200+17896))) + uint32(*(*uint16)(unsafe.Add(nil, v200+17864))))))
+	/*line <autogenerated>:1*/ v198 += 4
+	goto L13
+L12:
+	if 11 <= int64(v199+1) {
+		goto L14
+	}
+	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v0+v199*2+17858)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v0+v199*2+17890))) + uint32(*(*uint16)(unsafe.Add(nil, v0+v199*2+17858))))))
+	/*line <autogenerated>:1*/ v199++
+	goto L12
+L14:
+	/*line scan_test.go:90*/ v201, v202, v203, v204, v205, v206 = uint32(*(*uint16)(unsafe.Add(nil, v5))), uint32(*(*uint16)(unsafe.Add(nil, v186))), uint32(*(*uint16)(unsafe.Add(nil, v187))), uint32(*(*uint16)(unsafe.Add(nil, v188))), uint32(*(*uint16)(unsafe.Add(nil, v189))), uint32(*(*uint16)(unsafe.Add(nil, v190))) /*line scan_test.go:89*/
+	v207, v208, v209, v210, v211, v212 = uint32(*(*uint16)(unsafe.Add(nil, v191))), uint32(*(*uint16)(unsafe.Add(nil, v192))), uint32(*(*uint16)(unsafe.Add(nil, v193))), uint32(*(*uint16)(unsafe.Add(nil, v194))), uint32(*(*uint16)(unsafe.Add(nil, v195))), (*(*uint8)(unsafe.Add(nil, v196)) != 0) != (*(*uint8)(unsafe.Add(nil, v197)) != 0)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:133*/ if v158 { /*line github.com/gustgpu/gust/parallel/line.go:26*/
+		v213, v214, v215, v216, v217, v218, v219, v220, v221, v222, v223, v224 = v201, v202, v203, v204, v205, v206, v207, v208, v209, v210, v211, v212
+		goto L15
+	}
+	v213, v214, v215, v216, v217, v218, v219, v220, v221, v222, v223, v224 = v160, v161, v162, v163, v164, v165, v166, v167, v168, v169, v170, v171
+L15:
+	v225 = v7 + v172
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v225)) = uint16(v213) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*uint16)(unsafe.Add(nil, v225+2)) = uint16(v214)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v225+4)) = uint16(v215) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*uint16)(unsafe.Add(nil, v225+6)) = uint16(v216)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v225+8)) = uint16(v217) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*uint16)(unsafe.Add(nil, v225+10)) = uint16(v218)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v225+12)) = uint16(v219) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*uint16)(unsafe.Add(nil, v225+14)) = uint16(v220)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v225+16)) = uint16(v221) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*uint16)(unsafe.Add(nil, v225+18)) = uint16(v222)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v225+20)) = uint16(v223) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*bool)(unsafe.Add(nil, v225+22)) = v224
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:145*/ if !b.Stop.Load() {
+		/*line <autogenerated>:1*/ v159, v160, v161, v162, v163, v164, v165, v166, v167, v168, v169, v170, v171 = v159+1, v201, v202, v203, v204, v205, v206, v207, v208, v209, v210, v211, v212
+		goto L11
+	}
+	return
+L0:
+	b.Fault(0, 0, 0, v28)
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_scanChunks_uint32_parallel_optional_uint32_parallel_operationFold_uint32_parallel_test_addPositive(b *cpucode.Block) { /*line <autogenerated>:1*/
+	var v8, v17, v21, v23, v25, v27, v31 bool
+	var v6, v7, v16, v20, v22, v24, v26, v29, v30, v33, v36, v37, v38, v39, v40, v41, v42, v43, v46, v48, v49, v50, v51, v52 uint32
+	var v53, v54, v55, v57, v58, v59 uint32
+	var v0, v1, v2, v3, v4, v5, v9, v10, v11, v12, v13, v14, v15, v18, v19, v28, v32, v34, v35, v44, v45, v47, v56 uint64
+	v0, v1, v2, v3, v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+56))
+	v6, v7, v8, v9 = uint32(*(*uint8)(unsafe.Add(nil, b.Arguments+64))), *(*uint32)(unsafe.Add(nil, b.Arguments+72)), *(*uint8)(unsafe.Add(nil, b.Arguments+76)) != 0, uint64(b.Index[0])
+	/*line github.com/gustgpu/gust/parallel/line.go:29*/ if v1 <= 0 { /*line github.com/gustgpu/gust/parallel/line.go:25*/
+		v10, v11 = 0, v1
+		goto L0
+	}
+	if v3 <= 0 {
+		v10, v11 = 0, v3
+		goto L0
+	}
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v12 = v5 * v9
+	v13 = uint64(cpucode.Min(int64(v3), int64(v5+v12)))
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:49*/ v14 = uint64(cpucode.Min(int64(*(*uint64)(unsafe.Add(nil, b.Arguments+48))), int64(v9))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:37*/
+	v15, v16, v17 = 0xffffffffffffffff, 0, false
+L4:
+	v18 = v15 + 1
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:40*/ if int64(v14) <= int64(v18) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:38*/
+		goto L1
+	}
+	v19 = v15 * 12
+	v20, v21 = *(*uint32)(unsafe.Add(nil, v4+v19+12)), *(*uint8)(unsafe.Add(nil, v4+v19+16)) != 0
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ if *(*uint8)(unsafe.Add(nil, v4+v19+20)) != 0 {
+		v22, v23 = v20, v21
+		goto L2
+	}
+	/*line <autogenerated>:1*/ if !v17 {
+		v24, v25 = v20, v21
+		goto L3
+	}
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ if !v21 { /*line scan_test.go:106*/
+		v24, v25 = v16, v17
+		goto L3
+	}
+	if v16 == 0 {
+		v10, v11 = 1, 0
+		goto L0
+	}
+	/*line scan_test.go:110*/ if v20 == 0 { /*line scan_test.go:106*/
+		v10, v11 = 1, 0
+		goto L0
+	}
+	v24, v25 = v16*(v16/v16)+v20*(v20/v20), true
+L3:
+	v22, v23 = v24, v25
+L2:
+	v15, v16, v17 = v18, v22, v23
+	goto L4
+L1:
+	/*line <autogenerated>:1*/ if !v8 {
+		v26, v27 = v16, v17
+		goto L5
+	}
+	if !v17 {
+		v26, v27 = v7, v8
+		goto L5
+	}
+	/*line scan_test.go:110*/ if v7 == 0 { /*line scan_test.go:106*/
+		v10, v11 = 2, 0
+		goto L0
+	}
+	if v16 == 0 {
+		v10, v11 = 2, 0
+		goto L0
+	}
+	/*line scan_test.go:110*/ v26, v27 = v7*(v7/v7)+v16*(v16/v16), true
+L5:
+	/*line <autogenerated>:1*/ if v27 {
+		v28, v29 = v12, v26
+		goto L6
+	}
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:129*/ v30 = *(*uint32)(unsafe.Add(nil, v2+v12*4))
+	*(*uint32)(unsafe.Add(nil, v0+v12*4)) = v30
+	v28, v29 = v12+1, v30
+L6:
+	v31 = v6 == 0
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:133*/ if !v31 { /*line github.com/gustgpu/gust/parallel/foldloops.go:130*/
+		v32, v33 = v28, v29
+		goto L7
+	}
+	v34 = v13 - 1
+	v35, v36 = v28, v29
+L8:
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ if int64(v34) <= int64(v35) { /*line github.com/gustgpu/gust/parallel/foldloops.go:131*/
+		v32, v33 = v35, v36
+		goto L7
+	}
+	v37, v38 = *(*uint32)(unsafe.Add(nil, v2+v35*4)), *(*uint32)(unsafe.Add(nil, v2+v35*4+4))
+	/*line scan_test.go:110*/ if v36 == 0 { /*line scan_test.go:106*/
+		v10, v11 = 6, 0
+		goto L0
+	}
+	v39 = v36 * (v36 / v36)
+	/*line scan_test.go:110*/ if v37 == 0 { /*line scan_test.go:106*/
+		v10, v11 = 6, 0
+		goto L0
+	}
+	v40 = v37 * (v37 / v37)
+	/*line scan_test.go:110*/ v41 = v39 + v40 /*line scan_test.go:109*/
+	if v38 == 0 {
+		v10, v11 = 6, 0
+		goto L0
+	}
+	/*line scan_test.go:110*/ v42 = v40 + v38*(v38/v38) /*line scan_test.go:109*/
+	if v42 == 0 {
+		v10, v11 = 6, 0
+		goto L0
+	}
+	/*line scan_test.go:110*/ v43 = v39 + v42*(v42/v42) /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
+	*(*uint32)(unsafe.Add(nil, v0+v35*4)) = v41
+	*(*uint32)(unsafe.Add(nil, v0+v35*4+4)) = v43
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ v35, v36 = v35+2, v43 /*line github.com/gustgpu/gust/parallel/foldloops.go:136*/
+	goto L8
+L7:
+	v44 = v13 - 1
+	v45, v46 = v32, v33
+L10:
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:139*/ if int64(v44) <= int64(v45) { /*line github.com/gustgpu/gust/parallel/foldloops.go:137*/
+		v47, v48 = v45, v46
+		goto L9
+	}
+	v49, v50 = *(*uint32)(unsafe.Add(nil, v2+v45*4)), *(*uint32)(unsafe.Add(nil, v2+v45*4+4))
+	/*line scan_test.go:110*/ if v46 == 0 { /*line scan_test.go:106*/
+		v10, v11 = 9, 0
+		goto L0
+	}
+	v51 = v46 * (v46 / v46)
+	/*line scan_test.go:110*/ if v49 == 0 { /*line scan_test.go:106*/
+		v10, v11 = 9, 0
+		goto L0
+	}
+	v52 = v49 * (v49 / v49)
+	/*line scan_test.go:110*/ v53 = v51 + v52 /*line scan_test.go:109*/
+	if v50 == 0 {
+		v10, v11 = 9, 0
+		goto L0
+	}
+	/*line scan_test.go:110*/ v54 = v52 + v50*(v50/v50) /*line scan_test.go:109*/
+	if v54 == 0 {
+		v10, v11 = 9, 0
+		goto L0
+	}
+	/*line scan_test.go:110*/ v55 = v51 + v54*(v54/v54) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
+	*(*uint32)(unsafe.Add(nil, v0+v45*4+4)) = v53
+	*(*uint32)(unsafe.Add(nil, v0+v45*4)) = v46
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:139*/ v45, v46 = v45+2, v55 /*line github.com/gustgpu/gust/parallel/foldloops.go:142*/
+	goto L10
+L9:
+	if int64(v13) <= int64(v47) {
+		return
+	}
+	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v56 = v47 * 4 /*line github.com/gustgpu/gust/parallel/foldloops.go:146*/
+	v57 = *(*uint32)(unsafe.Add(nil, v2+v56))
+	/*line scan_test.go:110*/ if v48 == 0 { /*line scan_test.go:106*/
+		v10, v11 = 12, 0
+		goto L0
+	}
+	if v57 == 0 {
+		v10, v11 = 12, 0
+		goto L0
+	}
+	/*line scan_test.go:110*/ v58 = v48*(v48/v48) + v57*(v57/v57) /*line github.com/gustgpu/gust/parallel/foldloops.go:132*/
+	if v31 {
+		v59 = v58
+		goto L11
+	}
+	v59 = v48
+L11:
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint32)(unsafe.Add(nil, v0+v56)) = v59 /*line github.com/gustgpu/gust/parallel/foldloops.go:144*/
+	v47, v48 = v47+1, v58
+	goto L9
+L0:
+	/*line <autogenerated>:1*/ b.Fault(v10, 0, 0, v11)
+}
+
+//go:norace
+//go:nocheckptr
 func gustTestKernels_scanMarkedChunks_parallel_test_affine_parallel_optional_parallel_test_affine_parallel_operationFold_parallel_test_affine_parallel_test_compose(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v11, v17, v22, v25, v28, v37, v50 bool
+	var v11, v17, v22, v25, v28, v37, v50, v56 bool
 	var v8, v9, v10, v15, v16, v20, v21, v23, v24, v26, v27, v35, v36, v40, v41, v43, v44, v46, v48, v49, v52, v53, v54, v55 uint32
-	var v58, v59, v61, v62, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83 uint32
-	var v86, v87, v89, v90, v92, v93, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v104, v105, v106, v107, v108, v109 uint32
+	var v58, v59, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v75, v76, v78, v79, v80, v81, v82, v83, v84, v85, v86 uint32
+	var v87, v88, v90, v91, v92, v93, v94, v95 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v12, v13, v14, v18, v19, v29, v30, v31, v32, v33, v34, v38, v39, v42, v45, v47 uint64
-	var v51, v56, v57, v60, v63, v84, v85, v88, v91 uint64
+	var v51, v57, v60, v61, v73, v74, v77, v89 uint64
 	v0, v1, v2, v3, v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+48))
 	v6, v7, v8, v9, v10, v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+72)), uint32(*(*uint8)(unsafe.Add(nil, b.Arguments+80))), *(*uint32)(unsafe.Add(nil, b.Arguments+88)), *(*uint32)(unsafe.Add(nil, b.Arguments+92)), *(*uint8)(unsafe.Add(nil, b.Arguments+96)) != 0
 	v12 = uint64(b.Index[0])
@@ -37069,40 +38549,40 @@ L0:
 	}
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v32 = v7 * v12
 	v33 = uint64(cpucode.Min(int64(v3), int64(v7+v32)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v34 = uint64(int64(v33+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v34 = uint64(int64(v33+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
 	if v5 < v34 {
 		v29, v30, v31 = 1, v34, v5
 		goto L4
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:171*/ v35, v36, v37, v38, v39, v40 = v15, v16, v17, v32, uint64(int64(v32)/32), 0 /*line github.com/gustgpu/gust/parallel/foldchunks.go:151*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/ v35, v36, v37, v38, v39, v40 = v15, v16, v17, v32, uint64(int64(v32)/32), 0 /*line github.com/gustgpu/gust/parallel/foldchunks.go:156*/
 L16:
 	if int64(v33) <= int64(v38) {
 		return
 	}
 	v41, v42 = v40, v39
 L6:
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/ if v41 != 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:173*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ if v41 != 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:178*/
 		goto L5
 	}
 	if int64(v34) <= int64(v42) {
 		goto L5
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:177*/ if v34 <= v42 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:173*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:182*/ if v34 <= v42 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:178*/
 		v29, v30, v31 = 2, v42, v34
 		goto L4
 	}
 	v43 = *(*uint32)(unsafe.Add(nil, v4+v42*16+8))
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/ v41, v42 = v43, v42+1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:178*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ v41, v42 = v43, v42+1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:183*/
 	goto L6
 L5:
 	v44 = v41 - 1
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ v45 = (v42-1)*32 + uint64(32-uint32(bits.LeadingZeros32(v41^v44)))
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:186*/ v45 = (v42-1)*32 + uint64(32-uint32(bits.LeadingZeros32(v41^v44)))
 	v46 = v41 & v44
 	if v41 == 0 {
 		v47 = v33
 		goto L7
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:154*/ if int64(v33) < int64(v45) {
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:159*/ if int64(v33) < int64(v45) {
 		v47 = v33
 		goto L7
 	}
@@ -37127,83 +38607,63 @@ L8:
 	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint32)(unsafe.Add(nil, v0+v38*8+4)) = v55
 	v51, v52, v53 = v38+1, v54, v55
 L9:
-	if v8 != 0 {
+	v56 = v8 == 0
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:133*/ if !v56 { /*line github.com/gustgpu/gust/parallel/foldloops.go:130*/
+		v57, v58, v59 = v51, v52, v53
 		goto L10
 	}
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ v56 = uint64(cpucode.Max(int64(v47), -9223372036854775805)) - 3 /*line github.com/gustgpu/gust/parallel/foldloops.go:131*/
-	v57, v58, v59 = v51, v52, v53
-L12:
-	if int64(v56) <= int64(v57) {
-		v60, v61, v62 = v57, v58, v59
-		goto L11
-	}
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v63 = v57 * 8 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
-	v64, v65 = *(*uint32)(unsafe.Add(nil, v2+v63)), *(*uint32)(unsafe.Add(nil, v2+v63+4))
-	/*line data_test.go:177*/ v66, v67 = v58*v64, v65+v59*v64 /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint32)(unsafe.Add(nil, v0+v63)) = v66
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v63+4)) = v67 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
-	v68, v69 = *(*uint32)(unsafe.Add(nil, v2+v63+8)), *(*uint32)(unsafe.Add(nil, v2+v63+12))
-	/*line data_test.go:177*/ v70, v71 = v66*v68, v69+v67*v68 /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint32)(unsafe.Add(nil, v0+v63+8)) = v70
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v63+12)) = v71 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
-	v72, v73 = *(*uint32)(unsafe.Add(nil, v2+v63+16)), *(*uint32)(unsafe.Add(nil, v2+v63+20))
-	/*line data_test.go:177*/ v74, v75 = v70*v72, v73+v71*v72 /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint32)(unsafe.Add(nil, v0+v63+16)) = v74
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v63+20)) = v75 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
-	v76, v77 = *(*uint32)(unsafe.Add(nil, v2+v63+24)), *(*uint32)(unsafe.Add(nil, v2+v63+28))
-	/*line data_test.go:177*/ v78, v79 = v74*v76, v77+v75*v76 /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint32)(unsafe.Add(nil, v0+v63+24)) = v78
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v63+28)) = v79 /*line data_test.go:176*/
-	v57, v58, v59 = v57+4, v78, v79
-	goto L12
+	v60 = v47 - 1
+	v61, v62, v63 = v51, v52, v53
 L11:
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ if int64(v47) <= int64(v60) { /*line github.com/gustgpu/gust/parallel/foldloops.go:132*/
-		goto L13
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ if int64(v60) <= int64(v61) { /*line github.com/gustgpu/gust/parallel/foldloops.go:131*/
+		v57, v58, v59 = v61, v62, v63
+		goto L10
 	}
-	v80, v81 = *(*uint32)(unsafe.Add(nil, v2+v60*8)), *(*uint32)(unsafe.Add(nil, v2+v60*8+4))
-	/*line data_test.go:177*/ v82, v83 = v61*v80, v81+v62*v80 /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint32)(unsafe.Add(nil, v0+v60*8)) = v82
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v60*8+4)) = v83 /*line github.com/gustgpu/gust/parallel/foldloops.go:133*/
-	v60, v61, v62 = v60+1, v82, v83
+	v64, v65, v66, v67 = *(*uint32)(unsafe.Add(nil, v2+v61*8)), *(*uint32)(unsafe.Add(nil, v2+v61*8+4)), *(*uint32)(unsafe.Add(nil, v2+v61*8+8)), *(*uint32)(unsafe.Add(nil, v2+v61*8+12))
+	/*line data_test.go:177*/ v68, v69, v70 = v62*v64, v65+v63*v64, v64*v66 /*line data_test.go:176*/
+	v71, v72 = v62*v70, v67+v65*v66+v63*v70
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:135*/ *(*uint32)(unsafe.Add(nil, v0+v61*8)) = v68 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
+	*(*uint32)(unsafe.Add(nil, v0+v61*8+4)) = v69
+	*(*uint32)(unsafe.Add(nil, v0+v61*8+8)) = v71
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v61*8+12)) = v72 /*line github.com/gustgpu/gust/parallel/foldloops.go:133*/
+	v61, v62, v63 = v61+2, v71, v72
 	goto L11
 L10:
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:140*/ v84 = uint64(cpucode.Max(int64(v47), -9223372036854775805)) - 3 /*line github.com/gustgpu/gust/parallel/foldloops.go:137*/
-	v85, v86, v87 = v51, v52, v53
-L15:
-	if int64(v84) <= int64(v85) {
-		v88, v89, v90 = v85, v86, v87
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:139*/ v73 = v47 - 1 /*line github.com/gustgpu/gust/parallel/foldloops.go:136*/
+	v74, v75, v76 = v57, v58, v59
+L13:
+	if int64(v73) <= int64(v74) {
+		v77, v78, v79 = v74, v75, v76
+		goto L12
+	}
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ v80, v81, v82, v83 = *(*uint32)(unsafe.Add(nil, v2+v74*8)), *(*uint32)(unsafe.Add(nil, v2+v74*8+4)), *(*uint32)(unsafe.Add(nil, v2+v74*8+8)), *(*uint32)(unsafe.Add(nil, v2+v74*8+12)) /*line data_test.go:176*/
+	v84, v85, v86 = v75*v80, v81+v76*v80, v80*v82
+	/*line data_test.go:177*/ v87, v88 = v75*v86, v83+v81*v82+v76*v86 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
+	*(*uint32)(unsafe.Add(nil, v0+v74*8+8)) = v84
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v74*8+12)) = v85
+	*(*uint32)(unsafe.Add(nil, v0+v74*8)) = v75
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:142*/ *(*uint32)(unsafe.Add(nil, v0+v74*8+4)) = v76 /*line github.com/gustgpu/gust/parallel/foldloops.go:138*/
+	v74, v75, v76 = v74+2, v87, v88
+	goto L13
+L12:
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:145*/ if int64(v47) <= int64(v77) { /*line github.com/gustgpu/gust/parallel/line.go:29*/
 		goto L14
 	}
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v91 = v85 * 8 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	v92, v93 = *(*uint32)(unsafe.Add(nil, v2+v91)), *(*uint32)(unsafe.Add(nil, v2+v91+4))
-	/*line data_test.go:177*/ v94, v95 = v86*v92, v93+v87*v92 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint32)(unsafe.Add(nil, v0+v91)) = v86
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v91+4)) = v87 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	v96, v97 = *(*uint32)(unsafe.Add(nil, v2+v91+8)), *(*uint32)(unsafe.Add(nil, v2+v91+12))
-	/*line data_test.go:177*/ v98, v99 = v94*v96, v97+v95*v96 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint32)(unsafe.Add(nil, v0+v91+8)) = v94
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v91+12)) = v95 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	v100, v101 = *(*uint32)(unsafe.Add(nil, v2+v91+16)), *(*uint32)(unsafe.Add(nil, v2+v91+20))
-	/*line data_test.go:177*/ v102, v103 = v98*v100, v101+v99*v100 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint32)(unsafe.Add(nil, v0+v91+16)) = v98
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v91+20)) = v99 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	v104, v105 = *(*uint32)(unsafe.Add(nil, v2+v91+24)), *(*uint32)(unsafe.Add(nil, v2+v91+28))
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v91+24)) = v102 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint32)(unsafe.Add(nil, v0+v91+28)) = v103
-	/*line data_test.go:177*/ v85, v86, v87 = v85+4, v102*v104, v105+v103*v104 /*line github.com/gustgpu/gust/parallel/foldloops.go:137*/
-	goto L15
-L14:
-	if int64(v47) <= int64(v88) {
-		goto L13
+	v89 = v77 * 8
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:147*/ v90, v91 = *(*uint32)(unsafe.Add(nil, v2+v89)), *(*uint32)(unsafe.Add(nil, v2+v89+4)) /*line data_test.go:176*/
+	v92, v93 = v78*v90, v91+v79*v90
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:133*/ if v56 { /*line github.com/gustgpu/gust/parallel/foldloops.go:145*/
+		v94, v95 = v92, v93
+		goto L15
 	}
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ v106, v107 = *(*uint32)(unsafe.Add(nil, v2+v88*8)), *(*uint32)(unsafe.Add(nil, v2+v88*8+4)) /*line data_test.go:176*/
-	v108, v109 = v89*v106, v107+v90*v106
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v88*8)) = v89 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint32)(unsafe.Add(nil, v0+v88*8+4)) = v90
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:140*/ v88, v89, v90 = v88+1, v108, v109 /*line github.com/gustgpu/gust/parallel/foldchunks.go:150*/
-	goto L14
-L13:
-	if !b.Stop.Load() {
+	v94, v95 = v78, v79
+L15:
+	*(*uint32)(unsafe.Add(nil, v0+v89)) = v94
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint32)(unsafe.Add(nil, v0+v89+4)) = v95 /*line github.com/gustgpu/gust/parallel/foldloops.go:144*/
+	v77, v78, v79 = v77+1, v92, v93
+	goto L12
+L14:
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:158*/ if !b.Stop.Load() {
 		v35, v36, v37, v38, v39, v40 = 0, 0, false, v47, v42, v46
 		goto L16
 	}
@@ -37215,85 +38675,82 @@ L4:
 //go:norace
 //go:nocheckptr
 func gustTestKernels_scanMarkedChunks_parallel_test_wide_parallel_optional_parallel_test_wide_parallel_operationFold_parallel_test_wide_parallel_test_addWide(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v29, v30, v45, v46, v60, v61, v73, v74, v86, v87, v120, v121, v143, v144, v172, v186, v200, v213, v227, v254, v270, v297 bool
-	var v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v28, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v49 uint32
-	var v50, v51, v52, v53, v54, v55, v56, v57, v58, v59, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v75, v76, v77 uint32
-	var v78, v79, v80, v81, v82, v83, v84, v85, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119, v124, v125, v127, v128, v130 uint32
-	var v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v161, v162, v163, v164, v165, v166, v167, v168, v169, v170, v171, v175, v176 uint32
-	var v177, v178, v179, v180, v181, v182, v183, v184, v185, v189, v190, v191, v192, v193, v194, v195, v196, v197, v198, v199, v202, v203, v204, v205 uint32
-	var v206, v207, v208, v209, v210, v211, v212, v216, v217, v218, v219, v220, v221, v222, v223, v224, v225, v226, v243, v244, v245, v246, v247, v248 uint32
-	var v249, v250, v251, v252, v253, v259, v260, v261, v262, v263, v264, v265, v266, v267, v268, v269, v286, v287, v288, v289, v290, v291, v292, v293 uint32
-	var v294, v295, v296 uint32
-	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v31, v32, v33, v47, v48, v88, v89 uint64
-	var v90, v91, v92, v93, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v104, v105, v106, v107, v108, v122, v123, v126, v129, v131 uint64
-	var v145, v146, v147, v148, v149, v150, v151, v152, v153, v154, v155, v156, v157, v158, v159, v160, v173, v174, v187, v188, v201, v214, v215, v228 uint64
-	var v229, v230, v231, v232, v233, v234, v235, v236, v237, v238, v239, v240, v241, v242, v255, v256, v257, v258, v271, v272, v273, v274, v275, v276 uint64
-	var v277, v278, v279, v280, v281, v282, v283, v284, v285 uint64
+	var v27, v28, v43, v44, v58, v59, v71, v72, v84, v85, v118, v119, v141, v142, v170, v184, v186, v199, v213, v240, v252 bool
+	var v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v47 uint32
+	var v48, v49, v50, v51, v52, v53, v54, v55, v56, v57, v60, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v73, v74, v75 uint32
+	var v76, v77, v78, v79, v80, v81, v82, v83, v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v122, v123, v125, v126, v128 uint32
+	var v130, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v159, v160, v161, v162, v163, v164, v165, v166, v167, v168, v169, v173, v174 uint32
+	var v175, v176, v177, v178, v179, v180, v181, v182, v183, v188, v189, v190, v191, v192, v193, v194, v195, v196, v197, v198, v202, v203, v204, v205 uint32
+	var v206, v207, v208, v209, v210, v211, v212, v229, v230, v231, v232, v233, v234, v235, v236, v237, v238, v239, v241, v242, v243, v244, v245, v246 uint32
+	var v247, v248, v249, v250, v251 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v29, v30, v31, v45, v46, v86, v87, v88, v89 uint64
+	var v90, v91, v92, v93, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v104, v105, v106, v120, v121, v124, v127, v129, v143, v144 uint64
+	var v145, v146, v147, v148, v149, v150, v151, v152, v153, v154, v155, v156, v157, v158, v171, v172, v185, v187, v200, v201, v214, v215, v216, v217 uint64
+	var v218, v219, v220, v221, v222, v223, v224, v225, v226, v227, v228, v253 uint64
 	v0 = b.Memory
 	v1, v2, v3, v4, v5, v6 = v0+17728, v0+17760, v0+17792, v0+17824, v0+17856, v0+17888
-	v7, v8, v9, v10, v11, v12 = v0+17920, v0+17952, *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32))
-	v13, v14, v15, v16, v17, v18 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+72)), uint32(*(*uint8)(unsafe.Add(nil, b.Arguments+80))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+88)))
-	v19, v20, v21, v22, v23, v24 = uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+90))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+92))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+94))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+96))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+98))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+100)))
-	v25, v26, v27, v28, v29, v30 = uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+102))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+104))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+106))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+108))), *(*uint8)(unsafe.Add(nil, b.Arguments+110)) != 0, *(*uint8)(unsafe.Add(nil, b.Arguments+112)) != 0
-	v31 = uint64(b.Index[0])
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:49*/ v32 = uint64(cpucode.Min(int64(*(*uint64)(unsafe.Add(nil, b.Arguments+64))), int64(v31))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:37*/
-	v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45, v46 = 0xffffffffffffffff, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, false, false
+	v7, v8, v9, v10, v11, v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+48))
+	v13, v14, v15, v16, v17, v18 = *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+72)), uint32(*(*uint8)(unsafe.Add(nil, b.Arguments+80))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+88))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+90))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+92)))
+	v19, v20, v21, v22, v23, v24 = uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+94))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+96))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+98))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+100))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+102))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+104)))
+	v25, v26, v27, v28, v29 = uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+106))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+108))), *(*uint8)(unsafe.Add(nil, b.Arguments+110)) != 0, *(*uint8)(unsafe.Add(nil, b.Arguments+112)) != 0, uint64(b.Index[0])
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:49*/ v30 = uint64(cpucode.Min(int64(*(*uint64)(unsafe.Add(nil, b.Arguments+64))), int64(v29))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:37*/
+	v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44 = 0xffffffffffffffff, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, false, false
 L5:
-	v47 = v33 + 1
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:40*/ if int64(v32) <= int64(v47) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:38*/
+	v45 = v31 + 1
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:40*/ if int64(v30) <= int64(v45) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:38*/
 		goto L0
 	}
-	v48 = v15 + v33*28
-	v49, v50, v51, v52, v53, v54 = uint32(*(*uint16)(unsafe.Add(nil, v48+28))), uint32(*(*uint16)(unsafe.Add(nil, v48+30))), uint32(*(*uint16)(unsafe.Add(nil, v48+32))), uint32(*(*uint16)(unsafe.Add(nil, v48+34))), uint32(*(*uint16)(unsafe.Add(nil, v48+36))), uint32(*(*uint16)(unsafe.Add(nil, v48+38)))
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ v55, v56, v57, v58, v59, v60 = uint32(*(*uint16)(unsafe.Add(nil, v48+40))), uint32(*(*uint16)(unsafe.Add(nil, v48+42))), uint32(*(*uint16)(unsafe.Add(nil, v48+44))), uint32(*(*uint16)(unsafe.Add(nil, v48+46))), uint32(*(*uint16)(unsafe.Add(nil, v48+48))), *(*uint8)(unsafe.Add(nil, v48+50)) != 0 /*line github.com/gustgpu/gust/parallel/foldchunks.go:41*/
-	v61 = *(*uint8)(unsafe.Add(nil, v48+52)) != 0
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ if *(*uint8)(unsafe.Add(nil, v48+54)) != 0 {
-		v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73, v74 = v49, v50, v51, v52, v53, v54, v55, v56, v57, v58, v59, v60, v61
+	v46 = v13 + v31*28
+	v47, v48, v49, v50, v51, v52 = uint32(*(*uint16)(unsafe.Add(nil, v46+28))), uint32(*(*uint16)(unsafe.Add(nil, v46+30))), uint32(*(*uint16)(unsafe.Add(nil, v46+32))), uint32(*(*uint16)(unsafe.Add(nil, v46+34))), uint32(*(*uint16)(unsafe.Add(nil, v46+36))), uint32(*(*uint16)(unsafe.Add(nil, v46+38)))
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ v53, v54, v55, v56, v57, v58 = uint32(*(*uint16)(unsafe.Add(nil, v46+40))), uint32(*(*uint16)(unsafe.Add(nil, v46+42))), uint32(*(*uint16)(unsafe.Add(nil, v46+44))), uint32(*(*uint16)(unsafe.Add(nil, v46+46))), uint32(*(*uint16)(unsafe.Add(nil, v46+48))), *(*uint8)(unsafe.Add(nil, v46+50)) != 0 /*line github.com/gustgpu/gust/parallel/foldchunks.go:41*/
+	v59 = *(*uint8)(unsafe.Add(nil, v46+52)) != 0
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ if *(*uint8)(unsafe.Add(nil, v46+54)) != 0 {
+		v60, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72 = v47, v48, v49, v50, v51, v52, v53, v54, v55, v56, v57, v58, v59
 		goto L1
 	}
-	/*line <autogenerated>:1*/ if !v46 {
-		v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86, v87 = v49, v50, v51, v52, v53, v54, v55, v56, v57, v58, v59, v60, v61
+	/*line <autogenerated>:1*/ if !v44 {
+		v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85 = v47, v48, v49, v50, v51, v52, v53, v54, v55, v56, v57, v58, v59
 		goto L2
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ if !v61 {
-		v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86, v87 = v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45, v46
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ if !v59 {
+		v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85 = v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44
 		goto L2
 	}
 	/*line <autogenerated>:1*/ *(*uint16)(unsafe.Add(nil, v1)) = 0
-	v88 = v0 + 17730
+	v86 = v0 + 17730
+	*(*uint16)(unsafe.Add(nil, v86)) = 0
+	v87 = v0 + 17732
+	*(*uint16)(unsafe.Add(nil, v87)) = 0
+	v88 = v0 + 17734
 	*(*uint16)(unsafe.Add(nil, v88)) = 0
-	v89 = v0 + 17732
+	v89 = v0 + 17736
 	*(*uint16)(unsafe.Add(nil, v89)) = 0
-	v90 = v0 + 17734
+	v90 = v0 + 17738
 	*(*uint16)(unsafe.Add(nil, v90)) = 0
-	v91 = v0 + 17736
+	v91 = v0 + 17740
 	*(*uint16)(unsafe.Add(nil, v91)) = 0
-	v92 = v0 + 17738
+	v92 = v0 + 17742
 	*(*uint16)(unsafe.Add(nil, v92)) = 0
-	v93 = v0 + 17740
+	v93 = v0 + 17744
 	*(*uint16)(unsafe.Add(nil, v93)) = 0
-	v94 = v0 + 17742
+	v94 = v0 + 17746
 	*(*uint16)(unsafe.Add(nil, v94)) = 0
-	v95 = v0 + 17744
+	v95 = v0 + 17748
 	*(*uint16)(unsafe.Add(nil, v95)) = 0
-	v96 = v0 + 17746
-	*(*uint16)(unsafe.Add(nil, v96)) = 0
-	v97 = v0 + 17748
-	*(*uint16)(unsafe.Add(nil, v97)) = 0
-	v98 = v0 + 17750
-	*(*bool)(unsafe.Add(nil, v98)) = false
-	*(*uint16)(unsafe.Add(nil, v1)) = uint16(v34)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v88)) = uint16(v35) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v89)) = uint16(v36)
-	/*line <autogenerated>:1*/ *(*uint16)(unsafe.Add(nil, v90)) = uint16(v37)
-	*(*uint16)(unsafe.Add(nil, v91)) = uint16(v38)
+	v96 = v0 + 17750
+	*(*bool)(unsafe.Add(nil, v96)) = false
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v1)) = uint16(v32) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v86)) = uint16(v33)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v87)) = uint16(v34) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v88)) = uint16(v35)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v89)) = uint16(v36) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v90)) = uint16(v37)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v91)) = uint16(v38) /*line scan_test.go:85*/
 	*(*uint16)(unsafe.Add(nil, v92)) = uint16(v39)
-	*(*uint16)(unsafe.Add(nil, v93)) = uint16(v40)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v93)) = uint16(v40) /*line scan_test.go:85*/
 	*(*uint16)(unsafe.Add(nil, v94)) = uint16(v41)
-	*(*uint16)(unsafe.Add(nil, v95)) = uint16(v42)
-	*(*uint16)(unsafe.Add(nil, v96)) = uint16(v43)
-	*(*uint16)(unsafe.Add(nil, v97)) = uint16(v44)
-	*(*bool)(unsafe.Add(nil, v98)) = v45
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v95)) = uint16(v42)
+	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v96)) = v43
 	*(*uint16)(unsafe.Add(nil, v2)) = 0
 	*(*uint16)(unsafe.Add(nil, v0+17762)) = 0
 	*(*uint16)(unsafe.Add(nil, v0+17764)) = 0
@@ -37305,131 +38762,133 @@ L5:
 	*(*uint16)(unsafe.Add(nil, v0+17776)) = 0
 	*(*uint16)(unsafe.Add(nil, v0+17778)) = 0
 	*(*uint16)(unsafe.Add(nil, v0+17780)) = 0
-	v99 = v0 + 17782
-	*(*bool)(unsafe.Add(nil, v99)) = false
-	*(*uint16)(unsafe.Add(nil, v2)) = uint16(v49)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17762)) = uint16(v50) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17764)) = uint16(v51)
-	/*line <autogenerated>:1*/ *(*uint16)(unsafe.Add(nil, v0+17766)) = uint16(v52)
-	*(*uint16)(unsafe.Add(nil, v0+17768)) = uint16(v53)
-	*(*uint16)(unsafe.Add(nil, v0+17770)) = uint16(v54)
-	*(*uint16)(unsafe.Add(nil, v0+17772)) = uint16(v55)
-	*(*uint16)(unsafe.Add(nil, v0+17774)) = uint16(v56)
-	*(*uint16)(unsafe.Add(nil, v0+17776)) = uint16(v57)
-	*(*uint16)(unsafe.Add(nil, v0+17778)) = uint16(v58)
-	*(*uint16)(unsafe.Add(nil, v0+17780)) = uint16(v59)
-	*(*bool)(unsafe.Add(nil, v99)) = v60
-	v100 = 0xffffffffffffffff
+	v97 = v0 + 17782
+	*(*bool)(unsafe.Add(nil, v97)) = false
+	*(*uint16)(unsafe.Add(nil, v2)) = uint16(v47)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17762)) = uint16(v48) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17764)) = uint16(v49)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17766)) = uint16(v50) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17768)) = uint16(v51)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17770)) = uint16(v52) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17772)) = uint16(v53)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17774)) = uint16(v54) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17776)) = uint16(v55)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17778)) = uint16(v56) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17780)) = uint16(v57)
+	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v97)) = v58
+	v98 = 0xffffffffffffffff
 L4:
-	if 8 <= int64(v100+1) {
-		v101 = v100
+	if 8 <= int64(v98+1) {
+		v99 = v98
 		goto L3
 	}
-	/*line scan_test.go:88*/ v102 = v0 + v100*2 /*line scan_test.go:87*/
-	*(*uint16)(unsafe.Add(nil, v102+17730)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v102+17762))) + uint32(*(*uint16)(unsafe.Add(nil, v102+17730))))))
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v102+17732)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v102+17764))) + uint32(*(*uint16)(unsafe.Add(nil, v102+17732)))))) /*line scan_test.go:87*/
-	*(*uint16)(unsafe.Add(nil, v102+17734)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v102+17766))) + uint32(*(*uint16)(unsafe.Add(nil, v102+17734))))))
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v102+17736)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v102+17768))) + uint32(*(*uint16)(unsafe.Add(nil, v102+17736))))))
-	/*line <autogenerated>:1*/ v100 += 4
+	/*line scan_test.go:88*/ v100 = v0 + v98*2 /*line scan_test.go:87*/
+	*(*uint16)(unsafe.Add(nil, v100+17730)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v100+17762))) + uint32(*(*uint16)(unsafe.Add(nil, v100+17730))))))
+	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v100+17732)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v100+17764))) + uint32(*(*uint16)(unsafe.Add(nil, v100+17732)))))) /*line scan_test.go:87*/
+	*(*uint16)(unsafe.Add(nil, v100+17734)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v100+17766))) + uint32(*(*uint16)(unsafe.Add(nil, v100+17734))))))
+	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v100+17736)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v100+17768))) + uint32(*(*uint16)(unsafe.Add(nil, v100+17736))))))
+	/*line <autogenerated>:1*/ v98 += 4
 	goto L4
 L3:
-	if 11 <= int64(v101+1) {
-		/*line scan_test.go:90*/ v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86, v87 = uint32(*(*uint16)(unsafe.Add(nil, v1))), uint32(*(*uint16)(unsafe.Add(nil, v88))), uint32(*(*uint16)(unsafe.Add(nil, v89))), uint32(*(*uint16)(unsafe.Add(nil, v90))), uint32(*(*uint16)(unsafe.Add(nil, v91))), uint32(*(*uint16)(unsafe.Add(nil, v92))), uint32(*(*uint16)(unsafe.Add(nil, v93))), uint32(*(*uint16)(unsafe.Add(nil, v94))), uint32(*(*uint16)(unsafe.Add(nil, v95))), uint32(*(*uint16)(unsafe.Add(nil, v96))), uint32(*(*uint16)(unsafe.Add(nil, v97))), (*(*uint8)(unsafe.Add(nil, v98)) != 0) != (*(*uint8)(unsafe.Add(nil, v99)) != 0), true /*line scan_test.go:85*/
+	if 11 <= int64(v99+1) {
+		/*line scan_test.go:90*/ v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85 = uint32(*(*uint16)(unsafe.Add(nil, v1))), uint32(*(*uint16)(unsafe.Add(nil, v86))), uint32(*(*uint16)(unsafe.Add(nil, v87))), uint32(*(*uint16)(unsafe.Add(nil, v88))), uint32(*(*uint16)(unsafe.Add(nil, v89))), uint32(*(*uint16)(unsafe.Add(nil, v90))), uint32(*(*uint16)(unsafe.Add(nil, v91))), uint32(*(*uint16)(unsafe.Add(nil, v92))), uint32(*(*uint16)(unsafe.Add(nil, v93))), uint32(*(*uint16)(unsafe.Add(nil, v94))), uint32(*(*uint16)(unsafe.Add(nil, v95))), (*(*uint8)(unsafe.Add(nil, v96)) != 0) != (*(*uint8)(unsafe.Add(nil, v97)) != 0), true /*line scan_test.go:85*/
 		goto L2
 	}
-	*(*uint16)(unsafe.Add(nil, v0+v101*2+17730)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v0+v101*2+17762))) + uint32(*(*uint16)(unsafe.Add(nil, v0+v101*2+17730))))))
-	/*line <autogenerated>:1*/ v101++
+	*(*uint16)(unsafe.Add(nil, v0+v99*2+17730)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v0+v99*2+17762))) + uint32(*(*uint16)(unsafe.Add(nil, v0+v99*2+17730))))))
+	/*line <autogenerated>:1*/ v99++
 	goto L3
 L2:
-	v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73, v74 = v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86, v87
+	v60, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72 = v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85
 L1:
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:40*/ if !b.Stop.Load() { /*line github.com/gustgpu/gust/parallel/line.go:23*/
-		v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45, v46 = v47, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73, v74
+		v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44 = v45, v60, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72
 		goto L5
 	}
 	return
 L0:
-	if v10 <= 0 {
-		v103, v104, v105 = 0, 0, v10
+	if v8 <= 0 {
+		v101, v102, v103 = 0, 0, v8
 		goto L6
 	}
-	/*line github.com/gustgpu/gust/parallel/line.go:29*/ if v12 <= 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:11*/
-		v103, v104, v105 = 0, 0, v12
+	/*line github.com/gustgpu/gust/parallel/line.go:29*/ if v10 <= 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:11*/
+		v101, v102, v103 = 0, 0, v10
 		goto L6
 	}
-	v106 = v16 * v31
-	v107 = uint64(cpucode.Min(int64(v12), int64(v16+v106)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v108 = uint64(int64(v107+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
-	if v14 < v108 {
-		v103, v104, v105 = 1, v108, v14
+	v104 = v14 * v29
+	v105 = uint64(cpucode.Min(int64(v10), int64(v14+v104)))
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v106 = uint64(int64(v105+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
+	if v12 < v106 {
+		v101, v102, v103 = 1, v106, v12
 		goto L6
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:171*/ v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119, v120, v121, v122, v123, v124 = v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45, v46, v106, uint64(int64(v106)/32), 0 /*line github.com/gustgpu/gust/parallel/foldchunks.go:151*/
-L23:
-	if int64(v107) <= int64(v122) {
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/ v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119, v120, v121, v122 = v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v104, uint64(int64(v104)/32), 0 /*line github.com/gustgpu/gust/parallel/foldchunks.go:156*/
+L20:
+	if int64(v105) <= int64(v120) {
 		return
 	}
-	v125, v126 = v124, v123
+	v123, v124 = v122, v121
 L8:
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/ if v125 != 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:173*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ if v123 != 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:178*/
 		goto L7
 	}
-	if int64(v108) <= int64(v126) {
+	if int64(v106) <= int64(v124) {
 		goto L7
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:177*/ if v108 <= v126 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:173*/
-		v103, v104, v105 = 2, v126, v108
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:182*/ if v106 <= v124 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:178*/
+		v101, v102, v103 = 2, v124, v106
 		goto L6
 	}
-	v127 = *(*uint32)(unsafe.Add(nil, v13+v126*16+8))
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/ v125, v126 = v127, v126+1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:178*/
+	v125 = *(*uint32)(unsafe.Add(nil, v11+v124*16+8))
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ v123, v124 = v125, v124+1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:183*/
 	goto L8
 L7:
-	v128 = v125 - 1
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ v129 = (v126-1)*32 + uint64(32-uint32(bits.LeadingZeros32(v125^v128)))
-	v130 = v125 & v128
-	if v125 == 0 {
-		v131 = v107
+	v126 = v123 - 1
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:186*/ v127 = (v124-1)*32 + uint64(32-uint32(bits.LeadingZeros32(v123^v126)))
+	v128 = v123 & v126
+	if v123 == 0 {
+		v129 = v105
 		goto L9
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:154*/ if int64(v107) < int64(v129) {
-		v131 = v107
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:159*/ if int64(v105) < int64(v127) {
+		v129 = v105
 		goto L9
 	}
-	v131 = v129
+	v129 = v127
 L9:
-	/*line <autogenerated>:1*/ if !v30 {
-		v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v143, v144 = v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119, v120, v121
+	/*line <autogenerated>:1*/ if !v28 {
+		v130, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142 = v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119
 		goto L10
 	}
-	if !v121 {
-		v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v143, v144 = v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v30
+	if !v119 {
+		v130, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142 = v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v28
 		goto L10
 	}
 	*(*uint16)(unsafe.Add(nil, v3)) = 0
-	v145 = v0 + 17794
+	v143 = v0 + 17794
+	*(*uint16)(unsafe.Add(nil, v143)) = 0
+	v144 = v0 + 17796
+	*(*uint16)(unsafe.Add(nil, v144)) = 0
+	v145 = v0 + 17798
 	*(*uint16)(unsafe.Add(nil, v145)) = 0
-	v146 = v0 + 17796
+	v146 = v0 + 17800
 	*(*uint16)(unsafe.Add(nil, v146)) = 0
-	v147 = v0 + 17798
+	v147 = v0 + 17802
 	*(*uint16)(unsafe.Add(nil, v147)) = 0
-	v148 = v0 + 17800
+	v148 = v0 + 17804
 	*(*uint16)(unsafe.Add(nil, v148)) = 0
-	v149 = v0 + 17802
+	v149 = v0 + 17806
 	*(*uint16)(unsafe.Add(nil, v149)) = 0
-	v150 = v0 + 17804
+	v150 = v0 + 17808
 	*(*uint16)(unsafe.Add(nil, v150)) = 0
-	v151 = v0 + 17806
+	v151 = v0 + 17810
 	*(*uint16)(unsafe.Add(nil, v151)) = 0
-	v152 = v0 + 17808
+	v152 = v0 + 17812
 	*(*uint16)(unsafe.Add(nil, v152)) = 0
-	v153 = v0 + 17810
-	*(*uint16)(unsafe.Add(nil, v153)) = 0
-	v154 = v0 + 17812
-	*(*uint16)(unsafe.Add(nil, v154)) = 0
-	v155 = v0 + 17814
-	*(*bool)(unsafe.Add(nil, v155)) = false
-	*(*uint16)(unsafe.Add(nil, v3)) = uint16(v18)
+	v153 = v0 + 17814
+	*(*bool)(unsafe.Add(nil, v153)) = false
+	*(*uint16)(unsafe.Add(nil, v3)) = uint16(v16)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v143)) = uint16(v17) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v144)) = uint16(v18)
 	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v145)) = uint16(v19) /*line scan_test.go:85*/
 	*(*uint16)(unsafe.Add(nil, v146)) = uint16(v20)
 	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v147)) = uint16(v21) /*line scan_test.go:85*/
@@ -37438,9 +38897,7 @@ L9:
 	*(*uint16)(unsafe.Add(nil, v150)) = uint16(v24)
 	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v151)) = uint16(v25) /*line scan_test.go:85*/
 	*(*uint16)(unsafe.Add(nil, v152)) = uint16(v26)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v153)) = uint16(v27) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v154)) = uint16(v28)
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v155)) = v29
+	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v153)) = v27
 	*(*uint16)(unsafe.Add(nil, v4)) = 0
 	*(*uint16)(unsafe.Add(nil, v0+17826)) = 0
 	*(*uint16)(unsafe.Add(nil, v0+17828)) = 0
@@ -37452,113 +38909,114 @@ L9:
 	*(*uint16)(unsafe.Add(nil, v0+17840)) = 0
 	*(*uint16)(unsafe.Add(nil, v0+17842)) = 0
 	*(*uint16)(unsafe.Add(nil, v0+17844)) = 0
-	v156 = v0 + 17846
-	*(*bool)(unsafe.Add(nil, v156)) = false
-	*(*uint16)(unsafe.Add(nil, v4)) = uint16(v109)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17826)) = uint16(v110) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17828)) = uint16(v111)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17830)) = uint16(v112) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17832)) = uint16(v113)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17834)) = uint16(v114) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17836)) = uint16(v115)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17838)) = uint16(v116) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17840)) = uint16(v117)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17842)) = uint16(v118) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17844)) = uint16(v119)
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v156)) = v120
-	v157 = 0xffffffffffffffff
+	v154 = v0 + 17846
+	*(*bool)(unsafe.Add(nil, v154)) = false
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v4)) = uint16(v107) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17826)) = uint16(v108)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17828)) = uint16(v109) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17830)) = uint16(v110)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17832)) = uint16(v111) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17834)) = uint16(v112)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17836)) = uint16(v113) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17838)) = uint16(v114)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17840)) = uint16(v115) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17842)) = uint16(v116)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17844)) = uint16(v117)
+	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v154)) = v118
+	v155 = 0xffffffffffffffff
 L12:
-	if 8 <= int64(v157+1) {
-		v158 = v157
+	if 8 <= int64(v155+1) {
+		v156 = v155
 		goto L11
 	}
-	/*line scan_test.go:88*/ v159 = v0 + v157*2 /*line scan_test.go:87*/
-	*(*uint16)(unsafe.Add(nil, v159+17794)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v159+17826))) + uint32(*(*uint16)(unsafe.Add(nil, v159+17794))))))
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v159+17796)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v159+17828))) + uint32(*(*uint16)(unsafe.Add(nil, v159+17796)))))) /*line scan_test.go:87*/
-	*(*uint16)(unsafe.Add(nil, v159+17798)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v159+17830))) + uint32(*(*uint16)(unsafe.Add(nil, v159+17798))))))
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v159+17800)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v159+17832))) + uint32(*(*uint16)(unsafe.Add(nil, v159+17800))))))
-	/*line <autogenerated>:1*/ v157 += 4
+	/*line scan_test.go:88*/ v157 = v0 + v155*2 /*line scan_test.go:87*/
+	*(*uint16)(unsafe.Add(nil, v157+17794)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v157+17826))) + uint32(*(*uint16)(unsafe.Add(nil, v157+17794))))))
+	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v157+17796)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v157+17828))) + uint32(*(*uint16)(unsafe.Add(nil, v157+17796)))))) /*line scan_test.go:87*/
+	*(*uint16)(unsafe.Add(nil, v157+17798)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v157+17830))) + uint32(*(*uint16)(unsafe.Add(nil, v157+17798))))))
+	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v157+17800)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v157+17832))) + uint32(*(*uint16)(unsafe.Add(nil, v157+17800))))))
+	/*line <autogenerated>:1*/ v155 += 4
 	goto L12
 L11:
-	if 11 <= int64(v158+1) {
-		/*line scan_test.go:90*/ v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v143, v144 = uint32(*(*uint16)(unsafe.Add(nil, v3))), uint32(*(*uint16)(unsafe.Add(nil, v145))), uint32(*(*uint16)(unsafe.Add(nil, v146))), uint32(*(*uint16)(unsafe.Add(nil, v147))), uint32(*(*uint16)(unsafe.Add(nil, v148))), uint32(*(*uint16)(unsafe.Add(nil, v149))), uint32(*(*uint16)(unsafe.Add(nil, v150))), uint32(*(*uint16)(unsafe.Add(nil, v151))), uint32(*(*uint16)(unsafe.Add(nil, v152))), uint32(*(*uint16)(unsafe.Add(nil, v153))), uint32(*(*uint16)(unsafe.Add(nil, v154))), (*(*uint8)(unsafe.Add(nil, v155)) != 0) != (*(*uint8)(unsafe.Add(nil, v156)) != 0), true /*line scan_test.go:85*/
+	if 11 <= int64(v156+1) {
+		/*line scan_test.go:90*/ v130, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142 = uint32(*(*uint16)(unsafe.Add(nil, v3))), uint32(*(*uint16)(unsafe.Add(nil, v143))), uint32(*(*uint16)(unsafe.Add(nil, v144))), uint32(*(*uint16)(unsafe.Add(nil, v145))), uint32(*(*uint16)(unsafe.Add(nil, v146))), uint32(*(*uint16)(unsafe.Add(nil, v147))), uint32(*(*uint16)(unsafe.Add(nil, v148))), uint32(*(*uint16)(unsafe.Add(nil, v149))), uint32(*(*uint16)(unsafe.Add(nil, v150))), uint32(*(*uint16)(unsafe.Add(nil, v151))), uint32(*(*uint16)(unsafe.Add(nil, v152))), (*(*uint8)(unsafe.Add(nil, v153)) != 0) != (*(*uint8)(unsafe.Add(nil, v154)) != 0), true /*line scan_test.go:85*/
 		goto L10
 	}
-	*(*uint16)(unsafe.Add(nil, v0+v158*2+17794)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v0+v158*2+17826))) + uint32(*(*uint16)(unsafe.Add(nil, v0+v158*2+17794))))))
-	/*line <autogenerated>:1*/ v158++
+	*(*uint16)(unsafe.Add(nil, v0+v156*2+17794)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v0+v156*2+17826))) + uint32(*(*uint16)(unsafe.Add(nil, v0+v156*2+17794))))))
+	/*line <autogenerated>:1*/ v156++
 	goto L11
 L10:
-	if v144 {
-		v160, v161, v162, v163, v164, v165, v166, v167, v168, v169, v170, v171, v172 = v122, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v143
+	if v142 {
+		v158, v159, v160, v161, v162, v163, v164, v165, v166, v167, v168, v169, v170 = v120, v130, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141
 		goto L13
 	}
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v173 = v122 * 24 /*line github.com/gustgpu/gust/parallel/line.go:31*/
-	v174 = v11 + v173
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:129*/ v175, v176, v177, v178, v179, v180 = uint32(*(*uint16)(unsafe.Add(nil, v174))), uint32(*(*uint16)(unsafe.Add(nil, v174+2))), uint32(*(*uint16)(unsafe.Add(nil, v174+4))), uint32(*(*uint16)(unsafe.Add(nil, v174+6))), uint32(*(*uint16)(unsafe.Add(nil, v174+8))), uint32(*(*uint16)(unsafe.Add(nil, v174+10))) /*line github.com/gustgpu/gust/parallel/foldloops.go:128*/
-	v181, v182, v183, v184, v185, v186 = uint32(*(*uint16)(unsafe.Add(nil, v174+12))), uint32(*(*uint16)(unsafe.Add(nil, v174+14))), uint32(*(*uint16)(unsafe.Add(nil, v174+16))), uint32(*(*uint16)(unsafe.Add(nil, v174+18))), uint32(*(*uint16)(unsafe.Add(nil, v174+20))), *(*uint8)(unsafe.Add(nil, v174+22)) != 0
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v187 = v9 + v173 /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
-	*(*uint16)(unsafe.Add(nil, v187)) = uint16(v175)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v187+2)) = uint16(v176) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
-	*(*uint16)(unsafe.Add(nil, v187+4)) = uint16(v177)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v187+6)) = uint16(v178) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
-	*(*uint16)(unsafe.Add(nil, v187+8)) = uint16(v179)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v187+10)) = uint16(v180) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
-	*(*uint16)(unsafe.Add(nil, v187+12)) = uint16(v181)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v187+14)) = uint16(v182) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
-	*(*uint16)(unsafe.Add(nil, v187+16)) = uint16(v183)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v187+18)) = uint16(v184) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
-	*(*uint16)(unsafe.Add(nil, v187+20)) = uint16(v185)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*bool)(unsafe.Add(nil, v187+22)) = v186
-	v160, v161, v162, v163, v164, v165, v166, v167, v168, v169, v170, v171, v172 = v122+1, v175, v176, v177, v178, v179, v180, v181, v182, v183, v184, v185, v186
+	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v171 = v120 * 24 /*line github.com/gustgpu/gust/parallel/line.go:31*/
+	v172 = v9 + v171
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:129*/ v173, v174, v175, v176, v177, v178 = uint32(*(*uint16)(unsafe.Add(nil, v172))), uint32(*(*uint16)(unsafe.Add(nil, v172+2))), uint32(*(*uint16)(unsafe.Add(nil, v172+4))), uint32(*(*uint16)(unsafe.Add(nil, v172+6))), uint32(*(*uint16)(unsafe.Add(nil, v172+8))), uint32(*(*uint16)(unsafe.Add(nil, v172+10))) /*line github.com/gustgpu/gust/parallel/foldloops.go:128*/
+	v179, v180, v181, v182, v183, v184 = uint32(*(*uint16)(unsafe.Add(nil, v172+12))), uint32(*(*uint16)(unsafe.Add(nil, v172+14))), uint32(*(*uint16)(unsafe.Add(nil, v172+16))), uint32(*(*uint16)(unsafe.Add(nil, v172+18))), uint32(*(*uint16)(unsafe.Add(nil, v172+20))), *(*uint8)(unsafe.Add(nil, v172+22)) != 0
+	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v185 = v7 + v171 /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v185)) = uint16(v173)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v185+2)) = uint16(v174) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v185+4)) = uint16(v175)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v185+6)) = uint16(v176) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v185+8)) = uint16(v177)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v185+10)) = uint16(v178) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v185+12)) = uint16(v179)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v185+14)) = uint16(v180) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v185+16)) = uint16(v181)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v185+18)) = uint16(v182) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v185+20)) = uint16(v183)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*bool)(unsafe.Add(nil, v185+22)) = v184
+	v158, v159, v160, v161, v162, v163, v164, v165, v166, v167, v168, v169, v170 = v120+1, v173, v174, v175, v176, v177, v178, v179, v180, v181, v182, v183, v184
 L13:
-	if v17 != 0 {
-		v188, v189, v190, v191, v192, v193, v194, v195, v196, v197, v198, v199, v200 = v160, v161, v162, v163, v164, v165, v166, v167, v168, v169, v170, v171, v172
+	v186 = v15 == 0
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:133*/ if v186 { /*line github.com/gustgpu/gust/parallel/foldloops.go:139*/
+		v187, v188, v189, v190, v191, v192, v193, v194, v195, v196, v197, v198, v199 = v158, v159, v160, v161, v162, v163, v164, v165, v166, v167, v168, v169, v170
 		goto L14
 	}
-	v201, v202, v203, v204, v205, v206, v207, v208, v209, v210, v211, v212, v213 = v160, v161, v162, v163, v164, v165, v166, v167, v168, v169, v170, v171, v172
-L19:
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ if int64(v131) <= int64(v201) { /*line github.com/gustgpu/gust/parallel/line.go:29*/
+	v187, v188, v189, v190, v191, v192, v193, v194, v195, v196, v197, v198, v199 = v158, v159, v160, v161, v162, v163, v164, v165, v166, v167, v168, v169, v170
+L14:
+	if int64(v129) <= int64(v187) {
 		goto L15
 	}
-	v214 = v201 * 24
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v215 = v11 + v214 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
-	v216, v217, v218, v219, v220, v221 = uint32(*(*uint16)(unsafe.Add(nil, v215))), uint32(*(*uint16)(unsafe.Add(nil, v215+2))), uint32(*(*uint16)(unsafe.Add(nil, v215+4))), uint32(*(*uint16)(unsafe.Add(nil, v215+6))), uint32(*(*uint16)(unsafe.Add(nil, v215+8))), uint32(*(*uint16)(unsafe.Add(nil, v215+10)))
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:135*/ v222, v223, v224, v225, v226, v227 = uint32(*(*uint16)(unsafe.Add(nil, v215+12))), uint32(*(*uint16)(unsafe.Add(nil, v215+14))), uint32(*(*uint16)(unsafe.Add(nil, v215+16))), uint32(*(*uint16)(unsafe.Add(nil, v215+18))), uint32(*(*uint16)(unsafe.Add(nil, v215+20))), *(*uint8)(unsafe.Add(nil, v215+22)) != 0
+	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v200 = v187 * 24 /*line github.com/gustgpu/gust/parallel/line.go:31*/
+	v201 = v9 + v200
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:147*/ v202, v203, v204, v205, v206, v207 = uint32(*(*uint16)(unsafe.Add(nil, v201))), uint32(*(*uint16)(unsafe.Add(nil, v201+2))), uint32(*(*uint16)(unsafe.Add(nil, v201+4))), uint32(*(*uint16)(unsafe.Add(nil, v201+6))), uint32(*(*uint16)(unsafe.Add(nil, v201+8))), uint32(*(*uint16)(unsafe.Add(nil, v201+10))) /*line github.com/gustgpu/gust/parallel/foldloops.go:146*/
+	v208, v209, v210, v211, v212, v213 = uint32(*(*uint16)(unsafe.Add(nil, v201+12))), uint32(*(*uint16)(unsafe.Add(nil, v201+14))), uint32(*(*uint16)(unsafe.Add(nil, v201+16))), uint32(*(*uint16)(unsafe.Add(nil, v201+18))), uint32(*(*uint16)(unsafe.Add(nil, v201+20))), *(*uint8)(unsafe.Add(nil, v201+22)) != 0
 	/*line <autogenerated>:1*/ *(*uint16)(unsafe.Add(nil, v5)) = 0
-	v228 = v0 + 17858
-	*(*uint16)(unsafe.Add(nil, v228)) = 0
-	v229 = v0 + 17860
-	*(*uint16)(unsafe.Add(nil, v229)) = 0
-	v230 = v0 + 17862
-	*(*uint16)(unsafe.Add(nil, v230)) = 0
-	v231 = v0 + 17864
-	*(*uint16)(unsafe.Add(nil, v231)) = 0
-	v232 = v0 + 17866
-	*(*uint16)(unsafe.Add(nil, v232)) = 0
-	v233 = v0 + 17868
-	*(*uint16)(unsafe.Add(nil, v233)) = 0
-	v234 = v0 + 17870
-	*(*uint16)(unsafe.Add(nil, v234)) = 0
-	v235 = v0 + 17872
-	*(*uint16)(unsafe.Add(nil, v235)) = 0
-	v236 = v0 + 17874
-	*(*uint16)(unsafe.Add(nil, v236)) = 0
-	v237 = v0 + 17876
-	*(*uint16)(unsafe.Add(nil, v237)) = 0
-	v238 = v0 + 17878
-	*(*bool)(unsafe.Add(nil, v238)) = false
-	*(*uint16)(unsafe.Add(nil, v5)) = uint16(v202)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v228)) = uint16(v203) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v229)) = uint16(v204)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v230)) = uint16(v205) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v231)) = uint16(v206)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v232)) = uint16(v207) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v233)) = uint16(v208)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v234)) = uint16(v209) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v235)) = uint16(v210)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v236)) = uint16(v211) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v237)) = uint16(v212)
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v238)) = v213
+	v214 = v0 + 17858
+	*(*uint16)(unsafe.Add(nil, v214)) = 0
+	v215 = v0 + 17860
+	*(*uint16)(unsafe.Add(nil, v215)) = 0
+	v216 = v0 + 17862
+	*(*uint16)(unsafe.Add(nil, v216)) = 0
+	v217 = v0 + 17864
+	*(*uint16)(unsafe.Add(nil, v217)) = 0
+	v218 = v0 + 17866
+	*(*uint16)(unsafe.Add(nil, v218)) = 0
+	v219 = v0 + 17868
+	*(*uint16)(unsafe.Add(nil, v219)) = 0
+	v220 = v0 + 17870
+	*(*uint16)(unsafe.Add(nil, v220)) = 0
+	v221 = v0 + 17872
+	*(*uint16)(unsafe.Add(nil, v221)) = 0
+	v222 = v0 + 17874
+	*(*uint16)(unsafe.Add(nil, v222)) = 0
+	v223 = v0 + 17876
+	*(*uint16)(unsafe.Add(nil, v223)) = 0
+	v224 = v0 + 17878
+	*(*bool)(unsafe.Add(nil, v224)) = false
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v5)) = uint16(v188) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v214)) = uint16(v189)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v215)) = uint16(v190) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v216)) = uint16(v191)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v217)) = uint16(v192) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v218)) = uint16(v193)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v219)) = uint16(v194) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v220)) = uint16(v195)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v221)) = uint16(v196) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v222)) = uint16(v197)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v223)) = uint16(v198)
+	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v224)) = v199
 	*(*uint16)(unsafe.Add(nil, v6)) = 0
 	*(*uint16)(unsafe.Add(nil, v0+17890)) = 0
 	*(*uint16)(unsafe.Add(nil, v0+17892)) = 0
@@ -37570,187 +39028,85 @@ L19:
 	*(*uint16)(unsafe.Add(nil, v0+17904)) = 0
 	*(*uint16)(unsafe.Add(nil, v0+17906)) = 0
 	*(*uint16)(unsafe.Add(nil, v0+17908)) = 0
-	v239 = v0 + 17910
-	*(*bool)(unsafe.Add(nil, v239)) = false
-	*(*uint16)(unsafe.Add(nil, v6)) = uint16(v216)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17890)) = uint16(v217) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17892)) = uint16(v218)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17894)) = uint16(v219) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17896)) = uint16(v220)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17898)) = uint16(v221) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17900)) = uint16(v222)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17902)) = uint16(v223) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17904)) = uint16(v224)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17906)) = uint16(v225) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17908)) = uint16(v226)
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v239)) = v227
-	v240 = 0xffffffffffffffff
+	v225 = v0 + 17910
+	*(*bool)(unsafe.Add(nil, v225)) = false
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v6)) = uint16(v202) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17890)) = uint16(v203)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17892)) = uint16(v204) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17894)) = uint16(v205)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17896)) = uint16(v206) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17898)) = uint16(v207)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17900)) = uint16(v208) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17902)) = uint16(v209)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17904)) = uint16(v210) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17906)) = uint16(v211)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17908)) = uint16(v212)
+	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v225)) = v213
+	v226 = 0xffffffffffffffff
 L17:
-	if 8 <= int64(v240+1) {
-		v241 = v240
+	if 8 <= int64(v226+1) {
+		v227 = v226
 		goto L16
 	}
-	/*line scan_test.go:88*/ v242 = v0 + v240*2 /*line scan_test.go:87*/
-	*(*uint16)(unsafe.Add(nil, v242+17858)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v242+17890))) + uint32(*(*uint16)(unsafe.Add(nil, v242+17858))))))
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v242+17860)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v242+17892))) + uint32(*(*uint16)(unsafe.Add(nil, v242+17860)))))) /*line scan_test.go:87*/
-	*(*uint16)(unsafe.Add(nil, v242+17862)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v242+17894))) + uint32(*(*uint16)(unsafe.Add(nil, v242+17862))))))
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v242+17864)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v242+17896))) + uint32(*(*uint16)(unsafe.Add(nil, v242+17864))))))
-	/*line <autogenerated>:1*/ v240 += 4
+	/*line scan_test.go:88*/ v228 = v0 + v226*2 /*line scan_test.go:87*/
+	*(*uint16)(unsafe.Add(nil, v228+17858)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v228+17890))) + uint32(*(*uint16)(unsafe.Add(nil, v228+17858))))))
+	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v228+17860)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v228+17892))) + uint32(*(*uint16)(unsafe.Add(nil, v228+17860)))))) /*line scan_test.go:87*/
+	*(*uint16)(unsafe.Add(nil, v228+17862)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v228+17894))) + uint32(*(*uint16)(unsafe.Add(nil, v228+17862))))))
+	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v228+17864)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v228+17896))) + uint32(*(*uint16)(unsafe.Add(nil, v228+17864))))))
+	/*line <autogenerated>:1*/ v226 += 4
 	goto L17
 L16:
-	if 11 <= int64(v241+1) {
+	if 11 <= int64(v227+1) {
 		goto L18
 	}
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v0+v241*2+17858)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v0+v241*2+17890))) + uint32(*(*uint16)(unsafe.Add(nil, v0+v241*2+17858))))))
-	/*line <autogenerated>:1*/ v241++
+	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v0+v227*2+17858)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v0+v227*2+17890))) + uint32(*(*uint16)(unsafe.Add(nil, v0+v227*2+17858))))))
+	/*line <autogenerated>:1*/ v227++
 	goto L16
 L18:
-	/*line scan_test.go:90*/ v243, v244, v245, v246, v247, v248 = uint32(*(*uint16)(unsafe.Add(nil, v5))), uint32(*(*uint16)(unsafe.Add(nil, v228))), uint32(*(*uint16)(unsafe.Add(nil, v229))), uint32(*(*uint16)(unsafe.Add(nil, v230))), uint32(*(*uint16)(unsafe.Add(nil, v231))), uint32(*(*uint16)(unsafe.Add(nil, v232))) /*line scan_test.go:89*/
-	v249, v250, v251, v252, v253, v254 = uint32(*(*uint16)(unsafe.Add(nil, v233))), uint32(*(*uint16)(unsafe.Add(nil, v234))), uint32(*(*uint16)(unsafe.Add(nil, v235))), uint32(*(*uint16)(unsafe.Add(nil, v236))), uint32(*(*uint16)(unsafe.Add(nil, v237))), (*(*uint8)(unsafe.Add(nil, v238)) != 0) != (*(*uint8)(unsafe.Add(nil, v239)) != 0)
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v255 = v9 + v214 /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint16)(unsafe.Add(nil, v255)) = uint16(v243)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint16)(unsafe.Add(nil, v255+2)) = uint16(v244) /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint16)(unsafe.Add(nil, v255+4)) = uint16(v245)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint16)(unsafe.Add(nil, v255+6)) = uint16(v246) /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint16)(unsafe.Add(nil, v255+8)) = uint16(v247)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint16)(unsafe.Add(nil, v255+10)) = uint16(v248) /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint16)(unsafe.Add(nil, v255+12)) = uint16(v249)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint16)(unsafe.Add(nil, v255+14)) = uint16(v250) /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint16)(unsafe.Add(nil, v255+16)) = uint16(v251)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint16)(unsafe.Add(nil, v255+18)) = uint16(v252) /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint16)(unsafe.Add(nil, v255+20)) = uint16(v253)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*bool)(unsafe.Add(nil, v255+22)) = v254 /*line github.com/gustgpu/gust/parallel/foldloops.go:133*/
-	if !b.Stop.Load() {
-		/*line <autogenerated>:1*/ v201, v202, v203, v204, v205, v206, v207, v208, v209, v210, v211, v212, v213 = v201+1, v243, v244, v245, v246, v247, v248, v249, v250, v251, v252, v253, v254
+	/*line scan_test.go:90*/ v229, v230, v231, v232, v233, v234 = uint32(*(*uint16)(unsafe.Add(nil, v5))), uint32(*(*uint16)(unsafe.Add(nil, v214))), uint32(*(*uint16)(unsafe.Add(nil, v215))), uint32(*(*uint16)(unsafe.Add(nil, v216))), uint32(*(*uint16)(unsafe.Add(nil, v217))), uint32(*(*uint16)(unsafe.Add(nil, v218))) /*line scan_test.go:89*/
+	v235, v236, v237, v238, v239, v240 = uint32(*(*uint16)(unsafe.Add(nil, v219))), uint32(*(*uint16)(unsafe.Add(nil, v220))), uint32(*(*uint16)(unsafe.Add(nil, v221))), uint32(*(*uint16)(unsafe.Add(nil, v222))), uint32(*(*uint16)(unsafe.Add(nil, v223))), (*(*uint8)(unsafe.Add(nil, v224)) != 0) != (*(*uint8)(unsafe.Add(nil, v225)) != 0)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:133*/ if v186 { /*line github.com/gustgpu/gust/parallel/line.go:26*/
+		v241, v242, v243, v244, v245, v246, v247, v248, v249, v250, v251, v252 = v229, v230, v231, v232, v233, v234, v235, v236, v237, v238, v239, v240
 		goto L19
 	}
-	return
-L14:
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:140*/ if int64(v131) <= int64(v188) { /*line github.com/gustgpu/gust/parallel/line.go:29*/
-		goto L15
-	}
-	v256 = v188 * 24
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v257, v258 = v9+v256, v11+v256 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	v259, v260, v261, v262, v263, v264 = uint32(*(*uint16)(unsafe.Add(nil, v258))), uint32(*(*uint16)(unsafe.Add(nil, v258+2))), uint32(*(*uint16)(unsafe.Add(nil, v258+4))), uint32(*(*uint16)(unsafe.Add(nil, v258+6))), uint32(*(*uint16)(unsafe.Add(nil, v258+8))), uint32(*(*uint16)(unsafe.Add(nil, v258+10)))
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ v265, v266, v267, v268, v269, v270 = uint32(*(*uint16)(unsafe.Add(nil, v258+12))), uint32(*(*uint16)(unsafe.Add(nil, v258+14))), uint32(*(*uint16)(unsafe.Add(nil, v258+16))), uint32(*(*uint16)(unsafe.Add(nil, v258+18))), uint32(*(*uint16)(unsafe.Add(nil, v258+20))), *(*uint8)(unsafe.Add(nil, v258+22)) != 0
-	/*line <autogenerated>:1*/ *(*uint16)(unsafe.Add(nil, v7)) = 0
-	v271 = v0 + 17922
-	*(*uint16)(unsafe.Add(nil, v271)) = 0
-	v272 = v0 + 17924
-	*(*uint16)(unsafe.Add(nil, v272)) = 0
-	v273 = v0 + 17926
-	*(*uint16)(unsafe.Add(nil, v273)) = 0
-	v274 = v0 + 17928
-	*(*uint16)(unsafe.Add(nil, v274)) = 0
-	v275 = v0 + 17930
-	*(*uint16)(unsafe.Add(nil, v275)) = 0
-	v276 = v0 + 17932
-	*(*uint16)(unsafe.Add(nil, v276)) = 0
-	v277 = v0 + 17934
-	*(*uint16)(unsafe.Add(nil, v277)) = 0
-	v278 = v0 + 17936
-	*(*uint16)(unsafe.Add(nil, v278)) = 0
-	v279 = v0 + 17938
-	*(*uint16)(unsafe.Add(nil, v279)) = 0
-	v280 = v0 + 17940
-	*(*uint16)(unsafe.Add(nil, v280)) = 0
-	v281 = v0 + 17942
-	*(*bool)(unsafe.Add(nil, v281)) = false
-	*(*uint16)(unsafe.Add(nil, v7)) = uint16(v189)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v271)) = uint16(v190) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v272)) = uint16(v191)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v273)) = uint16(v192) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v274)) = uint16(v193)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v275)) = uint16(v194) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v276)) = uint16(v195)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v277)) = uint16(v196) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v278)) = uint16(v197)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v279)) = uint16(v198) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v280)) = uint16(v199)
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v281)) = v200
-	*(*uint16)(unsafe.Add(nil, v8)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17954)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17956)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17958)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17960)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17962)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17964)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17966)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17968)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17970)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17972)) = 0
-	v282 = v0 + 17974
-	*(*bool)(unsafe.Add(nil, v282)) = false
-	*(*uint16)(unsafe.Add(nil, v8)) = uint16(v259)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17954)) = uint16(v260) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17956)) = uint16(v261)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17958)) = uint16(v262) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17960)) = uint16(v263)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17962)) = uint16(v264) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17964)) = uint16(v265)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17966)) = uint16(v266) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17968)) = uint16(v267)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17970)) = uint16(v268) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17972)) = uint16(v269)
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v282)) = v270
-	v283 = 0xffffffffffffffff
-L21:
-	if 8 <= int64(v283+1) {
-		v284 = v283
-		goto L20
-	}
-	/*line scan_test.go:88*/ v285 = v0 + v283*2 /*line scan_test.go:87*/
-	*(*uint16)(unsafe.Add(nil, v285+17922)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v285+17954))) + uint32(*(*uint16)(unsafe.Add(nil, v285+17922))))))
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v285+17924)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v285+17956))) + uint32(*(*uint16)(unsafe.Add(nil, v285+17924)))))) /*line scan_test.go:87*/
-	*(*uint16)(unsafe.Add(nil, v285+17926)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v285+17958))) + uint32(*(*uint16)(unsafe.Add(nil, v285+17926))))))
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v285+17928)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v285+17960))) + uint32(*(*uint16)(unsafe.Add(nil, v285+17928))))))
-	/*line <autogenerated>:1*/ v283 += 4
-	goto L21
-L20:
-	if 11 <= int64(v284+1) {
-		goto L22
-	}
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v0+v284*2+17922)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v0+v284*2+17954))) + uint32(*(*uint16)(unsafe.Add(nil, v0+v284*2+17922))))))
-	/*line <autogenerated>:1*/ v284++
-	goto L20
-L22:
-	/*line scan_test.go:90*/ v286, v287, v288, v289, v290, v291 = uint32(*(*uint16)(unsafe.Add(nil, v7))), uint32(*(*uint16)(unsafe.Add(nil, v271))), uint32(*(*uint16)(unsafe.Add(nil, v272))), uint32(*(*uint16)(unsafe.Add(nil, v273))), uint32(*(*uint16)(unsafe.Add(nil, v274))), uint32(*(*uint16)(unsafe.Add(nil, v275))) /*line scan_test.go:89*/
-	v292, v293, v294, v295, v296, v297 = uint32(*(*uint16)(unsafe.Add(nil, v276))), uint32(*(*uint16)(unsafe.Add(nil, v277))), uint32(*(*uint16)(unsafe.Add(nil, v278))), uint32(*(*uint16)(unsafe.Add(nil, v279))), uint32(*(*uint16)(unsafe.Add(nil, v280))), (*(*uint8)(unsafe.Add(nil, v281)) != 0) != (*(*uint8)(unsafe.Add(nil, v282)) != 0)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint16)(unsafe.Add(nil, v257)) = uint16(v189) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint16)(unsafe.Add(nil, v257+2)) = uint16(v190)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint16)(unsafe.Add(nil, v257+4)) = uint16(v191) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint16)(unsafe.Add(nil, v257+6)) = uint16(v192)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint16)(unsafe.Add(nil, v257+8)) = uint16(v193) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint16)(unsafe.Add(nil, v257+10)) = uint16(v194)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint16)(unsafe.Add(nil, v257+12)) = uint16(v195) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint16)(unsafe.Add(nil, v257+14)) = uint16(v196)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint16)(unsafe.Add(nil, v257+16)) = uint16(v197) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint16)(unsafe.Add(nil, v257+18)) = uint16(v198)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint16)(unsafe.Add(nil, v257+20)) = uint16(v199) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*bool)(unsafe.Add(nil, v257+22)) = v200
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:140*/ if !b.Stop.Load() {
-		/*line <autogenerated>:1*/ v188, v189, v190, v191, v192, v193, v194, v195, v196, v197, v198, v199, v200 = v188+1, v286, v287, v288, v289, v290, v291, v292, v293, v294, v295, v296, v297
+	v241, v242, v243, v244, v245, v246, v247, v248, v249, v250, v251, v252 = v188, v189, v190, v191, v192, v193, v194, v195, v196, v197, v198, v199
+L19:
+	v253 = v7 + v200
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v253)) = uint16(v241) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*uint16)(unsafe.Add(nil, v253+2)) = uint16(v242)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v253+4)) = uint16(v243) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*uint16)(unsafe.Add(nil, v253+6)) = uint16(v244)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v253+8)) = uint16(v245) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*uint16)(unsafe.Add(nil, v253+10)) = uint16(v246)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v253+12)) = uint16(v247) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*uint16)(unsafe.Add(nil, v253+14)) = uint16(v248)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v253+16)) = uint16(v249) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*uint16)(unsafe.Add(nil, v253+18)) = uint16(v250)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v253+20)) = uint16(v251) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*bool)(unsafe.Add(nil, v253+22)) = v252
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:145*/ if !b.Stop.Load() {
+		/*line <autogenerated>:1*/ v187, v188, v189, v190, v191, v192, v193, v194, v195, v196, v197, v198, v199 = v187+1, v229, v230, v231, v232, v233, v234, v235, v236, v237, v238, v239, v240
 		goto L14
 	}
 	return
 L15:
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:153*/ if !b.Stop.Load() {
-		v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119, v120, v121, v122, v123, v124 = 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, false, false, v131, v126, v130
-		goto L23
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:158*/ if !b.Stop.Load() {
+		v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119, v120, v121, v122 = 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, false, false, v129, v124, v128
+		goto L20
 	}
 	return
 L6:
-	/*line <autogenerated>:1*/ b.Fault(v103, 0, v104, v105)
+	/*line <autogenerated>:1*/ b.Fault(v101, 0, v102, v103)
 }
 
 //go:norace
 //go:nocheckptr
 func gustTestKernels_scanMarkedChunks_uint32_parallel_optional_uint32_parallel_operationFold_uint32_parallel_test_addPositive(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v10, v15, v19, v21, v23, v32, v44 bool
-	var v8, v9, v14, v18, v20, v22, v30, v31, v35, v36, v38, v39, v41, v43, v46, v47, v50, v52, v53, v54, v55, v56, v57, v58 uint32
-	var v59, v60, v61, v62, v65, v67, v68, v69, v70, v71, v72, v73, v74, v75, v76 uint32
+	var v10, v15, v19, v21, v23, v32, v44, v48 bool
+	var v8, v9, v14, v18, v20, v22, v30, v31, v35, v36, v38, v39, v41, v43, v46, v47, v50, v53, v54, v55, v56, v57, v58, v59 uint32
+	var v60, v63, v65, v66, v67, v68, v69, v70, v71, v72, v74, v75, v76 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v11, v12, v13, v16, v17, v24, v25, v26, v27, v28, v29, v33, v34, v37, v40, v42 uint64
-	var v45, v48, v49, v51, v63, v64, v66 uint64
+	var v45, v49, v51, v52, v61, v62, v64, v73 uint64
 	v0, v1, v2, v3, v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+48))
 	v6, v7, v8, v9, v10, v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+72)), uint32(*(*uint8)(unsafe.Add(nil, b.Arguments+80))), *(*uint32)(unsafe.Add(nil, b.Arguments+88)), *(*uint8)(unsafe.Add(nil, b.Arguments+92)) != 0, uint64(b.Index[0])
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:49*/ v12 = uint64(cpucode.Min(int64(*(*uint64)(unsafe.Add(nil, b.Arguments+64))), int64(v11))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:37*/
@@ -37799,15 +39155,15 @@ L0:
 	}
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v27 = v7 * v11
 	v28 = uint64(cpucode.Min(int64(v3), int64(v7+v27)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v29 = uint64(int64(v28+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v29 = uint64(int64(v28+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
 	if v5 < v29 {
 		v24, v25, v26 = 2, v29, v5
 		goto L3
 	}
-	/*line scan_test.go:110*/ v30 = v9 * (v9 / cpucode.Max(v9, 1)) /*line github.com/gustgpu/gust/parallel/foldchunks.go:170*/
+	/*line scan_test.go:110*/ v30 = v9 * (v9 / cpucode.Max(v9, 1)) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
 	v31, v32, v33, v34, v35 = v14, v15, v27, uint64(int64(v27)/32), 0
 L16:
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:153*/ if int64(v28) <= int64(v33) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:171*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:158*/ if int64(v28) <= int64(v33) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/
 		return
 	}
 	v36, v37 = v35, v34
@@ -37815,25 +39171,25 @@ L6:
 	if v36 != 0 {
 		goto L5
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:176*/ if int64(v29) <= int64(v37) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:174*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ if int64(v29) <= int64(v37) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:179*/
 		goto L5
 	}
 	if v29 <= v37 {
 		v24, v25, v26 = 3, v37, v29
 		goto L3
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:177*/ v38 = *(*uint32)(unsafe.Add(nil, v4+v37*16+8)) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:182*/ v38 = *(*uint32)(unsafe.Add(nil, v4+v37*16+8)) /*line github.com/gustgpu/gust/parallel/foldchunks.go:180*/
 	v36, v37 = v38, v37+1
 	goto L6
 L5:
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:181*/ v39 = v36 - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:180*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:186*/ v39 = v36 - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:185*/
 	v40 = (v37-1)*32 + uint64(32-uint32(bits.LeadingZeros32(v36^v39)))
 	v41 = v36 & v39
 	if v36 == 0 {
 		v42 = v28
 		goto L7
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:154*/ if int64(v28) < int64(v40) {
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:159*/ if int64(v28) < int64(v40) {
 		v42 = v28
 		goto L7
 	}
@@ -37847,15 +39203,15 @@ L7:
 		v43, v44 = v9, v10
 		goto L8
 	}
-	if v9 == 0 {
+	/*line scan_test.go:110*/ if v9 == 0 { /*line scan_test.go:106*/
 		v24, v25, v26 = 4, 0, 0
 		goto L3
 	}
-	/*line scan_test.go:110*/ if v31 == 0 { /*line scan_test.go:106*/
+	if v31 == 0 {
 		v24, v25, v26 = 4, 0, 0
 		goto L3
 	}
-	v43, v44 = v30+v31*(v31/v31), true
+	/*line scan_test.go:110*/ v43, v44 = v30+v31*(v31/v31), true
 L8:
 	/*line <autogenerated>:1*/ if v44 {
 		v45, v46 = v33, v43
@@ -37865,151 +39221,104 @@ L8:
 	*(*uint32)(unsafe.Add(nil, v0+v33*4)) = v47
 	v45, v46 = v33+1, v47
 L9:
-	if v8 != 0 {
+	v48 = v8 == 0
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:133*/ if !v48 { /*line github.com/gustgpu/gust/parallel/foldloops.go:130*/
+		v49, v50 = v45, v46
 		goto L10
 	}
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ v48 = uint64(cpucode.Max(int64(v42), -9223372036854775805)) - 3 /*line github.com/gustgpu/gust/parallel/foldloops.go:131*/
-	v49, v50 = v45, v46
-L12:
-	if int64(v48) <= int64(v49) {
-		v51, v52 = v49, v50
-		goto L11
+	v51 = v42 - 1
+	v52, v53 = v45, v46
+L11:
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ if int64(v51) <= int64(v52) { /*line github.com/gustgpu/gust/parallel/foldloops.go:131*/
+		v49, v50 = v52, v53
+		goto L10
 	}
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:135*/ v53 = *(*uint32)(unsafe.Add(nil, v2+v49*4)) /*line scan_test.go:109*/
-	if v50 == 0 {
-		v24, v25, v26 = 8, 0, 0
-		goto L3
-	}
+	v54, v55 = *(*uint32)(unsafe.Add(nil, v2+v52*4)), *(*uint32)(unsafe.Add(nil, v2+v52*4+4))
 	/*line scan_test.go:110*/ if v53 == 0 { /*line scan_test.go:106*/
 		v24, v25, v26 = 8, 0, 0
 		goto L3
 	}
-	v54 = v50*(v50/v50) + v53*(v53/v53)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v49*4)) = v54 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
-	v55 = *(*uint32)(unsafe.Add(nil, v2+v49*4+4))
+	v56 = v53 * (v53 / v53)
 	/*line scan_test.go:110*/ if v54 == 0 { /*line scan_test.go:106*/
 		v24, v25, v26 = 8, 0, 0
 		goto L3
 	}
+	v57 = v54 * (v54 / v54)
+	/*line scan_test.go:110*/ v58 = v56 + v57 /*line scan_test.go:109*/
 	if v55 == 0 {
 		v24, v25, v26 = 8, 0, 0
 		goto L3
 	}
-	/*line scan_test.go:110*/ v56 = v54*(v54/v54) + v55*(v55/v55) /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint32)(unsafe.Add(nil, v0+v49*4+4)) = v56
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:135*/ v57 = *(*uint32)(unsafe.Add(nil, v2+v49*4+8)) /*line scan_test.go:109*/
-	if v56 == 0 {
-		v24, v25, v26 = 8, 0, 0
-		goto L3
-	}
-	/*line scan_test.go:110*/ if v57 == 0 { /*line scan_test.go:106*/
-		v24, v25, v26 = 8, 0, 0
-		goto L3
-	}
-	v58 = v56*(v56/v56) + v57*(v57/v57)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v49*4+8)) = v58 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
-	v59 = *(*uint32)(unsafe.Add(nil, v2+v49*4+12))
-	/*line scan_test.go:110*/ if v58 == 0 { /*line scan_test.go:106*/
-		v24, v25, v26 = 8, 0, 0
-		goto L3
-	}
+	/*line scan_test.go:110*/ v59 = v57 + v55*(v55/v55) /*line scan_test.go:109*/
 	if v59 == 0 {
 		v24, v25, v26 = 8, 0, 0
 		goto L3
 	}
-	/*line scan_test.go:110*/ v60 = v58*(v58/v58) + v59*(v59/v59) /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint32)(unsafe.Add(nil, v0+v49*4+12)) = v60
-	/*line scan_test.go:110*/ v49, v50 = v49+4, v60 /*line github.com/gustgpu/gust/parallel/foldloops.go:131*/
-	goto L12
-L11:
-	if int64(v42) <= int64(v51) {
-		goto L13
-	}
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:135*/ v61 = *(*uint32)(unsafe.Add(nil, v2+v51*4)) /*line scan_test.go:109*/
-	if v52 == 0 {
-		v24, v25, v26 = 8, 0, 0
-		goto L3
-	}
-	/*line scan_test.go:110*/ if v61 == 0 { /*line scan_test.go:106*/
-		v24, v25, v26 = 8, 0, 0
-		goto L3
-	}
-	v62 = v52*(v52/v52) + v61*(v61/v61)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v51*4)) = v62 /*line github.com/gustgpu/gust/parallel/foldloops.go:133*/
-	v51, v52 = v51+1, v62
+	/*line scan_test.go:110*/ v60 = v56 + v59*(v59/v59) /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
+	*(*uint32)(unsafe.Add(nil, v0+v52*4)) = v58
+	*(*uint32)(unsafe.Add(nil, v0+v52*4+4)) = v60
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ v52, v53 = v52+2, v60 /*line github.com/gustgpu/gust/parallel/foldloops.go:136*/
 	goto L11
 L10:
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:140*/ v63 = uint64(cpucode.Max(int64(v42), -9223372036854775805)) - 3 /*line github.com/gustgpu/gust/parallel/foldloops.go:137*/
-	v64, v65 = v45, v46
-L15:
-	if int64(v63) <= int64(v64) {
-		v66, v67 = v64, v65
-		goto L14
+	v61 = v42 - 1
+	v62, v63 = v49, v50
+L13:
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:139*/ if int64(v61) <= int64(v62) { /*line github.com/gustgpu/gust/parallel/foldloops.go:137*/
+		v64, v65 = v62, v63
+		goto L12
 	}
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ v68 = *(*uint32)(unsafe.Add(nil, v2+v64*4)) /*line scan_test.go:109*/
-	if v65 == 0 {
+	v66, v67 = *(*uint32)(unsafe.Add(nil, v2+v62*4)), *(*uint32)(unsafe.Add(nil, v2+v62*4+4))
+	/*line scan_test.go:110*/ if v63 == 0 { /*line scan_test.go:106*/
 		v24, v25, v26 = 11, 0, 0
 		goto L3
 	}
-	/*line scan_test.go:110*/ if v68 == 0 { /*line scan_test.go:106*/
+	v68 = v63 * (v63 / v63)
+	/*line scan_test.go:110*/ if v66 == 0 { /*line scan_test.go:106*/
 		v24, v25, v26 = 11, 0, 0
 		goto L3
 	}
-	v69 = v65*(v65/v65) + v68*(v68/v68)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v64*4)) = v65 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	v70 = *(*uint32)(unsafe.Add(nil, v2+v64*4+4))
-	/*line scan_test.go:110*/ if v69 == 0 { /*line scan_test.go:106*/
+	v69 = v66 * (v66 / v66)
+	/*line scan_test.go:110*/ v70 = v68 + v69 /*line scan_test.go:109*/
+	if v67 == 0 {
 		v24, v25, v26 = 11, 0, 0
 		goto L3
 	}
-	if v70 == 0 {
-		v24, v25, v26 = 11, 0, 0
-		goto L3
-	}
-	/*line scan_test.go:110*/ v71 = v69*(v69/v69) + v70*(v70/v70) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint32)(unsafe.Add(nil, v0+v64*4+4)) = v69
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ v72 = *(*uint32)(unsafe.Add(nil, v2+v64*4+8)) /*line scan_test.go:109*/
+	/*line scan_test.go:110*/ v71 = v69 + v67*(v67/v67) /*line scan_test.go:109*/
 	if v71 == 0 {
 		v24, v25, v26 = 11, 0, 0
 		goto L3
 	}
-	/*line <autogenerated>:1*/ if v72 == 0 {
-		v24, v25, v26 = 11, 0, 0
-		goto L3
+	/*line scan_test.go:110*/ v72 = v68 + v71*(v71/v71) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
+	*(*uint32)(unsafe.Add(nil, v0+v62*4+4)) = v70
+	*(*uint32)(unsafe.Add(nil, v0+v62*4)) = v63
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:139*/ v62, v63 = v62+2, v72 /*line github.com/gustgpu/gust/parallel/foldloops.go:142*/
+	goto L13
+L12:
+	if int64(v42) <= int64(v64) {
+		goto L14
 	}
-	/*line scan_test.go:110*/ v73 = v71*(v71/v71) + v72*(v72/v72) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint32)(unsafe.Add(nil, v0+v64*4+8)) = v71
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ v74 = *(*uint32)(unsafe.Add(nil, v2+v64*4+12))
-	/*line <autogenerated>:1*/ if v73 == 0 {
-		v24, v25, v26 = 11, 0, 0
+	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v73 = v64 * 4 /*line github.com/gustgpu/gust/parallel/foldloops.go:146*/
+	v74 = *(*uint32)(unsafe.Add(nil, v2+v73))
+	/*line scan_test.go:110*/ if v65 == 0 { /*line scan_test.go:106*/
+		v24, v25, v26 = 14, 0, 0
 		goto L3
 	}
 	if v74 == 0 {
-		v24, v25, v26 = 11, 0, 0
+		v24, v25, v26 = 14, 0, 0
 		goto L3
 	}
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v64*4+12)) = v73 /*line scan_test.go:109*/
-	v64, v65 = v64+4, v73*(v73/v73)+v74*(v74/v74)
-	goto L15
+	/*line scan_test.go:110*/ v75 = v65*(v65/v65) + v74*(v74/v74) /*line github.com/gustgpu/gust/parallel/foldloops.go:132*/
+	if v48 {
+		v76 = v75
+		goto L15
+	}
+	v76 = v65
+L15:
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint32)(unsafe.Add(nil, v0+v73)) = v76 /*line github.com/gustgpu/gust/parallel/foldloops.go:144*/
+	v64, v65 = v64+1, v75
+	goto L12
 L14:
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:140*/ if int64(v42) <= int64(v66) { /*line github.com/gustgpu/gust/parallel/foldloops.go:138*/
-		goto L13
-	}
-	v75 = *(*uint32)(unsafe.Add(nil, v2+v66*4))
-	/*line <autogenerated>:1*/ if v67 == 0 {
-		v24, v25, v26 = 11, 0, 0
-		goto L3
-	}
-	if v75 == 0 {
-		v24, v25, v26 = 11, 0, 0
-		goto L3
-	}
-	/*line scan_test.go:110*/ v76 = v67*(v67/v67) + v75*(v75/v75) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint32)(unsafe.Add(nil, v0+v66*4)) = v67
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:140*/ v66, v67 = v66+1, v76 /*line github.com/gustgpu/gust/parallel/foldchunks.go:150*/
-	goto L14
-L13:
-	if !b.Stop.Load() {
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:158*/ if !b.Stop.Load() {
 		v31, v32, v33, v34, v35 = 0, false, v42, v37, v41
 		goto L16
 	}
@@ -38021,898 +39330,445 @@ L3:
 //go:norace
 //go:nocheckptr
 func gustTestKernels_scanRowChunks_parallel_test_affine_parallel_optional_parallel_test_affine_parallel_operationFold_parallel_test_affine_parallel_test_compose(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v10, v16, v21, v24, v27, v33, v38 bool
-	var v7, v8, v9, v14, v15, v19, v20, v22, v23, v25, v26, v31, v32, v36, v37, v40, v41, v42, v43, v46, v47, v49, v50, v52 uint32
-	var v53, v54, v55, v56, v57, v58, v59, v60, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v74, v75, v77, v78, v80 uint32
-	var v81, v82, v83, v84, v85, v86, v87, v88, v89, v90, v91, v92, v93, v94, v95, v96, v97 uint32
-	var v0, v1, v2, v3, v4, v5, v6, v11, v12, v13, v17, v18, v28, v29, v30, v34, v35, v39, v44, v45, v48, v51, v72, v73 uint64
-	var v76, v79 uint64
-	v0, v1, v2, v3, v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+56))
-	v6, v7, v8, v9, v10, v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+64)), uint32(*(*uint8)(unsafe.Add(nil, b.Arguments+72))), *(*uint32)(unsafe.Add(nil, b.Arguments+80)), *(*uint32)(unsafe.Add(nil, b.Arguments+84)), *(*uint8)(unsafe.Add(nil, b.Arguments+88)) != 0, uint64(b.Index[0])
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:49*/ v12 = uint64(cpucode.Min(int64(*(*uint64)(unsafe.Add(nil, b.Arguments+48))), int64(v11))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:37*/
-	v13, v14, v15, v16 = 0xffffffffffffffff, 0, 0, false
-L3:
-	v17 = v13 + 1
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:40*/ if int64(v12) <= int64(v17) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:38*/
+	var v9, v18, v24 bool
+	var v6, v7, v8, v16, v17, v20, v21, v22, v23, v26, v27, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v43, v44 uint32
+	var v46, v47, v48, v49, v50, v51, v52, v53, v54, v55, v56, v58, v59, v60, v61, v62, v63 uint32
+	var v0, v1, v2, v3, v4, v5, v10, v11, v12, v13, v14, v15, v19, v25, v28, v29, v41, v42, v45, v57 uint64
+	v0, v1, v2, v3, v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+48))
+	v6, v7, v8, v9 = uint32(*(*uint8)(unsafe.Add(nil, b.Arguments+56))), *(*uint32)(unsafe.Add(nil, b.Arguments+64)), *(*uint32)(unsafe.Add(nil, b.Arguments+68)), *(*uint8)(unsafe.Add(nil, b.Arguments+72)) != 0
+	/*line github.com/gustgpu/gust/parallel/line.go:29*/ if v1 <= 0 { /*line github.com/gustgpu/gust/parallel/line.go:25*/
+		v10 = v1
 		goto L0
 	}
-	v18 = v13 * 16
-	v19, v20, v21 = *(*uint32)(unsafe.Add(nil, v4+v18+16)), *(*uint32)(unsafe.Add(nil, v4+v18+20)), *(*uint8)(unsafe.Add(nil, v4+v18+24)) != 0
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ if *(*uint8)(unsafe.Add(nil, v4+v18+28)) != 0 {
-		v22, v23, v24 = v19, v20, v21
-		goto L1
-	}
-	/*line <autogenerated>:1*/ if !v16 {
-		v25, v26, v27 = v19, v20, v21
-		goto L2
-	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ if v21 { /*line data_test.go:176*/
-		v25, v26, v27 = v14*v19, v20+v15*v19, true
-		goto L2
-	}
-	v25, v26, v27 = v14, v15, v16
-L2:
-	v22, v23, v24 = v25, v26, v27
-L1:
-	v13, v14, v15, v16 = v17, v22, v23, v24
-	goto L3
-L0:
-	/*line github.com/gustgpu/gust/parallel/line.go:29*/ if v1 <= 0 { /*line github.com/gustgpu/gust/parallel/line.go:25*/
-		v28 = v1
-		goto L4
-	}
 	if v3 <= 0 {
-		v28 = v3
-		goto L4
+		v10 = v3
+		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v29 = v5 * v11
-	v30 = uint64(cpucode.Min(int64(v3), int64(v5+v29)))
-	v31, v32, v33, v34 = v14, v15, v16, v29
-L13:
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:139*/ if int64(v30) <= int64(v34) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:137*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v11 = v4 * uint64(b.Index[0])
+	v12 = uint64(cpucode.Min(int64(v3), int64(v4+v11)))
+	v13 = v11
+L9:
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:146*/ if int64(v12) <= int64(v13) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:144*/
 		return
 	}
-	v35 = uint64(cpucode.Min(int64(v30), int64(v34+v6)))
-	/*line <autogenerated>:1*/ if !v10 {
-		v36, v37, v38 = v31, v32, v33
-		goto L5
+	v14 = v13 + v5
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:147*/ v15 = uint64(cpucode.Min(int64(v12), int64(v14)))
+	/*line <autogenerated>:1*/ if v9 {
+		v16, v17, v18 = v7, v8, v9
+		goto L1
 	}
-	if v33 {
-		/*line data_test.go:177*/ v36, v37, v38 = v31*v8, v32+v31*v9, true
-		goto L5
+	v16, v17, v18 = 0, 0, false
+L1:
+	if v18 {
+		v19, v20, v21 = v13, v16, v17
+		goto L2
 	}
-	v36, v37, v38 = v8, v9, v10
-L5:
-	/*line <autogenerated>:1*/ if v38 {
-		v39, v40, v41 = v34, v36, v37
-		goto L6
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:129*/ v22, v23 = *(*uint32)(unsafe.Add(nil, v2+v13*8)), *(*uint32)(unsafe.Add(nil, v2+v13*8+4))
+	*(*uint32)(unsafe.Add(nil, v0+v13*8)) = v22
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint32)(unsafe.Add(nil, v0+v13*8+4)) = v23
+	v19, v20, v21 = v13+1, v22, v23
+L2:
+	v24 = v6 == 0
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:133*/ if !v24 { /*line github.com/gustgpu/gust/parallel/foldloops.go:130*/
+		v25, v26, v27 = v19, v20, v21
+		goto L3
 	}
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:129*/ v42, v43 = *(*uint32)(unsafe.Add(nil, v2+v34*8)), *(*uint32)(unsafe.Add(nil, v2+v34*8+4))
-	*(*uint32)(unsafe.Add(nil, v0+v34*8)) = v42
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint32)(unsafe.Add(nil, v0+v34*8+4)) = v43
-	v39, v40, v41 = v34+1, v42, v43
+	v28 = v15 - 1
+	v29, v30, v31 = v19, v20, v21
+L4:
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ if int64(v28) <= int64(v29) { /*line github.com/gustgpu/gust/parallel/foldloops.go:131*/
+		v25, v26, v27 = v29, v30, v31
+		goto L3
+	}
+	v32, v33, v34, v35 = *(*uint32)(unsafe.Add(nil, v2+v29*8)), *(*uint32)(unsafe.Add(nil, v2+v29*8+4)), *(*uint32)(unsafe.Add(nil, v2+v29*8+8)), *(*uint32)(unsafe.Add(nil, v2+v29*8+12))
+	/*line data_test.go:177*/ v36, v37, v38 = v30*v32, v33+v31*v32, v32*v34 /*line data_test.go:176*/
+	v39, v40 = v30*v38, v35+v33*v34+v31*v38
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:135*/ *(*uint32)(unsafe.Add(nil, v0+v29*8)) = v36 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
+	*(*uint32)(unsafe.Add(nil, v0+v29*8+4)) = v37
+	*(*uint32)(unsafe.Add(nil, v0+v29*8+8)) = v39
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v29*8+12)) = v40 /*line github.com/gustgpu/gust/parallel/foldloops.go:133*/
+	v29, v30, v31 = v29+2, v39, v40
+	goto L4
+L3:
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:139*/ v41 = v15 - 1 /*line github.com/gustgpu/gust/parallel/foldloops.go:136*/
+	v42, v43, v44 = v25, v26, v27
 L6:
-	if v7 != 0 {
+	if int64(v41) <= int64(v42) {
+		v45, v46, v47 = v42, v43, v44
+		goto L5
+	}
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ v48, v49, v50, v51 = *(*uint32)(unsafe.Add(nil, v2+v42*8)), *(*uint32)(unsafe.Add(nil, v2+v42*8+4)), *(*uint32)(unsafe.Add(nil, v2+v42*8+8)), *(*uint32)(unsafe.Add(nil, v2+v42*8+12)) /*line data_test.go:176*/
+	v52, v53, v54 = v43*v48, v49+v44*v48, v48*v50
+	/*line data_test.go:177*/ v55, v56 = v43*v54, v51+v49*v50+v44*v54 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
+	*(*uint32)(unsafe.Add(nil, v0+v42*8+8)) = v52
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v42*8+12)) = v53
+	*(*uint32)(unsafe.Add(nil, v0+v42*8)) = v43
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:142*/ *(*uint32)(unsafe.Add(nil, v0+v42*8+4)) = v44 /*line github.com/gustgpu/gust/parallel/foldloops.go:138*/
+	v42, v43, v44 = v42+2, v55, v56
+	goto L6
+L5:
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:145*/ if int64(v15) <= int64(v45) { /*line github.com/gustgpu/gust/parallel/line.go:29*/
 		goto L7
 	}
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ v44 = uint64(cpucode.Max(int64(v35), -9223372036854775805)) - 3 /*line github.com/gustgpu/gust/parallel/foldloops.go:131*/
-	v45, v46, v47 = v39, v40, v41
-L9:
-	if int64(v44) <= int64(v45) {
-		v48, v49, v50 = v45, v46, v47
+	v57 = v45 * 8
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:147*/ v58, v59 = *(*uint32)(unsafe.Add(nil, v2+v57)), *(*uint32)(unsafe.Add(nil, v2+v57+4)) /*line data_test.go:176*/
+	v60, v61 = v46*v58, v59+v47*v58
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:133*/ if v24 { /*line github.com/gustgpu/gust/parallel/foldloops.go:145*/
+		v62, v63 = v60, v61
 		goto L8
 	}
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v51 = v45 * 8 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
-	v52, v53 = *(*uint32)(unsafe.Add(nil, v2+v51)), *(*uint32)(unsafe.Add(nil, v2+v51+4))
-	/*line data_test.go:177*/ v54, v55 = v46*v52, v53+v47*v52 /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint32)(unsafe.Add(nil, v0+v51)) = v54
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v51+4)) = v55 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
-	v56, v57 = *(*uint32)(unsafe.Add(nil, v2+v51+8)), *(*uint32)(unsafe.Add(nil, v2+v51+12))
-	/*line data_test.go:177*/ v58, v59 = v54*v56, v57+v55*v56 /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint32)(unsafe.Add(nil, v0+v51+8)) = v58
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v51+12)) = v59 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
-	v60, v61 = *(*uint32)(unsafe.Add(nil, v2+v51+16)), *(*uint32)(unsafe.Add(nil, v2+v51+20))
-	/*line data_test.go:177*/ v62, v63 = v58*v60, v61+v59*v60 /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint32)(unsafe.Add(nil, v0+v51+16)) = v62
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v51+20)) = v63 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
-	v64, v65 = *(*uint32)(unsafe.Add(nil, v2+v51+24)), *(*uint32)(unsafe.Add(nil, v2+v51+28))
-	/*line data_test.go:177*/ v66, v67 = v62*v64, v65+v63*v64 /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint32)(unsafe.Add(nil, v0+v51+24)) = v66
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v51+28)) = v67 /*line data_test.go:176*/
-	v45, v46, v47 = v45+4, v66, v67
-	goto L9
+	v62, v63 = v46, v47
 L8:
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ if int64(v35) <= int64(v48) { /*line github.com/gustgpu/gust/parallel/foldloops.go:132*/
-		goto L10
-	}
-	v68, v69 = *(*uint32)(unsafe.Add(nil, v2+v48*8)), *(*uint32)(unsafe.Add(nil, v2+v48*8+4))
-	/*line data_test.go:177*/ v70, v71 = v49*v68, v69+v50*v68 /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint32)(unsafe.Add(nil, v0+v48*8)) = v70
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v48*8+4)) = v71 /*line github.com/gustgpu/gust/parallel/foldloops.go:133*/
-	v48, v49, v50 = v48+1, v70, v71
-	goto L8
+	*(*uint32)(unsafe.Add(nil, v0+v57)) = v62
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint32)(unsafe.Add(nil, v0+v57+4)) = v63 /*line github.com/gustgpu/gust/parallel/foldloops.go:144*/
+	v45, v46, v47 = v45+1, v60, v61
+	goto L5
 L7:
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:140*/ v72 = uint64(cpucode.Max(int64(v35), -9223372036854775805)) - 3 /*line github.com/gustgpu/gust/parallel/foldloops.go:137*/
-	v73, v74, v75 = v39, v40, v41
-L12:
-	if int64(v72) <= int64(v73) {
-		v76, v77, v78 = v73, v74, v75
-		goto L11
-	}
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v79 = v73 * 8 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	v80, v81 = *(*uint32)(unsafe.Add(nil, v2+v79)), *(*uint32)(unsafe.Add(nil, v2+v79+4))
-	/*line data_test.go:177*/ v82, v83 = v74*v80, v81+v75*v80 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint32)(unsafe.Add(nil, v0+v79)) = v74
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v79+4)) = v75 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	v84, v85 = *(*uint32)(unsafe.Add(nil, v2+v79+8)), *(*uint32)(unsafe.Add(nil, v2+v79+12))
-	/*line data_test.go:177*/ v86, v87 = v82*v84, v85+v83*v84 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint32)(unsafe.Add(nil, v0+v79+8)) = v82
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v79+12)) = v83 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	v88, v89 = *(*uint32)(unsafe.Add(nil, v2+v79+16)), *(*uint32)(unsafe.Add(nil, v2+v79+20))
-	/*line data_test.go:177*/ v90, v91 = v86*v88, v89+v87*v88 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint32)(unsafe.Add(nil, v0+v79+16)) = v86
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v79+20)) = v87 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	v92, v93 = *(*uint32)(unsafe.Add(nil, v2+v79+24)), *(*uint32)(unsafe.Add(nil, v2+v79+28))
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v79+24)) = v90 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint32)(unsafe.Add(nil, v0+v79+28)) = v91
-	/*line data_test.go:177*/ v73, v74, v75 = v73+4, v90*v92, v93+v91*v92 /*line github.com/gustgpu/gust/parallel/foldloops.go:137*/
-	goto L12
-L11:
-	if int64(v35) <= int64(v76) {
-		goto L10
-	}
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ v94, v95 = *(*uint32)(unsafe.Add(nil, v2+v76*8)), *(*uint32)(unsafe.Add(nil, v2+v76*8+4)) /*line data_test.go:176*/
-	v96, v97 = v77*v94, v95+v78*v94
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v76*8)) = v77 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint32)(unsafe.Add(nil, v0+v76*8+4)) = v78
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:140*/ v76, v77, v78 = v76+1, v96, v97 /*line github.com/gustgpu/gust/parallel/foldchunks.go:136*/
-	goto L11
-L10:
-	if !b.Stop.Load() {
-		v31, v32, v33, v34 = 0, 0, false, v35
-		goto L13
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:146*/ if !b.Stop.Load() {
+		v13 = v14
+		goto L9
 	}
 	return
-L4:
-	/*line <autogenerated>:1*/ b.Fault(0, 0, 0, v28)
+L0:
+	/*line <autogenerated>:1*/ b.Fault(0, 0, 0, v10)
 }
 
 //go:norace
 //go:nocheckptr
 func gustTestKernels_scanRowChunks_parallel_test_wide_parallel_optional_parallel_test_wide_parallel_operationFold_parallel_test_wide_parallel_test_addWide(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v28, v29, v44, v45, v59, v60, v72, v73, v85, v86, v116, v117, v131, v132, v160, v174, v188, v201, v215, v242, v258, v285 bool
-	var v16, v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v48 uint32
-	var v49, v50, v51, v52, v53, v54, v55, v56, v57, v58, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v74, v75, v76 uint32
-	var v77, v78, v79, v80, v81, v82, v83, v84, v105, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v120, v121, v122, v123, v124 uint32
-	var v125, v126, v127, v128, v129, v130, v149, v150, v151, v152, v153, v154, v155, v156, v157, v158, v159, v163, v164, v165, v166, v167, v168, v169 uint32
-	var v170, v171, v172, v173, v177, v178, v179, v180, v181, v182, v183, v184, v185, v186, v187, v190, v191, v192, v193, v194, v195, v196, v197, v198 uint32
-	var v199, v200, v204, v205, v206, v207, v208, v209, v210, v211, v212, v213, v214, v231, v232, v233, v234, v235, v236, v237, v238, v239, v240, v241 uint32
-	var v247, v248, v249, v250, v251, v252, v253, v254, v255, v256, v257, v274, v275, v276, v277, v278, v279, v280, v281, v282, v283, v284 uint32
-	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v30, v31, v32, v46, v47, v87, v88, v89 uint64
-	var v90, v91, v92, v93, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v104, v118, v119, v133, v134, v135, v136, v137, v138, v139 uint64
-	var v140, v141, v142, v143, v144, v145, v146, v147, v148, v161, v162, v175, v176, v189, v202, v203, v216, v217, v218, v219, v220, v221, v222, v223 uint64
-	var v224, v225, v226, v227, v228, v229, v230, v243, v244, v245, v246, v259, v260, v261, v262, v263, v264, v265, v266, v267, v268, v269, v270, v271 uint64
-	var v272, v273 uint64
+	var v21, v22, v40, v41, v54, v68, v70, v83, v97, v124, v136 bool
+	var v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v43 uint32
+	var v44, v45, v46, v47, v48, v49, v50, v51, v52, v53, v57, v58, v59, v60, v61, v62, v63, v64, v65, v66, v67, v72, v73, v74 uint32
+	var v75, v76, v77, v78, v79, v80, v81, v82, v86, v87, v88, v89, v90, v91, v92, v93, v94, v95, v96, v113, v114, v115, v116, v117 uint32
+	var v118, v119, v120, v121, v122, v123, v125, v126, v127, v128, v129, v130, v131, v132, v133, v134, v135 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v23, v24, v25, v26, v27, v28, v42, v55, v56, v69, v71, v84, v85, v98, v99 uint64
+	var v100, v101, v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v137 uint64
 	v0 = b.Memory
-	v1, v2, v3, v4, v5, v6 = v0+17728, v0+17760, v0+17792, v0+17824, v0+17856, v0+17888
-	v7, v8, v9, v10, v11, v12 = v0+17920, v0+17952, *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32))
-	v13, v14, v15, v16, v17, v18 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+64)), uint32(*(*uint8)(unsafe.Add(nil, b.Arguments+72))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+80))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+82)))
-	v19, v20, v21, v22, v23, v24 = uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+84))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+86))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+88))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+90))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+92))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+94)))
-	v25, v26, v27, v28, v29, v30 = uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+96))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+98))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+100))), *(*uint8)(unsafe.Add(nil, b.Arguments+102)) != 0, *(*uint8)(unsafe.Add(nil, b.Arguments+104)) != 0, uint64(b.Index[0])
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:49*/ v31 = uint64(cpucode.Min(int64(*(*uint64)(unsafe.Add(nil, b.Arguments+48))), int64(v30))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:37*/
-	v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45 = 0xffffffffffffffff, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, false, false
-L5:
-	v46 = v32 + 1
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:40*/ if int64(v31) <= int64(v46) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:38*/
+	v1, v2, v3, v4, v5, v6 = v0+17728, v0+17760, *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32))
+	v7, v8, v9, v10, v11, v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+48)), uint32(*(*uint8)(unsafe.Add(nil, b.Arguments+56))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+64))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+66))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+68)))
+	v13, v14, v15, v16, v17, v18 = uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+70))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+72))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+74))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+76))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+78))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+80)))
+	v19, v20, v21, v22 = uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+82))), uint32(*(*uint16)(unsafe.Add(nil, b.Arguments+84))), *(*uint8)(unsafe.Add(nil, b.Arguments+86)) != 0, *(*uint8)(unsafe.Add(nil, b.Arguments+88)) != 0
+	/*line github.com/gustgpu/gust/parallel/line.go:29*/ if v4 <= 0 { /*line github.com/gustgpu/gust/parallel/line.go:25*/
+		v23 = v4
 		goto L0
 	}
-	v47 = v13 + v32*28
-	v48, v49, v50, v51, v52, v53 = uint32(*(*uint16)(unsafe.Add(nil, v47+28))), uint32(*(*uint16)(unsafe.Add(nil, v47+30))), uint32(*(*uint16)(unsafe.Add(nil, v47+32))), uint32(*(*uint16)(unsafe.Add(nil, v47+34))), uint32(*(*uint16)(unsafe.Add(nil, v47+36))), uint32(*(*uint16)(unsafe.Add(nil, v47+38)))
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ v54, v55, v56, v57, v58, v59 = uint32(*(*uint16)(unsafe.Add(nil, v47+40))), uint32(*(*uint16)(unsafe.Add(nil, v47+42))), uint32(*(*uint16)(unsafe.Add(nil, v47+44))), uint32(*(*uint16)(unsafe.Add(nil, v47+46))), uint32(*(*uint16)(unsafe.Add(nil, v47+48))), *(*uint8)(unsafe.Add(nil, v47+50)) != 0 /*line github.com/gustgpu/gust/parallel/foldchunks.go:41*/
-	v60 = *(*uint8)(unsafe.Add(nil, v47+52)) != 0
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ if *(*uint8)(unsafe.Add(nil, v47+54)) != 0 {
-		v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73 = v48, v49, v50, v51, v52, v53, v54, v55, v56, v57, v58, v59, v60
+	if v6 <= 0 {
+		v23 = v6
+		goto L0
+	}
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v24 = v7 * uint64(b.Index[0])
+	v25 = uint64(cpucode.Min(int64(v6), int64(v7+v24)))
+	v26 = v24
+L9:
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:146*/ if int64(v25) <= int64(v26) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:144*/
+		return
+	}
+	v27 = v26 + v8
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:147*/ v28 = uint64(cpucode.Min(int64(v25), int64(v27)))
+	/*line <autogenerated>:1*/ if v22 {
+		v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41 = v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22
 		goto L1
 	}
-	/*line <autogenerated>:1*/ if !v45 {
-		v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86 = v48, v49, v50, v51, v52, v53, v54, v55, v56, v57, v58, v59, v60
+	v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41 = 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, false, false
+L1:
+	if v41 {
+		v42, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v53, v54 = v26, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40
 		goto L2
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ if !v60 {
-		v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86 = v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45
-		goto L2
-	}
-	/*line <autogenerated>:1*/ *(*uint16)(unsafe.Add(nil, v1)) = 0
-	v87 = v0 + 17730
-	*(*uint16)(unsafe.Add(nil, v87)) = 0
-	v88 = v0 + 17732
-	*(*uint16)(unsafe.Add(nil, v88)) = 0
-	v89 = v0 + 17734
-	*(*uint16)(unsafe.Add(nil, v89)) = 0
-	v90 = v0 + 17736
-	*(*uint16)(unsafe.Add(nil, v90)) = 0
-	v91 = v0 + 17738
-	*(*uint16)(unsafe.Add(nil, v91)) = 0
-	v92 = v0 + 17740
-	*(*uint16)(unsafe.Add(nil, v92)) = 0
-	v93 = v0 + 17742
-	*(*uint16)(unsafe.Add(nil, v93)) = 0
-	v94 = v0 + 17744
-	*(*uint16)(unsafe.Add(nil, v94)) = 0
-	v95 = v0 + 17746
-	*(*uint16)(unsafe.Add(nil, v95)) = 0
-	v96 = v0 + 17748
-	*(*uint16)(unsafe.Add(nil, v96)) = 0
-	v97 = v0 + 17750
-	*(*bool)(unsafe.Add(nil, v97)) = false
-	*(*uint16)(unsafe.Add(nil, v1)) = uint16(v33)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v87)) = uint16(v34) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v88)) = uint16(v35)
-	/*line <autogenerated>:1*/ *(*uint16)(unsafe.Add(nil, v89)) = uint16(v36)
-	*(*uint16)(unsafe.Add(nil, v90)) = uint16(v37)
-	*(*uint16)(unsafe.Add(nil, v91)) = uint16(v38)
-	*(*uint16)(unsafe.Add(nil, v92)) = uint16(v39)
-	*(*uint16)(unsafe.Add(nil, v93)) = uint16(v40)
-	*(*uint16)(unsafe.Add(nil, v94)) = uint16(v41)
-	*(*uint16)(unsafe.Add(nil, v95)) = uint16(v42)
-	*(*uint16)(unsafe.Add(nil, v96)) = uint16(v43)
-	*(*bool)(unsafe.Add(nil, v97)) = v44
-	*(*uint16)(unsafe.Add(nil, v2)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17762)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17764)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17766)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17768)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17770)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17772)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17774)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17776)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17778)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17780)) = 0
-	v98 = v0 + 17782
-	*(*bool)(unsafe.Add(nil, v98)) = false
-	*(*uint16)(unsafe.Add(nil, v2)) = uint16(v48)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17762)) = uint16(v49) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17764)) = uint16(v50)
-	/*line <autogenerated>:1*/ *(*uint16)(unsafe.Add(nil, v0+17766)) = uint16(v51)
-	*(*uint16)(unsafe.Add(nil, v0+17768)) = uint16(v52)
-	*(*uint16)(unsafe.Add(nil, v0+17770)) = uint16(v53)
-	*(*uint16)(unsafe.Add(nil, v0+17772)) = uint16(v54)
-	*(*uint16)(unsafe.Add(nil, v0+17774)) = uint16(v55)
-	*(*uint16)(unsafe.Add(nil, v0+17776)) = uint16(v56)
-	*(*uint16)(unsafe.Add(nil, v0+17778)) = uint16(v57)
-	*(*uint16)(unsafe.Add(nil, v0+17780)) = uint16(v58)
-	*(*bool)(unsafe.Add(nil, v98)) = v59
-	v99 = 0xffffffffffffffff
-L4:
-	if 8 <= int64(v99+1) {
-		v100 = v99
+	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v55 = v26 * 24 /*line github.com/gustgpu/gust/parallel/line.go:31*/
+	v56 = v5 + v55
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:129*/ v57, v58, v59, v60, v61, v62 = uint32(*(*uint16)(unsafe.Add(nil, v56))), uint32(*(*uint16)(unsafe.Add(nil, v56+2))), uint32(*(*uint16)(unsafe.Add(nil, v56+4))), uint32(*(*uint16)(unsafe.Add(nil, v56+6))), uint32(*(*uint16)(unsafe.Add(nil, v56+8))), uint32(*(*uint16)(unsafe.Add(nil, v56+10))) /*line github.com/gustgpu/gust/parallel/foldloops.go:128*/
+	v63, v64, v65, v66, v67, v68 = uint32(*(*uint16)(unsafe.Add(nil, v56+12))), uint32(*(*uint16)(unsafe.Add(nil, v56+14))), uint32(*(*uint16)(unsafe.Add(nil, v56+16))), uint32(*(*uint16)(unsafe.Add(nil, v56+18))), uint32(*(*uint16)(unsafe.Add(nil, v56+20))), *(*uint8)(unsafe.Add(nil, v56+22)) != 0
+	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v69 = v3 + v55 /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v69)) = uint16(v57)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v69+2)) = uint16(v58) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v69+4)) = uint16(v59)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v69+6)) = uint16(v60) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v69+8)) = uint16(v61)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v69+10)) = uint16(v62) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v69+12)) = uint16(v63)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v69+14)) = uint16(v64) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v69+16)) = uint16(v65)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v69+18)) = uint16(v66) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
+	*(*uint16)(unsafe.Add(nil, v69+20)) = uint16(v67)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*bool)(unsafe.Add(nil, v69+22)) = v68
+	v42, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v53, v54 = v26+1, v57, v58, v59, v60, v61, v62, v63, v64, v65, v66, v67, v68
+L2:
+	v70 = v9 == 0
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:133*/ if v70 { /*line github.com/gustgpu/gust/parallel/foldloops.go:139*/
+		v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83 = v42, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v53, v54
 		goto L3
 	}
-	/*line scan_test.go:88*/ v101 = v0 + v99*2 /*line scan_test.go:87*/
-	*(*uint16)(unsafe.Add(nil, v101+17730)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v101+17762))) + uint32(*(*uint16)(unsafe.Add(nil, v101+17730))))))
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v101+17732)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v101+17764))) + uint32(*(*uint16)(unsafe.Add(nil, v101+17732)))))) /*line scan_test.go:87*/
-	*(*uint16)(unsafe.Add(nil, v101+17734)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v101+17766))) + uint32(*(*uint16)(unsafe.Add(nil, v101+17734))))))
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v101+17736)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v101+17768))) + uint32(*(*uint16)(unsafe.Add(nil, v101+17736))))))
-	/*line <autogenerated>:1*/ v99 += 4
-	goto L4
+	v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83 = v42, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v53, v54
 L3:
-	if 11 <= int64(v100+1) {
-		/*line scan_test.go:90*/ v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86 = uint32(*(*uint16)(unsafe.Add(nil, v1))), uint32(*(*uint16)(unsafe.Add(nil, v87))), uint32(*(*uint16)(unsafe.Add(nil, v88))), uint32(*(*uint16)(unsafe.Add(nil, v89))), uint32(*(*uint16)(unsafe.Add(nil, v90))), uint32(*(*uint16)(unsafe.Add(nil, v91))), uint32(*(*uint16)(unsafe.Add(nil, v92))), uint32(*(*uint16)(unsafe.Add(nil, v93))), uint32(*(*uint16)(unsafe.Add(nil, v94))), uint32(*(*uint16)(unsafe.Add(nil, v95))), uint32(*(*uint16)(unsafe.Add(nil, v96))), (*(*uint8)(unsafe.Add(nil, v97)) != 0) != (*(*uint8)(unsafe.Add(nil, v98)) != 0), true /*line scan_test.go:85*/
-		goto L2
+	if int64(v28) <= int64(v71) {
+		goto L4
 	}
-	*(*uint16)(unsafe.Add(nil, v0+v100*2+17730)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v0+v100*2+17762))) + uint32(*(*uint16)(unsafe.Add(nil, v0+v100*2+17730))))))
-	/*line <autogenerated>:1*/ v100++
-	goto L3
-L2:
-	v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73 = v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86
-L1:
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:40*/ if !b.Stop.Load() { /*line github.com/gustgpu/gust/parallel/line.go:23*/
-		v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45 = v46, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73
+	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v84 = v71 * 24 /*line github.com/gustgpu/gust/parallel/line.go:31*/
+	v85 = v5 + v84
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:147*/ v86, v87, v88, v89, v90, v91 = uint32(*(*uint16)(unsafe.Add(nil, v85))), uint32(*(*uint16)(unsafe.Add(nil, v85+2))), uint32(*(*uint16)(unsafe.Add(nil, v85+4))), uint32(*(*uint16)(unsafe.Add(nil, v85+6))), uint32(*(*uint16)(unsafe.Add(nil, v85+8))), uint32(*(*uint16)(unsafe.Add(nil, v85+10))) /*line github.com/gustgpu/gust/parallel/foldloops.go:146*/
+	v92, v93, v94, v95, v96, v97 = uint32(*(*uint16)(unsafe.Add(nil, v85+12))), uint32(*(*uint16)(unsafe.Add(nil, v85+14))), uint32(*(*uint16)(unsafe.Add(nil, v85+16))), uint32(*(*uint16)(unsafe.Add(nil, v85+18))), uint32(*(*uint16)(unsafe.Add(nil, v85+20))), *(*uint8)(unsafe.Add(nil, v85+22)) != 0
+	/*line <autogenerated>:1*/ *(*uint16)(unsafe.Add(nil, v1)) = 0
+	v98 = v0 + 17730
+	*(*uint16)(unsafe.Add(nil, v98)) = 0
+	v99 = v0 + 17732
+	*(*uint16)(unsafe.Add(nil, v99)) = 0
+	v100 = v0 + 17734
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v100)) = 0
+	/*line <autogenerated>:1*/ v101 = v0 + 17736
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v101)) = 0
+	/*line <autogenerated>:1*/ v102 = v0 + 17738
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v102)) = 0
+	/*line <autogenerated>:1*/ v103 = v0 + 17740
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v103)) = 0
+	/*line <autogenerated>:1*/ v104 = v0 + 17742
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v104)) = 0
+	/*line <autogenerated>:1*/ v105 = v0 + 17744
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v105)) = 0
+	/*line <autogenerated>:1*/ v106 = v0 + 17746
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v106)) = 0
+	/*line <autogenerated>:1*/ v107 = v0 + 17748
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v107)) = 0
+	/*line <autogenerated>:1*/ v108 = v0 + 17750
+	/*line scan_test.go:86*/ *(*bool)(unsafe.Add(nil, v108)) = false /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v1)) = uint16(v72)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v98)) = uint16(v73) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v99)) = uint16(v74)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v100)) = uint16(v75) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v101)) = uint16(v76)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v102)) = uint16(v77) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v103)) = uint16(v78)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v104)) = uint16(v79) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v105)) = uint16(v80)
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v106)) = uint16(v81) /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v107)) = uint16(v82)
+	/*line scan_test.go:86*/ *(*bool)(unsafe.Add(nil, v108)) = v83
+	/*line <autogenerated>:1*/ *(*uint16)(unsafe.Add(nil, v2)) = 0
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v0+17762)) = 0 /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v0+17764)) = 0
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v0+17766)) = 0 /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v0+17768)) = 0
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v0+17770)) = 0 /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v0+17772)) = 0
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v0+17774)) = 0 /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v0+17776)) = 0
+	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v0+17778)) = 0 /*line scan_test.go:85*/
+	*(*uint16)(unsafe.Add(nil, v0+17780)) = 0
+	/*line <autogenerated>:1*/ v109 = v0 + 17782
+	/*line scan_test.go:86*/ *(*bool)(unsafe.Add(nil, v109)) = false
+	*(*uint16)(unsafe.Add(nil, v2)) = uint16(v86)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17762)) = uint16(v87) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17764)) = uint16(v88)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17766)) = uint16(v89) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17768)) = uint16(v90)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17770)) = uint16(v91) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17772)) = uint16(v92)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17774)) = uint16(v93) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17776)) = uint16(v94)
+	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17778)) = uint16(v95) /*line scan_test.go:86*/
+	*(*uint16)(unsafe.Add(nil, v0+17780)) = uint16(v96)
+	/*line scan_test.go:87*/ *(*bool)(unsafe.Add(nil, v109)) = v97 /*line scan_test.go:84*/
+	v110 = 0xffffffffffffffff
+L6:
+	if 8 <= int64(v110+1) {
+		v111 = v110
 		goto L5
+	}
+	/*line scan_test.go:88*/ v112 = v0 + v110*2 /*line scan_test.go:87*/
+	*(*uint16)(unsafe.Add(nil, v112+17730)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v112+17762))) + uint32(*(*uint16)(unsafe.Add(nil, v112+17730))))))
+	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v112+17732)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v112+17764))) + uint32(*(*uint16)(unsafe.Add(nil, v112+17732)))))) /*line scan_test.go:87*/
+	*(*uint16)(unsafe.Add(nil, v112+17734)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v112+17766))) + uint32(*(*uint16)(unsafe.Add(nil, v112+17734))))))
+	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v112+17736)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v112+17768))) + uint32(*(*uint16)(unsafe.Add(nil, v112+17736)))))) /*line scan_test.go:86*/
+	v110 += 4
+	goto L6
+L5:
+	/*line scan_test.go:87*/ if 11 <= int64(v111+1) { /*line scan_test.go:85*/
+		goto L7
+	}
+	*(*uint16)(unsafe.Add(nil, v0+v111*2+17730)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v0+v111*2+17762))) + uint32(*(*uint16)(unsafe.Add(nil, v0+v111*2+17730))))))
+	/*line <autogenerated>:1*/ v111++
+	goto L5
+L7:
+	/*line scan_test.go:90*/ v113, v114, v115, v116, v117, v118 = uint32(*(*uint16)(unsafe.Add(nil, v1))), uint32(*(*uint16)(unsafe.Add(nil, v98))), uint32(*(*uint16)(unsafe.Add(nil, v99))), uint32(*(*uint16)(unsafe.Add(nil, v100))), uint32(*(*uint16)(unsafe.Add(nil, v101))), uint32(*(*uint16)(unsafe.Add(nil, v102))) /*line scan_test.go:89*/
+	v119, v120, v121, v122, v123, v124 = uint32(*(*uint16)(unsafe.Add(nil, v103))), uint32(*(*uint16)(unsafe.Add(nil, v104))), uint32(*(*uint16)(unsafe.Add(nil, v105))), uint32(*(*uint16)(unsafe.Add(nil, v106))), uint32(*(*uint16)(unsafe.Add(nil, v107))), (*(*uint8)(unsafe.Add(nil, v108)) != 0) != (*(*uint8)(unsafe.Add(nil, v109)) != 0)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:133*/ if v70 { /*line github.com/gustgpu/gust/parallel/line.go:26*/
+		v125, v126, v127, v128, v129, v130, v131, v132, v133, v134, v135, v136 = v113, v114, v115, v116, v117, v118, v119, v120, v121, v122, v123, v124
+		goto L8
+	}
+	v125, v126, v127, v128, v129, v130, v131, v132, v133, v134, v135, v136 = v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83
+L8:
+	v137 = v3 + v84
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v137)) = uint16(v125) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*uint16)(unsafe.Add(nil, v137+2)) = uint16(v126)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v137+4)) = uint16(v127) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*uint16)(unsafe.Add(nil, v137+6)) = uint16(v128)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v137+8)) = uint16(v129) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*uint16)(unsafe.Add(nil, v137+10)) = uint16(v130)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v137+12)) = uint16(v131) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*uint16)(unsafe.Add(nil, v137+14)) = uint16(v132)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v137+16)) = uint16(v133) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*uint16)(unsafe.Add(nil, v137+18)) = uint16(v134)
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint16)(unsafe.Add(nil, v137+20)) = uint16(v135) /*line github.com/gustgpu/gust/parallel/foldloops.go:150*/
+	*(*bool)(unsafe.Add(nil, v137+22)) = v136
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:145*/ if !b.Stop.Load() {
+		/*line <autogenerated>:1*/ v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83 = v71+1, v113, v114, v115, v116, v117, v118, v119, v120, v121, v122, v123, v124
+		goto L3
+	}
+	return
+L4:
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:146*/ if !b.Stop.Load() {
+		v26 = v27
+		goto L9
 	}
 	return
 L0:
-	if v10 <= 0 {
-		v102 = v10
-		goto L6
-	}
-	/*line github.com/gustgpu/gust/parallel/line.go:29*/ if v12 <= 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:11*/
-		v102 = v12
-		goto L6
-	}
-	v103 = v14 * v30
-	v104 = uint64(cpucode.Min(int64(v12), int64(v14+v103)))
-	v105, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118 = v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45, v103
-L20:
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:139*/ if int64(v104) <= int64(v118) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:137*/
-		return
-	}
-	v119 = uint64(cpucode.Min(int64(v104), int64(v118+v15)))
-	/*line <autogenerated>:1*/ if !v29 {
-		v120, v121, v122, v123, v124, v125, v126, v127, v128, v129, v130, v131, v132 = v105, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117
-		goto L7
-	}
-	if !v117 {
-		v120, v121, v122, v123, v124, v125, v126, v127, v128, v129, v130, v131, v132 = v17, v18, v19, v20, v21, v22, v23, v24, v25, v26, v27, v28, v29
-		goto L7
-	}
-	*(*uint16)(unsafe.Add(nil, v3)) = 0
-	v133 = v0 + 17794
-	*(*uint16)(unsafe.Add(nil, v133)) = 0
-	v134 = v0 + 17796
-	*(*uint16)(unsafe.Add(nil, v134)) = 0
-	v135 = v0 + 17798
-	*(*uint16)(unsafe.Add(nil, v135)) = 0
-	v136 = v0 + 17800
-	*(*uint16)(unsafe.Add(nil, v136)) = 0
-	v137 = v0 + 17802
-	*(*uint16)(unsafe.Add(nil, v137)) = 0
-	v138 = v0 + 17804
-	*(*uint16)(unsafe.Add(nil, v138)) = 0
-	v139 = v0 + 17806
-	*(*uint16)(unsafe.Add(nil, v139)) = 0
-	v140 = v0 + 17808
-	*(*uint16)(unsafe.Add(nil, v140)) = 0
-	v141 = v0 + 17810
-	*(*uint16)(unsafe.Add(nil, v141)) = 0
-	v142 = v0 + 17812
-	*(*uint16)(unsafe.Add(nil, v142)) = 0
-	v143 = v0 + 17814
-	*(*bool)(unsafe.Add(nil, v143)) = false
-	*(*uint16)(unsafe.Add(nil, v3)) = uint16(v17)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v133)) = uint16(v18) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v134)) = uint16(v19)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v135)) = uint16(v20) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v136)) = uint16(v21)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v137)) = uint16(v22) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v138)) = uint16(v23)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v139)) = uint16(v24) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v140)) = uint16(v25)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v141)) = uint16(v26) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v142)) = uint16(v27)
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v143)) = v28
-	*(*uint16)(unsafe.Add(nil, v4)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17826)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17828)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17830)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17832)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17834)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17836)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17838)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17840)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17842)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17844)) = 0
-	v144 = v0 + 17846
-	*(*bool)(unsafe.Add(nil, v144)) = false
-	*(*uint16)(unsafe.Add(nil, v4)) = uint16(v105)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17826)) = uint16(v106) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17828)) = uint16(v107)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17830)) = uint16(v108) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17832)) = uint16(v109)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17834)) = uint16(v110) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17836)) = uint16(v111)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17838)) = uint16(v112) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17840)) = uint16(v113)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17842)) = uint16(v114) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17844)) = uint16(v115)
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v144)) = v116
-	v145 = 0xffffffffffffffff
-L9:
-	if 8 <= int64(v145+1) {
-		v146 = v145
-		goto L8
-	}
-	/*line scan_test.go:88*/ v147 = v0 + v145*2 /*line scan_test.go:87*/
-	*(*uint16)(unsafe.Add(nil, v147+17794)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v147+17826))) + uint32(*(*uint16)(unsafe.Add(nil, v147+17794))))))
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v147+17796)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v147+17828))) + uint32(*(*uint16)(unsafe.Add(nil, v147+17796)))))) /*line scan_test.go:87*/
-	*(*uint16)(unsafe.Add(nil, v147+17798)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v147+17830))) + uint32(*(*uint16)(unsafe.Add(nil, v147+17798))))))
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v147+17800)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v147+17832))) + uint32(*(*uint16)(unsafe.Add(nil, v147+17800))))))
-	/*line <autogenerated>:1*/ v145 += 4
-	goto L9
-L8:
-	if 11 <= int64(v146+1) {
-		/*line scan_test.go:90*/ v120, v121, v122, v123, v124, v125, v126, v127, v128, v129, v130, v131, v132 = uint32(*(*uint16)(unsafe.Add(nil, v3))), uint32(*(*uint16)(unsafe.Add(nil, v133))), uint32(*(*uint16)(unsafe.Add(nil, v134))), uint32(*(*uint16)(unsafe.Add(nil, v135))), uint32(*(*uint16)(unsafe.Add(nil, v136))), uint32(*(*uint16)(unsafe.Add(nil, v137))), uint32(*(*uint16)(unsafe.Add(nil, v138))), uint32(*(*uint16)(unsafe.Add(nil, v139))), uint32(*(*uint16)(unsafe.Add(nil, v140))), uint32(*(*uint16)(unsafe.Add(nil, v141))), uint32(*(*uint16)(unsafe.Add(nil, v142))), (*(*uint8)(unsafe.Add(nil, v143)) != 0) != (*(*uint8)(unsafe.Add(nil, v144)) != 0), true /*line scan_test.go:85*/
-		goto L7
-	}
-	*(*uint16)(unsafe.Add(nil, v0+v146*2+17794)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v0+v146*2+17826))) + uint32(*(*uint16)(unsafe.Add(nil, v0+v146*2+17794))))))
-	/*line <autogenerated>:1*/ v146++
-	goto L8
-L7:
-	if v132 {
-		v148, v149, v150, v151, v152, v153, v154, v155, v156, v157, v158, v159, v160 = v118, v120, v121, v122, v123, v124, v125, v126, v127, v128, v129, v130, v131
-		goto L10
-	}
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v161 = v118 * 24 /*line github.com/gustgpu/gust/parallel/line.go:31*/
-	v162 = v11 + v161
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:129*/ v163, v164, v165, v166, v167, v168 = uint32(*(*uint16)(unsafe.Add(nil, v162))), uint32(*(*uint16)(unsafe.Add(nil, v162+2))), uint32(*(*uint16)(unsafe.Add(nil, v162+4))), uint32(*(*uint16)(unsafe.Add(nil, v162+6))), uint32(*(*uint16)(unsafe.Add(nil, v162+8))), uint32(*(*uint16)(unsafe.Add(nil, v162+10))) /*line github.com/gustgpu/gust/parallel/foldloops.go:128*/
-	v169, v170, v171, v172, v173, v174 = uint32(*(*uint16)(unsafe.Add(nil, v162+12))), uint32(*(*uint16)(unsafe.Add(nil, v162+14))), uint32(*(*uint16)(unsafe.Add(nil, v162+16))), uint32(*(*uint16)(unsafe.Add(nil, v162+18))), uint32(*(*uint16)(unsafe.Add(nil, v162+20))), *(*uint8)(unsafe.Add(nil, v162+22)) != 0
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v175 = v9 + v161 /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
-	*(*uint16)(unsafe.Add(nil, v175)) = uint16(v163)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v175+2)) = uint16(v164) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
-	*(*uint16)(unsafe.Add(nil, v175+4)) = uint16(v165)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v175+6)) = uint16(v166) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
-	*(*uint16)(unsafe.Add(nil, v175+8)) = uint16(v167)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v175+10)) = uint16(v168) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
-	*(*uint16)(unsafe.Add(nil, v175+12)) = uint16(v169)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v175+14)) = uint16(v170) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
-	*(*uint16)(unsafe.Add(nil, v175+16)) = uint16(v171)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*uint16)(unsafe.Add(nil, v175+18)) = uint16(v172) /*line github.com/gustgpu/gust/parallel/foldloops.go:129*/
-	*(*uint16)(unsafe.Add(nil, v175+20)) = uint16(v173)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:130*/ *(*bool)(unsafe.Add(nil, v175+22)) = v174
-	v148, v149, v150, v151, v152, v153, v154, v155, v156, v157, v158, v159, v160 = v118+1, v163, v164, v165, v166, v167, v168, v169, v170, v171, v172, v173, v174
-L10:
-	if v16 != 0 {
-		v176, v177, v178, v179, v180, v181, v182, v183, v184, v185, v186, v187, v188 = v148, v149, v150, v151, v152, v153, v154, v155, v156, v157, v158, v159, v160
-		goto L11
-	}
-	v189, v190, v191, v192, v193, v194, v195, v196, v197, v198, v199, v200, v201 = v148, v149, v150, v151, v152, v153, v154, v155, v156, v157, v158, v159, v160
-L16:
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ if int64(v119) <= int64(v189) { /*line github.com/gustgpu/gust/parallel/line.go:29*/
-		goto L12
-	}
-	v202 = v189 * 24
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v203 = v11 + v202 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
-	v204, v205, v206, v207, v208, v209 = uint32(*(*uint16)(unsafe.Add(nil, v203))), uint32(*(*uint16)(unsafe.Add(nil, v203+2))), uint32(*(*uint16)(unsafe.Add(nil, v203+4))), uint32(*(*uint16)(unsafe.Add(nil, v203+6))), uint32(*(*uint16)(unsafe.Add(nil, v203+8))), uint32(*(*uint16)(unsafe.Add(nil, v203+10)))
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:135*/ v210, v211, v212, v213, v214, v215 = uint32(*(*uint16)(unsafe.Add(nil, v203+12))), uint32(*(*uint16)(unsafe.Add(nil, v203+14))), uint32(*(*uint16)(unsafe.Add(nil, v203+16))), uint32(*(*uint16)(unsafe.Add(nil, v203+18))), uint32(*(*uint16)(unsafe.Add(nil, v203+20))), *(*uint8)(unsafe.Add(nil, v203+22)) != 0
-	/*line <autogenerated>:1*/ *(*uint16)(unsafe.Add(nil, v5)) = 0
-	v216 = v0 + 17858
-	*(*uint16)(unsafe.Add(nil, v216)) = 0
-	v217 = v0 + 17860
-	*(*uint16)(unsafe.Add(nil, v217)) = 0
-	v218 = v0 + 17862
-	*(*uint16)(unsafe.Add(nil, v218)) = 0
-	v219 = v0 + 17864
-	*(*uint16)(unsafe.Add(nil, v219)) = 0
-	v220 = v0 + 17866
-	*(*uint16)(unsafe.Add(nil, v220)) = 0
-	v221 = v0 + 17868
-	*(*uint16)(unsafe.Add(nil, v221)) = 0
-	v222 = v0 + 17870
-	*(*uint16)(unsafe.Add(nil, v222)) = 0
-	v223 = v0 + 17872
-	*(*uint16)(unsafe.Add(nil, v223)) = 0
-	v224 = v0 + 17874
-	*(*uint16)(unsafe.Add(nil, v224)) = 0
-	v225 = v0 + 17876
-	*(*uint16)(unsafe.Add(nil, v225)) = 0
-	v226 = v0 + 17878
-	*(*bool)(unsafe.Add(nil, v226)) = false
-	*(*uint16)(unsafe.Add(nil, v5)) = uint16(v190)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v216)) = uint16(v191) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v217)) = uint16(v192)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v218)) = uint16(v193) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v219)) = uint16(v194)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v220)) = uint16(v195) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v221)) = uint16(v196)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v222)) = uint16(v197) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v223)) = uint16(v198)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v224)) = uint16(v199) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v225)) = uint16(v200)
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v226)) = v201
-	*(*uint16)(unsafe.Add(nil, v6)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17890)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17892)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17894)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17896)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17898)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17900)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17902)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17904)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17906)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17908)) = 0
-	v227 = v0 + 17910
-	*(*bool)(unsafe.Add(nil, v227)) = false
-	*(*uint16)(unsafe.Add(nil, v6)) = uint16(v204)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17890)) = uint16(v205) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17892)) = uint16(v206)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17894)) = uint16(v207) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17896)) = uint16(v208)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17898)) = uint16(v209) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17900)) = uint16(v210)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17902)) = uint16(v211) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17904)) = uint16(v212)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17906)) = uint16(v213) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17908)) = uint16(v214)
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v227)) = v215
-	v228 = 0xffffffffffffffff
-L14:
-	if 8 <= int64(v228+1) {
-		v229 = v228
-		goto L13
-	}
-	/*line scan_test.go:88*/ v230 = v0 + v228*2 /*line scan_test.go:87*/
-	*(*uint16)(unsafe.Add(nil, v230+17858)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v230+17890))) + uint32(*(*uint16)(unsafe.Add(nil, v230+17858))))))
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v230+17860)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v230+17892))) + uint32(*(*uint16)(unsafe.Add(nil, v230+17860)))))) /*line scan_test.go:87*/
-	*(*uint16)(unsafe.Add(nil, v230+17862)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v230+17894))) + uint32(*(*uint16)(unsafe.Add(nil, v230+17862))))))
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v230+17864)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v230+17896))) + uint32(*(*uint16)(unsafe.Add(nil, v230+17864))))))
-	/*line <autogenerated>:1*/ v228 += 4
-	goto L14
-L13:
-	if 11 <= int64(v229+1) {
-		goto L15
-	}
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v0+v229*2+17858)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v0+v229*2+17890))) + uint32(*(*uint16)(unsafe.Add(nil, v0+v229*2+17858))))))
-	/*line <autogenerated>:1*/ v229++
-	goto L13
-L15:
-	/*line scan_test.go:90*/ v231, v232, v233, v234, v235, v236 = uint32(*(*uint16)(unsafe.Add(nil, v5))), uint32(*(*uint16)(unsafe.Add(nil, v216))), uint32(*(*uint16)(unsafe.Add(nil, v217))), uint32(*(*uint16)(unsafe.Add(nil, v218))), uint32(*(*uint16)(unsafe.Add(nil, v219))), uint32(*(*uint16)(unsafe.Add(nil, v220))) /*line scan_test.go:89*/
-	v237, v238, v239, v240, v241, v242 = uint32(*(*uint16)(unsafe.Add(nil, v221))), uint32(*(*uint16)(unsafe.Add(nil, v222))), uint32(*(*uint16)(unsafe.Add(nil, v223))), uint32(*(*uint16)(unsafe.Add(nil, v224))), uint32(*(*uint16)(unsafe.Add(nil, v225))), (*(*uint8)(unsafe.Add(nil, v226)) != 0) != (*(*uint8)(unsafe.Add(nil, v227)) != 0)
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v243 = v9 + v202 /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint16)(unsafe.Add(nil, v243)) = uint16(v231)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint16)(unsafe.Add(nil, v243+2)) = uint16(v232) /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint16)(unsafe.Add(nil, v243+4)) = uint16(v233)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint16)(unsafe.Add(nil, v243+6)) = uint16(v234) /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint16)(unsafe.Add(nil, v243+8)) = uint16(v235)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint16)(unsafe.Add(nil, v243+10)) = uint16(v236) /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint16)(unsafe.Add(nil, v243+12)) = uint16(v237)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint16)(unsafe.Add(nil, v243+14)) = uint16(v238) /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint16)(unsafe.Add(nil, v243+16)) = uint16(v239)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint16)(unsafe.Add(nil, v243+18)) = uint16(v240) /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint16)(unsafe.Add(nil, v243+20)) = uint16(v241)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*bool)(unsafe.Add(nil, v243+22)) = v242 /*line github.com/gustgpu/gust/parallel/foldloops.go:133*/
-	if !b.Stop.Load() {
-		/*line <autogenerated>:1*/ v189, v190, v191, v192, v193, v194, v195, v196, v197, v198, v199, v200, v201 = v189+1, v231, v232, v233, v234, v235, v236, v237, v238, v239, v240, v241, v242
-		goto L16
-	}
-	return
-L11:
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:140*/ if int64(v119) <= int64(v176) { /*line github.com/gustgpu/gust/parallel/line.go:29*/
-		goto L12
-	}
-	v244 = v176 * 24
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v245, v246 = v9+v244, v11+v244 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	v247, v248, v249, v250, v251, v252 = uint32(*(*uint16)(unsafe.Add(nil, v246))), uint32(*(*uint16)(unsafe.Add(nil, v246+2))), uint32(*(*uint16)(unsafe.Add(nil, v246+4))), uint32(*(*uint16)(unsafe.Add(nil, v246+6))), uint32(*(*uint16)(unsafe.Add(nil, v246+8))), uint32(*(*uint16)(unsafe.Add(nil, v246+10)))
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ v253, v254, v255, v256, v257, v258 = uint32(*(*uint16)(unsafe.Add(nil, v246+12))), uint32(*(*uint16)(unsafe.Add(nil, v246+14))), uint32(*(*uint16)(unsafe.Add(nil, v246+16))), uint32(*(*uint16)(unsafe.Add(nil, v246+18))), uint32(*(*uint16)(unsafe.Add(nil, v246+20))), *(*uint8)(unsafe.Add(nil, v246+22)) != 0
-	/*line <autogenerated>:1*/ *(*uint16)(unsafe.Add(nil, v7)) = 0
-	v259 = v0 + 17922
-	*(*uint16)(unsafe.Add(nil, v259)) = 0
-	v260 = v0 + 17924
-	*(*uint16)(unsafe.Add(nil, v260)) = 0
-	v261 = v0 + 17926
-	*(*uint16)(unsafe.Add(nil, v261)) = 0
-	v262 = v0 + 17928
-	*(*uint16)(unsafe.Add(nil, v262)) = 0
-	v263 = v0 + 17930
-	*(*uint16)(unsafe.Add(nil, v263)) = 0
-	v264 = v0 + 17932
-	*(*uint16)(unsafe.Add(nil, v264)) = 0
-	v265 = v0 + 17934
-	*(*uint16)(unsafe.Add(nil, v265)) = 0
-	v266 = v0 + 17936
-	*(*uint16)(unsafe.Add(nil, v266)) = 0
-	v267 = v0 + 17938
-	*(*uint16)(unsafe.Add(nil, v267)) = 0
-	v268 = v0 + 17940
-	*(*uint16)(unsafe.Add(nil, v268)) = 0
-	v269 = v0 + 17942
-	*(*bool)(unsafe.Add(nil, v269)) = false
-	*(*uint16)(unsafe.Add(nil, v7)) = uint16(v177)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v259)) = uint16(v178) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v260)) = uint16(v179)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v261)) = uint16(v180) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v262)) = uint16(v181)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v263)) = uint16(v182) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v264)) = uint16(v183)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v265)) = uint16(v184) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v266)) = uint16(v185)
-	/*line scan_test.go:86*/ *(*uint16)(unsafe.Add(nil, v267)) = uint16(v186) /*line scan_test.go:85*/
-	*(*uint16)(unsafe.Add(nil, v268)) = uint16(v187)
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v269)) = v188
-	*(*uint16)(unsafe.Add(nil, v8)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17954)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17956)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17958)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17960)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17962)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17964)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17966)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17968)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17970)) = 0
-	*(*uint16)(unsafe.Add(nil, v0+17972)) = 0
-	v270 = v0 + 17974
-	*(*bool)(unsafe.Add(nil, v270)) = false
-	*(*uint16)(unsafe.Add(nil, v8)) = uint16(v247)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17954)) = uint16(v248) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17956)) = uint16(v249)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17958)) = uint16(v250) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17960)) = uint16(v251)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17962)) = uint16(v252) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17964)) = uint16(v253)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17966)) = uint16(v254) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17968)) = uint16(v255)
-	/*line scan_test.go:87*/ *(*uint16)(unsafe.Add(nil, v0+17970)) = uint16(v256) /*line scan_test.go:86*/
-	*(*uint16)(unsafe.Add(nil, v0+17972)) = uint16(v257)
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v270)) = v258
-	v271 = 0xffffffffffffffff
-L18:
-	if 8 <= int64(v271+1) {
-		v272 = v271
-		goto L17
-	}
-	/*line scan_test.go:88*/ v273 = v0 + v271*2 /*line scan_test.go:87*/
-	*(*uint16)(unsafe.Add(nil, v273+17922)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v273+17954))) + uint32(*(*uint16)(unsafe.Add(nil, v273+17922))))))
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v273+17924)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v273+17956))) + uint32(*(*uint16)(unsafe.Add(nil, v273+17924)))))) /*line scan_test.go:87*/
-	*(*uint16)(unsafe.Add(nil, v273+17926)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v273+17958))) + uint32(*(*uint16)(unsafe.Add(nil, v273+17926))))))
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v273+17928)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v273+17960))) + uint32(*(*uint16)(unsafe.Add(nil, v273+17928))))))
-	/*line <autogenerated>:1*/ v271 += 4
-	goto L18
-L17:
-	if 11 <= int64(v272+1) {
-		goto L19
-	}
-	/*line scan_test.go:88*/ *(*uint16)(unsafe.Add(nil, v0+v272*2+17922)) = uint16(uint32(uint16(uint32(*(*uint16)(unsafe.Add(nil, v0+v272*2+17954))) + uint32(*(*uint16)(unsafe.Add(nil, v0+v272*2+17922))))))
-	/*line <autogenerated>:1*/ v272++
-	goto L17
-L19:
-	/*line scan_test.go:90*/ v274, v275, v276, v277, v278, v279 = uint32(*(*uint16)(unsafe.Add(nil, v7))), uint32(*(*uint16)(unsafe.Add(nil, v259))), uint32(*(*uint16)(unsafe.Add(nil, v260))), uint32(*(*uint16)(unsafe.Add(nil, v261))), uint32(*(*uint16)(unsafe.Add(nil, v262))), uint32(*(*uint16)(unsafe.Add(nil, v263))) /*line scan_test.go:89*/
-	v280, v281, v282, v283, v284, v285 = uint32(*(*uint16)(unsafe.Add(nil, v264))), uint32(*(*uint16)(unsafe.Add(nil, v265))), uint32(*(*uint16)(unsafe.Add(nil, v266))), uint32(*(*uint16)(unsafe.Add(nil, v267))), uint32(*(*uint16)(unsafe.Add(nil, v268))), (*(*uint8)(unsafe.Add(nil, v269)) != 0) != (*(*uint8)(unsafe.Add(nil, v270)) != 0)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint16)(unsafe.Add(nil, v245)) = uint16(v177) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint16)(unsafe.Add(nil, v245+2)) = uint16(v178)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint16)(unsafe.Add(nil, v245+4)) = uint16(v179) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint16)(unsafe.Add(nil, v245+6)) = uint16(v180)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint16)(unsafe.Add(nil, v245+8)) = uint16(v181) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint16)(unsafe.Add(nil, v245+10)) = uint16(v182)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint16)(unsafe.Add(nil, v245+12)) = uint16(v183) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint16)(unsafe.Add(nil, v245+14)) = uint16(v184)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint16)(unsafe.Add(nil, v245+16)) = uint16(v185) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint16)(unsafe.Add(nil, v245+18)) = uint16(v186)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint16)(unsafe.Add(nil, v245+20)) = uint16(v187) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*bool)(unsafe.Add(nil, v245+22)) = v188
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:140*/ if !b.Stop.Load() {
-		/*line <autogenerated>:1*/ v176, v177, v178, v179, v180, v181, v182, v183, v184, v185, v186, v187, v188 = v176+1, v274, v275, v276, v277, v278, v279, v280, v281, v282, v283, v284, v285
-		goto L11
-	}
-	return
-L12:
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:139*/ if !b.Stop.Load() {
-		v105, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118 = 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, false, false, v119
-		goto L20
-	}
-	return
-L6:
-	/*line <autogenerated>:1*/ b.Fault(0, 0, 0, v102)
+	/*line <autogenerated>:1*/ b.Fault(0, 0, 0, v23)
 }
 
 //go:norace
 //go:nocheckptr
 func gustTestKernels_scanRowChunks_uint32_parallel_optional_uint32_parallel_operationFold_uint32_parallel_test_addPositive(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v9, v14, v18, v20, v22, v29, v33 bool
-	var v7, v8, v13, v17, v19, v21, v27, v28, v32, v35, v36, v39, v41, v42, v43, v44, v45, v46, v47, v48, v49, v50, v51, v54 uint32
-	var v56, v57, v58, v59, v60, v61, v62, v63, v64, v65 uint32
-	var v0, v1, v2, v3, v4, v5, v6, v10, v11, v12, v15, v16, v23, v24, v25, v26, v30, v31, v34, v37, v38, v40, v52, v53 uint64
-	var v55 uint64
-	v0, v1, v2, v3, v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+56))
-	v6, v7, v8, v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+64)), uint32(*(*uint8)(unsafe.Add(nil, b.Arguments+72))), *(*uint32)(unsafe.Add(nil, b.Arguments+80)), *(*uint8)(unsafe.Add(nil, b.Arguments+84)) != 0, uint64(b.Index[0])
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:49*/ v11 = uint64(cpucode.Min(int64(*(*uint64)(unsafe.Add(nil, b.Arguments+48))), int64(v10))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:37*/
-	v12, v13, v14 = 0xffffffffffffffff, 0, false
-L4:
-	v15 = v12 + 1
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:40*/ if int64(v11) <= int64(v15) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:38*/
+	var v8, v17, v21 bool
+	var v6, v7, v16, v19, v20, v23, v26, v27, v28, v29, v30, v31, v32, v33, v36, v38, v39, v40, v41, v42, v43, v44, v45, v47 uint32
+	var v48, v49 uint32
+	var v0, v1, v2, v3, v4, v5, v9, v10, v11, v12, v13, v14, v15, v18, v22, v24, v25, v34, v35, v37, v46 uint64
+	v0, v1, v2, v3, v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+48))
+	v6, v7, v8 = uint32(*(*uint8)(unsafe.Add(nil, b.Arguments+56))), *(*uint32)(unsafe.Add(nil, b.Arguments+64)), *(*uint8)(unsafe.Add(nil, b.Arguments+68)) != 0
+	/*line github.com/gustgpu/gust/parallel/line.go:29*/ if v1 <= 0 { /*line github.com/gustgpu/gust/parallel/line.go:25*/
+		v9, v10 = 0, v1
 		goto L0
 	}
-	v16 = v12 * 12
-	v17, v18 = *(*uint32)(unsafe.Add(nil, v4+v16+12)), *(*uint8)(unsafe.Add(nil, v4+v16+16)) != 0
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ if *(*uint8)(unsafe.Add(nil, v4+v16+20)) != 0 {
-		v19, v20 = v17, v18
-		goto L1
-	}
-	/*line <autogenerated>:1*/ if !v14 {
-		v21, v22 = v17, v18
-		goto L2
-	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:42*/ if !v18 { /*line scan_test.go:106*/
-		v21, v22 = v13, v14
-		goto L2
-	}
-	if v13 == 0 {
-		v23, v24 = 0, 0
-		goto L3
-	}
-	/*line scan_test.go:110*/ if v17 == 0 { /*line scan_test.go:106*/
-		v23, v24 = 0, 0
-		goto L3
-	}
-	v21, v22 = v13*(v13/v13)+v17*(v17/v17), true
-L2:
-	v19, v20 = v21, v22
-L1:
-	v12, v13, v14 = v15, v19, v20
-	goto L4
-L0:
-	/*line github.com/gustgpu/gust/parallel/line.go:29*/ if v1 <= 0 { /*line github.com/gustgpu/gust/parallel/line.go:25*/
-		v23, v24 = 1, v1
-		goto L3
-	}
 	if v3 <= 0 {
-		v23, v24 = 1, v3
-		goto L3
+		v9, v10 = 0, v3
+		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v25 = v5 * v10
-	v26 = uint64(cpucode.Min(int64(v3), int64(v5+v25)))
-	/*line scan_test.go:110*/ v27 = v8 * (v8 / cpucode.Max(v8, 1)) /*line github.com/gustgpu/gust/parallel/foldchunks.go:136*/
-	v28, v29, v30 = v13, v14, v25
-L13:
-	if int64(v26) <= int64(v30) {
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v11 = v4 * uint64(b.Index[0])
+	v12 = uint64(cpucode.Min(int64(v3), int64(v4+v11)))
+	v13 = v11
+L9:
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:146*/ if int64(v12) <= int64(v13) { /*line github.com/gustgpu/gust/parallel/foldchunks.go:144*/
 		return
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:140*/ v31 = uint64(cpucode.Min(int64(v26), int64(v30+v6)))
-	/*line <autogenerated>:1*/ if !v9 {
-		v32, v33 = v28, v29
-		goto L5
+	v14 = v13 + v5
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:147*/ v15 = uint64(cpucode.Min(int64(v12), int64(v14)))
+	/*line <autogenerated>:1*/ if v8 {
+		v16, v17 = v7, v8
+		goto L1
 	}
-	if !v29 {
-		v32, v33 = v8, v9
-		goto L5
+	v16, v17 = 0, false
+L1:
+	if v17 {
+		v18, v19 = v13, v16
+		goto L2
 	}
-	if v8 == 0 {
-		v23, v24 = 2, 0
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:129*/ v20 = *(*uint32)(unsafe.Add(nil, v2+v13*4))
+	*(*uint32)(unsafe.Add(nil, v0+v13*4)) = v20
+	v18, v19 = v13+1, v20
+L2:
+	v21 = v6 == 0
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:133*/ if !v21 { /*line github.com/gustgpu/gust/parallel/foldloops.go:130*/
+		v22, v23 = v18, v19
 		goto L3
 	}
-	/*line scan_test.go:110*/ if v28 == 0 { /*line scan_test.go:106*/
-		v23, v24 = 2, 0
+	v24 = v15 - 1
+	v25, v26 = v18, v19
+L4:
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ if int64(v24) <= int64(v25) { /*line github.com/gustgpu/gust/parallel/foldloops.go:131*/
+		v22, v23 = v25, v26
 		goto L3
 	}
-	v32, v33 = v27+v28*(v28/v28), true
-L5:
-	/*line <autogenerated>:1*/ if v33 {
-		v34, v35 = v30, v32
-		goto L6
+	v27, v28 = *(*uint32)(unsafe.Add(nil, v2+v25*4)), *(*uint32)(unsafe.Add(nil, v2+v25*4+4))
+	/*line scan_test.go:110*/ if v26 == 0 { /*line scan_test.go:106*/
+		v9, v10 = 4, 0
+		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:129*/ v36 = *(*uint32)(unsafe.Add(nil, v2+v30*4))
-	*(*uint32)(unsafe.Add(nil, v0+v30*4)) = v36
-	v34, v35 = v30+1, v36
+	v29 = v26 * (v26 / v26)
+	/*line scan_test.go:110*/ if v27 == 0 { /*line scan_test.go:106*/
+		v9, v10 = 4, 0
+		goto L0
+	}
+	v30 = v27 * (v27 / v27)
+	/*line scan_test.go:110*/ v31 = v29 + v30 /*line scan_test.go:109*/
+	if v28 == 0 {
+		v9, v10 = 4, 0
+		goto L0
+	}
+	/*line scan_test.go:110*/ v32 = v30 + v28*(v28/v28) /*line scan_test.go:109*/
+	if v32 == 0 {
+		v9, v10 = 4, 0
+		goto L0
+	}
+	/*line scan_test.go:110*/ v33 = v29 + v32*(v32/v32) /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
+	*(*uint32)(unsafe.Add(nil, v0+v25*4)) = v31
+	*(*uint32)(unsafe.Add(nil, v0+v25*4+4)) = v33
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ v25, v26 = v25+2, v33 /*line github.com/gustgpu/gust/parallel/foldloops.go:136*/
+	goto L4
+L3:
+	v34 = v15 - 1
+	v35, v36 = v22, v23
 L6:
-	if v7 != 0 {
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:139*/ if int64(v34) <= int64(v35) { /*line github.com/gustgpu/gust/parallel/foldloops.go:137*/
+		v37, v38 = v35, v36
+		goto L5
+	}
+	v39, v40 = *(*uint32)(unsafe.Add(nil, v2+v35*4)), *(*uint32)(unsafe.Add(nil, v2+v35*4+4))
+	/*line scan_test.go:110*/ if v36 == 0 { /*line scan_test.go:106*/
+		v9, v10 = 7, 0
+		goto L0
+	}
+	v41 = v36 * (v36 / v36)
+	/*line scan_test.go:110*/ if v39 == 0 { /*line scan_test.go:106*/
+		v9, v10 = 7, 0
+		goto L0
+	}
+	v42 = v39 * (v39 / v39)
+	/*line scan_test.go:110*/ v43 = v41 + v42 /*line scan_test.go:109*/
+	if v40 == 0 {
+		v9, v10 = 7, 0
+		goto L0
+	}
+	/*line scan_test.go:110*/ v44 = v42 + v40*(v40/v40) /*line scan_test.go:109*/
+	if v44 == 0 {
+		v9, v10 = 7, 0
+		goto L0
+	}
+	/*line scan_test.go:110*/ v45 = v41 + v44*(v44/v44) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
+	*(*uint32)(unsafe.Add(nil, v0+v35*4+4)) = v43
+	*(*uint32)(unsafe.Add(nil, v0+v35*4)) = v36
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:139*/ v35, v36 = v35+2, v45 /*line github.com/gustgpu/gust/parallel/foldloops.go:142*/
+	goto L6
+L5:
+	if int64(v15) <= int64(v37) {
 		goto L7
 	}
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:134*/ v37 = uint64(cpucode.Max(int64(v31), -9223372036854775805)) - 3 /*line github.com/gustgpu/gust/parallel/foldloops.go:131*/
-	v38, v39 = v34, v35
-L9:
-	if int64(v37) <= int64(v38) {
-		v40, v41 = v38, v39
+	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v46 = v37 * 4 /*line github.com/gustgpu/gust/parallel/foldloops.go:146*/
+	v47 = *(*uint32)(unsafe.Add(nil, v2+v46))
+	/*line scan_test.go:110*/ if v38 == 0 { /*line scan_test.go:106*/
+		v9, v10 = 10, 0
+		goto L0
+	}
+	if v47 == 0 {
+		v9, v10 = 10, 0
+		goto L0
+	}
+	/*line scan_test.go:110*/ v48 = v38*(v38/v38) + v47*(v47/v47) /*line github.com/gustgpu/gust/parallel/foldloops.go:132*/
+	if v21 {
+		v49 = v48
 		goto L8
 	}
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:135*/ v42 = *(*uint32)(unsafe.Add(nil, v2+v38*4)) /*line scan_test.go:109*/
-	if v39 == 0 {
-		v23, v24 = 6, 0
-		goto L3
-	}
-	/*line scan_test.go:110*/ if v42 == 0 { /*line scan_test.go:106*/
-		v23, v24 = 6, 0
-		goto L3
-	}
-	v43 = v39*(v39/v39) + v42*(v42/v42)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v38*4)) = v43 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
-	v44 = *(*uint32)(unsafe.Add(nil, v2+v38*4+4))
-	/*line scan_test.go:110*/ if v43 == 0 { /*line scan_test.go:106*/
-		v23, v24 = 6, 0
-		goto L3
-	}
-	if v44 == 0 {
-		v23, v24 = 6, 0
-		goto L3
-	}
-	/*line scan_test.go:110*/ v45 = v43*(v43/v43) + v44*(v44/v44) /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint32)(unsafe.Add(nil, v0+v38*4+4)) = v45
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:135*/ v46 = *(*uint32)(unsafe.Add(nil, v2+v38*4+8)) /*line scan_test.go:109*/
-	if v45 == 0 {
-		v23, v24 = 6, 0
-		goto L3
-	}
-	/*line scan_test.go:110*/ if v46 == 0 { /*line scan_test.go:106*/
-		v23, v24 = 6, 0
-		goto L3
-	}
-	v47 = v45*(v45/v45) + v46*(v46/v46)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v38*4+8)) = v47 /*line github.com/gustgpu/gust/parallel/foldloops.go:134*/
-	v48 = *(*uint32)(unsafe.Add(nil, v2+v38*4+12))
-	/*line scan_test.go:110*/ if v47 == 0 { /*line scan_test.go:106*/
-		v23, v24 = 6, 0
-		goto L3
-	}
-	if v48 == 0 {
-		v23, v24 = 6, 0
-		goto L3
-	}
-	/*line scan_test.go:110*/ v49 = v47*(v47/v47) + v48*(v48/v48) /*line github.com/gustgpu/gust/parallel/foldloops.go:135*/
-	*(*uint32)(unsafe.Add(nil, v0+v38*4+12)) = v49
-	/*line scan_test.go:110*/ v38, v39 = v38+4, v49 /*line github.com/gustgpu/gust/parallel/foldloops.go:131*/
-	goto L9
+	v49 = v38
 L8:
-	if int64(v31) <= int64(v40) {
-		goto L10
-	}
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:135*/ v50 = *(*uint32)(unsafe.Add(nil, v2+v40*4)) /*line scan_test.go:109*/
-	if v41 == 0 {
-		v23, v24 = 6, 0
-		goto L3
-	}
-	/*line scan_test.go:110*/ if v50 == 0 { /*line scan_test.go:106*/
-		v23, v24 = 6, 0
-		goto L3
-	}
-	v51 = v41*(v41/v41) + v50*(v50/v50)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:136*/ *(*uint32)(unsafe.Add(nil, v0+v40*4)) = v51 /*line github.com/gustgpu/gust/parallel/foldloops.go:133*/
-	v40, v41 = v40+1, v51
-	goto L8
+	/*line github.com/gustgpu/gust/parallel/foldloops.go:151*/ *(*uint32)(unsafe.Add(nil, v0+v46)) = v49 /*line github.com/gustgpu/gust/parallel/foldloops.go:144*/
+	v37, v38 = v37+1, v48
+	goto L5
 L7:
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:140*/ v52 = uint64(cpucode.Max(int64(v31), -9223372036854775805)) - 3 /*line github.com/gustgpu/gust/parallel/foldloops.go:137*/
-	v53, v54 = v34, v35
-L12:
-	if int64(v52) <= int64(v53) {
-		v55, v56 = v53, v54
-		goto L11
-	}
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ v57 = *(*uint32)(unsafe.Add(nil, v2+v53*4)) /*line scan_test.go:109*/
-	if v54 == 0 {
-		v23, v24 = 9, 0
-		goto L3
-	}
-	/*line scan_test.go:110*/ if v57 == 0 { /*line scan_test.go:106*/
-		v23, v24 = 9, 0
-		goto L3
-	}
-	v58 = v54*(v54/v54) + v57*(v57/v57)
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v53*4)) = v54 /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	v59 = *(*uint32)(unsafe.Add(nil, v2+v53*4+4))
-	/*line scan_test.go:110*/ if v58 == 0 { /*line scan_test.go:106*/
-		v23, v24 = 9, 0
-		goto L3
-	}
-	if v59 == 0 {
-		v23, v24 = 9, 0
-		goto L3
-	}
-	/*line scan_test.go:110*/ v60 = v58*(v58/v58) + v59*(v59/v59) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint32)(unsafe.Add(nil, v0+v53*4+4)) = v58
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ v61 = *(*uint32)(unsafe.Add(nil, v2+v53*4+8)) /*line scan_test.go:109*/
-	if v60 == 0 {
-		v23, v24 = 9, 0
-		goto L3
-	}
-	/*line <autogenerated>:1*/ if v61 == 0 {
-		v23, v24 = 9, 0
-		goto L3
-	}
-	/*line scan_test.go:110*/ v62 = v60*(v60/v60) + v61*(v61/v61) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint32)(unsafe.Add(nil, v0+v53*4+8)) = v60
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ v63 = *(*uint32)(unsafe.Add(nil, v2+v53*4+12))
-	/*line <autogenerated>:1*/ if v62 == 0 {
-		v23, v24 = 9, 0
-		goto L3
-	}
-	if v63 == 0 {
-		v23, v24 = 9, 0
-		goto L3
-	}
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:141*/ *(*uint32)(unsafe.Add(nil, v0+v53*4+12)) = v62 /*line scan_test.go:109*/
-	v53, v54 = v53+4, v62*(v62/v62)+v63*(v63/v63)
-	goto L12
-L11:
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:140*/ if int64(v31) <= int64(v55) { /*line github.com/gustgpu/gust/parallel/foldloops.go:138*/
-		goto L10
-	}
-	v64 = *(*uint32)(unsafe.Add(nil, v2+v55*4))
-	/*line <autogenerated>:1*/ if v56 == 0 {
-		v23, v24 = 9, 0
-		goto L3
-	}
-	if v64 == 0 {
-		v23, v24 = 9, 0
-		goto L3
-	}
-	/*line scan_test.go:110*/ v65 = v56*(v56/v56) + v64*(v64/v64) /*line github.com/gustgpu/gust/parallel/foldloops.go:140*/
-	*(*uint32)(unsafe.Add(nil, v0+v55*4)) = v56
-	/*line github.com/gustgpu/gust/parallel/foldloops.go:140*/ v55, v56 = v55+1, v65 /*line github.com/gustgpu/gust/parallel/foldchunks.go:136*/
-	goto L11
-L10:
-	if !b.Stop.Load() {
-		v28, v29, v30 = 0, false, v31
-		goto L13
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:146*/ if !b.Stop.Load() {
+		v13 = v14
+		goto L9
 	}
 	return
-L3:
-	/*line <autogenerated>:1*/ b.Fault(v23, 0, 0, v24)
+L0:
+	/*line <autogenerated>:1*/ b.Fault(v9, 0, 0, v10)
 }
 
 //go:norace
@@ -39111,24 +39967,24 @@ func gustTestKernels_totalChunks_parallel_test_affine_parallel_optional_parallel
 		goto L0
 	}
 	v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v6*16
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:188*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:193*/
 	v14 = uint64(int64(v7) / 32)
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:189*/ v15 = uint64(cpucode.Min(int64(v4), int64(v13))) - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:187*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:194*/ v15 = uint64(cpucode.Min(int64(v4), int64(v13))) - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:192*/
 L2:
 	if int64(v15) < int64(v14) {
 		v16 = v7
 		goto L1
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:190*/ if v4 <= v15 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:186*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:195*/ if v4 <= v15 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:191*/
 		v9, v10, v11 = 1, v15, v4
 		goto L0
 	}
 	v17 = v15 * 16
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:190*/ if *(*uint32)(unsafe.Add(nil, v3+v17+8)) == 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:188*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:195*/ if *(*uint32)(unsafe.Add(nil, v3+v17+8)) == 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:193*/
 		v15--
 		goto L2
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:191*/ v16 = v15*32 + uint64(32-uint32(bits.LeadingZeros32(*(*uint32)(unsafe.Add(nil, v3+v17+8))))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:32*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:196*/ v16 = v15*32 + uint64(32-uint32(bits.LeadingZeros32(*(*uint32)(unsafe.Add(nil, v3+v17+8))))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:32*/
 L1:
 	*(*bool)(unsafe.Add(nil, v12+12)) = int64(v7) < int64(v16)
 	if v2 < v8 {
@@ -39221,24 +40077,24 @@ func gustTestKernels_totalChunks_parallel_test_wide_parallel_optional_parallel_t
 		goto L0
 	}
 	v21 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v15*28
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v22 = uint64(int64(v17+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:188*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v22 = uint64(int64(v17+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:193*/
 	v23 = uint64(int64(v16) / 32)
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:189*/ v24 = uint64(cpucode.Min(int64(v13), int64(v22))) - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:187*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:194*/ v24 = uint64(cpucode.Min(int64(v13), int64(v22))) - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:192*/
 L2:
 	if int64(v24) < int64(v23) {
 		v25 = v16
 		goto L1
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:190*/ if v13 <= v24 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:186*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:195*/ if v13 <= v24 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:191*/
 		v18, v19, v20 = 1, v24, v13
 		goto L0
 	}
 	v26 = v24 * 16
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:190*/ if *(*uint32)(unsafe.Add(nil, v12+v26+8)) == 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:188*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:195*/ if *(*uint32)(unsafe.Add(nil, v12+v26+8)) == 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:193*/
 		v24--
 		goto L2
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:191*/ v25 = v24*32 + uint64(32-uint32(bits.LeadingZeros32(*(*uint32)(unsafe.Add(nil, v12+v26+8))))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:32*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:196*/ v25 = v24*32 + uint64(32-uint32(bits.LeadingZeros32(*(*uint32)(unsafe.Add(nil, v12+v26+8))))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:32*/
 L1:
 	*(*bool)(unsafe.Add(nil, v21+26)) = int64(v16) < int64(v25)
 	if v11 < v17 {
@@ -39668,24 +40524,24 @@ func gustTestKernels_totalChunks_int32_parallel_optional_int32_parallel_operatio
 		goto L0
 	}
 	v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v6*12
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:188*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:193*/
 	v14 = uint64(int64(v7) / 32)
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:189*/ v15 = uint64(cpucode.Min(int64(v4), int64(v13))) - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:187*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:194*/ v15 = uint64(cpucode.Min(int64(v4), int64(v13))) - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:192*/
 L2:
 	if int64(v15) < int64(v14) {
 		v16 = v7
 		goto L1
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:190*/ if v4 <= v15 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:186*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:195*/ if v4 <= v15 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:191*/
 		v9, v10, v11 = 1, v15, v4
 		goto L0
 	}
 	v17 = v15 * 16
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:190*/ if *(*uint32)(unsafe.Add(nil, v3+v17+8)) == 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:188*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:195*/ if *(*uint32)(unsafe.Add(nil, v3+v17+8)) == 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:193*/
 		v15--
 		goto L2
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:191*/ v16 = v15*32 + uint64(32-uint32(bits.LeadingZeros32(*(*uint32)(unsafe.Add(nil, v3+v17+8))))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:32*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:196*/ v16 = v15*32 + uint64(32-uint32(bits.LeadingZeros32(*(*uint32)(unsafe.Add(nil, v3+v17+8))))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:32*/
 L1:
 	*(*bool)(unsafe.Add(nil, v12+8)) = int64(v7) < int64(v16)
 	if v2 < v8 {
@@ -39776,24 +40632,24 @@ func gustTestKernels_totalChunks_uint32_parallel_optional_uint32_parallel_operat
 		goto L0
 	}
 	v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v6*12
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:188*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:193*/
 	v14 = uint64(int64(v7) / 32)
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:189*/ v15 = uint64(cpucode.Min(int64(v4), int64(v13))) - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:187*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:194*/ v15 = uint64(cpucode.Min(int64(v4), int64(v13))) - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:192*/
 L2:
 	if int64(v15) < int64(v14) {
 		v16 = v7
 		goto L1
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:190*/ if v4 <= v15 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:186*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:195*/ if v4 <= v15 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:191*/
 		v9, v10, v11 = 1, v15, v4
 		goto L0
 	}
 	v17 = v15 * 16
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:190*/ if *(*uint32)(unsafe.Add(nil, v3+v17+8)) == 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:188*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:195*/ if *(*uint32)(unsafe.Add(nil, v3+v17+8)) == 0 { /*line github.com/gustgpu/gust/parallel/foldchunks.go:193*/
 		v15--
 		goto L2
 	}
-	/*line github.com/gustgpu/gust/parallel/foldchunks.go:191*/ v16 = v15*32 + uint64(32-uint32(bits.LeadingZeros32(*(*uint32)(unsafe.Add(nil, v3+v17+8))))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:32*/
+	/*line github.com/gustgpu/gust/parallel/foldchunks.go:196*/ v16 = v15*32 + uint64(32-uint32(bits.LeadingZeros32(*(*uint32)(unsafe.Add(nil, v3+v17+8))))) /*line github.com/gustgpu/gust/parallel/foldchunks.go:32*/
 L1:
 	*(*bool)(unsafe.Add(nil, v12+8)) = int64(v7) < int64(v16)
 	if v2 < v8 {

@@ -44,7 +44,7 @@ func isOneWord[E any]() bool { return sizeOf[E]() <= 8 && sizeOf[E]()&(sizeOf[E]
 
 func (wholeMover[E]) scatter(s *steps, dst, src, indices array) {
 	d, x, chunk := as[E](dst), as[E](src), s.chunk(src.len())
-	if dst.bytes() < leastSharedScatter {
+	if dst.bytes() < leastSharedScatter || !isOneWord[E]() {
 		chunk = max(chunk, src.len())
 	}
 	blocks := divideUp(src.len(), chunk)
@@ -80,21 +80,25 @@ func gatherChunks[E any, I int32 | int64](dst, src []E, indices []I, mask, chunk
 //gust:kernel
 //gust:block 1
 func scatterChunks[E any, I int32 | int64](dst, src []E, indices []I, mask, chunk int) {
-	if isOneWord[E]() {
-		start, end := chunkAt(chunk, len(indices))
-		src, indices = src[start:end], indices[start:end]
-	}
-	src = src[:len(indices)]
-	own := ownPart(len(dst))
-	eachIndex(indices, mask, dst, func(i, to int) {
-		if isOneWord[E]() || own.has(to) {
-			*ref(dst, to) = *ref(src, i)
+	if !isOneWord[E]() && kernel.GridSize().X > 1 {
+		own := ownPart(len(dst))
+		//gust:unroll 1
+		for i, index := range indices {
+			to := int(index) & mask
+			if element := &dst[to]; own.has(to) {
+				*element = src[i]
+			}
 		}
-	})
+		return
+	}
+	start, end := chunkAt(chunk, len(indices))
+	src = src[start:end]
+	eachIndex(indices[start:end], mask, dst, func(i, to int) { *ref(dst, to) = *ref(src, i) })
 }
 
 // eachIndex visits each index of the elements, or faults. It first takes the indices as unsigned, since Go needs
-// two more instructions to load a signed one. The first that is then too great leaves the rest to a plain loop.
+// two more instructions to load a signed one. The first that is then too great leaves the rest to a plain loop,
+// which may repeat a few visits.
 func eachIndex[E any, I int32 | int64](indices []I, mask int, elements []E, visit func(i, index int)) {
 	i, limit := 0, uint(len(elements))
 	if sizeOf[I]() == 4 {
@@ -106,15 +110,16 @@ func eachIndex[E any, I int32 | int64](indices []I, mask int, elements []E, visi
 		}
 		return uint(*ref(indices, i+k))
 	}
-	for ; i < len(indices)-3; i += 4 {
-		a, b, c, d := index(0), index(1), index(2), index(3)
-		if a >= limit || b >= limit || c >= limit || d >= limit {
-			break
+	visited := func(k int) bool {
+		at := index(k)
+		if at >= limit {
+			return false
 		}
-		visit(i, int(a))
-		visit(i+1, int(b))
-		visit(i+2, int(c))
-		visit(i+3, int(d))
+		visit(i+k, int(at))
+		return true
+	}
+	for i < len(indices)-3 && visited(0) && visited(1) && visited(2) && visited(3) {
+		i += 4
 	}
 	//gust:unroll 1
 	for ; i < len(indices); i++ {
@@ -135,17 +140,21 @@ func transposePatches[E any](dst, src []E, t tiling) {
 	checkRefs(dst, src)
 	if height >= width {
 		for c := range width {
-			for r, from := 0, from+c; r < height; r, from = r+1, from+t.columns {
-				*ref(dst, to+c*t.rows+r) = *ref(src, from)
-			}
+			copyStrided(height, dst, to+c*t.rows, 1, src, from+c, t.columns)
 		}
 		return
 	}
 	for r := range height {
-		for c, to := 0, to+r; c < width; c, to = c+1, to+t.rows {
-			*ref(dst, to) = *ref(src, from+r*t.columns+c)
-		}
+		copyStrided(width, dst, to+r, t.rows, src, from+r*t.columns, 1)
 	}
+}
+
+// copyStrided copies n elements, which are some steps apart on each side.
+func copyStrided[E any](n int, dst []E, to, toStep int, src []E, from, fromStep int) {
+	inFours(n, func(int) {
+		*ref(dst, to) = *ref(src, from)
+		to, from = to+toStep, from+fromStep
+	})
 }
 
 // A wordwiseMover moves elements on a CPU as two or more words of type W.

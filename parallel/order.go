@@ -6,9 +6,10 @@ type order[K word, Floats flag] struct {
 	flip K // the bits of a key to invert
 
 	// These are for floats. Before the flip, a positive one's key is its magnitude above zero, and a
-	// negative one's is its magnitude below minusZero.
-	zero, minusZero K
-	nan             K // the key of every NaN
+	// negative one's is its magnitude below zero-1+tie.
+	zero K
+	tie  K // 1 if the two zeros are equal, or else 0
+	nan  K // the key of every NaN
 }
 
 func signBit[K word]() K { return 1 << (8*sizeOf[K]() - 1) }
@@ -36,24 +37,21 @@ func flipOf[K word](a array, reversed bool) (flip K) {
 // The greatest key has all its bits set.
 func sortOrder[K word, Floats flag](a array, descending bool) order[K, Floats] {
 	flip := flipOf[K](a, descending)
-	return order[K, Floats]{flip: flip, zero: ^infinity[K](), minusZero: ^infinity[K](), nan: flip}
+	return order[K, Floats]{flip: flip, zero: ^infinity[K](), tie: 1, nan: flip}
 }
 
 // extremeOrder gives the greatest key to what Go's max, or its min, would choose: a NaN always, and -0 as less than 0.
 func extremeOrder[K word, Floats flag](a array, least bool) order[K, Floats] {
-	return order[K, Floats]{flip: flipOf[K](a, least), zero: signBit[K](), minusZero: signBit[K]() - 1, nan: ^K(0)}
+	return order[K, Floats]{flip: flipOf[K](a, least), zero: signBit[K](), nan: ^K(0)}
 }
 
 func (o order[K, Floats]) key(x K) K {
 	if !holds[Floats]() {
 		return x ^ o.flip
 	}
-	magnitude := x &^ signBit[K]()
-	key := o.zero + magnitude
-	if x != magnitude {
-		key = o.minusZero - magnitude
-	}
-	key ^= o.flip
+	// A CPU would take a branch on the sign, and predict it wrongly half the time.
+	magnitude, negative := x&^signBit[K](), -(x >> (8*sizeOf[K]() - 1))
+	key := (o.zero + (magnitude ^ negative) + o.tie&negative) ^ o.flip
 	if magnitude > infinity[K]() {
 		key = o.nan
 	}
@@ -69,7 +67,7 @@ func (o order[K, Floats]) number(key K) K {
 	case key >= o.zero:
 		return key - o.zero
 	}
-	return signBit[K]() | (o.minusZero - key)
+	return signBit[K]() | (o.zero - 1 + o.tie - key)
 }
 
 // last returns a number whose key is the greatest.

@@ -73,6 +73,7 @@ func Lower(k *program.Kernel, general bool) (code *Code, err error) {
 		opt.Pass{Name: "loop-over-threads", Run: func(*ir.Func) { l.run() }}, opt.Clean,
 		opt.Pass{Name: "hoist", Run: hoist},
 		opt.Pass{Name: "improve-rows", Run: func(*ir.Func) { improveRows(f, l.counters) }}, opt.SplitOffsets, opt.Mem2Reg,
+		opt.Pass{Name: "merge-moves", Run: func(*ir.Func) { l.mergeMoves() }}, opt.Clean,
 	)
 	return &Code{General: l.general, Loops: len(l.counters), BlockBytes: l.blockBytes, ThreadBytes: l.threadBytes, f: f}, nil
 }

@@ -64,6 +64,7 @@ var compared = []struct {
 	{relaysCall, true, 1, 0},
 	{looksUpCall, false, 1, 0},
 	{roundsCall, false, 1, 0},
+	{movesCall, false, 1, 0},
 }
 
 func TestShapeOfTheCode(t *testing.T) {
@@ -148,6 +149,13 @@ func TestTheLoopOfAnOnlyThread(t *testing.T) {
 				t.Fatalf("for %v, with room for %d: got %v and %v, want %v and %v", ends, room, got[:30], fault, want[:30], wanted)
 			}
 		}
+	}
+}
+
+func TestArraysAreMovedWhole(t *testing.T) {
+	text := must(cpu.Lower(compiled(movesCall(nil, nil, 0)).Kernel, false)).Function("f", path.Base)
+	if !strings.Contains(text, "= *(*[16]byte)") || !strings.Contains(text, "= *(*[12]byte)") {
+		t.Errorf("the code copies word by word:\n%s", text)
 	}
 }
 

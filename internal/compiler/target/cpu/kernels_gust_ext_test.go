@@ -112,9 +112,17 @@ func looksUpCall(in launch.Span[uint32], out launch.Span[uint32], arg int) launc
 // If this does not compile, run gust build again.
 var _ func([]uint32, []uint32, int) = looksUp
 
+// movesCall returns a call of the kernel [moves], for a stream, a graph or a queue.
+func movesCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
+	return gustTestKernels.Call(11, in, out, n)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]uint32, []uint32, int) = moves
+
 // relaysCall returns a call of the kernel [relays], for a stream, a graph or a queue.
 func relaysCall(in launch.Span[uint32], out launch.Span[uint32], arg int) launch.Call {
-	return gustTestKernels.Call(11, in, out, arg)
+	return gustTestKernels.Call(12, in, out, arg)
 }
 
 // If this does not compile, run gust build again.
@@ -122,7 +130,7 @@ var _ func([]uint32, []uint32, int) = relays
 
 // roundsCall returns a call of the kernel [rounds], for a stream, a graph or a queue.
 func roundsCall(in launch.Span[uint32], out launch.Span[uint32], arg int) launch.Call {
-	return gustTestKernels.Call(12, in, out, arg)
+	return gustTestKernels.Call(13, in, out, arg)
 }
 
 // If this does not compile, run gust build again.
@@ -130,7 +138,7 @@ var _ func([]uint32, []uint32, int) = rounds
 
 // scansCall returns a call of the kernel [scans], for a stream, a graph or a queue.
 func scansCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(13, in, out, n)
+	return gustTestKernels.Call(14, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -138,7 +146,7 @@ var _ func([]uint32, []uint32, int) = scans
 
 // scansAloneCall returns a call of the kernel [scansAlone], for a stream, a graph or a queue.
 func scansAloneCall(in launch.Span[uint32], out launch.Span[uint32], first int, end int) launch.Call {
-	return gustTestKernels.Call(14, in, out, first, end)
+	return gustTestKernels.Call(15, in, out, first, end)
 }
 
 // If this does not compile, run gust build again.
@@ -146,7 +154,7 @@ var _ func([]uint32, []uint32, int, int) = scansAlone
 
 // scansColumnsCall returns a call of the kernel [scansColumns], for a stream, a graph or a queue.
 func scansColumnsCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(15, in, out, n)
+	return gustTestKernels.Call(16, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -154,7 +162,7 @@ var _ func([]uint32, []uint32, int) = scansColumns
 
 // straysCall returns a call of the kernel [strays], for a stream, a graph or a queue.
 func straysCall(out launch.Span[uint32], bytes int) launch.Call {
-	return gustTestKernels.Call(16, out, bytes)
+	return gustTestKernels.Call(17, out, bytes)
 }
 
 // If this does not compile, run gust build again.
@@ -162,7 +170,7 @@ var _ func([]uint32, int) = strays
 
 // stridesCall returns a call of the kernel [strides], for a stream, a graph or a queue.
 func stridesCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(17, in, out, n)
+	return gustTestKernels.Call(18, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -170,7 +178,7 @@ var _ func([]uint32, []uint32, int) = strides
 
 // stridesUnevenlyCall returns a call of the kernel [stridesUnevenly], for a stream, a graph or a queue.
 func stridesUnevenlyCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(18, in, out, n)
+	return gustTestKernels.Call(19, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -178,7 +186,7 @@ var _ func([]uint32, []uint32, int) = stridesUnevenly
 
 // sumsFloatsCall returns a call of the kernel [sumsFloats], for a stream, a graph or a queue.
 func sumsFloatsCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(19, in, out, n)
+	return gustTestKernels.Call(20, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -186,7 +194,7 @@ var _ func([]uint32, []uint32, int) = sumsFloats
 
 // swapsCall returns a call of the kernel [swaps], for a stream, a graph or a queue.
 func swapsCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(20, in, out, n)
+	return gustTestKernels.Call(21, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -194,7 +202,7 @@ var _ func([]uint32, []uint32, int) = swaps
 
 // uncheckedCall returns a call of the kernel [unchecked], for a stream, a graph or a queue.
 func uncheckedCall(out launch.Span[uint32]) launch.Call {
-	return gustTestKernels.Call(21, out)
+	return gustTestKernels.Call(22, out)
 }
 
 // If this does not compile, run gust build again.
@@ -202,7 +210,7 @@ var _ func([]uint32) = unchecked
 
 // votesCall returns a call of the kernel [votes], for a stream, a graph or a queue.
 func votesCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(22, in, out, n)
+	return gustTestKernels.Call(23, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -210,15 +218,15 @@ var _ func([]uint32, []uint32, int) = votes
 
 // waitsForBlockCall returns a call of the kernel [waitsForBlock], for a stream, a graph or a queue.
 func waitsForBlockCall(done launch.Span[uint32]) launch.Call {
-	return gustTestKernels.Call(23, done)
+	return gustTestKernels.Call(24, done)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]uint32) = waitsForBlock
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x5d4975db65
-lines 41 42 43 24 20 15, 101 102 104 105 107 24 20 15, 50 51 52 24 20 15 54 56 24 20 15, 232 233, 239 240 241, 270, 27 28 29 24 20 15, 34 35 36 24 20 15, 112 113 15 114 117 24 20 118 119 120 121 124, 91 92 93 94 96 97 24 20 15, 201 202 24 20 15 203 204, 183 185 20 15 186 188 189 24 190 191 192, 208 209 24 20 15 210, 149 150 15 151 24 20, 217 219 220 221, 170 171 24 20 15 173 174 176, 264 265, 63 64 65, 72 74 75 78 81 83 84 85 24 20 15, 158 159 15 162 24 20 163 164, 130 131 24 20 15 132 133 134 136, 227 228, 140 141 24 20 15 142 145, 248 250 251 252 254 255 258 260, 274
+id 0xe70c4ca9ab
+lines 41 42 43 24 20 15, 101 102 104 105 107 24 20 15, 50 51 52 24 20 15 54 56 24 20 15, 232 233, 239 240 241, 270, 27 28 29 24 20 15, 34 35 36 24 20 15, 112 113 15 114 117 24 20 118 119 120 121 124, 91 92 93 94 96 97 24 20 15, 201 202 24 20 15 203 204, 279 280 24 20 15 281 284 285 286 287 289 290 291, 183 185 20 15 186 188 189 24 190 191 192, 208 209 24 20 15 210, 149 150 15 151 24 20, 217 219 220 221, 170 171 24 20 15 173 174 176, 264 265, 63 64 65, 72 74 75 78 81 83 84 85 24 20 15, 158 159 15 162 24 20 163 164, 130 131 24 20 15 132 133 134 136, 227 228, 140 141 24 20 15 142 145, 248 250 251 252 254 255 258 260, 274
 package "github.com/gustgpu/gust/internal/compiler/target/cpu_test"
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "chosen" 0x5766880e06b6bdaa
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "own" 0x2cd3bce30fb88dd4
@@ -240,6 +248,7 @@ declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "cpu_tes
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "Names" 0x8d75cebc94dd611d
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "looksUp" 0x11e2d317ac54d221
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "primes" 0x4e18c0952645d380
+declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "moves" 0x5f5cd969a03972b0
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "relays" 0x58a97025f2a6184a
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "rounds" 0x4a380b9e41d1c53b
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "scans" 0x9aaa3a55b60f05bc
@@ -978,8 +987,153 @@ b0
 	v58 ptr = offset v2 v29
 	store i32 v58 v56
 	end
+kernel "moves" sites 2
+reaches 4 20 1 2 3
+param "in" slice uint32 4 4 read
+param "out" slice uint32 4 4 write
+param "n" value int 8 8 read
+@0 "kernels_test.go" "moves"
+@1 "kernels_test.go" "moves"
+@2 "kernels_test.go" "own" @1
+@3 "kernels_test.go" "threads" @2
+@4 "kernels_test.go" "rank" @2
+@5 "kernels_test.go" "moves"
+@6 "kernels_test.go" "moves"
+@7 "kernels_test.go" "moves"
+@8 "kernels_test.go" "moves"
+@9 "kernels_test.go" "moves"
+@10 "kernels_test.go" "moves"
+@11 "kernels_test.go" "moves"
+@12 "kernels_test.go" "moves"
+site fault @6 "slice bounds out of range [%d:%d]" "ii"
+site fault @6 "cannot convert to an array of length %d a slice of length %d" "ii"
+code
+$0 global "in" 0 4 param 0
+$1 global "out" 0 4 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i32 = place blocksize.x
+	v7 i64 = zext v6
+	v8 i32 = place blocksize.y
+	v9 i64 = zext v8
+	v10 i32 = place blocksize.z
+	v11 i64 = zext v10
+	v12 i32 = place thread.x
+	v13 i64 = zext v12
+	v14 i32 = place thread.y
+	v15 i64 = zext v14
+	v16 i32 = place thread.z
+	v17 i64 = zext v16
+	v18 i64 = arg i64 +40
+	v19 i64 = mul v7 v9 @3
+	v20 i64 = mul v11 v19
+	v21 i64 = mul v5 v20 @2
+	v22 i64 = mul v9 v17 @4
+	v23 i64 = add v15 v22
+	v24 i64 = mul v7 v23
+	v25 i64 = add v13 v24
+	v26 i64 = add v21 v25 @2
+	v27 i64 = mul v26 16:i64 @1
+	v28 i64 = add v27 16:i64 @5
+	v29 i64 = mins v1 v3
+	v30 bool = lts v29 v28
+	if v30 b1 b2
+b1 from b0
+	goto b3
+b2 from b0
+	v31 bool = leu v27 v1 @6
+	check !0 v31 v27 v1
+	v32 i64 = mul v26 64:i64
+	v33 ptr = offset v0 v32
+	v34 i64 = sub v1 v27
+	v35 bool = leu 16:i64 v34
+	check !1 v35 16:i64 v34
+	v36 bool = leu v27 v3
+	check !0 v36 v27 v3
+	v37 ptr = offset v2 v32
+	v38 i64 = sub v3 v27
+	v39 bool = leu 16:i64 v38
+	check !1 v39 16:i64 v38
+	v40 i64 = and v18 3:i64 @7
+	v41 i64 = mul v40 4:i64
+	v42 ptr = offset v33 v41
+	v43 i32 = load i32 v42
+	v44 ptr = offset v42 4:i64
+	v45 i32 = load i32 v44
+	v46 ptr = offset v42 8:i64
+	v47 i32 = load i32 v46
+	v48 ptr = offset v42 12:i64
+	v49 i32 = load i32 v48
+	v50 ptr = offset v42 16:i64
+	v51 i32 = load i32 v50
+	v52 ptr = offset v42 20:i64
+	v53 i32 = load i32 v52
+	v54 ptr = offset v42 24:i64
+	v55 i32 = load i32 v54
+	store i32 v37 v43
+	v56 ptr = offset v37 4:i64
+	store i32 v56 v45
+	v57 ptr = offset v37 8:i64
+	store i32 v57 v47
+	v58 ptr = offset v37 12:i64
+	store i32 v58 v49
+	v59 ptr = offset v37 16:i64
+	store i32 v59 v51
+	v60 ptr = offset v37 20:i64
+	store i32 v60 v53
+	v61 ptr = offset v37 24:i64
+	store i32 v61 v55
+	v62 ptr = offset v37 v41 @8
+	v63 i32 = load i32 v56
+	v64 i32 = load i32 v57
+	v65 i32 = load i32 v58
+	v66 i32 = load i32 v59
+	v67 i32 = load i32 v60
+	store i32 v62 v63
+	v68 ptr = offset v62 4:i64
+	store i32 v68 v64
+	v69 ptr = offset v62 8:i64
+	store i32 v69 v65
+	v70 ptr = offset v62 12:i64
+	store i32 v70 v66
+	v71 ptr = offset v62 16:i64
+	store i32 v71 v67
+	v72 i64 = and v18 7:i64 @9
+	v73 i64 = mul v72 4:i64
+	v74 ptr = offset v37 v73
+	v75 i32 = load i32 v57
+	v76 i32 = load i32 v58
+	v77 i32 = load i32 v59
+	store i32 v74 v75
+	v78 ptr = offset v74 4:i64
+	store i32 v78 v76
+	v79 ptr = offset v74 8:i64
+	store i32 v79 v77
+	v80 i64 = and v18 1:i64 @10
+	v81 i64 = mul v80 4:i64
+	v82 ptr = offset v37 v81
+	v83 i32 = load i32 v82
+	v84 ptr = offset v82 4:i64
+	v85 i32 = load i32 v84
+	v86 ptr = offset v82 8:i64
+	v87 i32 = load i32 v86
+	store i32 v62 7:i32 @11
+	v88 ptr = offset v37 48:i64 @12
+	store i32 v88 v83
+	v89 ptr = offset v37 52:i64
+	store i32 v89 v85
+	v90 ptr = offset v37 56:i64
+	store i32 v90 v87
+	goto b3
+b3 from b1 b2
+	end
 kernel "relays" sites 2
-reaches 1 2 20 3
+reaches 1 2 21 3
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "_" value int 8 8 read
@@ -1061,7 +1215,7 @@ b3 from b1
 	v43 i32 = atomic i32 add v4 1:i32 @10
 	end
 kernel "rounds" sites 2
-reaches 1 2 21 3
+reaches 1 2 22 3
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "_" value int 8 8 read
@@ -1131,7 +1285,7 @@ b0
 	store i32 v47 v45
 	end
 kernel "scans" sites 2
-reaches 1 2 22 3
+reaches 1 2 23 3
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -1503,7 +1657,7 @@ b71 from b0
 b72 from b71 b70
 	end
 kernel "scansAlone" sites 2
-reaches 23
+reaches 24
 block 1 1 1
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
@@ -1547,7 +1701,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "scansColumns" sites 2
-reaches 4 1 2 24 3
+reaches 4 1 2 25 3
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -1813,7 +1967,7 @@ b41 from b13 b27 b40
 	store i32 v156 v153
 	end
 kernel "strays" sites 1
-reaches 25
+reaches 26
 param "out" slice uint32 4 4 write
 param "bytes" value int 8 8 read
 @0 "kernels_test.go" "strays"
@@ -1837,7 +1991,7 @@ b0
 	store u8 v7 0:i32
 	end
 kernel "strides" sites 2
-reaches 4 26
+reaches 4 27
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -1889,7 +2043,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "stridesUnevenly" sites 1
-reaches 1 2 27 3
+reaches 1 2 28 3
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -1984,7 +2138,7 @@ b8 from b7 b3
 b9 from b8 b5
 	end
 kernel "sumsFloats" sites 4
-reaches 1 2 28 3
+reaches 1 2 29 3
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -2521,7 +2675,7 @@ b94 from b81 b89 b93
 b95 from b1 b94
 	end
 kernel "swaps" sites 2
-reaches 4 1 2 29 3
+reaches 4 1 2 30 3
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -2613,7 +2767,7 @@ b6 from b5 b4
 	store i32 v54 v52
 	end
 kernel "unchecked" sites 1
-reaches 30
+reaches 31
 param "out" slice uint32 4 4 write
 @0 "kernels_test.go" "unchecked"
 @1 "kernels_test.go" "unchecked"
@@ -2638,7 +2792,7 @@ b0
 	store i32 v12 1:i32
 	end
 kernel "votes" sites 2
-reaches 1 2 3 31
+reaches 1 2 3 32
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -2709,7 +2863,7 @@ b2 from b0
 b3 from b1 b2
 	end
 kernel "waitsForBlock" sites 1
-reaches 32
+reaches 33
 param "done" slice uint32 4 4 write
 @0 "kernels_test.go" "waitsForBlock"
 @1 "kernels_test.go" "waitsForBlock"
@@ -2768,7 +2922,7 @@ b9 from b8 b6
 	end
 kernel "genericForGPU[uint32]" sites 1
 instance "github.com/gustgpu/gust/internal/compiler/target/cpu_test.genericForGPU[uint32] uint32"
-reaches 33
+reaches 34
 param "out" slice uint32 4 4 write
 param "v" value uint32 4 4 read
 @0 "kernels_test.go" "genericForGPU[...]"
@@ -2805,6 +2959,7 @@ b0
 	cpucode.Kernel{Run: gustTestKernels_halves, BlockBytes: 1024},
 	cpucode.Kernel{Run: gustTestKernels_keepsItsCounter, ThreadBytes: 16},
 	cpucode.Kernel{Run: gustTestKernels_looksUp},
+	cpucode.Kernel{Run: gustTestKernels_moves},
 	cpucode.Kernel{Run: gustTestKernels_relays, BlockBytes: 32},
 	cpucode.Kernel{Run: gustTestKernels_rounds},
 	cpucode.Kernel{Run: gustTestKernels_scans, BlockBytes: 416, ThreadBytes: 8},
@@ -3761,6 +3916,86 @@ L0:
 	}
 	v32 = v1 == v11+1
 	v10, v11, v12, v13 = v31, cpucode.Choose(v32, uint64(0), v11+1), cpucode.Choose(v32, v12+1, v12), 0
+	goto L3
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_moves(b *cpucode.Block) { /*line <autogenerated>:1*/
+	var v39 bool
+	var v31, v32, v33, v34, v35, v36, v37 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23 uint64
+	var v24, v25, v26, v27, v28, v29, v30, v38 uint64
+	v0, v1 = uint64(b.Size[0]), uint64(b.Size[1])
+	v2, v3, v4, v5, v6 = v0*v1*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
+	/*line kernels_test.go:24*/ v7 = uint64(b.Index[0]) * v2 /*line kernels_test.go:280*/
+	v8 = uint64(cpucode.Min(int64(v3), int64(v5)))
+	/*line kernels_test.go:285*/ v9 = v6 & 3 /*line kernels_test.go:284*/
+	v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v9*4
+	v11 = v4 + v9*4
+	v12 = v4 + v6&7*4
+	/*line kernels_test.go:289*/ v13 = v4 + v6&1*4 /*line kernels_test.go:12*/
+	v14, v15, v16, v17 = 0, 0, 0, 0
+L3:
+	v18 = (v15 + v16*v1) * v0
+	/*line kernels_test.go:24*/ v19 = v7 + v18
+	v20 = v17
+L1:
+	/*line <autogenerated>:1*/ if int64(v0) <= int64(v20) {
+		goto L0
+	}
+	v21 = v14 + v20
+	/*line kernels_test.go:24*/ v22 = v20 + v19 /*line kernels_test.go:279*/
+	v23 = v22 * 16
+	if int64(v8) < int64(v23+16) {
+		/*line <autogenerated>:1*/ v20++
+		goto L1
+	}
+	/*line kernels_test.go:284*/ if v3 < v23 { /*line kernels_test.go:280*/
+		v24, v25, v26 = 0, v23, v3
+		goto L2
+	}
+	v27, v28 = v22*64, v3-v23
+	/*line kernels_test.go:284*/ if v28 < 16 { /*line kernels_test.go:280*/
+		v24, v25, v26 = 1, 16, v28
+		goto L2
+	}
+	if v5 < v23 {
+		v24, v25, v26 = 0, v23, v5
+		goto L2
+	}
+	/*line kernels_test.go:284*/ v29, v30 = v4+v27, v5-v23 /*line kernels_test.go:283*/
+	if v30 < 16 {
+		v24, v25, v26 = 1, 16, v30
+		goto L2
+	}
+	/*line kernels_test.go:285*/ v31, v32, v33 = *(*uint32)(unsafe.Add(nil, v10+v27+16)), *(*uint32)(unsafe.Add(nil, v10+v27+20)), *(*uint32)(unsafe.Add(nil, v10+v27+24)) /*line kernels_test.go:284*/
+	*(*[16]byte)(unsafe.Add(nil, v29)) = *(*[16]byte)(unsafe.Add(nil, v10+v27))
+	/*line kernels_test.go:285*/ *(*uint32)(unsafe.Add(nil, v29+16)) = v31 /*line kernels_test.go:284*/
+	*(*uint32)(unsafe.Add(nil, v29+20)) = v32
+	/*line kernels_test.go:285*/ *(*uint32)(unsafe.Add(nil, v29+24)) = v33
+	v34 = *(*uint32)(unsafe.Add(nil, v29+20))
+	/*line kernels_test.go:286*/ *(*[16]byte)(unsafe.Add(nil, v11+v27)) = *(*[16]byte)(unsafe.Add(nil, v29+4)) /*line kernels_test.go:285*/
+	*(*uint32)(unsafe.Add(nil, v11+v27+16)) = v34
+	*(*[12]byte)(unsafe.Add(nil, v12+v27)) = *(*[12]byte)(unsafe.Add(nil, v29+8))
+	/*line kernels_test.go:289*/ v35, v36, v37 = *(*uint32)(unsafe.Add(nil, v13+v27)), *(*uint32)(unsafe.Add(nil, v13+v27+4)), *(*uint32)(unsafe.Add(nil, v13+v27+8))
+	*(*uint32)(unsafe.Add(nil, v11+v27)) = 7
+	*(*uint32)(unsafe.Add(nil, v29+48)) = v35
+	/*line kernels_test.go:291*/ *(*uint32)(unsafe.Add(nil, v29+52)) = v36 /*line kernels_test.go:290*/
+	*(*uint32)(unsafe.Add(nil, v29+56)) = v37
+	/*line <autogenerated>:1*/ v20++
+	goto L1
+L2:
+	b.Fault(v24, v21, v25, v26)
+	v17 = v20 + 1
+	goto L3
+L0:
+	v38 = v14 + v0
+	if int64(v2) <= int64(v38) {
+		return
+	}
+	v39 = v1 == v15+1
+	v14, v15, v16, v17 = v38, cpucode.Choose(v39, uint64(0), v15+1), cpucode.Choose(v39, v16+1, v16), 0
 	goto L3
 }
 

@@ -272,3 +272,21 @@ func forGPU(out []uint32, v uint32) { out[kernel.Global().X] = v }
 //gust:kernel
 //gust:gpu
 func genericForGPU[T any](out []T, v T) { out[kernel.Global().X] = v }
+
+// moves copies arrays, between ranges that overlap in either direction too.
+//
+//gust:kernel
+func moves(in, out []uint32, n int) {
+	at := 16 * own()
+	if at+16 > min(len(in), len(out)) {
+		return
+	}
+	from, to := (*[16]uint32)(in[at:]), (*[16]uint32)(out[at:])
+	*(*[7]uint32)(to[:]) = *(*[7]uint32)(from[n&3:])
+	*(*[5]uint32)(to[n&3:]) = *(*[5]uint32)(to[1:])
+	*(*[3]uint32)(to[n&7:]) = *(*[3]uint32)(to[2:])
+	// A store between the loads and their stores must not change what is copied.
+	saved := *(*[3]uint32)(to[n&1:])
+	to[n&3] = 7
+	*(*[3]uint32)(to[12:]) = saved
+}

@@ -40,6 +40,7 @@ const (
 	callMultiplyFloat64
 	callMultiplyInt32
 	callPrefetch
+	callMove // is no method, but an assignment; see [lowering.mergeMoves]
 )
 
 var methods = [...]string{

@@ -221,9 +221,13 @@ func (w *writer) spellLeaf(v *ir.Value) expression {
 	return name(fmt.Sprintf("b.%s[%d]", coordinates[v.Aux/3], v.Aux%3))
 }
 
-// at returns the variable at an address. This way from an integer to a pointer is one that go vet accepts.
 func (w *writer) at(mem ir.Type, address expression) expression {
-	return expression{text: fmt.Sprintf("*(*%s)(%s)", typeNames[mem], apply(w.in("unsafe", "Add"), name("nil"), address)), precedence: unary}
+	return w.typedAt(typeNames[mem], address)
+}
+
+// typedAt returns the variable at an address. This way from an integer to a pointer is one that go vet accepts.
+func (w *writer) typedAt(typeName string, address expression) expression {
+	return expression{text: fmt.Sprintf("*(*%s)(%s)", typeName, apply(w.in("unsafe", "Add"), name("nil"), address)), precedence: unary}
 }
 
 func (w *writer) load(mem ir.Type, address expression) expression {
@@ -347,6 +351,10 @@ func (w *writer) spellEffect(v *ir.Value) expression {
 	}
 	switch v.Op {
 	case ir.Call:
+		if routine(v.Aux) == callMove {
+			array := fmt.Sprintf("[%d]byte", v.Args[2].Aux)
+			return name(w.typedAt(array, args[0]).text + " = " + w.typedAt(array, args[1]).text)
+		}
 		return apply("b."+methods[v.Aux], args...)
 	case ir.Fence:
 		return apply("b.Fence")
