@@ -56,10 +56,12 @@ func smallCalls(t testing.TB) map[string]func() *gust.Event {
 	q := cudatest.Must(dev.NewQueue(nil))(t)
 	x, y := cudatest.Must(gust.Alloc[uint32](dev, n))(t), cudatest.Must(gust.Alloc[uint32](dev, n))(t)
 	total, count := cudatest.Must(gust.Alloc[uint32](dev, 1))(t), cudatest.Must(gust.Alloc[int](dev, 1))(t)
+	sums := cudatest.Must(gust.Alloc[uint32](dev, n))(t)
 	return map[string]func() *gust.Event{
 		"Sum":       func() *gust.Event { return parallel.Sum(q, total, x) },
 		"PrefixSum": func() *gust.Event { return parallel.PrefixSum(q, y, x) },
 		"Sort":      func() *gust.Event { return parallel.Sort(q, y) },
+		"SumByKey":  func() *gust.Event { return parallel.SumByKey(q, y, sums, count, x, x) },
 		"Compact":   func() *gust.Event { return parallel.Compact(q, y, count, x) },
 	}
 }

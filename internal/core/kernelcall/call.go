@@ -18,7 +18,7 @@ import (
 )
 
 // A Call holds this many arguments, and buffers among them, without allocating.
-const inlineWords, inlineObjects = 12, 8
+const inlineWords, inlineObjects = 20, 8
 
 // Call is a kernel and a copy of its arguments. It is never changed once made.
 type Call struct {
