@@ -113,8 +113,8 @@ func (b *bench) cub() {
 	defer dev.Close()
 	q, s, run := must(dev.NewQueue(&gust.QueueOptions{InOrder: true})), must(b.cu.NewStream(nil)), b.cubLibrary().Lookup("run")
 	defer s.Close()
-	powers := []int{10, 16, 20, 26, 29}
-	words := 2 << powers[len(powers)-1]
+	powers := slices.DeleteFunc([]int{10, 16, 20, 26, 29}, func(power int) bool { return power > max(*cubUpTo, 10) })
+	const words = 2 << 29
 	alloc := func(n int) *gust.Buffer[uint32] { return must(gust.Alloc[uint32](dev, n)) }
 	var ours, theirs operands
 	for _, o := range []*operands{&ours, &theirs} {

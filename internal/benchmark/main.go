@@ -2,7 +2,7 @@
 
 // Benchmark compares gust with C and with other bindings on the first GPU, and prints Markdown tables.
 //
-//	benchmark [-peers all|NAME,...] [-chart FILE] [-cub LIBRARY] [-cpuprofile FILE] [GROUP...]
+//	benchmark [-peers all|NAME,...] [-chart FILE] [-cub LIBRARY] [-upto POWER] [-cpuprofile FILE] [GROUP...]
 //	benchmark opencl:N [kernels]
 //	benchmark plain DEVICE...
 //
@@ -76,7 +76,10 @@ type bench struct {
 	memory *ordinary // once a group has needed it
 }
 
-var cubPath = flag.String("cub", "", "a `library` that nvcc has built from native/cub.cu, for the group cub")
+var (
+	cubPath = flag.String("cub", "", "a `library` that nvcc has built from native/cub.cu, for the group cub")
+	cubUpTo = flag.Int("upto", 29, "the group cub leaves out the sizes beyond this `power` of two")
+)
 
 func main() {
 	log.SetFlags(0)
