@@ -70,7 +70,7 @@ func (a architecture) target(exactly bool) *target.Target {
 		Early:  []opt.Pass{opt.ZeroShared, opt.Mem2Reg, opt.Prove, opt.Unroll, opt.IfConvert},
 		Late: []opt.Pass{
 			opt.UnrollPartly, opt.ReuseProducts, opt.SplitOffsets, opt.StepPointers, opt.GatherChecks, opt.Narrow, opt.MergeBranches, opt.AbsorbOffsets,
-			opt.Vectorize, opt.HoistChecks, opt.AddressSpaces,
+			opt.Vectorize, opt.HoistChecks, opt.AvoidDivisions, opt.AddressSpaces,
 		},
 		CanWait: true,
 		Emit:    func(f *ir.Func, k *program.Kernel) string { return write(a, f, k) },
