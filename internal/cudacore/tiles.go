@@ -52,9 +52,9 @@ func (t *tileFrame) pack(frame *kernelcall.Frame, k *kernelcall.Kernel, call *ke
 	t.shape.Block[0] = code.tiled.threads
 	if launch := code.tiled.launch; launch != nil {
 		t.shape.Shared = uint32(launch.SharedBytes)
-		if launch.Persistent {
-			blocks := uint64(shape.Grid[0]) * uint64(shape.Grid[1]) * uint64(shape.Grid[2])
-			t.shape.Grid = [3]uint32{uint32(min(blocks, uint64(code.tiled.resident))), 1, 1}
+		blocks := uint64(shape.Grid[0]) * uint64(shape.Grid[1]) * uint64(shape.Grid[2])
+		if launch.Persistent && blocks > uint64(code.tiled.resident) {
+			t.shape.Grid = [3]uint32{code.tiled.resident, 1, 1}
 		}
 	}
 	return driver.Function(code.common.Handle), &t.parameters[0]

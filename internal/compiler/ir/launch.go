@@ -14,8 +14,8 @@ type Launch struct {
 	// Code with tensor maps has a second parameter. That starts with the size of the grid, in three
 	// words of 64 bits, and has the maps from byte [TensorMapBytes] on.
 	TensorMaps []TensorMap
-	// Persistent says that each block does the work of several in turn. The device is to be given a row
-	// of as many blocks as it runs at once, and no more than the grid has.
+	// Persistent says that each block does the work of several in turn. If the grid has more blocks than the
+	// device runs at once, the device is to be given a row of that many instead.
 	Persistent bool
 }
 

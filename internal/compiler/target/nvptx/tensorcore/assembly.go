@@ -45,7 +45,7 @@ func (a *assembly) add(format string, operands ...any) {
 			for j, v := range operand {
 				names[j] = a.name(v)
 			}
-			texts[i] = "{" + strings.Join(names, ", ") + "}"
+			texts[i] = list(names)
 		case address:
 			texts[i] = fmt.Sprintf("[%s+%d]", a.name(operand.base), operand.offset)
 		default:
@@ -58,14 +58,16 @@ func (a *assembly) add(format string, operands ...any) {
 	fmt.Fprintf(&a.text, "\t"+format+"\n", texts...)
 }
 
+func list(names []string) string { return "{" + strings.Join(names, ", ") + "}" }
+
 func (a *assembly) name(v *ir.Value) string {
-	list, sign := &a.args, "$"
+	known, sign := &a.args, "$"
 	if v.Op == ir.Result && v.Block == nil {
-		list, sign = &a.results, "#"
+		known, sign = &a.results, "#"
 	}
-	i := slices.Index(*list, v)
+	i := slices.Index(*known, v)
 	if i < 0 {
-		i, *list = len(*list), append(*list, v)
+		i, *known = len(*known), append(*known, v)
 	}
 	return fmt.Sprint(sign, i)
 }
@@ -93,6 +95,11 @@ func (l *lowering) word(c int64) *ir.Value { return l.Const(ir.I32, c) }
 // field returns (x / below) % count, for an I32 and two powers of two.
 func (l *lowering) field(x *ir.Value, below, count int64) *ir.Value {
 	return l.With(ir.RemU, l.With(ir.DivU, x, below), count)
+}
+
+// successor returns (x + 1) % count, for an I32 below count.
+func (l *lowering) successor(x *ir.Value, count int64) *ir.Value {
+	return l.Choose(l.Test(ir.Eq, x, l.word(count-1)), l.word(0), l.With(ir.Add, x, 1))
 }
 
 func (l *lowering) isZero(x *ir.Value) *ir.Value { return l.Test(ir.Eq, x, l.Const(x.Type, 0)) }

@@ -71,8 +71,8 @@ func (l *lowering) factors(dot *ir.Value) (factors [2]factor) {
 
 func (l *lowering) dot(v *ir.Value) fragment {
 	factors := l.factors(v)
-	if l.suitsGroups(v, factors[1]) {
-		return l.dotInGroups(v, factors[0], factors[1])
+	if l.suitsGroups(v) {
+		return l.dotInGroups(v, factors)
 	}
 	return l.dotInWarps(v, factors[0], factors[1])
 }

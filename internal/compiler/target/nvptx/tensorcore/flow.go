@@ -93,25 +93,30 @@ func persist(f *ir.Func) {
 	start := entry.Succs[0]
 	entry.Unlink(0)
 	entry.Link(l.Block)
-	sizes := l.results(ir.I32, 3)
-	for axis, size := range sizes {
-		l.ptx("ld.param.u32 %v, [%s+%d]", size, ParameterName, 8*axis)
+	sizes, index, step := l.results(ir.I32, 3), make([]*ir.Value, 3), l.word(1)
+	for axis := range ir.Coordinate(3) {
+		l.ptx("ld.param.u32 %v, [%s+%d]", sizes[axis], ParameterName, 8*int(axis))
+		index[axis], step = l.Variable(ir.I32), l.Do(ir.Mul, step, l.place(ir.GridSize+axis))
+		l.Store(ir.I32, index[axis], l.place(ir.BlockIndex+axis))
 	}
-	wide := func(x *ir.Value) *ir.Value { return l.To(ir.I64, ir.Zext, x) }
-	first, step := wide(l.place(ir.BlockIndex)), wide(l.place(ir.GridSize))
-	total := l.Do(ir.Mul, l.Do(ir.Mul, wide(sizes[0]), wide(sizes[1])), wide(sizes[2]))
 
 	head := f.NewBlock()
 	l.Block.Link(head)
 	l.Block, head.Unroll = head, 1
-	number := f.NewPhi(head, ir.I64)
-	places, rest := map[ir.Coordinate]*ir.Value{}, number
-	for axis, size := range sizes {
-		places[ir.GridSize+ir.Coordinate(axis)] = size
-		places[ir.BlockIndex+ir.Coordinate(axis)] = l.To(ir.I32, ir.Trunc, l.Do(ir.RemU, rest, wide(size)))
-		rest = l.Do(ir.DivU, rest, wide(size))
+	// The index steps along X, and is carried over only when it passes the end. That keeps divisions from a short kernel's start.
+	l.when(l.Test(ir.LeU, sizes[0], l.Load(ir.I32, index[0])), func() {
+		for axis, size := range sizes[:2] {
+			at := l.Load(ir.I32, index[axis])
+			l.Store(ir.I32, index[axis], l.Do(ir.RemU, at, size))
+			l.Store(ir.I32, index[axis+1], l.Do(ir.Add, l.Load(ir.I32, index[axis+1]), l.Do(ir.DivU, at, size)))
+		}
+	})
+	places := map[ir.Coordinate]*ir.Value{}
+	for axis := range ir.Coordinate(3) {
+		places[ir.GridSize+axis], places[ir.BlockIndex+axis] = sizes[axis], l.Load(ir.I32, index[axis])
 	}
-	head.Link(start)
+	l.Block, _ = l.Branch(l.Test(ir.LtU, places[ir.BlockIndex+2], sizes[2]))
+	l.Block.Link(start)
 
 	l.Block = f.NewBlock()
 	for _, b := range body {
@@ -124,8 +129,6 @@ func persist(f *ir.Func) {
 			}
 		}
 	}
-	next := l.Do(ir.Add, number, step)
-	again, _ := l.Branch(l.Test(ir.LtU, next, total))
-	again.Link(head)
-	number.Args = []*ir.Value{first, next}
+	l.Store(ir.I32, index[0], l.Do(ir.Add, places[ir.BlockIndex], step))
+	l.Block.Link(head)
 }

@@ -34,13 +34,37 @@ func parameterOf(pointer *ir.Value) (parameter *ir.Value) {
 	return parameter
 }
 
+// apart reports whether two accesses are to tiles of one matrix that have no element in common, unless a loop lies between them.
+func apart(a, b *ir.Value) bool {
+	// distance returns 0 unless it is a constant.
+	distance := func(from, to *ir.Value) int64 {
+		x, i := splitConstant(from)
+		y, j := splitConstant(to)
+		return ir.Pick(x == y, j-i, 0)
+	}
+	m, n := matrixOf(a), matrixOf(b)
+	down, along := distance(m.row, n.row), distance(m.col, n.col)
+	return slices.Equal(a.Args[:ir.MatrixRow], b.Args[:ir.MatrixRow]) &&
+		(down >= a.Shape().Rows || down <= -b.Shape().Rows || along >= a.Shape().Cols || along <= -b.Shape().Cols)
+}
+
+// splitConstant returns the terms of which v is the sum. The first is nil if v is a constant.
+func splitConstant(v *ir.Value) (*ir.Value, int64) {
+	switch {
+	case v.IsConst():
+		return nil, v.Aux
+	case v.Op == ir.Add && v.Args[1].IsConst():
+		return v.Args[0], v.Args[1].Aux
+	}
+	return v, 0
+}
+
 // window is a tile's place in a matrix, as one thread sees it from its origin.
 type window struct {
 	*lowering
 	elementBytes    int64
 	first, rowBytes *ir.Value // the address of the origin, and the stride
 	rows, cols      span
-	whole           bool // all of the tile is known to be in the matrix
 }
 
 // span is the rows or columns of a tile that lie in the matrix, in I32s. The origin is skip after the first of them.
@@ -68,11 +92,7 @@ func (w window) at(p point) (address, *ir.Value) {
 		return w.Test(ir.LtU, w.With(ir.Add, s.skip, distance), s.count)
 	}
 	row := w.Do(ir.Offset, w.first, w.With(ir.Mul, w.rowBytes, p.row))
-	inside := w.Do(ir.And, has(w.rows, p.row), has(w.cols, p.col))
-	if w.whole {
-		inside = w.Const(ir.Bool, 1)
-	}
-	return address{row, p.col * w.elementBytes}, inside
+	return address{row, p.col * w.elementBytes}, w.Do(ir.And, has(w.rows, p.row), has(w.cols, p.col))
 }
 
 // read loads an element, or 0 if it is outside the matrix.
@@ -86,20 +106,43 @@ func (w window) read(mem ir.Type, p point) *ir.Value {
 	return element
 }
 
-// load reads a tile straight into registers. One that lies wholly in its matrix needs no test for each element.
+// readPair loads two neighbours that are in the matrix, and are aligned as a pair.
+func (w window) readPair(mem ir.Type, p point) []*ir.Value {
+	from, _ := w.at(p)
+	pair := w.results(mem.Loaded(), 2)
+	w.ptx("ld.global.v2.%s %v, %v", memoryTypes[mem], pair, from)
+	return pair
+}
+
+// load reads a tile straight into registers. If it lies wholly in its matrix, and each thread's pairs of
+// neighbours are aligned, it is read a pair at a time and with no tests.
 func (l *lowering) load(v *ir.Value) fragment {
-	s := v.Shape()
-	w := l.window(matrixOf(v), s, l.origin(s))
-	whole := w
-	whole.whole = true
-	yes, no := l.Branch(l.Do(ir.And, l.Test(ir.Eq, w.rows.count, l.word(s.Rows)), l.Test(ir.Eq, w.cols.count, l.word(s.Cols))))
-	join := l.NewBlock()
-	readIn := func(b *ir.Block, w window) fragment {
-		l.Block = b
-		b.Link(join)
-		return l.warps.fragmentOf(s, func(i, j int64) *ir.Value { return w.read(s.Elem.Mem(), point{l.warps.row(i), l.warps.col(j)}) })
+	s, m := v.Shape(), matrixOf(v)
+	w := l.window(m, s, l.origin(s))
+	place := func(i, j int64) point { return point{l.warps.row(i), l.warps.col(j)} }
+	readEach := func() fragment {
+		return l.warps.fragmentOf(s, func(i, j int64) *ir.Value { return w.read(s.Elem.Mem(), place(i, j)) })
 	}
-	untested, tested := readIn(yes, whole), readIn(no, w)
+	if s.Cols == 1 {
+		return readEach()
+	}
+	whole := l.Do(ir.And, l.Test(ir.Eq, w.rows.count, l.word(s.Rows)), l.Test(ir.Eq, w.cols.count, l.word(s.Cols)))
+	bits := l.Do(ir.Or, l.To(ir.I64, ir.PtrToInt, m.start), l.Do(ir.Or, w.rowBytes, l.With(ir.Mul, m.col, w.elementBytes)))
+	yes, no := l.Branch(l.Do(ir.And, whole, l.isZero(l.With(ir.RemU, bits, 2*w.elementBytes))))
+	join := l.NewBlock()
+	yes.Link(join)
+	no.Link(join)
+
+	l.Block = yes
+	var pair []*ir.Value
+	untested := l.warps.fragmentOf(s, func(i, j int64) *ir.Value {
+		if j%2 == 0 {
+			pair = w.readPair(s.Elem.Mem(), place(i, j))
+		}
+		return pair[j%2]
+	})
+	l.Block = no
+	tested := readEach()
 	l.Block = join
 	return l.warps.fragmentOf(s, func(i, j int64) *ir.Value {
 		phi := l.NewPhi(join, tested[i][j].Type)
@@ -141,6 +184,10 @@ func perform(steps []func()) {
 }
 
 func (l *lowering) store(v *ir.Value) {
+	if tensorMap, ok := l.outbox.tensorMaps[v]; ok {
+		l.storeInBulk(v, tensorMap)
+		return
+	}
 	s, f := v.Shape(), l.fragments[v.Args[ir.MatrixTile]]
 	if l.aligned[v] && bytesOf(s) == 2 && len(f[0]) >= 2*quad {
 		l.storeChunks(v, f)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
+	"github.com/gustgpu/gust/internal/compiler/tiling"
 	"github.com/gustgpu/gust/internal/core/program"
 )
 
@@ -76,6 +77,20 @@ func (h *host) require(cond *ir.Value) { h.launch.Suits = h.Do(ir.And, h.launch.
 // within requires that an I64 is from 1 to most.
 func (h *host) within(x *ir.Value, most int64) {
 	h.require(h.Test(ir.LtU, h.With(ir.Add, x, -1), h.Int(most)))
+}
+
+// checkMatrices requires what the kernel would check of the matrices that the host knows, and drops those checks.
+// A launch that fails one gets the general code, which reports it.
+func (h *host) checkMatrices(f *ir.Func) {
+	for _, b := range f.Blocks {
+		b.Values = slices.DeleteFunc(b.Values, func(v *ir.Value) bool {
+			known := v.Op == ir.Check && v.Site.Text == tiling.Unfit && h.of(v.Args[0]) != nil
+			if known {
+				h.require(h.of(v.Args[0]))
+			}
+			return known
+		})
+	}
 }
 
 // mostVisits bounds the search of [host.witness], which cannot keep what it finds inside a loop.

@@ -68,9 +68,17 @@ func shuffledCall(c launch.Span[half], a launch.Span[half], b launch.Span[half],
 // If this does not compile, run gust build again.
 var _ func([]half, []half, []half, problem) = shuffled
 
+// sideBySideCall returns a call of the kernel [sideBySide], for a stream, a graph or a queue.
+func sideBySideCall(c launch.Span[half], a launch.Span[half], b launch.Span[half], p problem) launch.Call {
+	return gustTestKernels.Call(6, c, a, b, p)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]half, []half, []half, problem) = sideBySide
+
 // stridingCall returns a call of the kernel [striding], for a stream, a graph or a queue.
 func stridingCall(c launch.Span[half], a launch.Span[half], b launch.Span[half], p problem) launch.Call {
-	return gustTestKernels.Call(6, c, a, b, p)
+	return gustTestKernels.Call(7, c, a, b, p)
 }
 
 // If this does not compile, run gust build again.
@@ -78,15 +86,15 @@ var _ func([]half, []half, []half, problem) = striding
 
 // withThreadsCall returns a call of the kernel [withThreads], for a stream, a graph or a queue.
 func withThreadsCall(c launch.Span[half], a launch.Span[half], b launch.Span[half], p problem) launch.Call {
-	return gustTestKernels.Call(7, c, a, b, p)
+	return gustTestKernels.Call(8, c, a, b, p)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]half, []half, []half, problem) = withThreads
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x854df7f251
-lines 94 99 97 18 100 102 101 103 104 106 107 109 104 87, 188 189 190 18 191 192, 144 145 18 146 147 148 87, 75 77 78 79 81, 130 131 18 132 133 134 135 136 137 87, 116 117 18 118 119 120 121 122 123 87, 156 157 18 161 166 158 159 160 162 163, 174 175 177 176 179 180 181, 62 66 67 68 57 70, , , 62 66 67 68 55 70 18, , 55 18, 55 18, 55 18, 
+id 0x89df5bef1d
+lines 94 99 97 18 100 102 101 103 104 106 107 109 104 87, 209 210 211 18 212 213, 144 145 18 146 147 148 87, 75 77 78 79 81, 130 131 18 132 133 134 135 136 137 87, 116 117 18 118 119 120 121 122 123 87, 175 176 18 179 180 178 181 182 183 185 186 187 188, 156 157 18 161 166 158 159 160 162 163, 195 196 198 197 200 201 202, 62 66 67 68 57 70, , , 62 66 67 68 55 70 18, , 55 18, 55 18, 55 18, 
 package "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test"
 declaration "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test" "kernels_test.go" "chained" 0x51a24e11e0c534ef
 declaration "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test" "kernels_test.go" "half" 0x65d87af93965b3e3
@@ -101,6 +109,7 @@ declaration "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_t
 declaration "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test" "kernels_test.go" "straight" 0xc7bb92277b20fbbe
 declaration "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test" "kernels_test.go" "reduced" 0x3a5423689d9649b5
 declaration "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test" "kernels_test.go" "shuffled" 0x286fe8692a623a78
+declaration "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test" "kernels_test.go" "sideBySide" 0xc85eaeedf2857586
 declaration "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test" "kernels_test.go" "striding" 0x5cf95e235038f745
 declaration "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test" "kernels_test.go" "withThreads" 0x4f612cd255fe40bb
 declaration "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test" "" "deep.transposed" 0x0
@@ -952,8 +961,147 @@ b0
 	v1 i32 = tohalf v0 @8
 	yield v1
 	end
-kernel "striding" sites 3
+kernel "sideBySide" sites 3
 reaches 1 2 3 13
+block 1 1 1
+param "c" slice composite 2 2 write
+param "a" slice composite 2 2 read
+param "b" slice composite 2 2 read
+param "p" value composite 40 8 read
+@0 "kernels_test.go" "sideBySide"
+@1 "kernels_test.go" "sideBySide"
+@2 "kernels_test.go" "matrix[...]" @1
+@3 "kernels_test.go" "sideBySide"
+@4 "kernels_test.go" "sideBySide"
+@5 "kernels_test.go" "sideBySide"
+@6 "kernels_test.go" "sideBySide"
+@7 "kernels_test.go" "sideBySide"
+@8 "kernels_test.go" "sideBySide"
+@9 "kernels_test.go" "sideBySide"
+@10 "kernels_test.go" "sideBySide"
+@11 "kernels_test.go" "sideBySide"
+@12 "kernels_test.go" "sideBySide"
+site fault @3 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
+site fault @4 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
+site fault @9 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
+code
+$0 global "c" 0 2 param 0
+$1 global "a" 0 2 param 1
+$2 global "b" 0 2 param 2
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 ptr = arg ptr +40 $2
+	v5 i64 = length i64 +48
+	v6 i64 = arg i64 +56
+	v7 i64 = arg i64 +64
+	v8 i64 = arg i64 +80
+	v9 i64 = add v7 v8 @2
+	v10 tile = tilefill f32[64,32] 0x0:f32
+	v11 tile = tilefill f32[64,16] 0x0:f32
+	v12 tile = tilefill f32[64,32] 0x0:f32
+	v13 tile = tilefill f32[64,32] 0x0:f32
+	v14 i64 = or v6 v7 @3
+	v15 bool = les 0:i64 v14
+	v16 bool = eq v9 0:i64
+	v17 i64 = select v16 v7 v9
+	v18 bool = les v7 v17
+	v19 bool = and v15 v18
+	v20 bool = eq v6 0:i64
+	v21 bool = eq v7 0:i64
+	v22 bool = or v20 v21
+	v23 i64 = add v6 -1:i64
+	v24 i64 = mul v17 v23
+	v25 i64 = sub v3 v7
+	v26 bool = leu v24 v25
+	v27 bool = leu v7 v3
+	v28 i64 = mulhigh v17 v23
+	v29 bool = eq v28 0:i64
+	v30 bool = and v27 v29
+	v31 bool = and v26 v30
+	v32 bool = or v22 v31
+	v33 bool = and v19 v32
+	v34 bool = les v6 0:i64
+	v35 bool = or v33 v34
+	check !0 v35 v6 v7
+	v36 i64 = sub v5 v7 @4
+	v37 bool = leu v24 v36
+	v38 bool = leu v7 v5
+	v39 bool = and v29 v38
+	v40 bool = and v37 v39
+	v41 bool = or v22 v40
+	v42 bool = and v19 v41
+	v43 bool = or v34 v42
+	check !1 v43 v6 v7
+	goto b1
+b1 from b0 b2
+	v44 i64 = phi 0:i64 v61
+	v45 tile = phi v10 v53
+	v46 tile = phi v11 v56
+	v47 tile = phi v12 v58
+	v48 tile = phi v13 v60
+	v49 bool = lts v44 v6 @5
+	if v49 b2 b3
+b2 from b1
+	v50 tile = tileload half[64,16] v2 v6 v7 v17 v44 0:i64 @3
+	v51 tile = tileload half[32,16] v4 v6 v7 v17 v44 0:i64 @4
+	v52 tile = tiletranspose half[16,32] v51
+	v53 tile = tiledot f32[64,32] exact v50 v52 v45
+	v54 tile = tileload half[16,16] v4 v6 v7 v17 v44 16:i64 @6
+	v55 tile = tiletranspose half[16,16] v54
+	v56 tile = tiledot f32[64,16] exact v50 v55 v46
+	v57 tile = tileload half[16,32] v4 v6 v7 v17 v44 0:i64 @7
+	v58 tile = tiledot f32[64,32] exact v50 v57 v47
+	v59 tile = tileload half[16,32] v4 v6 v7 v17 v44 32:i64 @8
+	v60 tile = tiledot f32[64,32] exact v50 v59 v48
+	v61 i64 = add v44 8:i64 @5
+	goto b1
+b3 from b1
+	v62 tile = tilemap half[64,32] f0 v45 @9
+	v63 bool = leu v7 v1
+	v64 i64 = sub v1 v7
+	v65 bool = leu v24 v64
+	v66 bool = and v63 v29
+	v67 bool = and v65 v66
+	v68 bool = or v67 v22
+	v69 bool = and v68 v19
+	check !2 v69 v6 v7
+	tilestore half[64,32] v0 v6 v7 v17 -3:i64 -8:i64 v62
+	v70 tile = tilemap half[64,16] f1 v46 @10
+	tilestore half[64,16] v0 v6 v7 v17 -3:i64 24:i64 v70
+	v71 tile = tilemap half[64,32] f2 v47 @11
+	tilestore half[64,32] v0 v6 v7 v17 61:i64 0:i64 v71
+	v72 tile = tilemap half[64,32] f3 v48 @12
+	tilestore half[64,32] v0 v6 v7 v17 64:i64 24:i64 v72
+	end
+f0
+b0
+	v0 f32 = input +2
+	v1 i32 = tohalf v0 @9
+	yield v1
+	end
+f1
+b0
+	v0 f32 = input +2
+	v1 i32 = tohalf v0 @10
+	yield v1
+	end
+f2
+b0
+	v0 f32 = input +2
+	v1 i32 = tohalf v0 @11
+	yield v1
+	end
+f3
+b0
+	v0 f32 = input +2
+	v1 i32 = tohalf v0 @12
+	yield v1
+	end
+kernel "striding" sites 3
+reaches 1 2 3 14
 block 1 1 1
 param "c" slice composite 2 2 write
 param "a" slice composite 2 2 read
@@ -1070,7 +1218,7 @@ b0
 	yield v1
 	end
 kernel "withThreads" sites 3
-reaches 1 2 3 14
+reaches 1 2 3 15
 block 128 1 1
 param "c" slice composite 2 2 write
 param "a" slice composite 2 2 read
@@ -1177,7 +1325,7 @@ b0
 	end
 kernel "product[tensorcore_test.deep, float32, float32, kernel.Float8E5M2]" sites 2
 instance "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test.product[github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test.deep, float32, float32, github.com/gustgpu/gust/kernel.Float8E5M2] {straight tensorcore_test.straight={}}, float32, float32, {bits uint8}" exact
-reaches 15 7 8 16 17 2 3 18 10 19
+reaches 16 7 8 17 18 2 3 19 10 20
 block 1 1 1
 param "c" slice float32 4 4 write
 param "a" slice composite 1 1 read
@@ -1320,7 +1468,7 @@ same 1 3
 same 1 2
 kernel "product[tensorcore_test.large, float32, kernel.BFloat16, kernel.BFloat16]" sites 2 like 2
 instance "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test.product[github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test.large, float32, github.com/gustgpu/gust/kernel.BFloat16, github.com/gustgpu/gust/kernel.BFloat16] {straight tensorcore_test.straight={}}, float32, {bits uint16}, {bits uint16}" exact
-reaches 20 16 17 21 22 2 3 18 10 19
+reaches 21 17 18 22 23 2 3 19 10 20
 same 1 1
 param "c" slice composite 2 2 write
 param "a" slice composite 2 2 read
@@ -1350,7 +1498,7 @@ same 1 4
 same 1 1
 kernel "product[tensorcore_test.narrow, float32, float32, kernel.Half]" sites 2
 instance "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test.product[github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test.narrow, float32, float32, github.com/gustgpu/gust/kernel.Half] {bothTurned tensorcore_test.bothTurned={}}, float32, float32, {bits uint16}" exact
-reaches 23 24 25 16 17 2 26 27 3 18
+reaches 24 25 26 17 18 2 27 28 3 19
 block 1 1 1
 param "c" slice float32 4 4 write
 param "a" slice composite 2 2 read
@@ -1482,7 +1630,7 @@ b0
 	end
 kernel "product[tensorcore_test.small, float32, kernel.BFloat16, kernel.BFloat16]" sites 2 like 4
 instance "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test.product[github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test.small, float32, github.com/gustgpu/gust/kernel.BFloat16, github.com/gustgpu/gust/kernel.BFloat16] {straight tensorcore_test.straight={}}, float32, {bits uint16}, {bits uint16}" exact
-reaches 28 16 17 2 3 18 29 30 10 19
+reaches 29 17 18 2 3 19 30 31 10 20
 same 1 1
 param "c" slice composite 2 2 write
 param "a" slice composite 2 2 read
@@ -1511,7 +1659,7 @@ same 1 4
 same 1 1
 kernel "product[tensorcore_test.square, float32, float32, kernel.Float8E4M3]" sites 3 like 5
 instance "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test.product[github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test.square, float32, float32, github.com/gustgpu/gust/kernel.Float8E4M3] {rightTurned tensorcore_test.rightTurned={}}, float32, float32, {bits uint8}" exact
-reaches 31 16 17 2 3 18 32 33 34 35
+reaches 32 17 18 2 3 19 33 34 35 36
 same 1 10
 @122 "kernels_test.go" "factor[...]" @3
 same 0 1
@@ -1559,7 +1707,7 @@ same 1 6
 same 2 6
 kernel "product[tensorcore_test.square, int32, int32, uint8]" sites 3 like 6
 instance "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test.product[github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test.square, int32, int32, uint8] {rightTurned tensorcore_test.rightTurned={}}, int32, int32, uint8" exact
-reaches 31 16 17 2 3 18 32 33 34 35
+reaches 32 17 18 2 3 19 33 34 35 36
 same 1 1
 param "c" slice int32 4 4 write
 param "a" slice uint8 1 1 read
@@ -1613,7 +1761,7 @@ same 2 3
 same 1 2
 kernel "product[tensorcore_test.tall, float32, kernel.Half, kernel.Half]" sites 3 like 7
 instance "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test.product[github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test.tall, float32, github.com/gustgpu/gust/kernel.Half, github.com/gustgpu/gust/kernel.Half] {rightTurned tensorcore_test.rightTurned={}}, float32, {bits uint16}, {bits uint16}" exact
-reaches 36 16 17 2 3 18 32 33 37 38
+reaches 37 17 18 2 3 19 33 34 38 39
 same 1 1
 param "c" slice composite 2 2 write
 param "a" slice composite 2 2 read
@@ -1674,7 +1822,7 @@ same 2 4
 same 1 1
 kernel "product[tensorcore_test.wide, float32, float32, kernel.BFloat16]" sites 2 like 8
 instance "github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test.product[github.com/gustgpu/gust/internal/compiler/target/nvptx/tensorcore_test.wide, float32, float32, github.com/gustgpu/gust/kernel.BFloat16] {straight tensorcore_test.straight={}}, float32, float32, {bits uint16}" exact
-reaches 39 16 17 2 3 18 10 19 40 41
+reaches 40 17 18 2 3 19 10 20 41 42
 same 1 2
 param "a" slice composite 2 2 read
 param "b" slice composite 2 2 read
@@ -1696,6 +1844,7 @@ same 1 15
 	tilestore f32[64,256] v0 v10 v11 v48 v16 v18 v124
 same 1 6
 `).WithCPU(
+	cpucode.Kernel{},
 	cpucode.Kernel{},
 	cpucode.Kernel{},
 	cpucode.Kernel{},

@@ -167,6 +167,27 @@ func striding(c, a, b []half, p problem) {
 	}
 }
 
+// sideBySide adds to four sums in one loop, and goes around all its stages. Its last store overlaps the one before it,
+// and the first starts before the matrix.
+//
+//gust:kernel
+//gust:gpu
+func sideBySide(c, a, b []half, p problem) {
+	out, x, y := matrix(c, p.M, p.N, p), matrix(a, p.M, p.N, p), matrix(b, p.M, p.N, p)
+	var sums [4]tile.Of[float32]
+	for at := 0; at < p.M; at += 8 {
+		left := x.Load(at, 0, 64, 16)
+		sums[0] = tile.Dot(left, y.Load(at, 0, 32, 16).T(), sums[0])
+		sums[1] = tile.Dot(left, y.Load(at, 16, 16, 16).T(), sums[1])
+		sums[2] = tile.Dot(left, y.Load(at, 0, 16, 32), sums[2])
+		sums[3] = tile.Dot(left, y.Load(at, 32, 16, 32), sums[3])
+	}
+	out.Store(-3, -8, tile.Convert[half](sums[0]))
+	out.Store(-3, 24, tile.Convert[half](sums[1]))
+	out.Store(61, 0, tile.Convert[half](sums[2]))
+	out.Store(64, 24, tile.Convert[half](sums[3]))
+}
+
 // withThreads has ordinary code beside its tiles.
 //
 //gust:kernel

@@ -23,7 +23,8 @@ const (
 // no operation has to change a layout, and a broadcast costs nothing.
 type warps struct{ down, across int64 }
 
-func (w warps) threads() int64 { return w.down * w.across * warpSize }
+func (w warps) count() int64   { return w.down * w.across }
+func (w warps) threads() int64 { return w.count() * warpSize }
 
 // hold reports whether the warps can share a tile evenly.
 func (w warps) hold(s ir.Shape) bool {
@@ -73,11 +74,15 @@ func (l *lowering) warpOrigin(s ir.Shape) origin {
 	return origin{l.With(ir.Mul, l.warpRow, mmaRows), l.With(ir.Mul, l.warpCol, s.Cols/l.warps.across)}
 }
 
+// laneOrigin returns the distance of the thread's first element from the warp's.
+func (l *lowering) laneOrigin() origin {
+	return origin{l.With(ir.DivU, l.lane, quad), l.With(ir.Mul, l.With(ir.RemU, l.lane, quad), 2)}
+}
+
 // origin returns the first element that the thread holds of a tile.
 func (l *lowering) origin(s ir.Shape) origin {
-	o := l.warpOrigin(s)
-	o.row = l.Do(ir.Add, o.row, l.With(ir.DivU, l.lane, quad))
-	o.col = l.Do(ir.Add, o.col, l.With(ir.Mul, l.With(ir.RemU, l.lane, quad), 2))
+	warp, lane := l.warpOrigin(s), l.laneOrigin()
+	o := origin{l.Do(ir.Add, warp.row, lane.row), l.Do(ir.Add, warp.col, lane.col)}
 	if s.Rows == 1 {
 		o.row = l.word(0)
 	}

@@ -201,7 +201,7 @@ func (l *lowering) advance(s *staging) buffer {
 		}
 		stage, last := l.Load(ir.I32, line.next), l.word(s.stages-1)
 		line.stage = stage
-		l.Store(ir.I32, line.next, l.Choose(l.Test(ir.Eq, stage, last), l.word(0), l.With(ir.Add, stage, 1)))
+		l.Store(ir.I32, line.next, l.successor(stage, s.stages))
 		free := l.Choose(l.isZero(stage), last, l.With(ir.Add, stage, -1))
 		l.deferred = append(l.deferred, l.start(line, l.iteration(line, s.stages-1, false), free)...)
 	}

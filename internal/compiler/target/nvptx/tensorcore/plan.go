@@ -15,12 +15,16 @@ type plan struct {
 	// bulk says that a producer stages all tiles with the copy engine, and that products may use wgmma.
 	bulk bool
 
-	held    map[*ir.Value]bool // the tiles in registers
-	aligned map[*ir.Value]bool // the loads and stores whose rows consist of whole aligned chunks
-	ordered map[*ir.Value]bool // those that must wait for other threads' parts of an earlier one
+	held    map[*ir.Value]bool    // the tiles in registers
+	aligned map[*ir.Value]bool    // the loads and stores whose rows consist of whole aligned chunks
+	ordered map[*ir.Value]bool    // those that must wait for other threads' parts of an earlier one
+	follows map[[2]*ir.Value]bool // whether the second of two accesses may touch what the first has, and one of them writes
 
 	stagings     []*staging
 	pipelines    []*pipeline
+	rings        []*ring
+	chains       []*chain
+	outbox       outbox
 	scratchBytes int64
 }
 
@@ -29,15 +33,25 @@ type staging struct {
 	load   *ir.Value
 	stages int64
 	first  buffer
+	step   int64 // the bytes from one stage to the next
 
-	pipeline *pipeline
-	ring     ring
+	pipeline  *pipeline
+	ring      *ring
+	tensorMap int
+}
+
+// stageBytes returns the room that one stage of some loads takes.
+func stageBytes(loads []*staging) (bytes int64) {
+	for _, s := range loads {
+		bytes += bufferBytes(s.load.Shape())
+	}
+	return bytes
 }
 
 // at returns the buffer of a stage, which is an I32.
 func (s *staging) at(l *lowering, stage *ir.Value) buffer {
 	b := s.first
-	b.start.base = l.Do(ir.Add, b.start.base, l.With(ir.Mul, stage, bufferBytes(b.Shape)))
+	b.start.base = l.Do(ir.Add, b.start.base, l.With(ir.Mul, stage, s.step))
 	return b
 }
 
@@ -86,7 +100,7 @@ func (d Device) multiplies(dot *ir.Value) error {
 
 // newPlan also prepares the control flow of f. It leaves an empty entry block with one successor.
 func (d Device) newPlan(f *ir.Func, aligned bool) (*plan, error) {
-	p := &plan{held: heldTiles(f), aligned: map[*ir.Value]bool{}, ordered: map[*ir.Value]bool{}}
+	p := &plan{held: heldTiles(f), aligned: map[*ir.Value]bool{}, ordered: map[*ir.Value]bool{}, follows: map[[2]*ir.Value]bool{}}
 	h := newHost(f)
 	f.Launch = h.launch
 	var accesses []*ir.Value
@@ -103,6 +117,9 @@ func (d Device) newPlan(f *ir.Func, aligned bool) (*plan, error) {
 		p.aligned[v] = aligned && wide && s.Cols*bytesOf(s) >= chunk && h.aligns(v)
 	}
 	p.bulk = d.Hopper && f.Threads == ir.OneThread && p.mapTensors(f, h, accesses)
+	if !h.launch.Suits.IsConst() {
+		h.checkMatrices(f)
+	}
 	p.order(accesses)
 	if err := p.chooseWarps(f); err != nil {
 		return nil, err
@@ -117,7 +134,11 @@ func (d Device) newPlan(f *ir.Func, aligned bool) (*plan, error) {
 		persist(f)
 	}
 	f.SplitEdges()
-	return p, p.chooseStages(f, d.SharedBytes)
+	room, err := p.chooseStages(f, d.SharedBytes)
+	if err == nil && p.bulk {
+		p.planBulkStores(f, h, accesses, room)
+	}
+	return p, err
 }
 
 // heldTiles returns all tiles but the loads and the transposes that serve only as factors.
@@ -143,9 +164,12 @@ func heldTiles(f *ir.Func) map[*ir.Value]bool {
 // order finds the accesses that need a barrier first. All of a staged tile has been read before any thread goes on.
 func (p *plan) order(accesses []*ir.Value) {
 	for _, later := range accesses {
-		p.ordered[later] = slices.ContainsFunc(accesses, func(earlier *ir.Value) bool {
-			return (earlier.Writes() || later.Writes() && p.held[earlier]) && reaches(earlier, later)
-		})
+		for _, earlier := range accesses {
+			conflicts := (earlier.Writes() || later.Writes() && p.held[earlier]) && reaches(earlier, later)
+			if conflicts && (!apart(earlier, later) || reaches(later, earlier)) {
+				p.ordered[later], p.follows[[2]*ir.Value{earlier, later}] = true, true
+			}
+		}
 	}
 }
 
@@ -219,43 +243,47 @@ func (p *plan) scratchOf(v *ir.Value) (bytes int64) {
 	return bytes
 }
 
-// More stages than these hide no more latency, and keep other blocks from a multiprocessor.
+// More stages than these hide no more latency, and keep other blocks from a multiprocessor. A chain needs no
+// other block to keep the tensor cores busy, and goes through small tiles quickly.
 const (
-	mostBulkStages     = 4
 	mostPipelineStages = 3
+	mostBulkStages     = 4
+	mostChainStages    = 8
 )
 
-// chooseStages gives the loads in loops as many buffers as there is room for.
-func (p *plan) chooseStages(f *ir.Func, room int64) error {
+// chooseStages gives the loads in loops as many buffers as there is room for. It returns the room that is left.
+func (p *plan) chooseStages(f *ir.Func, room int64) (int64, error) {
 	for v := range f.All {
 		p.scratchBytes = max(p.scratchBytes, p.scratchOf(v))
 	}
-	room -= p.scratchBytes + (f.Bytes(ir.Shared)+bufferAlign-1)&^(bufferAlign-1)
-	for _, s := range p.stagings {
-		room -= bufferBytes(s.load.Shape())
-	}
+	room -= p.scratchBytes + (f.Bytes(ir.Shared)+bufferAlign-1)&^(bufferAlign-1) + stageBytes(p.stagings)
 	var repeated []*staging
 	most := int64(mostPipelineStages)
 	if p.bulk {
-		most, room = mostBulkStages, room-int64(len(p.stagings))*ringBytes
+		p.planChains(f)
 		repeated = p.planRings(f)
+		most, room = mostBulkStages, room-int64(len(p.rings))*ringBytes
 	} else {
 		repeated = p.planPipelines(f)
 	}
 	if room < 0 {
-		return fmt.Errorf("its tiles need %d bytes more shared memory than a block can have", -room)
+		return 0, fmt.Errorf("its tiles need %d bytes more shared memory than a block can have", -room)
 	}
-	var stageBytes int64
-	for _, s := range repeated {
-		stageBytes += bufferBytes(s.load.Shape())
+	if len(repeated) == 0 {
+		return room, nil
+	}
+	each := stageBytes(repeated)
+	stages := min(most, 1+room/each)
+	if len(p.chains) > 0 {
+		stages = max(stages, min(mostChainStages, 1+(room-p.warps.count()*mostSlots*slotBytes)/each))
 	}
 	for _, s := range repeated {
-		s.stages = min(most, 1+room/stageBytes)
-		if s.stages == 1 {
+		s.stages = stages
+		if stages == 1 {
 			s.pipeline, p.pipelines = nil, nil
 		}
 	}
-	return nil
+	return room - (stages-1)*each, nil
 }
 
 // describe says what has been chosen, for someone who tunes the kernel.
@@ -273,6 +301,12 @@ func (p *plan) describe(f *ir.Func) string {
 	}
 	if f.Launch.Persistent {
 		text += " Each block does the work of several in turn."
+	}
+	if len(p.chains) > 0 {
+		text += " A loop's products run without a pause."
+	}
+	if p.outbox.slots > 0 {
+		text += " Results leave by bulk copies."
 	}
 	return text
 }

@@ -12,22 +12,27 @@ import (
 // its scalar code and its staged loads. The consumers run the rest. Both go the same way through any
 // control flow, so they pass each load equally often, and that count picks the stage.
 
-// ring is the state of a load's stages. Each stage has an mbarrier on which the consumers wait
-// until it is full, and one on which the producer waits until it is empty.
+// ring is the state of the stages of a load, or of all the loads of a chain. Each stage has an mbarrier on which
+// the consumers wait until it is full, and one on which the producer waits until it is empty.
 type ring struct {
-	tensorMap int
+	loads []*staging
 	// lastUse is the product after which the consumers release a stage. If that is in
 	// another block than the load, it is nil, and they release the stage when they next get to the load.
 	lastUse *ir.Value
+	chained bool // the chain says when they release it
 
-	barriers int64     // their offset in shared memory
-	count    *ir.Value // a variable: how often the load has run, modulo twice the stages
-	inUse    *ir.Value // a variable: the address that leads to the mbarriers of the consumers' stage, or 0
+	offset int64     // of the mbarriers in shared memory
+	count  *ir.Value // a variable: how often the loads have run, modulo twice the stages
+	inUse  *ir.Value // a variable: the address that leads to the mbarriers of the consumers' stage, or 0
+
+	stage, barriers *ir.Value // the latest that a role has taken, and the address of its mbarriers
 }
+
+func (r *ring) stages() int64 { return r.loads[0].stages }
 
 const (
 	mbarrierBytes = 8
-	ringBytes     = 2 * mostBulkStages * mbarrierBytes
+	ringBytes     = 2 * mostChainStages * mbarrierBytes
 
 	mostBoxRows       = 256
 	mostExtent        = 1 << 30 // of a matrix, which leaves room for a tile in the int32 of a coordinate
@@ -58,7 +63,7 @@ func (p *plan) mapTensors(f *ir.Func, h *host, accesses []*ir.Value) bool {
 		return false
 	}
 	for _, s := range p.stagings {
-		s.ring.tensorMap = h.tensorMap(f, s.load, min(s.load.Shape().Rows, mostBoxRows))
+		s.tensorMap = h.tensorMap(f, s.load, ir.Shape{Rows: min(s.load.Shape().Rows, mostBoxRows), Cols: panelCols(s.load.Shape())})
 	}
 	f.Assumed.Disjoint = disjoint
 	return true
@@ -70,15 +75,15 @@ func (h *host) canMap(f *ir.Func, access *ir.Value) bool {
 	return h.of(m.rows) != nil && h.of(m.cols) != nil && h.of(m.stride) != nil && f.Params[parameterOf(m.start).Sym.Param].Kind == program.Slice
 }
 
-// tensorMap returns the index of the map with which a panel of a tile is copied, that many rows at a time.
-func (h *host) tensorMap(f *ir.Func, access *ir.Value, rows int64) int {
+// tensorMap returns the index of the map with which a tile is copied, in boxes of some shape.
+func (h *host) tensorMap(f *ir.Func, access *ir.Value, box ir.Shape) int {
 	m, s := matrixOf(access), access.Shape()
 	slice := parameterOf(m.start)
 	bytes := h.With(ir.Mul, h.argument(slice.Aux/8+1), int64(f.Params[slice.Sym.Param].Size))
 	t := ir.TensorMap{
 		Matrices: h.With(ir.Add, h.With(ir.DivU, bytes, ir.TensorMapStep), 1),
 		Buffer:   h.of(slice), Rows: h.of(m.rows), Cols: h.of(m.cols), StrideBytes: h.With(ir.Mul, h.of(m.stride), bytesOf(s)),
-		ElementBytes: bytesOf(s), BoxRows: rows, BoxCols: panelCols(s),
+		ElementBytes: bytesOf(s), BoxRows: box.Rows, BoxCols: box.Cols,
 	}
 	if !slices.Contains(h.launch.TensorMaps, t) {
 		h.launch.TensorMaps = append(h.launch.TensorMaps, t)
@@ -92,25 +97,40 @@ func (h *host) tensorMap(f *ir.Func, access *ir.Value, rows int64) int {
 
 // planRings returns the loads that run repeatedly.
 func (p *plan) planRings(f *ir.Func) (repeated []*staging) {
+	for _, c := range p.chains {
+		p.rings = append(p.rings, c.ring)
+		for _, s := range c.ring.loads {
+			s.ring = c.ring
+		}
+	}
 	for _, s := range p.stagings {
 		if reaches(s.load, s.load) {
 			repeated = append(repeated, s)
 		}
-		elsewhere := false
-		for v := range f.All {
-			uses := func(factor *ir.Value) bool {
-				tile, _ := source(factor)
-				return tile == s.load
-			}
-			if v.Op == ir.TileDot && slices.ContainsFunc(v.Args[:2], uses) {
-				s.ring.lastUse, elsewhere = v, elsewhere || v.Block != s.load.Block
-			}
-		}
-		if elsewhere {
-			s.ring.lastUse = nil
+		if s.ring == nil {
+			s.ring = &ring{loads: []*staging{s}, lastUse: lastUse(f, s.load)}
+			p.rings = append(p.rings, s.ring)
 		}
 	}
 	return repeated
+}
+
+// lastUse returns the last product of a staged tile, or nil unless all are in the block of its load.
+func lastUse(f *ir.Func, load *ir.Value) (last *ir.Value) {
+	isLoaded := func(factor *ir.Value) bool {
+		tile, _ := source(factor)
+		return tile == load
+	}
+	for v := range f.All {
+		switch {
+		case v.Op != ir.TileDot || !slices.ContainsFunc(v.Args[:2], isLoaded):
+		case v.Block != load.Block:
+			return nil
+		default:
+			last = v
+		}
+	}
+	return last
 }
 
 // The mbarriers of a stage are found from the address of its first one.
@@ -121,18 +141,21 @@ const (
 
 // divideRoles sets up the mbarriers, and adds the producer. It leaves the builder where the consumers start.
 func (l *lowering) divideRoles(body []*ir.Block) {
-	for _, s := range l.stagings {
-		s.ring.barriers, s.ring.count, s.ring.inUse = l.allocate(ringBytes).offset, l.Variable(ir.I32), l.Variable(ir.I32)
-		l.Store(ir.I32, s.ring.count, l.word(0))
-		l.Store(ir.I32, s.ring.inUse, l.word(0))
+	for _, r := range l.rings {
+		r.offset, r.count, r.inUse = l.allocate(ringBytes).offset, l.Variable(ir.I32), l.Variable(ir.I32)
+		l.Store(ir.I32, r.count, l.word(0))
+		l.Store(ir.I32, r.inUse, l.word(0))
 	}
 	consumers := l.warps.threads()
 	l.when(l.isZero(l.thread), func() {
-		for _, s := range l.stagings {
-			for stage := range s.stages {
-				first := address{l.shared, s.ring.barriers + 2*mbarrierBytes*stage}
+		for i := range l.Launch.TensorMaps {
+			l.ptx(tensorMapAt+"prefetch.tensormap [map]; }", tensorMapOffset(i))
+		}
+		for _, r := range l.rings {
+			for stage := range r.stages() {
+				first := address{l.shared, r.offset + 2*mbarrierBytes*stage}
 				l.ptx("mbarrier.init.shared.b64 %v, 1", first.plus(full))
-				l.ptx("mbarrier.init.shared.b64 %v, %d", first.plus(empty), consumers/warpSize)
+				l.ptx("mbarrier.init.shared.b64 %v, %d", first.plus(empty), l.warps.count())
 			}
 		}
 		l.ptx("fence.mbarrier_init.release.cluster")
@@ -181,14 +204,14 @@ func (l *lowering) producer(body []*ir.Block) *ir.Block {
 	return blocks[body[0]]
 }
 
-// take moves on to the next stage of a load. It returns its buffer, the address of its mbarriers, and the parity of the round.
-func (l *lowering) take(s *staging) (b buffer, barriers, parity *ir.Value) {
-	count := l.Load(ir.I32, s.ring.count)
-	next := l.With(ir.Add, count, 1)
-	l.Store(ir.I32, s.ring.count, l.Choose(l.Test(ir.Eq, next, l.word(2*s.stages)), l.word(0), next))
-	parity = l.Choose(l.Test(ir.LtU, count, l.word(s.stages)), l.word(0), l.word(1))
-	stage := l.Do(ir.Sub, count, l.With(ir.Mul, parity, s.stages))
-	return s.at(l, stage), l.With(ir.Add, l.Do(ir.Add, l.shared, l.With(ir.Mul, stage, 2*mbarrierBytes)), s.ring.barriers), parity
+// take moves on to the next stage of a ring. It returns the parity of the round.
+func (l *lowering) take(r *ring) (parity *ir.Value) {
+	count := l.Load(ir.I32, r.count)
+	l.Store(ir.I32, r.count, l.successor(count, 2*r.stages()))
+	parity = l.Choose(l.Test(ir.LtU, count, l.word(r.stages())), l.word(0), l.word(1))
+	r.stage = l.Do(ir.Sub, count, l.With(ir.Mul, parity, r.stages()))
+	r.barriers = l.With(ir.Add, l.Do(ir.Add, l.shared, l.With(ir.Mul, r.stage, 2*mbarrierBytes)), r.offset)
+	return parity
 }
 
 // await waits for the end of the round of that parity. A new mbarrier counts the round before its first as ended.
@@ -209,44 +232,58 @@ func (l *lowering) coordinates(m matrix) (col, row, which *ir.Value) {
 // tensorMapAt starts a scope in which the register map has the address of a tensor map.
 const tensorMapAt = "{ .reg .b64 map; mov.u64 map, " + ParameterName + "; cvta.param.u64 map, map; add.s64 map, map, %d; "
 
+func tensorMapOffset(index int) int { return (1 + index) * ir.TensorMapBytes }
+
 func (l *lowering) produce(s *staging, m matrix) {
 	col, row, which := l.coordinates(m)
-	to, barriers, parity := l.take(s)
-	l.await(address{barriers, empty}, l.With(ir.Xor, parity, 1))
-	l.ptx("mbarrier.arrive.expect_tx.shared.b64 _, %v, %d", address{barriers, full}, tileBytes(to.Shape))
+	r := s.ring
+	if s == r.loads[0] {
+		parity, bytes := l.take(r), int64(0)
+		for _, other := range r.loads {
+			bytes += tileBytes(other.load.Shape())
+		}
+		l.await(address{r.barriers, empty}, l.With(ir.Xor, parity, 1))
+		l.ptx("mbarrier.arrive.expect_tx.shared.b64 _, %v, %d", address{r.barriers, full}, bytes)
+	}
+	to := s.at(l, r.stage)
 	for j := int64(0); j < to.Cols; j += panelCols(to.Shape) {
 		for i := int64(0); i < to.Rows; i += mostBoxRows {
 			l.ptx(tensorMapAt+"cp.async.bulk.tensor.3d.shared::cluster.global.mbarrier::complete_tx::bytes %v, [map, %v], %v; }",
-				(1+s.ring.tensorMap)*ir.TensorMapBytes, to.start.plus(l.constantOffset(to.Shape, point{i, j})),
-				[]*ir.Value{l.With(ir.Add, col, j), l.With(ir.Add, row, i), which}, address{barriers, full})
+				tensorMapOffset(s.tensorMap), to.start.plus(l.constantOffset(to.Shape, point{i, j})),
+				[]*ir.Value{l.With(ir.Add, col, j), l.With(ir.Add, row, i), which}, address{r.barriers, full})
 		}
 	}
 }
 
 func (l *lowering) consume(s *staging) buffer {
-	if s.ring.lastUse == nil {
-		l.release(s)
+	r := s.ring
+	if s == r.loads[0] {
+		parity := l.take(r)
+		if r.lastUse == nil && !r.chained {
+			l.exchange(r, r.barriers)
+		}
+		l.await(address{r.barriers, full}, parity)
 	}
-	b, barriers, parity := l.take(s)
-	l.Store(ir.I32, s.ring.inUse, barriers)
-	l.await(address{barriers, full}, parity)
-	return b
+	return s.at(l, r.stage)
 }
 
 func (l *lowering) releaseAfter(v *ir.Value) {
-	for _, s := range l.stagings {
-		if s.ring.lastUse == v {
-			l.release(s)
+	for _, r := range l.rings {
+		if r.lastUse == v {
+			l.release(r.barriers, l.Const(ir.Bool, 1))
 		}
 	}
 }
 
-// release tells the producer that the warp has finished with its stage of a load, if it has one.
-func (l *lowering) release(s *staging) {
-	barriers, tells := l.Load(ir.I32, s.ring.inUse), l.isZero(l.lane)
-	if s.ring.lastUse == nil {
-		tells = l.Do(ir.And, tells, l.Not(l.isZero(barriers)))
-	}
+// release tells the producer that the warp has finished with the stage that has those mbarriers, if cond is true.
+func (l *lowering) release(barriers, cond *ir.Value) {
 	l.Emit(ir.Value{Op: ir.WarpBarrier})
-	l.ptx("@%v mbarrier.arrive.shared.b64 _, %v", tells, address{barriers, empty})
+	l.ptx("@%v mbarrier.arrive.shared.b64 _, %v", l.Do(ir.And, l.isZero(l.lane), cond), address{barriers, empty})
+}
+
+// exchange releases the stage that the warp has in use, if it has one, and notes another, or 0.
+func (l *lowering) exchange(r *ring, barriers *ir.Value) {
+	old := l.Load(ir.I32, r.inUse)
+	l.release(old, l.Not(l.isZero(old)))
+	l.Store(ir.I32, r.inUse, barriers)
 }

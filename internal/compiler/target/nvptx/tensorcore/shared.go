@@ -58,9 +58,24 @@ func (l *lowering) allocate(bytes int64) address {
 	return start
 }
 
+// allocateStages makes room for loads that have equally many stages. Within a stage their buffers follow each other.
+func (l *lowering) allocateStages(loads ...*staging) {
+	step := stageBytes(loads)
+	start := l.allocate(loads[0].stages * step)
+	for _, s := range loads {
+		s.first, s.step = buffer{s.load.Shape(), start}, step
+		start = start.plus(bufferBytes(s.load.Shape()))
+	}
+}
+
 // spill writes a tile from registers to a buffer. The caller puts barriers around that.
 func (l *lowering) spill(f fragment, to buffer) {
-	at, owns := l.addresses(to, l.origin(to.Shape)), l.owns(to.Shape)
+	l.writeFragment(f, to, l.origin(to.Shape), l.owns(to.Shape))
+}
+
+// writeFragment writes a thread's elements to a buffer, from o on, if the thread owns them.
+func (l *lowering) writeFragment(f fragment, to buffer, o origin, owns *ir.Value) {
+	at := l.addresses(to, o)
 	for p, run := range l.warps.runs(f, 2) {
 		l.write(owns, "shared", at(p), l.pack(to.Shape, run), int64(len(run))*bytesOf(to.Shape))
 	}

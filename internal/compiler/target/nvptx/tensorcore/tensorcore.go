@@ -71,11 +71,17 @@ func (d Device) lower(f *ir.Func, aligned bool) (*ir.Func, error) {
 	l.Block = entry
 	l.findPlace()
 	l.scratch = l.allocate(p.scratchBytes)
-	for _, s := range p.stagings {
-		s.first = buffer{s.load.Shape(), l.allocate(s.stages * bufferBytes(s.load.Shape()))}
-	}
 	if p.bulk {
+		for _, r := range p.rings {
+			l.allocateStages(r.loads...)
+		}
+		l.openOutbox()
+		l.declareSums()
 		l.divideRoles(body)
+	} else {
+		for _, s := range p.stagings {
+			l.allocateStages(s)
+		}
 	}
 	l.Block.Link(body[0])
 	l.expand(body)
@@ -110,15 +116,17 @@ func (l *lowering) expand(blocks []*ir.Block) {
 	var phis []*ir.Value
 	for _, b := range blocks {
 		for _, phi := range slices.Clone(b.Phis) {
-			if isTile(phi) {
+			if isTile(phi) && l.chainWith(phi) == nil {
 				s := phi.Shape()
 				phis = append(phis, phi)
 				l.fragments[phi] = l.warps.fragmentOf(s, func(_, _ int64) *ir.Value { return l.NewPhi(b, s.Elem.Mem().Loaded()) })
 			}
 		}
 		b.Phis = slices.DeleteFunc(b.Phis, isTile)
+		last := len(b.Succs) == 0
 		l.rewrite(b, func(values []*ir.Value) {
 			l.drainPipelines(b)
+			l.leaveChains(b)
 			for _, v := range values {
 				l.At = v.At
 				l.value(v)
@@ -126,6 +134,10 @@ func (l *lowering) expand(blocks []*ir.Block) {
 			l.awaitCopies()
 			l.prefetch(1)
 			l.fillPipelines(b)
+			l.enterChains(b)
+			if last {
+				l.closeOutbox()
+			}
 		})
 	}
 	for _, phi := range phis {
@@ -151,6 +163,8 @@ func (l *lowering) value(v *ir.Value) {
 		l.Block.Append(v)
 	case v.Op == ir.TileStore:
 		l.store(v)
+	case v.Op == ir.TileDot && l.chainWith(v) != nil:
+		l.addInChain(l.chainWith(v), v)
 	case l.held[v]:
 		l.fragments[v] = l.compute(v)
 	case v.Op == ir.TileLoad:

@@ -162,6 +162,7 @@ var mixtures = []struct {
 	{reducedCall, launch.Grid(1), "bulk copies"},
 	{inPlaceCall, launch.Grid(1), "cp.async, 1 deep"},
 	{stridingCall, launch.Grid(1), "bulk copies, 4 deep"},
+	{sideBySideCall, launch.Grid(1), "8 deep. Each block does the work of several in turn. A loop's products run without a pause. Results leave by bulk"},
 	{withThreadsCall, launch.Grid(1), "cp.async, 3 deep"},
 }
 
@@ -197,6 +198,18 @@ func TestHowTilesAreStaged(t *testing.T) {
 		}
 		if remarks := strings.Join(lowered.Special.Func.Remarks, " "); !strings.Contains(remarks, mixture.way) {
 			t.Errorf("%s should use %s, but: %s", k.Name, mixture.way, remarks)
+		}
+	}
+}
+
+func TestNeighboursShareAnInstructionAndOverlappingStoresWait(t *testing.T) {
+	lowered, err := nvptx.For(9, 0).Lower(storedKernel(sideBySideCall(nil, nil, nil, problem{})), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]int{"wgmma.mma_async": 2, "m64n48k16": 1, "m64n64k16": 1, "bulk_group": 2, "bar.sync 1": 1} {
+		if got := strings.Count(lowered.Special.Code, text); got != want {
+			t.Errorf("the code has %s %d times, and should have it %d times", text, got, want)
 		}
 	}
 }
