@@ -46,7 +46,7 @@ type Device struct {
 	// SpoilsSignExtensions says that it may get the comparison of a Sext with a constant wrong.
 	SpoilsSignExtensions bool
 	// SharesPrivateMemory says that a block's threads may get one array between them, if only
-	// pointers from before the first barrier lead to it. SPIR-V does not work around that.
+	// pointers from before the first barrier lead to it.
 	SharesPrivateMemory bool
 	// CutsLoopsShort says that once a thread has used up some number of rounds, each loop ends after one.
 	CutsLoopsShort bool

@@ -19,15 +19,19 @@ type writer struct {
 	inputs     [len(builtIns)]id
 	files      map[string]id
 	line       *program.Place // of the block's last instruction
+	touched    []*ir.Symbol   // the arrays that are read after each barrier
 }
 
-func emit(_ *portable.Device, f *ir.Func, _ *program.Kernel) string {
+func emit(d *portable.Device, f *ir.Func, _ *program.Kernel) string {
 	w := &writer{
 		module: newModule(), values: make([]id, f.NumValues()), labels: make([]id, f.NumBlocks()),
 		parameters: make(map[portable.Parameter]id), symbols: make(map[*ir.Symbol]id), files: make(map[string]id),
 	}
 	w.library = w.define(&w.head, opExtInstImport, 0, literal("OpenCL.std")...)
 	w.head.add(opMemoryModel, addressingPhysical64, memoryModelOpenCL)
+	if d.SharesPrivateMemory {
+		w.touched = slices.DeleteFunc(f.Symbols(), func(s *ir.Symbol) bool { return s.Space != ir.Private })
+	}
 	kernel := w.signature(f)
 	w.body(f)
 

@@ -29,6 +29,13 @@ func (w *writer) variables(f *ir.Func) {
 	}
 }
 
+func (w *writer) barrier() {
+	w.code.add(opControlBarrier, w.number(scopeWorkgroup), w.number(scopeWorkgroup), w.number(ordersAll))
+	for _, s := range w.touched { // no optimization can move this use of the array
+		w.do(opLoad, w.typeFor(ir.I64), w.do(opBitcast, w.pointerTo(ir.I64, ir.Private), w.symbols[s]), memoryVolatile)
+	}
+}
+
 // address returns a pointer to the Mem that v accesses.
 func (w *writer) address(v *ir.Value, offset int64) id {
 	base := v.Args[0]

@@ -176,6 +176,7 @@ const (
 	semanticsWorkgroupMemory        = 0x100
 	semanticsCrossWorkgroupMemory   = 0x200
 
+	memoryVolatile      = 1
 	memoryAligned       = 2
 	functionControlNone = 0
 	withoutSign         = 0

@@ -65,7 +65,7 @@ func (w *writer) value(v *ir.Value) id {
 	case ir.Store:
 		w.store(v)
 	case ir.Barrier:
-		w.code.add(opControlBarrier, w.number(scopeWorkgroup), w.number(scopeWorkgroup), w.number(ordersAll))
+		w.barrier()
 	case ir.Fence:
 		w.code.add(opMemoryBarrier, w.number(scopeDevice), w.number(ordersAll))
 	default:
