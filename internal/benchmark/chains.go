@@ -43,12 +43,12 @@ func (b *bench) chains() {
 				replay(n)
 			}
 		}
-		compare(fmt.Sprintf("100 Go kernels of %d blocks, on a queue", blocks), n, func() {}, counted(c), counted(repeat(func() {
+		compare(fmt.Sprintf("100 Go kernels with a grid of %d, on a queue", blocks), n, func() {}, counted(c), counted(repeat(func() {
 			check(q.LaunchGraph(recorded).Wait(b.ctx))
 		})))
-		compare("the same on a stream", n, func() {}, counted(c), counted(repeat(func() {
+		compare("the same on a stream, spinning as C does", n, func() {}, counted(c), counted(repeat(func() {
 			check(s.LaunchGraph(executable))
-			check(s.Wait(b.ctx))
+			finish(s)
 		})))
 		for i, got := range must(gust.Download(b.ctx, q, y)) {
 			if got != float32(kernels*replays) {

@@ -12,8 +12,8 @@ import (
 // The poller slows down as the latest activity recedes, so that its delay stays
 // a small part of the wait.
 const (
-	eagerTime = 200 * time.Microsecond // until then it does not sleep
-	shortTime = 10 * time.Millisecond  // until then it takes short naps
+	eagerTime = 2 * time.Millisecond  // until then it does not sleep, since even a short nap takes some 80 µs
+	shortTime = 10 * time.Millisecond // until then it takes short naps
 	shortNap  = 20 * time.Microsecond
 	longNap   = time.Millisecond
 	// From then on it sleeps for this part of the quiet time, up to longestNap.
