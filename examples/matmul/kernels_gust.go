@@ -30,31 +30,35 @@ func LayerCall(c MatrixArg[kernel.BFloat16], a MatrixArg[kernel.BFloat16], b Mat
 var _ func(tile.Matrix[kernel.BFloat16], tile.Matrix[kernel.BFloat16], tile.Matrix[kernel.BFloat16], tile.Matrix[float32]) = Layer
 
 // MatmulCall returns a call of the kernel [Matmul], for a stream, a graph or a queue.
-func MatmulCall[E tile.Element](c MatrixArg[E], a MatrixArg[E], b MatrixArg[E]) launch.Call {
-	return gustGeneric_Matmul.Call(launch.TypeArguments[func(E)]{}, c.Data, c.Rows, c.Cols, c.Stride, a.Data, a.Rows, a.Cols, a.Stride, b.Data, b.Rows, b.Cols, b.Stride)
+func MatmulCall[S partSize, E tile.Element](c MatrixArg[E], a MatrixArg[E], b MatrixArg[E]) launch.Call {
+	return gustGeneric_Matmul.Call(launch.TypeArguments[func(S, E)]{}, c.Data, c.Rows, c.Cols, c.Stride, a.Data, a.Rows, a.Cols, a.Stride, b.Data, b.Rows, b.Cols, b.Stride)
 }
 
 var gustGeneric_Matmul = launch.NewGeneric("github.com/gustgpu/gust/examples/matmul.Matmul")
 
 // If this does not compile, run gust build again.
-func _[E tile.Element]() {
-	var _ func(tile.Matrix[E], tile.Matrix[E], tile.Matrix[E]) = Matmul[E]
+func _[S partSize, E tile.Element]() {
+	var _ func(tile.Matrix[E], tile.Matrix[E], tile.Matrix[E]) = Matmul[S, E]
 }
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0xb9b9d8ec65
-lines 39 40 25 26 27 28 31 30 41 42 48 49, 16 17 25 26 27 28 31 30 18
+id 0xfe90812d2f
+lines 59 60 37 38 39 40 44 45 43 50 61 62 69 70, 27 28 37 38 39 40 44 45 43 47 50 28 52 28, 
 package "github.com/gustgpu/gust/examples/matmul"
 declaration "github.com/gustgpu/gust/examples/matmul" "" "min" 0x0
-declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "Layer" 0x779c67ef6738219e
-declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "cols" 0x44e89e0becd34c0d
-declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "depth" 0x5b2f00eac9cd3ea8
+declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "Layer" 0xc8d4764d57a3be1d
+declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "depth" 0xcb49fd8908e768c0
 declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "gelu" 0x7387814f1529d63
-declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "product" 0xfeed14431419af97
-declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "rows" 0xc9a1fcde4ce8b6fa
-declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "Matmul" 0xc7c9643977edb57d
-kernel "Layer" sites 5
-reaches 0 1 2 3 4 5 6
+declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "partSize" 0xbdddffc38afcec3
+declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "product" 0x3d5f70c57eabdbb1
+declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "rows" 0x3539aff65846bc77
+declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "wide" 0xd413c4b9ef40365f
+declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "wide.cols" 0xf964e4c1083aebdd
+declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "Matmul" 0xd6a894ebb9cc7fdf
+declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "narrow" 0xfe64a94ab48301cf
+declaration "github.com/gustgpu/gust/examples/matmul" "kernels.go" "narrow.cols" 0x7f02c42a358e6e08
+kernel "Layer" sites 6
+reaches 0 1 2 3 4 5 6 7 8
 block 1 1 1
 param "c.Data" slice composite 2 2 write
 param "c.Rows" value int 8 8 read
@@ -80,15 +84,18 @@ param "bias.Stride" value int 8 8 read
 @5 "kernels.go" "product[...]" @1
 @6 "kernels.go" "product[...]" @1
 @7 "kernels.go" "product[...]" @1
-@8 "kernels.go" "Layer"
-@9 "kernels.go" "Layer"
-@10 "kernels.go" "gelu" @9
-@11 "kernels.go" "gelu" @9
+@8 "kernels.go" "product[...]" @1
+@9 "kernels.go" "product[...]" @1
+@10 "kernels.go" "Layer$1" @9
+@11 "kernels.go" "Layer$1" @9
+@12 "kernels.go" "gelu" @11
+@13 "kernels.go" "gelu" @11
 site fault @3 "integer divide by zero" ""
 site fault @5 "integer divide by zero" ""
 site fault @6 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
-site fault @8 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
-site fault @9 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
+site fault @7 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
+site fault @10 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
+site fault @11 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
 code
 $0 global "c.Data" 0 2 param 0
 $1 global "a.Data" 0 2 param 4
@@ -168,7 +175,7 @@ b0
 	v68 bool = les v14 0:i64
 	v69 bool = or v67 v68
 	check !2 v69 v13 v14
-	v70 i64 = or v16 v17
+	v70 i64 = or v16 v17 @7
 	v71 bool = les 0:i64 v70
 	v72 bool = eq v18 0:i64
 	v73 i64 = select v72 v17 v18
@@ -189,21 +196,21 @@ b0
 	v88 bool = or v78 v87
 	v89 bool = and v75 v88
 	v90 bool = or v68 v89
-	check !2 v90 v16 v17
+	check !3 v90 v16 v17
 	goto b1
 b1 from b0 b2
 	v91 tile = phi v47 v96
 	v92 i64 = phi 0:i64 v97
-	v93 bool = lts v92 v14 @7
+	v93 bool = lts v92 v14 @8
 	if v93 b2 b3
 b2 from b1
 	v94 tile = tileload bf16[128,64] v2 v13 v14 v51 v42 v92 @6
-	v95 tile = tileload bf16[64,256] v4 v16 v17 v73 v92 v46
+	v95 tile = tileload bf16[64,256] v4 v16 v17 v73 v92 v46 @7
 	v96 tile = tiledot f32[128,256] exact v94 v95 v91
-	v97 i64 = add v92 64:i64 @7
+	v97 i64 = add v92 64:i64 @8
 	goto b1
 b3 from b1
-	v98 bool = eq v21 0:i64 @8
+	v98 bool = eq v21 0:i64 @10
 	v99 i64 = select v98 v20 v21
 	v100 i64 = add v19 -1:i64
 	v101 i64 = or v19 v20
@@ -223,10 +230,10 @@ b3 from b1
 	v115 bool = and v113 v114
 	v116 bool = or v107 v115
 	v117 bool = and v104 v116
-	check !3 v117 v19 v20
+	check !4 v117 v19 v20
 	v118 tile = tileload f32[1,256] v6 v19 v20 v99 0:i64 v46
 	v119 tile = tilemap f32[128,256] f0 v91 v118
-	v120 tile = tilemap f32[128,256] f1 v119 @9
+	v120 tile = tilemap f32[128,256] f1 v119 @11
 	v121 tile = tilemap bf16[128,256] f2 v120
 	v122 bool = eq v12 0:i64
 	v123 i64 = select v122 v11 v12
@@ -248,39 +255,39 @@ b3 from b1
 	v139 bool = and v137 v138
 	v140 bool = or v131 v139
 	v141 bool = and v128 v140
-	check !4 v141 v10 v11
+	check !5 v141 v10 v11
 	tilestore bf16[128,256] v0 v10 v11 v123 v42 v46 v121
 	end
 f0
 b0
 	v0 f32 = input +2
 	v1 f32 = input +3
-	v2 f32 = fadd v0 v1 @8
+	v2 f32 = fadd v0 v1 @10
 	yield v2
 	end
 f1
 b0
 	v0 f32 = input +2
-	v1 f32 = fmul 0x3dd2d3e8:f32 v0 @10
+	v1 f32 = fmul 0x3dd2d3e8:f32 v0 @12
 	v2 f32 = fneg v1
 	v3 f32 = muladd v2 v0 0xc0135761:f32
 	v4 f32 = fmul v0 v3
 	v5 f32 = nearexp2 v4
 	v6 f32 = fadd 0x3f800000:f32 v5
 	v7 f32 = nearrsqrt v6
-	v8 f32 = fmul v0 v7 @11
+	v8 f32 = fmul v0 v7 @13
 	v9 f32 = fmul v8 v7
 	yield v9
 	end
 f2
 b0
 	v0 f32 = input +2
-	v1 i32 = tobfloat16 v0 @9
+	v1 i32 = tobfloat16 v0 @11
 	yield v1
 	end
-kernel "Matmul[kernel.BFloat16]" sites 4
-instance "github.com/gustgpu/gust/examples/matmul.Matmul[github.com/gustgpu/gust/kernel.BFloat16] {bits uint16}" exact
-reaches 0 7 2 3 5 6
+kernel "Matmul[main.narrow, kernel.BFloat16]" sites 5
+instance "github.com/gustgpu/gust/examples/matmul.Matmul[<main>.narrow, github.com/gustgpu/gust/kernel.BFloat16] {}, {bits uint16}" exact
+reaches 0 9 2 10 11 4 5 6
 block 1 1 1
 param "c.Data" slice composite 2 2 write
 param "c.Rows" value int 8 8 read
@@ -302,11 +309,17 @@ param "b.Stride" value int 8 8 read
 @5 "kernels.go" "product[...]" @1
 @6 "kernels.go" "product[...]" @1
 @7 "kernels.go" "product[...]" @1
-@8 "kernels.go" "Matmul[...]"
+@8 "kernels.go" "product[...]" @1
+@9 "kernels.go" "product[...]" @1
+@10 "kernels.go" "product[...]" @1
+@11 "kernels.go" "Matmul[...]$1" @10
+@12 "kernels.go" "product[...]" @1
+@13 "kernels.go" "Matmul[...]$1" @12
 site fault @3 "integer divide by zero" ""
 site fault @5 "integer divide by zero" ""
 site fault @6 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
-site fault @8 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
+site fault @7 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
+site fault @11 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
 code
 $0 global "c.Data" 0 2 param 0
 $1 global "a.Data" 0 2 param 4
@@ -331,8 +344,8 @@ b0
 	v16 i64 = arg i64 +120
 	v17 i64 = add v11 127:i64 @2
 	v18 i64 = divs v17 128:i64
-	v19 i64 = add v15 255:i64
-	v20 i64 = divs v19 256:i64
+	v19 i64 = add v15 143:i64
+	v20 i64 = divs v19 144:i64
 	v21 i64 = mul v20 16:i64 @3
 	v22 bool = ne v21 0:i64
 	check !0 v22
@@ -355,99 +368,136 @@ b0
 	v38 i64 = sub 0:i64 v29
 	v39 i64 = divs v29 v31
 	v40 i64 = select v33 v38 v39
-	v41 i64 = mul v40 256:i64
-	v42 tile = tilefill f32[128,256] 0x0:f32
-	v43 i64 = or v11 v12 @6
-	v44 bool = les 0:i64 v43
-	v45 bool = eq v13 0:i64
-	v46 i64 = select v45 v12 v13
-	v47 bool = les v12 v46
-	v48 bool = and v44 v47
-	v49 bool = eq v11 0:i64
-	v50 bool = eq v12 0:i64
-	v51 bool = or v49 v50
-	v52 i64 = add v11 -1:i64
-	v53 i64 = mul v46 v52
-	v54 i64 = sub v3 v12
-	v55 bool = leu v53 v54
-	v56 bool = leu v12 v3
-	v57 i64 = mulhigh v46 v52
-	v58 bool = eq v57 0:i64
-	v59 bool = and v56 v58
-	v60 bool = and v55 v59
-	v61 bool = or v51 v60
-	v62 bool = and v48 v61
-	v63 bool = les v12 0:i64
-	v64 bool = or v62 v63
-	check !2 v64 v11 v12
-	v65 i64 = or v14 v15
-	v66 bool = les 0:i64 v65
-	v67 bool = eq v16 0:i64
-	v68 i64 = select v67 v15 v16
-	v69 bool = les v15 v68
-	v70 bool = and v66 v69
-	v71 bool = eq v14 0:i64
-	v72 bool = eq v15 0:i64
-	v73 bool = or v71 v72
-	v74 i64 = add v14 -1:i64
-	v75 i64 = mul v68 v74
-	v76 i64 = sub v5 v15
-	v77 bool = leu v75 v76
-	v78 bool = leu v15 v5
-	v79 i64 = mulhigh v68 v74
-	v80 bool = eq v79 0:i64
-	v81 bool = and v78 v80
-	v82 bool = and v77 v81
-	v83 bool = or v73 v82
-	v84 bool = and v70 v83
-	v85 bool = or v63 v84
-	check !2 v85 v14 v15
+	v41 i64 = mul v40 144:i64
+	v42 tile = tilefill f32[128,128] 0x0:f32
+	v43 tile = tilefill f32[128,16] 0x0:f32
+	v44 i64 = or v11 v12 @6
+	v45 bool = les 0:i64 v44
+	v46 bool = eq v13 0:i64
+	v47 i64 = select v46 v12 v13
+	v48 bool = les v12 v47
+	v49 bool = and v45 v48
+	v50 bool = eq v11 0:i64
+	v51 bool = eq v12 0:i64
+	v52 bool = or v50 v51
+	v53 i64 = add v11 -1:i64
+	v54 i64 = mul v47 v53
+	v55 i64 = sub v3 v12
+	v56 bool = leu v54 v55
+	v57 bool = leu v12 v3
+	v58 i64 = mulhigh v47 v53
+	v59 bool = eq v58 0:i64
+	v60 bool = and v57 v59
+	v61 bool = and v56 v60
+	v62 bool = or v52 v61
+	v63 bool = and v49 v62
+	v64 bool = les v12 0:i64
+	v65 bool = or v63 v64
+	check !2 v65 v11 v12
+	v66 i64 = or v14 v15 @7
+	v67 bool = les 0:i64 v66
+	v68 bool = eq v16 0:i64
+	v69 i64 = select v68 v15 v16
+	v70 bool = les v15 v69
+	v71 bool = and v67 v70
+	v72 bool = eq v14 0:i64
+	v73 bool = eq v15 0:i64
+	v74 bool = or v72 v73
+	v75 i64 = add v14 -1:i64
+	v76 i64 = mul v69 v75
+	v77 i64 = sub v5 v15
+	v78 bool = leu v76 v77
+	v79 bool = leu v15 v5
+	v80 i64 = mulhigh v69 v75
+	v81 bool = eq v80 0:i64
+	v82 bool = and v79 v81
+	v83 bool = and v78 v82
+	v84 bool = or v74 v83
+	v85 bool = and v71 v84
+	v86 bool = or v64 v85
+	check !3 v86 v14 v15
 	goto b1
 b1 from b0 b2
-	v86 tile = phi v42 v91
-	v87 i64 = phi 0:i64 v92
-	v88 bool = lts v87 v12 @7
-	if v88 b2 b3
+	v87 tile = phi v42 v93
+	v88 tile = phi v43 v96
+	v89 i64 = phi 0:i64 v97
+	v90 bool = lts v89 v12 @8
+	if v90 b2 b3
 b2 from b1
-	v89 tile = tileload bf16[128,64] v2 v11 v12 v46 v37 v87 @6
-	v90 tile = tileload bf16[64,256] v4 v14 v15 v68 v87 v41
-	v91 tile = tiledot f32[128,256] exact v89 v90 v86
-	v92 i64 = add v87 64:i64 @7
+	v91 tile = tileload bf16[128,64] v2 v11 v12 v47 v37 v89 @6
+	v92 tile = tileload bf16[64,128] v4 v14 v15 v69 v89 v41 @7
+	v93 tile = tiledot f32[128,128] exact v91 v92 v87
+	v94 i64 = add v41 128:i64 @9
+	v95 tile = tileload bf16[64,16] v4 v14 v15 v69 v89 v94
+	v96 tile = tiledot f32[128,16] exact v91 v95 v88
+	v97 i64 = add v89 64:i64 @8
 	goto b1
 b3 from b1
-	v93 tile = tilemap bf16[128,256] f0 v86 @8
-	v94 bool = eq v10 0:i64
-	v95 i64 = select v94 v9 v10
-	v96 i64 = add v8 -1:i64
-	v97 i64 = or v8 v9
-	v98 bool = les 0:i64 v97
-	v99 bool = les v9 v95
-	v100 bool = and v98 v99
-	v101 bool = eq v8 0:i64
-	v102 bool = eq v9 0:i64
-	v103 bool = or v101 v102
-	v104 bool = leu v9 v1
-	v105 i64 = mulhigh v95 v96
-	v106 bool = eq v105 0:i64
-	v107 i64 = mul v95 v96
-	v108 i64 = sub v1 v9
-	v109 bool = leu v107 v108
-	v110 bool = and v104 v106
-	v111 bool = and v109 v110
-	v112 bool = or v103 v111
-	v113 bool = and v100 v112
-	check !3 v113 v8 v9
-	tilestore bf16[128,256] v0 v8 v9 v95 v37 v41 v93
+	v98 tile = tilemap bf16[128,128] f0 v87 @11
+	v99 bool = eq v10 0:i64
+	v100 i64 = select v99 v9 v10
+	v101 i64 = add v8 -1:i64
+	v102 i64 = or v8 v9
+	v103 bool = les 0:i64 v102
+	v104 bool = les v9 v100
+	v105 bool = and v103 v104
+	v106 bool = eq v8 0:i64
+	v107 bool = eq v9 0:i64
+	v108 bool = or v106 v107
+	v109 bool = leu v9 v1
+	v110 i64 = mulhigh v100 v101
+	v111 bool = eq v110 0:i64
+	v112 i64 = mul v100 v101
+	v113 i64 = sub v1 v9
+	v114 bool = leu v112 v113
+	v115 bool = and v109 v111
+	v116 bool = and v114 v115
+	v117 bool = or v108 v116
+	v118 bool = and v105 v117
+	check !4 v118 v8 v9
+	tilestore bf16[128,128] v0 v8 v9 v100 v37 v41 v98
+	v119 i64 = add v41 128:i64 @12
+	v120 tile = tilemap bf16[128,16] f1 v88 @13
+	tilestore bf16[128,16] v0 v8 v9 v100 v37 v119 v120
 	end
 f0
 b0
 	v0 f32 = input +2
-	v1 i32 = tobfloat16 v0
+	v1 i32 = tobfloat16 v0 @11
 	yield v1
 	end
+f1
+b0
+	v0 f32 = input +2
+	v1 i32 = tobfloat16 v0 @13
+	yield v1
+	end
+kernel "Matmul[main.wide, kernel.BFloat16]" sites 5 like 1
+instance "github.com/gustgpu/gust/examples/matmul.Matmul[<main>.wide, github.com/gustgpu/gust/kernel.BFloat16] {}, {bits uint16}" exact
+reaches 0 9 2 4 5 6 7 8
+same 1 22
+same 1 2
+same 2 29
+	v185 i64 = add v15 255:i64
+	v20 i64 = divs v185 256:i64
+same 2 22
+	v186 i64 = mul v40 256:i64
+	v42 tile = tilefill f32[128,256] 0x0:f32
+same 3 48
+same 1 5
+	v187 tile = tileload bf16[64,256] v4 v14 v15 v69 v89 v186 @7
+	v93 tile = tiledot f32[128,256] exact v91 v187 v87
+same 5 3
+	v188 tile = tilemap bf16[128,256] f0 v87 @11
+same 1 21
+	tilestore bf16[128,256] v0 v8 v9 v100 v37 v186 v188
+same 4 4
+	v1 i32 = tobfloat16 v0
+same 1 2
 `).WithCPU(
 	cpucode.Kernel{Run: gustKernels_Layer, BlockBytes: 295936},
-	cpucode.Kernel{Run: gustKernels_Matmul_kernel_BFloat16, BlockBytes: 294912},
+	cpucode.Kernel{Run: gustKernels_Matmul_main_narrow_kernel_BFloat16, BlockBytes: 192512},
+	cpucode.Kernel{Run: gustKernels_Matmul_main_wide_kernel_BFloat16, BlockBytes: 294912},
 ).Register()
 
 //go:norace
@@ -465,45 +515,45 @@ func gustKernels_Layer(b *cpucode.Block) { /*line <autogenerated>:1*/
 	v7, v8, v9, v10, v11, v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+88)), *(*uint64)(unsafe.Add(nil, b.Arguments+96)), *(*uint64)(unsafe.Add(nil, b.Arguments+128)), *(*uint64)(unsafe.Add(nil, b.Arguments+136)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32))
 	v13, v14, v15, v16, v17, v18 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+64)), *(*uint64)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+104)), *(*uint64)(unsafe.Add(nil, b.Arguments+112))
 	v19, v20, v21, v22, v23 = *(*uint64)(unsafe.Add(nil, b.Arguments+120)), *(*uint64)(unsafe.Add(nil, b.Arguments+144)), *(*uint64)(unsafe.Add(nil, b.Arguments+152)), *(*uint64)(unsafe.Add(nil, b.Arguments+160)), uint64(b.Index[0])
-	/*line kernels.go:25*/ v24, v25 = uint64(int64(v14+127)/128), uint64(int64(v18+255)/256)
+	/*line kernels.go:37*/ v24, v25 = uint64(int64(v14+127)/128), uint64(int64(v18+255)/256)
 	v26 = v25 * 16
-	/*line kernels.go:26*/ if v26 == 0 { /*line kernels.go:22*/
+	/*line kernels.go:38*/ if v26 == 0 { /*line kernels.go:34*/
 		v27, v28, v29 = 0, 0, 0
 		goto L0
 	}
 	v30 = v26 == 0xffffffffffffffff
-	/*line kernels.go:26*/ v31, v32 = cpucode.Choose(v30, 0-v23, uint64(int64(v23)/int64(v26)))*16, cpucode.Choose(v30, uint64(0), uint64(int64(v23)%int64(v26)))
+	/*line kernels.go:38*/ v31, v32 = cpucode.Choose(v30, 0-v23, uint64(int64(v23)/int64(v26)))*16, cpucode.Choose(v30, uint64(0), uint64(int64(v23)%int64(v26)))
 	v33 = uint64(cpucode.Min(int64(v24-v31), 16))
 	if v33 == 0 {
 		v27, v28, v29 = 1, 0, 0
 		goto L0
 	}
-	/*line kernels.go:28*/ v34 = v33 == 0xffffffffffffffff /*line kernels.go:27*/
+	/*line kernels.go:40*/ v34 = v33 == 0xffffffffffffffff /*line kernels.go:39*/
 	v35, v36 = (v31+cpucode.Choose(v34, uint64(0), uint64(int64(v32)%int64(v33))))*128, cpucode.Choose(v34, 0-v32, uint64(int64(v32)/int64(v33)))*256
 	v37 = 0
 L5:
-	/*line kernels.go:28*/ if 128 <= int64(v37) { /*line kernels.go:25*/
+	/*line kernels.go:40*/ if 128 <= int64(v37) { /*line kernels.go:37*/
 		goto L1
 	}
 	v38 = v0 + v37*1024
 	v39 = 0
 L3:
-	/*line kernels.go:28*/ if 253 <= int64(v39) { /*line kernels.go:24*/
+	/*line kernels.go:40*/ if 253 <= int64(v39) { /*line kernels.go:36*/
 		v40 = v39
 		goto L2
 	}
 	*(*float32)(unsafe.Add(nil, v38+v39*4+84288)) = 0
-	/*line kernels.go:28*/ *(*float32)(unsafe.Add(nil, v38+v39*4+84292)) = 0 /*line kernels.go:27*/
+	/*line kernels.go:40*/ *(*float32)(unsafe.Add(nil, v38+v39*4+84292)) = 0 /*line kernels.go:39*/
 	*(*float32)(unsafe.Add(nil, v38+v39*4+84296)) = 0
-	/*line kernels.go:28*/ *(*float32)(unsafe.Add(nil, v38+v39*4+84300)) = 0 /*line kernels.go:27*/
+	/*line kernels.go:40*/ *(*float32)(unsafe.Add(nil, v38+v39*4+84300)) = 0 /*line kernels.go:39*/
 	v39 += 4
 	goto L3
 L2:
-	/*line kernels.go:28*/ if 256 <= int64(v40) { /*line kernels.go:25*/
+	/*line kernels.go:40*/ if 256 <= int64(v40) { /*line kernels.go:37*/
 		goto L4
 	}
 	*(*float32)(unsafe.Add(nil, v38+v40*4+84288)) = 0
-	/*line kernels.go:28*/ v40++ /*line kernels.go:25*/
+	/*line kernels.go:40*/ v40++ /*line kernels.go:37*/
 	goto L2
 L4:
 	if !b.Stop.Load() {
@@ -512,21 +562,21 @@ L4:
 	}
 	return
 L1:
-	/*line kernels.go:31*/ v41, v42, v43 = cpucode.Choose(v16 == 0, v15, v16), v14 == 0, v15 == 0 /*line kernels.go:30*/
+	/*line kernels.go:44*/ v41, v42, v43 = cpucode.Choose(v16 == 0, v15, v16), v14 == 0, v15 == 0 /*line kernels.go:43*/
 	v44, _ = bits.Mul64(v41, v14-1)
-	/*line kernels.go:31*/ v45, v46 = v44 == 0, int64(v15) <= 0 /*line kernels.go:30*/
+	/*line kernels.go:44*/ v45, v46 = v44 == 0, int64(v15) <= 0 /*line kernels.go:43*/
 	if (int64(v14|v15) < 0 || int64(v41) < int64(v15) || !v42 && !v43 && (v6-v15 < v41*(v14-1) || v6 < v15 || !v45)) && !v46 {
 		v27, v28, v29 = 2, v14, v15
 		goto L0
 	}
-	/*line kernels.go:31*/ v47, v48, v49 = cpucode.Choose(v19 == 0, v18, v19), v17 == 0, v18 == 0 /*line kernels.go:30*/
+	/*line kernels.go:45*/ v47, v48, v49 = cpucode.Choose(v19 == 0, v18, v19), v17 == 0, v18 == 0 /*line kernels.go:44*/
 	v50, _ = bits.Mul64(v47, v17-1)
-	/*line kernels.go:31*/ v51 = v50 == 0 /*line kernels.go:30*/
+	/*line kernels.go:45*/ v51 = v50 == 0 /*line kernels.go:44*/
 	if !v46 && (int64(v17|v18) < 0 || int64(v47) < int64(v18) || !v48 && !v49 && (v8-v18 < v47*(v17-1) || v8 < v18 || !v51)) {
-		v27, v28, v29 = 2, v17, v18
+		v27, v28, v29 = 3, v17, v18
 		goto L0
 	}
-	/*line kernels.go:31*/ v52, v53, v54 = v1, v2, v0+248128 /*line kernels.go:27*/
+	/*line kernels.go:45*/ v52, v53, v54 = v1, v2, v0+248128 /*line kernels.go:40*/
 	v55 = 0
 L16:
 	if int64(v15) <= int64(v55) {
@@ -534,26 +584,26 @@ L16:
 	}
 	v56 = 0
 L11:
-	/*line kernels.go:31*/ if 128 <= int64(v56) { /*line kernels.go:27*/
+	/*line kernels.go:45*/ if 128 <= int64(v56) { /*line kernels.go:41*/
 		v57 = 0
 		goto L7
 	}
 	v58 = v56 + v35
-	/*line kernels.go:31*/ v59, v60 = v5+v41*v58*2, v0+v56*256 /*line kernels.go:28*/
+	/*line kernels.go:45*/ v59, v60 = v5+v41*v58*2, v0+v56*256 /*line kernels.go:42*/
 	v61 = 0
 L10:
 	if 64 <= int64(v61) {
 		goto L8
 	}
-	/*line kernels.go:31*/ v62 = v55 + v61 /*line kernels.go:30*/
+	/*line kernels.go:45*/ v62 = v55 + v61 /*line kernels.go:44*/
 	if v58 < v14 && v62 < v15 {
-		/*line kernels.go:31*/ v63 = uint32(*(*uint16)(unsafe.Add(nil, v59+v62*2))) /*line kernels.go:26*/
+		/*line kernels.go:45*/ v63 = uint32(*(*uint16)(unsafe.Add(nil, v59+v62*2))) /*line kernels.go:40*/
 		goto L9
 	}
 	v63 = 0
 L9:
 	*(*float32)(unsafe.Add(nil, v60+v61*4+215360)) = math.Float32frombits(v63 << 16)
-	/*line kernels.go:31*/ v61++ /*line kernels.go:28*/
+	/*line kernels.go:45*/ v61++ /*line kernels.go:42*/
 	goto L10
 L8:
 	if !b.Stop.Load() {
@@ -562,25 +612,25 @@ L8:
 	}
 	return
 L7:
-	/*line kernels.go:31*/ if 64 <= int64(v57) { /*line kernels.go:28*/
+	/*line kernels.go:45*/ if 64 <= int64(v57) { /*line kernels.go:42*/
 		goto L12
 	}
 	v64 = v55 + v57
-	/*line kernels.go:31*/ v65, v66 = v7+v47*v64*2, v0+v57*1024 /*line kernels.go:28*/
+	/*line kernels.go:45*/ v65, v66 = v7+v47*v64*2, v0+v57*1024 /*line kernels.go:42*/
 	v67 = 0
 L15:
 	if 256 <= int64(v67) {
 		goto L13
 	}
-	/*line kernels.go:31*/ v68 = v67 + v36 /*line kernels.go:30*/
+	/*line kernels.go:45*/ v68 = v67 + v36 /*line kernels.go:44*/
 	if v64 < v17 && v68 < v18 {
-		/*line kernels.go:31*/ v69 = uint32(*(*uint16)(unsafe.Add(nil, v65+v68*2))) /*line kernels.go:26*/
+		/*line kernels.go:45*/ v69 = uint32(*(*uint16)(unsafe.Add(nil, v65+v68*2))) /*line kernels.go:40*/
 		goto L14
 	}
 	v69 = 0
 L14:
 	*(*float32)(unsafe.Add(nil, v66+v67*4+248128)) = math.Float32frombits(v69 << 16)
-	/*line kernels.go:31*/ v67++ /*line kernels.go:28*/
+	/*line kernels.go:45*/ v67++ /*line kernels.go:42*/
 	goto L15
 L13:
 	if !b.Stop.Load() {
@@ -589,19 +639,19 @@ L13:
 	}
 	return
 L12:
-	/*line kernels.go:31*/ b.MultiplyFloat32(v52, v53, v54, 128, 256, 64) /*line kernels.go:29*/
+	/*line kernels.go:45*/ b.MultiplyFloat32(v52, v53, v54, 128, 256, 64) /*line kernels.go:42*/
 	v70 = v55 + 64
-	/*line kernels.go:30*/ if !b.Stop.Load() { /*line kernels.go:35*/
+	/*line kernels.go:43*/ if !b.Stop.Load() { /*line kernels.go:55*/
 		v55 = v70
 		goto L16
 	}
 	return
 L6:
 	v71, v72, v73 = cpucode.Choose(v22 == 0, v21, v22), v20 == 0, v21 == 0
-	/*line kernels.go:41*/ v74, _ = bits.Mul64(v71, v20-1) /*line kernels.go:40*/
+	/*line kernels.go:61*/ v74, _ = bits.Mul64(v71, v20-1) /*line kernels.go:60*/
 	v75 = v74 == 0
-	/*line kernels.go:41*/ if int64(v20|v21) < 0 || int64(v71) < int64(v21) || !v72 && !v73 && (v10-v21 < v71*(v20-1) || v10 < v21 || !v75) { /*line kernels.go:35*/
-		v27, v28, v29 = 3, v20, v21
+	/*line kernels.go:61*/ if int64(v20|v21) < 0 || int64(v71) < int64(v21) || !v72 && !v73 && (v10-v21 < v71*(v20-1) || v10 < v21 || !v75) { /*line kernels.go:55*/
+		v27, v28, v29 = 4, v20, v21
 		goto L0
 	}
 	v76 = 0
@@ -610,41 +660,41 @@ L19:
 		v77 = 0
 		goto L17
 	}
-	/*line kernels.go:41*/ v78 = v76 + v36 /*line kernels.go:40*/
+	/*line kernels.go:61*/ v78 = v76 + v36 /*line kernels.go:60*/
 	if 0 < v20 && v78 < v21 {
-		/*line kernels.go:41*/ v79 = *(*float32)(unsafe.Add(nil, v9+v78*4)) /*line kernels.go:36*/
+		/*line kernels.go:61*/ v79 = *(*float32)(unsafe.Add(nil, v9+v78*4)) /*line kernels.go:56*/
 		goto L18
 	}
 	v79 = 0
 L18:
 	*(*float32)(unsafe.Add(nil, v0+v76*4+83264)) = v79
-	/*line kernels.go:41*/ v76++ /*line kernels.go:38*/
+	/*line kernels.go:61*/ v76++ /*line kernels.go:58*/
 	goto L19
 L17:
 	if 128 <= int64(v77) {
 		v80 = 0
 		goto L20
 	}
-	/*line kernels.go:41*/ v81 = v0 + v77*1024 /*line kernels.go:38*/
+	/*line kernels.go:61*/ v81 = v0 + v77*1024 /*line kernels.go:58*/
 	v82 = 0
 L22:
 	if 253 <= int64(v82) {
 		v83 = v82
 		goto L21
 	}
-	/*line kernels.go:41*/ v84 = v82 * 4 /*line kernels.go:40*/
+	/*line kernels.go:61*/ v84 = v82 * 4 /*line kernels.go:60*/
 	*(*float32)(unsafe.Add(nil, v81+v84+84288)) = *(*float32)(unsafe.Add(nil, v81+v84+84288)) + *(*float32)(unsafe.Add(nil, v0+v84+83264))
-	/*line kernels.go:41*/ *(*float32)(unsafe.Add(nil, v81+v84+84292)) = *(*float32)(unsafe.Add(nil, v81+v84+84292)) + *(*float32)(unsafe.Add(nil, v0+v84+83268)) /*line kernels.go:40*/
+	/*line kernels.go:61*/ *(*float32)(unsafe.Add(nil, v81+v84+84292)) = *(*float32)(unsafe.Add(nil, v81+v84+84292)) + *(*float32)(unsafe.Add(nil, v0+v84+83268)) /*line kernels.go:60*/
 	*(*float32)(unsafe.Add(nil, v81+v84+84296)) = *(*float32)(unsafe.Add(nil, v81+v84+84296)) + *(*float32)(unsafe.Add(nil, v0+v84+83272))
-	/*line kernels.go:41*/ *(*float32)(unsafe.Add(nil, v81+v84+84300)) = *(*float32)(unsafe.Add(nil, v81+v84+84300)) + *(*float32)(unsafe.Add(nil, v0+v84+83276)) /*line kernels.go:40*/
+	/*line kernels.go:61*/ *(*float32)(unsafe.Add(nil, v81+v84+84300)) = *(*float32)(unsafe.Add(nil, v81+v84+84300)) + *(*float32)(unsafe.Add(nil, v0+v84+83276)) /*line kernels.go:60*/
 	v82 += 4
 	goto L22
 L21:
-	/*line kernels.go:41*/ if 256 <= int64(v83) { /*line kernels.go:38*/
+	/*line kernels.go:61*/ if 256 <= int64(v83) { /*line kernels.go:58*/
 		goto L23
 	}
 	*(*float32)(unsafe.Add(nil, v81+v83*4+84288)) = *(*float32)(unsafe.Add(nil, v81+v83*4+84288)) + *(*float32)(unsafe.Add(nil, v0+v83*4+83264))
-	/*line kernels.go:41*/ v83++ /*line kernels.go:38*/
+	/*line kernels.go:61*/ v83++ /*line kernels.go:58*/
 	goto L21
 L23:
 	if !b.Stop.Load() {
@@ -653,57 +703,57 @@ L23:
 	}
 	return
 L20:
-	/*line kernels.go:42*/ if 128 <= int64(v80) { /*line kernels.go:38*/
+	/*line kernels.go:62*/ if 128 <= int64(v80) { /*line kernels.go:58*/
 		v85 = 0
 		goto L24
 	}
 	v86 = v0 + v80*1024
 	v87 = 0
 L26:
-	/*line kernels.go:42*/ if 256 <= int64(v87) { /*line kernels.go:39*/
+	/*line kernels.go:62*/ if 256 <= int64(v87) { /*line kernels.go:59*/
 		goto L25
 	}
 	v88 = *(*float32)(unsafe.Add(nil, v86+v87*4+84288))
-	/*line kernels.go:48*/ v89 = float32(v88 * (-float32(0.10294324*v88)*v88 + -2.3022082)) /*line kernels.go:47*/
+	/*line kernels.go:69*/ v89 = float32(v88 * (-float32(0.10294324*v88)*v88 + -2.3022082)) /*line kernels.go:68*/
 	v90 = cpucode.Choose(v89 < -160, float32(-160), v89)
-	/*line kernels.go:48*/ v91 = cpucode.Choose(160 < v90, float32(160), v90) /*line kernels.go:47*/
+	/*line kernels.go:69*/ v91 = cpucode.Choose(160 < v90, float32(160), v90) /*line kernels.go:68*/
 	v92 = v91 + 1.2582912e+07
-	/*line kernels.go:48*/ v93, v94 = math.Float32bits(v92)-1262485504, v91-(v92-1.2582912e+07) /*line kernels.go:47*/
+	/*line kernels.go:69*/ v93, v94 = math.Float32bits(v92)-1262485504, v91-(v92-1.2582912e+07) /*line kernels.go:68*/
 	v95, v96 = float32((float32((float32((float32((float32(1.5252734e-05*v94)+0.0001540353)*v94)+0.0013333558)*v94)+0.009618129)*v94)+0.05550411)*v94), uint32(int32(v93)>>1)
-	/*line kernels.go:48*/ v97 = float32(1 / float32(math.Sqrt(float64(1+float32(float32((float32((float32((v95+0.2402265)*v94)+0.6931472)*v94)+1)*math.Float32frombits((v96+127)<<23))*math.Float32frombits((v93-v96+127)<<23))))))
+	/*line kernels.go:69*/ v97 = float32(1 / float32(math.Sqrt(float64(1+float32(float32((float32((float32((v95+0.2402265)*v94)+0.6931472)*v94)+1)*math.Float32frombits((v96+127)<<23))*math.Float32frombits((v93-v96+127)<<23))))))
 	v98 = float32(float32(v88*v97) * v97)
-	/*line kernels.go:42*/ *(*float32)(unsafe.Add(nil, v86+v87*4+84288)) = v98
+	/*line kernels.go:62*/ *(*float32)(unsafe.Add(nil, v86+v87*4+84288)) = v98
 	/*line <autogenerated>:1*/ v87++
 	goto L26
 L25:
-	/*line kernels.go:42*/ if !b.Stop.Load() {
+	/*line kernels.go:62*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v80++
 		goto L20
 	}
 	return
 L24:
-	/*line kernels.go:42*/ if 128 <= int64(v85) { /*line kernels.go:39*/
+	/*line kernels.go:62*/ if 128 <= int64(v85) { /*line kernels.go:59*/
 		goto L27
 	}
 	v99, v100 = v0+v85*1024, v0+v85*512
 	v101 = 0
 L29:
-	/*line kernels.go:42*/ if 253 <= int64(v101) { /*line kernels.go:38*/
+	/*line kernels.go:62*/ if 253 <= int64(v101) { /*line kernels.go:58*/
 		v102 = v101
 		goto L28
 	}
 	*(*uint16)(unsafe.Add(nil, v100+v101*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v99+v101*4+84288))).Bits()))
-	/*line kernels.go:42*/ *(*uint16)(unsafe.Add(nil, v100+v101*2+17730)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v99+v101*4+84292))).Bits())) /*line kernels.go:41*/
+	/*line kernels.go:62*/ *(*uint16)(unsafe.Add(nil, v100+v101*2+17730)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v99+v101*4+84292))).Bits())) /*line kernels.go:61*/
 	*(*uint16)(unsafe.Add(nil, v100+v101*2+17732)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v99+v101*4+84296))).Bits()))
-	/*line kernels.go:42*/ *(*uint16)(unsafe.Add(nil, v100+v101*2+17734)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v99+v101*4+84300))).Bits())) /*line kernels.go:41*/
+	/*line kernels.go:62*/ *(*uint16)(unsafe.Add(nil, v100+v101*2+17734)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v99+v101*4+84300))).Bits())) /*line kernels.go:61*/
 	v101 += 4
 	goto L29
 L28:
-	/*line kernels.go:42*/ if 256 <= int64(v102) { /*line kernels.go:39*/
+	/*line kernels.go:62*/ if 256 <= int64(v102) { /*line kernels.go:59*/
 		goto L30
 	}
 	*(*uint16)(unsafe.Add(nil, v100+v102*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v99+v102*4+84288))).Bits()))
-	/*line kernels.go:42*/ v102++ /*line kernels.go:39*/
+	/*line kernels.go:62*/ v102++ /*line kernels.go:59*/
 	goto L28
 L30:
 	if !b.Stop.Load() {
@@ -712,32 +762,32 @@ L30:
 	}
 	return
 L27:
-	/*line kernels.go:42*/ v103, v104, v105 = cpucode.Choose(v13 == 0, v12, v13), v11 == 0, v12 == 0 /*line kernels.go:41*/
+	/*line kernels.go:62*/ v103, v104, v105 = cpucode.Choose(v13 == 0, v12, v13), v11 == 0, v12 == 0 /*line kernels.go:61*/
 	v106, _ = bits.Mul64(v103, v11-1)
-	/*line kernels.go:42*/ v107 = v106 == 0 /*line kernels.go:41*/
+	/*line kernels.go:62*/ v107 = v106 == 0 /*line kernels.go:61*/
 	if int64(v11|v12) < 0 || int64(v103) < int64(v12) || !v104 && !v105 && (v4-v12 < v103*(v11-1) || v4 < v12 || !v107) {
-		v27, v28, v29 = 4, v11, v12
+		v27, v28, v29 = 5, v11, v12
 		goto L0
 	}
 	v108 = 0
 L33:
-	/*line kernels.go:42*/ if 128 <= int64(v108) { /*line kernels.go:39*/
+	/*line kernels.go:62*/ if 128 <= int64(v108) { /*line kernels.go:59*/
 		return
 	}
 	v109 = v108 + v35
-	/*line kernels.go:42*/ v110, v111 = v3+v103*v109*2, v0+v108*512 /*line kernels.go:39*/
+	/*line kernels.go:62*/ v110, v111 = v3+v103*v109*2, v0+v108*512 /*line kernels.go:59*/
 	v112 = 0
 L32:
 	if 256 <= int64(v112) {
 		goto L31
 	}
-	/*line kernels.go:42*/ v113 = v112 + v36 /*line kernels.go:41*/
+	/*line kernels.go:62*/ v113 = v112 + v36 /*line kernels.go:61*/
 	if v11 <= v109 || v12 <= v113 {
-		/*line kernels.go:42*/ v112++ /*line kernels.go:39*/
+		/*line kernels.go:62*/ v112++ /*line kernels.go:59*/
 		goto L32
 	}
 	*(*uint16)(unsafe.Add(nil, v110+v113*2)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v111+v112*2+17728))))
-	/*line kernels.go:42*/ v112++ /*line kernels.go:39*/
+	/*line kernels.go:62*/ v112++ /*line kernels.go:59*/
 	goto L32
 L31:
 	if !b.Stop.Load() {
@@ -751,7 +801,401 @@ L0:
 
 //go:norace
 //go:nocheckptr
-func gustKernels_Matmul_kernel_BFloat16(b *cpucode.Block) { /*line <autogenerated>:1*/
+func gustKernels_Matmul_main_narrow_kernel_BFloat16(b *cpucode.Block) { /*line <autogenerated>:1*/
+	var v26, v30, v42, v43, v45, v46, v48, v49, v51, v95, v96, v98 bool
+	var v66, v77, v88 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23 uint64
+	var v24, v25, v27, v28, v29, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v44, v47, v50, v52, v53, v54, v55, v56 uint64
+	var v57, v58, v59, v60, v61, v62, v63, v64, v65, v67, v68, v69, v70, v71, v72, v73, v74, v75, v76, v78, v79, v80, v81, v82 uint64
+	var v83, v84, v85, v86, v87, v89, v90, v91, v92, v93, v94, v97, v99, v100, v101, v102, v103, v104, v105, v106, v107, v108, v109, v110 uint64
+	var v111, v112, v113, v114 uint64
+	v0 = b.Memory
+	v1, v2, v3, v4, v5, v6 = v0+70976, v0+79168, v0+144704, *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+48))
+	v7, v8, v9, v10, v11, v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+88)), *(*uint64)(unsafe.Add(nil, b.Arguments+96)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
+	v13, v14, v15, v16, v17, v18 = *(*uint64)(unsafe.Add(nil, b.Arguments+64)), *(*uint64)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+104)), *(*uint64)(unsafe.Add(nil, b.Arguments+112)), *(*uint64)(unsafe.Add(nil, b.Arguments+120))
+	v19 = uint64(b.Index[0])
+	/*line kernels.go:37*/ v20, v21 = uint64(int64(v13+127)/128), uint64(int64(v17+143)/144)
+	v22 = v21 * 16
+	/*line kernels.go:38*/ if v22 == 0 { /*line kernels.go:34*/
+		v23, v24, v25 = 0, 0, 0
+		goto L0
+	}
+	v26 = v22 == 0xffffffffffffffff
+	/*line kernels.go:38*/ v27, v28 = cpucode.Choose(v26, 0-v19, uint64(int64(v19)/int64(v22)))*16, cpucode.Choose(v26, uint64(0), uint64(int64(v19)%int64(v22)))
+	v29 = uint64(cpucode.Min(int64(v20-v27), 16))
+	if v29 == 0 {
+		v23, v24, v25 = 1, 0, 0
+		goto L0
+	}
+	/*line kernels.go:40*/ v30 = v29 == 0xffffffffffffffff /*line kernels.go:39*/
+	v31, v32 = (v27+cpucode.Choose(v30, uint64(0), uint64(int64(v28)%int64(v29))))*128, cpucode.Choose(v30, 0-v28, uint64(int64(v28)/int64(v29)))*144
+	v33 = 0
+L5:
+	/*line kernels.go:40*/ if 128 <= int64(v33) { /*line kernels.go:36*/
+		v34 = 0
+		goto L1
+	}
+	v35 = v0 + v33*512
+	v36 = 0
+L3:
+	/*line kernels.go:40*/ if 125 <= int64(v36) { /*line kernels.go:36*/
+		v37 = v36
+		goto L2
+	}
+	*(*float32)(unsafe.Add(nil, v35+v36*4+79168)) = 0
+	/*line kernels.go:40*/ *(*float32)(unsafe.Add(nil, v35+v36*4+79172)) = 0 /*line kernels.go:39*/
+	*(*float32)(unsafe.Add(nil, v35+v36*4+79176)) = 0
+	/*line kernels.go:40*/ *(*float32)(unsafe.Add(nil, v35+v36*4+79180)) = 0 /*line kernels.go:39*/
+	v36 += 4
+	goto L3
+L2:
+	/*line kernels.go:40*/ if 128 <= int64(v37) { /*line kernels.go:37*/
+		goto L4
+	}
+	*(*float32)(unsafe.Add(nil, v35+v37*4+79168)) = 0
+	/*line kernels.go:40*/ v37++ /*line kernels.go:37*/
+	goto L2
+L4:
+	if !b.Stop.Load() {
+		/*line <autogenerated>:1*/ v33++
+		goto L5
+	}
+	return
+L1:
+	/*line kernels.go:40*/ if 128 <= int64(v34) { /*line kernels.go:37*/
+		goto L6
+	}
+	v38 = v0 + v34*64
+	v39 = 0
+L8:
+	/*line kernels.go:40*/ if 13 <= int64(v39) { /*line kernels.go:36*/
+		v40 = v39
+		goto L7
+	}
+	*(*float32)(unsafe.Add(nil, v38+v39*4+70976)) = 0
+	/*line kernels.go:40*/ *(*float32)(unsafe.Add(nil, v38+v39*4+70980)) = 0 /*line kernels.go:39*/
+	*(*float32)(unsafe.Add(nil, v38+v39*4+70984)) = 0
+	/*line kernels.go:40*/ *(*float32)(unsafe.Add(nil, v38+v39*4+70988)) = 0 /*line kernels.go:39*/
+	v39 += 4
+	goto L8
+L7:
+	/*line kernels.go:40*/ if 16 <= int64(v40) { /*line kernels.go:37*/
+		goto L9
+	}
+	*(*float32)(unsafe.Add(nil, v38+v40*4+70976)) = 0
+	/*line kernels.go:40*/ v40++ /*line kernels.go:37*/
+	goto L7
+L9:
+	if !b.Stop.Load() {
+		/*line <autogenerated>:1*/ v34++
+		goto L1
+	}
+	return
+L6:
+	/*line kernels.go:44*/ v41, v42, v43 = cpucode.Choose(v15 == 0, v14, v15), v13 == 0, v14 == 0 /*line kernels.go:43*/
+	v44, _ = bits.Mul64(v41, v13-1)
+	/*line kernels.go:44*/ v45, v46 = v44 == 0, int64(v14) <= 0 /*line kernels.go:43*/
+	if (int64(v13|v14) < 0 || int64(v41) < int64(v14) || !v42 && !v43 && (v7-v14 < v41*(v13-1) || v7 < v14 || !v45)) && !v46 {
+		v23, v24, v25 = 2, v13, v14
+		goto L0
+	}
+	/*line kernels.go:45*/ v47, v48, v49 = cpucode.Choose(v18 == 0, v17, v18), v16 == 0, v17 == 0 /*line kernels.go:44*/
+	v50, _ = bits.Mul64(v47, v16-1)
+	/*line kernels.go:45*/ v51 = v50 == 0 /*line kernels.go:44*/
+	if !v46 && (int64(v16|v17) < 0 || int64(v47) < int64(v17) || !v48 && !v49 && (v9-v17 < v47*(v16-1) || v9 < v17 || !v51)) {
+		v23, v24, v25 = 3, v16, v17
+		goto L0
+	}
+	/*line kernels.go:45*/ v52, v53, v54 = v2, v3, v0+177472 /*line kernels.go:46*/
+	v55, v56 = v32+128, v1
+	v57 = 0
+L33:
+	/*line kernels.go:43*/ if int64(v14) <= int64(v57) { /*line kernels.go:38*/
+		v58 = 0
+		goto L10
+	}
+	v59 = 0
+L15:
+	if 128 <= int64(v59) {
+		v60 = 0
+		goto L11
+	}
+	/*line kernels.go:44*/ v61 = v59 + v31 /*line kernels.go:43*/
+	v62, v63 = v6+v41*v61*2, v0+v59*128
+	v64 = 0
+L14:
+	/*line kernels.go:44*/ if 64 <= int64(v64) { /*line kernels.go:41*/
+		goto L12
+	}
+	v65 = v57 + v64
+	/*line kernels.go:44*/ if v61 < v13 && v65 < v14 { /*line kernels.go:43*/
+		v66 = uint32(*(*uint16)(unsafe.Add(nil, v62+v65*2)))
+		goto L13
+	}
+	v66 = 0
+L13:
+	/*line kernels.go:44*/ *(*uint16)(unsafe.Add(nil, v63+v64*2+54592)) = uint16(v66) /*line kernels.go:43*/
+	v64++
+	goto L14
+L12:
+	/*line kernels.go:44*/ if !b.Stop.Load() {
+		/*line <autogenerated>:1*/ v59++
+		goto L15
+	}
+	return
+L11:
+	/*line kernels.go:45*/ if 128 <= int64(v60) { /*line kernels.go:41*/
+		v67 = 0
+		goto L16
+	}
+	v68, v69 = v0+v60*128, v0+v60*256
+	v70 = 0
+L18:
+	/*line kernels.go:45*/ if 61 <= int64(v70) { /*line kernels.go:41*/
+		v71 = v70
+		goto L17
+	}
+	*(*float32)(unsafe.Add(nil, v69+v70*4+144704)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v68+v70*2+54592))) << 16)
+	/*line kernels.go:45*/ *(*float32)(unsafe.Add(nil, v69+v70*4+144708)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v68+v70*2+54594))) << 16) /*line kernels.go:44*/
+	*(*float32)(unsafe.Add(nil, v69+v70*4+144712)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v68+v70*2+54596))) << 16)
+	/*line kernels.go:45*/ *(*float32)(unsafe.Add(nil, v69+v70*4+144716)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v68+v70*2+54598))) << 16) /*line kernels.go:44*/
+	v70 += 4
+	goto L18
+L17:
+	/*line kernels.go:45*/ if 64 <= int64(v71) { /*line kernels.go:42*/
+		goto L19
+	}
+	*(*float32)(unsafe.Add(nil, v69+v71*4+144704)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v68+v71*2+54592))) << 16)
+	/*line kernels.go:45*/ v71++ /*line kernels.go:42*/
+	goto L17
+L19:
+	if !b.Stop.Load() {
+		/*line <autogenerated>:1*/ v60++
+		goto L11
+	}
+	return
+L16:
+	/*line kernels.go:45*/ if 64 <= int64(v67) { /*line kernels.go:42*/
+		goto L20
+	}
+	v72 = v57 + v67
+	/*line kernels.go:45*/ v73, v74 = v8+v47*v72*2, v0+v67*512 /*line kernels.go:42*/
+	v75 = 0
+L23:
+	if 128 <= int64(v75) {
+		goto L21
+	}
+	/*line kernels.go:45*/ v76 = v75 + v32 /*line kernels.go:44*/
+	if v72 < v16 && v76 < v17 {
+		/*line kernels.go:45*/ v77 = uint32(*(*uint16)(unsafe.Add(nil, v73+v76*2))) /*line kernels.go:40*/
+		goto L22
+	}
+	v77 = 0
+L22:
+	*(*float32)(unsafe.Add(nil, v74+v75*4+177472)) = math.Float32frombits(v77 << 16)
+	/*line kernels.go:45*/ v75++ /*line kernels.go:42*/
+	goto L23
+L21:
+	if !b.Stop.Load() {
+		/*line <autogenerated>:1*/ v67++
+		goto L16
+	}
+	return
+L20:
+	/*line kernels.go:45*/ b.MultiplyFloat32(v52, v53, v54, 128, 128, 64) /*line kernels.go:44*/
+	v78 = 0
+L28:
+	if 128 <= int64(v78) {
+		v79 = 0
+		goto L24
+	}
+	/*line kernels.go:47*/ v80, v81 = v0+v78*128, v0+v78*256 /*line kernels.go:44*/
+	v82 = 0
+L26:
+	if 61 <= int64(v82) {
+		v83 = v82
+		goto L25
+	}
+	/*line kernels.go:47*/ *(*float32)(unsafe.Add(nil, v81+v82*4+144704)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v80+v82*2+54592))) << 16) /*line kernels.go:46*/
+	*(*float32)(unsafe.Add(nil, v81+v82*4+144708)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v80+v82*2+54594))) << 16)
+	/*line kernels.go:47*/ *(*float32)(unsafe.Add(nil, v81+v82*4+144712)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v80+v82*2+54596))) << 16) /*line kernels.go:46*/
+	*(*float32)(unsafe.Add(nil, v81+v82*4+144716)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v80+v82*2+54598))) << 16)
+	/*line kernels.go:47*/ v82 += 4 /*line kernels.go:44*/
+	goto L26
+L25:
+	if 64 <= int64(v83) {
+		goto L27
+	}
+	/*line kernels.go:47*/ *(*float32)(unsafe.Add(nil, v81+v83*4+144704)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v80+v83*2+54592))) << 16) /*line kernels.go:46*/
+	v83++
+	goto L25
+L27:
+	/*line kernels.go:47*/ if !b.Stop.Load() {
+		/*line <autogenerated>:1*/ v78++
+		goto L28
+	}
+	return
+L24:
+	/*line kernels.go:47*/ if 64 <= int64(v79) { /*line kernels.go:44*/
+		goto L29
+	}
+	v84 = v57 + v79
+	/*line kernels.go:47*/ v85, v86 = v8+v47*v84*2, v0+v79*64 /*line kernels.go:44*/
+	v87 = 0
+L32:
+	if 16 <= int64(v87) {
+		goto L30
+	}
+	/*line kernels.go:47*/ if v84 < v16 && v87+v55 < v17 { /*line kernels.go:46*/
+		v88 = uint32(*(*uint16)(unsafe.Add(nil, v85+(v87+v32)*2+256)))
+		goto L31
+	}
+	v88 = 0
+L31:
+	/*line kernels.go:47*/ *(*float32)(unsafe.Add(nil, v86+v87*4+177472)) = math.Float32frombits(v88 << 16) /*line kernels.go:46*/
+	v87++
+	goto L32
+L30:
+	/*line kernels.go:47*/ if !b.Stop.Load() {
+		/*line <autogenerated>:1*/ v79++
+		goto L24
+	}
+	return
+L29:
+	/*line kernels.go:47*/ b.MultiplyFloat32(v56, v53, v54, 128, 16, 64) /*line kernels.go:42*/
+	v89 = v57 + 64
+	/*line kernels.go:43*/ if !b.Stop.Load() { /*line kernels.go:22*/
+		v57 = v89
+		goto L33
+	}
+	return
+L10:
+	if 128 <= int64(v58) {
+		goto L34
+	}
+	/*line kernels.go:28*/ v90, v91 = v0+v58*512, v0+v58*256 /*line kernels.go:25*/
+	v92 = 0
+L36:
+	if 125 <= int64(v92) {
+		v93 = v92
+		goto L35
+	}
+	/*line kernels.go:28*/ *(*uint16)(unsafe.Add(nil, v91+v92*2+21824)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v90+v92*4+79168))).Bits())) /*line kernels.go:27*/
+	*(*uint16)(unsafe.Add(nil, v91+v92*2+21826)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v90+v92*4+79172))).Bits()))
+	/*line kernels.go:28*/ *(*uint16)(unsafe.Add(nil, v91+v92*2+21828)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v90+v92*4+79176))).Bits())) /*line kernels.go:27*/
+	*(*uint16)(unsafe.Add(nil, v91+v92*2+21830)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v90+v92*4+79180))).Bits()))
+	/*line <autogenerated>:1*/ v92 += 4
+	goto L36
+L35:
+	/*line kernels.go:28*/ if 128 <= int64(v93) { /*line kernels.go:25*/
+		goto L37
+	}
+	*(*uint16)(unsafe.Add(nil, v91+v93*2+21824)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v90+v93*4+79168))).Bits()))
+	/*line <autogenerated>:1*/ v93++
+	goto L35
+L37:
+	if !b.Stop.Load() {
+		v58++
+		goto L10
+	}
+	return
+L34:
+	/*line kernels.go:28*/ v94, v95, v96 = cpucode.Choose(v12 == 0, v11, v12), v10 == 0, v11 == 0 /*line kernels.go:27*/
+	v97, _ = bits.Mul64(v94, v10-1)
+	/*line <autogenerated>:1*/ v98 = v97 == 0
+	/*line kernels.go:28*/ if int64(v10|v11) < 0 || int64(v94) < int64(v11) || !v95 && !v96 && (v5-v11 < v94*(v10-1) || v5 < v11 || !v98) { /*line kernels.go:22*/
+		v23, v24, v25 = 4, v10, v11
+		goto L0
+	}
+	v99 = 0
+L41:
+	if 128 <= int64(v99) {
+		v100 = 0
+		goto L38
+	}
+	/*line <autogenerated>:1*/ v101 = v99 + v31
+	/*line kernels.go:28*/ v102, v103 = v4+v94*v101*2, v0+v99*256 /*line kernels.go:25*/
+	v104 = 0
+L40:
+	if 128 <= int64(v104) {
+		goto L39
+	}
+	/*line <autogenerated>:1*/ v105 = v104 + v32
+	/*line kernels.go:28*/ if v10 <= v101 || v11 <= v105 { /*line kernels.go:27*/
+		v104++
+		goto L40
+	}
+	/*line kernels.go:28*/ *(*uint16)(unsafe.Add(nil, v102+v105*2)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v103+v104*2+21824))))
+	/*line <autogenerated>:1*/ v104++
+	goto L40
+L39:
+	if !b.Stop.Load() {
+		v99++
+		goto L41
+	}
+	return
+L38:
+	/*line kernels.go:28*/ if 128 <= int64(v100) { /*line kernels.go:24*/
+		v106 = 0
+		goto L42
+	}
+	v107, v108 = v0+v100*64, v0+v100*32
+	v109 = 0
+L44:
+	/*line kernels.go:28*/ if 13 <= int64(v109) { /*line kernels.go:24*/
+		v110 = v109
+		goto L43
+	}
+	*(*uint16)(unsafe.Add(nil, v108+v109*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v107+v109*4+70976))).Bits()))
+	/*line kernels.go:28*/ *(*uint16)(unsafe.Add(nil, v108+v109*2+17730)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v107+v109*4+70980))).Bits())) /*line kernels.go:27*/
+	*(*uint16)(unsafe.Add(nil, v108+v109*2+17732)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v107+v109*4+70984))).Bits()))
+	/*line kernels.go:28*/ *(*uint16)(unsafe.Add(nil, v108+v109*2+17734)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v107+v109*4+70988))).Bits()))
+	/*line <autogenerated>:1*/ v109 += 4
+	goto L44
+L43:
+	/*line kernels.go:28*/ if 16 <= int64(v110) { /*line kernels.go:25*/
+		goto L45
+	}
+	*(*uint16)(unsafe.Add(nil, v108+v110*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v107+v110*4+70976))).Bits()))
+	/*line <autogenerated>:1*/ v110++
+	goto L43
+L45:
+	if !b.Stop.Load() {
+		v100++
+		goto L38
+	}
+	return
+L42:
+	/*line kernels.go:28*/ if 128 <= int64(v106) {
+		return
+	}
+	/*line <autogenerated>:1*/ v111 = v106 + v31
+	/*line kernels.go:28*/ v112, v113 = v4+v94*v111*2, v0+v106*32 /*line kernels.go:25*/
+	v114 = 0
+L47:
+	if 16 <= int64(v114) {
+		goto L46
+	}
+	/*line kernels.go:28*/ if v10 <= v111 || v11 <= v114+v55 {
+		/*line <autogenerated>:1*/ v114++
+		goto L47
+	}
+	/*line kernels.go:28*/ *(*uint16)(unsafe.Add(nil, v112+(v114+v32)*2+256)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v113+v114*2+17728))))
+	/*line <autogenerated>:1*/ v114++
+	goto L47
+L46:
+	if !b.Stop.Load() {
+		v106++
+		goto L42
+	}
+	return
+L0:
+	b.Fault(v23, 0, v24, v25)
+}
+
+//go:norace
+//go:nocheckptr
+func gustKernels_Matmul_main_wide_kernel_BFloat16(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v25, v29, v37, v38, v40, v41, v43, v44, v46, v72, v73, v75 bool
 	var v59, v65 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23 uint64
@@ -761,45 +1205,45 @@ func gustKernels_Matmul_kernel_BFloat16(b *cpucode.Block) { /*line <autogenerate
 	v1, v2, v3, v4, v5, v6 = v0+83264, v0+214336, *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+56))
 	v7, v8, v9, v10, v11, v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+88)), *(*uint64)(unsafe.Add(nil, b.Arguments+96)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+64))
 	v13, v14, v15, v16, v17, v18 = *(*uint64)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+104)), *(*uint64)(unsafe.Add(nil, b.Arguments+112)), *(*uint64)(unsafe.Add(nil, b.Arguments+120)), uint64(b.Index[0])
-	/*line kernels.go:25*/ v19, v20 = uint64(int64(v12+127)/128), uint64(int64(v16+255)/256)
+	/*line kernels.go:37*/ v19, v20 = uint64(int64(v12+127)/128), uint64(int64(v16+255)/256)
 	v21 = v20 * 16
-	/*line kernels.go:26*/ if v21 == 0 { /*line kernels.go:22*/
+	/*line kernels.go:38*/ if v21 == 0 { /*line kernels.go:34*/
 		v22, v23, v24 = 0, 0, 0
 		goto L0
 	}
 	v25 = v21 == 0xffffffffffffffff
-	/*line kernels.go:26*/ v26, v27 = cpucode.Choose(v25, 0-v18, uint64(int64(v18)/int64(v21)))*16, cpucode.Choose(v25, uint64(0), uint64(int64(v18)%int64(v21)))
+	/*line kernels.go:38*/ v26, v27 = cpucode.Choose(v25, 0-v18, uint64(int64(v18)/int64(v21)))*16, cpucode.Choose(v25, uint64(0), uint64(int64(v18)%int64(v21)))
 	v28 = uint64(cpucode.Min(int64(v19-v26), 16))
 	if v28 == 0 {
 		v22, v23, v24 = 1, 0, 0
 		goto L0
 	}
-	/*line kernels.go:28*/ v29 = v28 == 0xffffffffffffffff /*line kernels.go:27*/
+	/*line kernels.go:40*/ v29 = v28 == 0xffffffffffffffff /*line kernels.go:39*/
 	v30, v31 = (v26+cpucode.Choose(v29, uint64(0), uint64(int64(v27)%int64(v28))))*128, cpucode.Choose(v29, 0-v27, uint64(int64(v27)/int64(v28)))*256
 	v32 = 0
 L5:
-	/*line kernels.go:28*/ if 128 <= int64(v32) { /*line kernels.go:25*/
+	/*line kernels.go:40*/ if 128 <= int64(v32) { /*line kernels.go:37*/
 		goto L1
 	}
 	v33 = v0 + v32*1024
 	v34 = 0
 L3:
-	/*line kernels.go:28*/ if 253 <= int64(v34) { /*line kernels.go:24*/
+	/*line kernels.go:40*/ if 253 <= int64(v34) { /*line kernels.go:36*/
 		v35 = v34
 		goto L2
 	}
 	*(*float32)(unsafe.Add(nil, v33+v34*4+83264)) = 0
-	/*line kernels.go:28*/ *(*float32)(unsafe.Add(nil, v33+v34*4+83268)) = 0 /*line kernels.go:27*/
+	/*line kernels.go:40*/ *(*float32)(unsafe.Add(nil, v33+v34*4+83268)) = 0 /*line kernels.go:39*/
 	*(*float32)(unsafe.Add(nil, v33+v34*4+83272)) = 0
-	/*line kernels.go:28*/ *(*float32)(unsafe.Add(nil, v33+v34*4+83276)) = 0 /*line kernels.go:27*/
+	/*line kernels.go:40*/ *(*float32)(unsafe.Add(nil, v33+v34*4+83276)) = 0 /*line kernels.go:39*/
 	v34 += 4
 	goto L3
 L2:
-	/*line kernels.go:28*/ if 256 <= int64(v35) { /*line kernels.go:25*/
+	/*line kernels.go:40*/ if 256 <= int64(v35) { /*line kernels.go:37*/
 		goto L4
 	}
 	*(*float32)(unsafe.Add(nil, v33+v35*4+83264)) = 0
-	/*line kernels.go:28*/ v35++ /*line kernels.go:25*/
+	/*line kernels.go:40*/ v35++ /*line kernels.go:37*/
 	goto L2
 L4:
 	if !b.Stop.Load() {
@@ -808,21 +1252,21 @@ L4:
 	}
 	return
 L1:
-	/*line kernels.go:31*/ v36, v37, v38 = cpucode.Choose(v14 == 0, v13, v14), v12 == 0, v13 == 0 /*line kernels.go:30*/
+	/*line kernels.go:44*/ v36, v37, v38 = cpucode.Choose(v14 == 0, v13, v14), v12 == 0, v13 == 0 /*line kernels.go:43*/
 	v39, _ = bits.Mul64(v36, v12-1)
-	/*line kernels.go:31*/ v40, v41 = v39 == 0, int64(v13) <= 0 /*line kernels.go:30*/
+	/*line kernels.go:44*/ v40, v41 = v39 == 0, int64(v13) <= 0 /*line kernels.go:43*/
 	if (int64(v12|v13) < 0 || int64(v36) < int64(v13) || !v37 && !v38 && (v6-v13 < v36*(v12-1) || v6 < v13 || !v40)) && !v41 {
 		v22, v23, v24 = 2, v12, v13
 		goto L0
 	}
-	/*line kernels.go:31*/ v42, v43, v44 = cpucode.Choose(v17 == 0, v16, v17), v15 == 0, v16 == 0 /*line kernels.go:30*/
+	/*line kernels.go:45*/ v42, v43, v44 = cpucode.Choose(v17 == 0, v16, v17), v15 == 0, v16 == 0 /*line kernels.go:44*/
 	v45, _ = bits.Mul64(v42, v15-1)
-	/*line kernels.go:31*/ v46 = v45 == 0 /*line kernels.go:30*/
+	/*line kernels.go:45*/ v46 = v45 == 0 /*line kernels.go:44*/
 	if !v41 && (int64(v15|v16) < 0 || int64(v42) < int64(v16) || !v43 && !v44 && (v8-v16 < v42*(v15-1) || v8 < v16 || !v46)) {
-		v22, v23, v24 = 2, v15, v16
+		v22, v23, v24 = 3, v15, v16
 		goto L0
 	}
-	/*line kernels.go:31*/ v47, v48, v49 = v1, v2, v0+247104 /*line kernels.go:27*/
+	/*line kernels.go:45*/ v47, v48, v49 = v1, v2, v0+247104 /*line kernels.go:40*/
 	v50 = 0
 L16:
 	if int64(v13) <= int64(v50) {
@@ -831,26 +1275,26 @@ L16:
 	}
 	v52 = 0
 L11:
-	/*line kernels.go:31*/ if 128 <= int64(v52) { /*line kernels.go:27*/
+	/*line kernels.go:45*/ if 128 <= int64(v52) { /*line kernels.go:41*/
 		v53 = 0
 		goto L7
 	}
 	v54 = v52 + v30
-	/*line kernels.go:31*/ v55, v56 = v5+v36*v54*2, v0+v52*256 /*line kernels.go:28*/
+	/*line kernels.go:45*/ v55, v56 = v5+v36*v54*2, v0+v52*256 /*line kernels.go:42*/
 	v57 = 0
 L10:
 	if 64 <= int64(v57) {
 		goto L8
 	}
-	/*line kernels.go:31*/ v58 = v50 + v57 /*line kernels.go:30*/
+	/*line kernels.go:45*/ v58 = v50 + v57 /*line kernels.go:44*/
 	if v54 < v12 && v58 < v13 {
-		/*line kernels.go:31*/ v59 = uint32(*(*uint16)(unsafe.Add(nil, v55+v58*2))) /*line kernels.go:26*/
+		/*line kernels.go:45*/ v59 = uint32(*(*uint16)(unsafe.Add(nil, v55+v58*2))) /*line kernels.go:40*/
 		goto L9
 	}
 	v59 = 0
 L9:
 	*(*float32)(unsafe.Add(nil, v56+v57*4+214336)) = math.Float32frombits(v59 << 16)
-	/*line kernels.go:31*/ v57++ /*line kernels.go:28*/
+	/*line kernels.go:45*/ v57++ /*line kernels.go:42*/
 	goto L10
 L8:
 	if !b.Stop.Load() {
@@ -859,25 +1303,25 @@ L8:
 	}
 	return
 L7:
-	/*line kernels.go:31*/ if 64 <= int64(v53) { /*line kernels.go:28*/
+	/*line kernels.go:45*/ if 64 <= int64(v53) { /*line kernels.go:42*/
 		goto L12
 	}
 	v60 = v50 + v53
-	/*line kernels.go:31*/ v61, v62 = v7+v42*v60*2, v0+v53*1024 /*line kernels.go:28*/
+	/*line kernels.go:45*/ v61, v62 = v7+v42*v60*2, v0+v53*1024 /*line kernels.go:42*/
 	v63 = 0
 L15:
 	if 256 <= int64(v63) {
 		goto L13
 	}
-	/*line kernels.go:31*/ v64 = v63 + v31 /*line kernels.go:30*/
+	/*line kernels.go:45*/ v64 = v63 + v31 /*line kernels.go:44*/
 	if v60 < v15 && v64 < v16 {
-		/*line kernels.go:31*/ v65 = uint32(*(*uint16)(unsafe.Add(nil, v61+v64*2))) /*line kernels.go:26*/
+		/*line kernels.go:45*/ v65 = uint32(*(*uint16)(unsafe.Add(nil, v61+v64*2))) /*line kernels.go:40*/
 		goto L14
 	}
 	v65 = 0
 L14:
 	*(*float32)(unsafe.Add(nil, v62+v63*4+247104)) = math.Float32frombits(v65 << 16)
-	/*line kernels.go:31*/ v63++ /*line kernels.go:28*/
+	/*line kernels.go:45*/ v63++ /*line kernels.go:42*/
 	goto L15
 L13:
 	if !b.Stop.Load() {
@@ -886,9 +1330,9 @@ L13:
 	}
 	return
 L12:
-	/*line kernels.go:31*/ b.MultiplyFloat32(v47, v48, v49, 128, 256, 64) /*line kernels.go:29*/
+	/*line kernels.go:45*/ b.MultiplyFloat32(v47, v48, v49, 128, 256, 64) /*line kernels.go:42*/
 	v66 = v50 + 64
-	/*line kernels.go:30*/ if !b.Stop.Load() { /*line kernels.go:12*/
+	/*line kernels.go:43*/ if !b.Stop.Load() { /*line kernels.go:22*/
 		v50 = v66
 		goto L16
 	}
@@ -897,59 +1341,59 @@ L6:
 	if 128 <= int64(v51) {
 		goto L17
 	}
-	/*line kernels.go:18*/ v67, v68 = v0+v51*1024, v0+v51*512 /*line kernels.go:15*/
+	/*line kernels.go:28*/ v67, v68 = v0+v51*1024, v0+v51*512 /*line kernels.go:25*/
 	v69 = 0
 L19:
 	if 253 <= int64(v69) {
 		v70 = v69
 		goto L18
 	}
-	/*line kernels.go:18*/ *(*uint16)(unsafe.Add(nil, v68+v69*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v67+v69*4+83264))).Bits())) /*line kernels.go:17*/
+	/*line kernels.go:28*/ *(*uint16)(unsafe.Add(nil, v68+v69*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v67+v69*4+83264))).Bits())) /*line kernels.go:27*/
 	*(*uint16)(unsafe.Add(nil, v68+v69*2+17730)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v67+v69*4+83268))).Bits()))
-	/*line kernels.go:18*/ *(*uint16)(unsafe.Add(nil, v68+v69*2+17732)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v67+v69*4+83272))).Bits())) /*line kernels.go:17*/
+	/*line kernels.go:28*/ *(*uint16)(unsafe.Add(nil, v68+v69*2+17732)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v67+v69*4+83272))).Bits())) /*line kernels.go:27*/
 	*(*uint16)(unsafe.Add(nil, v68+v69*2+17734)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v67+v69*4+83276))).Bits()))
-	/*line kernels.go:18*/ v69 += 4 /*line kernels.go:15*/
+	/*line kernels.go:28*/ v69 += 4 /*line kernels.go:25*/
 	goto L19
 L18:
 	if 256 <= int64(v70) {
 		goto L20
 	}
-	/*line kernels.go:18*/ *(*uint16)(unsafe.Add(nil, v68+v70*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v67+v70*4+83264))).Bits())) /*line kernels.go:17*/
+	/*line kernels.go:28*/ *(*uint16)(unsafe.Add(nil, v68+v70*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v67+v70*4+83264))).Bits())) /*line kernels.go:27*/
 	v70++
 	goto L18
 L20:
-	/*line kernels.go:18*/ if !b.Stop.Load() {
+	/*line kernels.go:28*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v51++
 		goto L6
 	}
 	return
 L17:
-	/*line kernels.go:18*/ v71, v72, v73 = cpucode.Choose(v11 == 0, v10, v11), v9 == 0, v10 == 0 /*line kernels.go:17*/
+	/*line kernels.go:28*/ v71, v72, v73 = cpucode.Choose(v11 == 0, v10, v11), v9 == 0, v10 == 0 /*line kernels.go:27*/
 	v74, _ = bits.Mul64(v71, v9-1)
-	/*line kernels.go:18*/ v75 = v74 == 0 /*line kernels.go:17*/
+	/*line kernels.go:28*/ v75 = v74 == 0 /*line kernels.go:27*/
 	if int64(v9|v10) < 0 || int64(v71) < int64(v10) || !v72 && !v73 && (v4-v10 < v71*(v9-1) || v4 < v10 || !v75) {
-		v22, v23, v24 = 3, v9, v10
+		v22, v23, v24 = 4, v9, v10
 		goto L0
 	}
 	v76 = 0
 L23:
-	/*line kernels.go:18*/ if 128 <= int64(v76) { /*line kernels.go:15*/
+	/*line kernels.go:28*/ if 128 <= int64(v76) { /*line kernels.go:25*/
 		return
 	}
 	v77 = v76 + v30
-	/*line kernels.go:18*/ v78, v79 = v3+v71*v77*2, v0+v76*512 /*line kernels.go:15*/
+	/*line kernels.go:28*/ v78, v79 = v3+v71*v77*2, v0+v76*512 /*line kernels.go:25*/
 	v80 = 0
 L22:
 	if 256 <= int64(v80) {
 		goto L21
 	}
-	/*line kernels.go:18*/ v81 = v80 + v31 /*line kernels.go:17*/
+	/*line kernels.go:28*/ v81 = v80 + v31 /*line kernels.go:27*/
 	if v9 <= v77 || v10 <= v81 {
-		/*line kernels.go:18*/ v80++ /*line kernels.go:15*/
+		/*line kernels.go:28*/ v80++ /*line kernels.go:25*/
 		goto L22
 	}
 	*(*uint16)(unsafe.Add(nil, v78+v81*2)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v79+v80*2+17728))))
-	/*line kernels.go:18*/ v80++ /*line kernels.go:15*/
+	/*line kernels.go:28*/ v80++ /*line kernels.go:25*/
 	goto L22
 L21:
 	if !b.Stop.Load() {

@@ -7,14 +7,8 @@ import (
 
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/kernel"
-	"github.com/gustgpu/gust/kernel/tile"
 	"github.com/gustgpu/gust/launch"
 )
-
-// grid has a block for each tile of a product.
-func grid[E tile.Element](c MatrixArg[E]) launch.Config {
-	return launch.Grid((c.Rows + rows - 1) / rows * ((c.Cols + cols - 1) / cols))
-}
 
 func main() {
 	ctx := context.Background()
@@ -30,11 +24,11 @@ func main() {
 	}
 	a, b, c := matrix(2, 3, 1, 2, 3, 4, 5, 6), matrix(3, 2, 1, 0, 0, 1, 1, -1), matrix(2, 2)
 
-	q.Launch(grid(c), MatmulCall(c, a, b))
+	q.Launch(Multiply(dev.Info().Multiprocessors, c, a, b))
 	fmt.Println(must(gust.Download(ctx, q, c.Data))) // [4 -1 10 -1]
 
 	bias := MatrixArg[float32]{Data: must(gust.Upload(ctx, q, []float32{1, 1})), Rows: 1, Cols: 2}
-	q.Launch(grid(c), LayerCall(c, a, b, bias))
+	q.Launch(launch.Grid(parts[wide](c)), LayerCall(c, a, b, bias))
 	fmt.Println(must(gust.Download(ctx, q, c.Data))) // [5 0 11 0]
 }
 

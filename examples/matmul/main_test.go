@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"testing"
 	"time"
 
@@ -63,11 +64,11 @@ func (f format[E]) random(tb testing.TB, q *gust.Queue, rows, cols, gap int) (Ma
 }
 
 // compare checks a call against the product in float64, after which comes a function of each element. The gaps must stay as they are.
-func (f format[E]) compare(t *testing.T, q *gust.Queue, s size, call func(c, a, b MatrixArg[E]) launch.Call, after func(x float64, col int) float64) {
+func (f format[E]) compare(t *testing.T, q *gust.Queue, s size, call func(c, a, b MatrixArg[E]) (launch.Config, launch.Call), after func(x float64, col int) float64) {
 	a, ofA := f.random(t, q, s.rows, s.depth, s.gap)
 	b, ofB := f.random(t, q, s.depth, s.cols, s.gap)
 	c, before := f.random(t, q, s.rows, s.cols, s.gap)
-	q.Launch(grid(c), call(c, a, b))
+	q.Launch(call(c, a, b))
 	for i, element := range must(gust.Download(t.Context(), q, c.Data))[:s.rows*c.Stride] {
 		row, col := i/c.Stride, i%c.Stride
 		want, allowed := before(row, col), 0.0
@@ -91,19 +92,35 @@ func newQueue(tb testing.TB, dev *gust.Device) *gust.Queue {
 	return q
 }
 
+func inParts[S partSize, E tile.Element](c, a, b MatrixArg[E]) (launch.Config, launch.Call) {
+	return launch.Grid(parts[S](c)), MatmulCall[S](c, a, b)
+}
+
+func TestNarrowPartsAreForSmallProducts(t *testing.T) {
+	for _, product := range []struct{ rows, cols, blocks int }{{1024, 2304, 8 * 16}, {4096, 4096, 32 * 16}, {8192, 8192, 64 * 32}} {
+		c := MatrixArg[kernel.BFloat16]{Rows: product.rows, Cols: product.cols}
+		if config, _ := Multiply(132, c, c, c); !reflect.DeepEqual(config, launch.Grid(product.blocks)) {
+			t.Errorf("%+v has the launch %v", product, config)
+		}
+	}
+}
+
 func TestProducts(t *testing.T) {
 	dev := gusttest.Device(t)
 	q := newQueue(t, dev)
 	same := func(x float64, _ int) float64 { return x }
 	for i, s := range sizes(dev) {
 		t.Run(fmt.Sprint(s), func(t *testing.T) {
-			brain.compare(t, q, s, MatmulCall, same)
+			brain.compare(t, q, s, inParts[wide], same)
+			brain.compare(t, q, s, inParts[narrow], same)
 			if i > 0 && dev.String() == "soft" {
 				return
 			}
-			single.compare(t, q, s, MatmulCall, same)
+			single.compare(t, q, s, inParts[wide], same)
 			bias, ofBias := single.random(t, q, 1, s.cols, 0)
-			layer := func(c, a, b MatrixArg[kernel.BFloat16]) launch.Call { return LayerCall(c, a, b, bias) }
+			layer := func(c, a, b MatrixArg[kernel.BFloat16]) (launch.Config, launch.Call) {
+				return launch.Grid(parts[wide](c)), LayerCall(c, a, b, bias)
+			}
 			brain.compare(t, q, s, layer, func(x float64, col int) float64 {
 				x += ofBias(0, col)
 				return x / 2 * (1 + math.Tanh(math.Sqrt(2/math.Pi)*(x+0.044715*x*x*x)))
@@ -132,7 +149,7 @@ func BenchmarkMatmul(b *testing.B) {
 	var own, other time.Duration
 	for b.Loop() {
 		start := time.Now()
-		must(0, q.Launch(grid(y), MatmulCall(y, x, x)).Wait(b.Context()))
+		must(0, q.Launch(inParts[wide](y, x, x)).Wait(b.Context()))
 		own += time.Since(start)
 
 		start = time.Now()

@@ -193,12 +193,13 @@ func (t *tiler) newProduct(m, n, k int) (w *work, a, b tiled.Matrix, library fun
 
 func (t *tiler) product(m, n, k int) (*work, []rival) {
 	w, a, b, library := t.newProduct(m, n, k)
-	grid, held := tiled.ProductGrid(w.result), tiled.HeldMatmulCall(w.result, a, b)
+	grid, held := tiled.WideGrid(w.result), tiled.HeldMatmulCall(w.result, a, b)
+	chosen, call := tiled.Product(t.cu.Device().Info().Multiprocessors, w.result, a, b)
 	usual := os.Getenv(cudacore.TargetVariable)
 	check(os.Setenv(cudacore.TargetVariable, "sm_80"))
 	must(t.cu.KernelOf(held))
 	check(os.Setenv(cudacore.TargetVariable, usual))
-	return w, []rival{t.own(w, "cuBLAS", library), t.own(w, "`Matmul`", launching(grid, tiled.Product(w.result, a, b))), t.own(w, "`Matmul` for sm_80", launching(grid, held))}
+	return w, []rival{t.own(w, "cuBLAS", library), t.own(w, "`Matmul`", launching(chosen, call)), t.own(w, "`Matmul` for sm_80", launching(grid, held))}
 }
 
 func (t *tiler) layer(m, n, k int) {
@@ -219,7 +220,7 @@ func (t *tiler) layer(m, n, k int) {
 		check(library(s))
 		return s.Launch(launch.Over2(n/tiled.Neighbours, m), tiled.ActivateCall(t.out, bias, m))
 	}
-	fused := launching(tiled.ProductGrid(w.result), tiled.LayerCall(w.result, a, b, tiled.MatrixArg[float32]{Data: bias, Rows: 1, Cols: n}))
+	fused := launching(tiled.WideGrid(w.result), tiled.LayerCall(w.result, a, b, tiled.MatrixArg[float32]{Data: bias, Rows: 1, Cols: n}))
 	w.compare(t.own(w, "cuBLAS and a second kernel", apart), t.own(w, "`Layer`", fused))
 }
 

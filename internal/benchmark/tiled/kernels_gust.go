@@ -50,20 +50,20 @@ func LayerCall(c MatrixArg[kernel.BFloat16], a MatrixArg[kernel.BFloat16], b Mat
 var _ func(tile.Matrix[kernel.BFloat16], tile.Matrix[kernel.BFloat16], tile.Matrix[kernel.BFloat16], tile.Matrix[float32]) = Layer
 
 // MatmulCall returns a call of the kernel [Matmul], for a stream, a graph or a queue.
-func MatmulCall[E tile.Element](c MatrixArg[E], a MatrixArg[E], b MatrixArg[E]) launch.Call {
-	return gustGeneric_Matmul.Call(launch.TypeArguments[func(E)]{}, c.Data, c.Rows, c.Cols, c.Stride, a.Data, a.Rows, a.Cols, a.Stride, b.Data, b.Rows, b.Cols, b.Stride)
+func MatmulCall[S partSize, E tile.Element](c MatrixArg[E], a MatrixArg[E], b MatrixArg[E]) launch.Call {
+	return gustGeneric_Matmul.Call(launch.TypeArguments[func(S, E)]{}, c.Data, c.Rows, c.Cols, c.Stride, a.Data, a.Rows, a.Cols, a.Stride, b.Data, b.Rows, b.Cols, b.Stride)
 }
 
 var gustGeneric_Matmul = launch.NewGeneric("github.com/gustgpu/gust/internal/benchmark/tiled.Matmul")
 
 // If this does not compile, run gust build again.
-func _[E tile.Element]() {
-	var _ func(tile.Matrix[E], tile.Matrix[E], tile.Matrix[E]) = Matmul[E]
+func _[S partSize, E tile.Element]() {
+	var _ func(tile.Matrix[E], tile.Matrix[E], tile.Matrix[E]) = Matmul[S, E]
 }
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0xdb67157bf
-lines 39 40 41 44 45 46 47 48 49 49, 19 23 21 24 26 36 37 39 46 38 40 41 43 44 45 48 49 29 27 48, 30 16 24 25 26 27 30 29 17, 39 40 24 25 26 27 30 29 41 42 48 49, 15 16 24 25 26 27 30 29 17
+id 0xf564cd199f
+lines 39 40 41 44 45 46 47 69 70 49, 19 23 21 24 26 36 37 39 46 38 40 41 43 44 45 48 49 29 27 48, 30 27 36 37 38 39 43 44 42 49 27, 59 60 36 37 38 39 43 44 42 49 61 62 69 70, 26 27 36 37 38 39 43 44 42 46 49 27 51 27, 
 package "github.com/gustgpu/gust/internal/benchmark/tiled"
 declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "gelu" 0x7387814f1529d63
 declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "tiled.go" "Activate" 0xee3827f159cd1d43
@@ -72,13 +72,17 @@ declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "attention.go" "A
 declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "attention.go" "step" 0xa436e0c192427370
 declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "attention.go" "width" 0x295d55d3bf2b6df9
 declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "" "min" 0x0
-declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "Matmul" 0xdfe91eeab6405770
-declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "cols" 0x44e89e0becd34c0d
-declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "depth" 0x5b2f00eac9cd3ea8
-declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "product" 0xfeed14431419af97
-declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "rows" 0xc9a1fcde4ce8b6fa
-declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "tiled.go" "HeldMatmul" 0x8a828bd6ef37d9b5
-declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "Layer" 0x267712b585887625
+declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "Matmul" 0x21eb5499bc53af52
+declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "depth" 0xcb49fd8908e768c0
+declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "partSize" 0xbdddffc38afcec3
+declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "product" 0x3d5f70c57eabdbb1
+declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "rows" 0x3539aff65846bc77
+declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "wide" 0xd413c4b9ef40365f
+declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "wide.cols" 0xf964e4c1083aebdd
+declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "tiled.go" "HeldMatmul" 0x7347ef388511690e
+declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "Layer" 0x2c7a706846cd1070
+declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "narrow" 0xfe64a94ab48301cf
+declaration "github.com/gustgpu/gust/internal/benchmark/tiled" "matmul.go" "narrow.cols" 0x7f02c42a358e6e08
 kernel "Activate" sites 4
 reaches 0 1 2
 param "c" slice composite 2 2 write
@@ -709,8 +713,8 @@ b0
 	v1 i32 = tobfloat16 v0
 	yield v1
 	end
-kernel "HeldMatmul" sites 4
-reaches 6 7 8 9 10 11 12
+kernel "HeldMatmul" sites 5
+reaches 6 7 8 9 10 11 12 13 14
 block 1 1 1
 param "c.Data" slice composite 2 2 write
 param "c.Rows" value int 8 8 read
@@ -732,11 +736,14 @@ param "b.Stride" value int 8 8 read
 @5 "matmul.go" "product[...]" @1
 @6 "matmul.go" "product[...]" @1
 @7 "matmul.go" "product[...]" @1
-@8 "matmul.go" "Matmul[...]" @0
+@8 "matmul.go" "product[...]" @1
+@9 "matmul.go" "product[...]" @1
+@10 "matmul.go" "Matmul[...]$1" @9
 site fault @3 "integer divide by zero" ""
 site fault @5 "integer divide by zero" ""
 site fault @6 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
-site fault @8 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
+site fault @7 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
+site fault @10 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
 code
 $0 global "c.Data" 0 2 param 0
 $1 global "a.Data" 0 2 param 4
@@ -810,7 +817,7 @@ b0
 	v63 bool = les v12 0:i64
 	v64 bool = or v62 v63
 	check !2 v64 v11 v12
-	v65 i64 = or v14 v15
+	v65 i64 = or v14 v15 @7
 	v66 bool = les 0:i64 v65
 	v67 bool = eq v16 0:i64
 	v68 i64 = select v67 v15 v16
@@ -831,21 +838,21 @@ b0
 	v83 bool = or v73 v82
 	v84 bool = and v70 v83
 	v85 bool = or v63 v84
-	check !2 v85 v14 v15
+	check !3 v85 v14 v15
 	goto b1
 b1 from b0 b2
 	v86 tile = phi v42 v91
 	v87 i64 = phi 0:i64 v92
-	v88 bool = lts v87 v12 @7
+	v88 bool = lts v87 v12 @8
 	if v88 b2 b3
 b2 from b1
 	v89 tile = tileload bf16[128,64] v2 v11 v12 v46 v37 v87 @6
-	v90 tile = tileload bf16[64,256] v4 v14 v15 v68 v87 v41
+	v90 tile = tileload bf16[64,256] v4 v14 v15 v68 v87 v41 @7
 	v91 tile = tiledot f32[128,256] exact v89 v90 v86
-	v92 i64 = add v87 64:i64 @7
+	v92 i64 = add v87 64:i64 @8
 	goto b1
 b3 from b1
-	v93 tile = tilemap bf16[128,256] f0 v86 @8
+	v93 tile = tilemap bf16[128,256] f0 v86 @10
 	v94 bool = eq v10 0:i64
 	v95 i64 = select v94 v9 v10
 	v96 i64 = add v8 -1:i64
@@ -866,7 +873,7 @@ b3 from b1
 	v111 bool = and v109 v110
 	v112 bool = or v103 v111
 	v113 bool = and v100 v112
-	check !3 v113 v8 v9
+	check !4 v113 v8 v9
 	tilestore bf16[128,256] v0 v8 v9 v95 v37 v41 v93
 	end
 f0
@@ -875,8 +882,8 @@ b0
 	v1 i32 = tobfloat16 v0
 	yield v1
 	end
-kernel "Layer" sites 5
-reaches 6 13 8 9 0 10 11
+kernel "Layer" sites 6
+reaches 6 15 8 0 9 10 11 12 13
 block 1 1 1
 param "c.Data" slice composite 2 2 write
 param "c.Rows" value int 8 8 read
@@ -902,15 +909,18 @@ param "bias.Stride" value int 8 8 read
 @5 "matmul.go" "product[...]" @1
 @6 "matmul.go" "product[...]" @1
 @7 "matmul.go" "product[...]" @1
-@8 "matmul.go" "Layer"
-@9 "matmul.go" "Layer"
-@10 "matmul.go" "gelu" @9
-@11 "matmul.go" "gelu" @9
+@8 "matmul.go" "product[...]" @1
+@9 "matmul.go" "product[...]" @1
+@10 "matmul.go" "Layer$1" @9
+@11 "matmul.go" "Layer$1" @9
+@12 "matmul.go" "gelu" @11
+@13 "matmul.go" "gelu" @11
 site fault @3 "integer divide by zero" ""
 site fault @5 "integer divide by zero" ""
 site fault @6 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
-site fault @8 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
-site fault @9 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
+site fault @7 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
+site fault @10 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
+site fault @11 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
 code
 $0 global "c.Data" 0 2 param 0
 $1 global "a.Data" 0 2 param 4
@@ -990,7 +1000,7 @@ b0
 	v68 bool = les v14 0:i64
 	v69 bool = or v67 v68
 	check !2 v69 v13 v14
-	v70 i64 = or v16 v17
+	v70 i64 = or v16 v17 @7
 	v71 bool = les 0:i64 v70
 	v72 bool = eq v18 0:i64
 	v73 i64 = select v72 v17 v18
@@ -1011,21 +1021,21 @@ b0
 	v88 bool = or v78 v87
 	v89 bool = and v75 v88
 	v90 bool = or v68 v89
-	check !2 v90 v16 v17
+	check !3 v90 v16 v17
 	goto b1
 b1 from b0 b2
 	v91 tile = phi v47 v96
 	v92 i64 = phi 0:i64 v97
-	v93 bool = lts v92 v14 @7
+	v93 bool = lts v92 v14 @8
 	if v93 b2 b3
 b2 from b1
 	v94 tile = tileload bf16[128,64] v2 v13 v14 v51 v42 v92 @6
-	v95 tile = tileload bf16[64,256] v4 v16 v17 v73 v92 v46
+	v95 tile = tileload bf16[64,256] v4 v16 v17 v73 v92 v46 @7
 	v96 tile = tiledot f32[128,256] exact v94 v95 v91
-	v97 i64 = add v92 64:i64 @7
+	v97 i64 = add v92 64:i64 @8
 	goto b1
 b3 from b1
-	v98 bool = eq v21 0:i64 @8
+	v98 bool = eq v21 0:i64 @10
 	v99 i64 = select v98 v20 v21
 	v100 i64 = add v19 -1:i64
 	v101 i64 = or v19 v20
@@ -1045,10 +1055,10 @@ b3 from b1
 	v115 bool = and v113 v114
 	v116 bool = or v107 v115
 	v117 bool = and v104 v116
-	check !3 v117 v19 v20
+	check !4 v117 v19 v20
 	v118 tile = tileload f32[1,256] v6 v19 v20 v99 0:i64 v46
 	v119 tile = tilemap f32[128,256] f0 v91 v118
-	v120 tile = tilemap f32[128,256] f1 v119 @9
+	v120 tile = tilemap f32[128,256] f1 v119 @11
 	v121 tile = tilemap bf16[128,256] f2 v120
 	v122 bool = eq v12 0:i64
 	v123 i64 = select v122 v11 v12
@@ -1070,39 +1080,39 @@ b3 from b1
 	v139 bool = and v137 v138
 	v140 bool = or v131 v139
 	v141 bool = and v128 v140
-	check !4 v141 v10 v11
+	check !5 v141 v10 v11
 	tilestore bf16[128,256] v0 v10 v11 v123 v42 v46 v121
 	end
 f0
 b0
 	v0 f32 = input +2
 	v1 f32 = input +3
-	v2 f32 = fadd v0 v1 @8
+	v2 f32 = fadd v0 v1 @10
 	yield v2
 	end
 f1
 b0
 	v0 f32 = input +2
-	v1 f32 = fmul 0x3dd2d3e8:f32 v0 @10
+	v1 f32 = fmul 0x3dd2d3e8:f32 v0 @12
 	v2 f32 = fneg v1
 	v3 f32 = muladd v2 v0 0xc0135761:f32
 	v4 f32 = fmul v0 v3
 	v5 f32 = nearexp2 v4
 	v6 f32 = fadd 0x3f800000:f32 v5
 	v7 f32 = nearrsqrt v6
-	v8 f32 = fmul v0 v7 @11
+	v8 f32 = fmul v0 v7 @13
 	v9 f32 = fmul v8 v7
 	yield v9
 	end
 f2
 b0
 	v0 f32 = input +2
-	v1 i32 = tobfloat16 v0 @9
+	v1 i32 = tobfloat16 v0 @11
 	yield v1
 	end
-kernel "Matmul[kernel.BFloat16]" sites 4
-instance "github.com/gustgpu/gust/internal/benchmark/tiled.Matmul[github.com/gustgpu/gust/kernel.BFloat16] {bits uint16}" exact
-reaches 6 7 8 9 10 11
+kernel "Matmul[tiled.narrow, kernel.BFloat16]" sites 5
+instance "github.com/gustgpu/gust/internal/benchmark/tiled.Matmul[github.com/gustgpu/gust/internal/benchmark/tiled.narrow, github.com/gustgpu/gust/kernel.BFloat16] {}, {bits uint16}" exact
+reaches 6 7 8 16 17 9 10 11
 block 1 1 1
 param "c.Data" slice composite 2 2 write
 param "c.Rows" value int 8 8 read
@@ -1124,11 +1134,17 @@ param "b.Stride" value int 8 8 read
 @5 "matmul.go" "product[...]" @1
 @6 "matmul.go" "product[...]" @1
 @7 "matmul.go" "product[...]" @1
-@8 "matmul.go" "Matmul[...]"
+@8 "matmul.go" "product[...]" @1
+@9 "matmul.go" "product[...]" @1
+@10 "matmul.go" "product[...]" @1
+@11 "matmul.go" "Matmul[...]$1" @10
+@12 "matmul.go" "product[...]" @1
+@13 "matmul.go" "Matmul[...]$1" @12
 site fault @3 "integer divide by zero" ""
 site fault @5 "integer divide by zero" ""
 site fault @6 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
-site fault @8 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
+site fault @7 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
+site fault @11 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
 code
 $0 global "c.Data" 0 2 param 0
 $1 global "a.Data" 0 2 param 4
@@ -1153,8 +1169,8 @@ b0
 	v16 i64 = arg i64 +120
 	v17 i64 = add v11 127:i64 @2
 	v18 i64 = divs v17 128:i64
-	v19 i64 = add v15 255:i64
-	v20 i64 = divs v19 256:i64
+	v19 i64 = add v15 143:i64
+	v20 i64 = divs v19 144:i64
 	v21 i64 = mul v20 16:i64 @3
 	v22 bool = ne v21 0:i64
 	check !0 v22
@@ -1177,97 +1193,134 @@ b0
 	v38 i64 = sub 0:i64 v29
 	v39 i64 = divs v29 v31
 	v40 i64 = select v33 v38 v39
-	v41 i64 = mul v40 256:i64
-	v42 tile = tilefill f32[128,256] 0x0:f32
-	v43 i64 = or v11 v12 @6
-	v44 bool = les 0:i64 v43
-	v45 bool = eq v13 0:i64
-	v46 i64 = select v45 v12 v13
-	v47 bool = les v12 v46
-	v48 bool = and v44 v47
-	v49 bool = eq v11 0:i64
-	v50 bool = eq v12 0:i64
-	v51 bool = or v49 v50
-	v52 i64 = add v11 -1:i64
-	v53 i64 = mul v46 v52
-	v54 i64 = sub v3 v12
-	v55 bool = leu v53 v54
-	v56 bool = leu v12 v3
-	v57 i64 = mulhigh v46 v52
-	v58 bool = eq v57 0:i64
-	v59 bool = and v56 v58
-	v60 bool = and v55 v59
-	v61 bool = or v51 v60
-	v62 bool = and v48 v61
-	v63 bool = les v12 0:i64
-	v64 bool = or v62 v63
-	check !2 v64 v11 v12
-	v65 i64 = or v14 v15
-	v66 bool = les 0:i64 v65
-	v67 bool = eq v16 0:i64
-	v68 i64 = select v67 v15 v16
-	v69 bool = les v15 v68
-	v70 bool = and v66 v69
-	v71 bool = eq v14 0:i64
-	v72 bool = eq v15 0:i64
-	v73 bool = or v71 v72
-	v74 i64 = add v14 -1:i64
-	v75 i64 = mul v68 v74
-	v76 i64 = sub v5 v15
-	v77 bool = leu v75 v76
-	v78 bool = leu v15 v5
-	v79 i64 = mulhigh v68 v74
-	v80 bool = eq v79 0:i64
-	v81 bool = and v78 v80
-	v82 bool = and v77 v81
-	v83 bool = or v73 v82
-	v84 bool = and v70 v83
-	v85 bool = or v63 v84
-	check !2 v85 v14 v15
+	v41 i64 = mul v40 144:i64
+	v42 tile = tilefill f32[128,128] 0x0:f32
+	v43 tile = tilefill f32[128,16] 0x0:f32
+	v44 i64 = or v11 v12 @6
+	v45 bool = les 0:i64 v44
+	v46 bool = eq v13 0:i64
+	v47 i64 = select v46 v12 v13
+	v48 bool = les v12 v47
+	v49 bool = and v45 v48
+	v50 bool = eq v11 0:i64
+	v51 bool = eq v12 0:i64
+	v52 bool = or v50 v51
+	v53 i64 = add v11 -1:i64
+	v54 i64 = mul v47 v53
+	v55 i64 = sub v3 v12
+	v56 bool = leu v54 v55
+	v57 bool = leu v12 v3
+	v58 i64 = mulhigh v47 v53
+	v59 bool = eq v58 0:i64
+	v60 bool = and v57 v59
+	v61 bool = and v56 v60
+	v62 bool = or v52 v61
+	v63 bool = and v49 v62
+	v64 bool = les v12 0:i64
+	v65 bool = or v63 v64
+	check !2 v65 v11 v12
+	v66 i64 = or v14 v15 @7
+	v67 bool = les 0:i64 v66
+	v68 bool = eq v16 0:i64
+	v69 i64 = select v68 v15 v16
+	v70 bool = les v15 v69
+	v71 bool = and v67 v70
+	v72 bool = eq v14 0:i64
+	v73 bool = eq v15 0:i64
+	v74 bool = or v72 v73
+	v75 i64 = add v14 -1:i64
+	v76 i64 = mul v69 v75
+	v77 i64 = sub v5 v15
+	v78 bool = leu v76 v77
+	v79 bool = leu v15 v5
+	v80 i64 = mulhigh v69 v75
+	v81 bool = eq v80 0:i64
+	v82 bool = and v79 v81
+	v83 bool = and v78 v82
+	v84 bool = or v74 v83
+	v85 bool = and v71 v84
+	v86 bool = or v64 v85
+	check !3 v86 v14 v15
 	goto b1
 b1 from b0 b2
-	v86 tile = phi v42 v91
-	v87 i64 = phi 0:i64 v92
-	v88 bool = lts v87 v12 @7
-	if v88 b2 b3
+	v87 tile = phi v42 v93
+	v88 tile = phi v43 v96
+	v89 i64 = phi 0:i64 v97
+	v90 bool = lts v89 v12 @8
+	if v90 b2 b3
 b2 from b1
-	v89 tile = tileload bf16[128,64] v2 v11 v12 v46 v37 v87 @6
-	v90 tile = tileload bf16[64,256] v4 v14 v15 v68 v87 v41
-	v91 tile = tiledot f32[128,256] exact v89 v90 v86
-	v92 i64 = add v87 64:i64 @7
+	v91 tile = tileload bf16[128,64] v2 v11 v12 v47 v37 v89 @6
+	v92 tile = tileload bf16[64,128] v4 v14 v15 v69 v89 v41 @7
+	v93 tile = tiledot f32[128,128] exact v91 v92 v87
+	v94 i64 = add v41 128:i64 @9
+	v95 tile = tileload bf16[64,16] v4 v14 v15 v69 v89 v94
+	v96 tile = tiledot f32[128,16] exact v91 v95 v88
+	v97 i64 = add v89 64:i64 @8
 	goto b1
 b3 from b1
-	v93 tile = tilemap bf16[128,256] f0 v86 @8
-	v94 bool = eq v10 0:i64
-	v95 i64 = select v94 v9 v10
-	v96 i64 = add v8 -1:i64
-	v97 i64 = or v8 v9
-	v98 bool = les 0:i64 v97
-	v99 bool = les v9 v95
-	v100 bool = and v98 v99
-	v101 bool = eq v8 0:i64
-	v102 bool = eq v9 0:i64
-	v103 bool = or v101 v102
-	v104 bool = leu v9 v1
-	v105 i64 = mulhigh v95 v96
-	v106 bool = eq v105 0:i64
-	v107 i64 = mul v95 v96
-	v108 i64 = sub v1 v9
-	v109 bool = leu v107 v108
-	v110 bool = and v104 v106
-	v111 bool = and v109 v110
-	v112 bool = or v103 v111
-	v113 bool = and v100 v112
-	check !3 v113 v8 v9
-	tilestore bf16[128,256] v0 v8 v9 v95 v37 v41 v93
+	v98 tile = tilemap bf16[128,128] f0 v87 @11
+	v99 bool = eq v10 0:i64
+	v100 i64 = select v99 v9 v10
+	v101 i64 = add v8 -1:i64
+	v102 i64 = or v8 v9
+	v103 bool = les 0:i64 v102
+	v104 bool = les v9 v100
+	v105 bool = and v103 v104
+	v106 bool = eq v8 0:i64
+	v107 bool = eq v9 0:i64
+	v108 bool = or v106 v107
+	v109 bool = leu v9 v1
+	v110 i64 = mulhigh v100 v101
+	v111 bool = eq v110 0:i64
+	v112 i64 = mul v100 v101
+	v113 i64 = sub v1 v9
+	v114 bool = leu v112 v113
+	v115 bool = and v109 v111
+	v116 bool = and v114 v115
+	v117 bool = or v108 v116
+	v118 bool = and v105 v117
+	check !4 v118 v8 v9
+	tilestore bf16[128,128] v0 v8 v9 v100 v37 v41 v98
+	v119 i64 = add v41 128:i64 @12
+	v120 tile = tilemap bf16[128,16] f1 v88 @13
+	tilestore bf16[128,16] v0 v8 v9 v100 v37 v119 v120
 	end
 f0
 b0
 	v0 f32 = input +2
-	v1 i32 = tobfloat16 v0
+	v1 i32 = tobfloat16 v0 @11
 	yield v1
 	end
+f1
+b0
+	v0 f32 = input +2
+	v1 i32 = tobfloat16 v0 @13
+	yield v1
+	end
+kernel "Matmul[tiled.wide, kernel.BFloat16]" sites 5 like 1
+instance "github.com/gustgpu/gust/internal/benchmark/tiled.Matmul[github.com/gustgpu/gust/internal/benchmark/tiled.wide, github.com/gustgpu/gust/kernel.BFloat16] {}, {bits uint16}" exact
+reaches 6 7 8 9 10 11 12 13
+same 1 22
+same 1 2
+same 2 29
+	v185 i64 = add v15 255:i64
+	v20 i64 = divs v185 256:i64
+same 2 22
+	v186 i64 = mul v40 256:i64
+	v42 tile = tilefill f32[128,256] 0x0:f32
+same 3 48
+same 1 5
+	v187 tile = tileload bf16[64,256] v4 v14 v15 v69 v89 v186 @7
+	v93 tile = tiledot f32[128,256] exact v91 v187 v87
+same 5 3
+	v188 tile = tilemap bf16[128,256] f0 v87 @11
+same 1 21
+	tilestore bf16[128,256] v0 v8 v9 v100 v37 v186 v188
+same 4 4
+	v1 i32 = tobfloat16 v0
+same 1 2
 `).WithCPU(
+	cpucode.Kernel{},
 	cpucode.Kernel{},
 	cpucode.Kernel{},
 	cpucode.Kernel{},

@@ -12,22 +12,22 @@ import (
 // Matrix is a matrix of the benchmark's, as an argument.
 type Matrix = MatrixArg[kernel.BFloat16]
 
-// Product returns a call of [Matmul].
-func Product(c, a, b Matrix) launch.Call { return MatmulCall(c, a, b) }
-
-// ProductGrid returns the launch of [Matmul], [HeldMatmul] and [Layer].
-func ProductGrid(c Matrix) launch.Config {
-	return launch.Grid((c.Rows + rows - 1) / rows * ((c.Cols + cols - 1) / cols))
+// Product returns a launch of [Matmul], as [Multiply] chooses it.
+func Product(multiprocessors int, c, a, b Matrix) (launch.Config, launch.Call) {
+	return Multiply(multiprocessors, c, a, b)
 }
+
+// WideGrid returns the launch of [HeldMatmul] and [Layer].
+func WideGrid(c Matrix) launch.Config { return launch.Grid(parts[wide](c)) }
 
 // AttentionGrid returns the launch of [Attention].
 func AttentionGrid(heads, length int) launch.Config { return launch.Grid((length+step-1)/step, heads) }
 
-// HeldMatmul is [Matmul] as a kernel of its own, which can be lowered for another target.
+// HeldMatmul is [Matmul] with wide parts, as a kernel of its own, which can be lowered for another target.
 //
 //gust:kernel
 //gust:gpu
-func HeldMatmul(c, a, b tile.Matrix[kernel.BFloat16]) { Matmul(c, a, b) }
+func HeldMatmul(c, a, b tile.Matrix[kernel.BFloat16]) { Matmul[wide](c, a, b) }
 
 // Neighbours is the number of elements that a thread of [Activate] takes.
 const Neighbours = 8

@@ -25,9 +25,9 @@ func TestTheKernelsAreThoseOfTheExamples(t *testing.T) {
 		})
 		return strings.Join(strings.Fields(strings.Join(lines, "")), " ")
 	}
-	for _, name := range []string{"matmul", "attention"} {
-		if code(name+".go") != code(filepath.Join("../../../examples", name, "kernels.go")) {
-			t.Errorf("%s.go differs from the example's kernels.go; copy that, and run gust build", name)
+	for copied, original := range map[string]string{"matmul.go": "matmul/kernels.go", "launch.go": "matmul/launch.go", "attention.go": "attention/kernels.go"} {
+		if code(copied) != code(filepath.Join("../../../examples", original)) {
+			t.Errorf("%s differs from examples/%s; copy that, and run gust build", copied, original)
 		}
 	}
 }
@@ -46,7 +46,7 @@ func TestAssemblerTakesTheExamples(t *testing.T) {
 		if instructions[target.Name] == nil {
 			continue
 		}
-		for _, call := range []launch.Call{Product(m, m, m), AttentionCall(m, m, m, m, 0)} {
+		for _, call := range []launch.Call{MatmulCall[wide](m, m, m), AttentionCall(m, m, m, m, 0)} {
 			k := (*kernelcall.Call)(&call).Kernel().Compiled.Kernel
 			lowered, err := target.Lower(k, nil)
 			if err != nil || lowered.Special == nil {
