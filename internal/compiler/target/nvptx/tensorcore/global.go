@@ -34,7 +34,8 @@ func parameterOf(pointer *ir.Value) (parameter *ir.Value) {
 	return parameter
 }
 
-// apart reports whether two accesses are to tiles of one matrix that have no element in common, unless a loop lies between them.
+// apart reports whether two accesses are to tiles of one matrix that have no element in common.
+// The first must not be in a loop, where its operands would change.
 func apart(a, b *ir.Value) bool {
 	// distance returns 0 unless it is a constant.
 	distance := func(from, to *ir.Value) int64 {

@@ -136,7 +136,7 @@ func (d Device) newPlan(f *ir.Func, aligned bool) (*plan, error) {
 	f.SplitEdges()
 	room, err := p.chooseStages(f, d.SharedBytes)
 	if err == nil && p.bulk {
-		p.planBulkStores(f, h, accesses, room)
+		p.planBulkStores(f, h, accesses, d.spare(room))
 	}
 	return p, err
 }
@@ -166,7 +166,7 @@ func (p *plan) order(accesses []*ir.Value) {
 	for _, later := range accesses {
 		for _, earlier := range accesses {
 			conflicts := (earlier.Writes() || later.Writes() && p.held[earlier]) && reaches(earlier, later)
-			if conflicts && (!apart(earlier, later) || reaches(later, earlier)) {
+			if conflicts && (!apart(earlier, later) || reaches(earlier, earlier)) {
 				p.ordered[later], p.follows[[2]*ir.Value{earlier, later}] = true, true
 			}
 		}
@@ -243,8 +243,8 @@ func (p *plan) scratchOf(v *ir.Value) (bytes int64) {
 	return bytes
 }
 
-// More stages than these hide no more latency, and keep other blocks from a multiprocessor. A chain needs no
-// other block to keep the tensor cores busy, and goes through small tiles quickly.
+// More stages than these hide no more latency, and keep other blocks from a multiprocessor. A chain in persistent
+// code needs no other block to keep the tensor cores busy, and goes through small tiles quickly.
 const (
 	mostPipelineStages = 3
 	mostBulkStages     = 4
@@ -274,7 +274,7 @@ func (p *plan) chooseStages(f *ir.Func, room int64) (int64, error) {
 	}
 	each := stageBytes(repeated)
 	stages := min(most, 1+room/each)
-	if len(p.chains) > 0 {
+	if len(p.chains) > 0 && f.Launch.Persistent {
 		stages = max(stages, min(mostChainStages, 1+(room-p.warps.count()*mostSlots*slotBytes)/each))
 	}
 	for _, s := range repeated {
@@ -284,6 +284,14 @@ func (p *plan) chooseStages(f *ir.Func, room int64) (int64, error) {
 		}
 	}
 	return room - (stages-1)*each, nil
+}
+
+// spare returns how much of the room that is left a block can take, without keeping one of the first few others from its multiprocessor.
+func (d Device) spare(room int64) int64 {
+	const reserved, few = 1024, 3 // the driver takes that many bytes for each block
+	all := d.SharedBytes + reserved
+	used := all - room
+	return all/min(few, all/used) - used
 }
 
 // describe says what has been chosen, for someone who tunes the kernel.
