@@ -59,6 +59,9 @@ func (e *event) brief() bool {
 // perform waits for the events that the operation follows, and does it.
 func (e *event) perform() {
 	s := e.stream
+	if len(e.after) > 0 || e.kind == backend.Call { // either may block
+		s.standDown()
+	}
 	for _, earlier := range e.after {
 		s.device.Poller.Borrow(earlier, nil, 0).Join().Settle() // if it fails, the device is lost
 		earlier.Release()

@@ -1,6 +1,7 @@
 package cpu
 
 import (
+	"runtime"
 	"sync"
 	"sync/atomic"
 
@@ -15,6 +16,8 @@ type stream struct {
 	handle   uintptr
 	team     team
 	launches atomic.Uint64 // counts the starts and the ends of kernels, and so is odd while one runs
+	busy     atomic.Bool   // head is not nil
+	brisk    bool          // its goroutine's last pause was short enough to spin through
 
 	mu         sync.Mutex
 	changed    sync.Cond
@@ -77,13 +80,23 @@ func (s *stream) start(e *event) {
 		e.perform()
 		e.over.Store(true)
 		e.Release() // it has no handle yet, so this takes no lock
-	case s.serving:
-		s.head, s.tail = e, e
-		s.changed.Signal()
 	default:
-		s.head, s.tail, s.serving = e, e, true
-		go s.serve()
+		s.head, s.tail = e, e
+		s.busy.Store(true)
+		if standby.Load() != s {
+			s.wake()
+		}
 	}
+}
+
+func (s *stream) wake() {
+	endStandby()
+	if s.serving {
+		s.changed.Signal()
+		return
+	}
+	s.serving = true
+	go s.serve()
 }
 
 func (s *stream) serve() {
@@ -91,20 +104,37 @@ func (s *stream) serve() {
 		e.perform()
 		s.mu.Lock()
 		s.head = e.next
+		s.busy.Store(s.head != nil)
 		e.over.Store(true)
 		s.mu.Unlock()
 		for _, w := range e.watches {
 			w.Poll()
 		}
+		wokeWaiters := len(e.watches) > 0
 		e.Release()
+		if wokeWaiters && s.brisk && !s.busy.Load() { // they are queued behind this goroutine, which is about to spin
+			s.standDown()
+			runtime.Gosched()
+		}
 	}
 }
 
 // await returns the next operation, or nil once the stream is closed and has none.
 func (s *stream) await() *event {
+	if !s.busy.Load() {
+		until := now() + standbyTime
+		defer func() { s.brisk = now() < until }()
+		if s.brisk {
+			s.standBy(until)
+		}
+	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	for s.head == nil && s.users > 0 {
+	for s.head == nil {
+		s.standDown()
+		if s.users == 0 {
+			break
+		}
 		s.tail = nil
 		s.changed.Wait()
 	}
@@ -132,6 +162,7 @@ func (s *stream) Close() {
 	s.users--
 	if s.users == 0 {
 		delete(s.device.streams, s.handle)
+		s.standDown()
 		s.changed.Signal()
 	}
 }

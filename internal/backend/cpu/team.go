@@ -12,7 +12,7 @@ import (
 
 const (
 	// shareTime is the least work that earns a core: waking a thread takes a good part of it.
-	shareTime = 25 * time.Microsecond
+	shareTime = 35 * time.Microsecond
 	// chunkTime is how much work a member claims at once. It hides the cost of claiming.
 	chunkTime = 100 * time.Microsecond
 	// A member's first chunk is one part, since other arguments can make a launch far longer than the last. Each
@@ -144,10 +144,16 @@ func (t *team) enlarge(size int) {
 func (t *team) recruit(n int) {
 	room := max(leastResident, maxBlocksPerCore*t.cores) - t.members - t.wanted
 	n = max(min(n, room), 0)
+	if n == 0 {
+		return
+	}
 	t.wanted += n
 	for range n {
 		go t.help()
 	}
+	// Go keeps the newest goroutine for its starter's processor, and another core sleeps before it takes that one.
+	go func() {}()
+	endStandby()
 }
 
 // help joins the current job, if that wants a member. The leader does not wait for a goroutine

@@ -66,7 +66,7 @@ func TestATeamGrowsWithItsJob(t *testing.T) {
 	}{
 		"short":                    {100, 100, 1},
 		"short and unknown":        {100, 0, 1},
-		"worth two cores":          {time.Microsecond, time.Microsecond, 2},
+		"worth two cores":          {2 * shareTime / (parts - 1), 2 * shareTime / (parts - 1), 2},
 		"long":                     {time.Millisecond, time.Millisecond, cores},
 		"longer than expected":     {20 * time.Microsecond, 100, cores},
 		"far longer than expected": {time.Second, 1, cores},

@@ -24,7 +24,7 @@ const (
 // Poller serves all the parked waiters of one context with one goroutine, which
 // exists only while there are any. The zero value is ready for use.
 type Poller struct {
-	// Notified says that every event is a [Notifier], so that nothing spins or polls. It is
+	// Notified says that every event is a [Notifier], so that no goroutine polls. It is
 	// set before the first use.
 	Notified bool
 

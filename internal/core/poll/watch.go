@@ -6,7 +6,7 @@
 // queue and remembers how much of it is known to be complete.
 //
 // A device whose work is done by goroutines need not be polled. Its events are
-// [Notifier]s, and its waiters park at once, which lets that work have their processor.
+// [Notifier]s, and its waiters spin only while that work has no use for their processor.
 package poll
 
 import (
@@ -29,6 +29,9 @@ type Notifier interface {
 	// Notify has w polled once Query has an answer, unless it has one already, and
 	// reports whether it will. It is called with the lock of w held.
 	Notify(w *Watch) bool
+	// Imminent reports whether the work has all the processors that it wants, so that a waiter
+	// does no harm by spinning. It too is called with the lock of a watch held.
+	Imminent() bool
 }
 
 var errAbandoned = errors.New("nobody was waiting")
@@ -135,7 +138,7 @@ func (w *Watch) Fail(err error) {
 
 // Wait returns the outcome, or the error of ctx if that ends first.
 func (w *Watch) Wait(ctx context.Context) error {
-	if !w.poller.Notified && w.spin(ctx) {
+	if w.spin(ctx) {
 		return w.err
 	}
 	select {
@@ -172,13 +175,18 @@ func (w *Watch) spin(ctx context.Context) bool {
 	if finished || !alone {
 		return finished
 	}
-	if spin(ctx, spinTime, w.Poll) {
-		return true
-	}
+	spin(ctx, spinTime, w.endsSpin)
 	w.mu.Lock()
+	defer w.mu.Unlock()
 	w.spinning = false
-	w.mu.Unlock()
-	return false
+	return w.finished
+}
+
+// endsSpin polls, and reports whether w has finished or its waiter is in the way.
+func (w *Watch) endsSpin() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.query() || w.poller.Notified && !w.event.(Notifier).Imminent()
 }
 
 // park hands w to the poller, or to its event.
