@@ -24,7 +24,8 @@ type word interface {
 // An array is a buffer whose element type is known only at run time. Code that takes arrays
 // is not generic, so a few instances of its kernels serve all types, and no user has to build one.
 //
-// The zero array stands for a buffer that a call lacks.
+// The zero array stands for a buffer that a call lacks. The methods take a pointer, as Go would copy the
+// array even for an inlined one, and a driver's launch has pushed all such code out of the cache.
 type array struct {
 	name   string // of the argument
 	span   *memory.Part[byte]
@@ -56,30 +57,31 @@ func as[T any](a array) launch.Span[T] {
 	return memory.As[T](a.span)
 }
 
-func (a array) exists() bool { return a.size > 0 }
+func (a *array) exists() bool { return a.size > 0 }
 
-func (a array) len() int { return a.n }
+func (a *array) len() int { return a.n }
 
-func (a array) bytes() int { return a.n * a.size }
+func (a *array) bytes() int { return a.n * a.size }
 
-func (a array) slice(i, j int) array {
+func (a *array) slice(i, j int) array {
+	part := *a
 	if a.exists() && j-i != a.n {
-		a.span, a.n = memory.BytesOf(launch.Slice[byte](a.span, i*a.size, j*a.size)), j-i
+		part.span, part.n = memory.BytesOf(launch.Slice[byte](a.span, i*a.size, j*a.size)), j-i
 	}
-	return a
+	return part
 }
 
 // overlap is [launch.Aliases] for arrays.
 func overlap(a, b array) (overlap, same bool) {
-	if a.n == 0 || b.n == 0 {
+	if a.n == 0 || b.n == 0 || !memory.Peek(a.span).Overlaps(*memory.Peek(b.span)) { // the usual case
 		return false, false
 	}
 	return launch.Aliases[byte, byte](a.span, b.span)
 }
 
-func (a array) isFloat() bool { return a.kind == reflect.Float32 || a.kind == reflect.Float64 }
+func (a *array) isFloat() bool { return a.kind == reflect.Float32 || a.kind == reflect.Float64 }
 
-func (a array) isSigned() bool { return a.kind >= reflect.Int && a.kind <= reflect.Int64 }
+func (a *array) isSigned() bool { return a.kind >= reflect.Int && a.kind <= reflect.Int64 }
 
 // A class is the numbers that share an instance of a kernel: the integers of one size, or the floats of one.
 type class int
@@ -95,7 +97,7 @@ const (
 )
 
 // class returns the class of an array of numbers.
-func (a array) class() class {
+func (a *array) class() class {
 	if a.isFloat() {
 		return [...]class{4: floats32, 8: floats64}[a.size]
 	}

@@ -127,7 +127,7 @@ func countBins[T any, B binning[T]](s *steps, counts, src array, bin B) {
 func countOnCores[T any, B binning[T]](s *steps, counts, src array, bin B) {
 	n, bins := src.len(), counts.len()
 	// A chunk is much longer than its counts, so that adding those up takes little time and memory.
-	chunk := max(s.chunk(n), 16*bins)
+	chunk := max(s.costlyChunk(n), 16*bins)
 	chunks := max(1, divideUp(n, chunk))
 	others := as[int](scratch[int](s, (chunks-1)*bins))
 	s.launch(chunks, countChunksCall(as[int](counts), others, as[T](src), chunk, bin))

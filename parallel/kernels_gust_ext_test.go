@@ -11,8 +11,8 @@ import (
 )
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x382aad6d71
-lines 54 56 15 16 57 58 44 81 62 98 99 63 43 41 44 64 65 44 81 67 69 71 72 106 107, 14 14, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 33 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 147 149 150 161 163 157 44 81 158 165 168 157 44 81 158 174 180 109 153 154 155 156 33 181 191 192 194 195 196 199 133 33 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 33 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 33 222 185 186 106 107 188 98 99 190 191 193 197 198 200 202, 14 14, 221 223 224 226 227 15 16 228 229 37 38 230 26 32 76 231 232 39 230 26 32 76 231 232 40 230 26 32 76 231 232 41 230 26 32 76 231 232 44 45 230 26 32 76 231 232, 31 32 33 34 44 81 35 37, 14, 166 167 168 169 170 76 171 172 212 213 177 178 180 181 185 102 103 104 105 106 107 62 63 75 78 63 44 41 85 43 41 86 63 44 110 188 76 190 113 114 188 76 190 192 193 196 198 204 205 212 213, 92 93 15 16 94 96 97 98 100 101 102 120 124 125 127 128 129 130 136 104 105 114 115 117 53 141 118 120 121 122 106 107 37 21 22 24 29 31, 164, 64 65 40 41 42 133 110 177 31 117 110 177, 49 49, 64 65 40 41 42 133 110 110 31 117 110 110, 55 56 60 15 16 61 62 37 38 62 26 32 39 62 26 32 40 62 26 32 41 62 26 32 44 45 62 26 32, 28 28 28 28 28 28 28 28 28 28, 77 78 92 94 95 97 98 103 104 105 108 111 114, 28 28 28 28, 48 49 60 15 16 61 62 37 38 62 26 32 49 14 39 62 26 32 49 14 40 62 26 32 49 14 41 62 26 32 49 14 44 45 62 26 32 49 14, 48 49 60 15 16 61 62 37 38 62 26 32 49 29 39 62 26 32 49 29 40 62 26 32 49 29 41 62 26 32 49 29 44 45 62 26 32 49 29, 16 16 16 16 16, 48 49 60 15 16 61 62 37 38 62 26 32 49 21 24 39 62 26 32 49 21 24 40 62 26 32 49 21 24 41 62 26 32 49 21 24 44 45 62 26 32 49 21 24, 69 70 92 94 95 97 98 70 14 103 104 105 108 111 70 14 114, 69 70 92 94 97 98 70 29, 69 70 92 94 95 97 98 70 16 103 104 105 108 111 70 16 114, 69 70 92 94 95 97 98 70 21 24 103 104 105 108 111 70 21 24 114, 165 167 168 169 110 177 170 171 114 110 177 117 110 177, 49 49 49, 165 167 168 169 110 110 170 171 114 110 110 117 110 110, 132 133 134 136 137 62 138 139 141 142 120 124 125 127 128 129 130 136 144 66 145 146 72 73 74 75 76 53 141 79 147 148 149 156 157 152 153 36 37 21 22 24 29 31 154 159 160 53 141 161 152 153 36 37 21 22 24 29 31 154 162 164 165 152 153 36 37 21 22 24 29 31 154 167 168 152 153 36 37 21 22 24 29 31 154, 164 164, 62 64 70 71 72 66 67 62 68 120 124 125 127 128 129 130 136 66 72 73 74 75 76 53 141 79 78 79 82 83 66 67 62 68 120 124 125 127 128 129 130 136 66 85 86 88 89 91 93 103 105 97 98 99 101 107 116 121 110 112 108 114 97 98 99 101 120 124 125 127 128 129 130 136 115 108 124 145 149 150 151 153 154 155 157 160 165 166 167 168 172 173 174 175 177 178 179 182 184 185 186 187 190 53 141 191 196 197 198 201 203 204 126 111 127 125 128 131 46 47 48 49 97 98 99 101 21 22 24 51 52 53 131 125 54 28 29 31 133, 164 164, 132 133 134 137 138 139 143 144 31 145 146 155 156 148 155 156, , , 106 108 49 40 41 42 133 110 177 109 15 16 110 176 154 181 182 186 187 188 111 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177 110 177 31 117 110 177, 49 49 49 49 49 49, 110 110 110 110 110 110, 82 83 15 16 84 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177 31 117 110 177, 49 49 49 49, 82 83 15 16 84 111 112 113 114 115 26 32 110 117 110 119 120 114 110 110 31 117 110 110, 102 103 104 107 15 16 108 29 109 29 110 43 41 44 113 114 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 115 116 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 117 118 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 119 120 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 121 122 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 86 153 26 32 141 26 32 117 110 177 124 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 86 153 26 32 141 26 32 117 110 177 126 127 130 26 32 114 110 177 117 110 177, 49 49 49 49 49 49 49 49 49 49 49 49 49 49, 110 110 110 110 110 110 110 110 110 110 110 110 110 110, 63 65 90 66 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 51 52 110 177 54 179 180 107 103 51 52 113 99 115 99 69 82 83 85 86 70 71 48 49 50 72 135 136 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 137 138 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 139 140 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 141 142 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 143 144 152 153 43 167 41 86 161 175 43 41 179 176 41 86 43 180 43 146 152 153 43 167 41 86 161 175 43 41 179 176 41 86 43 180 43 73 62 63 75 78 63 44 41 85 43 41 86 63 44 79 80 83 74 85 37 43 41 38 44 114 110 177 86 90 115 148 149 153 154 155 156 110 177 116 117 120 133 110 177 121 133 110 177 91 109 153 154 155 156 33 92 94 191 192 194 195 196 199 133 51 52 110 177 54 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 51 52 110 177 54 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 51 52 110 177 54 222 99 100 103 104 107 110 74 111 51 52 110 177 113 37 43 41 38 44 114 110 177 114 115 117 110 177 116 121 122 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 123 124 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 125 126 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 127 128 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208, 49 162 41 170 162 41 170 49 49 49 49 49 49 49 49 49 49, 110 162 41 170 162 41 170 110 110 110 110 110 110 110 110 110 110, 197 198 90 199 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 148 149 153 154 155 156 110 177 169 179 180 107 103 51 52 113 99 115 99 202 82 83 85 86 203 206 209 210 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 211 212 214 127 42 41 155 156 128 43 42 155 156 219 220 20 222 243 246 37 43 41 38 44 114 110 177 247 248 31 117 110 177 249 251 254 241 223 115 148 149 153 154 155 156 110 177 116 117 120 133 110 177 121 133 110 177 225 227 110 177 31 117 110 177 229 110 177 207 233 191 192 194 195 196 199 133 110 177 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 148 149 153 154 155 156 110 177 169 209 211 212 107 103 51 52 113 99 115 215 218 219 221 148 149 153 154 155 156 110 177 222 234 235 110 177 31 117 110 177, 49 49 49 49 49 49 49 49 49 49 49 49 49 49, 110 110 110 110 110 110 110 110 110 110 110 110 110 110, 49 53 58 59 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 64 37 43 41 38 44 114 110 177 67 109 153 154 155 156 110 177 110 177 60 70 72 74 76 77 81 110 177 85 109 153 154 155 156 110 177 89 90 92 93 98 110 177 100 101 31 117 110 177 103, 49 49 49 49 49 49 49, 110 110 110 110 110 110 110, 128 129 29 130 15 16 131 49 40 41 42 133 110 177 126 110 177 129 26 32 130 26 32 131 133 134 135 26 32 158 177 136 26 32 139 141 26 32 158 177 142 26 32 145 147 26 32 177 151 26 32, 128 129 29 130 15 16 131 49 40 41 42 133 110 86 87 88 90 126 110 86 87 88 90 129 26 32 130 26 32 131 133 145 147 26 32 86 87 88 90 151 26 32, 128 129 29 130 15 16 131 49 40 41 42 133 110 110 126 110 110 129 26 32 130 26 32 131 133 134 135 26 32 158 110 136 26 32 139 141 26 32 158 110 142 26 32 145 147 26 32 110 151 26 32, 153 155 49 40 41 42 133 110 177 156 29 157 15 16 158 176 154 159 181 182 186 187 188 162 126 110 177 129 26 32 130 26 32 131 133 134 135 26 32 158 177 136 26 32 139 141 26 32 158 177 142 26 32 145 147 26 32 177 151 26 32, 153 155 49 40 41 42 133 110 86 87 88 90 156 29 157 15 16 158 176 154 159 181 182 186 187 188 162 126 110 86 87 88 90 129 26 32 130 26 32 131 133 145 147 26 32 86 87 88 90 151 26 32, 110 110 110 110 110, 143 145 29 146 15 16 147 129 26 32 130 26 32 131 133 134 135 26 32 158 177 136 26 32 139 141 26 32 158 177 142 26 32 145 147 26 32 177 151 26 32, 143 145 29 146 15 16 147 129 26 32 130 26 32 131 133 145 147 26 32 86 87 88 90 151 26 32, 110 110 110, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 177 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 156 162 37 43 41 38 44 114 110 177 164 167 115 153 154 155 156 110 177 116 117 120 133 110 177 121 133 110 177 169 191 192 194 195 196 199 133 110 177 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 177 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 110 177 222 175 133 110 177 178 37 43 41 38 44 114 110 177 179 182 44 117 110 177 188 70 71 75 78 71 41 44 85 43 41 86 71 44, 148 149 169 150 127 42 41 155 156 128 43 163 153 148 149 148 149 169 148 149 183 153, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 86 87 88 90 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 54 48 49 50 55 62 63 75 78 63 44 85 43 86 63 44 156 162 37 43 38 44 114 110 86 87 88 90 164 167 115 153 154 155 156 110 86 87 88 90 116 117 121 169 191 192 194 195 196 199 133 110 86 87 88 90 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 86 87 88 90 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 110 86 87 88 90 222 175 133 110 86 87 88 90 178 37 43 38 44 114 110 86 87 88 90 179 182 44 117 110 86 87 88 90 188 70 71 75 78 71 44 85 43 86 71 44, 148 149 169 150 127 42 155 156 128 43 163 153 148 149 148 149 169 148 149 183 153, 110 110 110 110 110 110 110 110 110 110 110, 148 149 110 169 150 127 42 41 155 156 128 43 110 163 153 148 149 110 110 110 110 148 149 110 169 148 149 110 110 110 110 183 153, 96 99 105 106 107 110 111 112 116 117 118 26 32 97 93 119 26 32 97 93 120 26 32 97 93 121 26 32 97 93 123 124 125 127 128 98 93, 31 32 15 16 33 194 154 195 196 34 35 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177, 31 32 15 16 33 194 154 195 196 34 35 111 112 113 114 115 26 32 86 87 88 90 117 86 87 88 90 119 120 114 110 86 87 88 90, 49 49 49, 110 110 110
+id 0x268fb8a963
+lines 54 56 15 16 57 58 44 81 62 98 99 63 43 41 44 64 65 44 81 67 69 71 72 106 107, 14 14, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 33 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 147 149 150 161 163 157 44 81 158 165 168 157 44 81 158 174 180 109 153 154 155 156 33 181 191 192 194 195 196 199 133 33 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 33 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 33 222 185 186 106 107 188 98 99 190 191 193 197 198 200 202, 14 14, 221 223 224 226 227 15 16 228 229 37 38 230 26 32 76 231 232 39 230 26 32 76 231 232 40 230 26 32 76 231 232 41 230 26 32 76 231 232 44 45 230 26 32 76 231 232, 31 32 33 34 44 81 35 37, 14, 166 167 168 169 170 76 171 172 212 213 177 178 180 181 185 102 103 104 105 106 107 62 63 75 78 63 44 41 85 43 41 86 63 44 110 188 76 190 113 114 188 76 190 192 193 196 198 204 205 212 213, 92 93 15 16 94 96 97 98 100 101 102 123 127 128 130 131 132 133 139 104 105 114 115 117 53 141 118 120 121 122 106 107 37 21 22 24 29 31, 164, 64 65 40 41 42 133 110 177 31 117 110 177, 49 49, 64 65 40 41 42 133 110 110 31 117 110 110, 48 49 53 15 16 54 55 37 38 55 26 32 39 55 26 32 40 55 26 32 41 55 26 32 44 45 55 26 32, 28 28 28 28 28 28 28 28 28 28, 70 71 85 87 88 90 91 96 97 98 101 104 107, 28 28 28 28, 41 42 53 15 16 54 55 37 38 55 26 32 42 14 39 55 26 32 42 14 40 55 26 32 42 14 41 55 26 32 42 14 44 45 55 26 32 42 14, 41 42 53 15 16 54 55 37 38 55 26 32 42 29 39 55 26 32 42 29 40 55 26 32 42 29 41 55 26 32 42 29 44 45 55 26 32 42 29, 16 16 16 16 16, 41 42 53 15 16 54 55 37 38 55 26 32 42 21 24 39 55 26 32 42 21 24 40 55 26 32 42 21 24 41 55 26 32 42 21 24 44 45 55 26 32 42 21 24, 62 63 85 87 88 90 91 63 14 96 97 98 101 104 63 14 107, 62 63 85 87 90 91 63 29, 62 63 85 87 88 90 91 63 16 96 97 98 101 104 63 16 107, 62 63 85 87 88 90 91 63 21 24 96 97 98 101 104 63 21 24 107, 165 167 168 169 110 177 170 171 114 110 177 117 110 177, 49 49 49, 165 167 168 169 110 110 170 171 114 110 110 117 110 110, 132 133 134 136 137 62 138 139 141 142 123 127 128 130 131 132 133 139 144 66 145 146 72 73 74 75 76 53 141 79 147 148 149 156 157 152 153 36 37 21 22 24 29 31 154 159 160 53 141 161 152 153 36 37 21 22 24 29 31 154 162 164 165 152 153 36 37 21 22 24 29 31 154 167 168 152 153 36 37 21 22 24 29 31 154, 164 164, 62 64 70 71 72 66 67 62 68 123 127 128 130 131 132 133 139 66 72 73 74 75 76 53 141 79 78 79 82 83 66 67 62 68 123 127 128 130 131 132 133 139 66 85 86 88 89 91 93 103 105 97 98 99 101 107 119 121 110 112 108 114 97 98 99 101 123 127 128 130 131 132 133 139 115 108 124 145 149 150 151 153 154 155 157 160 165 166 167 168 172 173 174 175 177 178 179 182 184 185 186 187 190 53 141 191 196 197 198 201 203 204 126 111 127 125 128 131 46 47 48 49 97 98 99 101 21 22 24 51 52 53 131 125 54 28 29 31 133, 164 164, 132 133 134 137 138 139 143 144 31 145 146 158 159 148 158 159, , , 106 108 49 40 41 42 133 110 177 109 15 16 110 176 163 181 182 186 187 188 111 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177 110 177 31 117 110 177, 49 49 49 49 49 49, 110 110 110 110 110 110, 82 83 15 16 84 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177 31 117 110 177, 49 49 49 49, 82 83 15 16 84 111 112 113 114 115 26 32 110 117 110 119 120 114 110 110 31 117 110 110, 102 103 104 107 15 16 108 29 109 29 110 43 41 44 113 114 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 115 116 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 117 118 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 119 120 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 88 153 26 32 141 26 32 117 110 177 121 122 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 86 153 26 32 141 26 32 117 110 177 124 146 141 26 32 147 148 141 26 150 151 26 32 114 110 177 152 141 26 32 86 153 26 32 141 26 32 117 110 177 126 127 130 26 32 114 110 177 117 110 177, 49 49 49 49 49 49 49 49 49 49 49 49 49 49, 110 110 110 110 110 110 110 110 110 110 110 110 110 110, 63 65 90 66 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 51 52 110 177 54 179 180 107 103 51 52 113 99 115 99 69 82 83 85 86 70 71 48 49 50 72 135 136 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 137 138 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 139 140 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 141 142 152 153 43 167 41 88 161 175 43 41 179 176 41 88 43 180 43 143 144 152 153 43 167 41 86 161 175 43 41 179 176 41 86 43 180 43 146 152 153 43 167 41 86 161 175 43 41 179 176 41 86 43 180 43 73 62 63 75 78 63 44 41 85 43 41 86 63 44 79 80 83 74 85 37 43 41 38 44 114 110 177 86 90 115 148 149 153 154 155 156 110 177 116 117 120 133 110 177 121 133 110 177 91 109 153 154 155 156 33 92 94 191 192 194 195 196 199 133 51 52 110 177 54 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 51 52 110 177 54 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 51 52 110 177 54 222 99 100 103 104 107 110 74 111 51 52 110 177 113 37 43 41 38 44 114 110 177 114 115 117 110 177 116 121 122 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 123 124 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 125 126 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208 127 128 190 191 193 194 195 200 196 43 41 201 41 204 206 196 43 41 207 208, 49 162 41 170 162 41 170 49 49 49 49 49 49 49 49 49 49, 110 162 41 170 162 41 170 110 110 110 110 110 110 110 110 110 110, 197 198 90 199 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 148 149 153 154 155 156 110 177 169 179 180 107 103 51 52 113 99 115 99 202 82 83 85 86 203 206 209 210 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 211 212 214 127 42 41 158 159 128 43 42 158 159 219 220 20 222 243 246 37 43 41 38 44 114 110 177 247 248 31 117 110 177 249 251 254 241 223 115 148 149 153 154 155 156 110 177 116 117 120 133 110 177 121 133 110 177 225 227 110 177 31 117 110 177 229 110 177 207 233 191 192 194 195 196 199 133 110 177 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 148 149 153 154 155 156 110 177 169 209 211 212 107 103 51 52 113 99 115 215 218 219 221 148 149 153 154 155 156 110 177 222 234 235 110 177 31 117 110 177, 49 49 49 49 49 49 49 49 49 49 49 49 49 49, 110 110 110 110 110 110 110 110 110 110 110 110 110 110, 49 53 58 59 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 64 37 43 41 38 44 114 110 177 67 109 153 154 155 156 110 177 110 177 60 70 72 74 76 77 81 110 177 85 109 153 154 155 156 110 177 89 90 92 93 98 110 177 100 101 31 117 110 177 103, 49 49 49 49 49 49 49, 110 110 110 110 110 110 110, 128 129 29 130 15 16 131 49 40 41 42 133 110 177 126 110 177 129 26 32 130 26 32 131 133 134 135 26 32 158 177 136 26 32 139 141 26 32 158 177 142 26 32 145 147 26 32 177 151 26 32, 128 129 29 130 15 16 131 49 40 41 42 133 110 86 87 88 90 126 110 86 87 88 90 129 26 32 130 26 32 131 133 145 147 26 32 86 87 88 90 151 26 32, 128 129 29 130 15 16 131 49 40 41 42 133 110 110 126 110 110 129 26 32 130 26 32 131 133 134 135 26 32 158 110 136 26 32 139 141 26 32 158 110 142 26 32 145 147 26 32 110 151 26 32, 153 155 49 40 41 42 133 110 177 156 29 157 15 16 158 176 163 159 181 182 186 187 188 162 126 110 177 129 26 32 130 26 32 131 133 134 135 26 32 158 177 136 26 32 139 141 26 32 158 177 142 26 32 145 147 26 32 177 151 26 32, 153 155 49 40 41 42 133 110 86 87 88 90 156 29 157 15 16 158 176 163 159 181 182 186 187 188 162 126 110 86 87 88 90 129 26 32 130 26 32 131 133 145 147 26 32 86 87 88 90 151 26 32, 110 110 110 110 110, 143 145 29 146 15 16 147 129 26 32 130 26 32 131 133 134 135 26 32 158 177 136 26 32 139 141 26 32 158 177 142 26 32 145 147 26 32 177 151 26 32, 143 145 29 146 15 16 147 129 26 32 130 26 32 131 133 145 147 26 32 86 87 88 90 151 26 32, 110 110 110, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 177 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 54 48 49 50 55 62 63 75 78 63 44 41 85 43 41 86 63 44 156 162 37 43 41 38 44 114 110 177 164 167 115 153 154 155 156 110 177 116 117 120 133 110 177 121 133 110 177 169 191 192 194 195 196 199 133 110 177 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 177 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 110 177 222 175 133 110 177 178 37 43 41 38 44 114 110 177 179 182 44 117 110 177 188 70 71 75 78 71 41 44 85 43 41 86 71 44, 148 149 169 150 127 42 41 158 159 128 43 163 153 148 149 148 149 169 148 149 183 153, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 86 87 88 90 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 54 48 49 50 55 62 63 75 78 63 44 85 43 86 63 44 156 162 37 43 38 44 114 110 86 87 88 90 164 167 115 153 154 155 156 110 86 87 88 90 116 117 121 169 191 192 194 195 196 199 133 110 86 87 88 90 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 110 86 87 88 90 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 110 86 87 88 90 222 175 133 110 86 87 88 90 178 37 43 38 44 114 110 86 87 88 90 179 182 44 117 110 86 87 88 90 188 70 71 75 78 71 44 85 43 86 71 44, 148 149 169 150 127 42 158 159 128 43 163 153 148 149 148 149 169 148 149 183 153, 110 110 110 110 110 110 110 110 110 110 110, 148 149 110 169 150 127 42 41 158 159 128 43 110 163 153 148 149 110 110 110 110 148 149 110 169 148 149 110 110 110 110 183 153, 96 99 105 106 107 110 111 112 116 117 118 26 32 97 93 119 26 32 97 93 120 26 32 97 93 121 26 32 97 93 123 124 125 127 128 98 93, 31 32 15 16 33 194 163 195 196 34 35 111 112 113 114 115 26 32 177 117 177 119 120 114 110 177, 31 32 15 16 33 194 163 195 196 34 35 111 112 113 114 115 26 32 86 87 88 90 117 86 87 88 90 119 120 114 110 86 87 88 90, 49 49 49, 110 110 110
 package "github.com/gustgpu/gust/parallel_test"
 declaration "github.com/gustgpu/gust/parallel" "" "min" 0x0
 declaration "github.com/gustgpu/gust/parallel" "choose.go" "byPredicate" 0x7c8c6b2e1bf4ec21
@@ -32829,7 +32829,7 @@ func gustTestKernels_insertChunks_parallel_test_affine_parallel_byComparison_par
 		goto L0
 	}
 	v25 = cpucode.Choose(v16 == 0xffffffffffffffff, uint64(0), uint64(int64(v20)%int64(v16)))
-	/*line github.com/gustgpu/gust/parallel/merge.go:94*/ v26 = v16 + (v20 - v25) /*line github.com/gustgpu/gust/parallel/segment.go:126*/
+	/*line github.com/gustgpu/gust/parallel/merge.go:94*/ v26 = v16 + (v20 - v25) /*line github.com/gustgpu/gust/parallel/segment.go:129*/
 	v27 = v13 - 1
 	/*line github.com/gustgpu/gust/parallel/merge.go:96*/ v28, v29, v30 = uint64(cpucode.Min(int64(v26), int64(v20+(16-uint64(int64(v25)%16))&15))), v26, 0 /*line github.com/gustgpu/gust/parallel/merge.go:94*/
 L22:
@@ -32848,12 +32848,12 @@ L21:
 	if int64(v32) <= int64(v33) {
 		goto L2
 	}
-	/*line github.com/gustgpu/gust/parallel/merge.go:101*/ if int64(v33) < int64(v34) { /*line github.com/gustgpu/gust/parallel/segment.go:116*/
+	/*line github.com/gustgpu/gust/parallel/merge.go:101*/ if int64(v33) < int64(v34) { /*line github.com/gustgpu/gust/parallel/segment.go:119*/
 		v35 = v34
 		goto L3
 	}
 	v36 = v13 == 0
-	/*line github.com/gustgpu/gust/parallel/segment.go:120*/ if !v36 { /*line github.com/gustgpu/gust/parallel/segment.go:117*/
+	/*line github.com/gustgpu/gust/parallel/segment.go:123*/ if !v36 { /*line github.com/gustgpu/gust/parallel/segment.go:120*/
 		goto L4
 	}
 	if int64(v33) < int64(v15) {
@@ -32861,7 +32861,7 @@ L21:
 		goto L5
 	}
 L4:
-	/*line github.com/gustgpu/gust/parallel/segment.go:120*/ if !v36 {
+	/*line github.com/gustgpu/gust/parallel/segment.go:123*/ if !v36 {
 		v38, v39 = 0, v27
 		goto L6
 	}
@@ -32869,12 +32869,12 @@ L4:
 		v22, v23, v24 = 1, 0, 0
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/segment.go:124*/ v40 = cpucode.Choose(v15 == 0xffffffffffffffff, 0-v33, uint64(int64(v33)/int64(v15)))
+	/*line github.com/gustgpu/gust/parallel/segment.go:127*/ v40 = cpucode.Choose(v15 == 0xffffffffffffffff, 0-v33, uint64(int64(v33)/int64(v15)))
 	v37 = v15 * (v40 + 1)
 	goto L5
 L6:
 	if int64(v39-v38) <= 1 {
-		/*line github.com/gustgpu/gust/parallel/segment.go:136*/ v37 = uint64(cpucode.Max(int64(*(*uint64)(unsafe.Add(nil, v12+v39*8))), int64(v33+1))) /*line github.com/gustgpu/gust/parallel/segment.go:126*/
+		/*line github.com/gustgpu/gust/parallel/segment.go:139*/ v37 = uint64(cpucode.Max(int64(*(*uint64)(unsafe.Add(nil, v12+v39*8))), int64(v33+1))) /*line github.com/gustgpu/gust/parallel/segment.go:129*/
 		goto L5
 	}
 	v41 = (v38 + v39) >> 1
@@ -32882,7 +32882,7 @@ L6:
 		v22, v23, v24 = 2, v41, v13
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/segment.go:130*/ if int64(*(*uint64)(unsafe.Add(nil, v12+v41*8))) <= int64(v33) { /*line github.com/gustgpu/gust/parallel/segment.go:122*/
+	/*line github.com/gustgpu/gust/parallel/segment.go:133*/ if int64(*(*uint64)(unsafe.Add(nil, v12+v41*8))) <= int64(v33) { /*line github.com/gustgpu/gust/parallel/segment.go:125*/
 		v42, v43 = v41, v39
 		goto L7
 	}
@@ -33066,7 +33066,7 @@ func gustTestKernels_insertChunks_uint32_parallel_byComparison_uint32_parallel_t
 		goto L0
 	}
 	v24 = cpucode.Choose(v16 == 0xffffffffffffffff, uint64(0), uint64(int64(v19)%int64(v16)))
-	/*line github.com/gustgpu/gust/parallel/merge.go:94*/ v25 = v16 + (v19 - v24) /*line github.com/gustgpu/gust/parallel/segment.go:126*/
+	/*line github.com/gustgpu/gust/parallel/merge.go:94*/ v25 = v16 + (v19 - v24) /*line github.com/gustgpu/gust/parallel/segment.go:129*/
 	v26 = v13 - 1
 	/*line github.com/gustgpu/gust/parallel/merge.go:96*/ v27, v28, v29 = uint64(cpucode.Min(int64(v25), int64(v19+(16-uint64(int64(v24)%16))&15))), v25, 0 /*line github.com/gustgpu/gust/parallel/merge.go:94*/
 L21:
@@ -33085,12 +33085,12 @@ L20:
 	if int64(v31) <= int64(v32) {
 		goto L2
 	}
-	/*line github.com/gustgpu/gust/parallel/merge.go:101*/ if int64(v32) < int64(v33) { /*line github.com/gustgpu/gust/parallel/segment.go:116*/
+	/*line github.com/gustgpu/gust/parallel/merge.go:101*/ if int64(v32) < int64(v33) { /*line github.com/gustgpu/gust/parallel/segment.go:119*/
 		v34 = v33
 		goto L3
 	}
 	v35 = v13 == 0
-	/*line github.com/gustgpu/gust/parallel/segment.go:120*/ if !v35 { /*line github.com/gustgpu/gust/parallel/segment.go:117*/
+	/*line github.com/gustgpu/gust/parallel/segment.go:123*/ if !v35 { /*line github.com/gustgpu/gust/parallel/segment.go:120*/
 		goto L4
 	}
 	if int64(v32) < int64(v15) {
@@ -33098,7 +33098,7 @@ L20:
 		goto L5
 	}
 L4:
-	/*line github.com/gustgpu/gust/parallel/segment.go:120*/ if !v35 {
+	/*line github.com/gustgpu/gust/parallel/segment.go:123*/ if !v35 {
 		v37, v38 = 0, v26
 		goto L6
 	}
@@ -33106,12 +33106,12 @@ L4:
 		v21, v22, v23 = 1, 0, 0
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/segment.go:124*/ v39 = cpucode.Choose(v15 == 0xffffffffffffffff, 0-v32, uint64(int64(v32)/int64(v15)))
+	/*line github.com/gustgpu/gust/parallel/segment.go:127*/ v39 = cpucode.Choose(v15 == 0xffffffffffffffff, 0-v32, uint64(int64(v32)/int64(v15)))
 	v36 = v15 * (v39 + 1)
 	goto L5
 L6:
 	if int64(v38-v37) <= 1 {
-		/*line github.com/gustgpu/gust/parallel/segment.go:136*/ v36 = uint64(cpucode.Max(int64(*(*uint64)(unsafe.Add(nil, v12+v38*8))), int64(v32+1))) /*line github.com/gustgpu/gust/parallel/segment.go:126*/
+		/*line github.com/gustgpu/gust/parallel/segment.go:139*/ v36 = uint64(cpucode.Max(int64(*(*uint64)(unsafe.Add(nil, v12+v38*8))), int64(v32+1))) /*line github.com/gustgpu/gust/parallel/segment.go:129*/
 		goto L5
 	}
 	v40 = (v37 + v38) >> 1
@@ -33119,7 +33119,7 @@ L6:
 		v21, v22, v23 = 2, v40, v13
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/segment.go:130*/ if int64(*(*uint64)(unsafe.Add(nil, v12+v40*8))) <= int64(v32) { /*line github.com/gustgpu/gust/parallel/segment.go:122*/
+	/*line github.com/gustgpu/gust/parallel/segment.go:133*/ if int64(*(*uint64)(unsafe.Add(nil, v12+v40*8))) <= int64(v32) { /*line github.com/gustgpu/gust/parallel/segment.go:125*/
 		v41, v42 = v40, v38
 		goto L7
 	}
@@ -33453,7 +33453,7 @@ func gustTestKernels_map2Chunks_bool_float32_float32_parallel_test_masked(b *cpu
 	v0, v1, v2, v3 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+56))
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v4 = v3 * uint64(b.Index[0])
 	v5 = uint64(cpucode.Min(int64(v0), int64(v3+v4)))
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ if v0 < v5 { /*line github.com/gustgpu/gust/parallel/map.go:57*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ if v0 < v5 { /*line github.com/gustgpu/gust/parallel/map.go:50*/
 		v6, v7, v8 = 0, v5, v0
 		goto L0
 	}
@@ -33461,17 +33461,17 @@ func gustTestKernels_map2Chunks_bool_float32_float32_parallel_test_masked(b *cpu
 		v6, v7, v8 = 1, v4, v5
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v4*4, v5-v4 /*line github.com/gustgpu/gust/parallel/map.go:60*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v4*4, v5-v4 /*line github.com/gustgpu/gust/parallel/map.go:53*/
 	if v1 < v5 {
 		v6, v7, v8 = 0, v5, v1
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4 /*line github.com/gustgpu/gust/parallel/map.go:60*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4 /*line github.com/gustgpu/gust/parallel/map.go:53*/
 	if v2 < v5 {
 		v6, v7, v8 = 0, v5, v2
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)) + v4*4 /*line github.com/gustgpu/gust/parallel/line.go:36*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)) + v4*4 /*line github.com/gustgpu/gust/parallel/line.go:36*/
 	v13 = v10 - 3
 	v14 = 0
 L6:
@@ -33480,41 +33480,41 @@ L6:
 		goto L1
 	}
 	v16, v17, v18 = v9+v14*4, v11+v14, v12+v14*4
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v19 = *(*float32)(unsafe.Add(nil, v18)) /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v19 = *(*float32)(unsafe.Add(nil, v18)) /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	if *(*uint8)(unsafe.Add(nil, v17)) != 0 {
 		v20 = v19
 		goto L2
 	}
 	v20 = 0
 L2:
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*float32)(unsafe.Add(nil, v16)) = v20 /*line github.com/gustgpu/gust/parallel/line.go:31*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*float32)(unsafe.Add(nil, v16)) = v20 /*line github.com/gustgpu/gust/parallel/line.go:31*/
 	v21 = v16 + 4
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v22 = *(*float32)(unsafe.Add(nil, v18+4)) /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v22 = *(*float32)(unsafe.Add(nil, v18+4)) /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	if *(*uint8)(unsafe.Add(nil, v17+1)) != 0 {
 		v23 = v22
 		goto L3
 	}
 	v23 = 0
 L3:
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*float32)(unsafe.Add(nil, v21)) = v23 /*line github.com/gustgpu/gust/parallel/line.go:31*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*float32)(unsafe.Add(nil, v21)) = v23 /*line github.com/gustgpu/gust/parallel/line.go:31*/
 	v24 = v16 + 8
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v25 = *(*float32)(unsafe.Add(nil, v18+8)) /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v25 = *(*float32)(unsafe.Add(nil, v18+8)) /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	if *(*uint8)(unsafe.Add(nil, v17+2)) != 0 {
 		v26 = v25
 		goto L4
 	}
 	v26 = 0
 L4:
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*float32)(unsafe.Add(nil, v24)) = v26 /*line github.com/gustgpu/gust/parallel/line.go:31*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*float32)(unsafe.Add(nil, v24)) = v26 /*line github.com/gustgpu/gust/parallel/line.go:31*/
 	v27 = v16 + 12
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v28 = *(*float32)(unsafe.Add(nil, v18+12)) /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v28 = *(*float32)(unsafe.Add(nil, v18+12)) /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	if *(*uint8)(unsafe.Add(nil, v17+3)) != 0 {
 		v29 = v28
 		goto L5
 	}
 	v29 = 0
 L5:
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*float32)(unsafe.Add(nil, v27)) = v29 /*line github.com/gustgpu/gust/parallel/line.go:36*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*float32)(unsafe.Add(nil, v27)) = v29 /*line github.com/gustgpu/gust/parallel/line.go:36*/
 	v14 += 4
 	goto L6
 L1:
@@ -33522,14 +33522,14 @@ L1:
 		return
 	}
 	v30 = v9 + v15*4
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v31 = *(*float32)(unsafe.Add(nil, v12+v15*4)) /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v31 = *(*float32)(unsafe.Add(nil, v12+v15*4)) /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	if *(*uint8)(unsafe.Add(nil, v11+v15)) != 0 {
 		v32 = v31
 		goto L7
 	}
 	v32 = 0
 L7:
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*float32)(unsafe.Add(nil, v30)) = v32 /*line github.com/gustgpu/gust/parallel/line.go:43*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*float32)(unsafe.Add(nil, v30)) = v32 /*line github.com/gustgpu/gust/parallel/line.go:43*/
 	v15++
 	goto L1
 L0:
@@ -33545,7 +33545,7 @@ func gustTestKernels_map2Chunks_int32_float32_float32_parallel_test_cost(b *cpuc
 	v0, v1, v2, v3 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+56))
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v4 = v3 * uint64(b.Index[0])
 	v5 = uint64(cpucode.Min(int64(v0), int64(v3+v4)))
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ if v0 < v5 { /*line github.com/gustgpu/gust/parallel/map.go:57*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ if v0 < v5 { /*line github.com/gustgpu/gust/parallel/map.go:50*/
 		v6, v7, v8 = 0, v5, v0
 		goto L0
 	}
@@ -33553,17 +33553,17 @@ func gustTestKernels_map2Chunks_int32_float32_float32_parallel_test_cost(b *cpuc
 		v6, v7, v8 = 1, v4, v5
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v4*4, v5-v4 /*line github.com/gustgpu/gust/parallel/map.go:60*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v4*4, v5-v4 /*line github.com/gustgpu/gust/parallel/map.go:53*/
 	if v1 < v5 {
 		v6, v7, v8 = 0, v5, v1
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4*4 /*line github.com/gustgpu/gust/parallel/map.go:60*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4*4 /*line github.com/gustgpu/gust/parallel/map.go:53*/
 	if v2 < v5 {
 		v6, v7, v8 = 0, v5, v2
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)) + v4*4 /*line github.com/gustgpu/gust/parallel/line.go:36*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)) + v4*4 /*line github.com/gustgpu/gust/parallel/line.go:36*/
 	v13 = v10 - 3
 	v14 = 0
 L2:
@@ -33572,17 +33572,17 @@ L2:
 		goto L1
 	}
 	v16 = v14 * 4
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v17, v18 = *(*uint32)(unsafe.Add(nil, v11+v16)), *(*float32)(unsafe.Add(nil, v12+v16)) /*line example_move_test.go:27*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v17, v18 = *(*uint32)(unsafe.Add(nil, v11+v16)), *(*float32)(unsafe.Add(nil, v12+v16)) /*line example_move_test.go:27*/
 	v19 = float32(float32(int32(v17)) * v18)
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*float32)(unsafe.Add(nil, v9+v16)) = v19 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*float32)(unsafe.Add(nil, v9+v16)) = v19 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	v20, v21 = *(*uint32)(unsafe.Add(nil, v11+v16+4)), *(*float32)(unsafe.Add(nil, v12+v16+4))
-	/*line example_move_test.go:28*/ v22 = float32(float32(int32(v20)) * v21) /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line example_move_test.go:28*/ v22 = float32(float32(int32(v20)) * v21) /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*float32)(unsafe.Add(nil, v9+v16+4)) = v22
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v23, v24 = *(*uint32)(unsafe.Add(nil, v11+v16+8)), *(*float32)(unsafe.Add(nil, v12+v16+8)) /*line example_move_test.go:27*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v23, v24 = *(*uint32)(unsafe.Add(nil, v11+v16+8)), *(*float32)(unsafe.Add(nil, v12+v16+8)) /*line example_move_test.go:27*/
 	v25 = float32(float32(int32(v23)) * v24)
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*float32)(unsafe.Add(nil, v9+v16+8)) = v25 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*float32)(unsafe.Add(nil, v9+v16+8)) = v25 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	v26, v27 = *(*uint32)(unsafe.Add(nil, v11+v16+12)), *(*float32)(unsafe.Add(nil, v12+v16+12))
-	/*line example_move_test.go:28*/ v28 = float32(float32(int32(v26)) * v27) /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line example_move_test.go:28*/ v28 = float32(float32(int32(v26)) * v27) /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*float32)(unsafe.Add(nil, v9+v16+12)) = v28
 	/*line github.com/gustgpu/gust/parallel/line.go:37*/ v14 += 4 /*line github.com/gustgpu/gust/parallel/line.go:41*/
 	goto L2
@@ -33590,9 +33590,9 @@ L1:
 	if int64(v10) <= int64(v15) {
 		return
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v29, v30 = *(*uint32)(unsafe.Add(nil, v11+v15*4)), *(*float32)(unsafe.Add(nil, v12+v15*4)) /*line example_move_test.go:27*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v29, v30 = *(*uint32)(unsafe.Add(nil, v11+v15*4)), *(*float32)(unsafe.Add(nil, v12+v15*4)) /*line example_move_test.go:27*/
 	v31 = float32(float32(int32(v29)) * v30)
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*float32)(unsafe.Add(nil, v9+v15*4)) = v31 /*line github.com/gustgpu/gust/parallel/line.go:43*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*float32)(unsafe.Add(nil, v9+v15*4)) = v31 /*line github.com/gustgpu/gust/parallel/line.go:43*/
 	v15++
 	goto L1
 L0:
@@ -33607,7 +33607,7 @@ func gustTestKernels_mapChunks_float32_float32_parallel_test_scale(b *cpucode.Bl
 	v0, v1, v2, v3 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*float32)(unsafe.Add(nil, b.Arguments+48))
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v4 = v2 * uint64(b.Index[0])
 	v5 = uint64(cpucode.Min(int64(v0), int64(v2+v4)))
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ if v0 < v5 { /*line github.com/gustgpu/gust/parallel/map.go:57*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ if v0 < v5 { /*line github.com/gustgpu/gust/parallel/map.go:50*/
 		v6, v7, v8 = 0, v5, v0
 		goto L0
 	}
@@ -33615,39 +33615,39 @@ func gustTestKernels_mapChunks_float32_float32_parallel_test_scale(b *cpucode.Bl
 		v6, v7, v8 = 1, v4, v5
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v4*4, v5-v4 /*line github.com/gustgpu/gust/parallel/map.go:60*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v4*4, v5-v4 /*line github.com/gustgpu/gust/parallel/map.go:53*/
 	if v1 < v5 {
 		v6, v7, v8 = 0, v5, v1
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4*4 /*line github.com/gustgpu/gust/parallel/line.go:36*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4*4 /*line github.com/gustgpu/gust/parallel/line.go:36*/
 	v12 = v10 - 3
 	v13 = 0
 L2:
-	/*line github.com/gustgpu/gust/parallel/line.go:37*/ if int64(v12) <= int64(v13) { /*line github.com/gustgpu/gust/parallel/map.go:58*/
+	/*line github.com/gustgpu/gust/parallel/line.go:37*/ if int64(v12) <= int64(v13) { /*line github.com/gustgpu/gust/parallel/map.go:51*/
 		v14 = v13
 		goto L1
 	}
 	v15 = *(*float32)(unsafe.Add(nil, v11+v13*4))
-	/*line example_move_test.go:14*/ v16 = float32(v3 * v15) /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line example_move_test.go:14*/ v16 = float32(v3 * v15) /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*float32)(unsafe.Add(nil, v9+v13*4)) = v16
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v17 = *(*float32)(unsafe.Add(nil, v11+v13*4+4)) /*line example_move_test.go:13*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v17 = *(*float32)(unsafe.Add(nil, v11+v13*4+4)) /*line example_move_test.go:13*/
 	v18 = float32(v3 * v17)
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*float32)(unsafe.Add(nil, v9+v13*4+4)) = v18 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*float32)(unsafe.Add(nil, v9+v13*4+4)) = v18 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	v19 = *(*float32)(unsafe.Add(nil, v11+v13*4+8))
-	/*line example_move_test.go:14*/ v20 = float32(v3 * v19) /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line example_move_test.go:14*/ v20 = float32(v3 * v19) /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*float32)(unsafe.Add(nil, v9+v13*4+8)) = v20
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v21 = *(*float32)(unsafe.Add(nil, v11+v13*4+12)) /*line example_move_test.go:13*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v21 = *(*float32)(unsafe.Add(nil, v11+v13*4+12)) /*line example_move_test.go:13*/
 	v22 = float32(v3 * v21)
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*float32)(unsafe.Add(nil, v9+v13*4+12)) = v22 /*line github.com/gustgpu/gust/parallel/line.go:36*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*float32)(unsafe.Add(nil, v9+v13*4+12)) = v22 /*line github.com/gustgpu/gust/parallel/line.go:36*/
 	v13 += 4
 	goto L2
 L1:
-	/*line github.com/gustgpu/gust/parallel/line.go:44*/ if int64(v10) <= int64(v14) { /*line github.com/gustgpu/gust/parallel/map.go:59*/
+	/*line github.com/gustgpu/gust/parallel/line.go:44*/ if int64(v10) <= int64(v14) { /*line github.com/gustgpu/gust/parallel/map.go:52*/
 		return
 	}
 	v23 = *(*float32)(unsafe.Add(nil, v11+v14*4))
-	/*line example_move_test.go:14*/ v24 = float32(v3 * v23) /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line example_move_test.go:14*/ v24 = float32(v3 * v23) /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*float32)(unsafe.Add(nil, v9+v14*4)) = v24
 	/*line github.com/gustgpu/gust/parallel/line.go:44*/ v14++
 	goto L1
@@ -33664,7 +33664,7 @@ func gustTestKernels_mapChunks_int16_3_int64_parallel_test_spread(b *cpucode.Blo
 	v0, v1, v2 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v3 = v2 * uint64(b.Index[0])
 	v4 = uint64(cpucode.Min(int64(v0), int64(v2+v3)))
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ if v0 < v4 { /*line github.com/gustgpu/gust/parallel/map.go:57*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ if v0 < v4 { /*line github.com/gustgpu/gust/parallel/map.go:50*/
 		v5, v6, v7 = 0, v4, v0
 		goto L0
 	}
@@ -33672,12 +33672,12 @@ func gustTestKernels_mapChunks_int16_3_int64_parallel_test_spread(b *cpucode.Blo
 		v5, v6, v7 = 1, v3, v4
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v8, v9 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v3*24, v4-v3 /*line github.com/gustgpu/gust/parallel/map.go:60*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v8, v9 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v3*24, v4-v3 /*line github.com/gustgpu/gust/parallel/map.go:53*/
 	if v1 < v4 {
 		v5, v6, v7 = 0, v4, v1
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v3*2 /*line github.com/gustgpu/gust/parallel/line.go:36*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v3*2 /*line github.com/gustgpu/gust/parallel/line.go:36*/
 	v11 = v9 - 3
 	v12 = 0
 L2:
@@ -33686,29 +33686,29 @@ L2:
 		goto L1
 	}
 	v14 = v8 + v12*24
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v15 = uint32(*(*int16)(unsafe.Add(nil, v10+v12*2))) /*line map_test.go:28*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v15 = uint32(*(*int16)(unsafe.Add(nil, v10+v12*2))) /*line map_test.go:28*/
 	v16 = uint64(int32(v15))
-	/*line map_test.go:29*/ v17 = 0 - v16 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line map_test.go:29*/ v17 = 0 - v16 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*uint64)(unsafe.Add(nil, v14)) = v16
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*uint64)(unsafe.Add(nil, v14+8)) = 1 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*uint64)(unsafe.Add(nil, v14+8)) = 1 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*uint64)(unsafe.Add(nil, v14+16)) = v17
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v18 = uint32(*(*int16)(unsafe.Add(nil, v10+v12*2+2))) /*line map_test.go:28*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v18 = uint32(*(*int16)(unsafe.Add(nil, v10+v12*2+2))) /*line map_test.go:28*/
 	v19 = uint64(int32(v18))
-	/*line map_test.go:29*/ v20 = 0 - v19 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line map_test.go:29*/ v20 = 0 - v19 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*uint64)(unsafe.Add(nil, v14+24)) = v19
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*uint64)(unsafe.Add(nil, v14+32)) = 1 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*uint64)(unsafe.Add(nil, v14+32)) = 1 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*uint64)(unsafe.Add(nil, v14+40)) = v20
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v21 = uint32(*(*int16)(unsafe.Add(nil, v10+v12*2+4))) /*line map_test.go:28*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v21 = uint32(*(*int16)(unsafe.Add(nil, v10+v12*2+4))) /*line map_test.go:28*/
 	v22 = uint64(int32(v21))
-	/*line map_test.go:29*/ v23 = 0 - v22 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line map_test.go:29*/ v23 = 0 - v22 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*uint64)(unsafe.Add(nil, v14+48)) = v22
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*uint64)(unsafe.Add(nil, v14+56)) = 1 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*uint64)(unsafe.Add(nil, v14+56)) = 1 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*uint64)(unsafe.Add(nil, v14+64)) = v23
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v24 = uint32(*(*int16)(unsafe.Add(nil, v10+v12*2+6))) /*line map_test.go:28*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v24 = uint32(*(*int16)(unsafe.Add(nil, v10+v12*2+6))) /*line map_test.go:28*/
 	v25 = uint64(int32(v24))
-	/*line map_test.go:29*/ v26 = 0 - v25 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line map_test.go:29*/ v26 = 0 - v25 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*uint64)(unsafe.Add(nil, v14+72)) = v25
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*uint64)(unsafe.Add(nil, v14+80)) = 1 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*uint64)(unsafe.Add(nil, v14+80)) = 1 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*uint64)(unsafe.Add(nil, v14+88)) = v26
 	/*line github.com/gustgpu/gust/parallel/line.go:37*/ v12 += 4 /*line github.com/gustgpu/gust/parallel/line.go:41*/
 	goto L2
@@ -33716,13 +33716,13 @@ L1:
 	if int64(v9) <= int64(v13) {
 		return
 	}
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v27 = v13 * 24 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v27 = v13 * 24 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	v28 = uint32(*(*int16)(unsafe.Add(nil, v10+v13*2)))
 	/*line map_test.go:29*/ v29 = uint64(int32(v28)) /*line map_test.go:28*/
 	v30 = 0 - v29
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*uint64)(unsafe.Add(nil, v8+v27)) = v29 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*uint64)(unsafe.Add(nil, v8+v27)) = v29 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*uint64)(unsafe.Add(nil, v8+v27+8)) = 1
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*uint64)(unsafe.Add(nil, v8+v27+16)) = v30 /*line github.com/gustgpu/gust/parallel/line.go:43*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*uint64)(unsafe.Add(nil, v8+v27+16)) = v30 /*line github.com/gustgpu/gust/parallel/line.go:43*/
 	v13++
 	goto L1
 L0:
@@ -33737,7 +33737,7 @@ func gustTestKernels_mapChunks_int32_int32_parallel_test_quotient(b *cpucode.Blo
 	v0, v1, v2, v3 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint32)(unsafe.Add(nil, b.Arguments+48))
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v4 = v2 * uint64(b.Index[0])
 	v5 = uint64(cpucode.Min(int64(v0), int64(v2+v4)))
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ if v0 < v5 { /*line github.com/gustgpu/gust/parallel/map.go:57*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ if v0 < v5 { /*line github.com/gustgpu/gust/parallel/map.go:50*/
 		v6, v7, v8 = 0, v5, v0
 		goto L0
 	}
@@ -33745,12 +33745,12 @@ func gustTestKernels_mapChunks_int32_int32_parallel_test_quotient(b *cpucode.Blo
 		v6, v7, v8 = 1, v4, v5
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v4*4, v5-v4 /*line github.com/gustgpu/gust/parallel/map.go:60*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v4*4, v5-v4 /*line github.com/gustgpu/gust/parallel/map.go:53*/
 	if v1 < v5 {
 		v6, v7, v8 = 0, v5, v1
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4*4 /*line github.com/gustgpu/gust/parallel/line.go:36*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4*4 /*line github.com/gustgpu/gust/parallel/line.go:36*/
 	v12 = v10 - 3
 	/*line map_test.go:16*/ v13 = 0 - v3 /*line github.com/gustgpu/gust/parallel/line.go:34*/
 	v14 = 0
@@ -33759,33 +33759,33 @@ L2:
 		v15 = v14
 		goto L1
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v16 = *(*uint32)(unsafe.Add(nil, v11+v14*4)) /*line map_test.go:15*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v16 = *(*uint32)(unsafe.Add(nil, v11+v14*4)) /*line map_test.go:15*/
 	if v16 == 0 {
 		v6, v7, v8 = 2, 0, 0
 		goto L0
 	}
-	/*line map_test.go:16*/ v17 = cpucode.Choose(v16 == 0xffffffff, v13, uint32(int32(v3)/int32(v16))) /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line map_test.go:16*/ v17 = cpucode.Choose(v16 == 0xffffffff, v13, uint32(int32(v3)/int32(v16))) /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*uint32)(unsafe.Add(nil, v9+v14*4)) = v17
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v18 = *(*uint32)(unsafe.Add(nil, v11+v14*4+4)) /*line map_test.go:15*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v18 = *(*uint32)(unsafe.Add(nil, v11+v14*4+4)) /*line map_test.go:15*/
 	if v18 == 0 {
 		v6, v7, v8 = 3, 0, 0
 		goto L0
 	}
-	/*line map_test.go:16*/ v19 = cpucode.Choose(v18 == 0xffffffff, v13, uint32(int32(v3)/int32(v18))) /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line map_test.go:16*/ v19 = cpucode.Choose(v18 == 0xffffffff, v13, uint32(int32(v3)/int32(v18))) /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*uint32)(unsafe.Add(nil, v9+v14*4+4)) = v19
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v20 = *(*uint32)(unsafe.Add(nil, v11+v14*4+8)) /*line map_test.go:15*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v20 = *(*uint32)(unsafe.Add(nil, v11+v14*4+8)) /*line map_test.go:15*/
 	if v20 == 0 {
 		v6, v7, v8 = 4, 0, 0
 		goto L0
 	}
-	/*line map_test.go:16*/ v21 = cpucode.Choose(v20 == 0xffffffff, v13, uint32(int32(v3)/int32(v20))) /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line map_test.go:16*/ v21 = cpucode.Choose(v20 == 0xffffffff, v13, uint32(int32(v3)/int32(v20))) /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*uint32)(unsafe.Add(nil, v9+v14*4+8)) = v21
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v22 = *(*uint32)(unsafe.Add(nil, v11+v14*4+12)) /*line map_test.go:15*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v22 = *(*uint32)(unsafe.Add(nil, v11+v14*4+12)) /*line map_test.go:15*/
 	if v22 == 0 {
 		v6, v7, v8 = 5, 0, 0
 		goto L0
 	}
-	/*line map_test.go:16*/ v23 = cpucode.Choose(v22 == 0xffffffff, v13, uint32(int32(v3)/int32(v22))) /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line map_test.go:16*/ v23 = cpucode.Choose(v22 == 0xffffffff, v13, uint32(int32(v3)/int32(v22))) /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*uint32)(unsafe.Add(nil, v9+v14*4+12)) = v23
 	/*line github.com/gustgpu/gust/parallel/line.go:37*/ v14 += 4 /*line github.com/gustgpu/gust/parallel/line.go:41*/
 	goto L2
@@ -33793,12 +33793,12 @@ L1:
 	if int64(v10) <= int64(v15) {
 		return
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v24 = *(*uint32)(unsafe.Add(nil, v11+v15*4)) /*line map_test.go:15*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v24 = *(*uint32)(unsafe.Add(nil, v11+v15*4)) /*line map_test.go:15*/
 	if v24 == 0 {
 		v6, v7, v8 = 6, 0, 0
 		goto L0
 	}
-	/*line map_test.go:16*/ v25 = cpucode.Choose(v24 == 0xffffffff, v13, uint32(int32(v3)/int32(v24))) /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line map_test.go:16*/ v25 = cpucode.Choose(v24 == 0xffffffff, v13, uint32(int32(v3)/int32(v24))) /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*uint32)(unsafe.Add(nil, v9+v15*4)) = v25
 	/*line github.com/gustgpu/gust/parallel/line.go:44*/ v15++
 	goto L1
@@ -33814,7 +33814,7 @@ func gustTestKernels_mapChunks_uint8_uint8_parallel_test_brighter(b *cpucode.Blo
 	v0, v1, v2 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v3 = v2 * uint64(b.Index[0])
 	v4 = uint64(cpucode.Min(int64(v0), int64(v2+v3)))
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ if v0 < v4 { /*line github.com/gustgpu/gust/parallel/map.go:57*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ if v0 < v4 { /*line github.com/gustgpu/gust/parallel/map.go:50*/
 		v5, v6, v7 = 0, v4, v0
 		goto L0
 	}
@@ -33822,12 +33822,12 @@ func gustTestKernels_mapChunks_uint8_uint8_parallel_test_brighter(b *cpucode.Blo
 		v5, v6, v7 = 1, v3, v4
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v8, v9 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v3, v4-v3 /*line github.com/gustgpu/gust/parallel/map.go:60*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v8, v9 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v3, v4-v3 /*line github.com/gustgpu/gust/parallel/map.go:53*/
 	if v1 < v4 {
 		v5, v6, v7 = 0, v4, v1
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v3 /*line github.com/gustgpu/gust/parallel/line.go:36*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v3 /*line github.com/gustgpu/gust/parallel/line.go:36*/
 	v11 = v9 - 3
 	v12 = 0
 L6:
@@ -33836,15 +33836,15 @@ L6:
 		goto L1
 	}
 	v14, v15 = v8+v12, v10+v12
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v16 = uint32(*(*uint8)(unsafe.Add(nil, v15))) /*line map_test.go:20*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v16 = uint32(*(*uint8)(unsafe.Add(nil, v15))) /*line map_test.go:20*/
 	if 200 < v16 {
 		v17 = 255
 		goto L2
 	}
-	/*line map_test.go:24*/ v17 = v16 + 55 /*line github.com/gustgpu/gust/parallel/map.go:60*/
+	/*line map_test.go:24*/ v17 = v16 + 55 /*line github.com/gustgpu/gust/parallel/map.go:53*/
 L2:
 	*(*uint8)(unsafe.Add(nil, v14)) = uint8(v17)
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v18 = v14 + 1 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v18 = v14 + 1 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	v19 = uint32(*(*uint8)(unsafe.Add(nil, v15+1)))
 	/*line map_test.go:21*/ if 200 < v19 { /*line map_test.go:20*/
 		v20 = 255
@@ -33852,17 +33852,17 @@ L2:
 	}
 	v20 = v19 + 55
 L3:
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*uint8)(unsafe.Add(nil, v18)) = uint8(v20) /*line github.com/gustgpu/gust/parallel/line.go:31*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*uint8)(unsafe.Add(nil, v18)) = uint8(v20) /*line github.com/gustgpu/gust/parallel/line.go:31*/
 	v21 = v14 + 2
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v22 = uint32(*(*uint8)(unsafe.Add(nil, v15+2))) /*line map_test.go:20*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v22 = uint32(*(*uint8)(unsafe.Add(nil, v15+2))) /*line map_test.go:20*/
 	if 200 < v22 {
 		v23 = 255
 		goto L4
 	}
-	/*line map_test.go:24*/ v23 = v22 + 55 /*line github.com/gustgpu/gust/parallel/map.go:60*/
+	/*line map_test.go:24*/ v23 = v22 + 55 /*line github.com/gustgpu/gust/parallel/map.go:53*/
 L4:
 	*(*uint8)(unsafe.Add(nil, v21)) = uint8(v23)
-	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v24 = v14 + 3 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/line.go:32*/ v24 = v14 + 3 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	v25 = uint32(*(*uint8)(unsafe.Add(nil, v15+3)))
 	/*line map_test.go:21*/ if 200 < v25 { /*line map_test.go:20*/
 		v26 = 255
@@ -33870,7 +33870,7 @@ L4:
 	}
 	v26 = v25 + 55
 L5:
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*uint8)(unsafe.Add(nil, v24)) = uint8(v26) /*line github.com/gustgpu/gust/parallel/line.go:36*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*uint8)(unsafe.Add(nil, v24)) = uint8(v26) /*line github.com/gustgpu/gust/parallel/line.go:36*/
 	v12 += 4
 	goto L6
 L1:
@@ -33878,12 +33878,12 @@ L1:
 		return
 	}
 	v27 = v8 + v13
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v28 = uint32(*(*uint8)(unsafe.Add(nil, v10+v13))) /*line map_test.go:20*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v28 = uint32(*(*uint8)(unsafe.Add(nil, v10+v13))) /*line map_test.go:20*/
 	if 200 < v28 {
 		v29 = 255
 		goto L7
 	}
-	/*line map_test.go:24*/ v29 = v28 + 55 /*line github.com/gustgpu/gust/parallel/map.go:60*/
+	/*line map_test.go:24*/ v29 = v28 + 55 /*line github.com/gustgpu/gust/parallel/map.go:53*/
 L7:
 	*(*uint8)(unsafe.Add(nil, v27)) = uint8(v29)
 	/*line github.com/gustgpu/gust/parallel/line.go:44*/ v13++
@@ -34158,7 +34158,7 @@ func gustTestKernels_mergeChunks_parallel_test_affine_parallel_byComparison_para
 		goto L0
 	}
 	v29 = v21 - cpucode.Choose(v28 == 0xffffffffffffffff, uint64(0), uint64(int64(v26)%int64(v28)))
-	/*line github.com/gustgpu/gust/parallel/segment.go:127*/ v30 = v13 - 1 /*line github.com/gustgpu/gust/parallel/merge.go:61*/
+	/*line github.com/gustgpu/gust/parallel/segment.go:130*/ v30 = v13 - 1 /*line github.com/gustgpu/gust/parallel/merge.go:61*/
 	v31, v32, v33, v34, v35, v36, v37 = v27, uint64(cpucode.Min(int64(v27), int64(v28+v29))), uint64(cpucode.Min(int64(v27), int64(v17+v29))), 0, v29, 0, v21
 L50:
 	/*line github.com/gustgpu/gust/parallel/merge.go:137*/ if int64(v22) <= int64(v37) { /*line github.com/gustgpu/gust/parallel/merge.go:135*/
@@ -34178,11 +34178,11 @@ L1:
 		v39, v40 = v36, v34
 		goto L2
 	}
-	/*line github.com/gustgpu/gust/parallel/segment.go:120*/ v41 = v13 == 0 /*line github.com/gustgpu/gust/parallel/segment.go:119*/
+	/*line github.com/gustgpu/gust/parallel/segment.go:123*/ v41 = v13 == 0 /*line github.com/gustgpu/gust/parallel/segment.go:122*/
 	if !v41 {
 		goto L3
 	}
-	/*line github.com/gustgpu/gust/parallel/segment.go:120*/ if int64(v33) < int64(v15) { /*line github.com/gustgpu/gust/parallel/segment.go:115*/
+	/*line github.com/gustgpu/gust/parallel/segment.go:123*/ if int64(v33) < int64(v15) { /*line github.com/gustgpu/gust/parallel/segment.go:118*/
 		v42, v43 = 0, v15
 		goto L4
 	}
@@ -34195,12 +34195,12 @@ L3:
 		v23, v24, v25 = 2, 0, 0
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/segment.go:124*/ v46 = cpucode.Choose(v15 == 0xffffffffffffffff, 0-v33, uint64(int64(v33)/int64(v15)))
+	/*line github.com/gustgpu/gust/parallel/segment.go:127*/ v46 = cpucode.Choose(v15 == 0xffffffffffffffff, 0-v33, uint64(int64(v33)/int64(v15)))
 	v42, v43 = v15*v46, v15*(v46+1)
 	goto L4
 L5:
 	if int64(v45-v44) <= 1 {
-		/*line github.com/gustgpu/gust/parallel/segment.go:136*/ v42, v43 = *(*uint64)(unsafe.Add(nil, v12+v44*8)), uint64(cpucode.Max(int64(*(*uint64)(unsafe.Add(nil, v12+v45*8))), int64(v33+1))) /*line github.com/gustgpu/gust/parallel/segment.go:126*/
+		/*line github.com/gustgpu/gust/parallel/segment.go:139*/ v42, v43 = *(*uint64)(unsafe.Add(nil, v12+v44*8)), uint64(cpucode.Max(int64(*(*uint64)(unsafe.Add(nil, v12+v45*8))), int64(v33+1))) /*line github.com/gustgpu/gust/parallel/segment.go:129*/
 		goto L4
 	}
 	v47 = (v44 + v45) >> 1
@@ -34208,7 +34208,7 @@ L5:
 		v23, v24, v25 = 3, v47, v13
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/segment.go:130*/ if int64(*(*uint64)(unsafe.Add(nil, v12+v47*8))) <= int64(v33) { /*line github.com/gustgpu/gust/parallel/segment.go:122*/
+	/*line github.com/gustgpu/gust/parallel/segment.go:133*/ if int64(*(*uint64)(unsafe.Add(nil, v12+v47*8))) <= int64(v33) { /*line github.com/gustgpu/gust/parallel/segment.go:125*/
 		v48, v49 = v47, v45
 		goto L6
 	}
@@ -34733,7 +34733,7 @@ func gustTestKernels_mergeChunks_uint32_parallel_byComparison_uint32_parallel_te
 		goto L0
 	}
 	v28 = v20 - cpucode.Choose(v27 == 0xffffffffffffffff, uint64(0), uint64(int64(v25)%int64(v27)))
-	/*line github.com/gustgpu/gust/parallel/segment.go:127*/ v29 = v13 - 1 /*line github.com/gustgpu/gust/parallel/merge.go:61*/
+	/*line github.com/gustgpu/gust/parallel/segment.go:130*/ v29 = v13 - 1 /*line github.com/gustgpu/gust/parallel/merge.go:61*/
 	v30, v31, v32, v33, v34, v35, v36 = v26, uint64(cpucode.Min(int64(v26), int64(v27+v28))), uint64(cpucode.Min(int64(v26), int64(v17+v28))), 0, v28, 0, v20
 L47:
 	/*line github.com/gustgpu/gust/parallel/merge.go:137*/ if int64(v21) <= int64(v36) { /*line github.com/gustgpu/gust/parallel/merge.go:135*/
@@ -34753,11 +34753,11 @@ L1:
 		v38, v39 = v35, v33
 		goto L2
 	}
-	/*line github.com/gustgpu/gust/parallel/segment.go:120*/ v40 = v13 == 0 /*line github.com/gustgpu/gust/parallel/segment.go:119*/
+	/*line github.com/gustgpu/gust/parallel/segment.go:123*/ v40 = v13 == 0 /*line github.com/gustgpu/gust/parallel/segment.go:122*/
 	if !v40 {
 		goto L3
 	}
-	/*line github.com/gustgpu/gust/parallel/segment.go:120*/ if int64(v32) < int64(v15) { /*line github.com/gustgpu/gust/parallel/segment.go:115*/
+	/*line github.com/gustgpu/gust/parallel/segment.go:123*/ if int64(v32) < int64(v15) { /*line github.com/gustgpu/gust/parallel/segment.go:118*/
 		v41, v42 = 0, v15
 		goto L4
 	}
@@ -34770,12 +34770,12 @@ L3:
 		v22, v23, v24 = 2, 0, 0
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/segment.go:124*/ v45 = cpucode.Choose(v15 == 0xffffffffffffffff, 0-v32, uint64(int64(v32)/int64(v15)))
+	/*line github.com/gustgpu/gust/parallel/segment.go:127*/ v45 = cpucode.Choose(v15 == 0xffffffffffffffff, 0-v32, uint64(int64(v32)/int64(v15)))
 	v41, v42 = v15*v45, v15*(v45+1)
 	goto L4
 L5:
 	if int64(v44-v43) <= 1 {
-		/*line github.com/gustgpu/gust/parallel/segment.go:136*/ v41, v42 = *(*uint64)(unsafe.Add(nil, v12+v43*8)), uint64(cpucode.Max(int64(*(*uint64)(unsafe.Add(nil, v12+v44*8))), int64(v32+1))) /*line github.com/gustgpu/gust/parallel/segment.go:126*/
+		/*line github.com/gustgpu/gust/parallel/segment.go:139*/ v41, v42 = *(*uint64)(unsafe.Add(nil, v12+v43*8)), uint64(cpucode.Max(int64(*(*uint64)(unsafe.Add(nil, v12+v44*8))), int64(v32+1))) /*line github.com/gustgpu/gust/parallel/segment.go:129*/
 		goto L4
 	}
 	v46 = (v43 + v44) >> 1
@@ -34783,7 +34783,7 @@ L5:
 		v22, v23, v24 = 3, v46, v13
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/segment.go:130*/ if int64(*(*uint64)(unsafe.Add(nil, v12+v46*8))) <= int64(v32) { /*line github.com/gustgpu/gust/parallel/segment.go:122*/
+	/*line github.com/gustgpu/gust/parallel/segment.go:133*/ if int64(*(*uint64)(unsafe.Add(nil, v12+v46*8))) <= int64(v32) { /*line github.com/gustgpu/gust/parallel/segment.go:125*/
 		v47, v48 = v46, v44
 		goto L6
 	}
@@ -35291,11 +35291,11 @@ L5:
 	/*line <autogenerated>:1*/ v23++
 	goto L6
 L4:
-	/*line github.com/gustgpu/gust/parallel/folding.go:145*/ if int64(v5) <= 0 { /*line github.com/gustgpu/gust/parallel/segment.go:152*/
+	/*line github.com/gustgpu/gust/parallel/folding.go:145*/ if int64(v5) <= 0 { /*line github.com/gustgpu/gust/parallel/segment.go:155*/
 		goto L7
 	}
 	v36 = v33 * 16
-	/*line github.com/gustgpu/gust/parallel/segment.go:155*/ v37, v38, v39 = *(*uint64)(unsafe.Add(nil, v10+v36)), *(*uint32)(unsafe.Add(nil, v10+v36+8)), uint32(v29-1)&31
+	/*line github.com/gustgpu/gust/parallel/segment.go:158*/ v37, v38, v39 = *(*uint64)(unsafe.Add(nil, v10+v36)), *(*uint32)(unsafe.Add(nil, v10+v36+8)), uint32(v29-1)&31
 	v40 = v37 + uint64(uint32(bits.OnesCount32(v38&(uint32(1)<<v39-1))))
 	/*line github.com/gustgpu/gust/parallel/folding.go:146*/ if v9 <= v40 { /*line github.com/gustgpu/gust/parallel/folding.go:142*/
 		v30, v31, v32 = 3, v40, v9
@@ -35309,7 +35309,7 @@ L4:
 	/*line <autogenerated>:1*/ v23++
 	goto L6
 L7:
-	/*line github.com/gustgpu/gust/parallel/segment.go:155*/ v41 = v33 * 16 /*line github.com/gustgpu/gust/parallel/segment.go:154*/
+	/*line github.com/gustgpu/gust/parallel/segment.go:158*/ v41 = v33 * 16 /*line github.com/gustgpu/gust/parallel/segment.go:157*/
 	v42, v43, v44 = *(*uint64)(unsafe.Add(nil, v10+v41)), *(*uint32)(unsafe.Add(nil, v10+v41+8)), uint32(v29-1)&31
 	v45 = v42 + uint64(uint32(bits.OnesCount32(v43&(uint32(1)<<v44-1))))
 	/*line github.com/gustgpu/gust/parallel/folding.go:148*/ if v7 <= v45 { /*line github.com/gustgpu/gust/parallel/folding.go:144*/
@@ -35394,11 +35394,11 @@ L5:
 	/*line <autogenerated>:1*/ v22++
 	goto L6
 L4:
-	/*line github.com/gustgpu/gust/parallel/folding.go:145*/ if int64(v5) <= 0 { /*line github.com/gustgpu/gust/parallel/segment.go:152*/
+	/*line github.com/gustgpu/gust/parallel/folding.go:145*/ if int64(v5) <= 0 { /*line github.com/gustgpu/gust/parallel/segment.go:155*/
 		goto L7
 	}
 	v34 = v32 * 16
-	/*line github.com/gustgpu/gust/parallel/segment.go:155*/ v35, v36, v37 = *(*uint64)(unsafe.Add(nil, v10+v34)), *(*uint32)(unsafe.Add(nil, v10+v34+8)), uint32(v28-1)&31
+	/*line github.com/gustgpu/gust/parallel/segment.go:158*/ v35, v36, v37 = *(*uint64)(unsafe.Add(nil, v10+v34)), *(*uint32)(unsafe.Add(nil, v10+v34+8)), uint32(v28-1)&31
 	v38 = v35 + uint64(uint32(bits.OnesCount32(v36&(uint32(1)<<v37-1))))
 	/*line github.com/gustgpu/gust/parallel/folding.go:146*/ if v9 <= v38 { /*line github.com/gustgpu/gust/parallel/folding.go:142*/
 		v29, v30, v31 = 3, v38, v9
@@ -35412,7 +35412,7 @@ L4:
 	/*line <autogenerated>:1*/ v22++
 	goto L6
 L7:
-	/*line github.com/gustgpu/gust/parallel/segment.go:155*/ v39 = v32 * 16 /*line github.com/gustgpu/gust/parallel/segment.go:154*/
+	/*line github.com/gustgpu/gust/parallel/segment.go:158*/ v39 = v32 * 16 /*line github.com/gustgpu/gust/parallel/segment.go:157*/
 	v40, v41, v42 = *(*uint64)(unsafe.Add(nil, v10+v39)), *(*uint32)(unsafe.Add(nil, v10+v39+8)), uint32(v28-1)&31
 	v43 = v40 + uint64(uint32(bits.OnesCount32(v41&(uint32(1)<<v42-1))))
 	/*line github.com/gustgpu/gust/parallel/folding.go:148*/ if v7 <= v43 { /*line github.com/gustgpu/gust/parallel/folding.go:144*/
@@ -35495,11 +35495,11 @@ L5:
 	/*line <autogenerated>:1*/ v22++
 	goto L6
 L4:
-	/*line github.com/gustgpu/gust/parallel/folding.go:145*/ if int64(v5) <= 0 { /*line github.com/gustgpu/gust/parallel/segment.go:152*/
+	/*line github.com/gustgpu/gust/parallel/folding.go:145*/ if int64(v5) <= 0 { /*line github.com/gustgpu/gust/parallel/segment.go:155*/
 		goto L7
 	}
 	v34 = v32 * 16
-	/*line github.com/gustgpu/gust/parallel/segment.go:155*/ v35, v36, v37 = *(*uint64)(unsafe.Add(nil, v10+v34)), *(*uint32)(unsafe.Add(nil, v10+v34+8)), uint32(v28-1)&31
+	/*line github.com/gustgpu/gust/parallel/segment.go:158*/ v35, v36, v37 = *(*uint64)(unsafe.Add(nil, v10+v34)), *(*uint32)(unsafe.Add(nil, v10+v34+8)), uint32(v28-1)&31
 	v38 = v35 + uint64(uint32(bits.OnesCount32(v36&(uint32(1)<<v37-1))))
 	/*line github.com/gustgpu/gust/parallel/folding.go:146*/ if v9 <= v38 { /*line github.com/gustgpu/gust/parallel/folding.go:142*/
 		v29, v30, v31 = 3, v38, v9
@@ -35513,7 +35513,7 @@ L4:
 	/*line <autogenerated>:1*/ v22++
 	goto L6
 L7:
-	/*line github.com/gustgpu/gust/parallel/segment.go:155*/ v39 = v32 * 16 /*line github.com/gustgpu/gust/parallel/segment.go:154*/
+	/*line github.com/gustgpu/gust/parallel/segment.go:158*/ v39 = v32 * 16 /*line github.com/gustgpu/gust/parallel/segment.go:157*/
 	v40, v41, v42 = *(*uint64)(unsafe.Add(nil, v10+v39)), *(*uint32)(unsafe.Add(nil, v10+v39+8)), uint32(v28-1)&31
 	v43 = v40 + uint64(uint32(bits.OnesCount32(v41&(uint32(1)<<v42-1))))
 	/*line github.com/gustgpu/gust/parallel/folding.go:148*/ if v7 <= v43 { /*line github.com/gustgpu/gust/parallel/folding.go:144*/
@@ -35576,7 +35576,7 @@ L1:
 L0:
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v28 = v7 * v11
 	v29 = uint64(cpucode.Min(int64(v3), int64(v7+v28)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v30 = uint64(int64(v29+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:163*/ v30 = uint64(int64(v29+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
 	if v5 < v30 {
 		v31, v32, v33 = 0, v30, v5
 		goto L4
@@ -35737,7 +35737,7 @@ L1:
 L0:
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v23 = v7 * v10
 	v24 = uint64(cpucode.Min(int64(v3), int64(v7+v23)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v25 = uint64(int64(v24+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:163*/ v25 = uint64(int64(v24+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
 	if v5 < v25 {
 		v26, v27, v28 = 0, v25, v5
 		goto L4
@@ -35914,7 +35914,7 @@ L1:
 L0:
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v26 = v7 * v10
 	v27 = uint64(cpucode.Min(int64(v3), int64(v7+v26)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v28 = uint64(int64(v27+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:163*/ v28 = uint64(int64(v27+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
 	if v5 < v28 {
 		v23, v24, v25 = 1, v28, v5
 		goto L3
@@ -38549,7 +38549,7 @@ L0:
 	}
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v32 = v7 * v12
 	v33 = uint64(cpucode.Min(int64(v3), int64(v7+v32)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v34 = uint64(int64(v33+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:163*/ v34 = uint64(int64(v33+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
 	if v5 < v34 {
 		v29, v30, v31 = 1, v34, v5
 		goto L4
@@ -38816,7 +38816,7 @@ L0:
 	}
 	v104 = v14 * v29
 	v105 = uint64(cpucode.Min(int64(v10), int64(v14+v104)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v106 = uint64(int64(v105+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:163*/ v106 = uint64(int64(v105+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
 	if v12 < v106 {
 		v101, v102, v103 = 1, v106, v12
 		goto L6
@@ -39155,7 +39155,7 @@ L0:
 	}
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v27 = v7 * v11
 	v28 = uint64(cpucode.Min(int64(v3), int64(v7+v27)))
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v29 = uint64(int64(v28+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:163*/ v29 = uint64(int64(v28+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:175*/
 	if v5 < v29 {
 		v24, v25, v26 = 2, v29, v5
 		goto L3
@@ -39967,7 +39967,7 @@ func gustTestKernels_totalChunks_parallel_test_affine_parallel_optional_parallel
 		goto L0
 	}
 	v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v6*16
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:193*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:163*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:193*/
 	v14 = uint64(int64(v7) / 32)
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:194*/ v15 = uint64(cpucode.Min(int64(v4), int64(v13))) - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:192*/
 L2:
@@ -40077,7 +40077,7 @@ func gustTestKernels_totalChunks_parallel_test_wide_parallel_optional_parallel_t
 		goto L0
 	}
 	v21 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v15*28
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v22 = uint64(int64(v17+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:193*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:163*/ v22 = uint64(int64(v17+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:193*/
 	v23 = uint64(int64(v16) / 32)
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:194*/ v24 = uint64(cpucode.Min(int64(v13), int64(v22))) - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:192*/
 L2:
@@ -40524,7 +40524,7 @@ func gustTestKernels_totalChunks_int32_parallel_optional_int32_parallel_operatio
 		goto L0
 	}
 	v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v6*12
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:193*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:163*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:193*/
 	v14 = uint64(int64(v7) / 32)
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:194*/ v15 = uint64(cpucode.Min(int64(v4), int64(v13))) - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:192*/
 L2:
@@ -40632,7 +40632,7 @@ func gustTestKernels_totalChunks_uint32_parallel_optional_uint32_parallel_operat
 		goto L0
 	}
 	v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v6*12
-	/*line github.com/gustgpu/gust/parallel/steps.go:154*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:193*/
+	/*line github.com/gustgpu/gust/parallel/steps.go:163*/ v13 = uint64(int64(v8+31) / 32) /*line github.com/gustgpu/gust/parallel/foldchunks.go:193*/
 	v14 = uint64(int64(v7) / 32)
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:194*/ v15 = uint64(cpucode.Min(int64(v4), int64(v13))) - 1 /*line github.com/gustgpu/gust/parallel/foldchunks.go:192*/
 L2:

@@ -35,13 +35,6 @@ func Map2[A, B, U any, F interface{ Apply(a A, b B) U }](q *gust.Queue, dst laun
 	}, d, x, y)
 }
 
-// shortChunk returns the elements that a block maps on a CPU. A function may take any time, so the chunks are
-// short, and the device decides how many cores they deserve.
-func (s *steps) shortChunk(n int) int {
-	const least, most, perCore = 256, 4096, 8
-	return min(max(n/(perCore*s.processors), least), most)
-}
-
 //gust:kernel
 //gust:block 1
 //gust:out dst

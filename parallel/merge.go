@@ -27,7 +27,7 @@ func mergeSort[K any, L lesser[K]](s *steps, w sorting, l L) {
 			s.copy(from.keys, w.keys)
 			s.copy(from.values, w.values)
 		}
-		chunk := s.sortChunk(n)
+		chunk := s.costlyChunk(n)
 		s.launch(divideUp(n, chunk), insertChunksCall(as[K](to.keys), as[K](from.keys), cargoOf(to.values, from.values), b, row, chunk, l))
 		for run := firstRun; run < row; run *= 2 {
 			from, to = to, from

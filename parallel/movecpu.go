@@ -10,7 +10,7 @@ import (
 type wholeMover[E any] struct{}
 
 func (wholeMover[E]) gather(s *steps, dst, src, indices array) {
-	d, x, chunk := as[E](dst), as[E](src), s.chunk(dst.len())
+	d, x, chunk := as[E](dst), as[E](src), s.shortChunk(dst.len())
 	if blocks := divideUp(dst.len(), chunk); indices.size == 8 {
 		s.launch(blocks, gatherChunksCall(d, x, as[int64](indices), -1, chunk))
 	} else {

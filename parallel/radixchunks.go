@@ -17,7 +17,7 @@ func (o order[K, Floats]) digit(x K, pass uint32) uint32 {
 
 func radixSortChunks[K word, Floats flag](s *steps, w sorting, o order[K, Floats]) {
 	n := w.keys.len()
-	from, to, chunk := w, s.spare(w), s.sortChunk(n)
+	from, to, chunk := w, s.spare(w), s.costlyChunk(n)
 	chunks := divideUp(n, chunk)
 	counts := as[[digits]int](scratch[[digits]int](s, chunks))
 	for pass := range uint32(passesOf[K]()) {

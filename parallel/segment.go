@@ -36,10 +36,10 @@ type segmentation struct {
 	offsets array
 }
 
-func (g segmentation) exists() bool { return g.rows || g.offsets.exists() }
+func (g *segmentation) exists() bool { return g.rows || g.offsets.exists() }
 
 // count returns the segments of n elements.
-func (g segmentation) count(n int) int {
+func (g *segmentation) count(n int) int {
 	switch {
 	case g.rows:
 		return n / max(g.length, 1)
@@ -71,6 +71,9 @@ func sortOptions(opts []Option, a array) (g segmentation, descending bool, err e
 
 // segmentsOf is [sortOptions] for any other call.
 func segmentsOf(opts []Option, a array) (segmentation, error) {
+	if len(opts) == 0 {
+		return segmentation{}, nil
+	}
 	g, descending, err := sortOptions(opts, a)
 	if descending {
 		err = failure.Invalidf("opts has Descending, which is only for sorts")

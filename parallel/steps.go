@@ -52,7 +52,7 @@ func (s *steps) submits() bool {
 // launch runs a kernel that declares its block, unless there are no blocks.
 func (s *steps) launch(blocks int, call launch.Call) {
 	if blocks > 0 {
-		s.launchIn(launch.Grid(blocks), call)
+		s.submit(launch.Grid(blocks), &call)
 	}
 }
 
@@ -63,12 +63,14 @@ func (s *steps) launchEarly(blocks int, call launch.Call) {
 	}
 }
 
-func (s *steps) launchIn(config launch.Config, call launch.Call) {
+func (s *steps) launchIn(config launch.Config, call launch.Call) { s.submit(config, &call) }
+
+func (s *steps) submit(config launch.Config, call *launch.Call) {
 	switch {
 	case s.trial != nil && !s.trial.launched:
-		*s.trial = trial{true, config, call}
+		s.trial.launched, s.trial.config, s.trial.call = true, config, *call
 	case s.submits():
-		s.q.Launch(config, call) // the command fails with a step that is wrong
+		s.q.Launch(config, *call) // the command fails with a step that is wrong
 	}
 }
 
@@ -139,8 +141,15 @@ var leastChunk = 1 << 17
 // so that one slow core does not hold up the others.
 func (s *steps) chunk(n int) int { return s.chunkOf(n, leastChunk) }
 
-// sortChunk is [steps.chunk] for a sort, which spends longer on an element.
-func (s *steps) sortChunk(n int) int { return s.chunkOf(n, 1<<15) }
+// costlyChunk is [steps.chunk] for a sort or a histogram, which spend longer on an element.
+func (s *steps) costlyChunk(n int) int { return s.chunkOf(n, 1<<15) }
+
+// shortChunk is [steps.chunk] for a call that needs no further pass if it has several chunks. They are
+// short, and the device decides how many cores they deserve.
+func (s *steps) shortChunk(n int) int {
+	const least, most, perCore = 256, 4096, 8
+	return min(max(n/(perCore*s.processors), least), most)
+}
 
 func (s *steps) chunkOf(n, least int) int {
 	const perCore, round = 4, 64
