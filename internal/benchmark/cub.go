@@ -60,7 +60,7 @@ type duel struct {
 	name      string
 	algorithm int
 	fill      func(q *gust.Queue, o operands) // makes the inputs; nil for random bits
-	call      func(q *gust.Queue, o operands, n int)
+	call      func(q *gust.Queue, v *views)
 }
 
 func (d duel) sorts() bool { return d.algorithm >= cubSort32 && d.algorithm <= cubSortPairs }
@@ -76,33 +76,41 @@ func inRunsOf(length uint32) func(*gust.Queue, operands) {
 	}
 }
 
-func sumByKey(q *gust.Queue, o operands, n int) {
-	parallel.SumByKey(q, o.outKeys.Slice(0, n), o.outValues.Slice(0, n), ints(o.count, 1), o.keys.Slice(0, n), o.values.Slice(0, n))
+// views are the arguments of one call. They are made before the clock starts, as CUB's loop needs none.
+type views struct {
+	operands
+	first       *gust.Buffer[uint32] // of outKeys
+	total, bins *gust.Buffer[int]    // count, and the start of outKeys
+	bytes       *gust.Buffer[uint8]  // these three are the keys
+	floats      *gust.Buffer[float32]
+	longs       *gust.Buffer[uint64]
+}
+
+// viewsOf returns n elements of each operand. The keys start at an offset, and the values at half of it.
+func viewsOf(o operands, offset, n int) *views {
+	keys := o.keys.Slice(offset, offset+2*n)
+	return &views{
+		operands{keys.Slice(0, n), o.values.Slice(offset/2, offset/2+n), o.outKeys.Slice(0, n), o.outValues.Slice(0, n), o.count},
+		o.outKeys.Slice(0, 1), ints(o.count, 1), ints(o.outKeys, 256),
+		gust.Reinterpret[uint8](keys.Slice(0, n/4)), gust.Reinterpret[float32](keys.Slice(0, n)), gust.Reinterpret[uint64](keys),
+	}
+}
+
+func sumByKey(q *gust.Queue, v *views) {
+	parallel.SumByKey(q, v.outKeys, v.outValues, v.total, v.keys, v.values)
 }
 
 var duels = []duel{
-	{"sum", cubSum, nil, func(q *gust.Queue, o operands, n int) { parallel.Sum(q, o.outKeys.Slice(0, 1), o.keys.Slice(0, n)) }},
-	{"prefix sum", cubPrefixSum, nil, func(q *gust.Queue, o operands, n int) {
-		parallel.PrefixSum(q, o.outKeys.Slice(0, n), o.keys.Slice(0, n))
-	}},
-	{"sort of uint32", cubSort32, nil, func(q *gust.Queue, o operands, n int) { parallel.Sort(q, o.keys.Slice(0, n)) }},
-	{"sort of uint64", cubSort64, nil, func(q *gust.Queue, o operands, n int) {
-		parallel.Sort(q, gust.Reinterpret[uint64](o.keys.Slice(0, 2*n)))
-	}},
-	{"sort of pairs", cubSortPairs, nil, func(q *gust.Queue, o operands, n int) {
-		parallel.SortPairs(q, o.keys.Slice(0, n), o.values.Slice(0, n))
-	}},
-	{"filter, keeping half", cubFilter, nil, func(q *gust.Queue, o operands, n int) {
-		applied.KeepOdd(q, o.outKeys.Slice(0, n), ints(o.count, 1), o.keys.Slice(0, n))
-	}},
-	{"histogram of bytes", cubHistogramOfBytes, nil, func(q *gust.Queue, o operands, n int) {
-		parallel.Histogram(q, ints(o.outKeys, 256), gust.Reinterpret[uint8](o.keys.Slice(0, n/4)), 0, 1)
-	}},
+	{"sum", cubSum, nil, func(q *gust.Queue, v *views) { parallel.Sum(q, v.first, v.keys) }},
+	{"prefix sum", cubPrefixSum, nil, func(q *gust.Queue, v *views) { parallel.PrefixSum(q, v.outKeys, v.keys) }},
+	{"sort of uint32", cubSort32, nil, func(q *gust.Queue, v *views) { parallel.Sort(q, v.keys) }},
+	{"sort of uint64", cubSort64, nil, func(q *gust.Queue, v *views) { parallel.Sort(q, v.longs) }},
+	{"sort of pairs", cubSortPairs, nil, func(q *gust.Queue, v *views) { parallel.SortPairs(q, v.keys, v.values) }},
+	{"filter, keeping half", cubFilter, nil, func(q *gust.Queue, v *views) { applied.KeepOdd(q, v.outKeys, v.total, v.keys) }},
+	{"histogram of bytes", cubHistogramOfBytes, nil, func(q *gust.Queue, v *views) { parallel.Histogram(q, v.bins, v.bytes, 0, 1) }},
 	{"histogram of float32", cubHistogramOfFloats, func(q *gust.Queue, o operands) {
 		parallel.Uniform(q, gust.Reinterpret[float32](o.keys), philox.New(3, 0))
-	}, func(q *gust.Queue, o operands, n int) {
-		parallel.Histogram(q, ints(o.outKeys, 256), gust.Reinterpret[float32](o.keys.Slice(0, n)), 0, 1.0/256)
-	}},
+	}, func(q *gust.Queue, v *views) { parallel.Histogram(q, v.bins, v.floats, 0, 1.0/256) }},
 	{"sum by key, in runs of 8", cubSumByKey, inRunsOf(8), sumByKey},
 	{"sum by key, in runs of 500", cubSumByKey, inRunsOf(500), sumByKey},
 }
@@ -162,14 +170,16 @@ func (b *bench) cub() {
 			runCUB(job)
 			expect("CUB's temporary storage", job.temporaryBytes <= 4*temporary.Len())
 			job.temporary = temporary.Handle()
+			arguments := make([]*views, calls)
+			for i := range arguments {
+				arguments[i] = viewsOf(ours, i*step, n)
+			}
 			contenders := []func(int){func(calls int) {
 				job.calls = calls
 				runCUB(job)
 			}, func(calls int) {
-				for i := range calls {
-					o := ours
-					o.keys, o.values = o.keys.Slice(i*step, used), o.values.Slice(i*step/2, used/2)
-					d.call(q, o, n)
+				for _, v := range arguments[:calls] {
+					d.call(q, v)
 				}
 				for long := power > 20; long; { // see finish
 					long = q.Stats().Submitted > 0

@@ -10,8 +10,8 @@ import (
 )
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0x3d02466301
-lines 54 56 15 16 57 58 44 16 62 98 99 63 43 41 44 64 65 44 16 67 69 71 72 106 107, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 33 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 147 149 150 161 163 157 44 16 158 165 168 157 44 16 158 174 180 109 153 154 155 156 33 181 191 192 194 195 196 199 133 33 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 33 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 33 222 185 186 106 107 188 98 99 190 191 193 197 198 200 202, 31 32 33 34 44 16 35 37, 55 56 60 15 16 61 62 37 38 62 26 32 39 39 39 62 26 32 39 39 40 62 26 32 39 39 41 62 26 32 39 39 44 45 62 26 32 39 39, 77 78 92 94 95 97 98 39 39 103 104 105 108 111 39 39 114, 48 49 60 15 16 61 62 37 38 62 26 32 49 26 39 62 26 32 49 26 40 62 26 32 49 26 41 62 26 32 49 26 44 45 62 26 32 49 26, 69 70 92 94 95 97 98 70 26 103 104 105 108 111 70 26 114
+id 0x55ff3619ab
+lines 54 56 15 16 57 58 44 16 62 98 99 63 43 41 44 64 65 44 16 67 69 71 72 106 107, 139 140 90 141 174 175 178 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 33 179 180 107 103 51 52 113 99 115 99 144 82 83 85 86 145 146 147 149 150 161 163 157 44 16 158 165 168 157 44 16 158 174 180 109 153 154 155 156 33 181 191 192 194 195 196 199 133 33 201 107 103 113 99 115 99 203 206 227 228 230 231 232 235 236 237 240 243 207 165 166 124 103 51 52 126 131 133 135 99 137 125 138 168 153 154 155 156 33 209 211 212 107 103 51 52 113 99 115 215 218 219 221 153 154 155 156 33 222 185 186 106 107 188 98 99 190 191 193 197 198 200 202, 31 32 33 34 44 16 35 37, 48 49 53 15 16 54 55 37 38 55 26 32 39 39 39 55 26 32 39 39 40 55 26 32 39 39 41 55 26 32 39 39 44 45 55 26 32 39 39, 70 71 85 87 88 90 91 39 39 96 97 98 101 104 39 39 107, 41 42 53 15 16 54 55 37 38 55 26 32 42 26 39 55 26 32 42 26 40 55 26 32 42 26 41 55 26 32 42 26 44 45 55 26 32 42 26, 62 63 85 87 88 90 91 63 26 96 97 98 101 104 63 26 107
 package "github.com/gustgpu/gust/internal/benchmark/applied"
 declaration "github.com/gustgpu/gust/internal/benchmark/applied" "applied.go" "odd" 0xe2a5d690c4f3ea73
 declaration "github.com/gustgpu/gust/internal/benchmark/applied" "applied.go" "odd.Apply" 0xff234c8a018470fe
@@ -2386,7 +2386,7 @@ func gustKernels_map2Chunks_uint32_uint32_uint32_applied_difference(b *cpucode.B
 	v0, v1, v2, v3 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+56))
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v4 = v3 * uint64(b.Index[0])
 	v5 = uint64(cpucode.Min(int64(v0), int64(v3+v4)))
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ if v0 < v5 { /*line github.com/gustgpu/gust/parallel/map.go:57*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ if v0 < v5 { /*line github.com/gustgpu/gust/parallel/map.go:50*/
 		v6, v7, v8 = 0, v5, v0
 		goto L0
 	}
@@ -2394,17 +2394,17 @@ func gustKernels_map2Chunks_uint32_uint32_uint32_applied_difference(b *cpucode.B
 		v6, v7, v8 = 1, v4, v5
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v4*4, v5-v4 /*line github.com/gustgpu/gust/parallel/map.go:60*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v4*4, v5-v4 /*line github.com/gustgpu/gust/parallel/map.go:53*/
 	if v1 < v5 {
 		v6, v7, v8 = 0, v5, v1
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4*4 /*line github.com/gustgpu/gust/parallel/map.go:60*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4*4 /*line github.com/gustgpu/gust/parallel/map.go:53*/
 	if v2 < v5 {
 		v6, v7, v8 = 0, v5, v2
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)) + v4*4 /*line github.com/gustgpu/gust/parallel/line.go:36*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)) + v4*4 /*line github.com/gustgpu/gust/parallel/line.go:36*/
 	v13 = v10 - 3
 	v14 = 0
 L2:
@@ -2413,17 +2413,17 @@ L2:
 		goto L1
 	}
 	v16 = v14 * 4
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v17, v18 = *(*uint32)(unsafe.Add(nil, v11+v16)), *(*uint32)(unsafe.Add(nil, v12+v16)) /*line applied.go:38*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v17, v18 = *(*uint32)(unsafe.Add(nil, v11+v16)), *(*uint32)(unsafe.Add(nil, v12+v16)) /*line applied.go:38*/
 	v19 = v17 ^ v18
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*uint32)(unsafe.Add(nil, v9+v16)) = v19 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*uint32)(unsafe.Add(nil, v9+v16)) = v19 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	v20, v21 = *(*uint32)(unsafe.Add(nil, v11+v16+4)), *(*uint32)(unsafe.Add(nil, v12+v16+4))
-	/*line applied.go:39*/ v22 = v20 ^ v21 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line applied.go:39*/ v22 = v20 ^ v21 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*uint32)(unsafe.Add(nil, v9+v16+4)) = v22
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v23, v24 = *(*uint32)(unsafe.Add(nil, v11+v16+8)), *(*uint32)(unsafe.Add(nil, v12+v16+8)) /*line applied.go:38*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v23, v24 = *(*uint32)(unsafe.Add(nil, v11+v16+8)), *(*uint32)(unsafe.Add(nil, v12+v16+8)) /*line applied.go:38*/
 	v25 = v23 ^ v24
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*uint32)(unsafe.Add(nil, v9+v16+8)) = v25 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*uint32)(unsafe.Add(nil, v9+v16+8)) = v25 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	v26, v27 = *(*uint32)(unsafe.Add(nil, v11+v16+12)), *(*uint32)(unsafe.Add(nil, v12+v16+12))
-	/*line applied.go:39*/ v28 = v26 ^ v27 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line applied.go:39*/ v28 = v26 ^ v27 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*uint32)(unsafe.Add(nil, v9+v16+12)) = v28
 	/*line github.com/gustgpu/gust/parallel/line.go:37*/ v14 += 4 /*line github.com/gustgpu/gust/parallel/line.go:41*/
 	goto L2
@@ -2431,9 +2431,9 @@ L1:
 	if int64(v10) <= int64(v15) {
 		return
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v29, v30 = *(*uint32)(unsafe.Add(nil, v11+v15*4)), *(*uint32)(unsafe.Add(nil, v12+v15*4)) /*line applied.go:38*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v29, v30 = *(*uint32)(unsafe.Add(nil, v11+v15*4)), *(*uint32)(unsafe.Add(nil, v12+v15*4)) /*line applied.go:38*/
 	v31 = v29 ^ v30
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*uint32)(unsafe.Add(nil, v9+v15*4)) = v31 /*line github.com/gustgpu/gust/parallel/line.go:43*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*uint32)(unsafe.Add(nil, v9+v15*4)) = v31 /*line github.com/gustgpu/gust/parallel/line.go:43*/
 	v15++
 	goto L1
 L0:
@@ -2448,7 +2448,7 @@ func gustKernels_mapChunks_uint32_uint32_applied_isBelow(b *cpucode.Block) { /*l
 	v0, v1, v2, v3 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint32)(unsafe.Add(nil, b.Arguments+48))
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v4 = v2 * uint64(b.Index[0])
 	v5 = uint64(cpucode.Min(int64(v0), int64(v2+v4)))
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ if v0 < v5 { /*line github.com/gustgpu/gust/parallel/map.go:57*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ if v0 < v5 { /*line github.com/gustgpu/gust/parallel/map.go:50*/
 		v6, v7, v8 = 0, v5, v0
 		goto L0
 	}
@@ -2456,12 +2456,12 @@ func gustKernels_mapChunks_uint32_uint32_applied_isBelow(b *cpucode.Block) { /*l
 		v6, v7, v8 = 1, v4, v5
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v4*4, v5-v4 /*line github.com/gustgpu/gust/parallel/map.go:60*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v4*4, v5-v4 /*line github.com/gustgpu/gust/parallel/map.go:53*/
 	if v1 < v5 {
 		v6, v7, v8 = 0, v5, v1
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4*4 /*line github.com/gustgpu/gust/parallel/line.go:36*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4*4 /*line github.com/gustgpu/gust/parallel/line.go:36*/
 	v12 = v10 - 3
 	v13 = 0
 L6:
@@ -2470,41 +2470,41 @@ L6:
 		goto L1
 	}
 	v15, v16 = v9+v13*4, v11+v13*4
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v17 = *(*uint32)(unsafe.Add(nil, v16)) /*line applied.go:25*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v17 = *(*uint32)(unsafe.Add(nil, v16)) /*line applied.go:25*/
 	if v17 < v3 {
 		v18 = 1
 		goto L2
 	}
 	v18 = 0
 L2:
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*uint32)(unsafe.Add(nil, v15)) = v18 /*line github.com/gustgpu/gust/parallel/line.go:31*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*uint32)(unsafe.Add(nil, v15)) = v18 /*line github.com/gustgpu/gust/parallel/line.go:31*/
 	v19 = v15 + 4
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v20 = *(*uint32)(unsafe.Add(nil, v16+4)) /*line applied.go:25*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v20 = *(*uint32)(unsafe.Add(nil, v16+4)) /*line applied.go:25*/
 	if v20 < v3 {
 		v21 = 1
 		goto L3
 	}
 	v21 = 0
 L3:
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*uint32)(unsafe.Add(nil, v19)) = v21 /*line github.com/gustgpu/gust/parallel/line.go:31*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*uint32)(unsafe.Add(nil, v19)) = v21 /*line github.com/gustgpu/gust/parallel/line.go:31*/
 	v22 = v15 + 8
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v23 = *(*uint32)(unsafe.Add(nil, v16+8)) /*line applied.go:25*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v23 = *(*uint32)(unsafe.Add(nil, v16+8)) /*line applied.go:25*/
 	if v23 < v3 {
 		v24 = 1
 		goto L4
 	}
 	v24 = 0
 L4:
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*uint32)(unsafe.Add(nil, v22)) = v24 /*line github.com/gustgpu/gust/parallel/line.go:31*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*uint32)(unsafe.Add(nil, v22)) = v24 /*line github.com/gustgpu/gust/parallel/line.go:31*/
 	v25 = v15 + 12
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v26 = *(*uint32)(unsafe.Add(nil, v16+12)) /*line applied.go:25*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v26 = *(*uint32)(unsafe.Add(nil, v16+12)) /*line applied.go:25*/
 	if v26 < v3 {
 		v27 = 1
 		goto L5
 	}
 	v27 = 0
 L5:
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*uint32)(unsafe.Add(nil, v25)) = v27 /*line github.com/gustgpu/gust/parallel/line.go:36*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*uint32)(unsafe.Add(nil, v25)) = v27 /*line github.com/gustgpu/gust/parallel/line.go:36*/
 	v13 += 4
 	goto L6
 L1:
@@ -2512,14 +2512,14 @@ L1:
 		return
 	}
 	v28 = v9 + v14*4
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v29 = *(*uint32)(unsafe.Add(nil, v11+v14*4)) /*line applied.go:25*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v29 = *(*uint32)(unsafe.Add(nil, v11+v14*4)) /*line applied.go:25*/
 	if v29 < v3 {
 		v30 = 1
 		goto L7
 	}
 	v30 = 0
 L7:
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*uint32)(unsafe.Add(nil, v28)) = v30 /*line github.com/gustgpu/gust/parallel/line.go:43*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*uint32)(unsafe.Add(nil, v28)) = v30 /*line github.com/gustgpu/gust/parallel/line.go:43*/
 	v14++
 	goto L1
 L0:
