@@ -120,14 +120,9 @@ func (l *lowering) addInChain(c *chain, v *ir.Value) {
 	var code assembly
 	code.add("wgmma.fence.sync.aligned")
 	for rest := c.dots; len(rest) > 0; {
-		first, sums := rest[0], l.sumRegisters(rest[0])
-		for ; len(rest) > 1 && l.extends(rest[0], rest[1]) && len(sums[0])+len(l.sumRegisters(rest[1])[0]) <= mostGroupCols/quad; rest = rest[1:] {
-			for i, row := range l.sumRegisters(rest[1]) {
-				sums[i] = append(sums[i], row...)
-			}
-		}
-		l.multiplyInGroups(&code, first, l.factors(first), sums, true)
-		rest = rest[1:]
+		n, sums := l.joinSums(rest)
+		l.multiplyInGroups(&code, rest[0], l.factors(rest[0]), sums, true)
+		rest = rest[n:]
 	}
 	code.add("wgmma.commit_group.sync.aligned")
 	code.add("wgmma.wait_group.sync.aligned %d", ir.Pick(c.overlaps(), 1, 0))
@@ -137,6 +132,21 @@ func (l *lowering) addInChain(c *chain, v *ir.Value) {
 	} else {
 		l.release(c.ring.barriers, l.Const(ir.Bool, 1))
 	}
+}
+
+// joinSums returns how many of the first products one wgmma can compute, and the registers of their sums side by side.
+func (l *lowering) joinSums(dots []*ir.Value) (n int, sums [][]string) {
+	sums = l.sumRegisters(dots[0])
+	for n = 1; n < len(dots) && l.extends(dots[n-1], dots[n]); n++ {
+		more := l.sumRegisters(dots[n])
+		if quad*(len(sums[0])+len(more[0])) > mostGroupCols {
+			break
+		}
+		for i, row := range more {
+			sums[i] = append(sums[i], row...)
+		}
+	}
+	return n, sums
 }
 
 // extends reports whether one wgmma can compute two products, and so read their A only once. The second B must
