@@ -36,7 +36,7 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 	}
 	var err error
 	if k.Compiled == nil && !c.Tracked() {
-		err = s.native.Launch(k, c, &shape, 0, nil)
+		err = s.native.Launch(k, c, &shape, 0, nil, 0)
 	} else {
 		err = s.enqueueLaunch(k, c, &shape, nil, seq)
 	}
@@ -85,7 +85,7 @@ func admit(in *cudacore.Context, k *kernelcall.Kernel, c *kernelcall.Call, use f
 // enqueueLaunch gives a launch to the driver outside a capture. A Go kernel gets a report of its own.
 func (s *Stream) enqueueLaunch(k *kernelcall.Kernel, c *kernelcall.Call, shape *kernelcall.Shape, attributes cudacore.Attributes, seq uint64) error {
 	if k.Compiled == nil {
-		err := s.native.Launch(k, c, shape, 0, attributes)
+		err := s.native.Launch(k, c, shape, 0, attributes, 0)
 		if err == nil && c.Tracked() {
 			s.noteLaunch(seq, c)
 		}
@@ -102,7 +102,7 @@ func (s *Stream) enqueueLaunch(k *kernelcall.Kernel, c *kernelcall.Call, shape *
 			return err
 		}
 	}
-	if err := s.native.Launch(k, c, shape, report.Address, attributes); err != nil {
+	if err := s.native.Launch(k, c, shape, report.Address, attributes, 0); err != nil {
 		report.Release()
 		return err
 	}
@@ -120,7 +120,7 @@ func (s *Stream) captureLaunch(k *kernelcall.Kernel, c *kernelcall.Call, shape *
 	kept := s.capture.kept
 	relay, err := kept.graph.relay.lend(s.cu, k, kept)
 	if err == nil {
-		err = s.native.Launch(k, c, shape, relay, attributes)
+		err = s.native.Launch(k, c, shape, relay, attributes, 0)
 	}
 	if err == nil {
 		kept.note(c.AppendUses(nil)...)

@@ -188,6 +188,9 @@ func (h *Handle) Close() error {
 
 // explain gives a status of cuBLAS its cause.
 func explain(err error) error {
+	if err == nil {
+		return nil
+	}
 	switch status, _ := errors.AsType[cublasapi.Error](err); status {
 	case cublasapi.ErrAllocFailed:
 		return failure.Newf(cuda.ErrOutOfMemory, "%w; close what is no longer needed", err)

@@ -157,19 +157,19 @@ func apart(c *blas.Call, output string, input *blas.Operand, name string) error 
 	return nil
 }
 
-// useOf returns what a call does to the elements of an operand. If the operand is wrong, that
-// is all of its view. If the call lacks it, it is the zero Use.
-func useOf(call *blas.Call, o *blas.Operand) memory.Use {
+// setUse makes a zero use what a call does to the elements of an operand. If the operand is wrong,
+// that is all of its view. If the call lacks it, the use stays zero.
+func setUse(use *memory.Use, call *blas.Call, o *blas.Operand) {
 	if o.Element == 0 {
-		return memory.Use{}
+		return
 	}
-	use := memory.Use{Region: o.Region, Access: memory.Read}
+	use.Region, use.Access = o.Region, memory.Read
 	if o == &call.C {
 		use.Access = memory.ReadWrite
 	}
 	n, count := extent(o, call.Count), call.Count
 	if n > o.Size/o.Element || o.Rows < 0 || o.Cols < 0 || o.Step < 0 || o.Stride < o.Cols {
-		return use
+		return
 	}
 	if o.Step == 0 {
 		count = min(count, 1)
@@ -180,12 +180,11 @@ func useOf(call *blas.Call, o *blas.Operand) memory.Use {
 	if use.Size != box.Bytes() {
 		layout, err := box.Pitched(o.Stride*o.Element, o.Step*o.Element, o.Element)
 		if err != nil || layout.Span() != use.Size { // the matrices of the batch interleave
-			return use
+			return
 		}
 		use.Rows = layout.Gaps()
 	}
 	if o == &call.C && call.Beta == 0 {
 		use.Access = memory.Overwrite
 	}
-	return use
 }

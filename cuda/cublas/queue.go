@@ -47,42 +47,42 @@ const (
 // For a result of int32, cuBLAS has only the form a·bᵀ. The Cols of each matrix and the Stride of c
 // must then be multiples of 4, and alpha and beta must be whole numbers.
 func GemmOn[In, Out Element](h *Handle, q *gust.Queue, alpha float64, a, b Matrix[In], beta float64, c Matrix[Out], opts *GemmOptions[Out]) *gust.Event {
-	w := new(work)
-	return w.submit("cublas.Gemm", h, q, matrixNames, gemm(&w.call, 1, alpha, &a, &b, beta, &c, opts))
+	var call blas.Call
+	return submitOn("cublas.Gemm", h, q, matrixNames, &call, gemm(&call, 1, alpha, &a, &b, beta, &c, opts))
 }
 
 // GemmBatchOn is like [GemmOn], but computes count products at once. From one product to the next,
 // each matrix advances by its Step.
 func GemmBatchOn[In, Out Element](h *Handle, q *gust.Queue, count int, alpha float64, a, b Matrix[In], beta float64, c Matrix[Out], opts *GemmOptions[Out]) *gust.Event {
-	w := new(work)
-	return w.submit("cublas.GemmBatch", h, q, matrixNames, gemm(&w.call, count, alpha, &a, &b, beta, &c, opts))
+	var call blas.Call
+	return submitOn("cublas.GemmBatch", h, q, matrixNames, &call, gemm(&call, count, alpha, &a, &b, beta, &c, opts))
 }
 
 // GemvOn is [Gemv] as a command of a queue. For inputs of 16 bits, y may be of float32.
 func GemvOn[In, Out Float](h *Handle, q *gust.Queue, alpha float64, a Matrix[In], x Vector[In], beta float64, y Vector[Out]) *gust.Event {
-	w := new(work)
-	return w.submit("cublas.Gemv", h, q, gemvNames, gemv(&w.call, alpha, &a, &x, beta, &y))
+	var call blas.Call
+	return submitOn("cublas.Gemv", h, q, gemvNames, &call, gemv(&call, alpha, &a, &x, beta, &y))
 }
 
 // AxpyOn is [Axpy] as a command of a queue.
 func AxpyOn[T Real](h *Handle, q *gust.Queue, alpha float64, x, y Vector[T]) *gust.Event {
-	w := new(work)
-	return w.submit("cublas.Axpy", h, q, axpyNames, axpy(&w.call, alpha, &x, &y))
+	var call blas.Call
+	return submitOn("cublas.Axpy", h, q, axpyNames, &call, axpy(&call, alpha, &x, &y))
 }
 
 // DotOn is [Dot] as a command of a queue.
 func DotOn[T Real](h *Handle, q *gust.Queue, result launch.Span[T], x, y Vector[T]) *gust.Event {
-	w := new(work)
-	return w.submit("cublas.Dot", h, q, reductionNames, dot(&w.call, result, &x, &y))
+	var call blas.Call
+	return submitOn("cublas.Dot", h, q, reductionNames, &call, dot(&call, result, &x, &y))
 }
 
 // NormOn is [Norm] as a command of a queue.
 func NormOn[T Real](h *Handle, q *gust.Queue, result launch.Span[T], x Vector[T]) *gust.Event {
-	w := new(work)
-	return w.submit("cublas.Norm", h, q, reductionNames, norm(&w.call, result, &x))
+	var call blas.Call
+	return submitOn("cublas.Norm", h, q, reductionNames, &call, norm(&call, result, &x))
 }
 
-// These name the uses of a call: its operands, and then the handle.
+// These name the [operandUses] of a call.
 var (
 	matrixNames    = []string{"a", "b", "c", "the bias", "the handle"}
 	swappedNames   = []string{"b", "a", "c", "the bias", "the handle"}
@@ -91,29 +91,59 @@ var (
 	reductionNames = []string{"x", "y", "result", "", "the handle"}
 )
 
-// work is a call on a queue, with all that it allocates.
+// submitOn makes a command of a call, which bad refuses unless it is nil.
+func submitOn(name string, h *Handle, q *gust.Queue, names []string, call *blas.Call, bad error) *gust.Event {
+	var uses operandUses
+	for i, o := range call.Operands() {
+		setUse(&uses[i], call, o)
+	}
+	if h != nil {
+		uses[4].Lifetime = h.lifetime
+	}
+	queue := (*schedule.Queue)(q)
+	if bad == nil && h != nil && h.lib != nil && !call.HasEpilogue() {
+		c := queue.TryCall(name, uses[:], func(stream uintptr) error { return h.runOn(stream, call, memory.Region{}) })
+		if c != nil {
+			return (*gust.Event)(c)
+		}
+	}
+	w := &work{h: h, call: *call, uses: uses}
+	return w.submit(name, queue, names, bad)
+}
+
+// runOn is [Handle.run] for a command of a queue.
+func (h *Handle) runOn(stream uintptr, call *blas.Call, workspace memory.Region) error {
+	if extent(&call.C, call.Count) == 0 {
+		return nil
+	}
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return explain(h.run(driver.Stream(stream), call, workspace))
+}
+
+// operandUses are the uses of a call: its operands, and then the handle.
+type operandUses [5]memory.Use
+
+// work is a call that the scheduler keeps, with all that it allocates.
 type work struct {
 	h       *Handle
 	call    blas.Call
-	uses    [5]memory.Use
+	uses    operandUses
 	library schedule.LibraryCall
 }
 
-// submit makes a command of the call, which bad refuses unless it is nil.
-func (w *work) submit(name string, h *Handle, q *gust.Queue, names []string, bad error) *gust.Event {
-	queue, call, l := (*schedule.Queue)(q), &w.call, &w.library
+func (w *work) submit(name string, queue *schedule.Queue, names []string, bad error) *gust.Event {
+	h, call, l := w.h, &w.call, &w.library
 	if call.Swapped {
 		names = swappedNames
 	}
-	w.h, l.Name, l.Names, l.Uses = h, name, names, w.uses[:]
-	for i, o := range call.Operands() {
-		w.uses[i] = useOf(call, o)
+	l.Name, l.Names, l.Uses = name, names, w.uses[:]
+	for _, o := range call.Operands() {
 		o.Region = memory.Region{} // each run gets its memory from the uses
 	}
 	if h == nil {
 		return (*gust.Event)(queue.Call(l, cmp.Or(bad, failure.Nil("handle"))))
 	}
-	w.uses[4].Lifetime = h.lifetime
 	if h.lib == nil {
 		l.Host = w
 	} else {
@@ -126,31 +156,27 @@ func (w *work) submit(name string, h *Handle, q *gust.Queue, names []string, bad
 	return (*gust.Event)(queue.Call(l, bad))
 }
 
-// on returns the call with the memory of uses, and reports whether it has anything to do.
-func (w *work) on(uses []memory.Use) (call blas.Call, ok bool) {
-	call = w.call
+// on returns the call with the memory of uses.
+func (w *work) on(uses []memory.Use) blas.Call {
+	call := w.call
 	for i, o := range call.Operands() {
 		o.Address, o.Host = uses[i].Address, uses[i].Host
 	}
-	return call, extent(&call.C, call.Count) > 0
+	return call
 }
 
 func (w *work) Run(uses []memory.Use) {
-	if call, ok := w.on(uses); ok {
+	call := w.on(uses)
+	if extent(&call.C, call.Count) > 0 {
 		call.Run()
 	}
 }
 
 func (w *work) Submit(_ context.Context, stream uintptr, uses []memory.Use) error {
-	call, ok := w.on(uses)
-	if !ok {
-		return nil
-	}
 	var workspace memory.Region
 	if w.library.Scratch > 0 {
 		workspace = uses[len(w.uses)].Region
 	}
-	w.h.mu.Lock()
-	defer w.h.mu.Unlock()
-	return explain(w.h.run(driver.Stream(stream), &call, workspace))
+	call := w.on(uses)
+	return w.h.runOn(stream, &call, workspace)
 }

@@ -80,7 +80,9 @@ func (h *Handle) submit(op string, s *cuda.Stream, call *blas.Call, bad error) e
 	if work && h.lib != nil {
 		err = h.run(stream, call, memory.Region{})
 		if err == nil {
-			h.uses = [...]memory.Use{useOf(call, &call.A), useOf(call, &call.B), useOf(call, &call.C)}
+			for i, o := range [...]*blas.Operand{&call.A, &call.B, &call.C} {
+				setUse(&h.uses[i], call, o)
+			}
 			target.Note(seq, nil, h.uses[:]...)
 			clear(h.uses[:])
 		}

@@ -71,6 +71,9 @@ func libraryFor(dev *gust.Device) (*cufftapi.Lib, error) {
 
 // explain gives a status of cuFFT its cause.
 func explain(err error) error {
+	if err == nil {
+		return nil
+	}
 	switch status, _ := errors.AsType[cufftapi.Error](err); status {
 	case cufftapi.ErrAllocFailed:
 		return failure.Newf(gust.ErrOutOfMemory, "%w; close what is no longer needed", err)

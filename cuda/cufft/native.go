@@ -20,6 +20,7 @@ type native struct {
 
 	mu      sync.Mutex        // a call sets a handle's stream and its work area first
 	handles []cufftapi.Handle // by direction; one serves both if the signal is complex
+	streams [2]uintptr        // of the handles, or 0 where that is not known
 }
 
 func newNative(lib *cufftapi.Lib, s *shape) (*native, error) {
@@ -73,7 +74,7 @@ func (s *shape) aligned(r memory.Region) bool { return r.Address%uint64(s.comple
 func (p *plan) submitNative(q *schedule.Queue, dir direction, to, from memory.Region) *schedule.Command {
 	copyIn, copyOut := !p.aligned(from) || p.real && dir == inverse, !p.aligned(to)
 	if !copyIn && !copyOut {
-		return p.call(q, dir, to, from, nil)
+		return p.callNative(q, dir, to, from)
 	}
 	declared := []memory.Span{
 		&memory.Declared{Use: memory.Use{Region: to, Access: memory.Overwrite}},
@@ -103,30 +104,55 @@ func (p *plan) submitNative(q *schedule.Queue, dir direction, to, from memory.Re
 	}, declared)
 }
 
+// callNative submits a transform that cuFFT can take as it is.
+func (p *plan) callNative(q *schedule.Queue, dir direction, to, from memory.Region) *schedule.Command {
+	if p.native.workArea == 0 {
+		var uses [3]memory.Use
+		p.setUses(uses[:], to, from)
+		c := q.TryCall(commandNames[dir], uses[:], func(stream uintptr) error { return p.execute(stream, dir, uses[:]) })
+		if c != nil {
+			return c
+		}
+	}
+	return p.call(q, dir, to, from, nil)
+}
+
 func (t *transform) Submit(_ context.Context, stream uintptr, uses []memory.Use) error {
 	if !t.aligned(uses[0].Region) || !t.aligned(uses[1].Region) {
 		return failure.Invalidf("a buffer that is bound must start at a multiple of %d bytes, as the captured one does", t.complexSize())
 	}
-	n, out, in := t.native, uses[0].Address, uses[1].Address
+	return t.execute(stream, t.direction, uses)
+}
+
+// execute calls cuFFT.
+func (p *plan) execute(stream uintptr, dir direction, uses []memory.Use) (err error) {
+	n, out, in := p.native, uses[0].Address, uses[1].Address
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	handle := n.handles[int(t.direction)%len(n.handles)]
-	err := n.lib.SetStream(handle, stream)
-	if err == nil && n.workArea > 0 {
+	i := min(int(dir), len(n.handles)-1)
+	handle := n.handles[i]
+	if n.streams[i] != stream {
+		n.streams[i] = 0
+		if err := n.lib.SetStream(handle, stream); err != nil {
+			return explain(err)
+		}
+		n.streams[i] = stream
+	}
+	if n.workArea > 0 {
 		err = n.lib.SetWorkArea(handle, uses[3].Address)
 	}
-	sign := [...]int32{forward: cufftapi.Forward, inverse: cufftapi.Inverse}[t.direction]
+	sign := [...]int32{forward: cufftapi.Forward, inverse: cufftapi.Inverse}[dir]
 	switch {
 	case err != nil:
-	case !t.real && t.double:
+	case !p.real && p.double:
 		err = n.lib.ExecZ2Z(handle, in, out, sign)
-	case !t.real:
+	case !p.real:
 		err = n.lib.ExecC2C(handle, in, out, sign)
-	case t.direction == forward && t.double:
+	case dir == forward && p.double:
 		err = n.lib.ExecD2Z(handle, in, out)
-	case t.direction == forward:
+	case dir == forward:
 		err = n.lib.ExecR2C(handle, in, out)
-	case t.double:
+	case p.double:
 		err = n.lib.ExecZ2D(handle, in, out)
 	default:
 		err = n.lib.ExecC2R(handle, in, out)

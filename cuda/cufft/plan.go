@@ -218,19 +218,26 @@ type transform struct {
 // call submits a transform, unless bad refuses it. The plan may then be nil.
 func (p *plan) call(q *schedule.Queue, dir direction, to, from memory.Region, bad error) *schedule.Command {
 	t := &transform{plan: p, direction: dir}
-	t.uses[0], t.uses[1] = memory.Use{Region: to, Access: memory.Overwrite}, memory.Use{Region: from, Access: memory.Read}
+	p.setUses(t.uses[:], to, from)
 	l := &t.library
 	l.Name, l.Names, l.Uses = commandNames[dir], useNames, t.uses[:3]
 	switch {
 	case p == nil:
-		return q.Call(l, bad)
 	case p.native != nil:
 		l.Native, l.Scratch = t, p.native.workArea
 	default:
 		l.Host = t
 	}
-	t.uses[2].Lifetime = p.lifetime
 	return q.Call(l, bad)
+}
+
+// setUses fills in the zero uses of a transform. The plan may be nil.
+func (p *plan) setUses(uses []memory.Use, to, from memory.Region) {
+	uses[0].Region, uses[0].Access = to, memory.Overwrite
+	uses[1].Region, uses[1].Access = from, memory.Read
+	if p != nil {
+		uses[2].Lifetime = p.lifetime
+	}
 }
 
 // String names the plan as errors do.

@@ -25,6 +25,13 @@ func init() {
 	seam.NewLib = func(impl any) any { return &Lib{impl: impl} }
 	seam.ImplOf = func(lib any) any { return lib.(*Lib).impl }
 	seam.ScopeOf = func(lib any) *ffi.Scope { return lib.(*Lib).scope }
+	seam.LaunchFuncsOf = func(lib any) (launch, record ffi.Func) {
+		table := lib.(*Lib).table
+		if table == nil {
+			return 0, 0
+		}
+		return table.Func(int(symLaunchKernelEx)), table.Func(int(symEventRecord))
+	}
 }
 
 // Load returns the system's driver. It searches only once in a process, and does

@@ -83,7 +83,11 @@ func (l *libraryFill) Submit(_ context.Context, stream uintptr, uses []memory.Us
 
 func callLibrary(q *gust.Queue, l *libraryFill, out words) *gust.Event {
 	uses := []memory.Use{memory.UseOf(launch.Out(out)), {}}
-	return (*gust.Event)((*schedule.Queue)(q).Call(&schedule.LibraryCall{Name: "library", Uses: uses, Native: l}, nil))
+	c := (*schedule.Queue)(q).TryCall("library", uses, func(stream uintptr) error { return l.Submit(context.Background(), stream, uses) })
+	if c == nil {
+		c = (*schedule.Queue)(q).Call(&schedule.LibraryCall{Name: "library", Uses: uses, Native: l}, nil)
+	}
+	return (*gust.Event)(c)
 }
 
 // The calls repeat, so that all but the first take the fast path.

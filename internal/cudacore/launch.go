@@ -7,6 +7,7 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/program"
+	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/internal/native/seam"
 )
 
@@ -46,8 +47,8 @@ func (list Attributes) Configure(c *driver.LaunchConfig, shape *kernelcall.Shape
 }
 
 // Launch submits a call of a kernel that is loaded in the context. A Go kernel also takes
-// the address of its report, or of a [Relay].
-func (s *Stream) Launch(k *kernelcall.Kernel, call *kernelcall.Call, shape *kernelcall.Shape, report uint64, attributes Attributes) error {
+// the address of its report, or of a [Relay]. The event is recorded after the kernel, unless it is 0.
+func (s *Stream) Launch(k *kernelcall.Kernel, call *kernelcall.Call, shape *kernelcall.Shape, report uint64, attributes Attributes, event driver.Event) error {
 	// The driver's launch evicts this code from the instruction cache, so all that is
 	// rare is left to other functions.
 	if shape.Shared != 0 {
@@ -68,14 +69,33 @@ func (s *Stream) Launch(k *kernelcall.Kernel, call *kernelcall.Call, shape *kern
 	}
 	attributes.Configure(&s.config, shape)
 	s.config.Stream = s.Native
+	if s.launch == 0 {
+		return s.launchInContext(k, call, function, args, event)
+	}
+	var launch, record ffi.Frame // cuLaunchKernel takes 1% longer
+	launch.Func, launch.Args = s.launch, []ffi.Arg{ffi.Ptr(&s.config), ffi.Int(function), ffi.Ptr(args), {}}
+	if event != 0 {
+		record.Func, record.Args, launch.Next = s.record, []ffi.Arg{ffi.Int(event), ffi.Int(s.Native)}, &record
+	}
+	switch {
+	case uint32(launch.Call()) != 0:
+		return s.launchInContext(k, call, function, args, event)
+	case uint32(record.Result()) != 0:
+		return s.Record(event)
+	}
+	return nil
+}
+
+// launchInContext ends [Stream.Launch] through Lib, which makes the context current and explains a failure.
+func (s *Stream) launchInContext(k *kernelcall.Kernel, call *kernelcall.Call, function driver.Function, args *unsafe.Pointer, event driver.Event) error {
 	var extra *uintptr
 	if s.checker != nil {
 		extra = describeArguments(k, call)
 	}
-	if s.quick.LaunchKernelEx(&s.config, function, args, extra) == nil { // cuLaunchKernel takes 1% longer
-		return nil
+	if err := s.Lib.LaunchKernelEx(&s.config, function, args, extra); err != nil || event == 0 {
+		return Failed("cuLaunchKernelEx", err)
 	}
-	return Failed("cuLaunchKernelEx", s.Lib.LaunchKernelEx(&s.config, function, args, extra))
+	return s.Record(event)
 }
 
 // describeArguments returns the extra options that tell the software device's checks about a call.
@@ -105,7 +125,7 @@ func pack(frame *kernelcall.Frame, k *kernelcall.Kernel, call *kernelcall.Call, 
 	return driver.Function(k.Handle), args
 }
 
-func (s *Stream) enqueueLaunch(op *backend.Op) (err error) {
+func (s *Stream) enqueueLaunch(op *backend.Op, event driver.Event) (err error) {
 	var attributes Attributes
 	if op.Options != nil {
 		attributes, err = AttributesOf(op.Options, &op.Shape)
@@ -117,7 +137,7 @@ func (s *Stream) enqueueLaunch(op *backend.Op) (err error) {
 	if op.Report != nil {
 		report = op.Report.Address
 	}
-	return s.Launch(op.Kernel, &op.Call, &op.Shape, report, attributes)
+	return s.Launch(op.Kernel, &op.Call, &op.Shape, report, attributes, event)
 }
 
 // KernelNode describes a launch as a node of a graph. Its arguments lie in frame.

@@ -7,6 +7,8 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
+	"github.com/gustgpu/gust/internal/native/ffi"
+	"github.com/gustgpu/gust/internal/native/seam"
 )
 
 // Stream is a native stream, and a [backend.Stream]. The calls that submit to it must not overlap.
@@ -14,11 +16,13 @@ type Stream struct {
 	*Context
 	Native driver.Stream
 
-	quick  *driver.Lib // the first Lib to try: Bare, unless the stream is foreign and so may be a default stream
-	owned  bool        // Close destroys it
-	frame  kernelcall.Frame
-	config driver.LaunchConfig
-	tiles  tileFrame
+	quick *driver.Lib // the first Lib to try: Bare, unless the stream is foreign and so may be a default stream
+	owned bool        // Close destroys it
+	// A launch calls these functions of the driver itself, unless they are 0. It is then Lib that calls them.
+	launch, record ffi.Func
+	config         driver.LaunchConfig
+	frame          kernelcall.Frame
+	tiles          tileFrame
 }
 
 // StreamOf wraps a native stream of the context. Closing the result does not destroy the handle.
@@ -26,6 +30,8 @@ func (c *Context) StreamOf(handle driver.Stream, foreign bool) *Stream {
 	s := &Stream{Context: c, Native: handle, quick: c.Bare}
 	if foreign {
 		s.quick = c.Lib
+	} else {
+		s.launch, s.record = seam.LaunchFuncsOf(c.Bare)
 	}
 	return s
 }
@@ -135,11 +141,15 @@ func (s *Stream) Submit(op *backend.Op, after []backend.Event, kind backend.Even
 	if e.started {
 		err = s.Record(e.start)
 	}
-	if err == nil {
+	switch {
+	case err != nil:
+	case op.Kind == backend.Launch:
+		err = s.enqueueLaunch(op, e.Native)
+	default:
 		err = s.Enqueue(op)
-	}
-	if err == nil {
-		err = s.Record(e.Native)
+		if err == nil {
+			err = s.Record(e.Native)
+		}
 	}
 	if err != nil {
 		e.Release()
@@ -152,7 +162,7 @@ func (s *Stream) Submit(op *backend.Op, after []backend.Event, kind backend.Even
 func (s *Stream) Enqueue(op *backend.Op) error {
 	switch op.Kind {
 	case backend.Launch:
-		return s.enqueueLaunch(op)
+		return s.enqueueLaunch(op, 0)
 	case backend.Copy, backend.CopyBox:
 		return s.copy(op)
 	case backend.Fill, backend.FillRows:

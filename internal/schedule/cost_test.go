@@ -209,12 +209,17 @@ type idleLibrary struct{}
 
 func (idleLibrary) Submit(context.Context, uintptr, []memory.Use) error { return nil }
 
-// libraryCall returns a call like a transform's, with an object of the library among its uses.
-func (r *instantRig) libraryCall() *schedule.LibraryCall {
-	return &schedule.LibraryCall{Name: "library", Native: idleLibrary{}, Uses: []memory.Use{
+// libraryCall returns a function that makes a call like a transform's, with an object of the library among its uses.
+func (r *instantRig) libraryCall() func() {
+	q, uses := (*schedule.Queue)(r.q), []memory.Use{
 		memory.UseOf(launch.Out(r.x)), memory.UseOf(launch.In(r.y)),
 		{Region: memory.Region{Lifetime: (*schedule.Kernel)(r.kernel).Common().Lifetime}},
-	}}
+	}
+	return func() {
+		if q.TryCall("library", uses, func(uintptr) error { return nil }) == nil {
+			q.Call(&schedule.LibraryCall{Name: "library", Native: idleLibrary{}, Uses: uses}, nil)
+		}
+	}
 }
 
 // The long way allocates each event by itself.
@@ -224,7 +229,7 @@ func TestCommonCommandsTakeTheFastPath(t *testing.T) {
 		weights := launch.In(cudatest.Must(gust.Alloc[byte](r.q.Device(), 8))(t))
 		call, view := r.libraryCall(), r.q.Named("named").WithContext(t.Context())
 		for name, submit := range map[string]func(){
-			"library": func() { (*schedule.Queue)(r.q).Call(call, nil) },
+			"library": call,
 			"reader":  func() { r.q.Launch(launch.Over(1), r.kernel.With(r.x, weights, 1)) },
 			"view":    func() { view.Launch(launch.Over(1), r.kernel.With(r.x, r.y, 1)) },
 		} {
@@ -240,6 +245,6 @@ func BenchmarkLibraryCall(b *testing.B) {
 	call := r.libraryCall()
 	b.ReportAllocs()
 	for b.Loop() {
-		(*schedule.Queue)(r.q).Call(call, nil)
+		call()
 	}
 }

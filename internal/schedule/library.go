@@ -54,15 +54,11 @@ func (dev *Device) IsHost() bool {
 // Capturing reports whether the queue's commands go to a graph.
 func (view *Queue) Capturing() bool { return view != nil && view.capture != nil }
 
-// Call submits a call of a library. The error bad, if any, refuses it.
+// Call submits a call of a library. The error bad, if any, refuses it. Where [Queue.TryCall]
+// applies, try that first.
 func (view *Queue) Call(l *LibraryCall, bad error) *Command {
 	if view == nil {
 		return Refused(backend.KindNative, failure.Nil("queue"), l.Uses...)
-	}
-	if bad == nil && view.plain() {
-		if c := view.callQuickly(l); c != nil {
-			return c
-		}
 	}
 	return view.compose(backend.KindNative, l.Name, func(steps *Queue) error { return steps.composer.call(l, bad) }, nil)
 }

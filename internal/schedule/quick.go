@@ -153,9 +153,11 @@ func (view *Queue) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Config
 	return c
 }
 
-// callQuickly is launchQuickly for a call of a library.
-func (view *Queue) callQuickly(l *LibraryCall) *Command {
-	if l.Native == nil || l.Scratch > 0 || l.Waits || l.Hazard != nil || len(l.Uses) > maxQuickUses {
+// TryCall is the short cut to [Queue.Call], for native work that has no scratch memory, no hazard, and
+// no wait for other processes. It keeps neither uses nor submit, so the caller need allocate nothing.
+// If it returns nil, it has not called submit.
+func (view *Queue) TryCall(name string, uses []memory.Use, submit func(stream uintptr) error) *Command {
+	if view == nil || !view.plain() || len(uses) > maxQuickUses {
 		return nil
 	}
 	var ch chain
@@ -163,8 +165,8 @@ func (view *Queue) callQuickly(l *LibraryCall) *Command {
 	q.mu.Lock()
 	good, held := ch.begin(q), 0
 	q.job.claims = q.job.claims[:0]
-	for good && held < len(l.Uses) {
-		good = ch.hold(&l.Uses[held])
+	for good && held < len(uses) {
+		good = ch.hold(&uses[held])
 		if good {
 			held++
 		}
@@ -177,17 +179,17 @@ func (view *Queue) callQuickly(l *LibraryCall) *Command {
 		ticket, good = outcome.TryEnter(id, q.job.claims, nil)
 	}
 	if !good {
-		unholdAfter(l.Uses[:held], nil, 0)
+		unholdAfter(uses[:held], nil, 0)
 		q.unlock()
 		return nil
 	}
 
-	c, st := ch.commit(view, id, l.Name, ticket), ch.st
+	c, st := ch.commit(view, id, name, ticket), ch.st
 	w := c.work
 	c.kind, c.stage = backend.KindNative, running
 	w.site, w.stream, w.load = byLibrary, st, w.load+libraryLoad
 	q.unlock()
-	q.endTurn(c, st, l.Uses, l.Native.Submit(view.context(), st.native.Handle(), l.Uses))
+	q.endTurn(c, st, uses, submit(st.native.Handle()))
 	return c
 }
 

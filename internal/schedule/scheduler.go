@@ -84,8 +84,9 @@ func (s *scheduler) unpin(w *work) {
 		w.event.Release()
 	}
 	if len(s.spare) < maxSpares {
-		clear(w.edges)
-		*w = work{edges: w.edges[:0], unzeroed: w.unzeroed, leases: w.leases, pins: 1}
+		edges, unzeroed, leases := emptied(w.edges), w.unzeroed, w.leases
+		*w = work{} // a literal with fields would be built elsewhere, and then copied
+		w.edges, w.unzeroed, w.leases, w.pins = edges, unzeroed, leases, 1
 		s.spare = append(s.spare, w)
 	}
 }

@@ -92,7 +92,10 @@ func (w *work) passedErr() (err error) {
 			}
 		}
 	}
-	return cmp.Or(err, w.event.Err())
+	if own := w.event.Err(); err == nil {
+		return own
+	}
+	return err
 }
 
 // stepRecords returns the records of the steps of a command that has succeeded, and whose own is complete.

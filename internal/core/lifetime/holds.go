@@ -40,9 +40,7 @@ func (hs *Holds) insert(h *handle) {
 		hs.held = make(map[*handle]struct{})
 	}
 	hs.held[h] = struct{}{}
-	h.mu.Lock()
-	h.holds++
-	h.mu.Unlock()
+	h.holds.Add(1)
 }
 
 // Drop ends the holds. The objects still outlive the given work.

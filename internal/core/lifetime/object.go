@@ -82,9 +82,9 @@ type handle struct {
 	parent  *handle
 	cleanup runtime.Cleanup // written under mu, while it is open
 	closed  atomic.Bool     // written under mu
+	holds   atomic.Int64    // one while open, and one for each child and each Hold; it never rises from 0
 
 	mu       sync.Mutex
-	holds    int // one while open, and one for each child and each Hold
 	children map[*handle]struct{}
 	ticket   uint64 // its place in the family's backlog, once it is closed
 
@@ -135,7 +135,8 @@ func (o *Object) New(create func() (Spec, error)) (*Object, error) {
 }
 
 func newObject(parent *Object, h *handle) *Object {
-	h.id, h.holds = lastID.Add(1), 1
+	h.id = lastID.Add(1)
+	h.holds.Store(1)
 	if h.Origin.Timeline != nil {
 		h.uses.add(h.Origin.Timeline, h.Origin.Seq)
 	}
@@ -183,14 +184,16 @@ func (o *Object) ErrClosed() error {
 
 // Hold keeps o from being released until Unhold. It reports false if o is closed.
 func (o *Object) Hold() bool {
-	h := o.h
-	h.mu.Lock()
-	open := !o.Closed()
-	if open {
-		h.holds++
+	for {
+		// Holds that are read before o is seen to be open include the one that Close ends.
+		holds := o.h.holds.Load()
+		if o.Closed() {
+			return false
+		}
+		if o.h.holds.CompareAndSwap(holds, holds+1) {
+			return true
+		}
 	}
-	h.mu.Unlock()
-	return open
 }
 
 // Unhold ends a Hold.
@@ -289,12 +292,8 @@ func (h *handle) collected() {
 }
 
 func (h *handle) unhold() {
-	h.mu.Lock()
-	h.holds--
-	last := h.holds == 0
-	h.mu.Unlock()
 	switch {
-	case !last:
+	case h.holds.Add(-1) > 0:
 	case h.Recycler != nil && h.uses.completeBut(h.Origin.Timeline):
 		h.Recycler.Recycle(Remains{h})
 	default:

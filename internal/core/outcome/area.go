@@ -85,6 +85,12 @@ func (a Area) meets(b Area, layers []layer) bool {
 	return false
 }
 
+// hasByteIn reports whether a has one of the bytes from start to end-1.
+func (a Area) hasByteIn(start, end uint64) bool {
+	first, _ := a.run(start)
+	return first < end
+}
+
 // run returns the first consecutive bytes of a from an address on. Past the last of them,
 // it returns the end of [everything].
 func (a Area) run(at uint64) (start, end uint64) {

@@ -53,19 +53,20 @@ func (u *Use) resolve() *Use {
 	return u
 }
 
-// read gives e the writers of an area as inputs.
-func (c *Contents) read(e *entry, area *Area) {
-	if c.parts != nil {
-		c.parts.read(e, *area)
-		return
-	}
-	if !c.writer.live() {
-		c.untrack()
-		return
-	}
-	first, _ := area.run(c.start)
-	if first < c.end {
-		e.addInput(input{Ticket: c.writer})
+// read gives e the last writers of what it reads as inputs. All of that precedes [write], so that
+// what the work overwrites cannot hide a failure from its own reads.
+func (e *entry) read(uses []Use) {
+	for i := range uses {
+		u := uses[i].resolve()
+		switch c := u.Contents; {
+		case u.Access == Overwrite:
+		case c.parts != nil:
+			c.parts.read(e, u.Area)
+		case !c.writer.live():
+			c.untrack()
+		case u.Rows == nil && max(u.Start, c.start) < min(u.End, c.end), u.Rows != nil && u.hasByteIn(c.start, c.end):
+			e.addInput(input{Ticket: c.writer})
+		}
 	}
 }
 
@@ -76,25 +77,42 @@ func (c *Contents) untrack() {
 	}
 }
 
-// write makes writer the last to have written an area. The zero Ticket cannot fail.
-func (c *Contents) write(writer Ticket, area *Area) {
-	if area.Start == area.End {
-		return
-	}
-	if c.parts == nil {
-		live := c.writer.live()
-		replaced := !live || area.Rows == nil && area.Start <= c.start && c.end <= area.End
-		switch {
-		case replaced && writer.e == nil:
-			c.untrack()
-			return
-		case replaced && area.Rows == nil:
-			c.writer, c.start, c.end = writer, area.Start, area.End
+// write makes writer the last to have written the areas of some uses.
+func write(writer Ticket, uses []Use) {
+	for i := range uses {
+		u := uses[i].resolve()
+		switch c := u.Contents; {
+		case u.Access == Read || u.Start == u.End:
+		case u.Rows == nil && c.replacedBy(&u.Area):
+			c.writer, c.start, c.end = writer, u.Start, u.End
 			c.track()
-			return
+		default:
+			c.writePart(writer, &u.Area)
 		}
+	}
+}
+
+// replacedBy reports whether a write of an area leaves nothing of the earlier writers.
+func (c *Contents) replacedBy(area *Area) bool {
+	return c.parts == nil && (area.Rows == nil && area.Start <= c.start && c.end <= area.End || !c.writer.live())
+}
+
+// clear forgets the writers of an area.
+func (c *Contents) clear(area *Area) {
+	switch {
+	case area.Start == area.End:
+	case c.replacedBy(area):
+		c.untrack()
+	default:
+		c.writePart(Ticket{}, area)
+	}
+}
+
+// writePart makes writer the last to have written an area. The zero Ticket cannot fail.
+func (c *Contents) writePart(writer Ticket, area *Area) {
+	if c.parts == nil {
 		c.parts = new(parts)
-		if live {
+		if c.writer.live() {
 			c.parts.write(c.writer, Area{Start: c.start, End: c.end})
 		}
 	}

@@ -112,24 +112,6 @@ func (e *entry) addInput(in input) {
 	}
 }
 
-// read gives e the inputs that its uses call for. All of that precedes [entry.write], so that
-// what the work overwrites cannot hide a failure from its own reads.
-func (e *entry) read(uses []Use) {
-	for i := range uses {
-		if u := uses[i].resolve(); u.Access != Overwrite {
-			u.Contents.read(e, &u.Area)
-		}
-	}
-}
-
-func write(writer Ticket, uses []Use) {
-	for i := range uses {
-		if u := uses[i].resolve(); u.Access != Read {
-			u.Contents.write(writer, &u.Area)
-		}
-	}
-}
-
 // known returns the failure of an input, as far as that has been found.
 func (e *entry) known() *Cause {
 	for i := range e.inputs {
@@ -215,7 +197,7 @@ func TryEnter(id uint64, uses []Use, report *program.Report) (Ticket, bool) {
 	lock()
 	e := newEntry(id, report)
 	e.read(uses)
-	if e.known() != nil {
+	if AnyFailure() && e.known() != nil {
 		e.recycle()
 		mu.Unlock()
 		return Ticket{}, false
@@ -244,7 +226,7 @@ func Clear(use Use) {
 		lock()
 		defer mu.Unlock()
 		u := use.resolve()
-		u.Contents.write(Ticket{}, &u.Area)
+		u.Contents.clear(&u.Area)
 	}
 }
 

@@ -85,7 +85,13 @@ type Frame struct {
 	Func  Func
 	Scope *Scope
 	Args  []Arg
+	// Next is a further call, which is made only if this one returns the 32-bit status 0. The two
+	// share one passage from Go to C and back. Neither may have a Scope, and the second has no Next.
+	Next *Frame
 
 	floats *floatRegisters
 	result uintptr
 }
+
+// Result returns what the function returned, for a frame that is the Next of another.
+func (f *Frame) Result() uintptr { return f.result }

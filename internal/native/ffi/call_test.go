@@ -210,6 +210,27 @@ func TestScopeFollowsGoroutines(t *testing.T) {
 	})
 }
 
+func TestTheNextCallFollowsOnlyASuccess(t *testing.T) {
+	l := fixture(t)
+	for _, status := range []int32{0, 201} {
+		got := make([]int64, 23)
+		args := []Arg{Ptr(&got[0])}
+		for i := range 22 {
+			args = append(args, Int(i+1))
+		}
+		next := &Frame{Func: l.Lookup("many"), Args: append(args, Ptr(new(int64(23))))}
+		first := &Frame{Func: l.Lookup("echo"), Args: []Arg{Int(int64(status) + 1<<40)}, Next: next}
+		if result := int32(first.Call()); result != status || slices.Contains(got, 0) != (status != 0) {
+			t.Errorf("after the status %d, the result is %d and the next call saw %v", status, result, got)
+		}
+		first.Next = &Frame{Func: l.Lookup("echo"), Args: []Arg{Int(7)}}
+		first.Call()
+		if result := first.Next.Result(); (result == 7) != (status == 0) {
+			t.Errorf("after the status %d, the next call's result is %d", status, result)
+		}
+	}
+}
+
 func TestTrampolineDoesNotAllocate(t *testing.T) {
 	if !Trampoline {
 		t.Skip("only the trampoline promises this")

@@ -91,6 +91,13 @@ invoke:
 	CALL R11
 	MOVQ AX, Frame_result(BX)
 
+	MOVQ  Frame_Next(BX), BX
+	TESTQ BX, BX
+	JZ    restore
+	TESTL AX, AX
+	JZ    arguments
+
+restore:
 	CMPQ PUSHED(SP), $0
 	JEQ  leave
 	LEAQ CURRENT(SP), DI

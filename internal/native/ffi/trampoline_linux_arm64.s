@@ -82,6 +82,11 @@ invoke:
 	CALL (R9)
 	MOVD R0, Frame_result(R19)
 
+	MOVD Frame_Next(R19), R19
+	CBZ  R19, restore
+	CBZW R0, arguments
+
+restore:
 	MOVD PUSHED(RSP), R9
 	CBZ  R9, leave
 	ADD  $CURRENT, RSP, R0

@@ -8,6 +8,9 @@ const Trampoline = false
 // Call makes the call that f describes.
 func (f *Frame) Call() uintptr {
 	f.result = callPortable(f.Scope, f.Func, f.Args, f.floats)
+	if f.Next != nil && uint32(f.result) == 0 {
+		f.Next.Call()
+	}
 	return f.result
 }
 

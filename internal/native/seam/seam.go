@@ -29,3 +29,7 @@ var ImplOf func(lib any) any
 // ScopeOf returns the scope of a *driver.Lib, with which calls of other libraries make
 // its context current. Package driver sets it.
 var ScopeOf func(lib any) *ffi.Scope
+
+// LaunchFuncsOf returns cuLaunchKernelEx and cuEventRecord of a *driver.Lib, or zeros if that
+// is implemented in Go. Package driver sets it.
+var LaunchFuncsOf func(lib any) (launch, record ffi.Func)

@@ -8,6 +8,7 @@ typedef struct { uint8_t bytes[3]; } odd;
 typedef struct { uint8_t bytes[128]; } large;
 
 int empty(void) { return 0; }
+int64_t echo(int64_t value) { return value; }
 const char *greeting(void) { return "hello"; }
 void store(int64_t *out, int64_t value) { *out = value; }
 
