@@ -21,7 +21,7 @@ type PipeOptions struct {
 	Rows int
 	// Halo is how many further rows of the source a part needs on each side, as a filter does.
 	Halo int
-	// PartRows is the most rows in a part. If it is 0, a part has about 1 to 32 MiB.
+	// PartRows is the most rows in a part. If it is 0, a part has about 1 to 64 MiB.
 	PartRows int
 }
 
@@ -94,9 +94,11 @@ const (
 	// pipeDepth is how many parts are on their way at once.
 	pipeDepth = 4
 	// The first upload and the last download overlap nothing, so there should be many parts.
-	// But a short copy does not reach the speed of the bus.
-	usualParts              = 32
-	leastInPart, mostInPart = 1 << 20, 32 << 20 // bytes
+	// But each copy takes a while to reach the speed of the bus.
+	usualParts              = 16
+	leastInPart, mostInPart = 1 << 20, 64 << 20 // bytes
+	// partsInDevice keeps the buffers of all the parts to a quarter of a small device's memory.
+	partsInDevice = 4 * 2 * pipeDepth
 )
 
 // pipe is one call of [Pipe].
@@ -135,7 +137,8 @@ func (p *pipe[Out, In]) plan() error {
 	p.dstRow, p.srcRow, p.Halo = len(p.dst)/p.Rows, len(p.src)/p.Rows, min(p.Halo, p.Rows)
 	if p.PartRows == 0 {
 		size := max(to.Size, from.Size, p.Rows)
-		p.PartRows = max(min(max(size/usualParts, leastInPart), mostInPart)/(size/p.Rows), p.Halo, 1)
+		most := int(min(mostInPart, p.q.Device().Info().Memory/partsInDevice))
+		p.PartRows = max(max(min(size/usualParts, most), leastInPart)/(size/p.Rows), p.Halo, 1)
 	}
 	p.PartRows = min(p.PartRows, p.Rows)
 	return nil

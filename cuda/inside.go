@@ -51,7 +51,7 @@ func (s *streamInside) Begin() (driver.Stream, uint64, error) {
 		s.timeline.End()
 		return 0, 0, s.lifetime.ErrClosed()
 	}
-	return s.handle, seq, nil
+	return driver.Stream(s.native.Handle()), seq, nil
 }
 
 func (s *streamInside) Use(object *lifetime.Object, seq uint64) error {

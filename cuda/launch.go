@@ -117,6 +117,7 @@ func (s *Stream) enqueueLaunch(k *kernelcall.Kernel, c *kernelcall.Call, shape *
 
 // captureLaunch is enqueueLaunch inside a capture.
 func (s *Stream) captureLaunch(k *kernelcall.Kernel, c *kernelcall.Call, shape *kernelcall.Shape, attributes cudacore.Attributes) error {
+	s.native.BreakChain() // a graph's edges stay ordinary until it is instantiated
 	kept := s.capture.kept
 	relay, err := kept.graph.relay.lend(s.cu, k, kept)
 	if err == nil {

@@ -101,7 +101,7 @@ func (s *Stream) Do(f func(driver.Stream) error, uses ...launch.Memory) (err err
 		if err := s.submit(func(seq uint64) error { return s.holdAll(&held, listed, seq) }); err != nil {
 			return err
 		}
-		err = s.cu.Do(func() error { return f(s.handle) })
+		err = s.cu.Do(func() error { return f(driver.Stream(s.native.Handle())) })
 		if s.capture != nil {
 			s.capture.suspect(&Error{Op: opForeign, Object: s.String(), Err: cmp.Or(err, error(driver.ErrStreamCaptureUnsupported))})
 		} else if err != nil {

@@ -13,7 +13,7 @@ import (
 )
 
 // Each kernel reads what other blocks of the one before it wrote, and overwrites what that one read.
-func TestChainOfGoKernelsInAGraph(t *testing.T) {
+func TestChainOfGoKernels(t *testing.T) {
 	eachKind(t, func(r *rig) {
 		const steps, by, n = 8, 300, 3000
 		start := make([]uint16, n)
@@ -21,14 +21,15 @@ func TestChainOfGoKernelsInAGraph(t *testing.T) {
 			start[i] = uint16(7 * i)
 		}
 		x, y, source := upload(r, start...), upload(r, start...), upload(r, start...)
-		g := keep(r.q.Capture(func(q *gust.Queue) error {
+		chain := func(q *gust.Queue) error {
 			gust.Copy(q, x, source)
 			for i := 1; i <= steps; i += 2 {
 				r.shift(q, y.Slice(0, n-i*by), x, by)
 				r.shift(q, x.Slice(0, n-i*by-by), y, by)
 			}
 			return nil
-		}))(r)
+		}
+		g := keep(r.q.Capture(chain))(r)
 		want := start[steps*by:]
 		for i := range want {
 			want[i] += steps
@@ -36,6 +37,22 @@ func TestChainOfGoKernelsInAGraph(t *testing.T) {
 		for range 3 {
 			r.q.LaunchGraph(g)
 			holds(r, x.Slice(0, len(want)), want...)
+			r.ok(chain(r.q))
+			holds(r, x.Slice(0, len(want)), want...)
+		}
+	})
+}
+
+// Each kernel follows one that has read the same memory, which the host or a copy has changed since.
+func TestAChainOfGoKernelsSeesWritesBetweenThem(t *testing.T) {
+	eachKind(t, func(r *rig) {
+		in, out, x, other := pinned(r, uint16(0)), pinned(r, uint16(0)), upload(r, uint16(0)), r.queue(gust.QueueOptions{})
+		for i := range uint16(20) {
+			in.Data()[0] = i
+			r.ok(r.shift(r.q, out, in, 0).Wait(r.ctx))
+			equal(r, out.Data(), i+1)
+			r.ok(x.Write(r.ctx, other, []uint16{3 * i}), r.shift(r.q, out, x, 0).Wait(r.ctx))
+			equal(r, out.Data(), 3*i+1)
 		}
 	})
 }

@@ -58,14 +58,18 @@ func (c *Context) loadGoKernel(compiled *kernelcall.Compiled) (*Kernel, error) {
 		return nil, err
 	}
 	k, err := c.goKernelIn(&modules.general, compiled)
-	if err != nil || modules.special.module == 0 {
-		return k, err
+	if err != nil {
+		return nil, err
+	}
+	k.waits = modules.general.waits
+	if modules.special.module == 0 {
+		return k, nil
 	}
 	k.special, err = c.goKernelIn(&modules.special, compiled)
 	if err != nil {
 		return nil, err
 	}
-	k.assumed = modules.special.assumed
+	k.assumed, k.waits = modules.special.assumed, k.waits && modules.special.waits
 	limits, special := &k.common.Limits, &k.special.common.Limits
 	limits.Threads, limits.Preferred = min(limits.Threads, special.Threads), min(limits.Preferred, special.Preferred)
 	limits.Shared = min(limits.Shared, special.Shared)

@@ -26,6 +26,7 @@ type Kernel struct {
 	// and its resources are then those that suit both.
 	special *Kernel
 	assumed program.Assumption
+	waits   bool // it is a Go kernel that begins by waiting for the launch before it
 
 	tiled *tiled // nil unless it is a Go kernel whose launch the compiler shapes
 }

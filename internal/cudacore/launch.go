@@ -58,14 +58,21 @@ func (s *Stream) Launch(k *kernelcall.Kernel, call *kernelcall.Call, shape *kern
 	}
 	function := driver.Function(k.Handle)
 	var args *unsafe.Pointer
+	waits := false
 	switch {
 	case k.Compiled == nil:
 		args = s.frame.Pack(call)
 	case KernelOf(k).tiled != nil:
 		function, args = s.tiles.pack(&s.frame, k, call, shape, report, attributes)
-		shape = &s.tiles.shape
+		shape, waits = &s.tiles.shape, KernelOf(k).waits
 	default:
 		function, args = pack(&s.frame, k, call, report)
+		waits = KernelOf(k).waits
+	}
+	if s.chained.Load() != waits {
+		s.chained.Store(waits)
+	} else if waits && len(attributes) == 0 {
+		attributes = overlappingLaunch
 	}
 	attributes.Configure(&s.config, shape)
 	s.config.Stream = s.Native

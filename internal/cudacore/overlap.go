@@ -4,11 +4,24 @@ import (
 	"errors"
 
 	"github.com/gustgpu/gust/cuda/driver"
+	"github.com/gustgpu/gust/internal/core/kernelcall"
 )
 
 // overlappingEdge lets a kernel be launched as soon as all the blocks of the kernel before it have
 // ended, while that one's writes are still being flushed.
 var overlappingEdge = driver.GraphEdgeData{FromPort: driver.GraphKernelNodePortProgrammatic, Type: uint8(driver.GraphDependencyTypeProgrammatic)}
+
+// overlappingLaunch does the same on a stream. It also takes the driver a sixth less time than an ordinary launch.
+var overlappingLaunch, _ = AttributesOf(&kernelcall.Options{Overlap: true}, nil)
+
+// BreakChain has the next Go kernel launched in the ordinary way, although the last launch through s was of
+// another. Call it where foreign kernels come between the two. They may trigger their successor
+// early, which is safe, but can crowd its blocks onto a few multiprocessors.
+func (s *Stream) BreakChain() {
+	if s.chained.Load() {
+		s.chained.Store(false)
+	}
+}
 
 // Overlap gives programmatic edges to the chains of Go kernels in a graph, and reports whether there
 // were any. Only kernels that begin by waiting for their predecessor may then take those nodes.

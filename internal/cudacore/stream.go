@@ -2,6 +2,7 @@ package cudacore
 
 import (
 	"cmp"
+	"sync/atomic"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/backend"
@@ -16,8 +17,9 @@ type Stream struct {
 	*Context
 	Native driver.Stream
 
-	quick *driver.Lib // the first Lib to try: Bare, unless the stream is foreign and so may be a default stream
-	owned bool        // Close destroys it
+	quick   *driver.Lib // the first Lib to try: Bare, unless the stream is foreign and so may be a default stream
+	owned   bool        // Close destroys it
+	chained atomic.Bool // its last kernel is one that waits; see [Stream.BreakChain]
 	// A launch calls these functions of the driver itself, unless they are 0. It is then Lib that calls them.
 	launch, record ffi.Func
 	config         driver.LaunchConfig
@@ -75,8 +77,11 @@ func (c *Context) WrapStream(handle uintptr, _ backend.StreamOptions, owned bool
 	return s, c.CheckForeign(s.Native)
 }
 
-// Handle returns the native stream.
-func (s *Stream) Handle() uintptr { return uintptr(s.Native) }
+// Handle returns the native stream, for foreign code to submit to.
+func (s *Stream) Handle() uintptr {
+	s.BreakChain()
+	return uintptr(s.Native)
+}
 
 // Close follows the end of the stream's work.
 func (s *Stream) Close() {
