@@ -54,7 +54,8 @@ type Vector[T Float] struct {
 
 // setMemory gives an operand its memory, and its type.
 func setMemory[T Element](o *blas.Operand, data launch.Span[T]) {
-	o.Region, o.Element = *memory.Peek(data), memory.SizeOf[T]()
+	o.Region = *memory.Peek(data)
+	o.Element = memory.SizeOf[T]()
 	switch any((*T)(nil)).(type) {
 	case *float32:
 		o.Type = cublasapi.R32F
@@ -78,6 +79,7 @@ func (m *Matrix[T]) into(c *blas.Call, o *blas.Operand, name string) error {
 	if o.Stride == 0 {
 		o.Stride = max(o.Cols, 1)
 	}
+	o.Extent = extent(o, c.Count)
 	switch {
 	case o.Err != nil:
 		return fmt.Errorf("%s: %w", name, o.Err)
@@ -85,8 +87,8 @@ func (m *Matrix[T]) into(c *blas.Call, o *blas.Operand, name string) error {
 		return failure.Invalidf("%s has %d rows, %d columns and a step of %d; none can be negative", name, o.Rows, o.Cols, o.Step)
 	case o.Stride < o.Cols:
 		return failure.Invalidf("%s has a stride of %d, which is less than its %d columns", name, o.Stride, o.Cols)
-	case extent(o, c.Count) > memory.Len[T](o.Region):
-		return failure.Invalidf("%s is %s, which needs %d elements, but its view of %v has %d", name, describe(o, c.Count), extent(o, c.Count), o.Lifetime, memory.Len[T](o.Region))
+	case o.Extent > memory.Len[T](o.Region):
+		return failure.Invalidf("%s is %s, which needs %d elements, but its view of %v has %d", name, describe(o, c.Count), o.Extent, o.Lifetime, memory.Len[T](o.Region))
 	}
 	return nil
 }
@@ -109,6 +111,7 @@ func (v *Vector[T]) into(o *blas.Operand, name string) error {
 		return failure.Invalidf("%s has the negative stride %d", name, v.Stride)
 	case n > 0:
 		o.Rows = (n-1)/o.Stride + 1
+		o.Extent = extent(o, 1)
 	}
 	return nil
 }
@@ -127,17 +130,14 @@ func extent(o *blas.Operand, count int) int {
 	return int(rows+steps) + o.Cols
 }
 
-// overlap reports whether two operands of c may share an element. It is exact for
+// overlap reports whether two operands of c, whose views overlap, may share an element. It is exact for
 // single matrices of one stride, such as the blocks of a larger one.
 func overlap(c *blas.Call, first, second *blas.Operand) bool {
-	if first.Lifetime == nil || second.Lifetime == nil { // the call lacks one
-		return false
-	}
 	if first.Address > second.Address {
 		first, second = second, first
 	}
 	distance, stride := second.Address-first.Address, first.Stride*first.Element // all in bytes
-	if distance >= uint64(extent(first, c.Count)*first.Element) || extent(second, c.Count) == 0 {
+	if distance >= uint64(first.Extent*first.Element) || second.Extent == 0 {
 		return false
 	}
 	width := second.Cols * second.Element
@@ -151,7 +151,7 @@ func overlap(c *blas.Call, first, second *blas.Operand) bool {
 
 // apart fails if the output of c overlaps an input.
 func apart(c *blas.Call, output string, input *blas.Operand, name string) error {
-	if overlap(c, &c.C, input) {
+	if input.Overlaps(c.C.Region) && overlap(c, &c.C, input) {
 		return failure.Invalidf("%s may overlap %s; give the result memory of its own", output, name)
 	}
 	return nil
@@ -163,28 +163,35 @@ func setUse(use *memory.Use, call *blas.Call, o *blas.Operand) {
 	if o.Element == 0 {
 		return
 	}
-	use.Region, use.Access = o.Region, memory.Read
+	use.Region = o.Region
+	use.Access = memory.Read
 	if o == &call.C {
 		use.Access = memory.ReadWrite
 	}
-	n, count := extent(o, call.Count), call.Count
-	if n > o.Size/o.Element || o.Rows < 0 || o.Cols < 0 || o.Step < 0 || o.Stride < o.Cols {
+	if o.Extent > o.Size || o.Extent*o.Element > o.Size || o.Rows|o.Cols|o.Step < 0 || o.Stride < o.Cols {
 		return
 	}
+	use.Size = o.Extent * o.Element
+	box := memory.Box{Width: o.Cols * o.Element, Height: o.Rows, Depth: call.Count}
 	if o.Step == 0 {
-		count = min(count, 1)
+		box.Depth = min(box.Depth, 1)
 	}
-	use.Size = n * o.Element
-	box := memory.Box{Width: o.Cols * o.Element, Height: o.Rows, Depth: count}
 	// The matrices of a result do not overlap, so they have no gaps if they have that many bytes.
-	if use.Size != box.Bytes() {
-		layout, err := box.Pitched(o.Stride*o.Element, o.Step*o.Element, o.Element)
-		if err != nil || layout.Span() != use.Size { // the matrices of the batch interleave
-			return
-		}
-		use.Rows = layout.Gaps()
+	if use.Size != box.Bytes() && !setGaps(use, box, o) {
+		return
 	}
 	if o == &call.C && call.Beta == 0 {
 		use.Access = memory.Overwrite
 	}
+}
+
+// setGaps has a use leave out the bytes between the rows of an operand. It reports false if the
+// matrices of the batch interleave.
+func setGaps(use *memory.Use, box memory.Box, o *blas.Operand) bool {
+	layout, err := box.Pitched(o.Stride*o.Element, o.Step*o.Element, o.Element)
+	if err != nil || layout.Span() != use.Size {
+		return false
+	}
+	use.Rows = layout.Gaps()
+	return true
 }

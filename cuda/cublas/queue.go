@@ -113,7 +113,7 @@ func submitOn(name string, h *Handle, q *gust.Queue, names []string, call *blas.
 
 // runOn is [Handle.run] for a command of a queue.
 func (h *Handle) runOn(stream uintptr, call *blas.Call, workspace memory.Region) error {
-	if extent(&call.C, call.Count) == 0 {
+	if call.C.Extent == 0 {
 		return nil
 	}
 	h.mu.Lock()
@@ -167,7 +167,7 @@ func (w *work) on(uses []memory.Use) blas.Call {
 
 func (w *work) Run(uses []memory.Use) {
 	call := w.on(uses)
-	if extent(&call.C, call.Count) > 0 {
+	if call.C.Extent > 0 {
 		call.Run()
 	}
 }

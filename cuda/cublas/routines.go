@@ -21,9 +21,15 @@ func gemm[In, Out Element](call *blas.Call, count int, alpha float64, a, b *Matr
 	if count < 0 {
 		call.Count, err = 1, failure.Invalidf("the count %d is negative", count)
 	}
-	err = cmp.Or(err, a.into(call, &call.A, "a"), b.into(call, &call.B, "b"), c.into(call, &call.C, "c"))
+	errA, errB, errC := a.into(call, &call.A, "a"), b.into(call, &call.B, "b"), c.into(call, &call.C, "c")
+	if errA != nil || errB != nil || errC != nil { // cmp.Or takes a hundred instructions to find none
+		err = cmp.Or(err, errA, errB, errC)
+	}
 	if err == nil {
-		err = cmp.Or(checkTypes[In, Out](call), checkProduct(call))
+		err = checkTypes[In, Out](call)
+	}
+	if err == nil {
+		err = checkProduct(call)
 	}
 	if err == nil && opts != nil {
 		err = opts.into(call)
@@ -75,7 +81,10 @@ func checkProduct(call *blas.Call) error {
 	case call.Count > 1 && c.Step < extent(c, 1) && (c.Step < c.Cols || (call.Count-1)*c.Step+c.Cols > c.Stride):
 		return failure.Invalidf("c is %s, so its matrices overlap; put them one after another, or side by side", describe(c, call.Count))
 	}
-	return cmp.Or(apart(call, "c", &call.A, "a"), apart(call, "c", &call.B, "b"))
+	if err := apart(call, "c", &call.A, "a"); err != nil {
+		return err
+	}
+	return apart(call, "c", &call.B, "b")
 }
 
 // into adds the options to a product that is right without them.

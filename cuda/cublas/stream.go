@@ -76,7 +76,7 @@ func (h *Handle) submit(op string, s *cuda.Stream, call *blas.Call, bad error) e
 			err = target.Use(object, seq)
 		}
 	}
-	work := err == nil && extent(&call.C, call.Count) > 0
+	work := err == nil && call.C.Extent > 0
 	if work && h.lib != nil {
 		err = h.run(stream, call, memory.Region{})
 		if err == nil {

@@ -66,20 +66,29 @@ func (n *native) destroy() {
 	}
 }
 
-// aligned reports whether cuFFT can take r. It wants even real numbers to start where a complex one could.
-func (s *shape) aligned(r memory.Region) bool { return r.Address%uint64(s.complexSize()) == 0 }
+// aligned reports whether cuFFT can take the memory of a use. It wants even real numbers to start where a complex one could.
+func (s *shape) aligned(use *memory.Use) bool { return use.Address&uint64(s.complexSize()-1) == 0 }
 
 // submitNative submits a transform whose arguments are right. What cuFFT cannot take goes through
 // scratch memory: a view that is not aligned, and the spectrum of a real signal, which it overwrites.
-func (p *plan) submitNative(q *schedule.Queue, dir direction, to, from memory.Region) *schedule.Command {
-	copyIn, copyOut := !p.aligned(from) || p.real && dir == inverse, !p.aligned(to)
-	if !copyIn && !copyOut {
-		return p.callNative(q, dir, to, from)
+func (p *plan) submitNative(q *schedule.Queue, dir direction, uses *transformUses) *schedule.Command {
+	copyIn, copyOut := !p.aligned(&uses[1]) || p.real && dir == inverse, !p.aligned(&uses[0])
+	if copyIn || copyOut {
+		return p.submitCopying(q, dir, *uses, copyIn, copyOut)
 	}
-	declared := []memory.Span{
-		&memory.Declared{Use: memory.Use{Region: to, Access: memory.Overwrite}},
-		&memory.Declared{Use: memory.Use{Region: from, Access: memory.Read}},
+	if p.native.workArea == 0 {
+		c := q.TryCall(commandNames[dir], uses[:], func(stream uintptr) error { return p.execute(stream, dir, uses[:]) })
+		if c != nil {
+			return c
+		}
 	}
+	return p.call(q, dir, uses, nil)
+}
+
+// submitCopying submits a transform whose source or result goes through scratch memory.
+func (p *plan) submitCopying(q *schedule.Queue, dir direction, uses transformUses, copyIn, copyOut bool) *schedule.Command {
+	to, from := uses[0].Region, uses[1].Region
+	declared := []memory.Span{&memory.Declared{Use: uses[0]}, &memory.Declared{Use: uses[1]}}
 	return q.Compose(commandNames[dir], func(q *schedule.Queue) error {
 		scratchIf := func(needed bool, r memory.Region) (memory.Region, error) {
 			if !needed {
@@ -96,7 +105,8 @@ func (p *plan) submitNative(q *schedule.Queue, dir direction, to, from memory.Re
 		if copyIn {
 			q.Copy(memory.RowOf(in), memory.RowOf(from), 1)
 		}
-		p.call(q, dir, out, in, nil)
+		uses[0].Region, uses[1].Region = out, in
+		p.call(q, dir, &uses, nil)
 		if copyOut {
 			q.Copy(memory.RowOf(to), memory.RowOf(out), 1)
 		}
@@ -104,21 +114,8 @@ func (p *plan) submitNative(q *schedule.Queue, dir direction, to, from memory.Re
 	}, declared)
 }
 
-// callNative submits a transform that cuFFT can take as it is.
-func (p *plan) callNative(q *schedule.Queue, dir direction, to, from memory.Region) *schedule.Command {
-	if p.native.workArea == 0 {
-		var uses [3]memory.Use
-		p.setUses(uses[:], to, from)
-		c := q.TryCall(commandNames[dir], uses[:], func(stream uintptr) error { return p.execute(stream, dir, uses[:]) })
-		if c != nil {
-			return c
-		}
-	}
-	return p.call(q, dir, to, from, nil)
-}
-
 func (t *transform) Submit(_ context.Context, stream uintptr, uses []memory.Use) error {
-	if !t.aligned(uses[0].Region) || !t.aligned(uses[1].Region) {
+	if !t.aligned(&uses[0]) || !t.aligned(&uses[1]) {
 		return failure.Invalidf("a buffer that is bound must start at a multiple of %d bytes, as the captured one does", t.complexSize())
 	}
 	return t.execute(stream, t.direction, uses)

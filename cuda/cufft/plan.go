@@ -8,7 +8,6 @@
 package cufft
 
 import (
-	"cmp"
 	"fmt"
 	"math"
 	"reflect"
@@ -177,19 +176,30 @@ func (p *Plan[X, F]) inner() *plan {
 }
 
 func submit[To, From any](p *plan, q *gust.Queue, dir direction, dst launch.Span[To], src launch.Span[From]) *gust.Event {
-	to, from := memory.RegionOf(dst), memory.RegionOf(src)
+	var uses transformUses
+	to, from := &uses[0].Region, &uses[1].Region
+	*to = memory.RegionOf(dst)
+	*from = memory.RegionOf(src)
+	uses[0].Access, uses[1].Access = memory.Overwrite, memory.Read
 	bad := errNoPlan
 	if p != nil {
-		bad = cmp.Or(checkLength[To]("dst", to, p.lengths[1-dir]), checkLength[From]("src", from, p.lengths[dir]), p.checkOverlap(to, from))
+		uses[2].Lifetime = p.lifetime
+		bad = checkLength[To]("dst", to, p.lengths[1-dir])
+	}
+	if bad == nil {
+		bad = checkLength[From]("src", from, p.lengths[dir])
+	}
+	if bad == nil && to.Overlaps(*from) && (p.real || to.Address != from.Address) {
+		bad = errOverlap
 	}
 	if bad == nil && p.native != nil && q != nil {
-		return (*gust.Event)(p.submitNative((*schedule.Queue)(q), dir, to, from))
+		return (*gust.Event)(p.submitNative((*schedule.Queue)(q), dir, &uses))
 	}
-	return (*gust.Event)(p.call((*schedule.Queue)(q), dir, to, from, bad))
+	return (*gust.Event)(p.call((*schedule.Queue)(q), dir, &uses, bad))
 }
 
-func checkLength[T any](name string, r memory.Region, want int) error {
-	switch n := memory.Len[T](r); {
+func checkLength[T any](name string, r *memory.Region, want int) error {
+	switch n := memory.Len[T](*r); {
 	case r.Err != nil:
 		return fmt.Errorf("%s: %w", name, r.Err)
 	case n != want:
@@ -200,27 +210,22 @@ func checkLength[T any](name string, r memory.Region, want int) error {
 
 var errOverlap = failure.Invalidf("dst overlaps src; only a complex signal can be transformed in place, and then the two must be the same view")
 
-func (p *plan) checkOverlap(to, from memory.Region) error {
-	if to.Overlaps(from) && (p.real || to.Address != from.Address) {
-		return errOverlap
-	}
-	return nil
-}
+// transformUses are the uses of a transform: dst, src and the plan.
+type transformUses [3]memory.Use
 
 // transform is one command of a plan, with all that it allocates.
 type transform struct {
 	*plan
 	direction
-	uses    [4]memory.Use // dst, src, the plan, and room for scratch memory
+	uses    [4]memory.Use // its transformUses, and room for scratch memory
 	library schedule.LibraryCall
 }
 
 // call submits a transform, unless bad refuses it. The plan may then be nil.
-func (p *plan) call(q *schedule.Queue, dir direction, to, from memory.Region, bad error) *schedule.Command {
+func (p *plan) call(q *schedule.Queue, dir direction, uses *transformUses, bad error) *schedule.Command {
 	t := &transform{plan: p, direction: dir}
-	p.setUses(t.uses[:], to, from)
 	l := &t.library
-	l.Name, l.Names, l.Uses = commandNames[dir], useNames, t.uses[:3]
+	l.Name, l.Names, l.Uses = commandNames[dir], useNames, append(t.uses[:0], uses[:]...)
 	switch {
 	case p == nil:
 	case p.native != nil:
@@ -229,15 +234,6 @@ func (p *plan) call(q *schedule.Queue, dir direction, to, from memory.Region, ba
 		l.Host = t
 	}
 	return q.Call(l, bad)
-}
-
-// setUses fills in the zero uses of a transform. The plan may be nil.
-func (p *plan) setUses(uses []memory.Use, to, from memory.Region) {
-	uses[0].Region, uses[0].Access = to, memory.Overwrite
-	uses[1].Region, uses[1].Access = from, memory.Read
-	if p != nil {
-		uses[2].Lifetime = p.lifetime
-	}
 }
 
 // String names the plan as errors do.

@@ -35,7 +35,8 @@ func (view *Queue) Launch(config *kernelcall.Config, call *kernelcall.Call, opti
 	}
 	c, err := view.begin(backend.KindLaunch, k.Name)
 	j := &q.job
-	j.op.Kind, j.op.Kernel, j.op.Call, j.op.Options = backend.Launch, k, *call, options
+	j.op.Kind, j.op.Kernel, j.op.Options = backend.Launch, k, options
+	j.op.Call = *call
 	j.objects = append(j.objects, k.Lifetime)
 	if err := cmp.Or(err, q.check(k.Lifetime), q.useCall(call)); err != nil {
 		return view.commit(c, err)

@@ -53,6 +53,7 @@ type queue struct {
 	streams []*stream
 	recent  *stream // where the last kernel or library call went, if the next may take the fast path
 	slab    []Command
+	claims  [maxQuickUses]outcome.Use // of the command that is taking the fast path
 	// gate is what every later command follows: the last one, if the queue is in
 	// order, and otherwise the last barrier.
 	gate   *Command

@@ -26,11 +26,10 @@ const maxQuickUses = 8
 
 // chain is a command that is about to take the short cut.
 type chain struct {
-	st       *stream
-	linked   bool // it must follow the stream's last command, and so could not run beside that
-	n        int
-	spans    [maxQuickUses]*span
-	accesses [maxQuickUses]memory.Access
+	st     *stream
+	linked bool // it must follow the stream's last command, and so could not run beside that
+	n      int  // of the spans, and of the queue's claims
+	spans  [maxQuickUses]*span
 }
 
 // plain reports whether the view adds nothing to a command that the short cut would leave out.
@@ -51,15 +50,21 @@ func (ch *chain) begin(q *queue) bool {
 	return !q.closed && q.admitted < q.limit && st.load <= backend.StreamDepth-sweepEvery && st.keepsBehind(q.gate)
 }
 
-// use adds a range of memory, and reports whether the stream alone keeps its order.
-func (ch *chain) use(object *lifetime.Object, start, end uint64, access memory.Access) bool {
+// use adds a range of memory, which has gaps if rows is set. It reports whether the stream alone keeps its order.
+func (ch *chain) use(object *lifetime.Object, start, end uint64, rows *outcome.Rows, access memory.Access) bool {
 	st, s := ch.st, plainSpan(object, start, end)
-	if s == nil || !st.keepsBehind(s.writer) {
+	switch {
+	case s == nil:
+		return false
+	case s.writer == st.tail:
+		ch.linked = true
+	case !st.keepsBehind(s.writer):
 		return false
 	}
-	ch.spans[ch.n], ch.accesses[ch.n] = s, access
+	claim := &st.q.claims[ch.n]
+	claim.Contents, claim.Start, claim.End, claim.Rows, claim.Access = object.Contents(), start, end, rows, access
+	ch.spans[ch.n] = s
 	ch.n++
-	ch.linked = ch.linked || s.writer == st.tail
 	if access == memory.Read {
 		return true
 	}
@@ -93,7 +98,7 @@ func (ch *chain) commit(view *Queue, id uint64, name string, ticket outcome.Tick
 	}
 	for i, s := range ch.spans[:ch.n] {
 		switch last := len(s.readers) - 1; {
-		case ch.accesses[i] != memory.Read:
+		case q.claims[i].Access != memory.Read:
 			clear(s.readers)
 			s.writer, s.readers = c, s.readers[:0]
 		case last >= 0 && ch.st.keepsBehind(s.readers[last]):
@@ -120,16 +125,18 @@ func (view *Queue) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Config
 	// What was last used on this stream is open, and of this device.
 	st := ch.st
 	seq := st.timeline.Begin()
-	good := k.Lifetime.Reuse(st.timeline, seq) && call.Reuse(st.timeline, seq)
-	for left := call.Buffers(); good && left != 0; left &= left - 1 {
-		good = ch.use(call.Buffer(ch.n, left))
+	left, good := call.Buffers()
+	good = good && k.Lifetime.Reuse(st.timeline, seq)
+	for ; good && left != 0; left &= left - 1 {
+		object, start, end, access := call.Buffer(ch.n, left)
+		good = object.Reuse(st.timeline, seq) && ch.use(object, start, end, nil, access)
 	}
 	var id uint64
 	var ticket outcome.Ticket
 	good = good && ch.linked
 	if good {
 		id = outcome.NewID()
-		ticket, good = q.enterLaunch(id, k, call)
+		ticket, good = q.enterLaunch(id, k, q.claims[:ch.n])
 	}
 	if !good {
 		st.timeline.End()
@@ -140,7 +147,8 @@ func (view *Queue) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Config
 	c := ch.commit(view, id, k.Name, ticket)
 	w := c.work
 	w.load += k.Escort
-	j.op.Kind, j.op.Kernel, j.op.Call, j.op.Options = backend.Launch, k, *call, nil
+	j.op.Kind, j.op.Kernel, j.op.Options = backend.Launch, k, nil
+	j.op.Call = *call // in the list above, it would be copied twice
 	var err error
 	w.event, err = st.native.Submit(&j.op, nil, q.events)
 	if err == nil {
@@ -164,7 +172,6 @@ func (view *Queue) TryCall(name string, uses []memory.Use, submit func(stream ui
 	q := view.q
 	q.mu.Lock()
 	good, held := ch.begin(q), 0
-	q.job.claims = q.job.claims[:0]
 	for good && held < len(uses) {
 		good = ch.hold(&uses[held])
 		if good {
@@ -176,7 +183,7 @@ func (view *Queue) TryCall(name string, uses []memory.Use, submit func(stream ui
 	good = good && ch.linked
 	if good {
 		id = outcome.NewID()
-		ticket, good = outcome.TryEnter(id, q.job.claims, nil)
+		ticket, good = outcome.TryEnter(id, q.claims[:ch.n], nil)
 	}
 	if !good {
 		unholdAfter(uses[:held], nil, 0)
@@ -193,8 +200,8 @@ func (view *Queue) TryCall(name string, uses []memory.Use, submit func(stream ui
 	return c
 }
 
-// hold is [chain.use] for a call of a library, and also adds the use to the job's claims. The library is
-// called without the lock, and before its submission has a number, so its objects must be held.
+// hold is [chain.use] for a call of a library. The library is called without the lock, and before
+// its submission has a number, so its objects must be held.
 func (ch *chain) hold(use *memory.Use) bool {
 	q, object := ch.st.q, use.Lifetime
 	switch {
@@ -207,8 +214,7 @@ func (ch *chain) hold(use *memory.Use) bool {
 	case use.Size == 0:
 		return object.Hold()
 	}
-	q.job.claims = append(q.job.claims, use.Claim())
-	return ch.use(object, use.Address, use.Address+uint64(use.Size), use.Access) && object.Hold()
+	return ch.use(object, use.Address, use.Address+uint64(use.Size), use.Rows, use.Access) && object.Hold()
 }
 
 // unholdAfter is [lifetime.Object.UnholdAfter] for each use that has an object.
@@ -241,7 +247,8 @@ func (co *composer) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Confi
 		}
 	}
 	op := r.addOp()
-	op.Kind, op.Kernel, op.Call, op.Shape, op.Options = backend.Launch, k, *call, shape, nil
+	op.Kind, op.Kernel, op.Shape, op.Options = backend.Launch, k, shape, nil
+	op.Call = *call
 	r.uses = uses
 	r.noteKernel(k)
 	r.endPart()
@@ -250,7 +257,7 @@ func (co *composer) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Confi
 
 // enterLaunch makes the entry of a launch, and puts its report in the job. It reports false
 // if there is no report to be had, or if memory that the kernel reads has failed.
-func (q *queue) enterLaunch(id uint64, k *kernelcall.Kernel, call *kernelcall.Call) (outcome.Ticket, bool) {
+func (q *queue) enterLaunch(id uint64, k *kernelcall.Kernel, claims []outcome.Use) (outcome.Ticket, bool) {
 	j := &q.job
 	j.op.Report = nil
 	if k.Compiled != nil {
@@ -260,8 +267,7 @@ func (q *queue) enterLaunch(id uint64, k *kernelcall.Kernel, call *kernelcall.Ca
 			return outcome.Ticket{}, false
 		}
 	}
-	j.claims = call.AppendClaims(j.claims[:0])
-	ticket, ok := outcome.TryEnter(id, j.claims, j.op.Report)
+	ticket, ok := outcome.TryEnter(id, claims, j.op.Report)
 	if !ok && k.Compiled != nil {
 		j.op.Report.Release()
 	}

@@ -103,8 +103,9 @@ func (c *Call) Unzeroed() bool {
 	return slices.ContainsFunc(c.objects[:], pending) || c.extra != nil && slices.ContainsFunc(c.extra.objects, pending)
 }
 
-// Buffers returns a bit for each argument that is a buffer. [Call.Reuse] must have accepted c.
-func (c *Call) Buffers() uint64 { return c.buffers }
+// Buffers returns a bit for each argument that is a buffer. It reports false if c is wrong, or uses
+// memory that [Call.Buffer] does not describe.
+func (c *Call) Buffers() (arguments uint64, ok bool) { return c.buffers, c.extra == nil }
 
 // Buffer describes the nth buffer among the arguments. left is [Call.Buffers] without the bits of
 // the earlier ones.

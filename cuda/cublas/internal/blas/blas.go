@@ -34,6 +34,7 @@ type Operand struct {
 	memory.Region
 	Rows, Cols, Stride int
 	Step               int // to the next matrix of a batch
+	Extent             int // from the first element of the first matrix, to past the last one of the last
 	Element            int // the size of one, in bytes
 	Type               cublasapi.DataType
 	Transposed         bool // the routine takes its transpose
