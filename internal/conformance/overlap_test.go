@@ -1,14 +1,19 @@
 package conformance
 
 import (
+	"cmp"
 	"slices"
 	"testing"
+	"unsafe"
 
 	"github.com/gustgpu/gust"
 	"github.com/gustgpu/gust/cuda"
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/cudacore"
+	"github.com/gustgpu/gust/internal/native/seam"
+	"github.com/gustgpu/gust/internal/softgpu"
 	"github.com/gustgpu/gust/internal/testing/cudatest"
+	"github.com/gustgpu/gust/launch"
 	"github.com/gustgpu/gust/launch/testdata/version1"
 )
 
@@ -135,5 +140,65 @@ func TestChangingAChainOfGoKernels(t *testing.T) {
 				t.Errorf("the second kernel ran %d times, and there were 2 launches before the change", got[0])
 			}
 		})
+	}
+}
+
+// launchSpy is a software driver that notes whether its last launch was programmatic.
+type launchSpy struct {
+	*softgpu.Driver
+	programmatic bool
+}
+
+func (d *launchSpy) LaunchKernelEx(cu driver.Context, config *driver.LaunchConfig, f driver.Function, args *unsafe.Pointer, extra *uintptr) error {
+	d.programmatic = config.NumAttrs > 0 && config.Attrs.ID == driver.LaunchAttributeProgrammaticStreamSerialization
+	return d.Driver.LaunchKernelEx(cu, config, f, args, extra)
+}
+
+func TestOnlyAGoKernelAfterAnotherIsLaunchedProgrammatically(t *testing.T) {
+	spy := &launchSpy{Driver: softgpu.New(softgpu.Options{})}
+	lib := seam.NewLib(spy).(*driver.Lib)
+	if err := lib.Init(0); err != nil {
+		t.Fatal(err)
+	}
+	r := cudatest.In(t, keep(must(cuda.WrapDevice(lib, 0))(t).PrimaryContext())(t))
+	q := keep(keep(gust.FromCUDA(r.Cu))(t).NewQueue(&gust.QueueOptions{InOrder: true}))(t)
+	x := cudatest.Upload(r, uint16(0))
+	r.OK(r.S.Wait(r.Ctx))
+	inGo, inPTX, older := shiftCall(x, x, 0), r.Kernel("nothing").With(), version1.ApplyCall(version1.Line{}, cudatest.Upload(r, 0.0), 0, cudatest.Upload(r, int32(0)))
+
+	for name, way := range map[string]struct {
+		launch  func(launch.Call) error
+		foreign func() error
+	}{
+		"stream": {
+			func(call launch.Call) error { return cmp.Or(r.S.Launch(one, call), r.S.Wait(r.Ctx)) },
+			func() error { return r.S.Do(func(driver.Stream) error { return nil }) },
+		},
+		"queue": {
+			func(call launch.Call) error { return q.Launch(one, call).Wait(r.Ctx) },
+			func() error { return q.Do(func(uintptr) error { return nil }).Wait(r.Ctx) },
+		},
+	} {
+		expect := func(want bool, calls ...launch.Call) {
+			t.Helper()
+			for _, call := range calls {
+				r.OK(way.launch(call))
+			}
+			if spy.programmatic != want {
+				t.Errorf("on a %s, the last launch is programmatic: %v, want %v", name, spy.programmatic, want)
+			}
+		}
+		expect(true, inGo, inGo)
+		expect(false, inPTX)
+		expect(false, inGo)
+		expect(false, older, older)
+		expect(true, inGo, inGo)
+		r.OK(way.foreign())
+		expect(false, inGo)
+	}
+
+	keep(r.Cu.Capture(func(s *cuda.Stream) error { return cmp.Or(s.Launch(one, inGo), s.Launch(one, inGo)) }))(t)
+	if spy.programmatic {
+		t.Error("a captured launch is programmatic")
 	}
 }
