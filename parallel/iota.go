@@ -31,7 +31,7 @@ func (s *steps) countUp(dst array, integer uint64, float float64) {
 
 func countUpFrom[T Number](s *steps, dst array, first T) {
 	if s.onCores {
-		chunk := s.shortChunk(dst.len())
+		chunk := s.chunk(dst.len())
 		s.launch(divideUp(dst.len(), chunk), countUpChunksCall(as[T](dst), first, chunk))
 	} else {
 		s.launchFours(dst.len(), countFromCall(as[T](dst), first))

@@ -144,7 +144,7 @@ func (s *steps) chunk(n int) int { return s.chunkOf(n, leastChunk) }
 // costlyChunk is [steps.chunk] for a sort or a histogram, which spend longer on an element.
 func (s *steps) costlyChunk(n int) int { return s.chunkOf(n, 1<<15) }
 
-// shortChunk is [steps.chunk] for a call that needs no further pass if it has several chunks. They are
+// shortChunk is [steps.chunk] for a map or a gather, whose elements may take any time. The chunks are
 // short, and the device decides how many cores they deserve.
 func (s *steps) shortChunk(n int) int {
 	const least, most, perCore = 256, 4096, 8
