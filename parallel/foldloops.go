@@ -130,13 +130,14 @@ func (f operationFold[T, Op]) scan(s optional[T], dst, src []T, i, end int, y yi
 		*ref(dst, i) = total
 		i++
 	}
+	inPairs := sizeOf[T]() <= 8 // the operation on a small T leaves most of a core idle
 	if y == inclusive {
-		for ; isSmall[T]() && i < end-1; i += 2 {
+		for ; inPairs && i < end-1; i += 2 {
 			*ref(dst, i), total = f.pair(total, *ref(src, i), *ref(src, i+1))
 			*ref(dst, i+1) = total
 		}
 	}
-	for ; isSmall[T]() && i < end-1; i += 2 {
+	for ; inPairs && i < end-1; i += 2 {
 		before := total
 		*ref(dst, i+1), total = f.pair(total, *ref(src, i), *ref(src, i+1))
 		*ref(dst, i) = before
@@ -152,10 +153,7 @@ func (f operationFold[T, Op]) scan(s optional[T], dst, src []T, i, end int, y yi
 	}
 }
 
-// pair returns the totals after each of two more elements. That takes three operations, but only one of them delays the
-// next pair. It pays for a small T, whose operation leaves most of a core idle.
+// pair returns the totals after each of two more elements. That takes three operations, but only one of them delays the next pair.
 func (f operationFold[T, Op]) pair(total, a, b T) (between, after T) {
 	return f.op.Apply(total, a), f.op.Apply(total, f.op.Apply(a, b))
 }
-
-func isSmall[T any]() bool { return sizeOf[T]() <= 8 }

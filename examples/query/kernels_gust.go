@@ -10,8 +10,8 @@ import (
 )
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0x6d5f960ab
-lines 48 49 60 15 16 61 62 37 38 62 26 32 49 32 39 62 26 32 49 32 40 62 26 32 49 32 41 62 26 32 49 32 44 45 62 26 32 49 32, 69 70 92 94 95 97 98 70 32 103 104 105 108 111 70 32 114
+id 0xfdb4dae80b
+lines 41 42 53 15 16 54 55 37 38 55 26 32 42 32 39 55 26 32 42 32 40 55 26 32 42 32 41 55 26 32 42 32 44 45 55 26 32 42 32, 62 63 85 87 88 90 91 63 32 96 97 98 101 104 63 32 107
 package "github.com/gustgpu/gust/examples/query"
 declaration "github.com/gustgpu/gust/examples/query" "main.go" "atLeast" 0xbc4ccbd25a69b847
 declaration "github.com/gustgpu/gust/examples/query" "main.go" "atLeast.Apply" 0xc634019e0fc6c2dd
@@ -391,7 +391,7 @@ func gustKernels_mapChunks_float64_bool_main_atLeast(b *cpucode.Block) { /*line 
 	v0, v1, v2, v3 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*float64)(unsafe.Add(nil, b.Arguments+48))
 	/*line github.com/gustgpu/gust/parallel/foldchunks.go:15*/ v4 = v2 * uint64(b.Index[0])
 	v5 = uint64(cpucode.Min(int64(v0), int64(v2+v4)))
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ if v0 < v5 { /*line github.com/gustgpu/gust/parallel/map.go:57*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ if v0 < v5 { /*line github.com/gustgpu/gust/parallel/map.go:50*/
 		v6, v7, v8 = 0, v5, v0
 		goto L0
 	}
@@ -399,39 +399,39 @@ func gustKernels_mapChunks_float64_bool_main_atLeast(b *cpucode.Block) { /*line 
 		v6, v7, v8 = 1, v4, v5
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v4, v5-v4 /*line github.com/gustgpu/gust/parallel/map.go:60*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v4, v5-v4 /*line github.com/gustgpu/gust/parallel/map.go:53*/
 	if v1 < v5 {
 		v6, v7, v8 = 0, v5, v1
 		goto L0
 	}
-	/*line github.com/gustgpu/gust/parallel/map.go:61*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4*8 /*line github.com/gustgpu/gust/parallel/line.go:36*/
+	/*line github.com/gustgpu/gust/parallel/map.go:54*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4*8 /*line github.com/gustgpu/gust/parallel/line.go:36*/
 	v12 = v10 - 3
 	v13 = 0
 L2:
-	/*line github.com/gustgpu/gust/parallel/line.go:37*/ if int64(v12) <= int64(v13) { /*line github.com/gustgpu/gust/parallel/map.go:58*/
+	/*line github.com/gustgpu/gust/parallel/line.go:37*/ if int64(v12) <= int64(v13) { /*line github.com/gustgpu/gust/parallel/map.go:51*/
 		v14 = v13
 		goto L1
 	}
 	v15 = *(*float64)(unsafe.Add(nil, v11+v13*8))
-	/*line main.go:32*/ v16 = v3 <= v15 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line main.go:32*/ v16 = v3 <= v15 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*bool)(unsafe.Add(nil, v9+v13)) = v16
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v17 = *(*float64)(unsafe.Add(nil, v11+v13*8+8)) /*line main.go:31*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v17 = *(*float64)(unsafe.Add(nil, v11+v13*8+8)) /*line main.go:31*/
 	v18 = v3 <= v17
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*bool)(unsafe.Add(nil, v9+v13+1)) = v18 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*bool)(unsafe.Add(nil, v9+v13+1)) = v18 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	v19 = *(*float64)(unsafe.Add(nil, v11+v13*8+16))
-	/*line main.go:32*/ v20 = v3 <= v19 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line main.go:32*/ v20 = v3 <= v19 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*bool)(unsafe.Add(nil, v9+v13+2)) = v20
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ v21 = *(*float64)(unsafe.Add(nil, v11+v13*8+24)) /*line main.go:31*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ v21 = *(*float64)(unsafe.Add(nil, v11+v13*8+24)) /*line main.go:31*/
 	v22 = v3 <= v21
-	/*line github.com/gustgpu/gust/parallel/map.go:62*/ *(*bool)(unsafe.Add(nil, v9+v13+3)) = v22 /*line github.com/gustgpu/gust/parallel/line.go:36*/
+	/*line github.com/gustgpu/gust/parallel/map.go:55*/ *(*bool)(unsafe.Add(nil, v9+v13+3)) = v22 /*line github.com/gustgpu/gust/parallel/line.go:36*/
 	v13 += 4
 	goto L2
 L1:
-	/*line github.com/gustgpu/gust/parallel/line.go:44*/ if int64(v10) <= int64(v14) { /*line github.com/gustgpu/gust/parallel/map.go:59*/
+	/*line github.com/gustgpu/gust/parallel/line.go:44*/ if int64(v10) <= int64(v14) { /*line github.com/gustgpu/gust/parallel/map.go:52*/
 		return
 	}
 	v23 = *(*float64)(unsafe.Add(nil, v11+v14*8))
-	/*line main.go:32*/ v24 = v3 <= v23 /*line github.com/gustgpu/gust/parallel/map.go:61*/
+	/*line main.go:32*/ v24 = v3 <= v23 /*line github.com/gustgpu/gust/parallel/map.go:54*/
 	*(*bool)(unsafe.Add(nil, v9+v14)) = v24
 	/*line github.com/gustgpu/gust/parallel/line.go:44*/ v14++
 	goto L1
