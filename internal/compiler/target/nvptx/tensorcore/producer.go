@@ -148,9 +148,6 @@ func (l *lowering) divideRoles(body []*ir.Block) {
 	}
 	consumers := l.warps.threads()
 	l.when(l.isZero(l.thread), func() {
-		for i := range l.Launch.TensorMaps {
-			l.ptx(tensorMapAt+"prefetch.tensormap [map]; }", tensorMapOffset(i))
-		}
 		for _, r := range l.rings {
 			for stage := range r.stages() {
 				first := address{l.shared, r.offset + 2*mbarrierBytes*stage}
