@@ -198,11 +198,13 @@ func (b *bench) cub() {
 			if d.sorts() {
 				settle = refill
 			}
-			times := interleave(11, calls, settle, contenders...)
-			cell(times)
-			if power == powers[0] {
-				cell(interleave(101, 1, settle, contenders...))
+			if power > powers[0] {
+				cell(interleave(11, calls, settle, contenders...))
+				continue
 			}
+			// These times are the host's, which vary more.
+			cell(interleave(101, calls, settle, contenders...))
+			cell(interleave(101, 1, settle, contenders...))
 		}
 		fmt.Println()
 	}
