@@ -109,7 +109,6 @@ type pipe[Out, In any] struct {
 	src            []In
 	dstRow, srcRow int          // elements in a row
 	taken          atomic.Int64 // parts
-	uploading      sync.Mutex
 	submit         func(Part[Out, In]) error
 	calls          chan func() // for the caller's goroutine
 }
@@ -172,7 +171,7 @@ func (p *pipe[Out, In]) carry(ctx context.Context) error {
 		above := min(p.Halo, top)
 		to, from := p.dst[top*p.dstRow:bottom*p.dstRow], p.src[(top-above)*p.srcRow:min(bottom+p.Halo, p.Rows)*p.srcRow]
 		part := Part[Out, In]{Dst: dst.Slice(0, len(to)), Src: src.Slice(0, len(from)), Row: top, Rows: bottom - top, Above: above}
-		if err := p.upload(ctx, part.Src, from); err != nil {
+		if err := part.Src.Write(ctx, p.q, from); err != nil {
 			return err
 		}
 		var zero Out
@@ -186,14 +185,6 @@ func (p *pipe[Out, In]) carry(ctx context.Context) error {
 			return err
 		}
 	}
-}
-
-// upload writes one part at a time. Uploads that shared the bus would end together, and so
-// would all the carriers upload together again, with no download beside them.
-func (p *pipe[Out, In]) upload(ctx context.Context, to *Buffer[In], from []In) error {
-	p.uploading.Lock()
-	defer p.uploading.Unlock()
-	return to.Write(ctx, p.q, from)
 }
 
 // hand has the caller's goroutine submit the commands of a part.

@@ -52,34 +52,43 @@ func (b *bench) layers() {
 			fmt.Printf("| %s | %s | %s | %s |\n", layers[i].name, duration(t.median()), t.with(times[0], ratio).spread("%.2f"), duration(t.with(times[0], difference).median()))
 		}
 	}
-	measure(500,
-		layer{"C's `cuLaunchKernel`", b.c("launches", ffi.Int(stream), ffi.Int(kernel), ffi.Int(out.Handle()))},
-		layer{"C's `cuLaunchKernelEx`, which gust uses", b.c("configured_launches", ffi.Ptr(config), ffi.Int(kernel), ffi.Ptr(args))},
-		layer{"from Go, through `runtime.cgocall`", func(n int) {
+	launches := []layer{
+		{"C's `cuLaunchKernel`", b.c("launches", ffi.Int(stream), ffi.Int(kernel), ffi.Int(out.Handle()))},
+		{"C's `cuLaunchKernelEx`, which gust uses", b.c("configured_launches", ffi.Ptr(config), ffi.Int(kernel), ffi.Ptr(args))},
+		{"from Go, through `runtime.cgocall`", func(n int) {
 			for range n {
 				checkStatus(ffi.Call(nil, launchEx, ffi.Ptr(config), ffi.Int(kernel), ffi.Ptr(args), ffi.Int(0)))
 			}
 		}},
-		layer{"through `cuda/driver`", func(n int) {
+		{"through `cuda/driver`", func(n int) {
 			for range n {
 				check(lib.LaunchKernelEx(config, kernel, args, nil))
 			}
 		}},
-		layer{"`Stream.Launch` of a ready call: the lock, checks and lifetimes", func(n int) {
+		{"`Stream.Launch` of a ready call: the lock, checks and lifetimes", func(n int) {
 			for range n {
 				check(s.Launch(shape, call))
 			}
 		}},
-		layer{"with `Kernel.With` each time", func(n int) {
+		{"with `Kernel.With` each time", func(n int) {
 			for i := range n {
 				check(s.Launch(launch.Grid(1).Block(32), touch.With(out, float32(2), i)))
 			}
 		}},
-		layer{"a Go kernel's typed call, of a scalar and two slices", func(n int) {
+		{"a Go kernel's typed call, of a scalar and two slices", func(n int) {
 			for range n {
 				check(s.Launch(launch.Grid(1).Block(32), checked.SaxpyCall(2, x, y)))
 			}
-		}})
+		}},
+	}
+	// A Go kernel's row gains from such a launch, and so could a C program whose kernel began by waiting.
+	if b.cu.Device().Info().Capability.Major >= 9 {
+		programmatic := *config
+		programmatic.Attrs, programmatic.NumAttrs = &driver.LaunchAttribute{ID: driver.LaunchAttributeProgrammaticStreamSerialization}, 1
+		*programmatic.Attrs.Value.ProgrammaticStreamSerializationAllowed() = 1
+		launches = append(launches, layer{"C's programmatic launch, which a Go kernel gets", b.c("configured_launches", ffi.Ptr(&programmatic), ffi.Int(kernel), ffi.Ptr(args))})
+	}
+	measure(500, launches...)
 	measure(2000,
 		layer{"C's `cuEventRecord`", b.c("records", ffi.Int(stream), ffi.Int(event))},
 		layer{"from Go, through `runtime.cgocall`", func(n int) {
