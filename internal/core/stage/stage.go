@@ -89,7 +89,7 @@ func (p *Pool) TransferPitched(ctx context.Context, dir Direction, timeline *pol
 		if tinyUpload && s == &p.tiny {
 			return upload(ctx, remote, s, &loan{slot: slot, timeline: timeline}, host[:size])
 		}
-		t := &transfer{dir: dir, timeline: timeline, remote: remote, host: host, layout: layout, size: size, uncached: uncached}
+		t := &transfer{pool: p, dir: dir, timeline: timeline, remote: remote, host: host, layout: layout, size: size, uncached: uncached}
 		return t.run(ctx, s, slot)
 	}
 

@@ -32,6 +32,7 @@ const (
 // them, which only the calling goroutine submits and polls: threads that share
 // the driver's locks spend more time waking each other than copying.
 type transfer struct {
+	pool       *Pool
 	dir        Direction
 	timeline   *poll.Timeline
 	remote     Remote
@@ -247,6 +248,8 @@ func (t *transfer) help() {
 	for last := hosttime.Now(); t.claimed.Load() < int64(t.total) && hosttime.Since(last) < helperPatience; {
 		if t.copyPiece() {
 			last = hosttime.Now()
+		} else if t.pool.long.Load() > 1 { // another transfer may have pieces to copy, and no core for them
+			runtime.Gosched()
 		}
 	}
 }
