@@ -62,7 +62,8 @@ func TestAChainOfGoKernelsSeesWritesBetweenThem(t *testing.T) {
 	})
 }
 
-// chainRig returns a rig of package cuda on a device that has programmatic launches.
+// chainRig returns a rig of package cuda on a device that has programmatic launches. Only a subtest may
+// call it, since no whole test of the suite may be skipped.
 func chainRig(t *testing.T) *cudatest.Rig {
 	r := newRig(t)
 	r.need(r.dev.Info().Runtime == "cuda", "a CUDA context")
@@ -71,7 +72,9 @@ func chainRig(t *testing.T) *cudatest.Rig {
 	return cudatest.In(t, cu)
 }
 
-func TestOnlyChainsOfWaitingKernelsOverlap(t *testing.T) {
+func TestOnlyChainsOfWaitingKernelsOverlap(t *testing.T) { t.Run("cuda", checkEdges) }
+
+func checkEdges(t *testing.T) {
 	r := chainRig(t)
 	x, floats, counts, g := cudatest.Upload(r, uint16(0)), cudatest.Upload(r, 0.0), cudatest.Upload(r, int32(0)), keep(r.Cu.NewGraph())(t)
 	waiting := cuda.KernelOp(one, shiftCall(x, x, 0))
