@@ -2,12 +2,14 @@
 
 seed FOLDER      saves a GPT-2 of 124 million seeded weights, with Hugging Face's own class
 record FOLDER    writes reference.json, with that class's logits, and its tokens if the folder has a tokenizer
-time FOLDER      measures PyTorch as `gpt2 -speed` measures gust, with CUDA graphs if there is a GPU
+time FOLDER      measures `gpt2 -speed` and PyTorch in turns, the latter with CUDA graphs if there is a GPU
 """
 
 import argparse
 import json
+import re
 import statistics
+import subprocess
 import time
 from pathlib import Path
 
@@ -69,26 +71,38 @@ class Generator:
         self.all_positions = torch.arange(config.n_positions, device=model.device)
         self.prompt = self.all_positions % config.vocab_size
         self.token, self.position = self.prompt[:1].clone(), self.all_positions[:1].clone()
-        shape = (config.n_layer, 2, 1, config.n_head, config.n_positions, config.n_embd // config.n_head)
-        self.cache = torch.zeros(shape, dtype=model.dtype, device=model.device)
+        # As in the Go program, a row has a position's query, key and value, so prefill fills the cache without a copy.
+        self.cache = torch.zeros(config.n_layer, config.n_positions, 3 * config.n_embd, dtype=model.dtype, device=model.device)
 
     def forward(self, tokens, positions, attend):
         parts = self.model.transformer
         x = parts.wte(tokens) + parts.wpe(positions)
         for block, cache in zip(parts.h, self.cache, strict=True):
-            projected = block.attn.c_attn(block.ln_1(x)).view(1, len(tokens), 3, block.attn.num_heads, -1)
-            projected = projected.permute(2, 0, 3, 1, 4)
-            cache.index_copy_(3, positions, projected[1:])
-            x = x + block.attn.c_proj(attend(projected[0], *cache).transpose(1, 2).reshape(x.shape))
+            attended = attend(block.attn.c_attn, block.ln_1(x), cache)
+            x = x + block.attn.c_proj(attended.transpose(1, 2).reshape(x.shape))
             x = x + block.mlp.c_proj(functional.gelu(block.mlp.c_fc(block.ln_2(x)), approximate="tanh"))
         self.token.copy_(self.model.lm_head(parts.ln_f(x[-1:])).argmax(-1))
 
+    def split(self, rows):
+        """Returns the queries, the keys and the values in rows of the cache."""
+        return rows.view(1, len(rows), 3, self.model.config.n_head, -1).permute(2, 0, 3, 1, 4)
+
     def prefill(self):
-        self.forward(self.prompt, self.all_positions, lambda *x: functional.scaled_dot_product_attention(*x, is_causal=True))
+        def attend(project, x, cache):
+            torch.addmm(project.bias, x, project.weight, out=cache)
+            return functional.scaled_dot_product_attention(*self.split(cache), is_causal=True)
+
+        self.forward(self.prompt, self.all_positions, attend)
 
     def decode(self):
-        seen = (self.all_positions <= self.position)[None]
-        self.forward(self.token, self.position, lambda *x: functional.scaled_dot_product_attention(*x, attn_mask=seen))
+        mask = torch.where(self.all_positions <= self.position, 0, -torch.inf).to(self.model.dtype)[None]
+
+        def attend(project, x, cache):
+            row = project(x)
+            cache.index_copy_(0, self.position, row)
+            return functional.scaled_dot_product_attention(self.split(row)[0], *self.split(cache)[1:], attn_mask=mask)
+
+        self.forward(self.token, self.position, attend)
         self.position.add_(1)
 
 
@@ -108,20 +122,21 @@ def captured(step):
 
 
 def median_time(run):
-    run()
     times = []
-    while len(times) < 21 and sum(times) < 5:
+    while len(times) < 101 and sum(times) < 0.5:
         start = time.perf_counter()
         run()
         times.append(time.perf_counter() - start)
     return statistics.median(times)
 
 
-def measure(folder):
+def pytorch_turns(folder):
+    """Yields what a turn of `gpt2 -speed` prints: the milliseconds of prefill, and the tokens a second of decoding."""
     device, dtype = ("cuda", torch.bfloat16) if torch.cuda.is_available() else ("cpu", torch.float32)
     generator = Generator(GPT2LMHeadModel.from_pretrained(folder, dtype=dtype).to(device))
     positions = len(generator.prompt)
     prefill, decode = captured(generator.prefill), captured(generator.decode)
+    print(f"PyTorch {torch.__version__} on {device}, in {dtype}")
 
     def read_prompt():
         prefill()
@@ -134,16 +149,45 @@ def measure(folder):
             decode()
         return generator.token.item()
 
-    print(f"PyTorch on {device}, in {dtype}")
-    print(f"prefill of {positions} tokens: {median_time(read_prompt) * 1e3:.3f} ms")
-    print(f"decoding of {positions} tokens: {positions / median_time(fill_positions):.1f} tokens a second")
+    while True:
+        yield median_time(read_prompt) * 1e3, positions / median_time(fill_positions)
+
+
+def gust_turns(folder, program):
+    """Yields the figures of the Go program, which waits for a line between its turns."""
+    command = [program.resolve(), "-model", folder, "-speed"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        while figures := re.findall(r": ([\d.]+)", process.stdout.readline() + process.stdout.readline()):
+            yield tuple(map(float, figures))
+            print(file=process.stdin, flush=True)
+    raise SystemExit(f"{program} failed")
+
+
+def measure(folder, program, turns):
+    def show(name, prefill, decoding):
+        print(f"{name:<16} prefill {prefill:.3f} ms, decoding {decoding:.0f} tokens a second", flush=True)
+
+    contenders = {"gust": gust_turns(folder, program), "PyTorch": pytorch_turns(folder)}
+    results = {name: [] for name in contenders}
+    for _ in range(turns):
+        for name, contender in contenders.items():
+            results[name].append(next(contender))
+            show(name, *results[name][-1])
+    ours, theirs = ([statistics.median(column) for column in zip(*rows)] for rows in results.values())
+    show("gust, median", *ours)
+    show("PyTorch, median", *theirs)
+    print(f"gust takes {ours[0] / theirs[0]:.2f} times PyTorch's time for prefill, and makes {ours[1] / theirs[1]:.2f} times its tokens")
 
 
 if __name__ == "__main__":
-    commands = {"seed": seed, "record": record, "time": measure}
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("command", choices=commands)
+    parser.add_argument("command", choices=["seed", "record", "time"])
     parser.add_argument("folder", type=Path)
+    parser.add_argument("--program", type=Path, default="gpt2", help="the Go program for time, as `go build` made it")
+    parser.add_argument("--turns", type=int, default=5, help="how often time measures each of the two")
     arguments = parser.parse_args()
     with torch.no_grad():
-        commands[arguments.command](arguments.folder)
+        if arguments.command == "time":
+            measure(arguments.folder, arguments.program, arguments.turns)
+        else:
+            {"seed": seed, "record": record}[arguments.command](arguments.folder)

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"flag"
@@ -39,7 +40,7 @@ func main() {
 
 	dev, err := gust.Open("any") // a GPU, or else the CPU
 	if err == nil {
-		err = errors.Join(o.run(context.Background(), dev, os.Stdout, os.Stderr), dev.Close())
+		err = errors.Join(o.run(context.Background(), dev, os.Stdin, os.Stdout, os.Stderr), dev.Close())
 	}
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "gpt2:", err)
@@ -48,9 +49,9 @@ func main() {
 }
 
 // run writes the text or the figures to out, and all else to status.
-func (o options) run(ctx context.Context, dev *gust.Device, out, status io.Writer) error {
+func (o options) run(ctx context.Context, dev *gust.Device, in io.Reader, out, status io.Writer) error {
 	if o.speed {
-		return o.measure(ctx, dev, out, status)
+		return o.measure(ctx, dev, in, out, status)
 	}
 	if o.tokens < 1 {
 		return fmt.Errorf("-tokens is %d, and must be at least 1", o.tokens)
@@ -101,7 +102,8 @@ func (o options) run(ctx context.Context, dev *gust.Device, out, status io.Write
 	return err
 }
 
-func (o options) measure(ctx context.Context, dev *gust.Device, out, status io.Writer) error {
+// measure prints the figures of speed, and again after each line of in. Another program can so take turns with this one.
+func (o options) measure(ctx context.Context, dev *gust.Device, in io.Reader, out, status io.Writer) error {
 	if err := requireFiles(o.folder, configFile, weightsFile); err != nil {
 		return err
 	}
@@ -114,7 +116,15 @@ func (o options) measure(ctx context.Context, dev *gust.Device, out, status io.W
 		return err
 	}
 	defer m.Close()
-	return m.measure(ctx, out)
+	fmt.Fprintln(status, "Enter measures again, and the end of the input stops.")
+	for lines := bufio.NewScanner(in); ; {
+		if err := m.measure(ctx, out); err != nil {
+			return err
+		}
+		if !lines.Scan() {
+			return lines.Err()
+		}
+	}
 }
 
 func (o options) load(ctx context.Context, dev *gust.Device, c config, status io.Writer) (*model, error) {

@@ -17,7 +17,7 @@ import (
 
 func output(t *testing.T, o options) (text, status string) {
 	var out, rest strings.Builder
-	must(0, o.run(t.Context(), openCPU(t), &out, &rest))
+	must(0, o.run(t.Context(), openCPU(t), strings.NewReader("\n"), &out, &rest))
 	return out.String(), rest.String()
 }
 
@@ -53,7 +53,7 @@ func TestEndOfText(t *testing.T) {
 
 func TestSpeed(t *testing.T) {
 	figures, _ := output(t, options{folder: tiny().save(t), speed: true})
-	if !regexp.MustCompile(`^prefill of 16 tokens: [\d.]+ ms\ndecoding of 16 tokens: \S+ tokens a second\n$`).MatchString(figures) {
+	if !regexp.MustCompile(`^(prefill of 16 tokens: [\d.]+ ms\ndecoding of 16 tokens: \S+ tokens a second\n){2}$`).MatchString(figures) {
 		t.Errorf("got %q", figures)
 	}
 }
@@ -101,7 +101,7 @@ func TestErrors(t *testing.T) {
 	} {
 		o := options{folder: s.save(t), prompt: "the", tokens: 1}
 		spoil(&o)
-		if err := o.run(t.Context(), dev, io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), want) {
+		if err := o.run(t.Context(), dev, nil, io.Discard, io.Discard); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

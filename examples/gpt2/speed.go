@@ -28,7 +28,7 @@ func (m *model) measure(ctx context.Context, out io.Writer) error {
 	return nil
 }
 
-// medianTime generates count tokens again and again, 21 times or for five seconds.
+// medianTime generates count tokens again and again, 101 times or for half a second.
 func (m *model) medianTime(ctx context.Context, prompt []int32, count int) (time.Duration, error) {
 	run := func(count int) error {
 		return m.generate(ctx, prompt, count, sampling{}, func(int32) bool { return true })
@@ -37,7 +37,7 @@ func (m *model) medianTime(ctx context.Context, prompt []int32, count int) (time
 		return 0, err
 	}
 	var times []time.Duration
-	for begin := time.Now(); len(times) < 21 && time.Since(begin) < 5*time.Second; {
+	for begin := time.Now(); len(times) < 101 && time.Since(begin) < time.Second/2; {
 		start := time.Now()
 		if err := run(count); err != nil {
 			return 0, err
