@@ -22,50 +22,59 @@ type vectorMap struct {
 	Bias   []float32
 }
 
-// outputsAtOnce is how many outputs of a map share each load of the input.
-const outputsAtOnce = 4
+// outputsAtOnce is how many outputs of a map share each load of the input. More would leave a GPU too few threads.
+const outputsAtOnce = 2
 
 // mapBlockSize is small, so that even the smaller maps have a block for each multiprocessor.
 const mapBlockSize = 128
 
-// sums are those of the products for some outputs, and that of the squares of the input.
+// sums are those of the products for two outputs, and that of the squares of the input.
 type sums struct {
-	products [outputsAtOnce]float32
-	squares  float32
+	a, b, squares float32
 }
 
-// multiply has a team of threads compute the products for outputsAtOnce outputs from first on. Each of the team's
-// first threads gets one of them, and the sum of the squares of the input. All the threads of a block call it.
-func (l vectorMap) multiply(in []vector, first, team int) (product, squares float32) {
+// multiply has a team of threads compute the products for outputsAtOnce outputs from first on. The input has n vectors.
+// Each of the team's first threads gets one product, and the sum of the squares of the input. All the threads of a block call it.
+func (l vectorMap) multiply(n int, input func(k int) vector, first, team int) (product, squares float32) {
 	thread := kernel.Thread().X
 	member := thread % team
-	row := func(i int) []shortVector { return l.Matrix[min(first+i, len(l.Bias)-1)*len(in):][:len(in)] }
-	a, b, c, d := row(0), row(1), row(2), row(3)
+	row := func(i int) []shortVector { return l.Matrix[min(first+i, len(l.Bias)-1)*n:][:n] }
+	a, b := row(0), row(1)
 	var own sums
 	// In the smallest GPT-2, a thread has at most three vectors of each row.
 	//gust:unroll 3
-	for k := member; k < len(in); k += team {
-		x := in[k]
-		own.products[0] += a[k].widen().dot(x)
-		own.products[1] += b[k].widen().dot(x)
-		own.products[2] += c[k].widen().dot(x)
-		own.products[3] += d[k].widen().dot(x)
+	for k := member; k < n; k += team {
+		x := input(k)
+		own.a += a[k].widen().dot(x)
+		own.b += b[k].widen().dot(x)
 		own.squares += x.dot(x)
 	}
 
-	// Shuffles would do as well on a GPU, but each is a pass over all the threads on the CPU.
-	all := kernel.SharedUninitialized[[mapBlockSize]sums]()
-	all[thread] = own
+	// The team adds up its sums in two steps. Shuffles would do as well on a GPU, but each is a pass over all the threads on the CPU.
+	const run = 8
+	ofThreads, ofRuns := kernel.SharedUninitialized[[mapBlockSize]sums](), kernel.SharedUninitialized[[mapBlockSize / run]sums]()
+	ofThreads[thread] = own
 	kernel.Sync()
-	if member < outputsAtOnce {
-		//gust:unroll 16
-		for i := range team {
-			other := &all[thread-member+i]
-			product += other.products[member]
-			squares += other.squares
-		}
+	if thread < len(ofRuns) {
+		ofRuns[thread] = addUp(ofThreads[thread*run:][:run])
 	}
-	return product, squares
+	kernel.Sync()
+	if member >= outputsAtOnce {
+		return 0, 0
+	}
+	all := addUp(ofRuns[thread/team*(team/run):][:team/run])
+	if member == 0 {
+		return all.a, all.squares
+	}
+	return all.b, all.squares
+}
+
+func addUp(parts []sums) (all sums) {
+	//gust:unroll
+	for _, s := range parts {
+		all = sums{all.a + s.a, all.b + s.b, all.squares + s.squares}
+	}
+	return all
 }
 
 // ofNormalized passes to finish each output of the map for a state that it normalizes. Each warp is a team.
@@ -77,7 +86,7 @@ func (l vectorMap) ofNormalized(state []vector, epsilon float32, finish func(out
 		bias = l.Bias[first+member]
 	}
 	// The map is linear, so the normalization can follow it, and need not be a kernel of its own.
-	product, squares := l.multiply(state, first, kernel.WarpSize)
+	product, squares := l.multiply(len(state), func(k int) vector { return state[k] }, first, kernel.WarpSize)
 	if mine {
 		finish(first+member, product*normalScale(squares, len(state), epsilon)+bias)
 	}
@@ -96,83 +105,126 @@ func queryToken(cache []kernel.BFloat16, at *cursor, state []vector, l vectorMap
 //
 //gust:kernel
 //gust:block mapBlockSize
-func expandToken(hidden []float32, state []vector, l vectorMap, epsilon float32) {
-	l.ofNormalized(state, epsilon, func(output int, y float32) { hidden[output] = gelu(y) })
+func expandToken(hidden []kernel.BFloat16, state []vector, l vectorMap, epsilon float32) {
+	l.ofNormalized(state, epsilon, func(output int, y float32) { hidden[output] = kernel.BFloat16Of(gelu(y)) })
 }
 
-// addToken adds a linear map of in to the state. The rows are few and long, so a whole block is a team.
+// addToken adds a linear map of in to the state. The rows are few, so a whole block is a team.
 //
 //gust:kernel
 //gust:block mapBlockSize
-func addToken(state []float32, in []vector, l vectorMap) {
+func addToken(state []float32, in []shortVector, l vectorMap) {
 	first, thread := kernel.Block().X*outputsAtOnce, kernel.Thread().X
 	mine := thread < outputsAtOnce
 	var old, bias float32
 	if mine {
 		old, bias = state[first+thread], l.Bias[first+thread]
 	}
-	product, _ := l.multiply(in, first, mapBlockSize)
+	product, _ := l.multiply(len(in), func(k int) vector { return in[k].widen() }, first, mapBlockSize)
 	if mine {
 		state[first+thread] = old + bias + product
 	}
 }
 
-// attendToken is attention for the newest token. It takes a block for each head.
-//
-// Each step has as many keys as threads. For the loads, a group of neighbouring threads shares a key and
-// its value, a vector each. For the weights, each thread has one key.
+// With a block for each head, attention would leave most of a GPU idle. So the keys are cut into spans, and a block takes
+// one span of one head. A group of neighbouring threads shares a key and its value, a vector each.
+const (
+	attendBlockSize = 128
+	groupSize       = headSize / vectorSize
+	groups          = attendBlockSize / groupSize
+	keysInGroup     = 8
+	keysInSpan      = groups * keysInGroup
+)
+
+// span is the attention of one head to some of the keys.
+type span struct {
+	sum   [headSize]float32 // of the weighted values
+	total float32           // of the weights
+	peak  float32           // the highest score, to which the weights are relative
+}
+
+// attendToken is attention for the newest token. The grid has the heads along X, and the spans along Y.
 //
 //gust:kernel
-//gust:block blockSize
-func attendToken(out []float32, cache []shortVector, at *cursor) {
-	const groupSize = headSize / vectorSize
-	const groups = blockSize / groupSize
-	parts, weights := kernel.SharedUninitialized[[blockSize]vector](), kernel.SharedUninitialized[[blockSize]float32]()
+//gust:block attendBlockSize
+func attendToken(spans []span, cache []shortVector, at *cursor) {
 	head, thread, newest := kernel.Block().X, kernel.Thread().X, int(at.Position)
-	group, part, width := thread/groupSize, thread%groupSize, len(out)/vectorSize
-	column := cache[head*groupSize+part:]
-
-	query := column[newest*3*width].widen()
-	peak, total, sum := float32(math.Inf(-1)), float32(0), vector{}
-	for first := 0; first <= newest; first += blockSize {
-		var keys, values [groupSize]shortVector
-		for i := range groupSize {
-			start := min(first+i*groups+group, newest) * 3 * width
-			keys[i], values[i] = column[start+width], column[start+2*width]
-		}
-		for i := range groupSize {
-			parts[i*groups+group][part] = keys[i].widen().dot(query)
-		}
-		kernel.Sync()
-
-		score := float32(math.Inf(-1))
-		if first+thread <= newest {
-			score = parts[thread].dot(vector{1, 1, 1, 1, 1, 1, 1, 1})
-		}
-		higher := max(peak, kernel.BlockMax(score))
-		weight, fade := weigh(score, higher), weigh(peak, higher)
-		weights[thread], peak, total = weight, higher, total*fade+weight
-		kernel.Sync()
-
-		for j := range sum {
-			y := sum[j] * fade
-			for i := range groupSize {
-				y += weights[i*groups+group] * values[i][j].Float32()
-			}
-			sum[j] = y
-		}
+	out, first := &spans[head*kernel.GridSize().Y+kernel.Block().Y], kernel.Block().Y*keysInSpan
+	unseen := float32(math.Inf(-1))
+	if first > newest {
+		out.store(0, 0, unseen)
+		return
 	}
 
-	parts[thread] = sum
-	total = kernel.BlockSum(total) // this includes a barrier
+	group, part, width := thread/groupSize, thread%groupSize, kernel.GridSize().X*groupSize
+	column := cache[head*groupSize+part:]
+	query := column[newest*3*width].widen()
+	var scores [keysInGroup]float32
+	var values [keysInGroup]shortVector
+	for i := range keysInGroup {
+		start := min(first+i*groups+group, newest) * 3 * width
+		scores[i], values[i] = column[start+width].widen().dot(query), column[start+2*width]
+	}
+	for distance := 1; distance < groupSize; distance *= 2 {
+		for i, other := range kernel.ShuffleXor(scores, distance) {
+			scores[i] += other
+		}
+	}
+	peak := unseen
+	for i := range scores {
+		if first+i*groups+group > newest {
+			scores[i] = unseen
+		}
+		peak = max(peak, scores[i])
+	}
+	peak = kernel.BlockMax(peak)
+
+	var sum vector
+	var total float32
+	for i, score := range scores {
+		weight := weigh(score, peak)
+		sum, total = sum.plus(weight, values[i].widen()), total+weight
+	}
+	sums, totals := kernel.SharedUninitialized[[groups][groupSize]vector](), kernel.SharedUninitialized[[attendBlockSize]float32]()
+	sums[group][part], totals[thread] = sum, total
+	kernel.Sync()
 	if thread < headSize {
-		var y float32
+		var sum, total float32
 		//gust:unroll
 		for g := range groups {
-			y += parts[g*groupSize+thread/vectorSize][thread%vectorSize]
+			sum += sums[g][thread/vectorSize][thread%vectorSize]
+			total += totals[g*groupSize]
 		}
-		out[head*headSize+thread] = y / total
+		out.store(sum, total, peak)
 	}
+}
+
+// store fills in a span. Each of the first headSize threads has one number of the sum.
+func (s *span) store(sum, total, peak float32) {
+	thread := kernel.Thread().X
+	if thread < headSize {
+		s.sum[thread] = sum
+	}
+	if thread == 0 {
+		s.total, s.peak = total, peak
+	}
+}
+
+// joinSpans finishes attention. It takes a block for each head, which has that many spans.
+//
+//gust:kernel
+//gust:block headSize
+func joinSpans(out []kernel.BFloat16, spans []span, count int) {
+	spans = spans[kernel.Block().X*count:][:count]
+	peak, total, sum := float32(math.Inf(-1)), float32(0), float32(0)
+	//gust:unroll 8
+	for i := range spans {
+		s := &spans[i]
+		higher := max(peak, s.peak)
+		fade, weight := weigh(peak, higher), weigh(s.peak, higher)
+		peak, total, sum = higher, total*fade+s.total*weight, sum*fade+s.sum[kernel.Thread().X]*weight
+	}
+	out[kernel.Global().X] = kernel.BFloat16Of(sum * inverse(total))
 }
 
 // scoreTokens gives each token of the vocabulary its logit, plus noise that grows with the temperature. With Gumbel's
@@ -192,6 +244,7 @@ func scoreTokens(scores []float32, at *cursor, state []vector, l vectorMap, epsi
 	})
 }
 
+// candidate is a token that may be chosen.
 type candidate struct {
 	score float32
 	token int32
@@ -204,16 +257,27 @@ func (c candidate) better(other candidate) candidate {
 	return c
 }
 
+// findFinalists takes a thread for each score, and keeps the best of each block.
+//
+//gust:kernel
+//gust:block blockSize
+func findFinalists(finalists []candidate, scores []float32) {
+	token := min(kernel.Global().X, len(scores)-1)
+	best := kernel.BlockReduce(candidate{scores[token], int32(token)}, candidate.better)
+	if kernel.Thread().X == 0 {
+		finalists[kernel.Block().X] = best
+	}
+}
+
 // chooseToken takes the token with the highest score, makes it the newest, and starts its state. It takes one block.
 //
 //gust:kernel
 //gust:block blockSize
-func chooseToken(chosen *int32, at *cursor, state, scores []float32, e embedding) {
+func chooseToken(chosen *int32, at *cursor, state []float32, finalists []candidate, e embedding) {
 	next := int(at.Position) + 1
 	best := candidate{score: float32(math.Inf(-1))}
-	//gust:unroll 16
-	for token := kernel.Thread().X; token < len(scores); token += blockSize {
-		best = best.better(candidate{scores[token], int32(token)})
+	for i := kernel.Thread().X; i < len(finalists); i += blockSize {
+		best = best.better(finalists[i])
 	}
 	best = kernel.BlockReduce(best, candidate.better)
 	if kernel.Thread().X == 0 {

@@ -29,65 +29,45 @@ func (c config) room(prompt []int32) (int, error) {
 }
 
 // generate passes the tokens that follow a prompt to yield. It stops when yield returns false, after count tokens,
-// or when the model has no more positions.
+// or when the model has no more positions. After an error, work may be pending, and the model can only be closed.
 func (m *model) generate(ctx context.Context, prompt []int32, count int, s sampling, yield func(token int32) bool) error {
 	room, err := m.room(prompt)
 	if err != nil {
 		return err
 	}
-	err = errors.Join(
-		m.capturePrefill(len(prompt)),
-		m.prompt.Slice(0, len(prompt)).Write(ctx, m.queue, prompt),
-		m.cursor.Write(ctx, m.queue, []cursor{{Position: int32(len(prompt) - 1), Sampling: s}}),
-	)
-	if err != nil {
+	if err := m.capturePrefill(cursor{Position: int32(len(prompt) - 1), Sampling: s}); err != nil {
 		return err
 	}
+	copy(m.prompt.Data(), prompt)
 
 	count = min(count, room)
-	var steps []*gust.Event
+	steps := []*gust.Event{m.queue.LaunchGraph(m.prefillGraph)}
 	for i := range count {
 		for len(steps) < min(i+ahead, count) {
-			step, err := m.submit(len(steps))
-			if err != nil {
-				return err
-			}
-			steps = append(steps, step)
+			steps = append(steps, m.queue.LaunchGraph(m.decodeGraphs[len(steps)%ahead]))
 		}
 		if err := steps[i].Wait(ctx); err != nil {
 			return err
 		}
-		if !yield(m.chosen.Data()[i]) {
+		if !yield(m.chosen.Data()[i%ahead]) {
 			break
 		}
 	}
 	return m.queue.Wait(ctx)
 }
 
-// submit starts the work that ends with the new token of that index in m.chosen. All else that
-// changes from token to token is in the device's memory, so the same graph serves each.
-func (m *model) submit(index int) (*gust.Event, error) {
-	if index == 0 {
-		return m.queue.LaunchGraph(m.prefillGraph), nil
-	}
-	if err := gust.Bind(m.decodeGraph, m.chosen.Slice(0, 1), m.chosen.Slice(index, index+1)); err != nil {
-		return nil, err
-	}
-	return m.queue.LaunchGraph(m.decodeGraph), nil
-}
-
-// capturePrefill makes m.prefillGraph the graph for prompts of some length.
-func (m *model) capturePrefill(length int) error {
-	if length == m.prefillLength {
+// capturePrefill makes m.prefillGraph the graph for prompts that end at a cursor.
+func (m *model) capturePrefill(end cursor) error {
+	if m.prefillGraph != nil && end == m.prefillEnd {
 		return nil
 	}
-	graph, err := m.queue.Capture(func(q *gust.Queue) error { return m.prefill(q, length) })
+	graph, err := m.queue.Capture(func(q *gust.Queue) error { return m.prefill(q, end) })
 	if err != nil {
 		return err
 	}
 	if m.prefillGraph != nil {
 		err = m.prefillGraph.Close()
 	}
-	m.prefillGraph, m.prefillLength = graph, length
+	m.prefillGraph, m.prefillEnd = graph, end
 	return err
 }

@@ -52,12 +52,12 @@ func _[S tileSize]() {
 }
 
 // addTokenCall returns a call of the kernel [addToken], for a stream, a graph or a queue.
-func addTokenCall(state launch.Span[float32], in launch.Span[vector], l vectorMapArg) launch.Call {
+func addTokenCall(state launch.Span[float32], in launch.Span[shortVector], l vectorMapArg) launch.Call {
 	return gustKernels.Call(0, state, in, l.Matrix, l.Bias)
 }
 
 // If this does not compile, run gust build again.
-var _ func([]float32, []vector, vectorMap) = addToken
+var _ func([]float32, []shortVector, vectorMap) = addToken
 
 // attendRowsCall returns a call of the kernel [attendRows], for a stream, a graph or a queue.
 func attendRowsCall(out MatrixArg[kernel.BFloat16], cache MatrixArg[kernel.BFloat16]) launch.Call {
@@ -68,36 +68,52 @@ func attendRowsCall(out MatrixArg[kernel.BFloat16], cache MatrixArg[kernel.BFloa
 var _ func(tile.Matrix[kernel.BFloat16], tile.Matrix[kernel.BFloat16]) = attendRows
 
 // attendTokenCall returns a call of the kernel [attendToken], for a stream, a graph or a queue.
-func attendTokenCall(out launch.Span[float32], cache launch.Span[shortVector], at launch.Span[cursor]) launch.Call {
-	return gustKernels.Call(2, out, cache, at)
+func attendTokenCall(spans launch.Span[span], cache launch.Span[shortVector], at launch.Span[cursor]) launch.Call {
+	return gustKernels.Call(2, spans, cache, at)
 }
 
 // If this does not compile, run gust build again.
-var _ func([]float32, []shortVector, *cursor) = attendToken
+var _ func([]span, []shortVector, *cursor) = attendToken
 
 // chooseTokenCall returns a call of the kernel [chooseToken], for a stream, a graph or a queue.
-func chooseTokenCall(chosen launch.Span[int32], at launch.Span[cursor], state launch.Span[float32], scores launch.Span[float32], e embeddingArg) launch.Call {
-	return gustKernels.Call(3, chosen, at, state, scores, e.Tokens, e.Positions)
+func chooseTokenCall(chosen launch.Span[int32], at launch.Span[cursor], state launch.Span[float32], finalists launch.Span[candidate], e embeddingArg) launch.Call {
+	return gustKernels.Call(3, chosen, at, state, finalists, e.Tokens, e.Positions)
 }
 
 // If this does not compile, run gust build again.
-var _ func(*int32, *cursor, []float32, []float32, embedding) = chooseToken
+var _ func(*int32, *cursor, []float32, []candidate, embedding) = chooseToken
 
 // embedPromptCall returns a call of the kernel [embedPrompt], for a stream, a graph or a queue.
-func embedPromptCall(states launch.Span[float32], prompt launch.Span[int32], e embeddingArg, width int) launch.Call {
-	return gustKernels.Call(4, states, prompt, e.Tokens, e.Positions, width)
+func embedPromptCall(states launch.Span[float32], at launch.Span[cursor], prompt launch.Span[int32], e embeddingArg, width int, end cursor) launch.Call {
+	return gustKernels.Call(4, states, at, prompt, e.Tokens, e.Positions, width, end)
 }
 
 // If this does not compile, run gust build again.
-var _ func([]float32, []int32, embedding, int) = embedPrompt
+var _ func([]float32, *cursor, []int32, embedding, int, cursor) = embedPrompt
 
 // expandTokenCall returns a call of the kernel [expandToken], for a stream, a graph or a queue.
-func expandTokenCall(hidden launch.Span[float32], state launch.Span[vector], l vectorMapArg, epsilon float32) launch.Call {
+func expandTokenCall(hidden launch.Span[kernel.BFloat16], state launch.Span[vector], l vectorMapArg, epsilon float32) launch.Call {
 	return gustKernels.Call(5, hidden, state, l.Matrix, l.Bias, epsilon)
 }
 
 // If this does not compile, run gust build again.
-var _ func([]float32, []vector, vectorMap, float32) = expandToken
+var _ func([]kernel.BFloat16, []vector, vectorMap, float32) = expandToken
+
+// findFinalistsCall returns a call of the kernel [findFinalists], for a stream, a graph or a queue.
+func findFinalistsCall(finalists launch.Span[candidate], scores launch.Span[float32]) launch.Call {
+	return gustKernels.Call(6, finalists, scores)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]candidate, []float32) = findFinalists
+
+// joinSpansCall returns a call of the kernel [joinSpans], for a stream, a graph or a queue.
+func joinSpansCall(out launch.Span[kernel.BFloat16], spans launch.Span[span], count int) launch.Call {
+	return gustKernels.Call(7, out, spans, count)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]kernel.BFloat16, []span, int) = joinSpans
 
 // mapRowsCall returns a call of the kernel [mapRows], for a stream, a graph or a queue.
 func mapRowsCall[S tileSize](out MatrixArg[kernel.BFloat16], in MatrixArg[kernel.BFloat16], l tileMapArg, activate bool) launch.Call {
@@ -113,7 +129,7 @@ func _[S tileSize]() {
 
 // normalizeRowsCall returns a call of the kernel [normalizeRows], for a stream, a graph or a queue.
 func normalizeRowsCall(out launch.Span[shortVector], states launch.Span[vector], vectors int, epsilon float32) launch.Call {
-	return gustKernels.Call(6, out, states, vectors, epsilon)
+	return gustKernels.Call(8, out, states, vectors, epsilon)
 }
 
 // If this does not compile, run gust build again.
@@ -121,7 +137,7 @@ var _ func([]shortVector, []vector, int, float32) = normalizeRows
 
 // queryTokenCall returns a call of the kernel [queryToken], for a stream, a graph or a queue.
 func queryTokenCall(cache launch.Span[kernel.BFloat16], at launch.Span[cursor], state launch.Span[vector], l vectorMapArg, epsilon float32) launch.Call {
-	return gustKernels.Call(7, cache, at, state, l.Matrix, l.Bias, epsilon)
+	return gustKernels.Call(9, cache, at, state, l.Matrix, l.Bias, epsilon)
 }
 
 // If this does not compile, run gust build again.
@@ -129,15 +145,15 @@ var _ func([]kernel.BFloat16, *cursor, []vector, vectorMap, float32) = queryToke
 
 // scoreTokensCall returns a call of the kernel [scoreTokens], for a stream, a graph or a queue.
 func scoreTokensCall(scores launch.Span[float32], at launch.Span[cursor], state launch.Span[vector], l vectorMapArg, epsilon float32) launch.Call {
-	return gustKernels.Call(8, scores, at, state, l.Matrix, l.Bias, epsilon)
+	return gustKernels.Call(10, scores, at, state, l.Matrix, l.Bias, epsilon)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]float32, *cursor, []vector, vectorMap, float32) = scoreTokens
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0xf790a9fa57
-lines 107 108 109 112 114 41 43 42 47 48 49 27 31 50 27 31 51 27 31 52 27 31 53 31 58 59 60 63 64 65 116, 115 116 117 121 122 123 124 125 126 127 134 135 136 137 138 140 141 128 57 140, 127 131 132 133 135 27 136 137 138 140 141 144 27 31 146 149 150 31 152 153 57 154 155 157 158 160 162 166 167 168 172 174, 211 212 215 216 201 218 200 201 219 220 222 223 42 44 45, 16 18 42 44 45, 99 100 73 74 77 80 43 42 47 48 49 27 31 50 27 31 51 27 31 52 27 31 53 31 58 59 63 64 65 82 51 100 64 65, 25 26 27 30 33 34 31 36 51 38 39 40 41 43, 90 91 92 73 74 77 80 43 42 47 48 49 27 31 50 27 31 51 27 31 52 27 31 53 31 58 59 63 64 65 82 51 92, 183 184 185 73 74 77 80 43 42 47 48 49 27 31 50 27 31 51 27 31 52 27 31 53 31 58 59 63 64 65 82 51 186 187 33 47 71 49 71 57 54 71 55 58 53 71 54 71 55 59 53 71 54 71 55 60 53 71 54 71 55 61 53 71 54 71 55 62 53 71 54 71 55 63 53 71 54 71 55 64 53 71 54 71 55 65 53 71 54 71 55 66 54 71 55 68 73 188 189 191, 85 86 95 98 99 101 102 100 103 105 106, , , 72 74 95 98 73 99 73 101 102 100 103 105 76 78 106 76 78 64 65 64 65, , 
+id 0x645e34f855
+lines 116 117 118 121 123 40 42 41 46 47 123 27 48 27 31 49 27 31 50 31 56 57 58 59 72 74 75 61 62 65 72 74 75 66 125, 118 119 120 124 125 126 127 128 129 130 137 138 139 140 141 143 144 131 62 143, 150 151 152 154 155 205 206 208 209 159 160 161 27 162 163 165 166 27 31 168 169 174 170 173 175 176 178 180 184 183 185 62 186 27 36 189 190 191 195 196 198 206 208 209, 276 277 279 280 254 282 253 254 283 284 286 287 47 49 50, 16 17 18 21 47 49 50, 108 109 82 83 86 89 42 41 46 47 89 48 27 31 49 27 31 50 31 56 57 58 59 72 74 75 61 62 65 72 74 75 66 91 56 73 74 109 68 73 74, 264 265 266 253 254 267 268, 217 218 219 222 223 224 62 225 227 73 74, 28 29 30 33 36 37 31 39 56 73 74 41 42 43 44 46, 99 100 101 82 83 86 89 42 41 46 47 89 48 27 31 49 27 31 50 31 56 57 58 59 72 74 75 61 62 65 72 74 75 66 91 56 73 74 101, 235 236 237 82 83 86 89 42 41 46 47 89 48 27 31 49 27 31 50 31 56 57 58 59 72 74 75 61 62 65 72 74 75 66 91 56 73 74 238 239 33 47 71 49 71 57 54 71 55 58 53 71 54 71 55 59 53 71 54 71 55 60 53 71 54 71 55 61 53 71 54 71 55 62 53 71 54 71 55 63 53 71 54 71 55 64 53 71 54 71 55 65 53 71 54 71 55 66 54 71 55 68 73 240 241 243, 88 89 98 101 102 104 105 103 106 108 109, , , 75 77 98 101 76 102 76 104 105 103 106 108 79 81 109 79 81 68 73 74 68 73 74, , 
 package "github.com/gustgpu/gust/examples/gpt2"
 declaration "github.com/gustgpu/gust/examples/gpt2" "" "min" 0x0
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "shortVector" 0xd98d2f5eeab6faa4
@@ -145,32 +161,44 @@ declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "shortVector
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "vector" 0x789b198489f92bbd
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "vector.dot" 0x5dca0232640a15c9
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "vectorSize" 0x91e28169070dc490
-declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "addToken" 0xd3a658b8076c39be
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "addToken" 0x272b4e9b177df994
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "addUp" 0x6b999c02b241d125
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "mapBlockSize" 0xf2183f78f2a78d2b
-declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "outputsAtOnce" 0x920b496907306a7c
-declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "sums" 0xfb15b7d09c1df7d9
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "outputsAtOnce" 0x92047d69072aa42a
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "sums" 0xecfc16c4dd7f1db2
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "vectorMap" 0x29ccc5efe4846d5a
-declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "vectorMap.multiply" 0xda980f5fe2bea18a
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "vectorMap.multiply" 0x267515edfe5fccfb
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "weigh" 0xf60f8a2f388724bf
 declaration "github.com/gustgpu/gust/examples/gpt2" "config.go" "headSize" 0x6a55a7774095e2fe
 declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "attendRows" 0xd7f29b106dc3967b
 declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "keyRows" 0x4db95fc8c7817202
 declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "queryRows" 0xd5bbac20294b4ea1
 declaration "github.com/gustgpu/gust/examples/gpt2" "" "max" 0x0
-declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "blockSize" 0x9deee481e064c26f
-declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "attendToken" 0x19557a2a1ecae846
+declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "vector.plus" 0xac7db0127f29983d
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "attendBlockSize" 0xf2183f78f2a78d2b
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "attendToken" 0xa2af58a9d3bdacf7
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "cursor" 0xb6b9c564e8960554
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "groupSize" 0x9399b085cc69562c
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "groups" 0xc994b65d3e107075
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "keysInGroup" 0x91e28169070dc490
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "keysInSpan" 0xc5c37e390e5c2d98
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "span" 0x469faa7594569b4c
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "span.store" 0x51a3875b562f085
 declaration "github.com/gustgpu/gust/examples/gpt2" "generate.go" "sampling" 0x9bd3f37aacd57a06
+declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "blockSize" 0x9deee481e064c26f
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "embedding" 0x80594607b96ab9eb
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "embedding.start" 0x7c246ff0b2cec8ec
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "candidate" 0x31e1be5ef9684018
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "candidate.better" 0xed5e6da9882c8d31
-declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "chooseToken" 0xf55ca82ef1c575a3
-declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "embedPrompt" 0x9d20a90bfcefebaa
-declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "gelu" 0x63fa98a70c47140f
-declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "normalScale" 0x36cf084de7477f1f
-declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "expandToken" 0x32889f5aa844dfc6
-declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "vectorMap.ofNormalized" 0x8caf0015826b0c6c
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "chooseToken" 0xa806a69cd46a92d3
+declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "embedPrompt" 0xb43f18caf0907f58
+declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "gelu" 0xa801d4ea44b46ebc
+declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "inverse" 0x36c0b4fca1565b4e
+declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "normalScale" 0x21f26cf06c5f22a1
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "expandToken" 0x2aa1f15819fff9a5
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "vectorMap.ofNormalized" 0xbae0b12e9789b10c
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "findFinalists" 0x728e0226e1bbbddd
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "joinSpans" 0x1b6ba418413c168c
 declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "normalizeRows" 0x4100e8ad3d4b3ab8
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "queryToken" 0x648be9277f55c2e0
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "scoreTokens" 0x2cb424c4f0bdcdf1
@@ -192,11 +220,11 @@ declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "medium
 declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "smallTile" 0x91e902651b9afe1d
 declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "smallTile.size" 0xce63505aeaca53bc
 declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "mapRows" 0x9f98b5809c2aa118
-kernel "addToken" sites 5
-reaches 0 1 2 3 4 5 6 7 8 9 10 11
+kernel "addToken" sites 4
+reaches 0 1 2 3 4 5 6 7 8 9 10 11 12
 block 128 1 1
 param "state" slice float32 4 4 write
-param "in" slice composite 32 16 read
+param "in" slice composite 16 16 read
 param "l.Matrix" slice composite 16 16 read
 param "l.Bias" slice float32 4 4 read
 @0 "decode_kernels.go" "addToken"
@@ -209,38 +237,42 @@ param "l.Bias" slice float32 4 4 read
 @7 "decode_kernels.go" "(vectorMap).multiply$1" @6
 @8 "decode_kernels.go" "(vectorMap).multiply" @4
 @9 "decode_kernels.go" "(vectorMap).multiply" @4
-@10 "decode_kernels.go" "(vectorMap).multiply" @4
+@10 "decode_kernels.go" "addToken$1" @9
 @11 "arithmetic.go" "(*shortVector).widen" @10
-@12 "arithmetic.go" "(vector).dot" @10
-@13 "decode_kernels.go" "(vectorMap).multiply" @4
-@14 "arithmetic.go" "(*shortVector).widen" @13
-@15 "arithmetic.go" "(vector).dot" @13
-@16 "decode_kernels.go" "(vectorMap).multiply" @4
-@17 "arithmetic.go" "(*shortVector).widen" @16
-@18 "arithmetic.go" "(vector).dot" @16
-@19 "decode_kernels.go" "(vectorMap).multiply" @4
-@20 "arithmetic.go" "(*shortVector).widen" @19
-@21 "arithmetic.go" "(vector).dot" @19
+@12 "decode_kernels.go" "(vectorMap).multiply" @4
+@13 "arithmetic.go" "(*shortVector).widen" @12
+@14 "arithmetic.go" "(vector).dot" @12
+@15 "decode_kernels.go" "(vectorMap).multiply" @4
+@16 "arithmetic.go" "(*shortVector).widen" @15
+@17 "arithmetic.go" "(vector).dot" @15
+@18 "decode_kernels.go" "(vectorMap).multiply" @4
+@19 "arithmetic.go" "(vector).dot" @18
+@20 "decode_kernels.go" "(vectorMap).multiply" @4
+@21 "decode_kernels.go" "(vectorMap).multiply" @4
 @22 "decode_kernels.go" "(vectorMap).multiply" @4
-@23 "arithmetic.go" "(vector).dot" @22
-@24 "decode_kernels.go" "(vectorMap).multiply" @4
-@25 "decode_kernels.go" "(vectorMap).multiply" @4
-@26 "decode_kernels.go" "(vectorMap).multiply" @4
+@23 "decode_kernels.go" "(vectorMap).multiply" @4
+@24 "decode_kernels.go" "addUp" @23
+@25 "decode_kernels.go" "addUp" @23
+@26 "decode_kernels.go" "addUp" @23
 @27 "decode_kernels.go" "(vectorMap).multiply" @4
 @28 "decode_kernels.go" "(vectorMap).multiply" @4
 @29 "decode_kernels.go" "(vectorMap).multiply" @4
-@30 "decode_kernels.go" "addToken"
+@30 "decode_kernels.go" "addUp" @29
+@31 "decode_kernels.go" "addUp" @29
+@32 "decode_kernels.go" "addUp" @29
+@33 "decode_kernels.go" "(vectorMap).multiply" @4
+@34 "decode_kernels.go" "addToken"
 site fault @3 "index out of range [%d] with length %d" "ii"
 site fault @7 "slice bounds out of range [%d:%d]" "ii"
 site fault @7 "slice bounds out of range [:%d] with capacity %d" "ii"
-site fault @27 "index out of range [%d] with length %d" "ii"
-site fault @30 "index out of range [%d] with length %d" "ii"
+site fault @34 "index out of range [%d] with length %d" "ii"
 code
 $0 global "state" 0 4 param 0
 $1 global "in" 0 16 param 1
 $2 global "l.Matrix" 0 16 param 2
 $3 global "l.Bias" 0 4 param 3
-$4 shared "all" 2560 16
+$4 shared "ofThreads" 1536 16
+$5 shared "ofRuns" 192 16
 b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i64 = length i64 +16
@@ -255,329 +287,278 @@ b0
 	v10 i32 = place thread.x
 	v11 i64 = zext v10
 	v12 ptr = addr $4
-	v13 i64 = mul v9 4:i64 @1
-	v14 bool = lts v11 4:i64 @2
-	if v14 b1 b2
+	v13 ptr = addr $5
+	v14 i64 = mul v9 2:i64 @1
+	v15 bool = lts v11 2:i64 @2
+	if v15 b1 b2
 b1 from b0
-	v15 i64 = add v13 v11 @3
-	v16 bool = ltu v15 v1
-	check !0 v16 v15 v1
-	v17 i64 = mul v15 4:i64
-	v18 ptr = offset v0 v17
-	v19 f32 = load f32 v18
-	v20 bool = ltu v15 v7
-	check !0 v20 v15 v7
-	v21 ptr = offset v6 v17
-	v22 f32 = load f32 v21
+	v16 i64 = add v14 v11 @3
+	v17 bool = ltu v16 v1
+	check !0 v17 v16 v1
+	v18 i64 = mul v16 4:i64
+	v19 ptr = offset v0 v18
+	v20 f32 = load f32 v19
+	v21 bool = ltu v16 v7
+	check !0 v21 v16 v7
+	v22 ptr = offset v6 v18
+	v23 f32 = load f32 v22
 	goto b3
 b2 from b0
 	goto b3
 b3 from b2 b1
-	v23 f32 = phi 0x0:f32 v19
-	v24 f32 = phi 0x0:f32 v22
-	v25 i64 = and v11 127:i64 @5
-	v26 i64 = add v7 -1:i64 @7
-	v27 i64 = mins v13 v26
-	v28 i64 = mul v3 v27
-	v29 bool = leu v28 v5
-	check !1 v29 v28 v5
-	v30 i64 = mul v28 16:i64
-	v31 ptr = offset v4 v30
-	v32 i64 = sub v5 v28
-	v33 bool = leu v3 v32
-	check !2 v33 v3 v32
-	v34 i64 = add v13 1:i64
-	v35 i64 = mins v26 v34
-	v36 i64 = mul v3 v35
-	v37 bool = leu v36 v5
-	check !1 v37 v36 v5
-	v38 i64 = mul v36 16:i64
-	v39 ptr = offset v4 v38
-	v40 i64 = sub v5 v36
-	v41 bool = leu v3 v40
-	check !2 v41 v3 v40
-	v42 i64 = add v13 2:i64
-	v43 i64 = mins v26 v42
-	v44 i64 = mul v3 v43
-	v45 bool = leu v44 v5
-	check !1 v45 v44 v5
-	v46 i64 = mul v44 16:i64
-	v47 ptr = offset v4 v46
-	v48 i64 = sub v5 v44
-	v49 bool = leu v3 v48
-	check !2 v49 v3 v48
-	v50 i64 = add v13 3:i64
-	v51 i64 = mins v26 v50
-	v52 i64 = mul v3 v51
-	v53 bool = leu v52 v5
-	check !1 v53 v52 v5
-	v54 i64 = mul v52 16:i64
-	v55 ptr = offset v4 v54
-	v56 i64 = sub v5 v52
-	v57 bool = leu v3 v56
-	check !2 v57 v3 v56
+	v24 f32 = phi 0x0:f32 v20
+	v25 f32 = phi 0x0:f32 v23
+	v26 i64 = and v11 127:i64 @5
+	v27 i64 = add v7 -1:i64 @7
+	v28 i64 = mins v14 v27
+	v29 i64 = mul v3 v28
+	v30 bool = leu v29 v5
+	check !1 v30 v29 v5
+	v31 i64 = mul v29 16:i64
+	v32 ptr = offset v4 v31
+	v33 i64 = sub v5 v29
+	v34 bool = leu v3 v33
+	check !2 v34 v3 v33
+	v35 i64 = add v14 1:i64
+	v36 i64 = mins v27 v35
+	v37 i64 = mul v3 v36
+	v38 bool = leu v37 v5
+	check !1 v38 v37 v5
+	v39 i64 = mul v37 16:i64
+	v40 ptr = offset v4 v39
+	v41 i64 = sub v5 v37
+	v42 bool = leu v3 v41
+	check !2 v42 v3 v41
 	goto b4
 b4 unroll 3 from b3 b5
-	v58 i64 = phi v25 v256
-	v59 f32 = phi 0x0:f32 v123
-	v60 f32 = phi 0x0:f32 v164
-	v61 f32 = phi 0x0:f32 v205
-	v62 f32 = phi 0x0:f32 v246
-	v63 f32 = phi 0x0:f32 v255
-	v64 bool = lts v58 v3 @8
-	if v64 b5 b6
+	v43 i64 = phi v26 v172
+	v44 f32 = phi 0x0:f32 v121
+	v45 f32 = phi 0x0:f32 v162
+	v46 f32 = phi 0x0:f32 v171
+	v47 bool = lts v43 v3 @8
+	if v47 b5 b6
 b5 from b4
-	v65 i64 = mul v58 32:i64 @9
-	v66 ptr = offset v2 v65
-	v67 f32 = load f32 v66
-	v68 ptr = offset v66 4:i64
-	v69 f32 = load f32 v68
-	v70 ptr = offset v66 8:i64
-	v71 f32 = load f32 v70
-	v72 ptr = offset v66 12:i64
-	v73 f32 = load f32 v72
-	v74 ptr = offset v66 16:i64
-	v75 f32 = load f32 v74
-	v76 ptr = offset v66 20:i64
-	v77 f32 = load f32 v76
-	v78 ptr = offset v66 24:i64
-	v79 f32 = load f32 v78
-	v80 ptr = offset v66 28:i64
-	v81 f32 = load f32 v80
-	v82 i64 = mul v58 16:i64 @10
-	v83 ptr = offset v31 v82
-	v84 i32 = load u16 v83 @11
-	v85 i32 = shl v84 16:i32
-	v86 f32 = bitcast v85
-	v87 ptr = offset v83 2:i64
-	v88 i32 = load u16 v87
-	v89 i32 = shl v88 16:i32
-	v90 f32 = bitcast v89
-	v91 ptr = offset v83 4:i64
-	v92 i32 = load u16 v91
-	v93 i32 = shl v92 16:i32
-	v94 f32 = bitcast v93
-	v95 ptr = offset v83 6:i64
-	v96 i32 = load u16 v95
-	v97 i32 = shl v96 16:i32
-	v98 f32 = bitcast v97
-	v99 ptr = offset v83 8:i64
-	v100 i32 = load u16 v99
-	v101 i32 = shl v100 16:i32
-	v102 f32 = bitcast v101
-	v103 ptr = offset v83 10:i64
-	v104 i32 = load u16 v103
-	v105 i32 = shl v104 16:i32
-	v106 f32 = bitcast v105
-	v107 ptr = offset v83 12:i64
-	v108 i32 = load u16 v107
-	v109 i32 = shl v108 16:i32
-	v110 f32 = bitcast v109
-	v111 ptr = offset v83 14:i64
-	v112 i32 = load u16 v111
-	v113 i32 = shl v112 16:i32
-	v114 f32 = bitcast v113
-	v115 f32 = fmul v86 v67 @12
-	v116 f32 = muladd v90 v69 v115
-	v117 f32 = muladd v94 v71 v116
-	v118 f32 = muladd v98 v73 v117
-	v119 f32 = muladd v102 v75 v118
-	v120 f32 = muladd v106 v77 v119
-	v121 f32 = muladd v110 v79 v120
-	v122 f32 = muladd v114 v81 v121
-	v123 f32 = fadd v59 v122 @10
-	v124 ptr = offset v39 v82 @13
-	v125 i32 = load u16 v124 @14
-	v126 i32 = shl v125 16:i32
-	v127 f32 = bitcast v126
-	v128 ptr = offset v124 2:i64
-	v129 i32 = load u16 v128
-	v130 i32 = shl v129 16:i32
-	v131 f32 = bitcast v130
-	v132 ptr = offset v124 4:i64
-	v133 i32 = load u16 v132
-	v134 i32 = shl v133 16:i32
-	v135 f32 = bitcast v134
-	v136 ptr = offset v124 6:i64
-	v137 i32 = load u16 v136
-	v138 i32 = shl v137 16:i32
-	v139 f32 = bitcast v138
-	v140 ptr = offset v124 8:i64
-	v141 i32 = load u16 v140
-	v142 i32 = shl v141 16:i32
-	v143 f32 = bitcast v142
-	v144 ptr = offset v124 10:i64
-	v145 i32 = load u16 v144
-	v146 i32 = shl v145 16:i32
-	v147 f32 = bitcast v146
-	v148 ptr = offset v124 12:i64
-	v149 i32 = load u16 v148
-	v150 i32 = shl v149 16:i32
-	v151 f32 = bitcast v150
-	v152 ptr = offset v124 14:i64
-	v153 i32 = load u16 v152
-	v154 i32 = shl v153 16:i32
-	v155 f32 = bitcast v154
-	v156 f32 = fmul v127 v67 @15
-	v157 f32 = muladd v131 v69 v156
-	v158 f32 = muladd v135 v71 v157
-	v159 f32 = muladd v139 v73 v158
-	v160 f32 = muladd v143 v75 v159
-	v161 f32 = muladd v147 v77 v160
-	v162 f32 = muladd v151 v79 v161
-	v163 f32 = muladd v155 v81 v162
-	v164 f32 = fadd v60 v163 @13
-	v165 ptr = offset v47 v82 @16
-	v166 i32 = load u16 v165 @17
-	v167 i32 = shl v166 16:i32
-	v168 f32 = bitcast v167
-	v169 ptr = offset v165 2:i64
-	v170 i32 = load u16 v169
-	v171 i32 = shl v170 16:i32
-	v172 f32 = bitcast v171
-	v173 ptr = offset v165 4:i64
-	v174 i32 = load u16 v173
-	v175 i32 = shl v174 16:i32
-	v176 f32 = bitcast v175
-	v177 ptr = offset v165 6:i64
-	v178 i32 = load u16 v177
-	v179 i32 = shl v178 16:i32
-	v180 f32 = bitcast v179
-	v181 ptr = offset v165 8:i64
-	v182 i32 = load u16 v181
-	v183 i32 = shl v182 16:i32
-	v184 f32 = bitcast v183
-	v185 ptr = offset v165 10:i64
-	v186 i32 = load u16 v185
-	v187 i32 = shl v186 16:i32
-	v188 f32 = bitcast v187
-	v189 ptr = offset v165 12:i64
-	v190 i32 = load u16 v189
-	v191 i32 = shl v190 16:i32
-	v192 f32 = bitcast v191
-	v193 ptr = offset v165 14:i64
-	v194 i32 = load u16 v193
-	v195 i32 = shl v194 16:i32
-	v196 f32 = bitcast v195
-	v197 f32 = fmul v168 v67 @18
-	v198 f32 = muladd v172 v69 v197
-	v199 f32 = muladd v176 v71 v198
-	v200 f32 = muladd v180 v73 v199
-	v201 f32 = muladd v184 v75 v200
-	v202 f32 = muladd v188 v77 v201
-	v203 f32 = muladd v192 v79 v202
-	v204 f32 = muladd v196 v81 v203
-	v205 f32 = fadd v61 v204 @16
-	v206 ptr = offset v55 v82 @19
-	v207 i32 = load u16 v206 @20
-	v208 i32 = shl v207 16:i32
-	v209 f32 = bitcast v208
-	v210 ptr = offset v206 2:i64
-	v211 i32 = load u16 v210
-	v212 i32 = shl v211 16:i32
-	v213 f32 = bitcast v212
-	v214 ptr = offset v206 4:i64
-	v215 i32 = load u16 v214
-	v216 i32 = shl v215 16:i32
-	v217 f32 = bitcast v216
-	v218 ptr = offset v206 6:i64
-	v219 i32 = load u16 v218
-	v220 i32 = shl v219 16:i32
-	v221 f32 = bitcast v220
-	v222 ptr = offset v206 8:i64
-	v223 i32 = load u16 v222
-	v224 i32 = shl v223 16:i32
-	v225 f32 = bitcast v224
-	v226 ptr = offset v206 10:i64
-	v227 i32 = load u16 v226
-	v228 i32 = shl v227 16:i32
-	v229 f32 = bitcast v228
-	v230 ptr = offset v206 12:i64
-	v231 i32 = load u16 v230
-	v232 i32 = shl v231 16:i32
-	v233 f32 = bitcast v232
-	v234 ptr = offset v206 14:i64
-	v235 i32 = load u16 v234
-	v236 i32 = shl v235 16:i32
-	v237 f32 = bitcast v236
-	v238 f32 = fmul v209 v67 @21
-	v239 f32 = muladd v213 v69 v238
-	v240 f32 = muladd v217 v71 v239
-	v241 f32 = muladd v221 v73 v240
-	v242 f32 = muladd v225 v75 v241
-	v243 f32 = muladd v229 v77 v242
-	v244 f32 = muladd v233 v79 v243
-	v245 f32 = muladd v237 v81 v244
-	v246 f32 = fadd v62 v245 @19
-	v247 f32 = fmul v67 v67 @23
-	v248 f32 = muladd v69 v69 v247
-	v249 f32 = muladd v71 v71 v248
-	v250 f32 = muladd v73 v73 v249
-	v251 f32 = muladd v75 v75 v250
-	v252 f32 = muladd v77 v77 v251
-	v253 f32 = muladd v79 v79 v252
-	v254 f32 = muladd v81 v81 v253
-	v255 f32 = fadd v63 v254 @22
-	v256 i64 = add v58 128:i64 @8
+	v48 i64 = mul v43 16:i64 @10
+	v49 ptr = offset v2 v48
+	v50 i32 = load u16 v49 @11
+	v51 i32 = shl v50 16:i32
+	v52 f32 = bitcast v51
+	v53 ptr = offset v49 2:i64
+	v54 i32 = load u16 v53
+	v55 i32 = shl v54 16:i32
+	v56 f32 = bitcast v55
+	v57 ptr = offset v49 4:i64
+	v58 i32 = load u16 v57
+	v59 i32 = shl v58 16:i32
+	v60 f32 = bitcast v59
+	v61 ptr = offset v49 6:i64
+	v62 i32 = load u16 v61
+	v63 i32 = shl v62 16:i32
+	v64 f32 = bitcast v63
+	v65 ptr = offset v49 8:i64
+	v66 i32 = load u16 v65
+	v67 i32 = shl v66 16:i32
+	v68 f32 = bitcast v67
+	v69 ptr = offset v49 10:i64
+	v70 i32 = load u16 v69
+	v71 i32 = shl v70 16:i32
+	v72 f32 = bitcast v71
+	v73 ptr = offset v49 12:i64
+	v74 i32 = load u16 v73
+	v75 i32 = shl v74 16:i32
+	v76 f32 = bitcast v75
+	v77 ptr = offset v49 14:i64
+	v78 i32 = load u16 v77
+	v79 i32 = shl v78 16:i32
+	v80 f32 = bitcast v79
+	v81 ptr = offset v32 v48 @12
+	v82 i32 = load u16 v81 @13
+	v83 i32 = shl v82 16:i32
+	v84 f32 = bitcast v83
+	v85 ptr = offset v81 2:i64
+	v86 i32 = load u16 v85
+	v87 i32 = shl v86 16:i32
+	v88 f32 = bitcast v87
+	v89 ptr = offset v81 4:i64
+	v90 i32 = load u16 v89
+	v91 i32 = shl v90 16:i32
+	v92 f32 = bitcast v91
+	v93 ptr = offset v81 6:i64
+	v94 i32 = load u16 v93
+	v95 i32 = shl v94 16:i32
+	v96 f32 = bitcast v95
+	v97 ptr = offset v81 8:i64
+	v98 i32 = load u16 v97
+	v99 i32 = shl v98 16:i32
+	v100 f32 = bitcast v99
+	v101 ptr = offset v81 10:i64
+	v102 i32 = load u16 v101
+	v103 i32 = shl v102 16:i32
+	v104 f32 = bitcast v103
+	v105 ptr = offset v81 12:i64
+	v106 i32 = load u16 v105
+	v107 i32 = shl v106 16:i32
+	v108 f32 = bitcast v107
+	v109 ptr = offset v81 14:i64
+	v110 i32 = load u16 v109
+	v111 i32 = shl v110 16:i32
+	v112 f32 = bitcast v111
+	v113 f32 = fmul v84 v52 @14
+	v114 f32 = muladd v88 v56 v113
+	v115 f32 = muladd v92 v60 v114
+	v116 f32 = muladd v96 v64 v115
+	v117 f32 = muladd v100 v68 v116
+	v118 f32 = muladd v104 v72 v117
+	v119 f32 = muladd v108 v76 v118
+	v120 f32 = muladd v112 v80 v119
+	v121 f32 = fadd v44 v120 @12
+	v122 ptr = offset v40 v48 @15
+	v123 i32 = load u16 v122 @16
+	v124 i32 = shl v123 16:i32
+	v125 f32 = bitcast v124
+	v126 ptr = offset v122 2:i64
+	v127 i32 = load u16 v126
+	v128 i32 = shl v127 16:i32
+	v129 f32 = bitcast v128
+	v130 ptr = offset v122 4:i64
+	v131 i32 = load u16 v130
+	v132 i32 = shl v131 16:i32
+	v133 f32 = bitcast v132
+	v134 ptr = offset v122 6:i64
+	v135 i32 = load u16 v134
+	v136 i32 = shl v135 16:i32
+	v137 f32 = bitcast v136
+	v138 ptr = offset v122 8:i64
+	v139 i32 = load u16 v138
+	v140 i32 = shl v139 16:i32
+	v141 f32 = bitcast v140
+	v142 ptr = offset v122 10:i64
+	v143 i32 = load u16 v142
+	v144 i32 = shl v143 16:i32
+	v145 f32 = bitcast v144
+	v146 ptr = offset v122 12:i64
+	v147 i32 = load u16 v146
+	v148 i32 = shl v147 16:i32
+	v149 f32 = bitcast v148
+	v150 ptr = offset v122 14:i64
+	v151 i32 = load u16 v150
+	v152 i32 = shl v151 16:i32
+	v153 f32 = bitcast v152
+	v154 f32 = fmul v125 v52 @17
+	v155 f32 = muladd v129 v56 v154
+	v156 f32 = muladd v133 v60 v155
+	v157 f32 = muladd v137 v64 v156
+	v158 f32 = muladd v141 v68 v157
+	v159 f32 = muladd v145 v72 v158
+	v160 f32 = muladd v149 v76 v159
+	v161 f32 = muladd v153 v80 v160
+	v162 f32 = fadd v45 v161 @15
+	v163 f32 = fmul v52 v52 @19
+	v164 f32 = muladd v56 v56 v163
+	v165 f32 = muladd v60 v60 v164
+	v166 f32 = muladd v64 v64 v165
+	v167 f32 = muladd v68 v68 v166
+	v168 f32 = muladd v72 v72 v167
+	v169 f32 = muladd v76 v76 v168
+	v170 f32 = muladd v80 v80 v169
+	v171 f32 = fadd v46 v170 @18
+	v172 i64 = add v43 128:i64 @8
 	goto b4
 b6 from b4
-	v257 i64 = mul v11 20:i64 @24
-	v258 ptr = offset v12 v257
-	store f32 v258 v59
-	v259 ptr = offset v258 4:i64
-	store f32 v259 v60
-	v260 ptr = offset v258 8:i64
-	store f32 v260 v61
-	v261 ptr = offset v258 12:i64
-	store f32 v261 v62
-	v262 ptr = offset v258 16:i64
-	store f32 v262 v63
-	barrier @25
-	v263 bool = lts v25 4:i64 @26
-	if v263 b7 b11
+	v173 i64 = mul v11 12:i64 @20
+	v174 ptr = offset v12 v173
+	store f32 v174 v44
+	v175 ptr = offset v174 4:i64
+	store f32 v175 v45
+	v176 ptr = offset v174 8:i64
+	store f32 v176 v46
+	barrier @21
+	v177 bool = lts v11 16:i64 @22
+	if v177 b7 b11
 b7 from b6
+	v178 i64 = mul v11 96:i64 @23
+	v179 ptr = offset v12 v178
 	goto b8
-b8 unroll 16 from b7 b9
-	v264 f32 = phi 0x0:f32 v274
-	v265 i64 = phi 0:i64 v275
-	v266 i64 = sub v11 v25 @27
-	v267 i64 = add v265 v266
-	v268 bool = ltu v267 128:i64
-	check !3 v268 v267 128:i64
-	v269 i64 = mul v267 20:i64
-	v270 ptr = offset v12 v269
-	v271 i64 = mul v25 4:i64 @28
-	v272 ptr = offset v270 v271
-	v273 f32 = load f32 v272
-	v274 f32 = fadd v264 v273
-	v275 i64 = add v265 1:i64 @29
-	v276 bool = lts v275 128:i64
-	if v276 b9 b10
+b8 unroll -1 from b7 b9
+	v180 i64 = phi -1:i64 v184
+	v181 f32 = phi 0x0:f32 v193
+	v182 f32 = phi 0x0:f32 v194
+	v183 f32 = phi 0x0:f32 v195
+	v184 i64 = add v180 1:i64 @24
+	v185 bool = lts v184 8:i64
+	if v185 b9 b10
 b9 from b8
+	v186 i64 = mul v184 12:i64 @25
+	v187 ptr = offset v179 v186
+	v188 f32 = load f32 v187
+	v189 ptr = offset v187 4:i64
+	v190 f32 = load f32 v189
+	v191 ptr = offset v187 8:i64
+	v192 f32 = load f32 v191
+	v193 f32 = fadd v181 v188 @26
+	v194 f32 = fadd v182 v190
+	v195 f32 = fadd v183 v192
 	goto b8
 b10 from b8
+	v196 ptr = offset v13 v173 @23
+	store f32 v196 v181
+	v197 ptr = offset v196 4:i64
+	store f32 v197 v182
+	v198 ptr = offset v196 8:i64
+	store f32 v198 v183
 	goto b12
 b11 from b6
 	goto b12
 b12 from b11 b10
-	v277 f32 = phi 0x0:f32 v274
-	if v14 b13 b14
+	barrier @27
+	v199 bool = les 2:i64 v26 @28
+	if v199 b13 b14
 b13 from b12
-	v278 i64 = add v13 v11 @30
-	v279 f32 = fadd v23 v24
-	v280 f32 = fadd v279 v277
-	v281 bool = ltu v278 v1
-	check !4 v281 v278 v1
-	v282 i64 = mul v278 4:i64
-	v283 ptr = offset v0 v282
-	store f32 v283 v280
-	goto b15
+	goto b20
 b14 from b12
 	goto b15
-b15 from b14 b13
+b15 unroll -1 from b14 b16
+	v200 i64 = phi -1:i64 v203
+	v201 f32 = phi 0x0:f32 v210
+	v202 f32 = phi 0x0:f32 v211
+	v203 i64 = add v200 1:i64 @30
+	v204 bool = lts v203 16:i64
+	if v204 b16 b17
+b16 from b15
+	v205 i64 = mul v203 12:i64 @31
+	v206 ptr = offset v13 v205
+	v207 f32 = load f32 v206
+	v208 ptr = offset v206 4:i64
+	v209 f32 = load f32 v208
+	v210 f32 = fadd v201 v207 @32
+	v211 f32 = fadd v202 v209
+	goto b15
+b17 from b15
+	v212 bool = eq v26 0:i64 @33
+	if v212 b18 b19
+b18 from b17
+	goto b20
+b19 from b17
+	goto b20
+b20 from b13 b18 b19
+	v213 f32 = phi 0x0:f32 v201 v202
+	if v15 b21 b22
+b21 from b20
+	v214 i64 = add v14 v11 @34
+	v215 f32 = fadd v24 v25
+	v216 f32 = fadd v215 v213
+	v217 bool = ltu v214 v1
+	check !3 v217 v214 v1
+	v218 i64 = mul v214 4:i64
+	v219 ptr = offset v0 v218
+	store f32 v219 v216
+	goto b23
+b22 from b20
+	goto b23
+b23 from b22 b21
 	end
 kernel "attendRows" sites 2
-reaches 12 13 14 15 16
+reaches 13 14 15 16 17
 block 1 1 1
 param "out.Data" slice composite 2 2 write
 param "out.Rows" value int 8 8 read
@@ -809,10 +790,10 @@ b0
 	v1 i32 = tobfloat16 v0
 	yield v1
 	end
-kernel "attendToken" sites 7
-reaches 17 0 18 1 2 3 4 5 12 13 19 20 21
-block 256 1 1
-param "out" slice float32 4 4 write
+kernel "attendToken" sites 6
+reaches 18 0 1 2 3 4 19 5 13 14 20 21 22 23 24 25 26 27 28 29
+block 128 1 1
+param "spans" slice composite 264 8 write
 param "cache" slice composite 16 16 read
 param "at" pointer composite 24 8 read
 @0 "decode_kernels.go" "attendToken"
@@ -820,22 +801,22 @@ param "at" pointer composite 24 8 read
 @2 "decode_kernels.go" "attendToken"
 @3 "decode_kernels.go" "attendToken"
 @4 "decode_kernels.go" "attendToken"
-@5 "arithmetic.go" "(*shortVector).widen" @4
-@6 "decode_kernels.go" "attendToken"
-@7 "decode_kernels.go" "attendToken"
-@8 "decode_kernels.go" "attendToken"
+@5 "decode_kernels.go" "(*span).store" @4
+@6 "decode_kernels.go" "(*span).store" @4
+@7 "decode_kernels.go" "(*span).store" @4
+@8 "decode_kernels.go" "(*span).store" @4
 @9 "decode_kernels.go" "attendToken"
 @10 "decode_kernels.go" "attendToken"
 @11 "decode_kernels.go" "attendToken"
 @12 "arithmetic.go" "(*shortVector).widen" @11
-@13 "arithmetic.go" "(vector).dot" @11
+@13 "decode_kernels.go" "attendToken"
 @14 "decode_kernels.go" "attendToken"
 @15 "decode_kernels.go" "attendToken"
 @16 "decode_kernels.go" "attendToken"
-@17 "arithmetic.go" "(vector).dot" @16
-@18 "decode_kernels.go" "attendToken"
+@17 "arithmetic.go" "(*shortVector).widen" @16
+@18 "arithmetic.go" "(vector).dot" @16
 @19 "decode_kernels.go" "attendToken"
-@20 "arithmetic.go" "weigh" @19
+@20 "decode_kernels.go" "attendToken"
 @21 "decode_kernels.go" "attendToken"
 @22 "decode_kernels.go" "attendToken"
 @23 "decode_kernels.go" "attendToken"
@@ -846,168 +827,171 @@ param "at" pointer composite 24 8 read
 @28 "decode_kernels.go" "attendToken"
 @29 "decode_kernels.go" "attendToken"
 @30 "decode_kernels.go" "attendToken"
-@31 "decode_kernels.go" "attendToken"
+@31 "arithmetic.go" "weigh" @30
+@32 "decode_kernels.go" "attendToken"
+@33 "arithmetic.go" "(*shortVector).widen" @32
+@34 "arithmetic.go" "(vector).plus" @32
+@35 "decode_kernels.go" "attendToken"
+@36 "decode_kernels.go" "attendToken"
+@37 "decode_kernels.go" "attendToken"
+@38 "decode_kernels.go" "attendToken"
+@39 "decode_kernels.go" "attendToken"
+@40 "decode_kernels.go" "attendToken"
+@41 "decode_kernels.go" "(*span).store" @40
+@42 "decode_kernels.go" "(*span).store" @40
+@43 "decode_kernels.go" "(*span).store" @40
 site fault @1 "nil pointer dereference" ""
-site fault @3 "slice bounds out of range [%d:%d]" "ii"
-site fault @4 "index out of range [%d] with length %d" "ii"
-site fault @10 "index out of range [%d] with length %d" "ii"
-site fault @18 "nil pointer dereference" ""
-site fault @30 "index out of range [%d] with length %d" "ii"
-site fault @31 "index out of range [%d] with length %d" "ii"
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @10 "slice bounds out of range [%d:%d]" "ii"
+site fault @11 "index out of range [%d] with length %d" "ii"
+site fault @16 "index out of range [%d] with length %d" "ii"
+site fault @38 "index out of range [%d] with length %d" "ii"
 code
-$0 global "out" 0 4 param 0
+$0 global "spans" 0 8 param 0
 $1 global "cache" 0 16 param 1
 $2 global "at" 0 8 param 2
-$3 shared "parts" 8192 16
-$4 shared "weights" 1024 16
-$5 shared "rings" 128 16
-$6 shared "totals" 256 16
-$7 shared "attendances" 32 16 zeroed
-$8 shared "rings" 128 16
-$9 shared "totals" 256 16
-$10 shared "attendances" 32 16 zeroed
-$11 private "sum" 32 16
-$12 private "keys" 128 16
-$13 private "values" 128 16
+$3 private "" 32 16
+$4 shared "rings" 128 16
+$5 shared "totals" 256 16
+$6 shared "attendances" 32 16 zeroed
+$7 private "" 32 16
+$8 shared "sums" 4096 16
+$9 shared "totals" 512 16
+$10 private "scores" 32 16
+$11 private "values" 128 16
 b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i64 = length i64 +16
 	v2 ptr = arg ptr +24 $1
 	v3 i64 = length i64 +32
 	v4 ptr = arg ptr +40 $2
-	v5 ptr = addr $3
-	v6 ptr = addr $4
-	v7 i32 = place block.x
+	v5 i32 = place block.x
+	v6 i64 = zext v5
+	v7 i32 = place block.y
 	v8 i64 = zext v7
 	v9 i32 = place thread.x
 	v10 i64 = zext v9
-	v11 bool = inturns
-	v12 ptr = addr $5
-	v13 i32 = place lane
+	v11 i32 = place gridsize.x
+	v12 i64 = zext v11
+	v13 i32 = place gridsize.y
 	v14 i64 = zext v13
-	v15 ptr = addr $6
-	v16 ptr = addr $7
-	v17 ptr = addr $8
-	v18 ptr = addr $9
-	v19 ptr = addr $10
-	v20 bool = ne v4 0:ptr @1
-	check !0 v20
-	v21 i32 = load i32 v4
-	v22 i64 = sext v21
-	v23 i64 = shru v10 3:i32 @2
-	v24 i64 = and v10 7:i64
-	v25 i64 = shru v1 3:i32
-	v26 i64 = mul v8 8:i64 @3
-	v27 i64 = add v26 v24
-	v28 bool = leu v27 v3
-	check !1 v28 v27 v3
-	v29 i64 = mul v27 16:i64
-	v30 ptr = offset v2 v29
-	v31 i64 = sub v3 v27
-	v32 i64 = mul v22 3:i64 @4
-	v33 i64 = mul v32 v25
-	v34 bool = ltu v33 v31
-	check !2 v34 v33 v31
-	v35 i64 = mul v33 16:i64
-	v36 ptr = offset v30 v35
-	v37 i32 = load u16 v36 @5
-	v38 i32 = shl v37 16:i32
-	v39 f32 = bitcast v38
-	v40 ptr = offset v36 2:i64
-	v41 i32 = load u16 v40
-	v42 i32 = shl v41 16:i32
-	v43 f32 = bitcast v42
-	v44 ptr = offset v36 4:i64
-	v45 i32 = load u16 v44
-	v46 i32 = shl v45 16:i32
-	v47 f32 = bitcast v46
-	v48 ptr = offset v36 6:i64
-	v49 i32 = load u16 v48
-	v50 i32 = shl v49 16:i32
-	v51 f32 = bitcast v50
-	v52 ptr = offset v36 8:i64
-	v53 i32 = load u16 v52
-	v54 i32 = shl v53 16:i32
-	v55 f32 = bitcast v54
-	v56 ptr = offset v36 10:i64
-	v57 i32 = load u16 v56
-	v58 i32 = shl v57 16:i32
-	v59 f32 = bitcast v58
-	v60 ptr = offset v36 12:i64
-	v61 i32 = load u16 v60
-	v62 i32 = shl v61 16:i32
-	v63 f32 = bitcast v62
-	v64 ptr = offset v36 14:i64
-	v65 i32 = load u16 v64
-	v66 i32 = shl v65 16:i32
-	v67 f32 = bitcast v66
-	v68 ptr = local $11 @6
-	store f32 v68 0x0:f32
-	v69 ptr = offset v68 4:i64
-	store f32 v69 0x0:f32
-	v70 ptr = offset v68 8:i64
-	store f32 v70 0x0:f32
-	v71 ptr = offset v68 12:i64
-	store f32 v71 0x0:f32
-	v72 ptr = offset v68 16:i64
-	store f32 v72 0x0:f32
-	v73 ptr = offset v68 20:i64
-	store f32 v73 0x0:f32
-	v74 ptr = offset v68 24:i64
-	store f32 v74 0x0:f32
-	v75 ptr = offset v68 28:i64
-	store f32 v75 0x0:f32
-	store f32 v68 0x0:f32
-	store f32 v69 0x0:f32
-	store f32 v70 0x0:f32
-	store f32 v71 0x0:f32
-	store f32 v72 0x0:f32
-	store f32 v73 0x0:f32
-	store f32 v74 0x0:f32
-	store f32 v75 0x0:f32
-	goto b1
-b1 from b0 b87
-	v76 f32 = phi 0xff800000:f32 v426
-	v77 f32 = phi 0x0:f32 v433
-	v78 i64 = phi 0:i64 v460
-	v79 i32 = phi 0:i32 v317
-	v80 bool = les v78 v22 @7
-	if v80 b2 b88
+	v15 ptr = local $3
+	v16 bool = inturns
+	v17 ptr = addr $4
+	v18 i32 = place lane
+	v19 i64 = zext v18
+	v20 ptr = addr $5
+	v21 ptr = addr $6
+	v22 ptr = local $7
+	v23 ptr = addr $8
+	v24 ptr = addr $9
+	v25 bool = ne v4 0:ptr @1
+	check !0 v25
+	v26 i32 = load i32 v4
+	v27 i64 = sext v26
+	v28 i64 = mul v6 v14 @2
+	v29 i64 = add v8 v28
+	v30 bool = ltu v29 v1
+	check !1 v30 v29 v1
+	v31 i64 = mul v29 264:i64
+	v32 ptr = offset v0 v31
+	v33 i64 = mul v8 128:i64
+	v34 bool = lts v27 v33 @3
+	if v34 b1 b8
+b1 from b0
+	v35 bool = lts v10 64:i64 @5
+	if v35 b2 b3
 b2 from b1
-	v81 ptr = local $12 @8
-	goto b3
-b3 from b2 b4
-	v82 i64 = phi 0:i64 v93
-	v83 bool = lts v82 8:i64
-	if v83 b4 b5
-b4 from b3
-	v84 i64 = mul v82 16:i64
-	v85 ptr = offset v81 v84
-	store u16 v85 0:i32
-	v86 ptr = offset v85 2:i64
-	store u16 v86 0:i32
-	v87 ptr = offset v85 4:i64
-	store u16 v87 0:i32
-	v88 ptr = offset v85 6:i64
-	store u16 v88 0:i32
-	v89 ptr = offset v85 8:i64
-	store u16 v89 0:i32
-	v90 ptr = offset v85 10:i64
-	store u16 v90 0:i32
-	v91 ptr = offset v85 12:i64
-	store u16 v91 0:i32
-	v92 ptr = offset v85 14:i64
-	store u16 v92 0:i32
-	v93 i64 = add v82 1:i64
-	goto b3
-b5 from b3
-	v94 ptr = local $13
-	goto b6
-b6 from b5 b7
+	v36 i64 = mul v10 4:i64 @6
+	v37 ptr = offset v32 v36
+	store f32 v37 0x0:f32
+	goto b4
+b3 from b1
+	goto b4
+b4 from b3 b2
+	v38 bool = eq v10 0:i64 @7
+	if v38 b5 b6
+b5 from b4
+	v39 ptr = offset v32 256:i64 @8
+	store f32 v39 0x0:f32
+	v40 ptr = offset v32 260:i64
+	store f32 v40 0xff800000:f32
+	goto b7
+b6 from b4
+	goto b7
+b7 from b6 b5
+	goto b103
+b8 from b0
+	v41 i64 = shru v10 3:i32 @9
+	v42 i64 = and v10 7:i64
+	v43 i64 = mul v12 8:i64
+	v44 i64 = mul v6 8:i64 @10
+	v45 i64 = add v44 v42
+	v46 bool = leu v45 v3
+	check !2 v46 v45 v3
+	v47 i64 = mul v45 16:i64
+	v48 ptr = offset v2 v47
+	v49 i64 = sub v3 v45
+	v50 i64 = mul v27 3:i64 @11
+	v51 i64 = mul v43 v50
+	v52 bool = ltu v51 v49
+	check !3 v52 v51 v49
+	v53 i64 = mul v51 16:i64
+	v54 ptr = offset v48 v53
+	v55 i32 = load u16 v54 @12
+	v56 i32 = shl v55 16:i32
+	v57 f32 = bitcast v56
+	v58 ptr = offset v54 2:i64
+	v59 i32 = load u16 v58
+	v60 i32 = shl v59 16:i32
+	v61 f32 = bitcast v60
+	v62 ptr = offset v54 4:i64
+	v63 i32 = load u16 v62
+	v64 i32 = shl v63 16:i32
+	v65 f32 = bitcast v64
+	v66 ptr = offset v54 6:i64
+	v67 i32 = load u16 v66
+	v68 i32 = shl v67 16:i32
+	v69 f32 = bitcast v68
+	v70 ptr = offset v54 8:i64
+	v71 i32 = load u16 v70
+	v72 i32 = shl v71 16:i32
+	v73 f32 = bitcast v72
+	v74 ptr = offset v54 10:i64
+	v75 i32 = load u16 v74
+	v76 i32 = shl v75 16:i32
+	v77 f32 = bitcast v76
+	v78 ptr = offset v54 12:i64
+	v79 i32 = load u16 v78
+	v80 i32 = shl v79 16:i32
+	v81 f32 = bitcast v80
+	v82 ptr = offset v54 14:i64
+	v83 i32 = load u16 v82
+	v84 i32 = shl v83 16:i32
+	v85 f32 = bitcast v84
+	v86 ptr = local $10 @13
+	store f32 v86 0x0:f32
+	v87 ptr = offset v86 4:i64
+	store f32 v87 0x0:f32
+	v88 ptr = offset v86 8:i64
+	store f32 v88 0x0:f32
+	v89 ptr = offset v86 12:i64
+	store f32 v89 0x0:f32
+	v90 ptr = offset v86 16:i64
+	store f32 v90 0x0:f32
+	v91 ptr = offset v86 20:i64
+	store f32 v91 0x0:f32
+	v92 ptr = offset v86 24:i64
+	store f32 v92 0x0:f32
+	v93 ptr = offset v86 28:i64
+	store f32 v93 0x0:f32
+	v94 ptr = local $11 @14
+	goto b9
+b9 from b8 b10
 	v95 i64 = phi 0:i64 v106
 	v96 bool = lts v95 8:i64
-	if v96 b7 b8
-b7 from b6
+	if v96 b10 b11
+b10 from b9
 	v97 i64 = mul v95 16:i64
 	v98 ptr = offset v94 v97
 	store u16 v98 0:i32
@@ -1026,912 +1010,665 @@ b7 from b6
 	v105 ptr = offset v98 14:i64
 	store u16 v105 0:i32
 	v106 i64 = add v95 1:i64
-	goto b6
-b8 from b6
-	goto b9
-b9 from b8 b10
-	v107 i64 = phi 0:i64 v170
-	v108 i64 = mul v107 32:i64 @9
-	v109 i64 = add v78 v108
-	v110 i64 = add v109 v23
-	v111 i64 = mins v22 v110
-	v112 i64 = mul v111 3:i64
-	v113 i64 = mul v112 v25
-	v114 i64 = add v113 v25 @10
-	v115 bool = ltu v114 v31
-	check !3 v115 v114 v31
-	v116 i64 = mul v114 16:i64
-	v117 ptr = offset v30 v116
-	v118 i32 = load u16 v117
-	v119 ptr = offset v117 2:i64
-	v120 i32 = load u16 v119
-	v121 ptr = offset v117 4:i64
-	v122 i32 = load u16 v121
-	v123 ptr = offset v117 6:i64
-	v124 i32 = load u16 v123
-	v125 ptr = offset v117 8:i64
-	v126 i32 = load u16 v125
-	v127 ptr = offset v117 10:i64
-	v128 i32 = load u16 v127
-	v129 ptr = offset v117 12:i64
-	v130 i32 = load u16 v129
-	v131 ptr = offset v117 14:i64
-	v132 i32 = load u16 v131
-	v133 i64 = mul v25 2:i64
-	v134 i64 = add v113 v133
-	v135 bool = ltu v134 v31
-	check !3 v135 v134 v31
-	v136 i64 = mul v134 16:i64
-	v137 ptr = offset v30 v136
-	v138 i32 = load u16 v137
-	v139 ptr = offset v137 2:i64
-	v140 i32 = load u16 v139
-	v141 ptr = offset v137 4:i64
-	v142 i32 = load u16 v141
-	v143 ptr = offset v137 6:i64
-	v144 i32 = load u16 v143
-	v145 ptr = offset v137 8:i64
-	v146 i32 = load u16 v145
-	v147 ptr = offset v137 10:i64
-	v148 i32 = load u16 v147
-	v149 ptr = offset v137 12:i64
-	v150 i32 = load u16 v149
-	v151 ptr = offset v137 14:i64
-	v152 i32 = load u16 v151
-	v153 i64 = mul v107 16:i64
-	v154 ptr = offset v81 v153
-	store u16 v154 v118
-	v155 ptr = offset v154 2:i64
-	store u16 v155 v120
-	v156 ptr = offset v154 4:i64
-	store u16 v156 v122
-	v157 ptr = offset v154 6:i64
-	store u16 v157 v124
-	v158 ptr = offset v154 8:i64
-	store u16 v158 v126
-	v159 ptr = offset v154 10:i64
-	store u16 v159 v128
-	v160 ptr = offset v154 12:i64
-	store u16 v160 v130
-	v161 ptr = offset v154 14:i64
-	store u16 v161 v132
-	v162 ptr = offset v94 v153
-	store u16 v162 v138
-	v163 ptr = offset v162 2:i64
-	store u16 v163 v140
-	v164 ptr = offset v162 4:i64
-	store u16 v164 v142
-	v165 ptr = offset v162 6:i64
-	store u16 v165 v144
-	v166 ptr = offset v162 8:i64
-	store u16 v166 v146
-	v167 ptr = offset v162 10:i64
-	store u16 v167 v148
-	v168 ptr = offset v162 12:i64
-	store u16 v168 v150
-	v169 ptr = offset v162 14:i64
-	store u16 v169 v152
-	v170 i64 = add v107 1:i64
-	v171 bool = lts v170 8:i64
-	if v171 b10 b11
-b10 from b9
 	goto b9
 b11 from b9
 	goto b12
 b12 from b11 b13
-	v172 i64 = phi 0:i64 v220
-	v173 i64 = mul v172 32:i64 @11
-	v174 i64 = add v173 v23
-	v175 i64 = mul v174 32:i64
-	v176 ptr = offset v5 v175
-	v177 i64 = mul v172 16:i64
-	v178 ptr = offset v81 v177
-	v179 i32 = load u16 v178 @12
-	v180 i32 = shl v179 16:i32
-	v181 f32 = bitcast v180
-	v182 ptr = offset v178 2:i64
-	v183 i32 = load u16 v182
-	v184 i32 = shl v183 16:i32
-	v185 f32 = bitcast v184
-	v186 ptr = offset v178 4:i64
-	v187 i32 = load u16 v186
-	v188 i32 = shl v187 16:i32
-	v189 f32 = bitcast v188
-	v190 ptr = offset v178 6:i64
-	v191 i32 = load u16 v190
-	v192 i32 = shl v191 16:i32
-	v193 f32 = bitcast v192
-	v194 ptr = offset v178 8:i64
-	v195 i32 = load u16 v194
-	v196 i32 = shl v195 16:i32
-	v197 f32 = bitcast v196
-	v198 ptr = offset v178 10:i64
-	v199 i32 = load u16 v198
-	v200 i32 = shl v199 16:i32
-	v201 f32 = bitcast v200
-	v202 ptr = offset v178 12:i64
-	v203 i32 = load u16 v202
-	v204 i32 = shl v203 16:i32
-	v205 f32 = bitcast v204
-	v206 ptr = offset v178 14:i64
-	v207 i32 = load u16 v206
-	v208 i32 = shl v207 16:i32
-	v209 f32 = bitcast v208
-	v210 f32 = fmul v181 v39 @13
-	v211 f32 = muladd v185 v43 v210
-	v212 f32 = muladd v189 v47 v211
-	v213 f32 = muladd v193 v51 v212
-	v214 f32 = muladd v197 v55 v213
-	v215 f32 = muladd v201 v59 v214
-	v216 f32 = muladd v205 v63 v215
-	v217 f32 = muladd v209 v67 v216
-	v218 i64 = mul v24 4:i64 @11
-	v219 ptr = offset v176 v218
-	store f32 v219 v217
-	v220 i64 = add v172 1:i64
-	v221 bool = lts v220 8:i64
-	if v221 b13 b14
+	v107 i64 = phi 0:i64 v187
+	v108 i64 = mul v107 16:i64 @15
+	v109 i64 = add v33 v108
+	v110 i64 = add v109 v41
+	v111 i64 = mins v27 v110
+	v112 i64 = mul v111 3:i64
+	v113 i64 = mul v43 v112
+	v114 i64 = add v43 v113 @16
+	v115 bool = ltu v114 v49
+	check !4 v115 v114 v49
+	v116 i64 = mul v114 16:i64
+	v117 ptr = offset v48 v116
+	v118 i32 = load u16 v117 @17
+	v119 i32 = shl v118 16:i32
+	v120 f32 = bitcast v119
+	v121 ptr = offset v117 2:i64
+	v122 i32 = load u16 v121
+	v123 i32 = shl v122 16:i32
+	v124 f32 = bitcast v123
+	v125 ptr = offset v117 4:i64
+	v126 i32 = load u16 v125
+	v127 i32 = shl v126 16:i32
+	v128 f32 = bitcast v127
+	v129 ptr = offset v117 6:i64
+	v130 i32 = load u16 v129
+	v131 i32 = shl v130 16:i32
+	v132 f32 = bitcast v131
+	v133 ptr = offset v117 8:i64
+	v134 i32 = load u16 v133
+	v135 i32 = shl v134 16:i32
+	v136 f32 = bitcast v135
+	v137 ptr = offset v117 10:i64
+	v138 i32 = load u16 v137
+	v139 i32 = shl v138 16:i32
+	v140 f32 = bitcast v139
+	v141 ptr = offset v117 12:i64
+	v142 i32 = load u16 v141
+	v143 i32 = shl v142 16:i32
+	v144 f32 = bitcast v143
+	v145 ptr = offset v117 14:i64
+	v146 i32 = load u16 v145
+	v147 i32 = shl v146 16:i32
+	v148 f32 = bitcast v147
+	v149 f32 = fmul v120 v57 @18
+	v150 f32 = muladd v124 v61 v149
+	v151 f32 = muladd v128 v65 v150
+	v152 f32 = muladd v132 v69 v151
+	v153 f32 = muladd v136 v73 v152
+	v154 f32 = muladd v140 v77 v153
+	v155 f32 = muladd v144 v81 v154
+	v156 f32 = muladd v148 v85 v155
+	v157 i64 = mul v12 16:i64 @16
+	v158 i64 = add v113 v157
+	v159 bool = ltu v158 v49
+	check !4 v159 v158 v49
+	v160 i64 = mul v158 16:i64
+	v161 ptr = offset v48 v160
+	v162 i32 = load u16 v161
+	v163 ptr = offset v161 2:i64
+	v164 i32 = load u16 v163
+	v165 ptr = offset v161 4:i64
+	v166 i32 = load u16 v165
+	v167 ptr = offset v161 6:i64
+	v168 i32 = load u16 v167
+	v169 ptr = offset v161 8:i64
+	v170 i32 = load u16 v169
+	v171 ptr = offset v161 10:i64
+	v172 i32 = load u16 v171
+	v173 ptr = offset v161 12:i64
+	v174 i32 = load u16 v173
+	v175 ptr = offset v161 14:i64
+	v176 i32 = load u16 v175
+	v177 i64 = mul v107 4:i64
+	v178 ptr = offset v86 v177
+	store f32 v178 v156
+	v179 ptr = offset v94 v108
+	store u16 v179 v162
+	v180 ptr = offset v179 2:i64
+	store u16 v180 v164
+	v181 ptr = offset v179 4:i64
+	store u16 v181 v166
+	v182 ptr = offset v179 6:i64
+	store u16 v182 v168
+	v183 ptr = offset v179 8:i64
+	store u16 v183 v170
+	v184 ptr = offset v179 10:i64
+	store u16 v184 v172
+	v185 ptr = offset v179 12:i64
+	store u16 v185 v174
+	v186 ptr = offset v179 14:i64
+	store u16 v186 v176
+	v187 i64 = add v107 1:i64
+	v188 bool = lts v187 8:i64
+	if v188 b13 b14
 b13 from b12
 	goto b12
 b14 from b12
-	barrier @14
-	v222 i64 = add v10 v78 @15
-	v223 bool = les v222 v22
-	if v223 b15 b16
-b15 from b14
-	v224 i64 = mul v10 32:i64 @16
-	v225 ptr = offset v5 v224
-	v226 f32 = load f32 v225
-	v227 ptr = offset v225 4:i64
-	v228 f32 = load f32 v227
-	v229 ptr = offset v225 8:i64
-	v230 f32 = load f32 v229
-	v231 ptr = offset v225 12:i64
-	v232 f32 = load f32 v231
-	v233 ptr = offset v225 16:i64
-	v234 f32 = load f32 v233
-	v235 ptr = offset v225 20:i64
-	v236 f32 = load f32 v235
-	v237 ptr = offset v225 24:i64
-	v238 f32 = load f32 v237
-	v239 ptr = offset v225 28:i64
-	v240 f32 = load f32 v239
-	v241 f32 = fmul v226 0x3f800000:f32 @17
-	v242 f32 = muladd v228 0x3f800000:f32 v241
-	v243 f32 = muladd v230 0x3f800000:f32 v242
-	v244 f32 = muladd v232 0x3f800000:f32 v243
-	v245 f32 = muladd v234 0x3f800000:f32 v244
-	v246 f32 = muladd v236 0x3f800000:f32 v245
-	v247 f32 = muladd v238 0x3f800000:f32 v246
-	v248 f32 = muladd v240 0x3f800000:f32 v247
+	goto b15
+b15 from b14 b19
+	v189 i64 = phi 1:i64 v240
+	v190 bool = lts v189 8:i64 @19
+	if v190 b16 b20
+b16 from b15
+	v191 f32 = load f32 v86 @20
+	v192 f32 = load f32 v87
+	v193 f32 = load f32 v88
+	v194 f32 = load f32 v89
+	v195 f32 = load f32 v90
+	v196 f32 = load f32 v91
+	v197 f32 = load f32 v92
+	v198 f32 = load f32 v93
+	v199 i32 = trunc v189
+	v200 i32 = bitcast v191
+	v201 i32 = bitcast v192
+	v202 i32 = bitcast v193
+	v203 i32 = bitcast v194
+	v204 i32 = bitcast v195
+	v205 i32 = bitcast v196
+	v206 i32 = bitcast v197
+	v207 i32 = bitcast v198
+	v208 i32 = shuffle xor v200 v199
+	v209 i32 = shuffle xor v201 v199
+	v210 i32 = shuffle xor v202 v199
+	v211 i32 = shuffle xor v203 v199
+	v212 i32 = shuffle xor v204 v199
+	v213 i32 = shuffle xor v205 v199
+	v214 i32 = shuffle xor v206 v199
+	v215 i32 = shuffle xor v207 v199
+	v216 f32 = bitcast v208
+	v217 f32 = bitcast v209
+	v218 f32 = bitcast v210
+	v219 f32 = bitcast v211
+	v220 f32 = bitcast v212
+	v221 f32 = bitcast v213
+	v222 f32 = bitcast v214
+	v223 f32 = bitcast v215
 	goto b17
-b16 from b14
-	goto b17
-b17 from b16 b15
-	v249 f32 = phi 0xff800000:f32 v248
-	v250 i32 = vote ballot 1:bool @18
-	if v11 b18 b25
+b17 from b16 b18
+	v224 i64 = phi -1:i64 v225
+	v225 i64 = add v224 1:i64 @21
+	v226 bool = lts v225 8:i64
+	if v226 b18 b19
 b18 from b17
-	v251 i32 = shl 1:i32 v13
-	v252 i32 = add v251 -1:i32
-	v253 i32 = and v250 v252
-	v254 i32 = onescount v253
-	v255 i64 = zext v254
-	goto b19
-b19 from b18 b23
-	v256 f32 = phi v249 v268
-	v257 i64 = phi 1:i64 v269
-	v258 i64 = phi 0:i64 v270
-	v259 i64 = add v257 -1:i64
-	v260 i64 = and v255 v259
-	v261 i64 = add v257 v260
-	v262 i64 = and v261 31:i64
-	v263 i64 = mul v262 4:i64
-	v264 ptr = offset v17 v263
-	v265 f32 = load f32 v264
-	store f32 v264 v256
-	v266 bool = les v257 v255
-	if v266 b20 b21
-b20 from b19
-	v267 f32 = fmax v265 v256
-	goto b22
-b21 from b19
-	goto b22
-b22 from b21 b20
-	v268 f32 = phi v256 v267
-	v269 i64 = mul v257 2:i64
-	v270 i64 = add v258 1:i64
-	v271 bool = lts v270 5:i64
-	if v271 b23 b24
+	store f32 v15 v216 @20
+	v227 ptr = offset v15 4:i64
+	store f32 v227 v217
+	v228 ptr = offset v15 8:i64
+	store f32 v228 v218
+	v229 ptr = offset v15 12:i64
+	store f32 v229 v219
+	v230 ptr = offset v15 16:i64
+	store f32 v230 v220
+	v231 ptr = offset v15 20:i64
+	store f32 v231 v221
+	v232 ptr = offset v15 24:i64
+	store f32 v232 v222
+	v233 ptr = offset v15 28:i64
+	store f32 v233 v223
+	v234 i64 = mul v225 4:i64
+	v235 ptr = offset v15 v234
+	v236 f32 = load f32 v235
+	v237 ptr = offset v86 v234 @22
+	v238 f32 = load f32 v237
+	v239 f32 = fadd v238 v236
+	store f32 v237 v239
+	goto b17
+b19 from b17
+	v240 i64 = mul v189 2:i64 @19
+	goto b15
+b20 from b15
+	goto b21
+b21 from b20 b25
+	v241 f32 = phi 0xff800000:f32 v254
+	v242 i64 = phi -1:i64 v243
+	v243 i64 = add v242 1:i64 @23
+	v244 bool = lts v243 8:i64
+	if v244 b22 b26
+b22 from b21
+	v245 i64 = mul v243 16:i64 @24
+	v246 i64 = add v33 v245
+	v247 i64 = add v246 v41
+	v248 bool = lts v27 v247
+	if v248 b23 b24
 b23 from b22
-	goto b19
+	v249 i64 = mul v243 4:i64 @25
+	v250 ptr = offset v86 v249
+	store f32 v250 0xff800000:f32
+	goto b25
 b24 from b22
-	goto b38
-b25 from b17
-	v272 bool = ne v250 -1:i32
-	if v272 b26 b33
-b26 from b25
-	v273 i32 = shl 1:i32 v13
-	v274 i32 = add v273 -1:i32
-	v275 i32 = and v250 v274
-	v276 i32 = leadingzeros v275
-	v277 i32 = sub 32:i32 v276
-	v278 i64 = zext v277
-	v279 i64 = add v278 -1:i64
-	v280 i32 = trunc v279
-	goto b27
-b27 from b26 b31
-	v281 f32 = phi v249 v294
-	v282 i32 = phi v280 v295
-	v283 i64 = phi 1:i64 v296
-	v284 i32 = onescount v250
-	v285 i64 = zext v284
-	v286 bool = lts v283 v285
-	if v286 b28 b32
-b28 from b27
-	v287 i32 = and v282 31:i32
-	v288 i32 = bitcast v281
-	v289 i32 = shuffle index v288 v287
-	v290 f32 = bitcast v289
-	v291 i32 = shuffle index v282 v287
-	v292 bool = les 0:i32 v282
-	if v292 b29 b30
+	goto b25
+b25 from b24 b23
+	v251 i64 = mul v243 4:i64 @26
+	v252 ptr = offset v86 v251
+	v253 f32 = load f32 v252
+	v254 f32 = fmax v241 v253
+	goto b21
+b26 from b21
+	v255 i32 = vote ballot 1:bool @27
+	if v16 b27 b34
+b27 from b26
+	v256 i32 = shl 1:i32 v18
+	v257 i32 = add v256 -1:i32
+	v258 i32 = and v255 v257
+	v259 i32 = onescount v258
+	v260 i64 = zext v259
+	goto b28
+b28 from b27 b32
+	v261 f32 = phi v241 v273
+	v262 i64 = phi 1:i64 v274
+	v263 i64 = phi 0:i64 v275
+	v264 i64 = add v262 -1:i64
+	v265 i64 = and v260 v264
+	v266 i64 = add v262 v265
+	v267 i64 = and v266 31:i64
+	v268 i64 = mul v267 4:i64
+	v269 ptr = offset v17 v268
+	v270 f32 = load f32 v269
+	store f32 v269 v261
+	v271 bool = les v262 v260
+	if v271 b29 b30
 b29 from b28
-	v293 f32 = fmax v290 v281
+	v272 f32 = fmax v270 v261
 	goto b31
 b30 from b28
 	goto b31
 b31 from b30 b29
-	v294 f32 = phi v281 v293
-	v295 i32 = phi v282 v291
-	v296 i64 = mul v283 2:i64
-	goto b27
-b32 from b27
-	v297 i32 = leadingzeros v250
-	v298 i32 = sub 32:i32 v297
-	v299 i64 = zext v298
-	v300 i64 = add v299 -1:i64
-	v301 i32 = trunc v300
-	v302 i32 = and v301 31:i32
-	v303 i32 = bitcast v281
-	v304 i32 = shuffle index v303 v302
-	v305 f32 = bitcast v304
-	goto b37
-b33 from b25
-	goto b34
-b34 unroll -1 from b33 b35
-	v306 f32 = phi v249 v313
-	v307 i64 = phi 1:i64 v314
-	v308 bool = lts v307 32:i64
-	if v308 b35 b36
+	v273 f32 = phi v261 v272
+	v274 i64 = mul v262 2:i64
+	v275 i64 = add v263 1:i64
+	v276 bool = lts v275 5:i64
+	if v276 b32 b33
+b32 from b31
+	goto b28
+b33 from b31
+	goto b47
+b34 from b26
+	v277 bool = ne v255 -1:i32
+	if v277 b35 b42
 b35 from b34
-	v309 i32 = trunc v307
-	v310 i32 = bitcast v306
-	v311 i32 = shuffle xor v310 v309
-	v312 f32 = bitcast v311
-	v313 f32 = fmax v306 v312
-	v314 i64 = mul v307 2:i64
-	goto b34
-b36 from b34
-	goto b37
-b37 from b32 b36
-	v315 f32 = phi v305 v306
-	goto b38
-b38 from b24 b37
-	v316 f32 = phi v268 v315
-	v317 i32 = add v79 1:i32
-	v318 i32 = and v79 1:i32
-	v319 i64 = zext v318
-	v320 i64 = mul v319 128:i64
-	v321 ptr = offset v18 v320
-	v322 i32 = and v79 3:i32
-	v323 i64 = zext v322
-	v324 i64 = mul v323 8:i64
-	v325 ptr = offset v19 v324
-	v326 i32 = add v79 2:i32
-	v327 i32 = and v326 3:i32
-	v328 i64 = zext v327
-	v329 i64 = mul v328 8:i64
-	v330 ptr = offset v19 v329
-	v331 i64 = shru v10 5:i32
-	v332 i64 = and v331 31:i64
-	v333 i32 = shru v250 v13
-	v334 bool = eq v333 1:i32
-	if v334 b39 b43
-b39 from b38
-	v335 i64 = mul v332 4:i64
-	v336 ptr = offset v321 v335
-	store f32 v336 v316
-	v337 i32 = trunc v332
-	v338 i32 = shl 1:i32 v337
-	v339 i32 = atomic i32 or v325 v338
-	v340 bool = ne v250 -1:i32
-	if v340 b40 b41
-b40 from b39
-	v341 ptr = offset v325 4:i64
-	v342 i32 = atomic i32 or v341 v338
-	goto b42
-b41 from b39
-	goto b42
-b42 from b41 b40
-	v343 i32 = atomic i32 store v330 0:i32
-	v344 ptr = offset v330 4:i64
-	v345 i32 = atomic i32 store v344 0:i32
-	goto b44
-b43 from b38
-	goto b44
-b44 from b43 b42
-	barrier
-	v346 i32 = load i32 v325
-	v347 ptr = offset v325 4:i64
-	v348 i32 = load i32 v347
-	v349 bool = ne v348 0:i32
-	if v349 b45 b46
-b45 from b44
-	goto b48
-b46 from b44
-	v350 i32 = add v346 1:i32
-	v351 i32 = and v346 v350
-	v352 bool = ne v351 0:i32
-	if v352 b47 b58
-b47 from b46
-	goto b48
-b48 from b45 b47
-	goto b49
-b49 unroll 1 from b48 b56
-	v353 f32 = phi 0x0:f32 v371
-	v354 i32 = phi v346 v373
-	v355 bool = ne v354 0:i32
-	if v355 b50 b57
-b50 from b49
-	v356 i32 = reverse v354
-	v357 i32 = leadingzeros v356
-	v358 i64 = zext v357
-	v359 i64 = and v358 31:i64
-	v360 bool = eq v332 v359
-	if v360 b51 b52
-b51 from b50
+	v278 i32 = shl 1:i32 v18
+	v279 i32 = add v278 -1:i32
+	v280 i32 = and v255 v279
+	v281 i32 = leadingzeros v280
+	v282 i32 = sub 32:i32 v281
+	v283 i64 = zext v282
+	v284 i64 = add v283 -1:i64
+	v285 i32 = trunc v284
+	goto b36
+b36 from b35 b40
+	v286 f32 = phi v241 v299
+	v287 i32 = phi v285 v300
+	v288 i64 = phi 1:i64 v301
+	v289 i32 = onescount v255
+	v290 i64 = zext v289
+	v291 bool = lts v288 v290
+	if v291 b37 b41
+b37 from b36
+	v292 i32 = and v287 31:i32
+	v293 i32 = bitcast v286
+	v294 i32 = shuffle index v293 v292
+	v295 f32 = bitcast v294
+	v296 i32 = shuffle index v287 v292
+	v297 bool = les 0:i32 v287
+	if v297 b38 b39
+b38 from b37
+	v298 f32 = fmax v295 v286
+	goto b40
+b39 from b37
+	goto b40
+b40 from b39 b38
+	v299 f32 = phi v286 v298
+	v300 i32 = phi v287 v296
+	v301 i64 = mul v288 2:i64
+	goto b36
+b41 from b36
+	v302 i32 = leadingzeros v255
+	v303 i32 = sub 32:i32 v302
+	v304 i64 = zext v303
+	v305 i64 = add v304 -1:i64
+	v306 i32 = trunc v305
+	v307 i32 = and v306 31:i32
+	v308 i32 = bitcast v286
+	v309 i32 = shuffle index v308 v307
+	v310 f32 = bitcast v309
+	goto b46
+b42 from b34
+	goto b43
+b43 unroll -1 from b42 b44
+	v311 f32 = phi v241 v318
+	v312 i64 = phi 1:i64 v319
+	v313 bool = lts v312 32:i64
+	if v313 b44 b45
+b44 from b43
+	v314 i32 = trunc v312
+	v315 i32 = bitcast v311
+	v316 i32 = shuffle xor v315 v314
+	v317 f32 = bitcast v316
+	v318 f32 = fmax v311 v317
+	v319 i64 = mul v312 2:i64
+	goto b43
+b45 from b43
+	goto b46
+b46 from b41 b45
+	v320 f32 = phi v310 v311
+	goto b47
+b47 from b33 b46
+	v321 f32 = phi v273 v320
+	v322 ptr = offset v21 16:i64
+	v323 i64 = shru v10 5:i32
+	v324 i64 = and v323 31:i64
+	v325 i32 = shru v255 v18
+	v326 bool = eq v325 1:i32
+	if v326 b48 b52
+b48 from b47
+	v327 i64 = mul v324 4:i64
+	v328 ptr = offset v20 v327
+	store f32 v328 v321
+	v329 i32 = trunc v324
+	v330 i32 = shl 1:i32 v329
+	v331 i32 = atomic i32 or v21 v330
+	v332 bool = ne v255 -1:i32
+	if v332 b49 b50
+b49 from b48
+	v333 ptr = offset v21 4:i64
+	v334 i32 = atomic i32 or v333 v330
+	goto b51
+b50 from b48
+	goto b51
+b51 from b50 b49
+	v335 i32 = atomic i32 store v322 0:i32
+	v336 ptr = offset v21 20:i64
+	v337 i32 = atomic i32 store v336 0:i32
 	goto b53
-b52 from b50
+b52 from b47
 	goto b53
 b53 from b52 b51
-	v361 bool = eq v346 v354
-	if v361 b54 b55
+	barrier
+	v338 i32 = load i32 v21
+	v339 ptr = offset v21 4:i64
+	v340 i32 = load i32 v339
+	v341 bool = ne v340 0:i32
+	if v341 b54 b55
 b54 from b53
-	v362 bool = ne v321 0:ptr
-	check !4 v362
-	v363 i64 = mul v359 4:i64
-	v364 ptr = offset v321 v363
-	v365 f32 = load f32 v364
-	goto b56
+	goto b57
 b55 from b53
-	v366 bool = ne v321 0:ptr
-	check !4 v366
-	v367 i64 = mul v359 4:i64
-	v368 ptr = offset v321 v367
-	v369 f32 = load f32 v368
-	v370 f32 = fmax v353 v369
-	goto b56
-b56 from b54 b55
-	v371 f32 = phi v365 v370
-	v372 i32 = add v354 -1:i32
-	v373 i32 = and v354 v372
-	goto b49
-b57 from b49
-	goto b81
-b58 from b46
-	v374 i32 = onescount v346
-	v375 i64 = zext v374
-	if v11 b59 b71
+	v342 i32 = add v338 1:i32
+	v343 i32 = and v338 v342
+	v344 bool = ne v343 0:i32
+	if v344 b56 b67
+b56 from b55
+	goto b57
+b57 from b54 b56
+	goto b58
+b58 unroll 1 from b57 b65
+	v345 f32 = phi 0x0:f32 v361
+	v346 i32 = phi v338 v363
+	v347 bool = ne v346 0:i32
+	if v347 b59 b66
 b59 from b58
-	v376 bool = eq v332 0:i64
-	if v376 b60 b69
+	v348 i32 = reverse v346
+	v349 i32 = leadingzeros v348
+	v350 i64 = zext v349
+	v351 i64 = and v350 31:i64
+	v352 bool = eq v324 v351
+	if v352 b60 b61
 b60 from b59
-	v377 bool = eq v14 0:i64
-	if v377 b61 b68
-b61 from b60
 	goto b62
-b62 from b61 b66
-	v378 i64 = phi 1:i64 v393
-	v379 bool = lts v378 v375
-	if v379 b63 b67
+b61 from b59
+	goto b62
+b62 from b61 b60
+	v353 bool = eq v338 v346
+	if v353 b63 b64
 b63 from b62
-	v380 i64 = add v375 -1:i64
-	goto b64
-b64 from b63 b65
-	v381 i64 = phi v380 v392
-	v382 bool = les v378 v381
-	if v382 b65 b66
-b65 from b64
-	v383 i64 = sub v381 v378
-	v384 bool = ne v321 0:ptr
-	check !4 v384
-	v385 i64 = mul v383 4:i64
-	v386 ptr = offset v321 v385
-	v387 f32 = load f32 v386
-	v388 i64 = mul v381 4:i64
-	v389 ptr = offset v321 v388
-	v390 f32 = load f32 v389
-	v391 f32 = fmax v387 v390
-	store f32 v389 v391
-	v392 i64 = add v381 -1:i64
-	goto b64
-b66 from b64
-	v393 i64 = mul v378 2:i64
-	goto b62
-b67 from b62
-	goto b70
-b68 from b60
-	goto b70
-b69 from b59
-	goto b70
-b70 from b69 b68 b67
-	v394 bool = ne v321 0:ptr
-	check !4 v394
-	v395 i64 = add v375 -1:i64
-	v396 i64 = and v395 31:i64
-	v397 i64 = mul v396 4:i64
-	v398 ptr = offset v321 v397
-	v399 f32 = load f32 v398
-	goto b81
-b71 from b58
-	v400 bool = lts v14 v375
-	if v400 b72 b73
+	v354 i64 = mul v351 4:i64
+	v355 ptr = offset v20 v354
+	v356 f32 = load f32 v355
+	goto b65
+b64 from b62
+	v357 i64 = mul v351 4:i64
+	v358 ptr = offset v20 v357
+	v359 f32 = load f32 v358
+	v360 f32 = fmax v345 v359
+	goto b65
+b65 from b63 b64
+	v361 f32 = phi v356 v360
+	v362 i32 = add v346 -1:i32
+	v363 i32 = and v346 v362
+	goto b58
+b66 from b58
+	goto b90
+b67 from b55
+	v364 i32 = onescount v338
+	v365 i64 = zext v364
+	if v16 b68 b80
+b68 from b67
+	v366 bool = eq v324 0:i64
+	if v366 b69 b78
+b69 from b68
+	v367 bool = eq v19 0:i64
+	if v367 b70 b77
+b70 from b69
+	goto b71
+b71 from b70 b75
+	v368 i64 = phi 1:i64 v382
+	v369 bool = lts v368 v365
+	if v369 b72 b76
 b72 from b71
-	v401 bool = ne v321 0:ptr
-	check !4 v401
-	v402 i64 = mul v14 4:i64
-	v403 ptr = offset v321 v402
-	v404 f32 = load f32 v403
-	goto b74
-b73 from b71
-	goto b74
-b74 from b73 b72
-	v405 f32 = phi 0x0:f32 v404
-	goto b75
-b75 from b74 b79
-	v406 f32 = phi v405 v417
-	v407 i64 = phi 1:i64 v418
-	v408 bool = lts v407 v375
-	if v408 b76 b80
-b76 from b75
-	v409 i32 = trunc v407
-	v410 i32 = bitcast v406
-	v411 i32 = shuffle up v410 v409
-	v412 f32 = bitcast v411
-	v413 i64 = sub v14 v407
-	v414 i64 = sub v375 v407
-	v415 bool = ltu v413 v414
-	if v415 b77 b78
-b77 from b76
-	v416 f32 = fmax v412 v406
+	v370 i64 = add v365 -1:i64
+	goto b73
+b73 from b72 b74
+	v371 i64 = phi v370 v381
+	v372 bool = les v368 v371
+	if v372 b74 b75
+b74 from b73
+	v373 i64 = sub v371 v368
+	v374 i64 = mul v373 4:i64
+	v375 ptr = offset v20 v374
+	v376 f32 = load f32 v375
+	v377 i64 = mul v371 4:i64
+	v378 ptr = offset v20 v377
+	v379 f32 = load f32 v378
+	v380 f32 = fmax v376 v379
+	store f32 v378 v380
+	v381 i64 = add v371 -1:i64
+	goto b73
+b75 from b73
+	v382 i64 = mul v368 2:i64
+	goto b71
+b76 from b71
 	goto b79
-b78 from b76
+b77 from b69
 	goto b79
-b79 from b78 b77
-	v417 f32 = phi v406 v416
-	v418 i64 = mul v407 2:i64
-	goto b75
-b80 from b75
-	v419 i64 = add v375 -1:i64
-	v420 i32 = trunc v419
-	v421 i32 = and v420 31:i32
-	v422 i32 = bitcast v406
-	v423 i32 = shuffle index v422 v421
-	v424 f32 = bitcast v423
-	goto b81
-b81 from b57 b70 b80
-	v425 f32 = phi v353 v399 v424
-	v426 f32 = fmax v76 v425
-	v427 f32 = fmul v426 0x3e38aa3b:f32 @20
-	v428 f32 = fneg v427
-	v429 f32 = muladd v249 0x3e38aa3b:f32 v428
-	v430 f32 = nearexp2 v429
-	v431 f32 = muladd v76 0x3e38aa3b:f32 v428
-	v432 f32 = nearexp2 v431
-	v433 f32 = muladd v77 v432 v430 @21
-	v434 i64 = mul v10 4:i64
-	v435 ptr = offset v6 v434
-	store f32 v435 v430
-	barrier @22
-	goto b82
-b82 from b81 b86
-	v436 i64 = phi -1:i64 v437
-	v437 i64 = add v436 1:i64 @23
-	v438 bool = lts v437 8:i64
-	if v438 b83 b87
-b83 from b82
-	v439 i64 = mul v437 4:i64 @24
-	v440 ptr = offset v68 v439
-	v441 f32 = load f32 v440
-	v442 f32 = fmul v441 v432
+b78 from b68
+	goto b79
+b79 from b78 b77 b76
+	v383 i64 = add v365 -1:i64
+	v384 i64 = and v383 31:i64
+	v385 i64 = mul v384 4:i64
+	v386 ptr = offset v20 v385
+	v387 f32 = load f32 v386
+	goto b90
+b80 from b67
+	v388 bool = lts v19 v365
+	if v388 b81 b82
+b81 from b80
+	v389 i64 = mul v19 4:i64
+	v390 ptr = offset v20 v389
+	v391 f32 = load f32 v390
+	goto b83
+b82 from b80
+	goto b83
+b83 from b82 b81
+	v392 f32 = phi 0x0:f32 v391
 	goto b84
-b84 from b83 b85
-	v443 f32 = phi v442 v457
-	v444 i64 = phi 0:i64 v458
-	v445 i64 = mul v444 32:i64 @25
-	v446 i64 = add v445 v23
-	v447 i64 = mul v446 4:i64
-	v448 ptr = offset v6 v447
-	v449 f32 = load f32 v448
-	v450 i64 = mul v444 16:i64
-	v451 ptr = offset v94 v450
-	v452 i64 = mul v437 2:i64
-	v453 ptr = offset v451 v452
-	v454 i32 = load u16 v453
-	v455 i32 = shl v454 16:i32
-	v456 f32 = bitcast v455
-	v457 f32 = muladd v449 v456 v443
-	v458 i64 = add v444 1:i64
-	v459 bool = lts v458 8:i64
-	if v459 b85 b86
+b84 from b83 b88
+	v393 f32 = phi v392 v404
+	v394 i64 = phi 1:i64 v405
+	v395 bool = lts v394 v365
+	if v395 b85 b89
 b85 from b84
+	v396 i32 = trunc v394
+	v397 i32 = bitcast v393
+	v398 i32 = shuffle up v397 v396
+	v399 f32 = bitcast v398
+	v400 i64 = sub v19 v394
+	v401 i64 = sub v365 v394
+	v402 bool = ltu v400 v401
+	if v402 b86 b87
+b86 from b85
+	v403 f32 = fmax v399 v393
+	goto b88
+b87 from b85
+	goto b88
+b88 from b87 b86
+	v404 f32 = phi v393 v403
+	v405 i64 = mul v394 2:i64
 	goto b84
-b86 from b84
-	store f32 v440 v457 @26
-	goto b82
-b87 from b82
-	v460 i64 = add v78 256:i64 @7
-	goto b1
-b88 from b1
-	v461 f32 = load f32 v68 @27
-	v462 f32 = load f32 v69
-	v463 f32 = load f32 v70
-	v464 f32 = load f32 v71
-	v465 f32 = load f32 v72
-	v466 f32 = load f32 v73
-	v467 f32 = load f32 v74
-	v468 f32 = load f32 v75
-	v469 i64 = mul v10 32:i64
-	v470 ptr = offset v5 v469
-	store f32 v470 v461
-	v471 ptr = offset v470 4:i64
-	store f32 v471 v462
-	v472 ptr = offset v470 8:i64
-	store f32 v472 v463
-	v473 ptr = offset v470 12:i64
-	store f32 v473 v464
-	v474 ptr = offset v470 16:i64
-	store f32 v474 v465
-	v475 ptr = offset v470 20:i64
-	store f32 v475 v466
-	v476 ptr = offset v470 24:i64
-	store f32 v476 v467
-	v477 ptr = offset v470 28:i64
-	store f32 v477 v468
-	v478 i32 = vote ballot 1:bool @28
-	if v11 b89 b96
-b89 from b88
-	v479 i32 = shl 1:i32 v13
-	v480 i32 = add v479 -1:i32
-	v481 i32 = and v478 v480
-	v482 i32 = onescount v481
-	v483 i64 = zext v482
+b89 from b84
+	v406 i64 = add v365 -1:i64
+	v407 i32 = trunc v406
+	v408 i32 = and v407 31:i32
+	v409 i32 = bitcast v393
+	v410 i32 = shuffle index v409 v408
+	v411 f32 = bitcast v410
 	goto b90
-b90 from b89 b94
-	v484 f32 = phi v77 v496
-	v485 i64 = phi 1:i64 v497
-	v486 i64 = phi 0:i64 v498
-	v487 i64 = add v485 -1:i64
-	v488 i64 = and v483 v487
-	v489 i64 = add v485 v488
-	v490 i64 = and v489 31:i64
-	v491 i64 = mul v490 4:i64
-	v492 ptr = offset v12 v491
-	v493 f32 = load f32 v492
-	store f32 v492 v484
-	v494 bool = les v485 v483
-	if v494 b91 b92
-b91 from b90
-	v495 f32 = fadd v493 v484
-	goto b93
-b92 from b90
-	goto b93
-b93 from b92 b91
-	v496 f32 = phi v484 v495
-	v497 i64 = mul v485 2:i64
-	v498 i64 = add v486 1:i64
-	v499 bool = lts v498 5:i64
-	if v499 b94 b95
+b90 from b66 b79 b89
+	v412 f32 = phi v345 v387 v411
+	v413 f32 = load f32 v86 @28
+	v414 f32 = load f32 v87
+	v415 f32 = load f32 v88
+	v416 f32 = load f32 v89
+	v417 f32 = load f32 v90
+	v418 f32 = load f32 v91
+	v419 f32 = load f32 v92
+	v420 f32 = load f32 v93
+	goto b91
+b91 from b90 b92
+	v421 f32 = phi 0x0:f32 v480
+	v422 f32 = phi 0x0:f32 v481
+	v423 f32 = phi 0x0:f32 v482
+	v424 f32 = phi 0x0:f32 v483
+	v425 f32 = phi 0x0:f32 v484
+	v426 f32 = phi 0x0:f32 v485
+	v427 f32 = phi 0x0:f32 v486
+	v428 f32 = phi 0x0:f32 v487
+	v429 f32 = phi 0x0:f32 v488
+	v430 i64 = phi -1:i64 v431
+	v431 i64 = add v430 1:i64 @29
+	v432 bool = lts v431 8:i64
+	if v432 b92 b93
+b92 from b91
+	store f32 v22 v413 @28
+	v433 ptr = offset v22 4:i64
+	store f32 v433 v414
+	v434 ptr = offset v22 8:i64
+	store f32 v434 v415
+	v435 ptr = offset v22 12:i64
+	store f32 v435 v416
+	v436 ptr = offset v22 16:i64
+	store f32 v436 v417
+	v437 ptr = offset v22 20:i64
+	store f32 v437 v418
+	v438 ptr = offset v22 24:i64
+	store f32 v438 v419
+	v439 ptr = offset v22 28:i64
+	store f32 v439 v420
+	v440 i64 = mul v431 4:i64
+	v441 ptr = offset v22 v440
+	v442 f32 = load f32 v441
+	v443 f32 = fmul v412 0x3e38aa3b:f32 @31
+	v444 f32 = fneg v443
+	v445 f32 = muladd v442 0x3e38aa3b:f32 v444
+	v446 f32 = nearexp2 v445
+	v447 i64 = mul v431 16:i64 @32
+	v448 ptr = offset v94 v447
+	v449 i32 = load u16 v448 @33
+	v450 i32 = shl v449 16:i32
+	v451 f32 = bitcast v450
+	v452 ptr = offset v448 2:i64
+	v453 i32 = load u16 v452
+	v454 i32 = shl v453 16:i32
+	v455 f32 = bitcast v454
+	v456 ptr = offset v448 4:i64
+	v457 i32 = load u16 v456
+	v458 i32 = shl v457 16:i32
+	v459 f32 = bitcast v458
+	v460 ptr = offset v448 6:i64
+	v461 i32 = load u16 v460
+	v462 i32 = shl v461 16:i32
+	v463 f32 = bitcast v462
+	v464 ptr = offset v448 8:i64
+	v465 i32 = load u16 v464
+	v466 i32 = shl v465 16:i32
+	v467 f32 = bitcast v466
+	v468 ptr = offset v448 10:i64
+	v469 i32 = load u16 v468
+	v470 i32 = shl v469 16:i32
+	v471 f32 = bitcast v470
+	v472 ptr = offset v448 12:i64
+	v473 i32 = load u16 v472
+	v474 i32 = shl v473 16:i32
+	v475 f32 = bitcast v474
+	v476 ptr = offset v448 14:i64
+	v477 i32 = load u16 v476
+	v478 i32 = shl v477 16:i32
+	v479 f32 = bitcast v478
+	v480 f32 = muladd v446 v451 v421 @34
+	v481 f32 = muladd v446 v455 v422
+	v482 f32 = muladd v446 v459 v423
+	v483 f32 = muladd v446 v463 v424
+	v484 f32 = muladd v446 v467 v425
+	v485 f32 = muladd v446 v471 v426
+	v486 f32 = muladd v446 v475 v427
+	v487 f32 = muladd v446 v479 v428
+	v488 f32 = fadd v429 v446 @32
+	goto b91
+b93 from b91
+	v489 i64 = mul v41 256:i64 @35
+	v490 ptr = offset v23 v489
+	v491 i64 = mul v42 32:i64
+	v492 ptr = offset v490 v491
+	store f32 v492 v421
+	v493 ptr = offset v492 4:i64
+	store f32 v493 v422
+	v494 ptr = offset v492 8:i64
+	store f32 v494 v423
+	v495 ptr = offset v492 12:i64
+	store f32 v495 v424
+	v496 ptr = offset v492 16:i64
+	store f32 v496 v425
+	v497 ptr = offset v492 20:i64
+	store f32 v497 v426
+	v498 ptr = offset v492 24:i64
+	store f32 v498 v427
+	v499 ptr = offset v492 28:i64
+	store f32 v499 v428
+	v500 i64 = mul v10 4:i64
+	v501 ptr = offset v24 v500
+	store f32 v501 v429
+	barrier @36
+	v502 bool = lts v10 64:i64 @37
+	if v502 b94 b101
 b94 from b93
-	goto b90
-b95 from b93
-	goto b109
-b96 from b88
-	v500 bool = ne v478 -1:i32
-	if v500 b97 b104
-b97 from b96
-	v501 i32 = shl 1:i32 v13
-	v502 i32 = add v501 -1:i32
-	v503 i32 = and v478 v502
-	v504 i32 = leadingzeros v503
-	v505 i32 = sub 32:i32 v504
-	v506 i64 = zext v505
-	v507 i64 = add v506 -1:i64
-	v508 i32 = trunc v507
-	goto b98
-b98 from b97 b102
-	v509 f32 = phi v77 v522
-	v510 i32 = phi v508 v523
-	v511 i64 = phi 1:i64 v524
-	v512 i32 = onescount v478
-	v513 i64 = zext v512
-	v514 bool = lts v511 v513
-	if v514 b99 b103
-b99 from b98
-	v515 i32 = and v510 31:i32
-	v516 i32 = bitcast v509
-	v517 i32 = shuffle index v516 v515
-	v518 f32 = bitcast v517
-	v519 i32 = shuffle index v510 v515
-	v520 bool = les 0:i32 v510
-	if v520 b100 b101
-b100 from b99
-	v521 f32 = fadd v518 v509
+	goto b95
+b95 unroll -1 from b94 b96
+	v503 f32 = phi 0x0:f32 v514
+	v504 f32 = phi 0x0:f32 v518
+	v505 i64 = phi 0:i64 v519
+	v506 i64 = mul v505 256:i64 @38
+	v507 ptr = offset v23 v506
+	v508 bool = ltu v41 8:i64
+	check !5 v508 v41 8:i64
+	v509 i64 = mul v41 32:i64
+	v510 ptr = offset v507 v509
+	v511 i64 = mul v42 4:i64
+	v512 ptr = offset v510 v511
+	v513 f32 = load f32 v512
+	v514 f32 = fadd v503 v513
+	v515 i64 = mul v505 32:i64 @39
+	v516 ptr = offset v24 v515
+	v517 f32 = load f32 v516
+	v518 f32 = fadd v504 v517
+	v519 i64 = add v505 1:i64
+	v520 bool = lts v519 16:i64
+	if v520 b96 b97
+b96 from b95
+	goto b95
+b97 from b95
+	v521 ptr = offset v32 v500 @41
+	store f32 v521 v514
+	v522 bool = eq v10 0:i64 @42
+	if v522 b98 b99
+b98 from b97
+	v523 ptr = offset v32 256:i64 @43
+	store f32 v523 v518
+	v524 ptr = offset v32 260:i64
+	store f32 v524 v412
+	goto b100
+b99 from b97
+	goto b100
+b100 from b99 b98
 	goto b102
-b101 from b99
+b101 from b93
 	goto b102
 b102 from b101 b100
-	v522 f32 = phi v509 v521
-	v523 i32 = phi v510 v519
-	v524 i64 = mul v511 2:i64
-	goto b98
-b103 from b98
-	v525 i32 = leadingzeros v478
-	v526 i32 = sub 32:i32 v525
-	v527 i64 = zext v526
-	v528 i64 = add v527 -1:i64
-	v529 i32 = trunc v528
-	v530 i32 = and v529 31:i32
-	v531 i32 = bitcast v509
-	v532 i32 = shuffle index v531 v530
-	v533 f32 = bitcast v532
-	goto b108
-b104 from b96
-	goto b105
-b105 unroll -1 from b104 b106
-	v534 f32 = phi v77 v541
-	v535 i64 = phi 1:i64 v542
-	v536 bool = lts v535 32:i64
-	if v536 b106 b107
-b106 from b105
-	v537 i32 = trunc v535
-	v538 i32 = bitcast v534
-	v539 i32 = shuffle xor v538 v537
-	v540 f32 = bitcast v539
-	v541 f32 = fadd v534 v540
-	v542 i64 = mul v535 2:i64
-	goto b105
-b107 from b105
-	goto b108
-b108 from b103 b107
-	v543 f32 = phi v533 v534
-	goto b109
-b109 from b95 b108
-	v544 f32 = phi v496 v543
-	v545 ptr = offset v16 16:i64
-	v546 i64 = shru v10 5:i32
-	v547 i64 = and v546 31:i64
-	v548 i32 = shru v478 v13
-	v549 bool = eq v548 1:i32
-	if v549 b110 b114
-b110 from b109
-	v550 i64 = mul v547 4:i64
-	v551 ptr = offset v15 v550
-	store f32 v551 v544
-	v552 i32 = trunc v547
-	v553 i32 = shl 1:i32 v552
-	v554 i32 = atomic i32 or v16 v553
-	v555 bool = ne v478 -1:i32
-	if v555 b111 b112
-b111 from b110
-	v556 ptr = offset v16 4:i64
-	v557 i32 = atomic i32 or v556 v553
-	goto b113
-b112 from b110
-	goto b113
-b113 from b112 b111
-	v558 i32 = atomic i32 store v545 0:i32
-	v559 ptr = offset v16 20:i64
-	v560 i32 = atomic i32 store v559 0:i32
-	goto b115
-b114 from b109
-	goto b115
-b115 from b114 b113
-	barrier
-	v561 i32 = load i32 v16
-	v562 ptr = offset v16 4:i64
-	v563 i32 = load i32 v562
-	v564 bool = ne v563 0:i32
-	if v564 b116 b117
-b116 from b115
-	goto b119
-b117 from b115
-	v565 i32 = add v561 1:i32
-	v566 i32 = and v561 v565
-	v567 bool = ne v566 0:i32
-	if v567 b118 b129
-b118 from b117
-	goto b119
-b119 from b116 b118
-	goto b120
-b120 unroll 1 from b119 b127
-	v568 f32 = phi 0x0:f32 v584
-	v569 i32 = phi v561 v586
-	v570 bool = ne v569 0:i32
-	if v570 b121 b128
-b121 from b120
-	v571 i32 = reverse v569
-	v572 i32 = leadingzeros v571
-	v573 i64 = zext v572
-	v574 i64 = and v573 31:i64
-	v575 bool = eq v547 v574
-	if v575 b122 b123
-b122 from b121
-	goto b124
-b123 from b121
-	goto b124
-b124 from b123 b122
-	v576 bool = eq v561 v569
-	if v576 b125 b126
-b125 from b124
-	v577 i64 = mul v574 4:i64
-	v578 ptr = offset v15 v577
-	v579 f32 = load f32 v578
-	goto b127
-b126 from b124
-	v580 i64 = mul v574 4:i64
-	v581 ptr = offset v15 v580
-	v582 f32 = load f32 v581
-	v583 f32 = fadd v568 v582
-	goto b127
-b127 from b125 b126
-	v584 f32 = phi v579 v583
-	v585 i32 = add v569 -1:i32
-	v586 i32 = and v569 v585
-	goto b120
-b128 from b120
-	goto b152
-b129 from b117
-	v587 i32 = onescount v561
-	v588 i64 = zext v587
-	if v11 b130 b142
-b130 from b129
-	v589 bool = eq v547 0:i64
-	if v589 b131 b140
-b131 from b130
-	v590 bool = eq v14 0:i64
-	if v590 b132 b139
-b132 from b131
-	goto b133
-b133 from b132 b137
-	v591 i64 = phi 1:i64 v605
-	v592 bool = lts v591 v588
-	if v592 b134 b138
-b134 from b133
-	v593 i64 = add v588 -1:i64
-	goto b135
-b135 from b134 b136
-	v594 i64 = phi v593 v604
-	v595 bool = les v591 v594
-	if v595 b136 b137
-b136 from b135
-	v596 i64 = sub v594 v591
-	v597 i64 = mul v596 4:i64
-	v598 ptr = offset v15 v597
-	v599 f32 = load f32 v598
-	v600 i64 = mul v594 4:i64
-	v601 ptr = offset v15 v600
-	v602 f32 = load f32 v601
-	v603 f32 = fadd v599 v602
-	store f32 v601 v603
-	v604 i64 = add v594 -1:i64
-	goto b135
-b137 from b135
-	v605 i64 = mul v591 2:i64
-	goto b133
-b138 from b133
-	goto b141
-b139 from b131
-	goto b141
-b140 from b130
-	goto b141
-b141 from b140 b139 b138
-	v606 i64 = add v588 -1:i64
-	v607 i64 = and v606 31:i64
-	v608 i64 = mul v607 4:i64
-	v609 ptr = offset v15 v608
-	v610 f32 = load f32 v609
-	goto b152
-b142 from b129
-	v611 bool = lts v14 v588
-	if v611 b143 b144
-b143 from b142
-	v612 i64 = mul v14 4:i64
-	v613 ptr = offset v15 v612
-	v614 f32 = load f32 v613
-	goto b145
-b144 from b142
-	goto b145
-b145 from b144 b143
-	v615 f32 = phi 0x0:f32 v614
-	goto b146
-b146 from b145 b150
-	v616 f32 = phi v615 v627
-	v617 i64 = phi 1:i64 v628
-	v618 bool = lts v617 v588
-	if v618 b147 b151
-b147 from b146
-	v619 i32 = trunc v617
-	v620 i32 = bitcast v616
-	v621 i32 = shuffle up v620 v619
-	v622 f32 = bitcast v621
-	v623 i64 = sub v14 v617
-	v624 i64 = sub v588 v617
-	v625 bool = ltu v623 v624
-	if v625 b148 b149
-b148 from b147
-	v626 f32 = fadd v622 v616
-	goto b150
-b149 from b147
-	goto b150
-b150 from b149 b148
-	v627 f32 = phi v616 v626
-	v628 i64 = mul v617 2:i64
-	goto b146
-b151 from b146
-	v629 i64 = add v588 -1:i64
-	v630 i32 = trunc v629
-	v631 i32 = and v630 31:i32
-	v632 i32 = bitcast v616
-	v633 i32 = shuffle index v632 v631
-	v634 f32 = bitcast v633
-	goto b152
-b152 from b128 b141 b151
-	v635 f32 = phi v568 v610 v634
-	v636 bool = lts v10 64:i64 @29
-	if v636 b153 b157
-b153 from b152
-	goto b154
-b154 unroll -1 from b153 b155
-	v637 f32 = phi 0x0:f32 v647
-	v638 i64 = phi 0:i64 v648
-	v639 i64 = mul v638 8:i64 @30
-	v640 i64 = add v639 v23
-	v641 bool = ltu v640 256:i64
-	check !5 v641 v640 256:i64
-	v642 i64 = mul v640 32:i64
-	v643 ptr = offset v5 v642
-	v644 i64 = mul v24 4:i64
-	v645 ptr = offset v643 v644
-	v646 f32 = load f32 v645
-	v647 f32 = fadd v637 v646
-	v648 i64 = add v638 1:i64
-	v649 bool = lts v648 32:i64
-	if v649 b155 b156
-b155 from b154
-	goto b154
-b156 from b154
-	v650 i64 = mul v8 64:i64 @31
-	v651 i64 = add v10 v650
-	v652 f32 = fdiv v647 v635
-	v653 bool = ltu v651 v1
-	check !6 v653 v651 v1
-	v654 i64 = mul v651 4:i64
-	v655 ptr = offset v0 v654
-	store f32 v655 v652
-	goto b158
-b157 from b152
-	goto b158
-b158 from b157 b156
+	goto b103
+b103 from b7 b102
 	end
 kernel "chooseToken" sites 4
-reaches 18 22 23 24 25 26 20 21
+reaches 30 31 32 33 34 35 22 29
 block 256 1 1
 param "chosen" pointer int32 4 4 write
 param "at" pointer composite 24 8 write
 param "state" slice float32 4 4 write
-param "scores" slice float32 4 4 read
+param "finalists" slice composite 8 8 read
 param "e.Tokens" slice composite 2 2 read
 param "e.Positions" slice composite 2 2 read
 @0 "decode_kernels.go" "chooseToken"
@@ -1957,7 +1694,7 @@ code
 $0 global "chosen" 0 4 param 0
 $1 global "at" 0 8 param 1
 $2 global "state" 0 4 param 2
-$3 global "scores" 0 4 param 3
+$3 global "finalists" 0 8 param 3
 $4 global "e.Tokens" 0 2 param 4
 $5 global "e.Positions" 0 2 param 5
 $6 shared "rings" 256 16
@@ -1988,337 +1725,338 @@ b0
 	v20 i64 = sext v19
 	v21 i64 = add v20 1:i64
 	goto b1
-b1 unroll 16 from b0 b5
-	v22 i64 = phi v11 v33
-	v23 f32 = phi 0xff800000:f32 v31
-	v24 i32 = phi 0:i32 v32
+b1 from b0 b5
+	v22 i64 = phi v11 v34
+	v23 f32 = phi 0xff800000:f32 v32
+	v24 i32 = phi 0:i32 v33
 	v25 bool = lts v22 v5 @2
 	if v25 b2 b6
 b2 from b1
-	v26 i64 = mul v22 4:i64 @3
+	v26 i64 = mul v22 8:i64 @3
 	v27 ptr = offset v4 v26
 	v28 f32 = load f32 v27
-	v29 i32 = trunc v22
-	v30 bool = flt v23 v28 @4
-	if v30 b3 b4
+	v29 ptr = offset v27 4:i64
+	v30 i32 = load i32 v29
+	v31 bool = flt v23 v28 @4
+	if v31 b3 b4
 b3 from b2
 	goto b5
 b4 from b2
 	goto b5
 b5 from b3 b4
-	v31 f32 = phi v28 v23
-	v32 i32 = phi v29 v24
-	v33 i64 = add v22 256:i64 @2
+	v32 f32 = phi v28 v23
+	v33 i32 = phi v30 v24
+	v34 i64 = add v22 256:i64 @2
 	goto b1
 b6 from b1
-	v34 i32 = vote ballot 1:bool @5
+	v35 i32 = vote ballot 1:bool @5
 	if v12 b7 b17
 b7 from b6
-	v35 i32 = shl 1:i32 v14
-	v36 i32 = add v35 -1:i32
-	v37 i32 = and v34 v36
-	v38 i32 = onescount v37
-	v39 i64 = zext v38
+	v36 i32 = shl 1:i32 v14
+	v37 i32 = add v36 -1:i32
+	v38 i32 = and v35 v37
+	v39 i32 = onescount v38
+	v40 i64 = zext v39
 	goto b8
 b8 from b7 b15
-	v40 f32 = phi v23 v57
-	v41 i32 = phi v24 v58
-	v42 i64 = phi 1:i64 v59
-	v43 i64 = phi 0:i64 v60
-	v44 i64 = add v42 -1:i64
-	v45 i64 = and v39 v44
-	v46 i64 = add v42 v45
-	v47 i64 = and v46 31:i64
-	v48 i64 = mul v47 8:i64
-	v49 ptr = offset v13 v48
-	v50 f32 = load f32 v49
-	v51 ptr = offset v49 4:i64
-	v52 i32 = load i32 v51
-	store f32 v49 v40
-	store i32 v51 v41
-	v53 bool = les v42 v39
-	if v53 b9 b13
+	v41 f32 = phi v23 v58
+	v42 i32 = phi v24 v59
+	v43 i64 = phi 1:i64 v60
+	v44 i64 = phi 0:i64 v61
+	v45 i64 = add v43 -1:i64
+	v46 i64 = and v40 v45
+	v47 i64 = add v43 v46
+	v48 i64 = and v47 31:i64
+	v49 i64 = mul v48 8:i64
+	v50 ptr = offset v13 v49
+	v51 f32 = load f32 v50
+	v52 ptr = offset v50 4:i64
+	v53 i32 = load i32 v52
+	store f32 v50 v41
+	store i32 v52 v42
+	v54 bool = les v43 v40
+	if v54 b9 b13
 b9 from b8
-	v54 bool = flt v50 v40 @7
-	if v54 b10 b11
+	v55 bool = flt v51 v41 @7
+	if v55 b10 b11
 b10 from b9
 	goto b12
 b11 from b9
 	goto b12
 b12 from b10 b11
-	v55 f32 = phi v40 v50
-	v56 i32 = phi v41 v52
+	v56 f32 = phi v41 v51
+	v57 i32 = phi v42 v53
 	goto b14
 b13 from b8
 	goto b14
 b14 from b13 b12
-	v57 f32 = phi v40 v55
-	v58 i32 = phi v41 v56
-	v59 i64 = mul v42 2:i64 @5
-	v60 i64 = add v43 1:i64
-	v61 bool = lts v60 5:i64
-	if v61 b15 b16
+	v58 f32 = phi v41 v56
+	v59 i32 = phi v42 v57
+	v60 i64 = mul v43 2:i64 @5
+	v61 i64 = add v44 1:i64
+	v62 bool = lts v61 5:i64
+	if v62 b15 b16
 b15 from b14
 	goto b8
 b16 from b14
 	goto b39
 b17 from b6
-	v62 bool = ne v34 -1:i32
-	if v62 b18 b28
+	v63 bool = ne v35 -1:i32
+	if v63 b18 b28
 b18 from b17
-	v63 i32 = shl 1:i32 v14
-	v64 i32 = add v63 -1:i32
-	v65 i32 = and v34 v64
-	v66 i32 = leadingzeros v65
-	v67 i32 = sub 32:i32 v66
-	v68 i64 = zext v67
-	v69 i64 = add v68 -1:i64
-	v70 i32 = trunc v69
+	v64 i32 = shl 1:i32 v14
+	v65 i32 = add v64 -1:i32
+	v66 i32 = and v35 v65
+	v67 i32 = leadingzeros v66
+	v68 i32 = sub 32:i32 v67
+	v69 i64 = zext v68
+	v70 i64 = add v69 -1:i64
+	v71 i32 = trunc v70
 	goto b19
 b19 from b18 b26
-	v71 f32 = phi v23 v88
-	v72 i32 = phi v24 v89
-	v73 i32 = phi v70 v90
-	v74 i64 = phi 1:i64 v91
-	v75 i32 = onescount v34
-	v76 i64 = zext v75
-	v77 bool = lts v74 v76
-	if v77 b20 b27
+	v72 f32 = phi v23 v89
+	v73 i32 = phi v24 v90
+	v74 i32 = phi v71 v91
+	v75 i64 = phi 1:i64 v92
+	v76 i32 = onescount v35
+	v77 i64 = zext v76
+	v78 bool = lts v75 v77
+	if v78 b20 b27
 b20 from b19
-	v78 i32 = and v73 31:i32
-	v79 i32 = bitcast v71
-	v80 i32 = shuffle index v79 v78
-	v81 i32 = shuffle index v72 v78
-	v82 f32 = bitcast v80
-	v83 i32 = shuffle index v73 v78
-	v84 bool = les 0:i32 v73
-	if v84 b21 b25
+	v79 i32 = and v74 31:i32
+	v80 i32 = bitcast v72
+	v81 i32 = shuffle index v80 v79
+	v82 i32 = shuffle index v73 v79
+	v83 f32 = bitcast v81
+	v84 i32 = shuffle index v74 v79
+	v85 bool = les 0:i32 v74
+	if v85 b21 b25
 b21 from b20
-	v85 bool = flt v82 v71 @7
-	if v85 b22 b23
+	v86 bool = flt v83 v72 @7
+	if v86 b22 b23
 b22 from b21
 	goto b24
 b23 from b21
 	goto b24
 b24 from b22 b23
-	v86 f32 = phi v71 v82
-	v87 i32 = phi v72 v81
+	v87 f32 = phi v72 v83
+	v88 i32 = phi v73 v82
 	goto b26
 b25 from b20
 	goto b26
 b26 from b25 b24
-	v88 f32 = phi v71 v86
-	v89 i32 = phi v72 v87
-	v90 i32 = phi v73 v83
-	v91 i64 = mul v74 2:i64 @5
+	v89 f32 = phi v72 v87
+	v90 i32 = phi v73 v88
+	v91 i32 = phi v74 v84
+	v92 i64 = mul v75 2:i64 @5
 	goto b19
 b27 from b19
-	v92 i32 = leadingzeros v34
-	v93 i32 = sub 32:i32 v92
-	v94 i64 = zext v93
-	v95 i64 = add v94 -1:i64
-	v96 i32 = trunc v95
-	v97 i32 = and v96 31:i32
-	v98 i32 = bitcast v71
-	v99 i32 = shuffle index v98 v97
-	v100 i32 = shuffle index v72 v97
-	v101 f32 = bitcast v99
+	v93 i32 = leadingzeros v35
+	v94 i32 = sub 32:i32 v93
+	v95 i64 = zext v94
+	v96 i64 = add v95 -1:i64
+	v97 i32 = trunc v96
+	v98 i32 = and v97 31:i32
+	v99 i32 = bitcast v72
+	v100 i32 = shuffle index v99 v98
+	v101 i32 = shuffle index v73 v98
+	v102 f32 = bitcast v100
 	goto b38
 b28 from b17
 	goto b29
 b29 unroll -1 from b28 b36
-	v102 f32 = phi v23 v118
-	v103 i32 = phi v24 v119
-	v104 i64 = phi 1:i64 v120
-	v105 bool = lts v104 32:i64
-	if v105 b30 b37
+	v103 f32 = phi v23 v119
+	v104 i32 = phi v24 v120
+	v105 i64 = phi 1:i64 v121
+	v106 bool = lts v105 32:i64
+	if v106 b30 b37
 b30 from b29
-	v106 i32 = trunc v104
-	v107 i32 = bitcast v102
-	v108 i32 = shuffle xor v107 v106
-	v109 i32 = shuffle xor v103 v106
-	v110 f32 = bitcast v108
-	v111 i64 = and v15 v104
-	v112 bool = ne v111 0:i64
-	if v112 b31 b32
+	v107 i32 = trunc v105
+	v108 i32 = bitcast v103
+	v109 i32 = shuffle xor v108 v107
+	v110 i32 = shuffle xor v104 v107
+	v111 f32 = bitcast v109
+	v112 i64 = and v15 v105
+	v113 bool = ne v112 0:i64
+	if v113 b31 b32
 b31 from b30
 	goto b33
 b32 from b30
 	goto b33
 b33 from b32 b31
-	v113 f32 = phi v102 v110
-	v114 i32 = phi v103 v109
-	v115 f32 = phi v110 v102
-	v116 i32 = phi v109 v103
-	v117 bool = flt v113 v115 @7
-	if v117 b34 b35
+	v114 f32 = phi v103 v111
+	v115 i32 = phi v104 v110
+	v116 f32 = phi v111 v103
+	v117 i32 = phi v110 v104
+	v118 bool = flt v114 v116 @7
+	if v118 b34 b35
 b34 from b33
 	goto b36
 b35 from b33
 	goto b36
 b36 from b34 b35
-	v118 f32 = phi v115 v113
-	v119 i32 = phi v116 v114
-	v120 i64 = mul v104 2:i64 @5
+	v119 f32 = phi v116 v114
+	v120 i32 = phi v117 v115
+	v121 i64 = mul v105 2:i64 @5
 	goto b29
 b37 from b29
 	goto b38
 b38 from b27 b37
-	v121 f32 = phi v101 v102
-	v122 i32 = phi v100 v103
+	v122 f32 = phi v102 v103
+	v123 i32 = phi v101 v104
 	goto b39
 b39 from b16 b38
-	v123 f32 = phi v57 v121
-	v124 i32 = phi v58 v122
-	v125 ptr = offset v17 16:i64
-	v126 i64 = shru v11 5:i32
-	v127 i64 = and v126 31:i64
-	v128 i32 = shru v34 v14
-	v129 bool = eq v128 1:i32
-	if v129 b40 b44
+	v124 f32 = phi v58 v122
+	v125 i32 = phi v59 v123
+	v126 ptr = offset v17 16:i64
+	v127 i64 = shru v11 5:i32
+	v128 i64 = and v127 31:i64
+	v129 i32 = shru v35 v14
+	v130 bool = eq v129 1:i32
+	if v130 b40 b44
 b40 from b39
-	v130 i64 = mul v127 8:i64
-	v131 ptr = offset v16 v130
-	store f32 v131 v123
-	v132 ptr = offset v131 4:i64
-	store i32 v132 v124
-	v133 i32 = trunc v127
-	v134 i32 = shl 1:i32 v133
-	v135 i32 = atomic i32 or v17 v134
-	v136 bool = ne v34 -1:i32
-	if v136 b41 b42
+	v131 i64 = mul v128 8:i64
+	v132 ptr = offset v16 v131
+	store f32 v132 v124
+	v133 ptr = offset v132 4:i64
+	store i32 v133 v125
+	v134 i32 = trunc v128
+	v135 i32 = shl 1:i32 v134
+	v136 i32 = atomic i32 or v17 v135
+	v137 bool = ne v35 -1:i32
+	if v137 b41 b42
 b41 from b40
-	v137 ptr = offset v17 4:i64
-	v138 i32 = atomic i32 or v137 v134
+	v138 ptr = offset v17 4:i64
+	v139 i32 = atomic i32 or v138 v135
 	goto b43
 b42 from b40
 	goto b43
 b43 from b42 b41
-	v139 i32 = atomic i32 store v125 0:i32
-	v140 ptr = offset v17 20:i64
-	v141 i32 = atomic i32 store v140 0:i32
+	v140 i32 = atomic i32 store v126 0:i32
+	v141 ptr = offset v17 20:i64
+	v142 i32 = atomic i32 store v141 0:i32
 	goto b45
 b44 from b39
 	goto b45
 b45 from b44 b43
 	barrier
-	v142 i32 = load i32 v17
-	v143 ptr = offset v17 4:i64
-	v144 i32 = load i32 v143
-	v145 bool = ne v144 0:i32
-	if v145 b46 b47
+	v143 i32 = load i32 v17
+	v144 ptr = offset v17 4:i64
+	v145 i32 = load i32 v144
+	v146 bool = ne v145 0:i32
+	if v146 b46 b47
 b46 from b45
 	goto b49
 b47 from b45
-	v146 i32 = add v142 1:i32
-	v147 i32 = and v142 v146
-	v148 bool = ne v147 0:i32
-	if v148 b48 b62
+	v147 i32 = add v143 1:i32
+	v148 i32 = and v143 v147
+	v149 bool = ne v148 0:i32
+	if v149 b48 b62
 b48 from b47
 	goto b49
 b49 from b46 b48
 	goto b50
 b50 unroll 1 from b49 b60
-	v149 f32 = phi 0x0:f32 v172
-	v150 i32 = phi 0:i32 v173
-	v151 i32 = phi v142 v175
-	v152 bool = ne v151 0:i32
-	if v152 b51 b61
+	v150 f32 = phi 0x0:f32 v173
+	v151 i32 = phi 0:i32 v174
+	v152 i32 = phi v143 v176
+	v153 bool = ne v152 0:i32
+	if v153 b51 b61
 b51 from b50
-	v153 i32 = reverse v151
-	v154 i32 = leadingzeros v153
-	v155 i64 = zext v154
-	v156 i64 = and v155 31:i64
-	v157 bool = eq v127 v156
-	if v157 b52 b53
+	v154 i32 = reverse v152
+	v155 i32 = leadingzeros v154
+	v156 i64 = zext v155
+	v157 i64 = and v156 31:i64
+	v158 bool = eq v128 v157
+	if v158 b52 b53
 b52 from b51
 	goto b54
 b53 from b51
 	goto b54
 b54 from b53 b52
-	v158 bool = eq v142 v151
-	if v158 b55 b56
+	v159 bool = eq v143 v152
+	if v159 b55 b56
 b55 from b54
-	v159 i64 = mul v156 8:i64
-	v160 ptr = offset v16 v159
-	v161 f32 = load f32 v160
-	v162 ptr = offset v160 4:i64
-	v163 i32 = load i32 v162
+	v160 i64 = mul v157 8:i64
+	v161 ptr = offset v16 v160
+	v162 f32 = load f32 v161
+	v163 ptr = offset v161 4:i64
+	v164 i32 = load i32 v163
 	goto b60
 b56 from b54
-	v164 i64 = mul v156 8:i64
-	v165 ptr = offset v16 v164
-	v166 f32 = load f32 v165
-	v167 ptr = offset v165 4:i64
-	v168 i32 = load i32 v167
-	v169 bool = flt v149 v166 @7
-	if v169 b57 b58
+	v165 i64 = mul v157 8:i64
+	v166 ptr = offset v16 v165
+	v167 f32 = load f32 v166
+	v168 ptr = offset v166 4:i64
+	v169 i32 = load i32 v168
+	v170 bool = flt v150 v167 @7
+	if v170 b57 b58
 b57 from b56
 	goto b59
 b58 from b56
 	goto b59
 b59 from b57 b58
-	v170 f32 = phi v166 v149
-	v171 i32 = phi v168 v150
+	v171 f32 = phi v167 v150
+	v172 i32 = phi v169 v151
 	goto b60
 b60 from b55 b59
-	v172 f32 = phi v161 v170
-	v173 i32 = phi v163 v171
-	v174 i32 = add v151 -1:i32 @5
-	v175 i32 = and v151 v174
+	v173 f32 = phi v162 v171
+	v174 i32 = phi v164 v172
+	v175 i32 = add v152 -1:i32 @5
+	v176 i32 = and v152 v175
 	goto b50
 b61 from b50
 	goto b91
 b62 from b47
-	v176 i32 = onescount v142
-	v177 i64 = zext v176
+	v177 i32 = onescount v143
+	v178 i64 = zext v177
 	if v12 b63 b78
 b63 from b62
-	v178 bool = eq v127 0:i64
-	if v178 b64 b76
+	v179 bool = eq v128 0:i64
+	if v179 b64 b76
 b64 from b63
-	v179 bool = eq v15 0:i64
-	if v179 b65 b75
+	v180 bool = eq v15 0:i64
+	if v180 b65 b75
 b65 from b64
 	goto b66
 b66 from b65 b73
-	v180 i64 = phi 1:i64 v200
-	v181 bool = lts v180 v177
-	if v181 b67 b74
+	v181 i64 = phi 1:i64 v201
+	v182 bool = lts v181 v178
+	if v182 b67 b74
 b67 from b66
-	v182 i64 = add v177 -1:i64
+	v183 i64 = add v178 -1:i64
 	goto b68
 b68 from b67 b72
-	v183 i64 = phi v182 v199
-	v184 bool = les v180 v183
-	if v184 b69 b73
+	v184 i64 = phi v183 v200
+	v185 bool = les v181 v184
+	if v185 b69 b73
 b69 from b68
-	v185 i64 = sub v183 v180
-	v186 i64 = mul v185 8:i64
-	v187 ptr = offset v16 v186
-	v188 f32 = load f32 v187
-	v189 ptr = offset v187 4:i64
-	v190 i32 = load i32 v189
-	v191 i64 = mul v183 8:i64
-	v192 ptr = offset v16 v191
-	v193 f32 = load f32 v192
-	v194 ptr = offset v192 4:i64
-	v195 i32 = load i32 v194
-	v196 bool = flt v188 v193 @7
-	if v196 b70 b71
+	v186 i64 = sub v184 v181
+	v187 i64 = mul v186 8:i64
+	v188 ptr = offset v16 v187
+	v189 f32 = load f32 v188
+	v190 ptr = offset v188 4:i64
+	v191 i32 = load i32 v190
+	v192 i64 = mul v184 8:i64
+	v193 ptr = offset v16 v192
+	v194 f32 = load f32 v193
+	v195 ptr = offset v193 4:i64
+	v196 i32 = load i32 v195
+	v197 bool = flt v189 v194 @7
+	if v197 b70 b71
 b70 from b69
 	goto b72
 b71 from b69
 	goto b72
 b72 from b70 b71
-	v197 f32 = phi v193 v188
-	v198 i32 = phi v195 v190
-	store f32 v192 v197 @5
-	store i32 v194 v198
-	v199 i64 = add v183 -1:i64
+	v198 f32 = phi v194 v189
+	v199 i32 = phi v196 v191
+	store f32 v193 v198 @5
+	store i32 v195 v199
+	v200 i64 = add v184 -1:i64
 	goto b68
 b73 from b68
-	v200 i64 = mul v180 2:i64
+	v201 i64 = mul v181 2:i64
 	goto b66
 b74 from b66
 	goto b77
@@ -2327,125 +2065,125 @@ b75 from b64
 b76 from b63
 	goto b77
 b77 from b76 b75 b74
-	v201 i64 = add v177 -1:i64
-	v202 i64 = and v201 31:i64
-	v203 i64 = mul v202 8:i64
-	v204 ptr = offset v16 v203
-	v205 ptr = offset v204 4:i64
-	v206 i32 = load i32 v205
+	v202 i64 = add v178 -1:i64
+	v203 i64 = and v202 31:i64
+	v204 i64 = mul v203 8:i64
+	v205 ptr = offset v16 v204
+	v206 ptr = offset v205 4:i64
+	v207 i32 = load i32 v206
 	goto b91
 b78 from b62
-	v207 bool = lts v15 v177
-	if v207 b79 b80
+	v208 bool = lts v15 v178
+	if v208 b79 b80
 b79 from b78
-	v208 i64 = mul v15 8:i64
-	v209 ptr = offset v16 v208
-	v210 f32 = load f32 v209
-	v211 ptr = offset v209 4:i64
-	v212 i32 = load i32 v211
+	v209 i64 = mul v15 8:i64
+	v210 ptr = offset v16 v209
+	v211 f32 = load f32 v210
+	v212 ptr = offset v210 4:i64
+	v213 i32 = load i32 v212
 	goto b81
 b80 from b78
 	goto b81
 b81 from b80 b79
-	v213 f32 = phi 0x0:f32 v210
-	v214 i32 = phi 0:i32 v212
+	v214 f32 = phi 0x0:f32 v211
+	v215 i32 = phi 0:i32 v213
 	goto b82
 b82 from b81 b89
-	v215 f32 = phi v213 v230
-	v216 i32 = phi v214 v231
-	v217 i64 = phi 1:i64 v232
-	v218 bool = lts v217 v177
-	if v218 b83 b90
+	v216 f32 = phi v214 v231
+	v217 i32 = phi v215 v232
+	v218 i64 = phi 1:i64 v233
+	v219 bool = lts v218 v178
+	if v219 b83 b90
 b83 from b82
-	v219 i32 = trunc v217
-	v220 i32 = bitcast v215
-	v221 i32 = shuffle up v220 v219
-	v222 i32 = shuffle up v216 v219
-	v223 f32 = bitcast v221
-	v224 i64 = sub v15 v217
-	v225 i64 = sub v177 v217
-	v226 bool = ltu v224 v225
-	if v226 b84 b88
+	v220 i32 = trunc v218
+	v221 i32 = bitcast v216
+	v222 i32 = shuffle up v221 v220
+	v223 i32 = shuffle up v217 v220
+	v224 f32 = bitcast v222
+	v225 i64 = sub v15 v218
+	v226 i64 = sub v178 v218
+	v227 bool = ltu v225 v226
+	if v227 b84 b88
 b84 from b83
-	v227 bool = flt v223 v215 @7
-	if v227 b85 b86
+	v228 bool = flt v224 v216 @7
+	if v228 b85 b86
 b85 from b84
 	goto b87
 b86 from b84
 	goto b87
 b87 from b85 b86
-	v228 f32 = phi v215 v223
-	v229 i32 = phi v216 v222
+	v229 f32 = phi v216 v224
+	v230 i32 = phi v217 v223
 	goto b89
 b88 from b83
 	goto b89
 b89 from b88 b87
-	v230 f32 = phi v215 v228
-	v231 i32 = phi v216 v229
-	v232 i64 = mul v217 2:i64 @5
+	v231 f32 = phi v216 v229
+	v232 i32 = phi v217 v230
+	v233 i64 = mul v218 2:i64 @5
 	goto b82
 b90 from b82
-	v233 i64 = add v177 -1:i64
-	v234 i32 = trunc v233
-	v235 i32 = and v234 31:i32
-	v236 i32 = bitcast v215
-	v237 i32 = shuffle index v236 v235
-	v238 i32 = shuffle index v216 v235
+	v234 i64 = add v178 -1:i64
+	v235 i32 = trunc v234
+	v236 i32 = and v235 31:i32
+	v237 i32 = bitcast v216
+	v238 i32 = shuffle index v237 v236
+	v239 i32 = shuffle index v217 v236
 	goto b91
 b91 from b61 b77 b90
-	v239 i32 = phi v150 v206 v238
-	v240 bool = eq v11 0:i64 @8
-	if v240 b92 b93
+	v240 i32 = phi v151 v207 v239
+	v241 bool = eq v11 0:i64 @8
+	if v241 b92 b93
 b92 from b91
-	v241 i32 = trunc v21 @9
-	v242 bool = ne v0 0:ptr
-	check !1 v242
-	store i32 v0 v239
-	store i32 v1 v241
+	v242 i32 = trunc v21 @9
+	v243 bool = ne v0 0:ptr
+	check !1 v243
+	store i32 v0 v240
+	store i32 v1 v242
 	goto b94
 b93 from b91
 	goto b94
 b94 from b93 b92
-	v243 i64 = mul v3 v21 @10
-	v244 bool = lts v243 v9
-	if v244 b95 b99
+	v244 i64 = mul v3 v21 @10
+	v245 bool = lts v244 v9
+	if v245 b95 b99
 b95 from b94
-	v245 i64 = sext v239 @11
-	v246 i64 = mul v3 v245 @12
-	v247 bool = leu v246 v7
-	check !2 v247 v246 v7
-	v248 i64 = mul v246 2:i64
-	v249 ptr = offset v6 v248
-	v250 i64 = sub v7 v246
-	v251 bool = leu v3 v250
-	check !3 v251 v3 v250
-	v252 bool = leu v243 v9
-	check !2 v252 v243 v9
-	v253 i64 = mul v243 2:i64
-	v254 ptr = offset v8 v253
-	v255 i64 = sub v9 v243
-	v256 bool = leu v3 v255
-	check !3 v256 v3 v255
+	v246 i64 = sext v240 @11
+	v247 i64 = mul v3 v246 @12
+	v248 bool = leu v247 v7
+	check !2 v248 v247 v7
+	v249 i64 = mul v247 2:i64
+	v250 ptr = offset v6 v249
+	v251 i64 = sub v7 v247
+	v252 bool = leu v3 v251
+	check !3 v252 v3 v251
+	v253 bool = leu v244 v9
+	check !2 v253 v244 v9
+	v254 i64 = mul v244 2:i64
+	v255 ptr = offset v8 v254
+	v256 i64 = sub v9 v244
+	v257 bool = leu v3 v256
+	check !3 v257 v3 v256
 	goto b96
 b96 unroll 3 from b95 b97
-	v257 i64 = phi v11 v271
-	v258 bool = lts v257 v3 @13
-	if v258 b97 b98
+	v258 i64 = phi v11 v272
+	v259 bool = lts v258 v3 @13
+	if v259 b97 b98
 b97 from b96
-	v259 i64 = mul v257 2:i64 @14
-	v260 ptr = offset v249 v259
-	v261 i32 = load u16 v260
-	v262 i32 = shl v261 16:i32
-	v263 f32 = bitcast v262
-	v264 ptr = offset v254 v259
-	v265 i32 = load u16 v264
-	v266 i32 = shl v265 16:i32
-	v267 f32 = bitcast v266
-	v268 f32 = fadd v263 v267
-	v269 i64 = mul v257 4:i64
-	v270 ptr = offset v2 v269
-	store f32 v270 v268
-	v271 i64 = add v257 256:i64 @13
+	v260 i64 = mul v258 2:i64 @14
+	v261 ptr = offset v250 v260
+	v262 i32 = load u16 v261
+	v263 i32 = shl v262 16:i32
+	v264 f32 = bitcast v263
+	v265 ptr = offset v255 v260
+	v266 i32 = load u16 v265
+	v267 i32 = shl v266 16:i32
+	v268 f32 = bitcast v267
+	v269 f32 = fadd v264 v268
+	v270 i64 = mul v258 4:i64
+	v271 ptr = offset v2 v270
+	store f32 v271 v269
+	v272 i64 = add v258 256:i64 @13
 	goto b96
 b98 from b96
 	goto b100
@@ -2453,99 +2191,125 @@ b99 from b94
 	goto b100
 b100 from b99 b98
 	end
-kernel "embedPrompt" sites 5
-reaches 18 22 23 27
+kernel "embedPrompt" sites 6
+reaches 30 31 32 22 29 36
 block 256 1 1
 param "states" slice float32 4 4 write
+param "at" pointer composite 24 8 write
 param "prompt" slice int32 4 4 read
 param "e.Tokens" slice composite 2 2 read
 param "e.Positions" slice composite 2 2 read
 param "width" value int 8 8 read
+param "end" value composite 24 8 read
 @0 "prefill_kernels.go" "embedPrompt"
 @1 "prefill_kernels.go" "embedPrompt"
-@2 "arithmetic.go" "(embedding).start" @1
-@3 "arithmetic.go" "(embedding).start" @1
-@4 "arithmetic.go" "(embedding).start" @1
-site fault @1 "slice bounds out of range [%d:%d]" "ii"
-site fault @1 "slice bounds out of range [:%d] with capacity %d" "ii"
-site fault @1 "index out of range [%d] with length %d" "ii"
-site fault @2 "slice bounds out of range [%d:%d]" "ii"
-site fault @2 "slice bounds out of range [:%d] with capacity %d" "ii"
+@2 "prefill_kernels.go" "embedPrompt"
+@3 "prefill_kernels.go" "embedPrompt"
+@4 "arithmetic.go" "(embedding).start" @3
+@5 "arithmetic.go" "(embedding).start" @3
+@6 "arithmetic.go" "(embedding).start" @3
+site fault @2 "nil pointer dereference" ""
+site fault @3 "slice bounds out of range [%d:%d]" "ii"
+site fault @3 "slice bounds out of range [:%d] with capacity %d" "ii"
+site fault @3 "index out of range [%d] with length %d" "ii"
+site fault @4 "slice bounds out of range [%d:%d]" "ii"
+site fault @4 "slice bounds out of range [:%d] with capacity %d" "ii"
 code
 $0 global "states" 0 4 param 0
-$1 global "prompt" 0 4 param 1
-$2 global "e.Tokens" 0 2 param 2
-$3 global "e.Positions" 0 2 param 3
+$1 global "at" 0 8 param 1
+$2 global "prompt" 0 4 param 2
+$3 global "e.Tokens" 0 2 param 3
+$4 global "e.Positions" 0 2 param 4
 b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i64 = length i64 +16
 	v2 ptr = arg ptr +24 $1
-	v3 i64 = length i64 +32
-	v4 ptr = arg ptr +40 $2
-	v5 i64 = length i64 +48
-	v6 ptr = arg ptr +56 $3
-	v7 i64 = length i64 +64
-	v8 i32 = place block.x
-	v9 i64 = zext v8
-	v10 i32 = place thread.x
-	v11 i64 = zext v10
-	v12 i64 = arg i64 +72
-	v13 i64 = mul v12 v9 @1
-	v14 bool = leu v13 v1
-	check !0 v14 v13 v1
-	v15 i64 = mul v13 4:i64
-	v16 ptr = offset v0 v15
-	v17 i64 = sub v1 v13
-	v18 bool = leu v12 v17
-	check !1 v18 v12 v17
-	v19 bool = ltu v9 v3
-	check !2 v19 v9 v3
-	v20 i64 = mul v9 4:i64
-	v21 ptr = offset v2 v20
-	v22 i32 = load i32 v21
-	v23 i64 = sext v22
-	v24 i64 = mul v12 v23 @2
-	v25 bool = leu v24 v5
-	check !3 v25 v24 v5
-	v26 i64 = mul v24 2:i64
-	v27 ptr = offset v4 v26
-	v28 i64 = sub v5 v24
-	v29 bool = leu v12 v28
-	check !4 v29 v12 v28
-	v30 bool = leu v13 v7
-	check !3 v30 v13 v7
-	v31 i64 = mul v13 2:i64
-	v32 ptr = offset v6 v31
-	v33 i64 = sub v7 v13
-	v34 bool = leu v12 v33
-	check !4 v34 v12 v33
-	goto b1
-b1 unroll 3 from b0 b2
-	v35 i64 = phi v11 v49
-	v36 bool = lts v35 v12 @3
-	if v36 b2 b3
-b2 from b1
-	v37 i64 = mul v35 2:i64 @4
-	v38 ptr = offset v27 v37
-	v39 i32 = load u16 v38
-	v40 i32 = shl v39 16:i32
-	v41 f32 = bitcast v40
-	v42 ptr = offset v32 v37
-	v43 i32 = load u16 v42
-	v44 i32 = shl v43 16:i32
-	v45 f32 = bitcast v44
-	v46 f32 = fadd v41 v45
-	v47 i64 = mul v35 4:i64
-	v48 ptr = offset v16 v47
-	store f32 v48 v46
-	v49 i64 = add v35 256:i64 @3
-	goto b1
-b3 from b1
+	v3 ptr = arg ptr +32 $2
+	v4 i64 = length i64 +40
+	v5 ptr = arg ptr +48 $3
+	v6 i64 = length i64 +56
+	v7 ptr = arg ptr +64 $4
+	v8 i64 = length i64 +72
+	v9 i32 = place block.x
+	v10 i64 = zext v9
+	v11 i32 = place thread.x
+	v12 i64 = zext v11
+	v13 i64 = arg i64 +80
+	v14 i32 = arg i32 +88
+	v15 f32 = arg f32 +96
+	v16 i64 = arg i64 +104
+	v17 i64 = mul v10 256:i64 @1
+	v18 i64 = add v12 v17
+	v19 bool = eq v18 0:i64
+	if v19 b1 b2
+b1 from b0
+	v20 bool = ne v2 0:ptr @2
+	check !0 v20
+	store i32 v2 v14
+	v21 ptr = offset v2 8:i64
+	store f32 v21 v15
+	v22 ptr = offset v2 16:i64
+	store i64 v22 v16
+	goto b3
+b2 from b0
+	goto b3
+b3 from b2 b1
+	v23 i64 = mul v13 v10 @3
+	v24 bool = leu v23 v1
+	check !1 v24 v23 v1
+	v25 i64 = mul v23 4:i64
+	v26 ptr = offset v0 v25
+	v27 i64 = sub v1 v23
+	v28 bool = leu v13 v27
+	check !2 v28 v13 v27
+	v29 bool = ltu v10 v4
+	check !3 v29 v10 v4
+	v30 i64 = mul v10 4:i64
+	v31 ptr = offset v3 v30
+	v32 i32 = load i32 v31
+	v33 i64 = sext v32
+	v34 i64 = mul v13 v33 @4
+	v35 bool = leu v34 v6
+	check !4 v35 v34 v6
+	v36 i64 = mul v34 2:i64
+	v37 ptr = offset v5 v36
+	v38 i64 = sub v6 v34
+	v39 bool = leu v13 v38
+	check !5 v39 v13 v38
+	v40 bool = leu v23 v8
+	check !4 v40 v23 v8
+	v41 i64 = mul v23 2:i64
+	v42 ptr = offset v7 v41
+	v43 i64 = sub v8 v23
+	v44 bool = leu v13 v43
+	check !5 v44 v13 v43
+	goto b4
+b4 unroll 3 from b3 b5
+	v45 i64 = phi v12 v59
+	v46 bool = lts v45 v13 @5
+	if v46 b5 b6
+b5 from b4
+	v47 i64 = mul v45 2:i64 @6
+	v48 ptr = offset v37 v47
+	v49 i32 = load u16 v48
+	v50 i32 = shl v49 16:i32
+	v51 f32 = bitcast v50
+	v52 ptr = offset v42 v47
+	v53 i32 = load u16 v52
+	v54 i32 = shl v53 16:i32
+	v55 f32 = bitcast v54
+	v56 f32 = fadd v51 v55
+	v57 i64 = mul v45 4:i64
+	v58 ptr = offset v26 v57
+	store f32 v58 v56
+	v59 i64 = add v45 256:i64 @5
+	goto b4
+b6 from b4
 	end
-kernel "expandToken" sites 5
-reaches 0 28 29 1 2 3 4 5 30 7 8 9 10 11 31
+kernel "expandToken" sites 4
+reaches 0 37 38 39 1 2 3 4 5 7 40 8 9 10 11 12 41
 block 128 1 1
-param "hidden" slice float32 4 4 write
+param "hidden" slice composite 2 2 write
 param "state" slice composite 32 16 read
 param "l.Matrix" slice composite 16 16 read
 param "l.Bias" slice float32 4 4 read
@@ -2560,41 +2324,48 @@ param "epsilon" value float32 4 4 read
 @7 "decode_kernels.go" "(vectorMap).multiply$1" @6
 @8 "decode_kernels.go" "(vectorMap).multiply" @5
 @9 "decode_kernels.go" "(vectorMap).multiply" @5
-@10 "decode_kernels.go" "(vectorMap).multiply" @5
-@11 "arithmetic.go" "(*shortVector).widen" @10
-@12 "arithmetic.go" "(vector).dot" @10
-@13 "decode_kernels.go" "(vectorMap).multiply" @5
-@14 "arithmetic.go" "(*shortVector).widen" @13
-@15 "arithmetic.go" "(vector).dot" @13
-@16 "decode_kernels.go" "(vectorMap).multiply" @5
-@17 "arithmetic.go" "(*shortVector).widen" @16
-@18 "arithmetic.go" "(vector).dot" @16
+@10 "decode_kernels.go" "(vectorMap).ofNormalized$1" @9
+@11 "decode_kernels.go" "(vectorMap).multiply" @5
+@12 "arithmetic.go" "(*shortVector).widen" @11
+@13 "arithmetic.go" "(vector).dot" @11
+@14 "decode_kernels.go" "(vectorMap).multiply" @5
+@15 "arithmetic.go" "(*shortVector).widen" @14
+@16 "arithmetic.go" "(vector).dot" @14
+@17 "decode_kernels.go" "(vectorMap).multiply" @5
+@18 "arithmetic.go" "(vector).dot" @17
 @19 "decode_kernels.go" "(vectorMap).multiply" @5
-@20 "arithmetic.go" "(*shortVector).widen" @19
-@21 "arithmetic.go" "(vector).dot" @19
+@20 "decode_kernels.go" "(vectorMap).multiply" @5
+@21 "decode_kernels.go" "(vectorMap).multiply" @5
 @22 "decode_kernels.go" "(vectorMap).multiply" @5
-@23 "arithmetic.go" "(vector).dot" @22
-@24 "decode_kernels.go" "(vectorMap).multiply" @5
-@25 "decode_kernels.go" "(vectorMap).multiply" @5
+@23 "decode_kernels.go" "addUp" @22
+@24 "decode_kernels.go" "addUp" @22
+@25 "decode_kernels.go" "addUp" @22
 @26 "decode_kernels.go" "(vectorMap).multiply" @5
 @27 "decode_kernels.go" "(vectorMap).multiply" @5
 @28 "decode_kernels.go" "(vectorMap).multiply" @5
-@29 "decode_kernels.go" "(vectorMap).ofNormalized" @1
-@30 "arithmetic.go" "normalScale" @29
-@31 "decode_kernels.go" "expandToken$1" @29
-@32 "arithmetic.go" "gelu" @31
-@33 "arithmetic.go" "gelu" @31
+@29 "decode_kernels.go" "addUp" @28
+@30 "decode_kernels.go" "addUp" @28
+@31 "decode_kernels.go" "addUp" @28
+@32 "decode_kernels.go" "(vectorMap).multiply" @5
+@33 "decode_kernels.go" "(vectorMap).ofNormalized" @1
+@34 "arithmetic.go" "normalScale" @33
+@35 "arithmetic.go" "inverse" @34
+@36 "arithmetic.go" "inverse" @34
+@37 "decode_kernels.go" "expandToken$1" @33
+@38 "arithmetic.go" "gelu" @37
+@39 "arithmetic.go" "inverse" @38
+@40 "arithmetic.go" "inverse" @38
 site fault @4 "index out of range [%d] with length %d" "ii"
 site fault @7 "slice bounds out of range [%d:%d]" "ii"
 site fault @7 "slice bounds out of range [:%d] with capacity %d" "ii"
-site fault @26 "index out of range [%d] with length %d" "ii"
-site fault @31 "index out of range [%d] with length %d" "ii"
+site fault @37 "index out of range [%d] with length %d" "ii"
 code
-$0 global "hidden" 0 4 param 0
+$0 global "hidden" 0 2 param 0
 $1 global "state" 0 16 param 1
 $2 global "l.Matrix" 0 16 param 2
 $3 global "l.Bias" 0 4 param 3
-$4 shared "all" 2560 16
+$4 shared "ofThreads" 1536 16
+$5 shared "ofRuns" 192 16
 b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i64 = length i64 +16
@@ -2609,353 +2380,825 @@ b0
 	v10 i32 = place thread.x
 	v11 i64 = zext v10
 	v12 ptr = addr $4
-	v13 f32 = arg f32 +72
-	v14 i64 = mul v9 128:i64 @2
-	v15 i64 = add v11 v14
-	v16 i64 = shru v15 5:i32
-	v17 i64 = mul v16 4:i64
-	v18 i64 = and v11 31:i64
-	v19 bool = lts v18 4:i64 @3
-	if v19 b1 b2
+	v13 ptr = addr $5
+	v14 f32 = arg f32 +72
+	v15 i64 = mul v9 128:i64 @2
+	v16 i64 = add v11 v15
+	v17 i64 = shru v16 5:i32
+	v18 i64 = mul v17 2:i64
+	v19 i64 = and v11 31:i64
+	v20 bool = lts v19 2:i64 @3
+	if v20 b1 b2
 b1 from b0
-	v20 i64 = add v17 v18
-	v21 bool = lts v20 v7
+	v21 i64 = add v18 v19
+	v22 bool = lts v21 v7
 	goto b3
 b2 from b0
 	goto b3
 b3 from b2 b1
-	v22 bool = phi 0:bool v21
-	if v22 b4 b5
+	v23 bool = phi 0:bool v22
+	if v23 b4 b5
 b4 from b3
-	v23 i64 = add v17 v18 @4
-	v24 bool = ltu v23 v7
-	check !0 v24 v23 v7
-	v25 i64 = mul v23 4:i64
-	v26 ptr = offset v6 v25
-	v27 f32 = load f32 v26
+	v24 i64 = add v18 v19 @4
+	v25 bool = ltu v24 v7
+	check !0 v25 v24 v7
+	v26 i64 = mul v24 4:i64
+	v27 ptr = offset v6 v26
+	v28 f32 = load f32 v27
 	goto b6
 b5 from b3
 	goto b6
 b6 from b5 b4
-	v28 f32 = phi 0x0:f32 v27
-	v29 i64 = add v7 -1:i64 @7
-	v30 i64 = mins v17 v29
-	v31 i64 = mul v3 v30
-	v32 bool = leu v31 v5
-	check !1 v32 v31 v5
-	v33 i64 = mul v31 16:i64
-	v34 ptr = offset v4 v33
-	v35 i64 = sub v5 v31
-	v36 bool = leu v3 v35
-	check !2 v36 v3 v35
-	v37 i64 = add v17 1:i64
-	v38 i64 = mins v29 v37
-	v39 i64 = mul v3 v38
-	v40 bool = leu v39 v5
-	check !1 v40 v39 v5
-	v41 i64 = mul v39 16:i64
-	v42 ptr = offset v4 v41
-	v43 i64 = sub v5 v39
-	v44 bool = leu v3 v43
-	check !2 v44 v3 v43
-	v45 i64 = add v17 2:i64
-	v46 i64 = mins v29 v45
-	v47 i64 = mul v3 v46
-	v48 bool = leu v47 v5
-	check !1 v48 v47 v5
-	v49 i64 = mul v47 16:i64
-	v50 ptr = offset v4 v49
-	v51 i64 = sub v5 v47
-	v52 bool = leu v3 v51
-	check !2 v52 v3 v51
-	v53 i64 = add v17 3:i64
-	v54 i64 = mins v29 v53
-	v55 i64 = mul v3 v54
-	v56 bool = leu v55 v5
-	check !1 v56 v55 v5
-	v57 i64 = mul v55 16:i64
-	v58 ptr = offset v4 v57
-	v59 i64 = sub v5 v55
-	v60 bool = leu v3 v59
-	check !2 v60 v3 v59
+	v29 f32 = phi 0x0:f32 v28
+	v30 i64 = add v7 -1:i64 @7
+	v31 i64 = mins v18 v30
+	v32 i64 = mul v3 v31
+	v33 bool = leu v32 v5
+	check !1 v33 v32 v5
+	v34 i64 = mul v32 16:i64
+	v35 ptr = offset v4 v34
+	v36 i64 = sub v5 v32
+	v37 bool = leu v3 v36
+	check !2 v37 v3 v36
+	v38 i64 = add v18 1:i64
+	v39 i64 = mins v30 v38
+	v40 i64 = mul v3 v39
+	v41 bool = leu v40 v5
+	check !1 v41 v40 v5
+	v42 i64 = mul v40 16:i64
+	v43 ptr = offset v4 v42
+	v44 i64 = sub v5 v40
+	v45 bool = leu v3 v44
+	check !2 v45 v3 v44
 	goto b7
 b7 unroll 3 from b6 b8
-	v61 i64 = phi v18 v259
-	v62 f32 = phi 0x0:f32 v126
-	v63 f32 = phi 0x0:f32 v167
-	v64 f32 = phi 0x0:f32 v208
-	v65 f32 = phi 0x0:f32 v249
-	v66 f32 = phi 0x0:f32 v258
-	v67 bool = lts v61 v3 @8
-	if v67 b8 b9
+	v46 i64 = phi v19 v160
+	v47 f32 = phi 0x0:f32 v109
+	v48 f32 = phi 0x0:f32 v150
+	v49 f32 = phi 0x0:f32 v159
+	v50 bool = lts v46 v3 @8
+	if v50 b8 b9
 b8 from b7
-	v68 i64 = mul v61 32:i64 @9
-	v69 ptr = offset v2 v68
-	v70 f32 = load f32 v69
-	v71 ptr = offset v69 4:i64
-	v72 f32 = load f32 v71
-	v73 ptr = offset v69 8:i64
-	v74 f32 = load f32 v73
-	v75 ptr = offset v69 12:i64
-	v76 f32 = load f32 v75
-	v77 ptr = offset v69 16:i64
-	v78 f32 = load f32 v77
-	v79 ptr = offset v69 20:i64
-	v80 f32 = load f32 v79
-	v81 ptr = offset v69 24:i64
-	v82 f32 = load f32 v81
-	v83 ptr = offset v69 28:i64
-	v84 f32 = load f32 v83
-	v85 i64 = mul v61 16:i64 @10
-	v86 ptr = offset v34 v85
-	v87 i32 = load u16 v86 @11
-	v88 i32 = shl v87 16:i32
-	v89 f32 = bitcast v88
-	v90 ptr = offset v86 2:i64
-	v91 i32 = load u16 v90
-	v92 i32 = shl v91 16:i32
-	v93 f32 = bitcast v92
-	v94 ptr = offset v86 4:i64
-	v95 i32 = load u16 v94
-	v96 i32 = shl v95 16:i32
-	v97 f32 = bitcast v96
-	v98 ptr = offset v86 6:i64
-	v99 i32 = load u16 v98
-	v100 i32 = shl v99 16:i32
-	v101 f32 = bitcast v100
-	v102 ptr = offset v86 8:i64
-	v103 i32 = load u16 v102
-	v104 i32 = shl v103 16:i32
-	v105 f32 = bitcast v104
-	v106 ptr = offset v86 10:i64
-	v107 i32 = load u16 v106
-	v108 i32 = shl v107 16:i32
-	v109 f32 = bitcast v108
-	v110 ptr = offset v86 12:i64
-	v111 i32 = load u16 v110
+	v51 i64 = mul v46 32:i64 @10
+	v52 ptr = offset v2 v51
+	v53 f32 = load f32 v52
+	v54 ptr = offset v52 4:i64
+	v55 f32 = load f32 v54
+	v56 ptr = offset v52 8:i64
+	v57 f32 = load f32 v56
+	v58 ptr = offset v52 12:i64
+	v59 f32 = load f32 v58
+	v60 ptr = offset v52 16:i64
+	v61 f32 = load f32 v60
+	v62 ptr = offset v52 20:i64
+	v63 f32 = load f32 v62
+	v64 ptr = offset v52 24:i64
+	v65 f32 = load f32 v64
+	v66 ptr = offset v52 28:i64
+	v67 f32 = load f32 v66
+	v68 i64 = mul v46 16:i64 @11
+	v69 ptr = offset v35 v68
+	v70 i32 = load u16 v69 @12
+	v71 i32 = shl v70 16:i32
+	v72 f32 = bitcast v71
+	v73 ptr = offset v69 2:i64
+	v74 i32 = load u16 v73
+	v75 i32 = shl v74 16:i32
+	v76 f32 = bitcast v75
+	v77 ptr = offset v69 4:i64
+	v78 i32 = load u16 v77
+	v79 i32 = shl v78 16:i32
+	v80 f32 = bitcast v79
+	v81 ptr = offset v69 6:i64
+	v82 i32 = load u16 v81
+	v83 i32 = shl v82 16:i32
+	v84 f32 = bitcast v83
+	v85 ptr = offset v69 8:i64
+	v86 i32 = load u16 v85
+	v87 i32 = shl v86 16:i32
+	v88 f32 = bitcast v87
+	v89 ptr = offset v69 10:i64
+	v90 i32 = load u16 v89
+	v91 i32 = shl v90 16:i32
+	v92 f32 = bitcast v91
+	v93 ptr = offset v69 12:i64
+	v94 i32 = load u16 v93
+	v95 i32 = shl v94 16:i32
+	v96 f32 = bitcast v95
+	v97 ptr = offset v69 14:i64
+	v98 i32 = load u16 v97
+	v99 i32 = shl v98 16:i32
+	v100 f32 = bitcast v99
+	v101 f32 = fmul v72 v53 @13
+	v102 f32 = muladd v76 v55 v101
+	v103 f32 = muladd v80 v57 v102
+	v104 f32 = muladd v84 v59 v103
+	v105 f32 = muladd v88 v61 v104
+	v106 f32 = muladd v92 v63 v105
+	v107 f32 = muladd v96 v65 v106
+	v108 f32 = muladd v100 v67 v107
+	v109 f32 = fadd v47 v108 @11
+	v110 ptr = offset v43 v68 @14
+	v111 i32 = load u16 v110 @15
 	v112 i32 = shl v111 16:i32
 	v113 f32 = bitcast v112
-	v114 ptr = offset v86 14:i64
+	v114 ptr = offset v110 2:i64
 	v115 i32 = load u16 v114
 	v116 i32 = shl v115 16:i32
 	v117 f32 = bitcast v116
-	v118 f32 = fmul v89 v70 @12
-	v119 f32 = muladd v93 v72 v118
-	v120 f32 = muladd v97 v74 v119
-	v121 f32 = muladd v101 v76 v120
-	v122 f32 = muladd v105 v78 v121
-	v123 f32 = muladd v109 v80 v122
-	v124 f32 = muladd v113 v82 v123
-	v125 f32 = muladd v117 v84 v124
-	v126 f32 = fadd v62 v125 @10
-	v127 ptr = offset v42 v85 @13
-	v128 i32 = load u16 v127 @14
-	v129 i32 = shl v128 16:i32
-	v130 f32 = bitcast v129
-	v131 ptr = offset v127 2:i64
-	v132 i32 = load u16 v131
-	v133 i32 = shl v132 16:i32
-	v134 f32 = bitcast v133
-	v135 ptr = offset v127 4:i64
-	v136 i32 = load u16 v135
-	v137 i32 = shl v136 16:i32
-	v138 f32 = bitcast v137
-	v139 ptr = offset v127 6:i64
-	v140 i32 = load u16 v139
-	v141 i32 = shl v140 16:i32
-	v142 f32 = bitcast v141
-	v143 ptr = offset v127 8:i64
-	v144 i32 = load u16 v143
-	v145 i32 = shl v144 16:i32
-	v146 f32 = bitcast v145
-	v147 ptr = offset v127 10:i64
-	v148 i32 = load u16 v147
-	v149 i32 = shl v148 16:i32
-	v150 f32 = bitcast v149
-	v151 ptr = offset v127 12:i64
-	v152 i32 = load u16 v151
-	v153 i32 = shl v152 16:i32
-	v154 f32 = bitcast v153
-	v155 ptr = offset v127 14:i64
-	v156 i32 = load u16 v155
-	v157 i32 = shl v156 16:i32
-	v158 f32 = bitcast v157
-	v159 f32 = fmul v130 v70 @15
-	v160 f32 = muladd v134 v72 v159
-	v161 f32 = muladd v138 v74 v160
-	v162 f32 = muladd v142 v76 v161
-	v163 f32 = muladd v146 v78 v162
-	v164 f32 = muladd v150 v80 v163
-	v165 f32 = muladd v154 v82 v164
-	v166 f32 = muladd v158 v84 v165
-	v167 f32 = fadd v63 v166 @13
-	v168 ptr = offset v50 v85 @16
-	v169 i32 = load u16 v168 @17
-	v170 i32 = shl v169 16:i32
-	v171 f32 = bitcast v170
-	v172 ptr = offset v168 2:i64
-	v173 i32 = load u16 v172
-	v174 i32 = shl v173 16:i32
-	v175 f32 = bitcast v174
-	v176 ptr = offset v168 4:i64
-	v177 i32 = load u16 v176
-	v178 i32 = shl v177 16:i32
-	v179 f32 = bitcast v178
-	v180 ptr = offset v168 6:i64
-	v181 i32 = load u16 v180
-	v182 i32 = shl v181 16:i32
-	v183 f32 = bitcast v182
-	v184 ptr = offset v168 8:i64
-	v185 i32 = load u16 v184
-	v186 i32 = shl v185 16:i32
-	v187 f32 = bitcast v186
-	v188 ptr = offset v168 10:i64
-	v189 i32 = load u16 v188
-	v190 i32 = shl v189 16:i32
-	v191 f32 = bitcast v190
-	v192 ptr = offset v168 12:i64
-	v193 i32 = load u16 v192
-	v194 i32 = shl v193 16:i32
-	v195 f32 = bitcast v194
-	v196 ptr = offset v168 14:i64
-	v197 i32 = load u16 v196
-	v198 i32 = shl v197 16:i32
-	v199 f32 = bitcast v198
-	v200 f32 = fmul v171 v70 @18
-	v201 f32 = muladd v175 v72 v200
-	v202 f32 = muladd v179 v74 v201
-	v203 f32 = muladd v183 v76 v202
-	v204 f32 = muladd v187 v78 v203
-	v205 f32 = muladd v191 v80 v204
-	v206 f32 = muladd v195 v82 v205
-	v207 f32 = muladd v199 v84 v206
-	v208 f32 = fadd v64 v207 @16
-	v209 ptr = offset v58 v85 @19
-	v210 i32 = load u16 v209 @20
-	v211 i32 = shl v210 16:i32
-	v212 f32 = bitcast v211
-	v213 ptr = offset v209 2:i64
-	v214 i32 = load u16 v213
-	v215 i32 = shl v214 16:i32
-	v216 f32 = bitcast v215
-	v217 ptr = offset v209 4:i64
-	v218 i32 = load u16 v217
-	v219 i32 = shl v218 16:i32
-	v220 f32 = bitcast v219
-	v221 ptr = offset v209 6:i64
-	v222 i32 = load u16 v221
-	v223 i32 = shl v222 16:i32
-	v224 f32 = bitcast v223
-	v225 ptr = offset v209 8:i64
-	v226 i32 = load u16 v225
-	v227 i32 = shl v226 16:i32
-	v228 f32 = bitcast v227
-	v229 ptr = offset v209 10:i64
-	v230 i32 = load u16 v229
-	v231 i32 = shl v230 16:i32
-	v232 f32 = bitcast v231
-	v233 ptr = offset v209 12:i64
-	v234 i32 = load u16 v233
-	v235 i32 = shl v234 16:i32
-	v236 f32 = bitcast v235
-	v237 ptr = offset v209 14:i64
-	v238 i32 = load u16 v237
-	v239 i32 = shl v238 16:i32
-	v240 f32 = bitcast v239
-	v241 f32 = fmul v212 v70 @21
-	v242 f32 = muladd v216 v72 v241
-	v243 f32 = muladd v220 v74 v242
-	v244 f32 = muladd v224 v76 v243
-	v245 f32 = muladd v228 v78 v244
-	v246 f32 = muladd v232 v80 v245
-	v247 f32 = muladd v236 v82 v246
-	v248 f32 = muladd v240 v84 v247
-	v249 f32 = fadd v65 v248 @19
-	v250 f32 = fmul v70 v70 @23
-	v251 f32 = muladd v72 v72 v250
-	v252 f32 = muladd v74 v74 v251
-	v253 f32 = muladd v76 v76 v252
-	v254 f32 = muladd v78 v78 v253
-	v255 f32 = muladd v80 v80 v254
-	v256 f32 = muladd v82 v82 v255
-	v257 f32 = muladd v84 v84 v256
-	v258 f32 = fadd v66 v257 @22
-	v259 i64 = add v61 32:i64 @8
+	v118 ptr = offset v110 4:i64
+	v119 i32 = load u16 v118
+	v120 i32 = shl v119 16:i32
+	v121 f32 = bitcast v120
+	v122 ptr = offset v110 6:i64
+	v123 i32 = load u16 v122
+	v124 i32 = shl v123 16:i32
+	v125 f32 = bitcast v124
+	v126 ptr = offset v110 8:i64
+	v127 i32 = load u16 v126
+	v128 i32 = shl v127 16:i32
+	v129 f32 = bitcast v128
+	v130 ptr = offset v110 10:i64
+	v131 i32 = load u16 v130
+	v132 i32 = shl v131 16:i32
+	v133 f32 = bitcast v132
+	v134 ptr = offset v110 12:i64
+	v135 i32 = load u16 v134
+	v136 i32 = shl v135 16:i32
+	v137 f32 = bitcast v136
+	v138 ptr = offset v110 14:i64
+	v139 i32 = load u16 v138
+	v140 i32 = shl v139 16:i32
+	v141 f32 = bitcast v140
+	v142 f32 = fmul v113 v53 @16
+	v143 f32 = muladd v117 v55 v142
+	v144 f32 = muladd v121 v57 v143
+	v145 f32 = muladd v125 v59 v144
+	v146 f32 = muladd v129 v61 v145
+	v147 f32 = muladd v133 v63 v146
+	v148 f32 = muladd v137 v65 v147
+	v149 f32 = muladd v141 v67 v148
+	v150 f32 = fadd v48 v149 @14
+	v151 f32 = fmul v53 v53 @18
+	v152 f32 = muladd v55 v55 v151
+	v153 f32 = muladd v57 v57 v152
+	v154 f32 = muladd v59 v59 v153
+	v155 f32 = muladd v61 v61 v154
+	v156 f32 = muladd v63 v63 v155
+	v157 f32 = muladd v65 v65 v156
+	v158 f32 = muladd v67 v67 v157
+	v159 f32 = fadd v49 v158 @17
+	v160 i64 = add v46 32:i64 @8
 	goto b7
 b9 from b7
-	v260 i64 = mul v11 20:i64 @24
-	v261 ptr = offset v12 v260
-	store f32 v261 v62
-	v262 ptr = offset v261 4:i64
-	store f32 v262 v63
-	v263 ptr = offset v261 8:i64
-	store f32 v263 v64
-	v264 ptr = offset v261 12:i64
-	store f32 v264 v65
-	v265 ptr = offset v261 16:i64
-	store f32 v265 v66
-	barrier @25
-	if v19 b10 b14
+	v161 i64 = mul v11 12:i64 @19
+	v162 ptr = offset v12 v161
+	store f32 v162 v47
+	v163 ptr = offset v162 4:i64
+	store f32 v163 v48
+	v164 ptr = offset v162 8:i64
+	store f32 v164 v49
+	barrier @20
+	v165 bool = lts v11 16:i64 @21
+	if v165 b10 b14
 b10 from b9
+	v166 i64 = mul v11 96:i64 @22
+	v167 ptr = offset v12 v166
 	goto b11
-b11 unroll 16 from b10 b12
-	v266 f32 = phi 0x0:f32 v277
-	v267 f32 = phi 0x0:f32 v280
-	v268 i64 = phi 0:i64 v281
-	v269 i64 = sub v11 v18 @26
-	v270 i64 = add v268 v269
-	v271 bool = ltu v270 128:i64
-	check !3 v271 v270 128:i64
-	v272 i64 = mul v270 20:i64
-	v273 ptr = offset v12 v272
-	v274 i64 = mul v18 4:i64 @27
-	v275 ptr = offset v273 v274
-	v276 f32 = load f32 v275
-	v277 f32 = fadd v266 v276
-	v278 ptr = offset v273 16:i64 @28
-	v279 f32 = load f32 v278
-	v280 f32 = fadd v267 v279
-	v281 i64 = add v268 1:i64
-	v282 bool = lts v281 32:i64
-	if v282 b12 b13
+b11 unroll -1 from b10 b12
+	v168 i64 = phi -1:i64 v172
+	v169 f32 = phi 0x0:f32 v181
+	v170 f32 = phi 0x0:f32 v182
+	v171 f32 = phi 0x0:f32 v183
+	v172 i64 = add v168 1:i64 @23
+	v173 bool = lts v172 8:i64
+	if v173 b12 b13
 b12 from b11
+	v174 i64 = mul v172 12:i64 @24
+	v175 ptr = offset v167 v174
+	v176 f32 = load f32 v175
+	v177 ptr = offset v175 4:i64
+	v178 f32 = load f32 v177
+	v179 ptr = offset v175 8:i64
+	v180 f32 = load f32 v179
+	v181 f32 = fadd v169 v176 @25
+	v182 f32 = fadd v170 v178
+	v183 f32 = fadd v171 v180
 	goto b11
 b13 from b11
+	v184 ptr = offset v13 v161 @22
+	store f32 v184 v169
+	v185 ptr = offset v184 4:i64
+	store f32 v185 v170
+	v186 ptr = offset v184 8:i64
+	store f32 v186 v171
 	goto b15
 b14 from b9
 	goto b15
 b15 from b14 b13
-	v283 f32 = phi 0x0:f32 v277
-	v284 f32 = phi 0x0:f32 v280
-	if v22 b16 b17
+	barrier @26
+	v187 bool = les 2:i64 v19 @27
+	if v187 b16 b17
 b16 from b15
-	v285 i64 = add v17 v18 @29
-	v286 i64 = mul v3 8:i64 @30
-	v287 f32 = stof v286
-	v288 f32 = fdiv v284 v287
-	v289 f32 = fadd v288 v13
-	v290 f32 = nearrsqrt v289
-	v291 f32 = muladd v283 v290 v28 @29
-	v292 f32 = fmul 0xbdd2d3e8:f32 v291 @32
-	v293 f32 = muladd v292 v291 0xc0135761:f32
-	v294 f32 = fmul v291 v293
-	v295 f32 = nearexp2 v294
-	v296 f32 = fadd 0x3f800000:f32 v295
-	v297 f32 = nearrsqrt v296
-	v298 f32 = fmul v291 v297 @33
-	v299 f32 = fmul v298 v297
-	v300 bool = ltu v285 v1 @31
-	check !4 v300 v285 v1
-	v301 i64 = mul v285 4:i64
-	v302 ptr = offset v0 v301
-	store f32 v302 v299
+	goto b23
+b17 from b15
+	v188 i64 = shru v11 5:i32 @28
+	v189 i64 = mul v188 48:i64
+	v190 ptr = offset v13 v189
+	goto b18
+b18 unroll -1 from b17 b19
+	v191 i64 = phi -1:i64 v195
+	v192 f32 = phi 0x0:f32 v204
+	v193 f32 = phi 0x0:f32 v205
+	v194 f32 = phi 0x0:f32 v206
+	v195 i64 = add v191 1:i64 @29
+	v196 bool = lts v195 4:i64
+	if v196 b19 b20
+b19 from b18
+	v197 i64 = mul v195 12:i64 @30
+	v198 ptr = offset v190 v197
+	v199 f32 = load f32 v198
+	v200 ptr = offset v198 4:i64
+	v201 f32 = load f32 v200
+	v202 ptr = offset v198 8:i64
+	v203 f32 = load f32 v202
+	v204 f32 = fadd v192 v199 @31
+	v205 f32 = fadd v193 v201
+	v206 f32 = fadd v194 v203
+	goto b18
+b20 from b18
+	v207 bool = eq v19 0:i64 @32
+	if v207 b21 b22
+b21 from b20
+	goto b23
+b22 from b20
+	goto b23
+b23 from b16 b21 b22
+	v208 f32 = phi 0x0:f32 v192 v193
+	v209 f32 = phi 0x0:f32 v194 v194
+	if v23 b24 b25
+b24 from b23
+	v210 i64 = add v18 v19 @33
+	v211 i64 = mul v3 8:i64 @34
+	v212 f32 = stof v211
+	v213 f32 = nearrsqrt v212 @35
+	v214 f32 = fmul v213 v213 @36
+	v215 f32 = muladd v209 v214 v14 @34
+	v216 f32 = nearrsqrt v215
+	v217 f32 = muladd v208 v216 v29 @33
+	v218 f32 = fmul 0xbdd2d3e8:f32 v217 @38
+	v219 f32 = muladd v218 v217 0xc0135761:f32
+	v220 f32 = fmul v217 v219
+	v221 f32 = nearexp2 v220
+	v222 f32 = fadd 0x3f800000:f32 v221
+	v223 f32 = nearrsqrt v222 @39
+	v224 f32 = fmul v223 v223 @40
+	v225 f32 = fmul v217 v224 @38
+	v226 i32 = tobfloat16 v225 @37
+	v227 bool = ltu v210 v1
+	check !3 v227 v210 v1
+	v228 i64 = mul v210 2:i64
+	v229 ptr = offset v0 v228
+	store u16 v229 v226
+	goto b26
+b25 from b23
+	goto b26
+b26 from b25 b24
+	end
+kernel "findFinalists" sites 2
+reaches 0 30 33 34 42
+block 256 1 1
+param "finalists" slice composite 8 8 write
+param "scores" slice float32 4 4 read
+@0 "decode_kernels.go" "findFinalists"
+@1 "decode_kernels.go" "findFinalists"
+@2 "decode_kernels.go" "findFinalists"
+@3 "decode_kernels.go" "(candidate).better$thunk" @2
+@4 "decode_kernels.go" "(candidate).better" @3
+@5 "decode_kernels.go" "findFinalists"
+@6 "decode_kernels.go" "findFinalists"
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @6 "index out of range [%d] with length %d" "ii"
+code
+$0 global "finalists" 0 8 param 0
+$1 global "scores" 0 4 param 1
+$2 shared "rings" 256 16
+$3 shared "totals" 512 16
+$4 shared "attendances" 32 16 zeroed
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i32 = place thread.x
+	v7 i64 = zext v6
+	v8 bool = inturns
+	v9 ptr = addr $2
+	v10 i32 = place lane
+	v11 i64 = zext v10
+	v12 ptr = addr $3
+	v13 ptr = addr $4
+	v14 i64 = mul v5 256:i64 @1
+	v15 i64 = add v7 v14
+	v16 i64 = add v3 -1:i64
+	v17 i64 = mins v15 v16
+	v18 bool = ltu v17 v3 @2
+	check !0 v18 v17 v3
+	v19 i64 = mul v17 4:i64
+	v20 ptr = offset v2 v19
+	v21 f32 = load f32 v20
+	v22 i32 = trunc v17
+	v23 i32 = vote ballot 1:bool
+	if v8 b1 b11
+b1 from b0
+	v24 i32 = shl 1:i32 v10
+	v25 i32 = add v24 -1:i32
+	v26 i32 = and v23 v25
+	v27 i32 = onescount v26
+	v28 i64 = zext v27
+	goto b2
+b2 from b1 b9
+	v29 f32 = phi v21 v46
+	v30 i32 = phi v22 v47
+	v31 i64 = phi 1:i64 v48
+	v32 i64 = phi 0:i64 v49
+	v33 i64 = add v31 -1:i64
+	v34 i64 = and v28 v33
+	v35 i64 = add v31 v34
+	v36 i64 = and v35 31:i64
+	v37 i64 = mul v36 8:i64
+	v38 ptr = offset v9 v37
+	v39 f32 = load f32 v38
+	v40 ptr = offset v38 4:i64
+	v41 i32 = load i32 v40
+	store f32 v38 v29
+	store i32 v40 v30
+	v42 bool = les v31 v28
+	if v42 b3 b7
+b3 from b2
+	v43 bool = flt v39 v29 @4
+	if v43 b4 b5
+b4 from b3
+	goto b6
+b5 from b3
+	goto b6
+b6 from b4 b5
+	v44 f32 = phi v29 v39
+	v45 i32 = phi v30 v41
+	goto b8
+b7 from b2
+	goto b8
+b8 from b7 b6
+	v46 f32 = phi v29 v44
+	v47 i32 = phi v30 v45
+	v48 i64 = mul v31 2:i64 @2
+	v49 i64 = add v32 1:i64
+	v50 bool = lts v49 5:i64
+	if v50 b9 b10
+b9 from b8
+	goto b2
+b10 from b8
+	goto b33
+b11 from b0
+	v51 bool = ne v23 -1:i32
+	if v51 b12 b22
+b12 from b11
+	v52 i32 = shl 1:i32 v10
+	v53 i32 = add v52 -1:i32
+	v54 i32 = and v23 v53
+	v55 i32 = leadingzeros v54
+	v56 i32 = sub 32:i32 v55
+	v57 i64 = zext v56
+	v58 i64 = add v57 -1:i64
+	v59 i32 = trunc v58
+	goto b13
+b13 from b12 b20
+	v60 f32 = phi v21 v77
+	v61 i32 = phi v22 v78
+	v62 i32 = phi v59 v79
+	v63 i64 = phi 1:i64 v80
+	v64 i32 = onescount v23
+	v65 i64 = zext v64
+	v66 bool = lts v63 v65
+	if v66 b14 b21
+b14 from b13
+	v67 i32 = and v62 31:i32
+	v68 i32 = bitcast v60
+	v69 i32 = shuffle index v68 v67
+	v70 i32 = shuffle index v61 v67
+	v71 f32 = bitcast v69
+	v72 i32 = shuffle index v62 v67
+	v73 bool = les 0:i32 v62
+	if v73 b15 b19
+b15 from b14
+	v74 bool = flt v71 v60 @4
+	if v74 b16 b17
+b16 from b15
 	goto b18
 b17 from b15
 	goto b18
-b18 from b17 b16
+b18 from b16 b17
+	v75 f32 = phi v60 v71
+	v76 i32 = phi v61 v70
+	goto b20
+b19 from b14
+	goto b20
+b20 from b19 b18
+	v77 f32 = phi v60 v75
+	v78 i32 = phi v61 v76
+	v79 i32 = phi v62 v72
+	v80 i64 = mul v63 2:i64 @2
+	goto b13
+b21 from b13
+	v81 i32 = leadingzeros v23
+	v82 i32 = sub 32:i32 v81
+	v83 i64 = zext v82
+	v84 i64 = add v83 -1:i64
+	v85 i32 = trunc v84
+	v86 i32 = and v85 31:i32
+	v87 i32 = bitcast v60
+	v88 i32 = shuffle index v87 v86
+	v89 i32 = shuffle index v61 v86
+	v90 f32 = bitcast v88
+	goto b32
+b22 from b11
+	goto b23
+b23 unroll -1 from b22 b30
+	v91 f32 = phi v21 v107
+	v92 i32 = phi v22 v108
+	v93 i64 = phi 1:i64 v109
+	v94 bool = lts v93 32:i64
+	if v94 b24 b31
+b24 from b23
+	v95 i32 = trunc v93
+	v96 i32 = bitcast v91
+	v97 i32 = shuffle xor v96 v95
+	v98 i32 = shuffle xor v92 v95
+	v99 f32 = bitcast v97
+	v100 i64 = and v11 v93
+	v101 bool = ne v100 0:i64
+	if v101 b25 b26
+b25 from b24
+	goto b27
+b26 from b24
+	goto b27
+b27 from b26 b25
+	v102 f32 = phi v91 v99
+	v103 i32 = phi v92 v98
+	v104 f32 = phi v99 v91
+	v105 i32 = phi v98 v92
+	v106 bool = flt v102 v104 @4
+	if v106 b28 b29
+b28 from b27
+	goto b30
+b29 from b27
+	goto b30
+b30 from b28 b29
+	v107 f32 = phi v104 v102
+	v108 i32 = phi v105 v103
+	v109 i64 = mul v93 2:i64 @2
+	goto b23
+b31 from b23
+	goto b32
+b32 from b21 b31
+	v110 f32 = phi v90 v91
+	v111 i32 = phi v89 v92
+	goto b33
+b33 from b10 b32
+	v112 f32 = phi v46 v110
+	v113 i32 = phi v47 v111
+	v114 ptr = offset v13 16:i64
+	v115 i64 = shru v7 5:i32
+	v116 i64 = and v115 31:i64
+	v117 i32 = shru v23 v10
+	v118 bool = eq v117 1:i32
+	if v118 b34 b38
+b34 from b33
+	v119 i64 = mul v116 8:i64
+	v120 ptr = offset v12 v119
+	store f32 v120 v112
+	v121 ptr = offset v120 4:i64
+	store i32 v121 v113
+	v122 i32 = trunc v116
+	v123 i32 = shl 1:i32 v122
+	v124 i32 = atomic i32 or v13 v123
+	v125 bool = ne v23 -1:i32
+	if v125 b35 b36
+b35 from b34
+	v126 ptr = offset v13 4:i64
+	v127 i32 = atomic i32 or v126 v123
+	goto b37
+b36 from b34
+	goto b37
+b37 from b36 b35
+	v128 i32 = atomic i32 store v114 0:i32
+	v129 ptr = offset v13 20:i64
+	v130 i32 = atomic i32 store v129 0:i32
+	goto b39
+b38 from b33
+	goto b39
+b39 from b38 b37
+	barrier
+	v131 i32 = load i32 v13
+	v132 ptr = offset v13 4:i64
+	v133 i32 = load i32 v132
+	v134 bool = ne v133 0:i32
+	if v134 b40 b41
+b40 from b39
+	goto b43
+b41 from b39
+	v135 i32 = add v131 1:i32
+	v136 i32 = and v131 v135
+	v137 bool = ne v136 0:i32
+	if v137 b42 b56
+b42 from b41
+	goto b43
+b43 from b40 b42
+	goto b44
+b44 unroll 1 from b43 b54
+	v138 f32 = phi 0x0:f32 v161
+	v139 i32 = phi 0:i32 v162
+	v140 i32 = phi v131 v164
+	v141 bool = ne v140 0:i32
+	if v141 b45 b55
+b45 from b44
+	v142 i32 = reverse v140
+	v143 i32 = leadingzeros v142
+	v144 i64 = zext v143
+	v145 i64 = and v144 31:i64
+	v146 bool = eq v116 v145
+	if v146 b46 b47
+b46 from b45
+	goto b48
+b47 from b45
+	goto b48
+b48 from b47 b46
+	v147 bool = eq v131 v140
+	if v147 b49 b50
+b49 from b48
+	v148 i64 = mul v145 8:i64
+	v149 ptr = offset v12 v148
+	v150 f32 = load f32 v149
+	v151 ptr = offset v149 4:i64
+	v152 i32 = load i32 v151
+	goto b54
+b50 from b48
+	v153 i64 = mul v145 8:i64
+	v154 ptr = offset v12 v153
+	v155 f32 = load f32 v154
+	v156 ptr = offset v154 4:i64
+	v157 i32 = load i32 v156
+	v158 bool = flt v138 v155 @4
+	if v158 b51 b52
+b51 from b50
+	goto b53
+b52 from b50
+	goto b53
+b53 from b51 b52
+	v159 f32 = phi v155 v138
+	v160 i32 = phi v157 v139
+	goto b54
+b54 from b49 b53
+	v161 f32 = phi v150 v159
+	v162 i32 = phi v152 v160
+	v163 i32 = add v140 -1:i32 @2
+	v164 i32 = and v140 v163
+	goto b44
+b55 from b44
+	goto b85
+b56 from b41
+	v165 i32 = onescount v131
+	v166 i64 = zext v165
+	if v8 b57 b72
+b57 from b56
+	v167 bool = eq v116 0:i64
+	if v167 b58 b70
+b58 from b57
+	v168 bool = eq v11 0:i64
+	if v168 b59 b69
+b59 from b58
+	goto b60
+b60 from b59 b67
+	v169 i64 = phi 1:i64 v189
+	v170 bool = lts v169 v166
+	if v170 b61 b68
+b61 from b60
+	v171 i64 = add v166 -1:i64
+	goto b62
+b62 from b61 b66
+	v172 i64 = phi v171 v188
+	v173 bool = les v169 v172
+	if v173 b63 b67
+b63 from b62
+	v174 i64 = sub v172 v169
+	v175 i64 = mul v174 8:i64
+	v176 ptr = offset v12 v175
+	v177 f32 = load f32 v176
+	v178 ptr = offset v176 4:i64
+	v179 i32 = load i32 v178
+	v180 i64 = mul v172 8:i64
+	v181 ptr = offset v12 v180
+	v182 f32 = load f32 v181
+	v183 ptr = offset v181 4:i64
+	v184 i32 = load i32 v183
+	v185 bool = flt v177 v182 @4
+	if v185 b64 b65
+b64 from b63
+	goto b66
+b65 from b63
+	goto b66
+b66 from b64 b65
+	v186 f32 = phi v182 v177
+	v187 i32 = phi v184 v179
+	store f32 v181 v186 @2
+	store i32 v183 v187
+	v188 i64 = add v172 -1:i64
+	goto b62
+b67 from b62
+	v189 i64 = mul v169 2:i64
+	goto b60
+b68 from b60
+	goto b71
+b69 from b58
+	goto b71
+b70 from b57
+	goto b71
+b71 from b70 b69 b68
+	v190 i64 = add v166 -1:i64
+	v191 i64 = and v190 31:i64
+	v192 i64 = mul v191 8:i64
+	v193 ptr = offset v12 v192
+	v194 f32 = load f32 v193
+	v195 ptr = offset v193 4:i64
+	v196 i32 = load i32 v195
+	goto b85
+b72 from b56
+	v197 bool = lts v11 v166
+	if v197 b73 b74
+b73 from b72
+	v198 i64 = mul v11 8:i64
+	v199 ptr = offset v12 v198
+	v200 f32 = load f32 v199
+	v201 ptr = offset v199 4:i64
+	v202 i32 = load i32 v201
+	goto b75
+b74 from b72
+	goto b75
+b75 from b74 b73
+	v203 f32 = phi 0x0:f32 v200
+	v204 i32 = phi 0:i32 v202
+	goto b76
+b76 from b75 b83
+	v205 f32 = phi v203 v220
+	v206 i32 = phi v204 v221
+	v207 i64 = phi 1:i64 v222
+	v208 bool = lts v207 v166
+	if v208 b77 b84
+b77 from b76
+	v209 i32 = trunc v207
+	v210 i32 = bitcast v205
+	v211 i32 = shuffle up v210 v209
+	v212 i32 = shuffle up v206 v209
+	v213 f32 = bitcast v211
+	v214 i64 = sub v11 v207
+	v215 i64 = sub v166 v207
+	v216 bool = ltu v214 v215
+	if v216 b78 b82
+b78 from b77
+	v217 bool = flt v213 v205 @4
+	if v217 b79 b80
+b79 from b78
+	goto b81
+b80 from b78
+	goto b81
+b81 from b79 b80
+	v218 f32 = phi v205 v213
+	v219 i32 = phi v206 v212
+	goto b83
+b82 from b77
+	goto b83
+b83 from b82 b81
+	v220 f32 = phi v205 v218
+	v221 i32 = phi v206 v219
+	v222 i64 = mul v207 2:i64 @2
+	goto b76
+b84 from b76
+	v223 i64 = add v166 -1:i64
+	v224 i32 = trunc v223
+	v225 i32 = and v224 31:i32
+	v226 i32 = bitcast v205
+	v227 i32 = shuffle index v226 v225
+	v228 i32 = shuffle index v206 v225
+	v229 f32 = bitcast v227
+	goto b85
+b85 from b55 b71 b84
+	v230 f32 = phi v138 v194 v229
+	v231 i32 = phi v139 v196 v228
+	v232 bool = eq v7 0:i64 @5
+	if v232 b86 b87
+b86 from b85
+	v233 bool = ltu v5 v1 @6
+	check !1 v233 v5 v1
+	v234 i64 = mul v5 8:i64
+	v235 ptr = offset v0 v234
+	store f32 v235 v230
+	v236 ptr = offset v235 4:i64
+	store i32 v236 v231
+	goto b88
+b87 from b85
+	goto b88
+b88 from b87 b86
+	end
+kernel "joinSpans" sites 3
+reaches 18 38 13 14 43 27
+block 64 1 1
+param "out" slice composite 2 2 write
+param "spans" slice composite 264 8 read
+param "count" value int 8 8 read
+@0 "decode_kernels.go" "joinSpans"
+@1 "decode_kernels.go" "joinSpans"
+@2 "decode_kernels.go" "joinSpans"
+@3 "decode_kernels.go" "joinSpans"
+@4 "decode_kernels.go" "joinSpans"
+@5 "decode_kernels.go" "joinSpans"
+@6 "arithmetic.go" "weigh" @5
+@7 "decode_kernels.go" "joinSpans"
+@8 "decode_kernels.go" "joinSpans"
+@9 "arithmetic.go" "inverse" @8
+@10 "arithmetic.go" "inverse" @8
+site fault @1 "slice bounds out of range [%d:%d]" "ii"
+site fault @1 "slice bounds out of range [:%d] with capacity %d" "ii"
+site fault @8 "index out of range [%d] with length %d" "ii"
+code
+$0 global "out" 0 2 param 0
+$1 global "spans" 0 8 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i32 = place thread.x
+	v7 i64 = zext v6
+	v8 i64 = arg i64 +40
+	v9 i64 = mul v8 v5 @1
+	v10 bool = leu v9 v3
+	check !0 v10 v9 v3
+	v11 i64 = mul v9 264:i64
+	v12 ptr = offset v2 v11
+	v13 i64 = sub v3 v9
+	v14 bool = leu v8 v13
+	check !1 v14 v8 v13
+	goto b1
+b1 unroll 8 from b0 b2
+	v15 f32 = phi 0xff800000:f32 v25
+	v16 f32 = phi 0x0:f32 v36
+	v17 f32 = phi 0x0:f32 v41
+	v18 i64 = phi -1:i64 v19
+	v19 i64 = add v18 1:i64 @2
+	v20 bool = lts v19 v8
+	if v20 b2 b3
+b2 from b1
+	v21 i64 = mul v19 264:i64 @3
+	v22 ptr = offset v12 v21
+	v23 ptr = offset v22 260:i64 @4
+	v24 f32 = load f32 v23
+	v25 f32 = fmax v15 v24
+	v26 f32 = fmul v25 0x3e38aa3b:f32 @6
+	v27 f32 = fneg v26
+	v28 f32 = muladd v15 0x3e38aa3b:f32 v27
+	v29 f32 = nearexp2 v28
+	v30 f32 = load f32 v23 @5
+	v31 f32 = muladd v30 0x3e38aa3b:f32 v27 @6
+	v32 f32 = nearexp2 v31
+	v33 f32 = fmul v16 v29 @7
+	v34 ptr = offset v22 256:i64
+	v35 f32 = load f32 v34
+	v36 f32 = muladd v35 v32 v33
+	v37 f32 = fmul v17 v29
+	v38 i64 = mul v7 4:i64
+	v39 ptr = offset v22 v38
+	v40 f32 = load f32 v39
+	v41 f32 = muladd v40 v32 v37
+	goto b1
+b3 from b1
+	v42 i64 = mul v5 64:i64 @8
+	v43 i64 = add v7 v42
+	v44 f32 = nearrsqrt v16 @9
+	v45 f32 = fmul v44 v44 @10
+	v46 f32 = fmul v17 v45 @8
+	v47 i32 = tobfloat16 v46
+	v48 bool = ltu v43 v1
+	check !2 v48 v43 v1
+	v49 i64 = mul v43 2:i64
+	v50 ptr = offset v0 v49
+	store u16 v50 v47
 	end
 kernel "normalizeRows" sites 2
-reaches 18 29 1 3 4 5 32
+reaches 30 38 39 1 3 4 5 44
 block 256 1 1
 param "out" slice composite 16 16 write
 param "states" slice composite 32 16 read
@@ -2970,11 +3213,13 @@ param "epsilon" value float32 4 4 read
 @6 "arithmetic.go" "(vector).dot" @5
 @7 "prefill_kernels.go" "normalizeRows"
 @8 "arithmetic.go" "normalScale" @7
-@9 "prefill_kernels.go" "normalizeRows"
-@10 "prefill_kernels.go" "normalizeRows"
+@9 "arithmetic.go" "inverse" @8
+@10 "arithmetic.go" "inverse" @8
 @11 "prefill_kernels.go" "normalizeRows"
 @12 "prefill_kernels.go" "normalizeRows"
 @13 "prefill_kernels.go" "normalizeRows"
+@14 "prefill_kernels.go" "normalizeRows"
+@15 "prefill_kernels.go" "normalizeRows"
 site fault @3 "slice bounds out of range [%d:%d]" "ii"
 site fault @3 "slice bounds out of range [:%d] with capacity %d" "ii"
 code
@@ -3184,113 +3429,114 @@ b25 from b12 b20 b24
 	v142 f32 = phi v98 v132 v133
 	v143 i64 = mul v13 8:i64 @8
 	v144 f32 = stof v143
-	v145 f32 = fdiv v142 v144
-	v146 f32 = fadd v145 v14
-	v147 f32 = nearrsqrt v146
+	v145 f32 = nearrsqrt v144 @9
+	v146 f32 = fmul v145 v145 @10
+	v147 f32 = muladd v142 v146 v14 @8
+	v148 f32 = nearrsqrt v147
 	goto b26
 b26 unroll 3 from b25 b30
-	v148 i64 = phi v9 v209
-	v149 bool = lts v148 v13 @9
-	if v149 b27 b31
+	v149 i64 = phi v9 v210
+	v150 bool = lts v149 v13 @11
+	if v150 b27 b31
 b27 from b26
-	v150 ptr = local $4 @10
-	store u16 v150 0:i32
-	v151 ptr = offset v150 2:i64
+	v151 ptr = local $4 @12
 	store u16 v151 0:i32
-	v152 ptr = offset v150 4:i64
+	v152 ptr = offset v151 2:i64
 	store u16 v152 0:i32
-	v153 ptr = offset v150 6:i64
+	v153 ptr = offset v151 4:i64
 	store u16 v153 0:i32
-	v154 ptr = offset v150 8:i64
+	v154 ptr = offset v151 6:i64
 	store u16 v154 0:i32
-	v155 ptr = offset v150 10:i64
+	v155 ptr = offset v151 8:i64
 	store u16 v155 0:i32
-	v156 ptr = offset v150 12:i64
+	v156 ptr = offset v151 10:i64
 	store u16 v156 0:i32
-	v157 ptr = offset v150 14:i64
+	v157 ptr = offset v151 12:i64
 	store u16 v157 0:i32
-	v158 i64 = mul v148 32:i64 @11
-	v159 ptr = offset v27 v158
-	v160 f32 = load f32 v159
-	v161 ptr = offset v159 4:i64
-	v162 f32 = load f32 v161
-	v163 ptr = offset v159 8:i64
-	v164 f32 = load f32 v163
-	v165 ptr = offset v159 12:i64
-	v166 f32 = load f32 v165
-	v167 ptr = offset v159 16:i64
-	v168 f32 = load f32 v167
-	v169 ptr = offset v159 20:i64
-	v170 f32 = load f32 v169
-	v171 ptr = offset v159 24:i64
-	v172 f32 = load f32 v171
-	v173 ptr = offset v159 28:i64
-	v174 f32 = load f32 v173
+	v158 ptr = offset v151 14:i64
+	store u16 v158 0:i32
+	v159 i64 = mul v149 32:i64 @13
+	v160 ptr = offset v27 v159
+	v161 f32 = load f32 v160
+	v162 ptr = offset v160 4:i64
+	v163 f32 = load f32 v162
+	v164 ptr = offset v160 8:i64
+	v165 f32 = load f32 v164
+	v166 ptr = offset v160 12:i64
+	v167 f32 = load f32 v166
+	v168 ptr = offset v160 16:i64
+	v169 f32 = load f32 v168
+	v170 ptr = offset v160 20:i64
+	v171 f32 = load f32 v170
+	v172 ptr = offset v160 24:i64
+	v173 f32 = load f32 v172
+	v174 ptr = offset v160 28:i64
+	v175 f32 = load f32 v174
 	goto b28
 b28 from b27 b29
-	v175 i64 = phi -1:i64 v176
-	v176 i64 = add v175 1:i64
-	v177 bool = lts v176 8:i64
-	if v177 b29 b30
+	v176 i64 = phi -1:i64 v177
+	v177 i64 = add v176 1:i64
+	v178 bool = lts v177 8:i64
+	if v178 b29 b30
 b29 from b28
-	store f32 v12 v160
-	v178 ptr = offset v12 4:i64
-	store f32 v178 v162
-	v179 ptr = offset v12 8:i64
-	store f32 v179 v164
-	v180 ptr = offset v12 12:i64
-	store f32 v180 v166
-	v181 ptr = offset v12 16:i64
-	store f32 v181 v168
-	v182 ptr = offset v12 20:i64
-	store f32 v182 v170
-	v183 ptr = offset v12 24:i64
-	store f32 v183 v172
-	v184 ptr = offset v12 28:i64
-	store f32 v184 v174
-	v185 i64 = mul v176 4:i64
-	v186 ptr = offset v12 v185
-	v187 f32 = load f32 v186
-	v188 f32 = fmul v147 v187 @12
-	v189 i32 = tobfloat16 v188
-	v190 i64 = mul v176 2:i64
-	v191 ptr = offset v150 v190
-	store u16 v191 v189
+	store f32 v12 v161
+	v179 ptr = offset v12 4:i64
+	store f32 v179 v163
+	v180 ptr = offset v12 8:i64
+	store f32 v180 v165
+	v181 ptr = offset v12 12:i64
+	store f32 v181 v167
+	v182 ptr = offset v12 16:i64
+	store f32 v182 v169
+	v183 ptr = offset v12 20:i64
+	store f32 v183 v171
+	v184 ptr = offset v12 24:i64
+	store f32 v184 v173
+	v185 ptr = offset v12 28:i64
+	store f32 v185 v175
+	v186 i64 = mul v177 4:i64
+	v187 ptr = offset v12 v186
+	v188 f32 = load f32 v187
+	v189 f32 = fmul v148 v188 @14
+	v190 i32 = tobfloat16 v189
+	v191 i64 = mul v177 2:i64
+	v192 ptr = offset v151 v191
+	store u16 v192 v190
 	goto b28
 b30 from b28
-	v192 i32 = load u16 v150 @13
-	v193 i32 = load u16 v151
+	v193 i32 = load u16 v151 @15
 	v194 i32 = load u16 v152
 	v195 i32 = load u16 v153
 	v196 i32 = load u16 v154
 	v197 i32 = load u16 v155
 	v198 i32 = load u16 v156
 	v199 i32 = load u16 v157
-	v200 i64 = mul v148 16:i64
-	v201 ptr = offset v22 v200
-	store u16 v201 v192
-	v202 ptr = offset v201 2:i64
+	v200 i32 = load u16 v158
+	v201 i64 = mul v149 16:i64
+	v202 ptr = offset v22 v201
 	store u16 v202 v193
-	v203 ptr = offset v201 4:i64
+	v203 ptr = offset v202 2:i64
 	store u16 v203 v194
-	v204 ptr = offset v201 6:i64
+	v204 ptr = offset v202 4:i64
 	store u16 v204 v195
-	v205 ptr = offset v201 8:i64
+	v205 ptr = offset v202 6:i64
 	store u16 v205 v196
-	v206 ptr = offset v201 10:i64
+	v206 ptr = offset v202 8:i64
 	store u16 v206 v197
-	v207 ptr = offset v201 12:i64
+	v207 ptr = offset v202 10:i64
 	store u16 v207 v198
-	v208 ptr = offset v201 14:i64
+	v208 ptr = offset v202 12:i64
 	store u16 v208 v199
-	v209 i64 = add v148 32:i64 @9
+	v209 ptr = offset v202 14:i64
+	store u16 v209 v200
+	v210 i64 = add v149 32:i64 @11
 	goto b26
 b31 from b26
 	goto b32
 b32 from b1 b31
 	end
-kernel "queryToken" sites 6
-reaches 0 29 1 2 3 4 5 20 7 8 33 9 10 11 31 21
+kernel "queryToken" sites 5
+reaches 0 38 39 1 2 3 4 5 7 22 8 9 45 10 11 12 41 29
 block 128 1 1
 param "cache" slice composite 2 2 write
 param "at" pointer composite 24 8 read
@@ -3309,41 +3555,47 @@ param "epsilon" value float32 4 4 read
 @8 "decode_kernels.go" "(vectorMap).multiply$1" @7
 @9 "decode_kernels.go" "(vectorMap).multiply" @6
 @10 "decode_kernels.go" "(vectorMap).multiply" @6
-@11 "decode_kernels.go" "(vectorMap).multiply" @6
-@12 "arithmetic.go" "(*shortVector).widen" @11
-@13 "arithmetic.go" "(vector).dot" @11
-@14 "decode_kernels.go" "(vectorMap).multiply" @6
-@15 "arithmetic.go" "(*shortVector).widen" @14
-@16 "arithmetic.go" "(vector).dot" @14
-@17 "decode_kernels.go" "(vectorMap).multiply" @6
-@18 "arithmetic.go" "(*shortVector).widen" @17
-@19 "arithmetic.go" "(vector).dot" @17
+@11 "decode_kernels.go" "(vectorMap).ofNormalized$1" @10
+@12 "decode_kernels.go" "(vectorMap).multiply" @6
+@13 "arithmetic.go" "(*shortVector).widen" @12
+@14 "arithmetic.go" "(vector).dot" @12
+@15 "decode_kernels.go" "(vectorMap).multiply" @6
+@16 "arithmetic.go" "(*shortVector).widen" @15
+@17 "arithmetic.go" "(vector).dot" @15
+@18 "decode_kernels.go" "(vectorMap).multiply" @6
+@19 "arithmetic.go" "(vector).dot" @18
 @20 "decode_kernels.go" "(vectorMap).multiply" @6
-@21 "arithmetic.go" "(*shortVector).widen" @20
-@22 "arithmetic.go" "(vector).dot" @20
+@21 "decode_kernels.go" "(vectorMap).multiply" @6
+@22 "decode_kernels.go" "(vectorMap).multiply" @6
 @23 "decode_kernels.go" "(vectorMap).multiply" @6
-@24 "arithmetic.go" "(vector).dot" @23
-@25 "decode_kernels.go" "(vectorMap).multiply" @6
-@26 "decode_kernels.go" "(vectorMap).multiply" @6
+@24 "decode_kernels.go" "addUp" @23
+@25 "decode_kernels.go" "addUp" @23
+@26 "decode_kernels.go" "addUp" @23
 @27 "decode_kernels.go" "(vectorMap).multiply" @6
 @28 "decode_kernels.go" "(vectorMap).multiply" @6
 @29 "decode_kernels.go" "(vectorMap).multiply" @6
-@30 "decode_kernels.go" "(vectorMap).ofNormalized" @2
-@31 "arithmetic.go" "normalScale" @30
-@32 "decode_kernels.go" "queryToken$1" @30
+@30 "decode_kernels.go" "addUp" @29
+@31 "decode_kernels.go" "addUp" @29
+@32 "decode_kernels.go" "addUp" @29
+@33 "decode_kernels.go" "(vectorMap).multiply" @6
+@34 "decode_kernels.go" "(vectorMap).ofNormalized" @2
+@35 "arithmetic.go" "normalScale" @34
+@36 "arithmetic.go" "inverse" @35
+@37 "arithmetic.go" "inverse" @35
+@38 "decode_kernels.go" "queryToken$1" @34
 site fault @1 "nil pointer dereference" ""
 site fault @5 "index out of range [%d] with length %d" "ii"
 site fault @8 "slice bounds out of range [%d:%d]" "ii"
 site fault @8 "slice bounds out of range [:%d] with capacity %d" "ii"
-site fault @27 "index out of range [%d] with length %d" "ii"
-site fault @32 "index out of range [%d] with length %d" "ii"
+site fault @38 "index out of range [%d] with length %d" "ii"
 code
 $0 global "cache" 0 2 param 0
 $1 global "at" 0 8 param 1
 $2 global "state" 0 16 param 2
 $3 global "l.Matrix" 0 16 param 3
 $4 global "l.Bias" 0 4 param 4
-$5 shared "all" 2560 16
+$5 shared "ofThreads" 1536 16
+$6 shared "ofRuns" 192 16
 b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i64 = length i64 +16
@@ -3359,352 +3611,291 @@ b0
 	v11 i32 = place thread.x
 	v12 i64 = zext v11
 	v13 ptr = addr $5
-	v14 f32 = arg f32 +80
-	v15 bool = ne v2 0:ptr @1
-	check !0 v15
-	v16 i32 = load i32 v2
-	v17 i64 = sext v16
-	v18 i64 = mul v8 v17
-	v19 i64 = mul v10 128:i64 @3
-	v20 i64 = add v12 v19
-	v21 i64 = shru v20 5:i32
-	v22 i64 = mul v21 4:i64
-	v23 i64 = and v12 31:i64
-	v24 bool = lts v23 4:i64 @4
-	if v24 b1 b2
+	v14 ptr = addr $6
+	v15 f32 = arg f32 +80
+	v16 bool = ne v2 0:ptr @1
+	check !0 v16
+	v17 i32 = load i32 v2
+	v18 i64 = sext v17
+	v19 i64 = mul v8 v18
+	v20 i64 = mul v10 128:i64 @3
+	v21 i64 = add v12 v20
+	v22 i64 = shru v21 5:i32
+	v23 i64 = mul v22 2:i64
+	v24 i64 = and v12 31:i64
+	v25 bool = lts v24 2:i64 @4
+	if v25 b1 b2
 b1 from b0
-	v25 i64 = add v22 v23
-	v26 bool = lts v25 v8
+	v26 i64 = add v23 v24
+	v27 bool = lts v26 v8
 	goto b3
 b2 from b0
 	goto b3
 b3 from b2 b1
-	v27 bool = phi 0:bool v26
-	if v27 b4 b5
+	v28 bool = phi 0:bool v27
+	if v28 b4 b5
 b4 from b3
-	v28 i64 = add v22 v23 @5
-	v29 bool = ltu v28 v8
-	check !1 v29 v28 v8
-	v30 i64 = mul v28 4:i64
-	v31 ptr = offset v7 v30
-	v32 f32 = load f32 v31
+	v29 i64 = add v23 v24 @5
+	v30 bool = ltu v29 v8
+	check !1 v30 v29 v8
+	v31 i64 = mul v29 4:i64
+	v32 ptr = offset v7 v31
+	v33 f32 = load f32 v32
 	goto b6
 b5 from b3
 	goto b6
 b6 from b5 b4
-	v33 f32 = phi 0x0:f32 v32
-	v34 i64 = add v8 -1:i64 @8
-	v35 i64 = mins v22 v34
-	v36 i64 = mul v4 v35
-	v37 bool = leu v36 v6
-	check !2 v37 v36 v6
-	v38 i64 = mul v36 16:i64
-	v39 ptr = offset v5 v38
-	v40 i64 = sub v6 v36
-	v41 bool = leu v4 v40
-	check !3 v41 v4 v40
-	v42 i64 = add v22 1:i64
-	v43 i64 = mins v34 v42
-	v44 i64 = mul v4 v43
-	v45 bool = leu v44 v6
-	check !2 v45 v44 v6
-	v46 i64 = mul v44 16:i64
-	v47 ptr = offset v5 v46
-	v48 i64 = sub v6 v44
-	v49 bool = leu v4 v48
-	check !3 v49 v4 v48
-	v50 i64 = add v22 2:i64
-	v51 i64 = mins v34 v50
-	v52 i64 = mul v4 v51
-	v53 bool = leu v52 v6
-	check !2 v53 v52 v6
-	v54 i64 = mul v52 16:i64
-	v55 ptr = offset v5 v54
-	v56 i64 = sub v6 v52
-	v57 bool = leu v4 v56
-	check !3 v57 v4 v56
-	v58 i64 = add v22 3:i64
-	v59 i64 = mins v34 v58
-	v60 i64 = mul v4 v59
-	v61 bool = leu v60 v6
-	check !2 v61 v60 v6
-	v62 i64 = mul v60 16:i64
-	v63 ptr = offset v5 v62
-	v64 i64 = sub v6 v60
-	v65 bool = leu v4 v64
-	check !3 v65 v4 v64
+	v34 f32 = phi 0x0:f32 v33
+	v35 i64 = add v8 -1:i64 @8
+	v36 i64 = mins v23 v35
+	v37 i64 = mul v4 v36
+	v38 bool = leu v37 v6
+	check !2 v38 v37 v6
+	v39 i64 = mul v37 16:i64
+	v40 ptr = offset v5 v39
+	v41 i64 = sub v6 v37
+	v42 bool = leu v4 v41
+	check !3 v42 v4 v41
+	v43 i64 = add v23 1:i64
+	v44 i64 = mins v35 v43
+	v45 i64 = mul v4 v44
+	v46 bool = leu v45 v6
+	check !2 v46 v45 v6
+	v47 i64 = mul v45 16:i64
+	v48 ptr = offset v5 v47
+	v49 i64 = sub v6 v45
+	v50 bool = leu v4 v49
+	check !3 v50 v4 v49
 	goto b7
 b7 unroll 3 from b6 b8
-	v66 i64 = phi v23 v264
-	v67 f32 = phi 0x0:f32 v131
-	v68 f32 = phi 0x0:f32 v172
-	v69 f32 = phi 0x0:f32 v213
-	v70 f32 = phi 0x0:f32 v254
-	v71 f32 = phi 0x0:f32 v263
-	v72 bool = lts v66 v4 @9
-	if v72 b8 b9
+	v51 i64 = phi v24 v165
+	v52 f32 = phi 0x0:f32 v114
+	v53 f32 = phi 0x0:f32 v155
+	v54 f32 = phi 0x0:f32 v164
+	v55 bool = lts v51 v4 @9
+	if v55 b8 b9
 b8 from b7
-	v73 i64 = mul v66 32:i64 @10
-	v74 ptr = offset v3 v73
-	v75 f32 = load f32 v74
-	v76 ptr = offset v74 4:i64
-	v77 f32 = load f32 v76
-	v78 ptr = offset v74 8:i64
-	v79 f32 = load f32 v78
-	v80 ptr = offset v74 12:i64
-	v81 f32 = load f32 v80
-	v82 ptr = offset v74 16:i64
-	v83 f32 = load f32 v82
-	v84 ptr = offset v74 20:i64
-	v85 f32 = load f32 v84
-	v86 ptr = offset v74 24:i64
-	v87 f32 = load f32 v86
-	v88 ptr = offset v74 28:i64
-	v89 f32 = load f32 v88
-	v90 i64 = mul v66 16:i64 @11
-	v91 ptr = offset v39 v90
-	v92 i32 = load u16 v91 @12
-	v93 i32 = shl v92 16:i32
-	v94 f32 = bitcast v93
-	v95 ptr = offset v91 2:i64
-	v96 i32 = load u16 v95
-	v97 i32 = shl v96 16:i32
-	v98 f32 = bitcast v97
-	v99 ptr = offset v91 4:i64
-	v100 i32 = load u16 v99
-	v101 i32 = shl v100 16:i32
-	v102 f32 = bitcast v101
-	v103 ptr = offset v91 6:i64
-	v104 i32 = load u16 v103
-	v105 i32 = shl v104 16:i32
-	v106 f32 = bitcast v105
-	v107 ptr = offset v91 8:i64
-	v108 i32 = load u16 v107
-	v109 i32 = shl v108 16:i32
-	v110 f32 = bitcast v109
-	v111 ptr = offset v91 10:i64
-	v112 i32 = load u16 v111
-	v113 i32 = shl v112 16:i32
-	v114 f32 = bitcast v113
-	v115 ptr = offset v91 12:i64
-	v116 i32 = load u16 v115
+	v56 i64 = mul v51 32:i64 @11
+	v57 ptr = offset v3 v56
+	v58 f32 = load f32 v57
+	v59 ptr = offset v57 4:i64
+	v60 f32 = load f32 v59
+	v61 ptr = offset v57 8:i64
+	v62 f32 = load f32 v61
+	v63 ptr = offset v57 12:i64
+	v64 f32 = load f32 v63
+	v65 ptr = offset v57 16:i64
+	v66 f32 = load f32 v65
+	v67 ptr = offset v57 20:i64
+	v68 f32 = load f32 v67
+	v69 ptr = offset v57 24:i64
+	v70 f32 = load f32 v69
+	v71 ptr = offset v57 28:i64
+	v72 f32 = load f32 v71
+	v73 i64 = mul v51 16:i64 @12
+	v74 ptr = offset v40 v73
+	v75 i32 = load u16 v74 @13
+	v76 i32 = shl v75 16:i32
+	v77 f32 = bitcast v76
+	v78 ptr = offset v74 2:i64
+	v79 i32 = load u16 v78
+	v80 i32 = shl v79 16:i32
+	v81 f32 = bitcast v80
+	v82 ptr = offset v74 4:i64
+	v83 i32 = load u16 v82
+	v84 i32 = shl v83 16:i32
+	v85 f32 = bitcast v84
+	v86 ptr = offset v74 6:i64
+	v87 i32 = load u16 v86
+	v88 i32 = shl v87 16:i32
+	v89 f32 = bitcast v88
+	v90 ptr = offset v74 8:i64
+	v91 i32 = load u16 v90
+	v92 i32 = shl v91 16:i32
+	v93 f32 = bitcast v92
+	v94 ptr = offset v74 10:i64
+	v95 i32 = load u16 v94
+	v96 i32 = shl v95 16:i32
+	v97 f32 = bitcast v96
+	v98 ptr = offset v74 12:i64
+	v99 i32 = load u16 v98
+	v100 i32 = shl v99 16:i32
+	v101 f32 = bitcast v100
+	v102 ptr = offset v74 14:i64
+	v103 i32 = load u16 v102
+	v104 i32 = shl v103 16:i32
+	v105 f32 = bitcast v104
+	v106 f32 = fmul v77 v58 @14
+	v107 f32 = muladd v81 v60 v106
+	v108 f32 = muladd v85 v62 v107
+	v109 f32 = muladd v89 v64 v108
+	v110 f32 = muladd v93 v66 v109
+	v111 f32 = muladd v97 v68 v110
+	v112 f32 = muladd v101 v70 v111
+	v113 f32 = muladd v105 v72 v112
+	v114 f32 = fadd v52 v113 @12
+	v115 ptr = offset v48 v73 @15
+	v116 i32 = load u16 v115 @16
 	v117 i32 = shl v116 16:i32
 	v118 f32 = bitcast v117
-	v119 ptr = offset v91 14:i64
+	v119 ptr = offset v115 2:i64
 	v120 i32 = load u16 v119
 	v121 i32 = shl v120 16:i32
 	v122 f32 = bitcast v121
-	v123 f32 = fmul v94 v75 @13
-	v124 f32 = muladd v98 v77 v123
-	v125 f32 = muladd v102 v79 v124
-	v126 f32 = muladd v106 v81 v125
-	v127 f32 = muladd v110 v83 v126
-	v128 f32 = muladd v114 v85 v127
-	v129 f32 = muladd v118 v87 v128
-	v130 f32 = muladd v122 v89 v129
-	v131 f32 = fadd v67 v130 @11
-	v132 ptr = offset v47 v90 @14
-	v133 i32 = load u16 v132 @15
-	v134 i32 = shl v133 16:i32
-	v135 f32 = bitcast v134
-	v136 ptr = offset v132 2:i64
-	v137 i32 = load u16 v136
-	v138 i32 = shl v137 16:i32
-	v139 f32 = bitcast v138
-	v140 ptr = offset v132 4:i64
-	v141 i32 = load u16 v140
-	v142 i32 = shl v141 16:i32
-	v143 f32 = bitcast v142
-	v144 ptr = offset v132 6:i64
-	v145 i32 = load u16 v144
-	v146 i32 = shl v145 16:i32
-	v147 f32 = bitcast v146
-	v148 ptr = offset v132 8:i64
-	v149 i32 = load u16 v148
-	v150 i32 = shl v149 16:i32
-	v151 f32 = bitcast v150
-	v152 ptr = offset v132 10:i64
-	v153 i32 = load u16 v152
-	v154 i32 = shl v153 16:i32
-	v155 f32 = bitcast v154
-	v156 ptr = offset v132 12:i64
-	v157 i32 = load u16 v156
-	v158 i32 = shl v157 16:i32
-	v159 f32 = bitcast v158
-	v160 ptr = offset v132 14:i64
-	v161 i32 = load u16 v160
-	v162 i32 = shl v161 16:i32
-	v163 f32 = bitcast v162
-	v164 f32 = fmul v135 v75 @16
-	v165 f32 = muladd v139 v77 v164
-	v166 f32 = muladd v143 v79 v165
-	v167 f32 = muladd v147 v81 v166
-	v168 f32 = muladd v151 v83 v167
-	v169 f32 = muladd v155 v85 v168
-	v170 f32 = muladd v159 v87 v169
-	v171 f32 = muladd v163 v89 v170
-	v172 f32 = fadd v68 v171 @14
-	v173 ptr = offset v55 v90 @17
-	v174 i32 = load u16 v173 @18
-	v175 i32 = shl v174 16:i32
-	v176 f32 = bitcast v175
-	v177 ptr = offset v173 2:i64
-	v178 i32 = load u16 v177
-	v179 i32 = shl v178 16:i32
-	v180 f32 = bitcast v179
-	v181 ptr = offset v173 4:i64
-	v182 i32 = load u16 v181
-	v183 i32 = shl v182 16:i32
-	v184 f32 = bitcast v183
-	v185 ptr = offset v173 6:i64
-	v186 i32 = load u16 v185
-	v187 i32 = shl v186 16:i32
-	v188 f32 = bitcast v187
-	v189 ptr = offset v173 8:i64
-	v190 i32 = load u16 v189
-	v191 i32 = shl v190 16:i32
-	v192 f32 = bitcast v191
-	v193 ptr = offset v173 10:i64
-	v194 i32 = load u16 v193
-	v195 i32 = shl v194 16:i32
-	v196 f32 = bitcast v195
-	v197 ptr = offset v173 12:i64
-	v198 i32 = load u16 v197
-	v199 i32 = shl v198 16:i32
-	v200 f32 = bitcast v199
-	v201 ptr = offset v173 14:i64
-	v202 i32 = load u16 v201
-	v203 i32 = shl v202 16:i32
-	v204 f32 = bitcast v203
-	v205 f32 = fmul v176 v75 @19
-	v206 f32 = muladd v180 v77 v205
-	v207 f32 = muladd v184 v79 v206
-	v208 f32 = muladd v188 v81 v207
-	v209 f32 = muladd v192 v83 v208
-	v210 f32 = muladd v196 v85 v209
-	v211 f32 = muladd v200 v87 v210
-	v212 f32 = muladd v204 v89 v211
-	v213 f32 = fadd v69 v212 @17
-	v214 ptr = offset v63 v90 @20
-	v215 i32 = load u16 v214 @21
-	v216 i32 = shl v215 16:i32
-	v217 f32 = bitcast v216
-	v218 ptr = offset v214 2:i64
-	v219 i32 = load u16 v218
-	v220 i32 = shl v219 16:i32
-	v221 f32 = bitcast v220
-	v222 ptr = offset v214 4:i64
-	v223 i32 = load u16 v222
-	v224 i32 = shl v223 16:i32
-	v225 f32 = bitcast v224
-	v226 ptr = offset v214 6:i64
-	v227 i32 = load u16 v226
-	v228 i32 = shl v227 16:i32
-	v229 f32 = bitcast v228
-	v230 ptr = offset v214 8:i64
-	v231 i32 = load u16 v230
-	v232 i32 = shl v231 16:i32
-	v233 f32 = bitcast v232
-	v234 ptr = offset v214 10:i64
-	v235 i32 = load u16 v234
-	v236 i32 = shl v235 16:i32
-	v237 f32 = bitcast v236
-	v238 ptr = offset v214 12:i64
-	v239 i32 = load u16 v238
-	v240 i32 = shl v239 16:i32
-	v241 f32 = bitcast v240
-	v242 ptr = offset v214 14:i64
-	v243 i32 = load u16 v242
-	v244 i32 = shl v243 16:i32
-	v245 f32 = bitcast v244
-	v246 f32 = fmul v217 v75 @22
-	v247 f32 = muladd v221 v77 v246
-	v248 f32 = muladd v225 v79 v247
-	v249 f32 = muladd v229 v81 v248
-	v250 f32 = muladd v233 v83 v249
-	v251 f32 = muladd v237 v85 v250
-	v252 f32 = muladd v241 v87 v251
-	v253 f32 = muladd v245 v89 v252
-	v254 f32 = fadd v70 v253 @20
-	v255 f32 = fmul v75 v75 @24
-	v256 f32 = muladd v77 v77 v255
-	v257 f32 = muladd v79 v79 v256
-	v258 f32 = muladd v81 v81 v257
-	v259 f32 = muladd v83 v83 v258
-	v260 f32 = muladd v85 v85 v259
-	v261 f32 = muladd v87 v87 v260
-	v262 f32 = muladd v89 v89 v261
-	v263 f32 = fadd v71 v262 @23
-	v264 i64 = add v66 32:i64 @9
+	v123 ptr = offset v115 4:i64
+	v124 i32 = load u16 v123
+	v125 i32 = shl v124 16:i32
+	v126 f32 = bitcast v125
+	v127 ptr = offset v115 6:i64
+	v128 i32 = load u16 v127
+	v129 i32 = shl v128 16:i32
+	v130 f32 = bitcast v129
+	v131 ptr = offset v115 8:i64
+	v132 i32 = load u16 v131
+	v133 i32 = shl v132 16:i32
+	v134 f32 = bitcast v133
+	v135 ptr = offset v115 10:i64
+	v136 i32 = load u16 v135
+	v137 i32 = shl v136 16:i32
+	v138 f32 = bitcast v137
+	v139 ptr = offset v115 12:i64
+	v140 i32 = load u16 v139
+	v141 i32 = shl v140 16:i32
+	v142 f32 = bitcast v141
+	v143 ptr = offset v115 14:i64
+	v144 i32 = load u16 v143
+	v145 i32 = shl v144 16:i32
+	v146 f32 = bitcast v145
+	v147 f32 = fmul v118 v58 @17
+	v148 f32 = muladd v122 v60 v147
+	v149 f32 = muladd v126 v62 v148
+	v150 f32 = muladd v130 v64 v149
+	v151 f32 = muladd v134 v66 v150
+	v152 f32 = muladd v138 v68 v151
+	v153 f32 = muladd v142 v70 v152
+	v154 f32 = muladd v146 v72 v153
+	v155 f32 = fadd v53 v154 @15
+	v156 f32 = fmul v58 v58 @19
+	v157 f32 = muladd v60 v60 v156
+	v158 f32 = muladd v62 v62 v157
+	v159 f32 = muladd v64 v64 v158
+	v160 f32 = muladd v66 v66 v159
+	v161 f32 = muladd v68 v68 v160
+	v162 f32 = muladd v70 v70 v161
+	v163 f32 = muladd v72 v72 v162
+	v164 f32 = fadd v54 v163 @18
+	v165 i64 = add v51 32:i64 @9
 	goto b7
 b9 from b7
-	v265 i64 = mul v12 20:i64 @25
-	v266 ptr = offset v13 v265
-	store f32 v266 v67
-	v267 ptr = offset v266 4:i64
-	store f32 v267 v68
-	v268 ptr = offset v266 8:i64
-	store f32 v268 v69
-	v269 ptr = offset v266 12:i64
-	store f32 v269 v70
-	v270 ptr = offset v266 16:i64
-	store f32 v270 v71
-	barrier @26
-	if v24 b10 b14
+	v166 i64 = mul v12 12:i64 @20
+	v167 ptr = offset v13 v166
+	store f32 v167 v52
+	v168 ptr = offset v167 4:i64
+	store f32 v168 v53
+	v169 ptr = offset v167 8:i64
+	store f32 v169 v54
+	barrier @21
+	v170 bool = lts v12 16:i64 @22
+	if v170 b10 b14
 b10 from b9
+	v171 i64 = mul v12 96:i64 @23
+	v172 ptr = offset v13 v171
 	goto b11
-b11 unroll 16 from b10 b12
-	v271 f32 = phi 0x0:f32 v282
-	v272 f32 = phi 0x0:f32 v285
-	v273 i64 = phi 0:i64 v286
-	v274 i64 = sub v12 v23 @27
-	v275 i64 = add v273 v274
-	v276 bool = ltu v275 128:i64
-	check !4 v276 v275 128:i64
-	v277 i64 = mul v275 20:i64
-	v278 ptr = offset v13 v277
-	v279 i64 = mul v23 4:i64 @28
-	v280 ptr = offset v278 v279
-	v281 f32 = load f32 v280
-	v282 f32 = fadd v271 v281
-	v283 ptr = offset v278 16:i64 @29
-	v284 f32 = load f32 v283
-	v285 f32 = fadd v272 v284
-	v286 i64 = add v273 1:i64
-	v287 bool = lts v286 32:i64
-	if v287 b12 b13
+b11 unroll -1 from b10 b12
+	v173 i64 = phi -1:i64 v177
+	v174 f32 = phi 0x0:f32 v186
+	v175 f32 = phi 0x0:f32 v187
+	v176 f32 = phi 0x0:f32 v188
+	v177 i64 = add v173 1:i64 @24
+	v178 bool = lts v177 8:i64
+	if v178 b12 b13
 b12 from b11
+	v179 i64 = mul v177 12:i64 @25
+	v180 ptr = offset v172 v179
+	v181 f32 = load f32 v180
+	v182 ptr = offset v180 4:i64
+	v183 f32 = load f32 v182
+	v184 ptr = offset v180 8:i64
+	v185 f32 = load f32 v184
+	v186 f32 = fadd v174 v181 @26
+	v187 f32 = fadd v175 v183
+	v188 f32 = fadd v176 v185
 	goto b11
 b13 from b11
+	v189 ptr = offset v14 v166 @23
+	store f32 v189 v174
+	v190 ptr = offset v189 4:i64
+	store f32 v190 v175
+	v191 ptr = offset v189 8:i64
+	store f32 v191 v176
 	goto b15
 b14 from b9
 	goto b15
 b15 from b14 b13
-	v288 f32 = phi 0x0:f32 v282
-	v289 f32 = phi 0x0:f32 v285
-	if v27 b16 b17
+	barrier @27
+	v192 bool = les 2:i64 v24 @28
+	if v192 b16 b17
 b16 from b15
-	v290 i64 = add v22 v23 @30
-	v291 i64 = mul v4 8:i64 @31
-	v292 f32 = stof v291
-	v293 f32 = fdiv v289 v292
-	v294 f32 = fadd v293 v14
-	v295 f32 = nearrsqrt v294
-	v296 f32 = muladd v288 v295 v33 @30
-	v297 i64 = add v18 v290 @32
-	v298 i32 = tobfloat16 v296
-	v299 bool = ltu v297 v1
-	check !5 v299 v297 v1
-	v300 i64 = mul v297 2:i64
-	v301 ptr = offset v0 v300
-	store u16 v301 v298
-	goto b18
+	goto b23
 b17 from b15
+	v193 i64 = shru v12 5:i32 @29
+	v194 i64 = mul v193 48:i64
+	v195 ptr = offset v14 v194
 	goto b18
-b18 from b17 b16
+b18 unroll -1 from b17 b19
+	v196 i64 = phi -1:i64 v200
+	v197 f32 = phi 0x0:f32 v209
+	v198 f32 = phi 0x0:f32 v210
+	v199 f32 = phi 0x0:f32 v211
+	v200 i64 = add v196 1:i64 @30
+	v201 bool = lts v200 4:i64
+	if v201 b19 b20
+b19 from b18
+	v202 i64 = mul v200 12:i64 @31
+	v203 ptr = offset v195 v202
+	v204 f32 = load f32 v203
+	v205 ptr = offset v203 4:i64
+	v206 f32 = load f32 v205
+	v207 ptr = offset v203 8:i64
+	v208 f32 = load f32 v207
+	v209 f32 = fadd v197 v204 @32
+	v210 f32 = fadd v198 v206
+	v211 f32 = fadd v199 v208
+	goto b18
+b20 from b18
+	v212 bool = eq v24 0:i64 @33
+	if v212 b21 b22
+b21 from b20
+	goto b23
+b22 from b20
+	goto b23
+b23 from b16 b21 b22
+	v213 f32 = phi 0x0:f32 v197 v198
+	v214 f32 = phi 0x0:f32 v199 v199
+	if v28 b24 b25
+b24 from b23
+	v215 i64 = add v23 v24 @34
+	v216 i64 = mul v4 8:i64 @35
+	v217 f32 = stof v216
+	v218 f32 = nearrsqrt v217 @36
+	v219 f32 = fmul v218 v218 @37
+	v220 f32 = muladd v214 v219 v15 @35
+	v221 f32 = nearrsqrt v220
+	v222 f32 = muladd v213 v221 v34 @34
+	v223 i64 = add v19 v215 @38
+	v224 i32 = tobfloat16 v222
+	v225 bool = ltu v223 v1
+	check !4 v225 v223 v1
+	v226 i64 = mul v223 2:i64
+	v227 ptr = offset v0 v226
+	store u16 v227 v224
+	goto b26
+b25 from b23
+	goto b26
+b26 from b25 b24
 	end
-kernel "scoreTokens" sites 6
-reaches 0 29 1 2 3 4 5 20 7 8 34 9 10 11 31 21 35 36 37 38 39 40 41
+kernel "scoreTokens" sites 5
+reaches 0 38 39 1 2 3 4 5 7 22 8 9 46 10 11 12 41 29 47 48 49 50 51 52 53
 block 128 1 1
 param "scores" slice float32 4 4 write
 param "at" pointer composite 24 8 read
@@ -3723,108 +3914,114 @@ param "epsilon" value float32 4 4 read
 @8 "decode_kernels.go" "(vectorMap).multiply$1" @7
 @9 "decode_kernels.go" "(vectorMap).multiply" @6
 @10 "decode_kernels.go" "(vectorMap).multiply" @6
-@11 "decode_kernels.go" "(vectorMap).multiply" @6
-@12 "arithmetic.go" "(*shortVector).widen" @11
-@13 "arithmetic.go" "(vector).dot" @11
-@14 "decode_kernels.go" "(vectorMap).multiply" @6
-@15 "arithmetic.go" "(*shortVector).widen" @14
-@16 "arithmetic.go" "(vector).dot" @14
-@17 "decode_kernels.go" "(vectorMap).multiply" @6
-@18 "arithmetic.go" "(*shortVector).widen" @17
-@19 "arithmetic.go" "(vector).dot" @17
+@11 "decode_kernels.go" "(vectorMap).ofNormalized$1" @10
+@12 "decode_kernels.go" "(vectorMap).multiply" @6
+@13 "arithmetic.go" "(*shortVector).widen" @12
+@14 "arithmetic.go" "(vector).dot" @12
+@15 "decode_kernels.go" "(vectorMap).multiply" @6
+@16 "arithmetic.go" "(*shortVector).widen" @15
+@17 "arithmetic.go" "(vector).dot" @15
+@18 "decode_kernels.go" "(vectorMap).multiply" @6
+@19 "arithmetic.go" "(vector).dot" @18
 @20 "decode_kernels.go" "(vectorMap).multiply" @6
-@21 "arithmetic.go" "(*shortVector).widen" @20
-@22 "arithmetic.go" "(vector).dot" @20
+@21 "decode_kernels.go" "(vectorMap).multiply" @6
+@22 "decode_kernels.go" "(vectorMap).multiply" @6
 @23 "decode_kernels.go" "(vectorMap).multiply" @6
-@24 "arithmetic.go" "(vector).dot" @23
-@25 "decode_kernels.go" "(vectorMap).multiply" @6
-@26 "decode_kernels.go" "(vectorMap).multiply" @6
+@24 "decode_kernels.go" "addUp" @23
+@25 "decode_kernels.go" "addUp" @23
+@26 "decode_kernels.go" "addUp" @23
 @27 "decode_kernels.go" "(vectorMap).multiply" @6
 @28 "decode_kernels.go" "(vectorMap).multiply" @6
 @29 "decode_kernels.go" "(vectorMap).multiply" @6
-@30 "decode_kernels.go" "(vectorMap).ofNormalized" @2
-@31 "arithmetic.go" "normalScale" @30
-@32 "decode_kernels.go" "scoreTokens$1" @30
-@33 "decode_kernels.go" "scoreTokens$1" @30
-@34 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Uint64" @33
-@35 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @34
-@36 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @35
-@37 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @34
-@38 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @37
-@39 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @34
-@40 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @39
-@41 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @40
-@42 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @39
-@43 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @34
-@44 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @43
-@45 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @44
-@46 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @43
+@30 "decode_kernels.go" "addUp" @29
+@31 "decode_kernels.go" "addUp" @29
+@32 "decode_kernels.go" "addUp" @29
+@33 "decode_kernels.go" "(vectorMap).multiply" @6
+@34 "decode_kernels.go" "(vectorMap).ofNormalized" @2
+@35 "arithmetic.go" "normalScale" @34
+@36 "arithmetic.go" "inverse" @35
+@37 "arithmetic.go" "inverse" @35
+@38 "decode_kernels.go" "scoreTokens$1" @34
+@39 "decode_kernels.go" "scoreTokens$1" @34
+@40 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Uint64" @39
+@41 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
+@42 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @41
+@43 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
+@44 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @43
+@45 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
+@46 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @45
 @47 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @46
-@48 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @43
-@49 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @34
+@48 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @45
+@49 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
 @50 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @49
 @51 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @50
 @52 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @49
 @53 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @52
 @54 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @49
-@55 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @34
+@55 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
 @56 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @55
 @57 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @56
 @58 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @55
 @59 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @58
 @60 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @55
-@61 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @34
+@61 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
 @62 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @61
 @63 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @62
 @64 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @61
 @65 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @64
 @66 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @61
-@67 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @34
+@67 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
 @68 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @67
 @69 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @68
 @70 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @67
 @71 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @70
 @72 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @67
-@73 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @34
+@73 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
 @74 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @73
 @75 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @74
 @76 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @73
 @77 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @76
 @78 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @73
-@79 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @34
+@79 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
 @80 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @79
 @81 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @80
 @82 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @79
 @83 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @82
 @84 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @79
-@85 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @34
+@85 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
 @86 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @85
 @87 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @86
 @88 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @85
 @89 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @88
 @90 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @85
-@91 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @34
+@91 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
 @92 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @91
 @93 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @92
 @94 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @91
-@95 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @34
-@96 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.join" @95
-@97 "decode_kernels.go" "scoreTokens$1" @30
-@98 "decode_kernels.go" "scoreTokens$1" @30
-@99 "decode_kernels.go" "scoreTokens$1" @30
+@95 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @94
+@96 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @91
+@97 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
+@98 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @97
+@99 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @98
+@100 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @97
+@101 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
+@102 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.join" @101
+@103 "decode_kernels.go" "scoreTokens$1" @34
+@104 "decode_kernels.go" "scoreTokens$1" @34
+@105 "decode_kernels.go" "scoreTokens$1" @34
 site fault @1 "nil pointer dereference" ""
 site fault @5 "index out of range [%d] with length %d" "ii"
 site fault @8 "slice bounds out of range [%d:%d]" "ii"
 site fault @8 "slice bounds out of range [:%d] with capacity %d" "ii"
-site fault @27 "index out of range [%d] with length %d" "ii"
-site fault @99 "index out of range [%d] with length %d" "ii"
+site fault @105 "index out of range [%d] with length %d" "ii"
 code
 $0 global "scores" 0 4 param 0
 $1 global "at" 0 8 param 1
 $2 global "state" 0 16 param 2
 $3 global "l.Matrix" 0 16 param 3
 $4 global "l.Bias" 0 4 param 4
-$5 shared "all" 2560 16
+$5 shared "ofThreads" 1536 16
+$6 shared "ofRuns" 192 16
 b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i64 = length i64 +16
@@ -3840,586 +4037,525 @@ b0
 	v11 i32 = place thread.x
 	v12 i64 = zext v11
 	v13 ptr = addr $5
-	v14 f32 = arg f32 +80
-	v15 bool = ne v2 0:ptr @1
-	check !0 v15
-	v16 i32 = load i32 v2
-	v17 ptr = offset v2 8:i64
-	v18 f32 = load f32 v17
-	v19 ptr = offset v2 16:i64
-	v20 i64 = load i64 v19
-	v21 i64 = mul v10 128:i64 @3
-	v22 i64 = add v12 v21
-	v23 i64 = shru v22 5:i32
-	v24 i64 = mul v23 4:i64
-	v25 i64 = and v12 31:i64
-	v26 bool = lts v25 4:i64 @4
-	if v26 b1 b2
+	v14 ptr = addr $6
+	v15 f32 = arg f32 +80
+	v16 bool = ne v2 0:ptr @1
+	check !0 v16
+	v17 i32 = load i32 v2
+	v18 ptr = offset v2 8:i64
+	v19 f32 = load f32 v18
+	v20 ptr = offset v2 16:i64
+	v21 i64 = load i64 v20
+	v22 i64 = mul v10 128:i64 @3
+	v23 i64 = add v12 v22
+	v24 i64 = shru v23 5:i32
+	v25 i64 = mul v24 2:i64
+	v26 i64 = and v12 31:i64
+	v27 bool = lts v26 2:i64 @4
+	if v27 b1 b2
 b1 from b0
-	v27 i64 = add v24 v25
-	v28 bool = lts v27 v8
+	v28 i64 = add v25 v26
+	v29 bool = lts v28 v8
 	goto b3
 b2 from b0
 	goto b3
 b3 from b2 b1
-	v29 bool = phi 0:bool v28
-	if v29 b4 b5
+	v30 bool = phi 0:bool v29
+	if v30 b4 b5
 b4 from b3
-	v30 i64 = add v24 v25 @5
-	v31 bool = ltu v30 v8
-	check !1 v31 v30 v8
-	v32 i64 = mul v30 4:i64
-	v33 ptr = offset v7 v32
-	v34 f32 = load f32 v33
+	v31 i64 = add v25 v26 @5
+	v32 bool = ltu v31 v8
+	check !1 v32 v31 v8
+	v33 i64 = mul v31 4:i64
+	v34 ptr = offset v7 v33
+	v35 f32 = load f32 v34
 	goto b6
 b5 from b3
 	goto b6
 b6 from b5 b4
-	v35 f32 = phi 0x0:f32 v34
-	v36 i64 = add v8 -1:i64 @8
-	v37 i64 = mins v24 v36
-	v38 i64 = mul v4 v37
-	v39 bool = leu v38 v6
-	check !2 v39 v38 v6
-	v40 i64 = mul v38 16:i64
-	v41 ptr = offset v5 v40
-	v42 i64 = sub v6 v38
-	v43 bool = leu v4 v42
-	check !3 v43 v4 v42
-	v44 i64 = add v24 1:i64
-	v45 i64 = mins v36 v44
-	v46 i64 = mul v4 v45
-	v47 bool = leu v46 v6
-	check !2 v47 v46 v6
-	v48 i64 = mul v46 16:i64
-	v49 ptr = offset v5 v48
-	v50 i64 = sub v6 v46
-	v51 bool = leu v4 v50
-	check !3 v51 v4 v50
-	v52 i64 = add v24 2:i64
-	v53 i64 = mins v36 v52
-	v54 i64 = mul v4 v53
-	v55 bool = leu v54 v6
-	check !2 v55 v54 v6
-	v56 i64 = mul v54 16:i64
-	v57 ptr = offset v5 v56
-	v58 i64 = sub v6 v54
-	v59 bool = leu v4 v58
-	check !3 v59 v4 v58
-	v60 i64 = add v24 3:i64
-	v61 i64 = mins v36 v60
-	v62 i64 = mul v4 v61
-	v63 bool = leu v62 v6
-	check !2 v63 v62 v6
-	v64 i64 = mul v62 16:i64
-	v65 ptr = offset v5 v64
-	v66 i64 = sub v6 v62
-	v67 bool = leu v4 v66
-	check !3 v67 v4 v66
+	v36 f32 = phi 0x0:f32 v35
+	v37 i64 = add v8 -1:i64 @8
+	v38 i64 = mins v25 v37
+	v39 i64 = mul v4 v38
+	v40 bool = leu v39 v6
+	check !2 v40 v39 v6
+	v41 i64 = mul v39 16:i64
+	v42 ptr = offset v5 v41
+	v43 i64 = sub v6 v39
+	v44 bool = leu v4 v43
+	check !3 v44 v4 v43
+	v45 i64 = add v25 1:i64
+	v46 i64 = mins v37 v45
+	v47 i64 = mul v4 v46
+	v48 bool = leu v47 v6
+	check !2 v48 v47 v6
+	v49 i64 = mul v47 16:i64
+	v50 ptr = offset v5 v49
+	v51 i64 = sub v6 v47
+	v52 bool = leu v4 v51
+	check !3 v52 v4 v51
 	goto b7
 b7 unroll 3 from b6 b8
-	v68 i64 = phi v25 v266
-	v69 f32 = phi 0x0:f32 v133
-	v70 f32 = phi 0x0:f32 v174
-	v71 f32 = phi 0x0:f32 v215
-	v72 f32 = phi 0x0:f32 v256
-	v73 f32 = phi 0x0:f32 v265
-	v74 bool = lts v68 v4 @9
-	if v74 b8 b9
+	v53 i64 = phi v26 v167
+	v54 f32 = phi 0x0:f32 v116
+	v55 f32 = phi 0x0:f32 v157
+	v56 f32 = phi 0x0:f32 v166
+	v57 bool = lts v53 v4 @9
+	if v57 b8 b9
 b8 from b7
-	v75 i64 = mul v68 32:i64 @10
-	v76 ptr = offset v3 v75
-	v77 f32 = load f32 v76
-	v78 ptr = offset v76 4:i64
-	v79 f32 = load f32 v78
-	v80 ptr = offset v76 8:i64
-	v81 f32 = load f32 v80
-	v82 ptr = offset v76 12:i64
-	v83 f32 = load f32 v82
-	v84 ptr = offset v76 16:i64
-	v85 f32 = load f32 v84
-	v86 ptr = offset v76 20:i64
-	v87 f32 = load f32 v86
-	v88 ptr = offset v76 24:i64
-	v89 f32 = load f32 v88
-	v90 ptr = offset v76 28:i64
-	v91 f32 = load f32 v90
-	v92 i64 = mul v68 16:i64 @11
-	v93 ptr = offset v41 v92
-	v94 i32 = load u16 v93 @12
-	v95 i32 = shl v94 16:i32
-	v96 f32 = bitcast v95
-	v97 ptr = offset v93 2:i64
-	v98 i32 = load u16 v97
-	v99 i32 = shl v98 16:i32
-	v100 f32 = bitcast v99
-	v101 ptr = offset v93 4:i64
-	v102 i32 = load u16 v101
-	v103 i32 = shl v102 16:i32
-	v104 f32 = bitcast v103
-	v105 ptr = offset v93 6:i64
-	v106 i32 = load u16 v105
-	v107 i32 = shl v106 16:i32
-	v108 f32 = bitcast v107
-	v109 ptr = offset v93 8:i64
-	v110 i32 = load u16 v109
-	v111 i32 = shl v110 16:i32
-	v112 f32 = bitcast v111
-	v113 ptr = offset v93 10:i64
-	v114 i32 = load u16 v113
-	v115 i32 = shl v114 16:i32
-	v116 f32 = bitcast v115
-	v117 ptr = offset v93 12:i64
-	v118 i32 = load u16 v117
+	v58 i64 = mul v53 32:i64 @11
+	v59 ptr = offset v3 v58
+	v60 f32 = load f32 v59
+	v61 ptr = offset v59 4:i64
+	v62 f32 = load f32 v61
+	v63 ptr = offset v59 8:i64
+	v64 f32 = load f32 v63
+	v65 ptr = offset v59 12:i64
+	v66 f32 = load f32 v65
+	v67 ptr = offset v59 16:i64
+	v68 f32 = load f32 v67
+	v69 ptr = offset v59 20:i64
+	v70 f32 = load f32 v69
+	v71 ptr = offset v59 24:i64
+	v72 f32 = load f32 v71
+	v73 ptr = offset v59 28:i64
+	v74 f32 = load f32 v73
+	v75 i64 = mul v53 16:i64 @12
+	v76 ptr = offset v42 v75
+	v77 i32 = load u16 v76 @13
+	v78 i32 = shl v77 16:i32
+	v79 f32 = bitcast v78
+	v80 ptr = offset v76 2:i64
+	v81 i32 = load u16 v80
+	v82 i32 = shl v81 16:i32
+	v83 f32 = bitcast v82
+	v84 ptr = offset v76 4:i64
+	v85 i32 = load u16 v84
+	v86 i32 = shl v85 16:i32
+	v87 f32 = bitcast v86
+	v88 ptr = offset v76 6:i64
+	v89 i32 = load u16 v88
+	v90 i32 = shl v89 16:i32
+	v91 f32 = bitcast v90
+	v92 ptr = offset v76 8:i64
+	v93 i32 = load u16 v92
+	v94 i32 = shl v93 16:i32
+	v95 f32 = bitcast v94
+	v96 ptr = offset v76 10:i64
+	v97 i32 = load u16 v96
+	v98 i32 = shl v97 16:i32
+	v99 f32 = bitcast v98
+	v100 ptr = offset v76 12:i64
+	v101 i32 = load u16 v100
+	v102 i32 = shl v101 16:i32
+	v103 f32 = bitcast v102
+	v104 ptr = offset v76 14:i64
+	v105 i32 = load u16 v104
+	v106 i32 = shl v105 16:i32
+	v107 f32 = bitcast v106
+	v108 f32 = fmul v79 v60 @14
+	v109 f32 = muladd v83 v62 v108
+	v110 f32 = muladd v87 v64 v109
+	v111 f32 = muladd v91 v66 v110
+	v112 f32 = muladd v95 v68 v111
+	v113 f32 = muladd v99 v70 v112
+	v114 f32 = muladd v103 v72 v113
+	v115 f32 = muladd v107 v74 v114
+	v116 f32 = fadd v54 v115 @12
+	v117 ptr = offset v50 v75 @15
+	v118 i32 = load u16 v117 @16
 	v119 i32 = shl v118 16:i32
 	v120 f32 = bitcast v119
-	v121 ptr = offset v93 14:i64
+	v121 ptr = offset v117 2:i64
 	v122 i32 = load u16 v121
 	v123 i32 = shl v122 16:i32
 	v124 f32 = bitcast v123
-	v125 f32 = fmul v96 v77 @13
-	v126 f32 = muladd v100 v79 v125
-	v127 f32 = muladd v104 v81 v126
-	v128 f32 = muladd v108 v83 v127
-	v129 f32 = muladd v112 v85 v128
-	v130 f32 = muladd v116 v87 v129
-	v131 f32 = muladd v120 v89 v130
-	v132 f32 = muladd v124 v91 v131
-	v133 f32 = fadd v69 v132 @11
-	v134 ptr = offset v49 v92 @14
-	v135 i32 = load u16 v134 @15
-	v136 i32 = shl v135 16:i32
-	v137 f32 = bitcast v136
-	v138 ptr = offset v134 2:i64
-	v139 i32 = load u16 v138
-	v140 i32 = shl v139 16:i32
-	v141 f32 = bitcast v140
-	v142 ptr = offset v134 4:i64
-	v143 i32 = load u16 v142
-	v144 i32 = shl v143 16:i32
-	v145 f32 = bitcast v144
-	v146 ptr = offset v134 6:i64
-	v147 i32 = load u16 v146
-	v148 i32 = shl v147 16:i32
-	v149 f32 = bitcast v148
-	v150 ptr = offset v134 8:i64
-	v151 i32 = load u16 v150
-	v152 i32 = shl v151 16:i32
-	v153 f32 = bitcast v152
-	v154 ptr = offset v134 10:i64
-	v155 i32 = load u16 v154
-	v156 i32 = shl v155 16:i32
-	v157 f32 = bitcast v156
-	v158 ptr = offset v134 12:i64
-	v159 i32 = load u16 v158
-	v160 i32 = shl v159 16:i32
-	v161 f32 = bitcast v160
-	v162 ptr = offset v134 14:i64
-	v163 i32 = load u16 v162
-	v164 i32 = shl v163 16:i32
-	v165 f32 = bitcast v164
-	v166 f32 = fmul v137 v77 @16
-	v167 f32 = muladd v141 v79 v166
-	v168 f32 = muladd v145 v81 v167
-	v169 f32 = muladd v149 v83 v168
-	v170 f32 = muladd v153 v85 v169
-	v171 f32 = muladd v157 v87 v170
-	v172 f32 = muladd v161 v89 v171
-	v173 f32 = muladd v165 v91 v172
-	v174 f32 = fadd v70 v173 @14
-	v175 ptr = offset v57 v92 @17
-	v176 i32 = load u16 v175 @18
-	v177 i32 = shl v176 16:i32
-	v178 f32 = bitcast v177
-	v179 ptr = offset v175 2:i64
-	v180 i32 = load u16 v179
-	v181 i32 = shl v180 16:i32
-	v182 f32 = bitcast v181
-	v183 ptr = offset v175 4:i64
-	v184 i32 = load u16 v183
-	v185 i32 = shl v184 16:i32
-	v186 f32 = bitcast v185
-	v187 ptr = offset v175 6:i64
-	v188 i32 = load u16 v187
-	v189 i32 = shl v188 16:i32
-	v190 f32 = bitcast v189
-	v191 ptr = offset v175 8:i64
-	v192 i32 = load u16 v191
-	v193 i32 = shl v192 16:i32
-	v194 f32 = bitcast v193
-	v195 ptr = offset v175 10:i64
-	v196 i32 = load u16 v195
-	v197 i32 = shl v196 16:i32
-	v198 f32 = bitcast v197
-	v199 ptr = offset v175 12:i64
-	v200 i32 = load u16 v199
-	v201 i32 = shl v200 16:i32
-	v202 f32 = bitcast v201
-	v203 ptr = offset v175 14:i64
-	v204 i32 = load u16 v203
-	v205 i32 = shl v204 16:i32
-	v206 f32 = bitcast v205
-	v207 f32 = fmul v178 v77 @19
-	v208 f32 = muladd v182 v79 v207
-	v209 f32 = muladd v186 v81 v208
-	v210 f32 = muladd v190 v83 v209
-	v211 f32 = muladd v194 v85 v210
-	v212 f32 = muladd v198 v87 v211
-	v213 f32 = muladd v202 v89 v212
-	v214 f32 = muladd v206 v91 v213
-	v215 f32 = fadd v71 v214 @17
-	v216 ptr = offset v65 v92 @20
-	v217 i32 = load u16 v216 @21
-	v218 i32 = shl v217 16:i32
-	v219 f32 = bitcast v218
-	v220 ptr = offset v216 2:i64
-	v221 i32 = load u16 v220
-	v222 i32 = shl v221 16:i32
-	v223 f32 = bitcast v222
-	v224 ptr = offset v216 4:i64
-	v225 i32 = load u16 v224
-	v226 i32 = shl v225 16:i32
-	v227 f32 = bitcast v226
-	v228 ptr = offset v216 6:i64
-	v229 i32 = load u16 v228
-	v230 i32 = shl v229 16:i32
-	v231 f32 = bitcast v230
-	v232 ptr = offset v216 8:i64
-	v233 i32 = load u16 v232
-	v234 i32 = shl v233 16:i32
-	v235 f32 = bitcast v234
-	v236 ptr = offset v216 10:i64
-	v237 i32 = load u16 v236
-	v238 i32 = shl v237 16:i32
-	v239 f32 = bitcast v238
-	v240 ptr = offset v216 12:i64
-	v241 i32 = load u16 v240
-	v242 i32 = shl v241 16:i32
-	v243 f32 = bitcast v242
-	v244 ptr = offset v216 14:i64
-	v245 i32 = load u16 v244
-	v246 i32 = shl v245 16:i32
-	v247 f32 = bitcast v246
-	v248 f32 = fmul v219 v77 @22
-	v249 f32 = muladd v223 v79 v248
-	v250 f32 = muladd v227 v81 v249
-	v251 f32 = muladd v231 v83 v250
-	v252 f32 = muladd v235 v85 v251
-	v253 f32 = muladd v239 v87 v252
-	v254 f32 = muladd v243 v89 v253
-	v255 f32 = muladd v247 v91 v254
-	v256 f32 = fadd v72 v255 @20
-	v257 f32 = fmul v77 v77 @24
-	v258 f32 = muladd v79 v79 v257
-	v259 f32 = muladd v81 v81 v258
-	v260 f32 = muladd v83 v83 v259
-	v261 f32 = muladd v85 v85 v260
-	v262 f32 = muladd v87 v87 v261
-	v263 f32 = muladd v89 v89 v262
-	v264 f32 = muladd v91 v91 v263
-	v265 f32 = fadd v73 v264 @23
-	v266 i64 = add v68 32:i64 @9
+	v125 ptr = offset v117 4:i64
+	v126 i32 = load u16 v125
+	v127 i32 = shl v126 16:i32
+	v128 f32 = bitcast v127
+	v129 ptr = offset v117 6:i64
+	v130 i32 = load u16 v129
+	v131 i32 = shl v130 16:i32
+	v132 f32 = bitcast v131
+	v133 ptr = offset v117 8:i64
+	v134 i32 = load u16 v133
+	v135 i32 = shl v134 16:i32
+	v136 f32 = bitcast v135
+	v137 ptr = offset v117 10:i64
+	v138 i32 = load u16 v137
+	v139 i32 = shl v138 16:i32
+	v140 f32 = bitcast v139
+	v141 ptr = offset v117 12:i64
+	v142 i32 = load u16 v141
+	v143 i32 = shl v142 16:i32
+	v144 f32 = bitcast v143
+	v145 ptr = offset v117 14:i64
+	v146 i32 = load u16 v145
+	v147 i32 = shl v146 16:i32
+	v148 f32 = bitcast v147
+	v149 f32 = fmul v120 v60 @17
+	v150 f32 = muladd v124 v62 v149
+	v151 f32 = muladd v128 v64 v150
+	v152 f32 = muladd v132 v66 v151
+	v153 f32 = muladd v136 v68 v152
+	v154 f32 = muladd v140 v70 v153
+	v155 f32 = muladd v144 v72 v154
+	v156 f32 = muladd v148 v74 v155
+	v157 f32 = fadd v55 v156 @15
+	v158 f32 = fmul v60 v60 @19
+	v159 f32 = muladd v62 v62 v158
+	v160 f32 = muladd v64 v64 v159
+	v161 f32 = muladd v66 v66 v160
+	v162 f32 = muladd v68 v68 v161
+	v163 f32 = muladd v70 v70 v162
+	v164 f32 = muladd v72 v72 v163
+	v165 f32 = muladd v74 v74 v164
+	v166 f32 = fadd v56 v165 @18
+	v167 i64 = add v53 32:i64 @9
 	goto b7
 b9 from b7
-	v267 i64 = mul v12 20:i64 @25
-	v268 ptr = offset v13 v267
-	store f32 v268 v69
-	v269 ptr = offset v268 4:i64
-	store f32 v269 v70
-	v270 ptr = offset v268 8:i64
-	store f32 v270 v71
-	v271 ptr = offset v268 12:i64
-	store f32 v271 v72
-	v272 ptr = offset v268 16:i64
-	store f32 v272 v73
-	barrier @26
-	if v26 b10 b14
+	v168 i64 = mul v12 12:i64 @20
+	v169 ptr = offset v13 v168
+	store f32 v169 v54
+	v170 ptr = offset v169 4:i64
+	store f32 v170 v55
+	v171 ptr = offset v169 8:i64
+	store f32 v171 v56
+	barrier @21
+	v172 bool = lts v12 16:i64 @22
+	if v172 b10 b14
 b10 from b9
+	v173 i64 = mul v12 96:i64 @23
+	v174 ptr = offset v13 v173
 	goto b11
-b11 unroll 16 from b10 b12
-	v273 f32 = phi 0x0:f32 v284
-	v274 f32 = phi 0x0:f32 v287
-	v275 i64 = phi 0:i64 v288
-	v276 i64 = sub v12 v25 @27
-	v277 i64 = add v275 v276
-	v278 bool = ltu v277 128:i64
-	check !4 v278 v277 128:i64
-	v279 i64 = mul v277 20:i64
-	v280 ptr = offset v13 v279
-	v281 i64 = mul v25 4:i64 @28
-	v282 ptr = offset v280 v281
-	v283 f32 = load f32 v282
-	v284 f32 = fadd v273 v283
-	v285 ptr = offset v280 16:i64 @29
-	v286 f32 = load f32 v285
-	v287 f32 = fadd v274 v286
-	v288 i64 = add v275 1:i64
-	v289 bool = lts v288 32:i64
-	if v289 b12 b13
+b11 unroll -1 from b10 b12
+	v175 i64 = phi -1:i64 v179
+	v176 f32 = phi 0x0:f32 v188
+	v177 f32 = phi 0x0:f32 v189
+	v178 f32 = phi 0x0:f32 v190
+	v179 i64 = add v175 1:i64 @24
+	v180 bool = lts v179 8:i64
+	if v180 b12 b13
 b12 from b11
+	v181 i64 = mul v179 12:i64 @25
+	v182 ptr = offset v174 v181
+	v183 f32 = load f32 v182
+	v184 ptr = offset v182 4:i64
+	v185 f32 = load f32 v184
+	v186 ptr = offset v182 8:i64
+	v187 f32 = load f32 v186
+	v188 f32 = fadd v176 v183 @26
+	v189 f32 = fadd v177 v185
+	v190 f32 = fadd v178 v187
 	goto b11
 b13 from b11
+	v191 ptr = offset v14 v168 @23
+	store f32 v191 v176
+	v192 ptr = offset v191 4:i64
+	store f32 v192 v177
+	v193 ptr = offset v191 8:i64
+	store f32 v193 v178
 	goto b15
 b14 from b9
 	goto b15
 b15 from b14 b13
-	v290 f32 = phi 0x0:f32 v284
-	v291 f32 = phi 0x0:f32 v287
-	if v29 b16 b20
+	barrier @27
+	v194 bool = les 2:i64 v26 @28
+	if v194 b16 b17
 b16 from b15
-	v292 i64 = add v24 v25 @30
-	v293 i64 = mul v4 8:i64 @31
-	v294 f32 = stof v293
-	v295 f32 = fdiv v291 v294
-	v296 f32 = fadd v295 v14
-	v297 f32 = nearrsqrt v296
-	v298 f32 = muladd v290 v297 v35 @30
-	v299 bool = flt 0x0:f32 v18 @32
-	if v299 b17 b18
-b17 from b16
-	v300 i64 = sext v16 @33
-	v301 i64 = shl v300 32:i32
-	v302 i64 = or v292 v301
-	v303 i32 = trunc v20 @36
-	v304 i64 = shru v20 32:i32
-	v305 i32 = trunc v304
-	v306 i32 = trunc v302 @38
-	v307 i64 = shru v302 32:i32
-	v308 i32 = trunc v307
-	v309 i64 = zext v306 @40
-	v310 i64 = mul v309 3449720151:i64
-	v311 i32 = trunc v310 @41
-	v312 i64 = shru v310 32:i32
-	v313 i32 = trunc v312
-	v314 i32 = xor v303 v313 @42
-	v315 i32 = xor v305 v308
-	v316 i64 = zext v314 @44
-	v317 i64 = mul v316 3528531795:i64
-	v318 i32 = trunc v317 @45
-	v319 i64 = shru v317 32:i32
-	v320 i32 = trunc v319
-	v321 i64 = zext v315 @46
-	v322 i64 = mul v321 3449720151:i64
-	v323 i32 = trunc v322 @47
+	goto b23
+b17 from b15
+	v195 i64 = shru v12 5:i32 @29
+	v196 i64 = mul v195 48:i64
+	v197 ptr = offset v14 v196
+	goto b18
+b18 unroll -1 from b17 b19
+	v198 i64 = phi -1:i64 v202
+	v199 f32 = phi 0x0:f32 v211
+	v200 f32 = phi 0x0:f32 v212
+	v201 f32 = phi 0x0:f32 v213
+	v202 i64 = add v198 1:i64 @30
+	v203 bool = lts v202 4:i64
+	if v203 b19 b20
+b19 from b18
+	v204 i64 = mul v202 12:i64 @31
+	v205 ptr = offset v197 v204
+	v206 f32 = load f32 v205
+	v207 ptr = offset v205 4:i64
+	v208 f32 = load f32 v207
+	v209 ptr = offset v205 8:i64
+	v210 f32 = load f32 v209
+	v211 f32 = fadd v199 v206 @32
+	v212 f32 = fadd v200 v208
+	v213 f32 = fadd v201 v210
+	goto b18
+b20 from b18
+	v214 bool = eq v26 0:i64 @33
+	if v214 b21 b22
+b21 from b20
+	goto b23
+b22 from b20
+	goto b23
+b23 from b16 b21 b22
+	v215 f32 = phi 0x0:f32 v199 v200
+	v216 f32 = phi 0x0:f32 v201 v201
+	if v30 b24 b28
+b24 from b23
+	v217 i64 = add v25 v26 @34
+	v218 i64 = mul v4 8:i64 @35
+	v219 f32 = stof v218
+	v220 f32 = nearrsqrt v219 @36
+	v221 f32 = fmul v220 v220 @37
+	v222 f32 = muladd v216 v221 v15 @35
+	v223 f32 = nearrsqrt v222
+	v224 f32 = muladd v215 v223 v36 @34
+	v225 bool = flt 0x0:f32 v19 @38
+	if v225 b25 b26
+b25 from b24
+	v226 i64 = sext v17 @39
+	v227 i64 = shl v226 32:i32
+	v228 i64 = or v217 v227
+	v229 i32 = trunc v21 @42
+	v230 i64 = shru v21 32:i32
+	v231 i32 = trunc v230
+	v232 i32 = trunc v228 @44
+	v233 i64 = shru v228 32:i32
+	v234 i32 = trunc v233
+	v235 i64 = zext v232 @46
+	v236 i64 = mul v235 3449720151:i64
+	v237 i32 = trunc v236 @47
+	v238 i64 = shru v236 32:i32
+	v239 i32 = trunc v238
+	v240 i32 = xor v229 v239 @48
+	v241 i32 = xor v231 v234
+	v242 i64 = zext v240 @50
+	v243 i64 = mul v242 3528531795:i64
+	v244 i32 = trunc v243 @51
+	v245 i64 = shru v243 32:i32
+	v246 i32 = trunc v245
+	v247 i64 = zext v241 @52
+	v248 i64 = mul v247 3449720151:i64
+	v249 i32 = trunc v248 @53
+	v250 i64 = shru v248 32:i32
+	v251 i32 = trunc v250
+	v252 i32 = add v229 -1640531527:i32 @54
+	v253 i32 = xor v237 v252
+	v254 i32 = xor v251 v253
+	v255 i32 = add v231 -1150833019:i32
+	v256 i32 = xor v246 v255
+	v257 i64 = zext v254 @56
+	v258 i64 = mul v257 3528531795:i64
+	v259 i32 = trunc v258 @57
+	v260 i64 = shru v258 32:i32
+	v261 i32 = trunc v260
+	v262 i64 = zext v256 @58
+	v263 i64 = mul v262 3449720151:i64
+	v264 i32 = trunc v263 @59
+	v265 i64 = shru v263 32:i32
+	v266 i32 = trunc v265
+	v267 i32 = add v229 1013904242:i32 @60
+	v268 i32 = xor v249 v267
+	v269 i32 = xor v266 v268
+	v270 i32 = add v231 1993301258:i32
+	v271 i32 = xor v244 v270
+	v272 i32 = xor v261 v271
+	v273 i64 = zext v269 @62
+	v274 i64 = mul v273 3528531795:i64
+	v275 i32 = trunc v274 @63
+	v276 i64 = shru v274 32:i32
+	v277 i32 = trunc v276
+	v278 i64 = zext v272 @64
+	v279 i64 = mul v278 3449720151:i64
+	v280 i32 = trunc v279 @65
+	v281 i64 = shru v279 32:i32
+	v282 i32 = trunc v281
+	v283 i32 = add v229 -626627285:i32 @66
+	v284 i32 = xor v264 v283
+	v285 i32 = xor v282 v284
+	v286 i32 = add v231 842468239:i32
+	v287 i32 = xor v259 v286
+	v288 i32 = xor v277 v287
+	v289 i64 = zext v285 @68
+	v290 i64 = mul v289 3528531795:i64
+	v291 i32 = trunc v290 @69
+	v292 i64 = shru v290 32:i32
+	v293 i32 = trunc v292
+	v294 i64 = zext v288 @70
+	v295 i64 = mul v294 3449720151:i64
+	v296 i32 = trunc v295 @71
+	v297 i64 = shru v295 32:i32
+	v298 i32 = trunc v297
+	v299 i32 = add v229 2027808484:i32 @72
+	v300 i32 = xor v280 v299
+	v301 i32 = xor v298 v300
+	v302 i32 = add v231 -308364780:i32
+	v303 i32 = xor v275 v302
+	v304 i32 = xor v293 v303
+	v305 i64 = zext v301 @74
+	v306 i64 = mul v305 3528531795:i64
+	v307 i32 = trunc v306 @75
+	v308 i64 = shru v306 32:i32
+	v309 i32 = trunc v308
+	v310 i64 = zext v304 @76
+	v311 i64 = mul v310 3449720151:i64
+	v312 i32 = trunc v311 @77
+	v313 i64 = shru v311 32:i32
+	v314 i32 = trunc v313
+	v315 i32 = add v229 387276957:i32 @78
+	v316 i32 = xor v296 v315
+	v317 i32 = xor v314 v316
+	v318 i32 = add v231 -1459197799:i32
+	v319 i32 = xor v291 v318
+	v320 i32 = xor v309 v319
+	v321 i64 = zext v317 @80
+	v322 i64 = mul v321 3528531795:i64
+	v323 i32 = trunc v322 @81
 	v324 i64 = shru v322 32:i32
 	v325 i32 = trunc v324
-	v326 i32 = add v303 -1640531527:i32 @48
-	v327 i32 = xor v311 v326
-	v328 i32 = xor v325 v327
-	v329 i32 = add v305 -1150833019:i32
-	v330 i32 = xor v320 v329
-	v331 i64 = zext v328 @50
-	v332 i64 = mul v331 3528531795:i64
-	v333 i32 = trunc v332 @51
-	v334 i64 = shru v332 32:i32
-	v335 i32 = trunc v334
-	v336 i64 = zext v330 @52
-	v337 i64 = mul v336 3449720151:i64
-	v338 i32 = trunc v337 @53
-	v339 i64 = shru v337 32:i32
-	v340 i32 = trunc v339
-	v341 i32 = add v303 1013904242:i32 @54
-	v342 i32 = xor v323 v341
-	v343 i32 = xor v340 v342
-	v344 i32 = add v305 1993301258:i32
-	v345 i32 = xor v318 v344
-	v346 i32 = xor v335 v345
-	v347 i64 = zext v343 @56
-	v348 i64 = mul v347 3528531795:i64
-	v349 i32 = trunc v348 @57
-	v350 i64 = shru v348 32:i32
-	v351 i32 = trunc v350
-	v352 i64 = zext v346 @58
-	v353 i64 = mul v352 3449720151:i64
-	v354 i32 = trunc v353 @59
-	v355 i64 = shru v353 32:i32
-	v356 i32 = trunc v355
-	v357 i32 = add v303 -626627285:i32 @60
-	v358 i32 = xor v338 v357
-	v359 i32 = xor v356 v358
-	v360 i32 = add v305 842468239:i32
-	v361 i32 = xor v333 v360
-	v362 i32 = xor v351 v361
-	v363 i64 = zext v359 @62
-	v364 i64 = mul v363 3528531795:i64
-	v365 i32 = trunc v364 @63
-	v366 i64 = shru v364 32:i32
-	v367 i32 = trunc v366
-	v368 i64 = zext v362 @64
-	v369 i64 = mul v368 3449720151:i64
-	v370 i32 = trunc v369 @65
-	v371 i64 = shru v369 32:i32
-	v372 i32 = trunc v371
-	v373 i32 = add v303 2027808484:i32 @66
-	v374 i32 = xor v354 v373
-	v375 i32 = xor v372 v374
-	v376 i32 = add v305 -308364780:i32
-	v377 i32 = xor v349 v376
-	v378 i32 = xor v367 v377
-	v379 i64 = zext v375 @68
-	v380 i64 = mul v379 3528531795:i64
-	v381 i32 = trunc v380 @69
-	v382 i64 = shru v380 32:i32
-	v383 i32 = trunc v382
-	v384 i64 = zext v378 @70
-	v385 i64 = mul v384 3449720151:i64
-	v386 i32 = trunc v385 @71
-	v387 i64 = shru v385 32:i32
-	v388 i32 = trunc v387
-	v389 i32 = add v303 387276957:i32 @72
-	v390 i32 = xor v370 v389
-	v391 i32 = xor v388 v390
-	v392 i32 = add v305 -1459197799:i32
-	v393 i32 = xor v365 v392
-	v394 i32 = xor v383 v393
-	v395 i64 = zext v391 @74
-	v396 i64 = mul v395 3528531795:i64
-	v397 i32 = trunc v396 @75
-	v398 i64 = shru v396 32:i32
-	v399 i32 = trunc v398
-	v400 i64 = zext v394 @76
-	v401 i64 = mul v400 3449720151:i64
-	v402 i32 = trunc v401 @77
-	v403 i64 = shru v401 32:i32
-	v404 i32 = trunc v403
-	v405 i32 = add v303 -1253254570:i32 @78
-	v406 i32 = xor v386 v405
-	v407 i32 = xor v404 v406
-	v408 i32 = add v305 1684936478:i32
-	v409 i32 = xor v381 v408
-	v410 i32 = xor v399 v409
-	v411 i64 = zext v407 @80
-	v412 i64 = mul v411 3528531795:i64
-	v413 i32 = trunc v412 @81
-	v414 i64 = shru v412 32:i32
-	v415 i32 = trunc v414
-	v416 i64 = zext v410 @82
-	v417 i64 = mul v416 3449720151:i64
-	v418 i64 = shru v417 32:i32 @83
-	v419 i32 = trunc v418
-	v420 i32 = add v303 1401181199:i32 @84
-	v421 i32 = xor v402 v420
-	v422 i32 = xor v419 v421
-	v423 i32 = add v305 534103459:i32
-	v424 i32 = xor v397 v423
-	v425 i32 = xor v415 v424
-	v426 i64 = zext v422 @86
-	v427 i64 = mul v426 3528531795:i64
-	v428 i64 = shru v427 32:i32 @87
-	v429 i32 = trunc v428
-	v430 i64 = zext v425 @88
-	v431 i64 = mul v430 3449720151:i64
-	v432 i32 = trunc v431 @89
-	v433 i32 = add v305 -616729560:i32 @90
-	v434 i32 = xor v413 v433
-	v435 i32 = xor v429 v434
-	v436 i64 = zext v435 @92
-	v437 i64 = mul v436 3449720151:i64
-	v438 i32 = trunc v437 @93
-	v439 i64 = shru v437 32:i32
-	v440 i32 = trunc v439
-	v441 i32 = add v303 -1879881855:i32 @94
-	v442 i32 = xor v432 v441
-	v443 i32 = xor v440 v442
-	v444 i64 = zext v443 @96
-	v445 i64 = zext v438
-	v446 i64 = shl v445 32:i32
-	v447 i64 = or v444 v446
-	v448 i64 = shru v447 41:i32 @97
-	v449 f32 = utof v448
-	v450 f32 = fadd v449 0x3f000000:f32
-	v451 f32 = fmul v450 0x34000000:f32
-	v452 bool = flt v451 0x800000:f32 @98
-	v453 f32 = fmul v451 0x4b000000:f32
-	v454 f32 = select v452 v453 v451
-	v455 i32 = bitcast v454
-	v456 i32 = add v455 -1060439283:i32
-	v457 i32 = shrs v456 23:i32
-	v458 f32 = stof v457
-	v459 f32 = select v452 0x41b80000:f32 0x0:f32
-	v460 f32 = fsub v458 v459
-	v461 i32 = shl v457 23:i32
-	v462 i32 = sub v455 v461
-	v463 f32 = bitcast v462
-	v464 f32 = fsub v463 0x3f800000:f32
-	v465 f32 = fma v464 0xbd9c598d:f32 0x3e02ad19:f32
-	v466 f32 = fma v464 v465 0xbe06c1f9:f32
-	v467 f32 = fma v464 v466 0x3e116ced:f32
-	v468 f32 = fma v464 v467 0xbe2a393d:f32
-	v469 f32 = fma v464 v468 0x3e4cd00b:f32
-	v470 f32 = fma v464 v469 0xbe800113:f32
-	v471 f32 = fma v464 v470 0x3eaaaaaa:f32
-	v472 f32 = fneg v464
-	v473 f32 = fmul v472 0x3f000000:f32
-	v474 f32 = fmul v464 v464
-	v475 f32 = fmul v474 v464
-	v476 f32 = fmul v475 v471
-	v477 f32 = fma v473 v464 v476
-	v478 f32 = fadd v464 v477
-	v479 f32 = fma v460 0xb102e308:f32 v478
-	v480 f32 = fma v460 0x3f317218:f32 v479
-	v481 bool = feq v451 0x0:f32
-	v482 f32 = select v481 0xff800000:f32 0x7fffffff:f32
-	v483 bool = flt 0x0:f32 v451
-	v484 bool = flt v451 0x7f800000:f32
-	v485 f32 = select v484 v480 v451
-	v486 f32 = select v483 v485 v482
-	v487 f32 = fneg v486
-	v488 bool = flt v487 0x800000:f32
-	v489 f32 = fmul v487 0x4b000000:f32
-	v490 f32 = select v488 v489 v487
-	v491 i32 = bitcast v490
-	v492 i32 = add v491 -1060439283:i32
-	v493 i32 = shrs v492 23:i32
-	v494 f32 = stof v493
-	v495 f32 = select v488 0x41b80000:f32 0x0:f32
-	v496 f32 = fsub v494 v495
-	v497 i32 = shl v493 23:i32
-	v498 i32 = sub v491 v497
-	v499 f32 = bitcast v498
-	v500 f32 = fsub v499 0x3f800000:f32
-	v501 f32 = fma v500 0xbd9c598d:f32 0x3e02ad19:f32
-	v502 f32 = fma v500 v501 0xbe06c1f9:f32
-	v503 f32 = fma v500 v502 0x3e116ced:f32
-	v504 f32 = fma v500 v503 0xbe2a393d:f32
-	v505 f32 = fma v500 v504 0x3e4cd00b:f32
-	v506 f32 = fma v500 v505 0xbe800113:f32
-	v507 f32 = fma v500 v506 0x3eaaaaaa:f32
-	v508 f32 = fneg v500
-	v509 f32 = fmul v508 0x3f000000:f32
-	v510 f32 = fmul v500 v500
-	v511 f32 = fmul v510 v500
-	v512 f32 = fmul v511 v507
-	v513 f32 = fma v509 v500 v512
-	v514 f32 = fadd v500 v513
-	v515 f32 = fma v496 0xb102e308:f32 v514
-	v516 f32 = fma v496 0x3f317218:f32 v515
-	v517 bool = feq v487 0x0:f32
-	v518 f32 = select v517 0xff800000:f32 0x7fffffff:f32
-	v519 bool = flt 0x0:f32 v487
-	v520 bool = flt v487 0x7f800000:f32
-	v521 f32 = select v520 v516 v487
-	v522 f32 = select v519 v521 v518
-	v523 f32 = fneg v18
-	v524 f32 = muladd v523 v522 v298
-	goto b19
-b18 from b16
-	goto b19
-b19 from b18 b17
-	v525 f32 = phi v298 v524
-	v526 bool = ltu v292 v1 @99
-	check !5 v526 v292 v1
-	v527 i64 = mul v292 4:i64
-	v528 ptr = offset v0 v527
-	store f32 v528 v525
-	goto b21
-b20 from b15
-	goto b21
-b21 from b20 b19
+	v326 i64 = zext v320 @82
+	v327 i64 = mul v326 3449720151:i64
+	v328 i32 = trunc v327 @83
+	v329 i64 = shru v327 32:i32
+	v330 i32 = trunc v329
+	v331 i32 = add v229 -1253254570:i32 @84
+	v332 i32 = xor v312 v331
+	v333 i32 = xor v330 v332
+	v334 i32 = add v231 1684936478:i32
+	v335 i32 = xor v307 v334
+	v336 i32 = xor v325 v335
+	v337 i64 = zext v333 @86
+	v338 i64 = mul v337 3528531795:i64
+	v339 i32 = trunc v338 @87
+	v340 i64 = shru v338 32:i32
+	v341 i32 = trunc v340
+	v342 i64 = zext v336 @88
+	v343 i64 = mul v342 3449720151:i64
+	v344 i64 = shru v343 32:i32 @89
+	v345 i32 = trunc v344
+	v346 i32 = add v229 1401181199:i32 @90
+	v347 i32 = xor v328 v346
+	v348 i32 = xor v345 v347
+	v349 i32 = add v231 534103459:i32
+	v350 i32 = xor v323 v349
+	v351 i32 = xor v341 v350
+	v352 i64 = zext v348 @92
+	v353 i64 = mul v352 3528531795:i64
+	v354 i64 = shru v353 32:i32 @93
+	v355 i32 = trunc v354
+	v356 i64 = zext v351 @94
+	v357 i64 = mul v356 3449720151:i64
+	v358 i32 = trunc v357 @95
+	v359 i32 = add v231 -616729560:i32 @96
+	v360 i32 = xor v339 v359
+	v361 i32 = xor v355 v360
+	v362 i64 = zext v361 @98
+	v363 i64 = mul v362 3449720151:i64
+	v364 i32 = trunc v363 @99
+	v365 i64 = shru v363 32:i32
+	v366 i32 = trunc v365
+	v367 i32 = add v229 -1879881855:i32 @100
+	v368 i32 = xor v358 v367
+	v369 i32 = xor v366 v368
+	v370 i64 = zext v369 @102
+	v371 i64 = zext v364
+	v372 i64 = shl v371 32:i32
+	v373 i64 = or v370 v372
+	v374 i64 = shru v373 41:i32 @103
+	v375 f32 = utof v374
+	v376 f32 = fadd v375 0x3f000000:f32
+	v377 f32 = fmul v376 0x34000000:f32
+	v378 bool = flt v377 0x800000:f32 @104
+	v379 f32 = fmul v377 0x4b000000:f32
+	v380 f32 = select v378 v379 v377
+	v381 i32 = bitcast v380
+	v382 i32 = add v381 -1060439283:i32
+	v383 i32 = shrs v382 23:i32
+	v384 f32 = stof v383
+	v385 f32 = select v378 0x41b80000:f32 0x0:f32
+	v386 f32 = fsub v384 v385
+	v387 i32 = shl v383 23:i32
+	v388 i32 = sub v381 v387
+	v389 f32 = bitcast v388
+	v390 f32 = fsub v389 0x3f800000:f32
+	v391 f32 = fma v390 0xbd9c598d:f32 0x3e02ad19:f32
+	v392 f32 = fma v390 v391 0xbe06c1f9:f32
+	v393 f32 = fma v390 v392 0x3e116ced:f32
+	v394 f32 = fma v390 v393 0xbe2a393d:f32
+	v395 f32 = fma v390 v394 0x3e4cd00b:f32
+	v396 f32 = fma v390 v395 0xbe800113:f32
+	v397 f32 = fma v390 v396 0x3eaaaaaa:f32
+	v398 f32 = fneg v390
+	v399 f32 = fmul v398 0x3f000000:f32
+	v400 f32 = fmul v390 v390
+	v401 f32 = fmul v400 v390
+	v402 f32 = fmul v401 v397
+	v403 f32 = fma v399 v390 v402
+	v404 f32 = fadd v390 v403
+	v405 f32 = fma v386 0xb102e308:f32 v404
+	v406 f32 = fma v386 0x3f317218:f32 v405
+	v407 bool = feq v377 0x0:f32
+	v408 f32 = select v407 0xff800000:f32 0x7fffffff:f32
+	v409 bool = flt 0x0:f32 v377
+	v410 bool = flt v377 0x7f800000:f32
+	v411 f32 = select v410 v406 v377
+	v412 f32 = select v409 v411 v408
+	v413 f32 = fneg v412
+	v414 bool = flt v413 0x800000:f32
+	v415 f32 = fmul v413 0x4b000000:f32
+	v416 f32 = select v414 v415 v413
+	v417 i32 = bitcast v416
+	v418 i32 = add v417 -1060439283:i32
+	v419 i32 = shrs v418 23:i32
+	v420 f32 = stof v419
+	v421 f32 = select v414 0x41b80000:f32 0x0:f32
+	v422 f32 = fsub v420 v421
+	v423 i32 = shl v419 23:i32
+	v424 i32 = sub v417 v423
+	v425 f32 = bitcast v424
+	v426 f32 = fsub v425 0x3f800000:f32
+	v427 f32 = fma v426 0xbd9c598d:f32 0x3e02ad19:f32
+	v428 f32 = fma v426 v427 0xbe06c1f9:f32
+	v429 f32 = fma v426 v428 0x3e116ced:f32
+	v430 f32 = fma v426 v429 0xbe2a393d:f32
+	v431 f32 = fma v426 v430 0x3e4cd00b:f32
+	v432 f32 = fma v426 v431 0xbe800113:f32
+	v433 f32 = fma v426 v432 0x3eaaaaaa:f32
+	v434 f32 = fneg v426
+	v435 f32 = fmul v434 0x3f000000:f32
+	v436 f32 = fmul v426 v426
+	v437 f32 = fmul v436 v426
+	v438 f32 = fmul v437 v433
+	v439 f32 = fma v435 v426 v438
+	v440 f32 = fadd v426 v439
+	v441 f32 = fma v422 0xb102e308:f32 v440
+	v442 f32 = fma v422 0x3f317218:f32 v441
+	v443 bool = feq v413 0x0:f32
+	v444 f32 = select v443 0xff800000:f32 0x7fffffff:f32
+	v445 bool = flt 0x0:f32 v413
+	v446 bool = flt v413 0x7f800000:f32
+	v447 f32 = select v446 v442 v413
+	v448 f32 = select v445 v447 v444
+	v449 f32 = fneg v19
+	v450 f32 = muladd v449 v448 v224
+	goto b27
+b26 from b24
+	goto b27
+b27 from b26 b25
+	v451 f32 = phi v224 v450
+	v452 bool = ltu v217 v1 @105
+	check !4 v452 v217 v1
+	v453 i64 = mul v217 4:i64
+	v454 ptr = offset v0 v453
+	store f32 v454 v451
+	goto b29
+b28 from b23
+	goto b29
+b29 from b28 b27
 	end
 kernel "addRows[main.largeTile]" sites 3
 instance "github.com/gustgpu/gust/examples/gpt2.addRows[<main>.largeTile] {}"
-reaches 42 43 44 45 46 47
+reaches 54 55 56 57 58 59
 block 1 1 1
 param "states.Data" slice float32 4 4 write
 param "states.Rows" value int 8 8 read
@@ -4614,7 +4750,7 @@ b0
 	end
 kernel "addRows[main.mediumTile]" sites 3 like 1
 instance "github.com/gustgpu/gust/examples/gpt2.addRows[<main>.mediumTile] {}"
-reaches 42 48 49 45 46 47
+reaches 54 60 61 57 58 59
 same 1 62
 	v25 i64 = mul v9 144:i64
 same 1 46
@@ -4630,7 +4766,7 @@ same 3 4
 same 1 15
 kernel "addRows[main.smallTile]" sites 3 like 2
 instance "github.com/gustgpu/gust/examples/gpt2.addRows[<main>.smallTile] {}"
-reaches 42 45 50 51 46 47
+reaches 54 57 62 63 58 59
 same 1 61
 	v193 i64 = mul v11 64:i64 @2
 	v69 i64 = mul v9 96:i64
@@ -4657,7 +4793,7 @@ same 7 3
 same 2 15
 kernel "mapRows[main.largeTile]" sites 4
 instance "github.com/gustgpu/gust/examples/gpt2.mapRows[<main>.largeTile] {}" exact
-reaches 28 43 44 52 45 46 47
+reaches 37 38 55 56 64 57 58 59
 block 1 1 1
 param "out.Data" slice composite 2 2 write
 param "out.Rows" value int 8 8 read
@@ -4694,9 +4830,11 @@ param "activate" value bool 1 1 read
 @15 "prefill_kernels.go" "mapRows[...]$2" @14
 @16 "prefill_kernels.go" "mapRows[...]$2" @14
 @17 "arithmetic.go" "gelu" @12
-@18 "arithmetic.go" "gelu" @12
-@19 "arithmetic.go" "gelu" @15
+@18 "arithmetic.go" "inverse" @17
+@19 "arithmetic.go" "inverse" @17
 @20 "arithmetic.go" "gelu" @15
+@21 "arithmetic.go" "inverse" @20
+@22 "arithmetic.go" "inverse" @20
 site fault @3 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
 site fault @7 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
 site fault @8 "a matrix of %d rows and %d columns does not fit its Data and its Stride" "ii"
@@ -4889,9 +5027,9 @@ b0
 	v3 f32 = fmul v0 v2
 	v4 f32 = nearexp2 v3
 	v5 f32 = fadd 0x3f800000:f32 v4
-	v6 f32 = nearrsqrt v5
-	v7 f32 = fmul v0 v6 @18
-	v8 f32 = fmul v7 v6
+	v6 f32 = nearrsqrt v5 @18
+	v7 f32 = fmul v6 v6 @19
+	v8 f32 = fmul v0 v7 @17
 	yield v8
 	end
 f3
@@ -4903,14 +5041,14 @@ b0
 f4
 b0
 	v0 f32 = input +2
-	v1 f32 = fmul 0xbdd2d3e8:f32 v0 @19
+	v1 f32 = fmul 0xbdd2d3e8:f32 v0 @20
 	v2 f32 = muladd v1 v0 0xc0135761:f32
 	v3 f32 = fmul v0 v2
 	v4 f32 = nearexp2 v3
 	v5 f32 = fadd 0x3f800000:f32 v4
-	v6 f32 = nearrsqrt v5
-	v7 f32 = fmul v0 v6 @20
-	v8 f32 = fmul v7 v6
+	v6 f32 = nearrsqrt v5 @21
+	v7 f32 = fmul v6 v6 @22
+	v8 f32 = fmul v0 v7 @20
 	yield v8
 	end
 f5
@@ -4921,67 +5059,69 @@ b0
 	end
 kernel "mapRows[main.mediumTile]" sites 4 like 1
 instance "github.com/gustgpu/gust/examples/gpt2.mapRows[<main>.mediumTile] {}" exact
-reaches 28 52 48 49 45 46 47
-same 1 75
+reaches 37 38 64 60 61 57 58 59
+same 1 77
 	v26 i64 = mul v9 144:i64
 same 1 25
-	v262 tile = tilefill f32[128,16] 0x0:f32 @6
-	v263 tile = tileload f32[1,16] v6 v21 v22 v29 0:i64 v50 @5
-	v53 tile = tilemap f32[128,16] f1 v262 v263
+	v264 tile = tilefill f32[128,16] 0x0:f32 @6
+	v265 tile = tileload f32[1,16] v6 v21 v22 v29 0:i64 v50 @5
+	v53 tile = tilemap f32[128,16] f1 v264 v265
 same 3 57
-	v264 tile = tileload bf16[16,64] v4 v18 v19 v79 v50 v99 @10
-	v265 tile = tiletranspose bf16[64,16] v264
-	v107 tile = tiledot f32[128,16] exact v101 v265 v98
+	v266 tile = tileload bf16[16,64] v4 v18 v19 v79 v50 v99 @10
+	v267 tile = tiletranspose bf16[64,16] v266
+	v107 tile = tiledot f32[128,16] exact v101 v267 v98
 same 3 36
 	v132 tile = tilemap f32[128,16] f4 v98 @15
 same 1 5
-	v266 tile = tilemap bf16[128,16] f5 v133 @16
-	tilestore bf16[128,16] v0 v12 v13 v113 v25 v50 v266
+	v268 tile = tilemap bf16[128,16] f5 v133 @16
+	tilestore bf16[128,16] v0 v12 v13 v113 v25 v50 v268
 same 2 53
 kernel "mapRows[main.smallTile]" sites 4 like 2
 instance "github.com/gustgpu/gust/examples/gpt2.mapRows[<main>.smallTile] {}" exact
-reaches 28 52 45 50 51 46 47
-same 1 74
+reaches 37 38 64 57 62 63 58 59
+same 1 76
 	v50 i64 = mul v11 64:i64 @2
-	v262 i64 = mul v9 96:i64
-	v263 tile = tilefill f32[64,64] 0x0:f32 @4
+	v264 i64 = mul v9 96:i64
+	v265 tile = tilefill f32[64,64] 0x0:f32 @4
 same 3 21
-	v264 tile = tileload f32[1,64] v6 v21 v22 v29 0:i64 v262
-	v49 tile = tilemap f32[64,64] f0 v263 v264
-	v265 i64 = add v262 64:i64 @5
-	v266 tile = tilefill f32[64,32] 0x0:f32 @6
-	v267 tile = tileload f32[1,32] v6 v21 v22 v29 0:i64 v265 @5
-	v53 tile = tilemap f32[64,32] f1 v266 v267
+	v266 tile = tileload f32[1,64] v6 v21 v22 v29 0:i64 v264
+	v49 tile = tilemap f32[64,64] f0 v265 v266
+	v267 i64 = add v264 64:i64 @5
+	v268 tile = tilefill f32[64,32] 0x0:f32 @6
+	v269 tile = tileload f32[1,32] v6 v21 v22 v29 0:i64 v267 @5
+	v53 tile = tilemap f32[64,32] f1 v268 v269
 same 6 53
 	v105 tile = tileload bf16[64,64] v2 v15 v16 v57 v50 v99 @7
-	v268 tile = tileload bf16[64,64] v4 v18 v19 v79 v262 v99 @8
-	v106 tile = tiletranspose bf16[64,64] v268
+	v270 tile = tileload bf16[64,64] v4 v18 v19 v79 v264 v99 @8
+	v106 tile = tiletranspose bf16[64,64] v270
 	v104 tile = tiledot f32[64,64] exact v105 v106 v97
-	v269 tile = tileload bf16[32,64] v4 v18 v19 v79 v265 v99 @10
-	v270 tile = tiletranspose bf16[64,32] v269
-	v107 tile = tiledot f32[64,32] exact v105 v270 v98
+	v271 tile = tileload bf16[32,64] v4 v18 v19 v79 v267 v99 @10
+	v272 tile = tiletranspose bf16[64,32] v271
+	v107 tile = tiledot f32[64,32] exact v105 v272 v98
 same 7 5
 	v109 tile = tilemap f32[64,64] f2 v97 @12
 same 1 5
-	v271 tile = tilemap bf16[64,64] f3 v110 @13
+	v273 tile = tilemap bf16[64,64] f3 v110 @13
 same 1 21
-	tilestore bf16[64,64] v0 v12 v13 v113 v50 v262 v271
+	tilestore bf16[64,64] v0 v12 v13 v113 v50 v264 v273
 same 1 2
 	v132 tile = tilemap f32[64,32] f4 v98 @15
 same 1 5
-	v272 tile = tilemap bf16[64,32] f5 v133 @16
-	tilestore bf16[64,32] v0 v12 v13 v113 v50 v265 v272
+	v274 tile = tilemap bf16[64,32] f5 v133 @16
+	tilestore bf16[64,32] v0 v12 v13 v113 v50 v267 v274
 same 2 53
 `).WithCPU(
-	cpucode.Kernel{Run: gustKernels_addToken, BlockBytes: 2560, ThreadBytes: 28},
+	cpucode.Kernel{Run: gustKernels_addToken, BlockBytes: 1728, ThreadBytes: 20},
 	cpucode.Kernel{Run: gustKernels_attendRows, BlockBytes: 148480},
-	cpucode.Kernel{Run: gustKernels_attendToken, BlockBytes: 10048, ThreadBytes: 352},
+	cpucode.Kernel{Run: gustKernels_attendToken, BlockBytes: 5024, ThreadBytes: 288},
 	cpucode.Kernel{Run: gustKernels_chooseToken, BlockBytes: 800, ThreadBytes: 16},
 	cpucode.Kernel{Run: gustKernels_embedPrompt},
-	cpucode.Kernel{Run: gustKernels_expandToken, BlockBytes: 2560, ThreadBytes: 8},
+	cpucode.Kernel{Run: gustKernels_expandToken, BlockBytes: 1728, ThreadBytes: 8},
+	cpucode.Kernel{Run: gustKernels_findFinalists, BlockBytes: 800, ThreadBytes: 4},
+	cpucode.Kernel{Run: gustKernels_joinSpans, ThreadBytes: 4},
 	cpucode.Kernel{Run: gustKernels_normalizeRows, BlockBytes: 128, ThreadBytes: 80},
-	cpucode.Kernel{Run: gustKernels_queryToken, BlockBytes: 2560, ThreadBytes: 8},
-	cpucode.Kernel{Run: gustKernels_scoreTokens, BlockBytes: 2560, ThreadBytes: 8},
+	cpucode.Kernel{Run: gustKernels_queryToken, BlockBytes: 1728, ThreadBytes: 8},
+	cpucode.Kernel{Run: gustKernels_scoreTokens, BlockBytes: 1728, ThreadBytes: 8},
 	cpucode.Kernel{Run: gustKernels_addRows_main_largeTile, BlockBytes: 180992},
 	cpucode.Kernel{Run: gustKernels_addRows_main_mediumTile, BlockBytes: 156224},
 	cpucode.Kernel{Run: gustKernels_addRows_main_smallTile, BlockBytes: 65920},
@@ -4993,239 +5133,248 @@ same 2 53
 //go:norace
 //go:nocheckptr
 func gustKernels_addToken(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v36, v39, v94, v103, v108 bool
-	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v20, v21, v22, v23, v24, v25 uint64
-	var v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v37, v38, v40, v41, v50, v60, v95, v96, v97, v98, v99, v100, v101, v102 uint64
-	var v105, v107, v110, v111, v114, v115, v116, v117, v119, v120, v121 uint64
-	var v18, v19, v42, v43, v44, v45, v46, v47, v48, v49, v51, v52, v53, v54, v55, v56, v57, v58, v59, v61, v62, v63, v64, v65 float32
-	var v66, v67, v68, v69, v70, v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86, v87, v88, v89 float32
-	var v90, v91, v92, v93, v104, v106, v109, v112, v113, v118 float32
+	var v30, v33, v67 bool
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25 uint64
+	var v26, v27, v28, v29, v31, v32, v34, v35, v53, v68, v69, v70, v71, v72, v73, v74, v75, v76, v77, v81, v85, v98, v102, v103 uint64
+	var v104, v105, v106, v107, v108, v109, v111, v114, v117, v126, v129, v130, v131 uint64
+	var v14, v15, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v54, v55, v56, v57, v58 float32
+	var v59, v60, v61, v62, v63, v64, v65, v66, v78, v79, v80, v82, v83, v84, v86, v87, v88, v89, v90, v91, v92, v93, v94, v95 float32
+	var v96, v97, v99, v100, v101, v110, v112, v113, v115, v116, v118, v119, v120, v121, v122, v123, v124, v125, v127, v128 float32
 	v0 = b.Memory
 	b.Clear(v0, 128)
 	v1, v2, v3, v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+64))
-	/*line decode_kernels.go:108*/ v7 = uint64(b.Index[0]) * 4 /*line decode_kernels.go:41*/
+	/*line decode_kernels.go:117*/ v7 = uint64(b.Index[0]) * 2 /*line decode_kernels.go:40*/
 	v8 = v3 * uint64(cpucode.Min(int64(v7), int64(v6-1)))
-	/*line decode_kernels.go:42*/ v9, v10 = v4-v8, v3*uint64(cpucode.Min(int64(v6-1), int64(v7+1))) /*line decode_kernels.go:41*/
-	v11, v12 = v4-v10, v3*uint64(cpucode.Min(int64(v6-1), int64(v7+2)))
-	/*line decode_kernels.go:42*/ v13, v14 = v4-v12, v3*uint64(cpucode.Min(int64(v6-1), int64(v7+3))) /*line decode_kernels.go:41*/
-	v15 = v4 - v14
-	v16 = 0
+	/*line decode_kernels.go:41*/ v9, v10 = v4-v8, v3*uint64(cpucode.Min(int64(v6-1), int64(v7+1))) /*line decode_kernels.go:40*/
+	v11 = v4 - v10
+	v12 = 0
 L4:
-	v17 = v16
+	v13 = v12
 L3:
-	/*line <autogenerated>:1*/ if 128 <= int64(v17) {
+	/*line <autogenerated>:1*/ if 128 <= int64(v13) {
 		goto L0
 	}
-	/*line decode_kernels.go:109*/ if 4 <= int64(v17) { /*line decode_kernels.go:108*/
-		v18, v19 = 0, 0
+	/*line decode_kernels.go:118*/ if 2 <= int64(v13) { /*line decode_kernels.go:117*/
+		v14, v15 = 0, 0
 		goto L1
 	}
-	v20 = v17 + v7
-	/*line decode_kernels.go:112*/ if v2 <= v20 { /*line decode_kernels.go:108*/
-		v21, v22, v23 = 0, v20, v2
+	v16 = v13 + v7
+	/*line decode_kernels.go:121*/ if v2 <= v16 { /*line decode_kernels.go:117*/
+		v17, v18, v19 = 0, v16, v2
 		goto L2
 	}
-	if v6 <= v20 {
-		v21, v22, v23 = 0, v20, v6
+	if v6 <= v16 {
+		v17, v18, v19 = 0, v16, v6
 		goto L2
 	}
-	/*line decode_kernels.go:112*/ v18, v19 = *(*float32)(unsafe.Add(nil, v1+v20*4)), *(*float32)(unsafe.Add(nil, v5+v20*4)) /*line decode_kernels.go:40*/
+	/*line decode_kernels.go:121*/ v14, v15 = *(*float32)(unsafe.Add(nil, v1+v16*4)), *(*float32)(unsafe.Add(nil, v5+v16*4)) /*line decode_kernels.go:39*/
 L1:
 	if v4 < v8 {
-		v21, v22, v23 = 1, v8, v4
+		v17, v18, v19 = 1, v8, v4
 		goto L2
 	}
-	/*line decode_kernels.go:42*/ if v9 < v3 { /*line decode_kernels.go:38*/
-		v21, v22, v23 = 2, v3, v9
+	/*line decode_kernels.go:41*/ if v9 < v3 { /*line decode_kernels.go:37*/
+		v17, v18, v19 = 2, v3, v9
 		goto L2
 	}
 	if v4 < v10 {
-		v21, v22, v23 = 1, v10, v4
+		v17, v18, v19 = 1, v10, v4
 		goto L2
 	}
-	/*line decode_kernels.go:42*/ if v11 < v3 { /*line decode_kernels.go:38*/
-		v21, v22, v23 = 2, v3, v11
+	/*line decode_kernels.go:41*/ if v11 < v3 {
+		v17, v18, v19 = 2, v3, v11
 		goto L2
 	}
-	if v4 < v12 {
-		v21, v22, v23 = 1, v12, v4
-		goto L2
-	}
-	/*line decode_kernels.go:42*/ if v13 < v3 { /*line decode_kernels.go:38*/
-		v21, v22, v23 = 2, v3, v13
-		goto L2
-	}
-	if v4 < v14 {
-		v21, v22, v23 = 1, v14, v4
-		goto L2
-	}
-	/*line decode_kernels.go:42*/ if v15 < v3 {
-		v21, v22, v23 = 2, v3, v15
-		goto L2
-	}
-	/*line <autogenerated>:1*/ v24 = v17 * 28
-	*(*float32)(unsafe.Add(nil, v0+v24+20288)) = v18
-	*(*float32)(unsafe.Add(nil, v0+v24+20292)) = v19
-	*(*float32)(unsafe.Add(nil, v0+v24+20296)) = 0
-	*(*float32)(unsafe.Add(nil, v0+v24+20300)) = 0
-	*(*float32)(unsafe.Add(nil, v0+v24+20304)) = 0
-	*(*float32)(unsafe.Add(nil, v0+v24+20308)) = 0
-	*(*float32)(unsafe.Add(nil, v0+v24+20312)) = 0
-	v17++
+	/*line <autogenerated>:1*/ v20 = v13 * 20
+	*(*float32)(unsafe.Add(nil, v0+v20+19456)) = v14
+	*(*float32)(unsafe.Add(nil, v0+v20+19460)) = v15
+	*(*float32)(unsafe.Add(nil, v0+v20+19464)) = 0
+	*(*float32)(unsafe.Add(nil, v0+v20+19468)) = 0
+	*(*float32)(unsafe.Add(nil, v0+v20+19472)) = 0
+	v13++
 	goto L3
 L2:
-	b.Fault(v21, v17, v22, v23)
-	v16 = v17 + 1
+	b.Fault(v17, v13, v18, v19)
+	v12 = v13 + 1
 	goto L4
 L0:
-	v25, v26 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
-	/*line decode_kernels.go:42*/ v27, v28, v29, v30 = v26+v8*16, v26+v10*16, v26+v12*16, v26+v14*16 /*line decode_kernels.go:44*/
-	v31 = 0
+	v21, v22 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
+	/*line decode_kernels.go:41*/ v23, v24 = v22+v8*16, v22+v10*16 /*line decode_kernels.go:43*/
+	v25 = 0
 L12:
-	v32 = v31 + 128
-	/*line <autogenerated>:1*/ v33 = b.Run(0)
-	v34, v35, v36 = v33&0xffffffff, v33>>32, false
+	v26 = v25 + 128
+	/*line <autogenerated>:1*/ v27 = b.Run(0)
+	v28, v29, v30 = v27&0xffffffff, v27>>32, false
 L10:
-	v37 = uint64(cpucode.Min(int64(v35), 128))
-	v38, v39 = v34, v36
+	v31 = uint64(cpucode.Min(int64(v29), 128))
+	v32, v33 = v28, v30
 L8:
-	if int64(v37) <= int64(v38) {
+	if int64(v31) <= int64(v32) {
 		goto L5
 	}
-	/*line decode_kernels.go:47*/ v40 = v38 + v31 /*line decode_kernels.go:46*/
-	if int64(v3) <= int64(v40) {
+	/*line decode_kernels.go:46*/ v34 = v32 + v25 /*line decode_kernels.go:45*/
+	if int64(v3) <= int64(v34) {
 		goto L6
 	}
-	/*line decode_kernels.go:48*/ v41 = v40 * 32 /*line decode_kernels.go:47*/
-	v42, v43, v44, v45, v46, v47 = *(*float32)(unsafe.Add(nil, v25+v41)), *(*float32)(unsafe.Add(nil, v25+v41+4)), *(*float32)(unsafe.Add(nil, v25+v41+8)), *(*float32)(unsafe.Add(nil, v25+v41+12)), *(*float32)(unsafe.Add(nil, v25+v41+16)), *(*float32)(unsafe.Add(nil, v25+v41+20))
-	/*line decode_kernels.go:48*/ v48, v49 = *(*float32)(unsafe.Add(nil, v25+v41+24)), *(*float32)(unsafe.Add(nil, v25+v41+28))
-	v50 = v40 * 16
-	/*line arithmetic.go:27*/ v51, v52, v53, v54, v55, v56 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v50)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v50+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v50+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v50+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v50+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v50+10)))<<16) /*line arithmetic.go:26*/
-	v57, v58 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v50+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v50+14)))<<16)
-	/*line arithmetic.go:31*/ v59 = v58*v49 + (v57*v48 + (v56*v47 + (v55*v46 + (v54*v45 + (v53*v44 + (v52*v43 + float32(v51*v42)))))))
-	/*line <autogenerated>:1*/ v60 = v0 + v38*28
-	/*line decode_kernels.go:49*/ v61 = *(*float32)(unsafe.Add(nil, v60+20296)) + v59 /*line arithmetic.go:26*/
-	v62, v63, v64, v65, v66, v67 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v28+v50)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v28+v50+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v28+v50+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v28+v50+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v28+v50+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v28+v50+10)))<<16)
-	/*line arithmetic.go:27*/ v68, v69 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v28+v50+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v28+v50+14)))<<16) /*line arithmetic.go:30*/
-	v70 = v69*v49 + (v68*v48 + (v67*v47 + (v66*v46 + (v65*v45 + (v64*v44 + (v63*v43 + float32(v62*v42)))))))
-	/*line decode_kernels.go:50*/ v71 = *(*float32)(unsafe.Add(nil, v60+20300)) + v70 /*line arithmetic.go:26*/
-	v72, v73, v74, v75, v76, v77 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v50)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v50+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v50+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v50+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v50+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v50+10)))<<16)
-	/*line arithmetic.go:27*/ v78, v79 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v50+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v50+14)))<<16) /*line arithmetic.go:30*/
-	v80 = v79*v49 + (v78*v48 + (v77*v47 + (v76*v46 + (v75*v45 + (v74*v44 + (v73*v43 + float32(v72*v42)))))))
-	/*line decode_kernels.go:51*/ v81 = *(*float32)(unsafe.Add(nil, v60+20304)) + v80 /*line arithmetic.go:26*/
-	v82, v83, v84, v85, v86, v87 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v50)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v50+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v50+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v50+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v50+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v50+10)))<<16)
-	/*line arithmetic.go:27*/ v88, v89 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v50+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v50+14)))<<16) /*line arithmetic.go:30*/
-	v90 = v89*v49 + (v88*v48 + (v87*v47 + (v86*v46 + (v85*v45 + (v84*v44 + (v83*v43 + float32(v82*v42)))))))
-	/*line decode_kernels.go:52*/ v91 = *(*float32)(unsafe.Add(nil, v60+20308)) + v90 /*line arithmetic.go:30*/
-	v92 = v49*v49 + (v48*v48 + (v47*v47 + (v46*v46 + (v45*v45 + (v44*v44 + (v43*v43 + float32(v42*v42)))))))
-	/*line decode_kernels.go:53*/ v93 = *(*float32)(unsafe.Add(nil, v60+20312)) + v92
-	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v60+20296)) = v61
-	*(*float32)(unsafe.Add(nil, v60+20300)) = v71
-	*(*float32)(unsafe.Add(nil, v60+20304)) = v81
-	*(*float32)(unsafe.Add(nil, v60+20308)) = v91
-	*(*float32)(unsafe.Add(nil, v60+20312)) = v93
-	v94 = true
+	/*line decode_kernels.go:123*/ v35 = v34 * 16 /*line arithmetic.go:26*/
+	v36, v37, v38, v39, v40, v41 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v35)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v35+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v35+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v35+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v35+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v35+10)))<<16)
+	/*line arithmetic.go:27*/ v42, v43, v44, v45, v46, v47 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v35+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v35+14)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v35)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v35+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v35+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v35+6)))<<16) /*line arithmetic.go:26*/
+	v48, v49, v50, v51 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v35+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v35+10)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v35+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v35+14)))<<16)
+	/*line arithmetic.go:31*/ v52 = v51*v43 + (v50*v42 + (v49*v41 + (v48*v40 + (v47*v39 + (v46*v38 + (v45*v37 + float32(v44*v36)))))))
+	/*line <autogenerated>:1*/ v53 = v32 * 20
+	/*line decode_kernels.go:48*/ v54 = *(*float32)(unsafe.Add(nil, v0+v53+19464)) + v52 /*line arithmetic.go:26*/
+	v55, v56, v57, v58, v59, v60 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+10)))<<16)
+	/*line arithmetic.go:27*/ v61, v62 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+14)))<<16) /*line arithmetic.go:30*/
+	v63 = v62*v43 + (v61*v42 + (v60*v41 + (v59*v40 + (v58*v39 + (v57*v38 + (v56*v37 + float32(v55*v36)))))))
+	/*line decode_kernels.go:49*/ v64 = *(*float32)(unsafe.Add(nil, v0+v53+19468)) + v63 /*line arithmetic.go:30*/
+	v65 = v43*v43 + (v42*v42 + (v41*v41 + (v40*v40 + (v39*v39 + (v38*v38 + (v37*v37 + float32(v36*v36)))))))
+	/*line decode_kernels.go:50*/ v66 = *(*float32)(unsafe.Add(nil, v0+v53+19472)) + v65
+	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v53+19464)) = v54
+	*(*float32)(unsafe.Add(nil, v0+v53+19468)) = v64
+	*(*float32)(unsafe.Add(nil, v0+v53+19472)) = v66
+	v67 = true
 	goto L7
 L6:
-	/*line decode_kernels.go:58*/ v95 = v38 * 20
-	/*line <autogenerated>:1*/ v96 = v38 * 28
-	/*line decode_kernels.go:58*/ *(*float32)(unsafe.Add(nil, v0+v95+17728)) = *(*float32)(unsafe.Add(nil, v0+v96+20296)) /*line decode_kernels.go:57*/
-	*(*float32)(unsafe.Add(nil, v0+v95+17732)) = *(*float32)(unsafe.Add(nil, v0+v96+20300))
-	/*line decode_kernels.go:58*/ *(*float32)(unsafe.Add(nil, v0+v95+17736)) = *(*float32)(unsafe.Add(nil, v0+v96+20304)) /*line decode_kernels.go:57*/
-	*(*float32)(unsafe.Add(nil, v0+v95+17740)) = *(*float32)(unsafe.Add(nil, v0+v96+20308))
-	/*line decode_kernels.go:58*/ *(*float32)(unsafe.Add(nil, v0+v95+17744)) = *(*float32)(unsafe.Add(nil, v0+v96+20312))
-	/*line <autogenerated>:1*/ *(*uint8)(unsafe.Add(nil, v0+v38)) = 2
-	v94 = v39
+	/*line decode_kernels.go:56*/ v68 = v32 * 12
+	/*line <autogenerated>:1*/ v69 = v32 * 20
+	/*line decode_kernels.go:56*/ *(*float32)(unsafe.Add(nil, v0+v68+17728)) = *(*float32)(unsafe.Add(nil, v0+v69+19464)) /*line decode_kernels.go:55*/
+	*(*float32)(unsafe.Add(nil, v0+v68+17732)) = *(*float32)(unsafe.Add(nil, v0+v69+19468))
+	/*line decode_kernels.go:56*/ *(*float32)(unsafe.Add(nil, v0+v68+17736)) = *(*float32)(unsafe.Add(nil, v0+v69+19472))
+	/*line <autogenerated>:1*/ *(*uint8)(unsafe.Add(nil, v0+v32)) = 2
+	v67 = v33
 L7:
-	v38, v39 = v38+1, v94
+	v32, v33 = v32+1, v67
 	goto L8
 L5:
-	if 128 <= int64(v35) {
+	if 128 <= int64(v29) {
 		goto L9
 	}
-	v97 = b.Run(v35)
-	v34, v35, v36 = v97&0xffffffff, v97>>32, v39
+	v70 = b.Run(v29)
+	v28, v29, v30 = v70&0xffffffff, v70>>32, v33
 	goto L10
 L9:
-	if !v39 {
+	if !v33 {
 		goto L11
 	}
 	if !b.Over() {
-		v31 = v32
+		v25 = v26
 		goto L12
 	}
 	return
 L11:
 	b.Release()
-	v98 = b.Run(0)
-	v99, v100 = v98&0xffffffff, v98>>32
-L20:
-	v101 = uint64(cpucode.Min(int64(v100), 128))
-	v102 = v99
+	v71 = b.Run(0)
+	v72, v73 = v71&0xffffffff, v71>>32
 L19:
-	if int64(v101) <= int64(v102) {
+	v74 = uint64(cpucode.Min(int64(uint64(cpucode.Min(int64(v73), 128))), 16))
+	v75 = v72
+L17:
+	if int64(v74) <= int64(v75) {
 		goto L13
 	}
-	/*line decode_kernels.go:109*/ v103 = int64(v102) < 4 /*line decode_kernels.go:108*/
-	if !v103 {
-		v104 = 0
+	/*line decode_kernels.go:59*/ v76 = v0 + v75*96 /*line decode_kernels.go:69*/
+	v77, v78, v79, v80 = 0xffffffffffffffff, 0, 0, 0
+L15:
+	if 5 <= int64(v77+1) {
+		v81, v82, v83, v84 = v77, v78, v79, v80
 		goto L14
 	}
-	/*line decode_kernels.go:64*/ v105 = v0 + v102*4 /*line decode_kernels.go:60*/
-	v106, v107 = 0, 0
-L17:
-	v108 = v107 < 125
-	/*line decode_kernels.go:65*/ if !v108 || 126 <= int64(v107+1) { /*line decode_kernels.go:59*/
-		v109, v110 = v106, v107
-		goto L15
-	}
-	v111 = v107 * 20
-	v112 = v106 + *(*float32)(unsafe.Add(nil, v105+v111+17728)) + *(*float32)(unsafe.Add(nil, v105+v111+17748)) + *(*float32)(unsafe.Add(nil, v105+v111+17768)) + *(*float32)(unsafe.Add(nil, v105+v111+17788))
-	if 128 <= int64(v107+4) {
-		v113 = v112
+	/*line decode_kernels.go:74*/ v85 = v76 + v77*12 /*line decode_kernels.go:73*/
+	v86, v87, v88, v89, v90, v91 = *(*float32)(unsafe.Add(nil, v85+17740)), *(*float32)(unsafe.Add(nil, v85+17744)), *(*float32)(unsafe.Add(nil, v85+17748)), *(*float32)(unsafe.Add(nil, v85+17752)), *(*float32)(unsafe.Add(nil, v85+17756)), *(*float32)(unsafe.Add(nil, v85+17760))
+	/*line decode_kernels.go:74*/ v92, v93, v94, v95, v96, v97 = *(*float32)(unsafe.Add(nil, v85+17764)), *(*float32)(unsafe.Add(nil, v85+17768)), *(*float32)(unsafe.Add(nil, v85+17772)), *(*float32)(unsafe.Add(nil, v85+17776)), *(*float32)(unsafe.Add(nil, v85+17780)), *(*float32)(unsafe.Add(nil, v85+17784))
+	v77, v78, v79, v80 = v77+4, v78+v86+v89+v92+v95, v79+v87+v90+v93+v96, v80+v88+v91+v94+v97
+	goto L15
+L14:
+	/*line decode_kernels.go:72*/ if 8 <= int64(v81+1) { /*line decode_kernels.go:71*/
 		goto L16
 	}
-	/*line <autogenerated>:1*/ v106, v107 = v112, v107+4
-	goto L17
-L15:
-	/*line decode_kernels.go:63*/ if 128 <= v110 { /*line decode_kernels.go:59*/
-		v114, v115, v116 = 3, v110, 128
-		goto L18
-	}
-	v117 = v110 * 20
-	v118 = v109 + *(*float32)(unsafe.Add(nil, v105+v117+17728))
-	if int64(v110+1) < 128 {
-		/*line <autogenerated>:1*/ v109, v110 = v118, v110+1
-		goto L15
-	}
-	v113 = v118
+	v98 = v81 * 12
+	/*line decode_kernels.go:74*/ v99, v100, v101 = *(*float32)(unsafe.Add(nil, v76+v98+17740)), *(*float32)(unsafe.Add(nil, v76+v98+17744)), *(*float32)(unsafe.Add(nil, v76+v98+17748))
+	v81, v82, v83, v84 = v81+1, v82+v99, v83+v100, v84+v101
+	goto L14
 L16:
-	v104 = v113
-L14:
-	/*line decode_kernels.go:109*/ if !v103 {
-		/*line <autogenerated>:1*/ v102++
-		goto L19
-	}
-	/*line decode_kernels.go:116*/ v119 = v7 + v102
-	/*line <autogenerated>:1*/ v120 = v102 * 28
-	/*line decode_kernels.go:116*/ if v2 <= v119 { /*line decode_kernels.go:112*/
-		v114, v115, v116 = 4, v119, v2
+	/*line decode_kernels.go:56*/ v102 = v75 * 12 /*line decode_kernels.go:58*/
+	*(*float32)(unsafe.Add(nil, v0+v102+19264)) = v82
+	/*line decode_kernels.go:59*/ *(*float32)(unsafe.Add(nil, v0+v102+19268)) = v83 /*line decode_kernels.go:58*/
+	*(*float32)(unsafe.Add(nil, v0+v102+19272)) = v84
+	/*line <autogenerated>:1*/ v75++
+	goto L17
+L13:
+	if 128 <= int64(v73) {
 		goto L18
 	}
-	*(*float32)(unsafe.Add(nil, v1+v119*4)) = *(*float32)(unsafe.Add(nil, v0+v120+20288)) + *(*float32)(unsafe.Add(nil, v0+v120+20292)) + v104
-	/*line <autogenerated>:1*/ v102++
+	v103 = b.Run(v73)
+	v72, v73 = v103&0xffffffff, v103>>32
 	goto L19
 L18:
-	b.Fault(v114, v102, v115, v116)
-	v99 = v102 + 1
-	goto L20
-L13:
-	if 128 <= int64(v100) {
+	if v71 != 0 {
+		v104 = v71
+		goto L20
+	}
+	v105 = b.Run(0)
+	v104 = v105
+L20:
+	v106, v107 = v104&0xffffffff, v104>>32
+L28:
+	v108 = uint64(cpucode.Min(int64(v107), 128))
+	v109 = v106
+L26:
+	if int64(v108) <= int64(v109) {
+		goto L21
+	}
+	/*line decode_kernels.go:62*/ if 2 <= int64(v109) { /*line decode_kernels.go:66*/
+		v110 = 0
+		goto L22
+	}
+	v111, v112, v113 = 0xffffffffffffffff, 0, 0
+L24:
+	if 13 <= int64(v111+1) {
+		v114, v115, v116 = v111, v112, v113
+		goto L23
+	}
+	/*line decode_kernels.go:74*/ v117 = v111 * 12 /*line decode_kernels.go:73*/
+	v118, v119, v120, v121, v122, v123 = *(*float32)(unsafe.Add(nil, v0+v117+19276)), *(*float32)(unsafe.Add(nil, v0+v117+19280)), *(*float32)(unsafe.Add(nil, v0+v117+19288)), *(*float32)(unsafe.Add(nil, v0+v117+19292)), *(*float32)(unsafe.Add(nil, v0+v117+19300)), *(*float32)(unsafe.Add(nil, v0+v117+19304))
+	/*line decode_kernels.go:74*/ v124, v125 = *(*float32)(unsafe.Add(nil, v0+v117+19312)), *(*float32)(unsafe.Add(nil, v0+v117+19316))
+	v111, v112, v113 = v111+4, v112+v118+v120+v122+v124, v113+v119+v121+v123+v125
+	goto L24
+L23:
+	/*line decode_kernels.go:72*/ if 16 <= int64(v114+1) { /*line decode_kernels.go:71*/
+		goto L25
+	}
+	v126 = v114 * 12
+	/*line decode_kernels.go:74*/ v127, v128 = *(*float32)(unsafe.Add(nil, v0+v126+19276)), *(*float32)(unsafe.Add(nil, v0+v126+19280))
+	v114, v115, v116 = v114+1, v115+v127, v116+v128
+	goto L23
+L25:
+	/*line decode_kernels.go:66*/ if v109 == 0 { /*line decode_kernels.go:112*/
+		v110 = v115
+		goto L22
+	}
+	v110 = v116
+L22:
+	if 2 <= int64(v109) {
+		/*line <autogenerated>:1*/ v109++
+		goto L26
+	}
+	/*line decode_kernels.go:125*/ v129 = v7 + v109
+	/*line <autogenerated>:1*/ v130 = v109 * 20
+	/*line decode_kernels.go:125*/ if v2 <= v129 { /*line decode_kernels.go:122*/
+		goto L27
+	}
+	*(*float32)(unsafe.Add(nil, v1+v129*4)) = *(*float32)(unsafe.Add(nil, v0+v130+19456)) + *(*float32)(unsafe.Add(nil, v0+v130+19460)) + v110
+	/*line <autogenerated>:1*/ v109++
+	goto L26
+L27:
+	b.Fault(3, v109, v129, v2)
+	v106 = v109 + 1
+	goto L28
+L21:
+	if 128 <= int64(v107) {
 		return
 	}
-	v121 = b.Run(v100)
-	v99, v100 = v121&0xffffffff, v121>>32
-	goto L20
+	v131 = b.Run(v107)
+	v106, v107 = v131&0xffffffff, v131>>32
+	goto L28
 }
 
 //go:norace
@@ -5244,70 +5393,70 @@ func gustKernels_attendRows(b *cpucode.Block) { /*line <autogenerated>:1*/
 	v1, v2, v3, v4, v5, v6 = v0+42816, v0+83776, v0+100672, *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+48))
 	v7, v8, v9, v10, v11, v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+64)), *(*uint64)(unsafe.Add(nil, b.Arguments+72))
 	v13 = *(*uint64)(unsafe.Add(nil, b.Arguments+80))
-	/*line prefill_kernels.go:116*/ v14 = uint64(b.Index[0]) * 64
+	/*line prefill_kernels.go:119*/ v14 = uint64(b.Index[0]) * 64
 	v15 = (uint64(b.Grid[1]) - 1 - uint64(b.Index[1])) * 64
 	v16 = 0
 L1:
-	/*line prefill_kernels.go:121*/ if 61 <= int64(v16) { /*line prefill_kernels.go:117*/
+	/*line prefill_kernels.go:124*/ if 61 <= int64(v16) { /*line prefill_kernels.go:120*/
 		v17 = v16
 		goto L0
 	}
 	*(*float32)(unsafe.Add(nil, v0+v16*4+100416)) = math.Float32frombits(0xff800000)
-	/*line prefill_kernels.go:121*/ *(*float32)(unsafe.Add(nil, v0+v16*4+100420)) = math.Float32frombits(0xff800000) /*line prefill_kernels.go:120*/
+	/*line prefill_kernels.go:124*/ *(*float32)(unsafe.Add(nil, v0+v16*4+100420)) = math.Float32frombits(0xff800000) /*line prefill_kernels.go:123*/
 	*(*float32)(unsafe.Add(nil, v0+v16*4+100424)) = math.Float32frombits(0xff800000)
-	/*line prefill_kernels.go:121*/ *(*float32)(unsafe.Add(nil, v0+v16*4+100428)) = math.Float32frombits(0xff800000) /*line prefill_kernels.go:120*/
+	/*line prefill_kernels.go:124*/ *(*float32)(unsafe.Add(nil, v0+v16*4+100428)) = math.Float32frombits(0xff800000) /*line prefill_kernels.go:123*/
 	v16 += 4
 	goto L1
 L0:
-	/*line prefill_kernels.go:121*/ if 64 <= int64(v17) { /*line prefill_kernels.go:117*/
+	/*line prefill_kernels.go:124*/ if 64 <= int64(v17) { /*line prefill_kernels.go:120*/
 		v18 = 0
 		goto L2
 	}
 	*(*float32)(unsafe.Add(nil, v0+v17*4+100416)) = math.Float32frombits(0xff800000)
-	/*line prefill_kernels.go:121*/ v17++ /*line prefill_kernels.go:118*/
+	/*line prefill_kernels.go:124*/ v17++ /*line prefill_kernels.go:121*/
 	goto L0
 L2:
 	if 61 <= int64(v18) {
 		v19 = v18
 		goto L3
 	}
-	/*line prefill_kernels.go:121*/ *(*float32)(unsafe.Add(nil, v0+v18*4+100160)) = 0 /*line prefill_kernels.go:120*/
+	/*line prefill_kernels.go:124*/ *(*float32)(unsafe.Add(nil, v0+v18*4+100160)) = 0 /*line prefill_kernels.go:123*/
 	*(*float32)(unsafe.Add(nil, v0+v18*4+100164)) = 0
-	/*line prefill_kernels.go:121*/ *(*float32)(unsafe.Add(nil, v0+v18*4+100168)) = 0 /*line prefill_kernels.go:120*/
+	/*line prefill_kernels.go:124*/ *(*float32)(unsafe.Add(nil, v0+v18*4+100168)) = 0 /*line prefill_kernels.go:123*/
 	*(*float32)(unsafe.Add(nil, v0+v18*4+100172)) = 0
-	/*line prefill_kernels.go:121*/ v18 += 4 /*line prefill_kernels.go:118*/
+	/*line prefill_kernels.go:124*/ v18 += 4 /*line prefill_kernels.go:121*/
 	goto L2
 L3:
 	if 64 <= int64(v19) {
 		v20 = 0
 		goto L4
 	}
-	/*line prefill_kernels.go:121*/ *(*float32)(unsafe.Add(nil, v0+v19*4+100160)) = 0 /*line prefill_kernels.go:120*/
+	/*line prefill_kernels.go:124*/ *(*float32)(unsafe.Add(nil, v0+v19*4+100160)) = 0 /*line prefill_kernels.go:123*/
 	v19++
 	goto L3
 L4:
-	/*line prefill_kernels.go:121*/ if 64 <= int64(v20) { /*line prefill_kernels.go:118*/
+	/*line prefill_kernels.go:124*/ if 64 <= int64(v20) { /*line prefill_kernels.go:121*/
 		goto L5
 	}
 	v21 = v0 + v20*256
 	v22 = 0
 L7:
-	/*line prefill_kernels.go:121*/ if 61 <= int64(v22) { /*line prefill_kernels.go:117*/
+	/*line prefill_kernels.go:124*/ if 61 <= int64(v22) { /*line prefill_kernels.go:120*/
 		v23 = v22
 		goto L6
 	}
 	*(*float32)(unsafe.Add(nil, v21+v22*4+83776)) = 0
-	/*line prefill_kernels.go:121*/ *(*float32)(unsafe.Add(nil, v21+v22*4+83780)) = 0 /*line prefill_kernels.go:120*/
+	/*line prefill_kernels.go:124*/ *(*float32)(unsafe.Add(nil, v21+v22*4+83780)) = 0 /*line prefill_kernels.go:123*/
 	*(*float32)(unsafe.Add(nil, v21+v22*4+83784)) = 0
-	/*line prefill_kernels.go:121*/ *(*float32)(unsafe.Add(nil, v21+v22*4+83788)) = 0 /*line prefill_kernels.go:120*/
+	/*line prefill_kernels.go:124*/ *(*float32)(unsafe.Add(nil, v21+v22*4+83788)) = 0 /*line prefill_kernels.go:123*/
 	v22 += 4
 	goto L7
 L6:
-	/*line prefill_kernels.go:121*/ if 64 <= int64(v23) { /*line prefill_kernels.go:118*/
+	/*line prefill_kernels.go:124*/ if 64 <= int64(v23) { /*line prefill_kernels.go:121*/
 		goto L8
 	}
 	*(*float32)(unsafe.Add(nil, v21+v23*4+83776)) = 0
-	/*line prefill_kernels.go:121*/ v23++ /*line prefill_kernels.go:118*/
+	/*line prefill_kernels.go:124*/ v23++ /*line prefill_kernels.go:121*/
 	goto L6
 L8:
 	if !b.Stop.Load() {
@@ -5316,34 +5465,34 @@ L8:
 	}
 	return
 L5:
-	/*line prefill_kernels.go:122*/ v24, v25, v26 = cpucode.Choose(v13 == 0, v12, v13), v11 == 0, v12 == 0 /*line prefill_kernels.go:121*/
+	/*line prefill_kernels.go:125*/ v24, v25, v26 = cpucode.Choose(v13 == 0, v12, v13), v11 == 0, v12 == 0 /*line prefill_kernels.go:124*/
 	v27, _ = bits.Mul64(v24, v11-1)
-	/*line prefill_kernels.go:122*/ v28 = v27 == 0 /*line prefill_kernels.go:121*/
+	/*line prefill_kernels.go:125*/ v28 = v27 == 0 /*line prefill_kernels.go:124*/
 	if int64(v11|v12) < 0 || int64(v24) < int64(v12) || !v25 && !v26 && (v7-v12 < v24*(v11-1) || v7 < v12 || !v28) {
 		v29, v30, v31 = 0, v11, v12
 		goto L9
 	}
 	v32 = 0
 L14:
-	/*line prefill_kernels.go:122*/ if 64 <= int64(v32) { /*line prefill_kernels.go:119*/
+	/*line prefill_kernels.go:125*/ if 64 <= int64(v32) { /*line prefill_kernels.go:122*/
 		goto L10
 	}
 	v33 = v32 + v15
-	/*line prefill_kernels.go:122*/ v34, v35 = v6+v24*v33*2, v0+v32*128 /*line prefill_kernels.go:119*/
+	/*line prefill_kernels.go:125*/ v34, v35 = v6+v24*v33*2, v0+v32*128 /*line prefill_kernels.go:122*/
 	v36 = 0
 L13:
 	if 64 <= int64(v36) {
 		goto L11
 	}
-	/*line prefill_kernels.go:122*/ v37 = v36 + v14 /*line prefill_kernels.go:121*/
+	/*line prefill_kernels.go:125*/ v37 = v36 + v14 /*line prefill_kernels.go:124*/
 	if v33 < v11 && v37 < v12 {
-		/*line prefill_kernels.go:122*/ v38 = uint32(*(*uint16)(unsafe.Add(nil, v34+v37*2))) /*line prefill_kernels.go:117*/
+		/*line prefill_kernels.go:125*/ v38 = uint32(*(*uint16)(unsafe.Add(nil, v34+v37*2))) /*line prefill_kernels.go:120*/
 		goto L12
 	}
 	v38 = 0
 L12:
 	*(*uint16)(unsafe.Add(nil, v35+v36*2+75584)) = uint16(v38)
-	/*line prefill_kernels.go:122*/ v36++ /*line prefill_kernels.go:119*/
+	/*line prefill_kernels.go:125*/ v36++ /*line prefill_kernels.go:122*/
 	goto L13
 L11:
 	if !b.Stop.Load() {
@@ -5352,13 +5501,13 @@ L11:
 	}
 	return
 L10:
-	/*line prefill_kernels.go:124*/ v39 = v9 + v14
+	/*line prefill_kernels.go:127*/ v39 = v9 + v14
 	v40, v41, v42 = v1, v3, v0+117056
-	/*line prefill_kernels.go:137*/ v43 = v14 + v9*2
+	/*line prefill_kernels.go:140*/ v43 = v14 + v9*2
 	/*line <autogenerated>:1*/ v44, v45 = v2, v0+133440
 	v46 = 0
 L67:
-	/*line prefill_kernels.go:123*/ if int64(v15) < int64(v46) { /*line prefill_kernels.go:119*/
+	/*line prefill_kernels.go:126*/ if int64(v15) < int64(v46) { /*line prefill_kernels.go:122*/
 		v47 = 0
 		goto L15
 	}
@@ -5368,77 +5517,77 @@ L20:
 		v49 = 0
 		goto L16
 	}
-	/*line prefill_kernels.go:125*/ v50 = v0 + v48*512 /*line prefill_kernels.go:122*/
+	/*line prefill_kernels.go:128*/ v50 = v0 + v48*512 /*line prefill_kernels.go:125*/
 	v51 = 0
 L18:
 	if 125 <= int64(v51) {
 		v52 = v51
 		goto L17
 	}
-	/*line prefill_kernels.go:125*/ *(*float32)(unsafe.Add(nil, v50+v51*4+42816)) = 0 /*line prefill_kernels.go:124*/
+	/*line prefill_kernels.go:128*/ *(*float32)(unsafe.Add(nil, v50+v51*4+42816)) = 0 /*line prefill_kernels.go:127*/
 	*(*float32)(unsafe.Add(nil, v50+v51*4+42820)) = 0
-	/*line prefill_kernels.go:125*/ *(*float32)(unsafe.Add(nil, v50+v51*4+42824)) = 0 /*line prefill_kernels.go:124*/
+	/*line prefill_kernels.go:128*/ *(*float32)(unsafe.Add(nil, v50+v51*4+42824)) = 0 /*line prefill_kernels.go:127*/
 	*(*float32)(unsafe.Add(nil, v50+v51*4+42828)) = 0
-	/*line prefill_kernels.go:125*/ v51 += 4 /*line prefill_kernels.go:122*/
+	/*line prefill_kernels.go:128*/ v51 += 4 /*line prefill_kernels.go:125*/
 	goto L18
 L17:
 	if 128 <= int64(v52) {
 		goto L19
 	}
-	/*line prefill_kernels.go:125*/ *(*float32)(unsafe.Add(nil, v50+v52*4+42816)) = 0
+	/*line prefill_kernels.go:128*/ *(*float32)(unsafe.Add(nil, v50+v52*4+42816)) = 0
 	/*line <autogenerated>:1*/ v52++
 	goto L17
 L19:
-	/*line prefill_kernels.go:125*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:128*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v48++
 		goto L20
 	}
 	return
 L16:
-	/*line prefill_kernels.go:125*/ if 64 <= int64(v49) { /*line prefill_kernels.go:121*/
+	/*line prefill_kernels.go:128*/ if 64 <= int64(v49) { /*line prefill_kernels.go:124*/
 		v53 = 0
 		goto L21
 	}
 	v54, v55 = v0+v49*128, v0+v49*256
 	v56 = 0
 L23:
-	/*line prefill_kernels.go:125*/ if 61 <= int64(v56) { /*line prefill_kernels.go:121*/
+	/*line prefill_kernels.go:128*/ if 61 <= int64(v56) { /*line prefill_kernels.go:124*/
 		v57 = v56
 		goto L22
 	}
 	*(*float32)(unsafe.Add(nil, v55+v56*4+100672)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v54+v56*2+75584))) << 16)
-	/*line prefill_kernels.go:125*/ *(*float32)(unsafe.Add(nil, v55+v56*4+100676)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v54+v56*2+75586))) << 16) /*line prefill_kernels.go:124*/
+	/*line prefill_kernels.go:128*/ *(*float32)(unsafe.Add(nil, v55+v56*4+100676)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v54+v56*2+75586))) << 16) /*line prefill_kernels.go:127*/
 	*(*float32)(unsafe.Add(nil, v55+v56*4+100680)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v54+v56*2+75588))) << 16)
-	/*line prefill_kernels.go:125*/ *(*float32)(unsafe.Add(nil, v55+v56*4+100684)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v54+v56*2+75590))) << 16)
+	/*line prefill_kernels.go:128*/ *(*float32)(unsafe.Add(nil, v55+v56*4+100684)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v54+v56*2+75590))) << 16)
 	/*line <autogenerated>:1*/ v56 += 4
 	goto L23
 L22:
-	/*line prefill_kernels.go:125*/ if 64 <= int64(v57) { /*line prefill_kernels.go:122*/
+	/*line prefill_kernels.go:128*/ if 64 <= int64(v57) { /*line prefill_kernels.go:125*/
 		goto L24
 	}
 	*(*float32)(unsafe.Add(nil, v55+v57*4+100672)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v54+v57*2+75584))) << 16)
 	/*line <autogenerated>:1*/ v57++
 	goto L22
 L24:
-	/*line prefill_kernels.go:125*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:128*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v49++
 		goto L16
 	}
 	return
 L21:
-	/*line prefill_kernels.go:125*/ if 128 <= int64(v53) { /*line prefill_kernels.go:122*/
+	/*line prefill_kernels.go:128*/ if 128 <= int64(v53) { /*line prefill_kernels.go:125*/
 		goto L25
 	}
 	v58 = v46 + v53
-	/*line prefill_kernels.go:125*/ v59, v60 = v6+v24*v58*2, v0+v53*4 /*line prefill_kernels.go:122*/
+	/*line prefill_kernels.go:128*/ v59, v60 = v6+v24*v58*2, v0+v53*4 /*line prefill_kernels.go:125*/
 	v61 = 0
 L28:
 	if 64 <= int64(v61) {
 		goto L26
 	}
-	/*line prefill_kernels.go:125*/ v62 = v61 + v39 /*line prefill_kernels.go:124*/
+	/*line prefill_kernels.go:128*/ v62 = v61 + v39 /*line prefill_kernels.go:127*/
 	if v58 < v11 && v62 < v12 {
-		/*line prefill_kernels.go:125*/ v63 = uint32(*(*uint16)(unsafe.Add(nil, v59+v62*2))) /*line prefill_kernels.go:120*/
+		/*line prefill_kernels.go:128*/ v63 = uint32(*(*uint16)(unsafe.Add(nil, v59+v62*2))) /*line prefill_kernels.go:123*/
 		goto L27
 	}
 	v63 = 0
@@ -5447,15 +5596,15 @@ L27:
 	/*line <autogenerated>:1*/ v61++
 	goto L28
 L26:
-	/*line prefill_kernels.go:125*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:128*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v53++
 		goto L21
 	}
 	return
 L25:
-	/*line prefill_kernels.go:125*/ b.MultiplyFloat32(v40, v41, v42, 64, 128, 64)
+	/*line prefill_kernels.go:128*/ b.MultiplyFloat32(v40, v41, v42, 64, 128, 64)
 	v64 = v15 - v46
-	/*line prefill_kernels.go:126*/ if 128 <= int64(v64) { /*line prefill_kernels.go:121*/
+	/*line prefill_kernels.go:129*/ if 128 <= int64(v64) { /*line prefill_kernels.go:124*/
 		v65 = 0
 		goto L29
 	}
@@ -5465,95 +5614,95 @@ L33:
 		v65 = 0
 		goto L29
 	}
-	/*line prefill_kernels.go:127*/ v67 = v0 + v66*512
+	/*line prefill_kernels.go:130*/ v67 = v0 + v66*512
 	v68 = v64 + uint64(uint32(v66))
 	v69 = 0
 L32:
-	/*line prefill_kernels.go:127*/ if 128 <= int64(v69) { /*line prefill_kernels.go:124*/
+	/*line prefill_kernels.go:130*/ if 128 <= int64(v69) { /*line prefill_kernels.go:127*/
 		goto L30
 	}
 	v70 = v67 + v69*4 + 42816
-	/*line prefill_kernels.go:127*/ v71 = *(*float32)(unsafe.Add(nil, v70))
+	/*line prefill_kernels.go:130*/ v71 = *(*float32)(unsafe.Add(nil, v70))
 	if int64(v68) < int64(uint64(uint32(v69))) {
 		v72 = math.Float32frombits(0xff800000)
 		goto L31
 	}
 	v72 = v71
 L31:
-	/*line prefill_kernels.go:127*/ *(*float32)(unsafe.Add(nil, v70)) = v72 /*line prefill_kernels.go:126*/
+	/*line prefill_kernels.go:130*/ *(*float32)(unsafe.Add(nil, v70)) = v72 /*line prefill_kernels.go:129*/
 	v69++
 	goto L32
 L30:
-	/*line prefill_kernels.go:127*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:130*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v66++
 		goto L33
 	}
 	return
 L29:
-	/*line prefill_kernels.go:134*/ if 64 <= int64(v65) { /*line prefill_kernels.go:130*/
+	/*line prefill_kernels.go:137*/ if 64 <= int64(v65) { /*line prefill_kernels.go:133*/
 		v73 = 0
 		goto L34
 	}
 	v74 = v0 + v65*512
-	/*line prefill_kernels.go:134*/ v75, v76 = 1, *(*float32)(unsafe.Add(nil, v74+42816)) /*line prefill_kernels.go:132*/
+	/*line prefill_kernels.go:137*/ v75, v76 = 1, *(*float32)(unsafe.Add(nil, v74+42816)) /*line prefill_kernels.go:135*/
 L35:
 	if int64(v75) < 125 {
-		/*line prefill_kernels.go:134*/ v75, v76 = v75+4, cpucode.Max(cpucode.Max(cpucode.Max(cpucode.Max(v76, *(*float32)(unsafe.Add(nil, v74+v75*4+42816))), *(*float32)(unsafe.Add(nil, v74+v75*4+42820))), *(*float32)(unsafe.Add(nil, v74+v75*4+42824))), *(*float32)(unsafe.Add(nil, v74+v75*4+42828))) /*line prefill_kernels.go:129*/
+		/*line prefill_kernels.go:137*/ v75, v76 = v75+4, cpucode.Max(cpucode.Max(cpucode.Max(cpucode.Max(v76, *(*float32)(unsafe.Add(nil, v74+v75*4+42816))), *(*float32)(unsafe.Add(nil, v74+v75*4+42820))), *(*float32)(unsafe.Add(nil, v74+v75*4+42824))), *(*float32)(unsafe.Add(nil, v74+v75*4+42828))) /*line prefill_kernels.go:132*/
 		goto L35
 	}
 	v77, v78 = v75, v76
 L36:
 	if int64(v77) < 128 {
-		/*line prefill_kernels.go:134*/ v77, v78 = v77+1, cpucode.Max(v78, *(*float32)(unsafe.Add(nil, v74+v77*4+42816))) /*line prefill_kernels.go:131*/
+		/*line prefill_kernels.go:137*/ v77, v78 = v77+1, cpucode.Max(v78, *(*float32)(unsafe.Add(nil, v74+v77*4+42816))) /*line prefill_kernels.go:134*/
 		goto L36
 	}
 	*(*float32)(unsafe.Add(nil, v0+v65*4+42560)) = v78
-	/*line prefill_kernels.go:134*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:137*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v65++
 		goto L29
 	}
 	return
 L34:
-	/*line prefill_kernels.go:134*/ if 61 <= int64(v73) { /*line prefill_kernels.go:130*/
+	/*line prefill_kernels.go:137*/ if 61 <= int64(v73) { /*line prefill_kernels.go:133*/
 		v79 = v73
 		goto L37
 	}
 	v80 = v0 + v73*4
-	/*line prefill_kernels.go:134*/ *(*float32)(unsafe.Add(nil, v80+42560)) = cpucode.Max(*(*float32)(unsafe.Add(nil, v80+100416)), *(*float32)(unsafe.Add(nil, v80+42560))) /*line prefill_kernels.go:133*/
+	/*line prefill_kernels.go:137*/ *(*float32)(unsafe.Add(nil, v80+42560)) = cpucode.Max(*(*float32)(unsafe.Add(nil, v80+100416)), *(*float32)(unsafe.Add(nil, v80+42560))) /*line prefill_kernels.go:136*/
 	*(*float32)(unsafe.Add(nil, v80+42564)) = cpucode.Max(*(*float32)(unsafe.Add(nil, v80+100420)), *(*float32)(unsafe.Add(nil, v80+42564)))
-	/*line prefill_kernels.go:134*/ *(*float32)(unsafe.Add(nil, v80+42568)) = cpucode.Max(*(*float32)(unsafe.Add(nil, v80+100424)), *(*float32)(unsafe.Add(nil, v80+42568))) /*line prefill_kernels.go:133*/
+	/*line prefill_kernels.go:137*/ *(*float32)(unsafe.Add(nil, v80+42568)) = cpucode.Max(*(*float32)(unsafe.Add(nil, v80+100424)), *(*float32)(unsafe.Add(nil, v80+42568))) /*line prefill_kernels.go:136*/
 	*(*float32)(unsafe.Add(nil, v80+42572)) = cpucode.Max(*(*float32)(unsafe.Add(nil, v80+100428)), *(*float32)(unsafe.Add(nil, v80+42572)))
-	/*line prefill_kernels.go:134*/ v73 += 4 /*line prefill_kernels.go:131*/
+	/*line prefill_kernels.go:137*/ v73 += 4 /*line prefill_kernels.go:134*/
 	goto L34
 L37:
 	if 64 <= int64(v79) {
 		v81 = 0
 		goto L38
 	}
-	/*line prefill_kernels.go:134*/ *(*float32)(unsafe.Add(nil, v0+v79*4+42560)) = cpucode.Max(*(*float32)(unsafe.Add(nil, v0+v79*4+100416)), *(*float32)(unsafe.Add(nil, v0+v79*4+42560))) /*line prefill_kernels.go:133*/
+	/*line prefill_kernels.go:137*/ *(*float32)(unsafe.Add(nil, v0+v79*4+42560)) = cpucode.Max(*(*float32)(unsafe.Add(nil, v0+v79*4+100416)), *(*float32)(unsafe.Add(nil, v0+v79*4+42560))) /*line prefill_kernels.go:136*/
 	v79++
 	goto L37
 L38:
-	/*line prefill_kernels.go:135*/ if 64 <= int64(v81) { /*line prefill_kernels.go:131*/
+	/*line prefill_kernels.go:138*/ if 64 <= int64(v81) { /*line prefill_kernels.go:134*/
 		v82 = 0
 		goto L39
 	}
 	v83, v84 = v0+v81*512, v0+v81*4+42560
 	v85 = 0
 L41:
-	/*line prefill_kernels.go:135*/ if 128 <= int64(v85) { /*line prefill_kernels.go:132*/
+	/*line prefill_kernels.go:138*/ if 128 <= int64(v85) { /*line prefill_kernels.go:135*/
 		goto L40
 	}
 	v86, v87 = *(*float32)(unsafe.Add(nil, v83+v85*4+42816)), *(*float32)(unsafe.Add(nil, v84))
-	/*line arithmetic.go:57*/ v88 = v86*0.18033688 + -float32(v87*0.18033688) /*line arithmetic.go:56*/
+	/*line arithmetic.go:62*/ v88 = v86*0.18033688 + -float32(v87*0.18033688) /*line arithmetic.go:61*/
 	v89 = cpucode.Choose(v88 < -160, float32(-160), v88)
-	/*line arithmetic.go:57*/ v90 = cpucode.Choose(160 < v89, float32(160), v89) /*line arithmetic.go:56*/
+	/*line arithmetic.go:62*/ v90 = cpucode.Choose(160 < v89, float32(160), v89) /*line arithmetic.go:61*/
 	v91 = v90 + 1.2582912e+07
-	/*line arithmetic.go:57*/ v92, v93 = math.Float32bits(v91)-1262485504, v90-(v91-1.2582912e+07) /*line arithmetic.go:56*/
+	/*line arithmetic.go:62*/ v92, v93 = math.Float32bits(v91)-1262485504, v90-(v91-1.2582912e+07) /*line arithmetic.go:61*/
 	v94, v95 = float32((float32((float32(1.5252734e-05*v93)+0.0001540353)*v93)+0.0013333558)*v93)+0.009618129, uint32(int32(v92)>>1)
-	/*line arithmetic.go:57*/ v96 = float32(float32((float32((float32((float32((float32(v94*v93)+0.05550411)*v93)+0.2402265)*v93)+0.6931472)*v93)+1)*math.Float32frombits((v95+127)<<23)) * math.Float32frombits((v92-v95+127)<<23)) /*line prefill_kernels.go:134*/
+	/*line arithmetic.go:62*/ v96 = float32(float32((float32((float32((float32((float32(v94*v93)+0.05550411)*v93)+0.2402265)*v93)+0.6931472)*v93)+1)*math.Float32frombits((v95+127)<<23)) * math.Float32frombits((v92-v95+127)<<23)) /*line prefill_kernels.go:137*/
 	*(*float32)(unsafe.Add(nil, v83+v85*4+42816)) = v96
-	/*line prefill_kernels.go:135*/ v85++ /*line prefill_kernels.go:132*/
+	/*line prefill_kernels.go:138*/ v85++ /*line prefill_kernels.go:135*/
 	goto L41
 L40:
 	if !b.Stop.Load() {
@@ -5562,85 +5711,85 @@ L40:
 	}
 	return
 L39:
-	/*line prefill_kernels.go:135*/ if 64 <= int64(v82) { /*line prefill_kernels.go:131*/
+	/*line prefill_kernels.go:138*/ if 64 <= int64(v82) { /*line prefill_kernels.go:134*/
 		v97 = 0
 		goto L42
 	}
 	v98, v99 = *(*float32)(unsafe.Add(nil, v0+v82*4+100416)), *(*float32)(unsafe.Add(nil, v0+v82*4+42560))
-	/*line arithmetic.go:57*/ v100 = v98*0.18033688 + -float32(v99*0.18033688) /*line arithmetic.go:56*/
+	/*line arithmetic.go:62*/ v100 = v98*0.18033688 + -float32(v99*0.18033688) /*line arithmetic.go:61*/
 	v101 = cpucode.Choose(v100 < -160, float32(-160), v100)
-	/*line arithmetic.go:57*/ v102 = cpucode.Choose(160 < v101, float32(160), v101) /*line arithmetic.go:56*/
+	/*line arithmetic.go:62*/ v102 = cpucode.Choose(160 < v101, float32(160), v101) /*line arithmetic.go:61*/
 	v103 = v102 + 1.2582912e+07
-	/*line arithmetic.go:57*/ v104, v105 = math.Float32bits(v103)-1262485504, v102-(v103-1.2582912e+07) /*line arithmetic.go:56*/
+	/*line arithmetic.go:62*/ v104, v105 = math.Float32bits(v103)-1262485504, v102-(v103-1.2582912e+07) /*line arithmetic.go:61*/
 	v106, v107 = float32((float32((float32(1.5252734e-05*v105)+0.0001540353)*v105)+0.0013333558)*v105)+0.009618129, uint32(int32(v104)>>1)
-	/*line arithmetic.go:57*/ v108 = float32(float32((float32((float32((float32((float32(v106*v105)+0.05550411)*v105)+0.2402265)*v105)+0.6931472)*v105)+1)*math.Float32frombits((v107+127)<<23)) * math.Float32frombits((v104-v107+127)<<23)) /*line prefill_kernels.go:134*/
+	/*line arithmetic.go:62*/ v108 = float32(float32((float32((float32((float32((float32(v106*v105)+0.05550411)*v105)+0.2402265)*v105)+0.6931472)*v105)+1)*math.Float32frombits((v107+127)<<23)) * math.Float32frombits((v104-v107+127)<<23)) /*line prefill_kernels.go:137*/
 	*(*float32)(unsafe.Add(nil, v0+v82*4+100416)) = v108
-	/*line prefill_kernels.go:135*/ v82++ /*line prefill_kernels.go:133*/
+	/*line prefill_kernels.go:138*/ v82++ /*line prefill_kernels.go:136*/
 	goto L39
 L42:
 	if 64 <= int64(v97) {
 		v109 = 0
 		goto L43
 	}
-	/*line prefill_kernels.go:136*/ v110 = v0 + v97*512 /*line prefill_kernels.go:135*/
+	/*line prefill_kernels.go:139*/ v110 = v0 + v97*512 /*line prefill_kernels.go:138*/
 	v111, v112 = 1, *(*float32)(unsafe.Add(nil, v110+42816))
 L44:
-	/*line prefill_kernels.go:136*/ if int64(v111) < 125 { /*line prefill_kernels.go:135*/
+	/*line prefill_kernels.go:139*/ if int64(v111) < 125 { /*line prefill_kernels.go:138*/
 		v111, v112 = v111+4, v112+*(*float32)(unsafe.Add(nil, v110+v111*4+42816))+*(*float32)(unsafe.Add(nil, v110+v111*4+42820))+*(*float32)(unsafe.Add(nil, v110+v111*4+42824))+*(*float32)(unsafe.Add(nil, v110+v111*4+42828))
 		goto L44
 	}
 	v113, v114 = v111, v112
 L45:
-	/*line prefill_kernels.go:136*/ if int64(v113) < 128 { /*line prefill_kernels.go:135*/
+	/*line prefill_kernels.go:139*/ if int64(v113) < 128 { /*line prefill_kernels.go:138*/
 		v113, v114 = v113+1, v114+*(*float32)(unsafe.Add(nil, v110+v113*4+42816))
 		goto L45
 	}
-	/*line prefill_kernels.go:136*/ *(*float32)(unsafe.Add(nil, v0+v97*4+42304)) = v114 /*line prefill_kernels.go:135*/
+	/*line prefill_kernels.go:139*/ *(*float32)(unsafe.Add(nil, v0+v97*4+42304)) = v114 /*line prefill_kernels.go:138*/
 	if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v97++
 		goto L42
 	}
 	return
 L43:
-	/*line prefill_kernels.go:136*/ if 61 <= int64(v109) { /*line prefill_kernels.go:132*/
+	/*line prefill_kernels.go:139*/ if 61 <= int64(v109) { /*line prefill_kernels.go:135*/
 		v115 = v109
 		goto L46
 	}
 	v116 = v0 + v109*4
-	/*line prefill_kernels.go:136*/ *(*float32)(unsafe.Add(nil, v116+100160)) = kernel.FMA(*(*float32)(unsafe.Add(nil, v116+100160)), *(*float32)(unsafe.Add(nil, v116+100416)), *(*float32)(unsafe.Add(nil, v116+42304))) /*line prefill_kernels.go:135*/
+	/*line prefill_kernels.go:139*/ *(*float32)(unsafe.Add(nil, v116+100160)) = kernel.FMA(*(*float32)(unsafe.Add(nil, v116+100160)), *(*float32)(unsafe.Add(nil, v116+100416)), *(*float32)(unsafe.Add(nil, v116+42304))) /*line prefill_kernels.go:138*/
 	*(*float32)(unsafe.Add(nil, v116+100164)) = kernel.FMA(*(*float32)(unsafe.Add(nil, v116+100164)), *(*float32)(unsafe.Add(nil, v116+100420)), *(*float32)(unsafe.Add(nil, v116+42308)))
-	/*line prefill_kernels.go:136*/ *(*float32)(unsafe.Add(nil, v116+100168)) = kernel.FMA(*(*float32)(unsafe.Add(nil, v116+100168)), *(*float32)(unsafe.Add(nil, v116+100424)), *(*float32)(unsafe.Add(nil, v116+42312))) /*line prefill_kernels.go:135*/
+	/*line prefill_kernels.go:139*/ *(*float32)(unsafe.Add(nil, v116+100168)) = kernel.FMA(*(*float32)(unsafe.Add(nil, v116+100168)), *(*float32)(unsafe.Add(nil, v116+100424)), *(*float32)(unsafe.Add(nil, v116+42312))) /*line prefill_kernels.go:138*/
 	*(*float32)(unsafe.Add(nil, v116+100172)) = kernel.FMA(*(*float32)(unsafe.Add(nil, v116+100172)), *(*float32)(unsafe.Add(nil, v116+100428)), *(*float32)(unsafe.Add(nil, v116+42316)))
-	/*line prefill_kernels.go:136*/ v109 += 4 /*line prefill_kernels.go:133*/
+	/*line prefill_kernels.go:139*/ v109 += 4 /*line prefill_kernels.go:136*/
 	goto L43
 L46:
 	if 64 <= int64(v115) {
 		v117 = 0
 		goto L47
 	}
-	/*line prefill_kernels.go:136*/ *(*float32)(unsafe.Add(nil, v0+v115*4+100160)) = kernel.FMA(*(*float32)(unsafe.Add(nil, v0+v115*4+100160)), *(*float32)(unsafe.Add(nil, v0+v115*4+100416)), *(*float32)(unsafe.Add(nil, v0+v115*4+42304))) /*line prefill_kernels.go:135*/
+	/*line prefill_kernels.go:139*/ *(*float32)(unsafe.Add(nil, v0+v115*4+100160)) = kernel.FMA(*(*float32)(unsafe.Add(nil, v0+v115*4+100160)), *(*float32)(unsafe.Add(nil, v0+v115*4+100416)), *(*float32)(unsafe.Add(nil, v0+v115*4+42304))) /*line prefill_kernels.go:138*/
 	v115++
 	goto L46
 L47:
-	/*line prefill_kernels.go:138*/ if 64 <= int64(v117) { /*line prefill_kernels.go:134*/
+	/*line prefill_kernels.go:141*/ if 64 <= int64(v117) { /*line prefill_kernels.go:137*/
 		v118 = 0
 		goto L48
 	}
 	v119, v120 = v0+v117*512, v0+v117*256
 	v121 = 0
 L50:
-	/*line prefill_kernels.go:138*/ if 125 <= int64(v121) { /*line prefill_kernels.go:134*/
+	/*line prefill_kernels.go:141*/ if 125 <= int64(v121) { /*line prefill_kernels.go:137*/
 		v122 = v121
 		goto L49
 	}
 	*(*uint16)(unsafe.Add(nil, v120+v121*2+25920)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v119+v121*4+42816))).Bits()))
-	/*line prefill_kernels.go:138*/ *(*uint16)(unsafe.Add(nil, v120+v121*2+25922)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v119+v121*4+42820))).Bits())) /*line prefill_kernels.go:137*/
+	/*line prefill_kernels.go:141*/ *(*uint16)(unsafe.Add(nil, v120+v121*2+25922)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v119+v121*4+42820))).Bits())) /*line prefill_kernels.go:140*/
 	*(*uint16)(unsafe.Add(nil, v120+v121*2+25924)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v119+v121*4+42824))).Bits()))
-	/*line prefill_kernels.go:138*/ *(*uint16)(unsafe.Add(nil, v120+v121*2+25926)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v119+v121*4+42828))).Bits()))
+	/*line prefill_kernels.go:141*/ *(*uint16)(unsafe.Add(nil, v120+v121*2+25926)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v119+v121*4+42828))).Bits()))
 	/*line <autogenerated>:1*/ v121 += 4
 	goto L50
 L49:
-	/*line prefill_kernels.go:138*/ if 128 <= int64(v122) { /*line prefill_kernels.go:135*/
+	/*line prefill_kernels.go:141*/ if 128 <= int64(v122) { /*line prefill_kernels.go:138*/
 		goto L51
 	}
 	*(*uint16)(unsafe.Add(nil, v120+v122*2+25920)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v119+v122*4+42816))).Bits()))
@@ -5653,25 +5802,25 @@ L51:
 	}
 	return
 L48:
-	/*line prefill_kernels.go:138*/ if 64 <= int64(v118) { /*line prefill_kernels.go:134*/
+	/*line prefill_kernels.go:141*/ if 64 <= int64(v118) { /*line prefill_kernels.go:137*/
 		v123 = 0
 		goto L52
 	}
 	v124, v125 = v0+v118*256, v0+v118*4+100416
 	v126 = 0
 L54:
-	/*line prefill_kernels.go:138*/ if 61 <= int64(v126) { /*line prefill_kernels.go:134*/
+	/*line prefill_kernels.go:141*/ if 61 <= int64(v126) { /*line prefill_kernels.go:137*/
 		v127 = v126
 		goto L53
 	}
 	*(*float32)(unsafe.Add(nil, v124+v126*4+83776)) = float32(*(*float32)(unsafe.Add(nil, v124+v126*4+83776)) * *(*float32)(unsafe.Add(nil, v125)))
-	/*line prefill_kernels.go:138*/ *(*float32)(unsafe.Add(nil, v124+v126*4+83780)) = float32(*(*float32)(unsafe.Add(nil, v124+v126*4+83780)) * *(*float32)(unsafe.Add(nil, v125))) /*line prefill_kernels.go:137*/
+	/*line prefill_kernels.go:141*/ *(*float32)(unsafe.Add(nil, v124+v126*4+83780)) = float32(*(*float32)(unsafe.Add(nil, v124+v126*4+83780)) * *(*float32)(unsafe.Add(nil, v125))) /*line prefill_kernels.go:140*/
 	*(*float32)(unsafe.Add(nil, v124+v126*4+83784)) = float32(*(*float32)(unsafe.Add(nil, v124+v126*4+83784)) * *(*float32)(unsafe.Add(nil, v125)))
-	/*line prefill_kernels.go:138*/ *(*float32)(unsafe.Add(nil, v124+v126*4+83788)) = float32(*(*float32)(unsafe.Add(nil, v124+v126*4+83788)) * *(*float32)(unsafe.Add(nil, v125)))
+	/*line prefill_kernels.go:141*/ *(*float32)(unsafe.Add(nil, v124+v126*4+83788)) = float32(*(*float32)(unsafe.Add(nil, v124+v126*4+83788)) * *(*float32)(unsafe.Add(nil, v125)))
 	/*line <autogenerated>:1*/ v126 += 4
 	goto L54
 L53:
-	/*line prefill_kernels.go:138*/ if 64 <= int64(v127) { /*line prefill_kernels.go:135*/
+	/*line prefill_kernels.go:141*/ if 64 <= int64(v127) { /*line prefill_kernels.go:138*/
 		goto L55
 	}
 	*(*float32)(unsafe.Add(nil, v124+v127*4+83776)) = float32(*(*float32)(unsafe.Add(nil, v124+v127*4+83776)) * *(*float32)(unsafe.Add(nil, v125)))
@@ -5688,21 +5837,21 @@ L52:
 		v128 = 0
 		goto L56
 	}
-	/*line prefill_kernels.go:138*/ v129, v130 = v0+v123*256, v0+v123*512 /*line prefill_kernels.go:135*/
+	/*line prefill_kernels.go:141*/ v129, v130 = v0+v123*256, v0+v123*512 /*line prefill_kernels.go:138*/
 	v131 = 0
 L58:
 	if 125 <= int64(v131) {
 		v132 = v131
 		goto L57
 	}
-	/*line prefill_kernels.go:138*/ *(*float32)(unsafe.Add(nil, v130+v131*4+100672)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v129+v131*2+25920))) << 16) /*line prefill_kernels.go:137*/
+	/*line prefill_kernels.go:141*/ *(*float32)(unsafe.Add(nil, v130+v131*4+100672)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v129+v131*2+25920))) << 16) /*line prefill_kernels.go:140*/
 	*(*float32)(unsafe.Add(nil, v130+v131*4+100676)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v129+v131*2+25922))) << 16)
-	/*line prefill_kernels.go:138*/ *(*float32)(unsafe.Add(nil, v130+v131*4+100680)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v129+v131*2+25924))) << 16) /*line prefill_kernels.go:137*/
+	/*line prefill_kernels.go:141*/ *(*float32)(unsafe.Add(nil, v130+v131*4+100680)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v129+v131*2+25924))) << 16) /*line prefill_kernels.go:140*/
 	*(*float32)(unsafe.Add(nil, v130+v131*4+100684)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v129+v131*2+25926))) << 16)
 	/*line <autogenerated>:1*/ v131 += 4
 	goto L58
 L57:
-	/*line prefill_kernels.go:138*/ if 128 <= int64(v132) { /*line prefill_kernels.go:135*/
+	/*line prefill_kernels.go:141*/ if 128 <= int64(v132) { /*line prefill_kernels.go:138*/
 		goto L59
 	}
 	*(*float32)(unsafe.Add(nil, v130+v132*4+100672)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v129+v132*2+25920))) << 16)
@@ -5715,24 +5864,24 @@ L59:
 	}
 	return
 L56:
-	/*line prefill_kernels.go:138*/ if 128 <= int64(v128) {
+	/*line prefill_kernels.go:141*/ if 128 <= int64(v128) {
 		goto L60
 	}
 	/*line <autogenerated>:1*/ v133 = v46 + v128
-	/*line prefill_kernels.go:138*/ v134, v135 = v6+v24*v133*2, v0+v128*256
+	/*line prefill_kernels.go:141*/ v134, v135 = v6+v24*v133*2, v0+v128*256
 	v136 = 0
 L63:
 	/*line <autogenerated>:1*/ if 64 <= int64(v136) {
 		goto L61
 	}
 	v137 = v136 + v43
-	/*line prefill_kernels.go:138*/ if v133 < v11 && v137 < v12 { /*line prefill_kernels.go:137*/
+	/*line prefill_kernels.go:141*/ if v133 < v11 && v137 < v12 { /*line prefill_kernels.go:140*/
 		v138 = uint32(*(*uint16)(unsafe.Add(nil, v134+v137*2)))
 		goto L62
 	}
 	v138 = 0
 L62:
-	/*line prefill_kernels.go:138*/ *(*float32)(unsafe.Add(nil, v135+v136*4+133440)) = math.Float32frombits(v138 << 16)
+	/*line prefill_kernels.go:141*/ *(*float32)(unsafe.Add(nil, v135+v136*4+133440)) = math.Float32frombits(v138 << 16)
 	/*line <autogenerated>:1*/ v136++
 	goto L63
 L61:
@@ -5742,26 +5891,26 @@ L61:
 	}
 	return
 L60:
-	/*line prefill_kernels.go:138*/ b.MultiplyFloat32(v44, v41, v45, 64, 64, 128) /*line prefill_kernels.go:122*/
+	/*line prefill_kernels.go:141*/ b.MultiplyFloat32(v44, v41, v45, 64, 64, 128) /*line prefill_kernels.go:125*/
 	v139 = v46 + 128
 	v140 = 0
 L65:
-	/*line prefill_kernels.go:123*/ if 61 <= int64(v140) { /*line prefill_kernels.go:119*/
+	/*line prefill_kernels.go:126*/ if 61 <= int64(v140) { /*line prefill_kernels.go:122*/
 		v141 = v140
 		goto L64
 	}
 	*(*float32)(unsafe.Add(nil, v0+v140*4+100416)) = *(*float32)(unsafe.Add(nil, v0+v140*4+42560))
-	/*line prefill_kernels.go:123*/ *(*float32)(unsafe.Add(nil, v0+v140*4+100420)) = *(*float32)(unsafe.Add(nil, v0+v140*4+42564)) /*line prefill_kernels.go:122*/
+	/*line prefill_kernels.go:126*/ *(*float32)(unsafe.Add(nil, v0+v140*4+100420)) = *(*float32)(unsafe.Add(nil, v0+v140*4+42564)) /*line prefill_kernels.go:125*/
 	*(*float32)(unsafe.Add(nil, v0+v140*4+100424)) = *(*float32)(unsafe.Add(nil, v0+v140*4+42568))
-	/*line prefill_kernels.go:123*/ *(*float32)(unsafe.Add(nil, v0+v140*4+100428)) = *(*float32)(unsafe.Add(nil, v0+v140*4+42572)) /*line prefill_kernels.go:122*/
+	/*line prefill_kernels.go:126*/ *(*float32)(unsafe.Add(nil, v0+v140*4+100428)) = *(*float32)(unsafe.Add(nil, v0+v140*4+42572)) /*line prefill_kernels.go:125*/
 	v140 += 4
 	goto L65
 L64:
-	/*line prefill_kernels.go:123*/ if 64 <= int64(v141) { /*line prefill_kernels.go:120*/
+	/*line prefill_kernels.go:126*/ if 64 <= int64(v141) { /*line prefill_kernels.go:123*/
 		goto L66
 	}
 	*(*float32)(unsafe.Add(nil, v0+v141*4+100416)) = *(*float32)(unsafe.Add(nil, v0+v141*4+42560))
-	/*line prefill_kernels.go:123*/ v141++ /*line prefill_kernels.go:120*/
+	/*line prefill_kernels.go:126*/ v141++ /*line prefill_kernels.go:123*/
 	goto L64
 L66:
 	if !b.Stop.Load() {
@@ -5770,90 +5919,90 @@ L66:
 	}
 	return
 L15:
-	/*line prefill_kernels.go:140*/ if 61 <= int64(v47) { /*line prefill_kernels.go:136*/
+	/*line prefill_kernels.go:143*/ if 61 <= int64(v47) { /*line prefill_kernels.go:139*/
 		v142 = v47
 		goto L68
 	}
 	*(*float32)(unsafe.Add(nil, v0+v47*4+100160)) = float32(1 / *(*float32)(unsafe.Add(nil, v0+v47*4+100160)))
-	/*line prefill_kernels.go:140*/ *(*float32)(unsafe.Add(nil, v0+v47*4+100164)) = float32(1 / *(*float32)(unsafe.Add(nil, v0+v47*4+100164))) /*line prefill_kernels.go:139*/
+	/*line prefill_kernels.go:143*/ *(*float32)(unsafe.Add(nil, v0+v47*4+100164)) = float32(1 / *(*float32)(unsafe.Add(nil, v0+v47*4+100164))) /*line prefill_kernels.go:142*/
 	*(*float32)(unsafe.Add(nil, v0+v47*4+100168)) = float32(1 / *(*float32)(unsafe.Add(nil, v0+v47*4+100168)))
-	/*line prefill_kernels.go:140*/ *(*float32)(unsafe.Add(nil, v0+v47*4+100172)) = float32(1 / *(*float32)(unsafe.Add(nil, v0+v47*4+100172))) /*line prefill_kernels.go:139*/
+	/*line prefill_kernels.go:143*/ *(*float32)(unsafe.Add(nil, v0+v47*4+100172)) = float32(1 / *(*float32)(unsafe.Add(nil, v0+v47*4+100172))) /*line prefill_kernels.go:142*/
 	v47 += 4
 	goto L15
 L68:
-	/*line prefill_kernels.go:140*/ if 64 <= int64(v142) { /*line prefill_kernels.go:136*/
+	/*line prefill_kernels.go:143*/ if 64 <= int64(v142) { /*line prefill_kernels.go:139*/
 		v143 = 0
 		goto L69
 	}
 	*(*float32)(unsafe.Add(nil, v0+v142*4+100160)) = float32(1 / *(*float32)(unsafe.Add(nil, v0+v142*4+100160)))
-	/*line prefill_kernels.go:140*/ v142++ /*line prefill_kernels.go:138*/
+	/*line prefill_kernels.go:143*/ v142++ /*line prefill_kernels.go:141*/
 	goto L68
 L69:
 	if 64 <= int64(v143) {
 		v144 = 0
 		goto L70
 	}
-	/*line prefill_kernels.go:141*/ v145, v146 = v0+v143*256, v0+v143*4+100160 /*line prefill_kernels.go:138*/
+	/*line prefill_kernels.go:144*/ v145, v146 = v0+v143*256, v0+v143*4+100160 /*line prefill_kernels.go:141*/
 	v147 = 0
 L72:
 	if 61 <= int64(v147) {
 		v148 = v147
 		goto L71
 	}
-	/*line prefill_kernels.go:141*/ *(*float32)(unsafe.Add(nil, v145+v147*4+83776)) = float32(*(*float32)(unsafe.Add(nil, v145+v147*4+83776)) * *(*float32)(unsafe.Add(nil, v146))) /*line prefill_kernels.go:140*/
+	/*line prefill_kernels.go:144*/ *(*float32)(unsafe.Add(nil, v145+v147*4+83776)) = float32(*(*float32)(unsafe.Add(nil, v145+v147*4+83776)) * *(*float32)(unsafe.Add(nil, v146))) /*line prefill_kernels.go:143*/
 	*(*float32)(unsafe.Add(nil, v145+v147*4+83780)) = float32(*(*float32)(unsafe.Add(nil, v145+v147*4+83780)) * *(*float32)(unsafe.Add(nil, v146)))
-	/*line prefill_kernels.go:141*/ *(*float32)(unsafe.Add(nil, v145+v147*4+83784)) = float32(*(*float32)(unsafe.Add(nil, v145+v147*4+83784)) * *(*float32)(unsafe.Add(nil, v146))) /*line prefill_kernels.go:140*/
+	/*line prefill_kernels.go:144*/ *(*float32)(unsafe.Add(nil, v145+v147*4+83784)) = float32(*(*float32)(unsafe.Add(nil, v145+v147*4+83784)) * *(*float32)(unsafe.Add(nil, v146))) /*line prefill_kernels.go:143*/
 	*(*float32)(unsafe.Add(nil, v145+v147*4+83788)) = float32(*(*float32)(unsafe.Add(nil, v145+v147*4+83788)) * *(*float32)(unsafe.Add(nil, v146)))
 	/*line <autogenerated>:1*/ v147 += 4
 	goto L72
 L71:
-	/*line prefill_kernels.go:141*/ if 64 <= int64(v148) { /*line prefill_kernels.go:138*/
+	/*line prefill_kernels.go:144*/ if 64 <= int64(v148) { /*line prefill_kernels.go:141*/
 		goto L73
 	}
 	*(*float32)(unsafe.Add(nil, v145+v148*4+83776)) = float32(*(*float32)(unsafe.Add(nil, v145+v148*4+83776)) * *(*float32)(unsafe.Add(nil, v146)))
 	/*line <autogenerated>:1*/ v148++
 	goto L71
 L73:
-	/*line prefill_kernels.go:141*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:144*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v143++
 		goto L69
 	}
 	return
 L70:
-	/*line prefill_kernels.go:141*/ if 64 <= int64(v144) { /*line prefill_kernels.go:138*/
+	/*line prefill_kernels.go:144*/ if 64 <= int64(v144) { /*line prefill_kernels.go:141*/
 		goto L74
 	}
 	v149, v150 = v0+v144*256, v0+v144*128
 	v151 = 0
 L76:
-	/*line prefill_kernels.go:141*/ if 61 <= int64(v151) { /*line prefill_kernels.go:137*/
+	/*line prefill_kernels.go:144*/ if 61 <= int64(v151) { /*line prefill_kernels.go:140*/
 		v152 = v151
 		goto L75
 	}
 	*(*uint16)(unsafe.Add(nil, v150+v151*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v149+v151*4+83776))).Bits()))
-	/*line prefill_kernels.go:141*/ *(*uint16)(unsafe.Add(nil, v150+v151*2+17730)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v149+v151*4+83780))).Bits())) /*line prefill_kernels.go:140*/
+	/*line prefill_kernels.go:144*/ *(*uint16)(unsafe.Add(nil, v150+v151*2+17730)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v149+v151*4+83780))).Bits())) /*line prefill_kernels.go:143*/
 	*(*uint16)(unsafe.Add(nil, v150+v151*2+17732)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v149+v151*4+83784))).Bits()))
-	/*line prefill_kernels.go:141*/ *(*uint16)(unsafe.Add(nil, v150+v151*2+17734)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v149+v151*4+83788))).Bits()))
+	/*line prefill_kernels.go:144*/ *(*uint16)(unsafe.Add(nil, v150+v151*2+17734)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v149+v151*4+83788))).Bits()))
 	/*line <autogenerated>:1*/ v151 += 4
 	goto L76
 L75:
-	/*line prefill_kernels.go:141*/ if 64 <= int64(v152) { /*line prefill_kernels.go:138*/
+	/*line prefill_kernels.go:144*/ if 64 <= int64(v152) { /*line prefill_kernels.go:141*/
 		goto L77
 	}
 	*(*uint16)(unsafe.Add(nil, v150+v152*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v149+v152*4+83776))).Bits()))
 	/*line <autogenerated>:1*/ v152++
 	goto L75
 L77:
-	/*line prefill_kernels.go:141*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:144*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v144++
 		goto L70
 	}
 	return
 L74:
-	/*line prefill_kernels.go:141*/ v153, v154, v155 = cpucode.Choose(v10 == 0, v9, v10), v8 == 0, v9 == 0 /*line prefill_kernels.go:140*/
+	/*line prefill_kernels.go:144*/ v153, v154, v155 = cpucode.Choose(v10 == 0, v9, v10), v8 == 0, v9 == 0 /*line prefill_kernels.go:143*/
 	v156, _ = bits.Mul64(v153, v8-1)
 	/*line <autogenerated>:1*/ v157 = v156 == 0
-	/*line prefill_kernels.go:141*/ if int64(v8|v9) < 0 || int64(v153) < int64(v9) || !v154 && !v155 && (v5-v9 < v153*(v8-1) || v5 < v9 || !v157) { /*line prefill_kernels.go:135*/
+	/*line prefill_kernels.go:144*/ if int64(v8|v9) < 0 || int64(v153) < int64(v9) || !v154 && !v155 && (v5-v9 < v153*(v8-1) || v5 < v9 || !v157) { /*line prefill_kernels.go:138*/
 		v29, v30, v31 = 1, v8, v9
 		goto L9
 	}
@@ -5862,23 +6011,23 @@ L80:
 	if 64 <= int64(v158) {
 		return
 	}
-	/*line prefill_kernels.go:141*/ v159 = v158 + v15 /*line prefill_kernels.go:140*/
+	/*line prefill_kernels.go:144*/ v159 = v158 + v15 /*line prefill_kernels.go:143*/
 	v160, v161 = v4+v153*v159*2, v0+v158*128
 	v162 = 0
 L79:
-	/*line prefill_kernels.go:141*/ if 64 <= int64(v162) { /*line prefill_kernels.go:138*/
+	/*line prefill_kernels.go:144*/ if 64 <= int64(v162) { /*line prefill_kernels.go:141*/
 		goto L78
 	}
 	v163 = v162 + v14
-	/*line prefill_kernels.go:141*/ if v8 <= v159 || v9 <= v163 { /*line prefill_kernels.go:140*/
+	/*line prefill_kernels.go:144*/ if v8 <= v159 || v9 <= v163 { /*line prefill_kernels.go:143*/
 		v162++
 		goto L79
 	}
-	/*line prefill_kernels.go:141*/ *(*uint16)(unsafe.Add(nil, v160+v163*2)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v161+v162*2+17728))))
+	/*line prefill_kernels.go:144*/ *(*uint16)(unsafe.Add(nil, v160+v163*2)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v161+v162*2+17728))))
 	/*line <autogenerated>:1*/ v162++
 	goto L79
 L78:
-	/*line prefill_kernels.go:141*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:144*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v158++
 		goto L80
 	}
@@ -5890,757 +6039,932 @@ L9:
 //go:norace
 //go:nocheckptr
 func gustKernels_attendToken(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v160 bool
-	var v10, v12, v17, v36, v60, v61, v62, v63, v64, v65, v66, v69, v70, v71, v72, v73, v74, v75, v76, v128, v129, v138, v149, v152 uint32
-	var v156, v170, v173, v179, v182, v187, v233, v234, v243, v253, v256, v260 uint32
-	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v11, v13, v14, v15, v16, v18, v19, v20, v21, v22, v23, v24, v33, v34 uint64
-	var v35, v37, v38, v39, v40, v41, v42, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v53, v54, v55, v56, v57, v58, v59 uint64
-	var v67, v68, v77, v86, v87, v88, v98, v99, v100, v101, v102, v103, v104, v106, v115, v116, v117, v118, v119, v120, v121, v122, v123, v124 uint64
-	var v125, v126, v127, v130, v132, v133, v134, v137, v139, v140, v141, v142, v143, v144, v145, v146, v147, v148, v150, v154, v157, v158, v159, v161 uint64
-	var v162, v185, v186, v188, v189, v190, v191, v192, v193, v194, v196, v197, v198, v199, v200, v202, v204, v205, v206, v210, v211, v212, v213, v214 uint64
-	var v215, v216, v217, v222, v223, v224, v225, v226, v227, v228, v229, v230, v231, v232, v235, v237, v238, v239, v242, v244, v245, v246, v247, v248 uint64
-	var v249, v250, v251, v252, v254, v258, v261, v262, v263, v264, v265, v266, v267, v269, v270, v272, v273, v276, v277, v278, v279, v281, v282 uint64
-	var v25, v26, v27, v28, v29, v30, v31, v32, v78, v79, v80, v81, v82, v83, v84, v85, v89, v90, v91, v92, v93, v94, v95, v96 float32
-	var v97, v105, v107, v108, v109, v110, v111, v112, v113, v114, v131, v135, v136, v151, v153, v155, v163, v164, v165, v166, v167, v168, v169, v171 float32
-	var v172, v174, v175, v176, v177, v178, v180, v181, v183, v184, v195, v201, v203, v207, v208, v209, v218, v219, v220, v221, v236, v240, v241, v255 float32
-	var v257, v259, v268, v271, v274, v275, v280 float32
+	var v339, v345 bool
+	var v16, v18, v25, v27, v62, v63, v64, v65, v66, v67, v68, v69, v77, v78, v79, v80, v81, v82, v83, v85, v95, v97, v98, v99 uint32
+	var v100, v111, v113, v114, v115, v116, v127, v129, v130, v131, v132, v143, v145, v146, v147, v148, v159, v161, v162, v163, v164, v175, v177, v178 uint32
+	var v179, v180, v191, v193, v194, v195, v196, v249, v250, v259, v267, v270, v274, v305, v308 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v17, v19, v20, v21, v22, v23, v24, v26 uint64
+	var v28, v29, v30, v31, v32, v33, v34, v43, v44, v45, v46, v47, v48, v49, v50, v60, v61, v70, v71, v72, v73, v74, v75, v76 uint64
+	var v84, v86, v87, v88, v89, v90, v91, v92, v93, v94, v96, v101, v102, v103, v104, v105, v106, v107, v108, v109, v110, v112, v117, v118 uint64
+	var v119, v120, v121, v122, v123, v124, v125, v126, v128, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v144, v149, v150, v151, v152 uint64
+	var v153, v154, v155, v156, v157, v158, v160, v165, v166, v167, v168, v169, v170, v171, v172, v173, v174, v176, v181, v182, v183, v184, v185, v186 uint64
+	var v187, v188, v189, v190, v192, v197, v198, v199, v200, v201, v202, v203, v204, v205, v206, v215, v216, v217, v218, v219, v220, v221, v222, v223 uint64
+	var v225, v226, v227, v228, v229, v230, v231, v232, v233, v234, v235, v237, v238, v239, v240, v241, v242, v243, v244, v245, v246, v247, v248, v251 uint64
+	var v253, v254, v255, v258, v260, v261, v262, v263, v264, v265, v266, v268, v272, v275, v276, v277, v278, v279, v288, v299, v310, v327, v328, v329 uint64
+	var v330, v331, v332, v333, v334, v335, v336, v337, v338, v340, v341, v344, v348, v349, v350, v357 uint64
+	var v35, v36, v37, v38, v39, v40, v41, v42, v51, v52, v53, v54, v55, v56, v57, v58, v59, v207, v208, v209, v210, v211, v212, v213 float32
+	var v214, v224, v236, v252, v256, v257, v269, v271, v273, v280, v281, v282, v283, v284, v285, v286, v287, v289, v290, v291, v292, v293, v294, v295 float32
+	var v296, v297, v298, v300, v301, v302, v303, v304, v306, v307, v309, v311, v312, v313, v314, v315, v316, v317, v318, v319, v320, v321, v322, v323 float32
+	var v324, v325, v326, v342, v343, v346, v347, v351, v352, v353, v354, v355, v356 float32
 	v0 = b.Memory
-	b.Clear(v0, 256)
+	b.Clear(v0, 128)
 	v1 = v0 + 17728
-	b.Clear(v1, 64)
-	v2, v3, v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), uint64(b.Index[0])
-	/*line decode_kernels.go:132*/ v7 = v2 >> 3
-	v8 = v6 * 8
-	v9, v10 = 0, 0
-L3:
-	v11, v12 = v9, v10
-L2:
-	/*line <autogenerated>:1*/ if 256 <= int64(v11) {
+	b.Clear(v1, 32)
+	v2, v3, v4, v5, v6, v7 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), uint64(b.Index[0]), uint64(b.Index[1])
+	v8 = uint64(b.Grid[0])
+	/*line decode_kernels.go:152*/ v9 = v7 + v6*uint64(b.Grid[1]) /*line decode_kernels.go:151*/
+	v10, v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v9*264, v7*128
+	/*line decode_kernels.go:159*/ v12 = v8 * 8
+	v13 = v6 * 8
+	/*line decode_kernels.go:166*/ v14 = v8 * 16
+	v15, v16 = 0, 0
+L10:
+	v17, v18 = v15, v16
+L9:
+	/*line <autogenerated>:1*/ if 128 <= int64(v17) {
+		v19, v20 = 1, 0
 		goto L0
 	}
-	v13 = v0 + v11*352
-	/*line decode_kernels.go:131*/ if v5 == 0 { /*line decode_kernels.go:127*/
-		v14, v15, v16 = 0, 0, 0
+	v21 = v0 + v17*288
+	/*line decode_kernels.go:151*/ if v5 == 0 { /*line decode_kernels.go:147*/
+		v22, v23, v24 = 0, 0, 0
 		goto L1
 	}
-	v17 = *(*uint32)(unsafe.Add(nil, v5))
-	/*line decode_kernels.go:131*/ v18 = uint64(int32(v17))
-	v19 = v11 & 7
-	v20 = v19 + v8
-	/*line decode_kernels.go:133*/ if v4 < v20 { /*line decode_kernels.go:129*/
-		v14, v15, v16 = 1, v20, v4
+	v25 = *(*uint32)(unsafe.Add(nil, v5))
+	/*line decode_kernels.go:151*/ v26 = uint64(int32(v25))
+	if v2 <= v9 {
+		v22, v23, v24 = 1, v9, v2
 		goto L1
 	}
-	v21, v22 = v3+v20*16, v4-v20
-	/*line decode_kernels.go:135*/ v23 = v7 * (v18 * 3) /*line decode_kernels.go:134*/
-	if v22 <= v23 {
-		v14, v15, v16 = 2, v23, v22
-		goto L1
+	/*line decode_kernels.go:154*/ if int64(v11) <= int64(v26) { /*line decode_kernels.go:202*/
+		goto L2
 	}
-	/*line decode_kernels.go:135*/ v24 = v23 * 16 /*line arithmetic.go:26*/
-	v25, v26, v27, v28, v29, v30 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v24)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v24+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v24+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v24+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v24+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v24+10)))<<16)
-	/*line arithmetic.go:27*/ v31, v32 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v24+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v24+14)))<<16) /*line decode_kernels.go:135*/
-	*(*float32)(unsafe.Add(nil, v13+28032)) = 0
-	/*line decode_kernels.go:136*/ *(*float32)(unsafe.Add(nil, v13+28036)) = 0 /*line decode_kernels.go:135*/
-	*(*float32)(unsafe.Add(nil, v13+28040)) = 0
-	/*line decode_kernels.go:136*/ *(*float32)(unsafe.Add(nil, v13+28044)) = 0 /*line decode_kernels.go:135*/
-	*(*float32)(unsafe.Add(nil, v13+28048)) = 0
-	/*line decode_kernels.go:136*/ *(*float32)(unsafe.Add(nil, v13+28052)) = 0 /*line decode_kernels.go:135*/
-	*(*float32)(unsafe.Add(nil, v13+28056)) = 0
-	/*line decode_kernels.go:136*/ *(*float32)(unsafe.Add(nil, v13+28060)) = 0 /*line decode_kernels.go:135*/
-	*(*float32)(unsafe.Add(nil, v13+28032)) = 0
-	/*line decode_kernels.go:136*/ *(*float32)(unsafe.Add(nil, v13+28036)) = 0 /*line decode_kernels.go:135*/
-	*(*float32)(unsafe.Add(nil, v13+28040)) = 0
-	/*line decode_kernels.go:136*/ *(*float32)(unsafe.Add(nil, v13+28044)) = 0 /*line decode_kernels.go:135*/
-	*(*float32)(unsafe.Add(nil, v13+28048)) = 0
-	/*line decode_kernels.go:136*/ *(*float32)(unsafe.Add(nil, v13+28052)) = 0 /*line decode_kernels.go:135*/
-	*(*float32)(unsafe.Add(nil, v13+28056)) = 0
-	/*line decode_kernels.go:136*/ *(*float32)(unsafe.Add(nil, v13+28060)) = 0
-	/*line <autogenerated>:1*/ *(*uint64)(unsafe.Add(nil, v13+28064)) = v21
-	*(*float32)(unsafe.Add(nil, v13+28072)) = v25
-	*(*float32)(unsafe.Add(nil, v13+28076)) = v26
-	*(*float32)(unsafe.Add(nil, v13+28080)) = v27
-	*(*float32)(unsafe.Add(nil, v13+28084)) = v28
-	*(*float32)(unsafe.Add(nil, v13+28088)) = v29
-	*(*float32)(unsafe.Add(nil, v13+28092)) = v30
-	*(*float32)(unsafe.Add(nil, v13+28096)) = v31
-	*(*float32)(unsafe.Add(nil, v13+28100)) = v32
-	*(*float32)(unsafe.Add(nil, v13+28104)) = math.Float32frombits(0xff800000)
-	*(*float32)(unsafe.Add(nil, v13+28108)) = 0
-	v11, v12 = v11+1, v17
-	goto L2
-L1:
-	b.Fault(v14, v11, v15, v16)
-	v9, v10 = v11+1, v12
-	goto L3
-L0:
-	/*line decode_kernels.go:141*/ v33 = v7 * 2 /*line decode_kernels.go:128*/
-	v34, v35, v36 = 0, 0, 0
-L56:
-	v37 = uint64(int32(v12))
-	/*line decode_kernels.go:137*/ if int64(v37) < int64(v34) {
+	if 64 <= int64(v17) {
+		goto L3
+	}
+	/*line decode_kernels.go:206*/ *(*float32)(unsafe.Add(nil, v10+v17*4)) = 0
+L3:
+	if v17 != 0 {
 		goto L4
 	}
-	/*line <autogenerated>:1*/ if v35 != 0 {
-		v38 = v35
-		goto L5
+	/*line decode_kernels.go:209*/ *(*float32)(unsafe.Add(nil, v10+256)) = 0 /*line decode_kernels.go:208*/
+	*(*float32)(unsafe.Add(nil, v10+260)) = math.Float32frombits(0xff800000)
+L4:
+	/*line <autogenerated>:1*/ *(*uint8)(unsafe.Add(nil, v0+v17)) = 1
+	v27 = v18
+	goto L5
+L2:
+	/*line decode_kernels.go:159*/ v28, v29 = v17>>3, v17&7
+	v30 = v29 + v13
+	/*line decode_kernels.go:160*/ if v4 < v30 { /*line decode_kernels.go:156*/
+		v22, v23, v24 = 2, v30, v4
+		goto L1
 	}
-	v39 = b.Run(0)
-	v38 = v39
-L5:
-	v40, v41, v42 = v38&0xffffffff, v38>>32, v38
-L14:
-	v43 = uint64(cpucode.Min(int64(v41), 256))
-	v44 = v40
-L12:
-	if int64(v43) <= int64(v44) {
+	v31, v32 = v3+v30*16, v4-v30
+	v33 = v12 * (v26 * 3)
+	/*line decode_kernels.go:161*/ if v32 <= v33 { /*line decode_kernels.go:157*/
+		v22, v23, v24 = 3, v33, v32
+		goto L1
+	}
+	v34 = v33 * 16
+	/*line arithmetic.go:27*/ v35, v36, v37, v38, v39, v40 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v34)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v34+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v34+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v34+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v34+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v34+10)))<<16) /*line arithmetic.go:26*/
+	v41, v42 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v34+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v34+14)))<<16)
+	/*line decode_kernels.go:162*/ *(*float32)(unsafe.Add(nil, v21+22752)) = 0 /*line decode_kernels.go:161*/
+	*(*float32)(unsafe.Add(nil, v21+22756)) = 0
+	/*line decode_kernels.go:162*/ *(*float32)(unsafe.Add(nil, v21+22760)) = 0 /*line decode_kernels.go:161*/
+	*(*float32)(unsafe.Add(nil, v21+22764)) = 0
+	/*line decode_kernels.go:162*/ *(*float32)(unsafe.Add(nil, v21+22768)) = 0 /*line decode_kernels.go:161*/
+	*(*float32)(unsafe.Add(nil, v21+22772)) = 0
+	/*line decode_kernels.go:162*/ *(*float32)(unsafe.Add(nil, v21+22776)) = 0 /*line decode_kernels.go:161*/
+	*(*float32)(unsafe.Add(nil, v21+22780)) = 0
+	v43 = 0
+L7:
+	/*line decode_kernels.go:163*/ if 8 <= int64(v43) { /*line decode_kernels.go:160*/
 		goto L6
 	}
-	v45 = v0 + v44*352
+	v44 = v43 * 16
+	/*line decode_kernels.go:163*/ *(*uint16)(unsafe.Add(nil, v21+v44+22784)) = 0 /*line decode_kernels.go:162*/
+	*(*uint16)(unsafe.Add(nil, v21+v44+22786)) = 0
+	/*line decode_kernels.go:163*/ *(*uint16)(unsafe.Add(nil, v21+v44+22788)) = 0 /*line decode_kernels.go:162*/
+	*(*uint16)(unsafe.Add(nil, v21+v44+22790)) = 0
+	/*line decode_kernels.go:163*/ *(*uint16)(unsafe.Add(nil, v21+v44+22792)) = 0 /*line decode_kernels.go:162*/
+	*(*uint16)(unsafe.Add(nil, v21+v44+22794)) = 0
+	/*line decode_kernels.go:163*/ *(*uint16)(unsafe.Add(nil, v21+v44+22796)) = 0 /*line decode_kernels.go:162*/
+	*(*uint16)(unsafe.Add(nil, v21+v44+22798)) = 0
+	/*line decode_kernels.go:163*/ v43++ /*line decode_kernels.go:162*/
+	goto L7
+L6:
+	v45 = v11 + v28
 	v46 = 0
 L8:
-	/*line decode_kernels.go:138*/ if 8 <= int64(v46) { /*line decode_kernels.go:134*/
-		v47 = 0
-		goto L7
+	/*line decode_kernels.go:165*/ v47 = v46 * 16 /*line decode_kernels.go:164*/
+	v48 = v12 * (uint64(cpucode.Min(int64(v26), int64(v47+v45))) * 3)
+	v49 = v12 + v48
+	/*line decode_kernels.go:166*/ if v32 <= v49 { /*line decode_kernels.go:162*/
+		v22, v23, v24 = 4, v49, v32
+		goto L1
 	}
-	v48 = v46 * 16
-	/*line decode_kernels.go:138*/ *(*uint16)(unsafe.Add(nil, v45+v48+27776)) = 0 /*line decode_kernels.go:137*/
-	*(*uint16)(unsafe.Add(nil, v45+v48+27778)) = 0
-	/*line decode_kernels.go:138*/ *(*uint16)(unsafe.Add(nil, v45+v48+27780)) = 0 /*line decode_kernels.go:137*/
-	*(*uint16)(unsafe.Add(nil, v45+v48+27782)) = 0
-	/*line decode_kernels.go:138*/ *(*uint16)(unsafe.Add(nil, v45+v48+27784)) = 0 /*line decode_kernels.go:137*/
-	*(*uint16)(unsafe.Add(nil, v45+v48+27786)) = 0
-	/*line decode_kernels.go:138*/ *(*uint16)(unsafe.Add(nil, v45+v48+27788)) = 0 /*line decode_kernels.go:137*/
-	*(*uint16)(unsafe.Add(nil, v45+v48+27790)) = 0
-	/*line decode_kernels.go:138*/ v46++ /*line decode_kernels.go:135*/
-	goto L8
-L7:
-	if 8 <= int64(v47) {
-		goto L9
+	v50 = v49 * 16
+	/*line arithmetic.go:27*/ v51, v52, v53, v54, v55, v56 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v50)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v50+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v50+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v50+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v50+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v50+10)))<<16) /*line arithmetic.go:26*/
+	v57, v58 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v50+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v50+14)))<<16)
+	/*line arithmetic.go:31*/ v59 = v58*v42 + (v57*v41 + (v56*v40 + (v55*v39 + (v54*v38 + (v53*v37 + (v52*v36 + float32(v51*v35))))))) /*line decode_kernels.go:165*/
+	v60 = v48 + v14
+	/*line decode_kernels.go:166*/ if v32 <= v60 { /*line decode_kernels.go:162*/
+		v22, v23, v24 = 4, v60, v32
+		goto L1
 	}
-	/*line decode_kernels.go:138*/ v49 = v47 * 16 /*line decode_kernels.go:137*/
-	*(*uint16)(unsafe.Add(nil, v45+v49+27904)) = 0
-	/*line decode_kernels.go:138*/ *(*uint16)(unsafe.Add(nil, v45+v49+27906)) = 0 /*line decode_kernels.go:137*/
-	*(*uint16)(unsafe.Add(nil, v45+v49+27908)) = 0
-	/*line decode_kernels.go:138*/ *(*uint16)(unsafe.Add(nil, v45+v49+27910)) = 0 /*line decode_kernels.go:137*/
-	*(*uint16)(unsafe.Add(nil, v45+v49+27912)) = 0
-	/*line decode_kernels.go:138*/ *(*uint16)(unsafe.Add(nil, v45+v49+27914)) = 0 /*line decode_kernels.go:137*/
-	*(*uint16)(unsafe.Add(nil, v45+v49+27916)) = 0
-	/*line decode_kernels.go:138*/ *(*uint16)(unsafe.Add(nil, v45+v49+27918)) = 0 /*line decode_kernels.go:137*/
-	v47++
-	goto L7
-L9:
-	/*line decode_kernels.go:132*/ v50, v51 = v44>>3, v44&7
-	v52 = v4 - (v8 + v51)
-	/*line <autogenerated>:1*/ v53 = *(*uint64)(unsafe.Add(nil, v45+28064))
-	/*line decode_kernels.go:140*/ v54 = v50 + v34 /*line decode_kernels.go:137*/
-	v55 = 0
-L11:
-	v56 = v7 * (uint64(cpucode.Min(int64(v37), int64(v55*32+v54))) * 3)
-	v57 = v7 + v56
-	/*line decode_kernels.go:141*/ if v52 <= v57 { /*line decode_kernels.go:137*/
-		v58 = v57
-		goto L10
+	v61 = v60 * 16
+	/*line decode_kernels.go:166*/ v62, v63, v64, v65, v66, v67 = uint32(*(*uint16)(unsafe.Add(nil, v31+v61))), uint32(*(*uint16)(unsafe.Add(nil, v31+v61+2))), uint32(*(*uint16)(unsafe.Add(nil, v31+v61+4))), uint32(*(*uint16)(unsafe.Add(nil, v31+v61+6))), uint32(*(*uint16)(unsafe.Add(nil, v31+v61+8))), uint32(*(*uint16)(unsafe.Add(nil, v31+v61+10))) /*line decode_kernels.go:165*/
+	v68, v69 = uint32(*(*uint16)(unsafe.Add(nil, v31+v61+12))), uint32(*(*uint16)(unsafe.Add(nil, v31+v61+14)))
+	/*line decode_kernels.go:166*/ *(*float32)(unsafe.Add(nil, v21+v46*4+22752)) = v59 /*line decode_kernels.go:165*/
+	*(*uint16)(unsafe.Add(nil, v21+v47+22784)) = uint16(v62)
+	/*line decode_kernels.go:166*/ *(*uint16)(unsafe.Add(nil, v21+v47+22786)) = uint16(v63) /*line decode_kernels.go:165*/
+	*(*uint16)(unsafe.Add(nil, v21+v47+22788)) = uint16(v64)
+	/*line decode_kernels.go:166*/ *(*uint16)(unsafe.Add(nil, v21+v47+22790)) = uint16(v65) /*line decode_kernels.go:165*/
+	*(*uint16)(unsafe.Add(nil, v21+v47+22792)) = uint16(v66)
+	/*line decode_kernels.go:166*/ *(*uint16)(unsafe.Add(nil, v21+v47+22794)) = uint16(v67) /*line decode_kernels.go:165*/
+	*(*uint16)(unsafe.Add(nil, v21+v47+22796)) = uint16(v68)
+	/*line decode_kernels.go:166*/ *(*uint16)(unsafe.Add(nil, v21+v47+22798)) = uint16(v69) /*line decode_kernels.go:165*/
+	if int64(v46+1) < 8 {
+		/*line <autogenerated>:1*/ v46++
+		goto L8
 	}
-	v59 = v57 * 16
-	/*line decode_kernels.go:141*/ v60, v61, v62, v63, v64, v65 = uint32(*(*uint16)(unsafe.Add(nil, v53+v59+2))), uint32(*(*uint16)(unsafe.Add(nil, v53+v59+4))), uint32(*(*uint16)(unsafe.Add(nil, v53+v59+6))), uint32(*(*uint16)(unsafe.Add(nil, v53+v59+8))), uint32(*(*uint16)(unsafe.Add(nil, v53+v59+10))), uint32(*(*uint16)(unsafe.Add(nil, v53+v59+12))) /*line decode_kernels.go:140*/
-	v66, v67 = uint32(*(*uint16)(unsafe.Add(nil, v53+v59+14))), v56+v33
-	/*line decode_kernels.go:141*/ if v52 <= v67 { /*line decode_kernels.go:137*/
-		v58 = v67
-		goto L10
-	}
-	v68 = v67 * 16
-	/*line decode_kernels.go:141*/ v69, v70, v71, v72, v73, v74 = uint32(*(*uint16)(unsafe.Add(nil, v53+v68))), uint32(*(*uint16)(unsafe.Add(nil, v53+v68+2))), uint32(*(*uint16)(unsafe.Add(nil, v53+v68+4))), uint32(*(*uint16)(unsafe.Add(nil, v53+v68+6))), uint32(*(*uint16)(unsafe.Add(nil, v53+v68+8))), uint32(*(*uint16)(unsafe.Add(nil, v53+v68+10))) /*line decode_kernels.go:140*/
-	v75, v76, v77 = uint32(*(*uint16)(unsafe.Add(nil, v53+v68+12))), uint32(*(*uint16)(unsafe.Add(nil, v53+v68+14))), v45+v55*16
-	/*line decode_kernels.go:141*/ *(*uint16)(unsafe.Add(nil, v77+27776)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v53+v59)))) /*line decode_kernels.go:140*/
-	*(*uint16)(unsafe.Add(nil, v77+27778)) = uint16(v60)
-	/*line decode_kernels.go:141*/ *(*uint16)(unsafe.Add(nil, v77+27780)) = uint16(v61) /*line decode_kernels.go:140*/
-	*(*uint16)(unsafe.Add(nil, v77+27782)) = uint16(v62)
-	/*line decode_kernels.go:141*/ *(*uint16)(unsafe.Add(nil, v77+27784)) = uint16(v63) /*line decode_kernels.go:140*/
-	*(*uint16)(unsafe.Add(nil, v77+27786)) = uint16(v64)
-	/*line decode_kernels.go:141*/ *(*uint16)(unsafe.Add(nil, v77+27788)) = uint16(v65) /*line decode_kernels.go:140*/
-	*(*uint16)(unsafe.Add(nil, v77+27790)) = uint16(v66)
-	/*line decode_kernels.go:141*/ *(*uint16)(unsafe.Add(nil, v77+27904)) = uint16(v69) /*line decode_kernels.go:140*/
-	*(*uint16)(unsafe.Add(nil, v77+27906)) = uint16(v70)
-	/*line decode_kernels.go:141*/ *(*uint16)(unsafe.Add(nil, v77+27908)) = uint16(v71) /*line decode_kernels.go:140*/
-	*(*uint16)(unsafe.Add(nil, v77+27910)) = uint16(v72)
-	/*line decode_kernels.go:141*/ *(*uint16)(unsafe.Add(nil, v77+27912)) = uint16(v73) /*line decode_kernels.go:140*/
-	*(*uint16)(unsafe.Add(nil, v77+27914)) = uint16(v74)
-	/*line decode_kernels.go:141*/ *(*uint16)(unsafe.Add(nil, v77+27916)) = uint16(v75) /*line decode_kernels.go:140*/
-	*(*uint16)(unsafe.Add(nil, v77+27918)) = uint16(v76)
-	/*line decode_kernels.go:141*/ if int64(v55+1) < 8 {
-		/*line <autogenerated>:1*/ v55++
+	v27 = v25
+L5:
+	v17, v18 = v17+1, v27
+	goto L9
+L1:
+	b.Fault(v22, v17, v23, v24)
+	v15, v16 = v17+1, v18
+	goto L10
+L0:
+	/*line decode_kernels.go:168*/ if 8 <= int64(v19) {
 		goto L11
 	}
-	v78, v79, v80, v81, v82, v83 = *(*float32)(unsafe.Add(nil, v45+28072)), *(*float32)(unsafe.Add(nil, v45+28076)), *(*float32)(unsafe.Add(nil, v45+28080)), *(*float32)(unsafe.Add(nil, v45+28084)), *(*float32)(unsafe.Add(nil, v45+28088)), *(*float32)(unsafe.Add(nil, v45+28092))
-	v84, v85 = *(*float32)(unsafe.Add(nil, v45+28096)), *(*float32)(unsafe.Add(nil, v45+28100))
-	/*line decode_kernels.go:144*/ v86 = v0 + v51*4 /*line decode_kernels.go:141*/
-	v87 = 0
-L13:
-	v88 = v87 * 16
-	/*line arithmetic.go:27*/ v89, v90, v91, v92, v93, v94 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v45+v88+27776)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v45+v88+27778)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v45+v88+27780)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v45+v88+27782)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v45+v88+27784)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v45+v88+27786)))<<16) /*line arithmetic.go:26*/
-	v95, v96 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v45+v88+27788)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v45+v88+27790)))<<16)
-	/*line arithmetic.go:31*/ v97 = v96*v85 + (v95*v84 + (v94*v83 + (v93*v82 + (v92*v81 + (v91*v80 + (v90*v79 + float32(v89*v78))))))) /*line decode_kernels.go:143*/
-	*(*float32)(unsafe.Add(nil, v86+(v50+v87*32)*32+17792)) = v97
-	/*line decode_kernels.go:144*/ if 8 <= int64(v87+1) {
-		/*line <autogenerated>:1*/ v44++
+	/*line <autogenerated>:1*/ if v20 != 0 {
+		v70 = v20
 		goto L12
 	}
-	v87++
-	goto L13
-L10:
-	b.Fault(3, v44, v58, v52)
-	v40, v42 = v44+1, 0
+	v71 = b.Run(0)
+	v70 = v71
+L12:
+	v72, v73 = v70&0xffffffff, v70>>32
+L16:
+	v74 = uint64(cpucode.Min(int64(v73), 128))
+	v75 = v72
+L14:
+	if int64(v74) <= int64(v75) {
+		goto L13
+	}
+	v76 = v0 + v75*288
+	/*line decode_kernels.go:169*/ v77, v78, v79, v80, v81, v82 = math.Float32bits(*(*float32)(unsafe.Add(nil, v76+22756))), math.Float32bits(*(*float32)(unsafe.Add(nil, v76+22760))), math.Float32bits(*(*float32)(unsafe.Add(nil, v76+22764))), math.Float32bits(*(*float32)(unsafe.Add(nil, v76+22768))), math.Float32bits(*(*float32)(unsafe.Add(nil, v76+22772))), math.Float32bits(*(*float32)(unsafe.Add(nil, v76+22776)))
+	/*line <autogenerated>:1*/ v83 = math.Float32bits(*(*float32)(unsafe.Add(nil, v76+22780)))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v75*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v76+22752))))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v76+22976)) = v77
+	*(*uint32)(unsafe.Add(nil, v76+22980)) = v78
+	*(*uint32)(unsafe.Add(nil, v76+22984)) = v79
+	*(*uint32)(unsafe.Add(nil, v76+22988)) = v80
+	*(*uint32)(unsafe.Add(nil, v76+22992)) = v81
+	*(*uint32)(unsafe.Add(nil, v76+22996)) = v82
+	*(*uint32)(unsafe.Add(nil, v76+23000)) = v83
+	v75++
 	goto L14
-L6:
-	if 256 <= int64(v41) {
+L13:
+	if 128 <= int64(v73) {
 		goto L15
 	}
-	v98 = b.Run(v41)
-	v40, v41 = v98&0xffffffff, v98>>32
-	goto L14
+	v84 = b.Run(v73)
+	v72, v73 = v84&0xffffffff, v84>>32
+	goto L16
 L15:
-	if v42 != 0 {
-		v99 = v42
-		goto L16
-	}
-	v100 = b.Run(0)
-	v99 = v100
-L16:
-	v101, v102 = v99&0xffffffff, v99>>32
-L21:
-	v103 = uint64(cpucode.Min(int64(v102), 256))
-	v104 = v101
-L19:
-	if int64(v103) <= int64(v104) {
+	b.Exchange()
+	v85 = uint32(v19)
+	if v70 != 0 {
+		v86 = v70
 		goto L17
 	}
-	/*line decode_kernels.go:149*/ if int64(v37) < int64(v104+v34) { /*line decode_kernels.go:146*/
-		v105 = math.Float32frombits(0xff800000)
+	v87 = b.Run(0)
+	v86 = v87
+L17:
+	v88 = uint64(v85) & 31
+	v89, v90 = v86&0xffffffff, v86>>32
+L22:
+	v91 = uint64(cpucode.Min(int64(v90), 128))
+	v92 = v91 - 3
+	v93 = v89
+L19:
+	if int64(v92) <= int64(v93) {
+		v94 = v93
 		goto L18
 	}
-	v106 = v104 * 32
-	/*line decode_kernels.go:150*/ v107, v108, v109, v110, v111, v112 = *(*float32)(unsafe.Add(nil, v0+v106+17792)), *(*float32)(unsafe.Add(nil, v0+v106+17796)), *(*float32)(unsafe.Add(nil, v0+v106+17800)), *(*float32)(unsafe.Add(nil, v0+v106+17804)), *(*float32)(unsafe.Add(nil, v0+v106+17808)), *(*float32)(unsafe.Add(nil, v0+v106+17812)) /*line decode_kernels.go:149*/
-	v113, v114 = *(*float32)(unsafe.Add(nil, v0+v106+17816)), *(*float32)(unsafe.Add(nil, v0+v106+17820))
-	/*line arithmetic.go:31*/ v105 = v114*1 + (v113*1 + (v112*1 + (v111*1 + (v110*1 + (v109*1 + (v108*1 + float32(v107*1)))))))
-L18:
-	/*line <autogenerated>:1*/ v115 = v104 >> 5
-	/*line decode_kernels.go:152*/ *(*uint32)(unsafe.Add(nil, v0+v115*4+17408)) = uint32(1)<<(uint32(v104)&31) | *(*uint32)(unsafe.Add(nil, v0+v115*4+17408))
-	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v104*352+28112)) = v105
-	v104++
+	v95 = *(*uint32)(unsafe.Add(nil, v0+(v88^v93)*8+9216))
+	v96 = v93 * 288
+	*(*uint64)(unsafe.Add(nil, v0+v93*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v96+22976)))
+	*(*uint32)(unsafe.Add(nil, v0+v96+23012)) = v95
+	v97 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v93+1))*8+9216))
+	*(*uint64)(unsafe.Add(nil, v0+v93*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v96+23264)))
+	*(*uint32)(unsafe.Add(nil, v0+v96+23300)) = v97
+	v98 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v93+2))*8+9216))
+	*(*uint64)(unsafe.Add(nil, v0+v93*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v96+23552)))
+	*(*uint32)(unsafe.Add(nil, v0+v96+23588)) = v98
+	v99 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v93+3))*8+9216))
+	*(*uint64)(unsafe.Add(nil, v0+v93*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v96+23840)))
+	*(*uint32)(unsafe.Add(nil, v0+v96+23876)) = v99
+	v93 += 4
 	goto L19
-L17:
-	if 256 <= int64(v102) {
+L18:
+	if int64(v91) <= int64(v94) {
 		goto L20
 	}
-	v116 = b.Run(v102)
-	v101, v102 = v116&0xffffffff, v116>>32
-	goto L21
+	v100 = *(*uint32)(unsafe.Add(nil, v0+(v94^v88)*8+9216))
+	v101 = v94 * 288
+	*(*uint64)(unsafe.Add(nil, v0+v94*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v101+22976)))
+	*(*uint32)(unsafe.Add(nil, v0+v101+23012)) = v100
+	v94++
+	goto L18
 L20:
-	b.Exchange()
-	if v99 != 0 {
-		v117 = v99
-		goto L22
+	if 128 <= int64(v90) {
+		goto L21
 	}
-	v118 = b.Run(0)
-	v117 = v118
-L22:
-	/*line decode_kernels.go:152*/ v119, v120, v121 = v0+uint64(v36&1)*128, v0+uint64(v36&3)*8, v0+uint64((v36+2)&3)*8
-	/*line <autogenerated>:1*/ v122, v123 = v117&0xffffffff, v117>>32
-L29:
-	v124 = uint64(cpucode.Min(int64(v123), 256))
-	v125 = v122
-L26:
-	if int64(v124) <= int64(v125) {
+	v102 = b.Run(v90)
+	v89, v90 = v102&0xffffffff, v102>>32
+	goto L22
+L21:
+	b.Exchange()
+	if v86 != 0 {
+		v103 = v86
 		goto L23
 	}
-	v126 = v125 >> 5
-	v127 = v126 * 4
-	/*line decode_kernels.go:152*/ v128 = *(*uint32)(unsafe.Add(nil, v0+v127+17536))
-	/*line <autogenerated>:1*/ v129 = uint32(v125 & 31)
-	/*line decode_kernels.go:152*/ v130 = uint64(uint32(bits.OnesCount32(v128 & (uint32(1)<<v129 - 1))))
-	/*line <autogenerated>:1*/ v131, v132, v133 = *(*float32)(unsafe.Add(nil, v0+v125*352+28112)), 1, 0
+	v104 = b.Run(0)
+	v103 = v104
+L23:
+	v105, v106 = v103&0xffffffff, v103>>32
+L28:
+	v107 = uint64(cpucode.Min(int64(v106), 128))
+	v108 = v107 - 3
+	v109 = v105
 L25:
-	/*line decode_kernels.go:152*/ v134 = (v132 + v130&(v132-1)) & 31 /*line decode_kernels.go:151*/
-	v135 = *(*float32)(unsafe.Add(nil, v0+v134*4+27392))
-	/*line decode_kernels.go:152*/ *(*float32)(unsafe.Add(nil, v0+v134*4+27392)) = v131 /*line decode_kernels.go:151*/
-	if int64(v132) <= int64(v130) {
-		/*line decode_kernels.go:152*/ v136 = cpucode.Max(v135, v131) /*line decode_kernels.go:147*/
+	if int64(v108) <= int64(v109) {
+		v110 = v109
 		goto L24
 	}
-	v136 = v131
+	v111 = *(*uint32)(unsafe.Add(nil, v0+(v88^v109)*8+9216))
+	v112 = v109 * 288
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v109*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v112+22980)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v112+23016)) = v111
+	v113 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v109+1))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v109*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v112+23268)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v112+23304)) = v113
+	v114 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v109+2))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v109*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v112+23556)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v112+23592)) = v114
+	v115 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v109+3))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v109*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v112+23844)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v112+23880)) = v115
+	v109 += 4
+	goto L25
 L24:
-	if int64(v133+1) < 5 {
-		/*line <autogenerated>:1*/ v131, v132, v133 = v136, v132*2, v133+1
-		goto L25
-	}
-	v137 = v121 + 17760
-	/*line decode_kernels.go:152*/ if v128>>v129 != 1 {
-		/*line <autogenerated>:1*/ v125++
+	if int64(v107) <= int64(v110) {
 		goto L26
 	}
-	/*line decode_kernels.go:152*/ *(*float32)(unsafe.Add(nil, v119+v127+27520)) = v136 /*line decode_kernels.go:151*/
-	v138 = uint32(1) << uint32(v126)
-	/*line decode_kernels.go:152*/ *(*uint32)(unsafe.Add(nil, v120+17760)) = v138 | *(*uint32)(unsafe.Add(nil, v120+17760)) /*line decode_kernels.go:151*/
-	if v128 == 0xffffffff {
+	v116 = *(*uint32)(unsafe.Add(nil, v0+(v88^v110)*8+9216))
+	v117 = v110 * 288
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v110*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v117+22980)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v117+23016)) = v116
+	v110++
+	goto L24
+L26:
+	if 128 <= int64(v106) {
 		goto L27
 	}
-	/*line decode_kernels.go:152*/ *(*uint32)(unsafe.Add(nil, v120+17764)) = v138 | *(*uint32)(unsafe.Add(nil, v120+17764)) /*line decode_kernels.go:150*/
+	v118 = b.Run(v106)
+	v105, v106 = v118&0xffffffff, v118>>32
+	goto L28
 L27:
-	*(*uint32)(unsafe.Add(nil, v137)) = 0
-	/*line decode_kernels.go:152*/ *(*uint32)(unsafe.Add(nil, v121+17764)) = 0
-	/*line <autogenerated>:1*/ v125++
-	goto L26
-L23:
-	if 256 <= int64(v123) {
-		goto L28
+	b.Exchange()
+	if v103 != 0 {
+		v119 = v103
+		goto L29
 	}
-	v139 = b.Run(v123)
-	v122, v123 = v139&0xffffffff, v139>>32
-	goto L29
-L28:
-	/*line decode_kernels.go:152*/ v140, v141 = v120+17760, v119+27520
-	/*line <autogenerated>:1*/ if v117 != 0 {
-		v142 = v117
+	v120 = b.Run(0)
+	v119 = v120
+L29:
+	v121, v122 = v119&0xffffffff, v119>>32
+L34:
+	v123 = uint64(cpucode.Min(int64(v122), 128))
+	v124 = v123 - 3
+	v125 = v121
+L31:
+	if int64(v124) <= int64(v125) {
+		v126 = v125
 		goto L30
 	}
-	v143 = b.Run(0)
-	v142 = v143
+	v127 = *(*uint32)(unsafe.Add(nil, v0+(v88^v125)*8+9216))
+	v128 = v125 * 288
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v125*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v128+22984)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v128+23020)) = v127
+	v129 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v125+1))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v125*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v128+23272)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v128+23308)) = v129
+	v130 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v125+2))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v125*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v128+23560)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v128+23596)) = v130
+	v131 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v125+3))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v125*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v128+23848)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v128+23884)) = v131
+	v125 += 4
+	goto L31
 L30:
-	v144, v145, v146 = v142&0xffffffff, v142>>32, v142
-L45:
-	v147 = uint64(cpucode.Min(int64(v145), 256))
-	v148 = v144
-L44:
-	if int64(v147) <= int64(v148) {
-		goto L31
-	}
-	/*line decode_kernels.go:152*/ v149 = *(*uint32)(unsafe.Add(nil, v140)) /*line decode_kernels.go:151*/
-	if *(*uint32)(unsafe.Add(nil, v120+17764)) != 0 {
+	if int64(v123) <= int64(v126) {
 		goto L32
 	}
-	/*line decode_kernels.go:152*/ if v149&(v149+1) == 0 {
+	v132 = *(*uint32)(unsafe.Add(nil, v0+(v88^v126)*8+9216))
+	v133 = v126 * 288
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v126*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v133+22984)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v133+23020)) = v132
+	v126++
+	goto L30
+L32:
+	if 128 <= int64(v122) {
 		goto L33
 	}
-L32:
-	/*line <autogenerated>:1*/ v150 = v148 >> 5
-	v151, v152 = 0, v149
-L39:
-	if v152 == 0 {
-		v153 = v151
-		goto L34
-	}
-	/*line decode_kernels.go:152*/ v154 = uint64(uint32(bits.LeadingZeros32(bits.Reverse32(v152)))) & 31
-	/*line <autogenerated>:1*/ if v154 == v150 {
+	v134 = b.Run(v122)
+	v121, v122 = v134&0xffffffff, v134>>32
+	goto L34
+L33:
+	b.Exchange()
+	if v119 != 0 {
+		v135 = v119
 		goto L35
 	}
+	v136 = b.Run(0)
+	v135 = v136
 L35:
-	if v152 != v149 {
+	v137, v138 = v135&0xffffffff, v135>>32
+L40:
+	v139 = uint64(cpucode.Min(int64(v138), 128))
+	v140 = v139 - 3
+	v141 = v137
+L37:
+	if int64(v140) <= int64(v141) {
+		v142 = v141
 		goto L36
 	}
-	if v141 == 0 {
-		goto L37
-	}
-	/*line decode_kernels.go:152*/ v155 = *(*float32)(unsafe.Add(nil, v119+v154*4+27520))
-	goto L38
+	v143 = *(*uint32)(unsafe.Add(nil, v0+(v88^v141)*8+9216))
+	v144 = v141 * 288
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v141*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v144+22988)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v144+23024)) = v143
+	v145 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v141+1))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v141*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v144+23276)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v144+23312)) = v145
+	v146 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v141+2))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v141*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v144+23564)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v144+23600)) = v146
+	v147 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v141+3))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v141*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v144+23852)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v144+23888)) = v147
+	v141 += 4
+	goto L37
 L36:
-	/*line <autogenerated>:1*/ if v141 == 0 {
-		goto L37
+	if int64(v139) <= int64(v142) {
+		goto L38
 	}
-	/*line decode_kernels.go:152*/ v155 = cpucode.Max(v151, *(*float32)(unsafe.Add(nil, v119+v154*4+27520))) /*line decode_kernels.go:150*/
+	v148 = *(*uint32)(unsafe.Add(nil, v0+(v88^v142)*8+9216))
+	v149 = v142 * 288
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v142*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v149+22988)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v149+23024)) = v148
+	v142++
+	goto L36
 L38:
-	v156 = v152 & (v152 - 1)
-	/*line <autogenerated>:1*/ if !b.Stop.Load() {
-		v151, v152 = v155, v156
+	if 128 <= int64(v138) {
 		goto L39
 	}
-	return
-L33:
-	/*line decode_kernels.go:152*/ v157 = uint64(uint32(bits.OnesCount32(v149)))
-	/*line <autogenerated>:1*/ if v148>>5 != 0 {
-		goto L40
-	}
-	if v148&31 != 0 {
-		goto L40
-	}
-	v158 = v157 - 1
-	v159 = 1
-L43:
-	/*line decode_kernels.go:152*/ if int64(v157) <= int64(v159) {
-		goto L40
-	}
-	/*line <autogenerated>:1*/ v160 = v141 != 0
-	v161 = v158
-L42:
-	/*line decode_kernels.go:152*/ if int64(v161) < int64(v159) {
+	v150 = b.Run(v138)
+	v137, v138 = v150&0xffffffff, v150>>32
+	goto L40
+L39:
+	b.Exchange()
+	if v135 != 0 {
+		v151 = v135
 		goto L41
 	}
-	/*line <autogenerated>:1*/ if !v160 {
-		goto L37
-	}
-	/*line decode_kernels.go:152*/ *(*float32)(unsafe.Add(nil, v119+v161*4+27520)) = cpucode.Max(*(*float32)(unsafe.Add(nil, v119+(v161-v159)*4+27520)), *(*float32)(unsafe.Add(nil, v119+v161*4+27520)))
-	/*line <autogenerated>:1*/ v161--
-	goto L42
+	v152 = b.Run(0)
+	v151 = v152
 L41:
-	if !b.Stop.Load() {
-		v159 *= 2
-		goto L43
-	}
-	return
-L40:
-	if v141 == 0 {
-		goto L37
-	}
-	/*line decode_kernels.go:152*/ v153 = *(*float32)(unsafe.Add(nil, v119+(v157-1)&31*4+27520))
-L34:
-	/*line <autogenerated>:1*/ v162 = v148 * 352
-	v163 = *(*float32)(unsafe.Add(nil, v0+v162+28104))
-	/*line decode_kernels.go:152*/ v164 = cpucode.Max(v163, v153) /*line arithmetic.go:56*/
-	v165 = -float32(v164 * 0.18033688)
-	/*line arithmetic.go:57*/ v166 = *(*float32)(unsafe.Add(nil, v0+v162+28112))*0.18033688 + v165 /*line arithmetic.go:56*/
-	v167 = cpucode.Choose(v166 < -160, float32(-160), v166)
-	/*line arithmetic.go:57*/ v168 = cpucode.Choose(160 < v167, float32(160), v167) /*line arithmetic.go:56*/
-	v169 = v168 + 1.2582912e+07
-	/*line arithmetic.go:57*/ v170, v171 = math.Float32bits(v169)-1262485504, v168-(v169-1.2582912e+07) /*line arithmetic.go:56*/
-	v172, v173 = float32((float32((float32(1.5252734e-05*v171)+0.0001540353)*v171)+0.0013333558)*v171)+0.009618129, uint32(int32(v170)>>1)
-	/*line arithmetic.go:57*/ v174, v175 = float32(float32((float32((float32((float32((float32(v172*v171)+0.05550411)*v171)+0.2402265)*v171)+0.6931472)*v171)+1)*math.Float32frombits((v173+127)<<23))*math.Float32frombits((v170-v173+127)<<23)), v163*0.18033688+v165 /*line arithmetic.go:56*/
-	v176 = cpucode.Choose(v175 < -160, float32(-160), v175)
-	/*line arithmetic.go:57*/ v177 = cpucode.Choose(160 < v176, float32(160), v176) /*line arithmetic.go:56*/
-	v178 = v177 + 1.2582912e+07
-	/*line arithmetic.go:57*/ v179, v180 = math.Float32bits(v178)-1262485504, v177-(v178-1.2582912e+07) /*line arithmetic.go:56*/
-	v181, v182 = float32((float32((float32(1.5252734e-05*v180)+0.0001540353)*v180)+0.0013333558)*v180)+0.009618129, uint32(int32(v179)>>1)
-	/*line arithmetic.go:57*/ v183 = float32(float32((float32((float32((float32((float32(v181*v180)+0.05550411)*v180)+0.2402265)*v180)+0.6931472)*v180)+1)*math.Float32frombits((v182+127)<<23)) * math.Float32frombits((v179-v182+127)<<23)) /*line decode_kernels.go:153*/
-	v184 = *(*float32)(unsafe.Add(nil, v0+v162+28108))*v183 + v174
-	/*line decode_kernels.go:154*/ *(*float32)(unsafe.Add(nil, v0+v148*4+25984)) = v174
-	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v162+28104)) = v164
-	*(*float32)(unsafe.Add(nil, v0+v162+28108)) = v184
-	*(*float32)(unsafe.Add(nil, v0+v162+28116)) = v183
-	v148++
-	goto L44
-L37:
-	b.Fault(4, v148, 0, 0)
-	v144, v146 = v148+1, 0
-	goto L45
-L31:
-	if 256 <= int64(v145) {
-		goto L46
-	}
-	v185 = b.Run(v145)
-	v144, v145 = v185&0xffffffff, v185>>32
-	goto L45
+	v153, v154 = v151&0xffffffff, v151>>32
 L46:
-	/*line decode_kernels.go:137*/ v186 = v34 + 256
-	/*line <autogenerated>:1*/ v187 = v36 + 1
-	if v146 != 0 {
-		v188 = v146
+	v155 = uint64(cpucode.Min(int64(v154), 128))
+	v156 = v155 - 3
+	v157 = v153
+L43:
+	if int64(v156) <= int64(v157) {
+		v158 = v157
+		goto L42
+	}
+	v159 = *(*uint32)(unsafe.Add(nil, v0+(v88^v157)*8+9216))
+	v160 = v157 * 288
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v157*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v160+22992)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v160+23028)) = v159
+	v161 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v157+1))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v157*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v160+23280)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v160+23316)) = v161
+	v162 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v157+2))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v157*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v160+23568)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v160+23604)) = v162
+	v163 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v157+3))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v157*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v160+23856)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v160+23892)) = v163
+	v157 += 4
+	goto L43
+L42:
+	if int64(v155) <= int64(v158) {
+		goto L44
+	}
+	v164 = *(*uint32)(unsafe.Add(nil, v0+(v88^v158)*8+9216))
+	v165 = v158 * 288
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v158*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v165+22992)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v165+23028)) = v164
+	v158++
+	goto L42
+L44:
+	if 128 <= int64(v154) {
+		goto L45
+	}
+	v166 = b.Run(v154)
+	v153, v154 = v166&0xffffffff, v166>>32
+	goto L46
+L45:
+	b.Exchange()
+	if v151 != 0 {
+		v167 = v151
 		goto L47
 	}
-	v189 = b.Run(0)
-	v188 = v189
+	v168 = b.Run(0)
+	v167 = v168
 L47:
-	v190, v191 = v188&0xffffffff, v188>>32
-L55:
-	v192 = uint64(cpucode.Min(int64(v191), 256))
-	v193 = v190
+	v169, v170 = v167&0xffffffff, v167>>32
+L52:
+	v171 = uint64(cpucode.Min(int64(v170), 128))
+	v172 = v171 - 3
+	v173 = v169
 L49:
-	if int64(v192) <= int64(v193) {
+	if int64(v172) <= int64(v173) {
+		v174 = v173
 		goto L48
 	}
-	v194 = v0 + v193*352
-	v195 = *(*float32)(unsafe.Add(nil, v194+28116))
-	/*line decode_kernels.go:132*/ v196 = v193 >> 3 /*line decode_kernels.go:154*/
-	v197 = 0xffffffffffffffff
-L53:
-	v198 = v197 + 1
-	/*line decode_kernels.go:157*/ if 8 <= int64(v198) {
-		/*line <autogenerated>:1*/ v193++
-		goto L49
-	}
-	/*line decode_kernels.go:158*/ v199 = v194 + v197*4 + 28036 /*line decode_kernels.go:159*/
-	v200 = v194 + v197*2
-	/*line decode_kernels.go:158*/ v201, v202 = float32(*(*float32)(unsafe.Add(nil, v199))*v195), 0
-L52:
-	if 6 <= int64(v202+1) {
-		v203, v204 = v201, v202
+	v175 = *(*uint32)(unsafe.Add(nil, v0+(v88^v173)*8+9216))
+	v176 = v173 * 288
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v173*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v176+22996)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v176+23032)) = v175
+	v177 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v173+1))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v173*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v176+23284)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v176+23320)) = v177
+	v178 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v173+2))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v173*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v176+23572)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v176+23608)) = v178
+	v179 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v173+3))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v173*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v176+23860)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v176+23896)) = v179
+	v173 += 4
+	goto L49
+L48:
+	if int64(v171) <= int64(v174) {
 		goto L50
 	}
-	/*line decode_kernels.go:160*/ v205, v206 = v202*32+v196, v202*16 /*line decode_kernels.go:159*/
-	v207 = *(*float32)(unsafe.Add(nil, v0+v205*4+26368))*math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v200+v206+27954)))<<16) + (*(*float32)(unsafe.Add(nil, v0+v205*4+26240))*math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v200+v206+27938)))<<16) + (*(*float32)(unsafe.Add(nil, v0+v205*4+26112))*math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v200+v206+27922)))<<16) + (*(*float32)(unsafe.Add(nil, v0+v205*4+25984))*math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v200+v206+27906)))<<16) + v201)))
-	/*line decode_kernels.go:160*/ if 8 <= int64(v202+4) {
-		v208 = v207
+	v180 = *(*uint32)(unsafe.Add(nil, v0+(v88^v174)*8+9216))
+	v181 = v174 * 288
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v174*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v181+22996)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v181+23032)) = v180
+	v174++
+	goto L48
+L50:
+	if 128 <= int64(v170) {
 		goto L51
 	}
-	/*line <autogenerated>:1*/ v201, v202 = v207, v202+4
+	v182 = b.Run(v170)
+	v169, v170 = v182&0xffffffff, v182>>32
 	goto L52
-L50:
-	/*line decode_kernels.go:160*/ v209 = *(*float32)(unsafe.Add(nil, v0+(v196+v204*32)*4+25984))*math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v200+v204*16+27906)))<<16) + v203 /*line decode_kernels.go:159*/
-	if int64(v204+1) < 8 {
-		/*line <autogenerated>:1*/ v203, v204 = v209, v204+1
-		goto L50
-	}
-	v208 = v209
 L51:
-	/*line decode_kernels.go:162*/ *(*float32)(unsafe.Add(nil, v199)) = v208 /*line decode_kernels.go:156*/
-	if !b.Stop.Load() {
-		v197 = v198
+	b.Exchange()
+	if v167 != 0 {
+		v183 = v167
 		goto L53
 	}
-	return
-L48:
-	/*line <autogenerated>:1*/ if 256 <= int64(v191) {
+	v184 = b.Run(0)
+	v183 = v184
+L53:
+	v185, v186 = v183&0xffffffff, v183>>32
+L58:
+	v187 = uint64(cpucode.Min(int64(v186), 128))
+	v188 = v187 - 3
+	v189 = v185
+L55:
+	if int64(v188) <= int64(v189) {
+		v190 = v189
 		goto L54
 	}
-	v210 = b.Run(v191)
-	v190, v191 = v210&0xffffffff, v210>>32
+	v191 = *(*uint32)(unsafe.Add(nil, v0+(v88^v189)*8+9216))
+	v192 = v189 * 288
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v189*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v192+23000)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v192+23036)) = v191
+	v193 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v189+1))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v189*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v192+23288)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v192+23324)) = v193
+	v194 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v189+2))*8+9216))
+	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v189*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v192+23576)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v192+23612)) = v194
+	v195 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v189+3))*8+9216))
+	*(*uint64)(unsafe.Add(nil, v0+v189*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v192+23864)))
+	*(*uint32)(unsafe.Add(nil, v0+v192+23900)) = v195
+	v189 += 4
 	goto L55
 L54:
-	if !b.Over() {
-		v34, v35, v36 = v186, v188, v187
+	if int64(v187) <= int64(v190) {
 		goto L56
 	}
-	return
-L4:
-	if v35 != 0 {
-		v211 = v35
+	v196 = *(*uint32)(unsafe.Add(nil, v0+(v88^v190)*8+9216))
+	v197 = v190 * 288
+	*(*uint64)(unsafe.Add(nil, v0+v190*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v197+23000)))
+	*(*uint32)(unsafe.Add(nil, v0+v197+23036)) = v196
+	v190++
+	goto L54
+L56:
+	if 128 <= int64(v186) {
 		goto L57
 	}
-	v212 = b.Run(0)
-	v211 = v212
+	v198 = b.Run(v186)
+	v185, v186 = v198&0xffffffff, v198>>32
+	goto L58
 L57:
-	v213, v214 = v211&0xffffffff, v211>>32
-L61:
-	v215 = uint64(cpucode.Min(int64(v214), 256))
-	v216 = v213
-L59:
-	if int64(v215) <= int64(v216) {
-		goto L58
+	b.Exchange()
+	/*line decode_kernels.go:168*/ v199 = v19 * 2
+	/*line <autogenerated>:1*/ if v183 != 0 {
+		v200 = v183
+		goto L59
 	}
-	v217 = v216 * 352
-	/*line decode_kernels.go:166*/ v218, v219, v220, v221, v222 = *(*float32)(unsafe.Add(nil, v0+v217+28048)), *(*float32)(unsafe.Add(nil, v0+v217+28052)), *(*float32)(unsafe.Add(nil, v0+v217+28056)), *(*float32)(unsafe.Add(nil, v0+v217+28060)), v216*32 /*line decode_kernels.go:165*/
-	*(*[16]byte)(unsafe.Add(nil, v0+v222+17792)) = *(*[16]byte)(unsafe.Add(nil, v0+v217+28032))
-	/*line decode_kernels.go:166*/ *(*float32)(unsafe.Add(nil, v0+v222+17808)) = v218 /*line decode_kernels.go:165*/
-	*(*float32)(unsafe.Add(nil, v0+v222+17812)) = v219
-	/*line decode_kernels.go:166*/ *(*float32)(unsafe.Add(nil, v0+v222+17816)) = v220 /*line decode_kernels.go:165*/
-	*(*float32)(unsafe.Add(nil, v0+v222+17820)) = v221
-	/*line <autogenerated>:1*/ v223 = v216 >> 5
-	/*line decode_kernels.go:167*/ *(*uint32)(unsafe.Add(nil, v0+v223*4+17408)) = uint32(1)<<(uint32(v216)&31) | *(*uint32)(unsafe.Add(nil, v0+v223*4+17408))
-	/*line <autogenerated>:1*/ v216++
-	goto L59
-L58:
-	if 256 <= int64(v214) {
+	v201 = b.Run(0)
+	v200 = v201
+L59:
+	v202, v203 = v200&0xffffffff, v200>>32
+L64:
+	v204 = uint64(cpucode.Min(int64(v203), 128))
+	v205 = v202
+L61:
+	if int64(v204) <= int64(v205) {
 		goto L60
 	}
-	v224 = b.Run(v214)
-	v213, v214 = v224&0xffffffff, v224>>32
-	goto L61
-L60:
-	b.Exchange()
-	if v211 != 0 {
-		v225 = v211
-		goto L62
-	}
-	v226 = b.Run(0)
-	v225 = v226
+	v206 = v0 + v205*288
+	/*line decode_kernels.go:169*/ v207, v208, v209, v210, v211, v212 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v206+23012))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v206+23016))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v206+23020))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v206+23024))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v206+23028))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v206+23032))) /*line decode_kernels.go:168*/
+	v213, v214 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v206+23036))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(v88^v205)*8+9216)))
+	/*line <autogenerated>:1*/ v215 = v206 + 22912
+	v216, v217, v218, v219, v220, v221 = v206+22916, v206+22920, v206+22924, v206+22928, v206+22932, v206+22936
+	v222 = v206 + 22940
+	v223 = 0xffffffffffffffff
 L62:
-	v227, v228 = v225&0xffffffff, v225>>32
-L69:
-	v229 = uint64(cpucode.Min(int64(v228), 256))
-	v230 = v227
-L66:
-	if int64(v229) <= int64(v230) {
+	/*line decode_kernels.go:174*/ if 8 <= int64(v223+1) {
+		/*line <autogenerated>:1*/ v205++
+		goto L61
+	}
+	*(*float32)(unsafe.Add(nil, v215)) = v207
+	*(*float32)(unsafe.Add(nil, v216)) = v208
+	*(*float32)(unsafe.Add(nil, v217)) = v209
+	*(*float32)(unsafe.Add(nil, v218)) = v210
+	*(*float32)(unsafe.Add(nil, v219)) = v211
+	*(*float32)(unsafe.Add(nil, v220)) = v212
+	*(*float32)(unsafe.Add(nil, v221)) = v213
+	*(*float32)(unsafe.Add(nil, v222)) = v214
+	v224 = *(*float32)(unsafe.Add(nil, v206+v223*4+22916))
+	/*line decode_kernels.go:170*/ *(*float32)(unsafe.Add(nil, v206+v223*4+22756)) = *(*float32)(unsafe.Add(nil, v206+v223*4+22756)) + v224
+	/*line <autogenerated>:1*/ v223++
+	goto L62
+L60:
+	if 128 <= int64(v203) {
 		goto L63
 	}
-	v231 = v230 >> 5
-	v232 = v0 + v231*4
-	/*line decode_kernels.go:167*/ v233 = *(*uint32)(unsafe.Add(nil, v232+17536))
-	/*line <autogenerated>:1*/ v234 = uint32(v230 & 31)
-	/*line decode_kernels.go:167*/ v235 = uint64(uint32(bits.OnesCount32(v233 & (uint32(1)<<v234 - 1))))
-	/*line <autogenerated>:1*/ v236, v237, v238 = *(*float32)(unsafe.Add(nil, v0+v230*352+28108)), 1, 0
-L65:
-	/*line decode_kernels.go:167*/ v239 = (v237 + v235&(v237-1)) & 31 /*line decode_kernels.go:166*/
-	v240 = *(*float32)(unsafe.Add(nil, v0+v239*4+27008))
-	/*line decode_kernels.go:167*/ *(*float32)(unsafe.Add(nil, v0+v239*4+27008)) = v236 /*line decode_kernels.go:166*/
-	if int64(v237) <= int64(v235) {
-		/*line decode_kernels.go:167*/ v241 = v240 + v236 /*line decode_kernels.go:162*/
-		goto L64
+	v225 = b.Run(v203)
+	v202, v203 = v225&0xffffffff, v225>>32
+	goto L64
+L63:
+	if !b.Over() {
+		v19, v20 = v199, v200
+		goto L0
 	}
-	v241 = v236
-L64:
-	if int64(v238+1) < 5 {
-		/*line <autogenerated>:1*/ v236, v237, v238 = v241, v237*2, v238+1
+	return
+L11:
+	/*line decode_kernels.go:151*/ v226 = uint64(int32(v18))
+	/*line <autogenerated>:1*/ if v20 != 0 {
+		v227 = v20
 		goto L65
 	}
-	v242 = v0 + 17744
-	/*line decode_kernels.go:167*/ if v233>>v234 != 1 {
-		/*line <autogenerated>:1*/ v230++
+	v228 = b.Run(0)
+	v227 = v228
+L65:
+	v229, v230 = v227&0xffffffff, v227>>32
+L71:
+	v231 = uint64(cpucode.Min(int64(v230), 128))
+	v232 = v229
+L69:
+	if int64(v231) <= int64(v232) {
 		goto L66
 	}
-	/*line decode_kernels.go:167*/ *(*float32)(unsafe.Add(nil, v232+27136)) = v241 /*line decode_kernels.go:166*/
-	v243 = uint32(1) << uint32(v231)
-	/*line decode_kernels.go:167*/ *(*uint32)(unsafe.Add(nil, v1)) = v243 | *(*uint32)(unsafe.Add(nil, v1)) /*line decode_kernels.go:166*/
-	if v233 == 0xffffffff {
+	/*line decode_kernels.go:159*/ v233 = v232 >> 3
+	/*line <autogenerated>:1*/ v234 = v0 + v232*288
+	/*line decode_kernels.go:175*/ v235 = v11 + v233 /*line decode_kernels.go:170*/
+	v236, v237 = math.Float32frombits(0xff800000), 0xffffffffffffffff
+L68:
+	v238 = v237 + 1
+	/*line decode_kernels.go:173*/ if 8 <= int64(v238) { /*line decode_kernels.go:172*/
 		goto L67
 	}
-	/*line decode_kernels.go:167*/ *(*uint32)(unsafe.Add(nil, v0+17732)) = v243 | *(*uint32)(unsafe.Add(nil, v0+17732)) /*line decode_kernels.go:165*/
-L67:
-	*(*uint32)(unsafe.Add(nil, v242)) = 0
-	/*line decode_kernels.go:167*/ *(*uint32)(unsafe.Add(nil, v0+17748)) = 0
-	/*line <autogenerated>:1*/ v230++
-	goto L66
-L63:
-	if 256 <= int64(v228) {
+	if int64(v238*16+v235) <= int64(v226) {
+		/*line decode_kernels.go:178*/ v236, v237 = cpucode.Max(v236, *(*float32)(unsafe.Add(nil, v234+v237*4+22756))), v238 /*line decode_kernels.go:173*/
 		goto L68
 	}
-	v244 = b.Run(v228)
-	v227, v228 = v244&0xffffffff, v244>>32
+	*(*float32)(unsafe.Add(nil, v234+v237*4+22756)) = math.Float32frombits(0xff800000)
+	/*line decode_kernels.go:178*/ v236, v237 = cpucode.Max(v236, *(*float32)(unsafe.Add(nil, v234+v237*4+22756))), v238
+	goto L68
+L67:
+	/*line <autogenerated>:1*/ v239 = v232 >> 5
+	/*line decode_kernels.go:180*/ *(*uint32)(unsafe.Add(nil, v0+v239*4+17408)) = uint32(1)<<(uint32(v232)&31) | *(*uint32)(unsafe.Add(nil, v0+v239*4+17408))
+	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v234+23004)) = v236
+	v232++
 	goto L69
-L68:
-	v245 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))
-	if v225 != 0 {
-		v246 = v225
+L66:
+	if 128 <= int64(v230) {
 		goto L70
 	}
-	v247 = b.Run(0)
-	v246 = v247
+	v240 = b.Run(v230)
+	v229, v230 = v240&0xffffffff, v240>>32
+	goto L71
 L70:
-	/*line decode_kernels.go:174*/ v248 = v6 * 64
-	/*line <autogenerated>:1*/ v249, v250 = v246&0xffffffff, v246>>32
-L86:
-	v251 = uint64(cpucode.Min(int64(v250), 256))
-	v252 = v249
-L81:
-	if int64(v251) <= int64(v252) {
-		goto L71
-	}
-	/*line decode_kernels.go:167*/ v253 = *(*uint32)(unsafe.Add(nil, v1)) /*line decode_kernels.go:166*/
-	if *(*uint32)(unsafe.Add(nil, v0+17732)) != 0 {
+	b.Exchange()
+	if v227 != 0 {
+		v241 = v227
 		goto L72
 	}
-	/*line decode_kernels.go:167*/ if v253&(v253+1) == 0 {
+	v242 = b.Run(0)
+	v241 = v242
+L72:
+	v243, v244 = v241&0xffffffff, v241>>32
+L79:
+	v245 = uint64(cpucode.Min(int64(v244), 128))
+	v246 = v243
+L76:
+	if int64(v245) <= int64(v246) {
 		goto L73
 	}
-L72:
-	/*line <autogenerated>:1*/ v254 = v252 >> 5
-	v255, v256 = 0, v253
-L77:
-	if v256 == 0 {
-		v257 = v255
+	v247 = v246 >> 5
+	v248 = v0 + v247*4
+	/*line decode_kernels.go:180*/ v249 = *(*uint32)(unsafe.Add(nil, v248+17536))
+	/*line <autogenerated>:1*/ v250 = uint32(v246 & 31)
+	/*line decode_kernels.go:180*/ v251 = uint64(uint32(bits.OnesCount32(v249 & (uint32(1)<<v250 - 1))))
+	/*line <autogenerated>:1*/ v252, v253, v254 = *(*float32)(unsafe.Add(nil, v0+v246*288+23004)), 1, 0
+L75:
+	/*line decode_kernels.go:180*/ v255 = (v253 + v251&(v253-1)) & 31 /*line decode_kernels.go:179*/
+	v256 = *(*float32)(unsafe.Add(nil, v0+v255*4+17760))
+	/*line decode_kernels.go:180*/ *(*float32)(unsafe.Add(nil, v0+v255*4+17760)) = v252 /*line decode_kernels.go:179*/
+	if int64(v253) <= int64(v251) {
+		/*line decode_kernels.go:180*/ v257 = cpucode.Max(v256, v252) /*line decode_kernels.go:175*/
 		goto L74
 	}
-	/*line decode_kernels.go:167*/ v258 = uint64(uint32(bits.LeadingZeros32(bits.Reverse32(v256)))) & 31
-	/*line <autogenerated>:1*/ if v258 == v254 {
+	v257 = v252
+L74:
+	if int64(v254+1) < 5 {
+		/*line <autogenerated>:1*/ v252, v253, v254 = v257, v253*2, v254+1
 		goto L75
 	}
-L75:
-	if v256 == v253 {
-		/*line decode_kernels.go:167*/ v259 = *(*float32)(unsafe.Add(nil, v0+v258*4+27136)) /*line decode_kernels.go:164*/
+	v258 = v0 + 17744
+	/*line decode_kernels.go:180*/ if v249>>v250 != 1 {
+		/*line <autogenerated>:1*/ v246++
 		goto L76
 	}
-	v259 = v255 + *(*float32)(unsafe.Add(nil, v0+v258*4+27136))
-L76:
-	/*line decode_kernels.go:167*/ v260 = v256 & (v256 - 1) /*line decode_kernels.go:166*/
-	if !b.Stop.Load() {
-		v255, v256 = v259, v260
+	/*line decode_kernels.go:180*/ *(*float32)(unsafe.Add(nil, v248+17888)) = v257 /*line decode_kernels.go:179*/
+	v259 = uint32(1) << uint32(v247)
+	/*line decode_kernels.go:180*/ *(*uint32)(unsafe.Add(nil, v1)) = v259 | *(*uint32)(unsafe.Add(nil, v1)) /*line decode_kernels.go:179*/
+	if v249 == 0xffffffff {
 		goto L77
 	}
-	return
+	/*line decode_kernels.go:180*/ *(*uint32)(unsafe.Add(nil, v0+17732)) = v259 | *(*uint32)(unsafe.Add(nil, v0+17732)) /*line decode_kernels.go:178*/
+L77:
+	*(*uint32)(unsafe.Add(nil, v258)) = 0
+	/*line decode_kernels.go:180*/ *(*uint32)(unsafe.Add(nil, v0+17748)) = 0
+	/*line <autogenerated>:1*/ v246++
+	goto L76
 L73:
-	/*line decode_kernels.go:167*/ v261 = uint64(uint32(bits.OnesCount32(v253)))
-	/*line <autogenerated>:1*/ if v252>>5 != 0 {
-		/*line decode_kernels.go:167*/ v257 = *(*float32)(unsafe.Add(nil, v0+(v261-1)&31*4+27136))
-		goto L74
-	}
-	/*line <autogenerated>:1*/ if v252&31 != 0 {
-		/*line decode_kernels.go:167*/ v257 = *(*float32)(unsafe.Add(nil, v0+(v261-1)&31*4+27136))
-		goto L74
-	}
-	/*line <autogenerated>:1*/ v262 = v261 - 1
-	v263 = 1
-L80:
-	/*line decode_kernels.go:167*/ if int64(v261) <= int64(v263) { /*line decode_kernels.go:166*/
-		v257 = *(*float32)(unsafe.Add(nil, v0+(v261-1)&31*4+27136))
-		goto L74
-	}
-	v264 = v262
-L79:
-	/*line decode_kernels.go:167*/ if int64(v264) < int64(v263) { /*line decode_kernels.go:164*/
+	if 128 <= int64(v244) {
 		goto L78
 	}
-	*(*float32)(unsafe.Add(nil, v0+v264*4+27136)) = *(*float32)(unsafe.Add(nil, v0+(v264-v263)*4+27136)) + *(*float32)(unsafe.Add(nil, v0+v264*4+27136))
-	/*line <autogenerated>:1*/ v264--
+	v260 = b.Run(v244)
+	v243, v244 = v260&0xffffffff, v260>>32
 	goto L79
 L78:
-	if !b.Stop.Load() {
-		v263 *= 2
+	if v241 != 0 {
+		v261 = v241
 		goto L80
 	}
-	return
-L74:
-	/*line decode_kernels.go:168*/ if 64 <= int64(v252) {
-		/*line <autogenerated>:1*/ v252++
+	v262 = b.Run(0)
+	v261 = v262
+L80:
+	v263, v264 = v261&0xffffffff, v261>>32
+L95:
+	v265 = uint64(cpucode.Min(int64(v264), 128))
+	v266 = v263
+L93:
+	if int64(v265) <= int64(v266) {
 		goto L81
 	}
-	/*line decode_kernels.go:132*/ v265, v266 = v252&7, v252>>3 /*line decode_kernels.go:171*/
-	v267 = v0 + v265*4
-	v268, v269 = 0, 0
-L84:
-	/*line decode_kernels.go:172*/ v270 = v269*8 + v266 /*line decode_kernels.go:171*/
-	if 256 <= v270 || 30 <= int64(v269+1) || 256 <= v266+(v269+1)*8 || 256 <= v266+(v269+2)*8 || 256 <= v266+(v269+3)*8 {
-		v271, v272 = v268, v269
+	/*line decode_kernels.go:180*/ v267 = *(*uint32)(unsafe.Add(nil, v1)) /*line decode_kernels.go:179*/
+	if *(*uint32)(unsafe.Add(nil, v0+17732)) != 0 {
 		goto L82
 	}
-	/*line decode_kernels.go:172*/ v273 = v270 * 32 /*line decode_kernels.go:171*/
-	v274 = v268 + *(*float32)(unsafe.Add(nil, v267+v273+17792)) + *(*float32)(unsafe.Add(nil, v267+v273+18048)) + *(*float32)(unsafe.Add(nil, v267+v273+18304)) + *(*float32)(unsafe.Add(nil, v267+v273+18560))
-	/*line decode_kernels.go:172*/ if 32 <= int64(v269+4) {
-		v275 = v274
+	/*line decode_kernels.go:180*/ if v267&(v267+1) == 0 {
 		goto L83
 	}
-	/*line <autogenerated>:1*/ v268, v269 = v274, v269+4
-	goto L84
 L82:
-	/*line decode_kernels.go:172*/ v276 = v266 + v272*8 /*line decode_kernels.go:171*/
-	if 256 <= v276 {
-		v277, v278, v279 = 5, v276, 256
+	/*line <autogenerated>:1*/ v268 = v266 >> 5
+	v269, v270 = 0, v267
+L87:
+	if v270 == 0 {
+		v271 = v269
+		goto L84
+	}
+	/*line decode_kernels.go:180*/ v272 = uint64(uint32(bits.LeadingZeros32(bits.Reverse32(v270)))) & 31
+	/*line <autogenerated>:1*/ if v272 == v268 {
 		goto L85
 	}
-	/*line decode_kernels.go:172*/ v280 = v271 + *(*float32)(unsafe.Add(nil, v267+v276*32+17792)) /*line decode_kernels.go:171*/
-	if int64(v272+1) < 32 {
-		/*line <autogenerated>:1*/ v271, v272 = v280, v272+1
-		goto L82
-	}
-	v275 = v280
-L83:
-	/*line decode_kernels.go:174*/ v281 = v252 + v248 /*line decode_kernels.go:173*/
-	if v2 <= v281 {
-		v277, v278, v279 = 6, v281, v2
-		goto L85
-	}
-	/*line decode_kernels.go:174*/ *(*float32)(unsafe.Add(nil, v245+v281*4)) = float32(v275 / v257)
-	/*line <autogenerated>:1*/ v252++
-	goto L81
 L85:
-	b.Fault(v277, v252, v278, v279)
-	v249 = v252 + 1
-	goto L86
-L71:
-	if 256 <= int64(v250) {
+	if v270 == v267 {
+		/*line decode_kernels.go:180*/ v273 = *(*float32)(unsafe.Add(nil, v0+v272*4+17888)) /*line decode_kernels.go:177*/
+		goto L86
+	}
+	v273 = cpucode.Max(v269, *(*float32)(unsafe.Add(nil, v0+v272*4+17888)))
+L86:
+	/*line decode_kernels.go:180*/ v274 = v270 & (v270 - 1) /*line decode_kernels.go:179*/
+	if !b.Stop.Load() {
+		v269, v270 = v273, v274
+		goto L87
+	}
+	return
+L83:
+	/*line decode_kernels.go:180*/ v275 = uint64(uint32(bits.OnesCount32(v267)))
+	/*line <autogenerated>:1*/ if v266>>5 != 0 {
+		/*line decode_kernels.go:180*/ v271 = *(*float32)(unsafe.Add(nil, v0+(v275-1)&31*4+17888))
+		goto L84
+	}
+	/*line <autogenerated>:1*/ if v266&31 != 0 {
+		/*line decode_kernels.go:180*/ v271 = *(*float32)(unsafe.Add(nil, v0+(v275-1)&31*4+17888))
+		goto L84
+	}
+	/*line <autogenerated>:1*/ v276 = v275 - 1
+	v277 = 1
+L90:
+	/*line decode_kernels.go:180*/ if int64(v275) <= int64(v277) { /*line decode_kernels.go:179*/
+		v271 = *(*float32)(unsafe.Add(nil, v0+(v275-1)&31*4+17888))
+		goto L84
+	}
+	v278 = v276
+L89:
+	/*line decode_kernels.go:180*/ if int64(v278) < int64(v277) { /*line decode_kernels.go:177*/
+		goto L88
+	}
+	*(*float32)(unsafe.Add(nil, v0+v278*4+17888)) = cpucode.Max(*(*float32)(unsafe.Add(nil, v0+(v278-v277)*4+17888)), *(*float32)(unsafe.Add(nil, v0+v278*4+17888)))
+	/*line <autogenerated>:1*/ v278--
+	goto L89
+L88:
+	if !b.Stop.Load() {
+		v277 *= 2
+		goto L90
+	}
+	return
+L84:
+	v279 = v0 + v266*288
+	/*line decode_kernels.go:184*/ v280, v281, v282, v283, v284, v285 = *(*float32)(unsafe.Add(nil, v279+22752)), *(*float32)(unsafe.Add(nil, v279+22756)), *(*float32)(unsafe.Add(nil, v279+22760)), *(*float32)(unsafe.Add(nil, v279+22764)), *(*float32)(unsafe.Add(nil, v279+22768)), *(*float32)(unsafe.Add(nil, v279+22772)) /*line decode_kernels.go:183*/
+	v286, v287 = *(*float32)(unsafe.Add(nil, v279+22776)), *(*float32)(unsafe.Add(nil, v279+22780))
+	/*line <autogenerated>:1*/ v288 = v279 + 22944
+	/*line arithmetic.go:62*/ v289 = -float32(v271 * 0.18033688) /*line decode_kernels.go:180*/
+	v290, v291, v292, v293, v294, v295, v296, v297, v298, v299 = 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xffffffffffffffff
+L92:
+	if 8 <= int64(v299+1) {
+		goto L91
+	}
+	/*line decode_kernels.go:184*/ *(*float32)(unsafe.Add(nil, v288)) = v280 /*line decode_kernels.go:183*/
+	*(*float32)(unsafe.Add(nil, v279+22948)) = v281
+	/*line decode_kernels.go:184*/ *(*float32)(unsafe.Add(nil, v279+22952)) = v282 /*line decode_kernels.go:183*/
+	*(*float32)(unsafe.Add(nil, v279+22956)) = v283
+	/*line decode_kernels.go:184*/ *(*float32)(unsafe.Add(nil, v279+22960)) = v284 /*line decode_kernels.go:183*/
+	*(*float32)(unsafe.Add(nil, v279+22964)) = v285
+	/*line decode_kernels.go:184*/ *(*float32)(unsafe.Add(nil, v279+22968)) = v286 /*line decode_kernels.go:183*/
+	*(*float32)(unsafe.Add(nil, v279+22972)) = v287
+	/*line decode_kernels.go:184*/ v300 = *(*float32)(unsafe.Add(nil, v279+v299*4+22948)) /*line arithmetic.go:61*/
+	v301 = v300*0.18033688 + v289
+	/*line arithmetic.go:62*/ v302 = cpucode.Choose(v301 < -160, float32(-160), v301) /*line arithmetic.go:61*/
+	v303 = cpucode.Choose(160 < v302, float32(160), v302)
+	/*line arithmetic.go:62*/ v304 = v303 + 1.2582912e+07 /*line arithmetic.go:61*/
+	v305, v306 = math.Float32bits(v304)-1262485504, v303-(v304-1.2582912e+07)
+	/*line arithmetic.go:62*/ v307, v308 = float32((float32((float32(1.5252734e-05*v306)+0.0001540353)*v306)+0.0013333558)*v306)+0.009618129, uint32(int32(v305)>>1) /*line arithmetic.go:61*/
+	v309 = float32(float32((float32((float32((float32((float32(v307*v306)+0.05550411)*v306)+0.2402265)*v306)+0.6931472)*v306)+1)*math.Float32frombits((v308+127)<<23)) * math.Float32frombits((v305-v308+127)<<23))
+	/*line decode_kernels.go:186*/ v310 = v299 * 16 /*line arithmetic.go:26*/
+	v311, v312, v313, v314, v315, v316 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v279+v310+22800)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v279+v310+22802)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v279+v310+22804)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v279+v310+22806)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v279+v310+22808)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v279+v310+22810)))<<16)
+	/*line arithmetic.go:27*/ v317, v318 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v279+v310+22812)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v279+v310+22814)))<<16) /*line arithmetic.go:35*/
+	v319, v320, v321, v322, v323, v324 = v309*v311+v290, v309*v312+v291, v309*v313+v292, v309*v314+v293, v309*v315+v294, v309*v316+v295
+	/*line arithmetic.go:36*/ v325, v326 = v309*v317+v296, v309*v318+v297 /*line decode_kernels.go:185*/
+	v290, v291, v292, v293, v294, v295, v296, v297, v298, v299 = v319, v320, v321, v322, v323, v324, v325, v326, v298+v309, v299+1
+	goto L92
+L91:
+	/*line decode_kernels.go:159*/ v327 = v266 >> 3 /*line decode_kernels.go:188*/
+	v328 = v327 * 256
+	/*line decode_kernels.go:159*/ v329 = v266 & 7 /*line decode_kernels.go:188*/
+	v330 = v329 * 32
+	/*line decode_kernels.go:189*/ *(*float32)(unsafe.Add(nil, v0+v328+v330+18144)) = v290 /*line decode_kernels.go:188*/
+	*(*float32)(unsafe.Add(nil, v0+v328+v330+18148)) = v291
+	/*line decode_kernels.go:189*/ *(*float32)(unsafe.Add(nil, v0+v328+v330+18152)) = v292 /*line decode_kernels.go:188*/
+	*(*float32)(unsafe.Add(nil, v0+v328+v330+18156)) = v293
+	/*line decode_kernels.go:189*/ *(*float32)(unsafe.Add(nil, v0+v328+v330+18160)) = v294 /*line decode_kernels.go:188*/
+	*(*float32)(unsafe.Add(nil, v0+v328+v330+18164)) = v295
+	/*line decode_kernels.go:189*/ *(*float32)(unsafe.Add(nil, v0+v328+v330+18168)) = v296 /*line decode_kernels.go:188*/
+	*(*float32)(unsafe.Add(nil, v0+v328+v330+18172)) = v297
+	/*line decode_kernels.go:189*/ *(*float32)(unsafe.Add(nil, v0+v266*4+22240)) = v298
+	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v279+23008)) = v271
+	v266++
+	goto L93
+L81:
+	if 128 <= int64(v264) {
+		goto L94
+	}
+	v331 = b.Run(v264)
+	v263, v264 = v331&0xffffffff, v331>>32
+	goto L95
+L94:
+	if v261 != 0 {
+		v332 = v261
+		goto L96
+	}
+	v333 = b.Run(0)
+	v332 = v333
+L96:
+	v334, v335 = v332&0xffffffff, v332>>32
+L103:
+	v336 = uint64(cpucode.Min(int64(uint64(cpucode.Min(int64(v335), 128))), 64))
+	v337 = v334
+L102:
+	if int64(v336) <= int64(v337) {
+		goto L97
+	}
+	/*line decode_kernels.go:159*/ v338 = v337 >> 3 /*line decode_kernels.go:194*/
+	v339 = v338 < 8
+	/*line decode_kernels.go:159*/ v340 = v337 & 7 /*line decode_kernels.go:194*/
+	v341 = v0 + v338*32 + v340*4
+	v342, v343, v344 = 0, 0, 0
+L100:
+	/*line decode_kernels.go:196*/ v345 = v339 && int64(v344+1) < 14 /*line decode_kernels.go:194*/
+	if !v339 || !v345 {
+		v346, v347, v348 = v342, v343, v344
+		goto L98
+	}
+	/*line decode_kernels.go:195*/ v349 = v344 * 256
+	v350 = v344 * 32
+	/*line decode_kernels.go:195*/ v351 = v342 + *(*float32)(unsafe.Add(nil, v341+v349+18144)) + *(*float32)(unsafe.Add(nil, v341+v349+18400)) + *(*float32)(unsafe.Add(nil, v341+v349+18656)) + *(*float32)(unsafe.Add(nil, v341+v349+18912))
+	v352 = v343 + *(*float32)(unsafe.Add(nil, v0+v350+22240)) + *(*float32)(unsafe.Add(nil, v0+v350+22272)) + *(*float32)(unsafe.Add(nil, v0+v350+22304)) + *(*float32)(unsafe.Add(nil, v0+v350+22336))
+	/*line decode_kernels.go:196*/ if 16 <= int64(v344+4) {
+		v353, v354 = v351, v352
+		goto L99
+	}
+	/*line <autogenerated>:1*/ v342, v343, v344 = v351, v352, v344+4
+	goto L100
+L98:
+	/*line decode_kernels.go:195*/ if !v339 { /*line decode_kernels.go:192*/
+		goto L101
+	}
+	v355 = v346 + *(*float32)(unsafe.Add(nil, v341+v348*256+18144))
+	v356 = v347 + *(*float32)(unsafe.Add(nil, v0+v348*32+22240))
+	/*line decode_kernels.go:196*/ if int64(v348+1) < 16 {
+		/*line <autogenerated>:1*/ v346, v347, v348 = v355, v356, v348+1
+		goto L98
+	}
+	v353, v354 = v355, v356
+L99:
+	/*line decode_kernels.go:206*/ *(*float32)(unsafe.Add(nil, v10+v337*4)) = v353 /*line decode_kernels.go:207*/
+	if v337 != 0 {
+		/*line <autogenerated>:1*/ v337++
+		goto L102
+	}
+	/*line decode_kernels.go:209*/ *(*float32)(unsafe.Add(nil, v10+256)) = v354 /*line decode_kernels.go:208*/
+	*(*float32)(unsafe.Add(nil, v10+260)) = *(*float32)(unsafe.Add(nil, v0+v337*288+23008))
+	/*line <autogenerated>:1*/ v337++
+	goto L102
+L101:
+	b.Fault(5, v337, v338, 8)
+	v334 = v337 + 1
+	goto L103
+L97:
+	if 128 <= int64(v335) {
 		return
 	}
-	v282 = b.Run(v250)
-	v249, v250 = v282&0xffffffff, v282>>32
-	goto L86
+	v357 = b.Run(v335)
+	v334, v335 = v357&0xffffffff, v357>>32
+	goto L103
 }
 
 //go:norace
 //go:nocheckptr
 func gustKernels_chooseToken(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v16, v19, v27 bool
-	var v4, v6, v7, v26, v36, v37, v41, v46, v48, v50, v52, v62, v69, v72, v73, v74, v77, v79, v81, v82, v89, v93, v95 uint32
-	var v0, v1, v2, v3, v5, v8, v9, v10, v11, v12, v13, v14, v15, v17, v18, v20, v22, v23, v28, v29, v30, v31, v32, v33 uint64
-	var v34, v35, v38, v39, v42, v43, v44, v51, v53, v54, v55, v56, v57, v58, v59, v60, v61, v63, v64, v65, v66, v67, v68, v70 uint64
-	var v75, v83, v84, v85, v86, v87, v90, v92, v96, v97, v98, v99, v100, v101, v102, v103, v104, v105, v106, v107, v108, v109, v110, v111 uint64
-	var v112, v113, v114, v115, v116, v117, v118, v119 uint64
-	var v21, v24, v25, v40, v45, v47, v49, v71, v76, v78, v80, v88, v91, v94 float32
+	var v16, v19, v28 bool
+	var v4, v6, v7, v22, v27, v37, v38, v42, v47, v49, v51, v53, v63, v70, v73, v74, v75, v78, v80, v82, v83, v90, v94, v96 uint32
+	var v0, v1, v2, v3, v5, v8, v9, v10, v11, v12, v13, v14, v15, v17, v18, v20, v23, v24, v29, v30, v31, v32, v33, v34 uint64
+	var v35, v36, v39, v40, v43, v44, v45, v52, v54, v55, v56, v57, v58, v59, v60, v61, v62, v64, v65, v66, v67, v68, v69, v71 uint64
+	var v76, v84, v85, v86, v87, v88, v91, v93, v97, v98, v99, v100, v101, v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112 uint64
+	var v113, v114, v115, v116, v117, v118, v119, v120 uint64
+	var v21, v25, v26, v41, v46, v48, v50, v72, v77, v79, v81, v89, v92, v95 float32
 	v0 = b.Memory
 	b.Clear(v0, 256)
 	v1 = v0 + 17728
@@ -6653,14 +6977,14 @@ L2:
 	if 256 <= int64(v5) {
 		goto L0
 	}
-	/*line decode_kernels.go:212*/ if v2 == 0 { /*line decode_kernels.go:209*/
+	/*line decode_kernels.go:277*/ if v2 == 0 { /*line decode_kernels.go:274*/
 		goto L1
 	}
 	v7 = *(*uint32)(unsafe.Add(nil, v2))
 	/*line <autogenerated>:1*/ v8 = v5 * 16
 	*(*float32)(unsafe.Add(nil, v0+v8+18536)) = math.Float32frombits(0xff800000)
 	*(*uint32)(unsafe.Add(nil, v0+v8+18540)) = 0
-	/*line decode_kernels.go:212*/ v5, v6 = v5+1, v7
+	/*line decode_kernels.go:277*/ v5, v6 = v5+1, v7
 	goto L2
 L1:
 	/*line <autogenerated>:1*/ b.Fault(0, v5, 0, 0)
@@ -6670,7 +6994,7 @@ L0:
 	v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
 	v11 = 0
 L12:
-	/*line decode_kernels.go:215*/ v12 = v11 + 256
+	/*line decode_kernels.go:279*/ v12 = v11 + 256
 	/*line <autogenerated>:1*/ v13 = b.Run(0)
 	v14, v15, v16 = v13&0xffffffff, v13>>32, false
 L10:
@@ -6680,38 +7004,38 @@ L8:
 	if int64(v17) <= int64(v18) {
 		goto L4
 	}
-	/*line decode_kernels.go:215*/ v20 = v18 + v11 /*line decode_kernels.go:214*/
+	/*line decode_kernels.go:279*/ v20 = v18 + v11 /*line decode_kernels.go:278*/
 	if int64(v9) <= int64(v20) {
 		goto L5
 	}
-	/*line decode_kernels.go:216*/ v21 = *(*float32)(unsafe.Add(nil, v10+v20*4))
-	/*line <autogenerated>:1*/ v22 = v0 + v18*16
-	v23 = v22 + 18536
-	v24 = *(*float32)(unsafe.Add(nil, v23))
-	/*line decode_kernels.go:201*/ if v24 < v21 {
-		/*line <autogenerated>:1*/ v25, v26 = v21, uint32(v20)
+	/*line decode_kernels.go:280*/ v21, v22 = *(*float32)(unsafe.Add(nil, v10+v20*8)), *(*uint32)(unsafe.Add(nil, v10+v20*8+4))
+	/*line <autogenerated>:1*/ v23 = v0 + v18*16
+	v24 = v23 + 18536
+	v25 = *(*float32)(unsafe.Add(nil, v24))
+	/*line decode_kernels.go:254*/ if v25 < v21 {
+		v26, v27 = v21, v22
 		goto L6
 	}
-	v25, v26 = v24, *(*uint32)(unsafe.Add(nil, v22+18540))
+	/*line <autogenerated>:1*/ v26, v27 = v25, *(*uint32)(unsafe.Add(nil, v23+18540))
 L6:
-	*(*float32)(unsafe.Add(nil, v23)) = v25
-	*(*uint32)(unsafe.Add(nil, v22+18540)) = v26
-	v27 = true
+	*(*float32)(unsafe.Add(nil, v24)) = v26
+	*(*uint32)(unsafe.Add(nil, v23+18540)) = v27
+	v28 = true
 	goto L7
 L5:
-	v28 = v18 >> 5
-	/*line decode_kernels.go:218*/ *(*uint32)(unsafe.Add(nil, v0+v28*4+17408)) = uint32(1)<<(uint32(v18)&31) | *(*uint32)(unsafe.Add(nil, v0+v28*4+17408))
+	v29 = v18 >> 5
+	/*line decode_kernels.go:282*/ *(*uint32)(unsafe.Add(nil, v0+v29*4+17408)) = uint32(1)<<(uint32(v18)&31) | *(*uint32)(unsafe.Add(nil, v0+v29*4+17408))
 	/*line <autogenerated>:1*/ *(*uint8)(unsafe.Add(nil, v0+v18)) = 2
-	v27 = v19
+	v28 = v19
 L7:
-	v18, v19 = v18+1, v27
+	v18, v19 = v18+1, v28
 	goto L8
 L4:
 	if 256 <= int64(v15) {
 		goto L9
 	}
-	v29 = b.Run(v15)
-	v14, v15, v16 = v29&0xffffffff, v29>>32, v19
+	v30 = b.Run(v15)
+	v14, v15, v16 = v30&0xffffffff, v30>>32, v19
 	goto L10
 L9:
 	if !v19 {
@@ -6725,267 +7049,267 @@ L9:
 L11:
 	b.Release()
 	b.Exchange()
-	v30 = b.Run(0)
-	v31, v32 = v30&0xffffffff, v30>>32
+	v31 = b.Run(0)
+	v32, v33 = v31&0xffffffff, v31>>32
 L20:
-	v33 = uint64(cpucode.Min(int64(v32), 256))
-	v34 = v31
+	v34 = uint64(cpucode.Min(int64(v33), 256))
+	v35 = v32
 L17:
-	if int64(v33) <= int64(v34) {
+	if int64(v34) <= int64(v35) {
 		goto L13
 	}
-	v35 = v34 >> 5
-	/*line decode_kernels.go:218*/ v36 = *(*uint32)(unsafe.Add(nil, v0+v35*4+17536))
-	/*line <autogenerated>:1*/ v37 = uint32(v34 & 31)
-	/*line decode_kernels.go:218*/ v38 = uint64(uint32(bits.OnesCount32(v36 & (uint32(1)<<v37 - 1))))
-	/*line <autogenerated>:1*/ v39 = v34 * 16
-	v40, v41, v42, v43 = *(*float32)(unsafe.Add(nil, v0+v39+18536)), *(*uint32)(unsafe.Add(nil, v0+v39+18540)), 1, 0
+	v36 = v35 >> 5
+	/*line decode_kernels.go:282*/ v37 = *(*uint32)(unsafe.Add(nil, v0+v36*4+17536))
+	/*line <autogenerated>:1*/ v38 = uint32(v35 & 31)
+	/*line decode_kernels.go:282*/ v39 = uint64(uint32(bits.OnesCount32(v37 & (uint32(1)<<v38 - 1))))
+	/*line <autogenerated>:1*/ v40 = v35 * 16
+	v41, v42, v43, v44 = *(*float32)(unsafe.Add(nil, v0+v40+18536)), *(*uint32)(unsafe.Add(nil, v0+v40+18540)), 1, 0
 L16:
-	/*line decode_kernels.go:218*/ v44 = (v42 + v38&(v42-1)) & 31 /*line decode_kernels.go:217*/
-	v45, v46 = *(*float32)(unsafe.Add(nil, v0+v44*8+17760)), *(*uint32)(unsafe.Add(nil, v0+v44*8+17764))
-	/*line decode_kernels.go:218*/ *(*float32)(unsafe.Add(nil, v0+v44*8+17760)) = v40 /*line decode_kernels.go:217*/
-	*(*uint32)(unsafe.Add(nil, v0+v44*8+17764)) = v41
-	/*line decode_kernels.go:218*/ if int64(v38) < int64(v42) { /*line decode_kernels.go:197*/
-		v47, v48 = v40, v41
+	/*line decode_kernels.go:282*/ v45 = (v43 + v39&(v43-1)) & 31 /*line decode_kernels.go:281*/
+	v46, v47 = *(*float32)(unsafe.Add(nil, v0+v45*8+17760)), *(*uint32)(unsafe.Add(nil, v0+v45*8+17764))
+	/*line decode_kernels.go:282*/ *(*float32)(unsafe.Add(nil, v0+v45*8+17760)) = v41 /*line decode_kernels.go:281*/
+	*(*uint32)(unsafe.Add(nil, v0+v45*8+17764)) = v42
+	/*line decode_kernels.go:282*/ if int64(v39) < int64(v43) { /*line decode_kernels.go:250*/
+		v48, v49 = v41, v42
 		goto L14
 	}
-	if v45 < v40 {
-		v49, v50 = v40, v41
+	if v46 < v41 {
+		v50, v51 = v41, v42
 		goto L15
 	}
-	v49, v50 = v45, v46
+	v50, v51 = v46, v47
 L15:
-	v47, v48 = v49, v50
+	v48, v49 = v50, v51
 L14:
-	/*line <autogenerated>:1*/ if int64(v43+1) < 5 {
-		v40, v41, v42, v43 = v47, v48, v42*2, v43+1
+	/*line <autogenerated>:1*/ if int64(v44+1) < 5 {
+		v41, v42, v43, v44 = v48, v49, v43*2, v44+1
 		goto L16
 	}
-	v51 = v0 + 17744
-	if v36>>v37 != 1 {
-		v34++
+	v52 = v0 + 17744
+	if v37>>v38 != 1 {
+		v35++
 		goto L17
 	}
-	/*line decode_kernels.go:218*/ *(*float32)(unsafe.Add(nil, v0+v35*8+18016)) = v47 /*line decode_kernels.go:217*/
-	*(*uint32)(unsafe.Add(nil, v0+v35*8+18020)) = v48
-	/*line decode_kernels.go:218*/ v52 = uint32(1) << uint32(v35) /*line decode_kernels.go:217*/
-	*(*uint32)(unsafe.Add(nil, v1)) = v52 | *(*uint32)(unsafe.Add(nil, v1))
-	/*line <autogenerated>:1*/ if v36 == 0xffffffff {
+	/*line decode_kernels.go:282*/ *(*float32)(unsafe.Add(nil, v0+v36*8+18016)) = v48 /*line decode_kernels.go:281*/
+	*(*uint32)(unsafe.Add(nil, v0+v36*8+18020)) = v49
+	/*line decode_kernels.go:282*/ v53 = uint32(1) << uint32(v36) /*line decode_kernels.go:281*/
+	*(*uint32)(unsafe.Add(nil, v1)) = v53 | *(*uint32)(unsafe.Add(nil, v1))
+	/*line <autogenerated>:1*/ if v37 == 0xffffffff {
 		goto L18
 	}
-	/*line decode_kernels.go:218*/ *(*uint32)(unsafe.Add(nil, v0+17732)) = v52 | *(*uint32)(unsafe.Add(nil, v0+17732)) /*line decode_kernels.go:216*/
+	/*line decode_kernels.go:282*/ *(*uint32)(unsafe.Add(nil, v0+17732)) = v53 | *(*uint32)(unsafe.Add(nil, v0+17732)) /*line decode_kernels.go:280*/
 L18:
-	*(*uint32)(unsafe.Add(nil, v51)) = 0
-	/*line decode_kernels.go:218*/ *(*uint32)(unsafe.Add(nil, v0+17748)) = 0
-	/*line <autogenerated>:1*/ v34++
+	*(*uint32)(unsafe.Add(nil, v52)) = 0
+	/*line decode_kernels.go:282*/ *(*uint32)(unsafe.Add(nil, v0+17748)) = 0
+	/*line <autogenerated>:1*/ v35++
 	goto L17
 L13:
-	if 256 <= int64(v32) {
+	if 256 <= int64(v33) {
 		goto L19
 	}
-	v53 = b.Run(v32)
-	v31, v32 = v53&0xffffffff, v53>>32
+	v54 = b.Run(v33)
+	v32, v33 = v54&0xffffffff, v54>>32
 	goto L20
 L19:
-	/*line decode_kernels.go:212*/ v54 = uint64(int32(v6)) + 1
-	/*line <autogenerated>:1*/ v55, v56, v57, v58, v59 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+64)), *(*uint64)(unsafe.Add(nil, b.Arguments+56))
-	if v30 != 0 {
-		v60 = v30
+	/*line decode_kernels.go:277*/ v55 = uint64(int32(v6)) + 1
+	/*line <autogenerated>:1*/ v56, v57, v58, v59, v60 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+64)), *(*uint64)(unsafe.Add(nil, b.Arguments+56))
+	if v31 != 0 {
+		v61 = v31
 		goto L21
 	}
-	v61 = b.Run(0)
-	v60 = v61
+	v62 = b.Run(0)
+	v61 = v62
 L21:
-	/*line decode_kernels.go:220*/ v62 = uint32(v54) /*line decode_kernels.go:221*/
-	v63 = v54 * v56
-	/*line arithmetic.go:42*/ v64 = v57 - v63
-	/*line <autogenerated>:1*/ v65, v66 = v60&0xffffffff, v60>>32
+	/*line decode_kernels.go:284*/ v63 = uint32(v55) /*line decode_kernels.go:285*/
+	v64 = v55 * v57
+	/*line arithmetic.go:47*/ v65 = v58 - v64
+	/*line <autogenerated>:1*/ v66, v67 = v61&0xffffffff, v61>>32
 L38:
-	v67 = uint64(cpucode.Min(int64(v66), 256))
-	v68 = v65
+	v68 = uint64(cpucode.Min(int64(v67), 256))
+	v69 = v66
 L37:
-	if int64(v67) <= int64(v68) {
+	if int64(v68) <= int64(v69) {
 		goto L22
 	}
-	/*line decode_kernels.go:218*/ v69 = *(*uint32)(unsafe.Add(nil, v1)) /*line decode_kernels.go:217*/
+	/*line decode_kernels.go:282*/ v70 = *(*uint32)(unsafe.Add(nil, v1)) /*line decode_kernels.go:281*/
 	if *(*uint32)(unsafe.Add(nil, v0+17732)) != 0 {
 		goto L23
 	}
-	/*line decode_kernels.go:218*/ if v69&(v69+1) == 0 {
+	/*line decode_kernels.go:282*/ if v70&(v70+1) == 0 {
 		goto L24
 	}
 L23:
-	/*line <autogenerated>:1*/ v70 = v68 >> 5
-	v71, v72, v73 = 0, 0, v69
+	/*line <autogenerated>:1*/ v71 = v69 >> 5
+	v72, v73, v74 = 0, 0, v70
 L29:
-	if v73 == 0 {
-		v74 = v72
+	if v74 == 0 {
+		v75 = v73
 		goto L25
 	}
-	/*line decode_kernels.go:218*/ v75 = uint64(uint32(bits.LeadingZeros32(bits.Reverse32(v73)))) & 31
-	/*line <autogenerated>:1*/ if v75 == v70 {
+	/*line decode_kernels.go:282*/ v76 = uint64(uint32(bits.LeadingZeros32(bits.Reverse32(v74)))) & 31
+	/*line <autogenerated>:1*/ if v76 == v71 {
 		goto L26
 	}
 L26:
-	if v73 == v69 {
-		/*line decode_kernels.go:218*/ v76, v77 = *(*float32)(unsafe.Add(nil, v0+v75*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v75*8+18020)) /*line decode_kernels.go:215*/
+	if v74 == v70 {
+		/*line decode_kernels.go:282*/ v77, v78 = *(*float32)(unsafe.Add(nil, v0+v76*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v76*8+18020)) /*line decode_kernels.go:279*/
 		goto L27
 	}
-	v78, v79 = *(*float32)(unsafe.Add(nil, v0+v75*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v75*8+18020))
-	/*line decode_kernels.go:201*/ if v71 < v78 {
-		v80, v81 = v78, v79
+	v79, v80 = *(*float32)(unsafe.Add(nil, v0+v76*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v76*8+18020))
+	/*line decode_kernels.go:254*/ if v72 < v79 {
+		v81, v82 = v79, v80
 		goto L28
 	}
-	v80, v81 = v71, v72
+	v81, v82 = v72, v73
 L28:
-	v76, v77 = v80, v81
+	v77, v78 = v81, v82
 L27:
-	/*line <autogenerated>:1*/ v82 = v73 & (v73 - 1)
+	/*line <autogenerated>:1*/ v83 = v74 & (v74 - 1)
 	if !b.Stop.Load() {
-		v71, v72, v73 = v76, v77, v82
+		v72, v73, v74 = v77, v78, v83
 		goto L29
 	}
 	return
 L24:
-	/*line decode_kernels.go:218*/ v83 = uint64(uint32(bits.OnesCount32(v69)))
-	/*line <autogenerated>:1*/ if v68>>5 != 0 {
-		/*line decode_kernels.go:218*/ v74 = *(*uint32)(unsafe.Add(nil, v0+(v83-1)&31*8+18020))
+	/*line decode_kernels.go:282*/ v84 = uint64(uint32(bits.OnesCount32(v70)))
+	/*line <autogenerated>:1*/ if v69>>5 != 0 {
+		/*line decode_kernels.go:282*/ v75 = *(*uint32)(unsafe.Add(nil, v0+(v84-1)&31*8+18020))
 		goto L25
 	}
-	/*line <autogenerated>:1*/ if v68&31 != 0 {
-		/*line decode_kernels.go:218*/ v74 = *(*uint32)(unsafe.Add(nil, v0+(v83-1)&31*8+18020))
+	/*line <autogenerated>:1*/ if v69&31 != 0 {
+		/*line decode_kernels.go:282*/ v75 = *(*uint32)(unsafe.Add(nil, v0+(v84-1)&31*8+18020))
 		goto L25
 	}
-	/*line <autogenerated>:1*/ v84 = v83 - 1
-	v85 = 1
+	/*line <autogenerated>:1*/ v85 = v84 - 1
+	v86 = 1
 L33:
-	/*line decode_kernels.go:218*/ if int64(v83) <= int64(v85) { /*line decode_kernels.go:217*/
-		v74 = *(*uint32)(unsafe.Add(nil, v0+(v83-1)&31*8+18020))
+	/*line decode_kernels.go:282*/ if int64(v84) <= int64(v86) { /*line decode_kernels.go:281*/
+		v75 = *(*uint32)(unsafe.Add(nil, v0+(v84-1)&31*8+18020))
 		goto L25
 	}
-	v86 = v84
+	v87 = v85
 L32:
-	/*line decode_kernels.go:218*/ if int64(v86) < int64(v85) {
+	/*line decode_kernels.go:282*/ if int64(v87) < int64(v86) {
 		goto L30
 	}
-	/*line <autogenerated>:1*/ v87 = v86 - v85
-	/*line decode_kernels.go:218*/ v88, v89, v90 = *(*float32)(unsafe.Add(nil, v0+v87*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v87*8+18020)), v0+v86*8+18016 /*line decode_kernels.go:217*/
-	v91, v92 = *(*float32)(unsafe.Add(nil, v90)), v0+v86*8+18020
-	/*line decode_kernels.go:218*/ v93 = *(*uint32)(unsafe.Add(nil, v92)) /*line decode_kernels.go:200*/
-	if v88 < v91 {
-		v94, v95 = v91, v93
+	/*line <autogenerated>:1*/ v88 = v87 - v86
+	/*line decode_kernels.go:282*/ v89, v90, v91 = *(*float32)(unsafe.Add(nil, v0+v88*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v88*8+18020)), v0+v87*8+18016 /*line decode_kernels.go:281*/
+	v92, v93 = *(*float32)(unsafe.Add(nil, v91)), v0+v87*8+18020
+	/*line decode_kernels.go:282*/ v94 = *(*uint32)(unsafe.Add(nil, v93)) /*line decode_kernels.go:253*/
+	if v89 < v92 {
+		v95, v96 = v92, v94
 		goto L31
 	}
-	v94, v95 = v88, v89
+	v95, v96 = v89, v90
 L31:
-	/*line decode_kernels.go:218*/ *(*float32)(unsafe.Add(nil, v90)) = v94 /*line decode_kernels.go:217*/
-	*(*uint32)(unsafe.Add(nil, v92)) = v95
-	/*line <autogenerated>:1*/ v86--
+	/*line decode_kernels.go:282*/ *(*float32)(unsafe.Add(nil, v91)) = v95 /*line decode_kernels.go:281*/
+	*(*uint32)(unsafe.Add(nil, v93)) = v96
+	/*line <autogenerated>:1*/ v87--
 	goto L32
 L30:
 	if !b.Stop.Load() {
-		v85 *= 2
+		v86 *= 2
 		goto L33
 	}
 	return
 L25:
-	/*line decode_kernels.go:219*/ if v68 != 0 { /*line decode_kernels.go:217*/
+	/*line decode_kernels.go:283*/ if v69 != 0 { /*line decode_kernels.go:281*/
 		goto L34
 	}
-	if v55 == 0 {
-		v96, v97, v98 = 1, 0, 0
+	if v56 == 0 {
+		v97, v98, v99 = 1, 0, 0
 		goto L35
 	}
-	/*line decode_kernels.go:220*/ *(*uint32)(unsafe.Add(nil, v55)) = v74 /*line decode_kernels.go:219*/
-	*(*uint32)(unsafe.Add(nil, v2)) = v62
+	/*line decode_kernels.go:284*/ *(*uint32)(unsafe.Add(nil, v56)) = v75 /*line decode_kernels.go:283*/
+	*(*uint32)(unsafe.Add(nil, v2)) = v63
 L34:
-	if int64(v57) <= int64(v63) {
+	if int64(v58) <= int64(v64) {
 		goto L36
 	}
-	/*line decode_kernels.go:223*/ v99 = uint64(int32(v74)) /*line arithmetic.go:41*/
-	v100 = v56 * v99
-	/*line arithmetic.go:42*/ if v58 < v100 { /*line arithmetic.go:38*/
-		v96, v97, v98 = 2, v100, v58
+	/*line decode_kernels.go:287*/ v100 = uint64(int32(v75)) /*line arithmetic.go:46*/
+	v101 = v57 * v100
+	/*line arithmetic.go:47*/ if v59 < v101 { /*line arithmetic.go:43*/
+		v97, v98, v99 = 2, v101, v59
 		goto L35
 	}
-	v101 = v58 - v100
-	/*line arithmetic.go:42*/ if v101 < v56 { /*line arithmetic.go:38*/
-		v96, v97, v98 = 3, v56, v101
+	v102 = v59 - v101
+	/*line arithmetic.go:47*/ if v102 < v57 { /*line arithmetic.go:43*/
+		v97, v98, v99 = 3, v57, v102
 		goto L35
 	}
-	if v57 < v63 {
-		v96, v97, v98 = 2, v63, v57
+	if v58 < v64 {
+		v97, v98, v99 = 2, v64, v58
 		goto L35
 	}
-	/*line arithmetic.go:42*/ if v64 < v56 {
-		v96, v97, v98 = 3, v56, v64
+	/*line arithmetic.go:47*/ if v65 < v57 {
+		v97, v98, v99 = 3, v57, v65
 		goto L35
 	}
-	/*line <autogenerated>:1*/ *(*uint64)(unsafe.Add(nil, v0+v68*16+18528)) = v59 + v100*2
-	v68++
+	/*line <autogenerated>:1*/ *(*uint64)(unsafe.Add(nil, v0+v69*16+18528)) = v60 + v101*2
+	v69++
 	goto L37
 L35:
-	b.Fault(v96, v68, v97, v98)
-	v65 = v68 + 1
+	b.Fault(v97, v69, v98, v99)
+	v66 = v69 + 1
 	goto L38
 L36:
-	*(*uint8)(unsafe.Add(nil, v0+v68)) = 1
-	v68++
+	*(*uint8)(unsafe.Add(nil, v0+v69)) = 1
+	v69++
 	goto L37
 L22:
-	if 256 <= int64(v66) {
+	if 256 <= int64(v67) {
 		goto L39
 	}
-	v102 = b.Run(v66)
-	v65, v66 = v102&0xffffffff, v102>>32
+	v103 = b.Run(v67)
+	v66, v67 = v103&0xffffffff, v103>>32
 	goto L38
 L39:
-	v103, v104 = *(*uint64)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
-	v105 = 0
+	v104, v105 = *(*uint64)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
+	v106 = 0
 L46:
-	/*line arithmetic.go:42*/ v106 = v103 + v63*2
-	/*line <autogenerated>:1*/ v107 = b.Run(0)
-	v108, v109 = v107&0xffffffff, v107>>32
+	/*line arithmetic.go:47*/ v107 = v104 + v64*2
+	/*line <autogenerated>:1*/ v108 = b.Run(0)
+	v109, v110 = v108&0xffffffff, v108>>32
 L45:
-	v110, v111 = uint64(cpucode.Min(int64(v109), 256)), v108+v105
-	v112 = v110 - 1 + v105
-	v113 = cpucode.Choose(int64(v111) < int64(v56) && int64(v112) < int64(v56) && int64(v111) <= int64(v112), v110, v108)
-	v114 = v108
+	v111, v112 = uint64(cpucode.Min(int64(v110), 256)), v109+v106
+	v113 = v111 - 1 + v106
+	v114 = cpucode.Choose(int64(v112) < int64(v57) && int64(v113) < int64(v57) && int64(v112) <= int64(v113), v111, v109)
+	v115 = v109
 L41:
-	if int64(v113) <= int64(v114) {
-		v115 = v114
+	if int64(v114) <= int64(v115) {
+		v116 = v115
 		goto L40
 	}
-	/*line arithmetic.go:44*/ v116 = v114 + v105
-	*(*float32)(unsafe.Add(nil, v104+v116*4)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, *(*uint64)(unsafe.Add(nil, v0+v114*16+18528))+v116*2)))<<16) + math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v116*2)))<<16)
-	/*line <autogenerated>:1*/ v114++
+	/*line arithmetic.go:49*/ v117 = v115 + v106
+	*(*float32)(unsafe.Add(nil, v105+v117*4)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, *(*uint64)(unsafe.Add(nil, v0+v115*16+18528))+v117*2)))<<16) + math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v107+v117*2)))<<16)
+	/*line <autogenerated>:1*/ v115++
 	goto L41
 L40:
-	if int64(v110) <= int64(v115) {
+	if int64(v111) <= int64(v116) {
 		goto L42
 	}
-	/*line arithmetic.go:44*/ v117 = v115 + v105 /*line arithmetic.go:43*/
-	if int64(v56) <= int64(v117) {
+	/*line arithmetic.go:49*/ v118 = v116 + v106 /*line arithmetic.go:48*/
+	if int64(v57) <= int64(v118) {
 		goto L43
 	}
-	/*line arithmetic.go:45*/ *(*float32)(unsafe.Add(nil, v104+v117*4)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, *(*uint64)(unsafe.Add(nil, v0+v115*16+18528))+v117*2)))<<16) + math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v117*2)))<<16)
-	/*line <autogenerated>:1*/ v115++
+	/*line arithmetic.go:50*/ *(*float32)(unsafe.Add(nil, v105+v118*4)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, *(*uint64)(unsafe.Add(nil, v0+v116*16+18528))+v118*2)))<<16) + math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v107+v118*2)))<<16)
+	/*line <autogenerated>:1*/ v116++
 	goto L40
 L43:
-	*(*uint8)(unsafe.Add(nil, v0+v115)) = 1
-	v115++
+	*(*uint8)(unsafe.Add(nil, v0+v116)) = 1
+	v116++
 	goto L40
 L42:
-	if 256 <= int64(v109) {
+	if 256 <= int64(v110) {
 		goto L44
 	}
-	v118 = b.Run(v109)
-	v108, v109 = v118&0xffffffff, v118>>32
+	v119 = b.Run(v110)
+	v109, v110 = v119&0xffffffff, v119>>32
 	goto L45
 L44:
-	/*line arithmetic.go:44*/ v119 = v105 + 256
+	/*line arithmetic.go:49*/ v120 = v106 + 256
 	/*line <autogenerated>:1*/ if !b.Over() {
-		v105 = v119
+		v106 = v120
 		goto L46
 	}
 }
@@ -6993,132 +7317,146 @@ L44:
 //go:norace
 //go:nocheckptr
 func gustKernels_embedPrompt(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v12, v14, v18 uint32
-	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v13, v15, v16, v17, v19, v20, v21, v22, v23, v24, v25, v26 uint64
-	var v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40 uint64
+	var v7, v17, v19, v23 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v9, v10, v11, v12, v13, v14, v15, v16, v18, v20, v21, v22, v24, v25, v26, v27, v28 uint64
+	var v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45 uint64
+	var v8 float32
 	v0 = b.Memory
 	b.Clear(v0, 256)
-	v1, v2, v3, v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+64)), *(*uint64)(unsafe.Add(nil, b.Arguments+72)), uint64(b.Index[0])
-	/*line prefill_kernels.go:18*/ v7 = v5 * v6 /*line prefill_kernels.go:17*/
-	v8, v9 = v1-v7, *(*uint64)(unsafe.Add(nil, b.Arguments+24))+v6*4
-	/*line arithmetic.go:42*/ v10 = v4 - v7
-	v11, v12 = 0, 0
+	v1, v2, v3, v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+80))
+	v7, v8, v9, v10 = *(*uint32)(unsafe.Add(nil, b.Arguments+88)), *(*float32)(unsafe.Add(nil, b.Arguments+96)), *(*uint64)(unsafe.Add(nil, b.Arguments+104)), uint64(b.Index[0])
+	/*line prefill_kernels.go:17*/ v11 = v10 * 256 /*line prefill_kernels.go:20*/
+	v12 = v6 * v10
+	/*line prefill_kernels.go:21*/ v13, v14 = v1-v12, *(*uint64)(unsafe.Add(nil, b.Arguments+32))+v10*4 /*line arithmetic.go:46*/
+	v15 = v5 - v12
+	v16, v17 = 0, 0
+L4:
+	v18, v19 = v16, v17
 L3:
-	v13, v14 = v11, v12
-L2:
-	/*line <autogenerated>:1*/ if 256 <= int64(v13) {
+	/*line <autogenerated>:1*/ if 256 <= int64(v18) {
 		goto L0
 	}
-	/*line prefill_kernels.go:18*/ if v1 < v7 { /*line prefill_kernels.go:14*/
-		v15, v16, v17 = 0, v7, v1
+	/*line prefill_kernels.go:17*/ if v18+v11 != 0 { /*line prefill_kernels.go:15*/
 		goto L1
 	}
-	if v8 < v5 {
-		v15, v16, v17 = 1, v5, v8
-		goto L1
-	}
-	/*line prefill_kernels.go:18*/ if v2 <= v6 { /*line prefill_kernels.go:14*/
-		v15, v16, v17 = 2, v6, v2
-		goto L1
-	}
-	v18 = *(*uint32)(unsafe.Add(nil, v9))
-	/*line prefill_kernels.go:18*/ v19 = uint64(int32(v18)) /*line arithmetic.go:41*/
-	v20 = v5 * v19
-	/*line arithmetic.go:42*/ if v3 < v20 { /*line arithmetic.go:38*/
-		v15, v16, v17 = 3, v20, v3
-		goto L1
-	}
-	v21 = v3 - v20
-	/*line arithmetic.go:42*/ if v21 < v5 { /*line arithmetic.go:38*/
-		v15, v16, v17 = 4, v5, v21
-		goto L1
-	}
-	if v4 < v7 {
-		v15, v16, v17 = 3, v7, v4
-		goto L1
-	}
-	/*line arithmetic.go:42*/ if v5 <= v10 {
-		/*line <autogenerated>:1*/ v13, v14 = v13+1, v18
+	if v2 == 0 {
+		v20, v21, v22 = 0, 0, 0
 		goto L2
 	}
-	v15, v16, v17 = 4, v5, v10
+	/*line prefill_kernels.go:18*/ *(*uint32)(unsafe.Add(nil, v2)) = v7 /*line prefill_kernels.go:17*/
+	*(*float32)(unsafe.Add(nil, v2+8)) = v8
+	/*line prefill_kernels.go:18*/ *(*uint64)(unsafe.Add(nil, v2+16)) = v9 /*line prefill_kernels.go:19*/
 L1:
-	b.Fault(v15, v13, v16, v17)
-	v11, v12 = v13+1, v14
-	goto L3
+	if v1 < v12 {
+		v20, v21, v22 = 1, v12, v1
+		goto L2
+	}
+	/*line prefill_kernels.go:21*/ if v13 < v6 { /*line prefill_kernels.go:17*/
+		v20, v21, v22 = 2, v6, v13
+		goto L2
+	}
+	if v3 <= v10 {
+		v20, v21, v22 = 3, v10, v3
+		goto L2
+	}
+	/*line prefill_kernels.go:21*/ v23 = *(*uint32)(unsafe.Add(nil, v14)) /*line prefill_kernels.go:20*/
+	v24 = uint64(int32(v23))
+	/*line arithmetic.go:47*/ v25 = v6 * v24 /*line arithmetic.go:46*/
+	if v4 < v25 {
+		v20, v21, v22 = 4, v25, v4
+		goto L2
+	}
+	/*line arithmetic.go:47*/ v26 = v4 - v25 /*line arithmetic.go:46*/
+	if v26 < v6 {
+		v20, v21, v22 = 5, v6, v26
+		goto L2
+	}
+	/*line arithmetic.go:47*/ if v5 < v12 { /*line arithmetic.go:43*/
+		v20, v21, v22 = 4, v12, v5
+		goto L2
+	}
+	if v6 <= v15 {
+		/*line <autogenerated>:1*/ v18, v19 = v18+1, v23
+		goto L3
+	}
+	v20, v21, v22 = 5, v6, v15
+L2:
+	b.Fault(v20, v18, v21, v22)
+	v16, v17 = v18+1, v19
+	goto L4
 L0:
-	v22 = *(*uint64)(unsafe.Add(nil, b.Arguments+40))
-	/*line arithmetic.go:42*/ v23 = *(*uint64)(unsafe.Add(nil, b.Arguments+56)) + v7*2 /*line prefill_kernels.go:17*/
-	v24 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v7*4
-	v25 = 0
+	v27 = *(*uint64)(unsafe.Add(nil, b.Arguments+48))
+	/*line arithmetic.go:47*/ v28 = *(*uint64)(unsafe.Add(nil, b.Arguments+64)) + v12*2 /*line prefill_kernels.go:20*/
+	v29 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)) + v12*4
+	v30 = 0
+L11:
+	/*line prefill_kernels.go:21*/ v31 = uint64(int32(v19)) /*line arithmetic.go:46*/
+	v32 = v27 + v6*v31*2
+	/*line <autogenerated>:1*/ v33 = b.Run(0)
+	v34, v35 = v33&0xffffffff, v33>>32
 L10:
-	/*line prefill_kernels.go:18*/ v26 = uint64(int32(v14)) /*line arithmetic.go:41*/
-	v27 = v22 + v5*v26*2
-	/*line <autogenerated>:1*/ v28 = b.Run(0)
-	v29, v30 = v28&0xffffffff, v28>>32
-L9:
-	v31, v32 = uint64(cpucode.Min(int64(v30), 256)), v29+v25
-	v33 = v31 - 1 + v25
-	v34 = cpucode.Choose(int64(v32) < int64(v5) && int64(v33) < int64(v5) && int64(v32) <= int64(v33), v31-3, v29)
-	v35 = v29
+	v36, v37 = uint64(cpucode.Min(int64(v35), 256)), v34+v30
+	v38 = v36 - 1 + v30
+	v39 = cpucode.Choose(int64(v37) < int64(v6) && int64(v38) < int64(v6) && int64(v37) <= int64(v38), v36-3, v34)
+	v40 = v34
+L6:
+	if int64(v39) <= int64(v40) {
+		v41 = v40
+		goto L5
+	}
+	/*line arithmetic.go:49*/ v42 = v40 + v30
+	*(*float32)(unsafe.Add(nil, v29+v42*4)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v32+v42*2)))<<16) + math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v28+v42*2)))<<16)
+	/*line arithmetic.go:50*/ *(*float32)(unsafe.Add(nil, v29+v42*4+4)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v32+v42*2+2)))<<16) + math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v28+v42*2+2)))<<16) /*line arithmetic.go:49*/
+	*(*float32)(unsafe.Add(nil, v29+v42*4+8)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v32+v42*2+4)))<<16) + math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v28+v42*2+4)))<<16)
+	/*line arithmetic.go:50*/ *(*float32)(unsafe.Add(nil, v29+v42*4+12)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v32+v42*2+6)))<<16) + math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v28+v42*2+6)))<<16)
+	/*line <autogenerated>:1*/ v40 += 4
+	goto L6
 L5:
-	if int64(v34) <= int64(v35) {
-		v36 = v35
-		goto L4
-	}
-	/*line arithmetic.go:44*/ v37 = v35 + v25
-	*(*float32)(unsafe.Add(nil, v24+v37*4)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v37*2)))<<16) + math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v37*2)))<<16)
-	/*line arithmetic.go:45*/ *(*float32)(unsafe.Add(nil, v24+v37*4+4)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v37*2+2)))<<16) + math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v37*2+2)))<<16) /*line arithmetic.go:44*/
-	*(*float32)(unsafe.Add(nil, v24+v37*4+8)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v37*2+4)))<<16) + math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v37*2+4)))<<16)
-	/*line arithmetic.go:45*/ *(*float32)(unsafe.Add(nil, v24+v37*4+12)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v37*2+6)))<<16) + math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v37*2+6)))<<16)
-	/*line <autogenerated>:1*/ v35 += 4
-	goto L5
-L4:
-	if int64(v31) <= int64(v36) {
-		goto L6
-	}
-	/*line arithmetic.go:44*/ v38 = v36 + v25 /*line arithmetic.go:43*/
-	if int64(v5) <= int64(v38) {
+	if int64(v36) <= int64(v41) {
 		goto L7
 	}
-	/*line arithmetic.go:45*/ *(*float32)(unsafe.Add(nil, v24+v38*4)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v38*2)))<<16) + math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38*2)))<<16)
-	/*line <autogenerated>:1*/ v36++
-	goto L4
-L7:
-	*(*uint8)(unsafe.Add(nil, v0+v36)) = 1
-	v36++
-	goto L4
-L6:
-	if 256 <= int64(v30) {
+	/*line arithmetic.go:49*/ v43 = v41 + v30 /*line arithmetic.go:48*/
+	if int64(v6) <= int64(v43) {
 		goto L8
 	}
-	v39 = b.Run(v30)
-	v29, v30 = v39&0xffffffff, v39>>32
-	goto L9
+	/*line arithmetic.go:50*/ *(*float32)(unsafe.Add(nil, v29+v43*4)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v32+v43*2)))<<16) + math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v28+v43*2)))<<16)
+	/*line <autogenerated>:1*/ v41++
+	goto L5
 L8:
-	/*line arithmetic.go:44*/ v40 = v25 + 256
+	*(*uint8)(unsafe.Add(nil, v0+v41)) = 1
+	v41++
+	goto L5
+L7:
+	if 256 <= int64(v35) {
+		goto L9
+	}
+	v44 = b.Run(v35)
+	v34, v35 = v44&0xffffffff, v44>>32
+	goto L10
+L9:
+	/*line arithmetic.go:49*/ v45 = v30 + 256
 	/*line <autogenerated>:1*/ if !b.Over() {
-		v25 = v40
-		goto L10
+		v30 = v45
+		goto L11
 	}
 }
 
 //go:norace
 //go:nocheckptr
 func gustKernels_expandToken(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v13, v108 bool
-	var v132, v135 uint32
+	var v13 bool
+	var v127, v130 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25 uint64
-	var v26, v27, v28, v29, v30, v31, v37, v46, v89, v91, v92, v93, v95, v96, v97, v98, v99, v102, v103, v106, v107, v111, v112, v117 uint64
-	var v118, v119, v120, v121, v124, v125, v138 uint64
-	var v14, v32, v33, v34, v35, v36, v38, v39, v40, v41, v42, v43, v44, v45, v47, v48, v49, v50, v51, v52, v53, v54, v55, v56 float32
-	var v57, v58, v59, v60, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73, v74, v75, v76, v77, v78, v79, v80 float32
-	var v81, v82, v83, v84, v85, v86, v87, v88, v90, v94, v100, v101, v104, v105, v109, v110, v113, v114, v115, v116, v122, v123, v126, v127 float32
-	var v128, v129, v130, v131, v133, v134, v136, v137 float32
+	var v29, v38, v61, v62, v63, v64, v65, v66, v67, v68, v72, v76, v89, v93, v94, v96, v97, v98, v99, v103, v104, v105, v106, v107 uint64
+	var v110, v111, v115, v119, v120, v135 uint64
+	var v14, v26, v27, v28, v30, v31, v32, v33, v34, v35, v36, v37, v39, v40, v41, v42, v43, v44, v45, v46, v47, v48, v49, v50 float32
+	var v51, v52, v53, v54, v55, v56, v57, v58, v59, v60, v69, v70, v71, v73, v74, v75, v77, v78, v79, v80, v81, v82, v83, v84 float32
+	var v85, v86, v87, v88, v90, v91, v92, v95, v100, v101, v102, v108, v109, v112, v113, v114, v116, v117, v118, v121, v122, v123, v124, v125 float32
+	var v126, v128, v129, v131, v132, v133, v134 float32
 	v0 = b.Memory
 	b.Clear(v0, 128)
 	v1, v2, v3, v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+64))
-	/*line decode_kernels.go:73*/ v7 = uint64(b.Index[0]) * 128 /*line decode_kernels.go:41*/
+	/*line decode_kernels.go:82*/ v7 = uint64(b.Index[0]) * 128 /*line decode_kernels.go:40*/
 	v8 = v6 - 1
 	v9 = 0
 L7:
@@ -7127,9 +7465,9 @@ L6:
 	/*line <autogenerated>:1*/ if 128 <= int64(v10) {
 		goto L0
 	}
-	/*line decode_kernels.go:73*/ v11, v12 = (v10+v7)>>5*4, v10&31
-	if int64(v12) < 4 {
-		/*line decode_kernels.go:74*/ v13 = int64(v11+v12) < int64(v6)
+	/*line decode_kernels.go:82*/ v11, v12 = (v10+v7)>>5*2, v10&31
+	if int64(v12) < 2 {
+		/*line decode_kernels.go:83*/ v13 = int64(v11+v12) < int64(v6)
 		goto L1
 	}
 	v13 = false
@@ -7138,91 +7476,61 @@ L1:
 		v14 = 0
 		goto L2
 	}
-	/*line decode_kernels.go:77*/ v15 = v11 + v12 /*line decode_kernels.go:76*/
+	/*line decode_kernels.go:86*/ v15 = v11 + v12 /*line decode_kernels.go:85*/
 	if v6 <= v15 {
 		v16, v17, v18 = 0, v15, v6
 		goto L3
 	}
-	/*line decode_kernels.go:77*/ v14 = *(*float32)(unsafe.Add(nil, v5+v15*4)) /*line decode_kernels.go:40*/
+	/*line decode_kernels.go:86*/ v14 = *(*float32)(unsafe.Add(nil, v5+v15*4)) /*line decode_kernels.go:39*/
 L2:
 	v19 = v2 * uint64(cpucode.Min(int64(v11), int64(v8)))
-	/*line decode_kernels.go:42*/ if v4 < v19 { /*line decode_kernels.go:38*/
+	/*line decode_kernels.go:41*/ if v4 < v19 { /*line decode_kernels.go:37*/
 		v16, v17, v18 = 1, v19, v4
 		goto L3
 	}
 	v20, v21 = v3+v19*16, v4-v19
-	/*line decode_kernels.go:42*/ if v21 < v2 { /*line decode_kernels.go:38*/
+	/*line decode_kernels.go:41*/ if v21 < v2 { /*line decode_kernels.go:37*/
 		v16, v17, v18 = 2, v2, v21
 		goto L3
 	}
 	v22 = v2 * uint64(cpucode.Min(int64(v8), int64(v11+1)))
-	/*line decode_kernels.go:42*/ if v4 < v22 { /*line decode_kernels.go:38*/
+	/*line decode_kernels.go:41*/ if v4 < v22 { /*line decode_kernels.go:37*/
 		v16, v17, v18 = 1, v22, v4
 		goto L3
 	}
 	v23, v24 = v3+v22*16, v4-v22
-	/*line decode_kernels.go:42*/ if v24 < v2 { /*line decode_kernels.go:38*/
+	/*line decode_kernels.go:41*/ if v24 < v2 { /*line decode_kernels.go:40*/
 		v16, v17, v18 = 2, v2, v24
 		goto L3
 	}
-	v25 = v2 * uint64(cpucode.Min(int64(v8), int64(v11+2)))
-	/*line decode_kernels.go:42*/ if v4 < v25 { /*line decode_kernels.go:38*/
-		v16, v17, v18 = 1, v25, v4
-		goto L3
-	}
-	v26, v27 = v3+v25*16, v4-v25
-	/*line decode_kernels.go:42*/ if v27 < v2 { /*line decode_kernels.go:38*/
-		v16, v17, v18 = 2, v2, v27
-		goto L3
-	}
-	v28 = v2 * uint64(cpucode.Min(int64(v8), int64(v11+3)))
-	/*line decode_kernels.go:42*/ if v4 < v28 { /*line decode_kernels.go:38*/
-		v16, v17, v18 = 1, v28, v4
-		goto L3
-	}
-	v29, v30 = v3+v28*16, v4-v28
-	/*line decode_kernels.go:42*/ if v30 < v2 { /*line decode_kernels.go:41*/
-		v16, v17, v18 = 2, v2, v30
-		goto L3
-	}
-	v31, v32, v33, v34, v35, v36 = v12, 0, 0, 0, 0, 0
+	v25, v26, v27, v28 = v12, 0, 0, 0
 L5:
-	if int64(v2) <= int64(v31) {
+	if int64(v2) <= int64(v25) {
 		goto L4
 	}
-	/*line decode_kernels.go:48*/ v37 = v31 * 32 /*line decode_kernels.go:47*/
-	v38, v39, v40, v41, v42, v43 = *(*float32)(unsafe.Add(nil, v1+v37)), *(*float32)(unsafe.Add(nil, v1+v37+4)), *(*float32)(unsafe.Add(nil, v1+v37+8)), *(*float32)(unsafe.Add(nil, v1+v37+12)), *(*float32)(unsafe.Add(nil, v1+v37+16)), *(*float32)(unsafe.Add(nil, v1+v37+20))
-	/*line decode_kernels.go:48*/ v44, v45 = *(*float32)(unsafe.Add(nil, v1+v37+24)), *(*float32)(unsafe.Add(nil, v1+v37+28))
-	v46 = v31 * 16
-	/*line arithmetic.go:27*/ v47, v48, v49, v50, v51, v52 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v46)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v46+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v46+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v46+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v46+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v46+10)))<<16) /*line arithmetic.go:26*/
-	v53, v54 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v46+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v46+14)))<<16)
-	/*line arithmetic.go:31*/ v55 = v54*v45 + (v53*v44 + (v52*v43 + (v51*v42 + (v50*v41 + (v49*v40 + (v48*v39 + float32(v47*v38))))))) /*line decode_kernels.go:48*/
-	v56 = v32 + v55
-	/*line arithmetic.go:27*/ v57, v58, v59, v60, v61, v62 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v46)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v46+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v46+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v46+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v46+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v46+10)))<<16) /*line arithmetic.go:26*/
-	v63, v64 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v46+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v46+14)))<<16)
-	/*line arithmetic.go:31*/ v65 = v64*v45 + (v63*v44 + (v62*v43 + (v61*v42 + (v60*v41 + (v59*v40 + (v58*v39 + float32(v57*v38))))))) /*line decode_kernels.go:49*/
-	v66 = v33 + v65
-	/*line arithmetic.go:27*/ v67, v68, v69, v70, v71, v72 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v26+v46)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v26+v46+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v26+v46+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v26+v46+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v26+v46+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v26+v46+10)))<<16) /*line arithmetic.go:26*/
-	v73, v74 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v26+v46+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v26+v46+14)))<<16)
-	/*line arithmetic.go:31*/ v75 = v74*v45 + (v73*v44 + (v72*v43 + (v71*v42 + (v70*v41 + (v69*v40 + (v68*v39 + float32(v67*v38))))))) /*line decode_kernels.go:50*/
-	v76 = v34 + v75
-	/*line arithmetic.go:27*/ v77, v78, v79, v80, v81, v82 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v46)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v46+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v46+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v46+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v46+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v46+10)))<<16) /*line arithmetic.go:26*/
-	v83, v84 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v46+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v46+14)))<<16)
-	/*line arithmetic.go:31*/ v85 = v84*v45 + (v83*v44 + (v82*v43 + (v81*v42 + (v80*v41 + (v79*v40 + (v78*v39 + float32(v77*v38))))))) /*line decode_kernels.go:51*/
-	v86 = v35 + v85
-	/*line arithmetic.go:31*/ v87 = v45*v45 + (v44*v44 + (v43*v43 + (v42*v42 + (v41*v41 + (v40*v40 + (v39*v39 + float32(v38*v38))))))) /*line decode_kernels.go:52*/
-	v88 = v36 + v87
-	/*line decode_kernels.go:47*/ v31, v32, v33, v34, v35, v36 = v31+32, v56, v66, v76, v86, v88 /*line decode_kernels.go:55*/
+	/*line decode_kernels.go:89*/ v29 = v25 * 32 /*line decode_kernels.go:88*/
+	v30, v31, v32, v33, v34, v35 = *(*float32)(unsafe.Add(nil, v1+v29)), *(*float32)(unsafe.Add(nil, v1+v29+4)), *(*float32)(unsafe.Add(nil, v1+v29+8)), *(*float32)(unsafe.Add(nil, v1+v29+12)), *(*float32)(unsafe.Add(nil, v1+v29+16)), *(*float32)(unsafe.Add(nil, v1+v29+20))
+	/*line decode_kernels.go:89*/ v36, v37 = *(*float32)(unsafe.Add(nil, v1+v29+24)), *(*float32)(unsafe.Add(nil, v1+v29+28)) /*line decode_kernels.go:47*/
+	v38 = v25 * 16
+	/*line arithmetic.go:27*/ v39, v40, v41, v42, v43, v44 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v38)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v38+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v38+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v38+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v38+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v38+10)))<<16) /*line arithmetic.go:26*/
+	v45, v46 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v38+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v38+14)))<<16)
+	/*line arithmetic.go:31*/ v47 = v46*v37 + (v45*v36 + (v44*v35 + (v43*v34 + (v42*v33 + (v41*v32 + (v40*v31 + float32(v39*v30))))))) /*line decode_kernels.go:47*/
+	v48 = v26 + v47
+	/*line arithmetic.go:27*/ v49, v50, v51, v52, v53, v54 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38+10)))<<16) /*line arithmetic.go:26*/
+	v55, v56 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38+14)))<<16)
+	/*line arithmetic.go:31*/ v57 = v56*v37 + (v55*v36 + (v54*v35 + (v53*v34 + (v52*v33 + (v51*v32 + (v50*v31 + float32(v49*v30))))))) /*line decode_kernels.go:48*/
+	v58 = v27 + v57
+	/*line arithmetic.go:31*/ v59 = v37*v37 + (v36*v36 + (v35*v35 + (v34*v34 + (v33*v33 + (v32*v32 + (v31*v31 + float32(v30*v30))))))) /*line decode_kernels.go:49*/
+	v60 = v28 + v59
+	/*line decode_kernels.go:46*/ v25, v26, v27, v28 = v25+32, v48, v58, v60 /*line decode_kernels.go:53*/
 	goto L5
 L4:
-	v89 = v10 * 20
-	/*line decode_kernels.go:58*/ *(*float32)(unsafe.Add(nil, v0+v89+17728)) = v32 /*line decode_kernels.go:57*/
-	*(*float32)(unsafe.Add(nil, v0+v89+17732)) = v33
-	/*line decode_kernels.go:58*/ *(*float32)(unsafe.Add(nil, v0+v89+17736)) = v34 /*line decode_kernels.go:57*/
-	*(*float32)(unsafe.Add(nil, v0+v89+17740)) = v35
-	/*line decode_kernels.go:58*/ *(*float32)(unsafe.Add(nil, v0+v89+17744)) = v36
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v0+v10*8+20292)) = v13
-	*(*float32)(unsafe.Add(nil, v0+v10*8+20288)) = v14
+	v61 = v10 * 12
+	/*line decode_kernels.go:56*/ *(*float32)(unsafe.Add(nil, v0+v61+17728)) = v26 /*line decode_kernels.go:55*/
+	*(*float32)(unsafe.Add(nil, v0+v61+17732)) = v27
+	/*line decode_kernels.go:56*/ *(*float32)(unsafe.Add(nil, v0+v61+17736)) = v28
+	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v0+v10*8+19460)) = v13
+	*(*float32)(unsafe.Add(nil, v0+v10*8+19456)) = v14
 	v10++
 	goto L6
 L3:
@@ -7230,92 +7538,511 @@ L3:
 	v9 = v10 + 1
 	goto L7
 L0:
-	v90, v91, v92 = *(*float32)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
-	v93 = b.Run(0)
-	/*line arithmetic.go:51*/ v94 = float32(int64(v2 * 8))
-	/*line <autogenerated>:1*/ v95, v96 = v93&0xffffffff, v93>>32
-L15:
-	v97 = uint64(cpucode.Min(int64(v96), 128))
-	v98 = v95
+	v62 = b.Run(0)
+	v63, v64 = v62&0xffffffff, v62>>32
 L14:
-	if int64(v97) <= int64(v98) {
+	v65 = uint64(cpucode.Min(int64(uint64(cpucode.Min(int64(v64), 128))), 16))
+	v66 = v63
+L12:
+	if int64(v65) <= int64(v66) {
 		goto L8
 	}
-	/*line decode_kernels.go:73*/ v99 = v98 & 31
-	if 4 <= int64(v99) {
-		v100, v101 = 0, 0
+	/*line decode_kernels.go:59*/ v67 = v0 + v66*96 /*line decode_kernels.go:69*/
+	v68, v69, v70, v71 = 0xffffffffffffffff, 0, 0, 0
+L10:
+	if 5 <= int64(v68+1) {
+		v72, v73, v74, v75 = v68, v69, v70, v71
 		goto L9
 	}
-	/*line decode_kernels.go:63*/ v102 = v98 - v99
-	v103 = v0 + v99*4
-	v104, v105, v106 = 0, 0, 0
-L12:
-	/*line decode_kernels.go:63*/ v107 = v106 + v102 /*line decode_kernels.go:62*/
-	v108 = v107 < 125
-	/*line decode_kernels.go:65*/ if !v108 || 30 <= int64(v106+1) { /*line decode_kernels.go:59*/
-		v109, v110, v111 = v104, v105, v106
-		goto L10
-	}
-	v112 = v107 * 20
-	v113 = v104 + *(*float32)(unsafe.Add(nil, v103+v112+17728)) + *(*float32)(unsafe.Add(nil, v103+v112+17748)) + *(*float32)(unsafe.Add(nil, v103+v112+17768)) + *(*float32)(unsafe.Add(nil, v103+v112+17788))
-	v114 = v105 + *(*float32)(unsafe.Add(nil, v0+v112+17744)) + *(*float32)(unsafe.Add(nil, v0+v112+17764)) + *(*float32)(unsafe.Add(nil, v0+v112+17784)) + *(*float32)(unsafe.Add(nil, v0+v112+17804))
-	/*line decode_kernels.go:65*/ if 32 <= int64(v106+4) {
-		v115, v116 = v113, v114
+	/*line decode_kernels.go:74*/ v76 = v67 + v68*12 /*line decode_kernels.go:73*/
+	v77, v78, v79, v80, v81, v82 = *(*float32)(unsafe.Add(nil, v76+17740)), *(*float32)(unsafe.Add(nil, v76+17744)), *(*float32)(unsafe.Add(nil, v76+17748)), *(*float32)(unsafe.Add(nil, v76+17752)), *(*float32)(unsafe.Add(nil, v76+17756)), *(*float32)(unsafe.Add(nil, v76+17760))
+	/*line decode_kernels.go:74*/ v83, v84, v85, v86, v87, v88 = *(*float32)(unsafe.Add(nil, v76+17764)), *(*float32)(unsafe.Add(nil, v76+17768)), *(*float32)(unsafe.Add(nil, v76+17772)), *(*float32)(unsafe.Add(nil, v76+17776)), *(*float32)(unsafe.Add(nil, v76+17780)), *(*float32)(unsafe.Add(nil, v76+17784))
+	v68, v69, v70, v71 = v68+4, v69+v77+v80+v83+v86, v70+v78+v81+v84+v87, v71+v79+v82+v85+v88
+	goto L10
+L9:
+	/*line decode_kernels.go:72*/ if 8 <= int64(v72+1) { /*line decode_kernels.go:71*/
 		goto L11
 	}
-	/*line <autogenerated>:1*/ v104, v105, v106 = v113, v114, v106+4
-	goto L12
-L10:
-	/*line decode_kernels.go:63*/ v117 = v111 + v102 /*line decode_kernels.go:62*/
-	if 128 <= v117 {
-		v118, v119, v120 = 3, v117, 128
-		goto L13
-	}
-	/*line decode_kernels.go:63*/ v121 = v117 * 20
-	v122 = v109 + *(*float32)(unsafe.Add(nil, v103+v121+17728))
-	v123 = v110 + *(*float32)(unsafe.Add(nil, v0+v121+17744))
-	/*line decode_kernels.go:65*/ if int64(v111+1) < 32 {
-		/*line <autogenerated>:1*/ v109, v110, v111 = v122, v123, v111+1
-		goto L10
-	}
-	v115, v116 = v122, v123
+	v89 = v72 * 12
+	/*line decode_kernels.go:74*/ v90, v91, v92 = *(*float32)(unsafe.Add(nil, v67+v89+17740)), *(*float32)(unsafe.Add(nil, v67+v89+17744)), *(*float32)(unsafe.Add(nil, v67+v89+17748))
+	v72, v73, v74, v75 = v72+1, v73+v90, v74+v91, v75+v92
+	goto L9
 L11:
-	v100, v101 = v115, v116
-L9:
-	if *(*uint8)(unsafe.Add(nil, v0+v98*8+20292)) == 0 {
-		v98++
-		goto L14
-	}
-	/*line decode_kernels.go:73*/ v124 = (v7 + v98) >> 5 /*line decode_kernels.go:81*/
-	v125 = v124*4 + v99
-	/*line arithmetic.go:51*/ v126 = float32(1 / float32(math.Sqrt(float64(float32(v101/v94)+v90)))) /*line decode_kernels.go:81*/
-	v127 = v100*v126 + *(*float32)(unsafe.Add(nil, v0+v98*8+20288))
-	/*line arithmetic.go:64*/ v128 = float32(v127 * (float32(-0.10294324*v127)*v127 + -2.3022082)) /*line arithmetic.go:63*/
-	v129 = cpucode.Choose(v128 < -160, float32(-160), v128)
-	/*line arithmetic.go:64*/ v130 = cpucode.Choose(160 < v129, float32(160), v129) /*line arithmetic.go:63*/
-	v131 = v130 + 1.2582912e+07
-	/*line arithmetic.go:64*/ v132, v133 = math.Float32bits(v131)-1262485504, v130-(v131-1.2582912e+07) /*line arithmetic.go:63*/
-	v134, v135 = float32((float32((float32((float32((float32(1.5252734e-05*v133)+0.0001540353)*v133)+0.0013333558)*v133)+0.009618129)*v133)+0.05550411)*v133), uint32(int32(v132)>>1)
-	/*line arithmetic.go:64*/ v136 = float32(1 / float32(math.Sqrt(float64(1+float32(float32((float32((float32((v134+0.2402265)*v133)+0.6931472)*v133)+1)*math.Float32frombits((v135+127)<<23))*math.Float32frombits((v132-v135+127)<<23))))))
-	v137 = float32(float32(v127*v136) * v136)
-	/*line decode_kernels.go:100*/ if v91 <= v125 { /*line decode_kernels.go:96*/
-		v118, v119, v120 = 4, v125, v91
+	/*line decode_kernels.go:56*/ v93 = v66 * 12 /*line decode_kernels.go:58*/
+	*(*float32)(unsafe.Add(nil, v0+v93+19264)) = v73
+	/*line decode_kernels.go:59*/ *(*float32)(unsafe.Add(nil, v0+v93+19268)) = v74 /*line decode_kernels.go:58*/
+	*(*float32)(unsafe.Add(nil, v0+v93+19272)) = v75
+	/*line <autogenerated>:1*/ v66++
+	goto L12
+L8:
+	if 128 <= int64(v64) {
 		goto L13
 	}
-	*(*float32)(unsafe.Add(nil, v92+v125*4)) = v137
-	/*line <autogenerated>:1*/ v98++
+	v94 = b.Run(v64)
+	v63, v64 = v94&0xffffffff, v94>>32
 	goto L14
 L13:
-	b.Fault(v118, v98, v119, v120)
-	v95 = v98 + 1
-	goto L15
-L8:
-	if 128 <= int64(v96) {
+	v95, v96, v97 = *(*float32)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	if v62 != 0 {
+		v98 = v62
+		goto L15
+	}
+	v99 = b.Run(0)
+	v98 = v99
+L15:
+	/*line arithmetic.go:56*/ v100 = float32(int64(v2 * 8)) /*line arithmetic.go:72*/
+	v101 = float32(1 / float32(math.Sqrt(float64(v100))))
+	v102 = float32(v101 * v101)
+	/*line <autogenerated>:1*/ v103, v104 = v98&0xffffffff, v98>>32
+L22:
+	v105 = uint64(cpucode.Min(int64(v104), 128))
+	v106 = v103
+L20:
+	if int64(v105) <= int64(v106) {
+		goto L16
+	}
+	/*line decode_kernels.go:82*/ v107 = v106 & 31 /*line decode_kernels.go:61*/
+	if 2 <= int64(v107) {
+		v108, v109 = 0, 0
+		goto L17
+	}
+	/*line decode_kernels.go:65*/ v110 = v0 + v106>>5*48 /*line decode_kernels.go:69*/
+	v111, v112, v113, v114 = 0xffffffffffffffff, 0, 0, 0
+L19:
+	if 4 <= int64(v111+1) {
+		goto L18
+	}
+	/*line decode_kernels.go:74*/ v115 = v111 * 12 /*line decode_kernels.go:73*/
+	v116, v117, v118 = *(*float32)(unsafe.Add(nil, v110+v115+19276)), *(*float32)(unsafe.Add(nil, v110+v115+19280)), *(*float32)(unsafe.Add(nil, v110+v115+19284))
+	v111, v112, v113, v114 = v111+1, v112+v116, v113+v117, v114+v118
+	goto L19
+L18:
+	/*line decode_kernels.go:66*/ if v107 == 0 {
+		v108, v109 = v112, v114
+		goto L17
+	}
+	v108, v109 = v113, v114
+L17:
+	/*line <autogenerated>:1*/ if *(*uint8)(unsafe.Add(nil, v0+v106*8+19460)) == 0 {
+		v106++
+		goto L20
+	}
+	/*line decode_kernels.go:82*/ v119 = (v7 + v106) >> 5 /*line decode_kernels.go:90*/
+	v120 = v107 + v119*2
+	/*line arithmetic.go:56*/ v121 = float32(1 / float32(math.Sqrt(float64(v109*v102+v95)))) /*line decode_kernels.go:90*/
+	v122 = v108*v121 + *(*float32)(unsafe.Add(nil, v0+v106*8+19456))
+	/*line arithmetic.go:68*/ v123 = float32(v122 * (float32(-0.10294324*v122)*v122 + -2.3022082)) /*line arithmetic.go:67*/
+	v124 = cpucode.Choose(v123 < -160, float32(-160), v123)
+	/*line arithmetic.go:68*/ v125 = cpucode.Choose(160 < v124, float32(160), v124) /*line arithmetic.go:67*/
+	v126 = v125 + 1.2582912e+07
+	/*line arithmetic.go:68*/ v127, v128 = math.Float32bits(v126)-1262485504, v125-(v126-1.2582912e+07) /*line arithmetic.go:67*/
+	v129, v130 = float32((float32((float32((float32(1.5252734e-05*v128)+0.0001540353)*v128)+0.0013333558)*v128)+0.009618129)*v128), uint32(int32(v127)>>1)
+	/*line arithmetic.go:68*/ v131 = 1 + float32(float32((float32((float32((float32((v129+0.05550411)*v128)+0.2402265)*v128)+0.6931472)*v128)+1)*math.Float32frombits((v130+127)<<23))*math.Float32frombits((v127-v130+127)<<23)) /*line arithmetic.go:72*/
+	v132 = float32(1 / float32(math.Sqrt(float64(v131))))
+	v133 = float32(v132 * v132)
+	/*line arithmetic.go:68*/ v134 = float32(v122 * v133) /*line decode_kernels.go:108*/
+	if v96 <= v120 {
+		goto L21
+	}
+	/*line decode_kernels.go:109*/ *(*uint16)(unsafe.Add(nil, v97+v120*2)) = uint16(uint32(kernel.BFloat16Of(v134).Bits()))
+	/*line <autogenerated>:1*/ v106++
+	goto L20
+L21:
+	b.Fault(3, v106, v120, v96)
+	v103 = v106 + 1
+	goto L22
+L16:
+	if 128 <= int64(v104) {
 		return
 	}
-	v138 = b.Run(v96)
-	v95, v96 = v138&0xffffffff, v138>>32
-	goto L15
+	v135 = b.Run(v104)
+	v103, v104 = v135&0xffffffff, v135>>32
+	goto L22
+}
+
+//go:norace
+//go:nocheckptr
+func gustKernels_findFinalists(b *cpucode.Block) { /*line <autogenerated>:1*/
+	var v18, v19, v23, v28, v30, v32, v34, v45, v48, v49, v51, v54, v56, v58, v59, v66, v70, v72 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v11, v12, v13, v14, v15, v16, v17, v20, v21, v24, v25, v26, v33, v35 uint64
+	var v36, v37, v38, v39, v40, v41, v42, v43, v44, v46, v52, v60, v61, v62, v63, v64, v67, v69, v73, v74 uint64
+	var v10, v22, v27, v29, v31, v47, v50, v53, v55, v57, v65, v68, v71 float32
+	v0 = b.Memory
+	b.Clear(v0, 256)
+	v1 = v0 + 17728
+	b.Clear(v1, 32)
+	v2, v3, v4 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), uint64(b.Index[0])
+	/*line decode_kernels.go:265*/ v5, v6 = v4*256, v3-1
+	v7 = 0
+L3:
+	v8 = v7
+L2:
+	/*line <autogenerated>:1*/ if 256 <= int64(v8) {
+		goto L0
+	}
+	/*line decode_kernels.go:265*/ v9 = uint64(cpucode.Min(int64(v8+v5), int64(v6)))
+	/*line <autogenerated>:1*/ if v3 <= v9 {
+		goto L1
+	}
+	/*line decode_kernels.go:266*/ v10, v11 = *(*float32)(unsafe.Add(nil, v2+v9*4)), v8>>5 /*line decode_kernels.go:265*/
+	*(*uint32)(unsafe.Add(nil, v0+v11*4+17408)) = uint32(1)<<(uint32(v8)&31) | *(*uint32)(unsafe.Add(nil, v0+v11*4+17408))
+	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v8*4+18528)) = v10
+	v8++
+	goto L2
+L1:
+	b.Fault(0, v8, v9, v3)
+	v7 = v8 + 1
+	goto L3
+L0:
+	b.Exchange()
+	v12 = b.Run(0)
+	v13, v14 = v12&0xffffffff, v12>>32
+L11:
+	v15 = uint64(cpucode.Min(int64(v14), 256))
+	v16 = v13
+L8:
+	if int64(v15) <= int64(v16) {
+		goto L4
+	}
+	v17 = v16 >> 5
+	/*line decode_kernels.go:266*/ v18 = *(*uint32)(unsafe.Add(nil, v0+v17*4+17536))
+	/*line <autogenerated>:1*/ v19 = uint32(v16 & 31)
+	/*line decode_kernels.go:266*/ v20 = uint64(uint32(bits.OnesCount32(v18 & (uint32(1)<<v19 - 1)))) /*line decode_kernels.go:264*/
+	v21 = uint64(cpucode.Min(int64(v6), int64(v5+v16)))
+	v22, v23, v24, v25 = *(*float32)(unsafe.Add(nil, v0+v16*4+18528)), uint32(v21), 1, 0
+L7:
+	/*line decode_kernels.go:266*/ v26 = (v24 + v20&(v24-1)) & 31 /*line decode_kernels.go:265*/
+	v27, v28 = *(*float32)(unsafe.Add(nil, v0+v26*8+17760)), *(*uint32)(unsafe.Add(nil, v0+v26*8+17764))
+	/*line decode_kernels.go:266*/ *(*float32)(unsafe.Add(nil, v0+v26*8+17760)) = v22 /*line decode_kernels.go:265*/
+	*(*uint32)(unsafe.Add(nil, v0+v26*8+17764)) = v23
+	/*line decode_kernels.go:266*/ if int64(v20) < int64(v24) { /*line decode_kernels.go:250*/
+		v29, v30 = v22, v23
+		goto L5
+	}
+	if v27 < v22 {
+		v31, v32 = v22, v23
+		goto L6
+	}
+	v31, v32 = v27, v28
+L6:
+	v29, v30 = v31, v32
+L5:
+	/*line <autogenerated>:1*/ if int64(v25+1) < 5 {
+		v22, v23, v24, v25 = v29, v30, v24*2, v25+1
+		goto L7
+	}
+	v33 = v0 + 17744
+	if v18>>v19 != 1 {
+		v16++
+		goto L8
+	}
+	/*line decode_kernels.go:266*/ *(*float32)(unsafe.Add(nil, v0+v17*8+18016)) = v29 /*line decode_kernels.go:265*/
+	*(*uint32)(unsafe.Add(nil, v0+v17*8+18020)) = v30
+	/*line decode_kernels.go:266*/ v34 = uint32(1) << uint32(v17) /*line decode_kernels.go:265*/
+	*(*uint32)(unsafe.Add(nil, v1)) = v34 | *(*uint32)(unsafe.Add(nil, v1))
+	/*line <autogenerated>:1*/ if v18 == 0xffffffff {
+		goto L9
+	}
+	/*line decode_kernels.go:266*/ *(*uint32)(unsafe.Add(nil, v0+17732)) = v34 | *(*uint32)(unsafe.Add(nil, v0+17732)) /*line decode_kernels.go:264*/
+L9:
+	*(*uint32)(unsafe.Add(nil, v33)) = 0
+	/*line decode_kernels.go:266*/ *(*uint32)(unsafe.Add(nil, v0+17748)) = 0
+	/*line <autogenerated>:1*/ v16++
+	goto L8
+L4:
+	if 256 <= int64(v14) {
+		goto L10
+	}
+	v35 = b.Run(v14)
+	v13, v14 = v35&0xffffffff, v35>>32
+	goto L11
+L10:
+	v36, v37 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	if v12 != 0 {
+		v38 = v12
+		goto L12
+	}
+	v39 = b.Run(0)
+	v38 = v39
+L12:
+	/*line decode_kernels.go:268*/ v40 = v37 + v4*8
+	/*line <autogenerated>:1*/ v41, v42 = v38&0xffffffff, v38>>32
+L28:
+	v43 = uint64(cpucode.Min(int64(v42), 256))
+	v44 = v41
+L26:
+	if int64(v43) <= int64(v44) {
+		goto L13
+	}
+	/*line decode_kernels.go:266*/ v45 = *(*uint32)(unsafe.Add(nil, v1)) /*line decode_kernels.go:265*/
+	if *(*uint32)(unsafe.Add(nil, v0+17732)) != 0 {
+		goto L14
+	}
+	/*line decode_kernels.go:266*/ if v45&(v45+1) == 0 {
+		goto L15
+	}
+L14:
+	/*line <autogenerated>:1*/ v46 = v44 >> 5
+	v47, v48, v49 = 0, 0, v45
+L20:
+	if v49 == 0 {
+		v50, v51 = v47, v48
+		goto L16
+	}
+	/*line decode_kernels.go:266*/ v52 = uint64(uint32(bits.LeadingZeros32(bits.Reverse32(v49)))) & 31
+	/*line <autogenerated>:1*/ if v52 == v46 {
+		goto L17
+	}
+L17:
+	if v49 == v45 {
+		/*line decode_kernels.go:266*/ v53, v54 = *(*float32)(unsafe.Add(nil, v0+v52*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v52*8+18020)) /*line decode_kernels.go:263*/
+		goto L18
+	}
+	v55, v56 = *(*float32)(unsafe.Add(nil, v0+v52*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v52*8+18020))
+	/*line decode_kernels.go:254*/ if v47 < v55 {
+		v57, v58 = v55, v56
+		goto L19
+	}
+	v57, v58 = v47, v48
+L19:
+	v53, v54 = v57, v58
+L18:
+	/*line <autogenerated>:1*/ v59 = v49 & (v49 - 1)
+	if !b.Stop.Load() {
+		v47, v48, v49 = v53, v54, v59
+		goto L20
+	}
+	return
+L15:
+	/*line decode_kernels.go:266*/ v60 = uint64(uint32(bits.OnesCount32(v45)))
+	/*line <autogenerated>:1*/ if v44>>5 != 0 {
+		goto L21
+	}
+	if v44&31 != 0 {
+		goto L21
+	}
+	v61 = v60 - 1
+	v62 = 1
+L25:
+	/*line decode_kernels.go:266*/ if int64(v60) <= int64(v62) { /*line decode_kernels.go:261*/
+		goto L21
+	}
+	v63 = v61
+L24:
+	if int64(v63) < int64(v62) {
+		goto L22
+	}
+	/*line <autogenerated>:1*/ v64 = v63 - v62
+	/*line decode_kernels.go:266*/ v65, v66, v67 = *(*float32)(unsafe.Add(nil, v0+v64*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v64*8+18020)), v0+v63*8+18016 /*line decode_kernels.go:265*/
+	v68, v69 = *(*float32)(unsafe.Add(nil, v67)), v0+v63*8+18020
+	/*line decode_kernels.go:266*/ v70 = *(*uint32)(unsafe.Add(nil, v69)) /*line decode_kernels.go:253*/
+	if v65 < v68 {
+		v71, v72 = v68, v70
+		goto L23
+	}
+	v71, v72 = v65, v66
+L23:
+	/*line decode_kernels.go:266*/ *(*float32)(unsafe.Add(nil, v67)) = v71 /*line decode_kernels.go:265*/
+	*(*uint32)(unsafe.Add(nil, v69)) = v72
+	/*line <autogenerated>:1*/ v63--
+	goto L24
+L22:
+	if !b.Stop.Load() {
+		v62 *= 2
+		goto L25
+	}
+	return
+L21:
+	v73 = (v60 - 1) & 31
+	/*line decode_kernels.go:266*/ v50, v51 = *(*float32)(unsafe.Add(nil, v0+v73*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v73*8+18020)) /*line decode_kernels.go:265*/
+L16:
+	if v44 != 0 {
+		/*line <autogenerated>:1*/ v44++
+		goto L26
+	}
+	/*line decode_kernels.go:268*/ if v36 <= v4 { /*line decode_kernels.go:265*/
+		goto L27
+	}
+	*(*float32)(unsafe.Add(nil, v40)) = v50
+	/*line decode_kernels.go:268*/ *(*uint32)(unsafe.Add(nil, v40+4)) = v51
+	/*line <autogenerated>:1*/ v44++
+	goto L26
+L27:
+	b.Fault(1, v44, v4, v36)
+	v41 = v44 + 1
+	goto L28
+L13:
+	if 256 <= int64(v42) {
+		return
+	}
+	v74 = b.Run(v42)
+	v41, v42 = v74&0xffffffff, v74>>32
+	goto L28
+}
+
+//go:norace
+//go:nocheckptr
+func gustKernels_joinSpans(b *cpucode.Block) { /*line <autogenerated>:1*/
+	var v39, v42, v49, v52, v65, v66, v74, v75 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v14, v19, v20, v21, v22, v23, v27, v28, v56, v78, v79 uint64
+	var v80, v81, v82, v85, v86, v87, v88, v89, v90, v91, v92, v93 uint64
+	var v13, v15, v16, v17, v18, v24, v25, v26, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v40, v41, v43, v44, v45, v46 float32
+	var v47, v48, v50, v51, v53, v54, v55, v57, v58, v59, v60, v61, v62, v63, v64, v67, v68, v69, v70, v71, v72, v73, v76, v77 float32
+	var v83, v84 float32
+	v0 = b.Memory
+	b.Clear(v0, 64)
+	v1, v2, v3 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), uint64(b.Index[0])
+	/*line decode_kernels.go:218*/ v4 = v2 * v3 /*line decode_kernels.go:217*/
+	v5 = v1 - v4
+	v6 = 0
+L3:
+	v7 = v6
+L2:
+	/*line <autogenerated>:1*/ if 64 <= int64(v7) {
+		goto L0
+	}
+	/*line decode_kernels.go:218*/ if v1 < v4 { /*line decode_kernels.go:214*/
+		v8, v9, v10 = 0, v4, v1
+		goto L1
+	}
+	if v5 < v2 {
+		v8, v9, v10 = 1, v2, v5
+		goto L1
+	}
+	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v7*4+17728)) = 0
+	v7++
+	goto L2
+L1:
+	b.Fault(v8, v7, v9, v10)
+	v6 = v7 + 1
+	goto L3
+L0:
+	/*line decode_kernels.go:218*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4*264 /*line decode_kernels.go:216*/
+	v12, v13, v14, v15, v16, v17, v18 = 0, math.Float32frombits(0xff800000), 0, 0, 0, 0, 0
+L10:
+	if int64(v2) <= int64(v12) {
+		goto L4
+	}
+	/*line <autogenerated>:1*/ if v14 != 0 {
+		v19 = v14
+		goto L5
+	}
+	v20 = b.Run(0)
+	v19 = v20
+L5:
+	/*line decode_kernels.go:222*/ v21 = v11 + v12*264
+	/*line <autogenerated>:1*/ v22, v23, v24, v25, v26 = v19&0xffffffff, v19>>32, v16, v17, v18
+L9:
+	v27 = uint64(cpucode.Min(int64(v23), 64))
+	v28, v29, v30, v31 = v22, v24, v25, v26
+L7:
+	if int64(v27) <= int64(v28) {
+		goto L6
+	}
+	/*line decode_kernels.go:223*/ v32 = *(*float32)(unsafe.Add(nil, v21+260)) /*line decode_kernels.go:222*/
+	v33 = cpucode.Max(v13, v32)
+	/*line arithmetic.go:62*/ v34 = -float32(v33 * 0.18033688) /*line arithmetic.go:61*/
+	v35 = v13*0.18033688 + v34
+	/*line arithmetic.go:62*/ v36 = cpucode.Choose(v35 < -160, float32(-160), v35) /*line arithmetic.go:61*/
+	v37 = cpucode.Choose(160 < v36, float32(160), v36)
+	/*line arithmetic.go:62*/ v38 = v37 + 1.2582912e+07 /*line arithmetic.go:61*/
+	v39, v40 = math.Float32bits(v38)-1262485504, v37-(v38-1.2582912e+07)
+	/*line arithmetic.go:62*/ v41, v42 = float32((float32((float32(1.5252734e-05*v40)+0.0001540353)*v40)+0.0013333558)*v40)+0.009618129, uint32(int32(v39)>>1) /*line arithmetic.go:61*/
+	v43 = float32(float32((float32((float32((float32((float32(v41*v40)+0.05550411)*v40)+0.2402265)*v40)+0.6931472)*v40)+1)*math.Float32frombits((v42+127)<<23)) * math.Float32frombits((v39-v42+127)<<23))
+	/*line decode_kernels.go:224*/ v44 = *(*float32)(unsafe.Add(nil, v21+260)) /*line arithmetic.go:61*/
+	v45 = v44*0.18033688 + v34
+	/*line arithmetic.go:62*/ v46 = cpucode.Choose(v45 < -160, float32(-160), v45) /*line arithmetic.go:61*/
+	v47 = cpucode.Choose(160 < v46, float32(160), v46)
+	/*line arithmetic.go:62*/ v48 = v47 + 1.2582912e+07 /*line arithmetic.go:61*/
+	v49, v50 = math.Float32bits(v48)-1262485504, v47-(v48-1.2582912e+07)
+	/*line arithmetic.go:62*/ v51, v52 = float32((float32((float32(1.5252734e-05*v50)+0.0001540353)*v50)+0.0013333558)*v50)+0.009618129, uint32(int32(v49)>>1) /*line arithmetic.go:61*/
+	v53 = float32(float32((float32((float32((float32((float32(v51*v50)+0.05550411)*v50)+0.2402265)*v50)+0.6931472)*v50)+1)*math.Float32frombits((v52+127)<<23)) * math.Float32frombits((v49-v52+127)<<23))
+	/*line decode_kernels.go:225*/ v54, v55 = *(*float32)(unsafe.Add(nil, v21+256)), *(*float32)(unsafe.Add(nil, v21+v28*4))*v53+float32(*(*float32)(unsafe.Add(nil, v0+v28*4+17728))*v43)
+	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v28*4+17728)) = v55
+	/*line decode_kernels.go:225*/ v28, v29, v30, v31 = v28+1, v32, v54, v44
+	goto L7
+L6:
+	/*line <autogenerated>:1*/ if 64 <= int64(v23) {
+		goto L8
+	}
+	v56 = b.Run(v23)
+	v22, v23, v24, v25, v26 = v56&0xffffffff, v56>>32, v29, v30, v31
+	goto L9
+L8:
+	/*line decode_kernels.go:223*/ v57 = cpucode.Max(v13, v29) /*line arithmetic.go:61*/
+	v58 = -float32(v57 * 0.18033688)
+	/*line arithmetic.go:62*/ v59 = v31*0.18033688 + v58 /*line arithmetic.go:61*/
+	v60 = cpucode.Choose(v59 < -160, float32(-160), v59)
+	/*line arithmetic.go:62*/ v61 = cpucode.Choose(160 < v60, float32(160), v60) /*line arithmetic.go:61*/
+	v62 = v61 + 1.2582912e+07
+	/*line arithmetic.go:62*/ v63 = v61 - (v62 - 1.2582912e+07) /*line arithmetic.go:61*/
+	v64, v65 = float32((float32((float32(1.5252734e-05*v63)+0.0001540353)*v63)+0.0013333558)*v63)+0.009618129, math.Float32bits(v62)-1262485504
+	/*line arithmetic.go:62*/ v66 = uint32(int32(v65) >> 1) /*line arithmetic.go:61*/
+	v67, v68 = float32(float32((float32((float32((float32((float32(v64*v63)+0.05550411)*v63)+0.2402265)*v63)+0.6931472)*v63)+1)*math.Float32frombits((v66+127)<<23))*math.Float32frombits((v65-v66+127)<<23)), v13*0.18033688+v58
+	/*line arithmetic.go:62*/ v69 = cpucode.Choose(v68 < -160, float32(-160), v68) /*line arithmetic.go:61*/
+	v70 = cpucode.Choose(160 < v69, float32(160), v69)
+	/*line arithmetic.go:62*/ v71 = v70 + 1.2582912e+07 /*line arithmetic.go:61*/
+	v72 = v70 - (v71 - 1.2582912e+07)
+	/*line arithmetic.go:62*/ v73, v74 = float32((float32((float32(1.5252734e-05*v72)+0.0001540353)*v72)+0.0013333558)*v72)+0.009618129, math.Float32bits(v71)-1262485504 /*line arithmetic.go:61*/
+	v75 = uint32(int32(v74) >> 1)
+	/*line arithmetic.go:62*/ v76 = float32(float32((float32((float32((float32((float32(v73*v72)+0.05550411)*v72)+0.2402265)*v72)+0.6931472)*v72)+1)*math.Float32frombits((v75+127)<<23)) * math.Float32frombits((v74-v75+127)<<23)) /*line decode_kernels.go:224*/
+	v77 = v30*v67 + float32(v15*v76)
+	/*line <autogenerated>:1*/ if !b.Over() {
+		v12, v13, v14, v15, v16, v17, v18 = v12+1, v57, v19, v77, v29, v30, v31
+		goto L10
+	}
+	return
+L4:
+	v78, v79 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	if v14 != 0 {
+		v80 = v14
+		goto L11
+	}
+	v81 = b.Run(0)
+	v80 = v81
+L11:
+	/*line decode_kernels.go:227*/ v82 = v3 * 64 /*line arithmetic.go:72*/
+	v83 = float32(1 / float32(math.Sqrt(float64(v15))))
+	v84 = float32(v83 * v83)
+	/*line <autogenerated>:1*/ v85, v86 = v80&0xffffffff, v80>>32
+L16:
+	v87 = uint64(cpucode.Min(int64(v86), 64))
+	v88 = cpucode.Choose(v82+v85 < v78 && v82+(v87-1) < v78, v87-3, v85)
+	v89 = v85
+L13:
+	if int64(v88) <= int64(v89) {
+		v90 = v89
+		goto L12
+	}
+	/*line decode_kernels.go:227*/ v91 = v82 + v89 /*line decode_kernels.go:226*/
+	*(*uint16)(unsafe.Add(nil, v79+v91*2)) = uint16(uint32(kernel.BFloat16Of(float32(*(*float32)(unsafe.Add(nil, v0+v89*4+17728)) * v84)).Bits()))
+	/*line decode_kernels.go:227*/ *(*uint16)(unsafe.Add(nil, v79+v91*2+2)) = uint16(uint32(kernel.BFloat16Of(float32(*(*float32)(unsafe.Add(nil, v0+v89*4+17732)) * v84)).Bits())) /*line decode_kernels.go:226*/
+	*(*uint16)(unsafe.Add(nil, v79+v91*2+4)) = uint16(uint32(kernel.BFloat16Of(float32(*(*float32)(unsafe.Add(nil, v0+v89*4+17736)) * v84)).Bits()))
+	/*line decode_kernels.go:227*/ *(*uint16)(unsafe.Add(nil, v79+v91*2+6)) = uint16(uint32(kernel.BFloat16Of(float32(*(*float32)(unsafe.Add(nil, v0+v89*4+17740)) * v84)).Bits()))
+	/*line <autogenerated>:1*/ v89 += 4
+	goto L13
+L12:
+	if int64(v87) <= int64(v90) {
+		goto L14
+	}
+	/*line decode_kernels.go:227*/ v92 = v90 + v82 /*line decode_kernels.go:226*/
+	if v78 <= v92 {
+		goto L15
+	}
+	/*line decode_kernels.go:227*/ *(*uint16)(unsafe.Add(nil, v79+v92*2)) = uint16(uint32(kernel.BFloat16Of(float32(*(*float32)(unsafe.Add(nil, v0+v90*4+17728)) * v84)).Bits()))
+	/*line <autogenerated>:1*/ v90++
+	goto L12
+L15:
+	b.Fault(2, v90, v92, v78)
+	v85 = v90 + 1
+	goto L16
+L14:
+	if 64 <= int64(v86) {
+		return
+	}
+	v93 = b.Run(v86)
+	v85, v86 = v93&0xffffffff, v93>>32
+	goto L16
 }
 
 //go:norace
@@ -7323,14 +8050,14 @@ L8:
 func gustKernels_normalizeRows(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v45, v54 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v18, v19, v38, v39, v40, v41, v42 uint64
-	var v43, v44, v46, v47, v49, v50, v51, v55, v57, v58, v60, v61, v62, v63, v64, v67, v68, v69, v70, v71, v72, v81, v82, v83 uint64
-	var v84, v85, v86, v87, v88, v90, v91 uint64
+	var v43, v44, v46, v47, v49, v50, v51, v55, v57, v58, v62, v63, v64, v65, v66, v69, v70, v71, v72, v73, v74, v83, v84, v85 uint64
+	var v86, v87, v88, v89, v90, v92, v93 uint64
 	var v17, v20, v21, v22, v23, v24, v25, v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v48, v52, v53, v56, v59 float32
-	var v65, v66, v73, v74, v75, v76, v77, v78, v79, v80, v89 float32
+	var v60, v61, v67, v68, v75, v76, v77, v78, v79, v80, v81, v82, v91 float32
 	v0 = b.Memory
 	b.Clear(v0, 256)
 	v1, v2, v3, v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
-	/*line prefill_kernels.go:26*/ v6 = uint64(b.Index[0]) * 256
+	/*line prefill_kernels.go:29*/ v6 = uint64(b.Index[0]) * 256
 	v7 = 0
 L6:
 	v8 = v7
@@ -7338,7 +8065,7 @@ L2:
 	/*line <autogenerated>:1*/ if 256 <= int64(v8) {
 		goto L0
 	}
-	/*line prefill_kernels.go:26*/ v9 = v5 * ((v8 + v6) >> 5)
+	/*line prefill_kernels.go:29*/ v9 = v5 * ((v8 + v6) >> 5)
 	if int64(v9) < int64(v2) {
 		goto L1
 	}
@@ -7346,12 +8073,12 @@ L2:
 	v8++
 	goto L2
 L1:
-	/*line prefill_kernels.go:30*/ if v2 < v9 { /*line prefill_kernels.go:26*/
+	/*line prefill_kernels.go:33*/ if v2 < v9 { /*line prefill_kernels.go:29*/
 		v10, v11, v12 = 0, v9, v2
 		goto L3
 	}
 	v13, v14 = v1+v9*16, v2-v9
-	/*line prefill_kernels.go:30*/ if v14 < v5 { /*line prefill_kernels.go:26*/
+	/*line prefill_kernels.go:33*/ if v14 < v5 { /*line prefill_kernels.go:29*/
 		v10, v11, v12 = 1, v5, v14
 		goto L3
 	}
@@ -7359,27 +8086,27 @@ L1:
 		v10, v11, v12 = 0, v9, v4
 		goto L3
 	}
-	/*line prefill_kernels.go:30*/ v15, v16 = v3+v9*32, v4-v9 /*line prefill_kernels.go:29*/
+	/*line prefill_kernels.go:33*/ v15, v16 = v3+v9*32, v4-v9 /*line prefill_kernels.go:32*/
 	if v16 < v5 {
 		v10, v11, v12 = 1, v5, v16
 		goto L3
 	}
 	/*line <autogenerated>:1*/ v17, v18 = 0, v8&31
 L5:
-	/*line prefill_kernels.go:33*/ if int64(v5) <= int64(v18) { /*line prefill_kernels.go:31*/
+	/*line prefill_kernels.go:36*/ if int64(v5) <= int64(v18) { /*line prefill_kernels.go:34*/
 		goto L4
 	}
 	v19 = v15 + v18*32
-	/*line prefill_kernels.go:34*/ v20, v21, v22, v23, v24, v25 = *(*float32)(unsafe.Add(nil, v19)), *(*float32)(unsafe.Add(nil, v19+4)), *(*float32)(unsafe.Add(nil, v19+8)), *(*float32)(unsafe.Add(nil, v19+12)), *(*float32)(unsafe.Add(nil, v19+16)), *(*float32)(unsafe.Add(nil, v19+20)) /*line prefill_kernels.go:33*/
+	/*line prefill_kernels.go:37*/ v20, v21, v22, v23, v24, v25 = *(*float32)(unsafe.Add(nil, v19)), *(*float32)(unsafe.Add(nil, v19+4)), *(*float32)(unsafe.Add(nil, v19+8)), *(*float32)(unsafe.Add(nil, v19+12)), *(*float32)(unsafe.Add(nil, v19+16)), *(*float32)(unsafe.Add(nil, v19+20)) /*line prefill_kernels.go:36*/
 	v26, v27, v28, v29, v30, v31 = *(*float32)(unsafe.Add(nil, v19+24)), *(*float32)(unsafe.Add(nil, v19+28)), *(*float32)(unsafe.Add(nil, v19)), *(*float32)(unsafe.Add(nil, v19+4)), *(*float32)(unsafe.Add(nil, v19+8)), *(*float32)(unsafe.Add(nil, v19+12))
-	/*line prefill_kernels.go:34*/ v32, v33, v34, v35 = *(*float32)(unsafe.Add(nil, v19+16)), *(*float32)(unsafe.Add(nil, v19+20)), *(*float32)(unsafe.Add(nil, v19+24)), *(*float32)(unsafe.Add(nil, v19+28)) /*line arithmetic.go:30*/
+	/*line prefill_kernels.go:37*/ v32, v33, v34, v35 = *(*float32)(unsafe.Add(nil, v19+16)), *(*float32)(unsafe.Add(nil, v19+20)), *(*float32)(unsafe.Add(nil, v19+24)), *(*float32)(unsafe.Add(nil, v19+28)) /*line arithmetic.go:30*/
 	v36 = v27*v35 + (v26*v34 + (v25*v33 + (v24*v32 + (v23*v31 + (v22*v30 + (v21*v29 + float32(v20*v28)))))))
-	/*line prefill_kernels.go:34*/ v37 = v17 + v36 /*line prefill_kernels.go:32*/
+	/*line prefill_kernels.go:37*/ v37 = v17 + v36 /*line prefill_kernels.go:35*/
 	v17, v18 = v37, v18+32
 	goto L5
 L4:
 	v38 = v8 >> 5
-	/*line prefill_kernels.go:36*/ *(*uint32)(unsafe.Add(nil, v0+v38*4+17408)) = uint32(1)<<(uint32(v8)&31) | *(*uint32)(unsafe.Add(nil, v0+v38*4+17408))
+	/*line prefill_kernels.go:39*/ *(*uint32)(unsafe.Add(nil, v0+v38*4+17408)) = uint32(1)<<(uint32(v8)&31) | *(*uint32)(unsafe.Add(nil, v0+v38*4+17408))
 	/*line <autogenerated>:1*/ v39 = v8 * 80
 	*(*uint64)(unsafe.Add(nil, v0+v39+17904)) = v13
 	*(*uint64)(unsafe.Add(nil, v0+v39+17912)) = v15
@@ -7401,16 +8128,16 @@ L10:
 	if int64(v43) <= int64(v44) {
 		goto L7
 	}
-	/*line prefill_kernels.go:36*/ v45 = *(*uint32)(unsafe.Add(nil, v0+v44>>5*4+17536)) /*line prefill_kernels.go:35*/
+	/*line prefill_kernels.go:39*/ v45 = *(*uint32)(unsafe.Add(nil, v0+v44>>5*4+17536)) /*line prefill_kernels.go:38*/
 	v46 = uint64(uint32(bits.OnesCount32(v45 & (uint32(1)<<uint32(v44&31) - 1))))
 	/*line <autogenerated>:1*/ v47 = v0 + v44*80
 	v48, v49, v50 = *(*float32)(unsafe.Add(nil, v47+17920)), 1, 0
 L9:
-	/*line prefill_kernels.go:36*/ v51 = (v49 + v46&(v49-1)) & 31 /*line prefill_kernels.go:35*/
+	/*line prefill_kernels.go:39*/ v51 = (v49 + v46&(v49-1)) & 31 /*line prefill_kernels.go:38*/
 	v52 = *(*float32)(unsafe.Add(nil, v0+v51*4+17728))
-	/*line prefill_kernels.go:36*/ *(*float32)(unsafe.Add(nil, v0+v51*4+17728)) = v48 /*line prefill_kernels.go:35*/
+	/*line prefill_kernels.go:39*/ *(*float32)(unsafe.Add(nil, v0+v51*4+17728)) = v48 /*line prefill_kernels.go:38*/
 	if int64(v49) <= int64(v46) {
-		/*line prefill_kernels.go:36*/ v53 = v52 + v48 /*line prefill_kernels.go:31*/
+		/*line prefill_kernels.go:39*/ v53 = v52 + v48 /*line prefill_kernels.go:34*/
 		goto L8
 	}
 	v53 = v48
@@ -7419,7 +8146,7 @@ L8:
 		/*line <autogenerated>:1*/ v48, v49, v50 = v53, v49*2, v50+1
 		goto L9
 	}
-	/*line prefill_kernels.go:36*/ v54 = uint32(uint64(32-uint32(bits.LeadingZeros32(v45)))-1) & 31 /*line prefill_kernels.go:35*/
+	/*line prefill_kernels.go:39*/ v54 = uint32(uint64(32-uint32(bits.LeadingZeros32(v45)))-1) & 31 /*line prefill_kernels.go:38*/
 	*(*uint64)(unsafe.Add(nil, v0+v44*8+1024)) = uint64(math.Float32bits(v53))
 	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v47+17924)) = v54
 	v44++
@@ -7441,87 +8168,89 @@ L11:
 	v58 = b.Run(0)
 	v57 = v58
 L13:
-	/*line arithmetic.go:51*/ v59 = float32(int64(v5 * 8))
-	/*line <autogenerated>:1*/ v60, v61 = v57&0xffffffff, v57>>32
+	/*line arithmetic.go:56*/ v59 = float32(int64(v5 * 8)) /*line arithmetic.go:72*/
+	v60 = float32(1 / float32(math.Sqrt(float64(v59))))
+	v61 = float32(v60 * v60)
+	/*line <autogenerated>:1*/ v62, v63 = v57&0xffffffff, v57>>32
 L19:
-	v62 = uint64(cpucode.Min(int64(v61), 256))
-	v63 = v60
+	v64 = uint64(cpucode.Min(int64(v63), 256))
+	v65 = v62
 L15:
-	if int64(v62) <= int64(v63) {
+	if int64(v64) <= int64(v65) {
 		goto L14
 	}
-	v64 = v0 + v63*80
-	/*line prefill_kernels.go:36*/ v65 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v64+17924)))&31|v63&0xffffffffffffffe0)*8+9216))) /*line arithmetic.go:50*/
-	v66 = float32(1 / float32(math.Sqrt(float64(float32(v65/v59)+v56))))
-	/*line <autogenerated>:1*/ v67, v68, v69, v70 = v64+17856, *(*uint64)(unsafe.Add(nil, v64+17912)), v64+17872, *(*uint64)(unsafe.Add(nil, v64+17904))
-	v71 = v63 & 31
+	v66 = v0 + v65*80
+	/*line prefill_kernels.go:39*/ v67 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v66+17924)))&31|v65&0xffffffffffffffe0)*8+9216))) /*line arithmetic.go:55*/
+	v68 = float32(1 / float32(math.Sqrt(float64(v67*v61+v56))))
+	/*line <autogenerated>:1*/ v69, v70, v71, v72 = v66+17856, *(*uint64)(unsafe.Add(nil, v66+17912)), v66+17872, *(*uint64)(unsafe.Add(nil, v66+17904))
+	v73 = v65 & 31
 L18:
-	/*line prefill_kernels.go:38*/ if int64(v5) <= int64(v71) {
-		/*line <autogenerated>:1*/ v63++
+	/*line prefill_kernels.go:41*/ if int64(v5) <= int64(v73) {
+		/*line <autogenerated>:1*/ v65++
 		goto L15
 	}
-	/*line prefill_kernels.go:39*/ *(*uint16)(unsafe.Add(nil, v67)) = 0 /*line prefill_kernels.go:38*/
-	*(*uint16)(unsafe.Add(nil, v64+17858)) = 0
-	/*line prefill_kernels.go:39*/ *(*uint16)(unsafe.Add(nil, v64+17860)) = 0 /*line prefill_kernels.go:38*/
-	*(*uint16)(unsafe.Add(nil, v64+17862)) = 0
-	/*line prefill_kernels.go:39*/ *(*uint16)(unsafe.Add(nil, v64+17864)) = 0 /*line prefill_kernels.go:38*/
-	*(*uint16)(unsafe.Add(nil, v64+17866)) = 0
-	/*line prefill_kernels.go:39*/ *(*uint16)(unsafe.Add(nil, v64+17868)) = 0 /*line prefill_kernels.go:38*/
-	*(*uint16)(unsafe.Add(nil, v64+17870)) = 0
-	v72 = v71 * 32
-	/*line prefill_kernels.go:40*/ v73, v74, v75, v76, v77, v78 = *(*float32)(unsafe.Add(nil, v68+v72)), *(*float32)(unsafe.Add(nil, v68+v72+4)), *(*float32)(unsafe.Add(nil, v68+v72+8)), *(*float32)(unsafe.Add(nil, v68+v72+12)), *(*float32)(unsafe.Add(nil, v68+v72+16)), *(*float32)(unsafe.Add(nil, v68+v72+20)) /*line prefill_kernels.go:39*/
-	v79, v80, v81, v82, v83, v84 = *(*float32)(unsafe.Add(nil, v68+v72+24)), *(*float32)(unsafe.Add(nil, v68+v72+28)), v64+17876, v64+17880, v64+17884, v64+17888
-	/*line prefill_kernels.go:40*/ v85, v86, v87 = v64+17892, v64+17896, v64+17900 /*line prefill_kernels.go:37*/
-	v88 = 0xffffffffffffffff
+	/*line prefill_kernels.go:42*/ *(*uint16)(unsafe.Add(nil, v69)) = 0 /*line prefill_kernels.go:41*/
+	*(*uint16)(unsafe.Add(nil, v66+17858)) = 0
+	/*line prefill_kernels.go:42*/ *(*uint16)(unsafe.Add(nil, v66+17860)) = 0 /*line prefill_kernels.go:41*/
+	*(*uint16)(unsafe.Add(nil, v66+17862)) = 0
+	/*line prefill_kernels.go:42*/ *(*uint16)(unsafe.Add(nil, v66+17864)) = 0 /*line prefill_kernels.go:41*/
+	*(*uint16)(unsafe.Add(nil, v66+17866)) = 0
+	/*line prefill_kernels.go:42*/ *(*uint16)(unsafe.Add(nil, v66+17868)) = 0 /*line prefill_kernels.go:41*/
+	*(*uint16)(unsafe.Add(nil, v66+17870)) = 0
+	v74 = v73 * 32
+	/*line prefill_kernels.go:43*/ v75, v76, v77, v78, v79, v80 = *(*float32)(unsafe.Add(nil, v70+v74)), *(*float32)(unsafe.Add(nil, v70+v74+4)), *(*float32)(unsafe.Add(nil, v70+v74+8)), *(*float32)(unsafe.Add(nil, v70+v74+12)), *(*float32)(unsafe.Add(nil, v70+v74+16)), *(*float32)(unsafe.Add(nil, v70+v74+20)) /*line prefill_kernels.go:42*/
+	v81, v82, v83, v84, v85, v86 = *(*float32)(unsafe.Add(nil, v70+v74+24)), *(*float32)(unsafe.Add(nil, v70+v74+28)), v66+17876, v66+17880, v66+17884, v66+17888
+	/*line prefill_kernels.go:43*/ v87, v88, v89 = v66+17892, v66+17896, v66+17900 /*line prefill_kernels.go:40*/
+	v90 = 0xffffffffffffffff
 L17:
-	if 8 <= int64(v88+1) {
+	if 8 <= int64(v90+1) {
 		goto L16
 	}
-	/*line prefill_kernels.go:40*/ *(*float32)(unsafe.Add(nil, v69)) = v73 /*line prefill_kernels.go:39*/
-	*(*float32)(unsafe.Add(nil, v81)) = v74
-	/*line prefill_kernels.go:40*/ *(*float32)(unsafe.Add(nil, v82)) = v75 /*line prefill_kernels.go:39*/
+	/*line prefill_kernels.go:43*/ *(*float32)(unsafe.Add(nil, v71)) = v75 /*line prefill_kernels.go:42*/
 	*(*float32)(unsafe.Add(nil, v83)) = v76
-	/*line prefill_kernels.go:40*/ *(*float32)(unsafe.Add(nil, v84)) = v77 /*line prefill_kernels.go:39*/
+	/*line prefill_kernels.go:43*/ *(*float32)(unsafe.Add(nil, v84)) = v77 /*line prefill_kernels.go:42*/
 	*(*float32)(unsafe.Add(nil, v85)) = v78
-	/*line prefill_kernels.go:40*/ *(*float32)(unsafe.Add(nil, v86)) = v79 /*line prefill_kernels.go:39*/
+	/*line prefill_kernels.go:43*/ *(*float32)(unsafe.Add(nil, v86)) = v79 /*line prefill_kernels.go:42*/
 	*(*float32)(unsafe.Add(nil, v87)) = v80
-	/*line prefill_kernels.go:40*/ v89 = *(*float32)(unsafe.Add(nil, v64+v88*4+17876))
-	*(*uint16)(unsafe.Add(nil, v64+v88*2+17858)) = uint16(uint32(kernel.BFloat16Of(float32(v66 * v89)).Bits()))
-	/*line <autogenerated>:1*/ v88++
+	/*line prefill_kernels.go:43*/ *(*float32)(unsafe.Add(nil, v88)) = v81 /*line prefill_kernels.go:42*/
+	*(*float32)(unsafe.Add(nil, v89)) = v82
+	/*line prefill_kernels.go:43*/ v91 = *(*float32)(unsafe.Add(nil, v66+v90*4+17876))
+	*(*uint16)(unsafe.Add(nil, v66+v90*2+17858)) = uint16(uint32(kernel.BFloat16Of(float32(v68 * v91)).Bits()))
+	/*line <autogenerated>:1*/ v90++
 	goto L17
 L16:
-	/*line prefill_kernels.go:43*/ *(*[16]byte)(unsafe.Add(nil, v70+v71*16)) = *(*[16]byte)(unsafe.Add(nil, v67)) /*line prefill_kernels.go:37*/
-	v90 = v71 + 32
-	/*line prefill_kernels.go:38*/ if !b.Stop.Load() {
-		v71 = v90
+	/*line prefill_kernels.go:46*/ *(*[16]byte)(unsafe.Add(nil, v72+v73*16)) = *(*[16]byte)(unsafe.Add(nil, v69)) /*line prefill_kernels.go:40*/
+	v92 = v73 + 32
+	/*line prefill_kernels.go:41*/ if !b.Stop.Load() {
+		v73 = v92
 		goto L18
 	}
 	return
 L14:
-	/*line <autogenerated>:1*/ if 256 <= int64(v61) {
+	/*line <autogenerated>:1*/ if 256 <= int64(v63) {
 		return
 	}
-	v91 = b.Run(v61)
-	v60, v61 = v91&0xffffffff, v91>>32
+	v93 = b.Run(v63)
+	v62, v63 = v93&0xffffffff, v93>>32
 	goto L19
 }
 
 //go:norace
 //go:nocheckptr
 func gustKernels_queryToken(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v20, v113 bool
+	var v20 bool
 	var v11, v13, v17 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v12, v14, v15, v16, v18, v19, v22, v23, v24, v25, v26, v27, v28 uint64
-	var v29, v30, v31, v32, v33, v34, v35, v41, v50, v93, v95, v96, v97, v98, v100, v101, v102, v103, v104, v107, v108, v111, v112, v116 uint64
-	var v117, v122, v123, v124, v125, v126, v129, v130, v133, v134 uint64
-	var v21, v36, v37, v38, v39, v40, v42, v43, v44, v45, v46, v47, v48, v49, v51, v52, v53, v54, v55, v56, v57, v58, v59, v60 float32
-	var v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84 float32
-	var v85, v86, v87, v88, v89, v90, v91, v92, v94, v99, v105, v106, v109, v110, v114, v115, v118, v119, v120, v121, v127, v128, v131, v132 float32
+	var v29, v33, v42, v65, v66, v67, v68, v69, v70, v71, v72, v76, v80, v93, v97, v98, v100, v101, v102, v103, v104, v108, v109, v110 uint64
+	var v111, v112, v115, v116, v120, v124, v125, v128, v129 uint64
+	var v21, v30, v31, v32, v34, v35, v36, v37, v38, v39, v40, v41, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v53, v54 float32
+	var v55, v56, v57, v58, v59, v60, v61, v62, v63, v64, v73, v74, v75, v77, v78, v79, v81, v82, v83, v84, v85, v86, v87, v88 float32
+	var v89, v90, v91, v92, v94, v95, v96, v99, v105, v106, v107, v113, v114, v117, v118, v119, v121, v122, v123, v126, v127 float32
 	v0 = b.Memory
 	b.Clear(v0, 128)
 	v1, v2, v3, v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+64))
 	v7 = *(*uint64)(unsafe.Add(nil, b.Arguments+72))
-	/*line decode_kernels.go:73*/ v8 = uint64(b.Index[0]) * 128 /*line decode_kernels.go:41*/
+	/*line decode_kernels.go:82*/ v8 = uint64(b.Index[0]) * 128 /*line decode_kernels.go:40*/
 	v9 = v7 - 1
 	v10, v11 = 0, 0
 L7:
@@ -7530,14 +8259,14 @@ L6:
 	/*line <autogenerated>:1*/ if 128 <= int64(v12) {
 		goto L0
 	}
-	/*line decode_kernels.go:91*/ if v1 == 0 { /*line decode_kernels.go:87*/
+	/*line decode_kernels.go:100*/ if v1 == 0 { /*line decode_kernels.go:96*/
 		v14, v15, v16 = 0, 0, 0
 		goto L1
 	}
 	v17 = *(*uint32)(unsafe.Add(nil, v1))
-	/*line decode_kernels.go:73*/ v18, v19 = (v12+v8)>>5*4, v12&31
-	if int64(v19) < 4 {
-		/*line decode_kernels.go:74*/ v20 = int64(v18+v19) < int64(v7)
+	/*line decode_kernels.go:82*/ v18, v19 = (v12+v8)>>5*2, v12&31
+	if int64(v19) < 2 {
+		/*line decode_kernels.go:83*/ v20 = int64(v18+v19) < int64(v7)
 		goto L2
 	}
 	v20 = false
@@ -7546,91 +8275,61 @@ L2:
 		v21 = 0
 		goto L3
 	}
-	/*line decode_kernels.go:77*/ v22 = v18 + v19 /*line decode_kernels.go:76*/
+	/*line decode_kernels.go:86*/ v22 = v18 + v19 /*line decode_kernels.go:85*/
 	if v7 <= v22 {
 		v14, v15, v16 = 1, v22, v7
 		goto L1
 	}
-	/*line decode_kernels.go:77*/ v21 = *(*float32)(unsafe.Add(nil, v6+v22*4)) /*line decode_kernels.go:40*/
+	/*line decode_kernels.go:86*/ v21 = *(*float32)(unsafe.Add(nil, v6+v22*4)) /*line decode_kernels.go:39*/
 L3:
 	v23 = v3 * uint64(cpucode.Min(int64(v18), int64(v9)))
-	/*line decode_kernels.go:42*/ if v5 < v23 { /*line decode_kernels.go:38*/
+	/*line decode_kernels.go:41*/ if v5 < v23 { /*line decode_kernels.go:37*/
 		v14, v15, v16 = 2, v23, v5
 		goto L1
 	}
 	v24, v25 = v4+v23*16, v5-v23
-	/*line decode_kernels.go:42*/ if v25 < v3 { /*line decode_kernels.go:38*/
+	/*line decode_kernels.go:41*/ if v25 < v3 { /*line decode_kernels.go:37*/
 		v14, v15, v16 = 3, v3, v25
 		goto L1
 	}
 	v26 = v3 * uint64(cpucode.Min(int64(v9), int64(v18+1)))
-	/*line decode_kernels.go:42*/ if v5 < v26 { /*line decode_kernels.go:38*/
+	/*line decode_kernels.go:41*/ if v5 < v26 { /*line decode_kernels.go:37*/
 		v14, v15, v16 = 2, v26, v5
 		goto L1
 	}
 	v27, v28 = v4+v26*16, v5-v26
-	/*line decode_kernels.go:42*/ if v28 < v3 { /*line decode_kernels.go:38*/
+	/*line decode_kernels.go:41*/ if v28 < v3 { /*line decode_kernels.go:40*/
 		v14, v15, v16 = 3, v3, v28
 		goto L1
 	}
-	v29 = v3 * uint64(cpucode.Min(int64(v9), int64(v18+2)))
-	/*line decode_kernels.go:42*/ if v5 < v29 { /*line decode_kernels.go:38*/
-		v14, v15, v16 = 2, v29, v5
-		goto L1
-	}
-	v30, v31 = v4+v29*16, v5-v29
-	/*line decode_kernels.go:42*/ if v31 < v3 { /*line decode_kernels.go:38*/
-		v14, v15, v16 = 3, v3, v31
-		goto L1
-	}
-	v32 = v3 * uint64(cpucode.Min(int64(v9), int64(v18+3)))
-	/*line decode_kernels.go:42*/ if v5 < v32 { /*line decode_kernels.go:38*/
-		v14, v15, v16 = 2, v32, v5
-		goto L1
-	}
-	v33, v34 = v4+v32*16, v5-v32
-	/*line decode_kernels.go:42*/ if v34 < v3 { /*line decode_kernels.go:41*/
-		v14, v15, v16 = 3, v3, v34
-		goto L1
-	}
-	v35, v36, v37, v38, v39, v40 = v19, 0, 0, 0, 0, 0
+	v29, v30, v31, v32 = v19, 0, 0, 0
 L5:
-	if int64(v3) <= int64(v35) {
+	if int64(v3) <= int64(v29) {
 		goto L4
 	}
-	/*line decode_kernels.go:48*/ v41 = v35 * 32 /*line decode_kernels.go:47*/
-	v42, v43, v44, v45, v46, v47 = *(*float32)(unsafe.Add(nil, v2+v41)), *(*float32)(unsafe.Add(nil, v2+v41+4)), *(*float32)(unsafe.Add(nil, v2+v41+8)), *(*float32)(unsafe.Add(nil, v2+v41+12)), *(*float32)(unsafe.Add(nil, v2+v41+16)), *(*float32)(unsafe.Add(nil, v2+v41+20))
-	/*line decode_kernels.go:48*/ v48, v49 = *(*float32)(unsafe.Add(nil, v2+v41+24)), *(*float32)(unsafe.Add(nil, v2+v41+28))
-	v50 = v35 * 16
-	/*line arithmetic.go:27*/ v51, v52, v53, v54, v55, v56 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v50)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v50+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v50+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v50+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v50+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v50+10)))<<16) /*line arithmetic.go:26*/
-	v57, v58 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v50+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v50+14)))<<16)
-	/*line arithmetic.go:31*/ v59 = v58*v49 + (v57*v48 + (v56*v47 + (v55*v46 + (v54*v45 + (v53*v44 + (v52*v43 + float32(v51*v42))))))) /*line decode_kernels.go:48*/
-	v60 = v36 + v59
-	/*line arithmetic.go:27*/ v61, v62, v63, v64, v65, v66 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v50)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v50+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v50+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v50+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v50+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v50+10)))<<16) /*line arithmetic.go:26*/
-	v67, v68 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v50+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v50+14)))<<16)
-	/*line arithmetic.go:31*/ v69 = v68*v49 + (v67*v48 + (v66*v47 + (v65*v46 + (v64*v45 + (v63*v44 + (v62*v43 + float32(v61*v42))))))) /*line decode_kernels.go:49*/
-	v70 = v37 + v69
-	/*line arithmetic.go:27*/ v71, v72, v73, v74, v75, v76 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v50)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v50+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v50+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v50+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v50+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v50+10)))<<16) /*line arithmetic.go:26*/
-	v77, v78 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v50+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v50+14)))<<16)
-	/*line arithmetic.go:31*/ v79 = v78*v49 + (v77*v48 + (v76*v47 + (v75*v46 + (v74*v45 + (v73*v44 + (v72*v43 + float32(v71*v42))))))) /*line decode_kernels.go:50*/
-	v80 = v38 + v79
-	/*line arithmetic.go:27*/ v81, v82, v83, v84, v85, v86 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v50)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v50+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v50+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v50+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v50+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v50+10)))<<16) /*line arithmetic.go:26*/
-	v87, v88 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v50+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v50+14)))<<16)
-	/*line arithmetic.go:31*/ v89 = v88*v49 + (v87*v48 + (v86*v47 + (v85*v46 + (v84*v45 + (v83*v44 + (v82*v43 + float32(v81*v42))))))) /*line decode_kernels.go:51*/
-	v90 = v39 + v89
-	/*line arithmetic.go:31*/ v91 = v49*v49 + (v48*v48 + (v47*v47 + (v46*v46 + (v45*v45 + (v44*v44 + (v43*v43 + float32(v42*v42))))))) /*line decode_kernels.go:52*/
-	v92 = v40 + v91
-	/*line decode_kernels.go:47*/ v35, v36, v37, v38, v39, v40 = v35+32, v60, v70, v80, v90, v92 /*line decode_kernels.go:55*/
+	/*line decode_kernels.go:89*/ v33 = v29 * 32 /*line decode_kernels.go:88*/
+	v34, v35, v36, v37, v38, v39 = *(*float32)(unsafe.Add(nil, v2+v33)), *(*float32)(unsafe.Add(nil, v2+v33+4)), *(*float32)(unsafe.Add(nil, v2+v33+8)), *(*float32)(unsafe.Add(nil, v2+v33+12)), *(*float32)(unsafe.Add(nil, v2+v33+16)), *(*float32)(unsafe.Add(nil, v2+v33+20))
+	/*line decode_kernels.go:89*/ v40, v41 = *(*float32)(unsafe.Add(nil, v2+v33+24)), *(*float32)(unsafe.Add(nil, v2+v33+28)) /*line decode_kernels.go:47*/
+	v42 = v29 * 16
+	/*line arithmetic.go:27*/ v43, v44, v45, v46, v47, v48 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v42)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v42+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v42+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v42+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v42+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v42+10)))<<16) /*line arithmetic.go:26*/
+	v49, v50 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v42+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v42+14)))<<16)
+	/*line arithmetic.go:31*/ v51 = v50*v41 + (v49*v40 + (v48*v39 + (v47*v38 + (v46*v37 + (v45*v36 + (v44*v35 + float32(v43*v34))))))) /*line decode_kernels.go:47*/
+	v52 = v30 + v51
+	/*line arithmetic.go:27*/ v53, v54, v55, v56, v57, v58 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v42)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v42+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v42+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v42+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v42+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v42+10)))<<16) /*line arithmetic.go:26*/
+	v59, v60 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v42+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v42+14)))<<16)
+	/*line arithmetic.go:31*/ v61 = v60*v41 + (v59*v40 + (v58*v39 + (v57*v38 + (v56*v37 + (v55*v36 + (v54*v35 + float32(v53*v34))))))) /*line decode_kernels.go:48*/
+	v62 = v31 + v61
+	/*line arithmetic.go:31*/ v63 = v41*v41 + (v40*v40 + (v39*v39 + (v38*v38 + (v37*v37 + (v36*v36 + (v35*v35 + float32(v34*v34))))))) /*line decode_kernels.go:49*/
+	v64 = v32 + v63
+	/*line decode_kernels.go:46*/ v29, v30, v31, v32 = v29+32, v52, v62, v64 /*line decode_kernels.go:53*/
 	goto L5
 L4:
-	v93 = v12 * 20
-	/*line decode_kernels.go:58*/ *(*float32)(unsafe.Add(nil, v0+v93+17728)) = v36 /*line decode_kernels.go:57*/
-	*(*float32)(unsafe.Add(nil, v0+v93+17732)) = v37
-	/*line decode_kernels.go:58*/ *(*float32)(unsafe.Add(nil, v0+v93+17736)) = v38 /*line decode_kernels.go:57*/
-	*(*float32)(unsafe.Add(nil, v0+v93+17740)) = v39
-	/*line decode_kernels.go:58*/ *(*float32)(unsafe.Add(nil, v0+v93+17744)) = v40
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v0+v12*8+20292)) = v20
-	*(*float32)(unsafe.Add(nil, v0+v12*8+20288)) = v21
+	v65 = v12 * 12
+	/*line decode_kernels.go:56*/ *(*float32)(unsafe.Add(nil, v0+v65+17728)) = v30 /*line decode_kernels.go:55*/
+	*(*float32)(unsafe.Add(nil, v0+v65+17732)) = v31
+	/*line decode_kernels.go:56*/ *(*float32)(unsafe.Add(nil, v0+v65+17736)) = v32
+	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v0+v12*8+19460)) = v20
+	*(*float32)(unsafe.Add(nil, v0+v12*8+19456)) = v21
 	v12, v13 = v12+1, v17
 	goto L6
 L1:
@@ -7638,109 +8337,141 @@ L1:
 	v10, v11 = v12+1, v13
 	goto L7
 L0:
-	v94 = *(*float32)(unsafe.Add(nil, b.Arguments+80))
-	/*line decode_kernels.go:91*/ v95 = v7 * uint64(int32(v13))
-	/*line <autogenerated>:1*/ v96, v97 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
-	v98 = b.Run(0)
-	/*line arithmetic.go:51*/ v99 = float32(int64(v3 * 8))
-	/*line <autogenerated>:1*/ v100, v101 = v98&0xffffffff, v98>>32
-L15:
-	v102 = uint64(cpucode.Min(int64(v101), 128))
-	v103 = v100
+	v66 = b.Run(0)
+	v67, v68 = v66&0xffffffff, v66>>32
 L14:
-	if int64(v102) <= int64(v103) {
+	v69 = uint64(cpucode.Min(int64(uint64(cpucode.Min(int64(v68), 128))), 16))
+	v70 = v67
+L12:
+	if int64(v69) <= int64(v70) {
 		goto L8
 	}
-	/*line decode_kernels.go:73*/ v104 = v103 & 31
-	if 4 <= int64(v104) {
-		v105, v106 = 0, 0
+	/*line decode_kernels.go:59*/ v71 = v0 + v70*96 /*line decode_kernels.go:69*/
+	v72, v73, v74, v75 = 0xffffffffffffffff, 0, 0, 0
+L10:
+	if 5 <= int64(v72+1) {
+		v76, v77, v78, v79 = v72, v73, v74, v75
 		goto L9
 	}
-	/*line decode_kernels.go:63*/ v107 = v103 - v104
-	v108 = v0 + v104*4
-	v109, v110, v111 = 0, 0, 0
-L12:
-	/*line decode_kernels.go:63*/ v112 = v111 + v107 /*line decode_kernels.go:62*/
-	v113 = v112 < 125
-	/*line decode_kernels.go:65*/ if !v113 || 30 <= int64(v111+1) { /*line decode_kernels.go:59*/
-		v114, v115, v116 = v109, v110, v111
-		goto L10
-	}
-	v117 = v112 * 20
-	v118 = v109 + *(*float32)(unsafe.Add(nil, v108+v117+17728)) + *(*float32)(unsafe.Add(nil, v108+v117+17748)) + *(*float32)(unsafe.Add(nil, v108+v117+17768)) + *(*float32)(unsafe.Add(nil, v108+v117+17788))
-	v119 = v110 + *(*float32)(unsafe.Add(nil, v0+v117+17744)) + *(*float32)(unsafe.Add(nil, v0+v117+17764)) + *(*float32)(unsafe.Add(nil, v0+v117+17784)) + *(*float32)(unsafe.Add(nil, v0+v117+17804))
-	/*line decode_kernels.go:65*/ if 32 <= int64(v111+4) {
-		v120, v121 = v118, v119
+	/*line decode_kernels.go:74*/ v80 = v71 + v72*12 /*line decode_kernels.go:73*/
+	v81, v82, v83, v84, v85, v86 = *(*float32)(unsafe.Add(nil, v80+17740)), *(*float32)(unsafe.Add(nil, v80+17744)), *(*float32)(unsafe.Add(nil, v80+17748)), *(*float32)(unsafe.Add(nil, v80+17752)), *(*float32)(unsafe.Add(nil, v80+17756)), *(*float32)(unsafe.Add(nil, v80+17760))
+	/*line decode_kernels.go:74*/ v87, v88, v89, v90, v91, v92 = *(*float32)(unsafe.Add(nil, v80+17764)), *(*float32)(unsafe.Add(nil, v80+17768)), *(*float32)(unsafe.Add(nil, v80+17772)), *(*float32)(unsafe.Add(nil, v80+17776)), *(*float32)(unsafe.Add(nil, v80+17780)), *(*float32)(unsafe.Add(nil, v80+17784))
+	v72, v73, v74, v75 = v72+4, v73+v81+v84+v87+v90, v74+v82+v85+v88+v91, v75+v83+v86+v89+v92
+	goto L10
+L9:
+	/*line decode_kernels.go:72*/ if 8 <= int64(v76+1) { /*line decode_kernels.go:71*/
 		goto L11
 	}
-	/*line <autogenerated>:1*/ v109, v110, v111 = v118, v119, v111+4
-	goto L12
-L10:
-	/*line decode_kernels.go:63*/ v122 = v116 + v107 /*line decode_kernels.go:62*/
-	if 128 <= v122 {
-		v123, v124, v125 = 4, v122, 128
-		goto L13
-	}
-	/*line decode_kernels.go:63*/ v126 = v122 * 20
-	v127 = v114 + *(*float32)(unsafe.Add(nil, v108+v126+17728))
-	v128 = v115 + *(*float32)(unsafe.Add(nil, v0+v126+17744))
-	/*line decode_kernels.go:65*/ if int64(v116+1) < 32 {
-		/*line <autogenerated>:1*/ v114, v115, v116 = v127, v128, v116+1
-		goto L10
-	}
-	v120, v121 = v127, v128
+	v93 = v76 * 12
+	/*line decode_kernels.go:74*/ v94, v95, v96 = *(*float32)(unsafe.Add(nil, v71+v93+17740)), *(*float32)(unsafe.Add(nil, v71+v93+17744)), *(*float32)(unsafe.Add(nil, v71+v93+17748))
+	v76, v77, v78, v79 = v76+1, v77+v94, v78+v95, v79+v96
+	goto L9
 L11:
-	v105, v106 = v120, v121
-L9:
-	if *(*uint8)(unsafe.Add(nil, v0+v103*8+20292)) == 0 {
-		v103++
-		goto L14
-	}
-	/*line decode_kernels.go:73*/ v129 = (v8 + v103) >> 5 /*line decode_kernels.go:81*/
-	v130 = v129*4 + v104
-	/*line arithmetic.go:51*/ v131 = float32(1 / float32(math.Sqrt(float64(float32(v106/v99)+v94)))) /*line decode_kernels.go:81*/
-	v132 = v105*v131 + *(*float32)(unsafe.Add(nil, v0+v103*8+20288))
-	/*line decode_kernels.go:92*/ v133 = v130 + v95 /*line decode_kernels.go:91*/
-	if v96 <= v133 {
-		v123, v124, v125 = 5, v133, v96
+	/*line decode_kernels.go:56*/ v97 = v70 * 12 /*line decode_kernels.go:58*/
+	*(*float32)(unsafe.Add(nil, v0+v97+19264)) = v77
+	/*line decode_kernels.go:59*/ *(*float32)(unsafe.Add(nil, v0+v97+19268)) = v78 /*line decode_kernels.go:58*/
+	*(*float32)(unsafe.Add(nil, v0+v97+19272)) = v79
+	/*line <autogenerated>:1*/ v70++
+	goto L12
+L8:
+	if 128 <= int64(v68) {
 		goto L13
 	}
-	/*line decode_kernels.go:92*/ *(*uint16)(unsafe.Add(nil, v97+v133*2)) = uint16(uint32(kernel.BFloat16Of(v132).Bits()))
-	/*line <autogenerated>:1*/ v103++
+	v98 = b.Run(v68)
+	v67, v68 = v98&0xffffffff, v98>>32
 	goto L14
 L13:
-	b.Fault(v123, v103, v124, v125)
-	v100 = v103 + 1
-	goto L15
-L8:
-	if 128 <= int64(v101) {
+	v99 = *(*float32)(unsafe.Add(nil, b.Arguments+80))
+	/*line decode_kernels.go:100*/ v100 = v7 * uint64(int32(v13))
+	/*line <autogenerated>:1*/ v101, v102 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	if v66 != 0 {
+		v103 = v66
+		goto L15
+	}
+	v104 = b.Run(0)
+	v103 = v104
+L15:
+	/*line arithmetic.go:56*/ v105 = float32(int64(v3 * 8)) /*line arithmetic.go:72*/
+	v106 = float32(1 / float32(math.Sqrt(float64(v105))))
+	v107 = float32(v106 * v106)
+	/*line <autogenerated>:1*/ v108, v109 = v103&0xffffffff, v103>>32
+L22:
+	v110 = uint64(cpucode.Min(int64(v109), 128))
+	v111 = v108
+L20:
+	if int64(v110) <= int64(v111) {
+		goto L16
+	}
+	/*line decode_kernels.go:82*/ v112 = v111 & 31 /*line decode_kernels.go:61*/
+	if 2 <= int64(v112) {
+		v113, v114 = 0, 0
+		goto L17
+	}
+	/*line decode_kernels.go:65*/ v115 = v0 + v111>>5*48 /*line decode_kernels.go:69*/
+	v116, v117, v118, v119 = 0xffffffffffffffff, 0, 0, 0
+L19:
+	if 4 <= int64(v116+1) {
+		goto L18
+	}
+	/*line decode_kernels.go:74*/ v120 = v116 * 12 /*line decode_kernels.go:73*/
+	v121, v122, v123 = *(*float32)(unsafe.Add(nil, v115+v120+19276)), *(*float32)(unsafe.Add(nil, v115+v120+19280)), *(*float32)(unsafe.Add(nil, v115+v120+19284))
+	v116, v117, v118, v119 = v116+1, v117+v121, v118+v122, v119+v123
+	goto L19
+L18:
+	/*line decode_kernels.go:66*/ if v112 == 0 {
+		v113, v114 = v117, v119
+		goto L17
+	}
+	v113, v114 = v118, v119
+L17:
+	/*line <autogenerated>:1*/ if *(*uint8)(unsafe.Add(nil, v0+v111*8+19460)) == 0 {
+		v111++
+		goto L20
+	}
+	/*line decode_kernels.go:82*/ v124 = (v8 + v111) >> 5 /*line decode_kernels.go:90*/
+	v125 = v112 + v124*2
+	/*line arithmetic.go:56*/ v126 = float32(1 / float32(math.Sqrt(float64(v114*v107+v99)))) /*line decode_kernels.go:90*/
+	v127 = v113*v126 + *(*float32)(unsafe.Add(nil, v0+v111*8+19456))
+	/*line decode_kernels.go:101*/ v128 = v125 + v100 /*line decode_kernels.go:100*/
+	if v101 <= v128 {
+		goto L21
+	}
+	/*line decode_kernels.go:101*/ *(*uint16)(unsafe.Add(nil, v102+v128*2)) = uint16(uint32(kernel.BFloat16Of(v127).Bits()))
+	/*line <autogenerated>:1*/ v111++
+	goto L20
+L21:
+	b.Fault(4, v111, v128, v101)
+	v108 = v111 + 1
+	goto L22
+L16:
+	if 128 <= int64(v109) {
 		return
 	}
-	v134 = b.Run(v101)
-	v100, v101 = v134&0xffffffff, v134>>32
-	goto L15
+	v129 = b.Run(v109)
+	v108, v109 = v129&0xffffffff, v129>>32
+	goto L22
 }
 
 //go:norace
 //go:nocheckptr
 func gustKernels_scoreTokens(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v26, v105, v139, v217, v224 bool
-	var v12, v16, v21, v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119, v120, v121, v122, v123, v124, v164, v165, v170 uint32
-	var v171, v176, v177, v182, v183, v188, v189, v194, v195, v200, v201, v206, v207, v211, v214, v218, v219, v225, v226 uint32
+	var v26, v113, v212, v219 bool
+	var v12, v16, v21, v115, v116, v117, v118, v119, v120, v121, v122, v123, v124, v125, v126, v127, v128, v129, v130, v131, v132, v159, v160, v165 uint32
+	var v166, v171, v172, v177, v178, v183, v184, v189, v190, v195, v196, v201, v202, v206, v209, v213, v214, v220, v221 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v13, v14, v17, v18, v19, v20, v23, v24, v25, v28, v29, v30, v31 uint64
-	var v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v47, v56, v99, v101, v102, v103, v106, v126, v127, v128, v129, v130, v133, v134 uint64
-	var v137, v138, v142, v143, v148, v149, v150, v151, v152, v155, v156, v160, v161, v162, v163, v166, v167, v168, v169, v172, v173, v174, v175, v178 uint64
-	var v179, v180, v181, v184, v185, v186, v187, v190, v191, v192, v193, v196, v197, v198, v199, v202, v203, v204, v205, v208, v209, v210, v212, v213 uint64
-	var v215, v230 uint64
-	var v11, v15, v22, v27, v42, v43, v44, v45, v46, v48, v49, v50, v51, v52, v53, v54, v55, v57, v58, v59, v60, v61, v62, v63 float32
-	var v64, v65, v66, v67, v68, v69, v70, v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v82, v83, v84, v85, v86, v87 float32
-	var v88, v89, v90, v91, v92, v93, v94, v95, v96, v97, v98, v100, v104, v125, v131, v132, v135, v136, v140, v141, v144, v145, v146, v147 float32
-	var v153, v154, v157, v158, v159, v216, v220, v221, v222, v223, v227, v228, v229 float32
+	var v32, v33, v34, v35, v39, v48, v71, v72, v73, v74, v75, v76, v77, v78, v82, v86, v99, v103, v104, v106, v107, v108, v109, v114 uint64
+	var v134, v135, v136, v137, v138, v141, v142, v146, v150, v151, v155, v156, v157, v158, v161, v162, v163, v164, v167, v168, v169, v170, v173, v174 uint64
+	var v175, v176, v179, v180, v181, v182, v185, v186, v187, v188, v191, v192, v193, v194, v197, v198, v199, v200, v203, v204, v205, v207, v208, v210 uint64
+	var v225 uint64
+	var v11, v15, v22, v27, v36, v37, v38, v40, v41, v42, v43, v44, v45, v46, v47, v49, v50, v51, v52, v53, v54, v55, v56, v57 float32
+	var v58, v59, v60, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v79, v80, v81, v83, v84, v85, v87, v88, v89, v90, v91 float32
+	var v92, v93, v94, v95, v96, v97, v98, v100, v101, v102, v105, v110, v111, v112, v133, v139, v140, v143, v144, v145, v147, v148, v149, v152 float32
+	var v153, v154, v211, v215, v216, v217, v218, v222, v223, v224 float32
 	v0 = b.Memory
 	b.Clear(v0, 128)
 	v1, v2, v3, v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+64))
 	v7 = *(*uint64)(unsafe.Add(nil, b.Arguments+72))
-	/*line decode_kernels.go:73*/ v8 = uint64(b.Index[0]) * 128 /*line decode_kernels.go:41*/
+	/*line decode_kernels.go:82*/ v8 = uint64(b.Index[0]) * 128 /*line decode_kernels.go:40*/
 	v9 = v7 - 1
 	v10, v11, v12, v13 = 0, 0, 0, 0
 L7:
@@ -7749,14 +8480,14 @@ L6:
 	/*line <autogenerated>:1*/ if 128 <= int64(v14) {
 		goto L0
 	}
-	/*line decode_kernels.go:184*/ if v1 == 0 { /*line decode_kernels.go:180*/
+	/*line decode_kernels.go:236*/ if v1 == 0 { /*line decode_kernels.go:232*/
 		v18, v19, v20 = 0, 0, 0
 		goto L1
 	}
 	v21, v22, v23 = *(*uint32)(unsafe.Add(nil, v1)), *(*float32)(unsafe.Add(nil, v1+8)), *(*uint64)(unsafe.Add(nil, v1+16))
-	/*line decode_kernels.go:73*/ v24, v25 = (v14+v8)>>5*4, v14&31
-	if int64(v25) < 4 {
-		/*line decode_kernels.go:74*/ v26 = int64(v24+v25) < int64(v7)
+	/*line decode_kernels.go:82*/ v24, v25 = (v14+v8)>>5*2, v14&31
+	if int64(v25) < 2 {
+		/*line decode_kernels.go:83*/ v26 = int64(v24+v25) < int64(v7)
 		goto L2
 	}
 	v26 = false
@@ -7765,91 +8496,61 @@ L2:
 		v27 = 0
 		goto L3
 	}
-	/*line decode_kernels.go:77*/ v28 = v24 + v25 /*line decode_kernels.go:76*/
+	/*line decode_kernels.go:86*/ v28 = v24 + v25 /*line decode_kernels.go:85*/
 	if v7 <= v28 {
 		v18, v19, v20 = 1, v28, v7
 		goto L1
 	}
-	/*line decode_kernels.go:77*/ v27 = *(*float32)(unsafe.Add(nil, v6+v28*4)) /*line decode_kernels.go:40*/
+	/*line decode_kernels.go:86*/ v27 = *(*float32)(unsafe.Add(nil, v6+v28*4)) /*line decode_kernels.go:39*/
 L3:
 	v29 = v3 * uint64(cpucode.Min(int64(v24), int64(v9)))
-	/*line decode_kernels.go:42*/ if v5 < v29 { /*line decode_kernels.go:38*/
+	/*line decode_kernels.go:41*/ if v5 < v29 { /*line decode_kernels.go:37*/
 		v18, v19, v20 = 2, v29, v5
 		goto L1
 	}
 	v30, v31 = v4+v29*16, v5-v29
-	/*line decode_kernels.go:42*/ if v31 < v3 { /*line decode_kernels.go:38*/
+	/*line decode_kernels.go:41*/ if v31 < v3 { /*line decode_kernels.go:37*/
 		v18, v19, v20 = 3, v3, v31
 		goto L1
 	}
 	v32 = v3 * uint64(cpucode.Min(int64(v9), int64(v24+1)))
-	/*line decode_kernels.go:42*/ if v5 < v32 { /*line decode_kernels.go:38*/
+	/*line decode_kernels.go:41*/ if v5 < v32 { /*line decode_kernels.go:37*/
 		v18, v19, v20 = 2, v32, v5
 		goto L1
 	}
 	v33, v34 = v4+v32*16, v5-v32
-	/*line decode_kernels.go:42*/ if v34 < v3 { /*line decode_kernels.go:38*/
+	/*line decode_kernels.go:41*/ if v34 < v3 { /*line decode_kernels.go:40*/
 		v18, v19, v20 = 3, v3, v34
 		goto L1
 	}
-	v35 = v3 * uint64(cpucode.Min(int64(v9), int64(v24+2)))
-	/*line decode_kernels.go:42*/ if v5 < v35 { /*line decode_kernels.go:38*/
-		v18, v19, v20 = 2, v35, v5
-		goto L1
-	}
-	v36, v37 = v4+v35*16, v5-v35
-	/*line decode_kernels.go:42*/ if v37 < v3 { /*line decode_kernels.go:38*/
-		v18, v19, v20 = 3, v3, v37
-		goto L1
-	}
-	v38 = v3 * uint64(cpucode.Min(int64(v9), int64(v24+3)))
-	/*line decode_kernels.go:42*/ if v5 < v38 { /*line decode_kernels.go:38*/
-		v18, v19, v20 = 2, v38, v5
-		goto L1
-	}
-	v39, v40 = v4+v38*16, v5-v38
-	/*line decode_kernels.go:42*/ if v40 < v3 { /*line decode_kernels.go:41*/
-		v18, v19, v20 = 3, v3, v40
-		goto L1
-	}
-	v41, v42, v43, v44, v45, v46 = v25, 0, 0, 0, 0, 0
+	v35, v36, v37, v38 = v25, 0, 0, 0
 L5:
-	if int64(v3) <= int64(v41) {
+	if int64(v3) <= int64(v35) {
 		goto L4
 	}
-	/*line decode_kernels.go:48*/ v47 = v41 * 32 /*line decode_kernels.go:47*/
-	v48, v49, v50, v51, v52, v53 = *(*float32)(unsafe.Add(nil, v2+v47)), *(*float32)(unsafe.Add(nil, v2+v47+4)), *(*float32)(unsafe.Add(nil, v2+v47+8)), *(*float32)(unsafe.Add(nil, v2+v47+12)), *(*float32)(unsafe.Add(nil, v2+v47+16)), *(*float32)(unsafe.Add(nil, v2+v47+20))
-	/*line decode_kernels.go:48*/ v54, v55 = *(*float32)(unsafe.Add(nil, v2+v47+24)), *(*float32)(unsafe.Add(nil, v2+v47+28))
-	v56 = v41 * 16
-	/*line arithmetic.go:27*/ v57, v58, v59, v60, v61, v62 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v56)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v56+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v56+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v56+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v56+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v56+10)))<<16) /*line arithmetic.go:26*/
-	v63, v64 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v56+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v56+14)))<<16)
-	/*line arithmetic.go:31*/ v65 = v64*v55 + (v63*v54 + (v62*v53 + (v61*v52 + (v60*v51 + (v59*v50 + (v58*v49 + float32(v57*v48))))))) /*line decode_kernels.go:48*/
-	v66 = v42 + v65
-	/*line arithmetic.go:27*/ v67, v68, v69, v70, v71, v72 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v56)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v56+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v56+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v56+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v56+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v56+10)))<<16) /*line arithmetic.go:26*/
-	v73, v74 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v56+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v56+14)))<<16)
-	/*line arithmetic.go:31*/ v75 = v74*v55 + (v73*v54 + (v72*v53 + (v71*v52 + (v70*v51 + (v69*v50 + (v68*v49 + float32(v67*v48))))))) /*line decode_kernels.go:49*/
-	v76 = v43 + v75
-	/*line arithmetic.go:27*/ v77, v78, v79, v80, v81, v82 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v36+v56)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v36+v56+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v36+v56+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v36+v56+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v36+v56+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v36+v56+10)))<<16) /*line arithmetic.go:26*/
-	v83, v84 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v36+v56+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v36+v56+14)))<<16)
-	/*line arithmetic.go:31*/ v85 = v84*v55 + (v83*v54 + (v82*v53 + (v81*v52 + (v80*v51 + (v79*v50 + (v78*v49 + float32(v77*v48))))))) /*line decode_kernels.go:50*/
-	v86 = v44 + v85
-	/*line arithmetic.go:27*/ v87, v88, v89, v90, v91, v92 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v39+v56)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v39+v56+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v39+v56+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v39+v56+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v39+v56+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v39+v56+10)))<<16) /*line arithmetic.go:26*/
-	v93, v94 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v39+v56+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v39+v56+14)))<<16)
-	/*line arithmetic.go:31*/ v95 = v94*v55 + (v93*v54 + (v92*v53 + (v91*v52 + (v90*v51 + (v89*v50 + (v88*v49 + float32(v87*v48))))))) /*line decode_kernels.go:51*/
-	v96 = v45 + v95
-	/*line arithmetic.go:31*/ v97 = v55*v55 + (v54*v54 + (v53*v53 + (v52*v52 + (v51*v51 + (v50*v50 + (v49*v49 + float32(v48*v48))))))) /*line decode_kernels.go:52*/
-	v98 = v46 + v97
-	/*line decode_kernels.go:47*/ v41, v42, v43, v44, v45, v46 = v41+32, v66, v76, v86, v96, v98 /*line decode_kernels.go:55*/
+	/*line decode_kernels.go:89*/ v39 = v35 * 32 /*line decode_kernels.go:88*/
+	v40, v41, v42, v43, v44, v45 = *(*float32)(unsafe.Add(nil, v2+v39)), *(*float32)(unsafe.Add(nil, v2+v39+4)), *(*float32)(unsafe.Add(nil, v2+v39+8)), *(*float32)(unsafe.Add(nil, v2+v39+12)), *(*float32)(unsafe.Add(nil, v2+v39+16)), *(*float32)(unsafe.Add(nil, v2+v39+20))
+	/*line decode_kernels.go:89*/ v46, v47 = *(*float32)(unsafe.Add(nil, v2+v39+24)), *(*float32)(unsafe.Add(nil, v2+v39+28)) /*line decode_kernels.go:47*/
+	v48 = v35 * 16
+	/*line arithmetic.go:27*/ v49, v50, v51, v52, v53, v54 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+10)))<<16) /*line arithmetic.go:26*/
+	v55, v56 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+14)))<<16)
+	/*line arithmetic.go:31*/ v57 = v56*v47 + (v55*v46 + (v54*v45 + (v53*v44 + (v52*v43 + (v51*v42 + (v50*v41 + float32(v49*v40))))))) /*line decode_kernels.go:47*/
+	v58 = v36 + v57
+	/*line arithmetic.go:27*/ v59, v60, v61, v62, v63, v64 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v48)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v48+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v48+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v48+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v48+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v48+10)))<<16) /*line arithmetic.go:26*/
+	v65, v66 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v48+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v48+14)))<<16)
+	/*line arithmetic.go:31*/ v67 = v66*v47 + (v65*v46 + (v64*v45 + (v63*v44 + (v62*v43 + (v61*v42 + (v60*v41 + float32(v59*v40))))))) /*line decode_kernels.go:48*/
+	v68 = v37 + v67
+	/*line arithmetic.go:31*/ v69 = v47*v47 + (v46*v46 + (v45*v45 + (v44*v44 + (v43*v43 + (v42*v42 + (v41*v41 + float32(v40*v40))))))) /*line decode_kernels.go:49*/
+	v70 = v38 + v69
+	/*line decode_kernels.go:46*/ v35, v36, v37, v38 = v35+32, v58, v68, v70 /*line decode_kernels.go:53*/
 	goto L5
 L4:
-	v99 = v14 * 20
-	/*line decode_kernels.go:58*/ *(*float32)(unsafe.Add(nil, v0+v99+17728)) = v42 /*line decode_kernels.go:57*/
-	*(*float32)(unsafe.Add(nil, v0+v99+17732)) = v43
-	/*line decode_kernels.go:58*/ *(*float32)(unsafe.Add(nil, v0+v99+17736)) = v44 /*line decode_kernels.go:57*/
-	*(*float32)(unsafe.Add(nil, v0+v99+17740)) = v45
-	/*line decode_kernels.go:58*/ *(*float32)(unsafe.Add(nil, v0+v99+17744)) = v46
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v0+v14*8+20292)) = v26
-	*(*float32)(unsafe.Add(nil, v0+v14*8+20288)) = v27
+	v71 = v14 * 12
+	/*line decode_kernels.go:56*/ *(*float32)(unsafe.Add(nil, v0+v71+17728)) = v36 /*line decode_kernels.go:55*/
+	*(*float32)(unsafe.Add(nil, v0+v71+17732)) = v37
+	/*line decode_kernels.go:56*/ *(*float32)(unsafe.Add(nil, v0+v71+17736)) = v38
+	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v0+v14*8+19460)) = v26
+	*(*float32)(unsafe.Add(nil, v0+v14*8+19456)) = v27
 	v14, v15, v16, v17 = v14+1, v22, v21, v23
 	goto L6
 L1:
@@ -7857,157 +8558,189 @@ L1:
 	v10, v11, v12, v13 = v14+1, v15, v16, v17
 	goto L7
 L0:
-	v100, v101, v102 = *(*float32)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
-	v103 = b.Run(0)
-	/*line arithmetic.go:51*/ v104 = float32(int64(v3 * 8)) /*line decode_kernels.go:185*/
-	v105 = 0 < v15
-	v106 = uint64(int32(v16)) << 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v107, v108 = uint32(v17), uint32(v17>>32) /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
-	v109, v110, v111, v112, v113, v114 = v107-1640531527, v108-1150833019, v107+0x3c6ef372, v108+0x76cf5d0a, v107-626627285, v108+0x32370b8f
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v115, v116, v117, v118, v119, v120 = v107+0x78dde6e4, v108-308364780, v107+0x1715609d, v108-1459197799, v107-1253254570, v108+0x646e171e /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
-	v121, v122, v123, v124 = v107+0x5384540f, v108+0x1fd5c5a3, v108-616729560, v107-1879881855
-	/*line decode_kernels.go:189*/ v125 = -v15
-	/*line <autogenerated>:1*/ v126, v127 = v103&0xffffffff, v103>>32
-L16:
-	v128 = uint64(cpucode.Min(int64(v127), 128))
-	v129 = v126
+	v72 = b.Run(0)
+	v73, v74 = v72&0xffffffff, v72>>32
 L14:
-	if int64(v128) <= int64(v129) {
+	v75 = uint64(cpucode.Min(int64(uint64(cpucode.Min(int64(v74), 128))), 16))
+	v76 = v73
+L12:
+	if int64(v75) <= int64(v76) {
 		goto L8
 	}
-	/*line decode_kernels.go:73*/ v130 = v129 & 31
-	if 4 <= int64(v130) {
-		v131, v132 = 0, 0
+	/*line decode_kernels.go:59*/ v77 = v0 + v76*96 /*line decode_kernels.go:69*/
+	v78, v79, v80, v81 = 0xffffffffffffffff, 0, 0, 0
+L10:
+	if 5 <= int64(v78+1) {
+		v82, v83, v84, v85 = v78, v79, v80, v81
 		goto L9
 	}
-	/*line decode_kernels.go:63*/ v133 = v129 - v130
-	v134 = v0 + v130*4
-	v135, v136, v137 = 0, 0, 0
-L12:
-	/*line decode_kernels.go:63*/ v138 = v137 + v133 /*line decode_kernels.go:62*/
-	v139 = v138 < 125
-	/*line decode_kernels.go:65*/ if !v139 || 30 <= int64(v137+1) { /*line decode_kernels.go:59*/
-		v140, v141, v142 = v135, v136, v137
-		goto L10
-	}
-	v143 = v138 * 20
-	v144 = v135 + *(*float32)(unsafe.Add(nil, v134+v143+17728)) + *(*float32)(unsafe.Add(nil, v134+v143+17748)) + *(*float32)(unsafe.Add(nil, v134+v143+17768)) + *(*float32)(unsafe.Add(nil, v134+v143+17788))
-	v145 = v136 + *(*float32)(unsafe.Add(nil, v0+v143+17744)) + *(*float32)(unsafe.Add(nil, v0+v143+17764)) + *(*float32)(unsafe.Add(nil, v0+v143+17784)) + *(*float32)(unsafe.Add(nil, v0+v143+17804))
-	/*line decode_kernels.go:65*/ if 32 <= int64(v137+4) {
-		v146, v147 = v144, v145
+	/*line decode_kernels.go:74*/ v86 = v77 + v78*12 /*line decode_kernels.go:73*/
+	v87, v88, v89, v90, v91, v92 = *(*float32)(unsafe.Add(nil, v86+17740)), *(*float32)(unsafe.Add(nil, v86+17744)), *(*float32)(unsafe.Add(nil, v86+17748)), *(*float32)(unsafe.Add(nil, v86+17752)), *(*float32)(unsafe.Add(nil, v86+17756)), *(*float32)(unsafe.Add(nil, v86+17760))
+	/*line decode_kernels.go:74*/ v93, v94, v95, v96, v97, v98 = *(*float32)(unsafe.Add(nil, v86+17764)), *(*float32)(unsafe.Add(nil, v86+17768)), *(*float32)(unsafe.Add(nil, v86+17772)), *(*float32)(unsafe.Add(nil, v86+17776)), *(*float32)(unsafe.Add(nil, v86+17780)), *(*float32)(unsafe.Add(nil, v86+17784))
+	v78, v79, v80, v81 = v78+4, v79+v87+v90+v93+v96, v80+v88+v91+v94+v97, v81+v89+v92+v95+v98
+	goto L10
+L9:
+	/*line decode_kernels.go:72*/ if 8 <= int64(v82+1) { /*line decode_kernels.go:71*/
 		goto L11
 	}
-	/*line <autogenerated>:1*/ v135, v136, v137 = v144, v145, v137+4
-	goto L12
-L10:
-	/*line decode_kernels.go:63*/ v148 = v142 + v133 /*line decode_kernels.go:62*/
-	if 128 <= v148 {
-		v149, v150, v151 = 4, v148, 128
-		goto L13
-	}
-	/*line decode_kernels.go:63*/ v152 = v148 * 20
-	v153 = v140 + *(*float32)(unsafe.Add(nil, v134+v152+17728))
-	v154 = v141 + *(*float32)(unsafe.Add(nil, v0+v152+17744))
-	/*line decode_kernels.go:65*/ if int64(v142+1) < 32 {
-		/*line <autogenerated>:1*/ v140, v141, v142 = v153, v154, v142+1
-		goto L10
-	}
-	v146, v147 = v153, v154
+	v99 = v82 * 12
+	/*line decode_kernels.go:74*/ v100, v101, v102 = *(*float32)(unsafe.Add(nil, v77+v99+17740)), *(*float32)(unsafe.Add(nil, v77+v99+17744)), *(*float32)(unsafe.Add(nil, v77+v99+17748))
+	v82, v83, v84, v85 = v82+1, v83+v100, v84+v101, v85+v102
+	goto L9
 L11:
-	v131, v132 = v146, v147
-L9:
-	if *(*uint8)(unsafe.Add(nil, v0+v129*8+20292)) == 0 {
-		v129++
-		goto L14
-	}
-	/*line decode_kernels.go:73*/ v155 = (v8 + v129) >> 5 /*line decode_kernels.go:81*/
-	v156 = v155*4 + v130
-	/*line arithmetic.go:51*/ v157 = float32(1 / float32(math.Sqrt(float64(float32(v132/v104)+v100)))) /*line decode_kernels.go:81*/
-	v158 = v131*v157 + *(*float32)(unsafe.Add(nil, v0+v129*8+20288))
-	/*line decode_kernels.go:186*/ if !v105 { /*line decode_kernels.go:183*/
-		v159 = v158
-		goto L15
-	}
-	v160 = v156 | v106
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v161 = v160 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
-	v162 = uint64(uint32(v160)) * 0xcd9e8d57
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v163 = v162 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
-	v164, v165 = v107^uint32(v163), v108^uint32(v161)
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/ v166 = uint64(v164) * 0xd2511f53 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v167 = v166 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v168 = uint64(v165) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v169 = v168 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v170, v171 = uint32(v169)^(uint32(v162)^v109), uint32(v167)^v110 /*line github.com/gustgpu/gust/kernel/philox/philox.go:52*/
-	v172 = uint64(v170) * 0xd2511f53
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v173 = v172 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
-	v174 = uint64(v171) * 0xcd9e8d57
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v175 = v174 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
-	v176, v177 = uint32(v175)^(uint32(v168)^v111), uint32(v173)^(uint32(v166)^v112)
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/ v178 = uint64(v176) * 0xd2511f53 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v179 = v178 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v180 = uint64(v177) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v181 = v180 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v182, v183 = uint32(v181)^(uint32(v174)^v113), uint32(v179)^(uint32(v172)^v114) /*line github.com/gustgpu/gust/kernel/philox/philox.go:52*/
-	v184 = uint64(v182) * 0xd2511f53
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v185 = v184 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
-	v186 = uint64(v183) * 0xcd9e8d57
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v187 = v186 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
-	v188, v189 = uint32(v187)^(uint32(v180)^v115), uint32(v185)^(uint32(v178)^v116)
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/ v190 = uint64(v188) * 0xd2511f53 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v191 = v190 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v192 = uint64(v189) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v193 = v192 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v194, v195 = uint32(v193)^(uint32(v186)^v117), uint32(v191)^(uint32(v184)^v118) /*line github.com/gustgpu/gust/kernel/philox/philox.go:52*/
-	v196 = uint64(v194) * 0xd2511f53
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v197 = v196 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
-	v198 = uint64(v195) * 0xcd9e8d57
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v199 = v198 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
-	v200, v201 = uint32(v199)^(uint32(v192)^v119), uint32(v197)^(uint32(v190)^v120)
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/ v202 = uint64(v200) * 0xd2511f53 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v203 = v202 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v204 = uint64(v201) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v205 = v204 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v206, v207 = uint32(v205)^(uint32(v198)^v121), uint32(v203)^(uint32(v196)^v122) /*line github.com/gustgpu/gust/kernel/philox/philox.go:52*/
-	v208 = uint64(v206) * 0xd2511f53
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v209 = v208 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
-	v210 = uint64(v207) * 0xcd9e8d57
-	v211 = uint32(v209) ^ (uint32(v202) ^ v123)
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v212 = uint64(v211) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v213 = v212 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v214 = uint32(v213) ^ (uint32(v210) ^ v124) /*line github.com/gustgpu/gust/kernel/philox/philox.go:72*/
-	v215 = uint64(v214) | uint64(uint32(v212))<<32
-	/*line decode_kernels.go:188*/ v216 = float32((float32(v215>>41) + 0.5) * 1.1920929e-07)
-	v217 = v216 < 1.1754944e-38
-	/*line decode_kernels.go:189*/ v218 = math.Float32bits(cpucode.Choose(v217, float32(v216*8.388608e+06), v216)) /*line decode_kernels.go:188*/
-	v219 = uint32(int32(v218-1060439283) >> 23)
-	/*line decode_kernels.go:189*/ v220, v221 = float32(int32(v219))-cpucode.Choose(v217, float32(23), 0), math.Float32frombits(v218-v219<<23)-1 /*line decode_kernels.go:188*/
-	v222 = kernel.FMA(v221, kernel.FMA(v221, kernel.FMA(v221, kernel.FMA(v221, kernel.FMA(v221, -0.07634268, 0.12761344), -0.13159932), 0.14201708), -0.16623397), 0.20001237)
-	/*line decode_kernels.go:189*/ v223 = -cpucode.Choose(0 < v216, cpucode.Choose(v216 < math.Float32frombits(0x7f800000), kernel.FMA(v220, 0.6931472, kernel.FMA(v220, -1.9046542e-09, v221+kernel.FMA(float32(-v221*0.5), v221, float32(float32(float32(v221*v221)*v221)*kernel.FMA(v221, kernel.FMA(v221, v222, -0.2500082), 0.3333333))))), v216), cpucode.Choose(v216 == 0, math.Float32frombits(0xff800000), math.Float32frombits(0x7fffffff))) /*line decode_kernels.go:188*/
-	v224 = v223 < 1.1754944e-38
-	/*line decode_kernels.go:189*/ v225 = math.Float32bits(cpucode.Choose(v224, float32(v223*8.388608e+06), v223)) /*line decode_kernels.go:188*/
-	v226 = uint32(int32(v225-1060439283) >> 23)
-	/*line decode_kernels.go:189*/ v227, v228 = float32(int32(v226))-cpucode.Choose(v224, float32(23), 0), math.Float32frombits(v225-v226<<23)-1 /*line decode_kernels.go:188*/
-	v229 = kernel.FMA(v228, kernel.FMA(v228, kernel.FMA(v228, kernel.FMA(v228, kernel.FMA(v228, -0.07634268, 0.12761344), -0.13159932), 0.14201708), -0.16623397), 0.20001237)
-	/*line decode_kernels.go:189*/ v159 = v125*cpucode.Choose(0 < v223, cpucode.Choose(v223 < math.Float32frombits(0x7f800000), kernel.FMA(v227, 0.6931472, kernel.FMA(v227, -1.9046542e-09, v228+kernel.FMA(float32(-v228*0.5), v228, float32(float32(float32(v228*v228)*v228)*kernel.FMA(v228, kernel.FMA(v228, v229, -0.2500082), 0.3333333))))), v223), cpucode.Choose(v223 == 0, math.Float32frombits(0xff800000), math.Float32frombits(0x7fffffff))) + v158
-L15:
-	if v101 <= v156 {
-		v149, v150, v151 = 5, v156, v101
+	/*line decode_kernels.go:56*/ v103 = v76 * 12 /*line decode_kernels.go:58*/
+	*(*float32)(unsafe.Add(nil, v0+v103+19264)) = v83
+	/*line decode_kernels.go:59*/ *(*float32)(unsafe.Add(nil, v0+v103+19268)) = v84 /*line decode_kernels.go:58*/
+	*(*float32)(unsafe.Add(nil, v0+v103+19272)) = v85
+	/*line <autogenerated>:1*/ v76++
+	goto L12
+L8:
+	if 128 <= int64(v74) {
 		goto L13
 	}
-	/*line decode_kernels.go:191*/ *(*float32)(unsafe.Add(nil, v102+v156*4)) = v159
-	/*line <autogenerated>:1*/ v129++
+	v104 = b.Run(v74)
+	v73, v74 = v104&0xffffffff, v104>>32
 	goto L14
 L13:
-	b.Fault(v149, v129, v150, v151)
-	v126 = v129 + 1
-	goto L16
-L8:
-	if 128 <= int64(v127) {
+	v105, v106, v107 = *(*float32)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	if v72 != 0 {
+		v108 = v72
+		goto L15
+	}
+	v109 = b.Run(0)
+	v108 = v109
+L15:
+	/*line arithmetic.go:56*/ v110 = float32(int64(v3 * 8)) /*line arithmetic.go:72*/
+	v111 = float32(1 / float32(math.Sqrt(float64(v110))))
+	v112 = float32(v111 * v111)
+	/*line decode_kernels.go:238*/ v113 = 0 < v15
+	v114 = uint64(int32(v16)) << 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v115, v116 = uint32(v17), uint32(v17>>32) /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
+	v117, v118, v119, v120, v121, v122 = v115-1640531527, v116-1150833019, v115+0x3c6ef372, v116+0x76cf5d0a, v115-626627285, v116+0x32370b8f
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v123, v124, v125, v126, v127, v128 = v115+0x78dde6e4, v116-308364780, v115+0x1715609d, v116-1459197799, v115-1253254570, v116+0x646e171e /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
+	v129, v130, v131, v132 = v115+0x5384540f, v116+0x1fd5c5a3, v116-616729560, v115-1879881855
+	/*line decode_kernels.go:241*/ v133 = -v15
+	/*line <autogenerated>:1*/ v134, v135 = v108&0xffffffff, v108>>32
+L23:
+	v136 = uint64(cpucode.Min(int64(v135), 128))
+	v137 = v134
+L20:
+	if int64(v136) <= int64(v137) {
+		goto L16
+	}
+	/*line decode_kernels.go:82*/ v138 = v137 & 31 /*line decode_kernels.go:61*/
+	if 2 <= int64(v138) {
+		v139, v140 = 0, 0
+		goto L17
+	}
+	/*line decode_kernels.go:65*/ v141 = v0 + v137>>5*48 /*line decode_kernels.go:69*/
+	v142, v143, v144, v145 = 0xffffffffffffffff, 0, 0, 0
+L19:
+	if 4 <= int64(v142+1) {
+		goto L18
+	}
+	/*line decode_kernels.go:74*/ v146 = v142 * 12 /*line decode_kernels.go:73*/
+	v147, v148, v149 = *(*float32)(unsafe.Add(nil, v141+v146+19276)), *(*float32)(unsafe.Add(nil, v141+v146+19280)), *(*float32)(unsafe.Add(nil, v141+v146+19284))
+	v142, v143, v144, v145 = v142+1, v143+v147, v144+v148, v145+v149
+	goto L19
+L18:
+	/*line decode_kernels.go:66*/ if v138 == 0 {
+		v139, v140 = v143, v145
+		goto L17
+	}
+	v139, v140 = v144, v145
+L17:
+	/*line <autogenerated>:1*/ if *(*uint8)(unsafe.Add(nil, v0+v137*8+19460)) == 0 {
+		v137++
+		goto L20
+	}
+	/*line decode_kernels.go:82*/ v150 = (v8 + v137) >> 5 /*line decode_kernels.go:90*/
+	v151 = v138 + v150*2
+	/*line arithmetic.go:56*/ v152 = float32(1 / float32(math.Sqrt(float64(v140*v112+v105)))) /*line decode_kernels.go:90*/
+	v153 = v139*v152 + *(*float32)(unsafe.Add(nil, v0+v137*8+19456))
+	/*line decode_kernels.go:238*/ if !v113 { /*line decode_kernels.go:235*/
+		v154 = v153
+		goto L21
+	}
+	v155 = v151 | v114
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v156 = v155 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
+	v157 = uint64(uint32(v155)) * 0xcd9e8d57
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v158 = v157 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
+	v159, v160 = v115^uint32(v158), v116^uint32(v156)
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/ v161 = uint64(v159) * 0xd2511f53 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v162 = v161 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v163 = uint64(v160) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v164 = v163 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v165, v166 = uint32(v164)^(uint32(v157)^v117), uint32(v162)^v118 /*line github.com/gustgpu/gust/kernel/philox/philox.go:52*/
+	v167 = uint64(v165) * 0xd2511f53
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v168 = v167 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
+	v169 = uint64(v166) * 0xcd9e8d57
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v170 = v169 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
+	v171, v172 = uint32(v170)^(uint32(v163)^v119), uint32(v168)^(uint32(v161)^v120)
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/ v173 = uint64(v171) * 0xd2511f53 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v174 = v173 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v175 = uint64(v172) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v176 = v175 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v177, v178 = uint32(v176)^(uint32(v169)^v121), uint32(v174)^(uint32(v167)^v122) /*line github.com/gustgpu/gust/kernel/philox/philox.go:52*/
+	v179 = uint64(v177) * 0xd2511f53
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v180 = v179 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
+	v181 = uint64(v178) * 0xcd9e8d57
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v182 = v181 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
+	v183, v184 = uint32(v182)^(uint32(v175)^v123), uint32(v180)^(uint32(v173)^v124)
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/ v185 = uint64(v183) * 0xd2511f53 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v186 = v185 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v187 = uint64(v184) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v188 = v187 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v189, v190 = uint32(v188)^(uint32(v181)^v125), uint32(v186)^(uint32(v179)^v126) /*line github.com/gustgpu/gust/kernel/philox/philox.go:52*/
+	v191 = uint64(v189) * 0xd2511f53
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v192 = v191 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
+	v193 = uint64(v190) * 0xcd9e8d57
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v194 = v193 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
+	v195, v196 = uint32(v194)^(uint32(v187)^v127), uint32(v192)^(uint32(v185)^v128)
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/ v197 = uint64(v195) * 0xd2511f53 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v198 = v197 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v199 = uint64(v196) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v200 = v199 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v201, v202 = uint32(v200)^(uint32(v193)^v129), uint32(v198)^(uint32(v191)^v130) /*line github.com/gustgpu/gust/kernel/philox/philox.go:52*/
+	v203 = uint64(v201) * 0xd2511f53
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v204 = v203 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
+	v205 = uint64(v202) * 0xcd9e8d57
+	v206 = uint32(v204) ^ (uint32(v197) ^ v131)
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v207 = uint64(v206) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v208 = v207 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v209 = uint32(v208) ^ (uint32(v205) ^ v132) /*line github.com/gustgpu/gust/kernel/philox/philox.go:72*/
+	v210 = uint64(v209) | uint64(uint32(v207))<<32
+	/*line decode_kernels.go:240*/ v211 = float32((float32(v210>>41) + 0.5) * 1.1920929e-07)
+	v212 = v211 < 1.1754944e-38
+	/*line decode_kernels.go:241*/ v213 = math.Float32bits(cpucode.Choose(v212, float32(v211*8.388608e+06), v211)) /*line decode_kernels.go:240*/
+	v214 = uint32(int32(v213-1060439283) >> 23)
+	/*line decode_kernels.go:241*/ v215, v216 = float32(int32(v214))-cpucode.Choose(v212, float32(23), 0), math.Float32frombits(v213-v214<<23)-1 /*line decode_kernels.go:240*/
+	v217 = kernel.FMA(v216, kernel.FMA(v216, kernel.FMA(v216, kernel.FMA(v216, kernel.FMA(v216, -0.07634268, 0.12761344), -0.13159932), 0.14201708), -0.16623397), 0.20001237)
+	/*line decode_kernels.go:241*/ v218 = -cpucode.Choose(0 < v211, cpucode.Choose(v211 < math.Float32frombits(0x7f800000), kernel.FMA(v215, 0.6931472, kernel.FMA(v215, -1.9046542e-09, v216+kernel.FMA(float32(-v216*0.5), v216, float32(float32(float32(v216*v216)*v216)*kernel.FMA(v216, kernel.FMA(v216, v217, -0.2500082), 0.3333333))))), v211), cpucode.Choose(v211 == 0, math.Float32frombits(0xff800000), math.Float32frombits(0x7fffffff))) /*line decode_kernels.go:240*/
+	v219 = v218 < 1.1754944e-38
+	/*line decode_kernels.go:241*/ v220 = math.Float32bits(cpucode.Choose(v219, float32(v218*8.388608e+06), v218)) /*line decode_kernels.go:240*/
+	v221 = uint32(int32(v220-1060439283) >> 23)
+	/*line decode_kernels.go:241*/ v222, v223 = float32(int32(v221))-cpucode.Choose(v219, float32(23), 0), math.Float32frombits(v220-v221<<23)-1 /*line decode_kernels.go:240*/
+	v224 = kernel.FMA(v223, kernel.FMA(v223, kernel.FMA(v223, kernel.FMA(v223, kernel.FMA(v223, -0.07634268, 0.12761344), -0.13159932), 0.14201708), -0.16623397), 0.20001237)
+	/*line decode_kernels.go:241*/ v154 = v133*cpucode.Choose(0 < v218, cpucode.Choose(v218 < math.Float32frombits(0x7f800000), kernel.FMA(v222, 0.6931472, kernel.FMA(v222, -1.9046542e-09, v223+kernel.FMA(float32(-v223*0.5), v223, float32(float32(float32(v223*v223)*v223)*kernel.FMA(v223, kernel.FMA(v223, v224, -0.2500082), 0.3333333))))), v218), cpucode.Choose(v218 == 0, math.Float32frombits(0xff800000), math.Float32frombits(0x7fffffff))) + v153
+L21:
+	if v106 <= v151 {
+		goto L22
+	}
+	/*line decode_kernels.go:243*/ *(*float32)(unsafe.Add(nil, v107+v151*4)) = v154
+	/*line <autogenerated>:1*/ v137++
+	goto L20
+L22:
+	b.Fault(4, v137, v151, v106)
+	v134 = v137 + 1
+	goto L23
+L16:
+	if 128 <= int64(v135) {
 		return
 	}
-	v230 = b.Run(v127)
-	v126, v127 = v230&0xffffffff, v230>>32
-	goto L16
+	v225 = b.Run(v135)
+	v134, v135 = v225&0xffffffff, v225>>32
+	goto L23
 }
 
 //go:norace
@@ -8026,11 +8759,11 @@ func gustKernels_addRows_main_largeTile(b *cpucode.Block) { /*line <autogenerate
 	v7, v8, v9, v10, v11, v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+88)), *(*uint64)(unsafe.Add(nil, b.Arguments+96)), *(*uint64)(unsafe.Add(nil, b.Arguments+128)), *(*uint64)(unsafe.Add(nil, b.Arguments+136)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
 	v13, v14, v15, v16, v17, v18 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+64)), *(*uint64)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+104))
 	v19, v20, v21, v22, v23 = *(*uint64)(unsafe.Add(nil, b.Arguments+112)), *(*uint64)(unsafe.Add(nil, b.Arguments+120)), *(*uint64)(unsafe.Add(nil, b.Arguments+144)), *(*uint64)(unsafe.Add(nil, b.Arguments+152)), *(*uint64)(unsafe.Add(nil, b.Arguments+160))
-	/*line prefill_kernels.go:95*/ v24, v25 = uint64(b.Index[1])*128, uint64(b.Index[0])*192 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:98*/ v24, v25 = uint64(b.Index[1])*128, uint64(b.Index[0])*192 /*line prefill_kernels.go:100*/
 	v26, v27, v28 = cpucode.Choose(v14 == 0, v13, v14), v12 == 0, v13 == 0
-	/*line prefill_kernels.go:98*/ v29, _ = bits.Mul64(v26, v12-1) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v29, _ = bits.Mul64(v26, v12-1) /*line prefill_kernels.go:100*/
 	v30 = v29 == 0
-	/*line prefill_kernels.go:98*/ if int64(v12|v13) < 0 || int64(v26) < int64(v13) || !v27 && !v28 && (v5-v13 < v26*(v12-1) || v5 < v13 || !v30) { /*line prefill_kernels.go:92*/
+	/*line prefill_kernels.go:101*/ if int64(v12|v13) < 0 || int64(v26) < int64(v13) || !v27 && !v28 && (v5-v13 < v26*(v12-1) || v5 < v13 || !v30) { /*line prefill_kernels.go:95*/
 		v31, v32, v33 = 0, v12, v13
 		goto L0
 	}
@@ -8039,107 +8772,107 @@ L5:
 	if 128 <= int64(v34) {
 		goto L1
 	}
-	/*line prefill_kernels.go:98*/ v35 = v34 + v24 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v35 = v34 + v24 /*line prefill_kernels.go:100*/
 	v36, v37 = v4+v26*v35*4, v0+v34*512
 	v38 = 0
 L4:
-	/*line prefill_kernels.go:98*/ if 128 <= int64(v38) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:101*/ if 128 <= int64(v38) { /*line prefill_kernels.go:98*/
 		goto L2
 	}
 	v39 = v38 + v25
-	/*line prefill_kernels.go:98*/ if v35 < v12 && v39 < v13 { /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ if v35 < v12 && v39 < v13 { /*line prefill_kernels.go:100*/
 		v40 = *(*float32)(unsafe.Add(nil, v36+v39*4))
 		goto L3
 	}
 	v40 = 0
 L3:
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v37+v38*4+67648)) = v40
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v37+v38*4+67648)) = v40
 	/*line <autogenerated>:1*/ v38++
 	goto L4
 L2:
-	/*line prefill_kernels.go:98*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:101*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v34++
 		goto L5
 	}
 	return
 L1:
-	/*line prefill_kernels.go:98*/ v41, v42, v43 = cpucode.Choose(v23 == 0, v22, v23), v21 == 0, v22 == 0 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v41, v42, v43 = cpucode.Choose(v23 == 0, v22, v23), v21 == 0, v22 == 0 /*line prefill_kernels.go:100*/
 	v44, _ = bits.Mul64(v41, v21-1)
-	/*line prefill_kernels.go:98*/ v45 = v44 == 0 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v45 = v44 == 0 /*line prefill_kernels.go:100*/
 	if int64(v21|v22) < 0 || int64(v41) < int64(v22) || !v42 && !v43 && (v11-v22 < v41*(v21-1) || v11 < v22 || !v45) {
 		v31, v32, v33 = 0, v21, v22
 		goto L0
 	}
 	v46 = 0
 L8:
-	/*line prefill_kernels.go:98*/ if 128 <= int64(v46) { /*line prefill_kernels.go:94*/
+	/*line prefill_kernels.go:101*/ if 128 <= int64(v46) { /*line prefill_kernels.go:97*/
 		v47 = 0
 		goto L6
 	}
 	v48 = v46 + v25
-	/*line prefill_kernels.go:98*/ if 0 < v21 && v48 < v22 { /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ if 0 < v21 && v48 < v22 { /*line prefill_kernels.go:100*/
 		v49 = *(*float32)(unsafe.Add(nil, v10+v48*4))
 		goto L7
 	}
 	v49 = 0
 L7:
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v0+v46*4+67136)) = v49
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v0+v46*4+67136)) = v49
 	/*line <autogenerated>:1*/ v46++
 	goto L8
 L6:
-	/*line prefill_kernels.go:98*/ if 128 <= int64(v47) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:101*/ if 128 <= int64(v47) { /*line prefill_kernels.go:98*/
 		goto L9
 	}
 	v50 = v0 + v47*512
 	v51 = 0
 L11:
-	/*line prefill_kernels.go:98*/ if 125 <= int64(v51) {
+	/*line prefill_kernels.go:101*/ if 125 <= int64(v51) {
 		v52 = v51
 		goto L10
 	}
 	/*line <autogenerated>:1*/ v53 = v51 * 4
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v50+v53+67648)) = *(*float32)(unsafe.Add(nil, v50+v53+67648)) + *(*float32)(unsafe.Add(nil, v0+v53+67136)) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v50+v53+67648)) = *(*float32)(unsafe.Add(nil, v50+v53+67648)) + *(*float32)(unsafe.Add(nil, v0+v53+67136)) /*line prefill_kernels.go:100*/
 	*(*float32)(unsafe.Add(nil, v50+v53+67652)) = *(*float32)(unsafe.Add(nil, v50+v53+67652)) + *(*float32)(unsafe.Add(nil, v0+v53+67140))
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v50+v53+67656)) = *(*float32)(unsafe.Add(nil, v50+v53+67656)) + *(*float32)(unsafe.Add(nil, v0+v53+67144)) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v50+v53+67656)) = *(*float32)(unsafe.Add(nil, v50+v53+67656)) + *(*float32)(unsafe.Add(nil, v0+v53+67144)) /*line prefill_kernels.go:100*/
 	*(*float32)(unsafe.Add(nil, v50+v53+67660)) = *(*float32)(unsafe.Add(nil, v50+v53+67660)) + *(*float32)(unsafe.Add(nil, v0+v53+67148))
 	/*line <autogenerated>:1*/ v51 += 4
 	goto L11
 L10:
-	/*line prefill_kernels.go:98*/ if 128 <= int64(v52) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:101*/ if 128 <= int64(v52) { /*line prefill_kernels.go:98*/
 		goto L12
 	}
 	*(*float32)(unsafe.Add(nil, v50+v52*4+67648)) = *(*float32)(unsafe.Add(nil, v50+v52*4+67648)) + *(*float32)(unsafe.Add(nil, v0+v52*4+67136))
 	/*line <autogenerated>:1*/ v52++
 	goto L10
 L12:
-	/*line prefill_kernels.go:98*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:101*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v47++
 		goto L6
 	}
 	return
 L9:
-	/*line prefill_kernels.go:99*/ v54 = v25 + 128 /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v54 = v25 + 128 /*line prefill_kernels.go:99*/
 	v55 = 0
 L17:
 	if 128 <= int64(v55) {
 		v56 = 0
 		goto L13
 	}
-	/*line prefill_kernels.go:99*/ v57 = v55 + v24 /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ v57 = v55 + v24 /*line prefill_kernels.go:101*/
 	v58, v59 = v4+v26*v57*4, v0+v55*256
 	v60 = 0
 L16:
-	/*line prefill_kernels.go:99*/ if 64 <= int64(v60) { /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ if 64 <= int64(v60) { /*line prefill_kernels.go:99*/
 		goto L14
 	}
 	if v57 < v12 && v60+v54 < v13 {
-		/*line prefill_kernels.go:99*/ v61 = *(*float32)(unsafe.Add(nil, v58+(v60+v25)*4+512)) /*line prefill_kernels.go:94*/
+		/*line prefill_kernels.go:102*/ v61 = *(*float32)(unsafe.Add(nil, v58+(v60+v25)*4+512)) /*line prefill_kernels.go:97*/
 		goto L15
 	}
 	v61 = 0
 L15:
 	*(*float32)(unsafe.Add(nil, v59+v60*4+34368)) = v61
-	/*line prefill_kernels.go:99*/ v60++ /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v60++ /*line prefill_kernels.go:99*/
 	goto L16
 L14:
 	if !b.Stop.Load() {
@@ -8148,43 +8881,43 @@ L14:
 	}
 	return
 L13:
-	/*line prefill_kernels.go:99*/ if 64 <= int64(v56) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:102*/ if 64 <= int64(v56) { /*line prefill_kernels.go:98*/
 		v62 = 0
 		goto L18
 	}
 	if 0 < v21 && v56+v54 < v22 {
-		/*line prefill_kernels.go:99*/ v63 = *(*float32)(unsafe.Add(nil, v10+(v56+v25)*4+512)) /*line prefill_kernels.go:94*/
+		/*line prefill_kernels.go:102*/ v63 = *(*float32)(unsafe.Add(nil, v10+(v56+v25)*4+512)) /*line prefill_kernels.go:97*/
 		goto L19
 	}
 	v63 = 0
 L19:
 	*(*float32)(unsafe.Add(nil, v0+v56*4+34112)) = v63
-	/*line prefill_kernels.go:99*/ v56++ /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v56++ /*line prefill_kernels.go:99*/
 	goto L13
 L18:
 	if 128 <= int64(v62) {
 		goto L20
 	}
-	/*line prefill_kernels.go:99*/ v64 = v0 + v62*256 /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v64 = v0 + v62*256 /*line prefill_kernels.go:99*/
 	v65 = 0
 L22:
 	if 61 <= int64(v65) {
 		v66 = v65
 		goto L21
 	}
-	/*line prefill_kernels.go:99*/ v67 = v65 * 4 /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ v67 = v65 * 4 /*line prefill_kernels.go:101*/
 	*(*float32)(unsafe.Add(nil, v64+v67+34368)) = *(*float32)(unsafe.Add(nil, v64+v67+34368)) + *(*float32)(unsafe.Add(nil, v0+v67+34112))
-	/*line prefill_kernels.go:99*/ *(*float32)(unsafe.Add(nil, v64+v67+34372)) = *(*float32)(unsafe.Add(nil, v64+v67+34372)) + *(*float32)(unsafe.Add(nil, v0+v67+34116)) /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v64+v67+34372)) = *(*float32)(unsafe.Add(nil, v64+v67+34372)) + *(*float32)(unsafe.Add(nil, v0+v67+34116)) /*line prefill_kernels.go:101*/
 	*(*float32)(unsafe.Add(nil, v64+v67+34376)) = *(*float32)(unsafe.Add(nil, v64+v67+34376)) + *(*float32)(unsafe.Add(nil, v0+v67+34120))
-	/*line prefill_kernels.go:99*/ *(*float32)(unsafe.Add(nil, v64+v67+34380)) = *(*float32)(unsafe.Add(nil, v64+v67+34380)) + *(*float32)(unsafe.Add(nil, v0+v67+34124)) /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v64+v67+34380)) = *(*float32)(unsafe.Add(nil, v64+v67+34380)) + *(*float32)(unsafe.Add(nil, v0+v67+34124)) /*line prefill_kernels.go:101*/
 	v65 += 4
 	goto L22
 L21:
-	/*line prefill_kernels.go:99*/ if 64 <= int64(v66) { /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ if 64 <= int64(v66) { /*line prefill_kernels.go:99*/
 		goto L23
 	}
 	*(*float32)(unsafe.Add(nil, v64+v66*4+34368)) = *(*float32)(unsafe.Add(nil, v64+v66*4+34368)) + *(*float32)(unsafe.Add(nil, v0+v66*4+34112))
-	/*line prefill_kernels.go:99*/ v66++ /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v66++ /*line prefill_kernels.go:99*/
 	goto L21
 L23:
 	if !b.Stop.Load() {
@@ -8193,25 +8926,25 @@ L23:
 	}
 	return
 L20:
-	/*line prefill_kernels.go:101*/ v68, v69, v70 = cpucode.Choose(v17 == 0, v16, v17), v15 == 0, v16 == 0 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v68, v69, v70 = cpucode.Choose(v17 == 0, v16, v17), v15 == 0, v16 == 0 /*line prefill_kernels.go:103*/
 	v71, _ = bits.Mul64(v68, v15-1)
-	/*line prefill_kernels.go:101*/ v72, v73 = v71 == 0, int64(v16) <= 0 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v72, v73 = v71 == 0, int64(v16) <= 0 /*line prefill_kernels.go:103*/
 	if (int64(v15|v16) < 0 || int64(v68) < int64(v16) || !v69 && !v70 && (v7-v16 < v68*(v15-1) || v7 < v16 || !v72)) && !v73 {
 		v31, v32, v33 = 1, v15, v16
 		goto L0
 	}
-	/*line prefill_kernels.go:102*/ v74, v75, v76 = cpucode.Choose(v20 == 0, v19, v20), v18 == 0, v19 == 0 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v74, v75, v76 = cpucode.Choose(v20 == 0, v19, v20), v18 == 0, v19 == 0 /*line prefill_kernels.go:104*/
 	v77, _ = bits.Mul64(v74, v18-1)
-	/*line prefill_kernels.go:102*/ v78 = v77 == 0 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v78 = v77 == 0 /*line prefill_kernels.go:104*/
 	if !v73 && (int64(v18|v19) < 0 || int64(v74) < int64(v19) || !v75 && !v76 && (v9-v19 < v74*(v18-1) || v9 < v19 || !v78)) {
 		v31, v32, v33 = 2, v18, v19
 		goto L0
 	}
-	/*line prefill_kernels.go:102*/ v79, v80, v81 = v2, v3, v0+165952
+	/*line prefill_kernels.go:105*/ v79, v80, v81 = v2, v3, v0+165952
 	v82 = v1
 	v83 = 0
 L47:
-	/*line prefill_kernels.go:100*/ if int64(v16) <= int64(v83) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:103*/ if int64(v16) <= int64(v83) { /*line prefill_kernels.go:98*/
 		v84 = 0
 		goto L24
 	}
@@ -8221,53 +8954,53 @@ L29:
 		v86 = 0
 		goto L25
 	}
-	/*line prefill_kernels.go:101*/ v87 = v85 + v24 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v87 = v85 + v24 /*line prefill_kernels.go:103*/
 	v88, v89 = v6+v68*v87*2, v0+v85*128
 	v90 = 0
 L28:
-	/*line prefill_kernels.go:101*/ if 64 <= int64(v90) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:104*/ if 64 <= int64(v90) { /*line prefill_kernels.go:101*/
 		goto L26
 	}
 	v91 = v83 + v90
-	/*line prefill_kernels.go:101*/ if v87 < v15 && v91 < v16 { /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ if v87 < v15 && v91 < v16 { /*line prefill_kernels.go:103*/
 		v92 = uint32(*(*uint16)(unsafe.Add(nil, v88+v91*2)))
 		goto L27
 	}
 	v92 = 0
 L27:
-	/*line prefill_kernels.go:101*/ *(*uint16)(unsafe.Add(nil, v89+v90*2+17728)) = uint16(v92) /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ *(*uint16)(unsafe.Add(nil, v89+v90*2+17728)) = uint16(v92) /*line prefill_kernels.go:103*/
 	v90++
 	goto L28
 L26:
-	/*line prefill_kernels.go:101*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:104*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v85++
 		goto L29
 	}
 	return
 L25:
-	/*line prefill_kernels.go:102*/ if 128 <= int64(v86) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:105*/ if 128 <= int64(v86) { /*line prefill_kernels.go:101*/
 		v93 = 0
 		goto L30
 	}
 	v94, v95 = v0+v86*128, v0+v86*256
 	v96 = 0
 L32:
-	/*line prefill_kernels.go:102*/ if 61 <= int64(v96) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:105*/ if 61 <= int64(v96) { /*line prefill_kernels.go:101*/
 		v97 = v96
 		goto L31
 	}
 	*(*float32)(unsafe.Add(nil, v95+v96*4+133184)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17728))) << 16)
-	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v95+v96*4+133188)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17730))) << 16) /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ *(*float32)(unsafe.Add(nil, v95+v96*4+133188)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17730))) << 16) /*line prefill_kernels.go:104*/
 	*(*float32)(unsafe.Add(nil, v95+v96*4+133192)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17732))) << 16)
-	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v95+v96*4+133196)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17734))) << 16) /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ *(*float32)(unsafe.Add(nil, v95+v96*4+133196)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17734))) << 16) /*line prefill_kernels.go:104*/
 	v96 += 4
 	goto L32
 L31:
-	/*line prefill_kernels.go:102*/ if 64 <= int64(v97) { /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ if 64 <= int64(v97) { /*line prefill_kernels.go:102*/
 		goto L33
 	}
 	*(*float32)(unsafe.Add(nil, v95+v97*4+133184)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v97*2+17728))) << 16)
-	/*line prefill_kernels.go:102*/ v97++ /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v97++ /*line prefill_kernels.go:102*/
 	goto L31
 L33:
 	if !b.Stop.Load() {
@@ -8276,25 +9009,25 @@ L33:
 	}
 	return
 L30:
-	/*line prefill_kernels.go:102*/ if 128 <= int64(v93) { /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ if 128 <= int64(v93) { /*line prefill_kernels.go:102*/
 		goto L34
 	}
 	v98 = v93 + v25
-	/*line prefill_kernels.go:102*/ v99, v100 = v8+v74*v98*2, v0+v93*4 /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v99, v100 = v8+v74*v98*2, v0+v93*4 /*line prefill_kernels.go:102*/
 	v101 = 0
 L37:
 	if 64 <= int64(v101) {
 		goto L35
 	}
-	/*line prefill_kernels.go:102*/ v102 = v83 + v101 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v102 = v83 + v101 /*line prefill_kernels.go:104*/
 	if v98 < v18 && v102 < v19 {
-		/*line prefill_kernels.go:102*/ v103 = uint32(*(*uint16)(unsafe.Add(nil, v99+v102*2))) /*line prefill_kernels.go:97*/
+		/*line prefill_kernels.go:105*/ v103 = uint32(*(*uint16)(unsafe.Add(nil, v99+v102*2))) /*line prefill_kernels.go:100*/
 		goto L36
 	}
 	v103 = 0
 L36:
 	*(*float32)(unsafe.Add(nil, v100+v101*512+165952)) = math.Float32frombits(v103 << 16)
-	/*line prefill_kernels.go:102*/ v101++ /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v101++ /*line prefill_kernels.go:102*/
 	goto L37
 L35:
 	if !b.Stop.Load() {
@@ -8303,59 +9036,59 @@ L35:
 	}
 	return
 L34:
-	/*line prefill_kernels.go:102*/ b.MultiplyFloat32(v79, v80, v81, 128, 128, 64) /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:105*/ b.MultiplyFloat32(v79, v80, v81, 128, 128, 64) /*line prefill_kernels.go:103*/
 	v104 = 0
 L42:
 	if 128 <= int64(v104) {
 		v105 = 0
 		goto L38
 	}
-	/*line prefill_kernels.go:103*/ v106, v107 = v0+v104*128, v0+v104*256 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v106, v107 = v0+v104*128, v0+v104*256 /*line prefill_kernels.go:103*/
 	v108 = 0
 L40:
 	if 61 <= int64(v108) {
 		v109 = v108
 		goto L39
 	}
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v107+v108*4+133184)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17728))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v107+v108*4+133184)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17728))) << 16) /*line prefill_kernels.go:105*/
 	*(*float32)(unsafe.Add(nil, v107+v108*4+133188)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17730))) << 16)
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v107+v108*4+133192)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17732))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v107+v108*4+133192)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17732))) << 16) /*line prefill_kernels.go:105*/
 	*(*float32)(unsafe.Add(nil, v107+v108*4+133196)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17734))) << 16)
-	/*line prefill_kernels.go:103*/ v108 += 4 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v108 += 4 /*line prefill_kernels.go:103*/
 	goto L40
 L39:
 	if 64 <= int64(v109) {
 		goto L41
 	}
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v107+v109*4+133184)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v109*2+17728))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v107+v109*4+133184)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v109*2+17728))) << 16) /*line prefill_kernels.go:105*/
 	v109++
 	goto L39
 L41:
-	/*line prefill_kernels.go:103*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:106*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v104++
 		goto L42
 	}
 	return
 L38:
-	/*line prefill_kernels.go:103*/ if 64 <= int64(v105) { /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ if 64 <= int64(v105) { /*line prefill_kernels.go:103*/
 		goto L43
 	}
 	v110 = v105 + v54
-	/*line prefill_kernels.go:103*/ v111, v112 = v8+v74*v110*2, v0+v105*4 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v111, v112 = v8+v74*v110*2, v0+v105*4 /*line prefill_kernels.go:103*/
 	v113 = 0
 L46:
 	if 64 <= int64(v113) {
 		goto L44
 	}
-	/*line prefill_kernels.go:103*/ v114 = v83 + v113 /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ v114 = v83 + v113 /*line prefill_kernels.go:105*/
 	if v110 < v18 && v114 < v19 {
-		/*line prefill_kernels.go:103*/ v115 = uint32(*(*uint16)(unsafe.Add(nil, v111+v114*2))) /*line prefill_kernels.go:98*/
+		/*line prefill_kernels.go:106*/ v115 = uint32(*(*uint16)(unsafe.Add(nil, v111+v114*2))) /*line prefill_kernels.go:101*/
 		goto L45
 	}
 	v115 = 0
 L45:
 	*(*float32)(unsafe.Add(nil, v112+v113*256+165952)) = math.Float32frombits(v115 << 16)
-	/*line prefill_kernels.go:103*/ v113++ /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v113++ /*line prefill_kernels.go:103*/
 	goto L46
 L44:
 	if !b.Stop.Load() {
@@ -8364,9 +9097,9 @@ L44:
 	}
 	return
 L43:
-	/*line prefill_kernels.go:103*/ b.MultiplyFloat32(v82, v80, v81, 128, 64, 64) /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:106*/ b.MultiplyFloat32(v82, v80, v81, 128, 64, 64) /*line prefill_kernels.go:102*/
 	v116 = v83 + 64
-	/*line prefill_kernels.go:100*/ if !b.Stop.Load() { /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:103*/ if !b.Stop.Load() { /*line prefill_kernels.go:102*/
 		v83 = v116
 		goto L47
 	}
@@ -8376,47 +9109,47 @@ L24:
 		v117 = 0
 		goto L48
 	}
-	/*line prefill_kernels.go:105*/ v118 = v84 + v24 /*line prefill_kernels.go:104*/
+	/*line prefill_kernels.go:108*/ v118 = v84 + v24 /*line prefill_kernels.go:107*/
 	v119, v120 = v4+v26*v118*4, v0+v84*512
 	v121 = 0
 L50:
-	/*line prefill_kernels.go:105*/ if 128 <= int64(v121) { /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:108*/ if 128 <= int64(v121) { /*line prefill_kernels.go:105*/
 		goto L49
 	}
 	v122 = v121 + v25
-	/*line prefill_kernels.go:105*/ if v12 <= v118 || v13 <= v122 { /*line prefill_kernels.go:104*/
+	/*line prefill_kernels.go:108*/ if v12 <= v118 || v13 <= v122 { /*line prefill_kernels.go:107*/
 		v121++
 		goto L50
 	}
-	/*line prefill_kernels.go:105*/ *(*float32)(unsafe.Add(nil, v119+v122*4)) = *(*float32)(unsafe.Add(nil, v120+v121*4+67648)) /*line prefill_kernels.go:104*/
+	/*line prefill_kernels.go:108*/ *(*float32)(unsafe.Add(nil, v119+v122*4)) = *(*float32)(unsafe.Add(nil, v120+v121*4+67648)) /*line prefill_kernels.go:107*/
 	v121++
 	goto L50
 L49:
-	/*line prefill_kernels.go:105*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:108*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v84++
 		goto L24
 	}
 	return
 L48:
-	/*line prefill_kernels.go:106*/ if 128 <= int64(v117) { /*line prefill_kernels.go:103*/
+	/*line prefill_kernels.go:109*/ if 128 <= int64(v117) { /*line prefill_kernels.go:106*/
 		return
 	}
 	v123 = v117 + v24
-	/*line prefill_kernels.go:106*/ v124, v125 = v4+v26*v123*4, v0+v117*256 /*line prefill_kernels.go:103*/
+	/*line prefill_kernels.go:109*/ v124, v125 = v4+v26*v123*4, v0+v117*256 /*line prefill_kernels.go:106*/
 	v126 = 0
 L52:
 	if 64 <= int64(v126) {
 		goto L51
 	}
-	/*line prefill_kernels.go:106*/ if v12 <= v123 || v13 <= v126+v54 { /*line prefill_kernels.go:105*/
+	/*line prefill_kernels.go:109*/ if v12 <= v123 || v13 <= v126+v54 { /*line prefill_kernels.go:108*/
 		v126++
 		goto L52
 	}
-	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v124+(v126+v25)*4+512)) = *(*float32)(unsafe.Add(nil, v125+v126*4+34368)) /*line prefill_kernels.go:105*/
+	/*line prefill_kernels.go:109*/ *(*float32)(unsafe.Add(nil, v124+(v126+v25)*4+512)) = *(*float32)(unsafe.Add(nil, v125+v126*4+34368)) /*line prefill_kernels.go:108*/
 	v126++
 	goto L52
 L51:
-	/*line prefill_kernels.go:106*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:109*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v117++
 		goto L48
 	}
@@ -8441,11 +9174,11 @@ func gustKernels_addRows_main_mediumTile(b *cpucode.Block) { /*line <autogenerat
 	v7, v8, v9, v10, v11, v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+88)), *(*uint64)(unsafe.Add(nil, b.Arguments+96)), *(*uint64)(unsafe.Add(nil, b.Arguments+128)), *(*uint64)(unsafe.Add(nil, b.Arguments+136)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
 	v13, v14, v15, v16, v17, v18 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+64)), *(*uint64)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+104))
 	v19, v20, v21, v22, v23 = *(*uint64)(unsafe.Add(nil, b.Arguments+112)), *(*uint64)(unsafe.Add(nil, b.Arguments+120)), *(*uint64)(unsafe.Add(nil, b.Arguments+144)), *(*uint64)(unsafe.Add(nil, b.Arguments+152)), *(*uint64)(unsafe.Add(nil, b.Arguments+160))
-	/*line prefill_kernels.go:95*/ v24, v25 = uint64(b.Index[1])*128, uint64(b.Index[0])*144 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:98*/ v24, v25 = uint64(b.Index[1])*128, uint64(b.Index[0])*144 /*line prefill_kernels.go:100*/
 	v26, v27, v28 = cpucode.Choose(v14 == 0, v13, v14), v12 == 0, v13 == 0
-	/*line prefill_kernels.go:98*/ v29, _ = bits.Mul64(v26, v12-1) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v29, _ = bits.Mul64(v26, v12-1) /*line prefill_kernels.go:100*/
 	v30 = v29 == 0
-	/*line prefill_kernels.go:98*/ if int64(v12|v13) < 0 || int64(v26) < int64(v13) || !v27 && !v28 && (v5-v13 < v26*(v12-1) || v5 < v13 || !v30) { /*line prefill_kernels.go:92*/
+	/*line prefill_kernels.go:101*/ if int64(v12|v13) < 0 || int64(v26) < int64(v13) || !v27 && !v28 && (v5-v13 < v26*(v12-1) || v5 < v13 || !v30) { /*line prefill_kernels.go:95*/
 		v31, v32, v33 = 0, v12, v13
 		goto L0
 	}
@@ -8454,107 +9187,107 @@ L5:
 	if 128 <= int64(v34) {
 		goto L1
 	}
-	/*line prefill_kernels.go:98*/ v35 = v34 + v24 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v35 = v34 + v24 /*line prefill_kernels.go:100*/
 	v36, v37 = v4+v26*v35*4, v0+v34*512
 	v38 = 0
 L4:
-	/*line prefill_kernels.go:98*/ if 128 <= int64(v38) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:101*/ if 128 <= int64(v38) { /*line prefill_kernels.go:98*/
 		goto L2
 	}
 	v39 = v38 + v25
-	/*line prefill_kernels.go:98*/ if v35 < v12 && v39 < v13 { /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ if v35 < v12 && v39 < v13 { /*line prefill_kernels.go:100*/
 		v40 = *(*float32)(unsafe.Add(nil, v36+v39*4))
 		goto L3
 	}
 	v40 = 0
 L3:
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v37+v38*4+42880)) = v40
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v37+v38*4+42880)) = v40
 	/*line <autogenerated>:1*/ v38++
 	goto L4
 L2:
-	/*line prefill_kernels.go:98*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:101*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v34++
 		goto L5
 	}
 	return
 L1:
-	/*line prefill_kernels.go:98*/ v41, v42, v43 = cpucode.Choose(v23 == 0, v22, v23), v21 == 0, v22 == 0 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v41, v42, v43 = cpucode.Choose(v23 == 0, v22, v23), v21 == 0, v22 == 0 /*line prefill_kernels.go:100*/
 	v44, _ = bits.Mul64(v41, v21-1)
-	/*line prefill_kernels.go:98*/ v45 = v44 == 0 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v45 = v44 == 0 /*line prefill_kernels.go:100*/
 	if int64(v21|v22) < 0 || int64(v41) < int64(v22) || !v42 && !v43 && (v11-v22 < v41*(v21-1) || v11 < v22 || !v45) {
 		v31, v32, v33 = 0, v21, v22
 		goto L0
 	}
 	v46 = 0
 L8:
-	/*line prefill_kernels.go:98*/ if 128 <= int64(v46) { /*line prefill_kernels.go:94*/
+	/*line prefill_kernels.go:101*/ if 128 <= int64(v46) { /*line prefill_kernels.go:97*/
 		v47 = 0
 		goto L6
 	}
 	v48 = v46 + v25
-	/*line prefill_kernels.go:98*/ if 0 < v21 && v48 < v22 { /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ if 0 < v21 && v48 < v22 { /*line prefill_kernels.go:100*/
 		v49 = *(*float32)(unsafe.Add(nil, v10+v48*4))
 		goto L7
 	}
 	v49 = 0
 L7:
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v0+v46*4+42368)) = v49
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v0+v46*4+42368)) = v49
 	/*line <autogenerated>:1*/ v46++
 	goto L8
 L6:
-	/*line prefill_kernels.go:98*/ if 128 <= int64(v47) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:101*/ if 128 <= int64(v47) { /*line prefill_kernels.go:98*/
 		goto L9
 	}
 	v50 = v0 + v47*512
 	v51 = 0
 L11:
-	/*line prefill_kernels.go:98*/ if 125 <= int64(v51) {
+	/*line prefill_kernels.go:101*/ if 125 <= int64(v51) {
 		v52 = v51
 		goto L10
 	}
 	/*line <autogenerated>:1*/ v53 = v51 * 4
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v50+v53+42880)) = *(*float32)(unsafe.Add(nil, v50+v53+42880)) + *(*float32)(unsafe.Add(nil, v0+v53+42368)) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v50+v53+42880)) = *(*float32)(unsafe.Add(nil, v50+v53+42880)) + *(*float32)(unsafe.Add(nil, v0+v53+42368)) /*line prefill_kernels.go:100*/
 	*(*float32)(unsafe.Add(nil, v50+v53+42884)) = *(*float32)(unsafe.Add(nil, v50+v53+42884)) + *(*float32)(unsafe.Add(nil, v0+v53+42372))
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v50+v53+42888)) = *(*float32)(unsafe.Add(nil, v50+v53+42888)) + *(*float32)(unsafe.Add(nil, v0+v53+42376)) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v50+v53+42888)) = *(*float32)(unsafe.Add(nil, v50+v53+42888)) + *(*float32)(unsafe.Add(nil, v0+v53+42376)) /*line prefill_kernels.go:100*/
 	*(*float32)(unsafe.Add(nil, v50+v53+42892)) = *(*float32)(unsafe.Add(nil, v50+v53+42892)) + *(*float32)(unsafe.Add(nil, v0+v53+42380))
 	/*line <autogenerated>:1*/ v51 += 4
 	goto L11
 L10:
-	/*line prefill_kernels.go:98*/ if 128 <= int64(v52) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:101*/ if 128 <= int64(v52) { /*line prefill_kernels.go:98*/
 		goto L12
 	}
 	*(*float32)(unsafe.Add(nil, v50+v52*4+42880)) = *(*float32)(unsafe.Add(nil, v50+v52*4+42880)) + *(*float32)(unsafe.Add(nil, v0+v52*4+42368))
 	/*line <autogenerated>:1*/ v52++
 	goto L10
 L12:
-	/*line prefill_kernels.go:98*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:101*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v47++
 		goto L6
 	}
 	return
 L9:
-	/*line prefill_kernels.go:99*/ v54 = v25 + 128 /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v54 = v25 + 128 /*line prefill_kernels.go:99*/
 	v55 = 0
 L17:
 	if 128 <= int64(v55) {
 		v56 = 0
 		goto L13
 	}
-	/*line prefill_kernels.go:99*/ v57 = v55 + v24 /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ v57 = v55 + v24 /*line prefill_kernels.go:101*/
 	v58, v59 = v4+v26*v57*4, v0+v55*64
 	v60 = 0
 L16:
-	/*line prefill_kernels.go:99*/ if 16 <= int64(v60) { /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ if 16 <= int64(v60) { /*line prefill_kernels.go:99*/
 		goto L14
 	}
 	if v57 < v12 && v60+v54 < v13 {
-		/*line prefill_kernels.go:99*/ v61 = *(*float32)(unsafe.Add(nil, v58+(v60+v25)*4+512)) /*line prefill_kernels.go:94*/
+		/*line prefill_kernels.go:102*/ v61 = *(*float32)(unsafe.Add(nil, v58+(v60+v25)*4+512)) /*line prefill_kernels.go:97*/
 		goto L15
 	}
 	v61 = 0
 L15:
 	*(*float32)(unsafe.Add(nil, v59+v60*4+34176)) = v61
-	/*line prefill_kernels.go:99*/ v60++ /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v60++ /*line prefill_kernels.go:99*/
 	goto L16
 L14:
 	if !b.Stop.Load() {
@@ -8563,43 +9296,43 @@ L14:
 	}
 	return
 L13:
-	/*line prefill_kernels.go:99*/ if 16 <= int64(v56) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:102*/ if 16 <= int64(v56) { /*line prefill_kernels.go:98*/
 		v62 = 0
 		goto L18
 	}
 	if 0 < v21 && v56+v54 < v22 {
-		/*line prefill_kernels.go:99*/ v63 = *(*float32)(unsafe.Add(nil, v10+(v56+v25)*4+512)) /*line prefill_kernels.go:94*/
+		/*line prefill_kernels.go:102*/ v63 = *(*float32)(unsafe.Add(nil, v10+(v56+v25)*4+512)) /*line prefill_kernels.go:97*/
 		goto L19
 	}
 	v63 = 0
 L19:
 	*(*float32)(unsafe.Add(nil, v0+v56*4+34112)) = v63
-	/*line prefill_kernels.go:99*/ v56++ /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v56++ /*line prefill_kernels.go:99*/
 	goto L13
 L18:
 	if 128 <= int64(v62) {
 		goto L20
 	}
-	/*line prefill_kernels.go:99*/ v64 = v0 + v62*64 /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v64 = v0 + v62*64 /*line prefill_kernels.go:99*/
 	v65 = 0
 L22:
 	if 13 <= int64(v65) {
 		v66 = v65
 		goto L21
 	}
-	/*line prefill_kernels.go:99*/ v67 = v65 * 4 /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ v67 = v65 * 4 /*line prefill_kernels.go:101*/
 	*(*float32)(unsafe.Add(nil, v64+v67+34176)) = *(*float32)(unsafe.Add(nil, v64+v67+34176)) + *(*float32)(unsafe.Add(nil, v0+v67+34112))
-	/*line prefill_kernels.go:99*/ *(*float32)(unsafe.Add(nil, v64+v67+34180)) = *(*float32)(unsafe.Add(nil, v64+v67+34180)) + *(*float32)(unsafe.Add(nil, v0+v67+34116)) /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v64+v67+34180)) = *(*float32)(unsafe.Add(nil, v64+v67+34180)) + *(*float32)(unsafe.Add(nil, v0+v67+34116)) /*line prefill_kernels.go:101*/
 	*(*float32)(unsafe.Add(nil, v64+v67+34184)) = *(*float32)(unsafe.Add(nil, v64+v67+34184)) + *(*float32)(unsafe.Add(nil, v0+v67+34120))
-	/*line prefill_kernels.go:99*/ *(*float32)(unsafe.Add(nil, v64+v67+34188)) = *(*float32)(unsafe.Add(nil, v64+v67+34188)) + *(*float32)(unsafe.Add(nil, v0+v67+34124)) /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v64+v67+34188)) = *(*float32)(unsafe.Add(nil, v64+v67+34188)) + *(*float32)(unsafe.Add(nil, v0+v67+34124)) /*line prefill_kernels.go:101*/
 	v65 += 4
 	goto L22
 L21:
-	/*line prefill_kernels.go:99*/ if 16 <= int64(v66) { /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ if 16 <= int64(v66) { /*line prefill_kernels.go:99*/
 		goto L23
 	}
 	*(*float32)(unsafe.Add(nil, v64+v66*4+34176)) = *(*float32)(unsafe.Add(nil, v64+v66*4+34176)) + *(*float32)(unsafe.Add(nil, v0+v66*4+34112))
-	/*line prefill_kernels.go:99*/ v66++ /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v66++ /*line prefill_kernels.go:99*/
 	goto L21
 L23:
 	if !b.Stop.Load() {
@@ -8608,25 +9341,25 @@ L23:
 	}
 	return
 L20:
-	/*line prefill_kernels.go:101*/ v68, v69, v70 = cpucode.Choose(v17 == 0, v16, v17), v15 == 0, v16 == 0 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v68, v69, v70 = cpucode.Choose(v17 == 0, v16, v17), v15 == 0, v16 == 0 /*line prefill_kernels.go:103*/
 	v71, _ = bits.Mul64(v68, v15-1)
-	/*line prefill_kernels.go:101*/ v72, v73 = v71 == 0, int64(v16) <= 0 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v72, v73 = v71 == 0, int64(v16) <= 0 /*line prefill_kernels.go:103*/
 	if (int64(v15|v16) < 0 || int64(v68) < int64(v16) || !v69 && !v70 && (v7-v16 < v68*(v15-1) || v7 < v16 || !v72)) && !v73 {
 		v31, v32, v33 = 1, v15, v16
 		goto L0
 	}
-	/*line prefill_kernels.go:102*/ v74, v75, v76 = cpucode.Choose(v20 == 0, v19, v20), v18 == 0, v19 == 0 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v74, v75, v76 = cpucode.Choose(v20 == 0, v19, v20), v18 == 0, v19 == 0 /*line prefill_kernels.go:104*/
 	v77, _ = bits.Mul64(v74, v18-1)
-	/*line prefill_kernels.go:102*/ v78 = v77 == 0 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v78 = v77 == 0 /*line prefill_kernels.go:104*/
 	if !v73 && (int64(v18|v19) < 0 || int64(v74) < int64(v19) || !v75 && !v76 && (v9-v19 < v74*(v18-1) || v9 < v19 || !v78)) {
 		v31, v32, v33 = 2, v18, v19
 		goto L0
 	}
-	/*line prefill_kernels.go:102*/ v79, v80, v81 = v2, v3, v0+141184
+	/*line prefill_kernels.go:105*/ v79, v80, v81 = v2, v3, v0+141184
 	v82 = v1
 	v83 = 0
 L47:
-	/*line prefill_kernels.go:100*/ if int64(v16) <= int64(v83) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:103*/ if int64(v16) <= int64(v83) { /*line prefill_kernels.go:98*/
 		v84 = 0
 		goto L24
 	}
@@ -8636,53 +9369,53 @@ L29:
 		v86 = 0
 		goto L25
 	}
-	/*line prefill_kernels.go:101*/ v87 = v85 + v24 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v87 = v85 + v24 /*line prefill_kernels.go:103*/
 	v88, v89 = v6+v68*v87*2, v0+v85*128
 	v90 = 0
 L28:
-	/*line prefill_kernels.go:101*/ if 64 <= int64(v90) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:104*/ if 64 <= int64(v90) { /*line prefill_kernels.go:101*/
 		goto L26
 	}
 	v91 = v83 + v90
-	/*line prefill_kernels.go:101*/ if v87 < v15 && v91 < v16 { /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ if v87 < v15 && v91 < v16 { /*line prefill_kernels.go:103*/
 		v92 = uint32(*(*uint16)(unsafe.Add(nil, v88+v91*2)))
 		goto L27
 	}
 	v92 = 0
 L27:
-	/*line prefill_kernels.go:101*/ *(*uint16)(unsafe.Add(nil, v89+v90*2+17728)) = uint16(v92) /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ *(*uint16)(unsafe.Add(nil, v89+v90*2+17728)) = uint16(v92) /*line prefill_kernels.go:103*/
 	v90++
 	goto L28
 L26:
-	/*line prefill_kernels.go:101*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:104*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v85++
 		goto L29
 	}
 	return
 L25:
-	/*line prefill_kernels.go:102*/ if 128 <= int64(v86) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:105*/ if 128 <= int64(v86) { /*line prefill_kernels.go:101*/
 		v93 = 0
 		goto L30
 	}
 	v94, v95 = v0+v86*128, v0+v86*256
 	v96 = 0
 L32:
-	/*line prefill_kernels.go:102*/ if 61 <= int64(v96) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:105*/ if 61 <= int64(v96) { /*line prefill_kernels.go:101*/
 		v97 = v96
 		goto L31
 	}
 	*(*float32)(unsafe.Add(nil, v95+v96*4+108416)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17728))) << 16)
-	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v95+v96*4+108420)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17730))) << 16) /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ *(*float32)(unsafe.Add(nil, v95+v96*4+108420)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17730))) << 16) /*line prefill_kernels.go:104*/
 	*(*float32)(unsafe.Add(nil, v95+v96*4+108424)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17732))) << 16)
-	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v95+v96*4+108428)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17734))) << 16) /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ *(*float32)(unsafe.Add(nil, v95+v96*4+108428)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17734))) << 16) /*line prefill_kernels.go:104*/
 	v96 += 4
 	goto L32
 L31:
-	/*line prefill_kernels.go:102*/ if 64 <= int64(v97) { /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ if 64 <= int64(v97) { /*line prefill_kernels.go:102*/
 		goto L33
 	}
 	*(*float32)(unsafe.Add(nil, v95+v97*4+108416)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v97*2+17728))) << 16)
-	/*line prefill_kernels.go:102*/ v97++ /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v97++ /*line prefill_kernels.go:102*/
 	goto L31
 L33:
 	if !b.Stop.Load() {
@@ -8691,25 +9424,25 @@ L33:
 	}
 	return
 L30:
-	/*line prefill_kernels.go:102*/ if 128 <= int64(v93) { /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ if 128 <= int64(v93) { /*line prefill_kernels.go:102*/
 		goto L34
 	}
 	v98 = v93 + v25
-	/*line prefill_kernels.go:102*/ v99, v100 = v8+v74*v98*2, v0+v93*4 /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v99, v100 = v8+v74*v98*2, v0+v93*4 /*line prefill_kernels.go:102*/
 	v101 = 0
 L37:
 	if 64 <= int64(v101) {
 		goto L35
 	}
-	/*line prefill_kernels.go:102*/ v102 = v83 + v101 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v102 = v83 + v101 /*line prefill_kernels.go:104*/
 	if v98 < v18 && v102 < v19 {
-		/*line prefill_kernels.go:102*/ v103 = uint32(*(*uint16)(unsafe.Add(nil, v99+v102*2))) /*line prefill_kernels.go:97*/
+		/*line prefill_kernels.go:105*/ v103 = uint32(*(*uint16)(unsafe.Add(nil, v99+v102*2))) /*line prefill_kernels.go:100*/
 		goto L36
 	}
 	v103 = 0
 L36:
 	*(*float32)(unsafe.Add(nil, v100+v101*512+141184)) = math.Float32frombits(v103 << 16)
-	/*line prefill_kernels.go:102*/ v101++ /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v101++ /*line prefill_kernels.go:102*/
 	goto L37
 L35:
 	if !b.Stop.Load() {
@@ -8718,59 +9451,59 @@ L35:
 	}
 	return
 L34:
-	/*line prefill_kernels.go:102*/ b.MultiplyFloat32(v79, v80, v81, 128, 128, 64) /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:105*/ b.MultiplyFloat32(v79, v80, v81, 128, 128, 64) /*line prefill_kernels.go:103*/
 	v104 = 0
 L42:
 	if 128 <= int64(v104) {
 		v105 = 0
 		goto L38
 	}
-	/*line prefill_kernels.go:103*/ v106, v107 = v0+v104*128, v0+v104*256 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v106, v107 = v0+v104*128, v0+v104*256 /*line prefill_kernels.go:103*/
 	v108 = 0
 L40:
 	if 61 <= int64(v108) {
 		v109 = v108
 		goto L39
 	}
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v107+v108*4+108416)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17728))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v107+v108*4+108416)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17728))) << 16) /*line prefill_kernels.go:105*/
 	*(*float32)(unsafe.Add(nil, v107+v108*4+108420)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17730))) << 16)
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v107+v108*4+108424)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17732))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v107+v108*4+108424)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17732))) << 16) /*line prefill_kernels.go:105*/
 	*(*float32)(unsafe.Add(nil, v107+v108*4+108428)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17734))) << 16)
-	/*line prefill_kernels.go:103*/ v108 += 4 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v108 += 4 /*line prefill_kernels.go:103*/
 	goto L40
 L39:
 	if 64 <= int64(v109) {
 		goto L41
 	}
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v107+v109*4+108416)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v109*2+17728))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v107+v109*4+108416)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v109*2+17728))) << 16) /*line prefill_kernels.go:105*/
 	v109++
 	goto L39
 L41:
-	/*line prefill_kernels.go:103*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:106*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v104++
 		goto L42
 	}
 	return
 L38:
-	/*line prefill_kernels.go:103*/ if 16 <= int64(v105) { /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ if 16 <= int64(v105) { /*line prefill_kernels.go:103*/
 		goto L43
 	}
 	v110 = v105 + v54
-	/*line prefill_kernels.go:103*/ v111, v112 = v8+v74*v110*2, v0+v105*4 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v111, v112 = v8+v74*v110*2, v0+v105*4 /*line prefill_kernels.go:103*/
 	v113 = 0
 L46:
 	if 64 <= int64(v113) {
 		goto L44
 	}
-	/*line prefill_kernels.go:103*/ v114 = v83 + v113 /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ v114 = v83 + v113 /*line prefill_kernels.go:105*/
 	if v110 < v18 && v114 < v19 {
-		/*line prefill_kernels.go:103*/ v115 = uint32(*(*uint16)(unsafe.Add(nil, v111+v114*2))) /*line prefill_kernels.go:98*/
+		/*line prefill_kernels.go:106*/ v115 = uint32(*(*uint16)(unsafe.Add(nil, v111+v114*2))) /*line prefill_kernels.go:101*/
 		goto L45
 	}
 	v115 = 0
 L45:
 	*(*float32)(unsafe.Add(nil, v112+v113*64+141184)) = math.Float32frombits(v115 << 16)
-	/*line prefill_kernels.go:103*/ v113++ /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v113++ /*line prefill_kernels.go:103*/
 	goto L46
 L44:
 	if !b.Stop.Load() {
@@ -8779,9 +9512,9 @@ L44:
 	}
 	return
 L43:
-	/*line prefill_kernels.go:103*/ b.MultiplyFloat32(v82, v80, v81, 128, 16, 64) /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:106*/ b.MultiplyFloat32(v82, v80, v81, 128, 16, 64) /*line prefill_kernels.go:102*/
 	v116 = v83 + 64
-	/*line prefill_kernels.go:100*/ if !b.Stop.Load() { /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:103*/ if !b.Stop.Load() { /*line prefill_kernels.go:102*/
 		v83 = v116
 		goto L47
 	}
@@ -8791,47 +9524,47 @@ L24:
 		v117 = 0
 		goto L48
 	}
-	/*line prefill_kernels.go:105*/ v118 = v84 + v24 /*line prefill_kernels.go:104*/
+	/*line prefill_kernels.go:108*/ v118 = v84 + v24 /*line prefill_kernels.go:107*/
 	v119, v120 = v4+v26*v118*4, v0+v84*512
 	v121 = 0
 L50:
-	/*line prefill_kernels.go:105*/ if 128 <= int64(v121) { /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:108*/ if 128 <= int64(v121) { /*line prefill_kernels.go:105*/
 		goto L49
 	}
 	v122 = v121 + v25
-	/*line prefill_kernels.go:105*/ if v12 <= v118 || v13 <= v122 { /*line prefill_kernels.go:104*/
+	/*line prefill_kernels.go:108*/ if v12 <= v118 || v13 <= v122 { /*line prefill_kernels.go:107*/
 		v121++
 		goto L50
 	}
-	/*line prefill_kernels.go:105*/ *(*float32)(unsafe.Add(nil, v119+v122*4)) = *(*float32)(unsafe.Add(nil, v120+v121*4+42880)) /*line prefill_kernels.go:104*/
+	/*line prefill_kernels.go:108*/ *(*float32)(unsafe.Add(nil, v119+v122*4)) = *(*float32)(unsafe.Add(nil, v120+v121*4+42880)) /*line prefill_kernels.go:107*/
 	v121++
 	goto L50
 L49:
-	/*line prefill_kernels.go:105*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:108*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v84++
 		goto L24
 	}
 	return
 L48:
-	/*line prefill_kernels.go:106*/ if 128 <= int64(v117) { /*line prefill_kernels.go:103*/
+	/*line prefill_kernels.go:109*/ if 128 <= int64(v117) { /*line prefill_kernels.go:106*/
 		return
 	}
 	v123 = v117 + v24
-	/*line prefill_kernels.go:106*/ v124, v125 = v4+v26*v123*4, v0+v117*64 /*line prefill_kernels.go:103*/
+	/*line prefill_kernels.go:109*/ v124, v125 = v4+v26*v123*4, v0+v117*64 /*line prefill_kernels.go:106*/
 	v126 = 0
 L52:
 	if 16 <= int64(v126) {
 		goto L51
 	}
-	/*line prefill_kernels.go:106*/ if v12 <= v123 || v13 <= v126+v54 { /*line prefill_kernels.go:105*/
+	/*line prefill_kernels.go:109*/ if v12 <= v123 || v13 <= v126+v54 { /*line prefill_kernels.go:108*/
 		v126++
 		goto L52
 	}
-	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v124+(v126+v25)*4+512)) = *(*float32)(unsafe.Add(nil, v125+v126*4+34176)) /*line prefill_kernels.go:105*/
+	/*line prefill_kernels.go:109*/ *(*float32)(unsafe.Add(nil, v124+(v126+v25)*4+512)) = *(*float32)(unsafe.Add(nil, v125+v126*4+34176)) /*line prefill_kernels.go:108*/
 	v126++
 	goto L52
 L51:
-	/*line prefill_kernels.go:106*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:109*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v117++
 		goto L48
 	}
@@ -8856,11 +9589,11 @@ func gustKernels_addRows_main_smallTile(b *cpucode.Block) { /*line <autogenerate
 	v7, v8, v9, v10, v11, v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+88)), *(*uint64)(unsafe.Add(nil, b.Arguments+96)), *(*uint64)(unsafe.Add(nil, b.Arguments+128)), *(*uint64)(unsafe.Add(nil, b.Arguments+136)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
 	v13, v14, v15, v16, v17, v18 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+64)), *(*uint64)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+104))
 	v19, v20, v21, v22, v23 = *(*uint64)(unsafe.Add(nil, b.Arguments+112)), *(*uint64)(unsafe.Add(nil, b.Arguments+120)), *(*uint64)(unsafe.Add(nil, b.Arguments+144)), *(*uint64)(unsafe.Add(nil, b.Arguments+152)), *(*uint64)(unsafe.Add(nil, b.Arguments+160))
-	/*line prefill_kernels.go:95*/ v24, v25 = uint64(b.Index[1])*64, uint64(b.Index[0])*96 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:98*/ v24, v25 = uint64(b.Index[1])*64, uint64(b.Index[0])*96 /*line prefill_kernels.go:100*/
 	v26, v27, v28 = cpucode.Choose(v14 == 0, v13, v14), v12 == 0, v13 == 0
-	/*line prefill_kernels.go:98*/ v29, _ = bits.Mul64(v26, v12-1) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v29, _ = bits.Mul64(v26, v12-1) /*line prefill_kernels.go:100*/
 	v30 = v29 == 0
-	/*line prefill_kernels.go:98*/ if int64(v12|v13) < 0 || int64(v26) < int64(v13) || !v27 && !v28 && (v5-v13 < v26*(v12-1) || v5 < v13 || !v30) { /*line prefill_kernels.go:92*/
+	/*line prefill_kernels.go:101*/ if int64(v12|v13) < 0 || int64(v26) < int64(v13) || !v27 && !v28 && (v5-v13 < v26*(v12-1) || v5 < v13 || !v30) { /*line prefill_kernels.go:95*/
 		v31, v32, v33 = 0, v12, v13
 		goto L0
 	}
@@ -8869,107 +9602,107 @@ L5:
 	if 64 <= int64(v34) {
 		goto L1
 	}
-	/*line prefill_kernels.go:98*/ v35 = v34 + v24 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v35 = v34 + v24 /*line prefill_kernels.go:100*/
 	v36, v37 = v4+v26*v35*4, v0+v34*256
 	v38 = 0
 L4:
-	/*line prefill_kernels.go:98*/ if 64 <= int64(v38) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:101*/ if 64 <= int64(v38) { /*line prefill_kernels.go:98*/
 		goto L2
 	}
 	v39 = v38 + v25
-	/*line prefill_kernels.go:98*/ if v35 < v12 && v39 < v13 { /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ if v35 < v12 && v39 < v13 { /*line prefill_kernels.go:100*/
 		v40 = *(*float32)(unsafe.Add(nil, v36+v39*4))
 		goto L3
 	}
 	v40 = 0
 L3:
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v37+v38*4+34496)) = v40
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v37+v38*4+34496)) = v40
 	/*line <autogenerated>:1*/ v38++
 	goto L4
 L2:
-	/*line prefill_kernels.go:98*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:101*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v34++
 		goto L5
 	}
 	return
 L1:
-	/*line prefill_kernels.go:98*/ v41, v42, v43 = cpucode.Choose(v23 == 0, v22, v23), v21 == 0, v22 == 0 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v41, v42, v43 = cpucode.Choose(v23 == 0, v22, v23), v21 == 0, v22 == 0 /*line prefill_kernels.go:100*/
 	v44, _ = bits.Mul64(v41, v21-1)
-	/*line prefill_kernels.go:98*/ v45 = v44 == 0 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v45 = v44 == 0 /*line prefill_kernels.go:100*/
 	if int64(v21|v22) < 0 || int64(v41) < int64(v22) || !v42 && !v43 && (v11-v22 < v41*(v21-1) || v11 < v22 || !v45) {
 		v31, v32, v33 = 0, v21, v22
 		goto L0
 	}
 	v46 = 0
 L8:
-	/*line prefill_kernels.go:98*/ if 64 <= int64(v46) { /*line prefill_kernels.go:94*/
+	/*line prefill_kernels.go:101*/ if 64 <= int64(v46) { /*line prefill_kernels.go:97*/
 		v47 = 0
 		goto L6
 	}
 	v48 = v46 + v25
-	/*line prefill_kernels.go:98*/ if 0 < v21 && v48 < v22 { /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ if 0 < v21 && v48 < v22 { /*line prefill_kernels.go:100*/
 		v49 = *(*float32)(unsafe.Add(nil, v10+v48*4))
 		goto L7
 	}
 	v49 = 0
 L7:
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v0+v46*4+34240)) = v49
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v0+v46*4+34240)) = v49
 	/*line <autogenerated>:1*/ v46++
 	goto L8
 L6:
-	/*line prefill_kernels.go:98*/ if 64 <= int64(v47) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:101*/ if 64 <= int64(v47) { /*line prefill_kernels.go:98*/
 		goto L9
 	}
 	v50 = v0 + v47*256
 	v51 = 0
 L11:
-	/*line prefill_kernels.go:98*/ if 61 <= int64(v51) {
+	/*line prefill_kernels.go:101*/ if 61 <= int64(v51) {
 		v52 = v51
 		goto L10
 	}
 	/*line <autogenerated>:1*/ v53 = v51 * 4
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v50+v53+34496)) = *(*float32)(unsafe.Add(nil, v50+v53+34496)) + *(*float32)(unsafe.Add(nil, v0+v53+34240)) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v50+v53+34496)) = *(*float32)(unsafe.Add(nil, v50+v53+34496)) + *(*float32)(unsafe.Add(nil, v0+v53+34240)) /*line prefill_kernels.go:100*/
 	*(*float32)(unsafe.Add(nil, v50+v53+34500)) = *(*float32)(unsafe.Add(nil, v50+v53+34500)) + *(*float32)(unsafe.Add(nil, v0+v53+34244))
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v50+v53+34504)) = *(*float32)(unsafe.Add(nil, v50+v53+34504)) + *(*float32)(unsafe.Add(nil, v0+v53+34248)) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v50+v53+34504)) = *(*float32)(unsafe.Add(nil, v50+v53+34504)) + *(*float32)(unsafe.Add(nil, v0+v53+34248)) /*line prefill_kernels.go:100*/
 	*(*float32)(unsafe.Add(nil, v50+v53+34508)) = *(*float32)(unsafe.Add(nil, v50+v53+34508)) + *(*float32)(unsafe.Add(nil, v0+v53+34252))
 	/*line <autogenerated>:1*/ v51 += 4
 	goto L11
 L10:
-	/*line prefill_kernels.go:98*/ if 64 <= int64(v52) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:101*/ if 64 <= int64(v52) { /*line prefill_kernels.go:98*/
 		goto L12
 	}
 	*(*float32)(unsafe.Add(nil, v50+v52*4+34496)) = *(*float32)(unsafe.Add(nil, v50+v52*4+34496)) + *(*float32)(unsafe.Add(nil, v0+v52*4+34240))
 	/*line <autogenerated>:1*/ v52++
 	goto L10
 L12:
-	/*line prefill_kernels.go:98*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:101*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v47++
 		goto L6
 	}
 	return
 L9:
-	/*line prefill_kernels.go:99*/ v54 = v25 + 64 /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v54 = v25 + 64 /*line prefill_kernels.go:99*/
 	v55 = 0
 L17:
 	if 64 <= int64(v55) {
 		v56 = 0
 		goto L13
 	}
-	/*line prefill_kernels.go:99*/ v57 = v55 + v24 /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ v57 = v55 + v24 /*line prefill_kernels.go:101*/
 	v58, v59 = v4+v26*v57*4, v0+v55*128
 	v60 = 0
 L16:
-	/*line prefill_kernels.go:99*/ if 32 <= int64(v60) { /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ if 32 <= int64(v60) { /*line prefill_kernels.go:99*/
 		goto L14
 	}
 	if v57 < v12 && v60+v54 < v13 {
-		/*line prefill_kernels.go:99*/ v61 = *(*float32)(unsafe.Add(nil, v58+(v60+v25)*4+256)) /*line prefill_kernels.go:94*/
+		/*line prefill_kernels.go:102*/ v61 = *(*float32)(unsafe.Add(nil, v58+(v60+v25)*4+256)) /*line prefill_kernels.go:97*/
 		goto L15
 	}
 	v61 = 0
 L15:
 	*(*float32)(unsafe.Add(nil, v59+v60*4+26048)) = v61
-	/*line prefill_kernels.go:99*/ v60++ /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v60++ /*line prefill_kernels.go:99*/
 	goto L16
 L14:
 	if !b.Stop.Load() {
@@ -8978,43 +9711,43 @@ L14:
 	}
 	return
 L13:
-	/*line prefill_kernels.go:99*/ if 32 <= int64(v56) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:102*/ if 32 <= int64(v56) { /*line prefill_kernels.go:98*/
 		v62 = 0
 		goto L18
 	}
 	if 0 < v21 && v56+v54 < v22 {
-		/*line prefill_kernels.go:99*/ v63 = *(*float32)(unsafe.Add(nil, v10+(v56+v25)*4+256)) /*line prefill_kernels.go:94*/
+		/*line prefill_kernels.go:102*/ v63 = *(*float32)(unsafe.Add(nil, v10+(v56+v25)*4+256)) /*line prefill_kernels.go:97*/
 		goto L19
 	}
 	v63 = 0
 L19:
 	*(*float32)(unsafe.Add(nil, v0+v56*4+25920)) = v63
-	/*line prefill_kernels.go:99*/ v56++ /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v56++ /*line prefill_kernels.go:99*/
 	goto L13
 L18:
 	if 64 <= int64(v62) {
 		goto L20
 	}
-	/*line prefill_kernels.go:99*/ v64 = v0 + v62*128 /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v64 = v0 + v62*128 /*line prefill_kernels.go:99*/
 	v65 = 0
 L22:
 	if 29 <= int64(v65) {
 		v66 = v65
 		goto L21
 	}
-	/*line prefill_kernels.go:99*/ v67 = v65 * 4 /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ v67 = v65 * 4 /*line prefill_kernels.go:101*/
 	*(*float32)(unsafe.Add(nil, v64+v67+26048)) = *(*float32)(unsafe.Add(nil, v64+v67+26048)) + *(*float32)(unsafe.Add(nil, v0+v67+25920))
-	/*line prefill_kernels.go:99*/ *(*float32)(unsafe.Add(nil, v64+v67+26052)) = *(*float32)(unsafe.Add(nil, v64+v67+26052)) + *(*float32)(unsafe.Add(nil, v0+v67+25924)) /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v64+v67+26052)) = *(*float32)(unsafe.Add(nil, v64+v67+26052)) + *(*float32)(unsafe.Add(nil, v0+v67+25924)) /*line prefill_kernels.go:101*/
 	*(*float32)(unsafe.Add(nil, v64+v67+26056)) = *(*float32)(unsafe.Add(nil, v64+v67+26056)) + *(*float32)(unsafe.Add(nil, v0+v67+25928))
-	/*line prefill_kernels.go:99*/ *(*float32)(unsafe.Add(nil, v64+v67+26060)) = *(*float32)(unsafe.Add(nil, v64+v67+26060)) + *(*float32)(unsafe.Add(nil, v0+v67+25932)) /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v64+v67+26060)) = *(*float32)(unsafe.Add(nil, v64+v67+26060)) + *(*float32)(unsafe.Add(nil, v0+v67+25932)) /*line prefill_kernels.go:101*/
 	v65 += 4
 	goto L22
 L21:
-	/*line prefill_kernels.go:99*/ if 32 <= int64(v66) { /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ if 32 <= int64(v66) { /*line prefill_kernels.go:99*/
 		goto L23
 	}
 	*(*float32)(unsafe.Add(nil, v64+v66*4+26048)) = *(*float32)(unsafe.Add(nil, v64+v66*4+26048)) + *(*float32)(unsafe.Add(nil, v0+v66*4+25920))
-	/*line prefill_kernels.go:99*/ v66++ /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v66++ /*line prefill_kernels.go:99*/
 	goto L21
 L23:
 	if !b.Stop.Load() {
@@ -9023,25 +9756,25 @@ L23:
 	}
 	return
 L20:
-	/*line prefill_kernels.go:101*/ v68, v69, v70 = cpucode.Choose(v17 == 0, v16, v17), v15 == 0, v16 == 0 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v68, v69, v70 = cpucode.Choose(v17 == 0, v16, v17), v15 == 0, v16 == 0 /*line prefill_kernels.go:103*/
 	v71, _ = bits.Mul64(v68, v15-1)
-	/*line prefill_kernels.go:101*/ v72, v73 = v71 == 0, int64(v16) <= 0 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v72, v73 = v71 == 0, int64(v16) <= 0 /*line prefill_kernels.go:103*/
 	if (int64(v15|v16) < 0 || int64(v68) < int64(v16) || !v69 && !v70 && (v7-v16 < v68*(v15-1) || v7 < v16 || !v72)) && !v73 {
 		v31, v32, v33 = 1, v15, v16
 		goto L0
 	}
-	/*line prefill_kernels.go:102*/ v74, v75, v76 = cpucode.Choose(v20 == 0, v19, v20), v18 == 0, v19 == 0 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v74, v75, v76 = cpucode.Choose(v20 == 0, v19, v20), v18 == 0, v19 == 0 /*line prefill_kernels.go:104*/
 	v77, _ = bits.Mul64(v74, v18-1)
-	/*line prefill_kernels.go:102*/ v78 = v77 == 0 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v78 = v77 == 0 /*line prefill_kernels.go:104*/
 	if !v73 && (int64(v18|v19) < 0 || int64(v74) < int64(v19) || !v75 && !v76 && (v9-v19 < v74*(v18-1) || v9 < v19 || !v78)) {
 		v31, v32, v33 = 2, v18, v19
 		goto L0
 	}
-	/*line prefill_kernels.go:102*/ v79, v80, v81 = v2, v3, v0+67264
+	/*line prefill_kernels.go:105*/ v79, v80, v81 = v2, v3, v0+67264
 	v82 = v1
 	v83 = 0
 L47:
-	/*line prefill_kernels.go:100*/ if int64(v16) <= int64(v83) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:103*/ if int64(v16) <= int64(v83) { /*line prefill_kernels.go:98*/
 		v84 = 0
 		goto L24
 	}
@@ -9051,53 +9784,53 @@ L29:
 		v86 = 0
 		goto L25
 	}
-	/*line prefill_kernels.go:101*/ v87 = v85 + v24 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v87 = v85 + v24 /*line prefill_kernels.go:103*/
 	v88, v89 = v6+v68*v87*2, v0+v85*128
 	v90 = 0
 L28:
-	/*line prefill_kernels.go:101*/ if 64 <= int64(v90) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:104*/ if 64 <= int64(v90) { /*line prefill_kernels.go:101*/
 		goto L26
 	}
 	v91 = v83 + v90
-	/*line prefill_kernels.go:101*/ if v87 < v15 && v91 < v16 { /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ if v87 < v15 && v91 < v16 { /*line prefill_kernels.go:103*/
 		v92 = uint32(*(*uint16)(unsafe.Add(nil, v88+v91*2)))
 		goto L27
 	}
 	v92 = 0
 L27:
-	/*line prefill_kernels.go:101*/ *(*uint16)(unsafe.Add(nil, v89+v90*2+17728)) = uint16(v92) /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ *(*uint16)(unsafe.Add(nil, v89+v90*2+17728)) = uint16(v92) /*line prefill_kernels.go:103*/
 	v90++
 	goto L28
 L26:
-	/*line prefill_kernels.go:101*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:104*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v85++
 		goto L29
 	}
 	return
 L25:
-	/*line prefill_kernels.go:102*/ if 64 <= int64(v86) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:105*/ if 64 <= int64(v86) { /*line prefill_kernels.go:101*/
 		v93 = 0
 		goto L30
 	}
 	v94, v95 = v0+v86*128, v0+v86*256
 	v96 = 0
 L32:
-	/*line prefill_kernels.go:102*/ if 61 <= int64(v96) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:105*/ if 61 <= int64(v96) { /*line prefill_kernels.go:101*/
 		v97 = v96
 		goto L31
 	}
 	*(*float32)(unsafe.Add(nil, v95+v96*4+50880)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17728))) << 16)
-	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v95+v96*4+50884)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17730))) << 16) /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ *(*float32)(unsafe.Add(nil, v95+v96*4+50884)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17730))) << 16) /*line prefill_kernels.go:104*/
 	*(*float32)(unsafe.Add(nil, v95+v96*4+50888)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17732))) << 16)
-	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v95+v96*4+50892)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17734))) << 16) /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ *(*float32)(unsafe.Add(nil, v95+v96*4+50892)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v96*2+17734))) << 16) /*line prefill_kernels.go:104*/
 	v96 += 4
 	goto L32
 L31:
-	/*line prefill_kernels.go:102*/ if 64 <= int64(v97) { /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ if 64 <= int64(v97) { /*line prefill_kernels.go:102*/
 		goto L33
 	}
 	*(*float32)(unsafe.Add(nil, v95+v97*4+50880)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v94+v97*2+17728))) << 16)
-	/*line prefill_kernels.go:102*/ v97++ /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v97++ /*line prefill_kernels.go:102*/
 	goto L31
 L33:
 	if !b.Stop.Load() {
@@ -9106,25 +9839,25 @@ L33:
 	}
 	return
 L30:
-	/*line prefill_kernels.go:102*/ if 64 <= int64(v93) { /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ if 64 <= int64(v93) { /*line prefill_kernels.go:102*/
 		goto L34
 	}
 	v98 = v93 + v25
-	/*line prefill_kernels.go:102*/ v99, v100 = v8+v74*v98*2, v0+v93*4 /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v99, v100 = v8+v74*v98*2, v0+v93*4 /*line prefill_kernels.go:102*/
 	v101 = 0
 L37:
 	if 64 <= int64(v101) {
 		goto L35
 	}
-	/*line prefill_kernels.go:102*/ v102 = v83 + v101 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v102 = v83 + v101 /*line prefill_kernels.go:104*/
 	if v98 < v18 && v102 < v19 {
-		/*line prefill_kernels.go:102*/ v103 = uint32(*(*uint16)(unsafe.Add(nil, v99+v102*2))) /*line prefill_kernels.go:97*/
+		/*line prefill_kernels.go:105*/ v103 = uint32(*(*uint16)(unsafe.Add(nil, v99+v102*2))) /*line prefill_kernels.go:100*/
 		goto L36
 	}
 	v103 = 0
 L36:
 	*(*float32)(unsafe.Add(nil, v100+v101*256+67264)) = math.Float32frombits(v103 << 16)
-	/*line prefill_kernels.go:102*/ v101++ /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v101++ /*line prefill_kernels.go:102*/
 	goto L37
 L35:
 	if !b.Stop.Load() {
@@ -9133,59 +9866,59 @@ L35:
 	}
 	return
 L34:
-	/*line prefill_kernels.go:102*/ b.MultiplyFloat32(v79, v80, v81, 64, 64, 64) /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:105*/ b.MultiplyFloat32(v79, v80, v81, 64, 64, 64) /*line prefill_kernels.go:103*/
 	v104 = 0
 L42:
 	if 64 <= int64(v104) {
 		v105 = 0
 		goto L38
 	}
-	/*line prefill_kernels.go:103*/ v106, v107 = v0+v104*128, v0+v104*256 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v106, v107 = v0+v104*128, v0+v104*256 /*line prefill_kernels.go:103*/
 	v108 = 0
 L40:
 	if 61 <= int64(v108) {
 		v109 = v108
 		goto L39
 	}
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v107+v108*4+50880)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17728))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v107+v108*4+50880)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17728))) << 16) /*line prefill_kernels.go:105*/
 	*(*float32)(unsafe.Add(nil, v107+v108*4+50884)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17730))) << 16)
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v107+v108*4+50888)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17732))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v107+v108*4+50888)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17732))) << 16) /*line prefill_kernels.go:105*/
 	*(*float32)(unsafe.Add(nil, v107+v108*4+50892)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v108*2+17734))) << 16)
-	/*line prefill_kernels.go:103*/ v108 += 4 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v108 += 4 /*line prefill_kernels.go:103*/
 	goto L40
 L39:
 	if 64 <= int64(v109) {
 		goto L41
 	}
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v107+v109*4+50880)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v109*2+17728))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v107+v109*4+50880)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v106+v109*2+17728))) << 16) /*line prefill_kernels.go:105*/
 	v109++
 	goto L39
 L41:
-	/*line prefill_kernels.go:103*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:106*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v104++
 		goto L42
 	}
 	return
 L38:
-	/*line prefill_kernels.go:103*/ if 32 <= int64(v105) { /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ if 32 <= int64(v105) { /*line prefill_kernels.go:103*/
 		goto L43
 	}
 	v110 = v105 + v54
-	/*line prefill_kernels.go:103*/ v111, v112 = v8+v74*v110*2, v0+v105*4 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v111, v112 = v8+v74*v110*2, v0+v105*4 /*line prefill_kernels.go:103*/
 	v113 = 0
 L46:
 	if 64 <= int64(v113) {
 		goto L44
 	}
-	/*line prefill_kernels.go:103*/ v114 = v83 + v113 /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ v114 = v83 + v113 /*line prefill_kernels.go:105*/
 	if v110 < v18 && v114 < v19 {
-		/*line prefill_kernels.go:103*/ v115 = uint32(*(*uint16)(unsafe.Add(nil, v111+v114*2))) /*line prefill_kernels.go:98*/
+		/*line prefill_kernels.go:106*/ v115 = uint32(*(*uint16)(unsafe.Add(nil, v111+v114*2))) /*line prefill_kernels.go:101*/
 		goto L45
 	}
 	v115 = 0
 L45:
 	*(*float32)(unsafe.Add(nil, v112+v113*128+67264)) = math.Float32frombits(v115 << 16)
-	/*line prefill_kernels.go:103*/ v113++ /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v113++ /*line prefill_kernels.go:103*/
 	goto L46
 L44:
 	if !b.Stop.Load() {
@@ -9194,9 +9927,9 @@ L44:
 	}
 	return
 L43:
-	/*line prefill_kernels.go:103*/ b.MultiplyFloat32(v82, v80, v81, 64, 32, 64) /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:106*/ b.MultiplyFloat32(v82, v80, v81, 64, 32, 64) /*line prefill_kernels.go:102*/
 	v116 = v83 + 64
-	/*line prefill_kernels.go:100*/ if !b.Stop.Load() { /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:103*/ if !b.Stop.Load() { /*line prefill_kernels.go:102*/
 		v83 = v116
 		goto L47
 	}
@@ -9206,47 +9939,47 @@ L24:
 		v117 = 0
 		goto L48
 	}
-	/*line prefill_kernels.go:105*/ v118 = v84 + v24 /*line prefill_kernels.go:104*/
+	/*line prefill_kernels.go:108*/ v118 = v84 + v24 /*line prefill_kernels.go:107*/
 	v119, v120 = v4+v26*v118*4, v0+v84*256
 	v121 = 0
 L50:
-	/*line prefill_kernels.go:105*/ if 64 <= int64(v121) { /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:108*/ if 64 <= int64(v121) { /*line prefill_kernels.go:105*/
 		goto L49
 	}
 	v122 = v121 + v25
-	/*line prefill_kernels.go:105*/ if v12 <= v118 || v13 <= v122 { /*line prefill_kernels.go:104*/
+	/*line prefill_kernels.go:108*/ if v12 <= v118 || v13 <= v122 { /*line prefill_kernels.go:107*/
 		v121++
 		goto L50
 	}
-	/*line prefill_kernels.go:105*/ *(*float32)(unsafe.Add(nil, v119+v122*4)) = *(*float32)(unsafe.Add(nil, v120+v121*4+34496)) /*line prefill_kernels.go:104*/
+	/*line prefill_kernels.go:108*/ *(*float32)(unsafe.Add(nil, v119+v122*4)) = *(*float32)(unsafe.Add(nil, v120+v121*4+34496)) /*line prefill_kernels.go:107*/
 	v121++
 	goto L50
 L49:
-	/*line prefill_kernels.go:105*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:108*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v84++
 		goto L24
 	}
 	return
 L48:
-	/*line prefill_kernels.go:106*/ if 64 <= int64(v117) { /*line prefill_kernels.go:103*/
+	/*line prefill_kernels.go:109*/ if 64 <= int64(v117) { /*line prefill_kernels.go:106*/
 		return
 	}
 	v123 = v117 + v24
-	/*line prefill_kernels.go:106*/ v124, v125 = v4+v26*v123*4, v0+v117*128 /*line prefill_kernels.go:103*/
+	/*line prefill_kernels.go:109*/ v124, v125 = v4+v26*v123*4, v0+v117*128 /*line prefill_kernels.go:106*/
 	v126 = 0
 L52:
 	if 32 <= int64(v126) {
 		goto L51
 	}
-	/*line prefill_kernels.go:106*/ if v12 <= v123 || v13 <= v126+v54 { /*line prefill_kernels.go:105*/
+	/*line prefill_kernels.go:109*/ if v12 <= v123 || v13 <= v126+v54 { /*line prefill_kernels.go:108*/
 		v126++
 		goto L52
 	}
-	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v124+(v126+v25)*4+256)) = *(*float32)(unsafe.Add(nil, v125+v126*4+26048)) /*line prefill_kernels.go:105*/
+	/*line prefill_kernels.go:109*/ *(*float32)(unsafe.Add(nil, v124+(v126+v25)*4+256)) = *(*float32)(unsafe.Add(nil, v125+v126*4+26048)) /*line prefill_kernels.go:108*/
 	v126++
 	goto L52
 L51:
-	/*line prefill_kernels.go:106*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:109*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v117++
 		goto L48
 	}
@@ -9258,178 +9991,178 @@ L0:
 //go:norace
 //go:nocheckptr
 func gustKernels_mapRows_main_largeTile(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v24, v32, v33, v35, v60, v61, v63, v64, v66, v67, v69, v127, v128, v130 bool
-	var v82, v93, v105, v116, v119, v146, v149 uint32
+	var v24, v32, v33, v35, v60, v61, v63, v64, v66, v67, v69, v129, v130, v132 bool
+	var v82, v93, v105, v116, v119, v148, v151 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23 uint64
 	var v25, v26, v27, v28, v29, v30, v31, v34, v36, v37, v38, v39, v40, v41, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52 uint64
 	var v53, v55, v56, v57, v58, v59, v62, v65, v68, v70, v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v83, v84, v85 uint64
-	var v86, v87, v88, v89, v90, v91, v92, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v104, v106, v107, v108, v109, v110, v122 uint64
-	var v123, v124, v125, v126, v129, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v152, v153, v154, v155, v156, v157, v158, v159, v160 uint64
-	var v42, v54, v111, v112, v113, v114, v115, v117, v118, v120, v121, v141, v142, v143, v144, v145, v147, v148, v150, v151 float32
+	var v86, v87, v88, v89, v90, v91, v92, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v104, v106, v107, v108, v109, v110, v124 uint64
+	var v125, v126, v127, v128, v131, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v156, v157, v158, v159, v160, v161, v162, v163, v164 uint64
+	var v42, v54, v111, v112, v113, v114, v115, v117, v118, v120, v121, v122, v123, v143, v144, v145, v146, v147, v149, v150, v152, v153, v154, v155 float32
 	v0 = b.Memory
 	v1, v2, v3, v4, v5, v6 = v0+83520, v0+116800, v0+182336, *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+48))
 	v7, v8, v9, v10, v11, v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+88)), *(*uint64)(unsafe.Add(nil, b.Arguments+96)), *(*uint64)(unsafe.Add(nil, b.Arguments+128)), *(*uint64)(unsafe.Add(nil, b.Arguments+136)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
 	v13, v14, v15, v16, v17, v18 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+64)), *(*uint64)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+104))
 	v19, v20, v21, v22, v23, v24 = *(*uint64)(unsafe.Add(nil, b.Arguments+112)), *(*uint64)(unsafe.Add(nil, b.Arguments+120)), *(*uint64)(unsafe.Add(nil, b.Arguments+144)), *(*uint64)(unsafe.Add(nil, b.Arguments+152)), *(*uint64)(unsafe.Add(nil, b.Arguments+160)), *(*uint8)(unsafe.Add(nil, b.Arguments+168)) != 0
-	/*line prefill_kernels.go:95*/ v25, v26 = uint64(b.Index[1])*128, uint64(b.Index[0])*192 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:98*/ v25, v26 = uint64(b.Index[1])*128, uint64(b.Index[0])*192 /*line prefill_kernels.go:73*/
 	v27 = 0
 L4:
 	if 128 <= int64(v27) {
 		goto L0
 	}
-	/*line prefill_kernels.go:73*/ v28 = v0 + v27*512 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:76*/ v28 = v0 + v27*512 /*line prefill_kernels.go:73*/
 	v29 = 0
 L2:
 	if 125 <= int64(v29) {
 		v30 = v29
 		goto L1
 	}
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v28+v29*4+116800)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v28+v29*4+116800)) = 0 /*line prefill_kernels.go:75*/
 	*(*float32)(unsafe.Add(nil, v28+v29*4+116804)) = 0
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v28+v29*4+116808)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v28+v29*4+116808)) = 0 /*line prefill_kernels.go:75*/
 	*(*float32)(unsafe.Add(nil, v28+v29*4+116812)) = 0
-	/*line prefill_kernels.go:73*/ v29 += 4 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:76*/ v29 += 4 /*line prefill_kernels.go:73*/
 	goto L2
 L1:
 	if 128 <= int64(v30) {
 		goto L3
 	}
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v28+v30*4+116800)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v28+v30*4+116800)) = 0 /*line prefill_kernels.go:75*/
 	v30++
 	goto L1
 L3:
-	/*line prefill_kernels.go:73*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:76*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v27++
 		goto L4
 	}
 	return
 L0:
-	/*line prefill_kernels.go:98*/ v31, v32, v33 = cpucode.Choose(v23 == 0, v22, v23), v21 == 0, v22 == 0 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v31, v32, v33 = cpucode.Choose(v23 == 0, v22, v23), v21 == 0, v22 == 0 /*line prefill_kernels.go:100*/
 	v34, _ = bits.Mul64(v31, v21-1)
-	/*line prefill_kernels.go:98*/ v35 = v34 == 0 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v35 = v34 == 0 /*line prefill_kernels.go:100*/
 	if int64(v21|v22) < 0 || int64(v31) < int64(v22) || !v32 && !v33 && (v11-v22 < v31*(v21-1) || v11 < v22 || !v35) {
 		v36, v37, v38 = 0, v21, v22
 		goto L5
 	}
 	v39 = 0
 L8:
-	/*line prefill_kernels.go:98*/ if 128 <= int64(v39) { /*line prefill_kernels.go:94*/
+	/*line prefill_kernels.go:101*/ if 128 <= int64(v39) { /*line prefill_kernels.go:97*/
 		v40 = 0
 		goto L6
 	}
 	v41 = v39 + v26
-	/*line prefill_kernels.go:98*/ if 0 < v21 && v41 < v22 { /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ if 0 < v21 && v41 < v22 { /*line prefill_kernels.go:100*/
 		v42 = *(*float32)(unsafe.Add(nil, v10+v41*4))
 		goto L7
 	}
 	v42 = 0
 L7:
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v0+v39*4+116288)) = v42 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v0+v39*4+116288)) = v42 /*line prefill_kernels.go:100*/
 	v39++
 	goto L8
 L6:
-	/*line prefill_kernels.go:98*/ if 128 <= int64(v40) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:101*/ if 128 <= int64(v40) { /*line prefill_kernels.go:98*/
 		goto L9
 	}
 	v43 = v0 + v40*512
 	v44 = 0
 L11:
-	/*line prefill_kernels.go:98*/ if 125 <= int64(v44) { /*line prefill_kernels.go:94*/
+	/*line prefill_kernels.go:101*/ if 125 <= int64(v44) { /*line prefill_kernels.go:97*/
 		v45 = v44
 		goto L10
 	}
 	v46 = v44 * 4
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v43+v46+116800)) = *(*float32)(unsafe.Add(nil, v43+v46+116800)) + *(*float32)(unsafe.Add(nil, v0+v46+116288)) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v43+v46+116800)) = *(*float32)(unsafe.Add(nil, v43+v46+116800)) + *(*float32)(unsafe.Add(nil, v0+v46+116288)) /*line prefill_kernels.go:100*/
 	*(*float32)(unsafe.Add(nil, v43+v46+116804)) = *(*float32)(unsafe.Add(nil, v43+v46+116804)) + *(*float32)(unsafe.Add(nil, v0+v46+116292))
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v43+v46+116808)) = *(*float32)(unsafe.Add(nil, v43+v46+116808)) + *(*float32)(unsafe.Add(nil, v0+v46+116296)) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v43+v46+116808)) = *(*float32)(unsafe.Add(nil, v43+v46+116808)) + *(*float32)(unsafe.Add(nil, v0+v46+116296)) /*line prefill_kernels.go:100*/
 	*(*float32)(unsafe.Add(nil, v43+v46+116812)) = *(*float32)(unsafe.Add(nil, v43+v46+116812)) + *(*float32)(unsafe.Add(nil, v0+v46+116300))
-	/*line prefill_kernels.go:98*/ v44 += 4 /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:101*/ v44 += 4 /*line prefill_kernels.go:98*/
 	goto L11
 L10:
 	if 128 <= int64(v45) {
 		goto L12
 	}
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v43+v45*4+116800)) = *(*float32)(unsafe.Add(nil, v43+v45*4+116800)) + *(*float32)(unsafe.Add(nil, v0+v45*4+116288)) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v43+v45*4+116800)) = *(*float32)(unsafe.Add(nil, v43+v45*4+116800)) + *(*float32)(unsafe.Add(nil, v0+v45*4+116288)) /*line prefill_kernels.go:100*/
 	v45++
 	goto L10
 L12:
-	/*line prefill_kernels.go:98*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:101*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v40++
 		goto L6
 	}
 	return
 L9:
-	/*line prefill_kernels.go:99*/ v47 = v26 + 128 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:102*/ v47 = v26 + 128 /*line prefill_kernels.go:73*/
 	v48 = 0
 L17:
 	if 128 <= int64(v48) {
 		v49 = 0
 		goto L13
 	}
-	/*line prefill_kernels.go:73*/ v50 = v0 + v48*256 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:76*/ v50 = v0 + v48*256 /*line prefill_kernels.go:73*/
 	v51 = 0
 L15:
 	if 61 <= int64(v51) {
 		v52 = v51
 		goto L14
 	}
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v50+v51*4+83520)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v50+v51*4+83520)) = 0 /*line prefill_kernels.go:75*/
 	*(*float32)(unsafe.Add(nil, v50+v51*4+83524)) = 0
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v50+v51*4+83528)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v50+v51*4+83528)) = 0 /*line prefill_kernels.go:75*/
 	*(*float32)(unsafe.Add(nil, v50+v51*4+83532)) = 0
-	/*line prefill_kernels.go:73*/ v51 += 4 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:76*/ v51 += 4 /*line prefill_kernels.go:73*/
 	goto L15
 L14:
 	if 64 <= int64(v52) {
 		goto L16
 	}
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v50+v52*4+83520)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v50+v52*4+83520)) = 0 /*line prefill_kernels.go:75*/
 	v52++
 	goto L14
 L16:
-	/*line prefill_kernels.go:73*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:76*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v48++
 		goto L17
 	}
 	return
 L13:
-	/*line prefill_kernels.go:99*/ if 64 <= int64(v49) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:102*/ if 64 <= int64(v49) { /*line prefill_kernels.go:98*/
 		v53 = 0
 		goto L18
 	}
 	if 0 < v21 && v49+v47 < v22 {
-		/*line prefill_kernels.go:99*/ v54 = *(*float32)(unsafe.Add(nil, v10+(v49+v26)*4+512)) /*line prefill_kernels.go:94*/
+		/*line prefill_kernels.go:102*/ v54 = *(*float32)(unsafe.Add(nil, v10+(v49+v26)*4+512)) /*line prefill_kernels.go:97*/
 		goto L19
 	}
 	v54 = 0
 L19:
 	*(*float32)(unsafe.Add(nil, v0+v49*4+83264)) = v54
-	/*line prefill_kernels.go:99*/ v49++ /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v49++ /*line prefill_kernels.go:99*/
 	goto L13
 L18:
 	if 128 <= int64(v53) {
 		goto L20
 	}
-	/*line prefill_kernels.go:99*/ v55 = v0 + v53*256 /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v55 = v0 + v53*256 /*line prefill_kernels.go:99*/
 	v56 = 0
 L22:
 	if 61 <= int64(v56) {
 		v57 = v56
 		goto L21
 	}
-	/*line prefill_kernels.go:99*/ v58 = v56 * 4 /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ v58 = v56 * 4 /*line prefill_kernels.go:101*/
 	*(*float32)(unsafe.Add(nil, v55+v58+83520)) = *(*float32)(unsafe.Add(nil, v55+v58+83520)) + *(*float32)(unsafe.Add(nil, v0+v58+83264))
-	/*line prefill_kernels.go:99*/ *(*float32)(unsafe.Add(nil, v55+v58+83524)) = *(*float32)(unsafe.Add(nil, v55+v58+83524)) + *(*float32)(unsafe.Add(nil, v0+v58+83268)) /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v55+v58+83524)) = *(*float32)(unsafe.Add(nil, v55+v58+83524)) + *(*float32)(unsafe.Add(nil, v0+v58+83268)) /*line prefill_kernels.go:101*/
 	*(*float32)(unsafe.Add(nil, v55+v58+83528)) = *(*float32)(unsafe.Add(nil, v55+v58+83528)) + *(*float32)(unsafe.Add(nil, v0+v58+83272))
-	/*line prefill_kernels.go:99*/ *(*float32)(unsafe.Add(nil, v55+v58+83532)) = *(*float32)(unsafe.Add(nil, v55+v58+83532)) + *(*float32)(unsafe.Add(nil, v0+v58+83276)) /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v55+v58+83532)) = *(*float32)(unsafe.Add(nil, v55+v58+83532)) + *(*float32)(unsafe.Add(nil, v0+v58+83276)) /*line prefill_kernels.go:101*/
 	v56 += 4
 	goto L22
 L21:
-	/*line prefill_kernels.go:99*/ if 64 <= int64(v57) { /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ if 64 <= int64(v57) { /*line prefill_kernels.go:99*/
 		goto L23
 	}
 	*(*float32)(unsafe.Add(nil, v55+v57*4+83520)) = *(*float32)(unsafe.Add(nil, v55+v57*4+83520)) + *(*float32)(unsafe.Add(nil, v0+v57*4+83264))
-	/*line prefill_kernels.go:99*/ v57++ /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v57++ /*line prefill_kernels.go:99*/
 	goto L21
 L23:
 	if !b.Stop.Load() {
@@ -9438,25 +10171,25 @@ L23:
 	}
 	return
 L20:
-	/*line prefill_kernels.go:101*/ v59, v60, v61 = cpucode.Choose(v17 == 0, v16, v17), v15 == 0, v16 == 0 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v59, v60, v61 = cpucode.Choose(v17 == 0, v16, v17), v15 == 0, v16 == 0 /*line prefill_kernels.go:103*/
 	v62, _ = bits.Mul64(v59, v15-1)
-	/*line prefill_kernels.go:101*/ v63, v64 = v62 == 0, int64(v16) <= 0 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v63, v64 = v62 == 0, int64(v16) <= 0 /*line prefill_kernels.go:103*/
 	if (int64(v15|v16) < 0 || int64(v59) < int64(v16) || !v60 && !v61 && (v7-v16 < v59*(v15-1) || v7 < v16 || !v63)) && !v64 {
 		v36, v37, v38 = 1, v15, v16
 		goto L5
 	}
-	/*line prefill_kernels.go:102*/ v65, v66, v67 = cpucode.Choose(v20 == 0, v19, v20), v18 == 0, v19 == 0 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v65, v66, v67 = cpucode.Choose(v20 == 0, v19, v20), v18 == 0, v19 == 0 /*line prefill_kernels.go:104*/
 	v68, _ = bits.Mul64(v65, v18-1)
-	/*line prefill_kernels.go:102*/ v69 = v68 == 0 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v69 = v68 == 0 /*line prefill_kernels.go:104*/
 	if !v64 && (int64(v18|v19) < 0 || int64(v65) < int64(v19) || !v66 && !v67 && (v9-v19 < v65*(v18-1) || v9 < v19 || !v69)) {
 		v36, v37, v38 = 2, v18, v19
 		goto L5
 	}
-	/*line prefill_kernels.go:102*/ v70, v71, v72 = v2, v3, v0+215104
+	/*line prefill_kernels.go:105*/ v70, v71, v72 = v2, v3, v0+215104
 	v73 = v1
 	v74 = 0
 L47:
-	/*line prefill_kernels.go:100*/ if int64(v16) <= int64(v74) { /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:103*/ if int64(v16) <= int64(v74) { /*line prefill_kernels.go:99*/
 		goto L24
 	}
 	v75 = 0
@@ -9465,53 +10198,53 @@ L29:
 		v76 = 0
 		goto L25
 	}
-	/*line prefill_kernels.go:101*/ v77 = v75 + v25 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v77 = v75 + v25 /*line prefill_kernels.go:103*/
 	v78, v79 = v6+v59*v77*2, v0+v75*128
 	v80 = 0
 L28:
-	/*line prefill_kernels.go:101*/ if 64 <= int64(v80) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:104*/ if 64 <= int64(v80) { /*line prefill_kernels.go:101*/
 		goto L26
 	}
 	v81 = v74 + v80
-	/*line prefill_kernels.go:101*/ if v77 < v15 && v81 < v16 { /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ if v77 < v15 && v81 < v16 { /*line prefill_kernels.go:103*/
 		v82 = uint32(*(*uint16)(unsafe.Add(nil, v78+v81*2)))
 		goto L27
 	}
 	v82 = 0
 L27:
-	/*line prefill_kernels.go:101*/ *(*uint16)(unsafe.Add(nil, v79+v80*2+66880)) = uint16(v82) /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ *(*uint16)(unsafe.Add(nil, v79+v80*2+66880)) = uint16(v82) /*line prefill_kernels.go:103*/
 	v80++
 	goto L28
 L26:
-	/*line prefill_kernels.go:101*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:104*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v75++
 		goto L29
 	}
 	return
 L25:
-	/*line prefill_kernels.go:102*/ if 128 <= int64(v76) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:105*/ if 128 <= int64(v76) { /*line prefill_kernels.go:101*/
 		v83 = 0
 		goto L30
 	}
 	v84, v85 = v0+v76*128, v0+v76*256
 	v86 = 0
 L32:
-	/*line prefill_kernels.go:102*/ if 61 <= int64(v86) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:105*/ if 61 <= int64(v86) { /*line prefill_kernels.go:101*/
 		v87 = v86
 		goto L31
 	}
 	*(*float32)(unsafe.Add(nil, v85+v86*4+182336)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+66880))) << 16)
-	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v85+v86*4+182340)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+66882))) << 16) /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ *(*float32)(unsafe.Add(nil, v85+v86*4+182340)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+66882))) << 16) /*line prefill_kernels.go:104*/
 	*(*float32)(unsafe.Add(nil, v85+v86*4+182344)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+66884))) << 16)
-	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v85+v86*4+182348)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+66886))) << 16) /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ *(*float32)(unsafe.Add(nil, v85+v86*4+182348)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+66886))) << 16) /*line prefill_kernels.go:104*/
 	v86 += 4
 	goto L32
 L31:
-	/*line prefill_kernels.go:102*/ if 64 <= int64(v87) { /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ if 64 <= int64(v87) { /*line prefill_kernels.go:102*/
 		goto L33
 	}
 	*(*float32)(unsafe.Add(nil, v85+v87*4+182336)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v87*2+66880))) << 16)
-	/*line prefill_kernels.go:102*/ v87++ /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v87++ /*line prefill_kernels.go:102*/
 	goto L31
 L33:
 	if !b.Stop.Load() {
@@ -9520,25 +10253,25 @@ L33:
 	}
 	return
 L30:
-	/*line prefill_kernels.go:102*/ if 128 <= int64(v83) { /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ if 128 <= int64(v83) { /*line prefill_kernels.go:102*/
 		goto L34
 	}
 	v88 = v83 + v26
-	/*line prefill_kernels.go:102*/ v89, v90 = v8+v65*v88*2, v0+v83*4 /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v89, v90 = v8+v65*v88*2, v0+v83*4 /*line prefill_kernels.go:102*/
 	v91 = 0
 L37:
 	if 64 <= int64(v91) {
 		goto L35
 	}
-	/*line prefill_kernels.go:102*/ v92 = v74 + v91 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v92 = v74 + v91 /*line prefill_kernels.go:104*/
 	if v88 < v18 && v92 < v19 {
-		/*line prefill_kernels.go:102*/ v93 = uint32(*(*uint16)(unsafe.Add(nil, v89+v92*2))) /*line prefill_kernels.go:97*/
+		/*line prefill_kernels.go:105*/ v93 = uint32(*(*uint16)(unsafe.Add(nil, v89+v92*2))) /*line prefill_kernels.go:100*/
 		goto L36
 	}
 	v93 = 0
 L36:
 	*(*float32)(unsafe.Add(nil, v90+v91*512+215104)) = math.Float32frombits(v93 << 16)
-	/*line prefill_kernels.go:102*/ v91++ /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v91++ /*line prefill_kernels.go:102*/
 	goto L37
 L35:
 	if !b.Stop.Load() {
@@ -9547,59 +10280,59 @@ L35:
 	}
 	return
 L34:
-	/*line prefill_kernels.go:102*/ b.MultiplyFloat32(v70, v71, v72, 128, 128, 64) /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:105*/ b.MultiplyFloat32(v70, v71, v72, 128, 128, 64) /*line prefill_kernels.go:103*/
 	v94 = 0
 L42:
 	if 128 <= int64(v94) {
 		v95 = 0
 		goto L38
 	}
-	/*line prefill_kernels.go:103*/ v96, v97 = v0+v94*128, v0+v94*256 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v96, v97 = v0+v94*128, v0+v94*256 /*line prefill_kernels.go:103*/
 	v98 = 0
 L40:
 	if 61 <= int64(v98) {
 		v99 = v98
 		goto L39
 	}
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v97+v98*4+182336)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+66880))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v97+v98*4+182336)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+66880))) << 16) /*line prefill_kernels.go:105*/
 	*(*float32)(unsafe.Add(nil, v97+v98*4+182340)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+66882))) << 16)
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v97+v98*4+182344)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+66884))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v97+v98*4+182344)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+66884))) << 16) /*line prefill_kernels.go:105*/
 	*(*float32)(unsafe.Add(nil, v97+v98*4+182348)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+66886))) << 16)
-	/*line prefill_kernels.go:103*/ v98 += 4 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v98 += 4 /*line prefill_kernels.go:103*/
 	goto L40
 L39:
 	if 64 <= int64(v99) {
 		goto L41
 	}
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v97+v99*4+182336)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v99*2+66880))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v97+v99*4+182336)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v99*2+66880))) << 16) /*line prefill_kernels.go:105*/
 	v99++
 	goto L39
 L41:
-	/*line prefill_kernels.go:103*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:106*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v94++
 		goto L42
 	}
 	return
 L38:
-	/*line prefill_kernels.go:103*/ if 64 <= int64(v95) { /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ if 64 <= int64(v95) { /*line prefill_kernels.go:103*/
 		goto L43
 	}
 	v100 = v95 + v47
-	/*line prefill_kernels.go:103*/ v101, v102 = v8+v65*v100*2, v0+v95*4 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v101, v102 = v8+v65*v100*2, v0+v95*4 /*line prefill_kernels.go:103*/
 	v103 = 0
 L46:
 	if 64 <= int64(v103) {
 		goto L44
 	}
-	/*line prefill_kernels.go:103*/ v104 = v74 + v103 /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ v104 = v74 + v103 /*line prefill_kernels.go:105*/
 	if v100 < v18 && v104 < v19 {
-		/*line prefill_kernels.go:103*/ v105 = uint32(*(*uint16)(unsafe.Add(nil, v101+v104*2))) /*line prefill_kernels.go:98*/
+		/*line prefill_kernels.go:106*/ v105 = uint32(*(*uint16)(unsafe.Add(nil, v101+v104*2))) /*line prefill_kernels.go:101*/
 		goto L45
 	}
 	v105 = 0
 L45:
 	*(*float32)(unsafe.Add(nil, v102+v103*256+215104)) = math.Float32frombits(v105 << 16)
-	/*line prefill_kernels.go:103*/ v103++ /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v103++ /*line prefill_kernels.go:103*/
 	goto L46
 L44:
 	if !b.Stop.Load() {
@@ -9608,9 +10341,9 @@ L44:
 	}
 	return
 L43:
-	/*line prefill_kernels.go:103*/ b.MultiplyFloat32(v73, v71, v72, 128, 64, 64) /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:106*/ b.MultiplyFloat32(v73, v71, v72, 128, 64, 64) /*line prefill_kernels.go:102*/
 	v106 = v74 + 64
-	/*line prefill_kernels.go:100*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:103*/ if !b.Stop.Load() {
 		v74 = v106
 		goto L47
 	}
@@ -9622,57 +10355,59 @@ L24:
 	}
 	v108 = 0
 L51:
-	/*line prefill_kernels.go:76*/ if 128 <= int64(v108) { /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:79*/ if 128 <= int64(v108) { /*line prefill_kernels.go:75*/
 		v107 = 0
 		goto L48
 	}
 	v109 = v0 + v108*512
 	v110 = 0
 L50:
-	/*line prefill_kernels.go:76*/ if 128 <= int64(v110) { /*line prefill_kernels.go:73*/
+	/*line prefill_kernels.go:79*/ if 128 <= int64(v110) { /*line prefill_kernels.go:76*/
 		goto L49
 	}
 	v111 = *(*float32)(unsafe.Add(nil, v109+v110*4+116800))
-	/*line arithmetic.go:64*/ v112 = float32(v111 * (float32(-0.10294324*v111)*v111 + -2.3022082)) /*line arithmetic.go:63*/
+	/*line arithmetic.go:68*/ v112 = float32(v111 * (float32(-0.10294324*v111)*v111 + -2.3022082)) /*line arithmetic.go:67*/
 	v113 = cpucode.Choose(v112 < -160, float32(-160), v112)
-	/*line arithmetic.go:64*/ v114 = cpucode.Choose(160 < v113, float32(160), v113) /*line arithmetic.go:63*/
+	/*line arithmetic.go:68*/ v114 = cpucode.Choose(160 < v113, float32(160), v113) /*line arithmetic.go:67*/
 	v115 = v114 + 1.2582912e+07
-	/*line arithmetic.go:64*/ v116, v117 = math.Float32bits(v115)-1262485504, v114-(v115-1.2582912e+07) /*line arithmetic.go:63*/
-	v118, v119 = float32((float32((float32((float32((float32(1.5252734e-05*v117)+0.0001540353)*v117)+0.0013333558)*v117)+0.009618129)*v117)+0.05550411)*v117), uint32(int32(v116)>>1)
-	/*line arithmetic.go:64*/ v120 = float32(1 / float32(math.Sqrt(float64(1+float32(float32((float32((float32((v118+0.2402265)*v117)+0.6931472)*v117)+1)*math.Float32frombits((v119+127)<<23))*math.Float32frombits((v116-v119+127)<<23))))))
-	v121 = float32(float32(v111*v120) * v120)
-	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v109+v110*4+116800)) = v121 /*line prefill_kernels.go:75*/
-	v110++
+	/*line arithmetic.go:68*/ v116, v117 = math.Float32bits(v115)-1262485504, v114-(v115-1.2582912e+07) /*line arithmetic.go:67*/
+	v118, v119 = float32((float32((float32((float32(1.5252734e-05*v117)+0.0001540353)*v117)+0.0013333558)*v117)+0.009618129)*v117), uint32(int32(v116)>>1)
+	/*line arithmetic.go:68*/ v120 = 1 + float32(float32((float32((float32((float32((v118+0.05550411)*v117)+0.2402265)*v117)+0.6931472)*v117)+1)*math.Float32frombits((v119+127)<<23))*math.Float32frombits((v116-v119+127)<<23)) /*line arithmetic.go:72*/
+	v121 = float32(1 / float32(math.Sqrt(float64(v120))))
+	v122 = float32(v121 * v121)
+	/*line arithmetic.go:68*/ v123 = float32(v111 * v122) /*line prefill_kernels.go:78*/
+	*(*float32)(unsafe.Add(nil, v109+v110*4+116800)) = v123
+	/*line prefill_kernels.go:79*/ v110++ /*line prefill_kernels.go:76*/
 	goto L50
 L49:
-	/*line prefill_kernels.go:76*/ if !b.Stop.Load() {
+	if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v108++
 		goto L51
 	}
 	return
 L48:
-	/*line prefill_kernels.go:78*/ if 128 <= int64(v107) { /*line prefill_kernels.go:75*/
+	/*line prefill_kernels.go:81*/ if 128 <= int64(v107) { /*line prefill_kernels.go:78*/
 		goto L52
 	}
-	v122, v123 = v0+v107*512, v0+v107*256
-	v124 = 0
+	v124, v125 = v0+v107*512, v0+v107*256
+	v126 = 0
 L54:
-	/*line prefill_kernels.go:78*/ if 125 <= int64(v124) { /*line prefill_kernels.go:74*/
-		v125 = v124
+	/*line prefill_kernels.go:81*/ if 125 <= int64(v126) { /*line prefill_kernels.go:77*/
+		v127 = v126
 		goto L53
 	}
-	*(*uint16)(unsafe.Add(nil, v123+v124*2+34112)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v122+v124*4+116800))).Bits()))
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v123+v124*2+34114)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v122+v124*4+116804))).Bits())) /*line prefill_kernels.go:77*/
-	*(*uint16)(unsafe.Add(nil, v123+v124*2+34116)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v122+v124*4+116808))).Bits()))
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v123+v124*2+34118)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v122+v124*4+116812))).Bits()))
-	/*line <autogenerated>:1*/ v124 += 4
+	*(*uint16)(unsafe.Add(nil, v125+v126*2+34112)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v124+v126*4+116800))).Bits()))
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v125+v126*2+34114)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v124+v126*4+116804))).Bits())) /*line prefill_kernels.go:80*/
+	*(*uint16)(unsafe.Add(nil, v125+v126*2+34116)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v124+v126*4+116808))).Bits()))
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v125+v126*2+34118)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v124+v126*4+116812))).Bits()))
+	/*line <autogenerated>:1*/ v126 += 4
 	goto L54
 L53:
-	/*line prefill_kernels.go:78*/ if 128 <= int64(v125) { /*line prefill_kernels.go:75*/
+	/*line prefill_kernels.go:81*/ if 128 <= int64(v127) { /*line prefill_kernels.go:78*/
 		goto L55
 	}
-	*(*uint16)(unsafe.Add(nil, v123+v125*2+34112)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v122+v125*4+116800))).Bits()))
-	/*line <autogenerated>:1*/ v125++
+	*(*uint16)(unsafe.Add(nil, v125+v127*2+34112)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v124+v127*4+116800))).Bits()))
+	/*line <autogenerated>:1*/ v127++
 	goto L53
 L55:
 	if !b.Stop.Load() {
@@ -9681,126 +10416,128 @@ L55:
 	}
 	return
 L52:
-	/*line prefill_kernels.go:78*/ v126, v127, v128 = cpucode.Choose(v14 == 0, v13, v14), v12 == 0, v13 == 0 /*line prefill_kernels.go:77*/
-	v129, _ = bits.Mul64(v126, v12-1)
-	/*line <autogenerated>:1*/ v130 = v129 == 0
-	/*line prefill_kernels.go:78*/ if int64(v12|v13) < 0 || int64(v126) < int64(v13) || !v127 && !v128 && (v5-v13 < v126*(v12-1) || v5 < v13 || !v130) { /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:81*/ v128, v129, v130 = cpucode.Choose(v14 == 0, v13, v14), v12 == 0, v13 == 0 /*line prefill_kernels.go:80*/
+	v131, _ = bits.Mul64(v128, v12-1)
+	/*line <autogenerated>:1*/ v132 = v131 == 0
+	/*line prefill_kernels.go:81*/ if int64(v12|v13) < 0 || int64(v128) < int64(v13) || !v129 && !v130 && (v5-v13 < v128*(v12-1) || v5 < v13 || !v132) { /*line prefill_kernels.go:75*/
 		v36, v37, v38 = 3, v12, v13
 		goto L5
 	}
-	v131 = 0
+	v133 = 0
 L59:
-	if 128 <= int64(v131) {
+	if 128 <= int64(v133) {
 		goto L56
 	}
-	/*line <autogenerated>:1*/ v132 = v131 + v25
-	/*line prefill_kernels.go:78*/ v133, v134 = v4+v126*v132*2, v0+v131*256 /*line prefill_kernels.go:75*/
-	v135 = 0
+	/*line <autogenerated>:1*/ v134 = v133 + v25
+	/*line prefill_kernels.go:81*/ v135, v136 = v4+v128*v134*2, v0+v133*256 /*line prefill_kernels.go:78*/
+	v137 = 0
 L58:
-	if 128 <= int64(v135) {
+	if 128 <= int64(v137) {
 		goto L57
 	}
-	/*line <autogenerated>:1*/ v136 = v135 + v26
-	/*line prefill_kernels.go:78*/ if v12 <= v132 || v13 <= v136 { /*line prefill_kernels.go:77*/
-		v135++
+	/*line <autogenerated>:1*/ v138 = v137 + v26
+	/*line prefill_kernels.go:81*/ if v12 <= v134 || v13 <= v138 { /*line prefill_kernels.go:80*/
+		v137++
 		goto L58
 	}
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v133+v136*2)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v134+v135*2+34112))))
-	/*line <autogenerated>:1*/ v135++
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v135+v138*2)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v136+v137*2+34112))))
+	/*line <autogenerated>:1*/ v137++
 	goto L58
 L57:
 	if !b.Stop.Load() {
-		v131++
+		v133++
 		goto L59
 	}
 	return
 L56:
 	if !v24 {
-		v137 = 0
+		v139 = 0
 		goto L60
 	}
-	v138 = 0
-L63:
-	/*line prefill_kernels.go:76*/ if 128 <= int64(v138) { /*line prefill_kernels.go:72*/
-		v137 = 0
-		goto L60
-	}
-	v139 = v0 + v138*256
 	v140 = 0
+L63:
+	/*line prefill_kernels.go:79*/ if 128 <= int64(v140) { /*line prefill_kernels.go:75*/
+		v139 = 0
+		goto L60
+	}
+	v141 = v0 + v140*256
+	v142 = 0
 L62:
-	/*line prefill_kernels.go:76*/ if 64 <= int64(v140) { /*line prefill_kernels.go:73*/
+	/*line prefill_kernels.go:79*/ if 64 <= int64(v142) { /*line prefill_kernels.go:76*/
 		goto L61
 	}
-	v141 = *(*float32)(unsafe.Add(nil, v139+v140*4+83520))
-	/*line arithmetic.go:64*/ v142 = float32(v141 * (float32(-0.10294324*v141)*v141 + -2.3022082)) /*line arithmetic.go:63*/
-	v143 = cpucode.Choose(v142 < -160, float32(-160), v142)
-	/*line arithmetic.go:64*/ v144 = cpucode.Choose(160 < v143, float32(160), v143) /*line arithmetic.go:63*/
-	v145 = v144 + 1.2582912e+07
-	/*line arithmetic.go:64*/ v146, v147 = math.Float32bits(v145)-1262485504, v144-(v145-1.2582912e+07) /*line arithmetic.go:63*/
-	v148, v149 = float32((float32((float32((float32((float32(1.5252734e-05*v147)+0.0001540353)*v147)+0.0013333558)*v147)+0.009618129)*v147)+0.05550411)*v147), uint32(int32(v146)>>1)
-	/*line arithmetic.go:64*/ v150 = float32(1 / float32(math.Sqrt(float64(1+float32(float32((float32((float32((v148+0.2402265)*v147)+0.6931472)*v147)+1)*math.Float32frombits((v149+127)<<23))*math.Float32frombits((v146-v149+127)<<23))))))
-	v151 = float32(float32(v141*v150) * v150)
-	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v139+v140*4+83520)) = v151 /*line prefill_kernels.go:75*/
-	v140++
+	v143 = *(*float32)(unsafe.Add(nil, v141+v142*4+83520))
+	/*line arithmetic.go:68*/ v144 = float32(v143 * (float32(-0.10294324*v143)*v143 + -2.3022082)) /*line arithmetic.go:67*/
+	v145 = cpucode.Choose(v144 < -160, float32(-160), v144)
+	/*line arithmetic.go:68*/ v146 = cpucode.Choose(160 < v145, float32(160), v145) /*line arithmetic.go:67*/
+	v147 = v146 + 1.2582912e+07
+	/*line arithmetic.go:68*/ v148, v149 = math.Float32bits(v147)-1262485504, v146-(v147-1.2582912e+07) /*line arithmetic.go:67*/
+	v150, v151 = float32((float32((float32((float32(1.5252734e-05*v149)+0.0001540353)*v149)+0.0013333558)*v149)+0.009618129)*v149), uint32(int32(v148)>>1)
+	/*line arithmetic.go:68*/ v152 = 1 + float32(float32((float32((float32((float32((v150+0.05550411)*v149)+0.2402265)*v149)+0.6931472)*v149)+1)*math.Float32frombits((v151+127)<<23))*math.Float32frombits((v148-v151+127)<<23)) /*line arithmetic.go:72*/
+	v153 = float32(1 / float32(math.Sqrt(float64(v152))))
+	v154 = float32(v153 * v153)
+	/*line arithmetic.go:68*/ v155 = float32(v143 * v154) /*line prefill_kernels.go:78*/
+	*(*float32)(unsafe.Add(nil, v141+v142*4+83520)) = v155
+	/*line prefill_kernels.go:79*/ v142++ /*line prefill_kernels.go:76*/
 	goto L62
 L61:
-	/*line prefill_kernels.go:76*/ if !b.Stop.Load() {
-		/*line <autogenerated>:1*/ v138++
+	if !b.Stop.Load() {
+		/*line <autogenerated>:1*/ v140++
 		goto L63
 	}
 	return
 L60:
-	/*line prefill_kernels.go:78*/ if 128 <= int64(v137) { /*line prefill_kernels.go:74*/
-		v152 = 0
+	/*line prefill_kernels.go:81*/ if 128 <= int64(v139) { /*line prefill_kernels.go:77*/
+		v156 = 0
 		goto L64
 	}
-	v153, v154 = v0+v137*256, v0+v137*128
-	v155 = 0
+	v157, v158 = v0+v139*256, v0+v139*128
+	v159 = 0
 L66:
-	/*line prefill_kernels.go:78*/ if 61 <= int64(v155) { /*line prefill_kernels.go:74*/
-		v156 = v155
+	/*line prefill_kernels.go:81*/ if 61 <= int64(v159) { /*line prefill_kernels.go:77*/
+		v160 = v159
 		goto L65
 	}
-	*(*uint16)(unsafe.Add(nil, v154+v155*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v153+v155*4+83520))).Bits()))
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v154+v155*2+17730)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v153+v155*4+83524))).Bits())) /*line prefill_kernels.go:77*/
-	*(*uint16)(unsafe.Add(nil, v154+v155*2+17732)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v153+v155*4+83528))).Bits()))
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v154+v155*2+17734)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v153+v155*4+83532))).Bits()))
-	/*line <autogenerated>:1*/ v155 += 4
+	*(*uint16)(unsafe.Add(nil, v158+v159*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v157+v159*4+83520))).Bits()))
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v158+v159*2+17730)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v157+v159*4+83524))).Bits())) /*line prefill_kernels.go:80*/
+	*(*uint16)(unsafe.Add(nil, v158+v159*2+17732)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v157+v159*4+83528))).Bits()))
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v158+v159*2+17734)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v157+v159*4+83532))).Bits()))
+	/*line <autogenerated>:1*/ v159 += 4
 	goto L66
 L65:
-	/*line prefill_kernels.go:78*/ if 64 <= int64(v156) { /*line prefill_kernels.go:75*/
+	/*line prefill_kernels.go:81*/ if 64 <= int64(v160) { /*line prefill_kernels.go:78*/
 		goto L67
 	}
-	*(*uint16)(unsafe.Add(nil, v154+v156*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v153+v156*4+83520))).Bits()))
-	/*line <autogenerated>:1*/ v156++
+	*(*uint16)(unsafe.Add(nil, v158+v160*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v157+v160*4+83520))).Bits()))
+	/*line <autogenerated>:1*/ v160++
 	goto L65
 L67:
 	if !b.Stop.Load() {
-		v137++
+		v139++
 		goto L60
 	}
 	return
 L64:
-	/*line prefill_kernels.go:78*/ if 128 <= int64(v152) {
+	/*line prefill_kernels.go:81*/ if 128 <= int64(v156) {
 		return
 	}
-	/*line <autogenerated>:1*/ v157 = v152 + v25
-	/*line prefill_kernels.go:78*/ v158, v159 = v4+v126*v157*2, v0+v152*128 /*line prefill_kernels.go:75*/
-	v160 = 0
+	/*line <autogenerated>:1*/ v161 = v156 + v25
+	/*line prefill_kernels.go:81*/ v162, v163 = v4+v128*v161*2, v0+v156*128 /*line prefill_kernels.go:78*/
+	v164 = 0
 L69:
-	if 64 <= int64(v160) {
+	if 64 <= int64(v164) {
 		goto L68
 	}
-	/*line prefill_kernels.go:78*/ if v12 <= v157 || v13 <= v160+v47 {
-		/*line <autogenerated>:1*/ v160++
+	/*line prefill_kernels.go:81*/ if v12 <= v161 || v13 <= v164+v47 {
+		/*line <autogenerated>:1*/ v164++
 		goto L69
 	}
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v158+(v160+v26)*2+256)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v159+v160*2+17728))))
-	/*line <autogenerated>:1*/ v160++
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v162+(v164+v26)*2+256)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v163+v164*2+17728))))
+	/*line <autogenerated>:1*/ v164++
 	goto L69
 L68:
 	if !b.Stop.Load() {
-		v152++
+		v156++
 		goto L64
 	}
 	return
@@ -9811,178 +10548,178 @@ L5:
 //go:norace
 //go:nocheckptr
 func gustKernels_mapRows_main_mediumTile(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v24, v32, v33, v35, v60, v61, v63, v64, v66, v67, v69, v127, v128, v130 bool
-	var v82, v93, v105, v116, v119, v146, v149 uint32
+	var v24, v32, v33, v35, v60, v61, v63, v64, v66, v67, v69, v129, v130, v132 bool
+	var v82, v93, v105, v116, v119, v148, v151 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23 uint64
 	var v25, v26, v27, v28, v29, v30, v31, v34, v36, v37, v38, v39, v40, v41, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52 uint64
 	var v53, v55, v56, v57, v58, v59, v62, v65, v68, v70, v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v83, v84, v85 uint64
-	var v86, v87, v88, v89, v90, v91, v92, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v104, v106, v107, v108, v109, v110, v122 uint64
-	var v123, v124, v125, v126, v129, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v152, v153, v154, v155, v156, v157, v158, v159, v160 uint64
-	var v42, v54, v111, v112, v113, v114, v115, v117, v118, v120, v121, v141, v142, v143, v144, v145, v147, v148, v150, v151 float32
+	var v86, v87, v88, v89, v90, v91, v92, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v104, v106, v107, v108, v109, v110, v124 uint64
+	var v125, v126, v127, v128, v131, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v156, v157, v158, v159, v160, v161, v162, v163, v164 uint64
+	var v42, v54, v111, v112, v113, v114, v115, v117, v118, v120, v121, v122, v123, v143, v144, v145, v146, v147, v149, v150, v152, v153, v154, v155 float32
 	v0 = b.Memory
 	v1, v2, v3, v4, v5, v6 = v0+71040, v0+79744, v0+145280, *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+48))
 	v7, v8, v9, v10, v11, v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+88)), *(*uint64)(unsafe.Add(nil, b.Arguments+96)), *(*uint64)(unsafe.Add(nil, b.Arguments+128)), *(*uint64)(unsafe.Add(nil, b.Arguments+136)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
 	v13, v14, v15, v16, v17, v18 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+64)), *(*uint64)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+104))
 	v19, v20, v21, v22, v23, v24 = *(*uint64)(unsafe.Add(nil, b.Arguments+112)), *(*uint64)(unsafe.Add(nil, b.Arguments+120)), *(*uint64)(unsafe.Add(nil, b.Arguments+144)), *(*uint64)(unsafe.Add(nil, b.Arguments+152)), *(*uint64)(unsafe.Add(nil, b.Arguments+160)), *(*uint8)(unsafe.Add(nil, b.Arguments+168)) != 0
-	/*line prefill_kernels.go:95*/ v25, v26 = uint64(b.Index[1])*128, uint64(b.Index[0])*144 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:98*/ v25, v26 = uint64(b.Index[1])*128, uint64(b.Index[0])*144 /*line prefill_kernels.go:73*/
 	v27 = 0
 L4:
 	if 128 <= int64(v27) {
 		goto L0
 	}
-	/*line prefill_kernels.go:73*/ v28 = v0 + v27*512 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:76*/ v28 = v0 + v27*512 /*line prefill_kernels.go:73*/
 	v29 = 0
 L2:
 	if 125 <= int64(v29) {
 		v30 = v29
 		goto L1
 	}
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v28+v29*4+79744)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v28+v29*4+79744)) = 0 /*line prefill_kernels.go:75*/
 	*(*float32)(unsafe.Add(nil, v28+v29*4+79748)) = 0
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v28+v29*4+79752)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v28+v29*4+79752)) = 0 /*line prefill_kernels.go:75*/
 	*(*float32)(unsafe.Add(nil, v28+v29*4+79756)) = 0
-	/*line prefill_kernels.go:73*/ v29 += 4 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:76*/ v29 += 4 /*line prefill_kernels.go:73*/
 	goto L2
 L1:
 	if 128 <= int64(v30) {
 		goto L3
 	}
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v28+v30*4+79744)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v28+v30*4+79744)) = 0 /*line prefill_kernels.go:75*/
 	v30++
 	goto L1
 L3:
-	/*line prefill_kernels.go:73*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:76*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v27++
 		goto L4
 	}
 	return
 L0:
-	/*line prefill_kernels.go:98*/ v31, v32, v33 = cpucode.Choose(v23 == 0, v22, v23), v21 == 0, v22 == 0 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v31, v32, v33 = cpucode.Choose(v23 == 0, v22, v23), v21 == 0, v22 == 0 /*line prefill_kernels.go:100*/
 	v34, _ = bits.Mul64(v31, v21-1)
-	/*line prefill_kernels.go:98*/ v35 = v34 == 0 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v35 = v34 == 0 /*line prefill_kernels.go:100*/
 	if int64(v21|v22) < 0 || int64(v31) < int64(v22) || !v32 && !v33 && (v11-v22 < v31*(v21-1) || v11 < v22 || !v35) {
 		v36, v37, v38 = 0, v21, v22
 		goto L5
 	}
 	v39 = 0
 L8:
-	/*line prefill_kernels.go:98*/ if 128 <= int64(v39) { /*line prefill_kernels.go:94*/
+	/*line prefill_kernels.go:101*/ if 128 <= int64(v39) { /*line prefill_kernels.go:97*/
 		v40 = 0
 		goto L6
 	}
 	v41 = v39 + v26
-	/*line prefill_kernels.go:98*/ if 0 < v21 && v41 < v22 { /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ if 0 < v21 && v41 < v22 { /*line prefill_kernels.go:100*/
 		v42 = *(*float32)(unsafe.Add(nil, v10+v41*4))
 		goto L7
 	}
 	v42 = 0
 L7:
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v0+v39*4+79232)) = v42 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v0+v39*4+79232)) = v42 /*line prefill_kernels.go:100*/
 	v39++
 	goto L8
 L6:
-	/*line prefill_kernels.go:98*/ if 128 <= int64(v40) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:101*/ if 128 <= int64(v40) { /*line prefill_kernels.go:98*/
 		goto L9
 	}
 	v43 = v0 + v40*512
 	v44 = 0
 L11:
-	/*line prefill_kernels.go:98*/ if 125 <= int64(v44) { /*line prefill_kernels.go:94*/
+	/*line prefill_kernels.go:101*/ if 125 <= int64(v44) { /*line prefill_kernels.go:97*/
 		v45 = v44
 		goto L10
 	}
 	v46 = v44 * 4
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v43+v46+79744)) = *(*float32)(unsafe.Add(nil, v43+v46+79744)) + *(*float32)(unsafe.Add(nil, v0+v46+79232)) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v43+v46+79744)) = *(*float32)(unsafe.Add(nil, v43+v46+79744)) + *(*float32)(unsafe.Add(nil, v0+v46+79232)) /*line prefill_kernels.go:100*/
 	*(*float32)(unsafe.Add(nil, v43+v46+79748)) = *(*float32)(unsafe.Add(nil, v43+v46+79748)) + *(*float32)(unsafe.Add(nil, v0+v46+79236))
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v43+v46+79752)) = *(*float32)(unsafe.Add(nil, v43+v46+79752)) + *(*float32)(unsafe.Add(nil, v0+v46+79240)) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v43+v46+79752)) = *(*float32)(unsafe.Add(nil, v43+v46+79752)) + *(*float32)(unsafe.Add(nil, v0+v46+79240)) /*line prefill_kernels.go:100*/
 	*(*float32)(unsafe.Add(nil, v43+v46+79756)) = *(*float32)(unsafe.Add(nil, v43+v46+79756)) + *(*float32)(unsafe.Add(nil, v0+v46+79244))
-	/*line prefill_kernels.go:98*/ v44 += 4 /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:101*/ v44 += 4 /*line prefill_kernels.go:98*/
 	goto L11
 L10:
 	if 128 <= int64(v45) {
 		goto L12
 	}
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v43+v45*4+79744)) = *(*float32)(unsafe.Add(nil, v43+v45*4+79744)) + *(*float32)(unsafe.Add(nil, v0+v45*4+79232)) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v43+v45*4+79744)) = *(*float32)(unsafe.Add(nil, v43+v45*4+79744)) + *(*float32)(unsafe.Add(nil, v0+v45*4+79232)) /*line prefill_kernels.go:100*/
 	v45++
 	goto L10
 L12:
-	/*line prefill_kernels.go:98*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:101*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v40++
 		goto L6
 	}
 	return
 L9:
-	/*line prefill_kernels.go:99*/ v47 = v26 + 128 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:102*/ v47 = v26 + 128 /*line prefill_kernels.go:73*/
 	v48 = 0
 L17:
 	if 128 <= int64(v48) {
 		v49 = 0
 		goto L13
 	}
-	/*line prefill_kernels.go:73*/ v50 = v0 + v48*64 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:76*/ v50 = v0 + v48*64 /*line prefill_kernels.go:73*/
 	v51 = 0
 L15:
 	if 13 <= int64(v51) {
 		v52 = v51
 		goto L14
 	}
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v50+v51*4+71040)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v50+v51*4+71040)) = 0 /*line prefill_kernels.go:75*/
 	*(*float32)(unsafe.Add(nil, v50+v51*4+71044)) = 0
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v50+v51*4+71048)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v50+v51*4+71048)) = 0 /*line prefill_kernels.go:75*/
 	*(*float32)(unsafe.Add(nil, v50+v51*4+71052)) = 0
-	/*line prefill_kernels.go:73*/ v51 += 4 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:76*/ v51 += 4 /*line prefill_kernels.go:73*/
 	goto L15
 L14:
 	if 16 <= int64(v52) {
 		goto L16
 	}
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v50+v52*4+71040)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v50+v52*4+71040)) = 0 /*line prefill_kernels.go:75*/
 	v52++
 	goto L14
 L16:
-	/*line prefill_kernels.go:73*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:76*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v48++
 		goto L17
 	}
 	return
 L13:
-	/*line prefill_kernels.go:99*/ if 16 <= int64(v49) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:102*/ if 16 <= int64(v49) { /*line prefill_kernels.go:98*/
 		v53 = 0
 		goto L18
 	}
 	if 0 < v21 && v49+v47 < v22 {
-		/*line prefill_kernels.go:99*/ v54 = *(*float32)(unsafe.Add(nil, v10+(v49+v26)*4+512)) /*line prefill_kernels.go:94*/
+		/*line prefill_kernels.go:102*/ v54 = *(*float32)(unsafe.Add(nil, v10+(v49+v26)*4+512)) /*line prefill_kernels.go:97*/
 		goto L19
 	}
 	v54 = 0
 L19:
 	*(*float32)(unsafe.Add(nil, v0+v49*4+70976)) = v54
-	/*line prefill_kernels.go:99*/ v49++ /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v49++ /*line prefill_kernels.go:99*/
 	goto L13
 L18:
 	if 128 <= int64(v53) {
 		goto L20
 	}
-	/*line prefill_kernels.go:99*/ v55 = v0 + v53*64 /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v55 = v0 + v53*64 /*line prefill_kernels.go:99*/
 	v56 = 0
 L22:
 	if 13 <= int64(v56) {
 		v57 = v56
 		goto L21
 	}
-	/*line prefill_kernels.go:99*/ v58 = v56 * 4 /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ v58 = v56 * 4 /*line prefill_kernels.go:101*/
 	*(*float32)(unsafe.Add(nil, v55+v58+71040)) = *(*float32)(unsafe.Add(nil, v55+v58+71040)) + *(*float32)(unsafe.Add(nil, v0+v58+70976))
-	/*line prefill_kernels.go:99*/ *(*float32)(unsafe.Add(nil, v55+v58+71044)) = *(*float32)(unsafe.Add(nil, v55+v58+71044)) + *(*float32)(unsafe.Add(nil, v0+v58+70980)) /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v55+v58+71044)) = *(*float32)(unsafe.Add(nil, v55+v58+71044)) + *(*float32)(unsafe.Add(nil, v0+v58+70980)) /*line prefill_kernels.go:101*/
 	*(*float32)(unsafe.Add(nil, v55+v58+71048)) = *(*float32)(unsafe.Add(nil, v55+v58+71048)) + *(*float32)(unsafe.Add(nil, v0+v58+70984))
-	/*line prefill_kernels.go:99*/ *(*float32)(unsafe.Add(nil, v55+v58+71052)) = *(*float32)(unsafe.Add(nil, v55+v58+71052)) + *(*float32)(unsafe.Add(nil, v0+v58+70988)) /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v55+v58+71052)) = *(*float32)(unsafe.Add(nil, v55+v58+71052)) + *(*float32)(unsafe.Add(nil, v0+v58+70988)) /*line prefill_kernels.go:101*/
 	v56 += 4
 	goto L22
 L21:
-	/*line prefill_kernels.go:99*/ if 16 <= int64(v57) { /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ if 16 <= int64(v57) { /*line prefill_kernels.go:99*/
 		goto L23
 	}
 	*(*float32)(unsafe.Add(nil, v55+v57*4+71040)) = *(*float32)(unsafe.Add(nil, v55+v57*4+71040)) + *(*float32)(unsafe.Add(nil, v0+v57*4+70976))
-	/*line prefill_kernels.go:99*/ v57++ /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v57++ /*line prefill_kernels.go:99*/
 	goto L21
 L23:
 	if !b.Stop.Load() {
@@ -9991,25 +10728,25 @@ L23:
 	}
 	return
 L20:
-	/*line prefill_kernels.go:101*/ v59, v60, v61 = cpucode.Choose(v17 == 0, v16, v17), v15 == 0, v16 == 0 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v59, v60, v61 = cpucode.Choose(v17 == 0, v16, v17), v15 == 0, v16 == 0 /*line prefill_kernels.go:103*/
 	v62, _ = bits.Mul64(v59, v15-1)
-	/*line prefill_kernels.go:101*/ v63, v64 = v62 == 0, int64(v16) <= 0 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v63, v64 = v62 == 0, int64(v16) <= 0 /*line prefill_kernels.go:103*/
 	if (int64(v15|v16) < 0 || int64(v59) < int64(v16) || !v60 && !v61 && (v7-v16 < v59*(v15-1) || v7 < v16 || !v63)) && !v64 {
 		v36, v37, v38 = 1, v15, v16
 		goto L5
 	}
-	/*line prefill_kernels.go:102*/ v65, v66, v67 = cpucode.Choose(v20 == 0, v19, v20), v18 == 0, v19 == 0 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v65, v66, v67 = cpucode.Choose(v20 == 0, v19, v20), v18 == 0, v19 == 0 /*line prefill_kernels.go:104*/
 	v68, _ = bits.Mul64(v65, v18-1)
-	/*line prefill_kernels.go:102*/ v69 = v68 == 0 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v69 = v68 == 0 /*line prefill_kernels.go:104*/
 	if !v64 && (int64(v18|v19) < 0 || int64(v65) < int64(v19) || !v66 && !v67 && (v9-v19 < v65*(v18-1) || v9 < v19 || !v69)) {
 		v36, v37, v38 = 2, v18, v19
 		goto L5
 	}
-	/*line prefill_kernels.go:102*/ v70, v71, v72 = v2, v3, v0+178048
+	/*line prefill_kernels.go:105*/ v70, v71, v72 = v2, v3, v0+178048
 	v73 = v1
 	v74 = 0
 L47:
-	/*line prefill_kernels.go:100*/ if int64(v16) <= int64(v74) { /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:103*/ if int64(v16) <= int64(v74) { /*line prefill_kernels.go:99*/
 		goto L24
 	}
 	v75 = 0
@@ -10018,53 +10755,53 @@ L29:
 		v76 = 0
 		goto L25
 	}
-	/*line prefill_kernels.go:101*/ v77 = v75 + v25 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v77 = v75 + v25 /*line prefill_kernels.go:103*/
 	v78, v79 = v6+v59*v77*2, v0+v75*128
 	v80 = 0
 L28:
-	/*line prefill_kernels.go:101*/ if 64 <= int64(v80) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:104*/ if 64 <= int64(v80) { /*line prefill_kernels.go:101*/
 		goto L26
 	}
 	v81 = v74 + v80
-	/*line prefill_kernels.go:101*/ if v77 < v15 && v81 < v16 { /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ if v77 < v15 && v81 < v16 { /*line prefill_kernels.go:103*/
 		v82 = uint32(*(*uint16)(unsafe.Add(nil, v78+v81*2)))
 		goto L27
 	}
 	v82 = 0
 L27:
-	/*line prefill_kernels.go:101*/ *(*uint16)(unsafe.Add(nil, v79+v80*2+54592)) = uint16(v82) /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ *(*uint16)(unsafe.Add(nil, v79+v80*2+54592)) = uint16(v82) /*line prefill_kernels.go:103*/
 	v80++
 	goto L28
 L26:
-	/*line prefill_kernels.go:101*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:104*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v75++
 		goto L29
 	}
 	return
 L25:
-	/*line prefill_kernels.go:102*/ if 128 <= int64(v76) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:105*/ if 128 <= int64(v76) { /*line prefill_kernels.go:101*/
 		v83 = 0
 		goto L30
 	}
 	v84, v85 = v0+v76*128, v0+v76*256
 	v86 = 0
 L32:
-	/*line prefill_kernels.go:102*/ if 61 <= int64(v86) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:105*/ if 61 <= int64(v86) { /*line prefill_kernels.go:101*/
 		v87 = v86
 		goto L31
 	}
 	*(*float32)(unsafe.Add(nil, v85+v86*4+145280)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+54592))) << 16)
-	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v85+v86*4+145284)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+54594))) << 16) /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ *(*float32)(unsafe.Add(nil, v85+v86*4+145284)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+54594))) << 16) /*line prefill_kernels.go:104*/
 	*(*float32)(unsafe.Add(nil, v85+v86*4+145288)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+54596))) << 16)
-	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v85+v86*4+145292)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+54598))) << 16) /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ *(*float32)(unsafe.Add(nil, v85+v86*4+145292)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+54598))) << 16) /*line prefill_kernels.go:104*/
 	v86 += 4
 	goto L32
 L31:
-	/*line prefill_kernels.go:102*/ if 64 <= int64(v87) { /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ if 64 <= int64(v87) { /*line prefill_kernels.go:102*/
 		goto L33
 	}
 	*(*float32)(unsafe.Add(nil, v85+v87*4+145280)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v87*2+54592))) << 16)
-	/*line prefill_kernels.go:102*/ v87++ /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v87++ /*line prefill_kernels.go:102*/
 	goto L31
 L33:
 	if !b.Stop.Load() {
@@ -10073,25 +10810,25 @@ L33:
 	}
 	return
 L30:
-	/*line prefill_kernels.go:102*/ if 128 <= int64(v83) { /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ if 128 <= int64(v83) { /*line prefill_kernels.go:102*/
 		goto L34
 	}
 	v88 = v83 + v26
-	/*line prefill_kernels.go:102*/ v89, v90 = v8+v65*v88*2, v0+v83*4 /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v89, v90 = v8+v65*v88*2, v0+v83*4 /*line prefill_kernels.go:102*/
 	v91 = 0
 L37:
 	if 64 <= int64(v91) {
 		goto L35
 	}
-	/*line prefill_kernels.go:102*/ v92 = v74 + v91 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v92 = v74 + v91 /*line prefill_kernels.go:104*/
 	if v88 < v18 && v92 < v19 {
-		/*line prefill_kernels.go:102*/ v93 = uint32(*(*uint16)(unsafe.Add(nil, v89+v92*2))) /*line prefill_kernels.go:97*/
+		/*line prefill_kernels.go:105*/ v93 = uint32(*(*uint16)(unsafe.Add(nil, v89+v92*2))) /*line prefill_kernels.go:100*/
 		goto L36
 	}
 	v93 = 0
 L36:
 	*(*float32)(unsafe.Add(nil, v90+v91*512+178048)) = math.Float32frombits(v93 << 16)
-	/*line prefill_kernels.go:102*/ v91++ /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v91++ /*line prefill_kernels.go:102*/
 	goto L37
 L35:
 	if !b.Stop.Load() {
@@ -10100,59 +10837,59 @@ L35:
 	}
 	return
 L34:
-	/*line prefill_kernels.go:102*/ b.MultiplyFloat32(v70, v71, v72, 128, 128, 64) /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:105*/ b.MultiplyFloat32(v70, v71, v72, 128, 128, 64) /*line prefill_kernels.go:103*/
 	v94 = 0
 L42:
 	if 128 <= int64(v94) {
 		v95 = 0
 		goto L38
 	}
-	/*line prefill_kernels.go:103*/ v96, v97 = v0+v94*128, v0+v94*256 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v96, v97 = v0+v94*128, v0+v94*256 /*line prefill_kernels.go:103*/
 	v98 = 0
 L40:
 	if 61 <= int64(v98) {
 		v99 = v98
 		goto L39
 	}
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v97+v98*4+145280)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+54592))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v97+v98*4+145280)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+54592))) << 16) /*line prefill_kernels.go:105*/
 	*(*float32)(unsafe.Add(nil, v97+v98*4+145284)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+54594))) << 16)
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v97+v98*4+145288)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+54596))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v97+v98*4+145288)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+54596))) << 16) /*line prefill_kernels.go:105*/
 	*(*float32)(unsafe.Add(nil, v97+v98*4+145292)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+54598))) << 16)
-	/*line prefill_kernels.go:103*/ v98 += 4 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v98 += 4 /*line prefill_kernels.go:103*/
 	goto L40
 L39:
 	if 64 <= int64(v99) {
 		goto L41
 	}
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v97+v99*4+145280)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v99*2+54592))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v97+v99*4+145280)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v99*2+54592))) << 16) /*line prefill_kernels.go:105*/
 	v99++
 	goto L39
 L41:
-	/*line prefill_kernels.go:103*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:106*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v94++
 		goto L42
 	}
 	return
 L38:
-	/*line prefill_kernels.go:103*/ if 16 <= int64(v95) { /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ if 16 <= int64(v95) { /*line prefill_kernels.go:103*/
 		goto L43
 	}
 	v100 = v95 + v47
-	/*line prefill_kernels.go:103*/ v101, v102 = v8+v65*v100*2, v0+v95*4 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v101, v102 = v8+v65*v100*2, v0+v95*4 /*line prefill_kernels.go:103*/
 	v103 = 0
 L46:
 	if 64 <= int64(v103) {
 		goto L44
 	}
-	/*line prefill_kernels.go:103*/ v104 = v74 + v103 /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ v104 = v74 + v103 /*line prefill_kernels.go:105*/
 	if v100 < v18 && v104 < v19 {
-		/*line prefill_kernels.go:103*/ v105 = uint32(*(*uint16)(unsafe.Add(nil, v101+v104*2))) /*line prefill_kernels.go:98*/
+		/*line prefill_kernels.go:106*/ v105 = uint32(*(*uint16)(unsafe.Add(nil, v101+v104*2))) /*line prefill_kernels.go:101*/
 		goto L45
 	}
 	v105 = 0
 L45:
 	*(*float32)(unsafe.Add(nil, v102+v103*64+178048)) = math.Float32frombits(v105 << 16)
-	/*line prefill_kernels.go:103*/ v103++ /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v103++ /*line prefill_kernels.go:103*/
 	goto L46
 L44:
 	if !b.Stop.Load() {
@@ -10161,9 +10898,9 @@ L44:
 	}
 	return
 L43:
-	/*line prefill_kernels.go:103*/ b.MultiplyFloat32(v73, v71, v72, 128, 16, 64) /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:106*/ b.MultiplyFloat32(v73, v71, v72, 128, 16, 64) /*line prefill_kernels.go:102*/
 	v106 = v74 + 64
-	/*line prefill_kernels.go:100*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:103*/ if !b.Stop.Load() {
 		v74 = v106
 		goto L47
 	}
@@ -10175,57 +10912,59 @@ L24:
 	}
 	v108 = 0
 L51:
-	/*line prefill_kernels.go:76*/ if 128 <= int64(v108) { /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:79*/ if 128 <= int64(v108) { /*line prefill_kernels.go:75*/
 		v107 = 0
 		goto L48
 	}
 	v109 = v0 + v108*512
 	v110 = 0
 L50:
-	/*line prefill_kernels.go:76*/ if 128 <= int64(v110) { /*line prefill_kernels.go:73*/
+	/*line prefill_kernels.go:79*/ if 128 <= int64(v110) { /*line prefill_kernels.go:76*/
 		goto L49
 	}
 	v111 = *(*float32)(unsafe.Add(nil, v109+v110*4+79744))
-	/*line arithmetic.go:64*/ v112 = float32(v111 * (float32(-0.10294324*v111)*v111 + -2.3022082)) /*line arithmetic.go:63*/
+	/*line arithmetic.go:68*/ v112 = float32(v111 * (float32(-0.10294324*v111)*v111 + -2.3022082)) /*line arithmetic.go:67*/
 	v113 = cpucode.Choose(v112 < -160, float32(-160), v112)
-	/*line arithmetic.go:64*/ v114 = cpucode.Choose(160 < v113, float32(160), v113) /*line arithmetic.go:63*/
+	/*line arithmetic.go:68*/ v114 = cpucode.Choose(160 < v113, float32(160), v113) /*line arithmetic.go:67*/
 	v115 = v114 + 1.2582912e+07
-	/*line arithmetic.go:64*/ v116, v117 = math.Float32bits(v115)-1262485504, v114-(v115-1.2582912e+07) /*line arithmetic.go:63*/
-	v118, v119 = float32((float32((float32((float32((float32(1.5252734e-05*v117)+0.0001540353)*v117)+0.0013333558)*v117)+0.009618129)*v117)+0.05550411)*v117), uint32(int32(v116)>>1)
-	/*line arithmetic.go:64*/ v120 = float32(1 / float32(math.Sqrt(float64(1+float32(float32((float32((float32((v118+0.2402265)*v117)+0.6931472)*v117)+1)*math.Float32frombits((v119+127)<<23))*math.Float32frombits((v116-v119+127)<<23))))))
-	v121 = float32(float32(v111*v120) * v120)
-	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v109+v110*4+79744)) = v121 /*line prefill_kernels.go:75*/
-	v110++
+	/*line arithmetic.go:68*/ v116, v117 = math.Float32bits(v115)-1262485504, v114-(v115-1.2582912e+07) /*line arithmetic.go:67*/
+	v118, v119 = float32((float32((float32((float32(1.5252734e-05*v117)+0.0001540353)*v117)+0.0013333558)*v117)+0.009618129)*v117), uint32(int32(v116)>>1)
+	/*line arithmetic.go:68*/ v120 = 1 + float32(float32((float32((float32((float32((v118+0.05550411)*v117)+0.2402265)*v117)+0.6931472)*v117)+1)*math.Float32frombits((v119+127)<<23))*math.Float32frombits((v116-v119+127)<<23)) /*line arithmetic.go:72*/
+	v121 = float32(1 / float32(math.Sqrt(float64(v120))))
+	v122 = float32(v121 * v121)
+	/*line arithmetic.go:68*/ v123 = float32(v111 * v122) /*line prefill_kernels.go:78*/
+	*(*float32)(unsafe.Add(nil, v109+v110*4+79744)) = v123
+	/*line prefill_kernels.go:79*/ v110++ /*line prefill_kernels.go:76*/
 	goto L50
 L49:
-	/*line prefill_kernels.go:76*/ if !b.Stop.Load() {
+	if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v108++
 		goto L51
 	}
 	return
 L48:
-	/*line prefill_kernels.go:78*/ if 128 <= int64(v107) { /*line prefill_kernels.go:75*/
+	/*line prefill_kernels.go:81*/ if 128 <= int64(v107) { /*line prefill_kernels.go:78*/
 		goto L52
 	}
-	v122, v123 = v0+v107*512, v0+v107*256
-	v124 = 0
+	v124, v125 = v0+v107*512, v0+v107*256
+	v126 = 0
 L54:
-	/*line prefill_kernels.go:78*/ if 125 <= int64(v124) { /*line prefill_kernels.go:74*/
-		v125 = v124
+	/*line prefill_kernels.go:81*/ if 125 <= int64(v126) { /*line prefill_kernels.go:77*/
+		v127 = v126
 		goto L53
 	}
-	*(*uint16)(unsafe.Add(nil, v123+v124*2+21824)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v122+v124*4+79744))).Bits()))
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v123+v124*2+21826)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v122+v124*4+79748))).Bits())) /*line prefill_kernels.go:77*/
-	*(*uint16)(unsafe.Add(nil, v123+v124*2+21828)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v122+v124*4+79752))).Bits()))
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v123+v124*2+21830)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v122+v124*4+79756))).Bits()))
-	/*line <autogenerated>:1*/ v124 += 4
+	*(*uint16)(unsafe.Add(nil, v125+v126*2+21824)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v124+v126*4+79744))).Bits()))
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v125+v126*2+21826)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v124+v126*4+79748))).Bits())) /*line prefill_kernels.go:80*/
+	*(*uint16)(unsafe.Add(nil, v125+v126*2+21828)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v124+v126*4+79752))).Bits()))
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v125+v126*2+21830)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v124+v126*4+79756))).Bits()))
+	/*line <autogenerated>:1*/ v126 += 4
 	goto L54
 L53:
-	/*line prefill_kernels.go:78*/ if 128 <= int64(v125) { /*line prefill_kernels.go:75*/
+	/*line prefill_kernels.go:81*/ if 128 <= int64(v127) { /*line prefill_kernels.go:78*/
 		goto L55
 	}
-	*(*uint16)(unsafe.Add(nil, v123+v125*2+21824)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v122+v125*4+79744))).Bits()))
-	/*line <autogenerated>:1*/ v125++
+	*(*uint16)(unsafe.Add(nil, v125+v127*2+21824)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v124+v127*4+79744))).Bits()))
+	/*line <autogenerated>:1*/ v127++
 	goto L53
 L55:
 	if !b.Stop.Load() {
@@ -10234,126 +10973,128 @@ L55:
 	}
 	return
 L52:
-	/*line prefill_kernels.go:78*/ v126, v127, v128 = cpucode.Choose(v14 == 0, v13, v14), v12 == 0, v13 == 0 /*line prefill_kernels.go:77*/
-	v129, _ = bits.Mul64(v126, v12-1)
-	/*line <autogenerated>:1*/ v130 = v129 == 0
-	/*line prefill_kernels.go:78*/ if int64(v12|v13) < 0 || int64(v126) < int64(v13) || !v127 && !v128 && (v5-v13 < v126*(v12-1) || v5 < v13 || !v130) { /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:81*/ v128, v129, v130 = cpucode.Choose(v14 == 0, v13, v14), v12 == 0, v13 == 0 /*line prefill_kernels.go:80*/
+	v131, _ = bits.Mul64(v128, v12-1)
+	/*line <autogenerated>:1*/ v132 = v131 == 0
+	/*line prefill_kernels.go:81*/ if int64(v12|v13) < 0 || int64(v128) < int64(v13) || !v129 && !v130 && (v5-v13 < v128*(v12-1) || v5 < v13 || !v132) { /*line prefill_kernels.go:75*/
 		v36, v37, v38 = 3, v12, v13
 		goto L5
 	}
-	v131 = 0
+	v133 = 0
 L59:
-	if 128 <= int64(v131) {
+	if 128 <= int64(v133) {
 		goto L56
 	}
-	/*line <autogenerated>:1*/ v132 = v131 + v25
-	/*line prefill_kernels.go:78*/ v133, v134 = v4+v126*v132*2, v0+v131*256 /*line prefill_kernels.go:75*/
-	v135 = 0
+	/*line <autogenerated>:1*/ v134 = v133 + v25
+	/*line prefill_kernels.go:81*/ v135, v136 = v4+v128*v134*2, v0+v133*256 /*line prefill_kernels.go:78*/
+	v137 = 0
 L58:
-	if 128 <= int64(v135) {
+	if 128 <= int64(v137) {
 		goto L57
 	}
-	/*line <autogenerated>:1*/ v136 = v135 + v26
-	/*line prefill_kernels.go:78*/ if v12 <= v132 || v13 <= v136 { /*line prefill_kernels.go:77*/
-		v135++
+	/*line <autogenerated>:1*/ v138 = v137 + v26
+	/*line prefill_kernels.go:81*/ if v12 <= v134 || v13 <= v138 { /*line prefill_kernels.go:80*/
+		v137++
 		goto L58
 	}
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v133+v136*2)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v134+v135*2+21824))))
-	/*line <autogenerated>:1*/ v135++
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v135+v138*2)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v136+v137*2+21824))))
+	/*line <autogenerated>:1*/ v137++
 	goto L58
 L57:
 	if !b.Stop.Load() {
-		v131++
+		v133++
 		goto L59
 	}
 	return
 L56:
 	if !v24 {
-		v137 = 0
+		v139 = 0
 		goto L60
 	}
-	v138 = 0
-L63:
-	/*line prefill_kernels.go:76*/ if 128 <= int64(v138) { /*line prefill_kernels.go:72*/
-		v137 = 0
-		goto L60
-	}
-	v139 = v0 + v138*64
 	v140 = 0
+L63:
+	/*line prefill_kernels.go:79*/ if 128 <= int64(v140) { /*line prefill_kernels.go:75*/
+		v139 = 0
+		goto L60
+	}
+	v141 = v0 + v140*64
+	v142 = 0
 L62:
-	/*line prefill_kernels.go:76*/ if 16 <= int64(v140) { /*line prefill_kernels.go:73*/
+	/*line prefill_kernels.go:79*/ if 16 <= int64(v142) { /*line prefill_kernels.go:76*/
 		goto L61
 	}
-	v141 = *(*float32)(unsafe.Add(nil, v139+v140*4+71040))
-	/*line arithmetic.go:64*/ v142 = float32(v141 * (float32(-0.10294324*v141)*v141 + -2.3022082)) /*line arithmetic.go:63*/
-	v143 = cpucode.Choose(v142 < -160, float32(-160), v142)
-	/*line arithmetic.go:64*/ v144 = cpucode.Choose(160 < v143, float32(160), v143) /*line arithmetic.go:63*/
-	v145 = v144 + 1.2582912e+07
-	/*line arithmetic.go:64*/ v146, v147 = math.Float32bits(v145)-1262485504, v144-(v145-1.2582912e+07) /*line arithmetic.go:63*/
-	v148, v149 = float32((float32((float32((float32((float32(1.5252734e-05*v147)+0.0001540353)*v147)+0.0013333558)*v147)+0.009618129)*v147)+0.05550411)*v147), uint32(int32(v146)>>1)
-	/*line arithmetic.go:64*/ v150 = float32(1 / float32(math.Sqrt(float64(1+float32(float32((float32((float32((v148+0.2402265)*v147)+0.6931472)*v147)+1)*math.Float32frombits((v149+127)<<23))*math.Float32frombits((v146-v149+127)<<23))))))
-	v151 = float32(float32(v141*v150) * v150)
-	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v139+v140*4+71040)) = v151 /*line prefill_kernels.go:75*/
-	v140++
+	v143 = *(*float32)(unsafe.Add(nil, v141+v142*4+71040))
+	/*line arithmetic.go:68*/ v144 = float32(v143 * (float32(-0.10294324*v143)*v143 + -2.3022082)) /*line arithmetic.go:67*/
+	v145 = cpucode.Choose(v144 < -160, float32(-160), v144)
+	/*line arithmetic.go:68*/ v146 = cpucode.Choose(160 < v145, float32(160), v145) /*line arithmetic.go:67*/
+	v147 = v146 + 1.2582912e+07
+	/*line arithmetic.go:68*/ v148, v149 = math.Float32bits(v147)-1262485504, v146-(v147-1.2582912e+07) /*line arithmetic.go:67*/
+	v150, v151 = float32((float32((float32((float32(1.5252734e-05*v149)+0.0001540353)*v149)+0.0013333558)*v149)+0.009618129)*v149), uint32(int32(v148)>>1)
+	/*line arithmetic.go:68*/ v152 = 1 + float32(float32((float32((float32((float32((v150+0.05550411)*v149)+0.2402265)*v149)+0.6931472)*v149)+1)*math.Float32frombits((v151+127)<<23))*math.Float32frombits((v148-v151+127)<<23)) /*line arithmetic.go:72*/
+	v153 = float32(1 / float32(math.Sqrt(float64(v152))))
+	v154 = float32(v153 * v153)
+	/*line arithmetic.go:68*/ v155 = float32(v143 * v154) /*line prefill_kernels.go:78*/
+	*(*float32)(unsafe.Add(nil, v141+v142*4+71040)) = v155
+	/*line prefill_kernels.go:79*/ v142++ /*line prefill_kernels.go:76*/
 	goto L62
 L61:
-	/*line prefill_kernels.go:76*/ if !b.Stop.Load() {
-		/*line <autogenerated>:1*/ v138++
+	if !b.Stop.Load() {
+		/*line <autogenerated>:1*/ v140++
 		goto L63
 	}
 	return
 L60:
-	/*line prefill_kernels.go:78*/ if 128 <= int64(v137) { /*line prefill_kernels.go:74*/
-		v152 = 0
+	/*line prefill_kernels.go:81*/ if 128 <= int64(v139) { /*line prefill_kernels.go:77*/
+		v156 = 0
 		goto L64
 	}
-	v153, v154 = v0+v137*64, v0+v137*32
-	v155 = 0
+	v157, v158 = v0+v139*64, v0+v139*32
+	v159 = 0
 L66:
-	/*line prefill_kernels.go:78*/ if 13 <= int64(v155) { /*line prefill_kernels.go:74*/
-		v156 = v155
+	/*line prefill_kernels.go:81*/ if 13 <= int64(v159) { /*line prefill_kernels.go:77*/
+		v160 = v159
 		goto L65
 	}
-	*(*uint16)(unsafe.Add(nil, v154+v155*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v153+v155*4+71040))).Bits()))
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v154+v155*2+17730)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v153+v155*4+71044))).Bits())) /*line prefill_kernels.go:77*/
-	*(*uint16)(unsafe.Add(nil, v154+v155*2+17732)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v153+v155*4+71048))).Bits()))
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v154+v155*2+17734)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v153+v155*4+71052))).Bits()))
-	/*line <autogenerated>:1*/ v155 += 4
+	*(*uint16)(unsafe.Add(nil, v158+v159*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v157+v159*4+71040))).Bits()))
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v158+v159*2+17730)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v157+v159*4+71044))).Bits())) /*line prefill_kernels.go:80*/
+	*(*uint16)(unsafe.Add(nil, v158+v159*2+17732)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v157+v159*4+71048))).Bits()))
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v158+v159*2+17734)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v157+v159*4+71052))).Bits()))
+	/*line <autogenerated>:1*/ v159 += 4
 	goto L66
 L65:
-	/*line prefill_kernels.go:78*/ if 16 <= int64(v156) { /*line prefill_kernels.go:75*/
+	/*line prefill_kernels.go:81*/ if 16 <= int64(v160) { /*line prefill_kernels.go:78*/
 		goto L67
 	}
-	*(*uint16)(unsafe.Add(nil, v154+v156*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v153+v156*4+71040))).Bits()))
-	/*line <autogenerated>:1*/ v156++
+	*(*uint16)(unsafe.Add(nil, v158+v160*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v157+v160*4+71040))).Bits()))
+	/*line <autogenerated>:1*/ v160++
 	goto L65
 L67:
 	if !b.Stop.Load() {
-		v137++
+		v139++
 		goto L60
 	}
 	return
 L64:
-	/*line prefill_kernels.go:78*/ if 128 <= int64(v152) {
+	/*line prefill_kernels.go:81*/ if 128 <= int64(v156) {
 		return
 	}
-	/*line <autogenerated>:1*/ v157 = v152 + v25
-	/*line prefill_kernels.go:78*/ v158, v159 = v4+v126*v157*2, v0+v152*32 /*line prefill_kernels.go:75*/
-	v160 = 0
+	/*line <autogenerated>:1*/ v161 = v156 + v25
+	/*line prefill_kernels.go:81*/ v162, v163 = v4+v128*v161*2, v0+v156*32 /*line prefill_kernels.go:78*/
+	v164 = 0
 L69:
-	if 16 <= int64(v160) {
+	if 16 <= int64(v164) {
 		goto L68
 	}
-	/*line prefill_kernels.go:78*/ if v12 <= v157 || v13 <= v160+v47 {
-		/*line <autogenerated>:1*/ v160++
+	/*line prefill_kernels.go:81*/ if v12 <= v161 || v13 <= v164+v47 {
+		/*line <autogenerated>:1*/ v164++
 		goto L69
 	}
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v158+(v160+v26)*2+256)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v159+v160*2+17728))))
-	/*line <autogenerated>:1*/ v160++
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v162+(v164+v26)*2+256)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v163+v164*2+17728))))
+	/*line <autogenerated>:1*/ v164++
 	goto L69
 L68:
 	if !b.Stop.Load() {
-		v152++
+		v156++
 		goto L64
 	}
 	return
@@ -10364,178 +11105,178 @@ L5:
 //go:norace
 //go:nocheckptr
 func gustKernels_mapRows_main_smallTile(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v24, v32, v33, v35, v60, v61, v63, v64, v66, v67, v69, v127, v128, v130 bool
-	var v82, v93, v105, v116, v119, v146, v149 uint32
+	var v24, v32, v33, v35, v60, v61, v63, v64, v66, v67, v69, v129, v130, v132 bool
+	var v82, v93, v105, v116, v119, v148, v151 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23 uint64
 	var v25, v26, v27, v28, v29, v30, v31, v34, v36, v37, v38, v39, v40, v41, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52 uint64
 	var v53, v55, v56, v57, v58, v59, v62, v65, v68, v70, v71, v72, v73, v74, v75, v76, v77, v78, v79, v80, v81, v83, v84, v85 uint64
-	var v86, v87, v88, v89, v90, v91, v92, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v104, v106, v107, v108, v109, v110, v122 uint64
-	var v123, v124, v125, v126, v129, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v152, v153, v154, v155, v156, v157, v158, v159, v160 uint64
-	var v42, v54, v111, v112, v113, v114, v115, v117, v118, v120, v121, v141, v142, v143, v144, v145, v147, v148, v150, v151 float32
+	var v86, v87, v88, v89, v90, v91, v92, v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v104, v106, v107, v108, v109, v110, v124 uint64
+	var v125, v126, v127, v128, v131, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v156, v157, v158, v159, v160, v161, v162, v163, v164 uint64
+	var v42, v54, v111, v112, v113, v114, v115, v117, v118, v120, v121, v122, v123, v143, v144, v145, v146, v147, v149, v150, v152, v153, v154, v155 float32
 	v0 = b.Memory
 	v1, v2, v3, v4, v5, v6 = v0+38336, v0+46784, v0+63168, *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+48))
 	v7, v8, v9, v10, v11, v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+88)), *(*uint64)(unsafe.Add(nil, b.Arguments+96)), *(*uint64)(unsafe.Add(nil, b.Arguments+128)), *(*uint64)(unsafe.Add(nil, b.Arguments+136)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
 	v13, v14, v15, v16, v17, v18 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+64)), *(*uint64)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+104))
 	v19, v20, v21, v22, v23, v24 = *(*uint64)(unsafe.Add(nil, b.Arguments+112)), *(*uint64)(unsafe.Add(nil, b.Arguments+120)), *(*uint64)(unsafe.Add(nil, b.Arguments+144)), *(*uint64)(unsafe.Add(nil, b.Arguments+152)), *(*uint64)(unsafe.Add(nil, b.Arguments+160)), *(*uint8)(unsafe.Add(nil, b.Arguments+168)) != 0
-	/*line prefill_kernels.go:95*/ v25, v26 = uint64(b.Index[1])*64, uint64(b.Index[0])*96 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:98*/ v25, v26 = uint64(b.Index[1])*64, uint64(b.Index[0])*96 /*line prefill_kernels.go:73*/
 	v27 = 0
 L4:
 	if 64 <= int64(v27) {
 		goto L0
 	}
-	/*line prefill_kernels.go:73*/ v28 = v0 + v27*256 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:76*/ v28 = v0 + v27*256 /*line prefill_kernels.go:73*/
 	v29 = 0
 L2:
 	if 61 <= int64(v29) {
 		v30 = v29
 		goto L1
 	}
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v28+v29*4+46784)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v28+v29*4+46784)) = 0 /*line prefill_kernels.go:75*/
 	*(*float32)(unsafe.Add(nil, v28+v29*4+46788)) = 0
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v28+v29*4+46792)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v28+v29*4+46792)) = 0 /*line prefill_kernels.go:75*/
 	*(*float32)(unsafe.Add(nil, v28+v29*4+46796)) = 0
-	/*line prefill_kernels.go:73*/ v29 += 4 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:76*/ v29 += 4 /*line prefill_kernels.go:73*/
 	goto L2
 L1:
 	if 64 <= int64(v30) {
 		goto L3
 	}
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v28+v30*4+46784)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v28+v30*4+46784)) = 0 /*line prefill_kernels.go:75*/
 	v30++
 	goto L1
 L3:
-	/*line prefill_kernels.go:73*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:76*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v27++
 		goto L4
 	}
 	return
 L0:
-	/*line prefill_kernels.go:98*/ v31, v32, v33 = cpucode.Choose(v23 == 0, v22, v23), v21 == 0, v22 == 0 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v31, v32, v33 = cpucode.Choose(v23 == 0, v22, v23), v21 == 0, v22 == 0 /*line prefill_kernels.go:100*/
 	v34, _ = bits.Mul64(v31, v21-1)
-	/*line prefill_kernels.go:98*/ v35 = v34 == 0 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ v35 = v34 == 0 /*line prefill_kernels.go:100*/
 	if int64(v21|v22) < 0 || int64(v31) < int64(v22) || !v32 && !v33 && (v11-v22 < v31*(v21-1) || v11 < v22 || !v35) {
 		v36, v37, v38 = 0, v21, v22
 		goto L5
 	}
 	v39 = 0
 L8:
-	/*line prefill_kernels.go:98*/ if 64 <= int64(v39) { /*line prefill_kernels.go:94*/
+	/*line prefill_kernels.go:101*/ if 64 <= int64(v39) { /*line prefill_kernels.go:97*/
 		v40 = 0
 		goto L6
 	}
 	v41 = v39 + v26
-	/*line prefill_kernels.go:98*/ if 0 < v21 && v41 < v22 { /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ if 0 < v21 && v41 < v22 { /*line prefill_kernels.go:100*/
 		v42 = *(*float32)(unsafe.Add(nil, v10+v41*4))
 		goto L7
 	}
 	v42 = 0
 L7:
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v0+v39*4+46528)) = v42 /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v0+v39*4+46528)) = v42 /*line prefill_kernels.go:100*/
 	v39++
 	goto L8
 L6:
-	/*line prefill_kernels.go:98*/ if 64 <= int64(v40) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:101*/ if 64 <= int64(v40) { /*line prefill_kernels.go:98*/
 		goto L9
 	}
 	v43 = v0 + v40*256
 	v44 = 0
 L11:
-	/*line prefill_kernels.go:98*/ if 61 <= int64(v44) { /*line prefill_kernels.go:94*/
+	/*line prefill_kernels.go:101*/ if 61 <= int64(v44) { /*line prefill_kernels.go:97*/
 		v45 = v44
 		goto L10
 	}
 	v46 = v44 * 4
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v43+v46+46784)) = *(*float32)(unsafe.Add(nil, v43+v46+46784)) + *(*float32)(unsafe.Add(nil, v0+v46+46528)) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v43+v46+46784)) = *(*float32)(unsafe.Add(nil, v43+v46+46784)) + *(*float32)(unsafe.Add(nil, v0+v46+46528)) /*line prefill_kernels.go:100*/
 	*(*float32)(unsafe.Add(nil, v43+v46+46788)) = *(*float32)(unsafe.Add(nil, v43+v46+46788)) + *(*float32)(unsafe.Add(nil, v0+v46+46532))
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v43+v46+46792)) = *(*float32)(unsafe.Add(nil, v43+v46+46792)) + *(*float32)(unsafe.Add(nil, v0+v46+46536)) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v43+v46+46792)) = *(*float32)(unsafe.Add(nil, v43+v46+46792)) + *(*float32)(unsafe.Add(nil, v0+v46+46536)) /*line prefill_kernels.go:100*/
 	*(*float32)(unsafe.Add(nil, v43+v46+46796)) = *(*float32)(unsafe.Add(nil, v43+v46+46796)) + *(*float32)(unsafe.Add(nil, v0+v46+46540))
-	/*line prefill_kernels.go:98*/ v44 += 4 /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:101*/ v44 += 4 /*line prefill_kernels.go:98*/
 	goto L11
 L10:
 	if 64 <= int64(v45) {
 		goto L12
 	}
-	/*line prefill_kernels.go:98*/ *(*float32)(unsafe.Add(nil, v43+v45*4+46784)) = *(*float32)(unsafe.Add(nil, v43+v45*4+46784)) + *(*float32)(unsafe.Add(nil, v0+v45*4+46528)) /*line prefill_kernels.go:97*/
+	/*line prefill_kernels.go:101*/ *(*float32)(unsafe.Add(nil, v43+v45*4+46784)) = *(*float32)(unsafe.Add(nil, v43+v45*4+46784)) + *(*float32)(unsafe.Add(nil, v0+v45*4+46528)) /*line prefill_kernels.go:100*/
 	v45++
 	goto L10
 L12:
-	/*line prefill_kernels.go:98*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:101*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v40++
 		goto L6
 	}
 	return
 L9:
-	/*line prefill_kernels.go:99*/ v47 = v26 + 64 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:102*/ v47 = v26 + 64 /*line prefill_kernels.go:73*/
 	v48 = 0
 L17:
 	if 64 <= int64(v48) {
 		v49 = 0
 		goto L13
 	}
-	/*line prefill_kernels.go:73*/ v50 = v0 + v48*128 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:76*/ v50 = v0 + v48*128 /*line prefill_kernels.go:73*/
 	v51 = 0
 L15:
 	if 29 <= int64(v51) {
 		v52 = v51
 		goto L14
 	}
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v50+v51*4+38336)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v50+v51*4+38336)) = 0 /*line prefill_kernels.go:75*/
 	*(*float32)(unsafe.Add(nil, v50+v51*4+38340)) = 0
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v50+v51*4+38344)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v50+v51*4+38344)) = 0 /*line prefill_kernels.go:75*/
 	*(*float32)(unsafe.Add(nil, v50+v51*4+38348)) = 0
-	/*line prefill_kernels.go:73*/ v51 += 4 /*line prefill_kernels.go:70*/
+	/*line prefill_kernels.go:76*/ v51 += 4 /*line prefill_kernels.go:73*/
 	goto L15
 L14:
 	if 32 <= int64(v52) {
 		goto L16
 	}
-	/*line prefill_kernels.go:73*/ *(*float32)(unsafe.Add(nil, v50+v52*4+38336)) = 0 /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v50+v52*4+38336)) = 0 /*line prefill_kernels.go:75*/
 	v52++
 	goto L14
 L16:
-	/*line prefill_kernels.go:73*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:76*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v48++
 		goto L17
 	}
 	return
 L13:
-	/*line prefill_kernels.go:99*/ if 32 <= int64(v49) { /*line prefill_kernels.go:95*/
+	/*line prefill_kernels.go:102*/ if 32 <= int64(v49) { /*line prefill_kernels.go:98*/
 		v53 = 0
 		goto L18
 	}
 	if 0 < v21 && v49+v47 < v22 {
-		/*line prefill_kernels.go:99*/ v54 = *(*float32)(unsafe.Add(nil, v10+(v49+v26)*4+256)) /*line prefill_kernels.go:94*/
+		/*line prefill_kernels.go:102*/ v54 = *(*float32)(unsafe.Add(nil, v10+(v49+v26)*4+256)) /*line prefill_kernels.go:97*/
 		goto L19
 	}
 	v54 = 0
 L19:
 	*(*float32)(unsafe.Add(nil, v0+v49*4+38208)) = v54
-	/*line prefill_kernels.go:99*/ v49++ /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v49++ /*line prefill_kernels.go:99*/
 	goto L13
 L18:
 	if 64 <= int64(v53) {
 		goto L20
 	}
-	/*line prefill_kernels.go:99*/ v55 = v0 + v53*128 /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v55 = v0 + v53*128 /*line prefill_kernels.go:99*/
 	v56 = 0
 L22:
 	if 29 <= int64(v56) {
 		v57 = v56
 		goto L21
 	}
-	/*line prefill_kernels.go:99*/ v58 = v56 * 4 /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ v58 = v56 * 4 /*line prefill_kernels.go:101*/
 	*(*float32)(unsafe.Add(nil, v55+v58+38336)) = *(*float32)(unsafe.Add(nil, v55+v58+38336)) + *(*float32)(unsafe.Add(nil, v0+v58+38208))
-	/*line prefill_kernels.go:99*/ *(*float32)(unsafe.Add(nil, v55+v58+38340)) = *(*float32)(unsafe.Add(nil, v55+v58+38340)) + *(*float32)(unsafe.Add(nil, v0+v58+38212)) /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v55+v58+38340)) = *(*float32)(unsafe.Add(nil, v55+v58+38340)) + *(*float32)(unsafe.Add(nil, v0+v58+38212)) /*line prefill_kernels.go:101*/
 	*(*float32)(unsafe.Add(nil, v55+v58+38344)) = *(*float32)(unsafe.Add(nil, v55+v58+38344)) + *(*float32)(unsafe.Add(nil, v0+v58+38216))
-	/*line prefill_kernels.go:99*/ *(*float32)(unsafe.Add(nil, v55+v58+38348)) = *(*float32)(unsafe.Add(nil, v55+v58+38348)) + *(*float32)(unsafe.Add(nil, v0+v58+38220)) /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v55+v58+38348)) = *(*float32)(unsafe.Add(nil, v55+v58+38348)) + *(*float32)(unsafe.Add(nil, v0+v58+38220)) /*line prefill_kernels.go:101*/
 	v56 += 4
 	goto L22
 L21:
-	/*line prefill_kernels.go:99*/ if 32 <= int64(v57) { /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ if 32 <= int64(v57) { /*line prefill_kernels.go:99*/
 		goto L23
 	}
 	*(*float32)(unsafe.Add(nil, v55+v57*4+38336)) = *(*float32)(unsafe.Add(nil, v55+v57*4+38336)) + *(*float32)(unsafe.Add(nil, v0+v57*4+38208))
-	/*line prefill_kernels.go:99*/ v57++ /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:102*/ v57++ /*line prefill_kernels.go:99*/
 	goto L21
 L23:
 	if !b.Stop.Load() {
@@ -10544,25 +11285,25 @@ L23:
 	}
 	return
 L20:
-	/*line prefill_kernels.go:101*/ v59, v60, v61 = cpucode.Choose(v17 == 0, v16, v17), v15 == 0, v16 == 0 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v59, v60, v61 = cpucode.Choose(v17 == 0, v16, v17), v15 == 0, v16 == 0 /*line prefill_kernels.go:103*/
 	v62, _ = bits.Mul64(v59, v15-1)
-	/*line prefill_kernels.go:101*/ v63, v64 = v62 == 0, int64(v16) <= 0 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v63, v64 = v62 == 0, int64(v16) <= 0 /*line prefill_kernels.go:103*/
 	if (int64(v15|v16) < 0 || int64(v59) < int64(v16) || !v60 && !v61 && (v7-v16 < v59*(v15-1) || v7 < v16 || !v63)) && !v64 {
 		v36, v37, v38 = 1, v15, v16
 		goto L5
 	}
-	/*line prefill_kernels.go:102*/ v65, v66, v67 = cpucode.Choose(v20 == 0, v19, v20), v18 == 0, v19 == 0 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v65, v66, v67 = cpucode.Choose(v20 == 0, v19, v20), v18 == 0, v19 == 0 /*line prefill_kernels.go:104*/
 	v68, _ = bits.Mul64(v65, v18-1)
-	/*line prefill_kernels.go:102*/ v69 = v68 == 0 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v69 = v68 == 0 /*line prefill_kernels.go:104*/
 	if !v64 && (int64(v18|v19) < 0 || int64(v65) < int64(v19) || !v66 && !v67 && (v9-v19 < v65*(v18-1) || v9 < v19 || !v69)) {
 		v36, v37, v38 = 2, v18, v19
 		goto L5
 	}
-	/*line prefill_kernels.go:102*/ v70, v71, v72 = v2, v3, v0+79552
+	/*line prefill_kernels.go:105*/ v70, v71, v72 = v2, v3, v0+79552
 	v73 = v1
 	v74 = 0
 L47:
-	/*line prefill_kernels.go:100*/ if int64(v16) <= int64(v74) { /*line prefill_kernels.go:96*/
+	/*line prefill_kernels.go:103*/ if int64(v16) <= int64(v74) { /*line prefill_kernels.go:99*/
 		goto L24
 	}
 	v75 = 0
@@ -10571,53 +11312,53 @@ L29:
 		v76 = 0
 		goto L25
 	}
-	/*line prefill_kernels.go:101*/ v77 = v75 + v25 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ v77 = v75 + v25 /*line prefill_kernels.go:103*/
 	v78, v79 = v6+v59*v77*2, v0+v75*128
 	v80 = 0
 L28:
-	/*line prefill_kernels.go:101*/ if 64 <= int64(v80) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:104*/ if 64 <= int64(v80) { /*line prefill_kernels.go:101*/
 		goto L26
 	}
 	v81 = v74 + v80
-	/*line prefill_kernels.go:101*/ if v77 < v15 && v81 < v16 { /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ if v77 < v15 && v81 < v16 { /*line prefill_kernels.go:103*/
 		v82 = uint32(*(*uint16)(unsafe.Add(nil, v78+v81*2)))
 		goto L27
 	}
 	v82 = 0
 L27:
-	/*line prefill_kernels.go:101*/ *(*uint16)(unsafe.Add(nil, v79+v80*2+30016)) = uint16(v82) /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:104*/ *(*uint16)(unsafe.Add(nil, v79+v80*2+30016)) = uint16(v82) /*line prefill_kernels.go:103*/
 	v80++
 	goto L28
 L26:
-	/*line prefill_kernels.go:101*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:104*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v75++
 		goto L29
 	}
 	return
 L25:
-	/*line prefill_kernels.go:102*/ if 64 <= int64(v76) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:105*/ if 64 <= int64(v76) { /*line prefill_kernels.go:101*/
 		v83 = 0
 		goto L30
 	}
 	v84, v85 = v0+v76*128, v0+v76*256
 	v86 = 0
 L32:
-	/*line prefill_kernels.go:102*/ if 61 <= int64(v86) { /*line prefill_kernels.go:98*/
+	/*line prefill_kernels.go:105*/ if 61 <= int64(v86) { /*line prefill_kernels.go:101*/
 		v87 = v86
 		goto L31
 	}
 	*(*float32)(unsafe.Add(nil, v85+v86*4+63168)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+30016))) << 16)
-	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v85+v86*4+63172)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+30018))) << 16) /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ *(*float32)(unsafe.Add(nil, v85+v86*4+63172)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+30018))) << 16) /*line prefill_kernels.go:104*/
 	*(*float32)(unsafe.Add(nil, v85+v86*4+63176)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+30020))) << 16)
-	/*line prefill_kernels.go:102*/ *(*float32)(unsafe.Add(nil, v85+v86*4+63180)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+30022))) << 16) /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ *(*float32)(unsafe.Add(nil, v85+v86*4+63180)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v86*2+30022))) << 16) /*line prefill_kernels.go:104*/
 	v86 += 4
 	goto L32
 L31:
-	/*line prefill_kernels.go:102*/ if 64 <= int64(v87) { /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ if 64 <= int64(v87) { /*line prefill_kernels.go:102*/
 		goto L33
 	}
 	*(*float32)(unsafe.Add(nil, v85+v87*4+63168)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v84+v87*2+30016))) << 16)
-	/*line prefill_kernels.go:102*/ v87++ /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v87++ /*line prefill_kernels.go:102*/
 	goto L31
 L33:
 	if !b.Stop.Load() {
@@ -10626,25 +11367,25 @@ L33:
 	}
 	return
 L30:
-	/*line prefill_kernels.go:102*/ if 64 <= int64(v83) { /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ if 64 <= int64(v83) { /*line prefill_kernels.go:102*/
 		goto L34
 	}
 	v88 = v83 + v26
-	/*line prefill_kernels.go:102*/ v89, v90 = v8+v65*v88*2, v0+v83*4 /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v89, v90 = v8+v65*v88*2, v0+v83*4 /*line prefill_kernels.go:102*/
 	v91 = 0
 L37:
 	if 64 <= int64(v91) {
 		goto L35
 	}
-	/*line prefill_kernels.go:102*/ v92 = v74 + v91 /*line prefill_kernels.go:101*/
+	/*line prefill_kernels.go:105*/ v92 = v74 + v91 /*line prefill_kernels.go:104*/
 	if v88 < v18 && v92 < v19 {
-		/*line prefill_kernels.go:102*/ v93 = uint32(*(*uint16)(unsafe.Add(nil, v89+v92*2))) /*line prefill_kernels.go:97*/
+		/*line prefill_kernels.go:105*/ v93 = uint32(*(*uint16)(unsafe.Add(nil, v89+v92*2))) /*line prefill_kernels.go:100*/
 		goto L36
 	}
 	v93 = 0
 L36:
 	*(*float32)(unsafe.Add(nil, v90+v91*256+79552)) = math.Float32frombits(v93 << 16)
-	/*line prefill_kernels.go:102*/ v91++ /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:105*/ v91++ /*line prefill_kernels.go:102*/
 	goto L37
 L35:
 	if !b.Stop.Load() {
@@ -10653,59 +11394,59 @@ L35:
 	}
 	return
 L34:
-	/*line prefill_kernels.go:102*/ b.MultiplyFloat32(v70, v71, v72, 64, 64, 64) /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:105*/ b.MultiplyFloat32(v70, v71, v72, 64, 64, 64) /*line prefill_kernels.go:103*/
 	v94 = 0
 L42:
 	if 64 <= int64(v94) {
 		v95 = 0
 		goto L38
 	}
-	/*line prefill_kernels.go:103*/ v96, v97 = v0+v94*128, v0+v94*256 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v96, v97 = v0+v94*128, v0+v94*256 /*line prefill_kernels.go:103*/
 	v98 = 0
 L40:
 	if 61 <= int64(v98) {
 		v99 = v98
 		goto L39
 	}
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v97+v98*4+63168)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+30016))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v97+v98*4+63168)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+30016))) << 16) /*line prefill_kernels.go:105*/
 	*(*float32)(unsafe.Add(nil, v97+v98*4+63172)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+30018))) << 16)
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v97+v98*4+63176)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+30020))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v97+v98*4+63176)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+30020))) << 16) /*line prefill_kernels.go:105*/
 	*(*float32)(unsafe.Add(nil, v97+v98*4+63180)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v98*2+30022))) << 16)
-	/*line prefill_kernels.go:103*/ v98 += 4 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v98 += 4 /*line prefill_kernels.go:103*/
 	goto L40
 L39:
 	if 64 <= int64(v99) {
 		goto L41
 	}
-	/*line prefill_kernels.go:103*/ *(*float32)(unsafe.Add(nil, v97+v99*4+63168)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v99*2+30016))) << 16) /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ *(*float32)(unsafe.Add(nil, v97+v99*4+63168)) = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v96+v99*2+30016))) << 16) /*line prefill_kernels.go:105*/
 	v99++
 	goto L39
 L41:
-	/*line prefill_kernels.go:103*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:106*/ if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v94++
 		goto L42
 	}
 	return
 L38:
-	/*line prefill_kernels.go:103*/ if 32 <= int64(v95) { /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ if 32 <= int64(v95) { /*line prefill_kernels.go:103*/
 		goto L43
 	}
 	v100 = v95 + v47
-	/*line prefill_kernels.go:103*/ v101, v102 = v8+v65*v100*2, v0+v95*4 /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v101, v102 = v8+v65*v100*2, v0+v95*4 /*line prefill_kernels.go:103*/
 	v103 = 0
 L46:
 	if 64 <= int64(v103) {
 		goto L44
 	}
-	/*line prefill_kernels.go:103*/ v104 = v74 + v103 /*line prefill_kernels.go:102*/
+	/*line prefill_kernels.go:106*/ v104 = v74 + v103 /*line prefill_kernels.go:105*/
 	if v100 < v18 && v104 < v19 {
-		/*line prefill_kernels.go:103*/ v105 = uint32(*(*uint16)(unsafe.Add(nil, v101+v104*2))) /*line prefill_kernels.go:98*/
+		/*line prefill_kernels.go:106*/ v105 = uint32(*(*uint16)(unsafe.Add(nil, v101+v104*2))) /*line prefill_kernels.go:101*/
 		goto L45
 	}
 	v105 = 0
 L45:
 	*(*float32)(unsafe.Add(nil, v102+v103*128+79552)) = math.Float32frombits(v105 << 16)
-	/*line prefill_kernels.go:103*/ v103++ /*line prefill_kernels.go:100*/
+	/*line prefill_kernels.go:106*/ v103++ /*line prefill_kernels.go:103*/
 	goto L46
 L44:
 	if !b.Stop.Load() {
@@ -10714,9 +11455,9 @@ L44:
 	}
 	return
 L43:
-	/*line prefill_kernels.go:103*/ b.MultiplyFloat32(v73, v71, v72, 64, 32, 64) /*line prefill_kernels.go:99*/
+	/*line prefill_kernels.go:106*/ b.MultiplyFloat32(v73, v71, v72, 64, 32, 64) /*line prefill_kernels.go:102*/
 	v106 = v74 + 64
-	/*line prefill_kernels.go:100*/ if !b.Stop.Load() {
+	/*line prefill_kernels.go:103*/ if !b.Stop.Load() {
 		v74 = v106
 		goto L47
 	}
@@ -10728,57 +11469,59 @@ L24:
 	}
 	v108 = 0
 L51:
-	/*line prefill_kernels.go:76*/ if 64 <= int64(v108) { /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:79*/ if 64 <= int64(v108) { /*line prefill_kernels.go:75*/
 		v107 = 0
 		goto L48
 	}
 	v109 = v0 + v108*256
 	v110 = 0
 L50:
-	/*line prefill_kernels.go:76*/ if 64 <= int64(v110) { /*line prefill_kernels.go:73*/
+	/*line prefill_kernels.go:79*/ if 64 <= int64(v110) { /*line prefill_kernels.go:76*/
 		goto L49
 	}
 	v111 = *(*float32)(unsafe.Add(nil, v109+v110*4+46784))
-	/*line arithmetic.go:64*/ v112 = float32(v111 * (float32(-0.10294324*v111)*v111 + -2.3022082)) /*line arithmetic.go:63*/
+	/*line arithmetic.go:68*/ v112 = float32(v111 * (float32(-0.10294324*v111)*v111 + -2.3022082)) /*line arithmetic.go:67*/
 	v113 = cpucode.Choose(v112 < -160, float32(-160), v112)
-	/*line arithmetic.go:64*/ v114 = cpucode.Choose(160 < v113, float32(160), v113) /*line arithmetic.go:63*/
+	/*line arithmetic.go:68*/ v114 = cpucode.Choose(160 < v113, float32(160), v113) /*line arithmetic.go:67*/
 	v115 = v114 + 1.2582912e+07
-	/*line arithmetic.go:64*/ v116, v117 = math.Float32bits(v115)-1262485504, v114-(v115-1.2582912e+07) /*line arithmetic.go:63*/
-	v118, v119 = float32((float32((float32((float32((float32(1.5252734e-05*v117)+0.0001540353)*v117)+0.0013333558)*v117)+0.009618129)*v117)+0.05550411)*v117), uint32(int32(v116)>>1)
-	/*line arithmetic.go:64*/ v120 = float32(1 / float32(math.Sqrt(float64(1+float32(float32((float32((float32((v118+0.2402265)*v117)+0.6931472)*v117)+1)*math.Float32frombits((v119+127)<<23))*math.Float32frombits((v116-v119+127)<<23))))))
-	v121 = float32(float32(v111*v120) * v120)
-	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v109+v110*4+46784)) = v121 /*line prefill_kernels.go:75*/
-	v110++
+	/*line arithmetic.go:68*/ v116, v117 = math.Float32bits(v115)-1262485504, v114-(v115-1.2582912e+07) /*line arithmetic.go:67*/
+	v118, v119 = float32((float32((float32((float32(1.5252734e-05*v117)+0.0001540353)*v117)+0.0013333558)*v117)+0.009618129)*v117), uint32(int32(v116)>>1)
+	/*line arithmetic.go:68*/ v120 = 1 + float32(float32((float32((float32((float32((v118+0.05550411)*v117)+0.2402265)*v117)+0.6931472)*v117)+1)*math.Float32frombits((v119+127)<<23))*math.Float32frombits((v116-v119+127)<<23)) /*line arithmetic.go:72*/
+	v121 = float32(1 / float32(math.Sqrt(float64(v120))))
+	v122 = float32(v121 * v121)
+	/*line arithmetic.go:68*/ v123 = float32(v111 * v122) /*line prefill_kernels.go:78*/
+	*(*float32)(unsafe.Add(nil, v109+v110*4+46784)) = v123
+	/*line prefill_kernels.go:79*/ v110++ /*line prefill_kernels.go:76*/
 	goto L50
 L49:
-	/*line prefill_kernels.go:76*/ if !b.Stop.Load() {
+	if !b.Stop.Load() {
 		/*line <autogenerated>:1*/ v108++
 		goto L51
 	}
 	return
 L48:
-	/*line prefill_kernels.go:78*/ if 64 <= int64(v107) { /*line prefill_kernels.go:75*/
+	/*line prefill_kernels.go:81*/ if 64 <= int64(v107) { /*line prefill_kernels.go:78*/
 		goto L52
 	}
-	v122, v123 = v0+v107*256, v0+v107*128
-	v124 = 0
+	v124, v125 = v0+v107*256, v0+v107*128
+	v126 = 0
 L54:
-	/*line prefill_kernels.go:78*/ if 61 <= int64(v124) { /*line prefill_kernels.go:74*/
-		v125 = v124
+	/*line prefill_kernels.go:81*/ if 61 <= int64(v126) { /*line prefill_kernels.go:77*/
+		v127 = v126
 		goto L53
 	}
-	*(*uint16)(unsafe.Add(nil, v123+v124*2+21824)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v122+v124*4+46784))).Bits()))
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v123+v124*2+21826)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v122+v124*4+46788))).Bits())) /*line prefill_kernels.go:77*/
-	*(*uint16)(unsafe.Add(nil, v123+v124*2+21828)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v122+v124*4+46792))).Bits()))
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v123+v124*2+21830)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v122+v124*4+46796))).Bits()))
-	/*line <autogenerated>:1*/ v124 += 4
+	*(*uint16)(unsafe.Add(nil, v125+v126*2+21824)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v124+v126*4+46784))).Bits()))
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v125+v126*2+21826)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v124+v126*4+46788))).Bits())) /*line prefill_kernels.go:80*/
+	*(*uint16)(unsafe.Add(nil, v125+v126*2+21828)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v124+v126*4+46792))).Bits()))
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v125+v126*2+21830)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v124+v126*4+46796))).Bits()))
+	/*line <autogenerated>:1*/ v126 += 4
 	goto L54
 L53:
-	/*line prefill_kernels.go:78*/ if 64 <= int64(v125) { /*line prefill_kernels.go:75*/
+	/*line prefill_kernels.go:81*/ if 64 <= int64(v127) { /*line prefill_kernels.go:78*/
 		goto L55
 	}
-	*(*uint16)(unsafe.Add(nil, v123+v125*2+21824)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v122+v125*4+46784))).Bits()))
-	/*line <autogenerated>:1*/ v125++
+	*(*uint16)(unsafe.Add(nil, v125+v127*2+21824)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v124+v127*4+46784))).Bits()))
+	/*line <autogenerated>:1*/ v127++
 	goto L53
 L55:
 	if !b.Stop.Load() {
@@ -10787,126 +11530,128 @@ L55:
 	}
 	return
 L52:
-	/*line prefill_kernels.go:78*/ v126, v127, v128 = cpucode.Choose(v14 == 0, v13, v14), v12 == 0, v13 == 0 /*line prefill_kernels.go:77*/
-	v129, _ = bits.Mul64(v126, v12-1)
-	/*line <autogenerated>:1*/ v130 = v129 == 0
-	/*line prefill_kernels.go:78*/ if int64(v12|v13) < 0 || int64(v126) < int64(v13) || !v127 && !v128 && (v5-v13 < v126*(v12-1) || v5 < v13 || !v130) { /*line prefill_kernels.go:72*/
+	/*line prefill_kernels.go:81*/ v128, v129, v130 = cpucode.Choose(v14 == 0, v13, v14), v12 == 0, v13 == 0 /*line prefill_kernels.go:80*/
+	v131, _ = bits.Mul64(v128, v12-1)
+	/*line <autogenerated>:1*/ v132 = v131 == 0
+	/*line prefill_kernels.go:81*/ if int64(v12|v13) < 0 || int64(v128) < int64(v13) || !v129 && !v130 && (v5-v13 < v128*(v12-1) || v5 < v13 || !v132) { /*line prefill_kernels.go:75*/
 		v36, v37, v38 = 3, v12, v13
 		goto L5
 	}
-	v131 = 0
+	v133 = 0
 L59:
-	if 64 <= int64(v131) {
+	if 64 <= int64(v133) {
 		goto L56
 	}
-	/*line <autogenerated>:1*/ v132 = v131 + v25
-	/*line prefill_kernels.go:78*/ v133, v134 = v4+v126*v132*2, v0+v131*128 /*line prefill_kernels.go:75*/
-	v135 = 0
+	/*line <autogenerated>:1*/ v134 = v133 + v25
+	/*line prefill_kernels.go:81*/ v135, v136 = v4+v128*v134*2, v0+v133*128 /*line prefill_kernels.go:78*/
+	v137 = 0
 L58:
-	if 64 <= int64(v135) {
+	if 64 <= int64(v137) {
 		goto L57
 	}
-	/*line <autogenerated>:1*/ v136 = v135 + v26
-	/*line prefill_kernels.go:78*/ if v12 <= v132 || v13 <= v136 { /*line prefill_kernels.go:77*/
-		v135++
+	/*line <autogenerated>:1*/ v138 = v137 + v26
+	/*line prefill_kernels.go:81*/ if v12 <= v134 || v13 <= v138 { /*line prefill_kernels.go:80*/
+		v137++
 		goto L58
 	}
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v133+v136*2)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v134+v135*2+21824))))
-	/*line <autogenerated>:1*/ v135++
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v135+v138*2)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v136+v137*2+21824))))
+	/*line <autogenerated>:1*/ v137++
 	goto L58
 L57:
 	if !b.Stop.Load() {
-		v131++
+		v133++
 		goto L59
 	}
 	return
 L56:
 	if !v24 {
-		v137 = 0
+		v139 = 0
 		goto L60
 	}
-	v138 = 0
-L63:
-	/*line prefill_kernels.go:76*/ if 64 <= int64(v138) { /*line prefill_kernels.go:72*/
-		v137 = 0
-		goto L60
-	}
-	v139 = v0 + v138*128
 	v140 = 0
+L63:
+	/*line prefill_kernels.go:79*/ if 64 <= int64(v140) { /*line prefill_kernels.go:75*/
+		v139 = 0
+		goto L60
+	}
+	v141 = v0 + v140*128
+	v142 = 0
 L62:
-	/*line prefill_kernels.go:76*/ if 32 <= int64(v140) { /*line prefill_kernels.go:73*/
+	/*line prefill_kernels.go:79*/ if 32 <= int64(v142) { /*line prefill_kernels.go:76*/
 		goto L61
 	}
-	v141 = *(*float32)(unsafe.Add(nil, v139+v140*4+38336))
-	/*line arithmetic.go:64*/ v142 = float32(v141 * (float32(-0.10294324*v141)*v141 + -2.3022082)) /*line arithmetic.go:63*/
-	v143 = cpucode.Choose(v142 < -160, float32(-160), v142)
-	/*line arithmetic.go:64*/ v144 = cpucode.Choose(160 < v143, float32(160), v143) /*line arithmetic.go:63*/
-	v145 = v144 + 1.2582912e+07
-	/*line arithmetic.go:64*/ v146, v147 = math.Float32bits(v145)-1262485504, v144-(v145-1.2582912e+07) /*line arithmetic.go:63*/
-	v148, v149 = float32((float32((float32((float32((float32(1.5252734e-05*v147)+0.0001540353)*v147)+0.0013333558)*v147)+0.009618129)*v147)+0.05550411)*v147), uint32(int32(v146)>>1)
-	/*line arithmetic.go:64*/ v150 = float32(1 / float32(math.Sqrt(float64(1+float32(float32((float32((float32((v148+0.2402265)*v147)+0.6931472)*v147)+1)*math.Float32frombits((v149+127)<<23))*math.Float32frombits((v146-v149+127)<<23))))))
-	v151 = float32(float32(v141*v150) * v150)
-	/*line prefill_kernels.go:76*/ *(*float32)(unsafe.Add(nil, v139+v140*4+38336)) = v151 /*line prefill_kernels.go:75*/
-	v140++
+	v143 = *(*float32)(unsafe.Add(nil, v141+v142*4+38336))
+	/*line arithmetic.go:68*/ v144 = float32(v143 * (float32(-0.10294324*v143)*v143 + -2.3022082)) /*line arithmetic.go:67*/
+	v145 = cpucode.Choose(v144 < -160, float32(-160), v144)
+	/*line arithmetic.go:68*/ v146 = cpucode.Choose(160 < v145, float32(160), v145) /*line arithmetic.go:67*/
+	v147 = v146 + 1.2582912e+07
+	/*line arithmetic.go:68*/ v148, v149 = math.Float32bits(v147)-1262485504, v146-(v147-1.2582912e+07) /*line arithmetic.go:67*/
+	v150, v151 = float32((float32((float32((float32(1.5252734e-05*v149)+0.0001540353)*v149)+0.0013333558)*v149)+0.009618129)*v149), uint32(int32(v148)>>1)
+	/*line arithmetic.go:68*/ v152 = 1 + float32(float32((float32((float32((float32((v150+0.05550411)*v149)+0.2402265)*v149)+0.6931472)*v149)+1)*math.Float32frombits((v151+127)<<23))*math.Float32frombits((v148-v151+127)<<23)) /*line arithmetic.go:72*/
+	v153 = float32(1 / float32(math.Sqrt(float64(v152))))
+	v154 = float32(v153 * v153)
+	/*line arithmetic.go:68*/ v155 = float32(v143 * v154) /*line prefill_kernels.go:78*/
+	*(*float32)(unsafe.Add(nil, v141+v142*4+38336)) = v155
+	/*line prefill_kernels.go:79*/ v142++ /*line prefill_kernels.go:76*/
 	goto L62
 L61:
-	/*line prefill_kernels.go:76*/ if !b.Stop.Load() {
-		/*line <autogenerated>:1*/ v138++
+	if !b.Stop.Load() {
+		/*line <autogenerated>:1*/ v140++
 		goto L63
 	}
 	return
 L60:
-	/*line prefill_kernels.go:78*/ if 64 <= int64(v137) { /*line prefill_kernels.go:74*/
-		v152 = 0
+	/*line prefill_kernels.go:81*/ if 64 <= int64(v139) { /*line prefill_kernels.go:77*/
+		v156 = 0
 		goto L64
 	}
-	v153, v154 = v0+v137*128, v0+v137*64
-	v155 = 0
+	v157, v158 = v0+v139*128, v0+v139*64
+	v159 = 0
 L66:
-	/*line prefill_kernels.go:78*/ if 29 <= int64(v155) { /*line prefill_kernels.go:74*/
-		v156 = v155
+	/*line prefill_kernels.go:81*/ if 29 <= int64(v159) { /*line prefill_kernels.go:77*/
+		v160 = v159
 		goto L65
 	}
-	*(*uint16)(unsafe.Add(nil, v154+v155*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v153+v155*4+38336))).Bits()))
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v154+v155*2+17730)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v153+v155*4+38340))).Bits())) /*line prefill_kernels.go:77*/
-	*(*uint16)(unsafe.Add(nil, v154+v155*2+17732)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v153+v155*4+38344))).Bits()))
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v154+v155*2+17734)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v153+v155*4+38348))).Bits()))
-	/*line <autogenerated>:1*/ v155 += 4
+	*(*uint16)(unsafe.Add(nil, v158+v159*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v157+v159*4+38336))).Bits()))
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v158+v159*2+17730)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v157+v159*4+38340))).Bits())) /*line prefill_kernels.go:80*/
+	*(*uint16)(unsafe.Add(nil, v158+v159*2+17732)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v157+v159*4+38344))).Bits()))
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v158+v159*2+17734)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v157+v159*4+38348))).Bits()))
+	/*line <autogenerated>:1*/ v159 += 4
 	goto L66
 L65:
-	/*line prefill_kernels.go:78*/ if 32 <= int64(v156) { /*line prefill_kernels.go:75*/
+	/*line prefill_kernels.go:81*/ if 32 <= int64(v160) { /*line prefill_kernels.go:78*/
 		goto L67
 	}
-	*(*uint16)(unsafe.Add(nil, v154+v156*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v153+v156*4+38336))).Bits()))
-	/*line <autogenerated>:1*/ v156++
+	*(*uint16)(unsafe.Add(nil, v158+v160*2+17728)) = uint16(uint32(kernel.BFloat16Of(*(*float32)(unsafe.Add(nil, v157+v160*4+38336))).Bits()))
+	/*line <autogenerated>:1*/ v160++
 	goto L65
 L67:
 	if !b.Stop.Load() {
-		v137++
+		v139++
 		goto L60
 	}
 	return
 L64:
-	/*line prefill_kernels.go:78*/ if 64 <= int64(v152) {
+	/*line prefill_kernels.go:81*/ if 64 <= int64(v156) {
 		return
 	}
-	/*line <autogenerated>:1*/ v157 = v152 + v25
-	/*line prefill_kernels.go:78*/ v158, v159 = v4+v126*v157*2, v0+v152*64 /*line prefill_kernels.go:75*/
-	v160 = 0
+	/*line <autogenerated>:1*/ v161 = v156 + v25
+	/*line prefill_kernels.go:81*/ v162, v163 = v4+v128*v161*2, v0+v156*64 /*line prefill_kernels.go:78*/
+	v164 = 0
 L69:
-	if 32 <= int64(v160) {
+	if 32 <= int64(v164) {
 		goto L68
 	}
-	/*line prefill_kernels.go:78*/ if v12 <= v157 || v13 <= v160+v47 {
-		/*line <autogenerated>:1*/ v160++
+	/*line prefill_kernels.go:81*/ if v12 <= v161 || v13 <= v164+v47 {
+		/*line <autogenerated>:1*/ v164++
 		goto L69
 	}
-	/*line prefill_kernels.go:78*/ *(*uint16)(unsafe.Add(nil, v158+(v160+v26)*2+128)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v159+v160*2+17728))))
-	/*line <autogenerated>:1*/ v160++
+	/*line prefill_kernels.go:81*/ *(*uint16)(unsafe.Add(nil, v162+(v164+v26)*2+128)) = uint16(uint32(*(*uint16)(unsafe.Add(nil, v163+v164*2+17728))))
+	/*line <autogenerated>:1*/ v164++
 	goto L69
 L68:
 	if !b.Stop.Load() {
-		v152++
+		v156++
 		goto L64
 	}
 	return

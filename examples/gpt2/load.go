@@ -119,16 +119,22 @@ func (l *loader) upload(w weights) linear {
 }
 
 func (l *loader) allocateState() {
-	l.prompt = allocate[int32](l, l.Positions)
 	l.states = allocate[float32](l, l.Positions*l.Width)
 	l.narrowRows = allocate[kernel.BFloat16](l, l.Positions*l.Width)
 	l.hiddenRows = allocate[kernel.BFloat16](l, l.Positions*l.Hidden)
-	l.attended = allocate[float32](l, l.Width)
-	l.hidden = allocate[float32](l, l.Hidden)
-	l.scores = allocate[float32](l, l.Vocabulary)
 	l.cursor = allocate[cursor](l, 1)
-	l.chosen = own(l, func() (*gust.Pinned[int32], error) { return gust.AllocPinned[int32](l.queue.Device(), l.Positions) })
-	l.decodeGraph = own(l, func() (*gust.Graph, error) { return l.queue.Capture(l.decode) })
+	l.spans = allocate[span](l, l.Heads*divideUp(l.Positions, keysInSpan))
+	l.scores = allocate[float32](l, l.Vocabulary)
+	l.finalists = allocate[candidate](l, divideUp(l.Vocabulary, blockSize))
+	l.prompt, l.chosen = pin(l, l.Positions), pin(l, ahead)
+	for i := range ahead {
+		decode := func(q *gust.Queue) error { return l.decode(q, l.chosen.Slice(i, i+1)) }
+		l.decodeGraphs[i] = own(l, func() (*gust.Graph, error) { return l.queue.Capture(decode) })
+	}
+}
+
+func pin(l *loader, tokens int) *gust.Pinned[int32] {
+	return own(l, func() (*gust.Pinned[int32], error) { return gust.AllocPinned[int32](l.queue.Device(), tokens) })
 }
 
 func allocate[T any](l *loader, n int) *gust.Buffer[T] {

@@ -18,20 +18,24 @@ type model struct {
 	layers    []layer
 	head      linear // gives a logit for each token of the vocabulary
 
-	// Prefill has a row for each token of the prompt in these. Decoding uses the first row of states.
-	prompt                 *gust.Buffer[int32]
+	// Prefill has a row for each token of the prompt in these. Decoding uses their first rows.
 	states                 *gust.Buffer[float32]
 	narrowRows, hiddenRows *gust.Buffer[kernel.BFloat16] // the inputs of the next linear map
 
 	// These are for the newest token.
-	attended, hidden, scores *gust.Buffer[float32]
-	cursor                   *gust.Buffer[cursor]
+	cursor    *gust.Buffer[cursor]
+	spans     *gust.Buffer[span]
+	scores    *gust.Buffer[float32]
+	finalists *gust.Buffer[candidate]
 
-	chosen *gust.Pinned[int32] // the new tokens, which the device writes straight to the host's memory
+	// The kernels read the prompt from the host's memory, and write each new token there. So that the host
+	// can read one token while the next are made, each of decodeGraphs writes to its own element of chosen.
+	prompt, chosen *gust.Pinned[int32]
+	decodeGraphs   [ahead]*gust.Graph
 
-	prefillGraph, decodeGraph *gust.Graph
-	prefillLength             int // the length of the prompt for which prefillGraph was captured
-	owned                     []io.Closer
+	prefillGraph *gust.Graph // writes to the first element of chosen
+	prefillEnd   cursor      // what prefillGraph was captured for
+	owned        []io.Closer
 }
 
 type layer struct {

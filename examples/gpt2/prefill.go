@@ -12,7 +12,8 @@ import (
 type shortMatrix = MatrixArg[kernel.BFloat16]
 
 // prefill submits the work on all the tokens of a prompt at once. It fills the caches, and chooses the first new token.
-func (m *model) prefill(q *gust.Queue, length int) error {
+func (m *model) prefill(q *gust.Queue, end cursor) error {
+	length := int(end.Position) + 1
 	rows := func(data *gust.Buffer[kernel.BFloat16], cols int) shortMatrix {
 		return shortMatrix{Data: data, Rows: length, Cols: cols}
 	}
@@ -21,7 +22,7 @@ func (m *model) prefill(q *gust.Queue, length int) error {
 
 	multiprocessors := max(q.Device().Info().Multiprocessors, 1)
 	read := func(out shortMatrix, l linear, activate bool) {
-		normal := gust.Reinterpret[shortVector](m.narrowRows.Slice(0, length*m.Width))
+		normal := shortVectors(m.narrowRows.Slice(0, length*m.Width))
 		q.Launch(launch.Over(length*kernel.WarpSize), normalizeRowsCall(normal, vectors(m.states), m.Width/vectorSize, m.Epsilon))
 		t := bestTiling(m.tilings, length, out.Cols, multiprocessors)
 		q.Launch(launch.Grid(t.grid(length, out.Cols)), t.mapRows(out, narrow, l.asTiles(), activate))
@@ -31,7 +32,7 @@ func (m *model) prefill(q *gust.Queue, length int) error {
 		q.Launch(launch.Grid(t.grid(length, m.Width)), t.addRows(states, in, l.asTiles()))
 	}
 
-	q.Launch(launch.Grid(length), embedPromptCall(m.states, m.prompt, m.embedding, m.Width))
+	q.Launch(launch.Grid(length), embedPromptCall(m.states, m.cursor, m.prompt, m.embedding, m.Width, end))
 	for _, l := range m.layers {
 		cache := rows(l.cache, 3*m.Width)
 		read(cache, l.query, false)
@@ -40,7 +41,7 @@ func (m *model) prefill(q *gust.Queue, length int) error {
 		read(hidden, l.expand, true)
 		write(l.shrink, hidden)
 	}
-	m.predict(q, m.states.Slice((length-1)*m.Width, length*m.Width))
+	m.predict(q, m.chosen.Slice(0, 1), m.states.Slice((length-1)*m.Width, length*m.Width))
 	return nil
 }
 

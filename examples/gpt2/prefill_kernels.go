@@ -9,11 +9,14 @@ import (
 
 // These kernels work on a row for each token of the prompt. Their time goes into products of matrices, so they use tiles.
 
-// embedPrompt starts the states. It takes a block for each token.
+// embedPrompt starts the states, and sets the cursor to the end of the prompt. It takes a block for each token.
 //
 //gust:kernel
 //gust:block blockSize
-func embedPrompt(states []float32, prompt []int32, e embedding, width int) {
+func embedPrompt(states []float32, at *cursor, prompt []int32, e embedding, width int, end cursor) {
+	if kernel.Global().X == 0 {
+		*at = end
+	}
 	position := kernel.Block().X
 	e.start(states[position*width:][:width], int(prompt[position]), position)
 }
