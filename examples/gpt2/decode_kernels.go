@@ -33,48 +33,31 @@ type sums struct {
 	a, b, squares float32
 }
 
-// multiply has a team of threads compute the products for outputsAtOnce outputs from first on. The input has n vectors.
-// Each of the team's first threads gets one product, and the sum of the squares of the input. All the threads of a block call it.
-func (l vectorMap) multiply(n int, input func(k int) vector, first, team int) (product, squares float32) {
-	thread := kernel.Thread().X
-	member := thread % team
-	row := func(i int) []shortVector { return l.Matrix[min(first+i, len(l.Bias)-1)*n:][:n] }
-	a, b := row(0), row(1)
-	var own sums
-	// In the smallest GPT-2, a thread has at most three vectors of each row.
-	//gust:unroll 3
-	for k := member; k < n; k += team {
-		x := input(k)
-		own.a += a[k].widen().dot(x)
-		own.b += b[k].widen().dot(x)
-		own.squares += x.dot(x)
-	}
+func (s sums) plus(t sums) sums { return sums{s.a + t.a, s.b + t.b, s.squares + t.squares} }
 
-	// The team adds up its sums in two steps. Shuffles would do as well on a GPU, but each is a pass over all the threads on the CPU.
-	const run = 8
-	ofThreads, ofRuns := kernel.SharedUninitialized[[mapBlockSize]sums](), kernel.SharedUninitialized[[mapBlockSize / run]sums]()
-	ofThreads[thread] = own
-	kernel.Sync()
-	if thread < len(ofRuns) {
-		ofRuns[thread] = addUp(ofThreads[thread*run:][:run])
+// product returns the first or the second product.
+func (s sums) product(i int) float32 {
+	if i == 0 {
+		return s.a
 	}
-	kernel.Sync()
-	if member >= outputsAtOnce {
-		return 0, 0
-	}
-	all := addUp(ofRuns[thread/team*(team/run):][:team/run])
-	if member == 0 {
-		return all.a, all.squares
-	}
-	return all.b, all.squares
+	return s.b
 }
 
-func addUp(parts []sums) (all sums) {
-	//gust:unroll
-	for _, s := range parts {
-		all = sums{all.a + s.a, all.b + s.b, all.squares + s.squares}
+// multiply has a team of whole warps compute the sums for the outputs first and first+1. The input has n vectors.
+// Each thread gets the sums of its warp.
+func (l vectorMap) multiply(n int, input func(k int) vector, first, team int) (own sums) {
+	row := func(i int) []shortVector { return l.Matrix[min(first+i, len(l.Bias)-1)*n:][:n] }
+	a, b := row(0), row(1)
+	// In the smallest GPT-2, a thread has at most three vectors of each row.
+	//gust:unroll 3
+	for k := kernel.Thread().X % team; k < n; k += team {
+		x := input(k)
+		own = own.plus(sums{a[k].widen().dot(x), b[k].widen().dot(x), x.dot(x)})
 	}
-	return all
+	for distance := kernel.WarpSize / 2; distance > 0; distance /= 2 {
+		own = own.plus(kernel.ShuffleXor(own, distance))
+	}
+	return own
 }
 
 // ofNormalized passes to finish each output of the map for a state that it normalizes. Each warp is a team.
@@ -86,9 +69,9 @@ func (l vectorMap) ofNormalized(state []vector, epsilon float32, finish func(out
 		bias = l.Bias[first+member]
 	}
 	// The map is linear, so the normalization can follow it, and need not be a kernel of its own.
-	product, squares := l.multiply(len(state), func(k int) vector { return state[k] }, first, kernel.WarpSize)
+	all := l.multiply(len(state), func(k int) vector { return state[k] }, first, kernel.WarpSize)
 	if mine {
-		finish(first+member, product*normalScale(squares, len(state), epsilon)+bias)
+		finish(first+member, all.product(member)*normalScale(all.squares, len(state), epsilon)+bias)
 	}
 }
 
@@ -120,20 +103,28 @@ func addToken(state []float32, in []shortVector, l vectorMap) {
 	if mine {
 		old, bias = state[first+thread], l.Bias[first+thread]
 	}
-	product, _ := l.multiply(len(in), func(k int) vector { return in[k].widen() }, first, mapBlockSize)
+	own := l.multiply(len(in), func(k int) vector { return in[k].widen() }, first, mapBlockSize)
+	warps := kernel.SharedUninitialized[[mapBlockSize / kernel.WarpSize]sums]()
+	if thread%kernel.WarpSize == 0 {
+		warps[thread/kernel.WarpSize] = own
+	}
+	kernel.Sync()
 	if mine {
-		state[first+thread] = old + bias + product
+		var all sums
+		for _, warp := range warps {
+			all = all.plus(warp)
+		}
+		state[first+thread] = old + bias + all.product(thread)
 	}
 }
 
 // With a block for each head, attention would leave most of a GPU idle. So the keys are cut into spans, and a block takes
 // one span of one head. A group of neighbouring threads shares a key and its value, a vector each.
 const (
-	attendBlockSize = 128
-	groupSize       = headSize / vectorSize
-	groups          = attendBlockSize / groupSize
-	keysInGroup     = 8
-	keysInSpan      = groups * keysInGroup
+	groupSize   = headSize / vectorSize
+	groups      = blockSize / groupSize
+	keysInGroup = 8
+	keysInSpan  = groups * keysInGroup
 )
 
 // span is the attention of one head to some of the keys.
@@ -146,7 +137,7 @@ type span struct {
 // attendToken is attention for the newest token. The grid has the heads along X, and the spans along Y.
 //
 //gust:kernel
-//gust:block attendBlockSize
+//gust:block blockSize
 func attendToken(spans []span, cache []shortVector, at *cursor) {
 	head, thread, newest := kernel.Block().X, kernel.Thread().X, int(at.Position)
 	out, first := &spans[head*kernel.GridSize().Y+kernel.Block().Y], kernel.Block().Y*keysInSpan
@@ -177,7 +168,15 @@ func attendToken(spans []span, cache []shortVector, at *cursor) {
 		}
 		peak = max(peak, scores[i])
 	}
-	peak = kernel.BlockMax(peak)
+	peaks := kernel.SharedUninitialized[[groups]float32]() // BlockMax is slower, since it allows for threads that have ended
+	if part == 0 {
+		peaks[group] = peak
+	}
+	kernel.Sync()
+	//gust:unroll
+	for g := range groups {
+		peak = max(peak, peaks[g])
+	}
 
 	var sum vector
 	var total float32
@@ -185,7 +184,7 @@ func attendToken(spans []span, cache []shortVector, at *cursor) {
 		weight := weigh(score, peak)
 		sum, total = sum.plus(weight, values[i].widen()), total+weight
 	}
-	sums, totals := kernel.SharedUninitialized[[groups][groupSize]vector](), kernel.SharedUninitialized[[attendBlockSize]float32]()
+	sums, totals := kernel.SharedUninitialized[[groups][groupSize]vector](), kernel.SharedUninitialized[[blockSize]float32]()
 	sums[group][part], totals[thread] = sum, total
 	kernel.Sync()
 	if thread < headSize {
@@ -217,7 +216,7 @@ func (s *span) store(sum, total, peak float32) {
 func joinSpans(out []kernel.BFloat16, spans []span, count int) {
 	spans = spans[kernel.Block().X*count:][:count]
 	peak, total, sum := float32(math.Inf(-1)), float32(0), float32(0)
-	//gust:unroll 8
+	//gust:unroll 4
 	for i := range spans {
 		s := &spans[i]
 		higher := max(peak, s.peak)

@@ -152,8 +152,8 @@ func scoreTokensCall(scores launch.Span[float32], at launch.Span[cursor], state 
 var _ func([]float32, *cursor, []vector, vectorMap, float32) = scoreTokens
 
 var gustKernels = launch.NewProgram(`gust kernels 2
-id 0x645e34f855
-lines 116 117 118 121 123 40 42 41 46 47 123 27 48 27 31 49 27 31 50 31 56 57 58 59 72 74 75 61 62 65 72 74 75 66 125, 118 119 120 124 125 126 127 128 129 130 137 138 139 140 141 143 144 131 62 143, 150 151 152 154 155 205 206 208 209 159 160 161 27 162 163 165 166 27 31 168 169 174 170 173 175 176 178 180 184 183 185 62 186 27 36 189 190 191 195 196 198 206 208 209, 276 277 279 280 254 282 253 254 283 284 286 287 47 49 50, 16 17 18 21 47 49 50, 108 109 82 83 86 89 42 41 46 47 89 48 27 31 49 27 31 50 31 56 57 58 59 72 74 75 61 62 65 72 74 75 66 91 56 73 74 109 68 73 74, 264 265 266 253 254 267 268, 217 218 219 222 223 224 62 225 227 73 74, 28 29 30 33 36 37 31 39 56 73 74 41 42 43 44 46, 99 100 101 82 83 86 89 42 41 46 47 89 48 27 31 49 27 31 50 31 56 57 58 59 72 74 75 61 62 65 72 74 75 66 91 56 73 74 101, 235 236 237 82 83 86 89 42 41 46 47 89 48 27 31 49 27 31 50 31 56 57 58 59 72 74 75 61 62 65 72 74 75 66 91 56 73 74 238 239 33 47 71 49 71 57 54 71 55 58 53 71 54 71 55 59 53 71 54 71 55 60 53 71 54 71 55 61 53 71 54 71 55 62 53 71 54 71 55 63 53 71 54 71 55 64 53 71 54 71 55 65 53 71 54 71 55 66 54 71 55 68 73 240 241 243, 88 89 98 101 102 104 105 103 106 108 109, , , 75 77 98 101 76 102 76 104 105 103 106 108 79 81 109 79 81 68 73 74 68 73 74, , 
+id 0x4dcdda0f11
+lines 99 100 101 104 106 50 49 53 54 106 27 55 27 31 36 57 58 36 108 109 111 113 114 115 36 117 40, 118 119 120 124 125 126 127 128 129 130 137 138 139 140 141 143 144 131 62 143, 141 142 143 145 146 204 205 207 208 150 151 152 27 153 154 156 157 27 31 159 160 165 161 164 166 167 169 172 173 175 178 183 182 184 62 185 27 36 188 189 190 194 195 197 205 207 208, 275 276 278 279 253 281 252 253 282 283 285 286 47 49 50, 16 17 18 21 47 49 50, 91 92 65 66 69 72 50 49 53 54 72 55 27 31 36 57 58 36 74 40 56 73 74 92 68 73 74, 263 264 265 252 253 266 267, 216 217 218 221 222 223 62 224 226 73 74, 28 29 30 33 36 37 31 39 56 73 74 41 42 43 44 46, 82 83 84 65 66 69 72 50 49 53 54 72 55 27 31 36 57 58 36 74 40 56 73 74 84, 234 235 236 65 66 69 72 50 49 53 54 72 55 27 31 36 57 58 36 74 40 56 73 74 237 238 33 47 71 49 71 57 54 71 55 58 53 71 54 71 55 59 53 71 54 71 55 60 53 71 54 71 55 61 53 71 54 71 55 62 53 71 54 71 55 63 53 71 54 71 55 64 53 71 54 71 55 65 53 71 54 71 55 66 54 71 55 68 73 239 240 242, 88 89 98 101 102 104 105 103 106 108 109, , , 75 77 98 101 76 102 76 104 105 103 106 108 79 81 109 79 81 68 73 74 68 73 74, , 
 package "github.com/gustgpu/gust/examples/gpt2"
 declaration "github.com/gustgpu/gust/examples/gpt2" "" "min" 0x0
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "shortVector" 0xd98d2f5eeab6faa4
@@ -161,31 +161,31 @@ declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "shortVector
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "vector" 0x789b198489f92bbd
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "vector.dot" 0x5dca0232640a15c9
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "vectorSize" 0x91e28169070dc490
-declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "addToken" 0x272b4e9b177df994
-declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "addUp" 0x6b999c02b241d125
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "addToken" 0x4a40bdfb4c661f89
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "mapBlockSize" 0xf2183f78f2a78d2b
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "outputsAtOnce" 0x92047d69072aa42a
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "sums" 0xecfc16c4dd7f1db2
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "sums.plus" 0x7411682bdfb75e3c
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "sums.product" 0xdb2654a6cbb3de36
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "vectorMap" 0x29ccc5efe4846d5a
-declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "vectorMap.multiply" 0x267515edfe5fccfb
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "vectorMap.multiply" 0xce870321418ede0d
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "weigh" 0xf60f8a2f388724bf
 declaration "github.com/gustgpu/gust/examples/gpt2" "config.go" "headSize" 0x6a55a7774095e2fe
 declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "attendRows" 0xd7f29b106dc3967b
 declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "keyRows" 0x4db95fc8c7817202
 declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "queryRows" 0xd5bbac20294b4ea1
 declaration "github.com/gustgpu/gust/examples/gpt2" "" "max" 0x0
+declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "blockSize" 0x9deee481e064c26f
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "vector.plus" 0xac7db0127f29983d
-declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "attendBlockSize" 0xf2183f78f2a78d2b
-declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "attendToken" 0xa2af58a9d3bdacf7
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "attendToken" 0x2bdb2d3533792bc2
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "cursor" 0xb6b9c564e8960554
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "groupSize" 0x9399b085cc69562c
-declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "groups" 0xc994b65d3e107075
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "groups" 0x19dc7dfc29fc7e55
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "keysInGroup" 0x91e28169070dc490
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "keysInSpan" 0xc5c37e390e5c2d98
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "span" 0x469faa7594569b4c
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "span.store" 0x51a3875b562f085
 declaration "github.com/gustgpu/gust/examples/gpt2" "generate.go" "sampling" 0x9bd3f37aacd57a06
-declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "blockSize" 0x9deee481e064c26f
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "embedding" 0x80594607b96ab9eb
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "embedding.start" 0x7c246ff0b2cec8ec
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "candidate" 0x31e1be5ef9684018
@@ -196,9 +196,9 @@ declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "gelu" 0xa80
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "inverse" 0x36c0b4fca1565b4e
 declaration "github.com/gustgpu/gust/examples/gpt2" "arithmetic.go" "normalScale" 0x21f26cf06c5f22a1
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "expandToken" 0x2aa1f15819fff9a5
-declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "vectorMap.ofNormalized" 0xbae0b12e9789b10c
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "vectorMap.ofNormalized" 0xb4b90a55ea6bb17b
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "findFinalists" 0x728e0226e1bbbddd
-declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "joinSpans" 0x1b6ba418413c168c
+declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "joinSpans" 0xd7f8dfd96b293c0
 declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "normalizeRows" 0x4100e8ad3d4b3ab8
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "queryToken" 0x648be9277f55c2e0
 declaration "github.com/gustgpu/gust/examples/gpt2" "decode_kernels.go" "scoreTokens" 0x2cb424c4f0bdcdf1
@@ -221,7 +221,7 @@ declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "smallT
 declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "smallTile.size" 0xce63505aeaca53bc
 declaration "github.com/gustgpu/gust/examples/gpt2" "prefill_kernels.go" "mapRows" 0x9f98b5809c2aa118
 kernel "addToken" sites 4
-reaches 0 1 2 3 4 5 6 7 8 9 10 11 12
+reaches 0 1 2 3 4 5 6 7 8 9 10 11 12 13
 block 128 1 1
 param "state" slice float32 4 4 write
 param "in" slice composite 16 16 read
@@ -233,46 +233,37 @@ param "l.Bias" slice float32 4 4 read
 @3 "decode_kernels.go" "addToken"
 @4 "decode_kernels.go" "addToken"
 @5 "decode_kernels.go" "(vectorMap).multiply" @4
-@6 "decode_kernels.go" "(vectorMap).multiply" @4
-@7 "decode_kernels.go" "(vectorMap).multiply$1" @6
+@6 "decode_kernels.go" "(vectorMap).multiply$1" @5
+@7 "decode_kernels.go" "(vectorMap).multiply" @4
 @8 "decode_kernels.go" "(vectorMap).multiply" @4
-@9 "decode_kernels.go" "(vectorMap).multiply" @4
-@10 "decode_kernels.go" "addToken$1" @9
-@11 "arithmetic.go" "(*shortVector).widen" @10
-@12 "decode_kernels.go" "(vectorMap).multiply" @4
-@13 "arithmetic.go" "(*shortVector).widen" @12
-@14 "arithmetic.go" "(vector).dot" @12
+@9 "decode_kernels.go" "addToken$1" @8
+@10 "arithmetic.go" "(*shortVector).widen" @9
+@11 "decode_kernels.go" "(vectorMap).multiply" @4
+@12 "arithmetic.go" "(*shortVector).widen" @11
+@13 "arithmetic.go" "(vector).dot" @11
+@14 "decode_kernels.go" "(sums).plus" @11
 @15 "decode_kernels.go" "(vectorMap).multiply" @4
-@16 "arithmetic.go" "(*shortVector).widen" @15
-@17 "arithmetic.go" "(vector).dot" @15
-@18 "decode_kernels.go" "(vectorMap).multiply" @4
-@19 "arithmetic.go" "(vector).dot" @18
-@20 "decode_kernels.go" "(vectorMap).multiply" @4
-@21 "decode_kernels.go" "(vectorMap).multiply" @4
-@22 "decode_kernels.go" "(vectorMap).multiply" @4
-@23 "decode_kernels.go" "(vectorMap).multiply" @4
-@24 "decode_kernels.go" "addUp" @23
-@25 "decode_kernels.go" "addUp" @23
-@26 "decode_kernels.go" "addUp" @23
-@27 "decode_kernels.go" "(vectorMap).multiply" @4
-@28 "decode_kernels.go" "(vectorMap).multiply" @4
-@29 "decode_kernels.go" "(vectorMap).multiply" @4
-@30 "decode_kernels.go" "addUp" @29
-@31 "decode_kernels.go" "addUp" @29
-@32 "decode_kernels.go" "addUp" @29
-@33 "decode_kernels.go" "(vectorMap).multiply" @4
-@34 "decode_kernels.go" "addToken"
+@16 "decode_kernels.go" "(vectorMap).multiply" @4
+@17 "decode_kernels.go" "(sums).plus" @16
+@18 "decode_kernels.go" "addToken"
+@19 "decode_kernels.go" "addToken"
+@20 "decode_kernels.go" "addToken"
+@21 "decode_kernels.go" "addToken"
+@22 "decode_kernels.go" "addToken"
+@23 "decode_kernels.go" "addToken"
+@24 "decode_kernels.go" "(sums).plus" @23
+@25 "decode_kernels.go" "addToken"
+@26 "decode_kernels.go" "(sums).product" @25
 site fault @3 "index out of range [%d] with length %d" "ii"
-site fault @7 "slice bounds out of range [%d:%d]" "ii"
-site fault @7 "slice bounds out of range [:%d] with capacity %d" "ii"
-site fault @34 "index out of range [%d] with length %d" "ii"
+site fault @6 "slice bounds out of range [%d:%d]" "ii"
+site fault @6 "slice bounds out of range [:%d] with capacity %d" "ii"
+site fault @25 "index out of range [%d] with length %d" "ii"
 code
 $0 global "state" 0 4 param 0
 $1 global "in" 0 16 param 1
 $2 global "l.Matrix" 0 16 param 2
 $3 global "l.Bias" 0 4 param 3
-$4 shared "ofThreads" 1536 16
-$5 shared "ofRuns" 192 16
+$4 shared "warps" 48 16
 b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i64 = length i64 +16
@@ -287,278 +278,268 @@ b0
 	v10 i32 = place thread.x
 	v11 i64 = zext v10
 	v12 ptr = addr $4
-	v13 ptr = addr $5
-	v14 i64 = mul v9 2:i64 @1
-	v15 bool = lts v11 2:i64 @2
-	if v15 b1 b2
+	v13 i64 = mul v9 2:i64 @1
+	v14 bool = lts v11 2:i64 @2
+	if v14 b1 b2
 b1 from b0
-	v16 i64 = add v14 v11 @3
-	v17 bool = ltu v16 v1
-	check !0 v17 v16 v1
-	v18 i64 = mul v16 4:i64
-	v19 ptr = offset v0 v18
-	v20 f32 = load f32 v19
-	v21 bool = ltu v16 v7
-	check !0 v21 v16 v7
-	v22 ptr = offset v6 v18
-	v23 f32 = load f32 v22
+	v15 i64 = add v13 v11 @3
+	v16 bool = ltu v15 v1
+	check !0 v16 v15 v1
+	v17 i64 = mul v15 4:i64
+	v18 ptr = offset v0 v17
+	v19 f32 = load f32 v18
+	v20 bool = ltu v15 v7
+	check !0 v20 v15 v7
+	v21 ptr = offset v6 v17
+	v22 f32 = load f32 v21
 	goto b3
 b2 from b0
 	goto b3
 b3 from b2 b1
-	v24 f32 = phi 0x0:f32 v20
-	v25 f32 = phi 0x0:f32 v23
-	v26 i64 = and v11 127:i64 @5
-	v27 i64 = add v7 -1:i64 @7
-	v28 i64 = mins v14 v27
-	v29 i64 = mul v3 v28
-	v30 bool = leu v29 v5
-	check !1 v30 v29 v5
-	v31 i64 = mul v29 16:i64
-	v32 ptr = offset v4 v31
-	v33 i64 = sub v5 v29
-	v34 bool = leu v3 v33
-	check !2 v34 v3 v33
-	v35 i64 = add v14 1:i64
-	v36 i64 = mins v27 v35
-	v37 i64 = mul v3 v36
-	v38 bool = leu v37 v5
-	check !1 v38 v37 v5
-	v39 i64 = mul v37 16:i64
-	v40 ptr = offset v4 v39
-	v41 i64 = sub v5 v37
-	v42 bool = leu v3 v41
-	check !2 v42 v3 v41
+	v23 f32 = phi 0x0:f32 v19
+	v24 f32 = phi 0x0:f32 v22
+	v25 i64 = add v7 -1:i64 @6
+	v26 i64 = mins v13 v25
+	v27 i64 = mul v3 v26
+	v28 bool = leu v27 v5
+	check !1 v28 v27 v5
+	v29 i64 = mul v27 16:i64
+	v30 ptr = offset v4 v29
+	v31 i64 = sub v5 v27
+	v32 bool = leu v3 v31
+	check !2 v32 v3 v31
+	v33 i64 = add v13 1:i64
+	v34 i64 = mins v25 v33
+	v35 i64 = mul v3 v34
+	v36 bool = leu v35 v5
+	check !1 v36 v35 v5
+	v37 i64 = mul v35 16:i64
+	v38 ptr = offset v4 v37
+	v39 i64 = sub v5 v35
+	v40 bool = leu v3 v39
+	check !2 v40 v3 v39
+	v41 i64 = and v11 127:i64 @7
 	goto b4
 b4 unroll 3 from b3 b5
-	v43 i64 = phi v26 v172
-	v44 f32 = phi 0x0:f32 v121
-	v45 f32 = phi 0x0:f32 v162
-	v46 f32 = phi 0x0:f32 v171
-	v47 bool = lts v43 v3 @8
-	if v47 b5 b6
+	v42 f32 = phi 0x0:f32 v168
+	v43 f32 = phi 0x0:f32 v169
+	v44 f32 = phi 0x0:f32 v170
+	v45 i64 = phi v41 v171
+	v46 bool = lts v45 v3
+	if v46 b5 b6
 b5 from b4
-	v48 i64 = mul v43 16:i64 @10
-	v49 ptr = offset v2 v48
-	v50 i32 = load u16 v49 @11
-	v51 i32 = shl v50 16:i32
-	v52 f32 = bitcast v51
-	v53 ptr = offset v49 2:i64
-	v54 i32 = load u16 v53
-	v55 i32 = shl v54 16:i32
-	v56 f32 = bitcast v55
-	v57 ptr = offset v49 4:i64
-	v58 i32 = load u16 v57
-	v59 i32 = shl v58 16:i32
-	v60 f32 = bitcast v59
-	v61 ptr = offset v49 6:i64
-	v62 i32 = load u16 v61
-	v63 i32 = shl v62 16:i32
-	v64 f32 = bitcast v63
-	v65 ptr = offset v49 8:i64
-	v66 i32 = load u16 v65
-	v67 i32 = shl v66 16:i32
-	v68 f32 = bitcast v67
-	v69 ptr = offset v49 10:i64
-	v70 i32 = load u16 v69
-	v71 i32 = shl v70 16:i32
-	v72 f32 = bitcast v71
-	v73 ptr = offset v49 12:i64
-	v74 i32 = load u16 v73
-	v75 i32 = shl v74 16:i32
-	v76 f32 = bitcast v75
-	v77 ptr = offset v49 14:i64
-	v78 i32 = load u16 v77
-	v79 i32 = shl v78 16:i32
-	v80 f32 = bitcast v79
-	v81 ptr = offset v32 v48 @12
-	v82 i32 = load u16 v81 @13
-	v83 i32 = shl v82 16:i32
-	v84 f32 = bitcast v83
-	v85 ptr = offset v81 2:i64
-	v86 i32 = load u16 v85
-	v87 i32 = shl v86 16:i32
-	v88 f32 = bitcast v87
-	v89 ptr = offset v81 4:i64
-	v90 i32 = load u16 v89
-	v91 i32 = shl v90 16:i32
-	v92 f32 = bitcast v91
-	v93 ptr = offset v81 6:i64
-	v94 i32 = load u16 v93
-	v95 i32 = shl v94 16:i32
-	v96 f32 = bitcast v95
-	v97 ptr = offset v81 8:i64
-	v98 i32 = load u16 v97
-	v99 i32 = shl v98 16:i32
-	v100 f32 = bitcast v99
-	v101 ptr = offset v81 10:i64
-	v102 i32 = load u16 v101
-	v103 i32 = shl v102 16:i32
-	v104 f32 = bitcast v103
-	v105 ptr = offset v81 12:i64
-	v106 i32 = load u16 v105
-	v107 i32 = shl v106 16:i32
-	v108 f32 = bitcast v107
-	v109 ptr = offset v81 14:i64
-	v110 i32 = load u16 v109
-	v111 i32 = shl v110 16:i32
-	v112 f32 = bitcast v111
-	v113 f32 = fmul v84 v52 @14
-	v114 f32 = muladd v88 v56 v113
-	v115 f32 = muladd v92 v60 v114
-	v116 f32 = muladd v96 v64 v115
-	v117 f32 = muladd v100 v68 v116
-	v118 f32 = muladd v104 v72 v117
-	v119 f32 = muladd v108 v76 v118
-	v120 f32 = muladd v112 v80 v119
-	v121 f32 = fadd v44 v120 @12
-	v122 ptr = offset v40 v48 @15
-	v123 i32 = load u16 v122 @16
-	v124 i32 = shl v123 16:i32
-	v125 f32 = bitcast v124
-	v126 ptr = offset v122 2:i64
-	v127 i32 = load u16 v126
-	v128 i32 = shl v127 16:i32
-	v129 f32 = bitcast v128
-	v130 ptr = offset v122 4:i64
-	v131 i32 = load u16 v130
-	v132 i32 = shl v131 16:i32
-	v133 f32 = bitcast v132
-	v134 ptr = offset v122 6:i64
-	v135 i32 = load u16 v134
-	v136 i32 = shl v135 16:i32
-	v137 f32 = bitcast v136
-	v138 ptr = offset v122 8:i64
-	v139 i32 = load u16 v138
-	v140 i32 = shl v139 16:i32
-	v141 f32 = bitcast v140
-	v142 ptr = offset v122 10:i64
-	v143 i32 = load u16 v142
-	v144 i32 = shl v143 16:i32
-	v145 f32 = bitcast v144
-	v146 ptr = offset v122 12:i64
-	v147 i32 = load u16 v146
-	v148 i32 = shl v147 16:i32
-	v149 f32 = bitcast v148
-	v150 ptr = offset v122 14:i64
-	v151 i32 = load u16 v150
-	v152 i32 = shl v151 16:i32
-	v153 f32 = bitcast v152
-	v154 f32 = fmul v125 v52 @17
-	v155 f32 = muladd v129 v56 v154
-	v156 f32 = muladd v133 v60 v155
-	v157 f32 = muladd v137 v64 v156
-	v158 f32 = muladd v141 v68 v157
-	v159 f32 = muladd v145 v72 v158
-	v160 f32 = muladd v149 v76 v159
-	v161 f32 = muladd v153 v80 v160
-	v162 f32 = fadd v45 v161 @15
-	v163 f32 = fmul v52 v52 @19
-	v164 f32 = muladd v56 v56 v163
-	v165 f32 = muladd v60 v60 v164
-	v166 f32 = muladd v64 v64 v165
-	v167 f32 = muladd v68 v68 v166
-	v168 f32 = muladd v72 v72 v167
-	v169 f32 = muladd v76 v76 v168
-	v170 f32 = muladd v80 v80 v169
-	v171 f32 = fadd v46 v170 @18
-	v172 i64 = add v43 128:i64 @8
+	v47 i64 = mul v45 16:i64 @9
+	v48 ptr = offset v2 v47
+	v49 i32 = load u16 v48 @10
+	v50 i32 = shl v49 16:i32
+	v51 f32 = bitcast v50
+	v52 ptr = offset v48 2:i64
+	v53 i32 = load u16 v52
+	v54 i32 = shl v53 16:i32
+	v55 f32 = bitcast v54
+	v56 ptr = offset v48 4:i64
+	v57 i32 = load u16 v56
+	v58 i32 = shl v57 16:i32
+	v59 f32 = bitcast v58
+	v60 ptr = offset v48 6:i64
+	v61 i32 = load u16 v60
+	v62 i32 = shl v61 16:i32
+	v63 f32 = bitcast v62
+	v64 ptr = offset v48 8:i64
+	v65 i32 = load u16 v64
+	v66 i32 = shl v65 16:i32
+	v67 f32 = bitcast v66
+	v68 ptr = offset v48 10:i64
+	v69 i32 = load u16 v68
+	v70 i32 = shl v69 16:i32
+	v71 f32 = bitcast v70
+	v72 ptr = offset v48 12:i64
+	v73 i32 = load u16 v72
+	v74 i32 = shl v73 16:i32
+	v75 f32 = bitcast v74
+	v76 ptr = offset v48 14:i64
+	v77 i32 = load u16 v76
+	v78 i32 = shl v77 16:i32
+	v79 f32 = bitcast v78
+	v80 ptr = offset v30 v47 @11
+	v81 i32 = load u16 v80 @12
+	v82 i32 = shl v81 16:i32
+	v83 f32 = bitcast v82
+	v84 ptr = offset v80 2:i64
+	v85 i32 = load u16 v84
+	v86 i32 = shl v85 16:i32
+	v87 f32 = bitcast v86
+	v88 ptr = offset v80 4:i64
+	v89 i32 = load u16 v88
+	v90 i32 = shl v89 16:i32
+	v91 f32 = bitcast v90
+	v92 ptr = offset v80 6:i64
+	v93 i32 = load u16 v92
+	v94 i32 = shl v93 16:i32
+	v95 f32 = bitcast v94
+	v96 ptr = offset v80 8:i64
+	v97 i32 = load u16 v96
+	v98 i32 = shl v97 16:i32
+	v99 f32 = bitcast v98
+	v100 ptr = offset v80 10:i64
+	v101 i32 = load u16 v100
+	v102 i32 = shl v101 16:i32
+	v103 f32 = bitcast v102
+	v104 ptr = offset v80 12:i64
+	v105 i32 = load u16 v104
+	v106 i32 = shl v105 16:i32
+	v107 f32 = bitcast v106
+	v108 ptr = offset v80 14:i64
+	v109 i32 = load u16 v108
+	v110 i32 = shl v109 16:i32
+	v111 f32 = bitcast v110
+	v112 f32 = fmul v83 v51 @13
+	v113 f32 = muladd v87 v55 v112
+	v114 f32 = muladd v91 v59 v113
+	v115 f32 = muladd v95 v63 v114
+	v116 f32 = muladd v99 v67 v115
+	v117 f32 = muladd v103 v71 v116
+	v118 f32 = muladd v107 v75 v117
+	v119 f32 = muladd v111 v79 v118
+	v120 ptr = offset v38 v47 @11
+	v121 i32 = load u16 v120 @12
+	v122 i32 = shl v121 16:i32
+	v123 f32 = bitcast v122
+	v124 ptr = offset v120 2:i64
+	v125 i32 = load u16 v124
+	v126 i32 = shl v125 16:i32
+	v127 f32 = bitcast v126
+	v128 ptr = offset v120 4:i64
+	v129 i32 = load u16 v128
+	v130 i32 = shl v129 16:i32
+	v131 f32 = bitcast v130
+	v132 ptr = offset v120 6:i64
+	v133 i32 = load u16 v132
+	v134 i32 = shl v133 16:i32
+	v135 f32 = bitcast v134
+	v136 ptr = offset v120 8:i64
+	v137 i32 = load u16 v136
+	v138 i32 = shl v137 16:i32
+	v139 f32 = bitcast v138
+	v140 ptr = offset v120 10:i64
+	v141 i32 = load u16 v140
+	v142 i32 = shl v141 16:i32
+	v143 f32 = bitcast v142
+	v144 ptr = offset v120 12:i64
+	v145 i32 = load u16 v144
+	v146 i32 = shl v145 16:i32
+	v147 f32 = bitcast v146
+	v148 ptr = offset v120 14:i64
+	v149 i32 = load u16 v148
+	v150 i32 = shl v149 16:i32
+	v151 f32 = bitcast v150
+	v152 f32 = fmul v123 v51 @13
+	v153 f32 = muladd v127 v55 v152
+	v154 f32 = muladd v131 v59 v153
+	v155 f32 = muladd v135 v63 v154
+	v156 f32 = muladd v139 v67 v155
+	v157 f32 = muladd v143 v71 v156
+	v158 f32 = muladd v147 v75 v157
+	v159 f32 = muladd v151 v79 v158
+	v160 f32 = fmul v51 v51
+	v161 f32 = muladd v55 v55 v160
+	v162 f32 = muladd v59 v59 v161
+	v163 f32 = muladd v63 v63 v162
+	v164 f32 = muladd v67 v67 v163
+	v165 f32 = muladd v71 v71 v164
+	v166 f32 = muladd v75 v75 v165
+	v167 f32 = muladd v79 v79 v166
+	v168 f32 = fadd v42 v119 @14
+	v169 f32 = fadd v43 v159
+	v170 f32 = fadd v44 v167
+	v171 i64 = add v45 128:i64 @7
 	goto b4
 b6 from b4
-	v173 i64 = mul v11 12:i64 @20
-	v174 ptr = offset v12 v173
-	store f32 v174 v44
-	v175 ptr = offset v174 4:i64
-	store f32 v175 v45
-	v176 ptr = offset v174 8:i64
-	store f32 v176 v46
-	barrier @21
-	v177 bool = lts v11 16:i64 @22
-	if v177 b7 b11
-b7 from b6
-	v178 i64 = mul v11 96:i64 @23
-	v179 ptr = offset v12 v178
-	goto b8
-b8 unroll -1 from b7 b9
-	v180 i64 = phi -1:i64 v184
-	v181 f32 = phi 0x0:f32 v193
-	v182 f32 = phi 0x0:f32 v194
-	v183 f32 = phi 0x0:f32 v195
-	v184 i64 = add v180 1:i64 @24
-	v185 bool = lts v184 8:i64
-	if v185 b9 b10
-b9 from b8
-	v186 i64 = mul v184 12:i64 @25
-	v187 ptr = offset v179 v186
-	v188 f32 = load f32 v187
-	v189 ptr = offset v187 4:i64
-	v190 f32 = load f32 v189
-	v191 ptr = offset v187 8:i64
-	v192 f32 = load f32 v191
-	v193 f32 = fadd v181 v188 @26
-	v194 f32 = fadd v182 v190
-	v195 f32 = fadd v183 v192
-	goto b8
-b10 from b8
-	v196 ptr = offset v13 v173 @23
-	store f32 v196 v181
-	v197 ptr = offset v196 4:i64
-	store f32 v197 v182
-	v198 ptr = offset v196 8:i64
-	store f32 v198 v183
+	goto b7
+b7 from b6 b8
+	v172 f32 = phi v42 v187
+	v173 f32 = phi v43 v188
+	v174 f32 = phi v44 v189
+	v175 i64 = phi 16:i64 v190
+	v176 bool = lts 0:i64 v175 @15
+	if v176 b8 b9
+b8 from b7
+	v177 i32 = trunc v175 @16
+	v178 i32 = bitcast v172
+	v179 i32 = bitcast v173
+	v180 i32 = bitcast v174
+	v181 i32 = shuffle xor v178 v177
+	v182 i32 = shuffle xor v179 v177
+	v183 i32 = shuffle xor v180 v177
+	v184 f32 = bitcast v181
+	v185 f32 = bitcast v182
+	v186 f32 = bitcast v183
+	v187 f32 = fadd v172 v184 @17
+	v188 f32 = fadd v173 v185
+	v189 f32 = fadd v174 v186
+	v190 i64 = shru v175 1:i32 @15
+	goto b7
+b9 from b7
+	v191 i64 = and v11 31:i64 @18
+	v192 bool = eq v191 0:i64
+	if v192 b10 b11
+b10 from b9
+	v193 i64 = shru v11 5:i32 @19
+	v194 i64 = mul v193 12:i64
+	v195 ptr = offset v12 v194
+	store f32 v195 v172
+	v196 ptr = offset v195 4:i64
+	store f32 v196 v173
+	v197 ptr = offset v195 8:i64
+	store f32 v197 v174
 	goto b12
-b11 from b6
+b11 from b9
 	goto b12
 b12 from b11 b10
-	barrier @27
-	v199 bool = les 2:i64 v26 @28
-	if v199 b13 b14
+	barrier @20
+	if v14 b13 b20
 b13 from b12
-	goto b20
-b14 from b12
-	goto b15
-b15 unroll -1 from b14 b16
-	v200 i64 = phi -1:i64 v203
-	v201 f32 = phi 0x0:f32 v210
-	v202 f32 = phi 0x0:f32 v211
-	v203 i64 = add v200 1:i64 @30
-	v204 bool = lts v203 16:i64
-	if v204 b16 b17
-b16 from b15
-	v205 i64 = mul v203 12:i64 @31
-	v206 ptr = offset v13 v205
+	goto b14
+b14 from b13 b15
+	v198 f32 = phi 0x0:f32 v208
+	v199 f32 = phi 0x0:f32 v209
+	v200 i64 = phi -1:i64 v201
+	v201 i64 = add v200 1:i64 @21
+	v202 bool = lts v201 4:i64
+	if v202 b15 b16
+b15 from b14
+	v203 i64 = mul v201 12:i64 @22
+	v204 ptr = offset v12 v203
+	v205 f32 = load f32 v204 @23
+	v206 ptr = offset v204 4:i64
 	v207 f32 = load f32 v206
-	v208 ptr = offset v206 4:i64
-	v209 f32 = load f32 v208
-	v210 f32 = fadd v201 v207 @32
-	v211 f32 = fadd v202 v209
-	goto b15
-b17 from b15
-	v212 bool = eq v26 0:i64 @33
-	if v212 b18 b19
-b18 from b17
-	goto b20
-b19 from b17
-	goto b20
-b20 from b13 b18 b19
-	v213 f32 = phi 0x0:f32 v201 v202
-	if v15 b21 b22
-b21 from b20
-	v214 i64 = add v14 v11 @34
-	v215 f32 = fadd v24 v25
-	v216 f32 = fadd v215 v213
-	v217 bool = ltu v214 v1
-	check !3 v217 v214 v1
-	v218 i64 = mul v214 4:i64
-	v219 ptr = offset v0 v218
-	store f32 v219 v216
-	goto b23
-b22 from b20
-	goto b23
-b23 from b22 b21
+	v208 f32 = fadd v198 v205 @24
+	v209 f32 = fadd v199 v207
+	goto b14
+b16 from b14
+	v210 i64 = add v13 v11 @25
+	v211 f32 = fadd v23 v24
+	v212 bool = eq v11 0:i64 @26
+	if v212 b17 b18
+b17 from b16
+	goto b19
+b18 from b16
+	goto b19
+b19 from b17 b18
+	v213 f32 = phi v198 v199
+	v214 f32 = fadd v211 v213 @25
+	v215 bool = ltu v210 v1
+	check !3 v215 v210 v1
+	v216 i64 = mul v210 4:i64
+	v217 ptr = offset v0 v216
+	store f32 v217 v214
+	goto b21
+b20 from b12
+	goto b21
+b21 from b20 b19
 	end
 kernel "attendRows" sites 2
-reaches 13 14 15 16 17
+reaches 14 15 16 17 18
 block 1 1 1
 param "out.Data" slice composite 2 2 write
 param "out.Rows" value int 8 8 read
@@ -791,8 +772,8 @@ b0
 	yield v1
 	end
 kernel "attendToken" sites 6
-reaches 18 0 1 2 3 4 19 5 13 14 20 21 22 23 24 25 26 27 28 29
-block 128 1 1
+reaches 19 0 20 1 2 3 4 21 5 14 15 22 23 24 25 26 27 28 29 30
+block 256 1 1
 param "spans" slice composite 264 8 write
 param "cache" slice composite 16 16 read
 param "at" pointer composite 24 8 read
@@ -827,38 +808,39 @@ param "at" pointer composite 24 8 read
 @28 "decode_kernels.go" "attendToken"
 @29 "decode_kernels.go" "attendToken"
 @30 "decode_kernels.go" "attendToken"
-@31 "arithmetic.go" "weigh" @30
+@31 "decode_kernels.go" "attendToken"
 @32 "decode_kernels.go" "attendToken"
-@33 "arithmetic.go" "(*shortVector).widen" @32
-@34 "arithmetic.go" "(vector).plus" @32
+@33 "decode_kernels.go" "attendToken"
+@34 "arithmetic.go" "weigh" @33
 @35 "decode_kernels.go" "attendToken"
-@36 "decode_kernels.go" "attendToken"
-@37 "decode_kernels.go" "attendToken"
+@36 "arithmetic.go" "(*shortVector).widen" @35
+@37 "arithmetic.go" "(vector).plus" @35
 @38 "decode_kernels.go" "attendToken"
 @39 "decode_kernels.go" "attendToken"
 @40 "decode_kernels.go" "attendToken"
-@41 "decode_kernels.go" "(*span).store" @40
-@42 "decode_kernels.go" "(*span).store" @40
-@43 "decode_kernels.go" "(*span).store" @40
+@41 "decode_kernels.go" "attendToken"
+@42 "decode_kernels.go" "attendToken"
+@43 "decode_kernels.go" "attendToken"
+@44 "decode_kernels.go" "(*span).store" @43
+@45 "decode_kernels.go" "(*span).store" @43
+@46 "decode_kernels.go" "(*span).store" @43
 site fault @1 "nil pointer dereference" ""
 site fault @2 "index out of range [%d] with length %d" "ii"
 site fault @10 "slice bounds out of range [%d:%d]" "ii"
 site fault @11 "index out of range [%d] with length %d" "ii"
 site fault @16 "index out of range [%d] with length %d" "ii"
-site fault @38 "index out of range [%d] with length %d" "ii"
+site fault @41 "index out of range [%d] with length %d" "ii"
 code
 $0 global "spans" 0 8 param 0
 $1 global "cache" 0 16 param 1
 $2 global "at" 0 8 param 2
 $3 private "" 32 16
-$4 shared "rings" 128 16
-$5 shared "totals" 256 16
-$6 shared "attendances" 32 16 zeroed
-$7 private "" 32 16
-$8 shared "sums" 4096 16
-$9 shared "totals" 512 16
-$10 private "scores" 32 16
-$11 private "values" 128 16
+$4 shared "peaks" 128 16
+$5 private "" 32 16
+$6 shared "sums" 8192 16
+$7 shared "totals" 1024 16
+$8 private "scores" 32 16
+$9 private "values" 128 16
 b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i64 = length i64 +16
@@ -876,794 +858,525 @@ b0
 	v13 i32 = place gridsize.y
 	v14 i64 = zext v13
 	v15 ptr = local $3
-	v16 bool = inturns
-	v17 ptr = addr $4
-	v18 i32 = place lane
-	v19 i64 = zext v18
-	v20 ptr = addr $5
-	v21 ptr = addr $6
-	v22 ptr = local $7
-	v23 ptr = addr $8
-	v24 ptr = addr $9
-	v25 bool = ne v4 0:ptr @1
-	check !0 v25
-	v26 i32 = load i32 v4
-	v27 i64 = sext v26
-	v28 i64 = mul v6 v14 @2
-	v29 i64 = add v8 v28
-	v30 bool = ltu v29 v1
-	check !1 v30 v29 v1
-	v31 i64 = mul v29 264:i64
-	v32 ptr = offset v0 v31
-	v33 i64 = mul v8 128:i64
-	v34 bool = lts v27 v33 @3
-	if v34 b1 b8
+	v16 ptr = addr $4
+	v17 ptr = local $5
+	v18 ptr = addr $6
+	v19 ptr = addr $7
+	v20 bool = ne v4 0:ptr @1
+	check !0 v20
+	v21 i32 = load i32 v4
+	v22 i64 = sext v21
+	v23 i64 = mul v6 v14 @2
+	v24 i64 = add v8 v23
+	v25 bool = ltu v24 v1
+	check !1 v25 v24 v1
+	v26 i64 = mul v24 264:i64
+	v27 ptr = offset v0 v26
+	v28 i64 = mul v8 256:i64
+	v29 bool = lts v22 v28 @3
+	if v29 b1 b8
 b1 from b0
-	v35 bool = lts v10 64:i64 @5
-	if v35 b2 b3
+	v30 bool = lts v10 64:i64 @5
+	if v30 b2 b3
 b2 from b1
-	v36 i64 = mul v10 4:i64 @6
-	v37 ptr = offset v32 v36
-	store f32 v37 0x0:f32
+	v31 i64 = mul v10 4:i64 @6
+	v32 ptr = offset v27 v31
+	store f32 v32 0x0:f32
 	goto b4
 b3 from b1
 	goto b4
 b4 from b3 b2
-	v38 bool = eq v10 0:i64 @7
-	if v38 b5 b6
+	v33 bool = eq v10 0:i64 @7
+	if v33 b5 b6
 b5 from b4
-	v39 ptr = offset v32 256:i64 @8
-	store f32 v39 0x0:f32
-	v40 ptr = offset v32 260:i64
-	store f32 v40 0xff800000:f32
+	v34 ptr = offset v27 256:i64 @8
+	store f32 v34 0x0:f32
+	v35 ptr = offset v27 260:i64
+	store f32 v35 0xff800000:f32
 	goto b7
 b6 from b4
 	goto b7
 b7 from b6 b5
-	goto b103
+	goto b45
 b8 from b0
-	v41 i64 = shru v10 3:i32 @9
-	v42 i64 = and v10 7:i64
-	v43 i64 = mul v12 8:i64
-	v44 i64 = mul v6 8:i64 @10
-	v45 i64 = add v44 v42
-	v46 bool = leu v45 v3
-	check !2 v46 v45 v3
-	v47 i64 = mul v45 16:i64
-	v48 ptr = offset v2 v47
-	v49 i64 = sub v3 v45
-	v50 i64 = mul v27 3:i64 @11
-	v51 i64 = mul v43 v50
-	v52 bool = ltu v51 v49
-	check !3 v52 v51 v49
-	v53 i64 = mul v51 16:i64
-	v54 ptr = offset v48 v53
-	v55 i32 = load u16 v54 @12
-	v56 i32 = shl v55 16:i32
-	v57 f32 = bitcast v56
-	v58 ptr = offset v54 2:i64
-	v59 i32 = load u16 v58
-	v60 i32 = shl v59 16:i32
-	v61 f32 = bitcast v60
-	v62 ptr = offset v54 4:i64
-	v63 i32 = load u16 v62
-	v64 i32 = shl v63 16:i32
-	v65 f32 = bitcast v64
-	v66 ptr = offset v54 6:i64
-	v67 i32 = load u16 v66
-	v68 i32 = shl v67 16:i32
-	v69 f32 = bitcast v68
-	v70 ptr = offset v54 8:i64
-	v71 i32 = load u16 v70
-	v72 i32 = shl v71 16:i32
-	v73 f32 = bitcast v72
-	v74 ptr = offset v54 10:i64
-	v75 i32 = load u16 v74
-	v76 i32 = shl v75 16:i32
-	v77 f32 = bitcast v76
-	v78 ptr = offset v54 12:i64
-	v79 i32 = load u16 v78
-	v80 i32 = shl v79 16:i32
-	v81 f32 = bitcast v80
-	v82 ptr = offset v54 14:i64
-	v83 i32 = load u16 v82
-	v84 i32 = shl v83 16:i32
-	v85 f32 = bitcast v84
-	v86 ptr = local $10 @13
+	v36 i64 = shru v10 3:i32 @9
+	v37 i64 = and v10 7:i64
+	v38 i64 = mul v12 8:i64
+	v39 i64 = mul v6 8:i64 @10
+	v40 i64 = add v39 v37
+	v41 bool = leu v40 v3
+	check !2 v41 v40 v3
+	v42 i64 = mul v40 16:i64
+	v43 ptr = offset v2 v42
+	v44 i64 = sub v3 v40
+	v45 i64 = mul v22 3:i64 @11
+	v46 i64 = mul v38 v45
+	v47 bool = ltu v46 v44
+	check !3 v47 v46 v44
+	v48 i64 = mul v46 16:i64
+	v49 ptr = offset v43 v48
+	v50 i32 = load u16 v49 @12
+	v51 i32 = shl v50 16:i32
+	v52 f32 = bitcast v51
+	v53 ptr = offset v49 2:i64
+	v54 i32 = load u16 v53
+	v55 i32 = shl v54 16:i32
+	v56 f32 = bitcast v55
+	v57 ptr = offset v49 4:i64
+	v58 i32 = load u16 v57
+	v59 i32 = shl v58 16:i32
+	v60 f32 = bitcast v59
+	v61 ptr = offset v49 6:i64
+	v62 i32 = load u16 v61
+	v63 i32 = shl v62 16:i32
+	v64 f32 = bitcast v63
+	v65 ptr = offset v49 8:i64
+	v66 i32 = load u16 v65
+	v67 i32 = shl v66 16:i32
+	v68 f32 = bitcast v67
+	v69 ptr = offset v49 10:i64
+	v70 i32 = load u16 v69
+	v71 i32 = shl v70 16:i32
+	v72 f32 = bitcast v71
+	v73 ptr = offset v49 12:i64
+	v74 i32 = load u16 v73
+	v75 i32 = shl v74 16:i32
+	v76 f32 = bitcast v75
+	v77 ptr = offset v49 14:i64
+	v78 i32 = load u16 v77
+	v79 i32 = shl v78 16:i32
+	v80 f32 = bitcast v79
+	v81 ptr = local $8 @13
+	store f32 v81 0x0:f32
+	v82 ptr = offset v81 4:i64
+	store f32 v82 0x0:f32
+	v83 ptr = offset v81 8:i64
+	store f32 v83 0x0:f32
+	v84 ptr = offset v81 12:i64
+	store f32 v84 0x0:f32
+	v85 ptr = offset v81 16:i64
+	store f32 v85 0x0:f32
+	v86 ptr = offset v81 20:i64
 	store f32 v86 0x0:f32
-	v87 ptr = offset v86 4:i64
+	v87 ptr = offset v81 24:i64
 	store f32 v87 0x0:f32
-	v88 ptr = offset v86 8:i64
+	v88 ptr = offset v81 28:i64
 	store f32 v88 0x0:f32
-	v89 ptr = offset v86 12:i64
-	store f32 v89 0x0:f32
-	v90 ptr = offset v86 16:i64
-	store f32 v90 0x0:f32
-	v91 ptr = offset v86 20:i64
-	store f32 v91 0x0:f32
-	v92 ptr = offset v86 24:i64
-	store f32 v92 0x0:f32
-	v93 ptr = offset v86 28:i64
-	store f32 v93 0x0:f32
-	v94 ptr = local $11 @14
+	v89 ptr = local $9 @14
 	goto b9
 b9 from b8 b10
-	v95 i64 = phi 0:i64 v106
-	v96 bool = lts v95 8:i64
-	if v96 b10 b11
+	v90 i64 = phi 0:i64 v101
+	v91 bool = lts v90 8:i64
+	if v91 b10 b11
 b10 from b9
-	v97 i64 = mul v95 16:i64
-	v98 ptr = offset v94 v97
+	v92 i64 = mul v90 16:i64
+	v93 ptr = offset v89 v92
+	store u16 v93 0:i32
+	v94 ptr = offset v93 2:i64
+	store u16 v94 0:i32
+	v95 ptr = offset v93 4:i64
+	store u16 v95 0:i32
+	v96 ptr = offset v93 6:i64
+	store u16 v96 0:i32
+	v97 ptr = offset v93 8:i64
+	store u16 v97 0:i32
+	v98 ptr = offset v93 10:i64
 	store u16 v98 0:i32
-	v99 ptr = offset v98 2:i64
+	v99 ptr = offset v93 12:i64
 	store u16 v99 0:i32
-	v100 ptr = offset v98 4:i64
+	v100 ptr = offset v93 14:i64
 	store u16 v100 0:i32
-	v101 ptr = offset v98 6:i64
-	store u16 v101 0:i32
-	v102 ptr = offset v98 8:i64
-	store u16 v102 0:i32
-	v103 ptr = offset v98 10:i64
-	store u16 v103 0:i32
-	v104 ptr = offset v98 12:i64
-	store u16 v104 0:i32
-	v105 ptr = offset v98 14:i64
-	store u16 v105 0:i32
-	v106 i64 = add v95 1:i64
+	v101 i64 = add v90 1:i64
 	goto b9
 b11 from b9
 	goto b12
 b12 from b11 b13
-	v107 i64 = phi 0:i64 v187
-	v108 i64 = mul v107 16:i64 @15
-	v109 i64 = add v33 v108
-	v110 i64 = add v109 v41
-	v111 i64 = mins v27 v110
-	v112 i64 = mul v111 3:i64
-	v113 i64 = mul v43 v112
-	v114 i64 = add v43 v113 @16
-	v115 bool = ltu v114 v49
-	check !4 v115 v114 v49
-	v116 i64 = mul v114 16:i64
-	v117 ptr = offset v48 v116
-	v118 i32 = load u16 v117 @17
-	v119 i32 = shl v118 16:i32
-	v120 f32 = bitcast v119
-	v121 ptr = offset v117 2:i64
-	v122 i32 = load u16 v121
-	v123 i32 = shl v122 16:i32
-	v124 f32 = bitcast v123
-	v125 ptr = offset v117 4:i64
-	v126 i32 = load u16 v125
-	v127 i32 = shl v126 16:i32
-	v128 f32 = bitcast v127
-	v129 ptr = offset v117 6:i64
-	v130 i32 = load u16 v129
-	v131 i32 = shl v130 16:i32
-	v132 f32 = bitcast v131
-	v133 ptr = offset v117 8:i64
-	v134 i32 = load u16 v133
-	v135 i32 = shl v134 16:i32
-	v136 f32 = bitcast v135
-	v137 ptr = offset v117 10:i64
-	v138 i32 = load u16 v137
-	v139 i32 = shl v138 16:i32
-	v140 f32 = bitcast v139
-	v141 ptr = offset v117 12:i64
-	v142 i32 = load u16 v141
-	v143 i32 = shl v142 16:i32
-	v144 f32 = bitcast v143
-	v145 ptr = offset v117 14:i64
-	v146 i32 = load u16 v145
-	v147 i32 = shl v146 16:i32
-	v148 f32 = bitcast v147
-	v149 f32 = fmul v120 v57 @18
-	v150 f32 = muladd v124 v61 v149
-	v151 f32 = muladd v128 v65 v150
-	v152 f32 = muladd v132 v69 v151
-	v153 f32 = muladd v136 v73 v152
-	v154 f32 = muladd v140 v77 v153
-	v155 f32 = muladd v144 v81 v154
-	v156 f32 = muladd v148 v85 v155
-	v157 i64 = mul v12 16:i64 @16
-	v158 i64 = add v113 v157
-	v159 bool = ltu v158 v49
-	check !4 v159 v158 v49
-	v160 i64 = mul v158 16:i64
-	v161 ptr = offset v48 v160
-	v162 i32 = load u16 v161
-	v163 ptr = offset v161 2:i64
-	v164 i32 = load u16 v163
-	v165 ptr = offset v161 4:i64
-	v166 i32 = load u16 v165
-	v167 ptr = offset v161 6:i64
-	v168 i32 = load u16 v167
-	v169 ptr = offset v161 8:i64
-	v170 i32 = load u16 v169
-	v171 ptr = offset v161 10:i64
-	v172 i32 = load u16 v171
-	v173 ptr = offset v161 12:i64
-	v174 i32 = load u16 v173
-	v175 ptr = offset v161 14:i64
-	v176 i32 = load u16 v175
-	v177 i64 = mul v107 4:i64
-	v178 ptr = offset v86 v177
-	store f32 v178 v156
-	v179 ptr = offset v94 v108
-	store u16 v179 v162
-	v180 ptr = offset v179 2:i64
-	store u16 v180 v164
-	v181 ptr = offset v179 4:i64
-	store u16 v181 v166
-	v182 ptr = offset v179 6:i64
-	store u16 v182 v168
-	v183 ptr = offset v179 8:i64
-	store u16 v183 v170
-	v184 ptr = offset v179 10:i64
-	store u16 v184 v172
-	v185 ptr = offset v179 12:i64
-	store u16 v185 v174
-	v186 ptr = offset v179 14:i64
-	store u16 v186 v176
-	v187 i64 = add v107 1:i64
-	v188 bool = lts v187 8:i64
-	if v188 b13 b14
+	v102 i64 = phi 0:i64 v183
+	v103 i64 = mul v102 32:i64 @15
+	v104 i64 = add v28 v103
+	v105 i64 = add v104 v36
+	v106 i64 = mins v22 v105
+	v107 i64 = mul v106 3:i64
+	v108 i64 = mul v38 v107
+	v109 i64 = add v38 v108 @16
+	v110 bool = ltu v109 v44
+	check !4 v110 v109 v44
+	v111 i64 = mul v109 16:i64
+	v112 ptr = offset v43 v111
+	v113 i32 = load u16 v112 @17
+	v114 i32 = shl v113 16:i32
+	v115 f32 = bitcast v114
+	v116 ptr = offset v112 2:i64
+	v117 i32 = load u16 v116
+	v118 i32 = shl v117 16:i32
+	v119 f32 = bitcast v118
+	v120 ptr = offset v112 4:i64
+	v121 i32 = load u16 v120
+	v122 i32 = shl v121 16:i32
+	v123 f32 = bitcast v122
+	v124 ptr = offset v112 6:i64
+	v125 i32 = load u16 v124
+	v126 i32 = shl v125 16:i32
+	v127 f32 = bitcast v126
+	v128 ptr = offset v112 8:i64
+	v129 i32 = load u16 v128
+	v130 i32 = shl v129 16:i32
+	v131 f32 = bitcast v130
+	v132 ptr = offset v112 10:i64
+	v133 i32 = load u16 v132
+	v134 i32 = shl v133 16:i32
+	v135 f32 = bitcast v134
+	v136 ptr = offset v112 12:i64
+	v137 i32 = load u16 v136
+	v138 i32 = shl v137 16:i32
+	v139 f32 = bitcast v138
+	v140 ptr = offset v112 14:i64
+	v141 i32 = load u16 v140
+	v142 i32 = shl v141 16:i32
+	v143 f32 = bitcast v142
+	v144 f32 = fmul v115 v52 @18
+	v145 f32 = muladd v119 v56 v144
+	v146 f32 = muladd v123 v60 v145
+	v147 f32 = muladd v127 v64 v146
+	v148 f32 = muladd v131 v68 v147
+	v149 f32 = muladd v135 v72 v148
+	v150 f32 = muladd v139 v76 v149
+	v151 f32 = muladd v143 v80 v150
+	v152 i64 = mul v12 16:i64 @16
+	v153 i64 = add v108 v152
+	v154 bool = ltu v153 v44
+	check !4 v154 v153 v44
+	v155 i64 = mul v153 16:i64
+	v156 ptr = offset v43 v155
+	v157 i32 = load u16 v156
+	v158 ptr = offset v156 2:i64
+	v159 i32 = load u16 v158
+	v160 ptr = offset v156 4:i64
+	v161 i32 = load u16 v160
+	v162 ptr = offset v156 6:i64
+	v163 i32 = load u16 v162
+	v164 ptr = offset v156 8:i64
+	v165 i32 = load u16 v164
+	v166 ptr = offset v156 10:i64
+	v167 i32 = load u16 v166
+	v168 ptr = offset v156 12:i64
+	v169 i32 = load u16 v168
+	v170 ptr = offset v156 14:i64
+	v171 i32 = load u16 v170
+	v172 i64 = mul v102 4:i64
+	v173 ptr = offset v81 v172
+	store f32 v173 v151
+	v174 i64 = mul v102 16:i64
+	v175 ptr = offset v89 v174
+	store u16 v175 v157
+	v176 ptr = offset v175 2:i64
+	store u16 v176 v159
+	v177 ptr = offset v175 4:i64
+	store u16 v177 v161
+	v178 ptr = offset v175 6:i64
+	store u16 v178 v163
+	v179 ptr = offset v175 8:i64
+	store u16 v179 v165
+	v180 ptr = offset v175 10:i64
+	store u16 v180 v167
+	v181 ptr = offset v175 12:i64
+	store u16 v181 v169
+	v182 ptr = offset v175 14:i64
+	store u16 v182 v171
+	v183 i64 = add v102 1:i64
+	v184 bool = lts v183 8:i64
+	if v184 b13 b14
 b13 from b12
 	goto b12
 b14 from b12
 	goto b15
 b15 from b14 b19
-	v189 i64 = phi 1:i64 v240
-	v190 bool = lts v189 8:i64 @19
-	if v190 b16 b20
+	v185 i64 = phi 1:i64 v236
+	v186 bool = lts v185 8:i64 @19
+	if v186 b16 b20
 b16 from b15
-	v191 f32 = load f32 v86 @20
-	v192 f32 = load f32 v87
-	v193 f32 = load f32 v88
-	v194 f32 = load f32 v89
-	v195 f32 = load f32 v90
-	v196 f32 = load f32 v91
-	v197 f32 = load f32 v92
-	v198 f32 = load f32 v93
-	v199 i32 = trunc v189
+	v187 f32 = load f32 v81 @20
+	v188 f32 = load f32 v82
+	v189 f32 = load f32 v83
+	v190 f32 = load f32 v84
+	v191 f32 = load f32 v85
+	v192 f32 = load f32 v86
+	v193 f32 = load f32 v87
+	v194 f32 = load f32 v88
+	v195 i32 = trunc v185
+	v196 i32 = bitcast v187
+	v197 i32 = bitcast v188
+	v198 i32 = bitcast v189
+	v199 i32 = bitcast v190
 	v200 i32 = bitcast v191
 	v201 i32 = bitcast v192
 	v202 i32 = bitcast v193
 	v203 i32 = bitcast v194
-	v204 i32 = bitcast v195
-	v205 i32 = bitcast v196
-	v206 i32 = bitcast v197
-	v207 i32 = bitcast v198
-	v208 i32 = shuffle xor v200 v199
-	v209 i32 = shuffle xor v201 v199
-	v210 i32 = shuffle xor v202 v199
-	v211 i32 = shuffle xor v203 v199
-	v212 i32 = shuffle xor v204 v199
-	v213 i32 = shuffle xor v205 v199
-	v214 i32 = shuffle xor v206 v199
-	v215 i32 = shuffle xor v207 v199
+	v204 i32 = shuffle xor v196 v195
+	v205 i32 = shuffle xor v197 v195
+	v206 i32 = shuffle xor v198 v195
+	v207 i32 = shuffle xor v199 v195
+	v208 i32 = shuffle xor v200 v195
+	v209 i32 = shuffle xor v201 v195
+	v210 i32 = shuffle xor v202 v195
+	v211 i32 = shuffle xor v203 v195
+	v212 f32 = bitcast v204
+	v213 f32 = bitcast v205
+	v214 f32 = bitcast v206
+	v215 f32 = bitcast v207
 	v216 f32 = bitcast v208
 	v217 f32 = bitcast v209
 	v218 f32 = bitcast v210
 	v219 f32 = bitcast v211
-	v220 f32 = bitcast v212
-	v221 f32 = bitcast v213
-	v222 f32 = bitcast v214
-	v223 f32 = bitcast v215
 	goto b17
 b17 from b16 b18
-	v224 i64 = phi -1:i64 v225
-	v225 i64 = add v224 1:i64 @21
-	v226 bool = lts v225 8:i64
-	if v226 b18 b19
+	v220 i64 = phi -1:i64 v221
+	v221 i64 = add v220 1:i64 @21
+	v222 bool = lts v221 8:i64
+	if v222 b18 b19
 b18 from b17
-	store f32 v15 v216 @20
-	v227 ptr = offset v15 4:i64
+	store f32 v15 v212 @20
+	v223 ptr = offset v15 4:i64
+	store f32 v223 v213
+	v224 ptr = offset v15 8:i64
+	store f32 v224 v214
+	v225 ptr = offset v15 12:i64
+	store f32 v225 v215
+	v226 ptr = offset v15 16:i64
+	store f32 v226 v216
+	v227 ptr = offset v15 20:i64
 	store f32 v227 v217
-	v228 ptr = offset v15 8:i64
+	v228 ptr = offset v15 24:i64
 	store f32 v228 v218
-	v229 ptr = offset v15 12:i64
+	v229 ptr = offset v15 28:i64
 	store f32 v229 v219
-	v230 ptr = offset v15 16:i64
-	store f32 v230 v220
-	v231 ptr = offset v15 20:i64
-	store f32 v231 v221
-	v232 ptr = offset v15 24:i64
-	store f32 v232 v222
-	v233 ptr = offset v15 28:i64
-	store f32 v233 v223
-	v234 i64 = mul v225 4:i64
-	v235 ptr = offset v15 v234
-	v236 f32 = load f32 v235
-	v237 ptr = offset v86 v234 @22
-	v238 f32 = load f32 v237
-	v239 f32 = fadd v238 v236
-	store f32 v237 v239
+	v230 i64 = mul v221 4:i64
+	v231 ptr = offset v15 v230
+	v232 f32 = load f32 v231
+	v233 ptr = offset v81 v230 @22
+	v234 f32 = load f32 v233
+	v235 f32 = fadd v234 v232
+	store f32 v233 v235
 	goto b17
 b19 from b17
-	v240 i64 = mul v189 2:i64 @19
+	v236 i64 = mul v185 2:i64 @19
 	goto b15
 b20 from b15
 	goto b21
 b21 from b20 b25
-	v241 f32 = phi 0xff800000:f32 v254
-	v242 i64 = phi -1:i64 v243
-	v243 i64 = add v242 1:i64 @23
-	v244 bool = lts v243 8:i64
-	if v244 b22 b26
+	v237 f32 = phi 0xff800000:f32 v250
+	v238 i64 = phi -1:i64 v239
+	v239 i64 = add v238 1:i64 @23
+	v240 bool = lts v239 8:i64
+	if v240 b22 b26
 b22 from b21
-	v245 i64 = mul v243 16:i64 @24
-	v246 i64 = add v33 v245
-	v247 i64 = add v246 v41
-	v248 bool = lts v27 v247
-	if v248 b23 b24
+	v241 i64 = mul v239 32:i64 @24
+	v242 i64 = add v28 v241
+	v243 i64 = add v242 v36
+	v244 bool = lts v22 v243
+	if v244 b23 b24
 b23 from b22
-	v249 i64 = mul v243 4:i64 @25
-	v250 ptr = offset v86 v249
-	store f32 v250 0xff800000:f32
+	v245 i64 = mul v239 4:i64 @25
+	v246 ptr = offset v81 v245
+	store f32 v246 0xff800000:f32
 	goto b25
 b24 from b22
 	goto b25
 b25 from b24 b23
-	v251 i64 = mul v243 4:i64 @26
-	v252 ptr = offset v86 v251
-	v253 f32 = load f32 v252
-	v254 f32 = fmax v241 v253
+	v247 i64 = mul v239 4:i64 @26
+	v248 ptr = offset v81 v247
+	v249 f32 = load f32 v248
+	v250 f32 = fmax v237 v249
 	goto b21
 b26 from b21
-	v255 i32 = vote ballot 1:bool @27
-	if v16 b27 b34
+	v251 bool = eq v37 0:i64 @27
+	if v251 b27 b28
 b27 from b26
-	v256 i32 = shl 1:i32 v18
-	v257 i32 = add v256 -1:i32
-	v258 i32 = and v255 v257
-	v259 i32 = onescount v258
-	v260 i64 = zext v259
-	goto b28
-b28 from b27 b32
-	v261 f32 = phi v241 v273
-	v262 i64 = phi 1:i64 v274
-	v263 i64 = phi 0:i64 v275
-	v264 i64 = add v262 -1:i64
-	v265 i64 = and v260 v264
-	v266 i64 = add v262 v265
-	v267 i64 = and v266 31:i64
-	v268 i64 = mul v267 4:i64
-	v269 ptr = offset v17 v268
-	v270 f32 = load f32 v269
-	store f32 v269 v261
-	v271 bool = les v262 v260
-	if v271 b29 b30
-b29 from b28
-	v272 f32 = fmax v270 v261
-	goto b31
-b30 from b28
-	goto b31
-b31 from b30 b29
-	v273 f32 = phi v261 v272
-	v274 i64 = mul v262 2:i64
-	v275 i64 = add v263 1:i64
-	v276 bool = lts v275 5:i64
-	if v276 b32 b33
-b32 from b31
-	goto b28
-b33 from b31
-	goto b47
-b34 from b26
-	v277 bool = ne v255 -1:i32
-	if v277 b35 b42
-b35 from b34
-	v278 i32 = shl 1:i32 v18
-	v279 i32 = add v278 -1:i32
-	v280 i32 = and v255 v279
-	v281 i32 = leadingzeros v280
-	v282 i32 = sub 32:i32 v281
-	v283 i64 = zext v282
-	v284 i64 = add v283 -1:i64
-	v285 i32 = trunc v284
-	goto b36
-b36 from b35 b40
-	v286 f32 = phi v241 v299
-	v287 i32 = phi v285 v300
-	v288 i64 = phi 1:i64 v301
-	v289 i32 = onescount v255
-	v290 i64 = zext v289
-	v291 bool = lts v288 v290
-	if v291 b37 b41
-b37 from b36
-	v292 i32 = and v287 31:i32
-	v293 i32 = bitcast v286
-	v294 i32 = shuffle index v293 v292
-	v295 f32 = bitcast v294
-	v296 i32 = shuffle index v287 v292
-	v297 bool = les 0:i32 v287
-	if v297 b38 b39
+	v252 i64 = mul v36 4:i64 @28
+	v253 ptr = offset v16 v252
+	store f32 v253 v237
+	goto b29
+b28 from b26
+	goto b29
+b29 from b28 b27
+	barrier @29
+	goto b30
+b30 unroll -1 from b29 b31
+	v254 f32 = phi v237 v259
+	v255 i64 = phi 0:i64 v260
+	v256 i64 = mul v255 4:i64 @30
+	v257 ptr = offset v16 v256
+	v258 f32 = load f32 v257
+	v259 f32 = fmax v254 v258
+	v260 i64 = add v255 1:i64
+	v261 bool = lts v260 32:i64
+	if v261 b31 b32
+b31 from b30
+	goto b30
+b32 from b30
+	v262 f32 = load f32 v81 @31
+	v263 f32 = load f32 v82
+	v264 f32 = load f32 v83
+	v265 f32 = load f32 v84
+	v266 f32 = load f32 v85
+	v267 f32 = load f32 v86
+	v268 f32 = load f32 v87
+	v269 f32 = load f32 v88
+	goto b33
+b33 from b32 b34
+	v270 f32 = phi 0x0:f32 v329
+	v271 f32 = phi 0x0:f32 v330
+	v272 f32 = phi 0x0:f32 v331
+	v273 f32 = phi 0x0:f32 v332
+	v274 f32 = phi 0x0:f32 v333
+	v275 f32 = phi 0x0:f32 v334
+	v276 f32 = phi 0x0:f32 v335
+	v277 f32 = phi 0x0:f32 v336
+	v278 f32 = phi 0x0:f32 v337
+	v279 i64 = phi -1:i64 v280
+	v280 i64 = add v279 1:i64 @32
+	v281 bool = lts v280 8:i64
+	if v281 b34 b35
+b34 from b33
+	store f32 v17 v262 @31
+	v282 ptr = offset v17 4:i64
+	store f32 v282 v263
+	v283 ptr = offset v17 8:i64
+	store f32 v283 v264
+	v284 ptr = offset v17 12:i64
+	store f32 v284 v265
+	v285 ptr = offset v17 16:i64
+	store f32 v285 v266
+	v286 ptr = offset v17 20:i64
+	store f32 v286 v267
+	v287 ptr = offset v17 24:i64
+	store f32 v287 v268
+	v288 ptr = offset v17 28:i64
+	store f32 v288 v269
+	v289 i64 = mul v280 4:i64
+	v290 ptr = offset v17 v289
+	v291 f32 = load f32 v290
+	v292 f32 = fmul v259 0x3e38aa3b:f32 @34
+	v293 f32 = fneg v292
+	v294 f32 = muladd v291 0x3e38aa3b:f32 v293
+	v295 f32 = nearexp2 v294
+	v296 i64 = mul v280 16:i64 @35
+	v297 ptr = offset v89 v296
+	v298 i32 = load u16 v297 @36
+	v299 i32 = shl v298 16:i32
+	v300 f32 = bitcast v299
+	v301 ptr = offset v297 2:i64
+	v302 i32 = load u16 v301
+	v303 i32 = shl v302 16:i32
+	v304 f32 = bitcast v303
+	v305 ptr = offset v297 4:i64
+	v306 i32 = load u16 v305
+	v307 i32 = shl v306 16:i32
+	v308 f32 = bitcast v307
+	v309 ptr = offset v297 6:i64
+	v310 i32 = load u16 v309
+	v311 i32 = shl v310 16:i32
+	v312 f32 = bitcast v311
+	v313 ptr = offset v297 8:i64
+	v314 i32 = load u16 v313
+	v315 i32 = shl v314 16:i32
+	v316 f32 = bitcast v315
+	v317 ptr = offset v297 10:i64
+	v318 i32 = load u16 v317
+	v319 i32 = shl v318 16:i32
+	v320 f32 = bitcast v319
+	v321 ptr = offset v297 12:i64
+	v322 i32 = load u16 v321
+	v323 i32 = shl v322 16:i32
+	v324 f32 = bitcast v323
+	v325 ptr = offset v297 14:i64
+	v326 i32 = load u16 v325
+	v327 i32 = shl v326 16:i32
+	v328 f32 = bitcast v327
+	v329 f32 = muladd v295 v300 v270 @37
+	v330 f32 = muladd v295 v304 v271
+	v331 f32 = muladd v295 v308 v272
+	v332 f32 = muladd v295 v312 v273
+	v333 f32 = muladd v295 v316 v274
+	v334 f32 = muladd v295 v320 v275
+	v335 f32 = muladd v295 v324 v276
+	v336 f32 = muladd v295 v328 v277
+	v337 f32 = fadd v278 v295 @35
+	goto b33
+b35 from b33
+	v338 i64 = mul v36 256:i64 @38
+	v339 ptr = offset v18 v338
+	v340 i64 = mul v37 32:i64
+	v341 ptr = offset v339 v340
+	store f32 v341 v270
+	v342 ptr = offset v341 4:i64
+	store f32 v342 v271
+	v343 ptr = offset v341 8:i64
+	store f32 v343 v272
+	v344 ptr = offset v341 12:i64
+	store f32 v344 v273
+	v345 ptr = offset v341 16:i64
+	store f32 v345 v274
+	v346 ptr = offset v341 20:i64
+	store f32 v346 v275
+	v347 ptr = offset v341 24:i64
+	store f32 v347 v276
+	v348 ptr = offset v341 28:i64
+	store f32 v348 v277
+	v349 i64 = mul v10 4:i64
+	v350 ptr = offset v19 v349
+	store f32 v350 v278
+	barrier @39
+	v351 bool = lts v10 64:i64 @40
+	if v351 b36 b43
+b36 from b35
+	goto b37
+b37 unroll -1 from b36 b38
+	v352 f32 = phi 0x0:f32 v363
+	v353 f32 = phi 0x0:f32 v367
+	v354 i64 = phi 0:i64 v368
+	v355 i64 = mul v354 256:i64 @41
+	v356 ptr = offset v18 v355
+	v357 bool = ltu v36 8:i64
+	check !5 v357 v36 8:i64
+	v358 i64 = mul v36 32:i64
+	v359 ptr = offset v356 v358
+	v360 i64 = mul v37 4:i64
+	v361 ptr = offset v359 v360
+	v362 f32 = load f32 v361
+	v363 f32 = fadd v352 v362
+	v364 i64 = mul v354 32:i64 @42
+	v365 ptr = offset v19 v364
+	v366 f32 = load f32 v365
+	v367 f32 = fadd v353 v366
+	v368 i64 = add v354 1:i64
+	v369 bool = lts v368 32:i64
+	if v369 b38 b39
 b38 from b37
-	v298 f32 = fmax v295 v286
-	goto b40
+	goto b37
 b39 from b37
-	goto b40
-b40 from b39 b38
-	v299 f32 = phi v286 v298
-	v300 i32 = phi v287 v296
-	v301 i64 = mul v288 2:i64
-	goto b36
-b41 from b36
-	v302 i32 = leadingzeros v255
-	v303 i32 = sub 32:i32 v302
-	v304 i64 = zext v303
-	v305 i64 = add v304 -1:i64
-	v306 i32 = trunc v305
-	v307 i32 = and v306 31:i32
-	v308 i32 = bitcast v286
-	v309 i32 = shuffle index v308 v307
-	v310 f32 = bitcast v309
-	goto b46
-b42 from b34
-	goto b43
-b43 unroll -1 from b42 b44
-	v311 f32 = phi v241 v318
-	v312 i64 = phi 1:i64 v319
-	v313 bool = lts v312 32:i64
-	if v313 b44 b45
-b44 from b43
-	v314 i32 = trunc v312
-	v315 i32 = bitcast v311
-	v316 i32 = shuffle xor v315 v314
-	v317 f32 = bitcast v316
-	v318 f32 = fmax v311 v317
-	v319 i64 = mul v312 2:i64
-	goto b43
-b45 from b43
-	goto b46
-b46 from b41 b45
-	v320 f32 = phi v310 v311
-	goto b47
-b47 from b33 b46
-	v321 f32 = phi v273 v320
-	v322 ptr = offset v21 16:i64
-	v323 i64 = shru v10 5:i32
-	v324 i64 = and v323 31:i64
-	v325 i32 = shru v255 v18
-	v326 bool = eq v325 1:i32
-	if v326 b48 b52
-b48 from b47
-	v327 i64 = mul v324 4:i64
-	v328 ptr = offset v20 v327
-	store f32 v328 v321
-	v329 i32 = trunc v324
-	v330 i32 = shl 1:i32 v329
-	v331 i32 = atomic i32 or v21 v330
-	v332 bool = ne v255 -1:i32
-	if v332 b49 b50
-b49 from b48
-	v333 ptr = offset v21 4:i64
-	v334 i32 = atomic i32 or v333 v330
-	goto b51
-b50 from b48
-	goto b51
-b51 from b50 b49
-	v335 i32 = atomic i32 store v322 0:i32
-	v336 ptr = offset v21 20:i64
-	v337 i32 = atomic i32 store v336 0:i32
-	goto b53
-b52 from b47
-	goto b53
-b53 from b52 b51
-	barrier
-	v338 i32 = load i32 v21
-	v339 ptr = offset v21 4:i64
-	v340 i32 = load i32 v339
-	v341 bool = ne v340 0:i32
-	if v341 b54 b55
-b54 from b53
-	goto b57
-b55 from b53
-	v342 i32 = add v338 1:i32
-	v343 i32 = and v338 v342
-	v344 bool = ne v343 0:i32
-	if v344 b56 b67
-b56 from b55
-	goto b57
-b57 from b54 b56
-	goto b58
-b58 unroll 1 from b57 b65
-	v345 f32 = phi 0x0:f32 v361
-	v346 i32 = phi v338 v363
-	v347 bool = ne v346 0:i32
-	if v347 b59 b66
-b59 from b58
-	v348 i32 = reverse v346
-	v349 i32 = leadingzeros v348
-	v350 i64 = zext v349
-	v351 i64 = and v350 31:i64
-	v352 bool = eq v324 v351
-	if v352 b60 b61
-b60 from b59
-	goto b62
-b61 from b59
-	goto b62
-b62 from b61 b60
-	v353 bool = eq v338 v346
-	if v353 b63 b64
-b63 from b62
-	v354 i64 = mul v351 4:i64
-	v355 ptr = offset v20 v354
-	v356 f32 = load f32 v355
-	goto b65
-b64 from b62
-	v357 i64 = mul v351 4:i64
-	v358 ptr = offset v20 v357
-	v359 f32 = load f32 v358
-	v360 f32 = fmax v345 v359
-	goto b65
-b65 from b63 b64
-	v361 f32 = phi v356 v360
-	v362 i32 = add v346 -1:i32
-	v363 i32 = and v346 v362
-	goto b58
-b66 from b58
-	goto b90
-b67 from b55
-	v364 i32 = onescount v338
-	v365 i64 = zext v364
-	if v16 b68 b80
-b68 from b67
-	v366 bool = eq v324 0:i64
-	if v366 b69 b78
-b69 from b68
-	v367 bool = eq v19 0:i64
-	if v367 b70 b77
-b70 from b69
-	goto b71
-b71 from b70 b75
-	v368 i64 = phi 1:i64 v382
-	v369 bool = lts v368 v365
-	if v369 b72 b76
-b72 from b71
-	v370 i64 = add v365 -1:i64
-	goto b73
-b73 from b72 b74
-	v371 i64 = phi v370 v381
-	v372 bool = les v368 v371
-	if v372 b74 b75
-b74 from b73
-	v373 i64 = sub v371 v368
-	v374 i64 = mul v373 4:i64
-	v375 ptr = offset v20 v374
-	v376 f32 = load f32 v375
-	v377 i64 = mul v371 4:i64
-	v378 ptr = offset v20 v377
-	v379 f32 = load f32 v378
-	v380 f32 = fmax v376 v379
-	store f32 v378 v380
-	v381 i64 = add v371 -1:i64
-	goto b73
-b75 from b73
-	v382 i64 = mul v368 2:i64
-	goto b71
-b76 from b71
-	goto b79
-b77 from b69
-	goto b79
-b78 from b68
-	goto b79
-b79 from b78 b77 b76
-	v383 i64 = add v365 -1:i64
-	v384 i64 = and v383 31:i64
-	v385 i64 = mul v384 4:i64
-	v386 ptr = offset v20 v385
-	v387 f32 = load f32 v386
-	goto b90
-b80 from b67
-	v388 bool = lts v19 v365
-	if v388 b81 b82
-b81 from b80
-	v389 i64 = mul v19 4:i64
-	v390 ptr = offset v20 v389
-	v391 f32 = load f32 v390
-	goto b83
-b82 from b80
-	goto b83
-b83 from b82 b81
-	v392 f32 = phi 0x0:f32 v391
-	goto b84
-b84 from b83 b88
-	v393 f32 = phi v392 v404
-	v394 i64 = phi 1:i64 v405
-	v395 bool = lts v394 v365
-	if v395 b85 b89
-b85 from b84
-	v396 i32 = trunc v394
-	v397 i32 = bitcast v393
-	v398 i32 = shuffle up v397 v396
-	v399 f32 = bitcast v398
-	v400 i64 = sub v19 v394
-	v401 i64 = sub v365 v394
-	v402 bool = ltu v400 v401
-	if v402 b86 b87
-b86 from b85
-	v403 f32 = fmax v399 v393
-	goto b88
-b87 from b85
-	goto b88
-b88 from b87 b86
-	v404 f32 = phi v393 v403
-	v405 i64 = mul v394 2:i64
-	goto b84
-b89 from b84
-	v406 i64 = add v365 -1:i64
-	v407 i32 = trunc v406
-	v408 i32 = and v407 31:i32
-	v409 i32 = bitcast v393
-	v410 i32 = shuffle index v409 v408
-	v411 f32 = bitcast v410
-	goto b90
-b90 from b66 b79 b89
-	v412 f32 = phi v345 v387 v411
-	v413 f32 = load f32 v86 @28
-	v414 f32 = load f32 v87
-	v415 f32 = load f32 v88
-	v416 f32 = load f32 v89
-	v417 f32 = load f32 v90
-	v418 f32 = load f32 v91
-	v419 f32 = load f32 v92
-	v420 f32 = load f32 v93
-	goto b91
-b91 from b90 b92
-	v421 f32 = phi 0x0:f32 v480
-	v422 f32 = phi 0x0:f32 v481
-	v423 f32 = phi 0x0:f32 v482
-	v424 f32 = phi 0x0:f32 v483
-	v425 f32 = phi 0x0:f32 v484
-	v426 f32 = phi 0x0:f32 v485
-	v427 f32 = phi 0x0:f32 v486
-	v428 f32 = phi 0x0:f32 v487
-	v429 f32 = phi 0x0:f32 v488
-	v430 i64 = phi -1:i64 v431
-	v431 i64 = add v430 1:i64 @29
-	v432 bool = lts v431 8:i64
-	if v432 b92 b93
-b92 from b91
-	store f32 v22 v413 @28
-	v433 ptr = offset v22 4:i64
-	store f32 v433 v414
-	v434 ptr = offset v22 8:i64
-	store f32 v434 v415
-	v435 ptr = offset v22 12:i64
-	store f32 v435 v416
-	v436 ptr = offset v22 16:i64
-	store f32 v436 v417
-	v437 ptr = offset v22 20:i64
-	store f32 v437 v418
-	v438 ptr = offset v22 24:i64
-	store f32 v438 v419
-	v439 ptr = offset v22 28:i64
-	store f32 v439 v420
-	v440 i64 = mul v431 4:i64
-	v441 ptr = offset v22 v440
-	v442 f32 = load f32 v441
-	v443 f32 = fmul v412 0x3e38aa3b:f32 @31
-	v444 f32 = fneg v443
-	v445 f32 = muladd v442 0x3e38aa3b:f32 v444
-	v446 f32 = nearexp2 v445
-	v447 i64 = mul v431 16:i64 @32
-	v448 ptr = offset v94 v447
-	v449 i32 = load u16 v448 @33
-	v450 i32 = shl v449 16:i32
-	v451 f32 = bitcast v450
-	v452 ptr = offset v448 2:i64
-	v453 i32 = load u16 v452
-	v454 i32 = shl v453 16:i32
-	v455 f32 = bitcast v454
-	v456 ptr = offset v448 4:i64
-	v457 i32 = load u16 v456
-	v458 i32 = shl v457 16:i32
-	v459 f32 = bitcast v458
-	v460 ptr = offset v448 6:i64
-	v461 i32 = load u16 v460
-	v462 i32 = shl v461 16:i32
-	v463 f32 = bitcast v462
-	v464 ptr = offset v448 8:i64
-	v465 i32 = load u16 v464
-	v466 i32 = shl v465 16:i32
-	v467 f32 = bitcast v466
-	v468 ptr = offset v448 10:i64
-	v469 i32 = load u16 v468
-	v470 i32 = shl v469 16:i32
-	v471 f32 = bitcast v470
-	v472 ptr = offset v448 12:i64
-	v473 i32 = load u16 v472
-	v474 i32 = shl v473 16:i32
-	v475 f32 = bitcast v474
-	v476 ptr = offset v448 14:i64
-	v477 i32 = load u16 v476
-	v478 i32 = shl v477 16:i32
-	v479 f32 = bitcast v478
-	v480 f32 = muladd v446 v451 v421 @34
-	v481 f32 = muladd v446 v455 v422
-	v482 f32 = muladd v446 v459 v423
-	v483 f32 = muladd v446 v463 v424
-	v484 f32 = muladd v446 v467 v425
-	v485 f32 = muladd v446 v471 v426
-	v486 f32 = muladd v446 v475 v427
-	v487 f32 = muladd v446 v479 v428
-	v488 f32 = fadd v429 v446 @32
-	goto b91
-b93 from b91
-	v489 i64 = mul v41 256:i64 @35
-	v490 ptr = offset v23 v489
-	v491 i64 = mul v42 32:i64
-	v492 ptr = offset v490 v491
-	store f32 v492 v421
-	v493 ptr = offset v492 4:i64
-	store f32 v493 v422
-	v494 ptr = offset v492 8:i64
-	store f32 v494 v423
-	v495 ptr = offset v492 12:i64
-	store f32 v495 v424
-	v496 ptr = offset v492 16:i64
-	store f32 v496 v425
-	v497 ptr = offset v492 20:i64
-	store f32 v497 v426
-	v498 ptr = offset v492 24:i64
-	store f32 v498 v427
-	v499 ptr = offset v492 28:i64
-	store f32 v499 v428
-	v500 i64 = mul v10 4:i64
-	v501 ptr = offset v24 v500
-	store f32 v501 v429
-	barrier @36
-	v502 bool = lts v10 64:i64 @37
-	if v502 b94 b101
-b94 from b93
-	goto b95
-b95 unroll -1 from b94 b96
-	v503 f32 = phi 0x0:f32 v514
-	v504 f32 = phi 0x0:f32 v518
-	v505 i64 = phi 0:i64 v519
-	v506 i64 = mul v505 256:i64 @38
-	v507 ptr = offset v23 v506
-	v508 bool = ltu v41 8:i64
-	check !5 v508 v41 8:i64
-	v509 i64 = mul v41 32:i64
-	v510 ptr = offset v507 v509
-	v511 i64 = mul v42 4:i64
-	v512 ptr = offset v510 v511
-	v513 f32 = load f32 v512
-	v514 f32 = fadd v503 v513
-	v515 i64 = mul v505 32:i64 @39
-	v516 ptr = offset v24 v515
-	v517 f32 = load f32 v516
-	v518 f32 = fadd v504 v517
-	v519 i64 = add v505 1:i64
-	v520 bool = lts v519 16:i64
-	if v520 b96 b97
-b96 from b95
-	goto b95
-b97 from b95
-	v521 ptr = offset v32 v500 @41
-	store f32 v521 v514
-	v522 bool = eq v10 0:i64 @42
-	if v522 b98 b99
-b98 from b97
-	v523 ptr = offset v32 256:i64 @43
-	store f32 v523 v518
-	v524 ptr = offset v32 260:i64
-	store f32 v524 v412
-	goto b100
-b99 from b97
-	goto b100
-b100 from b99 b98
-	goto b102
-b101 from b93
-	goto b102
-b102 from b101 b100
-	goto b103
-b103 from b7 b102
+	v370 ptr = offset v27 v349 @44
+	store f32 v370 v363
+	v371 bool = eq v10 0:i64 @45
+	if v371 b40 b41
+b40 from b39
+	v372 ptr = offset v27 256:i64 @46
+	store f32 v372 v367
+	v373 ptr = offset v27 260:i64
+	store f32 v373 v259
+	goto b42
+b41 from b39
+	goto b42
+b42 from b41 b40
+	goto b44
+b43 from b35
+	goto b44
+b44 from b43 b42
+	goto b45
+b45 from b7 b44
 	end
 kernel "chooseToken" sites 4
-reaches 30 31 32 33 34 35 22 29
+reaches 20 31 32 33 34 35 23 30
 block 256 1 1
 param "chosen" pointer int32 4 4 write
 param "at" pointer composite 24 8 write
@@ -2192,7 +1905,7 @@ b99 from b94
 b100 from b99 b98
 	end
 kernel "embedPrompt" sites 6
-reaches 30 31 32 22 29 36
+reaches 20 31 32 23 30 36
 block 256 1 1
 param "states" slice float32 4 4 write
 param "at" pointer composite 24 8 write
@@ -2307,7 +2020,7 @@ b5 from b4
 b6 from b4
 	end
 kernel "expandToken" sites 4
-reaches 0 37 38 39 1 2 3 4 5 7 40 8 9 10 11 12 41
+reaches 0 37 38 39 1 2 3 4 5 40 7 8 9 10 11 12 13 41
 block 128 1 1
 param "hidden" slice composite 2 2 write
 param "state" slice composite 32 16 read
@@ -2328,44 +2041,28 @@ param "epsilon" value float32 4 4 read
 @11 "decode_kernels.go" "(vectorMap).multiply" @5
 @12 "arithmetic.go" "(*shortVector).widen" @11
 @13 "arithmetic.go" "(vector).dot" @11
-@14 "decode_kernels.go" "(vectorMap).multiply" @5
-@15 "arithmetic.go" "(*shortVector).widen" @14
-@16 "arithmetic.go" "(vector).dot" @14
-@17 "decode_kernels.go" "(vectorMap).multiply" @5
-@18 "arithmetic.go" "(vector).dot" @17
-@19 "decode_kernels.go" "(vectorMap).multiply" @5
-@20 "decode_kernels.go" "(vectorMap).multiply" @5
-@21 "decode_kernels.go" "(vectorMap).multiply" @5
-@22 "decode_kernels.go" "(vectorMap).multiply" @5
-@23 "decode_kernels.go" "addUp" @22
-@24 "decode_kernels.go" "addUp" @22
-@25 "decode_kernels.go" "addUp" @22
-@26 "decode_kernels.go" "(vectorMap).multiply" @5
-@27 "decode_kernels.go" "(vectorMap).multiply" @5
-@28 "decode_kernels.go" "(vectorMap).multiply" @5
-@29 "decode_kernels.go" "addUp" @28
-@30 "decode_kernels.go" "addUp" @28
-@31 "decode_kernels.go" "addUp" @28
-@32 "decode_kernels.go" "(vectorMap).multiply" @5
-@33 "decode_kernels.go" "(vectorMap).ofNormalized" @1
-@34 "arithmetic.go" "normalScale" @33
-@35 "arithmetic.go" "inverse" @34
-@36 "arithmetic.go" "inverse" @34
-@37 "decode_kernels.go" "expandToken$1" @33
-@38 "arithmetic.go" "gelu" @37
-@39 "arithmetic.go" "inverse" @38
-@40 "arithmetic.go" "inverse" @38
+@14 "decode_kernels.go" "(sums).plus" @11
+@15 "decode_kernels.go" "(vectorMap).multiply" @5
+@16 "decode_kernels.go" "(vectorMap).multiply" @5
+@17 "decode_kernels.go" "(sums).plus" @16
+@18 "decode_kernels.go" "(vectorMap).ofNormalized" @1
+@19 "decode_kernels.go" "(sums).product" @18
+@20 "arithmetic.go" "normalScale" @18
+@21 "arithmetic.go" "inverse" @20
+@22 "arithmetic.go" "inverse" @20
+@23 "decode_kernels.go" "expandToken$1" @18
+@24 "arithmetic.go" "gelu" @23
+@25 "arithmetic.go" "inverse" @24
+@26 "arithmetic.go" "inverse" @24
 site fault @4 "index out of range [%d] with length %d" "ii"
 site fault @7 "slice bounds out of range [%d:%d]" "ii"
 site fault @7 "slice bounds out of range [:%d] with capacity %d" "ii"
-site fault @37 "index out of range [%d] with length %d" "ii"
+site fault @23 "index out of range [%d] with length %d" "ii"
 code
 $0 global "hidden" 0 2 param 0
 $1 global "state" 0 16 param 1
 $2 global "l.Matrix" 0 16 param 2
 $3 global "l.Bias" 0 4 param 3
-$4 shared "ofThreads" 1536 16
-$5 shared "ofRuns" 192 16
 b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i64 = length i64 +16
@@ -2379,294 +2076,240 @@ b0
 	v9 i64 = zext v8
 	v10 i32 = place thread.x
 	v11 i64 = zext v10
-	v12 ptr = addr $4
-	v13 ptr = addr $5
-	v14 f32 = arg f32 +72
-	v15 i64 = mul v9 128:i64 @2
-	v16 i64 = add v11 v15
-	v17 i64 = shru v16 5:i32
-	v18 i64 = mul v17 2:i64
-	v19 i64 = and v11 31:i64
-	v20 bool = lts v19 2:i64 @3
-	if v20 b1 b2
+	v12 f32 = arg f32 +72
+	v13 i64 = mul v9 128:i64 @2
+	v14 i64 = add v11 v13
+	v15 i64 = shru v14 5:i32
+	v16 i64 = mul v15 2:i64
+	v17 i64 = and v11 31:i64
+	v18 bool = lts v17 2:i64 @3
+	if v18 b1 b2
 b1 from b0
-	v21 i64 = add v18 v19
-	v22 bool = lts v21 v7
+	v19 i64 = add v16 v17
+	v20 bool = lts v19 v7
 	goto b3
 b2 from b0
 	goto b3
 b3 from b2 b1
-	v23 bool = phi 0:bool v22
-	if v23 b4 b5
+	v21 bool = phi 0:bool v20
+	if v21 b4 b5
 b4 from b3
-	v24 i64 = add v18 v19 @4
-	v25 bool = ltu v24 v7
-	check !0 v25 v24 v7
-	v26 i64 = mul v24 4:i64
-	v27 ptr = offset v6 v26
-	v28 f32 = load f32 v27
+	v22 i64 = add v16 v17 @4
+	v23 bool = ltu v22 v7
+	check !0 v23 v22 v7
+	v24 i64 = mul v22 4:i64
+	v25 ptr = offset v6 v24
+	v26 f32 = load f32 v25
 	goto b6
 b5 from b3
 	goto b6
 b6 from b5 b4
-	v29 f32 = phi 0x0:f32 v28
-	v30 i64 = add v7 -1:i64 @7
-	v31 i64 = mins v18 v30
-	v32 i64 = mul v3 v31
-	v33 bool = leu v32 v5
-	check !1 v33 v32 v5
-	v34 i64 = mul v32 16:i64
-	v35 ptr = offset v4 v34
-	v36 i64 = sub v5 v32
-	v37 bool = leu v3 v36
-	check !2 v37 v3 v36
-	v38 i64 = add v18 1:i64
-	v39 i64 = mins v30 v38
-	v40 i64 = mul v3 v39
-	v41 bool = leu v40 v5
-	check !1 v41 v40 v5
-	v42 i64 = mul v40 16:i64
-	v43 ptr = offset v4 v42
-	v44 i64 = sub v5 v40
-	v45 bool = leu v3 v44
-	check !2 v45 v3 v44
+	v27 f32 = phi 0x0:f32 v26
+	v28 i64 = add v7 -1:i64 @7
+	v29 i64 = mins v16 v28
+	v30 i64 = mul v3 v29
+	v31 bool = leu v30 v5
+	check !1 v31 v30 v5
+	v32 i64 = mul v30 16:i64
+	v33 ptr = offset v4 v32
+	v34 i64 = sub v5 v30
+	v35 bool = leu v3 v34
+	check !2 v35 v3 v34
+	v36 i64 = add v16 1:i64
+	v37 i64 = mins v28 v36
+	v38 i64 = mul v3 v37
+	v39 bool = leu v38 v5
+	check !1 v39 v38 v5
+	v40 i64 = mul v38 16:i64
+	v41 ptr = offset v4 v40
+	v42 i64 = sub v5 v38
+	v43 bool = leu v3 v42
+	check !2 v43 v3 v42
 	goto b7
 b7 unroll 3 from b6 b8
-	v46 i64 = phi v19 v160
-	v47 f32 = phi 0x0:f32 v109
-	v48 f32 = phi 0x0:f32 v150
-	v49 f32 = phi 0x0:f32 v159
-	v50 bool = lts v46 v3 @8
-	if v50 b8 b9
+	v44 f32 = phi 0x0:f32 v155
+	v45 f32 = phi 0x0:f32 v156
+	v46 f32 = phi 0x0:f32 v157
+	v47 i64 = phi v17 v158
+	v48 bool = lts v47 v3 @8
+	if v48 b8 b9
 b8 from b7
-	v51 i64 = mul v46 32:i64 @10
-	v52 ptr = offset v2 v51
+	v49 i64 = mul v47 32:i64 @10
+	v50 ptr = offset v2 v49
+	v51 f32 = load f32 v50
+	v52 ptr = offset v50 4:i64
 	v53 f32 = load f32 v52
-	v54 ptr = offset v52 4:i64
+	v54 ptr = offset v50 8:i64
 	v55 f32 = load f32 v54
-	v56 ptr = offset v52 8:i64
+	v56 ptr = offset v50 12:i64
 	v57 f32 = load f32 v56
-	v58 ptr = offset v52 12:i64
+	v58 ptr = offset v50 16:i64
 	v59 f32 = load f32 v58
-	v60 ptr = offset v52 16:i64
+	v60 ptr = offset v50 20:i64
 	v61 f32 = load f32 v60
-	v62 ptr = offset v52 20:i64
+	v62 ptr = offset v50 24:i64
 	v63 f32 = load f32 v62
-	v64 ptr = offset v52 24:i64
+	v64 ptr = offset v50 28:i64
 	v65 f32 = load f32 v64
-	v66 ptr = offset v52 28:i64
-	v67 f32 = load f32 v66
-	v68 i64 = mul v46 16:i64 @11
-	v69 ptr = offset v35 v68
-	v70 i32 = load u16 v69 @12
-	v71 i32 = shl v70 16:i32
-	v72 f32 = bitcast v71
-	v73 ptr = offset v69 2:i64
-	v74 i32 = load u16 v73
-	v75 i32 = shl v74 16:i32
-	v76 f32 = bitcast v75
-	v77 ptr = offset v69 4:i64
-	v78 i32 = load u16 v77
-	v79 i32 = shl v78 16:i32
-	v80 f32 = bitcast v79
-	v81 ptr = offset v69 6:i64
-	v82 i32 = load u16 v81
-	v83 i32 = shl v82 16:i32
-	v84 f32 = bitcast v83
-	v85 ptr = offset v69 8:i64
-	v86 i32 = load u16 v85
-	v87 i32 = shl v86 16:i32
-	v88 f32 = bitcast v87
-	v89 ptr = offset v69 10:i64
-	v90 i32 = load u16 v89
-	v91 i32 = shl v90 16:i32
-	v92 f32 = bitcast v91
-	v93 ptr = offset v69 12:i64
-	v94 i32 = load u16 v93
-	v95 i32 = shl v94 16:i32
-	v96 f32 = bitcast v95
-	v97 ptr = offset v69 14:i64
-	v98 i32 = load u16 v97
-	v99 i32 = shl v98 16:i32
-	v100 f32 = bitcast v99
-	v101 f32 = fmul v72 v53 @13
-	v102 f32 = muladd v76 v55 v101
-	v103 f32 = muladd v80 v57 v102
-	v104 f32 = muladd v84 v59 v103
-	v105 f32 = muladd v88 v61 v104
-	v106 f32 = muladd v92 v63 v105
-	v107 f32 = muladd v96 v65 v106
-	v108 f32 = muladd v100 v67 v107
-	v109 f32 = fadd v47 v108 @11
-	v110 ptr = offset v43 v68 @14
-	v111 i32 = load u16 v110 @15
-	v112 i32 = shl v111 16:i32
-	v113 f32 = bitcast v112
-	v114 ptr = offset v110 2:i64
-	v115 i32 = load u16 v114
-	v116 i32 = shl v115 16:i32
-	v117 f32 = bitcast v116
-	v118 ptr = offset v110 4:i64
-	v119 i32 = load u16 v118
-	v120 i32 = shl v119 16:i32
-	v121 f32 = bitcast v120
-	v122 ptr = offset v110 6:i64
-	v123 i32 = load u16 v122
-	v124 i32 = shl v123 16:i32
-	v125 f32 = bitcast v124
-	v126 ptr = offset v110 8:i64
-	v127 i32 = load u16 v126
-	v128 i32 = shl v127 16:i32
-	v129 f32 = bitcast v128
-	v130 ptr = offset v110 10:i64
-	v131 i32 = load u16 v130
-	v132 i32 = shl v131 16:i32
-	v133 f32 = bitcast v132
-	v134 ptr = offset v110 12:i64
-	v135 i32 = load u16 v134
-	v136 i32 = shl v135 16:i32
-	v137 f32 = bitcast v136
-	v138 ptr = offset v110 14:i64
-	v139 i32 = load u16 v138
-	v140 i32 = shl v139 16:i32
-	v141 f32 = bitcast v140
-	v142 f32 = fmul v113 v53 @16
-	v143 f32 = muladd v117 v55 v142
-	v144 f32 = muladd v121 v57 v143
-	v145 f32 = muladd v125 v59 v144
-	v146 f32 = muladd v129 v61 v145
-	v147 f32 = muladd v133 v63 v146
-	v148 f32 = muladd v137 v65 v147
-	v149 f32 = muladd v141 v67 v148
-	v150 f32 = fadd v48 v149 @14
-	v151 f32 = fmul v53 v53 @18
-	v152 f32 = muladd v55 v55 v151
-	v153 f32 = muladd v57 v57 v152
-	v154 f32 = muladd v59 v59 v153
-	v155 f32 = muladd v61 v61 v154
-	v156 f32 = muladd v63 v63 v155
-	v157 f32 = muladd v65 v65 v156
-	v158 f32 = muladd v67 v67 v157
-	v159 f32 = fadd v49 v158 @17
-	v160 i64 = add v46 32:i64 @8
+	v66 i64 = mul v47 16:i64 @11
+	v67 ptr = offset v33 v66
+	v68 i32 = load u16 v67 @12
+	v69 i32 = shl v68 16:i32
+	v70 f32 = bitcast v69
+	v71 ptr = offset v67 2:i64
+	v72 i32 = load u16 v71
+	v73 i32 = shl v72 16:i32
+	v74 f32 = bitcast v73
+	v75 ptr = offset v67 4:i64
+	v76 i32 = load u16 v75
+	v77 i32 = shl v76 16:i32
+	v78 f32 = bitcast v77
+	v79 ptr = offset v67 6:i64
+	v80 i32 = load u16 v79
+	v81 i32 = shl v80 16:i32
+	v82 f32 = bitcast v81
+	v83 ptr = offset v67 8:i64
+	v84 i32 = load u16 v83
+	v85 i32 = shl v84 16:i32
+	v86 f32 = bitcast v85
+	v87 ptr = offset v67 10:i64
+	v88 i32 = load u16 v87
+	v89 i32 = shl v88 16:i32
+	v90 f32 = bitcast v89
+	v91 ptr = offset v67 12:i64
+	v92 i32 = load u16 v91
+	v93 i32 = shl v92 16:i32
+	v94 f32 = bitcast v93
+	v95 ptr = offset v67 14:i64
+	v96 i32 = load u16 v95
+	v97 i32 = shl v96 16:i32
+	v98 f32 = bitcast v97
+	v99 f32 = fmul v70 v51 @13
+	v100 f32 = muladd v74 v53 v99
+	v101 f32 = muladd v78 v55 v100
+	v102 f32 = muladd v82 v57 v101
+	v103 f32 = muladd v86 v59 v102
+	v104 f32 = muladd v90 v61 v103
+	v105 f32 = muladd v94 v63 v104
+	v106 f32 = muladd v98 v65 v105
+	v107 ptr = offset v41 v66 @11
+	v108 i32 = load u16 v107 @12
+	v109 i32 = shl v108 16:i32
+	v110 f32 = bitcast v109
+	v111 ptr = offset v107 2:i64
+	v112 i32 = load u16 v111
+	v113 i32 = shl v112 16:i32
+	v114 f32 = bitcast v113
+	v115 ptr = offset v107 4:i64
+	v116 i32 = load u16 v115
+	v117 i32 = shl v116 16:i32
+	v118 f32 = bitcast v117
+	v119 ptr = offset v107 6:i64
+	v120 i32 = load u16 v119
+	v121 i32 = shl v120 16:i32
+	v122 f32 = bitcast v121
+	v123 ptr = offset v107 8:i64
+	v124 i32 = load u16 v123
+	v125 i32 = shl v124 16:i32
+	v126 f32 = bitcast v125
+	v127 ptr = offset v107 10:i64
+	v128 i32 = load u16 v127
+	v129 i32 = shl v128 16:i32
+	v130 f32 = bitcast v129
+	v131 ptr = offset v107 12:i64
+	v132 i32 = load u16 v131
+	v133 i32 = shl v132 16:i32
+	v134 f32 = bitcast v133
+	v135 ptr = offset v107 14:i64
+	v136 i32 = load u16 v135
+	v137 i32 = shl v136 16:i32
+	v138 f32 = bitcast v137
+	v139 f32 = fmul v110 v51 @13
+	v140 f32 = muladd v114 v53 v139
+	v141 f32 = muladd v118 v55 v140
+	v142 f32 = muladd v122 v57 v141
+	v143 f32 = muladd v126 v59 v142
+	v144 f32 = muladd v130 v61 v143
+	v145 f32 = muladd v134 v63 v144
+	v146 f32 = muladd v138 v65 v145
+	v147 f32 = fmul v51 v51
+	v148 f32 = muladd v53 v53 v147
+	v149 f32 = muladd v55 v55 v148
+	v150 f32 = muladd v57 v57 v149
+	v151 f32 = muladd v59 v59 v150
+	v152 f32 = muladd v61 v61 v151
+	v153 f32 = muladd v63 v63 v152
+	v154 f32 = muladd v65 v65 v153
+	v155 f32 = fadd v44 v106 @14
+	v156 f32 = fadd v45 v146
+	v157 f32 = fadd v46 v154
+	v158 i64 = add v47 32:i64 @8
 	goto b7
 b9 from b7
-	v161 i64 = mul v11 12:i64 @19
-	v162 ptr = offset v12 v161
-	store f32 v162 v47
-	v163 ptr = offset v162 4:i64
-	store f32 v163 v48
-	v164 ptr = offset v162 8:i64
-	store f32 v164 v49
-	barrier @20
-	v165 bool = lts v11 16:i64 @21
-	if v165 b10 b14
-b10 from b9
-	v166 i64 = mul v11 96:i64 @22
-	v167 ptr = offset v12 v166
-	goto b11
-b11 unroll -1 from b10 b12
-	v168 i64 = phi -1:i64 v172
-	v169 f32 = phi 0x0:f32 v181
-	v170 f32 = phi 0x0:f32 v182
-	v171 f32 = phi 0x0:f32 v183
-	v172 i64 = add v168 1:i64 @23
-	v173 bool = lts v172 8:i64
-	if v173 b12 b13
-b12 from b11
-	v174 i64 = mul v172 12:i64 @24
-	v175 ptr = offset v167 v174
-	v176 f32 = load f32 v175
-	v177 ptr = offset v175 4:i64
-	v178 f32 = load f32 v177
-	v179 ptr = offset v175 8:i64
-	v180 f32 = load f32 v179
-	v181 f32 = fadd v169 v176 @25
-	v182 f32 = fadd v170 v178
-	v183 f32 = fadd v171 v180
-	goto b11
-b13 from b11
-	v184 ptr = offset v13 v161 @22
-	store f32 v184 v169
-	v185 ptr = offset v184 4:i64
-	store f32 v185 v170
-	v186 ptr = offset v184 8:i64
-	store f32 v186 v171
-	goto b15
-b14 from b9
-	goto b15
-b15 from b14 b13
-	barrier @26
-	v187 bool = les 2:i64 v19 @27
-	if v187 b16 b17
-b16 from b15
-	goto b23
-b17 from b15
-	v188 i64 = shru v11 5:i32 @28
-	v189 i64 = mul v188 48:i64
-	v190 ptr = offset v13 v189
+	goto b10
+b10 from b9 b11
+	v159 f32 = phi v44 v174
+	v160 f32 = phi v45 v175
+	v161 f32 = phi v46 v176
+	v162 i64 = phi 16:i64 v177
+	v163 bool = lts 0:i64 v162 @15
+	if v163 b11 b12
+b11 from b10
+	v164 i32 = trunc v162 @16
+	v165 i32 = bitcast v159
+	v166 i32 = bitcast v160
+	v167 i32 = bitcast v161
+	v168 i32 = shuffle xor v165 v164
+	v169 i32 = shuffle xor v166 v164
+	v170 i32 = shuffle xor v167 v164
+	v171 f32 = bitcast v168
+	v172 f32 = bitcast v169
+	v173 f32 = bitcast v170
+	v174 f32 = fadd v159 v171 @17
+	v175 f32 = fadd v160 v172
+	v176 f32 = fadd v161 v173
+	v177 i64 = shru v162 1:i32 @15
+	goto b10
+b12 from b10
+	if v21 b13 b17
+b13 from b12
+	v178 i64 = add v16 v17 @18
+	v179 bool = eq v17 0:i64 @19
+	if v179 b14 b15
+b14 from b13
+	goto b16
+b15 from b13
+	goto b16
+b16 from b14 b15
+	v180 f32 = phi v159 v160
+	v181 i64 = mul v3 8:i64 @20
+	v182 f32 = stof v181
+	v183 f32 = nearrsqrt v182 @21
+	v184 f32 = fmul v183 v183 @22
+	v185 f32 = muladd v161 v184 v12 @20
+	v186 f32 = nearrsqrt v185
+	v187 f32 = muladd v180 v186 v27 @18
+	v188 f32 = fmul 0xbdd2d3e8:f32 v187 @24
+	v189 f32 = muladd v188 v187 0xc0135761:f32
+	v190 f32 = fmul v187 v189
+	v191 f32 = nearexp2 v190
+	v192 f32 = fadd 0x3f800000:f32 v191
+	v193 f32 = nearrsqrt v192 @25
+	v194 f32 = fmul v193 v193 @26
+	v195 f32 = fmul v187 v194 @24
+	v196 i32 = tobfloat16 v195 @23
+	v197 bool = ltu v178 v1
+	check !3 v197 v178 v1
+	v198 i64 = mul v178 2:i64
+	v199 ptr = offset v0 v198
+	store u16 v199 v196
 	goto b18
-b18 unroll -1 from b17 b19
-	v191 i64 = phi -1:i64 v195
-	v192 f32 = phi 0x0:f32 v204
-	v193 f32 = phi 0x0:f32 v205
-	v194 f32 = phi 0x0:f32 v206
-	v195 i64 = add v191 1:i64 @29
-	v196 bool = lts v195 4:i64
-	if v196 b19 b20
-b19 from b18
-	v197 i64 = mul v195 12:i64 @30
-	v198 ptr = offset v190 v197
-	v199 f32 = load f32 v198
-	v200 ptr = offset v198 4:i64
-	v201 f32 = load f32 v200
-	v202 ptr = offset v198 8:i64
-	v203 f32 = load f32 v202
-	v204 f32 = fadd v192 v199 @31
-	v205 f32 = fadd v193 v201
-	v206 f32 = fadd v194 v203
+b17 from b12
 	goto b18
-b20 from b18
-	v207 bool = eq v19 0:i64 @32
-	if v207 b21 b22
-b21 from b20
-	goto b23
-b22 from b20
-	goto b23
-b23 from b16 b21 b22
-	v208 f32 = phi 0x0:f32 v192 v193
-	v209 f32 = phi 0x0:f32 v194 v194
-	if v23 b24 b25
-b24 from b23
-	v210 i64 = add v18 v19 @33
-	v211 i64 = mul v3 8:i64 @34
-	v212 f32 = stof v211
-	v213 f32 = nearrsqrt v212 @35
-	v214 f32 = fmul v213 v213 @36
-	v215 f32 = muladd v209 v214 v14 @34
-	v216 f32 = nearrsqrt v215
-	v217 f32 = muladd v208 v216 v29 @33
-	v218 f32 = fmul 0xbdd2d3e8:f32 v217 @38
-	v219 f32 = muladd v218 v217 0xc0135761:f32
-	v220 f32 = fmul v217 v219
-	v221 f32 = nearexp2 v220
-	v222 f32 = fadd 0x3f800000:f32 v221
-	v223 f32 = nearrsqrt v222 @39
-	v224 f32 = fmul v223 v223 @40
-	v225 f32 = fmul v217 v224 @38
-	v226 i32 = tobfloat16 v225 @37
-	v227 bool = ltu v210 v1
-	check !3 v227 v210 v1
-	v228 i64 = mul v210 2:i64
-	v229 ptr = offset v0 v228
-	store u16 v229 v226
-	goto b26
-b25 from b23
-	goto b26
-b26 from b25 b24
+b18 from b17 b16
 	end
 kernel "findFinalists" sites 2
-reaches 0 30 33 34 42
+reaches 0 20 33 34 42
 block 256 1 1
 param "finalists" slice composite 8 8 write
 param "scores" slice float32 4 4 read
@@ -3112,7 +2755,7 @@ b87 from b85
 b88 from b87 b86
 	end
 kernel "joinSpans" sites 3
-reaches 18 38 13 14 43 27
+reaches 19 38 14 15 43 28
 block 64 1 1
 param "out" slice composite 2 2 write
 param "spans" slice composite 264 8 read
@@ -3153,7 +2796,7 @@ b0
 	v14 bool = leu v8 v13
 	check !1 v14 v8 v13
 	goto b1
-b1 unroll 8 from b0 b2
+b1 unroll 4 from b0 b2
 	v15 f32 = phi 0xff800000:f32 v25
 	v16 f32 = phi 0x0:f32 v36
 	v17 f32 = phi 0x0:f32 v41
@@ -3198,7 +2841,7 @@ b3 from b1
 	store u16 v50 v47
 	end
 kernel "normalizeRows" sites 2
-reaches 30 38 39 1 3 4 5 44
+reaches 20 38 39 1 3 4 5 44
 block 256 1 1
 param "out" slice composite 16 16 write
 param "states" slice composite 32 16 read
@@ -3536,7 +3179,7 @@ b31 from b26
 b32 from b1 b31
 	end
 kernel "queryToken" sites 5
-reaches 0 38 39 1 2 3 4 5 7 22 8 9 45 10 11 12 41 29
+reaches 0 38 39 1 2 3 4 5 23 7 8 45 9 10 11 12 13 41 30
 block 128 1 1
 param "cache" slice composite 2 2 write
 param "at" pointer composite 24 8 read
@@ -3559,43 +3202,27 @@ param "epsilon" value float32 4 4 read
 @12 "decode_kernels.go" "(vectorMap).multiply" @6
 @13 "arithmetic.go" "(*shortVector).widen" @12
 @14 "arithmetic.go" "(vector).dot" @12
-@15 "decode_kernels.go" "(vectorMap).multiply" @6
-@16 "arithmetic.go" "(*shortVector).widen" @15
-@17 "arithmetic.go" "(vector).dot" @15
-@18 "decode_kernels.go" "(vectorMap).multiply" @6
-@19 "arithmetic.go" "(vector).dot" @18
-@20 "decode_kernels.go" "(vectorMap).multiply" @6
-@21 "decode_kernels.go" "(vectorMap).multiply" @6
-@22 "decode_kernels.go" "(vectorMap).multiply" @6
-@23 "decode_kernels.go" "(vectorMap).multiply" @6
-@24 "decode_kernels.go" "addUp" @23
-@25 "decode_kernels.go" "addUp" @23
-@26 "decode_kernels.go" "addUp" @23
-@27 "decode_kernels.go" "(vectorMap).multiply" @6
-@28 "decode_kernels.go" "(vectorMap).multiply" @6
-@29 "decode_kernels.go" "(vectorMap).multiply" @6
-@30 "decode_kernels.go" "addUp" @29
-@31 "decode_kernels.go" "addUp" @29
-@32 "decode_kernels.go" "addUp" @29
-@33 "decode_kernels.go" "(vectorMap).multiply" @6
-@34 "decode_kernels.go" "(vectorMap).ofNormalized" @2
-@35 "arithmetic.go" "normalScale" @34
-@36 "arithmetic.go" "inverse" @35
-@37 "arithmetic.go" "inverse" @35
-@38 "decode_kernels.go" "queryToken$1" @34
+@15 "decode_kernels.go" "(sums).plus" @12
+@16 "decode_kernels.go" "(vectorMap).multiply" @6
+@17 "decode_kernels.go" "(vectorMap).multiply" @6
+@18 "decode_kernels.go" "(sums).plus" @17
+@19 "decode_kernels.go" "(vectorMap).ofNormalized" @2
+@20 "decode_kernels.go" "(sums).product" @19
+@21 "arithmetic.go" "normalScale" @19
+@22 "arithmetic.go" "inverse" @21
+@23 "arithmetic.go" "inverse" @21
+@24 "decode_kernels.go" "queryToken$1" @19
 site fault @1 "nil pointer dereference" ""
 site fault @5 "index out of range [%d] with length %d" "ii"
 site fault @8 "slice bounds out of range [%d:%d]" "ii"
 site fault @8 "slice bounds out of range [:%d] with capacity %d" "ii"
-site fault @38 "index out of range [%d] with length %d" "ii"
+site fault @24 "index out of range [%d] with length %d" "ii"
 code
 $0 global "cache" 0 2 param 0
 $1 global "at" 0 8 param 1
 $2 global "state" 0 16 param 2
 $3 global "l.Matrix" 0 16 param 3
 $4 global "l.Bias" 0 4 param 4
-$5 shared "ofThreads" 1536 16
-$6 shared "ofRuns" 192 16
 b0
 	v0 ptr = arg ptr +8 $0 @0
 	v1 i64 = length i64 +16
@@ -3610,14 +3237,370 @@ b0
 	v10 i64 = zext v9
 	v11 i32 = place thread.x
 	v12 i64 = zext v11
-	v13 ptr = addr $5
-	v14 ptr = addr $6
-	v15 f32 = arg f32 +80
-	v16 bool = ne v2 0:ptr @1
-	check !0 v16
-	v17 i32 = load i32 v2
-	v18 i64 = sext v17
-	v19 i64 = mul v8 v18
+	v13 f32 = arg f32 +80
+	v14 bool = ne v2 0:ptr @1
+	check !0 v14
+	v15 i32 = load i32 v2
+	v16 i64 = sext v15
+	v17 i64 = mul v8 v16
+	v18 i64 = mul v10 128:i64 @3
+	v19 i64 = add v12 v18
+	v20 i64 = shru v19 5:i32
+	v21 i64 = mul v20 2:i64
+	v22 i64 = and v12 31:i64
+	v23 bool = lts v22 2:i64 @4
+	if v23 b1 b2
+b1 from b0
+	v24 i64 = add v21 v22
+	v25 bool = lts v24 v8
+	goto b3
+b2 from b0
+	goto b3
+b3 from b2 b1
+	v26 bool = phi 0:bool v25
+	if v26 b4 b5
+b4 from b3
+	v27 i64 = add v21 v22 @5
+	v28 bool = ltu v27 v8
+	check !1 v28 v27 v8
+	v29 i64 = mul v27 4:i64
+	v30 ptr = offset v7 v29
+	v31 f32 = load f32 v30
+	goto b6
+b5 from b3
+	goto b6
+b6 from b5 b4
+	v32 f32 = phi 0x0:f32 v31
+	v33 i64 = add v8 -1:i64 @8
+	v34 i64 = mins v21 v33
+	v35 i64 = mul v4 v34
+	v36 bool = leu v35 v6
+	check !2 v36 v35 v6
+	v37 i64 = mul v35 16:i64
+	v38 ptr = offset v5 v37
+	v39 i64 = sub v6 v35
+	v40 bool = leu v4 v39
+	check !3 v40 v4 v39
+	v41 i64 = add v21 1:i64
+	v42 i64 = mins v33 v41
+	v43 i64 = mul v4 v42
+	v44 bool = leu v43 v6
+	check !2 v44 v43 v6
+	v45 i64 = mul v43 16:i64
+	v46 ptr = offset v5 v45
+	v47 i64 = sub v6 v43
+	v48 bool = leu v4 v47
+	check !3 v48 v4 v47
+	goto b7
+b7 unroll 3 from b6 b8
+	v49 f32 = phi 0x0:f32 v160
+	v50 f32 = phi 0x0:f32 v161
+	v51 f32 = phi 0x0:f32 v162
+	v52 i64 = phi v22 v163
+	v53 bool = lts v52 v4 @9
+	if v53 b8 b9
+b8 from b7
+	v54 i64 = mul v52 32:i64 @11
+	v55 ptr = offset v3 v54
+	v56 f32 = load f32 v55
+	v57 ptr = offset v55 4:i64
+	v58 f32 = load f32 v57
+	v59 ptr = offset v55 8:i64
+	v60 f32 = load f32 v59
+	v61 ptr = offset v55 12:i64
+	v62 f32 = load f32 v61
+	v63 ptr = offset v55 16:i64
+	v64 f32 = load f32 v63
+	v65 ptr = offset v55 20:i64
+	v66 f32 = load f32 v65
+	v67 ptr = offset v55 24:i64
+	v68 f32 = load f32 v67
+	v69 ptr = offset v55 28:i64
+	v70 f32 = load f32 v69
+	v71 i64 = mul v52 16:i64 @12
+	v72 ptr = offset v38 v71
+	v73 i32 = load u16 v72 @13
+	v74 i32 = shl v73 16:i32
+	v75 f32 = bitcast v74
+	v76 ptr = offset v72 2:i64
+	v77 i32 = load u16 v76
+	v78 i32 = shl v77 16:i32
+	v79 f32 = bitcast v78
+	v80 ptr = offset v72 4:i64
+	v81 i32 = load u16 v80
+	v82 i32 = shl v81 16:i32
+	v83 f32 = bitcast v82
+	v84 ptr = offset v72 6:i64
+	v85 i32 = load u16 v84
+	v86 i32 = shl v85 16:i32
+	v87 f32 = bitcast v86
+	v88 ptr = offset v72 8:i64
+	v89 i32 = load u16 v88
+	v90 i32 = shl v89 16:i32
+	v91 f32 = bitcast v90
+	v92 ptr = offset v72 10:i64
+	v93 i32 = load u16 v92
+	v94 i32 = shl v93 16:i32
+	v95 f32 = bitcast v94
+	v96 ptr = offset v72 12:i64
+	v97 i32 = load u16 v96
+	v98 i32 = shl v97 16:i32
+	v99 f32 = bitcast v98
+	v100 ptr = offset v72 14:i64
+	v101 i32 = load u16 v100
+	v102 i32 = shl v101 16:i32
+	v103 f32 = bitcast v102
+	v104 f32 = fmul v75 v56 @14
+	v105 f32 = muladd v79 v58 v104
+	v106 f32 = muladd v83 v60 v105
+	v107 f32 = muladd v87 v62 v106
+	v108 f32 = muladd v91 v64 v107
+	v109 f32 = muladd v95 v66 v108
+	v110 f32 = muladd v99 v68 v109
+	v111 f32 = muladd v103 v70 v110
+	v112 ptr = offset v46 v71 @12
+	v113 i32 = load u16 v112 @13
+	v114 i32 = shl v113 16:i32
+	v115 f32 = bitcast v114
+	v116 ptr = offset v112 2:i64
+	v117 i32 = load u16 v116
+	v118 i32 = shl v117 16:i32
+	v119 f32 = bitcast v118
+	v120 ptr = offset v112 4:i64
+	v121 i32 = load u16 v120
+	v122 i32 = shl v121 16:i32
+	v123 f32 = bitcast v122
+	v124 ptr = offset v112 6:i64
+	v125 i32 = load u16 v124
+	v126 i32 = shl v125 16:i32
+	v127 f32 = bitcast v126
+	v128 ptr = offset v112 8:i64
+	v129 i32 = load u16 v128
+	v130 i32 = shl v129 16:i32
+	v131 f32 = bitcast v130
+	v132 ptr = offset v112 10:i64
+	v133 i32 = load u16 v132
+	v134 i32 = shl v133 16:i32
+	v135 f32 = bitcast v134
+	v136 ptr = offset v112 12:i64
+	v137 i32 = load u16 v136
+	v138 i32 = shl v137 16:i32
+	v139 f32 = bitcast v138
+	v140 ptr = offset v112 14:i64
+	v141 i32 = load u16 v140
+	v142 i32 = shl v141 16:i32
+	v143 f32 = bitcast v142
+	v144 f32 = fmul v115 v56 @14
+	v145 f32 = muladd v119 v58 v144
+	v146 f32 = muladd v123 v60 v145
+	v147 f32 = muladd v127 v62 v146
+	v148 f32 = muladd v131 v64 v147
+	v149 f32 = muladd v135 v66 v148
+	v150 f32 = muladd v139 v68 v149
+	v151 f32 = muladd v143 v70 v150
+	v152 f32 = fmul v56 v56
+	v153 f32 = muladd v58 v58 v152
+	v154 f32 = muladd v60 v60 v153
+	v155 f32 = muladd v62 v62 v154
+	v156 f32 = muladd v64 v64 v155
+	v157 f32 = muladd v66 v66 v156
+	v158 f32 = muladd v68 v68 v157
+	v159 f32 = muladd v70 v70 v158
+	v160 f32 = fadd v49 v111 @15
+	v161 f32 = fadd v50 v151
+	v162 f32 = fadd v51 v159
+	v163 i64 = add v52 32:i64 @9
+	goto b7
+b9 from b7
+	goto b10
+b10 from b9 b11
+	v164 f32 = phi v49 v179
+	v165 f32 = phi v50 v180
+	v166 f32 = phi v51 v181
+	v167 i64 = phi 16:i64 v182
+	v168 bool = lts 0:i64 v167 @16
+	if v168 b11 b12
+b11 from b10
+	v169 i32 = trunc v167 @17
+	v170 i32 = bitcast v164
+	v171 i32 = bitcast v165
+	v172 i32 = bitcast v166
+	v173 i32 = shuffle xor v170 v169
+	v174 i32 = shuffle xor v171 v169
+	v175 i32 = shuffle xor v172 v169
+	v176 f32 = bitcast v173
+	v177 f32 = bitcast v174
+	v178 f32 = bitcast v175
+	v179 f32 = fadd v164 v176 @18
+	v180 f32 = fadd v165 v177
+	v181 f32 = fadd v166 v178
+	v182 i64 = shru v167 1:i32 @16
+	goto b10
+b12 from b10
+	if v26 b13 b17
+b13 from b12
+	v183 i64 = add v21 v22 @19
+	v184 bool = eq v22 0:i64 @20
+	if v184 b14 b15
+b14 from b13
+	goto b16
+b15 from b13
+	goto b16
+b16 from b14 b15
+	v185 f32 = phi v164 v165
+	v186 i64 = mul v4 8:i64 @21
+	v187 f32 = stof v186
+	v188 f32 = nearrsqrt v187 @22
+	v189 f32 = fmul v188 v188 @23
+	v190 f32 = muladd v166 v189 v13 @21
+	v191 f32 = nearrsqrt v190
+	v192 f32 = muladd v185 v191 v32 @19
+	v193 i64 = add v17 v183 @24
+	v194 i32 = tobfloat16 v192
+	v195 bool = ltu v193 v1
+	check !4 v195 v193 v1
+	v196 i64 = mul v193 2:i64
+	v197 ptr = offset v0 v196
+	store u16 v197 v194
+	goto b18
+b17 from b12
+	goto b18
+b18 from b17 b16
+	end
+kernel "scoreTokens" sites 5
+reaches 0 38 39 1 2 3 4 5 23 7 8 46 9 10 11 12 13 41 30 47 48 49 50 51 52 53
+block 128 1 1
+param "scores" slice float32 4 4 write
+param "at" pointer composite 24 8 read
+param "state" slice composite 32 16 read
+param "l.Matrix" slice composite 16 16 read
+param "l.Bias" slice float32 4 4 read
+param "epsilon" value float32 4 4 read
+@0 "decode_kernels.go" "scoreTokens"
+@1 "decode_kernels.go" "scoreTokens"
+@2 "decode_kernels.go" "scoreTokens"
+@3 "decode_kernels.go" "(vectorMap).ofNormalized" @2
+@4 "decode_kernels.go" "(vectorMap).ofNormalized" @2
+@5 "decode_kernels.go" "(vectorMap).ofNormalized" @2
+@6 "decode_kernels.go" "(vectorMap).ofNormalized" @2
+@7 "decode_kernels.go" "(vectorMap).multiply" @6
+@8 "decode_kernels.go" "(vectorMap).multiply$1" @7
+@9 "decode_kernels.go" "(vectorMap).multiply" @6
+@10 "decode_kernels.go" "(vectorMap).multiply" @6
+@11 "decode_kernels.go" "(vectorMap).ofNormalized$1" @10
+@12 "decode_kernels.go" "(vectorMap).multiply" @6
+@13 "arithmetic.go" "(*shortVector).widen" @12
+@14 "arithmetic.go" "(vector).dot" @12
+@15 "decode_kernels.go" "(sums).plus" @12
+@16 "decode_kernels.go" "(vectorMap).multiply" @6
+@17 "decode_kernels.go" "(vectorMap).multiply" @6
+@18 "decode_kernels.go" "(sums).plus" @17
+@19 "decode_kernels.go" "(vectorMap).ofNormalized" @2
+@20 "decode_kernels.go" "(sums).product" @19
+@21 "arithmetic.go" "normalScale" @19
+@22 "arithmetic.go" "inverse" @21
+@23 "arithmetic.go" "inverse" @21
+@24 "decode_kernels.go" "scoreTokens$1" @19
+@25 "decode_kernels.go" "scoreTokens$1" @19
+@26 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Uint64" @25
+@27 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @26
+@28 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @27
+@29 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @26
+@30 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @29
+@31 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @26
+@32 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @31
+@33 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @32
+@34 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @31
+@35 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @26
+@36 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @35
+@37 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @36
+@38 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @35
+@39 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @38
+@40 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @35
+@41 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @26
+@42 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @41
+@43 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @42
+@44 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @41
+@45 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @44
+@46 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @41
+@47 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @26
+@48 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @47
+@49 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @48
+@50 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @47
+@51 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @50
+@52 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @47
+@53 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @26
+@54 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @53
+@55 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @54
+@56 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @53
+@57 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @56
+@58 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @53
+@59 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @26
+@60 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @59
+@61 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @60
+@62 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @59
+@63 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @62
+@64 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @59
+@65 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @26
+@66 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @65
+@67 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @66
+@68 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @65
+@69 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @68
+@70 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @65
+@71 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @26
+@72 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @71
+@73 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @72
+@74 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @71
+@75 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @74
+@76 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @71
+@77 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @26
+@78 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @77
+@79 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @78
+@80 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @77
+@81 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @80
+@82 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @77
+@83 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @26
+@84 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @83
+@85 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @84
+@86 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @83
+@87 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @26
+@88 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.join" @87
+@89 "decode_kernels.go" "scoreTokens$1" @19
+@90 "decode_kernels.go" "scoreTokens$1" @19
+@91 "decode_kernels.go" "scoreTokens$1" @19
+site fault @1 "nil pointer dereference" ""
+site fault @5 "index out of range [%d] with length %d" "ii"
+site fault @8 "slice bounds out of range [%d:%d]" "ii"
+site fault @8 "slice bounds out of range [:%d] with capacity %d" "ii"
+site fault @91 "index out of range [%d] with length %d" "ii"
+code
+$0 global "scores" 0 4 param 0
+$1 global "at" 0 8 param 1
+$2 global "state" 0 16 param 2
+$3 global "l.Matrix" 0 16 param 3
+$4 global "l.Bias" 0 4 param 4
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 ptr = arg ptr +32 $2
+	v4 i64 = length i64 +40
+	v5 ptr = arg ptr +48 $3
+	v6 i64 = length i64 +56
+	v7 ptr = arg ptr +64 $4
+	v8 i64 = length i64 +72
+	v9 i32 = place block.x
+	v10 i64 = zext v9
+	v11 i32 = place thread.x
+	v12 i64 = zext v11
+	v13 f32 = arg f32 +80
+	v14 bool = ne v2 0:ptr @1
+	check !0 v14
+	v15 i32 = load i32 v2
+	v16 ptr = offset v2 8:i64
+	v17 f32 = load f32 v16
+	v18 ptr = offset v2 16:i64
+	v19 i64 = load i64 v18
 	v20 i64 = mul v10 128:i64 @3
 	v21 i64 = add v12 v20
 	v22 i64 = shru v21 5:i32
@@ -3668,14 +3651,14 @@ b6 from b5 b4
 	check !3 v50 v4 v49
 	goto b7
 b7 unroll 3 from b6 b8
-	v51 i64 = phi v24 v165
-	v52 f32 = phi 0x0:f32 v114
-	v53 f32 = phi 0x0:f32 v155
-	v54 f32 = phi 0x0:f32 v164
-	v55 bool = lts v51 v4 @9
+	v51 f32 = phi 0x0:f32 v162
+	v52 f32 = phi 0x0:f32 v163
+	v53 f32 = phi 0x0:f32 v164
+	v54 i64 = phi v24 v165
+	v55 bool = lts v54 v4 @9
 	if v55 b8 b9
 b8 from b7
-	v56 i64 = mul v51 32:i64 @11
+	v56 i64 = mul v54 32:i64 @11
 	v57 ptr = offset v3 v56
 	v58 f32 = load f32 v57
 	v59 ptr = offset v57 4:i64
@@ -3692,7 +3675,7 @@ b8 from b7
 	v70 f32 = load f32 v69
 	v71 ptr = offset v57 28:i64
 	v72 f32 = load f32 v71
-	v73 i64 = mul v51 16:i64 @12
+	v73 i64 = mul v54 16:i64 @12
 	v74 ptr = offset v40 v73
 	v75 i32 = load u16 v74 @13
 	v76 i32 = shl v75 16:i32
@@ -3733,825 +3716,345 @@ b8 from b7
 	v111 f32 = muladd v97 v68 v110
 	v112 f32 = muladd v101 v70 v111
 	v113 f32 = muladd v105 v72 v112
-	v114 f32 = fadd v52 v113 @12
-	v115 ptr = offset v48 v73 @15
-	v116 i32 = load u16 v115 @16
-	v117 i32 = shl v116 16:i32
-	v118 f32 = bitcast v117
-	v119 ptr = offset v115 2:i64
-	v120 i32 = load u16 v119
-	v121 i32 = shl v120 16:i32
-	v122 f32 = bitcast v121
-	v123 ptr = offset v115 4:i64
-	v124 i32 = load u16 v123
-	v125 i32 = shl v124 16:i32
-	v126 f32 = bitcast v125
-	v127 ptr = offset v115 6:i64
-	v128 i32 = load u16 v127
-	v129 i32 = shl v128 16:i32
-	v130 f32 = bitcast v129
-	v131 ptr = offset v115 8:i64
-	v132 i32 = load u16 v131
-	v133 i32 = shl v132 16:i32
-	v134 f32 = bitcast v133
-	v135 ptr = offset v115 10:i64
-	v136 i32 = load u16 v135
-	v137 i32 = shl v136 16:i32
-	v138 f32 = bitcast v137
-	v139 ptr = offset v115 12:i64
-	v140 i32 = load u16 v139
-	v141 i32 = shl v140 16:i32
-	v142 f32 = bitcast v141
-	v143 ptr = offset v115 14:i64
-	v144 i32 = load u16 v143
-	v145 i32 = shl v144 16:i32
-	v146 f32 = bitcast v145
-	v147 f32 = fmul v118 v58 @17
-	v148 f32 = muladd v122 v60 v147
-	v149 f32 = muladd v126 v62 v148
-	v150 f32 = muladd v130 v64 v149
-	v151 f32 = muladd v134 v66 v150
-	v152 f32 = muladd v138 v68 v151
-	v153 f32 = muladd v142 v70 v152
-	v154 f32 = muladd v146 v72 v153
-	v155 f32 = fadd v53 v154 @15
-	v156 f32 = fmul v58 v58 @19
-	v157 f32 = muladd v60 v60 v156
-	v158 f32 = muladd v62 v62 v157
-	v159 f32 = muladd v64 v64 v158
-	v160 f32 = muladd v66 v66 v159
-	v161 f32 = muladd v68 v68 v160
-	v162 f32 = muladd v70 v70 v161
-	v163 f32 = muladd v72 v72 v162
-	v164 f32 = fadd v54 v163 @18
-	v165 i64 = add v51 32:i64 @9
+	v114 ptr = offset v48 v73 @12
+	v115 i32 = load u16 v114 @13
+	v116 i32 = shl v115 16:i32
+	v117 f32 = bitcast v116
+	v118 ptr = offset v114 2:i64
+	v119 i32 = load u16 v118
+	v120 i32 = shl v119 16:i32
+	v121 f32 = bitcast v120
+	v122 ptr = offset v114 4:i64
+	v123 i32 = load u16 v122
+	v124 i32 = shl v123 16:i32
+	v125 f32 = bitcast v124
+	v126 ptr = offset v114 6:i64
+	v127 i32 = load u16 v126
+	v128 i32 = shl v127 16:i32
+	v129 f32 = bitcast v128
+	v130 ptr = offset v114 8:i64
+	v131 i32 = load u16 v130
+	v132 i32 = shl v131 16:i32
+	v133 f32 = bitcast v132
+	v134 ptr = offset v114 10:i64
+	v135 i32 = load u16 v134
+	v136 i32 = shl v135 16:i32
+	v137 f32 = bitcast v136
+	v138 ptr = offset v114 12:i64
+	v139 i32 = load u16 v138
+	v140 i32 = shl v139 16:i32
+	v141 f32 = bitcast v140
+	v142 ptr = offset v114 14:i64
+	v143 i32 = load u16 v142
+	v144 i32 = shl v143 16:i32
+	v145 f32 = bitcast v144
+	v146 f32 = fmul v117 v58 @14
+	v147 f32 = muladd v121 v60 v146
+	v148 f32 = muladd v125 v62 v147
+	v149 f32 = muladd v129 v64 v148
+	v150 f32 = muladd v133 v66 v149
+	v151 f32 = muladd v137 v68 v150
+	v152 f32 = muladd v141 v70 v151
+	v153 f32 = muladd v145 v72 v152
+	v154 f32 = fmul v58 v58
+	v155 f32 = muladd v60 v60 v154
+	v156 f32 = muladd v62 v62 v155
+	v157 f32 = muladd v64 v64 v156
+	v158 f32 = muladd v66 v66 v157
+	v159 f32 = muladd v68 v68 v158
+	v160 f32 = muladd v70 v70 v159
+	v161 f32 = muladd v72 v72 v160
+	v162 f32 = fadd v51 v113 @15
+	v163 f32 = fadd v52 v153
+	v164 f32 = fadd v53 v161
+	v165 i64 = add v54 32:i64 @9
 	goto b7
 b9 from b7
-	v166 i64 = mul v12 12:i64 @20
-	v167 ptr = offset v13 v166
-	store f32 v167 v52
-	v168 ptr = offset v167 4:i64
-	store f32 v168 v53
-	v169 ptr = offset v167 8:i64
-	store f32 v169 v54
-	barrier @21
-	v170 bool = lts v12 16:i64 @22
-	if v170 b10 b14
-b10 from b9
-	v171 i64 = mul v12 96:i64 @23
-	v172 ptr = offset v13 v171
-	goto b11
-b11 unroll -1 from b10 b12
-	v173 i64 = phi -1:i64 v177
-	v174 f32 = phi 0x0:f32 v186
-	v175 f32 = phi 0x0:f32 v187
-	v176 f32 = phi 0x0:f32 v188
-	v177 i64 = add v173 1:i64 @24
-	v178 bool = lts v177 8:i64
-	if v178 b12 b13
-b12 from b11
-	v179 i64 = mul v177 12:i64 @25
-	v180 ptr = offset v172 v179
-	v181 f32 = load f32 v180
-	v182 ptr = offset v180 4:i64
-	v183 f32 = load f32 v182
-	v184 ptr = offset v180 8:i64
-	v185 f32 = load f32 v184
-	v186 f32 = fadd v174 v181 @26
-	v187 f32 = fadd v175 v183
-	v188 f32 = fadd v176 v185
-	goto b11
-b13 from b11
-	v189 ptr = offset v14 v166 @23
-	store f32 v189 v174
-	v190 ptr = offset v189 4:i64
-	store f32 v190 v175
-	v191 ptr = offset v189 8:i64
-	store f32 v191 v176
-	goto b15
-b14 from b9
-	goto b15
-b15 from b14 b13
-	barrier @27
-	v192 bool = les 2:i64 v24 @28
-	if v192 b16 b17
-b16 from b15
-	goto b23
-b17 from b15
-	v193 i64 = shru v12 5:i32 @29
-	v194 i64 = mul v193 48:i64
-	v195 ptr = offset v14 v194
-	goto b18
-b18 unroll -1 from b17 b19
-	v196 i64 = phi -1:i64 v200
-	v197 f32 = phi 0x0:f32 v209
-	v198 f32 = phi 0x0:f32 v210
-	v199 f32 = phi 0x0:f32 v211
-	v200 i64 = add v196 1:i64 @30
-	v201 bool = lts v200 4:i64
-	if v201 b19 b20
-b19 from b18
-	v202 i64 = mul v200 12:i64 @31
-	v203 ptr = offset v195 v202
-	v204 f32 = load f32 v203
-	v205 ptr = offset v203 4:i64
-	v206 f32 = load f32 v205
-	v207 ptr = offset v203 8:i64
-	v208 f32 = load f32 v207
-	v209 f32 = fadd v197 v204 @32
-	v210 f32 = fadd v198 v206
-	v211 f32 = fadd v199 v208
-	goto b18
-b20 from b18
-	v212 bool = eq v24 0:i64 @33
-	if v212 b21 b22
-b21 from b20
-	goto b23
-b22 from b20
-	goto b23
-b23 from b16 b21 b22
-	v213 f32 = phi 0x0:f32 v197 v198
-	v214 f32 = phi 0x0:f32 v199 v199
-	if v28 b24 b25
-b24 from b23
-	v215 i64 = add v23 v24 @34
-	v216 i64 = mul v4 8:i64 @35
-	v217 f32 = stof v216
-	v218 f32 = nearrsqrt v217 @36
-	v219 f32 = fmul v218 v218 @37
-	v220 f32 = muladd v214 v219 v15 @35
-	v221 f32 = nearrsqrt v220
-	v222 f32 = muladd v213 v221 v34 @34
-	v223 i64 = add v19 v215 @38
-	v224 i32 = tobfloat16 v222
-	v225 bool = ltu v223 v1
-	check !4 v225 v223 v1
-	v226 i64 = mul v223 2:i64
-	v227 ptr = offset v0 v226
-	store u16 v227 v224
-	goto b26
-b25 from b23
-	goto b26
-b26 from b25 b24
-	end
-kernel "scoreTokens" sites 5
-reaches 0 38 39 1 2 3 4 5 7 22 8 9 46 10 11 12 41 29 47 48 49 50 51 52 53
-block 128 1 1
-param "scores" slice float32 4 4 write
-param "at" pointer composite 24 8 read
-param "state" slice composite 32 16 read
-param "l.Matrix" slice composite 16 16 read
-param "l.Bias" slice float32 4 4 read
-param "epsilon" value float32 4 4 read
-@0 "decode_kernels.go" "scoreTokens"
-@1 "decode_kernels.go" "scoreTokens"
-@2 "decode_kernels.go" "scoreTokens"
-@3 "decode_kernels.go" "(vectorMap).ofNormalized" @2
-@4 "decode_kernels.go" "(vectorMap).ofNormalized" @2
-@5 "decode_kernels.go" "(vectorMap).ofNormalized" @2
-@6 "decode_kernels.go" "(vectorMap).ofNormalized" @2
-@7 "decode_kernels.go" "(vectorMap).multiply" @6
-@8 "decode_kernels.go" "(vectorMap).multiply$1" @7
-@9 "decode_kernels.go" "(vectorMap).multiply" @6
-@10 "decode_kernels.go" "(vectorMap).multiply" @6
-@11 "decode_kernels.go" "(vectorMap).ofNormalized$1" @10
-@12 "decode_kernels.go" "(vectorMap).multiply" @6
-@13 "arithmetic.go" "(*shortVector).widen" @12
-@14 "arithmetic.go" "(vector).dot" @12
-@15 "decode_kernels.go" "(vectorMap).multiply" @6
-@16 "arithmetic.go" "(*shortVector).widen" @15
-@17 "arithmetic.go" "(vector).dot" @15
-@18 "decode_kernels.go" "(vectorMap).multiply" @6
-@19 "arithmetic.go" "(vector).dot" @18
-@20 "decode_kernels.go" "(vectorMap).multiply" @6
-@21 "decode_kernels.go" "(vectorMap).multiply" @6
-@22 "decode_kernels.go" "(vectorMap).multiply" @6
-@23 "decode_kernels.go" "(vectorMap).multiply" @6
-@24 "decode_kernels.go" "addUp" @23
-@25 "decode_kernels.go" "addUp" @23
-@26 "decode_kernels.go" "addUp" @23
-@27 "decode_kernels.go" "(vectorMap).multiply" @6
-@28 "decode_kernels.go" "(vectorMap).multiply" @6
-@29 "decode_kernels.go" "(vectorMap).multiply" @6
-@30 "decode_kernels.go" "addUp" @29
-@31 "decode_kernels.go" "addUp" @29
-@32 "decode_kernels.go" "addUp" @29
-@33 "decode_kernels.go" "(vectorMap).multiply" @6
-@34 "decode_kernels.go" "(vectorMap).ofNormalized" @2
-@35 "arithmetic.go" "normalScale" @34
-@36 "arithmetic.go" "inverse" @35
-@37 "arithmetic.go" "inverse" @35
-@38 "decode_kernels.go" "scoreTokens$1" @34
-@39 "decode_kernels.go" "scoreTokens$1" @34
-@40 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Uint64" @39
-@41 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
-@42 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @41
-@43 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
-@44 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @43
-@45 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
-@46 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @45
-@47 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @46
-@48 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @45
-@49 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
-@50 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @49
-@51 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @50
-@52 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @49
-@53 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @52
-@54 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @49
-@55 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
-@56 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @55
-@57 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @56
-@58 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @55
-@59 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @58
-@60 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @55
-@61 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
-@62 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @61
-@63 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @62
-@64 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @61
-@65 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @64
-@66 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @61
-@67 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
-@68 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @67
-@69 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @68
-@70 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @67
-@71 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @70
-@72 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @67
-@73 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
-@74 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @73
-@75 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @74
-@76 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @73
-@77 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @76
-@78 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @73
-@79 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
-@80 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @79
-@81 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @80
-@82 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @79
-@83 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @82
-@84 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @79
-@85 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
-@86 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @85
-@87 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @86
-@88 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @85
-@89 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @88
-@90 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @85
-@91 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
-@92 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @91
-@93 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @92
-@94 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @91
-@95 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @94
-@96 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @91
-@97 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
-@98 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @97
-@99 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.split" @98
-@100 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block$1" @97
-@101 "github.com/gustgpu/gust/kernel/philox/philox.go" "(*github.com/gustgpu/gust/kernel/philox.Source).Block" @40
-@102 "github.com/gustgpu/gust/kernel/philox/philox.go" "github.com/gustgpu/gust/kernel/philox.join" @101
-@103 "decode_kernels.go" "scoreTokens$1" @34
-@104 "decode_kernels.go" "scoreTokens$1" @34
-@105 "decode_kernels.go" "scoreTokens$1" @34
-site fault @1 "nil pointer dereference" ""
-site fault @5 "index out of range [%d] with length %d" "ii"
-site fault @8 "slice bounds out of range [%d:%d]" "ii"
-site fault @8 "slice bounds out of range [:%d] with capacity %d" "ii"
-site fault @105 "index out of range [%d] with length %d" "ii"
-code
-$0 global "scores" 0 4 param 0
-$1 global "at" 0 8 param 1
-$2 global "state" 0 16 param 2
-$3 global "l.Matrix" 0 16 param 3
-$4 global "l.Bias" 0 4 param 4
-$5 shared "ofThreads" 1536 16
-$6 shared "ofRuns" 192 16
-b0
-	v0 ptr = arg ptr +8 $0 @0
-	v1 i64 = length i64 +16
-	v2 ptr = arg ptr +24 $1
-	v3 ptr = arg ptr +32 $2
-	v4 i64 = length i64 +40
-	v5 ptr = arg ptr +48 $3
-	v6 i64 = length i64 +56
-	v7 ptr = arg ptr +64 $4
-	v8 i64 = length i64 +72
-	v9 i32 = place block.x
-	v10 i64 = zext v9
-	v11 i32 = place thread.x
-	v12 i64 = zext v11
-	v13 ptr = addr $5
-	v14 ptr = addr $6
-	v15 f32 = arg f32 +80
-	v16 bool = ne v2 0:ptr @1
-	check !0 v16
-	v17 i32 = load i32 v2
-	v18 ptr = offset v2 8:i64
-	v19 f32 = load f32 v18
-	v20 ptr = offset v2 16:i64
-	v21 i64 = load i64 v20
-	v22 i64 = mul v10 128:i64 @3
-	v23 i64 = add v12 v22
-	v24 i64 = shru v23 5:i32
-	v25 i64 = mul v24 2:i64
-	v26 i64 = and v12 31:i64
-	v27 bool = lts v26 2:i64 @4
-	if v27 b1 b2
-b1 from b0
-	v28 i64 = add v25 v26
-	v29 bool = lts v28 v8
-	goto b3
-b2 from b0
-	goto b3
-b3 from b2 b1
-	v30 bool = phi 0:bool v29
-	if v30 b4 b5
-b4 from b3
-	v31 i64 = add v25 v26 @5
-	v32 bool = ltu v31 v8
-	check !1 v32 v31 v8
-	v33 i64 = mul v31 4:i64
-	v34 ptr = offset v7 v33
-	v35 f32 = load f32 v34
-	goto b6
-b5 from b3
-	goto b6
-b6 from b5 b4
-	v36 f32 = phi 0x0:f32 v35
-	v37 i64 = add v8 -1:i64 @8
-	v38 i64 = mins v25 v37
-	v39 i64 = mul v4 v38
-	v40 bool = leu v39 v6
-	check !2 v40 v39 v6
-	v41 i64 = mul v39 16:i64
-	v42 ptr = offset v5 v41
-	v43 i64 = sub v6 v39
-	v44 bool = leu v4 v43
-	check !3 v44 v4 v43
-	v45 i64 = add v25 1:i64
-	v46 i64 = mins v37 v45
-	v47 i64 = mul v4 v46
-	v48 bool = leu v47 v6
-	check !2 v48 v47 v6
-	v49 i64 = mul v47 16:i64
-	v50 ptr = offset v5 v49
-	v51 i64 = sub v6 v47
-	v52 bool = leu v4 v51
-	check !3 v52 v4 v51
-	goto b7
-b7 unroll 3 from b6 b8
-	v53 i64 = phi v26 v167
-	v54 f32 = phi 0x0:f32 v116
-	v55 f32 = phi 0x0:f32 v157
-	v56 f32 = phi 0x0:f32 v166
-	v57 bool = lts v53 v4 @9
-	if v57 b8 b9
-b8 from b7
-	v58 i64 = mul v53 32:i64 @11
-	v59 ptr = offset v3 v58
-	v60 f32 = load f32 v59
-	v61 ptr = offset v59 4:i64
-	v62 f32 = load f32 v61
-	v63 ptr = offset v59 8:i64
-	v64 f32 = load f32 v63
-	v65 ptr = offset v59 12:i64
-	v66 f32 = load f32 v65
-	v67 ptr = offset v59 16:i64
-	v68 f32 = load f32 v67
-	v69 ptr = offset v59 20:i64
-	v70 f32 = load f32 v69
-	v71 ptr = offset v59 24:i64
-	v72 f32 = load f32 v71
-	v73 ptr = offset v59 28:i64
-	v74 f32 = load f32 v73
-	v75 i64 = mul v53 16:i64 @12
-	v76 ptr = offset v42 v75
-	v77 i32 = load u16 v76 @13
-	v78 i32 = shl v77 16:i32
-	v79 f32 = bitcast v78
-	v80 ptr = offset v76 2:i64
-	v81 i32 = load u16 v80
-	v82 i32 = shl v81 16:i32
-	v83 f32 = bitcast v82
-	v84 ptr = offset v76 4:i64
-	v85 i32 = load u16 v84
-	v86 i32 = shl v85 16:i32
-	v87 f32 = bitcast v86
-	v88 ptr = offset v76 6:i64
-	v89 i32 = load u16 v88
-	v90 i32 = shl v89 16:i32
-	v91 f32 = bitcast v90
-	v92 ptr = offset v76 8:i64
-	v93 i32 = load u16 v92
-	v94 i32 = shl v93 16:i32
-	v95 f32 = bitcast v94
-	v96 ptr = offset v76 10:i64
-	v97 i32 = load u16 v96
-	v98 i32 = shl v97 16:i32
-	v99 f32 = bitcast v98
-	v100 ptr = offset v76 12:i64
-	v101 i32 = load u16 v100
-	v102 i32 = shl v101 16:i32
-	v103 f32 = bitcast v102
-	v104 ptr = offset v76 14:i64
-	v105 i32 = load u16 v104
-	v106 i32 = shl v105 16:i32
-	v107 f32 = bitcast v106
-	v108 f32 = fmul v79 v60 @14
-	v109 f32 = muladd v83 v62 v108
-	v110 f32 = muladd v87 v64 v109
-	v111 f32 = muladd v91 v66 v110
-	v112 f32 = muladd v95 v68 v111
-	v113 f32 = muladd v99 v70 v112
-	v114 f32 = muladd v103 v72 v113
-	v115 f32 = muladd v107 v74 v114
-	v116 f32 = fadd v54 v115 @12
-	v117 ptr = offset v50 v75 @15
-	v118 i32 = load u16 v117 @16
-	v119 i32 = shl v118 16:i32
-	v120 f32 = bitcast v119
-	v121 ptr = offset v117 2:i64
-	v122 i32 = load u16 v121
-	v123 i32 = shl v122 16:i32
-	v124 f32 = bitcast v123
-	v125 ptr = offset v117 4:i64
-	v126 i32 = load u16 v125
-	v127 i32 = shl v126 16:i32
-	v128 f32 = bitcast v127
-	v129 ptr = offset v117 6:i64
-	v130 i32 = load u16 v129
-	v131 i32 = shl v130 16:i32
-	v132 f32 = bitcast v131
-	v133 ptr = offset v117 8:i64
-	v134 i32 = load u16 v133
-	v135 i32 = shl v134 16:i32
-	v136 f32 = bitcast v135
-	v137 ptr = offset v117 10:i64
-	v138 i32 = load u16 v137
-	v139 i32 = shl v138 16:i32
-	v140 f32 = bitcast v139
-	v141 ptr = offset v117 12:i64
-	v142 i32 = load u16 v141
-	v143 i32 = shl v142 16:i32
-	v144 f32 = bitcast v143
-	v145 ptr = offset v117 14:i64
-	v146 i32 = load u16 v145
-	v147 i32 = shl v146 16:i32
-	v148 f32 = bitcast v147
-	v149 f32 = fmul v120 v60 @17
-	v150 f32 = muladd v124 v62 v149
-	v151 f32 = muladd v128 v64 v150
-	v152 f32 = muladd v132 v66 v151
-	v153 f32 = muladd v136 v68 v152
-	v154 f32 = muladd v140 v70 v153
-	v155 f32 = muladd v144 v72 v154
-	v156 f32 = muladd v148 v74 v155
-	v157 f32 = fadd v55 v156 @15
-	v158 f32 = fmul v60 v60 @19
-	v159 f32 = muladd v62 v62 v158
-	v160 f32 = muladd v64 v64 v159
-	v161 f32 = muladd v66 v66 v160
-	v162 f32 = muladd v68 v68 v161
-	v163 f32 = muladd v70 v70 v162
-	v164 f32 = muladd v72 v72 v163
-	v165 f32 = muladd v74 v74 v164
-	v166 f32 = fadd v56 v165 @18
-	v167 i64 = add v53 32:i64 @9
-	goto b7
-b9 from b7
-	v168 i64 = mul v12 12:i64 @20
-	v169 ptr = offset v13 v168
-	store f32 v169 v54
-	v170 ptr = offset v169 4:i64
-	store f32 v170 v55
-	v171 ptr = offset v169 8:i64
-	store f32 v171 v56
-	barrier @21
-	v172 bool = lts v12 16:i64 @22
-	if v172 b10 b14
-b10 from b9
-	v173 i64 = mul v12 96:i64 @23
-	v174 ptr = offset v13 v173
-	goto b11
-b11 unroll -1 from b10 b12
-	v175 i64 = phi -1:i64 v179
-	v176 f32 = phi 0x0:f32 v188
-	v177 f32 = phi 0x0:f32 v189
-	v178 f32 = phi 0x0:f32 v190
-	v179 i64 = add v175 1:i64 @24
-	v180 bool = lts v179 8:i64
-	if v180 b12 b13
-b12 from b11
-	v181 i64 = mul v179 12:i64 @25
-	v182 ptr = offset v174 v181
-	v183 f32 = load f32 v182
-	v184 ptr = offset v182 4:i64
-	v185 f32 = load f32 v184
-	v186 ptr = offset v182 8:i64
-	v187 f32 = load f32 v186
-	v188 f32 = fadd v176 v183 @26
-	v189 f32 = fadd v177 v185
-	v190 f32 = fadd v178 v187
-	goto b11
-b13 from b11
-	v191 ptr = offset v14 v168 @23
-	store f32 v191 v176
-	v192 ptr = offset v191 4:i64
-	store f32 v192 v177
-	v193 ptr = offset v191 8:i64
-	store f32 v193 v178
-	goto b15
-b14 from b9
-	goto b15
-b15 from b14 b13
-	barrier @27
-	v194 bool = les 2:i64 v26 @28
-	if v194 b16 b17
-b16 from b15
-	goto b23
-b17 from b15
-	v195 i64 = shru v12 5:i32 @29
-	v196 i64 = mul v195 48:i64
-	v197 ptr = offset v14 v196
-	goto b18
-b18 unroll -1 from b17 b19
-	v198 i64 = phi -1:i64 v202
-	v199 f32 = phi 0x0:f32 v211
-	v200 f32 = phi 0x0:f32 v212
-	v201 f32 = phi 0x0:f32 v213
-	v202 i64 = add v198 1:i64 @30
-	v203 bool = lts v202 4:i64
-	if v203 b19 b20
-b19 from b18
-	v204 i64 = mul v202 12:i64 @31
-	v205 ptr = offset v197 v204
-	v206 f32 = load f32 v205
-	v207 ptr = offset v205 4:i64
-	v208 f32 = load f32 v207
-	v209 ptr = offset v205 8:i64
-	v210 f32 = load f32 v209
-	v211 f32 = fadd v199 v206 @32
-	v212 f32 = fadd v200 v208
-	v213 f32 = fadd v201 v210
-	goto b18
-b20 from b18
-	v214 bool = eq v26 0:i64 @33
-	if v214 b21 b22
-b21 from b20
-	goto b23
-b22 from b20
-	goto b23
-b23 from b16 b21 b22
-	v215 f32 = phi 0x0:f32 v199 v200
-	v216 f32 = phi 0x0:f32 v201 v201
-	if v30 b24 b28
-b24 from b23
-	v217 i64 = add v25 v26 @34
-	v218 i64 = mul v4 8:i64 @35
-	v219 f32 = stof v218
-	v220 f32 = nearrsqrt v219 @36
-	v221 f32 = fmul v220 v220 @37
-	v222 f32 = muladd v216 v221 v15 @35
-	v223 f32 = nearrsqrt v222
-	v224 f32 = muladd v215 v223 v36 @34
-	v225 bool = flt 0x0:f32 v19 @38
-	if v225 b25 b26
-b25 from b24
-	v226 i64 = sext v17 @39
-	v227 i64 = shl v226 32:i32
-	v228 i64 = or v217 v227
-	v229 i32 = trunc v21 @42
-	v230 i64 = shru v21 32:i32
+	goto b10
+b10 from b9 b11
+	v166 f32 = phi v51 v181
+	v167 f32 = phi v52 v182
+	v168 f32 = phi v53 v183
+	v169 i64 = phi 16:i64 v184
+	v170 bool = lts 0:i64 v169 @16
+	if v170 b11 b12
+b11 from b10
+	v171 i32 = trunc v169 @17
+	v172 i32 = bitcast v166
+	v173 i32 = bitcast v167
+	v174 i32 = bitcast v168
+	v175 i32 = shuffle xor v172 v171
+	v176 i32 = shuffle xor v173 v171
+	v177 i32 = shuffle xor v174 v171
+	v178 f32 = bitcast v175
+	v179 f32 = bitcast v176
+	v180 f32 = bitcast v177
+	v181 f32 = fadd v166 v178 @18
+	v182 f32 = fadd v167 v179
+	v183 f32 = fadd v168 v180
+	v184 i64 = shru v169 1:i32 @16
+	goto b10
+b12 from b10
+	if v28 b13 b20
+b13 from b12
+	v185 i64 = add v23 v24 @19
+	v186 bool = eq v24 0:i64 @20
+	if v186 b14 b15
+b14 from b13
+	goto b16
+b15 from b13
+	goto b16
+b16 from b14 b15
+	v187 f32 = phi v166 v167
+	v188 i64 = mul v4 8:i64 @21
+	v189 f32 = stof v188
+	v190 f32 = nearrsqrt v189 @22
+	v191 f32 = fmul v190 v190 @23
+	v192 f32 = muladd v168 v191 v13 @21
+	v193 f32 = nearrsqrt v192
+	v194 f32 = muladd v187 v193 v34 @19
+	v195 bool = flt 0x0:f32 v17 @24
+	if v195 b17 b18
+b17 from b16
+	v196 i64 = sext v15 @25
+	v197 i64 = shl v196 32:i32
+	v198 i64 = or v185 v197
+	v199 i32 = trunc v19 @28
+	v200 i64 = shru v19 32:i32
+	v201 i32 = trunc v200
+	v202 i32 = trunc v198 @30
+	v203 i64 = shru v198 32:i32
+	v204 i32 = trunc v203
+	v205 i64 = zext v202 @32
+	v206 i64 = mul v205 3449720151:i64
+	v207 i32 = trunc v206 @33
+	v208 i64 = shru v206 32:i32
+	v209 i32 = trunc v208
+	v210 i32 = xor v199 v209 @34
+	v211 i32 = xor v201 v204
+	v212 i64 = zext v210 @36
+	v213 i64 = mul v212 3528531795:i64
+	v214 i32 = trunc v213 @37
+	v215 i64 = shru v213 32:i32
+	v216 i32 = trunc v215
+	v217 i64 = zext v211 @38
+	v218 i64 = mul v217 3449720151:i64
+	v219 i32 = trunc v218 @39
+	v220 i64 = shru v218 32:i32
+	v221 i32 = trunc v220
+	v222 i32 = add v199 -1640531527:i32 @40
+	v223 i32 = xor v207 v222
+	v224 i32 = xor v221 v223
+	v225 i32 = add v201 -1150833019:i32
+	v226 i32 = xor v216 v225
+	v227 i64 = zext v224 @42
+	v228 i64 = mul v227 3528531795:i64
+	v229 i32 = trunc v228 @43
+	v230 i64 = shru v228 32:i32
 	v231 i32 = trunc v230
-	v232 i32 = trunc v228 @44
-	v233 i64 = shru v228 32:i32
-	v234 i32 = trunc v233
-	v235 i64 = zext v232 @46
-	v236 i64 = mul v235 3449720151:i64
-	v237 i32 = trunc v236 @47
-	v238 i64 = shru v236 32:i32
-	v239 i32 = trunc v238
-	v240 i32 = xor v229 v239 @48
-	v241 i32 = xor v231 v234
-	v242 i64 = zext v240 @50
-	v243 i64 = mul v242 3528531795:i64
-	v244 i32 = trunc v243 @51
-	v245 i64 = shru v243 32:i32
-	v246 i32 = trunc v245
-	v247 i64 = zext v241 @52
-	v248 i64 = mul v247 3449720151:i64
-	v249 i32 = trunc v248 @53
-	v250 i64 = shru v248 32:i32
-	v251 i32 = trunc v250
-	v252 i32 = add v229 -1640531527:i32 @54
-	v253 i32 = xor v237 v252
-	v254 i32 = xor v251 v253
-	v255 i32 = add v231 -1150833019:i32
-	v256 i32 = xor v246 v255
-	v257 i64 = zext v254 @56
-	v258 i64 = mul v257 3528531795:i64
-	v259 i32 = trunc v258 @57
-	v260 i64 = shru v258 32:i32
-	v261 i32 = trunc v260
-	v262 i64 = zext v256 @58
-	v263 i64 = mul v262 3449720151:i64
-	v264 i32 = trunc v263 @59
-	v265 i64 = shru v263 32:i32
-	v266 i32 = trunc v265
-	v267 i32 = add v229 1013904242:i32 @60
-	v268 i32 = xor v249 v267
-	v269 i32 = xor v266 v268
-	v270 i32 = add v231 1993301258:i32
-	v271 i32 = xor v244 v270
-	v272 i32 = xor v261 v271
-	v273 i64 = zext v269 @62
-	v274 i64 = mul v273 3528531795:i64
-	v275 i32 = trunc v274 @63
-	v276 i64 = shru v274 32:i32
-	v277 i32 = trunc v276
-	v278 i64 = zext v272 @64
-	v279 i64 = mul v278 3449720151:i64
-	v280 i32 = trunc v279 @65
-	v281 i64 = shru v279 32:i32
-	v282 i32 = trunc v281
-	v283 i32 = add v229 -626627285:i32 @66
-	v284 i32 = xor v264 v283
-	v285 i32 = xor v282 v284
-	v286 i32 = add v231 842468239:i32
-	v287 i32 = xor v259 v286
-	v288 i32 = xor v277 v287
-	v289 i64 = zext v285 @68
-	v290 i64 = mul v289 3528531795:i64
-	v291 i32 = trunc v290 @69
-	v292 i64 = shru v290 32:i32
-	v293 i32 = trunc v292
-	v294 i64 = zext v288 @70
-	v295 i64 = mul v294 3449720151:i64
-	v296 i32 = trunc v295 @71
-	v297 i64 = shru v295 32:i32
-	v298 i32 = trunc v297
-	v299 i32 = add v229 2027808484:i32 @72
-	v300 i32 = xor v280 v299
-	v301 i32 = xor v298 v300
-	v302 i32 = add v231 -308364780:i32
-	v303 i32 = xor v275 v302
-	v304 i32 = xor v293 v303
-	v305 i64 = zext v301 @74
-	v306 i64 = mul v305 3528531795:i64
-	v307 i32 = trunc v306 @75
-	v308 i64 = shru v306 32:i32
-	v309 i32 = trunc v308
-	v310 i64 = zext v304 @76
-	v311 i64 = mul v310 3449720151:i64
-	v312 i32 = trunc v311 @77
-	v313 i64 = shru v311 32:i32
-	v314 i32 = trunc v313
-	v315 i32 = add v229 387276957:i32 @78
-	v316 i32 = xor v296 v315
-	v317 i32 = xor v314 v316
-	v318 i32 = add v231 -1459197799:i32
-	v319 i32 = xor v291 v318
-	v320 i32 = xor v309 v319
-	v321 i64 = zext v317 @80
-	v322 i64 = mul v321 3528531795:i64
-	v323 i32 = trunc v322 @81
-	v324 i64 = shru v322 32:i32
+	v232 i64 = zext v226 @44
+	v233 i64 = mul v232 3449720151:i64
+	v234 i32 = trunc v233 @45
+	v235 i64 = shru v233 32:i32
+	v236 i32 = trunc v235
+	v237 i32 = add v199 1013904242:i32 @46
+	v238 i32 = xor v219 v237
+	v239 i32 = xor v236 v238
+	v240 i32 = add v201 1993301258:i32
+	v241 i32 = xor v214 v240
+	v242 i32 = xor v231 v241
+	v243 i64 = zext v239 @48
+	v244 i64 = mul v243 3528531795:i64
+	v245 i32 = trunc v244 @49
+	v246 i64 = shru v244 32:i32
+	v247 i32 = trunc v246
+	v248 i64 = zext v242 @50
+	v249 i64 = mul v248 3449720151:i64
+	v250 i32 = trunc v249 @51
+	v251 i64 = shru v249 32:i32
+	v252 i32 = trunc v251
+	v253 i32 = add v199 -626627285:i32 @52
+	v254 i32 = xor v234 v253
+	v255 i32 = xor v252 v254
+	v256 i32 = add v201 842468239:i32
+	v257 i32 = xor v229 v256
+	v258 i32 = xor v247 v257
+	v259 i64 = zext v255 @54
+	v260 i64 = mul v259 3528531795:i64
+	v261 i32 = trunc v260 @55
+	v262 i64 = shru v260 32:i32
+	v263 i32 = trunc v262
+	v264 i64 = zext v258 @56
+	v265 i64 = mul v264 3449720151:i64
+	v266 i32 = trunc v265 @57
+	v267 i64 = shru v265 32:i32
+	v268 i32 = trunc v267
+	v269 i32 = add v199 2027808484:i32 @58
+	v270 i32 = xor v250 v269
+	v271 i32 = xor v268 v270
+	v272 i32 = add v201 -308364780:i32
+	v273 i32 = xor v245 v272
+	v274 i32 = xor v263 v273
+	v275 i64 = zext v271 @60
+	v276 i64 = mul v275 3528531795:i64
+	v277 i32 = trunc v276 @61
+	v278 i64 = shru v276 32:i32
+	v279 i32 = trunc v278
+	v280 i64 = zext v274 @62
+	v281 i64 = mul v280 3449720151:i64
+	v282 i32 = trunc v281 @63
+	v283 i64 = shru v281 32:i32
+	v284 i32 = trunc v283
+	v285 i32 = add v199 387276957:i32 @64
+	v286 i32 = xor v266 v285
+	v287 i32 = xor v284 v286
+	v288 i32 = add v201 -1459197799:i32
+	v289 i32 = xor v261 v288
+	v290 i32 = xor v279 v289
+	v291 i64 = zext v287 @66
+	v292 i64 = mul v291 3528531795:i64
+	v293 i32 = trunc v292 @67
+	v294 i64 = shru v292 32:i32
+	v295 i32 = trunc v294
+	v296 i64 = zext v290 @68
+	v297 i64 = mul v296 3449720151:i64
+	v298 i32 = trunc v297 @69
+	v299 i64 = shru v297 32:i32
+	v300 i32 = trunc v299
+	v301 i32 = add v199 -1253254570:i32 @70
+	v302 i32 = xor v282 v301
+	v303 i32 = xor v300 v302
+	v304 i32 = add v201 1684936478:i32
+	v305 i32 = xor v277 v304
+	v306 i32 = xor v295 v305
+	v307 i64 = zext v303 @72
+	v308 i64 = mul v307 3528531795:i64
+	v309 i32 = trunc v308 @73
+	v310 i64 = shru v308 32:i32
+	v311 i32 = trunc v310
+	v312 i64 = zext v306 @74
+	v313 i64 = mul v312 3449720151:i64
+	v314 i64 = shru v313 32:i32 @75
+	v315 i32 = trunc v314
+	v316 i32 = add v199 1401181199:i32 @76
+	v317 i32 = xor v298 v316
+	v318 i32 = xor v315 v317
+	v319 i32 = add v201 534103459:i32
+	v320 i32 = xor v293 v319
+	v321 i32 = xor v311 v320
+	v322 i64 = zext v318 @78
+	v323 i64 = mul v322 3528531795:i64
+	v324 i64 = shru v323 32:i32 @79
 	v325 i32 = trunc v324
-	v326 i64 = zext v320 @82
+	v326 i64 = zext v321 @80
 	v327 i64 = mul v326 3449720151:i64
-	v328 i32 = trunc v327 @83
-	v329 i64 = shru v327 32:i32
-	v330 i32 = trunc v329
-	v331 i32 = add v229 -1253254570:i32 @84
-	v332 i32 = xor v312 v331
-	v333 i32 = xor v330 v332
-	v334 i32 = add v231 1684936478:i32
-	v335 i32 = xor v307 v334
-	v336 i32 = xor v325 v335
-	v337 i64 = zext v333 @86
-	v338 i64 = mul v337 3528531795:i64
-	v339 i32 = trunc v338 @87
-	v340 i64 = shru v338 32:i32
-	v341 i32 = trunc v340
-	v342 i64 = zext v336 @88
-	v343 i64 = mul v342 3449720151:i64
-	v344 i64 = shru v343 32:i32 @89
-	v345 i32 = trunc v344
-	v346 i32 = add v229 1401181199:i32 @90
-	v347 i32 = xor v328 v346
-	v348 i32 = xor v345 v347
-	v349 i32 = add v231 534103459:i32
-	v350 i32 = xor v323 v349
-	v351 i32 = xor v341 v350
-	v352 i64 = zext v348 @92
-	v353 i64 = mul v352 3528531795:i64
-	v354 i64 = shru v353 32:i32 @93
-	v355 i32 = trunc v354
-	v356 i64 = zext v351 @94
-	v357 i64 = mul v356 3449720151:i64
-	v358 i32 = trunc v357 @95
-	v359 i32 = add v231 -616729560:i32 @96
-	v360 i32 = xor v339 v359
-	v361 i32 = xor v355 v360
-	v362 i64 = zext v361 @98
-	v363 i64 = mul v362 3449720151:i64
-	v364 i32 = trunc v363 @99
-	v365 i64 = shru v363 32:i32
-	v366 i32 = trunc v365
-	v367 i32 = add v229 -1879881855:i32 @100
-	v368 i32 = xor v358 v367
-	v369 i32 = xor v366 v368
-	v370 i64 = zext v369 @102
-	v371 i64 = zext v364
-	v372 i64 = shl v371 32:i32
-	v373 i64 = or v370 v372
-	v374 i64 = shru v373 41:i32 @103
-	v375 f32 = utof v374
-	v376 f32 = fadd v375 0x3f000000:f32
-	v377 f32 = fmul v376 0x34000000:f32
-	v378 bool = flt v377 0x800000:f32 @104
-	v379 f32 = fmul v377 0x4b000000:f32
-	v380 f32 = select v378 v379 v377
-	v381 i32 = bitcast v380
-	v382 i32 = add v381 -1060439283:i32
-	v383 i32 = shrs v382 23:i32
-	v384 f32 = stof v383
-	v385 f32 = select v378 0x41b80000:f32 0x0:f32
-	v386 f32 = fsub v384 v385
-	v387 i32 = shl v383 23:i32
-	v388 i32 = sub v381 v387
-	v389 f32 = bitcast v388
-	v390 f32 = fsub v389 0x3f800000:f32
-	v391 f32 = fma v390 0xbd9c598d:f32 0x3e02ad19:f32
-	v392 f32 = fma v390 v391 0xbe06c1f9:f32
-	v393 f32 = fma v390 v392 0x3e116ced:f32
-	v394 f32 = fma v390 v393 0xbe2a393d:f32
-	v395 f32 = fma v390 v394 0x3e4cd00b:f32
-	v396 f32 = fma v390 v395 0xbe800113:f32
-	v397 f32 = fma v390 v396 0x3eaaaaaa:f32
-	v398 f32 = fneg v390
-	v399 f32 = fmul v398 0x3f000000:f32
-	v400 f32 = fmul v390 v390
-	v401 f32 = fmul v400 v390
-	v402 f32 = fmul v401 v397
-	v403 f32 = fma v399 v390 v402
-	v404 f32 = fadd v390 v403
-	v405 f32 = fma v386 0xb102e308:f32 v404
-	v406 f32 = fma v386 0x3f317218:f32 v405
-	v407 bool = feq v377 0x0:f32
-	v408 f32 = select v407 0xff800000:f32 0x7fffffff:f32
-	v409 bool = flt 0x0:f32 v377
-	v410 bool = flt v377 0x7f800000:f32
-	v411 f32 = select v410 v406 v377
-	v412 f32 = select v409 v411 v408
-	v413 f32 = fneg v412
-	v414 bool = flt v413 0x800000:f32
-	v415 f32 = fmul v413 0x4b000000:f32
-	v416 f32 = select v414 v415 v413
-	v417 i32 = bitcast v416
-	v418 i32 = add v417 -1060439283:i32
-	v419 i32 = shrs v418 23:i32
-	v420 f32 = stof v419
-	v421 f32 = select v414 0x41b80000:f32 0x0:f32
-	v422 f32 = fsub v420 v421
-	v423 i32 = shl v419 23:i32
-	v424 i32 = sub v417 v423
-	v425 f32 = bitcast v424
-	v426 f32 = fsub v425 0x3f800000:f32
-	v427 f32 = fma v426 0xbd9c598d:f32 0x3e02ad19:f32
-	v428 f32 = fma v426 v427 0xbe06c1f9:f32
-	v429 f32 = fma v426 v428 0x3e116ced:f32
-	v430 f32 = fma v426 v429 0xbe2a393d:f32
-	v431 f32 = fma v426 v430 0x3e4cd00b:f32
-	v432 f32 = fma v426 v431 0xbe800113:f32
-	v433 f32 = fma v426 v432 0x3eaaaaaa:f32
-	v434 f32 = fneg v426
-	v435 f32 = fmul v434 0x3f000000:f32
-	v436 f32 = fmul v426 v426
-	v437 f32 = fmul v436 v426
-	v438 f32 = fmul v437 v433
-	v439 f32 = fma v435 v426 v438
-	v440 f32 = fadd v426 v439
-	v441 f32 = fma v422 0xb102e308:f32 v440
-	v442 f32 = fma v422 0x3f317218:f32 v441
-	v443 bool = feq v413 0x0:f32
-	v444 f32 = select v443 0xff800000:f32 0x7fffffff:f32
-	v445 bool = flt 0x0:f32 v413
-	v446 bool = flt v413 0x7f800000:f32
-	v447 f32 = select v446 v442 v413
-	v448 f32 = select v445 v447 v444
-	v449 f32 = fneg v19
-	v450 f32 = muladd v449 v448 v224
-	goto b27
-b26 from b24
-	goto b27
-b27 from b26 b25
-	v451 f32 = phi v224 v450
-	v452 bool = ltu v217 v1 @105
-	check !4 v452 v217 v1
-	v453 i64 = mul v217 4:i64
-	v454 ptr = offset v0 v453
-	store f32 v454 v451
-	goto b29
-b28 from b23
-	goto b29
-b29 from b28 b27
+	v328 i32 = trunc v327 @81
+	v329 i32 = add v201 -616729560:i32 @82
+	v330 i32 = xor v309 v329
+	v331 i32 = xor v325 v330
+	v332 i64 = zext v331 @84
+	v333 i64 = mul v332 3449720151:i64
+	v334 i32 = trunc v333 @85
+	v335 i64 = shru v333 32:i32
+	v336 i32 = trunc v335
+	v337 i32 = add v199 -1879881855:i32 @86
+	v338 i32 = xor v328 v337
+	v339 i32 = xor v336 v338
+	v340 i64 = zext v339 @88
+	v341 i64 = zext v334
+	v342 i64 = shl v341 32:i32
+	v343 i64 = or v340 v342
+	v344 i64 = shru v343 41:i32 @89
+	v345 f32 = utof v344
+	v346 f32 = fadd v345 0x3f000000:f32
+	v347 f32 = fmul v346 0x34000000:f32
+	v348 bool = flt v347 0x800000:f32 @90
+	v349 f32 = fmul v347 0x4b000000:f32
+	v350 f32 = select v348 v349 v347
+	v351 i32 = bitcast v350
+	v352 i32 = add v351 -1060439283:i32
+	v353 i32 = shrs v352 23:i32
+	v354 f32 = stof v353
+	v355 f32 = select v348 0x41b80000:f32 0x0:f32
+	v356 f32 = fsub v354 v355
+	v357 i32 = shl v353 23:i32
+	v358 i32 = sub v351 v357
+	v359 f32 = bitcast v358
+	v360 f32 = fsub v359 0x3f800000:f32
+	v361 f32 = fma v360 0xbd9c598d:f32 0x3e02ad19:f32
+	v362 f32 = fma v360 v361 0xbe06c1f9:f32
+	v363 f32 = fma v360 v362 0x3e116ced:f32
+	v364 f32 = fma v360 v363 0xbe2a393d:f32
+	v365 f32 = fma v360 v364 0x3e4cd00b:f32
+	v366 f32 = fma v360 v365 0xbe800113:f32
+	v367 f32 = fma v360 v366 0x3eaaaaaa:f32
+	v368 f32 = fneg v360
+	v369 f32 = fmul v368 0x3f000000:f32
+	v370 f32 = fmul v360 v360
+	v371 f32 = fmul v370 v360
+	v372 f32 = fmul v371 v367
+	v373 f32 = fma v369 v360 v372
+	v374 f32 = fadd v360 v373
+	v375 f32 = fma v356 0xb102e308:f32 v374
+	v376 f32 = fma v356 0x3f317218:f32 v375
+	v377 bool = feq v347 0x0:f32
+	v378 f32 = select v377 0xff800000:f32 0x7fffffff:f32
+	v379 bool = flt 0x0:f32 v347
+	v380 bool = flt v347 0x7f800000:f32
+	v381 f32 = select v380 v376 v347
+	v382 f32 = select v379 v381 v378
+	v383 f32 = fneg v382
+	v384 bool = flt v383 0x800000:f32
+	v385 f32 = fmul v383 0x4b000000:f32
+	v386 f32 = select v384 v385 v383
+	v387 i32 = bitcast v386
+	v388 i32 = add v387 -1060439283:i32
+	v389 i32 = shrs v388 23:i32
+	v390 f32 = stof v389
+	v391 f32 = select v384 0x41b80000:f32 0x0:f32
+	v392 f32 = fsub v390 v391
+	v393 i32 = shl v389 23:i32
+	v394 i32 = sub v387 v393
+	v395 f32 = bitcast v394
+	v396 f32 = fsub v395 0x3f800000:f32
+	v397 f32 = fma v396 0xbd9c598d:f32 0x3e02ad19:f32
+	v398 f32 = fma v396 v397 0xbe06c1f9:f32
+	v399 f32 = fma v396 v398 0x3e116ced:f32
+	v400 f32 = fma v396 v399 0xbe2a393d:f32
+	v401 f32 = fma v396 v400 0x3e4cd00b:f32
+	v402 f32 = fma v396 v401 0xbe800113:f32
+	v403 f32 = fma v396 v402 0x3eaaaaaa:f32
+	v404 f32 = fneg v396
+	v405 f32 = fmul v404 0x3f000000:f32
+	v406 f32 = fmul v396 v396
+	v407 f32 = fmul v406 v396
+	v408 f32 = fmul v407 v403
+	v409 f32 = fma v405 v396 v408
+	v410 f32 = fadd v396 v409
+	v411 f32 = fma v392 0xb102e308:f32 v410
+	v412 f32 = fma v392 0x3f317218:f32 v411
+	v413 bool = feq v383 0x0:f32
+	v414 f32 = select v413 0xff800000:f32 0x7fffffff:f32
+	v415 bool = flt 0x0:f32 v383
+	v416 bool = flt v383 0x7f800000:f32
+	v417 f32 = select v416 v412 v383
+	v418 f32 = select v415 v417 v414
+	v419 f32 = fneg v17
+	v420 f32 = muladd v419 v418 v194
+	goto b19
+b18 from b16
+	goto b19
+b19 from b18 b17
+	v421 f32 = phi v194 v420
+	v422 bool = ltu v185 v1 @91
+	check !4 v422 v185 v1
+	v423 i64 = mul v185 4:i64
+	v424 ptr = offset v0 v423
+	store f32 v424 v421
+	goto b21
+b20 from b12
+	goto b21
+b21 from b20 b19
 	end
 kernel "addRows[main.largeTile]" sites 3
 instance "github.com/gustgpu/gust/examples/gpt2.addRows[<main>.largeTile] {}"
@@ -5111,17 +4614,17 @@ same 1 5
 	tilestore bf16[64,32] v0 v12 v13 v113 v50 v267 v274
 same 2 53
 `).WithCPU(
-	cpucode.Kernel{Run: gustKernels_addToken, BlockBytes: 1728, ThreadBytes: 20},
+	cpucode.Kernel{Run: gustKernels_addToken, BlockBytes: 48, ThreadBytes: 36},
 	cpucode.Kernel{Run: gustKernels_attendRows, BlockBytes: 148480},
-	cpucode.Kernel{Run: gustKernels_attendToken, BlockBytes: 5024, ThreadBytes: 288},
+	cpucode.Kernel{Run: gustKernels_attendToken, BlockBytes: 9344, ThreadBytes: 288},
 	cpucode.Kernel{Run: gustKernels_chooseToken, BlockBytes: 800, ThreadBytes: 16},
 	cpucode.Kernel{Run: gustKernels_embedPrompt},
-	cpucode.Kernel{Run: gustKernels_expandToken, BlockBytes: 1728, ThreadBytes: 8},
+	cpucode.Kernel{Run: gustKernels_expandToken, ThreadBytes: 36},
 	cpucode.Kernel{Run: gustKernels_findFinalists, BlockBytes: 800, ThreadBytes: 4},
 	cpucode.Kernel{Run: gustKernels_joinSpans, ThreadBytes: 4},
 	cpucode.Kernel{Run: gustKernels_normalizeRows, BlockBytes: 128, ThreadBytes: 80},
-	cpucode.Kernel{Run: gustKernels_queryToken, BlockBytes: 1728, ThreadBytes: 8},
-	cpucode.Kernel{Run: gustKernels_scoreTokens, BlockBytes: 1728, ThreadBytes: 8},
+	cpucode.Kernel{Run: gustKernels_queryToken, ThreadBytes: 36},
+	cpucode.Kernel{Run: gustKernels_scoreTokens, ThreadBytes: 36},
 	cpucode.Kernel{Run: gustKernels_addRows_main_largeTile, BlockBytes: 180992},
 	cpucode.Kernel{Run: gustKernels_addRows_main_mediumTile, BlockBytes: 156224},
 	cpucode.Kernel{Run: gustKernels_addRows_main_smallTile, BlockBytes: 65920},
@@ -5134,18 +4637,19 @@ same 2 53
 //go:nocheckptr
 func gustKernels_addToken(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v30, v33, v67 bool
+	var v78, v79, v81, v91, v93, v94, v95, v96, v107, v109, v110, v111, v112 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25 uint64
-	var v26, v27, v28, v29, v31, v32, v34, v35, v53, v68, v69, v70, v71, v72, v73, v74, v75, v76, v77, v81, v85, v98, v102, v103 uint64
-	var v104, v105, v106, v107, v108, v109, v111, v114, v117, v126, v129, v130, v131 uint64
-	var v14, v15, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v54, v55, v56, v57, v58 float32
-	var v59, v60, v61, v62, v63, v64, v65, v66, v78, v79, v80, v82, v83, v84, v86, v87, v88, v89, v90, v91, v92, v93, v94, v95 float32
-	var v96, v97, v99, v100, v101, v110, v112, v113, v115, v116, v118, v119, v120, v121, v122, v123, v124, v125, v127, v128 float32
+	var v26, v27, v28, v29, v31, v32, v34, v35, v63, v68, v69, v70, v71, v72, v73, v74, v75, v76, v77, v80, v82, v83, v84, v85 uint64
+	var v86, v87, v88, v89, v90, v92, v97, v98, v99, v100, v101, v102, v103, v104, v105, v106, v108, v113, v114, v115, v116, v117, v118, v119 uint64
+	var v120, v121, v122, v129, v130, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v143, v144, v147, v148, v151, v152, v155 uint64
+	var v14, v15, v36, v37, v38, v39, v40, v41, v42, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v53, v54, v55, v56, v57 float32
+	var v58, v59, v60, v61, v62, v64, v65, v66, v123, v124, v125, v126, v127, v128, v145, v146, v149, v150, v153, v154 float32
 	v0 = b.Memory
 	b.Clear(v0, 128)
 	v1, v2, v3, v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+64))
-	/*line decode_kernels.go:117*/ v7 = uint64(b.Index[0]) * 2 /*line decode_kernels.go:40*/
+	/*line decode_kernels.go:100*/ v7 = uint64(b.Index[0]) * 2 /*line decode_kernels.go:48*/
 	v8 = v3 * uint64(cpucode.Min(int64(v7), int64(v6-1)))
-	/*line decode_kernels.go:41*/ v9, v10 = v4-v8, v3*uint64(cpucode.Min(int64(v6-1), int64(v7+1))) /*line decode_kernels.go:40*/
+	/*line decode_kernels.go:49*/ v9, v10 = v4-v8, v3*uint64(cpucode.Min(int64(v6-1), int64(v7+1))) /*line decode_kernels.go:48*/
 	v11 = v4 - v10
 	v12 = 0
 L4:
@@ -5154,12 +4658,12 @@ L3:
 	/*line <autogenerated>:1*/ if 128 <= int64(v13) {
 		goto L0
 	}
-	/*line decode_kernels.go:118*/ if 2 <= int64(v13) { /*line decode_kernels.go:117*/
+	/*line decode_kernels.go:101*/ if 2 <= int64(v13) { /*line decode_kernels.go:100*/
 		v14, v15 = 0, 0
 		goto L1
 	}
 	v16 = v13 + v7
-	/*line decode_kernels.go:121*/ if v2 <= v16 { /*line decode_kernels.go:117*/
+	/*line decode_kernels.go:104*/ if v2 <= v16 { /*line decode_kernels.go:100*/
 		v17, v18, v19 = 0, v16, v2
 		goto L2
 	}
@@ -5167,13 +4671,13 @@ L3:
 		v17, v18, v19 = 0, v16, v6
 		goto L2
 	}
-	/*line decode_kernels.go:121*/ v14, v15 = *(*float32)(unsafe.Add(nil, v1+v16*4)), *(*float32)(unsafe.Add(nil, v5+v16*4)) /*line decode_kernels.go:39*/
+	/*line decode_kernels.go:104*/ v14, v15 = *(*float32)(unsafe.Add(nil, v1+v16*4)), *(*float32)(unsafe.Add(nil, v5+v16*4)) /*line decode_kernels.go:47*/
 L1:
 	if v4 < v8 {
 		v17, v18, v19 = 1, v8, v4
 		goto L2
 	}
-	/*line decode_kernels.go:41*/ if v9 < v3 { /*line decode_kernels.go:37*/
+	/*line decode_kernels.go:49*/ if v9 < v3 { /*line decode_kernels.go:45*/
 		v17, v18, v19 = 2, v3, v9
 		goto L2
 	}
@@ -5181,16 +4685,16 @@ L1:
 		v17, v18, v19 = 1, v10, v4
 		goto L2
 	}
-	/*line decode_kernels.go:41*/ if v11 < v3 {
+	/*line decode_kernels.go:49*/ if v11 < v3 {
 		v17, v18, v19 = 2, v3, v11
 		goto L2
 	}
-	/*line <autogenerated>:1*/ v20 = v13 * 20
-	*(*float32)(unsafe.Add(nil, v0+v20+19456)) = v14
-	*(*float32)(unsafe.Add(nil, v0+v20+19460)) = v15
-	*(*float32)(unsafe.Add(nil, v0+v20+19464)) = 0
-	*(*float32)(unsafe.Add(nil, v0+v20+19468)) = 0
-	*(*float32)(unsafe.Add(nil, v0+v20+19472)) = 0
+	/*line <autogenerated>:1*/ v20 = v13 * 36
+	*(*float32)(unsafe.Add(nil, v0+v20+17776)) = v14
+	*(*float32)(unsafe.Add(nil, v0+v20+17780)) = v15
+	*(*float32)(unsafe.Add(nil, v0+v20+17784)) = 0
+	*(*float32)(unsafe.Add(nil, v0+v20+17788)) = 0
+	*(*float32)(unsafe.Add(nil, v0+v20+17792)) = 0
 	v13++
 	goto L3
 L2:
@@ -5199,7 +4703,7 @@ L2:
 	goto L4
 L0:
 	v21, v22 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
-	/*line decode_kernels.go:41*/ v23, v24 = v22+v8*16, v22+v10*16 /*line decode_kernels.go:43*/
+	/*line decode_kernels.go:49*/ v23, v24 = v22+v8*16, v22+v10*16 /*line decode_kernels.go:50*/
 	v25 = 0
 L12:
 	v26 = v25 + 128
@@ -5212,35 +4716,27 @@ L8:
 	if int64(v31) <= int64(v32) {
 		goto L5
 	}
-	/*line decode_kernels.go:46*/ v34 = v32 + v25 /*line decode_kernels.go:45*/
+	/*line decode_kernels.go:53*/ v34 = v32 + v25 /*line decode_kernels.go:52*/
 	if int64(v3) <= int64(v34) {
 		goto L6
 	}
-	/*line decode_kernels.go:123*/ v35 = v34 * 16 /*line arithmetic.go:26*/
+	/*line decode_kernels.go:106*/ v35 = v34 * 16 /*line arithmetic.go:26*/
 	v36, v37, v38, v39, v40, v41 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v35)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v35+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v35+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v35+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v35+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v35+10)))<<16)
 	/*line arithmetic.go:27*/ v42, v43, v44, v45, v46, v47 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v35+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v21+v35+14)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v35)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v35+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v35+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v35+6)))<<16) /*line arithmetic.go:26*/
 	v48, v49, v50, v51 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v35+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v35+10)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v35+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v35+14)))<<16)
-	/*line arithmetic.go:31*/ v52 = v51*v43 + (v50*v42 + (v49*v41 + (v48*v40 + (v47*v39 + (v46*v38 + (v45*v37 + float32(v44*v36)))))))
-	/*line <autogenerated>:1*/ v53 = v32 * 20
-	/*line decode_kernels.go:48*/ v54 = *(*float32)(unsafe.Add(nil, v0+v53+19464)) + v52 /*line arithmetic.go:26*/
-	v55, v56, v57, v58, v59, v60 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+10)))<<16)
-	/*line arithmetic.go:27*/ v61, v62 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+14)))<<16) /*line arithmetic.go:30*/
-	v63 = v62*v43 + (v61*v42 + (v60*v41 + (v59*v40 + (v58*v39 + (v57*v38 + (v56*v37 + float32(v55*v36)))))))
-	/*line decode_kernels.go:49*/ v64 = *(*float32)(unsafe.Add(nil, v0+v53+19468)) + v63 /*line arithmetic.go:30*/
-	v65 = v43*v43 + (v42*v42 + (v41*v41 + (v40*v40 + (v39*v39 + (v38*v38 + (v37*v37 + float32(v36*v36)))))))
-	/*line decode_kernels.go:50*/ v66 = *(*float32)(unsafe.Add(nil, v0+v53+19472)) + v65
-	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v53+19464)) = v54
-	*(*float32)(unsafe.Add(nil, v0+v53+19468)) = v64
-	*(*float32)(unsafe.Add(nil, v0+v53+19472)) = v66
+	/*line arithmetic.go:31*/ v52 = v51*v43 + (v50*v42 + (v49*v41 + (v48*v40 + (v47*v39 + (v46*v38 + (v45*v37 + float32(v44*v36))))))) /*line arithmetic.go:26*/
+	v53, v54, v55, v56, v57, v58 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+10)))<<16)
+	/*line arithmetic.go:27*/ v59, v60 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v35+14)))<<16) /*line arithmetic.go:30*/
+	v61, v62 = v60*v43+(v59*v42+(v58*v41+(v57*v40+(v56*v39+(v55*v38+(v54*v37+float32(v53*v36))))))), v43*v43+(v42*v42+(v41*v41+(v40*v40+(v39*v39+(v38*v38+(v37*v37+float32(v36*v36)))))))
+	/*line <autogenerated>:1*/ v63 = v32 * 36
+	/*line decode_kernels.go:36*/ v64, v65, v66 = *(*float32)(unsafe.Add(nil, v0+v63+17784))+v52, *(*float32)(unsafe.Add(nil, v0+v63+17788))+v61, *(*float32)(unsafe.Add(nil, v0+v63+17792))+v62
+	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v63+17784)) = v64
+	*(*float32)(unsafe.Add(nil, v0+v63+17788)) = v65
+	*(*float32)(unsafe.Add(nil, v0+v63+17792)) = v66
 	v67 = true
 	goto L7
 L6:
-	/*line decode_kernels.go:56*/ v68 = v32 * 12
-	/*line <autogenerated>:1*/ v69 = v32 * 20
-	/*line decode_kernels.go:56*/ *(*float32)(unsafe.Add(nil, v0+v68+17728)) = *(*float32)(unsafe.Add(nil, v0+v69+19464)) /*line decode_kernels.go:55*/
-	*(*float32)(unsafe.Add(nil, v0+v68+17732)) = *(*float32)(unsafe.Add(nil, v0+v69+19468))
-	/*line decode_kernels.go:56*/ *(*float32)(unsafe.Add(nil, v0+v68+17736)) = *(*float32)(unsafe.Add(nil, v0+v69+19472))
-	/*line <autogenerated>:1*/ *(*uint8)(unsafe.Add(nil, v0+v32)) = 2
+	*(*uint8)(unsafe.Add(nil, v0+v32)) = 2
 	v67 = v33
 L7:
 	v32, v33 = v32+1, v67
@@ -5249,8 +4745,8 @@ L5:
 	if 128 <= int64(v29) {
 		goto L9
 	}
-	v70 = b.Run(v29)
-	v28, v29, v30 = v70&0xffffffff, v70>>32, v33
+	v68 = b.Run(v29)
+	v28, v29, v30 = v68&0xffffffff, v68>>32, v33
 	goto L10
 L9:
 	if !v33 {
@@ -5263,118 +4759,269 @@ L9:
 	return
 L11:
 	b.Release()
-	v71 = b.Run(0)
-	v72, v73 = v71&0xffffffff, v71>>32
-L19:
-	v74 = uint64(cpucode.Min(int64(uint64(cpucode.Min(int64(v73), 128))), 16))
-	v75 = v72
-L17:
-	if int64(v74) <= int64(v75) {
+	v69, v70 = 16, 0
+L36:
+	/*line decode_kernels.go:57*/ if int64(v69) <= 0 {
 		goto L13
 	}
-	/*line decode_kernels.go:59*/ v76 = v0 + v75*96 /*line decode_kernels.go:69*/
-	v77, v78, v79, v80 = 0xffffffffffffffff, 0, 0, 0
-L15:
-	if 5 <= int64(v77+1) {
-		v81, v82, v83, v84 = v77, v78, v79, v80
+	/*line <autogenerated>:1*/ if v70 != 0 {
+		v71 = v70
 		goto L14
 	}
-	/*line decode_kernels.go:74*/ v85 = v76 + v77*12 /*line decode_kernels.go:73*/
-	v86, v87, v88, v89, v90, v91 = *(*float32)(unsafe.Add(nil, v85+17740)), *(*float32)(unsafe.Add(nil, v85+17744)), *(*float32)(unsafe.Add(nil, v85+17748)), *(*float32)(unsafe.Add(nil, v85+17752)), *(*float32)(unsafe.Add(nil, v85+17756)), *(*float32)(unsafe.Add(nil, v85+17760))
-	/*line decode_kernels.go:74*/ v92, v93, v94, v95, v96, v97 = *(*float32)(unsafe.Add(nil, v85+17764)), *(*float32)(unsafe.Add(nil, v85+17768)), *(*float32)(unsafe.Add(nil, v85+17772)), *(*float32)(unsafe.Add(nil, v85+17776)), *(*float32)(unsafe.Add(nil, v85+17780)), *(*float32)(unsafe.Add(nil, v85+17784))
-	v77, v78, v79, v80 = v77+4, v78+v86+v89+v92+v95, v79+v87+v90+v93+v96, v80+v88+v91+v94+v97
-	goto L15
+	v72 = b.Run(0)
+	v71 = v72
 L14:
-	/*line decode_kernels.go:72*/ if 8 <= int64(v81+1) { /*line decode_kernels.go:71*/
-		goto L16
-	}
-	v98 = v81 * 12
-	/*line decode_kernels.go:74*/ v99, v100, v101 = *(*float32)(unsafe.Add(nil, v76+v98+17740)), *(*float32)(unsafe.Add(nil, v76+v98+17744)), *(*float32)(unsafe.Add(nil, v76+v98+17748))
-	v81, v82, v83, v84 = v81+1, v82+v99, v83+v100, v84+v101
-	goto L14
-L16:
-	/*line decode_kernels.go:56*/ v102 = v75 * 12 /*line decode_kernels.go:58*/
-	*(*float32)(unsafe.Add(nil, v0+v102+19264)) = v82
-	/*line decode_kernels.go:59*/ *(*float32)(unsafe.Add(nil, v0+v102+19268)) = v83 /*line decode_kernels.go:58*/
-	*(*float32)(unsafe.Add(nil, v0+v102+19272)) = v84
-	/*line <autogenerated>:1*/ v75++
-	goto L17
-L13:
-	if 128 <= int64(v73) {
-		goto L18
-	}
-	v103 = b.Run(v73)
-	v72, v73 = v103&0xffffffff, v103>>32
-	goto L19
+	v73, v74 = v71&0xffffffff, v71>>32
 L18:
-	if v71 != 0 {
-		v104 = v71
+	v75 = uint64(cpucode.Min(int64(v74), 128))
+	v76 = v73
+L16:
+	if int64(v75) <= int64(v76) {
+		goto L15
+	}
+	v77 = v76 * 36
+	/*line decode_kernels.go:58*/ v78, v79 = math.Float32bits(*(*float32)(unsafe.Add(nil, v0+v77+17788))), math.Float32bits(*(*float32)(unsafe.Add(nil, v0+v77+17792))) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v76*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v0+v77+17784))))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v77+17796)) = v78
+	*(*uint32)(unsafe.Add(nil, v0+v77+17800)) = v79
+	v76++
+	goto L16
+L15:
+	if 128 <= int64(v74) {
+		goto L17
+	}
+	v80 = b.Run(v74)
+	v73, v74 = v80&0xffffffff, v80>>32
+	goto L18
+L17:
+	b.Exchange()
+	/*line decode_kernels.go:58*/ v81 = uint32(v69)
+	/*line <autogenerated>:1*/ if v71 != 0 {
+		v82 = v71
+		goto L19
+	}
+	v83 = b.Run(0)
+	v82 = v83
+L19:
+	/*line decode_kernels.go:58*/ v84 = uint64(v81) & 31
+	/*line <autogenerated>:1*/ v85, v86 = v82&0xffffffff, v82>>32
+L24:
+	v87 = uint64(cpucode.Min(int64(v86), 128))
+	v88 = v87 - 3
+	v89 = v85
+L21:
+	if int64(v88) <= int64(v89) {
+		v90 = v89
 		goto L20
 	}
-	v105 = b.Run(0)
-	v104 = v105
+	/*line decode_kernels.go:58*/ v91 = *(*uint32)(unsafe.Add(nil, v0+(v84^v89)*8+9216))
+	/*line <autogenerated>:1*/ v92 = v89 * 36
+	/*line decode_kernels.go:58*/ *(*uint64)(unsafe.Add(nil, v0+v89*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v92+17796)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v92+17804)) = v91
+	/*line decode_kernels.go:58*/ v93 = *(*uint32)(unsafe.Add(nil, v0+(v84^(v89+1))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v89*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v92+17832)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v92+17840)) = v93
+	/*line decode_kernels.go:58*/ v94 = *(*uint32)(unsafe.Add(nil, v0+(v84^(v89+2))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v89*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v92+17868)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v92+17876)) = v94
+	/*line decode_kernels.go:58*/ v95 = *(*uint32)(unsafe.Add(nil, v0+(v84^(v89+3))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v89*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v92+17904)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v92+17912)) = v95
+	v89 += 4
+	goto L21
 L20:
-	v106, v107 = v104&0xffffffff, v104>>32
-L28:
-	v108 = uint64(cpucode.Min(int64(v107), 128))
-	v109 = v106
-L26:
-	if int64(v108) <= int64(v109) {
-		goto L21
-	}
-	/*line decode_kernels.go:62*/ if 2 <= int64(v109) { /*line decode_kernels.go:66*/
-		v110 = 0
+	if int64(v87) <= int64(v90) {
 		goto L22
 	}
-	v111, v112, v113 = 0xffffffffffffffff, 0, 0
-L24:
-	if 13 <= int64(v111+1) {
-		v114, v115, v116 = v111, v112, v113
+	/*line decode_kernels.go:58*/ v96 = *(*uint32)(unsafe.Add(nil, v0+(v90^v84)*8+9216))
+	/*line <autogenerated>:1*/ v97 = v90 * 36
+	/*line decode_kernels.go:58*/ *(*uint64)(unsafe.Add(nil, v0+v90*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v97+17796)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v97+17804)) = v96
+	v90++
+	goto L20
+L22:
+	if 128 <= int64(v86) {
 		goto L23
 	}
-	/*line decode_kernels.go:74*/ v117 = v111 * 12 /*line decode_kernels.go:73*/
-	v118, v119, v120, v121, v122, v123 = *(*float32)(unsafe.Add(nil, v0+v117+19276)), *(*float32)(unsafe.Add(nil, v0+v117+19280)), *(*float32)(unsafe.Add(nil, v0+v117+19288)), *(*float32)(unsafe.Add(nil, v0+v117+19292)), *(*float32)(unsafe.Add(nil, v0+v117+19300)), *(*float32)(unsafe.Add(nil, v0+v117+19304))
-	/*line decode_kernels.go:74*/ v124, v125 = *(*float32)(unsafe.Add(nil, v0+v117+19312)), *(*float32)(unsafe.Add(nil, v0+v117+19316))
-	v111, v112, v113 = v111+4, v112+v118+v120+v122+v124, v113+v119+v121+v123+v125
+	v98 = b.Run(v86)
+	v85, v86 = v98&0xffffffff, v98>>32
 	goto L24
 L23:
-	/*line decode_kernels.go:72*/ if 16 <= int64(v114+1) { /*line decode_kernels.go:71*/
+	b.Exchange()
+	if v82 != 0 {
+		v99 = v82
 		goto L25
 	}
-	v126 = v114 * 12
-	/*line decode_kernels.go:74*/ v127, v128 = *(*float32)(unsafe.Add(nil, v0+v126+19276)), *(*float32)(unsafe.Add(nil, v0+v126+19280))
-	v114, v115, v116 = v114+1, v115+v127, v116+v128
-	goto L23
+	v100 = b.Run(0)
+	v99 = v100
 L25:
-	/*line decode_kernels.go:66*/ if v109 == 0 { /*line decode_kernels.go:112*/
-		v110 = v115
-		goto L22
-	}
-	v110 = v116
-L22:
-	if 2 <= int64(v109) {
-		/*line <autogenerated>:1*/ v109++
+	v101, v102 = v99&0xffffffff, v99>>32
+L30:
+	v103 = uint64(cpucode.Min(int64(v102), 128))
+	v104 = v103 - 3
+	v105 = v101
+L27:
+	if int64(v104) <= int64(v105) {
+		v106 = v105
 		goto L26
 	}
-	/*line decode_kernels.go:125*/ v129 = v7 + v109
-	/*line <autogenerated>:1*/ v130 = v109 * 20
-	/*line decode_kernels.go:125*/ if v2 <= v129 { /*line decode_kernels.go:122*/
-		goto L27
+	/*line decode_kernels.go:58*/ v107 = *(*uint32)(unsafe.Add(nil, v0+(v84^v105)*8+9216))
+	/*line <autogenerated>:1*/ v108 = v105 * 36
+	/*line decode_kernels.go:58*/ *(*uint64)(unsafe.Add(nil, v0+v105*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v108+17800)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v108+17808)) = v107
+	/*line decode_kernels.go:58*/ v109 = *(*uint32)(unsafe.Add(nil, v0+(v84^(v105+1))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v105*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v108+17836)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v108+17844)) = v109
+	/*line decode_kernels.go:58*/ v110 = *(*uint32)(unsafe.Add(nil, v0+(v84^(v105+2))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v105*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v108+17872)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v108+17880)) = v110
+	/*line decode_kernels.go:58*/ v111 = *(*uint32)(unsafe.Add(nil, v0+(v84^(v105+3))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v105*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v108+17908)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v108+17916)) = v111
+	v105 += 4
+	goto L27
+L26:
+	if int64(v103) <= int64(v106) {
+		goto L28
 	}
-	*(*float32)(unsafe.Add(nil, v1+v129*4)) = *(*float32)(unsafe.Add(nil, v0+v130+19456)) + *(*float32)(unsafe.Add(nil, v0+v130+19460)) + v110
-	/*line <autogenerated>:1*/ v109++
+	/*line decode_kernels.go:58*/ v112 = *(*uint32)(unsafe.Add(nil, v0+(v84^v106)*8+9216))
+	/*line <autogenerated>:1*/ v113 = v106 * 36
+	/*line decode_kernels.go:58*/ *(*uint64)(unsafe.Add(nil, v0+v106*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v113+17800)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v113+17808)) = v112
+	v106++
 	goto L26
-L27:
-	b.Fault(3, v109, v129, v2)
-	v106 = v109 + 1
-	goto L28
-L21:
-	if 128 <= int64(v107) {
+L28:
+	if 128 <= int64(v102) {
+		goto L29
+	}
+	v114 = b.Run(v102)
+	v101, v102 = v114&0xffffffff, v114>>32
+	goto L30
+L29:
+	b.Exchange()
+	/*line decode_kernels.go:57*/ v115 = v69 >> 1
+	/*line <autogenerated>:1*/ if v99 != 0 {
+		v116 = v99
+		goto L31
+	}
+	v117 = b.Run(0)
+	v116 = v117
+L31:
+	v118, v119 = v116&0xffffffff, v116>>32
+L35:
+	v120 = uint64(cpucode.Min(int64(v119), 128))
+	v121 = v118
+L33:
+	if int64(v120) <= int64(v121) {
+		goto L32
+	}
+	v122 = v121 * 36
+	/*line decode_kernels.go:58*/ v123, v124, v125 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+v122+17804))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+v122+17808))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(v84^v121)*8+9216))) /*line decode_kernels.go:35*/
+	v126, v127, v128 = *(*float32)(unsafe.Add(nil, v0+v122+17784))+v123, *(*float32)(unsafe.Add(nil, v0+v122+17788))+v124, *(*float32)(unsafe.Add(nil, v0+v122+17792))+v125
+	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v122+17784)) = v126
+	*(*float32)(unsafe.Add(nil, v0+v122+17788)) = v127
+	*(*float32)(unsafe.Add(nil, v0+v122+17792)) = v128
+	v121++
+	goto L33
+L32:
+	if 128 <= int64(v119) {
+		goto L34
+	}
+	v129 = b.Run(v119)
+	v118, v119 = v129&0xffffffff, v129>>32
+	goto L35
+L34:
+	if !b.Over() {
+		v69, v70 = v115, v116
+		goto L36
+	}
+	return
+L13:
+	if v70 != 0 {
+		v130 = v70
+		goto L37
+	}
+	v131 = b.Run(0)
+	v130 = v131
+L37:
+	v132, v133 = v130&0xffffffff, v130>>32
+L41:
+	v134 = uint64(cpucode.Min(int64(v133), 128))
+	v135 = v132
+L39:
+	if int64(v134) <= int64(v135) {
+		goto L38
+	}
+	/*line decode_kernels.go:108*/ if v135&31 != 0 {
+		/*line <autogenerated>:1*/ v135++
+		goto L39
+	}
+	/*line decode_kernels.go:109*/ v136 = v135 >> 5 * 12
+	/*line <autogenerated>:1*/ v137 = v135 * 36
+	/*line decode_kernels.go:109*/ *(*float32)(unsafe.Add(nil, v0+v136+17728)) = *(*float32)(unsafe.Add(nil, v0+v137+17784)) /*line decode_kernels.go:108*/
+	*(*float32)(unsafe.Add(nil, v0+v136+17732)) = *(*float32)(unsafe.Add(nil, v0+v137+17788))
+	/*line decode_kernels.go:109*/ *(*float32)(unsafe.Add(nil, v0+v136+17736)) = *(*float32)(unsafe.Add(nil, v0+v137+17792))
+	/*line <autogenerated>:1*/ v135++
+	goto L39
+L38:
+	if 128 <= int64(v133) {
+		goto L40
+	}
+	v138 = b.Run(v133)
+	v132, v133 = v138&0xffffffff, v138>>32
+	goto L41
+L40:
+	if v130 != 0 {
+		v139 = v130
+		goto L42
+	}
+	v140 = b.Run(0)
+	v139 = v140
+L42:
+	v141, v142 = v139&0xffffffff, v139>>32
+L49:
+	v143 = uint64(cpucode.Min(int64(uint64(cpucode.Min(int64(v142), 128))), 2))
+	v144 = v141
+L48:
+	if int64(v143) <= int64(v144) {
+		goto L43
+	}
+	v145, v146, v147 = 0, 0, 0xffffffffffffffff
+L45:
+	/*line decode_kernels.go:113*/ if 4 <= int64(v147+1) { /*line decode_kernels.go:111*/
+		goto L44
+	}
+	v148 = v147 * 12
+	v149, v150 = *(*float32)(unsafe.Add(nil, v0+v148+17740)), *(*float32)(unsafe.Add(nil, v0+v148+17744))
+	/*line decode_kernels.go:36*/ v145, v146, v147 = v145+v149, v146+v150, v147+1 /*line decode_kernels.go:114*/
+	goto L45
+L44:
+	v151 = v7 + v144
+	/*line <autogenerated>:1*/ v152 = v144 * 36
+	/*line decode_kernels.go:117*/ v153 = *(*float32)(unsafe.Add(nil, v0+v152+17776)) + *(*float32)(unsafe.Add(nil, v0+v152+17780)) /*line decode_kernels.go:39*/
+	if v144 == 0 {
+		v154 = v145
+		goto L46
+	}
+	v154 = v146
+L46:
+	/*line decode_kernels.go:117*/ if v2 <= v151 { /*line decode_kernels.go:114*/
+		goto L47
+	}
+	*(*float32)(unsafe.Add(nil, v1+v151*4)) = v153 + v154
+	/*line <autogenerated>:1*/ v144++
+	goto L48
+L47:
+	b.Fault(3, v144, v151, v2)
+	v141 = v144 + 1
+	goto L49
+L43:
+	if 128 <= int64(v142) {
 		return
 	}
-	v131 = b.Run(v107)
-	v106, v107 = v131&0xffffffff, v131>>32
-	goto L28
+	v155 = b.Run(v142)
+	v141, v142 = v155&0xffffffff, v155>>32
+	goto L49
 }
 
 //go:norace
@@ -6039,582 +5686,580 @@ L9:
 //go:norace
 //go:nocheckptr
 func gustKernels_attendToken(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v339, v345 bool
-	var v16, v18, v25, v27, v62, v63, v64, v65, v66, v67, v68, v69, v77, v78, v79, v80, v81, v82, v83, v85, v95, v97, v98, v99 uint32
-	var v100, v111, v113, v114, v115, v116, v127, v129, v130, v131, v132, v143, v145, v146, v147, v148, v159, v161, v162, v163, v164, v175, v177, v178 uint32
-	var v179, v180, v191, v193, v194, v195, v196, v249, v250, v259, v267, v270, v274, v305, v308 uint32
-	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v17, v19, v20, v21, v22, v23, v24, v26 uint64
-	var v28, v29, v30, v31, v32, v33, v34, v43, v44, v45, v46, v47, v48, v49, v50, v60, v61, v70, v71, v72, v73, v74, v75, v76 uint64
-	var v84, v86, v87, v88, v89, v90, v91, v92, v93, v94, v96, v101, v102, v103, v104, v105, v106, v107, v108, v109, v110, v112, v117, v118 uint64
-	var v119, v120, v121, v122, v123, v124, v125, v126, v128, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v144, v149, v150, v151, v152 uint64
-	var v153, v154, v155, v156, v157, v158, v160, v165, v166, v167, v168, v169, v170, v171, v172, v173, v174, v176, v181, v182, v183, v184, v185, v186 uint64
-	var v187, v188, v189, v190, v192, v197, v198, v199, v200, v201, v202, v203, v204, v205, v206, v215, v216, v217, v218, v219, v220, v221, v222, v223 uint64
-	var v225, v226, v227, v228, v229, v230, v231, v232, v233, v234, v235, v237, v238, v239, v240, v241, v242, v243, v244, v245, v246, v247, v248, v251 uint64
-	var v253, v254, v255, v258, v260, v261, v262, v263, v264, v265, v266, v268, v272, v275, v276, v277, v278, v279, v288, v299, v310, v327, v328, v329 uint64
-	var v330, v331, v332, v333, v334, v335, v336, v337, v338, v340, v341, v344, v348, v349, v350, v357 uint64
-	var v35, v36, v37, v38, v39, v40, v41, v42, v51, v52, v53, v54, v55, v56, v57, v58, v59, v207, v208, v209, v210, v211, v212, v213 float32
-	var v214, v224, v236, v252, v256, v257, v269, v271, v273, v280, v281, v282, v283, v284, v285, v286, v287, v289, v290, v291, v292, v293, v294, v295 float32
-	var v296, v297, v298, v300, v301, v302, v303, v304, v306, v307, v309, v311, v312, v313, v314, v315, v316, v317, v318, v319, v320, v321, v322, v323 float32
-	var v324, v325, v326, v342, v343, v346, v347, v351, v352, v353, v354, v355, v356 float32
+	var v313, v319 bool
+	var v15, v17, v24, v26, v60, v61, v62, v63, v64, v65, v66, v67, v76, v77, v78, v79, v80, v81, v82, v84, v94, v96, v97, v98 uint32
+	var v99, v110, v112, v113, v114, v115, v126, v128, v129, v130, v131, v142, v144, v145, v146, v147, v158, v160, v161, v162, v163, v174, v176, v177 uint32
+	var v178, v179, v190, v192, v193, v194, v195, v279, v282 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v16, v18, v19, v20, v21, v22, v23, v25, v27 uint64
+	var v28, v29, v30, v31, v32, v33, v42, v43, v44, v45, v46, v47, v48, v58, v59, v68, v69, v70, v71, v72, v73, v74, v75, v83 uint64
+	var v85, v86, v87, v88, v89, v90, v91, v92, v93, v95, v100, v101, v102, v103, v104, v105, v106, v107, v108, v109, v111, v116, v117, v118 uint64
+	var v119, v120, v121, v122, v123, v124, v125, v127, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v143, v148, v149, v150, v151, v152 uint64
+	var v153, v154, v155, v156, v157, v159, v164, v165, v166, v167, v168, v169, v170, v171, v172, v173, v175, v180, v181, v182, v183, v184, v185, v186 uint64
+	var v187, v188, v189, v191, v196, v197, v198, v199, v200, v201, v202, v203, v204, v205, v214, v215, v216, v217, v218, v219, v220, v221, v222, v224 uint64
+	var v225, v226, v227, v228, v229, v230, v231, v232, v233, v234, v236, v237, v238, v239, v240, v241, v242, v243, v244, v245, v246, v248, v250, v262 uint64
+	var v273, v284, v301, v302, v303, v304, v305, v306, v307, v308, v309, v310, v311, v312, v314, v315, v318, v322, v323, v324, v331 uint64
+	var v34, v35, v36, v37, v38, v39, v40, v41, v49, v50, v51, v52, v53, v54, v55, v56, v57, v206, v207, v208, v209, v210, v211, v212 float32
+	var v213, v223, v235, v247, v249, v251, v252, v253, v254, v255, v256, v257, v258, v259, v260, v261, v263, v264, v265, v266, v267, v268, v269, v270 float32
+	var v271, v272, v274, v275, v276, v277, v278, v280, v281, v283, v285, v286, v287, v288, v289, v290, v291, v292, v293, v294, v295, v296, v297, v298 float32
+	var v299, v300, v316, v317, v320, v321, v325, v326, v327, v328, v329, v330 float32
 	v0 = b.Memory
-	b.Clear(v0, 128)
-	v1 = v0 + 17728
-	b.Clear(v1, 32)
-	v2, v3, v4, v5, v6, v7 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), uint64(b.Index[0]), uint64(b.Index[1])
-	v8 = uint64(b.Grid[0])
-	/*line decode_kernels.go:152*/ v9 = v7 + v6*uint64(b.Grid[1]) /*line decode_kernels.go:151*/
-	v10, v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v9*264, v7*128
-	/*line decode_kernels.go:159*/ v12 = v8 * 8
-	v13 = v6 * 8
-	/*line decode_kernels.go:166*/ v14 = v8 * 16
-	v15, v16 = 0, 0
+	b.Clear(v0, 256)
+	v1, v2, v3, v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), uint64(b.Index[0]), uint64(b.Index[1])
+	v7 = uint64(b.Grid[0])
+	/*line decode_kernels.go:143*/ v8 = v6 + v5*uint64(b.Grid[1]) /*line decode_kernels.go:142*/
+	v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))+v8*264, v6*256
+	/*line decode_kernels.go:150*/ v11 = v7 * 8
+	v12 = v5 * 8
+	/*line decode_kernels.go:157*/ v13 = v7 * 16
+	v14, v15 = 0, 0
 L10:
-	v17, v18 = v15, v16
+	v16, v17 = v14, v15
 L9:
-	/*line <autogenerated>:1*/ if 128 <= int64(v17) {
-		v19, v20 = 1, 0
+	/*line <autogenerated>:1*/ if 256 <= int64(v16) {
+		v18, v19 = 1, 0
 		goto L0
 	}
-	v21 = v0 + v17*288
-	/*line decode_kernels.go:151*/ if v5 == 0 { /*line decode_kernels.go:147*/
-		v22, v23, v24 = 0, 0, 0
+	v20 = v0 + v16*288
+	/*line decode_kernels.go:142*/ if v4 == 0 { /*line decode_kernels.go:138*/
+		v21, v22, v23 = 0, 0, 0
 		goto L1
 	}
-	v25 = *(*uint32)(unsafe.Add(nil, v5))
-	/*line decode_kernels.go:151*/ v26 = uint64(int32(v25))
-	if v2 <= v9 {
-		v22, v23, v24 = 1, v9, v2
+	v24 = *(*uint32)(unsafe.Add(nil, v4))
+	/*line decode_kernels.go:142*/ v25 = uint64(int32(v24))
+	if v1 <= v8 {
+		v21, v22, v23 = 1, v8, v1
 		goto L1
 	}
-	/*line decode_kernels.go:154*/ if int64(v11) <= int64(v26) { /*line decode_kernels.go:202*/
+	/*line decode_kernels.go:145*/ if int64(v10) <= int64(v25) { /*line decode_kernels.go:201*/
 		goto L2
 	}
-	if 64 <= int64(v17) {
+	if 64 <= int64(v16) {
 		goto L3
 	}
-	/*line decode_kernels.go:206*/ *(*float32)(unsafe.Add(nil, v10+v17*4)) = 0
+	/*line decode_kernels.go:205*/ *(*float32)(unsafe.Add(nil, v9+v16*4)) = 0
 L3:
-	if v17 != 0 {
+	if v16 != 0 {
 		goto L4
 	}
-	/*line decode_kernels.go:209*/ *(*float32)(unsafe.Add(nil, v10+256)) = 0 /*line decode_kernels.go:208*/
-	*(*float32)(unsafe.Add(nil, v10+260)) = math.Float32frombits(0xff800000)
+	/*line decode_kernels.go:208*/ *(*float32)(unsafe.Add(nil, v9+256)) = 0 /*line decode_kernels.go:207*/
+	*(*float32)(unsafe.Add(nil, v9+260)) = math.Float32frombits(0xff800000)
 L4:
-	/*line <autogenerated>:1*/ *(*uint8)(unsafe.Add(nil, v0+v17)) = 1
-	v27 = v18
+	/*line <autogenerated>:1*/ *(*uint8)(unsafe.Add(nil, v0+v16)) = 1
+	v26 = v17
 	goto L5
 L2:
-	/*line decode_kernels.go:159*/ v28, v29 = v17>>3, v17&7
-	v30 = v29 + v13
-	/*line decode_kernels.go:160*/ if v4 < v30 { /*line decode_kernels.go:156*/
-		v22, v23, v24 = 2, v30, v4
+	/*line decode_kernels.go:150*/ v27, v28 = v16>>3, v16&7
+	v29 = v28 + v12
+	/*line decode_kernels.go:151*/ if v3 < v29 { /*line decode_kernels.go:147*/
+		v21, v22, v23 = 2, v29, v3
 		goto L1
 	}
-	v31, v32 = v3+v30*16, v4-v30
-	v33 = v12 * (v26 * 3)
-	/*line decode_kernels.go:161*/ if v32 <= v33 { /*line decode_kernels.go:157*/
-		v22, v23, v24 = 3, v33, v32
+	v30, v31 = v2+v29*16, v3-v29
+	v32 = v11 * (v25 * 3)
+	/*line decode_kernels.go:152*/ if v31 <= v32 { /*line decode_kernels.go:148*/
+		v21, v22, v23 = 3, v32, v31
 		goto L1
 	}
-	v34 = v33 * 16
-	/*line arithmetic.go:27*/ v35, v36, v37, v38, v39, v40 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v34)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v34+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v34+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v34+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v34+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v34+10)))<<16) /*line arithmetic.go:26*/
-	v41, v42 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v34+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v34+14)))<<16)
-	/*line decode_kernels.go:162*/ *(*float32)(unsafe.Add(nil, v21+22752)) = 0 /*line decode_kernels.go:161*/
-	*(*float32)(unsafe.Add(nil, v21+22756)) = 0
-	/*line decode_kernels.go:162*/ *(*float32)(unsafe.Add(nil, v21+22760)) = 0 /*line decode_kernels.go:161*/
-	*(*float32)(unsafe.Add(nil, v21+22764)) = 0
-	/*line decode_kernels.go:162*/ *(*float32)(unsafe.Add(nil, v21+22768)) = 0 /*line decode_kernels.go:161*/
-	*(*float32)(unsafe.Add(nil, v21+22772)) = 0
-	/*line decode_kernels.go:162*/ *(*float32)(unsafe.Add(nil, v21+22776)) = 0 /*line decode_kernels.go:161*/
-	*(*float32)(unsafe.Add(nil, v21+22780)) = 0
-	v43 = 0
+	v33 = v32 * 16
+	/*line arithmetic.go:27*/ v34, v35, v36, v37, v38, v39 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v33)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v33+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v33+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v33+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v33+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v33+10)))<<16) /*line arithmetic.go:26*/
+	v40, v41 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v33+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v33+14)))<<16)
+	/*line decode_kernels.go:153*/ *(*float32)(unsafe.Add(nil, v20+27072)) = 0 /*line decode_kernels.go:152*/
+	*(*float32)(unsafe.Add(nil, v20+27076)) = 0
+	/*line decode_kernels.go:153*/ *(*float32)(unsafe.Add(nil, v20+27080)) = 0 /*line decode_kernels.go:152*/
+	*(*float32)(unsafe.Add(nil, v20+27084)) = 0
+	/*line decode_kernels.go:153*/ *(*float32)(unsafe.Add(nil, v20+27088)) = 0 /*line decode_kernels.go:152*/
+	*(*float32)(unsafe.Add(nil, v20+27092)) = 0
+	/*line decode_kernels.go:153*/ *(*float32)(unsafe.Add(nil, v20+27096)) = 0 /*line decode_kernels.go:152*/
+	*(*float32)(unsafe.Add(nil, v20+27100)) = 0
+	v42 = 0
 L7:
-	/*line decode_kernels.go:163*/ if 8 <= int64(v43) { /*line decode_kernels.go:160*/
+	/*line decode_kernels.go:154*/ if 8 <= int64(v42) { /*line decode_kernels.go:151*/
 		goto L6
 	}
-	v44 = v43 * 16
-	/*line decode_kernels.go:163*/ *(*uint16)(unsafe.Add(nil, v21+v44+22784)) = 0 /*line decode_kernels.go:162*/
-	*(*uint16)(unsafe.Add(nil, v21+v44+22786)) = 0
-	/*line decode_kernels.go:163*/ *(*uint16)(unsafe.Add(nil, v21+v44+22788)) = 0 /*line decode_kernels.go:162*/
-	*(*uint16)(unsafe.Add(nil, v21+v44+22790)) = 0
-	/*line decode_kernels.go:163*/ *(*uint16)(unsafe.Add(nil, v21+v44+22792)) = 0 /*line decode_kernels.go:162*/
-	*(*uint16)(unsafe.Add(nil, v21+v44+22794)) = 0
-	/*line decode_kernels.go:163*/ *(*uint16)(unsafe.Add(nil, v21+v44+22796)) = 0 /*line decode_kernels.go:162*/
-	*(*uint16)(unsafe.Add(nil, v21+v44+22798)) = 0
-	/*line decode_kernels.go:163*/ v43++ /*line decode_kernels.go:162*/
+	v43 = v42 * 16
+	/*line decode_kernels.go:154*/ *(*uint16)(unsafe.Add(nil, v20+v43+27104)) = 0 /*line decode_kernels.go:153*/
+	*(*uint16)(unsafe.Add(nil, v20+v43+27106)) = 0
+	/*line decode_kernels.go:154*/ *(*uint16)(unsafe.Add(nil, v20+v43+27108)) = 0 /*line decode_kernels.go:153*/
+	*(*uint16)(unsafe.Add(nil, v20+v43+27110)) = 0
+	/*line decode_kernels.go:154*/ *(*uint16)(unsafe.Add(nil, v20+v43+27112)) = 0 /*line decode_kernels.go:153*/
+	*(*uint16)(unsafe.Add(nil, v20+v43+27114)) = 0
+	/*line decode_kernels.go:154*/ *(*uint16)(unsafe.Add(nil, v20+v43+27116)) = 0 /*line decode_kernels.go:153*/
+	*(*uint16)(unsafe.Add(nil, v20+v43+27118)) = 0
+	/*line decode_kernels.go:154*/ v42++ /*line decode_kernels.go:153*/
 	goto L7
 L6:
-	v45 = v11 + v28
-	v46 = 0
+	v44 = v10 + v27
+	v45 = 0
 L8:
-	/*line decode_kernels.go:165*/ v47 = v46 * 16 /*line decode_kernels.go:164*/
-	v48 = v12 * (uint64(cpucode.Min(int64(v26), int64(v47+v45))) * 3)
-	v49 = v12 + v48
-	/*line decode_kernels.go:166*/ if v32 <= v49 { /*line decode_kernels.go:162*/
-		v22, v23, v24 = 4, v49, v32
+	/*line decode_kernels.go:156*/ v46 = v11 * (uint64(cpucode.Min(int64(v25), int64(v45*32+v44))) * 3)
+	v47 = v11 + v46
+	/*line decode_kernels.go:157*/ if v31 <= v47 { /*line decode_kernels.go:153*/
+		v21, v22, v23 = 4, v47, v31
 		goto L1
 	}
-	v50 = v49 * 16
-	/*line arithmetic.go:27*/ v51, v52, v53, v54, v55, v56 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v50)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v50+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v50+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v50+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v50+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v50+10)))<<16) /*line arithmetic.go:26*/
-	v57, v58 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v50+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v31+v50+14)))<<16)
-	/*line arithmetic.go:31*/ v59 = v58*v42 + (v57*v41 + (v56*v40 + (v55*v39 + (v54*v38 + (v53*v37 + (v52*v36 + float32(v51*v35))))))) /*line decode_kernels.go:165*/
-	v60 = v48 + v14
-	/*line decode_kernels.go:166*/ if v32 <= v60 { /*line decode_kernels.go:162*/
-		v22, v23, v24 = 4, v60, v32
+	v48 = v47 * 16
+	/*line arithmetic.go:27*/ v49, v50, v51, v52, v53, v54 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+10)))<<16) /*line arithmetic.go:26*/
+	v55, v56 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+14)))<<16)
+	/*line arithmetic.go:31*/ v57 = v56*v41 + (v55*v40 + (v54*v39 + (v53*v38 + (v52*v37 + (v51*v36 + (v50*v35 + float32(v49*v34))))))) /*line decode_kernels.go:156*/
+	v58 = v46 + v13
+	/*line decode_kernels.go:157*/ if v31 <= v58 { /*line decode_kernels.go:153*/
+		v21, v22, v23 = 4, v58, v31
 		goto L1
 	}
-	v61 = v60 * 16
-	/*line decode_kernels.go:166*/ v62, v63, v64, v65, v66, v67 = uint32(*(*uint16)(unsafe.Add(nil, v31+v61))), uint32(*(*uint16)(unsafe.Add(nil, v31+v61+2))), uint32(*(*uint16)(unsafe.Add(nil, v31+v61+4))), uint32(*(*uint16)(unsafe.Add(nil, v31+v61+6))), uint32(*(*uint16)(unsafe.Add(nil, v31+v61+8))), uint32(*(*uint16)(unsafe.Add(nil, v31+v61+10))) /*line decode_kernels.go:165*/
-	v68, v69 = uint32(*(*uint16)(unsafe.Add(nil, v31+v61+12))), uint32(*(*uint16)(unsafe.Add(nil, v31+v61+14)))
-	/*line decode_kernels.go:166*/ *(*float32)(unsafe.Add(nil, v21+v46*4+22752)) = v59 /*line decode_kernels.go:165*/
-	*(*uint16)(unsafe.Add(nil, v21+v47+22784)) = uint16(v62)
-	/*line decode_kernels.go:166*/ *(*uint16)(unsafe.Add(nil, v21+v47+22786)) = uint16(v63) /*line decode_kernels.go:165*/
-	*(*uint16)(unsafe.Add(nil, v21+v47+22788)) = uint16(v64)
-	/*line decode_kernels.go:166*/ *(*uint16)(unsafe.Add(nil, v21+v47+22790)) = uint16(v65) /*line decode_kernels.go:165*/
-	*(*uint16)(unsafe.Add(nil, v21+v47+22792)) = uint16(v66)
-	/*line decode_kernels.go:166*/ *(*uint16)(unsafe.Add(nil, v21+v47+22794)) = uint16(v67) /*line decode_kernels.go:165*/
-	*(*uint16)(unsafe.Add(nil, v21+v47+22796)) = uint16(v68)
-	/*line decode_kernels.go:166*/ *(*uint16)(unsafe.Add(nil, v21+v47+22798)) = uint16(v69) /*line decode_kernels.go:165*/
-	if int64(v46+1) < 8 {
-		/*line <autogenerated>:1*/ v46++
+	v59 = v58 * 16
+	/*line decode_kernels.go:157*/ v60, v61, v62, v63, v64, v65 = uint32(*(*uint16)(unsafe.Add(nil, v30+v59))), uint32(*(*uint16)(unsafe.Add(nil, v30+v59+2))), uint32(*(*uint16)(unsafe.Add(nil, v30+v59+4))), uint32(*(*uint16)(unsafe.Add(nil, v30+v59+6))), uint32(*(*uint16)(unsafe.Add(nil, v30+v59+8))), uint32(*(*uint16)(unsafe.Add(nil, v30+v59+10))) /*line decode_kernels.go:156*/
+	v66, v67 = uint32(*(*uint16)(unsafe.Add(nil, v30+v59+12))), uint32(*(*uint16)(unsafe.Add(nil, v30+v59+14)))
+	/*line decode_kernels.go:157*/ *(*float32)(unsafe.Add(nil, v20+v45*4+27072)) = v57 /*line decode_kernels.go:156*/
+	v68 = v45 * 16
+	/*line decode_kernels.go:157*/ *(*uint16)(unsafe.Add(nil, v20+v68+27104)) = uint16(v60) /*line decode_kernels.go:156*/
+	*(*uint16)(unsafe.Add(nil, v20+v68+27106)) = uint16(v61)
+	/*line decode_kernels.go:157*/ *(*uint16)(unsafe.Add(nil, v20+v68+27108)) = uint16(v62) /*line decode_kernels.go:156*/
+	*(*uint16)(unsafe.Add(nil, v20+v68+27110)) = uint16(v63)
+	/*line decode_kernels.go:157*/ *(*uint16)(unsafe.Add(nil, v20+v68+27112)) = uint16(v64) /*line decode_kernels.go:156*/
+	*(*uint16)(unsafe.Add(nil, v20+v68+27114)) = uint16(v65)
+	/*line decode_kernels.go:157*/ *(*uint16)(unsafe.Add(nil, v20+v68+27116)) = uint16(v66) /*line decode_kernels.go:156*/
+	*(*uint16)(unsafe.Add(nil, v20+v68+27118)) = uint16(v67)
+	/*line decode_kernels.go:157*/ if int64(v45+1) < 8 {
+		/*line <autogenerated>:1*/ v45++
 		goto L8
 	}
-	v27 = v25
+	v26 = v24
 L5:
-	v17, v18 = v17+1, v27
+	v16, v17 = v16+1, v26
 	goto L9
 L1:
-	b.Fault(v22, v17, v23, v24)
-	v15, v16 = v17+1, v18
+	b.Fault(v21, v16, v22, v23)
+	v14, v15 = v16+1, v17
 	goto L10
 L0:
-	/*line decode_kernels.go:168*/ if 8 <= int64(v19) {
+	/*line decode_kernels.go:159*/ if 8 <= int64(v18) {
 		goto L11
 	}
-	/*line <autogenerated>:1*/ if v20 != 0 {
-		v70 = v20
+	/*line <autogenerated>:1*/ if v19 != 0 {
+		v69 = v19
 		goto L12
 	}
-	v71 = b.Run(0)
-	v70 = v71
+	v70 = b.Run(0)
+	v69 = v70
 L12:
-	v72, v73 = v70&0xffffffff, v70>>32
+	v71, v72 = v69&0xffffffff, v69>>32
 L16:
-	v74 = uint64(cpucode.Min(int64(v73), 128))
-	v75 = v72
+	v73 = uint64(cpucode.Min(int64(v72), 256))
+	v74 = v71
 L14:
-	if int64(v74) <= int64(v75) {
+	if int64(v73) <= int64(v74) {
 		goto L13
 	}
-	v76 = v0 + v75*288
-	/*line decode_kernels.go:169*/ v77, v78, v79, v80, v81, v82 = math.Float32bits(*(*float32)(unsafe.Add(nil, v76+22756))), math.Float32bits(*(*float32)(unsafe.Add(nil, v76+22760))), math.Float32bits(*(*float32)(unsafe.Add(nil, v76+22764))), math.Float32bits(*(*float32)(unsafe.Add(nil, v76+22768))), math.Float32bits(*(*float32)(unsafe.Add(nil, v76+22772))), math.Float32bits(*(*float32)(unsafe.Add(nil, v76+22776)))
-	/*line <autogenerated>:1*/ v83 = math.Float32bits(*(*float32)(unsafe.Add(nil, v76+22780)))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v75*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v76+22752))))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v76+22976)) = v77
-	*(*uint32)(unsafe.Add(nil, v76+22980)) = v78
-	*(*uint32)(unsafe.Add(nil, v76+22984)) = v79
-	*(*uint32)(unsafe.Add(nil, v76+22988)) = v80
-	*(*uint32)(unsafe.Add(nil, v76+22992)) = v81
-	*(*uint32)(unsafe.Add(nil, v76+22996)) = v82
-	*(*uint32)(unsafe.Add(nil, v76+23000)) = v83
-	v75++
+	v75 = v0 + v74*288
+	/*line decode_kernels.go:160*/ v76, v77, v78, v79, v80, v81 = math.Float32bits(*(*float32)(unsafe.Add(nil, v75+27076))), math.Float32bits(*(*float32)(unsafe.Add(nil, v75+27080))), math.Float32bits(*(*float32)(unsafe.Add(nil, v75+27084))), math.Float32bits(*(*float32)(unsafe.Add(nil, v75+27088))), math.Float32bits(*(*float32)(unsafe.Add(nil, v75+27092))), math.Float32bits(*(*float32)(unsafe.Add(nil, v75+27096)))
+	/*line <autogenerated>:1*/ v82 = math.Float32bits(*(*float32)(unsafe.Add(nil, v75+27100)))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v74*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v75+27072))))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v75+27296)) = v76
+	*(*uint32)(unsafe.Add(nil, v75+27300)) = v77
+	*(*uint32)(unsafe.Add(nil, v75+27304)) = v78
+	*(*uint32)(unsafe.Add(nil, v75+27308)) = v79
+	*(*uint32)(unsafe.Add(nil, v75+27312)) = v80
+	*(*uint32)(unsafe.Add(nil, v75+27316)) = v81
+	*(*uint32)(unsafe.Add(nil, v75+27320)) = v82
+	v74++
 	goto L14
 L13:
-	if 128 <= int64(v73) {
+	if 256 <= int64(v72) {
 		goto L15
 	}
-	v84 = b.Run(v73)
-	v72, v73 = v84&0xffffffff, v84>>32
+	v83 = b.Run(v72)
+	v71, v72 = v83&0xffffffff, v83>>32
 	goto L16
 L15:
 	b.Exchange()
-	v85 = uint32(v19)
-	if v70 != 0 {
-		v86 = v70
+	v84 = uint32(v18)
+	if v69 != 0 {
+		v85 = v69
 		goto L17
 	}
-	v87 = b.Run(0)
-	v86 = v87
+	v86 = b.Run(0)
+	v85 = v86
 L17:
-	v88 = uint64(v85) & 31
-	v89, v90 = v86&0xffffffff, v86>>32
+	v87 = uint64(v84) & 31
+	v88, v89 = v85&0xffffffff, v85>>32
 L22:
-	v91 = uint64(cpucode.Min(int64(v90), 128))
-	v92 = v91 - 3
-	v93 = v89
+	v90 = uint64(cpucode.Min(int64(v89), 256))
+	v91 = v90 - 3
+	v92 = v88
 L19:
-	if int64(v92) <= int64(v93) {
-		v94 = v93
+	if int64(v91) <= int64(v92) {
+		v93 = v92
 		goto L18
 	}
-	v95 = *(*uint32)(unsafe.Add(nil, v0+(v88^v93)*8+9216))
-	v96 = v93 * 288
-	*(*uint64)(unsafe.Add(nil, v0+v93*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v96+22976)))
-	*(*uint32)(unsafe.Add(nil, v0+v96+23012)) = v95
-	v97 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v93+1))*8+9216))
-	*(*uint64)(unsafe.Add(nil, v0+v93*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v96+23264)))
-	*(*uint32)(unsafe.Add(nil, v0+v96+23300)) = v97
-	v98 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v93+2))*8+9216))
-	*(*uint64)(unsafe.Add(nil, v0+v93*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v96+23552)))
-	*(*uint32)(unsafe.Add(nil, v0+v96+23588)) = v98
-	v99 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v93+3))*8+9216))
-	*(*uint64)(unsafe.Add(nil, v0+v93*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v96+23840)))
-	*(*uint32)(unsafe.Add(nil, v0+v96+23876)) = v99
-	v93 += 4
+	v94 = *(*uint32)(unsafe.Add(nil, v0+(v87^v92)*8+9216))
+	v95 = v92 * 288
+	*(*uint64)(unsafe.Add(nil, v0+v92*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v95+27296)))
+	*(*uint32)(unsafe.Add(nil, v0+v95+27332)) = v94
+	v96 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v92+1))*8+9216))
+	*(*uint64)(unsafe.Add(nil, v0+v92*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v95+27584)))
+	*(*uint32)(unsafe.Add(nil, v0+v95+27620)) = v96
+	v97 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v92+2))*8+9216))
+	*(*uint64)(unsafe.Add(nil, v0+v92*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v95+27872)))
+	*(*uint32)(unsafe.Add(nil, v0+v95+27908)) = v97
+	v98 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v92+3))*8+9216))
+	*(*uint64)(unsafe.Add(nil, v0+v92*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v95+28160)))
+	*(*uint32)(unsafe.Add(nil, v0+v95+28196)) = v98
+	v92 += 4
 	goto L19
 L18:
-	if int64(v91) <= int64(v94) {
+	if int64(v90) <= int64(v93) {
 		goto L20
 	}
-	v100 = *(*uint32)(unsafe.Add(nil, v0+(v94^v88)*8+9216))
-	v101 = v94 * 288
-	*(*uint64)(unsafe.Add(nil, v0+v94*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v101+22976)))
-	*(*uint32)(unsafe.Add(nil, v0+v101+23012)) = v100
-	v94++
+	v99 = *(*uint32)(unsafe.Add(nil, v0+(v93^v87)*8+9216))
+	v100 = v93 * 288
+	*(*uint64)(unsafe.Add(nil, v0+v93*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v100+27296)))
+	*(*uint32)(unsafe.Add(nil, v0+v100+27332)) = v99
+	v93++
 	goto L18
 L20:
-	if 128 <= int64(v90) {
+	if 256 <= int64(v89) {
 		goto L21
 	}
-	v102 = b.Run(v90)
-	v89, v90 = v102&0xffffffff, v102>>32
+	v101 = b.Run(v89)
+	v88, v89 = v101&0xffffffff, v101>>32
 	goto L22
 L21:
 	b.Exchange()
-	if v86 != 0 {
-		v103 = v86
+	if v85 != 0 {
+		v102 = v85
 		goto L23
 	}
-	v104 = b.Run(0)
-	v103 = v104
+	v103 = b.Run(0)
+	v102 = v103
 L23:
-	v105, v106 = v103&0xffffffff, v103>>32
+	v104, v105 = v102&0xffffffff, v102>>32
 L28:
-	v107 = uint64(cpucode.Min(int64(v106), 128))
-	v108 = v107 - 3
-	v109 = v105
+	v106 = uint64(cpucode.Min(int64(v105), 256))
+	v107 = v106 - 3
+	v108 = v104
 L25:
-	if int64(v108) <= int64(v109) {
-		v110 = v109
+	if int64(v107) <= int64(v108) {
+		v109 = v108
 		goto L24
 	}
-	v111 = *(*uint32)(unsafe.Add(nil, v0+(v88^v109)*8+9216))
-	v112 = v109 * 288
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v109*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v112+22980)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v112+23016)) = v111
-	v113 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v109+1))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v109*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v112+23268)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v112+23304)) = v113
-	v114 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v109+2))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v109*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v112+23556)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v112+23592)) = v114
-	v115 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v109+3))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v109*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v112+23844)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v112+23880)) = v115
-	v109 += 4
+	v110 = *(*uint32)(unsafe.Add(nil, v0+(v87^v108)*8+9216))
+	v111 = v108 * 288
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v108*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v111+27300)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v111+27336)) = v110
+	v112 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v108+1))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v108*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v111+27588)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v111+27624)) = v112
+	v113 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v108+2))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v108*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v111+27876)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v111+27912)) = v113
+	v114 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v108+3))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v108*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v111+28164)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v111+28200)) = v114
+	v108 += 4
 	goto L25
 L24:
-	if int64(v107) <= int64(v110) {
+	if int64(v106) <= int64(v109) {
 		goto L26
 	}
-	v116 = *(*uint32)(unsafe.Add(nil, v0+(v88^v110)*8+9216))
-	v117 = v110 * 288
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v110*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v117+22980)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v117+23016)) = v116
-	v110++
+	v115 = *(*uint32)(unsafe.Add(nil, v0+(v87^v109)*8+9216))
+	v116 = v109 * 288
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v109*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v116+27300)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v116+27336)) = v115
+	v109++
 	goto L24
 L26:
-	if 128 <= int64(v106) {
+	if 256 <= int64(v105) {
 		goto L27
 	}
-	v118 = b.Run(v106)
-	v105, v106 = v118&0xffffffff, v118>>32
+	v117 = b.Run(v105)
+	v104, v105 = v117&0xffffffff, v117>>32
 	goto L28
 L27:
 	b.Exchange()
-	if v103 != 0 {
-		v119 = v103
+	if v102 != 0 {
+		v118 = v102
 		goto L29
 	}
-	v120 = b.Run(0)
-	v119 = v120
+	v119 = b.Run(0)
+	v118 = v119
 L29:
-	v121, v122 = v119&0xffffffff, v119>>32
+	v120, v121 = v118&0xffffffff, v118>>32
 L34:
-	v123 = uint64(cpucode.Min(int64(v122), 128))
-	v124 = v123 - 3
-	v125 = v121
+	v122 = uint64(cpucode.Min(int64(v121), 256))
+	v123 = v122 - 3
+	v124 = v120
 L31:
-	if int64(v124) <= int64(v125) {
-		v126 = v125
+	if int64(v123) <= int64(v124) {
+		v125 = v124
 		goto L30
 	}
-	v127 = *(*uint32)(unsafe.Add(nil, v0+(v88^v125)*8+9216))
-	v128 = v125 * 288
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v125*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v128+22984)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v128+23020)) = v127
-	v129 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v125+1))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v125*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v128+23272)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v128+23308)) = v129
-	v130 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v125+2))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v125*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v128+23560)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v128+23596)) = v130
-	v131 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v125+3))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v125*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v128+23848)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v128+23884)) = v131
-	v125 += 4
+	v126 = *(*uint32)(unsafe.Add(nil, v0+(v87^v124)*8+9216))
+	v127 = v124 * 288
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v124*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v127+27304)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v127+27340)) = v126
+	v128 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v124+1))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v124*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v127+27592)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v127+27628)) = v128
+	v129 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v124+2))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v124*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v127+27880)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v127+27916)) = v129
+	v130 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v124+3))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v124*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v127+28168)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v127+28204)) = v130
+	v124 += 4
 	goto L31
 L30:
-	if int64(v123) <= int64(v126) {
+	if int64(v122) <= int64(v125) {
 		goto L32
 	}
-	v132 = *(*uint32)(unsafe.Add(nil, v0+(v88^v126)*8+9216))
-	v133 = v126 * 288
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v126*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v133+22984)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v133+23020)) = v132
-	v126++
+	v131 = *(*uint32)(unsafe.Add(nil, v0+(v87^v125)*8+9216))
+	v132 = v125 * 288
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v125*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v132+27304)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v132+27340)) = v131
+	v125++
 	goto L30
 L32:
-	if 128 <= int64(v122) {
+	if 256 <= int64(v121) {
 		goto L33
 	}
-	v134 = b.Run(v122)
-	v121, v122 = v134&0xffffffff, v134>>32
+	v133 = b.Run(v121)
+	v120, v121 = v133&0xffffffff, v133>>32
 	goto L34
 L33:
 	b.Exchange()
-	if v119 != 0 {
-		v135 = v119
+	if v118 != 0 {
+		v134 = v118
 		goto L35
 	}
-	v136 = b.Run(0)
-	v135 = v136
+	v135 = b.Run(0)
+	v134 = v135
 L35:
-	v137, v138 = v135&0xffffffff, v135>>32
+	v136, v137 = v134&0xffffffff, v134>>32
 L40:
-	v139 = uint64(cpucode.Min(int64(v138), 128))
-	v140 = v139 - 3
-	v141 = v137
+	v138 = uint64(cpucode.Min(int64(v137), 256))
+	v139 = v138 - 3
+	v140 = v136
 L37:
-	if int64(v140) <= int64(v141) {
-		v142 = v141
+	if int64(v139) <= int64(v140) {
+		v141 = v140
 		goto L36
 	}
-	v143 = *(*uint32)(unsafe.Add(nil, v0+(v88^v141)*8+9216))
-	v144 = v141 * 288
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v141*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v144+22988)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v144+23024)) = v143
-	v145 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v141+1))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v141*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v144+23276)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v144+23312)) = v145
-	v146 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v141+2))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v141*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v144+23564)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v144+23600)) = v146
-	v147 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v141+3))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v141*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v144+23852)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v144+23888)) = v147
-	v141 += 4
+	v142 = *(*uint32)(unsafe.Add(nil, v0+(v87^v140)*8+9216))
+	v143 = v140 * 288
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v140*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v143+27308)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v143+27344)) = v142
+	v144 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v140+1))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v140*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v143+27596)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v143+27632)) = v144
+	v145 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v140+2))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v140*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v143+27884)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v143+27920)) = v145
+	v146 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v140+3))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v140*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v143+28172)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v143+28208)) = v146
+	v140 += 4
 	goto L37
 L36:
-	if int64(v139) <= int64(v142) {
+	if int64(v138) <= int64(v141) {
 		goto L38
 	}
-	v148 = *(*uint32)(unsafe.Add(nil, v0+(v88^v142)*8+9216))
-	v149 = v142 * 288
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v142*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v149+22988)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v149+23024)) = v148
-	v142++
+	v147 = *(*uint32)(unsafe.Add(nil, v0+(v87^v141)*8+9216))
+	v148 = v141 * 288
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v141*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v148+27308)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v148+27344)) = v147
+	v141++
 	goto L36
 L38:
-	if 128 <= int64(v138) {
+	if 256 <= int64(v137) {
 		goto L39
 	}
-	v150 = b.Run(v138)
-	v137, v138 = v150&0xffffffff, v150>>32
+	v149 = b.Run(v137)
+	v136, v137 = v149&0xffffffff, v149>>32
 	goto L40
 L39:
 	b.Exchange()
-	if v135 != 0 {
-		v151 = v135
+	if v134 != 0 {
+		v150 = v134
 		goto L41
 	}
-	v152 = b.Run(0)
-	v151 = v152
+	v151 = b.Run(0)
+	v150 = v151
 L41:
-	v153, v154 = v151&0xffffffff, v151>>32
+	v152, v153 = v150&0xffffffff, v150>>32
 L46:
-	v155 = uint64(cpucode.Min(int64(v154), 128))
-	v156 = v155 - 3
-	v157 = v153
+	v154 = uint64(cpucode.Min(int64(v153), 256))
+	v155 = v154 - 3
+	v156 = v152
 L43:
-	if int64(v156) <= int64(v157) {
-		v158 = v157
+	if int64(v155) <= int64(v156) {
+		v157 = v156
 		goto L42
 	}
-	v159 = *(*uint32)(unsafe.Add(nil, v0+(v88^v157)*8+9216))
-	v160 = v157 * 288
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v157*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v160+22992)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v160+23028)) = v159
-	v161 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v157+1))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v157*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v160+23280)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v160+23316)) = v161
-	v162 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v157+2))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v157*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v160+23568)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v160+23604)) = v162
-	v163 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v157+3))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v157*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v160+23856)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v160+23892)) = v163
-	v157 += 4
+	v158 = *(*uint32)(unsafe.Add(nil, v0+(v87^v156)*8+9216))
+	v159 = v156 * 288
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v156*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v159+27312)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v159+27348)) = v158
+	v160 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v156+1))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v156*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v159+27600)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v159+27636)) = v160
+	v161 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v156+2))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v156*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v159+27888)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v159+27924)) = v161
+	v162 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v156+3))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v156*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v159+28176)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v159+28212)) = v162
+	v156 += 4
 	goto L43
 L42:
-	if int64(v155) <= int64(v158) {
+	if int64(v154) <= int64(v157) {
 		goto L44
 	}
-	v164 = *(*uint32)(unsafe.Add(nil, v0+(v88^v158)*8+9216))
-	v165 = v158 * 288
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v158*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v165+22992)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v165+23028)) = v164
-	v158++
+	v163 = *(*uint32)(unsafe.Add(nil, v0+(v87^v157)*8+9216))
+	v164 = v157 * 288
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v157*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v164+27312)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v164+27348)) = v163
+	v157++
 	goto L42
 L44:
-	if 128 <= int64(v154) {
+	if 256 <= int64(v153) {
 		goto L45
 	}
-	v166 = b.Run(v154)
-	v153, v154 = v166&0xffffffff, v166>>32
+	v165 = b.Run(v153)
+	v152, v153 = v165&0xffffffff, v165>>32
 	goto L46
 L45:
 	b.Exchange()
-	if v151 != 0 {
-		v167 = v151
+	if v150 != 0 {
+		v166 = v150
 		goto L47
 	}
-	v168 = b.Run(0)
-	v167 = v168
+	v167 = b.Run(0)
+	v166 = v167
 L47:
-	v169, v170 = v167&0xffffffff, v167>>32
+	v168, v169 = v166&0xffffffff, v166>>32
 L52:
-	v171 = uint64(cpucode.Min(int64(v170), 128))
-	v172 = v171 - 3
-	v173 = v169
+	v170 = uint64(cpucode.Min(int64(v169), 256))
+	v171 = v170 - 3
+	v172 = v168
 L49:
-	if int64(v172) <= int64(v173) {
-		v174 = v173
+	if int64(v171) <= int64(v172) {
+		v173 = v172
 		goto L48
 	}
-	v175 = *(*uint32)(unsafe.Add(nil, v0+(v88^v173)*8+9216))
-	v176 = v173 * 288
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v173*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v176+22996)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v176+23032)) = v175
-	v177 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v173+1))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v173*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v176+23284)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v176+23320)) = v177
-	v178 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v173+2))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v173*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v176+23572)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v176+23608)) = v178
-	v179 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v173+3))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v173*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v176+23860)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v176+23896)) = v179
-	v173 += 4
+	v174 = *(*uint32)(unsafe.Add(nil, v0+(v87^v172)*8+9216))
+	v175 = v172 * 288
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v172*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v175+27316)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v175+27352)) = v174
+	v176 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v172+1))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v172*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v175+27604)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v175+27640)) = v176
+	v177 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v172+2))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v172*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v175+27892)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v175+27928)) = v177
+	v178 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v172+3))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v172*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v175+28180)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v175+28216)) = v178
+	v172 += 4
 	goto L49
 L48:
-	if int64(v171) <= int64(v174) {
+	if int64(v170) <= int64(v173) {
 		goto L50
 	}
-	v180 = *(*uint32)(unsafe.Add(nil, v0+(v88^v174)*8+9216))
-	v181 = v174 * 288
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v174*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v181+22996)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v181+23032)) = v180
-	v174++
+	v179 = *(*uint32)(unsafe.Add(nil, v0+(v87^v173)*8+9216))
+	v180 = v173 * 288
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v173*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v180+27316)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v180+27352)) = v179
+	v173++
 	goto L48
 L50:
-	if 128 <= int64(v170) {
+	if 256 <= int64(v169) {
 		goto L51
 	}
-	v182 = b.Run(v170)
-	v169, v170 = v182&0xffffffff, v182>>32
+	v181 = b.Run(v169)
+	v168, v169 = v181&0xffffffff, v181>>32
 	goto L52
 L51:
 	b.Exchange()
-	if v167 != 0 {
-		v183 = v167
+	if v166 != 0 {
+		v182 = v166
 		goto L53
 	}
-	v184 = b.Run(0)
-	v183 = v184
+	v183 = b.Run(0)
+	v182 = v183
 L53:
-	v185, v186 = v183&0xffffffff, v183>>32
+	v184, v185 = v182&0xffffffff, v182>>32
 L58:
-	v187 = uint64(cpucode.Min(int64(v186), 128))
-	v188 = v187 - 3
-	v189 = v185
+	v186 = uint64(cpucode.Min(int64(v185), 256))
+	v187 = v186 - 3
+	v188 = v184
 L55:
-	if int64(v188) <= int64(v189) {
-		v190 = v189
+	if int64(v187) <= int64(v188) {
+		v189 = v188
 		goto L54
 	}
-	v191 = *(*uint32)(unsafe.Add(nil, v0+(v88^v189)*8+9216))
-	v192 = v189 * 288
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v189*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v192+23000)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v192+23036)) = v191
-	v193 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v189+1))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v189*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v192+23288)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v192+23324)) = v193
-	v194 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v189+2))*8+9216))
-	/*line decode_kernels.go:169*/ *(*uint64)(unsafe.Add(nil, v0+v189*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v192+23576)))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v192+23612)) = v194
-	v195 = *(*uint32)(unsafe.Add(nil, v0+(v88^(v189+3))*8+9216))
-	*(*uint64)(unsafe.Add(nil, v0+v189*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v192+23864)))
-	*(*uint32)(unsafe.Add(nil, v0+v192+23900)) = v195
-	v189 += 4
+	v190 = *(*uint32)(unsafe.Add(nil, v0+(v87^v188)*8+9216))
+	v191 = v188 * 288
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v188*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v191+27320)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v191+27356)) = v190
+	v192 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v188+1))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v188*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v191+27608)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v191+27644)) = v192
+	v193 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v188+2))*8+9216))
+	/*line decode_kernels.go:160*/ *(*uint64)(unsafe.Add(nil, v0+v188*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v191+27896)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v191+27932)) = v193
+	v194 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v188+3))*8+9216))
+	*(*uint64)(unsafe.Add(nil, v0+v188*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v191+28184)))
+	*(*uint32)(unsafe.Add(nil, v0+v191+28220)) = v194
+	v188 += 4
 	goto L55
 L54:
-	if int64(v187) <= int64(v190) {
+	if int64(v186) <= int64(v189) {
 		goto L56
 	}
-	v196 = *(*uint32)(unsafe.Add(nil, v0+(v88^v190)*8+9216))
-	v197 = v190 * 288
-	*(*uint64)(unsafe.Add(nil, v0+v190*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v197+23000)))
-	*(*uint32)(unsafe.Add(nil, v0+v197+23036)) = v196
-	v190++
+	v195 = *(*uint32)(unsafe.Add(nil, v0+(v87^v189)*8+9216))
+	v196 = v189 * 288
+	*(*uint64)(unsafe.Add(nil, v0+v189*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v196+27320)))
+	*(*uint32)(unsafe.Add(nil, v0+v196+27356)) = v195
+	v189++
 	goto L54
 L56:
-	if 128 <= int64(v186) {
+	if 256 <= int64(v185) {
 		goto L57
 	}
-	v198 = b.Run(v186)
-	v185, v186 = v198&0xffffffff, v198>>32
+	v197 = b.Run(v185)
+	v184, v185 = v197&0xffffffff, v197>>32
 	goto L58
 L57:
 	b.Exchange()
-	/*line decode_kernels.go:168*/ v199 = v19 * 2
-	/*line <autogenerated>:1*/ if v183 != 0 {
-		v200 = v183
+	/*line decode_kernels.go:159*/ v198 = v18 * 2
+	/*line <autogenerated>:1*/ if v182 != 0 {
+		v199 = v182
 		goto L59
 	}
-	v201 = b.Run(0)
-	v200 = v201
+	v200 = b.Run(0)
+	v199 = v200
 L59:
-	v202, v203 = v200&0xffffffff, v200>>32
+	v201, v202 = v199&0xffffffff, v199>>32
 L64:
-	v204 = uint64(cpucode.Min(int64(v203), 128))
-	v205 = v202
+	v203 = uint64(cpucode.Min(int64(v202), 256))
+	v204 = v201
 L61:
-	if int64(v204) <= int64(v205) {
+	if int64(v203) <= int64(v204) {
 		goto L60
 	}
-	v206 = v0 + v205*288
-	/*line decode_kernels.go:169*/ v207, v208, v209, v210, v211, v212 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v206+23012))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v206+23016))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v206+23020))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v206+23024))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v206+23028))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v206+23032))) /*line decode_kernels.go:168*/
-	v213, v214 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v206+23036))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(v88^v205)*8+9216)))
-	/*line <autogenerated>:1*/ v215 = v206 + 22912
-	v216, v217, v218, v219, v220, v221 = v206+22916, v206+22920, v206+22924, v206+22928, v206+22932, v206+22936
-	v222 = v206 + 22940
-	v223 = 0xffffffffffffffff
+	v205 = v0 + v204*288
+	/*line decode_kernels.go:160*/ v206, v207, v208, v209, v210, v211 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v205+27332))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v205+27336))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v205+27340))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v205+27344))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v205+27348))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v205+27352))) /*line decode_kernels.go:159*/
+	v212, v213 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v205+27356))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(v87^v204)*8+9216)))
+	/*line <autogenerated>:1*/ v214 = v205 + 27232
+	v215, v216, v217, v218, v219, v220 = v205+27236, v205+27240, v205+27244, v205+27248, v205+27252, v205+27256
+	v221 = v205 + 27260
+	v222 = 0xffffffffffffffff
 L62:
-	/*line decode_kernels.go:174*/ if 8 <= int64(v223+1) {
-		/*line <autogenerated>:1*/ v205++
+	/*line decode_kernels.go:165*/ if 8 <= int64(v222+1) {
+		/*line <autogenerated>:1*/ v204++
 		goto L61
 	}
+	*(*float32)(unsafe.Add(nil, v214)) = v206
 	*(*float32)(unsafe.Add(nil, v215)) = v207
 	*(*float32)(unsafe.Add(nil, v216)) = v208
 	*(*float32)(unsafe.Add(nil, v217)) = v209
@@ -6622,337 +6267,236 @@ L62:
 	*(*float32)(unsafe.Add(nil, v219)) = v211
 	*(*float32)(unsafe.Add(nil, v220)) = v212
 	*(*float32)(unsafe.Add(nil, v221)) = v213
-	*(*float32)(unsafe.Add(nil, v222)) = v214
-	v224 = *(*float32)(unsafe.Add(nil, v206+v223*4+22916))
-	/*line decode_kernels.go:170*/ *(*float32)(unsafe.Add(nil, v206+v223*4+22756)) = *(*float32)(unsafe.Add(nil, v206+v223*4+22756)) + v224
-	/*line <autogenerated>:1*/ v223++
+	v223 = *(*float32)(unsafe.Add(nil, v205+v222*4+27236))
+	/*line decode_kernels.go:161*/ *(*float32)(unsafe.Add(nil, v205+v222*4+27076)) = *(*float32)(unsafe.Add(nil, v205+v222*4+27076)) + v223
+	/*line <autogenerated>:1*/ v222++
 	goto L62
 L60:
-	if 128 <= int64(v203) {
+	if 256 <= int64(v202) {
 		goto L63
 	}
-	v225 = b.Run(v203)
-	v202, v203 = v225&0xffffffff, v225>>32
+	v224 = b.Run(v202)
+	v201, v202 = v224&0xffffffff, v224>>32
 	goto L64
 L63:
 	if !b.Over() {
-		v19, v20 = v199, v200
+		v18, v19 = v198, v199
 		goto L0
 	}
 	return
 L11:
-	/*line decode_kernels.go:151*/ v226 = uint64(int32(v18))
-	/*line <autogenerated>:1*/ if v20 != 0 {
-		v227 = v20
+	/*line decode_kernels.go:142*/ v225 = uint64(int32(v17))
+	/*line <autogenerated>:1*/ if v19 != 0 {
+		v226 = v19
 		goto L65
 	}
-	v228 = b.Run(0)
-	v227 = v228
+	v227 = b.Run(0)
+	v226 = v227
 L65:
-	v229, v230 = v227&0xffffffff, v227>>32
-L71:
-	v231 = uint64(cpucode.Min(int64(v230), 128))
-	v232 = v229
-L69:
-	if int64(v231) <= int64(v232) {
+	v228, v229 = v226&0xffffffff, v226>>32
+L72:
+	v230 = uint64(cpucode.Min(int64(v229), 256))
+	v231 = v228
+L70:
+	if int64(v230) <= int64(v231) {
 		goto L66
 	}
-	/*line decode_kernels.go:159*/ v233 = v232 >> 3
-	/*line <autogenerated>:1*/ v234 = v0 + v232*288
-	/*line decode_kernels.go:175*/ v235 = v11 + v233 /*line decode_kernels.go:170*/
-	v236, v237 = math.Float32frombits(0xff800000), 0xffffffffffffffff
+	/*line decode_kernels.go:150*/ v232 = v231 >> 3
+	/*line <autogenerated>:1*/ v233 = v0 + v231*288
+	/*line decode_kernels.go:166*/ v234 = v10 + v232 /*line decode_kernels.go:161*/
+	v235, v236 = math.Float32frombits(0xff800000), 0xffffffffffffffff
 L68:
-	v238 = v237 + 1
-	/*line decode_kernels.go:173*/ if 8 <= int64(v238) { /*line decode_kernels.go:172*/
+	v237 = v236 + 1
+	/*line decode_kernels.go:164*/ if 8 <= int64(v237) { /*line decode_kernels.go:163*/
 		goto L67
 	}
-	if int64(v238*16+v235) <= int64(v226) {
-		/*line decode_kernels.go:178*/ v236, v237 = cpucode.Max(v236, *(*float32)(unsafe.Add(nil, v234+v237*4+22756))), v238 /*line decode_kernels.go:173*/
+	if int64(v237*32+v234) <= int64(v225) {
+		/*line decode_kernels.go:169*/ v235, v236 = cpucode.Max(v235, *(*float32)(unsafe.Add(nil, v233+v236*4+27076))), v237 /*line decode_kernels.go:164*/
 		goto L68
 	}
-	*(*float32)(unsafe.Add(nil, v234+v237*4+22756)) = math.Float32frombits(0xff800000)
-	/*line decode_kernels.go:178*/ v236, v237 = cpucode.Max(v236, *(*float32)(unsafe.Add(nil, v234+v237*4+22756))), v238
+	*(*float32)(unsafe.Add(nil, v233+v236*4+27076)) = math.Float32frombits(0xff800000)
+	/*line decode_kernels.go:169*/ v235, v236 = cpucode.Max(v235, *(*float32)(unsafe.Add(nil, v233+v236*4+27076))), v237 /*line decode_kernels.go:147*/
 	goto L68
 L67:
-	/*line <autogenerated>:1*/ v239 = v232 >> 5
-	/*line decode_kernels.go:180*/ *(*uint32)(unsafe.Add(nil, v0+v239*4+17408)) = uint32(1)<<(uint32(v232)&31) | *(*uint32)(unsafe.Add(nil, v0+v239*4+17408))
-	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v234+23004)) = v236
-	v232++
-	goto L69
+	v238 = v231 & 7
+	/*line decode_kernels.go:172*/ if v238 != 0 { /*line decode_kernels.go:170*/
+		goto L69
+	}
+	*(*float32)(unsafe.Add(nil, v0+v232*4+17728)) = v235
+L69:
+	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v233+27324)) = v235
+	v231++
+	goto L70
 L66:
-	if 128 <= int64(v230) {
-		goto L70
+	if 256 <= int64(v229) {
+		goto L71
 	}
-	v240 = b.Run(v230)
-	v229, v230 = v240&0xffffffff, v240>>32
-	goto L71
-L70:
-	b.Exchange()
-	if v227 != 0 {
-		v241 = v227
-		goto L72
-	}
-	v242 = b.Run(0)
-	v241 = v242
-L72:
-	v243, v244 = v241&0xffffffff, v241>>32
-L79:
-	v245 = uint64(cpucode.Min(int64(v244), 128))
-	v246 = v243
-L76:
-	if int64(v245) <= int64(v246) {
+	v239 = b.Run(v229)
+	v228, v229 = v239&0xffffffff, v239>>32
+	goto L72
+L71:
+	if v226 != 0 {
+		v240 = v226
 		goto L73
 	}
-	v247 = v246 >> 5
-	v248 = v0 + v247*4
-	/*line decode_kernels.go:180*/ v249 = *(*uint32)(unsafe.Add(nil, v248+17536))
-	/*line <autogenerated>:1*/ v250 = uint32(v246 & 31)
-	/*line decode_kernels.go:180*/ v251 = uint64(uint32(bits.OnesCount32(v249 & (uint32(1)<<v250 - 1))))
-	/*line <autogenerated>:1*/ v252, v253, v254 = *(*float32)(unsafe.Add(nil, v0+v246*288+23004)), 1, 0
-L75:
-	/*line decode_kernels.go:180*/ v255 = (v253 + v251&(v253-1)) & 31 /*line decode_kernels.go:179*/
-	v256 = *(*float32)(unsafe.Add(nil, v0+v255*4+17760))
-	/*line decode_kernels.go:180*/ *(*float32)(unsafe.Add(nil, v0+v255*4+17760)) = v252 /*line decode_kernels.go:179*/
-	if int64(v253) <= int64(v251) {
-		/*line decode_kernels.go:180*/ v257 = cpucode.Max(v256, v252) /*line decode_kernels.go:175*/
+	v241 = b.Run(0)
+	v240 = v241
+L73:
+	v242, v243 = v240&0xffffffff, v240>>32
+L82:
+	v244 = uint64(cpucode.Min(int64(v243), 256))
+	v245 = v242
+L80:
+	if int64(v244) <= int64(v245) {
 		goto L74
 	}
-	v257 = v252
-L74:
-	if int64(v254+1) < 5 {
-		/*line <autogenerated>:1*/ v252, v253, v254 = v257, v253*2, v254+1
+	v246 = v0 + v245*288
+	v247, v248 = *(*float32)(unsafe.Add(nil, v246+27324)), 0
+L77:
+	/*line decode_kernels.go:178*/ if 30 <= int64(v248+1) { /*line decode_kernels.go:174*/
+		v249, v250 = v247, v248
 		goto L75
 	}
-	v258 = v0 + 17744
-	/*line decode_kernels.go:180*/ if v249>>v250 != 1 {
-		/*line <autogenerated>:1*/ v246++
+	v251 = cpucode.Max(cpucode.Max(cpucode.Max(cpucode.Max(v247, *(*float32)(unsafe.Add(nil, v0+v248*4+17728))), *(*float32)(unsafe.Add(nil, v0+v248*4+17732))), *(*float32)(unsafe.Add(nil, v0+v248*4+17736))), *(*float32)(unsafe.Add(nil, v0+v248*4+17740)))
+	/*line decode_kernels.go:178*/ if 32 <= int64(v248+4) {
+		v252 = v251
 		goto L76
 	}
-	/*line decode_kernels.go:180*/ *(*float32)(unsafe.Add(nil, v248+17888)) = v257 /*line decode_kernels.go:179*/
-	v259 = uint32(1) << uint32(v247)
-	/*line decode_kernels.go:180*/ *(*uint32)(unsafe.Add(nil, v1)) = v259 | *(*uint32)(unsafe.Add(nil, v1)) /*line decode_kernels.go:179*/
-	if v249 == 0xffffffff {
-		goto L77
+	/*line <autogenerated>:1*/ v247, v248 = v251, v248+4
+	goto L77
+L75:
+	/*line decode_kernels.go:178*/ v253 = cpucode.Max(v249, *(*float32)(unsafe.Add(nil, v0+v250*4+17728))) /*line decode_kernels.go:177*/
+	if int64(v250+1) < 32 {
+		/*line <autogenerated>:1*/ v249, v250 = v253, v250+1
+		goto L75
 	}
-	/*line decode_kernels.go:180*/ *(*uint32)(unsafe.Add(nil, v0+17732)) = v259 | *(*uint32)(unsafe.Add(nil, v0+17732)) /*line decode_kernels.go:178*/
-L77:
-	*(*uint32)(unsafe.Add(nil, v258)) = 0
-	/*line decode_kernels.go:180*/ *(*uint32)(unsafe.Add(nil, v0+17748)) = 0
-	/*line <autogenerated>:1*/ v246++
-	goto L76
-L73:
-	if 128 <= int64(v244) {
+	v252 = v253
+L76:
+	/*line decode_kernels.go:183*/ v254, v255, v256, v257, v258, v259 = *(*float32)(unsafe.Add(nil, v246+27072)), *(*float32)(unsafe.Add(nil, v246+27076)), *(*float32)(unsafe.Add(nil, v246+27080)), *(*float32)(unsafe.Add(nil, v246+27084)), *(*float32)(unsafe.Add(nil, v246+27088)), *(*float32)(unsafe.Add(nil, v246+27092)) /*line decode_kernels.go:182*/
+	v260, v261 = *(*float32)(unsafe.Add(nil, v246+27096)), *(*float32)(unsafe.Add(nil, v246+27100))
+	/*line <autogenerated>:1*/ v262 = v246 + 27264
+	/*line arithmetic.go:62*/ v263 = -float32(v252 * 0.18033688) /*line decode_kernels.go:179*/
+	v264, v265, v266, v267, v268, v269, v270, v271, v272, v273 = 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xffffffffffffffff
+L79:
+	if 8 <= int64(v273+1) {
 		goto L78
 	}
-	v260 = b.Run(v244)
-	v243, v244 = v260&0xffffffff, v260>>32
+	/*line decode_kernels.go:183*/ *(*float32)(unsafe.Add(nil, v262)) = v254 /*line decode_kernels.go:182*/
+	*(*float32)(unsafe.Add(nil, v246+27268)) = v255
+	/*line decode_kernels.go:183*/ *(*float32)(unsafe.Add(nil, v246+27272)) = v256 /*line decode_kernels.go:182*/
+	*(*float32)(unsafe.Add(nil, v246+27276)) = v257
+	/*line decode_kernels.go:183*/ *(*float32)(unsafe.Add(nil, v246+27280)) = v258 /*line decode_kernels.go:182*/
+	*(*float32)(unsafe.Add(nil, v246+27284)) = v259
+	/*line decode_kernels.go:183*/ *(*float32)(unsafe.Add(nil, v246+27288)) = v260 /*line decode_kernels.go:182*/
+	*(*float32)(unsafe.Add(nil, v246+27292)) = v261
+	/*line decode_kernels.go:183*/ v274 = *(*float32)(unsafe.Add(nil, v246+v273*4+27268)) /*line arithmetic.go:61*/
+	v275 = v274*0.18033688 + v263
+	/*line arithmetic.go:62*/ v276 = cpucode.Choose(v275 < -160, float32(-160), v275) /*line arithmetic.go:61*/
+	v277 = cpucode.Choose(160 < v276, float32(160), v276)
+	/*line arithmetic.go:62*/ v278 = v277 + 1.2582912e+07 /*line arithmetic.go:61*/
+	v279, v280 = math.Float32bits(v278)-1262485504, v277-(v278-1.2582912e+07)
+	/*line arithmetic.go:62*/ v281, v282 = float32((float32((float32(1.5252734e-05*v280)+0.0001540353)*v280)+0.0013333558)*v280)+0.009618129, uint32(int32(v279)>>1) /*line arithmetic.go:61*/
+	v283 = float32(float32((float32((float32((float32((float32(v281*v280)+0.05550411)*v280)+0.2402265)*v280)+0.6931472)*v280)+1)*math.Float32frombits((v282+127)<<23)) * math.Float32frombits((v279-v282+127)<<23))
+	/*line decode_kernels.go:185*/ v284 = v273 * 16 /*line arithmetic.go:26*/
+	v285, v286, v287, v288, v289, v290 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v246+v284+27120)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v246+v284+27122)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v246+v284+27124)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v246+v284+27126)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v246+v284+27128)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v246+v284+27130)))<<16)
+	/*line arithmetic.go:27*/ v291, v292 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v246+v284+27132)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v246+v284+27134)))<<16) /*line arithmetic.go:35*/
+	v293, v294, v295, v296, v297, v298 = v283*v285+v264, v283*v286+v265, v283*v287+v266, v283*v288+v267, v283*v289+v268, v283*v290+v269
+	/*line arithmetic.go:36*/ v299, v300 = v283*v291+v270, v283*v292+v271 /*line decode_kernels.go:184*/
+	v264, v265, v266, v267, v268, v269, v270, v271, v272, v273 = v293, v294, v295, v296, v297, v298, v299, v300, v272+v283, v273+1
 	goto L79
 L78:
-	if v241 != 0 {
-		v261 = v241
-		goto L80
-	}
-	v262 = b.Run(0)
-	v261 = v262
-L80:
-	v263, v264 = v261&0xffffffff, v261>>32
-L95:
-	v265 = uint64(cpucode.Min(int64(v264), 128))
-	v266 = v263
-L93:
-	if int64(v265) <= int64(v266) {
+	/*line decode_kernels.go:150*/ v301 = v245 >> 3 /*line decode_kernels.go:187*/
+	v302 = v301 * 256
+	/*line decode_kernels.go:150*/ v303 = v245 & 7 /*line decode_kernels.go:187*/
+	v304 = v303 * 32
+	/*line decode_kernels.go:188*/ *(*float32)(unsafe.Add(nil, v0+v302+v304+17856)) = v264 /*line decode_kernels.go:187*/
+	*(*float32)(unsafe.Add(nil, v0+v302+v304+17860)) = v265
+	/*line decode_kernels.go:188*/ *(*float32)(unsafe.Add(nil, v0+v302+v304+17864)) = v266 /*line decode_kernels.go:187*/
+	*(*float32)(unsafe.Add(nil, v0+v302+v304+17868)) = v267
+	/*line decode_kernels.go:188*/ *(*float32)(unsafe.Add(nil, v0+v302+v304+17872)) = v268 /*line decode_kernels.go:187*/
+	*(*float32)(unsafe.Add(nil, v0+v302+v304+17876)) = v269
+	/*line decode_kernels.go:188*/ *(*float32)(unsafe.Add(nil, v0+v302+v304+17880)) = v270 /*line decode_kernels.go:187*/
+	*(*float32)(unsafe.Add(nil, v0+v302+v304+17884)) = v271
+	/*line decode_kernels.go:188*/ *(*float32)(unsafe.Add(nil, v0+v245*4+26048)) = v272
+	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v246+27328)) = v252
+	v245++
+	goto L80
+L74:
+	if 256 <= int64(v243) {
 		goto L81
 	}
-	/*line decode_kernels.go:180*/ v267 = *(*uint32)(unsafe.Add(nil, v1)) /*line decode_kernels.go:179*/
-	if *(*uint32)(unsafe.Add(nil, v0+17732)) != 0 {
-		goto L82
-	}
-	/*line decode_kernels.go:180*/ if v267&(v267+1) == 0 {
+	v305 = b.Run(v243)
+	v242, v243 = v305&0xffffffff, v305>>32
+	goto L82
+L81:
+	if v240 != 0 {
+		v306 = v240
 		goto L83
 	}
-L82:
-	/*line <autogenerated>:1*/ v268 = v266 >> 5
-	v269, v270 = 0, v267
-L87:
-	if v270 == 0 {
-		v271 = v269
+	v307 = b.Run(0)
+	v306 = v307
+L83:
+	v308, v309 = v306&0xffffffff, v306>>32
+L90:
+	v310 = uint64(cpucode.Min(int64(uint64(cpucode.Min(int64(v309), 256))), 64))
+	v311 = v308
+L89:
+	if int64(v310) <= int64(v311) {
 		goto L84
 	}
-	/*line decode_kernels.go:180*/ v272 = uint64(uint32(bits.LeadingZeros32(bits.Reverse32(v270)))) & 31
-	/*line <autogenerated>:1*/ if v272 == v268 {
+	/*line decode_kernels.go:150*/ v312 = v311 >> 3 /*line decode_kernels.go:193*/
+	v313 = v312 < 8
+	/*line decode_kernels.go:150*/ v314 = v311 & 7 /*line decode_kernels.go:193*/
+	v315 = v0 + v312*32 + v314*4
+	v316, v317, v318 = 0, 0, 0
+L87:
+	/*line decode_kernels.go:195*/ v319 = v313 && int64(v318+1) < 30 /*line decode_kernels.go:193*/
+	if !v313 || !v319 {
+		v320, v321, v322 = v316, v317, v318
 		goto L85
 	}
-L85:
-	if v270 == v267 {
-		/*line decode_kernels.go:180*/ v273 = *(*float32)(unsafe.Add(nil, v0+v272*4+17888)) /*line decode_kernels.go:177*/
+	/*line decode_kernels.go:194*/ v323 = v318 * 256
+	v324 = v318 * 32
+	/*line decode_kernels.go:194*/ v325 = v316 + *(*float32)(unsafe.Add(nil, v315+v323+17856)) + *(*float32)(unsafe.Add(nil, v315+v323+18112)) + *(*float32)(unsafe.Add(nil, v315+v323+18368)) + *(*float32)(unsafe.Add(nil, v315+v323+18624))
+	v326 = v317 + *(*float32)(unsafe.Add(nil, v0+v324+26048)) + *(*float32)(unsafe.Add(nil, v0+v324+26080)) + *(*float32)(unsafe.Add(nil, v0+v324+26112)) + *(*float32)(unsafe.Add(nil, v0+v324+26144))
+	/*line decode_kernels.go:195*/ if 32 <= int64(v318+4) {
+		v327, v328 = v325, v326
 		goto L86
 	}
-	v273 = cpucode.Max(v269, *(*float32)(unsafe.Add(nil, v0+v272*4+17888)))
-L86:
-	/*line decode_kernels.go:180*/ v274 = v270 & (v270 - 1) /*line decode_kernels.go:179*/
-	if !b.Stop.Load() {
-		v269, v270 = v273, v274
-		goto L87
-	}
-	return
-L83:
-	/*line decode_kernels.go:180*/ v275 = uint64(uint32(bits.OnesCount32(v267)))
-	/*line <autogenerated>:1*/ if v266>>5 != 0 {
-		/*line decode_kernels.go:180*/ v271 = *(*float32)(unsafe.Add(nil, v0+(v275-1)&31*4+17888))
-		goto L84
-	}
-	/*line <autogenerated>:1*/ if v266&31 != 0 {
-		/*line decode_kernels.go:180*/ v271 = *(*float32)(unsafe.Add(nil, v0+(v275-1)&31*4+17888))
-		goto L84
-	}
-	/*line <autogenerated>:1*/ v276 = v275 - 1
-	v277 = 1
-L90:
-	/*line decode_kernels.go:180*/ if int64(v275) <= int64(v277) { /*line decode_kernels.go:179*/
-		v271 = *(*float32)(unsafe.Add(nil, v0+(v275-1)&31*4+17888))
-		goto L84
-	}
-	v278 = v276
-L89:
-	/*line decode_kernels.go:180*/ if int64(v278) < int64(v277) { /*line decode_kernels.go:177*/
+	/*line <autogenerated>:1*/ v316, v317, v318 = v325, v326, v318+4
+	goto L87
+L85:
+	/*line decode_kernels.go:194*/ if !v313 { /*line decode_kernels.go:191*/
 		goto L88
 	}
-	*(*float32)(unsafe.Add(nil, v0+v278*4+17888)) = cpucode.Max(*(*float32)(unsafe.Add(nil, v0+(v278-v277)*4+17888)), *(*float32)(unsafe.Add(nil, v0+v278*4+17888)))
-	/*line <autogenerated>:1*/ v278--
+	v329 = v320 + *(*float32)(unsafe.Add(nil, v315+v322*256+17856))
+	v330 = v321 + *(*float32)(unsafe.Add(nil, v0+v322*32+26048))
+	/*line decode_kernels.go:195*/ if int64(v322+1) < 32 {
+		/*line <autogenerated>:1*/ v320, v321, v322 = v329, v330, v322+1
+		goto L85
+	}
+	v327, v328 = v329, v330
+L86:
+	/*line decode_kernels.go:205*/ *(*float32)(unsafe.Add(nil, v9+v311*4)) = v327 /*line decode_kernels.go:206*/
+	if v311 != 0 {
+		/*line <autogenerated>:1*/ v311++
+		goto L89
+	}
+	/*line decode_kernels.go:208*/ *(*float32)(unsafe.Add(nil, v9+256)) = v328 /*line decode_kernels.go:207*/
+	*(*float32)(unsafe.Add(nil, v9+260)) = *(*float32)(unsafe.Add(nil, v0+v311*288+27328))
+	/*line <autogenerated>:1*/ v311++
 	goto L89
 L88:
-	if !b.Stop.Load() {
-		v277 *= 2
-		goto L90
-	}
-	return
+	b.Fault(5, v311, v312, 8)
+	v308 = v311 + 1
+	goto L90
 L84:
-	v279 = v0 + v266*288
-	/*line decode_kernels.go:184*/ v280, v281, v282, v283, v284, v285 = *(*float32)(unsafe.Add(nil, v279+22752)), *(*float32)(unsafe.Add(nil, v279+22756)), *(*float32)(unsafe.Add(nil, v279+22760)), *(*float32)(unsafe.Add(nil, v279+22764)), *(*float32)(unsafe.Add(nil, v279+22768)), *(*float32)(unsafe.Add(nil, v279+22772)) /*line decode_kernels.go:183*/
-	v286, v287 = *(*float32)(unsafe.Add(nil, v279+22776)), *(*float32)(unsafe.Add(nil, v279+22780))
-	/*line <autogenerated>:1*/ v288 = v279 + 22944
-	/*line arithmetic.go:62*/ v289 = -float32(v271 * 0.18033688) /*line decode_kernels.go:180*/
-	v290, v291, v292, v293, v294, v295, v296, v297, v298, v299 = 0, 0, 0, 0, 0, 0, 0, 0, 0, 0xffffffffffffffff
-L92:
-	if 8 <= int64(v299+1) {
-		goto L91
-	}
-	/*line decode_kernels.go:184*/ *(*float32)(unsafe.Add(nil, v288)) = v280 /*line decode_kernels.go:183*/
-	*(*float32)(unsafe.Add(nil, v279+22948)) = v281
-	/*line decode_kernels.go:184*/ *(*float32)(unsafe.Add(nil, v279+22952)) = v282 /*line decode_kernels.go:183*/
-	*(*float32)(unsafe.Add(nil, v279+22956)) = v283
-	/*line decode_kernels.go:184*/ *(*float32)(unsafe.Add(nil, v279+22960)) = v284 /*line decode_kernels.go:183*/
-	*(*float32)(unsafe.Add(nil, v279+22964)) = v285
-	/*line decode_kernels.go:184*/ *(*float32)(unsafe.Add(nil, v279+22968)) = v286 /*line decode_kernels.go:183*/
-	*(*float32)(unsafe.Add(nil, v279+22972)) = v287
-	/*line decode_kernels.go:184*/ v300 = *(*float32)(unsafe.Add(nil, v279+v299*4+22948)) /*line arithmetic.go:61*/
-	v301 = v300*0.18033688 + v289
-	/*line arithmetic.go:62*/ v302 = cpucode.Choose(v301 < -160, float32(-160), v301) /*line arithmetic.go:61*/
-	v303 = cpucode.Choose(160 < v302, float32(160), v302)
-	/*line arithmetic.go:62*/ v304 = v303 + 1.2582912e+07 /*line arithmetic.go:61*/
-	v305, v306 = math.Float32bits(v304)-1262485504, v303-(v304-1.2582912e+07)
-	/*line arithmetic.go:62*/ v307, v308 = float32((float32((float32(1.5252734e-05*v306)+0.0001540353)*v306)+0.0013333558)*v306)+0.009618129, uint32(int32(v305)>>1) /*line arithmetic.go:61*/
-	v309 = float32(float32((float32((float32((float32((float32(v307*v306)+0.05550411)*v306)+0.2402265)*v306)+0.6931472)*v306)+1)*math.Float32frombits((v308+127)<<23)) * math.Float32frombits((v305-v308+127)<<23))
-	/*line decode_kernels.go:186*/ v310 = v299 * 16 /*line arithmetic.go:26*/
-	v311, v312, v313, v314, v315, v316 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v279+v310+22800)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v279+v310+22802)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v279+v310+22804)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v279+v310+22806)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v279+v310+22808)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v279+v310+22810)))<<16)
-	/*line arithmetic.go:27*/ v317, v318 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v279+v310+22812)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v279+v310+22814)))<<16) /*line arithmetic.go:35*/
-	v319, v320, v321, v322, v323, v324 = v309*v311+v290, v309*v312+v291, v309*v313+v292, v309*v314+v293, v309*v315+v294, v309*v316+v295
-	/*line arithmetic.go:36*/ v325, v326 = v309*v317+v296, v309*v318+v297 /*line decode_kernels.go:185*/
-	v290, v291, v292, v293, v294, v295, v296, v297, v298, v299 = v319, v320, v321, v322, v323, v324, v325, v326, v298+v309, v299+1
-	goto L92
-L91:
-	/*line decode_kernels.go:159*/ v327 = v266 >> 3 /*line decode_kernels.go:188*/
-	v328 = v327 * 256
-	/*line decode_kernels.go:159*/ v329 = v266 & 7 /*line decode_kernels.go:188*/
-	v330 = v329 * 32
-	/*line decode_kernels.go:189*/ *(*float32)(unsafe.Add(nil, v0+v328+v330+18144)) = v290 /*line decode_kernels.go:188*/
-	*(*float32)(unsafe.Add(nil, v0+v328+v330+18148)) = v291
-	/*line decode_kernels.go:189*/ *(*float32)(unsafe.Add(nil, v0+v328+v330+18152)) = v292 /*line decode_kernels.go:188*/
-	*(*float32)(unsafe.Add(nil, v0+v328+v330+18156)) = v293
-	/*line decode_kernels.go:189*/ *(*float32)(unsafe.Add(nil, v0+v328+v330+18160)) = v294 /*line decode_kernels.go:188*/
-	*(*float32)(unsafe.Add(nil, v0+v328+v330+18164)) = v295
-	/*line decode_kernels.go:189*/ *(*float32)(unsafe.Add(nil, v0+v328+v330+18168)) = v296 /*line decode_kernels.go:188*/
-	*(*float32)(unsafe.Add(nil, v0+v328+v330+18172)) = v297
-	/*line decode_kernels.go:189*/ *(*float32)(unsafe.Add(nil, v0+v266*4+22240)) = v298
-	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v279+23008)) = v271
-	v266++
-	goto L93
-L81:
-	if 128 <= int64(v264) {
-		goto L94
-	}
-	v331 = b.Run(v264)
-	v263, v264 = v331&0xffffffff, v331>>32
-	goto L95
-L94:
-	if v261 != 0 {
-		v332 = v261
-		goto L96
-	}
-	v333 = b.Run(0)
-	v332 = v333
-L96:
-	v334, v335 = v332&0xffffffff, v332>>32
-L103:
-	v336 = uint64(cpucode.Min(int64(uint64(cpucode.Min(int64(v335), 128))), 64))
-	v337 = v334
-L102:
-	if int64(v336) <= int64(v337) {
-		goto L97
-	}
-	/*line decode_kernels.go:159*/ v338 = v337 >> 3 /*line decode_kernels.go:194*/
-	v339 = v338 < 8
-	/*line decode_kernels.go:159*/ v340 = v337 & 7 /*line decode_kernels.go:194*/
-	v341 = v0 + v338*32 + v340*4
-	v342, v343, v344 = 0, 0, 0
-L100:
-	/*line decode_kernels.go:196*/ v345 = v339 && int64(v344+1) < 14 /*line decode_kernels.go:194*/
-	if !v339 || !v345 {
-		v346, v347, v348 = v342, v343, v344
-		goto L98
-	}
-	/*line decode_kernels.go:195*/ v349 = v344 * 256
-	v350 = v344 * 32
-	/*line decode_kernels.go:195*/ v351 = v342 + *(*float32)(unsafe.Add(nil, v341+v349+18144)) + *(*float32)(unsafe.Add(nil, v341+v349+18400)) + *(*float32)(unsafe.Add(nil, v341+v349+18656)) + *(*float32)(unsafe.Add(nil, v341+v349+18912))
-	v352 = v343 + *(*float32)(unsafe.Add(nil, v0+v350+22240)) + *(*float32)(unsafe.Add(nil, v0+v350+22272)) + *(*float32)(unsafe.Add(nil, v0+v350+22304)) + *(*float32)(unsafe.Add(nil, v0+v350+22336))
-	/*line decode_kernels.go:196*/ if 16 <= int64(v344+4) {
-		v353, v354 = v351, v352
-		goto L99
-	}
-	/*line <autogenerated>:1*/ v342, v343, v344 = v351, v352, v344+4
-	goto L100
-L98:
-	/*line decode_kernels.go:195*/ if !v339 { /*line decode_kernels.go:192*/
-		goto L101
-	}
-	v355 = v346 + *(*float32)(unsafe.Add(nil, v341+v348*256+18144))
-	v356 = v347 + *(*float32)(unsafe.Add(nil, v0+v348*32+22240))
-	/*line decode_kernels.go:196*/ if int64(v348+1) < 16 {
-		/*line <autogenerated>:1*/ v346, v347, v348 = v355, v356, v348+1
-		goto L98
-	}
-	v353, v354 = v355, v356
-L99:
-	/*line decode_kernels.go:206*/ *(*float32)(unsafe.Add(nil, v10+v337*4)) = v353 /*line decode_kernels.go:207*/
-	if v337 != 0 {
-		/*line <autogenerated>:1*/ v337++
-		goto L102
-	}
-	/*line decode_kernels.go:209*/ *(*float32)(unsafe.Add(nil, v10+256)) = v354 /*line decode_kernels.go:208*/
-	*(*float32)(unsafe.Add(nil, v10+260)) = *(*float32)(unsafe.Add(nil, v0+v337*288+23008))
-	/*line <autogenerated>:1*/ v337++
-	goto L102
-L101:
-	b.Fault(5, v337, v338, 8)
-	v334 = v337 + 1
-	goto L103
-L97:
-	if 128 <= int64(v335) {
+	if 256 <= int64(v309) {
 		return
 	}
-	v357 = b.Run(v335)
-	v334, v335 = v357&0xffffffff, v357>>32
-	goto L103
+	v331 = b.Run(v309)
+	v308, v309 = v331&0xffffffff, v331>>32
+	goto L90
 }
 
 //go:norace
@@ -6977,14 +6521,14 @@ L2:
 	if 256 <= int64(v5) {
 		goto L0
 	}
-	/*line decode_kernels.go:277*/ if v2 == 0 { /*line decode_kernels.go:274*/
+	/*line decode_kernels.go:276*/ if v2 == 0 { /*line decode_kernels.go:273*/
 		goto L1
 	}
 	v7 = *(*uint32)(unsafe.Add(nil, v2))
 	/*line <autogenerated>:1*/ v8 = v5 * 16
 	*(*float32)(unsafe.Add(nil, v0+v8+18536)) = math.Float32frombits(0xff800000)
 	*(*uint32)(unsafe.Add(nil, v0+v8+18540)) = 0
-	/*line decode_kernels.go:277*/ v5, v6 = v5+1, v7
+	/*line decode_kernels.go:276*/ v5, v6 = v5+1, v7
 	goto L2
 L1:
 	/*line <autogenerated>:1*/ b.Fault(0, v5, 0, 0)
@@ -6994,7 +6538,7 @@ L0:
 	v9, v10 = *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+40))
 	v11 = 0
 L12:
-	/*line decode_kernels.go:279*/ v12 = v11 + 256
+	/*line decode_kernels.go:278*/ v12 = v11 + 256
 	/*line <autogenerated>:1*/ v13 = b.Run(0)
 	v14, v15, v16 = v13&0xffffffff, v13>>32, false
 L10:
@@ -7004,15 +6548,15 @@ L8:
 	if int64(v17) <= int64(v18) {
 		goto L4
 	}
-	/*line decode_kernels.go:279*/ v20 = v18 + v11 /*line decode_kernels.go:278*/
+	/*line decode_kernels.go:278*/ v20 = v18 + v11 /*line decode_kernels.go:277*/
 	if int64(v9) <= int64(v20) {
 		goto L5
 	}
-	/*line decode_kernels.go:280*/ v21, v22 = *(*float32)(unsafe.Add(nil, v10+v20*8)), *(*uint32)(unsafe.Add(nil, v10+v20*8+4))
+	/*line decode_kernels.go:279*/ v21, v22 = *(*float32)(unsafe.Add(nil, v10+v20*8)), *(*uint32)(unsafe.Add(nil, v10+v20*8+4))
 	/*line <autogenerated>:1*/ v23 = v0 + v18*16
 	v24 = v23 + 18536
 	v25 = *(*float32)(unsafe.Add(nil, v24))
-	/*line decode_kernels.go:254*/ if v25 < v21 {
+	/*line decode_kernels.go:253*/ if v25 < v21 {
 		v26, v27 = v21, v22
 		goto L6
 	}
@@ -7024,7 +6568,7 @@ L6:
 	goto L7
 L5:
 	v29 = v18 >> 5
-	/*line decode_kernels.go:282*/ *(*uint32)(unsafe.Add(nil, v0+v29*4+17408)) = uint32(1)<<(uint32(v18)&31) | *(*uint32)(unsafe.Add(nil, v0+v29*4+17408))
+	/*line decode_kernels.go:281*/ *(*uint32)(unsafe.Add(nil, v0+v29*4+17408)) = uint32(1)<<(uint32(v18)&31) | *(*uint32)(unsafe.Add(nil, v0+v29*4+17408))
 	/*line <autogenerated>:1*/ *(*uint8)(unsafe.Add(nil, v0+v18)) = 2
 	v28 = v19
 L7:
@@ -7059,17 +6603,17 @@ L17:
 		goto L13
 	}
 	v36 = v35 >> 5
-	/*line decode_kernels.go:282*/ v37 = *(*uint32)(unsafe.Add(nil, v0+v36*4+17536))
+	/*line decode_kernels.go:281*/ v37 = *(*uint32)(unsafe.Add(nil, v0+v36*4+17536))
 	/*line <autogenerated>:1*/ v38 = uint32(v35 & 31)
-	/*line decode_kernels.go:282*/ v39 = uint64(uint32(bits.OnesCount32(v37 & (uint32(1)<<v38 - 1))))
+	/*line decode_kernels.go:281*/ v39 = uint64(uint32(bits.OnesCount32(v37 & (uint32(1)<<v38 - 1))))
 	/*line <autogenerated>:1*/ v40 = v35 * 16
 	v41, v42, v43, v44 = *(*float32)(unsafe.Add(nil, v0+v40+18536)), *(*uint32)(unsafe.Add(nil, v0+v40+18540)), 1, 0
 L16:
-	/*line decode_kernels.go:282*/ v45 = (v43 + v39&(v43-1)) & 31 /*line decode_kernels.go:281*/
+	/*line decode_kernels.go:281*/ v45 = (v43 + v39&(v43-1)) & 31 /*line decode_kernels.go:280*/
 	v46, v47 = *(*float32)(unsafe.Add(nil, v0+v45*8+17760)), *(*uint32)(unsafe.Add(nil, v0+v45*8+17764))
-	/*line decode_kernels.go:282*/ *(*float32)(unsafe.Add(nil, v0+v45*8+17760)) = v41 /*line decode_kernels.go:281*/
+	/*line decode_kernels.go:281*/ *(*float32)(unsafe.Add(nil, v0+v45*8+17760)) = v41 /*line decode_kernels.go:280*/
 	*(*uint32)(unsafe.Add(nil, v0+v45*8+17764)) = v42
-	/*line decode_kernels.go:282*/ if int64(v39) < int64(v43) { /*line decode_kernels.go:250*/
+	/*line decode_kernels.go:281*/ if int64(v39) < int64(v43) { /*line decode_kernels.go:249*/
 		v48, v49 = v41, v42
 		goto L14
 	}
@@ -7090,17 +6634,17 @@ L14:
 		v35++
 		goto L17
 	}
-	/*line decode_kernels.go:282*/ *(*float32)(unsafe.Add(nil, v0+v36*8+18016)) = v48 /*line decode_kernels.go:281*/
+	/*line decode_kernels.go:281*/ *(*float32)(unsafe.Add(nil, v0+v36*8+18016)) = v48 /*line decode_kernels.go:280*/
 	*(*uint32)(unsafe.Add(nil, v0+v36*8+18020)) = v49
-	/*line decode_kernels.go:282*/ v53 = uint32(1) << uint32(v36) /*line decode_kernels.go:281*/
+	/*line decode_kernels.go:281*/ v53 = uint32(1) << uint32(v36) /*line decode_kernels.go:280*/
 	*(*uint32)(unsafe.Add(nil, v1)) = v53 | *(*uint32)(unsafe.Add(nil, v1))
 	/*line <autogenerated>:1*/ if v37 == 0xffffffff {
 		goto L18
 	}
-	/*line decode_kernels.go:282*/ *(*uint32)(unsafe.Add(nil, v0+17732)) = v53 | *(*uint32)(unsafe.Add(nil, v0+17732)) /*line decode_kernels.go:280*/
+	/*line decode_kernels.go:281*/ *(*uint32)(unsafe.Add(nil, v0+17732)) = v53 | *(*uint32)(unsafe.Add(nil, v0+17732)) /*line decode_kernels.go:279*/
 L18:
 	*(*uint32)(unsafe.Add(nil, v52)) = 0
-	/*line decode_kernels.go:282*/ *(*uint32)(unsafe.Add(nil, v0+17748)) = 0
+	/*line decode_kernels.go:281*/ *(*uint32)(unsafe.Add(nil, v0+17748)) = 0
 	/*line <autogenerated>:1*/ v35++
 	goto L17
 L13:
@@ -7111,7 +6655,7 @@ L13:
 	v32, v33 = v54&0xffffffff, v54>>32
 	goto L20
 L19:
-	/*line decode_kernels.go:277*/ v55 = uint64(int32(v6)) + 1
+	/*line decode_kernels.go:276*/ v55 = uint64(int32(v6)) + 1
 	/*line <autogenerated>:1*/ v56, v57, v58, v59, v60 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+64)), *(*uint64)(unsafe.Add(nil, b.Arguments+56))
 	if v31 != 0 {
 		v61 = v31
@@ -7120,7 +6664,7 @@ L19:
 	v62 = b.Run(0)
 	v61 = v62
 L21:
-	/*line decode_kernels.go:284*/ v63 = uint32(v55) /*line decode_kernels.go:285*/
+	/*line decode_kernels.go:283*/ v63 = uint32(v55) /*line decode_kernels.go:284*/
 	v64 = v55 * v57
 	/*line arithmetic.go:47*/ v65 = v58 - v64
 	/*line <autogenerated>:1*/ v66, v67 = v61&0xffffffff, v61>>32
@@ -7131,11 +6675,11 @@ L37:
 	if int64(v68) <= int64(v69) {
 		goto L22
 	}
-	/*line decode_kernels.go:282*/ v70 = *(*uint32)(unsafe.Add(nil, v1)) /*line decode_kernels.go:281*/
+	/*line decode_kernels.go:281*/ v70 = *(*uint32)(unsafe.Add(nil, v1)) /*line decode_kernels.go:280*/
 	if *(*uint32)(unsafe.Add(nil, v0+17732)) != 0 {
 		goto L23
 	}
-	/*line decode_kernels.go:282*/ if v70&(v70+1) == 0 {
+	/*line decode_kernels.go:281*/ if v70&(v70+1) == 0 {
 		goto L24
 	}
 L23:
@@ -7146,17 +6690,17 @@ L29:
 		v75 = v73
 		goto L25
 	}
-	/*line decode_kernels.go:282*/ v76 = uint64(uint32(bits.LeadingZeros32(bits.Reverse32(v74)))) & 31
+	/*line decode_kernels.go:281*/ v76 = uint64(uint32(bits.LeadingZeros32(bits.Reverse32(v74)))) & 31
 	/*line <autogenerated>:1*/ if v76 == v71 {
 		goto L26
 	}
 L26:
 	if v74 == v70 {
-		/*line decode_kernels.go:282*/ v77, v78 = *(*float32)(unsafe.Add(nil, v0+v76*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v76*8+18020)) /*line decode_kernels.go:279*/
+		/*line decode_kernels.go:281*/ v77, v78 = *(*float32)(unsafe.Add(nil, v0+v76*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v76*8+18020)) /*line decode_kernels.go:278*/
 		goto L27
 	}
 	v79, v80 = *(*float32)(unsafe.Add(nil, v0+v76*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v76*8+18020))
-	/*line decode_kernels.go:254*/ if v72 < v79 {
+	/*line decode_kernels.go:253*/ if v72 < v79 {
 		v81, v82 = v79, v80
 		goto L28
 	}
@@ -7171,38 +6715,38 @@ L27:
 	}
 	return
 L24:
-	/*line decode_kernels.go:282*/ v84 = uint64(uint32(bits.OnesCount32(v70)))
+	/*line decode_kernels.go:281*/ v84 = uint64(uint32(bits.OnesCount32(v70)))
 	/*line <autogenerated>:1*/ if v69>>5 != 0 {
-		/*line decode_kernels.go:282*/ v75 = *(*uint32)(unsafe.Add(nil, v0+(v84-1)&31*8+18020))
+		/*line decode_kernels.go:281*/ v75 = *(*uint32)(unsafe.Add(nil, v0+(v84-1)&31*8+18020))
 		goto L25
 	}
 	/*line <autogenerated>:1*/ if v69&31 != 0 {
-		/*line decode_kernels.go:282*/ v75 = *(*uint32)(unsafe.Add(nil, v0+(v84-1)&31*8+18020))
+		/*line decode_kernels.go:281*/ v75 = *(*uint32)(unsafe.Add(nil, v0+(v84-1)&31*8+18020))
 		goto L25
 	}
 	/*line <autogenerated>:1*/ v85 = v84 - 1
 	v86 = 1
 L33:
-	/*line decode_kernels.go:282*/ if int64(v84) <= int64(v86) { /*line decode_kernels.go:281*/
+	/*line decode_kernels.go:281*/ if int64(v84) <= int64(v86) { /*line decode_kernels.go:280*/
 		v75 = *(*uint32)(unsafe.Add(nil, v0+(v84-1)&31*8+18020))
 		goto L25
 	}
 	v87 = v85
 L32:
-	/*line decode_kernels.go:282*/ if int64(v87) < int64(v86) {
+	/*line decode_kernels.go:281*/ if int64(v87) < int64(v86) {
 		goto L30
 	}
 	/*line <autogenerated>:1*/ v88 = v87 - v86
-	/*line decode_kernels.go:282*/ v89, v90, v91 = *(*float32)(unsafe.Add(nil, v0+v88*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v88*8+18020)), v0+v87*8+18016 /*line decode_kernels.go:281*/
+	/*line decode_kernels.go:281*/ v89, v90, v91 = *(*float32)(unsafe.Add(nil, v0+v88*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v88*8+18020)), v0+v87*8+18016 /*line decode_kernels.go:280*/
 	v92, v93 = *(*float32)(unsafe.Add(nil, v91)), v0+v87*8+18020
-	/*line decode_kernels.go:282*/ v94 = *(*uint32)(unsafe.Add(nil, v93)) /*line decode_kernels.go:253*/
+	/*line decode_kernels.go:281*/ v94 = *(*uint32)(unsafe.Add(nil, v93)) /*line decode_kernels.go:252*/
 	if v89 < v92 {
 		v95, v96 = v92, v94
 		goto L31
 	}
 	v95, v96 = v89, v90
 L31:
-	/*line decode_kernels.go:282*/ *(*float32)(unsafe.Add(nil, v91)) = v95 /*line decode_kernels.go:281*/
+	/*line decode_kernels.go:281*/ *(*float32)(unsafe.Add(nil, v91)) = v95 /*line decode_kernels.go:280*/
 	*(*uint32)(unsafe.Add(nil, v93)) = v96
 	/*line <autogenerated>:1*/ v87--
 	goto L32
@@ -7213,20 +6757,20 @@ L30:
 	}
 	return
 L25:
-	/*line decode_kernels.go:283*/ if v69 != 0 { /*line decode_kernels.go:281*/
+	/*line decode_kernels.go:282*/ if v69 != 0 { /*line decode_kernels.go:280*/
 		goto L34
 	}
 	if v56 == 0 {
 		v97, v98, v99 = 1, 0, 0
 		goto L35
 	}
-	/*line decode_kernels.go:284*/ *(*uint32)(unsafe.Add(nil, v56)) = v75 /*line decode_kernels.go:283*/
+	/*line decode_kernels.go:283*/ *(*uint32)(unsafe.Add(nil, v56)) = v75 /*line decode_kernels.go:282*/
 	*(*uint32)(unsafe.Add(nil, v2)) = v63
 L34:
 	if int64(v58) <= int64(v64) {
 		goto L36
 	}
-	/*line decode_kernels.go:287*/ v100 = uint64(int32(v75)) /*line arithmetic.go:46*/
+	/*line decode_kernels.go:286*/ v100 = uint64(int32(v75)) /*line arithmetic.go:46*/
 	v101 = v57 * v100
 	/*line arithmetic.go:47*/ if v59 < v101 { /*line arithmetic.go:43*/
 		v97, v98, v99 = 2, v101, v59
@@ -7444,220 +6988,335 @@ L9:
 //go:norace
 //go:nocheckptr
 func gustKernels_expandToken(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v13 bool
-	var v127, v130 uint32
-	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25 uint64
-	var v29, v38, v61, v62, v63, v64, v65, v66, v67, v68, v72, v76, v89, v93, v94, v96, v97, v98, v99, v103, v104, v105, v106, v107 uint64
-	var v110, v111, v115, v119, v120, v135 uint64
-	var v14, v26, v27, v28, v30, v31, v32, v33, v34, v35, v36, v37, v39, v40, v41, v42, v43, v44, v45, v46, v47, v48, v49, v50 float32
-	var v51, v52, v53, v54, v55, v56, v57, v58, v59, v60, v69, v70, v71, v73, v74, v75, v77, v78, v79, v80, v81, v82, v83, v84 float32
-	var v85, v86, v87, v88, v90, v91, v92, v95, v100, v101, v102, v108, v109, v112, v113, v114, v116, v117, v118, v121, v122, v123, v124, v125 float32
-	var v126, v128, v129, v131, v132, v133, v134 float32
+	var v15 bool
+	var v71, v72, v74, v84, v86, v87, v88, v89, v100, v102, v103, v104, v105, v146, v149 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v17, v18, v19, v20, v21, v22, v23, v24, v25 uint64
+	var v26, v30, v31, v40, v63, v64, v65, v66, v67, v68, v69, v70, v73, v75, v76, v77, v78, v79, v80, v81, v82, v83, v85, v90 uint64
+	var v91, v92, v93, v94, v95, v96, v97, v98, v99, v101, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v122, v124, v125, v126 uint64
+	var v127, v131, v132, v133, v134, v135, v136, v137, v138, v154 uint64
+	var v16, v27, v28, v29, v32, v33, v34, v35, v36, v37, v38, v39, v41, v42, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52 float32
+	var v53, v54, v55, v56, v57, v58, v59, v60, v61, v62, v116, v117, v118, v119, v120, v121, v123, v128, v129, v130, v139, v140, v141, v142 float32
+	var v143, v144, v145, v147, v148, v150, v151, v152, v153 float32
 	v0 = b.Memory
 	b.Clear(v0, 128)
 	v1, v2, v3, v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+64))
-	/*line decode_kernels.go:82*/ v7 = uint64(b.Index[0]) * 128 /*line decode_kernels.go:40*/
+	/*line decode_kernels.go:65*/ v7 = uint64(b.Index[0]) * 128 /*line decode_kernels.go:48*/
 	v8 = v6 - 1
 	v9 = 0
 L7:
 	v10 = v9
 L6:
 	/*line <autogenerated>:1*/ if 128 <= int64(v10) {
+		v11, v12 = 16, 0
 		goto L0
 	}
-	/*line decode_kernels.go:82*/ v11, v12 = (v10+v7)>>5*2, v10&31
-	if int64(v12) < 2 {
-		/*line decode_kernels.go:83*/ v13 = int64(v11+v12) < int64(v6)
+	/*line decode_kernels.go:65*/ v13, v14 = (v10+v7)>>5*2, v10&31
+	if int64(v14) < 2 {
+		/*line decode_kernels.go:66*/ v15 = int64(v13+v14) < int64(v6)
 		goto L1
 	}
-	v13 = false
+	v15 = false
 L1:
-	/*line <autogenerated>:1*/ if !v13 {
-		v14 = 0
+	/*line <autogenerated>:1*/ if !v15 {
+		v16 = 0
 		goto L2
 	}
-	/*line decode_kernels.go:86*/ v15 = v11 + v12 /*line decode_kernels.go:85*/
-	if v6 <= v15 {
-		v16, v17, v18 = 0, v15, v6
+	/*line decode_kernels.go:69*/ v17 = v13 + v14 /*line decode_kernels.go:68*/
+	if v6 <= v17 {
+		v18, v19, v20 = 0, v17, v6
 		goto L3
 	}
-	/*line decode_kernels.go:86*/ v14 = *(*float32)(unsafe.Add(nil, v5+v15*4)) /*line decode_kernels.go:39*/
+	/*line decode_kernels.go:69*/ v16 = *(*float32)(unsafe.Add(nil, v5+v17*4)) /*line decode_kernels.go:47*/
 L2:
-	v19 = v2 * uint64(cpucode.Min(int64(v11), int64(v8)))
-	/*line decode_kernels.go:41*/ if v4 < v19 { /*line decode_kernels.go:37*/
-		v16, v17, v18 = 1, v19, v4
+	v21 = v2 * uint64(cpucode.Min(int64(v13), int64(v8)))
+	/*line decode_kernels.go:49*/ if v4 < v21 { /*line decode_kernels.go:45*/
+		v18, v19, v20 = 1, v21, v4
 		goto L3
 	}
-	v20, v21 = v3+v19*16, v4-v19
-	/*line decode_kernels.go:41*/ if v21 < v2 { /*line decode_kernels.go:37*/
-		v16, v17, v18 = 2, v2, v21
+	v22, v23 = v3+v21*16, v4-v21
+	/*line decode_kernels.go:49*/ if v23 < v2 { /*line decode_kernels.go:45*/
+		v18, v19, v20 = 2, v2, v23
 		goto L3
 	}
-	v22 = v2 * uint64(cpucode.Min(int64(v8), int64(v11+1)))
-	/*line decode_kernels.go:41*/ if v4 < v22 { /*line decode_kernels.go:37*/
-		v16, v17, v18 = 1, v22, v4
+	v24 = v2 * uint64(cpucode.Min(int64(v8), int64(v13+1)))
+	/*line decode_kernels.go:49*/ if v4 < v24 { /*line decode_kernels.go:45*/
+		v18, v19, v20 = 1, v24, v4
 		goto L3
 	}
-	v23, v24 = v3+v22*16, v4-v22
-	/*line decode_kernels.go:41*/ if v24 < v2 { /*line decode_kernels.go:40*/
-		v16, v17, v18 = 2, v2, v24
+	v25, v26 = v3+v24*16, v4-v24
+	/*line decode_kernels.go:49*/ if v26 < v2 { /*line decode_kernels.go:47*/
+		v18, v19, v20 = 2, v2, v26
 		goto L3
 	}
-	v25, v26, v27, v28 = v12, 0, 0, 0
+	v27, v28, v29, v30 = 0, 0, 0, v14
 L5:
-	if int64(v2) <= int64(v25) {
+	if int64(v2) <= int64(v30) {
 		goto L4
 	}
-	/*line decode_kernels.go:89*/ v29 = v25 * 32 /*line decode_kernels.go:88*/
-	v30, v31, v32, v33, v34, v35 = *(*float32)(unsafe.Add(nil, v1+v29)), *(*float32)(unsafe.Add(nil, v1+v29+4)), *(*float32)(unsafe.Add(nil, v1+v29+8)), *(*float32)(unsafe.Add(nil, v1+v29+12)), *(*float32)(unsafe.Add(nil, v1+v29+16)), *(*float32)(unsafe.Add(nil, v1+v29+20))
-	/*line decode_kernels.go:89*/ v36, v37 = *(*float32)(unsafe.Add(nil, v1+v29+24)), *(*float32)(unsafe.Add(nil, v1+v29+28)) /*line decode_kernels.go:47*/
-	v38 = v25 * 16
-	/*line arithmetic.go:27*/ v39, v40, v41, v42, v43, v44 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v38)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v38+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v38+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v38+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v38+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v38+10)))<<16) /*line arithmetic.go:26*/
-	v45, v46 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v38+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v20+v38+14)))<<16)
-	/*line arithmetic.go:31*/ v47 = v46*v37 + (v45*v36 + (v44*v35 + (v43*v34 + (v42*v33 + (v41*v32 + (v40*v31 + float32(v39*v30))))))) /*line decode_kernels.go:47*/
-	v48 = v26 + v47
-	/*line arithmetic.go:27*/ v49, v50, v51, v52, v53, v54 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38+10)))<<16) /*line arithmetic.go:26*/
-	v55, v56 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v23+v38+14)))<<16)
-	/*line arithmetic.go:31*/ v57 = v56*v37 + (v55*v36 + (v54*v35 + (v53*v34 + (v52*v33 + (v51*v32 + (v50*v31 + float32(v49*v30))))))) /*line decode_kernels.go:48*/
-	v58 = v27 + v57
-	/*line arithmetic.go:31*/ v59 = v37*v37 + (v36*v36 + (v35*v35 + (v34*v34 + (v33*v33 + (v32*v32 + (v31*v31 + float32(v30*v30))))))) /*line decode_kernels.go:49*/
-	v60 = v28 + v59
-	/*line decode_kernels.go:46*/ v25, v26, v27, v28 = v25+32, v48, v58, v60 /*line decode_kernels.go:53*/
+	/*line decode_kernels.go:72*/ v31 = v30 * 32 /*line decode_kernels.go:71*/
+	v32, v33, v34, v35, v36, v37 = *(*float32)(unsafe.Add(nil, v1+v31)), *(*float32)(unsafe.Add(nil, v1+v31+4)), *(*float32)(unsafe.Add(nil, v1+v31+8)), *(*float32)(unsafe.Add(nil, v1+v31+12)), *(*float32)(unsafe.Add(nil, v1+v31+16)), *(*float32)(unsafe.Add(nil, v1+v31+20))
+	/*line decode_kernels.go:72*/ v38, v39 = *(*float32)(unsafe.Add(nil, v1+v31+24)), *(*float32)(unsafe.Add(nil, v1+v31+28)) /*line decode_kernels.go:54*/
+	v40 = v30 * 16
+	/*line arithmetic.go:27*/ v41, v42, v43, v44, v45, v46 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v22+v40)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v22+v40+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v22+v40+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v22+v40+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v22+v40+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v22+v40+10)))<<16) /*line arithmetic.go:26*/
+	v47, v48 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v22+v40+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v22+v40+14)))<<16)
+	/*line arithmetic.go:31*/ v49 = v48*v39 + (v47*v38 + (v46*v37 + (v45*v36 + (v44*v35 + (v43*v34 + (v42*v33 + float32(v41*v32))))))) /*line arithmetic.go:26*/
+	v50, v51, v52, v53, v54, v55 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v25+v40)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v25+v40+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v25+v40+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v25+v40+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v25+v40+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v25+v40+10)))<<16)
+	/*line arithmetic.go:27*/ v56, v57 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v25+v40+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v25+v40+14)))<<16) /*line arithmetic.go:30*/
+	v58, v59 = v57*v39+(v56*v38+(v55*v37+(v54*v36+(v53*v35+(v52*v34+(v51*v33+float32(v50*v32))))))), v39*v39+(v38*v38+(v37*v37+(v36*v36+(v35*v35+(v34*v34+(v33*v33+float32(v32*v32)))))))
+	/*line decode_kernels.go:36*/ v60, v61, v62 = v27+v49, v28+v58, v29+v59 /*line decode_kernels.go:52*/
+	v27, v28, v29, v30 = v60, v61, v62, v30+32
 	goto L5
 L4:
-	v61 = v10 * 12
-	/*line decode_kernels.go:56*/ *(*float32)(unsafe.Add(nil, v0+v61+17728)) = v26 /*line decode_kernels.go:55*/
-	*(*float32)(unsafe.Add(nil, v0+v61+17732)) = v27
-	/*line decode_kernels.go:56*/ *(*float32)(unsafe.Add(nil, v0+v61+17736)) = v28
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v0+v10*8+19460)) = v13
-	*(*float32)(unsafe.Add(nil, v0+v10*8+19456)) = v14
+	/*line <autogenerated>:1*/ v63 = v10 * 36
+	*(*bool)(unsafe.Add(nil, v0+v63+17760)) = v15
+	*(*float32)(unsafe.Add(nil, v0+v63+17728)) = v16
+	*(*float32)(unsafe.Add(nil, v0+v63+17732)) = v27
+	*(*float32)(unsafe.Add(nil, v0+v63+17736)) = v28
+	*(*float32)(unsafe.Add(nil, v0+v63+17740)) = v29
 	v10++
 	goto L6
 L3:
-	b.Fault(v16, v10, v17, v18)
+	b.Fault(v18, v10, v19, v20)
 	v9 = v10 + 1
 	goto L7
 L0:
-	v62 = b.Run(0)
-	v63, v64 = v62&0xffffffff, v62>>32
-L14:
-	v65 = uint64(cpucode.Min(int64(uint64(cpucode.Min(int64(v64), 128))), 16))
-	v66 = v63
-L12:
-	if int64(v65) <= int64(v66) {
+	/*line decode_kernels.go:57*/ if int64(v11) <= 0 {
 		goto L8
 	}
-	/*line decode_kernels.go:59*/ v67 = v0 + v66*96 /*line decode_kernels.go:69*/
-	v68, v69, v70, v71 = 0xffffffffffffffff, 0, 0, 0
-L10:
-	if 5 <= int64(v68+1) {
-		v72, v73, v74, v75 = v68, v69, v70, v71
+	/*line <autogenerated>:1*/ if v12 != 0 {
+		v64 = v12
 		goto L9
 	}
-	/*line decode_kernels.go:74*/ v76 = v67 + v68*12 /*line decode_kernels.go:73*/
-	v77, v78, v79, v80, v81, v82 = *(*float32)(unsafe.Add(nil, v76+17740)), *(*float32)(unsafe.Add(nil, v76+17744)), *(*float32)(unsafe.Add(nil, v76+17748)), *(*float32)(unsafe.Add(nil, v76+17752)), *(*float32)(unsafe.Add(nil, v76+17756)), *(*float32)(unsafe.Add(nil, v76+17760))
-	/*line decode_kernels.go:74*/ v83, v84, v85, v86, v87, v88 = *(*float32)(unsafe.Add(nil, v76+17764)), *(*float32)(unsafe.Add(nil, v76+17768)), *(*float32)(unsafe.Add(nil, v76+17772)), *(*float32)(unsafe.Add(nil, v76+17776)), *(*float32)(unsafe.Add(nil, v76+17780)), *(*float32)(unsafe.Add(nil, v76+17784))
-	v68, v69, v70, v71 = v68+4, v69+v77+v80+v83+v86, v70+v78+v81+v84+v87, v71+v79+v82+v85+v88
-	goto L10
+	v65 = b.Run(0)
+	v64 = v65
 L9:
-	/*line decode_kernels.go:72*/ if 8 <= int64(v72+1) { /*line decode_kernels.go:71*/
-		goto L11
-	}
-	v89 = v72 * 12
-	/*line decode_kernels.go:74*/ v90, v91, v92 = *(*float32)(unsafe.Add(nil, v67+v89+17740)), *(*float32)(unsafe.Add(nil, v67+v89+17744)), *(*float32)(unsafe.Add(nil, v67+v89+17748))
-	v72, v73, v74, v75 = v72+1, v73+v90, v74+v91, v75+v92
-	goto L9
-L11:
-	/*line decode_kernels.go:56*/ v93 = v66 * 12 /*line decode_kernels.go:58*/
-	*(*float32)(unsafe.Add(nil, v0+v93+19264)) = v73
-	/*line decode_kernels.go:59*/ *(*float32)(unsafe.Add(nil, v0+v93+19268)) = v74 /*line decode_kernels.go:58*/
-	*(*float32)(unsafe.Add(nil, v0+v93+19272)) = v75
-	/*line <autogenerated>:1*/ v66++
-	goto L12
-L8:
-	if 128 <= int64(v64) {
-		goto L13
-	}
-	v94 = b.Run(v64)
-	v63, v64 = v94&0xffffffff, v94>>32
-	goto L14
+	v66, v67 = v64&0xffffffff, v64>>32
 L13:
-	v95, v96, v97 = *(*float32)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
-	if v62 != 0 {
-		v98 = v62
+	v68 = uint64(cpucode.Min(int64(v67), 128))
+	v69 = v66
+L11:
+	if int64(v68) <= int64(v69) {
+		goto L10
+	}
+	v70 = v69 * 36
+	/*line decode_kernels.go:58*/ v71, v72 = math.Float32bits(*(*float32)(unsafe.Add(nil, v0+v70+17736))), math.Float32bits(*(*float32)(unsafe.Add(nil, v0+v70+17740))) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v69*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v0+v70+17732))))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v70+17744)) = v71
+	*(*uint32)(unsafe.Add(nil, v0+v70+17748)) = v72
+	v69++
+	goto L11
+L10:
+	if 128 <= int64(v67) {
+		goto L12
+	}
+	v73 = b.Run(v67)
+	v66, v67 = v73&0xffffffff, v73>>32
+	goto L13
+L12:
+	b.Exchange()
+	/*line decode_kernels.go:58*/ v74 = uint32(v11)
+	/*line <autogenerated>:1*/ if v64 != 0 {
+		v75 = v64
+		goto L14
+	}
+	v76 = b.Run(0)
+	v75 = v76
+L14:
+	/*line decode_kernels.go:58*/ v77 = uint64(v74) & 31
+	/*line <autogenerated>:1*/ v78, v79 = v75&0xffffffff, v75>>32
+L19:
+	v80 = uint64(cpucode.Min(int64(v79), 128))
+	v81 = v80 - 3
+	v82 = v78
+L16:
+	if int64(v81) <= int64(v82) {
+		v83 = v82
 		goto L15
 	}
-	v99 = b.Run(0)
-	v98 = v99
+	/*line decode_kernels.go:58*/ v84 = *(*uint32)(unsafe.Add(nil, v0+(v77^v82)*8+9216))
+	/*line <autogenerated>:1*/ v85 = v82 * 36
+	/*line decode_kernels.go:58*/ *(*uint64)(unsafe.Add(nil, v0+v82*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v85+17744)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v85+17752)) = v84
+	/*line decode_kernels.go:58*/ v86 = *(*uint32)(unsafe.Add(nil, v0+(v77^(v82+1))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v82*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v85+17780)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v85+17788)) = v86
+	/*line decode_kernels.go:58*/ v87 = *(*uint32)(unsafe.Add(nil, v0+(v77^(v82+2))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v82*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v85+17816)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v85+17824)) = v87
+	/*line decode_kernels.go:58*/ v88 = *(*uint32)(unsafe.Add(nil, v0+(v77^(v82+3))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v82*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v85+17852)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v85+17860)) = v88
+	v82 += 4
+	goto L16
 L15:
-	/*line arithmetic.go:56*/ v100 = float32(int64(v2 * 8)) /*line arithmetic.go:72*/
-	v101 = float32(1 / float32(math.Sqrt(float64(v100))))
-	v102 = float32(v101 * v101)
-	/*line <autogenerated>:1*/ v103, v104 = v98&0xffffffff, v98>>32
-L22:
-	v105 = uint64(cpucode.Min(int64(v104), 128))
-	v106 = v103
-L20:
-	if int64(v105) <= int64(v106) {
-		goto L16
-	}
-	/*line decode_kernels.go:82*/ v107 = v106 & 31 /*line decode_kernels.go:61*/
-	if 2 <= int64(v107) {
-		v108, v109 = 0, 0
+	if int64(v80) <= int64(v83) {
 		goto L17
 	}
-	/*line decode_kernels.go:65*/ v110 = v0 + v106>>5*48 /*line decode_kernels.go:69*/
-	v111, v112, v113, v114 = 0xffffffffffffffff, 0, 0, 0
-L19:
-	if 4 <= int64(v111+1) {
+	/*line decode_kernels.go:58*/ v89 = *(*uint32)(unsafe.Add(nil, v0+(v83^v77)*8+9216))
+	/*line <autogenerated>:1*/ v90 = v83 * 36
+	/*line decode_kernels.go:58*/ *(*uint64)(unsafe.Add(nil, v0+v83*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v90+17744)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v90+17752)) = v89
+	v83++
+	goto L15
+L17:
+	if 128 <= int64(v79) {
 		goto L18
 	}
-	/*line decode_kernels.go:74*/ v115 = v111 * 12 /*line decode_kernels.go:73*/
-	v116, v117, v118 = *(*float32)(unsafe.Add(nil, v110+v115+19276)), *(*float32)(unsafe.Add(nil, v110+v115+19280)), *(*float32)(unsafe.Add(nil, v110+v115+19284))
-	v111, v112, v113, v114 = v111+1, v112+v116, v113+v117, v114+v118
+	v91 = b.Run(v79)
+	v78, v79 = v91&0xffffffff, v91>>32
 	goto L19
 L18:
-	/*line decode_kernels.go:66*/ if v107 == 0 {
-		v108, v109 = v112, v114
-		goto L17
-	}
-	v108, v109 = v113, v114
-L17:
-	/*line <autogenerated>:1*/ if *(*uint8)(unsafe.Add(nil, v0+v106*8+19460)) == 0 {
-		v106++
+	b.Exchange()
+	if v75 != 0 {
+		v92 = v75
 		goto L20
 	}
-	/*line decode_kernels.go:82*/ v119 = (v7 + v106) >> 5 /*line decode_kernels.go:90*/
-	v120 = v107 + v119*2
-	/*line arithmetic.go:56*/ v121 = float32(1 / float32(math.Sqrt(float64(v109*v102+v95)))) /*line decode_kernels.go:90*/
-	v122 = v108*v121 + *(*float32)(unsafe.Add(nil, v0+v106*8+19456))
-	/*line arithmetic.go:68*/ v123 = float32(v122 * (float32(-0.10294324*v122)*v122 + -2.3022082)) /*line arithmetic.go:67*/
-	v124 = cpucode.Choose(v123 < -160, float32(-160), v123)
-	/*line arithmetic.go:68*/ v125 = cpucode.Choose(160 < v124, float32(160), v124) /*line arithmetic.go:67*/
-	v126 = v125 + 1.2582912e+07
-	/*line arithmetic.go:68*/ v127, v128 = math.Float32bits(v126)-1262485504, v125-(v126-1.2582912e+07) /*line arithmetic.go:67*/
-	v129, v130 = float32((float32((float32((float32(1.5252734e-05*v128)+0.0001540353)*v128)+0.0013333558)*v128)+0.009618129)*v128), uint32(int32(v127)>>1)
-	/*line arithmetic.go:68*/ v131 = 1 + float32(float32((float32((float32((float32((v129+0.05550411)*v128)+0.2402265)*v128)+0.6931472)*v128)+1)*math.Float32frombits((v130+127)<<23))*math.Float32frombits((v127-v130+127)<<23)) /*line arithmetic.go:72*/
-	v132 = float32(1 / float32(math.Sqrt(float64(v131))))
-	v133 = float32(v132 * v132)
-	/*line arithmetic.go:68*/ v134 = float32(v122 * v133) /*line decode_kernels.go:108*/
-	if v96 <= v120 {
+	v93 = b.Run(0)
+	v92 = v93
+L20:
+	v94, v95 = v92&0xffffffff, v92>>32
+L25:
+	v96 = uint64(cpucode.Min(int64(v95), 128))
+	v97 = v96 - 3
+	v98 = v94
+L22:
+	if int64(v97) <= int64(v98) {
+		v99 = v98
 		goto L21
 	}
-	/*line decode_kernels.go:109*/ *(*uint16)(unsafe.Add(nil, v97+v120*2)) = uint16(uint32(kernel.BFloat16Of(v134).Bits()))
-	/*line <autogenerated>:1*/ v106++
-	goto L20
-L21:
-	b.Fault(3, v106, v120, v96)
-	v103 = v106 + 1
+	/*line decode_kernels.go:58*/ v100 = *(*uint32)(unsafe.Add(nil, v0+(v77^v98)*8+9216))
+	/*line <autogenerated>:1*/ v101 = v98 * 36
+	/*line decode_kernels.go:58*/ *(*uint64)(unsafe.Add(nil, v0+v98*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v101+17748)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v101+17756)) = v100
+	/*line decode_kernels.go:58*/ v102 = *(*uint32)(unsafe.Add(nil, v0+(v77^(v98+1))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v98*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v101+17784)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v101+17792)) = v102
+	/*line decode_kernels.go:58*/ v103 = *(*uint32)(unsafe.Add(nil, v0+(v77^(v98+2))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v98*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v101+17820)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v101+17828)) = v103
+	/*line decode_kernels.go:58*/ v104 = *(*uint32)(unsafe.Add(nil, v0+(v77^(v98+3))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v98*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v101+17856)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v101+17864)) = v104
+	v98 += 4
 	goto L22
-L16:
-	if 128 <= int64(v104) {
+L21:
+	if int64(v96) <= int64(v99) {
+		goto L23
+	}
+	/*line decode_kernels.go:58*/ v105 = *(*uint32)(unsafe.Add(nil, v0+(v77^v99)*8+9216))
+	/*line <autogenerated>:1*/ v106 = v99 * 36
+	/*line decode_kernels.go:58*/ *(*uint64)(unsafe.Add(nil, v0+v99*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v106+17748)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v106+17756)) = v105
+	v99++
+	goto L21
+L23:
+	if 128 <= int64(v95) {
+		goto L24
+	}
+	v107 = b.Run(v95)
+	v94, v95 = v107&0xffffffff, v107>>32
+	goto L25
+L24:
+	b.Exchange()
+	/*line decode_kernels.go:57*/ v108 = v11 >> 1
+	/*line <autogenerated>:1*/ if v92 != 0 {
+		v109 = v92
+		goto L26
+	}
+	v110 = b.Run(0)
+	v109 = v110
+L26:
+	v111, v112 = v109&0xffffffff, v109>>32
+L30:
+	v113 = uint64(cpucode.Min(int64(v112), 128))
+	v114 = v111
+L28:
+	if int64(v113) <= int64(v114) {
+		goto L27
+	}
+	v115 = v114 * 36
+	/*line decode_kernels.go:58*/ v116, v117, v118 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+v115+17752))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+v115+17756))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(v77^v114)*8+9216))) /*line decode_kernels.go:35*/
+	v119, v120, v121 = *(*float32)(unsafe.Add(nil, v0+v115+17732))+v116, *(*float32)(unsafe.Add(nil, v0+v115+17736))+v117, *(*float32)(unsafe.Add(nil, v0+v115+17740))+v118
+	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v115+17732)) = v119
+	*(*float32)(unsafe.Add(nil, v0+v115+17736)) = v120
+	*(*float32)(unsafe.Add(nil, v0+v115+17740)) = v121
+	v114++
+	goto L28
+L27:
+	if 128 <= int64(v112) {
+		goto L29
+	}
+	v122 = b.Run(v112)
+	v111, v112 = v122&0xffffffff, v122>>32
+	goto L30
+L29:
+	if !b.Over() {
+		v11, v12 = v108, v109
+		goto L0
+	}
+	return
+L8:
+	v123, v124, v125 = *(*float32)(unsafe.Add(nil, b.Arguments+72)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	if v12 != 0 {
+		v126 = v12
+		goto L31
+	}
+	v127 = b.Run(0)
+	v126 = v127
+L31:
+	/*line arithmetic.go:56*/ v128 = float32(int64(v2 * 8)) /*line arithmetic.go:72*/
+	v129 = float32(1 / float32(math.Sqrt(float64(v128))))
+	v130 = float32(v129 * v129)
+	/*line <autogenerated>:1*/ v131, v132 = v126&0xffffffff, v126>>32
+L36:
+	v133 = uint64(cpucode.Min(int64(v132), 128))
+	v134 = v131
+L33:
+	if int64(v133) <= int64(v134) {
+		goto L32
+	}
+	v135 = v0 + v134*36
+	if *(*uint8)(unsafe.Add(nil, v135+17760)) == 0 {
+		v134++
+		goto L33
+	}
+	/*line decode_kernels.go:65*/ v136, v137 = (v7+v134)>>5, v134&31 /*line decode_kernels.go:73*/
+	v138 = v136*2 + v137
+	/*line decode_kernels.go:40*/ if v137 == 0 {
+		/*line <autogenerated>:1*/ v139 = *(*float32)(unsafe.Add(nil, v135+17732))
+		goto L34
+	}
+	v139 = *(*float32)(unsafe.Add(nil, v135+17736))
+L34:
+	/*line arithmetic.go:56*/ v140 = float32(1 / float32(math.Sqrt(float64(*(*float32)(unsafe.Add(nil, v135+17740))*v130+v123)))) /*line decode_kernels.go:73*/
+	v141 = v139*v140 + *(*float32)(unsafe.Add(nil, v135+17728))
+	/*line arithmetic.go:68*/ v142 = float32(v141 * (float32(-0.10294324*v141)*v141 + -2.3022082)) /*line arithmetic.go:67*/
+	v143 = cpucode.Choose(v142 < -160, float32(-160), v142)
+	/*line arithmetic.go:68*/ v144 = cpucode.Choose(160 < v143, float32(160), v143) /*line arithmetic.go:67*/
+	v145 = v144 + 1.2582912e+07
+	/*line arithmetic.go:68*/ v146, v147 = math.Float32bits(v145)-1262485504, v144-(v145-1.2582912e+07) /*line arithmetic.go:67*/
+	v148, v149 = float32((float32((float32((float32(1.5252734e-05*v147)+0.0001540353)*v147)+0.0013333558)*v147)+0.009618129)*v147), uint32(int32(v146)>>1)
+	/*line arithmetic.go:68*/ v150 = 1 + float32(float32((float32((float32((float32((v148+0.05550411)*v147)+0.2402265)*v147)+0.6931472)*v147)+1)*math.Float32frombits((v149+127)<<23))*math.Float32frombits((v146-v149+127)<<23)) /*line arithmetic.go:72*/
+	v151 = float32(1 / float32(math.Sqrt(float64(v150))))
+	v152 = float32(v151 * v151)
+	/*line arithmetic.go:68*/ v153 = float32(v141 * v152) /*line decode_kernels.go:91*/
+	if v124 <= v138 {
+		goto L35
+	}
+	/*line decode_kernels.go:92*/ *(*uint16)(unsafe.Add(nil, v125+v138*2)) = uint16(uint32(kernel.BFloat16Of(v153).Bits()))
+	/*line <autogenerated>:1*/ v134++
+	goto L33
+L35:
+	b.Fault(3, v134, v138, v124)
+	v131 = v134 + 1
+	goto L36
+L32:
+	if 128 <= int64(v132) {
 		return
 	}
-	v135 = b.Run(v104)
-	v103, v104 = v135&0xffffffff, v135>>32
-	goto L22
+	v154 = b.Run(v132)
+	v131, v132 = v154&0xffffffff, v154>>32
+	goto L36
 }
 
 //go:norace
@@ -7672,7 +7331,7 @@ func gustKernels_findFinalists(b *cpucode.Block) { /*line <autogenerated>:1*/
 	v1 = v0 + 17728
 	b.Clear(v1, 32)
 	v2, v3, v4 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), uint64(b.Index[0])
-	/*line decode_kernels.go:265*/ v5, v6 = v4*256, v3-1
+	/*line decode_kernels.go:264*/ v5, v6 = v4*256, v3-1
 	v7 = 0
 L3:
 	v8 = v7
@@ -7680,11 +7339,11 @@ L2:
 	/*line <autogenerated>:1*/ if 256 <= int64(v8) {
 		goto L0
 	}
-	/*line decode_kernels.go:265*/ v9 = uint64(cpucode.Min(int64(v8+v5), int64(v6)))
+	/*line decode_kernels.go:264*/ v9 = uint64(cpucode.Min(int64(v8+v5), int64(v6)))
 	/*line <autogenerated>:1*/ if v3 <= v9 {
 		goto L1
 	}
-	/*line decode_kernels.go:266*/ v10, v11 = *(*float32)(unsafe.Add(nil, v2+v9*4)), v8>>5 /*line decode_kernels.go:265*/
+	/*line decode_kernels.go:265*/ v10, v11 = *(*float32)(unsafe.Add(nil, v2+v9*4)), v8>>5 /*line decode_kernels.go:264*/
 	*(*uint32)(unsafe.Add(nil, v0+v11*4+17408)) = uint32(1)<<(uint32(v8)&31) | *(*uint32)(unsafe.Add(nil, v0+v11*4+17408))
 	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v8*4+18528)) = v10
 	v8++
@@ -7705,17 +7364,17 @@ L8:
 		goto L4
 	}
 	v17 = v16 >> 5
-	/*line decode_kernels.go:266*/ v18 = *(*uint32)(unsafe.Add(nil, v0+v17*4+17536))
+	/*line decode_kernels.go:265*/ v18 = *(*uint32)(unsafe.Add(nil, v0+v17*4+17536))
 	/*line <autogenerated>:1*/ v19 = uint32(v16 & 31)
-	/*line decode_kernels.go:266*/ v20 = uint64(uint32(bits.OnesCount32(v18 & (uint32(1)<<v19 - 1)))) /*line decode_kernels.go:264*/
+	/*line decode_kernels.go:265*/ v20 = uint64(uint32(bits.OnesCount32(v18 & (uint32(1)<<v19 - 1)))) /*line decode_kernels.go:263*/
 	v21 = uint64(cpucode.Min(int64(v6), int64(v5+v16)))
 	v22, v23, v24, v25 = *(*float32)(unsafe.Add(nil, v0+v16*4+18528)), uint32(v21), 1, 0
 L7:
-	/*line decode_kernels.go:266*/ v26 = (v24 + v20&(v24-1)) & 31 /*line decode_kernels.go:265*/
+	/*line decode_kernels.go:265*/ v26 = (v24 + v20&(v24-1)) & 31 /*line decode_kernels.go:264*/
 	v27, v28 = *(*float32)(unsafe.Add(nil, v0+v26*8+17760)), *(*uint32)(unsafe.Add(nil, v0+v26*8+17764))
-	/*line decode_kernels.go:266*/ *(*float32)(unsafe.Add(nil, v0+v26*8+17760)) = v22 /*line decode_kernels.go:265*/
+	/*line decode_kernels.go:265*/ *(*float32)(unsafe.Add(nil, v0+v26*8+17760)) = v22 /*line decode_kernels.go:264*/
 	*(*uint32)(unsafe.Add(nil, v0+v26*8+17764)) = v23
-	/*line decode_kernels.go:266*/ if int64(v20) < int64(v24) { /*line decode_kernels.go:250*/
+	/*line decode_kernels.go:265*/ if int64(v20) < int64(v24) { /*line decode_kernels.go:249*/
 		v29, v30 = v22, v23
 		goto L5
 	}
@@ -7736,17 +7395,17 @@ L5:
 		v16++
 		goto L8
 	}
-	/*line decode_kernels.go:266*/ *(*float32)(unsafe.Add(nil, v0+v17*8+18016)) = v29 /*line decode_kernels.go:265*/
+	/*line decode_kernels.go:265*/ *(*float32)(unsafe.Add(nil, v0+v17*8+18016)) = v29 /*line decode_kernels.go:264*/
 	*(*uint32)(unsafe.Add(nil, v0+v17*8+18020)) = v30
-	/*line decode_kernels.go:266*/ v34 = uint32(1) << uint32(v17) /*line decode_kernels.go:265*/
+	/*line decode_kernels.go:265*/ v34 = uint32(1) << uint32(v17) /*line decode_kernels.go:264*/
 	*(*uint32)(unsafe.Add(nil, v1)) = v34 | *(*uint32)(unsafe.Add(nil, v1))
 	/*line <autogenerated>:1*/ if v18 == 0xffffffff {
 		goto L9
 	}
-	/*line decode_kernels.go:266*/ *(*uint32)(unsafe.Add(nil, v0+17732)) = v34 | *(*uint32)(unsafe.Add(nil, v0+17732)) /*line decode_kernels.go:264*/
+	/*line decode_kernels.go:265*/ *(*uint32)(unsafe.Add(nil, v0+17732)) = v34 | *(*uint32)(unsafe.Add(nil, v0+17732)) /*line decode_kernels.go:263*/
 L9:
 	*(*uint32)(unsafe.Add(nil, v33)) = 0
-	/*line decode_kernels.go:266*/ *(*uint32)(unsafe.Add(nil, v0+17748)) = 0
+	/*line decode_kernels.go:265*/ *(*uint32)(unsafe.Add(nil, v0+17748)) = 0
 	/*line <autogenerated>:1*/ v16++
 	goto L8
 L4:
@@ -7765,7 +7424,7 @@ L10:
 	v39 = b.Run(0)
 	v38 = v39
 L12:
-	/*line decode_kernels.go:268*/ v40 = v37 + v4*8
+	/*line decode_kernels.go:267*/ v40 = v37 + v4*8
 	/*line <autogenerated>:1*/ v41, v42 = v38&0xffffffff, v38>>32
 L28:
 	v43 = uint64(cpucode.Min(int64(v42), 256))
@@ -7774,11 +7433,11 @@ L26:
 	if int64(v43) <= int64(v44) {
 		goto L13
 	}
-	/*line decode_kernels.go:266*/ v45 = *(*uint32)(unsafe.Add(nil, v1)) /*line decode_kernels.go:265*/
+	/*line decode_kernels.go:265*/ v45 = *(*uint32)(unsafe.Add(nil, v1)) /*line decode_kernels.go:264*/
 	if *(*uint32)(unsafe.Add(nil, v0+17732)) != 0 {
 		goto L14
 	}
-	/*line decode_kernels.go:266*/ if v45&(v45+1) == 0 {
+	/*line decode_kernels.go:265*/ if v45&(v45+1) == 0 {
 		goto L15
 	}
 L14:
@@ -7789,17 +7448,17 @@ L20:
 		v50, v51 = v47, v48
 		goto L16
 	}
-	/*line decode_kernels.go:266*/ v52 = uint64(uint32(bits.LeadingZeros32(bits.Reverse32(v49)))) & 31
+	/*line decode_kernels.go:265*/ v52 = uint64(uint32(bits.LeadingZeros32(bits.Reverse32(v49)))) & 31
 	/*line <autogenerated>:1*/ if v52 == v46 {
 		goto L17
 	}
 L17:
 	if v49 == v45 {
-		/*line decode_kernels.go:266*/ v53, v54 = *(*float32)(unsafe.Add(nil, v0+v52*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v52*8+18020)) /*line decode_kernels.go:263*/
+		/*line decode_kernels.go:265*/ v53, v54 = *(*float32)(unsafe.Add(nil, v0+v52*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v52*8+18020)) /*line decode_kernels.go:262*/
 		goto L18
 	}
 	v55, v56 = *(*float32)(unsafe.Add(nil, v0+v52*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v52*8+18020))
-	/*line decode_kernels.go:254*/ if v47 < v55 {
+	/*line decode_kernels.go:253*/ if v47 < v55 {
 		v57, v58 = v55, v56
 		goto L19
 	}
@@ -7814,7 +7473,7 @@ L18:
 	}
 	return
 L15:
-	/*line decode_kernels.go:266*/ v60 = uint64(uint32(bits.OnesCount32(v45)))
+	/*line decode_kernels.go:265*/ v60 = uint64(uint32(bits.OnesCount32(v45)))
 	/*line <autogenerated>:1*/ if v44>>5 != 0 {
 		goto L21
 	}
@@ -7824,7 +7483,7 @@ L15:
 	v61 = v60 - 1
 	v62 = 1
 L25:
-	/*line decode_kernels.go:266*/ if int64(v60) <= int64(v62) { /*line decode_kernels.go:261*/
+	/*line decode_kernels.go:265*/ if int64(v60) <= int64(v62) { /*line decode_kernels.go:260*/
 		goto L21
 	}
 	v63 = v61
@@ -7833,16 +7492,16 @@ L24:
 		goto L22
 	}
 	/*line <autogenerated>:1*/ v64 = v63 - v62
-	/*line decode_kernels.go:266*/ v65, v66, v67 = *(*float32)(unsafe.Add(nil, v0+v64*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v64*8+18020)), v0+v63*8+18016 /*line decode_kernels.go:265*/
+	/*line decode_kernels.go:265*/ v65, v66, v67 = *(*float32)(unsafe.Add(nil, v0+v64*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v64*8+18020)), v0+v63*8+18016 /*line decode_kernels.go:264*/
 	v68, v69 = *(*float32)(unsafe.Add(nil, v67)), v0+v63*8+18020
-	/*line decode_kernels.go:266*/ v70 = *(*uint32)(unsafe.Add(nil, v69)) /*line decode_kernels.go:253*/
+	/*line decode_kernels.go:265*/ v70 = *(*uint32)(unsafe.Add(nil, v69)) /*line decode_kernels.go:252*/
 	if v65 < v68 {
 		v71, v72 = v68, v70
 		goto L23
 	}
 	v71, v72 = v65, v66
 L23:
-	/*line decode_kernels.go:266*/ *(*float32)(unsafe.Add(nil, v67)) = v71 /*line decode_kernels.go:265*/
+	/*line decode_kernels.go:265*/ *(*float32)(unsafe.Add(nil, v67)) = v71 /*line decode_kernels.go:264*/
 	*(*uint32)(unsafe.Add(nil, v69)) = v72
 	/*line <autogenerated>:1*/ v63--
 	goto L24
@@ -7854,17 +7513,17 @@ L22:
 	return
 L21:
 	v73 = (v60 - 1) & 31
-	/*line decode_kernels.go:266*/ v50, v51 = *(*float32)(unsafe.Add(nil, v0+v73*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v73*8+18020)) /*line decode_kernels.go:265*/
+	/*line decode_kernels.go:265*/ v50, v51 = *(*float32)(unsafe.Add(nil, v0+v73*8+18016)), *(*uint32)(unsafe.Add(nil, v0+v73*8+18020)) /*line decode_kernels.go:264*/
 L16:
 	if v44 != 0 {
 		/*line <autogenerated>:1*/ v44++
 		goto L26
 	}
-	/*line decode_kernels.go:268*/ if v36 <= v4 { /*line decode_kernels.go:265*/
+	/*line decode_kernels.go:267*/ if v36 <= v4 { /*line decode_kernels.go:264*/
 		goto L27
 	}
 	*(*float32)(unsafe.Add(nil, v40)) = v50
-	/*line decode_kernels.go:268*/ *(*uint32)(unsafe.Add(nil, v40+4)) = v51
+	/*line decode_kernels.go:267*/ *(*uint32)(unsafe.Add(nil, v40+4)) = v51
 	/*line <autogenerated>:1*/ v44++
 	goto L26
 L27:
@@ -7892,7 +7551,7 @@ func gustKernels_joinSpans(b *cpucode.Block) { /*line <autogenerated>:1*/
 	v0 = b.Memory
 	b.Clear(v0, 64)
 	v1, v2, v3 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), uint64(b.Index[0])
-	/*line decode_kernels.go:218*/ v4 = v2 * v3 /*line decode_kernels.go:217*/
+	/*line decode_kernels.go:217*/ v4 = v2 * v3 /*line decode_kernels.go:216*/
 	v5 = v1 - v4
 	v6 = 0
 L3:
@@ -7901,7 +7560,7 @@ L2:
 	/*line <autogenerated>:1*/ if 64 <= int64(v7) {
 		goto L0
 	}
-	/*line decode_kernels.go:218*/ if v1 < v4 { /*line decode_kernels.go:214*/
+	/*line decode_kernels.go:217*/ if v1 < v4 { /*line decode_kernels.go:213*/
 		v8, v9, v10 = 0, v4, v1
 		goto L1
 	}
@@ -7917,7 +7576,7 @@ L1:
 	v6 = v7 + 1
 	goto L3
 L0:
-	/*line decode_kernels.go:218*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4*264 /*line decode_kernels.go:216*/
+	/*line decode_kernels.go:217*/ v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)) + v4*264 /*line decode_kernels.go:215*/
 	v12, v13, v14, v15, v16, v17, v18 = 0, math.Float32frombits(0xff800000), 0, 0, 0, 0, 0
 L10:
 	if int64(v2) <= int64(v12) {
@@ -7930,7 +7589,7 @@ L10:
 	v20 = b.Run(0)
 	v19 = v20
 L5:
-	/*line decode_kernels.go:222*/ v21 = v11 + v12*264
+	/*line decode_kernels.go:221*/ v21 = v11 + v12*264
 	/*line <autogenerated>:1*/ v22, v23, v24, v25, v26 = v19&0xffffffff, v19>>32, v16, v17, v18
 L9:
 	v27 = uint64(cpucode.Min(int64(v23), 64))
@@ -7939,7 +7598,7 @@ L7:
 	if int64(v27) <= int64(v28) {
 		goto L6
 	}
-	/*line decode_kernels.go:223*/ v32 = *(*float32)(unsafe.Add(nil, v21+260)) /*line decode_kernels.go:222*/
+	/*line decode_kernels.go:222*/ v32 = *(*float32)(unsafe.Add(nil, v21+260)) /*line decode_kernels.go:221*/
 	v33 = cpucode.Max(v13, v32)
 	/*line arithmetic.go:62*/ v34 = -float32(v33 * 0.18033688) /*line arithmetic.go:61*/
 	v35 = v13*0.18033688 + v34
@@ -7949,7 +7608,7 @@ L7:
 	v39, v40 = math.Float32bits(v38)-1262485504, v37-(v38-1.2582912e+07)
 	/*line arithmetic.go:62*/ v41, v42 = float32((float32((float32(1.5252734e-05*v40)+0.0001540353)*v40)+0.0013333558)*v40)+0.009618129, uint32(int32(v39)>>1) /*line arithmetic.go:61*/
 	v43 = float32(float32((float32((float32((float32((float32(v41*v40)+0.05550411)*v40)+0.2402265)*v40)+0.6931472)*v40)+1)*math.Float32frombits((v42+127)<<23)) * math.Float32frombits((v39-v42+127)<<23))
-	/*line decode_kernels.go:224*/ v44 = *(*float32)(unsafe.Add(nil, v21+260)) /*line arithmetic.go:61*/
+	/*line decode_kernels.go:223*/ v44 = *(*float32)(unsafe.Add(nil, v21+260)) /*line arithmetic.go:61*/
 	v45 = v44*0.18033688 + v34
 	/*line arithmetic.go:62*/ v46 = cpucode.Choose(v45 < -160, float32(-160), v45) /*line arithmetic.go:61*/
 	v47 = cpucode.Choose(160 < v46, float32(160), v46)
@@ -7957,9 +7616,9 @@ L7:
 	v49, v50 = math.Float32bits(v48)-1262485504, v47-(v48-1.2582912e+07)
 	/*line arithmetic.go:62*/ v51, v52 = float32((float32((float32(1.5252734e-05*v50)+0.0001540353)*v50)+0.0013333558)*v50)+0.009618129, uint32(int32(v49)>>1) /*line arithmetic.go:61*/
 	v53 = float32(float32((float32((float32((float32((float32(v51*v50)+0.05550411)*v50)+0.2402265)*v50)+0.6931472)*v50)+1)*math.Float32frombits((v52+127)<<23)) * math.Float32frombits((v49-v52+127)<<23))
-	/*line decode_kernels.go:225*/ v54, v55 = *(*float32)(unsafe.Add(nil, v21+256)), *(*float32)(unsafe.Add(nil, v21+v28*4))*v53+float32(*(*float32)(unsafe.Add(nil, v0+v28*4+17728))*v43)
+	/*line decode_kernels.go:224*/ v54, v55 = *(*float32)(unsafe.Add(nil, v21+256)), *(*float32)(unsafe.Add(nil, v21+v28*4))*v53+float32(*(*float32)(unsafe.Add(nil, v0+v28*4+17728))*v43)
 	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v28*4+17728)) = v55
-	/*line decode_kernels.go:225*/ v28, v29, v30, v31 = v28+1, v32, v54, v44
+	/*line decode_kernels.go:224*/ v28, v29, v30, v31 = v28+1, v32, v54, v44
 	goto L7
 L6:
 	/*line <autogenerated>:1*/ if 64 <= int64(v23) {
@@ -7969,7 +7628,7 @@ L6:
 	v22, v23, v24, v25, v26 = v56&0xffffffff, v56>>32, v29, v30, v31
 	goto L9
 L8:
-	/*line decode_kernels.go:223*/ v57 = cpucode.Max(v13, v29) /*line arithmetic.go:61*/
+	/*line decode_kernels.go:222*/ v57 = cpucode.Max(v13, v29) /*line arithmetic.go:61*/
 	v58 = -float32(v57 * 0.18033688)
 	/*line arithmetic.go:62*/ v59 = v31*0.18033688 + v58 /*line arithmetic.go:61*/
 	v60 = cpucode.Choose(v59 < -160, float32(-160), v59)
@@ -7985,7 +7644,7 @@ L8:
 	v72 = v70 - (v71 - 1.2582912e+07)
 	/*line arithmetic.go:62*/ v73, v74 = float32((float32((float32(1.5252734e-05*v72)+0.0001540353)*v72)+0.0013333558)*v72)+0.009618129, math.Float32bits(v71)-1262485504 /*line arithmetic.go:61*/
 	v75 = uint32(int32(v74) >> 1)
-	/*line arithmetic.go:62*/ v76 = float32(float32((float32((float32((float32((float32(v73*v72)+0.05550411)*v72)+0.2402265)*v72)+0.6931472)*v72)+1)*math.Float32frombits((v75+127)<<23)) * math.Float32frombits((v74-v75+127)<<23)) /*line decode_kernels.go:224*/
+	/*line arithmetic.go:62*/ v76 = float32(float32((float32((float32((float32((float32(v73*v72)+0.05550411)*v72)+0.2402265)*v72)+0.6931472)*v72)+1)*math.Float32frombits((v75+127)<<23)) * math.Float32frombits((v74-v75+127)<<23)) /*line decode_kernels.go:223*/
 	v77 = v30*v67 + float32(v15*v76)
 	/*line <autogenerated>:1*/ if !b.Over() {
 		v12, v13, v14, v15, v16, v17, v18 = v12+1, v57, v19, v77, v29, v30, v31
@@ -8001,7 +7660,7 @@ L4:
 	v81 = b.Run(0)
 	v80 = v81
 L11:
-	/*line decode_kernels.go:227*/ v82 = v3 * 64 /*line arithmetic.go:72*/
+	/*line decode_kernels.go:226*/ v82 = v3 * 64 /*line arithmetic.go:72*/
 	v83 = float32(1 / float32(math.Sqrt(float64(v15))))
 	v84 = float32(v83 * v83)
 	/*line <autogenerated>:1*/ v85, v86 = v80&0xffffffff, v80>>32
@@ -8014,22 +7673,22 @@ L13:
 		v90 = v89
 		goto L12
 	}
-	/*line decode_kernels.go:227*/ v91 = v82 + v89 /*line decode_kernels.go:226*/
+	/*line decode_kernels.go:226*/ v91 = v82 + v89 /*line decode_kernels.go:225*/
 	*(*uint16)(unsafe.Add(nil, v79+v91*2)) = uint16(uint32(kernel.BFloat16Of(float32(*(*float32)(unsafe.Add(nil, v0+v89*4+17728)) * v84)).Bits()))
-	/*line decode_kernels.go:227*/ *(*uint16)(unsafe.Add(nil, v79+v91*2+2)) = uint16(uint32(kernel.BFloat16Of(float32(*(*float32)(unsafe.Add(nil, v0+v89*4+17732)) * v84)).Bits())) /*line decode_kernels.go:226*/
+	/*line decode_kernels.go:226*/ *(*uint16)(unsafe.Add(nil, v79+v91*2+2)) = uint16(uint32(kernel.BFloat16Of(float32(*(*float32)(unsafe.Add(nil, v0+v89*4+17732)) * v84)).Bits())) /*line decode_kernels.go:225*/
 	*(*uint16)(unsafe.Add(nil, v79+v91*2+4)) = uint16(uint32(kernel.BFloat16Of(float32(*(*float32)(unsafe.Add(nil, v0+v89*4+17736)) * v84)).Bits()))
-	/*line decode_kernels.go:227*/ *(*uint16)(unsafe.Add(nil, v79+v91*2+6)) = uint16(uint32(kernel.BFloat16Of(float32(*(*float32)(unsafe.Add(nil, v0+v89*4+17740)) * v84)).Bits()))
+	/*line decode_kernels.go:226*/ *(*uint16)(unsafe.Add(nil, v79+v91*2+6)) = uint16(uint32(kernel.BFloat16Of(float32(*(*float32)(unsafe.Add(nil, v0+v89*4+17740)) * v84)).Bits()))
 	/*line <autogenerated>:1*/ v89 += 4
 	goto L13
 L12:
 	if int64(v87) <= int64(v90) {
 		goto L14
 	}
-	/*line decode_kernels.go:227*/ v92 = v90 + v82 /*line decode_kernels.go:226*/
+	/*line decode_kernels.go:226*/ v92 = v90 + v82 /*line decode_kernels.go:225*/
 	if v78 <= v92 {
 		goto L15
 	}
-	/*line decode_kernels.go:227*/ *(*uint16)(unsafe.Add(nil, v79+v92*2)) = uint16(uint32(kernel.BFloat16Of(float32(*(*float32)(unsafe.Add(nil, v0+v90*4+17728)) * v84)).Bits()))
+	/*line decode_kernels.go:226*/ *(*uint16)(unsafe.Add(nil, v79+v92*2)) = uint16(uint32(kernel.BFloat16Of(float32(*(*float32)(unsafe.Add(nil, v0+v90*4+17728)) * v84)).Bits()))
 	/*line <autogenerated>:1*/ v90++
 	goto L12
 L15:
@@ -8238,509 +7897,740 @@ L14:
 //go:norace
 //go:nocheckptr
 func gustKernels_queryToken(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v20 bool
-	var v11, v13, v17 uint32
-	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v12, v14, v15, v16, v18, v19, v22, v23, v24, v25, v26, v27, v28 uint64
-	var v29, v33, v42, v65, v66, v67, v68, v69, v70, v71, v72, v76, v80, v93, v97, v98, v100, v101, v102, v103, v104, v108, v109, v110 uint64
-	var v111, v112, v115, v116, v120, v124, v125, v128, v129 uint64
-	var v21, v30, v31, v32, v34, v35, v36, v37, v38, v39, v40, v41, v43, v44, v45, v46, v47, v48, v49, v50, v51, v52, v53, v54 float32
-	var v55, v56, v57, v58, v59, v60, v61, v62, v63, v64, v73, v74, v75, v77, v78, v79, v81, v82, v83, v84, v85, v86, v87, v88 float32
-	var v89, v90, v91, v92, v94, v95, v96, v99, v105, v106, v107, v113, v114, v117, v118, v119, v121, v122, v123, v126, v127 float32
+	var v22 bool
+	var v11, v13, v19, v75, v76, v78, v88, v90, v91, v92, v93, v104, v106, v107, v108, v109 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v12, v14, v15, v16, v17, v18, v20, v21, v24, v25, v26, v27, v28 uint64
+	var v29, v30, v34, v35, v44, v67, v68, v69, v70, v71, v72, v73, v74, v77, v79, v80, v81, v82, v83, v84, v85, v86, v87, v89 uint64
+	var v94, v95, v96, v97, v98, v99, v100, v101, v102, v103, v105, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119, v126, v128, v129 uint64
+	var v130, v131, v132, v136, v137, v138, v139, v140, v141, v142, v143, v147, v148 uint64
+	var v23, v31, v32, v33, v36, v37, v38, v39, v40, v41, v42, v43, v45, v46, v47, v48, v49, v50, v51, v52, v53, v54, v55, v56 float32
+	var v57, v58, v59, v60, v61, v62, v63, v64, v65, v66, v120, v121, v122, v123, v124, v125, v127, v133, v134, v135, v144, v145, v146 float32
 	v0 = b.Memory
 	b.Clear(v0, 128)
 	v1, v2, v3, v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+64))
 	v7 = *(*uint64)(unsafe.Add(nil, b.Arguments+72))
-	/*line decode_kernels.go:82*/ v8 = uint64(b.Index[0]) * 128 /*line decode_kernels.go:40*/
+	/*line decode_kernels.go:65*/ v8 = uint64(b.Index[0]) * 128 /*line decode_kernels.go:48*/
 	v9 = v7 - 1
 	v10, v11 = 0, 0
 L7:
 	v12, v13 = v10, v11
 L6:
 	/*line <autogenerated>:1*/ if 128 <= int64(v12) {
+		v14, v15 = 16, 0
 		goto L0
 	}
-	/*line decode_kernels.go:100*/ if v1 == 0 { /*line decode_kernels.go:96*/
-		v14, v15, v16 = 0, 0, 0
+	/*line decode_kernels.go:83*/ if v1 == 0 { /*line decode_kernels.go:79*/
+		v16, v17, v18 = 0, 0, 0
 		goto L1
 	}
-	v17 = *(*uint32)(unsafe.Add(nil, v1))
-	/*line decode_kernels.go:82*/ v18, v19 = (v12+v8)>>5*2, v12&31
-	if int64(v19) < 2 {
-		/*line decode_kernels.go:83*/ v20 = int64(v18+v19) < int64(v7)
+	v19 = *(*uint32)(unsafe.Add(nil, v1))
+	/*line decode_kernels.go:65*/ v20, v21 = (v12+v8)>>5*2, v12&31
+	if int64(v21) < 2 {
+		/*line decode_kernels.go:66*/ v22 = int64(v20+v21) < int64(v7)
 		goto L2
 	}
-	v20 = false
+	v22 = false
 L2:
-	/*line <autogenerated>:1*/ if !v20 {
-		v21 = 0
+	/*line <autogenerated>:1*/ if !v22 {
+		v23 = 0
 		goto L3
 	}
-	/*line decode_kernels.go:86*/ v22 = v18 + v19 /*line decode_kernels.go:85*/
-	if v7 <= v22 {
-		v14, v15, v16 = 1, v22, v7
+	/*line decode_kernels.go:69*/ v24 = v20 + v21 /*line decode_kernels.go:68*/
+	if v7 <= v24 {
+		v16, v17, v18 = 1, v24, v7
 		goto L1
 	}
-	/*line decode_kernels.go:86*/ v21 = *(*float32)(unsafe.Add(nil, v6+v22*4)) /*line decode_kernels.go:39*/
+	/*line decode_kernels.go:69*/ v23 = *(*float32)(unsafe.Add(nil, v6+v24*4)) /*line decode_kernels.go:47*/
 L3:
-	v23 = v3 * uint64(cpucode.Min(int64(v18), int64(v9)))
-	/*line decode_kernels.go:41*/ if v5 < v23 { /*line decode_kernels.go:37*/
-		v14, v15, v16 = 2, v23, v5
+	v25 = v3 * uint64(cpucode.Min(int64(v20), int64(v9)))
+	/*line decode_kernels.go:49*/ if v5 < v25 { /*line decode_kernels.go:45*/
+		v16, v17, v18 = 2, v25, v5
 		goto L1
 	}
-	v24, v25 = v4+v23*16, v5-v23
-	/*line decode_kernels.go:41*/ if v25 < v3 { /*line decode_kernels.go:37*/
-		v14, v15, v16 = 3, v3, v25
+	v26, v27 = v4+v25*16, v5-v25
+	/*line decode_kernels.go:49*/ if v27 < v3 { /*line decode_kernels.go:45*/
+		v16, v17, v18 = 3, v3, v27
 		goto L1
 	}
-	v26 = v3 * uint64(cpucode.Min(int64(v9), int64(v18+1)))
-	/*line decode_kernels.go:41*/ if v5 < v26 { /*line decode_kernels.go:37*/
-		v14, v15, v16 = 2, v26, v5
+	v28 = v3 * uint64(cpucode.Min(int64(v9), int64(v20+1)))
+	/*line decode_kernels.go:49*/ if v5 < v28 { /*line decode_kernels.go:45*/
+		v16, v17, v18 = 2, v28, v5
 		goto L1
 	}
-	v27, v28 = v4+v26*16, v5-v26
-	/*line decode_kernels.go:41*/ if v28 < v3 { /*line decode_kernels.go:40*/
-		v14, v15, v16 = 3, v3, v28
+	v29, v30 = v4+v28*16, v5-v28
+	/*line decode_kernels.go:49*/ if v30 < v3 { /*line decode_kernels.go:47*/
+		v16, v17, v18 = 3, v3, v30
 		goto L1
 	}
-	v29, v30, v31, v32 = v19, 0, 0, 0
+	v31, v32, v33, v34 = 0, 0, 0, v21
 L5:
-	if int64(v3) <= int64(v29) {
+	if int64(v3) <= int64(v34) {
 		goto L4
 	}
-	/*line decode_kernels.go:89*/ v33 = v29 * 32 /*line decode_kernels.go:88*/
-	v34, v35, v36, v37, v38, v39 = *(*float32)(unsafe.Add(nil, v2+v33)), *(*float32)(unsafe.Add(nil, v2+v33+4)), *(*float32)(unsafe.Add(nil, v2+v33+8)), *(*float32)(unsafe.Add(nil, v2+v33+12)), *(*float32)(unsafe.Add(nil, v2+v33+16)), *(*float32)(unsafe.Add(nil, v2+v33+20))
-	/*line decode_kernels.go:89*/ v40, v41 = *(*float32)(unsafe.Add(nil, v2+v33+24)), *(*float32)(unsafe.Add(nil, v2+v33+28)) /*line decode_kernels.go:47*/
-	v42 = v29 * 16
-	/*line arithmetic.go:27*/ v43, v44, v45, v46, v47, v48 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v42)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v42+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v42+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v42+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v42+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v42+10)))<<16) /*line arithmetic.go:26*/
-	v49, v50 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v42+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v24+v42+14)))<<16)
-	/*line arithmetic.go:31*/ v51 = v50*v41 + (v49*v40 + (v48*v39 + (v47*v38 + (v46*v37 + (v45*v36 + (v44*v35 + float32(v43*v34))))))) /*line decode_kernels.go:47*/
-	v52 = v30 + v51
-	/*line arithmetic.go:27*/ v53, v54, v55, v56, v57, v58 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v42)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v42+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v42+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v42+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v42+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v42+10)))<<16) /*line arithmetic.go:26*/
-	v59, v60 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v42+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v27+v42+14)))<<16)
-	/*line arithmetic.go:31*/ v61 = v60*v41 + (v59*v40 + (v58*v39 + (v57*v38 + (v56*v37 + (v55*v36 + (v54*v35 + float32(v53*v34))))))) /*line decode_kernels.go:48*/
-	v62 = v31 + v61
-	/*line arithmetic.go:31*/ v63 = v41*v41 + (v40*v40 + (v39*v39 + (v38*v38 + (v37*v37 + (v36*v36 + (v35*v35 + float32(v34*v34))))))) /*line decode_kernels.go:49*/
-	v64 = v32 + v63
-	/*line decode_kernels.go:46*/ v29, v30, v31, v32 = v29+32, v52, v62, v64 /*line decode_kernels.go:53*/
+	/*line decode_kernels.go:72*/ v35 = v34 * 32 /*line decode_kernels.go:71*/
+	v36, v37, v38, v39, v40, v41 = *(*float32)(unsafe.Add(nil, v2+v35)), *(*float32)(unsafe.Add(nil, v2+v35+4)), *(*float32)(unsafe.Add(nil, v2+v35+8)), *(*float32)(unsafe.Add(nil, v2+v35+12)), *(*float32)(unsafe.Add(nil, v2+v35+16)), *(*float32)(unsafe.Add(nil, v2+v35+20))
+	/*line decode_kernels.go:72*/ v42, v43 = *(*float32)(unsafe.Add(nil, v2+v35+24)), *(*float32)(unsafe.Add(nil, v2+v35+28)) /*line decode_kernels.go:54*/
+	v44 = v34 * 16
+	/*line arithmetic.go:27*/ v45, v46, v47, v48, v49, v50 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v26+v44)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v26+v44+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v26+v44+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v26+v44+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v26+v44+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v26+v44+10)))<<16) /*line arithmetic.go:26*/
+	v51, v52 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v26+v44+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v26+v44+14)))<<16)
+	/*line arithmetic.go:31*/ v53 = v52*v43 + (v51*v42 + (v50*v41 + (v49*v40 + (v48*v39 + (v47*v38 + (v46*v37 + float32(v45*v36))))))) /*line arithmetic.go:26*/
+	v54, v55, v56, v57, v58, v59 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v44)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v44+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v44+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v44+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v44+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v44+10)))<<16)
+	/*line arithmetic.go:27*/ v60, v61 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v44+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v29+v44+14)))<<16) /*line arithmetic.go:30*/
+	v62, v63 = v61*v43+(v60*v42+(v59*v41+(v58*v40+(v57*v39+(v56*v38+(v55*v37+float32(v54*v36))))))), v43*v43+(v42*v42+(v41*v41+(v40*v40+(v39*v39+(v38*v38+(v37*v37+float32(v36*v36)))))))
+	/*line decode_kernels.go:36*/ v64, v65, v66 = v31+v53, v32+v62, v33+v63 /*line decode_kernels.go:52*/
+	v31, v32, v33, v34 = v64, v65, v66, v34+32
 	goto L5
 L4:
-	v65 = v12 * 12
-	/*line decode_kernels.go:56*/ *(*float32)(unsafe.Add(nil, v0+v65+17728)) = v30 /*line decode_kernels.go:55*/
-	*(*float32)(unsafe.Add(nil, v0+v65+17732)) = v31
-	/*line decode_kernels.go:56*/ *(*float32)(unsafe.Add(nil, v0+v65+17736)) = v32
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v0+v12*8+19460)) = v20
-	*(*float32)(unsafe.Add(nil, v0+v12*8+19456)) = v21
-	v12, v13 = v12+1, v17
+	/*line <autogenerated>:1*/ v67 = v12 * 36
+	*(*bool)(unsafe.Add(nil, v0+v67+17760)) = v22
+	*(*float32)(unsafe.Add(nil, v0+v67+17728)) = v23
+	*(*float32)(unsafe.Add(nil, v0+v67+17732)) = v31
+	*(*float32)(unsafe.Add(nil, v0+v67+17736)) = v32
+	*(*float32)(unsafe.Add(nil, v0+v67+17740)) = v33
+	v12, v13 = v12+1, v19
 	goto L6
 L1:
-	b.Fault(v14, v12, v15, v16)
+	b.Fault(v16, v12, v17, v18)
 	v10, v11 = v12+1, v13
 	goto L7
 L0:
-	v66 = b.Run(0)
-	v67, v68 = v66&0xffffffff, v66>>32
-L14:
-	v69 = uint64(cpucode.Min(int64(uint64(cpucode.Min(int64(v68), 128))), 16))
-	v70 = v67
-L12:
-	if int64(v69) <= int64(v70) {
+	/*line decode_kernels.go:57*/ if int64(v14) <= 0 {
 		goto L8
 	}
-	/*line decode_kernels.go:59*/ v71 = v0 + v70*96 /*line decode_kernels.go:69*/
-	v72, v73, v74, v75 = 0xffffffffffffffff, 0, 0, 0
-L10:
-	if 5 <= int64(v72+1) {
-		v76, v77, v78, v79 = v72, v73, v74, v75
+	/*line <autogenerated>:1*/ if v15 != 0 {
+		v68 = v15
 		goto L9
 	}
-	/*line decode_kernels.go:74*/ v80 = v71 + v72*12 /*line decode_kernels.go:73*/
-	v81, v82, v83, v84, v85, v86 = *(*float32)(unsafe.Add(nil, v80+17740)), *(*float32)(unsafe.Add(nil, v80+17744)), *(*float32)(unsafe.Add(nil, v80+17748)), *(*float32)(unsafe.Add(nil, v80+17752)), *(*float32)(unsafe.Add(nil, v80+17756)), *(*float32)(unsafe.Add(nil, v80+17760))
-	/*line decode_kernels.go:74*/ v87, v88, v89, v90, v91, v92 = *(*float32)(unsafe.Add(nil, v80+17764)), *(*float32)(unsafe.Add(nil, v80+17768)), *(*float32)(unsafe.Add(nil, v80+17772)), *(*float32)(unsafe.Add(nil, v80+17776)), *(*float32)(unsafe.Add(nil, v80+17780)), *(*float32)(unsafe.Add(nil, v80+17784))
-	v72, v73, v74, v75 = v72+4, v73+v81+v84+v87+v90, v74+v82+v85+v88+v91, v75+v83+v86+v89+v92
-	goto L10
+	v69 = b.Run(0)
+	v68 = v69
 L9:
-	/*line decode_kernels.go:72*/ if 8 <= int64(v76+1) { /*line decode_kernels.go:71*/
-		goto L11
-	}
-	v93 = v76 * 12
-	/*line decode_kernels.go:74*/ v94, v95, v96 = *(*float32)(unsafe.Add(nil, v71+v93+17740)), *(*float32)(unsafe.Add(nil, v71+v93+17744)), *(*float32)(unsafe.Add(nil, v71+v93+17748))
-	v76, v77, v78, v79 = v76+1, v77+v94, v78+v95, v79+v96
-	goto L9
-L11:
-	/*line decode_kernels.go:56*/ v97 = v70 * 12 /*line decode_kernels.go:58*/
-	*(*float32)(unsafe.Add(nil, v0+v97+19264)) = v77
-	/*line decode_kernels.go:59*/ *(*float32)(unsafe.Add(nil, v0+v97+19268)) = v78 /*line decode_kernels.go:58*/
-	*(*float32)(unsafe.Add(nil, v0+v97+19272)) = v79
-	/*line <autogenerated>:1*/ v70++
-	goto L12
-L8:
-	if 128 <= int64(v68) {
-		goto L13
-	}
-	v98 = b.Run(v68)
-	v67, v68 = v98&0xffffffff, v98>>32
-	goto L14
+	v70, v71 = v68&0xffffffff, v68>>32
 L13:
-	v99 = *(*float32)(unsafe.Add(nil, b.Arguments+80))
-	/*line decode_kernels.go:100*/ v100 = v7 * uint64(int32(v13))
-	/*line <autogenerated>:1*/ v101, v102 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
-	if v66 != 0 {
-		v103 = v66
+	v72 = uint64(cpucode.Min(int64(v71), 128))
+	v73 = v70
+L11:
+	if int64(v72) <= int64(v73) {
+		goto L10
+	}
+	v74 = v73 * 36
+	/*line decode_kernels.go:58*/ v75, v76 = math.Float32bits(*(*float32)(unsafe.Add(nil, v0+v74+17736))), math.Float32bits(*(*float32)(unsafe.Add(nil, v0+v74+17740))) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v73*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v0+v74+17732))))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v74+17744)) = v75
+	*(*uint32)(unsafe.Add(nil, v0+v74+17748)) = v76
+	v73++
+	goto L11
+L10:
+	if 128 <= int64(v71) {
+		goto L12
+	}
+	v77 = b.Run(v71)
+	v70, v71 = v77&0xffffffff, v77>>32
+	goto L13
+L12:
+	b.Exchange()
+	/*line decode_kernels.go:58*/ v78 = uint32(v14)
+	/*line <autogenerated>:1*/ if v68 != 0 {
+		v79 = v68
+		goto L14
+	}
+	v80 = b.Run(0)
+	v79 = v80
+L14:
+	/*line decode_kernels.go:58*/ v81 = uint64(v78) & 31
+	/*line <autogenerated>:1*/ v82, v83 = v79&0xffffffff, v79>>32
+L19:
+	v84 = uint64(cpucode.Min(int64(v83), 128))
+	v85 = v84 - 3
+	v86 = v82
+L16:
+	if int64(v85) <= int64(v86) {
+		v87 = v86
 		goto L15
 	}
-	v104 = b.Run(0)
-	v103 = v104
+	/*line decode_kernels.go:58*/ v88 = *(*uint32)(unsafe.Add(nil, v0+(v81^v86)*8+9216))
+	/*line <autogenerated>:1*/ v89 = v86 * 36
+	/*line decode_kernels.go:58*/ *(*uint64)(unsafe.Add(nil, v0+v86*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v89+17744)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v89+17752)) = v88
+	/*line decode_kernels.go:58*/ v90 = *(*uint32)(unsafe.Add(nil, v0+(v81^(v86+1))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v86*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v89+17780)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v89+17788)) = v90
+	/*line decode_kernels.go:58*/ v91 = *(*uint32)(unsafe.Add(nil, v0+(v81^(v86+2))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v86*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v89+17816)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v89+17824)) = v91
+	/*line decode_kernels.go:58*/ v92 = *(*uint32)(unsafe.Add(nil, v0+(v81^(v86+3))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v86*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v89+17852)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v89+17860)) = v92
+	v86 += 4
+	goto L16
 L15:
-	/*line arithmetic.go:56*/ v105 = float32(int64(v3 * 8)) /*line arithmetic.go:72*/
-	v106 = float32(1 / float32(math.Sqrt(float64(v105))))
-	v107 = float32(v106 * v106)
-	/*line <autogenerated>:1*/ v108, v109 = v103&0xffffffff, v103>>32
-L22:
-	v110 = uint64(cpucode.Min(int64(v109), 128))
-	v111 = v108
-L20:
-	if int64(v110) <= int64(v111) {
-		goto L16
-	}
-	/*line decode_kernels.go:82*/ v112 = v111 & 31 /*line decode_kernels.go:61*/
-	if 2 <= int64(v112) {
-		v113, v114 = 0, 0
+	if int64(v84) <= int64(v87) {
 		goto L17
 	}
-	/*line decode_kernels.go:65*/ v115 = v0 + v111>>5*48 /*line decode_kernels.go:69*/
-	v116, v117, v118, v119 = 0xffffffffffffffff, 0, 0, 0
-L19:
-	if 4 <= int64(v116+1) {
+	/*line decode_kernels.go:58*/ v93 = *(*uint32)(unsafe.Add(nil, v0+(v87^v81)*8+9216))
+	/*line <autogenerated>:1*/ v94 = v87 * 36
+	/*line decode_kernels.go:58*/ *(*uint64)(unsafe.Add(nil, v0+v87*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v94+17744)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v94+17752)) = v93
+	v87++
+	goto L15
+L17:
+	if 128 <= int64(v83) {
 		goto L18
 	}
-	/*line decode_kernels.go:74*/ v120 = v116 * 12 /*line decode_kernels.go:73*/
-	v121, v122, v123 = *(*float32)(unsafe.Add(nil, v115+v120+19276)), *(*float32)(unsafe.Add(nil, v115+v120+19280)), *(*float32)(unsafe.Add(nil, v115+v120+19284))
-	v116, v117, v118, v119 = v116+1, v117+v121, v118+v122, v119+v123
+	v95 = b.Run(v83)
+	v82, v83 = v95&0xffffffff, v95>>32
 	goto L19
 L18:
-	/*line decode_kernels.go:66*/ if v112 == 0 {
-		v113, v114 = v117, v119
-		goto L17
-	}
-	v113, v114 = v118, v119
-L17:
-	/*line <autogenerated>:1*/ if *(*uint8)(unsafe.Add(nil, v0+v111*8+19460)) == 0 {
-		v111++
+	b.Exchange()
+	if v79 != 0 {
+		v96 = v79
 		goto L20
 	}
-	/*line decode_kernels.go:82*/ v124 = (v8 + v111) >> 5 /*line decode_kernels.go:90*/
-	v125 = v112 + v124*2
-	/*line arithmetic.go:56*/ v126 = float32(1 / float32(math.Sqrt(float64(v114*v107+v99)))) /*line decode_kernels.go:90*/
-	v127 = v113*v126 + *(*float32)(unsafe.Add(nil, v0+v111*8+19456))
-	/*line decode_kernels.go:101*/ v128 = v125 + v100 /*line decode_kernels.go:100*/
-	if v101 <= v128 {
+	v97 = b.Run(0)
+	v96 = v97
+L20:
+	v98, v99 = v96&0xffffffff, v96>>32
+L25:
+	v100 = uint64(cpucode.Min(int64(v99), 128))
+	v101 = v100 - 3
+	v102 = v98
+L22:
+	if int64(v101) <= int64(v102) {
+		v103 = v102
 		goto L21
 	}
-	/*line decode_kernels.go:101*/ *(*uint16)(unsafe.Add(nil, v102+v128*2)) = uint16(uint32(kernel.BFloat16Of(v127).Bits()))
-	/*line <autogenerated>:1*/ v111++
-	goto L20
-L21:
-	b.Fault(4, v111, v128, v101)
-	v108 = v111 + 1
+	/*line decode_kernels.go:58*/ v104 = *(*uint32)(unsafe.Add(nil, v0+(v81^v102)*8+9216))
+	/*line <autogenerated>:1*/ v105 = v102 * 36
+	/*line decode_kernels.go:58*/ *(*uint64)(unsafe.Add(nil, v0+v102*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v105+17748)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v105+17756)) = v104
+	/*line decode_kernels.go:58*/ v106 = *(*uint32)(unsafe.Add(nil, v0+(v81^(v102+1))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v102*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v105+17784)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v105+17792)) = v106
+	/*line decode_kernels.go:58*/ v107 = *(*uint32)(unsafe.Add(nil, v0+(v81^(v102+2))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v102*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v105+17820)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v105+17828)) = v107
+	/*line decode_kernels.go:58*/ v108 = *(*uint32)(unsafe.Add(nil, v0+(v81^(v102+3))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v102*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v105+17856)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v105+17864)) = v108
+	v102 += 4
 	goto L22
-L16:
-	if 128 <= int64(v109) {
+L21:
+	if int64(v100) <= int64(v103) {
+		goto L23
+	}
+	/*line decode_kernels.go:58*/ v109 = *(*uint32)(unsafe.Add(nil, v0+(v81^v103)*8+9216))
+	/*line <autogenerated>:1*/ v110 = v103 * 36
+	/*line decode_kernels.go:58*/ *(*uint64)(unsafe.Add(nil, v0+v103*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v110+17748)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v110+17756)) = v109
+	v103++
+	goto L21
+L23:
+	if 128 <= int64(v99) {
+		goto L24
+	}
+	v111 = b.Run(v99)
+	v98, v99 = v111&0xffffffff, v111>>32
+	goto L25
+L24:
+	b.Exchange()
+	/*line decode_kernels.go:57*/ v112 = v14 >> 1
+	/*line <autogenerated>:1*/ if v96 != 0 {
+		v113 = v96
+		goto L26
+	}
+	v114 = b.Run(0)
+	v113 = v114
+L26:
+	v115, v116 = v113&0xffffffff, v113>>32
+L30:
+	v117 = uint64(cpucode.Min(int64(v116), 128))
+	v118 = v115
+L28:
+	if int64(v117) <= int64(v118) {
+		goto L27
+	}
+	v119 = v118 * 36
+	/*line decode_kernels.go:58*/ v120, v121, v122 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+v119+17752))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+v119+17756))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(v81^v118)*8+9216))) /*line decode_kernels.go:35*/
+	v123, v124, v125 = *(*float32)(unsafe.Add(nil, v0+v119+17732))+v120, *(*float32)(unsafe.Add(nil, v0+v119+17736))+v121, *(*float32)(unsafe.Add(nil, v0+v119+17740))+v122
+	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v119+17732)) = v123
+	*(*float32)(unsafe.Add(nil, v0+v119+17736)) = v124
+	*(*float32)(unsafe.Add(nil, v0+v119+17740)) = v125
+	v118++
+	goto L28
+L27:
+	if 128 <= int64(v116) {
+		goto L29
+	}
+	v126 = b.Run(v116)
+	v115, v116 = v126&0xffffffff, v126>>32
+	goto L30
+L29:
+	if !b.Over() {
+		v14, v15 = v112, v113
+		goto L0
+	}
+	return
+L8:
+	v127 = *(*float32)(unsafe.Add(nil, b.Arguments+80))
+	/*line decode_kernels.go:83*/ v128 = v7 * uint64(int32(v13))
+	/*line <autogenerated>:1*/ v129, v130 = *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	if v15 != 0 {
+		v131 = v15
+		goto L31
+	}
+	v132 = b.Run(0)
+	v131 = v132
+L31:
+	/*line arithmetic.go:56*/ v133 = float32(int64(v3 * 8)) /*line arithmetic.go:72*/
+	v134 = float32(1 / float32(math.Sqrt(float64(v133))))
+	v135 = float32(v134 * v134)
+	/*line <autogenerated>:1*/ v136, v137 = v131&0xffffffff, v131>>32
+L36:
+	v138 = uint64(cpucode.Min(int64(v137), 128))
+	v139 = v136
+L33:
+	if int64(v138) <= int64(v139) {
+		goto L32
+	}
+	v140 = v0 + v139*36
+	if *(*uint8)(unsafe.Add(nil, v140+17760)) == 0 {
+		v139++
+		goto L33
+	}
+	/*line decode_kernels.go:65*/ v141, v142 = (v8+v139)>>5, v139&31 /*line decode_kernels.go:73*/
+	v143 = v141*2 + v142
+	/*line decode_kernels.go:40*/ if v142 == 0 {
+		/*line <autogenerated>:1*/ v144 = *(*float32)(unsafe.Add(nil, v140+17732))
+		goto L34
+	}
+	v144 = *(*float32)(unsafe.Add(nil, v140+17736))
+L34:
+	/*line arithmetic.go:56*/ v145 = float32(1 / float32(math.Sqrt(float64(*(*float32)(unsafe.Add(nil, v140+17740))*v135+v127)))) /*line decode_kernels.go:73*/
+	v146 = v144*v145 + *(*float32)(unsafe.Add(nil, v140+17728))
+	/*line decode_kernels.go:84*/ v147 = v143 + v128 /*line decode_kernels.go:83*/
+	if v129 <= v147 {
+		goto L35
+	}
+	/*line decode_kernels.go:84*/ *(*uint16)(unsafe.Add(nil, v130+v147*2)) = uint16(uint32(kernel.BFloat16Of(v146).Bits()))
+	/*line <autogenerated>:1*/ v139++
+	goto L33
+L35:
+	b.Fault(4, v139, v147, v129)
+	v136 = v139 + 1
+	goto L36
+L32:
+	if 128 <= int64(v137) {
 		return
 	}
-	v129 = b.Run(v109)
-	v108, v109 = v129&0xffffffff, v129>>32
-	goto L22
+	v148 = b.Run(v137)
+	v136, v137 = v148&0xffffffff, v148>>32
+	goto L36
 }
 
 //go:norace
 //go:nocheckptr
 func gustKernels_scoreTokens(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v26, v113, v212, v219 bool
-	var v12, v16, v21, v115, v116, v117, v118, v119, v120, v121, v122, v123, v124, v125, v126, v127, v128, v129, v130, v131, v132, v159, v160, v165 uint32
-	var v166, v171, v172, v177, v178, v183, v184, v189, v190, v195, v196, v201, v202, v206, v209, v213, v214, v220, v221 uint32
-	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v13, v14, v17, v18, v19, v20, v23, v24, v25, v28, v29, v30, v31 uint64
-	var v32, v33, v34, v35, v39, v48, v71, v72, v73, v74, v75, v76, v77, v78, v82, v86, v99, v103, v104, v106, v107, v108, v109, v114 uint64
-	var v134, v135, v136, v137, v138, v141, v142, v146, v150, v151, v155, v156, v157, v158, v161, v162, v163, v164, v167, v168, v169, v170, v173, v174 uint64
-	var v175, v176, v179, v180, v181, v182, v185, v186, v187, v188, v191, v192, v193, v194, v197, v198, v199, v200, v203, v204, v205, v207, v208, v210 uint64
-	var v225 uint64
-	var v11, v15, v22, v27, v36, v37, v38, v40, v41, v42, v43, v44, v45, v46, v47, v49, v50, v51, v52, v53, v54, v55, v56, v57 float32
-	var v58, v59, v60, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v79, v80, v81, v83, v84, v85, v87, v88, v89, v90, v91 float32
-	var v92, v93, v94, v95, v96, v97, v98, v100, v101, v102, v105, v110, v111, v112, v133, v139, v140, v143, v144, v145, v147, v148, v149, v152 float32
-	var v153, v154, v211, v215, v216, v217, v218, v222, v223, v224 float32
+	var v28, v141, v231, v238 bool
+	var v12, v16, v23, v81, v82, v84, v94, v96, v97, v98, v99, v110, v112, v113, v114, v115, v143, v144, v145, v146, v147, v148, v149, v150 uint32
+	var v151, v152, v153, v154, v155, v156, v157, v158, v159, v160, v178, v179, v184, v185, v190, v191, v196, v197, v202, v203, v208, v209, v214, v215 uint32
+	var v220, v221, v225, v228, v232, v233, v239, v240 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v13, v14, v17, v18, v19, v20, v21, v22, v25, v26, v27, v30, v31 uint64
+	var v32, v33, v34, v35, v36, v40, v41, v50, v73, v74, v75, v76, v77, v78, v79, v80, v83, v85, v86, v87, v88, v89, v90, v91 uint64
+	var v92, v93, v95, v100, v101, v102, v103, v104, v105, v106, v107, v108, v109, v111, v116, v117, v118, v119, v120, v121, v122, v123, v124, v125 uint64
+	var v132, v134, v135, v136, v137, v142, v162, v163, v164, v165, v166, v167, v168, v169, v174, v175, v176, v177, v180, v181, v182, v183, v186, v187 uint64
+	var v188, v189, v192, v193, v194, v195, v198, v199, v200, v201, v204, v205, v206, v207, v210, v211, v212, v213, v216, v217, v218, v219, v222, v223 uint64
+	var v224, v226, v227, v229, v244 uint64
+	var v11, v15, v24, v29, v37, v38, v39, v42, v43, v44, v45, v46, v47, v48, v49, v51, v52, v53, v54, v55, v56, v57, v58, v59 float32
+	var v60, v61, v62, v63, v64, v65, v66, v67, v68, v69, v70, v71, v72, v126, v127, v128, v129, v130, v131, v133, v138, v139, v140, v161 float32
+	var v170, v171, v172, v173, v230, v234, v235, v236, v237, v241, v242, v243 float32
 	v0 = b.Memory
 	b.Clear(v0, 128)
 	v1, v2, v3, v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+48)), *(*uint64)(unsafe.Add(nil, b.Arguments+56)), *(*uint64)(unsafe.Add(nil, b.Arguments+64))
 	v7 = *(*uint64)(unsafe.Add(nil, b.Arguments+72))
-	/*line decode_kernels.go:82*/ v8 = uint64(b.Index[0]) * 128 /*line decode_kernels.go:40*/
+	/*line decode_kernels.go:65*/ v8 = uint64(b.Index[0]) * 128 /*line decode_kernels.go:48*/
 	v9 = v7 - 1
 	v10, v11, v12, v13 = 0, 0, 0, 0
 L7:
 	v14, v15, v16, v17 = v10, v11, v12, v13
 L6:
 	/*line <autogenerated>:1*/ if 128 <= int64(v14) {
+		v18, v19 = 16, 0
 		goto L0
 	}
-	/*line decode_kernels.go:236*/ if v1 == 0 { /*line decode_kernels.go:232*/
-		v18, v19, v20 = 0, 0, 0
+	/*line decode_kernels.go:235*/ if v1 == 0 { /*line decode_kernels.go:231*/
+		v20, v21, v22 = 0, 0, 0
 		goto L1
 	}
-	v21, v22, v23 = *(*uint32)(unsafe.Add(nil, v1)), *(*float32)(unsafe.Add(nil, v1+8)), *(*uint64)(unsafe.Add(nil, v1+16))
-	/*line decode_kernels.go:82*/ v24, v25 = (v14+v8)>>5*2, v14&31
-	if int64(v25) < 2 {
-		/*line decode_kernels.go:83*/ v26 = int64(v24+v25) < int64(v7)
+	v23, v24, v25 = *(*uint32)(unsafe.Add(nil, v1)), *(*float32)(unsafe.Add(nil, v1+8)), *(*uint64)(unsafe.Add(nil, v1+16))
+	/*line decode_kernels.go:65*/ v26, v27 = (v14+v8)>>5*2, v14&31
+	if int64(v27) < 2 {
+		/*line decode_kernels.go:66*/ v28 = int64(v26+v27) < int64(v7)
 		goto L2
 	}
-	v26 = false
+	v28 = false
 L2:
-	/*line <autogenerated>:1*/ if !v26 {
-		v27 = 0
+	/*line <autogenerated>:1*/ if !v28 {
+		v29 = 0
 		goto L3
 	}
-	/*line decode_kernels.go:86*/ v28 = v24 + v25 /*line decode_kernels.go:85*/
-	if v7 <= v28 {
-		v18, v19, v20 = 1, v28, v7
+	/*line decode_kernels.go:69*/ v30 = v26 + v27 /*line decode_kernels.go:68*/
+	if v7 <= v30 {
+		v20, v21, v22 = 1, v30, v7
 		goto L1
 	}
-	/*line decode_kernels.go:86*/ v27 = *(*float32)(unsafe.Add(nil, v6+v28*4)) /*line decode_kernels.go:39*/
+	/*line decode_kernels.go:69*/ v29 = *(*float32)(unsafe.Add(nil, v6+v30*4)) /*line decode_kernels.go:47*/
 L3:
-	v29 = v3 * uint64(cpucode.Min(int64(v24), int64(v9)))
-	/*line decode_kernels.go:41*/ if v5 < v29 { /*line decode_kernels.go:37*/
-		v18, v19, v20 = 2, v29, v5
+	v31 = v3 * uint64(cpucode.Min(int64(v26), int64(v9)))
+	/*line decode_kernels.go:49*/ if v5 < v31 { /*line decode_kernels.go:45*/
+		v20, v21, v22 = 2, v31, v5
 		goto L1
 	}
-	v30, v31 = v4+v29*16, v5-v29
-	/*line decode_kernels.go:41*/ if v31 < v3 { /*line decode_kernels.go:37*/
-		v18, v19, v20 = 3, v3, v31
+	v32, v33 = v4+v31*16, v5-v31
+	/*line decode_kernels.go:49*/ if v33 < v3 { /*line decode_kernels.go:45*/
+		v20, v21, v22 = 3, v3, v33
 		goto L1
 	}
-	v32 = v3 * uint64(cpucode.Min(int64(v9), int64(v24+1)))
-	/*line decode_kernels.go:41*/ if v5 < v32 { /*line decode_kernels.go:37*/
-		v18, v19, v20 = 2, v32, v5
+	v34 = v3 * uint64(cpucode.Min(int64(v9), int64(v26+1)))
+	/*line decode_kernels.go:49*/ if v5 < v34 { /*line decode_kernels.go:45*/
+		v20, v21, v22 = 2, v34, v5
 		goto L1
 	}
-	v33, v34 = v4+v32*16, v5-v32
-	/*line decode_kernels.go:41*/ if v34 < v3 { /*line decode_kernels.go:40*/
-		v18, v19, v20 = 3, v3, v34
+	v35, v36 = v4+v34*16, v5-v34
+	/*line decode_kernels.go:49*/ if v36 < v3 { /*line decode_kernels.go:47*/
+		v20, v21, v22 = 3, v3, v36
 		goto L1
 	}
-	v35, v36, v37, v38 = v25, 0, 0, 0
+	v37, v38, v39, v40 = 0, 0, 0, v27
 L5:
-	if int64(v3) <= int64(v35) {
+	if int64(v3) <= int64(v40) {
 		goto L4
 	}
-	/*line decode_kernels.go:89*/ v39 = v35 * 32 /*line decode_kernels.go:88*/
-	v40, v41, v42, v43, v44, v45 = *(*float32)(unsafe.Add(nil, v2+v39)), *(*float32)(unsafe.Add(nil, v2+v39+4)), *(*float32)(unsafe.Add(nil, v2+v39+8)), *(*float32)(unsafe.Add(nil, v2+v39+12)), *(*float32)(unsafe.Add(nil, v2+v39+16)), *(*float32)(unsafe.Add(nil, v2+v39+20))
-	/*line decode_kernels.go:89*/ v46, v47 = *(*float32)(unsafe.Add(nil, v2+v39+24)), *(*float32)(unsafe.Add(nil, v2+v39+28)) /*line decode_kernels.go:47*/
-	v48 = v35 * 16
-	/*line arithmetic.go:27*/ v49, v50, v51, v52, v53, v54 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+10)))<<16) /*line arithmetic.go:26*/
-	v55, v56 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v30+v48+14)))<<16)
-	/*line arithmetic.go:31*/ v57 = v56*v47 + (v55*v46 + (v54*v45 + (v53*v44 + (v52*v43 + (v51*v42 + (v50*v41 + float32(v49*v40))))))) /*line decode_kernels.go:47*/
-	v58 = v36 + v57
-	/*line arithmetic.go:27*/ v59, v60, v61, v62, v63, v64 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v48)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v48+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v48+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v48+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v48+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v48+10)))<<16) /*line arithmetic.go:26*/
-	v65, v66 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v48+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v33+v48+14)))<<16)
-	/*line arithmetic.go:31*/ v67 = v66*v47 + (v65*v46 + (v64*v45 + (v63*v44 + (v62*v43 + (v61*v42 + (v60*v41 + float32(v59*v40))))))) /*line decode_kernels.go:48*/
-	v68 = v37 + v67
-	/*line arithmetic.go:31*/ v69 = v47*v47 + (v46*v46 + (v45*v45 + (v44*v44 + (v43*v43 + (v42*v42 + (v41*v41 + float32(v40*v40))))))) /*line decode_kernels.go:49*/
-	v70 = v38 + v69
-	/*line decode_kernels.go:46*/ v35, v36, v37, v38 = v35+32, v58, v68, v70 /*line decode_kernels.go:53*/
+	/*line decode_kernels.go:72*/ v41 = v40 * 32 /*line decode_kernels.go:71*/
+	v42, v43, v44, v45, v46, v47 = *(*float32)(unsafe.Add(nil, v2+v41)), *(*float32)(unsafe.Add(nil, v2+v41+4)), *(*float32)(unsafe.Add(nil, v2+v41+8)), *(*float32)(unsafe.Add(nil, v2+v41+12)), *(*float32)(unsafe.Add(nil, v2+v41+16)), *(*float32)(unsafe.Add(nil, v2+v41+20))
+	/*line decode_kernels.go:72*/ v48, v49 = *(*float32)(unsafe.Add(nil, v2+v41+24)), *(*float32)(unsafe.Add(nil, v2+v41+28)) /*line decode_kernels.go:54*/
+	v50 = v40 * 16
+	/*line arithmetic.go:27*/ v51, v52, v53, v54, v55, v56 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v32+v50)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v32+v50+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v32+v50+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v32+v50+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v32+v50+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v32+v50+10)))<<16) /*line arithmetic.go:26*/
+	v57, v58 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v32+v50+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v32+v50+14)))<<16)
+	/*line arithmetic.go:31*/ v59 = v58*v49 + (v57*v48 + (v56*v47 + (v55*v46 + (v54*v45 + (v53*v44 + (v52*v43 + float32(v51*v42))))))) /*line arithmetic.go:26*/
+	v60, v61, v62, v63, v64, v65 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v35+v50)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v35+v50+2)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v35+v50+4)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v35+v50+6)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v35+v50+8)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v35+v50+10)))<<16)
+	/*line arithmetic.go:27*/ v66, v67 = math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v35+v50+12)))<<16), math.Float32frombits(uint32(*(*uint16)(unsafe.Add(nil, v35+v50+14)))<<16) /*line arithmetic.go:30*/
+	v68, v69 = v67*v49+(v66*v48+(v65*v47+(v64*v46+(v63*v45+(v62*v44+(v61*v43+float32(v60*v42))))))), v49*v49+(v48*v48+(v47*v47+(v46*v46+(v45*v45+(v44*v44+(v43*v43+float32(v42*v42)))))))
+	/*line decode_kernels.go:36*/ v70, v71, v72 = v37+v59, v38+v68, v39+v69 /*line decode_kernels.go:52*/
+	v37, v38, v39, v40 = v70, v71, v72, v40+32
 	goto L5
 L4:
-	v71 = v14 * 12
-	/*line decode_kernels.go:56*/ *(*float32)(unsafe.Add(nil, v0+v71+17728)) = v36 /*line decode_kernels.go:55*/
-	*(*float32)(unsafe.Add(nil, v0+v71+17732)) = v37
-	/*line decode_kernels.go:56*/ *(*float32)(unsafe.Add(nil, v0+v71+17736)) = v38
-	/*line <autogenerated>:1*/ *(*bool)(unsafe.Add(nil, v0+v14*8+19460)) = v26
-	*(*float32)(unsafe.Add(nil, v0+v14*8+19456)) = v27
-	v14, v15, v16, v17 = v14+1, v22, v21, v23
+	/*line <autogenerated>:1*/ v73 = v14 * 36
+	*(*bool)(unsafe.Add(nil, v0+v73+17760)) = v28
+	*(*float32)(unsafe.Add(nil, v0+v73+17728)) = v29
+	*(*float32)(unsafe.Add(nil, v0+v73+17732)) = v37
+	*(*float32)(unsafe.Add(nil, v0+v73+17736)) = v38
+	*(*float32)(unsafe.Add(nil, v0+v73+17740)) = v39
+	v14, v15, v16, v17 = v14+1, v24, v23, v25
 	goto L6
 L1:
-	b.Fault(v18, v14, v19, v20)
+	b.Fault(v20, v14, v21, v22)
 	v10, v11, v12, v13 = v14+1, v15, v16, v17
 	goto L7
 L0:
-	v72 = b.Run(0)
-	v73, v74 = v72&0xffffffff, v72>>32
-L14:
-	v75 = uint64(cpucode.Min(int64(uint64(cpucode.Min(int64(v74), 128))), 16))
-	v76 = v73
-L12:
-	if int64(v75) <= int64(v76) {
+	/*line decode_kernels.go:57*/ if int64(v18) <= 0 {
 		goto L8
 	}
-	/*line decode_kernels.go:59*/ v77 = v0 + v76*96 /*line decode_kernels.go:69*/
-	v78, v79, v80, v81 = 0xffffffffffffffff, 0, 0, 0
-L10:
-	if 5 <= int64(v78+1) {
-		v82, v83, v84, v85 = v78, v79, v80, v81
+	/*line <autogenerated>:1*/ if v19 != 0 {
+		v74 = v19
 		goto L9
 	}
-	/*line decode_kernels.go:74*/ v86 = v77 + v78*12 /*line decode_kernels.go:73*/
-	v87, v88, v89, v90, v91, v92 = *(*float32)(unsafe.Add(nil, v86+17740)), *(*float32)(unsafe.Add(nil, v86+17744)), *(*float32)(unsafe.Add(nil, v86+17748)), *(*float32)(unsafe.Add(nil, v86+17752)), *(*float32)(unsafe.Add(nil, v86+17756)), *(*float32)(unsafe.Add(nil, v86+17760))
-	/*line decode_kernels.go:74*/ v93, v94, v95, v96, v97, v98 = *(*float32)(unsafe.Add(nil, v86+17764)), *(*float32)(unsafe.Add(nil, v86+17768)), *(*float32)(unsafe.Add(nil, v86+17772)), *(*float32)(unsafe.Add(nil, v86+17776)), *(*float32)(unsafe.Add(nil, v86+17780)), *(*float32)(unsafe.Add(nil, v86+17784))
-	v78, v79, v80, v81 = v78+4, v79+v87+v90+v93+v96, v80+v88+v91+v94+v97, v81+v89+v92+v95+v98
-	goto L10
+	v75 = b.Run(0)
+	v74 = v75
 L9:
-	/*line decode_kernels.go:72*/ if 8 <= int64(v82+1) { /*line decode_kernels.go:71*/
-		goto L11
-	}
-	v99 = v82 * 12
-	/*line decode_kernels.go:74*/ v100, v101, v102 = *(*float32)(unsafe.Add(nil, v77+v99+17740)), *(*float32)(unsafe.Add(nil, v77+v99+17744)), *(*float32)(unsafe.Add(nil, v77+v99+17748))
-	v82, v83, v84, v85 = v82+1, v83+v100, v84+v101, v85+v102
-	goto L9
-L11:
-	/*line decode_kernels.go:56*/ v103 = v76 * 12 /*line decode_kernels.go:58*/
-	*(*float32)(unsafe.Add(nil, v0+v103+19264)) = v83
-	/*line decode_kernels.go:59*/ *(*float32)(unsafe.Add(nil, v0+v103+19268)) = v84 /*line decode_kernels.go:58*/
-	*(*float32)(unsafe.Add(nil, v0+v103+19272)) = v85
-	/*line <autogenerated>:1*/ v76++
-	goto L12
-L8:
-	if 128 <= int64(v74) {
-		goto L13
-	}
-	v104 = b.Run(v74)
-	v73, v74 = v104&0xffffffff, v104>>32
-	goto L14
+	v76, v77 = v74&0xffffffff, v74>>32
 L13:
-	v105, v106, v107 = *(*float32)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
-	if v72 != 0 {
-		v108 = v72
+	v78 = uint64(cpucode.Min(int64(v77), 128))
+	v79 = v76
+L11:
+	if int64(v78) <= int64(v79) {
+		goto L10
+	}
+	v80 = v79 * 36
+	/*line decode_kernels.go:58*/ v81, v82 = math.Float32bits(*(*float32)(unsafe.Add(nil, v0+v80+17736))), math.Float32bits(*(*float32)(unsafe.Add(nil, v0+v80+17740))) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v79*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v0+v80+17732))))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v80+17744)) = v81
+	*(*uint32)(unsafe.Add(nil, v0+v80+17748)) = v82
+	v79++
+	goto L11
+L10:
+	if 128 <= int64(v77) {
+		goto L12
+	}
+	v83 = b.Run(v77)
+	v76, v77 = v83&0xffffffff, v83>>32
+	goto L13
+L12:
+	b.Exchange()
+	/*line decode_kernels.go:58*/ v84 = uint32(v18)
+	/*line <autogenerated>:1*/ if v74 != 0 {
+		v85 = v74
+		goto L14
+	}
+	v86 = b.Run(0)
+	v85 = v86
+L14:
+	/*line decode_kernels.go:58*/ v87 = uint64(v84) & 31
+	/*line <autogenerated>:1*/ v88, v89 = v85&0xffffffff, v85>>32
+L19:
+	v90 = uint64(cpucode.Min(int64(v89), 128))
+	v91 = v90 - 3
+	v92 = v88
+L16:
+	if int64(v91) <= int64(v92) {
+		v93 = v92
 		goto L15
 	}
-	v109 = b.Run(0)
-	v108 = v109
+	/*line decode_kernels.go:58*/ v94 = *(*uint32)(unsafe.Add(nil, v0+(v87^v92)*8+9216))
+	/*line <autogenerated>:1*/ v95 = v92 * 36
+	/*line decode_kernels.go:58*/ *(*uint64)(unsafe.Add(nil, v0+v92*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v95+17744)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v95+17752)) = v94
+	/*line decode_kernels.go:58*/ v96 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v92+1))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v92*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v95+17780)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v95+17788)) = v96
+	/*line decode_kernels.go:58*/ v97 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v92+2))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v92*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v95+17816)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v95+17824)) = v97
+	/*line decode_kernels.go:58*/ v98 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v92+3))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v92*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v95+17852)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v95+17860)) = v98
+	v92 += 4
+	goto L16
 L15:
-	/*line arithmetic.go:56*/ v110 = float32(int64(v3 * 8)) /*line arithmetic.go:72*/
-	v111 = float32(1 / float32(math.Sqrt(float64(v110))))
-	v112 = float32(v111 * v111)
-	/*line decode_kernels.go:238*/ v113 = 0 < v15
-	v114 = uint64(int32(v16)) << 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v115, v116 = uint32(v17), uint32(v17>>32) /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
-	v117, v118, v119, v120, v121, v122 = v115-1640531527, v116-1150833019, v115+0x3c6ef372, v116+0x76cf5d0a, v115-626627285, v116+0x32370b8f
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v123, v124, v125, v126, v127, v128 = v115+0x78dde6e4, v116-308364780, v115+0x1715609d, v116-1459197799, v115-1253254570, v116+0x646e171e /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
-	v129, v130, v131, v132 = v115+0x5384540f, v116+0x1fd5c5a3, v116-616729560, v115-1879881855
-	/*line decode_kernels.go:241*/ v133 = -v15
-	/*line <autogenerated>:1*/ v134, v135 = v108&0xffffffff, v108>>32
-L23:
-	v136 = uint64(cpucode.Min(int64(v135), 128))
-	v137 = v134
-L20:
-	if int64(v136) <= int64(v137) {
-		goto L16
-	}
-	/*line decode_kernels.go:82*/ v138 = v137 & 31 /*line decode_kernels.go:61*/
-	if 2 <= int64(v138) {
-		v139, v140 = 0, 0
+	if int64(v90) <= int64(v93) {
 		goto L17
 	}
-	/*line decode_kernels.go:65*/ v141 = v0 + v137>>5*48 /*line decode_kernels.go:69*/
-	v142, v143, v144, v145 = 0xffffffffffffffff, 0, 0, 0
-L19:
-	if 4 <= int64(v142+1) {
+	/*line decode_kernels.go:58*/ v99 = *(*uint32)(unsafe.Add(nil, v0+(v93^v87)*8+9216))
+	/*line <autogenerated>:1*/ v100 = v93 * 36
+	/*line decode_kernels.go:58*/ *(*uint64)(unsafe.Add(nil, v0+v93*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v100+17744)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v100+17752)) = v99
+	v93++
+	goto L15
+L17:
+	if 128 <= int64(v89) {
 		goto L18
 	}
-	/*line decode_kernels.go:74*/ v146 = v142 * 12 /*line decode_kernels.go:73*/
-	v147, v148, v149 = *(*float32)(unsafe.Add(nil, v141+v146+19276)), *(*float32)(unsafe.Add(nil, v141+v146+19280)), *(*float32)(unsafe.Add(nil, v141+v146+19284))
-	v142, v143, v144, v145 = v142+1, v143+v147, v144+v148, v145+v149
+	v101 = b.Run(v89)
+	v88, v89 = v101&0xffffffff, v101>>32
 	goto L19
 L18:
-	/*line decode_kernels.go:66*/ if v138 == 0 {
-		v139, v140 = v143, v145
-		goto L17
-	}
-	v139, v140 = v144, v145
-L17:
-	/*line <autogenerated>:1*/ if *(*uint8)(unsafe.Add(nil, v0+v137*8+19460)) == 0 {
-		v137++
+	b.Exchange()
+	if v85 != 0 {
+		v102 = v85
 		goto L20
 	}
-	/*line decode_kernels.go:82*/ v150 = (v8 + v137) >> 5 /*line decode_kernels.go:90*/
-	v151 = v138 + v150*2
-	/*line arithmetic.go:56*/ v152 = float32(1 / float32(math.Sqrt(float64(v140*v112+v105)))) /*line decode_kernels.go:90*/
-	v153 = v139*v152 + *(*float32)(unsafe.Add(nil, v0+v137*8+19456))
-	/*line decode_kernels.go:238*/ if !v113 { /*line decode_kernels.go:235*/
-		v154 = v153
+	v103 = b.Run(0)
+	v102 = v103
+L20:
+	v104, v105 = v102&0xffffffff, v102>>32
+L25:
+	v106 = uint64(cpucode.Min(int64(v105), 128))
+	v107 = v106 - 3
+	v108 = v104
+L22:
+	if int64(v107) <= int64(v108) {
+		v109 = v108
 		goto L21
 	}
-	v155 = v151 | v114
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v156 = v155 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
-	v157 = uint64(uint32(v155)) * 0xcd9e8d57
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v158 = v157 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
-	v159, v160 = v115^uint32(v158), v116^uint32(v156)
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/ v161 = uint64(v159) * 0xd2511f53 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v162 = v161 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v163 = uint64(v160) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v164 = v163 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v165, v166 = uint32(v164)^(uint32(v157)^v117), uint32(v162)^v118 /*line github.com/gustgpu/gust/kernel/philox/philox.go:52*/
-	v167 = uint64(v165) * 0xd2511f53
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v168 = v167 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
-	v169 = uint64(v166) * 0xcd9e8d57
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v170 = v169 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
-	v171, v172 = uint32(v170)^(uint32(v163)^v119), uint32(v168)^(uint32(v161)^v120)
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/ v173 = uint64(v171) * 0xd2511f53 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v174 = v173 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v175 = uint64(v172) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v176 = v175 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v177, v178 = uint32(v176)^(uint32(v169)^v121), uint32(v174)^(uint32(v167)^v122) /*line github.com/gustgpu/gust/kernel/philox/philox.go:52*/
-	v179 = uint64(v177) * 0xd2511f53
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v180 = v179 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
-	v181 = uint64(v178) * 0xcd9e8d57
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v182 = v181 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
-	v183, v184 = uint32(v182)^(uint32(v175)^v123), uint32(v180)^(uint32(v173)^v124)
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/ v185 = uint64(v183) * 0xd2511f53 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v186 = v185 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v187 = uint64(v184) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v188 = v187 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v189, v190 = uint32(v188)^(uint32(v181)^v125), uint32(v186)^(uint32(v179)^v126) /*line github.com/gustgpu/gust/kernel/philox/philox.go:52*/
-	v191 = uint64(v189) * 0xd2511f53
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v192 = v191 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
-	v193 = uint64(v190) * 0xcd9e8d57
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v194 = v193 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
-	v195, v196 = uint32(v194)^(uint32(v187)^v127), uint32(v192)^(uint32(v185)^v128)
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/ v197 = uint64(v195) * 0xd2511f53 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v198 = v197 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v199 = uint64(v196) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v200 = v199 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v201, v202 = uint32(v200)^(uint32(v193)^v129), uint32(v198)^(uint32(v191)^v130) /*line github.com/gustgpu/gust/kernel/philox/philox.go:52*/
-	v203 = uint64(v201) * 0xd2511f53
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v204 = v203 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
-	v205 = uint64(v202) * 0xcd9e8d57
-	v206 = uint32(v204) ^ (uint32(v197) ^ v131)
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v207 = uint64(v206) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
-	v208 = v207 >> 32
-	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v209 = uint32(v208) ^ (uint32(v205) ^ v132) /*line github.com/gustgpu/gust/kernel/philox/philox.go:72*/
-	v210 = uint64(v209) | uint64(uint32(v207))<<32
-	/*line decode_kernels.go:240*/ v211 = float32((float32(v210>>41) + 0.5) * 1.1920929e-07)
-	v212 = v211 < 1.1754944e-38
-	/*line decode_kernels.go:241*/ v213 = math.Float32bits(cpucode.Choose(v212, float32(v211*8.388608e+06), v211)) /*line decode_kernels.go:240*/
-	v214 = uint32(int32(v213-1060439283) >> 23)
-	/*line decode_kernels.go:241*/ v215, v216 = float32(int32(v214))-cpucode.Choose(v212, float32(23), 0), math.Float32frombits(v213-v214<<23)-1 /*line decode_kernels.go:240*/
-	v217 = kernel.FMA(v216, kernel.FMA(v216, kernel.FMA(v216, kernel.FMA(v216, kernel.FMA(v216, -0.07634268, 0.12761344), -0.13159932), 0.14201708), -0.16623397), 0.20001237)
-	/*line decode_kernels.go:241*/ v218 = -cpucode.Choose(0 < v211, cpucode.Choose(v211 < math.Float32frombits(0x7f800000), kernel.FMA(v215, 0.6931472, kernel.FMA(v215, -1.9046542e-09, v216+kernel.FMA(float32(-v216*0.5), v216, float32(float32(float32(v216*v216)*v216)*kernel.FMA(v216, kernel.FMA(v216, v217, -0.2500082), 0.3333333))))), v211), cpucode.Choose(v211 == 0, math.Float32frombits(0xff800000), math.Float32frombits(0x7fffffff))) /*line decode_kernels.go:240*/
-	v219 = v218 < 1.1754944e-38
-	/*line decode_kernels.go:241*/ v220 = math.Float32bits(cpucode.Choose(v219, float32(v218*8.388608e+06), v218)) /*line decode_kernels.go:240*/
-	v221 = uint32(int32(v220-1060439283) >> 23)
-	/*line decode_kernels.go:241*/ v222, v223 = float32(int32(v221))-cpucode.Choose(v219, float32(23), 0), math.Float32frombits(v220-v221<<23)-1 /*line decode_kernels.go:240*/
-	v224 = kernel.FMA(v223, kernel.FMA(v223, kernel.FMA(v223, kernel.FMA(v223, kernel.FMA(v223, -0.07634268, 0.12761344), -0.13159932), 0.14201708), -0.16623397), 0.20001237)
-	/*line decode_kernels.go:241*/ v154 = v133*cpucode.Choose(0 < v218, cpucode.Choose(v218 < math.Float32frombits(0x7f800000), kernel.FMA(v222, 0.6931472, kernel.FMA(v222, -1.9046542e-09, v223+kernel.FMA(float32(-v223*0.5), v223, float32(float32(float32(v223*v223)*v223)*kernel.FMA(v223, kernel.FMA(v223, v224, -0.2500082), 0.3333333))))), v218), cpucode.Choose(v218 == 0, math.Float32frombits(0xff800000), math.Float32frombits(0x7fffffff))) + v153
+	/*line decode_kernels.go:58*/ v110 = *(*uint32)(unsafe.Add(nil, v0+(v87^v108)*8+9216))
+	/*line <autogenerated>:1*/ v111 = v108 * 36
+	/*line decode_kernels.go:58*/ *(*uint64)(unsafe.Add(nil, v0+v108*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v111+17748)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v111+17756)) = v110
+	/*line decode_kernels.go:58*/ v112 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v108+1))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v108*8+1032)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v111+17784)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v111+17792)) = v112
+	/*line decode_kernels.go:58*/ v113 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v108+2))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v108*8+1040)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v111+17820)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v111+17828)) = v113
+	/*line decode_kernels.go:58*/ v114 = *(*uint32)(unsafe.Add(nil, v0+(v87^(v108+3))*8+9216)) /*line decode_kernels.go:57*/
+	*(*uint64)(unsafe.Add(nil, v0+v108*8+1048)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v111+17856)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v111+17864)) = v114
+	v108 += 4
+	goto L22
 L21:
-	if v106 <= v151 {
-		goto L22
+	if int64(v106) <= int64(v109) {
+		goto L23
 	}
-	/*line decode_kernels.go:243*/ *(*float32)(unsafe.Add(nil, v107+v151*4)) = v154
-	/*line <autogenerated>:1*/ v137++
-	goto L20
-L22:
-	b.Fault(4, v137, v151, v106)
-	v134 = v137 + 1
-	goto L23
-L16:
-	if 128 <= int64(v135) {
+	/*line decode_kernels.go:58*/ v115 = *(*uint32)(unsafe.Add(nil, v0+(v87^v109)*8+9216))
+	/*line <autogenerated>:1*/ v116 = v109 * 36
+	/*line decode_kernels.go:58*/ *(*uint64)(unsafe.Add(nil, v0+v109*8+1024)) = uint64(*(*uint32)(unsafe.Add(nil, v0+v116+17748)))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v116+17756)) = v115
+	v109++
+	goto L21
+L23:
+	if 128 <= int64(v105) {
+		goto L24
+	}
+	v117 = b.Run(v105)
+	v104, v105 = v117&0xffffffff, v117>>32
+	goto L25
+L24:
+	b.Exchange()
+	/*line decode_kernels.go:57*/ v118 = v18 >> 1
+	/*line <autogenerated>:1*/ if v102 != 0 {
+		v119 = v102
+		goto L26
+	}
+	v120 = b.Run(0)
+	v119 = v120
+L26:
+	v121, v122 = v119&0xffffffff, v119>>32
+L30:
+	v123 = uint64(cpucode.Min(int64(v122), 128))
+	v124 = v121
+L28:
+	if int64(v123) <= int64(v124) {
+		goto L27
+	}
+	v125 = v124 * 36
+	/*line decode_kernels.go:58*/ v126, v127, v128 = math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+v125+17752))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+v125+17756))), math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(v87^v124)*8+9216))) /*line decode_kernels.go:35*/
+	v129, v130, v131 = *(*float32)(unsafe.Add(nil, v0+v125+17732))+v126, *(*float32)(unsafe.Add(nil, v0+v125+17736))+v127, *(*float32)(unsafe.Add(nil, v0+v125+17740))+v128
+	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v125+17732)) = v129
+	*(*float32)(unsafe.Add(nil, v0+v125+17736)) = v130
+	*(*float32)(unsafe.Add(nil, v0+v125+17740)) = v131
+	v124++
+	goto L28
+L27:
+	if 128 <= int64(v122) {
+		goto L29
+	}
+	v132 = b.Run(v122)
+	v121, v122 = v132&0xffffffff, v132>>32
+	goto L30
+L29:
+	if !b.Over() {
+		v18, v19 = v118, v119
+		goto L0
+	}
+	return
+L8:
+	v133, v134, v135 = *(*float32)(unsafe.Add(nil, b.Arguments+80)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	if v19 != 0 {
+		v136 = v19
+		goto L31
+	}
+	v137 = b.Run(0)
+	v136 = v137
+L31:
+	/*line arithmetic.go:56*/ v138 = float32(int64(v3 * 8)) /*line arithmetic.go:72*/
+	v139 = float32(1 / float32(math.Sqrt(float64(v138))))
+	v140 = float32(v139 * v139)
+	/*line decode_kernels.go:237*/ v141 = 0 < v15
+	v142 = uint64(int32(v16)) << 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v143, v144 = uint32(v17), uint32(v17>>32) /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
+	v145, v146, v147, v148, v149, v150 = v143-1640531527, v144-1150833019, v143+0x3c6ef372, v144+0x76cf5d0a, v143-626627285, v144+0x32370b8f
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v151, v152, v153, v154, v155, v156 = v143+0x78dde6e4, v144-308364780, v143+0x1715609d, v144-1459197799, v143-1253254570, v144+0x646e171e /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
+	v157, v158, v159, v160 = v143+0x5384540f, v144+0x1fd5c5a3, v144-616729560, v143-1879881855
+	/*line decode_kernels.go:240*/ v161 = -v15
+	/*line <autogenerated>:1*/ v162, v163 = v136&0xffffffff, v136>>32
+L37:
+	v164 = uint64(cpucode.Min(int64(v163), 128))
+	v165 = v162
+L33:
+	if int64(v164) <= int64(v165) {
+		goto L32
+	}
+	v166 = v0 + v165*36
+	if *(*uint8)(unsafe.Add(nil, v166+17760)) == 0 {
+		v165++
+		goto L33
+	}
+	/*line decode_kernels.go:65*/ v167, v168 = (v8+v165)>>5, v165&31 /*line decode_kernels.go:73*/
+	v169 = v167*2 + v168
+	/*line decode_kernels.go:40*/ if v168 == 0 {
+		/*line <autogenerated>:1*/ v170 = *(*float32)(unsafe.Add(nil, v166+17732))
+		goto L34
+	}
+	v170 = *(*float32)(unsafe.Add(nil, v166+17736))
+L34:
+	/*line arithmetic.go:56*/ v171 = float32(1 / float32(math.Sqrt(float64(*(*float32)(unsafe.Add(nil, v166+17740))*v140+v133)))) /*line decode_kernels.go:73*/
+	v172 = v170*v171 + *(*float32)(unsafe.Add(nil, v166+17728))
+	/*line decode_kernels.go:237*/ if !v141 { /*line decode_kernels.go:234*/
+		v173 = v172
+		goto L35
+	}
+	v174 = v169 | v142
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v175 = v174 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
+	v176 = uint64(uint32(v174)) * 0xcd9e8d57
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v177 = v176 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
+	v178, v179 = v143^uint32(v177), v144^uint32(v175)
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/ v180 = uint64(v178) * 0xd2511f53 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v181 = v180 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v182 = uint64(v179) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v183 = v182 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v184, v185 = uint32(v183)^(uint32(v176)^v145), uint32(v181)^v146 /*line github.com/gustgpu/gust/kernel/philox/philox.go:52*/
+	v186 = uint64(v184) * 0xd2511f53
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v187 = v186 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
+	v188 = uint64(v185) * 0xcd9e8d57
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v189 = v188 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
+	v190, v191 = uint32(v189)^(uint32(v182)^v147), uint32(v187)^(uint32(v180)^v148)
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/ v192 = uint64(v190) * 0xd2511f53 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v193 = v192 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v194 = uint64(v191) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v195 = v194 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v196, v197 = uint32(v195)^(uint32(v188)^v149), uint32(v193)^(uint32(v186)^v150) /*line github.com/gustgpu/gust/kernel/philox/philox.go:52*/
+	v198 = uint64(v196) * 0xd2511f53
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v199 = v198 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
+	v200 = uint64(v197) * 0xcd9e8d57
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v201 = v200 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
+	v202, v203 = uint32(v201)^(uint32(v194)^v151), uint32(v199)^(uint32(v192)^v152)
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/ v204 = uint64(v202) * 0xd2511f53 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v205 = v204 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v206 = uint64(v203) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v207 = v206 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v208, v209 = uint32(v207)^(uint32(v200)^v153), uint32(v205)^(uint32(v198)^v154) /*line github.com/gustgpu/gust/kernel/philox/philox.go:52*/
+	v210 = uint64(v208) * 0xd2511f53
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v211 = v210 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
+	v212 = uint64(v209) * 0xcd9e8d57
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v213 = v212 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/
+	v214, v215 = uint32(v213)^(uint32(v206)^v155), uint32(v211)^(uint32(v204)^v156)
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/ v216 = uint64(v214) * 0xd2511f53 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v217 = v216 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v218 = uint64(v215) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v219 = v218 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v220, v221 = uint32(v219)^(uint32(v212)^v157), uint32(v217)^(uint32(v210)^v158) /*line github.com/gustgpu/gust/kernel/philox/philox.go:52*/
+	v222 = uint64(v220) * 0xd2511f53
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:71*/ v223 = v222 >> 32 /*line github.com/gustgpu/gust/kernel/philox/philox.go:53*/
+	v224 = uint64(v221) * 0xcd9e8d57
+	v225 = uint32(v223) ^ (uint32(v216) ^ v159)
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:54*/ v226 = uint64(v225) * 0xcd9e8d57 /*line github.com/gustgpu/gust/kernel/philox/philox.go:70*/
+	v227 = v226 >> 32
+	/*line github.com/gustgpu/gust/kernel/philox/philox.go:55*/ v228 = uint32(v227) ^ (uint32(v224) ^ v160) /*line github.com/gustgpu/gust/kernel/philox/philox.go:72*/
+	v229 = uint64(v228) | uint64(uint32(v226))<<32
+	/*line decode_kernels.go:239*/ v230 = float32((float32(v229>>41) + 0.5) * 1.1920929e-07)
+	v231 = v230 < 1.1754944e-38
+	/*line decode_kernels.go:240*/ v232 = math.Float32bits(cpucode.Choose(v231, float32(v230*8.388608e+06), v230)) /*line decode_kernels.go:239*/
+	v233 = uint32(int32(v232-1060439283) >> 23)
+	/*line decode_kernels.go:240*/ v234, v235 = float32(int32(v233))-cpucode.Choose(v231, float32(23), 0), math.Float32frombits(v232-v233<<23)-1 /*line decode_kernels.go:239*/
+	v236 = kernel.FMA(v235, kernel.FMA(v235, kernel.FMA(v235, kernel.FMA(v235, kernel.FMA(v235, -0.07634268, 0.12761344), -0.13159932), 0.14201708), -0.16623397), 0.20001237)
+	/*line decode_kernels.go:240*/ v237 = -cpucode.Choose(0 < v230, cpucode.Choose(v230 < math.Float32frombits(0x7f800000), kernel.FMA(v234, 0.6931472, kernel.FMA(v234, -1.9046542e-09, v235+kernel.FMA(float32(-v235*0.5), v235, float32(float32(float32(v235*v235)*v235)*kernel.FMA(v235, kernel.FMA(v235, v236, -0.2500082), 0.3333333))))), v230), cpucode.Choose(v230 == 0, math.Float32frombits(0xff800000), math.Float32frombits(0x7fffffff))) /*line decode_kernels.go:239*/
+	v238 = v237 < 1.1754944e-38
+	/*line decode_kernels.go:240*/ v239 = math.Float32bits(cpucode.Choose(v238, float32(v237*8.388608e+06), v237)) /*line decode_kernels.go:239*/
+	v240 = uint32(int32(v239-1060439283) >> 23)
+	/*line decode_kernels.go:240*/ v241, v242 = float32(int32(v240))-cpucode.Choose(v238, float32(23), 0), math.Float32frombits(v239-v240<<23)-1 /*line decode_kernels.go:239*/
+	v243 = kernel.FMA(v242, kernel.FMA(v242, kernel.FMA(v242, kernel.FMA(v242, kernel.FMA(v242, -0.07634268, 0.12761344), -0.13159932), 0.14201708), -0.16623397), 0.20001237)
+	/*line decode_kernels.go:240*/ v173 = v161*cpucode.Choose(0 < v237, cpucode.Choose(v237 < math.Float32frombits(0x7f800000), kernel.FMA(v241, 0.6931472, kernel.FMA(v241, -1.9046542e-09, v242+kernel.FMA(float32(-v242*0.5), v242, float32(float32(float32(v242*v242)*v242)*kernel.FMA(v242, kernel.FMA(v242, v243, -0.2500082), 0.3333333))))), v237), cpucode.Choose(v237 == 0, math.Float32frombits(0xff800000), math.Float32frombits(0x7fffffff))) + v172
+L35:
+	if v134 <= v169 {
+		goto L36
+	}
+	/*line decode_kernels.go:242*/ *(*float32)(unsafe.Add(nil, v135+v169*4)) = v173
+	/*line <autogenerated>:1*/ v165++
+	goto L33
+L36:
+	b.Fault(4, v165, v169, v134)
+	v162 = v165 + 1
+	goto L37
+L32:
+	if 128 <= int64(v163) {
 		return
 	}
-	v225 = b.Run(v135)
-	v134, v135 = v225&0xffffffff, v225>>32
-	goto L23
+	v244 = b.Run(v163)
+	v162, v163 = v244&0xffffffff, v244>>32
+	goto L37
 }
 
 //go:norace
