@@ -37,7 +37,7 @@ func (cu *Context) Capture(f func(s *Stream) error) (g *Graph, err error) {
 			return failure.Nil("function")
 		}
 		cu.core.Captures.Count(1)
-		defer cu.resumeUnloads()
+		defer cu.core.ResumeReleases(cu.lifetime)
 		defer cu.core.Captures.Count(-1)
 		c := &capture{standIns: make(map[*eventState]driver.Event)}
 		defer c.release()
@@ -61,18 +61,6 @@ func (cu *Context) Capture(f func(s *Stream) error) (g *Graph, err error) {
 		return nil, fail("capture", cu, failed)
 	}
 	return g, err
-}
-
-// resumeUnloads follows a capture, which has kept closed modules loaded. If cu is closed, the
-// native context's next unload or its end does the work.
-func (cu *Context) resumeUnloads() {
-	if !cu.core.UnloadsDue() {
-		return
-	}
-	spec := lifetime.Spec{Kind: "module", Cost: lifetime.Stalling, Release: cu.core.UnloadDue}
-	if object, err := cu.lifetime.New(func() (lifetime.Spec, error) { return spec, nil }); err == nil {
-		object.Close()
-	}
 }
 
 // begin starts the capture. Unless it fails, end must follow.

@@ -51,6 +51,8 @@ func Example_fault() {
 	x, err := apply(launch.Grid(1).Block(4), []int32{1, 2, 3}, DoubleCall)
 	if fault, ok := errors.AsType[*launch.FaultError](err); ok {
 		fmt.Println(x, fault.Thread, fault.Reason)
+	} else {
+		fmt.Println(x, err)
 	}
 	// Output: [2 4 6] [3 0 0] index out of range [3] with length 3
 }

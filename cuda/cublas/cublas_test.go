@@ -212,6 +212,15 @@ func TestAGraphKeepsTheHandleAndTheOperands(t *testing.T) {
 	}
 }
 
+func TestAHandleMayBeReleasedDuringACapture(t *testing.T) {
+	cudatest.GPU(t)
+	r := cudatest.New(t)
+	other := cudatest.Must(cublas.New(r.Cu))(t)
+	cudatest.Keep(r.Cu.Capture(func(s *cuda.Stream) error {
+		return errors.Join(other.Close(), r.Cu.Reclaim(r.Ctx), s.Launch(cudatest.One, r.Kernel("nothing").With()))
+	}))(t)
+}
+
 func TestCallsFollowTheirStreamAndDoNotWait(t *testing.T) {
 	r := newRig(t)
 	a, c, sum := square(r, 0, 0, 0, 0), square(r, 0, 0, 0, 0), cudatest.Upload[float32](r.Rig, 0)

@@ -34,7 +34,8 @@ type Handle struct {
 	_ [0]func()
 
 	lifetime  *lifetime.Object
-	lib       *cublasapi.Lib // nil where the host stands in for cuBLAS
+	lib       *cublasapi.Lib    // nil where the host stands in for cuBLAS
+	core      *cudacore.Context // likewise
 	native    cublasapi.Handle
 	workspace int // the bytes that a call on a queue brings, if it brings any
 
@@ -140,6 +141,7 @@ func (h *Handle) load(cu *cuda.Context) error {
 		return err
 	}
 	scope, info := seam.ScopeOf(cu.Lib()), cu.Device().Info()
+	h.core = cudacore.ContextOf(cudacore.Inside(cu).Lifetime())
 	h.lib, h.epilogues = lib.api.In(scope), &epilogues{missing: lib.noLt, products: make(map[productKey]*product)}
 	if lib.lt != nil {
 		h.epilogues.lib = lib.lt.In(scope)
@@ -155,11 +157,14 @@ func (h *Handle) load(cu *cuda.Context) error {
 func (h *Handle) open(parent *lifetime.Object, own cuda.Ownership, fill func(*Handle) error) (err error) {
 	h.lifetime, err = parent.New(func() (lifetime.Spec, error) {
 		err := fill(h)
-		lib, native, epilogues := h.lib, h.native, h.epilogues
+		core, lib, native, epilogues := h.core, h.lib, h.native, h.epilogues
 		if lib == nil {
 			return lifetime.Spec{Kind: "cuBLAS handle"}, err
 		}
-		destroy := func() error { return lib.DestroyV2(native) } // it waits for the device
+		destroy := func() error {
+			core.BetweenCaptures(func() { _ = lib.DestroyV2(native) }) // it waits for the whole context
+			return nil
+		}
 		return lifetime.Ownership(own).Destroying("cuBLAS handle", lifetime.Stalling, destroy).AndThen(epilogues.clear), err
 	})
 	return explain(err)

@@ -39,9 +39,9 @@ type Context struct {
 	goModules sync.Map // from a goCode to its *goModules
 	waiting   sync.Map // the set of each driver.Function of those that begins by waiting for the launch before it
 
-	mu      sync.Mutex
-	slabs   []unsafe.Pointer // the memory of the staging pool and of the reports
-	unloads []driver.Module  // closed during a capture, and still to be unloaded
+	mu       sync.Mutex
+	slabs    []unsafe.Pointer // the memory of the staging pool and of the reports
+	deferred []func()         // the releases that a capture has put off
 }
 
 type contextKey struct {
@@ -128,14 +128,14 @@ func (c *Context) close() {
 		c.events[i].Drain((*Event).destroy)
 	}
 	modules := c.loadedGoModules()
-	if c.UnloadsDue() || len(modules)+len(c.slabs) > 0 {
+	if c.hasDeferred() || len(modules)+len(c.slabs) > 0 {
 		c.Domain.StallAll(c.free)
 	}
 }
 
 // free releases the modules and the pinned memory that gust keeps for itself.
 func (c *Context) free() {
-	c.UnloadDue()
+	c.runDeferred()
 	for _, module := range c.loadedGoModules() {
 		_ = c.Lib.ModuleUnload(module)
 	}

@@ -198,33 +198,7 @@ func (m *Module) enumerate() ([]string, error) {
 	return names, nil
 }
 
-// Close unloads the module, or has it unloaded when the current captures have ended. Under
-// compute-sanitizer unloading breaks a capture, and users do not choose the moment of a release.
-// Close cannot wait instead, as a capture may itself be waiting for later releases.
+// Close unloads the module.
 func (m *Module) Close() {
-	c := m.context
-	c.mu.Lock()
-	c.unloads = append(c.unloads, m.Native)
-	c.mu.Unlock()
-	c.UnloadDue()
-}
-
-// UnloadsDue reports whether closed modules are still loaded.
-func (c *Context) UnloadsDue() bool {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return len(c.unloads) > 0
-}
-
-// UnloadDue unloads the closed modules, unless a capture is in progress.
-func (c *Context) UnloadDue() {
-	c.Captures.unlessCapturing(func() {
-		c.mu.Lock()
-		due := c.unloads
-		c.unloads = nil
-		c.mu.Unlock()
-		for _, module := range due {
-			_ = c.Lib.ModuleUnload(module)
-		}
-	})
+	m.context.BetweenCaptures(func() { _ = m.context.Lib.ModuleUnload(m.Native) })
 }

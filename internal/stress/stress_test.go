@@ -169,6 +169,7 @@ func TestStress(t *testing.T) {
 			checked := make([]atomic.Int64, len(jobs))
 			var heap [2]uint64
 			var peak [2]int64
+			var objects int64
 			used := func() int64 {
 				free, total, _ := cu.Memory() // an injected failure gives 0
 				return (total - free) >> 20
@@ -181,6 +182,7 @@ func TestStress(t *testing.T) {
 				all := start(t, jobs, checked, half, end)
 				for ; time.Now().Before(end) && !t.Failed(); time.Sleep(100 * time.Millisecond) {
 					peak[half] = max(peak[half], piled())
+					objects = max(objects, lifetime.Unreleased())
 				}
 				all.Wait()
 				liveHeap() // queues the cleanups
@@ -196,7 +198,7 @@ func TestStress(t *testing.T) {
 				t.Error("the heap grew")
 			}
 			// The jobs close about 2 GiB a second on a GPU, which would pile up if releases fell behind.
-			if t.Logf("closed memory in each half: at most %d MiB", peak); max(peak[0], peak[1]) > 8<<10 {
+			if t.Logf("closed memory in each half: at most %d MiB, and at most %d objects", peak, objects); max(peak[0], peak[1]) > 8<<10 {
 				t.Error("closed memory piled up")
 			}
 		})

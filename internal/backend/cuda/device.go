@@ -67,6 +67,11 @@ func (d *device) Share() *backend.Shared { return &d.Shared }
 
 func (d *device) Close() { d.root.Close() }
 
+func (d *device) CaptureGraph(submit func(stream uintptr) error) (backend.Graph, error) {
+	defer d.ResumeReleases(d.root)
+	return d.Context.CaptureGraph(submit)
+}
+
 func (d *device) WrapMemory(handle uintptr, _ int, owned bool) (backend.Allocation, error) {
 	if owned {
 		return d.Own(driver.DevicePtr(handle)), nil
