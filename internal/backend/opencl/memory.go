@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"time"
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/backend"
@@ -61,7 +62,7 @@ func (d *device) allocShared(kind backend.MemoryKind, size uint64) (backend.Allo
 		}
 	}
 	defer guard.KeepSignals()() // Intel's driver installs a handler of SIGSEGV here, from release 25.44
-	pointer, err := d.lib.SVMAlloc(d.context, flags, size, 0)
+	pointer, err := d.svmAlloc(flags, size)
 	if pointer == 0 {
 		return backend.Allocation{}, cmp.Or(err, failure.Newf(failure.ErrOutOfMemory, "clSVMAlloc: out of memory"))
 	}
@@ -79,6 +80,18 @@ func (d *device) allocShared(kind backend.MemoryKind, size uint64) (backend.Allo
 		a.Host = unsafe.Pointer(ffi.Foreign[byte](pointer))
 	}
 	return a, nil
+}
+
+// svmAlloc tries NVIDIA's driver five times. While a process has other contexts, that fails about one
+// call in four although there is memory, and it has needed up to four tries.
+func (d *device) svmAlloc(flags, size uint64) (pointer uintptr, err error) {
+	for pause := time.Millisecond; ; pause *= 4 {
+		pointer, err = d.lib.SVMAlloc(d.context, flags, size, 0)
+		if pointer != 0 || err != nil || !d.nvidia || pause > 64*time.Millisecond {
+			return pointer, err
+		}
+		time.Sleep(pause)
+	}
 }
 
 // allocStaging keeps a buffer mapped, which is how OpenCL gives out locked pages.

@@ -3,6 +3,7 @@
 //   - It reads the source of a small upload when that is enqueued, not in its turn.
 //   - It crashes if a sub-buffer is released before a younger one, as the driver does where they overlap.
 //   - Once a parameter has had shared virtual memory, it refuses a launch with anything else there.
+//   - clSVMAlloc often fails although there is memory.
 //   - It says that a block has at most 256 threads. A Go kernel lacks the registers for more, unless it
 //     declares its block or was built with a limit on them.
 #include "layer.h"
@@ -131,7 +132,13 @@ static cl_int release(cl_mem mem) {
 	return next.clReleaseMemObject(mem);
 }
 
+static void *svm_alloc(cl_context context, cl_svm_mem_flags flags, size_t size, cl_uint alignment) {
+	static _Atomic unsigned calls;
+	return calls++ % 3 ? next.clSVMAlloc(context, flags, size, alignment) : NULL;
+}
+
 static void intercept(void) {
+	layer.clSVMAlloc = svm_alloc;
 	layer.clGetDeviceInfo = device_info, layer.clGetKernelWorkGroupInfo = group_info, layer.clCreateKernel = create_kernel;
 	layer.clSetKernelArgSVMPointer = set_svm, layer.clSetKernelArg = set_other, layer.clEnqueueNDRangeKernel = launch;
 	layer.clCreateSubBuffer = create_part, layer.clReleaseMemObject = release;
