@@ -39,7 +39,7 @@ func at(x []int32, i int) *int32 { return &x[i] }`
 		{"(t [500]int64, x []int64) { x[0] = t[uint8(x[0])] }", 1, "x", "cvta.param", ".local"},
 		{"*at(x, n) = y[n]", 1, "x", "", ""},
 		{"*at(x, 0) = *at(y, 0) / int32(n)", 1, "x", "div.s32", ""},
-		{"*at(x, kernel.Thread().X/3) = 1", 0, "x", "div.u32", "div.s64"},
+		{"*at(x, kernel.Thread().X/3) = 1", 0, "x", "mul.hi.u32", "div."},
 		{"s := kernel.Shared[[256]int32](); s[uint8(n)] = 1; kernel.AtomicAdd(&s[n&7], 1)", 0, "", "atom.shared", "global"},
 		{"*at(x, 0) = kernel.Shared[[8]int32]()[n&7]", 0, "x", "st.shared.v4", ""},
 		{"*at(x, 0) = kernel.SharedUninitialized[[8]int32]()[n&7]", 0, "x", "ld.shared", "bar.sync"},
