@@ -53,7 +53,7 @@ func reduce[T, S any, F fold[T, S]](s *steps, w folding, f F) {
 		return
 	}
 	s.launch(blocks, reduceTilesCall(dst, partial, src, rounds, f))
-	s.launchEarly(1, reduceTilesCall(dst, partial, src, 0, f))
+	s.launch(1, reduceTilesCall(dst, partial, src, 0, f))
 }
 
 // scan puts the state through each element in the results, or that before it.

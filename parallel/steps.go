@@ -56,13 +56,6 @@ func (s *steps) launch(blocks int, call launch.Call) {
 	}
 }
 
-// launchEarly is [steps.launch] for a kernel that follows another, and may be launched while that one ends.
-func (s *steps) launchEarly(blocks int, call launch.Call) {
-	if s.submits() {
-		s.q.LaunchWith(launch.Grid(blocks), call, &gust.LaunchOptions{Overlap: true})
-	}
-}
-
 func (s *steps) launchIn(config launch.Config, call launch.Call) { s.submit(config, &call) }
 
 func (s *steps) submit(config launch.Config, call *launch.Call) {

@@ -37,7 +37,7 @@ type Context struct {
 	events        [timedPair + 1]backend.FreeList[Event]
 
 	goModules sync.Map // from a goCode to its *goModules
-	waiting   sync.Map // the set of each driver.Function of those that begins by waiting for the launch before it
+	waiting   sync.Map // has as keys the driver.Function of each Go kernel that begins by waiting for the launch before it
 
 	mu       sync.Mutex
 	slabs    []unsafe.Pointer // the memory of the staging pool and of the reports

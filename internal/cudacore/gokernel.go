@@ -58,18 +58,14 @@ func (c *Context) loadGoKernel(compiled *kernelcall.Compiled) (*Kernel, error) {
 		return nil, err
 	}
 	k, err := c.goKernelIn(&modules.general, compiled)
-	if err != nil {
-		return nil, err
-	}
-	k.waits = modules.general.waits
-	if modules.special.module == 0 {
-		return k, nil
+	if err != nil || modules.special.module == 0 {
+		return k, err
 	}
 	k.special, err = c.goKernelIn(&modules.special, compiled)
 	if err != nil {
 		return nil, err
 	}
-	k.assumed, k.waits = modules.special.assumed, k.waits && modules.special.waits
+	k.assumed = modules.special.assumed
 	limits, special := &k.common.Limits, &k.special.common.Limits
 	limits.Threads, limits.Preferred = min(limits.Threads, special.Threads), min(limits.Preferred, special.Preferred)
 	limits.Shared = min(limits.Shared, special.Shared)
@@ -81,15 +77,19 @@ func (c *Context) goKernelIn(v *goVersion, compiled *kernelcall.Compiled) (*Kern
 	if err != nil {
 		return nil, Failed("cuModuleGetFunction", err)
 	}
-	if v.waits {
-		c.waiting.Store(handle, struct{}{})
-	}
 	params := []kernelcall.Param{kernelcall.NewParam("", 8*program.Words(compiled.Params), kernelcall.Struct)}
 	if v.launch.HasTensorMaps() {
 		params = append(params, kernelcall.NewParam("", v.launch.ParameterBytes(), kernelcall.Struct))
 	}
 	k, err := c.NewKernel(compiled.Name, handle, params)
-	if err == nil && (v.launch != nil || v.threads != compiled.Block) {
+	if err != nil {
+		return nil, err
+	}
+	k.waits = v.waits // the target decides that, so both versions agree
+	if v.waits {
+		c.waiting.Store(handle, struct{}{})
+	}
+	if v.launch != nil || v.threads != compiled.Block {
 		err = k.prepareTiles(v)
 	}
 	return k, err
