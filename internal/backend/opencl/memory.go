@@ -82,8 +82,8 @@ func (d *device) allocShared(kind backend.MemoryKind, size uint64) (backend.Allo
 	return a, nil
 }
 
-// svmAlloc tries NVIDIA's driver five times. While a process has other contexts, that fails about one
-// call in four although there is memory, and it has needed up to four tries.
+// svmAlloc tries NVIDIA's driver five times. While closed contexts are still being released, clSVMAlloc
+// often fails there although there is memory, and it has needed up to four tries.
 func (d *device) svmAlloc(flags, size uint64) (pointer uintptr, err error) {
 	for pause := time.Millisecond; ; pause *= 4 {
 		pointer, err = d.lib.SVMAlloc(d.context, flags, size, 0)
