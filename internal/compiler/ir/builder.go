@@ -41,6 +41,9 @@ func (b *Builder) addNew(v *Value) *Value {
 	result := b.Add(v)
 	if result != v {
 		b.unused = append(b.unused, v)
+		if int(v.ID) == b.values-1 { // tables by ID then stay small
+			b.values--
+		}
 	}
 	return result
 }

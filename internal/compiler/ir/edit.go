@@ -117,15 +117,12 @@ func (c Copies) Add(f *Func, b *Block, v *Value) {
 }
 
 // Blocks copies blocks, which must be in order, and returns the copy of each. An edge to a block that
-// is not copied, or to outside if that is not nil, leads from the copy to the original.
-func (c Copies) Blocks(f *Func, originals []*Block, outside *Block) map[*Block]*Block {
+// is not copied leads from the copy to the original.
+func (c Copies) Blocks(f *Func, originals []*Block) map[*Block]*Block {
 	blocks := make(map[*Block]*Block, len(originals))
 	for _, b := range originals {
 		blocks[b] = f.NewBlock()
-		blocks[b].Values = make([]*Value, 0, len(b.Values))
-		if b != outside {
-			blocks[b].Unroll = b.Unroll
-		}
+		blocks[b].Values, blocks[b].Unroll = make([]*Value, 0, len(b.Values)), b.Unroll
 		for _, phi := range b.Phis {
 			c[phi] = f.NewPhi(blocks[b], phi.Type)
 		}
@@ -136,7 +133,7 @@ func (c Copies) Blocks(f *Func, originals []*Block, outside *Block) map[*Block]*
 	for _, b := range originals {
 		blocks[b].Cond = c.Of(b.Cond)
 		for _, next := range b.Succs {
-			inside, i := blocks[next] != nil && next != outside, slices.Index(next.Preds, b)
+			inside, i := blocks[next] != nil, slices.Index(next.Preds, b)
 			for _, phi := range next.Phis {
 				arg := c.Of(phi.Args[i])
 				if inside {

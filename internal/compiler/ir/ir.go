@@ -119,6 +119,7 @@ type Func struct {
 	Flat     bool   // the device must be given each block as one row of threads
 	Tables   []byte // what a target keeps in a buffer, since its code cannot hold it
 	Assembly []string
+	Formulas []*Func  // each is one block, which starts with its [Input] and ends with its [Yield]
 	Launch   *Launch  // nil unless the code uses tensor cores
 	Remarks  []string // on what has been chosen, for someone who tunes the kernel
 

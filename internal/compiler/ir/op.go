@@ -141,6 +141,7 @@ const (
 	TileGather  // the tile of all the Args[1], likewise
 
 	// Only lowering makes these.
+	Formula  // the function in [Func.Formulas] that Aux names, of Args[0]
 	Param    // the native parameter that Aux names
 	PtrToInt // of a global pointer
 	IntToPtr // to a global pointer
@@ -329,6 +330,7 @@ var ops = [numOps]opInfo{
 	TileElement: {"tileelement", "n:wt", tiled | effect, nil},
 	TileGather:  {"tilegather", "t:wn", tiled | effect, nil},
 
+	Formula:  {"formula", "f:f", pure | rigid | costly | hasNumber, nil},
 	Param:    {"param", "T:", pure | hasNumber, nil},
 	PtrToInt: {"ptrtoint", "l:p", pure, nil},
 	IntToPtr: {"inttoptr", "p:l", pure, nil},

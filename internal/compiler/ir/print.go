@@ -51,6 +51,9 @@ func Encode(f *Func) *program.Kernel {
 	for _, s := range symbols {
 		p.symbol(s)
 	}
+	for _, formula := range f.Formulas {
+		p.functions.of(formula)
+	}
 	p.code(f)
 	for i, function := range p.functions.list {
 		fmt.Fprintf(&p, "f%d\n", i)

@@ -28,6 +28,8 @@ func (b *Builder) simplify(v *Value) *Value {
 	switch {
 	case v.Op == Copy:
 		return x
+	case v.Op == Formula && x.IsConst():
+		return b.inline(v)
 	case v.Op == Select:
 		return b.simplifySelect(x, y, v.Args[2])
 	case v.Op.has(arithmetic):

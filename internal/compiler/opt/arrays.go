@@ -116,7 +116,7 @@ func loopsForArrays(f *ir.Func, loops []*ir.Loop) map[*ir.Block]bool {
 		for _, p := range list {
 			c.addLoops(p, heads, seen)
 		}
-		if affordable(loops, heads) {
+		if affordable(f, loops, heads) {
 			maps.Copy(wanted, heads)
 		}
 	}
@@ -124,7 +124,7 @@ func loopsForArrays(f *ir.Func, loops []*ir.Loop) map[*ir.Block]bool {
 }
 
 // affordable estimates whether the loops with those heads can all be unrolled.
-func affordable(loops []*ir.Loop, heads map[*ir.Block]bool) bool {
+func affordable(f *ir.Func, loops []*ir.Loop, heads map[*ir.Block]bool) bool {
 	chosen := slices.DeleteFunc(slices.Clone(loops), func(l *ir.Loop) bool { return !heads[l.Head] })
 	copies, total := make(map[*ir.Block]int), 0
 	outerTrips := make(map[*ir.Block]int)
@@ -141,7 +141,7 @@ func affordable(loops []*ir.Loop, heads map[*ir.Block]bool) bool {
 		}
 	}
 	for b, n := range copies {
-		total += n * len(b.Values)
+		total += n * (f.Size(b) - len(b.Phis))
 	}
 	return total <= maxForArrays
 }

@@ -20,7 +20,7 @@ var (
 // which simplifies the value and eliminates common subexpressions. With a change, the function is
 // taken to be clean, so arithmetic on floats that the change does not reach stays as it is.
 func rebuild(f *ir.Func, change rewrite) {
-	b := &ir.Builder{Func: f, Known: ir.NewKnown(size(f.Blocks))}
+	b := &ir.Builder{Func: f, Known: ir.NewKnown(count(f.Blocks))}
 	defer b.Known.Release()
 	longest := slices.MaxFunc(f.Blocks, func(a, b *ir.Block) int { return len(a.Values) - len(b.Values) })
 	old := valueLists.Take(len(longest.Values))
@@ -51,6 +51,14 @@ func rebuild(f *ir.Func, change rewrite) {
 	for _, block := range f.Blocks {
 		block.ResolveEnds()
 	}
+}
+
+// count returns how many values some blocks have, without their phis.
+func count(blocks []*ir.Block) (values int) {
+	for _, b := range blocks {
+		values += len(b.Values)
+	}
+	return values
 }
 
 // clean simplifies values and control flow in turn, until neither changes.

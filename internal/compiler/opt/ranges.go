@@ -27,6 +27,7 @@ type fact struct {
 type ranges struct {
 	f     *ir.Func
 	of    []interval // by a value's ID: its interval where it is defined
+	moved []bool     // by a value's ID: whether the last sweep over it changed that interval
 	seq   []int32    // by a value's ID: its sequence number
 	ends  []int32    // by a block's ID: the sequence number of its end
 	facts []fact     // in the order of the code
@@ -49,6 +50,7 @@ var (
 // release lets a later analysis use the memory of r.
 func (r *ranges) release() {
 	intervalLists.Return(r.of)
+	flagLists.Return(r.moved)
 	factLists.Return(r.facts)
 	numberLists.Return(r.numbers)
 }
@@ -57,7 +59,7 @@ func analyze(f *ir.Func) *ranges {
 	f.SplitEdges()
 	truths := [...]*ir.Value{f.Const(ir.Bool, 0), f.Const(ir.Bool, 1)}
 	n := f.NumValues()
-	r := &ranges{f: f, of: intervalLists.Take(n), numbers: numberLists.Take(2*n + 1 + f.NumBlocks())}
+	r := &ranges{f: f, of: intervalLists.Take(n), moved: flagLists.Take(n), numbers: numberLists.Take(2*n + 1 + f.NumBlocks())}
 	r.seq, r.starts, r.ends = r.numbers[:n], r.numbers[n:2*n+1], r.numbers[2*n+1:]
 	for id := range r.of {
 		r.of[id] = nothing
@@ -168,6 +170,8 @@ func (r *ranges) learn(cond, truth *ir.Value, from point, depth int) {
 	}
 }
 
+func (r *ranges) hasFacts(v *ir.Value) bool { return r.starts[v.ID] != r.starts[v.ID+1] }
+
 // maxFacts is how many of the nearest facts about a value are consulted.
 const maxFacts = 32
 
@@ -201,7 +205,7 @@ func (r *ranges) ahead(v *ir.Value, p point, n int) interval {
 	if v.IsConst() {
 		return interval{v.Aux, v.Aux}
 	}
-	if r.starts[v.ID] != r.starts[v.ID+1] {
+	if r.hasFacts(v) {
 		for _, i := range slices.Backward(r.nearest(v, p)) {
 			if int(i) < n && r.facts[i].block.Dominates(p.block) {
 				return r.facts[i].is
@@ -286,7 +290,11 @@ func (r *ranges) sweep(blocks []*ir.Block, growing bool) (again bool) {
 		for v := range b.All {
 			if tracked(v.Type) {
 				refineThrough(r.seq[v.ID])
-				r.of[v.ID] = r.update(v, head)
+				old := r.of[v.ID]
+				if r.outdated(v) {
+					r.of[v.ID] = r.update(v, head)
+				}
+				r.moved[v.ID] = r.of[v.ID] != old
 			}
 		}
 		refineThrough(r.ends[b.ID])
@@ -297,6 +305,17 @@ func (r *ranges) sweep(blocks []*ir.Block, growing bool) (again bool) {
 		}
 	}
 	return again
+}
+
+// outdated reports whether a sweep that has come to v may find another interval for it. In a long
+// loop, the later sweeps change little but the counter.
+func (r *ranges) outdated(v *ir.Value) bool {
+	for _, arg := range v.Args {
+		if r.moved[arg.ID] || r.hasFacts(arg) {
+			return true
+		}
+	}
+	return v.Op == ir.Phi || r.of[v.ID].empty()
 }
 
 func (r *ranges) update(v *ir.Value, widening bool) interval {

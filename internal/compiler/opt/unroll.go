@@ -14,13 +14,6 @@ const (
 	maxInFunction = 60_000 // values in a function, beyond which nothing is unrolled
 )
 
-func size(blocks []*ir.Block) (n int) {
-	for _, b := range blocks {
-		n += len(b.Phis) + len(b.Values)
-	}
-	return n
-}
-
 // maxRounds bounds the nesting of the loops that are unrolled in full.
 const maxRounds = 12
 
@@ -30,6 +23,7 @@ func unroll(f *ir.Func) {
 	for range maxRounds {
 		switch {
 		case unrollFully(f):
+			mem2reg(f) // the copies' addresses are already folded, and this leaves less to clean
 			mem2regFixpoint(f)
 			proved = false
 		case proved:
@@ -48,7 +42,7 @@ func unrollFully(f *ir.Func) bool {
 	f.SplitEdges()
 	var loops []*ir.Loop
 	trips, heads := make(map[*ir.Block]int), make(map[*ir.Block]bool)
-	room := maxInFunction - size(f.Blocks)
+	room := maxInFunction - f.Size(f.Blocks...)
 	all := f.Loops()
 	if !slices.ContainsFunc(all, func(l *ir.Loop) bool { return countTrips(l, maxCountedTrips) > 0 }) {
 		return false
@@ -68,23 +62,27 @@ func unrollFully(f *ir.Func) bool {
 		case nested:
 			limit = maxNested
 		}
-		n := countTrips(l, min(most, min(limit, room)/max(1, size(l.Blocks))))
+		n := countTrips(l, min(most, min(limit, room)/max(1, f.Size(l.Blocks...))))
 		if n > 0 {
 			loops = append(loops, l)
 			trips[l.Head] = n
-			room -= n * size(l.Blocks)
+			room -= n * f.Size(l.Blocks...)
 		}
 	}
 	if len(loops) == 0 {
 		return false
 	}
-	reg2mem(f, loops)
+	closeLoops(f, loops)
+	p := peeler{Builder: ir.Builder{Func: f}, values: valueLists.Take(f.NumValues()), heads: make([]*ir.Block, f.NumBlocks())}
+	defer valueLists.Return(p.values)
 	for _, l := range loops {
-		values := make(ir.Copies, size(l.Blocks))
+		before := l.Head.Idom
+		before.Values = slices.Grow(before.Values, trips[l.Head]*count(l.Blocks))
 		for range trips[l.Head] {
-			peel(f, l, values)
+			p.peel(l)
 		}
 	}
+	f.Order()
 	return true
 }
 

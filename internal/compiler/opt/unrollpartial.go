@@ -20,7 +20,7 @@ const (
 // remaining iterations, and faults exactly where Go would.
 func unrollPartly(f *ir.Func) {
 	f.SplitEdges()
-	straight := slices.DeleteFunc(f.Loops(), func(l *ir.Loop) bool { return !isStraight(l) })
+	straight := slices.DeleteFunc(f.Loops(), func(l *ir.Loop) bool { return !isStraight(f, l) })
 	if len(straight) == 0 {
 		return
 	}
@@ -31,15 +31,15 @@ func unrollPartly(f *ir.Func) {
 	defer r.release()
 	var plans []*unrollPlan
 	var loops []*ir.Loop
-	room := maxInFunction - size(f.Blocks)
+	room := maxInFunction - f.Size(f.Blocks...)
 	for _, l := range straight {
 		b := planUnroll(r, l)
 		if b != nil && room > 0 {
 			plans, loops = append(plans, b), append(loops, l)
-			room -= b.factors[0] * size(l.Blocks)
+			room -= b.factors[0] * f.Size(l.Blocks...)
 		}
 	}
-	reg2mem(f, loops)
+	closeLoops(f, loops)
 	for _, b := range plans {
 		for _, factor := range b.factors {
 			b.build(f, factor)
@@ -51,8 +51,8 @@ func unrollPartly(f *ir.Func) {
 }
 
 // isStraight reports whether l is short, and has a single path through its body.
-func isStraight(l *ir.Loop) bool {
-	return len(l.Head.Preds) == 2 && (size(l.Blocks) <= maxLoopValues || l.Head.Unroll > 1) &&
+func isStraight(f *ir.Func, l *ir.Loop) bool {
+	return len(l.Head.Preds) == 2 && (f.Size(l.Blocks...) <= maxLoopValues || l.Head.Unroll > 1) &&
 		!slices.ContainsFunc(l.Blocks, func(b *ir.Block) bool { return b.Cond != nil && l.Has(b.Succs[0]) && l.Has(b.Succs[1]) })
 }
 
@@ -84,7 +84,8 @@ type unrollPlan struct {
 }
 
 func planUnroll(r *ranges, l *ir.Loop) *unrollPlan {
-	if l.Head.Unroll == 1 || l.Head.Unroll*size(l.Blocks) > maxForArrays {
+	values := r.f.Size(l.Blocks...)
+	if l.Head.Unroll == 1 || l.Head.Unroll*values > maxForArrays {
 		return nil
 	}
 	p := &unrollPlan{Loop: l, before: l.Head.Idom, latch: 1, early: make(map[*ir.Value]bool), steps: make(map[*ir.Value]*ir.Value)}
@@ -118,7 +119,6 @@ func planUnroll(r *ranges, l *ir.Loop) *unrollPlan {
 		steady = steady && step.IsConst()
 	}
 	// A larger factor pays where the iterations are small, and share their addresses.
-	values := size(l.Blocks)
 	switch {
 	case l.Head.Unroll > 1:
 		p.factors = []int{l.Head.Unroll}
@@ -203,6 +203,7 @@ func (p *unrollPlan) build(f *ir.Func, factor int) {
 	b := &ir.Builder{Func: f, Block: guard}
 	guard.Cond = f.Const(ir.Bool, 1)
 	values := maps.Clone(first)
+	var last ir.Copies // of the last iteration
 	for iteration := range factor {
 		require := func(cond *ir.Value, truth bool, iterations int) {
 			c := values.Of(cond)
@@ -234,7 +235,7 @@ func (p *unrollPlan) build(f *ir.Func, factor int) {
 			}
 			if block.Cond != nil && block == tail {
 				require(block.Cond, p.Has(block.Succs[0]), factor-1)
-				body.Cond = values.Of(block.Cond)
+				body.Cond, last = values.Of(block.Cond), values
 			} else if block.Cond != nil {
 				require(block.Cond, p.Has(block.Succs[0]), factor)
 			}
@@ -253,9 +254,13 @@ func (p *unrollPlan) build(f *ir.Func, factor int) {
 	} else {
 		for _, next := range tail.Succs {
 			if p.Has(next) {
-				next = guard
+				body.Link(guard)
+				continue
 			}
 			body.Link(next)
+			for _, phi := range next.Phis {
+				phi.Args = append(phi.Args, last.Of(phi.Args[0]))
+			}
 		}
 	}
 	// Values that only the body needs move into it, so that they do not delay the guard's test.

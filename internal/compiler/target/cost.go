@@ -18,17 +18,23 @@ func cost(f *ir.Func) (total float64) {
 			continue
 		}
 		for _, v := range b.Values {
-			total += max(1, weights[b.ID]) * instructions(v)
+			total += max(1, weights[b.ID]) * instructions(f, v)
 		}
 	}
 	return total
 }
 
-func instructions(v *ir.Value) float64 {
+func instructions(f *ir.Func, v *ir.Value) (n float64) {
 	wide := len(v.Args) > 0 && v.Args[0].Type == ir.I64
 	switch {
 	case v.Op == ir.Trunc, v.Op == ir.Zext, v.Op == ir.Extract, v.Op == ir.Insert, v.Op == ir.Bitcast, len(v.Args) == 0:
 		return 0
+	case v.Op == ir.Formula:
+		_, steps, _ := f.FormulaOf(v)
+		for _, step := range steps {
+			n += instructions(f, step)
+		}
+		return n
 	case v.Reads() || v.Writes():
 		return 4
 	case v.Op.Costly() && wide:

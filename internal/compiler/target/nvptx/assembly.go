@@ -15,7 +15,7 @@ func (w *writer) assembly(v *ir.Value) {
 	for i, arg := range v.Args {
 		args[i] = w.inRegister(arg)
 	}
-	text := w.texts[v.Aux]
+	text := w.f.Assembly[v.Aux]
 	for {
 		sign := strings.IndexAny(text, "$#")
 		if sign < 0 {

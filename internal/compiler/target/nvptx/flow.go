@@ -41,13 +41,20 @@ func (w *writer) block(b *ir.Block) {
 		w.emit("mov"+typed(phi.Type, 'b'), phi, w.incomingOf(phi))
 	}
 	w.flag = nil
-	for values := b.Values; len(values) > 0; {
+	w.values(b.Values)
+}
+
+func (w *writer) values(values []*ir.Value) {
+	for len(values) > 0 {
 		v, written := values[0], 1
-		w.sourceLine(v.At)
 		switch v.Op {
+		case ir.Formula: // each step has its own line
+			w.formula(v)
 		case ir.AddCarry, ir.Carry, ir.SubBorrow, ir.Borrow:
+			w.sourceLine(v.At)
 			written = w.carry(values)
 		default:
+			w.sourceLine(v.At)
 			w.value(v)
 		}
 		values = values[written:]

@@ -15,29 +15,39 @@ import (
 // writer is the state for one kernel.
 type writer struct {
 	*module
+	f         *ir.Func
 	code      []byte
 	variables strings.Builder
 	memory    map[*ir.Symbol]string
 
-	names     []string        // of the registers and the constants, by ID
-	spelled   strings.Builder // the memory of the latest names
-	registers [len(classes)]int
-	labels    map[*ir.Block]string
-	lastLabel int
-	line      *program.Place // of the last .loc directive written
-	lines     map[*program.Place]string
-	incoming  map[*ir.Value]string // the register in which a phi gets its argument
-	vectors   map[*ir.Value][]string
-	flushes   map[*ir.Value]bool
-	texts     []string               // of the assembly
-	results   map[*ir.Value][]string // of each assembly
-	flag      *ir.Value              // the carry or the borrow that the condition code holds
-	params    []program.Param
-	checks    []check
+	names        []string        // of the registers and the constants, by ID
+	formulaNames [][]string      // likewise, for each formula
+	spelled      strings.Builder // the memory of the latest names
+	registers    [len(classes)]int
+	labels       map[*ir.Block]string
+	lastLabel    int
+	line         *program.Place // of the last .loc directive written
+	lines        map[*program.Place]string
+	incoming     map[*ir.Value]string // the register in which a phi gets its argument
+	vectors      map[*ir.Value][]string
+	flushes      map[*ir.Value]bool
+	results      map[*ir.Value][]string // of each assembly
+	flag         *ir.Value              // the carry or the borrow that the condition code holds
+	checks       []check
 }
 
-// bytesPerValue is about how much text a value takes.
-const bytesPerValue = 38
+// About how much text a kernel takes: for what surrounds its instructions, for each value, and for each check besides.
+const bytesAround, bytesPerValue, bytesPerCheck = 2000, 40, 150
+
+func expectedBytes(f *ir.Func) int {
+	n := bytesAround + bytesPerValue*f.Size(f.Blocks...)
+	for v := range f.All {
+		if v.Op == ir.Check {
+			n += bytesPerCheck
+		}
+	}
+	return n
+}
 
 // classes are the register classes. Floats use the untyped registers of their size.
 var classes = [...]struct{ prefix, typ string }{{"%p", "pred"}, {"%h", "b16"}, {"%r", "b32"}, {"%d", "b64"}}
@@ -47,13 +57,14 @@ var nameLists ir.Scratch[string]
 // kernel returns the start of the entry, and its instructions.
 func (m *module) kernel(k *program.Kernel, f *ir.Func) (start string, code []byte) {
 	w := &writer{
-		module: m, memory: map[*ir.Symbol]string{},
+		module: m, f: f, memory: map[*ir.Symbol]string{},
 		names: nameLists.Take(f.NumValues()), labels: map[*ir.Block]string{}, lines: map[*program.Place]string{},
-		incoming: map[*ir.Value]string{}, vectors: map[*ir.Value][]string{}, params: f.Params,
-		flushes: flushable(f), texts: f.Assembly, results: map[*ir.Value][]string{},
+		incoming: map[*ir.Value]string{}, vectors: map[*ir.Value][]string{},
+		flushes: flushable(f), results: map[*ir.Value][]string{},
 	}
 	defer nameLists.Return(w.names)
-	w.code = make([]byte, 0, bytesPerValue*f.NumValues())
+	w.code = make([]byte, 0, expectedBytes(f))
+	w.prepareFormulas()
 	w.sourceLine(f.At)
 	if m.capability >= 90 {
 		w.emit(waitForEarlier)

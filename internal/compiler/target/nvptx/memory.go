@@ -90,5 +90,5 @@ func (w *writer) addressOf(v *ir.Value) {
 	// turns. Through a generic address they are read as global memory is.
 	w.emit("mov.u64", v, "args")
 	w.emit("cvta.param.u64", v, v)
-	w.emit("add.s64", v, v, 8*program.Words(w.params[:v.Sym.Param]))
+	w.emit("add.s64", v, v, 8*program.Words(w.f.Params[:v.Sym.Param]))
 }

@@ -26,7 +26,7 @@ func flushable(f *ir.Func) map[*ir.Value]bool {
 		}
 	}
 	if len(flushes) == 0 {
-		return nil
+		return flushes
 	}
 	for v := range f.All {
 		for _, arg := range v.Args {

@@ -67,7 +67,7 @@ func (a architecture) target(exactly bool) *target.Target {
 		Name:   a.name(),
 		Limits: ir.Limits{Block: [3]int64{1024, 1024, 64}, Grid: [3]int64{math.MaxInt32, 65535, 65535}, DynamicBytes: 1 << 24},
 		Tiles:  tiling.Device{Threads: tiling.MostThreads, SharedBytes: 48 << 10}.Lower,
-		Early:  []opt.Pass{opt.ZeroShared, opt.Mem2Reg, opt.Prove, opt.Unroll, opt.IfConvert},
+		Early:  []opt.Pass{opt.ZeroShared, opt.Mem2Reg, opt.Prove, opt.OutlineFormulas, opt.Unroll, opt.IfConvert},
 		Late: []opt.Pass{
 			opt.UnrollPartly, opt.ReuseProducts, opt.SplitOffsets, opt.StepPointers, opt.GatherChecks, opt.Narrow, opt.MergeBranches, opt.AbsorbOffsets,
 			opt.Vectorize, opt.HoistChecks, opt.AvoidDivisions, opt.AddressSpaces,

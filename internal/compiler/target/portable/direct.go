@@ -183,7 +183,7 @@ func (d *direct) surround(b *ir.Block, members []*ir.Block, merge *ir.Block) *ir
 				continue
 			}
 			edge, copies := d.Funnel(next, member), ir.Copies{}
-			blocks := copies.Blocks(d.Func, d.tails[next], nil)
+			blocks := copies.Blocks(d.Func, d.tails[next])
 			copies.Redirect(edge, blocks[next])
 			inside = append(inside, edge)
 			for _, copied := range blocks {

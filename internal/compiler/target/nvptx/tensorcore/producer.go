@@ -182,7 +182,7 @@ func (l *lowering) divideRoles(body []*ir.Block) {
 // producer returns the start of the producer's copy of the kernel.
 func (l *lowering) producer(body []*ir.Block) *ir.Block {
 	copies := ir.Copies{}
-	blocks := copies.Blocks(l.Func, body, nil)
+	blocks := copies.Blocks(l.Func, body)
 	for _, original := range body {
 		b := blocks[original]
 		b.Phis = slices.DeleteFunc(b.Phis, isTile)
