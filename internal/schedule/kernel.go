@@ -106,7 +106,9 @@ func (d *device) loadGoKernel(compiled *kernelcall.Compiled) (*kernelcall.Kernel
 		return nil, d.inner.ErrClosed()
 	}
 	defer d.inner.Unhold()
-	native, err := backend.TimeLoad(&d.Loads, compiled.Name, func() (*kernelcall.Kernel, error) { return adapter.LoadGoKernel(compiled) })
+	native, err := backend.TimeLoad(&d.Loads, compiled.Name, func() (*kernelcall.Kernel, error) {
+		return reclaiming(d, func() (*kernelcall.Kernel, error) { return adapter.LoadGoKernel(compiled) })
+	})
 	if err != nil {
 		return nil, err
 	}

@@ -9,6 +9,9 @@ import (
 
 // Freeing memory may wait for all of the device's work, and so could deadlock with a kernel that
 // waits for the host. These pools therefore keep what they allocate until the device is closed.
+//
+// The scheduler loads a kernel again if that runs out of memory, as closed buffers are released. A pool that grows during
+// a launch cannot wait for that, since memory is freed only while the device is idle, and the launch keeps it busy.
 
 func free(a backend.Allocation) {
 	if a.Free != nil {
