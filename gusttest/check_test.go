@@ -138,6 +138,23 @@ func TestReportsUseGosNames(t *testing.T) {
 	}
 }
 
+func TestARaceIsReportedOnce(t *testing.T) {
+	t.Setenv("GUST_DEVICE", "soft")
+	t.Setenv("GUST_CHECK", "")
+	for _, prints := range []bool{false, true} {
+		failures := failuresOf(func(inner testing.TB) {
+			dev := gusttest.Device(inner)
+			q, x := cudatest.Keep(dev.NewQueue(nil))(inner), cudatest.Keep(gust.Alloc[int32](dev, 64))(inner)
+			if err := q.Launch(launch.Grid(1).Block(64), raceOnTileCall(x)).Wait(t.Context()); prints {
+				inner.Fatal(err)
+			}
+		})
+		if strings.Count(strings.Join(failures, "\n"), "race in kernel") != 1 || !strings.Contains(failures[len(failures)-1], "race") {
+			t.Errorf("a test that prints its error (%t) got %q", prints, failures)
+		}
+	}
+}
+
 // poke returns a kernel that clears the word at an offset from its first argument.
 func poke(t testing.TB, q *gust.Queue) *gust.Kernel {
 	const code = `.version 7.0

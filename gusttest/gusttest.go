@@ -275,7 +275,11 @@ func settle(t testing.TB, dev *cuda.Device) bool {
 		t.Errorf("gusttest: work was still running %v after the test: %v", releaseTime, control.Stop())
 	}
 	for _, finding := range []error{soft.ErrRace, soft.ErrMissingEvent, soft.ErrUninitialized, soft.ErrBarrier, soft.ErrLanes, soft.ErrDeadlock} {
-		if errors.Is(err, finding) {
+		switch {
+		case !errors.Is(err, finding):
+		case t.Failed(): // most likely with this very report, which is long
+			t.Errorf("gusttest: the software device was lost (%v); the error of any later wait or read has the full report", finding)
+		default:
 			t.Errorf("gusttest: %v", err)
 		}
 	}

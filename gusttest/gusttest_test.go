@@ -34,6 +34,8 @@ func (r *recorder) Fatalf(format string, args ...any) {
 
 func (r *recorder) Fatal(args ...any) { r.Fatalf("%s", fmt.Sprint(args...)) }
 
+func (r *recorder) Failed() bool { return len(r.failures) > 0 }
+
 func (*recorder) Context() context.Context { return context.Background() }
 
 func (*recorder) Skip(...any) { runtime.Goexit() }
