@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -28,11 +29,12 @@ type Poller struct {
 	// set before the first use.
 	Notified bool
 
-	live sync.WaitGroup // unfinished watches
+	live      sync.WaitGroup // unfinished watches
+	lingering atomic.Bool    // a waiter spins in place of the goroutine
+	active    atomic.Int64   // when the latest urgent wait that is parked began; written under mu
 
 	mu      sync.Mutex
 	running bool
-	urgent  bool
 	added   []*Watch
 	wake    chan struct{}
 
@@ -45,11 +47,18 @@ type Poller struct {
 // ones may be made meanwhile.
 func (p *Poller) Drain() { p.live.Wait() }
 
-func (p *Poller) add(w *Watch, urgent bool) {
+// quiet returns the time since the latest activity.
+func (p *Poller) quiet() time.Duration { return now() - time.Duration(p.active.Load()) }
+
+// add takes over a watch whose wait began at since, which is 0 if the waiter is in no hurry.
+func (p *Poller) add(w *Watch, since time.Duration) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.added = append(p.added, w)
-	p.urgent = p.urgent || urgent
+	if !p.running {
+		since = max(since, now()-eagerTime)
+	}
+	p.active.Store(max(p.active.Load(), int64(since)))
 	if p.wake == nil {
 		p.wake = make(chan struct{}, 1)
 	}
@@ -66,16 +75,12 @@ func (p *Poller) add(w *Watch, urgent bool) {
 
 func (p *Poller) run() {
 	var timer *time.Timer
-	active := now() - eagerTime
 	for finished := false; ; finished = p.sweep() {
-		urgent, added, more := p.collect()
+		added, more := p.collect()
 		if !more {
 			return
 		}
-		if urgent {
-			active = now()
-		}
-		switch quiet := now() - active; {
+		switch quiet := p.quiet(); {
 		case finished: // the waiters that were woken are queued behind this goroutine
 			runtime.Gosched()
 		case added || quiet < yieldAfter:
@@ -98,7 +103,7 @@ func (p *Poller) run() {
 
 // collect takes over the watches added since the last call. When nothing is
 // left to poll it reports no more, and the goroutine must end.
-func (p *Poller) collect() (urgent, added, more bool) {
+func (p *Poller) collect() (added, more bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	for _, w := range p.added {
@@ -111,11 +116,11 @@ func (p *Poller) collect() (urgent, added, more bool) {
 		}
 		heap.Push(&w.timeline.parked, w)
 	}
-	urgent, added = p.urgent, len(p.added) > 0
+	added = len(p.added) > 0
 	clear(p.added)
-	p.added, p.urgent = p.added[:0], false
+	p.added = p.added[:0]
 	p.running = len(p.timelines)+len(p.loose) > 0
-	return urgent, added, p.running
+	return added, p.running
 }
 
 // sweep polls each timeline up to its first unfinished watch, so that its cost

@@ -41,9 +41,11 @@ func SpinBriefly(done func() bool) bool { return spin(context.Background(), brie
 // and the runtime would start a thread for each.
 func spin(ctx context.Context, limit time.Duration, done func() bool) bool {
 	defer spinners.Add(-1)
-	if spinners.Add(1) > maxSpinners {
-		return false
-	}
+	return spinners.Add(1) <= maxSpinners && repeat(ctx, limit, done)
+}
+
+// repeat calls done until it reports true, for at most limit.
+func repeat(ctx context.Context, limit time.Duration, done func() bool) bool {
 	for start, n := now(), 1; !done(); n++ {
 		if n%pollsPerLook != 0 {
 			continue
@@ -56,4 +58,20 @@ func spin(ctx context.Context, limit time.Duration, done func() bool) bool {
 		}
 	}
 	return true
+}
+
+// linger goes on after [spin], for as long as the poller would spin for a wait that began at since. That
+// takes no more processor time, and spares the waiter the 10 to 20 µs of being woken. Only one waiter
+// of a poller lingers, and none while the poller spins for others.
+func (p *Poller) linger(ctx context.Context, since time.Duration, done func() bool) {
+	if p.Notified || !p.lingering.CompareAndSwap(false, true) {
+		return
+	}
+	defer p.lingering.Store(false)
+	for now()-since < eagerTime && p.quiet() >= eagerTime && ctx.Err() == nil {
+		runtime.Gosched()
+		if repeat(ctx, spinTime, done) {
+			return
+		}
+	}
 }

@@ -13,6 +13,7 @@ import (
 	"context"
 	"errors"
 	"sync"
+	"time"
 )
 
 // Event is a point in a device's work, such as a recorded event.
@@ -138,11 +139,12 @@ func (w *Watch) Fail(err error) {
 
 // Wait returns the outcome, or the error of ctx if that ends first.
 func (w *Watch) Wait(ctx context.Context) error {
-	if w.spin(ctx) {
+	since := now()
+	if w.spin(ctx, since) {
 		return w.err
 	}
 	select {
-	case <-w.park(true):
+	case <-w.park(since):
 	case <-ctx.Done():
 		if !w.Poll() {
 			w.Leave()
@@ -153,10 +155,10 @@ func (w *Watch) Wait(ctx context.Context) error {
 }
 
 // Done returns a channel that is closed on completion.
-func (w *Watch) Done() <-chan struct{} { return w.park(true) }
+func (w *Watch) Done() <-chan struct{} { return w.park(now()) }
 
 // Settle is Wait for callers that are in no hurry: nothing spins on their account.
-func (w *Watch) Settle() { <-w.park(false) }
+func (w *Watch) Settle() { <-w.park(0) }
 
 // Leave undoes Join for a caller that will not wait after all.
 func (w *Watch) Leave() {
@@ -167,15 +169,17 @@ func (w *Watch) Leave() {
 }
 
 // spin polls for a short while, unless someone else is doing that for w.
-func (w *Watch) spin(ctx context.Context) bool {
+func (w *Watch) spin(ctx context.Context, since time.Duration) bool {
 	w.mu.Lock()
-	finished, alone := w.finished, !w.spinning && !w.queued && w.event != nil
+	finished, alone, recorded := w.finished, !w.spinning && !w.queued, w.event != nil
 	w.spinning = w.spinning || alone
 	w.mu.Unlock()
 	if finished || !alone {
 		return finished
 	}
-	spin(ctx, spinTime, w.endsSpin)
+	if !recorded || !spin(ctx, spinTime, w.endsSpin) {
+		w.poller.linger(ctx, since, w.Poll)
+	}
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.spinning = false
@@ -189,8 +193,8 @@ func (w *Watch) endsSpin() bool {
 	return w.query() || w.poller.Notified && !w.event.(Notifier).Imminent()
 }
 
-// park hands w to the poller, or to its event.
-func (w *Watch) park(urgent bool) <-chan struct{} {
+// park hands w to its event, or to [Poller.add].
+func (w *Watch) park(since time.Duration) <-chan struct{} {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	if !w.finished && !w.queued {
@@ -198,7 +202,7 @@ func (w *Watch) park(urgent bool) <-chan struct{} {
 		if w.poller.Notified {
 			w.subscribe()
 		} else {
-			w.poller.add(w, urgent)
+			w.poller.add(w, since)
 		}
 	}
 	if w.finished {
