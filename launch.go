@@ -9,7 +9,7 @@ import (
 // arguments, unless [launch.In] or [launch.Out] says otherwise, or it is a Go kernel
 // that never writes that buffer.
 func (q *Queue) Launch(config launch.Config, call launch.Call) *Event {
-	return (*Event)(q.inner().Launch((*kernelcall.Config)(&config), (*kernelcall.Call)(&call), nil))
+	return (*Event)(q.inner().Launch(kernelcall.Config(config), kernelcall.Call(call)))
 }
 
 // LaunchOptions are the options of [Queue.LaunchWith]. [Features] says which a device has.
@@ -40,5 +40,5 @@ func (q *Queue) LaunchWith(config launch.Config, call launch.Call, opts *LaunchO
 	if options == (kernelcall.Options{}) {
 		return q.Launch(config, call)
 	}
-	return (*Event)(q.inner().Launch((*kernelcall.Config)(&config), (*kernelcall.Call)(&call), new(options)))
+	return (*Event)(q.inner().LaunchWith((*kernelcall.Config)(&config), (*kernelcall.Call)(&call), new(options)))
 }

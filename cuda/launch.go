@@ -5,6 +5,7 @@ import (
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/cudacore"
+	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/launch"
 )
 
@@ -29,14 +30,18 @@ func (s *Stream) Launch(config launch.Config, call launch.Call) error {
 	seq := s.timeline.Begin()
 	var shape kernelcall.Shape
 	plain := s.tap == nil && !s.lifetime.Closed() && (*kernelcall.Config)(&config).Resolve(&k.Limits, &shape) == nil && !shape.Empty()
-	admitted := plain && (k.Lifetime.Reuse(s.timeline, seq) && c.Reuse(s.timeline, seq) || !c.Unzeroed() && s.admit(k, c, seq) == nil)
+	admitted := plain && (c.Reuse(k, s.timeline, seq) || !c.Unzeroed() && s.admit(k, c, seq) == nil)
 	if !admitted {
 		s.timeline.End()
 		return s.launchWith(&config, c, nil)
 	}
 	var err error
 	if k.Compiled == nil && !c.Tracked() {
-		err = s.native.Launch(k, c, &shape, 0, nil, 0)
+		var native *ffi.Frame // this is s.native.Launch, without the cost of returning from it
+		native, err = s.native.Prepare(k, c, &shape, 0, nil)
+		if err == nil && (native == nil || uint32(native.Call()) != 0) {
+			err = s.native.LaunchPrepared(k, c)
+		}
 	} else {
 		err = s.enqueueLaunch(k, c, &shape, nil, seq)
 	}
@@ -85,7 +90,7 @@ func admit(in *cudacore.Context, k *kernelcall.Kernel, c *kernelcall.Call, use f
 // enqueueLaunch gives a launch to the driver outside a capture. A Go kernel gets a report of its own.
 func (s *Stream) enqueueLaunch(k *kernelcall.Kernel, c *kernelcall.Call, shape *kernelcall.Shape, attributes cudacore.Attributes, seq uint64) error {
 	if k.Compiled == nil {
-		err := s.native.Launch(k, c, shape, 0, attributes, 0)
+		err := s.native.Launch(k, c, shape, 0, attributes)
 		if err == nil && c.Tracked() {
 			s.noteLaunch(seq, c)
 		}
@@ -102,7 +107,7 @@ func (s *Stream) enqueueLaunch(k *kernelcall.Kernel, c *kernelcall.Call, shape *
 			return err
 		}
 	}
-	if err := s.native.Launch(k, c, shape, report.Address, attributes, 0); err != nil {
+	if err := s.native.Launch(k, c, shape, report.Address, attributes); err != nil {
 		report.Release()
 		return err
 	}
@@ -121,7 +126,7 @@ func (s *Stream) captureLaunch(k *kernelcall.Kernel, c *kernelcall.Call, shape *
 	kept := s.capture.kept
 	relay, err := kept.graph.relay.lend(s.cu, k, kept)
 	if err == nil {
-		err = s.native.Launch(k, c, shape, relay, attributes, 0)
+		err = s.native.Launch(k, c, shape, relay, attributes)
 	}
 	if err == nil {
 		kept.note(c.AppendUses(nil)...)

@@ -44,6 +44,7 @@ type Handle struct {
 	stream    driver.Stream // the native handle's stream, or 0 if neither it nor the mode is known
 	mode      cublasapi.PointerMode
 	epilogues *epilogues
+	loaded    loadedCalls
 	uses      [3]memory.Use // those of the call in progress, kept here to save an allocation
 }
 

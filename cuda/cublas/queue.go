@@ -101,24 +101,21 @@ func submitOn(name string, h *Handle, q *gust.Queue, names []string, call *blas.
 		uses[4].Lifetime = h.lifetime
 	}
 	queue := (*schedule.Queue)(q)
-	if bad == nil && h != nil && h.lib != nil && !call.HasEpilogue() {
-		c := queue.TryCall(name, uses[:], func(stream uintptr) error { return h.runOn(stream, call, memory.Region{}) })
-		if c != nil {
-			return (*gust.Event)(c)
+	if bad == nil && h != nil && h.lib != nil && !call.HasEpilogue() && h.mu.TryLock() {
+		var turn schedule.Turn
+		if h.loaded.has(call) && queue.TryCall(&turn, uses[:]) {
+			stream, _ := turn.Stream()
+			err := h.run(driver.Stream(stream.Handle()), call, memory.Region{})
+			h.mu.Unlock()
+			if err != nil {
+				err = explain(err)
+			}
+			return (*gust.Event)(turn.End(queue, name, false, err))
 		}
+		h.mu.Unlock()
 	}
 	w := &work{h: h, call: *call, uses: uses}
 	return w.submit(name, queue, names, bad)
-}
-
-// runOn is [Handle.run] for a command of a queue.
-func (h *Handle) runOn(stream uintptr, call *blas.Call, workspace memory.Region) error {
-	if call.C.Extent == 0 {
-		return nil
-	}
-	h.mu.Lock()
-	defer h.mu.Unlock()
-	return explain(h.run(driver.Stream(stream), call, workspace))
 }
 
 // operandUses are the uses of a call: its operands, and then the handle.
@@ -178,5 +175,14 @@ func (w *work) Submit(_ context.Context, stream uintptr, uses []memory.Use) erro
 		workspace = uses[len(w.uses)].Region
 	}
 	call := w.on(uses)
-	return w.h.runOn(stream, &call, workspace)
+	if call.C.Extent == 0 {
+		return nil
+	}
+	w.h.mu.Lock()
+	defer w.h.mu.Unlock()
+	err := w.h.run(driver.Stream(stream), &call, workspace)
+	if err == nil && workspace.Size == 0 {
+		w.h.loaded.add(&call)
+	}
+	return explain(err)
 }

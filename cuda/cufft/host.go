@@ -28,7 +28,7 @@ func (t *transform) Run(uses []memory.Use) {
 	h := t.host
 	w, _ := h.workers.Get().(*worker)
 	if w == nil {
-		w = &worker{spectrum: make([]complex128, h.lengths[1]/h.batch)}
+		w = &worker{spectrum: make([]complex128, h.sides[1].length/h.batch)}
 		for _, size := range h.sizes {
 			w.axes = append(w.axes, newAxis(size))
 		}

@@ -9,7 +9,9 @@ import (
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/cudacore"
 	"github.com/gustgpu/gust/internal/native/cufftapi"
+	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/internal/schedule"
 )
 
@@ -18,9 +20,17 @@ type native struct {
 	lib      *cufftapi.Lib
 	workArea int
 
-	mu      sync.Mutex        // a call sets a handle's stream and its work area first
-	handles []cufftapi.Handle // by direction; one serves both if the signal is complex
-	streams [2]uintptr        // of the handles, or 0 where that is not known
+	mu      sync.Mutex // a call sets a handle's stream and its work area first
+	handles []*handle  // by direction; one serves both if the signal is complex
+	loaded  [2]bool    // by direction: a transform has succeeded, so cuFFT has its kernels
+}
+
+// handle is a plan of cuFFT's.
+type handle struct {
+	native cufftapi.Handle
+	stream uintptr // 0 if it is not known
+	exec   ffi.Frame
+	args   [4]ffi.Arg // the last is the direction, which only complex signals take
 }
 
 func newNative(lib *cufftapi.Lib, s *shape) (*native, error) {
@@ -41,12 +51,21 @@ func newNative(lib *cufftapi.Lib, s *shape) (*native, error) {
 }
 
 func (n *native) add(s *shape, typ cufftapi.Type) error {
-	handle, err := n.lib.Create()
+	exec, err := n.lib.Exec(typ)
 	if err != nil {
 		return err
 	}
-	n.handles = append(n.handles, handle)
-	if err := n.lib.SetAutoAllocation(handle, 0); err != nil {
+	h := &handle{exec: exec}
+	h.exec.Args = h.args[:]
+	if s.real {
+		h.exec.Args = h.args[:3]
+	}
+	h.native, err = n.lib.Create()
+	if err != nil {
+		return err
+	}
+	n.handles = append(n.handles, h)
+	if err := n.lib.SetAutoAllocation(h.native, 0); err != nil {
 		return err
 	}
 	var sizes []int64
@@ -55,34 +74,52 @@ func (n *native) add(s *shape, typ cufftapi.Type) error {
 			sizes = append(sizes, int64(size))
 		}
 	}
-	area, err := n.lib.MakePlanMany64(handle, int32(len(sizes)), &sizes[0], nil, 1, 0, nil, 1, 0, typ, int64(s.batch))
+	area, err := n.lib.MakePlanMany64(h.native, int32(len(sizes)), &sizes[0], nil, 1, 0, nil, 1, 0, typ, int64(s.batch))
 	n.workArea = max(n.workArea, int(area))
 	return err
 }
 
 func (n *native) destroy() {
-	for _, handle := range n.handles {
-		_ = n.lib.Destroy(handle) // it fails only on a lost device
+	for _, h := range n.handles {
+		_ = n.lib.Destroy(h.native) // it fails only on a lost device
 	}
 }
 
 // aligned reports whether cuFFT can take the memory of a use. It wants even real numbers to start where a complex one could.
 func (s *shape) aligned(use *memory.Use) bool { return use.Address&uint64(s.complexSize()-1) == 0 }
 
-// submitNative submits a transform whose arguments are right. What cuFFT cannot take goes through
-// scratch memory: a view that is not aligned, and the spectrum of a real signal, which it overwrites.
-func (p *plan) submitNative(q *schedule.Queue, dir direction, uses *transformUses) *schedule.Command {
+// submit submits a transform of a plan, which may be nil. It calls cuFFT itself where it can, since
+// each function on the way back from there takes time.
+func (p *plan) submit(q *schedule.Queue, dir direction, dst, src memory.Span) *schedule.Command {
+	var uses transformUses
+	if bad := p.check(&uses, dir, dst, src); bad != nil || p.native == nil || q == nil {
+		return p.call(q, dir, &uses, bad)
+	}
+	// What cuFFT cannot take goes through scratch memory: a view that is not aligned, and
+	// the spectrum of a real signal, which it overwrites.
 	copyIn, copyOut := !p.aligned(&uses[1]) || p.real && dir == inverse, !p.aligned(&uses[0])
 	if copyIn || copyOut {
-		return p.submitCopying(q, dir, *uses, copyIn, copyOut)
+		return p.submitCopying(q, dir, uses, copyIn, copyOut)
 	}
-	if p.native.workArea == 0 {
-		c := q.TryCall(commandNames[dir], uses[:], func(stream uintptr) error { return p.execute(stream, dir, uses[:]) })
-		if c != nil {
-			return c
-		}
+	n := p.native
+	if n.workArea > 0 || !n.mu.TryLock() {
+		return p.call(q, dir, &uses, nil)
 	}
-	return p.call(q, dir, uses, nil)
+	var turn schedule.Turn
+	if !n.loaded[dir] || !q.TryCall(&turn, uses[:]) {
+		n.mu.Unlock()
+		return p.call(q, dir, &uses, nil)
+	}
+	adapted, event := turn.Stream()
+	stream, marked := adapted.(*cudacore.Stream), false
+	exec, err := n.prepare(stream.Handle(), dir, uses[:])
+	if err == nil {
+		exec.Next = stream.Marking(event)
+		err = outcomeOf(exec.Call())
+		marked = exec.Next != nil && uint32(exec.Next.Result()) == 0
+	}
+	n.mu.Unlock()
+	return turn.End(q, commandNames[dir], marked, err)
 }
 
 // submitCopying submits a transform whose source or result goes through scratch memory.
@@ -118,41 +155,42 @@ func (t *transform) Submit(_ context.Context, stream uintptr, uses []memory.Use)
 	if !t.aligned(&uses[0]) || !t.aligned(&uses[1]) {
 		return failure.Invalidf("a buffer that is bound must start at a multiple of %d bytes, as the captured one does", t.complexSize())
 	}
-	return t.execute(stream, t.direction, uses)
-}
-
-// execute calls cuFFT.
-func (p *plan) execute(stream uintptr, dir direction, uses []memory.Use) (err error) {
-	n, out, in := p.native, uses[0].Address, uses[1].Address
+	n := t.native
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	i := min(int(dir), len(n.handles)-1)
-	handle := n.handles[i]
-	if n.streams[i] != stream {
-		n.streams[i] = 0
-		if err := n.lib.SetStream(handle, stream); err != nil {
-			return explain(err)
+	exec, err := n.prepare(stream, t.direction, uses)
+	if err == nil {
+		err = outcomeOf(exec.Call())
+		n.loaded[t.direction] = err == nil
+	}
+	return err
+}
+
+// prepare returns the call of cuFFT that submits a transform. The caller holds n.mu until it has made that call.
+func (n *native) prepare(stream uintptr, dir direction, uses []memory.Use) (*ffi.Frame, error) {
+	h := n.handles[min(int(dir), len(n.handles)-1)]
+	if h.stream != stream {
+		h.stream = 0
+		if err := n.lib.SetStream(h.native, stream); err != nil {
+			return nil, explain(err)
 		}
-		n.streams[i] = stream
+		h.stream = stream
 	}
 	if n.workArea > 0 {
-		err = n.lib.SetWorkArea(handle, uses[3].Address)
+		if err := n.lib.SetWorkArea(h.native, uses[3].Address); err != nil {
+			return nil, explain(err)
+		}
 	}
 	sign := [...]int32{forward: cufftapi.Forward, inverse: cufftapi.Inverse}[dir]
-	switch {
-	case err != nil:
-	case !p.real && p.double:
-		err = n.lib.ExecZ2Z(handle, in, out, sign)
-	case !p.real:
-		err = n.lib.ExecC2C(handle, in, out, sign)
-	case dir == forward && p.double:
-		err = n.lib.ExecD2Z(handle, in, out)
-	case dir == forward:
-		err = n.lib.ExecR2C(handle, in, out)
-	case p.double:
-		err = n.lib.ExecZ2D(handle, in, out)
-	default:
-		err = n.lib.ExecC2R(handle, in, out)
+	h.args[0], h.args[1], h.args[2], h.args[3] = ffi.Int(h.native), ffi.Int(uses[1].Address), ffi.Int(uses[0].Address), ffi.Int(sign)
+	h.exec.Next = nil
+	return &h.exec, nil
+}
+
+// outcomeOf returns the error for what a call of cuFFT has returned.
+func outcomeOf(result uintptr) error {
+	if status := cufftapi.Error(result); status != 0 {
+		return explain(status)
 	}
-	return explain(err)
+	return nil
 }

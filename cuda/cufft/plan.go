@@ -52,7 +52,7 @@ type shape struct {
 	sizes        []int
 	batch        int
 	real, double bool
-	lengths      [2]int // in elements, of all the signals and of all the spectra
+	sides        [2]side // the signals and the spectra
 }
 
 // direction is which way a transform goes.
@@ -107,7 +107,7 @@ func (s *shape) set(sample, frequency reflect.Type, batch int, sizes []int) erro
 		}
 		n *= size
 	}
-	s.lengths = [2]int{n, n / s.last() * s.kept()}
+	s.sides = [2]side{{n, int(sample.Size())}, {n / s.last() * s.kept(), int(frequency.Size())}}
 	return nil
 }
 
@@ -150,22 +150,22 @@ func (p *plan) open(dev *gust.Device) error {
 }
 
 // SignalLen returns the number of elements of all the signals of the batch.
-func (p *Plan[X, F]) SignalLen() int { return p.lengths[0] }
+func (p *Plan[X, F]) SignalLen() int { return p.sides[0].length }
 
 // SpectrumLen returns the number of elements of all the spectra of the batch.
-func (p *Plan[X, F]) SpectrumLen() int { return p.lengths[1] }
+func (p *Plan[X, F]) SpectrumLen() int { return p.sides[1].length }
 
 // Forward submits a command that sets dst to the spectra of src. In one dimension, dst[k] is the sum of
 // src[j]·exp(-2πijk/n). For complex signals dst may be src. Otherwise the two must not overlap.
 func (p *Plan[X, F]) Forward(q *gust.Queue, dst launch.Span[F], src launch.Span[X]) *gust.Event {
-	return submit(p.inner(), q, forward, dst, src)
+	return (*gust.Event)(p.inner().submit((*schedule.Queue)(q), forward, dst, src))
 }
 
 // Inverse is the reverse of [Plan.Forward], but does not scale its result. So a signal that goes
 // forward and back is multiplied by the product of its sizes. Inverse does not change src, unless
 // src is dst. If the signal is real, src must be the spectrum of some real signal.
 func (p *Plan[X, F]) Inverse(q *gust.Queue, dst launch.Span[X], src launch.Span[F]) *gust.Event {
-	return submit(p.inner(), q, inverse, dst, src)
+	return (*gust.Event)(p.inner().submit((*schedule.Queue)(q), inverse, dst, src))
 }
 
 func (p *Plan[X, F]) inner() *plan {
@@ -175,35 +175,37 @@ func (p *Plan[X, F]) inner() *plan {
 	return p.plan
 }
 
-func submit[To, From any](p *plan, q *gust.Queue, dir direction, dst launch.Span[To], src launch.Span[From]) *gust.Event {
-	var uses transformUses
+// check fills in the uses of a transform, and returns what is wrong with it. The plan may be nil.
+func (p *plan) check(uses *transformUses, dir direction, dst, src memory.Span) error {
 	to, from := &uses[0].Region, &uses[1].Region
 	*to = memory.RegionOf(dst)
 	*from = memory.RegionOf(src)
 	uses[0].Access, uses[1].Access = memory.Overwrite, memory.Read
-	bad := errNoPlan
-	if p != nil {
-		uses[2].Lifetime = p.lifetime
-		bad = checkLength[To]("dst", to, p.lengths[1-dir])
+	if p == nil {
+		return errNoPlan
 	}
-	if bad == nil {
-		bad = checkLength[From]("src", from, p.lengths[dir])
+	uses[2].Lifetime = p.lifetime
+	if err := p.sides[1-dir].check("dst", to); err != nil {
+		return err
 	}
-	if bad == nil && to.Overlaps(*from) && (p.real || to.Address != from.Address) {
-		bad = errOverlap
+	if err := p.sides[dir].check("src", from); err != nil {
+		return err
 	}
-	if bad == nil && p.native != nil && q != nil {
-		return (*gust.Event)(p.submitNative((*schedule.Queue)(q), dir, &uses))
+	if to.Overlaps(*from) && (p.real || to.Address != from.Address) {
+		return errOverlap
 	}
-	return (*gust.Event)(p.call((*schedule.Queue)(q), dir, &uses, bad))
+	return nil
 }
 
-func checkLength[T any](name string, r *memory.Region, want int) error {
-	switch n := memory.Len[T](*r); {
+// side is all the signals of a batch, or all the spectra.
+type side struct{ length, element int }
+
+func (s side) check(name string, r *memory.Region) error {
+	switch {
 	case r.Err != nil:
 		return fmt.Errorf("%s: %w", name, r.Err)
-	case n != want:
-		return failure.Invalidf("%s has %d elements, but the plan needs %d; slice it to match", name, n, want)
+	case r.Size != s.length*s.element:
+		return failure.Invalidf("%s has %d elements, but the plan needs %d; slice it to match", name, r.Size/s.element, s.length)
 	}
 	return nil
 }

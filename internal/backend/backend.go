@@ -245,6 +245,18 @@ type Stream interface {
 	Close()
 }
 
+// DirectStream is a Stream with short cuts for the commonest operations. Once it has taken a kernel or
+// a library's call, that work can fail only with the whole device, or as a Go kernel reports.
+//
+// Its methods are like Submit, but use an event again. That is an [Untimed] one from this stream, which
+// has been passed, and which nothing refers to any more.
+type DirectStream interface {
+	// LaunchDirectly appends a kernel without options. The report and the event may be nil.
+	LaunchDirectly(k *kernelcall.Kernel, call *kernelcall.Call, shape *kernelcall.Shape, report *program.Report, event Event) error
+	// Mark appends only the event.
+	Mark(event Event) error
+}
+
 // ExclusiveStream is a Stream whose native queue is for one thread at a time.
 type ExclusiveStream interface {
 	// Lend calls f with the handle, and holds up the stream's other calls meanwhile.

@@ -71,9 +71,9 @@ func (r *libraryRig) composed() {
 }
 
 // calls adds the rows of one call. The loop of C records an event after each, if it is told to.
-func (r *libraryRig) calls(name string, c func(recorded bool) func(int), call func(*gust.Queue) *gust.Event) {
-	r.compare(name+", submitted with `DiscardEvents`", submitted, r.settle, c(false), repeat(func() { call(r.bare) }))
-	r.compare("the same with its event; C records one too", submitted, r.settle, c(true), repeat(func() { call(r.plain) }))
+func (r *libraryRig) calls(name string, c func(recorded bool) func(int), own func(q *gust.Queue, n int)) {
+	r.compare(name+", submitted with `DiscardEvents`", submitted, r.settle, c(false), func(n int) { own(r.bare, n) })
+	r.compare("the same with its event; C records one too", submitted, r.settle, c(true), func(n int) { own(r.plain, n) })
 }
 
 func (r *libraryRig) products() {
@@ -91,8 +91,11 @@ func (r *libraryRig) products() {
 	a, c := cublas.Matrix[kernel.BFloat16]{Data: in, Rows: size, Cols: size}, cublas.Matrix[kernel.BFloat16]{Data: out, Rows: size, Cols: size}
 	args := []ffi.Arg{ffi.Int(theirs.Handle()), ffi.Int(r.s.Handle()), ffi.Int(in.Handle()), ffi.Int(out.Handle()), ffi.Int(size), r.record, r.event}
 	loops := map[bool]func(int){false: native.c("products", args...), true: native.c("recorded_products", args...)}
-	r.calls("a bfloat16 GEMM of 64³", func(recorded bool) func(int) { return loops[recorded] },
-		func(q *gust.Queue) *gust.Event { return cublas.GemmOn(ours, q, 1, a, a, 0, c, nil) })
+	r.calls("a bfloat16 GEMM of 64³", func(recorded bool) func(int) { return loops[recorded] }, func(q *gust.Queue, n int) {
+		for range n {
+			cublas.GemmOn(ours, q, 1, a, a, 0, c, nil)
+		}
+	})
 	opts := &cublas.GemmOptions[kernel.BFloat16]{Bias: in.Slice(0, size), Activation: cublas.GELU}
 	r.compare("the same with a bias and GELU; C has neither", submitted, r.settle, loops[true], repeat(func() { cublas.GemmOn(ours, r.plain, 1, a, a, 0, c, opts) }))
 
@@ -127,5 +130,9 @@ func (r *libraryRig) transforms() {
 			event = r.event
 		}
 		return native.c("transforms", ffi.Int(r.s.Handle()), ffi.Int(in.Handle()), ffi.Int(out.Handle()), r.record, event)
-	}, func(q *gust.Queue) *gust.Event { return plan.Forward(q, out, in) })
+	}, func(q *gust.Queue, n int) {
+		for range n {
+			plan.Forward(q, out, in)
+		}
+	})
 }

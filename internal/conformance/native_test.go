@@ -75,6 +75,7 @@ type nativeFill = func(stream uintptr, address uint64, value uint32, n int) erro
 type libraryFill struct {
 	fill  nativeFill
 	value uint32
+	waits bool // and so must not take it after all
 }
 
 func (l *libraryFill) Submit(_ context.Context, stream uintptr, uses []memory.Use) error {
@@ -83,11 +84,13 @@ func (l *libraryFill) Submit(_ context.Context, stream uintptr, uses []memory.Us
 
 func callLibrary(q *gust.Queue, l *libraryFill, out words) *gust.Event {
 	uses := []memory.Use{memory.UseOf(launch.Out(out)), {}}
-	c := (*schedule.Queue)(q).TryCall("library", uses, func(stream uintptr) error { return l.Submit(context.Background(), stream, uses) })
-	if c == nil {
-		c = (*schedule.Queue)(q).Call(&schedule.LibraryCall{Name: "library", Uses: uses, Native: l}, nil)
+	queue := (*schedule.Queue)(q)
+	var turn schedule.Turn
+	if !l.waits && queue.TryCall(&turn, uses) {
+		stream, _ := turn.Stream()
+		return (*gust.Event)(turn.End(queue, "library", false, l.Submit(context.Background(), stream.Handle(), uses)))
 	}
-	return (*gust.Event)(c)
+	return (*gust.Event)(queue.Call(&schedule.LibraryCall{Name: "library", Uses: uses, Native: l}, nil))
 }
 
 // The calls repeat, so that all but the first take the fast path.
@@ -99,21 +102,21 @@ func TestRepeatedCallsOfALibrary(t *testing.T) {
 	}
 	for _, opts := range []gust.QueueOptions{{}, {InOrder: true, DiscardEvents: true}} {
 		q, x, y := r.queue(opts), upload(r, count(2)...), upload(r, count(2)...)
-		r.complete(callLibrary(q, &libraryFill{fill, 1}, x), callLibrary(q.Named("renamed"), &libraryFill{fill, 2}, x))
+		r.complete(callLibrary(q, &libraryFill{fill: fill, value: 1}, x), callLibrary(q.Named("renamed"), &libraryFill{fill: fill, value: 2}, x))
 		holds(r, x, 2, 2)
 
 		refuse := func(uintptr, uint64, uint32, int) error { return errTest }
-		failed := callLibrary(q, &libraryFill{refuse, 0}, x)
+		failed := callLibrary(q, &libraryFill{fill: refuse}, x)
 		r.mentions(failed.Wait(r.ctx), "native work library", errTest.Error())
 		r.mentions(r.assign(q, y, x, 0).Wait(r.ctx), "depends on", errTest.Error())
 
 		// While the library runs, its result gets a reader and is closed.
 		var reader *gust.Event
-		slow := callLibrary(q, &libraryFill{func(stream uintptr, address uint64, value uint32, n int) error {
+		slow := callLibrary(q, &libraryFill{waits: true, value: 5, fill: func(stream uintptr, address uint64, value uint32, n int) error {
 			reader = r.assign(r.q, y, x, 1)
 			r.pending(reader)
 			return errors.Join(x.Close(), fill(stream, address, value, n))
-		}, 5}, x)
+		}}, x)
 		r.complete(slow)
 		r.complete(reader)
 		holds(r, y, 6, 6)

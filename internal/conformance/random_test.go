@@ -110,7 +110,7 @@ func (w *world) fill(q *gust.Queue, out part, k uint32) *gust.Event {
 	if w.library == nil || out.array >= deviceArrays || k&64 == 0 {
 		return gust.Fill(q, w.span(out), k)
 	}
-	return callLibrary(q, &libraryFill{w.library, k}, w.span(out))
+	return callLibrary(q, &libraryFill{fill: w.library, value: k}, w.span(out))
 }
 
 func (w *world) submit(random *rand.Rand) {

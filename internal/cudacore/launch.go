@@ -47,13 +47,51 @@ func (list Attributes) Configure(c *driver.LaunchConfig, shape *kernelcall.Shape
 }
 
 // Launch submits a call of a kernel that is loaded in the context. A Go kernel also takes
-// the address of its report, or of a [Relay]. The event is recorded after the kernel, unless it is 0.
-func (s *Stream) Launch(k *kernelcall.Kernel, call *kernelcall.Call, shape *kernelcall.Shape, report uint64, attributes Attributes, event driver.Event) error {
+// the address of its report, or of a [Relay].
+func (s *Stream) Launch(k *kernelcall.Kernel, call *kernelcall.Call, shape *kernelcall.Shape, report uint64, attributes Attributes) error {
+	launch, err := s.Prepare(k, call, shape, report, attributes)
+	if err != nil || launch != nil && uint32(launch.Call()) == 0 {
+		return err
+	}
+	return s.LaunchPrepared(k, call)
+}
+
+// LaunchDirectly implements [backend.DirectStream].
+func (s *Stream) LaunchDirectly(k *kernelcall.Kernel, call *kernelcall.Call, shape *kernelcall.Shape, report *program.Report, event backend.Event) error {
+	launch, err := s.Prepare(k, call, shape, addressOf(report), nil)
+	if err != nil {
+		return err
+	}
+	if launch != nil {
+		launch.Next = s.Marking(event)
+	}
+	switch {
+	case launch == nil || uint32(launch.Call()) != 0:
+		err = s.LaunchPrepared(k, call)
+	case uint32(s.record.Result()) == 0:
+		return nil
+	}
+	if err != nil || event == nil {
+		return err
+	}
+	return s.Mark(event)
+}
+
+func addressOf(report *program.Report) uint64 {
+	if report == nil {
+		return 0
+	}
+	return report.Address
+}
+
+// Prepare is the first half of [Stream.Launch], and returns the call of cuLaunchKernelEx that is the second. If
+// that is nil, or if it fails, [Stream.LaunchPrepared] takes its place.
+func (s *Stream) Prepare(k *kernelcall.Kernel, call *kernelcall.Call, shape *kernelcall.Shape, report uint64, attributes Attributes) (*ffi.Frame, error) {
 	// The driver's launch evicts this code from the instruction cache, so all that is
 	// rare is left to other functions.
 	if shape.Shared != 0 {
 		if err := KernelOf(k).AllowShared(shape.Shared); err != nil {
-			return err
+			return nil, err
 		}
 	}
 	function := driver.Function(k.Handle)
@@ -75,34 +113,21 @@ func (s *Stream) Launch(k *kernelcall.Kernel, call *kernelcall.Call, shape *kern
 		attributes = overlappingLaunch
 	}
 	attributes.Configure(&s.config, shape)
-	s.config.Stream = s.Native
-	if s.launch == 0 {
-		return s.launchInContext(k, call, function, args, event)
+	s.function, s.args = function, args
+	if s.launch.Func == 0 {
+		return nil, nil
 	}
-	var launch, record ffi.Frame // cuLaunchKernel takes 1% longer
-	launch.Func, launch.Args = s.launch, []ffi.Arg{ffi.Ptr(&s.config), ffi.Int(function), ffi.Ptr(args), {}}
-	if event != 0 {
-		record.Func, record.Args, launch.Next = s.record, []ffi.Arg{ffi.Int(event), ffi.Int(s.Native)}, &record
-	}
-	switch {
-	case uint32(launch.Call()) != 0:
-		return s.launchInContext(k, call, function, args, event)
-	case uint32(record.Result()) != 0:
-		return s.Record(event)
-	}
-	return nil
+	s.launchArgs[1], s.launchArgs[2], s.launch.Next = ffi.Int(function), ffi.Ptr(args), nil
+	return &s.launch, nil
 }
 
-// launchInContext ends [Stream.Launch] through Lib, which makes the context current and explains a failure.
-func (s *Stream) launchInContext(k *kernelcall.Kernel, call *kernelcall.Call, function driver.Function, args *unsafe.Pointer, event driver.Event) error {
+// LaunchPrepared launches through Lib, which makes the context current and explains a failure.
+func (s *Stream) LaunchPrepared(k *kernelcall.Kernel, call *kernelcall.Call) error {
 	var extra *uintptr
 	if s.checker != nil {
 		extra = describeArguments(k, call)
 	}
-	if err := s.Lib.LaunchKernelEx(&s.config, function, args, extra); err != nil || event == 0 {
-		return Failed("cuLaunchKernelEx", err)
-	}
-	return s.Record(event)
+	return Failed("cuLaunchKernelEx", s.Lib.LaunchKernelEx(&s.config, s.function, s.args, extra))
 }
 
 // describeArguments returns the extra options that tell the software device's checks about a call.
@@ -132,7 +157,7 @@ func pack(frame *kernelcall.Frame, k *kernelcall.Kernel, call *kernelcall.Call, 
 	return driver.Function(k.Handle), args
 }
 
-func (s *Stream) enqueueLaunch(op *backend.Op, event driver.Event) (err error) {
+func (s *Stream) enqueueLaunch(op *backend.Op) (err error) {
 	var attributes Attributes
 	if op.Options != nil {
 		attributes, err = AttributesOf(op.Options, &op.Shape)
@@ -140,11 +165,7 @@ func (s *Stream) enqueueLaunch(op *backend.Op, event driver.Event) (err error) {
 			return err
 		}
 	}
-	var report uint64
-	if op.Report != nil {
-		report = op.Report.Address
-	}
-	return s.Launch(op.Kernel, &op.Call, &op.Shape, report, attributes, event)
+	return s.Launch(op.Kernel, &op.Call, &op.Shape, addressOf(op.Report), attributes)
 }
 
 // KernelNode describes a launch as a node of a graph. Its arguments lie in frame.

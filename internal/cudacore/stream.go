@@ -3,6 +3,7 @@ package cudacore
 import (
 	"cmp"
 	"sync/atomic"
+	"unsafe"
 
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/backend"
@@ -20,8 +21,12 @@ type Stream struct {
 	quick   *driver.Lib // the first Lib to try: Bare, unless the stream is foreign and so may be a default stream
 	owned   bool        // Close destroys it
 	chained atomic.Bool // its last kernel is one that waits; see [Stream.BreakChain]
-	// A launch calls these functions of the driver itself, unless they are 0. It is then Lib that calls them.
-	launch, record ffi.Func
+	// A launch makes these calls of the driver itself, unless their functions are 0. It is then Lib that makes them.
+	launch, record ffi.Frame
+	launchArgs     [4]ffi.Arg
+	recordArgs     [2]ffi.Arg
+	function       driver.Function // of the launch that is prepared,
+	args           *unsafe.Pointer // and its arguments
 	config         driver.LaunchConfig
 	frame          kernelcall.Frame
 	tiles          tileFrame
@@ -33,8 +38,11 @@ func (c *Context) StreamOf(handle driver.Stream, foreign bool) *Stream {
 	if foreign {
 		s.quick = c.Lib
 	} else {
-		s.launch, s.record = seam.LaunchFuncsOf(c.Bare)
+		s.launch.Func, s.record.Func = seam.LaunchFuncsOf(c.Bare)
 	}
+	s.config.Stream = handle
+	s.launchArgs[0], s.recordArgs[1] = ffi.Ptr(&s.config), ffi.Int(handle)
+	s.launch.Args, s.record.Args = s.launchArgs[:], s.recordArgs[:]
 	return s
 }
 
@@ -111,6 +119,29 @@ func (s *Stream) Record(event driver.Event) error {
 	return Failed("cuEventRecord", s.Lib.EventRecord(event, s.Native))
 }
 
+// Mark implements [backend.DirectStream].
+func (s *Stream) Mark(event backend.Event) error {
+	if record := s.Marking(event); record != nil && uint32(record.Call()) == 0 {
+		return nil
+	}
+	return s.Record(event.(*Event).Native)
+}
+
+// Marking returns the call of the driver that [Stream.Mark] makes, for use as the Next of another. It returns nil if the
+// event is nil, or if only Lib can record it.
+func (s *Stream) Marking(event backend.Event) *ffi.Frame {
+	if event == nil || s.record.Func == 0 {
+		return nil
+	}
+	s.recordArgs[0] = ffi.Int(event.(*Event).Native)
+	if Knobs[0] {
+		ffi.Prefetch(uintptr(event.(*Event).Native))
+	}
+	return &s.record
+}
+
+var Knobs [4]bool
+
 // NewEvent records one of the context's events that has those flags.
 func (s *Stream) NewEvent(flags uint32) (*Event, error) {
 	e, err := s.newEvent(flags)
@@ -148,8 +179,8 @@ func (s *Stream) Submit(op *backend.Op, after []backend.Event, kind backend.Even
 	}
 	switch {
 	case err != nil:
-	case op.Kind == backend.Launch:
-		err = s.enqueueLaunch(op, e.Native)
+	case op.Kind == backend.Launch && op.Options == nil:
+		err = s.LaunchDirectly(op.Kernel, &op.Call, &op.Shape, op.Report, e)
 	default:
 		err = s.Enqueue(op)
 		if err == nil {
@@ -167,7 +198,7 @@ func (s *Stream) Submit(op *backend.Op, after []backend.Event, kind backend.Even
 func (s *Stream) Enqueue(op *backend.Op) error {
 	switch op.Kind {
 	case backend.Launch:
-		return s.enqueueLaunch(op, 0)
+		return s.enqueueLaunch(op)
 	case backend.Copy, backend.CopyBox:
 		return s.copy(op)
 	case backend.Fill, backend.FillRows:

@@ -11,6 +11,7 @@ import (
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/core/program"
 	"github.com/gustgpu/gust/internal/schedule"
 	"github.com/gustgpu/gust/internal/testing/cudatest"
 	"github.com/gustgpu/gust/internal/testing/testenv"
@@ -59,15 +60,21 @@ func (l instantStream) Submit(op *backend.Op, _ []backend.Event, events backend.
 	return theEvent, nil
 }
 
+func (l instantStream) LaunchDirectly(*kernelcall.Kernel, *kernelcall.Call, *kernelcall.Shape, *program.Report, backend.Event) error {
+	l.ops++
+	return nil
+}
+
 var theEvent = new(instantEvent)
 
-func (instantStream) Idle() (bool, error)  { return true, nil }
-func (instantStream) Handle() uintptr      { return 1 }
-func (instantStream) Close()               {}
-func (*instantEvent) Query() (bool, error) { return true, nil }
-func (*instantEvent) Err() error           { return nil }
-func (*instantEvent) Release()             {}
-func (instantModule) Close()               {}
+func (instantStream) Idle() (bool, error)      { return true, nil }
+func (instantStream) Handle() uintptr          { return 1 }
+func (instantStream) Mark(backend.Event) error { return nil }
+func (instantStream) Close()                   {}
+func (*instantEvent) Query() (bool, error)     { return true, nil }
+func (*instantEvent) Err() error               { return nil }
+func (*instantEvent) Release()                 {}
+func (instantModule) Close()                   {}
 
 func (instantModule) Kernel(name string) (*kernelcall.Kernel, error) {
 	pointer, most := kernelcall.NewParam("", 8, kernelcall.Pointer), [3]int{1024, 1024, 1024}
@@ -216,7 +223,10 @@ func (r *instantRig) libraryCall() func() {
 		{Region: memory.Region{Lifetime: (*schedule.Kernel)(r.kernel).Common().Lifetime}},
 	}
 	return func() {
-		if q.TryCall("library", uses, func(uintptr) error { return nil }) == nil {
+		var turn schedule.Turn
+		if q.TryCall(&turn, uses) {
+			turn.End(q, "library", false, nil)
+		} else {
 			q.Call(&schedule.LibraryCall{Name: "library", Native: idleLibrary{}, Uses: uses}, nil)
 		}
 	}

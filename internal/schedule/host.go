@@ -76,10 +76,10 @@ func (view *Queue) byCaller(c *Command, err error, site site, submit func(*strea
 	case st == nil:
 	case site == bySlices:
 		err := errors.New("its copy panicked")
-		defer func() { view.q.endTurn(c, st, nil, err) }()
+		defer func() { view.q.endTurn(c, st, err) }()
 		err = submit(st)
 	default:
-		guard(func() error { return submit(st) }, func(err error) { view.q.endTurn(c, st, nil, err) })
+		guard(func() error { return submit(st) }, func(err error) { view.q.endTurn(c, st, err) })
 	}
 }
 
@@ -97,12 +97,14 @@ func (view *Queue) awaitTurn(c *Command, err error, site site) *stream {
 	}
 }
 
-// endTurn follows the work that a running command has put on its stream. It ends the holds on held.
-func (q *queue) endTurn(c *Command, st *stream, held []memory.Use, err error) {
+// endTurn follows the work that a running command has put on its stream.
+func (q *queue) endTurn(c *Command, st *stream, err error) {
 	q.mu.Lock()
 	defer q.unlock()
+	if c.work.site == byLibrary {
+		q.calling--
+	}
 	seq := st.timeline.Begin()
-	unholdAfter(held, st.timeline, seq)
 	if err == nil {
 		c.work.event, err = st.native.Submit(&markerOp, nil, q.events)
 	}

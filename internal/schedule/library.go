@@ -262,7 +262,7 @@ func (q *queue) submitCalls(c *Command) {
 		}
 		before = p
 	}
-	q.endTurn(c, st, nil, err)
+	q.endTurn(c, st, err)
 }
 
 // exposeToHazards has c fail with the hazards of its libraries. It returns one that has failed already.

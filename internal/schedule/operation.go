@@ -13,19 +13,19 @@ import (
 	"github.com/gustgpu/gust/internal/core/memory"
 )
 
-// Launch submits a kernel. The options may be nil.
-func (view *Queue) Launch(config *kernelcall.Config, call *kernelcall.Call, options *kernelcall.Options) *Command {
+// LaunchWith is [Queue.Launch] with options.
+func (view *Queue) LaunchWith(config *kernelcall.Config, call *kernelcall.Call, options *kernelcall.Options) *Command {
+	k, bad := view.q.kernelOf(call)
+	return view.launch(k, config, call, options, bad)
+}
+
+// launch takes the long way. The options may be nil. The error bad, if any, is why there is no kernel.
+func (view *Queue) launch(k *kernelcall.Kernel, config *kernelcall.Config, call *kernelcall.Call, options *kernelcall.Options, bad error) *Command {
 	q := view.q
-	k, bad := q.kernelOf(call)
 	if bad != nil {
 		c, err := view.begin(backend.KindLaunch, "")
 		_ = q.useCall(call)
 		return view.commit(c, cmp.Or(err, bad))
-	}
-	if options == nil && view.plain() {
-		if c := view.launchQuickly(k, config, call); c != nil {
-			return c
-		}
 	}
 	view.renewOutputs(call)
 	if co := view.composer; co != nil && view == &co.view && options == nil && !NoFastPath {
@@ -54,7 +54,7 @@ func (view *Queue) Launch(config *kernelcall.Config, call *kernelcall.Call, opti
 // LaunchAs is [Queue.Launch] for a library's function of that name, which needs no other step.
 func (view *Queue) LaunchAs(name string, config *kernelcall.Config, call *kernelcall.Call) *Command {
 	named := view.Named(cmp.Or(view.name, name))
-	return named.Launch(config, call, nil)
+	return named.Launch(*config, *call)
 }
 
 // useCall is [queue.use] for the arguments of a call.

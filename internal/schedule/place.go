@@ -84,7 +84,10 @@ func (q *queue) place(c *Command, j *job) bool {
 		c.stage, w.stream = running, st
 		if w.site != byLibrary {
 			close(w.slow.turn)
-		} else if j != &q.job { // it was held, so its submitter has gone
+			return true
+		}
+		q.calling++
+		if j != &q.job { // it was held, so its submitter has gone
 			go q.submitCalls(c)
 		}
 		return true

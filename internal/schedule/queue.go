@@ -181,6 +181,9 @@ func (q *queue) drain() {
 
 func (q *queue) closeStreams() {
 	for _, st := range q.streams {
+		for _, event := range st.spare {
+			event.Release()
+		}
 		st.native.Close()
 	}
 }

@@ -1,12 +1,14 @@
 package schedule
 
 import (
+	"slices"
+
 	"github.com/gustgpu/gust/internal/backend"
 	"github.com/gustgpu/gust/internal/core/kernelcall"
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/outcome"
-	"github.com/gustgpu/gust/internal/core/poll"
+	"github.com/gustgpu/gust/internal/core/program"
 )
 
 // A driver's launch evicts everything else from the instruction cache, so that the way
@@ -24,12 +26,16 @@ const slabSize = 32
 // maxQuickUses is the most buffers that a call has without a [kernelcall.Call]'s extras.
 const maxQuickUses = 8
 
-// chain is a command that is about to take the short cut.
-type chain struct {
-	st     *stream
-	linked bool // it must follow the stream's last command, and so could not run beside that
-	n      int  // of the spans, and of the queue's claims
-	spans  [maxQuickUses]*span
+// Turn is a command that is taking the short cut. From its beginning to its end, it has the
+// scheduler's lock and a submission to the stream.
+type Turn struct {
+	st      *stream
+	seq, id uint64
+	ticket  outcome.Ticket
+	event   backend.Event // a spare one, if there is any and the command needs one
+	linked  bool          // it must follow the stream's last command, and so could not run beside that
+	n       int           // of the spans, and of the queue's claims
+	spans   [maxQuickUses]*span
 }
 
 // plain reports whether the view adds nothing to a command that the short cut would leave out.
@@ -37,8 +43,9 @@ func (view *Queue) plain() bool {
 	return !NoFastPath && (view == view.root || len(view.after) == 0 && view.capture == nil && view.composer == nil && view.expired() == nil)
 }
 
-// begin reports whether the queue, whose lock the caller holds, has room on its recent stream.
-func (ch *chain) begin(q *queue) bool {
+// begin reports whether the queue, whose lock the caller holds, has room on its recent stream. If so, it
+// begins a submission there.
+func (t *Turn) begin(q *queue) bool {
 	st := q.recent
 	if st == nil {
 		return false
@@ -46,25 +53,49 @@ func (ch *chain) begin(q *queue) bool {
 	if st.unswept >= sweepEvery {
 		st.sweep()
 	}
-	ch.st, ch.linked = st, st == q.only || st.tail == nil
-	return !q.closed && q.admitted < q.limit && st.load <= backend.StreamDepth-sweepEvery && st.keepsBehind(q.gate)
+	if q.closed || q.admitted >= q.limit || st.load > backend.StreamDepth-sweepEvery || !st.keepsBehind(q.gate) {
+		return false
+	}
+	t.st, t.linked, t.seq = st, st == q.only || st.tail == nil, st.timeline.Begin()
+	return true
+}
+
+// giveUp leaves the command to the long way, having changed nothing that matters.
+func (t *Turn) giveUp(q *queue) {
+	if t.st != nil {
+		t.st.timeline.End()
+	}
+	q.unlock()
+}
+
+// keep has the submission use some objects. It reports false unless they are ready for that.
+func (t *Turn) keep(one *lifetime.Object, others []*lifetime.Object) bool {
+	// What was last used on this stream is open, and of this device.
+	return lifetime.ReuseAll(one, others, t.st.timeline, t.seq) || t.keepEach(one, others)
+}
+
+func (t *Turn) keepEach(one *lifetime.Object, others []*lifetime.Object) bool {
+	refuses := func(o *lifetime.Object) bool {
+		return o.Domain() != &t.st.q.Domain || o.Zeroing().Pending() || !o.Use(t.st.timeline, t.seq)
+	}
+	return !refuses(one) && !slices.ContainsFunc(others, refuses)
 }
 
 // use adds a range of memory, which has gaps if rows is set. It reports whether the stream alone keeps its order.
-func (ch *chain) use(object *lifetime.Object, start, end uint64, rows *outcome.Rows, access memory.Access) bool {
-	st, s := ch.st, plainSpan(object, start, end)
+func (t *Turn) use(object *lifetime.Object, start, end uint64, rows *outcome.Rows, access memory.Access) bool {
+	st, s := t.st, plainSpan(object, start, end)
 	switch {
 	case s == nil:
 		return false
 	case s.writer == st.tail:
-		ch.linked = true
+		t.linked = true
 	case !st.keepsBehind(s.writer):
 		return false
 	}
-	claim := &st.q.claims[ch.n]
+	claim := &st.q.claims[t.n]
 	claim.Contents, claim.Start, claim.End, claim.Rows, claim.Access = object.Contents(), start, end, rows, access
-	ch.spans[ch.n] = s
-	ch.n++
+	t.spans[t.n] = s
+	t.n++
 	if access == memory.Read {
 		return true
 	}
@@ -72,13 +103,64 @@ func (ch *chain) use(object *lifetime.Object, start, end uint64, rows *outcome.R
 		if !st.keepsBehind(reader) {
 			return false
 		}
-		ch.linked = ch.linked || reader == st.tail
+		t.linked = t.linked || reader == st.tail
 	}
 	return true
 }
 
+// enter is the last check, after which the command must be submitted. It reports false if memory that the command
+// reads has failed. Only a Go kernel has a report.
+func (t *Turn) enter(report *program.Report) (ok bool) {
+	st := t.st
+	if !t.linked {
+		return false
+	}
+	t.id = outcome.NewID()
+	if report == nil && st.direct != nil {
+		t.ticket, ok = outcome.TryFollow(t.id, st.q.claims[:t.n])
+	} else {
+		t.ticket, ok = outcome.TryEnter(t.id, st.q.claims[:t.n], report)
+	}
+	if last := len(st.spare) - 1; ok && last >= 0 {
+		t.event, st.spare = st.spare[last], st.spare[:last]
+	}
+	return ok
+}
+
+// end follows the native work, which counts as that many operations. It puts an event behind that, unless the
+// turn's own is there already.
+func (t *Turn) end(c *Command, load int, marked bool, err error) *Command {
+	st, q, w := t.st, t.st.q, c.work
+	w.load, w.event = 2+load, t.event
+	switch {
+	case marked || err != nil || q.events == backend.NoEvent:
+	case t.event != nil:
+		err = st.direct.Mark(t.event)
+	default:
+		w.event, err = st.native.Submit(&markerOp, nil, q.events)
+	}
+	if err == nil {
+		st.timeline.End()
+		st.push(c, t.seq)
+	} else {
+		t.fail(c, err)
+	}
+	q.unlock()
+	return c
+}
+
+func (t *Turn) fail(c *Command, err error) {
+	if t.st.direct != nil && t.event != nil {
+		t.event.Release()
+	}
+	if t.ticket == (outcome.Ticket{}) { // it has failed by itself after all
+		c.work.ticket, _ = outcome.Enter(t.id, t.st.q.claims[:t.n])
+	}
+	t.st.q.conclude(c, t.st, nil, t.seq, err)
+}
+
 // commit admits the command, and enters it in the histories.
-func (ch *chain) commit(view *Queue, id uint64, name string, ticket outcome.Ticket) *Command {
+func (t *Turn) commit(view *Queue, name string) *Command {
 	q := view.q
 	if len(q.slab) == 0 {
 		q.slab = make([]Command, slabSize)
@@ -88,20 +170,20 @@ func (ch *chain) commit(view *Queue, id uint64, name string, ticket outcome.Tick
 	if view.name != "" {
 		name = view.name
 	}
-	c.id, c.queue, c.name, c.work = id, view.root, name, w
-	w.ticket, w.counted, w.load = ticket, true, 2
+	c.id, c.queue, c.name, c.work = t.id, view.root, name, w
+	w.ticket, w.counted = t.ticket, true
 	q.admitted++
 	q.inFlight++
 	q.pending++
-	if ch.st == q.only {
+	if t.st == q.only {
 		q.gate = c
 	}
-	for i, s := range ch.spans[:ch.n] {
+	for i, s := range t.spans[:t.n] {
 		switch last := len(s.readers) - 1; {
 		case q.claims[i].Access != memory.Read:
 			clear(s.readers)
 			s.writer, s.readers = c, s.readers[:0]
-		case last >= 0 && ch.st.keepsBehind(s.readers[last]):
+		case last >= 0 && t.st.keepsBehind(s.readers[last]):
 			s.readers[last] = c
 		default:
 			s.read(c)
@@ -110,120 +192,102 @@ func (ch *chain) commit(view *Queue, id uint64, name string, ticket outcome.Tick
 	return c
 }
 
-// launchQuickly submits a kernel just as the long way would, or returns nil, having
-// changed nothing that matters.
-func (view *Queue) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Config, call *kernelcall.Call) *Command {
-	var ch chain
+// Launch submits a kernel.
+func (view *Queue) Launch(config kernelcall.Config, call kernelcall.Call) *Command {
 	q := view.q
-	q.mu.Lock()
-	j := &q.job
-	if !ch.begin(q) || config.Resolve(&k.Limits, &j.op.Shape) != nil || j.op.Shape.Empty() {
-		q.unlock()
-		return nil
-	}
-
-	// What was last used on this stream is open, and of this device.
-	st := ch.st
-	seq := st.timeline.Begin()
+	k, err := q.kernelOf(&call)
 	left, good := call.Buffers()
-	good = good && k.Lifetime.Reuse(st.timeline, seq)
-	for ; good && left != 0; left &= left - 1 {
-		object, start, end, access := call.Buffer(ch.n, left)
-		good = object.Reuse(st.timeline, seq) && ch.use(object, start, end, nil, access)
+	if err != nil || !good || !view.plain() {
+		return view.launch(k, &config, &call, nil, err)
 	}
-	var id uint64
-	var ticket outcome.Ticket
-	good = good && ch.linked
-	if good {
-		id = outcome.NewID()
-		ticket, good = q.enterLaunch(id, k, q.claims[:ch.n])
-	}
-	if !good {
-		st.timeline.End()
-		q.unlock()
-		return nil
-	}
-
-	c := ch.commit(view, id, k.Name, ticket)
-	w := c.work
-	w.load += k.Escort
-	j.op.Kind, j.op.Kernel, j.op.Options = backend.Launch, k, nil
-	j.op.Call = *call // in the list above, it would be copied twice
-	var err error
-	w.event, err = st.native.Submit(&j.op, nil, q.events)
-	if err == nil {
-		st.timeline.End()
-		st.push(c, seq)
-	} else {
-		q.conclude(c, st, nil, seq, err)
-	}
-	q.unlock()
-	return c
-}
-
-// TryCall is the short cut to [Queue.Call], for native work that has no scratch memory, no hazard, and
-// no wait for other processes. It keeps neither uses nor submit, so the caller need allocate nothing.
-// If it returns nil, it has not called submit.
-func (view *Queue) TryCall(name string, uses []memory.Use, submit func(stream uintptr) error) *Command {
-	if view == nil || !view.plain() || len(uses) > maxQuickUses {
-		return nil
-	}
-	var ch chain
-	q := view.q
+	var t Turn
 	q.mu.Lock()
-	good, held := ch.begin(q), 0
-	for good && held < len(uses) {
-		good = ch.hold(&uses[held])
-		if good {
-			held++
-		}
+	op := &q.job.op
+	good = config.Resolve(&k.Limits, &op.Shape) == nil && !op.Shape.Empty() && t.begin(q) && t.keep(k.Lifetime, call.Objects())
+	for ; good && left != 0; left &= left - 1 {
+		object, start, end, access := call.Buffer(t.n, left)
+		good = t.use(object, start, end, nil, access)
 	}
-	var id uint64
-	var ticket outcome.Ticket
-	good = good && ch.linked
-	if good {
-		id = outcome.NewID()
-		ticket, good = outcome.TryEnter(id, q.claims[:ch.n], nil)
+	var report *program.Report
+	if good && k.Compiled != nil {
+		report = t.enterGoKernel(k)
+		good = report != nil
+	} else {
+		good = good && t.enter(nil)
 	}
 	if !good {
-		unholdAfter(uses[:held], nil, 0)
-		q.unlock()
+		t.giveUp(q)
+		return view.launch(k, &config, &call, nil, nil)
+	}
+
+	c, marked := t.commit(view, k.Name), true
+	if direct := t.st.direct; direct != nil {
+		marked, err = t.event != nil, direct.LaunchDirectly(k, call.Borrowed(), &op.Shape, report, t.event)
+	} else {
+		op.Kind, op.Kernel, op.Options, op.Report = backend.Launch, k, nil, report
+		op.Call = call // in the list above, it would be copied twice
+		t.event, err = t.st.native.Submit(op, nil, q.events)
+	}
+	return t.end(c, k.Escort, marked, err)
+}
+
+// enterGoKernel is [Turn.enter] with a new report. It returns that, or nil if it fails.
+func (t *Turn) enterGoKernel(k *kernelcall.Kernel) *program.Report {
+	report, err := t.st.q.Reports.Get(k.Prints)
+	if err != nil {
 		return nil
 	}
-
-	c, st := ch.commit(view, id, name, ticket), ch.st
-	w := c.work
-	c.kind, c.stage = backend.KindNative, running
-	w.site, w.stream, w.load = byLibrary, st, w.load+libraryLoad
-	q.unlock()
-	q.endTurn(c, st, uses, submit(st.native.Handle()))
-	return c
-}
-
-// hold is [chain.use] for a call of a library. The library is called without the lock, and before
-// its submission has a number, so its objects must be held.
-func (ch *chain) hold(use *memory.Use) bool {
-	q, object := ch.st.q, use.Lifetime
-	switch {
-	case use.Err != nil:
-		return false
-	case object == nil: // an argument that the call lacks
-		return true
-	case object.Domain() != &q.Domain || object.Zeroing().Pending():
-		return false
-	case use.Size == 0:
-		return object.Hold()
+	if !t.enter(report) {
+		report.Release()
+		return nil
 	}
-	return ch.use(object, use.Address, use.Address+uint64(use.Size), use.Rows, use.Access) && object.Hold()
+	return report
 }
 
-// unholdAfter is [lifetime.Object.UnholdAfter] for each use that has an object.
-func unholdAfter(uses []memory.Use, timeline *poll.Timeline, seq uint64) {
+// TryCall is the short cut to [Queue.Call], for native work with no scratch memory and no hazard. If it reports
+// true, the caller submits that work to the turn's stream, and calls [Turn.End]. The scheduler is locked
+// meanwhile, so the library must have no reason to wait, such as a kernel that it has yet to load. The last
+// of the uses is the library's own object.
+func (view *Queue) TryCall(t *Turn, uses []memory.Use) bool {
+	if view == nil || !view.plain() || len(uses) > maxQuickUses {
+		return false
+	}
+	// Libraries take long enough for several goroutines to gain by calling them at once, as the long way does.
+	q := view.q
+	if !q.mu.TryLock() {
+		return false
+	}
+	good := q.calling == 0 && t.begin(q) && t.st.direct != nil
+	var objects [maxQuickUses]*lifetime.Object
+	n := 0
 	for i := range uses {
-		if object := uses[i].Lifetime; object != nil {
-			object.UnholdAfter(timeline, seq)
+		good = good && uses[i].Err == nil
+		if uses[i].Lifetime != nil { // otherwise it is an argument that the call lacks
+			objects[n] = uses[i].Lifetime
+			n++
 		}
 	}
+	good = good && t.keep(objects[n-1], objects[:n-1])
+	for i := 0; good && i < len(uses); i++ {
+		use := &uses[i]
+		good = use.Size == 0 || t.use(use.Lifetime, use.Address, use.Address+uint64(use.Size), use.Rows, use.Access)
+	}
+	if !good || !t.enter(nil) {
+		t.giveUp(q)
+		return false
+	}
+	return true
+}
+
+// Stream returns where the work of a turn goes, and the event for its end, which may be nil.
+func (t *Turn) Stream() (backend.Stream, backend.Event) { return t.st.native, t.event }
+
+// End makes the command of a library's call, which may have failed. If marked is set, the caller has
+// put the turn's event behind the work.
+func (t *Turn) End(view *Queue, name string, marked bool, err error) *Command {
+	c := t.commit(view, name)
+	c.kind = backend.KindNative
+	return t.end(c, libraryLoad, marked, err)
 }
 
 // launchQuickly records a kernel just as the long way would, or returns nil if anything is unusual.
@@ -253,25 +317,6 @@ func (co *composer) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Confi
 	r.noteKernel(k)
 	r.endPart()
 	return r.command
-}
-
-// enterLaunch makes the entry of a launch, and puts its report in the job. It reports false
-// if there is no report to be had, or if memory that the kernel reads has failed.
-func (q *queue) enterLaunch(id uint64, k *kernelcall.Kernel, claims []outcome.Use) (outcome.Ticket, bool) {
-	j := &q.job
-	j.op.Report = nil
-	if k.Compiled != nil {
-		var err error
-		j.op.Report, err = q.Reports.Get(k.Prints)
-		if err != nil {
-			return outcome.Ticket{}, false
-		}
-	}
-	ticket, ok := outcome.TryEnter(id, claims, j.op.Report)
-	if !ok && k.Compiled != nil {
-		j.op.Report.Release()
-	}
-	return ticket, ok
 }
 
 // keepsBehind reports whether what is submitted to st follows d, which may be nil,

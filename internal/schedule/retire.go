@@ -165,6 +165,9 @@ func (s *scheduler) retire(c *Command, err error) {
 		w.releaseSteps()
 		w.slow.end()
 	}
+	if passed {
+		w.stream.salvage(w)
+	}
 	c.work = nil
 	s.unpin(w)
 }

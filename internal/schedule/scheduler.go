@@ -11,7 +11,9 @@ type scheduler struct {
 	mu    sync.Mutex
 	ready []*Command // the held commands whose edges have changed
 	spare []*work
-	users int // guarded by schedulers.mu
+	// calling counts the commands whose libraries are being called without the lock.
+	calling int
+	users   int // guarded by schedulers.mu
 }
 
 var schedulers = struct {

@@ -34,6 +34,8 @@ const sweepEvery = 64
 type stream struct {
 	q          *queue
 	native     backend.Stream
+	direct     backend.DirectStream // native, or nil
+	spare      []backend.Event      // of retired commands, for direct
 	timeline   *poll.Timeline
 	head, tail *Command
 	load       int
@@ -62,6 +64,9 @@ func (q *queue) streamOptions(class class) backend.StreamOptions {
 
 func (q *queue) addStream(native backend.Stream, class class) *stream {
 	st := &stream{q: q, native: native, timeline: q.Poller.Timeline(polledStream{native}), class: class, name: classes[class].name}
+	if !q.timed {
+		st.direct, _ = native.(backend.DirectStream)
+	}
 	if classes[class].streams > 1 {
 		st.name += " " + strconv.Itoa(q.count(class))
 	}
@@ -77,6 +82,18 @@ func (q *queue) count(class class) (n int) {
 		}
 	}
 	return n
+}
+
+// maxSpareEvents is more than a stream that keeps up has in use between two sweeps.
+const maxSpareEvents = 4 * sweepEvery
+
+// salvage takes the event of a command that has passed, if the fast path can use it again.
+func (st *stream) salvage(w *work) {
+	q := st.q
+	wanted := st == q.recent && st.direct != nil && q.events == backend.Untimed && !q.closed
+	if wanted && w.event != nil && w.pins == 1 && len(st.spare) < maxSpareEvents {
+		st.spare, w.event = append(st.spare, w.event), nil
+	}
 }
 
 // idle reports whether the stream has no work, and has not failed.

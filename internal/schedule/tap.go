@@ -38,7 +38,7 @@ func (t *tap) Begin(step backend.Step) (end func(error)) {
 	st := t.view.awaitTurn(c, err, byCaller)
 	return func(err error) {
 		if st != nil {
-			q.endTurn(c, st, nil, err)
+			q.endTurn(c, st, err)
 		}
 	}
 }

@@ -37,6 +37,7 @@ import (
 var (
 	duration = flag.Duration("stress", time.Second, "how long each stress test runs")
 	elements = flag.Int("elements", 300, "the most elements that package parallel is given")
+	leftOut  = flag.String("without", "", "the `names` of jobs that TestStress leaves out, with commas between")
 	seed     = flag.Uint64("seed", 1, "the seed of the goroutines' choices")
 )
 
@@ -164,6 +165,7 @@ func TestStress(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer finish(t, closer, cu)
+			jobs = slices.DeleteFunc(jobs, func(j job) bool { return slices.Contains(strings.Split(*leftOut, ","), j.name) })
 			injecting.Store(true)
 
 			checked := make([]atomic.Int64, len(jobs))

@@ -8,6 +8,7 @@ import (
 	"github.com/gustgpu/gust/internal/core/lifetime"
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/core/poll"
+	"github.com/gustgpu/gust/internal/native/ffi"
 )
 
 // Frame holds the arguments of one launch at a time, as an array of pointers
@@ -38,19 +39,17 @@ func (f *Frame) Pack(c *Call) *unsafe.Pointer {
 // Words returns the arguments of the Go kernel that was packed last, as an assumption is tested on them.
 func (f *Frame) Words() []uint64 { return f.block }
 
-// Reuse is a short cut to [Call.Use] for the submission seq of timeline. It reports
-// whether the call is right, and [lifetime.Object.Reuse] sufficed for all of it.
-func (c *Call) Reuse(timeline *poll.Timeline, seq uint64) bool {
-	for _, object := range &c.objects {
-		if object == nil {
-			break
-		}
-		if !object.Reuse(timeline, seq) {
-			return false
-		}
-	}
-	return c.extra == nil
+// Objects returns the allocations of the buffers that [Call.Buffer] describes.
+func (c *Call) Objects() []*lifetime.Object { return c.objects[:bits.OnesCount64(c.buffers)] }
+
+// Reuse is a short cut to [Call.Use] for a launch of k, as the submission seq of timeline. It reports
+// whether the call is right, and [lifetime.ReuseAll] sufficed for the kernel and the buffers.
+func (c *Call) Reuse(k *Kernel, timeline *poll.Timeline, seq uint64) bool {
+	return c.extra == nil && lifetime.ReuseAll(k.Lifetime, c.Objects(), timeline, seq)
 }
+
+// Borrowed returns c for a method of an interface that does not keep it. So c can stay on the stack.
+func (c *Call) Borrowed() *Call { return ffi.Borrow(c) }
 
 // Use returns what is wrong with c, or else calls use for each allocation that
 // c uses, up to the first error.

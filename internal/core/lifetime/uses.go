@@ -2,6 +2,7 @@ package lifetime
 
 import (
 	"maps"
+	"runtime"
 	"sync/atomic"
 
 	"github.com/gustgpu/gust/internal/core/poll"
@@ -10,7 +11,7 @@ import (
 // use is the last submission of one timeline that uses an object.
 type use struct {
 	timeline *poll.Timeline
-	seq      atomic.Uint64
+	seq      poll.Number
 }
 
 func (u *use) complete() bool { return u.timeline == nil || u.timeline.Reached(u.seq.Load()) }
@@ -33,6 +34,28 @@ func (us *uses) again(timeline *poll.Timeline, seq uint64) bool {
 	}
 	u.seq.Store(seq)
 	return us.latest.Load() == u
+}
+
+// ReuseAll is [Object.Reuse] for several objects, at the cost of a single atomic write.
+func ReuseAll(one *Object, others []*Object, timeline *poll.Timeline, seq uint64) bool {
+	for _, o := range others {
+		u := o.h.uses.latest.Load()
+		if u == nil || u.timeline != timeline || o.h.zeroing.Pending() {
+			return false
+		}
+		u.seq.Publish(seq)
+	}
+	if !one.Reuse(timeline, seq) {
+		return false
+	}
+	// As in [uses.again]. Only the caller could have given a use back to this timeline.
+	for _, o := range others {
+		if u := o.h.uses.latest.Load(); u == nil || u.timeline != timeline {
+			return false
+		}
+	}
+	runtime.KeepAlive(others)
+	return true
 }
 
 // on returns the use of a timeline.

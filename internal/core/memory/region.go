@@ -98,12 +98,14 @@ func Peek(s Span) *Region {
 //go:noinline
 //go:nocheckptr
 //go:norace
-func hide(s Span) Span {
-	words := *(*[2]uintptr)(unsafe.Pointer(&s))
-	if words[1] == 0 {
-		return nil
+func hide(s Span) (hidden Span) {
+	// One word at a time, since a wider load would wait for the two stores.
+	from, to := (*[2]uintptr)(unsafe.Pointer(&s)), (*[2]uintptr)(unsafe.Pointer(&hidden))
+	if from[1] != 0 {
+		to[0] = from[0]
+		to[1] = from[1]
 	}
-	return *(*Span)(unsafe.Pointer(&words))
+	return hidden
 }
 
 // Len returns the number of elements of type T in r.

@@ -1,6 +1,7 @@
 package outcome
 
 import (
+	"slices"
 	"sync/atomic"
 )
 
@@ -137,4 +138,8 @@ func (c *Contents) hasWriter() bool {
 		c.untrack()
 	}
 	return has
+}
+
+func anyWriter(uses []Use) bool {
+	return slices.ContainsFunc(uses, func(u Use) bool { return u.resolve().Contents.hasWriter() })
 }

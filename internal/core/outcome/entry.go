@@ -195,16 +195,34 @@ func Enter(id uint64, uses []Use) (Ticket, *Cause) {
 // does nothing, and reports false. The report may be nil.
 func TryEnter(id uint64, uses []Use, report *program.Report) (Ticket, bool) {
 	lock()
+	t, ok := tryEnter(id, uses, report)
+	mu.Unlock()
+	return t, ok
+}
+
+// TryFollow is [TryEnter] for work that cannot fail by itself. Such work gets the zero Ticket, unless
+// pending or failed work has written some of its memory.
+func TryFollow(id uint64, uses []Use) (Ticket, bool) {
+	if !AnyTracked(uses) {
+		return Ticket{}, true
+	}
+	lock()
+	defer mu.Unlock()
+	if !anyWriter(uses) {
+		return Ticket{}, true
+	}
+	return tryEnter(id, uses, nil)
+}
+
+func tryEnter(id uint64, uses []Use, report *program.Report) (Ticket, bool) {
 	e := newEntry(id, report)
 	e.read(uses)
 	if AnyFailure() && e.known() != nil {
 		e.recycle()
-		mu.Unlock()
 		return Ticket{}, false
 	}
 	t := e.ticket()
 	write(t, uses)
-	mu.Unlock()
 	return t, true
 }
 

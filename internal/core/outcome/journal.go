@@ -1,7 +1,6 @@
 package outcome
 
 import (
-	"slices"
 	"sync/atomic"
 
 	"github.com/gustgpu/gust/internal/core/failure"
@@ -111,7 +110,7 @@ func (j *Journal) Needs(uses []Use) bool {
 	}
 	lock()
 	defer mu.Unlock()
-	return slices.ContainsFunc(uses, func(u Use) bool { return u.resolve().Contents.hasWriter() })
+	return anyWriter(uses)
 }
 
 // Clean reports whether the stream has no pending entry and no unreported failure.

@@ -20,7 +20,7 @@ type Stream interface {
 type Timeline struct {
 	poller      *Poller
 	stream      Stream
-	submitted   atomic.Uint64
+	submitted   Number
 	completed   atomic.Uint64
 	exposed     atomic.Bool
 	spinning    atomic.Bool
@@ -86,7 +86,7 @@ func (t *Timeline) BeginContext(ctx context.Context) (uint64, error) {
 // End ends a submission. The number is published only now, so that whoever
 // reads it and then finds the queue idle knows that this work is complete.
 func (t *Timeline) End() {
-	t.submitted.Add(1)
+	t.submitted.Publish(t.submitted.Load() + 1)
 	t.submit.Unlock()
 }
 

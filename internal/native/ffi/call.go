@@ -72,21 +72,24 @@ type Scope struct {
 // Pointers may point into the stack, so fn must not call back into Go on the
 // same thread: use [CallGeneral] for such functions.
 func Call(scope *Scope, fn Func, args ...Arg) uintptr {
+	if len(args) > maxWords {
+		panic("ffi: too many arguments")
+	}
 	var f Frame
 	f.Scope, f.Func, f.Args = scope, fn, args
 	return f.Call()
 }
 
-// Frame is [Call] in a form that can be inlined: after a long call such as a launch,
-// every function on the way back misses the instruction cache. Set its fields one by
+// Frame is [Call] in a form that is inlined. A launch goes so deep into the driver that the processor
+// forgets where the outer functions return to, and then each of them costs 20 ns. Set its fields one by
 // one: the compiler builds a struct literal word by word and then copies it two words at a
 // time, which stalls the processor.
 type Frame struct {
 	Func  Func
 	Scope *Scope
-	Args  []Arg
+	Args  []Arg // at most maxWords, which only [Call] checks
 	// Next is a further call, which is made only if this one returns the 32-bit status 0. The two
-	// share one passage from Go to C and back. Neither may have a Scope, and the second has no Next.
+	// share one passage from Go to C and back. The second has no Scope and no Next.
 	Next *Frame
 
 	floats *floatRegisters

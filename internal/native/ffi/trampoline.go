@@ -19,9 +19,6 @@ func cgocall(fn uintptr, arg unsafe.Pointer) int32
 
 // Call makes the call that f describes.
 func (f *Frame) Call() uintptr {
-	if len(f.Args) > maxWords || f.Next != nil && len(f.Next.Args) > maxWords {
-		panic("ffi: too many arguments")
-	}
 	cgocall(trampolineAddress, unsafe.Pointer(f))
 	return f.result
 }
