@@ -16,6 +16,8 @@ import (
 // epilogues runs the products that have a bias or an activation, through cuBLASLt. It keeps
 // what describes each kind of product, as choosing its algorithm takes longer than a launch.
 type epilogues struct {
+	scalars  scalars        // of the call in progress,
+	bias     uint64         // and the address of its bias
 	lib      *cublasapi.Lib // nil if missing is set
 	missing  error
 	products map[productKey]*product
@@ -82,13 +84,14 @@ func (e *epilogues) run(handle cublasapi.Handle, stream driver.Stream, call *bla
 	case call.Count > math.MaxInt32:
 		return failure.Newf(errors.ErrUnsupported, "a batch with a bias or an activation has at most %d products", math.MaxInt32)
 	}
-	var s scalars
+	s := &e.scalars
 	alpha, beta, compute := s.set(call)
-	key, lt, bias := keyOf(call, compute), cublasapi.LtHandle(handle), call.Bias.Address
+	key, lt := keyOf(call, compute), cublasapi.LtHandle(handle)
+	e.bias = call.Bias.Address
 	p := e.products[key]
 	if p == nil {
 		p = new(product)
-		if err := e.describe(p, lt, &key, bias, workspace.Size); err != nil {
+		if err := e.describe(p, lt, &key, e.bias, workspace.Size); err != nil {
 			e.destroy(p)
 			return err
 		}
@@ -97,7 +100,7 @@ func (e *epilogues) run(handle cublasapi.Handle, stream driver.Stream, call *bla
 		}
 		e.products[key] = p
 	}
-	if err := e.lib.LtMatmulDescSetAttribute(p.operation, cublasapi.LtMatmulDescBiasPointer, unsafe.Pointer(&bias), 8); err != nil {
+	if err := e.lib.LtMatmulDescSetAttribute(p.operation, cublasapi.LtMatmulDescBiasPointer, unsafe.Pointer(&e.bias), 8); err != nil {
 		return err
 	}
 	return e.lib.LtMatmul(lt, p.operation, alpha, call.B.Address, p.layouts[0], call.A.Address, p.layouts[1], beta,

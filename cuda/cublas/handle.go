@@ -24,6 +24,7 @@ import (
 	"github.com/gustgpu/gust/internal/core/memory"
 	"github.com/gustgpu/gust/internal/cudacore"
 	"github.com/gustgpu/gust/internal/native/cublasapi"
+	"github.com/gustgpu/gust/internal/native/ffi"
 	"github.com/gustgpu/gust/internal/native/seam"
 	"github.com/gustgpu/gust/internal/schedule"
 )
@@ -45,7 +46,10 @@ type Handle struct {
 	mode      cublasapi.PointerMode
 	epilogues *epilogues
 	loaded    loadedCalls
-	uses      [3]memory.Use // those of the call in progress, kept here to save an allocation
+	routine   ffi.Deferred   // the call in progress,
+	scalars   scalars        // and its alpha and beta
+	describe  *cublasapi.Lib // sets routine
+	uses      [3]memory.Use  // those of the call in progress, kept here to save an allocation
 }
 
 const opCreate = "create a cuBLAS handle"
@@ -144,6 +148,7 @@ func (h *Handle) load(cu *cuda.Context) error {
 	scope, info := seam.ScopeOf(cu.Lib()), cu.Device().Info()
 	h.core = cudacore.ContextOf(cudacore.Inside(cu).Lifetime())
 	h.lib, h.epilogues = lib.api.In(scope), &epilogues{missing: lib.noLt, products: make(map[productKey]*product)}
+	h.describe = h.lib.Into(&h.routine)
 	if lib.lt != nil {
 		h.epilogues.lib = lib.lt.In(scope)
 	}

@@ -172,12 +172,12 @@ func setUse(use *memory.Use, call *blas.Call, o *blas.Operand) {
 		return
 	}
 	use.Size = o.Extent * o.Element
-	box := memory.Box{Width: o.Cols * o.Element, Height: o.Rows, Depth: call.Count}
+	width, depth := o.Cols*o.Element, call.Count
 	if o.Step == 0 {
-		box.Depth = min(box.Depth, 1)
+		depth = min(depth, 1)
 	}
 	// The matrices of a result do not overlap, so they have no gaps if they have that many bytes.
-	if use.Size != box.Bytes() && !setGaps(use, box, o) {
+	if use.Size != width*o.Rows*depth && !setGaps(use, memory.Box{Width: width, Height: o.Rows, Depth: depth}, o) {
 		return
 	}
 	if o == &call.C && call.Beta == 0 {

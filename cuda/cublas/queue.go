@@ -9,6 +9,8 @@ import (
 	"github.com/gustgpu/gust/cuda/driver"
 	"github.com/gustgpu/gust/internal/core/failure"
 	"github.com/gustgpu/gust/internal/core/memory"
+	"github.com/gustgpu/gust/internal/cudacore"
+	"github.com/gustgpu/gust/internal/native/cublasapi"
 	"github.com/gustgpu/gust/internal/schedule"
 	"github.com/gustgpu/gust/launch"
 )
@@ -101,21 +103,28 @@ func submitOn(name string, h *Handle, q *gust.Queue, names []string, call *blas.
 		uses[4].Lifetime = h.lifetime
 	}
 	queue := (*schedule.Queue)(q)
-	if bad == nil && h != nil && h.lib != nil && !call.HasEpilogue() && h.mu.TryLock() {
-		var turn schedule.Turn
-		if h.loaded.has(call) && queue.TryCall(&turn, uses[:]) {
-			stream, _ := turn.Stream()
-			err := h.run(driver.Stream(stream.Handle()), call, memory.Region{})
-			h.mu.Unlock()
-			if err != nil {
-				err = explain(err)
-			}
-			return (*gust.Event)(turn.End(queue, name, false, err))
-		}
-		h.mu.Unlock()
+	if bad != nil || h == nil || h.lib == nil || call.HasEpilogue() || !h.mu.TryLock() {
+		return (&work{h: h, call: *call, uses: uses}).submit(name, queue, names, bad)
 	}
-	w := &work{h: h, call: *call, uses: uses}
-	return w.submit(name, queue, names, bad)
+	var turn schedule.Turn
+	if !h.loaded.has(call) || !queue.TryCall(&turn, name, uses[:]) {
+		h.mu.Unlock()
+		return (&work{h: h, call: *call, uses: uses}).submit(name, queue, names, nil)
+	}
+	// This function calls cuBLAS itself, since each one on the way back from there takes time.
+	adapted, event := turn.Stream()
+	stream := adapted.(*cudacore.Stream)
+	err := h.prepare(driver.Stream(stream.Handle()), call, memory.Region{})
+	if err == nil {
+		h.routine.Next = stream.Marking(event)
+		err = cublasapi.Check(h.routine.Call())
+	}
+	marked := h.routine.Followed()
+	h.mu.Unlock()
+	if err != nil {
+		err = explain(err)
+	}
+	return (*gust.Event)(turn.End(marked, err))
 }
 
 // operandUses are the uses of a call: its operands, and then the handle.

@@ -20,17 +20,12 @@ type native struct {
 	lib      *cufftapi.Lib
 	workArea int
 
-	mu      sync.Mutex // a call sets a handle's stream and its work area first
-	handles []*handle  // by direction; one serves both if the signal is complex
-	loaded  [2]bool    // by direction: a transform has succeeded, so cuFFT has its kernels
-}
-
-// handle is a plan of cuFFT's.
-type handle struct {
-	native cufftapi.Handle
-	stream uintptr // 0 if it is not known
-	exec   ffi.Frame
-	args   [4]ffi.Arg // the last is the direction, which only complex signals take
+	mu       sync.Mutex        // a call sets a handle's stream and its work area first
+	handles  []cufftapi.Handle // by direction; one serves both if the signal is complex
+	streams  [2]uintptr        // of the handles, or 0 where that is not known
+	loaded   [2]bool           // by direction: a transform has succeeded, so cuFFT has its kernels
+	exec     ffi.Deferred      // the call that submits a transform
+	describe *cufftapi.Lib     // sets exec
 }
 
 func newNative(lib *cufftapi.Lib, s *shape) (*native, error) {
@@ -40,6 +35,7 @@ func newNative(lib *cufftapi.Lib, s *shape) (*native, error) {
 	}[[2]bool{s.real, s.double}]
 	return lifetime.Allocate(func() (*native, error) {
 		n := &native{lib: lib}
+		n.describe = lib.Into(&n.exec)
 		for _, typ := range types {
 			if err := n.add(s, typ); err != nil {
 				n.destroy()
@@ -51,21 +47,12 @@ func newNative(lib *cufftapi.Lib, s *shape) (*native, error) {
 }
 
 func (n *native) add(s *shape, typ cufftapi.Type) error {
-	exec, err := n.lib.Exec(typ)
+	handle, err := n.lib.Create()
 	if err != nil {
 		return err
 	}
-	h := &handle{exec: exec}
-	h.exec.Args = h.args[:]
-	if s.real {
-		h.exec.Args = h.args[:3]
-	}
-	h.native, err = n.lib.Create()
-	if err != nil {
-		return err
-	}
-	n.handles = append(n.handles, h)
-	if err := n.lib.SetAutoAllocation(h.native, 0); err != nil {
+	n.handles = append(n.handles, handle)
+	if err := n.lib.SetAutoAllocation(handle, 0); err != nil {
 		return err
 	}
 	var sizes []int64
@@ -74,14 +61,14 @@ func (n *native) add(s *shape, typ cufftapi.Type) error {
 			sizes = append(sizes, int64(size))
 		}
 	}
-	area, err := n.lib.MakePlanMany64(h.native, int32(len(sizes)), &sizes[0], nil, 1, 0, nil, 1, 0, typ, int64(s.batch))
+	area, err := n.lib.MakePlanMany64(handle, int32(len(sizes)), &sizes[0], nil, 1, 0, nil, 1, 0, typ, int64(s.batch))
 	n.workArea = max(n.workArea, int(area))
 	return err
 }
 
 func (n *native) destroy() {
-	for _, h := range n.handles {
-		_ = n.lib.Destroy(h.native) // it fails only on a lost device
+	for _, handle := range n.handles {
+		_ = n.lib.Destroy(handle) // it fails only on a lost device
 	}
 }
 
@@ -106,20 +93,23 @@ func (p *plan) submit(q *schedule.Queue, dir direction, dst, src memory.Span) *s
 		return p.call(q, dir, &uses, nil)
 	}
 	var turn schedule.Turn
-	if !n.loaded[dir] || !q.TryCall(&turn, uses[:]) {
+	if !n.loaded[dir] || !q.TryCall(&turn, commandNames[dir], uses[:]) {
 		n.mu.Unlock()
 		return p.call(q, dir, &uses, nil)
 	}
 	adapted, event := turn.Stream()
-	stream, marked := adapted.(*cudacore.Stream), false
-	exec, err := n.prepare(stream.Handle(), dir, uses[:])
+	stream := adapted.(*cudacore.Stream)
+	err := p.prepare(stream.Handle(), dir, uses[:])
 	if err == nil {
-		exec.Next = stream.Marking(event)
-		err = outcomeOf(exec.Call())
-		marked = exec.Next != nil && uint32(exec.Next.Result()) == 0
+		n.exec.Next = stream.Marking(event)
+		err = cufftapi.Check(n.exec.Call())
 	}
+	marked := n.exec.Followed()
 	n.mu.Unlock()
-	return turn.End(q, commandNames[dir], marked, err)
+	if err != nil {
+		err = explain(err)
+	}
+	return turn.End(marked, err)
 }
 
 // submitCopying submits a transform whose source or result goes through scratch memory.
@@ -158,39 +148,44 @@ func (t *transform) Submit(_ context.Context, stream uintptr, uses []memory.Use)
 	n := t.native
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	exec, err := n.prepare(stream, t.direction, uses)
+	err := t.prepare(stream, t.direction, uses)
 	if err == nil {
-		err = outcomeOf(exec.Call())
+		err = cufftapi.Check(n.exec.Call())
 		n.loaded[t.direction] = err == nil
 	}
-	return err
+	return explain(err)
 }
 
-// prepare returns the call of cuFFT that submits a transform. The caller holds n.mu until it has made that call.
-func (n *native) prepare(stream uintptr, dir direction, uses []memory.Use) (*ffi.Frame, error) {
-	h := n.handles[min(int(dir), len(n.handles)-1)]
-	if h.stream != stream {
-		h.stream = 0
-		if err := n.lib.SetStream(h.native, stream); err != nil {
-			return nil, explain(err)
+// prepare sets the call that submits a transform. The caller holds the lock until it has made that call.
+func (p *plan) prepare(stream uintptr, dir direction, uses []memory.Use) error {
+	n, out, in := p.native, uses[0].Address, uses[1].Address
+	i := min(int(dir), len(n.handles)-1)
+	handle := n.handles[i]
+	if n.streams[i] != stream {
+		n.streams[i] = 0
+		if err := n.lib.SetStream(handle, stream); err != nil {
+			return err
 		}
-		h.stream = stream
+		n.streams[i] = stream
 	}
 	if n.workArea > 0 {
-		if err := n.lib.SetWorkArea(h.native, uses[3].Address); err != nil {
-			return nil, explain(err)
+		if err := n.lib.SetWorkArea(handle, uses[3].Address); err != nil {
+			return err
 		}
 	}
 	sign := [...]int32{forward: cufftapi.Forward, inverse: cufftapi.Inverse}[dir]
-	h.args[0], h.args[1], h.args[2], h.args[3] = ffi.Int(h.native), ffi.Int(uses[1].Address), ffi.Int(uses[0].Address), ffi.Int(sign)
-	h.exec.Next = nil
-	return &h.exec, nil
-}
-
-// outcomeOf returns the error for what a call of cuFFT has returned.
-func outcomeOf(result uintptr) error {
-	if status := cufftapi.Error(result); status != 0 {
-		return explain(status)
+	switch {
+	case !p.real && p.double:
+		return n.describe.ExecZ2Z(handle, in, out, sign)
+	case !p.real:
+		return n.describe.ExecC2C(handle, in, out, sign)
+	case dir == forward && p.double:
+		return n.describe.ExecD2Z(handle, in, out)
+	case dir == forward:
+		return n.describe.ExecR2C(handle, in, out)
+	case p.double:
+		return n.describe.ExecZ2D(handle, in, out)
+	default:
+		return n.describe.ExecC2R(handle, in, out)
 	}
-	return nil
 }

@@ -86,9 +86,9 @@ func callLibrary(q *gust.Queue, l *libraryFill, out words) *gust.Event {
 	uses := []memory.Use{memory.UseOf(launch.Out(out)), {}}
 	queue := (*schedule.Queue)(q)
 	var turn schedule.Turn
-	if !l.waits && queue.TryCall(&turn, uses) {
+	if !l.waits && queue.TryCall(&turn, "library", uses) {
 		stream, _ := turn.Stream()
-		return (*gust.Event)(turn.End(queue, "library", false, l.Submit(context.Background(), stream.Handle(), uses)))
+		return (*gust.Event)(turn.End(false, l.Submit(context.Background(), stream.Handle(), uses)))
 	}
 	return (*gust.Event)(queue.Call(&schedule.LibraryCall{Name: "library", Uses: uses, Native: l}, nil))
 }

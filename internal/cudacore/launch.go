@@ -68,7 +68,7 @@ func (s *Stream) LaunchDirectly(k *kernelcall.Kernel, call *kernelcall.Call, sha
 	switch {
 	case launch == nil || uint32(launch.Call()) != 0:
 		err = s.LaunchPrepared(k, call)
-	case uint32(s.record.Result()) == 0:
+	case launch.Followed():
 		return nil
 	}
 	if err != nil || event == nil {

@@ -134,13 +134,8 @@ func (s *Stream) Marking(event backend.Event) *ffi.Frame {
 		return nil
 	}
 	s.recordArgs[0] = ffi.Int(event.(*Event).Native)
-	if Knobs[0] {
-		ffi.Prefetch(uintptr(event.(*Event).Native))
-	}
 	return &s.record
 }
-
-var Knobs [4]bool
 
 // NewEvent records one of the context's events that has those flags.
 func (s *Stream) NewEvent(flags uint32) (*Event, error) {

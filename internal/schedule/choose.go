@@ -12,6 +12,9 @@ import (
 // choose returns the stream of an out-of-order queue for c. Any stream would be correct,
 // but work that is ahead of c for no reason delays it.
 func (q *queue) choose(c *Command, class class) *stream {
+	if class >= writes {
+		return q.chooseForSlice(class)
+	}
 	waits := false
 	for _, e := range c.work.edges {
 		if d := e.to; d.stage == submitted {
@@ -30,12 +33,36 @@ func (q *queue) choose(c *Command, class class) *stream {
 			return st
 		}
 	}
-	if q.count(class) < classes[class].streams {
-		if native, err := q.adapter.NewStream(q.streamOptions(class)); err == nil { // otherwise the present streams do
-			return q.addStream(native, class)
-		}
+	if st := q.grow(class); st != nil {
+		return st
 	}
 	return q.leastBusy(class)
+}
+
+// chooseForSlice gives each caller a stream of its own if it can. A long copy begins by waiting for its
+// stream, and could otherwise not prepare its first pieces while those of other callers are on their way.
+func (q *queue) chooseForSlice(class class) (least *stream) {
+	for _, st := range q.streams {
+		if st.class == class && (least == nil || st.callers < least.callers) {
+			least = st
+		}
+	}
+	if least != nil && least.callers == 0 {
+		return least
+	}
+	return cmp.Or(q.grow(class), least, q.streams[0])
+}
+
+// grow adds a stream of a class, or returns nil if the present streams must do.
+func (q *queue) grow(class class) *stream {
+	if q.count(class) >= classes[class].streams {
+		return nil
+	}
+	native, err := q.adapter.NewStream(q.streamOptions(class))
+	if err != nil {
+		return nil
+	}
+	return q.addStream(native, class)
 }
 
 // askAgainAfter spaces the searches for an idle stream, as each question costs a third

@@ -224,8 +224,8 @@ func (r *instantRig) libraryCall() func() {
 	}
 	return func() {
 		var turn schedule.Turn
-		if q.TryCall(&turn, uses) {
-			turn.End(q, "library", false, nil)
+		if q.TryCall(&turn, "library", uses) {
+			turn.End(false, nil)
 		} else {
 			q.Call(&schedule.LibraryCall{Name: "library", Native: idleLibrary{}, Uses: uses}, nil)
 		}

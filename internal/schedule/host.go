@@ -101,6 +101,7 @@ func (view *Queue) awaitTurn(c *Command, err error, site site) *stream {
 func (q *queue) endTurn(c *Command, st *stream, err error) {
 	q.mu.Lock()
 	defer q.unlock()
+	st.callers--
 	if c.work.site == byLibrary {
 		q.calling--
 	}

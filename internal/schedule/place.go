@@ -82,6 +82,7 @@ func (q *queue) place(c *Command, j *job) bool {
 	if err == nil && w.site != onDevice { // its caller goes on from here
 		st.timeline.End()
 		c.stage, w.stream = running, st
+		st.callers++
 		if w.site != byLibrary {
 			close(w.slow.turn)
 			return true

@@ -71,9 +71,11 @@ type queue struct {
 	observers []*observation
 	recentGo  atomic.Pointer[kernelcall.Kernel] // the last Go kernel
 
-	allBusy time.Time // when the streams for kernels were last found to be all busy
-	timer   *time.Timer
-	ticking bool
+	allBusy     time.Time // when the streams for kernels were last found to be all busy
+	timer       *time.Timer
+	ticking     bool
+	skipped     atomic.Int32 // ticks in a row
+	endedAtTick uint64       // commands, by the last tick
 
 	closed  bool
 	closing chan struct{}

@@ -30,6 +30,7 @@ const maxQuickUses = 8
 // scheduler's lock and a submission to the stream.
 type Turn struct {
 	st      *stream
+	command *Command
 	seq, id uint64
 	ticket  outcome.Ticket
 	event   backend.Event // a spare one, if there is any and the command needs one
@@ -127,11 +128,12 @@ func (t *Turn) enter(report *program.Report) (ok bool) {
 	return ok
 }
 
-// end follows the native work, which counts as that many operations. It puts an event behind that, unless the
-// turn's own is there already.
-func (t *Turn) end(c *Command, load int, marked bool, err error) *Command {
-	st, q, w := t.st, t.st.q, c.work
-	w.load, w.event = 2+load, t.event
+// End follows the turn's native work, which may have failed. It puts an event behind that work, unless
+// the caller has marked the stream with the turn's own.
+func (t *Turn) End(marked bool, err error) *Command {
+	st, q, c := t.st, t.st.q, t.command
+	w := c.work
+	w.event = t.event
 	switch {
 	case marked || err != nil || q.events == backend.NoEvent:
 	case t.event != nil:
@@ -143,24 +145,24 @@ func (t *Turn) end(c *Command, load int, marked bool, err error) *Command {
 		st.timeline.End()
 		st.push(c, t.seq)
 	} else {
-		t.fail(c, err)
+		t.fail(err)
 	}
 	q.unlock()
 	return c
 }
 
-func (t *Turn) fail(c *Command, err error) {
+func (t *Turn) fail(err error) {
 	if t.st.direct != nil && t.event != nil {
 		t.event.Release()
 	}
 	if t.ticket == (outcome.Ticket{}) { // it has failed by itself after all
-		c.work.ticket, _ = outcome.Enter(t.id, t.st.q.claims[:t.n])
+		t.command.work.ticket, _ = outcome.Enter(t.id, t.st.q.claims[:t.n])
 	}
-	t.st.q.conclude(c, t.st, nil, t.seq, err)
+	t.st.q.conclude(t.command, t.st, nil, t.seq, err)
 }
 
-// commit admits the command, and enters it in the histories.
-func (t *Turn) commit(view *Queue, name string) *Command {
+// commit admits the command, and enters it in the histories. It puts that many operations on the stream, besides the usual two.
+func (t *Turn) commit(view *Queue, kind backend.CommandKind, name string, load int) {
 	q := view.q
 	if len(q.slab) == 0 {
 		q.slab = make([]Command, slabSize)
@@ -170,8 +172,8 @@ func (t *Turn) commit(view *Queue, name string) *Command {
 	if view.name != "" {
 		name = view.name
 	}
-	c.id, c.queue, c.name, c.work = t.id, view.root, name, w
-	w.ticket, w.counted = t.ticket, true
+	c.id, c.queue, c.kind, c.name, c.work = t.id, view.root, kind, name, w
+	w.ticket, w.counted, w.load = t.ticket, true, 2+load
 	q.admitted++
 	q.inFlight++
 	q.pending++
@@ -189,7 +191,7 @@ func (t *Turn) commit(view *Queue, name string) *Command {
 			s.read(c)
 		}
 	}
-	return c
+	t.command = c
 }
 
 // Launch submits a kernel.
@@ -220,7 +222,8 @@ func (view *Queue) Launch(config kernelcall.Config, call kernelcall.Call) *Comma
 		return view.launch(k, &config, &call, nil, nil)
 	}
 
-	c, marked := t.commit(view, k.Name), true
+	t.commit(view, backend.KindLaunch, k.Name, k.Escort)
+	marked := true
 	if direct := t.st.direct; direct != nil {
 		marked, err = t.event != nil, direct.LaunchDirectly(k, call.Borrowed(), &op.Shape, report, t.event)
 	} else {
@@ -228,7 +231,7 @@ func (view *Queue) Launch(config kernelcall.Config, call kernelcall.Call) *Comma
 		op.Call = call // in the list above, it would be copied twice
 		t.event, err = t.st.native.Submit(op, nil, q.events)
 	}
-	return t.end(c, k.Escort, marked, err)
+	return t.End(marked, err)
 }
 
 // enterGoKernel is [Turn.enter] with a new report. It returns that, or nil if it fails.
@@ -248,7 +251,7 @@ func (t *Turn) enterGoKernel(k *kernelcall.Kernel) *program.Report {
 // true, the caller submits that work to the turn's stream, and calls [Turn.End]. The scheduler is locked
 // meanwhile, so the library must have no reason to wait, such as a kernel that it has yet to load. The last
 // of the uses is the library's own object.
-func (view *Queue) TryCall(t *Turn, uses []memory.Use) bool {
+func (view *Queue) TryCall(t *Turn, name string, uses []memory.Use) bool {
 	if view == nil || !view.plain() || len(uses) > maxQuickUses {
 		return false
 	}
@@ -276,19 +279,12 @@ func (view *Queue) TryCall(t *Turn, uses []memory.Use) bool {
 		t.giveUp(q)
 		return false
 	}
+	t.commit(view, backend.KindNative, name, libraryLoad)
 	return true
 }
 
 // Stream returns where the work of a turn goes, and the event for its end, which may be nil.
 func (t *Turn) Stream() (backend.Stream, backend.Event) { return t.st.native, t.event }
-
-// End makes the command of a library's call, which may have failed. If marked is set, the caller has
-// put the turn's event behind the work.
-func (t *Turn) End(view *Queue, name string, marked bool, err error) *Command {
-	c := t.commit(view, name)
-	c.kind = backend.KindNative
-	return t.end(c, libraryLoad, marked, err)
-}
 
 // launchQuickly records a kernel just as the long way would, or returns nil if anything is unusual.
 func (co *composer) launchQuickly(k *kernelcall.Kernel, config *kernelcall.Config, call *kernelcall.Call) *Command {

@@ -23,9 +23,9 @@ const (
 var classes = [...]struct {
 	name    string
 	streams int
-}{{"compute", 4}, {"upload", 2}, {"download", 2}, {"write", 1}, {"read", 1}}
+}{{"compute", 4}, {"upload", 2}, {"download", 2}, {"write", 4}, {"read", 4}}
 
-const maxStreams = 10
+const maxStreams = 16
 
 // sweepEvery is how many submissions to a stream pass between two queries of its progress.
 const sweepEvery = 64
@@ -39,6 +39,7 @@ type stream struct {
 	timeline   *poll.Timeline
 	head, tail *Command
 	load       int
+	callers    int // the commands whose callers are putting work on it
 	class      class
 	name       string
 
@@ -67,8 +68,8 @@ func (q *queue) addStream(native backend.Stream, class class) *stream {
 	if !q.timed {
 		st.direct, _ = native.(backend.DirectStream)
 	}
-	if classes[class].streams > 1 {
-		st.name += " " + strconv.Itoa(q.count(class))
+	if n := q.count(class); class < writes || n > 0 { // most queues have only one stream each way for Go slices
+		st.name += " " + strconv.Itoa(n)
 	}
 	q.Domain.AddTimeline(st.timeline)
 	q.streams = append(q.streams, st)

@@ -27,8 +27,6 @@ func (w *queueWorld) libraryJobs() (jobs []job) {
 	}
 	if _, err := cufft.Library(); err == nil || !info.GPU {
 		jobs = append(jobs, job{"cuFFT", w.transform})
-		// compute-sanitizer deadlocks if cuFFT's first plan is made while another thread loads a module.
-		w.firstPlan, _ = w.plans.create() // the job reports a failure, and the device closes the plan
 	}
 	return jobs
 }

@@ -16,12 +16,11 @@ import (
 
 // queueWorld is what the jobs of the portable layer share.
 type queueWorld struct {
-	dev       *gust.Device
-	queues    slots[*gust.Queue]
-	modules   slots[*gust.Module]
-	handles   slots[*cublas.Handle]
-	plans     slots[*cufft.Plan[float32, complex64]]
-	firstPlan *cufft.Plan[float32, complex64]
+	dev     *gust.Device
+	queues  slots[*gust.Queue]
+	modules slots[*gust.Module]
+	handles slots[*cublas.Handle]
+	plans   slots[*cufft.Plan[float32, complex64]]
 }
 
 func queueJobs(cu *cuda.Context) ([]job, io.Closer, error) {

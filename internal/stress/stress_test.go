@@ -37,7 +37,8 @@ import (
 var (
 	duration = flag.Duration("stress", time.Second, "how long each stress test runs")
 	elements = flag.Int("elements", 300, "the most elements that package parallel is given")
-	leftOut  = flag.String("without", "", "the `names` of jobs that TestStress leaves out, with commas between")
+	only     = flag.String("only", "", "the `name` of the only job that TestStress runs")
+	without  = flag.String("without", "", "the `name` of a job that TestStress leaves out")
 	seed     = flag.Uint64("seed", 1, "the seed of the goroutines' choices")
 )
 
@@ -165,7 +166,10 @@ func TestStress(t *testing.T) {
 				t.Fatal(err)
 			}
 			defer finish(t, closer, cu)
-			jobs = slices.DeleteFunc(jobs, func(j job) bool { return slices.Contains(strings.Split(*leftOut, ","), j.name) })
+			jobs = slices.DeleteFunc(jobs, func(j job) bool { return j.name == *without || *only != "" && j.name != *only })
+			if len(jobs) == 0 {
+				t.Skipf("the layer has no job %q", *only)
+			}
 			injecting.Store(true)
 
 			checked := make([]atomic.Int64, len(jobs))

@@ -49,6 +49,7 @@ var cuBLAS = &library{
 	status:      "cublasStatus_t",
 	errorPrefix: "CUBLAS_STATUS_",
 	scoped:      true,
+	defers:      true,
 
 	results:  []string{"cublasLtMatmulAlgoGetHeuristic.returnAlgoCount"},
 	pointers: []string{"cublas?gemv*.y", "cublasLtMatmulAlgoGetHeuristic.heuristicResultsArray"},

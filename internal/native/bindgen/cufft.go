@@ -18,6 +18,7 @@ var cuFFT = &library{
 	status:      "cufftResult",
 	errorPrefix: "CUFFT_",
 	scoped:      true,
+	defers:      true,
 
 	pointers: []string{"cufftMakePlanMany*.n", "cufftMakePlanMany*.?nembed", "cufftExec*.?data"},
 	types:    map[string]string{"cufftExec*.?data": "uint64", "cufftSetWorkArea.workArea": "uint64"},

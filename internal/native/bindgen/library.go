@@ -36,6 +36,7 @@ type library struct {
 	statusVerb string // prints a status that has no name; "%d" by default
 	wrapErrors bool   // an error starts with the name of the function that returned it
 
+	defers         bool // Lib has the method Into, for calls whose cost is that of a launch
 	scoped         bool // Lib has the method In, for calls that need a current CUDA context
 	ownConstructor bool // the package writes by hand what takes the place of New
 

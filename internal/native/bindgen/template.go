@@ -12,21 +12,33 @@ var libTemplate = template.Must(template.New("").Parse(`
 // the library lacks fails with an error that matches [errors.ErrUnsupported].
 type Lib struct {
 	*ffi.Table
-	scope *ffi.Scope // nil unless calls need a current context
+	scope *ffi.Scope // nil unless calls need a current context{{if .Defers}}
+	later *ffi.Deferred // nil unless calls are only described{{end}}
 }
 {{if .HasNew}}
 // New binds a loaded library.
 func New(library *ffi.Library) *Lib { return &Lib{Table: ffi.NewTable(library, symbols)} }
 {{end}}{{if .Scoped}}
 // In returns a view of l whose calls run within scope.
-func (l *Lib) In(scope *ffi.Scope) *Lib { return &Lib{l.Table, scope} }
+func (l *Lib) In(scope *ffi.Scope) *Lib { return &Lib{Table: l.Table, scope: scope} }
+{{end}}{{if .Defers}}
+// Into returns a view of l that makes no call, but describes the latest in later. Whoever
+// makes that call gives its result to [Check].
+func (l *Lib) Into(later *ffi.Deferred) *Lib { return &Lib{l.Table, l.scope, later} }
+
+// Check returns the error for the result of a deferred call.
+func Check(result uintptr) error { return check(0, Error(result)) }
 {{end}}{{if .Uses.call}}
 // call calls a function that returns a status.
 func (l *Lib) call(s symbol, args ...ffi.Arg) error {
 	fn, err := l.Need(int(s))
 	if err != nil {
 		return err
-	}
+	}{{if .Defers}}
+	if l.later != nil {
+		l.later.Set(l.scope, fn, args)
+		return nil
+	}{{end}}
 	return check(s, Error(ffi.Call(l.scope, fn, args...)))
 }
 {{end}}{{if .Uses.callGeneral}}
@@ -101,7 +113,7 @@ func (g *generator) writeLib() {
 	_, polled := g.declared["ErrNotReady"]
 	err := libTemplate.Execute(&g.libFile, map[string]any{
 		"Product": g.product, "Status": g.status, "Verb": cmp.Or(g.statusVerb, "%d"), "Uses": g.calls,
-		"HasNew": !g.ownConstructor, "Scoped": g.scoped, "Wraps": g.wrapErrors, "Polled": polled,
+		"HasNew": !g.ownConstructor, "Scoped": g.scoped, "Defers": g.defers, "Wraps": g.wrapErrors, "Polled": polled,
 	})
 	if err != nil {
 		g.errorf("%w", err)

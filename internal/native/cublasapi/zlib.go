@@ -12,20 +12,32 @@ import (
 // the library lacks fails with an error that matches [errors.ErrUnsupported].
 type Lib struct {
 	*ffi.Table
-	scope *ffi.Scope // nil unless calls need a current context
+	scope *ffi.Scope    // nil unless calls need a current context
+	later *ffi.Deferred // nil unless calls are only described
 }
 
 // New binds a loaded library.
 func New(library *ffi.Library) *Lib { return &Lib{Table: ffi.NewTable(library, symbols)} }
 
 // In returns a view of l whose calls run within scope.
-func (l *Lib) In(scope *ffi.Scope) *Lib { return &Lib{l.Table, scope} }
+func (l *Lib) In(scope *ffi.Scope) *Lib { return &Lib{Table: l.Table, scope: scope} }
+
+// Into returns a view of l that makes no call, but describes the latest in later. Whoever
+// makes that call gives its result to [Check].
+func (l *Lib) Into(later *ffi.Deferred) *Lib { return &Lib{l.Table, l.scope, later} }
+
+// Check returns the error for the result of a deferred call.
+func Check(result uintptr) error { return check(0, Error(result)) }
 
 // call calls a function that returns a status.
 func (l *Lib) call(s symbol, args ...ffi.Arg) error {
 	fn, err := l.Need(int(s))
 	if err != nil {
 		return err
+	}
+	if l.later != nil {
+		l.later.Set(l.scope, fn, args)
+		return nil
 	}
 	return check(s, Error(ffi.Call(l.scope, fn, args...)))
 }

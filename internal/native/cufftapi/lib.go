@@ -26,12 +26,3 @@ func Load(majors ...int) (*Lib, error) {
 	}
 	return New(library), nil
 }
-
-var execSymbols = map[Type]symbol{C2C: symExecC2C, R2C: symExecR2C, C2R: symExecC2R, Z2Z: symExecZ2Z, D2Z: symExecD2Z, Z2D: symExecZ2D}
-
-// Exec returns a call of the function that executes plans of a type, such as cufftExecC2C. The caller
-// gives it its arguments, and turns a result other than 0 into an [Error].
-func (l *Lib) Exec(typ Type) (ffi.Frame, error) {
-	fn, err := l.Need(int(execSymbols[typ]))
-	return ffi.Frame{Func: fn, Scope: l.scope}, err
-}

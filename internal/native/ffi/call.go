@@ -96,5 +96,17 @@ type Frame struct {
 	result uintptr
 }
 
-// Result returns what the function returned, for a frame that is the Next of another.
-func (f *Frame) Result() uintptr { return f.result }
+// Followed reports whether the Next of f has returned the 32-bit status 0, once f has.
+func (f *Frame) Followed() bool { return f.Next != nil && uint32(f.Next.result) == 0 }
+
+// Deferred is a call that one function describes, and an outer one makes.
+type Deferred struct {
+	Frame
+	args [maxWords]Arg
+}
+
+// Set describes the call, which has no Next.
+func (d *Deferred) Set(scope *Scope, fn Func, args []Arg) {
+	d.Func, d.Scope, d.Args, d.Next = fn, scope, d.args[:len(args)], nil
+	copy(d.Args, args)
+}

@@ -223,10 +223,12 @@ func TestTheNextCallFollowsOnlyASuccess(t *testing.T) {
 		if result := int32(first.Call()); result != status || slices.Contains(got, 0) != (status != 0) {
 			t.Errorf("after the status %d, the result is %d and the next call saw %v", status, result, got)
 		}
-		first.Next = &Frame{Func: l.Lookup("echo"), Args: []Arg{Int(7)}}
-		first.Call()
-		if result := first.Next.Result(); (result == 7) != (status == 0) {
-			t.Errorf("after the status %d, the next call's result is %d", status, result)
+		var last Deferred
+		last.Set(nil, l.Lookup("echo"), []Arg{Int(0)})
+		last.Next = first
+		first.Next = nil
+		if last.Call(); last.Followed() != (status == 0) {
+			t.Errorf("a next call with the status %d is reported as %v", status, last.Followed())
 		}
 	}
 }

@@ -19,7 +19,7 @@ type Lib struct {
 func New(library *ffi.Library) *Lib { return &Lib{Table: ffi.NewTable(library, symbols)} }
 
 // In returns a view of l whose calls run within scope.
-func (l *Lib) In(scope *ffi.Scope) *Lib { return &Lib{l.Table, scope} }
+func (l *Lib) In(scope *ffi.Scope) *Lib { return &Lib{Table: l.Table, scope: scope} }
 
 // call calls a function that returns a status.
 func (l *Lib) call(s symbol, args ...ffi.Arg) error {
