@@ -333,6 +333,31 @@ func TestCallsInGraphsAndAmongSteps(t *testing.T) {
 }
 
 // The calls share a workspace, and the streams of one queue.
+// On a GPU, a call that repeats takes the fast path, and the later ones use the events of earlier ones.
+func TestRepeatedCalls(t *testing.T) {
+	eachDevice(t, func(r *queueRig) {
+		const n = 150
+		a, c, dot := r.square(1, 0, 0, 1), r.square(0, 0, 0, 0), upload(r, float32(0))
+		x, y := cublas.Vector[float32]{Data: a.Data}, cublas.Vector[float32]{Data: c.Data}
+		for _, opts := range []gust.QueueOptions{{}, {InOrder: true}, {InOrder: true, DiscardEvents: true}} {
+			q := cudatest.Keep(r.q.Device().NewQueue(&opts))(r)
+			gust.Fill(q, c.Data, 0)
+			var last *gust.Event
+			for i := range n {
+				cublas.GemmOn(r.blas, q, float64(i), a, a, 1, c, nil)
+				cublas.AxpyOn(r.blas, q, -1, x, y)
+				last = cublas.DotOn(r.blas, q, dot, x, y)
+			}
+			const sum = n*(n-1)/2 - n
+			if err := last.Wait(r.Context()); err != nil || last.Name() != "cublas.Dot" || last.Kind() != gust.KindNative {
+				r.Errorf("%v: %v", last, err)
+			}
+			r.holds(c, sum, 0, 0, sum)
+			r.holds(matrix{Data: dot}, 2*sum)
+		}
+	})
+}
+
 func TestOneQueueFromManyGoroutines(t *testing.T) {
 	eachDevice(t, func(r *queueRig) {
 		var group sync.WaitGroup

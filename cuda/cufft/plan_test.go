@@ -98,6 +98,16 @@ func transforms[X cufft.Sample, F cufft.Complex](t *testing.T, q *gust.Queue, to
 		values := random[X](rng, start+n)
 		signal, back := upload(t, q, values).Slice(start, start+n), upload(t, q, make([]X, start+n)).Slice(start, start+n)
 		spectrum := upload(t, q, make([]F, plan.SpectrumLen()))
+		for range 2 {
+			plan.Forward(q, spectrum, signal)
+			plan.Inverse(q, back, spectrum)
+		}
+		// Only a repeated call can take the fast path, so that one must write the results.
+		gust.Fill(q, spectrum, 0)
+		gust.Fill(q, back, 0)
+		if err := q.Wait(t.Context()); err != nil {
+			t.Error(err)
+		}
 		plan.Forward(q, spectrum, signal)
 		plan.Inverse(q, back, spectrum)
 		if err := plan.Close(); err != nil {

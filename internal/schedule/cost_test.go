@@ -2,6 +2,7 @@ package schedule_test
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"runtime"
 	"testing"
@@ -22,8 +23,9 @@ import (
 // measured is the scheduler's. It has no graphs.
 type instant struct {
 	backend.Device
-	next uint64
-	ops  int
+	next    uint64
+	ops     int
+	refusal error // of launches on the fast path
 }
 
 type (
@@ -62,7 +64,7 @@ func (l instantStream) Submit(op *backend.Op, _ []backend.Event, events backend.
 
 func (l instantStream) LaunchDirectly(*kernelcall.Kernel, *kernelcall.Call, *kernelcall.Shape, *program.Report, backend.Event) error {
 	l.ops++
-	return nil
+	return l.refusal
 }
 
 var theEvent = new(instantEvent)
@@ -246,6 +248,23 @@ func TestCommonCommandsTakeTheFastPath(t *testing.T) {
 			if allocations := testing.AllocsPerRun(2000, submit); allocations > 0 {
 				t.Errorf("%s, %s: %v allocations", kind, name, allocations)
 			}
+		}
+	}
+}
+
+// Such a kernel has told package outcome nothing by the time it is refused.
+func TestAKernelThatTheDriverRefusesFailsItsMemory(t *testing.T) {
+	for kind, opts := range queueKinds {
+		r, refusal := newInstantRig(t, opts), errors.New("refused")
+		run := func(out, in *gust.Buffer[byte]) error {
+			return r.q.Launch(launch.Over(1), r.kernel.With(launch.Out(out), launch.In(in), 1)).Wait(t.Context())
+		}
+		before := errors.Join(run(r.x, r.y), run(r.x, r.y))
+		r.adapter.refusal = refusal
+		refused := run(r.x, r.y)
+		r.adapter.refusal = nil
+		if reader := run(r.y, r.x); before != nil || !errors.Is(refused, refusal) || !errors.Is(reader, gust.ErrDependency) {
+			t.Errorf("%s: got %v before it, %v from it, and %v from its reader", kind, before, refused, reader)
 		}
 	}
 }

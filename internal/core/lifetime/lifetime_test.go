@@ -3,6 +3,7 @@ package lifetime_test
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
 	"sync"
 	"testing"
@@ -76,6 +77,32 @@ func TestReleaseFollowsWorkAndPrecedesTheParents(t *testing.T) {
 	w.has(false)
 	w.queue.Finish(1)
 	w.has(true, "buffer", "root")
+}
+
+func TestReuseAllKeepsEveryObjectAndRefusesAnyOther(t *testing.T) {
+	w := newWorld(t)
+	module, x, y := w.object("module", lifetime.Prompt), w.object("x", lifetime.Prompt), w.object("y", lifetime.Prompt)
+	reuse := func(others ...*lifetime.Object) (ok bool) {
+		w.queue.Submit(w.timeline, func(seq uint64) { ok = lifetime.ReuseAll(module, others, w.timeline, seq) })
+		return ok
+	}
+	w.queue.Submit(w.timeline, func(seq uint64) {
+		module.Use(w.timeline, seq)
+		x.Use(w.timeline, seq)
+	})
+	if reuse(x, y) || !reuse(x) {
+		t.Error("only objects that the timeline has used can be used again")
+	}
+	w.queue.Finish(2)
+	x.Close()
+	w.has(false)
+	w.queue.Finish(1)
+	w.has(true, "x")
+	if reuse(x) {
+		t.Error("a closed object was used again")
+	}
+	runtime.KeepAlive(module)
+	runtime.KeepAlive(y)
 }
 
 func TestHoldsPutOffARelease(t *testing.T) {
