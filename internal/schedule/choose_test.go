@@ -14,7 +14,8 @@ func (streamMaker) NewStream(backend.StreamOptions) (backend.Stream, error) { re
 func TestConcurrentCopiesOfSlicesGetAStreamEach(t *testing.T) {
 	q := &queue{device: &device{adapter: streamMaker{}, Shared: new(backend.Shared)}}
 	q.addStream(nil, compute)
-	if q.chooseForSlice(writes) != q.chooseForSlice(writes) {
+	first := q.chooseForSlice(writes)
+	if q.chooseForSlice(writes) != first {
 		t.Error("copies one after another take different streams")
 	}
 	var names []string
