@@ -3,6 +3,7 @@ package cpu
 import (
 	"runtime"
 	"sync"
+	"sync/atomic"
 	"unsafe"
 
 	"github.com/gustgpu/gust/internal/core/failure"
@@ -12,9 +13,18 @@ import (
 // alignment suits any type, and keeps two allocations out of one cache line.
 const alignment = 256
 
+// Large buffers would all start at about the same place in a huge page. A kernel that goes through two of them at one
+// pace can lose a third of its speed by that. So each starts a step further into a period than the last, which is known as coloring.
+const (
+	colorPeriod  = 256 << 10
+	colorStep    = 40<<10 + 5*alignment // it also moves within a small page, for the first cache
+	leastColored = 16 * colorPeriod
+)
+
 // budget bounds allocations, because Go ends the process when the host runs out of memory.
 type budget struct {
-	limit int64
+	limit   int64
+	colored atomic.Uint32 // counts the large allocations
 
 	mu      sync.Mutex
 	held    int64
@@ -40,9 +50,14 @@ func (b *budget) allocate(size, align int) ([]byte, error) {
 		b.refund(size)
 		return nil, err
 	}
-	block := make([]byte, size+align)
+	period, color := align, 0
+	if size >= leastColored {
+		period = max(align, colorPeriod)
+		color = int(b.colored.Add(1)) * colorStep &^ (align - 1)
+	}
+	block := make([]byte, size+period)
 	preferHugePages(block)
-	skip := -int(uintptr(unsafe.Pointer(&block[0]))) & (align - 1)
+	skip := (color - int(uintptr(unsafe.Pointer(&block[0])))) & (period - 1)
 	return block[skip:][:size], nil
 }
 

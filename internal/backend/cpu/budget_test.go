@@ -23,3 +23,19 @@ func TestABudgetBoundsWhatIsHeld(t *testing.T) {
 		}
 	}
 }
+
+func TestLargeAllocationsDifferInColor(t *testing.T) {
+	var space addressSpace
+	b, colors := &budget{limit: 4 * leastColored}, map[uint64]bool{}
+	for _, align := range []int{1, 1, 4096} {
+		r, err := space.allocate(b, bufferMemory, leastColored, align)
+		if err != nil {
+			t.Fatal(err)
+		}
+		color := r.start() % colorPeriod / (32 << 10)
+		if colors[color] || r.start()%uint64(max(align, alignment)) != 0 || len(r.data) != leastColored || cap(r.data) == leastColored {
+			t.Errorf("got %d of %d bytes at %#x", len(r.data), cap(r.data), r.start())
+		}
+		colors[color] = true
+	}
+}

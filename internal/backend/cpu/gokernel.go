@@ -38,6 +38,8 @@ type goKernel struct {
 	code   *cpukernel.Kernel
 	// threadTime holds the bits of the nanoseconds that a thread is expected to take, which are 0 at first.
 	threadTime atomic.Uint64
+	// spins says that its blocks have waited for each other. They usually wait for earlier ones, and so should start in order.
+	spins atomic.Bool
 }
 
 func (d *device) loadGoCode(compiled *kernelcall.Compiled) (*kernelcall.Kernel, error) {
@@ -84,7 +86,10 @@ func (k *goKernel) checkAddresses(params []program.Param, words []uint64) error 
 func (k *goKernel) perform(l *launch, t *team) {
 	threads := float64(volume(l.shape.Block))
 	expected := math.Float64frombits(k.threadTime.Load())
-	blockTime, _ := t.do((*blocks)(l), volume(l.shape.Grid), expected*threads) // a failure has lost the device
+	blockTime, _ := t.do((*blocks)(l), volume(l.shape.Grid), expected*threads, k.spins.Load()) // a failure has lost the device
+	if t.spun.Swap(false) {
+		k.spins.Store(true)
+	}
 	if blockTime > 0 {
 		// The estimate falls slowly, since a long launch on one core costs more than a short one on many.
 		k.threadTime.Store(math.Float64bits(max(blockTime/threads, expected/2)))
@@ -106,6 +111,7 @@ func (b *blocks) run(w *worker, first, end uint64) error {
 // worker is what one member of a team has to itself.
 type worker struct {
 	team     *team // nil in a job of one part
+	share    int   // of the last job that had several
 	spinning bool
 	launch   cpukernel.Launch
 	space    cpukernel.Workspace

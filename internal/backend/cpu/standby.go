@@ -14,8 +14,8 @@ import (
 const (
 	// standbyTime is the longest pause through which a stream's goroutine spins.
 	standbyTime = 250 * time.Microsecond
-	// mostStandbySpins ends a spin under package synctest, whose clock stands still.
-	mostStandbySpins = 1 << 16
+	// mostSpins ends a spin under package synctest, whose clock stands still.
+	mostSpins = 1 << 16
 )
 
 // standby is the one stream of the process whose goroutine spins, or has not left its processor since it did.
@@ -33,11 +33,20 @@ func (s *stream) standBy(until time.Duration) {
 	if runtime.GOMAXPROCS(0) == 1 || standby.Load() != s && !standby.CompareAndSwap(nil, s) {
 		return
 	}
-	for range mostStandbySpins {
-		if s.busy.Load() || standby.Load() != s || now() > until {
-			return
+	spinUntil(until, func() bool { return s.busy.Load() || standby.Load() != s })
+}
+
+// spinUntil reports whether done returned true before a deadline.
+func spinUntil(deadline time.Duration, done func() bool) bool {
+	for range mostSpins {
+		if done() {
+			return true
+		}
+		if now() > deadline {
+			break
 		}
 	}
+	return false
 }
 
 // standDown precedes anything that takes the stream's goroutine off its processor.

@@ -13,6 +13,8 @@ import (
 const (
 	// shareTime is the least work that earns a core: waking a thread takes a good part of it.
 	shareTime = 35 * time.Microsecond
+	// graceTime is about how long the leader takes to start the next job, or to wake the job's waiter.
+	graceTime = 3 * time.Microsecond
 	// chunkTime is how much work a member claims at once. It hides the cost of claiming.
 	chunkTime = 100 * time.Microsecond
 	// A member's first chunk is one part, since other arguments can make a launch far longer than the last. Each
@@ -41,38 +43,43 @@ type chunk struct{ first, end uint64 }
 // caller of [team.do], and works too. The zero value is ready for use.
 type team struct {
 	// These are fixed while a job has members.
-	job   job
-	parts uint64
-	cores int
+	job    job
+	shares []share
+	cores  int
+	eager  bool // a second member need earn only promptShareTime
 
-	size   atomic.Int32 // the members that the job's length has earned, up to cores
-	spun   atomic.Bool  // a part has waited for another, so chunks are single parts
-	_      [64]byte     // members write next all the time, and only read the fields above
-	next   atomic.Uint64
-	_      [64]byte
+	size   atomic.Int32  // the members that the job's length has earned, up to cores
+	spun   atomic.Bool   // a part has waited for another, so chunks are single parts
+	edges  atomic.Uint64 // counts the starts and the ends of jobs, and so is odd during one
+	_      [64]byte      // members mostly only read the fields above
 	mu     sync.Mutex
 	gone   sync.Cond // the last member has left
 	err    error
-	jobs   uint64  // counts them
 	spare  []chunk // what spinning members have given back
 	wanted int     // the members that are on their way
 	// A member spins from its part's first call of [team.spin] to the end of that part.
 	members, spinning int
+
+	called time.Duration // when the job asked for its second member
+	prompt bool          // that member came within promptShareTime
+	trust  trust
 
 	alarm    *time.Timer
 	alarmFor uint64 // the job that was running when the alarm was set, or 0 if it is not set
 }
 
 // do returns when all the parts of a job are done, or it has failed. Given the nanoseconds that a
-// part is expected to take, or 0, it returns those that the leader's parts took.
-func (t *team) do(j job, parts uint64, estimate float64) (measured float64, err error) {
+// part is expected to take, or 0, it returns those that the leader's parts took. The parts start in order if that is asked for.
+func (t *team) do(j job, parts uint64, estimate float64, inOrder bool) (measured float64, err error) {
 	w := getWorker()
 	defer spareWorkers.Put(w)
 	if parts == 1 {
 		return 0, j.run(w, 0, 1)
 	}
-	t.begin(j, parts, estimate)
+	t.begin(w, j, parts, estimate, inOrder)
+	edge := t.edges.Load()
 	measured = t.work(w)
+	t.linger(edge, 0)
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -80,20 +87,30 @@ func (t *team) do(j job, parts uint64, estimate float64) (measured float64, err 
 		t.gone.Wait()
 	}
 	t.job = nil
+	if t.size.Load() > 1 {
+		t.trust.learn(t.prompt)
+	}
 	return measured, t.err
 }
 
-func (t *team) begin(j job, parts uint64, estimate float64) {
+func (t *team) begin(w *worker, j job, parts uint64, estimate float64, inOrder bool) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	t.gone.L = &t.mu
-	t.job, t.parts, t.cores = j, parts, runtime.GOMAXPROCS(0)
-	t.jobs++
+	t.job, t.cores = j, runtime.GOMAXPROCS(0)
+	t.eager = t.trust.isEager()
+	t.edges.Add(1)
 	t.members, t.err, t.spare = 1, nil, t.spare[:0]
 	t.size.Store(1)
 	t.spun.Store(false)
-	t.next.Store(0)
-	t.enlarge(t.earned(estimate))
+	size := t.earned(estimate, parts)
+	if inOrder {
+		t.divide(parts, 1)
+	} else {
+		t.divide(parts, max(size, 1))
+	}
+	t.seat(w)
+	t.enlarge(size)
 	if int(t.size.Load()) < t.cores && t.alarmFor == 0 {
 		t.setAlarm()
 	}
@@ -101,7 +118,7 @@ func (t *team) begin(j job, parts uint64, estimate float64) {
 
 // setAlarm is never undone, so that a series of short jobs shares the cost of one timer.
 func (t *team) setAlarm() {
-	t.alarmFor = t.jobs
+	t.alarmFor = t.edges.Load()
 	if t.alarm == nil {
 		t.alarm = time.AfterFunc(alarmTime, t.ring)
 	} else {
@@ -116,26 +133,29 @@ func (t *team) ring() {
 	t.alarmFor = 0
 	switch {
 	case t.members == 0:
-	case t.jobs == setFor:
+	case t.edges.Load() == setFor:
 		t.enlarge(t.cores)
 	default:
 		t.setAlarm()
 	}
 }
 
-// left returns how many parts have never been claimed.
-func (t *team) left() uint64 { return t.parts - min(t.next.Load(), t.parts) }
-
-// earned returns how many members the rest of the job is worth, if each part takes that many nanoseconds.
-func (t *team) earned(partTime float64) int {
-	left := float64(t.left())
-	return int(min(partTime*left/float64(shareTime), left, float64(t.cores)))
+// earned returns how many members some parts are worth, if each takes that many nanoseconds.
+func (t *team) earned(partTime float64, parts uint64) int {
+	left := float64(parts)
+	members := partTime * left / float64(shareTime)
+	if t.eager {
+		members = max(members, min(partTime*left/float64(promptShareTime), 2))
+	}
+	return int(min(members, left, float64(t.cores)))
 }
 
 // enlarge raises the size of the team. The caller holds the lock.
 func (t *team) enlarge(size int) {
 	if more := size - int(t.size.Load()); more > 0 {
-		t.size.Store(int32(size))
+		if t.size.Swap(int32(size)) == 1 {
+			t.called, t.prompt = now(), false
+		}
 		t.recruit(int(min(uint64(more), t.left())))
 	}
 }
@@ -159,17 +179,33 @@ func (t *team) recruit(n int) {
 // help joins the current job, if that wants a member. The leader does not wait for a goroutine
 // that starts too late, as other goroutines may keep it from a core for long.
 func (t *team) help() {
+	w := getWorker()
+	defer spareWorkers.Put(w)
 	t.mu.Lock()
-	joins := t.wanted > 0
+	joins, edge := t.wanted > 0, t.edges.Load()
 	if joins {
 		t.wanted--
 		t.members++
+		t.seat(w)
+		t.prompt = t.prompt || now()-t.called <= promptShareTime
 	}
 	t.mu.Unlock()
 	if joins {
-		w := getWorker()
-		defer spareWorkers.Put(w)
 		t.work(w)
+		t.linger(edge, graceTime)
+	}
+}
+
+// linger keeps a member's core awake until the job that began at an edge has ended, and for some more time. The others
+// are at their last chunks. A core that slept now would at once be woken for the leader, the waiter or the next job.
+func (t *team) linger(edge uint64, more time.Duration) {
+	if t.spun.Load() { // there may be many more members than cores
+		return
+	}
+	hasEnded := func() bool { return t.edges.Load() != edge }
+	ended := hasEnded() || spinUntil(now()+shareTime, hasEnded)
+	if ended && more > 0 {
+		spinUntil(now()+more, func() bool { return false })
 	}
 }
 
@@ -181,7 +217,7 @@ func (t *team) work(w *worker) float64 {
 	var busy time.Duration
 	length, last := 1.0, now()
 	turnEnds := last + turnTime
-	for c, ok := t.claim(length); ok; c, ok = t.claim(length) {
+	for c, ok := t.claim(w, length); ok; c, ok = t.claim(w, length) {
 		err := t.job.run(w, c.first, c.end)
 		if (err != nil || w.spinning) && t.reconsider(w, err) {
 			break
@@ -190,10 +226,8 @@ func (t *team) work(w *worker) float64 {
 		done, busy = done+parts, busy+ended-last
 		partTime := float64(max(ended-last, 1)) / float64(parts)
 		length = min(float64(chunkTime)/partTime, chunkGrowth*float64(parts))
-		if size := t.earned(partTime); size > int(t.size.Load()) && ended-last >= tellingTime {
-			t.mu.Lock()
-			t.enlarge(size)
-			t.mu.Unlock()
+		if ended-last >= tellingTime {
+			t.reckon(partTime)
 		}
 		last = ended
 		if ended > turnEnds {
@@ -206,20 +240,30 @@ func (t *team) work(w *worker) float64 {
 	return float64(busy) / float64(max(done, 1))
 }
 
+// reckon enlarges the team if the rest of the job has earned that.
+func (t *team) reckon(partTime float64) {
+	size := int(t.size.Load())
+	if size == t.cores {
+		return
+	}
+	if earned := t.earned(partTime, t.left()); earned > size {
+		t.mu.Lock()
+		defer t.mu.Unlock()
+		t.enlarge(earned)
+	}
+}
+
 // claim returns a chunk of at most that length. If no part is left, the member has left the team.
-func (t *team) claim(length float64) (c chunk, ok bool) {
+func (t *team) claim(w *worker, length float64) (c chunk, ok bool) {
 	if !t.spun.Load() {
-		if size := uint64(t.size.Load()); size > 1 { // chunks shrink towards the end, so that the members finish together
-			length = min(length, float64(t.left()/(2*size)))
-		}
-		if c, ok = t.claimNew(uint64(max(length, 1))); ok {
+		if c, ok = t.claimNew(w.share, length); ok {
 			return c, true
 		}
 	}
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if c, ok = t.claimSpare(); !ok {
-		c, ok = t.claimNew(1)
+		c, ok = t.claimNew(0, 1)
 	}
 	if !ok {
 		t.leave()
@@ -227,12 +271,8 @@ func (t *team) claim(length float64) (c chunk, ok bool) {
 	return c, ok
 }
 
-func (t *team) claimNew(n uint64) (chunk, bool) {
-	end := t.next.Add(n)
-	return chunk{end - n, min(end, t.parts)}, end-n < t.parts
-}
-
-// claimSpare takes the earliest part that was given back, as blocks usually wait for earlier ones.
+// claimSpare takes the earliest part that was given back, unless an earlier one has never been claimed.
+// Blocks usually wait for earlier ones.
 func (t *team) claimSpare() (chunk, bool) {
 	if len(t.spare) == 0 || t.err != nil {
 		return chunk{}, false
@@ -241,6 +281,11 @@ func (t *team) claimSpare() (chunk, bool) {
 	for i := range t.spare {
 		if t.spare[i].first < earliest.first {
 			earliest = &t.spare[i]
+		}
+	}
+	for i := range t.shares {
+		if s := &t.shares[i]; s.left() > 0 && s.end <= earliest.first {
+			return chunk{}, false
 		}
 	}
 	c := chunk{earliest.first, earliest.first + 1}
@@ -255,6 +300,7 @@ func (t *team) leave() {
 	t.members--
 	if t.members == 0 {
 		t.wanted = 0
+		t.edges.Add(1)
 		t.gone.Signal()
 	}
 }
@@ -269,7 +315,9 @@ func (t *team) reconsider(w *worker, err error) (left bool) {
 	}
 	if err != nil {
 		t.err = cmp.Or(t.err, err)
-		t.next.Store(t.parts)
+		for i := range t.shares {
+			t.shares[i].next.Store(t.shares[i].end)
+		}
 	}
 	left = err != nil || t.members-t.spinning > t.cores
 	if left {

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math/rand/v2"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
@@ -46,7 +47,7 @@ func TestEachPartRunsOnce(t *testing.T) {
 					runs[part].Add(1)
 				}
 				return nil
-			}), uint64(len(runs)), estimate)
+			}), uint64(len(runs)), estimate, rng.IntN(4) == 0)
 			for part := range runs {
 				if n := runs[part].Load(); n != 1 || err != nil {
 					t.Fatalf("on %d cores, part %d of %d ran %d times: %v", cores, part, len(runs), n, err)
@@ -82,7 +83,7 @@ func TestATeamGrowsWithItsJob(t *testing.T) {
 				time.Sleep(time.Duration(end-first) * c.took)
 				running.Add(-1)
 				return nil
-			}), parts, float64(c.estimate))
+			}), parts, float64(c.estimate), false)
 			if most.Load() != c.want || time.Duration(measured) != c.took {
 				t.Errorf("%s: %d members measured %v ns for a part, want %d and %v", name, most.Load(), measured, c.want, c.took)
 			}
@@ -96,7 +97,11 @@ func TestATeamGrowsWithItsJob(t *testing.T) {
 
 func TestPartsCanWaitForEachOther(t *testing.T) {
 	const parts = 300
-	for _, cores := range []int{1, 3} {
+	for _, c := range []struct {
+		cores    int
+		estimate float64
+	}{{1, 1}, {3, 1}, {3, 1e6}} {
+		cores, estimate := c.cores, c.estimate
 		withCores(t, cores)
 		var arrived atomic.Int32
 		var ended [parts + 1]atomic.Bool
@@ -108,10 +113,57 @@ func TestPartsCanWaitForEachOther(t *testing.T) {
 			arrived.Store(0)
 			clear(ended[:])
 			job := waiting(func(uint64) { arrived.Add(1) }, ready, func(part uint64) { ended[part].Store(true) })
-			if _, err := new(team).do(job, parts, 1); err != nil || arrived.Load() != parts {
+			if _, err := new(team).do(job, parts, estimate, false); err != nil || arrived.Load() != parts {
 				t.Errorf("waiting for %s on %d cores, %d parts ran: %v", name, cores, arrived.Load(), err)
 			}
 		}
+	}
+}
+
+// Parts that were given back from a later share would otherwise take all the room, and wait for ever.
+func TestTheEarliestPartStartsFirstOnceOneWaits(t *testing.T) {
+	var team team
+	team.divide(100, 2)
+	team.spun.Store(true)
+	team.shares[0].next.Store(48)
+	team.shares[1].next.Store(53)
+	team.spare = []chunk{{51, 53}, {40, 41}}
+	for _, want := range []uint64{40, 48, 49, 51, 52, 53} {
+		if c, ok := team.claim(&worker{share: 1}, 8); !ok || c != (chunk{want, want + 1}) {
+			t.Fatalf("got %v, want part %d", c, want)
+		}
+	}
+}
+
+func TestAWorkerKeepsItsShare(t *testing.T) {
+	var team team
+	a, b := new(worker), new(worker)
+	for _, order := range [][]*worker{{a, b}, {b}, {b, a}} {
+		team.divide(100, len(order))
+		for _, w := range order {
+			team.seat(w)
+		}
+		if a.share != 0 || b.share != 1 {
+			t.Fatalf("the workers have the shares %d and %d", a.share, b.share)
+		}
+	}
+}
+
+func TestShortJobsStayAloneWhileHelpIsLate(t *testing.T) {
+	var p trust
+	var tries []int
+	for job := range 20 {
+		if p.isEager() {
+			tries = append(tries, job)
+			p.learn(false)
+		}
+	}
+	if want := []int{1, 2, 4, 8, 16}; !slices.Equal(tries, want) {
+		t.Errorf("the jobs %v asked for help, want %v", tries, want)
+	}
+	p.learn(true)
+	if !p.isEager() || !p.isEager() {
+		t.Error("it stays wary after a prompt helper")
 	}
 }
 
@@ -125,7 +177,7 @@ func TestWaitingPartsAreBounded(t *testing.T) {
 	}, func(uint64) bool {
 		return arrived.Load() >= leastResident && spins.Add(1) > 4*leastResident
 	}, func(uint64) { ended.Add(1) })
-	if _, err := new(team).do(job, 3*leastResident, 0); err != nil || ended.Load() != 3*leastResident {
+	if _, err := new(team).do(job, 3*leastResident, 0, false); err != nil || ended.Load() != 3*leastResident {
 		t.Errorf("%d parts ran: %v", ended.Load(), err)
 	}
 }
@@ -138,7 +190,7 @@ func TestAnErrorEndsAJob(t *testing.T) {
 			return errPart
 		}
 		return nil
-	}), 1<<62, 1e6)
+	}), 1<<62, 1e6, false)
 	if !errors.Is(err, errPart) {
 		t.Errorf("got %v", err)
 	}

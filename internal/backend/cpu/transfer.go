@@ -77,7 +77,7 @@ func (t *transfer) do(team func() *team) error {
 		t.cover(0, t.size())
 		return nil
 	}
-	_, err := team().do(t, uint64(pieces), float64(pieceTime))
+	_, err := team().do(t, uint64(pieces), float64(pieceTime), false)
 	return err
 }
 

@@ -13,6 +13,9 @@ const (
 	// spinTime covers a short kernel or copy, for which parking and waking
 	// would cost more than the work.
 	spinTime = 100 * time.Microsecond
+	// imminentTime takes its place for a [Notifier], whose waiter spins only while the work does not need its
+	// processor. Waking the waiter adds about 5% to work that is a little longer.
+	imminentTime = 500 * time.Microsecond
 	// yieldAfter is when the poller starts to share its processor. Yielding wakes
 	// idle threads, which costs microseconds, so it does not start at once.
 	yieldAfter = 30 * time.Microsecond

@@ -177,7 +177,11 @@ func (w *Watch) spin(ctx context.Context, since time.Duration) bool {
 	if finished || !alone {
 		return finished
 	}
-	if !recorded || !spin(ctx, spinTime, w.endsSpin) {
+	limit := spinTime
+	if w.poller.Notified {
+		limit = imminentTime
+	}
+	if !recorded || !spin(ctx, limit, w.endsSpin) {
 		w.poller.linger(ctx, since, w.Poll)
 	}
 	w.mu.Lock()
