@@ -135,6 +135,35 @@ func TestAgreesWithTheSoftwareDevice(t *testing.T) {
 	}
 }
 
+func TestSpansDoNotShow(t *testing.T) {
+	const grid, block, stride = 3, 10, 3 * 10
+	if text := must(cpu.Lower(compiled(spansCall(nil, nil, 0)).Kernel, false)).Function("f", path.Base); !strings.Contains(text, " / ") {
+		t.Errorf("the code does not divide the rounds among the blocks:\n%s", text)
+	}
+	host, soft := newRig(t, "cpu"), newRig(t, "soft")
+	for name, buffers := range map[string]func(r *rig) (in, out launch.Span[uint32]){
+		"apart":          func(r *rig) (_, _ launch.Span[uint32]) { return r.in, r.out },
+		"the same":       func(r *rig) (_, _ launch.Span[uint32]) { return r.out, r.out },
+		"a round behind": func(r *rig) (_, _ launch.Span[uint32]) { return r.out, r.out.Slice(stride, 500) },
+		"a round ahead":  func(r *rig) (_, _ launch.Span[uint32]) { return r.out.Slice(stride, 500), r.out },
+		"too short":      func(r *rig) (_, _ launch.Span[uint32]) { return r.in.Slice(0, 200), r.out },
+	} {
+		for _, call := range []func(in, out launch.Span[uint32], n int) launch.Call{spansCall, stridesByNameCall, stridesUntilCall, stridesOnwardCall} {
+			for _, n := range []int{-1, 0, 7, stride, stride + 1, 201} {
+				run := func(r *rig) ([]uint32, *launch.FaultError) {
+					in, out := buffers(r)
+					return r.run(t, launch.Grid(grid).Block(block), call(in, out, n))
+				}
+				got, fault := run(host)
+				want, wanted := run(soft)
+				if !slices.Equal(got, want) || !reflect.DeepEqual(fault, wanted) {
+					t.Fatalf("%s, with buffers %s and n = %d: got %v and %v, want %v and %v", compiled(call(nil, nil, 0)).Name, name, n, got[:240], fault, want[:240], wanted)
+				}
+			}
+		}
+	}
+}
+
 func TestTheLoopOfAnOnlyThread(t *testing.T) {
 	code := must(cpu.Lower(compiled(scansAloneCall(nil, nil, 0, 0)).Kernel, false))
 	if text := code.Function("f", path.Base); code.Loops != 0 || strings.Contains(text, "b.Stop") {

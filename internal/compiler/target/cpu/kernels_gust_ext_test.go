@@ -160,9 +160,17 @@ func scansColumnsCall(in launch.Span[uint32], out launch.Span[uint32], n int) la
 // If this does not compile, run gust build again.
 var _ func([]uint32, []uint32, int) = scansColumns
 
+// spansCall returns a call of the kernel [spans], for a stream, a graph or a queue.
+func spansCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
+	return gustTestKernels.Call(17, in, out, n)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]uint32, []uint32, int) = spans
+
 // straysCall returns a call of the kernel [strays], for a stream, a graph or a queue.
 func straysCall(out launch.Span[uint32], bytes int) launch.Call {
-	return gustTestKernels.Call(17, out, bytes)
+	return gustTestKernels.Call(18, out, bytes)
 }
 
 // If this does not compile, run gust build again.
@@ -170,23 +178,47 @@ var _ func([]uint32, int) = strays
 
 // stridesCall returns a call of the kernel [strides], for a stream, a graph or a queue.
 func stridesCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(18, in, out, n)
+	return gustTestKernels.Call(19, in, out, n)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]uint32, []uint32, int) = strides
 
+// stridesByNameCall returns a call of the kernel [stridesByName], for a stream, a graph or a queue.
+func stridesByNameCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
+	return gustTestKernels.Call(20, in, out, n)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]uint32, []uint32, int) = stridesByName
+
+// stridesOnwardCall returns a call of the kernel [stridesOnward], for a stream, a graph or a queue.
+func stridesOnwardCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
+	return gustTestKernels.Call(21, in, out, n)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]uint32, []uint32, int) = stridesOnward
+
 // stridesUnevenlyCall returns a call of the kernel [stridesUnevenly], for a stream, a graph or a queue.
 func stridesUnevenlyCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(19, in, out, n)
+	return gustTestKernels.Call(22, in, out, n)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]uint32, []uint32, int) = stridesUnevenly
 
+// stridesUntilCall returns a call of the kernel [stridesUntil], for a stream, a graph or a queue.
+func stridesUntilCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
+	return gustTestKernels.Call(23, in, out, n)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]uint32, []uint32, int) = stridesUntil
+
 // sumsFloatsCall returns a call of the kernel [sumsFloats], for a stream, a graph or a queue.
 func sumsFloatsCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(20, in, out, n)
+	return gustTestKernels.Call(24, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -194,7 +226,7 @@ var _ func([]uint32, []uint32, int) = sumsFloats
 
 // swapsCall returns a call of the kernel [swaps], for a stream, a graph or a queue.
 func swapsCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(21, in, out, n)
+	return gustTestKernels.Call(25, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -202,7 +234,7 @@ var _ func([]uint32, []uint32, int) = swaps
 
 // uncheckedCall returns a call of the kernel [unchecked], for a stream, a graph or a queue.
 func uncheckedCall(out launch.Span[uint32]) launch.Call {
-	return gustTestKernels.Call(22, out)
+	return gustTestKernels.Call(26, out)
 }
 
 // If this does not compile, run gust build again.
@@ -210,7 +242,7 @@ var _ func([]uint32) = unchecked
 
 // votesCall returns a call of the kernel [votes], for a stream, a graph or a queue.
 func votesCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(23, in, out, n)
+	return gustTestKernels.Call(27, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -218,15 +250,15 @@ var _ func([]uint32, []uint32, int) = votes
 
 // waitsForBlockCall returns a call of the kernel [waitsForBlock], for a stream, a graph or a queue.
 func waitsForBlockCall(done launch.Span[uint32]) launch.Call {
-	return gustTestKernels.Call(24, done)
+	return gustTestKernels.Call(28, done)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]uint32) = waitsForBlock
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0xe70c4ca9ab
-lines 41 42 43 24 20 15, 101 102 104 105 107 24 20 15, 50 51 52 24 20 15 54 56 24 20 15, 232 233, 239 240 241, 270, 27 28 29 24 20 15, 34 35 36 24 20 15, 112 113 15 114 117 24 20 118 119 120 121 124, 91 92 93 94 96 97 24 20 15, 201 202 24 20 15 203 204, 279 280 24 20 15 281 284 285 286 287 289 290 291, 183 185 20 15 186 188 189 24 190 191 192, 208 209 24 20 15 210, 149 150 15 151 24 20, 217 219 220 221, 170 171 24 20 15 173 174 176, 264 265, 63 64 65, 72 74 75 78 81 83 84 85 24 20 15, 158 159 15 162 24 20 163 164, 130 131 24 20 15 132 133 134 136, 227 228, 140 141 24 20 15 142 145, 248 250 251 252 254 255 258 260, 274
+id 0x4bda081c27
+lines 41 42 43 24 20 15, 101 102 104 105 107 24 20 15, 50 51 52 24 20 15 54 56 24 20 15, 232 233, 239 240 241, 270, 27 28 29 24 20 15, 34 35 36 24 20 15, 112 113 15 114 117 24 20 118 119 120 121 124, 91 92 93 94 96 97 24 20 15, 201 202 24 20 15 203 204, 279 280 24 20 15 281 284 285 286 287 289 290 291, 183 185 20 15 186 188 189 24 190 191 192, 208 209 24 20 15 210, 149 150 15 151 24 20, 217 219 220 221, 170 171 24 20 15 173 174 176, 299 300 301 294, 264 265, 63 64 65, 308 309 310 294, 325 326 327 294, 72 74 75 78 81 83 84 85 24 20 15, 315 316 317 320 294, 158 159 15 162 24 20 163 164, 130 131 24 20 15 132 133 134 136, 227 228, 140 141 24 20 15 142 145, 248 250 251 252 254 255 258 260, 274
 package "github.com/gustgpu/gust/internal/compiler/target/cpu_test"
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "chosen" 0x5766880e06b6bdaa
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "own" 0x2cd3bce30fb88dd4
@@ -254,9 +286,14 @@ declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "scans" 0x9aaa3a55b60f05bc
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "scansAlone" 0x451d0f41e932d203
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "scansColumns" 0x33b4841228f12f36
+declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "gridThreads" 0x877c6a641b8b7659
+declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "spans" 0x3623e4f37b911104
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "strays" 0xfd05a5c6bcc456dd
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "strides" 0x780cdd4c3a81fde2
+declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "stridesByName" 0x96e5d0a5c2698709
+declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "stridesOnward" 0x7ade470ecbef0e63
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "stridesUnevenly" 0x8413cd4fc28cd060
+declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "stridesUntil" 0x809a898ed328e3d9
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "sumsFloats" 0xfe5e00215e91232f
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "swaps" 0x639ea21bb301c76c
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "unchecked" 0x9c0dd58bae51c959
@@ -1966,8 +2003,62 @@ b41 from b13 b27 b40
 	v156 ptr = offset v2 v155
 	store i32 v156 v153
 	end
+kernel "spans" sites 1
+reaches 26 27
+param "in" slice uint32 4 4 read
+param "out" slice uint32 4 4 write
+param "n" value int 8 8 read
+@0 "kernels_test.go" "spans"
+@1 "kernels_test.go" "spans"
+@2 "kernels_test.go" "spans"
+@3 "kernels_test.go" "gridThreads" @1
+site fault @2 "index out of range [%d] with length %d" "ii"
+code
+$0 global "in" 0 4 param 0
+$1 global "out" 0 4 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i32 = place blocksize.x
+	v7 i64 = zext v6
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 i32 = place gridsize.x
+	v11 i64 = zext v10
+	v12 i64 = arg i64 +40
+	v13 i64 = mul v5 v7 @1
+	v14 i64 = add v9 v13
+	goto b1
+b1 from b0 b2
+	v15 i64 = phi v14 v29
+	v16 bool = lts v15 v12
+	if v16 b2 b3
+b2 from b1
+	v17 bool = ltu v15 v1 @2
+	check !0 v17 v15 v1
+	v18 i64 = mul v15 4:i64
+	v19 ptr = offset v0 v18
+	v20 i32 = load i32 v19
+	v21 i32 = mul v20 3:i32
+	v22 i32 = trunc v15
+	v23 i32 = add v21 v22
+	v24 bool = ltu v15 v3
+	check !0 v24 v15 v3
+	v25 ptr = offset v2 v18
+	v26 i32 = load i32 v25
+	v27 i32 = add v23 v26
+	store i32 v25 v27
+	v28 i64 = mul v7 v11 @3
+	v29 i64 = add v15 v28 @1
+	goto b1
+b3 from b1
+	end
 kernel "strays" sites 1
-reaches 26
+reaches 28
 param "out" slice uint32 4 4 write
 param "bytes" value int 8 8 read
 @0 "kernels_test.go" "strays"
@@ -1991,7 +2082,7 @@ b0
 	store u8 v7 0:i32
 	end
 kernel "strides" sites 2
-reaches 4 27
+reaches 4 29
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -2042,8 +2133,113 @@ b2 from b1
 	goto b1
 b3 from b1
 	end
+kernel "stridesByName" sites 1
+reaches 26 30
+param "in" slice uint32 4 4 read
+param "out" slice uint32 4 4 write
+param "n" value int 8 8 read
+@0 "kernels_test.go" "stridesByName"
+@1 "kernels_test.go" "stridesByName"
+@2 "kernels_test.go" "stridesByName"
+@3 "kernels_test.go" "gridThreads" @1
+site fault @2 "index out of range [%d] with length %d" "ii"
+code
+$0 global "in" 0 4 param 0
+$1 global "out" 0 4 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i32 = place blocksize.x
+	v7 i64 = zext v6
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 i32 = place gridsize.x
+	v11 i64 = zext v10
+	v12 i64 = arg i64 +40
+	v13 i64 = mul v5 v7 @1
+	v14 i64 = add v9 v13
+	goto b1
+b1 from b0 b2
+	v15 i64 = phi v14 v25
+	v16 bool = lts v15 v12
+	if v16 b2 b3
+b2 from b1
+	v17 bool = ltu v15 v1 @2
+	check !0 v17 v15 v1
+	v18 i64 = mul v15 4:i64
+	v19 ptr = offset v0 v18
+	v20 i32 = load i32 v19
+	v21 i32 = add v4 v20
+	v22 bool = ltu v15 v3
+	check !0 v22 v15 v3
+	v23 ptr = offset v2 v18
+	store i32 v23 v21
+	v24 i64 = mul v7 v11 @3
+	v25 i64 = add v15 v24 @1
+	goto b1
+b3 from b1
+	end
+kernel "stridesOnward" sites 1
+reaches 26 31
+param "in" slice uint32 4 4 read
+param "out" slice uint32 4 4 write
+param "n" value int 8 8 read
+@0 "kernels_test.go" "stridesOnward"
+@1 "kernels_test.go" "stridesOnward"
+@2 "kernels_test.go" "stridesOnward"
+@3 "kernels_test.go" "gridThreads" @2
+site fault @2 "index out of range [%d] with length %d" "ii"
+code
+$0 global "in" 0 4 param 0
+$1 global "out" 0 4 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i32 = place blocksize.x
+	v7 i64 = zext v6
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 i32 = place gridsize.x
+	v11 i64 = zext v10
+	v12 i64 = arg i64 +40
+	v13 i64 = mul v5 v7 @1
+	v14 i64 = add v9 v13
+	goto b1
+b1 from b0 b2
+	v15 i64 = phi v14 v18
+	v16 bool = lts v15 v12
+	if v16 b2 b3
+b2 from b1
+	v17 i64 = mul v7 v11 @3
+	v18 i64 = add v15 v17 @2
+	v19 bool = ltu v15 v3
+	check !0 v19 v15 v3
+	v20 i64 = mul v15 4:i64
+	v21 ptr = offset v2 v20
+	v22 i32 = load i32 v21
+	v23 bool = ltu v15 v1
+	check !0 v23 v15 v1
+	v24 ptr = offset v0 v20
+	v25 i32 = load i32 v24
+	v26 i32 = add v22 v25
+	v27 bool = ltu v18 v3
+	check !0 v27 v18 v3
+	v28 i64 = mul v18 4:i64
+	v29 ptr = offset v2 v28
+	store i32 v29 v26
+	goto b1
+b3 from b1
+	end
 kernel "stridesUnevenly" sites 1
-reaches 1 2 28 3
+reaches 1 2 32 3
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -2137,8 +2333,67 @@ b8 from b7 b3
 	goto b9
 b9 from b8 b5
 	end
+kernel "stridesUntil" sites 2
+reaches 26 33
+param "in" slice uint32 4 4 read
+param "out" slice uint32 4 4 write
+param "n" value int 8 8 read
+@0 "kernels_test.go" "stridesUntil"
+@1 "kernels_test.go" "stridesUntil"
+@2 "kernels_test.go" "stridesUntil"
+@3 "kernels_test.go" "stridesUntil"
+@4 "kernels_test.go" "gridThreads" @1
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @3 "index out of range [%d] with length %d" "ii"
+code
+$0 global "in" 0 4 param 0
+$1 global "out" 0 4 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i32 = place blocksize.x
+	v7 i64 = zext v6
+	v8 i32 = place thread.x
+	v9 i64 = zext v8
+	v10 i32 = place gridsize.x
+	v11 i64 = zext v10
+	v12 i64 = arg i64 +40
+	v13 i64 = mul v5 v7 @1
+	v14 i64 = add v9 v13
+	goto b1
+b1 from b0 b4
+	v15 i64 = phi v14 v26
+	v16 bool = lts v15 v12
+	if v16 b2 b5
+b2 from b1
+	v17 bool = ltu v15 v1 @2
+	check !0 v17 v15 v1
+	v18 i64 = mul v15 4:i64
+	v19 ptr = offset v0 v18
+	v20 i32 = load i32 v19
+	v21 i32 = remu v20 3:i32
+	v22 bool = eq v21 0:i32
+	if v22 b3 b4
+b3 from b2
+	goto b6
+b4 from b2
+	v23 bool = ltu v15 v3 @3
+	check !1 v23 v15 v3
+	v24 ptr = offset v2 v18
+	store i32 v24 1:i32
+	v25 i64 = mul v7 v11 @4
+	v26 i64 = add v15 v25 @1
+	goto b1
+b5 from b1
+	goto b6
+b6 from b5 b3
+	end
 kernel "sumsFloats" sites 4
-reaches 1 2 29 3
+reaches 1 2 34 3
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -2675,7 +2930,7 @@ b94 from b81 b89 b93
 b95 from b1 b94
 	end
 kernel "swaps" sites 2
-reaches 4 1 2 30 3
+reaches 4 1 2 35 3
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -2767,7 +3022,7 @@ b6 from b5 b4
 	store i32 v54 v52
 	end
 kernel "unchecked" sites 1
-reaches 31
+reaches 36
 param "out" slice uint32 4 4 write
 @0 "kernels_test.go" "unchecked"
 @1 "kernels_test.go" "unchecked"
@@ -2792,7 +3047,7 @@ b0
 	store i32 v12 1:i32
 	end
 kernel "votes" sites 2
-reaches 1 2 3 32
+reaches 1 2 3 37
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -2863,7 +3118,7 @@ b2 from b0
 b3 from b1 b2
 	end
 kernel "waitsForBlock" sites 1
-reaches 33
+reaches 38
 param "done" slice uint32 4 4 write
 @0 "kernels_test.go" "waitsForBlock"
 @1 "kernels_test.go" "waitsForBlock"
@@ -2922,7 +3177,7 @@ b9 from b8 b6
 	end
 kernel "genericForGPU[uint32]" sites 1
 instance "github.com/gustgpu/gust/internal/compiler/target/cpu_test.genericForGPU[uint32] uint32"
-reaches 34
+reaches 39
 param "out" slice uint32 4 4 write
 param "v" value uint32 4 4 read
 @0 "kernels_test.go" "genericForGPU[...]"
@@ -2965,9 +3220,13 @@ b0
 	cpucode.Kernel{Run: gustTestKernels_scans, BlockBytes: 416, ThreadBytes: 8},
 	cpucode.Kernel{Run: gustTestKernels_scansAlone},
 	cpucode.Kernel{Run: gustTestKernels_scansColumns, BlockBytes: 256},
+	cpucode.Kernel{Run: gustTestKernels_spans},
 	cpucode.Kernel{Run: gustTestKernels_strays},
 	cpucode.Kernel{Run: gustTestKernels_strides},
+	cpucode.Kernel{Run: gustTestKernels_stridesByName},
+	cpucode.Kernel{Run: gustTestKernels_stridesOnward},
 	cpucode.Kernel{Run: gustTestKernels_stridesUnevenly, BlockBytes: 16, ThreadBytes: 4},
+	cpucode.Kernel{Run: gustTestKernels_stridesUntil},
 	cpucode.Kernel{Run: gustTestKernels_sumsFloats, BlockBytes: 544, ThreadBytes: 40},
 	cpucode.Kernel{Run: gustTestKernels_swaps, ThreadBytes: 12},
 	cpucode.Kernel{Run: gustTestKernels_unchecked},
@@ -4558,6 +4817,104 @@ L3:
 
 //go:norace
 //go:nocheckptr
+func gustTestKernels_spans(b *cpucode.Block) { /*line <autogenerated>:1*/
+	var v10, v11, v21 bool
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v12, v13, v14, v15, v16, v17, v18, v19, v20, v22, v23, v24, v25, v26 uint64
+	var v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44 uint64
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	v3, v4, v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
+	v7, v8 = v6, *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	v9 = v8
+	v10 = v7 == v9
+	v11, v12 = v3 <= 0x800000000000 && v3 <= v4 && v3 <= v5 && (v7+v3*4 <= v9 || v3*4+v9 <= v7 || v10), v1*uint64(b.Grid[0])
+	v13 = cpucode.Choose(v11, v1*((v3+(v12-1))/cpucode.Max(v12, 1)), v1)
+	v14 = v13 * uint64(b.Index[0])
+	v15, v16 = cpucode.Choose(v11, uint64(cpucode.Min(int64(v3), int64(v14+v13))), v3), cpucode.Choose(v11, v1, v12)
+	/*line kernels_test.go:300*/ v17 = v14 + v16*4
+	v18 = v1 * 4
+	v19 = 0
+L7:
+	/*line kernels_test.go:300*/ v20 = v17 + v19 /*line kernels_test.go:299*/
+	v21 = int64(v20) < int64(v15)
+	v22 = cpucode.Choose(v21, v18, 0)
+	/*line kernels_test.go:301*/ b.Prefetch(v8+v20*4, v22) /*line kernels_test.go:300*/
+	b.Prefetch(v6+v20*4, v22)
+	/*line <autogenerated>:1*/ v23 = b.Run(0)
+	/*line kernels_test.go:300*/ v24 = v14 + v19
+	/*line <autogenerated>:1*/ v25, v26, v27 = 0, v23&0xffffffff, v23>>32
+L5:
+	v28, v29 = uint64(cpucode.Min(int64(v1), int64(v27))), v26+v24
+	v30 = v24 + (v28 - 1)
+	v31 = cpucode.Choose(int64(v29) < int64(v15) && int64(v30) < int64(v15) && int64(v29) <= int64(v30) && v29 < v4 && v30 < v4 && v29 < v5 && v30 < v5, v28-3, v26)
+	v32 = v26
+L1:
+	if int64(v31) <= int64(v32) {
+		v33 = v32
+		goto L0
+	}
+	/*line kernels_test.go:300*/ v34 = v24 + v32
+	v35 = v34 * 4
+	/*line kernels_test.go:301*/ *(*uint32)(unsafe.Add(nil, v6+v35)) = *(*uint32)(unsafe.Add(nil, v8+v35))*3 + uint32(v34) + *(*uint32)(unsafe.Add(nil, v6+v35)) /*line kernels_test.go:299*/
+	v36 = v24 + (v32 + 1)
+	*(*uint32)(unsafe.Add(nil, v6+v35+4)) = *(*uint32)(unsafe.Add(nil, v8+v35+4))*3 + uint32(v36) + *(*uint32)(unsafe.Add(nil, v6+v35+4))
+	/*line kernels_test.go:300*/ v37 = v24 + (v32 + 2)
+	*(*uint32)(unsafe.Add(nil, v6+v35+8)) = *(*uint32)(unsafe.Add(nil, v8+v35+8))*3 + uint32(v37) + *(*uint32)(unsafe.Add(nil, v6+v35+8))
+	/*line kernels_test.go:300*/ v38 = v24 + (v32 + 3)
+	*(*uint32)(unsafe.Add(nil, v6+v35+12)) = *(*uint32)(unsafe.Add(nil, v8+v35+12))*3 + uint32(v38) + *(*uint32)(unsafe.Add(nil, v6+v35+12))
+	/*line <autogenerated>:1*/ v32 += 4
+	goto L1
+L0:
+	if int64(v28) <= int64(v33) {
+		goto L2
+	}
+	v39 = v25 + v33
+	/*line kernels_test.go:300*/ v40 = v33 + v24 /*line kernels_test.go:299*/
+	if int64(v15) <= int64(v40) {
+		goto L3
+	}
+	/*line kernels_test.go:301*/ if v4 <= v40 { /*line kernels_test.go:297*/
+		v41 = v4
+		goto L4
+	}
+	if v5 <= v40 {
+		v41 = v5
+		goto L4
+	}
+	/*line kernels_test.go:301*/ *(*uint32)(unsafe.Add(nil, v6+v40*4)) = *(*uint32)(unsafe.Add(nil, v8+v40*4))*3 + uint32(v40) + *(*uint32)(unsafe.Add(nil, v6+v40*4))
+	/*line <autogenerated>:1*/ v33++
+	goto L0
+L4:
+	b.Fault(0, v39, v40, v41)
+	v26 = v33 + 1
+	goto L5
+L3:
+	*(*uint8)(unsafe.Add(nil, v0+v39)) = 1
+	v33++
+	goto L0
+L2:
+	if int64(v1) <= int64(v27) {
+		goto L6
+	}
+	v42 = b.Run(v25 + v27)
+	v26, v27 = v42&0xffffffff-v25, v42>>32-v25
+	goto L5
+L6:
+	v43 = v1 + v25
+	if int64(v43) < int64(v2) {
+		v25, v26, v27 = v43, uint64(cpucode.Max(int64(v26-v1), 0)), v27-v1
+		goto L5
+	}
+	/*line kernels_test.go:300*/ v44 = v16 + v19
+	/*line <autogenerated>:1*/ if !b.Over() {
+		v19 = v44
+		goto L7
+	}
+}
+
+//go:norace
+//go:nocheckptr
 func gustTestKernels_strays(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v0, v1, v2, v3, v4 uint64
 	v0, v1 = uint64(b.Size[0])*uint64(b.Size[1])*uint64(b.Size[2]), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
@@ -4659,6 +5016,196 @@ L5:
 	/*line <autogenerated>:1*/ if !b.Over() {
 		v11 = v30
 		goto L6
+	}
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_stridesByName(b *cpucode.Block) { /*line <autogenerated>:1*/
+	var v15 bool
+	var v3 uint32
+	var v0, v1, v2, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v16, v17, v18, v19, v20, v21, v22, v23, v24, v25 uint64
+	var v26, v27, v28, v29, v30, v31, v32, v33, v34 uint64
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	v3 = b.Index[0]
+	/*line kernels_test.go:309*/ v4 = v1 * uint64(v3)
+	/*line <autogenerated>:1*/ v5, v6 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	/*line kernels_test.go:294*/ v7 = v1 * uint64(b.Grid[0]) /*line kernels_test.go:308*/
+	v8 = v4 + v7*4
+	v9 = v1 * 4
+	/*line <autogenerated>:1*/ v10, v11, v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+32))
+	v13 = 0
+L7:
+	/*line kernels_test.go:309*/ v14 = v8 + v13 /*line kernels_test.go:308*/
+	v15 = int64(v14) < int64(v5)
+	v16 = cpucode.Choose(v15, v9, 0)
+	/*line kernels_test.go:310*/ b.Prefetch(v6+v14*4, v16) /*line kernels_test.go:309*/
+	b.Prefetch(v10+v14*4, v16)
+	/*line <autogenerated>:1*/ v17 = b.Run(0)
+	/*line kernels_test.go:309*/ v18 = v4 + v13
+	/*line <autogenerated>:1*/ v19, v20, v21 = 0, v17&0xffffffff, v17>>32
+L5:
+	v22, v23 = uint64(cpucode.Min(int64(v1), int64(v21))), v20+v18
+	v24 = v18 + (v22 - 1)
+	v25 = cpucode.Choose(int64(v23) < int64(v5) && int64(v24) < int64(v5) && int64(v23) <= int64(v24) && v23 < v11 && v24 < v11 && v23 < v12 && v24 < v12, v22-3, v20)
+	v26 = v20
+L1:
+	if int64(v25) <= int64(v26) {
+		v27 = v26
+		goto L0
+	}
+	/*line kernels_test.go:309*/ v28 = v18 + v26
+	*(*uint32)(unsafe.Add(nil, v10+v28*4)) = v3 + *(*uint32)(unsafe.Add(nil, v6+v28*4))
+	/*line kernels_test.go:310*/ *(*uint32)(unsafe.Add(nil, v10+v28*4+4)) = v3 + *(*uint32)(unsafe.Add(nil, v6+v28*4+4)) /*line kernels_test.go:309*/
+	*(*uint32)(unsafe.Add(nil, v10+v28*4+8)) = v3 + *(*uint32)(unsafe.Add(nil, v6+v28*4+8))
+	/*line kernels_test.go:310*/ *(*uint32)(unsafe.Add(nil, v10+v28*4+12)) = v3 + *(*uint32)(unsafe.Add(nil, v6+v28*4+12))
+	/*line <autogenerated>:1*/ v26 += 4
+	goto L1
+L0:
+	if int64(v22) <= int64(v27) {
+		goto L2
+	}
+	v29 = v19 + v27
+	/*line kernels_test.go:309*/ v30 = v27 + v18 /*line kernels_test.go:308*/
+	if int64(v5) <= int64(v30) {
+		goto L3
+	}
+	/*line kernels_test.go:310*/ if v11 <= v30 { /*line kernels_test.go:306*/
+		v31 = v11
+		goto L4
+	}
+	if v12 <= v30 {
+		v31 = v12
+		goto L4
+	}
+	/*line kernels_test.go:310*/ *(*uint32)(unsafe.Add(nil, v10+v30*4)) = v3 + *(*uint32)(unsafe.Add(nil, v6+v30*4))
+	/*line <autogenerated>:1*/ v27++
+	goto L0
+L4:
+	b.Fault(0, v29, v30, v31)
+	v20 = v27 + 1
+	goto L5
+L3:
+	*(*uint8)(unsafe.Add(nil, v0+v29)) = 1
+	v27++
+	goto L0
+L2:
+	if int64(v1) <= int64(v21) {
+		goto L6
+	}
+	v32 = b.Run(v19 + v21)
+	v20, v21 = v32&0xffffffff-v19, v32>>32-v19
+	goto L5
+L6:
+	v33 = v1 + v19
+	if int64(v33) < int64(v2) {
+		v19, v20, v21 = v33, uint64(cpucode.Max(int64(v20-v1), 0)), v21-v1
+		goto L5
+	}
+	/*line kernels_test.go:309*/ v34 = v7 + v13
+	/*line <autogenerated>:1*/ if !b.Over() {
+		v13 = v34
+		goto L7
+	}
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_stridesOnward(b *cpucode.Block) { /*line <autogenerated>:1*/
+	var v16 bool
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v17, v18, v19, v20, v21, v22, v23, v24 uint64
+	var v25, v26, v27, v28, v29, v30, v31, v32, v33, v34, v35, v36, v37, v38, v39 uint64
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	/*line kernels_test.go:326*/ v3 = v1 * uint64(b.Index[0])
+	/*line <autogenerated>:1*/ v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
+	/*line kernels_test.go:294*/ v6 = v1 * uint64(b.Grid[0]) /*line kernels_test.go:326*/
+	v7, v8 = v3+v6*4, v1*4
+	/*line <autogenerated>:1*/ v9 = *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	/*line kernels_test.go:327*/ v10 = v6 + v7
+	/*line <autogenerated>:1*/ v11, v12 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+	/*line kernels_test.go:327*/ v13 = v3 + v6 /*line kernels_test.go:324*/
+	v14 = 0
+L7:
+	v15 = v7 + v14
+	/*line kernels_test.go:326*/ v16 = int64(v15) < int64(v4)
+	v17 = cpucode.Choose(v16, v8, 0)
+	/*line kernels_test.go:327*/ b.Prefetch(v5+v15*4, v17) /*line kernels_test.go:326*/
+	b.Prefetch(v9+v15*4, v17)
+	/*line kernels_test.go:327*/ b.Prefetch(v5+(v10+v14)*4, v17)
+	/*line <autogenerated>:1*/ v18 = b.Run(0)
+	/*line kernels_test.go:327*/ v19, v20 = v3+v14, v13+v14
+	/*line <autogenerated>:1*/ v21, v22, v23 = 0, v18&0xffffffff, v18>>32
+L5:
+	v24, v25 = uint64(cpucode.Min(int64(v1), int64(v23))), v22+v19
+	v26 = v19 + (v24 - 1)
+	v27 = cpucode.Choose(int64(v25) < int64(v4) && int64(v26) < int64(v4) && int64(v25) <= int64(v26) && v25 < v11 && v26 < v11 && v25 < v12 && v26 < v12 && v22+v20 < v11 && v20+(v24-1) < v11, v24-3, v22)
+	v28 = v22
+L1:
+	if int64(v27) <= int64(v28) {
+		v29 = v28
+		goto L0
+	}
+	/*line kernels_test.go:327*/ v30, v31 = v19+v28, v20+v28 /*line kernels_test.go:326*/
+	*(*uint32)(unsafe.Add(nil, v5+v31*4)) = *(*uint32)(unsafe.Add(nil, v5+v30*4)) + *(*uint32)(unsafe.Add(nil, v9+v30*4))
+	/*line kernels_test.go:327*/ *(*uint32)(unsafe.Add(nil, v5+v31*4+4)) = *(*uint32)(unsafe.Add(nil, v5+v30*4+4)) + *(*uint32)(unsafe.Add(nil, v9+v30*4+4)) /*line kernels_test.go:326*/
+	*(*uint32)(unsafe.Add(nil, v5+v31*4+8)) = *(*uint32)(unsafe.Add(nil, v5+v30*4+8)) + *(*uint32)(unsafe.Add(nil, v9+v30*4+8))
+	/*line kernels_test.go:327*/ *(*uint32)(unsafe.Add(nil, v5+v31*4+12)) = *(*uint32)(unsafe.Add(nil, v5+v30*4+12)) + *(*uint32)(unsafe.Add(nil, v9+v30*4+12))
+	/*line <autogenerated>:1*/ v28 += 4
+	goto L1
+L0:
+	if int64(v24) <= int64(v29) {
+		goto L2
+	}
+	v32 = v21 + v29
+	/*line kernels_test.go:327*/ v33 = v29 + v19 /*line kernels_test.go:325*/
+	if int64(v4) <= int64(v33) {
+		goto L3
+	}
+	/*line kernels_test.go:327*/ v34 = v29 + v20 /*line kernels_test.go:326*/
+	if v11 <= v33 {
+		v35, v36 = v33, v11
+		goto L4
+	}
+	/*line kernels_test.go:327*/ if v12 <= v33 { /*line kernels_test.go:323*/
+		v35, v36 = v33, v12
+		goto L4
+	}
+	if v11 <= v34 {
+		v35, v36 = v34, v11
+		goto L4
+	}
+	/*line kernels_test.go:327*/ *(*uint32)(unsafe.Add(nil, v5+v34*4)) = *(*uint32)(unsafe.Add(nil, v5+v33*4)) + *(*uint32)(unsafe.Add(nil, v9+v33*4))
+	/*line <autogenerated>:1*/ v29++
+	goto L0
+L4:
+	b.Fault(0, v32, v35, v36)
+	v22 = v29 + 1
+	goto L5
+L3:
+	*(*uint8)(unsafe.Add(nil, v0+v32)) = 1
+	v29++
+	goto L0
+L2:
+	if int64(v1) <= int64(v23) {
+		goto L6
+	}
+	v37 = b.Run(v21 + v23)
+	v22, v23 = v37&0xffffffff-v21, v37>>32-v21
+	goto L5
+L6:
+	v38 = v1 + v21
+	if int64(v38) < int64(v2) {
+		v21, v22, v23 = v38, uint64(cpucode.Max(int64(v22-v1), 0)), v23-v1
+		goto L5
+	}
+	/*line kernels_test.go:327*/ v39 = v6 + v14
+	/*line <autogenerated>:1*/ if !b.Over() {
+		v14 = v39
+		goto L7
 	}
 }
 
@@ -4803,6 +5350,85 @@ L16:
 	v49 = v2 == v33+1
 	v32, v33, v34, v35, v36 = v48, cpucode.Choose(v49, uint64(0), v33+1), cpucode.Choose(v49, v34+1, v34), uint64(cpucode.Max(int64(v35-v1), 0)), v36-v1
 	goto L15
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_stridesUntil(b *cpucode.Block) { /*line <autogenerated>:1*/
+	var v14 bool
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v15, v16, v17, v18, v19, v20, v21, v22, v23, v24 uint64
+	var v25, v26, v27, v28, v29 uint64
+	v0, v1 = b.Memory, uint64(b.Size[0])
+	v2 = v1 * uint64(b.Size[1]) * uint64(b.Size[2])
+	b.Clear(v0, v2)
+	/*line kernels_test.go:316*/ v3 = v1 * uint64(b.Index[0])
+	/*line <autogenerated>:1*/ v4, v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+40)), *(*uint64)(unsafe.Add(nil, b.Arguments+8))
+	/*line kernels_test.go:294*/ v6 = v1 * uint64(b.Grid[0]) /*line kernels_test.go:315*/
+	v7 = v3 + v6*4
+	v8 = v1 * 4
+	/*line <autogenerated>:1*/ v9, v10, v11 = *(*uint64)(unsafe.Add(nil, b.Arguments+24)), *(*uint64)(unsafe.Add(nil, b.Arguments+16)), *(*uint64)(unsafe.Add(nil, b.Arguments+32))
+	v12 = 0
+L6:
+	/*line kernels_test.go:316*/ v13 = v7 + v12 /*line kernels_test.go:315*/
+	v14 = int64(v13) < int64(v4)
+	v15 = cpucode.Choose(v14, v8, 0)
+	/*line kernels_test.go:317*/ b.Prefetch(v5+v13*4, v15) /*line kernels_test.go:319*/
+	b.Prefetch(v9+v13*4, v15)
+	/*line <autogenerated>:1*/ v16 = b.Run(0)
+	/*line kernels_test.go:316*/ v17 = v3 + v12
+	/*line <autogenerated>:1*/ v18, v19, v20 = 0, v16&0xffffffff, v16>>32
+L4:
+	v21 = uint64(cpucode.Min(int64(v1), int64(v20)))
+	v22 = v19
+L3:
+	if int64(v21) <= int64(v22) {
+		goto L0
+	}
+	v23 = v18 + v22
+	/*line kernels_test.go:316*/ v24 = v22 + v17 /*line kernels_test.go:315*/
+	if int64(v4) <= int64(v24) {
+		goto L1
+	}
+	/*line kernels_test.go:317*/ if v10 <= v24 { /*line kernels_test.go:313*/
+		v25, v26 = 0, v10
+		goto L2
+	}
+	if *(*uint32)(unsafe.Add(nil, v5+v24*4))%3 == 0 {
+		goto L1
+	}
+	if v11 <= v24 {
+		v25, v26 = 1, v11
+		goto L2
+	}
+	/*line kernels_test.go:320*/ *(*uint32)(unsafe.Add(nil, v9+v24*4)) = 1
+	/*line <autogenerated>:1*/ v22++
+	goto L3
+L2:
+	b.Fault(v25, v23, v24, v26)
+	v19 = v22 + 1
+	goto L4
+L1:
+	*(*uint8)(unsafe.Add(nil, v0+v23)) = 1
+	v22++
+	goto L3
+L0:
+	if int64(v1) <= int64(v20) {
+		goto L5
+	}
+	v27 = b.Run(v18 + v20)
+	v19, v20 = v27&0xffffffff-v18, v27>>32-v18
+	goto L4
+L5:
+	v28 = v1 + v18
+	if int64(v28) < int64(v2) {
+		v18, v19, v20 = v28, uint64(cpucode.Max(int64(v19-v1), 0)), v20-v1
+		goto L4
+	}
+	/*line kernels_test.go:316*/ v29 = v6 + v12
+	/*line <autogenerated>:1*/ if !b.Over() {
+		v12 = v29
+		goto L6
+	}
 }
 
 //go:norace

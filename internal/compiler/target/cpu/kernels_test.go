@@ -290,3 +290,40 @@ func moves(in, out []uint32, n int) {
 	to[n&3] = 7
 	*(*[3]uint32)(to[12:]) = saved
 }
+
+func gridThreads() int { return kernel.GridSize().X * kernel.BlockSize().X }
+
+// A block can take a span of these rounds.
+//
+//gust:kernel
+func spans(in, out []uint32, n int) {
+	for i := kernel.Global().X; i < n; i += gridThreads() {
+		out[i] += 3*in[i] + uint32(i)
+	}
+}
+
+// The results of these three show which thread runs a round.
+//
+//gust:kernel
+func stridesByName(in, out []uint32, n int) {
+	for i := kernel.Global().X; i < n; i += gridThreads() {
+		out[i] = in[i] + uint32(kernel.Block().X)
+	}
+}
+
+//gust:kernel
+func stridesUntil(in, out []uint32, n int) {
+	for i := kernel.Global().X; i < n; i += gridThreads() {
+		if in[i]%3 == 0 {
+			break
+		}
+		out[i] = 1
+	}
+}
+
+//gust:kernel
+func stridesOnward(in, out []uint32, n int) {
+	for i := kernel.Global().X; i < n; i += gridThreads() {
+		out[i+gridThreads()] = out[i] + in[i]
+	}
+}

@@ -73,6 +73,7 @@ func (l *lowering) planDirect() {
 	loops, steps := l.strideLoops(2), make(map[*ir.Loop][]*ir.Value)
 	var uneven []*ir.Loop // those that threads may leave in different rounds
 	for _, loop := range loops {
+		l.giveSpans(loop)
 		steps[loop] = l.separateSteps(loop, portable.Analyze(l.Func))
 		if !l.addBarrier(loop) {
 			uneven = append(uneven, loop)
