@@ -31,7 +31,7 @@ func (s *steps) countUp(dst array, integer uint64, float float64) {
 
 func countUpFrom[T Number](s *steps, dst array, first T) {
 	if s.onCores {
-		chunk := s.chunk(dst.len())
+		chunk := s.shortChunk(dst.len())
 		s.launch(divideUp(dst.len(), chunk), countUpChunksCall(as[T](dst), first, chunk))
 	} else {
 		s.launchFours(dst.len(), countFromCall(as[T](dst), first))
@@ -42,9 +42,10 @@ func countUpFrom[T Number](s *steps, dst array, first T) {
 //gust:block 1
 //gust:out dst
 func countUpChunks[T Number](dst []T, first T, chunk int) {
-	for i, end := chunkAt(chunk, len(dst)); i < end; i++ {
-		dst[i] = first + T(i)
-	}
+	start, end := chunkAt(chunk, len(dst))
+	dst = dst[start:end]
+	checkRefs(dst, dst)
+	inFours(len(dst), func(i int) { *ref(dst, i) = first + T(start+i) })
 }
 
 //gust:kernel

@@ -110,14 +110,18 @@ func TestMovesInSeveralChunks(t *testing.T) {
 	}
 	const n = 1<<16 + 1
 	checkGather[uint16, int32](r, []int{n})
-	checkSharedScatter[int](r, n)
-	checkSharedScatter[[3]int32](r, n)
-	checkSharedScatter[[7]int32](r, n)
+	checkSharedScatter[int](r, 8<<20, r.random.Perm(n))
+	checkSharedScatter[[3]int32](r, 8<<20, r.random.Perm(n))
+	checkSharedScatter[[3]int32](r, 2<<20, r.random.Perm(n))
+	checkSharedScatter[[3]int32](r, 2<<20, slices.Sorted(slices.Values(r.random.Perm(n))))
+	checkSharedScatter[[7]int32](r, 8<<20, r.random.Perm(n))
 }
 
-func checkSharedScatter[T comparable](r *rig, n int) {
-	stride := 8<<20/memory.SizeOf[T]()/n + 1
-	data, indices, want := noise[T](r, n), r.random.Perm(n), make([]T, stride*n)
+// checkSharedScatter spreads a permutation over some bytes.
+func checkSharedScatter[T comparable](r *rig, bytes int, indices []int) {
+	n := len(indices)
+	stride := bytes/memory.SizeOf[T]()/n + 1
+	data, want := noise[T](r, n), make([]T, stride*n)
 	for i := range indices {
 		indices[i] = stride*indices[i] + stride - 1
 		want[indices[i]] = data[i]

@@ -1,7 +1,7 @@
 package parallel
 
 import (
-	"math"
+	"fmt"
 
 	"github.com/gustgpu/gust/kernel"
 )
@@ -18,13 +18,18 @@ func (wholeMover[E]) gather(s *steps, dst, src, indices array) {
 	}
 }
 
-// leastSharedScatter is the bytes of dst below which cores that scatter together mostly take cache lines from each other.
-const leastSharedScatter = 8 << 20
+// These bounds on a scatter are in bytes of dst.
+const (
+	// leastShared has so many cache lines that cores seldom take one from each other, wherever the indices lead.
+	leastShared = 8 << 20
+	// leastOwned is more than a core's own caches hold. Cores can share that much if the indices mostly run in order.
+	leastOwned = 2 << 20
+)
 
-// owners returns the blocks that scatter elements of several words. Two cores could tear such an element if both wrote it, so
-// each block owns a part of dst. Each must read all the indices, so more than a few would gain little.
-func (s *steps) owners(dst, src array) int {
-	if dst.bytes() < leastSharedScatter {
+// owners returns the blocks that scatter elements of several words, into a dst of at least some bytes. Two cores could tear such an
+// element if both wrote it, so each block owns a part of dst. Each must read all the indices, so more than a few would gain little.
+func (s *steps) owners(dst, src array, least int) int {
+	if dst.bytes() < least {
 		return 1
 	}
 	return max(1, min(s.processors, divideUp(src.len(), leastChunk), 4))
@@ -43,19 +48,23 @@ func (p part) has(index int) bool { return uint(index-p.first) < uint(p.length) 
 func isOneWord[E any]() bool { return sizeOf[E]() <= 8 && sizeOf[E]()&(sizeOf[E]()-1) == 0 }
 
 func (wholeMover[E]) scatter(s *steps, dst, src, indices array) {
-	d, x, chunk := as[E](dst), as[E](src), s.chunk(src.len())
-	if dst.bytes() < leastSharedScatter || !isOneWord[E]() {
-		chunk = max(chunk, src.len())
-	}
-	blocks := divideUp(src.len(), chunk)
-	if !isOneWord[E]() {
-		blocks = s.owners(dst, src)
-	}
 	if indices.size == 8 {
-		s.launch(blocks, scatterChunksCall(d, x, as[int64](indices), -1, chunk))
+		scatterWhole[E, int64](s, dst, src, indices)
 	} else {
-		s.launch(blocks, scatterChunksCall(d, x, as[int32](indices), signMask(indices), chunk))
+		scatterWhole[E, int32](s, dst, src, indices)
 	}
+}
+
+func scatterWhole[E any, I int32 | int64](s *steps, dst, src, indices array) {
+	d, x, to, mask := as[E](dst), as[E](src), as[I](indices), signMask(indices)
+	blocks := min(src.len(), 1)
+	switch {
+	case !isOneWord[E]() && src.len() > 0:
+		blocks = s.owners(dst, src, leastOwned)
+	case dst.bytes() >= leastShared:
+		blocks = divideUp(src.len(), s.chunk(src.len()))
+	}
+	s.launch(blocks, scatterChunksCall(d, x, to, mask))
 }
 
 // cpuPatch is the logarithm of the elements in a patch that a CPU transposes.
@@ -72,61 +81,103 @@ func (wholeMover[E]) transpose(s *steps, dst, src array, rows, columns int) {
 func gatherChunks[E any, I int32 | int64](dst, src []E, indices []I, mask, chunk int) {
 	start, end := chunkAt(chunk, len(indices))
 	dst = dst[start:end]
-	eachIndex(indices[start:end], mask, src, func(i, from int) { *ref(dst, i) = *ref(src, from) })
+	from := indicesInto(src, indices[start:end], mask)
+	checkRefs(dst, src)
+	inFours(len(dst), func(i int) { *ref(dst, i) = *ref(src, from.at(i)) })
 }
 
 // scatterChunks gives each block a chunk of src, or for elements of several words, a part of dst.
 //
 //gust:kernel
 //gust:block 1
-func scatterChunks[E any, I int32 | int64](dst, src []E, indices []I, mask, chunk int) {
-	if !isOneWord[E]() && kernel.GridSize().X > 1 {
-		own := ownPart(len(dst))
-		//gust:unroll 1
-		for i, index := range indices {
-			to := int(index) & mask
-			if element := &dst[to]; own.has(to) {
-				*element = src[i]
-			}
-		}
+func scatterChunks[E any, I int32 | int64](dst, src []E, indices []I, mask int) {
+	if !isOneWord[E]() {
+		scatterPart(dst, src, indicesInto(dst, indices, mask))
 		return
 	}
-	start, end := chunkAt(chunk, len(indices))
+	start, end := chunkAt(divideUp(len(src), kernel.GridSize().X), len(src))
 	src = src[start:end]
-	eachIndex(indices[start:end], mask, dst, func(i, to int) { *ref(dst, to) = *ref(src, i) })
+	to := indicesInto(dst, indices[start:end], mask)
+	checkRefs(dst, src)
+	if to.jumpAbout() {
+		scatterFarApart(dst, src, to)
+	} else {
+		inFours(len(src), func(i int) { *ref(dst, to.at(i)) = *ref(src, i) })
+	}
 }
 
-// eachIndex visits each index of the elements, or faults. It first takes the indices as unsigned, since Go needs
-// two more instructions to load a signed one. The first that is then too great leaves the rest to a plain loop,
-// which may repeat a few visits.
-func eachIndex[E any, I int32 | int64](indices []I, mask int, elements []E, visit func(i, index int)) {
-	i, limit := 0, uint(len(elements))
-	if sizeOf[I]() == 4 {
-		limit = min(limit, math.MaxInt32)
+// scatterPart stores the elements that go to the block's part of dst. The first block stores them all if cores would only hinder each other.
+func scatterPart[E any, I int32 | int64](dst, src []E, to indexList[I]) {
+	own := ownPart(len(dst))
+	checkRefs(dst, src)
+	switch {
+	case !to.jumpAbout():
+		inFours(len(src), func(i int) {
+			if at := to.at(i); own.has(at) {
+				*ref(dst, at) = *ref(src, i)
+			}
+		})
+	case kernel.GridSize().X > 1 && len(dst)*sizeOf[E]() >= leastShared:
+		var spare E // the processor could not predict a branch, so the elements of other parts go here
+		inFours(len(src), func(i int) {
+			at := to.at(i)
+			element := ref(dst, at)
+			if !own.has(at) {
+				element = &spare
+			}
+			*element = *ref(src, i)
+		})
+	case kernel.Block().X == 0:
+		scatterFarApart(dst, src, to)
 	}
-	index := func(k int) uint {
-		if sizeOf[I]() == 4 {
-			return uint(uint32(*ref(indices, i+k)))
-		}
-		return uint(*ref(indices, i+k))
-	}
-	visited := func(k int) bool {
-		at := index(k)
-		if at >= limit {
-			return false
-		}
-		visit(i+k, int(at))
-		return true
-	}
-	for i < len(indices)-3 && visited(0) && visited(1) && visited(2) && visited(3) {
-		i += 4
-	}
+}
+
+// scatterFarApart is not unrolled. Stores that miss the cache gain nothing by that, and lose if they have a regular stride.
+func scatterFarApart[E any, I int32 | int64](dst, src []E, to indexList[I]) {
 	//gust:unroll 1
-	for ; i < len(indices); i++ {
-		at := int(indices[i]) & mask
-		_ = &elements[at]
-		visit(i, at)
+	for i := 0; i < len(src); i++ {
+		*ref(dst, to.at(i)) = *ref(src, i)
 	}
+}
+
+// An indexList is like [positions], for a kernel that has an instance for each size of index. It is not empty.
+type indexList[I int32 | int64] struct {
+	indices      []I
+	mask, length int
+	limit        uint // of an index that is read as unsigned, which takes Go fewer instructions
+}
+
+func indicesInto[E any, I int32 | int64](elements []E, indices []I, mask int) indexList[I] {
+	l := indexList[I]{indices, mask, len(elements), uint(len(elements))}
+	if sizeOf[I]() == 4 && mask < 0 {
+		l.limit = min(l.limit, 1<<31)
+	}
+	l.at(0) // so that a call with no elements faults with its own index, and not in checkRefs
+	return l
+}
+
+// at returns an index, or faults.
+func (l indexList[I]) at(i int) int {
+	index := uint(*ref(l.indices, i))
+	if sizeOf[I]() == 4 {
+		index = uint(uint32(index))
+	}
+	if index >= l.limit {
+		panic(fmt.Sprintf("index out of range [%d] with length %d", int(I(index))&l.mask, l.length))
+	}
+	return int(index)
+}
+
+// jumpAbout guesses from a few samples whether neighbouring indices are far apart.
+func (l indexList[I]) jumpAbout() bool {
+	const samples = 8
+	var distances int
+	//gust:unroll 1
+	for i := 1; i < len(l.indices); i += len(l.indices)/samples + 1 {
+		step := int(l.indices[i] - l.indices[i-1])
+		distances += max(step, -step)
+	}
+	return distances > l.length/2
 }
 
 // transposePatches runs its inner loop along the patch's longer side.
@@ -165,7 +216,7 @@ func (wordwiseMover[W]) gather(s *steps, dst, src, indices array) {
 }
 
 func (wordwiseMover[W]) scatter(s *steps, dst, src, indices array) {
-	s.launch(s.owners(dst, src), scatterWordwiseCall(as[W](dst), as[W](src), positionsOf(indices, dst.len()), wordsIn[W](dst)))
+	s.launch(s.owners(dst, src, leastShared), scatterWordwiseCall(as[W](dst), as[W](src), positionsOf(indices, dst.len()), wordsIn[W](dst)))
 }
 
 func (wordwiseMover[W]) transpose(s *steps, dst, src array, rows, columns int) {

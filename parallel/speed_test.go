@@ -70,7 +70,7 @@ func (c *contest) open(dev *gust.Device) {
 // BenchmarkCPU compares device cpu with a Go loop on one core.
 func BenchmarkCPU(b *testing.B) {
 	b.Setenv("GUST_DEVICE", "cpu")
-	for _, shift := range []int{16, 18, 22} {
+	for _, shift := range []int{16, 18, 20, 22} {
 		b.Run(fmt.Sprint("2^", shift), func(b *testing.B) {
 			c := &contest{B: b}
 			c.open(gusttest.Device(b))
