@@ -66,7 +66,8 @@ func Lower(k *program.Kernel, general bool) (code *Code, err error) {
 	}
 	l := &lowering{Builder: ir.Builder{Func: f}, general: general, unbroken: guardedByTurns(f)}
 	opt.Decide(f, opt.Choices{InTurns: true})
-	opt.Run(f, opt.Clean, opt.Prove, portable.Expand(canSpell), opt.AddressSpaces)
+	opt.Run(f, opt.Clean, opt.Prove, portable.Expand(canSpell))
+	opt.Run(f, opt.Pass{Name: "join-shuffles", Run: func(*ir.Func) { l.joinShuffles() }}, opt.Clean, opt.AddressSpaces)
 	l.chooseUnrolling()
 	opt.Run(f, opt.UnrollPartly, opt.AddressSpaces)
 	opt.Run(f,

@@ -65,6 +65,8 @@ var compared = []struct {
 	{looksUpCall, false, 1, 0},
 	{roundsCall, false, 1, 0},
 	{movesCall, false, 1, 0},
+	{shufflesArraysCall, false, 1, 0},
+	{sumsRowsCall, false, 1, 0},
 }
 
 func TestShapeOfTheCode(t *testing.T) {

@@ -327,3 +327,26 @@ func stridesOnward(in, out []uint32, n int) {
 		out[i+gridThreads()] = out[i] + in[i]
 	}
 }
+
+// The words of an array are shuffled together. The last shuffle needs one of them, and so cannot join.
+//
+//gust:kernel
+func shufflesArrays(in, out []uint32, n int) {
+	v := [3]uint32{in[own()], uint32(rank()), 1}
+	for delta := range min(n, 4) {
+		w := kernel.ShuffleUp(v, delta+1)
+		v = [3]uint32{v[0] + w[1], v[1] ^ w[2], v[2] + kernel.ShuffleUp(w[0], 1)}
+	}
+	out[own()] = v[0] + 3*v[1] + 5*v[2]
+}
+
+// Each warp has a row.
+//
+//gust:kernel
+func sumsRows(in, out []uint32, _ int) {
+	t, sum := kernel.Thread().X, uint32(0)
+	for k := t % kernel.WarpSize; k < len(in)/8; k += kernel.WarpSize {
+		sum += in[t/kernel.WarpSize*300+2*k]
+	}
+	out[own()] = sum
+}

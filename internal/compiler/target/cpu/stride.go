@@ -6,6 +6,7 @@ import (
 
 	"github.com/gustgpu/gust/internal/compiler/ir"
 	"github.com/gustgpu/gust/internal/compiler/target/portable"
+	"github.com/gustgpu/gust/internal/core/cpukernel"
 )
 
 // The bounds on a stride loop.
@@ -94,6 +95,8 @@ func (s slopes) compute(v *ir.Value) int64 {
 		return s.slope(first)
 	case v.Op == ir.Zext, v.Op == ir.Sext, v.Op == ir.Trunc:
 		return s.slope(v.Args[0])
+	case s.loop == nil && groupOf(v) >= cpukernel.WarpSize && s.slope(v.Args[0]) == 1:
+		return ir.Pick[int64](v.Op == ir.And, 1, 0) // but for the few threads that end a group
 	case v.Op == ir.Add, v.Op == ir.Offset:
 		return s.slope(v.Args[0]) + s.slope(v.Args[1])
 	case v.Op == ir.Mul && v.Args[1].IsConst() && abs(v.Args[1].Aux) < steep:
@@ -102,6 +105,17 @@ func (s slopes) compute(v *ir.Value) int64 {
 		return s.slope(v.Args[0]) - s.slope(v.Args[1])
 	}
 	return ir.Pick[int64](slices.ContainsFunc(v.Args, func(arg *ir.Value) bool { return s.slope(arg) != 0 }), steep, 0)
+}
+
+// groupOf returns the power of two by which v divides, for a quotient or a remainder. It is 0 for any other value.
+func groupOf(v *ir.Value) int64 {
+	switch {
+	case v.Op != ir.And && v.Op != ir.ShrU && v.Op != ir.ShrS || !v.Args[1].IsConst():
+		return 0
+	case v.Op == ir.And:
+		return ir.Pick(v.Args[1].Aux&(v.Args[1].Aux+1) == 0, v.Args[1].Aux+1, 0)
+	}
+	return 1 << uint64(v.Args[1].Aux)
 }
 
 // separateSteps writes each counter of a loop as its first value plus a phi that is the same in all
