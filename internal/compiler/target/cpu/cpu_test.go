@@ -59,14 +59,14 @@ var compared = []struct {
 	{swapsCall, false, 6, 12},
 	{votesCall, false, 3, 8},
 	{scansCall, false, 3, 8},
-	{sumsFloatsCall, false, 6, 40},
+	{sumsFloatsCall, false, 6, 36},
 	{scansColumnsCall, false, 2, 0},
 	{relaysCall, true, 1, 0},
 	{looksUpCall, false, 1, 0},
 	{roundsCall, false, 1, 0},
 	{movesCall, false, 1, 0},
-	{shufflesArraysCall, false, 1, 0},
-	{sumsRowsCall, false, 1, 0},
+	{shufflesArraysCall, false, 7, 12},
+	{sumsRowsCall, false, 2, 4},
 }
 
 func TestShapeOfTheCode(t *testing.T) {

@@ -160,9 +160,17 @@ func scansColumnsCall(in launch.Span[uint32], out launch.Span[uint32], n int) la
 // If this does not compile, run gust build again.
 var _ func([]uint32, []uint32, int) = scansColumns
 
+// shufflesArraysCall returns a call of the kernel [shufflesArrays], for a stream, a graph or a queue.
+func shufflesArraysCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
+	return gustTestKernels.Call(17, in, out, n)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]uint32, []uint32, int) = shufflesArrays
+
 // spansCall returns a call of the kernel [spans], for a stream, a graph or a queue.
 func spansCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(17, in, out, n)
+	return gustTestKernels.Call(18, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -170,7 +178,7 @@ var _ func([]uint32, []uint32, int) = spans
 
 // straysCall returns a call of the kernel [strays], for a stream, a graph or a queue.
 func straysCall(out launch.Span[uint32], bytes int) launch.Call {
-	return gustTestKernels.Call(18, out, bytes)
+	return gustTestKernels.Call(19, out, bytes)
 }
 
 // If this does not compile, run gust build again.
@@ -178,7 +186,7 @@ var _ func([]uint32, int) = strays
 
 // stridesCall returns a call of the kernel [strides], for a stream, a graph or a queue.
 func stridesCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(19, in, out, n)
+	return gustTestKernels.Call(20, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -186,7 +194,7 @@ var _ func([]uint32, []uint32, int) = strides
 
 // stridesByNameCall returns a call of the kernel [stridesByName], for a stream, a graph or a queue.
 func stridesByNameCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(20, in, out, n)
+	return gustTestKernels.Call(21, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -194,7 +202,7 @@ var _ func([]uint32, []uint32, int) = stridesByName
 
 // stridesOnwardCall returns a call of the kernel [stridesOnward], for a stream, a graph or a queue.
 func stridesOnwardCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(21, in, out, n)
+	return gustTestKernels.Call(22, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -202,7 +210,7 @@ var _ func([]uint32, []uint32, int) = stridesOnward
 
 // stridesUnevenlyCall returns a call of the kernel [stridesUnevenly], for a stream, a graph or a queue.
 func stridesUnevenlyCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(22, in, out, n)
+	return gustTestKernels.Call(23, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -210,7 +218,7 @@ var _ func([]uint32, []uint32, int) = stridesUnevenly
 
 // stridesUntilCall returns a call of the kernel [stridesUntil], for a stream, a graph or a queue.
 func stridesUntilCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(23, in, out, n)
+	return gustTestKernels.Call(24, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -218,15 +226,23 @@ var _ func([]uint32, []uint32, int) = stridesUntil
 
 // sumsFloatsCall returns a call of the kernel [sumsFloats], for a stream, a graph or a queue.
 func sumsFloatsCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(24, in, out, n)
+	return gustTestKernels.Call(25, in, out, n)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]uint32, []uint32, int) = sumsFloats
 
+// sumsRowsCall returns a call of the kernel [sumsRows], for a stream, a graph or a queue.
+func sumsRowsCall(in launch.Span[uint32], out launch.Span[uint32], arg int) launch.Call {
+	return gustTestKernels.Call(26, in, out, arg)
+}
+
+// If this does not compile, run gust build again.
+var _ func([]uint32, []uint32, int) = sumsRows
+
 // swapsCall returns a call of the kernel [swaps], for a stream, a graph or a queue.
 func swapsCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(25, in, out, n)
+	return gustTestKernels.Call(27, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -234,7 +250,7 @@ var _ func([]uint32, []uint32, int) = swaps
 
 // uncheckedCall returns a call of the kernel [unchecked], for a stream, a graph or a queue.
 func uncheckedCall(out launch.Span[uint32]) launch.Call {
-	return gustTestKernels.Call(26, out)
+	return gustTestKernels.Call(28, out)
 }
 
 // If this does not compile, run gust build again.
@@ -242,7 +258,7 @@ var _ func([]uint32) = unchecked
 
 // votesCall returns a call of the kernel [votes], for a stream, a graph or a queue.
 func votesCall(in launch.Span[uint32], out launch.Span[uint32], n int) launch.Call {
-	return gustTestKernels.Call(27, in, out, n)
+	return gustTestKernels.Call(29, in, out, n)
 }
 
 // If this does not compile, run gust build again.
@@ -250,15 +266,15 @@ var _ func([]uint32, []uint32, int) = votes
 
 // waitsForBlockCall returns a call of the kernel [waitsForBlock], for a stream, a graph or a queue.
 func waitsForBlockCall(done launch.Span[uint32]) launch.Call {
-	return gustTestKernels.Call(28, done)
+	return gustTestKernels.Call(30, done)
 }
 
 // If this does not compile, run gust build again.
 var _ func([]uint32) = waitsForBlock
 
 var gustTestKernels = launch.NewProgram(`gust kernels 2
-id 0x4bda081c27
-lines 41 42 43 24 20 15, 101 102 104 105 107 24 20 15, 50 51 52 24 20 15 54 56 24 20 15, 232 233, 239 240 241, 270, 27 28 29 24 20 15, 34 35 36 24 20 15, 112 113 15 114 117 24 20 118 119 120 121 124, 91 92 93 94 96 97 24 20 15, 201 202 24 20 15 203 204, 279 280 24 20 15 281 284 285 286 287 289 290 291, 183 185 20 15 186 188 189 24 190 191 192, 208 209 24 20 15 210, 149 150 15 151 24 20, 217 219 220 221, 170 171 24 20 15 173 174 176, 299 300 301 294, 264 265, 63 64 65, 308 309 310 294, 325 326 327 294, 72 74 75 78 81 83 84 85 24 20 15, 315 316 317 320 294, 158 159 15 162 24 20 163 164, 130 131 24 20 15 132 133 134 136, 227 228, 140 141 24 20 15 142 145, 248 250 251 252 254 255 258 260, 274
+id 0x2d6f467bd7
+lines 41 42 43 24 20 15, 101 102 104 105 107 24 20 15, 50 51 52 24 20 15 54 56 24 20 15, 232 233, 239 240 241, 270, 27 28 29 24 20 15, 34 35 36 24 20 15, 112 113 15 114 117 24 20 118 119 120 121 124, 91 92 93 94 96 97 24 20 15, 201 202 24 20 15 203 204, 279 280 24 20 15 281 284 285 286 287 289 290 291, 183 185 20 15 186 188 189 24 190 191 192, 208 209 24 20 15 210, 149 150 15 151 24 20, 217 219 220 221, 170 171 24 20 15 173 174 176, 334 335 24 20 15 336 337 338 340, 299 300 301 294, 264 265, 63 64 65, 308 309 310 294, 325 326 327 294, 72 74 75 78 81 83 84 85 24 20 15, 315 316 317 320 294, 158 159 15 162 24 20 163 164, 346 348 349 351 24 20 15, 130 131 24 20 15 132 133 134 136, 227 228, 140 141 24 20 15 142 145, 248 250 251 252 254 255 258 260, 274
 package "github.com/gustgpu/gust/internal/compiler/target/cpu_test"
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "chosen" 0x5766880e06b6bdaa
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "own" 0x2cd3bce30fb88dd4
@@ -286,6 +302,7 @@ declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "scans" 0x9aaa3a55b60f05bc
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "scansAlone" 0x451d0f41e932d203
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "scansColumns" 0x33b4841228f12f36
+declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "shufflesArrays" 0x68b1b9a6107c59ab
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "gridThreads" 0x877c6a641b8b7659
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "spans" 0x3623e4f37b911104
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "strays" 0xfd05a5c6bcc456dd
@@ -295,6 +312,7 @@ declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "stridesUnevenly" 0x8413cd4fc28cd060
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "stridesUntil" 0x809a898ed328e3d9
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "sumsFloats" 0xfe5e00215e91232f
+declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "sumsRows" 0xa050e467c24ec7f6
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "swaps" 0x639ea21bb301c76c
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "unchecked" 0x9c0dd58bae51c959
 declaration "github.com/gustgpu/gust/internal/compiler/target/cpu_test" "kernels_test.go" "votes" 0x5857c60286b3cc1b
@@ -2003,8 +2021,101 @@ b41 from b13 b27 b40
 	v156 ptr = offset v2 v155
 	store i32 v156 v153
 	end
+kernel "shufflesArrays" sites 2
+reaches 4 1 2 26 3
+param "in" slice uint32 4 4 read
+param "out" slice uint32 4 4 write
+param "n" value int 8 8 read
+@0 "kernels_test.go" "shufflesArrays"
+@1 "kernels_test.go" "shufflesArrays"
+@2 "kernels_test.go" "own" @1
+@3 "kernels_test.go" "threads" @2
+@4 "kernels_test.go" "rank" @2
+@5 "kernels_test.go" "shufflesArrays"
+@6 "kernels_test.go" "shufflesArrays"
+@7 "kernels_test.go" "shufflesArrays"
+@8 "kernels_test.go" "shufflesArrays"
+site fault @1 "index out of range [%d] with length %d" "ii"
+site fault @8 "index out of range [%d] with length %d" "ii"
+code
+$0 global "in" 0 4 param 0
+$1 global "out" 0 4 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i32 = place block.x
+	v5 i64 = zext v4
+	v6 i32 = place blocksize.x
+	v7 i64 = zext v6
+	v8 i32 = place blocksize.y
+	v9 i64 = zext v8
+	v10 i32 = place blocksize.z
+	v11 i64 = zext v10
+	v12 i32 = place thread.x
+	v13 i64 = zext v12
+	v14 i32 = place thread.y
+	v15 i64 = zext v14
+	v16 i32 = place thread.z
+	v17 i64 = zext v16
+	v18 i64 = arg i64 +40
+	v19 i64 = mul v7 v9 @3
+	v20 i64 = mul v11 v19
+	v21 i64 = mul v5 v20 @2
+	v22 i64 = mul v9 v17 @4
+	v23 i64 = add v15 v22
+	v24 i64 = mul v7 v23
+	v25 i64 = add v13 v24
+	v26 i64 = add v21 v25 @2
+	v27 bool = ltu v26 v1 @1
+	check !0 v27 v26 v1
+	v28 i64 = mul v26 4:i64
+	v29 ptr = offset v0 v28
+	v30 i32 = load i32 v29
+	v31 i32 = trunc v25
+	v32 i64 = mins v18 4:i64 @5
+	v33 bool = lts 0:i64 v32
+	if v33 b1 b5
+b1 from b0
+	goto b2
+b2 from b1 b3
+	v34 i64 = phi 0:i64 v38
+	v35 i32 = phi v30 v43
+	v36 i32 = phi v31 v44
+	v37 i32 = phi 1:i32 v46
+	v38 i64 = add v34 1:i64 @6
+	v39 i32 = trunc v38
+	v40 i32 = shuffle up v35 v39
+	v41 i32 = shuffle up v36 v39
+	v42 i32 = shuffle up v37 v39
+	v43 i32 = add v41 v35 @7
+	v44 i32 = xor v42 v36
+	v45 i32 = shuffle up v40 1:i32
+	v46 i32 = add v45 v37
+	v47 bool = lts v38 v32
+	if v47 b3 b4
+b3 from b2
+	goto b2
+b4 from b2
+	goto b6
+b5 from b0
+	goto b6
+b6 from b5 b4
+	v48 i32 = phi v30 v43
+	v49 i32 = phi v31 v44
+	v50 i32 = phi 1:i32 v46
+	v51 i32 = mul v49 3:i32 @8
+	v52 i32 = add v51 v48
+	v53 i32 = mul v50 5:i32
+	v54 i32 = add v52 v53
+	v55 bool = ltu v26 v3
+	check !1 v55 v26 v3
+	v56 ptr = offset v2 v28
+	store i32 v56 v54
+	end
 kernel "spans" sites 1
-reaches 26 27
+reaches 27 28
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -2058,7 +2169,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "strays" sites 1
-reaches 28
+reaches 29
 param "out" slice uint32 4 4 write
 param "bytes" value int 8 8 read
 @0 "kernels_test.go" "strays"
@@ -2082,7 +2193,7 @@ b0
 	store u8 v7 0:i32
 	end
 kernel "strides" sites 2
-reaches 4 29
+reaches 4 30
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -2134,7 +2245,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "stridesByName" sites 1
-reaches 26 30
+reaches 27 31
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -2184,7 +2295,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "stridesOnward" sites 1
-reaches 26 31
+reaches 27 32
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -2239,7 +2350,7 @@ b2 from b1
 b3 from b1
 	end
 kernel "stridesUnevenly" sites 1
-reaches 1 2 32 3
+reaches 1 2 33 3
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -2334,7 +2445,7 @@ b8 from b7 b3
 b9 from b8 b5
 	end
 kernel "stridesUntil" sites 2
-reaches 26 33
+reaches 27 34
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -2393,7 +2504,7 @@ b5 from b1
 b6 from b5 b3
 	end
 kernel "sumsFloats" sites 4
-reaches 1 2 34 3
+reaches 1 2 35 3
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -2929,8 +3040,80 @@ b94 from b81 b89 b93
 	goto b95
 b95 from b1 b94
 	end
+kernel "sumsRows" sites 2
+reaches 1 2 36 3
+param "in" slice uint32 4 4 read
+param "out" slice uint32 4 4 write
+param "_" value int 8 8 read
+@0 "kernels_test.go" "sumsRows"
+@1 "kernels_test.go" "sumsRows"
+@2 "kernels_test.go" "sumsRows"
+@3 "kernels_test.go" "sumsRows"
+@4 "kernels_test.go" "own" @3
+@5 "kernels_test.go" "threads" @4
+@6 "kernels_test.go" "rank" @4
+site fault @2 "index out of range [%d] with length %d" "ii"
+site fault @3 "index out of range [%d] with length %d" "ii"
+code
+$0 global "in" 0 4 param 0
+$1 global "out" 0 4 param 1
+b0
+	v0 ptr = arg ptr +8 $0 @0
+	v1 i64 = length i64 +16
+	v2 ptr = arg ptr +24 $1
+	v3 i64 = length i64 +32
+	v4 i32 = place thread.x
+	v5 i64 = zext v4
+	v6 i32 = place thread.y
+	v7 i64 = zext v6
+	v8 i32 = place thread.z
+	v9 i64 = zext v8
+	v10 i32 = place block.x
+	v11 i64 = zext v10
+	v12 i32 = place blocksize.x
+	v13 i64 = zext v12
+	v14 i32 = place blocksize.y
+	v15 i64 = zext v14
+	v16 i32 = place blocksize.z
+	v17 i64 = zext v16
+	v18 i64 = and v5 31:i64 @1
+	goto b1
+b1 from b0 b2
+	v19 i32 = phi 0:i32 v31
+	v20 i64 = phi v18 v32
+	v21 i64 = shru v1 3:i32
+	v22 bool = lts v20 v21
+	if v22 b2 b3
+b2 from b1
+	v23 i64 = shru v5 5:i32 @2
+	v24 i64 = mul v23 300:i64
+	v25 i64 = mul v20 2:i64
+	v26 i64 = add v24 v25
+	v27 bool = ltu v26 v1
+	check !0 v27 v26 v1
+	v28 i64 = mul v26 4:i64
+	v29 ptr = offset v0 v28
+	v30 i32 = load i32 v29
+	v31 i32 = add v19 v30
+	v32 i64 = add v20 32:i64 @1
+	goto b1
+b3 from b1
+	v33 i64 = mul v13 v15 @5
+	v34 i64 = mul v17 v33
+	v35 i64 = mul v11 v34 @4
+	v36 i64 = mul v9 v15 @6
+	v37 i64 = add v7 v36
+	v38 i64 = mul v13 v37
+	v39 i64 = add v5 v38
+	v40 i64 = add v35 v39 @4
+	v41 bool = ltu v40 v3 @3
+	check !1 v41 v40 v3
+	v42 i64 = mul v40 4:i64
+	v43 ptr = offset v2 v42
+	store i32 v43 v19
+	end
 kernel "swaps" sites 2
-reaches 4 1 2 35 3
+reaches 4 1 2 37 3
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -3022,7 +3205,7 @@ b6 from b5 b4
 	store i32 v54 v52
 	end
 kernel "unchecked" sites 1
-reaches 36
+reaches 38
 param "out" slice uint32 4 4 write
 @0 "kernels_test.go" "unchecked"
 @1 "kernels_test.go" "unchecked"
@@ -3047,7 +3230,7 @@ b0
 	store i32 v12 1:i32
 	end
 kernel "votes" sites 2
-reaches 1 2 3 37
+reaches 1 2 3 39
 param "in" slice uint32 4 4 read
 param "out" slice uint32 4 4 write
 param "n" value int 8 8 read
@@ -3118,7 +3301,7 @@ b2 from b0
 b3 from b1 b2
 	end
 kernel "waitsForBlock" sites 1
-reaches 38
+reaches 40
 param "done" slice uint32 4 4 write
 @0 "kernels_test.go" "waitsForBlock"
 @1 "kernels_test.go" "waitsForBlock"
@@ -3177,7 +3360,7 @@ b9 from b8 b6
 	end
 kernel "genericForGPU[uint32]" sites 1
 instance "github.com/gustgpu/gust/internal/compiler/target/cpu_test.genericForGPU[uint32] uint32"
-reaches 39
+reaches 41
 param "out" slice uint32 4 4 write
 param "v" value uint32 4 4 read
 @0 "kernels_test.go" "genericForGPU[...]"
@@ -3220,6 +3403,7 @@ b0
 	cpucode.Kernel{Run: gustTestKernels_scans, BlockBytes: 416, ThreadBytes: 8},
 	cpucode.Kernel{Run: gustTestKernels_scansAlone},
 	cpucode.Kernel{Run: gustTestKernels_scansColumns, BlockBytes: 256},
+	cpucode.Kernel{Run: gustTestKernels_shufflesArrays, BlockBytes: 12480, ThreadBytes: 12},
 	cpucode.Kernel{Run: gustTestKernels_spans},
 	cpucode.Kernel{Run: gustTestKernels_strays},
 	cpucode.Kernel{Run: gustTestKernels_strides},
@@ -3227,7 +3411,8 @@ b0
 	cpucode.Kernel{Run: gustTestKernels_stridesOnward},
 	cpucode.Kernel{Run: gustTestKernels_stridesUnevenly, BlockBytes: 16, ThreadBytes: 4},
 	cpucode.Kernel{Run: gustTestKernels_stridesUntil},
-	cpucode.Kernel{Run: gustTestKernels_sumsFloats, BlockBytes: 544, ThreadBytes: 40},
+	cpucode.Kernel{Run: gustTestKernels_sumsFloats, BlockBytes: 544, ThreadBytes: 36},
+	cpucode.Kernel{Run: gustTestKernels_sumsRows, ThreadBytes: 4},
 	cpucode.Kernel{Run: gustTestKernels_swaps, ThreadBytes: 12},
 	cpucode.Kernel{Run: gustTestKernels_unchecked},
 	cpucode.Kernel{Run: gustTestKernels_votes, ThreadBytes: 8},
@@ -4817,6 +5002,368 @@ L3:
 
 //go:norace
 //go:nocheckptr
+func gustTestKernels_shufflesArrays(b *cpucode.Block) { /*line <autogenerated>:1*/
+	var v28, v45, v60, v85, v124, v150 bool
+	var v1, v3, v19, v21, v22, v23, v26, v54, v62, v72, v77, v78, v79, v81, v82, v95, v96, v97, v98, v100 uint32
+	var v0, v2, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v20, v24, v25, v27, v29, v30, v31 uint64
+	var v32, v33, v34, v35, v36, v37, v38, v39, v40, v41, v42, v43, v44, v46, v47, v48, v49, v50, v51, v52, v53, v55, v56, v57 uint64
+	var v58, v59, v61, v63, v64, v65, v66, v67, v68, v69, v70, v71, v73, v74, v75, v76, v80, v83, v84, v86, v87, v88, v89, v90 uint64
+	var v91, v92, v93, v94, v99, v101, v102, v103, v104, v105, v106, v107, v108, v109, v110, v111, v112, v113, v114, v115, v116, v117, v118, v119 uint64
+	var v120, v121, v122, v123, v125, v126, v127, v128, v129, v130, v131, v132, v133, v134, v135, v136, v137, v138, v139, v140, v141, v142, v143, v144 uint64
+	var v145, v146, v147, v148, v149 uint64
+	v0, v1 = b.Memory, b.Size[0]
+	v2, v3 = uint64(v1), b.Size[1]
+	v4 = uint64(v3)
+	v5 = v2 * v4 * uint64(b.Size[2])
+	b.Clear(v0, v5)
+	v6, v7 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+	/*line kernels_test.go:24*/ v8 = v5 * uint64(b.Index[0]) /*line kernels_test.go:12*/
+	v9, v10, v11, v12 = 0, 0, 0, 0
+L4:
+	v13 = v2 * (v10 + v4*v11)
+	/*line kernels_test.go:24*/ v14 = v8 + v13
+	/*line <autogenerated>:1*/ v15 = cpucode.Choose(v12+v14 < v7 && v14+(v2-1) < v7, v2-3, v12)
+	v16 = v12
+L1:
+	if int64(v15) <= int64(v16) {
+		v17 = v16
+		goto L0
+	}
+	/*line kernels_test.go:24*/ v18 = v14 + v16 /*line kernels_test.go:334*/
+	v19 = *(*uint32)(unsafe.Add(nil, v6+v18*4))
+	/*line <autogenerated>:1*/ v20 = (v9 + v16) * 12
+	*(*uint32)(unsafe.Add(nil, v0+v20+30208)) = v19
+	/*line kernels_test.go:335*/ v21 = *(*uint32)(unsafe.Add(nil, v6+v18*4+4))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v20+30220)) = v21
+	/*line kernels_test.go:335*/ v22 = *(*uint32)(unsafe.Add(nil, v6+v18*4+8))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v20+30232)) = v22
+	/*line kernels_test.go:335*/ v23 = *(*uint32)(unsafe.Add(nil, v6+v18*4+12))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v20+30244)) = v23
+	v16 += 4
+	goto L1
+L0:
+	if int64(v2) <= int64(v17) {
+		goto L2
+	}
+	v24 = v9 + v17
+	/*line kernels_test.go:24*/ v25 = v17 + v14 /*line kernels_test.go:334*/
+	if v7 <= v25 {
+		goto L3
+	}
+	/*line kernels_test.go:335*/ v26 = *(*uint32)(unsafe.Add(nil, v6+v25*4))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v24*12+30208)) = v26
+	v17++
+	goto L0
+L3:
+	b.Fault(0, v24, v25, v7)
+	v12 = v17 + 1
+	goto L4
+L2:
+	v27 = v2 + v9
+	if int64(v5) <= int64(v27) {
+		goto L5
+	}
+	v28 = v4 == v10+1
+	v9, v10, v11, v12 = v27, cpucode.Choose(v28, uint64(0), v10+1), cpucode.Choose(v28, v11+1, v11), 0
+	goto L4
+L5:
+	/*line kernels_test.go:336*/ v29 = uint64(cpucode.Min(int64(*(*uint64)(unsafe.Add(nil, b.Arguments+40))), 4)) /*line kernels_test.go:335*/
+	if int64(v29) <= 0 {
+		goto L6
+	}
+	/*line <autogenerated>:1*/ v30 = b.Run(0)
+	v31, v32, v33, v34, v35 = 0, 0, 0, v30&0xffffffff, v30>>32
+L10:
+	v36 = uint64(cpucode.Min(int64(v2), int64(v35)))
+	/*line kernels_test.go:15*/ v37 = v2 * (v32 + v4*v33)
+	v38 = v34
+L8:
+	/*line <autogenerated>:1*/ if int64(v36) <= int64(v38) {
+		goto L7
+	}
+	/*line kernels_test.go:15*/ v39 = v38 + v37
+	/*line <autogenerated>:1*/ v40 = (v31 + v38) * 12
+	*(*uint32)(unsafe.Add(nil, v0+v40+30212)) = uint32(v39)
+	*(*uint32)(unsafe.Add(nil, v0+v40+30216)) = 1
+	v38++
+	goto L8
+L7:
+	if int64(v2) <= int64(v35) {
+		goto L9
+	}
+	v41 = b.Run(v31 + v35)
+	v34, v35 = v41&0xffffffff-v31, v41>>32-v31
+	goto L10
+L9:
+	v42 = v2 + v31
+	if int64(v5) <= int64(v42) {
+		v43, v44 = v30, 0
+		goto L11
+	}
+	v45 = v4 == v32+1
+	v31, v32, v33, v34, v35 = v42, cpucode.Choose(v45, uint64(0), v32+1), cpucode.Choose(v45, v33+1, v33), uint64(cpucode.Max(int64(v34-v2), 0)), v35-v2
+	goto L10
+L11:
+	if v43 != 0 {
+		v46 = v43
+		goto L12
+	}
+	v47 = b.Run(0)
+	v46 = v47
+L12:
+	v48, v49, v50, v51, v52 = 0, 0, 0, v46&0xffffffff, v46>>32
+L16:
+	v53 = uint64(cpucode.Min(int64(v2), int64(v52)))
+	/*line kernels_test.go:337*/ v54 = v1 * (uint32(v49) + v3*uint32(v50))
+	v55 = v51
+L14:
+	/*line <autogenerated>:1*/ if int64(v53) <= int64(v55) {
+		goto L13
+	}
+	/*line kernels_test.go:337*/ v56 = uint64(uint32(v55) + v54)
+	/*line <autogenerated>:1*/ v57 = (v48 + v55) * 12
+	/*line kernels_test.go:337*/ *(*uint32)(unsafe.Add(nil, v0+v56*4+17728)) = *(*uint32)(unsafe.Add(nil, v0+v57+30208)) /*line kernels_test.go:336*/
+	*(*uint32)(unsafe.Add(nil, v0+v56*4+21888)) = *(*uint32)(unsafe.Add(nil, v0+v57+30212))
+	/*line kernels_test.go:337*/ *(*uint32)(unsafe.Add(nil, v0+v56*4+26048)) = *(*uint32)(unsafe.Add(nil, v0+v57+30216))
+	/*line <autogenerated>:1*/ v55++
+	goto L14
+L13:
+	if int64(v2) <= int64(v52) {
+		goto L15
+	}
+	v58 = b.Run(v48 + v52)
+	v51, v52 = v58&0xffffffff-v48, v58>>32-v48
+	goto L16
+L15:
+	v59 = v2 + v48
+	if int64(v5) <= int64(v59) {
+		goto L17
+	}
+	v60 = v4 == v49+1
+	v48, v49, v50, v51, v52 = v59, cpucode.Choose(v60, uint64(0), v49+1), cpucode.Choose(v60, v50+1, v50), uint64(cpucode.Max(int64(v51-v2), 0)), v52-v2
+	goto L16
+L17:
+	/*line kernels_test.go:337*/ v61 = v44 + 1 /*line kernels_test.go:336*/
+	v62 = uint32(v61)
+	/*line <autogenerated>:1*/ if v46 != 0 {
+		v63 = v46
+		goto L18
+	}
+	v64 = b.Run(0)
+	v63 = v64
+L18:
+	/*line kernels_test.go:337*/ v65 = uint64(v62) & 31
+	/*line <autogenerated>:1*/ v66, v67, v68, v69, v70 = 0, 0, 0, v63&0xffffffff, v63>>32
+L22:
+	v71 = uint64(cpucode.Min(int64(v2), int64(v70)))
+	/*line kernels_test.go:337*/ v72 = v1 * (uint32(v67) + v3*uint32(v68))
+	v73 = v69
+L20:
+	/*line <autogenerated>:1*/ if int64(v71) <= int64(v73) {
+		goto L19
+	}
+	v74 = v66 + v73
+	/*line kernels_test.go:337*/ v75 = uint64(uint32(v73) + v72) /*line kernels_test.go:336*/
+	v76 = cpucode.Choose(v65 <= v75&31, v75-v65, v75)
+	/*line kernels_test.go:337*/ v77, v78, v79 = *(*uint32)(unsafe.Add(nil, v0+v76*4+17728)), *(*uint32)(unsafe.Add(nil, v0+v76*4+21888)), *(*uint32)(unsafe.Add(nil, v0+v76*4+26048))
+	/*line <autogenerated>:1*/ v80 = v74 * 12
+	/*line kernels_test.go:338*/ v81, v82 = v78+*(*uint32)(unsafe.Add(nil, v0+v80+30208)), v79^*(*uint32)(unsafe.Add(nil, v0+v80+30212)) /*line kernels_test.go:337*/
+	*(*uint64)(unsafe.Add(nil, v0+v74*8+1024)) = uint64(v77)
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v80+30208)) = v81
+	*(*uint32)(unsafe.Add(nil, v0+v80+30212)) = v82
+	v73++
+	goto L20
+L19:
+	if int64(v2) <= int64(v70) {
+		goto L21
+	}
+	v83 = b.Run(v66 + v70)
+	v69, v70 = v83&0xffffffff-v66, v83>>32-v66
+	goto L22
+L21:
+	v84 = v2 + v66
+	if int64(v5) <= int64(v84) {
+		goto L23
+	}
+	v85 = v4 == v67+1
+	v66, v67, v68, v69, v70 = v84, cpucode.Choose(v85, uint64(0), v67+1), cpucode.Choose(v85, v68+1, v68), uint64(cpucode.Max(int64(v69-v2), 0)), v70-v2
+	goto L22
+L23:
+	b.Exchange()
+	if v63 != 0 {
+		v86 = v63
+		goto L24
+	}
+	v87 = b.Run(0)
+	v86 = v87
+L24:
+	v88, v89 = v86&0xffffffff, v86>>32
+L29:
+	v90 = uint64(cpucode.Min(int64(v5), int64(v89)))
+	v91 = v90 - 3
+	v92 = v88
+L26:
+	if int64(v91) <= int64(v92) {
+		v93 = v92
+		goto L25
+	}
+	v94 = v92 * 12
+	/*line kernels_test.go:338*/ v95 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v92&31, v92-1, v92)*8+9216)) + *(*uint32)(unsafe.Add(nil, v0+v94+30216))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v94+30216)) = v95
+	/*line kernels_test.go:338*/ v96 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= (v92+1)&31, v92, v92+1)*8+9216)) + *(*uint32)(unsafe.Add(nil, v0+v94+30228))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v94+30228)) = v96
+	/*line kernels_test.go:338*/ v97 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= (v92+2)&31, v92+1, v92+2)*8+9216)) + *(*uint32)(unsafe.Add(nil, v0+v94+30240))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v94+30240)) = v97
+	/*line kernels_test.go:338*/ v98 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= (v92+3)&31, v92+2, v92+3)*8+9216)) + *(*uint32)(unsafe.Add(nil, v0+v94+30252))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v94+30252)) = v98
+	v92 += 4
+	goto L26
+L25:
+	if int64(v90) <= int64(v93) {
+		goto L27
+	}
+	v99 = v93 * 12
+	/*line kernels_test.go:338*/ v100 = *(*uint32)(unsafe.Add(nil, v0+cpucode.Choose(1 <= v93&31, v93-1, v93)*8+9216)) + *(*uint32)(unsafe.Add(nil, v0+v99+30216))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v99+30216)) = v100
+	v93++
+	goto L25
+L27:
+	if int64(v5) <= int64(v89) {
+		goto L28
+	}
+	v101 = b.Run(v89)
+	v88, v89 = v101&0xffffffff, v101>>32
+	goto L29
+L28:
+	/*line kernels_test.go:338*/ if int64(v29) <= int64(v61) {
+		goto L30
+	}
+	/*line <autogenerated>:1*/ if !b.Over() {
+		v43, v44 = v86, v61
+		goto L11
+	}
+	return
+L30:
+	v102, v103 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
+	if v86 != 0 {
+		v104 = v86
+		goto L31
+	}
+	v105 = b.Run(0)
+	v104 = v105
+L31:
+	v106, v107, v108, v109, v110 = 0, 0, 0, v104&0xffffffff, v104>>32
+L36:
+	v111 = uint64(cpucode.Min(int64(v2), int64(v110)))
+	/*line kernels_test.go:15*/ v112 = v2 * (v107 + v4*v108) /*line kernels_test.go:23*/
+	v113 = v8 + v112
+	/*line <autogenerated>:1*/ v114 = cpucode.Choose(v109+v113 < v102 && v113+(v111-1) < v102, v111, v109)
+	v115 = v109
+L33:
+	if int64(v114) <= int64(v115) {
+		v116 = v115
+		goto L32
+	}
+	v117 = (v106 + v115) * 12
+	/*line kernels_test.go:24*/ v118 = v113 + v115 /*line kernels_test.go:339*/
+	*(*uint32)(unsafe.Add(nil, v103+v118*4)) = *(*uint32)(unsafe.Add(nil, v0+v117+30208)) + *(*uint32)(unsafe.Add(nil, v0+v117+30212))*3 + *(*uint32)(unsafe.Add(nil, v0+v117+30216))*5
+	/*line <autogenerated>:1*/ v115++
+	goto L33
+L32:
+	if int64(v111) <= int64(v116) {
+		goto L34
+	}
+	v119 = v106 + v116
+	v120 = v119 * 12
+	/*line kernels_test.go:24*/ v121 = v116 + v113 /*line kernels_test.go:339*/
+	if v102 <= v121 {
+		goto L35
+	}
+	/*line kernels_test.go:340*/ *(*uint32)(unsafe.Add(nil, v103+v121*4)) = *(*uint32)(unsafe.Add(nil, v0+v120+30212))*3 + *(*uint32)(unsafe.Add(nil, v0+v120+30208)) + *(*uint32)(unsafe.Add(nil, v0+v120+30216))*5
+	/*line <autogenerated>:1*/ v116++
+	goto L32
+L35:
+	b.Fault(1, v119, v121, v102)
+	v109 = v116 + 1
+	goto L36
+L34:
+	if int64(v2) <= int64(v110) {
+		goto L37
+	}
+	v122 = b.Run(v106 + v110)
+	v109, v110 = v122&0xffffffff-v106, v122>>32-v106
+	goto L36
+L37:
+	v123 = v2 + v106
+	if int64(v5) <= int64(v123) {
+		return
+	}
+	v124 = v4 == v107+1
+	v106, v107, v108, v109, v110 = v123, cpucode.Choose(v124, uint64(0), v107+1), cpucode.Choose(v124, v108+1, v108), uint64(cpucode.Max(int64(v109-v2), 0)), v110-v2
+	goto L36
+L6:
+	v125, v126 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
+	v127 = b.Run(0)
+	v128, v129, v130, v131, v132 = 0, 0, 0, v127&0xffffffff, v127>>32
+L42:
+	v133 = uint64(cpucode.Min(int64(v2), int64(v132)))
+	/*line kernels_test.go:15*/ v134 = v2 * (v129 + v4*v130) /*line kernels_test.go:23*/
+	v135 = v8 + v134
+	/*line <autogenerated>:1*/ v136 = cpucode.Choose(v131+v135 < v125 && v135+(v133-1) < v125, v133-3, v131)
+	v137 = v131
+L39:
+	if int64(v136) <= int64(v137) {
+		v138 = v137
+		goto L38
+	}
+	v139 = (v128 + v137) * 12
+	/*line kernels_test.go:15*/ v140 = v134 + v137 /*line kernels_test.go:23*/
+	v141 = v135 + v137
+	/*line kernels_test.go:340*/ *(*uint32)(unsafe.Add(nil, v126+v141*4)) = *(*uint32)(unsafe.Add(nil, v0+v139+30208)) + uint32(v140)*3 + 5 /*line kernels_test.go:14*/
+	v142 = v134 + (v137 + 1)
+	/*line kernels_test.go:340*/ *(*uint32)(unsafe.Add(nil, v126+v141*4+4)) = *(*uint32)(unsafe.Add(nil, v0+v139+30220)) + uint32(v142)*3 + 5 /*line kernels_test.go:14*/
+	v143 = v134 + (v137 + 2)
+	/*line kernels_test.go:340*/ *(*uint32)(unsafe.Add(nil, v126+v141*4+8)) = *(*uint32)(unsafe.Add(nil, v0+v139+30232)) + uint32(v143)*3 + 5 /*line kernels_test.go:14*/
+	v144 = v134 + (v137 + 3)
+	/*line kernels_test.go:340*/ *(*uint32)(unsafe.Add(nil, v126+v141*4+12)) = *(*uint32)(unsafe.Add(nil, v0+v139+30244)) + uint32(v144)*3 + 5
+	/*line <autogenerated>:1*/ v137 += 4
+	goto L39
+L38:
+	if int64(v133) <= int64(v138) {
+		goto L40
+	}
+	v145 = v128 + v138
+	/*line kernels_test.go:15*/ v146 = v138 + v134 /*line kernels_test.go:23*/
+	v147 = v138 + v135
+	/*line kernels_test.go:340*/ if v125 <= v147 { /*line kernels_test.go:337*/
+		goto L41
+	}
+	*(*uint32)(unsafe.Add(nil, v126+v147*4)) = uint32(v146)*3 + *(*uint32)(unsafe.Add(nil, v0+v145*12+30208)) + 5
+	/*line <autogenerated>:1*/ v138++
+	goto L38
+L41:
+	b.Fault(1, v145, v147, v125)
+	v131 = v138 + 1
+	goto L42
+L40:
+	if int64(v2) <= int64(v132) {
+		goto L43
+	}
+	v148 = b.Run(v128 + v132)
+	v131, v132 = v148&0xffffffff-v128, v148>>32-v128
+	goto L42
+L43:
+	v149 = v2 + v128
+	if int64(v5) <= int64(v149) {
+		return
+	}
+	v150 = v4 == v129+1
+	v128, v129, v130, v131, v132 = v149, cpucode.Choose(v150, uint64(0), v129+1), cpucode.Choose(v150, v130+1, v130), uint64(cpucode.Max(int64(v131-v2), 0)), v132-v2
+	goto L42
+}
+
+//go:norace
+//go:nocheckptr
 func gustTestKernels_spans(b *cpucode.Block) { /*line <autogenerated>:1*/
 	var v10, v11, v21 bool
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v12, v13, v14, v15, v16, v17, v18, v19, v20, v22, v23, v24, v25, v26 uint64
@@ -5434,14 +5981,14 @@ L5:
 //go:norace
 //go:nocheckptr
 func gustTestKernels_sumsFloats(b *cpucode.Block) { /*line <autogenerated>:1*/
-	var v22, v50, v87, v144 bool
-	var v33, v34, v35, v47, v62, v67, v73, v84, v98, v107, v108, v117, v136, v140 uint32
+	var v22, v50, v85, v88, v145 bool
+	var v33, v34, v35, v47, v62, v67, v73, v84, v99, v108, v109, v118, v137, v141 uint32
 	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v20, v21, v23, v24, v25 uint64
 	var v26, v27, v28, v29, v30, v31, v32, v36, v37, v39, v40, v41, v44, v45, v46, v48, v49, v51, v52, v53, v54, v55, v56, v57 uint64
-	var v58, v59, v60, v61, v63, v64, v70, v74, v75, v76, v77, v78, v79, v80, v82, v83, v85, v86, v88, v89, v90, v91, v92, v93 uint64
-	var v94, v95, v99, v100, v101, v102, v103, v104, v105, v106, v109, v110, v112, v113, v114, v118, v119, v120, v121, v122, v123, v124, v125, v126 uint64
-	var v127, v128, v129, v130, v131, v132, v133, v134, v135, v137, v138, v139, v141, v142, v143 uint64
-	var v19, v38, v42, v43, v65, v66, v68, v69, v71, v72, v81, v96, v97, v111, v115, v116 float32
+	var v58, v59, v60, v61, v63, v64, v70, v74, v75, v76, v77, v78, v79, v80, v82, v83, v86, v87, v89, v90, v91, v92, v93, v94 uint64
+	var v95, v96, v100, v101, v102, v103, v104, v105, v106, v107, v110, v111, v113, v114, v115, v119, v120, v121, v122, v123, v124, v125, v126, v127 uint64
+	var v128, v129, v130, v131, v132, v133, v134, v135, v136, v138, v139, v140, v142, v143, v144 uint64
+	var v19, v38, v42, v43, v65, v66, v68, v69, v71, v72, v81, v97, v98, v112, v116, v117 float32
 	v0, v1, v2 = b.Memory, uint64(b.Size[0]), uint64(b.Size[1])
 	v3 = v1 * v2 * uint64(b.Size[2])
 	b.Clear(v0, v3)
@@ -5474,7 +6021,7 @@ L1:
 	/*line kernels_test.go:162*/ v19 = float32(1 / float32(*(*uint32)(unsafe.Add(nil, v5+v18*4))+1))
 	/*line <autogenerated>:1*/ v20 = v16 >> 5
 	/*line kernels_test.go:163*/ *(*uint32)(unsafe.Add(nil, v0+v20*4+17408)) = uint32(1)<<(uint32(v16)&31) | *(*uint32)(unsafe.Add(nil, v0+v20*4+17408))
-	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v16*40+18280)) = v19
+	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v16*36+18272)) = v19
 	v15++
 	goto L2
 L3:
@@ -5506,8 +6053,8 @@ L11:
 	/*line <autogenerated>:1*/ v34 = uint32(v32 & 31)
 	/*line kernels_test.go:163*/ v35 = v33 & (uint32(1)<<v34 - 1) /*line kernels_test.go:162*/
 	v36 = uint64(uint32(bits.OnesCount32(v35)))
-	/*line <autogenerated>:1*/ v37 = v0 + v32*40
-	v38, v39, v40 = *(*float32)(unsafe.Add(nil, v37+18280)), 1, 0
+	/*line <autogenerated>:1*/ v37 = v0 + v32*36
+	v38, v39, v40 = *(*float32)(unsafe.Add(nil, v37+18272)), 1, 0
 L8:
 	/*line kernels_test.go:163*/ v41 = (v39 + v36&(v39-1)) & 31 /*line kernels_test.go:162*/
 	v42 = *(*float32)(unsafe.Add(nil, v0+v41*4+17760))
@@ -5539,8 +6086,8 @@ L10:
 	*(*uint32)(unsafe.Add(nil, v44)) = 0
 	/*line kernels_test.go:163*/ *(*uint32)(unsafe.Add(nil, v0+17748)) = 0
 L9:
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v37+18284)) = v35
-	*(*float32)(unsafe.Add(nil, v37+18288)) = v43
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v37+18276)) = v35
+	*(*float32)(unsafe.Add(nil, v37+18280)) = v43
 	v31++
 	goto L11
 L6:
@@ -5652,179 +6199,266 @@ L19:
 	}
 	/*line <autogenerated>:1*/ v81 = 0 + v68
 L26:
-	v82 = v61 * 40
-	/*line kernels_test.go:163*/ v83 = uint64(32 - uint32(bits.LeadingZeros32(*(*uint32)(unsafe.Add(nil, v0+v82+18284)))))
-	/*line <autogenerated>:1*/ v84 = uint32(v83-1) & 31
-	/*line kernels_test.go:163*/ *(*uint64)(unsafe.Add(nil, v0+v61*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v0+v82+18288))))
-	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v82+18292)) = v69
-	*(*float32)(unsafe.Add(nil, v0+v82+18296)) = v81
-	*(*uint64)(unsafe.Add(nil, v0+v82+18272)) = v83 - 1
-	*(*uint32)(unsafe.Add(nil, v0+v82+18300)) = v84
+	v82 = v61 * 36
+	/*line kernels_test.go:163*/ v83 = uint64(32 - uint32(bits.LeadingZeros32(*(*uint32)(unsafe.Add(nil, v0+v82+18276))))) /*line kernels_test.go:162*/
+	v84, v85 = uint32(v83-1)&31, int64(v83-1) < 0
+	/*line kernels_test.go:163*/ *(*uint64)(unsafe.Add(nil, v0+v61*8+1024)) = uint64(math.Float32bits(*(*float32)(unsafe.Add(nil, v0+v82+18280))))
+	/*line <autogenerated>:1*/ *(*float32)(unsafe.Add(nil, v0+v82+18284)) = v69
+	*(*float32)(unsafe.Add(nil, v0+v82+18288)) = v81
+	*(*uint32)(unsafe.Add(nil, v0+v82+18292)) = v84
+	*(*bool)(unsafe.Add(nil, v0+v82+18304)) = v85
 	v60++
 	goto L27
 L16:
 	if int64(v1) <= int64(v57) {
 		goto L28
 	}
-	v85 = b.Run(v53 + v57)
-	v56, v57 = v85&0xffffffff-v53, v85>>32-v53
+	v86 = b.Run(v53 + v57)
+	v56, v57 = v86&0xffffffff-v53, v86>>32-v53
 	goto L29
 L28:
-	v86 = v1 + v53
-	if int64(v3) <= int64(v86) {
+	v87 = v1 + v53
+	if int64(v3) <= int64(v87) {
 		goto L30
 	}
-	v87 = v2 == v54+1
-	v53, v54, v55, v56, v57 = v86, cpucode.Choose(v87, uint64(0), v54+1), cpucode.Choose(v87, v55+1, v55), uint64(cpucode.Max(int64(v56-v1), 0)), v57-v1
+	v88 = v2 == v54+1
+	v53, v54, v55, v56, v57 = v87, cpucode.Choose(v88, uint64(0), v54+1), cpucode.Choose(v88, v55+1, v55), uint64(cpucode.Max(int64(v56-v1), 0)), v57-v1
 	goto L29
 L30:
 	b.Exchange()
 	if v51 != 0 {
-		v88 = v51
+		v89 = v51
 		goto L31
 	}
-	v89 = b.Run(0)
-	v88 = v89
+	v90 = b.Run(0)
+	v89 = v90
 L31:
-	v90, v91 = v88&0xffffffff, v88>>32
+	v91, v92 = v89&0xffffffff, v89>>32
 L36:
-	v92 = uint64(cpucode.Min(int64(v3), int64(v91)))
-	v93 = v90
+	v93 = uint64(cpucode.Min(int64(v3), int64(v92)))
+	v94 = v91
 L34:
-	if int64(v92) <= int64(v93) {
+	if int64(v93) <= int64(v94) {
 		goto L32
 	}
-	v94 = v0 + v93*40
-	v95 = v94 + 18300
-	/*line kernels_test.go:163*/ if int64(*(*uint64)(unsafe.Add(nil, v94+18272))) < 0 {
-		/*line <autogenerated>:1*/ v96 = *(*float32)(unsafe.Add(nil, v94+18296))
+	v95 = v0 + v94*36
+	v96 = v95 + 18292
+	if *(*uint8)(unsafe.Add(nil, v95+18304)) != 0 {
+		v97 = *(*float32)(unsafe.Add(nil, v95+18288))
 		goto L33
 	}
-	/*line kernels_test.go:163*/ v96 = *(*float32)(unsafe.Add(nil, v94+18296)) + math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v95)))&31|v93&0xffffffffffffffe0)*8+9216))) /*line kernels_test.go:161*/
+	/*line kernels_test.go:163*/ v97 = *(*float32)(unsafe.Add(nil, v95+18288)) + math.Float32frombits(*(*uint32)(unsafe.Add(nil, v0+(uint64(*(*uint32)(unsafe.Add(nil, v96)))&31|v94&0xffffffffffffffe0)*8+9216))) /*line kernels_test.go:161*/
 L33:
-	v97 = 0 + *(*float32)(unsafe.Add(nil, v94+18292))
-	v98, v99 = math.Float32bits(v96)+math.Float32bits(v97)*3, v93>>5
-	/*line kernels_test.go:164*/ *(*uint32)(unsafe.Add(nil, v0+v99*4+17408)) = uint32(1)<<(uint32(v93)&31) | *(*uint32)(unsafe.Add(nil, v0+v99*4+17408))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v94+18304)) = v98
-	v93++
+	v98 = 0 + *(*float32)(unsafe.Add(nil, v95+18284))
+	v99, v100 = math.Float32bits(v97)+math.Float32bits(v98)*3, v94>>5
+	/*line kernels_test.go:164*/ *(*uint32)(unsafe.Add(nil, v0+v100*4+17408)) = uint32(1)<<(uint32(v94)&31) | *(*uint32)(unsafe.Add(nil, v0+v100*4+17408))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v95+18296)) = v99
+	v94++
 	goto L34
 L32:
-	if int64(v3) <= int64(v91) {
+	if int64(v3) <= int64(v92) {
 		goto L35
 	}
-	v100 = b.Run(v91)
-	v90, v91 = v100&0xffffffff, v100>>32
+	v101 = b.Run(v92)
+	v91, v92 = v101&0xffffffff, v101>>32
 	goto L36
 L35:
 	b.Exchange()
-	if v88 != 0 {
-		v101 = v88
+	if v89 != 0 {
+		v102 = v89
 		goto L37
 	}
-	v102 = b.Run(0)
-	v101 = v102
+	v103 = b.Run(0)
+	v102 = v103
 L37:
-	v103, v104 = v101&0xffffffff, v101>>32
+	v104, v105 = v102&0xffffffff, v102>>32
 L43:
-	v105 = uint64(cpucode.Min(int64(v3), int64(v104)))
-	v106 = v103
+	v106 = uint64(cpucode.Min(int64(v3), int64(v105)))
+	v107 = v104
 L41:
-	if int64(v105) <= int64(v106) {
+	if int64(v106) <= int64(v107) {
 		goto L38
 	}
-	/*line kernels_test.go:164*/ v107 = *(*uint32)(unsafe.Add(nil, v0+v106>>5*4+17536)) /*line kernels_test.go:162*/
-	v108 = uint32(1)<<uint32(v106&31) - 1
-	v109 = uint64(uint32(bits.OnesCount32(v107 & v108)))
-	/*line <autogenerated>:1*/ v110 = v0 + v106*40
-	v111, v112, v113 = *(*float32)(unsafe.Add(nil, v110+18280)), 1, 0
+	/*line kernels_test.go:164*/ v108 = *(*uint32)(unsafe.Add(nil, v0+v107>>5*4+17536)) /*line kernels_test.go:162*/
+	v109 = uint32(1)<<uint32(v107&31) - 1
+	v110 = uint64(uint32(bits.OnesCount32(v108 & v109)))
+	/*line <autogenerated>:1*/ v111 = v0 + v107*36
+	v112, v113, v114 = *(*float32)(unsafe.Add(nil, v111+18272)), 1, 0
 L40:
-	/*line kernels_test.go:164*/ v114 = (v112 + v109&(v112-1)) & 31 /*line kernels_test.go:163*/
-	v115 = *(*float32)(unsafe.Add(nil, v0+v114*4+18144))
-	/*line kernels_test.go:164*/ *(*float32)(unsafe.Add(nil, v0+v114*4+18144)) = v111 /*line kernels_test.go:163*/
-	if int64(v112) <= int64(v109) {
-		/*line kernels_test.go:164*/ v116 = v115 + v111 /*line kernels_test.go:159*/
+	/*line kernels_test.go:164*/ v115 = (v113 + v110&(v113-1)) & 31 /*line kernels_test.go:163*/
+	v116 = *(*float32)(unsafe.Add(nil, v0+v115*4+18144))
+	/*line kernels_test.go:164*/ *(*float32)(unsafe.Add(nil, v0+v115*4+18144)) = v112 /*line kernels_test.go:163*/
+	if int64(v113) <= int64(v110) {
+		/*line kernels_test.go:164*/ v117 = v116 + v112 /*line kernels_test.go:159*/
 		goto L39
 	}
-	v116 = v111
+	v117 = v112
 L39:
-	if int64(v113+1) < 5 {
-		/*line <autogenerated>:1*/ v111, v112, v113 = v116, v112*2, v113+1
+	if int64(v114+1) < 5 {
+		/*line <autogenerated>:1*/ v112, v113, v114 = v117, v113*2, v114+1
 		goto L40
 	}
-	/*line kernels_test.go:164*/ v117 = uint32(uint64(32-uint32(bits.LeadingZeros32(v107)))-1) & 31 /*line kernels_test.go:163*/
-	*(*uint64)(unsafe.Add(nil, v0+v106*8+1024)) = uint64(math.Float32bits(v116))
-	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v110+18308)) = v117
-	v106++
+	/*line kernels_test.go:164*/ v118 = uint32(uint64(32-uint32(bits.LeadingZeros32(v108)))-1) & 31 /*line kernels_test.go:163*/
+	*(*uint64)(unsafe.Add(nil, v0+v107*8+1024)) = uint64(math.Float32bits(v117))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v111+18300)) = v118
+	v107++
 	goto L41
 L38:
-	if int64(v3) <= int64(v104) {
+	if int64(v3) <= int64(v105) {
 		goto L42
 	}
-	v118 = b.Run(v104)
-	v103, v104 = v118&0xffffffff, v118>>32
+	v119 = b.Run(v105)
+	v104, v105 = v119&0xffffffff, v119>>32
 	goto L43
 L42:
 	b.Exchange()
-	v119, v120 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
-	if v101 != 0 {
-		v121 = v101
+	v120, v121 = *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
+	if v102 != 0 {
+		v122 = v102
 		goto L44
 	}
-	v122 = b.Run(0)
-	v121 = v122
+	v123 = b.Run(0)
+	v122 = v123
 L44:
-	v123, v124, v125, v126, v127 = 0, 0, 0, v121&0xffffffff, v121>>32
+	v124, v125, v126, v127, v128 = 0, 0, 0, v122&0xffffffff, v122>>32
 L49:
-	v128 = uint64(cpucode.Min(int64(v1), int64(v127)))
-	/*line kernels_test.go:15*/ v129 = v1 * (v124 + v2*v125) /*line kernels_test.go:23*/
-	v130 = v8 + v129
-	/*line <autogenerated>:1*/ v131 = cpucode.Choose(v126+v130 < v119 && v130+(v128-1) < v119, v128, v126)
-	v132 = v126
+	v129 = uint64(cpucode.Min(int64(v1), int64(v128)))
+	/*line kernels_test.go:15*/ v130 = v1 * (v125 + v2*v126) /*line kernels_test.go:23*/
+	v131 = v8 + v130
+	/*line <autogenerated>:1*/ v132 = cpucode.Choose(v127+v131 < v120 && v131+(v129-1) < v120, v129, v127)
+	v133 = v127
 L46:
-	if int64(v131) <= int64(v132) {
-		v133 = v132
+	if int64(v132) <= int64(v133) {
+		v134 = v133
 		goto L45
 	}
-	v134 = v123 + v132
-	v135 = v134 * 40
-	v136 = *(*uint32)(unsafe.Add(nil, v0+v135+18308))
-	/*line kernels_test.go:24*/ v137 = v130 + v132 /*line kernels_test.go:163*/
-	*(*uint32)(unsafe.Add(nil, v120+v137*4)) = *(*uint32)(unsafe.Add(nil, v0+(uint64(v136)&31|v134&0xffffffffffffffe0)*8+9216))*5 + *(*uint32)(unsafe.Add(nil, v0+v135+18304))
-	/*line <autogenerated>:1*/ v132++
+	v135 = v124 + v133
+	v136 = v135 * 36
+	v137 = *(*uint32)(unsafe.Add(nil, v0+v136+18300))
+	/*line kernels_test.go:24*/ v138 = v131 + v133 /*line kernels_test.go:163*/
+	*(*uint32)(unsafe.Add(nil, v121+v138*4)) = *(*uint32)(unsafe.Add(nil, v0+(uint64(v137)&31|v135&0xffffffffffffffe0)*8+9216))*5 + *(*uint32)(unsafe.Add(nil, v0+v136+18296))
+	/*line <autogenerated>:1*/ v133++
 	goto L46
 L45:
-	if int64(v128) <= int64(v133) {
+	if int64(v129) <= int64(v134) {
 		goto L47
 	}
-	v138 = v123 + v133
-	v139 = v138 * 40
-	v140 = *(*uint32)(unsafe.Add(nil, v0+v139+18308))
-	/*line kernels_test.go:24*/ v141 = v133 + v130 /*line kernels_test.go:163*/
-	if v119 <= v141 {
+	v139 = v124 + v134
+	v140 = v139 * 36
+	v141 = *(*uint32)(unsafe.Add(nil, v0+v140+18300))
+	/*line kernels_test.go:24*/ v142 = v134 + v131 /*line kernels_test.go:163*/
+	if v120 <= v142 {
 		goto L48
 	}
-	/*line kernels_test.go:164*/ *(*uint32)(unsafe.Add(nil, v120+v141*4)) = *(*uint32)(unsafe.Add(nil, v0+(uint64(v140)&31|v138&0xffffffffffffffe0)*8+9216))*5 + *(*uint32)(unsafe.Add(nil, v0+v139+18304))
-	/*line <autogenerated>:1*/ v133++
+	/*line kernels_test.go:164*/ *(*uint32)(unsafe.Add(nil, v121+v142*4)) = *(*uint32)(unsafe.Add(nil, v0+(uint64(v141)&31|v139&0xffffffffffffffe0)*8+9216))*5 + *(*uint32)(unsafe.Add(nil, v0+v140+18296))
+	/*line <autogenerated>:1*/ v134++
 	goto L45
 L48:
-	b.Fault(3, v138, v141, v119)
-	v126 = v133 + 1
+	b.Fault(3, v139, v142, v120)
+	v127 = v134 + 1
 	goto L49
 L47:
-	if int64(v1) <= int64(v127) {
+	if int64(v1) <= int64(v128) {
 		goto L50
 	}
-	v142 = b.Run(v123 + v127)
-	v126, v127 = v142&0xffffffff-v123, v142>>32-v123
+	v143 = b.Run(v124 + v128)
+	v127, v128 = v143&0xffffffff-v124, v143>>32-v124
 	goto L49
 L50:
-	v143 = v1 + v123
-	if int64(v3) <= int64(v143) {
+	v144 = v1 + v124
+	if int64(v3) <= int64(v144) {
 		return
 	}
-	v144 = v2 == v124+1
-	v123, v124, v125, v126, v127 = v143, cpucode.Choose(v144, uint64(0), v124+1), cpucode.Choose(v144, v125+1, v125), uint64(cpucode.Max(int64(v126-v1), 0)), v127-v1
+	v145 = v2 == v125+1
+	v124, v125, v126, v127, v128 = v144, cpucode.Choose(v145, uint64(0), v125+1), cpucode.Choose(v145, v126+1, v126), uint64(cpucode.Max(int64(v127-v1), 0)), v128-v1
 	goto L49
+}
+
+//go:norace
+//go:nocheckptr
+func gustTestKernels_sumsRows(b *cpucode.Block) { /*line <autogenerated>:1*/
+	var v32 bool
+	var v28 uint32
+	var v0, v1, v2, v3, v4, v5, v6, v7, v8, v9, v10, v11, v12, v13, v14, v15, v16, v17, v18, v19, v20, v21, v22, v23 uint64
+	var v24, v25, v26, v27, v29, v30, v31, v33 uint64
+	v0, v1, v2 = b.Memory, uint64(b.Size[0]), uint64(b.Size[1])
+	v3 = v1 * v2 * uint64(b.Size[2])
+	b.Clear(v0, v3)
+	v4 = 0
+L1:
+	if int64(v3) <= int64(v4) {
+		goto L0
+	}
+	*(*uint32)(unsafe.Add(nil, v0+v4*4+17728)) = 0
+	v4++
+	goto L1
+L0:
+	v5 = *(*uint64)(unsafe.Add(nil, b.Arguments+16))
+	/*line kernels_test.go:348*/ v6 = v5 >> 3
+	/*line <autogenerated>:1*/ v7, v8, v9 = *(*uint64)(unsafe.Add(nil, b.Arguments+8)), *(*uint64)(unsafe.Add(nil, b.Arguments+32)), *(*uint64)(unsafe.Add(nil, b.Arguments+24))
+	/*line kernels_test.go:24*/ v10 = v3 * uint64(b.Index[0])
+	v11 = 0
+L9:
+	/*line <autogenerated>:1*/ v12 = b.Run(0)
+	v13, v14, v15, v16, v17 = 0, 0, 0, v12&0xffffffff, v12>>32
+L6:
+	v18 = uint64(cpucode.Min(int64(v1), int64(v17)))
+	/*line kernels_test.go:15*/ v19 = v1 * (v14 + v2*v15) /*line kernels_test.go:23*/
+	v20 = v10 + v19
+	v21 = v16
+L5:
+	/*line <autogenerated>:1*/ if int64(v18) <= int64(v21) {
+		goto L2
+	}
+	v22 = v13 + v21
+	/*line kernels_test.go:348*/ v23 = v21&31 + v11 /*line kernels_test.go:347*/
+	if int64(v6) <= int64(v23) {
+		goto L3
+	}
+	/*line kernels_test.go:349*/ v24 = v23*2 + v21>>5*300 /*line kernels_test.go:348*/
+	if v5 <= v24 {
+		v25, v26, v27 = 0, v24, v5
+		goto L4
+	}
+	/*line kernels_test.go:349*/ v28 = *(*uint32)(unsafe.Add(nil, v7+v24*4)) + *(*uint32)(unsafe.Add(nil, v0+v22*4+17728))
+	/*line <autogenerated>:1*/ *(*uint32)(unsafe.Add(nil, v0+v22*4+17728)) = v28
+	v21++
+	goto L5
+L3:
+	/*line kernels_test.go:24*/ v29 = v21 + v20 /*line kernels_test.go:350*/
+	if v8 <= v29 {
+		v25, v26, v27 = 1, v29, v8
+		goto L4
+	}
+	/*line kernels_test.go:351*/ *(*uint32)(unsafe.Add(nil, v9+v29*4)) = *(*uint32)(unsafe.Add(nil, v0+v22*4+17728))
+	/*line <autogenerated>:1*/ *(*uint8)(unsafe.Add(nil, v0+v22)) = 1
+	v21++
+	goto L5
+L4:
+	b.Fault(v25, v22, v26, v27)
+	v16 = v21 + 1
+	goto L6
+L2:
+	if int64(v1) <= int64(v17) {
+		goto L7
+	}
+	v30 = b.Run(v13 + v17)
+	v16, v17 = v30&0xffffffff-v13, v30>>32-v13
+	goto L6
+L7:
+	v31 = v1 + v13
+	if int64(v3) <= int64(v31) {
+		goto L8
+	}
+	v32 = v2 == v14+1
+	v13, v14, v15, v16, v17 = v31, cpucode.Choose(v32, uint64(0), v14+1), cpucode.Choose(v32, v15+1, v15), uint64(cpucode.Max(int64(v16-v1), 0)), v17-v1
+	goto L6
+L8:
+	/*line kernels_test.go:348*/ v33 = v11 + 32
+	/*line <autogenerated>:1*/ if !b.Over() {
+		v11 = v33
+		goto L9
+	}
 }
 
 //go:norace
