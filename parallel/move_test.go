@@ -111,7 +111,7 @@ func TestMovesInSeveralChunks(t *testing.T) {
 	const n = 1<<16 + 1
 	checkGather[uint16, int32](r, []int{n})
 	checkSharedScatter[int](r, 8<<20, r.random.Perm(n))
-	checkSharedScatter[[3]int32](r, 8<<20, r.random.Perm(n))
+	checkSharedScatter[[3]int32](r, 4<<20, r.random.Perm(n))
 	checkSharedScatter[[3]int32](r, 2<<20, r.random.Perm(n))
 	checkSharedScatter[[3]int32](r, 2<<20, slices.Sorted(slices.Values(r.random.Perm(n))))
 	checkSharedScatter[[7]int32](r, 8<<20, r.random.Perm(n))

@@ -20,10 +20,12 @@ func (wholeMover[E]) gather(s *steps, dst, src, indices array) {
 
 // These bounds on a scatter are in bytes of dst.
 const (
-	// leastShared has so many cache lines that cores seldom take one from each other, wherever the indices lead.
-	leastShared = 8 << 20
-	// leastOwned is more than a core's own caches hold. Cores can share that much if the indices mostly run in order.
+	// leastOwned is more than a core's own caches hold. Cores gain by owning parts of it, if the indices mostly run in order.
 	leastOwned = 2 << 20
+	// leastOwnedInDisorder is the same for indices that jump about.
+	leastOwnedInDisorder = 4 << 20
+	// leastShared has so many cache lines that cores without parts seldom take one from each other.
+	leastShared = 8 << 20
 )
 
 // owners returns the blocks that scatter elements of several words, into a dst of at least some bytes. Two cores could tear such an
@@ -91,33 +93,23 @@ func gatherChunks[E any, I int32 | int64](dst, src []E, indices []I, mask, chunk
 //gust:kernel
 //gust:block 1
 func scatterChunks[E any, I int32 | int64](dst, src []E, indices []I, mask int) {
-	if !isOneWord[E]() {
-		scatterPart(dst, src, indicesInto(dst, indices, mask))
-		return
+	if isOneWord[E]() {
+		start, end := chunkAt(divideUp(len(src), kernel.GridSize().X), len(src))
+		src, indices = src[start:end], indices[start:end]
 	}
-	start, end := chunkAt(divideUp(len(src), kernel.GridSize().X), len(src))
-	src = src[start:end]
-	to := indicesInto(dst, indices[start:end], mask)
+	to, bytes := indicesInto(dst, indices, mask), len(dst)*sizeOf[E]()
 	checkRefs(dst, src)
-	if to.jumpAbout() {
-		scatterFarApart(dst, src, to)
-	} else {
-		inFours(len(src), func(i int) { *ref(dst, to.at(i)) = *ref(src, i) })
-	}
-}
-
-// scatterPart stores the elements that go to the block's part of dst. The first block stores them all if cores would only hinder each other.
-func scatterPart[E any, I int32 | int64](dst, src []E, to indexList[I]) {
+	jumping, hasOwners := to.jumpAbout(), !isOneWord[E]() && kernel.GridSize().X > 1
 	own := ownPart(len(dst))
-	checkRefs(dst, src)
+	move := func(i int) { *ref(dst, to.at(i)) = *ref(src, i) }
 	switch {
-	case !to.jumpAbout():
+	case hasOwners && !jumping:
 		inFours(len(src), func(i int) {
-			if at := to.at(i); own.has(at) {
-				*ref(dst, at) = *ref(src, i)
+			if own.has(to.at(i)) {
+				move(i)
 			}
 		})
-	case kernel.GridSize().X > 1 && len(dst)*sizeOf[E]() >= leastShared:
+	case hasOwners && bytes >= leastOwnedInDisorder && sizeOf[E]() > 8: // for three bytes, Go keeps the branch below
 		var spare E // the processor could not predict a branch, so the elements of other parts go here
 		inFours(len(src), func(i int) {
 			at := to.at(i)
@@ -125,18 +117,17 @@ func scatterPart[E any, I int32 | int64](dst, src []E, to indexList[I]) {
 			if !own.has(at) {
 				element = &spare
 			}
+			_ = *element // a check for nil between the loads and the stores would keep those from being merged
 			*element = *ref(src, i)
 		})
-	case kernel.Block().X == 0:
-		scatterFarApart(dst, src, to)
-	}
-}
-
-// scatterFarApart is not unrolled. Stores that miss the cache gain nothing by that, and lose if they have a regular stride.
-func scatterFarApart[E any, I int32 | int64](dst, src []E, to indexList[I]) {
-	//gust:unroll 1
-	for i := 0; i < len(src); i++ {
-		*ref(dst, to.at(i)) = *ref(src, i)
+	case hasOwners && kernel.Block().X > 0: // cores would only hinder each other, so the first block does it all
+	case jumping && bytes < leastOwned: // the processor foresees a regular stride only in a loop that is not unrolled
+		//gust:unroll 1
+		for i := 0; i < len(src); i++ {
+			move(i)
+		}
+	default:
+		inFours(len(src), move)
 	}
 }
 

@@ -36,10 +36,12 @@ type goKernel struct {
 	device *device
 	name   string
 	code   *cpukernel.Kernel
+	_      [64]byte // a submitter reads the fields above, and a stream's goroutine writes those below
 	// threadTime holds the bits of the nanoseconds that a thread is expected to take, which are 0 at first.
 	threadTime atomic.Uint64
 	// spins says that its blocks have waited for each other. They usually wait for earlier ones, and so should start in order.
 	spins atomic.Bool
+	_     [64]byte
 }
 
 func (d *device) loadGoCode(compiled *kernelcall.Compiled) (*kernelcall.Kernel, error) {

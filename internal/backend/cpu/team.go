@@ -42,6 +42,8 @@ type chunk struct{ first, end uint64 }
 // team spreads one job at a time over as many goroutines as its length is worth. Its leader is the
 // caller of [team.do], and works too. The zero value is ready for use.
 type team struct {
+	_ [64]byte // each job writes these fields, and whoever submits it reads their neighbours on another core
+
 	// These are fixed while a job has members.
 	job    job
 	shares []share
@@ -66,6 +68,7 @@ type team struct {
 
 	alarm    *time.Timer
 	alarmFor uint64 // the job that was running when the alarm was set, or 0 if it is not set
+	_        [64]byte
 }
 
 // do returns when all the parts of a job are done, or it has failed. Given the nanoseconds that a
