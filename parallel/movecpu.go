@@ -121,7 +121,7 @@ func scatterChunks[E any, I int32 | int64](dst, src []E, indices []I, mask int) 
 			*element = *ref(src, i)
 		})
 	case hasOwners && kernel.Block().X > 0: // cores would only hinder each other, so the first block does it all
-	case jumping && bytes < leastOwned: // the processor foresees a regular stride only in a loop that is not unrolled
+	case jumping && bytes < leastOwned: // stores that miss the first cache gain nothing by unrolling, and lose if their stride is regular
 		//gust:unroll 1
 		for i := 0; i < len(src); i++ {
 			move(i)
