@@ -121,9 +121,9 @@ func scatterChunks[E any, I int32 | int64](dst, src []E, indices []I, mask int) 
 			*element = *ref(src, i)
 		})
 	case hasOwners && kernel.Block().X > 0: // cores would only hinder each other, so the first block does it all
-	case jumping && bytes < leastOwned: // stores that miss the first cache gain nothing by unrolling, and lose if their stride is regular
+	case jumping && bytes < leastOwned: // stores that hit only the second cache gain nothing by unrolling, and lose if their stride is regular
 		//gust:unroll 1
-		for i := 0; i < len(src); i++ {
+		for i := range len(src) {
 			move(i)
 		}
 	default:

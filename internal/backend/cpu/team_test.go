@@ -162,7 +162,7 @@ func TestShortJobsStayAloneWhileHelpIsLate(t *testing.T) {
 		t.Errorf("the jobs %v asked for help, want %v", tries, want)
 	}
 	p.learn(true)
-	if !p.isEager() || !p.isEager() {
+	if !p.isEager() {
 		t.Error("it stays wary after a prompt helper")
 	}
 }
