@@ -123,7 +123,7 @@ func scatterChunks[E any, I int32 | int64](dst, src []E, indices []I, mask int) 
 	case hasOwners && kernel.Block().X > 0: // cores would only hinder each other, so the first block does it all
 	case jumping && bytes < leastOwned: // stores that hit only the second cache gain nothing by unrolling, and lose if their stride is regular
 		//gust:unroll 1
-		for i := range len(src) {
+		for i := range len(src) { //nolint:intrange // ranging over src takes one more instruction a round
 			move(i)
 		}
 	default:
