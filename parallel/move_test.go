@@ -112,8 +112,10 @@ func TestMovesInSeveralChunks(t *testing.T) {
 	checkGather[uint16, int32](r, []int{n})
 	checkSharedScatter[int](r, 8<<20, r.random.Perm(n))
 	checkSharedScatter[[3]int32](r, 4<<20, r.random.Perm(n))
-	checkSharedScatter[[3]int32](r, 2<<20, r.random.Perm(n))
-	checkSharedScatter[[3]int32](r, 2<<20, slices.Sorted(slices.Values(r.random.Perm(n))))
+	checkSharedScatter[[3]uint8](r, 4<<20, r.random.Perm(n))
+	checkSharedScatter[[3]int32](r, 4<<20, slices.Sorted(slices.Values(r.random.Perm(n))))
+	at := 0
+	checkSharedScatter[int32](r, 0, generate(n, func() int { at += n / 3; return at % n })) // n is a prime
 	checkSharedScatter[[7]int32](r, 8<<20, r.random.Perm(n))
 }
 

@@ -20,10 +20,10 @@ func (wholeMover[E]) gather(s *steps, dst, src, indices array) {
 
 // These bounds on a scatter are in bytes of dst.
 const (
-	// leastOwned is more than a core's own caches hold. Cores gain by owning parts of it, if the indices mostly run in order.
-	leastOwned = 2 << 20
-	// leastOwnedInDisorder is the same for indices that jump about.
-	leastOwnedInDisorder = 4 << 20
+	// mostCached is about what a core's own caches hold.
+	mostCached = 2 << 20
+	// leastOwned is so much more that cores gain by owning parts of it.
+	leastOwned = 4 << 20
 	// leastShared has so many cache lines that cores without parts seldom take one from each other.
 	leastShared = 8 << 20
 )
@@ -99,7 +99,8 @@ func scatterChunks[E any, I int32 | int64](dst, src []E, indices []I, mask int) 
 	}
 	to, bytes := indicesInto(dst, indices, mask), len(dst)*sizeOf[E]()
 	checkRefs(dst, src)
-	jumping, hasOwners := to.jumpAbout(), !isOneWord[E]() && kernel.GridSize().X > 1
+	jumping, regular := to.sample()
+	hasOwners := !isOneWord[E]() && kernel.GridSize().X > 1
 	own := ownPart(len(dst))
 	move := func(i int) { *ref(dst, to.at(i)) = *ref(src, i) }
 	switch {
@@ -109,7 +110,7 @@ func scatterChunks[E any, I int32 | int64](dst, src []E, indices []I, mask int) 
 				move(i)
 			}
 		})
-	case hasOwners && bytes >= leastOwnedInDisorder && sizeOf[E]() > 8: // for three bytes, Go keeps the branch below
+	case hasOwners && sizeOf[E]() > 8: // for three bytes, Go keeps the branch below
 		var spare E // the processor could not predict a branch, so the elements of other parts go here
 		inFours(len(src), func(i int) {
 			at := to.at(i)
@@ -121,7 +122,7 @@ func scatterChunks[E any, I int32 | int64](dst, src []E, indices []I, mask int) 
 			*element = *ref(src, i)
 		})
 	case hasOwners && kernel.Block().X > 0: // cores would only hinder each other, so the first block does it all
-	case jumping && bytes < leastOwned: // stores that hit only the second cache gain nothing by unrolling, and lose if their stride is regular
+	case jumping && regular && bytes < mostCached: // the processor prefetches along the stride of one store, and unrolling would lengthen that
 		//gust:unroll 1
 		for i := range len(src) { //nolint:intrange // ranging over src takes one more instruction a round
 			move(i)
@@ -159,16 +160,22 @@ func (l indexList[I]) at(i int) int {
 	return int(index)
 }
 
-// jumpAbout guesses from a few samples whether neighbouring indices are far apart.
-func (l indexList[I]) jumpAbout() bool {
+// sample guesses from a few indices whether neighbours are far apart, and whether they keep one stride, which may wrap around.
+func (l indexList[I]) sample() (jumping, regular bool) {
 	const samples = 8
-	var distances int
+	var distances, last, changes int
 	//gust:unroll 1
 	for i := 1; i < len(l.indices); i += len(l.indices)/samples + 1 {
 		step := int(l.indices[i] - l.indices[i-1])
 		distances += max(step, -step)
+		if step < 0 {
+			step += l.length
+		}
+		if step != last {
+			last, changes = step, changes+1
+		}
 	}
-	return distances > l.length/2
+	return distances > l.length/2, changes <= 1
 }
 
 // transposePatches runs its inner loop along the patch's longer side.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"reflect"
 	"slices"
 	"testing"
 	"time"
@@ -177,20 +178,22 @@ func (c *contest) elementwise(n int) {
 		}
 	})
 
-	// An odd multiplier gives a permutation, whose neighbours are far apart.
-	for _, order := range []struct {
-		name       string
-		multiplier int
-	}{{"sequential", 1}, {"scattered", 0x9e3779b1}} {
+	for _, order := range []string{"sequential", "strided", "random"} {
 		indices := make([]int32, n)
 		for i := range indices {
-			indices[i] = int32(i * order.multiplier % n)
+			indices[i] = int32(i)
+			if order == "strided" { // an odd multiplier gives a permutation, whose neighbours are far apart
+				indices[i] = int32(i * 0x9e3779b1 % n)
+			}
 		}
-		contestIndexed[uint8](c, order.name, indices)
-		contestIndexed[float32](c, order.name, indices)
-		contestIndexed[float64](c, order.name, indices)
-		contestIndexed[[3]float32](c, order.name, indices)
-		contestIndexed[[5]float32](c, order.name, indices)
+		if order == "random" {
+			rand.New(rand.NewPCG(1, 2)).Shuffle(n, reflect.Swapper(indices))
+		}
+		contestIndexed[uint8](c, order, indices)
+		contestIndexed[float32](c, order, indices)
+		contestIndexed[float64](c, order, indices)
+		contestIndexed[[3]float32](c, order, indices)
+		contestIndexed[[5]float32](c, order, indices)
 	}
 	contestTranspose[uint8](c, n)
 	contestTranspose[float32](c, n)
